@@ -281,6 +281,14 @@ impl Span {
         self.source.as_ref().map_or("", |source| &source.name)
     }
 
+    /// The file in which `text` was written: this one if it spells the text, else that of the outermost `<use>`, whose
+    /// parameter it was.
+    pub fn file_of(&self, text: &str) -> &str {
+        let is_spelt = self.source.as_ref().is_some_and(|source| source.text.get(self.bytes.clone()) == Some(text));
+        let uses = std::iter::successors(self.using.as_deref(), |using| using.using.as_deref());
+        uses.last().filter(|_| !is_spelt).unwrap_or(self).file()
+    }
+
     /// The part `bytes` of `text`, if this span spells `text`; else the whole span.
     pub fn within(&self, text: &str, bytes: Range<usize>) -> Span {
         match &self.source {

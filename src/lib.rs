@@ -49,7 +49,8 @@ pub use graph::run::{
     Character, Connection, Crowd, Input, InputId, InputKind, Instance, Misuse, NamedValue, OperatorInfo, OutputId, Rig,
     skinning_matrices,
 };
-pub use graph::source::{Assets, Document, Element, MirrorMode, embedded_files};
+pub use graph::source::{Assets, ClipFile, Document, Element, MirrorMode, embedded_files};
+pub use graph::tree::Asset;
 pub use graph::{Attribute, AttributeKind, Descriptor, Output, Registry, Unit};
 pub use limits::Limits;
 pub use math::InstructionSet;

@@ -3,6 +3,7 @@
 
 mod by_hand;
 mod expressions;
+mod motion;
 mod ratio;
 mod subject;
 
@@ -117,7 +118,7 @@ fn each_operator(criterion: &mut Criterion, model: &Model, poses: &[Transform]) 
     }
     model.skeleton = kinerig::Skeleton::new(joints, vec![kinerig::Morph::new("bulge", 0.0)]).unwrap();
     let few = &poses[..POSES * model.skeleton.joints().len()];
-    for descriptor in Registry::default().descriptors() {
+    for descriptor in Registry::default().descriptors().filter(|descriptor| !descriptor.gives_pose()) {
         // Enough copies that the operator outweighs the pose going in and out.
         let (before, own) = descriptor.example.split_once(&format!("<{} ", descriptor.name)).unwrap();
         let weight = descriptor.attribute("weight").filter(|_| !own.contains("weight=\"0.")).map(|_| r#"weight="0.9""#);
@@ -151,6 +152,7 @@ fn main() {
     let (rig, poses) = (subject::bind(&subject::text(1), &model), subject::poses(&model, CROWD));
     against_hand_written(&mut criterion, &rig, &poses);
     expressions::run(&mut criterion);
+    motion::run(&mut criterion, &model);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

@@ -17,7 +17,9 @@ pub fn text(copies: usize) -> String {
 }
 
 pub fn bind(text: &str, model: &Model) -> Rig {
-    Rig::bind(&Document::parse("production.xml", text).unwrap(), &model.skeleton, &BindOptions::default()).unwrap()
+    let mut options = BindOptions::default();
+    options.clips = &model.clips;
+    Rig::bind(&Document::parse("bench.xml", text).unwrap(), &model.skeleton, &options).unwrap()
 }
 
 /// `count` poses in a row, all different: frames of the character's clip, with every joint turned a little further.

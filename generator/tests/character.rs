@@ -26,7 +26,10 @@ fn matrices_at(model: &Model, time: f32) -> Vec<Affine3A> {
 #[test]
 fn the_committed_file_is_current() {
     assert!(kinerig_character::glb().unwrap() == COMMITTED, "run `cargo run -p kinerig-character`");
-    assert!(COMMITTED.len() < 1 << 20);
+    let mut body = committed();
+    body.clips.truncate(1);
+    let body = kinerig::io::write_glb(&Model::new(body.skeleton, body.meshes, body.clips), None).unwrap();
+    assert!(body.len() < 1 << 20 && COMMITTED.len() - body.len() < 600_000, "the body, and its locomotion");
 }
 
 #[test]
@@ -86,5 +89,31 @@ fn the_clip_loops_with_its_feet_planted() {
     let toe = model.skeleton.find("toe.L").unwrap();
     for frame in 0..=150 {
         assert!(matrices_at(&model, frame as f32 / 25.0)[toe].abs_diff_eq(rest[toe], 1e-5), "frame {frame}");
+    }
+}
+
+#[test]
+fn gaits_loop_at_their_speed_and_plant_their_feet() {
+    let model = committed();
+    let [root, left, right] = ["root", "toe.L", "toe.R"].map(|name| model.skeleton.find(name).unwrap());
+    for clip in &model.clips[1..] {
+        let pose = |frame: usize| {
+            let mut pose = model.skeleton.rest_pose();
+            clip.sample(frame as f32 / 25.0, &mut pose, &mut []);
+            pose
+        };
+        let last = (clip.duration() * 25.0).round() as usize;
+        let frames: Vec<_> = (0..=last).map(|frame| model.skeleton.model_matrices(&pose(frame))).collect();
+        for toe in [left, right] {
+            let steps = frames.windows(2).map(|pair| pair[0][toe].translation.distance(pair[1][toe].translation));
+            assert!(steps.filter(|step| *step < 1e-4).count() * 7 >= last, "{}: a toe is never still", clip.name);
+            assert!(frames.iter().all(|frame| frame[toe].translation.y > 0.02), "{}: a toe sinks", clip.name);
+        }
+        if let Some((_, speed)) = [("idle", 0.0), ("walk", 1.3), ("run", 3.8)].iter().find(|gait| gait.0 == clip.name) {
+            assert!((frames[last][root].translation.z / clip.duration() - speed).abs() < 0.005, "{}", clip.name);
+            let is_closed =
+                |(a, b): (&kinerig::Transform, &kinerig::Transform)| a.to_affine().abs_diff_eq(b.to_affine(), 2e-3);
+            assert!(pose(0).iter().zip(&pose(last)).skip(root + 1).all(is_closed), "{} has a seam", clip.name);
+        }
     }
 }

@@ -32,4 +32,6 @@ pub struct BakedFrame {
     pub values: Vec<Value>,
     /// The names of the events that fired.
     pub events: Vec<String>,
+    /// The names of the active states.
+    pub states: Vec<String>,
 }

@@ -1,8 +1,9 @@
 //! Keyframed animation.
 
-use glam::{Quat, Vec4};
+use glam::Vec4;
 
 use super::Transform;
+use crate::math::Q;
 use crate::{Diagnostic, Result};
 
 /// What a [`Track`] animates.
@@ -100,7 +101,9 @@ impl Track {
             padded[..width].copy_from_slice(&self.values[index * width..][..width]);
             Vec4::from_array(padded)
         };
-        let unit = |v: Vec4| if is_rotation { v.normalize_or(Vec4::W) } else { v };
+        // Our own arithmetic gives the same bits in every build.
+        let turn = |v: Vec4| Q::from_array(v.to_array()).normalized();
+        let unit = |v: Vec4| if is_rotation { turn(v).to_array().into() } else { v };
         let key = |key: usize| entry(if self.interpolation == Interpolation::Cubic { 3 * key + 1 } else { key });
 
         let next = self.times.partition_point(|&t| t <= time);
@@ -115,7 +118,7 @@ impl Track {
             let ease = t * t * (3.0 - 2.0 * t);
             from * (1.0 - ease) + to * ease + (leaving * (1.0 - t) - arriving * t) * (t * (1.0 - t))
         } else if is_rotation {
-            Quat::from_vec4(unit(from)).slerp(Quat::from_vec4(unit(to)), t).into()
+            turn(from).slerp(turn(to), t).to_array().into()
         } else {
             from + (to - from) * t
         })
@@ -157,6 +160,17 @@ impl Clip {
                 channel.copy_from_slice(&track.sample(time).to_array()[..channel.len()]);
             }
         }
+    }
+
+    /// Whether the skeleton has every joint and morph that it animates.
+    pub(crate) fn fits(&self, skeleton: &super::Skeleton) -> bool {
+        self.tracks.iter().all(|track| match track.target {
+            TrackTarget::Translation(joint) | TrackTarget::Rotation(joint) | TrackTarget::Scale(joint) => {
+                joint < skeleton.joints().len()
+            }
+            TrackTarget::Morph(morph) => morph < skeleton.morphs().len(),
+            TrackTarget::Curve(_) => true,
+        })
     }
 
     /// The track of the named curve.

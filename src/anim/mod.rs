@@ -4,6 +4,7 @@ mod bake;
 mod clip;
 mod humanoid;
 mod mesh;
+pub(crate) mod playback;
 mod retarget;
 pub(crate) mod side;
 mod skeleton;

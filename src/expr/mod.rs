@@ -17,7 +17,7 @@ mod trace;
 mod vm;
 
 pub(crate) use bytecode::Bytecode;
-pub(crate) use compiler::{Binding, Compiler, Scope};
+pub(crate) use compiler::{Binding, Compiled, Compiler, Scope};
 pub use expression::Expression;
 pub(crate) use lexer::{is_keyword, quote_name};
 pub(crate) use library::Library;

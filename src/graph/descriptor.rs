@@ -28,6 +28,12 @@ pub enum AttributeKind {
     Port(Option<Type>),
     /// An expression that reads no wire; `None` takes the type that the element needs.
     Constant(Option<Type>),
+    /// The id of a pose operator.
+    Pose,
+    /// The name of an input of type `asset`.
+    Asset,
+    /// A path, relative to the file that holds it.
+    Path,
     /// The full name of a joint.
     Joint,
     /// The name of a morph weight.
@@ -79,6 +85,10 @@ impl Attribute {
         Self::new(name, AttributeKind::Port(Some(ty)), help)
     }
 
+    pub(crate) const fn pose(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, AttributeKind::Pose, help)
+    }
+
     /// A constant of one type.
     pub const fn constant(name: &'static str, ty: Type, help: &'static str) -> Self {
         Self::new(name, AttributeKind::Constant(Some(ty)), help)
@@ -117,22 +127,43 @@ pub struct Output {
     pub unit: Unit,
     /// A sentence of help.
     pub help: &'static str,
+    /// What it reads while its pose operator is not active.
+    #[serde(skip)]
+    pub(crate) rest: f32,
 }
 
 impl Output {
     /// A port of one type, with no unit.
     pub const fn new(name: &'static str, ty: Type, help: &'static str) -> Self {
-        Self { name, ty: Some(ty), unit: Unit::None, help }
+        Self { name, ty: Some(ty), unit: Unit::None, help, rest: 0.0 }
     }
 
     pub(crate) const fn any(name: &'static str, help: &'static str) -> Self {
-        Self { name, ty: None, unit: Unit::None, help }
+        Self { name, ty: None, unit: Unit::None, help, rest: 0.0 }
+    }
+
+    pub(crate) const fn resting_at(self, rest: f32) -> Self {
+        Self { rest, ..self }
     }
 
     /// This, with a unit.
     pub const fn unit(self, unit: Unit) -> Self {
         Self { unit, ..self }
     }
+}
+
+/// What an operator has to do with poses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Role {
+    /// It works on values and on joints, in lanes.
+    Value,
+    /// It gives a pose to one consumer.
+    Pose,
+    /// It gives a pose to any number.
+    Shared,
+    /// It plays a tree of pose operators.
+    Root,
 }
 
 /// An operator, or another element of a rig file.
@@ -154,8 +185,13 @@ pub struct Descriptor {
     pub outputs: &'static [Output],
     /// What any further attribute means, if the rig names some itself.
     pub further_attributes: Option<&'static str>,
-    /// XML that shows it, for a skeleton with the chain `hips`, `arm`, `forearm`, `hand` and the morph `bulge`.
+    /// XML that shows it, for a skeleton with the chain `hips`, `arm`, `forearm`, `hand`, the morph `bulge` and the
+    /// clips `idle`, `walk`, `run` and `wave`.
     pub example: &'static str,
+    pub(crate) role: Role,
+    /// Whether, as a child of a pose operator, its `name` is a bool output of that.
+    #[serde(skip)]
+    pub(crate) names_output: bool,
 }
 
 fn flattened<S: serde::Serializer>(groups: &[&[Attribute]], serializer: S) -> Result<S::Ok, S::Error> {
@@ -165,7 +201,32 @@ fn flattened<S: serde::Serializer>(groups: &[&[Attribute]], serializer: S) -> Re
 impl Descriptor {
     /// An element with these attributes, which come in groups so that elements can share them.
     pub const fn new(name: &'static str, help: &'static str, groups: &'static [&'static [Attribute]]) -> Self {
-        Self { name, help, groups, text: None, children: &[], outputs: &[], further_attributes: None, example: "" }
+        let (text, further_attributes, role, names_output) = (None, None, Role::Value, false);
+        Self {
+            name,
+            help,
+            groups,
+            text,
+            children: &[],
+            outputs: &[],
+            further_attributes,
+            example: "",
+            role,
+            names_output,
+        }
+    }
+
+    pub(crate) const fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    pub(crate) const fn naming_output(self) -> Self {
+        Self { names_output: true, ..self }
+    }
+
+    /// Whether its bare id is a pose.
+    pub fn gives_pose(&self) -> bool {
+        matches!(self.role, Role::Pose | Role::Shared)
     }
 
     /// This, with output ports.

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::bind::{Context, Item};
+use super::bind::{Context, Grower, Item};
+use super::tree::Child;
 use super::{Attribute, Descriptor, structure};
 
 /// An operator's descriptor, and the function that reads its element and emits its steps.
@@ -12,12 +13,22 @@ use super::{Attribute, Descriptor, structure};
 /// and writes, with ports that are not yet connected, and again once it has its place in the schedule.
 pub(crate) type Builtin = (&'static Descriptor, fn(&Context<'_>, Item<'_>));
 
+/// The same for a pose operator, whose function is called once, and builds its node.
+pub(crate) type PoseBuiltin = (&'static Descriptor, Grow);
+
+type Grow = fn(&Grower<'_>, Item<'_>) -> Child;
 type Bind = dyn Fn(&Context<'_>, Item<'_>) + Send + Sync;
 
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub descriptor: &'static Descriptor,
-    pub bind: Arc<Bind>,
+    pub bind: Binding,
+}
+
+#[derive(Clone)]
+pub(crate) enum Binding {
+    Steps(Arc<Bind>),
+    Pose(Grow),
 }
 
 /// The operators that a rig may use. The default holds the built-in ones.
@@ -32,13 +43,11 @@ impl Registry {
     /// The elements of a rig file that are not operators.
     pub const STRUCTURE: &[Descriptor] = structure::ALL;
 
-    pub(crate) fn of(builtins: impl IntoIterator<Item = Builtin>) -> Self {
-        Self {
-            entries: builtins
-                .into_iter()
-                .map(|(descriptor, bind)| Entry { descriptor, bind: Arc::new(bind) })
-                .collect(),
-        }
+    pub(crate) fn of(builtins: &[Builtin], poses: &[PoseBuiltin]) -> Self {
+        let builtins =
+            builtins.iter().map(|&(descriptor, bind)| Entry { descriptor, bind: Binding::Steps(Arc::new(bind)) });
+        let poses = poses.iter().map(|&(descriptor, grow)| Entry { descriptor, bind: Binding::Pose(grow) });
+        Self { entries: builtins.chain(poses).collect() }
     }
 
     /// Each operator's descriptor.

@@ -45,9 +45,21 @@ pub(crate) const INPUT: Descriptor = Descriptor::new(
         Attribute::new("name", Kind::Name, "Its name in expressions and for the host.").required(),
         Attribute::new(
             "type",
-            Kind::Choice(&["float", "bool", "vec3", "quat", "position", "direction", "rotation", "trigger", "choice"]),
+            Kind::Choice(&[
+                "float",
+                "bool",
+                "vec3",
+                "quat",
+                "position",
+                "direction",
+                "rotation",
+                "trigger",
+                "choice",
+                "asset",
+            ]),
             "A position, direction or rotation is in world space and in the host's conventions. A trigger is true for \
-             one frame. A choice reads as its option's number, and `name.option` is true while that is chosen.",
+             one frame. A choice reads as its option's number, and `name.option` is true while that is chosen. \
+             An asset is a set of clips that the host supplies, and reads as whether it has done so.",
         )
         .or("float"),
         Attribute::new("default", Kind::Constant(None), "Its value until it is set; else zero, or the first option."),
@@ -97,7 +109,7 @@ pub(crate) const SIDES: Descriptor = Descriptor::new(
 pub(crate) const INCLUDE: Descriptor = Descriptor::new(
     "include",
     "Brings in a file of functions, or a rig with its templates. A file is included once, however often it is named.",
-    &[&[Attribute::new("src", Kind::Name, "A path relative to this file, or `kinerig:` and an embedded path.")
+    &[&[Attribute::new("src", Kind::Path, "A path relative to this file, or `kinerig:` and an embedded path.")
         .required()]],
 );
 

@@ -1,11 +1,11 @@
-//! Rigs and their includes, from the file system.
+//! Rigs and the files that they name, from the file system.
 
 use std::path::Path;
 
-use super::read_text;
-use crate::{Assets, Document, Limits, Result};
+use super::{LoadOptions, Model, read_text};
+use crate::{Assets, ClipFile, Document, Limits, Result};
 
-/// The file system, as the source of rigs and of what they include.
+/// The file system, as the source of rigs and of the files that they name.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Files {
@@ -26,5 +26,10 @@ impl Files {
 impl Assets for Files {
     fn text(&self, path: &str) -> Result<String> {
         read_text(Path::new(path), self.encoding.as_deref(), &self.limits)
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        let options = LoadOptions { limits: self.limits.clone(), unit, encoding: self.encoding.clone(), colors: false };
+        Model::load(path, &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
     }
 }

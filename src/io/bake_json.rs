@@ -43,7 +43,7 @@ pub fn write_json(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result
             values: bake.value_names.iter().zip(&frame.values).collect(),
             morphs: layout.morphs.iter().map(|(name, morph)| (name, frame.morphs[*morph])).collect(),
             events: &frame.events,
-            states: &[],
+            states: &frame.states,
         })?;
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         out.write_all(&line)?;

@@ -7,7 +7,8 @@ use super::{bvh, fbx, gltf, read_bytes};
 use crate::anim::{Character, Clip, Mesh, Skeleton};
 use crate::{Diagnostic, Limits, Result};
 
-pub(super) const HOW_TO_GIVE_UNIT: &str = "give the unit with `--model-unit`, `--clip-unit` or `LoadOptions::unit`";
+pub(super) const HOW_TO_GIVE_UNIT: &str =
+    "give the unit with `--model-unit`, `--clip-unit`, a `<clip>`'s `unit` or `LoadOptions::unit`";
 
 /// How [`Model::load`] reads a file.
 #[derive(Clone, Debug, Default)]

@@ -27,4 +27,4 @@ pub(crate) use quaternion::Q;
 pub(crate) use rows::Rows;
 pub(crate) use vector::V3;
 pub use wide::InstructionSet;
-pub(crate) use wide::{LaneTask, WIDTH, WideRow};
+pub(crate) use wide::{LaneTask, WIDTH, WideRow, wide};

@@ -35,6 +35,29 @@ pub(crate) trait LaneTask {
     fn run<L: Lane<Row = WideRow>>(self);
 }
 
+/// Defines functions whose body is generic over the wide lane `L`, for SIMD across joints or features. Each takes an
+/// [`InstructionSet`] before its own arguments, whose references have the lifetime `'a`.
+macro_rules! wide {
+    ($($(#[$meta:meta])* $visibility:vis fn $name:ident($($argument:ident: $ty:ty),*) $body:block)*) => {$(
+        $(#[$meta])*
+        #[allow(clippy::needless_lifetimes)]
+        $visibility fn $name<'a>(set: $crate::math::InstructionSet, $($argument: $ty),*) {
+            // Named after the function, so that profiles tell them apart.
+            #[allow(non_camel_case_types)]
+            struct $name<'a> { $($argument: $ty),* }
+            impl $crate::math::LaneTask for $name<'_> {
+                #[inline(always)]
+                fn run<L: $crate::math::Lane<Row = $crate::math::WideRow>>(self) {
+                    let Self { $($argument),* } = self;
+                    $body
+                }
+            }
+            set.run($name { $($argument),* });
+        }
+    )*};
+}
+pub(crate) use wide;
+
 impl InstructionSet {
     pub(crate) const BASELINE: Self = Self(Level::Baseline);
 

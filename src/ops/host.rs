@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::anim::{Type, Value};
 use crate::graph::bind::{Context, Item, Signal};
 use crate::graph::code::{Frame, Slot, Step, Visit, Wire};
-use crate::graph::{AttributeKind, Descriptor, Entry, Registry, Unit};
+use crate::graph::{AttributeKind, Binding, Descriptor, Entry, Registry, Unit};
 use crate::math::Lane;
 use crate::{Diagnostic, Result};
 
@@ -59,7 +59,7 @@ impl Registry {
             Some(_) => {
                 let operator: Arc<dyn Operator> = Arc::new(operator);
                 let bind = move |cx: &Context<'_>, item: Item<'_>| bind(cx, item, &operator, state_size);
-                self.entries.push(Entry { descriptor, bind: Arc::new(bind) });
+                self.entries.push(Entry { descriptor, bind: Binding::Steps(Arc::new(bind)) });
                 return Ok(());
             }
         };

@@ -11,7 +11,7 @@ use crate::graph::Registry;
 
 impl Default for Registry {
     fn default() -> Self {
-        Self::of([
+        let values = [
             rig::rotate::SOURCE,
             rig::translate::SOURCE,
             rig::scale::SOURCE,
@@ -39,7 +39,7 @@ impl Default for Registry {
             rig::value::RANDOM,
             rig::value::OUTPUT,
             rig::value::EVENT,
-            motion::MOVE_ROOT,
+            motion::move_root::MOVE_ROOT,
             blender::channels::SOURCE,
             blender::channels::INHERIT,
             blender::channels::TRANSFORM,
@@ -56,6 +56,20 @@ impl Default for Registry {
             blender::limit::SCALE,
             blender::parent::CHILD_OF,
             blender::parent::ARMATURE,
-        ])
+        ];
+        let poses = [
+            motion::clip::CLIP,
+            motion::mix::BLEND,
+            motion::mix::BLEND_SPACE,
+            motion::layer::LAYER,
+            motion::machine::STATE_MACHINE,
+            motion::slot::ACTION_SLOT,
+            motion::pose_match::POSE_MATCH,
+            motion::speed::SPEED_CONTROL,
+            motion::plumbing::INPUT_POSE,
+            motion::plumbing::CACHE_POSE,
+            motion::plumbing::SET_POSE,
+        ];
+        Self::of(&values, &poses)
     }
 }

@@ -1,4 +1,8 @@
 //! Numerical methods, as plain functions that know nothing of graphs.
 
+pub(crate) mod blend_space;
 pub(crate) mod curve;
+pub(crate) mod inertia;
+pub(crate) mod pace;
 pub(crate) mod rbf;
+pub(crate) mod spring;

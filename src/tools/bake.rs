@@ -132,5 +132,6 @@ fn record(character: &Character) -> BakedFrame {
         morphs: character.morphs().to_vec(),
         values: character.outputs().collect(),
         events: character.events().map(str::to_owned).collect(),
+        states: character.states().map(str::to_owned).collect(),
     }
 }

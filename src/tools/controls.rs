@@ -8,7 +8,7 @@ use super::formula::Formula;
 use crate::diagnostic::Report;
 use crate::io::{InputColumn, InputKind as Cells, Inputs};
 use crate::math::Q;
-use crate::{Character, Diagnostic, Input, InputId, InputKind, Limits, Result, Rig, Transform, Type, Value};
+use crate::{Asset, Character, Diagnostic, Input, InputId, InputKind, Limits, Result, Rig, Transform, Type, Value};
 
 /// What the host would do to a character during a [`bake`](super::bake). Values are in metres and radians.
 ///
@@ -18,6 +18,8 @@ use crate::{Character, Diagnostic, Input, InputId, InputKind, Limits, Result, Ri
 pub struct Controls {
     channels: Vec<Channel>,
     table: Option<Inputs>,
+    /// In the order of their times.
+    swaps: Vec<(f64, InputId, Asset)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +52,7 @@ impl Channel {
 
     fn of_input(rig: &Rig, input: &Input) -> Option<Self> {
         let cells = match (input.kind, input.kind.ty()) {
-            (InputKind::Curve, _) => return None,
+            (InputKind::Curve | InputKind::Asset, _) => return None,
             (InputKind::Trigger, _) => Cells::Trigger,
             (InputKind::Choice, _) => Cells::Choice(input.options.clone()),
             (_, Type::Bool) => Cells::Bool,
@@ -148,7 +150,7 @@ impl Controls {
             Channel::new(&format!("{root}.yaw"), Cells::Number, Target::RootYaw, 0.0),
             Channel::new(teleport, Cells::Trigger, Target::Teleport, false),
         ]);
-        Self { channels, table: None }
+        Self { channels, table: None, swaps: Vec::new() }
     }
 
     /// Reads a CSV file as [`Inputs::load`] does, in place of any earlier one, and gives its warnings.
@@ -177,6 +179,11 @@ impl Controls {
         Ok(())
     }
 
+    /// Sets an `asset` input on the first frame at or after `time`, in seconds.
+    pub fn swap(&mut self, time: f64, input: InputId, asset: Asset) {
+        self.swaps.insert(self.swaps.partition_point(|swap| swap.0 <= time), (time, input, asset));
+    }
+
     fn unknown(&self, name: &str) -> Diagnostic {
         let error = Diagnostic::error(format!("no input named `{name}`"));
         let stem = name.rsplit_once('.').map(|(stem, _)| stem);
@@ -198,6 +205,11 @@ impl Controls {
 
     /// Leaves the root alone unless something gives it, so that the rig's own root motion adds up.
     pub(super) fn apply(&mut self, character: &mut Character, moment: Moment) -> Result<()> {
+        let due = self.swaps.partition_point(|swap| swap.0 * moment.fps <= moment.frame as f64 + 0.001);
+        for (_, input, asset) in self.swaps.drain(..due) {
+            let refuse = |misuse| Diagnostic::error(format!("cannot set an asset: {misuse}"));
+            character.set_asset(input, Some(&asset)).map_err(refuse)?;
+        }
         let (mut position, mut rotation, mut jumps) = (None, None, false);
         for (index, channel) in self.channels.iter_mut().enumerate() {
             let from_table = |component| self.table.as_ref()?.value(index, component, moment.frame, moment.fps);

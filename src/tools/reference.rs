@@ -8,7 +8,8 @@ const INTRODUCTION: &str = "# Operators and elements
 
 A **port** is an expression that is evaluated every frame. A **constant** is an expression that reads no wire. Values
 are in metres, radians and seconds, and literals take the units `mm cm m deg rad ms s`. A bare id reads an operator's
-first output. Examples assume the chain `hips`, `arm`, `forearm`, `hand`, a joint `helper` and the morph `bulge`.
+first output. Examples assume the chain `hips`, `arm`, `forearm`, `hand`, a joint `helper`, the morph `bulge`, and
+the clips `idle`, `walk`, `run` and `wave`.
 ";
 
 /// The reference page for a registry's operators and the other elements of a rig file, in Markdown.
@@ -51,7 +52,8 @@ impl Style {
         }
         let outputs = descriptor.outputs.iter();
         let outputs = outputs.map(|port| vec![self.code(port.name), typed(port.ty, port.unit), port.help.to_owned()]);
-        entry += &self.table(&["Output", "Type", "Meaning"], outputs.collect());
+        let pose = descriptor.gives_pose().then(|| vec![self.code("pose"), "pose".to_owned(), "Its pose.".to_owned()]);
+        entry += &self.table(&["Output", "Type", "Meaning"], pose.into_iter().chain(outputs).collect());
         for child in descriptor.children {
             entry += &format!("\nChild `<{}>`: {}", child.name, self.entry(child));
         }
@@ -84,6 +86,9 @@ impl Style {
             Kind::Constant(ty) => format!("constant: {}", typed(ty, attribute.unit)),
             Kind::Choice(words) => words.iter().map(|word| self.code(word)).collect::<Vec<_>>().join(", "),
             Kind::Base => ["parent", "model", "joint:NAME"].map(|word| self.code(word)).join(", "),
+            Kind::Pose => "pose".to_owned(),
+            Kind::Asset => "asset input".to_owned(),
+            Kind::Path => "path".to_owned(),
             Kind::Joint => "joint".to_owned(),
             Kind::Morph => "morph".to_owned(),
             Kind::Axis => "axis".to_owned(),

@@ -7,4 +7,5 @@ mod demo;
 mod faults;
 mod folder;
 mod generated;
+mod real_motion;
 mod real_rigs;

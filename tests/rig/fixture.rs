@@ -1,5 +1,6 @@
 //! A small skeleton with random rest rotations, and seeded poses for it.
 
+use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{BindOptions, Document, Joint, Morph, Rig, Skeleton, Transform};
 
@@ -53,6 +54,29 @@ pub fn arm(random: &mut Random) -> Skeleton {
         Joint::new(name, parent, Transform::new(Vec3::Y * 0.3 + random.vector() * 0.05, random.rotation(), Vec3::ONE))
     });
     Skeleton::new(joints.to_vec(), vec![Morph::new("bulge", 0.0)]).unwrap()
+}
+
+/// `idle`, `walk`, `run` and `wave`, in which every joint and morph does anything, and the first joint travels.
+pub fn clips(random: &mut Random, skeleton: &Skeleton) -> Vec<Clip> {
+    let clip = |(name, seconds, speed): (&str, f32, f32)| {
+        let times: Vec<f32> = (0..4).map(|key| seconds * key as f32 / 3.0).collect();
+        let mut poses: Vec<Vec<Transform>> = times.iter().map(|_| random.pose(skeleton)).collect();
+        poses.iter_mut().zip(&times).for_each(|(pose, time)| pose[0].0[2] += speed * time);
+        let track = |target, values| Track::new(target, Interpolation::Linear, times.clone(), values).unwrap();
+        let mut tracks = vec![track(TrackTarget::Morph(0), times.iter().map(|_| random.signed()).collect())];
+        for joint in 0..skeleton.joints().len() {
+            let channels = [
+                (TrackTarget::Translation(joint), 0..3),
+                (TrackTarget::Rotation(joint), 3..7),
+                (TrackTarget::Scale(joint), 7..10),
+            ];
+            tracks.extend(channels.map(|(target, floats)| {
+                track(target, poses.iter().flat_map(|pose| pose[joint].0[floats.clone()].to_vec()).collect())
+            }));
+        }
+        Clip::new(name, tracks)
+    };
+    [("idle", 2.0, 0.0), ("walk", 1.1, 1.3), ("run", 0.7, 3.6), ("wave", 0.9, 0.0)].map(clip).to_vec()
 }
 
 /// A rig file that holds `body`, which starts on line 1.

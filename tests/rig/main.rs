@@ -15,6 +15,7 @@ mod library;
 mod limits;
 mod messages;
 mod mirroring;
+mod motion;
 mod production;
 mod promises;
 mod templates;

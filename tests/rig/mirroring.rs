@@ -1,9 +1,11 @@
 //! A mirrored rig, fed mirrored poses, gives the mirror of what its original gives.
 
+use kinerig::anim::TrackTarget;
 use kinerig::glam::{Affine3A, Quat, Vec3};
 use kinerig::{BindOptions, Document, Instance, Joint, MirrorMode, Morph, Registry, Rig, Skeleton, Transform};
 
-use crate::fixture::{Random, bind, document};
+use crate::fixture::{Random, bind, clips, document};
+use crate::motion::try_bind;
 
 const LIMB: [&str; 4] = ["arm", "forearm", "hand", "helper"];
 
@@ -82,7 +84,10 @@ impl Body {
     /// Outputs must be equal where they have the same name, or twin names.
     #[track_caller]
     fn assert_mirrors(&self, original: &Document, twin: &Document, twin_of: fn(&str) -> String) {
-        let bound = |document| Instance::new(&Rig::bind(document, &self.skeleton, &BindOptions::default()).unwrap());
+        let mut clips =
+            if original.to_string().contains("<clip") { clips(&mut Random(3), &self.skeleton) } else { Vec::new() };
+        clips.iter_mut().for_each(|clip| clip.tracks.retain(|track| !matches!(track.target(), TrackTarget::Scale(_))));
+        let bound = |document| Instance::new(&try_bind(document, &self.skeleton, &clips).unwrap());
         let (mut a, mut b, mut random) = (bound(original), bound(twin), Random(99));
         for _ in 0..12 {
             let mut posed = |rest: &Transform| {
@@ -149,10 +154,14 @@ fn every_operator_mirrors() {
         }
         let example = document(descriptor.example);
         let id = example.root().children().find(|e| e.name() == descriptor.name).and_then(|e| e.attribute("id"));
-        for port in descriptor.outputs.iter().map(|port| port.name) {
+        for port in
+            descriptor.outputs.iter().map(|port| port.name).filter(|port| *port != "NAME" || !descriptor.gives_pose())
+        {
             let suffix = if port == "NAME" { String::new() } else { format!(".{port}") };
             body += &format!(r#"<output name="{port}" value="{}{suffix}"/>"#, id.unwrap());
         }
+        // Packing rounds the two sides differently, within its bound.
+        let body = body.replace("<clip ", r#"<clip error="0.01mm" "#);
         for seed in 0..3 {
             let scales_unevenly =
                 ["target-scale", "blender-stretch-to", "blender-limit-scale"].contains(&descriptor.name);

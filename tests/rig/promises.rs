@@ -4,7 +4,8 @@
 use kinerig::{Character, Crowd, Descriptor, Instance, InstructionSet, Registry, Rig, Skeleton, Transform};
 
 use crate::allocator::{allocations_on_all_threads, without_allocating};
-use crate::fixture::{Random, arm, bind, document};
+use crate::fixture::{Random, arm, clips, document};
+use crate::motion::try_bind;
 
 /// Two full groups and part of a third.
 const CHARACTERS: usize = 37;
@@ -20,7 +21,9 @@ fn rig_for(descriptor: &Descriptor, skeleton: &Skeleton) -> Rig {
     let id = element.attribute("id").unwrap_or_default();
     let outputs: String =
         listed.chain(named).map(|port| format!(r#"<output name="{port}" value="{id}.{port}"/>"#)).collect();
-    let rig = bind(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example), skeleton);
+    let body = document(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example));
+    let clips = if descriptor.example.contains("<clip") { clips(&mut Random(3), skeleton) } else { Vec::new() };
+    let rig = try_bind(&body, skeleton, &clips).unwrap();
     assert_eq!(rig.warnings(), [], "{}", descriptor.name);
     rig
 }
@@ -86,6 +89,7 @@ fn results(character: &Character) -> Vec<u32> {
     floats.extend(matrices.as_flattened().iter().chain(character.morphs()));
     floats.extend(character.outputs().flat_map(|value| value.floats().to_vec()));
     floats.push(character.events().count() as f32);
+    floats.extend(character.states().map(|state| state.len() as f32));
     assert!(floats.iter().all(|x| x.is_finite()), "{:?} gave {floats:?}", character.rig().operators());
     floats.into_iter().map(f32::to_bits).collect()
 }
@@ -149,7 +153,8 @@ fn every_operator_keeps_the_promises() {
         let skeleton = arm(&mut random);
         let rig = rig_for(descriptor, &skeleton);
         let reference = Reference::new(&rig, &skeleton, &mut random);
-        assert!(rig.steps() > 0 || !rig.outputs().is_empty(), "the example of {} does nothing", descriptor.name);
+        let has_effect = rig.steps() > 0 || !rig.outputs().is_empty() || descriptor.example.contains("<set-pose");
+        assert!(has_effect, "the example of {} does nothing", descriptor.name);
 
         for (set, threads) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
             let label = format!("{} on {} with {threads} threads", descriptor.name, set.name());

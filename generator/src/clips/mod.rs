@@ -1,17 +1,19 @@
 //! Poses, and clips sampled from them.
 
+mod gait;
+mod locomotion;
 mod range_of_motion;
 
 use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};
 use kinerig::{Result, Transform};
 
 use crate::math::{DVec3, Frame, dvec3, turn};
-use crate::skeleton::{Bones, transform};
+use crate::skeleton::{Bones, FINGERS, transform};
 
 const FPS: f64 = 25.0;
 
 pub fn all(bones: &Bones) -> Result<Vec<Clip>> {
-    Ok(vec![range_of_motion::clip(bones)?])
+    Ok([vec![range_of_motion::clip(bones)?], locomotion::clips(bones)?].concat())
 }
 
 /// Angles from the rest pose, which blend as plain numbers.
@@ -54,6 +56,18 @@ impl<'a> Pose<'a> {
     }
 }
 
+/// With the hands closed, from flat at 0 to a fist at 1.
+fn curled(mut pose: Pose, amount: f64) -> Pose {
+    for (finger, gather) in FINGERS.into_iter().zip([-6.0, 0.0, 5.0, 12.0]) {
+        for (number, [x, z]) in [(1, [gather, -78.0]), (2, [0.0, -95.0]), (3, [0.0, -55.0])] {
+            pose = pose.with(&format!("{finger}{number}"), [x * amount, 0.0, z * amount]);
+        }
+    }
+    [("thumb1", [16.0, 0.0, -14.0]), ("thumb2", [0.0, 0.0, -38.0]), ("thumb3", [0.0, 0.0, -50.0])]
+        .into_iter()
+        .fold(pose, |pose, (bone, angles)| pose.with(bone, angles.map(|angle| angle * amount)))
+}
+
 /// Bends the leg of `side` (`L` or `R`) so that its foot has the frame `foot`, with the knee towards `front`.
 fn plant(bones: &Bones, locals: &mut [Frame], side: &str, foot: Frame, front: DVec3) {
     let [thigh, shin, ankle] = ["thigh", "shin", "foot"].map(|name| bones.index(&format!("{name}.{side}")));
@@ -83,7 +97,8 @@ fn sample(name: &str, seconds: f64, bones: &Bones, locals_at: impl Fn(f64) -> Ve
                 continue;
             }
             let is_held = |k: usize| k > 0 && values[k - 1] == values[k] && values.get(k + 1) == Some(&values[k]);
-            let keys = || (0..values.len()).filter(|&k| !is_held(k));
+            let is_still = values.iter().all(|value| *value == values[0]);
+            let keys = || (0..values.len()).filter(|&k| !is_held(k) && (k == 0 || !is_still));
             let (times, values) = (keys().map(|k| times[k] as f32), keys().flat_map(|k| values[k]).copied());
             tracks.push(Track::new(target, Interpolation::Linear, times.collect(), values.collect())?);
         }

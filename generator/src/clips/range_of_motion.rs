@@ -3,9 +3,9 @@
 use kinerig::Result;
 use kinerig::anim::Clip;
 
-use super::{Pose, plant, sample};
+use super::{Pose, curled, plant, sample};
 use crate::math::{dvec3, smoothstep};
-use crate::skeleton::{Bones, FINGERS};
+use crate::skeleton::Bones;
 
 pub fn clip(bones: &Bones) -> Result<Clip> {
     let standing = Pose { shift: dvec3(0.0, -0.002, 0.0), ..Pose::rest(bones) };
@@ -46,16 +46,4 @@ pub fn clip(bones: &Bones) -> Result<Clip> {
         }
         locals
     })
-}
-
-/// With the hands closed, from flat at 0 to a fist at 1.
-fn curled(mut pose: Pose, amount: f64) -> Pose {
-    for (finger, gather) in FINGERS.into_iter().zip([-6.0, 0.0, 5.0, 12.0]) {
-        for (number, [x, z]) in [(1, [gather, -78.0]), (2, [0.0, -95.0]), (3, [0.0, -55.0])] {
-            pose = pose.with(&format!("{finger}{number}"), [x * amount, 0.0, z * amount]);
-        }
-    }
-    [("thumb1", [16.0, 0.0, -14.0]), ("thumb2", [0.0, 0.0, -38.0]), ("thumb3", [0.0, 0.0, -50.0])]
-        .into_iter()
-        .fold(pose, |pose, (bone, angles)| pose.with(bone, angles.map(|angle| angle * amount)))
 }

@@ -2,6 +2,7 @@
 //! keep. Every `unsafe` block here rests on that contract.
 
 mod character;
+mod clips;
 mod frames;
 mod operator;
 mod options;
@@ -10,4 +11,4 @@ mod rig;
 mod status;
 mod types;
 
-pub use {character::*, frames::*, operator::*, options::*, rig::*, status::*, types::*};
+pub use {character::*, clips::*, frames::*, operator::*, options::*, rig::*, status::*, types::*};

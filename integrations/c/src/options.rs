@@ -13,6 +13,7 @@ use crate::types::axis;
 #[derive(Default)]
 pub struct Options {
     pub(crate) bind: BindOptions<'static>,
+    pub(crate) clips: Vec<kinerig::anim::Clip>,
     pub(crate) includes: Option<Includes>,
 }
 

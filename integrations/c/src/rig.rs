@@ -14,7 +14,7 @@ use crate::types::{Joint, Kind, Morph, Skeleton, pick};
 pub struct Rig {
     pub(crate) rig: kinerig::Rig,
     /// By `Kind`.
-    names: [Vec<CString>; 6],
+    names: [Vec<CString>; 7],
     warnings: CString,
 }
 
@@ -35,6 +35,8 @@ pub struct RigInfo {
     pub outputs: usize,
     /// Events that it can fire.
     pub events: usize,
+    /// States and actions.
+    pub states: usize,
     /// The size of a snapshot.
     pub snapshot_bytes: usize,
     /// What binding found suspect, or "".
@@ -50,6 +52,7 @@ impl Rig {
             rig.inputs().iter().map(|input| c_string(&input.name)).collect(),
             rig.outputs().iter().map(|output| c_string(&output.name)).collect(),
             rig.events().map(c_string).collect(),
+            rig.states().map(c_string).collect(),
         ];
         let warnings: Vec<_> = rig.warnings().iter().map(Diagnostic::to_string).collect();
         Self { rig, names, warnings: c_string(&warnings.join("\n")) }
@@ -66,7 +69,7 @@ impl Rig {
     }
 
     fn missing(&self, kind: u32, name: &str) -> Failure {
-        let word = ["joint", "morph", "stage", "input", "output", "event"][kind as usize];
+        let word = ["joint", "morph", "stage", "input", "output", "event", "state"][kind as usize];
         let known = self.names[kind as usize].iter().flat_map(|known| known.to_str());
         let error = Diagnostic::error(format!("no {word} named `{name}`")).suggesting(name, "the rig", known);
         Failure::new(Status::NotFound, error.to_string())
@@ -108,6 +111,7 @@ pub unsafe extern "C" fn kinerig_rig_bind(
 ) -> Status {
     let bind = || {
         let mut bind = options.map(|options| options.bind.clone()).unwrap_or_default();
+        bind.clips = options.map_or(&[], |options| &options.clips);
         bind.assets = options.and_then(|options| options.includes.as_ref()).map(|includes| includes as &dyn Assets);
         // SAFETY: the header's contract.
         let (file, xml, skeleton) = unsafe {
@@ -135,10 +139,21 @@ pub extern "C" fn kinerig_rig_free(rig: Option<Box<Rig>>) {
 pub extern "C" fn kinerig_rig_info(rig: Option<&Rig>, out: Option<&mut MaybeUninit<RigInfo>>) -> Status {
     guard(|| {
         let Rig { rig, names, warnings } = need(rig, "rig")?;
-        let [joints, morphs, stages, inputs, outputs, events] = names.each_ref().map(Vec::len);
+        let [joints, morphs, stages, inputs, outputs, events, states] = names.each_ref().map(Vec::len);
         let (host_joints, snapshot_bytes, warnings) = (rig.host_joints(), rig.snapshot_len(), warnings.as_ptr());
         give(out, || {
-            Ok(RigInfo { host_joints, joints, morphs, stages, inputs, outputs, events, snapshot_bytes, warnings })
+            Ok(RigInfo {
+                host_joints,
+                joints,
+                morphs,
+                stages,
+                inputs,
+                outputs,
+                events,
+                states,
+                snapshot_bytes,
+                warnings,
+            })
         })
     })
 }

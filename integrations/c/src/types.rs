@@ -99,6 +99,8 @@ pub enum Kind {
     Output,
     /// The events that the rig can fire.
     Event,
+    /// The states and actions that can be active.
+    State,
 }
 
 /// The entry of `values`, which are in the order of the C enum `name`, for a caller's `number`.

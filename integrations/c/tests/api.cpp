@@ -344,12 +344,53 @@ static void misuse_is_refused_and_changes_nothing() {
     FAILS(NOT_FOUND, kinerig_rig_joint(rig, 6, joints));
     FAILS(WRONG_LENGTH, kinerig_crowd_evaluate_stages(crowd, 0, 1, floats, 3, nullptr, 0));
     FAILS(INVALID_ARGUMENT, kinerig_crowd_resize(crowd, SIZE_MAX));
-    FAILS(INVALID_ARGUMENT, kinerig_rig_index(rig, 6, "hips", &index));
+    FAILS(INVALID_ARGUMENT, kinerig_rig_index(rig, 7, "hips", &index));
     FAILS(INVALID_ARGUMENT, bind("\xff", nullptr, &rig));
     CHECK(has_shared_hash(hero.play(history.size())));
     kinerig_crowd_free(crowd);
     kinerig_options_free(options);
     kinerig_rig_free(nullptr);
+}
+
+static void the_host_brings_clips_and_swaps_them() {
+    const float times[] = {0, 1}, slow[] = {0, 1, 0, 0, 1, 1}, fast[] = {0, 1, 0, 0, 1, 3};
+    KinerigTrack track = {KINERIG_TARGET_TRANSLATION, KINERIG_INTERPOLATION_LINEAR, 0, nullptr, times, 2, slow, 6};
+    const KinerigClip clip = {"walk", &track, 1};
+    KinerigOptions *options;
+    KinerigRig *walker;
+    KinerigInstance *instance;
+    KinerigCharacter *character;
+    KinerigAsset *asset;
+    KinerigTransform root;
+    uint64_t style;
+    bool states[2];
+    OK(kinerig_options_new(&options));
+    OK(kinerig_options_set_clips(options, &clip, 1));
+    OK(bind("<rig version='1'><input name='style' type='asset'/><clip id='a' clip='walk' to='0'/>"
+            "<clip id='b' clip='walk' set='style' loop='true' root-motion='true'/><state-machine id='m'>"
+            "<state name='wait' pose='a'/><state name='go' pose='b'/>"
+            "<transition from='wait' to='go' when='true' duration='0'/></state-machine><set-pose pose='m' swap='0'/></rig>",
+            options, &walker));
+    OK(kinerig_rig_input(walker, "style", &style));
+    OK(kinerig_instance_new(walker, &instance));
+    OK(kinerig_instance_character(instance, &character));
+    OK(kinerig_instance_evaluate(instance, 2.5f, nullptr, 0));
+    OK(kinerig_character_states(character, states, 2));
+    CHECK(!states[0] && states[1]);
+
+    track.values = fast;
+    OK(kinerig_rig_prepare_clips(walker, style, &clip, 1, &asset));
+    OK(kinerig_character_set_asset(character, style, asset));
+    kinerig_asset_free(asset);
+    OK(kinerig_instance_evaluate(instance, 1, nullptr, 0));
+    OK(kinerig_character_root(character, &root));
+    CHECK(std::fabs(root.translation[2] - 5.5f) < 1e-4f);
+
+    track.value_count = 5;
+    CHECK(kinerig_rig_prepare_clips(walker, style, &clip, 1, &asset) != KINERIG_STATUS_OK && error_says("keys need 6"));
+    kinerig_instance_free(instance);
+    kinerig_rig_free(walker);
+    kinerig_options_free(options);
 }
 
 int main() {
@@ -358,6 +399,7 @@ int main() {
     two_ranges_have_the_shared_bits();
     snapshots_replay_and_a_failed_reload_changes_nothing();
     the_host_brings_includes_and_operators();
+    the_host_brings_clips_and_swaps_them();
     skinning_matrices_are_products();
     misuse_is_refused_and_changes_nothing();
     kinerig_rig_free(rig);

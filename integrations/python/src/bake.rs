@@ -138,6 +138,11 @@ impl Bake {
         self.baked.bake.frames.iter().map(|frame| &frame.events).collect()
     }
 
+    /// For each frame, the names of the active states and actions.
+    fn states(&self) -> Vec<&Vec<String>> {
+        self.baked.bake.frames.iter().map(|frame| &frame.states).collect()
+    }
+
     /// Writes .glb, .bvh, .csv, .json, .gif or .png, and returns warnings about what the format could not hold.
     ///
     /// `embed` is a rig to store in a GLB, with its includes.

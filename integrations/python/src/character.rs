@@ -9,7 +9,7 @@ use pyo3::sync::MutexExt;
 
 use crate::arrays::{self, Floats, Object};
 use crate::errors::{OrRaise, unknown};
-use crate::rig::{Rig, find_input, find_output, input_values, stage_range};
+use crate::rig::{Asset, Rig, find_input, find_output, input_values, stage_range};
 
 /// State that Python threads take turns at. The work must run no Python code, which could ask for it again.
 pub struct Shared<T>(Arc<Mutex<T>>);
@@ -102,6 +102,12 @@ impl Character {
         self.set(name, false, &value)
     }
 
+    /// Sets an `asset` input, or with None clears it. What is playing changes over smoothly.
+    fn set_asset(&self, py: Python<'_>, name: &str, asset: Option<&Asset>) -> PyResult<()> {
+        let (input, _) = find_input(&self.rig(py)?.0, name, false)?;
+        self.with(py, |character| character.set_asset(input, asset.map(|asset| &asset.0)))?.or_raise()
+    }
+
     /// Sets a clip curve that the rig reads.
     fn set_curve(&self, name: &str, value: Object<'_>) -> PyResult<()> {
         self.set(name, true, &value)
@@ -187,6 +193,11 @@ impl Character {
     /// The names of the events that fired in the last frame.
     fn events(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         self.with(py, |character| character.events().map(str::to_owned).collect())
+    }
+
+    /// The names of the states and actions that were active at the end of the last frame.
+    fn states(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.with(py, |character| character.states().map(str::to_owned).collect())
     }
 
     /// All that it holds. Restoring it and replaying gives the same bits.

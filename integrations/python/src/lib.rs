@@ -23,7 +23,7 @@ mod _kinerig {
         document::{Document, Element},
         model::{Clip, Mesh, Model},
         offline::{_main, _report, decompose},
-        rig::{Conventions, Rig},
+        rig::{Asset, Conventions, Rig},
         skeleton::Skeleton,
     };
 

@@ -115,6 +115,16 @@ impl Clip {
     pub fn clip(&self) -> &kinerig::anim::Clip {
         &self.model.clips[self.index]
     }
+
+    /// From an iterable of clips, or a dict of them under the names by which a rig finds them.
+    pub fn all(clips: &Object<'_>) -> PyResult<Vec<kinerig::anim::Clip>> {
+        let copy = |clip: Object<'_>| Ok(clip.cast::<Self>()?.get().clip().clone());
+        let Ok(named) = clips.cast::<PyDict>() else { return clips.try_iter()?.map(|clip| copy(clip?)).collect() };
+        let renamed = |(name, clip): (Object<'_>, Object<'_>)| {
+            Ok(kinerig::anim::Clip::new(name.extract::<String>()?, copy(clip)?.tracks))
+        };
+        named.iter().map(renamed).collect()
+    }
 }
 
 #[pymethods]

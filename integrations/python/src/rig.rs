@@ -12,6 +12,7 @@ use pyo3::types::{PyRange, PyRangeMethods};
 use crate::arrays::{self, Floats, Object};
 use crate::document::Document;
 use crate::errors::{OrRaise, diagnostics, record, unknown};
+use crate::model::Clip;
 use crate::skeleton::Skeleton;
 
 /// The host's unit in metres, its up axis, the way that characters face, and its handedness.
@@ -56,32 +57,39 @@ impl Assets for Callback {
             diagnostic.into()
         })
     }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> kinerig::Result<kinerig::ClipFile> {
+        Files::default().clips(path, unit)
+    }
 }
 
 /// A document compiled for one skeleton. It never changes, and any number of characters can share it.
 ///
 /// `watch` holds expressions that become further outputs. `includes` maps a path to its text; by default files are
-/// read.
+/// read. `clips` are the model's own, which a `<clip>` finds by name.
 #[pyclass(frozen, module = "kinerig")]
 pub struct Rig(pub kinerig::Rig);
 
 #[pymethods]
 impl Rig {
     #[new]
-    #[pyo3(signature = (document, skeleton, *, conventions=None, watch=None, includes=None))]
+    #[pyo3(signature = (document, skeleton, *, conventions=None, watch=None, includes=None, clips=None))]
     fn new(
         document: &Bound<'_, Document>,
         skeleton: &Skeleton,
         conventions: Option<&Conventions>,
         watch: Option<Vec<String>>,
         includes: Option<Py<PyAny>>,
+        clips: Option<Object<'_>>,
     ) -> PyResult<Self> {
+        let clips = clips.as_ref().map(Clip::all).transpose()?.unwrap_or_default();
         let (py, tree) = (document.py(), document.try_borrow()?.tree.clone());
         let callback = includes.map(|function| Callback { function, raised: OnceLock::new() });
         let bound = py.detach(|| {
             let (files, mut options) = (Files::default(), BindOptions::default());
             options.assets = Some(callback.as_ref().map_or(&files as &dyn Assets, |callback| callback));
             options.conventions = conventions.map(|conventions| conventions.0).unwrap_or_default();
+            options.clips = &clips;
             options.watch = watch.unwrap_or_default();
             kinerig::Rig::bind(&tree, &skeleton.0, &options)
         });
@@ -135,7 +143,17 @@ impl Rig {
     fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
         diagnostics(py, self.0.warnings())
     }
+
+    /// Packs clips of the same skeleton for the `asset` input of this name.
+    fn prepare_clips(&self, name: &str, clips: Object<'_>) -> PyResult<Asset> {
+        let ((input, _), own) = (find_input(&self.0, name, false)?, Clip::all(&clips)?);
+        clips.py().detach(|| self.0.prepare_clips(input, &own)).map(Asset).or_raise()
+    }
 }
+
+/// Clips made ready for one `asset` input of one rig, by `Rig.prepare_clips`.
+#[pyclass(frozen, module = "kinerig")]
+pub struct Asset(pub kinerig::Asset);
 
 pub fn find_input<'a>(rig: &'a kinerig::Rig, name: &str, is_curve: bool) -> PyResult<(InputId, &'a kinerig::Input)> {
     let inputs = rig.inputs().iter().filter(|input| (input.kind == InputKind::Curve) == is_curve);

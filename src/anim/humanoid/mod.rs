@@ -13,7 +13,7 @@ pub(super) use tree::Tree;
 
 /// An arm or a leg. Twist joints may lie between its three joints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Limb {
+pub(crate) struct Limb {
     pub upper: usize,
     /// At the elbow or the knee.
     pub lower: usize,
@@ -23,7 +23,7 @@ pub(super) struct Limb {
 
 /// Joints by body part. Pairs are left, then right; chains run away from the hips.
 #[derive(Clone, Debug)]
-pub(super) struct Humanoid {
+pub(crate) struct Humanoid {
     /// The joint that carries the whole body.
     pub root: usize,
     /// The joint that the legs hang from, often the root itself.

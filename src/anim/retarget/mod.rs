@@ -115,11 +115,7 @@ fn check(clip: &Clip, source: &Character, target: &Character, options: &Retarget
     if ![source.unit, target.unit].iter().all(|unit| unit.is_normal() && *unit > 0.0) {
         return Err(Diagnostic::error("a character's unit must be a positive length"));
     }
-    let fits = |track: &Track| match *track.target() {
-        TrackTarget::Morph(morph) => morph < source.skeleton.morphs().len(),
-        _ => joint_of(track).is_none_or(|joint| joint < source.skeleton.joints().len()),
-    };
-    if !clip.tracks.iter().all(fits) {
+    if !clip.fits(source.skeleton) {
         return Err(Diagnostic::error(format!("clip `{}` has tracks for another skeleton than the source", clip.name)));
     }
     match options.reference {

@@ -6,7 +6,7 @@ use kinerig::tools::{fit_surfaces, parse_value};
 use kinerig::{BindOptions, Document, Result};
 
 use super::flags;
-use super::paths::{folder_of, relative};
+use super::paths::{folder_of, move_paths};
 use super::session::{Report, Session};
 use super::subject::{RigArgs, Subject, bind};
 
@@ -48,7 +48,7 @@ impl Args {
             document = document.expanded(&options)?;
         }
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            move_includes(&mut document, folder_of(&self.subject.rig), folder_of(output));
+            move_paths(document.root_mut(), &options.registry, folder_of(&self.subject.rig), folder_of(output));
         }
         session.deliver(document.to_string(), self.output.as_deref())
     }
@@ -64,17 +64,4 @@ fn scaled(mut document: Document, factor: f64, options: &BindOptions<'_>) -> Res
     [&mut document, &mut expanded].into_iter().for_each(|rig| rig.root_mut().set_attribute("scale", &scale));
     // An included rig that states the old scale cannot stay included.
     Ok(if document.expanded(options).is_ok() { document } else { expanded })
-}
-
-/// Respells relative includes for a file in another folder.
-fn move_includes(document: &mut Document, old_folder: &Path, new_folder: &Path) {
-    let way_back = relative(new_folder, old_folder);
-    for include in document.root_mut().children_mut().filter(|child| child.name() == "include") {
-        let src = include.attribute("src").unwrap_or_default().trim().replace('\\', "/");
-        if !(way_back.as_os_str().is_empty() || src.starts_with("kinerig:") || Path::new(&src).has_root()) {
-            let file = old_folder.join(src);
-            let moved = relative(new_folder, folder_of(&file)).join(file.file_name().unwrap_or_default());
-            include.set_attribute("src", moved.to_string_lossy().replace('\\', "/"));
-        }
-    }
 }

@@ -1,10 +1,11 @@
 //! `kinerig mirror`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kinerig::{Diagnostic, MirrorMode, Result};
 
 use super::flags;
+use super::paths::{folder_of, move_paths};
 use super::session::{Report, Session};
 use super::subject::{RigArgs, Subject, bind};
 
@@ -35,14 +36,16 @@ impl Args {
             _ => MirrorMode::RightToLeft,
         };
         let options = session.bind_options(model.as_ref());
-        let mirrored = document.mirrored(mode, &options)?;
+        let mut mirrored = document.mirrored(mode, &options)?;
         bind(&mirrored, model.as_ref(), &[], session)?;
-        let text = mirrored.to_string();
-        if text == document.expanded(&options)?.to_string() {
+        if mirrored.to_string() == document.expanded(&options)?.to_string() {
             let warning = Diagnostic::warning("mirroring changed nothing").in_file(self.subject.rig.display());
             let help = "`--from` chooses the side to copy, and `<sides left=\"…\" right=\"…\"/>` teaches other names";
             session.warn(&[warning.with_help(help)]);
         }
-        session.deliver(text, self.output.as_deref())
+        if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
+            move_paths(mirrored.root_mut(), &options.registry, folder_of(&self.subject.rig), folder_of(output));
+        }
+        session.deliver(mirrored.to_string(), self.output.as_deref())
     }
 }

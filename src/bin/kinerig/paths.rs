@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use kinerig::{AttributeKind, Element, Registry};
+
 /// The absolute path without links, `.` or `..`, as it will be once its missing folders are made.
 pub fn resolved(path: &Path) -> PathBuf {
     let mut real = std::env::current_dir().unwrap_or_default();
@@ -37,4 +39,19 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let (from, to) = (resolved(from), resolved(to));
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+}
+
+/// Respells the relative paths of a rig for a file in another folder.
+pub fn move_paths(element: &mut Element, registry: &Registry, old_folder: &Path, new_folder: &Path) {
+    let attributes = registry.describe(element.name()).into_iter().flat_map(|descriptor| descriptor.attributes());
+    for name in attributes.filter(|attribute| attribute.kind == AttributeKind::Path).map(|attribute| attribute.name) {
+        let Some(src) = element.attribute(name).map(|src| src.trim().replace('\\', "/")) else { continue };
+        let stays = src.starts_with("kinerig:") || src.starts_with('{') || Path::new(&src).has_root();
+        if !(stays || relative(new_folder, old_folder).as_os_str().is_empty()) {
+            let file = old_folder.join(src);
+            let moved = relative(new_folder, folder_of(&file)).join(file.file_name().unwrap_or_default());
+            element.set_attribute(name, moved.to_string_lossy().replace('\\', "/"));
+        }
+    }
+    element.children_mut().for_each(|child| move_paths(child, registry, old_folder, new_folder));
 }

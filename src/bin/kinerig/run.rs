@@ -85,7 +85,7 @@ impl Args {
         let (document, mut model) = self.subject.load_both(session, self.writes(&["gif", "png"]))?;
         let rig = bind(&document, Some(&model), &self.watch, session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;
-        let options = self.bake_options(&rig, session)?;
+        let options = self.bake_options(&rig, &model, session)?;
         if self.embed {
             model.rig = Some(document.expanded(&session.bind_options(Some(&model)))?.to_string());
         }
@@ -104,8 +104,8 @@ impl Args {
         formats.contains(&extension(&self.output).as_str())
     }
 
-    fn bake_options(&self, rig: &Rig, session: &Session) -> Result<BakeOptions> {
-        let controls = self.inputs.controls(rig, session)?;
+    fn bake_options(&self, rig: &Rig, model: &Model, session: &Session) -> Result<BakeOptions> {
+        let controls = self.inputs.controls(rig, model, session)?;
         let mut options = BakeOptions::default();
         (options.fps, options.seconds, options.controls) = (self.fps, self.seconds, Some(controls));
         (options.seed, options.lod, options.limits) = (self.compute.seed, self.lod, session.limits.clone());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use kinerig::io::{LoadOptions, Model, read_text, write_whole};
-use kinerig::{Assets, BindOptions, Diagnostic, Document, Limits, Result};
+use kinerig::{Assets, BindOptions, ClipFile, Diagnostic, Document, Limits, Result};
 use serde_json::json;
 
 use super::flags::{LengthUnit, Limit, extension};
@@ -131,9 +131,14 @@ impl Session {
     pub fn model(&self, path: &Path, unit: Option<LengthUnit>, colors: bool) -> Result<Model> {
         let mut options = self.load_options();
         (options.unit, options.colors) = (unit.map(LengthUnit::metres), colors);
-        let model = Model::load(self.input(path), &options)?;
+        self.load(path, &options)
+    }
+
+    fn load(&self, path: &Path, options: &LoadOptions) -> Result<Model> {
+        let is_new = !self.inputs.borrow().iter().any(|input| is_same_file(input, path));
+        let model = Model::load(self.input(path), options)?;
         self.inputs.borrow_mut().extend_from_slice(&model.other_files);
-        self.warn(&model.warnings);
+        self.warn(if is_new { &model.warnings } else { &[] });
         Ok(model)
     }
 
@@ -141,10 +146,11 @@ impl Session {
         Document::parse_with(&path.to_string_lossy(), &self.read_text(path)?, &self.limits)
     }
 
-    pub fn bind_options(&self, model: Option<&Model>) -> BindOptions<'_> {
+    pub fn bind_options<'a>(&'a self, model: Option<&'a Model>) -> BindOptions<'a> {
         let mut options = BindOptions::default();
         options.assets = Some(self);
         options.limits = self.limits.clone();
+        options.clips = model.map_or(&[], |model| &model.clips);
         options.conventions.unit = model.map_or(1.0, |model| model.unit);
         options
     }
@@ -215,6 +221,12 @@ impl Session {
 impl Assets for Session {
     fn text(&self, path: &str) -> Result<String> {
         self.read_text(Path::new(path))
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        let mut options = self.load_options();
+        options.unit = unit;
+        self.load(Path::new(path), &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
     }
 }
 

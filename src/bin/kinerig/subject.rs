@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kinerig::anim::{Clip, Reference, RetargetOptions, retarget};
 use kinerig::io::{Model, read_joint_map};
 use kinerig::tools::Controls;
-use kinerig::{Diagnostic, Document, Result, Rig};
+use kinerig::{Diagnostic, Document, InputKind, Result, Rig};
 
 use super::flags::{self, LengthUnit};
 use super::paths::is_same_file;
@@ -83,17 +83,40 @@ pub struct InputArgs {
     /// A table with a `time` column and one for any input, `root.*` or `teleport`
     #[arg(long, value_name = "FILE.csv")]
     inputs: Option<PathBuf>,
+    /// Supply a file's clips to an `asset` input, from the start or from a time: `style=limp.glb`, `style@2s=run.fbx`
+    #[arg(long, value_name = "NAME[@TIME]=FILE", value_parser = flags::assignment)]
+    asset: Vec<(String, String)>,
 }
 
 impl InputArgs {
-    pub fn controls(&self, rig: &Rig, session: &Session) -> Result<Controls> {
+    pub fn controls(&self, rig: &Rig, model: &Model, session: &Session) -> Result<Controls> {
         let mut controls = Controls::new(rig);
         if let Some(table) = &self.inputs {
             session.warn(controls.load(session.input(table), session.encoding.as_deref(), &session.limits)?);
         }
         self.set.iter().try_for_each(|(name, text)| controls.set(name, text, &session.limits))?;
+        for (name, path) in &self.asset {
+            let timed = name.rsplit_once('@').and_then(|(name, time)| Some((name, flags::seconds(time).ok()?)));
+            let (name, time) = timed.unwrap_or((name, 0.0));
+            let names = rig.inputs().iter().filter(|input| input.kind == InputKind::Asset).map(|i| i.name.as_str());
+            let input = rig.input(name).filter(|_| names.clone().any(|known| known == name)).ok_or_else(|| {
+                Diagnostic::error(format!("no asset input named `{name}`")).suggesting(name, "the rig", names)
+            })?;
+            controls.swap(time, input, rig.prepare_clips(input, &clips_for(model, Path::new(path), session)?)?);
+        }
         Ok(controls)
     }
+}
+
+/// All of a file's clips, for the model's skeleton.
+fn clips_for(model: &Model, path: &Path, session: &Session) -> Result<Vec<Clip>> {
+    let (source, mut options) = (session.model(path, None, false)?, RetargetOptions::default());
+    if source.skeleton == model.skeleton {
+        return Ok(source.clips);
+    }
+    options.limits = session.limits.clone();
+    let moved = source.clips.iter().map(|clip| retarget(clip, source.character(), model.character(), &options));
+    moved.map(|moved| moved.inspect(|moved| session.warn(&moved.warnings)).map(|moved| moved.clip)).collect()
 }
 
 #[derive(clap::Args)]

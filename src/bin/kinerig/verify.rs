@@ -53,7 +53,8 @@ impl Args {
         let mut options = VerifyOptions::default();
         (options.distance, options.angle) = (self.tolerance.into(), self.angle_tolerance.to_radians());
         (options.number, options.keep) = (self.number_tolerance, self.keep);
-        (options.controls, options.limits) = (Some(self.inputs.controls(&rig, session)?), session.limits.clone());
+        (options.controls, options.limits) =
+            (Some(self.inputs.controls(&rig, &model, session)?), session.limits.clone());
         let verdict = verify(&rig, &model, &bake, clip, &options)?;
         session.warn(&verdict.warnings);
         if !verdict.passed {

@@ -3,21 +3,25 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::context::PassDraft;
+use super::context::{Part, PassDraft};
 use super::figure::Figure;
+use super::garden::{self, PoseOutput};
 use super::outline::Outline;
 use super::reader::Reader;
-use super::schedule::{Channel, Plan, Quantity, Scheduler, last_writers};
+use super::schedule::{Channel, Plan, Scheduler};
 use super::wires::OutputPort;
 use super::{BindOptions, Context, Item, Space, inputs};
 use crate::anim::{Joint, Morph, Skeleton, Transform, Type, Value};
 use crate::diagnostic::{Report, Source, Span};
 use crate::expr::{Bytecode, Library, Name, is_keyword};
-use crate::graph::AttributeKind;
-use crate::graph::code::{AddedJoints, Float, StoreKind, Typed, link};
-use crate::graph::run::{self, Connection, Fixed, Input, Layout, NamedValue, OperatorInfo, Program, Rig, Stage};
+use crate::graph::code::{Float, StoreKind, Typed};
+use crate::graph::run::{
+    self, Connection, Fixed, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage,
+};
 use crate::graph::source::{Document, Element, Sides, Text, expand, model_names, ports};
 use crate::graph::structure::RIG;
+use crate::graph::tree::AssetInput;
+use crate::graph::{AttributeKind, Binding};
 use crate::math::with_standard_floats;
 use crate::{Diagnostic, Result};
 
@@ -38,7 +42,7 @@ impl Rig {
 impl Document {
     /// The expanded rig with its expressions stored as assembly text. It gives the same bits as its source.
     pub fn compiled(&self, options: &BindOptions<'_>) -> Result<Self> {
-        bind(self, None, options, true).map(|(_, compiled)| compiled.tidied())
+        bind(self, None, options, true).map(|(_, compiled)| compiled.with_own_paths(&options.registry).tidied())
     }
 }
 
@@ -75,7 +79,7 @@ fn build(
     compiles: bool,
     mut report: Report,
 ) -> Result<(Program, Compiled)> {
-    let outline = Outline::new(root, &options.registry, !options.watch.is_empty(), &mut report);
+    let outline = Outline::new(root, options, &mut report);
     let mut library = Library::default();
     outline.functions.iter().for_each(|element| library.add(element.content().snippet(), &options.limits, &mut report));
     let read = Reader::new(library, &options.limits, report);
@@ -89,14 +93,16 @@ fn build(
         Figure::new(skeleton.unwrap_or(&stand_in), skeleton.is_none(), from_host, Sides::of(root), mirror_axis);
     figure.declare(&outline.joints, &read);
 
-    let mut binder = Binder::new(&outline, &read, figure, compiles);
+    let (pose_outputs, output_floats) = garden::declare_outputs(&outline);
+    let mut binder = Binder::new(&outline, &read, figure, pose_outputs, compiles);
     let plans = binder.plan();
     let order: Vec<usize> =
         (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, &options.watch)).collect();
+    let harvest = binder.grow_trees(options, output_floats);
     let warnings = read.report.take().finish()?;
     let compiled = binder.compiled.take().map(RefCell::into_inner).unwrap_or_default();
     let fingerprint = run::hash(format!("{}{:?}", canonical(root), options.conventions).as_bytes());
-    Ok((binder.finish(&plans, &order, fingerprint, warnings)?, compiled))
+    Ok((binder.finish(&plans, &order, harvest, fingerprint, warnings)?, compiled))
 }
 
 /// A skeleton of top joints, one for each name that the rig expects of its model.
@@ -136,24 +142,29 @@ pub(super) struct Tables {
     pub layout: Layout,
     pub fixed: Fixed,
     pub inputs: Vec<Input>,
-    /// The index of each curve among the inputs.
-    pub curves: HashMap<String, usize>,
+    /// The offset at which operators read each curve.
+    pub curves: HashMap<String, u32>,
+    pub played_curves: Vec<PlayedCurve>,
     /// Each with its operator's index, which puts it in the file's order.
     pub outputs: Vec<(usize, NamedValue)>,
     pub events: Vec<(usize, NamedValue)>,
+    pub states: Vec<(usize, (u32, Vec<String>))>,
     pub stages: Vec<Stage>,
     pub seeded: Vec<(u64, u32)>,
 }
 
 pub(super) struct Binder<'a> {
     pub outline: &'a Outline<'a>,
-    read: &'a Reader<'a>,
+    pub read: &'a Reader<'a>,
     pub figure: Figure<'a>,
     pub names: HashMap<&'a str, Named>,
     /// The channels that are written, each with the first and the last stage that does so.
     pub driven: BTreeMap<Channel, [usize; 2]>,
-    /// For each stage, the pass that computes its weight and then its own.
+    /// One for each [`Part`] of each stage.
     pub passes: Vec<PassDraft>,
+    /// For each operator, whether it runs before its stage's tree.
+    pub feeds: Vec<bool>,
+    pub pose_outputs: RefCell<Vec<Vec<PoseOutput>>>,
     pub tables: RefCell<Tables>,
     /// For each operator, the outputs that it has named so far.
     pub outputs: RefCell<Vec<Vec<OutputPort>>>,
@@ -166,11 +177,20 @@ pub(super) struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    fn new(outline: &'a Outline<'a>, read: &'a Reader<'a>, figure: Figure<'a>, compiles: bool) -> Self {
+    fn new(
+        outline: &'a Outline<'a>,
+        read: &'a Reader<'a>,
+        figure: Figure<'a>,
+        pose_outputs: Vec<Vec<PoseOutput>>,
+        compiles: bool,
+    ) -> Self {
         let mut layout = Layout::default();
         let fixed = Fixed::new(figure.bones.iter().map(|bone| &bone.joint), figure.host.morphs(), &mut layout);
-        let inputs =
+        let mut inputs: Vec<Input> =
             outline.inputs.iter().map(|&item| inputs::declare(item, figure.from_host, &mut layout, read)).collect();
+        for (index, input) in inputs.iter_mut().filter(|input| input.kind == InputKind::Asset).enumerate() {
+            input.asset = Some(AssetInput { index, ids: layout.add(&format!("asset {}", input.name), &[0.0; 4]) });
+        }
         let stages = outline.stages.iter().map(|stage| {
             let lod = stage.giving("lod").and_then(|item| {
                 let negative = |_: &_| read.report(item.error_at("lod", "`lod` cannot be negative"));
@@ -186,12 +206,16 @@ impl<'a> Binder<'a> {
             figure,
             names: Self::names(outline, read),
             driven: BTreeMap::new(),
-            passes: std::iter::repeat_with(PassDraft::default).take(2 * outline.stages.len()).collect(),
+            passes: std::iter::repeat_with(PassDraft::default).take(Part::Gate.pass(outline.stages.len())).collect(),
+            feeds: vec![false; count],
+            pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {
                 layout,
                 fixed,
                 inputs,
                 curves: HashMap::new(),
+                played_curves: vec![],
+                states: vec![],
                 outputs: vec![],
                 events: vec![],
                 stages,
@@ -229,9 +253,13 @@ impl<'a> Binder<'a> {
         name.split(|id| self.names.get_key_value(id).map(|(id, named)| (*id, *named)))
     }
 
-    fn context<'c>(&'c self, pass: &'c PassDraft, stage: usize, plan: &'c Plan) -> Context<'c> {
-        let (operator, is_gate, closes_loop, declaring) = (None, false, false, None);
-        Context { read: self.read, binder: self, pass, stage, operator, is_gate, closes_loop, plan, declaring }
+    pub fn context<'c>(&'c self, stage: usize, part: Part, plan: &'c Plan) -> Context<'c> {
+        let (pass, operator, closes_loop, declaring) = (&self.passes[part.pass(stage)], None, false, None);
+        Context { read: self.read, binder: self, pass, stage, operator, part, closes_loop, plan, declaring }
+    }
+
+    pub fn part_of(&self, operator: usize) -> Part {
+        if self.feeds[operator] { Part::Feed } else { Part::Main }
     }
 
     /// Finds what each operator depends on and changes.
@@ -239,6 +267,8 @@ impl<'a> Binder<'a> {
         self.read.is_muted.set(true);
         let plans: Vec<Plan> = (0..self.outline.operators.len()).map(|operator| self.plan_one(operator)).collect();
         self.read.is_muted.set(false);
+        self.feeds = garden::feeders(self.outline, &plans);
+        self.check_feeders(&plans);
         for (plan, operator) in plans.iter().zip(&self.outline.operators) {
             for &channel in &plan.writes {
                 let [first, last] = self.driven.entry(channel).or_insert([operator.stage; 2]);
@@ -252,10 +282,13 @@ impl<'a> Binder<'a> {
     fn plan_one(&self, index: usize) -> Plan {
         let operator = &self.outline.operators[index];
         let (item, mut plan) = (operator.item, Plan::default());
-        if let Some(entry) = operator.entry.filter(|_| !model_names(item.element, item.descriptor).is_empty()) {
+        if let Some(Binding::Steps(bind)) = operator.entry.map(|entry| &entry.bind)
+            && !model_names(item.element, item.descriptor).is_empty()
+        {
             let (pass, declaring) = (PassDraft::default(), Some(RefCell::default()));
-            let context = Context { operator: Some(index), declaring, ..self.context(&pass, operator.stage, &plan) };
-            (entry.bind)(&context, item);
+            let main = self.context(operator.stage, Part::Main, &plan);
+            let context = Context { operator: Some(index), pass: &pass, declaring, ..main };
+            bind(&context, item);
             plan = context.declaring.map(RefCell::into_inner).unwrap_or_default();
         }
         (plan.layer, plan.is_mirrored) = self.placement(item);
@@ -280,46 +313,44 @@ impl<'a> Binder<'a> {
     fn emit_stage(&self, stage: usize, plans: &[Plan], watch: &[String]) -> Vec<usize> {
         let (outline, no_plan) = (&self.outline.stages[stage], Plan::default());
         if let Some(item) = outline.giving("weight") {
-            let gate = Context { is_gate: true, ..self.context(&self.passes[2 * stage], stage, &no_plan) };
+            let gate = self.context(stage, Part::Gate, &no_plan);
             let weight = gate.port::<Float>(item, "weight").wire();
             let offset = gate.field(&format!("stage weight {}", outline.name), Value::Float(1.0));
             gate.store(weight, offset, StoreKind::Output);
             self.tables.borrow_mut().stages[stage].gate = Some(offset);
         }
 
-        let pass = &self.passes[2 * stage + 1];
-        let schedule =
-            Scheduler::new(&self.outline.operators, plans, &self.figure).schedule(&outline.operators, self.read);
+        let members = outline.operators.iter().copied();
+        let members: Vec<usize> = members.filter(|&index| !self.outline.operators[index].is_pose()).collect();
+        let schedule = Scheduler::new(&self.outline.operators, plans, &self.figure).schedule(&members, self.read);
         let context_of = |index: usize| {
             let item = self.outline.operators[index].item;
             self.read.subject.replace(Some((item.label(), item.element.span.clone())));
             let closes_loop = schedule.closing_loops.contains(&index);
-            Context { operator: Some(index), closes_loop, ..self.context(pass, stage, &plans[index]) }
+            Context { operator: Some(index), closes_loop, ..self.context(stage, self.part_of(index), &plans[index]) }
         };
         for &index in &schedule.order {
-            let (item, Some(entry)) = (self.outline.operators[index].item, self.outline.operators[index].entry) else {
+            let (operator, context) = (&self.outline.operators[index], context_of(index));
+            let (item, Some(Binding::Steps(bind))) = (operator.item, operator.entry.map(|entry| &entry.bind)) else {
                 continue;
             };
-            let context = context_of(index);
             self.read.has_failed.set(false);
             self.placement(item);
-            (entry.bind)(&context, item);
+            bind(&context, item);
             self.is_sound.borrow_mut()[index] = !self.read.has_failed.get();
         }
-        for (index, port, state) in pass.delayed.take() {
+        let delayed = [Part::Feed, Part::Main].map(|part| self.passes[part.pass(stage)].delayed.take());
+        for (index, port, state) in delayed.into_iter().flatten() {
             let context = context_of(index);
             let signal = context.signal(self.outline.operators[index].item, port, Some(state.wire.ty));
             signal.into_iter().for_each(|signal| context.keep(state, signal.wire));
         }
         self.read.subject.take();
         if !self.read.report.borrow().has_errors() {
-            outline
-                .operators
-                .iter()
-                .for_each(|&index| self.read.warn_of_unused(self.outline.operators[index].item.element));
+            members.iter().for_each(|&index| self.read.warn_of_unused(self.outline.operators[index].item.element));
         }
 
-        let context = self.context(pass, stage, &no_plan);
+        let context = self.context(stage, Part::Main, &no_plan);
         context.store_pose();
         for text in watch.iter().filter(|_| stage + 1 == self.outline.stages.len()) {
             let source = Source::new("watch", text);
@@ -330,81 +361,5 @@ impl<'a> Binder<'a> {
             }
         }
         schedule.order
-    }
-
-    fn describe(&self, plans: &[Plan], order: &[usize]) -> Vec<OperatorInfo> {
-        let names = |quantities: &mut dyn Iterator<Item = Quantity>| {
-            let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.figure).0).collect();
-            names.into_iter().map(str::to_owned).collect()
-        };
-        let follows = last_writers(&self.outline.operators, plans, order, &self.figure);
-        let all = self.outline.operators.iter().zip(plans).zip(self.connections.take()).zip(follows);
-        all.map(|(((operator, plan), connections), follows)| OperatorInfo {
-            follows,
-            kind: operator.item.descriptor.name,
-            id: operator.item.element.attribute("id").map(str::to_owned),
-            label: operator.item.label(),
-            place: operator.item.element.span.to_string(),
-            stage: operator.stage,
-            connections,
-            reads: names(&mut plan.reads.iter().chain(&plan.early_reads).copied()),
-            writes: names(&mut plan.writes.iter().map(|&channel| Quantity::Local(channel))),
-        })
-        .collect()
-    }
-
-    fn finish(self, plans: &[Plan], order: &[usize], fingerprint: u64, warnings: Vec<Diagnostic>) -> Result<Program> {
-        let (skeleton, operators) = (self.figure.skeleton()?, self.describe(plans, order));
-        let Tables { mut layout, fixed, inputs, outputs, events, mut stages, seeded, .. } = self.tables.into_inner();
-        let (bones, host_joints) = (&self.figure.bones, self.figure.host.joints().len());
-
-        let driven = || self.driven.keys().filter_map(|channel| channel.place());
-        let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
-        let helpers: BTreeSet<usize> = driven().map(|(joint, _)| joint).chain(declared).collect();
-        let (mut rested, mut held) = (Vec::new(), BTreeSet::new());
-        for ((joint, floats), &[first, last]) in self.driven.iter().filter_map(|(c, by)| Some((c.place()?, by))) {
-            if joint >= host_joints && first == last {
-                stages[first].owned.push(floats);
-            } else if joint >= host_joints || bones[joint].is_declared {
-                rested.push(floats);
-            } else {
-                held.insert(joint);
-            }
-        }
-        // Stores give no −0, and one that is widened rewrites a float of the rest pose.
-        layout.initial[10 * host_joints..10 * bones.len()].iter_mut().for_each(|x| *x += 0.0);
-        let added =
-            AddedJoints { offset: 10 * host_joints, rest: layout.initial[10 * host_joints..10 * bones.len()].into() };
-        let hold = |joint: usize| {
-            (joint, layout.add(&format!("held {}", bones[joint].joint.name), &bones[joint].joint.rest.0))
-        };
-        let held = held.into_iter().map(hold).collect();
-        let in_file_order = |mut values: Vec<(usize, NamedValue)>| {
-            values.sort_by_key(|(operator, _)| *operator);
-            values.into_iter().map(|(_, value)| value).collect()
-        };
-        let names: Vec<_> = self.figure.host.joints().iter().map(|joint| (&joint.name, joint.parent)).collect();
-        Ok(Program {
-            fingerprint: run::hash(format!("{fingerprint}{names:?}").as_bytes()),
-            code: link(self.passes.into_iter().map(|pass| pass.code).collect(), added),
-            layout: layout.padded(),
-            outputs: in_file_order(outputs),
-            events: in_file_order(events),
-            helpers: helpers.into_iter().collect(),
-            driven: order
-                .iter()
-                .flat_map(|&index| plans[index].writes.iter().map(move |c| c.driven_by(index)))
-                .collect(),
-            skeleton,
-            host_joints,
-            fixed,
-            inputs,
-            stages,
-            seeded,
-            rested,
-            held,
-            operators,
-            warnings,
-        })
     }
 }

@@ -11,7 +11,9 @@ use super::schedule::Plan;
 use super::{Item, Space};
 use crate::anim::{Transform, Type, Value};
 use crate::graph::code::{Bool, Emitter, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire};
-use crate::graph::run::{Input, InputKind, NamedValue};
+use crate::graph::run::{Input, InputKind, NamedValue, PlayedCurve};
+
+pub(super) use crate::graph::run::Part;
 
 /// One pass as it is being built.
 #[derive(Default)]
@@ -20,6 +22,8 @@ pub(super) struct PassDraft {
     pub pose: RefCell<PoseDraft>,
     /// What has been loaded and converted, by its offset in the character's data.
     pub loaded: RefCell<HashMap<u32, Wire>>,
+    /// The offsets at which a tree can read the values in these rows.
+    pub offsets: RefCell<HashMap<u32, u32>>,
     /// Delayed ports, which are compiled when all else has been: an operator, its port, and the state that keeps it.
     pub delayed: RefCell<Vec<(usize, &'static str, State)>>,
 }
@@ -40,8 +44,7 @@ pub(crate) struct Context<'a> {
     pub(super) stage: usize,
     /// `None` for a stage's weight and for watched ports.
     pub(super) operator: Option<usize>,
-    /// Whether the pass runs before the stage's own, and so sees none of its wires.
-    pub(super) is_gate: bool,
+    pub(super) part: Part,
     pub(super) closes_loop: bool,
     pub(super) plan: &'a Plan,
     /// Collects the operator's channels, on the run that only declares them.
@@ -79,6 +82,9 @@ impl Context<'_> {
         let known = self.pass.loaded.borrow().get(&offset).copied();
         let wire = known.unwrap_or_else(load);
         self.pass.loaded.borrow_mut().insert(offset, wire);
+        if self.is_loaded_from(wire.row, offset) {
+            self.pass.offsets.borrow_mut().insert(wire.row, offset);
+        }
         wire
     }
 
@@ -127,14 +133,17 @@ impl Context<'_> {
         Float::at(self.load(offset, Value::Float(0.5)).row)
     }
 
-    /// A named number that the host sets beside its pose.
+    /// A named number that travels with the pose. What feeds a tree reads the one that the last frame ended with.
     pub fn curve(&self, name: &str) -> Float {
-        let tables = &mut *self.binder.tables.borrow_mut();
-        let index = *tables.curves.entry(name.to_owned()).or_insert_with(|| {
-            tables.inputs.push(Input::new(name, InputKind::Curve, Value::Float(0.0), Vec::new(), &mut tables.layout));
-            tables.inputs.len() - 1
+        let (tables, has_trees) = (&mut *self.binder.tables.borrow_mut(), self.binder.outline.has_trees());
+        let offset = *tables.curves.entry(name.to_owned()).or_insert_with(|| {
+            let input = Input::new(name, InputKind::Curve, Value::Float(0.0), Vec::new(), &mut tables.layout);
+            let offset = if has_trees { tables.layout.add(&format!("curve {name}"), &[0.0; 2]) } else { input.offset };
+            tables.played_curves.extend(has_trees.then_some(PlayedCurve { input: tables.inputs.len(), offset }));
+            tables.inputs.push(input);
+            offset
         });
-        let offset = tables.inputs[index].offset;
+        let offset = offset + u32::from(self.part == Part::Feed);
         Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
     }
 

@@ -54,6 +54,9 @@ impl Trial<'_> {
         };
         let outs = item.children("out").map(|out| (out.element.attribute("name"), declared(out)));
         let keys = item.children("key").filter_map(|key| Some((Some(key.element.attribute("id")?), Some(Type::Float))));
+        let naming = item.descriptor.children.iter().filter(|child| child.names_output);
+        let flags = naming.flat_map(|child| item.children(child.name));
+        let keys = keys.chain(flags.map(|flag| (flag.element.attribute("name"), Some(Type::Bool))));
         let listed = item.descriptor.outputs.iter().map(|output| (Some(output.name), output.ty));
         let outputs: Vec<_> = outs.chain(keys).chain(listed).collect();
         let named = outputs.iter().find(|(name, _)| *name == port);

@@ -15,11 +15,16 @@ pub(super) fn declare(item: Item<'_>, from_host: Space, layout: &mut Layout, rea
         "rotation" => InputKind::Rotation,
         "trigger" => InputKind::Trigger,
         "choice" => InputKind::Choice,
+        "asset" => InputKind::Asset,
         plain => InputKind::Plain(Type::from_name(plain).unwrap_or(Type::Float)),
     };
     let options = options(item, kind, read);
     let default = match kind {
         _ if word.is_empty() || !item.has("default") => None,
+        InputKind::Asset => {
+            read.report(item.error_at("default", "an asset has no default: its readers name their own clips"));
+            None
+        }
         InputKind::Choice => read.name(item, "default").and_then(|chosen| {
             let index = options.iter().position(|option| option == chosen);
             if index.is_none() {

@@ -1,8 +1,12 @@
 //! Checks a document against a skeleton, schedules its operators and has each emit its steps.
 
 mod binder;
+mod clips;
 mod context;
 mod figure;
+mod finish;
+mod garden;
+mod grower;
 mod infer;
 mod inputs;
 mod options;
@@ -11,10 +15,12 @@ mod pose;
 mod reader;
 mod schedule;
 mod space;
+mod tree_ports;
 mod wires;
 
 pub(crate) use context::Context;
 pub(crate) use figure::JointId;
+pub(crate) use grower::Grower;
 pub use options::{Axis, BindOptions, Conventions};
 pub(crate) use pose::{Goal, View};
 pub(crate) use reader::Item;

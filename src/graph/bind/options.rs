@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Limits;
+use crate::anim::Clip;
 use crate::graph::Registry;
 use crate::graph::source::Assets;
 
@@ -50,8 +51,10 @@ impl Default for Conventions {
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct BindOptions<'a> {
-    /// The source of included files. Without it a rig can include only `kinerig:` paths.
+    /// The source of the files that a rig names. Without it a rig can name only `kinerig:` paths.
     pub assets: Option<&'a dyn Assets>,
+    /// The model's own clips, for its skeleton and in its conventions. A `<clip>` finds them by name.
+    pub clips: &'a [Clip],
     /// The host's unit and axes.
     pub conventions: Conventions,
     /// The operators that the rig may use.

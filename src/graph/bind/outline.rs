@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::Item;
+use super::{BindOptions, Item, garden};
 use crate::diagnostic::Report;
 use crate::graph::source::{Element, check_attributes, check_element};
 use crate::graph::structure::{self, COMMON, STAGE};
-use crate::graph::{Entry, Registry};
+use crate::graph::{Entry, Registry, Role};
 
 pub(super) struct Operator<'a> {
     pub item: Item<'a>,
@@ -15,12 +15,20 @@ pub(super) struct Operator<'a> {
     pub stage: usize,
 }
 
+impl Operator<'_> {
+    pub fn is_pose(&self) -> bool {
+        self.item.descriptor.role != Role::Value
+    }
+}
+
 pub(super) struct StageOutline<'a> {
     /// Empty for the last stage, of the operators that stand in none.
     pub name: &'a str,
     /// The `<stage>` elements of this name.
     parts: Vec<&'a Element>,
     pub operators: Vec<usize>,
+    /// Whether any of them is a pose operator.
+    pub has_tree: bool,
 }
 
 impl<'a> StageOutline<'a> {
@@ -44,18 +52,24 @@ pub(super) struct Outline<'a> {
 const NO_STAGE: usize = usize::MAX;
 
 impl<'a> Outline<'a> {
-    /// With `needs_last_stage`, there is a last stage even if every operator has a stage of its own.
-    pub fn new(root: &'a Element, registry: &'a Registry, needs_last_stage: bool, report: &mut Report) -> Self {
+    /// Watched ports need a last stage even if every operator has a stage of its own.
+    pub fn new(root: &'a Element, options: &'a BindOptions<'_>, report: &mut Report) -> Self {
         let mut outline = Self::default();
-        outline.gather(root, NO_STAGE, registry, report);
-        if needs_last_stage || outline.operators.iter().any(|operator| operator.stage == NO_STAGE) {
-            outline.stages.push(StageOutline { name: "", parts: Vec::new(), operators: Vec::new() });
+        outline.gather(root, NO_STAGE, &options.registry, report);
+        if !options.watch.is_empty() || outline.operators.iter().any(|operator| operator.stage == NO_STAGE) {
+            outline.stages.push(StageOutline { name: "", parts: Vec::new(), operators: Vec::new(), has_tree: false });
         }
+        garden::rehome(&mut outline, &options.limits);
         for (index, operator) in outline.operators.iter_mut().enumerate() {
             operator.stage = operator.stage.min(outline.stages.len() - 1);
             outline.stages[operator.stage].operators.push(index);
+            outline.stages[operator.stage].has_tree |= operator.is_pose();
         }
         outline
+    }
+
+    pub fn has_trees(&self) -> bool {
+        self.stages.iter().any(|stage| stage.has_tree)
     }
 
     fn gather(&mut self, parent: &'a Element, stage: usize, registry: &'a Registry, report: &mut Report) {
@@ -100,7 +114,7 @@ impl<'a> Outline<'a> {
         }
         let index = *self.stage_by_name.entry(name).or_insert(self.stages.len());
         if index == self.stages.len() {
-            self.stages.push(StageOutline { name, parts: Vec::new(), operators: Vec::new() });
+            self.stages.push(StageOutline { name, parts: Vec::new(), operators: Vec::new(), has_tree: false });
         }
         let stage = &mut self.stages[index];
         let mut is_new = false;

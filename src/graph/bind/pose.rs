@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::context::Part;
 use super::schedule::{Channel, Plan, Quantity};
 use super::{Context, Item, JointId, Space};
 use crate::anim::{Transform, Type, Value};
@@ -18,6 +19,8 @@ use crate::math::{Affine, V3};
 pub(crate) enum View {
     /// After this stage's writers; of a channel that the operator itself writes, after the lower layers.
     Current,
+    /// As the stage's `set-pose` left it, before any other writer.
+    Played,
     /// As it entered the stage.
     Input,
     /// The rest pose, as constants.
@@ -295,16 +298,36 @@ impl Context<'_> {
             })
             .map(|written| written.below);
         let row = match twin {
-            Some(below) => below.unwrap_or_else(|| self.quantity(Quantity::Local(channel), View::Input)),
+            Some(below) => below.unwrap_or_else(|| self.quantity(Quantity::Local(channel), self.base_view())),
             None => self.quantity(Quantity::Local(channel), view),
         };
         self.converted(channel, row, |joint| self.seen(joint))
     }
 
+    /// Whether this pass runs after a tree that has overwritten the pose.
+    fn follows_tree(&self) -> bool {
+        self.part == Part::Main && self.binder.outline.stages[self.stage].has_tree
+    }
+
+    /// The pose that the pass finds in the character's data.
+    fn base_view(&self) -> View {
+        if self.follows_tree() { View::Played } else { View::Input }
+    }
+
+    /// A channel as it entered the stage, kept from before the tree ran.
+    fn before_tree(&self, channel: Channel) -> u32 {
+        let feed = self.binder.context(self.stage, Part::Feed, self.plan);
+        let wire = Wire { row: feed.quantity(Quantity::Local(channel), View::Input), ty: channel.ty() };
+        let (at_rest, name) = (feed.wire_at_rest(wire), Quantity::Local(channel).describe(&self.binder.figure));
+        let offset = self.field(&format!("before tree {} {name:?}", self.stage), at_rest);
+        feed.store(wire, offset, StoreKind::Internal);
+        self.load(offset, at_rest).row
+    }
+
     fn quantity(&self, wanted: Quantity, view: View) -> u32 {
         if let Some(plan) = &self.declaring {
             match view {
-                View::Current => plan.borrow_mut().reads.push(wanted),
+                View::Current | View::Played => plan.borrow_mut().reads.push(wanted),
                 View::Input => plan.borrow_mut().early_reads.push(wanted),
                 View::Rest => {}
             }
@@ -340,7 +363,8 @@ impl Context<'_> {
     fn compute(&self, quantity: Quantity, view: View, parts: &[u32]) -> u32 {
         let figure = &self.binder.figure;
         match (quantity, parts) {
-            (Quantity::Local(_), _) if view == View::Current => self.quantity(quantity, View::Input),
+            (Quantity::Local(_), _) if view == View::Current => self.quantity(quantity, self.base_view()),
+            (Quantity::Local(channel), _) if view == View::Input && self.follows_tree() => self.before_tree(channel),
             (Quantity::Local(Channel::Morph(morph)), _) => {
                 let at_rest = Value::Float(figure.host.morphs()[morph].rest);
                 let offset = self.binder.tables.borrow().fixed.morphs + morph as u32;

@@ -196,7 +196,8 @@ impl<'a> Scheduler<'a> {
         for &member in members {
             let plan = &self.plans[member];
             for &(source, is_delayed) in &plan.wires {
-                if self.operators[source].stage == self.operators[member].stage {
+                // A tree's outputs are in the character's data, whichever side of it their reader runs on.
+                if self.operators[source].stage == self.operators[member].stage && !self.operators[source].is_pose() {
                     let edge = if is_delayed { Edge::DelayedWire } else { Edge::Wire };
                     self.edge(Node::Operator(source), Node::Operator(member), edge);
                 }

@@ -3,6 +3,7 @@
 use super::{Axis, Conventions};
 use crate::Diagnostic;
 use crate::anim::Transform;
+use crate::anim::playback::Compass;
 use crate::graph::code::{Emitter, Quat, Vec3, algebra};
 use crate::math::{Affine, Q, V3};
 
@@ -52,6 +53,12 @@ impl Space {
         let x = self.rotation.rotate(V3::axis(0)).nearest_axis();
         let nearest = Q::frame(x, self.rotation.rotate(V3::axis(1)).across(x).nearest_axis());
         Self::reflection(nearest.scaled(nearest.dot(self.rotation).signum()))
+    }
+
+    /// Of the change from the host's space: the character's directions there.
+    pub fn compass(self) -> Compass {
+        let Affine { x: left, y: up, z: forward, .. } = self.inverse().axes;
+        Compass { left, up, forward, unit: self.unit }
     }
 
     /// For positions and other vectors with a length.

@@ -1,12 +1,13 @@
 //! An operator's ports: compiling what comes in, and naming what goes out.
 
 use super::binder::Named;
+use super::context::Part;
 use super::reader::mismatch;
 use super::{Context, Item};
 use crate::Diagnostic;
 use crate::anim::{Type, Value};
 use crate::diagnostic::Span;
-use crate::expr::{Binding, Compiler, Name, Parsed, Scope};
+use crate::expr::{Binding, Bytecode, Compiled, Compiler, Name, Parsed, Scope};
 use crate::graph::Unit;
 use crate::graph::code::{Bool, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire, algebra, kernel};
 use crate::graph::run::{Connection, InputKind};
@@ -70,24 +71,28 @@ impl Context<'_> {
         }
         let wants_angle = item.describe(name).is_some_and(|attribute| attribute.unit == Unit::Angle);
         let (signal, assembly) = self.compile(&text, name, ty, wants_angle)?;
-        if let (Some(compiled), Some(assembly)) = (&self.binder.compiled, assembly) {
-            compiled.borrow_mut().entry(item.element).or_default().push((name.to_owned(), assembly));
-        }
+        assembly.into_iter().for_each(|assembly| self.keep_assembly(item, name, assembly));
         Some(signal)
     }
 
-    /// Also gives the bytecode, unless it is a plain wire or a constant.
-    pub(super) fn compile(
+    pub(super) fn keep_assembly(&self, item: Item<'_>, port: &str, bytecode: Bytecode) {
+        if let Some(compiled) = &self.binder.compiled {
+            compiled.borrow_mut().entry(item.element).or_default().push((port.to_owned(), bytecode));
+        }
+    }
+
+    /// `None` once its problems are reported.
+    pub(super) fn compile_in<S: Scope>(
         &self,
+        scope: &mut S,
         text: &Text,
         port: &str,
         ty: Option<Type>,
         wants_angle: bool,
-    ) -> Option<(Signal, Option<crate::expr::Bytecode>)> {
-        let compile = || {
+    ) -> Option<Compiled<S::Wire>> {
+        let mut compile = || {
             let parsed = Parsed::new(text.snippet(), ty, self.read.limits)?;
-            let mut scope = PortScope { context: self, port };
-            let compiler = Compiler::new(&mut scope, &self.read.library, self.read.limits);
+            let compiler = Compiler::new(scope, &self.read.library, self.read.limits);
             let compiled = compiler.compile(&parsed, text.snippet(), wants_angle).inspect_err(|_| {
                 // The compiler stops at its first problem, and each wrong name deserves a message.
                 for name in parsed.names().take_while(|_| self.read.is_listening()) {
@@ -104,8 +109,20 @@ impl Context<'_> {
             self.read.has_failed.set(true);
             error.into_iter().for_each(|error| self.read.report(error));
         };
-        let compiled = compile().map_err(fail).ok()?;
-        compiled.warnings.into_iter().for_each(|warning| self.read.report(warning));
+        let mut compiled = compile().map_err(fail).ok()?;
+        compiled.warnings.drain(..).for_each(|warning| self.read.report(warning));
+        Some(compiled)
+    }
+
+    /// Also gives the bytecode, unless it is a plain wire or a constant.
+    pub(super) fn compile(
+        &self,
+        text: &Text,
+        port: &str,
+        ty: Option<Type>,
+        wants_angle: bool,
+    ) -> Option<(Signal, Option<Bytecode>)> {
+        let compiled = self.compile_in(&mut PortScope { context: self, port }, text, port, ty, wants_angle)?;
         let (bytecode, wires) = (compiled.bytecode, compiled.wires);
         if let Some(input) = bytecode.as_wire() {
             return Some((wires[input], None));
@@ -132,7 +149,7 @@ impl Context<'_> {
         }
     }
 
-    fn unknown_name(&self, name: &Name, span: &Span) -> Diagnostic {
+    pub(super) fn unknown_name(&self, name: &Name, span: &Span) -> Diagnostic {
         let id = &name.parts[0];
         let mut known: Vec<&str> = self.binder.names.keys().copied().take_while(|_| self.read.is_listening()).collect();
         known.sort_unstable();
@@ -166,7 +183,7 @@ impl Context<'_> {
     }
 
     /// An operator's output and the name of its port, and how many of the `rest` of the name's parts that took.
-    fn wire_from(
+    pub(super) fn wire_from(
         &self,
         source: usize,
         id: &str,
@@ -175,7 +192,7 @@ impl Context<'_> {
     ) -> Result<(Signal, String, usize), Option<Diagnostic>> {
         let (operator, stages) = (&self.binder.outline.operators[source], &self.binder.outline.stages);
         let refuse = |message: String| Diagnostic::error(message).at(span);
-        if operator.stage > self.stage || (operator.stage == self.stage && self.is_gate) {
+        if operator.stage > self.stage || (operator.stage == self.stage && self.part == Part::Gate) {
             let error = match stages[operator.stage].name {
                 _ if operator.stage == self.stage => refuse(format!("a stage's weight cannot read its own `{id}`")),
                 "" => refuse(format!("`{id}` stands outside any stage, and so runs later than this")),
@@ -184,6 +201,9 @@ impl Context<'_> {
             return Err(Some(
                 error.with_help("a wire never comes from a later stage; move its source to an earlier one"),
             ));
+        }
+        if operator.is_pose() {
+            return self.wire_from_tree(source, id, rest, span).map_err(Some);
         }
         let ports = &mut self.binder.outputs.borrow_mut()[source];
         let is_sound = self.binder.is_sound.borrow()[source];
@@ -201,8 +221,9 @@ impl Context<'_> {
         };
         let port = &mut ports[index];
         let mut signal = port.signal;
-        if operator.stage < self.stage {
-            let origin = &self.binder.passes[2 * operator.stage + 1].code;
+        let pass = self.binder.part_of(source).pass(operator.stage);
+        if pass < self.part.pass(self.stage) {
+            let origin = &self.binder.passes[pass].code;
             let at_rest: Value = origin.wire_at_rest(signal.wire);
             signal.wire = if origin.is_constant(signal.wire.row) {
                 self.constant_wire(at_rest)
@@ -219,9 +240,9 @@ impl Context<'_> {
     }
 }
 
-struct PortScope<'a> {
-    context: &'a Context<'a>,
-    port: &'a str,
+pub(super) struct PortScope<'a> {
+    pub context: &'a Context<'a>,
+    pub port: &'a str,
 }
 
 impl Scope for PortScope<'_> {
@@ -243,7 +264,7 @@ impl Scope for PortScope<'_> {
         let spelling = Name::spell(id, output.as_slice());
         if let Some(operator) = context.operator {
             let connection =
-                Connection { source: id.to_owned(), output, port: self.port.to_owned(), ty: signal.wire.ty };
+                Connection { source: id.to_owned(), output, port: self.port.to_owned(), ty: Some(signal.wire.ty) };
             let connections = &mut context.binder.connections.borrow_mut()[operator];
             connections.extend((!connections.contains(&connection)).then_some(connection));
         }

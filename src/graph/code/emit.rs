@@ -111,6 +111,12 @@ impl Emitter {
         draft.values[draft.owners[row as usize]].origin == Origin::Constant
     }
 
+    /// Whether a row starts the value that is loaded from this offset.
+    pub fn is_loaded_from(&self, row: u32, offset: u32) -> bool {
+        let draft = self.draft.borrow();
+        draft.values[draft.owners[row as usize]].origin == Origin::Load(offset)
+    }
+
     /// Its value in the rest pose, with default inputs.
     pub fn at_rest<S: Slot>(&self, slot: S) -> S::Value<f32> {
         slot.get(&Rows::<f32> { rows: &mut self.draft.borrow_mut().at_rest, constants: &[] })

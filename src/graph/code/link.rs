@@ -20,9 +20,14 @@ pub(crate) struct Linked {
     pub steps: usize,
 }
 
-/// The passes must be in the order in which they run.
-pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints) -> Linked {
-    let mut loaded = HashSet::new();
+impl Linked {
+    pub fn is_idle(&self, pass: usize) -> bool {
+        self.passes[pass].is_empty()
+    }
+}
+
+/// The passes must be in the order in which they run. `loaded` holds the offsets that something else reads.
+pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashSet<u32>) -> Linked {
     let mut graphs: Vec<_> =
         emitters.into_iter().rev().map(|e| Graph::new(e.draft.into_inner(), &mut loaded)).collect();
     graphs.reverse();

@@ -5,7 +5,7 @@ use std::fmt;
 use super::rig::by_handle;
 use super::{InputId, InputKind, OutputId, Rig};
 use crate::anim::{Transform, Type, Value};
-use crate::math::{Affine, Q, with_standard_floats};
+use crate::graph::tree::Holder;
 
 /// A call that does not fit the rig. The character is left as it was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum Misuse {
         /// The value's type.
         found: Type,
     },
-    /// A handle of something that this rig does not have.
+    /// A handle of something that this rig does not have, or that is of another kind.
     Handle,
     /// A stage, joint or option that this rig does not have.
     Index,
@@ -36,7 +36,7 @@ impl fmt::Display for Misuse {
         match self {
             Self::Length { expected, found } => write!(f, "expected {expected} elements, found {found}"),
             Self::Type { expected, found } => write!(f, "the input takes a {expected}, not a {found}"),
-            Self::Handle => f.write_str("the rig has nothing with this handle"),
+            Self::Handle => f.write_str("the rig has nothing of this kind with this handle"),
             Self::Index => f.write_str("the rig has no stage, joint or option with this number"),
         }
     }
@@ -57,6 +57,8 @@ pub(super) fn check_length(expected: usize, found: usize) -> Result<(), Misuse> 
 pub struct Character {
     pub(super) rig: Rig,
     pub(super) data: Box<[f32]>,
+    /// One for each asset input. They keep alive what `data` names.
+    pub(super) assets: Box<[Holder]>,
     pub(super) time: f64,
     pub(super) seed: u64,
     pub(super) lod: u32,
@@ -66,7 +68,8 @@ pub struct Character {
 impl Character {
     pub(super) fn new(rig: &Rig) -> Self {
         let data = rig.0.layout.initial.as_slice().into();
-        let mut character = Self { rig: rig.clone(), data, time: 0.0, seed: 0, lod: 0, non_finite: 0 };
+        let assets = vec![Holder::default(); rig.0.asset_inputs.len()].into();
+        let mut character = Self { rig: rig.clone(), data, assets, time: 0.0, seed: 0, lod: 0, non_finite: 0 };
         character.set_seed(0);
         character
     }
@@ -96,6 +99,9 @@ impl Character {
     pub fn set_input(&mut self, input: InputId, value: impl Into<Value>) -> Result<(), Misuse> {
         let (input, value) =
             (by_handle(&self.rig.0.inputs, input.0, |input| input.key).ok_or(Misuse::Handle)?, value.into());
+        if input.kind == InputKind::Asset {
+            return Err(Misuse::Handle);
+        }
         if value.ty() != input.kind.ty() {
             return Err(Misuse::Type { expected: input.kind.ty(), found: value.ty() });
         }
@@ -116,7 +122,7 @@ impl Character {
         Ok(())
     }
 
-    /// Places model space in the world.
+    /// Places model space in the world. After root motion, this is how a host says where the character really went.
     pub fn set_root(&mut self, root: Transform) {
         self.put(self.rig.0.fixed.root, &root.0);
     }
@@ -131,10 +137,12 @@ impl Character {
         self.transform_at(self.rig.0.fixed.root_motion)
     }
 
-    /// Sets the root after a jump. Whatever follows motion over time starts afresh, with no kick.
+    /// Sets the root after a jump. Whatever follows motion over time starts afresh, with no kick. Clips and states
+    /// play on.
     pub fn teleport(&mut self, root: Transform) {
         self.set_root(root);
         let program = &self.rig.0;
+        program.fixed.accept_root(&mut self.data);
         program.stages.iter().for_each(|stage| program.forget(stage, &mut self.data));
     }
 
@@ -142,12 +150,14 @@ impl Character {
     pub(super) fn stay(&mut self, time: f64, root: Transform) {
         self.time = time;
         self.set_root(root);
+        self.rig.0.fixed.accept_root(&mut self.data);
         self.put(self.rig.0.fixed.root_motion, &Transform::IDENTITY.0);
     }
 
     /// Makes it as new, but for its seed.
     pub fn reset(&mut self) {
         self.data.copy_from_slice(&self.rig.0.layout.initial);
+        self.assets.fill(Holder::default());
         (self.time, self.lod, self.non_finite) = (0.0, 0, 0);
         self.set_seed(self.seed);
     }
@@ -210,51 +220,17 @@ impl Character {
 
     /// The names of the events that fired in the last frame.
     pub fn events(&self) -> impl Iterator<Item = &str> {
-        let fired = self.rig.0.events.iter().filter(|event| self.data[event.offset as usize] != 0.0);
+        let is_set = |offset: &u32| self.data[*offset as usize] != 0.0;
+        let events = self.rig.0.events.iter();
+        let fired = events.filter(move |event| is_set(&event.offset) || event.more_offsets.iter().any(is_set));
         fired.map(|event| event.name.as_str())
     }
 
-    /// Writes each joint's model-space matrix, column by column, scale compensation included.
-    pub fn model_pose(&self, matrices: &mut [[f32; 16]]) -> Result<(), Misuse> {
-        let (skeleton, pose) = (self.rig.skeleton(), self.local_pose());
-        check_length(pose.len(), matrices.len())?;
-        with_standard_floats(|| {
-            for &index in skeleton.order() {
-                let (joint, local) = (&skeleton.joints()[index], &pose[index]);
-                let rotation = Q::from(local.rotation()).normalized();
-                let mut matrix = Affine::rigid(local.translation().into(), rotation).scaled(local.scale().into());
-                if let Some(parent) = joint.parent {
-                    let local =
-                        if joint.compensated { matrix.compensated(pose[parent].scale().into()) } else { matrix };
-                    matrix = Affine::from_columns(&matrices[parent]) * local;
-                }
-                matrices[index] = matrix.to_finite_columns();
-            }
-        });
-        Ok(())
+    /// The names of the states and actions that were active at the end of the last frame, in the file's order.
+    pub fn states(&self) -> impl Iterator<Item = &str> {
+        let number = |offset: u32| (self.data[offset as usize] as usize).checked_sub(1);
+        self.rig.0.states.iter().filter_map(move |(offset, names)| Some(names.get(number(*offset)?)?.as_str()))
     }
-}
-
-/// Writes `model_pose[joints[i]] · inverse_bind[i]` for each bone `i` of a skin, with the same bits everywhere.
-/// Matrices go column by column, as [`Character::model_pose`] writes them.
-pub fn skinning_matrices(
-    model_pose: &[[f32; 16]],
-    joints: &[u32],
-    inverse_bind: &[[f32; 16]],
-    matrices: &mut [[f32; 16]],
-) -> Result<(), Misuse> {
-    check_length(joints.len(), inverse_bind.len())?;
-    check_length(joints.len(), matrices.len())?;
-    if joints.iter().any(|&joint| joint as usize >= model_pose.len()) {
-        return Err(Misuse::Index);
-    }
-    with_standard_floats(|| {
-        for ((matrix, &joint), inverse_bind) in matrices.iter_mut().zip(joints).zip(inverse_bind) {
-            let product = Affine::from_columns(&model_pose[joint as usize]) * Affine::from_columns(inverse_bind);
-            *matrix = product.to_finite_columns();
-        }
-    });
-    Ok(())
 }
 
 impl fmt::Debug for Character {

@@ -9,6 +9,7 @@ use super::workers::Workers;
 use super::{Character, Misuse, Rig};
 use crate::anim::Transform;
 use crate::graph::code::WideBackend;
+use crate::graph::tree::Room;
 use crate::math::{InstructionSet, Prefetch, WIDTH, with_standard_floats};
 
 /// [`Character`]s that share a rig, evaluated sixteen at a time with SIMD. It dereferences to a slice of them.
@@ -19,14 +20,14 @@ pub struct Crowd {
     rig: Rig,
     characters: Vec<Character>,
     /// One for each thread.
-    backends: Vec<WideBackend>,
+    backends: Vec<(WideBackend, Room)>,
     workers: Workers,
 }
 
 impl Crowd {
     /// `count` new characters, evaluated on the caller's thread with the best instruction set there is.
     pub fn new(rig: &Rig, count: usize) -> Self {
-        let backends = vec![WideBackend::new(&rig.0.code, InstructionSet::best())];
+        let backends = vec![(WideBackend::new(&rig.0.code, InstructionSet::best()), Room::new(&rig.0.room))];
         Self { rig: rig.clone(), characters: vec![Character::new(rig); count], backends, workers: Workers::default() }
     }
 
@@ -50,17 +51,18 @@ impl Crowd {
 
     fn make_backends(&mut self, count: usize) {
         let set = self.instruction_set();
-        self.backends = (0..count).map(|_| WideBackend::new(&self.rig.0.code, set)).collect();
+        self.backends =
+            (0..count).map(|_| (WideBackend::new(&self.rig.0.code, set), Room::new(&self.rig.0.room))).collect();
     }
 
     /// The instruction set that it runs on.
     pub fn instruction_set(&self) -> InstructionSet {
-        self.backends[0].set
+        self.backends[0].0.set
     }
 
     /// Chooses one of [`InstructionSet::available`].
     pub fn set_instruction_set(&mut self, set: InstructionSet) {
-        self.backends.iter_mut().for_each(|backend| backend.set = set);
+        self.backends.iter_mut().for_each(|(backend, _)| backend.set = set);
     }
 
     /// Runs one frame of `dt` seconds. `host_poses` holds each character's local pose in turn, or is empty for the
@@ -92,7 +94,7 @@ impl Crowd {
             let mut groups = groups.lock().unwrap_or_else(PoisonError::into_inner);
             if groups.len() > reserve { groups.next() } else { None }
         };
-        self.workers.each(&mut self.backends, |backend| {
+        self.workers.each(&mut self.backends, |(backend, room)| {
             with_standard_floats(|| {
                 let mut claimed = None;
                 while let Some((index, group)) = claimed.take().or_else(|| claim(0)) {
@@ -102,7 +104,7 @@ impl Crowd {
                         backend.ahead.add(request.poses_of(&rig.0, index * WIDTH..index * WIDTH + next.len()));
                     }
                     adopt_strangers(group, rig);
-                    rig.0.run::<WIDTH>(backend, group, index * WIDTH, request);
+                    rig.0.run::<WIDTH>(backend, room, group, index * WIDTH, request);
                 }
             });
         });

@@ -3,10 +3,11 @@
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::character::check_length;
-use super::{Character, InputKind, Misuse, Program, Stage};
+use super::{Character, Misuse, Part, PlayedCurve, Program, Stage};
 use crate::anim::Transform;
 use crate::graph::code::Backend;
-use crate::math::{Q, Real, V3};
+use crate::graph::tree::{Holder, Play, Room, Tree};
+use crate::math::{InstructionSet, Q, Real};
 
 /// Each character's time step, in seconds.
 #[derive(Clone, Copy)]
@@ -62,6 +63,7 @@ impl Program {
     pub(super) fn run<const WIDTH: usize>(
         &self,
         backend: &mut impl Backend,
+        room: &mut Room,
         group: &mut [Character],
         first: usize,
         request: &Request<'_>,
@@ -82,11 +84,14 @@ impl Program {
             }
         }
         for stage in request.stages.clone() {
-            self.run_stage::<WIDTH>(backend, group, stage);
+            self.run_stage::<WIDTH>(backend, room, group, stage);
         }
         if request.stages.end == self.stages.len() {
-            for trigger in self.inputs.iter().filter(|input| input.kind == InputKind::Trigger) {
-                group.iter_mut().for_each(|character| character.data[trigger.offset as usize] = 0.0);
+            for Character { data, .. } in group {
+                self.triggers.iter().for_each(|&offset| data[offset as usize] = 0.0);
+                for ids in self.asset_inputs.iter().map(|input| input.ids as usize) {
+                    data.copy_within(ids..ids + 2, ids + 2);
+                }
             }
         }
     }
@@ -106,6 +111,10 @@ impl Program {
         let (fixed, morphs) = (&self.fixed, self.skeleton.morphs().len());
         self.rest_channels(&self.rested, data);
         data.copy_within(fixed.host_morphs as usize..fixed.host_morphs as usize + morphs, fixed.morphs as usize);
+        for &PlayedCurve { input, offset } in &self.played_curves {
+            let values = [data[self.inputs[input].offset as usize], data[offset as usize]];
+            data[offset as usize..][..2].copy_from_slice(&values);
+        }
         data[fixed.dt as usize..][..2].copy_from_slice(&clock);
         data[fixed.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
     }
@@ -141,23 +150,30 @@ impl Program {
         }
     }
 
-    fn run_stage<const WIDTH: usize>(&self, backend: &mut impl Backend, group: &mut [Character], index: usize) {
+    fn run_stage<const WIDTH: usize>(
+        &self,
+        backend: &mut impl Backend,
+        room: &mut Room,
+        group: &mut [Character],
+        index: usize,
+    ) {
         let (stage, code) = (&self.stages[index], &self.code);
         let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
-        let (mut weights, mut count) = ([1.0; WIDTH], 0);
+        let (mut assets, mut count) = ([&[] as &[Holder]; WIDTH], 0);
         for character in group.iter_mut() {
             if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
-                lanes[count] = &mut character.data;
+                (lanes[count], assets[count]) = (&mut character.data, &character.assets);
                 count += 1;
             } else {
                 self.stop(stage, &mut character.data);
             }
         }
+        let mut weights = [1.0; WIDTH];
         if count > 0 && stage.gate.is_some() {
-            backend.run(code, 2 * index, &mut lanes[..count], &weights[..count]);
+            backend.run(code, Part::Gate.pass(index), &mut lanes[..count], &weights[..count]);
         }
         // Characters that are off leave their lanes, so that nothing of theirs is touched.
-        let mut active = 0;
+        let (mut is_fresh, mut active) = ([false; WIDTH], 0);
         for lane in 0..count {
             let data = std::mem::take(&mut lanes[lane]);
             let factor = |offset: u32| data[offset as usize].between(0.0, 1.0);
@@ -166,32 +182,52 @@ impl Program {
                 if weights[active] < 1.0 {
                     self.rest_channels(&stage.owned, data);
                 }
-                data[stage.control as usize + 1] = 1.0;
-                lanes[active] = data;
+                is_fresh[active] = std::mem::replace(&mut data[stage.control as usize + 1], 1.0) == 0.0;
+                (lanes[active], assets[active]) = (data, assets[lane]);
                 active += 1;
             } else {
                 self.stop(stage, data);
             }
         }
-        if active > 0 {
-            backend.run(code, 2 * index + 1, &mut lanes[..active], &weights[..active]);
+        let runs = |part: Part| active > 0 && !code.is_idle(part.pass(index));
+        if runs(Part::Feed) {
+            backend.run(code, Part::Feed.pass(index), &mut lanes[..active], &weights[..active]);
         }
-        if let Some(step) = stage.root_step {
-            lanes[..active].iter_mut().for_each(|data| self.move_root(step as usize, data));
+        if let Some(tree) = &stage.tree {
+            for lane in 0..active {
+                self.play(tree, (backend.set(), room), (lanes[lane], assets[lane]), weights[lane], is_fresh[lane]);
+            }
+        }
+        if runs(Part::Main) {
+            backend.run(code, Part::Main.pass(index), &mut lanes[..active], &weights[..active]);
+        }
+        if let Some(offset) = stage.root_step {
+            for data in &mut lanes[..active] {
+                let floats = &mut data[offset as usize..][..10];
+                let step =
+                    Transform(std::array::from_fn(|i| std::mem::replace(&mut floats[i], Transform::IDENTITY.0[i])));
+                self.fixed.move_root(step.translation().into(), step.rotation().into(), data);
+            }
         }
     }
 
-    fn move_root(&self, step: usize, data: &mut [f32]) {
-        let at = |data: &[f32], offset: usize| Transform(std::array::from_fn(|i| data[offset + i]));
-        for offset in [self.fixed.root as usize, self.fixed.root_motion as usize] {
-            let (from, step) = (at(data, offset), at(data, step));
-            let rotation = Q::from(from.rotation()).normalized();
-            let moved = rotation.rotate(V3::from(step.translation()).times(from.scale().into()));
-            let to = from.with_translation((V3::from(from.translation()) + moved).into());
-            let to = to.with_rotation((rotation * step.rotation().into()).into());
-            data[offset..][..10].copy_from_slice(if to.is_finite() { &to.0 } else { &from.0 });
-        }
-        data[step..][..10].copy_from_slice(&Transform::IDENTITY.0);
+    fn play(
+        &self,
+        tree: &Tree,
+        (set, room): (InstructionSet, &mut Room),
+        (data, assets): (&mut [f32], &[Holder]),
+        weight: f32,
+        is_fresh: bool,
+    ) {
+        let Some(stock) = &self.stock else { return };
+        let compass = &stock.anatomy.compass;
+        let ((slip, scale), dt) = (self.fixed.slip(data, compass), data[self.fixed.dt as usize]);
+        let mut play = Play::new(set, &self.room, room, data, assets);
+        (play.dt, play.slip, play.scale) = (dt, slip * f32::from(!is_fresh), scale);
+        let step = tree.run(&mut play, weight, is_fresh);
+        self.rest_channels(&tree.rested, data);
+        let turn = if step.yaw == 0.0 { Q::IDENTITY } else { compass.turn(step.yaw) };
+        self.fixed.move_root(compass.vector(step.chord()), turn, data);
     }
 }
 

@@ -7,6 +7,7 @@ use super::frame::{Request, TimeSteps, warm_up_steps};
 use super::{Character, Misuse, Rig};
 use crate::anim::Transform;
 use crate::graph::code::ScalarBackend;
+use crate::graph::tree::Room;
 use crate::math::with_standard_floats;
 
 /// One [`Character`], which it dereferences to, with the room to evaluate it.
@@ -15,12 +16,14 @@ pub struct Instance {
     rig: Rig,
     character: Character,
     backend: ScalarBackend,
+    room: Room,
 }
 
 impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
-        Self { rig: rig.clone(), character: Character::new(rig), backend: ScalarBackend::new(&rig.0.code) }
+        let (backend, room) = (ScalarBackend::new(&rig.0.code), Room::new(&rig.0.room));
+        Self { rig: rig.clone(), character: Character::new(rig), backend, room }
     }
 
     /// Runs one frame of `dt` seconds on the host's local pose, or on the rest pose if `host_pose` is empty.
@@ -48,7 +51,7 @@ impl Instance {
     fn run(&mut self, request: &Request<'_>) {
         let group = std::slice::from_mut(&mut self.character);
         super::crowd::adopt_strangers(group, &self.rig);
-        with_standard_floats(|| self.rig.0.run::<1>(&mut self.backend, group, 0, request));
+        with_standard_floats(|| self.rig.0.run::<1>(&mut self.backend, &mut self.room, group, 0, request));
     }
 
     /// Holds a pose for up to 60 `seconds`, so that whatever settles over time has settled before it is first seen.

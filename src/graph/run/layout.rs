@@ -24,14 +24,26 @@ pub(crate) struct Layout {
 impl Layout {
     /// Gives the new field's offset.
     pub fn add(&mut self, name: &str, initial: &[f32]) -> u32 {
-        let (key, offset) = (hash(name.as_bytes()), self.initial.len());
+        let offset = self.initial.len();
+        self.initial.extend_from_slice(initial);
+        self.name(name, offset..offset + initial.len());
+        offset as u32
+    }
+
+    /// Gives the offset of zeros that lie side by side, for fields that are not yet known.
+    pub fn reserve(&mut self, count: usize) -> u32 {
+        self.initial.resize(self.initial.len() + count, 0.0);
+        (self.initial.len() - count) as u32
+    }
+
+    /// Makes a field of floats that are there already.
+    pub fn name(&mut self, name: &str, floats: Range<usize>) {
+        let key = hash(name.as_bytes());
         let repeats = self.repeats.entry(key).or_default();
         let key = key.wrapping_add(*repeats);
         *repeats += 1;
         self.by_key.insert(key, self.fields.len());
-        self.fields.push((key, offset..offset + initial.len()));
-        self.initial.extend_from_slice(initial);
-        offset as u32
+        self.fields.push((key, floats));
     }
 
     pub fn find(&self, key: u64, width: usize) -> Option<Range<usize>> {
@@ -55,6 +67,8 @@ pub(crate) struct Fixed {
     pub dt: u32,
     pub root: u32,
     pub root_motion: u32,
+    /// The root's position and rotation as the rig last left them, and then what each of those floats rounded off.
+    pub root_left: u32,
 }
 
 impl Fixed {
@@ -75,6 +89,7 @@ impl Fixed {
             dt: layout.add("clock", &[0.0, 0.0]),
             root: layout.add("root", &Transform::IDENTITY.0),
             root_motion: layout.add("root motion", &Transform::IDENTITY.0),
+            root_left: layout.add("root left", &[&Transform::IDENTITY.0[..7], &[0.0; 7]].concat()),
         }
     }
 }

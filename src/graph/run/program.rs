@@ -1,11 +1,39 @@
 //! All that binding produces. Offsets are into a character's data.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::{Fixed, Input, Layout, NamedValue, OperatorInfo};
 use crate::Diagnostic;
 use crate::anim::Skeleton;
 use crate::graph::code::Linked;
+use crate::graph::tree::{AssetInput, RoomPlan, Stock, Tree};
+use crate::math::InstructionSet;
+
+/// The passes of a stage, in the order in which they run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Part {
+    /// Computes its weight.
+    Gate,
+    /// The operators that its tree depends on.
+    Feed,
+    /// All others, after the tree.
+    Main,
+}
+
+impl Part {
+    pub fn pass(self, stage: usize) -> usize {
+        3 * stage + self as usize
+    }
+}
+
+/// A curve that trees can overwrite.
+pub(crate) struct PlayedCurve {
+    /// The index of the input from which it starts each frame.
+    pub input: usize,
+    /// The offset of its working value, and after that of the one that the last frame ended with.
+    pub offset: u32,
+}
 
 pub(crate) struct Stage {
     pub name: String,
@@ -22,12 +50,22 @@ pub(crate) struct Stage {
     pub owned: Vec<Range<u32>>,
     /// The offset of the transform by which it moves the root.
     pub root_step: Option<u32>,
+    pub tree: Option<Tree>,
 }
 
 impl Stage {
     pub fn new(name: &str, lod: u32, layout: &mut Layout) -> Self {
         let control = layout.add(&format!("stage {name}"), &[1.0, 0.0]);
-        Self { name: name.to_owned(), lod, control, gate: None, resets: vec![], owned: vec![], root_step: None }
+        Self {
+            name: name.to_owned(),
+            lod,
+            control,
+            gate: None,
+            resets: vec![],
+            owned: vec![],
+            root_step: None,
+            tree: None,
+        }
     }
 }
 
@@ -47,8 +85,18 @@ pub(crate) struct Program {
     pub host_joints: usize,
     /// The joints that the rig declares or drives.
     pub helpers: Vec<usize>,
-    /// Two passes for each stage: that of its weight, then its own.
+    /// A pass for each [`Part`] of each stage.
     pub code: Linked,
+    pub best_set: InstructionSet,
+    pub room: RoomPlan,
+    /// Only if it has pose operators or asset inputs.
+    pub stock: Option<Arc<Stock>>,
+    pub played_curves: Vec<PlayedCurve>,
+    /// For each operator that has states: the offset of the active one's number, counted from 1, and their names.
+    pub states: Vec<(u32, Vec<String>)>,
+    /// The offsets of the trigger inputs.
+    pub triggers: Vec<u32>,
+    pub asset_inputs: Vec<AssetInput>,
     pub stages: Vec<Stage>,
     pub layout: Layout,
     pub fixed: Fixed,

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{Layout, Program, hash};
 use crate::Diagnostic;
 use crate::anim::{Skeleton, Type, Value};
+use crate::graph::tree::AssetInput;
 
 /// A rig compiled for one skeleton. It never changes, so any number of characters and threads can share it; a clone
 /// is another handle to the same one.
@@ -69,6 +70,11 @@ impl Rig {
     /// The names of the events that it can fire, in the file's order.
     pub fn events(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.events.iter().map(|event| event.name.as_str())
+    }
+
+    /// The names of the states and actions that can be active, in the file's order.
+    pub fn states(&self) -> impl Iterator<Item = &str> {
+        self.0.states.iter().flat_map(|(_, names)| names).map(String::as_str)
     }
 
     /// The names of its stages, in the order in which they run. Operators outside any form a last one named "".
@@ -150,6 +156,8 @@ pub enum InputKind {
     Choice,
     /// A number that the host's clip carries beside its pose.
     Curve,
+    /// Clips that [`Character::set_asset`](super::Character::set_asset) sets.
+    Asset,
 }
 
 impl InputKind {
@@ -159,7 +167,7 @@ impl InputKind {
             Self::Plain(ty) => ty,
             Self::Position | Self::Direction => Type::Vec3,
             Self::Rotation => Type::Quat,
-            Self::Trigger => Type::Bool,
+            Self::Trigger | Self::Asset => Type::Bool,
             Self::Choice | Self::Curve => Type::Float,
         }
     }
@@ -174,6 +182,7 @@ impl InputKind {
             Self::Trigger => "trigger",
             Self::Choice => "choice",
             Self::Curve => "curve",
+            Self::Asset => "asset",
         }
     }
 }
@@ -191,6 +200,7 @@ pub struct Input {
     /// The names of a choice's options.
     pub options: Vec<String>,
     pub(crate) offset: u32,
+    pub(crate) asset: Option<AssetInput>,
     pub(super) key: u64,
 }
 
@@ -199,7 +209,7 @@ impl Input {
         let offset = layout.add(&format!("input {name} {}", kind.name()), default.floats());
         let key =
             hash(format!("{} {name} handle", if kind == InputKind::Curve { "curve" } else { "input" }).as_bytes());
-        Self { name: name.to_owned(), kind, default, options, offset, key }
+        Self { name: name.to_owned(), kind, default, options, offset, asset: None, key }
     }
 }
 
@@ -212,12 +222,15 @@ pub struct NamedValue {
     /// Its type.
     pub ty: Type,
     pub(super) offset: u32,
+    /// Of an event that the trees of several stages fire.
+    pub(crate) more_offsets: Vec<u32>,
     pub(super) key: u64,
 }
 
 impl NamedValue {
     pub(crate) fn new(name: &str, ty: Type, offset: u32) -> Self {
-        Self { name: name.to_owned(), ty, offset, key: hash(format!("output {name} handle").as_bytes()) }
+        let key = hash(format!("output {name} handle").as_bytes());
+        Self { name: name.to_owned(), ty, offset, more_offsets: Vec::new(), key }
     }
 }
 
@@ -257,7 +270,7 @@ pub struct Connection {
     pub output: Option<String>,
     /// The port that reads it.
     pub port: String,
-    /// What it carries.
+    /// What it carries; `None` for a pose or an asset.
     #[serde(rename = "type")]
-    pub ty: Type,
+    pub ty: Option<Type>,
 }

@@ -70,6 +70,7 @@ impl Character {
     }
 
     /// Goes back to a [`Character::snapshot`]. One that is damaged, or of another rig, is refused and changes nothing.
+    /// So is one that names an [`Asset`](crate::Asset) that nobody holds any more.
     pub fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
         let refuse = |cause: &str| Diagnostic::error(format!("cannot restore the snapshot: {cause}"));
         let damaged = || refuse("it is damaged or cut off");
@@ -99,6 +100,18 @@ impl Character {
         }
         (0.0..f64::INFINITY).contains(&time).then_some(()).ok_or_else(damaged)?;
 
+        let stored = |offset: usize| {
+            let mut fields = Bytes(bytes.0);
+            let starts_there =
+                |key: u64, count: usize| program.layout.find(key, count).is_some_and(|f| f.start == offset);
+            std::iter::from_fn(move || fields.field()).find(|(key, floats)| starts_there(*key, floats.len()))
+        };
+        program.find_assets(&mut self.assets, |input, is_old| {
+            let mut floats =
+                stored(input.ids as usize).into_iter().flat_map(|(_, floats)| floats.skip(2 * usize::from(is_old)));
+            [(); 2].map(|()| floats.next().unwrap_or_default())
+        })?;
+
         self.data.copy_from_slice(&program.layout.initial);
         while let Some((key, floats)) = bytes.field() {
             let place = program.layout.find(key, floats.len()).unwrap_or_default();
@@ -120,6 +133,11 @@ impl Character {
             }
         }
         rig.0.rest_added_joints(&mut moved.data);
+        // Assets were packed for the old rig.
+        for (offset, asset) in rig.0.inputs.iter().filter_map(|input| Some((input.offset, input.asset?))) {
+            moved.data[offset as usize] = 0.0;
+            moved.data[asset.ids as usize..][..4].fill(0.0);
+        }
         moved.set_seed(self.seed);
         self.carry_choices(&mut moved);
         moved

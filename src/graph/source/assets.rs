@@ -1,11 +1,37 @@
 //! Where a rig's other files come from.
 
-use crate::Result;
+use crate::anim::{Clip, Skeleton};
+use crate::{Diagnostic, Result};
 
 /// Gives the runtime the files that a rig names. It is called only while binding, never in a frame.
 pub trait Assets {
     /// The text of an included file. `path` is the `src` attribute, joined to the folder of the file that holds it.
     fn text(&self, path: &str) -> Result<String>;
+
+    /// The clips of the file that a `<clip>` names as its `src`, joined in the same way. `unit` is the metres in one
+    /// unit of its lengths, if the rig states that. By default there are no such files.
+    fn clips(&self, _path: &str, _unit: Option<f32>) -> Result<ClipFile> {
+        Err(Diagnostic::error("the host gives the rig no clips from files").into())
+    }
+}
+
+/// Clips with the skeleton that they were made for, right-handed and Y up. Binding retargets them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClipFile {
+    /// The skeleton.
+    pub skeleton: Skeleton,
+    /// Metres in one unit of length.
+    pub unit: f32,
+    /// The clips.
+    pub clips: Vec<Clip>,
+}
+
+impl ClipFile {
+    /// A file of these clips.
+    pub fn new(skeleton: Skeleton, unit: f32, clips: Vec<Clip>) -> Self {
+        Self { skeleton, unit, clips }
+    }
 }
 
 pub(super) const EMBEDDED_PREFIX: &str = "kinerig:";

@@ -23,7 +23,7 @@ impl Document {
     pub fn expanded(&self, options: &BindOptions<'_>) -> Result<Self> {
         let mut report = Report::default();
         let expanded = with_standard_floats(|| expand(self, options, &mut report))?;
-        report.finish().map(|_| expanded.tidied())
+        report.finish().map(|_| expanded.with_own_paths(&options.registry).tidied())
     }
 }
 

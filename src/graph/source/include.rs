@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::assets::EMBEDDED_PREFIX;
 use super::budget::Budget;
 use super::document::{Node, Text, drop_indent};
+use super::paths::{joined, normalized};
 use super::{Document, Element, check_attributes, check_element, embedded_files};
 use crate::diagnostic::{Report, Source};
 use crate::graph::bind::BindOptions;
@@ -118,27 +119,4 @@ impl Includer<'_> {
         drop_indent(&mut included.nodes);
         root.nodes.append(&mut included.nodes);
     }
-}
-
-/// `src` as seen from the folder of `file`. Backslashes count as separators, as Windows users type them.
-fn joined(file: &str, src: &str) -> String {
-    let src = src.trim().replace('\\', "/");
-    let is_absolute = src.starts_with('/') || src.starts_with(EMBEDDED_PREFIX) || src.get(1..3) == Some(":/");
-    match file.rfind(['/', '\\']) {
-        Some(end) if !is_absolute => format!("{}{src}", &file[..=end]),
-        _ => src,
-    }
-}
-
-/// The path without `.` and `folder/..`, by which two spellings are known to be one file.
-fn normalized(path: &str) -> String {
-    let (prefix, path) = path.split_at(if path.starts_with(EMBEDDED_PREFIX) { EMBEDDED_PREFIX.len() } else { 0 });
-    let mut parts = Vec::new();
-    for (index, part) in path.split(['/', '\\']).enumerate() {
-        let is_idle = part == "." || (part.is_empty() && index > 0);
-        if !is_idle && (part != ".." || parts.pop_if(|last| *last != "..").is_none()) {
-            parts.push(part);
-        }
-    }
-    prefix.to_owned() + &parts.join("/")
 }

@@ -8,6 +8,7 @@ mod expand;
 mod include;
 mod mirror;
 mod names;
+mod paths;
 mod qualify;
 mod substitute;
 mod template;
@@ -15,7 +16,7 @@ mod tidy;
 mod write;
 mod xml;
 
-pub use assets::{Assets, embedded_files};
+pub use assets::{Assets, ClipFile, embedded_files};
 pub(crate) use check::{check_attributes, check_element};
 pub(crate) use document::Text;
 pub use document::{Document, Element};

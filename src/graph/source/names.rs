@@ -8,11 +8,12 @@ use crate::expr::{Name, Parsed};
 use crate::graph::{Attribute, AttributeKind, Descriptor};
 use crate::{Diagnostic, Limits};
 
-/// An expression that an element holds.
+/// An expression that an element holds, or the name of a pose or an asset.
 pub(crate) struct Port<'a> {
     pub name: &'static str,
     pub text: Cow<'a, Text>,
     ty: Option<Type>,
+    pub is_pose: bool,
 }
 
 impl Port<'_> {
@@ -23,7 +24,10 @@ impl Port<'_> {
 
 fn own_ports<'a>(element: &'a Element, descriptor: &Descriptor) -> Vec<Port<'a>> {
     let port = |attribute: &Attribute, text| match attribute.kind {
-        AttributeKind::Port(ty) => Some(Port { name: attribute.name, text, ty }),
+        AttributeKind::Port(ty) => Some(Port { name: attribute.name, text, ty, is_pose: false }),
+        kind @ (AttributeKind::Pose | AttributeKind::Asset) => {
+            Some(Port { name: attribute.name, text, ty: None, is_pose: kind == AttributeKind::Pose })
+        }
         _ => None,
     };
     let attributes =

@@ -1,26 +1,19 @@
 //! Operators that remember earlier frames.
 
-use std::f32::consts::LN_2;
-
 use crate::anim::Type;
 use crate::graph::bind::{Context, Item, Signal};
 use crate::graph::code::algebra::{self, Blend};
 use crate::graph::code::{Bool, Float, Quat, Slot, Typed, Vec3, Wire, kernel};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
 use crate::math::{Q, V3};
+use crate::solve::spring;
 
 kernel! {
     fn advances(dt: Float) -> Bool { dt.above(0.0) }
     fn select_vector(condition: Bool, yes: Vec3, no: Vec3) -> Vec3 { V3::select(condition, yes, no) }
     fn select_rotation(condition: Bool, yes: Quat, no: Quat) -> Quat { Q::select(condition, yes, no) }
     /// How much of the way to its input a smoothed value goes.
-    fn progress(dt: Float, half_life: Float) -> Float {
-        // 1 − e⁻ˣ by its series where the subtraction would cancel.
-        let x = dt * LN_2 / half_life;
-        let series = x * (x * (x * (1.0 / 6.0) - 0.5) + 1.0);
-        let share = L::select(x.below(0.02), series, L::splat(1.0) - (-x).exponential());
-        L::select(half_life.above(0.0), share, L::splat(1.0))
-    }
+    fn progress(dt: Float, half_life: Float) -> Float { spring::share(dt, half_life) }
 }
 
 fn select(cx: &Context<'_>, condition: Bool, yes: Wire, no: Wire) -> Wire {

@@ -1,6 +1,6 @@
 //! A diagram in Graphviz's language.
 
-use super::{Card, Diagram, Link, Role, row_text};
+use super::{Card, Carried, Diagram, Link, Role, row_text};
 
 /// For an HTML-like label, in which Graphviz still expands `\N` and its kin.
 fn escaped(text: &str) -> String {
@@ -18,7 +18,7 @@ pub(super) fn write(diagram: &Diagram) -> String {
         dot += &format!("  subgraph cluster_{index} {{\n    label=<{}>;\n{nodes}  }}\n", escaped(name));
     }
     for &Link { from: (source, output), to: (reader, port), ty } in &diagram.links {
-        let (color, style) = (Link::color(ty), if ty.is_some() { "solid" } else { "dashed" });
+        let (color, style) = (Link::color(ty), if ty != Carried::Channel { "solid" } else { "dashed" });
         dot += &format!("  n{source}:p{output}:e -> n{reader}:p{port}:w [color=\"{color}\", style={style}];\n");
     }
     dot + "}\n"

@@ -46,18 +46,27 @@ type Socket = (usize, usize);
 struct Link {
     from: Socket,
     to: Socket,
-    /// `None` if it goes through a joint or a morph.
-    ty: Option<Type>,
+    ty: Carried,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Carried {
+    Value(Type),
+    /// A pose, or clips for one.
+    Pose,
+    /// It goes through a joint or a morph.
+    Channel,
 }
 
 impl Link {
-    fn color(ty: Option<Type>) -> &'static str {
+    fn color(ty: Carried) -> &'static str {
         match ty {
-            Some(Type::Float) => "#4a5568",
-            Some(Type::Bool) => "#c0398b",
-            Some(Type::Vec3) => "#2b6cb0",
-            Some(Type::Quat) => "#2f855a",
-            None => "#c05621",
+            Carried::Value(Type::Float) => "#4a5568",
+            Carried::Value(Type::Bool) => "#c0398b",
+            Carried::Value(Type::Vec3) => "#2b6cb0",
+            Carried::Value(Type::Quat) => "#2f855a",
+            Carried::Pose => "#6b46c1",
+            Carried::Channel => "#c05621",
         }
     }
 }
@@ -105,14 +114,14 @@ impl Diagram {
             if let Some(&source) = ids.get(wire.source.as_str()) {
                 let from = diagram.socket(source, Role::Out, wire.output.as_deref().unwrap_or("value"));
                 let to = diagram.socket(index, Role::In, &wire.port);
-                diagram.links.push(Link { from, to, ty: Some(wire.ty) });
+                diagram.links.push(Link { from, to, ty: wire.ty.map_or(Carried::Pose, Carried::Value) });
             }
         }
         for (reader, operator) in rig.operators().iter().enumerate() {
             for (writer, name) in &operator.follows {
                 let (from, to) =
                     (diagram.socket(*writer, Role::Writes, name), diagram.socket(reader, Role::Reads, name));
-                diagram.links.push(Link { from, to, ty: None });
+                diagram.links.push(Link { from, to, ty: Carried::Channel });
             }
         }
         let mut seen = BTreeSet::new();

@@ -9,7 +9,7 @@ use glam::Vec2;
 use petgraph::unionfind::UnionFind;
 
 use super::layers::lay_out;
-use super::{Card, Diagram, Link, Role, row_text};
+use super::{Card, Carried, Diagram, Link, Role, row_text};
 use crate::Type;
 use crate::tools::escaped;
 
@@ -60,16 +60,16 @@ fn moved(body: &str, by: Vec2) -> String {
 }
 
 fn legend() -> String {
-    let kinds = [Some(Type::Float), Some(Type::Bool), Some(Type::Vec3), Some(Type::Quat), None];
-    let entry = |(index, ty): (usize, Option<Type>)| {
-        let name = ty.map_or("through a joint or a morph", Type::name);
+    let values = [Type::Float, Type::Bool, Type::Vec3, Type::Quat].map(|ty| (Carried::Value(ty), ty.name()));
+    let kinds = values.into_iter().chain([(Carried::Pose, "pose"), (Carried::Channel, "through a joint or a morph")]);
+    let entry = |(index, (ty, name)): (usize, (Carried, &str))| {
         let text = format!("<text x=\"40\" y=\"4\">{name}</text>\n");
         moved(
             &(curve(&[Vec2::ZERO, Vec2::new(32.0, 0.0)], ty) + &text),
             Vec2::new(MARGIN + 100.0 * index as f32, MARGIN),
         )
     };
-    kinds.into_iter().enumerate().map(entry).collect()
+    kinds.enumerate().map(entry).collect()
 }
 
 /// The parts of each group.
@@ -152,13 +152,13 @@ fn draw(part: &Part) -> Drawing {
 }
 
 /// A line that is level at each of its points, with a dot at its end.
-fn curve(points: &[Vec2], ty: Option<Type>) -> String {
+fn curve(points: &[Vec2], ty: Carried) -> String {
     let (mut path, color) = (format!("M{:.1} {:.1}", points[0].x, points[0].y), Link::color(ty));
     for (a, b) in points.iter().zip(&points[1..]) {
         let reach = if b.x >= a.x { (b.x - a.x) / 2.0 } else { 90.0 };
         path += &format!("C{:.1} {:.1} {:.1} {y:.1} {:.1} {y:.1}", a.x + reach, a.y, b.x - reach, b.x, y = b.y);
     }
-    let (dashes, end) = (if ty.is_some() { "none" } else { "5 3" }, points[points.len() - 1]);
+    let (dashes, end) = (if ty != Carried::Channel { "none" } else { "5 3" }, points[points.len() - 1]);
     format!(
         "<path d=\"{path}\" fill=\"none\" stroke=\"{color}\" stroke-width=\"1.4\" stroke-dasharray=\"{dashes}\"/>\
          <circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"3.5\" fill=\"{color}\"/>\n",
@@ -176,7 +176,7 @@ fn draw_card(card: &Card, Vec2 { x: width, y: height }: Vec2) -> String {
     );
     for (index, row) in card.rows.iter().enumerate() {
         let (x, anchor) = if matches!(row.0, Role::In | Role::Reads) { (8.0, "start") } else { (width - 8.0, "end") };
-        let color = if matches!(row.0, Role::In | Role::Out) { "#1a202c" } else { Link::color(None) };
+        let color = if matches!(row.0, Role::In | Role::Out) { "#1a202c" } else { Link::color(Carried::Channel) };
         let (y, text) = (row_middle(index) + 4.0, escaped(&row_text(row)));
         body += &format!("<text x=\"{x}\" y=\"{y}\" text-anchor=\"{anchor}\" fill=\"{color}\">{text}</text>\n");
     }

@@ -6,6 +6,7 @@ Arrays that come out are new, and their floats are float32.
 """
 
 from ._kinerig import (
+    Asset,
     Bake,
     Character,
     Clip,
@@ -26,6 +27,7 @@ from ._offline import JobResult, batch, helpers
 from ._records import Diagnostic, Error, Input
 
 __all__ = [
+    "Asset",
     "Bake",
     "Character",
     "Clip",

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::Sides;
 use crate::anim::side::Side;
-use crate::graph::AttributeKind;
 use crate::graph::bind::BindOptions;
 use crate::graph::source::names::id_of;
 use crate::graph::source::{Element, model_names, ports};
+use crate::graph::{AttributeKind, Role};
 
 /// For each of `all`, whether it names the side, is fed by that, or is a source that feeds those.
 pub(super) fn on_side(all: &[&Element], side: Side, sides: &Sides, options: &BindOptions<'_>) -> Vec<bool> {
@@ -42,7 +42,9 @@ impl Links {
         let (mut readers, mut sources) = (vec![Vec::new(); all.len()], vec![Vec::new(); all.len()]);
         let (mut own_side, mut reads_pose) = (vec![None; all.len()], vec![false; all.len()]);
         for (index, element) in indexed() {
-            let Some(descriptor) = options.registry.describe(&element.name) else { continue };
+            // A pose is of the whole body, and so on neither side.
+            let descriptor = options.registry.describe(&element.name).filter(|found| found.role == Role::Value);
+            let Some(descriptor) = descriptor else { continue };
             let names = model_names(element, descriptor);
             let subject = element.attribute("joint").or(element.attribute("name"));
             let mentioned = names.iter().map(|(_, name)| *name);

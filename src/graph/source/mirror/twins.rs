@@ -124,5 +124,5 @@ impl<'a> Twins<'a> {
 fn is_spatial(element: &Element, descriptor: &Descriptor) -> bool {
     let takes_vectors =
         descriptor.attributes().any(|a| matches!(a.kind, AttributeKind::Port(Some(Type::Vec3 | Type::Quat))));
-    takes_vectors || !model_names(element, descriptor).is_empty()
+    takes_vectors || descriptor.attribute("mirrored").is_some() || !model_names(element, descriptor).is_empty()
 }

@@ -1,4 +1,4 @@
-//! Operators that move the whole character.
+//! Root motion from a velocity.
 
 use crate::anim::Type;
 use crate::graph::bind::{Context, Item};
@@ -6,7 +6,7 @@ use crate::graph::code::{Float, Quat, Vec3, kernel};
 use crate::graph::{Attribute, Builtin, Descriptor, Unit};
 use crate::math::{Q, V3};
 
-pub(super) const MOVE_ROOT: Builtin = (
+pub(in crate::ops) const MOVE_ROOT: Builtin = (
     &Descriptor::new(
         "move-root",
         "Moves the character's root when its stage ends, along the arc that a steady velocity and turn describe. \

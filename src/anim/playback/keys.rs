@@ -1,0 +1,70 @@
+//! The packed joint keys of a clip.
+
+use super::pose::{self, PoseRows};
+use crate::math::{InstructionSet, WIDTH, WideRow, wide};
+
+/// Whole poses at shared times. What never changes is held once. A row in which several joints change is held in 16
+/// bits a float, and the odd float that changes alone as it is.
+#[derive(Default)]
+pub(crate) struct Keys {
+    /// In seconds; at least one.
+    pub(super) times: Vec<f32>,
+    /// The floats that never change, and the middle of the range of those in `levels`.
+    pub(super) base: PoseRows,
+    /// The rows in `levels`, and the size of a level in each.
+    pub(super) rows: Vec<u32>,
+    pub(super) steps: Vec<WideRow>,
+    /// For each time, one for each of `rows`.
+    pub(super) levels: Vec<[i16; WIDTH]>,
+    /// The places of the floats in `values`.
+    pub(super) loose: Vec<u32>,
+    /// For each time, one for each of `loose`.
+    pub(super) values: Vec<f32>,
+    /// The blocks in which a rotation changes.
+    pub(super) turning: Vec<u32>,
+}
+
+impl Keys {
+    /// Overwrites the joints of `out`. It holds outside its times.
+    #[inline]
+    pub fn sample(&self, set: InstructionSet, time: f32, out: &mut PoseRows) {
+        let next = self.times.partition_point(|&key| key <= time);
+        let (from, to) = (next.saturating_sub(1), next.min(self.times.len() - 1));
+        let t = if from == to { 0.0 } else { (time - self.times[from]) / (self.times[to] - self.times[from]) };
+        interpolate(set, self, [from, to], t, out);
+    }
+}
+
+#[inline(always)]
+fn widened(levels: &[i16; WIDTH]) -> WideRow {
+    let mut floats = [0.0f32; WIDTH];
+    for lane in 0..WIDTH {
+        floats[lane] = f32::from(levels[lane]);
+    }
+    bytemuck::cast(floats)
+}
+
+wide! {
+    fn interpolate(keys: &'a Keys, pair: [usize; 2], t: f32, out: &'a mut PoseRows) {
+        // Row by row, or it would be a call.
+        for (row, base) in out.rows.iter_mut().zip(&keys.base.rows) {
+            *row = L::load(base).abreast().to_row();
+        }
+        let (count, floats) = (keys.loose.len(), out.floats_mut());
+        let (from, to) = (&keys.values[pair[0] * count..][..count], &keys.values[pair[1] * count..][..count]);
+        for (index, &place) in keys.loose.iter().enumerate() {
+            floats[place as usize] = from[index] + (to[index] - from[index]) * t;
+        }
+        let count = keys.rows.len();
+        let (from, to) = (&keys.levels[pair[0] * count..][..count], &keys.levels[pair[1] * count..][..count]);
+        for (index, (&row, step)) in keys.rows.iter().zip(&keys.steps).enumerate() {
+            let level = L::load(&widened(&from[index])).mix(L::load(&widened(&to[index])), L::splat(t));
+            out.rows[row as usize] = (L::load(&keys.base.rows[row as usize]) + level * L::load(step)).to_row();
+        }
+        let blocks = out.parts_mut().0;
+        for &block in &keys.turning {
+            let block = &mut blocks[block as usize];
+            pose::set_rotation(block, pose::unit(pose::rotation::<L>(block)));
+        }
+    }
+}

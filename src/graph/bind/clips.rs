@@ -1,0 +1,140 @@
+//! Finds the clips that pose operators name, and packs each once.
+
+use std::sync::Arc;
+
+use super::{Grower, Item, Space};
+use crate::anim::playback::{Cut, Playable};
+use crate::anim::{Character, Clip, Joint, RetargetOptions, Skeleton, Track, TrackTarget, Transform, retarget};
+use crate::graph::source::{ClipFile, Text};
+use crate::graph::tree::{AssetInput, Recipe, RecipeId};
+use crate::{Diagnostic, Result};
+
+impl Grower<'_> {
+    /// The clip that `src` and `clip` name. `None` if it is faulty, if there is no model, or if `is_optional` and the
+    /// model has no such clip.
+    pub fn playable(&self, item: Item<'_>, cut: &Cut, is_optional: bool) -> Option<Arc<Playable>> {
+        let (name, src) = (self.read.name(item, "clip"), self.read.name(item, "src").and(item.element.value("src")));
+        let unit = src.and_then(|_| self.read.float(item, "unit"));
+        if !self.has_model() {
+            return None;
+        }
+        let key = format!("{:?}", (src.map(Text::path), name, unit));
+        let mut packed = self.garden.packed.borrow_mut();
+        let packed = packed.entry(key.clone()).or_default();
+        if let Some((_, playable)) = packed.iter().find(|(known, _)| known == cut) {
+            return Some(Arc::clone(playable));
+        }
+        let from_file = src.map(|src| {
+            self.garden.files.borrow_mut().entry(key).or_insert_with(|| self.read_file(item, src, name, unit)).clone()
+        });
+        let clip = match &from_file {
+            Some(clip) => clip.as_deref()?,
+            None => self.own_clip(item, name?, is_optional)?,
+        };
+        let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
+        let playable = Arc::new(self.garden.stock.playable(clip, cut).map_err(refuse).ok()?);
+        packed.push((cut.clone(), Arc::clone(&playable)));
+        Some(playable)
+    }
+
+    /// Has the clips that the host supplies for an input prepared in this way.
+    pub fn recipe(&self, input: AssetInput, name: Option<&str>, cut: &Cut) -> RecipeId {
+        let recipes = &mut self.garden.recipes.borrow_mut()[input.index];
+        let index = recipes.iter().position(|recipe| recipe.name.as_deref() == name && recipe.cut == *cut);
+        let index = index.unwrap_or_else(|| {
+            recipes.push(Recipe { name: name.map(str::to_owned), cut: cut.clone() });
+            recipes.len() - 1
+        });
+        RecipeId { input, index }
+    }
+
+    fn own_clip(&self, item: Item<'_>, name: &str, is_optional: bool) -> Option<&Clip> {
+        let clips = self.garden.options.clips;
+        let found = clips.iter().find(|clip| clip.name == name);
+        if found.is_none() && !is_optional {
+            let error = item.error_at("clip", format!("no clip named `{name}`"));
+            let mut error = error.suggesting(name, "the model", clips.iter().map(|clip| clip.name.as_str()));
+            error.help.get_or_insert_with(|| match clips.len() {
+                0 => "the model has no clips, or the host did not bind with them; `src` names a file".to_owned(),
+                count => format!("`kinerig inspect` lists the model's {count} clips"),
+            });
+            self.read.report(error);
+        }
+        found
+    }
+
+    fn read_file(&self, item: Item<'_>, src: &Text, name: Option<&str>, unit: Option<f32>) -> Option<Arc<Clip>> {
+        let path = src.path();
+        let refuse = |cause: &str| src.error(format!("cannot play `{}`: {cause}", src.value));
+        let read = || -> Result<Clip> {
+            if src.value.contains("://") {
+                return Err(refuse("a URL is never fetched").into());
+            }
+            let assets =
+                self.garden.options.assets.ok_or_else(|| refuse("the host gives the rig no access to files"))?;
+            let file = assets.clips(&path, unit)?;
+            let names = || file.clips.iter().map(|clip| clip.name.as_str());
+            let clip = match (name, file.clips.as_slice()) {
+                (Some(name), clips) => clips.iter().find(|clip| clip.name == name).ok_or_else(|| {
+                    item.error_at("clip", format!("no clip named `{name}`")).suggesting(name, "the file", names())
+                })?,
+                (None, [only]) => only,
+                (None, []) => return Err(refuse("the file has no clip").into()),
+                (None, [first, ..]) => {
+                    let help = format!("choose one, as in `clip=\"{}\"`", first.name);
+                    return Err(refuse("the file has several clips").with_help(help).into());
+                }
+            };
+            self.fitted(clip, &file, src)
+        };
+        let report = |error: crate::Error| {
+            for problem in error.diagnostics().iter().cloned() {
+                // A problem inside the file has a better place than the attribute.
+                self.read.report(match &problem.place {
+                    Some(place) if place.line > 0 => problem,
+                    _ => Diagnostic {
+                        help: problem.help,
+                        ..refuse(&problem.message).with_note(format!("looked for {path}"))
+                    },
+                });
+            }
+        };
+        read().map_err(report).ok().map(Arc::new)
+    }
+
+    /// A file's clip on the host's skeleton. Retargeting works in the wires' axes.
+    fn fitted(&self, clip: &Clip, file: &ClipFile, src: &Text) -> Result<Clip> {
+        let (host, from_host) = (&self.anatomy().skeleton, self.binder.figure.from_host);
+        if file.skeleton == *host {
+            return Ok(clip.clone());
+        }
+        let upright = |joint: &Joint| Joint { rest: from_host.transform(&joint.rest), ..joint.clone() };
+        let target = Skeleton::new(host.joints().iter().map(upright).collect(), host.morphs().to_vec())?;
+        let first = self.garden.options.clips.first().filter(|clip| clip.fits(host));
+        let own = Vec::from_iter(first.map(|clip| converted(clip, from_host)).transpose()?);
+        let source = Character { clips: &file.clips, ..Character::new(&file.skeleton, file.unit) };
+        let options = RetargetOptions { limits: self.read.limits.clone(), ..RetargetOptions::default() };
+        let moved = retarget(clip, source, Character { clips: &own, ..Character::new(&target, 1.0) }, &options)?;
+        moved.warnings.into_iter().for_each(|warning| self.read.report(warning.at(&src.span)));
+        converted(&moved.clip, from_host.inverse())
+    }
+}
+
+/// The same motion in other axes.
+fn converted(clip: &Clip, space: Space) -> Result<Clip> {
+    let convert = |track: &Track| {
+        let floats = match track.target() {
+            TrackTarget::Translation(_) => 0..3,
+            TrackTarget::Rotation(_) => 3..7,
+            TrackTarget::Scale(_) => 7..10,
+            _ => return Ok(track.clone()),
+        };
+        let values = track.values().chunks(floats.len()).flat_map(|value| {
+            let mut local = Transform::IDENTITY;
+            local.0[floats.clone()].copy_from_slice(value);
+            space.transform(&local).0[floats.clone()].to_vec()
+        });
+        Track::new(track.target().clone(), track.interpolation(), track.times().to_vec(), values.collect())
+    };
+    Ok(Clip::new(&clip.name, clip.tracks.iter().map(convert).collect::<Result<_>>()?))
+}

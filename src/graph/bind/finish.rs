@@ -1,0 +1,117 @@
+//! Turns what binding has gathered into a program.
+
+use std::collections::BTreeSet;
+
+use super::binder::{Binder, Tables};
+use super::garden::Harvest;
+use super::schedule::{Plan, Quantity, last_writers};
+use crate::graph::code::{AddedJoints, link};
+use crate::graph::run::{self, InputKind, OperatorInfo, Program};
+use crate::{Diagnostic, InstructionSet, Result};
+
+fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
+    values.sort_by_key(|(operator, _)| *operator);
+    values.into_iter().map(|(_, value)| value).collect()
+}
+
+impl Binder<'_> {
+    fn describe(&self, plans: &[Plan], order: &[usize]) -> Vec<OperatorInfo> {
+        let names = |quantities: &mut dyn Iterator<Item = Quantity>| {
+            let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.figure).0).collect();
+            names.into_iter().map(str::to_owned).collect()
+        };
+        let follows = last_writers(&self.outline.operators, plans, order, &self.figure);
+        let all = self.outline.operators.iter().zip(plans).zip(self.connections.take()).zip(follows);
+        all.map(|(((operator, plan), connections), follows)| OperatorInfo {
+            follows,
+            kind: operator.item.descriptor.name,
+            id: operator.item.element.attribute("id").map(str::to_owned),
+            label: operator.item.label(),
+            place: operator.item.element.span.to_string(),
+            stage: operator.stage,
+            connections,
+            reads: names(&mut plan.reads.iter().chain(&plan.early_reads).copied()),
+            writes: names(&mut plan.writes.iter().map(|&channel| Quantity::Local(channel))),
+        })
+        .collect()
+    }
+
+    pub fn finish(
+        self,
+        plans: &[Plan],
+        order: &[usize],
+        harvest: Harvest,
+        fingerprint: u64,
+        warnings: Vec<Diagnostic>,
+    ) -> Result<Program> {
+        let (skeleton, operators) = (self.figure.skeleton()?, self.describe(plans, order));
+        let Tables { mut layout, fixed, inputs, outputs, events, mut stages, seeded, played_curves, states, .. } =
+            self.tables.into_inner();
+        let (bones, host_joints) = (&self.figure.bones, self.figure.host.joints().len());
+
+        let driven = || self.driven.keys().filter_map(|channel| channel.place());
+        let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
+        let helpers: BTreeSet<usize> = driven().map(|(joint, _)| joint).chain(declared).collect();
+        let (mut rested, mut held) = (Vec::new(), BTreeSet::new());
+        for ((joint, floats), &[first, last]) in self.driven.iter().filter_map(|(c, by)| Some((c.place()?, by))) {
+            if joint < host_joints && bones[joint].is_declared {
+                let trees = stages[..=first].iter_mut().filter_map(|stage| stage.tree.as_mut());
+                trees.for_each(|tree| tree.rested.push(floats.clone()));
+            }
+            if joint >= host_joints && first == last {
+                stages[first].owned.push(floats);
+            } else if joint >= host_joints || bones[joint].is_declared {
+                rested.push(floats);
+            } else {
+                held.insert(joint);
+            }
+        }
+        held.extend((0..host_joints).filter(|_| harvest.reads_input));
+        // Stores give no −0, and one that is widened rewrites a float of the rest pose.
+        layout.initial[10 * host_joints..10 * bones.len()].iter_mut().for_each(|x| *x += 0.0);
+        let added =
+            AddedJoints { offset: 10 * host_joints, rest: layout.initial[10 * host_joints..10 * bones.len()].into() };
+        let hold = |joint: usize| {
+            (joint, layout.add(&format!("held {}", bones[joint].joint.name), &bones[joint].joint.rest.0))
+        };
+        let held = held.into_iter().map(hold).collect();
+        let names: Vec<_> = self.figure.host.joints().iter().map(|joint| (&joint.name, joint.parent)).collect();
+        Ok(Program {
+            fingerprint: run::hash(format!("{fingerprint}{names:?}").as_bytes()),
+            code: link(
+                self.passes.into_iter().map(|pass| pass.code).collect(),
+                added,
+                harvest.loaded.into_iter().collect(),
+            ),
+            best_set: InstructionSet::best(),
+            room: harvest.room,
+            stock: harvest.stock,
+            states: in_file_order(states),
+            triggers: inputs
+                .iter()
+                .filter(|input| input.kind == InputKind::Trigger)
+                .map(|input| input.offset)
+                .collect(),
+            asset_inputs: inputs.iter().filter_map(|input| input.asset).collect(),
+            played_curves,
+            layout: layout.padded(),
+            outputs: in_file_order(outputs),
+            events: in_file_order(events),
+            helpers: helpers.into_iter().collect(),
+            driven: order
+                .iter()
+                .flat_map(|&index| plans[index].writes.iter().map(move |c| c.driven_by(index)))
+                .collect(),
+            skeleton,
+            host_joints,
+            fixed,
+            inputs,
+            stages,
+            seeded,
+            rested,
+            held,
+            operators,
+            warnings,
+        })
+    }
+}

@@ -1,0 +1,246 @@
+//! What a node works with during one character's frame.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::{AssetInput, Holder, Port, PoseLayout, RecipeId};
+use crate::anim::playback::{Playable, PoseRows, Twist, pose};
+use crate::math::InstructionSet;
+
+/// A node's state: a struct of floats in the character's data.
+pub(crate) struct Held<S>(u32, PhantomData<S>);
+
+impl<S> Held<S> {
+    pub fn at(offset: u32) -> Self {
+        Self(offset, PhantomData)
+    }
+
+    fn floats(&self) -> std::ops::Range<usize> {
+        self.0 as usize..self.0 as usize + size_of::<S>() / 4
+    }
+}
+
+/// One float of an output. Expressions in the tree see the last frame's value until the tree has run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Shown(pub u32);
+
+/// The sizes of a [`Room`].
+#[derive(Default)]
+pub(crate) struct RoomPlan {
+    pub layout: PoseLayout,
+    /// The rest pose, with room for the scalars.
+    pub rest: PoseRows,
+    /// How many poses can be in use at once.
+    pub poses: usize,
+    pub caches: usize,
+    /// The ports' registers, with their constants in place.
+    pub registers: Vec<f32>,
+    pub outputs: usize,
+}
+
+/// Memory to work in. It carries nothing from one frame to the next, so characters can share it.
+#[derive(Clone, Default)]
+pub(crate) struct Room {
+    spare: Vec<PoseRows>,
+    /// Poses that several nodes read, each with the sampling that it is from and the root's velocity.
+    caches: Vec<(u64, Twist, PoseRows)>,
+    sampling: u64,
+    registers: Box<[f32]>,
+    outputs: Box<[f32]>,
+}
+
+impl Room {
+    pub fn new(plan: &RoomPlan) -> Self {
+        Self {
+            spare: vec![plan.rest.clone(); plan.poses],
+            caches: vec![(0, Twist::ZERO, plan.rest.clone()); plan.caches],
+            sampling: 0,
+            registers: plan.registers.as_slice().into(),
+            outputs: vec![0.0; plan.outputs].into(),
+        }
+    }
+}
+
+pub(crate) struct Play<'a> {
+    pub set: InstructionSet,
+    pub data: &'a mut [f32],
+    pub(super) layout: &'a PoseLayout,
+    pub rest: &'a PoseRows,
+    room: &'a mut Room,
+    assets: &'a [Holder],
+    /// The whole frame's time step.
+    pub dt: f32,
+    /// Differs from one frame to the next, and is never 0.
+    pub frame: f32,
+    /// How the host has moved the root from where the last frame left it.
+    pub slip: Twist,
+    /// The size of the root's scale.
+    pub scale: f32,
+    /// Whether a transition is measuring a pose.
+    pub is_capturing: bool,
+    /// Whether nodes are being tried out, and so must fire nothing.
+    pub is_probing: bool,
+    /// Whether asset inputs read as they did in the last frame.
+    pub sees_old_assets: bool,
+    /// While a transition enters a node: the pose that it leaves, that pose a moment earlier, and the root's velocity.
+    pub origin: Option<([PoseRows; 2], Twist)>,
+    /// How often the frame may still be cut into slices, which bounds its work.
+    cuts_left: u32,
+}
+
+impl<'a> Play<'a> {
+    pub fn new(
+        set: InstructionSet,
+        plan: &'a RoomPlan,
+        room: &'a mut Room,
+        data: &'a mut [f32],
+        assets: &'a [Holder],
+    ) -> Self {
+        Self {
+            set,
+            data,
+            layout: &plan.layout,
+            rest: &plan.rest,
+            room,
+            assets,
+            dt: 0.0,
+            frame: 0.0,
+            slip: Twist::ZERO,
+            scale: 1.0,
+            is_capturing: false,
+            is_probing: false,
+            sees_old_assets: false,
+            origin: None,
+            cuts_left: 1024,
+        }
+    }
+
+    #[inline]
+    pub fn get<S: Pod>(&self, held: &Held<S>) -> S {
+        *bytemuck::from_bytes(bytemuck::cast_slice(&self.data[held.floats()]))
+    }
+
+    /// A float that is not finite is stored as 0.
+    #[inline]
+    pub fn put<S: Pod>(&mut self, held: &Held<S>, state: S) {
+        let floats: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&state));
+        for (to, &x) in self.data[held.floats()].iter_mut().zip(floats) {
+            *to = if x.is_finite() { x } else { 0.0 };
+        }
+    }
+
+    /// For a large state, whose owner keeps it finite.
+    pub fn edit<S: Pod>(&mut self, held: &Held<S>) -> &mut S {
+        bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(&mut self.data[held.floats()]))
+    }
+
+    #[inline]
+    pub fn float(&mut self, port: &Port) -> f32 {
+        port.evaluate(self.data, &mut self.room.registers)[0]
+    }
+
+    #[inline]
+    pub fn is_true(&mut self, port: &Port) -> bool {
+        self.float(port) > 0.0
+    }
+
+    /// Sets what conditions read as `state_time` and `finished`.
+    #[inline]
+    pub fn set_locals(&mut self, state_time: f32, is_finished: bool) {
+        self.room.registers[..2].copy_from_slice(&[state_time, is_finished.into()]);
+    }
+
+    #[inline]
+    pub fn show(&mut self, output: Shown, value: impl Into<f32>) {
+        if !self.is_probing {
+            self.room.outputs[output.0 as usize] = value.into();
+        }
+    }
+
+    /// What has been shown so far in this frame.
+    pub fn shown(&self, output: Shown) -> f32 {
+        self.room.outputs[output.0 as usize]
+    }
+
+    pub fn last_frame(&self) -> f32 {
+        if self.frame > 1.0 { self.frame - 1.0 } else { super::LAST_FRAME }
+    }
+
+    pub fn is_this_or_last_frame(&self, frame: f32) -> bool {
+        frame == self.frame || frame == self.last_frame()
+    }
+
+    /// Whether the frame may be cut once more.
+    pub fn may_cut(&mut self) -> bool {
+        self.cuts_left = self.cuts_left.saturating_sub(1);
+        self.cuts_left > 0
+    }
+
+    /// A pose to work in, which holds anything. [`Play::give_back`] returns it.
+    #[inline]
+    pub fn take_pose(&mut self) -> PoseRows {
+        self.room.spare.pop().unwrap_or_else(|| self.rest.clone())
+    }
+
+    #[inline]
+    pub fn give_back(&mut self, pose: PoseRows) {
+        self.room.spare.push(pose);
+    }
+
+    #[inline]
+    pub fn with_pose<T>(&mut self, work: impl FnOnce(&mut Self, &mut PoseRows) -> T) -> T {
+        let mut pose = self.take_pose();
+        let result = work(self, &mut pose);
+        self.give_back(pose);
+        result
+    }
+
+    /// Comes before each sampling of a tree or of a branch that is not part of another sampling.
+    #[inline]
+    pub fn begin_sampling(&mut self, out: &mut PoseRows) {
+        self.room.sampling += 1;
+        self.read_scalars(out);
+    }
+
+    /// The morph weights and curves as they entered the stage.
+    #[inline]
+    pub fn read_scalars(&self, out: &mut PoseRows) {
+        self.layout.load_scalars(self.data, out);
+    }
+
+    /// The pose as it entered the stage.
+    pub fn read_input(&self, out: &mut PoseRows) {
+        pose::gather(self.set, out, bytemuck::cast_slice(&self.data[..10 * self.layout.joints]));
+        self.layout.load_scalars(self.data, out);
+    }
+
+    /// Calls `sample` only the first time in a sampling that this cache is read.
+    pub fn cached(
+        &mut self,
+        cache: usize,
+        out: &mut PoseRows,
+        sample: impl FnOnce(&mut Self, &mut PoseRows) -> Twist,
+    ) -> Twist {
+        let (sampling, mut velocity, mut pose) = std::mem::take(&mut self.room.caches[cache]);
+        if sampling != self.room.sampling {
+            self.layout.load_scalars(self.data, &mut pose);
+            velocity = sample(self, &mut pose);
+        }
+        out.rows.copy_from_slice(&pose.rows);
+        self.room.caches[cache] = (self.room.sampling, velocity, pose);
+        velocity
+    }
+
+    /// Whether the host has set another asset since the last frame.
+    pub fn is_swapped(&self, input: AssetInput) -> bool {
+        input.id(self.data, false) != input.id(self.data, true)
+    }
+
+    /// The clip that the host has supplied for a recipe.
+    #[inline]
+    pub fn supplied(&self, recipe: RecipeId) -> Option<&'a Playable> {
+        let id = recipe.input.id(self.data, self.sees_old_assets);
+        self.assets[recipe.input.index].find(id)?.clip(recipe.index)
+    }
+}

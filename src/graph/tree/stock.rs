@@ -1,0 +1,143 @@
+//! Clips that the host supplies while a rig runs.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use crate::anim::Clip;
+use crate::anim::playback::{Anatomy, Cut, Playable};
+use crate::{Diagnostic, Limits, Result};
+
+/// What tells assets apart in a character's data: 48 bits of a hash of their content. Zeros stand for none.
+pub(crate) type AssetId = [f32; 2];
+
+/// An input of type `asset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct AssetInput {
+    /// Its place among such inputs.
+    pub index: usize,
+    /// The offset of the id that the host has set, which that of the last frame follows.
+    pub ids: u32,
+}
+
+impl AssetInput {
+    #[inline]
+    pub fn id(self, data: &[f32], of_last_frame: bool) -> AssetId {
+        let at = self.ids as usize + 2 * usize::from(of_last_frame);
+        [data[at], data[at + 1]]
+    }
+}
+
+/// What one operator makes of a supplied set.
+pub(crate) struct Recipe {
+    /// The clip that it plays; else the first.
+    pub name: Option<String>,
+    pub cut: Cut,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct RecipeId {
+    pub input: AssetInput,
+    pub index: usize,
+}
+
+/// All that a rig needs to make clips playable after it is bound.
+pub(crate) struct Stock {
+    pub anatomy: Anatomy,
+    /// The curves that the rig reads.
+    pub curves: Vec<String>,
+    pub limits: Limits,
+    /// For each asset input.
+    pub recipes: Vec<Vec<Recipe>>,
+    /// So that a snapshot's assets can be found for as long as anyone holds them.
+    pub prepared: Mutex<Vec<Weak<Prepared>>>,
+}
+
+pub(crate) struct Prepared {
+    id: AssetId,
+    input: usize,
+    stock: Arc<Stock>,
+    /// One for each of the input's recipes.
+    clips: Vec<Option<Playable>>,
+}
+
+/// Clips made ready for one `asset` input of one rig, by [`Rig::prepare_clips`](crate::Rig::prepare_clips). Any number
+/// of characters can share it, and a clone is another handle to the same one.
+#[derive(Clone)]
+pub struct Asset(Arc<Prepared>);
+
+impl Asset {
+    pub(crate) fn id(&self) -> AssetId {
+        self.0.id
+    }
+
+    pub(crate) fn is_for(&self, stock: &Arc<Stock>, input: AssetInput) -> bool {
+        Arc::ptr_eq(&self.0.stock, stock) && self.0.input == input.index
+    }
+
+    pub(super) fn clip(&self, recipe: usize) -> Option<&Playable> {
+        self.0.clips[recipe].as_ref()
+    }
+}
+
+impl fmt::Debug for Asset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Asset").field("clips", &self.0.clips.iter().flatten().count()).finish_non_exhaustive()
+    }
+}
+
+/// What keeps a character's assets for one input alive: the one that is set, and the one that played last.
+#[derive(Clone, Default)]
+pub(crate) struct Holder(pub [Option<Asset>; 2]);
+
+impl Holder {
+    #[inline]
+    pub fn find(&self, id: AssetId) -> Option<&Asset> {
+        self.0.iter().flatten().find(|asset| asset.id() == id)
+    }
+}
+
+impl Stock {
+    /// Refuses a clip that does not fit the skeleton or the cut.
+    pub fn playable(&self, clip: &Clip, cut: &Cut) -> Result<Playable, Diagnostic> {
+        let (name, duration) = (&clip.name, clip.duration());
+        if !clip.fits(&self.anatomy.skeleton) {
+            return Err(Diagnostic::error(format!("clip `{name}` has tracks for another skeleton")));
+        }
+        // Times are typed with fewer digits than keys have.
+        if cut.to.unwrap_or(cut.from) > duration + 1e-3 {
+            return Err(Diagnostic::error(format!("the range goes past the end of clip `{name}`, at {duration} s")));
+        }
+        let cut = Cut { to: cut.to.map(|to| to.min(duration)), ..cut.clone() };
+        Playable::new(clip, &cut, &self.anatomy, &self.curves, &self.limits)
+    }
+
+    /// `hash` is that of the clips.
+    pub fn prepare(self: &Arc<Self>, input: AssetInput, clips: &[Clip], hash: u64) -> Result<Asset> {
+        let id = [(hash >> 40) as f32 + 1.0, (hash >> 16 & 0xff_ffff) as f32];
+        if let Some(known) = self.find(input, id) {
+            return Ok(known);
+        }
+        let recipes = &self.recipes[input.index];
+        let make = |recipe: &Recipe| {
+            let clip = clips.iter().find(|clip| recipe.name.as_ref().is_none_or(|name| *name == clip.name));
+            clip.map(|clip| self.playable(clip, &recipe.cut)).transpose()
+        };
+        let clips: Vec<Option<Playable>> = recipes.iter().map(make).collect::<Result<_, _>>()?;
+        if clips.iter().all(Option::is_none) {
+            let names: Vec<&str> = recipes.iter().filter_map(|recipe| recipe.name.as_deref()).collect();
+            let error = Diagnostic::error("the rig plays none of these clips through this input");
+            let help = (!names.is_empty()).then(|| format!("it looks for `{}`", names.join("`, `")));
+            return Err(Diagnostic { help, ..error }.into());
+        }
+        let asset = Arc::new(Prepared { id, input: input.index, stock: Arc::clone(self), clips });
+        let mut prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
+        prepared.retain(|other| other.strong_count() > 0);
+        prepared.push(Arc::downgrade(&asset));
+        Ok(Asset(asset))
+    }
+
+    pub fn find(&self, input: AssetInput, id: AssetId) -> Option<Asset> {
+        let prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
+        prepared.iter().filter_map(Weak::upgrade).find(|asset| asset.id == id && asset.input == input.index).map(Asset)
+    }
+}

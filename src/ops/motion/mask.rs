@@ -1,0 +1,80 @@
+//! How much of each joint a layer takes.
+
+use bytemuck::Zeroable;
+
+use crate::anim::Type;
+use crate::anim::playback::{PoseRows, Twist, pose};
+use crate::graph::bind::{Grower, Item};
+use crate::graph::tree::{Child, Play};
+use crate::graph::{Attribute, AttributeKind as Kind, Descriptor};
+use crate::math::{WIDTH, WideRow};
+
+pub(super) const MASK: Descriptor = Descriptor::new(
+    "mask",
+    "Takes a joint and all below it, down to the next mask. With no mask the whole body is taken, root motion included; \
+     with any, root motion goes as the hips do.",
+    &[&[
+        Attribute::new("joint", Kind::Joint, "The joint.").required(),
+        Attribute::constant("weight", Type::Float, "How much of them is taken, within 0…1.").or("1"),
+    ]],
+);
+
+pub(super) struct Mask {
+    rows: Box<[WideRow]>,
+    /// The weight of root motion.
+    pub root: f32,
+    /// Whether it has no `<mask>`, and so hides all that is below it.
+    pub is_whole: bool,
+}
+
+impl Mask {
+    pub fn new(grow: &Grower<'_>, item: Item<'_>) -> Self {
+        let (skeleton, is_whole) = (&grow.anatomy().skeleton, item.children("mask").next().is_none());
+        let mut weights = vec![None; skeleton.joints().len()];
+        for mask in item.children("mask") {
+            let weight = grow.read.float(mask, "weight").unwrap_or(1.0);
+            if !(0.0..=1.0).contains(&weight) {
+                grow.read.report(mask.error_at("weight", "`weight` must lie within 0…1"));
+            }
+            if grow.host_joint(mask, "joint").is_some_and(|joint| weights[joint].replace(weight).is_some()) {
+                grow.read.report(mask.error_at("joint", "this joint has a `<mask>` already"));
+            }
+        }
+        let mut rows = vec![WideRow::zeroed(); weights.len().div_ceil(WIDTH)];
+        let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut rows);
+        for &joint in skeleton.order() {
+            floats[joint] =
+                weights[joint].unwrap_or(skeleton.joints()[joint].parent.map_or(is_whole.into(), |p| floats[p]));
+        }
+        let root = if is_whole { 1.0 } else { grow.anatomy().hips().map_or(0.0, |hips| floats[hips]) };
+        Self { rows: rows.into(), root, is_whole }
+    }
+
+    /// Lays `over` on the pose in `out`, whose root has the velocity `below`. With a `reference` it adds the difference
+    /// from that.
+    pub fn lay(
+        &self,
+        play: &mut Play<'_>,
+        (over, reference): (&Child, Option<&Child>),
+        weight: f32,
+        ahead: f32,
+        (out, below): (&mut PoseRows, Twist),
+    ) -> Twist {
+        play.with_pose(|play, top| {
+            top.copy_scalars(out);
+            let Some(reference) = reference else {
+                let velocity = over.sample(play, ahead, top);
+                pose::mix_masked(play.set, out, top, weight, &self.rows);
+                return below.mix(velocity, weight * self.root);
+            };
+            play.with_pose(|play, base| {
+                // A scalar that only one of the two has counts from 0.
+                top.scalars_mut().fill(0.0);
+                base.scalars_mut().fill(0.0);
+                let velocity = over.sample(play, ahead, top) - reference.sample(play, ahead, base);
+                pose::add_masked(play.set, out, top, base, weight, &self.rows);
+                below + velocity * (weight * self.root)
+            })
+        })
+    }
+}

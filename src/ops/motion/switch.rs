@@ -1,0 +1,252 @@
+//! Changing from one pose to another without a jump, for every operator that does.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::amount;
+use crate::anim::Type;
+use crate::anim::playback::{PoseRows, Twist, pose};
+use crate::graph::bind::{Grower, Item};
+use crate::graph::tree::{Held, Moved, Play, Start, Tick};
+use crate::graph::{Attribute, AttributeKind as Kind, Unit};
+use crate::solve::inertia::{self, Decay, MOMENT};
+
+pub(super) const DURATION: Attribute =
+    Attribute::constant("duration", Type::Float, "How long the change takes, in real time. At 0 it is a cut.")
+        .or("200ms")
+        .unit(Unit::Time);
+pub(super) const BLEND: Attribute = Attribute::new(
+    "blend",
+    Kind::Choice(&["inertial", "spring", "fade"]),
+    "`inertial` never overshoots; `spring` keeps all velocity; `fade` plays both poses meanwhile.",
+)
+.or("inertial");
+
+/// How one change is made.
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    pub decay: Decay,
+    pub fades: bool,
+}
+
+impl Style {
+    pub const CUT: Self = Self { decay: Decay { is_spring: false, duration: 0.0 }, fades: false };
+
+    /// From [`BLEND`] and the time in the attribute `duration`.
+    pub fn read(grow: &Grower<'_>, item: Item<'_>, duration: &str) -> Self {
+        let blend = grow.read.word(item, "blend");
+        let decay = Decay { is_spring: blend == "spring", duration: amount(grow, item, duration) };
+        Self { decay, fades: blend == "fade" }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Decaying {
+    /// 0 once nothing is left.
+    duration: f32,
+    is_spring: f32,
+    elapsed: f32,
+    /// The old root velocity less the new.
+    velocity: Twist,
+}
+
+impl Decaying {
+    fn decay(&self) -> Option<Decay> {
+        (self.duration > 0.0).then_some(Decay { is_spring: self.is_spring != 0.0, duration: self.duration })
+    }
+}
+
+/// The offsets that hide a change, of the pose, its scalars and the root's velocity.
+pub(super) struct Inertia {
+    state: Held<Decaying>,
+    offsets: Range<usize>,
+}
+
+impl Inertia {
+    pub fn new(grow: &Grower<'_>) -> Self {
+        let (blocks, scalar_rows, key) = grow.pose_shape();
+        let state = grow.state(&format!("inertia {key}"));
+        Self { state, offsets: grow.floats(&format!("offsets {key}"), inertia::offset_floats(blocks, scalar_rows)) }
+    }
+
+    pub fn clear(&self, play: &mut Play<'_>) {
+        play.put(&self.state, Decaying::zeroed());
+    }
+
+    /// Makes a `change` to what `sample` gives, and hides it. A decay under way is part of the pose that is left.
+    pub fn bridge(
+        &self,
+        play: &mut Play<'_>,
+        decay: Decay,
+        sample: impl Fn(&mut Play<'_>, f32, &mut PoseRows) -> Twist,
+        change: impl FnOnce(&mut Play<'_>),
+    ) {
+        let measure = |play: &mut Play<'_>, moment: f32| {
+            let (mut poses, was_capturing) = ([play.take_pose(), play.take_pose()], play.is_capturing);
+            play.is_capturing = true;
+            let velocities = [0, 1].map(|index| {
+                let (ahead, out) = (moment * index as f32, &mut poses[index]);
+                play.begin_sampling(out);
+                sample(play, ahead, out) + self.apply(play, ahead, out)
+            });
+            play.is_capturing = was_capturing;
+            (poses, velocities[0])
+        };
+        let origin = measure(play, -MOMENT);
+        let outer = play.origin.replace(origin);
+        self.clear(play);
+        change(play);
+        let Some((old, old_velocity)) = std::mem::replace(&mut play.origin, outer) else { return };
+        if decay.duration > 0.0 {
+            let (new, new_velocity) = measure(play, MOMENT);
+            inertia::capture(play.set, &mut play.data[self.offsets.clone()], &old, &new, decay);
+            let (is_spring, velocity) = (decay.is_spring.into(), old_velocity - new_velocity);
+            play.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
+            new.into_iter().for_each(|pose| play.give_back(pose));
+        }
+        old.into_iter().for_each(|pose| play.give_back(pose));
+    }
+
+    /// Adds what is left of the old root velocity to what the new animation did in `dt`.
+    #[inline]
+    pub fn advance(&self, play: &mut Play<'_>, dt: f64, moved: Moved) -> Moved {
+        let mut state = play.get(&self.state);
+        let Some(decay) = state.decay() else { return moved };
+        let (before, after) = (decay.left(state.elapsed.into()), decay.left(f64::from(state.elapsed) + dt));
+        state.elapsed += dt as f32;
+        play.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });
+        let step = moved.step + state.velocity * (after.1 - before.1) as f32;
+        // Until the old velocity has gone, the motion is no measure of the new animation.
+        Moved { step, novelty: moved.novelty + f32::from(before.0 > 0.05 && dt > 0.0) }
+    }
+
+    /// Adds the offsets to a pose, and gives that of the root's velocity.
+    #[inline]
+    pub fn apply(&self, play: &Play<'_>, ahead: f32, out: &mut PoseRows) -> Twist {
+        let state = play.get(&self.state);
+        let Some(decay) = state.decay() else { return Twist::ZERO };
+        inertia::apply(play.set, &play.data[self.offsets.clone()], decay, state.elapsed + ahead, out);
+        if play.is_capturing { state.velocity * decay.left(state.elapsed.into()).0 as f32 } else { Twist::ZERO }
+    }
+}
+
+/// Poses of which one is current.
+pub(super) trait Choices {
+    fn advance(&self, play: &mut Play<'_>, choice: usize, tick: Tick) -> Moved;
+    fn sample(&self, play: &mut Play<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> Twist;
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Switched {
+    current: f32,
+    outgoing: f32,
+    /// Of the fade from `outgoing`; 0 if there is none.
+    duration: f32,
+    elapsed: f32,
+}
+
+impl Switched {
+    /// The weight of the current choice, `ahead` seconds from now.
+    fn weight(&self, ahead: f32) -> f32 {
+        let t = ((self.elapsed + ahead) / self.duration).clamp(0.0, 1.0);
+        t * t * (3.0 - 2.0 * t)
+    }
+}
+
+/// Plays one of some [`Choices`] at a time.
+pub(super) struct Switch {
+    state: Held<Switched>,
+    inertia: Inertia,
+    count: usize,
+}
+
+impl Switch {
+    /// `names` tell its choices apart, of which there must be one at least.
+    pub fn new(grow: &Grower<'_>, names: &[String]) -> Self {
+        Self { state: grow.state(&format!("switch {names:?}")), inertia: Inertia::new(grow), count: names.len() }
+    }
+
+    fn index(&self, number: f32) -> usize {
+        (number as usize).min(self.count - 1)
+    }
+
+    #[inline]
+    pub fn current(&self, play: &Play<'_>) -> usize {
+        self.index(play.get(&self.state).current)
+    }
+
+    /// Makes a choice current at once, and enters it with `tick`.
+    pub fn cut(&self, play: &mut Play<'_>, choices: &impl Choices, choice: usize, tick: Tick) {
+        self.inertia.clear(play);
+        play.put(&self.state, Switched { current: choice as f32, ..Switched::zeroed() });
+        choices.advance(play, choice, tick);
+    }
+
+    /// Makes a choice current, and starts it. Only one other can fade out: what else still shows is inertialized.
+    pub fn change(
+        &self,
+        play: &mut Play<'_>,
+        choices: &impl Choices,
+        choice: usize,
+        style: Style,
+        tick: Tick,
+        start: Option<Start>,
+    ) {
+        let outgoing = self.current(play);
+        let sample = |play: &mut Play<'_>, ahead, out: &mut PoseRows| self.sample_choices(play, choices, ahead, out);
+        let fades = style.fades && outgoing != choice;
+        let is_mixed = play.get(&self.state).duration > 0.0 || play.get(&self.inertia.state).duration > 0.0;
+        let decay = if fades && !is_mixed { Style::CUT.decay } else { style.decay };
+        self.inertia.bridge(play, decay, sample, |play| {
+            let duration = if fades { style.decay.duration } else { 0.0 };
+            play.put(
+                &self.state,
+                Switched { current: choice as f32, outgoing: outgoing as f32, duration, elapsed: 0.0 },
+            );
+            choices.advance(play, choice, Tick { start, ..tick.slice(0.0) });
+        });
+    }
+
+    #[inline]
+    pub fn advance(&self, play: &mut Play<'_>, choices: &impl Choices, tick: Tick) -> Moved {
+        let mut state = play.get(&self.state);
+        let mut moved = choices.advance(play, self.index(state.current), tick);
+        if state.duration > 0.0 {
+            let outgoing = choices.advance(play, self.index(state.outgoing), tick.heard_if(false));
+            // Simpson's rule is exact for the fade's cubic.
+            let (dt, span) = (tick.dt as f32, (tick.dt as f32).min(state.duration - state.elapsed));
+            let mean = (state.weight(0.0) + 4.0 * state.weight(span * 0.5) + state.weight(span)) / 6.0;
+            moved = moved.mix(outgoing, if dt > 0.0 { (1.0 - mean) * span / dt } else { 0.0 });
+            moved.novelty += f32::from(dt > 0.0);
+            state.elapsed += dt;
+            play.put(
+                &self.state,
+                Switched { duration: state.duration * f32::from(state.elapsed < state.duration), ..state },
+            );
+        }
+        self.inertia.advance(play, tick.dt, moved)
+    }
+
+    #[inline]
+    fn sample_choices(&self, play: &mut Play<'_>, choices: &impl Choices, ahead: f32, out: &mut PoseRows) -> Twist {
+        let state = play.get(&self.state);
+        if state.duration <= 0.0 {
+            return choices.sample(play, self.index(state.current), ahead, out);
+        }
+        play.with_pose(|play, incoming| {
+            incoming.copy_scalars(out);
+            let old = choices.sample(play, self.index(state.outgoing), ahead, out);
+            let new = choices.sample(play, self.index(state.current), ahead, incoming);
+            pose::mix(play.set, out, incoming, state.weight(ahead), true);
+            old.mix(new, state.weight(ahead))
+        })
+    }
+
+    #[inline]
+    pub fn sample(&self, play: &mut Play<'_>, choices: &impl Choices, ahead: f32, out: &mut PoseRows) -> Twist {
+        self.sample_choices(play, choices, ahead, out) + self.inertia.apply(play, ahead, out)
+    }
+}

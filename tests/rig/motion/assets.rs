@@ -1,0 +1,48 @@
+//! Sets of clips that the host swaps while a rig runs.
+
+use kinerig::{Crowd, Misuse};
+
+use super::{Player, close, slide};
+use crate::allocator::without_allocating;
+
+const BODY: &str = r#"<input name="style" type="asset"/><input name="other" type="asset"/>
+    <clip id="c" clip="walk" set="style"/><set-pose pose="c" swap="500ms"/><output name="has" value="style"/>"#;
+
+#[test]
+fn a_swap_keeps_the_phase_and_hides_the_jump() {
+    let mut player = Player::new(BODY, &[slide("walk", 4.0, &[0.0, 4.0])]);
+    let (rig, style) = (player.0.rig().clone(), player.0.rig().input("style").unwrap());
+    let limp = rig.prepare_clips(style, &[slide("jump", 1.0, &[9.0; 2]), slide("walk", 8.0, &[10.0, 18.0])]).unwrap();
+    player.step(1.0);
+    without_allocating(|| player.0.set_asset(style, Some(&limp)).unwrap());
+    close(player.step(0.0).x(), 1.0, 1e-4);
+    close(player.step(1.0).x(), 13.0, 1e-3);
+    assert_eq!(player.output("has"), 1.0);
+    player.0.set_asset(style, None).unwrap();
+    close(player.step(1.0).x(), 2.5, 1e-3);
+
+    assert_eq!(player.0.set_asset(rig.input("other").unwrap(), Some(&limp)), Err(Misuse::Handle));
+    assert_eq!(player.0.set_input(style, true), Err(Misuse::Handle));
+    assert!(
+        rig.prepare_clips(style, &[slide("Walk", 1.0, &[0.0])]).unwrap_err().to_string().contains("looks for `walk`")
+    );
+}
+
+#[test]
+fn a_snapshot_finds_its_asset_for_as_long_as_anyone_holds_it() {
+    let mut player = Player::new(BODY, &[]);
+    let (rig, style) = (player.0.rig().clone(), player.0.rig().input("style").unwrap());
+    let prepare = || rig.prepare_clips(style, &[slide("walk", 4.0, &[1.0, 5.0])]).unwrap();
+    player.step(0.1).0.set_asset(style, Some(&prepare())).unwrap();
+    let (snapshot, mut crowd) = (player.0.snapshot(), Crowd::new(&rig, 3));
+    crowd[2].restore(&snapshot).unwrap();
+    crowd.evaluate(0.2, &[]).unwrap();
+    assert_eq!(crowd[2].local_pose(), player.step(0.2).0.local_pose());
+    assert_ne!(crowd[2].local_pose(), crowd[1].local_pose());
+
+    crowd[2].reset();
+    drop(player);
+    assert!(crowd[0].restore(&snapshot).unwrap_err().to_string().contains("its asset for `style` is gone"));
+    let _again = prepare();
+    crowd[0].restore(&snapshot).unwrap();
+}
