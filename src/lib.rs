@@ -54,7 +54,8 @@ pub use graph::tree::Asset;
 pub use graph::{Attribute, AttributeKind, Descriptor, Output, Registry, Unit};
 pub use limits::Limits;
 pub use math::InstructionSet;
-pub use ops::{Operator, OperatorFrame};
+pub use ops::{Candidate, Explanation, Operator, OperatorFrame};
+pub use solve::search::{PoseIndex, SearchMode};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/engines.md")]

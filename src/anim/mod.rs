@@ -3,6 +3,7 @@
 mod bake;
 mod clip;
 mod humanoid;
+pub(crate) mod matching;
 mod mesh;
 pub(crate) mod playback;
 mod retarget;

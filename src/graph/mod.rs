@@ -1,7 +1,8 @@
 //! From a rig file to frames.
 //!
 //! [`source`] reads XML and expands templates; [`bind`] checks and schedules the operators and has each emit steps
-//! into [`code`], or build a [`tree`] of poses; [`run`] holds the result and evaluates it. None of them knows any particular operator.
+//! into [`code`], or build a [`tree`] of poses; [`run`] holds the result and evaluates it. None of them
+//! knows any particular operator.
 
 pub(crate) mod bind;
 pub(crate) mod code;

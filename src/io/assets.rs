@@ -28,6 +28,10 @@ impl Assets for Files {
         read_text(Path::new(path), self.encoding.as_deref(), &self.limits)
     }
 
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        super::read_bytes(Path::new(path), &self.limits)
+    }
+
     fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
         let options = LoadOptions { limits: self.limits.clone(), unit, encoding: self.encoding.clone(), colors: false };
         Model::load(path, &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))

@@ -12,6 +12,7 @@ mod inputs;
 mod joint_map;
 mod model;
 mod names;
+mod paths;
 mod picture;
 pub(crate) mod sequence;
 pub(crate) mod table;
@@ -26,6 +27,8 @@ pub use gltf::write_glb;
 pub use inputs::{InputColumn, InputKind, Inputs};
 pub use joint_map::read_joint_map;
 pub use model::{LoadOptions, Model};
+#[doc(hidden)]
+pub use paths::{folder_of, relative, resolved};
 #[cfg(feature = "tools")]
 pub(crate) use picture::png_bytes;
 pub use picture::{Panel, PictureOptions, View, write_gif, write_png};

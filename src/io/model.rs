@@ -86,6 +86,12 @@ impl Model {
         }
     }
 
+    /// Whether a path is named like a file that [`Model::load`] reads.
+    #[doc(hidden)]
+    pub fn has_own_extension(path: &Path) -> bool {
+        Format::of_extension(path).is_some()
+    }
+
     /// Reads a GLB that is already in memory and refers to no other file. Messages call it `name`.
     pub fn from_glb(name: &str, bytes: &[u8]) -> Result<Self> {
         gltf::read(name, bytes, None, &LoadOptions::default())

@@ -11,6 +11,7 @@ mod float_mode;
 mod lane;
 mod prefetch;
 mod quaternion;
+mod random;
 mod registers;
 mod rows;
 mod vector;
@@ -24,6 +25,9 @@ pub(crate) use float_mode::with_standard_floats;
 pub(crate) use lane::{Lane, Real};
 pub(crate) use prefetch::Prefetch;
 pub(crate) use quaternion::Q;
+#[cfg(any(test, feature = "tools"))]
+pub(crate) use random::Random;
+pub(crate) use random::{hash, scrambled};
 pub(crate) use rows::Rows;
 pub(crate) use vector::V3;
 pub use wide::InstructionSet;

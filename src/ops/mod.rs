@@ -2,10 +2,12 @@
 
 mod blender;
 mod host;
+mod matching;
 mod motion;
 mod rig;
 
 pub use host::{Operator, OperatorFrame};
+pub use matching::{Candidate, Explanation};
 
 use crate::graph::Registry;
 
@@ -66,6 +68,7 @@ impl Default for Registry {
             motion::slot::ACTION_SLOT,
             motion::pose_match::POSE_MATCH,
             motion::speed::SPEED_CONTROL,
+            matching::MOTION_MATCHING,
             motion::plumbing::INPUT_POSE,
             motion::plumbing::CACHE_POSE,
             motion::plumbing::SET_POSE,

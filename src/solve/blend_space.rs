@@ -1,5 +1,7 @@
 //! Weights of samples on a line or in a plane.
 
+use crate::math::Real;
+
 type Point = [f32; 2];
 
 /// Samples joined into triangles, or into a chain if they lie on a line. Each axis is scaled by the samples' extent
@@ -38,7 +40,7 @@ impl BlendSpace {
 
     /// A point in the space's own axes, within its bounds.
     pub fn normalized(&self, point: Point) -> Point {
-        [0, 1].map(|i| ((point[i] - self.low[i]) * self.scale[i]).max(0.0).min(1.0))
+        [0, 1].map(|i| ((point[i] - self.low[i]) * self.scale[i]).between(0.0, 1.0))
     }
 
     /// Twice the signed area.
@@ -62,8 +64,7 @@ impl BlendSpace {
             let [a, b] = edge.map(|end| self.points[end]);
             let (along, from) = ([b[0] - a[0], b[1] - a[1]], [point[0] - a[0], point[1] - a[1]]);
             let t = ((along[0] * from[0] + along[1] * from[1]) / (along[0] * along[0] + along[1] * along[1]))
-                .max(0.0)
-                .min(1.0);
+                .between(0.0, 1.0);
             let [x, y] = [0, 1].map(|i| from[i] - along[i] * t);
             if x * x + y * y < best.0 {
                 best = (x * x + y * y, edge, t);

@@ -83,8 +83,14 @@ fn exponential<L: Lane>(v: V3<L>) -> Q<L> {
 
 /// Stores an offset, given that offset with the old pose a moment earlier and with the new one a moment later.
 #[inline(always)]
-fn start<L: Lane<Row = WideRow>>([x, earlier, later]: [V3<L>; 3], decay: Decay, flag: &mut f32, group: &mut Group) {
-    let (v, zero) = ((later - earlier) * L::splat(1.0 / MOMENT), L::splat(0.0));
+fn start<L: Lane<Row = WideRow>>(
+    [x, earlier, later]: [V3<L>; 3],
+    decay: Decay,
+    speed: L,
+    flag: &mut f32,
+    group: &mut Group,
+) {
+    let (v, zero) = ((later - earlier) * (L::splat(1.0 / MOMENT) / speed), L::splat(0.0));
     let squared = x.dot(x);
     let mut size = squared;
     let rest = if decay.is_spring {
@@ -106,21 +112,35 @@ fn start<L: Lane<Row = WideRow>>([x, earlier, later]: [V3<L>; 3], decay: Decay, 
 
 /// What a group's offset is at `time`. `spring` holds the factors on a spring's first offset and velocity.
 #[inline(always)]
-fn offset<L: Lane<Row = WideRow>>(group: &Group, time: f32, spring: Option<[f32; 2]>) -> V3<L> {
+fn offset<L: Lane<Row = WideRow>>(group: &Group, time: L, spring: Option<[L; 2]>) -> V3<L> {
     let x = V3::<L>::new(row(&group[0]), row(&group[1]), row(&group[2]));
     let rest = V3::<L>::new(row(&group[3]), row(&group[4]), row(&group[5]));
     if let Some([of_offset, of_velocity]) = spring {
-        return x * L::splat(of_offset) + rest * L::splat(of_velocity);
+        return x * of_offset + rest * of_velocity;
     }
     let s = (rest.z * time).between(L::splat(-0.25), L::splat(1.0));
     let left = L::splat(1.0) - s;
     x * (left * left * left * ((rest.y * s + rest.x) * s + 1.0))
 }
 
+/// The factors on a spring's first offset and velocity.
+#[inline(always)]
+fn spring_factors<R: Real>(decay: Decay, time: R) -> [R; 2] {
+    let (rate, time) = (SETTLED / decay.duration, time.greater(R::splat(-0.25 * decay.duration)));
+    let fading = (time * -rate).exponential();
+    [(time * rate + 1.0) * fading, time * fading]
+}
+
+/// How much faster than usual time passes for each joint of a block.
+#[inline(always)]
+fn speed<L: Lane<Row = WideRow>>(profile: &[WideRow], block: usize) -> L {
+    if block < profile.len() { L::load(&profile[block]) } else { L::splat(1.0) }
+}
+
 wide! {
     /// Measures the offsets. `old` is the pose that is left and that pose a [`MOMENT`] earlier; `new` is the pose that
-    /// is entered and that pose a moment later.
-    pub(crate) fn capture(offsets: &'a mut [f32], old: &'a [PoseRows; 2], new: &'a [PoseRows; 2], decay: Decay) {
+    /// is entered and that pose a moment later. A `profile`, unless it is empty, speeds up each joint's decay.
+    pub(crate) fn capture(offsets: &'a mut [f32], old: &'a [PoseRows; 2], new: &'a [PoseRows; 2], decay: Decay, profile: &'a [WideRow]) {
         let ([old, earlier], [new, later]) = (old.each_ref().map(PoseRows::parts), new.each_ref().map(PoseRows::parts));
         let (flags, groups) = offsets.split_at_mut(3 * old.0.len() + old.1.len());
         let groups: &mut [Group] = bytemuck::cast_slice_mut(groups);
@@ -135,28 +155,30 @@ wide! {
                 [a.scale - b.scale, a0.scale - b.scale, a.scale - b1.scale],
             ];
             for (channel, offsets) in channels.into_iter().enumerate() {
-                start(offsets, decay, &mut flags[3 * block + channel], &mut groups[3 * block + channel]);
+                start(offsets, decay, speed(profile, block), &mut flags[3 * block + channel], &mut groups[3 * block + channel]);
             }
         }
         for index in 0..old.1.len() {
             let (a, a0) = (single::<L>(&old.1[index]), single::<L>(&earlier.1[index]));
             let (b, b1, at) = (single::<L>(&new.1[index]), single::<L>(&later.1[index]), 3 * old.0.len() + index);
-            start([a - b, a0 - b, a - b1], decay, &mut flags[at], &mut groups[at]);
+            start([a - b, a0 - b, a - b1], decay, L::splat(1.0), &mut flags[at], &mut groups[at]);
         }
     }
 
     /// Adds to a pose what is left of the offsets `time` seconds after they were measured.
-    pub(crate) fn apply(offsets: &'a [f32], decay: Decay, time: f32, out: &'a mut PoseRows) {
-        let spring = decay.is_spring.then(|| {
-            let rate = SETTLED / decay.duration;
-            let time = time.max(-0.25 * decay.duration);
-            let fading = Real::exponential(-rate * time);
-            [(1.0 + rate * time) * fading, time * fading]
-        });
+    pub(crate) fn apply(offsets: &'a [f32], decay: Decay, time: f32, profile: &'a [WideRow], out: &'a mut PoseRows) {
+        let usual = spring_factors(decay, time);
+        let usual = (L::splat(time), if decay.is_spring { Some([L::splat(usual[0]), L::splat(usual[1])]) } else { None });
         let (blocks, scalars) = out.parts_mut();
         let (flags, groups) = offsets.split_at(3 * blocks.len() + scalars.len());
         let groups: &[Group] = bytemuck::cast_slice(groups);
         for (index, block) in blocks.iter_mut().enumerate() {
+            let own = speed::<L>(profile, index) * time;
+            let (time, spring) = match decay.is_spring {
+                _ if profile.is_empty() => usual,
+                true => (own, Some(spring_factors(decay, own))),
+                false => (own, None),
+            };
             if flags[3 * index + 1] != 0.0 {
                 let turn = exponential(offset::<L>(&groups[3 * index + 1], time, spring));
                 pose::set_rotation(block, turn * pose::rotation::<L>(block));
@@ -171,7 +193,7 @@ wide! {
         }
         for (group, row) in (3 * blocks.len()..).zip(scalars) {
             if flags[group] != 0.0 {
-                *row = (L::load(row) + offset::<L>(&groups[group], time, spring).x).to_row();
+                *row = (L::load(row) + offset::<L>(&groups[group], usual.0, usual.1).x).to_row();
             }
         }
     }

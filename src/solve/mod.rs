@@ -3,6 +3,9 @@
 pub(crate) mod blend_space;
 pub(crate) mod curve;
 pub(crate) mod inertia;
+pub(crate) mod network;
 pub(crate) mod pace;
 pub(crate) mod rbf;
+pub(crate) mod search;
 pub(crate) mod spring;
+pub(crate) mod steering;

@@ -7,6 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::spring::share;
 use crate::anim::playback::Twist;
+use crate::math::Real;
 
 /// The seconds of animation between two decisions.
 pub(crate) const TICK: f64 = 1.0 / 30.0;
@@ -144,7 +145,7 @@ impl Pace {
         let turn = (mean.step.yaw + self.slip.yaw / self.rate).clamp(-1e6, 1e6);
         if let Some(goal) = goal.turn {
             let wanted = mean.steer + (goal / self.rate - turn) / self.learn_gain(mean.steer, turn, coverage);
-            self.steer += (wanted.max(-1.0).min(1.0) - self.steer) * share(elapsed, STEER_HALF_LIFE);
+            self.steer += (wanted.between(-1.0, 1.0) - self.steer) * share(elapsed, STEER_HALF_LIFE);
             is_limited |= wanted.abs() > 1.0 && self.steer.abs() > 0.9;
         }
         (self.speed, self.turn, self.limited) = (pace * self.rate, turn * self.rate, is_limited.into());

@@ -47,6 +47,17 @@ pub struct Baked {
 /// `rig` is bound to the model's skeleton, with [`Model::unit`] as the host's unit. `clip` gives the host's pose,
 /// morphs and curves, and holds past its end; without one the pose is the rest pose.
 pub fn bake(rig: &Rig, model: &Model, clip: Option<&Clip>, options: &BakeOptions) -> Result<Baked> {
+    bake_observed(rig, model, clip, options, &mut |_, _| Ok(()))
+}
+
+/// `observe` sees the character after each frame.
+pub(super) fn bake_observed(
+    rig: &Rig,
+    model: &Model,
+    clip: Option<&Clip>,
+    options: &BakeOptions,
+    observe: &mut dyn FnMut(usize, &Character) -> Result<()>,
+) -> Result<Baked> {
     let mut controls = options.controls.clone().unwrap_or_else(|| Controls::new(rig));
     let seconds = options.seconds.or(clip.map(|clip| clip.duration().into())).or(controls.last_time()).unwrap_or(5.0);
     let count = frame_count(seconds, rig, options)?;
@@ -70,6 +81,7 @@ pub fn bake(rig: &Rig, model: &Model, clip: Option<&Clip>, options: &BakeOptions
         character.set_morphs(&morphs).map_err(misfit)?;
         controls.apply(&mut character, moment)?;
         character.evaluate(moment.time(frame.min(1)), &pose).map_err(misfit)?;
+        observe(frame, &character)?;
         frames.push(record(&character));
     }
     if let count @ 1.. = character.non_finite_inputs() {

@@ -6,6 +6,7 @@ mod decompose;
 mod diagram;
 mod formula;
 mod helpers;
+mod motion;
 mod parallel;
 mod reference;
 mod schema;
@@ -20,6 +21,10 @@ pub use decompose::{DecomposeOptions, Decomposition, decompose};
 pub use diagram::{graph_dot, graph_svg};
 pub use formula::parse_value;
 pub use helpers::{Errors, Examples, Generated, HelperInfo, HelperOptions, HelperReport, generate_helpers};
+pub use motion::{
+    BuiltMotion, MotionOptions, MotionTrace, MotionUsage, TrainOptions, build_motion, describe_motion, motion_features,
+    trace_motion, train_motion,
+};
 pub use reference::{element_help, operator_reference};
 pub use schema::rig_schema;
 pub use skinning::SkinError;

@@ -27,7 +27,7 @@ pub fn operator_reference(registry: &Registry) -> String {
         page += &format!("\n## {title}\n");
         descriptors.iter().for_each(|d| page += &format!("\n### {}\n\n{}", d.name, Style::Markdown.entry(d)));
     }
-    page
+    page + "\n## Database XML\n\n### database\n\n" + &Style::Markdown.entry(super::motion::DATABASE_XML)
 }
 
 /// One element's entry of the reference, as plain text.

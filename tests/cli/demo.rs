@@ -101,5 +101,6 @@ fn the_demo_mends_the_wrists_elbows_and_shoulders() {
     let file = |name: &str| folder.path("demo").join(name);
     assert_eq!(std::fs::read_to_string(file("demo.xml")).unwrap(), include_str!("../../graphs/demo.xml"));
     assert_eq!(seconds_of_gif(&file("demo.gif")), 6.0);
+    assert!((16.0..16.1).contains(&seconds_of_gif(&file("steer/steer.gif"))));
     check_skin(&Model::load(file("demo.glb"), &LoadOptions::default()).unwrap());
 }

@@ -28,7 +28,8 @@ fn the_schema_accepts_our_rigs_and_refuses_a_wrong_attribute() {
             .unwrap()
     };
     let files = ["graphs", "graphs/lib"].into_iter().flat_map(|name| root.join(name).read_dir().unwrap());
-    let mut rigs: Vec<_> = files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    let mut rigs: Vec<_> =
+        files.map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("xml".as_ref())).collect();
     for descriptor in kinerig::Registry::default().descriptors() {
         folder.write_rig(descriptor.name, descriptor.example);
         rigs.push(folder.path(descriptor.name));

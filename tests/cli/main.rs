@@ -7,5 +7,6 @@ mod demo;
 mod faults;
 mod folder;
 mod generated;
+mod matching;
 mod real_motion;
 mod real_rigs;

@@ -13,6 +13,7 @@ mod host_conventions;
 mod joints;
 mod library;
 mod limits;
+mod matching;
 mod messages;
 mod mirroring;
 mod motion;

@@ -145,7 +145,8 @@ fn quarter_turns(random: &mut Random) -> Quat {
 
 #[test]
 fn every_operator_mirrors() {
-    for descriptor in Registry::default().descriptors() {
+    // The goals of motion matching are in the world, which a mirror leaves as it is.
+    for descriptor in Registry::default().descriptors().filter(|descriptor| descriptor.name != "motion-matching") {
         let mut body = descriptor.example.to_owned();
         for name in LIMB.into_iter().chain(["bulge"]) {
             for before in ['"', ':'] {

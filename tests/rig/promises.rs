@@ -5,6 +5,7 @@ use kinerig::{Character, Crowd, Descriptor, Instance, InstructionSet, Registry, 
 
 use crate::allocator::{allocations_on_all_threads, without_allocating};
 use crate::fixture::{Random, arm, clips, document};
+use crate::matching::{Studio, WHOLE};
 use crate::motion::try_bind;
 
 /// Two full groups and part of a third.
@@ -22,8 +23,12 @@ fn rig_for(descriptor: &Descriptor, skeleton: &Skeleton) -> Rig {
     let outputs: String =
         listed.chain(named).map(|port| format!(r#"<output name="{port}" value="{id}.{port}"/>"#)).collect();
     let body = document(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example));
-    let clips = if descriptor.example.contains("<clip") { clips(&mut Random(3), skeleton) } else { Vec::new() };
-    let rig = try_bind(&body, skeleton, &clips).unwrap();
+    let clips = || clips(&mut Random(3), skeleton);
+    let rig = match descriptor.example {
+        example if example.contains("moves.kmdb") => Studio::of(skeleton, clips()).with("moves", "", WHOLE).bind(&body),
+        example => try_bind(&body, skeleton, &if example.contains("<clip") { clips() } else { Vec::new() }),
+    };
+    let rig = rig.unwrap();
     assert_eq!(rig.warnings(), [], "{}", descriptor.name);
     rig
 }

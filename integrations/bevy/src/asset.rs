@@ -1,4 +1,4 @@
-//! Rig files and their includes as assets.
+//! Rig files as assets, with their includes and motion databases.
 //!
 //! Each include is a dependency of its own type, and an edit to it reloads the rig. Bevy's loader dependencies would
 //! miss a file that is created after the rig names it, and recurse without end on two rigs that include each other.
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bevy::asset::io::Reader;
 use bevy::asset::{AssetLoader, AssetPath, LoadContext};
 use bevy::prelude::*;
-use kinerig::{Diagnostic, Document, Error, Rig, Skeleton};
+use kinerig::{Diagnostic, Document, Element, Error, Rig, Skeleton};
 
 use crate::Options;
 
@@ -73,13 +73,26 @@ impl<'a> Files<'a> {
 
 impl kinerig::Assets for Files<'_> {
     fn text(&self, path: &str) -> Result<String, Error> {
+        decode(&self.bytes(path)?, path).map(str::to_owned)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>, Error> {
         let Some(include) = self.read.get(path) else {
             self.wanted.borrow_mut().insert(path.to_owned());
             return Err(Diagnostic::error("only a rig that the asset server loads can include files").into());
         };
-        let bytes = include.contents.as_ref().map_err(Diagnostic::error)?;
-        decode(bytes, path).map(str::to_owned)
+        Ok(include.contents.clone().map_err(Diagnostic::error)?)
     }
+}
+
+/// The motion databases that an expanded rig names. The runtime asks for them only when it has a skeleton.
+fn databases(element: &Element) -> Vec<&str> {
+    let own = match element.name() {
+        "motion-matching" => element.attribute("database"),
+        "database" => element.attribute("src"),
+        _ => None,
+    };
+    own.into_iter().chain(element.children().flat_map(databases)).collect()
 }
 
 fn decode<'a>(bytes: &'a [u8], file: &str) -> Result<&'a str, Error> {
@@ -108,10 +121,18 @@ impl AssetLoader for RigLoader {
         loop {
             let (checked, wanted) = {
                 let files = Files::new(&includes);
-                let checked = document.expanded(&self.0.with(&files)).map(drop);
+                let checked = document.expanded(&self.0.with(&files));
                 (checked, files.wanted.take())
             };
             if wanted.is_empty() {
+                let folder = &name[..name.rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
+                let named = checked.iter().flat_map(|expanded| databases(expanded.root()));
+                for path in
+                    named.map(|file| format!("{folder}{}", file.trim().replace('\\', "/"))).collect::<BTreeSet<_>>()
+                {
+                    let database = read_include(&path, context).await;
+                    includes.insert(path, database);
+                }
                 return Ok(RigAsset::new(checked.and(parsed), includes));
             }
             for path in wanted {

@@ -77,7 +77,29 @@ typedef enum {
   KINERIG_KIND_OUTPUT,
   // The events that the rig can fire.
   KINERIG_KIND_EVENT,
+  // The states and actions that can be active.
+  KINERIG_KIND_STATE,
 } KinerigKind;
+
+// What a track animates.
+typedef enum {
+  KINERIG_TARGET_TRANSLATION,
+  KINERIG_TARGET_ROTATION,
+  KINERIG_TARGET_SCALE,
+  KINERIG_TARGET_MORPH,
+  KINERIG_TARGET_CURVE,
+} KinerigTarget;
+
+// How a track goes from key to key, as in glTF.
+typedef enum {
+  KINERIG_INTERPOLATION_STEP,
+  KINERIG_INTERPOLATION_LINEAR,
+  // Each key holds three values: in-tangent, value, out-tangent.
+  KINERIG_INTERPOLATION_CUBIC,
+} KinerigInterpolation;
+
+// Clips made ready for one asset input of one rig.
+typedef struct KinerigAsset KinerigAsset;
 
 // Conventions, includes, operators and limits for `kinerig_rig_bind`.
 typedef struct KinerigOptions KinerigOptions;
@@ -100,6 +122,36 @@ typedef struct {
   // Column by column, so the translation starts at 12.
   float columns[16];
 } KinerigMatrix;
+
+// The keys of one channel, in the host's conventions.
+typedef struct {
+  // A `KinerigTarget`.
+  uint32_t target;
+  // A `KinerigInterpolation`.
+  uint32_t interpolation;
+  // The index of the joint or morph.
+  size_t index;
+  // The name of a curve; else unused.
+  const char *curve;
+  // Key times in seconds, which never fall.
+  const float *times;
+  // How many keys.
+  size_t key_count;
+  // The keys' components, one key after another.
+  const float *values;
+  // How many floats.
+  size_t value_count;
+} KinerigTrack;
+
+// A named set of tracks for the host's skeleton.
+typedef struct {
+  // Its name.
+  const char *name;
+  // Its tracks.
+  const KinerigTrack *tracks;
+  // How many tracks.
+  size_t track_count;
+} KinerigClip;
 
 // An input or an output of a host's operator.
 typedef struct {
@@ -135,8 +187,9 @@ typedef struct {
   void *user;
 } KinerigOperator;
 
-// Points `*text` at the `*length` bytes of an included file, or returns false if there is none. `path` is joined to the
-// folder of the including file. The bytes must last until the next call, or until binding ends.
+// Points `*text` at the `*length` bytes of an included file or a motion database, or returns false if there is none.
+// `path` is joined to the folder of the file that names it. The bytes must last until the next call, or until binding
+// ends.
 typedef bool (*KinerigReadInclude)(void *user, const char *path, const char **text, size_t *length);
 
 // One joint of a skeleton.
@@ -187,6 +240,8 @@ typedef struct {
   size_t outputs;
   // Events that it can fire.
   size_t events;
+  // States and actions.
+  size_t states;
   // The size of a snapshot.
   size_t snapshot_bytes;
   // What binding found suspect, or "".
@@ -268,6 +323,25 @@ KinerigStatus kinerig_skinning_matrices(const KinerigMatrix *model_pose,
                                         const KinerigMatrix *inverse_bind,
                                         KinerigMatrix *out,
                                         size_t bone_count);
+
+// Sets the model's own clips, which a `<clip>` finds by name.
+KinerigStatus kinerig_options_set_clips(KinerigOptions *options, const KinerigClip *clips, size_t count);
+
+// Packs clips for an input of type `asset`. This is slow, and may be done on any thread.
+KinerigStatus kinerig_rig_prepare_clips(const KinerigRig *rig,
+                                        uint64_t input,
+                                        const KinerigClip *clips,
+                                        size_t count,
+                                        KinerigAsset **out);
+
+// Frees an asset's handle. Characters keep what they play of it.
+void kinerig_asset_free(KinerigAsset *asset);
+
+// Sets an asset input, or with null clears it. What is playing changes over smoothly. A reload clears it too.
+KinerigStatus kinerig_character_set_asset(KinerigCharacter *character, uint64_t input, const KinerigAsset *asset);
+
+// Writes, for each of the rig's states and actions, whether it was active at the end of the last frame.
+KinerigStatus kinerig_character_states(const KinerigCharacter *character, bool *out, size_t count);
 
 // Makes a character in its rest pose, with default inputs.
 KinerigStatus kinerig_instance_new(const KinerigRig *rig, KinerigInstance **out);
@@ -352,7 +426,7 @@ KinerigStatus kinerig_options_set_conventions(KinerigOptions *options,
                                               uint32_t forward,
                                               bool left_handed);
 
-// Sets where included files come from. It is called only while binding, on the caller's thread.
+// Sets where includes and motion databases come from. It is called only while binding, on the caller's thread.
 KinerigStatus kinerig_options_set_includes(KinerigOptions *options, KinerigReadInclude read, void *user);
 
 // Adds an output for an expression such as "wrist.roll", named by that text.

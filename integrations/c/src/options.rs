@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use kinerig::{Assets, BindOptions, Diagnostic};
 
 use crate::pointers::{array, give, invalid, need, text, utf8};
-use crate::status::{Status, c_string, free, guard};
+use crate::status::{Outcome, Status, c_string, free, guard};
 use crate::types::axis;
 
 /// Conventions, includes, operators and limits for `kinerig_rig_bind`.
@@ -17,8 +17,9 @@ pub struct Options {
     pub(crate) includes: Option<Includes>,
 }
 
-/// Points `*text` at the `*length` bytes of an included file, or returns false if there is none. `path` is joined to the
-/// folder of the including file. The bytes must last until the next call, or until binding ends.
+/// Points `*text` at the `*length` bytes of an included file or a motion database, or returns false if there is none.
+/// `path` is joined to the folder of the file that names it. The bytes must last until the next call, or until binding
+/// ends.
 pub type ReadInclude = Option<
     unsafe extern "C" fn(user: *mut c_void, path: *const c_char, text: *mut *const c_char, length: *mut usize) -> bool,
 >;
@@ -28,8 +29,8 @@ pub(crate) struct Includes {
     user: *mut c_void,
 }
 
-impl Assets for Includes {
-    fn text(&self, path: &str) -> kinerig::Result<String> {
+impl Includes {
+    fn read<T>(&self, path: &str, decode: impl FnOnce(&[u8]) -> Outcome<T>) -> kinerig::Result<T> {
         let refuse = |cause: &str| Diagnostic::error(format!("cannot read `{path}`: {cause}")).into();
         let (name, mut start, mut length) = (c_string(path), std::ptr::null(), 0);
         // SAFETY: the callback keeps the contract of `ReadInclude`.
@@ -38,7 +39,17 @@ impl Assets for Includes {
         }
         // SAFETY: as above.
         let bytes = unsafe { array(start.cast(), length, "text") };
-        bytes.and_then(|bytes| utf8(bytes, "text")).map(str::to_owned).map_err(|failure| refuse(&failure.0.1))
+        bytes.and_then(decode).map_err(|failure| refuse(&failure.0.1))
+    }
+}
+
+impl Assets for Includes {
+    fn text(&self, path: &str) -> kinerig::Result<String> {
+        self.read(path, |bytes| utf8(bytes, "text").map(str::to_owned))
+    }
+
+    fn bytes(&self, path: &str) -> kinerig::Result<Vec<u8>> {
+        self.read(path, |bytes| Ok(bytes.to_vec()))
     }
 }
 
@@ -70,7 +81,7 @@ pub extern "C" fn kinerig_options_set_conventions(
     })
 }
 
-/// Sets where included files come from. It is called only while binding, on the caller's thread.
+/// Sets where includes and motion databases come from. It is called only while binding, on the caller's thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_options_set_includes(
     options: Option<&mut Options>,

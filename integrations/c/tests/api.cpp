@@ -206,6 +206,8 @@ static void the_host_brings_includes_and_operators() {
     OK(kinerig_options_watch(options, "sum"));
     FAILS(BAD_DATA, bind(R"(<rig version="1"><include src="b.expr"/></rig>)", options, &own));
     CHECK(error_says("rigs/b.expr"));
+    FAILS(BAD_DATA, bind(R"(<rig version="1"><motion-matching id="m" database="a.expr"/></rig>)", options, &own));
+    CHECK(error_says("the file is no motion database"));
     OK(bind(text, options, &own));
     OK(kinerig_options_set_limit(options, "joints", 3));
     FAILS(WRONG_LENGTH, bind(text, options, &own));

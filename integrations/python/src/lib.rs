@@ -8,6 +8,7 @@ mod command;
 mod crowd;
 mod document;
 mod errors;
+mod matching;
 mod model;
 mod offline;
 mod rig;
@@ -21,6 +22,7 @@ mod _kinerig {
         character::{Character, Instance, skinning_matrices},
         crowd::Crowd,
         document::{Document, Element},
+        matching::{PoseIndex, motion_features},
         model::{Clip, Mesh, Model},
         offline::{_main, _report, decompose},
         rig::{Asset, Conventions, Rig},

@@ -61,6 +61,10 @@ impl Assets for Callback {
     fn clips(&self, path: &str, unit: Option<f32>) -> kinerig::Result<kinerig::ClipFile> {
         Files::default().clips(path, unit)
     }
+
+    fn bytes(&self, path: &str) -> kinerig::Result<Vec<u8>> {
+        Files::default().bytes(path)
+    }
 }
 
 /// A document compiled for one skeleton. It never changes, and any number of characters can share it.

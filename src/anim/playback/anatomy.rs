@@ -16,7 +16,21 @@ pub(crate) struct Compass {
     pub unit: f32,
 }
 
+impl Default for Compass {
+    fn default() -> Self {
+        Self::OWN
+    }
+}
+
 impl Compass {
+    /// Of metres, with Y up and facing +Z.
+    pub const OWN: Self = Self {
+        left: V3 { x: 1.0, ..V3::ZERO },
+        up: V3 { y: 1.0, ..V3::ZERO },
+        forward: V3 { z: 1.0, ..V3::ZERO },
+        unit: 1.0,
+    };
+
     /// A vector of the skeleton as metres to the left, up and forward.
     pub fn measure(&self, v: V3<f32>) -> V3<f32> {
         V3::new(v.dot(self.left), v.dot(self.up), v.dot(self.forward)) * self.unit
@@ -54,11 +68,31 @@ impl Default for Placed {
 }
 
 /// A joint under its placed parent.
-pub(crate) fn place_joint(parent: &Placed, joint: &Joint, local: &Transform) -> Placed {
+#[inline]
+fn place_joint(parent: &Placed, is_compensated: bool, local: &Transform) -> Placed {
     let (rotation, scale) = (Q::from(local.rotation()), local.scale().into());
     let own = Affine::rigid(local.translation().into(), rotation).scaled(scale);
-    let matrix = parent.matrix * if joint.compensated { own.compensated(parent.scale) } else { own };
+    let matrix = parent.matrix * if is_compensated { own.compensated(parent.scale) } else { own };
     Placed { matrix, rotation: parent.rotation * rotation, scale }
+}
+
+/// A joint and its ancestors from the top down, each with whether it is compensated.
+pub(crate) struct Chain(Vec<(usize, bool)>);
+
+impl Chain {
+    pub fn new(skeleton: &Skeleton, joint: usize) -> Self {
+        let ancestry = std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent);
+        let mut links: Vec<_> = ancestry.map(|joint| (joint, skeleton.joints()[joint].compensated)).collect();
+        links.reverse();
+        Self(links)
+    }
+
+    pub fn place(&self, pose: &super::PoseRows) -> Placed {
+        let place = |parent: Placed, &(joint, is_compensated): &(usize, bool)| {
+            place_joint(&parent, is_compensated, &pose.local(joint))
+        };
+        self.0.iter().fold(Placed::default(), place)
+    }
 }
 
 /// A skeleton with its directions, its sides and its hips.
@@ -106,7 +140,8 @@ impl Anatomy {
     pub fn place(&self, pose: &[Transform]) -> Vec<Placed> {
         let mut placed = vec![Placed::default(); pose.len()];
         for &index in self.skeleton.order() {
-            placed[index] = place_joint(&self.above(&placed, index), &self.skeleton.joints()[index], &pose[index]);
+            placed[index] =
+                place_joint(&self.above(&placed, index), self.skeleton.joints()[index].compensated, &pose[index]);
         }
         placed
     }
@@ -158,8 +193,9 @@ impl Anatomy {
     /// Takes a move over the ground out of a joint, so that the joint and all below it stay behind.
     pub fn hold_back(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
         let ancestry: Vec<usize> = std::iter::successors(Some(joint), |&j| self.skeleton.joints()[j].parent).collect();
-        let above = (ancestry[1..].iter().rev())
-            .fold(Placed::default(), |parent, &j| place_joint(&parent, &self.skeleton.joints()[j], &pose[j]));
+        let above = (ancestry[1..].iter().rev()).fold(Placed::default(), |parent, &j| {
+            place_joint(&parent, self.skeleton.joints()[j].compensated, &pose[j])
+        });
         let (back, local) = (self.compass.turn(-yaw), pose[joint]);
         let position =
             back.rotate(above.matrix.point(local.translation().into()) - self.compass.vector(V3::new(x, y, z)));

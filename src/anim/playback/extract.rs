@@ -59,7 +59,7 @@ fn extent(places: &[Place]) -> f32 {
     places.iter().flat_map(|place| (0..4).map(|i| (place[i] - places[0][i]).abs())).fold(0.0, f32::max)
 }
 
-fn unwrapped(places: impl Iterator<Item = Place>) -> Vec<Place> {
+pub(crate) fn unwrapped(places: impl Iterator<Item = Place>) -> Vec<Place> {
     let mut places: Vec<Place> = places.collect();
     for index in 1..places.len() {
         places[index][3] -= TAU * ((places[index][3] - places[index - 1][3]) / TAU).nearest_integer();
@@ -68,7 +68,7 @@ fn unwrapped(places: impl Iterator<Item = Place>) -> Vec<Place> {
 }
 
 /// The moves that take a joint from rest to where it is.
-fn carried(anatomy: &Anatomy, frames: &[Vec<Placed>], joint: usize) -> Vec<Place> {
+pub(crate) fn carried(anatomy: &Anatomy, frames: &[Vec<Placed>], joint: usize) -> Vec<Place> {
     let (compass, rest) = (&anatomy.compass, &anatomy.rest[joint]);
     unwrapped(frames.iter().map(|placed| {
         let yaw = compass.yaw(placed[joint].rotation * rest.rotation.conjugate());

@@ -33,6 +33,12 @@ impl Keys {
         let t = if from == to { 0.0 } else { (time - self.times[from]) / (self.times[to] - self.times[from]) };
         interpolate(set, self, [from, to], t, out);
     }
+
+    /// The same between two keys that are known.
+    #[inline]
+    pub fn sample_between(&self, set: InstructionSet, keys: [usize; 2], t: f32, out: &mut PoseRows) {
+        interpolate(set, self, keys, t, out);
+    }
 }
 
 #[inline(always)]
@@ -46,9 +52,9 @@ fn widened(levels: &[i16; WIDTH]) -> WideRow {
 
 wide! {
     fn interpolate(keys: &'a Keys, pair: [usize; 2], t: f32, out: &'a mut PoseRows) {
-        // Row by row, or it would be a call.
-        for (row, base) in out.rows.iter_mut().zip(&keys.base.rows) {
-            *row = L::load(base).abreast().to_row();
+        let (blocks, still) = (out.parts_mut().0, keys.base.parts().0);
+        for (block, base) in blocks.iter_mut().zip(still) {
+            pose::Joints::<L>::load(base).store(block);
         }
         let (count, floats) = (keys.loose.len(), out.floats_mut());
         let (from, to) = (&keys.values[pair[0] * count..][..count], &keys.values[pair[1] * count..][..count]);
@@ -57,9 +63,10 @@ wide! {
         }
         let count = keys.rows.len();
         let (from, to) = (&keys.levels[pair[0] * count..][..count], &keys.levels[pair[1] * count..][..count]);
-        for (index, (&row, step)) in keys.rows.iter().zip(&keys.steps).enumerate() {
-            let level = L::load(&widened(&from[index])).mix(L::load(&widened(&to[index])), L::splat(t));
-            out.rows[row as usize] = (L::load(&keys.base.rows[row as usize]) + level * L::load(step)).to_row();
+        let (rows, base) = (&mut *out.rows, &*keys.base.rows);
+        for ((&row, step), (from, to)) in keys.rows.iter().zip(&keys.steps).zip(from.iter().zip(to)) {
+            let level = L::load(&widened(from)).mix(L::load(&widened(to)), L::splat(t));
+            rows[row as usize] = (L::load(&base[row as usize]) + level * L::load(step)).to_row();
         }
         let blocks = out.parts_mut().0;
         for &block in &keys.turning {

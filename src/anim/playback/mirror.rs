@@ -8,7 +8,7 @@ use crate::math::{Affine, Q, V3};
 pub(crate) struct Mirror<'a> {
     anatomy: &'a Anatomy,
     /// For each joint, from its twin's axes to its own.
-    frames: Vec<Q<f32>>,
+    pub frames: Vec<Q<f32>>,
     /// Whether a joint lies below the hips, and so keeps its own bone's length.
     is_limb: Vec<bool>,
 }
@@ -16,23 +16,26 @@ pub(crate) struct Mirror<'a> {
 impl<'a> Mirror<'a> {
     /// It goes by the rest pose if that is symmetric. Captures often have another zero pose, and then it goes by the
     /// mean of `poses`, in which the two sides are taken to do much the same.
-    pub fn new(anatomy: &'a Anatomy, poses: impl Iterator<Item = Vec<Transform>>) -> Self {
-        let (hips, joints) = (anatomy.hips(), anatomy.skeleton.joints());
+    pub fn new(anatomy: &'a Anatomy, hips: Option<usize>, poses: impl Iterator<Item = Vec<Transform>>) -> Self {
         let (model, twins) = (Q::new(anatomy.compass.left, 0.0), &anatomy.twins);
         let between = |rotations: &[Q<f32>], joint: usize| {
             (rotations[joint].conjugate() * model * rotations[twins[joint]]).normalized()
         };
-        let mut is_limb = vec![false; joints.len()];
-        for &joint in anatomy.skeleton.order() {
-            is_limb[joint] = joints[joint].parent.is_some_and(|parent| is_limb[parent] || Some(parent) == hips);
-        }
         let rest: Vec<Q<f32>> = anatomy.rest.iter().map(|joint| joint.rotation).collect();
-        let mut frames: Vec<Q<f32>> = (0..joints.len()).map(|joint| between(&rest, joint)).collect();
+        let mut mirror = Self::with_frames(anatomy, hips, (0..rest.len()).map(|joint| between(&rest, joint)).collect());
         if let Some(hips) = hips.filter(|_| !is_symmetric(anatomy)) {
             let mean = mean_rotations(anatomy, hips, poses);
-            for joint in (0..joints.len()).filter(|&joint| is_limb[joint] || joint == hips) {
-                frames[joint] = fitted_to_bone(anatomy, joint, between(&mean, joint));
+            for joint in (0..rest.len()).filter(|&joint| mirror.is_limb[joint] || joint == hips) {
+                mirror.frames[joint] = fitted_to_bone(anatomy, joint, between(&mean, joint));
             }
+        }
+        mirror
+    }
+
+    pub fn with_frames(anatomy: &'a Anatomy, hips: Option<usize>, frames: Vec<Q<f32>>) -> Self {
+        let (joints, mut is_limb) = (anatomy.skeleton.joints(), vec![false; frames.len()]);
+        for &joint in anatomy.skeleton.order() {
+            is_limb[joint] = joints[joint].parent.is_some_and(|parent| is_limb[parent] || Some(parent) == hips);
         }
         Self { anatomy, frames, is_limb }
     }

@@ -8,9 +8,19 @@ mod pack;
 mod path;
 mod playable;
 pub(crate) mod pose;
+mod swing;
 mod twist;
 
-pub(crate) use anatomy::{Anatomy, Compass, Placed, place_joint};
+pub(crate) use anatomy::{Anatomy, Chain, Compass, Placed};
+pub(crate) use keys::Keys;
+pub(crate) use mirror::Mirror;
 pub(crate) use playable::{Cut, Playable, RootOptions};
 pub(crate) use pose::PoseRows;
+pub(crate) use swing::Swing;
 pub(crate) use twist::Twist;
+#[cfg(feature = "tools")]
+pub(crate) use {
+    extract::{carried, unwrapped},
+    path::Place,
+    playable::Seam,
+};

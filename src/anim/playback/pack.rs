@@ -30,10 +30,7 @@ impl Packer<'_> {
         let mut keys = vec![(times[0], (self.pose_at)(times[0]))];
         let mut ends = Vec::from_iter(times[1..].last().map(|&time| (time, (self.pose_at)(time))));
         while let (Some(start), Some(end)) = (keys.last(), ends.last_mut()) {
-            for (local, before) in end.1.iter_mut().zip(&start.1) {
-                let q = Q::from(local.rotation());
-                *local = local.with_rotation(q.scaled(1f32.copysign(q.dot(before.rotation().into()))).into());
-            }
+            align(&mut end.1, &start.1);
             match self.split(start, end, times) {
                 Some(time) => ends.push((time, (self.pose_at)(time))),
                 None => keys.extend(ends.pop()),
@@ -44,8 +41,8 @@ impl Packer<'_> {
         }
         // Translations far from their range's middle are the first to lose too much in 16 bits.
         let choices: [&[usize]; 2] = [&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9], &[3, 4, 5, 6]];
-        let mut rounded = choices.into_iter().map(|components| self.store(&keys, components));
-        Some(rounded.find(|packed| self.holds(packed, &keys)).unwrap_or_else(|| self.store(&keys, &[])))
+        let mut rounded = choices.into_iter().map(|components| Keys::of(&keys, components));
+        Some(rounded.find(|packed| self.holds(packed, &keys)).unwrap_or_else(|| Keys::of(&keys, &[])))
     }
 
     /// The time of a further key, if a straight line from `start` to `end` strays too far.
@@ -92,9 +89,29 @@ impl Packer<'_> {
             self.distance(&unpacked, pose) <= self.bound * 0.5
         })
     }
+}
+
+/// Puts each rotation on the side of the one before, so that a straight line between them is the short way.
+fn align(pose: &mut [Transform], earlier: &[Transform]) {
+    for (local, before) in pose.iter_mut().zip(earlier) {
+        let q = Q::from(local.rotation());
+        *local = local.with_rotation(q.scaled(1f32.copysign(q.dot(before.rotation().into()))).into());
+    }
+}
+
+impl Keys {
+    /// A key for each pose, of which there must be one, with rotations in 16 bits.
+    pub fn of_poses(poses: Vec<Vec<Transform>>) -> Self {
+        let mut keys = Vec::<Key>::with_capacity(poses.len());
+        for mut pose in poses {
+            keys.last().into_iter().for_each(|last| align(&mut pose, &last.1));
+            keys.push((keys.len() as f32, pose));
+        }
+        Self::of(&keys, &[3, 4, 5, 6])
+    }
 
     /// Rows of the `rounded` components may be held in 16 bits.
-    fn store(&self, keys: &[Key], rounded: &[usize]) -> Keys {
+    fn of(keys: &[Key], rounded: &[usize]) -> Self {
         let (joints, times) = (keys[0].1.len(), keys.iter().map(|key| key.0).collect());
         let mut packed = Keys { times, base: PoseRows::new(&keys[0].1, 0), ..Keys::default() };
         let (mut dense, mut loose) = (Vec::new(), Vec::new());

@@ -74,7 +74,8 @@ impl Playable {
             clip.sample(from + time, &mut pose, &mut []);
             pose
         };
-        let mirror = cut.is_mirrored.then(|| Mirror::new(anatomy, times.iter().map(|&time| sampled(time))));
+        let mirror =
+            cut.is_mirrored.then(|| Mirror::new(anatomy, anatomy.hips(), times.iter().map(|&time| sampled(time))));
         let whole = |time: f32| mirror.as_ref().map_or_else(|| sampled(time), |mirror| mirror.reflect(&sampled(time)));
         let root = cut.root.and_then(|options| {
             let times = with_steps(&times, 1.0 / 30.0);
@@ -181,10 +182,13 @@ fn with_steps(times: &[f32], step: f32) -> Vec<f32> {
 
 /// For each joint that does not end a loop as it starts: what takes its last transform to its first.
 #[derive(Default)]
-struct Seam(Vec<(usize, V3<f32>, Q<f32>, V3<f32>)>);
+pub(crate) struct Seam(Vec<Gap>);
+
+/// A joint, and the change of its translation, rotation and scale.
+type Gap = (usize, V3<f32>, Q<f32>, V3<f32>);
 
 impl Seam {
-    fn between(first: &[Transform], last: &[Transform]) -> Self {
+    pub fn between(first: &[Transform], last: &[Transform]) -> Self {
         let open = first.iter().zip(last).enumerate().filter(|(_, (first, last))| first != last);
         let gap = |(joint, (first, last)): (usize, (&Transform, &Transform))| {
             let turn = Q::from(first.rotation()) * Q::from(last.rotation()).conjugate();
@@ -193,7 +197,7 @@ impl Seam {
         Self(open.map(gap).collect())
     }
 
-    fn spread(&self, mut pose: Vec<Transform>, share: f32) -> Vec<Transform> {
+    pub fn spread(&self, mut pose: Vec<Transform>, share: f32) -> Vec<Transform> {
         for &(joint, shift, turn, growth) in &self.0 {
             let local = pose[joint];
             pose[joint] = Transform::new(

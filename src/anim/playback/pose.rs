@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use crate::anim::Transform;
-use crate::math::{Lane, Q, V3, WIDTH, WideRow, wide};
+use crate::math::{Lane, Q, Real, V3, WIDTH, WideRow, wide};
 
 /// One row for each float of a [`Transform`].
 pub(crate) type Block = [WideRow; 10];
@@ -96,9 +96,18 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
     /// From up to sixteen transforms in a row; spare lanes get the identity.
     #[inline(always)]
     pub fn gather(pose: &[Transform]) -> Self {
+        // With a known count the loop unrolls.
+        let mut padded;
+        let pose = match pose.first_chunk::<WIDTH>() {
+            Some(whole) => whole,
+            None => {
+                padded = [Transform::IDENTITY; WIDTH];
+                padded[..pose.len()].copy_from_slice(pose);
+                &padded
+            }
+        };
         let mut quads = [L::Quads::zeroed(); 3];
-        for lane in 0..WIDTH {
-            let local = &pose.get(lane).unwrap_or(&Transform::IDENTITY).0;
+        for (lane, Transform(local)) in pose.iter().enumerate() {
             quads[0].as_mut()[L::quad_of(lane)].copy_from_slice(&local[..4]);
             quads[1].as_mut()[L::quad_of(lane)].copy_from_slice(&local[3..7]);
             quads[2].as_mut()[L::quad_of(lane)].copy_from_slice(&local[6..]);
@@ -151,7 +160,29 @@ pub(super) fn unit<L: Lane>(q: Q<L>) -> Q<L> {
     q.scaled(L::splat(1.0) / q.dot(q).root())
 }
 
+/// The cubic with these coefficients of `t`, `t²` and `t³`, for `t` within 0…1.
+#[inline(always)]
+pub(crate) fn eased<R: Real>(t: R, [a, b, c]: [f32; 3]) -> R {
+    let t = t.between(R::splat(0.0), R::splat(1.0));
+    ((t * c + b) * t + a) * t
+}
+
 wide! {
+    /// Mixes joints by a curve of how far a fade has come. A `profile`, unless it is empty, speeds up each joint.
+    pub(crate) fn fade(pose: &'a mut PoseRows, other: &'a PoseRows, progress: f32, curve: [f32; 3], profile: &'a [WideRow]) {
+        for (index, (block, other)) in pose.parts_mut().0.iter_mut().zip(other.parts().0).enumerate() {
+            let speed = if index < profile.len() { L::load(&profile[index]) } else { L::splat(1.0) };
+            Joints::<L>::load(block).mix(Joints::load(other), eased(speed * progress, curve)).normalized().store(block);
+        }
+    }
+
+    /// Makes rotations of any length into unit ones.
+    pub(crate) fn normalize(pose: &'a mut PoseRows) {
+        for block in pose.parts_mut().0 {
+            set_rotation(block, rotation::<L>(block).normalized());
+        }
+    }
+
     /// Moves `pose` the share `t` of the way to `other`. Without `is_last` the rotations stay a weighted sum, so that
     /// the order of several mixes does not matter.
     pub(crate) fn mix(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, is_last: bool) {

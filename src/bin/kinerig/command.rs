@@ -13,6 +13,7 @@ mod helpers;
 mod inspect;
 mod jobs;
 mod mirror;
+mod motion;
 mod ops;
 mod paths;
 mod run;
@@ -21,6 +22,7 @@ mod subject;
 mod verify;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
@@ -53,6 +55,8 @@ enum Command {
     Verify(verify::Args),
     Decompose(decompose::Args),
     Helpers(Box<helpers::Args>),
+    #[command(subcommand)]
+    Motion(motion::Args),
     Batch(batch::Args),
 }
 
@@ -72,9 +76,16 @@ impl Command {
             Self::Verify(args) => args.run(session),
             Self::Decompose(args) => args.run(session),
             Self::Helpers(args) => args.run(session),
+            Self::Motion(args) => args.run(session),
             Self::Batch(args) => args.run(session),
         }
     }
+}
+
+/// Runs one subcommand as part of another.
+fn run_line(words: impl Iterator<Item = PathBuf>, session: &Session) -> kinerig::Result<Report> {
+    let parsed = Arguments::try_parse_from(std::iter::once("kinerig".into()).chain(words));
+    parsed.map_err(|usage| kinerig::Diagnostic::error(usage.to_string()))?.command.run(session)
 }
 
 /// Gives the exit status.

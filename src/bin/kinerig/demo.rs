@@ -1,6 +1,6 @@
-//! `kinerig demo`: the embedded character, without and with its rig.
+//! `kinerig demo`: the embedded character without and with its rig, and steered by motion matching.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kinerig::anim::Bake;
 use kinerig::io::{Model, Panel, PictureOptions, View, write_gif, write_glb, write_whole};
@@ -13,11 +13,17 @@ use super::subject::bind;
 
 const CHARACTER: &[u8] = include_bytes!("../../../assets/character.glb");
 const RIG: &str = include_str!("../../../graphs/demo.xml");
+const STEERING: [(&str, &[u8]); 4] = [
+    ("character.glb", CHARACTER),
+    ("moves.xml", include_bytes!("../../../assets/moves.xml")),
+    ("steer.xml", include_bytes!("../../../assets/steer.xml")),
+    ("steer.csv", include_bytes!("../../../assets/steer.csv")),
+];
 
-/// Run the embedded character without and with its rig, and write a GLB and a GIF
+/// Show the embedded character without and with its rig, and steer it by motion matching
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder for demo.glb, demo.xml and demo.gif
+    /// The folder for demo.glb, demo.xml, demo.gif and steer/
     #[arg(short, long, value_name = "DIR", default_value = "demo")]
     output: PathBuf,
 }
@@ -36,9 +42,30 @@ impl Args {
         let panels = [Panel::new(&model, &plain, "Without the rig"), Panel::new(&model, &rigged, "With the rig")];
         write_gif(&session.output(&gif)?, &panels, &picture())?;
         session.say(format_args!("wrote {}: the character without and with its rig", gif.display()));
-        let outputs = [glb, xml, gif].map(|path| path.display().to_string());
+        let steered = steer(&self.output.join("steer"), session)?;
+        let outputs = [glb, xml, gif, steered].map(|path| path.display().to_string());
         Ok(Report { text: String::new(), json: json!({ "outputs": outputs }) })
     }
+}
+
+/// Leaves files that the user can edit, and runs on them the two commands that the user would.
+fn steer(folder: &Path, session: &Session) -> Result<PathBuf> {
+    for (name, content) in STEERING {
+        write_whole(&session.output(&folder.join(name))?, |file| file.write_all(content))?;
+    }
+    let lines = [
+        "motion build /moves.xml -o /moves.kmdb",
+        "run /steer.xml --model /character.glb --inputs /steer.csv --seconds 16 --fps 20 --size 300x300 -o /steer.gif",
+    ];
+    for line in lines {
+        // The dot keeps a folder whose name starts with a dash from being taken for a flag.
+        let word = |word: &str| {
+            word.strip_prefix('/').map_or_else(|| word.into(), |name| Path::new(".").join(folder).join(name))
+        };
+        super::run_line(line.split(' ').map(word), session)?;
+    }
+    session.say(format_args!("to steer it yourself, see {}", folder.join("steer.xml").display()));
+    Ok(folder.join("steer.gif"))
 }
 
 fn baked(model: &Model, rig: &str, session: &Session) -> Result<Bake> {

@@ -11,13 +11,13 @@ use kinerig::{Document, Expression, Result};
 use serde_json::json;
 
 use super::flags::{LengthUnit, extension};
-use super::session::{Report, Session, counted};
+use super::session::{Report, Session, counted, section};
 use super::subject::bind;
 
-/// Describe a rig, an expression library, a model, a clip or a table
+/// Describe a rig, an expression library, a model, a clip, a table or a motion database
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rig's XML, an .expr file, glTF, GLB, VRM, FBX, BVH or CSV; or an embedded `kinerig:` path
+    /// A rig's XML, an .expr file, glTF, GLB, VRM, FBX, BVH, CSV, .kmdb or .kmlm; or an embedded `kinerig:` path
     file: PathBuf,
     /// The unit of a model's lengths [default: what the file says; for BVH, a guess]
     #[arg(long, value_name = "UNIT")]
@@ -26,11 +26,21 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let path = self.file.as_path();
+        let (path, start) = (self.file.as_path(), start_of(&self.file));
         let mut report = match extension(path).as_str() {
             "expr" => library(path, session)?,
             "csv" | "tsv" => table(path, session)?,
-            other if other == "xml" || starts_like_xml(path) => rig(&session.document(path)?, session)?,
+            _ if start.starts_with(b"KINEMO") => super::motion::inspect(path, session)?,
+            "kmdb" | "kmlm" => super::motion::inspect(path, session)?,
+            other if other == "xml" || start.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<') => {
+                let text = session.read_text(path)?;
+                match Document::parse_with(&path.to_string_lossy(), &text, &session.limits) {
+                    Err(_) if text.contains("<database") && !text.contains("<rig") => {
+                        super::motion::inspect_plan(path, session)?
+                    }
+                    document => rig(&document?, session)?,
+                }
+            }
             _ => model(&session.model(path, self.model_unit, false)?),
         };
         report.text.insert_str(0, &format!("{}: ", path.display()));
@@ -38,16 +48,11 @@ impl Args {
     }
 }
 
-fn starts_like_xml(path: &Path) -> bool {
+/// Zeros if it cannot be read, or only once.
+fn start_of(path: &Path) -> [u8; 64] {
     let mut start = [0; 64];
-    let is_read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read(&mut start)).is_ok();
-    is_read && start.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<')
-}
-
-/// A heading and its indented lines, or nothing if there are none.
-fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
-    let lines: String = lines.into_iter().map(|line| format!("  {line}\n")).collect();
-    if lines.is_empty() { lines } else { format!("\n{title}:\n{lines}") }
+    let _ = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read(&mut start)).is_ok();
+    start
 }
 
 fn rig(document: &Document, session: &Session) -> Result<Report> {

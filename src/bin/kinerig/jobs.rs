@@ -12,10 +12,12 @@ use kinerig::{Diagnostic, Document, Element, Result};
 use serde_json::{Value, json};
 
 use super::Arguments;
+use super::flags::extension;
 use super::paths::{folder_of, relative, resolved};
-use super::session::Session;
+use super::session::{Session, is_model_path};
 
-const COMMANDS: [&str; 7] = ["helpers", "decompose", "run", "convert", "mirror", "check", "verify"];
+const COMMANDS: [&str; 9] =
+    ["helpers", "decompose", "motion-build", "motion-train", "run", "convert", "mirror", "check", "verify"];
 
 pub struct Job {
     /// Its command, and its output or its number.
@@ -52,11 +54,12 @@ pub fn read(file: &Path, session: &Session) -> Result<Vec<Job>> {
     Ok(jobs)
 }
 
-fn digest(path: &Path) -> Option<String> {
+/// A folder counts by the names of its clips, or else of its meshes.
+fn digest(path: &Path, is_of_clips: bool) -> Option<String> {
     let mut hasher = DefaultHasher::new();
     if let Ok(entries) = path.read_dir() {
         let mut names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
-        names.retain(|name| name.to_string_lossy().to_lowercase().ends_with(".obj"));
+        names.retain(|name| if is_of_clips { is_model_path(name.as_ref()) } else { extension(name.as_ref()) == "obj" });
         names.sort();
         names.iter().for_each(|name| hasher.write(name.as_encoded_bytes()));
     } else {
@@ -98,8 +101,10 @@ impl Job {
 
     /// All that decides its result: this release, its element, and the content of the files that it read and wrote.
     fn state(&self, files: impl Iterator<Item = String>) -> Value {
-        let files: serde_json::Map<_, _> =
-            files.map(|file| (digest(&self.folder.join(&file)).into(), file)).map(|(d, f)| (f, d)).collect();
+        let files: serde_json::Map<_, _> = files
+            .map(|file| (digest(&self.folder.join(&file), self.label.starts_with("motion")).into(), file))
+            .map(|(d, f)| (f, d))
+            .collect();
         json!({ "version": env!("CARGO_PKG_VERSION"), "job": self.text, "files": files })
     }
 
@@ -164,12 +169,19 @@ fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> R
     let unknown = || {
         element.error(format!("a job cannot be `<{name}>`")).with_help(format!("it is one of {}", COMMANDS.join(", ")))
     };
-    let command = all.find_subcommand(name).filter(|_| COMMANDS.contains(&name)).ok_or_else(unknown)?;
+    let command = name
+        .split('-')
+        .try_fold(&all, |outer, word| outer.find_subcommand(word))
+        .filter(|_| COMMANDS.contains(&name))
+        .ok_or_else(unknown)?;
     let flag_of = |argument: &'_ clap::Arg| argument.get_long().unwrap_or(argument.get_id().as_str()).to_owned();
     let flags: Vec<(String, &clap::Arg)> = (command.get_arguments().map(|argument| (flag_of(argument), argument)))
         .filter(|(flag, _)| !["help", "json"].contains(&flag.as_str()))
         .collect();
-    let (mut line, mut positional) = (vec![OsString::from("kinerig"), name.into()], vec![OsString::from("--")]);
+    let (mut line, mut positional) = (
+        Vec::from_iter(["kinerig"].into_iter().chain(name.split('-')).map(OsString::from)),
+        vec![OsString::from("--")],
+    );
     let attributes = element.attributes().map(|(flag, value)| (flag, value.to_owned()));
     for (flag, value) in
         attributes.chain(element.children().map(|child| (child.name(), child.text().trim().to_owned())))

@@ -1,22 +1,9 @@
-//! What a path really names.
+//! Paths that lead to one file, and those of a rig that moves.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
+pub use kinerig::io::{folder_of, relative, resolved};
 use kinerig::{AttributeKind, Element, Registry};
-
-/// The absolute path without links, `.` or `..`, as it will be once its missing folders are made.
-pub fn resolved(path: &Path) -> PathBuf {
-    let mut real = std::env::current_dir().unwrap_or_default();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
-            name => real.push(name),
-        }
-        real = real.canonicalize().unwrap_or(real);
-    }
-    real
-}
 
 /// Whether two paths lead to one file, through symbolic or hard links too.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
@@ -27,18 +14,6 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
         return (a.dev(), a.ino()) == (b.dev(), b.ino());
     }
     a == b
-}
-
-/// The folder that holds a file, which is empty for the current one.
-pub fn folder_of(file: &Path) -> &Path {
-    file.parent().unwrap_or(Path::new(""))
-}
-
-/// The way from one folder to another. It is absolute if they are on different drives.
-pub fn relative(from: &Path, to: &Path) -> PathBuf {
-    let (from, to) = (resolved(from), resolved(to));
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
 
 /// Respells the relative paths of a rig for a file in another folder.

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use kinerig::anim::Bake;
 use kinerig::io::{self, Model, Panel, PictureOptions, write_whole};
-use kinerig::tools::{BakeOptions, Baked, bake};
-use kinerig::{Diagnostic, Result, Rig};
+use kinerig::tools::{Baked, bake};
+use kinerig::{Diagnostic, Result};
 use serde_json::json;
 
 use super::flags::{self, Compute, extension};
 use super::session::{Report, Session, counted};
-use super::subject::{ClipArgs, InputArgs, RigArgs, bind};
+use super::subject::{ClipArgs, RigArgs, RunArgs, bind};
 
 /// Evaluate a rig on a model, and bake the result
 #[derive(clap::Args)]
@@ -23,20 +23,11 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     clip: ClipArgs,
-    /// Frames a second
-    #[arg(long, default_value_t = 60.0, allow_negative_numbers = true, value_parser = flags::positive)]
-    fps: f64,
-    /// How long to run [default: the clip's length, else the inputs' last time, else 5]
-    #[arg(long, allow_negative_numbers = true, value_parser = flags::seconds)]
-    seconds: Option<f64>,
     #[command(flatten)]
-    inputs: InputArgs,
+    run: RunArgs,
     /// Add a port, or any expression, to the values of a .json or .csv output
     #[arg(long, value_name = "ID.PORT")]
     watch: Vec<String>,
-    /// The level of detail; stages whose `lod` is lower do not run
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    lod: u32,
     /// Store the expanded rig in a .glb output, which can then stand for RIG
     #[arg(long)]
     embed: bool,
@@ -85,7 +76,7 @@ impl Args {
         let (document, mut model) = self.subject.load_both(session, self.writes(&["gif", "png"]))?;
         let rig = bind(&document, Some(&model), &self.watch, session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;
-        let options = self.bake_options(&rig, &model, session)?;
+        let options = self.run.options(&rig, &model, self.compute.seed, session)?;
         if self.embed {
             model.rig = Some(document.expanded(&session.bind_options(Some(&model)))?.to_string());
         }
@@ -96,20 +87,12 @@ impl Args {
         session.warn(&warnings);
         self.write(&path, &model, &bake, session)?;
         let (output, frames) = (self.output.to_string_lossy(), bake.frames.len());
-        session.say(format_args!("wrote {output}: {} at {} fps", counted(frames, "frame"), self.fps));
-        Ok(Report { text: String::new(), json: json!({ "output": output, "frames": frames, "fps": self.fps }) })
+        session.say(format_args!("wrote {output}: {} at {} fps", counted(frames, "frame"), options.fps));
+        Ok(Report { text: String::new(), json: json!({ "output": output, "frames": frames, "fps": options.fps }) })
     }
 
     fn writes(&self, formats: &[&str]) -> bool {
         formats.contains(&extension(&self.output).as_str())
-    }
-
-    fn bake_options(&self, rig: &Rig, model: &Model, session: &Session) -> Result<BakeOptions> {
-        let controls = self.inputs.controls(rig, model, session)?;
-        let mut options = BakeOptions::default();
-        (options.fps, options.seconds, options.controls) = (self.fps, self.seconds, Some(controls));
-        (options.seed, options.lod, options.limits) = (self.compute.seed, self.lod, session.limits.clone());
-        Ok(options)
     }
 
     fn warn_of_idle_flags(&self, session: &Session) {

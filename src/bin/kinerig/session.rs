@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use kinerig::io::{LoadOptions, Model, read_text, write_whole};
+use kinerig::io::{LoadOptions, Model, read_bytes, read_text, write_whole};
 use kinerig::{Assets, BindOptions, ClipFile, Diagnostic, Document, Limits, Result};
 use serde_json::json;
 
-use super::flags::{LengthUnit, Limit, extension};
+use super::flags::{LengthUnit, Limit};
 use super::paths::{is_same_file, resolved};
 
 #[derive(clap::Args)]
@@ -122,6 +122,16 @@ impl Session {
         read_text(self.input(path), self.encoding.as_deref(), &self.limits)
     }
 
+    /// The bytes of a motion database or a learned model, with a warning if it is stale.
+    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = read_bytes(self.input(path), &self.limits)?;
+        // Whoever uses a damaged one says so.
+        if let Ok(json) = kinerig::tools::describe_motion(path, &bytes, &self.limits) {
+            super::motion::warn_if_stale(path, &json, self);
+        }
+        Ok(bytes)
+    }
+
     pub fn load_options(&self) -> LoadOptions {
         let mut options = LoadOptions::default();
         (options.limits, options.encoding) = (self.limits.clone(), self.encoding.clone());
@@ -223,6 +233,10 @@ impl Assets for Session {
         self.read_text(Path::new(path))
     }
 
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        self.read_bytes(Path::new(path))
+    }
+
     fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
         let mut options = self.load_options();
         options.unit = unit;
@@ -232,10 +246,16 @@ impl Assets for Session {
 
 /// Whether a path's extension is that of a model or clip.
 pub fn is_model_path(path: &Path) -> bool {
-    ["glb", "gltf", "vrm", "vrma", "fbx", "bvh"].contains(&extension(path).as_str())
+    Model::has_own_extension(path)
 }
 
 /// `1 joint`, `2 joints`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A heading and its indented lines, or nothing if there are none.
+pub fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: String = lines.into_iter().map(|line| format!("  {line}\n")).collect();
+    if lines.is_empty() { lines } else { format!("\n{title}:\n{lines}") }
 }

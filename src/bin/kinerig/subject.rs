@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig::anim::{Clip, Reference, RetargetOptions, retarget};
 use kinerig::io::{Model, read_joint_map};
-use kinerig::tools::Controls;
+use kinerig::tools::{BakeOptions, Controls};
 use kinerig::{Diagnostic, Document, InputKind, Result, Rig};
 
 use super::flags::{self, LengthUnit};
@@ -105,6 +105,31 @@ impl InputArgs {
             controls.swap(time, input, rig.prepare_clips(input, &clips_for(model, Path::new(path), session)?)?);
         }
         Ok(controls)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Frames a second
+    #[arg(long, default_value_t = 60.0, allow_negative_numbers = true, value_parser = flags::positive)]
+    fps: f64,
+    /// How long to run [default: the clip's length, else the inputs' last time, else 5]
+    #[arg(long, allow_negative_numbers = true, value_parser = flags::seconds)]
+    seconds: Option<f64>,
+    #[command(flatten)]
+    inputs: InputArgs,
+    /// The level of detail; stages whose `lod` is lower do not run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    lod: u32,
+}
+
+impl RunArgs {
+    pub fn options(&self, rig: &Rig, model: &Model, seed: u64, session: &Session) -> Result<BakeOptions> {
+        let controls = self.inputs.controls(rig, model, session)?;
+        let mut options = BakeOptions::default();
+        (options.fps, options.seconds, options.controls) = (self.fps, self.seconds, Some(controls));
+        (options.seed, options.lod, options.limits) = (seed, self.lod, session.limits.clone());
+        Ok(options)
     }
 }
 

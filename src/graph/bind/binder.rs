@@ -15,13 +15,12 @@ use crate::anim::{Joint, Morph, Skeleton, Transform, Type, Value};
 use crate::diagnostic::{Report, Source, Span};
 use crate::expr::{Bytecode, Library, Name, is_keyword};
 use crate::graph::code::{Float, StoreKind, Typed};
-use crate::graph::run::{
-    self, Connection, Fixed, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage,
-};
+use crate::graph::run::{Connection, Fixed, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage};
 use crate::graph::source::{Document, Element, Sides, Text, expand, model_names, ports};
 use crate::graph::structure::RIG;
 use crate::graph::tree::AssetInput;
 use crate::graph::{AttributeKind, Binding};
+use crate::math::hash;
 use crate::math::with_standard_floats;
 use crate::{Diagnostic, Result};
 
@@ -101,7 +100,7 @@ fn build(
     let harvest = binder.grow_trees(options, output_floats);
     let warnings = read.report.take().finish()?;
     let compiled = binder.compiled.take().map(RefCell::into_inner).unwrap_or_default();
-    let fingerprint = run::hash(format!("{}{:?}", canonical(root), options.conventions).as_bytes());
+    let fingerprint = hash(format!("{}{:?}", canonical(root), options.conventions).as_bytes());
     Ok((binder.finish(&plans, &order, harvest, fingerprint, warnings)?, compiled))
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Grower, Item, Space};
 use crate::anim::playback::{Cut, Playable};
 use crate::anim::{Character, Clip, Joint, RetargetOptions, Skeleton, Track, TrackTarget, Transform, retarget};
-use crate::graph::source::{ClipFile, Text};
+use crate::graph::source::{Assets, ClipFile, Text};
 use crate::graph::tree::{AssetInput, Recipe, RecipeId};
 use crate::{Diagnostic, Result};
 
@@ -63,43 +63,47 @@ impl Grower<'_> {
         found
     }
 
-    fn read_file(&self, item: Item<'_>, src: &Text, name: Option<&str>, unit: Option<f32>) -> Option<Arc<Clip>> {
+    /// The bytes of the file that an attribute names. `None` if that is faulty, or if there is no model.
+    pub fn file(&self, item: Item<'_>, attribute: &str) -> Option<Vec<u8>> {
+        let src = self.read.name(item, attribute).and(item.element.value(attribute)).filter(|_| self.has_model())?;
+        self.fetch(src, |assets, path| assets.bytes(path))
+    }
+
+    /// Reports what goes wrong at the attribute, unless it has a better place inside the file.
+    fn fetch<T>(&self, src: &Text, read: impl FnOnce(&dyn Assets, &str) -> Result<T>) -> Option<T> {
         let path = src.path();
-        let refuse = |cause: &str| src.error(format!("cannot play `{}`: {cause}", src.value));
-        let read = || -> Result<Clip> {
-            if src.value.contains("://") {
-                return Err(refuse("a URL is never fetched").into());
-            }
-            let assets =
-                self.garden.options.assets.ok_or_else(|| refuse("the host gives the rig no access to files"))?;
-            let file = assets.clips(&path, unit)?;
+        let fetched = match self.garden.options.assets {
+            _ if src.value.contains("://") => Err(Diagnostic::error("a URL is never fetched").into()),
+            None => Err(Diagnostic::error("the host gives the rig no access to files").into()),
+            Some(assets) => read(assets, &path),
+        };
+        for problem in fetched.as_ref().err().into_iter().flat_map(|error| error.diagnostics()).cloned() {
+            let outer = src.error(format!("cannot use `{}`: {}", src.value, problem.message));
+            self.read.report(match &problem.place {
+                Some(place) if place.line > 0 => problem,
+                _ => Diagnostic { help: problem.help, ..outer.with_note(format!("looked for {path}")) },
+            });
+        }
+        fetched.ok()
+    }
+
+    fn read_file(&self, item: Item<'_>, src: &Text, name: Option<&str>, unit: Option<f32>) -> Option<Arc<Clip>> {
+        self.fetch(src, |assets, path| {
+            let file = assets.clips(path, unit)?;
             let names = || file.clips.iter().map(|clip| clip.name.as_str());
             let clip = match (name, file.clips.as_slice()) {
                 (Some(name), clips) => clips.iter().find(|clip| clip.name == name).ok_or_else(|| {
                     item.error_at("clip", format!("no clip named `{name}`")).suggesting(name, "the file", names())
                 })?,
                 (None, [only]) => only,
-                (None, []) => return Err(refuse("the file has no clip").into()),
+                (None, []) => return Err(Diagnostic::error("the file has no clip").into()),
                 (None, [first, ..]) => {
                     let help = format!("choose one, as in `clip=\"{}\"`", first.name);
-                    return Err(refuse("the file has several clips").with_help(help).into());
+                    return Err(Diagnostic::error("the file has several clips").with_help(help).into());
                 }
             };
-            self.fitted(clip, &file, src)
-        };
-        let report = |error: crate::Error| {
-            for problem in error.diagnostics().iter().cloned() {
-                // A problem inside the file has a better place than the attribute.
-                self.read.report(match &problem.place {
-                    Some(place) if place.line > 0 => problem,
-                    _ => Diagnostic {
-                        help: problem.help,
-                        ..refuse(&problem.message).with_note(format!("looked for {path}"))
-                    },
-                });
-            }
-        };
-        read().map_err(report).ok().map(Arc::new)
+            self.fitted(clip, &file, src).map(Arc::new)
+        })
     }
 
     /// A file's clip on the host's skeleton. Retargeting works in the wires' axes.

@@ -126,11 +126,15 @@ impl Context<'_> {
         self.pass.delayed.borrow_mut().extend(self.operator.map(|operator| (operator, port, state)));
     }
 
-    /// A number in 0…1 that depends only on the character's seed and the operator's label.
-    pub fn seeded(&self, item: Item<'_>) -> Float {
+    /// The offset of a number in 0…1 that depends only on the character's seed and the operator's label.
+    pub fn seeded_offset(&self, item: Item<'_>) -> u32 {
         let offset = self.field(&format!("random {}", item.label()), Value::Float(0.0));
-        self.binder.tables.borrow_mut().seeded.push((crate::graph::run::hash(item.label().as_bytes()), offset));
-        Float::at(self.load(offset, Value::Float(0.5)).row)
+        self.binder.tables.borrow_mut().seeded.push((crate::math::hash(item.label().as_bytes()), offset));
+        offset
+    }
+
+    pub fn seeded(&self, item: Item<'_>) -> Float {
+        Float::at(self.load(self.seeded_offset(item), Value::Float(0.5)).row)
     }
 
     /// A named number that travels with the pose. What feeds a tree reads the one that the last frame ended with.

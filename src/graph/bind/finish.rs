@@ -6,7 +6,8 @@ use super::binder::{Binder, Tables};
 use super::garden::Harvest;
 use super::schedule::{Plan, Quantity, last_writers};
 use crate::graph::code::{AddedJoints, link};
-use crate::graph::run::{self, InputKind, OperatorInfo, Program};
+use crate::graph::run::{InputKind, OperatorInfo, Program};
+use crate::math::hash;
 use crate::{Diagnostic, InstructionSet, Result};
 
 fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
@@ -77,7 +78,7 @@ impl Binder<'_> {
         let held = held.into_iter().map(hold).collect();
         let names: Vec<_> = self.figure.host.joints().iter().map(|joint| (&joint.name, joint.parent)).collect();
         Ok(Program {
-            fingerprint: run::hash(format!("{fingerprint}{names:?}").as_bytes()),
+            fingerprint: hash(format!("{fingerprint}{names:?}").as_bytes()),
             code: link(
                 self.passes.into_iter().map(|pass| pass.code).collect(),
                 added,
@@ -86,6 +87,7 @@ impl Binder<'_> {
             best_set: InstructionSet::best(),
             room: harvest.room,
             stock: harvest.stock,
+            probes: harvest.probes,
             states: in_file_order(states),
             triggers: inputs
                 .iter()

@@ -1,5 +1,6 @@
 //! Finds the trees of pose operators, the operators that feed them, and the outputs that they give.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -129,6 +130,8 @@ pub(super) enum Growth {
     Grown(Child, usize, Option<Span>),
 }
 
+type Packed = (Cut, Arc<Playable>);
+
 /// All that pose operators add to a program as they bind.
 pub(super) struct Garden<'a> {
     pub options: &'a BindOptions<'a>,
@@ -142,10 +145,11 @@ pub(super) struct Garden<'a> {
     pub recipes: RefCell<Vec<Vec<Recipe>>>,
     /// Clips from files, by path, name and unit, and packed clips by the same, so that each is made once.
     pub files: RefCell<HashMap<String, Option<Arc<Clip>>>>,
-    pub packed: RefCell<HashMap<String, Vec<(Cut, Arc<Playable>)>>>,
+    pub packed: RefCell<HashMap<String, Vec<Packed>>>,
     /// The offsets that trees read, whose stores must be kept.
     pub loaded: RefCell<Vec<u32>>,
     pub bed: RefCell<Bed>,
+    pub probes: RefCell<Vec<Box<dyn Any + Send + Sync>>>,
 }
 
 /// What the tree being built has so far.
@@ -165,6 +169,7 @@ pub(super) struct Harvest {
     pub room: RoomPlan,
     pub stock: Option<Arc<Stock>>,
     pub loaded: Vec<u32>,
+    pub probes: Vec<Box<dyn Any + Send + Sync>>,
     /// Whether the host's pose can show through a tree.
     pub reads_input: bool,
 }
@@ -214,6 +219,7 @@ impl Binder<'_> {
             packed: RefCell::default(),
             loaded: RefCell::default(),
             bed: RefCell::default(),
+            probes: RefCell::default(),
         };
         let (mut tallest, mut reads_input) = (0, false);
         for stage in 0..self.outline.stages.len() {
@@ -222,21 +228,33 @@ impl Binder<'_> {
         }
         self.finish_trees();
 
-        let Garden { mut stock, registers, outputs, caches, recipes, loaded, .. } = garden;
+        let Garden { mut stock, registers, outputs, caches, recipes, loaded, probes, .. } = garden;
         stock.recipes = recipes.into_inner();
         let tables = self.tables.borrow();
         let morphs = tables.fixed.morphs as usize..tables.fixed.morphs as usize + self.figure.host.morphs().len();
         let curves: Vec<u32> = tables.played_curves.iter().map(|curve| curve.offset).collect();
         let room = RoomPlan {
             rest: PoseRows::new(&stock.anatomy.rest_pose(), morphs.len() + curves.len()),
-            layout: PoseLayout { joints: self.figure.host.joints().len(), morphs, curves },
+            layout: PoseLayout {
+                joints: self.figure.host.joints().len(),
+                morphs,
+                curves,
+                root: tables.fixed.root as usize,
+                compass: stock.anatomy.compass,
+            },
             // A transition holds four poses while it samples a node that may hold two more.
-            poses: 6 * tallest + 2,
+            poses: 6 * tallest + 6,
             caches: caches.get(),
             registers: registers.into_inner(),
             outputs: outputs.get(),
         };
-        Harvest { room, stock: Some(Arc::new(stock)), loaded: loaded.into_inner(), reads_input }
+        Harvest {
+            room,
+            stock: Some(Arc::new(stock)),
+            loaded: loaded.into_inner(),
+            probes: probes.into_inner(),
+            reads_input,
+        }
     }
 
     /// Gives the height of its tree, and whether the host's pose can show through it.

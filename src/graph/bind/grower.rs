@@ -13,11 +13,12 @@ use super::schedule::Plan;
 use super::{Context, Item};
 use crate::anim::playback::{Anatomy, PoseRows, Twist};
 use crate::expr::Parsed;
-use crate::graph::run::{Connection, hash};
+use crate::graph::run::Connection;
 use crate::graph::source::Text;
 use crate::graph::tree::{AssetInput, Child, Held, Moved, Node, Play, Shown, Status, Tick};
 use crate::graph::{Binding, Role};
 use crate::limits::exceeded;
+use crate::math::hash;
 
 /// It dereferences to the [`Context`] of the pass that runs before its tree.
 pub(crate) struct Grower<'a> {
@@ -221,6 +222,16 @@ impl<'a> Grower<'a> {
     /// Says that the pose which enters the stage is used.
     pub fn use_input_pose(&self) {
         self.garden.bed.borrow_mut().reads_input = true;
+    }
+
+    /// From the wires' conventions to the host's.
+    pub fn to_host(&self) -> super::Space {
+        self.binder.figure.from_host.inverse()
+    }
+
+    /// Leaves something by which tools can read the operator's state.
+    pub fn probe(&self, probe: impl std::any::Any + Send + Sync) {
+        self.garden.probes.borrow_mut().push(Box::new(probe));
     }
 
     /// A place for [`Play::cached`].

@@ -24,5 +24,7 @@ pub(crate) use grower::Grower;
 pub use options::{Axis, BindOptions, Conventions};
 pub(crate) use pose::{Goal, View};
 pub(crate) use reader::Item;
+#[cfg(feature = "tools")]
+pub(crate) use reader::Reader;
 pub(crate) use space::Space;
 pub(crate) use wires::Signal;

@@ -73,6 +73,23 @@ impl<'a> Reader<'a> {
         Self { library, limits, report: RefCell::new(report), subject, is_muted, has_failed, used }
     }
 
+    /// For XML that is no rig, whose shape it checks.
+    #[cfg(feature = "tools")]
+    pub fn of_checked(root: Item<'_>, limits: &'a Limits) -> Self {
+        let mut report = Report::default();
+        crate::graph::source::check_element(root.element, root.descriptor, &[], &mut report);
+        Self::new(Library::default(), limits, report)
+    }
+
+    /// The warnings, or everything if there is an error.
+    #[cfg(feature = "tools")]
+    pub fn finish(self, root: &Element) -> crate::Result<Vec<Diagnostic>> {
+        if !self.report.borrow().has_errors() {
+            self.warn_of_unused(root);
+        }
+        self.report.into_inner().finish()
+    }
+
     pub fn report(&self, mut diagnostic: Diagnostic) {
         self.has_failed.set(self.has_failed.get() || diagnostic.is_error());
         if self.is_muted.get() {

@@ -1,9 +1,10 @@
 //! Inputs of type `asset`.
 
 use super::rig::by_handle;
-use super::{Character, InputId, Misuse, Program, Rig, hash};
+use super::{Character, InputId, Misuse, Program, Rig};
 use crate::anim::Clip;
 use crate::graph::tree::{Asset, AssetInput, Holder};
+use crate::math::hash;
 use crate::{Diagnostic, Result};
 
 impl Program {

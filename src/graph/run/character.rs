@@ -6,6 +6,7 @@ use super::rig::by_handle;
 use super::{InputId, InputKind, OutputId, Rig};
 use crate::anim::{Transform, Type, Value};
 use crate::graph::tree::Holder;
+use crate::math::scrambled;
 
 /// A call that does not fit the rig. The character is left as it was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +78,11 @@ impl Character {
     /// Its rig.
     pub fn rig(&self) -> &Rig {
         &self.rig
+    }
+
+    /// Its data, and those of the rig's probes that are of one type.
+    pub(crate) fn probes<P: 'static>(&self) -> (&[f32], impl Iterator<Item = &P>) {
+        (&self.data, self.rig.0.probes.iter().filter_map(|probe| probe.downcast_ref()))
     }
 
     /// Writes floats at an offset, unless one is not finite.
@@ -166,11 +172,8 @@ impl Character {
     pub fn set_seed(&mut self, seed: u64) {
         self.seed = seed;
         for &(salt, offset) in &self.rig.0.seeded {
-            // SplitMix64's finaliser.
-            let mut x = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ salt;
-            x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-            self.data[offset as usize] = ((x ^ x >> 31) >> 40) as f32 / 16_777_216.0;
+            let bits = scrambled(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ salt);
+            self.data[offset as usize] = (bits >> 40) as f32 / 16_777_216.0;
         }
     }
 

@@ -102,8 +102,11 @@ impl Program {
         character.time += f64::from(dt);
         let clock = [dt, (character.time as f32).min(f32::MAX)];
 
-        let rest = bytemuck::cast_slice(&self.layout.initial[..10 * self.host_joints]);
-        take_pose(backend, character, if pose.is_empty() { rest } else { pose }, &self.held);
+        if pose.is_empty() {
+            self.restart(0..10 * self.host_joints as u32, &mut character.data);
+        } else {
+            take_pose(backend, character, pose, &self.held);
+        }
         let data = &mut *character.data;
         for &(joint, offset) in &self.held {
             data.copy_within(10 * joint..10 * joint + 10, offset as usize);
@@ -159,10 +162,10 @@ impl Program {
     ) {
         let (stage, code) = (&self.stages[index], &self.code);
         let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
-        let (mut assets, mut count) = ([&[] as &[Holder]; WIDTH], 0);
+        let (mut assets, mut count) = ([(&[] as &[Holder], 0); WIDTH], 0);
         for character in group.iter_mut() {
             if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
-                (lanes[count], assets[count]) = (&mut character.data, &character.assets);
+                (lanes[count], assets[count]) = (&mut character.data, (&*character.assets, character.lod));
                 count += 1;
             } else {
                 self.stop(stage, &mut character.data);
@@ -215,7 +218,7 @@ impl Program {
         &self,
         tree: &Tree,
         (set, room): (InstructionSet, &mut Room),
-        (data, assets): (&mut [f32], &[Holder]),
+        (data, (assets, lod)): (&mut [f32], (&[Holder], u32)),
         weight: f32,
         is_fresh: bool,
     ) {
@@ -224,6 +227,7 @@ impl Program {
         let ((slip, scale), dt) = (self.fixed.slip(data, compass), data[self.fixed.dt as usize]);
         let mut play = Play::new(set, &self.room, room, data, assets);
         (play.dt, play.slip, play.scale) = (dt, slip * f32::from(!is_fresh), scale);
+        play.lod = lod;
         let step = tree.run(&mut play, weight, is_fresh);
         self.rest_channels(&tree.rested, data);
         let turn = if step.yaw == 0.0 { Q::IDENTITY } else { compass.turn(step.yaw) };

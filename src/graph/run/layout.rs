@@ -4,11 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::anim::{Joint, Morph, Transform};
-
-/// FNV-1a, which unlike the standard hasher is the same in every release.
-pub(crate) fn hash(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
-}
+use crate::math::hash;
 
 /// Fields have keys made from the rig's own names, so that data carries over to an edited rig or a later release.
 #[derive(Default)]

@@ -1,51 +1,65 @@
 //! A character's joints as matrices.
 
-use glam::{BVec4A, Vec4};
-
 use super::character::check_length;
 use super::{Character, Misuse};
 use crate::anim::playback::pose::Joints;
 use crate::anim::{Skeleton, Transform};
-use crate::math::{Affine, V3, WIDTH, wide, with_standard_floats};
+use crate::math::{Affine, V3, WIDTH, WideRow, wide, with_standard_floats};
 
 wide! {
-    /// Each joint's local matrix, sixteen at a time, and then the products down the hierarchy, a column at a time.
+    /// Each joint's local matrix, sixteen at a time, and then the products down the hierarchy, each in one row.
     fn place(skeleton: &'a Skeleton, pose: &'a [Transform], matrices: &'a mut [[f32; 16]]) {
         for (pose, matrices) in pose.chunks(WIDTH).zip(matrices.chunks_mut(WIDTH)) {
             let Joints { translation, rotation, scale } = Joints::<L>::gather(pose);
             let Affine { x, y, z, origin } = Affine::rigid(translation, rotation).scaled(scale);
             for (column, v) in [x, y, z, origin].into_iter().enumerate() {
                 let quads = L::to_quads([v.x, v.y, v.z, L::splat(0.0)]);
-                for (lane, matrix) in matrices.iter_mut().enumerate() {
-                    matrix[4 * column..][..4].copy_from_slice(&quads.as_ref()[L::quad_of(lane % WIDTH)]);
+                for lane in 0..WIDTH {
+                    if let Some(matrix) = matrices.get_mut(lane) {
+                        matrix[4 * column..][..4].copy_from_slice(&quads.as_ref()[L::quad_of(lane)]);
+                    }
                 }
             }
         }
+        let (zero, last_row) = (L::splat(0.0), L::load(&spread(&[0.0, 0.0, 0.0, 1.0], |i| i % 4)).above(0.0));
+        let corner = L::load(&bytemuck::cast(glam::Mat4::from_diagonal(glam::Vec4::W).to_cols_array()));
+        let is_origin = L::load(&spread(&[0.0, 0.0, 0.0, 1.0], |i| i / 4)).above(0.0);
         for &index in skeleton.order() {
-            let (joint, mut own) = (&skeleton.joints()[index], columns(&matrices[index]));
+            let (joint, mut own) = (&skeleton.joints()[index], matrices[index]);
+            let mut product = L::load(&bytemuck::cast(own));
             if let Some(parent) = joint.parent {
                 if joint.compensated {
-                    let undo = glam::Vec3::from(V3::from(pose[parent].scale()).inverse_scale()).extend(0.0);
-                    own = [own[0] * undo, own[1] * undo, own[2] * undo, own[3]];
+                    let undo = V3::from(pose[parent].scale()).inverse_scale().to_array();
+                    (0..12).filter(|i| i % 4 < 3).for_each(|i| own[i] *= undo[i % 4]);
                 }
-                let [x, y, z, origin] = columns(&matrices[parent]);
-                for column in &mut own {
-                    *column = x * column.x + y * column.y + z * column.z;
+                let above = &matrices[parent];
+                macro_rules! term {
+                    ($k:literal) => {
+                        L::load(&spread(above, |i| 4 * $k + i % 4)) * L::load(&spread(&own, |i| i / 4 * 4 + $k))
+                    };
                 }
-                own[3] += origin;
+                product = term!(0) + term!(1) + term!(2);
+                product = L::select(is_origin, product + L::load(&spread(above, |i| 12 + i % 4)), product);
             }
-            for (column, value) in own.into_iter().enumerate() {
-                let is_kept = value.abs().cmplt(Vec4::INFINITY) & BVec4A::new(true, true, true, false);
-                let last_row = if column == 3 { Vec4::W } else { Vec4::ZERO };
-                Vec4::select(is_kept, value, last_row).write_to_slice(&mut matrices[index][4 * column..]);
+            let product = L::select(last_row, corner, product);
+            // As a branch, the check does not hold up the children.
+            if L::all(product.finite()) {
+                matrices[index] = bytemuck::cast(product.to_row());
+            } else {
+                matrices[index] = std::hint::black_box(bytemuck::cast(L::select(product.finite(), product, zero).to_row()));
             }
         }
     }
 }
 
+/// A row whose lane `i` is `floats[from(i)]`. For a fixed pattern that is one shuffle.
 #[inline(always)]
-fn columns(m: &[f32; 16]) -> [Vec4; 4] {
-    [Vec4::from_slice(m), Vec4::from_slice(&m[4..]), Vec4::from_slice(&m[8..]), Vec4::from_slice(&m[12..])]
+fn spread(floats: &[f32], from: impl Fn(usize) -> usize) -> WideRow {
+    let mut row = [0.0; WIDTH];
+    for (lane, float) in row.iter_mut().enumerate() {
+        *float = floats[from(lane)];
+    }
+    bytemuck::cast(row)
 }
 
 impl Character {

@@ -16,7 +16,7 @@ mod workers;
 pub use character::{Character, Misuse};
 pub use crowd::Crowd;
 pub use instance::Instance;
-pub(crate) use layout::{Fixed, Layout, hash};
+pub(crate) use layout::{Fixed, Layout};
 pub use matrices::skinning_matrices;
 pub(crate) use program::{Driven, Part, PlayedCurve, Program, Stage};
 pub use rig::{Connection, Input, InputId, InputKind, NamedValue, OperatorInfo, OutputId, Rig};

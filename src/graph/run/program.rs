@@ -96,6 +96,8 @@ pub(crate) struct Program {
     pub states: Vec<(u32, Vec<String>)>,
     /// The offsets of the trigger inputs.
     pub triggers: Vec<u32>,
+    /// What operators leave for tools to read their state with.
+    pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
     pub asset_inputs: Vec<AssetInput>,
     pub stages: Vec<Stage>,
     pub layout: Layout,

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Layout, Program, hash};
+use super::{Layout, Program};
 use crate::Diagnostic;
 use crate::anim::{Skeleton, Type, Value};
 use crate::graph::tree::AssetInput;
+use crate::math::hash;
 
 /// A rig compiled for one skeleton. It never changes, so any number of characters and threads can share it; a clone
 /// is another handle to the same one.

@@ -5,7 +5,8 @@
 //! count and that many `f32`s; and the FNV-1a hash of all that as a `u64`.
 
 use super::character::check_length;
-use super::{Character, InputKind, Misuse, Rig, hash};
+use super::{Character, InputKind, Misuse, Rig};
+use crate::math::hash;
 use crate::{Diagnostic, Result};
 
 const MAGIC: &[u8; 8] = b"KINESNAP";

@@ -13,6 +13,11 @@ pub trait Assets {
     fn clips(&self, _path: &str, _unit: Option<f32>) -> Result<ClipFile> {
         Err(Diagnostic::error("the host gives the rig no clips from files").into())
     }
+
+    /// The bytes of a file in one of Kinerig's own formats, such as a motion database. By default there is none.
+    fn bytes(&self, _path: &str) -> Result<Vec<u8>> {
+        Err(Diagnostic::error("the host gives the rig no binary files").into())
+    }
 }
 
 /// Clips with the skeleton that they were made for, right-handed and Y up. Binding retargets them.

@@ -35,7 +35,7 @@ impl Document {
         Self::parse_rooted("batch", file, text, limits)
     }
 
-    fn parse_rooted(kind: &str, file: &str, text: &str, limits: &Limits) -> Result<Self> {
+    pub(crate) fn parse_rooted(kind: &str, file: &str, text: &str, limits: &Limits) -> Result<Self> {
         if text.len() > limits.rig_bytes {
             return Err(exceeded("the file's size", "rig_bytes", limits.rig_bytes).in_file(file).into());
         }

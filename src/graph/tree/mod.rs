@@ -16,7 +16,7 @@ pub(crate) use port::{LOCALS, Load, Port};
 pub use stock::Asset;
 pub(crate) use stock::{AssetInput, Holder, Recipe, RecipeId, Stock};
 
-use crate::anim::playback::{PoseRows, Twist, pose};
+use crate::anim::playback::{Compass, PoseRows, Twist, pose};
 use crate::math::Real;
 
 /// A longer frame than this many seconds counts as this long.
@@ -43,6 +43,8 @@ pub(crate) struct PoseLayout {
     pub joints: usize,
     pub morphs: Range<usize>,
     pub curves: Vec<u32>,
+    pub root: usize,
+    pub compass: Compass,
 }
 
 impl PoseLayout {

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::{AssetInput, Holder, Port, PoseLayout, RecipeId};
 use crate::anim::playback::{Playable, PoseRows, Twist, pose};
-use crate::math::InstructionSet;
+use crate::math::{InstructionSet, Q, Real, V3};
 
 /// A node's state: a struct of floats in the character's data.
 pub(crate) struct Held<S>(u32, PhantomData<S>);
@@ -14,6 +14,19 @@ pub(crate) struct Held<S>(u32, PhantomData<S>);
 impl<S> Held<S> {
     pub fn at(offset: u32) -> Self {
         Self(offset, PhantomData)
+    }
+
+    /// Another handle to the same state.
+    pub fn again(&self) -> Self {
+        Self::at(self.0)
+    }
+
+    #[inline]
+    pub fn get(&self, data: &[f32]) -> S
+    where
+        S: Pod,
+    {
+        *bytemuck::from_bytes(bytemuck::cast_slice(&data[self.floats()]))
     }
 
     fn floats(&self) -> std::ops::Range<usize> {
@@ -77,6 +90,7 @@ pub(crate) struct Play<'a> {
     pub slip: Twist,
     /// The size of the root's scale.
     pub scale: f32,
+    pub lod: u32,
     /// Whether a transition is measuring a pose.
     pub is_capturing: bool,
     /// Whether nodes are being tried out, and so must fire nothing.
@@ -108,6 +122,7 @@ impl<'a> Play<'a> {
             frame: 0.0,
             slip: Twist::ZERO,
             scale: 1.0,
+            lod: 0,
             is_capturing: false,
             is_probing: false,
             sees_old_assets: false,
@@ -118,7 +133,7 @@ impl<'a> Play<'a> {
 
     #[inline]
     pub fn get<S: Pod>(&self, held: &Held<S>) -> S {
-        *bytemuck::from_bytes(bytemuck::cast_slice(&self.data[held.floats()]))
+        held.get(self.data)
     }
 
     /// A float that is not finite is stored as 0.
@@ -138,6 +153,18 @@ impl<'a> Play<'a> {
     #[inline]
     pub fn float(&mut self, port: &Port) -> f32 {
         port.evaluate(self.data, &mut self.room.registers)[0]
+    }
+
+    pub fn vector(&mut self, port: &Port) -> V3<f32> {
+        glam::Vec3::from_slice(port.evaluate(self.data, &mut self.room.registers)).into()
+    }
+
+    /// A point or a vector of the world in the root's axes and at its scale, as the frame began.
+    pub fn to_root(&self, world: V3<f32>, is_point: bool) -> V3<f32> {
+        let (root, compass) = (&self.data[self.layout.root..][..7], &self.layout.compass);
+        let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
+        let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
+        compass.measure(back.rotate(compass.vector(world) - origin)) * self.scale.reciprocal_or(0.0)
     }
 
     #[inline]

@@ -33,12 +33,15 @@ pub(in crate::ops) const STATE_MACHINE: PoseBuiltin = (
             "transition",
             "A way from one state to another. It may interrupt one that is under way.",
             &[&[
-                Attribute::new("from", Kind::Name, "A state, or `*` for any. From `*` a state restarts itself only when the condition turns true anew.").required(),
+                Attribute::new("from", Kind::Name, "A state, or `*` for any. From `*` a state restarts itself only \
+                     when the condition turns true anew.").required(),
                 Attribute::new("to", Kind::Name, "A state.").required(),
-                Attribute::port("when", Type::Bool, "The condition. It may read `state_time`, and `finished`, which is true at the end of the state's clip or of each of its cycles.").required(),
+                Attribute::port("when", Type::Bool, "The condition. It may read `state_time`, and `finished`, which is true \
+                     at the end of the state's clip or of each of its cycles.").required(),
                 DURATION,
                 BLEND,
-                Attribute::new("start", Kind::Choice(&["beginning", "phase", "resume"]), "Where the new state starts: at its beginning, at the phase of the old one, or where it was left.").or("beginning"),
+                Attribute::new("start", Kind::Choice(&["beginning", "phase", "resume"]), "Where the new state starts: at its beginning, \
+                     at the phase of the old one, or where it was left.").or("beginning"),
             ]],
         ),
     ])

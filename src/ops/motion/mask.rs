@@ -1,7 +1,5 @@
 //! How much of each joint a layer takes.
 
-use bytemuck::Zeroable;
-
 use crate::anim::Type;
 use crate::anim::playback::{PoseRows, Twist, pose};
 use crate::graph::bind::{Grower, Item};
@@ -27,27 +25,42 @@ pub(super) struct Mask {
     pub is_whole: bool,
 }
 
+/// A number for each joint: that which `read` gives for the nearest child element of this name at or above it, else
+/// `usual`.
+pub(in crate::ops) fn by_joint(
+    grow: &Grower<'_>,
+    item: Item<'_>,
+    name: &'static str,
+    usual: f32,
+    read: impl Fn(Item<'_>) -> f32,
+) -> Box<[WideRow]> {
+    let skeleton = &grow.anatomy().skeleton;
+    let mut given = vec![None; skeleton.joints().len()];
+    for (child, value) in item.children(name).map(|child| (child, read(child))) {
+        if grow.host_joint(child, "joint").is_some_and(|joint| given[joint].replace(value).is_some()) {
+            grow.read.report(child.error_at("joint", format!("this joint has a `<{name}>` already")));
+        }
+    }
+    let mut rows: Box<[WideRow]> = vec![bytemuck::cast([usual; WIDTH]); given.len().div_ceil(WIDTH)].into();
+    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut rows);
+    for &joint in skeleton.order() {
+        floats[joint] = given[joint].unwrap_or(skeleton.joints()[joint].parent.map_or(usual, |parent| floats[parent]));
+    }
+    rows
+}
+
 impl Mask {
     pub fn new(grow: &Grower<'_>, item: Item<'_>) -> Self {
-        let (skeleton, is_whole) = (&grow.anatomy().skeleton, item.children("mask").next().is_none());
-        let mut weights = vec![None; skeleton.joints().len()];
-        for mask in item.children("mask") {
+        let is_whole = item.children("mask").next().is_none();
+        let rows = by_joint(grow, item, "mask", is_whole.into(), |mask| {
             let weight = grow.read.float(mask, "weight").unwrap_or(1.0);
             if !(0.0..=1.0).contains(&weight) {
                 grow.read.report(mask.error_at("weight", "`weight` must lie within 0…1"));
             }
-            if grow.host_joint(mask, "joint").is_some_and(|joint| weights[joint].replace(weight).is_some()) {
-                grow.read.report(mask.error_at("joint", "this joint has a `<mask>` already"));
-            }
-        }
-        let mut rows = vec![WideRow::zeroed(); weights.len().div_ceil(WIDTH)];
-        let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut rows);
-        for &joint in skeleton.order() {
-            floats[joint] =
-                weights[joint].unwrap_or(skeleton.joints()[joint].parent.map_or(is_whole.into(), |p| floats[p]));
-        }
-        let root = if is_whole { 1.0 } else { grow.anatomy().hips().map_or(0.0, |hips| floats[hips]) };
-        Self { rows: rows.into(), root, is_whole }
+            weight
+        });
+        let of_hips = || grow.anatomy().hips().map_or(0.0, |hips| bytemuck::cast_slice(&rows)[hips]);
+        Self { root: if is_whole { 1.0 } else { of_hips() }, rows, is_whole }
     }
 
     /// Lays `over` on the pose in `out`, whose root has the velocity `below`. With a `reference` it adds the difference

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::phase::Swing;
 use super::{amount, require_child};
 use crate::anim::Type;
+use crate::anim::playback::Swing;
 use crate::anim::playback::{Playable, PoseRows, Twist, pose};
 use crate::graph::bind::{Grower, Item};
 use crate::graph::tree::{Child, Clock, Held, Moved, Node, Play, Port, Shown, Start, Status, Tick};
@@ -162,7 +162,12 @@ fn mixer(grow: &Grower<'_>, item: Item<'_>, weights: Weights) -> Child {
     }
     let swing = |pose: &Child| {
         let clip = pose.typical_clip().filter(|clip| is_synced && clip.is_loop)?;
-        Some(Swing::of(clip, grow.anatomy(), grow.pose_shape().1 * crate::math::WIDTH))
+        let anatomy = grow.anatomy();
+        let mut rows = PoseRows::new(&anatomy.rest_pose(), grow.pose_shape().1 * crate::math::WIDTH);
+        Some(Swing::of(anatomy, |phase| {
+            clip.sample(crate::InstructionSet::BASELINE, clip.length * phase, &mut rows);
+            (0..anatomy.rest.len()).map(|joint| rows.local(joint)).collect()
+        }))
     };
     let swings: Vec<Option<Swing>> = poses.iter().map(swing).collect();
     // The first that really moves sets the phase: not an idle.

@@ -3,20 +3,19 @@
 pub(super) mod clip;
 pub(super) mod layer;
 pub(super) mod machine;
-mod mask;
+pub(super) mod mask;
 pub(super) mod mix;
 pub(super) mod move_root;
-mod phase;
 pub(super) mod plumbing;
 pub(super) mod pose_match;
 pub(super) mod slot;
 pub(super) mod speed;
-mod switch;
+pub(super) mod switch;
 
 use crate::graph::bind::{Grower, Item};
 
 /// A constant that may not be negative.
-fn amount(grow: &Grower<'_>, item: Item<'_>, name: &str) -> f32 {
+pub(super) fn amount(grow: &Grower<'_>, item: Item<'_>, name: &str) -> f32 {
     let value = grow.read.float(item, name).unwrap_or(0.0);
     if value < 0.0 {
         grow.read.report(item.error_at(name, format!("`{name}` cannot be negative")));

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{amount, require_child};
-use crate::anim::playback::{Placed, PoseRows, Twist, place_joint};
-use crate::anim::{Joint, Type};
+use crate::anim::Type;
+use crate::anim::playback::{Chain, PoseRows, Twist};
 use crate::graph::bind::{Grower, Item};
 use crate::graph::tree::{Child, Held, Moved, Node, Play, Port, Shown, Start, Status, Tick};
 use crate::graph::{Attribute, AttributeKind as Kind, Descriptor, Output, PoseBuiltin, Role, Unit};
-use crate::math::V3;
+use crate::math::{Real, V3};
 use crate::solve::inertia::MOMENT;
 
 pub(in crate::ops) const POSE_MATCH: PoseBuiltin = (
@@ -85,8 +85,7 @@ struct Candidate {
 }
 
 struct Bone {
-    /// From the top of the skeleton down.
-    chain: Vec<(usize, Joint)>,
+    chain: Chain,
     /// The root of its share of the weights, times the metres in a unit.
     factor: f32,
 }
@@ -120,12 +119,10 @@ fn pose_match(grow: &Grower<'_>, item: Item<'_>) -> Child {
     if candidates.is_empty() {
         return grow.pose(item, "");
     }
-    let (all, total) = (anatomy.skeleton.joints(), joints.iter().map(|(_, weight)| weight).sum::<f32>().max(1e-12));
-    let bones = joints.into_iter().take(MOST_BONES).map(|(joint, weight)| {
-        let mut chain: Vec<_> =
-            std::iter::successors(Some(joint), |&j| all[j].parent).map(|j| (j, all[j].clone())).collect();
-        chain.reverse();
-        Bone { chain, factor: (weight / total).sqrt() * anatomy.compass.unit }
+    let total = joints.iter().map(|(_, weight)| weight).sum::<f32>().max(1e-12);
+    let bones = joints.into_iter().take(MOST_BONES).map(|(joint, weight)| Bone {
+        chain: Chain::new(&anatomy.skeleton, joint),
+        factor: (weight / total).sqrt() * anatomy.compass.unit,
     });
     let (horizon, shown) = (amount(grow, item, "horizon"), ["choice", "distance"].map(|name| grow.shown(name)));
     Arc::new(Matcher {
@@ -158,9 +155,7 @@ impl Matcher {
     fn points(&self, pose: &PoseRows) -> Points {
         let mut points = [V3::ZERO; MOST_BONES];
         for (point, bone) in points.iter_mut().zip(&self.bones) {
-            let place =
-                |parent: Placed, (index, joint): &(usize, Joint)| place_joint(&parent, joint, &pose.local(*index));
-            *point = bone.chain.iter().fold(Placed::default(), place).matrix.origin * bone.factor;
+            *point = bone.chain.place(pose).matrix.origin * bone.factor;
         }
         points
     }
@@ -195,7 +190,7 @@ impl Matcher {
             let sum = |term: &dyn Fn(usize) -> f32| (0..self.bones.len()).map(term).sum::<f32>();
             let square = |v: V3<f32>| v.dot(v);
             let along = sum(&|i| (now[i] - from[i]).dot(to[i] - from[i])) / sum(&|i| square(to[i] - from[i]));
-            let t = if span > 0.0 { along.max(0.0).min(1.0) } else { 0.0 };
+            let t = if span > 0.0 { along.between(0.0, 1.0) } else { 0.0 };
             let cost = sum(&|i| {
                 square(from[i].mix(to[i], t) - now[i])
                     + square(((to[i] - from[i]) * per_second - velocity[i]) * self.horizon)

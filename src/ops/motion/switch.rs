@@ -10,6 +10,7 @@ use crate::anim::playback::{PoseRows, Twist, pose};
 use crate::graph::bind::{Grower, Item};
 use crate::graph::tree::{Held, Moved, Play, Start, Tick};
 use crate::graph::{Attribute, AttributeKind as Kind, Unit};
+use crate::math::WideRow;
 use crate::solve::inertia::{self, Decay, MOMENT};
 
 pub(super) const DURATION: Attribute =
@@ -58,8 +59,26 @@ impl Decaying {
     }
 }
 
+/// A pose now and a `moment` from now, which the caller gives back, and its root's velocity.
+pub(in crate::ops) fn measure(
+    play: &mut Play<'_>,
+    moment: f32,
+    sample: impl Fn(&mut Play<'_>, f32, &mut PoseRows) -> Twist,
+) -> ([PoseRows; 2], Twist) {
+    let (mut poses, was_capturing) = ([play.take_pose(), play.take_pose()], play.is_capturing);
+    play.is_capturing = true;
+    let velocities = [0, 1].map(|index| {
+        play.begin_sampling(&mut poses[index]);
+        sample(play, moment * index as f32, &mut poses[index])
+    });
+    play.is_capturing = was_capturing;
+    (poses, velocities[0])
+}
+
 /// The offsets that hide a change, of the pose, its scalars and the root's velocity.
-pub(super) struct Inertia {
+pub(in crate::ops) struct Inertia {
+    /// How much faster each joint's offset decays; empty if all are alike.
+    profile: Box<[WideRow]>,
     state: Held<Decaying>,
     offsets: Range<usize>,
 }
@@ -68,7 +87,19 @@ impl Inertia {
     pub fn new(grow: &Grower<'_>) -> Self {
         let (blocks, scalar_rows, key) = grow.pose_shape();
         let state = grow.state(&format!("inertia {key}"));
-        Self { state, offsets: grow.floats(&format!("offsets {key}"), inertia::offset_floats(blocks, scalar_rows)) }
+        Self {
+            state,
+            profile: Box::default(),
+            offsets: grow.floats(&format!("offsets {key}"), inertia::offset_floats(blocks, scalar_rows)),
+        }
+    }
+
+    pub fn with_profile(self, profile: Box<[WideRow]>) -> Self {
+        Self { profile, ..self }
+    }
+
+    pub fn profile(&self) -> &[WideRow] {
+        &self.profile
     }
 
     pub fn clear(&self, play: &mut Play<'_>) {
@@ -83,25 +114,16 @@ impl Inertia {
         sample: impl Fn(&mut Play<'_>, f32, &mut PoseRows) -> Twist,
         change: impl FnOnce(&mut Play<'_>),
     ) {
-        let measure = |play: &mut Play<'_>, moment: f32| {
-            let (mut poses, was_capturing) = ([play.take_pose(), play.take_pose()], play.is_capturing);
-            play.is_capturing = true;
-            let velocities = [0, 1].map(|index| {
-                let (ahead, out) = (moment * index as f32, &mut poses[index]);
-                play.begin_sampling(out);
-                sample(play, ahead, out) + self.apply(play, ahead, out)
-            });
-            play.is_capturing = was_capturing;
-            (poses, velocities[0])
-        };
-        let origin = measure(play, -MOMENT);
+        let shown =
+            |play: &mut Play<'_>, ahead, out: &mut PoseRows| sample(play, ahead, out) + self.apply(play, ahead, out);
+        let origin = measure(play, -MOMENT, shown);
         let outer = play.origin.replace(origin);
         self.clear(play);
         change(play);
         let Some((old, old_velocity)) = std::mem::replace(&mut play.origin, outer) else { return };
         if decay.duration > 0.0 {
-            let (new, new_velocity) = measure(play, MOMENT);
-            inertia::capture(play.set, &mut play.data[self.offsets.clone()], &old, &new, decay);
+            let (new, new_velocity) = measure(play, MOMENT, shown);
+            inertia::capture(play.set, &mut play.data[self.offsets.clone()], &old, &new, decay, &self.profile);
             let (is_spring, velocity) = (decay.is_spring.into(), old_velocity - new_velocity);
             play.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
             new.into_iter().for_each(|pose| play.give_back(pose));
@@ -127,7 +149,7 @@ impl Inertia {
     pub fn apply(&self, play: &Play<'_>, ahead: f32, out: &mut PoseRows) -> Twist {
         let state = play.get(&self.state);
         let Some(decay) = state.decay() else { return Twist::ZERO };
-        inertia::apply(play.set, &play.data[self.offsets.clone()], decay, state.elapsed + ahead, out);
+        inertia::apply(play.set, &play.data[self.offsets.clone()], decay, state.elapsed + ahead, &self.profile, out);
         if play.is_capturing { state.velocity * decay.left(state.elapsed.into()).0 as f32 } else { Twist::ZERO }
     }
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use glam::Vec3;
 
 use super::figure::Figure;
-use super::poses::{self, Pose, Random};
+use super::poses::{self, Pose};
 use super::targets::{DeltaMush, dual_quaternion};
 use super::{Examples, HelperOptions, sculpts};
 use crate::anim::Clip;
+use crate::math::Random;
 use crate::tools::skinning::{Samples, Welding};
 use crate::{Diagnostic, Result};
 

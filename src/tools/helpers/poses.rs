@@ -3,25 +3,14 @@
 use glam::{Quat, Vec3};
 
 use crate::anim::Clip;
+use crate::math::Random;
 use crate::{Skeleton, Transform};
 
 pub(super) type Pose = Vec<Transform>;
 
-/// SplitMix64.
-pub(super) struct Random(pub u64);
-
-impl Random {
-    /// In 0…1.
-    fn share(&mut self) -> f32 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let x = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        ((x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 40) as f32 / 16_777_216.0
-    }
-
-    /// Each component within ±1.
-    fn vector(&mut self) -> Vec3 {
-        Vec3::new(self.share(), self.share(), self.share()) * 2.0 - 1.0
-    }
+/// Each component within ±1.
+fn vector(random: &mut Random) -> Vec3 {
+    Vec3::new(random.share(), random.share(), random.share()) * 2.0 - 1.0
 }
 
 /// A joint's rotation from rest as a rotation vector, which is what drives helpers.
@@ -55,10 +44,10 @@ pub(super) fn in_range(skeleton: &Skeleton, seen: &[Pose], count: usize, random:
     let mut local = |joint: usize| {
         let rest = skeleton.joints()[joint].rest;
         let Some(pose) = seen.get((random.share() * seen.len() as f32) as usize) else {
-            return rest.with_rotation(rest.rotation() * Quat::from_scaled_axis(random.vector()));
+            return rest.with_rotation(rest.rotation() * Quat::from_scaled_axis(vector(random)));
         };
         let own = turn(skeleton, pose, joint);
-        let further = own * (0.6 + random.share()) + random.vector() * (0.1 + 0.15 * own.length());
+        let further = own * (0.6 + random.share()) + vector(random) * (0.1 + 0.15 * own.length());
         pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(FURTHEST)))
     };
     (0..count).map(|_| (0..skeleton.joints().len()).map(&mut local).collect()).collect()

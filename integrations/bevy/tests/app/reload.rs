@@ -139,3 +139,14 @@ fn a_rig_made_in_code_can_replace_a_loaded_one() {
     assert_eq!(game.all_named(character, "twist"), []);
     assert_eq!(game.world().resource::<Crowds>().iter().count(), 1);
 }
+
+#[test]
+fn a_motion_database_is_an_asset_that_is_watched() {
+    let mut game = Game::new();
+    let rig =
+        game.load("rigs/walk.rig.xml", &rig(r#"<motion-matching id="m" database="moves.kmdb"/><set-pose pose="m"/>"#));
+    let character = game.character(&rig);
+    game.until(|game| says(game, character, "rigs/moves.kmdb"));
+    game.save("rigs/moves.kmdb", *b"KINEMODB\x09\0\0\0\xff");
+    game.until(|game| says(game, character, "the motion database has version 9"));
+}

@@ -17,10 +17,12 @@ from ._kinerig import (
     Instance,
     Mesh,
     Model,
+    PoseIndex,
     Rig,
     Skeleton,
     __version__,
     decompose,
+    motion_features,
     skinning_matrices,
 )
 from ._offline import JobResult, batch, helpers
@@ -42,11 +44,13 @@ __all__ = [
     "JobResult",
     "Mesh",
     "Model",
+    "PoseIndex",
     "Rig",
     "Skeleton",
     "__version__",
     "batch",
     "decompose",
     "helpers",
+    "motion_features",
     "skinning_matrices",
 ]

@@ -20,12 +20,14 @@ __all__ = [
     "Instance",
     "Mesh",
     "Model",
+    "PoseIndex",
     "Rig",
     "Skeleton",
     "__version__",
     "_main",
     "_report",
     "decompose",
+    "motion_features",
     "skinning_matrices",
 ]
 __version__: str
@@ -242,6 +244,19 @@ class Bake:
     def save(self, path: _Path, *, embed: Document | None = None) -> list[Diagnostic]: ...
     def __len__(self) -> int: ...
 
+@final
+class PoseIndex:
+    def __new__(
+        cls,
+        features: ArrayLike,
+        *,
+        search: Literal["exact", "brute-force", "approximate"] = "exact",
+        components: int = 8,
+        leaf_size: int = 32,
+        neighbours: int = 32,
+    ) -> PoseIndex: ...
+    def nearest(self, queries: ArrayLike) -> tuple[NDArray[np.int64], _Floats]: ...
+
 def _main(arguments: Sequence[str]) -> int: ...
 def _report(arguments: Sequence[str]) -> str: ...
 def decompose(
@@ -255,4 +270,5 @@ def decompose(
     fps: float = 30.0,
     threads: int = 1,
 ) -> Model: ...
+def motion_features(path: _Path) -> _Floats: ...
 def skinning_matrices(model_pose: ArrayLike, joints: _Indices, inverse_bind: ArrayLike) -> _Floats: ...

@@ -1,24 +1,23 @@
 //! Lines up two cycles, so that the same foot is forward in both.
 
+use super::Anatomy;
 use crate::anim::Transform;
-use crate::anim::playback::{Anatomy, Playable, PoseRows};
-use crate::math::{InstructionSet, V3};
+use crate::math::V3;
 
 const STEPS: usize = 48;
 
 /// How each joint swings about its mean place beside the hips, at each step of a cycle.
-pub(super) struct Swing(Vec<Vec<V3<f32>>>);
+pub(crate) struct Swing(Vec<Vec<V3<f32>>>);
 
 impl Swing {
-    pub fn of(clip: &Playable, anatomy: &Anatomy, scalars: usize) -> Self {
-        let (mut rows, hips) = (PoseRows::new(&anatomy.rest_pose(), scalars), anatomy.hips().unwrap_or(0));
+    /// `pose_at` takes a phase within 0…1.
+    pub fn of(anatomy: &Anatomy, mut pose_at: impl FnMut(f64) -> Vec<Transform>) -> Self {
+        let hips = anatomy.hips().unwrap_or(0);
         // Feet tell where in its cycle a gait is. Hands may do anything, and have many joints.
         let feet = anatomy.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
         let joints = feet.unwrap_or_else(|| (0..anatomy.rest.len()).collect());
         let at_step = |step: usize| -> Vec<V3<f32>> {
-            clip.sample(InstructionSet::BASELINE, clip.length * step as f64 / STEPS as f64, &mut rows);
-            let placed =
-                anatomy.place(&(0..anatomy.rest.len()).map(|joint| rows.local(joint)).collect::<Vec<Transform>>());
+            let placed = anatomy.place(&pose_at(step as f64 / STEPS as f64));
             joints
                 .iter()
                 .map(|&joint| anatomy.compass.measure(placed[joint].matrix.origin - placed[hips].matrix.origin))

@@ -1,0 +1,316 @@
+//! When to search, how a jump is hidden, and how the root is adjusted.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::course::{Course, Goals, History};
+use super::query::{Ask, Posed};
+use super::{Library, Stride, amount};
+use crate::anim::matching::MOST_FEET;
+use crate::anim::playback::{Compass, PoseRows, Twist};
+use crate::graph::bind::{Grower, Item};
+use crate::graph::tree::{Held, Moved, Node, Play, Shown, Status, Tick};
+use crate::math::{Real, V3, WideRow};
+use crate::ops::motion::mask::by_joint;
+use crate::ops::motion::switch::{Inertia, measure};
+use crate::solve::inertia::{Decay, MOMENT};
+use crate::solve::spring::share;
+use crate::solve::steering::{Pilot, wrapped};
+
+/// Of a longer frame, only this many seconds are searched in.
+const LONGEST_SEARCHED: f64 = 2.0;
+/// The share of its error in facing that the root is turned by in a second, and the most radians.
+const TURN_GAIN: f32 = 4.0;
+const FASTEST_TURN: f32 = 1.5;
+const RATE_HALF_LIFE: f32 = 0.25;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct State {
+    /// The frame in which it last advanced; 0 before it has started.
+    frame: f32,
+    pilot: Pilot,
+    until_search: f32,
+    /// [`Course::asked`] at the last search.
+    asked: [f32; 4],
+    /// The adjustments, which hold from one regular search to the next.
+    rate: f32,
+    turn: f32,
+    /// `rate` times the parent's.
+    speed: f32,
+    /// How far each foot shows from where the playing pose has it, to the left and forward.
+    offsets: [[f32; 2]; MOST_FEET],
+    cost: f32,
+}
+
+struct Adjustment {
+    rates: [f32; 2],
+    turn: f32,
+    max_angle: Option<f32>,
+    position_half_life: f32,
+    max_distance: Option<f32>,
+    anchors: bool,
+}
+
+pub(super) struct Matcher<L> {
+    library: L,
+    goals: Goals,
+    history: History,
+    inertia: Inertia,
+    is_spring: bool,
+    adjust: Adjustment,
+    interval: f32,
+    lod_factor: f32,
+    sharp_change: f32,
+    queries_character: bool,
+    compass: Compass,
+    /// The offset of a number within 0…1 that follows from the character's seed.
+    stagger: usize,
+    state: Held<State>,
+    /// `left_planted`, `right_planted`, `searched`, `jumped`, `cost`, `time` and `rate`.
+    shown: [Shown; 7],
+}
+
+fn profile(grow: &Grower<'_>, item: Item<'_>) -> Box<[WideRow]> {
+    let speed = |profile: Item<'_>| {
+        let share = grow.read.float(profile, "share").unwrap_or(1.0);
+        if !(0.01..=1.0).contains(&share) {
+            grow.read.report(profile.error_at("share", "`share` must lie within 0.01…1"));
+        }
+        1.0 / share
+    };
+    item.children("profile").next().map(|_| by_joint(grow, item, "profile", 1.0, speed)).unwrap_or_default()
+}
+
+impl<L: Library> Matcher<L> {
+    pub fn new(grow: &Grower<'_>, item: Item<'_>, library: L) -> Self {
+        let (number, optional) =
+            (|name| amount(grow, item, name), |name| item.has(name).then(|| amount(grow, item, name)));
+        let rates = ["min-rate", "max-rate"].map(number);
+        if !(0.1 <= rates[0] && rates[0] <= 1.0 && 1.0 <= rates[1] && rates[1] <= 10.0) {
+            grow.read.report(item.element.error("`min-rate` must lie within 0.1…1, and `max-rate` within 1…10"));
+        }
+        let follows = item.has("position");
+        let adjust = Adjustment {
+            rates,
+            turn: number("turn-adjust"),
+            max_angle: optional("max-angle"),
+            position_half_life: if follows { number("position-half-life") } else { 0.0 },
+            max_distance: follows.then(|| optional("max-distance")).flatten(),
+            anchors: grow.read.flag(item, "anchor"),
+        };
+        Self {
+            goals: Goals::new(grow, item),
+            history: History::new(grow, library.memory()),
+            inertia: Inertia::new(grow).with_profile(profile(grow, item)),
+            is_spring: grow.read.word(item, "blend") != "inertial",
+            adjust,
+            interval: number("interval").max(1.0 / 240.0),
+            lod_factor: number("lod-factor").max(1.0),
+            sharp_change: number("sharp-change"),
+            queries_character: grow.read.word(item, "query") == "character",
+            compass: grow.anatomy().compass,
+            stagger: grow.seeded_offset(item) as usize,
+            state: grow.state("steering"),
+            shown: ["left_planted", "right_planted", "searched", "jumped", "cost", "time", "rate"]
+                .map(|name| grow.shown(name)),
+            library,
+        }
+    }
+
+    fn interval(&self, play: &Play<'_>) -> f32 {
+        (0..play.lod.min(8)).fold(self.interval, |interval, _| (interval * self.lod_factor).min(60.0))
+    }
+
+    fn sample_faded(&self, play: &mut Play<'_>, speed: f32, ahead: f32, out: &mut PoseRows) -> Twist {
+        self.library.sample_faded(play, ahead, speed, self.inertia.profile(), out);
+        if play.is_capturing { self.library.velocity(play) * speed } else { Twist::ZERO }
+    }
+
+    fn search(&self, play: &mut Play<'_>, state: &mut State, course: &Course, is_start: bool) {
+        let speed = state.speed;
+        let faded = |play: &mut Play<'_>, ahead, out: &mut PoseRows| self.sample_faded(play, speed, ahead, out);
+        let shown: Option<Posed> = match is_start {
+            true => play.origin.take(),
+            false if self.queries_character || self.library.measures_bones() => {
+                Some(measure(play, -MOMENT, |play, ahead, out| {
+                    faded(play, ahead, out) + self.inertia.apply(play, ahead, out)
+                }))
+            }
+            false => None,
+        };
+        let playing = (self.queries_character && !is_start).then(|| {
+            measure(play, -MOMENT, |play, ahead, out| {
+                self.library.sample(play, ahead * speed, out);
+                self.library.velocity(play) * speed
+            })
+        });
+        let past = self.history.recall(play);
+        let root_at = &|time: f32| if time < 0.0 { past(time) } else { course.predict(state.pilot, time) };
+        let choice = self.library.search(
+            play,
+            &Ask { root_at, shown: shown.as_ref(), playing: playing.as_ref(), compass: self.compass, is_start },
+        );
+        let spent = if is_start { std::mem::replace(&mut play.origin, shown) } else { shown };
+        [spent, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| play.give_back(pose));
+
+        (state.asked, state.cost) = (course.asked, choice.cost);
+        play.show(self.shown[2], true);
+        let Some(jump) = choice.jump else { return };
+        play.show(self.shown[3], true);
+        if choice.inertializes && !is_start {
+            let decay = Decay { is_spring: self.is_spring, duration: choice.duration };
+            self.inertia.bridge(play, decay, faded, |play| self.library.jump(play, jump, false));
+        } else {
+            self.library.jump(play, jump, is_start);
+        }
+        if self.adjust.anchors {
+            state.offsets = self.feet(play, speed).1;
+        }
+    }
+
+    /// Where each foot shows, and how far that is from where the playing pose has it.
+    fn feet(&self, play: &mut Play<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
+        let places = |pose: &PoseRows| {
+            std::array::from_fn(|foot| {
+                let V3 { x, z, .. } = self
+                    .library
+                    .feet()
+                    .get(foot)
+                    .map_or(V3::ZERO, |foot| self.compass.measure(foot.place(pose).matrix.origin));
+                [x, z]
+            })
+        };
+        play.with_pose(|play, pose| {
+            self.library.sample(play, 0.0, pose);
+            let playing: [[f32; 2]; MOST_FEET] = places(pose);
+            if self.library.is_fading(play) {
+                self.sample_faded(play, speed, 0.0, pose);
+            }
+            self.inertia.apply(play, 0.0, pose);
+            let shown = places(pose);
+            (shown, std::array::from_fn(|foot| [0, 1].map(|i| shown[foot][i] - playing[foot][i])))
+        })
+    }
+
+    /// Sets the playback rate and the turn that make up for what the chosen motion lacks.
+    fn readjust(&self, play: &Play<'_>, state: &mut State, course: &Course, elapsed: f32) {
+        let (own, [least, most]) = (self.library.velocity(play), self.adjust.rates);
+        let (speed, wanted) = (own.distance(), state.pilot.speed());
+        // Near a standstill the ratio says nothing.
+        let ratio =
+            1f32.mix((wanted / speed.max(1e-3)).clamp(least, most), (2.0 * speed.min(wanted) - 0.4).clamp(0.0, 1.0));
+        state.rate = state.rate.mix(ratio, share(elapsed, RATE_HALF_LIFE)).clamp(least, most);
+        // An actor seldom faces exactly the way that they go, and it is the way that was asked for.
+        let skew = f32::angle_of(own.x, own.z);
+        let skew = if course.faces_travel && speed > 0.5 && skew.abs() < 0.35 { skew } else { 0.0 };
+        // A body that stands for lack of a clip that sets off its way is turned all the more.
+        let most = (self.adjust.turn * speed.max(2.0 * (wanted - speed))
+            + 0.5 * own.yaw.abs() * f32::from(self.adjust.turn > 0.0))
+        .min(FASTEST_TURN);
+        state.turn = (wrapped(state.pilot.yaw[0] - skew) * TURN_GAIN.min(1.0 / elapsed)).max(-most).min(most);
+    }
+
+    /// The root's motion in one slice of a frame.
+    fn travel(&self, play: &mut Play<'_>, state: &mut State, course: &Course, dt: f64) -> (Twist, [f32; MOST_FEET]) {
+        let Stride { own, fading, contacts } = self.library.advance(play, dt, state.speed.into());
+        let pilot = state.pilot.after(course.wish(), dt as f32).0;
+        let mut extra = fading + self.inertia.advance(play, dt, Moved::default()).step;
+        extra.yaw += state.turn * dt as f32;
+        if let Some(most) = self.adjust.max_angle {
+            let gap = wrapped(pilot.yaw[0] - own.yaw - extra.yaw);
+            extra.yaw += gap - gap.clamp(-most, most);
+        }
+        if self.adjust.anchors && dt > 0.0 {
+            let ((places, offsets), total) =
+                (self.feet(play, state.speed), contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25));
+            let pushed = extra;
+            for (foot, [x, z]) in places.into_iter().enumerate() {
+                let hold = contacts[foot] * contacts[foot] / total;
+                extra.x -= hold * (pushed.x + pushed.yaw * z + (offsets[foot][0] - state.offsets[foot][0]));
+                extra.z -= hold * (pushed.z - pushed.yaw * x + (offsets[foot][1] - state.offsets[foot][1]));
+            }
+            state.offsets = offsets;
+        }
+        let mut step = (own + extra).finite_or_zero();
+        if let Some([x, z]) = course.position.filter(|_| dt > 0.0) {
+            let gap = V3::new(x, 0.0, z) - step.chord();
+            let length = V3::new(gap.x, 0.0, gap.z).length();
+            let eased = (length * share(dt as f32, self.adjust.position_half_life)).min(0.5 * own.distance());
+            let pull = eased.max(length - self.adjust.max_distance.unwrap_or(f32::INFINITY)) / length.max(1e-9);
+            step = Twist::along(step.chord() + V3::new(gap.x, 0.0, gap.z) * pull, 0.0, step.yaw).finite_or_zero();
+        }
+        state.pilot = pilot.seen_from(step.yaw);
+        self.history.record(play, step, dt as f32);
+        (step, contacts)
+    }
+
+    fn start(&self, play: &mut Play<'_>, course: &Course, rate: f64) -> State {
+        let velocity = play.origin.as_ref().map_or(Twist::ZERO, |(_, velocity)| *velocity);
+        let pilot = Pilot { velocity: [[velocity.x, 0.0], [velocity.z, 0.0]], yaw: [0.0, velocity.yaw] };
+        let until_search = self.interval(play) * (1.0 - play.data[self.stagger]);
+        let mut state = State { pilot, until_search, rate: 1.0, speed: rate as f32, ..State::zeroed() };
+        self.history.restart(play, velocity);
+        self.inertia.clear(play);
+        self.search(play, &mut state, course, true);
+        state
+    }
+}
+
+impl<L: Library> Node for Matcher<L> {
+    fn advance(&self, play: &mut Play<'_>, tick: Tick) -> Moved {
+        let (mut state, mut course) = (play.get(&self.state), self.goals.read(play));
+        let rate = tick.rate.clamp(0.01, 100.0);
+        if tick.start.is_some() || state.frame == 0.0 {
+            state = self.start(play, &course, rate);
+        } else if state.frame != play.frame {
+            let slip = play.slip * play.scale.reciprocal_or(0.0);
+            state.pilot = state.pilot.seen_from(slip.yaw);
+            self.history.record(play, slip, 0.0);
+        }
+        let change = |pair: usize| {
+            V3::new(course.asked[pair] - state.asked[pair], 0.0, course.asked[pair + 1] - state.asked[pair + 1])
+                .length()
+        };
+        let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_refused(play);
+
+        // The frame is cut where a search falls due or a clip ends, so that the frame rate does not change when.
+        let (mut moved, mut left) = (Moved::default(), tick.dt);
+        let contacts = loop {
+            let is_searched = left > 0.0 && tick.dt - left < LONGEST_SEARCHED && play.may_cut();
+            let is_due = state.until_search < 1e-6;
+            if is_searched && (is_due || std::mem::take(&mut is_forced) || self.library.remaining(play) <= 0.0) {
+                self.search(play, &mut state, &course, false);
+                is_forced = false;
+            }
+            if is_searched && is_due {
+                state.until_search = self.interval(play);
+                let elapsed = state.until_search;
+                self.readjust(play, &mut state, &course, elapsed);
+            }
+            state.speed = state.rate.clamp(0.1, 10.0) * rate as f32;
+            let remaining = Some(self.library.remaining(play) / f64::from(state.speed)).filter(|time| *time > 0.0);
+            let dt = f64::from(state.until_search).min(remaining.unwrap_or(left));
+            let dt = if is_searched && dt < left - 1e-6 { dt } else { left };
+            let (step, contacts) = self.travel(play, &mut state, &course, dt);
+            (moved.step, left, state.until_search) =
+                (moved.step.then(step), left - dt, (state.until_search - dt as f32).clamp(0.0, 60.0));
+            if left <= 0.0 {
+                break contacts;
+            }
+            course = course.after(step);
+        };
+        play.put(&self.state, State { frame: play.frame, ..state });
+        let time = self.library.show(play);
+        [0, 1].into_iter().for_each(|foot| play.show(self.shown[foot], contacts[foot] > 0.5));
+        self.shown[4..].iter().zip([state.cost, time, state.rate]).for_each(|(&shown, value)| play.show(shown, value));
+        moved
+    }
+
+    fn sample(&self, play: &mut Play<'_>, ahead: f32, out: &mut PoseRows) -> Twist {
+        self.sample_faded(play, play.get(&self.state).speed, ahead, out) + self.inertia.apply(play, ahead, out)
+    }
+
+    fn status(&self, _: &mut Play<'_>) -> Status {
+        Status::ENDLESS
+    }
+}
