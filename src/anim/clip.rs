@@ -107,7 +107,8 @@ impl Track {
         let key = |key: usize| entry(if self.interpolation == Interpolation::Cubic { 3 * key + 1 } else { key });
 
         let next = self.times.partition_point(|&t| t <= time);
-        if next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step {
+        let is_outside = next == 0 || next == self.times.len();
+        if is_outside || self.times[next - 1] == time || self.interpolation == Interpolation::Step {
             return unit(key(next.saturating_sub(1)));
         }
         let span = self.times[next] - self.times[next - 1];

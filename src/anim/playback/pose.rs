@@ -107,10 +107,10 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
             }
         };
         let mut quads = [L::Quads::zeroed(); 3];
-        for (lane, Transform(local)) in pose.iter().enumerate() {
-            quads[0].as_mut()[L::quad_of(lane)].copy_from_slice(&local[..4]);
-            quads[1].as_mut()[L::quad_of(lane)].copy_from_slice(&local[3..7]);
-            quads[2].as_mut()[L::quad_of(lane)].copy_from_slice(&local[6..]);
+        for (quads, first) in quads.iter_mut().zip([0, 3, 6]) {
+            for (lane, Transform(local)) in pose.iter().enumerate() {
+                quads.as_mut()[L::quad_of(lane)].copy_from_slice(&local[first..first + 4]);
+            }
         }
         let ([x, y, z, _], [_, wide, high, deep]) = (L::from_quads(&quads[0]), L::from_quads(&quads[2]));
         let rotation = Q::from_array(L::from_quads(&quads[1])).normalized();

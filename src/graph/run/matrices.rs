@@ -1,13 +1,15 @@
 //! A character's joints as matrices.
 
+use glam::{Mat4, Vec3, Vec4, Vec4Swizzles};
+
 use super::character::check_length;
 use super::{Character, Misuse};
 use crate::anim::playback::pose::Joints;
 use crate::anim::{Skeleton, Transform};
-use crate::math::{Affine, V3, WIDTH, WideRow, wide, with_standard_floats};
+use crate::math::{Affine, V3, WIDTH, wide, with_standard_floats};
 
 wide! {
-    /// Each joint's local matrix, sixteen at a time, and then the products down the hierarchy, each in one row.
+    /// Each joint's local matrix, sixteen at a time, and then the products down the hierarchy.
     fn place(skeleton: &'a Skeleton, pose: &'a [Transform], matrices: &'a mut [[f32; 16]]) {
         for (pose, matrices) in pose.chunks(WIDTH).zip(matrices.chunks_mut(WIDTH)) {
             let Joints { translation, rotation, scale } = Joints::<L>::gather(pose);
@@ -21,45 +23,45 @@ wide! {
                 }
             }
         }
-        let (zero, last_row) = (L::splat(0.0), L::load(&spread(&[0.0, 0.0, 0.0, 1.0], |i| i % 4)).above(0.0));
-        let corner = L::load(&bytemuck::cast(glam::Mat4::from_diagonal(glam::Vec4::W).to_cols_array()));
-        let is_origin = L::load(&spread(&[0.0, 0.0, 0.0, 1.0], |i| i / 4)).above(0.0);
+        // A mask that the compiler knew would split each store in three, and the children's loads would wait for that.
+        let upper = std::hint::black_box(Vec4::W).cmpeq(Vec4::ZERO);
         for &index in skeleton.order() {
-            let (joint, mut own) = (&skeleton.joints()[index], matrices[index]);
-            let mut product = L::load(&bytemuck::cast(own));
+            let joint = &skeleton.joints()[index];
+            let mut own: [Vec4; 4] = columns(&matrices[index]);
             if let Some(parent) = joint.parent {
                 if joint.compensated {
-                    let undo = V3::from(pose[parent].scale()).inverse_scale().to_array();
-                    (0..12).filter(|i| i % 4 < 3).for_each(|i| own[i] *= undo[i % 4]);
+                    let undo = Vec3::from(V3::from(pose[parent].scale()).inverse_scale()).extend(0.0);
+                    own = [own[0] * undo, own[1] * undo, own[2] * undo, own[3]];
                 }
-                let above = &matrices[parent];
-                macro_rules! term {
-                    ($k:literal) => {
-                        L::load(&spread(above, |i| 4 * $k + i % 4)) * L::load(&spread(&own, |i| i / 4 * 4 + $k))
-                    };
-                }
-                product = term!(0) + term!(1) + term!(2);
-                product = L::select(is_origin, product + L::load(&spread(above, |i| 12 + i % 4)), product);
+                let above = columns(&matrices[parent]);
+                own = [turned(&above, own[0]), turned(&above, own[1]), turned(&above, own[2]), turned(&above, own[3]) + above[3]];
             }
-            let product = L::select(last_row, corner, product);
+            let [x, y, z, origin] = own;
+            let axis = |axis| Vec4::select(upper, axis, Vec4::ZERO);
+            matrices[index] = Mat4::from_cols(axis(x), axis(y), axis(z), Vec4::select(upper, origin, Vec4::W)).to_cols_array();
             // As a branch, the check does not hold up the children.
-            if L::all(product.finite()) {
-                matrices[index] = bytemuck::cast(product.to_row());
-            } else {
-                matrices[index] = std::hint::black_box(bytemuck::cast(L::select(product.finite(), product, zero).to_row()));
+            if !((x + y) + (z + origin)).is_finite() {
+                zero_overflows(&mut matrices[index]);
             }
         }
     }
 }
 
-/// A row whose lane `i` is `floats[from(i)]`. For a fixed pattern that is one shuffle.
 #[inline(always)]
-fn spread(floats: &[f32], from: impl Fn(usize) -> usize) -> WideRow {
-    let mut row = [0.0; WIDTH];
-    for (lane, float) in row.iter_mut().enumerate() {
-        *float = floats[from(lane)];
-    }
-    bytemuck::cast(row)
+fn columns(matrix: &[f32; 16]) -> [Vec4; 4] {
+    let Mat4 { x_axis, y_axis, z_axis, w_axis } = Mat4::from_cols_array(matrix);
+    [x_axis, y_axis, z_axis, w_axis]
+}
+
+/// Products and sums of single lanes round alike in every build of glam.
+#[inline(always)]
+fn turned(matrix: &[Vec4; 4], v: Vec4) -> Vec4 {
+    matrix[0] * v.xxxx() + matrix[1] * v.yyyy() + matrix[2] * v.zzzz()
+}
+
+#[cold]
+fn zero_overflows(matrix: &mut [f32; 16]) {
+    matrix.iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = 0.0);
 }
 
 impl Character {

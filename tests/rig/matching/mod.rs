@@ -1,6 +1,7 @@
 //! Motion matching, on clips whose features follow from theory and on the embedded character.
 
 mod features;
+mod hardness;
 mod rules;
 mod steering;
 
