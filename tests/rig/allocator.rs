@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 static EVERYWHERE: AtomicUsize = AtomicUsize::new(0);
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static IS_HARNESS: Cell<bool> = const { Cell::new(false) };
     static HELD: Cell<isize> = const { Cell::new(0) };
     static PEAK: Cell<isize> = const { Cell::new(0) };
 }
@@ -20,7 +21,11 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: a binding to the system's allocator, which gets every call unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        EVERYWHERE.fetch_add(1, Ordering::Relaxed);
+        // The first thread is the harness's, which is still taking notes while a test runs.
+        IS_HARNESS.set(IS_HARNESS.get() || EVERYWHERE.load(Ordering::Relaxed) == 0);
+        if !IS_HARNESS.get() || ALLOCATIONS.get() == 0 {
+            EVERYWHERE.fetch_add(1, Ordering::Relaxed);
+        }
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         HELD.set(HELD.get() + layout.size() as isize);
         PEAK.set(PEAK.get().max(HELD.get()));
