@@ -45,6 +45,7 @@ pub use diagnostic::{Diagnostic, Error, Place, Result, Severity};
 pub use expr::Expression;
 pub use glam;
 pub use graph::bind::{Axis, BindOptions, Conventions};
+pub use graph::code::{Ground, GroundRay};
 pub use graph::run::{
     Character, Connection, Crowd, Input, InputId, InputKind, Instance, Misuse, NamedValue, OperatorInfo, OutputId, Rig,
     skinning_matrices,

@@ -3,6 +3,7 @@
 
 mod by_hand;
 mod expressions;
+mod limbs;
 mod motion;
 mod ratio;
 mod subject;
@@ -153,6 +154,7 @@ fn main() {
     against_hand_written(&mut criterion, &rig, &poses);
     expressions::run(&mut criterion);
     motion::run(&mut criterion, &model);
+    limbs::run(&mut criterion, &model, &poses);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

@@ -2,6 +2,7 @@
 <rig version="1">
   <include src="corrective.xml"/>
   <include src="half-angle.xml"/>
+  <include src="humanoid.xml"/>
   <include src="muscle.xml"/>
   <include src="skirt-lift.xml"/>
   <include src="twist.xml"/>

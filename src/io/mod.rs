@@ -16,6 +16,7 @@ mod paths;
 mod picture;
 pub(crate) mod sequence;
 pub(crate) mod table;
+mod terrain;
 mod text;
 
 pub use assets::Files;
@@ -33,4 +34,5 @@ pub use paths::{folder_of, relative, resolved};
 pub(crate) use picture::png_bytes;
 pub use picture::{Panel, PictureOptions, View, write_gif, write_png};
 pub use sequence::{Sequence, SequenceOptions};
+pub use terrain::Terrain;
 pub use text::read_text;

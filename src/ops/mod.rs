@@ -2,6 +2,7 @@
 
 mod blender;
 mod host;
+mod ik;
 mod matching;
 mod motion;
 mod rig;
@@ -33,6 +34,13 @@ impl Default for Registry {
             rig::aim::AIM,
             rig::surface::SURFACE,
             rig::limit::LIMIT,
+            ik::two_bone::TWO_BONE_IK,
+            ik::fabrik::FABRIK,
+            ik::look::LOOK_AT,
+            ik::look::AIM,
+            ik::feet::FOOT_IK,
+            ik::lean::BALANCE,
+            ik::lean::LEAN,
             rig::value::EXPR,
             rig::curve::CURVE,
             rig::rbf::RBF,

@@ -2,6 +2,7 @@
 
 pub(crate) mod blend_space;
 pub(crate) mod curve;
+pub(crate) mod ik;
 pub(crate) mod inertia;
 pub(crate) mod network;
 pub(crate) mod pace;

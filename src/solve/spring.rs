@@ -2,7 +2,7 @@
 
 use std::f32::consts::LN_2;
 
-use crate::math::Real;
+use crate::math::{Real, V3};
 
 /// The product of stiffness and time at which a spring let go at rest has come half of the way.
 const HALF_WAY: f32 = 1.678_347;
@@ -18,6 +18,31 @@ pub(crate) fn stiffness<R: Real>(half_life: R) -> R {
 pub(crate) fn advance<R: Real>((offset, velocity): (R, R), stiffness: R, dt: R) -> (R, R) {
     let (fading, drift) = ((-stiffness * dt).exponential(), velocity + offset * stiffness);
     (offset * fading + drift * (dt * fading), velocity * fading - drift * (stiffness * (dt * fading)))
+}
+
+/// A spring that follows a moving goal.
+#[derive(Clone, Copy)]
+pub(crate) struct Follower<R> {
+    /// From the goal.
+    pub offset: V3<R>,
+    pub velocity: V3<R>,
+}
+
+impl<R: Real> Follower<R> {
+    /// `dt` later, while the goal has `moved` at a steady speed.
+    #[inline(always)]
+    pub fn next(self, moved: V3<R>, stiffness: R, dt: R) -> Self {
+        // In a very short step the goal leaps, since its speed would drown the rest in rounding.
+        let speed = moved * (R::splat(1.0) / dt.greater(R::splat(1e-4)));
+        let lag = speed * (R::splat(2.0) / stiffness);
+        let (offset, velocity) = (self.offset - (moved - speed * dt) + lag, self.velocity - speed);
+        let (fading, drift) = ((-stiffness * dt).exponential(), velocity + offset * stiffness);
+        let is_still = !dt.above(0.0) & stiffness.below(1e8);
+        Self {
+            offset: V3::select(is_still, self.offset - moved, (offset + drift * dt) * fading - lag),
+            velocity: V3::select(is_still, self.velocity, (velocity - drift * (stiffness * dt)) * fading + speed),
+        }
+    }
 }
 
 /// The share of a gap that a first-order lag closes in `dt`.

@@ -3,10 +3,10 @@
 use super::Controls;
 use super::controls::Moment;
 use crate::anim::{Bake, BakedFrame, Clip, Track};
-use crate::io::Model;
+use crate::io::{Model, Terrain};
 use crate::limits::exceeded;
 use crate::math::{Q, V3};
-use crate::{Character, Diagnostic, InputId, InputKind, Instance, Limits, Misuse, Result, Rig, Transform};
+use crate::{Character, Diagnostic, Ground, InputId, InputKind, Instance, Limits, Misuse, Result, Rig, Transform};
 
 /// How [`bake`] runs.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct BakeOptions {
     pub seconds: Option<f64>,
     /// Inputs and the root over time. Default none.
     pub controls: Option<Controls>,
+    /// The ground. The root keeps to it, unless the controls give its height. Default none, which is level at 0.
+    pub ground: Option<Terrain>,
     /// The character's seed. Default 0.
     pub seed: u64,
     /// The character's level of detail. Default 0.
@@ -28,7 +30,7 @@ pub struct BakeOptions {
 
 impl Default for BakeOptions {
     fn default() -> Self {
-        Self { fps: 60.0, seconds: None, controls: None, seed: 0, lod: 0, limits: Limits::default() }
+        Self { fps: 60.0, seconds: None, controls: None, ground: None, seed: 0, lod: 0, limits: Limits::default() }
     }
 }
 
@@ -71,7 +73,7 @@ pub(super) fn bake_observed(
     let (mut pose, mut morphs) = (model.skeleton.rest_pose(), model.skeleton.rest_morphs());
     // A joint that the rig reuses may have another rest pose there.
     pose.iter_mut().zip(rig.skeleton().joints()).for_each(|(local, joint)| *local = joint.rest);
-    let mut frames = Vec::new();
+    let (mut frames, ground) = (Vec::new(), options.ground.as_ref().map(|terrain| terrain.ground(model.unit)));
     for frame in 0..count {
         let moment = Moment { frame, fps: options.fps, unit: model.unit };
         clip.into_iter().for_each(|clip| clip.sample(moment.time(frame), &mut pose, &mut morphs));
@@ -79,8 +81,10 @@ pub(super) fn bake_observed(
             character.set_input(*curve, track.sample(moment.time(frame)).x).map_err(misfit)?;
         }
         character.set_morphs(&morphs).map_err(misfit)?;
-        controls.apply(&mut character, moment)?;
-        character.evaluate(moment.time(frame.min(1)), &pose).map_err(misfit)?;
+        controls.apply(&mut character, moment, options.ground.as_ref())?;
+        character
+            .evaluate_on(ground.as_ref().map(|ground| ground as &dyn Ground), .., moment.time(frame.min(1)), &pose)
+            .map_err(misfit)?;
         observe(frame, &character)?;
         frames.push(record(&character));
     }

@@ -6,7 +6,7 @@ use glam::{Quat, Vec3};
 
 use super::formula::Formula;
 use crate::diagnostic::Report;
-use crate::io::{InputColumn, InputKind as Cells, Inputs};
+use crate::io::{InputColumn, InputKind as Cells, Inputs, Terrain};
 use crate::math::Q;
 use crate::{Asset, Character, Diagnostic, Input, InputId, InputKind, Limits, Result, Rig, Transform, Type, Value};
 
@@ -203,8 +203,13 @@ impl Controls {
         self.table.as_ref().map(Inputs::last_time)
     }
 
-    /// Leaves the root alone unless something gives it, so that the rig's own root motion adds up.
-    pub(super) fn apply(&mut self, character: &mut Character, moment: Moment) -> Result<()> {
+    /// Leaves the root alone unless something gives it, or the `ground` its height, so that the rig's own root motion adds up.
+    pub(super) fn apply(
+        &mut self,
+        character: &mut Character,
+        moment: Moment,
+        mut ground: Option<&Terrain>,
+    ) -> Result<()> {
         let due = self.swaps.partition_point(|swap| swap.0 * moment.fps <= moment.frame as f64 + 0.001);
         for (_, input, asset) in self.swaps.drain(..due) {
             let refuse = |misuse| Diagnostic::error(format!("cannot set an asset: {misuse}"));
@@ -213,6 +218,12 @@ impl Controls {
         let (mut position, mut rotation, mut jumps) = (None, None, false);
         for (index, channel) in self.channels.iter_mut().enumerate() {
             let from_table = |component| self.table.as_ref()?.value(index, component, moment.frame, moment.fps);
+            let sets_y = |(first, formula): &(usize, Formula)| (*first..first + formula.ty().width()).contains(&1);
+            if channel.target == Target::RootPosition
+                && (from_table(1).is_some() || channel.settings.iter().any(sets_y))
+            {
+                ground = None;
+            }
             match (channel.target, channel.value(from_table, moment)) {
                 (Target::Input(id, _), Some(value)) => character
                     .set_input(id, value)
@@ -228,7 +239,15 @@ impl Controls {
             }
         }
         let old = character.root();
-        let root = Transform::new(position.unwrap_or(old.translation()), rotation.unwrap_or(old.rotation()), Vec3::ONE);
+        let mut position = position.unwrap_or(old.translation());
+        if let Some(ground) = ground {
+            // It looks from a metre up, so that it passes under a bridge. A character that arrives stands on the top.
+            let from = |height: f32| ground.under((position * moment.unit).with_y(height));
+            let near = from(old.translation().y * moment.unit + 1.0).filter(|_| moment.frame > 0 && !jumps);
+            position.y =
+                near.or_else(|| from(f32::MAX)).map_or(old.translation().y, |(height, _)| height / moment.unit);
+        }
+        let root = Transform::new(position, rotation.unwrap_or(old.rotation()), Vec3::ONE);
         if jumps {
             character.teleport(root);
         } else {

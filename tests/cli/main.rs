@@ -7,6 +7,7 @@ mod demo;
 mod faults;
 mod folder;
 mod generated;
+mod ground;
 mod matching;
 mod real_motion;
 mod real_rigs;

@@ -10,6 +10,7 @@ mod flow;
 mod functions;
 mod host;
 mod host_conventions;
+mod ik;
 mod joints;
 mod library;
 mod limits;

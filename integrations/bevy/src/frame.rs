@@ -11,7 +11,8 @@ use crate::body::{Body, Driven};
 use crate::crowds::{Group, Member};
 use crate::value::{to_bevy, to_rig};
 use crate::{
-    Crowds, RigEvents, RigInputs, RigLod, RigOutputs, RigSeed, RigStageWeights, RigStatus, RigTeleport, RootMotion,
+    Crowds, RigEvents, RigGround, RigInputs, RigLod, RigOutputs, RigSeed, RigStageWeights, RigStatus, RigTeleport,
+    RootMotion,
 };
 
 #[derive(QueryData)]
@@ -59,6 +60,7 @@ pub(crate) fn evaluate(
     mut characters: Query<Controls>,
     mut scenes: Scenes,
     time: Res<Time>,
+    ground: Option<Res<RigGround>>,
     mut commands: Commands,
 ) {
     for member in crowds.groups.iter_mut().flat_map(|group| &mut group.members) {
@@ -79,7 +81,10 @@ pub(crate) fn evaluate(
         scenes.read(group);
     }
     for Group { crowd, members, time_steps, host_poses, .. } in &mut crowds.groups {
-        crowd.evaluate_stages(.., time_steps, host_poses).expect("there is a pose and a step for each member");
+        let ground = ground.as_ref().map(|ground| ground.under(members));
+        crowd
+            .evaluate_on(ground.as_ref().map(|ground| ground as _), .., time_steps, host_poses)
+            .expect("there is a pose and a step for each member");
         for (member, character) in members.iter().zip(crowd.iter()) {
             let Ok(mut results) = characters.get_mut(member.entity) else { continue };
             scenes.write_pose(&member.body, character);

@@ -7,6 +7,7 @@ mod controls;
 mod crowds;
 mod figure;
 mod frame;
+mod ground;
 mod results;
 mod value;
 
@@ -19,6 +20,7 @@ pub use bind::Rigged;
 pub use controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
 pub use crowds::Crowds;
 pub use figure::{NotAJoint, RestPose};
+pub use ground::RigGround;
 pub use kinerig;
 pub use results::{RigEvents, RigOutputs, RigStatus, RootMotion};
 pub use value::RigValue;

@@ -22,7 +22,7 @@ fn check_place(crowd: &Crowd, index: usize) -> Outcome<usize> {
 
 /// # Safety
 /// As for [`array`].
-unsafe fn transforms<'a>(pose: *const Transform, count: usize) -> Outcome<&'a [kinerig::Transform]> {
+pub(crate) unsafe fn transforms<'a>(pose: *const Transform, count: usize) -> Outcome<&'a [kinerig::Transform]> {
     // SAFETY: the caller sees to it.
     unsafe { array(pose, count, "pose") }.map(bytemuck::cast_slice)
 }

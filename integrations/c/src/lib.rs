@@ -4,6 +4,7 @@
 mod character;
 mod clips;
 mod frames;
+mod ground;
 mod operator;
 mod options;
 mod pointers;
@@ -11,4 +12,4 @@ mod rig;
 mod status;
 mod types;
 
-pub use {character::*, clips::*, frames::*, operator::*, options::*, rig::*, status::*, types::*};
+pub use {character::*, clips::*, frames::*, ground::*, operator::*, options::*, rig::*, status::*, types::*};

@@ -395,6 +395,48 @@ static void the_host_brings_clips_and_swaps_them() {
     kinerig_options_free(options);
 }
 
+static void the_host_brings_the_ground() {
+    const KinerigJoint leg[] = {{"hips", -1, {{0, 0.9f, 0}, {0, 0, 0, 1}, {1, 1, 1}}, false},
+                                {"thigh", 0, {{0, 0, 0}, {0, 0, 0, 1}, {1, 1, 1}}, false},
+                                {"shin", 1, {{0, -0.4f, 0.1f}, {0, 0, 0, 1}, {1, 1, 1}}, false},
+                                {"foot", 2, {{0, -0.4f, -0.1f}, {0, 0, 0, 1}, {1, 1, 1}}, false}};
+    const KinerigSkeleton body = {leg, 4, nullptr, 0};
+    const char *text = "<rig version='1'><foot-ik pelvis='hips'><leg foot='foot'/></foot-ik></rig>";
+    // The first character's ground is 10 cm up and the second's 20. The third has none.
+    float step = 0.1f;
+    KinerigGround ground = {[](void *user, KinerigGroundRay *rays, size_t count) {
+        for (KinerigGroundRay *ray = rays; ray < rays + count; ray++) {
+            if (ray->character == 2) continue;
+            ray->distance = ray->origin[1] - *static_cast<float *>(user) * float(ray->character + 1);
+            ray->normal[1] = -ray->direction[1];
+        }
+    }, &step};
+    KinerigRig *stander;
+    KinerigInstance *instance;
+    KinerigCrowd *crowd;
+    KinerigCharacter *characters[4];
+    const float dt = 0.01f, heights[] = {0.2f, 0.3f, 0.1f, 0.2f};
+    OK(kinerig_rig_bind("feet.xml", text, std::strlen(text), &body, nullptr, &stander));
+    OK(kinerig_instance_new(stander, &instance));
+    OK(kinerig_crowd_new(stander, 3, 1, &crowd));
+    OK(kinerig_instance_warm_up_on(instance, &ground, 0.05f, nullptr, 0));
+    OK(kinerig_instance_evaluate_on(instance, &ground, 0, 1, dt, nullptr, 0));
+    OK(kinerig_crowd_warm_up_on(crowd, &ground, 0.05f, nullptr, 0));
+    OK(kinerig_crowd_evaluate_on(crowd, &ground, 0, 1, &dt, 1, nullptr, 0));
+    OK(kinerig_instance_character(instance, &characters[3]));
+    for (size_t i = 0; i < 4; i++) {
+        KinerigMatrix pose[4];
+        if (i < 3) OK(kinerig_crowd_character(crowd, i, &characters[i]));
+        OK(kinerig_character_model_pose(characters[i], pose, 4));
+        CHECK(std::fabs(pose[3].columns[13] - heights[i]) < 1e-4f);
+    }
+    ground.cast = nullptr;
+    CHECK(kinerig_instance_evaluate_on(instance, &ground, 0, 1, dt, nullptr, 0) != KINERIG_STATUS_OK && error_says("cast"));
+    kinerig_crowd_free(crowd);
+    kinerig_instance_free(instance);
+    kinerig_rig_free(stander);
+}
+
 int main() {
     load_fixture();
     CHECK(has_shared_hash(Hero().play(history.size())));
@@ -402,6 +444,7 @@ int main() {
     snapshots_replay_and_a_failed_reload_changes_nothing();
     the_host_brings_includes_and_operators();
     the_host_brings_clips_and_swaps_them();
+    the_host_brings_the_ground();
     skinning_matrices_are_products();
     misuse_is_refused_and_changes_nothing();
     kinerig_rig_free(rig);

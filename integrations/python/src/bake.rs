@@ -16,6 +16,7 @@ use crate::errors::{OrRaise, diagnostics, unknown};
 use crate::model::{Clip, Model};
 use crate::rig::Rig;
 use crate::skeleton::Skeleton;
+use crate::terrain::Terrain;
 
 /// The frames of a rig run over a model's clip, or over its rest pose, as `kinerig run` makes them.
 ///
@@ -25,6 +26,7 @@ use crate::skeleton::Skeleton;
 pub struct Bake {
     model: Model,
     baked: Baked,
+    ground: Option<io::Terrain>,
 }
 
 impl Bake {
@@ -45,8 +47,8 @@ impl Bake {
             "bvh" => write_whole(path, |out| io::write_bvh(&model, bake, out).map(|warnings| lost = warnings)),
             "csv" => write_whole(path, |out| io::write_csv(&model, bake, out)),
             "json" => write_whole(path, |out| io::write_json(&model, bake, out)),
-            "gif" => io::write_gif(path, &panels, &PictureOptions::default()),
-            "png" => io::write_png(path, &panels, &PictureOptions::default()),
+            "gif" => io::write_gif(path, &panels, &PictureOptions::on(self.ground.clone())),
+            "png" => io::write_png(path, &panels, &PictureOptions::on(self.ground.clone())),
             _ => return refuse("a bake is saved as .glb, .bvh, .csv, .json, .gif or .png"),
         }?;
         Ok(lost)
@@ -56,7 +58,7 @@ impl Bake {
 #[pymethods]
 impl Bake {
     #[new]
-    #[pyo3(signature = (rig, model, clip=None, *, fps=60.0, seconds=None, inputs=None, set=None, seed=0, lod=0))]
+    #[pyo3(signature = (rig, model, clip=None, *, fps=60.0, seconds=None, inputs=None, set=None, ground=None, seed=0, lod=0))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         py: Python<'_>,
@@ -67,6 +69,7 @@ impl Bake {
         seconds: Option<f64>,
         inputs: Option<PathBuf>,
         set: Option<BTreeMap<String, String>>,
+        ground: Option<&Terrain>,
         seed: u64,
         lod: u32,
     ) -> PyResult<Self> {
@@ -77,6 +80,7 @@ impl Bake {
         if !(fits(&model.model.skeleton) && clip.is_none_or(|clip| fits(&clip.model.skeleton))) {
             return Err(PyValueError::new_err("the rig, the model and the clip must have one skeleton"));
         }
+        let ground = ground.map(|ground| ground.terrain.clone());
         let run = || -> kinerig::Result<Baked> {
             let (mut options, mut controls, limits) =
                 (BakeOptions::default(), Controls::new(&rig.0), Limits::default());
@@ -84,12 +88,12 @@ impl Bake {
                 inputs.map(|path| controls.load(&path, None, &limits).map(<[Diagnostic]>::to_vec)).transpose()?;
             set.iter().flatten().try_for_each(|(name, text)| controls.set(name, text, &limits))?;
             (options.fps, options.seconds, options.controls) = (fps, seconds, Some(controls));
-            (options.seed, options.lod) = (seed, lod);
+            (options.seed, options.lod, options.ground) = (seed, lod, ground.clone());
             let mut baked = bake(&rig.0, &model.model, clip.map(Clip::clip), &options)?;
             baked.warnings.extend(warnings.unwrap_or_default());
             Ok(baked)
         };
-        Ok(Self { baked: py.detach(run).or_raise()?, model: model.clone() })
+        Ok(Self { baked: py.detach(run).or_raise()?, model: model.clone(), ground })
     }
 
     /// Frames a second. Frame `k` is at time `k / fps`.

@@ -10,6 +10,7 @@ use pyo3::sync::MutexExt;
 use crate::arrays::{self, Floats, Object};
 use crate::errors::{OrRaise, unknown};
 use crate::rig::{Asset, Rig, find_input, find_output, input_values, stage_range};
+use crate::terrain::Terrain;
 
 /// State that Python threads take turns at. The work must run no Python code, which could ask for it again.
 pub struct Shared<T>(Arc<Mutex<T>>);
@@ -226,21 +227,38 @@ impl Instance {
     /// Runs a frame of `dt` seconds on the host's local pose, as host joints × 10, or on the rest pose.
     ///
     /// `stages` runs part of the frame. A range that starts after 0 ignores `dt`, and goes on from the working pose, in
-    /// which `pose` replaces the host's own joints.
-    #[pyo3(signature = (dt, pose=None, *, stages=None))]
-    fn evaluate(&self, py: Python<'_>, dt: f32, pose: Option<Object<'_>>, stages: Option<Object<'_>>) -> PyResult<()> {
+    /// which `pose` replaces the host's own joints. With no `ground`, it is level at height 0.
+    #[pyo3(signature = (dt, pose=None, *, stages=None, ground=None))]
+    fn evaluate(
+        &self,
+        py: Python<'_>,
+        dt: f32,
+        pose: Option<Object<'_>>,
+        stages: Option<Object<'_>>,
+        ground: Option<&Terrain>,
+    ) -> PyResult<()> {
         let (pose, rig) = (HostPose::of("pose", pose)?, self.0.briefly(py, |instance| instance.rig().clone()));
         let (pose, stages) = (pose.transforms(&[rig.host_joints()])?, stage_range(&rig, stages)?);
         // A frame takes microseconds, and getting the GIL back from a busy thread takes milliseconds.
-        self.0.briefly(py, |instance| instance.evaluate_stages(stages, dt, pose)).or_raise()
+        self.0
+            .briefly(py, |instance| Terrain::lend(ground, |ground| instance.evaluate_on(ground, stages, dt, pose)))
+            .or_raise()
     }
 
     /// Holds a pose for up to 60 seconds, so that whatever settles over time has settled. The clock and root stay.
-    #[pyo3(signature = (seconds, pose=None))]
-    fn warm_up(&self, py: Python<'_>, seconds: f32, pose: Option<Object<'_>>) -> PyResult<()> {
+    #[pyo3(signature = (seconds, pose=None, *, ground=None))]
+    fn warm_up(
+        &self,
+        py: Python<'_>,
+        seconds: f32,
+        pose: Option<Object<'_>>,
+        ground: Option<&Terrain>,
+    ) -> PyResult<()> {
         let pose = HostPose::of("pose", pose)?;
         let pose = pose.transforms(&[self.0.briefly(py, |instance| instance.rig().host_joints())])?;
-        self.0.without_gil(py, |instance| instance.warm_up(seconds, pose)).or_raise()
+        self.0
+            .without_gil(py, |instance| Terrain::lend(ground, |ground| instance.warm_up_on(ground, seconds, pose)))
+            .or_raise()
     }
 
     /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.

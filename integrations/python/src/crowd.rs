@@ -8,6 +8,7 @@ use crate::arrays::{self, Floats, Object};
 use crate::character::{Character, Home, HostPose, Shared};
 use crate::errors::OrRaise;
 use crate::rig::{Rig, find_input, find_output, input_values, stage_range};
+use crate::terrain::Terrain;
 
 /// A failed allocation would end the interpreter, so a count that must be a mistake is refused.
 const MOST_CHARACTERS: usize = 1 << 20;
@@ -59,21 +60,39 @@ impl Crowd {
 
     /// Like `Instance.evaluate`. `dt` is one number or one for each character, and `poses` is characters × host
     /// joints × 10.
-    #[pyo3(signature = (dt, poses=None, *, stages=None))]
-    fn evaluate(&self, dt: Object<'_>, poses: Option<Object<'_>>, stages: Option<Object<'_>>) -> PyResult<()> {
+    #[pyo3(signature = (dt, poses=None, *, stages=None, ground=None))]
+    fn evaluate(
+        &self,
+        dt: Object<'_>,
+        poses: Option<Object<'_>>,
+        stages: Option<Object<'_>>,
+        ground: Option<&Terrain>,
+    ) -> PyResult<()> {
         let (py, dt, poses) = (dt.py(), Floats::of("dt", &dt)?, HostPose::of("poses", poses)?);
         let (shape, stages) = (self.shape(py), stage_range(&self.rig(py).0, stages)?);
         dt.check(&shape[..dt.shape.len().min(1)])?;
         let poses = poses.transforms(&shape)?;
-        self.0.without_gil(py, |crowd| crowd.evaluate_stages(stages, &dt.values, poses)).or_raise()
+        self.0
+            .without_gil(py, |crowd| {
+                Terrain::lend(ground, |ground| crowd.evaluate_on(ground, stages, &dt.values, poses))
+            })
+            .or_raise()
     }
 
     /// Like `Instance.warm_up`, for every character.
-    #[pyo3(signature = (seconds, poses=None))]
-    fn warm_up(&self, py: Python<'_>, seconds: f32, poses: Option<Object<'_>>) -> PyResult<()> {
+    #[pyo3(signature = (seconds, poses=None, *, ground=None))]
+    fn warm_up(
+        &self,
+        py: Python<'_>,
+        seconds: f32,
+        poses: Option<Object<'_>>,
+        ground: Option<&Terrain>,
+    ) -> PyResult<()> {
         let poses = HostPose::of("poses", poses)?;
         let poses = poses.transforms(&self.shape(py))?;
-        self.0.without_gil(py, |crowd| crowd.warm_up(seconds, poses)).or_raise()
+        self.0
+            .without_gil(py, |crowd| Terrain::lend(ground, |ground| crowd.warm_up_on(ground, seconds, poses)))
+            .or_raise()
     }
 
     /// Like `Instance.reload`, for every character.

@@ -13,6 +13,7 @@ mod model;
 mod offline;
 mod rig;
 mod skeleton;
+mod terrain;
 
 #[pyo3::pymodule]
 mod _kinerig {
@@ -27,6 +28,7 @@ mod _kinerig {
         offline::{_main, _report, decompose},
         rig::{Asset, Conventions, Rig},
         skeleton::Skeleton,
+        terrain::Terrain,
     };
 
     #[pymodule_export]

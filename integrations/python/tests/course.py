@@ -30,6 +30,7 @@ class Figures:
     worst_errors: list[float]
     mean_error: float
     slide: float
+    toe_speed: float
     acceleration: float
     hips_heights: tuple[float, float]
 
@@ -87,11 +88,13 @@ class Course:
         toes = [joints[:, bake["joints"].index(toe), ::2] for toe in self.database["feet"]]
         return bake, joints, [np.linalg.norm(np.diff(toe, axis=0), axis=1) * self.fps for toe in toes]
 
-    def steer(self, seed: int, minutes: int = 1, database: str = "locomotion.kmdb", attributes: str = "") -> Figures:
+    def steer(
+        self, seed: int, minutes: int = 1, database: str = "locomotion.kmdb", attributes: str = "", rig: str = ""
+    ) -> Figures:
         goals, fps = course(seed, 12 * minutes), self.fps
         rows = [f"{5 * leg + time},{x},0,{z}\n" for leg, (x, z) in enumerate(goals) for time in (0, 4.999)]
         (self.folder / "in.csv").write_text("time,velocity.x,velocity.y,velocity.z\n" + "".join(rows), encoding="utf-8")
-        rig = self.rig.replace('"locomotion.kmdb"', f'"{database}" {attributes}')
+        rig = rig or self.rig.replace('"locomotion.kmdb"', f'"{database}" {attributes}')
         watch = [f"--watch=matched.{side}_planted" for side in SIDES]
         bake, joints, toes = self.run(rig, "--inputs", "in.csv", "--seconds", 60 * minutes, *watch)
         hips = joints[:, bake["joints"].index(self.database["hips"])]
@@ -107,6 +110,7 @@ class Course:
             worst_errors=[float(errors[np.isclose(np.linalg.norm(goals, axis=1), speed)].max()) for speed in SPEEDS],
             mean_error=float(errors.mean()),
             slide=float(np.array(toes)[np.array(planted)].mean() / self.slide),
+            toe_speed=float(np.array(toes)[np.array(planted)].mean()),
             acceleration=float(np.percentile(self.accelerations(joints), 99.9) / self.acceleration),
             hips_heights=(float(hips[:, 1].min()), float(hips[:, 1].max())),
         )

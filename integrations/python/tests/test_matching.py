@@ -49,6 +49,15 @@ def test_contacts_cover_much_of_a_walk(accad):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_the_feet_example_holds_planted_toes_still(accad, seed):
+    (accad.folder / "locomotion.xml").write_text(accad.rig, encoding="utf-8")
+    rig = (Path(os.environ["KINERIG_TEST_DATA"]).parent / "examples/feet.xml").read_text(encoding="utf-8")
+    figures = accad.steer(seed, rig=rig)
+    print(figures)
+    assert figures.toe_speed < 0.03 and figures.acceleration < 1.5, figures
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_the_locomotion_example_goes_where_it_is_asked_and_keeps_its_footing(accad, seed):
     figures = accad.steer(seed)
     assert np.less(figures.worst_errors, [0.3, 0.3, 0.6]).all(), figures

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kinerig::anim::Bake;
-use kinerig::io::{self, Model, Panel, PictureOptions, write_whole};
+use kinerig::io::{self, Model, Panel, PictureOptions, Terrain, write_whole};
 use kinerig::tools::{Baked, bake};
 use kinerig::{Diagnostic, Result};
 use serde_json::json;
@@ -43,7 +43,7 @@ struct PictureArgs {
     /// The size in pixels [default: 480x480]
     #[arg(long, value_name = "WxH", value_parser = flags::size)]
     size: Option<(u32, u32)>,
-    /// The camera's turn about the character: 0 faces its front, 90 its left [default: 30]
+    /// The camera's turn about the character: 0 faces its front, 90 its left [default: 30; beside a slope or stairs]
     #[arg(long, value_name = "DEGREES", allow_hyphen_values = true, value_parser = flags::degrees)]
     yaw: Option<f32>,
     /// The camera's height above the horizon [default: 12]
@@ -61,8 +61,8 @@ struct PictureArgs {
 }
 
 impl PictureArgs {
-    fn options(&self) -> PictureOptions {
-        let mut options = PictureOptions::default();
+    fn options(&self, ground: Option<Terrain>) -> PictureOptions {
+        let mut options = PictureOptions::on(ground);
         (options.width, options.height) = self.size.unwrap_or((options.width, options.height));
         let view = &mut options.view;
         (view.yaw, view.pitch) = (self.yaw.unwrap_or(view.yaw), self.pitch.unwrap_or(view.pitch));
@@ -85,7 +85,7 @@ impl Args {
 
         let Baked { bake, warnings, .. } = bake(&rig, &model, clip.as_ref(), &options)?;
         session.warn(&warnings);
-        self.write(&path, &model, &bake, session)?;
+        self.write(&path, &model, &bake, &self.picture.options(options.ground), session)?;
         let (output, frames) = (self.output.to_string_lossy(), bake.frames.len());
         session.say(format_args!("wrote {output}: {} at {} fps", counted(frames, "frame"), options.fps));
         Ok(Report { text: String::new(), json: json!({ "output": output, "frames": frames, "fps": options.fps }) })
@@ -107,15 +107,22 @@ impl Args {
         }
     }
 
-    fn write(&self, path: &Path, model: &Model, bake: &Bake, session: &Session) -> Result<()> {
+    fn write(
+        &self,
+        path: &Path,
+        model: &Model,
+        bake: &Bake,
+        picture: &PictureOptions,
+        session: &Session,
+    ) -> Result<()> {
         let panels = [Panel::new(model, bake, "")];
         match extension(&self.output).as_str() {
             "glb" => io::write_glb(model, Some(bake)).and_then(|glb| write_whole(path, |out| out.write_all(&glb))),
             "bvh" => write_whole(path, |out| io::write_bvh(model, bake, out).map(|lost| session.warn(&lost))),
             "csv" => write_whole(path, |out| io::write_csv(model, bake, out)),
             "json" => write_whole(path, |out| io::write_json(model, bake, out)),
-            "gif" => io::write_gif(path, &panels, &self.picture.options()),
-            _ => io::write_png(path, &panels, &self.picture.options()),
+            "gif" => io::write_gif(path, &panels, picture),
+            _ => io::write_png(path, &panels, picture),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kinerig::anim::{Clip, Reference, RetargetOptions, retarget};
-use kinerig::io::{Model, read_joint_map};
+use kinerig::io::{Model, Terrain, read_joint_map};
 use kinerig::tools::{BakeOptions, Controls};
 use kinerig::{Diagnostic, Document, InputKind, Result, Rig};
 
@@ -118,6 +118,10 @@ pub struct RunArgs {
     seconds: Option<f64>,
     #[command(flatten)]
     inputs: InputArgs,
+    /// The ground: `slope:25`, `slope:25,HEADING`, `stairs:RISE,RUN[,START]` or a mesh. The root keeps to it unless
+    /// `root.y` is given [default: level]
+    #[arg(long, value_name = "GROUND")]
+    ground: Option<String>,
     /// The level of detail; stages whose `lod` is lower do not run
     #[arg(long, value_name = "N", default_value_t = 0)]
     lod: u32,
@@ -129,6 +133,8 @@ impl RunArgs {
         let mut options = BakeOptions::default();
         (options.fps, options.seconds, options.controls) = (self.fps, self.seconds, Some(controls));
         (options.seed, options.lod, options.limits) = (seed, self.lod, session.limits.clone());
+        options.ground = self.ground.as_deref().map(|text| Terrain::load(text, &session.load_options())).transpose()?;
+        options.ground.iter().flat_map(Terrain::files).for_each(|file| _ = session.input(file));
         Ok(options)
     }
 }

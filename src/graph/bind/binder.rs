@@ -289,6 +289,9 @@ impl<'a> Binder<'a> {
             let context = Context { operator: Some(index), pass: &pass, declaring, ..main };
             bind(&context, item);
             plan = context.declaring.map(RefCell::into_inner).unwrap_or_default();
+            // Only a faulty operator writes a channel twice, and it says so itself.
+            let mut written = BTreeSet::new();
+            plan.writes.retain(|&channel| written.insert(channel));
         }
         (plan.layer, plan.is_mirrored) = self.placement(item);
         for port in ports(item.element, item.descriptor) {

@@ -1,6 +1,6 @@
 //! What an operator is given while it binds. [`super::wires`] adds its ports, and [`super::pose`] its joints.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Deref;
 
@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::schedule::Plan;
 use super::{Item, Space};
 use crate::anim::{Transform, Type, Value};
-use crate::graph::code::{Bool, Emitter, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire};
+use crate::graph::code::{Bool, Emitter, Float, Matrix, Quat, Slot, Slots, StoreKind, Typed, Vec3, Wire};
 use crate::graph::run::{Input, InputKind, NamedValue, PlayedCurve};
 
 pub(super) use crate::graph::run::Part;
@@ -20,6 +20,7 @@ pub(super) use crate::graph::run::Part;
 pub(super) struct PassDraft {
     pub code: Emitter,
     pub pose: RefCell<PoseDraft>,
+    pub root: OnceCell<Matrix>,
     /// What has been loaded and converted, by its offset in the character's data.
     pub loaded: RefCell<HashMap<u32, Wire>>,
     /// The offsets at which a tree can read the values in these rows.
@@ -107,6 +108,21 @@ impl Context<'_> {
     /// Gives a state its value for the next frame.
     pub fn keep(&self, state: State, wire: Wire) {
         self.store(wire, state.offset, StoreKind::Internal);
+    }
+
+    /// A state of several values, all zero at first, quaternions too. `next` takes the last frame's and gives this
+    /// one's, which is kept and returned. Snapshots know the values by their order.
+    pub fn evolve<S: Slots>(&self, item: Item<'_>, name: &str, next: impl FnOnce(S) -> S) -> S {
+        let mut states = Vec::new();
+        let mut new = next(S::allocate(&mut |width| {
+            let ty = [Type::Float, Type::Vec3].into_iter().find(|ty| ty.width() == width).unwrap_or(Type::Quat);
+            let state = self.state(item, &format!("{name} {}", states.len()), Value::from_floats(ty, &[0.0; 4]));
+            states.push(state);
+            state.wire.row
+        }));
+        let mut states = states.into_iter();
+        new.each_row(&mut |row| states.next().into_iter().for_each(|s| self.keep(s, Wire { row: *row, ..s.wire })));
+        new
     }
 
     /// False on the operator's first frame, and on the first after its stage resumes or the character teleports.

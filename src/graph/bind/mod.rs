@@ -9,6 +9,7 @@ mod garden;
 mod grower;
 mod infer;
 mod inputs;
+mod naming;
 mod options;
 mod outline;
 mod pose;
@@ -17,6 +18,7 @@ mod schedule;
 mod space;
 mod tree_ports;
 mod wires;
+mod world;
 
 pub(crate) use context::Context;
 pub(crate) use figure::JointId;

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::context::Part;
 use super::schedule::{Channel, Plan, Quantity};
-use super::{Context, Item, JointId, Space};
+use super::{Context, JointId, Space};
 use crate::anim::{Transform, Type, Value};
 use crate::graph::code::algebra::{self, Blend};
 use crate::graph::code::{Float, Matrix, Quat, Slot, StoreKind, Vec3, Wire, kernel};
@@ -23,13 +23,15 @@ pub(crate) enum View {
     Played,
     /// As it entered the stage.
     Input,
+    /// As it entered this earlier stage, whether that ran or not.
+    Before(usize),
     /// The rest pose, as constants.
     Rest,
 }
 
 /// The first morph weight of a name, or none if the name was wrong.
 #[derive(Clone, Copy)]
-pub(crate) struct MorphId(Option<usize>);
+pub(crate) struct MorphId(pub(super) Option<usize>);
 
 /// What an operator writes to a channel.
 #[derive(Clone, Copy)]
@@ -83,7 +85,7 @@ impl Channel {
         }
     }
 
-    fn of(self, transform: &Transform) -> Value {
+    pub(super) fn of(self, transform: &Transform) -> Value {
         match self {
             Self::Translation(_) => transform.translation().into(),
             Self::Rotation(_) => transform.rotation().into(),
@@ -109,59 +111,9 @@ impl Channel {
 }
 
 impl Context<'_> {
-    /// The joint that an attribute names.
-    pub fn joint(&self, item: Item<'_>, attribute: &str) -> JointId {
-        self.joint_after(item, attribute, "")
-    }
-
-    /// The joint that an attribute names after a prefix.
-    pub fn joint_after(&self, item: Item<'_>, attribute: &str, prefix: &str) -> JointId {
-        let text = self.read.text(item, attribute);
-        JointId(text.and_then(|text| self.binder.figure.find(text.value.strip_prefix(prefix)?, &text, self.read)))
-    }
-
-    /// A joint's name as the operator's unmirrored original has it, so that twins can sort their joints alike.
-    pub fn original_name(&self, name: &str) -> String {
-        if self.plan.is_mirrored { self.binder.figure.name_across(name) } else { name.to_owned() }
-    }
-
-    pub fn morph(&self, item: Item<'_>, attribute: &str) -> MorphId {
-        let figure = &self.binder.figure;
-        MorphId(self.read.name(item, attribute).and_then(|name| {
-            let found = figure.morphs_by_name.get(name).map(|morphs| morphs[0]);
-            if found.is_none() {
-                let names = figure.host.morphs().iter().map(|morph| morph.name.as_str());
-                let error = item.error_at(attribute, format!("no morph named `{name}`"));
-                self.read.report(error.suggesting(name, "the model", names.filter(|_| self.read.is_listening())));
-            }
-            found
-        }))
-    }
-
-    /// False while a rig is checked on a stand-in, whose rest pose means nothing.
-    pub fn has_model(&self) -> bool {
-        !self.binder.figure.is_stand_in
-    }
-
-    /// Above a top joint it is none, which reads as model space.
-    pub fn parent(&self, joint: JointId) -> JointId {
-        JointId(joint.0.and_then(|joint| self.binder.figure.parent(joint)))
-    }
-
-    pub fn is_compensated(&self, joint: JointId) -> bool {
-        joint.0.is_some_and(|joint| self.binder.figure.bones[joint].joint.compensated)
-    }
-
     /// Keeps a joint's scale from its children.
     pub fn compensate_children(&self, joint: JointId) {
         self.declaring.iter().for_each(|plan| plan.borrow_mut().compensates.extend(joint.0));
-    }
-
-    /// The signed axis that runs along a joint's bone.
-    pub fn bone_axis(&self, joint: JointId) -> V3<f32> {
-        let direction = joint.0.and_then(|joint| self.binder.figure.bone_direction(joint));
-        let seen = |direction| self.seen(joint.0).map_or(direction, |space| space.lengths().vector(direction));
-        direction.map_or(V3::axis(0), |direction| seen(direction).nearest_axis())
     }
 
     pub fn translation(&self, joint: JointId, view: View) -> Vec3 {
@@ -202,18 +154,16 @@ impl Context<'_> {
         })
     }
 
-    /// A point of the world in model space.
-    pub fn world_to_model(&self, point: Vec3) -> Vec3 {
-        let offset = self.binder.tables.borrow().fixed.root;
-        let part = |channel: Channel| {
-            let at = offset + channel.place().map_or(0, |(_, floats)| floats.start);
-            self.loaded(at, || self.imported(channel, at, channel.of(&Transform::IDENTITY))).row
-        };
-        let [translation, rotation, scale] =
-            [Channel::Translation(0), Channel::Rotation(0), Channel::Scale(0)].map(part);
-        let root = algebra::matrix(self, Vec3::at(translation), Quat::at(rotation), Vec3::at(scale));
-        let point = algebra::inverse_point(self, root, point);
-        self.seen(None).map_or(point, |model| model.translation(self, point))
+    /// A joint's model matrix, from its parent's and its own channels.
+    pub fn matrix_under(&self, parent: Matrix, joint: JointId, view: View) -> Matrix {
+        let (translation, rotation, scale) =
+            (self.translation(joint, view), self.rotation(joint, view), self.scale(joint, view));
+        match self.is_compensated(joint) {
+            true => {
+                compensated_matrix(self, parent, self.scale(self.parent(joint), view), translation, rotation, scale)
+            }
+            false => child_matrix(self, parent, translation, rotation, scale),
+        }
     }
 
     pub fn set_translation(&self, joint: JointId, goal: Goal<Vec3>) {
@@ -286,7 +236,7 @@ impl Context<'_> {
     }
 
     /// Loads a channel that is held in the host's conventions.
-    fn imported(&self, channel: Channel, offset: u32, at_rest: Value) -> Wire {
+    pub(super) fn imported(&self, channel: Channel, offset: u32, at_rest: Value) -> Wire {
         let loaded = self.unit(self.load(offset, at_rest).into());
         Wire { row: self.converted(channel, loaded.row, |_| Some(self.binder.figure.from_host)), ..loaded }
     }
@@ -324,11 +274,23 @@ impl Context<'_> {
         self.load(offset, at_rest).row
     }
 
+    /// The offset of a joint's copy from before a stage.
+    fn kept(&self, stage: usize, joint: usize) -> u32 {
+        let (tables, joint_at_rest) = (&mut *self.binder.tables.borrow_mut(), &self.binder.figure.bones[joint].joint);
+        let stage = &mut tables.stages[stage];
+        stage.kept.iter().find(|kept| kept.0 == joint).map(|kept| kept.1).unwrap_or_else(|| {
+            let offset =
+                tables.layout.add(&format!("before {} {}", stage.name, joint_at_rest.name), &joint_at_rest.rest.0);
+            stage.kept.push((joint, offset));
+            offset
+        })
+    }
+
     fn quantity(&self, wanted: Quantity, view: View) -> u32 {
         if let Some(plan) = &self.declaring {
             match view {
                 View::Current | View::Played => plan.borrow_mut().reads.push(wanted),
-                View::Input => plan.borrow_mut().early_reads.push(wanted),
+                View::Input | View::Before(_) => plan.borrow_mut().early_reads.push(wanted),
                 View::Rest => {}
             }
             return self.allocate(Matrix::WIDTH);
@@ -372,15 +334,18 @@ impl Context<'_> {
             }
             (Quantity::Local(channel), _) => {
                 let (joint, floats) = channel.place().unwrap_or_default();
+                let stage = if let View::Before(stage) = view { stage } else { self.stage };
                 // A helper's driven channels start each frame at rest, and so do all of an added joint's.
                 let is_at_rest = match self.binder.driven.get(&channel) {
-                    Some(&[first, _]) => figure.bones[joint].is_declared && self.stage <= first,
+                    Some(&[first, _]) => figure.bones[joint].is_declared && stage <= first,
                     None => joint >= figure.host.joints().len(),
                 };
                 if view == View::Rest || is_at_rest {
                     return self.constant_wire(channel.of(&figure.bones[joint].rest)).row;
                 }
-                self.imported(channel, floats.start, channel.of(&figure.bones[joint].joint.rest)).row
+                let offset =
+                    if stage < self.stage { self.kept(stage, joint) + floats.start % 10 } else { floats.start };
+                self.imported(channel, offset, channel.of(&figure.bones[joint].joint.rest)).row
             }
             (Quantity::ModelPosition(_), &[local, parent]) => {
                 algebra::point(self, Matrix::at(parent), Vec3::at(local)).row()

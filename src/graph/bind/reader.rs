@@ -38,7 +38,8 @@ impl<'a> Item<'a> {
 
     /// Enough to tell it from its neighbours, such as `<target-rotate joint="elbow.L">`.
     pub fn label(self) -> String {
-        let naming = ["id", "joint", "name"].into_iter().find_map(|name| Some((name, self.element.attribute(name)?)));
+        let naming =
+            ["id", "joint", "name", "tip"].into_iter().find_map(|name| Some((name, self.element.attribute(name)?)));
         let naming = naming.map(|(name, value)| format!(" {name}=\"{value}\"")).unwrap_or_default();
         format!("<{}{naming}>", self.element.name())
     }

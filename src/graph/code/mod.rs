@@ -5,6 +5,7 @@
 
 pub(crate) mod algebra;
 mod emit;
+mod ground;
 mod link;
 mod order;
 mod pass;
@@ -13,8 +14,10 @@ mod step;
 mod transfer;
 
 pub(crate) use emit::{Emitter, StoreKind};
+pub use ground::{Ground, GroundRay};
+pub(crate) use ground::{Hit, Surroundings, cast};
 pub(crate) use link::{Linked, link};
 pub(crate) use pass::{Backend, ScalarBackend, WideBackend};
-pub(crate) use slot::{Bool, Float, Matrix, Quat, Slot, Slots, Typed, Vec3, Wire};
+pub(crate) use slot::{Bool, Float, Matrix, Quat, Slot, Slots, Typed, Vec3, Wire, record};
 pub(crate) use step::{Frame, Kernel, Step, Visit, kernel};
 pub(crate) use transfer::AddedJoints;

@@ -2,9 +2,9 @@
 
 use bytemuck::Zeroable;
 
-use super::Linked;
-use super::step::Batch;
+use super::step::{Batch, Group};
 use super::transfer::{Destination, Moves};
+use super::{Linked, Surroundings};
 use crate::anim::Transform;
 use crate::math::{InstructionSet, Lane, LaneTask, Prefetch, Rows, WIDTH, WideRow};
 
@@ -39,7 +39,14 @@ pub(crate) trait Backend {
     fn set(&self) -> InstructionSet;
 
     /// Runs a pass on the data of at least one character and at most a group, each with its stage weight.
-    fn run(&mut self, code: &Linked, pass: usize, characters: &mut [&mut [f32]], weights: &[f32]);
+    fn run(
+        &mut self,
+        code: &Linked,
+        pass: usize,
+        characters: &mut [&mut [f32]],
+        weights: &[f32],
+        surroundings: &Surroundings<'_>,
+    );
 
     /// Copies joints while they are finite, and gives how many. It may stop a few joints early.
     fn copy_finite(&self, from: &[Transform], to: &mut [f32]) -> usize {
@@ -98,7 +105,14 @@ impl Backend for ScalarBackend {
         self.set
     }
 
-    fn run(&mut self, code: &Linked, pass: usize, characters: &mut [&mut [f32]], weights: &[f32]) {
+    fn run(
+        &mut self,
+        code: &Linked,
+        pass: usize,
+        characters: &mut [&mut [f32]],
+        weights: &[f32],
+        surroundings: &Surroundings<'_>,
+    ) {
         let (set, rows, data) = (self.set, &mut *self.rows, &mut *characters[0]);
         set.run_scalar(
             #[inline(always)]
@@ -107,7 +121,7 @@ impl Backend for ScalarBackend {
                 for segment in &code.passes[pass] {
                     segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
                     for batch in &segment.batches {
-                        batch.run_scalar(set, rows);
+                        batch.run_scalar(set, rows, surroundings);
                     }
                     let to = &mut Destination { characters, added: &code.added, ahead };
                     segment.store::<f32>(to, &Rows { rows, constants: &[] }, weights);
@@ -135,7 +149,14 @@ impl Backend for WideBackend {
         self.set
     }
 
-    fn run(&mut self, code: &Linked, pass: usize, characters: &mut [&mut [f32]], weights: &[f32]) {
+    fn run(
+        &mut self,
+        code: &Linked,
+        pass: usize,
+        characters: &mut [&mut [f32]],
+        weights: &[f32],
+        surroundings: &Surroundings<'_>,
+    ) {
         struct Transfer<'a, 'b, const STORES: bool> {
             segment: &'a Segment,
             code: &'a Linked,
@@ -160,7 +181,7 @@ impl Backend for WideBackend {
         for segment in &code.passes[pass] {
             set.run(Transfer::<false> { segment, code, rows, characters, weights, ahead });
             for batch in &segment.batches {
-                batch.run_wide(set, rows, &code.constants, active, ahead);
+                batch.run_wide(set, Group { rows, constants: &code.constants, active, surroundings, ahead });
             }
             set.run(Transfer::<true> { segment, code, rows, characters, weights, ahead });
         }

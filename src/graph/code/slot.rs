@@ -130,3 +130,31 @@ tuple!(A 0, B 1, C 2);
 tuple!(A 0, B 1, C 2, D 3);
 tuple!(A 0, B 1, C 2, D 3, E 4);
 tuple!(A 0, B 1, C 2, D 3, E 4, F 5);
+
+/// Defines structs of slots. In `struct Name for Value { fields }`, `Value<L>` has the same fields, as values.
+macro_rules! record {
+    ($($visibility:vis struct $name:ident for $value:ident { $($field:ident: $slot:ty),* $(,)? })*) => {$(
+        #[derive(Clone, Copy)]
+        $visibility struct $name { $(pub $field: $slot),* }
+
+        impl $crate::graph::code::Slots for $name {
+            type Value<L: $crate::math::Lane> = $value<L>;
+
+            fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
+                Self { $($field: $crate::graph::code::Slots::allocate(allocate)),* }
+            }
+            fn each_row(&mut self, visit: &mut dyn FnMut(&mut u32)) {
+                $($crate::graph::code::Slots::each_row(&mut self.$field, visit);)*
+            }
+            #[inline(always)]
+            fn get<L: $crate::math::Lane>(self, rows: &$crate::math::Rows<'_, L>) -> $value<L> {
+                $value { $($field: $crate::graph::code::Slots::get(self.$field, rows)),* }
+            }
+            #[inline(always)]
+            fn set<L: $crate::math::Lane>(self, rows: &mut $crate::math::Rows<'_, L>, value: $value<L>) {
+                $($crate::graph::code::Slots::set(self.$field, rows, value.$field);)*
+            }
+        }
+    )*};
+}
+pub(crate) use record;

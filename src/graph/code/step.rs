@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::Slots;
+use super::{Slots, Surroundings};
 use crate::expr::Code;
 use crate::math::{InstructionSet, Lane, LaneTask, Prefetch, Rows, WideRow};
 
@@ -11,6 +11,7 @@ pub(crate) struct Frame<'a, L: Lane> {
     pub rows: Rows<'a, L>,
     /// The lanes that hold a character, from lane 0 up. The rest copy lane 0, and their results are dropped.
     pub active: usize,
+    pub surroundings: &'a Surroundings<'a>,
 }
 
 /// Takes a row, which it may renumber, and whether the step writes it.
@@ -113,20 +114,22 @@ macro_rules! kernel {
 }
 pub(crate) use kernel;
 
+/// A [`Frame`] of any wide lane type.
+pub(super) struct Group<'a> {
+    pub rows: &'a mut [WideRow],
+    pub constants: &'a [f32],
+    pub active: usize,
+    pub surroundings: &'a Surroundings<'a>,
+    pub ahead: &'a mut Prefetch,
+}
+
 /// Steps of one type in a row: one indirect call serves them all, and the processor overlaps their latencies.
 pub(super) trait Batch: Any + Send + Sync {
     fn visit(&mut self, visit: &mut Visit<'_>);
     /// Appends `other` if it is of the same type, else gives it back.
     fn absorb(&mut self, other: Box<dyn Batch>) -> Option<Box<dyn Batch>>;
-    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32]);
-    fn run_wide(
-        &self,
-        set: InstructionSet,
-        rows: &mut [WideRow],
-        constants: &[f32],
-        active: usize,
-        ahead: &mut Prefetch,
-    );
+    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], surroundings: &Surroundings<'_>);
+    fn run_wide(&self, set: InstructionSet, group: Group<'_>);
 }
 
 impl<S: Step> Batch for Vec<S> {
@@ -148,11 +151,11 @@ impl<S: Step> Batch for Vec<S> {
         None
     }
 
-    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32]) {
+    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], surroundings: &Surroundings<'_>) {
         set.run_scalar(
             #[inline(always)]
             move || {
-                let mut frame = Frame::<f32> { rows: Rows { rows, constants: &[] }, active: 1 };
+                let mut frame = Frame::<f32> { rows: Rows { rows, constants: &[] }, active: 1, surroundings };
                 for step in self {
                     step.run(&mut frame);
                 }
@@ -160,26 +163,19 @@ impl<S: Step> Batch for Vec<S> {
         );
     }
 
-    fn run_wide(
-        &self,
-        set: InstructionSet,
-        rows: &mut [WideRow],
-        constants: &[f32],
-        active: usize,
-        ahead: &mut Prefetch,
-    ) {
-        struct Task<'a, S>(&'a [S], &'a mut [WideRow], &'a [f32], usize, &'a mut Prefetch);
+    fn run_wide(&self, set: InstructionSet, group: Group<'_>) {
+        struct Task<'a, S>(&'a [S], Group<'a>);
         impl<S: Step> LaneTask for Task<'_, S> {
             #[inline(always)]
             fn run<L: Lane<Row = WideRow>>(self) {
-                let Task(steps, rows, constants, active, ahead) = self;
-                let mut frame = Frame::<L> { rows: Rows { rows, constants }, active };
+                let Task(steps, Group { rows, constants, active, surroundings, ahead }) = self;
+                let mut frame = Frame::<L> { rows: Rows { rows, constants }, active, surroundings };
                 for step in steps {
                     ahead.advance();
                     step.run(&mut frame);
                 }
             }
         }
-        set.run(Task(self, rows, constants, active, ahead));
+        set.run(Task(self, group));
     }
 }

@@ -8,7 +8,7 @@ use super::frame::{Request, TimeSteps, warm_up_steps};
 use super::workers::Workers;
 use super::{Character, Misuse, Rig};
 use crate::anim::Transform;
-use crate::graph::code::WideBackend;
+use crate::graph::code::{Ground, WideBackend};
 use crate::graph::tree::Room;
 use crate::math::{InstructionSet, Prefetch, WIDTH, with_standard_floats};
 
@@ -81,8 +81,19 @@ impl Crowd {
         time_steps: &[f32],
         host_poses: &[Transform],
     ) -> Result<(), Misuse> {
+        self.evaluate_on(None, stages, time_steps, host_poses)
+    }
+
+    /// Like [`Crowd::evaluate_stages`], on the host's ground. With none, the ground is level at height 0.
+    pub fn evaluate_on(
+        &mut self,
+        ground: Option<&dyn Ground>,
+        stages: impl RangeBounds<usize>,
+        time_steps: &[f32],
+        host_poses: &[Transform],
+    ) -> Result<(), Misuse> {
         let time_steps = if let &[dt] = time_steps { TimeSteps::Shared(dt) } else { TimeSteps::Each(time_steps) };
-        self.run(&Request::new(&self.rig.0, self.characters.len(), stages, time_steps, host_poses)?);
+        self.run(&Request::new(&self.rig.0, self.characters.len(), stages, time_steps, host_poses, ground)?);
         Ok(())
     }
 
@@ -112,9 +123,19 @@ impl Crowd {
 
     /// Like [`Instance::warm_up`](super::Instance::warm_up), for every character. It allocates.
     pub fn warm_up(&mut self, seconds: f32, host_poses: &[Transform]) -> Result<(), Misuse> {
+        self.warm_up_on(None, seconds, host_poses)
+    }
+
+    /// Like [`Crowd::warm_up`], on the host's ground.
+    pub fn warm_up_on(
+        &mut self,
+        ground: Option<&dyn Ground>,
+        seconds: f32,
+        host_poses: &[Transform],
+    ) -> Result<(), Misuse> {
         let before: Vec<_> = self.iter().map(|character| (character.time, character.root())).collect();
         for dt in warm_up_steps(seconds) {
-            self.evaluate(dt, host_poses)?;
+            self.evaluate_on(ground, .., &[dt], host_poses)?;
             self.iter_mut().zip(&before).for_each(|(character, &(time, root))| character.stay(time, root));
         }
         Ok(())

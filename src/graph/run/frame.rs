@@ -5,7 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use super::character::check_length;
 use super::{Character, Misuse, Part, PlayedCurve, Program, Stage};
 use crate::anim::Transform;
-use crate::graph::code::Backend;
+use crate::graph::code::{Backend, Ground};
 use crate::graph::tree::{Holder, Play, Room, Tree};
 use crate::math::{InstructionSet, Q, Real};
 
@@ -23,6 +23,7 @@ pub(super) struct Request<'a> {
     time_steps: TimeSteps<'a>,
     /// The host's joints of each character in turn, or nothing.
     poses: &'a [Transform],
+    ground: Option<&'a dyn Ground>,
 }
 
 impl<'a> Request<'a> {
@@ -32,6 +33,7 @@ impl<'a> Request<'a> {
         stages: impl RangeBounds<usize>,
         time_steps: TimeSteps<'a>,
         poses: &'a [Transform],
+        ground: Option<&'a dyn Ground>,
     ) -> Result<Self, Misuse> {
         let after = |bound: Bound<&usize>, shifted: bool, open: usize| match bound {
             Bound::Unbounded => open,
@@ -50,7 +52,7 @@ impl<'a> Request<'a> {
         if let TimeSteps::Each(steps) = time_steps {
             check_length(characters, steps.len())?;
         }
-        Ok(Self { stages, time_steps, poses })
+        Ok(Self { stages, time_steps, poses, ground })
     }
 
     pub fn poses_of(&self, program: &Program, characters: Range<usize>) -> &'a [Transform] {
@@ -84,7 +86,7 @@ impl Program {
             }
         }
         for stage in request.stages.clone() {
-            self.run_stage::<WIDTH>(backend, room, group, stage);
+            self.run_stage::<WIDTH>(backend, room, (group, first), request.ground, stage);
         }
         if request.stages.end == self.stages.len() {
             for Character { data, .. } in group {
@@ -157,15 +159,20 @@ impl Program {
         &self,
         backend: &mut impl Backend,
         room: &mut Room,
-        group: &mut [Character],
+        (group, first): (&mut [Character], usize),
+        ground: Option<&dyn Ground>,
         index: usize,
     ) {
         let (stage, code) = (&self.stages[index], &self.code);
         let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
-        let (mut assets, mut count) = ([(&[] as &[Holder], 0); WIDTH], 0);
-        for character in group.iter_mut() {
+        let (mut assets, mut places, mut count) = ([(&[] as &[Holder], 0); WIDTH], [0; WIDTH], 0);
+        for (place, character) in (first..).zip(group.iter_mut()) {
+            for &(joint, offset) in &stage.kept {
+                character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+            }
             if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
                 (lanes[count], assets[count]) = (&mut character.data, (&*character.assets, character.lod));
+                places[count] = place;
                 count += 1;
             } else {
                 self.stop(stage, &mut character.data);
@@ -173,7 +180,7 @@ impl Program {
         }
         let mut weights = [1.0; WIDTH];
         if count > 0 && stage.gate.is_some() {
-            backend.run(code, Part::Gate.pass(index), &mut lanes[..count], &weights[..count]);
+            backend.run(code, Part::Gate.pass(index), &mut lanes[..count], &weights[..count], &None);
         }
         // Characters that are off leave their lanes, so that nothing of theirs is touched.
         let (mut is_fresh, mut active) = ([false; WIDTH], 0);
@@ -186,15 +193,16 @@ impl Program {
                     self.rest_channels(&stage.owned, data);
                 }
                 is_fresh[active] = std::mem::replace(&mut data[stage.control as usize + 1], 1.0) == 0.0;
-                (lanes[active], assets[active]) = (data, assets[lane]);
+                (lanes[active], assets[active], places[active]) = (data, assets[lane], places[lane]);
                 active += 1;
             } else {
                 self.stop(stage, data);
             }
         }
+        let surroundings = &ground.map(|ground| (ground, &places[..active]));
         let runs = |part: Part| active > 0 && !code.is_idle(part.pass(index));
         if runs(Part::Feed) {
-            backend.run(code, Part::Feed.pass(index), &mut lanes[..active], &weights[..active]);
+            backend.run(code, Part::Feed.pass(index), &mut lanes[..active], &weights[..active], surroundings);
         }
         if let Some(tree) = &stage.tree {
             for lane in 0..active {
@@ -202,7 +210,7 @@ impl Program {
             }
         }
         if runs(Part::Main) {
-            backend.run(code, Part::Main.pass(index), &mut lanes[..active], &weights[..active]);
+            backend.run(code, Part::Main.pass(index), &mut lanes[..active], &weights[..active], surroundings);
         }
         if let Some(offset) = stage.root_step {
             for data in &mut lanes[..active] {

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use super::frame::{Request, TimeSteps, warm_up_steps};
 use super::{Character, Misuse, Rig};
 use crate::anim::Transform;
-use crate::graph::code::ScalarBackend;
+use crate::graph::code::{Ground, ScalarBackend};
 use crate::graph::tree::Room;
 use crate::math::with_standard_floats;
 
@@ -43,7 +43,18 @@ impl Instance {
         dt: f32,
         host_pose: &[Transform],
     ) -> Result<(), Misuse> {
-        let request = Request::new(&self.rig.0, 1, stages, TimeSteps::Shared(dt), host_pose)?;
+        self.evaluate_on(None, stages, dt, host_pose)
+    }
+
+    /// Like [`Instance::evaluate_stages`], on the host's ground. With none, the ground is level at height 0.
+    pub fn evaluate_on(
+        &mut self,
+        ground: Option<&dyn Ground>,
+        stages: impl RangeBounds<usize>,
+        dt: f32,
+        host_pose: &[Transform],
+    ) -> Result<(), Misuse> {
+        let request = Request::new(&self.rig.0, 1, stages, TimeSteps::Shared(dt), host_pose, ground)?;
         self.run(&request);
         Ok(())
     }
@@ -57,8 +68,19 @@ impl Instance {
     /// Holds a pose for up to 60 `seconds`, so that whatever settles over time has settled before it is first seen.
     /// The clock and the root stay where they are.
     pub fn warm_up(&mut self, seconds: f32, host_pose: &[Transform]) -> Result<(), Misuse> {
+        self.warm_up_on(None, seconds, host_pose)
+    }
+
+    /// Like [`Instance::warm_up`], on the host's ground.
+    pub fn warm_up_on(
+        &mut self,
+        ground: Option<&dyn Ground>,
+        seconds: f32,
+        host_pose: &[Transform],
+    ) -> Result<(), Misuse> {
         let (time, root) = (self.time, self.root());
-        warm_up_steps(seconds).try_for_each(|dt| self.evaluate(dt, host_pose).map(|()| self.stay(time, root)))
+        warm_up_steps(seconds)
+            .try_for_each(|dt| self.evaluate_on(ground, .., dt, host_pose).map(|()| self.stay(time, root)))
     }
 
     /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.

@@ -48,6 +48,8 @@ pub(crate) struct Stage {
     /// The channels of added joints that no other stage writes. It overwrites them each frame, so they go back to rest
     /// only when it stops or blends.
     pub owned: Vec<Range<u32>>,
+    /// Joints that later stages read as they entered this one, each with the offset of its copy.
+    pub kept: Vec<(usize, u32)>,
     /// The offset of the transform by which it moves the root.
     pub root_step: Option<u32>,
     pub tree: Option<Tree>,
@@ -63,6 +65,7 @@ impl Stage {
             gate: None,
             resets: vec![],
             owned: vec![],
+            kept: vec![],
             root_step: None,
             tree: None,
         }

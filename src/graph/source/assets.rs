@@ -53,6 +53,7 @@ pub fn embedded_files() -> &'static [(&'static str, &'static str)] {
         "graphs/lib/all.xml",
         "graphs/lib/corrective.xml",
         "graphs/lib/half-angle.xml",
+        "graphs/lib/humanoid.xml",
         "graphs/lib/muscle.xml",
         "graphs/lib/skirt-lift.xml",
         "graphs/lib/twist.xml",

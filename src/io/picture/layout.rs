@@ -8,6 +8,7 @@ use super::ground::Ground;
 use super::subject::Subject;
 use super::{Panel, PictureOptions, View, font, shade};
 use crate::Diagnostic;
+use crate::io::Terrain;
 
 /// Pixels between views.
 const RULE: usize = 1;
@@ -32,6 +33,7 @@ pub(super) struct Layout<'a> {
     /// The time from the first picture to the last; 0 if there is only one.
     pub duration: f64,
     floor: f32,
+    terrain: Option<&'a Terrain>,
     size: f32,
 }
 
@@ -57,7 +59,7 @@ impl<'a> Layout<'a> {
             windows.push(Window { view, shot, top, width, height });
         }
         let (floor, size) = (survey.floor, survey.size);
-        Ok(Self { subjects, windows, start, duration, floor, size })
+        Ok(Self { subjects, windows, start, duration, floor, terrain: options.ground.as_ref(), size })
     }
 
     /// The number of frames in the longest bake.
@@ -74,11 +76,11 @@ impl<'a> Layout<'a> {
         let label_height = label_height(main.height);
         for (index, subject) in self.subjects.iter().enumerate() {
             let shape = subject.shape(time);
-            let ground = Ground::new(&shape, self.floor, self.size);
+            let ground = Ground::new(&shape, self.floor, self.terrain, self.size);
             // The close-ups of a pair of panels meet in the middle, where they are easy to compare.
             let (main_left, close_up_left) = if index % 2 == 0 { (0, main.width + RULE) } else { (beside, 0) };
             for (number, window) in self.windows.iter().enumerate() {
-                let ground = (number == 0).then_some(&ground);
+                let ground = (number == 0 || self.terrain.is_some()).then_some(&ground);
                 let mut part = shade::render(&shape, ground, &window.shot.camera(time), window.width, window.height);
                 let baseline = window.height as f32 - 0.6 * label_height;
                 font::write(&mut part, &window.view.caption, 0.0, baseline, 0.75 * label_height);

@@ -10,12 +10,13 @@ mod layout;
 mod lzw;
 mod palette;
 mod raster;
+mod relief;
 mod shade;
 mod subject;
 
 use std::path::Path;
 
-use super::{Model, write_whole};
+use super::{Model, Terrain, write_whole};
 use crate::anim::Bake;
 use crate::{Diagnostic, Result};
 use layout::Layout;
@@ -72,11 +73,24 @@ pub struct PictureOptions {
     pub close_ups: Vec<View>,
     /// The one moment to show, in seconds; past the end the last frame holds. Default none, which shows the whole bake.
     pub time: Option<f64>,
+    /// The ground to draw. Default none, which draws a level one in the main view.
+    pub ground: Option<Terrain>,
 }
 
 impl Default for PictureOptions {
     fn default() -> Self {
-        Self { width: 480, height: 480, view: View::default(), close_ups: Vec::new(), time: None }
+        Self { width: 480, height: 480, view: View::default(), close_ups: Vec::new(), time: None, ground: None }
+    }
+}
+
+impl PictureOptions {
+    /// The defaults with this ground, and with a view from the side if that is a slope or stairs.
+    pub fn on(ground: Option<Terrain>) -> Self {
+        let mut options = Self::default();
+        let heading = ground.as_ref().and_then(Terrain::heading);
+        options.view.yaw =
+            heading.map_or(options.view.yaw, |heading| heading + 105f32.to_radians().copysign(0.1 - heading));
+        Self { ground, ..options }
     }
 }
 

@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3};
 use super::camera::Camera;
 use super::canvas::{Canvas, to_bytes};
 use super::ground::{Ground, SKY};
-use super::raster::{NONE, SAMPLE_X, SAMPLE_Y, Samples, corner_weights, rasterise};
+use super::raster::{SAMPLE_X, SAMPLE_Y, Samples, corner_weights, rasterise};
 use super::subject::Shape;
 
 // sRGB, from 0 to 1.
@@ -13,9 +13,13 @@ const MARK: Vec3 = Vec3::new(1.0, 0.1, 0.55);
 
 /// Draws `shape`, over plain sky if there is no `ground`.
 pub(super) fn render(shape: &Shape, ground: Option<&Ground>, camera: &Camera, width: usize, height: usize) -> Canvas {
-    let points: Vec<Vec3> = shape.positions.iter().map(|&position| camera.project(position)).collect();
-    let samples = rasterise(width, height, &points, &shape.triangles);
-    let scene = Scene { shape, ground, camera, points };
+    let relief = ground.map_or_else(Vec::new, |ground| ground.triangles(camera));
+    let points: Vec<Vec3> = shape.positions.iter().chain(relief.as_flattened()).map(|&p| camera.project(p)).collect();
+    let further =
+        (shape.positions.len() as u32..points.len() as u32).step_by(3).map(|first| [first, first + 1, first + 2]);
+    let samples =
+        rasterise(width, height, &points, &shape.triangles.iter().copied().chain(further).collect::<Vec<_>>());
+    let scene = Scene { shape, ground, relief, camera, points };
     let mut canvas = Canvas { width, height, pixels: Vec::with_capacity(samples.len()) };
     for (y, row) in samples.chunks(width).enumerate() {
         let resolve = |(x, samples)| to_bytes(scene.resolve(samples, Vec2::new(x as f32, y as f32)));
@@ -31,7 +35,9 @@ pub(super) fn render(shape: &Shape, ground: Option<&Ground>, camera: &Camera, wi
 
 struct Scene<'a> {
     shape: &'a Shape,
-    ground: Option<&'a Ground>,
+    ground: Option<&'a Ground<'a>>,
+    /// The ground's triangles, which are numbered after the shape's.
+    relief: Vec<[Vec3; 3]>,
     camera: &'a Camera,
     /// The shape's vertices, projected.
     points: Vec<Vec3>,
@@ -56,8 +62,8 @@ impl Scene<'_> {
 
     /// The sRGB colour of a triangle, or of the backdrop, at a pixel position.
     fn color(&self, triangle: u32, at: Vec2) -> Vec3 {
-        if triangle == NONE {
-            return self.ground.map_or(SKY, |ground| ground.color(self.camera, at));
+        if let Some(index) = (triangle as usize).checked_sub(self.shape.triangles.len()) {
+            return self.ground.map_or(SKY, |ground| ground.color(self.camera, at, self.relief.get(index).copied()));
         }
         let vertices = self.shape.triangles[triangle as usize];
         let corners = |values: &[Vec3]| vertices.map(|vertex| values[vertex as usize]);

@@ -165,7 +165,7 @@ impl Shapes {
     }
 
     /// All of its meshes in turn, in model space.
-    fn of_model(model: &Model, wants_frames: bool, options: &SequenceOptions) -> Result<Self> {
+    pub(super) fn of_model(model: &Model, wants_frames: bool, options: &SequenceOptions) -> Result<Self> {
         let (skeleton, mut shape) = (&model.skeleton, Self::default());
         let deformed = |pose: &[_], morphs: &[f32]| -> Vec<Vec3> {
             let matrices = skeleton.model_matrices(pose);

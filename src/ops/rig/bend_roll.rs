@@ -7,7 +7,7 @@ use crate::graph::code::{Float, Quat, algebra, kernel};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Unit};
 use crate::math::{BendRoll, BendRollOrder, Q, V3, angle_of_squares};
 
-pub(super) const AIM_AND_UP: &[Attribute] = &[
+pub(in crate::ops) const AIM_AND_UP: &[Attribute] = &[
     Attribute::new("aim", Kind::Axis, "The joint's axis along its bone; else the one nearest to its farthest child."),
     Attribute::new("up", Kind::Axis, "A second axis; else the next positive one after `aim`."),
 ];
@@ -20,7 +20,7 @@ pub(super) const ORDER: &[Attribute] = &[Attribute::new(
 .or("bend-roll")];
 
 /// A joint's `aim` and `up`, of unit length and at right angles.
-pub(super) fn aim_and_up(cx: &Context<'_>, item: Item<'_>, joint: JointId) -> (V3<f32>, V3<f32>) {
+pub(in crate::ops) fn aim_and_up(cx: &Context<'_>, item: Item<'_>, joint: JointId) -> (V3<f32>, V3<f32>) {
     let aim = cx.read.axis(item, "aim").unwrap_or_else(|| cx.bone_axis(joint));
     let up = cx.read.axis(item, "up").unwrap_or(V3::axis((aim.longest_axis() + 1) % 3)).across(aim);
     // Without a model the bone's own axis is unknown.

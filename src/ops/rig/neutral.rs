@@ -63,17 +63,7 @@ kernel! {
 
 impl<'a> Measured<'a> {
     pub fn new(cx: &'a Context<'a>, item: Item<'a>, joint: JointId) -> Self {
-        let base = match cx.read.name(item, "base").unwrap_or("parent") {
-            "parent" => None,
-            "model" => Some(JointId::MODEL),
-            named if named.starts_with("joint:") => Some(cx.joint_after(item, "base", "joint:")),
-            other => {
-                let error = item.error_at("base", format!("`base` cannot be `{other}`"));
-                cx.read.report(error.with_help("it is `parent`, `model` or `joint:NAME`"));
-                None
-            }
-        };
-        Self { cx, item, joint, base: base.filter(|&base| base != cx.parent(joint)) }
+        Self { cx, item, joint, base: cx.base(item).filter(|&base| base != cx.parent(joint)) }
     }
 
     /// The joint that a target drives.

@@ -131,7 +131,7 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
             character.set_input(*id, Value::from_floats(*ty, &[track.sample(time).x])).map_err(misfit)?;
         }
         let moment = Moment { frame, fps: reference.fps, unit: model.unit };
-        controls.iter_mut().try_for_each(|controls| controls.apply(&mut character, moment))?;
+        controls.iter_mut().try_for_each(|controls| controls.apply(&mut character, moment, None))?;
         character.set_morphs(&morphs).map_err(misfit)?;
         character.evaluate(moment.time(frame.min(1)), &pose[..rig.host_joints()]).map_err(misfit)?;
 

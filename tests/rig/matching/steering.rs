@@ -84,7 +84,7 @@ fn a_planted_foot_stays_through_the_change_from_a_walk_to_a_stop() {
 }
 
 #[test]
-fn it_composes_with_a_masked_layer_and_an_aim() {
+fn it_composes_with_a_masked_layer_and_a_look_at() {
     let (studio, model) = (Studio::demo(str::to_owned), character());
     let layered = document(
         r#"<input name="velocity" type="direction"/>
@@ -93,21 +93,26 @@ fn it_composes_with_a_masked_layer_and_an_aim() {
              <clip id="arms" clip="range_of_motion" loop="true"/>
              <layer id="both" pose="m" over="arms"><mask joint="chest"/></layer><set-pose pose="both"/>
            </stage>
-           <stage name="look"><constraint-aim joint="head" aim="+z" up="+y"><from joint="hand.L"/></constraint-aim></stage>"#,
+           <stage name="look"><look-at target="30 1.5 40"><bone joint="neck"/><bone joint="head"/></look-at></stage>"#,
     );
     let mut options = BindOptions::default();
     (options.assets, options.clips) = (Some(&studio as &dyn Assets), &model.clips);
     let (mut plain, mut layered) =
         (studio.player("", ""), Player(Instance::new(&Rig::bind(&layered, &model.skeleton, &options).unwrap())));
-    let [head, hand, left, right] = ["head", "hand.L", "toe.L", "toe.R"].map(|name| model.skeleton.find(name).unwrap());
+    let [head, left, right] = ["head", "toe.L", "toe.R"].map(|name| model.skeleton.find(name).unwrap());
     layered.step(0.0);
+    let mut is_in_front = true;
     for frame in 0..600 {
         let [a, b] = [&mut plain, &mut layered]
             .map(|player| player.set("velocity", COURSE[frame / 100]).step(1.0 / 60.0).joints());
         assert_eq!([a[left], a[right]], [b[left], b[right]]);
         let facing =
             layered.0.root().rotation() * model.skeleton.model_rotations(layered.0.local_pose())[head] * Vec3::Z;
-        assert!(facing.dot((b[hand] - b[head]).normalize()) > 0.9999);
+        // A target behind the body is out of the head's range.
+        let way = (Vec3::new(30.0, 1.5, 40.0) - b[head]).normalize();
+        is_in_front &= (layered.0.root().rotation() * Vec3::Z).dot(way) > -0.3;
+        assert!(!is_in_front || facing.dot(way) > 0.9999, "{frame}");
+        assert!(is_in_front || frame > 200);
     }
 }
 

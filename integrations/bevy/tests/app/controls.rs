@@ -108,3 +108,16 @@ fn a_disabled_character_stands_still() {
     game.update();
     assert_eq!(game.output(character, "clock"), Some(2.0 * DT));
 }
+
+#[test]
+fn a_rig_asks_the_games_ground() {
+    let body = r#"<balance id="lean" pitch="1" abs-pitch="0" half-life="0"><bone joint="forearm"/></balance>
+                  <output name="forward" value="lean.forward"/>"#;
+    let (mut game, character) = Game::running(body);
+    game.insert_resource(RigGround::new(move |asker, ray, _| {
+        assert_eq!((asker, ray.direction), (character, Dir3::NEG_Y));
+        Some((ray.origin.y - 0.25 * ray.origin.z, Vec3::new(0.0, 1.0, -0.25)))
+    }));
+    game.frames(2);
+    assert!((game.output(character, "forward").unwrap() - 0.25f32.atan()).abs() < 1e-4);
+}

@@ -1,0 +1,46 @@
+//! What an operator sees of the world: the character's root, and the ground.
+
+use super::schedule::Channel;
+use super::{Context, JointId};
+use crate::anim::Transform;
+use crate::graph::code::{Float, Hit, Matrix, Quat, Slot, Vec3, algebra, cast};
+
+impl Context<'_> {
+    fn root_channel(&self, channel: Channel) -> u32 {
+        let at = self.binder.tables.borrow().fixed.root + channel.place().map_or(0, |(_, floats)| floats.start);
+        self.loaded(at, || self.imported(channel, at, channel.of(&Transform::IDENTITY))).row
+    }
+
+    fn root(&self) -> Matrix {
+        *self.pass.root.get_or_init(|| {
+            let [translation, rotation, scale] =
+                [Channel::Translation(0), Channel::Rotation(0), Channel::Scale(0)].map(|c| self.root_channel(c));
+            algebra::matrix(self, Vec3::at(translation), Quat::at(rotation), Vec3::at(scale))
+        })
+    }
+
+    /// For a mirrored operator it is a reflection.
+    pub fn model_to_world(&self) -> Matrix {
+        let reflected =
+            |model: super::Space| algebra::compose(self, self.root(), self.constant(model.inverse().lengths()));
+        self.seen(None).map_or_else(|| self.root(), reflected)
+    }
+
+    /// A point of the world in model space.
+    pub fn world_to_model(&self, point: Vec3) -> Vec3 {
+        let point = algebra::inverse_point(self, self.root(), point);
+        self.seen(None).map_or(point, |model| model.translation(self, point))
+    }
+
+    /// The model rotation that gives a joint this rotation in the world.
+    pub fn world_to_model_rotation(&self, joint: JointId, rotation: Quat) -> Quat {
+        let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
+        self.seen(None).zip(self.seen(joint.0)).map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
+    }
+
+    /// What rays meet that go down from points of the world, by a length each. The host gets them in one call.
+    pub fn ground(&self, rays: &[(Vec3, Float)]) -> Vec<Hit> {
+        let from_host = self.binder.figure.from_host;
+        cast(self, rays, [from_host.inverse().lengths(), from_host.lengths()])
+    }
+}
