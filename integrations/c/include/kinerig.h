@@ -153,6 +153,30 @@ typedef struct {
   size_t track_count;
 } KinerigClip;
 
+// A ray that goes straight down, in the host's world.
+typedef struct {
+  // The place in its crowd of the character that asks; 0 for an instance.
+  size_t character;
+  // Where it starts.
+  float origin[3];
+  // Down, of unit length.
+  float direction[3];
+  // How far it goes.
+  float length;
+  // For the host to set: the distance to the first ground that it meets. It comes negative, which means none.
+  float distance;
+  // For the host to set: that ground's normal.
+  float normal[3];
+} KinerigGroundRay;
+
+// The host's ground.
+typedef struct {
+  // Answers the rays of one operator, for up to sixteen characters. The call comes from any of a crowd's threads.
+  void (*cast)(void *user, KinerigGroundRay *rays, size_t count);
+  // Passed to `cast`.
+  void *user;
+} KinerigGround;
+
 // An input or an output of a host's operator.
 typedef struct {
   // Its name in rig files.
@@ -409,6 +433,39 @@ KinerigStatus kinerig_crowd_warm_up(KinerigCrowd *crowd, float seconds, const Ki
 
 // Like `kinerig_instance_reload`, for every character.
 KinerigStatus kinerig_crowd_reload(KinerigCrowd *crowd, const KinerigRig *rig);
+
+// Like `kinerig_instance_evaluate_stages`, on the host's ground. If that is null, the ground is level at height 0.
+KinerigStatus kinerig_instance_evaluate_on(KinerigInstance *instance,
+                                           const KinerigGround *ground,
+                                           size_t first,
+                                           size_t end,
+                                           float dt,
+                                           const KinerigTransform *pose,
+                                           size_t count);
+
+// Like `kinerig_instance_warm_up`, on the host's ground.
+KinerigStatus kinerig_instance_warm_up_on(KinerigInstance *instance,
+                                          const KinerigGround *ground,
+                                          float seconds,
+                                          const KinerigTransform *pose,
+                                          size_t count);
+
+// Like `kinerig_crowd_evaluate_stages`, on the host's ground.
+KinerigStatus kinerig_crowd_evaluate_on(KinerigCrowd *crowd,
+                                        const KinerigGround *ground,
+                                        size_t first,
+                                        size_t end,
+                                        const float *dt,
+                                        size_t dt_count,
+                                        const KinerigTransform *pose,
+                                        size_t count);
+
+// Like `kinerig_crowd_warm_up`, on the host's ground.
+KinerigStatus kinerig_crowd_warm_up_on(KinerigCrowd *crowd,
+                                       const KinerigGround *ground,
+                                       float seconds,
+                                       const KinerigTransform *pose,
+                                       size_t count);
 
 // Lets rigs use a host's operator.
 KinerigStatus kinerig_options_add_operator(KinerigOptions *options, const KinerigOperator *definition);
