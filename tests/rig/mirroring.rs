@@ -111,7 +111,9 @@ impl Body {
             assert!(Vec3::new(morphs.y, morphs.x, morphs.z).abs_diff_eq(Vec3::from_slice(b.morphs()), 1e-4), "{twin}");
             assert_eq!(a.events().count(), b.events().count(), "{twin}");
             for (output, ours) in a.rig().outputs().iter().zip(a.outputs()) {
-                let theirs = b.output(b.rig().output(&twin_of(&output.name)).unwrap()).unwrap();
+                let name = twin_of(&output.name);
+                let theirs = b.rig().output(&name).unwrap_or_else(|| panic!("no output `{name}` in\n{twin}"));
+                let theirs = b.output(theirs).unwrap();
                 let is_near = ours.floats().iter().zip(theirs.floats()).all(|(a, b)| (a - b).abs() < 1e-4);
                 assert!(is_near, "{} is {ours} and {theirs} in\n{twin}", output.name);
             }
@@ -159,7 +161,8 @@ fn every_operator_mirrors() {
             descriptor.outputs.iter().map(|port| port.name).filter(|port| *port != "NAME" || !descriptor.gives_pose())
         {
             let suffix = if port == "NAME" { String::new() } else { format!(".{port}") };
-            body += &format!(r#"<output name="{port}" value="{}{suffix}"/>"#, id.unwrap());
+            // A mirror renames an output that is called `left`, so the name has no word for a side.
+            body += &format!(r#"<output name="port{port}" value="{}{suffix}"/>"#, id.unwrap());
         }
         // Packing rounds the two sides differently, within its bound.
         let body = body.replace("<clip ", r#"<clip error="0.01mm" "#);
