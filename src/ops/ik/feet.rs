@@ -43,7 +43,6 @@ pub(in crate::ops) const FOOT_IK: Builtin = (
                     "How far the whole body turns to it. An animal on four legs needs 1.",
                 ),
                 Attribute::port("side-tilt", Type::Float, "The same across the slope; else `tilt`."),
-                Attribute::port("side-tilt", Type::Float, "The same across the slope; else `tilt`."),
                 Attribute::port("hip-offset", Type::Vec3, "Moves the pelvis further, in model space.")
                     .or("0 0 0")
                     .unit(Unit::Length),
