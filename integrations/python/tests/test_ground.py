@@ -20,10 +20,12 @@ def test_instances_crowds_and_bakes_stand_on_a_terrain(tmp_path):
         characters.evaluate(0.1, ground=stairs)
     np.testing.assert_array_equal(crowd.local_poses()[2], alone.local_pose())
     assert stairs.height(0, 0) == pytest.approx(0.2)
-    assert (alone.model_pose() - level.model_pose())[-1, 1, 3] == pytest.approx(0.2, abs=1e-3)
+    foot = model.skeleton.index("foot.L")
+    assert (alone.model_pose() - level.model_pose())[foot, 1, 3] == pytest.approx(0.2, abs=1e-3)
 
     bake = kinerig.Bake(rig, model, seconds=0, ground=stairs)
-    assert (bake.local_poses()[0] - level.local_pose())[:, 1].sum() == pytest.approx(0.2, abs=1e-3)
+    baked = model.skeleton.model_pose(bake.local_poses()[0])
+    assert (baked - level.model_pose())[foot, 1, 3] == pytest.approx(0.2, abs=1e-3)
     bake.save(tmp_path / "stairs.png")
     with pytest.raises(kinerig.Error, match="slope:ANGLE"):
         kinerig.Terrain("hill")
