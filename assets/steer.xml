@@ -5,4 +5,7 @@
 
   <motion-matching id="matched" database="moves.kmdb" velocity="velocity"/>
   <set-pose pose="matched"/>
+
+  <include src="kinerig:graphs/lib/outfit.xml"/>
+  <use template="character-outfit" id="outfit"/>
 </rig>

@@ -78,4 +78,7 @@
                         offset="vec3(0, sin(knee.bend_v / 2), cos(knee.bend_v / 2)) * -3cm * knee_fold"/>
     </mirror>
   </stage>
+
+  <include src="kinerig:graphs/lib/outfit.xml"/>
+  <use template="character-outfit" id="outfit"/>
 </rig>

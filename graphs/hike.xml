@@ -10,4 +10,7 @@
   </stage>
 
   <use template="humanoid-ik" id="body" hips="hips" spine="spine" chest="chest" neck="neck" head="head" look="goal" looks="true"/>
+
+  <include src="kinerig:graphs/lib/outfit.xml"/>
+  <use template="character-outfit" id="outfit"/>
 </rig>

@@ -48,4 +48,7 @@
 
   <output name="rate" value="paced.rate"/>
   <output name="limited" value="paced.limited"/>
+
+  <include src="kinerig:graphs/lib/outfit.xml"/>
+  <use template="character-outfit" id="outfit"/>
 </rig>

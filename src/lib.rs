@@ -40,7 +40,7 @@ pub mod io;
 #[cfg(feature = "tools")]
 pub mod tools;
 
-pub use anim::{Joint, Morph, Skeleton, Transform, Type, Value};
+pub use anim::{Collider, Joint, Morph, Skeleton, Transform, Type, Value};
 pub use diagnostic::{Diagnostic, Error, Place, Result, Severity};
 pub use expr::Expression;
 pub use glam;

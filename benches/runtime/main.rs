@@ -6,6 +6,7 @@ mod expressions;
 mod limbs;
 mod motion;
 mod ratio;
+mod springs;
 mod subject;
 
 use std::hint::black_box;
@@ -155,6 +156,7 @@ fn main() {
     expressions::run(&mut criterion);
     motion::run(&mut criterion, &model);
     limbs::run(&mut criterion, &model, &poses);
+    springs::run(&mut criterion);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

@@ -2,10 +2,14 @@
 
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::Model;
-use kinerig::{BindOptions, Document, Rig, Transform};
+use kinerig::{BindOptions, Document, Joint, Rig, Skeleton, Transform};
 
+/// Its body, without the ponytail and the skirt, which come after every joint that has children or keys.
 pub fn character() -> Model {
-    Model::from_glb("character.glb", include_bytes!("../../assets/character.glb")).unwrap()
+    let model = Model::from_glb("character.glb", include_bytes!("../../assets/character.glb")).unwrap();
+    let is_body = |joint: &&Joint| !joint.name.starts_with("ponytail") && !joint.name.starts_with("skirt");
+    let joints = model.skeleton.joints().iter().filter(is_body).cloned().collect();
+    Model::new(Skeleton::new(joints, Vec::new()).unwrap(), Vec::new(), model.clips)
 }
 
 /// The rig's text, with all its operators and joints there `copies` times.

@@ -1,8 +1,10 @@
 //! The generator of `assets/character.glb`, which gives the same bytes on every run.
 //!
 //! `skeleton` places the bones and `body` models a solid around them. `surface` and `remesh` turn its left half into
-//! triangles, `outfit` colours them, `weights` binds them and `skin` mirrors them. `clips` holds the motion.
+//! triangles, `outfit` colours them, `weights` binds them and `skin` mirrors them. `attire` adds the ponytail and
+//! the skirt, and `clips` holds the motion.
 
+mod attire;
 mod body;
 mod clips;
 mod math;
@@ -19,7 +21,8 @@ use kinerig::io::Model;
 /// The character, in metres.
 pub fn character() -> kinerig::Result<Model> {
     let bones = skeleton::Bones::new();
-    Ok(Model::new(bones.to_skeleton()?, vec![skin::mesh(&bones)], clips::all(&bones)?))
+    let meshes = vec![skin::mesh(&bones), attire::ponytail(&bones), attire::skirt(&bones)];
+    Ok(Model::new(bones.to_skeleton()?, meshes, clips::all(&bones)?))
 }
 
 /// The bytes of its file.

@@ -14,6 +14,7 @@ pub enum Dye {
     Stripe,
     Shoe,
     Hair,
+    Skirt,
     /// The side of the leggings that has a stripe.
     OuterLeg,
     /// Between the two cuts of a stripe.
@@ -29,6 +30,7 @@ impl Dye {
             Self::Hair => [0.06, 0.032, 0.022],
             Self::Leggings | Self::OuterLeg => [0.035, 0.065, 0.15],
             Self::Stripe | Self::Unfinished => [0.95, 0.56, 0.08],
+            Self::Skirt => [0.5, 0.045, 0.07],
             Self::Shoe => [0.72, 0.74, 0.78],
         }
     }

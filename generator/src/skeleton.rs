@@ -3,6 +3,7 @@
 use kinerig::glam::Vec3;
 use kinerig::{Joint, Skeleton, Transform};
 
+use crate::attire;
 use crate::math::{DVec3, Frame, dvec3};
 
 pub const FINGERS: [&str; 4] = ["index", "middle", "ring", "little"];
@@ -41,6 +42,7 @@ impl Bones {
         let foot = [ankle, dvec3(0.13, 0.024, 0.105), dvec3(0.136, 0.024, 0.175)];
         bones.chain("shin", &["foot", "toe"], &foot, DVec3::Y);
         bones.add_helpers();
+        bones.add_attire();
         bones
     }
 
@@ -93,6 +95,18 @@ impl Bones {
             self.add(name, parent, self.frame(parent).moved(0.0, along * self.get(parent).length, 0.0), 0.0);
         }
         self.add("biceps", "upper_arm_twist2", self.frame("upper_arm_twist2"), 0.0);
+    }
+
+    fn add_attire(&mut self) {
+        let mut hang = |parent: &str, name: &str, points: Vec<DVec3>, front: DVec3| {
+            let names: Vec<String> = (1..points.len()).map(|number| format!("{name}{number}")).collect();
+            self.chain(parent, &names.iter().map(String::as_str).collect::<Vec<_>>(), &points, front);
+        };
+        hang("head", "ponytail", attire::ponytail_chain(), dvec3(0.0, -1.0, 1.0));
+        for chain in 0..attire::CHAINS {
+            let (points, out) = attire::skirt_chain(chain);
+            hang("hips", &format!("skirt{}_", chain + 1), points, out);
+        }
     }
 
     fn chain<'a>(&mut self, mut parent: &'a str, names: &[&'a str], points: &[DVec3], front: DVec3) {

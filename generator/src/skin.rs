@@ -49,7 +49,7 @@ pub fn mesh(bones: &Bones) -> Mesh {
 }
 
 /// A skin over every bone, with no vertices yet.
-fn bind(bones: &Bones) -> Skin {
+pub fn bind(bones: &Bones) -> Skin {
     let mut skin = Skin::default();
     skin.joints = (0..bones.0.len()).collect();
     for inverse in bones.0.iter().map(|bone| bone.frame.inverse()) {

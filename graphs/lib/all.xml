@@ -4,6 +4,9 @@
   <include src="half-angle.xml"/>
   <include src="humanoid.xml"/>
   <include src="muscle.xml"/>
+  <include src="outfit.xml"/>
+  <include src="ragdoll.xml"/>
+  <include src="skirt.xml"/>
   <include src="skirt-lift.xml"/>
   <include src="twist.xml"/>
   <include src="volume-keeper.xml"/>

@@ -1,6 +1,6 @@
 //! The frames that a run produced.
 
-use super::{Skeleton, Transform, Value};
+use super::{Collider, Skeleton, Transform, Value};
 
 /// A rig's results at a fixed frame rate. Lengths in poses are in the model's unit.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,4 +34,6 @@ pub struct BakedFrame {
     pub events: Vec<String>,
     /// The names of the active states.
     pub states: Vec<String>,
+    /// The colliders that were on, with the root transform folded in.
+    pub colliders: Vec<Collider>,
 }

@@ -2,6 +2,7 @@
 
 mod bake;
 mod clip;
+mod collider;
 mod humanoid;
 pub(crate) mod matching;
 mod mesh;
@@ -14,6 +15,7 @@ mod value;
 
 pub use bake::{Bake, BakedFrame};
 pub use clip::{Clip, Interpolation, Track, TrackTarget};
+pub use collider::Collider;
 pub use mesh::{Influence, Mesh, MorphTarget, Skin};
 pub use retarget::{Character, Reference, RetargetOptions, Retargeted, retarget};
 #[cfg(feature = "io")]

@@ -97,6 +97,16 @@ pub(crate) const JOINT: Descriptor = Descriptor::new(
 pub(crate) const FUNCTIONS: Descriptor = Descriptor::new("functions", "Functions for the rig's expressions.", &[])
     .text(Attribute::new("text", Kind::Name, "Definitions of the form `fn name(a, b) = …;`."));
 
+pub(crate) const PRESET: Descriptor = Descriptor::new(
+    "preset",
+    "Settings for the `<chain>`s that name it. One with the name of a built-in preset takes its place.",
+    &[&[
+        Attribute::new("name", Kind::Name, "Its name.").required(),
+        Attribute::new("base", Kind::Name, "The preset that gives what it leaves out; else `hair`."),
+    ]],
+)
+.further_attributes("Those of a `<chain>` that say what it is made of.");
+
 pub(crate) const SIDES: Descriptor = Descriptor::new(
     "sides",
     "Teaches mirroring a pair of words that tell left from right in names. Equal words mark a centre name.",
@@ -155,7 +165,7 @@ pub(crate) const MIRROR: Descriptor =
     Descriptor::new("mirror", "What it holds, and a mirrored copy of that for the other side.", &[]);
 
 pub(crate) const ALL: &[Descriptor] =
-    &[RIG, STAGE, INPUT, JOINT, INCLUDE, FUNCTIONS, TEMPLATE, USE, REPEAT, MIRROR, SIDES];
+    &[RIG, STAGE, INPUT, JOINT, INCLUDE, FUNCTIONS, PRESET, TEMPLATE, USE, REPEAT, MIRROR, SIDES];
 
 pub(crate) fn find(name: &str) -> Option<&'static Descriptor> {
     ALL.iter().find(|descriptor| descriptor.name == name)

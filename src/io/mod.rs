@@ -24,6 +24,8 @@ pub use bake_csv::write_csv;
 pub use bake_json::write_json;
 pub use bvh::write_bvh;
 pub use file::{read_bytes, write_whole};
+#[cfg(feature = "tools")]
+pub(crate) use gltf::vrm;
 pub use gltf::write_glb;
 pub use inputs::{InputColumn, InputKind, Inputs};
 pub use joint_map::read_joint_map;

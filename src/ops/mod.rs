@@ -5,6 +5,8 @@ mod host;
 mod ik;
 mod matching;
 mod motion;
+mod physics;
+mod posed;
 mod rig;
 
 pub use host::{Operator, OperatorFrame};
@@ -41,6 +43,10 @@ impl Default for Registry {
             ik::feet::FOOT_IK,
             ik::lean::BALANCE,
             ik::lean::LEAN,
+            physics::dynamics::DYNAMICS,
+            physics::follow_path::FOLLOW_PATH,
+            physics::hit_reaction::HIT_REACTION,
+            physics::knock_down::KNOCK_DOWN,
             rig::value::EXPR,
             rig::curve::CURVE,
             rig::rbf::RBF,

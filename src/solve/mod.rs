@@ -6,6 +6,7 @@ pub(crate) mod ik;
 pub(crate) mod inertia;
 pub(crate) mod network;
 pub(crate) mod pace;
+pub(crate) mod physics;
 pub(crate) mod rbf;
 pub(crate) mod search;
 pub(crate) mod spring;

@@ -149,5 +149,6 @@ fn record(character: &Character) -> BakedFrame {
         values: character.outputs().collect(),
         events: character.events().map(str::to_owned).collect(),
         states: character.states().map(str::to_owned).collect(),
+        colliders: character.colliders().map(|collider| collider.placed(root.translation(), root.rotation())).collect(),
     }
 }

@@ -14,6 +14,7 @@ mod skinning;
 mod surface;
 mod table;
 mod verify;
+mod vrm;
 
 pub use bake::{BakeOptions, Baked, bake};
 pub use controls::Controls;
@@ -31,6 +32,7 @@ pub use skinning::SkinError;
 pub use surface::fit_surfaces;
 pub use table::{TableOutline, outline_table};
 pub use verify::{Deviation, Verdict, VerifyOptions, verify};
+pub use vrm::{ImportedRig, import_vrm};
 
 /// `text` as XML character data or an attribute's value. XML has no way to write a control character.
 fn escaped(text: &str) -> String {

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-fn ask<T: DeserializeOwned>(script: &str, question: &impl Serialize) -> T {
+/// What a script of `tests/oracles` answers.
+pub fn ask<T: DeserializeOwned>(script: &str, question: &impl Serialize) -> T {
     let mut node = Command::new("node")
         .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles").join(script))
         .stdin(Stdio::piped())

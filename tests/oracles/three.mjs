@@ -3,29 +3,8 @@
 // for the rest pose. Out: for each file, {names, poses}, where a pose has each node's world position and, if
 // `surfaces` is set, the centre of each deformed triangle of each node.
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 
-const loaderUrl = pathToFileURL(createRequire(import.meta.url).resolve('three/examples/jsm/loaders/GLTFLoader.js'));
-const { GLTFLoader } = await import(loaderUrl);
-const { MeshoptDecoder } = await import(new URL('../libs/meshopt_decoder.module.js', loaderUrl));
-const THREE = await import(new URL('../../../build/three.module.js', loaderUrl));
-
-const arrayBuffer = (bytes) => new Uint8Array(bytes).buffer;
-
-// Buffers come from the disk and materials are left out, so that nothing needs a browser or is fetched.
-function withoutBrowser(file, parser) {
-  const loadEmbedded = parser.loadBuffer.bind(parser);
-  parser.loadBuffer = async (index) => {
-    const { uri } = parser.json.buffers[index];
-    if (uri === undefined) return loadEmbedded(index);
-    if (uri.startsWith('data:')) return arrayBuffer(Buffer.from(uri.split(',')[1], 'base64'));
-    return arrayBuffer(readFileSync(join(dirname(file), decodeURIComponent(uri))));
-  };
-  parser.loadMaterial = async () => new THREE.MeshBasicMaterial();
-  return { name: 'without_browser' };
-}
+import { THREE, load } from './loading.mjs';
 
 function triangleCentres(mesh) {
   const { index, attributes } = mesh.geometry;
@@ -60,13 +39,9 @@ function normalizeByteKeys({ animations = [], accessors }, clips) {
 }
 
 async function pose({ file, samples, surfaces }) {
-  const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).register((parser) => withoutBrowser(file, parser));
-  const { parser, animations } = await loader.parseAsync(arrayBuffer(readFileSync(file)), '');
+  const { parser, animations, nodes, world } = await load(file);
   normalizeByteKeys(parser.json, animations);
-  const nodes = await parser.getDependencies('node');
   const isNode = new Set(nodes);
-  const world = new THREE.Group();
-  nodes.filter((node) => !isNode.has(node.parent)).forEach((node) => world.add(node));
   const mixer = new THREE.AnimationMixer(world);
 
   const poses = samples.map(([clip, time]) => {

@@ -149,17 +149,21 @@ fn quarter_turns(random: &mut Random) -> Quat {
 fn every_operator_mirrors() {
     // The goals of motion matching are in the world, which a mirror leaves as it is.
     for descriptor in Registry::default().descriptors().filter(|descriptor| descriptor.name != "motion-matching") {
-        let mut body = descriptor.example.to_owned();
+        // So are wind and impulses. Chains that these wild poses drive into colliders are chaotic, so they start afresh.
+        let mut body = descriptor.example.replace(r#"wind="2 0 1""#, r#"reset="time gt 0.12""#);
+        body = body.replace(r#"impulse="2 0 0""#, r#"impulse="0 2 0""#);
+        body = body.lines().filter(|line| !line.contains("<link ")).collect::<Vec<_>>().join("\n");
         for name in LIMB.into_iter().chain(["bulge"]) {
             for before in ['"', ':'] {
                 body = body.replace(&format!("{before}{name}\""), &format!("{before}{name}.L\""));
             }
         }
+        body = body.replace(r#"role="hand.L""#, r#"role="hand""#);
         let example = document(descriptor.example);
         let id = example.root().children().find(|e| e.name() == descriptor.name).and_then(|e| e.attribute("id"));
-        for port in
-            descriptor.outputs.iter().map(|port| port.name).filter(|port| *port != "NAME" || !descriptor.gives_pose())
-        {
+        // A place in the world is reflected, not equal.
+        let ports = descriptor.outputs.iter().filter(|port| !port.help.contains("in world space"));
+        for port in ports.map(|port| port.name).filter(|port| *port != "NAME" || !descriptor.gives_pose()) {
             let suffix = if port == "NAME" { String::new() } else { format!(".{port}") };
             // A mirror renames an output that is called `left`, so the name has no word for a side.
             body += &format!(r#"<output name="port{port}" value="{}{suffix}"/>"#, id.unwrap());

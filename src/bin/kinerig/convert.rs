@@ -10,9 +10,9 @@ use super::paths::{folder_of, move_paths};
 use super::session::{Report, Session};
 use super::subject::{RigArgs, Subject, bind};
 
-/// Rewrite a rig, keeping its comments and order
+/// Rewrite a rig, keeping its comments and order, or import a VRM's
 ///
-/// With `--model`, each <constraint-surface> that has no <from> is filled in from the nearest skin.
+/// A VRM gives its spring bones, colliders and node constraints. With `--model`, each <constraint-surface> that has no <from> is filled in from the nearest skin.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

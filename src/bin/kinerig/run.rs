@@ -58,12 +58,16 @@ struct PictureArgs {
     /// Show only this moment [default: all of a GIF; a sheet of moments in a PNG]
     #[arg(long, value_name = "SECONDS", value_parser = flags::seconds)]
     time: Option<f64>,
+    /// Outline the colliders, and the bones between helper joints
+    #[arg(long)]
+    colliders: bool,
 }
 
 impl PictureArgs {
     fn options(&self, ground: Option<Terrain>) -> PictureOptions {
         let mut options = PictureOptions::on(ground);
         (options.width, options.height) = self.size.unwrap_or((options.width, options.height));
+        options.colliders = self.colliders;
         let view = &mut options.view;
         (view.yaw, view.pitch) = (self.yaw.unwrap_or(view.yaw), self.pitch.unwrap_or(view.pitch));
         (view.joints, view.margin, options.time) = (self.focus.clone(), self.margin, self.time);

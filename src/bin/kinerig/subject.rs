@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig::anim::{Clip, Reference, RetargetOptions, retarget};
 use kinerig::io::{Model, Terrain, read_joint_map};
-use kinerig::tools::{BakeOptions, Controls};
+use kinerig::tools::{BakeOptions, Controls, import_vrm};
 use kinerig::{Diagnostic, Document, InputKind, Result, Rig};
 
 use super::flags::{self, LengthUnit};
@@ -13,9 +13,9 @@ use super::session::{Session, counted, is_model_path};
 
 #[derive(clap::Args)]
 pub struct RigArgs {
-    /// The rig's XML file, or a GLB that embeds one
+    /// The rig's XML file, or a GLB that embeds one, or a VRM
     pub rig: PathBuf,
-    /// The character: glTF, GLB, VRM, FBX or BVH [default: RIG, if that is a GLB]
+    /// The character: glTF, GLB, VRM, FBX or BVH [default: RIG, if that is a model]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
     /// The unit of the model's lengths [default: what the file says; for BVH, a guess]
@@ -55,6 +55,12 @@ impl RigArgs {
 }
 
 pub fn embedded_rig(model: &Model, path: &Path, session: &Session) -> Result<Document> {
+    if model.rig.is_none()
+        && let Some(imported) = import_vrm(&path.display().to_string(), model)?
+    {
+        session.warn(&imported.warnings);
+        return Ok(imported.document);
+    }
     let text = model.rig.as_deref().ok_or_else(|| {
         Diagnostic::error("a rig is expected here, and this model embeds none")
             .in_file(path.display())

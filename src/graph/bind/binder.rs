@@ -150,6 +150,7 @@ pub(super) struct Tables {
     pub states: Vec<(usize, (u32, Vec<String>))>,
     pub stages: Vec<Stage>,
     pub seeded: Vec<(u64, u32)>,
+    pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
 }
 
 pub(super) struct Binder<'a> {
@@ -219,6 +220,7 @@ impl<'a> Binder<'a> {
                 events: vec![],
                 stages,
                 seeded: vec![],
+                probes: vec![],
             }),
             outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect()),
             is_sound: RefCell::new(vec![false; count]),

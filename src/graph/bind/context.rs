@@ -1,5 +1,6 @@
 //! What an operator is given while it binds. [`super::wires`] adds its ports, and [`super::pose`] its joints.
 
+use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -34,7 +35,8 @@ pub(super) struct PassDraft {
 pub(crate) struct State {
     /// What the last frame kept.
     pub wire: Wire,
-    pub(super) offset: u32,
+    /// In the character's data.
+    pub offset: u32,
 }
 
 /// It dereferences to the [`Emitter`] of its pass, so kernels can be called on it.
@@ -97,6 +99,24 @@ impl Context<'_> {
     /// The frame's time step in seconds, never negative.
     pub fn dt(&self) -> Float {
         Float::at(self.clock(false).row)
+    }
+
+    /// The character's level of detail.
+    pub fn lod(&self) -> Float {
+        let offset = self.binder.tables.borrow().fixed.dt + 2;
+        Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
+    }
+
+    /// The `<preset>`s of the rig.
+    pub fn presets(&self) -> &[Item<'_>] {
+        &self.binder.outline.presets
+    }
+
+    /// Leaves something with which tools can read the operator's state.
+    pub fn probe(&self, probe: impl Any + Send + Sync) {
+        if self.declaring.is_none() {
+            self.binder.tables.borrow_mut().probes.push(Box::new(probe));
+        }
     }
 
     /// Snapshots and reloads find the state by the operator's label and by `name`.

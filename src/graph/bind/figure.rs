@@ -31,7 +31,7 @@ pub(super) struct Bone {
     pub is_declared: bool,
     /// That of a joint declared `mirrored`.
     reflection: Option<Space>,
-    children: Vec<usize>,
+    pub children: Vec<usize>,
     direction: OnceCell<Option<V3<f32>>>,
 }
 
@@ -96,16 +96,29 @@ impl<'a> Figure<'a> {
         (self.bones[joint].model_matrix, self.bones[joint].model_rotation) = (matrix, rotation);
     }
 
-    /// The one joint of this name. `place` is the attribute that names it.
+    /// The one joint of this name or path. `place` is the attribute that names it.
     pub fn find(&self, name: &str, place: &Text, read: &Reader<'_>) -> Option<usize> {
         match self.joints_by_name.get(name).map(Vec::as_slice) {
             Some(&[joint]) => return Some(joint),
             Some(several) => {
                 let error = place.error(format!("{} joints are named `{name}`", several.len()));
                 let paths = several.iter().take(8).map(|&joint| format!("one is `{}`", self.host.path(joint)));
-                read.report(paths.fold(error, Diagnostic::with_note).with_help("rename all but one in the model"));
+                read.report(
+                    paths
+                        .fold(error, Diagnostic::with_note)
+                        .with_help("rename all but one in the model, or give the whole path"),
+                );
             }
             None => {
+                let has_path =
+                    |&joint: &usize| name.ends_with(&self.bones[joint].joint.name) && self.host.path(joint) == name;
+                if let [joint] = (0..self.host.joints().len())
+                    .filter(|_| name.contains('/'))
+                    .filter(has_path)
+                    .collect::<Vec<_>>()[..]
+                {
+                    return Some(joint);
+                }
                 let names = self.bones.iter().map(|bone| bone.joint.name.as_str()).filter(|_| read.is_listening());
                 read.report(place.error(format!("no joint named `{name}`")).suggesting(name, "the skeleton", names));
             }

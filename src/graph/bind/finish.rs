@@ -46,8 +46,19 @@ impl Binder<'_> {
         warnings: Vec<Diagnostic>,
     ) -> Result<Program> {
         let (skeleton, operators) = (self.figure.skeleton()?, self.describe(plans, order));
-        let Tables { mut layout, fixed, inputs, outputs, events, mut stages, seeded, played_curves, states, .. } =
-            self.tables.into_inner();
+        let Tables {
+            mut layout,
+            fixed,
+            inputs,
+            outputs,
+            events,
+            mut stages,
+            seeded,
+            played_curves,
+            states,
+            probes,
+            ..
+        } = self.tables.into_inner();
         let (bones, host_joints) = (&self.figure.bones, self.figure.host.joints().len());
 
         let driven = || self.driven.keys().filter_map(|channel| channel.place());
@@ -87,7 +98,7 @@ impl Binder<'_> {
             best_set: InstructionSet::best(),
             room: harvest.room,
             stock: harvest.stock,
-            probes: harvest.probes,
+            probes: harvest.probes.into_iter().chain(probes).collect(),
             states: in_file_order(states),
             triggers: inputs
                 .iter()

@@ -20,7 +20,7 @@ mod tree_ports;
 mod wires;
 mod world;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, State};
 pub(crate) use figure::JointId;
 pub(crate) use grower::Grower;
 pub use options::{Axis, BindOptions, Conventions};

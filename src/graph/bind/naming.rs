@@ -44,6 +44,15 @@ impl Context<'_> {
         JointId(joint.0.and_then(|joint| self.binder.figure.parent(joint)))
     }
 
+    /// In the model's order, and then in the rig's.
+    pub fn children(&self, joint: JointId) -> impl Iterator<Item = JointId> {
+        joint
+            .0
+            .into_iter()
+            .flat_map(|joint| &self.binder.figure.bones[joint].children)
+            .map(|&child| JointId(Some(child)))
+    }
+
     pub fn is_compensated(&self, joint: JointId) -> bool {
         joint.0.is_some_and(|joint| self.binder.figure.bones[joint].joint.compensated)
     }

@@ -43,6 +43,7 @@ impl<'a> StageOutline<'a> {
 pub(super) struct Outline<'a> {
     pub inputs: Vec<Item<'a>>,
     pub joints: Vec<Item<'a>>,
+    pub presets: Vec<Item<'a>>,
     pub functions: Vec<&'a Element>,
     pub stages: Vec<StageOutline<'a>>,
     pub operators: Vec<Operator<'a>>,
@@ -87,6 +88,7 @@ impl<'a> Outline<'a> {
                 match name {
                     "input" => self.inputs.push(Item { element, descriptor }),
                     "joint" => self.joints.push(Item { element, descriptor }),
+                    "preset" => self.presets.push(Item { element, descriptor }),
                     "functions" => self.functions.push(element),
                     "sides" if parent.name() == "rig" => {}
                     _ => report.push(element.error(format!("`<{name}>` belongs directly inside `<rig>`"))),

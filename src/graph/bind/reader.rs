@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use crate::anim::{Type, Value};
 use crate::diagnostic::{Report, Span};
 use crate::expr::{Binding, Compiler, Library, Name, Parsed, Scope};
-use crate::graph::source::{Element, Text};
+use crate::graph::source::{Element, Text, check_attributes};
 use crate::graph::structure::COMMON;
 use crate::graph::{Attribute, AttributeKind, Descriptor, Unit};
 use crate::math::{Q, V3};
@@ -102,6 +102,13 @@ impl<'a> Reader<'a> {
             diagnostic.notes.push(format!("in `{label}` at {span}"));
         }
         self.report.borrow_mut().push(diagnostic);
+    }
+
+    /// Reports the attributes that an element has beyond its descriptor's.
+    pub fn check(&self, item: Item<'_>) {
+        if !self.is_muted.get() {
+            check_attributes(item.element, item.descriptor, &[], &mut self.report.borrow_mut());
+        }
     }
 
     /// Whether a message would be shown, and so is worth a search for the likely fix.

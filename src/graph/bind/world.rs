@@ -4,6 +4,7 @@ use super::schedule::Channel;
 use super::{Context, JointId};
 use crate::anim::Transform;
 use crate::graph::code::{Float, Hit, Matrix, Quat, Slot, Vec3, algebra, cast};
+use crate::math::{Affine, Q};
 
 impl Context<'_> {
     fn root_channel(&self, channel: Channel) -> u32 {
@@ -26,6 +27,12 @@ impl Context<'_> {
         self.seen(None).map_or_else(|| self.root(), reflected)
     }
 
+    /// From model space as the operator sees it to the host's.
+    pub fn model_to_host(&self) -> Affine<f32> {
+        let to_host = self.binder.figure.from_host.inverse().lengths();
+        self.seen(None).map_or(to_host, |model| to_host * model.inverse().lengths())
+    }
+
     /// A point of the world in model space.
     pub fn world_to_model(&self, point: Vec3) -> Vec3 {
         let point = algebra::inverse_point(self, self.root(), point);
@@ -36,6 +43,12 @@ impl Context<'_> {
     pub fn world_to_model_rotation(&self, joint: JointId, rotation: Quat) -> Quat {
         let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
         self.seen(None).zip(self.seen(joint.0)).map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
+    }
+
+    /// Axes of the world in model space, for something that is the same in a mirror.
+    pub fn world_to_model_axes(&self, rotation: Quat) -> Quat {
+        let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
+        self.seen(None).map_or(rotation, |model| algebra::sandwich(self, model.rotation, rotation, Q::IDENTITY))
     }
 
     /// What rays meet that go down from points of the world, by a length each. The host gets them in one call.

@@ -102,7 +102,7 @@ impl Program {
         character.non_finite += u64::from(!dt.is_finite());
         let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
         character.time += f64::from(dt);
-        let clock = [dt, (character.time as f32).min(f32::MAX)];
+        let clock = [dt, (character.time as f32).min(f32::MAX), character.lod as f32];
 
         if pose.is_empty() {
             self.restart(0..10 * self.host_joints as u32, &mut character.data);
@@ -120,7 +120,7 @@ impl Program {
             let values = [data[self.inputs[input].offset as usize], data[offset as usize]];
             data[offset as usize..][..2].copy_from_slice(&values);
         }
-        data[fixed.dt as usize..][..2].copy_from_slice(&clock);
+        data[fixed.dt as usize..][..3].copy_from_slice(&clock);
         data[fixed.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
     }
 

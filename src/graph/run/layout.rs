@@ -59,7 +59,7 @@ pub(crate) struct Fixed {
     pub morphs: u32,
     /// The morph weights that the host set.
     pub host_morphs: u32,
-    /// The time step, and after it the time.
+    /// The time step, and after it the time and the level of detail.
     pub dt: u32,
     pub root: u32,
     pub root_motion: u32,
@@ -82,7 +82,7 @@ impl Fixed {
         Self {
             morphs: add_morphs("morph"),
             host_morphs: add_morphs("host morph"),
-            dt: layout.add("clock", &[0.0, 0.0]),
+            dt: layout.add("clock", &[0.0; 3]),
             root: layout.add("root", &Transform::IDENTITY.0),
             root_motion: layout.add("root motion", &Transform::IDENTITY.0),
             root_left: layout.add("root left", &[&Transform::IDENTITY.0[..7], &[0.0; 7]].concat()),

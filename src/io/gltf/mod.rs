@@ -12,6 +12,8 @@ mod meshes;
 mod meshopt;
 mod nodes;
 mod resources;
+#[cfg(feature = "tools")]
+pub(crate) mod vrm;
 mod write;
 
 use std::fmt;

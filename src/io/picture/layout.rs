@@ -35,6 +35,7 @@ pub(super) struct Layout<'a> {
     floor: f32,
     terrain: Option<&'a Terrain>,
     size: f32,
+    shows_colliders: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -59,7 +60,16 @@ impl<'a> Layout<'a> {
             windows.push(Window { view, shot, top, width, height });
         }
         let (floor, size) = (survey.floor, survey.size);
-        Ok(Self { subjects, windows, start, duration, floor, terrain: options.ground.as_ref(), size })
+        Ok(Self {
+            subjects,
+            windows,
+            start,
+            duration,
+            floor,
+            terrain: options.ground.as_ref(),
+            size,
+            shows_colliders: options.colliders,
+        })
     }
 
     /// The number of frames in the longest bake.
@@ -75,7 +85,10 @@ impl<'a> Layout<'a> {
         let mut canvas = Canvas::new(pitch * self.subjects.len() - GUTTER, main.height);
         let label_height = label_height(main.height);
         for (index, subject) in self.subjects.iter().enumerate() {
-            let shape = subject.shape(time);
+            let mut shape = subject.shape(time);
+            if self.shows_colliders {
+                shape.wires = subject.wires(time, 0.3 * self.size);
+            }
             let ground = Ground::new(&shape, self.floor, self.terrain, self.size);
             // The close-ups of a pair of panels meet in the middle, where they are easy to compare.
             let (main_left, close_up_left) = if index % 2 == 0 { (0, main.width + RULE) } else { (beside, 0) };

@@ -13,6 +13,7 @@ mod raster;
 mod relief;
 mod shade;
 mod subject;
+mod wires;
 
 use std::path::Path;
 
@@ -75,11 +76,21 @@ pub struct PictureOptions {
     pub time: Option<f64>,
     /// The ground to draw. Default none, which draws a level one in the main view.
     pub ground: Option<Terrain>,
+    /// Whether to outline the colliders, and the bones between helper joints. Default false.
+    pub colliders: bool,
 }
 
 impl Default for PictureOptions {
     fn default() -> Self {
-        Self { width: 480, height: 480, view: View::default(), close_ups: Vec::new(), time: None, ground: None }
+        Self {
+            width: 480,
+            height: 480,
+            view: View::default(),
+            close_ups: Vec::new(),
+            time: None,
+            ground: None,
+            colliders: false,
+        }
     }
 }
 

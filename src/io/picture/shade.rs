@@ -10,6 +10,7 @@ use super::subject::Shape;
 
 // sRGB, from 0 to 1.
 const MARK: Vec3 = Vec3::new(1.0, 0.1, 0.55);
+const COLLIDER: Vec3 = Vec3::new(0.0, 0.75, 0.3);
 
 /// Draws `shape`, over plain sky if there is no `ground`.
 pub(super) fn render(shape: &Shape, ground: Option<&Ground>, camera: &Camera, width: usize, height: usize) -> Canvas {
@@ -26,6 +27,15 @@ pub(super) fn render(shape: &Shape, ground: Option<&Ground>, camera: &Camera, wi
         canvas.pixels.extend(row.iter().enumerate().map(resolve));
     }
     let radius = (height as f32 / 320.0).max(2.0);
+    for (wires, color) in shape.wires.iter().zip([COLLIDER, MARK]) {
+        for line in wires.iter().map(|line| line.map(|end| camera.project(end))).filter(|[a, b]| a.z.min(b.z) > 0.0) {
+            let middle = line[0].midpoint(line[1]);
+            let nearest =
+                samples.get(middle.y as usize * width + middle.x as usize).map_or(0.0, |pixel| pixel.nearness.x);
+            // What is behind a surface is drawn thinner.
+            canvas.stroke(&[line.map(Vec3::truncate)], radius * if nearest > middle.z { 0.05 } else { 0.35 }, color);
+        }
+    }
     for mark in shape.marks.iter().map(|&mark| camera.project(mark).truncate()) {
         canvas.stroke(&[[mark, mark]], radius + 0.7, Vec3::ONE);
         canvas.stroke(&[[mark, mark]], radius, MARK);

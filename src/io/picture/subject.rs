@@ -1,10 +1,12 @@
 //! A panel's shape at any time, in metres.
 
+use std::collections::BTreeSet;
+
 use glam::{Affine3A, Vec3};
 
-use super::Panel;
 use super::bones::Bones;
-use crate::anim::{BakedFrame, Mesh};
+use super::{Panel, wires};
+use crate::anim::{Bake, BakedFrame, Mesh};
 use crate::{Diagnostic, Transform};
 
 /// Linear RGB of a mesh without colours.
@@ -20,6 +22,8 @@ pub(super) struct Shape {
     pub triangles: Vec<[u32; 3]>,
     /// Where the helper joints are.
     pub marks: Vec<Vec3>,
+    /// The outlines of colliders, and the bones between helper joints.
+    pub wires: [Vec<[Vec3; 2]>; 2],
 }
 
 impl Shape {
@@ -49,6 +53,7 @@ pub(super) struct Subject<'a> {
     bones: Option<Bones>,
     /// The joints that carry what is drawn.
     pub carriers: Vec<usize>,
+    marked: Vec<usize>,
 }
 
 impl<'a> Subject<'a> {
@@ -78,7 +83,8 @@ impl<'a> Subject<'a> {
         }
         carriers.sort_unstable();
         carriers.dedup();
-        Ok(Self { panel, meshes, bones, carriers })
+        let marked = marked(bake, if meshes.is_empty() { &[] } else { &carriers });
+        Ok(Self { panel, meshes, bones, carriers, marked })
     }
 
     /// The time of the last frame, in seconds.
@@ -113,16 +119,49 @@ impl<'a> Subject<'a> {
         self.panel.bake.skeleton.model_matrices(&pose).into_iter().map(|matrix| to_metres * matrix).collect()
     }
 
+    /// For [`Shape::wires`]. `reach` is how much of a plane to show, in metres.
+    pub fn wires(&self, time: f64, reach: f32) -> [Vec<[Vec3; 2]>; 2] {
+        let (Panel { model, bake, .. }, (from, to, t)) = (self.panel, self.between(time));
+        let [mut outlines, later] = [from, to].map(|frame| {
+            let mut lines = Vec::new();
+            frame.colliders.iter().for_each(|collider| wires::outline(collider, reach / model.unit, &mut lines));
+            lines
+        });
+        let later = if later.len() == outlines.len() { later } else { outlines.clone() };
+        outlines
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(later.as_flattened())
+            .for_each(|(a, b)| *a = a.lerp(*b, t) * model.unit);
+        let (matrices, joints) = (self.matrices(time), bake.skeleton.joints());
+        let bone = |&joint: &usize| {
+            let parent = joints.get(joint)?.parent.filter(|parent| bake.helpers.contains(parent))?;
+            Some([parent, joint].map(|joint| matrices[joint].translation.into()))
+        };
+        [outlines, bake.helpers.iter().filter_map(bone).collect()]
+    }
+
     pub fn shape(&self, time: f64) -> Shape {
         let (from, to, t) = self.between(time);
         let morphs: Vec<f32> = from.morphs.iter().zip(&to.morphs).map(|(a, b)| a + (b - a) * t).collect();
         let matrices = self.matrices(time);
-        let helpers = self.panel.bake.helpers.iter().filter_map(|&joint| matrices.get(joint));
+        let helpers = self.marked.iter().map(|&joint| matrices[joint]);
         let mut shape = Shape { marks: helpers.map(|matrix| matrix.translation.into()).collect(), ..Shape::default() };
         self.meshes.iter().for_each(|mesh| shape.add_mesh(mesh, &matrices, &morphs));
         self.bones.iter().for_each(|bones| bones.add_to(&mut shape, &matrices));
         shape
     }
+}
+
+/// The helper joints, less the chains of them that move a mesh. Those show for themselves, and dots would hide them.
+fn marked(bake: &Bake, skinned: &[usize]) -> Vec<usize> {
+    let joints = bake.skeleton.joints();
+    let mut marked: BTreeSet<usize> = bake.helpers.iter().copied().filter(|&joint| joint < joints.len()).collect();
+    let is_chained = |parent: &usize| marked.contains(parent) && skinned.binary_search(parent).is_ok();
+    let links: Vec<_> =
+        marked.iter().filter_map(|&joint| Some([joints[joint].parent.filter(is_chained)?, joint])).collect();
+    links.as_flattened().iter().for_each(|joint| _ = marked.remove(joint));
+    marked.into_iter().collect()
 }
 
 fn fits(mesh: &Mesh, joints: usize) -> bool {

@@ -1,7 +1,6 @@
 //! Feet on the ground, and the hips over them.
 
 use super::leg::{LEG, Leg, PaceSlots, Settings, as_float};
-use super::posed::{Posed, shift, turn};
 use super::terrain::{PlaneSlots, RANGE, Terrain, floor_of, normal_of, smoothed, tilt_to};
 use super::{STRENGTH, Spring, share, times};
 use crate::anim::Type;
@@ -9,6 +8,7 @@ use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Bool, Float, Matrix, Quat, Typed, Vec3, algebra, kernel, record};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
 use crate::math::{Affine, Q, V3};
+use crate::ops::posed::{Posed, shift, turn};
 use crate::solve::ik::hips::{Hips, Lift};
 use crate::solve::ik::{level, upward};
 

@@ -1,12 +1,12 @@
 //! Where a limb's tip should go: a place in the world, another joint, or where it was before an earlier stage.
 
 use super::limb::Line;
-use super::posed::{Posed, turn};
 use super::share;
 use crate::anim::Type;
 use crate::graph::bind::{Context, Item, JointId};
 use crate::graph::code::{Float, Quat, Vec3, algebra};
 use crate::graph::{Attribute, AttributeKind as Kind, Unit};
+use crate::ops::posed::{Posed, turn};
 
 pub(super) const ENDS: &[Attribute] = &[
     Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),

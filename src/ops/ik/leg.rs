@@ -2,7 +2,6 @@
 
 use super::Spring;
 use super::limb::{LimbSlots, Line, bent};
-use super::posed::{Posed, lineage, turn};
 use super::terrain::{PlaneSlots, Terrain};
 use super::two_bone::limb;
 use crate::anim::Type;
@@ -10,6 +9,7 @@ use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Bool, Float, Matrix, Quat, Vec3, algebra, kernel, record};
 use crate::graph::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use crate::math::Q;
+use crate::ops::posed::{Posed, lineage, turn};
 use crate::solve::ik::contact::{Contact, Lock, Pace};
 use crate::solve::ik::foothold::{Foothold, Stride};
 use crate::solve::ik::two_bone::softened;

@@ -1,9 +1,9 @@
 //! A line of joints as the solvers see it: bones of fixed length, in the space of its root's parent.
 
-use super::posed::Posed;
 use crate::graph::bind::{Context, JointId, View};
 use crate::graph::code::{Float, Quat, Vec3, algebra, kernel, record};
 use crate::math::{Q, V3};
+use crate::ops::posed::Posed;
 use crate::solve::ik::two_bone::{Bend, Limb};
 
 record! {

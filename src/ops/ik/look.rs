@@ -2,7 +2,6 @@
 
 use super::goal::{self, TARGET};
 use super::group::{self, CHOICE, Group, SWITCH};
-use super::posed::lineage;
 use super::spine::{self, Bone, HOLD, Spine};
 use super::{STRENGTH, Spring, share, times};
 use crate::anim::Type;
@@ -10,6 +9,7 @@ use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Bool, Float, Quat, Vec3, algebra, kernel, record};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
 use crate::math::{Q, V3};
+use crate::ops::posed::lineage;
 use crate::solve::ik::at_most;
 use crate::solve::ik::gaze::{self, Easing, Shoulder};
 

@@ -8,7 +8,6 @@ pub(super) mod lean;
 mod leg;
 mod limb;
 pub(super) mod look;
-mod posed;
 mod spine;
 mod terrain;
 pub(super) mod two_bone;
@@ -19,7 +18,7 @@ use crate::graph::bind::{Context, Item};
 use crate::graph::code::{Float, Vec3, kernel, record};
 use crate::solve::spring::Follower;
 
-const STRENGTH: &[Attribute] = &[
+pub(super) const STRENGTH: &[Attribute] = &[
     Attribute::port("weight", Type::Float, "Blends from what lower layers left, within 0…1.").or("1"),
     super::rig::neutral::LAYER,
 ];
@@ -34,6 +33,6 @@ kernel! {
 }
 
 /// A port that is a share.
-fn share(cx: &Context<'_>, item: Item<'_>, port: &str) -> Float {
+pub(super) fn share(cx: &Context<'_>, item: Item<'_>, port: &str) -> Float {
     saturated(cx, cx.port(item, port))
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::posed::{Posed, lineage, turn};
 use super::share;
 use crate::anim::Type;
 use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Float, Quat, algebra};
 use crate::graph::{Attribute, AttributeKind as Kind, Descriptor};
+use crate::ops::posed::{Posed, lineage, turn};
 
 pub(super) const BONE: &[Attribute] = &[
     Attribute::new("joint", Kind::Joint, "The joint.").required(),

@@ -2,13 +2,13 @@
 
 use super::goal::{self, ENDS, Goal, HOLD, TARGET};
 use super::limb::{BendSlots, LimbSlots, Line, bent};
-use super::posed::{Posed, lineage, shift, turn};
 use super::{STRENGTH, share, times};
 use crate::anim::Type;
 use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Bool, Float, Quat, Vec3, algebra, kernel, record};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
 use crate::math::Q;
+use crate::ops::posed::{Posed, lineage, shift, turn};
 use crate::solve::ik::swivel::{NEAR, Swivel};
 use crate::solve::ik::two_bone::{softened, towards_pole};
 

@@ -1,0 +1,146 @@
+//! A flinch: an impulse turns the joints above it, and springs take them back to the animation.
+
+use std::f32::consts::TAU;
+
+use super::surroundings::{self, turned_to_model};
+use crate::anim::Type;
+use crate::graph::bind::{Context, Item, JointId, View};
+use crate::graph::code::{Bool, Float, Quat, Vec3, algebra, kernel, record};
+use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
+use crate::math::{Q, V3};
+use crate::ops::ik::{STRENGTH, share};
+use crate::ops::posed::{Posed, lineage, turn};
+use crate::solve::ik::at_most;
+use crate::solve::physics::oscillator::Decay;
+
+pub(in crate::ops) const HIT_REACTION: Builtin = (
+    &Descriptor::new(
+        "hit-reaction",
+        "Gives a point of the body a velocity, by turning the joints from `root` to there as little as will do. Each \
+         joint then swings back into the animation. The bones of other hits that hang below lag behind.",
+        &[
+            &[
+                Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),
+                Attribute::port("frequency", Type::Float, "How fast the joints swing back, in hertz.").or("2"),
+                Attribute::port("damping-ratio", Type::Float, "At 1 they do not overshoot, and at 0 never rest.")
+                    .or("0.6"),
+                Attribute::port("max-angle", Type::Float, "A joint turns less than this.")
+                    .or("40deg")
+                    .unit(Unit::Angle),
+                Attribute::port(
+                    "lag",
+                    Type::Float,
+                    "The share of their parent's turn that bones below a hit stay behind by.",
+                )
+                .or("0.6"),
+            ],
+            STRENGTH,
+        ],
+    )
+    .children(&[Descriptor::new(
+        "hit",
+        "A place that can be hit.",
+        &[&[
+            Attribute::new("joint", Kind::Joint, "`root`, or a joint below it.").required(),
+            Attribute::port("offset", Type::Vec3, "The place, in that joint's axes.").or("0 0 0").unit(Unit::Length),
+            Attribute::port("when", Type::Bool, "It is hit in each frame that has this true, so use a trigger.")
+                .required(),
+            Attribute::port("impulse", Type::Vec3, "The velocity that it gets, in world space.").required(),
+        ]],
+    )])
+    .outputs(&[Output::new("angle", Type::Float, "The most that any joint is turned.").unit(Unit::Angle)])
+    .example(
+        r#"<source-rotate id="wrist" joint="hand" read="input"/>
+<hit-reaction id="flinch" root="arm">
+  <hit joint="hand" offset="0 8cm 0" when="wrist.angle gt 2.5rad" impulse="0 0 -3"/>
+  <hit joint="forearm" when="wrist.angle lt 1.5rad" impulse="2 0 0"/>
+</hit-reaction>"#,
+    ),
+    hit_reaction,
+);
+
+/// A joint's rotation vector and its velocity, in its parent's axes.
+#[derive(Clone, Copy)]
+struct Swing<R> {
+    offset: V3<R>,
+    velocity: V3<R>,
+}
+
+record! {
+    struct SwingSlots for Swing { offset: Vec3, velocity: Vec3 }
+    struct DecaySlots for Decay { offset: (Float, Float), velocity: (Float, Float) }
+}
+
+kernel! {
+    fn decay(frequency: Float, ratio: Float, dt: Float) -> DecaySlots { Decay::new(frequency * TAU, ratio, dt) }
+    /// Adds a joint's lever to the symmetric matrix that takes a force at the point to its velocity.
+    fn with_lever(sum: (Vec3, Vec3), point: Vec3, joint: Vec3) -> (Vec3, Vec3) {
+        let r = point - joint;
+        (sum.0 + V3::splat(V3::ONE) * r.dot(r) - r.times(r), sum.1 - V3::new(r.y * r.z, r.z * r.x, r.x * r.y))
+    }
+    /// By damped least squares, since a straight limb cannot give way along itself.
+    fn force(sum: (Vec3, Vec3), velocity: Vec3, is_hit: Bool) -> Vec3 {
+        let (d, o) = (sum.0 + V3::splat(V3::ONE) * ((sum.0.x + sum.0.y + sum.0.z) * 0.01 + 1e-8), sum.1);
+        let (x, y, z) = (V3::new(d.x, o.z, o.y), V3::new(o.z, d.y, o.x), V3::new(o.y, o.x, d.z));
+        let force = crate::math::Affine { x, y, z, origin: x }.inverse_vector(velocity);
+        V3::select(is_hit & force.dot(force).finite(), force, V3::splat(V3::ZERO))
+    }
+    fn with_torque(sum: Vec3, point: Vec3, joint: Vec3, force: Vec3) -> Vec3 { sum + (point - joint).cross(force) }
+    fn lagging(sum: Vec3, above: Vec3, lag: Float) -> Vec3 { sum - above * lag.between(L::splat(0.0), L::splat(1.0)) }
+    fn swung(last: SwingSlots, decay: DecaySlots, parent: Quat, kick: Vec3) -> SwingSlots {
+        let (offset, velocity) = decay.applied(last.offset, last.velocity);
+        let velocity = velocity + parent.conjugate().rotate(kick);
+        Swing { offset: at_most(offset, L::splat(10.0)), velocity: at_most(velocity, L::splat(200.0)) }
+    }
+    /// The angle nears its limit smoothly.
+    fn flinched(local: Quat, offset: Vec3, most: Float, widest: Float) -> (Quat, Float) {
+        let (angle, most) = (offset.length(), most.between(L::splat(1e-9), L::splat(3.0)));
+        let share = most / (most * most + angle * angle).root();
+        (Q::from_expmap(offset * share) * local, widest.greater(angle * share))
+    }
+}
+
+fn hit_reaction(cx: &Context<'_>, item: Item<'_>) {
+    let root = cx.joint(item, "root");
+    let path = |hit: Item<'_>| match cx.joint(hit, "joint") {
+        joint if joint == root => vec![root],
+        joint => lineage(cx, hit, "joint", root, joint).unwrap_or_else(|| vec![root]),
+    };
+    let paths: Vec<Vec<JointId>> = item.children("hit").map(path).collect();
+    if paths.is_empty() {
+        cx.read.report(item.element.error("`<hit-reaction>` needs a `<hit>`"));
+    }
+    let mut seen = std::collections::HashSet::new();
+    let joints: Vec<JointId> = paths.iter().flatten().copied().filter(|&joint| seen.insert(joint)).collect();
+    let (posed, lag) = (Posed::new(cx, joints.clone()), cx.port(item, "lag"));
+    let size = surroundings::size(cx, cx.parent(root), posed.matrix(cx.parent(root)));
+
+    let mut kicks: Vec<Vec3> = vec![cx.zero(); joints.len()];
+    for (hit, path) in item.children("hit").zip(&paths) {
+        let point = algebra::point(cx, posed.matrix(path[path.len() - 1]), cx.port(hit, "offset"));
+        let levers =
+            path.iter().fold((cx.zero(), cx.zero()), |sum, &joint| with_lever(cx, sum, point, posed.position(joint)));
+        let velocity = turned_to_model(cx, cx.model_to_world(), cx.port(hit, "impulse"), size);
+        let (force, mut spin) = (force(cx, levers, velocity, cx.port(hit, "when")), cx.zero());
+        for &joint in path {
+            spin = with_torque(cx, spin, point, posed.position(joint), force);
+            for (kick, &other) in kicks.iter_mut().zip(&joints) {
+                if other == joint {
+                    *kick = with_torque(cx, *kick, point, posed.position(joint), force);
+                } else if cx.parent(other) == joint && !path.contains(&other) {
+                    *kick = lagging(cx, *kick, spin, lag);
+                }
+            }
+        }
+    }
+    let decay = decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
+    let (weight, most, mut widest) = (share(cx, item, "weight"), cx.port(item, "max-angle"), cx.zero());
+    for (&joint, kick) in joints.iter().zip(kicks) {
+        let parent = posed.rotation(cx.parent(joint));
+        let swing = cx.evolve(item, cx.joint_name(joint), |last| swung(cx, last, decay, parent, kick));
+        let local;
+        (local, widest) = flinched(cx, cx.rotation(joint, View::Current), swing.offset, most, widest);
+        turn(cx, joint, local, weight);
+    }
+    cx.output("angle", widest);
+}
