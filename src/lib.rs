@@ -57,6 +57,7 @@ pub use limits::Limits;
 pub use math::InstructionSet;
 pub use ops::{Candidate, Explanation, Operator, OperatorFrame};
 pub use solve::search::{PoseIndex, SearchMode};
+pub use solve::voice::Listener;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/engines.md")]

@@ -6,6 +6,7 @@ mod expressions;
 mod limbs;
 mod motion;
 mod ratio;
+mod speech;
 mod springs;
 mod subject;
 
@@ -157,6 +158,7 @@ fn main() {
     motion::run(&mut criterion, &model);
     limbs::run(&mut criterion, &model, &poses);
     springs::run(&mut criterion);
+    speech::run(&mut criterion);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

@@ -98,7 +98,7 @@ fn add_tube(
     }
 }
 
-fn empty(name: &str, bones: &Bones) -> Mesh {
+pub fn empty(name: &str, bones: &Bones) -> Mesh {
     let mut mesh = Mesh::default();
     (mesh.name, mesh.skin) = (name.into(), Some(bind(bones)));
     mesh

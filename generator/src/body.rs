@@ -63,7 +63,7 @@ pub fn trunk() -> Solid {
     Solid::Union(0.05, parts)
 }
 
-fn head() -> Solid {
+pub fn head() -> Solid {
     let cranium = Solid::ellipsoid(at(0.0, 1.662, 0.0), [0.078, 0.087, 0.096]);
     let cheeks = Solid::ellipsoid(at(0.0, 1.608, 0.028), [0.065, 0.064, 0.066]);
     let chin = Solid::ellipsoid(at(0.0, 1.562, 0.056), [0.034, 0.026, 0.03]);

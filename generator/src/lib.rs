@@ -2,11 +2,12 @@
 //!
 //! `skeleton` places the bones and `body` models a solid around them. `surface` and `remesh` turn its left half into
 //! triangles, `outfit` colours them, `weights` binds them and `skin` mirrors them. `attire` adds the ponytail and
-//! the skirt, and `clips` holds the motion.
+//! the skirt, `face` the features, and `clips` holds the motion.
 
 mod attire;
 mod body;
 mod clips;
+mod face;
 mod math;
 mod outfit;
 mod remesh;
@@ -22,6 +23,7 @@ use kinerig::io::Model;
 pub fn character() -> kinerig::Result<Model> {
     let bones = skeleton::Bones::new();
     let meshes = vec![skin::mesh(&bones), attire::ponytail(&bones), attire::skirt(&bones)];
+    let meshes = [meshes, face::meshes(&bones)].concat();
     Ok(Model::new(bones.to_skeleton()?, meshes, clips::all(&bones)?))
 }
 

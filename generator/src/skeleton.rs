@@ -107,6 +107,7 @@ impl Bones {
             let (points, out) = attire::skirt_chain(chain);
             hang("hips", &format!("skirt{}_", chain + 1), points, out);
         }
+        self.add("eye", "head", Frame { origin: crate::face::EYE, ..Frame::WORLD }, 0.0);
     }
 
     fn chain<'a>(&mut self, mut parent: &'a str, names: &[&'a str], points: &[DVec3], front: DVec3) {
@@ -149,7 +150,8 @@ impl Bones {
 
     pub fn to_skeleton(&self) -> kinerig::Result<Skeleton> {
         let joint = |(index, bone): (usize, &Bone)| Joint::new(&bone.name, bone.parent, transform(self.local(index)));
-        Skeleton::new(self.0.iter().enumerate().map(joint).collect(), Vec::new())
+        let morphs = crate::face::morphs().into_iter().map(|name| kinerig::Morph::new(name, 0.0));
+        Skeleton::new(self.0.iter().enumerate().map(joint).collect(), morphs.collect())
     }
 }
 

@@ -1,6 +1,7 @@
 <!-- Every template of the library. -->
 <rig version="1">
   <include src="corrective.xml"/>
+  <include src="face.xml"/>
   <include src="half-angle.xml"/>
   <include src="humanoid.xml"/>
   <include src="muscle.xml"/>

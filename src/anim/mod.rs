@@ -10,6 +10,7 @@ pub(crate) mod playback;
 mod retarget;
 pub(crate) mod side;
 mod skeleton;
+mod take;
 mod transform;
 mod value;
 
@@ -21,5 +22,9 @@ pub use retarget::{Character, Reference, RetargetOptions, Retargeted, retarget};
 #[cfg(feature = "io")]
 pub(crate) use skeleton::inverse_scale;
 pub use skeleton::{Joint, Morph, Skeleton};
+pub use take::Take;
+pub(crate) use take::{LOUDNESS, REST, Sample, TRACKS};
+#[cfg(feature = "tools")]
+pub(crate) use take::{TAKE_VERSION, json_error};
 pub use transform::Transform;
 pub use value::{Type, Value};

@@ -1,6 +1,8 @@
 //! Model, clip and picture files.
 
 mod assets;
+#[cfg(feature = "tools")]
+pub(crate) mod audio;
 mod bake_csv;
 mod bake_json;
 mod bake_layout;

@@ -1,6 +1,7 @@
 //! The operators. Adding one costs a file, and a line in the list below.
 
 mod blender;
+mod face;
 mod host;
 mod ik;
 mod matching;
@@ -47,6 +48,13 @@ impl Default for Registry {
             physics::follow_path::FOLLOW_PATH,
             physics::hit_reaction::HIT_REACTION,
             physics::knock_down::KNOCK_DOWN,
+            face::blink::BLINK,
+            face::eyes::EYES,
+            face::lip_sync::LIP_SYNC,
+            face::speech_motion::SPEECH_MOTION,
+            face::emotion::EMOTION,
+            face::layers::FACE_LAYER,
+            face::layers::MORPH_LIMIT,
             rig::value::EXPR,
             rig::curve::CURVE,
             rig::rbf::RBF,

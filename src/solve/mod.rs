@@ -2,6 +2,7 @@
 
 pub(crate) mod blend_space;
 pub(crate) mod curve;
+pub(crate) mod face;
 pub(crate) mod ik;
 pub(crate) mod inertia;
 pub(crate) mod network;
@@ -11,3 +12,4 @@ pub(crate) mod rbf;
 pub(crate) mod search;
 pub(crate) mod spring;
 pub(crate) mod steering;
+pub(crate) mod voice;

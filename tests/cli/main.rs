@@ -11,3 +11,5 @@ mod ground;
 mod matching;
 mod real_motion;
 mod real_rigs;
+mod real_speech;
+mod speech;

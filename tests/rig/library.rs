@@ -230,7 +230,10 @@ fn the_embedded_files_are_those_of_the_folders() {
 
     let all = include_str!("../../graphs/lib/all.xml");
     for file in listed.iter().filter_map(|name| name.strip_prefix("kinerig:graphs/lib/")) {
-        assert!(file == "all.xml" || all.contains(&format!("src=\"{file}\"")), "all.xml lacks {file}");
+        assert!(
+            ["all.xml", "hello.json"].contains(&file) || all.contains(&format!("src=\"{file}\"")),
+            "all.xml lacks {file}"
+        );
     }
 }
 

@@ -5,6 +5,7 @@ mod allocator;
 #[path = "../common/mod.rs"]
 mod common;
 mod expressions;
+mod face;
 mod fixture;
 mod flow;
 mod functions;

@@ -1,4 +1,4 @@
-//! Rig files as assets, with their includes and motion databases.
+//! Rig files as assets, with their includes, motion databases and takes.
 //!
 //! Each include is a dependency of its own type, and an edit to it reloads the rig. Bevy's loader dependencies would
 //! miss a file that is created after the rig names it, and recurse without end on two rigs that include each other.
@@ -85,14 +85,15 @@ impl kinerig::Assets for Files<'_> {
     }
 }
 
-/// The motion databases that an expanded rig names. The runtime asks for them only when it has a skeleton.
-fn databases(element: &Element) -> Vec<&str> {
+/// The motion databases and takes that an expanded rig names. The runtime asks for them only when it has a skeleton.
+fn data_files(element: &Element) -> Vec<&str> {
     let own = match element.name() {
         "motion-matching" => element.attribute("database"),
         "database" => element.attribute("src"),
+        "lip-sync" => element.attribute("take").filter(|file| !file.starts_with("kinerig:")),
         _ => None,
     };
-    own.into_iter().chain(element.children().flat_map(databases)).collect()
+    own.into_iter().chain(element.children().flat_map(data_files)).collect()
 }
 
 fn decode<'a>(bytes: &'a [u8], file: &str) -> Result<&'a str, Error> {
@@ -126,7 +127,7 @@ impl AssetLoader for RigLoader {
             };
             if wanted.is_empty() {
                 let folder = &name[..name.rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
-                let named = checked.iter().flat_map(|expanded| databases(expanded.root()));
+                let named = checked.iter().flat_map(|expanded| data_files(expanded.root()));
                 for path in
                     named.map(|file| format!("{folder}{}", file.trim().replace('\\', "/"))).collect::<BTreeSet<_>>()
                 {

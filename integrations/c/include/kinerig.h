@@ -98,8 +98,11 @@ typedef enum {
   KINERIG_INTERPOLATION_CUBIC,
 } KinerigInterpolation;
 
-// Clips made ready for one asset input of one rig.
+// Clips or a take, made ready for one asset input of one rig.
 typedef struct KinerigAsset KinerigAsset;
+
+// Hears a voice as it plays, and tells its loudness and emotion.
+typedef struct KinerigListener KinerigListener;
 
 // Conventions, includes, operators and limits for `kinerig_rig_bind`.
 typedef struct KinerigOptions KinerigOptions;
@@ -271,6 +274,16 @@ typedef struct {
   // What binding found suspect, or "".
   const char *warnings;
 } KinerigRigInfo;
+
+// What a listener hears. Each lies within 0…1.
+typedef struct {
+  float loudness;
+  float joy;
+  float anger;
+  float sorrow;
+  float calm;
+  float excitement;
+} KinerigVoice;
 
 #ifdef __cplusplus
 extern "C" {
@@ -524,6 +537,23 @@ KinerigStatus kinerig_rig_curve(const KinerigRig *rig, const char *name, uint64_
 
 // Gives an output's handle, which stays good across reloads while an output of that name remains.
 KinerigStatus kinerig_rig_output(const KinerigRig *rig, const char *name, uint64_t *out);
+
+// Readies the JSON of a take for an input of type `asset`. `name` is for messages. This may be done on any thread.
+KinerigStatus kinerig_rig_prepare_take(const KinerigRig *rig,
+                                       uint64_t input,
+                                       const char *name,
+                                       const char *json,
+                                       size_t length,
+                                       KinerigAsset **out);
+
+// Makes a listener for audio of this many samples a second, and channels.
+KinerigStatus kinerig_listener_new(uint32_t sample_rate, size_t channels, KinerigListener **out);
+
+// Frees a listener.
+void kinerig_listener_free(KinerigListener *listener);
+
+// Takes `count` interleaved floats within -1…1, and tells what it has heard so far. It does not allocate.
+KinerigStatus kinerig_listener_hear(KinerigListener *listener, const float *samples, size_t count, KinerigVoice *out);
 
 // Why this thread's last failed call failed. It is never null, and lasts until the thread's next failure.
 const char *kinerig_last_error(void);

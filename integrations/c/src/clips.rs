@@ -65,8 +65,8 @@ pub struct Clip {
     pub track_count: usize,
 }
 
-/// Clips made ready for one asset input of one rig.
-pub struct Asset(kinerig::Asset);
+/// Clips or a take, made ready for one asset input of one rig.
+pub struct Asset(pub(crate) kinerig::Asset);
 
 /// # Safety
 /// As for [`array`] and [`text`].

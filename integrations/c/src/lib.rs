@@ -9,6 +9,7 @@ mod operator;
 mod options;
 mod pointers;
 mod rig;
+mod speech;
 mod status;
 mod types;
 

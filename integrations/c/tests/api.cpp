@@ -395,6 +395,39 @@ static void the_host_brings_clips_and_swaps_them() {
     kinerig_options_free(options);
 }
 
+static void the_host_brings_a_take_and_a_voice() {
+    const char *json = R"({"fps": 1, "visemes": {"aa": [0, 1]}})";
+    KinerigRig *speaker;
+    KinerigInstance *instance;
+    KinerigCharacter *character;
+    KinerigAsset *take;
+    KinerigTransform root;
+    uint64_t voice;
+    OK(bind("<rig version='1'><input name='voice' type='asset'/><lip-sync id='mouth' asset='voice'/>"
+            "<move-root velocity='vec3(mouth.aa, 0, 0)'/></rig>", nullptr, &speaker));
+    OK(kinerig_rig_input(speaker, "voice", &voice));
+    CHECK(kinerig_rig_prepare_take(speaker, voice, "a.json", json, 9, &take) != KINERIG_STATUS_OK && error_says("a.json"));
+    OK(kinerig_rig_prepare_take(speaker, voice, "a.json", json, std::strlen(json), &take));
+    OK(kinerig_instance_new(speaker, &instance));
+    OK(kinerig_instance_character(instance, &character));
+    OK(kinerig_character_set_asset(character, voice, take));
+    kinerig_asset_free(take);
+    for (float dt : {0.0f, 0.5f}) OK(kinerig_instance_evaluate(instance, dt, nullptr, 0));
+    OK(kinerig_character_root(character, &root));
+    CHECK(std::fabs(root.translation[0] - 0.25f) < 1e-5f);
+    kinerig_instance_free(instance);
+    kinerig_rig_free(speaker);
+
+    KinerigListener *listener;
+    KinerigVoice heard;
+    float tone[2400];
+    for (int i = 0; i < 2400; i++) tone[i] = 0.04472f * std::sin(0.15f * float(i));
+    OK(kinerig_listener_new(16000, 1, &listener));
+    OK(kinerig_listener_hear(listener, tone, 2400, &heard));
+    CHECK(std::fabs(heard.loudness - 0.5f) < 0.02f && heard.calm > 0.5f);
+    kinerig_listener_free(listener);
+}
+
 static void the_host_brings_the_ground() {
     const KinerigJoint leg[] = {{"hips", -1, {{0, 0.9f, 0}, {0, 0, 0, 1}, {1, 1, 1}}, false},
                                 {"thigh", 0, {{0, 0, 0}, {0, 0, 0, 1}, {1, 1, 1}}, false},
@@ -444,6 +477,7 @@ int main() {
     snapshots_replay_and_a_failed_reload_changes_nothing();
     the_host_brings_includes_and_operators();
     the_host_brings_clips_and_swaps_them();
+    the_host_brings_a_take_and_a_voice();
     the_host_brings_the_ground();
     skinning_matrices_are_products();
     misuse_is_refused_and_changes_nothing();

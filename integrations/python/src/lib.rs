@@ -14,6 +14,7 @@ mod offline;
 mod rig;
 mod skeleton;
 mod terrain;
+mod voice;
 
 #[pyo3::pymodule]
 mod _kinerig {
@@ -29,6 +30,7 @@ mod _kinerig {
         rig::{Asset, Conventions, Rig},
         skeleton::Skeleton,
         terrain::Terrain,
+        voice::Listener,
     };
 
     #[pymodule_export]

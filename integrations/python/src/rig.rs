@@ -153,9 +153,17 @@ impl Rig {
         let ((input, _), own) = (find_input(&self.0, name, false)?, Clip::all(&clips)?);
         clips.py().detach(|| self.0.prepare_clips(input, &own)).map(Asset).or_raise()
     }
+
+    /// Readies a take's file for the `asset` input of this name.
+    fn prepare_take(&self, name: &str, path: std::path::PathBuf) -> PyResult<Asset> {
+        let (input, _) = find_input(&self.0, name, false)?;
+        let json = kinerig::io::read_text(&path, None, &kinerig::Limits::default()).or_raise()?;
+        let take = kinerig::anim::Take::parse(&path.to_string_lossy(), &json).or_raise()?;
+        self.0.prepare_take(input, take).map(Asset).or_raise()
+    }
 }
 
-/// Clips made ready for one `asset` input of one rig, by `Rig.prepare_clips`.
+/// Clips or a take, made ready for one `asset` input of one rig by `Rig.prepare_clips` or `Rig.prepare_take`.
 #[pyclass(frozen, module = "kinerig")]
 pub struct Asset(pub kinerig::Asset);
 

@@ -44,7 +44,7 @@ impl Learned {
     }
 }
 
-fn check_network(layers: &[Layer], mut width: usize, outputs: usize) -> Sound {
+pub(crate) fn check_network(layers: &[Layer], mut width: usize, outputs: usize) -> Sound {
     for Layer { weights, scales, biases } in layers {
         let fits = width <= MOST_WIDTH && (1..=MOST_WIDTH).contains(&scales.len()) && biases.len() == scales.len();
         require(

@@ -12,7 +12,7 @@ pub(crate) use learned::{Layer, Learned, MOST_WIDTH};
 pub(crate) use schema::{MOST_COLUMNS, Quantity, Schema};
 pub(crate) use table::Table;
 #[cfg(feature = "tools")]
-pub(crate) use {database::MOST_TAGS, schema::Channel};
+pub(crate) use {database::MOST_TAGS, learned::check_network, schema::Channel};
 
 /// Why a file that decodes is still refused.
 type Sound = Result<(), &'static str>;

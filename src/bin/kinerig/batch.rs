@@ -6,7 +6,7 @@ use kinerig::Result;
 use serde_json::{Value, json};
 
 use super::jobs;
-use super::session::{Report, Session};
+use super::session::{Report, Session, section};
 
 /// Run a file of jobs
 ///
@@ -60,7 +60,11 @@ impl Args {
         if failed > 0 {
             session.fail();
         }
-        let json = json!({ "done": done, "skipped": skipped, "failed": failed, "jobs": results });
-        Ok(Report { text: format!("{done} done, {skipped} skipped, {failed} failed\n"), json })
+        let flagged =
+            results.iter().filter(|result| result["flagged"] == true).filter_map(|result| result["job"].as_str());
+        let flagged: Vec<String> = flagged.map(str::to_owned).collect();
+        let listed = section("flagged, since the text and the audio disagree", flagged.clone());
+        let json = json!({ "done": done, "skipped": skipped, "failed": failed, "flagged": flagged, "jobs": results });
+        Ok(Report { text: format!("{done} done, {skipped} skipped, {failed} failed\n{listed}"), json })
     }
 }

@@ -18,6 +18,7 @@ mod ops;
 mod paths;
 mod run;
 mod session;
+mod speech;
 mod subject;
 mod verify;
 
@@ -57,6 +58,8 @@ enum Command {
     Helpers(Box<helpers::Args>),
     #[command(subcommand)]
     Motion(motion::Args),
+    Speech(Box<speech::Args>),
+    SpeechTrain(speech::TrainArgs),
     Batch(batch::Args),
 }
 
@@ -77,6 +80,8 @@ impl Command {
             Self::Decompose(args) => args.run(session),
             Self::Helpers(args) => args.run(session),
             Self::Motion(args) => args.run(session),
+            Self::Speech(args) => args.run(session),
+            Self::SpeechTrain(args) => args.run(session),
             Self::Batch(args) => args.run(session),
         }
     }

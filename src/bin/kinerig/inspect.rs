@@ -41,7 +41,10 @@ impl Args {
                     document => rig(&document?, session)?,
                 }
             }
-            _ => model(&session.model(path, self.model_unit, false)?),
+            _ => match super::speech::inspect(path, session)? {
+                Some(report) => report,
+                None => model(&session.model(path, self.model_unit, false)?),
+            },
         };
         report.text.insert_str(0, &format!("{}: ", path.display()));
         Ok(report)

@@ -16,8 +16,8 @@ use super::flags::extension;
 use super::paths::{folder_of, relative, resolved};
 use super::session::{Session, is_model_path};
 
-const COMMANDS: [&str; 9] =
-    ["helpers", "decompose", "motion-build", "motion-train", "run", "convert", "mirror", "check", "verify"];
+const COMMANDS: [&str; 10] =
+    ["helpers", "decompose", "motion-build", "motion-train", "speech", "run", "convert", "mirror", "check", "verify"];
 
 pub struct Job {
     /// Its command, and its output or its number.
@@ -44,7 +44,8 @@ pub fn read(file: &Path, session: &Session) -> Result<Vec<Job>> {
     let mut jobs: Vec<Job> = Vec::new();
     for (number, element) in (1..).zip(root.children()) {
         let mut job = Job::new(file, number, element);
-        let is_read = |output: &PathBuf| job.paths.iter().any(|path| resolved(path).starts_with(output));
+        let read: Vec<PathBuf> = job.paths.iter().map(|path| resolved(path)).collect();
+        let is_read = |output: &PathBuf| read.iter().any(|path| path.starts_with(output));
         job.needs = (0..jobs.len()).filter(|&earlier| jobs[earlier].output.iter().any(is_read)).collect();
         if job.output.is_some() && jobs.iter().any(|earlier| earlier.output == job.output) {
             job.line = Err(element.error("an earlier job has the same `output`"));
@@ -100,38 +101,46 @@ impl Job {
     }
 
     /// All that decides its result: this release, its element, and the content of the files that it read and wrote.
-    fn state(&self, files: impl Iterator<Item = String>) -> Value {
+    fn state(&self, files: impl Iterator<Item = String>, is_flagged: bool) -> Value {
         let files: serde_json::Map<_, _> = files
             .map(|file| (digest(&self.folder.join(&file), self.label.starts_with("motion")).into(), file))
             .map(|(d, f)| (f, d))
             .collect();
-        json!({ "version": env!("CARGO_PKG_VERSION"), "job": self.text, "files": files })
+        json!({ "version": env!("CARGO_PKG_VERSION"), "job": self.text, "files": files, "flagged": is_flagged })
     }
 
-    fn is_current(&self) -> bool {
-        let stamp = std::fs::read(&self.stamp).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-        stamp.is_some_and(|stamp| {
-            stamp["files"].as_object().is_some_and(|files| self.state(files.keys().cloned()) == stamp)
-        })
+    /// If it need not run again, whether it was flagged.
+    fn current(&self) -> Option<bool> {
+        let stamp: Value = serde_json::from_slice(&std::fs::read(&self.stamp).ok()?).ok()?;
+        let is_flagged = stamp["flagged"] == true;
+        (self.state(stamp["files"].as_object()?.keys().cloned(), is_flagged) == stamp).then_some(is_flagged)
     }
 
-    /// Its `job`, its `status`, which is `done`, `skipped` or `failed`, and its `messages`.
+    /// Its `job`, its `status`, which is `done`, `skipped` or `failed`, its `messages`, and whether it is a line
+    /// of speech that is `flagged`.
     pub fn run(&self, is_forced: bool, outer: &Session) -> Value {
-        let result =
-            |status: &str, messages: Vec<String>| json!({ "job": self.label, "status": status, "messages": messages });
+        let current = if is_forced { None } else { self.current() };
+        let is_flagged = std::cell::Cell::new(current == Some(true));
+        let result = |status: &str, messages: Vec<String>| {
+            let (job, flagged) = (&self.label, is_flagged.get());
+            json!({ "job": job, "status": status, "messages": messages, "flagged": flagged })
+        };
         let Arguments { command, settings } = match &self.line {
-            Ok(_) if !is_forced && self.is_current() => return result("skipped", Vec::new()),
+            Ok(_) if current.is_some() => return result("skipped", Vec::new()),
             Ok(line) => Arguments::parse_from(line),
             Err(error) => return result("failed", vec![error.to_string()]),
         };
         let session = outer.for_job(settings);
         let outcome = command.run(&session).and_then(|report| {
             let (read, written) = session.files();
+            is_flagged.set(report.json["flagged"] == true);
             if !session.has_failed() {
                 let named =
                     |file: &PathBuf| relative(&self.folder, folder_of(file)).join(file.file_name().unwrap_or_default());
-                let state =
-                    self.state(read.iter().chain(&written).map(|file| named(file).to_string_lossy().into_owned()));
+                let state = self.state(
+                    read.iter().chain(&written).map(|file| named(file).to_string_lossy().into_owned()),
+                    is_flagged.get(),
+                );
                 write_whole(&self.stamp, |out| writeln!(out, "{state:#}"))?;
                 written.iter().chain([&self.stamp]).for_each(|file| remove_drafts(file));
             }
@@ -191,7 +200,7 @@ fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> R
         };
         let (_, argument) = flags.iter().find(|(known, _)| known == flag).ok_or_else(missing)?;
         let path = folder.join(value.replace('\\', "/"));
-        let may_be_file = ["clip", "reference"].contains(&flag) && path.is_file();
+        let may_be_file = ["clip", "reference", "emotion"].contains(&flag) && path.is_file();
         let is_path = may_be_file
             || argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() && !value.starts_with("kinerig:");
         paths.extend((is_path && flag != "output").then(|| path.clone()));

@@ -55,6 +55,9 @@ struct PictureArgs {
     /// How much to show around the focus, such as `20cm`
     #[arg(long, value_name = "LENGTH", requires = "focus", value_parser = flags::length)]
     margin: Option<f32>,
+    /// Frame the head
+    #[arg(long, conflicts_with = "focus")]
+    head: bool,
     /// Show only this moment [default: all of a GIF; a sheet of moments in a PNG]
     #[arg(long, value_name = "SECONDS", value_parser = flags::seconds)]
     time: Option<f64>,
@@ -69,6 +72,7 @@ impl PictureArgs {
         (options.width, options.height) = self.size.unwrap_or((options.width, options.height));
         options.colliders = self.colliders;
         let view = &mut options.view;
+        view.head = self.head;
         (view.yaw, view.pitch) = (self.yaw.unwrap_or(view.yaw), self.pitch.unwrap_or(view.pitch));
         (view.joints, view.margin, options.time) = (self.focus.clone(), self.margin, self.time);
         options

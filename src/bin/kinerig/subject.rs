@@ -89,7 +89,7 @@ pub struct InputArgs {
     /// A table with a `time` column and one for any input, `root.*` or `teleport`
     #[arg(long, value_name = "FILE.csv")]
     inputs: Option<PathBuf>,
-    /// Supply a file's clips to an `asset` input, from the start or from a time: `style=limp.glb`, `style@2s=run.fbx`
+    /// Supply clips or a take to an `asset` input, from the start or from a time: `style=limp.glb`, `voice@2s=line.json`
     #[arg(long, value_name = "NAME[@TIME]=FILE", value_parser = flags::assignment)]
     asset: Vec<(String, String)>,
 }
@@ -108,7 +108,13 @@ impl InputArgs {
             let input = rig.input(name).filter(|_| names.clone().any(|known| known == name)).ok_or_else(|| {
                 Diagnostic::error(format!("no asset input named `{name}`")).suggesting(name, "the rig", names)
             })?;
-            controls.swap(time, input, rig.prepare_clips(input, &clips_for(model, Path::new(path), session)?)?);
+            let asset = match flags::extension(Path::new(path)).as_str() {
+                "json" => {
+                    rig.prepare_take(input, kinerig::anim::Take::parse(path, &session.read_text(Path::new(path))?)?)
+                }
+                _ => rig.prepare_clips(input, &clips_for(model, Path::new(path), session)?),
+            };
+            controls.swap(time, input, asset?);
         }
         Ok(controls)
     }

@@ -16,6 +16,7 @@ use crate::diagnostic::{Report, Source, Span};
 use crate::expr::{Bytecode, Library, Name, is_keyword};
 use crate::graph::code::{Float, StoreKind, Typed};
 use crate::graph::run::{Connection, Fixed, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage};
+use crate::graph::source::Assets;
 use crate::graph::source::{Document, Element, Sides, Text, expand, model_names, ports};
 use crate::graph::structure::RIG;
 use crate::graph::tree::AssetInput;
@@ -93,7 +94,7 @@ fn build(
     figure.declare(&outline.joints, &read);
 
     let (pose_outputs, output_floats) = garden::declare_outputs(&outline);
-    let mut binder = Binder::new(&outline, &read, figure, pose_outputs, compiles);
+    let mut binder = Binder::new(&outline, &read, figure, pose_outputs, (options.assets, compiles));
     let plans = binder.plan();
     let order: Vec<usize> =
         (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, &options.watch)).collect();
@@ -174,6 +175,9 @@ pub(super) struct Binder<'a> {
     /// The places of outputs and events, by name and by whether each is an event.
     pub published: RefCell<HashMap<(String, bool), Span>>,
     pub compiled: Option<RefCell<Compiled>>,
+    pub assets: Option<&'a dyn Assets>,
+    /// The asset inputs whose takes are played.
+    pub voiced: RefCell<Vec<usize>>,
 }
 
 impl<'a> Binder<'a> {
@@ -182,7 +186,7 @@ impl<'a> Binder<'a> {
         read: &'a Reader<'a>,
         figure: Figure<'a>,
         pose_outputs: Vec<Vec<PoseOutput>>,
-        compiles: bool,
+        (assets, compiles): (Option<&'a dyn Assets>, bool),
     ) -> Self {
         let mut layout = Layout::default();
         let fixed = Fixed::new(figure.bones.iter().map(|bone| &bone.joint), figure.host.morphs(), &mut layout);
@@ -208,6 +212,8 @@ impl<'a> Binder<'a> {
             driven: BTreeMap::new(),
             passes: std::iter::repeat_with(PassDraft::default).take(Part::Gate.pass(outline.stages.len())).collect(),
             feeds: vec![false; count],
+            assets,
+            voiced: RefCell::default(),
             pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {
                 layout,

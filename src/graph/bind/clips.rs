@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Grower, Item, Space};
 use crate::anim::playback::{Cut, Playable};
 use crate::anim::{Character, Clip, Joint, RetargetOptions, Skeleton, Track, TrackTarget, Transform, retarget};
-use crate::graph::source::{Assets, ClipFile, Text};
+use crate::graph::source::{ClipFile, Text};
 use crate::graph::tree::{AssetInput, Recipe, RecipeId};
 use crate::{Diagnostic, Result};
 
@@ -67,24 +67,6 @@ impl Grower<'_> {
     pub fn file(&self, item: Item<'_>, attribute: &str) -> Option<Vec<u8>> {
         let src = self.read.name(item, attribute).and(item.element.value(attribute)).filter(|_| self.has_model())?;
         self.fetch(src, |assets, path| assets.bytes(path))
-    }
-
-    /// Reports what goes wrong at the attribute, unless it has a better place inside the file.
-    fn fetch<T>(&self, src: &Text, read: impl FnOnce(&dyn Assets, &str) -> Result<T>) -> Option<T> {
-        let path = src.path();
-        let fetched = match self.garden.options.assets {
-            _ if src.value.contains("://") => Err(Diagnostic::error("a URL is never fetched").into()),
-            None => Err(Diagnostic::error("the host gives the rig no access to files").into()),
-            Some(assets) => read(assets, &path),
-        };
-        for problem in fetched.as_ref().err().into_iter().flat_map(|error| error.diagnostics()).cloned() {
-            let outer = src.error(format!("cannot use `{}`: {}", src.value, problem.message));
-            self.read.report(match &problem.place {
-                Some(place) if place.line > 0 => problem,
-                _ => Diagnostic { help: problem.help, ..outer.with_note(format!("looked for {path}")) },
-            });
-        }
-        fetched.ok()
     }
 
     fn read_file(&self, item: Item<'_>, src: &Text, name: Option<&str>, unit: Option<f32>) -> Option<Arc<Clip>> {

@@ -196,6 +196,7 @@ impl Binder<'_> {
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
             limits: limits.clone(),
             recipes: Vec::new(),
+            voiced: self.voiced.borrow().clone(),
             prepared: Default::default(),
         })
     }

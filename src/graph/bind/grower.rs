@@ -12,8 +12,6 @@ use super::garden::{Garden, Growth};
 use super::schedule::Plan;
 use super::{Context, Item};
 use crate::anim::playback::{Anatomy, PoseRows, Twist};
-use crate::expr::Parsed;
-use crate::graph::run::Connection;
 use crate::graph::source::Text;
 use crate::graph::tree::{AssetInput, Child, Held, Moved, Node, Play, Shown, Status, Tick};
 use crate::graph::{Binding, Role};
@@ -75,27 +73,6 @@ impl Binder<'_> {
 impl<'a> Grower<'a> {
     pub fn anatomy(&self) -> &'a Anatomy {
         &self.garden.stock.anatomy
-    }
-
-    /// The input or operator that an attribute names, and nothing more.
-    fn referent(&self, text: &Text, attribute: &str) -> Option<(&'a str, Named)> {
-        let parsed =
-            Parsed::new(text.snippet(), None, self.read.limits).map_err(|error| self.read.report(error)).ok()?;
-        let Some(name) = parsed.names().next().filter(|name| name.bytes.len() == text.value.trim().len()) else {
-            self.read.report(text.error(format!("`{attribute}` takes one name, and no expression")));
-            return None;
-        };
-        let found = self.binder.named_by(name);
-        match (found, self.binder.lookup(name)) {
-            (None, Some(((id, _), _))) => self.read.report(text.error(format!("`{attribute}` takes `{id}` itself"))),
-            (None, None) => self.read.report(self.unknown_name(name, &text.span)),
-            (Some((id, named)), _) => {
-                let output = matches!(named, Named::Operator(_)).then(|| "pose".to_owned());
-                let connection = Connection { source: id.to_owned(), output, port: attribute.to_owned(), ty: None };
-                self.binder.connections.borrow_mut()[self.index].push(connection);
-            }
-        }
-        found
     }
 
     /// The node on a pose port; the rest pose if that is left out or faulty.
@@ -167,13 +144,7 @@ impl<'a> Grower<'a> {
 
     /// The asset input that an attribute names.
     pub fn asset(&self, item: Item<'_>, attribute: &str) -> Option<AssetInput> {
-        let text = self.read.text(item, attribute)?;
-        let (id, named) = self.referent(&text, attribute)?;
-        let input =
-            if let Named::Input(index) = named { self.binder.tables.borrow().inputs[index].asset } else { None };
-        if input.is_none() {
-            self.read.report(text.error(format!("`{id}` is no input of type `asset`")));
-        }
+        let input = self.asset_input(item, attribute);
         let assets = &mut self.garden.bed.borrow_mut().assets;
         assets.extend(input.filter(|input| !assets.contains(input)));
         input

@@ -1,5 +1,6 @@
 //! Checks a document against a skeleton, schedules its operators and has each emit its steps.
 
+mod assets;
 mod binder;
 mod clips;
 mod context;
@@ -24,7 +25,7 @@ pub(crate) use context::{Context, State};
 pub(crate) use figure::JointId;
 pub(crate) use grower::Grower;
 pub use options::{Axis, BindOptions, Conventions};
-pub(crate) use pose::{Goal, View};
+pub(crate) use pose::{Goal, MorphId, View};
 pub(crate) use reader::Item;
 #[cfg(feature = "tools")]
 pub(crate) use reader::Reader;

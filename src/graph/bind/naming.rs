@@ -21,6 +21,17 @@ impl Context<'_> {
         if self.plan.is_mirrored { self.binder.figure.name_across(name) } else { name.to_owned() }
     }
 
+    /// The model's morphs whose names pass a test, with those.
+    pub fn morphs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, MorphId)> {
+        let (figure, morphs) = (&self.binder.figure, self.binder.figure.host.morphs().iter().enumerate());
+        let firsts =
+            morphs.filter(|(index, morph)| figure.morphs_by_name.get(&*morph.name).is_some_and(|all| all[0] == *index));
+        firsts
+            .filter(|(_, morph)| is_wanted(&morph.name))
+            .map(|(index, morph)| (morph.name.clone(), MorphId(Some(index))))
+            .collect()
+    }
+
     pub fn morph(&self, item: Item<'_>, attribute: &str) -> MorphId {
         let figure = &self.binder.figure;
         MorphId(self.read.name(item, attribute).and_then(|name| {

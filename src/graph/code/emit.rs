@@ -149,7 +149,7 @@ impl Emitter {
             if writes { written.push(value) } else { varies |= draft.values[value].origin != Origin::Constant }
         });
         if is_pure {
-            step.run_scalar(InstructionSet::BASELINE, &mut draft.at_rest, &None);
+            step.run_scalar(InstructionSet::BASELINE, &mut draft.at_rest, &super::Surroundings::default());
         }
         if varies {
             written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));

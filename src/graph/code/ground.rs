@@ -39,9 +39,6 @@ impl<F: Fn(&mut [GroundRay]) + Sync> Ground for F {
     }
 }
 
-/// The host's ground, if it gave one, and the place in the crowd of each lane's character.
-pub(crate) type Surroundings<'a> = Option<(&'a dyn Ground, &'a [usize])>;
-
 /// What a ray met.
 #[derive(Clone, Copy)]
 pub(crate) struct Hit {
@@ -119,10 +116,10 @@ impl Step for Cast {
         for (index, &[origin, length]) in self.rays.iter().enumerate() {
             let [_, top, _] = frame.rows.get_array(origin);
             let meets_zero = L::from_mask(zero.at_most(top) & top.at_most(frame.rows.get(length)));
-            let up = if frame.surroundings.is_none() { meets_zero } else { zero };
+            let up = if frame.surroundings.ground.is_none() { meets_zero } else { zero };
             frame.rows.set_array(self.hits + 4 * index as u32, [zero, up, zero, zero]);
         }
-        if let Some((ground, characters)) = *frame.surroundings {
+        if let Some((ground, characters)) = frame.surroundings.ground {
             self.ask(frame, ground, characters);
         }
     }

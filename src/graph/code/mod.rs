@@ -4,6 +4,7 @@
 //! folding, dropping dead work, batching and reusing rows be written once, in [`emit`] and [`link`], for all of them.
 
 pub(crate) mod algebra;
+mod each;
 mod emit;
 mod ground;
 mod link;
@@ -13,11 +14,12 @@ mod slot;
 mod step;
 mod transfer;
 
+pub(crate) use each::{Lent, Takes, each};
 pub(crate) use emit::{Emitter, StoreKind};
 pub use ground::{Ground, GroundRay};
-pub(crate) use ground::{Hit, Surroundings, cast};
+pub(crate) use ground::{Hit, cast};
 pub(crate) use link::{Linked, link};
 pub(crate) use pass::{Backend, ScalarBackend, WideBackend};
 pub(crate) use slot::{Bool, Float, Matrix, Quat, Slot, Slots, Typed, Vec3, Wire, record};
-pub(crate) use step::{Frame, Kernel, Step, Visit, kernel};
+pub(crate) use step::{Frame, Kernel, Step, Surroundings, Visit, kernel};
 pub(crate) use transfer::AddedJoints;

@@ -2,9 +2,17 @@
 
 use std::any::Any;
 
-use super::{Slots, Surroundings};
+use super::{Ground, Slots, Takes};
 use crate::expr::Code;
 use crate::math::{InstructionSet, Lane, LaneTask, Prefetch, Rows, WideRow};
+
+/// What is borrowed for one pass.
+#[derive(Default)]
+pub(crate) struct Surroundings<'a> {
+    /// The host's ground, if it gave one, and the place in the crowd of each lane's character.
+    pub ground: Option<(&'a dyn Ground, &'a [usize])>,
+    pub takes: Option<&'a dyn Takes>,
+}
 
 /// What a step works on.
 pub(crate) struct Frame<'a, L: Lane> {

@@ -1,9 +1,11 @@
 //! Inputs of type `asset`.
 
+use std::sync::Arc;
+
 use super::rig::by_handle;
 use super::{Character, InputId, Misuse, Program, Rig};
-use crate::anim::Clip;
-use crate::graph::tree::{Asset, AssetInput, Holder};
+use crate::anim::{Clip, Take};
+use crate::graph::tree::{Asset, AssetInput, Holder, Stock};
 use crate::math::hash;
 use crate::{Diagnostic, Result};
 
@@ -28,7 +30,9 @@ impl Program {
         let is_lost = |(id, asset): &([f32; 2], Option<Asset>)| *id != [0.0; 2] && asset.is_none();
         if let Some((name, _)) = inputs().find(|(_, input)| find(*input).iter().any(is_lost)) {
             let error = Diagnostic::error(format!("cannot restore the snapshot: its asset for `{name}` is gone"));
-            return Err(error.with_help("prepare the same clips again, and keep the result until you have restored"));
+            return Err(
+                error.with_help("prepare the same clips or take again, and keep the result until you have restored")
+            );
         }
         inputs().for_each(|(_, input)| holders[input.index] = Holder(find(input).map(|(_, asset)| asset)));
         Ok(())
@@ -40,9 +44,7 @@ impl Rig {
     ///
     /// This is slow, and may be done on any thread. [`Character::set_asset`] then costs next to nothing.
     pub fn prepare_clips(&self, input: InputId, clips: &[Clip]) -> Result<Asset> {
-        let found = self.0.asset_input(input).ok().zip(self.0.stock.as_ref());
-        let ((input, _), stock) = found.ok_or_else(|| Diagnostic::error("the input is not of type `asset`"))?;
-        let mut digests = Vec::new();
+        let ((input, stock), mut digests) = (self.stock_for(input)?, Vec::new());
         for clip in clips {
             digests.push(hash(clip.name.as_bytes()));
             for track in &clip.tracks {
@@ -52,10 +54,23 @@ impl Rig {
         }
         stock.prepare(input, clips, hash(bytemuck::cast_slice(&digests)))
     }
+
+    /// Readies a take for an `asset` input that a `<lip-sync>` reads. This allocates, and may be done on any thread.
+    pub fn prepare_take(&self, input: InputId, take: Take) -> Result<Asset> {
+        let (input, stock) = self.stock_for(input)?;
+        let digests = [hash(&take.fps().to_le_bytes()), hash(bytemuck::cast_slice(take.frames()))];
+        stock.prepare_take(input, take, hash(bytemuck::cast_slice(&digests)))
+    }
+
+    fn stock_for(&self, input: InputId) -> Result<(AssetInput, &Arc<Stock>), Diagnostic> {
+        let found = self.0.asset_input(input).ok().map(|found| found.0).zip(self.0.stock.as_ref());
+        found.ok_or_else(|| Diagnostic::error("the input is not of type `asset`"))
+    }
 }
 
 impl Character {
-    /// Sets an `asset` input, or with `None` clears it. What is playing changes over smoothly, at the same phase.
+    /// Sets an `asset` input, or with `None` clears it. What is playing changes over smoothly: a clip at the same
+    /// phase, and a take from its start.
     ///
     /// The asset must have been prepared for this input of this rig. A reload clears it.
     pub fn set_asset(&mut self, input: InputId, asset: Option<&Asset>) -> Result<(), Misuse> {

@@ -5,7 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use super::character::check_length;
 use super::{Character, Misuse, Part, PlayedCurve, Program, Stage};
 use crate::anim::Transform;
-use crate::graph::code::{Backend, Ground};
+use crate::graph::code::{Backend, Ground, Surroundings};
 use crate::graph::tree::{Holder, Play, Room, Tree};
 use crate::math::{InstructionSet, Q, Real};
 
@@ -180,7 +180,7 @@ impl Program {
         }
         let mut weights = [1.0; WIDTH];
         if count > 0 && stage.gate.is_some() {
-            backend.run(code, Part::Gate.pass(index), &mut lanes[..count], &weights[..count], &None);
+            backend.run(code, Part::Gate.pass(index), &mut lanes[..count], &weights[..count], &Surroundings::default());
         }
         // Characters that are off leave their lanes, so that nothing of theirs is touched.
         let (mut is_fresh, mut active) = ([false; WIDTH], 0);
@@ -199,7 +199,8 @@ impl Program {
                 self.stop(stage, data);
             }
         }
-        let surroundings = &ground.map(|ground| (ground, &places[..active]));
+        let surroundings =
+            &Surroundings { ground: ground.map(|ground| (ground, &places[..active])), takes: Some(&assets) };
         let runs = |part: Part| active > 0 && !code.is_idle(part.pass(index));
         if runs(Part::Feed) {
             backend.run(code, Part::Feed.pass(index), &mut lanes[..active], &weights[..active], surroundings);

@@ -5,7 +5,8 @@ use crate::{Diagnostic, Result};
 
 /// Gives the runtime the files that a rig names. It is called only while binding, never in a frame.
 pub trait Assets {
-    /// The text of an included file. `path` is the `src` attribute, joined to the folder of the file that holds it.
+    /// The text of an included file or of a take. `path` is the attribute, joined to the folder of the file that holds
+    /// it.
     fn text(&self, path: &str) -> Result<String>;
 
     /// The clips of the file that a `<clip>` names as its `src`, joined in the same way. `unit` is the metres in one
@@ -47,11 +48,13 @@ macro_rules! embedded {
     };
 }
 
-/// The path and text of each file that every rig can include, with or without [`Assets`].
+/// The path and text of each file that every rig can name, with or without [`Assets`].
 pub fn embedded_files() -> &'static [(&'static str, &'static str)] {
     embedded![
+        "graphs/lib/hello.json",
         "graphs/lib/all.xml",
         "graphs/lib/corrective.xml",
+        "graphs/lib/face.xml",
         "graphs/lib/half-angle.xml",
         "graphs/lib/humanoid.xml",
         "graphs/lib/muscle.xml",

@@ -1,10 +1,11 @@
-//! Clips that the host supplies while a rig runs.
+//! Clips and takes that the host supplies while a rig runs.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use crate::anim::Clip;
 use crate::anim::playback::{Anatomy, Cut, Playable};
+use crate::anim::{Clip, Take};
+use crate::graph::code::Takes;
 use crate::{Diagnostic, Limits, Result};
 
 /// What tells assets apart in a character's data: 48 bits of a hash of their content. Zeros stand for none.
@@ -48,6 +49,8 @@ pub(crate) struct Stock {
     pub limits: Limits,
     /// For each asset input.
     pub recipes: Vec<Vec<Recipe>>,
+    /// The asset inputs whose takes are played.
+    pub voiced: Vec<usize>,
     /// So that a snapshot's assets can be found for as long as anyone holds them.
     pub prepared: Mutex<Vec<Weak<Prepared>>>,
 }
@@ -58,10 +61,12 @@ pub(crate) struct Prepared {
     stock: Arc<Stock>,
     /// One for each of the input's recipes.
     clips: Vec<Option<Playable>>,
+    take: Option<Take>,
 }
 
-/// Clips made ready for one `asset` input of one rig, by [`Rig::prepare_clips`](crate::Rig::prepare_clips). Any number
-/// of characters can share it, and a clone is another handle to the same one.
+/// Clips or a take, made ready for one `asset` input of one rig by [`Rig::prepare_clips`](crate::Rig::prepare_clips) or
+/// [`Rig::prepare_take`](crate::Rig::prepare_take). Any number of characters can share it, and a clone is another
+/// handle to the same one.
 #[derive(Clone)]
 pub struct Asset(Arc<Prepared>);
 
@@ -75,7 +80,7 @@ impl Asset {
     }
 
     pub(super) fn clip(&self, recipe: usize) -> Option<&Playable> {
-        self.0.clips[recipe].as_ref()
+        self.0.clips.get(recipe)?.as_ref()
     }
 }
 
@@ -96,6 +101,17 @@ impl Holder {
     }
 }
 
+/// Each lane's holders, and its level of detail.
+impl<const WIDTH: usize> Takes for [(&[Holder], u32); WIDTH] {
+    fn find(&self, lane: usize, input: usize, id: AssetId) -> Option<&Take> {
+        self.get(lane)?.0.get(input)?.find(id)?.0.take.as_ref()
+    }
+}
+
+fn id_of(hash: u64) -> AssetId {
+    [(hash >> 40) as f32 + 1.0, (hash >> 16 & 0xff_ffff) as f32]
+}
+
 impl Stock {
     /// Refuses a clip that does not fit the skeleton or the cut.
     pub fn playable(&self, clip: &Clip, cut: &Cut) -> Result<Playable, Diagnostic> {
@@ -113,8 +129,7 @@ impl Stock {
 
     /// `hash` is that of the clips.
     pub fn prepare(self: &Arc<Self>, input: AssetInput, clips: &[Clip], hash: u64) -> Result<Asset> {
-        let id = [(hash >> 40) as f32 + 1.0, (hash >> 16 & 0xff_ffff) as f32];
-        if let Some(known) = self.find(input, id) {
+        if let Some(known) = self.find(input, id_of(hash)) {
             return Ok(known);
         }
         let recipes = &self.recipes[input.index];
@@ -129,11 +144,24 @@ impl Stock {
             let help = (!names.is_empty()).then(|| format!("it looks for `{}`", names.join("`, `")));
             return Err(Diagnostic { help, ..error }.into());
         }
-        let asset = Arc::new(Prepared { id, input: input.index, stock: Arc::clone(self), clips });
+        Ok(self.shelved(Prepared { id: id_of(hash), input: input.index, stock: Arc::clone(self), clips, take: None }))
+    }
+
+    pub fn prepare_take(self: &Arc<Self>, input: AssetInput, take: Take, hash: u64) -> Result<Asset> {
+        if !self.voiced.contains(&input.index) {
+            return Err(Diagnostic::error("no `<lip-sync>` has this input as its `asset`").into());
+        }
+        let (id, stock) = (id_of(hash), Arc::clone(self));
+        let prepared = Prepared { id, input: input.index, stock, clips: Vec::new(), take: Some(take) };
+        Ok(self.find(input, id).unwrap_or_else(|| self.shelved(prepared)))
+    }
+
+    fn shelved(&self, asset: Prepared) -> Asset {
+        let asset = Arc::new(asset);
         let mut prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
         prepared.retain(|other| other.strong_count() > 0);
         prepared.push(Arc::downgrade(&asset));
-        Ok(Asset(asset))
+        Asset(asset)
     }
 
     pub fn find(&self, input: AssetInput, id: AssetId) -> Option<Asset> {

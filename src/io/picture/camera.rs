@@ -95,13 +95,18 @@ impl<'a> Survey<'a> {
             return Err(Diagnostic::error("a view needs finite angles and a positive margin"));
         }
         let axes = axes(view);
-        let (path, points) = if view.joints.is_empty() { self.whole() } else { self.close_up(view, axes)? };
+        let is_whole = view.joints.is_empty() && !view.head;
+        let (path, points) = match view.head {
+            _ if is_whole => self.whole(),
+            true => self.portrait()?,
+            false => self.close_up(view, axes)?,
+        };
         let bounds = Bounds::of(points.iter().copied());
         let distance = 3.0 * self.size.max(bounds.size());
         let eye = bounds.centre() + axes.z_axis * distance;
         let mut camera = Camera { eye, axes, focal: 1.0, centre: Vec2::ZERO, distance };
         let seen = Bounds::of(points.iter().map(|&point| camera.project(point)));
-        let room = (size - Vec2::Y * reserved) * if view.joints.is_empty() { 0.88 } else { 1.0 };
+        let room = (size - Vec2::Y * reserved) * if is_whole { 0.88 } else { 1.0 };
         camera.focal = (room / (seen.max - seen.min).truncate().max(Vec2::splat(1e-4))).min_element();
         camera.centre = 0.5 * (size + Vec2::Y * reserved) - seen.centre().truncate() * camera.focal;
         Ok(Shot { camera, path })
@@ -121,6 +126,20 @@ impl<'a> Survey<'a> {
         });
         let points = relative.collect();
         (path, points)
+    }
+
+    fn portrait(&self) -> Result<(Path, Vec<Vec3>), Diagnostic> {
+        let missing = || {
+            Diagnostic::error("no joint with `head` in its name carries a mesh").with_help("focus on a joint instead")
+        };
+        let (subject, (head, corners)) = (&self.subjects[0], self.subjects[0].head().ok_or_else(missing)?);
+        let path = self.path(&[head]).smoothed();
+        let seen = |&(time, _): &(f64, Vec<Vec3>)| {
+            let (matrix, anchor) = (subject.matrices(time)[head], path.at(time));
+            corners.iter().map(move |&corner| matrix.transform_point3(corner) - anchor)
+        };
+        let points = self.outlines.iter().flat_map(seen).collect();
+        Ok((path, points))
     }
 
     fn close_up(&self, view: &View, axes: Mat3) -> Result<(Path, Vec<Vec3>), Diagnostic> {

@@ -43,7 +43,8 @@ impl<'a> Layout<'a> {
         /// Moments that the framing looks at.
         const SURVEYED: usize = 120;
         let sizes = window_sizes(panels.len(), options)?;
-        let subjects: Vec<Subject> = panels.iter().map(|&panel| Subject::new(panel)).collect::<Result<_, _>>()?;
+        let subject = |&panel| Subject::new(panel, !options.view.head);
+        let subjects: Vec<Subject> = panels.iter().map(subject).collect::<Result<_, _>>()?;
         let length = subjects.iter().filter(|subject| subject.moves()).map(Subject::duration).fold(0.0, f64::max);
         if !length.is_finite() || options.time.is_some_and(|time| !(time.is_finite() && time >= 0.0)) {
             return Err(Diagnostic::error("its time must be finite and not negative"));

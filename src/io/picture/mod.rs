@@ -51,12 +51,14 @@ pub struct View {
     pub joints: Vec<String>,
     /// Metres shown around [`View::joints`]. Default a tenth of the model's size.
     pub margin: Option<f32>,
+    /// Whether to frame the first panel's head instead. Default false.
+    pub head: bool,
 }
 
 impl Default for View {
     fn default() -> Self {
         let (yaw, pitch) = (30f32.to_radians(), 12f32.to_radians());
-        Self { caption: String::new(), yaw, pitch, joints: Vec::new(), margin: None }
+        Self { caption: String::new(), yaw, pitch, joints: Vec::new(), margin: None, head: false }
     }
 }
 

@@ -1,10 +1,11 @@
 //! A panel's shape at any time, in metres.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, BVec3, Vec3};
 
 use super::bones::Bones;
+use super::camera::Bounds;
 use super::{Panel, wires};
 use crate::anim::{Bake, BakedFrame, Mesh};
 use crate::{Diagnostic, Transform};
@@ -57,7 +58,7 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(panel: Panel<'a>) -> Result<Self, Diagnostic> {
+    pub fn new(panel: Panel<'a>, has_marks: bool) -> Result<Self, Diagnostic> {
         let Panel { model, bake, .. } = panel;
         let joints = bake.skeleton.joints().len();
         if bake.frames.is_empty() || !(bake.fps.is_finite() && bake.fps > 0.0) {
@@ -83,8 +84,29 @@ impl<'a> Subject<'a> {
         }
         carriers.sort_unstable();
         carriers.dedup();
-        let marked = marked(bake, if meshes.is_empty() { &[] } else { &carriers });
+        let marked = if has_marks { marked(bake, if meshes.is_empty() { &[] } else { &carriers }) } else { Vec::new() };
         Ok(Self { panel, meshes, bones, carriers, marked })
+    }
+
+    /// The joint called a head that holds the most skin, and the corners of the box round that skin, in its own axes.
+    pub fn head(&self) -> Option<(usize, Vec<Vec3>)> {
+        let (joints, mut held) = (self.panel.bake.skeleton.joints(), BTreeMap::<usize, Vec<Vec3>>::new());
+        let is_head = |joint: usize| ["head", "頭"].iter().any(|word| joints[joint].name.to_lowercase().contains(word));
+        for mesh in &self.meshes {
+            for (vertex, &position) in mesh.positions.iter().enumerate() {
+                let skinned = mesh.skin.as_ref().and_then(|skin| {
+                    let bone = skin.vertex(vertex).iter().find(|influence| influence.weight > 0.5)?.bone as usize;
+                    Some((skin.joints[bone], skin.inverse_bind[bone].transform_point3(position)))
+                });
+                let own = skinned.or(mesh.skin.is_none().then_some((mesh.joint, position)));
+                own.filter(|own| is_head(own.0))
+                    .into_iter()
+                    .for_each(|(joint, at)| held.entry(joint).or_default().push(at));
+            }
+        }
+        let (joint, points) = held.into_iter().max_by_key(|(_, points)| points.len())?;
+        let Bounds { min, max } = Bounds::of(points);
+        Some((joint, (0..8).map(|i| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), min, max)).collect()))
     }
 
     /// The time of the last frame, in seconds.

@@ -13,7 +13,7 @@ pub(super) const ENDS: &[Attribute] = &[
     Attribute::new("tip", Kind::Joint, "The joint that goes to the target.").required(),
 ];
 
-pub(super) const TARGET: &[Attribute] = &[
+pub(in crate::ops) const TARGET: &[Attribute] = &[
     Attribute::port("target", Type::Vec3, "A point in world space; if it follows a joint, in that joint's own axes.")
         .unit(Unit::Length),
     Attribute::new("target-joint", Kind::Joint, "A joint to follow."),
@@ -36,7 +36,7 @@ pub(super) const HOLD: &[Attribute] = &[
 ];
 
 /// The point that `port` and `joint`, an attribute, give, in model space.
-pub(super) fn point(posed: &Posed<'_>, item: Item<'_>, port: &str, joint: &str) -> Option<Vec3> {
+pub(in crate::ops) fn point(posed: &Posed<'_>, item: Item<'_>, port: &str, joint: &str) -> Option<Vec3> {
     let (cx, given) = (posed.cx, posed.cx.optional_port::<Vec3>(item, port));
     match (item.has(joint).then(|| cx.joint(item, joint)), given) {
         (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), offset)),

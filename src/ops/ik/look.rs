@@ -2,13 +2,13 @@
 
 use super::goal::{self, TARGET};
 use super::group::{self, CHOICE, Group, SWITCH};
-use super::spine::{self, Bone, HOLD, Spine};
+use super::spine::{self, Bone, FACING, HOLD, Spine, facing};
 use super::{STRENGTH, Spring, share, times};
 use crate::anim::Type;
 use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Bool, Float, Quat, Vec3, algebra, kernel, record};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
-use crate::math::{Q, V3};
+use crate::math::V3;
 use crate::ops::posed::lineage;
 use crate::solve::ik::at_most;
 use crate::solve::ik::gaze::{self, Easing, Shoulder};
@@ -16,13 +16,11 @@ use crate::solve::ik::gaze::{self, Easing, Shoulder};
 /// How often the angles are taken again from where the turn would put the eye.
 const REFINEMENTS: usize = 3;
 
-const fn angle(name: &'static str, help: &'static str) -> Attribute {
+pub(in crate::ops) const fn angle(name: &'static str, help: &'static str) -> Attribute {
     Attribute::port(name, Type::Float, help).unit(Unit::Angle)
 }
 
 const AXES: &[Attribute] = &[
-    Attribute::new("forward", Kind::Axis, "The way that the body faces in the rest pose, in model space.").or("+z"),
-    Attribute::new("up", Kind::Axis, "Its up there.").or("+y"),
     Attribute::new("joint", Kind::Joint, "The joint that points, such as a weapon's; else the last `<bone>`."),
     Attribute::new("aim", Kind::Axis, "That joint's own axis that points; else the one that is `forward` at rest."),
     Attribute::constant(
@@ -70,6 +68,7 @@ pub(in crate::ops) const LOOK_AT: Builtin = (
          For a target behind, it waits at its limit, and crosses over in front once that has gone by.",
         &[
             TARGET,
+            FACING,
             AXES,
             LIMITS,
             &[
@@ -100,6 +99,7 @@ pub(in crate::ops) const AIM: Builtin = (
         "Like `look-at`, for a weapon: it sets off at once, so it keeps up with a target that never stops.",
         &[
             TARGET,
+            FACING,
             AXES,
             LIMITS,
             &[
@@ -133,15 +133,15 @@ record! {
 }
 
 kernel! {
-    fn gathered(yaw: Float, up: Float, down: Float) -> Vec3 { V3::new(yaw, up, down) }
+    pub(in crate::ops) fn gathered(yaw: Float, up: Float, down: Float) -> Vec3 { V3::new(yaw, up, down) }
     fn plus_times(sum: Vec3, v: Vec3, factor: Float) -> Vec3 { sum + v * factor }
     fn divided(v: Vec3, by: Float) -> Vec3 { v * by.reciprocal_or(0.0) }
-    fn seen(base: Quat, to: Vec3, from: Vec3) -> Vec3 { base.conjugate().rotate(to - from) }
-    fn angles(direction: Vec3) -> Vec3 { gaze::angles_of(direction) }
+    pub(in crate::ops) fn seen(base: Quat, to: Vec3, from: Vec3) -> Vec3 { base.conjugate().rotate(to - from) }
+    pub(in crate::ops) fn angles(direction: Vec3) -> Vec3 { gaze::angles_of(direction) }
     fn parts(v: Vec3) -> (Float, Float) { (v.x, v.y) }
     fn over_shoulder(last: ShoulderSlots, angles: Vec3, limits: Vec3) -> ShoulderSlots { last.next(angles.x, limits.x) }
     fn limited(shoulder: ShoulderSlots, target: Vec3, eye: Vec3, limits: Vec3) -> Vec3 { shoulder.limited(target - eye, limits) }
-    fn rotation(posed: Vec3, turn: Vec3) -> Quat { gaze::rotation(posed, turn) }
+    pub(in crate::ops) fn rotation(posed: Vec3, turn: Vec3) -> Quat { gaze::rotation(posed, turn) }
     /// The end of a `bone` that makes `share` of the turn to `goal`.
     fn swung(start: Vec3, bone: Vec3, posed: Vec3, goal: Vec3, share: Float) -> Vec3 {
         start + gaze::rotation(posed, (goal - posed) * share).rotate(bone)
@@ -234,17 +234,9 @@ impl Sight {
         if pointer != last {
             lineage(cx, item, "joint", last, pointer);
         }
-        let forward = cx.read.axis(item, "forward").unwrap_or(V3::axis(2));
-        let up = cx.read.axis(item, "up").unwrap_or(V3::axis(1)).across(forward);
-        if up.length() < 1e-3 {
-            cx.read.report(item.error_at("forward", "`up` lies along `forward`").with_help("give `up` too"));
-        }
-        let up = up.normalized_or(forward.perpendicular());
-        let base = cx.base(item).unwrap_or(cx.parent(joints[0]));
+        let (forward, base) = facing(posed, item, cx.base(item).unwrap_or(cx.parent(joints[0])));
         let from_rest = |joint: JointId| cx.at_rest(cx.model_rotation(joint, View::Rest)).conjugate();
-        let axes = from_rest(base) * Q::frame(up.cross(forward), up);
-        let (base, origin) =
-            (algebra::sandwich(cx, Q::IDENTITY, posed.rotation(base), axes), posed.position(joints[0]));
+        let origin = posed.position(joints[0]);
 
         let eye = cx.read.vector(item, "eye").map_or_else(
             || posed.position(pointer),

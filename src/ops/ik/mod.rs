@@ -2,13 +2,13 @@
 
 pub(super) mod fabrik;
 pub(super) mod feet;
-mod goal;
+pub(super) mod goal;
 mod group;
 pub(super) mod lean;
 mod leg;
 mod limb;
 pub(super) mod look;
-mod spine;
+pub(super) mod spine;
 mod terrain;
 pub(super) mod two_bone;
 

@@ -7,14 +7,15 @@ use crate::anim::Type;
 use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Float, Quat, algebra};
 use crate::graph::{Attribute, AttributeKind as Kind, Descriptor};
+use crate::math::{Q, V3};
 use crate::ops::posed::{Posed, lineage, turn};
 
-pub(super) const BONE: &[Attribute] = &[
+pub(in crate::ops) const BONE: &[Attribute] = &[
     Attribute::new("joint", Kind::Joint, "The joint.").required(),
     Attribute::constant("share", Type::Float, "Its part of the turn. Shares are divided by their sum.").or("1"),
 ];
 
-pub(super) const HOLD: Descriptor = Descriptor::new(
+pub(in crate::ops) const HOLD: Descriptor = Descriptor::new(
     "hold",
     "A joint below those that turn, which keeps its rotation in model space.",
     &[&[
@@ -23,14 +24,34 @@ pub(super) const HOLD: Descriptor = Descriptor::new(
     ]],
 );
 
-pub(super) struct Bone<'a> {
+pub(in crate::ops) const FACING: &[Attribute] = &[
+    Attribute::new("forward", Kind::Axis, "The way that the body faces in the rest pose, in model space.").or("+z"),
+    Attribute::new("up", Kind::Axis, "Its up there.").or("+y"),
+];
+
+/// An element's `forward`, and the rotation into model space from axes that a joint carries, in which that is +z.
+pub(in crate::ops) fn facing(posed: &Posed<'_>, item: Item<'_>, joint: JointId) -> (V3<f32>, Quat) {
+    let cx = posed.cx;
+    let forward = cx.read.axis(item, "forward").unwrap_or(V3::axis(2));
+    let up = cx.read.axis(item, "up").unwrap_or(V3::axis(1)).across(forward);
+    if up.length() < 1e-3 {
+        cx.read.report(item.error_at("forward", "`up` lies along `forward`").with_help("give `up` too"));
+    }
+    let (up, rest) = (up.normalized_or(forward.perpendicular()), cx.at_rest(cx.model_rotation(joint, View::Rest)));
+    (
+        forward,
+        algebra::sandwich(cx, Q::IDENTITY, posed.rotation(joint), rest.conjugate() * Q::frame(up.cross(forward), up)),
+    )
+}
+
+pub(in crate::ops) struct Bone<'a> {
     pub item: Item<'a>,
     pub joint: JointId,
     pub share: f32,
 }
 
 /// An element's `<bone>`s, with shares that sum to 1.
-pub(super) fn bones<'a>(cx: &Context<'_>, item: Item<'a>) -> Vec<Bone<'a>> {
+pub(in crate::ops) fn bones<'a>(cx: &Context<'_>, item: Item<'a>) -> Vec<Bone<'a>> {
     let mut bones: Vec<Bone<'a>> = Vec::new();
     for item in item.children("bone") {
         let (joint, share) = (cx.joint(item, "joint"), cx.read.float(item, "share").unwrap_or(1.0));
@@ -50,7 +71,7 @@ pub(super) fn bones<'a>(cx: &Context<'_>, item: Item<'a>) -> Vec<Bone<'a>> {
     bones
 }
 
-pub(super) struct Spine<'a> {
+pub(in crate::ops) struct Spine<'a> {
     /// The joints that turn, at least one, each above the next.
     pub joints: Vec<JointId>,
     held: Vec<(JointId, Float)>,

@@ -9,6 +9,25 @@ use crate::solve::curve::{Curve, EVEN_WEIGHT, End, Handle, Interpolation, Key, S
 const INTERPOLATION: Kind = Kind::Choice(&["linear", "step", "bezier"]);
 const END: Kind = Kind::Choice(&["constant", "linear", "cycle", "cycle-offset", "oscillate"]);
 
+pub(in crate::ops) const KEY: Descriptor = Descriptor::new(
+    "key",
+    "One key, in any order. A Bézier key with no slope is smooth and never overshoots: flat at peaks and at the ends.",
+    &[&[
+        Attribute::constant("x", Type::Float, "The driver's value.").required(),
+        Attribute::constant("y", Type::Float, "The curve's value.").required(),
+        Attribute::new("interpolation", INTERPOLATION, "How it goes on to the next key; else as the curve says."),
+        Attribute::constant("slope", Type::Float, "dy/dx on both sides, in the wires' units."),
+        Attribute::constant("in-slope", Type::Float, "dy/dx as it arrives."),
+        Attribute::constant("out-slope", Type::Float, "dy/dx as it leaves."),
+        Attribute::constant(
+            "in-weight",
+            Type::Float,
+            "The arriving handle's reach along x, as a share of the segment; else 1/3.",
+        ),
+        Attribute::constant("out-weight", Type::Float, "The leaving handle's."),
+    ]],
+);
+
 pub(in crate::ops) const CURVE: Builtin = (
     &Descriptor::new(
         "curve",
@@ -20,20 +39,7 @@ pub(in crate::ops) const CURVE: Builtin = (
             Attribute::new("after", END, "What it does above its last key.").or("constant"),
         ]],
     )
-    .children(&[Descriptor::new(
-        "key",
-        "One key, in any order. A Bézier key with no slope is smooth and never overshoots: flat at peaks and at the ends.",
-        &[&[
-            Attribute::constant("x", Type::Float, "The driver's value.").required(),
-            Attribute::constant("y", Type::Float, "The curve's value.").required(),
-            Attribute::new("interpolation", INTERPOLATION, "How it goes on to the next key; else as the curve says."),
-            Attribute::constant("slope", Type::Float, "dy/dx on both sides, in the wires' units."),
-            Attribute::constant("in-slope", Type::Float, "dy/dx as it arrives."),
-            Attribute::constant("out-slope", Type::Float, "dy/dx as it leaves."),
-            Attribute::constant("in-weight", Type::Float, "The arriving handle's reach along x, as a share of the segment; else 1/3."),
-            Attribute::constant("out-weight", Type::Float, "The leaving handle's."),
-        ]],
-    )])
+    .children(&[KEY])
     .outputs(&[Output::new("value", Type::Float, "The curve's value.")])
     .example(
         r#"<source-rotate id="elbow" joint="forearm"/>
@@ -54,15 +60,7 @@ kernel! {
 fn curve(cx: &Context<'_>, item: Item<'_>) {
     let x = cx.signal(item, "x", Some(Type::Float));
     let (usual, is_angle) = (cx.read.word(item, "interpolation"), x.is_some_and(|x| x.is_angle));
-    let mut keys: Vec<_> =
-        item.children("key").filter_map(|item| Some((key(cx, item, usual, is_angle)?, item))).collect();
-    keys.sort_by(|a, b| a.0.x.total_cmp(&b.0.x));
-    for ((earlier, first), (later, second)) in keys.iter().zip(keys.iter().skip(1)) {
-        if !(later.x - earlier.x).is_normal() {
-            let error = second.error_at("x", "two keys have the same `x`");
-            cx.read.report(error.with_note(format!("the other is at {}", first.element.span)));
-        }
-    }
+    let keys = keys(cx, item, usual, is_angle);
     if item.children("key").next().is_none() {
         cx.read.report(item.element.error("`<curve>` needs a `<key x=\"…\" y=\"…\"/>`"));
     }
@@ -73,12 +71,25 @@ fn curve(cx: &Context<'_>, item: Item<'_>) {
         "oscillate" => End::Oscillate,
         _ => End::Constant,
     });
-    let keys: Vec<Key> = keys.into_iter().map(|(key, _)| key).collect();
     let value = x.filter(|_| !keys.is_empty()).map(|x| {
         let (curve, x) = (Curve::new(&keys, before, after), Float::at(x.wire.row));
         curve.short().map_or_else(|| evaluate(cx, curve, x), |short| evaluate_short(cx, short, x))
     });
     cx.output("value", value.unwrap_or_else(|| cx.zero()));
+}
+
+/// An element's `<key>`s, in order.
+pub(in crate::ops) fn keys(cx: &Context<'_>, item: Item<'_>, usual: &str, is_angle: bool) -> Vec<Key> {
+    let mut keys: Vec<_> =
+        item.children("key").filter_map(|item| Some((key(cx, item, usual, is_angle)?, item))).collect();
+    keys.sort_by(|a, b| a.0.x.total_cmp(&b.0.x));
+    for ((earlier, first), (later, second)) in keys.iter().zip(keys.iter().skip(1)) {
+        if !(later.x - earlier.x).is_normal() {
+            let error = second.error_at("x", "two keys have the same `x`");
+            cx.read.report(error.with_note(format!("the other is at {}", first.element.span)));
+        }
+    }
+    keys.into_iter().map(|(key, _)| key).collect()
 }
 
 fn key(cx: &Context<'_>, item: Item<'_>, usual: &str, is_angle: bool) -> Option<Key> {

@@ -15,6 +15,7 @@ from ._kinerig import (
     Document,
     Element,
     Instance,
+    Listener,
     Mesh,
     Model,
     PoseIndex,
@@ -26,7 +27,7 @@ from ._kinerig import (
     motion_features,
     skinning_matrices,
 )
-from ._offline import JobResult, batch, helpers
+from ._offline import JobResult, batch, helpers, speech
 from ._records import Diagnostic, Error, Input
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "Input",
     "Instance",
     "JobResult",
+    "Listener",
     "Mesh",
     "Model",
     "PoseIndex",
@@ -55,4 +57,5 @@ __all__ = [
     "helpers",
     "motion_features",
     "skinning_matrices",
+    "speech",
 ]

@@ -18,6 +18,7 @@ __all__ = [
     "Document",
     "Element",
     "Instance",
+    "Listener",
     "Mesh",
     "Model",
     "PoseIndex",
@@ -145,6 +146,7 @@ class Rig:
         clips: dict[str, Clip] | Sequence[Clip] | None = None,
     ) -> Rig: ...
     def prepare_clips(self, name: str, clips: dict[str, Clip] | Sequence[Clip]) -> Asset: ...
+    def prepare_take(self, name: str, path: _Path) -> Asset: ...
     @property
     def skeleton(self) -> Skeleton: ...
     @property
@@ -162,6 +164,11 @@ class Rig:
 
 @final
 class Asset: ...
+
+@final
+class Listener:
+    def __new__(cls, sample_rate: int, channels: int = 1) -> Listener: ...
+    def hear(self, samples: ArrayLike) -> dict[str, float]: ...
 
 @disjoint_base
 class Character:

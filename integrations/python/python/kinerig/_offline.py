@@ -34,6 +34,12 @@ def helpers(model: _Path, output: _Path, *, count: int, **flags: object) -> dict
     return report
 
 
+def speech(audio: _Path, output: _Path, **flags: object) -> dict[str, Any]:
+    """Runs `kinerig speech` and gives its report. Flags are keywords, such as `text="Hello"`."""
+    report: dict[str, Any] = _run("speech", audio, output=os.fspath(output), **flags)
+    return report
+
+
 @dataclass(frozen=True)
 class JobResult:
     """What became of one job of a batch."""
@@ -41,6 +47,8 @@ class JobResult:
     job: str
     status: Literal["done", "skipped", "failed"]
     messages: list[str]
+    flagged: bool = False
+    """Whether it is a line of speech whose text and audio disagree."""
 
 
 def _run_job(file: str, number: int, label: str, force: bool, *needed: JobResult) -> JobResult:

@@ -1,9 +1,8 @@
 //! What each network is shown, and how its answer is judged. Codes are in units of a feature's mean spread.
 
 use super::corpus::Corpus;
-use super::matrix::Matrix;
-use super::net::{Gradients, Ready};
 use crate::math::{InstructionSet, Random};
+use crate::tools::neural::{Gradients, Matrix, Ready};
 
 pub(super) const LATENTS: usize = 32;
 /// Examples in one shard of a step.

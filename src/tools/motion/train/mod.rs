@@ -3,8 +3,6 @@
 
 mod corpus;
 mod lessons;
-mod matrix;
-mod net;
 
 use std::f32::consts::PI;
 use std::path::{Path, PathBuf};
@@ -16,12 +14,11 @@ use crate::anim::matching::{Database, Kind, Learned, MOST_WIDTH, Stored};
 use crate::io::{read_bytes, write_whole};
 use crate::math::{InstructionSet, Random, Real, hash, scrambled, with_standard_floats};
 use crate::solve::network::Network;
+use crate::tools::neural::{Matrix, Net};
 use crate::tools::parallel;
 use crate::{Diagnostic, Limits, Result};
 use corpus::Corpus;
 use lessons::{LATENTS, STEP_SIZE};
-use matrix::Matrix;
-use net::Net;
 
 /// What each phase trains, in how many steps.
 const PHASES: [(&str, usize); 3] =

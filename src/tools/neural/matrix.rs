@@ -8,13 +8,13 @@ use crate::math::{InstructionSet, WIDTH, WideRow, wide};
 /// The rows, and the vectors in each, of one tile of a product.
 const HEIGHT: usize = 4;
 const ACROSS: usize = 2;
-pub(super) type Strip = [WideRow; ACROSS];
+pub(crate) type Strip = [WideRow; ACROSS];
 const STRIP: usize = ACROSS * WIDTH;
 
 /// Rows are padded with zeros to whole strips.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(into = "(usize, Vec<f32>)", try_from = "(usize, Vec<f32>)")]
-pub(super) struct Matrix {
+pub(crate) struct Matrix {
     strips: usize,
     data: Vec<Strip>,
 }
@@ -36,7 +36,7 @@ impl TryFrom<(usize, Vec<f32>)> for Matrix {
     }
 }
 
-pub(super) fn padded(columns: usize) -> usize {
+pub(crate) fn padded(columns: usize) -> usize {
     columns.next_multiple_of(STRIP)
 }
 

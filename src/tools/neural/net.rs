@@ -12,13 +12,13 @@ struct Learnt([Matrix; 3]);
 
 /// For each layer its weights, with a row for each input, and then its one row of biases.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Net(Vec<[Learnt; 2]>);
+pub(crate) struct Net(Vec<[Learnt; 2]>);
 
 /// In the same order.
-pub(super) type Gradients = Vec<[Matrix; 2]>;
+pub(crate) type Gradients = Vec<[Matrix; 2]>;
 
 /// A network with what a backward pass needs.
-pub(super) struct Ready<'a> {
+pub(crate) struct Ready<'a> {
     net: &'a Net,
     transposes: Vec<Matrix>,
     set: InstructionSet,

@@ -1,0 +1,72 @@
+//! Steps that run one character at a time, as plain code with branches.
+
+use super::{Emitter, Float, Frame, Slot, Step, Visit, Wire};
+use crate::anim::Take;
+use crate::math::Lane;
+
+/// The most floats that one reads, and that it writes.
+const MOST: usize = 80;
+
+/// The takes that characters have been given.
+pub(crate) trait Takes {
+    /// The one with this id that a lane's character holds for an asset input.
+    fn find(&self, lane: usize, input: usize, id: [f32; 2]) -> Option<&Take>;
+}
+
+/// What one character lends to a step.
+#[derive(Clone, Copy)]
+pub(crate) struct Lent<'a>(Option<&'a dyn Takes>, usize);
+
+impl<'a> Lent<'a> {
+    pub fn take(self, input: usize, id: [f32; 2]) -> Option<&'a Take> {
+        self.0?.find(self.1, input, id)
+    }
+}
+
+type Work = dyn Fn(&[f32], &mut [f32], Lent<'_>) + Send + Sync;
+
+struct Each {
+    inputs: Vec<Wire>,
+    outputs: Vec<u32>,
+    work: Box<Work>,
+}
+
+/// `work` gets the inputs' floats, each within ±1e12, and writes `outputs` floats.
+pub(crate) fn each(code: &Emitter, inputs: Vec<Wire>, outputs: usize, work: Box<Work>) -> Vec<Float> {
+    debug_assert!(outputs <= MOST && inputs.iter().map(|wire| wire.ty.width()).sum::<usize>() <= MOST);
+    let outputs: Vec<u32> = (0..outputs).map(|_| code.allocate(1)).collect();
+    code.step(Each { inputs, outputs: outputs.clone(), work });
+    outputs.into_iter().map(Float::at).collect()
+}
+
+impl Each {
+    #[inline(never)]
+    fn run_lanes<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+        let (mut given, mut results) = ([0.0; MOST], [0.0; MOST]);
+        for lane in 0..frame.active {
+            let (rows, mut count) =
+                (self.inputs.iter().flat_map(|wire| wire.row..wire.row + wire.ty.width() as u32), 0);
+            for (slot, x) in given.iter_mut().zip(rows.map(|row| frame.rows.lane(row, lane))) {
+                (*slot, count) = (if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) }, count + 1);
+            }
+            (self.work)(&given[..count], &mut results[..self.outputs.len()], Lent(frame.surroundings.takes, lane));
+            for (&row, &x) in self.outputs.iter().zip(&results) {
+                let floats = L::floats_mut(&mut frame.rows.rows[row as usize]);
+                // Idle lanes copy the first.
+                floats[lane..if lane == 0 { L::WIDTH } else { lane + 1 }].fill(x);
+            }
+        }
+    }
+}
+
+impl Step for Each {
+    fn visit(&mut self, visit: &mut Visit<'_>) {
+        self.inputs.iter_mut().for_each(|wire| visit(&mut wire.row, false));
+        self.outputs.iter_mut().for_each(|row| visit(row, true));
+    }
+
+    #[inline(always)]
+    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+        self.run_lanes(frame);
+    }
+}
