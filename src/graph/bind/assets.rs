@@ -44,8 +44,9 @@ impl<'a> Context<'a> {
             (Some((id, named)), _) => {
                 let output = matches!(named, Named::Operator(_)).then(|| "pose".to_owned());
                 let connection = Connection { source: id.to_owned(), output, port: attribute.to_owned(), ty: None };
-                let own = self.operator.filter(|_| self.declaring.is_none());
-                own.into_iter().for_each(|own| self.binder.connections.borrow_mut()[own].push(connection.clone()));
+                if let (Some(operator), None) = (self.operator, &self.declaring) {
+                    self.binder.connections.borrow_mut()[operator].push(connection);
+                }
             }
         }
         found

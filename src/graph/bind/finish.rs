@@ -98,7 +98,7 @@ impl Binder<'_> {
             best_set: InstructionSet::best(),
             room: harvest.room,
             stock: harvest.stock,
-            probes: harvest.probes.into_iter().chain(probes).collect(),
+            probes,
             states: in_file_order(states),
             triggers: inputs
                 .iter()

@@ -1,6 +1,5 @@
 //! Finds the trees of pose operators, the operators that feed them, and the outputs that they give.
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -149,7 +148,6 @@ pub(super) struct Garden<'a> {
     /// The offsets that trees read, whose stores must be kept.
     pub loaded: RefCell<Vec<u32>>,
     pub bed: RefCell<Bed>,
-    pub probes: RefCell<Vec<Box<dyn Any + Send + Sync>>>,
 }
 
 /// What the tree being built has so far.
@@ -169,7 +167,6 @@ pub(super) struct Harvest {
     pub room: RoomPlan,
     pub stock: Option<Arc<Stock>>,
     pub loaded: Vec<u32>,
-    pub probes: Vec<Box<dyn Any + Send + Sync>>,
     /// Whether the host's pose can show through a tree.
     pub reads_input: bool,
 }
@@ -220,7 +217,6 @@ impl Binder<'_> {
             packed: RefCell::default(),
             loaded: RefCell::default(),
             bed: RefCell::default(),
-            probes: RefCell::default(),
         };
         let (mut tallest, mut reads_input) = (0, false);
         for stage in 0..self.outline.stages.len() {
@@ -229,7 +225,7 @@ impl Binder<'_> {
         }
         self.finish_trees();
 
-        let Garden { mut stock, registers, outputs, caches, recipes, loaded, probes, .. } = garden;
+        let Garden { mut stock, registers, outputs, caches, recipes, loaded, .. } = garden;
         stock.recipes = recipes.into_inner();
         let tables = self.tables.borrow();
         let morphs = tables.fixed.morphs as usize..tables.fixed.morphs as usize + self.figure.host.morphs().len();
@@ -249,13 +245,7 @@ impl Binder<'_> {
             registers: registers.into_inner(),
             outputs: outputs.get(),
         };
-        Harvest {
-            room,
-            stock: Some(Arc::new(stock)),
-            loaded: loaded.into_inner(),
-            probes: probes.into_inner(),
-            reads_input,
-        }
+        Harvest { room, stock: Some(Arc::new(stock)), loaded: loaded.into_inner(), reads_input }
     }
 
     /// Gives the height of its tree, and whether the host's pose can show through it.

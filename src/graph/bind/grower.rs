@@ -200,11 +200,6 @@ impl<'a> Grower<'a> {
         self.binder.figure.from_host.inverse()
     }
 
-    /// Leaves something by which tools can read the operator's state.
-    pub fn probe(&self, probe: impl std::any::Any + Send + Sync) {
-        self.garden.probes.borrow_mut().push(Box::new(probe));
-    }
-
     /// A place for [`Play::cached`].
     pub fn cache(&self) -> usize {
         self.garden.caches.replace(self.garden.caches.get() + 1)

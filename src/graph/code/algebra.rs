@@ -48,6 +48,7 @@ kernel! {
     pub(crate) fn ratio(a: Vec3, b: Vec3) -> Vec3 { a.times(b.inverse_scale()) }
     pub(crate) fn add_floats(a: Float, b: Float) -> Float { a + b }
     pub(crate) fn subtract_floats(a: Float, b: Float) -> Float { a - b }
+    pub(crate) fn as_float(flag: Bool) -> Float { L::from_mask(flag) }
     pub(crate) fn select_float(condition: Bool, yes: Float, no: Float) -> Float { L::select(condition, yes, no) }
     pub(crate) fn point(matrix: Matrix, p: Vec3) -> Vec3 { matrix.point(p) }
     pub(crate) fn vector(matrix: Matrix, v: Vec3) -> Vec3 { matrix.vector(v) }

@@ -96,10 +96,12 @@ impl<'a> Survey<'a> {
         }
         let axes = axes(view);
         let is_whole = view.joints.is_empty() && !view.head;
-        let (path, points) = match view.head {
-            _ if is_whole => self.whole(),
-            true => self.portrait()?,
-            false => self.close_up(view, axes)?,
+        let (path, points) = if is_whole {
+            self.whole()
+        } else if view.head {
+            self.portrait()?
+        } else {
+            self.close_up(view, axes)?
         };
         let bounds = Bounds::of(points.iter().copied());
         let distance = 3.0 * self.size.max(bounds.size());

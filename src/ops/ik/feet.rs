@@ -1,6 +1,6 @@
 //! Feet on the ground, and the hips over them.
 
-use super::leg::{LEG, Leg, PaceSlots, Settings, as_float};
+use super::leg::{LEG, Leg, PaceSlots, Settings};
 use super::terrain::{PlaneSlots, RANGE, Terrain, floor_of, normal_of, smoothed, tilt_to};
 use super::{STRENGTH, Spring, share, times};
 use crate::anim::Type;
@@ -152,7 +152,7 @@ fn settings(
     size: Float,
     has_started: Bool,
 ) -> Settings {
-    let (dt, has_started) = (cx.dt(), as_float(cx, has_started));
+    let (dt, has_started) = (cx.dt(), algebra::as_float(cx, has_started));
     let pace = PaceSlots { dt, has_started, size, carried: times(cx, cx.port(item, "ground-velocity"), dt) };
     let [speed, band, slack] =
         ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));

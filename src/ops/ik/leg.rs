@@ -81,7 +81,6 @@ kernel! {
         let length = limb.upper.length() + limb.lower.length();
         softened(target.length(), (limb.upper + limb.lower).length().greater(length - length * softness), length)
     }
-    pub(super) fn as_float(x: Bool) -> Float { L::from_mask(x) }
 }
 
 /// The joints of a leg.
@@ -175,7 +174,7 @@ impl<'a> Leg<'a> {
         let (pace, height) = (PaceSlots { size, ..settings.pace }, height_over(cx, settings.floor, toe));
         let bounds = (pace_bound(cx, sized(settings.speed, 0.4), settings.body_speed), sized(settings.band, 0.05));
         let contact = cx.evolve(owner, &name("contact"), |last| touched(cx, last, (toe, height), bounds, pace));
-        let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| as_float(cx, planted));
+        let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| algebra::as_float(cx, planted));
 
         let (mut step, release) = (contact.step, (sized(settings.slack, 0.45), settings.half_life));
         let offset = cx.evolve(owner, &name("lock"), |last: LockSlots| {

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use super::bodies::{self, BODY, Part};
 use super::colliders::Place;
-use super::surroundings::{self, GRAVITY, as_number, is_fresh, turned_to_model};
+use super::surroundings::{self, GRAVITY, is_fresh, turned_to_model};
 use super::workspace::Workspace;
 use crate::anim::{Type, Value};
 use crate::graph::bind::{Context, Item, JointId, View};
 use crate::graph::code::{Bool, Float, Matrix, Quat, Slot, Typed, Vec3, algebra, kernel};
 use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Output, Unit};
 use crate::math::{Q, V3};
+use crate::ops::ik::look::seen;
 use crate::ops::ik::{STRENGTH, share};
 use crate::ops::posed::{Posed, shift, turn};
 use crate::solve::ik::ramp;
@@ -73,7 +74,6 @@ kernel! {
         let shown = held.slerp(local, L::splat(1.0) - ramp(presence, none, L::splat(1.0)) * weight);
         (Q::select(is_held, held, local), Q::select(is_held, shown, local))
     }
-    fn relative_offset(frame: (Vec3, Quat), point: Vec3) -> Vec3 { frame.1.conjugate().rotate(point - frame.0) }
     fn scaled[v: V3<f32>](size: Float) -> Vec3 { V3::splat(*v) * size }
     fn at_least[least: f32](x: Float) -> Float { x.greater(L::splat(*least)) }
     fn ray_length(is_down: Float, is_hit: Bool) -> Float { L::select(is_down.above(0.0) | is_hit, L::splat(100.0), L::splat(-1.0)) }
@@ -109,7 +109,7 @@ impl Frame<'_> {
         }
         let animated = (posed.position(parent), posed.rotation(parent));
         let (start, above) = self.joints.get(&parent).copied().unwrap_or(animated);
-        let offset = algebra::rotate(cx, above, relative_offset(cx, animated, posed.position(joint)));
+        let offset = algebra::rotate(cx, above, seen(cx, animated.1, posed.position(joint), animated.0));
         *self.joints.entry(joint).or_insert((algebra::add(cx, start, offset), algebra::multiply(cx, above, local)))
     }
 }
@@ -135,7 +135,7 @@ fn knock_down(cx: &Context<'_>, item: Item<'_>) {
         work.give(row, body::POSED_AT, own.0);
         work.give(row, body::POSED_TURN, own.1);
         work.give(row, body::POSED_LOCAL, local);
-        work.give(row, body::ANCHOR, relative_offset(cx, above, own.0));
+        work.give(row, body::ANCHOR, seen(cx, above.1, own.0, above.0));
         work.give(row, body::MOUNT, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
         let bone = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate().rotate(part.bone);
         work.give(row, body::BONE, scaled(cx, bone, size));
@@ -147,7 +147,7 @@ fn knock_down(cx: &Context<'_>, item: Item<'_>) {
         work.keep(&format!("{name} spin"), row, body::SPIN);
         for (&joint, extremity) in part.digits.iter().zip(&mut extremities) {
             let at = frame.add(&posed, joint, Some(weights[index])).0;
-            work.give(doll.extremity_row(extremity), extremity::OFFSET, relative_offset(cx, own, at));
+            work.give(doll.extremity_row(extremity), extremity::OFFSET, seen(cx, own.1, at, own.0));
         }
     }
     for &(foot, _) in &doll.feet {
@@ -187,8 +187,8 @@ fn give_head(posed: &Posed<'_>, item: Item<'_>, work: &Workspace<'_>, (size, is_
     work.give(0, head::DT, cx.dt());
     work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.zero()));
     work.give(0, head::SIZE, size);
-    work.give(0, head::IS_HIT, as_number(cx, is_hit));
-    work.give(0, head::RECOVERS, as_number(cx, cx.port(item, "recover")));
+    work.give(0, head::IS_HIT, algebra::as_float(cx, is_hit));
+    work.give(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
     work.give(0, head::HIT_AT, Place::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
     for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
         work.give(0, field, turned_to_model(cx, root, cx.port(item, port), size));

@@ -59,7 +59,6 @@ kernel! {
         ((x.dot(x) + y.dot(y) + z.dot(z)) * (1.0 / 3.0)).root().lesser(L::splat(1e6)) * *factor
     }
     pub(super) fn is_fresh(has_started: Bool, is_reset: Bool) -> Float { L::from_mask(!has_started | is_reset) }
-    pub(super) fn as_number(flag: Bool) -> Float { L::from_mask(flag) }
 }
 
 /// Keeps some slots, and gives what they held in the last frame.

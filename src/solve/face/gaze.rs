@@ -73,14 +73,14 @@ impl Gaze {
         let (dt, chance) = (given.dt.min(1.0), |count: f32, purpose: u64| draw(given.seed, count, purpose));
         let axes = [0, 1, 2].map(|axis| V3::from_array(given.axes[axis]).normalized_or(V3::axis(axis)));
         let old = if given.has_started > 0.0 { self.axes.map(V3::from_array) } else { axes };
+        let is_still = self.axes == axes.map(V3::to_array);
         let carried = |[yaw, pitch, _]: Triple| {
+            if is_still {
+                return V3::new(yaw, pitch, 0.0);
+            }
             let ((x, z), (y, level)) = (yaw.sine_cosine(), pitch.sine_cosine());
             let world = old[0] * (x * level) + old[1] * y + old[2] * (z * level);
-            if self.axes == axes.map(V3::to_array) {
-                V3::new(yaw, pitch, 0.0)
-            } else {
-                angles_of(V3::from_array(axes.map(|axis| axis.dot(world))))
-            }
+            angles_of(V3::from_array(axes.map(|axis| axis.dot(world))))
         };
         let limits = V3::new(given.limits[0].clamp(0.0, 1.5), given.limits[1].clamp(0.0, 1.5), 0.0);
         let limited = |angles: V3<f32>| angles.between(-limits, limits);

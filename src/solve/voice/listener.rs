@@ -74,6 +74,7 @@ impl Mind {
         if self.heard.len() == MEMORY {
             self.heard.drain(..EVERY);
         }
+        // Adding 1 rounds a fading value to 0 before it gets denormal, and slow.
         self.emotion = std::array::from_fn(|i| (self.emotion[i].mix(self.estimate[i], 0.05) + 1.0) - 1.0);
     }
 }
