@@ -299,6 +299,11 @@ impl Span {
         }
     }
 
+    /// Its own, and then that of each `<use>` around it.
+    pub fn places(&self) -> Vec<Place> {
+        std::iter::successors(Some(self), |span| span.using.as_deref()).filter_map(Span::place).collect()
+    }
+
     fn place(&self) -> Option<Place> {
         const CONTEXT: usize = 100;
         let source = self.source.as_ref()?;

@@ -46,9 +46,10 @@ pub use expr::Expression;
 pub use glam;
 pub use graph::bind::{Axis, BindOptions, Conventions};
 pub use graph::code::{Ground, GroundRay};
+pub use graph::record::{Recording, Replay};
 pub use graph::run::{
-    Character, Connection, Crowd, Input, InputId, InputKind, Instance, Misuse, NamedValue, OperatorInfo, OutputId, Rig,
-    skinning_matrices,
+    Character, Connection, Crowd, Input, InputId, InputKind, Instance, Misuse, NamedValue, OperatorInfo, OutputId,
+    Reading, ReadingRole, Rig, skinning_matrices,
 };
 pub use graph::source::{Assets, ClipFile, Document, Element, MirrorMode, embedded_files};
 pub use graph::tree::Asset;

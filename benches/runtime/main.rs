@@ -3,6 +3,7 @@
 
 mod by_hand;
 mod expressions;
+mod hero;
 mod limbs;
 mod motion;
 mod ratio;
@@ -159,6 +160,7 @@ fn main() {
     limbs::run(&mut criterion, &model, &poses);
     springs::run(&mut criterion);
     speech::run(&mut criterion);
+    hero::run(&mut criterion);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

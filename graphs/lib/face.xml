@@ -94,19 +94,20 @@
     </morph-limit>
   </template>
 
-  <!-- A whole face with ARKit's 52 morphs. Give it a `take`, or the name of an input as `asset`.
+  <!-- A whole face with ARKit's 52 morphs. Give it a `take`, which `play` may start, or an input as `asset`.
        <use template="arkit-face" id="face" head="Head" chest="Spine2" asset="voice"/> -->
   <template name="arkit-face">
     <param name="head"/>
     <param name="chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
+    <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
     <param name="attention" default="1"/>
     <param name="intensity" default="1"/>
 
-    <lip-sync id="mouth" take="{take}" asset="{asset}">
+    <lip-sync id="mouth" take="{take}" asset="{asset}" play="{play}">
       <shape viseme="PP" morph="mouthPressLeft" value="0.5"/>
       <shape viseme="PP" morph="mouthPressRight" value="0.5"/>
       <shape viseme="PP" morph="mouthRollLower" value="0.3"/>
@@ -167,12 +168,13 @@
   <template name="oculus-mouth">
     <param name="take" default=""/>
     <param name="asset" default=""/>
+    <param name="play" default=""/>
     <param name="prefix" default="viseme_"/>
     <param name="ih" default="ih"/>
     <param name="oh" default="oh"/>
     <param name="ou" default="ou"/>
 
-    <lip-sync id="mouth" take="{take}" asset="{asset}">
+    <lip-sync id="mouth" take="{take}" asset="{asset}" play="{play}">
       <shape viseme="PP" morph="{prefix}PP"/>
       <shape viseme="FF" morph="{prefix}FF"/>
       <shape viseme="TH" morph="{prefix}TH"/>
@@ -200,6 +202,7 @@
     <param name="chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
+    <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
     <param name="attention" default="1"/>
@@ -209,7 +212,7 @@
     <param name="oh" default="oh"/>
     <param name="ou" default="ou"/>
 
-    <use template="oculus-mouth" id="lips" take="{take}" asset="{asset}" prefix="{prefix}" ih="{ih}" oh="{oh}" ou="{ou}"/>
+    <use template="oculus-mouth" id="lips" take="{take}" asset="{asset}" play="{play}" prefix="{prefix}" ih="{ih}" oh="{oh}" ou="{ou}"/>
     <use template="face-motion" id="motion" loudness="lips.mouth.loudness"
          head="{head}" chest="{chest}" target="{target}" target-joint="{target-joint}" attention="{attention}">
       <children/>
@@ -229,6 +232,7 @@
     <param name="chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
+    <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
     <param name="attention" default="1"/>
@@ -249,7 +253,7 @@
     <param name="lookLeft" default=""/>
     <param name="lookRight" default=""/>
 
-    <lip-sync id="mouth" take="{take}" asset="{asset}">
+    <lip-sync id="mouth" take="{take}" asset="{asset}" play="{play}">
       <shape viseme="aa" morph="{aa}"/>
       <shape viseme="E" morph="{ee}"/>
       <shape viseme="ih" morph="{ih}"/>
@@ -315,13 +319,14 @@
     <param name="chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
+    <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
     <param name="attention" default="1"/>
     <param name="intensity" default="1"/>
     <param name="prefix" default="Fcl_"/>
 
-    <use template="vrm-face" id="vrm" take="{take}" asset="{asset}" intensity="{intensity}"
+    <use template="vrm-face" id="vrm" take="{take}" asset="{asset}" play="{play}" intensity="{intensity}"
          head="{head}" chest="{chest}" target="{target}" target-joint="{target-joint}" attention="{attention}"
          aa="{prefix}MTH_A" ih="{prefix}MTH_I" ou="{prefix}MTH_U" ee="{prefix}MTH_E" oh="{prefix}MTH_O"
          blinkLeft="{prefix}EYE_Close_L" blinkRight="{prefix}EYE_Close_R" happy="{prefix}ALL_Joy"

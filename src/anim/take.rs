@@ -25,6 +25,7 @@ pub(crate) const REST: Sample = {
     rest
 };
 pub(crate) const TAKE_VERSION: u32 = 1;
+const RATES: std::ops::RangeInclusive<f32> = 1e-3..=1e6;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a take")]
@@ -53,6 +54,13 @@ impl Take {
         Self { fps, frames }
     }
 
+    /// From one frame after another. `None` if a number is out of range.
+    pub(crate) fn of_floats(fps: f32, floats: &[f32]) -> Option<Self> {
+        let (frames, rest) = floats.as_chunks();
+        let is_sound = RATES.contains(&fps) && rest.is_empty() && floats.iter().all(|x| (-1e-3..=1.001).contains(x));
+        is_sound.then(|| Self { fps, frames: frames.to_vec() })
+    }
+
     /// Reads the JSON that `kinerig speech` writes. `name` is its file, for messages.
     ///
     /// A track that is left out is 0, but `sil` and `calm` then take what the others leave.
@@ -67,7 +75,7 @@ impl Take {
             let message = format!("the take has version {version}, and this release reads up to {TAKE_VERSION}");
             return Err(Diagnostic::error(message).with_help("the file is newer: update Kinerig"));
         }
-        if !(1e-3..=1e6).contains(&fps) {
+        if !RATES.contains(&fps) {
             return Err(Diagnostic::error(format!("`fps` must be from 0.001 to a million, and is {fps}")));
         }
         let mut tracks = Vec::from_iter(loudness.as_ref().map(|track| (LOUDNESS, "loudness", track)));

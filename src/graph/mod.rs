@@ -7,6 +7,7 @@
 pub(crate) mod bind;
 pub(crate) mod code;
 mod descriptor;
+pub(crate) mod record;
 mod registry;
 pub(crate) mod run;
 pub(crate) mod source;

@@ -38,5 +38,7 @@ fn headers(bake: &Bake, layout: &Layout) -> Vec<String> {
         headers.extend(JOINT_CHANNELS.map(|channel| format!("{}.{channel}", bake.skeleton.joints()[joint].name)));
     }
     let mut names = Distinct::new('#');
-    headers.iter().map(|header| names.claim(header)).collect()
+    // A spreadsheet would run a cell that starts like a formula, quoted or not.
+    let guard = |header: &str| if header.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    headers.iter().map(|header| names.claim(&format!("{}{header}", guard(header)))).collect()
 }

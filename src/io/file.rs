@@ -32,19 +32,65 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
     let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
     let attempt = || {
         fs::create_dir_all(folder)?;
-        // Opened by hand, since a temporary file's default permissions would make the result private.
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(56).collect();
-        let draft = tempfile::Builder::new()
-            .prefix(&format!(".{name}.kinerig"))
-            .make_in(folder, |path| File::create_new(path))?;
-        let mut writer = BufWriter::new(draft);
-        write(&mut writer)?;
-        let draft = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-        draft.as_file().sync_all()?;
+        let (prefix, mut drafts) = (format!(".{name}.kinerig"), tempfile::Builder::new());
+        drafts.prefix(&prefix);
+        let fill = |file: &File| {
+            let mut writer = BufWriter::new(file);
+            write(&mut writer).and_then(|()| writer.flush()).and_then(|()| file.sync_all())
+        };
+        let draft = match nameless::create(folder) {
+            Some(file) => {
+                fill(&file).and_then(|()| drafts.make_in(folder, |path| nameless::link(&file, path)))?.into_temp_path()
+            }
+            None => {
+                // Opened by hand, since a temporary file's default permissions would make the result private.
+                let draft = drafts.make_in(folder, |path| File::create_new(path))?;
+                fill(draft.as_file()).map(|()| draft.into_temp_path())?
+            }
+        };
         draft.persist(path)?;
         io::Result::Ok(())
     };
     attempt()
         .inspect_err(|_| missing.iter().for_each(|folder| drop(fs::remove_dir(folder))))
         .map_err(|error| Diagnostic::error(format!("cannot write the file: {error}")).in_file(path.display()).into())
+}
+
+/// A file that has no name until it is whole, so that a process that is killed leaves nothing.
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::fs::File;
+    use std::os::fd::AsRawFd;
+    use std::path::{Path, PathBuf};
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    fn alias(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    }
+
+    /// Not every file system has them.
+    pub fn create(folder: &Path) -> Option<File> {
+        let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(0o666));
+        file.ok().map(File::from).filter(|file| alias(file).exists())
+    }
+
+    pub fn link(file: &File, path: &Path) -> std::io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, alias(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::fs::File;
+    use std::path::Path;
+
+    pub fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
 }

@@ -22,6 +22,12 @@ impl Prefetch {
         }
     }
 
+    /// For a little memory that is needed within a microsecond.
+    #[inline(always)]
+    pub fn now<T>(memory: &[T]) {
+        (0..size_of_val(memory)).step_by(LINE).for_each(|offset| fetch(memory.as_ptr().addr() + offset));
+    }
+
     #[inline(always)]
     pub fn advance(&mut self) {
         const LINES: usize = 4;

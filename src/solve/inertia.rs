@@ -2,7 +2,7 @@
 
 use crate::anim::playback::PoseRows;
 use crate::anim::playback::pose::{self, Joints};
-use crate::math::{Lane, Q, Real, V3, WIDTH, WideRow, wide};
+use crate::math::{Lane, Prefetch, Q, Real, V3, WIDTH, WideRow, wide};
 
 /// The seconds between the two poses from which a velocity is taken.
 pub(crate) const MOMENT: f32 = 1.0 / 120.0;
@@ -45,6 +45,14 @@ type Group = [[f32; WIDTH]; 6];
 /// The floats that hold the offsets of a pose: a flag for each group that has any, and then the groups.
 pub(crate) fn offset_floats(blocks: usize, scalar_rows: usize) -> usize {
     (3 * blocks + scalar_rows) * (1 + size_of::<Group>() / 4)
+}
+
+/// Starts to fetch the groups that [`apply`] will read. In a crowd they have left the cache since the last frame.
+#[inline]
+pub(crate) fn prefetch(offsets: &[f32]) {
+    let (flags, groups) = offsets.split_at(offsets.len() / offset_floats(0, 1));
+    let groups = flags.iter().zip(groups.chunks_exact(size_of::<Group>() / 4));
+    groups.filter(|(flag, _)| **flag != 0.0).for_each(|(_, group)| Prefetch::now(group));
 }
 
 #[inline(always)]
@@ -169,10 +177,13 @@ wide! {
     pub(crate) fn apply(offsets: &'a [f32], decay: Decay, time: f32, profile: &'a [WideRow], out: &'a mut PoseRows) {
         let usual = spring_factors(decay, time);
         let usual = (L::splat(time), if decay.is_spring { Some([L::splat(usual[0]), L::splat(usual[1])]) } else { None });
-        let (blocks, scalars) = out.parts_mut();
+        let (wanted, (blocks, scalars)) = (out.wanted, out.parts_mut());
         let (flags, groups) = offsets.split_at(3 * blocks.len() + scalars.len());
         let groups: &[Group] = bytemuck::cast_slice(groups);
         for (index, block) in blocks.iter_mut().enumerate() {
+            if !wanted.has(index) {
+                continue;
+            }
             let own = speed::<L>(profile, index) * time;
             let (time, spring) = match decay.is_spring {
                 _ if profile.is_empty() => usual,

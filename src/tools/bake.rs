@@ -6,7 +6,9 @@ use crate::anim::{Bake, BakedFrame, Clip, Track};
 use crate::io::{Model, Terrain};
 use crate::limits::exceeded;
 use crate::math::{Q, V3};
-use crate::{Character, Diagnostic, Ground, InputId, InputKind, Instance, Limits, Misuse, Result, Rig, Transform};
+use crate::{
+    Character, Diagnostic, Ground, InputId, InputKind, Instance, Limits, Misuse, Recording, Result, Rig, Transform,
+};
 
 /// How [`bake`] runs.
 #[derive(Clone, Debug)]
@@ -24,13 +26,24 @@ pub struct BakeOptions {
     pub seed: u64,
     /// The character's level of detail. Default 0.
     pub lod: u32,
+    /// The bytes in which to [record](Character::record) the run. Default 0, for no recording.
+    pub record: usize,
     /// Bounds on the size of the result.
     pub limits: Limits,
 }
 
 impl Default for BakeOptions {
     fn default() -> Self {
-        Self { fps: 60.0, seconds: None, controls: None, ground: None, seed: 0, lod: 0, limits: Limits::default() }
+        Self {
+            fps: 60.0,
+            seconds: None,
+            controls: None,
+            ground: None,
+            seed: 0,
+            lod: 0,
+            record: 0,
+            limits: Limits::default(),
+        }
     }
 }
 
@@ -40,6 +53,8 @@ impl Default for BakeOptions {
 pub struct Baked {
     /// The frames.
     pub bake: Bake,
+    /// The last frames that fit in [`BakeOptions::record`].
+    pub recording: Option<Recording>,
     /// What was missing or could not be used.
     pub warnings: Vec<Diagnostic>,
 }
@@ -70,6 +85,7 @@ pub(super) fn bake_observed(
     let mut character = Instance::new(rig);
     character.set_seed(options.seed);
     character.set_lod(options.lod);
+    character.record(options.record)?;
     let (mut pose, mut morphs) = (model.skeleton.rest_pose(), model.skeleton.rest_morphs());
     // A joint that the rig reuses may have another rest pose there.
     pose.iter_mut().zip(rig.skeleton().joints()).for_each(|(local, joint)| *local = joint.rest);
@@ -99,7 +115,7 @@ pub(super) fn bake_observed(
         value_names: rig.outputs().iter().map(|output| output.name.clone()).collect(),
         frames,
     };
-    Ok(Baked { bake, warnings })
+    Ok(Baked { bake, recording: character.recording(), warnings })
 }
 
 fn frame_count(seconds: f64, rig: &Rig, options: &BakeOptions) -> Result<usize, Diagnostic> {

@@ -7,6 +7,7 @@ mod diagram;
 mod formula;
 mod helpers;
 mod motion;
+mod names;
 mod neural;
 mod parallel;
 mod reference;
@@ -21,21 +22,25 @@ mod vrm;
 pub use bake::{BakeOptions, Baked, bake};
 pub use controls::Controls;
 pub use decompose::{DecomposeOptions, Decomposition, decompose};
-pub use diagram::{graph_dot, graph_svg};
-pub use formula::parse_value;
 pub use helpers::{Errors, Examples, Generated, HelperInfo, HelperOptions, HelperReport, generate_helpers};
-pub use motion::{
-    BuiltMotion, MotionOptions, MotionTrace, MotionUsage, TrainOptions, build_motion, describe_motion, motion_features,
-    trace_motion, train_motion,
-};
-pub use reference::{element_help, operator_reference};
-pub use schema::rig_schema;
+pub use motion::{BuiltMotion, MotionOptions, TrainOptions, build_motion, train_motion};
 pub use skinning::SkinError;
-pub use speech::{Language, Speech, SpeechModel, SpeechOptions, SpeechTraining, analyse_speech, train_speech};
-pub use surface::fit_surfaces;
-pub use table::{TableOutline, outline_table};
+pub use speech::{Language, Speech, SpeechOptions, analyse_speech};
 pub use verify::{Deviation, Verdict, VerifyOptions, verify};
 pub use vrm::{ImportedRig, import_vrm};
+// Parts of the command and the editor. They are no API, and may change in any release.
+#[doc(hidden)]
+pub use {
+    diagram::{graph_dot, graph_svg, lay_out_graph},
+    formula::parse_value,
+    motion::{MotionTrace, MotionUsage, describe_motion, motion_features, trace_motion},
+    names::{names_in, spell_name},
+    reference::{element_help, operator_reference},
+    schema::rig_schema,
+    speech::{SpeechModel, SpeechTraining, train_speech},
+    surface::fit_surfaces,
+    table::{TableOutline, outline_table},
+};
 
 /// `text` as XML character data or an attribute's value. XML has no way to write a control character.
 fn escaped(text: &str) -> String {

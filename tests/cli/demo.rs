@@ -102,5 +102,8 @@ fn the_demo_mends_the_wrists_elbows_and_shoulders() {
     assert_eq!(std::fs::read_to_string(file("demo.xml")).unwrap(), include_str!("../../graphs/demo.xml"));
     assert_eq!(seconds_of_gif(&file("demo.gif")), 6.0);
     assert!((16.0..16.1).contains(&seconds_of_gif(&file("steer/steer.gif"))));
+    assert!((14.0..14.1).contains(&seconds_of_gif(&file("hero.gif"))));
+    let is_current = folder.bytes("demo/hero/moves.kmdb") == include_bytes!("../../assets/moves.kmdb");
+    assert!(is_current, "run `kinerig motion build assets/moves.xml -o assets/moves.kmdb`");
     check_skin(&Model::load(file("demo.glb"), &LoadOptions::default()).unwrap());
 }

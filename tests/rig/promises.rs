@@ -7,6 +7,7 @@ use crate::allocator::{allocations_on_all_threads, without_allocating};
 use crate::fixture::{Random, arm, clips, document};
 use crate::matching::{Studio, WHOLE};
 use crate::motion::try_bind;
+use crate::recordings::replay_of;
 
 /// Two full groups and part of a third.
 const CHARACTERS: usize = 37;
@@ -86,7 +87,7 @@ impl Turn {
 }
 
 /// All that a frame gives, which must be finite.
-fn results(character: &Character) -> Vec<u32> {
+pub fn results(character: &Character) -> Vec<u32> {
     let mut matrices = vec![[0.0; 16]; character.local_pose().len()];
     character.model_pose(&mut matrices).unwrap();
     let roots = [character.root(), character.root_motion()];
@@ -127,6 +128,23 @@ impl Reference {
             reference.results.push(frames);
         }
         reference
+    }
+
+    /// Records some of a crowd, and replays each backwards from its file, in a rig that is inspected and timed.
+    fn record_and_replay(&self, rig: &Rig, label: &str) {
+        let (mut crowd, recorded) = (Crowd::new(rig, CHARACTERS), [0, 17, 36]);
+        crowd.iter_mut().zip(0..).for_each(|(character, seed)| character.set_seed(seed));
+        recorded.into_iter().for_each(|place| crowd[place].record(4 << 20).unwrap());
+        self.replay(&mut crowd, 0, |place| place, label);
+        for place in recorded {
+            let mut replay = replay_of(&crowd[place]);
+            replay.set_timed(true);
+            for frame in (0..FRAMES).rev() {
+                replay.seek(frame as u64).unwrap();
+                assert_eq!(results(&replay), self.results[place][frame], "{label}, replay of {place}, frame {frame}");
+            }
+            assert_eq!(replay.first_difference(), None, "{label}");
+        }
     }
 
     /// Plays the frames from `first` in a crowd, where `who` gives the character at each place.
@@ -175,6 +193,7 @@ fn every_operator_keeps_the_promises() {
             }
             reference.replay(&mut crowd, FRAMES / 2, shuffled, &format!("{label}, restored"));
         }
+        reference.record_and_replay(&rig, descriptor.name);
         let bits = reference.results.iter().flatten().flatten();
         let hash = bits
             .fold(0xcbf2_9ce4_8422_2325, |hash: u64, &bits| (hash ^ u64::from(bits)).wrapping_mul(0x0100_0000_01b3));

@@ -3,6 +3,7 @@
 mod gait;
 mod locomotion;
 mod range_of_motion;
+mod wave;
 
 use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};
 use kinerig::{Result, Transform};
@@ -13,7 +14,7 @@ use crate::skeleton::{Bones, FINGERS, transform};
 const FPS: f64 = 25.0;
 
 pub fn all(bones: &Bones) -> Result<Vec<Clip>> {
-    Ok([vec![range_of_motion::clip(bones)?], locomotion::clips(bones)?].concat())
+    Ok([vec![range_of_motion::clip(bones)?], locomotion::clips(bones)?, vec![wave::clip(bones)?]].concat())
 }
 
 /// Angles from the rest pose, which blend as plain numbers.

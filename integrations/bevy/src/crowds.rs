@@ -49,6 +49,12 @@ impl Crowds {
         self.seats.get(&entity).map(|&(group, index)| &self.groups[group].crowd[index])
     }
 
+    /// Calls [`Character::record`] for an entity whose rig is bound. [`Crowds::character`] gives the recording.
+    pub fn record(&mut self, entity: Entity, bytes: usize) -> kinerig::Result<()> {
+        let (group, index) = self.seat_mut(entity).ok_or(kinerig::Diagnostic::error("the entity has no bound rig"))?;
+        group.crowd[index].record(bytes)
+    }
+
     pub(crate) fn seat_mut(&mut self, entity: Entity) -> Option<(&mut Group, usize)> {
         self.seats.get(&entity).map(|&(group, index)| (&mut self.groups[group], index))
     }

@@ -35,6 +35,8 @@ pub struct KinerigPlugin {
     pub registry: Registry,
     /// Bounds on the size of a rig.
     pub limits: Limits,
+    /// Whether characters can [record](Crowds::record). Each rig then keeps a copy of its files.
+    pub recordable: bool,
 }
 
 /// The plugin's systems, in the order in which they run.
@@ -80,6 +82,7 @@ impl Options {
         options.conventions = self.0.conventions;
         options.registry = self.0.registry.clone();
         options.limits = self.0.limits.clone();
+        options.recordable = self.0.recordable;
         options
     }
 }

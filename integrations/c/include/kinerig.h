@@ -126,6 +126,9 @@ typedef struct {
   float columns[16];
 } KinerigMatrix;
 
+// Takes the `count` bytes of a file. They last until it returns.
+typedef void (*KinerigTakeBytes)(void *user, const uint8_t *bytes, size_t count);
+
 // The keys of one channel, in the host's conventions.
 typedef struct {
   // A `KinerigTarget`.
@@ -353,6 +356,17 @@ KinerigStatus kinerig_character_snapshot(const KinerigCharacter *character, uint
 // Goes back to a snapshot, taken in an instance or a crowd. One that is damaged, or of another rig, is refused.
 KinerigStatus kinerig_character_restore(KinerigCharacter *character, const uint8_t *snapshot, size_t count);
 
+// Starts to record its frames in `bytes` of memory, dropping the oldest when that is full; 0 stops. The rig must have
+// been bound as recordable.
+KinerigStatus kinerig_character_record(KinerigCharacter *character, size_t bytes);
+
+// Calls `take` once, with what it has recorded as the content of a `.krec` file. `model` is the path of the model's
+// file, for a viewer, or null.
+KinerigStatus kinerig_character_recording(const KinerigCharacter *character,
+                                          const char *model,
+                                          KinerigTakeBytes take,
+                                          void *user);
+
 // Writes `model_pose[joints[i]] * inverse_bind[i]` for each bone `i` of a skin, with the same bits everywhere.
 KinerigStatus kinerig_skinning_matrices(const KinerigMatrix *model_pose,
                                         size_t joint_count,
@@ -501,6 +515,9 @@ KinerigStatus kinerig_options_set_includes(KinerigOptions *options, KinerigReadI
 
 // Adds an output for an expression such as "wrist.roll", named by that text.
 KinerigStatus kinerig_options_watch(KinerigOptions *options, const char *expression);
+
+// Has rigs keep a copy of their text, files and clips, so that their characters can record.
+KinerigStatus kinerig_options_set_recordable(KinerigOptions *options, bool recordable);
 
 // Changes a bound on a rig's size, by the name that the error for exceeding it gives.
 KinerigStatus kinerig_options_set_limit(KinerigOptions *options, const char *name, size_t value);

@@ -1,12 +1,13 @@
 //! One character's inputs and results. Results are copied out, so the host never holds a pointer into a frame.
 
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{Character, InputId, OutputId, Value};
 
-use crate::pointers::{array, check_count, copy, give, invalid, need, room};
+use crate::pointers::{array, check_count, copy, give, invalid, need, room, text};
 use crate::status::{Failure, Outcome, Status, guard};
 use crate::types::{Matrix, Transform};
 
@@ -223,6 +224,37 @@ pub unsafe extern "C" fn kinerig_character_restore(
 ) -> Status {
     // SAFETY: the header's contract.
     with(character, |character| Ok(character.restore(unsafe { array(snapshot, count, "snapshot") }?)?))
+}
+
+/// Starts to record its frames in `bytes` of memory, dropping the oldest when that is full; 0 stops. The rig must have
+/// been bound as recordable.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_character_record(character: Option<&mut Character>, bytes: usize) -> Status {
+    with(character, |character| Ok(character.record(bytes)?))
+}
+
+/// Takes the `count` bytes of a file. They last until it returns.
+pub type TakeBytes = Option<unsafe extern "C" fn(user: *mut c_void, bytes: *const u8, count: usize)>;
+
+/// Calls `take` once, with what it has recorded as the content of a `.krec` file. `model` is the path of the model's
+/// file, for a viewer, or null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinerig_character_recording(
+    character: Option<&Character>,
+    model: *const c_char,
+    take: TakeBytes,
+    user: *mut c_void,
+) -> Status {
+    with(character, |character| {
+        let take = need(take, "take")?;
+        let mut recording = character.recording().ok_or_else(|| invalid("the character has recorded no frame"))?;
+        // SAFETY: the header's contract.
+        recording.model = (!model.is_null()).then(|| unsafe { text(model, "model") }).transpose()?.map(str::to_owned);
+        let bytes = recording.to_bytes();
+        // SAFETY: the callback keeps the contract of `TakeBytes`.
+        unsafe { take(user, bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    })
 }
 
 /// Writes `model_pose[joints[i]] * inverse_bind[i]` for each bone `i` of a skin, with the same bits everywhere.

@@ -104,6 +104,12 @@ pub unsafe extern "C" fn kinerig_options_watch(options: Option<&mut Options>, ex
     })
 }
 
+/// Has rigs keep a copy of their text, files and clips, so that their characters can record.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_options_set_recordable(options: Option<&mut Options>, recordable: bool) -> Status {
+    guard(|| need(options, "options").map(|options| options.bind.recordable = recordable))
+}
+
 /// Changes a bound on a rig's size, by the name that the error for exceeding it gives.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_options_set_limit(

@@ -160,6 +160,28 @@ static void two_ranges_have_the_shared_bits() {
     kinerig_crowd_free(crowd);
 }
 
+static void a_recording_is_handed_over_as_a_file() {
+    KinerigTakeBytes take = [](void *file, const uint8_t *bytes, size_t count) {
+        static_cast<std::string *>(file)->assign(reinterpret_cast<const char *>(bytes), count);
+    };
+    std::string file;
+    KinerigOptions *options;
+    KinerigRig *recordable;
+    OK(kinerig_options_new(&options));
+    OK(kinerig_options_set_recordable(options, true));
+    OK(bind(xml, options, &recordable));
+    Hero plain, hero(recordable);
+    CHECK(kinerig_character_record(plain.character, 1 << 20) != KINERIG_STATUS_OK);
+    OK(kinerig_character_record(hero.character, 1 << 20));
+    FAILS(INVALID_ARGUMENT, kinerig_character_recording(hero.character, nullptr, take, &file));
+    CHECK(has_shared_hash(hero.play(history.size())));
+    FAILS(NULL_POINTER, kinerig_character_recording(hero.character, nullptr, nullptr, &file));
+    OK(kinerig_character_recording(hero.character, "arm.glb", take, &file));
+    CHECK(file.rfind("KINERECD", 0) == 0 && file.find("arm.glb") != std::string::npos);
+    kinerig_rig_free(recordable);
+    kinerig_options_free(options);
+}
+
 static void snapshots_replay_and_a_failed_reload_changes_nothing() {
     Hero hero;
     hero.play(7);
@@ -475,6 +497,7 @@ int main() {
     CHECK(has_shared_hash(Hero().play(history.size())));
     two_ranges_have_the_shared_bits();
     snapshots_replay_and_a_failed_reload_changes_nothing();
+    a_recording_is_handed_over_as_a_file();
     the_host_brings_includes_and_operators();
     the_host_brings_clips_and_swaps_them();
     the_host_brings_a_take_and_a_voice();

@@ -210,6 +210,20 @@ impl Character {
     fn restore(&self, py: Python<'_>, snapshot: &[u8]) -> PyResult<()> {
         self.with(py, |character| character.restore(snapshot))?.or_raise()
     }
+
+    /// Starts to record its frames in this much memory, dropping the oldest when that is full; 0 stops.
+    fn record(&self, py: Python<'_>, size: usize) -> PyResult<()> {
+        self.with(py, |character| character.record(size))?.or_raise()
+    }
+
+    /// What it has recorded, as the content of a `.krec` file. `model` is the path of the model's file, for a viewer.
+    #[pyo3(signature = (model=None))]
+    fn recording(&self, py: Python<'_>, model: Option<String>) -> PyResult<Option<Vec<u8>>> {
+        Ok(self.with(py, |character| character.recording())?.map(|mut recording| {
+            recording.model = model;
+            recording.to_bytes()
+        }))
+    }
 }
 
 /// A character on its own.

@@ -70,14 +70,14 @@ impl Assets for Callback {
 /// A document compiled for one skeleton. It never changes, and any number of characters can share it.
 ///
 /// `watch` holds expressions that become further outputs. `includes` maps a path to its text; by default files are
-/// read. `clips` are the model's own, which a `<clip>` finds by name.
+/// read. `clips` are the model's own, which a `<clip>` finds by name. Characters of a `recordable` rig can record.
 #[pyclass(frozen, module = "kinerig")]
 pub struct Rig(pub kinerig::Rig);
 
 #[pymethods]
 impl Rig {
     #[new]
-    #[pyo3(signature = (document, skeleton, *, conventions=None, watch=None, includes=None, clips=None))]
+    #[pyo3(signature = (document, skeleton, *, conventions=None, watch=None, includes=None, clips=None, recordable=false))]
     fn new(
         document: &Bound<'_, Document>,
         skeleton: &Skeleton,
@@ -85,6 +85,7 @@ impl Rig {
         watch: Option<Vec<String>>,
         includes: Option<Py<PyAny>>,
         clips: Option<Object<'_>>,
+        recordable: bool,
     ) -> PyResult<Self> {
         let clips = clips.as_ref().map(Clip::all).transpose()?.unwrap_or_default();
         let (py, tree) = (document.py(), document.try_borrow()?.tree.clone());
@@ -94,7 +95,7 @@ impl Rig {
             options.assets = Some(callback.as_ref().map_or(&files as &dyn Assets, |callback| callback));
             options.conventions = conventions.map(|conventions| conventions.0).unwrap_or_default();
             options.clips = &clips;
-            options.watch = watch.unwrap_or_default();
+            (options.watch, options.recordable) = (watch.unwrap_or_default(), recordable);
             kinerig::Rig::bind(&tree, &skeleton.0, &options)
         });
         match callback.and_then(|callback| callback.raised.into_inner()) {

@@ -1,5 +1,7 @@
 """Evaluating characters."""
 
+import json
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -191,3 +193,16 @@ def test_long_calls_release_the_gil(model: kinerig.Model, work: str) -> None:
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+def test_a_recording_replays_in_the_command(document, skeleton, history, tmp_path) -> None:
+    with pytest.raises(kinerig.Error, match="recordable"):
+        kinerig.Instance(kinerig.Rig(document, skeleton)).record(1 << 20)
+    character = kinerig.Instance(kinerig.Rig(document, skeleton, recordable=True))
+    character.record(1 << 20)
+    assert character.recording() is None
+    assert_shared_hash([play(character, frame) for frame in history])
+    (tmp_path / "bug.krec").write_bytes(character.recording("arm.glb"))
+    command = [sys.executable, "-m", "kinerig", "inspect", "bug.krec", "--json"]
+    report = json.loads(subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout)
+    assert (report["frames"], report["model"], report["first_difference"]) == (len(history), "arm.glb", None)

@@ -26,7 +26,6 @@ pub(crate) trait Stored: Serialize + DeserializeOwned {
         bytes.starts_with(Self::KIND.magic)
     }
 
-    #[cfg(feature = "tools")]
     fn encode(&self) -> Vec<u8> {
         let head = [Self::KIND.magic.as_slice(), &Self::KIND.version.to_le_bytes()].concat();
         let mut bytes = postcard::to_extend(self, head).expect("every sequence has a length");

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use crate::anim::humanoid::{Humanoid, Tree};
 use crate::anim::{Joint, Skeleton, Transform};
-use crate::math::{Affine, Q, Real, V3};
+use crate::math::{Affine, Q, Real, V3, WIDTH};
 
 /// The character's directions in the skeleton's own axes, which may be of either handedness.
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +85,23 @@ impl Chain {
         let mut links: Vec<_> = ancestry.map(|joint| (joint, skeleton.joints()[joint].compensated)).collect();
         links.reverse();
         Self(links)
+    }
+
+    pub fn joints(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|link| link.0)
+    }
+
+    /// Where the joint is. A point that is carried up the chain takes a quarter of the work of matrices.
+    pub fn origin(&self, pose: &super::PoseRows) -> V3<f32> {
+        if self.0.iter().any(|link| link.1) {
+            return self.place(pose).matrix.origin;
+        }
+        let blocks = pose.parts().0;
+        self.0.iter().rev().fold(V3::ZERO, |point, &(joint, _)| {
+            let rows: &[[f32; WIDTH]; 10] = bytemuck::cast_ref(&blocks[joint / WIDTH]);
+            let [x, y, z, i, j, k, w, wide, high, deep] = std::array::from_fn(|row| rows[row][joint % WIDTH]);
+            V3::new(x, y, z) + Q::from_array([i, j, k, w]).rotate(point.times(V3::new(wide, high, deep)))
+        })
     }
 
     pub fn place(&self, pose: &super::PoseRows) -> Placed {

@@ -52,9 +52,11 @@ fn widened(levels: &[i16; WIDTH]) -> WideRow {
 
 wide! {
     fn interpolate(keys: &'a Keys, pair: [usize; 2], t: f32, out: &'a mut PoseRows) {
-        let (blocks, still) = (out.parts_mut().0, keys.base.parts().0);
-        for (block, base) in blocks.iter_mut().zip(still) {
-            pose::Joints::<L>::load(base).store(block);
+        let (wanted, blocks, still) = (out.wanted, out.parts_mut().0, keys.base.parts().0);
+        for (index, (block, base)) in blocks.iter_mut().zip(still).enumerate() {
+            if wanted.has(index) {
+                pose::Joints::<L>::load(base).store(block);
+            }
         }
         let (count, floats) = (keys.loose.len(), out.floats_mut());
         let (from, to) = (&keys.values[pair[0] * count..][..count], &keys.values[pair[1] * count..][..count]);
@@ -65,13 +67,18 @@ wide! {
         let (from, to) = (&keys.levels[pair[0] * count..][..count], &keys.levels[pair[1] * count..][..count]);
         let (rows, base) = (&mut *out.rows, &*keys.base.rows);
         for ((&row, step), (from, to)) in keys.rows.iter().zip(&keys.steps).zip(from.iter().zip(to)) {
+            if !wanted.has(row as usize / 10) {
+                continue;
+            }
             let level = L::load(&widened(from)).mix(L::load(&widened(to)), L::splat(t));
             rows[row as usize] = (L::load(&base[row as usize]) + level * L::load(step)).to_row();
         }
         let blocks = out.parts_mut().0;
         for &block in &keys.turning {
-            let block = &mut blocks[block as usize];
-            pose::set_rotation(block, pose::unit(pose::rotation::<L>(block)));
+            if wanted.has(block as usize) {
+                let block = &mut blocks[block as usize];
+                pose::set_rotation(block, pose::unit(pose::rotation::<L>(block)));
+            }
         }
     }
 }

@@ -13,12 +13,33 @@ pub(crate) type Block = [WideRow; 10];
 pub(crate) struct PoseRows {
     pub rows: Box<[WideRow]>,
     blocks: usize,
+    /// Sampling may leave anything in the other blocks.
+    pub wanted: Blocks,
+}
+
+/// Some blocks of a pose, by default all.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Blocks {
+    /// A bit for each block that is left out. Every 64th shares one.
+    omitted: u64,
+}
+
+impl Blocks {
+    pub fn of(joints: impl Iterator<Item = usize>) -> Self {
+        Self { omitted: joints.fold(u64::MAX, |omitted, joint| omitted & !(1 << (joint / WIDTH % 64))) }
+    }
+
+    #[inline(always)]
+    pub fn has(self, block: usize) -> bool {
+        self.omitted >> (block % 64) & 1 == 0
+    }
 }
 
 impl PoseRows {
     pub fn new(pose: &[Transform], scalars: usize) -> Self {
         let blocks = pose.len().div_ceil(WIDTH);
-        let mut rows = Self { rows: vec![WideRow::zeroed(); 10 * blocks + scalars.div_ceil(WIDTH)].into(), blocks };
+        let rows = vec![WideRow::zeroed(); 10 * blocks + scalars.div_ceil(WIDTH)].into();
+        let mut rows = Self { rows, blocks, wanted: Blocks::default() };
         for joint in 0..blocks * WIDTH {
             for (component, &value) in pose.get(joint).unwrap_or(&Transform::IDENTITY).0.iter().enumerate() {
                 rows.floats_mut()[Self::index(joint, component)] = value;
@@ -200,6 +221,9 @@ wide! {
     pub(crate) fn mix_masked(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
         let ((blocks, scalars), (other_blocks, other_scalars)) = (pose.parts_mut(), other.parts());
         for ((block, other), weights) in blocks.iter_mut().zip(other_blocks).zip(mask) {
+            if L::mask_bits(L::load(weights).above(0.0)) == 0 {
+                continue;
+            }
             let (below, t) = (Joints::<L>::load(block), L::load(weights) * t);
             let mixed = below.mix(Joints::load(other), t).normalized();
             Joints { rotation: Q::select(t.above(0.0), mixed.rotation, below.rotation), ..mixed }.store(block);

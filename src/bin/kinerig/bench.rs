@@ -41,7 +41,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
-        let rig = bind(&document, Some(&model), &[], session)?;
+        let rig = bind(&document, Some(&model), session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;
         let (characters, joints) = (self.characters as usize, rig.skeleton().joints().len());
         let limit = session.limits.baked_transforms;

@@ -21,7 +21,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let Subject { document, model } = self.subject.load(session, false)?;
-        let rig = bind(&document, model.as_ref(), &[], session)?;
+        let rig = bind(&document, model.as_ref(), session)?;
         let warnings = counted(rig.warnings().len(), "warning");
         if self.strict && !rig.warnings().is_empty() {
             return Err(kinerig::Diagnostic::error(format!("`--strict` refuses the rig's {warnings}")).into());

@@ -16,6 +16,7 @@ mod mirror;
 mod motion;
 mod ops;
 mod paths;
+mod recording;
 mod run;
 mod session;
 mod speech;

@@ -41,7 +41,7 @@ impl Args {
         if let Some(model) = &model {
             document = fit_surfaces(&document, model, &options)?;
         }
-        bind(&document, model.as_ref(), &[], session)?;
+        bind(&document, model.as_ref(), session)?;
         if self.compile {
             document = document.compiled(&options)?;
         } else if self.expand {

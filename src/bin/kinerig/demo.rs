@@ -1,4 +1,4 @@
-//! `kinerig demo`: the embedded character without and with its rig, and steered by motion matching.
+//! `kinerig demo`: the embedded character without and with its rig, steered, and with every stage.
 
 use std::path::{Path, PathBuf};
 
@@ -13,17 +13,22 @@ use super::subject::bind;
 
 const CHARACTER: &[u8] = include_bytes!("../../../assets/character.glb");
 const RIG: &str = include_str!("../../../graphs/demo.xml");
-const STEERING: [(&str, &[u8]); 4] = [
-    ("character.glb", CHARACTER),
-    ("moves.xml", include_bytes!("../../../assets/moves.xml")),
-    ("steer.xml", include_bytes!("../../../assets/steer.xml")),
-    ("steer.csv", include_bytes!("../../../assets/steer.csv")),
+/// What each of the folders for the user to edit holds, beside the character and its database XML.
+const STEERING: [(&str, &str); 2] = [
+    ("steer.xml", include_str!("../../../assets/steer.xml")),
+    ("steer.csv", include_str!("../../../assets/steer.csv")),
 ];
+const HERO: [(&str, &str); 3] = [
+    ("hero.xml", include_str!("../../../graphs/hero.xml")),
+    ("hero.csv", include_str!("../../../graphs/hero.csv")),
+    ("demo.xml", RIG),
+];
+const MOVES: &str = include_str!("../../../assets/moves.xml");
 
-/// Show the embedded character without and with its rig, and steer it by motion matching
+/// Show the embedded character without and with its rig, steer it, and run the hero rig on it
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder for demo.glb, demo.xml, demo.gif and steer/
+    /// The folder for demo.glb, demo.xml, demo.gif, hero.gif, hero/ and steer/
     #[arg(short, long, value_name = "DIR", default_value = "demo")]
     output: PathBuf,
 }
@@ -42,34 +47,39 @@ impl Args {
         let panels = [Panel::new(&model, &plain, "Without the rig"), Panel::new(&model, &rigged, "With the rig")];
         write_gif(&session.output(&gif)?, &panels, &picture())?;
         session.say(format_args!("wrote {}: the character without and with its rig", gif.display()));
-        let steered = steer(&self.output.join("steer"), session)?;
-        let outputs = [glb, xml, gif, steered].map(|path| path.display().to_string());
+        let [steer, hero] = ["steer", "hero"].map(|name| self.output.join(name));
+        let line = "/steer.xml --inputs /steer.csv --seconds 16 --size 300x300 -o /steer.gif";
+        perform(&steer, &STEERING, line, session)?;
+        let line = "/hero.xml --inputs /hero.csv --size 280x380 --close-up eye.L --close-up foot.L -o /../hero.gif";
+        perform(&hero, &HERO, line, session)?;
+        session.say(format_args!("to change the whole character, edit {}", hero.join("hero.xml").display()));
+        let outputs = [glb, xml, gif, steer.join("steer.gif"), self.output.join("hero.gif")];
+        let outputs = outputs.map(|path| path.display().to_string());
         Ok(Report { text: String::new(), json: json!({ "outputs": outputs }) })
     }
 }
 
 /// Leaves files that the user can edit, and runs on them the two commands that the user would.
-fn steer(folder: &Path, session: &Session) -> Result<PathBuf> {
-    for (name, content) in STEERING {
-        write_whole(&session.output(&folder.join(name))?, |file| file.write_all(content))?;
+fn perform(folder: &Path, files: &[(&str, &str)], line: &str, session: &Session) -> Result<()> {
+    write_whole(&session.output(&folder.join("character.glb"))?, |file| file.write_all(CHARACTER))?;
+    for (name, text) in files.iter().chain(&[("moves.xml", MOVES)]) {
+        let text = text.replace("../assets/", "").replace("assets/", "");
+        write_whole(&session.output(&folder.join(name))?, |file| file.write_all(text.as_bytes()))?;
     }
-    let lines = [
-        "motion build /moves.xml -o /moves.kmdb",
-        "run /steer.xml --model /character.glb --inputs /steer.csv --seconds 16 --fps 20 --size 300x300 -o /steer.gif",
-    ];
-    for line in lines {
+    for line in ["motion build /moves.xml -o /moves.kmdb", &format!("run {line} --model /character.glb --fps 20")] {
         // The dot keeps a folder whose name starts with a dash from being taken for a flag.
-        let word = |word: &str| {
-            word.strip_prefix('/').map_or_else(|| word.into(), |name| Path::new(".").join(folder).join(name))
+        let word = |word: &str| match (word.strip_prefix("/../"), word.strip_prefix('/')) {
+            (Some(name), _) => Path::new(".").join(folder.with_file_name(name)),
+            (_, Some(name)) => Path::new(".").join(folder).join(name),
+            _ => word.into(),
         };
         super::run_line(line.split(' ').map(word), session)?;
     }
-    session.say(format_args!("to steer it yourself, see {}", folder.join("steer.xml").display()));
-    Ok(folder.join("steer.gif"))
+    Ok(())
 }
 
 fn baked(model: &Model, rig: &str, session: &Session) -> Result<Bake> {
-    let rig = bind(&Document::parse("demo.xml", rig)?, Some(model), &[], session)?;
+    let rig = bind(&Document::parse("demo.xml", rig)?, Some(model), session)?;
     Ok(bake(&rig, model, Some(model.clip("range_of_motion")?), &BakeOptions::default())?.bake)
 }
 

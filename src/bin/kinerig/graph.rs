@@ -23,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let Subject { document, model } = self.subject.load(session, false)?;
-        let rig = bind(&document, model.as_ref(), &[], session)?;
+        let rig = bind(&document, model.as_ref(), session)?;
         let is_svg = self.output.as_ref().is_some_and(|path| extension(path) == "svg");
         let mut report =
             session.deliver(if is_svg { graph_svg(&rig) } else { graph_dot(&rig) }, self.output.as_deref())?;

@@ -14,10 +14,10 @@ use super::flags::{LengthUnit, extension};
 use super::session::{Report, Session, counted, section};
 use super::subject::bind;
 
-/// Describe a rig, an expression library, a model, a clip, a table or a motion database
+/// Describe a rig, an expression library, a model, a clip, a table, a motion database or a recording
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rig's XML, an .expr file, glTF, GLB, VRM, FBX, BVH, CSV, .kmdb or .kmlm; or an embedded `kinerig:` path
+    /// A rig's XML, an .expr file, glTF, GLB, VRM, FBX, BVH, CSV, .kmdb, .kmlm or .krec; or an embedded `kinerig:` path
     file: PathBuf,
     /// The unit of a model's lengths [default: what the file says; for BVH, a guess]
     #[arg(long, value_name = "UNIT")]
@@ -30,6 +30,7 @@ impl Args {
         let mut report = match extension(path).as_str() {
             "expr" => library(path, session)?,
             "csv" | "tsv" => table(path, session)?,
+            other if other == "krec" || start.starts_with(b"KINERECD") => super::recording::inspect(path, session)?,
             _ if start.starts_with(b"KINEMO") => super::motion::inspect(path, session)?,
             "kmdb" | "kmlm" => super::motion::inspect(path, session)?,
             other if other == "xml" || start.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<') => {
@@ -59,7 +60,7 @@ fn start_of(path: &Path) -> [u8; 64] {
 }
 
 fn rig(document: &Document, session: &Session) -> Result<Report> {
-    let rig = bind(document, None, &[], session)?;
+    let rig = bind(document, None, session)?;
     let names: Vec<&str> = rig.skeleton().joints().iter().map(|joint| joint.name.as_str()).collect();
     let (needed, added) = names.split_at(rig.host_joints());
     let morphs: Vec<&str> = rig.skeleton().morphs().iter().map(|morph| morph.name.as_str()).collect();

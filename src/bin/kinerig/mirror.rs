@@ -37,7 +37,7 @@ impl Args {
         };
         let options = session.bind_options(model.as_ref());
         let mut mirrored = document.mirrored(mode, &options)?;
-        bind(&mirrored, model.as_ref(), &[], session)?;
+        bind(&mirrored, model.as_ref(), session)?;
         if mirrored.to_string() == document.expanded(&options)?.to_string() {
             let warning = Diagnostic::warning("mirroring changed nothing").in_file(self.subject.rig.display());
             let help = "`--from` chooses the side to copy, and `<sides left=\"…\" right=\"…\"/>` teaches other names";

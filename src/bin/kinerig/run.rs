@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use kinerig::anim::Bake;
-use kinerig::io::{self, Model, Panel, PictureOptions, Terrain, write_whole};
+use kinerig::io::{self, Model, Panel, PictureOptions, Terrain, View, write_whole};
 use kinerig::tools::{Baked, bake};
 use kinerig::{Diagnostic, Result};
 use serde_json::json;
 
 use super::flags::{self, Compute, extension};
 use super::session::{Report, Session, counted};
-use super::subject::{ClipArgs, RigArgs, RunArgs, bind};
+use super::subject::{ClipArgs, RigArgs, RunArgs, bind_with};
 
 /// Evaluate a rig on a model, and bake the result
 #[derive(clap::Args)]
@@ -31,6 +31,9 @@ pub struct Args {
     /// Store the expanded rig in a .glb output, which can then stand for RIG
     #[arg(long)]
     embed: bool,
+    /// Also write a recording, which the editor opens and replays
+    #[arg(long, value_name = "FILE.krec", value_parser = flags::path_ending(&["krec"]))]
+    record: Option<PathBuf>,
     #[command(flatten)]
     compute: Compute,
     #[command(flatten)]
@@ -39,6 +42,7 @@ pub struct Args {
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Pictures")]
+#[command(group = clap::ArgGroup::new("joints").args(["focus", "close_up"]).multiple(true))]
 struct PictureArgs {
     /// The size in pixels [default: 480x480]
     #[arg(long, value_name = "WxH", value_parser = flags::size)]
@@ -52,12 +56,15 @@ struct PictureArgs {
     /// Keep this joint in the middle, close up; may be repeated
     #[arg(long, value_name = "JOINT")]
     focus: Vec<String>,
-    /// How much to show around the focus, such as `20cm`
-    #[arg(long, value_name = "LENGTH", requires = "focus", value_parser = flags::length)]
+    /// How much to show around the focus and the close-ups, such as `20cm`
+    #[arg(long, value_name = "LENGTH", requires = "joints", value_parser = flags::length)]
     margin: Option<f32>,
     /// Frame the head
     #[arg(long, conflicts_with = "focus")]
     head: bool,
+    /// Add a small view of this joint beside the picture; may be repeated
+    #[arg(long, value_name = "JOINT")]
+    close_up: Vec<String>,
     /// Show only this moment [default: all of a GIF; a sheet of moments in a PNG]
     #[arg(long, value_name = "SECONDS", value_parser = flags::seconds)]
     time: Option<f64>,
@@ -75,6 +82,12 @@ impl PictureArgs {
         view.head = self.head;
         (view.yaw, view.pitch) = (self.yaw.unwrap_or(view.yaw), self.pitch.unwrap_or(view.pitch));
         (view.joints, view.margin, options.time) = (self.focus.clone(), self.margin, self.time);
+        for joint in &self.close_up {
+            let mut view = View::default();
+            (view.caption, view.joints, view.margin) = (joint.clone(), vec![joint.clone()], self.margin);
+            (view.yaw, view.pitch) = (options.view.yaw, options.view.pitch);
+            options.close_ups.push(view);
+        }
         options
     }
 }
@@ -82,20 +95,32 @@ impl PictureArgs {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let (document, mut model) = self.subject.load_both(session, self.writes(&["gif", "png"]))?;
-        let rig = bind(&document, Some(&model), &self.watch, session)?;
+        let mut binding = session.bind_options(Some(&model));
+        (binding.watch, binding.recordable) = (self.watch.clone(), self.record.is_some());
+        let rig = bind_with(&document, Some(&model), &binding, session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;
-        let options = self.run.options(&rig, &model, self.compute.seed, session)?;
+        let mut options = self.run.options(&rig, &model, self.compute.seed, session)?;
+        options.record = if self.record.is_some() { session.limits.file_bytes / 2 } else { 0 };
         if self.embed {
             model.rig = Some(document.expanded(&session.bind_options(Some(&model)))?.to_string());
         }
         let path = session.output(&self.output)?;
+        let record = self.record.as_deref().map(|path| session.output(path)).transpose()?;
         self.warn_of_idle_flags(session);
 
-        let Baked { bake, warnings, .. } = bake(&rig, &model, clip.as_ref(), &options)?;
+        let Baked { bake, recording, warnings, .. } = bake(&rig, &model, clip.as_ref(), &options)?;
         session.warn(&warnings);
         self.write(&path, &model, &bake, &self.picture.options(options.ground), session)?;
         let (output, frames) = (self.output.to_string_lossy(), bake.frames.len());
         session.say(format_args!("wrote {output}: {} at {} fps", counted(frames, "frame"), options.fps));
+        if let Some((path, recording)) = record.zip(recording) {
+            super::recording::write(
+                &path,
+                recording,
+                self.subject.model.as_ref().unwrap_or(&self.subject.rig),
+                session,
+            )?;
+        }
         Ok(Report { text: String::new(), json: json!({ "output": output, "frames": frames, "fps": options.fps }) })
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kinerig::anim::{Clip, Reference, RetargetOptions, retarget};
 use kinerig::io::{Model, Terrain, read_joint_map};
 use kinerig::tools::{BakeOptions, Controls, import_vrm};
-use kinerig::{Diagnostic, Document, InputKind, Result, Rig};
+use kinerig::{BindOptions, Diagnostic, Document, InputKind, Result, Rig};
 
 use super::flags::{self, LengthUnit};
 use super::paths::is_same_file;
@@ -70,12 +70,19 @@ pub fn embedded_rig(model: &Model, path: &Path, session: &Session) -> Result<Doc
 }
 
 /// Binds to the model, or without one to a stand-in for it, and shows the warnings.
-pub fn bind(document: &Document, model: Option<&Model>, watch: &[String], session: &Session) -> Result<Rig> {
-    let mut options = session.bind_options(model);
-    options.watch = watch.to_vec();
+pub fn bind(document: &Document, model: Option<&Model>, session: &Session) -> Result<Rig> {
+    bind_with(document, model, &session.bind_options(model), session)
+}
+
+pub fn bind_with(
+    document: &Document,
+    model: Option<&Model>,
+    options: &BindOptions<'_>,
+    session: &Session,
+) -> Result<Rig> {
     let rig = match model {
-        Some(model) => Rig::bind(document, &model.skeleton, &options)?,
-        None => Rig::without_skeleton(document, &options)?,
+        Some(model) => Rig::bind(document, &model.skeleton, options)?,
+        None => Rig::without_skeleton(document, options)?,
     };
     session.warn(rig.warnings());
     Ok(rig)

@@ -45,7 +45,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
-        let rig = bind(&document, Some(&model), &[], session)?;
+        let rig = bind(&document, Some(&model), session)?;
         let bake = session.model(&self.against, self.against_unit, false)?;
         let no_clip = || Diagnostic::error("the bake has no clip").in_file(self.against.display()).into();
         let clip = self.clip.as_ref().map_or_else(|| bake.clips.last().ok_or_else(no_clip), |name| bake.clip(name))?;

@@ -15,7 +15,10 @@ use crate::anim::{Joint, Morph, Skeleton, Transform, Type, Value};
 use crate::diagnostic::{Report, Source, Span};
 use crate::expr::{Bytecode, Library, Name, is_keyword};
 use crate::graph::code::{Float, StoreKind, Typed};
-use crate::graph::run::{Connection, Fixed, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage};
+use crate::graph::record::Spy;
+use crate::graph::run::{
+    Connection, Fixed, Gauge, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage,
+};
 use crate::graph::source::Assets;
 use crate::graph::source::{Document, Element, Sides, Text, expand, model_names, ports};
 use crate::graph::structure::RIG;
@@ -30,12 +33,16 @@ impl Rig {
     ///
     /// The error lists every problem that was found.
     pub fn bind(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>) -> Result<Self> {
-        bind(document, Some(skeleton), options, false).map(|(rig, _)| rig)
+        let spy = Spy::new(options.assets.filter(|_| options.recordable));
+        let spied = BindOptions { assets: spy.or(options.assets), ..options.clone() };
+        let (mut program, expanded) = bind(document, Some(skeleton), &spied, false)?;
+        program.origin = options.recordable.then(|| spy.origin(document, &expanded, skeleton, options).into());
+        Ok(Self::new(program))
     }
 
     /// Binds to a stand-in that has every joint and morph that the rig names, to check all else without a model.
     pub fn without_skeleton(document: &Document, options: &BindOptions<'_>) -> Result<Self> {
-        bind(document, None, options, false).map(|(rig, _)| rig)
+        bind(document, None, options, false).map(|(program, _)| Self::new(program))
     }
 }
 
@@ -55,7 +62,7 @@ fn bind(
     skeleton: Option<&Skeleton>,
     options: &BindOptions<'_>,
     compiles: bool,
-) -> Result<(Rig, Document)> {
+) -> Result<(Program, Document)> {
     with_standard_floats(|| {
         let mut report = Report::default();
         let mut document = expand(document, options, &mut report)?;
@@ -68,7 +75,7 @@ fn bind(
                 }
             }
         });
-        Ok((Rig::new(program), document))
+        Ok((program, document))
     })
 }
 
@@ -94,7 +101,7 @@ fn build(
     figure.declare(&outline.joints, &read);
 
     let (pose_outputs, output_floats) = garden::declare_outputs(&outline);
-    let mut binder = Binder::new(&outline, &read, figure, pose_outputs, (options.assets, compiles));
+    let mut binder = Binder::new(&outline, &read, figure, pose_outputs, (options, compiles));
     let plans = binder.plan();
     let order: Vec<usize> =
         (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, &options.watch)).collect();
@@ -152,6 +159,10 @@ pub(super) struct Tables {
     pub stages: Vec<Stage>,
     pub seeded: Vec<(u64, u32)>,
     pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
+    /// For each operator.
+    pub gauges: Vec<Vec<Gauge>>,
+    /// The most rays that a frame casts.
+    pub rays: usize,
 }
 
 pub(super) struct Binder<'a> {
@@ -176,6 +187,7 @@ pub(super) struct Binder<'a> {
     pub published: RefCell<HashMap<(String, bool), Span>>,
     pub compiled: Option<RefCell<Compiled>>,
     pub assets: Option<&'a dyn Assets>,
+    pub is_inspectable: bool,
     /// The asset inputs whose takes are played.
     pub voiced: RefCell<Vec<usize>>,
 }
@@ -186,7 +198,7 @@ impl<'a> Binder<'a> {
         read: &'a Reader<'a>,
         figure: Figure<'a>,
         pose_outputs: Vec<Vec<PoseOutput>>,
-        (assets, compiles): (Option<&'a dyn Assets>, bool),
+        (options, compiles): (&BindOptions<'a>, bool),
     ) -> Self {
         let mut layout = Layout::default();
         let fixed = Fixed::new(figure.bones.iter().map(|bone| &bone.joint), figure.host.morphs(), &mut layout);
@@ -212,7 +224,8 @@ impl<'a> Binder<'a> {
             driven: BTreeMap::new(),
             passes: std::iter::repeat_with(PassDraft::default).take(Part::Gate.pass(outline.stages.len())).collect(),
             feeds: vec![false; count],
-            assets,
+            assets: options.assets,
+            is_inspectable: options.inspectable,
             voiced: RefCell::default(),
             pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {
@@ -227,6 +240,8 @@ impl<'a> Binder<'a> {
                 stages,
                 seeded: vec![],
                 probes: vec![],
+                gauges: vec![Vec::new(); count],
+                rays: 0,
             }),
             outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect()),
             is_sound: RefCell::new(vec![false; count]),
@@ -337,6 +352,7 @@ impl<'a> Binder<'a> {
             let item = self.outline.operators[index].item;
             self.read.subject.replace(Some((item.label(), item.element.span.clone())));
             let closes_loop = schedule.closing_loops.contains(&index);
+            self.passes[self.part_of(index).pass(stage)].code.operator.set(Some(index));
             Context { operator: Some(index), closes_loop, ..self.context(stage, self.part_of(index), &plans[index]) }
         };
         for &index in &schedule.order {
@@ -361,6 +377,7 @@ impl<'a> Binder<'a> {
         }
 
         let context = self.context(stage, Part::Main, &no_plan);
+        context.pass.code.operator.take();
         context.store_pose();
         for text in watch.iter().filter(|_| stage + 1 == self.outline.stages.len()) {
             let source = Source::new("watch", text);

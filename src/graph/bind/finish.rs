@@ -45,6 +45,7 @@ impl Binder<'_> {
         fingerprint: u64,
         warnings: Vec<Diagnostic>,
     ) -> Result<Program> {
+        self.keep_entering_poses();
         let (skeleton, operators) = (self.figure.skeleton()?, self.describe(plans, order));
         let Tables {
             mut layout,
@@ -57,6 +58,8 @@ impl Binder<'_> {
             played_curves,
             states,
             probes,
+            gauges,
+            rays,
             ..
         } = self.tables.into_inner();
         let (bones, host_joints) = (&self.figure.bones, self.figure.host.joints().len());
@@ -78,6 +81,7 @@ impl Binder<'_> {
                 held.insert(joint);
             }
         }
+        rested.sort_by_key(|floats| floats.start);
         held.extend((0..host_joints).filter(|_| harvest.reads_input));
         // Stores give no −0, and one that is widened rewrites a float of the rest pose.
         layout.initial[10 * host_joints..10 * bones.len()].iter_mut().for_each(|x| *x += 0.0);
@@ -87,6 +91,14 @@ impl Binder<'_> {
             (joint, layout.add(&format!("held {}", bones[joint].joint.name), &bones[joint].joint.rest.0))
         };
         let held = held.into_iter().map(hold).collect();
+        let was_posed = layout.add("was posed", &[0.0]);
+        let sees_pose = harvest.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
+        let sets_pose = stages.first().is_some_and(|first| first.tree.is_some() && first.kept.is_empty() && !sees_pose);
+        let mut last_lod = if self.is_inspectable { u32::MAX } else { 0 };
+        for stage in stages.iter_mut().rev() {
+            last_lod = last_lod.max(stage.lod);
+            stage.last_lod = last_lod;
+        }
         let names: Vec<_> = self.figure.host.joints().iter().map(|joint| (&joint.name, joint.parent)).collect();
         Ok(Program {
             fingerprint: hash(format!("{fingerprint}{names:?}").as_bytes()),
@@ -94,11 +106,15 @@ impl Binder<'_> {
                 self.passes.into_iter().map(|pass| pass.code).collect(),
                 added,
                 harvest.loaded.into_iter().collect(),
+                self.is_inspectable,
             ),
             best_set: InstructionSet::best(),
             room: harvest.room,
             stock: harvest.stock,
             probes,
+            gauges,
+            rays,
+            origin: None,
             states: in_file_order(states),
             triggers: inputs
                 .iter()
@@ -123,6 +139,8 @@ impl Binder<'_> {
             seeded,
             rested,
             held,
+            was_posed,
+            sets_pose,
             operators,
             warnings,
         })

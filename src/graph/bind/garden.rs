@@ -11,7 +11,7 @@ use super::{BindOptions, Context, Item, Signal};
 use crate::anim::playback::{Anatomy, Cut, Playable, PoseRows};
 use crate::anim::{Clip, Skeleton, Type, Value};
 use crate::diagnostic::Span;
-use crate::graph::run::NamedValue;
+use crate::graph::run::{Gauge, NamedValue, Part, ReadingRole};
 use crate::graph::source::ports;
 use crate::graph::tree::{AssetInput, Child, LOCALS, PoseLayout, Recipe, RoomPlan, Shown, Stock, Tree};
 use crate::graph::{Role, Unit};
@@ -21,7 +21,7 @@ use crate::{Diagnostic, Limits};
 pub(super) struct PoseOutput {
     pub name: String,
     rest: Value,
-    is_angle: bool,
+    unit: Unit,
     pub shown: Shown,
     pub offset: Option<u32>,
 }
@@ -36,8 +36,7 @@ pub(super) fn declare_outputs(outline: &Outline<'_>) -> (Vec<Vec<PoseOutput>>, u
         let named = naming.flat_map(|child| item.children(child.name)).filter_map(|c| c.element.attribute("name"));
         let mut outputs = Vec::<PoseOutput>::new();
         for (name, rest, unit) in listed.chain(named.map(|name| (name, Value::Bool(false), Unit::None))) {
-            let (shown, is_angle) = (Shown(floats as u32), unit == Unit::Angle);
-            outputs.push(PoseOutput { name: name.to_owned(), rest, is_angle, shown, offset: None });
+            outputs.push(PoseOutput { name: name.to_owned(), rest, unit, shown: Shown(floats as u32), offset: None });
             floats += rest.ty().width();
         }
         outputs
@@ -110,7 +109,7 @@ impl Context<'_> {
                 };
                 return Err(Diagnostic::error(message).at(span).suggesting(port, "it", names));
             };
-            (index, outputs[index].name.clone(), outputs[index].rest, outputs[index].is_angle)
+            (index, outputs[index].name.clone(), outputs[index].rest, outputs[index].unit == Unit::Angle)
         };
         let offset = self.claim_output(source, index);
         let mut signal = Signal::from(self.loaded(offset, || self.load(offset, at_rest)));
@@ -183,7 +182,22 @@ impl Binder<'_> {
         }
     }
 
-    fn stock(&self, limits: &Limits) -> Option<Stock> {
+    /// Gives every output of a pose operator room in a character, for tools to read.
+    fn gauge_pose_outputs(&self) {
+        let plan = Plan::default();
+        for (operator, stage) in self.outline.operators.iter().map(|operator| operator.stage).enumerate() {
+            let count = self.pose_outputs.borrow()[operator].len();
+            for index in 0..count {
+                let offset = self.context(stage, Part::Feed, &plan).claim_output(operator, index);
+                let PoseOutput { name, rest, unit, .. } = &self.pose_outputs.borrow()[operator][index];
+                let (name, child, role) = (name.clone(), Vec::new(), ReadingRole::Output);
+                let gauge = Gauge { name, child, role, ty: rest.ty(), unit: *unit, offset };
+                self.tables.borrow_mut().gauges[operator].push(gauge);
+            }
+        }
+    }
+
+    fn stock(&self, options: &BindOptions<'_>) -> Option<Stock> {
         let (figure, tables) = (&self.figure, self.tables.borrow());
         let joints = figure.bones[..figure.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
         let skeleton = Skeleton::new(joints, figure.host.morphs().to_vec()).ok()?;
@@ -191,7 +205,8 @@ impl Binder<'_> {
         Some(Stock {
             anatomy: Anatomy::new(skeleton, figure.from_host.compass(), across),
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
-            limits: limits.clone(),
+            limits: options.limits.clone(),
+            keeps_originals: options.recordable,
             recipes: Vec::new(),
             voiced: self.voiced.borrow().clone(),
             prepared: Default::default(),
@@ -203,7 +218,10 @@ impl Binder<'_> {
         let operators = &self.outline.operators;
         let asset_inputs = self.tables.borrow().inputs.iter().filter(|input| input.asset.is_some()).count();
         let is_needed = asset_inputs > 0 || self.outline.has_trees();
-        let Some(stock) = is_needed.then(|| self.stock(&options.limits)).flatten() else { return Harvest::default() };
+        let Some(stock) = is_needed.then(|| self.stock(options)).flatten() else { return Harvest::default() };
+        if self.is_inspectable {
+            self.gauge_pose_outputs();
+        }
         let garden = Garden {
             options,
             stock,

@@ -15,6 +15,7 @@ mod options;
 mod outline;
 mod pose;
 mod reader;
+mod readings;
 mod schedule;
 mod space;
 mod tree_ports;

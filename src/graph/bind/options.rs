@@ -63,6 +63,11 @@ pub struct BindOptions<'a> {
     pub limits: Limits,
     /// Expressions, such as `wrist.roll`, that become further outputs named by their own text.
     pub watch: Vec<String>,
+    /// Keeps a copy of the rig's text, files and clips, so that its characters can [record](crate::Character::record).
+    pub recordable: bool,
+    /// Keeps every value for [`Character::readings`](crate::Character::readings), and each operator's work apart for
+    /// [`Instance::costs`](crate::Instance::costs). The results have the same bits, but a frame is slower.
+    pub inspectable: bool,
 }
 
 impl fmt::Debug for BindOptions<'_> {

@@ -10,7 +10,7 @@ use crate::diagnostic::Span;
 use crate::expr::{Binding, Bytecode, Compiled, Compiler, Name, Parsed, Scope};
 use crate::graph::Unit;
 use crate::graph::code::{Bool, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire, algebra, kernel};
-use crate::graph::run::{Connection, InputKind};
+use crate::graph::run::{Connection, InputKind, ReadingRole};
 use crate::graph::source::Text;
 
 /// A wire, with what is known of its value.
@@ -69,9 +69,10 @@ impl Context<'_> {
             // Not a constant, so that the operator declares all that it could need.
             return Some(self.load(0, ty.unwrap_or(Type::Float).zero()).into());
         }
-        let wants_angle = item.describe(name).is_some_and(|attribute| attribute.unit == Unit::Angle);
-        let (signal, assembly) = self.compile(&text, name, ty, wants_angle)?;
+        let unit = item.describe(name).map_or(Unit::None, |attribute| attribute.unit);
+        let (signal, assembly) = self.compile(&text, name, ty, unit == Unit::Angle)?;
         assembly.into_iter().for_each(|assembly| self.keep_assembly(item, name, assembly));
+        self.gauge(Some(item), name, ReadingRole::Input, signal, unit);
         Some(signal)
     }
 
@@ -136,16 +137,20 @@ impl Context<'_> {
 
     /// Names the operator's next output, which its descriptor lists. The first is what its bare id means.
     pub fn output(&self, name: &str, slot: impl Typed) {
-        let descriptor = self.operator.map(|operator| self.binder.outline.operators[operator].item.descriptor);
-        let unit =
-            descriptor.and_then(|d| d.outputs.iter().find(|output| output.name == name)).map(|output| output.unit);
-        self.output_signal(name, Signal { wire: slot.wire(), is_angle: unit == Some(Unit::Angle), is_unit: true });
+        let is_angle = self.output_unit(name) == Unit::Angle;
+        self.output_signal(name, Signal { wire: slot.wire(), is_angle, is_unit: true });
+    }
+
+    fn output_unit(&self, name: &str) -> Unit {
+        let outputs = self.operator.map(|operator| self.binder.outline.operators[operator].item.descriptor.outputs);
+        outputs.unwrap_or_default().iter().find(|output| output.name == name).map_or(Unit::None, |output| output.unit)
     }
 
     /// The same for a port whose name or type the rig chooses.
     pub fn output_signal(&self, name: &str, signal: Signal) {
         if let (Some(operator), None) = (self.operator, &self.declaring) {
             self.binder.outputs.borrow_mut()[operator].push(OutputPort { name: name.to_owned(), signal, export: None });
+            self.gauge(None, name, ReadingRole::Output, signal, self.output_unit(name));
         }
     }
 

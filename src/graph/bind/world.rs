@@ -54,6 +54,7 @@ impl Context<'_> {
     /// What rays meet that go down from points of the world, by a length each. The host gets them in one call.
     pub fn ground(&self, rays: &[(Vec3, Float)]) -> Vec<Hit> {
         let from_host = self.binder.figure.from_host;
+        self.binder.tables.borrow_mut().rays += rays.len();
         cast(self, rays, [from_host.inverse().lengths(), from_host.lengths()])
     }
 }

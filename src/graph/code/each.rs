@@ -43,12 +43,15 @@ impl Each {
     #[inline(never)]
     fn run_lanes<L: Lane>(&self, frame: &mut Frame<'_, L>) {
         let (mut given, mut results) = ([0.0; MOST], [0.0; MOST]);
+        let (mut rows, mut count) = ([0; MOST], 0);
+        for row in self.inputs.iter().flat_map(|wire| wire.row..wire.row + wire.ty.width() as u32) {
+            (rows[count], count) = (row, count + 1);
+        }
         for lane in 0..frame.active {
-            let (rows, mut count) =
-                (self.inputs.iter().flat_map(|wire| wire.row..wire.row + wire.ty.width() as u32), 0);
-            for (slot, x) in given.iter_mut().zip(rows.map(|row| frame.rows.lane(row, lane))) {
-                (*slot, count) = (if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) }, count + 1);
+            for (slot, &row) in given.iter_mut().zip(&rows[..count]) {
+                *slot = frame.rows.lane(row, lane);
             }
+            given[..count].iter_mut().for_each(|x| *x = if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) });
             (self.work)(&given[..count], &mut results[..self.outputs.len()], Lent(frame.surroundings.takes, lane));
             for (&row, &x) in self.outputs.iter().zip(&results) {
                 let floats = L::floats_mut(&mut frame.rows.rows[row as usize]);

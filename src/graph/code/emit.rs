@@ -1,6 +1,6 @@
 //! Collects the steps of one pass.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use super::step::{Batch, Call};
@@ -32,6 +32,15 @@ pub(crate) enum StoreKind {
     Output,
     /// State, or a wire to a later stage: dropped unless a step that is kept loads it.
     Internal,
+    /// Read only by a tool, so what nothing else needs is charged to no operator.
+    Reading,
+}
+
+/// Whose work a step is.
+#[derive(Clone, Copy)]
+pub(super) struct Charge {
+    pub operator: Option<usize>,
+    pub is_pure: bool,
 }
 
 pub(super) struct Store {
@@ -48,6 +57,8 @@ pub(super) struct Draft {
     /// Each row's value in the rest pose: every step runs once as it is emitted.
     pub at_rest: Vec<f32>,
     pub steps: Vec<Box<dyn Batch>>,
+    /// One for each step.
+    pub charges: Vec<Charge>,
     pub stores: Vec<Store>,
 }
 
@@ -57,6 +68,8 @@ type Sandwich = (Q<f32>, super::Quat, Q<f32>);
 #[derive(Default)]
 pub(crate) struct Emitter {
     pub(super) draft: RefCell<Draft>,
+    /// The operator that is emitting.
+    pub operator: Cell<Option<usize>>,
     /// Rotations known to be `left · operand · right` for constants, so that a further constant factor is free.
     pub(super) sandwiches: RefCell<HashMap<super::Quat, Sandwich>>,
     /// Rotations known to be another but for their sign, which most kernels do not mind.
@@ -154,6 +167,7 @@ impl Emitter {
         if varies {
             written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));
             draft.steps.push(step);
+            draft.charges.push(Charge { operator: self.operator.get(), is_pure });
         }
     }
 

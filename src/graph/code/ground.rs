@@ -5,9 +5,6 @@ use glam::Vec3 as Vector;
 use super::{Emitter, Float, Frame, Slot, Step, Vec3, Visit};
 use crate::math::{Affine, Lane, V3, WIDTH};
 
-/// The most rays in one call.
-const BATCH: usize = 8 * WIDTH;
-
 /// A ray that goes straight down, in the host's world.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -22,6 +19,11 @@ pub struct GroundRay {
     pub length: f32,
     /// For the host to set: the distance to the first ground that it meets, and that ground's normal.
     pub hit: Option<(f32, Vector)>,
+}
+
+impl GroundRay {
+    /// The most in one call.
+    pub(crate) const BATCH: usize = 8 * WIDTH;
 }
 
 /// The host's ground. A closure over the rays is one.
@@ -69,12 +71,12 @@ impl Cast {
     fn ask<L: Lane>(&self, frame: &mut Frame<'_, L>, ground: &dyn Ground, characters: &[usize]) {
         let down = self.to_host.vector(V3::new(0.0, -1.0, 0.0));
         let (unit, direction) = (down.length(), down.normalized_or(down).into());
-        let (mut rays, mut askers) = ([GroundRay::default(); BATCH], [(0, 0); BATCH]);
+        let (mut rays, mut askers) = ([GroundRay::default(); GroundRay::BATCH], [(0, 0); GroundRay::BATCH]);
         let mut pending =
             (0..frame.active).flat_map(|lane| (0..self.rays.len()).map(move |ray| (lane, ray))).peekable();
         while pending.peek().is_some() {
             let mut count = 0;
-            for (lane, ray) in pending.by_ref().take(BATCH) {
+            for (lane, ray) in pending.by_ref().take(GroundRay::BATCH) {
                 let [origin, length] = self.rays[ray];
                 let origin = V3::from_array([0, 1, 2].map(|i| frame.rows.lane(origin + i, lane)));
                 let (origin, length) =

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::emit::{Draft, Origin};
+use super::emit::{Draft, Origin, Store};
 use super::order::{Plan, Uses, segments};
 use super::pass::Segment;
 use super::step::Batch;
@@ -26,10 +26,12 @@ impl Linked {
     }
 }
 
-/// The passes must be in the order in which they run. `loaded` holds the offsets that something else reads.
-pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashSet<u32>) -> Linked {
+/// The passes must be in the order in which they run. `loaded` holds the offsets that something else reads. If it
+/// `is_timed`, each step is a batch of its own.
+pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashSet<u32>, is_timed: bool) -> Linked {
+    let mut charged = is_timed.then(|| loaded.clone());
     let mut graphs: Vec<_> =
-        emitters.into_iter().rev().map(|e| Graph::new(e.draft.into_inner(), &mut loaded)).collect();
+        emitters.into_iter().rev().map(|e| Graph::new(e.draft.into_inner(), &mut loaded, charged.as_mut())).collect();
     graphs.reverse();
 
     let (mut constants, mut pool) = (Vec::new(), HashMap::new());
@@ -53,12 +55,34 @@ pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashS
     let mut rows = constants.len() as u32;
     let passes = graphs.into_iter().zip(places).map(|(graph, places)| {
         let mut packer = Packer { end: constants.len() as u32, free: HashMap::new() };
-        let mut pass = graph.pack(places, &mut packer);
+        let mut pass = graph.pack(places, &mut packer, is_timed);
         pass.iter_mut().for_each(|segment| segment.channels.pad(&added, &stored));
         rows = rows.max(packer.end);
         pass
     });
     Linked { passes: passes.collect(), added, rows: rows as usize, constants, steps }
+}
+
+/// Which values and which steps are needed. `loaded` gains the offsets that they read.
+fn needs(draft: &Draft, uses: &[Uses], loaded: &mut HashSet<u32>, with_readings: bool) -> (Vec<bool>, Vec<bool>) {
+    let source = |store: &Store| draft.owners[store.wire.row as usize];
+    let is_needed = |store: &&Store| match store.kind {
+        StoreKind::Internal => loaded.contains(&store.offset),
+        StoreKind::Reading => with_readings,
+        StoreKind::Channel | StoreKind::Output => true,
+    };
+    let stored: HashMap<u32, usize> = draft.stores.iter().map(|store| (store.offset, source(store))).collect();
+    let mut pending: Vec<usize> = draft.stores.iter().filter(is_needed).map(source).collect();
+    let (mut is_live, mut runs) = (vec![false; draft.values.len()], vec![false; uses.len()]);
+    while let Some(value) = pending.pop() {
+        match draft.values[value].origin {
+            _ if std::mem::replace(&mut is_live[value], true) => {}
+            Origin::Step(step) if !std::mem::replace(&mut runs[step], true) => pending.extend(&uses[step][0]),
+            Origin::Load(offset) if loaded.insert(offset) => pending.extend(stored.get(&offset)),
+            _ => {}
+        }
+    }
+    (is_live, runs)
 }
 
 struct Graph {
@@ -69,8 +93,9 @@ struct Graph {
 }
 
 impl Graph {
-    /// `loaded` holds the offsets that later passes read, and gains those that this one reads.
-    fn new(mut draft: Draft, loaded: &mut HashSet<u32>) -> Self {
+    /// `loaded` holds the offsets that later passes read, and gains those that this one reads. `charged` is the
+    /// same as it would be with no readings.
+    fn new(mut draft: Draft, loaded: &mut HashSet<u32>, charged: Option<&mut HashSet<u32>>) -> Self {
         let uses_of = |step: &mut Box<dyn Batch>| {
             let mut uses = [Vec::new(), Vec::new()];
             step.visit(&mut |row, writes| uses[usize::from(writes)].push(draft.owners[*row as usize]));
@@ -82,30 +107,19 @@ impl Graph {
         };
         let uses: Vec<Uses> = draft.steps.iter_mut().map(uses_of).collect();
 
-        let source = |store: &super::emit::Store| draft.owners[store.wire.row as usize];
-        let is_needed = |store: &super::emit::Store, loaded: &HashSet<u32>| {
-            store.kind != StoreKind::Internal || loaded.contains(&store.offset)
-        };
-        let stored: HashMap<u32, usize> = draft.stores.iter().map(|store| (store.offset, source(store))).collect();
-        let mut pending: Vec<usize> =
-            draft.stores.iter().filter(|store| is_needed(store, loaded)).map(source).collect();
-        let (mut is_live, mut runs) = (vec![false; draft.values.len()], vec![false; uses.len()]);
-        while let Some(value) = pending.pop() {
-            match draft.values[value].origin {
-                _ if std::mem::replace(&mut is_live[value], true) => {}
-                Origin::Step(step) if !std::mem::replace(&mut runs[step], true) => pending.extend(&uses[step][0]),
-                Origin::Load(offset) if loaded.insert(offset) => pending.extend(stored.get(&offset)),
-                _ => {}
-            }
+        if let Some(charged) = charged {
+            let (_, runs) = needs(&draft, &uses, charged, false);
+            draft.charges.iter_mut().zip(runs).filter(|(_, runs)| !runs).for_each(|(charge, _)| charge.operator = None);
         }
-        draft.stores.retain(|store| is_needed(store, loaded));
+        let (is_live, _) = needs(&draft, &uses, loaded, true);
+        draft.stores.retain(|store| store.kind != StoreKind::Internal || loaded.contains(&store.offset));
         let plans = segments(&draft, &uses, &is_live);
         Self { draft, uses, is_live, plans }
     }
 
     /// `places` holds the first row of each constant, and gets those of the other values.
-    fn pack(self, mut places: Vec<u32>, packer: &mut Packer) -> Vec<Segment> {
-        let Self { draft: Draft { values, owners, steps, stores, .. }, uses, plans, .. } = self;
+    fn pack(self, mut places: Vec<u32>, packer: &mut Packer, is_timed: bool) -> Vec<Segment> {
+        let Self { draft: Draft { values, owners, steps, charges, stores, .. }, uses, plans, .. } = self;
         let source = |store: usize| owners[stores[store].wire.row as usize];
         // A value's rows are free once this has counted down to zero.
         let mut users = vec![0usize; values.len()];
@@ -137,9 +151,10 @@ impl Graph {
                 step.visit(&mut |row, _| *row = placed(&places, *row));
                 uses[index].iter().flatten().for_each(|&value| release(value, &places, packer));
                 let unmerged = match segment.batches.last_mut() {
-                    Some(batch) => batch.absorb(step),
-                    None => Some(step),
+                    Some(batch) if !is_timed => batch.absorb(step),
+                    _ => Some(step),
                 };
+                segment.charges.extend(is_timed.then_some(charges[index]));
                 segment.batches.extend(unmerged);
             }
             for &index in &plan.stores {

@@ -12,6 +12,7 @@ mod order;
 mod pass;
 mod slot;
 mod step;
+mod timed;
 mod transfer;
 
 pub(crate) use each::{Lent, Takes, each};
@@ -22,4 +23,5 @@ pub(crate) use link::{Linked, link};
 pub(crate) use pass::{Backend, ScalarBackend, WideBackend};
 pub(crate) use slot::{Bool, Float, Matrix, Quat, Slot, Slots, Typed, Vec3, Wire, record};
 pub(crate) use step::{Frame, Kernel, Step, Surroundings, Visit, kernel};
+pub(crate) use timed::TimedBackend;
 pub(crate) use transfer::AddedJoints;

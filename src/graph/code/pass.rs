@@ -2,6 +2,7 @@
 
 use bytemuck::Zeroable;
 
+use super::emit::Charge;
 use super::step::{Batch, Group};
 use super::transfer::{Destination, Moves};
 use super::{Linked, Surroundings};
@@ -13,6 +14,8 @@ use crate::math::{InstructionSet, Lane, LaneTask, Prefetch, Rows, WIDTH, WideRow
 pub(crate) struct Segment {
     pub(super) loads: Moves,
     pub(super) batches: Vec<Box<dyn Batch>>,
+    /// One for each batch, if the rig can be timed.
+    pub(super) charges: Vec<Charge>,
     /// Stores that the stage's weight blends.
     pub(super) channels: Moves,
     pub(super) values: Moves,
@@ -20,7 +23,7 @@ pub(crate) struct Segment {
 
 impl Segment {
     #[inline(always)]
-    fn store<L: Lane>(&self, to: &mut Destination<'_, '_>, rows: &Rows<'_, L>, weights: &[f32]) {
+    pub(super) fn store<L: Lane>(&self, to: &mut Destination<'_, '_>, rows: &Rows<'_, L>, weights: &[f32]) {
         if weights.iter().all(|&weight| weight >= 1.0) {
             self.channels.store(to, rows);
         } else {
@@ -89,7 +92,7 @@ fn copy_finite(from: &[Transform], to: &mut [f32]) -> usize {
 #[derive(Clone)]
 pub(crate) struct ScalarBackend {
     set: InstructionSet,
-    rows: Box<[f32]>,
+    pub(super) rows: Box<[f32]>,
 }
 
 impl ScalarBackend {

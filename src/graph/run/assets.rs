@@ -18,7 +18,7 @@ impl Program {
 
     /// Holders for the assets that `id_of` names, if all are still alive. It takes an input, and whether the last
     /// frame's asset is meant.
-    pub(super) fn find_assets(
+    pub(in crate::graph) fn find_assets(
         &self,
         holders: &mut [Holder],
         id_of: impl Fn(AssetInput, bool) -> [f32; 2],

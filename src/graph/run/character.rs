@@ -5,6 +5,7 @@ use std::fmt;
 use super::rig::by_handle;
 use super::{InputId, InputKind, OutputId, Rig};
 use crate::anim::{Transform, Type, Value};
+use crate::graph::record::Deck;
 use crate::graph::tree::Holder;
 use crate::math::scrambled;
 
@@ -52,25 +53,35 @@ pub(super) fn check_length(expected: usize, found: usize) -> Result<(), Misuse> 
 /// One character's inputs, state and results, in an [`Instance`](super::Instance) or a [`Crowd`](super::Crowd).
 ///
 /// Transforms are in the host's conventions, and plain values in metres, radians and seconds. A value that is not
-/// finite is counted and otherwise ignored, so the last finite one stays. Only [`Character::snapshot`] and errors
-/// from [`Character::restore`] allocate.
+/// finite is counted and otherwise ignored, so the last finite one stays. Only methods that return an owned
+/// result, and [`Character::record`], allocate.
 #[derive(Clone)]
 pub struct Character {
-    pub(super) rig: Rig,
-    pub(super) data: Box<[f32]>,
+    pub(in crate::graph) rig: Rig,
+    pub(in crate::graph) data: Box<[f32]>,
     /// One for each asset input. They keep alive what `data` names.
-    pub(super) assets: Box<[Holder]>,
-    pub(super) time: f64,
-    pub(super) seed: u64,
-    pub(super) lod: u32,
-    pub(super) non_finite: u64,
+    pub(in crate::graph) assets: Box<[Holder]>,
+    pub(in crate::graph) time: f64,
+    pub(in crate::graph) seed: u64,
+    pub(in crate::graph) lod: u32,
+    pub(in crate::graph) non_finite: u64,
+    pub(in crate::graph) recorder: Deck,
 }
 
 impl Character {
     pub(super) fn new(rig: &Rig) -> Self {
         let data = rig.0.layout.initial.as_slice().into();
         let assets = vec![Holder::default(); rig.0.asset_inputs.len()].into();
-        let mut character = Self { rig: rig.clone(), data, assets, time: 0.0, seed: 0, lod: 0, non_finite: 0 };
+        let mut character = Self {
+            rig: rig.clone(),
+            data,
+            assets,
+            time: 0.0,
+            seed: 0,
+            lod: 0,
+            non_finite: 0,
+            recorder: Deck::default(),
+        };
         character.set_seed(0);
         character
     }
@@ -118,6 +129,12 @@ impl Character {
         }
         self.put(input.offset, value.floats());
         Ok(())
+    }
+
+    /// What an input or a clip curve is set to. An asset input reads as whether it has an asset.
+    pub fn input(&self, input: InputId) -> Result<Value, Misuse> {
+        let input = by_handle(&self.rig.0.inputs, input.0, |input| input.key).ok_or(Misuse::Handle)?;
+        Ok(Value::from_floats(input.kind.ty(), &self.data[input.offset as usize..]))
     }
 
     /// Sets the morph weights that each frame starts from, one for each of the skeleton's.
@@ -180,6 +197,16 @@ impl Character {
     /// Sets the level of detail. Stages whose `lod` is lower stop. Default 0, the most detailed.
     pub fn set_lod(&mut self, lod: u32) {
         self.lod = lod;
+    }
+
+    /// Its level of detail.
+    pub fn lod(&self) -> u32 {
+        self.lod
+    }
+
+    /// What [`Character::set_stage_weight`] has set.
+    pub fn stage_weight(&self, stage: usize) -> Result<f32, Misuse> {
+        Ok(self.data[self.rig.0.stages.get(stage).ok_or(Misuse::Index)?.control as usize])
     }
 
     /// Sets a factor, within 0…1, on the weight of a stage. Default 1.

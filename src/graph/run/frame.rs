@@ -6,24 +6,34 @@ use super::character::check_length;
 use super::{Character, Misuse, Part, PlayedCurve, Program, Stage};
 use crate::anim::Transform;
 use crate::graph::code::{Backend, Ground, Surroundings};
+use crate::graph::record::record;
 use crate::graph::tree::{Holder, Play, Room, Tree};
 use crate::math::{InstructionSet, Q, Real};
 
 /// Each character's time step, in seconds.
 #[derive(Clone, Copy)]
-pub(super) enum TimeSteps<'a> {
+pub(crate) enum TimeSteps<'a> {
     Shared(f32),
     Each(&'a [f32]),
 }
 
 /// What the host gives for a frame, or for a range of its stages.
 #[derive(Clone)]
-pub(super) struct Request<'a> {
-    stages: Range<usize>,
-    time_steps: TimeSteps<'a>,
+pub(crate) struct Request<'a> {
+    pub stages: Range<usize>,
+    pub time_steps: TimeSteps<'a>,
     /// The host's joints of each character in turn, or nothing.
     poses: &'a [Transform],
-    ground: Option<&'a dyn Ground>,
+    pub ground: Option<&'a dyn Ground>,
+}
+
+impl TimeSteps<'_> {
+    pub fn of(self, character: usize) -> f32 {
+        match self {
+            Self::Shared(dt) => dt,
+            Self::Each(steps) => steps[character],
+        }
+    }
 }
 
 impl<'a> Request<'a> {
@@ -55,6 +65,14 @@ impl<'a> Request<'a> {
         Ok(Self { stages, time_steps, poses, ground })
     }
 
+    /// This on another ground.
+    pub fn on<'b>(&self, ground: Option<&'b dyn Ground>) -> Request<'b>
+    where
+        'a: 'b,
+    {
+        Request { stages: self.stages.clone(), time_steps: self.time_steps, poses: self.poses, ground }
+    }
+
     pub fn poses_of(&self, program: &Program, characters: Range<usize>) -> &'a [Transform] {
         self.poses.get(characters.start * program.host_joints..characters.end * program.host_joints).unwrap_or_default()
     }
@@ -74,11 +92,28 @@ impl Program {
         if request.stages.is_empty() && !self.stages.is_empty() && request.stages.start == 0 {
             return;
         }
+        let mut run = |group: &mut [Character], request: &Request<'_>| {
+            self.run_stages::<WIDTH>(backend, room, group, first, request);
+        };
+        if group.iter().any(|character| character.recorder.is_on()) {
+            record::<WIDTH>(group, first, request, &mut run);
+        } else {
+            run(group, request);
+        }
+    }
+
+    fn run_stages<const WIDTH: usize>(
+        &self,
+        backend: &mut impl Backend,
+        room: &mut Room,
+        group: &mut [Character],
+        first: usize,
+        request: &Request<'_>,
+    ) {
         for (index, character) in (first..).zip(group.iter_mut()) {
             let pose = request.poses_of(self, index..index + 1);
-            match (request.stages.start, request.time_steps) {
-                (0, TimeSteps::Shared(dt)) => self.begin(backend, character, dt, pose),
-                (0, TimeSteps::Each(steps)) => self.begin(backend, character, steps[index], pose),
+            match request.stages.start {
+                0 => self.begin(backend, character, request.time_steps.of(index), pose),
                 _ => take_pose(backend, character, pose, &[]),
             }
             if request.stages.start == 0 && request.stages.end < self.stages.len() {
@@ -104,17 +139,24 @@ impl Program {
         character.time += f64::from(dt);
         let clock = [dt, (character.time as f32).min(f32::MAX), character.lod as f32];
 
-        if pose.is_empty() {
-            self.restart(0..10 * self.host_joints as u32, &mut character.data);
-        } else {
+        let runs = |stage: &Stage| character.lod <= stage.lod && character.data[stage.control as usize] >= 1.0;
+        let is_replaced = self.sets_pose && runs(&self.stages[0]) && character.data[self.was_posed as usize] == 0.0;
+        if !pose.is_empty() {
             take_pose(backend, character, pose, &self.held);
+        } else if !is_replaced {
+            self.restart(0..10 * self.host_joints as u32, &mut character.data);
         }
         let data = &mut *character.data;
-        for &(joint, offset) in &self.held {
-            data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+        if std::mem::replace(&mut data[self.was_posed as usize], f32::from(!pose.is_empty())) != 0.0 || !pose.is_empty()
+        {
+            for &(joint, offset) in &self.held {
+                data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+            }
         }
         let (fixed, morphs) = (&self.fixed, self.skeleton.morphs().len());
-        self.rest_channels(&self.rested, data);
+        // Without a pose, the host's joints are at rest already.
+        let is_done = |floats: &Range<u32>| pose.is_empty() && (floats.start as usize) < 10 * self.host_joints;
+        self.rest_channels(&self.rested[self.rested.partition_point(is_done)..], data);
         data.copy_within(fixed.host_morphs as usize..fixed.host_morphs as usize + morphs, fixed.morphs as usize);
         for &PlayedCurve { input, offset } in &self.played_curves {
             let values = [data[self.inputs[input].offset as usize], data[offset as usize]];
@@ -133,7 +175,7 @@ impl Program {
         self.restart(10 * self.host_joints as u32..self.fixed.morphs, data);
     }
 
-    fn rest_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
+    pub(super) fn rest_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
         for floats in channels {
             let (start, last) = (floats.start as usize, floats.end as usize - 1);
             // Copies of a fixed size need no call.
@@ -167,7 +209,7 @@ impl Program {
         let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
         let (mut assets, mut places, mut count) = ([(&[] as &[Holder], 0); WIDTH], [0; WIDTH], 0);
         for (place, character) in (first..).zip(group.iter_mut()) {
-            for &(joint, offset) in &stage.kept {
+            for &(joint, offset) in stage.kept.iter().take_while(|_| character.lod <= stage.last_lod) {
                 character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
             }
             if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use super::frame::{Request, TimeSteps, warm_up_steps};
 use super::{Character, Misuse, Rig};
 use crate::anim::Transform;
-use crate::graph::code::{Ground, ScalarBackend};
+use crate::graph::code::{Ground, ScalarBackend, TimedBackend};
 use crate::graph::tree::Room;
 use crate::math::with_standard_floats;
 
@@ -17,13 +17,15 @@ pub struct Instance {
     character: Character,
     backend: ScalarBackend,
     room: Room,
+    /// Empty unless it is timed.
+    costs: Box<[f32]>,
 }
 
 impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
         let (backend, room) = (ScalarBackend::new(&rig.0.code), Room::new(&rig.0.room));
-        Self { rig: rig.clone(), character: Character::new(rig), backend, room }
+        Self { rig: rig.clone(), character: Character::new(rig), backend, room, costs: Box::default() }
     }
 
     /// Runs one frame of `dt` seconds on the host's local pose, or on the rest pose if `host_pose` is empty.
@@ -62,7 +64,28 @@ impl Instance {
     fn run(&mut self, request: &Request<'_>) {
         let group = std::slice::from_mut(&mut self.character);
         super::crowd::adopt_strangers(group, &self.rig);
-        with_standard_floats(|| self.rig.0.run::<1>(&mut self.backend, &mut self.room, group, 0, request));
+        if self.costs.is_empty() {
+            return with_standard_floats(|| self.rig.0.run::<1>(&mut self.backend, &mut self.room, group, 0, request));
+        }
+        if request.stages.start == 0 {
+            self.costs.fill(0.0);
+        }
+        let backend = &mut TimedBackend { scalar: &mut self.backend, costs: &mut self.costs };
+        with_standard_floats(|| self.rig.0.run::<1>(backend, &mut self.room, group, 0, request));
+        self.costs.iter_mut().zip(&mut self.room.costs).for_each(|(cost, tree)| *cost += std::mem::take(tree));
+    }
+
+    /// Starts or stops measuring [`Instance::costs`], which makes a frame many times slower.
+    pub fn set_timed(&mut self, is_timed: bool) {
+        self.costs = vec![0.0; if is_timed { self.rig.operators().len() } else { 0 }].into();
+        self.room.costs = self.costs.clone();
+    }
+
+    /// While it is timed, the seconds that each of [`Rig::operators`] took in the last frame, with its data in the
+    /// cache. Work that several need counts for the first, and moving poses in and out for none. They are all 0 unless
+    /// the rig is [inspectable](crate::BindOptions::inspectable).
+    pub fn costs(&self) -> &[f32] {
+        &self.costs
     }
 
     /// Holds a pose for up to 60 `seconds`, so that whatever settles over time has settled before it is first seen.
@@ -85,7 +108,9 @@ impl Instance {
 
     /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.
     pub fn reload(&mut self, rig: &Rig) {
+        let is_timed = !self.costs.is_empty();
         *self = Self { character: self.character.moved_to(rig), ..Self::new(rig) };
+        self.set_timed(is_timed);
     }
 }
 

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Fixed, Input, Layout, NamedValue, OperatorInfo};
+use super::{Fixed, Gauge, Input, Layout, NamedValue, OperatorInfo};
 use crate::Diagnostic;
 use crate::anim::Skeleton;
 use crate::graph::code::Linked;
+use crate::graph::record::Origin;
 use crate::graph::tree::{AssetInput, RoomPlan, Stock, Tree};
 use crate::math::InstructionSet;
 
@@ -50,6 +51,10 @@ pub(crate) struct Stage {
     pub owned: Vec<Range<u32>>,
     /// Joints that later stages read as they entered this one, each with the offset of its copy.
     pub kept: Vec<(usize, u32)>,
+    /// The highest level of detail at which anything reads those.
+    pub last_lod: u32,
+    /// In an inspectable rig, the offset of the whole pose as it entered.
+    pub entering: Option<u32>,
     /// The offset of the transform by which it moves the root.
     pub root_step: Option<u32>,
     pub tree: Option<Tree>,
@@ -66,6 +71,8 @@ impl Stage {
             resets: vec![],
             owned: vec![],
             kept: vec![],
+            last_lod: u32::MAX,
+            entering: None,
             root_step: None,
             tree: None,
         }
@@ -101,6 +108,12 @@ pub(crate) struct Program {
     pub triggers: Vec<u32>,
     /// What operators leave for tools to read their state with.
     pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
+    /// For each operator, the values that an inspectable rig keeps.
+    pub gauges: Vec<Vec<Gauge>>,
+    /// The most rays that a frame casts.
+    pub rays: usize,
+    /// What a recordable rig was bound from.
+    pub origin: Option<Arc<Origin>>,
     pub asset_inputs: Vec<AssetInput>,
     pub stages: Vec<Stage>,
     pub layout: Layout,
@@ -114,6 +127,10 @@ pub(crate) struct Program {
     pub rested: Vec<Range<u32>>,
     /// The host's own joints that the rig drives, each with the offset of its last finite input.
     pub held: Vec<(usize, u32)>,
+    /// The offset of a float that is 0 while those are at rest, since the host gives no pose.
+    pub was_posed: u32,
+    /// Whether the first stage, at full weight, replaces every joint of the host and reads none.
+    pub sets_pose: bool,
     /// Tells this rig, on this skeleton, from others.
     pub fingerprint: u64,
     pub operators: Vec<OperatorInfo>,

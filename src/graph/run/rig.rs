@@ -14,7 +14,7 @@ use crate::math::hash;
 /// A rig compiled for one skeleton. It never changes, so any number of characters and threads can share it; a clone
 /// is another handle to the same one.
 #[derive(Clone)]
-pub struct Rig(pub(super) Arc<Program>);
+pub struct Rig(pub(in crate::graph) Arc<Program>);
 
 impl Rig {
     pub(crate) fn new(program: Program) -> Self {
@@ -222,7 +222,7 @@ pub struct NamedValue {
     pub name: String,
     /// Its type.
     pub ty: Type,
-    pub(super) offset: u32,
+    pub(in crate::graph) offset: u32,
     /// Of an event that the trees of several stages fire.
     pub(crate) more_offsets: Vec<u32>,
     pub(super) key: u64,
@@ -257,8 +257,7 @@ pub struct OperatorInfo {
     pub writes: Vec<String>,
     /// The operators whose writes it reads, each with the joint or morph.
     #[serde(skip)]
-    #[cfg_attr(not(feature = "tools"), expect(dead_code, reason = "only diagrams read it"))]
-    pub(crate) follows: Vec<(usize, String)>,
+    pub follows: Vec<(usize, String)>,
 }
 
 /// A wire into an operator.

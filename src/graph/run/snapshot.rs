@@ -12,21 +12,29 @@ use crate::{Diagnostic, Result};
 const MAGIC: &[u8; 8] = b"KINESNAP";
 const VERSION: u32 = 1;
 
-struct Bytes<'a>(&'a [u8]);
+/// What is left to read.
+pub(crate) struct Bytes<'a>(pub &'a [u8]);
 
 impl<'a> Bytes<'a> {
-    fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
+    pub fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
         let (taken, rest) = self.0.split_first_chunk()?;
         self.0 = rest;
         Some(*taken)
     }
 
     /// A field's key and floats.
-    fn field(&mut self) -> Option<(u64, impl ExactSizeIterator<Item = f32> + use<'a>)> {
+    pub fn field(&mut self) -> Option<(u64, impl ExactSizeIterator<Item = f32> + use<'a>)> {
         let (key, count) = (u64::from_le_bytes(self.take()?), u32::from_le_bytes(self.take()?));
         let floats = self.0.split_off(..(count as usize).checked_mul(4)?)?;
         Some((key, floats.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes))))
     }
+}
+
+/// What [`Bytes::field`] reads.
+pub(crate) fn write_field(key: u64, floats: &[f32], mut put: impl FnMut(&[u8])) {
+    put(&key.to_le_bytes());
+    put(&(floats.len() as u32).to_le_bytes());
+    floats.iter().for_each(|x| put(&x.to_le_bytes()));
 }
 
 impl Rig {
@@ -62,9 +70,7 @@ impl Character {
             .map(u64::to_le_bytes)
             .as_flattened());
         for (key, floats) in &program.layout.fields {
-            put(&key.to_le_bytes());
-            put(&(floats.len() as u32).to_le_bytes());
-            self.data[floats.clone()].iter().for_each(|x| put(&x.to_le_bytes()));
+            write_field(*key, &self.data[floats.clone()], &mut put);
         }
         let (body, checksum) = bytes.split_at_mut(end);
         checksum.copy_from_slice(&hash(body).to_le_bytes());
@@ -141,6 +147,7 @@ impl Character {
         }
         moved.set_seed(self.seed);
         self.carry_choices(&mut moved);
+        moved.recorder = self.recorder.again(&rig.0);
         moved
     }
 

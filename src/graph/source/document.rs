@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::Diagnostic;
 use crate::diagnostic::Span;
 use crate::expr::Snippet;
+use crate::{Diagnostic, Place};
 
 /// A rig file: well-formed XML with a `<rig>` at its root, not yet checked against a skeleton.
 #[derive(Clone, Debug)]
@@ -150,6 +150,23 @@ impl Element {
         let closing_space = self.nodes.pop_if(|node| node.is_blank());
         self.nodes.push(Node::Element(child));
         self.nodes.extend(closing_space);
+    }
+
+    /// Adds a child after the first `count`, and before any comments that follow those.
+    pub fn insert(&mut self, count: usize, child: Element) {
+        let elements = self.nodes.iter().enumerate().filter(|(_, node)| matches!(node, Node::Element(_)));
+        let at = elements.take(count).last().map_or(0, |(at, _)| at + 1);
+        let is_aside = |nodes: &[Node]| match nodes {
+            [Node::Text(gap), Node::Markup(_), ..] => !gap.value.contains('\n'),
+            _ => false,
+        };
+        // A comment on the same line belongs to what it follows.
+        self.nodes.insert(if is_aside(&self.nodes[at..]) { at + 2 } else { at }, Node::Element(child));
+    }
+
+    /// Where it was written and, if a template's copy, where each `<use>` was, from the innermost out.
+    pub fn places(&self) -> Vec<Place> {
+        self.span.places()
     }
 
     /// Keeps only the children that `keep` accepts, with the lines that they stand on.

@@ -7,6 +7,7 @@ mod node;
 mod play;
 mod port;
 mod stock;
+mod timed;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ pub(crate) use play::{Held, Play, Room, RoomPlan, Shown};
 pub(crate) use port::{LOCALS, Load, Port};
 pub use stock::Asset;
 pub(crate) use stock::{AssetInput, Holder, Recipe, RecipeId, Stock};
+pub(crate) use timed::Timed;
 
 use crate::anim::playback::{Compass, PoseRows, Twist, pose};
 use crate::math::Real;

@@ -61,6 +61,10 @@ pub(crate) struct Room {
     sampling: u64,
     registers: Box<[f32]>,
     outputs: Box<[f32]>,
+    /// Each operator's seconds, without those of its children; empty unless they are being measured.
+    pub costs: Box<[f32]>,
+    /// The seconds that the children of the running node have taken.
+    charged: f32,
 }
 
 impl Room {
@@ -71,6 +75,8 @@ impl Room {
             sampling: 0,
             registers: plan.registers.as_slice().into(),
             outputs: vec![0.0; plan.outputs].into(),
+            costs: Box::default(),
+            charged: 0.0,
         }
     }
 }
@@ -188,6 +194,18 @@ impl<'a> Play<'a> {
     /// What has been shown so far in this frame.
     pub fn shown(&self, output: Shown) -> f32 {
         self.room.outputs[output.0 as usize]
+    }
+
+    /// Adds the time of `work` to an operator's cost, but for what that charges to others.
+    pub(super) fn charge<T>(&mut self, operator: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        if self.room.costs.is_empty() {
+            return work(self);
+        }
+        let (siblings, start) = (std::mem::take(&mut self.room.charged), std::time::Instant::now());
+        let (result, whole) = (work(self), start.elapsed().as_secs_f32());
+        self.room.costs[operator] += (whole - self.room.charged).max(1e-9);
+        self.room.charged = siblings + whole;
+        result
     }
 
     pub fn last_frame(&self) -> f32 {

@@ -51,6 +51,8 @@ pub(crate) struct Stock {
     pub recipes: Vec<Vec<Recipe>>,
     /// The asset inputs whose takes are played.
     pub voiced: Vec<usize>,
+    /// Whether assets keep the clips that they were made of, for recordings.
+    pub keeps_originals: bool,
     /// So that a snapshot's assets can be found for as long as anyone holds them.
     pub prepared: Mutex<Vec<Weak<Prepared>>>,
 }
@@ -61,6 +63,7 @@ pub(crate) struct Prepared {
     stock: Arc<Stock>,
     /// One for each of the input's recipes.
     clips: Vec<Option<Playable>>,
+    originals: Vec<Clip>,
     take: Option<Take>,
 }
 
@@ -77,6 +80,15 @@ impl Asset {
 
     pub(crate) fn is_for(&self, stock: &Arc<Stock>, input: AssetInput) -> bool {
         Arc::ptr_eq(&self.0.stock, stock) && self.0.input == input.index
+    }
+
+    /// The place of its input among the asset inputs, and the clips or the take that it was made of.
+    pub(crate) fn origin(&self) -> (usize, &[Clip], Option<&Take>) {
+        (self.0.input, &self.0.originals, self.0.take.as_ref())
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(super) fn clip(&self, recipe: usize) -> Option<&Playable> {
@@ -137,6 +149,7 @@ impl Stock {
             let clip = clips.iter().find(|clip| recipe.name.as_ref().is_none_or(|name| *name == clip.name));
             clip.map(|clip| self.playable(clip, &recipe.cut)).transpose()
         };
+        let originals = if self.keeps_originals { clips.to_vec() } else { Vec::new() };
         let clips: Vec<Option<Playable>> = recipes.iter().map(make).collect::<Result<_, _>>()?;
         if clips.iter().all(Option::is_none) {
             let names: Vec<&str> = recipes.iter().filter_map(|recipe| recipe.name.as_deref()).collect();
@@ -144,7 +157,14 @@ impl Stock {
             let help = (!names.is_empty()).then(|| format!("it looks for `{}`", names.join("`, `")));
             return Err(Diagnostic { help, ..error }.into());
         }
-        Ok(self.shelved(Prepared { id: id_of(hash), input: input.index, stock: Arc::clone(self), clips, take: None }))
+        Ok(self.shelved(Prepared {
+            id: id_of(hash),
+            input: input.index,
+            stock: Arc::clone(self),
+            clips,
+            originals,
+            take: None,
+        }))
     }
 
     pub fn prepare_take(self: &Arc<Self>, input: AssetInput, take: Take, hash: u64) -> Result<Asset> {
@@ -152,7 +172,8 @@ impl Stock {
             return Err(Diagnostic::error("no `<lip-sync>` has this input as its `asset`").into());
         }
         let (id, stock) = (id_of(hash), Arc::clone(self));
-        let prepared = Prepared { id, input: input.index, stock, clips: Vec::new(), take: Some(take) };
+        let prepared =
+            Prepared { id, input: input.index, stock, clips: Vec::new(), originals: Vec::new(), take: Some(take) };
         Ok(self.find(input, id).unwrap_or_else(|| self.shelved(prepared)))
     }
 

@@ -234,6 +234,7 @@ fn feet(cx: &Context<'_>, item: Item<'_>) {
 
     for (leg, footing) in legs.iter().zip(&footings) {
         let target = algebra::subtract(cx, algebra::inverse_point(cx, root, footing.ankle), offset);
+        cx.mark("foot", || algebra::inverse_point(cx, terrain.root, footing.ankle));
         leg.reach(&posed, (target, tilt_to(cx, root, footing.normal)), softness, weight);
     }
     let (parent, from) = (cx.parent(pelvis), posed.position(pelvis));

@@ -38,11 +38,12 @@ pub(super) const HOLD: &[Attribute] = &[
 /// The point that `port` and `joint`, an attribute, give, in model space.
 pub(in crate::ops) fn point(posed: &Posed<'_>, item: Item<'_>, port: &str, joint: &str) -> Option<Vec3> {
     let (cx, given) = (posed.cx, posed.cx.optional_port::<Vec3>(item, port));
-    match (item.has(joint).then(|| cx.joint(item, joint)), given) {
+    let point = match (item.has(joint).then(|| cx.joint(item, joint)), given) {
         (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), offset)),
         (Some(joint), None) => Some(posed.position(joint)),
         (None, given) => given.map(|point| cx.world_to_model(point)),
-    }
+    };
+    point.inspect(|&point| cx.mark(port, || point))
 }
 
 /// Reports that there is nothing to go to.
@@ -73,10 +74,12 @@ impl Goal {
             None => point(posed, item, "target", "target-joint").unwrap_or_else(|| missing(cx, item)),
             Some(view) => {
                 let point = algebra::point(cx, cx.model_matrix(other.unwrap_or(tip), view), cx.port(item, "target"));
-                carrier.map_or(point, |joint| {
+                let point = carrier.map_or(point, |joint| {
                     let local = algebra::inverse_point(cx, cx.model_matrix(joint, view), point);
                     algebra::point(cx, posed.matrix(joint), local)
-                })
+                });
+                cx.mark("target", || point);
+                point
             }
         };
         let rotation = || {

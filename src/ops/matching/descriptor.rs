@@ -80,6 +80,7 @@ const JUMPS: &[Attribute] = &[
         "Moves the root so that blends and turn adjustment do not drag a planted foot.",
     )
     .or("true"),
+    Attribute::new("anchor-lod", Kind::Integer, "The highest level of detail number at which it does so; else any."),
 ];
 
 const ADJUSTMENT: &[Attribute] = &[

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
 
 use super::search::{Rules, Shelves, Spot};
-use crate::anim::matching::Schema;
+use crate::anim::matching::{Quantity, Schema};
 use crate::graph::bind::Item;
 use crate::graph::tree::Held;
 use crate::math::with_standard_floats;
@@ -50,6 +50,9 @@ pub struct Candidate {
     pub channels: Vec<(String, f32)>,
     /// Each column's label, the query's value and this pose's, in metres, radians and seconds.
     pub features: Vec<(String, f32, f32)>,
+    /// The points of its trajectory channels: the query's and this pose's, each to the root's left and ahead of it.
+    #[serde(skip)]
+    pub trajectory: Vec<[glam::Vec2; 2]>,
     /// Why it could not be chosen.
     pub filter: Option<&'static str>,
 }
@@ -97,8 +100,11 @@ fn candidate(schema: &Schema, query: &[f32], features: &[f32], bias: f32) -> Can
     let column =
         |(at, label): (usize, String)| (label, schema.measured(at, query[at]), schema.measured(at, features[at]));
     let (cost, features) =
-        (distance(query, features) + bias, schema.labels().into_iter().enumerate().map(column).collect());
-    Candidate { cost, bias, channels: channels.collect(), features, ..Candidate::default() }
+        (distance(query, features) + bias, Vec::from_iter(schema.labels().into_iter().enumerate().map(column)));
+    let paths = schema.spans().filter(|(channel, _)| channel.quantity == Quantity::TrajectoryPosition);
+    let point = |pair: &[(String, f32, f32)]| [glam::vec2(pair[0].1, pair[1].1), glam::vec2(pair[0].2, pair[1].2)];
+    let trajectory = paths.flat_map(|(_, at)| features[at].chunks_exact(2).map(point)).collect();
+    Candidate { cost, bias, channels: channels.collect(), features, trajectory, ..Candidate::default() }
 }
 
 impl Explainer {

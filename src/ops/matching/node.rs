@@ -6,7 +6,8 @@ use super::course::{Course, Goals, History};
 use super::query::{Ask, Posed};
 use super::{Library, Stride, amount};
 use crate::anim::matching::MOST_FEET;
-use crate::anim::playback::{Compass, PoseRows, Twist};
+use crate::anim::playback::pose::Blocks;
+use crate::anim::playback::{Chain, Compass, PoseRows, Twist};
 use crate::graph::bind::{Grower, Item};
 use crate::graph::tree::{Held, Moved, Node, Play, Shown, Status, Tick};
 use crate::math::{Real, V3, WideRow};
@@ -22,6 +23,8 @@ const LONGEST_SEARCHED: f64 = 2.0;
 const TURN_GAIN: f32 = 4.0;
 const FASTEST_TURN: f32 = 1.5;
 const RATE_HALF_LIFE: f32 = 0.25;
+/// Tools are shown the predicted path at this many points, which are spread over the next second.
+const PATH_POINTS: usize = 6;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -39,6 +42,8 @@ struct State {
     speed: f32,
     /// How far each foot shows from where the playing pose has it, to the left and forward.
     offsets: [[f32; 2]; MOST_FEET],
+    /// 1 if those have not been kept up to date.
+    is_adrift: f32,
     cost: f32,
 }
 
@@ -48,11 +53,14 @@ struct Adjustment {
     max_angle: Option<f32>,
     position_half_life: f32,
     max_distance: Option<f32>,
-    anchors: bool,
+    /// The levels of detail below this one anchor.
+    anchored_lods: u32,
 }
 
 pub(super) struct Matcher<L> {
     library: L,
+    /// What must be sampled to place the feet.
+    legs: Blocks,
     goals: Goals,
     history: History,
     inertia: Inertia,
@@ -68,6 +76,8 @@ pub(super) struct Matcher<L> {
     state: Held<State>,
     /// `left_planted`, `right_planted`, `searched`, `jumped`, `cost`, `time` and `rate`.
     shown: [Shown; 7],
+    /// The offset of those points, if the rig is inspectable.
+    path: Option<usize>,
 }
 
 fn profile(grow: &Grower<'_>, item: Item<'_>) -> Box<[WideRow]> {
@@ -96,9 +106,13 @@ impl<L: Library> Matcher<L> {
             max_angle: optional("max-angle"),
             position_half_life: if follows { number("position-half-life") } else { 0.0 },
             max_distance: follows.then(|| optional("max-distance")).flatten(),
-            anchors: grow.read.flag(item, "anchor"),
+            anchored_lods: match (grow.read.flag(item, "anchor"), grow.read.integer(item, "anchor-lod")) {
+                (true, lod) => lod.map_or(u32::MAX, |lod| lod.saturating_add(1).max(0) as u32),
+                (false, _) => 0,
+            },
         };
         Self {
+            legs: Blocks::of(library.feet().iter().flat_map(Chain::joints)),
             goals: Goals::new(grow, item),
             history: History::new(grow, library.memory()),
             inertia: Inertia::new(grow).with_profile(profile(grow, item)),
@@ -113,6 +127,7 @@ impl<L: Library> Matcher<L> {
             state: grow.state("steering"),
             shown: ["left_planted", "right_planted", "searched", "jumped", "cost", "time", "rate"]
                 .map(|name| grow.shown(name)),
+            path: grow.path(PATH_POINTS),
             library,
         }
     }
@@ -163,30 +178,33 @@ impl<L: Library> Matcher<L> {
         } else {
             self.library.jump(play, jump, is_start);
         }
-        if self.adjust.anchors {
+        if self.anchors(play) {
             state.offsets = self.feet(play, speed).1;
         }
+    }
+
+    fn anchors(&self, play: &Play<'_>) -> bool {
+        play.lod.min(u32::MAX - 1) < self.adjust.anchored_lods
     }
 
     /// Where each foot shows, and how far that is from where the playing pose has it.
     fn feet(&self, play: &mut Play<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
         let places = |pose: &PoseRows| {
             std::array::from_fn(|foot| {
-                let V3 { x, z, .. } = self
-                    .library
-                    .feet()
-                    .get(foot)
-                    .map_or(V3::ZERO, |foot| self.compass.measure(foot.place(pose).matrix.origin));
+                let V3 { x, z, .. } =
+                    self.library.feet().get(foot).map_or(V3::ZERO, |foot| self.compass.measure(foot.origin(pose)));
                 [x, z]
             })
         };
         play.with_pose(|play, pose| {
+            pose.wanted = self.legs;
             self.library.sample(play, 0.0, pose);
             let playing: [[f32; 2]; MOST_FEET] = places(pose);
             if self.library.is_fading(play) {
                 self.sample_faded(play, speed, 0.0, pose);
             }
             self.inertia.apply(play, 0.0, pose);
+            pose.wanted = Blocks::default();
             let shown = places(pose);
             (shown, std::array::from_fn(|foot| [0, 1].map(|i| shown[foot][i] - playing[foot][i])))
         })
@@ -220,10 +238,15 @@ impl<L: Library> Matcher<L> {
             let gap = wrapped(pilot.yaw[0] - own.yaw - extra.yaw);
             extra.yaw += gap - gap.clamp(-most, most);
         }
-        if self.adjust.anchors && dt > 0.0 {
+        if !self.anchors(play) {
+            state.is_adrift = 1.0;
+        } else if dt > 0.0 {
             let ((places, offsets), total) =
                 (self.feet(play, state.speed), contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25));
             let pushed = extra;
+            if std::mem::take(&mut state.is_adrift) != 0.0 {
+                state.offsets = offsets;
+            }
             for (foot, [x, z]) in places.into_iter().enumerate() {
                 let hold = contacts[foot] * contacts[foot] / total;
                 extra.x -= hold * (pushed.x + pushed.yaw * z + (offsets[foot][0] - state.offsets[foot][0]));
@@ -242,6 +265,14 @@ impl<L: Library> Matcher<L> {
         state.pilot = pilot.seen_from(step.yaw);
         self.history.record(play, step, dt as f32);
         (step, contacts)
+    }
+
+    #[cold]
+    fn show_path(&self, points: &mut [f32], course: Course, pilot: Pilot) {
+        for (index, point) in points.chunks_mut(3).take(PATH_POINTS).enumerate() {
+            let way = course.predict(pilot, (index + 1) as f32 / PATH_POINTS as f32).finite_or_zero();
+            point.copy_from_slice(&self.compass.vector(way.chord()).to_array());
+        }
     }
 
     fn start(&self, play: &mut Play<'_>, course: &Course, rate: f64) -> State {
@@ -295,6 +326,9 @@ impl<L: Library> Node for Matcher<L> {
             (moved.step, left, state.until_search) =
                 (moved.step.then(step), left - dt, (state.until_search - dt as f32).clamp(0.0, 60.0));
             if left <= 0.0 {
+                self.path
+                    .into_iter()
+                    .for_each(|path| self.show_path(&mut play.data[path..], course.after(step), state.pilot));
                 break contacts;
             }
             course = course.after(step);

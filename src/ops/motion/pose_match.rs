@@ -155,7 +155,7 @@ impl Matcher {
     fn points(&self, pose: &PoseRows) -> Points {
         let mut points = [V3::ZERO; MOST_BONES];
         for (point, bone) in points.iter_mut().zip(&self.bones) {
-            *point = bone.chain.place(pose).matrix.origin * bone.factor;
+            *point = bone.chain.origin(pose) * bone.factor;
         }
         points
     }

@@ -38,6 +38,7 @@ pub(in crate::ops) const ACTION_SLOT: PoseBuiltin = (
                     .or("250ms")
                     .unit(Unit::Time),
                 BLEND,
+                Attribute::new("lod", Kind::Integer, "The highest level of detail number at which it plays; else any."),
             ]],
         )
         .naming_output(),
@@ -65,6 +66,7 @@ struct Action {
     until: Port,
     enter: Style,
     leave: Style,
+    lod: i64,
     shown: Shown,
     /// The offset of whether `when` held.
     held: usize,
@@ -101,6 +103,7 @@ fn slot(grow: &Grower<'_>, item: Item<'_>) -> Child {
             until,
             enter,
             leave,
+            lod: grow.read.integer(child, "lod").map_or(i64::MAX, i64::from),
             shown,
             held: grow.floats(&format!("held {name}"), 1).start,
         });
@@ -147,7 +150,7 @@ impl Slot {
             let is_true = play.is_true(&action.when);
             let was_true =
                 std::mem::replace(&mut play.data[action.held], is_true.into()) != 0.0 && tick.start.is_none();
-            winner = if is_true && !was_true { Some(index) } else { winner };
+            winner = if is_true && !was_true && i64::from(play.lod) <= action.lod { Some(index) } else { winner };
         }
         let Some(index) = winner else { return false };
         self.switch.change(play, self, index + 1, self.actions[index].enter, tick, Some(Start::Beginning));
@@ -175,7 +178,8 @@ impl Node for Slot {
         let (mut moved, mut left) = (Moved::default(), tick.dt);
         if let Some(action) = self.action(self.switch.current(play)) {
             let Status { remaining, is_loop, .. } = action.pose.status(play);
-            let is_stopped = is_new_frame && !has_begun && play.is_true(&action.until);
+            let is_stopped =
+                is_new_frame && !has_begun && (play.is_true(&action.until) || i64::from(play.lod) > action.lod);
             // The frame is cut where the clip ends, so that the frame rate does not change when.
             if is_stopped || (!is_loop && remaining < left) {
                 let played = if is_stopped { 0.0 } else { remaining };

@@ -136,6 +136,7 @@ impl Inertia {
     pub fn advance(&self, play: &mut Play<'_>, dt: f64, moved: Moved) -> Moved {
         let mut state = play.get(&self.state);
         let Some(decay) = state.decay() else { return moved };
+        inertia::prefetch(&play.data[self.offsets.clone()]);
         let (before, after) = (decay.left(state.elapsed.into()), decay.left(f64::from(state.elapsed) + dt));
         state.elapsed += dt as f32;
         play.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });

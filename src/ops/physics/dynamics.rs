@@ -16,6 +16,7 @@ use crate::graph::{Attribute, AttributeKind as Kind, Builtin, Descriptor, Unit};
 use crate::math::Real;
 use crate::ops::ik::{STRENGTH, share};
 use crate::ops::posed::Posed;
+use crate::solve::physics::shape::Form;
 use crate::solve::physics::strands::rows::{head, particle};
 use crate::solve::physics::strands::{BLOCK, Particle, Strands, Tie};
 
@@ -242,5 +243,12 @@ fn strands(
     let (colliders, has_wind) = (declared.iter().map(|declared| declared.collider).collect(), item.has("wind"));
     let (warm_up, iterations) =
         (within(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0), iterations.clamp(1, 64) as usize);
-    (Strands { anchors, particles, ties, colliders, met, has_wind, warm_up, iterations }, records)
+    let is_plane =
+        |declared: &Declared| declared.collider.kind.form == Form::Plane && !declared.collider.kind.is_inside;
+    let planes =
+        declared.chunks(BLOCK).map(|block| block.iter().rfold(0, |bits, one| bits << 1 | u32::from(is_plane(one))));
+    (
+        Strands { anchors, particles, ties, colliders, planes: planes.collect(), met, has_wind, warm_up, iterations },
+        records,
+    )
 }

@@ -1,9 +1,13 @@
 //! A layered layout from left to right, after Sugiyama, Tagawa and Toda (1981).
 
+use std::collections::HashMap;
+
 use glam::Vec2;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::unionfind::UnionFind;
 use petgraph::visit::DfsPostOrder;
 
+pub(super) const MARGIN: f32 = 24.0;
 const GAP: Vec2 = Vec2::new(56.0, 10.0);
 /// An edge across more layers than this goes straight, which bounds the work.
 const LONGEST_ROUTED: usize = 16;
@@ -18,6 +22,40 @@ pub(super) struct Layout {
     pub corners: Vec<Vec2>,
     /// For each edge, the points at which it enters and leaves each layer between its ends.
     pub routes: Vec<Vec<Vec2>>,
+}
+
+/// Places boxes of these sizes so that edges run from left to right, and gives each one's top left corner. An edge's
+/// ends are a box's index and a distance below its top. Parts that no edge joins fill shelves of about this width.
+pub fn lay_out_graph(sizes: &[Vec2], edges: &[[(usize, f32); 2]], width: f32) -> Vec<Vec2> {
+    let edges = edges.iter().filter(|edge| edge.iter().all(|end| end.0 < sizes.len()));
+    let mut sets = UnionFind::<usize>::new(sizes.len());
+    edges.clone().for_each(|[from, to]| _ = sets.union(from.0, to.0));
+    // Each part's boxes and edges, and each box's part and its index there.
+    let (mut parts, mut numbers, mut places) = (Vec::<(Vec<Vec2>, Vec<[End; 2]>)>::new(), HashMap::new(), Vec::new());
+    for (set, &size) in sets.into_labeling().into_iter().zip(sizes) {
+        let part = *numbers.entry(set).or_insert(parts.len());
+        parts.resize_with(numbers.len(), Default::default);
+        places.push((part, parts[part].0.len()));
+        parts[part].0.push(size);
+    }
+    edges.for_each(|edge| parts[places[edge[0].0].0].1.push(edge.map(|(index, below)| (places[index].1, below))));
+    let layouts = Vec::from_iter(parts.iter().map(|(sizes, edges)| lay_out(sizes, edges)));
+    let (corners, _) = shelve(layouts.iter().map(|layout| layout.size), width);
+    places.into_iter().map(|(part, index)| corners[part] + layouts[part].corners[index]).collect()
+}
+
+/// Fills shelves of this width in order. Gives each top left corner, and the size of the whole.
+pub(super) fn shelve(sizes: impl Iterator<Item = Vec2>, width: f32) -> (Vec<Vec2>, Vec2) {
+    let (mut corners, mut corner, mut whole) = (Vec::new(), Vec2::ZERO, Vec2::ZERO);
+    for size in sizes {
+        if corner.x > 0.0 && corner.x + size.x + MARGIN > width {
+            corner = Vec2::new(0.0, whole.y);
+        }
+        corners.push(corner);
+        whole = whole.max(corner + size + MARGIN).ceil();
+        corner.x += size.x + 2.0 * MARGIN;
+    }
+    (corners, whole)
 }
 
 pub(super) fn lay_out(sizes: &[Vec2], edges: &[[End; 2]]) -> Layout {

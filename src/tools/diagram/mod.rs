@@ -6,6 +6,8 @@ mod svg;
 
 use std::collections::{BTreeSet, HashMap};
 
+pub use layers::lay_out_graph;
+
 use crate::{InputKind, OperatorInfo, Rig, Type};
 
 /// The rig's operators, wires and joint dependencies in Graphviz's DOT language.

@@ -8,13 +8,12 @@ use std::collections::{BTreeMap, HashMap};
 use glam::Vec2;
 use petgraph::unionfind::UnionFind;
 
-use super::layers::lay_out;
+use super::layers::{MARGIN, lay_out, shelve};
 use super::{Card, Carried, Diagram, Link, Role, row_text};
 use crate::Type;
 use crate::tools::escaped;
 
 const ROW: f32 = 17.0;
-const MARGIN: f32 = 24.0;
 const LEAST_WIDTH: f32 = 900.0;
 
 /// Cards that are linked within one stage.
@@ -111,16 +110,8 @@ fn parts(diagram: &Diagram) -> Vec<BTreeMap<usize, Part>> {
 /// Fills shelves of this width, tallest first.
 fn pack(mut parts: Vec<Drawing>, width: f32) -> Drawing {
     parts.sort_by(|a, b| b.size.y.total_cmp(&a.size.y));
-    let (mut body, mut corner, mut size) = (String::new(), Vec2::ZERO, Vec2::ZERO);
-    for part in parts {
-        if corner.x > 0.0 && corner.x + part.size.x + MARGIN > width {
-            corner = Vec2::new(0.0, size.y);
-        }
-        body += &moved(&part.body, corner);
-        size = size.max(corner + part.size + MARGIN).ceil();
-        corner.x += part.size.x + 2.0 * MARGIN;
-    }
-    Drawing { size, body }
+    let (corners, size) = shelve(parts.iter().map(|part| part.size), width);
+    Drawing { size, body: parts.iter().zip(corners).map(|(part, corner)| moved(&part.body, corner)).collect() }
 }
 
 fn card_size(card: &Card) -> Vec2 {

@@ -128,7 +128,8 @@ pub(super) fn page(report: &HelperReport, figure: &Figure<'_>, welding: &Welding
     html += &format!("<h2>Training error as free helpers were added</h2>\n{}\n", chart(&report.rms_by_count));
     html += "<h2>Helpers</h2>\n<table><tr><th>Joint<th>Parent<th>Drivers<th>Keys\n";
     for HelperInfo { name, parent, drivers, keys } in &report.helpers {
-        html += &format!("<tr><td>{name}<td>{}<td>{}<td>{keys}\n", escaped(parent), escaped(&drivers.join(", ")));
+        let [name, parent, drivers] = [name, parent, &drivers.join(", ")].map(|text| escaped(text));
+        html += &format!("<tr><td>{name}<td>{parent}<td>{drivers}<td>{keys}\n");
     }
     Ok(html + "</table></html>\n")
 }

@@ -71,6 +71,7 @@ impl Studio {
     pub fn bind(&self, document: &Document) -> kinerig::Result<Rig> {
         let mut options = BindOptions::default();
         options.assets = Some(self);
+        options.recordable = true;
         Rig::bind(document, &self.skeleton, &options)
     }
 

@@ -54,7 +54,7 @@ pub fn character() -> Model {
 
 pub fn try_bind(document: &Document, skeleton: &Skeleton, clips: &[Clip]) -> kinerig::Result<Rig> {
     let mut options = BindOptions::default();
-    options.clips = clips;
+    (options.clips, options.recordable) = (clips, true);
     Rig::bind(document, skeleton, &options)
 }
 

@@ -148,6 +148,20 @@ fn a_new_action_replaces_the_one_in_its_slot() {
 }
 
 #[test]
+fn an_action_neither_begins_nor_goes_on_beyond_its_level_of_detail() {
+    let body = r#"<input name="go" type="trigger"/><clip id="base" clip="base"/><clip id="a" clip="a"/>
+        <action-slot id="s" pose="base"><action name="a" pose="a" when="go" enter="0" leave="0" lod="1"/></action-slot>
+        <set-pose pose="s"/>"#;
+    let mut player = Player::new(body, &[slide("base", 9.0, &[0.0; 2]), slide("a", 9.0, &[1.0; 2])]);
+    for (lod, go, x) in
+        [(2, true, 0.0), (1, false, 0.0), (1, true, 1.0), (0, false, 1.0), (2, false, 0.0), (0, false, 0.0)]
+    {
+        player.0.set_lod(lod);
+        close(player.set("go", go).step(0.1).x(), x, 1e-4);
+    }
+}
+
+#[test]
 fn pose_matching_finds_the_clip_and_time_among_those_that_events_allow() {
     let model = character();
     let body = r#"<input name="go" type="trigger"/>

@@ -75,3 +75,23 @@ fn crowds_divide_by_rig_and_by_skeleton() {
     game.assert_roll(characters[2], "twist", 0.0);
     game.assert_roll(characters[3], "twist", 0.5);
 }
+
+#[test]
+fn a_member_of_a_crowd_records_frames_that_replay_to_its_bits() {
+    let mut game = Game::new();
+    let lagging = game.load("a.xml", &rig(LAGGING));
+    let [_, entity] = [(); 2].map(|()| game.character(&lagging));
+    game.update();
+    game.world_mut().resource_mut::<Crowds>().record(entity, 1 << 20).unwrap();
+    for frame in 0..20 {
+        game.roll(entity, "hand", 0.1 * frame as f32);
+        game.update();
+    }
+    let character = game.world().resource::<Crowds>().character(entity).unwrap();
+    let recording = kinerig::Recording::parse("bug.krec", &character.recording().unwrap().to_bytes()).unwrap();
+    let document = recording.document(&kinerig::Limits::default()).unwrap();
+    let rig = kinerig::Rig::bind(&document, recording.skeleton(), &recording.bind_options()).unwrap();
+    let mut replay = kinerig::Replay::new(&recording, &rig).unwrap();
+    replay.seek(19).unwrap();
+    assert_eq!((replay.local_pose(), replay.first_difference()), (character.local_pose(), None));
+}

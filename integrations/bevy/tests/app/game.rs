@@ -53,8 +53,10 @@ impl Game {
             Some(Box::new(Watcher))
         });
         let assets = AssetPlugin { watch_for_changes_override: Some(true), ..default() };
+        let mut kinerig = KinerigPlugin::default();
+        kinerig.recordable = true;
         app.register_asset_source(AssetSourceId::Default, source)
-            .add_plugins((MinimalPlugins, assets, KinerigPlugin::default(), TransformPlugin, AnimationPlugin))
+            .add_plugins((MinimalPlugins, assets, kinerig, TransformPlugin, AnimationPlugin))
             .init_asset::<Mesh>()
             .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs_f32(DT)))
             .add_systems(Update, |mut joints: Query<(&mut Transform, &Posed)>| {

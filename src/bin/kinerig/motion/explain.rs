@@ -41,8 +41,7 @@ fn named_pose(text: &str) -> Parsed<(String, f32)> {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
-        let (rig, clip) =
-            (bind(&document, Some(&model), &[], session)?, self.clip.load(&self.subject, &model, session)?);
+        let (rig, clip) = (bind(&document, Some(&model), session)?, self.clip.load(&self.subject, &model, session)?);
         let options = self.run.options(&rig, &model, self.compute.seed, session)?;
         let frame = self.frame.or(self.time.map(|time| (time * options.fps + 0.001) as usize));
         let named: Vec<(&str, f32)> = self.pose.iter().map(|(clip, time)| (clip.as_str(), *time)).collect();

@@ -106,6 +106,8 @@ pub(crate) struct Strands {
     pub particles: Vec<Particle>,
     pub ties: Vec<Tie>,
     pub colliders: Vec<Collider>,
+    /// For each block of them, a bit for those that are planes and keep things out.
+    pub planes: Vec<u32>,
     /// Lists of colliders.
     pub met: Vec<Subset>,
     pub has_wind: bool,

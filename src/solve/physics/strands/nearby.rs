@@ -152,14 +152,31 @@ impl<L: Lane> Simulation<'_, L> {
                 let (way, reach) = (hull.nearest(probe, true).2, hull.reach(probe) + margin);
                 bits |= if any::<L>(way.dot(way).less(reach * reach)) { 1 << place } else { 0 };
             }
-            return bits & subset;
+            return self.without_far_planes((block, bits & subset), probe, margin);
         }
-        let (margin, mut left) = (margin + probe.half(), subset);
+        let (around, mut left) = (margin + probe.half(), subset & !self.strands.planes[block]);
         while left != 0 {
             let place = left.trailing_zeros() as usize % BLOCK;
             let (hull, is_long) =
                 (Hull::<L>::load(hulls, place), self.strands.colliders[block * BLOCK + place].kind.is_long());
-            bits |= u32::from(any::<L>(hull.is_near_ball(probe, hull.reach(probe) + margin, is_long))) << place;
+            bits |= u32::from(any::<L>(hull.is_near_ball(probe, hull.reach(probe) + around, is_long))) << place;
+            left &= left - 1;
+        }
+        self.without_far_planes((block, bits | subset & self.strands.planes[block]), probe, margin)
+    }
+
+    /// A plane has no hull that would rule anything out, and the ground is far from nearly all links.
+    #[inline(always)]
+    fn without_far_planes(&self, (block, mut bits): Subset, probe: &Probe<L>, margin: L) -> u32 {
+        let mut left = bits & self.strands.planes[block];
+        while left != 0 {
+            let place = left.trailing_zeros() as usize % BLOCK;
+            let (origin, normal) = (
+                self.shapes.get(block * BLOCK + place, c::NOW.origin),
+                self.shapes.get(block * BLOCK + place, c::NOW.axis),
+            );
+            let gap = (probe.start + probe.span - origin).dot(normal);
+            bits &= !(u32::from(!any::<L>(gap.less(probe.radius.absolute() + (margin + probe.half()) * 1.1))) << place);
             left &= left - 1;
         }
         bits

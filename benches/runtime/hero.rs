@@ -1,0 +1,129 @@
+//! The whole character of `graphs/hero.xml`: alone and in a crowd, at its levels of detail, and stage by stage.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use criterion::Criterion;
+use kinerig::glam::{Quat, Vec3};
+use kinerig::io::{Files, Model};
+use kinerig::{BindOptions, Character, Crowd, InputId, Instance, Rig};
+
+use crate::ratio::compare;
+use crate::{CROWD, DT};
+
+/// The frames for which a character keeps to one plan.
+const PLAN: usize = 120;
+
+fn rig() -> Rig {
+    let model = Model::from_glb("character.glb", include_bytes!("../../assets/character.glb")).unwrap();
+    let (files, mut options) = (Files::default(), BindOptions::default());
+    (options.assets, options.clips) = (Some(&files as _), &model.clips);
+    let document = files.document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/hero.xml")).unwrap();
+    Rig::bind(&document, &model.skeleton, &options).unwrap()
+}
+
+/// Has characters stand, walk and run in turn, and look, reach, wave and speak as they go. Each is at another point
+/// of that.
+struct Player {
+    inputs: [InputId; 6],
+    frame: usize,
+}
+
+impl Player {
+    fn new(rig: &Rig) -> Self {
+        Self {
+            inputs: ["velocity", "look", "grip", "reach", "wave", "speak"].map(|name| rig.input(name).unwrap()),
+            frame: 0,
+        }
+    }
+
+    fn steer(&self, character: &mut Character, index: usize) {
+        let ([velocity, look, grip, reach, wave, speak], clock) = (self.inputs, self.frame + 37 * index);
+        let (plan, root) = (clock / PLAN, character.root());
+        character.set_input(grip, root.to_affine().transform_point3(Vec3::new(0.3, 1.2, 0.3))).unwrap();
+        if clock.is_multiple_of(PLAN) || self.frame == 0 {
+            let way = Quat::from_rotation_y(0.9 * plan as f32) * Vec3::Z;
+            character.set_input(velocity, way * [0.0, 1.3, 1.3, 3.8][plan % 4]).unwrap();
+            character.set_input(look, root.translation() + 9.0 * way + Vec3::Y).unwrap();
+            character.set_input(reach, f32::from(plan % 3 == 0)).unwrap();
+            character.set_input(wave, plan % 4 == 1).unwrap();
+            character.set_input(speak, plan % 2 == 0).unwrap();
+        }
+    }
+}
+
+/// Each call runs one frame of the first `stages`.
+fn crowd(rig: &Rig, lod: u32, stages: usize) -> impl FnMut() + use<> {
+    let (mut crowd, mut player) = (Crowd::new(rig, CROWD), Player::new(rig));
+    for (character, seed) in crowd.iter_mut().zip(0..) {
+        character.set_seed(seed);
+        character.set_lod(lod);
+    }
+    let mut frame = move || {
+        crowd.iter_mut().enumerate().for_each(|(index, character)| player.steer(character, index));
+        black_box(&mut crowd).evaluate_stages(..stages, &[DT], &[]).unwrap();
+        player.frame += 1;
+    };
+    (0..PLAN / 2).for_each(|_| frame());
+    frame
+}
+
+/// Each call runs as many frames as a crowd has characters.
+fn alone(rig: &Rig, stages: usize) -> impl FnMut() + use<> {
+    let (mut character, mut player) = (Instance::new(rig), Player::new(rig));
+    move || {
+        for _ in 0..CROWD {
+            player.steer(&mut character, 0);
+            black_box(&mut character).evaluate_stages(..stages, DT, &[]).unwrap();
+            player.frame += 1;
+        }
+    }
+}
+
+/// The microseconds of each character in each call of each work, in ascending order. The works take turns.
+fn times(calls: usize, works: &mut [impl FnMut()]) -> Vec<Vec<f64>> {
+    let mut times = vec![Vec::new(); works.len()];
+    for _ in 0..calls {
+        for (work, times) in works.iter_mut().zip(&mut times) {
+            let start = Instant::now();
+            work();
+            times.push(start.elapsed().as_secs_f64() * 1e6 / CROWD as f64);
+        }
+    }
+    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    times
+}
+
+/// Does work of its own kind once, if Criterion's filter lets `name` through.
+fn once(criterion: &mut Criterion, name: &str, work: impl FnOnce()) {
+    let mut work = Some(work);
+    criterion.bench_function(name, |bencher| {
+        work.take().into_iter().for_each(|work| work());
+        bencher.iter(|| std::thread::sleep(Duration::from_millis(1)));
+    });
+}
+
+pub fn run(criterion: &mut Criterion) {
+    let rig = rig();
+    let all = rig.stages().len();
+    compare(criterion, "hero/crowd against alone", [CROWD; 2], crowd(&rig, 0, all), alone(&rig, all));
+    compare(criterion, "hero/LOD 1 against 0", [CROWD; 2], crowd(&rig, 1, all), crowd(&rig, 0, all));
+    compare(criterion, "hero/LOD 2 against 0", [CROWD; 2], crowd(&rig, 2, all), crowd(&rig, 0, all));
+    once(criterion, "hero/steadiness", || {
+        let frames = times(4 * PLAN, &mut [crowd(&rig, 0, all)]).remove(0);
+        let [median, p99] = [50, 99].map(|percent| frames[frames.len() * percent / 100]);
+        println!("ratio hero/steadiness: the 99th percentile is {:.2}× the median of {median:.1} µs\n", p99 / median);
+    });
+    // A stage costs what it adds to those before it.
+    once(criterion, "hero/stages", || {
+        let medians =
+            |times: Vec<Vec<f64>>| Vec::from_iter([0.0].into_iter().chain(times.iter().map(|own| own[own.len() / 2])));
+        let single = medians(times(40, &mut Vec::from_iter((1..=all).map(|stages| alone(&rig, stages)))));
+        let many = medians(times(40, &mut Vec::from_iter((1..=all).map(|stages| crowd(&rig, 0, stages)))));
+        for (index, stage) in rig.stages().enumerate() {
+            let [single, many] = [&single, &many].map(|sums| sums[index + 1] - sums[index]);
+            println!("ratio hero/stage {stage}: {single:.1} µs alone, {many:.1} µs in a crowd");
+        }
+    });
+}

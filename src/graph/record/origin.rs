@@ -1,0 +1,115 @@
+//! All that a rig was bound from, so that it can be bound again anywhere.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
+
+use crate::anim::{Clip, Skeleton};
+use crate::{Assets, BindOptions, ClipFile, Conventions, Diagnostic, Document, Result};
+
+#[derive(Default)]
+pub(crate) struct Origin {
+    pub(super) file: String,
+    pub(super) text: String,
+    pub(super) skeleton: Skeleton,
+    pub(super) conventions: Conventions,
+    pub(super) watch: Vec<String>,
+    pub(super) clips: Vec<Clip>,
+    pub(super) files: Files,
+}
+
+/// By the path that the rig asked for.
+#[derive(Default)]
+pub(super) struct Files {
+    pub bytes: BTreeMap<String, Vec<u8>>,
+    /// And by the bits of the unit that it gave.
+    pub clips: BTreeMap<(String, Option<u32>), ClipFile>,
+}
+
+fn missing() -> crate::Error {
+    Diagnostic::error("the recording holds no such file").into()
+}
+
+impl Assets for Files {
+    fn text(&self, path: &str) -> Result<String> {
+        String::from_utf8(self.bytes(path)?).map_err(|_| missing())
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        self.clips.get(&(path.to_owned(), unit.map(f32::to_bits))).cloned().ok_or_else(missing)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        self.bytes.get(path).cloned().ok_or_else(missing)
+    }
+}
+
+/// Keeps a copy of what the host gives.
+pub(crate) struct Spy<'a> {
+    host: Option<&'a dyn Assets>,
+    files: RefCell<Files>,
+}
+
+impl<'a> Spy<'a> {
+    pub fn new(host: Option<&'a dyn Assets>) -> Self {
+        Self { host, files: RefCell::default() }
+    }
+
+    /// Itself, unless it has no host to spy on.
+    pub fn or<'b>(&'b self, otherwise: Option<&'b dyn Assets>) -> Option<&'b dyn Assets> {
+        self.host.map(|_| self as &dyn Assets).or(otherwise)
+    }
+
+    fn host(&self) -> Result<&'a dyn Assets> {
+        self.host.ok_or_else(missing)
+    }
+
+    /// Of the clips it keeps those that the rig names, and the first of each set, which retargeting may look at.
+    pub fn origin(
+        &self,
+        document: &Document,
+        expanded: &Document,
+        host: &Skeleton,
+        options: &BindOptions<'_>,
+    ) -> Origin {
+        let (mut pending, mut named) = (vec![expanded.root()], HashSet::new());
+        while let Some(element) = pending.pop() {
+            named.extend(element.attribute("clip").into_iter().flat_map(|name| [name, name.trim()]));
+            pending.extend(element.children());
+        }
+        let used = |clips: &[Clip]| -> Vec<Clip> {
+            let kept = clips.iter().enumerate().filter(|(index, clip)| *index == 0 || named.contains(&*clip.name));
+            kept.map(|(_, clip)| clip.clone()).collect()
+        };
+        let mut files = self.files.take();
+        files.clips.values_mut().for_each(|file| file.clips = used(&file.clips));
+        Origin {
+            file: document.root().span.file().to_owned(),
+            text: document.to_string(),
+            skeleton: host.clone(),
+            conventions: options.conventions,
+            watch: options.watch.clone(),
+            clips: used(options.clips),
+            files,
+        }
+    }
+}
+
+impl Assets for Spy<'_> {
+    fn text(&self, path: &str) -> Result<String> {
+        let text = self.host()?.text(path)?;
+        self.files.borrow_mut().bytes.insert(path.to_owned(), text.clone().into());
+        Ok(text)
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        let file = self.host()?.clips(path, unit)?;
+        self.files.borrow_mut().clips.insert((path.to_owned(), unit.map(f32::to_bits)), file.clone());
+        Ok(file)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        let bytes = self.host()?.bytes(path)?;
+        self.files.borrow_mut().bytes.insert(path.to_owned(), bytes.clone());
+        Ok(bytes)
+    }
+}

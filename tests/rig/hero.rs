@@ -1,0 +1,209 @@
+//! The whole character of `graphs/hero.xml`.
+
+use std::path::Path;
+
+use kinerig::anim::Take;
+use kinerig::glam::{Quat, Vec3};
+use kinerig::io::Files;
+use kinerig::{
+    Asset, BindOptions, Character, Crowd, Document, GroundRay, InputId, Instance, InstructionSet, Rig, Transform,
+};
+
+use crate::allocator::without_allocating;
+use crate::fixture::Random;
+use crate::motion::character;
+use crate::promises::results;
+
+pub fn bound(adjust: impl FnOnce(&mut BindOptions<'_>)) -> Rig {
+    let (model, files, mut options) = (character(), Files::default(), BindOptions::default());
+    options.assets = Some(&files);
+    (options.clips, options.recordable) = (&model.clips, true);
+    adjust(&mut options);
+    let document = files.document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/hero.xml")).unwrap();
+    let rig = Rig::bind(&document, &model.skeleton, &options).unwrap();
+    assert_eq!(rig.warnings(), []);
+    rig
+}
+
+pub fn rig() -> Rig {
+    bound(|_| {})
+}
+
+/// A host that does everything at random, and now and then what no sane host would.
+pub struct Director {
+    random: Random,
+    inputs: [InputId; 9],
+    line: Asset,
+}
+
+impl Director {
+    pub fn new(rig: &Rig, seed: u64) -> Self {
+        let names = ["velocity", "look", "grip", "reach", "effort", "looks", "wave", "speak", "voice"];
+        let inputs = names.map(|name| rig.input(name).unwrap());
+        let take = Take::parse("line", r#"{"fps": 4, "loudness": [0, 1, 0], "visemes": {"aa": [0, 1, 0]}}"#).unwrap();
+        Self { random: Random(seed), inputs, line: rig.prepare_take(inputs[8], take).unwrap() }
+    }
+
+    fn number(&mut self, usual: f32) -> f32 {
+        const WILD: [f32; 9] = [f32::NAN, f32::INFINITY, -f32::INFINITY, f32::MAX, -1e30, 1e19, 1e6, 1e-41, 0.0];
+        if self.random.below(100) == 0 { WILD[self.random.below(WILD.len())] } else { usual }
+    }
+
+    fn vector(&mut self, around: Vec3, size: f32) -> Vec3 {
+        Vec3::from((around + self.random.vector() * size).to_array().map(|x| self.number(x)))
+    }
+
+    /// Gives the frame's time step.
+    pub fn direct(&mut self, character: &mut Character) -> f32 {
+        let [velocity, look, grip, reach, effort, looks, wave, speak, voice] = self.inputs;
+        let (chest, share) = (character.root().translation() + Vec3::Y * 1.3, self.random.signed());
+        match self.random.below(200) {
+            0..5 => character.set_input(velocity, self.vector(Vec3::ZERO, 3.0)),
+            5..8 => character.set_input(look, self.vector(chest, 3.0)),
+            8..11 => character.set_input(grip, self.vector(chest, 0.6)),
+            11..14 => character.set_input(reach, self.number(share)),
+            14 => character.set_input(effort, self.number(share)),
+            15 => character.set_input(looks, share > 0.0),
+            16 => character.set_input(wave, true),
+            17 => character.set_input(speak, true),
+            18 => character.set_asset(voice, Some(&self.line).filter(|_| share > 0.0)),
+            19 => character.set_stage_weight(self.random.below(8), self.number(2.0 * share + 1.5)),
+            other => {
+                let root = Transform::new(
+                    self.vector(Vec3::ZERO, 30.0) * Vec3::new(1.0, 0.0, 1.0),
+                    Quat::from_rotation_y(3.0 * share),
+                    Vec3::ONE,
+                );
+                match other {
+                    20 => character.teleport(root),
+                    21 if share > 0.5 => character.set_root(root),
+                    22..25 => character.set_lod([0, 0, 0, 1, 2, u32::MAX][self.random.below(6)]),
+                    _ => {}
+                }
+                Ok(())
+            }
+        }
+        .unwrap();
+        let usual = [0.0, 1.0 / 144.0, 1.0 / 60.0, 1.0 / 60.0, 1.0 / 30.0][self.random.below(5)];
+        self.number(usual)
+    }
+}
+
+fn hills(rays: &mut [GroundRay]) {
+    for ray in rays {
+        let (height, slope) = (0.05 * (ray.origin.x.rem_euclid(2.0) - 1.0).abs(), Vec3::new(0.05, 1.0, 0.0));
+        ray.hit = Some((ray.origin.y - height, slope));
+    }
+}
+
+#[test]
+fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
+    const COUNT: usize = 35;
+    const FRAMES: usize = 400;
+    let rig = rig();
+    let directors = || Vec::from_iter((0..COUNT).map(|seed| Director::new(&rig, seed as u64)));
+    let (mut alone, mut halfway, mut kept) = (Vec::new(), Vec::new(), directors());
+    for (seed, director) in kept.iter_mut().enumerate() {
+        let mut character = Instance::new(&rig);
+        character.set_seed(seed as u64);
+        alone.push(Vec::from_iter((0..FRAMES).map(|frame| {
+            halfway.extend((frame == FRAMES / 2).then(|| character.snapshot()));
+            without_allocating(|| {
+                let dt = director.direct(&mut character);
+                character.evaluate_on(Some(&hills), .., dt, &[]).unwrap();
+            });
+            results(&character)
+        })));
+    }
+    for (set, threads) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
+        let (mut crowd, mut directors, mut steps) = (Crowd::new(&rig, COUNT), directors(), [0.0; COUNT]);
+        crowd.set_instruction_set(set);
+        crowd.set_threads(threads);
+        crowd.iter_mut().zip(0..).for_each(|(character, seed)| character.set_seed(seed));
+        #[allow(clippy::needless_range_loop, reason = "the frame is the inner index")]
+        for frame in 0..FRAMES {
+            // In the second half each has another place, and all that it knows comes from its snapshot.
+            let who = |place: usize| if frame < FRAMES / 2 { place } else { (place * 11 + 5) % COUNT };
+            without_allocating(|| {
+                for (place, character) in crowd.iter_mut().enumerate() {
+                    if frame == FRAMES / 2 {
+                        character.reset();
+                        character.restore(&halfway[who(place)]).unwrap();
+                    }
+                    steps[place] = directors[who(place)].direct(character);
+                }
+                crowd.evaluate_on(Some(&hills), .., &steps, &[]).unwrap();
+            });
+            for (place, character) in crowd.iter().enumerate() {
+                let is_same = results(character) == alone[who(place)][frame];
+                assert!(is_same, "{} with {threads} threads, place {place}, frame {frame}", set.name());
+            }
+        }
+    }
+}
+
+#[test]
+fn beyond_its_level_of_detail_anchoring_is_as_if_it_were_off() {
+    let path = |anchor: &str, lod: u32| {
+        let (model, files, mut options) = (character(), Files::default(), BindOptions::default());
+        options.assets = Some(&files);
+        let matcher =
+            format!(r#"<motion-matching id="m" database="moves.kmdb" velocity="vec3(sin(2 * time), 0, 1)" {anchor}/>"#);
+        let text = format!(r#"<rig version="1">{matcher}<set-pose pose="m"/></rig>"#);
+        let document = Document::parse(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/walk.xml"), &text).unwrap();
+        let mut character = Instance::new(&Rig::bind(&document, &model.skeleton, &options).unwrap());
+        character.set_lod(lod);
+        (0..200).for_each(|_| character.evaluate(1.0 / 60.0, &[]).unwrap());
+        character.root()
+    };
+    assert_eq!(path(r#"anchor-lod="1""#, 1), path("", 1));
+    assert_eq!(path(r#"anchor-lod="1""#, 2), path(r#"anchor="false""#, 2));
+    assert_ne!(path(r#"anchor-lod="1""#, 2), path("", 2));
+}
+
+/// A frame that allocates nothing cannot grow. Every frame's results are finite, and at times all the state is checked.
+fn endure(frames: usize) {
+    let rig = rig();
+    let (mut character, mut director) = (Instance::new(&rig), Director::new(&rig, frames as u64));
+    let mut snapshot = character.snapshot();
+    character.record(4 << 20).unwrap();
+    for frame in 0..frames {
+        without_allocating(|| {
+            let dt = director.direct(&mut character);
+            character.evaluate_on(Some(&hills), .., dt, &[]).unwrap();
+            let is_finite = character.local_pose().iter().all(Transform::is_finite) && character.root().is_finite();
+            assert!(is_finite && character.morphs().iter().all(|x| x.is_finite()), "frame {frame}");
+            if frame % 64 == 0 {
+                character.write_snapshot(&mut snapshot).unwrap();
+                character.restore(&snapshot).unwrap_or_else(|error| panic!("frame {frame}: {error}"));
+            }
+        });
+    }
+    assert!(character.non_finite_inputs() as usize > frames / 1000);
+
+    // It is none the worse: a sane host gets a character that walks where it is told.
+    character.teleport(Transform::IDENTITY);
+    character.set_lod(0);
+    (0..rig.stages().len()).for_each(|stage| character.set_stage_weight(stage, 1.0).unwrap());
+    for (name, value) in [("velocity", Vec3::Z * 1.3), ("look", Vec3::Z * 20.0), ("grip", Vec3::Y)] {
+        character.set_input(rig.input(name).unwrap(), value).unwrap();
+    }
+    ["reach", "effort"].into_iter().for_each(|name| character.set_input(rig.input(name).unwrap(), 0.0).unwrap());
+    (0..600).for_each(|_| character.evaluate(1.0 / 60.0, &[]).unwrap());
+    let (start, matrices) = (character.root().translation(), rig.skeleton().model_matrices(character.local_pose()));
+    assert!(matrices.iter().all(|matrix| matrix.translation.length() < 2.2));
+    (0..120).for_each(|_| character.evaluate(1.0 / 60.0, &[]).unwrap());
+    let way = character.root().translation() - start;
+    assert!(way.abs_diff_eq(Vec3::Z * 2.6, 0.4), "{way}");
+}
+
+#[test]
+fn it_endures_a_wild_host() {
+    endure(20_000);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn it_endures_a_million_frames_of_a_wild_host() {
+    endure(1_000_000);
+}
