@@ -1,0 +1,222 @@
+//! Changes to the rig's file. Each leaves the rest of it, comments and all, as it was.
+
+use kinerig::tools::{names_in, spell_name};
+use kinerig::{AttributeKind, Descriptor, Document, Element, Skeleton};
+
+use super::{Address, Outline, descriptor_at, element_at, is_mirrored, is_port};
+
+#[derive(Clone)]
+pub enum Edit {
+    /// An attribute, or the text if that is its name. An empty value removes it, and a new id is followed by its readers.
+    Set(Address, String, String),
+    /// Wires an output of a node to a port. In an expression that reads one name, it takes the place of that.
+    Connect {
+        source: usize,
+        output: Option<String>,
+        target: Address,
+        port: String,
+    },
+    /// After an element, else at the end of a stage. `include` is a file that it needs.
+    Add {
+        element: Element,
+        after: Option<Address>,
+        stage: String,
+        include: Option<String>,
+    },
+    AddChild(Address, Element),
+    Delete(Address),
+    Move(Address, String),
+    /// Puts it in a `<mirror>`.
+    Mirror(Address),
+}
+
+/// An element with the attributes that it must have, for the user to fill in.
+pub fn blank(descriptor: &Descriptor) -> Element {
+    let mut element = Element::new(descriptor.name);
+    for attribute in descriptor.attributes().filter(|attribute| attribute.required) {
+        let is_number = matches!(attribute.kind, AttributeKind::Constant(_));
+        element.set_attribute(attribute.name, if is_number { "0" } else { "" });
+    }
+    element
+}
+
+fn at_mut<'a>(root: &'a mut Element, address: &[usize]) -> Option<&'a mut Element> {
+    address.iter().try_fold(root, |element, &index| element.children_mut().nth(index))
+}
+
+fn remove(root: &mut Element, address: &[usize]) -> Option<Element> {
+    let ((&index, parent), mut count) = (address.split_last()?, 0..);
+    let element = element_at(root, address)?.clone();
+    at_mut(root, parent)?.retain(|_| count.next() != Some(index));
+    Some(element)
+}
+
+fn insert(root: &mut Element, parent: &[usize], index: usize, element: Element) -> Option<Address> {
+    at_mut(root, parent)?.insert(index, element);
+    Some([parent, &[index]].concat())
+}
+
+/// Puts an operator last in a stage, and anything else beside others of its kind.
+fn place(root: &mut Element, element: Element, stage: &str) -> Option<Address> {
+    let last_of = |root: &Element, is_kin: &dyn Fn(&Element) -> bool| {
+        root.children().enumerate().filter(|(_, child)| is_kin(child)).last().map(|(index, _)| index)
+    };
+    let count = root.children().count();
+    let kin: &[&str] = match element.name() {
+        "include" => &["include"],
+        "input" => &["input", "include"],
+        "joint" => &["joint", "input", "include"],
+        name if stage.is_empty() || name == "stage" => return insert(root, &[], count, element),
+        _ => {
+            let own = last_of(root, &|child| child.name() == "stage" && child.attribute("name") == Some(stage));
+            // A stage that comes from a template is joined by one of the same name.
+            let index = own.unwrap_or_else(|| {
+                let mut part = Element::new("stage");
+                part.set_attribute("name", stage);
+                root.push(part);
+                count
+            });
+            return insert(root, &[index], element_at(root, &[index])?.children().count(), element);
+        }
+    };
+    let last = kin.iter().find_map(|name| last_of(root, &|child| child.name() == *name));
+    insert(root, &[], last.map_or(0, |last| last + 1), element)
+}
+
+fn set(element: &mut Element, descriptor: Option<&Descriptor>, name: &str, value: &str) {
+    let is_required = descriptor.and_then(|d| d.attribute(name)).is_some_and(|attribute| attribute.required);
+    match value {
+        _ if descriptor.is_some_and(|d| d.text.is_some_and(|text| text.name == name)) => element.set_text(value),
+        "" if !is_required => element.remove_attribute(name),
+        _ => element.set_attribute(name, value),
+    }
+}
+
+/// An expression with every reading of `old` made one of `new`.
+fn renamed(text: &str, [old, new]: [&str; 2]) -> Option<String> {
+    let mut edited = text.to_owned();
+    for (bytes, parts) in names_in(text)?.into_iter().rev() {
+        if let Some(count) = (1..=parts.len()).find(|&count| parts[..count].join(".") == old) {
+            edited.replace_range(bytes, &spell_name(new, &parts[count..]));
+        }
+    }
+    (edited != text).then_some(edited)
+}
+
+/// The edits that make the readers of an id follow it: those in the same template, or else all outside any.
+fn renamings(
+    outline: &Outline,
+    skeleton: &Skeleton,
+    owner: &[usize],
+    ids: [&str; 2],
+) -> Vec<(Address, String, String)> {
+    let (mut edits, scope) = (Vec::new(), outline.template_around(owner));
+    let Some(root) = outline.document.as_ref().map(Document::root) else { return edits };
+    let hides = |template: &str| {
+        let inside = outline.starts.values().filter(|address| outline.template_around(address) == Some(template));
+        inside.filter_map(|address| outline.written(address)).any(|element| element.attribute("id") == Some(ids[0]))
+    };
+    let sees = |address: &&Address| match (scope, outline.template_around(address)) {
+        (None, Some(template)) => !hides(template),
+        (scope, own) => scope == own,
+    };
+    for address in outline.starts.values().filter(sees) {
+        let (Some(element), Some(descriptor)) =
+            (element_at(root, address), descriptor_at(root, address, &outline.registry))
+        else {
+            continue;
+        };
+        let reads = |(name, text): &(&str, &str)| match descriptor.attribute(name).map(|attribute| attribute.kind) {
+            Some(kind) => is_port(kind),
+            None => element.name() == "use" && skeleton.find(text).is_none(),
+        };
+        let text = element.text();
+        for (name, text) in element.attributes().filter(reads).chain(descriptor.text.map(|own| (own.name, &*text))) {
+            edits.extend(renamed(text, ids).map(|text| (address.clone(), name.to_owned(), text)));
+        }
+    }
+    edits
+}
+
+impl Edit {
+    /// The new document, and the address of what should be selected in it. `None` if the edit no longer fits.
+    pub fn apply(self, outline: &Outline, skeleton: &Skeleton) -> Option<(Document, Option<Address>)> {
+        let (source, mut document) = (outline.document.as_ref()?.root(), outline.document.clone()?);
+        let root = document.root_mut();
+        let mut write = |address: &[usize], name: &str, value: &str| {
+            at_mut(root, address)
+                .map(|element| set(element, descriptor_at(source, address, &outline.registry), name, value))
+        };
+        let selected = match self {
+            Self::Set(address, name, value) => {
+                let element = element_at(source, &address)?;
+                let is_id = name == if element.name() == "input" { "name" } else { "id" };
+                let is_named = outline.registry.describe(element.name()).is_some() && is_id && !value.is_empty();
+                if let Some(old) = element.attribute(&name).filter(|_| is_named) {
+                    for (reader, port, text) in renamings(outline, skeleton, &address, [old, &value]) {
+                        write(&reader, &port, &text)?;
+                    }
+                }
+                write(&address, &name, &value).map(|()| None)?
+            }
+            Self::Connect { source: node, output, target, port } => {
+                let node = outline.nodes.get(node)?;
+                let template = node.address.as_ref().and_then(|own| outline.template_around(own));
+                let is_inside = template.is_some() && template == outline.template_around(&target);
+                let written =
+                    node.address.as_ref().filter(|_| is_inside).and_then(|own| outline.written(own)?.attribute("id"));
+                let id = match written.or(node.id()) {
+                    Some(id) => id.to_owned(),
+                    None => Some(outline.fresh_id(node.kind()))
+                        .filter(|id| node.address.as_ref().and_then(|own| write(own, "id", id)).is_some())?,
+                };
+                let name = if id.contains('{') {
+                    [id].into_iter().chain(output).collect::<Vec<_>>().join(".")
+                } else {
+                    spell_name(&id, output.as_slice())
+                };
+                let element = element_at(source, &target)?;
+                let mut text = element.attribute(&port).map_or_else(|| element.text(), str::to_owned);
+                match names_in(&text).as_deref() {
+                    Some([(bytes, _)]) => text.replace_range(bytes.clone(), &name),
+                    _ => text = name,
+                }
+                write(&target, &port, &text).map(|()| None)?
+            }
+            Self::Add { element, after, stage, include } => {
+                let mut address = match after.as_deref().and_then(<[usize]>::split_last) {
+                    Some((index, parent)) => insert(root, parent, index + 1, element)?,
+                    None => place(root, element, &stage)?,
+                };
+                let is_new = |src: &String| source.children().all(|child| child.attribute("src") != Some(src));
+                if let Some(src) = include.filter(is_new) {
+                    let mut include = Element::new("include");
+                    include.set_attribute("src", src);
+                    root.insert(0, include);
+                    address[0] += 1;
+                }
+                Some(address)
+            }
+            Self::AddChild(address, child) => at_mut(root, &address).map(|parent| parent.push(child)).map(|()| None)?,
+            Self::Delete(address) => remove(root, &address).map(|_| None)?,
+            Self::Move(address, stage) => {
+                let is_mirrored = is_mirrored(source, &address);
+                let element = remove(root, &address)?;
+                let address = place(root, if is_mirrored { mirror_of(element) } else { element }, &stage)?;
+                Some([address, vec![0; is_mirrored.into()]].concat())
+            }
+            Self::Mirror(address) => {
+                let element = at_mut(root, &address)?;
+                *element = mirror_of(element.clone());
+                Some([address, vec![0]].concat())
+            }
+        };
+        Some((document, selected))
+    }
+}
+
+fn mirror_of(element: Element) -> Element {
+    let mut mirror = Element::new("mirror");
+    mirror.push(element);
+    mirror
+}

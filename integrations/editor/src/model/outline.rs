@@ -1,0 +1,297 @@
+//! The rig as nodes and wires. It comes from the text, not from a bound rig, so that a faulty rig can be mended too.
+
+use std::collections::{BTreeMap, HashMap};
+
+use kinerig::tools::names_in;
+use kinerig::{AttributeKind, BindOptions, Descriptor, Document, Element, Place, Registry};
+
+use super::library::templates;
+use super::{Problem, Template};
+
+/// The indices of the children that lead from `<rig>` to an element of the file.
+pub type Address = Vec<usize>;
+
+pub fn element_at<'a>(root: &'a Element, address: &[usize]) -> Option<&'a Element> {
+    address.iter().try_fold(root, |element, &index| element.children().nth(index))
+}
+
+/// Whether a `<mirror>` holds what lies at `address`.
+pub fn is_mirrored(root: &Element, address: &[usize]) -> bool {
+    (1..address.len()).any(|n| element_at(root, &address[..n]).is_some_and(|outer| outer.name() == "mirror"))
+}
+
+/// The descriptor of what lies at `address` below an element.
+pub fn descriptor_at(root: &Element, address: &[usize], registry: &Registry) -> Option<&'static Descriptor> {
+    let (mut element, mut holder, mut own) = (root, None, registry.describe(root.name()));
+    for &index in address {
+        // What a repeat holds belongs to what holds the repeat.
+        holder = if element.name() == "repeat" { holder } else { own };
+        element = element.children().nth(index)?;
+        own = holder.and_then(|holder| holder.child(element.name())).or(registry.describe(element.name()));
+    }
+    own
+}
+
+/// One name that a port reads.
+#[derive(Clone)]
+pub struct Wire {
+    /// The children that lead from the node to the port's element.
+    pub child: Address,
+    pub port: String,
+    /// The index of the node that it comes from.
+    pub source: usize,
+    /// What follows the source's id.
+    pub parts: Vec<String>,
+}
+
+/// An operator, an input, a joint or a definition, once templates and mirrors are expanded.
+pub struct Node {
+    pub element: Element,
+    pub descriptor: Option<&'static Descriptor>,
+    /// `None` for what is not an operator, and empty outside any stage.
+    pub stage: Option<String>,
+    /// Where it is written, and then each `<use>` that copied it.
+    pub places: Vec<Place>,
+    /// Where it is written, if that is in this file.
+    pub address: Option<Address>,
+    /// The node of the outermost `<use>` that copied it.
+    pub group: Option<usize>,
+    /// Whether a `<mirror>` made it.
+    pub is_twin: bool,
+    /// Finds its operator in a rig that was bound from an earlier text.
+    pub key: String,
+    /// Stays the same while its attributes are edited.
+    pub handle: String,
+    pub wires: Vec<Wire>,
+}
+
+impl Node {
+    pub fn kind(&self) -> &str {
+        self.element.name()
+    }
+
+    /// The name by which expressions read it.
+    pub fn id(&self) -> Option<&str> {
+        self.element.attribute(if self.kind() == "input" { "name" } else { "id" })
+    }
+
+    /// What tells it from others of its kind.
+    pub fn name(&self) -> &str {
+        let names = ["id", "name", "joint", "tip", "src"].into_iter().filter_map(|name| self.element.attribute(name));
+        let mut inner =
+            self.element.children().filter_map(|child| child.attribute("joint").or(child.attribute("root")));
+        names.into_iter().find(|name| !name.is_empty()).or_else(|| inner.next()).unwrap_or("")
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}", self.kind(), self.name()).trim_end().to_owned()
+    }
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// As the file has it. `None` if that is not well-formed.
+    pub document: Option<Document>,
+    pub nodes: Vec<Node>,
+    /// In the order in which they run.
+    pub stages: Vec<String>,
+    /// The text of every `<functions>`.
+    pub functions: Vec<Element>,
+    pub templates: Vec<Template>,
+    /// Where each element of the file starts, by line and column.
+    pub starts: BTreeMap<(usize, usize), Address>,
+    pub problems: Vec<Problem>,
+    pub file: String,
+    pub registry: Registry,
+}
+
+/// Whether a wire can end at it.
+pub fn is_port(kind: AttributeKind) -> bool {
+    matches!(kind, AttributeKind::Port(_) | AttributeKind::Pose | AttributeKind::Asset)
+}
+
+/// The ports of an element and of its children, each with its text.
+fn ports(element: &Element, descriptor: &Descriptor, way: &mut Address, found: &mut Vec<(Address, String, String)>) {
+    let own = element.attributes().filter(|(name, _)| descriptor.attribute(name).is_some_and(|a| is_port(a.kind)));
+    found.extend(own.map(|(name, text)| (way.clone(), name.to_owned(), text.to_owned())));
+    found.extend(
+        descriptor.text.filter(|text| is_port(text.kind)).map(|text| (way.clone(), text.name.into(), element.text())),
+    );
+    for (index, child) in element.children().enumerate() {
+        way.push(index);
+        descriptor.child(child.name()).into_iter().for_each(|descriptor| ports(child, descriptor, way, found));
+        way.pop();
+    }
+}
+
+impl Outline {
+    /// If templates or includes are faulty, it is of the text as it stands.
+    pub fn new(document: Document, options: &BindOptions<'_>) -> Self {
+        let file = document.root().places().pop().map(|place| place.file).unwrap_or_default();
+        let mut outline =
+            Self { templates: templates(document.root(), &file, options.assets), file, ..Self::default() };
+        outline.index(document.root(), &mut Vec::new());
+        let expanded = document.expanded(options).ok();
+        let mut groups = HashMap::new();
+        outline.gather(expanded.as_ref().unwrap_or(&document).root(), "", (&document, &mut groups));
+        let is_definition =
+            |element: &&Element| matches!(element.name(), "include" | "template" | "functions" | "preset" | "sides");
+        document.root().children().filter(is_definition).for_each(|element| _ = outline.add(element, None, None));
+        if outline.nodes.iter().any(|node| node.stage.as_deref() == Some("")) {
+            outline.stages.push(String::new());
+        }
+        outline.name_nodes();
+        outline.find_twins(document.root());
+        outline.connect();
+        Self { document: Some(document), ..outline }
+    }
+
+    fn index(&mut self, element: &Element, address: &mut Address) {
+        self.starts.extend(element.places().first().map(|place| ((place.line, place.column), address.clone())));
+        for (index, child) in element.children().enumerate() {
+            address.push(index);
+            self.index(child, address);
+            address.pop();
+        }
+    }
+
+    pub fn address_of(&self, place: Option<&Place>) -> Option<Address> {
+        place
+            .filter(|place| place.file == self.file)
+            .and_then(|place| self.starts.get(&(place.line, place.column)))
+            .cloned()
+    }
+
+    fn add(&mut self, element: &Element, stage: Option<&str>, group: Option<usize>) -> usize {
+        let (places, descriptor) = (element.places(), self.registry.describe(element.name()));
+        let (address, stage, element) = (self.address_of(places.first()), stage.map(str::to_owned), element.clone());
+        let (key, handle, wires) = Default::default();
+        self.nodes.push(Node {
+            element,
+            descriptor,
+            stage,
+            places,
+            address,
+            group,
+            is_twin: false,
+            key,
+            handle,
+            wires,
+        });
+        self.nodes.len() - 1
+    }
+
+    fn gather(&mut self, parent: &Element, stage: &str, (source, groups): (&Document, &mut HashMap<Address, usize>)) {
+        for element in parent.children() {
+            match element.name() {
+                "stage" => {
+                    let name = element.attribute("name").unwrap_or_default();
+                    self.stages.extend(
+                        (!name.is_empty() && !self.stages.iter().any(|known| known == name)).then(|| name.into()),
+                    );
+                    self.gather(element, name, (source, groups));
+                }
+                "mirror" | "repeat" => self.gather(element, stage, (source, groups)),
+                "functions" => self.functions.push(element.clone()),
+                "include" | "template" | "preset" | "sides" => {}
+                name => {
+                    // What a use holds as its children is written outside the template, and is a node of its own.
+                    let using = element.places().iter().skip(1).rev().find_map(|place| self.address_of(Some(place)));
+                    let group = using.and_then(|address| {
+                        let using = element_at(source.root(), &address)?;
+                        Some(*groups.entry(address).or_insert_with(|| self.add(using, None, None)))
+                    });
+                    self.add(element, (!matches!(name, "input" | "joint")).then_some(stage), group);
+                }
+            }
+        }
+    }
+
+    fn name_nodes(&mut self) {
+        let mut counts = HashMap::<String, usize>::new();
+        let mut numbered = |text: String| {
+            let count = counts.entry(text.clone()).or_default();
+            *count += 1;
+            format!("{text}#{count}")
+        };
+        for node in &mut self.nodes {
+            let origin = node.address.as_ref().map_or_else(
+                || format!("{:?}", node.places.first().map(|at| (&at.file, at.line, at.column))),
+                |at| format!("{at:?}"),
+            );
+            (node.key, node.handle) = (numbered(node.title()), numbered(format!("{} {origin}", node.kind())));
+        }
+    }
+
+    /// A mirror's copies follow their originals, and come from the same places.
+    fn find_twins(&mut self, root: &Element) {
+        let mut copies = HashMap::<_, Vec<usize>>::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            let places = Vec::from_iter(node.places.iter().map(|place| (place.file.clone(), place.line, place.column)));
+            copies.entry(places).or_default().push(index);
+        }
+        for &index in copies.values().filter(|same| same.len() % 2 == 0).flat_map(|same| &same[same.len() / 2..]) {
+            let node = &self.nodes[index];
+            let mut addresses = node.places.iter().filter_map(|place| self.address_of(Some(place)));
+            // In another file, only the copy itself can tell.
+            let is_marked = node.element.attribute("mirrored") == Some("true") || node.name().ends_with("_mirrored");
+            self.nodes[index].is_twin = is_marked || addresses.any(|address| is_mirrored(root, &address));
+        }
+    }
+
+    fn connect(&mut self) {
+        let named = self.nodes.iter().enumerate().filter(|(_, node)| node.kind() != "use");
+        let ids: HashMap<String, usize> =
+            named.filter_map(|(index, node)| Some((node.id()?.to_owned(), index))).collect();
+        for node in &mut self.nodes {
+            let mut found = Vec::new();
+            node.descriptor
+                .into_iter()
+                .for_each(|descriptor| ports(&node.element, descriptor, &mut Vec::new(), &mut found));
+            for (child, port, text) in found {
+                for (_, parts) in names_in(&text).unwrap_or_default() {
+                    let source = (1..=parts.len()).rev().find_map(|n| Some((*ids.get(&parts[..n].join("."))?, n)));
+                    let wire = |(source, n): (usize, usize)| Wire {
+                        child: child.clone(),
+                        port: port.clone(),
+                        source,
+                        parts: parts[n..].to_vec(),
+                    };
+                    node.wires.extend(source.map(wire));
+                }
+            }
+        }
+    }
+
+    /// The key of each operator, in the order in which a rig bound from this text has them.
+    pub fn keys(&self) -> HashMap<String, usize> {
+        self.nodes.iter().filter(|node| node.stage.is_some()).map(|node| node.key.clone()).zip(0..).collect()
+    }
+
+    pub fn find(&self, handle: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.handle == handle)
+    }
+
+    /// An element of the file as it is written.
+    pub fn written(&self, address: &[usize]) -> Option<&Element> {
+        element_at(self.document.as_ref()?.root(), address)
+    }
+
+    /// The name of the template that an element is written in.
+    pub fn template_around(&self, address: &[usize]) -> Option<&str> {
+        self.written(address.get(..1)?).filter(|top| top.name() == "template" && address.len() > 1)?.attribute("name")
+    }
+
+    /// The template of a `<use>`.
+    pub fn template_of(&self, using: &Element) -> Option<&Template> {
+        self.templates
+            .iter()
+            .find(|template| using.name() == "use" && using.attribute("template") == Some(&template.name))
+    }
+
+    /// An id that nothing has yet.
+    pub fn fresh_id(&self, stem: &str) -> String {
+        let (stem, is_free) = (stem.replace('-', "_"), |id: &String| self.nodes.iter().all(|node| node.name() != id));
+        (1..).map(|number| format!("{stem}{number}")).find(is_free).unwrap_or(stem)
+    }
+}

@@ -1,0 +1,168 @@
+//! The model that a rig is bound to, and the files that the rig names.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use kinerig::anim::{Clip, RetargetOptions, retarget};
+use kinerig::glam::{Affine3A, Mat3, Vec3};
+use kinerig::io::{Files, LoadOptions, Model, write_whole};
+use kinerig::{Assets, Axis, BindOptions, ClipFile, Conventions, Recording, Result, Skeleton};
+
+/// What the hero rig needs.
+const EMBEDDED: [(&str, &[u8]); 2] = [
+    ("character.glb", include_bytes!("../../../../assets/character.glb")),
+    ("moves.kmdb", include_bytes!("../../../../assets/moves.kmdb")),
+];
+
+/// Changes when a file does.
+pub type Stamp = Option<(SystemTime, u64)>;
+
+pub fn stamp(path: &Path) -> Stamp {
+    path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
+}
+
+pub struct Subject {
+    /// For a recording whose model is not at hand, it has no meshes.
+    pub model: Arc<Model>,
+    /// The model's file.
+    pub path: Option<PathBuf>,
+    pub(super) given_unit: Option<f32>,
+    model_stamp: Stamp,
+    /// Its skeleton, conventions and files stand in for the model's.
+    pub(super) recording: Option<Recording>,
+    /// From the host's unit and axes to metres with Y up.
+    pub to_world: Affine3A,
+    /// The files that the rig has asked for.
+    watched: RefCell<HashMap<PathBuf, Stamp>>,
+    /// So that an edit does not parse them again.
+    clip_files: RefCell<HashMap<(String, Option<u32>), ClipFile>>,
+}
+
+fn to_world(host: Conventions) -> Affine3A {
+    let [up, forward] = [host.up, host.forward].map(|axis| match axis {
+        Axis::X => Vec3::X,
+        Axis::Y => Vec3::Y,
+        Axis::NegativeX => Vec3::NEG_X,
+        Axis::NegativeY => Vec3::NEG_Y,
+        Axis::NegativeZ => Vec3::NEG_Z,
+        _ => Vec3::Z,
+    });
+    let left = if host.left_handed { forward.cross(up) } else { up.cross(forward) };
+    Affine3A::from_mat3(Mat3::from_cols(left, up, forward).transpose() * host.unit)
+}
+
+impl Subject {
+    fn new(model: Arc<Model>, path: Option<PathBuf>, given_unit: Option<f32>, recording: Option<Recording>) -> Self {
+        let own = Affine3A::from_scale(Vec3::splat(model.unit));
+        let to_world = recording.as_ref().map_or(own, |recording| to_world(recording.bind_options().conventions));
+        let (model_stamp, (watched, clip_files)) = (path.as_deref().and_then(stamp), Default::default());
+        Self { model, path, given_unit, model_stamp, recording, to_world, watched, clip_files }
+    }
+
+    pub fn embedded() -> Result<Self> {
+        Ok(Self::new(Model::from_glb(EMBEDDED[0].0, EMBEDDED[0].1)?.into(), None, None, None))
+    }
+
+    pub fn of_model(model: Model, path: &Path, given_unit: Option<f32>) -> Self {
+        Self::new(model.into(), Some(path.to_owned()), given_unit, None)
+    }
+
+    pub fn of_recording(recording: Recording, model: Option<Model>, path: Option<PathBuf>) -> Self {
+        let model = model.unwrap_or_else(|| Model::new(recording.skeleton().clone(), Vec::new(), Vec::new()));
+        Self::new(model.into(), path, None, Some(recording))
+    }
+
+    /// For another rig.
+    pub fn anew(&self) -> Self {
+        Self::new(Arc::clone(&self.model), self.path.clone(), self.given_unit, self.recording.clone())
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    pub fn skeleton(&self) -> &Skeleton {
+        self.recording.as_ref().map_or(&self.model.skeleton, Recording::skeleton)
+    }
+
+    pub fn options(&self) -> BindOptions<'_> {
+        let mut options = self.recording.as_ref().map(Recording::bind_options).unwrap_or_default();
+        if self.recording.is_none() {
+            (options.clips, options.conventions.unit) = (&self.model.clips, self.model.unit);
+        }
+        options.assets = Some(self);
+        (options.recordable, options.inspectable) = (true, true);
+        options
+    }
+
+    /// All clips of a file, moved to this skeleton.
+    pub fn clips_from(&self, path: &Path) -> Result<Vec<Clip>> {
+        let source = Model::load(path, &LoadOptions::default())?;
+        if source.skeleton == *self.skeleton() {
+            return Ok(source.clips);
+        }
+        let moved = |clip| retarget(clip, source.character(), self.model.character(), &RetargetOptions::default());
+        source.clips.iter().map(|clip| Ok(moved(clip)?.clip)).collect()
+    }
+
+    /// Puts the embedded character's files beside a rig, so that the command can run it. It replaces none.
+    pub fn write_companions(&self, rig: &Path, text: &str) -> Result<()> {
+        let is_embedded = self.path.is_none() && self.recording.is_none();
+        let needed =
+            EMBEDDED.iter().enumerate().filter(|(index, file)| is_embedded && (*index == 0 || text.contains(file.0)));
+        let missing =
+            needed.map(|(_, (name, bytes))| (rig.with_file_name(name), bytes)).filter(|file| !file.0.exists());
+        missing.into_iter().try_for_each(|(path, bytes)| write_whole(&path, |out| out.write_all(bytes)))
+    }
+
+    pub fn has_model_changed(&mut self) -> bool {
+        let now = self.path.as_deref().filter(|_| self.recording.is_none()).and_then(stamp);
+        now.is_some() && std::mem::replace(&mut self.model_stamp, now) != now
+    }
+
+    /// If so, it forgets them all, until the rig is bound again.
+    pub fn have_files_changed(&self) -> bool {
+        let have = self.watched.borrow().iter().any(|(path, then)| stamp(path) != *then);
+        if have {
+            self.watched.take();
+            self.clip_files.take();
+        }
+        have
+    }
+
+    /// From the recording, else from the disk.
+    fn fetch<T>(&self, path: &str, read: impl Fn(&dyn Assets) -> Result<T>) -> Result<T> {
+        let recorded = self.recording.as_ref().and_then(|recording| read(recording.bind_options().assets?).ok());
+        recorded.map(Ok).unwrap_or_else(|| {
+            self.watched.borrow_mut().entry(path.into()).or_insert_with(|| stamp(Path::new(path)));
+            read(&Files::default())
+        })
+    }
+}
+
+impl Assets for Subject {
+    fn text(&self, path: &str) -> Result<String> {
+        self.fetch(path, |files| files.text(path))
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        let key = (path.to_owned(), unit.map(f32::to_bits));
+        if let Some(known) = self.clip_files.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let file = self.fetch(path, |files| files.clips(path, unit))?;
+        self.clip_files.borrow_mut().insert(key, file.clone());
+        Ok(file)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        // Any rig that has been saved is known by its whole path.
+        match EMBEDDED.iter().find(|(name, _)| *name == path && self.recording.is_none()) {
+            Some((_, bytes)) => Ok(bytes.to_vec()),
+            None => self.fetch(path, |files| files.bytes(path)),
+        }
+    }
+}

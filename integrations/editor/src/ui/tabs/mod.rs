@@ -1,0 +1,115 @@
+//! The views of the shown frame and of the frames around it.
+
+mod costs;
+mod plots;
+mod search;
+mod values;
+
+use eframe::egui::{Label, RichText, ScrollArea, Sense, Ui};
+
+use super::fields::{Field, Shape};
+use super::look;
+use crate::model::{Command, Desk};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Search,
+    Plots,
+    Values,
+    Costs,
+    Problems,
+    Source,
+}
+
+#[derive(Default)]
+pub struct Tabs {
+    /// `None` until the user has chosen.
+    open: Option<Tab>,
+    plots: usize,
+    filter: String,
+    search: search::Search,
+}
+
+fn problems(ui: &mut Ui, desk: &Desk) {
+    if desk.outline.problems.is_empty() {
+        ui.label(look::faint("The rig has no errors or warnings."));
+    }
+    for problem in &desk.outline.problems {
+        let text =
+            RichText::new(problem.diagnostic.to_string()).monospace().color(look::of_diagnostic(&problem.diagnostic));
+        if ui.add(Label::new(text).sense(Sense::CLICK)).clicked() {
+            problem.nodes.first().into_iter().for_each(|&node| desk.send(Command::Reveal(node)));
+        }
+        ui.separator();
+    }
+}
+
+impl Tabs {
+    pub fn show(&mut self, ui: &mut Ui, desk: &Desk) {
+        let (plots, count) = (desk.theatre.plotted.len(), desk.outline.problems.len());
+        if plots > std::mem::replace(&mut self.plots, plots) {
+            self.open = Some(Tab::Plots);
+        }
+        let matches = desk.theatre.rig.operators().iter().any(|operator| operator.kind == "motion-matching");
+        let usual = if matches { Tab::Search } else { Tab::Values };
+        let open = self.open.unwrap_or(if desk.outline.document.is_none() { Tab::Problems } else { usual });
+        let problems_name = if count == 0 { "Problems".into() } else { format!("Problems ({count})") };
+        let tabs = [
+            (Tab::Search, "Search"),
+            (Tab::Plots, "Plots"),
+            (Tab::Values, "Values"),
+            (Tab::Costs, "Costs"),
+            (Tab::Problems, &problems_name),
+            (Tab::Source, "Source"),
+        ];
+        ui.horizontal(|ui| {
+            for (tab, name) in tabs.into_iter().filter(|(tab, _)| matches || *tab != Tab::Search) {
+                let color = if tab == Tab::Problems && desk.outline.errors() > 0 { look::ERROR } else { look::TEXT };
+                if ui.selectable_label(open == tab, RichText::new(name).color(color)).clicked() {
+                    self.open = Some(tab);
+                }
+            }
+            ui.separator();
+            match open {
+                Tab::Search => search::steps(ui, desk),
+                Tab::Values => values::filter(ui, &mut self.filter),
+                Tab::Costs => costs::total(ui, desk),
+                Tab::Source => _ = ui.label(look::faint("Ctrl+Enter, or a click elsewhere, applies the text.")),
+                Tab::Plots | Tab::Problems => {}
+            }
+        });
+        ui.separator();
+        let area = ScrollArea::vertical().id_salt(open as u8).auto_shrink(false);
+        match open {
+            Tab::Search => self.search.show(ui, desk),
+            Tab::Plots => plots::show(ui, desk),
+            Tab::Values => values::show(ui, desk, &self.filter),
+            Tab::Costs => costs::show(ui, desk),
+            Tab::Problems => _ = area.show(ui, |ui| problems(ui, desk)),
+            Tab::Source => {
+                let field = Field { name: "The rig's text", text: desk.sheet.text(), hint: "", shape: Shape::Page };
+                area.show(ui, |ui| field.show(ui, Command::SetText));
+            }
+        }
+        ui.take_available_space();
+    }
+}
+
+/// A cell of a table whose columns have fixed widths.
+fn cell<T>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> T) -> T {
+    let size = eframe::egui::vec2(width, ui.spacing().interact_size.y);
+    let cell = ui.allocate_ui_with_layout(size, *ui.layout(), |ui| {
+        ui.set_min_size(size);
+        ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
+        add(ui)
+    });
+    cell.inner
+}
+
+/// A node's title, which leads to it in the graph.
+fn link(ui: &mut Ui, desk: &Desk, node: usize) {
+    let title = desk.outline.nodes[node].title();
+    if cell(ui, 270.0, |ui| ui.link(&title).accessible_name(format!("Show {title}"))).clicked() {
+        desk.send(Command::Reveal(node));
+    }
+}

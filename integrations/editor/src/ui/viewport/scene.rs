@@ -1,0 +1,81 @@
+//! The solid things of the viewport: the skinned meshes, their shadow and the ground.
+
+use std::sync::{Arc, Mutex};
+
+use eframe::egui::PaintCallback;
+use eframe::egui_glow::CallbackFn;
+use kinerig::glam::{Affine3A, Vec3};
+use kinerig::io::{Model, Terrain};
+
+use super::camera::Lens;
+use super::figure::Figure;
+use super::gl::{Batch, Finish, Renderer, Vertex};
+use crate::model::Desk;
+
+/// Cells from the middle of the ground to its edge.
+const CELLS: i32 = 70;
+const SKIN: Vec3 = Vec3::new(0.62, 0.58, 0.54);
+
+#[derive(Default)]
+pub struct Scene {
+    renderer: Arc<Mutex<Option<Renderer>>>,
+    ground: Option<(Patch, Arc<Batch>)>,
+}
+
+/// The ground's description, and the cell in the middle.
+type Patch = (String, [i32; 2]);
+
+fn ground(terrain: Option<&Terrain>, (middle, cell): ([i32; 2], f32), height: f32, size: f32) -> Batch {
+    let (cells, step) = if terrain.is_some() { (CELLS, 1) } else { (1, CELLS) };
+    let side = 2 * cells as u32 + 1;
+    let vertex = |(x, z): (i32, i32)| {
+        let above =
+            Vec3::new((middle[0] + x * step) as f32 * cell, height + size, (middle[1] + z * step) as f32 * cell);
+        let found = terrain.and_then(|terrain| terrain.under(above).or_else(|| terrain.under(above.with_y(f32::MAX))));
+        Vertex([above.with_y(found.map_or(0.0, |found| found.0)), Vec3::ZERO, Vec3::ONE].map(Into::into))
+    };
+    let vertices = (-cells..=cells).flat_map(|z| (-cells..=cells).map(move |x| (x, z))).map(vertex).collect();
+    let corners = (0..side * (side - 1)).filter(|corner| corner % side + 1 < side);
+    let triangles = corners.flat_map(|at| [[at, at + side, at + 1], [at + 1, at + side, at + side + 1]]).collect();
+    Batch { vertices, triangles }
+}
+
+fn skinned(model: &Model, (matrices, morphs): &(Vec<Affine3A>, Vec<f32>)) -> Batch {
+    let mut batch = Batch::default();
+    for mesh in &model.meshes {
+        let ((positions, normals), first) = (mesh.deform(matrices, morphs), batch.vertices.len() as u32);
+        batch.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|corner| first + corner)));
+        batch.vertices.extend(positions.into_iter().enumerate().map(|(index, position)| {
+            let (normal, color) =
+                (normals.get(index).copied().unwrap_or_default(), mesh.colors.get(index).copied().unwrap_or(SKIN));
+            Vertex([position, normal, color].map(Into::into))
+        }));
+    }
+    batch
+}
+
+impl Scene {
+    /// The skinning is done when the window is drawn, and so costs nothing without one.
+    pub fn paint(&mut self, desk: &Desk, figure: &Figure, lens: &Lens) -> PaintCallback {
+        let (terrain, lens, height) = (desk.host.ground.as_ref(), *lens, figure.origin().y);
+        // The ground is made anew only when the camera has come some way.
+        let cell = lens.size * if terrain.is_some() { 0.06 } else { 0.15 };
+        let middle = [lens.focus.x, lens.focus.z].map(|x| ((x / cell / 8.0).round().clamp(-1e7, 1e7) as i32) * 8);
+        let key = (terrain.map(|(text, _)| text.clone()).unwrap_or_default(), middle);
+        let fresh =
+            || (key.clone(), Arc::new(ground(terrain.map(|(_, terrain)| terrain), (middle, cell), height, lens.size)));
+        let kept = self.ground.take().filter(|(own, _)| *own == key).unwrap_or_else(fresh);
+        let floor = Arc::clone(&self.ground.insert(kept).1);
+
+        let (renderer, model, skin) = (Arc::clone(&self.renderer), Arc::clone(&desk.subject.model), figure.skin(desk));
+        let (is_level, reach) = (terrain.is_none(), cell * (CELLS - 6) as f32);
+        let callback = CallbackFn::new(move |_, painter| {
+            let (gl, Ok(mut renderer)) = (painter.gl(), renderer.lock()) else { return };
+            let body = skinned(&model, &skin);
+            let passes = [(&*floor, Finish::Ground), (&body, Finish::Shadow), (&body, Finish::Skin)];
+            let passes = passes.into_iter().filter(|(_, finish)| is_level || *finish != Finish::Shadow);
+            renderer.get_or_insert_with(|| Renderer::new(gl)).draw(gl, &lens, reach, passes);
+        });
+        PaintCallback { rect: lens.rect, callback: Arc::new(callback) }
+    }
+}
