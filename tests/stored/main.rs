@@ -1,0 +1,6 @@
+//! Files that earlier releases stored, and files that are damaged in every way.
+
+mod frozen;
+mod hostile;
+mod readers;
+mod samples;
