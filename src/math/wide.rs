@@ -30,6 +30,9 @@ enum Level {
     Avx512,
 }
 
+/// Whether kernels are compiled for more than the baseline.
+const WIDER: bool = !cfg!(feature = "baseline-only");
+
 /// Work that is generic over the lane type.
 pub(crate) trait LaneTask {
     fn run<L: Lane<Row = WideRow>>(self);
@@ -70,7 +73,7 @@ impl InstructionSet {
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::new().as_avx512().map(|_| Level::Avx512),
         ];
-        levels.into_iter().flatten().map(Self).collect()
+        levels.into_iter().flatten().map(Self).filter(|set| WIDER || *set == Self::BASELINE).collect()
     }
 
     /// The fastest that this processor has.
@@ -93,20 +96,20 @@ impl InstructionSet {
     #[inline(always)]
     pub(crate) fn run_scalar<T>(self, work: impl FnOnce() -> T) -> T {
         match self.0 {
-            Level::Baseline => work(),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 | Level::Avx512 => fearless_simd::Avx2::proof().vectorize(work),
+            Level::Avx2 | Level::Avx512 if WIDER => fearless_simd::Avx2::proof().vectorize(work),
+            _ => work(),
         }
     }
 
     #[inline]
     pub(crate) fn run(self, task: impl LaneTask) {
         match self.0 {
-            Level::Baseline => run_on::<Baseline>(task),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => run_on::<fearless_simd::Avx2>(task),
+            Level::Avx2 if WIDER => run_on::<fearless_simd::Avx2>(task),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => run_on::<fearless_simd::Avx512>(task),
+            Level::Avx512 if WIDER => run_on::<fearless_simd::Avx512>(task),
+            _ => run_on::<Baseline>(task),
         }
     }
 }
