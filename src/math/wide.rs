@@ -1,10 +1,10 @@
 //! Sixteen characters at once, on an instruction set chosen at run time.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, mask32x16, u32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 
 use super::lane::{Lane, Real, SIGN_BIT, elementary_functions};
 
@@ -30,8 +30,8 @@ enum Level {
     Avx512,
 }
 
-/// Whether kernels are compiled for more than the baseline.
-const WIDER: bool = !cfg!(feature = "baseline-only");
+/// Whether kernels are compiled for more than the baseline. Checks that need no speed build sooner without.
+const WIDER: bool = option_env!("KINERIG_TEST_BASELINE_ONLY").is_none();
 
 /// Work that is generic over the lane type.
 pub(crate) trait LaneTask {
@@ -194,20 +194,59 @@ impl Token for Baseline {
 #[derive(Clone, Copy)]
 struct Wide<S: Token>(f32x16<S>);
 
+#[derive(Clone, Copy)]
+struct Mask<S: Token>(mask32x16<S>);
+
+/// Makes an operation a function of its own, which has the instruction set of `S`. The optimiser shrinks that to a few
+/// instructions once, and then inlines it. A forced inline would copy the many layers below it into every use first,
+/// and the crate would take far longer to build.
+macro_rules! primitive {
+    ($operation:expr) => {
+        S::proof().vectorize(
+            #[inline(always)]
+            || $operation,
+        )
+    };
+}
+
+impl<S: Token> BitAnd for Mask<S> {
+    type Output = Self;
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        primitive!(Self(self.0 & other.0))
+    }
+}
+
+impl<S: Token> BitOr for Mask<S> {
+    type Output = Self;
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        primitive!(Self(self.0 | other.0))
+    }
+}
+
+impl<S: Token> Not for Mask<S> {
+    type Output = Self;
+    #[inline(always)]
+    fn not(self) -> Self {
+        primitive!(Self(!self.0))
+    }
+}
+
 macro_rules! arithmetic {
     ($($operator:ident::$method:ident),*) => {$(
         impl<S: Token> $operator for Wide<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(self.0.$method(other.0))
+                primitive!(Self(self.0.$method(other.0)))
             }
         }
         impl<S: Token> $operator<f32> for Wide<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: f32) -> Self {
-                self.$method(Self::splat(other))
+                primitive!(self.$method(Self::splat(other)))
             }
         }
     )*};
@@ -218,7 +257,7 @@ impl<S: Token> Div for Wide<S> {
     type Output = Self;
     #[inline(always)]
     fn div(self, other: Self) -> Self {
-        Self(self.0 / other.abreast().0).abreast()
+        primitive!(Self(self.0 / other.abreast().0).abreast())
     }
 }
 
@@ -226,7 +265,7 @@ impl<S: Token> Neg for Wide<S> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
-        Self(-self.0)
+        primitive!(Self(-self.0))
     }
 }
 
@@ -238,46 +277,46 @@ impl<S: Token> Wide<S> {
 }
 
 impl<S: Token> Real for Wide<S> {
-    type Mask = mask32x16<S>;
+    type Mask = Mask<S>;
 
     #[inline(always)]
     fn splat(value: f32) -> Self {
-        Self(f32x16::splat(S::proof(), value))
+        primitive!(Self(f32x16::splat(S::proof(), value)))
     }
     #[inline(always)]
     fn less(self, other: Self) -> Self::Mask {
-        self.0.simd_lt(other.0)
+        primitive!(Mask(self.0.simd_lt(other.0)))
     }
     #[inline(always)]
     fn at_most(self, other: Self) -> Self::Mask {
-        self.0.simd_le(other.0)
+        primitive!(Mask(self.0.simd_le(other.0)))
     }
     #[inline(always)]
     fn equals(self, other: Self) -> Self::Mask {
-        self.0.simd_eq(other.0)
+        primitive!(Mask(self.0.simd_eq(other.0)))
     }
     #[inline(always)]
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
-        Self(mask.select(yes.0, no.0))
+        primitive!(Self(mask.0.select(yes.0, no.0)))
     }
     #[inline(always)]
     fn absolute(self) -> Self {
-        Self(self.0.abs())
+        primitive!(Self(self.0.abs()))
     }
     #[inline(always)]
     fn root(self) -> Self {
-        Self(self.abreast().0.sqrt()).abreast()
+        primitive!(Self(self.abreast().0.sqrt()).abreast())
     }
     // Here the instructions are a compare and a select, NaN included.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
+        primitive!(Self(self.0.min(other.0)))
     }
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
-        Self(self.0.max(other.0))
+        primitive!(Self(self.0.max(other.0)))
     }
     elementary_functions!();
 }
@@ -289,11 +328,11 @@ impl<S: Token> Lane for Wide<S> {
 
     #[inline(always)]
     fn load(row: &WideRow) -> Self {
-        Self(f32x16::load_array(S::proof(), row.0))
+        primitive!(Self(f32x16::load_array(S::proof(), row.0)))
     }
     #[inline(always)]
     fn to_row(self) -> WideRow {
-        WideRow(self.0.to_array())
+        primitive!(WideRow(self.0.to_array()))
     }
     #[inline(always)]
     fn from_quads(quads: &Self::Quads) -> [Self; 4] {
@@ -306,15 +345,15 @@ impl<S: Token> Lane for Wide<S> {
     }
     #[inline(always)]
     fn mask_bits(mask: Self::Mask) -> u32 {
-        mask.to_bitmask() as u32
+        primitive!(mask.0.to_bitmask() as u32)
     }
     #[inline(always)]
     fn abreast(self) -> Self {
-        Self::load(&S::abreast(self.to_row()))
+        primitive!(Self::load(&S::abreast(self.to_row())))
     }
     #[inline(always)]
     fn with_bits(self, keep: u32, set: u32) -> Self {
-        Self((self.bits() & keep | set).bitcast())
+        primitive!(Self((self.bits() & keep | set).bitcast()))
     }
     #[inline(always)]
     fn shifted_left(self, bits: u32) -> Self {
@@ -326,11 +365,10 @@ impl<S: Token> Lane for Wide<S> {
     }
     #[inline(always)]
     fn flipped_by(self, sign: Self) -> Self {
-        Self((self.bits() ^ sign.bits() & SIGN_BIT).bitcast())
+        primitive!(Self((self.bits() ^ sign.bits() & SIGN_BIT).bitcast()))
     }
     #[inline(always)]
     fn choose(self, if_set: Self, if_clear: Self) -> Self {
-        let signed: fearless_simd::i32x16<S> = self.0.bitcast();
-        Self::select(signed.simd_lt(0), if_set, if_clear)
+        primitive!(Self(self.0.bitcast::<i32x16<S>>().simd_lt(0).select(if_set.0, if_clear.0)))
     }
 }
