@@ -137,6 +137,20 @@ fn included(files: &[(&str, &str)]) -> Result<Rig> {
 }
 
 #[test]
+fn a_snapshot_knows_its_rig_by_all_the_users_files_but_not_by_their_layout() {
+    let rig = |part: &str, functions: &str| {
+        let main = "<include src='part.xml'/><include src='f.expr'/>";
+        Instance::new(&included(&[("main.xml", main), ("part.xml", part), ("f.expr", functions)]).unwrap())
+    };
+    let (part, functions) = ("<output name='o' value='f(time)'/>", "fn f(x) = x + 1;");
+    let snapshot = rig(part, functions).snapshot();
+    rig("<!-- why -->\n  <output value=\"f(time)\"  name='o'/>", "fn f(x) =\n  x + 1;").restore(&snapshot).unwrap();
+    for mut other in [rig(&part.replace("time", "dt"), functions), rig(part, &functions.replace('1', "2"))] {
+        assert!(other.restore(&snapshot).unwrap_err().to_string().contains("another rig"));
+    }
+}
+
+#[test]
 fn includes_are_relative_come_once_and_merge_stages() {
     let rig = included(&[
         (

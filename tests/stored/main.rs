@@ -2,5 +2,6 @@
 
 mod frozen;
 mod hostile;
+mod library;
 mod readers;
 mod samples;

@@ -55,7 +55,7 @@ const GLTF: &str = include_str!("seed.gltf");
 static SAMPLE: LazyLock<Rig> = LazyLock::new(|| bind(&RIG, None).unwrap());
 
 /// With the right checksum, or damage would never get past that.
-fn sealed(bytes: &[u8]) -> Vec<u8> {
+pub fn sealed(bytes: &[u8]) -> Vec<u8> {
     let body = &bytes[..bytes.len().saturating_sub(8)];
     let hash = body
         .iter()

@@ -6,7 +6,7 @@ use crate::anim::{Take, Value};
 use crate::expr::Parsed;
 use crate::graph::code::Wire;
 use crate::graph::run::Connection;
-use crate::graph::source::{Assets, Text, embedded_files};
+use crate::graph::source::{Assets, Text};
 use crate::graph::tree::AssetInput;
 use crate::{Diagnostic, Result};
 
@@ -14,7 +14,7 @@ impl<'a> Context<'a> {
     /// Reports what goes wrong at the attribute, unless it has a better place inside the file.
     pub(super) fn fetch<T>(&self, src: &Text, read: impl FnOnce(&dyn Assets, &str) -> Result<T>) -> Option<T> {
         let path = src.path();
-        let fetched = match self.binder.assets {
+        let fetched = match self.binder.options.assets {
             _ if src.value.contains("://") => Err(Diagnostic::error("a URL is never fetched").into()),
             None => Err(Diagnostic::error("the host gives the rig no access to files").into()),
             Some(assets) => read(assets, &path),
@@ -67,8 +67,8 @@ impl<'a> Context<'a> {
     pub fn take(&self, item: Item<'_>, attribute: &str) -> Option<Take> {
         let src = self.read.name(item, attribute).and(item.element.value(attribute));
         let src = src.filter(|_| self.has_model() && self.declaring.is_none())?;
-        match embedded_files().iter().find(|file| file.0 == src.path()) {
-            Some((path, text)) => Take::parse(path, text).ok(),
+        match self.binder.options.embedded(&src.path()) {
+            Some(text) => Take::parse(&src.path(), text).ok(),
             None => self.fetch(src, |assets, path| Take::parse(path, &assets.text(path)?)),
         }
     }

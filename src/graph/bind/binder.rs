@@ -19,12 +19,10 @@ use crate::graph::record::Spy;
 use crate::graph::run::{
     Connection, Fixed, Gauge, Input, InputKind, Layout, NamedValue, PlayedCurve, Program, Rig, Stage,
 };
-use crate::graph::source::Assets;
-use crate::graph::source::{Document, Element, Sides, Text, expand, model_names, ports};
+use crate::graph::source::{Document, Element, Fingerprint, Sides, Text, expand, model_names, ports};
 use crate::graph::structure::RIG;
 use crate::graph::tree::AssetInput;
 use crate::graph::{AttributeKind, Binding};
-use crate::math::hash;
 use crate::math::with_standard_floats;
 use crate::{Diagnostic, Result};
 
@@ -33,10 +31,9 @@ impl Rig {
     ///
     /// The error lists every problem that was found.
     pub fn bind(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>) -> Result<Self> {
-        let spy = Spy::new(options.assets.filter(|_| options.recordable));
-        let spied = BindOptions { assets: spy.or(options.assets), ..options.clone() };
-        let (mut program, expanded) = bind(document, Some(skeleton), &spied, false)?;
-        program.origin = options.recordable.then(|| spy.origin(document, &expanded, skeleton, options).into());
+        let spy = Spy::new(options);
+        let (mut program, expanded) = bind(document, Some(skeleton), &spy.options(), false)?;
+        program.origin = options.recordable.then(|| spy.origin(document, &expanded, skeleton).into());
         Ok(Self::new(program))
     }
 
@@ -65,8 +62,8 @@ fn bind(
 ) -> Result<(Program, Document)> {
     with_standard_floats(|| {
         let mut report = Report::default();
-        let mut document = expand(document, options, &mut report)?;
-        let (program, mut compiled) = build(document.root(), skeleton, options, compiles, report)?;
+        let (mut document, fingerprint) = expand(document, options, &mut report)?;
+        let (program, mut compiled) = build(document.root(), fingerprint, skeleton, options, compiles, report)?;
         document.root_mut().walk_mut(&mut |element| {
             for (port, bytecode) in compiled.remove(&std::ptr::from_ref(element)).unwrap_or_default() {
                 match element.attribute(&port) {
@@ -81,6 +78,7 @@ fn bind(
 
 fn build(
     root: &Element,
+    mut fingerprint: Fingerprint,
     skeleton: Option<&Skeleton>,
     options: &BindOptions<'_>,
     compiles: bool,
@@ -108,8 +106,8 @@ fn build(
     let harvest = binder.grow_trees(options, output_floats);
     let warnings = read.report.take().finish()?;
     let compiled = binder.compiled.take().map(RefCell::into_inner).unwrap_or_default();
-    let fingerprint = hash(format!("{}{:?}", canonical(root), options.conventions).as_bytes());
-    Ok((binder.finish(&plans, &order, harvest, fingerprint, warnings)?, compiled))
+    fingerprint.add_host(skeleton.unwrap_or(&stand_in), &options.conventions);
+    Ok((binder.finish(&plans, &order, harvest, fingerprint.0, warnings)?, compiled))
 }
 
 /// A skeleton of top joints, one for each name that the rig expects of its model.
@@ -125,17 +123,6 @@ fn stand_in(outline: &Outline<'_>) -> Result<Skeleton> {
     }
     let joints = joints.into_iter().map(|name| Joint::new(name, None, Transform::IDENTITY));
     Skeleton::new(joints.collect(), distinct(morphs).into_iter().map(|name| Morph::new(name, 0.0)).collect())
-}
-
-/// An element without its comments and spacing.
-fn canonical(element: &Element) -> String {
-    let attributes: BTreeSet<_> = element.attributes().collect();
-    let children: String = element.children().map(canonical).collect();
-    format!(
-        "<{} {attributes:?} {:?} {children}>",
-        element.name(),
-        element.text().split_whitespace().collect::<Vec<_>>()
-    )
 }
 
 #[derive(Clone, Copy)]
@@ -186,8 +173,7 @@ pub(super) struct Binder<'a> {
     /// The places of outputs and events, by name and by whether each is an event.
     pub published: RefCell<HashMap<(String, bool), Span>>,
     pub compiled: Option<RefCell<Compiled>>,
-    pub assets: Option<&'a dyn Assets>,
-    pub is_inspectable: bool,
+    pub options: &'a BindOptions<'a>,
     /// The asset inputs whose takes are played.
     pub voiced: RefCell<Vec<usize>>,
 }
@@ -198,7 +184,7 @@ impl<'a> Binder<'a> {
         read: &'a Reader<'a>,
         figure: Figure<'a>,
         pose_outputs: Vec<Vec<PoseOutput>>,
-        (options, compiles): (&BindOptions<'a>, bool),
+        (options, compiles): (&'a BindOptions<'a>, bool),
     ) -> Self {
         let mut layout = Layout::default();
         let fixed = Fixed::new(figure.bones.iter().map(|bone| &bone.joint), figure.host.morphs(), &mut layout);
@@ -224,8 +210,7 @@ impl<'a> Binder<'a> {
             driven: BTreeMap::new(),
             passes: std::iter::repeat_with(PassDraft::default).take(Part::Gate.pass(outline.stages.len())).collect(),
             feeds: vec![false; count],
-            assets: options.assets,
-            is_inspectable: options.inspectable,
+            options,
             voiced: RefCell::default(),
             pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {

@@ -7,7 +7,6 @@ use super::garden::Harvest;
 use super::schedule::{Plan, Quantity, last_writers};
 use crate::graph::code::{AddedJoints, link};
 use crate::graph::run::{InputKind, OperatorInfo, Program};
-use crate::math::hash;
 use crate::{Diagnostic, InstructionSet, Result};
 
 fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
@@ -94,19 +93,18 @@ impl Binder<'_> {
         let was_posed = layout.add("was posed", &[0.0]);
         let sees_pose = harvest.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
         let sets_pose = stages.first().is_some_and(|first| first.tree.is_some() && first.kept.is_empty() && !sees_pose);
-        let mut last_lod = if self.is_inspectable { u32::MAX } else { 0 };
+        let mut last_lod = if self.options.inspectable { u32::MAX } else { 0 };
         for stage in stages.iter_mut().rev() {
             last_lod = last_lod.max(stage.lod);
             stage.last_lod = last_lod;
         }
-        let names: Vec<_> = self.figure.host.joints().iter().map(|joint| (&joint.name, joint.parent)).collect();
         Ok(Program {
-            fingerprint: hash(format!("{fingerprint}{names:?}").as_bytes()),
+            fingerprint,
             code: link(
                 self.passes.into_iter().map(|pass| pass.code).collect(),
                 added,
                 harvest.loaded.into_iter().collect(),
-                self.is_inspectable,
+                self.options.inspectable,
             ),
             best_set: InstructionSet::best(),
             room: harvest.room,

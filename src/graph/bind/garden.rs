@@ -219,7 +219,7 @@ impl Binder<'_> {
         let asset_inputs = self.tables.borrow().inputs.iter().filter(|input| input.asset.is_some()).count();
         let is_needed = asset_inputs > 0 || self.outline.has_trees();
         let Some(stock) = is_needed.then(|| self.stock(options)).flatten() else { return Harvest::default() };
-        if self.is_inspectable {
+        if self.options.inspectable {
             self.gauge_pose_outputs();
         }
         let garden = Garden {

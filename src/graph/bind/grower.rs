@@ -65,7 +65,7 @@ impl Binder<'_> {
         let emitting = context.pass.code.operator.replace(Some(index));
         let grower = Grower { context, garden, index };
         let node = bind(&grower, item);
-        let node = if self.is_inspectable { Arc::new(Timed { node, operator: index }) } else { node };
+        let node = if self.options.inspectable { Arc::new(Timed { node, operator: index }) } else { node };
         grower.pass.code.operator.set(emitting);
         self.read.subject.replace(outer);
         let height = garden.path.borrow_mut().pop().map_or(0, |(_, below)| below) + 1;

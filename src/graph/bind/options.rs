@@ -5,7 +5,7 @@ use std::fmt;
 use crate::Limits;
 use crate::anim::Clip;
 use crate::graph::Registry;
-use crate::graph::source::Assets;
+use crate::graph::source::{Assets, Shelf, embedded_files};
 
 /// A direction along a coordinate axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,15 @@ pub struct BindOptions<'a> {
     /// Keeps every value for [`Character::readings`](crate::Character::readings), and each operator's work apart for
     /// [`Instance::costs`](crate::Instance::costs). The results have the same bits, but a frame is slower.
     pub inspectable: bool,
+    pub(crate) shelf: Option<&'a dyn Shelf>,
+}
+
+impl<'a> BindOptions<'a> {
+    /// The text of a `kinerig:` file.
+    pub(crate) fn embedded(&self, path: &str) -> Option<&'a str> {
+        let built_in = || embedded_files().iter().find(|file| file.0 == path).map(|file| file.1);
+        self.shelf.and_then(|shelf| shelf.embedded(path)).or_else(built_in)
+    }
 }
 
 impl fmt::Debug for BindOptions<'_> {

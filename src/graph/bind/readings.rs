@@ -20,7 +20,7 @@ fn way_to(element: &Element, wanted: &Element) -> Option<Vec<usize>> {
 impl Context<'_> {
     /// The operator, if its values are to be kept.
     fn inspected(&self) -> Option<usize> {
-        self.operator.filter(|_| self.binder.is_inspectable && self.declaring.is_none())
+        self.operator.filter(|_| self.binder.options.inspectable && self.declaring.is_none())
     }
 
     /// Floats that have no name, so that snapshots and recordings leave them out.
@@ -75,7 +75,7 @@ impl Binder<'_> {
     /// Has each stage copy the whole pose as it enters.
     pub(super) fn keep_entering_poses(&self) {
         let (tables, joints) = (&mut *self.tables.borrow_mut(), self.figure.bones.len());
-        for stage in tables.stages.iter_mut().filter(|_| self.is_inspectable) {
+        for stage in tables.stages.iter_mut().filter(|_| self.options.inspectable) {
             let offset = tables.layout.initial.len() as u32;
             tables.layout.initial.extend_from_within(..10 * joints);
             stage.kept.extend((0..joints).map(|joint| (joint, offset + 10 * joint as u32)));

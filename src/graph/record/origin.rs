@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::anim::{Clip, Skeleton};
+use crate::graph::source::{EMBEDDED_PREFIX, Shelf};
 use crate::{Assets, BindOptions, ClipFile, Conventions, Diagnostic, Document, Result};
 
 #[derive(Default)]
@@ -43,34 +44,40 @@ impl Assets for Files {
     }
 }
 
-/// Keeps a copy of what the host gives.
+impl Shelf for Files {
+    fn embedded(&self, path: &str) -> Option<&str> {
+        str::from_utf8(self.bytes.get(path).filter(|_| path.starts_with(EMBEDDED_PREFIX))?).ok()
+    }
+}
+
+/// Keeps a copy of what the host and the library give.
 pub(crate) struct Spy<'a> {
-    host: Option<&'a dyn Assets>,
+    given: &'a BindOptions<'a>,
     files: RefCell<Files>,
 }
 
 impl<'a> Spy<'a> {
-    pub fn new(host: Option<&'a dyn Assets>) -> Self {
-        Self { host, files: RefCell::default() }
+    pub fn new(given: &'a BindOptions<'a>) -> Self {
+        Self { given, files: RefCell::default() }
     }
 
-    /// Itself, unless it has no host to spy on.
-    pub fn or<'b>(&'b self, otherwise: Option<&'b dyn Assets>) -> Option<&'b dyn Assets> {
-        self.host.map(|_| self as &dyn Assets).or(otherwise)
+    /// The given options, which read through it if the rig is to be recordable.
+    pub fn options(&self) -> BindOptions<'_> {
+        let mut options = self.given.clone();
+        if options.recordable {
+            options.assets = options.assets.and(Some(self));
+            options.shelf = Some(self);
+        }
+        options
     }
 
     fn host(&self) -> Result<&'a dyn Assets> {
-        self.host.ok_or_else(missing)
+        self.given.assets.ok_or_else(missing)
     }
 
     /// Of the clips it keeps those that the rig names, and the first of each set, which retargeting may look at.
-    pub fn origin(
-        &self,
-        document: &Document,
-        expanded: &Document,
-        host: &Skeleton,
-        options: &BindOptions<'_>,
-    ) -> Origin {
+    pub fn origin(&self, document: &Document, expanded: &Document, host: &Skeleton) -> Origin {
+        let options = self.given;
         let (mut pending, mut named) = (vec![expanded.root()], HashSet::new());
         while let Some(element) = pending.pop() {
             named.extend(element.attribute("clip").into_iter().flat_map(|name| [name, name.trim()]));
@@ -111,5 +118,13 @@ impl Assets for Spy<'_> {
         let bytes = self.host()?.bytes(path)?;
         self.files.borrow_mut().bytes.insert(path.to_owned(), bytes.clone());
         Ok(bytes)
+    }
+}
+
+impl Shelf for Spy<'_> {
+    fn embedded(&self, path: &str) -> Option<&str> {
+        let text = self.given.embedded(path)?;
+        self.files.borrow_mut().bytes.insert(path.to_owned(), text.into());
+        Some(text)
     }
 }

@@ -99,6 +99,7 @@ impl Recording {
         let Origin { conventions, watch, clips, files, .. } = &*self.origin;
         BindOptions {
             assets: Some(files),
+            shelf: Some(files),
             clips,
             conventions: *conventions,
             watch: watch.clone(),

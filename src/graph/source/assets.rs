@@ -40,7 +40,12 @@ impl ClipFile {
     }
 }
 
-pub(super) const EMBEDDED_PREFIX: &str = "kinerig:";
+pub(crate) const EMBEDDED_PREFIX: &str = "kinerig:";
+
+/// Stands in for [`embedded_files`], which may differ between releases, while a recording is made or replayed.
+pub(crate) trait Shelf {
+    fn embedded(&self, path: &str) -> Option<&str>;
+}
 
 macro_rules! embedded {
     ($($path:literal),* $(,)?) => {

@@ -10,7 +10,7 @@ use super::mirror::expand_mirrors;
 use super::qualify::qualify_names;
 use super::substitute::{Parameters, Scope, substitute};
 use super::template::{Template, take_templates};
-use super::{Document, Element, Text, check_attributes, check_element};
+use super::{Document, Element, Fingerprint, Text, check_attributes, check_element};
 use crate::diagnostic::{Report, Span};
 use crate::graph::bind::BindOptions;
 use crate::graph::structure::{MIRROR, REPEAT, TEMPLATE, USE};
@@ -22,15 +22,19 @@ impl Document {
     /// The same rig with its includes brought in and its templates, repeats and mirrors written out.
     pub fn expanded(&self, options: &BindOptions<'_>) -> Result<Self> {
         let mut report = Report::default();
-        let expanded = with_standard_floats(|| expand(self, options, &mut report))?;
+        let (expanded, _) = with_standard_floats(|| expand(self, options, &mut report))?;
         report.finish().map(|_| expanded.with_own_paths(&options.registry).tidied())
     }
 }
 
 /// Fails, with all of `report`, where what is missing would make binding report problems that are not there.
-pub(crate) fn expand(document: &Document, options: &BindOptions<'_>, report: &mut Report) -> Result<Document> {
+pub(crate) fn expand(
+    document: &Document,
+    options: &BindOptions<'_>,
+    report: &mut Report,
+) -> Result<(Document, Fingerprint)> {
     let mut root = document.root.clone();
-    inline_includes(&mut root, options, report);
+    let fingerprint = inline_includes(&mut root, options, report);
     let (templates, budget) = (take_templates(&mut root, report), Budget::new(&options.limits));
     let prefixes = vec![String::new()];
     let mut expander = Expander { options, report, templates: &templates, budget: &budget, prefixes, operators: 0 };
@@ -47,7 +51,7 @@ pub(crate) fn expand(document: &Document, options: &BindOptions<'_>, report: &mu
     if done.is_err() || report.has_errors() {
         return Err(std::mem::take(report).fail(done.err()));
     }
-    Ok(Document { prolog: document.prolog.clone(), epilog: document.epilog.clone(), root })
+    Ok((Document { prolog: document.prolog.clone(), epilog: document.epilog.clone(), root }, fingerprint))
 }
 
 #[derive(Clone, Copy)]

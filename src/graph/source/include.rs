@@ -6,16 +6,20 @@ use super::assets::EMBEDDED_PREFIX;
 use super::budget::Budget;
 use super::document::{Node, Text, drop_indent};
 use super::paths::{joined, normalized};
-use super::{Document, Element, check_attributes, check_element, embedded_files};
+use super::{Document, Element, Fingerprint, check_attributes, check_element, embedded_files};
 use crate::diagnostic::{Report, Source};
 use crate::graph::bind::BindOptions;
 use crate::graph::structure::{INCLUDE, RIG, VERSION};
 use crate::limits::exceeded;
 use crate::{Diagnostic, Result};
 
-pub(super) fn inline_includes(root: &mut Element, options: &BindOptions<'_>, report: &mut Report) {
-    let chain = vec![normalized(root.span.file())];
-    Includer { options, report, chain, seen: HashSet::new(), budget: Budget::new(&options.limits) }.inline(root);
+pub(super) fn inline_includes(root: &mut Element, options: &BindOptions<'_>, report: &mut Report) -> Fingerprint {
+    let (chain, budget) = (vec![normalized(root.span.file())], Budget::new(&options.limits));
+    let mut includer =
+        Includer { options, report, chain, seen: HashSet::new(), budget, written: Fingerprint::default() };
+    includer.written.add_element(root);
+    includer.inline(root);
+    includer.written
 }
 
 struct Includer<'a> {
@@ -25,6 +29,7 @@ struct Includer<'a> {
     chain: Vec<String>,
     seen: HashSet<String>,
     budget: Budget,
+    written: Fingerprint,
 }
 
 impl Includer<'_> {
@@ -68,12 +73,19 @@ impl Includer<'_> {
         }
         let text = self.text(&path, &identity, src)?;
         self.budget.spend(1, text.len(), &src.span)?;
+        let is_users = !path.starts_with(EMBEDDED_PREFIX);
         if path.to_lowercase().ends_with(".xml") || text.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
             let mut root = Document::parse_with(&path, &text, limits)?.root;
+            if is_users {
+                self.written.add_element(&root);
+            }
             self.chain.push(identity);
             self.inline(&mut root);
             self.chain.pop();
             return Ok(Some(root));
+        }
+        if is_users {
+            self.written.add_words(&text);
         }
         let source = Source::new(path, &text);
         let nodes = vec![Node::Text(Text::new(&source.text, source.span(0..source.text.len())))];
@@ -83,10 +95,9 @@ impl Includer<'_> {
     fn text(&self, path: &str, identity: &str, src: &Text) -> Result<String> {
         let refuse = |cause: &str| src.error(format!("cannot include `{}`: {cause}", src.value));
         if path.starts_with(EMBEDDED_PREFIX) {
-            let found = embedded_files().iter().find(|(name, _)| *name == identity);
             let names = embedded_files().iter().map(|(name, _)| *name);
             let missing = || refuse("no such file is embedded").suggesting(identity, "the library", names).into();
-            return found.map(|(_, text)| (*text).to_owned()).ok_or_else(missing);
+            return self.options.embedded(identity).map(str::to_owned).ok_or_else(missing);
         }
         if src.value.contains("://") {
             return Err(refuse("a URL is never fetched").into());
