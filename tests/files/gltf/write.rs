@@ -168,3 +168,25 @@ fn the_validator_and_three_accept_what_is_written() {
         "{ours:?} {theirs:?}"
     );
 }
+
+/// Bevy reads models with the `gltf` crate, which refuses some files that the Khronos validator accepts.
+#[test]
+fn bevys_reader_finds_the_morphs_that_were_written() {
+    let character = Model::from_glb("character.glb", include_bytes!("../../../assets/character.glb")).unwrap();
+    let bytes = write_glb(&Model::new(character.skeleton.clone(), character.meshes.clone(), Vec::new()), None).unwrap();
+    let file = gltf::Gltf::from_slice(&bytes).unwrap();
+    let primitives: Vec<_> = file.meshes().flat_map(|mesh| mesh.primitives()).collect();
+    assert_eq!(primitives.len(), character.meshes.len());
+    let mut still = 0;
+    for (primitive, mesh) in primitives.iter().zip(&character.meshes) {
+        let reader = primitive.reader(|_| file.blob.as_deref());
+        assert_eq!(reader.read_morph_targets().len(), character.skeleton.morphs().len());
+        for (morph, (offsets, ..)) in reader.read_morph_targets().enumerate() {
+            let read: Vec<Vec3> = offsets.unwrap().map(Vec3::from).collect();
+            let target = mesh.morph_targets.iter().find(|target| target.morph == morph);
+            assert!(read == target.map_or(vec![Vec3::ZERO; mesh.positions.len()], |target| target.offsets.clone()));
+            still += usize::from(read.iter().all(|offset| *offset == Vec3::ZERO));
+        }
+    }
+    assert!(still > 0, "the character has no morph that leaves a whole mesh alone");
+}

@@ -164,8 +164,16 @@ fn primitive(draft: &mut Draft, mesh: &Mesh, morphs: &[usize]) -> Value {
     } else {
         primitive["indices"] = draft.integers(mesh.triangles.as_flattened(), SCALAR, INDEX_BUFFER).into();
     }
+    // The morphs that leave this mesh alone share an accessor.
+    let mut still = None;
     for &morph in morphs {
-        push(&mut primitive, "targets", json!({"POSITION": offsets(draft, mesh, morph)}));
+        let offsets = offsets(mesh, morph, draft.scale);
+        let accessor = if offsets.iter().all(|offset| *offset == Vec3::ZERO) {
+            *still.get_or_insert_with(|| offset_accessor(draft, &offsets))
+        } else {
+            offset_accessor(draft, &offsets)
+        };
+        push(&mut primitive, "targets", json!({"POSITION": accessor}));
     }
     primitive
 }
@@ -178,15 +186,24 @@ fn material(draft: &mut Draft, color: Vec3) -> usize {
     known.unwrap_or_else(|| push(&mut draft.json, "materials", material))
 }
 
-/// The accessor of a morph's offsets on one mesh: sparse if most vertices stay, as they do in a face.
-fn offsets(draft: &mut Draft, mesh: &Mesh, morph: usize) -> usize {
+fn offsets(mesh: &Mesh, morph: usize, scale: f32) -> Vec<Vec3> {
     let mut offsets = vec![Vec3::ZERO; mesh.positions.len()];
     for target in mesh.morph_targets.iter().filter(|target| target.morph == morph) {
-        offsets.iter_mut().zip(&target.offsets).for_each(|(sum, offset)| *sum += *offset * draft.scale);
+        offsets.iter_mut().zip(&target.offsets).for_each(|(sum, offset)| *sum += *offset * scale);
     }
-    let floats = flatten(&offsets, |offset| offset);
-    let (moved, by): (Vec<u32>, Vec<Vec3>) = (0..).zip(offsets).filter(|(_, offset)| *offset != Vec3::ZERO).unzip();
-    let is_dense = 2 * moved.len() > mesh.positions.len();
+    offsets
+}
+
+/// The accessor of a morph's offsets on one mesh: sparse if most vertices stay, as they do in a face.
+fn offset_accessor(draft: &mut Draft, offsets: &[Vec3]) -> usize {
+    let floats = flatten(offsets, |offset| offset);
+    let (mut moved, mut by): (Vec<u32>, Vec<Vec3>) =
+        (0..).zip(offsets.iter().copied()).filter(|(_, offset)| *offset != Vec3::ZERO).unzip();
+    // Bevy refuses an accessor that is neither dense nor sparse, so a morph that moves nothing lists one vertex.
+    if moved.is_empty() && !offsets.is_empty() {
+        (moved, by) = (vec![0], vec![Vec3::ZERO]);
+    }
+    let is_dense = 2 * moved.len() > offsets.len();
     let view = is_dense.then(|| draft.float_view(&floats, Some(VERTEX_BUFFER)));
     let accessor = draft.accessor(view, Component::F32, VEC3, floats.len());
     if !is_dense && !moved.is_empty() {
