@@ -122,7 +122,9 @@ fn each_operator(criterion: &mut Criterion, model: &Model, poses: &[Transform]) 
     }
     model.skeleton = kinerig::Skeleton::new(joints, vec![kinerig::Morph::new("bulge", 0.0)]).unwrap();
     let few = &poses[..POSES * model.skeleton.joints().len()];
-    for descriptor in Registry::default().descriptors().filter(|descriptor| !descriptor.gives_pose()) {
+    // Copies of these two examples would clash, on their joints and their morph. `springs` and `hero` time them.
+    let can_be_copied = |name| !["dynamics", "blink"].contains(&name);
+    for descriptor in Registry::default().descriptors().filter(|it| !it.gives_pose() && can_be_copied(it.name)) {
         // Enough copies that the operator outweighs the pose going in and out.
         let (before, own) = descriptor.example.split_once(&format!("<{} ", descriptor.name)).unwrap();
         let weight = descriptor.attribute("weight").filter(|_| !own.contains("weight=\"0.")).map(|_| r#"weight="0.9""#);
