@@ -26,39 +26,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod diagnostic;
-mod expr;
-mod graph;
-mod limits;
-mod math;
-mod ops;
-mod solve;
-
 pub mod anim;
 #[cfg(feature = "io")]
 pub mod io;
 #[cfg(feature = "tools")]
 pub mod tools;
 
-pub use anim::{Collider, Joint, Morph, Skeleton, Transform, Type, Value};
-pub use diagnostic::{Diagnostic, Error, Place, Result, Severity};
-pub use expr::Expression;
 pub use glam;
-pub use graph::bind::{Axis, BindOptions, Conventions};
-pub use graph::code::{Ground, GroundRay};
-pub use graph::record::{Recording, Replay};
-pub use graph::run::{
-    Character, Connection, Crowd, Input, InputId, InputKind, Instance, Misuse, NamedValue, OperatorInfo, OutputId,
-    Reading, ReadingRole, Rig, skinning_matrices,
+pub use kinerig_anim::{
+    Collider, Diagnostic, Error, Joint, Limits, Location, Morph, Result, Severity, Skeleton, Transform, Type, Value,
 };
-pub use graph::source::{Assets, ClipFile, Document, Element, MirrorMode, embedded_files};
-pub use graph::tree::Asset;
-pub use graph::{Attribute, AttributeKind, Descriptor, Output, Registry, Unit};
-pub use limits::Limits;
-pub use math::InstructionSet;
-pub use ops::{Candidate, Explanation, Operator, OperatorFrame};
-pub use solve::search::{PoseIndex, SearchMode};
-pub use solve::voice::Listener;
+pub use kinerig_compiler::document::{Document, Element, MirrorMode};
+pub use kinerig_compiler::operators::{Candidate, Explanation};
+pub use kinerig_compiler::{Assets, Axis, BindOptions, ClipFile, Conventions, Registry, embedded_files};
+pub use kinerig_expr::Expression;
+pub use kinerig_host::recording::{Recording, Replay};
+pub use kinerig_host::{Character, Crowd, Instance, Reading, Rig, UsageError, skinning_matrices};
+pub use kinerig_kernels::{Operator, OperatorFrame};
+pub use kinerig_math::InstructionSet;
+pub use kinerig_runtime::pose_tree::Asset;
+pub use kinerig_runtime::{
+    Attribute, AttributeKind, Connection, Descriptor, Ground, GroundRay, Input, InputId, InputKind, NamedValue,
+    OperatorInfo, Output, OutputId, ReadingRole, Unit,
+};
+pub use kinerig_solve::search::{PoseIndex, SearchMode};
+pub use kinerig_voice::Listener;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/engines.md")]

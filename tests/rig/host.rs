@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kinerig::glam::Vec3;
 use kinerig::{
-    Attribute, BindOptions, Character, Crowd, Descriptor, Document, Instance, Joint, Misuse, Morph, Operator,
-    OperatorFrame, Output, Rig, Skeleton, Transform, Type, Value,
+    Attribute, BindOptions, Character, Crowd, Descriptor, Document, Instance, Joint, Morph, Operator, OperatorFrame,
+    Output, Rig, Skeleton, Transform, Type, UsageError, Value,
 };
 
 use crate::fixture::{bind, document};
@@ -137,7 +137,7 @@ fn later_stages_see_what_the_host_did_between_ranges() {
         instance.evaluate_stages(1.., 0.0, &between).unwrap();
         assert_eq!(instance.output(wrinkle).unwrap() == Value::Float(0.0), straightens);
     }
-    assert_eq!(instance.evaluate_stages(1..3, 0.0, &[]), Err(Misuse::Index));
+    assert_eq!(instance.evaluate_stages(1..3, 0.0, &[]), Err(UsageError::Index));
 }
 
 #[test]
@@ -208,7 +208,7 @@ fn a_reload_keeps_inputs_handles_and_state() {
         assert_eq!([seen(&instance), seen(&crowd[0])], [seen(&untouched); 2]);
     }
     assert_eq!(instance.output(new.output("more").unwrap()), Ok(Value::Float(2.0)));
-    assert_eq!(untouched.set_input(new.input("extra").unwrap(), 1.0), Err(Misuse::Handle));
+    assert_eq!(untouched.set_input(new.input("extra").unwrap(), 1.0), Err(UsageError::Handle));
 }
 
 #[test]

@@ -3,8 +3,6 @@
 mod arrays;
 mod bake;
 mod character;
-#[path = "../../../src/bin/kinerig/command.rs"]
-mod command;
 mod crowd;
 mod document;
 mod errors;

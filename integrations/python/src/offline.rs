@@ -10,20 +10,20 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, Object};
-use crate::command;
 use crate::errors::OrRaise;
 use crate::model::Model;
 
 /// Runs the `kinerig` command on these arguments, with its usual output, and gives its exit status.
 #[pyfunction]
 pub fn _main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| command::main(arguments))
+    py.detach(|| kinerig_cli::main(arguments))
 }
 
 /// Runs a subcommand silently, and gives its report as JSON.
 #[pyfunction]
 pub fn _report(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<String> {
-    let outcome = py.detach(|| command::report(arguments)).map_err(|usage| PyValueError::new_err(usage.to_string()))?;
+    let outcome =
+        py.detach(|| kinerig_cli::report(arguments)).map_err(|usage| PyValueError::new_err(usage.to_string()))?;
     outcome.map(|json| json.to_string()).or_raise()
 }
 

@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 use kinerig::anim::{
-    Character, Clip, Interpolation, Morph, Reference, RetargetOptions, Retargeted, Track, TrackTarget, retarget,
+    Clip, Interpolation, Morph, Reference, RetargetModel, RetargetOptions, Retargeted, Track, TrackTarget, retarget,
 };
 use kinerig::{Joint, Skeleton, Transform};
 
@@ -160,7 +160,7 @@ impl Figure {
 }
 
 fn play(clip: &Clip, source: &Skeleton, target: &Skeleton, options: &RetargetOptions) -> kinerig::Result<Retargeted> {
-    retarget(clip, Character::new(source, 1.0), Character::new(target, 1.0), options)
+    retarget(clip, RetargetModel::new(source, 1.0), RetargetModel::new(target, 1.0), options)
 }
 
 #[test]
@@ -207,8 +207,8 @@ fn the_same_skeleton_gets_the_same_keys_in_its_own_unit() {
     let (from, to) = (source.resting(0.0), target.resting(0.8));
     let result = retarget(
         &source.clip(0..FRAMES),
-        Character::new(&from, 0.25),
-        Character::new(&to, 1.0),
+        RetargetModel::new(&from, 0.25),
+        RetargetModel::new(&to, 1.0),
         &RetargetOptions::default(),
     );
     assert_eq!(result.unwrap().clip, target.clip(0..FRAMES));

@@ -1,6 +1,6 @@
 //! Sets of clips that the host swaps while a rig runs.
 
-use kinerig::{Crowd, Misuse};
+use kinerig::{Crowd, UsageError};
 
 use super::{Player, close, slide};
 use crate::allocator::without_allocating;
@@ -21,8 +21,8 @@ fn a_swap_keeps_the_phase_and_hides_the_jump() {
     player.0.set_asset(style, None).unwrap();
     close(player.step(1.0).x(), 2.5, 1e-3);
 
-    assert_eq!(player.0.set_asset(rig.input("other").unwrap(), Some(&limp)), Err(Misuse::Handle));
-    assert_eq!(player.0.set_input(style, true), Err(Misuse::Handle));
+    assert_eq!(player.0.set_asset(rig.input("other").unwrap(), Some(&limp)), Err(UsageError::Handle));
+    assert_eq!(player.0.set_input(style, true), Err(UsageError::Handle));
     assert!(
         rig.prepare_clips(style, &[slide("Walk", 1.0, &[0.0])]).unwrap_err().to_string().contains("looks for `walk`")
     );

@@ -1,0 +1,42 @@
+//! The frames that a run produced.
+
+use crate::collider::Collider;
+use crate::skeleton::Skeleton;
+use crate::transform::Transform;
+use crate::value::Value;
+
+/// A rig's results at a fixed frame rate. Lengths in poses are in the model's unit.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Bake {
+    /// The name that it gets as a clip.
+    pub name: String,
+    /// Frames a second. Frame `k` is at time `k / fps`.
+    pub fps: f64,
+    /// The model's joints in their own order, then those that the rig added.
+    pub skeleton: Skeleton,
+    /// The joints that the rig declares or drives, in ascending order.
+    pub helpers: Vec<usize>,
+    /// The names of the outputs and watched ports.
+    pub value_names: Vec<String>,
+    /// The frames; at least one.
+    pub frames: Vec<BakedFrame>,
+}
+
+/// One frame of a [`Bake`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct BakedFrame {
+    /// One transform for each joint. The character's root transform is folded into the top joints.
+    pub local_pose: Vec<Transform>,
+    /// One weight for each morph.
+    pub morphs: Vec<f32>,
+    /// One value for each of [`Bake::value_names`].
+    pub values: Vec<Value>,
+    /// The names of the events that fired.
+    pub events: Vec<String>,
+    /// The names of the active states.
+    pub states: Vec<String>,
+    /// The colliders that were on, with the root transform folded in.
+    pub colliders: Vec<Collider>,
+}

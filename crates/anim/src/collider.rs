@@ -1,0 +1,44 @@
+//! A collider as tools draw it.
+
+use glam::Vec3;
+
+/// The surface of one collider.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Collider {
+    /// The hull of two balls. For a sphere they are the same.
+    Capsule {
+        /// Their centres.
+        ends: [Vec3; 2],
+        /// Their radii.
+        radii: [f32; 2],
+    },
+    /// A plane without bounds.
+    Plane {
+        /// A point on it.
+        point: Vec3,
+        /// Of unit length.
+        normal: Vec3,
+    },
+    /// A box.
+    Box {
+        /// Its centre.
+        centre: Vec3,
+        /// From there to the middles of three faces.
+        half_axes: [Vec3; 3],
+    },
+}
+
+impl Collider {
+    /// Turned about the origin, and then moved.
+    #[doc(hidden)]
+    pub fn placed(self, shift: Vec3, turn: glam::Quat) -> Self {
+        match self {
+            Self::Capsule { ends, radii } => Self::Capsule { ends: ends.map(|end| shift + turn * end), radii },
+            Self::Plane { point, normal } => Self::Plane { point: shift + turn * point, normal: turn * normal },
+            Self::Box { centre, half_axes } => {
+                Self::Box { centre: shift + turn * centre, half_axes: half_axes.map(|axis| turn * axis) }
+            }
+        }
+    }
+}

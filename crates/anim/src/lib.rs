@@ -1,0 +1,31 @@
+//! Skeletons, poses, clips and skinned meshes, with the diagnostics and limits that every crate above uses.
+
+mod bake;
+mod clip;
+mod collider;
+mod diagnostic;
+mod humanoid;
+pub mod limits;
+pub mod matching;
+mod mesh;
+pub mod playback;
+mod retarget;
+pub mod side;
+mod skeleton;
+mod take;
+mod transform;
+mod value;
+
+pub use bake::{Bake, BakedFrame};
+pub use clip::{Clip, Interpolation, Track, TrackTarget};
+pub use collider::Collider;
+pub use diagnostic::{Diagnostic, Error, Location, Report, Result, Severity, Source, Span};
+pub use limits::Limits;
+pub use mesh::{Influence, Mesh, MorphTarget, Skin};
+pub use retarget::options::{Reference, RetargetModel, RetargetOptions};
+pub use retarget::{Retargeted, retarget};
+pub use side::Side;
+pub use skeleton::{Joint, Morph, Skeleton, inverse_scale};
+pub use take::{LOUDNESS, REST, Sample, TAKE_VERSION, TRACKS, Take, json_error};
+pub use transform::Transform;
+pub use value::{Type, Value};

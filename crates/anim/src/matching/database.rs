@@ -1,0 +1,219 @@
+//! The content of a `.kmdb` file.
+
+use kinerig_math::Q;
+use serde::{Deserialize, Serialize};
+
+use super::container::{Kind, Stored};
+use super::schema::Schema;
+use super::table::Table;
+use super::validation::{ValidationResult, are_finite, require};
+use crate::playback::{CharacterAxes, Mirror, SkeletonInfo};
+use crate::skeleton::{Joint, Skeleton};
+use crate::transform::Transform;
+
+pub const MOST_FEET: usize = 4;
+pub const MOST_TAGS: usize = 32;
+
+/// The skeleton that the motion is for.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Body {
+    /// Each joint's name, parent and rest pose.
+    pub joints: Vec<(String, Option<usize>, [f32; 10])>,
+    pub twins: Vec<usize>,
+    /// For each joint, the reflection from its twin's axes to its own, as the rotation that it is minus of.
+    pub reflections: Vec<[f32; 4]>,
+    pub hips: usize,
+    /// The joints whose contact with the ground is labelled.
+    pub feet: Vec<usize>,
+    /// The floats of a pose that ever leave the rest pose, in whole channels: ten times the joint, plus the float.
+    pub moving: Vec<usize>,
+}
+
+impl Body {
+    pub fn skeleton(&self) -> crate::diagnostic::Result<Skeleton> {
+        let joints = self.joints.iter().map(|(name, parent, rest)| Joint::new(name, *parent, Transform(*rest)));
+        Skeleton::new(joints.collect(), Vec::new())
+    }
+
+    /// Of a checked body.
+    pub fn anatomy(&self) -> SkeletonInfo {
+        let mut anatomy = SkeletonInfo::new(self.skeleton().unwrap_or_default(), CharacterAxes::OWN, |_| None);
+        anatomy.twins.clone_from(&self.twins);
+        anatomy
+    }
+
+    /// The pose with these values of its moving floats.
+    pub fn pose(&self, values: &[f32]) -> Vec<Transform> {
+        let mut pose: Vec<Transform> = self.joints.iter().map(|joint| Transform(joint.2)).collect();
+        self.moving.iter().zip(values).for_each(|(&float, &value)| pose[float / 10].0[float % 10] = value);
+        pose.iter().map(|local| local.with_rotation(Q::from(local.rotation()).normalized().into())).collect()
+    }
+
+    pub(super) fn check(&self) -> ValidationResult {
+        let count = self.joints.len();
+        require(
+            self.skeleton().is_ok() && are_finite(self.joints.iter().flat_map(|joint| &joint.2)),
+            "its joints form no skeleton",
+        )?;
+        let named = self
+            .twins
+            .iter()
+            .chain(&self.feet)
+            .chain([&self.hips])
+            .copied()
+            .chain(self.moving.iter().map(|float| float / 10));
+        let fits = [self.twins.len(), self.reflections.len()] == [count; 2] && self.feet.len() <= MOST_FEET;
+        require(
+            fits && named.max() < Some(count) && are_finite(self.reflections.as_flattened()),
+            "it names a joint that it lacks",
+        )?;
+        require(self.moving.is_sorted_by(|a, b| a < b), "its channels are out of order")
+    }
+}
+
+/// One clip, as a run of poses.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DatabaseClip {
+    pub name: String,
+    /// At least two. A loop's last is its first again.
+    pub poses: usize,
+    /// The source's time at its first pose, and the seconds between two.
+    pub from: f32,
+    pub interval: f32,
+    pub is_loop: bool,
+    /// The earlier take that it is the mirror of. It then has no joints of its own in the file.
+    pub mirror_of: Option<usize>,
+    /// The take that it plays on into.
+    pub follow_up: Option<usize>,
+}
+
+impl DatabaseClip {
+    pub fn label(&self) -> String {
+        format!("{}{}", self.name, if self.mirror_of.is_some() { " mirrored" } else { "" })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Use {
+    Free,
+    /// Too near an end of its clip to be jumped to.
+    Trimmed,
+    /// It plays, and is not jumped to.
+    Blocked,
+    /// It is not even played.
+    Excluded,
+}
+
+/// What is known of one pose beside its numbers.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Mark {
+    pub usage: Use,
+    /// A bit for each tag, and for each foot that is planted.
+    pub tags: u32,
+    pub contacts: u8,
+    /// In place of the operator's.
+    pub base_bias: Option<f32>,
+    pub continuing_bias: Option<f32>,
+}
+
+impl Mark {
+    /// How many feet are planted here and not in another pose.
+    pub fn landings(&self, from: &Self) -> f32 {
+        (self.contacts & !from.contacts).count_ones() as f32
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Database {
+    pub body: Body,
+    pub schema: Schema,
+    /// Poses a second, which each take meets as nearly as its length allows.
+    pub rate: f32,
+    pub takes: Vec<DatabaseClip>,
+    pub tags: Vec<String>,
+    /// One for each pose, as are the rows of `steps` and `features`.
+    pub marks: Vec<Mark>,
+    /// The root's move to the next pose: left, up, forward and turn.
+    pub steps: Table,
+    pub features: Table,
+    /// The body's moving floats, with the root's motion taken out, for each pose that is no mirror.
+    pub joints: Table,
+    /// The pose that stands most still, for a start from nothing.
+    pub stillest: usize,
+    /// The files that it was built from, relative to itself, each with the hash of its bytes.
+    pub sources: Vec<(String, u64)>,
+    /// What the build assumed.
+    pub notes: Vec<String>,
+}
+
+impl Database {
+    /// The index of each take's first pose.
+    pub fn starts(&self) -> Vec<usize> {
+        self.takes.iter().scan(0, |end, take| Some(std::mem::replace(end, *end + take.poses))).collect()
+    }
+
+    /// For each pose of an idle, which is three seconds or more with all feet planted, whether that long is still left.
+    pub fn idles(&self) -> Vec<Option<bool>> {
+        let feet = self.body.feet.len().max(1) as u32;
+        let stands = |mark: &Mark| mark.usage != Use::Excluded && mark.contacts.count_ones() >= feet;
+        let mut idles = Vec::new();
+        for take in &self.takes {
+            let (marks, least) = (&self.marks[idles.len()..][..take.poses], (3.0 / take.interval) as usize);
+            for run in marks.chunk_by(|a, b| stands(a) == stands(b)) {
+                let is_endless = take.is_loop && run.len() == marks.len();
+                let is_idle = stands(&run[0]) && (is_endless || run.len() > least);
+                idles.extend((0..run.len()).rev().map(|left| is_idle.then_some(is_endless || left >= least)));
+            }
+        }
+        idles
+    }
+
+    /// Every pose, mirrors included.
+    pub fn poses(&self) -> Vec<Vec<Transform>> {
+        let (values, anatomy, starts) = (self.joints.values(), self.body.anatomy(), self.starts());
+        let mirror = Mirror::with_frames(
+            &anatomy,
+            Some(self.body.hips),
+            self.body.reflections.iter().copied().map(Q::from_array).collect(),
+        );
+        let (mut rows, mut poses) = (values.chunks(self.body.moving.len().max(1)), Vec::<Vec<Transform>>::new());
+        for (take, index) in self.takes.iter().flat_map(|take| (0..take.poses).map(move |index| (take, index))) {
+            poses.push(match take.mirror_of {
+                Some(original) => mirror.reflect(&poses[starts[original] + index]),
+                None => self.body.pose(rows.next().unwrap_or_default()),
+            });
+        }
+        poses
+    }
+}
+
+impl Stored for Database {
+    const KIND: Kind = Kind { magic: b"KINEMODB", version: 1, name: "motion database" };
+
+    fn check(&self) -> ValidationResult {
+        self.body.check()?;
+        self.schema.check(self.body.joints.len())?;
+        let is_sound = |(index, take): (usize, &DatabaseClip)| {
+            (2..=self.marks.len()).contains(&take.poses)
+                && (1e-4..1e4).contains(&take.interval)
+                && take.from.is_finite()
+                && take.follow_up.is_none_or(|next| next < self.takes.len())
+                && take.mirror_of.is_none_or(|other| other < index && self.takes[other].poses == take.poses)
+        };
+        require(self.takes.iter().enumerate().all(is_sound) && (1e-2..1e4).contains(&self.rate), "a clip is faulty")?;
+        let count = |with_mirrors: bool| {
+            self.takes.iter().filter(|t| with_mirrors || t.mirror_of.is_none()).map(|t| t.poses).sum()
+        };
+        let poses = self.marks.len();
+        require(
+            count(true) == poses && self.stillest < poses && poses < 1 << 24,
+            "its clips and its poses do not add up",
+        )?;
+        let biases = self.marks.iter().flat_map(|mark| [&mark.base_bias, &mark.continuing_bias]).flatten();
+        require(self.tags.len() <= MOST_TAGS && are_finite(biases), "its tags or biases are faulty")?;
+        require(self.marks.iter().any(|mark| mark.usage == Use::Free), "no pose can be chosen")?;
+        self.steps.check(poses, 4)?;
+        self.features.check(poses, self.schema.width())?;
+        self.joints.check(count(false), self.body.moving.len())
+    }
+}

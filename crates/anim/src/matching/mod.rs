@@ -1,0 +1,14 @@
+//! Motion databases and learned models as they are stored, in metres with Y up, and the features that they search by.
+
+mod container;
+mod database;
+mod learned;
+mod schema;
+mod table;
+mod validation;
+
+pub use container::{Kind, Stored};
+pub use database::{Body, Database, DatabaseClip, MOST_FEET, MOST_TAGS, Mark, Use};
+pub use learned::{Layer, Learned, MOST_WIDTH, check_network};
+pub use schema::{Channel, MOST_COLUMNS, Quantity, Schema};
+pub use table::Table;

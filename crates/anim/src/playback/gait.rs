@@ -1,0 +1,53 @@
+//! Lines up two cycles, so that the same foot is forward in both.
+
+use kinerig_math::V3;
+
+use super::skeleton_info::SkeletonInfo;
+use crate::transform::Transform;
+
+const STEPS: usize = 48;
+
+/// How each joint swings about its mean place beside the hips, at each step of a cycle.
+pub struct GaitSignature(Vec<Vec<V3<f32>>>);
+
+impl GaitSignature {
+    /// `pose_at` takes a phase within 0…1.
+    pub fn of(anatomy: &SkeletonInfo, mut pose_at: impl FnMut(f64) -> Vec<Transform>) -> Self {
+        let hips = anatomy.hips().unwrap_or(0);
+        // Feet tell where in its cycle a gait is. Hands may do anything, and have many joints.
+        let feet = anatomy.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
+        let joints = feet.unwrap_or_else(|| (0..anatomy.rest.len()).collect());
+        let at_step = |step: usize| -> Vec<V3<f32>> {
+            let placed = anatomy.place(&pose_at(step as f64 / STEPS as f64));
+            joints
+                .iter()
+                .map(|&joint| anatomy.compass.measure(placed[joint].matrix.origin - placed[hips].matrix.origin))
+                .collect()
+        };
+        let mut steps: Vec<_> = (0..STEPS).map(at_step).collect();
+        for joint in 0..joints.len() {
+            let mean = steps.iter().fold(V3::ZERO, |sum, step| sum + step[joint]) * (1.0 / STEPS as f32);
+            steps.iter_mut().for_each(|step| step[joint] = step[joint] - mean);
+        }
+        Self(steps)
+    }
+
+    fn correlation(&self, other: &Self, shift: usize) -> f32 {
+        let pairs = (0..STEPS).flat_map(|step| self.0[step].iter().zip(&other.0[(step + shift) % STEPS]));
+        pairs.map(|(a, b)| a.dot(*b)).sum()
+    }
+
+    /// The mean square of the swing, summed over joints.
+    pub fn size(&self) -> f32 {
+        self.correlation(self, 0) / STEPS as f32
+    }
+
+    /// The phase of `other` that goes with this one's start. It is 0 unless another is clearly better: an animator may
+    /// have lined the two up, and cycles that are not alike say nothing.
+    pub fn offset_of(&self, other: &Self) -> f64 {
+        let norm = (self.correlation(self, 0) * other.correlation(other, 0)).sqrt();
+        let likeness = |shift: usize| self.correlation(other, shift) / norm;
+        let best = (0..STEPS).max_by(|&a, &b| likeness(a).total_cmp(&likeness(b))).unwrap_or(0);
+        if likeness(best) > 0.6 && likeness(best) > likeness(0) + 0.1 { best as f64 / STEPS as f64 } else { 0.0 }
+    }
+}

@@ -1,0 +1,86 @@
+//! The packed joint keys of a clip.
+
+use kinerig_math::{InstructionSet, WIDTH, WideRow, wide};
+
+use super::pose;
+use super::pose::PoseRows;
+
+/// Whole poses at shared times. What never changes is held once. A row in which several joints change is held in 16
+/// bits a float, and the odd float that changes alone as it is.
+#[derive(Default)]
+pub struct Keys {
+    /// In seconds; at least one.
+    pub(super) times: Vec<f32>,
+    /// The floats that never change, and the middle of the range of those in `levels`.
+    pub(super) base: PoseRows,
+    /// The rows in `levels`, and the size of a level in each.
+    pub(super) rows: Vec<u32>,
+    pub(super) steps: Vec<WideRow>,
+    /// For each time, one for each of `rows`.
+    pub(super) levels: Vec<[i16; WIDTH]>,
+    /// The places of the floats in `values`.
+    pub(super) loose: Vec<u32>,
+    /// For each time, one for each of `loose`.
+    pub(super) values: Vec<f32>,
+    /// The blocks in which a rotation changes.
+    pub(super) turning: Vec<u32>,
+}
+
+impl Keys {
+    /// Overwrites the joints of `out`. It holds outside its times.
+    #[inline]
+    pub fn sample(&self, set: InstructionSet, time: f32, out: &mut PoseRows) {
+        let next = self.times.partition_point(|&key| key <= time);
+        let (from, to) = (next.saturating_sub(1), next.min(self.times.len() - 1));
+        let t = if from == to { 0.0 } else { (time - self.times[from]) / (self.times[to] - self.times[from]) };
+        interpolate(set, self, [from, to], t, out);
+    }
+
+    /// The same between two keys that are known.
+    #[inline]
+    pub fn sample_between(&self, set: InstructionSet, keys: [usize; 2], t: f32, out: &mut PoseRows) {
+        interpolate(set, self, keys, t, out);
+    }
+}
+
+#[inline(always)]
+fn widened(levels: &[i16; WIDTH]) -> WideRow {
+    let mut floats = [0.0f32; WIDTH];
+    for lane in 0..WIDTH {
+        floats[lane] = f32::from(levels[lane]);
+    }
+    bytemuck::cast(floats)
+}
+
+wide! {
+    fn interpolate(keys: &'a Keys, pair: [usize; 2], t: f32, out: &'a mut PoseRows) {
+        let (wanted, blocks, still) = (out.wanted, out.parts_mut().0, keys.base.parts().0);
+        for (index, (block, base)) in blocks.iter_mut().zip(still).enumerate() {
+            if wanted.has(index) {
+                pose::Joints::<L>::load(base).store(block);
+            }
+        }
+        let (count, floats) = (keys.loose.len(), out.floats_mut());
+        let (from, to) = (&keys.values[pair[0] * count..][..count], &keys.values[pair[1] * count..][..count]);
+        for (index, &place) in keys.loose.iter().enumerate() {
+            floats[place as usize] = from[index] + (to[index] - from[index]) * t;
+        }
+        let count = keys.rows.len();
+        let (from, to) = (&keys.levels[pair[0] * count..][..count], &keys.levels[pair[1] * count..][..count]);
+        let (rows, base) = (&mut *out.rows, &*keys.base.rows);
+        for ((&row, step), (from, to)) in keys.rows.iter().zip(&keys.steps).zip(from.iter().zip(to)) {
+            if !wanted.has(row as usize / 10) {
+                continue;
+            }
+            let level = L::load(&widened(from)).mix(L::load(&widened(to)), L::splat(t));
+            rows[row as usize] = (L::load(&base[row as usize]) + level * L::load(step)).to_row();
+        }
+        let blocks = out.parts_mut().0;
+        for &block in &keys.turning {
+            if wanted.has(block as usize) {
+                let block = &mut blocks[block as usize];
+                pose::set_rotation(block, pose::unit(pose::rotation::<L>(block)));
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! A pose as a mirror shows it.
+
+use kinerig_math::{Affine, Q, V3};
+
+use super::skeleton_info::{Placed, SkeletonInfo};
+use crate::transform::Transform;
+
+/// Each reflection is held as the rotation that it is minus of.
+pub struct Mirror<'a> {
+    anatomy: &'a SkeletonInfo,
+    /// For each joint, from its twin's axes to its own.
+    pub frames: Vec<Q<f32>>,
+    /// Whether a joint lies below the hips, and so keeps its own bone's length.
+    is_limb: Vec<bool>,
+}
+
+impl<'a> Mirror<'a> {
+    /// It goes by the rest pose if that is symmetric. Captures often have another zero pose, and then it goes by the
+    /// mean of `poses`, in which the two sides are taken to do much the same.
+    pub fn new(anatomy: &'a SkeletonInfo, hips: Option<usize>, poses: impl Iterator<Item = Vec<Transform>>) -> Self {
+        let (model, twins) = (Q::new(anatomy.compass.left, 0.0), &anatomy.twins);
+        let between = |rotations: &[Q<f32>], joint: usize| {
+            (rotations[joint].conjugate() * model * rotations[twins[joint]]).normalized()
+        };
+        let rest: Vec<Q<f32>> = anatomy.rest.iter().map(|joint| joint.rotation).collect();
+        let mut mirror = Self::with_frames(anatomy, hips, (0..rest.len()).map(|joint| between(&rest, joint)).collect());
+        if let Some(hips) = hips.filter(|_| !is_symmetric(anatomy)) {
+            let mean = mean_rotations(anatomy, hips, poses);
+            for joint in (0..rest.len()).filter(|&joint| mirror.is_limb[joint] || joint == hips) {
+                mirror.frames[joint] = fitted_to_bone(anatomy, joint, between(&mean, joint));
+            }
+        }
+        mirror
+    }
+
+    pub fn with_frames(anatomy: &'a SkeletonInfo, hips: Option<usize>, frames: Vec<Q<f32>>) -> Self {
+        let (joints, mut is_limb) = (anatomy.skeleton.joints(), vec![false; frames.len()]);
+        for &joint in anatomy.skeleton.order() {
+            is_limb[joint] = joints[joint].parent.is_some_and(|parent| is_limb[parent] || Some(parent) == hips);
+        }
+        Self { anatomy, frames, is_limb }
+    }
+
+    pub fn reflect(&self, pose: &[Transform]) -> Vec<Transform> {
+        let (joints, model) = (self.anatomy.skeleton.joints(), Q::new(self.anatomy.compass.left, 0.0));
+        let reflect = |(joint, &twin): (usize, &usize)| {
+            let (above, own) = (joints[joint].parent.map_or(model, |parent| self.frames[parent]), self.frames[joint]);
+            let [from, to] = [twin, joint].map(|j| joints[j].rest.translation() * f32::from(self.is_limb[joint]));
+            let translation = V3::from(to) - above.rotate((pose[twin].translation() - from).into());
+            let rotation = (above * Q::from(pose[twin].rotation()) * own.conjugate()).normalized();
+            let (axes, scale) = (Affine::rigid(V3::ZERO, own.conjugate()), pose[twin].scale());
+            let scale = [axes.x, axes.y, axes.z].map(|axis| scale[axis.longest_axis()]);
+            Transform::new(translation.into(), rotation.into(), scale.into())
+        };
+        self.anatomy.twins.iter().enumerate().map(reflect).collect()
+    }
+}
+
+/// Whether twins rest across from each other, within a tenth of their distance from the middle.
+fn is_symmetric(anatomy: &SkeletonInfo) -> bool {
+    let at = |joint: usize| anatomy.compass.measure(anatomy.rest[joint].matrix.origin);
+    let middle = anatomy.hips().map_or(V3::ZERO, at);
+    let (mut miss, mut size) = (0.0, 0.0);
+    for (joint, &twin) in anatomy.twins.iter().enumerate().filter(|(joint, twin)| joint != *twin) {
+        let (own, other) = (at(joint) - middle, at(twin) - middle);
+        miss += (own - V3::new(-other.x, other.y, other.z)).length();
+        size += own.length();
+    }
+    miss <= 0.1 * size
+}
+
+/// Each joint's mean model rotation, with the body turned to face forward.
+fn mean_rotations(anatomy: &SkeletonInfo, hips: usize, poses: impl Iterator<Item = Vec<Transform>>) -> Vec<Q<f32>> {
+    let mut sums = vec![Q::IDENTITY.scaled(0.0); anatomy.rest.len()];
+    for placed in poses.map(|pose| anatomy.place(&pose)) {
+        let back = anatomy.compass.turn(-anatomy.facing(&placed, hips));
+        for (sum, Placed { rotation, .. }) in sums.iter_mut().zip(placed) {
+            let q = back * rotation;
+            *sum = sum.plus(q.scaled(1f32.copysign(sum.dot(q))));
+        }
+    }
+    sums.into_iter().map(Q::normalized).collect()
+}
+
+/// The reflection near `rough` that takes the twin's bone onto the joint's. Most skeletons pair axes with axes.
+fn fitted_to_bone(anatomy: &SkeletonInfo, joint: usize, rough: Q<f32>) -> Q<f32> {
+    let joints = anatomy.skeleton.joints();
+    let x = rough.rotate(V3::axis(0)).nearest_axis();
+    let square = Q::frame(x, rough.rotate(V3::axis(1)).across(x).nearest_axis());
+    let (twins, offset) = (&anatomy.twins, |child: usize| V3::from(joints[child].rest.translation()));
+    let children = || (0..joints.len()).filter(|&child| joints[child].parent == Some(joint));
+    // What tells most of a joint in the middle is the line from one of its limbs to the other.
+    let pair = children().find(|&child| twins[joint] == joint && twins[child] != child);
+    let across = pair.map(|child| offset(child) - offset(twins[child])).map(|line| [line, -line]);
+    let farthest = children().max_by(|&a, &b| offset(a).length().total_cmp(&offset(b).length()));
+    let Some(bones) = across.or(farthest.map(|child| [offset(child), offset(twins[child])])) else { return square };
+    let [own, twin] = bones.map(|bone| bone.normalized_or(V3::ZERO));
+    if own == V3::ZERO || twin == V3::ZERO {
+        return square;
+    }
+    let near = if -square.rotate(twin).dot(own) > 0.9 { square } else { rough };
+    Q::arc(-near.rotate(twin), own, own.perpendicular()) * near
+}

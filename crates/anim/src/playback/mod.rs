@@ -1,0 +1,22 @@
+//! Clips as the runtime plays them: cut, looped, parted from their root motion, and packed for SIMD across joints.
+
+mod compressed_clip;
+mod extract;
+mod gait;
+mod keys;
+mod mirror;
+mod pack;
+mod path;
+pub mod pose;
+mod root_motion;
+mod skeleton_info;
+
+pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
+pub use extract::{RootOptions, carried, unwrapped};
+pub use gait::GaitSignature;
+pub use keys::Keys;
+pub use mirror::Mirror;
+pub use path::RootPlacement;
+pub use pose::PoseRows;
+pub use root_motion::RootMotionDelta;
+pub use skeleton_info::{Chain, CharacterAxes, Placed, SkeletonInfo};

@@ -1,0 +1,291 @@
+//! A local pose with sixteen joints side by side in each row, and the ways to mix two of them.
+
+use bytemuck::Zeroable;
+use kinerig_math::{Lane, Q, Real, V3, WIDTH, WideRow, wide};
+
+use crate::transform::Transform;
+
+/// One row for each float of a [`Transform`].
+pub type Block = [WideRow; 10];
+
+/// Blocks of joints, and then rows of scalars: morph weights and curves. Spare lanes hold the identity.
+#[derive(Clone, Default)]
+pub struct PoseRows {
+    pub rows: Box<[WideRow]>,
+    blocks: usize,
+    /// Sampling may leave anything in the other blocks.
+    pub wanted: Blocks,
+}
+
+/// Some blocks of a pose, by default all.
+#[derive(Clone, Copy, Default)]
+pub struct Blocks {
+    /// A bit for each block that is left out. Every 64th shares one.
+    omitted: u64,
+}
+
+impl Blocks {
+    pub fn of(joints: impl Iterator<Item = usize>) -> Self {
+        Self { omitted: joints.fold(u64::MAX, |omitted, joint| omitted & !(1 << (joint / WIDTH % 64))) }
+    }
+
+    #[inline(always)]
+    pub fn has(self, block: usize) -> bool {
+        self.omitted >> (block % 64) & 1 == 0
+    }
+}
+
+impl PoseRows {
+    pub fn new(pose: &[Transform], scalars: usize) -> Self {
+        let blocks = pose.len().div_ceil(WIDTH);
+        let rows = vec![WideRow::zeroed(); 10 * blocks + scalars.div_ceil(WIDTH)].into();
+        let mut rows = Self { rows, blocks, wanted: Blocks::default() };
+        for joint in 0..blocks * WIDTH {
+            for (component, &value) in pose.get(joint).unwrap_or(&Transform::IDENTITY).0.iter().enumerate() {
+                rows.floats_mut()[Self::index(joint, component)] = value;
+            }
+        }
+        rows
+    }
+
+    /// Where a float of a joint's transform is among [`PoseRows::floats`].
+    pub fn index(joint: usize, component: usize) -> usize {
+        (joint / WIDTH * 10 + component) * WIDTH + joint % WIDTH
+    }
+
+    pub fn floats(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.rows)
+    }
+
+    pub fn floats_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.rows)
+    }
+
+    pub fn local(&self, joint: usize) -> Transform {
+        Transform(std::array::from_fn(|component| self.floats()[Self::index(joint, component)]))
+    }
+
+    #[inline(always)]
+    pub fn parts(&self) -> (&[Block], &[WideRow]) {
+        let (joints, scalars) = self.rows.split_at(10 * self.blocks);
+        (joints.as_chunks().0, scalars)
+    }
+
+    #[inline(always)]
+    pub fn parts_mut(&mut self) -> (&mut [Block], &mut [WideRow]) {
+        let (joints, scalars) = self.rows.split_at_mut(10 * self.blocks);
+        (joints.as_chunks_mut().0, scalars)
+    }
+
+    pub fn scalars_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(self.parts_mut().1)
+    }
+
+    pub fn copy_scalars(&mut self, from: &Self) {
+        if self.rows.len() > 10 * self.blocks {
+            self.parts_mut().1.copy_from_slice(from.parts().1);
+        }
+    }
+}
+
+/// A block in registers.
+#[derive(Clone, Copy)]
+pub struct Joints<L> {
+    pub translation: V3<L>,
+    pub rotation: Q<L>,
+    pub scale: V3<L>,
+}
+
+impl<L: Lane<Row = WideRow>> Joints<L> {
+    #[inline(always)]
+    pub fn load(b: &Block) -> Self {
+        Self {
+            translation: V3::new(L::load(&b[0]), L::load(&b[1]), L::load(&b[2])),
+            rotation: rotation(b),
+            scale: V3::new(L::load(&b[7]), L::load(&b[8]), L::load(&b[9])),
+        }
+    }
+
+    #[inline(always)]
+    pub fn store(self, b: &mut Block) {
+        let Self { translation: t, rotation: q, scale: s } = self;
+        (b[0], b[1], b[2]) = (t.x.to_row(), t.y.to_row(), t.z.to_row());
+        set_rotation(b, q);
+        (b[7], b[8], b[9]) = (s.x.to_row(), s.y.to_row(), s.z.to_row());
+    }
+
+    /// From up to sixteen transforms in a row; spare lanes get the identity.
+    #[inline(always)]
+    pub fn gather(pose: &[Transform]) -> Self {
+        // With a known count the loop unrolls.
+        let mut padded;
+        let pose = match pose.first_chunk::<WIDTH>() {
+            Some(whole) => whole,
+            None => {
+                padded = [Transform::IDENTITY; WIDTH];
+                padded[..pose.len()].copy_from_slice(pose);
+                &padded
+            }
+        };
+        let mut quads = [L::Quads::zeroed(); 3];
+        for (quads, first) in quads.iter_mut().zip([0, 3, 6]) {
+            for (lane, Transform(local)) in pose.iter().enumerate() {
+                quads.as_mut()[L::quad_of(lane)].copy_from_slice(&local[first..first + 4]);
+            }
+        }
+        let ([x, y, z, _], [_, wide, high, deep]) = (L::from_quads(&quads[0]), L::from_quads(&quads[2]));
+        let rotation = Q::from_array(L::from_quads(&quads[1])).normalized();
+        Self { translation: V3::new(x, y, z), rotation, scale: V3::new(wide, high, deep) }
+    }
+
+    /// `self · keep + other · add`, with `other`'s rotation taken on the side of `self`'s, and not normalised.
+    #[inline(always)]
+    fn weighed(self, keep: L, other: Self, add: L) -> Self {
+        let signed = add.times_sign_of(self.rotation.dot(other.rotation));
+        Self {
+            translation: self.translation * keep + other.translation * add,
+            rotation: self.rotation.scaled(keep).plus(other.rotation.scaled(signed)),
+            scale: self.scale * keep + other.scale * add,
+        }
+    }
+
+    /// Where the two agree, so does the result, to the bit.
+    #[inline(always)]
+    fn mix(self, other: Self, t: L) -> Self {
+        Self {
+            translation: self.translation.mix(other.translation, t),
+            rotation: self.weighed(L::splat(1.0) - t, other, t).rotation,
+            scale: self.scale.mix(other.scale, t),
+        }
+    }
+
+    #[inline(always)]
+    fn normalized(self) -> Self {
+        Self { rotation: unit(self.rotation), ..self }
+    }
+}
+
+#[inline(always)]
+pub fn rotation<L: Lane<Row = WideRow>>(b: &Block) -> Q<L> {
+    Q::from_array([L::load(&b[3]), L::load(&b[4]), L::load(&b[5]), L::load(&b[6])])
+}
+
+#[inline(always)]
+pub fn set_rotation<L: Lane<Row = WideRow>>(b: &mut Block, q: Q<L>) {
+    (b[3], b[4], b[5], b[6]) = (q.x.to_row(), q.y.to_row(), q.z.to_row(), q.w.to_row());
+}
+
+/// For sums of unit quaternions on one side, which always have a length.
+#[inline(always)]
+pub(super) fn unit<L: Lane>(q: Q<L>) -> Q<L> {
+    q.scaled(L::splat(1.0) / q.dot(q).sqrt())
+}
+
+/// The cubic with these coefficients of `t`, `t²` and `t³`, for `t` within 0…1.
+#[inline(always)]
+pub fn eased<R: Real>(t: R, [a, b, c]: [f32; 3]) -> R {
+    let t = t.clamp(R::splat(0.0), R::splat(1.0));
+    ((t * c + b) * t + a) * t
+}
+
+wide! {
+    /// Mixes joints by a curve of how far a fade has come. A `profile`, unless it is empty, speeds up each joint.
+    pub fn fade(pose: &'a mut PoseRows, other: &'a PoseRows, progress: f32, curve: [f32; 3], profile: &'a [WideRow]) {
+        for (index, (block, other)) in pose.parts_mut().0.iter_mut().zip(other.parts().0).enumerate() {
+            let speed = if index < profile.len() { L::load(&profile[index]) } else { L::splat(1.0) };
+            Joints::<L>::load(block).mix(Joints::load(other), eased(speed * progress, curve)).normalized().store(block);
+        }
+    }
+
+    /// Makes rotations of any length into unit ones.
+    pub fn normalize(pose: &'a mut PoseRows) {
+        for block in pose.parts_mut().0 {
+            set_rotation(block, rotation::<L>(block).normalized());
+        }
+    }
+
+    /// Moves `pose` the share `t` of the way to `other`. Without `is_last` the rotations stay a weighted sum, so that
+    /// the order of several mixes does not matter.
+    pub fn mix(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, is_last: bool) {
+        let ((blocks, scalars), (other_blocks, other_scalars), t) = (pose.parts_mut(), other.parts(), L::splat(t));
+        for (block, other) in blocks.iter_mut().zip(other_blocks) {
+            let mixed = Joints::<L>::load(block).mix(Joints::load(other), t);
+            if is_last { mixed.normalized().store(block) } else { mixed.store(block) }
+        }
+        for (row, other) in scalars.iter_mut().zip(other_scalars) {
+            *row = L::load(row).mix(L::load(other), t).to_row();
+        }
+    }
+
+    /// Like [`mix`], with `t` times a weight for each joint. A joint of weight 0 keeps its bits.
+    pub fn mix_masked(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
+        let ((blocks, scalars), (other_blocks, other_scalars)) = (pose.parts_mut(), other.parts());
+        for ((block, other), weights) in blocks.iter_mut().zip(other_blocks).zip(mask) {
+            if L::mask_bits(L::load(weights).above(0.0)) == 0 {
+                continue;
+            }
+            let (below, t) = (Joints::<L>::load(block), L::load(weights) * t);
+            let mixed = below.mix(Joints::load(other), t).normalized();
+            Joints { rotation: Q::select(t.above(0.0), mixed.rotation, below.rotation), ..mixed }.store(block);
+        }
+        for (row, other) in scalars.iter_mut().zip(other_scalars) {
+            *row = L::load(row).mix(L::load(other), L::splat(t)).to_row();
+        }
+    }
+
+    /// Adds to `pose` what `other` does beyond `reference`, times `t` and each joint's weight.
+    pub fn add_masked(pose: &'a mut PoseRows, other: &'a PoseRows, reference: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
+        let ((blocks, scalars), other, reference) = (pose.parts_mut(), other.parts(), reference.parts());
+        for (index, block) in blocks.iter_mut().enumerate() {
+            let (below, t) = (Joints::<L>::load(block), L::load(&mask[index]) * t);
+            let (to, from) = (Joints::<L>::load(&other.0[index]), Joints::<L>::load(&reference.0[index]));
+            let turned = below.rotation * (from.rotation.conjugate() * to.rotation).power(t);
+            let growth = V3::splat(V3::ONE).mix(to.scale.times(from.scale.inverse_scale()), t);
+            Joints {
+                translation: below.translation + (to.translation - from.translation) * t,
+                rotation: Q::select(t.abs().above(0.0), turned, below.rotation),
+                scale: below.scale.times(growth),
+            }
+            .store(block);
+        }
+        for (index, row) in scalars.iter_mut().enumerate() {
+            *row = (L::load(row) + (L::load(&other.1[index]) - L::load(&reference.1[index])) * t).to_row();
+        }
+    }
+
+    /// Fills the joints of `rows` from a pose.
+    pub fn gather(rows: &'a mut PoseRows, pose: &'a [Transform]) {
+        for (block, pose) in rows.parts_mut().0.iter_mut().zip(pose.chunks(WIDTH)) {
+            Joints::<L>::gather(pose).store(block);
+        }
+    }
+
+    /// Writes the joints of `rows` to a pose, but for any that are not finite.
+    pub fn scatter(rows: &'a PoseRows, pose: &'a mut [Transform]) {
+        for (block, pose) in rows.parts().0.iter().zip(pose.chunks_mut(WIDTH)) {
+            let Joints { translation: t, rotation: q, scale: s } = Joints::<L>::load(block);
+            let finite = L::mask_bits(((t.x + t.y) + (t.z + q.x) + ((q.y + q.z) + (q.w + s.x)) + (s.y + s.z)).is_finite());
+            let (head, turn, tail) =
+                (L::to_quads([t.x, t.y, t.z, q.x]), L::to_quads(q.to_array()), L::to_quads([q.w, s.x, s.y, s.z]));
+            macro_rules! write_lane {
+                ($local:expr, $lane:expr) => {{
+                    $local.0[..4].copy_from_slice(&head.as_ref()[L::quad_of($lane)]);
+                    $local.0[3..7].copy_from_slice(&turn.as_ref()[L::quad_of($lane)]);
+                    $local.0[6..].copy_from_slice(&tail.as_ref()[L::quad_of($lane)]);
+                }};
+            }
+            // With a known count the loop unrolls.
+            if let (Some(pose), 0xffff) = (pose.first_chunk_mut::<WIDTH>(), finite) {
+                for (lane, local) in pose.iter_mut().enumerate() {
+                    write_lane!(local, lane);
+                }
+                continue;
+            }
+            for (lane, local) in pose.iter_mut().enumerate() {
+                if finite >> lane & 1 == 1 {
+                    write_lane!(local, lane);
+                }
+            }
+        }
+    }
+}

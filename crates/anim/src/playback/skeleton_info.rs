@@ -1,0 +1,225 @@
+//! What clips need to know of the skeleton that they move.
+
+use std::sync::OnceLock;
+
+use kinerig_math::{Affine, Q, Real, V3, WIDTH};
+
+use crate::humanoid::{Humanoid, Tree};
+use crate::skeleton::{Joint, Skeleton};
+use crate::transform::Transform;
+
+/// The character's directions in the skeleton's own axes, which may be of either handedness.
+#[derive(Clone, Copy, Debug)]
+pub struct CharacterAxes {
+    pub left: V3<f32>,
+    pub up: V3<f32>,
+    pub forward: V3<f32>,
+    /// Metres in one unit of length.
+    pub unit: f32,
+}
+
+impl Default for CharacterAxes {
+    fn default() -> Self {
+        Self::OWN
+    }
+}
+
+impl CharacterAxes {
+    /// Of metres, with Y up and facing +Z.
+    pub const OWN: Self = Self {
+        left: V3 { x: 1.0, ..V3::ZERO },
+        up: V3 { y: 1.0, ..V3::ZERO },
+        forward: V3 { z: 1.0, ..V3::ZERO },
+        unit: 1.0,
+    };
+
+    /// A vector of the skeleton as metres to the left, up and forward.
+    pub fn measure(&self, v: V3<f32>) -> V3<f32> {
+        V3::new(v.dot(self.left), v.dot(self.up), v.dot(self.forward)) * self.unit
+    }
+
+    /// The inverse of [`CharacterAxes::measure`].
+    pub fn vector(&self, metres: V3<f32>) -> V3<f32> {
+        (self.left * metres.x + self.up * metres.y + self.forward * metres.z) * (1.0 / self.unit)
+    }
+
+    /// A turn to the left.
+    pub fn turn(&self, yaw: f32) -> Q<f32> {
+        Q::about(self.forward.cross(self.left), yaw)
+    }
+
+    /// How far a rotation turns to the left, whatever else it does.
+    pub fn yaw(&self, rotation: Q<f32>) -> f32 {
+        let q = rotation.with_positive_w();
+        2.0 * Real::atan2(q.vector().dot(self.forward.cross(self.left)), q.w)
+    }
+}
+
+/// A joint in model space.
+#[derive(Clone, Copy)]
+pub struct Placed {
+    pub matrix: Affine<f32>,
+    pub rotation: Q<f32>,
+    scale: V3<f32>,
+}
+
+impl Default for Placed {
+    fn default() -> Self {
+        Self { matrix: Affine::identity(), rotation: Q::IDENTITY, scale: V3::ONE }
+    }
+}
+
+/// A joint under its placed parent.
+#[inline]
+fn place_joint(parent: &Placed, is_compensated: bool, local: &Transform) -> Placed {
+    let (rotation, scale) = (Q::from(local.rotation()), local.scale().into());
+    let own = Affine::rigid(local.translation().into(), rotation).scaled(scale);
+    let matrix = parent.matrix * if is_compensated { own.compensated(parent.scale) } else { own };
+    Placed { matrix, rotation: parent.rotation * rotation, scale }
+}
+
+/// A joint and its ancestors from the top down, each with whether it is compensated.
+pub struct Chain(Vec<(usize, bool)>);
+
+impl Chain {
+    pub fn new(skeleton: &Skeleton, joint: usize) -> Self {
+        let ancestry = std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent);
+        let mut links: Vec<_> = ancestry.map(|joint| (joint, skeleton.joints()[joint].compensated)).collect();
+        links.reverse();
+        Self(links)
+    }
+
+    pub fn joints(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|link| link.0)
+    }
+
+    /// Where the joint is. A point that is carried up the chain takes a quarter of the work of matrices.
+    pub fn origin(&self, pose: &super::pose::PoseRows) -> V3<f32> {
+        if self.0.iter().any(|link| link.1) {
+            return self.place(pose).matrix.origin;
+        }
+        let blocks = pose.parts().0;
+        self.0.iter().rev().fold(V3::ZERO, |point, &(joint, _)| {
+            let rows: &[[f32; WIDTH]; 10] = bytemuck::cast_ref(&blocks[joint / WIDTH]);
+            let [x, y, z, i, j, k, w, wide, high, deep] = std::array::from_fn(|row| rows[row][joint % WIDTH]);
+            V3::new(x, y, z) + Q::from_array([i, j, k, w]).rotate(point.times(V3::new(wide, high, deep)))
+        })
+    }
+
+    pub fn place(&self, pose: &super::pose::PoseRows) -> Placed {
+        let place = |parent: Placed, &(joint, is_compensated): &(usize, bool)| {
+            place_joint(&parent, is_compensated, &pose.local(joint))
+        };
+        self.0.iter().fold(Placed::default(), place)
+    }
+}
+
+/// A skeleton with its directions, its sides and its hips.
+pub struct SkeletonInfo {
+    pub skeleton: Skeleton,
+    pub compass: CharacterAxes,
+    /// For each joint and each morph, the same one on the other side, or itself.
+    pub twins: Vec<usize>,
+    pub morph_twins: Vec<usize>,
+    pub rest: Vec<Placed>,
+    humanoid: OnceLock<Option<Humanoid>>,
+}
+
+impl SkeletonInfo {
+    /// `opposite` gives the name across from one that has a side.
+    pub fn new(skeleton: Skeleton, compass: CharacterAxes, opposite: impl Fn(&str) -> Option<String>) -> Self {
+        let pair = |names: Vec<&str>| -> Vec<usize> {
+            let by_name: std::collections::HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+            let twin = |(index, name): (usize, &&str)| {
+                opposite(name).and_then(|other| by_name.get(other.as_str()).copied()).unwrap_or(index)
+            };
+            names.iter().enumerate().map(twin).collect()
+        };
+        let joints = skeleton.joints();
+        let mut twins = pair(joints.iter().map(|joint| joint.name.as_str()).collect());
+        for &joint in skeleton.order() {
+            let twin = twins[joint];
+            if twins[twin] != joint || joints[twin].parent != joints[joint].parent.map(|parent| twins[parent]) {
+                twins[joint] = joint;
+            }
+        }
+        let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect());
+        let mut anatomy = Self { skeleton, compass, twins, morph_twins, rest: Vec::new(), humanoid: OnceLock::new() };
+        anatomy.rest = anatomy.place(&anatomy.rest_pose());
+        anatomy
+    }
+
+    /// With rotations of unit length.
+    pub fn rest_pose(&self) -> Vec<Transform> {
+        let unit = |joint: &Joint| joint.rest.with_rotation(Q::from(joint.rest.rotation()).normalized().into());
+        self.skeleton.joints().iter().map(unit).collect()
+    }
+
+    /// Every joint in model space, with the same bits everywhere.
+    pub fn place(&self, pose: &[Transform]) -> Vec<Placed> {
+        let mut placed = vec![Placed::default(); pose.len()];
+        for &index in self.skeleton.order() {
+            placed[index] =
+                place_joint(&self.above(&placed, index), self.skeleton.joints()[index].compensated, &pose[index]);
+        }
+        placed
+    }
+
+    /// A joint's parent, or model space.
+    pub fn above(&self, placed: &[Placed], joint: usize) -> Placed {
+        self.skeleton.joints()[joint].parent.map(|parent| placed[parent]).unwrap_or_default()
+    }
+
+    pub fn humanoid(&self) -> Option<&Humanoid> {
+        let find = || {
+            let names: Vec<&str> = self.skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
+            let positions = || self.rest.iter().map(|joint| self.compass.measure(joint.matrix.origin).into());
+            Humanoid::by_names(&self.skeleton, &names)
+                .or_else(|| Humanoid::by_shape(&self.skeleton, &positions().collect::<Vec<_>>()))
+        };
+        self.humanoid.get_or_init(find).as_ref()
+    }
+
+    /// The joint that carries the body: the first fork on the way down the largest tree, or the top of a plain chain.
+    pub fn hips(&self) -> Option<usize> {
+        if let Some(humanoid) = self.humanoid() {
+            return Some(humanoid.root);
+        }
+        let (tree, mut sizes) = (Tree::new(&self.skeleton), vec![1usize; self.rest.len()]);
+        for &joint in tree.order().iter().rev() {
+            tree.parent(joint).into_iter().for_each(|parent| sizes[parent] += sizes[joint]);
+        }
+        let tops = tree.order().iter().copied().filter(|&joint| tree.parent(joint).is_none());
+        let top = tops.max_by_key(|&joint| sizes[joint])?;
+        // A mesh or a socket beside the body is no limb.
+        let limbs = |joint: usize| tree.children(joint).iter().copied().filter(|&child| sizes[child] > 1);
+        let trunk = std::iter::successors(Some(top), |&joint| limbs(joint).next());
+        Some(trunk.into_iter().find(|&joint| limbs(joint).count() > 1).unwrap_or(top))
+    }
+
+    /// How far to the left a posed body faces. Of a human it goes by the hip joints, so the rest pose may be any.
+    pub fn facing(&self, placed: &[Placed], hips: usize) -> f32 {
+        match self.humanoid() {
+            Some(humanoid) => {
+                let [left, right] = humanoid.legs.map(|leg| placed[leg.upper].matrix.origin);
+                let across = self.compass.measure(left - right);
+                Real::atan2(-across.z, across.x)
+            }
+            None => self.compass.yaw(placed[hips].rotation * self.rest[hips].rotation.conjugate()),
+        }
+    }
+
+    /// Takes a move over the ground out of a joint, so that the joint and all below it stay behind.
+    pub fn hold_back(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
+        let ancestry: Vec<usize> = std::iter::successors(Some(joint), |&j| self.skeleton.joints()[j].parent).collect();
+        let above = (ancestry[1..].iter().rev()).fold(Placed::default(), |parent, &j| {
+            place_joint(&parent, self.skeleton.joints()[j].compensated, &pose[j])
+        });
+        let (back, local) = (self.compass.turn(-yaw), pose[joint]);
+        let position =
+            back.rotate(above.matrix.point(local.translation().into()) - self.compass.vector(V3::new(x, y, z)));
+        let rotation = above.rotation.conjugate() * back * above.rotation * Q::from(local.rotation());
+        pose[joint] =
+            Transform::new(above.matrix.inverse_point(position).into(), rotation.normalized().into(), local.scale());
+    }
+}

@@ -1,0 +1,237 @@
+//! Pairing the parts of two bodies, and bringing their reference poses into line.
+//!
+//! A joint's alignment is the rotation, in body space, that lays the target's bone onto the source's.
+
+use glam::{Quat, Vec3};
+
+use super::body::{Body, Origin};
+use super::ground;
+use super::links::{Link, Plan};
+use super::matching::Matches;
+use super::motion::{Motion, Posed};
+use super::stance::basis;
+use crate::humanoid::Limb;
+
+pub(super) fn plan(from: &Body, to: &Body, motion: &Motion, matches: &Matches) -> Plan {
+    let mut plan = Plan::new(to.local_reference());
+    plan.turn = to.axes * from.axes.conjugate();
+    let mut aligner = Aligner { from, to, alignments: vec![None; plan.links.len()], plan };
+    aligner.trunk();
+    for side in 0..2 {
+        aligner.arm(side, motion);
+        aligner.leg(side, motion);
+    }
+    aligner.others(matches);
+    let mut plan = aligner.plan;
+    plan.paths.push((to.parts.root, ground::root_path(from, to, &plan, motion)));
+    plan
+}
+
+struct Aligner<'a> {
+    from: &'a Body<'a>,
+    to: &'a Body<'a>,
+    alignments: Vec<Option<Quat>>,
+    plan: Plan,
+}
+
+/// The rotation between two frames, each given as a bone's direction and an axis across it.
+fn between(target: (Vec3, Vec3), source: (Vec3, Vec3)) -> Quat {
+    basis(source.0, source.1) * basis(target.0, target.1).conjugate()
+}
+
+fn swing(from: Vec3, to: Vec3) -> Quat {
+    if from == Vec3::ZERO || to == Vec3::ZERO { Quat::IDENTITY } else { Quat::from_rotation_arc(from, to) }
+}
+
+impl Aligner<'_> {
+    fn link(&self, driver: usize, joint: usize, alignment: Quat) -> Link {
+        Link::new(
+            driver,
+            self.from.reference.rotations[driver].conjugate() * alignment * self.to.reference.rotations[joint],
+        )
+    }
+
+    fn pair(&mut self, driver: impl Into<Option<usize>>, joint: impl Into<Option<usize>>, alignment: Quat) {
+        if let (Some(driver), Some(joint)) = (driver.into(), joint.into()) {
+            self.plan.links[joint] = Some(self.link(driver, joint, alignment));
+            self.alignments[joint] = Some(alignment);
+        }
+    }
+
+    fn either_is(&self, origin: Origin) -> bool {
+        self.from.origin == origin || self.to.origin == origin
+    }
+
+    /// Rigs place the spine's joints differently, so two standing trunks count as alike, whatever their curves.
+    /// Only a mean of frames needs its lean taken out.
+    fn trunk(&mut self) {
+        let (from, to) = (&self.from.parts, &self.to.parts);
+        let lean = match self.either_is(Origin::Upright) {
+            true => swing(to.trunk_direction(&self.to.reference), from.trunk_direction(&self.from.reference)),
+            false => Quat::IDENTITY,
+        };
+        self.pair(from.pelvis, to.root, lean);
+        let spine_end = |body: &Body| body.parts.neck.first().copied().or(body.parts.head);
+        let ends = [spine_end(self.from), spine_end(self.to)];
+        self.chain([&from.spine, &to.spine], ends, [from.pelvis, from.chest()], lean);
+        self.pair(from.chest(), to.spine.last().copied(), lean);
+        let head = from.head.or(from.neck.last().copied()).unwrap_or(from.chest());
+        self.chain([&from.neck, &to.neck], [from.head, to.head], [from.chest(), head], Quat::IDENTITY);
+        self.pair(from.head, to.head, Quat::IDENTITY);
+        for side in 0..2 {
+            self.pair(from.clavicles[side], to.clavicles[side], lean);
+        }
+    }
+
+    /// Gives each bone of the target's chain the source's rotation at the same fraction of the chain's length.
+    /// `ends` are the joints where the chains stop, and `bounds` the source's joints before and after its chain.
+    fn chain(&mut self, chains: [&[usize]; 2], ends: [Option<usize>; 2], bounds: [usize; 2], alignment: Quat) {
+        let mut knots = vec![(0.0, bounds[0])];
+        knots.extend(midpoints(&self.from.reference, chains[0], ends[0]));
+        knots.push((1.0, bounds[1]));
+        for (fraction, joint) in midpoints(&self.to.reference, chains[1], ends[1]) {
+            let next = knots.partition_point(|&(at, _)| at <= fraction).clamp(1, knots.len() - 1);
+            let ((start, before), (end, after)) = (knots[next - 1], knots[next]);
+            let blend = if end > start { (fraction - start) / (end - start) } else { 0.0 };
+            self.pair(before, joint, alignment);
+            self.plan.links[joint] =
+                Some(self.link(before, joint, alignment).towards(self.link(after, joint, alignment), blend));
+        }
+    }
+
+    /// Lines up both bones of a limb by their directions and their hinge. Returns the source's and the target's hinges.
+    fn limb(&mut self, limbs: [Limb; 2], folds_towards: Vec3, motion: &Motion) -> [Hinge; 2] {
+        let [from, to] = limbs;
+        let hinges =
+            [Hinge::new(self.from, from, folds_towards, &motion.frames), Hinge::new(self.to, to, folds_towards, &[])];
+        for [(driver, driver_next), (joint, next)] in
+            [[(from.upper, from.lower), (to.upper, to.lower)], [(from.lower, from.end), (to.lower, to.end)]]
+        {
+            let source = (self.from.reference.direction(driver, driver_next), hinges[0].axis);
+            self.pair(driver, joint, between((self.to.reference.direction(joint, next), hinges[1].axis), source));
+        }
+        hinges
+    }
+
+    fn arm(&mut self, side: usize, motion: &Motion) {
+        let (from, to) = (self.from, self.to);
+        let hinges = self.limb([from.parts.arms[side], to.parts.arms[side]], Vec3::Z, motion);
+        let across = match (knuckle_line(from, side), knuckle_line(to, side)) {
+            (Some(source), Some(target)) => [source, target],
+            _ => hinges.map(|hinge| hinge.across_end),
+        };
+        let hand = between((hand_direction(to, side), across[1]), (hand_direction(from, side), across[0]));
+        self.pair(from.parts.arms[side].end, to.parts.arms[side].end, hand);
+
+        // A finger of one joint stands for the whole hand's grip, and is rarely captured.
+        let fingers =
+            from.parts.fingers[side].iter().zip(&to.parts.fingers[side]).filter(|(drivers, _)| drivers.len() > 1);
+        for (drivers, joints) in fingers {
+            let mut alignment = hand;
+            for (segment, (&driver, &joint)) in drivers.iter().zip(joints).enumerate() {
+                if let (Some(&driver_next), Some(&next)) = (drivers.get(segment + 1), joints.get(segment + 1)) {
+                    let carried = (alignment * to.reference.direction(joint, next)).normalize_or_zero();
+                    alignment = swing(carried, from.reference.direction(driver, driver_next)) * alignment;
+                }
+                self.pair(driver, joint, alignment);
+            }
+        }
+    }
+
+    /// Feet differ in shape, so they are lined up by their soles rather than by their bones.
+    fn leg(&mut self, side: usize, motion: &Motion) {
+        let (from, to) = (self.from, self.to);
+        let hinges = self.limb([from.parts.legs[side], to.parts.legs[side]], Vec3::NEG_Z, motion);
+        let foot = match (from.foot_direction(side), to.foot_direction(side)) {
+            (Some(source), Some(target)) if self.either_is(Origin::NotUpright) => {
+                between((target, hinges[1].axis), (source, hinges[0].axis))
+            }
+            _ => between(to.sole(side), from.sole(side)),
+        };
+        self.pair(from.parts.legs[side].end, to.parts.legs[side].end, foot);
+        self.pair(from.parts.toes[side], to.parts.toes[side], foot);
+    }
+
+    /// Pairs from the map, and by name for eyes, hair and the like, each aligned as its parent is.
+    fn others(&mut self, matches: &Matches) {
+        let tree = &self.to.tree;
+        let mut drives = vec![false; self.from.skeleton.joints().len()];
+        self.plan.links.iter().flatten().flat_map(Link::drivers).for_each(|driver| drives[driver] = true);
+        // Turning a joint above a body part would move that part.
+        let mut in_body: Vec<bool> = self.plan.links.iter().map(Option::is_some).collect();
+        for &joint in tree.order().iter().rev() {
+            tree.parent(joint).into_iter().for_each(|parent| in_body[parent] |= in_body[joint]);
+        }
+        let mut drivers = vec![None; in_body.len()];
+        for (driver, joint) in matches.pairs(self.to.skeleton) {
+            let agrees = self.plan.links[joint].is_some_and(|link| link.drivers() == [driver; 2]);
+            let is_free = !in_body[joint] && !drives[driver];
+            drivers[joint] = (is_free || (matches.mapped[joint].is_some() && !agrees)).then_some(driver);
+        }
+        for &joint in tree.order() {
+            let alignment = self.alignments[joint].or_else(|| self.alignments[tree.parent(joint)?]);
+            self.alignments[joint] = alignment;
+            // Nodes outside the body, such as meshes and controls, stay as they are unless mapped.
+            if alignment.is_some() || matches.mapped[joint].is_some() {
+                self.pair(drivers[joint], joint, alignment.unwrap_or(Quat::IDENTITY));
+            }
+        }
+    }
+}
+
+/// For each joint of a chain that stops at `end`, the fraction of the chain's length at the middle of its bone.
+fn midpoints(pose: &Posed, chain: &[usize], end: Option<usize>) -> Vec<(f32, usize)> {
+    let nexts = chain.iter().skip(1).copied().chain(end.or(chain.last().copied()));
+    let lengths: Vec<f32> =
+        chain.iter().zip(nexts).map(|(&a, b)| pose.positions[a].distance(pose.positions[b])).collect();
+    let total = lengths.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    let fractions = lengths.iter().scan(0.0, |passed, length| {
+        *passed += length;
+        Some((*passed - length / 2.0) / total)
+    });
+    fractions.zip(chain.iter().copied()).collect()
+}
+
+/// The axis that an elbow or a knee folds about, in the reference pose.
+#[derive(Clone, Copy)]
+struct Hinge {
+    axis: Vec3,
+    /// The same for the hand: a rest pose has its palms set by convention, however the elbow folds.
+    across_end: Vec3,
+}
+
+impl Hinge {
+    fn new(body: &Body, limb: Limb, folds_towards: Vec3, frames: &[Posed]) -> Self {
+        /// The sine of the least bend that shows its axis, 20°.
+        const CLEAR_BEND: f32 = 0.34;
+        /// The cosine of 15°. Nearer than this, the difference is the performer's and not the rig's.
+        const CONVENTIONAL: f32 = 0.966;
+        let fold = |pose: &Posed| pose.direction(limb.upper, limb.lower).cross(pose.direction(limb.lower, limb.end));
+        let reference = &body.reference;
+        let posed = match fold(reference) {
+            bent if bent.length() > CLEAR_BEND => bent.normalize(),
+            _ => reference.direction(limb.upper, limb.lower).cross(folds_towards).normalize_or(Vec3::X),
+        };
+        let folds = frames.iter().map(|frame| frame.rotations[limb.upper].conjugate() * fold(frame));
+        let seen: Vec3 = folds.filter(|fold| fold.length() > CLEAR_BEND).map(|fold| fold * fold.length()).sum();
+        match (reference.rotations[limb.upper] * seen).try_normalize() {
+            Some(axis) if body.origin != Origin::Rest => Self { axis, across_end: axis },
+            Some(axis) if axis.dot(posed) < CONVENTIONAL => Self { axis, across_end: posed },
+            _ => Self { axis: posed, across_end: posed },
+        }
+    }
+}
+
+/// From the little finger's knuckle to the index finger's.
+fn knuckle_line(body: &Body, side: usize) -> Option<Vec3> {
+    let [_, index, _, _, little] = &body.parts.fingers[side];
+    body.reference.direction(*little.first()?, *index.first()?).try_normalize()
+}
+
+fn hand_direction(body: &Body, side: usize) -> Vec3 {
+    let arm = body.parts.arms[side];
+    let ahead = body.parts.fingers[side][2].first().copied().or_else(|| body.tree.only_child(arm.end));
+    let forearm = body.reference.direction(arm.lower, arm.end);
+    // A lone child may also be a socket beside the palm.
+    ahead.map(|joint| body.reference.direction(arm.end, joint)).filter(|own| own.dot(forearm) > 0.7).unwrap_or(forearm)
+}

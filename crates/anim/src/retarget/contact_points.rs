@@ -1,0 +1,96 @@
+//! The parts of a body that may touch the floor.
+
+use glam::{Quat, Vec3};
+
+use super::body::{Body, Origin};
+use super::motion::Posed;
+
+// In leg lengths, for a typical body.
+const KNEE_RADIUS: f32 = 0.06;
+const TRUNK_RADIUS: f32 = 0.11;
+const ANKLE_TO_BALL: f32 = 0.16;
+const SOLE_TO_LOWEST_JOINT: f32 = 0.02;
+
+/// A point that moves with a joint.
+type Point = (usize, Vec3);
+
+pub(super) struct ContactPoints {
+    up: Vec3,
+    /// Points of the soles, as offsets along their joints' axes.
+    soles: Vec<Point>,
+    /// Knees, hips and chest, which bear a body that kneels or lies: a joint, and a radius around it.
+    spheres: Vec<(usize, f32)>,
+    /// Whether the rest pose stands on a floor at height zero.
+    pub rests_on_floor: bool,
+}
+
+impl ContactPoints {
+    pub fn new(body: &Body) -> Self {
+        let (pose, length) = (&body.reference, body.leg_length());
+        let lowest_joint = |side: usize| pose.positions[body.parts.legs[side].end].y - drop_below_ankle(body, side);
+        let rests_on_floor =
+            body.origin == Origin::Rest && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
+        let soles = (0..2)
+            .flat_map(|side| skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor)))
+            .map(|(joint, point)| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint])));
+        let legs = body.parts.legs.iter().flat_map(|leg| [(leg.lower, KNEE_RADIUS), (leg.upper, TRUNK_RADIUS)]);
+        let spheres = legs.chain([(body.parts.chest(), TRUNK_RADIUS)]).map(|(joint, radius)| (joint, radius * length));
+        Self { up: body.up(), soles: soles.collect(), spheres: spheres.collect(), rests_on_floor }
+    }
+
+    /// The height of the lowest point.
+    pub fn level(&self, pose: &Posed) -> f32 {
+        let height = |&(joint, offset): &Point| (pose.positions[joint] + pose.rotations[joint] * offset).dot(self.up);
+        let spheres = self.spheres.iter().map(|&(joint, radius)| pose.positions[joint].dot(self.up) - radius);
+        self.soles.iter().map(height).chain(spheres).fold(f32::INFINITY, f32::min)
+    }
+}
+
+/// How much nearer to the sole than the ankle the foot's lowest joint is.
+fn drop_below_ankle(body: &Body, side: usize) -> f32 {
+    let (ankle, (normal, _)) = (body.parts.legs[side].end, body.sole(side));
+    let drop = |joint: usize| (body.reference.positions[ankle] - body.reference.positions[joint]).dot(normal);
+    body.parts.toes[side].into_iter().chain(body.tip(ankle)).map(drop).fold(0.0, f32::max)
+}
+
+/// The heel, ball and tip in body space, from the joints alone.
+fn estimated_sole(body: &Body, side: usize, rests_on_floor: bool) -> Vec<Point> {
+    // How far ahead of the ankle the sole ends, with the ball at 1.
+    const HEEL: f32 = -0.35;
+    const TIP: f32 = 1.45;
+    let (foot, toes, length) = (body.parts.legs[side].end, body.parts.toes[side], body.leg_length());
+    let (ankle, (normal, ahead)) = (body.reference.positions[foot], body.sole(side));
+    let ahead = ahead.reject_from_normalized(normal).normalize_or(Vec3::Z);
+    let depth = if rests_on_floor { ankle.y } else { drop_below_ankle(body, side) + SOLE_TO_LOWEST_JOINT * length };
+    let reach = |joint: usize| (body.reference.positions[joint] - ankle).dot(ahead);
+    let mut balls = toes.map(reach).into_iter().chain(body.tip(foot).map(|tip| reach(tip) / TIP));
+    let ball = balls.find(|&ball| ball > ANKLE_TO_BALL * length / 3.0).unwrap_or(ANKLE_TO_BALL * length);
+    let front = toes.unwrap_or(foot);
+    let points = [(foot, HEEL), (front, 1.0), (front, TIP)];
+    points.map(|(joint, fraction)| (joint, ankle - normal * depth + ahead * ball * fraction)).into()
+}
+
+/// The vertices of a foot, in body space, that are lowest as it pitches and rolls; each with its strongest joint.
+fn skinned_sole(body: &Body, side: usize) -> Option<Vec<Point>> {
+    if body.origin != Origin::Rest {
+        return None;
+    }
+    let foot = body.parts.legs[side].end;
+    let mut in_foot = vec![false; body.skeleton.joints().len()];
+    body.tree.below(foot).chain([foot]).for_each(|joint| in_foot[joint] = true);
+    let matrices = body.skeleton.model_matrices(&body.skeleton.rest_pose());
+    let mut vertices: Vec<Point> = Vec::new();
+    for (mesh, skin) in body.meshes.iter().filter_map(|mesh| Some((mesh, mesh.skin.as_ref()?))) {
+        for (vertex, position) in mesh.deform(&matrices, &[]).0.into_iter().enumerate() {
+            let strongest = skin.vertex(vertex).iter().max_by(|a, b| a.weight.total_cmp(&b.weight))?;
+            let joint = skin.joints[strongest.bone as usize];
+            vertices.extend(in_foot[joint].then_some((joint, body.axes.conjugate() * position)));
+        }
+    }
+    let tilts = (-6..=6).flat_map(|pitch| (-1..=1).map(move |roll| Vec3::new(pitch as f32, 0.0, roll as f32) * 0.25));
+    let lowest = |tilt| {
+        let down = Quat::from_scaled_axis(tilt) * Vec3::NEG_Y;
+        vertices.iter().copied().max_by(|a, b| a.1.dot(down).total_cmp(&b.1.dot(down)))
+    };
+    tilts.map(lowest).collect()
+}

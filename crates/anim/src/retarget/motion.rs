@@ -1,0 +1,90 @@
+//! A clip as model-space poses.
+
+use glam::{Quat, Vec3};
+
+use crate::clip::Clip;
+use crate::diagnostic::Result;
+use crate::limits::{Limits, exceeded};
+use crate::skeleton::Skeleton;
+use crate::transform::Transform;
+
+/// A pose in model space.
+#[derive(Clone)]
+pub(super) struct Posed {
+    pub rotations: Vec<Quat>,
+    pub positions: Vec<Vec3>,
+}
+
+impl Posed {
+    pub fn new(skeleton: &Skeleton, local_pose: &[Transform]) -> Self {
+        let positions = skeleton.model_matrices(local_pose).iter().map(|matrix| matrix.translation.into()).collect();
+        Self { rotations: skeleton.model_rotations(local_pose).into_iter().map(unit).collect(), positions }
+    }
+
+    pub fn rest(skeleton: &Skeleton) -> Self {
+        Self::new(skeleton, &skeleton.rest_pose())
+    }
+
+    pub fn sample(clip: &Clip, skeleton: &Skeleton, time: f32) -> Self {
+        let mut local_pose = skeleton.rest_pose();
+        clip.sample(time, &mut local_pose, &mut []);
+        Self::new(skeleton, &local_pose)
+    }
+
+    /// The whole pose turned about the origin.
+    pub fn turned(&self, turn: Quat) -> Self {
+        Self {
+            rotations: self.rotations.iter().map(|&rotation| turn * rotation).collect(),
+            positions: self.positions.iter().map(|&position| turn * position).collect(),
+        }
+    }
+
+    /// The unit vector from one joint to another, or zero.
+    pub fn direction(&self, from: usize, to: usize) -> Vec3 {
+        (self.positions[to] - self.positions[from]).normalize_or_zero()
+    }
+}
+
+/// A rotation of length 1; the identity for zero.
+pub(super) fn unit(rotation: Quat) -> Quat {
+    Quat::from_vec4(glam::Vec4::from(rotation).normalize_or(glam::Vec4::W))
+}
+
+/// A clip at each of its keys; at least one frame.
+pub(super) struct Motion {
+    pub times: Vec<f32>,
+    pub frames: Vec<Posed>,
+}
+
+impl Motion {
+    /// `other_joints` counts against the limit as well, since each frame becomes a pose of that many joints.
+    pub fn sample(clip: &Clip, skeleton: &Skeleton, other_joints: usize, limits: &Limits) -> Result<Self> {
+        let times = key_times(clip);
+        if times.len().saturating_mul(skeleton.joints().len() + other_joints) > limits.baked_transforms {
+            let what = format!("retargeting clip `{}`", clip.name);
+            return Err(exceeded(&what, "baked_transforms", limits.baked_transforms).into());
+        }
+        Ok(Self { frames: times.iter().map(|&time| Posed::sample(clip, skeleton, time)).collect(), times })
+    }
+}
+
+/// The times of all keys, and more between distant ones, where other bone frames would interpolate another path.
+fn key_times(clip: &Clip) -> Vec<f32> {
+    const SAME_TIME: f32 = 1e-4;
+    const LONGEST_GAP: f32 = 1.0 / 29.0;
+    const FILL_RATE: f32 = 60.0;
+    const MOST_FILLED: f32 = 256.0;
+    let mut lists: Vec<&[f32]> = clip.tracks.iter().map(|track| track.times()).collect();
+    lists.dedup();
+    let mut keys = lists.concat();
+    keys.sort_by(f32::total_cmp);
+    keys.dedup_by(|later, earlier| *later - *earlier < SAME_TIME);
+    let mut times = vec![keys.first().copied().unwrap_or(0.0)];
+    for pair in keys.windows(2) {
+        let gap = pair[1] - pair[0];
+        let steps = if gap > LONGEST_GAP { (gap * FILL_RATE).ceil().min(MOST_FILLED) } else { 1.0 };
+        times.extend((1..steps as usize).map(|step| (pair[0] + gap * step as f32 / steps).min(pair[1])));
+        times.push(pair[1]);
+    }
+    times
+}

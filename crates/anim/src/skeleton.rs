@@ -1,0 +1,160 @@
+//! A named hierarchy of joints with a rest pose.
+
+use glam::{Affine3A, Quat, Vec3};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::transform::Transform;
+
+/// One joint of a [`Skeleton`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Joint {
+    /// Its full name. Names may repeat; a rig cannot use one that does.
+    pub name: String,
+    /// Index of its parent, which may come before or after it.
+    pub parent: Option<usize>,
+    /// Its rest pose, relative to its parent.
+    pub rest: Transform,
+    /// Whether the parent's local scale moves this joint without stretching it: its matrix is `T · S_parent⁻¹ · R · S`.
+    /// Default false.
+    pub compensated: bool,
+}
+
+impl Joint {
+    /// A joint that inherits its parent's scale.
+    pub fn new(name: impl Into<String>, parent: Option<usize>, rest: Transform) -> Self {
+        Self { name: name.into(), parent, rest, compensated: false }
+    }
+}
+
+/// One morph weight of a [`Skeleton`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Morph {
+    /// Its name. Several meshes may share one, and a rig then drives them together.
+    pub name: String,
+    /// Its weight at rest.
+    pub rest: f32,
+}
+
+impl Morph {
+    /// A morph with this weight at rest.
+    pub fn new(name: impl Into<String>, rest: f32) -> Self {
+        Self { name: name.into(), rest }
+    }
+}
+
+/// Joints and morph weights, in the host's own order. A pose is one [`Transform`] for each joint, in that order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Skeleton {
+    joints: Vec<Joint>,
+    morphs: Vec<Morph>,
+    order: Vec<usize>,
+}
+
+impl Skeleton {
+    /// Checks that the joints form trees and that every number is finite.
+    pub fn new(joints: Vec<Joint>, morphs: Vec<Morph>) -> Result<Self> {
+        let refuse = |joint: &Joint, cause: &str| Diagnostic::error(format!("joint `{}` {cause}", joint.name)).into();
+        let mut children = vec![Vec::new(); joints.len()];
+        let mut pending = Vec::new();
+        for (index, joint) in joints.iter().enumerate().rev() {
+            if !joint.rest.is_finite() {
+                return Err(refuse(joint, "has a rest pose that is not finite"));
+            }
+            match joint.parent.map(|parent| children.get_mut(parent)) {
+                None => pending.push(index),
+                Some(Some(siblings)) => siblings.push(index),
+                Some(None) => return Err(refuse(joint, "has a parent that is not in the skeleton")),
+            }
+        }
+        let mut order = Vec::with_capacity(joints.len());
+        while let Some(index) = pending.pop() {
+            order.push(index);
+            pending.append(&mut children[index]);
+        }
+        if let Some(unreached) = children.iter().position(|children| !children.is_empty()) {
+            return Err(refuse(&joints[unreached], "has no root above it: its ancestors form a loop"));
+        }
+        if let Some(morph) = morphs.iter().find(|morph| !morph.rest.is_finite()) {
+            return Err(Diagnostic::error(format!("morph `{}` has a weight that is not finite", morph.name)).into());
+        }
+        Ok(Self { joints, morphs, order })
+    }
+
+    /// The joints.
+    pub fn joints(&self) -> &[Joint] {
+        &self.joints
+    }
+
+    /// The morph weights.
+    pub fn morphs(&self) -> &[Morph] {
+        &self.morphs
+    }
+
+    /// Every joint's index, depth first, so that parents come before their children.
+    pub fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// The index of the first joint of this name.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.joints.iter().position(|joint| joint.name == name)
+    }
+
+    /// The names from the root down to `joint`, separated by `/`.
+    pub fn path(&self, joint: usize) -> String {
+        let upwards = std::iter::successors(Some(joint), |&joint| self.joints[joint].parent);
+        let mut names: Vec<&str> = upwards.map(|joint| self.joints[joint].name.as_str()).collect();
+        names.reverse();
+        names.join("/")
+    }
+
+    /// The local rest pose.
+    pub fn rest_pose(&self) -> Vec<Transform> {
+        self.joints.iter().map(|joint| joint.rest).collect()
+    }
+
+    /// The morph weights at rest.
+    pub fn rest_morphs(&self) -> Vec<f32> {
+        self.morphs.iter().map(|morph| morph.rest).collect()
+    }
+
+    /// Each joint's model-space matrix, scale compensation included.
+    ///
+    /// # Panics
+    /// If `local_pose` has fewer transforms than there are joints.
+    pub fn model_matrices(&self, local_pose: &[Transform]) -> Vec<Affine3A> {
+        let mut matrices = vec![Affine3A::IDENTITY; self.joints.len()];
+        for &index in &self.order {
+            let (joint, mut local) = (&self.joints[index], local_pose[index].to_affine());
+            if let Some(parent) = joint.parent {
+                if joint.compensated {
+                    let undo = inverse_scale(local_pose[parent].scale());
+                    local.matrix3 = glam::Mat3A::from_diagonal(undo) * local.matrix3;
+                }
+                local = matrices[parent] * local;
+            }
+            matrices[index] = local;
+        }
+        matrices
+    }
+
+    /// Each joint's model-space rotation: the product of the local rotations above it, whatever their scales.
+    ///
+    /// # Panics
+    /// If `local_pose` has fewer transforms than there are joints.
+    pub fn model_rotations(&self, local_pose: &[Transform]) -> Vec<Quat> {
+        let mut rotations = vec![Quat::IDENTITY; self.joints.len()];
+        for &index in &self.order {
+            let local = local_pose[index].rotation();
+            rotations[index] = self.joints[index].parent.map_or(local, |parent| rotations[parent] * local);
+        }
+        rotations
+    }
+}
+
+/// `S⁻¹` for scale compensation. An axis scaled to nothing cannot be undone, and stays collapsed.
+pub fn inverse_scale(scale: Vec3) -> Vec3 {
+    scale.map(|s| if s.abs() > 1e-12 { 1.0 / s } else { 1.0 })
+}

@@ -1,0 +1,70 @@
+//! `kinerig convert`.
+
+use std::path::{Path, PathBuf};
+
+use kinerig_anim::Result;
+use kinerig_compiler::BindOptions;
+use kinerig_compiler::document::Document;
+use kinerig_formats::folder_of;
+use kinerig_tools::{fit_surfaces, parse_value};
+
+use crate::flags;
+use crate::inputs::{LoadedInputs, RigArgs, bind};
+use crate::paths::move_paths;
+use crate::session::{Report, Session};
+
+/// Rewrite a rig, keeping its comments and order, or import a VRM's
+///
+/// A VRM gives its spring bones, colliders and node constraints. With `--model`, each <constraint-surface> that has no <from> is filled in from the nearest skin.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    subject: RigArgs,
+    /// The rig file to write [default: standard output]
+    #[arg(short, long, value_name = "OUT", value_parser = flags::rig_path)]
+    output: Option<PathBuf>,
+    /// Fit the rig to a skeleton this many times as large, by multiplying its `scale`
+    #[arg(long, value_name = "FACTOR", allow_negative_numbers = true, value_parser = flags::positive)]
+    scale: Option<f64>,
+    /// Bring includes in, and write out templates, repeats and mirrors
+    #[arg(long)]
+    expand: bool,
+    /// Expand, and store expressions as assembly text
+    #[arg(long)]
+    compile: bool,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Report> {
+        let LoadedInputs { mut document, model } = self.subject.load(session, false)?;
+        let options = session.bind_options(model.as_ref());
+        if let Some(factor) = self.scale {
+            document = scaled(document, factor, &options)?;
+        }
+        if let Some(model) = &model {
+            document = fit_surfaces(&document, model, &options)?;
+        }
+        bind(&document, model.as_ref(), session)?;
+        if self.compile {
+            document = document.compiled(&options)?;
+        } else if self.expand {
+            document = document.expanded(&options)?;
+        }
+        if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
+            move_paths(document.root_mut(), &options.registry, folder_of(&self.subject.rig), folder_of(output));
+        }
+        session.deliver(document.to_string(), self.output.as_deref())
+    }
+}
+
+fn scaled(mut document: Document, factor: f64, options: &BindOptions<'_>) -> Result<Document> {
+    let mut expanded = document.expanded(options)?;
+    let old = expanded.root().attribute("scale").unwrap_or("1");
+    let scale = match parse_value(old, &options.limits) {
+        Ok(kinerig_anim::Value::Float(old)) => ((f64::from(old) * factor) as f32).to_string(),
+        _ => format!("({old}) * {factor}"),
+    };
+    [&mut document, &mut expanded].into_iter().for_each(|rig| rig.root_mut().set_attribute("scale", &scale));
+    // An included rig that states the old scale cannot stay included.
+    Ok(if document.expanded(options).is_ok() { document } else { expanded })
+}

@@ -1,0 +1,94 @@
+//! `kinerig decompose`.
+
+use std::path::PathBuf;
+
+use kinerig_anim::{Diagnostic, Result};
+use kinerig_formats::{Sequence, SequenceOptions, write_glb, write_whole};
+use kinerig_tools::{DecomposeOptions, decompose};
+use serde_json::json;
+
+use crate::flags;
+use crate::flags::Compute;
+use crate::session::{Report, Session, counted};
+
+/// Turn a mesh sequence into a skinned animation
+///
+/// The result has one key for each frame, and the rest mesh's vertices in their order and coordinates.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The rest mesh: OBJ, glTF, FBX, .npy or .npz
+    #[arg(long, value_name = "MESH")]
+    rest: PathBuf,
+    /// OBJ files or a folder of them; an animated glTF or FBX; a PC2 or MDD cache; .npy or .npz [default: MESH]
+    frames: Vec<PathBuf>,
+    /// The most bones
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    bones: u16,
+    /// The file to write
+    #[arg(short, long, value_name = "OUT.glb", value_parser = flags::path_ending(&["glb"]))]
+    output: PathBuf,
+    /// The most bones on one vertex
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=8))]
+    influences: u8,
+    /// How much smooth weights count against error, from 0 to 10
+    #[arg(long, default_value_t = DecomposeOptions::default().smoothing)]
+    smoothing: f32,
+    /// Rounds on the whole mesh
+    #[arg(long, value_name = "N", default_value_t = DecomposeOptions::default().rounds)]
+    rounds: usize,
+    /// Frames a second, of the result and of sampling a model's clip
+    #[arg(long, default_value_t = 30.0, value_parser = flags::positive)]
+    fps: f64,
+    /// The clip of a model that has several
+    #[arg(long, value_name = "NAME")]
+    clip: Option<String>,
+    /// Fail if fewer bones were needed
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Report> {
+        let mut reading = SequenceOptions::default();
+        (reading.load, reading.clip, reading.fps) = (session.load_options(), self.clip, self.fps);
+        let sequence = Sequence::load(&self.rest, &self.frames, &reading)?;
+        sequence
+            .files()
+            .iter()
+            .chain(self.frames.iter().filter(|path| path.is_dir()))
+            .for_each(|file| _ = session.input(file));
+        let path = session.output(&self.output)?;
+
+        let (mut options, progress) = (DecomposeOptions::default(), |share| session.progress(share));
+        (options.bones, options.influences) = (self.bones.into(), self.influences.into());
+        (options.smoothing, options.rounds, options.fps) = (self.smoothing, self.rounds, self.fps);
+        (options.threads, options.progress) = (self.compute.threads.into(), &progress);
+        let result = decompose(&sequence, &options)?;
+        if result.bones < options.bones {
+            let cause = format!("{} of {} bones leave no residual to explain", result.bones, self.bones);
+            if self.strict {
+                return Err(Diagnostic::error(cause).into());
+            }
+            session.warn(&[Diagnostic::warning(cause)]);
+        }
+        let glb = write_glb(&result.model, None)?;
+        write_whole(&path, |out| out.write_all(&glb))?;
+        session.say(format_args!("wrote {}", self.output.display()));
+        let (vertices, frames, error) = (sequence.rest().len(), sequence.frames().len(), result.error);
+        let text = format!(
+            "{}, {vertices} vertices, {}: E_RMS {:.3}; in the mesh's unit, RMS {:.3e}, worst {:.3e}\n",
+            counted(result.bones, "bone"),
+            counted(frames, "frame"),
+            result.e_rms,
+            error.rms,
+            error.worst,
+        );
+        let json = json!({
+            "output": self.output.to_string_lossy(), "bones": result.bones, "vertices": vertices, "frames": frames,
+            "e_rms": result.e_rms, "error": error,
+        });
+        Ok(Report { text, json })
+    }
+}

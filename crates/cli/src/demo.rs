@@ -1,0 +1,92 @@
+//! `kinerig demo`: the embedded character without and with its rig, steered, and with every stage.
+
+use std::path::{Path, PathBuf};
+
+use kinerig_anim::{Bake, Result};
+use kinerig_assets::{CHARACTER, MOVES};
+use kinerig_compiler::document::Document;
+use kinerig_formats::{Model, Panel, PictureOptions, View, write_gif, write_glb, write_whole};
+use kinerig_tools::{BakeOptions, bake};
+use serde_json::json;
+
+use crate::inputs::bind;
+use crate::session::{Report, Session};
+
+/// What each of the folders for the user to edit holds, beside the character and its database XML.
+const STEERING: [(&str, &str); 2] = [("steer.xml", kinerig_assets::STEER), ("steer.csv", kinerig_assets::STEER_INPUTS)];
+const HERO: [(&str, &str); 3] =
+    [("hero.xml", kinerig_graphs::HERO), ("hero.csv", kinerig_graphs::HERO_INPUTS), ("demo.xml", kinerig_graphs::DEMO)];
+
+/// Show the embedded character without and with its rig, steer it, and run the hero rig on it
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder for demo.glb, demo.xml, demo.gif, hero.gif, hero/ and steer/
+    #[arg(short, long, value_name = "DIR", default_value = "demo")]
+    output: PathBuf,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Report> {
+        let model = Model::from_glb("character.glb", CHARACTER)?;
+        let (plain, rigged) =
+            (baked(&model, r#"<rig version="1"/>"#, session)?, baked(&model, kinerig_graphs::DEMO, session)?);
+        let [glb, xml, gif] = ["demo.glb", "demo.xml", "demo.gif"].map(|name| self.output.join(name));
+
+        let bytes = write_glb(&model, Some(&rigged))?;
+        write_whole(&session.output(&glb)?, |file| file.write_all(&bytes))?;
+        session.say(format_args!("wrote {}: the character, with the rig's result as its last clip", glb.display()));
+        write_whole(&session.output(&xml)?, |file| file.write_all(kinerig_graphs::DEMO.as_bytes()))?;
+        session.say(format_args!("wrote {}: the rig", xml.display()));
+        let panels = [Panel::new(&model, &plain, "Without the rig"), Panel::new(&model, &rigged, "With the rig")];
+        write_gif(&session.output(&gif)?, &panels, &picture())?;
+        session.say(format_args!("wrote {}: the character without and with its rig", gif.display()));
+        let [steer, hero] = ["steer", "hero"].map(|name| self.output.join(name));
+        let line = "/steer.xml --inputs /steer.csv --seconds 16 --size 300x300 -o /steer.gif";
+        perform(&steer, &STEERING, line, session)?;
+        let line = "/hero.xml --inputs /hero.csv --size 280x380 --close-up eye.L --close-up foot.L -o /../hero.gif";
+        perform(&hero, &HERO, line, session)?;
+        session.say(format_args!("to change the whole character, edit {}", hero.join("hero.xml").display()));
+        let outputs = [glb, xml, gif, steer.join("steer.gif"), self.output.join("hero.gif")];
+        let outputs = outputs.map(|path| path.display().to_string());
+        Ok(Report { text: String::new(), json: json!({ "outputs": outputs }) })
+    }
+}
+
+/// Leaves files that the user can edit, and runs on them the two commands that the user would.
+fn perform(folder: &Path, files: &[(&str, &str)], line: &str, session: &Session) -> Result<()> {
+    write_whole(&session.output(&folder.join("character.glb"))?, |file| file.write_all(CHARACTER))?;
+    for (name, text) in files.iter().chain(&[("moves.xml", MOVES)]) {
+        let text = text.replace("../assets/", "").replace("assets/", "");
+        write_whole(&session.output(&folder.join(name))?, |file| file.write_all(text.as_bytes()))?;
+    }
+    for line in ["motion build /moves.xml -o /moves.kmdb", &format!("run {line} --model /character.glb --fps 20")] {
+        // The dot keeps a folder whose name starts with a dash from being taken for a flag.
+        let word = |word: &str| match (word.strip_prefix("/../"), word.strip_prefix('/')) {
+            (Some(name), _) => Path::new(".").join(folder.with_file_name(name)),
+            (_, Some(name)) => Path::new(".").join(folder).join(name),
+            _ => word.into(),
+        };
+        crate::run_line(line.split(' ').map(word), session)?;
+    }
+    Ok(())
+}
+
+fn baked(model: &Model, rig: &str, session: &Session) -> Result<Bake> {
+    let rig = bind(&Document::parse("demo.xml", rig)?, Some(model), session)?;
+    Ok(bake(&rig, model, Some(model.clip("range_of_motion")?), &BakeOptions::default())?.bake)
+}
+
+fn picture() -> PictureOptions {
+    let close_up = |(caption, joint, margin): (&str, &str, f32)| {
+        let mut view = View::default();
+        (view.caption, view.joints, view.margin) = (caption.into(), vec![joint.into()], Some(margin));
+        (view.yaw, view.pitch) = (4f32.to_radians(), 4f32.to_radians());
+        view
+    };
+    let mut options = PictureOptions::default();
+    (options.width, options.height) = (380, 528);
+    (options.view.yaw, options.view.pitch) = (22f32.to_radians(), 8f32.to_radians());
+    let close_ups = [("Wrist", "hand.L", 0.125), ("Elbow", "forearm.L", 0.135), ("Shoulder", "upper_arm.L", 0.135)];
+    options.close_ups = close_ups.map(close_up).into();
+    options
+}

@@ -1,0 +1,153 @@
+//! `kinerig helpers`.
+
+use std::path::PathBuf;
+
+use kinerig_anim::{Diagnostic, Result};
+use kinerig_formats::{write_glb, write_whole};
+use kinerig_tools::{Examples, HelperErrors, HelperOptions, generate_helpers};
+use serde_json::json;
+
+use crate::flags;
+use crate::flags::{Compute, LengthUnit};
+use crate::session::{Report, Session, counted};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Target {
+    DualQuaternion,
+    DeltaMush,
+}
+
+/// Generate helper bones, their weights and the rig that drives them
+///
+/// Writes model.glb, rig.xml, report.json and report.html.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("goal").required(true))]
+pub struct Args {
+    /// The skinned character: glTF, GLB, VRM or FBX
+    #[arg(long, value_name = "FILE")]
+    model: PathBuf,
+    /// The unit of the model's lengths [default: what the file says]
+    #[arg(long, value_name = "UNIT")]
+    model_unit: Option<LengthUnit>,
+    /// A CSV table of `clip`, `time` and `sculpt`: a posed OBJ, or a morph target's name
+    #[arg(long, value_name = "FILE.csv", group = "goal")]
+    examples: Option<PathBuf>,
+    /// A deformer that makes the examples
+    #[arg(long, value_name = "METHOD", group = "goal")]
+    target: Option<Target>,
+    /// The most helpers to add
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
+    count: u16,
+    /// The folder to write to
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// A rig to start from, whose joints get weights too
+    #[arg(long, value_name = "RIG")]
+    rig: Option<PathBuf>,
+    /// Fail if fewer helpers were needed
+    #[arg(long)]
+    strict: bool,
+    /// Add no more helpers once free ones leave this RMS error, such as `0.5mm`
+    #[arg(long, value_name = "LENGTH", value_parser = flags::length)]
+    stop_at: Option<f32>,
+    /// A clip to test on and not fit, or `none`; may be repeated [default: with --target, every third]
+    #[arg(long, value_name = "CLIP")]
+    hold_out: Vec<String>,
+    #[command(flatten)]
+    limits: Restrictions,
+    /// How many training poses --target makes
+    #[arg(long, value_name = "N", default_value_t = HelperOptions::default().poses)]
+    poses: usize,
+    /// Rounds with free helpers; twice as many follow with driven ones
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    rounds: u16,
+    /// How much it counts that weights change smoothly, from 0 to 10
+    #[arg(long, default_value_t = HelperOptions::default().smoothing)]
+    smoothing: f32,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+#[derive(clap::Args)]
+struct Restrictions {
+    /// The most bones on one vertex
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=8))]
+    influences: u8,
+    /// The most keys of one helper
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u8).range(4..=64))]
+    keys: u8,
+    /// Helpers neither move nor scale
+    #[arg(long)]
+    rotation_only: bool,
+    /// Helpers do not scale
+    #[arg(long)]
+    no_scale: bool,
+    /// A joint whose weights stay; may be repeated
+    #[arg(long, value_name = "JOINT")]
+    lock_bone: Vec<String>,
+    /// Vertices whose weights stay, such as `0-99,250`, counted from 0 through the skinned meshes
+    #[arg(long, value_name = "RANGES", value_delimiter = ',', value_parser = flags::range)]
+    lock_vertices: Vec<(usize, usize)>,
+    /// Change only the vertices that this joint or its descendants hold; may be repeated
+    #[arg(long, value_name = "JOINT")]
+    region: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<Report> {
+        let model = session.model(&self.model, self.model_unit, false)?;
+        let start = self.rig.as_deref().map(|path| session.document(path)).transpose()?;
+        let outputs = ["model.glb", "rig.xml", "report.json", "report.html"].map(|name| self.output.join(name));
+        outputs.iter().try_for_each(|path| session.output(path).map(drop))?;
+        let examples = match (self.examples, self.target) {
+            (Some(table), _) => Examples::Sculpts(table),
+            (_, Some(Target::DeltaMush)) => Examples::DeltaMush,
+            _ => Examples::DualQuaternion,
+        };
+
+        let (mut options, progress, limits) = (HelperOptions::default(), |share| session.progress(share), self.limits);
+        (options.rig, options.bind, options.load) =
+            (start.as_ref(), session.bind_options(None), session.load_options());
+        (options.count, options.rounds, options.poses) = (self.count.into(), self.rounds.into(), self.poses);
+        (options.influences, options.keys, options.smoothing) =
+            (limits.influences.into(), limits.keys.into(), self.smoothing);
+        (options.scales, options.rotation_only) = (!limits.no_scale, limits.rotation_only);
+        (options.locked_bones, options.region) = (limits.lock_bone, limits.region);
+        let vertices: usize = model.meshes.iter().map(|mesh| mesh.positions.len()).sum();
+        let listed = |&(first, last): &(usize, usize)| (first..last.min(vertices)).chain([last]);
+        options.locked_vertices = limits.lock_vertices.iter().flat_map(listed).collect();
+        options.stop_at = self.stop_at.unwrap_or(0.0).into();
+        let named = self.hold_out.iter().filter(|name| *name != "none" || model.clip(name).is_ok()).cloned();
+        options.held_out_clips = (!self.hold_out.is_empty()).then(|| named.collect());
+        (options.seed, options.threads, options.progress) = (self.compute.seed, self.compute.threads.into(), &progress);
+        let made = generate_helpers(&model, &examples, &options)?;
+
+        made.files.iter().for_each(|file| _ = session.input(file));
+        let report = &made.report;
+        if let Some(shortfall) = &report.shortfall {
+            if self.strict {
+                return Err(Diagnostic::error(shortfall).into());
+            }
+            session.warn(&[Diagnostic::warning(shortfall)]);
+        }
+        if report.rest_change > 0.05 {
+            let warning = Diagnostic::warning(format!("at rest the mesh moves by up to {:.2} mm", report.rest_change));
+            session.warn(&[
+                warning.with_help("export it with its bind pose as its rest pose, and a rig that is still there")
+            ]);
+        }
+        let json = json!(report);
+        let texts = [made.rig.to_string(), format!("{json:#}\n"), made.page].map(String::into_bytes);
+        for (path, bytes) in outputs.iter().zip([write_glb(&made.model, None)?].into_iter().chain(texts)) {
+            write_whole(&session.output(path)?, |out| out.write_all(&bytes))?;
+        }
+        session.say(format_args!("wrote {}", self.output.display()));
+        let mut text = format!("{}; RMS error in mm\n", counted(report.helpers.len(), "helper"));
+        for (title, errors) in [("training", Some(&report.training)), ("held out", report.held_out.as_ref())] {
+            if let Some(HelperErrors { plain, free, driven, .. }) = errors {
+                text += &format!("  {title}: {:.3} plain, {:.3} free, {:.3} driven\n", plain.rms, free.rms, driven.rms);
+            }
+        }
+        Ok(Report { text, json })
+    }
+}

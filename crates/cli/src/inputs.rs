@@ -1,0 +1,264 @@
+//! The rig, model and clip that a subcommand works on.
+
+use std::path::{Path, PathBuf};
+
+use kinerig_anim::{Clip, Diagnostic, Reference, Result, RetargetOptions, retarget};
+use kinerig_compiler::BindOptions;
+use kinerig_compiler::document::Document;
+use kinerig_formats::{Model, Terrain, read_joint_map};
+use kinerig_host::Rig;
+use kinerig_runtime::InputKind;
+use kinerig_tools::{BakeOptions, Controls, import_vrm};
+
+use crate::flags;
+use crate::flags::LengthUnit;
+use crate::paths::is_same_file;
+use crate::session::{Session, counted, is_model_path};
+
+#[derive(clap::Args)]
+pub struct RigArgs {
+    /// The rig's XML file, or a GLB that embeds one, or a VRM
+    pub rig: PathBuf,
+    /// The character: glTF, GLB, VRM, FBX or BVH [default: RIG, if that is a model]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// The unit of the model's lengths [default: what the file says; for BVH, a guess]
+    #[arg(long, value_name = "UNIT")]
+    pub model_unit: Option<LengthUnit>,
+}
+
+pub struct LoadedInputs {
+    pub document: Document,
+    pub model: Option<Model>,
+}
+
+impl RigArgs {
+    /// `colors` asks for the model's textures too.
+    pub fn load(&self, session: &Session, colors: bool) -> Result<LoadedInputs> {
+        let load = |path: &Path| session.model(path, self.model_unit, colors);
+        let (document, carrier) = if is_model_path(&self.rig) {
+            let carrier = load(&self.rig)?;
+            (embedded_rig(&carrier, &self.rig, session)?, Some(carrier))
+        } else {
+            (session.document(&self.rig)?, None)
+        };
+        Ok(LoadedInputs { document, model: self.model.as_deref().map(load).transpose()?.or(carrier) })
+    }
+
+    /// Like [`RigArgs::load`], for a subcommand that cannot do without a model.
+    pub fn load_both(&self, session: &Session, colors: bool) -> Result<(Document, Model)> {
+        match self.load(session, colors)? {
+            LoadedInputs { document, model: Some(model) } => Ok((document, model)),
+            _ => clap::Error::raw(
+                clap::error::ErrorKind::MissingRequiredArgument,
+                "`--model <FILE>` is required, unless RIG is a GLB that embeds its rig\n",
+            )
+            .exit(),
+        }
+    }
+}
+
+pub fn embedded_rig(model: &Model, path: &Path, session: &Session) -> Result<Document> {
+    if model.rig.is_none()
+        && let Some(imported) = import_vrm(&path.display().to_string(), model)?
+    {
+        session.warn(&imported.warnings);
+        return Ok(imported.document);
+    }
+    let text = model.rig.as_deref().ok_or_else(|| {
+        Diagnostic::error("a rig is expected here, and this model embeds none")
+            .in_file(path.display())
+            .with_help("give the rig's XML file first, and the model as `--model FILE`")
+    })?;
+    Document::parse_with(&format!("{}#rig", path.display()), text, &session.limits)
+}
+
+/// Binds to the model, or without one to a stand-in for it, and shows the warnings.
+pub fn bind(document: &Document, model: Option<&Model>, session: &Session) -> Result<Rig> {
+    bind_with(document, model, &session.bind_options(model), session)
+}
+
+pub fn bind_with(
+    document: &Document,
+    model: Option<&Model>,
+    options: &BindOptions<'_>,
+    session: &Session,
+) -> Result<Rig> {
+    let rig = match model {
+        Some(model) => Rig::bind(document, &model.skeleton, options)?,
+        None => Rig::without_skeleton(document, options)?,
+    };
+    session.warn(rig.warnings());
+    Ok(rig)
+}
+
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// Set an input, in metres and radians: `effort=0.5`, `bend=30deg`, `goal=0,1,0`, `goal.y=sin(time)`
+    #[arg(long, value_name = "NAME=VALUE", value_parser = flags::assignment)]
+    set: Vec<(String, String)>,
+    /// A table with a `time` column and one for any input, `root.*` or `teleport`
+    #[arg(long, value_name = "FILE.csv")]
+    inputs: Option<PathBuf>,
+    /// Supply clips or a take to an `asset` input, from the start or from a time: `style=limp.glb`, `voice@2s=line.json`
+    #[arg(long, value_name = "NAME[@TIME]=FILE", value_parser = flags::assignment)]
+    asset: Vec<(String, String)>,
+}
+
+impl InputArgs {
+    pub fn controls(&self, rig: &Rig, model: &Model, session: &Session) -> Result<Controls> {
+        let mut controls = Controls::new(rig);
+        if let Some(table) = &self.inputs {
+            session.warn(controls.load(session.input(table), session.encoding.as_deref(), &session.limits)?);
+        }
+        self.set.iter().try_for_each(|(name, text)| controls.set(name, text, &session.limits))?;
+        for (name, path) in &self.asset {
+            let timed = name.rsplit_once('@').and_then(|(name, time)| Some((name, flags::seconds(time).ok()?)));
+            let (name, time) = timed.unwrap_or((name, 0.0));
+            let names = rig.inputs().iter().filter(|input| input.kind == InputKind::Asset).map(|i| i.name.as_str());
+            let input = rig.input(name).filter(|_| names.clone().any(|known| known == name)).ok_or_else(|| {
+                Diagnostic::error(format!("no asset input named `{name}`")).suggesting(name, "the rig", names)
+            })?;
+            let asset = match flags::extension(Path::new(path)).as_str() {
+                "json" => {
+                    rig.prepare_take(input, kinerig_anim::Take::parse(path, &session.read_text(Path::new(path))?)?)
+                }
+                _ => rig.prepare_clips(input, &clips_for(model, Path::new(path), session)?),
+            };
+            controls.swap(time, input, asset?);
+        }
+        Ok(controls)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Frames a second
+    #[arg(long, default_value_t = 60.0, allow_negative_numbers = true, value_parser = flags::positive)]
+    fps: f64,
+    /// How long to run [default: the clip's length, else the inputs' last time, else 5]
+    #[arg(long, allow_negative_numbers = true, value_parser = flags::seconds)]
+    seconds: Option<f64>,
+    #[command(flatten)]
+    inputs: InputArgs,
+    /// The ground: `slope:25`, `slope:25,HEADING`, `stairs:RISE,RUN[,START]` or a mesh. The root keeps to it unless
+    /// `root.y` is given [default: level]
+    #[arg(long, value_name = "GROUND")]
+    ground: Option<String>,
+    /// The level of detail; stages whose `lod` is lower do not run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    lod: u32,
+}
+
+impl RunArgs {
+    pub fn options(&self, rig: &Rig, model: &Model, seed: u64, session: &Session) -> Result<BakeOptions> {
+        let controls = self.inputs.controls(rig, model, session)?;
+        let mut options = BakeOptions::default();
+        (options.fps, options.seconds, options.controls) = (self.fps, self.seconds, Some(controls));
+        (options.seed, options.lod, options.limits) = (seed, self.lod, session.limits.clone());
+        options.ground = self.ground.as_deref().map(|text| Terrain::load(text, &session.load_options())).transpose()?;
+        options.ground.iter().flat_map(Terrain::files).for_each(|file| _ = session.input(file));
+        Ok(options)
+    }
+}
+
+/// All of a file's clips, for the model's skeleton.
+fn clips_for(model: &Model, path: &Path, session: &Session) -> Result<Vec<Clip>> {
+    let (source, mut options) = (session.model(path, None, false)?, RetargetOptions::default());
+    if source.skeleton == model.skeleton {
+        return Ok(source.clips);
+    }
+    options.limits = session.limits.clone();
+    let moved = source.clips.iter().map(|clip| retarget(clip, source.character(), model.character(), &options));
+    moved.map(|moved| moved.inspect(|moved| session.warn(&moved.warnings)).map(|moved| moved.clip)).collect()
+}
+
+#[derive(clap::Args)]
+pub struct ClipArgs {
+    /// The host's pose: one of the model's clips, or a file whose clip is retargeted [default: the rest pose]
+    #[arg(long, value_name = "NAME|FILE")]
+    clip: Option<String>,
+    /// Which clip of a file that has several
+    #[arg(long, value_name = "NAME", requires = "clip", help_heading = "Clips from files")]
+    take: Option<String>,
+    /// The unit of the file's lengths
+    #[arg(long, value_name = "UNIT", requires = "clip", help_heading = "Clips from files")]
+    clip_unit: Option<LengthUnit>,
+    /// A CSV file of pairs: the clip's joint, then the model's
+    #[arg(long, value_name = "FILE", requires = "clip", help_heading = "Clips from files")]
+    map: Option<PathBuf>,
+    /// The pose that counts as standing: `auto`, `rest`, a time in the clip, or a file with a standing clip
+    #[arg(long, value_name = "POSE", requires = "clip", help_heading = "Clips from files")]
+    reference: Option<String>,
+}
+
+impl ClipArgs {
+    /// The clip, for the model's skeleton.
+    pub fn load(&self, subject: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
+        let Some(name) = &self.clip else { return Ok(None) };
+        let (path, own) = (Path::new(name), model.clip(name));
+        let retargets = self.clip_unit.is_some() || self.map.is_some() || self.reference.is_some();
+        if own.is_ok() || !(path.is_file() || is_model_path(path)) {
+            if own.is_ok() && (retargets || self.take.is_some()) {
+                let message =
+                    format!("`{name}` is the model's own clip, so the flags for a clip's file have no effect");
+                session.warn(&[Diagnostic::warning(message)]);
+            }
+            return own.cloned().map(Some);
+        }
+        if !retargets && is_same_file(path, subject.model.as_ref().unwrap_or(&subject.rig)) {
+            return take(model, path, self.take.as_deref()).cloned().map(Some);
+        }
+        let source = session.model(path, self.clip_unit, false)?;
+        let clip = take(&source, path, self.take.as_deref())?;
+        let moved = retarget(clip, source.character(), model.character(), &self.options(&source, session)?)?;
+        session.warn(&moved.warnings);
+        Ok(Some(moved.clip))
+    }
+
+    fn options(&self, source: &Model, session: &Session) -> Result<RetargetOptions> {
+        let mut options = RetargetOptions::default();
+        options.limits = session.limits.clone();
+        if let Some(map) = &self.map {
+            options.map = read_joint_map(session.input(map), session.encoding.as_deref(), &session.limits)?;
+        }
+        options.reference = match self.reference.as_deref().map(|text| (text, flags::seconds(text))) {
+            None | Some(("auto", _)) => Reference::Auto,
+            Some(("rest", _)) => Reference::Rest,
+            Some((_, Ok(time))) => Reference::Time(time as f32),
+            Some((text, _)) => Reference::Clip(self.standing_clip(text, source, session)?),
+        };
+        Ok(options)
+    }
+
+    fn standing_clip(&self, text: &str, source: &Model, session: &Session) -> Result<Clip> {
+        if let Ok(clip) = source.clip(text) {
+            return Ok(clip.clone());
+        }
+        let path = Path::new(text);
+        if !(path.is_file() || is_model_path(path)) {
+            let error = Diagnostic::error(format!("`--reference` cannot be `{text}`"));
+            return Err(error.with_help("it is `auto`, `rest`, a time in seconds, or a clip's name or file").into());
+        }
+        let other = session.model(path, self.clip_unit, false)?;
+        let outline = |model: &Model| -> Vec<_> {
+            model.skeleton.joints().iter().map(|joint| (joint.name.clone(), joint.parent)).collect()
+        };
+        if outline(&other) != outline(source) {
+            let error = Diagnostic::error("the reference has another skeleton than the clip");
+            return Err(error.in_file(path.display()).into());
+        }
+        take(&other, path, other.clips.first().map(|clip| clip.name.as_str())).cloned()
+    }
+}
+
+fn take<'a>(file: &'a Model, path: &Path, name: Option<&str>) -> Result<&'a Clip> {
+    let error = match (name, file.clips.as_slice()) {
+        (Some(name), _) => return file.clip(name),
+        (None, [only]) => return Ok(only),
+        (None, []) => Diagnostic::error("the file has no clip"),
+        (None, clips) => Diagnostic::error(format!("the file has {}", counted(clips.len(), "clip")))
+            .with_help(format!("choose one, as in `--take {}`; `kinerig inspect` lists them", clips[0].name)),
+    };
+    Err(error.in_file(path.display()).into())
+}

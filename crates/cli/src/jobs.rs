@@ -1,0 +1,221 @@
+//! A file of jobs, and the stamps that tell whether a job must run again.
+
+use std::any::TypeId;
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::{CommandFactory, Parser};
+use kinerig_anim::{Diagnostic, Result};
+use kinerig_compiler::document::{Document, Element};
+use kinerig_formats::{folder_of, relative, resolved, write_whole};
+use serde_json::{Value, json};
+
+use crate::Arguments;
+use crate::flags::extension;
+use crate::session::{Session, is_model_path};
+
+const COMMANDS: [&str; 10] =
+    ["helpers", "decompose", "motion-build", "motion-train", "speech", "run", "convert", "mirror", "check", "verify"];
+
+pub struct Job {
+    /// Its command, and its output or its number.
+    pub label: String,
+    /// The earlier jobs whose outputs it reads.
+    pub needs: Vec<usize>,
+    /// A faulty job has the reason instead.
+    line: Result<Vec<OsString>, Diagnostic>,
+    /// Its element, but for what cannot change its result.
+    text: String,
+    paths: Vec<PathBuf>,
+    output: Option<PathBuf>,
+    folder: PathBuf,
+    stamp: PathBuf,
+}
+
+/// Paths in the file are relative to it.
+pub fn read(file: &Path, session: &Session) -> Result<Vec<Job>> {
+    let document = Document::parse_batch(&file.to_string_lossy(), &session.read_text(file)?, &session.limits)?;
+    let root = document.root();
+    if root.attributes().any(|attribute| attribute != ("version", "1")) {
+        return Err(root.error("`<batch>` takes only `version=\"1\"`").into());
+    }
+    let mut jobs: Vec<Job> = Vec::new();
+    for (number, element) in (1..).zip(root.children()) {
+        let mut job = Job::new(file, number, element);
+        let read: Vec<PathBuf> = job.paths.iter().map(|path| resolved(path)).collect();
+        let is_read = |output: &PathBuf| read.iter().any(|path| path.starts_with(output));
+        job.needs = (0..jobs.len()).filter(|&earlier| jobs[earlier].output.iter().any(is_read)).collect();
+        if job.output.is_some() && jobs.iter().any(|earlier| earlier.output == job.output) {
+            job.line = Err(element.error("an earlier job has the same `output`"));
+        }
+        jobs.push(job);
+    }
+    Ok(jobs)
+}
+
+/// A folder counts by the names of its clips, or else of its meshes.
+fn digest(path: &Path, is_of_clips: bool) -> Option<String> {
+    let mut hasher = DefaultHasher::new();
+    if let Ok(entries) = path.read_dir() {
+        let mut names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
+        names.retain(|name| if is_of_clips { is_model_path(name.as_ref()) } else { extension(name.as_ref()) == "obj" });
+        names.sort();
+        names.iter().for_each(|name| hasher.write(name.as_encoded_bytes()));
+    } else {
+        let (mut file, mut buffer) = (std::fs::File::open(path).ok()?, vec![0; 1 << 16]);
+        while let count @ 1.. = file.read(&mut buffer).ok()? {
+            hasher.write(&buffer[..count]);
+        }
+    }
+    Some(format!("{:016x}", hasher.finish()))
+}
+
+impl Job {
+    fn new(file: &Path, number: usize, element: &Element) -> Self {
+        let (folder, mut paths) = (folder_of(file), Vec::new());
+        let line = command_line(element, folder, &mut paths);
+        let own = |element: &Element| {
+            format!("{:?}", element.attributes().filter(|(name, _)| *name != "threads").collect::<Vec<_>>())
+        };
+        let children: String = element.children().map(|child| format!(" {} {}", child.name(), child.text())).collect();
+        let text = format!("{} {}{children}", element.name(), own(element));
+        let mut hasher = DefaultHasher::new();
+        hasher.write(element.attribute("output").unwrap_or(&text).as_bytes());
+        let stamps = format!(".{}.done", file.file_name().unwrap_or_default().to_string_lossy());
+        Self {
+            label: format!(
+                "{} {}",
+                element.name(),
+                element.attribute("output").map_or(format!("#{number}"), str::to_owned)
+            ),
+            needs: Vec::new(),
+            output: element.attribute("output").map(|output| resolved(&folder.join(output.replace('\\', "/")))),
+            stamp: folder.join(stamps).join(format!("{:016x}.json", hasher.finish())),
+            folder: folder.to_owned(),
+            line,
+            text,
+            paths,
+        }
+    }
+
+    /// All that decides its result: this release, its element, and the content of the files that it read and wrote.
+    fn state(&self, files: impl Iterator<Item = String>, is_flagged: bool) -> Value {
+        let files: serde_json::Map<_, _> = files
+            .map(|file| (digest(&self.folder.join(&file), self.label.starts_with("motion")).into(), file))
+            .map(|(d, f)| (f, d))
+            .collect();
+        json!({ "version": env!("CARGO_PKG_VERSION"), "job": self.text, "files": files, "flagged": is_flagged })
+    }
+
+    /// If it need not run again, whether it was flagged.
+    fn current(&self) -> Option<bool> {
+        let stamp: Value = serde_json::from_slice(&std::fs::read(&self.stamp).ok()?).ok()?;
+        let is_flagged = stamp["flagged"] == true;
+        (self.state(stamp["files"].as_object()?.keys().cloned(), is_flagged) == stamp).then_some(is_flagged)
+    }
+
+    /// Its `job`, its `status`, which is `done`, `skipped` or `failed`, its `messages`, and whether it is a line
+    /// of speech that is `flagged`.
+    pub fn run(&self, is_forced: bool, outer: &Session) -> Value {
+        let current = if is_forced { None } else { self.current() };
+        let is_flagged = std::cell::Cell::new(current == Some(true));
+        let result = |status: &str, messages: Vec<String>| {
+            let (job, flagged) = (&self.label, is_flagged.get());
+            json!({ "job": job, "status": status, "messages": messages, "flagged": flagged })
+        };
+        let Arguments { command, settings } = match &self.line {
+            Ok(_) if current.is_some() => return result("skipped", Vec::new()),
+            Ok(line) => Arguments::parse_from(line),
+            Err(error) => return result("failed", vec![error.to_string()]),
+        };
+        let session = outer.for_job(settings);
+        let outcome = command.run(&session).and_then(|report| {
+            let (read, written) = session.files();
+            is_flagged.set(report.json["flagged"] == true);
+            if !session.has_failed() {
+                let named =
+                    |file: &PathBuf| relative(&self.folder, folder_of(file)).join(file.file_name().unwrap_or_default());
+                let state = self.state(
+                    read.iter().chain(&written).map(|file| named(file).to_string_lossy().into_owned()),
+                    is_flagged.get(),
+                );
+                write_whole(&self.stamp, |out| writeln!(out, "{state:#}"))?;
+                written.iter().chain([&self.stamp]).for_each(|file| remove_drafts(file));
+            }
+            Ok(report.text)
+        });
+        let text = outcome.inspect_err(|error| session.warn(error.diagnostics())).ok();
+        let status = if text.is_some() && !session.has_failed() { "done" } else { "failed" };
+        let messages = session
+            .diagnostics()
+            .iter()
+            .map(Diagnostic::to_string)
+            .chain(text.filter(|text| !text.is_empty()))
+            .collect();
+        result(status, messages)
+    }
+
+    pub fn blocked(&self) -> Value {
+        json!({ "job": self.label, "status": "failed", "messages": ["error: a job that it needs has failed"] })
+    }
+}
+
+/// A killed run leaves the draft of what it was writing.
+fn remove_drafts(file: &Path) {
+    let prefix = format!(".{:.56}.kinerig", file.file_name().unwrap_or_default().to_string_lossy());
+    let siblings = resolved(folder_of(file)).read_dir().into_iter().flatten().flatten();
+    siblings
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
+        .for_each(|draft| _ = std::fs::remove_file(draft.path()));
+}
+
+/// Attributes are flags, and so are child elements, which can repeat one. Adds the paths that it reads to `paths`.
+fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> Result<Vec<OsString>, Diagnostic> {
+    let (name, mut all) = (element.name(), Arguments::command());
+    all.build();
+    let unknown = || {
+        element.error(format!("a job cannot be `<{name}>`")).with_help(format!("it is one of {}", COMMANDS.join(", ")))
+    };
+    let command = name
+        .split('-')
+        .try_fold(&all, |outer, word| outer.find_subcommand(word))
+        .filter(|_| COMMANDS.contains(&name))
+        .ok_or_else(unknown)?;
+    let flag_of = |argument: &'_ clap::Arg| argument.get_long().unwrap_or(argument.get_id().as_str()).to_owned();
+    let flags: Vec<(String, &clap::Arg)> = (command.get_arguments().map(|argument| (flag_of(argument), argument)))
+        .filter(|(flag, _)| !["help", "json"].contains(&flag.as_str()))
+        .collect();
+    let (mut line, mut positional) = (
+        Vec::from_iter(["kinerig"].into_iter().chain(name.split('-')).map(OsString::from)),
+        vec![OsString::from("--")],
+    );
+    let attributes = element.attributes().map(|(flag, value)| (flag, value.to_owned()));
+    for (flag, value) in
+        attributes.chain(element.children().map(|child| (child.name(), child.text().trim().to_owned())))
+    {
+        let missing = || {
+            element.error(format!("`{name}` has no flag `{flag}`")).suggesting(flag, "it", flags.iter().map(|f| &*f.0))
+        };
+        let (_, argument) = flags.iter().find(|(known, _)| known == flag).ok_or_else(missing)?;
+        let path = folder.join(value.replace('\\', "/"));
+        let may_be_file = ["clip", "reference", "emotion"].contains(&flag) && path.is_file();
+        let is_path = may_be_file
+            || argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() && !value.starts_with("kinerig:");
+        paths.extend((is_path && flag != "output").then(|| path.clone()));
+        let given = if is_path { path.into_os_string() } else { value.clone().into() };
+        match (argument.get_action().takes_values(), value.trim()) {
+            _ if argument.is_positional() => positional.push(given),
+            (true, _) => line.push([format!("--{flag}=").into(), given].into_iter().collect()),
+            (false, "true") => line.push(format!("--{flag}").into()),
+            (false, "false") => {}
+            (false, _) => return Err(element.error(format!("`{flag}` is `true` or `false`"))),
+        }
+    }
+    line.extend(positional);
+    let Err(error) = Arguments::try_parse_from(&line) else { return Ok(line) };
+    let text = error.to_string();
+    let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    Err(element.error(cause.split_whitespace().collect::<Vec<_>>().join(" ")))
+}

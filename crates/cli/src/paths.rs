@@ -1,0 +1,34 @@
+//! Paths that lead to one file, and those of a rig that moves.
+
+use std::path::Path;
+
+use kinerig_compiler::Registry;
+use kinerig_compiler::document::Element;
+use kinerig_formats::{folder_of, relative, resolved};
+use kinerig_runtime::AttributeKind;
+
+/// Whether two paths lead to one file, through symbolic or hard links too.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let (a, b) = (resolved(a), resolved(b));
+    #[cfg(unix)]
+    if let (Ok(a), Ok(b)) = (a.metadata(), b.metadata()) {
+        use std::os::unix::fs::MetadataExt;
+        return (a.dev(), a.ino()) == (b.dev(), b.ino());
+    }
+    a == b
+}
+
+/// Respells the relative paths of a rig for a file in another folder.
+pub fn move_paths(element: &mut Element, registry: &Registry, old_folder: &Path, new_folder: &Path) {
+    let attributes = registry.describe(element.name()).into_iter().flat_map(|descriptor| descriptor.attributes());
+    for name in attributes.filter(|attribute| attribute.kind == AttributeKind::Path).map(|attribute| attribute.name) {
+        let Some(src) = element.attribute(name).map(|src| src.trim().replace('\\', "/")) else { continue };
+        let stays = src.starts_with("kinerig:") || src.starts_with('{') || Path::new(&src).has_root();
+        if !(stays || relative(new_folder, old_folder).as_os_str().is_empty()) {
+            let file = old_folder.join(src);
+            let moved = relative(new_folder, folder_of(&file)).join(file.file_name().unwrap_or_default());
+            element.set_attribute(name, moved.to_string_lossy().replace('\\', "/"));
+        }
+    }
+    element.children_mut().for_each(|child| move_paths(child, registry, old_folder, new_folder));
+}

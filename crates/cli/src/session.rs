@@ -1,0 +1,264 @@
+//! What every subcommand shares: reading files, remembering which were read, writing results, and reporting.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use kinerig_anim::{Diagnostic, Limits, Result};
+use kinerig_compiler::document::Document;
+use kinerig_compiler::{Assets, BindOptions, ClipFile};
+use kinerig_formats::{LoadOptions, Model, read_bytes, read_text, resolved, write_whole};
+use serde_json::json;
+
+use crate::flags::{LengthUnit, Limit};
+use crate::paths::is_same_file;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Settings {
+    /// Report as one JSON object on standard output, diagnostics included
+    #[arg(long, global = true)]
+    json: bool,
+    /// Change a limit on what files may ask for, such as `operators=500000`
+    #[arg(long, global = true, value_name = "NAME=N", value_parser = Limit::parse)]
+    limit: Vec<Limit>,
+    /// The encoding of text files that declare none, such as `shift_jis` [default: utf-8]
+    #[arg(long, global = true, value_name = "NAME")]
+    encoding: Option<String>,
+}
+
+/// A subcommand's result, for people and for programs.
+pub struct Report {
+    /// Goes to standard output.
+    pub text: String,
+    /// An object, which takes the place of the text under `--json`.
+    pub json: serde_json::Value,
+}
+
+pub struct Session {
+    pub limits: Limits,
+    pub encoding: Option<String>,
+    as_json: bool,
+    is_silent: bool,
+    /// Drawn only on a terminal.
+    bar: ProgressBar,
+    has_failed: Cell<bool>,
+    inputs: RefCell<Vec<PathBuf>>,
+    outputs: RefCell<Vec<PathBuf>>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+}
+
+impl Session {
+    pub fn new(settings: Settings, is_silent: bool) -> Self {
+        let mut limits = Limits::default();
+        settings.limit.iter().for_each(|limit| limit.apply(&mut limits));
+        let (has_failed, inputs, outputs, diagnostics) = Default::default();
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%").expect("the template is sound");
+        let bar = if is_silent { ProgressBar::hidden() } else { ProgressBar::no_length().with_style(style) };
+        let Settings { json: as_json, encoding, .. } = settings;
+        Self { limits, encoding, as_json, is_silent, bar, has_failed, inputs, outputs, diagnostics }
+    }
+
+    /// A silent session for one job of a batch, which shares this one's settings and progress bar.
+    pub fn for_job(&self, settings: Settings) -> Self {
+        let (mut limits, encoding) = (self.limits.clone(), settings.encoding.clone().or(self.encoding.clone()));
+        settings.limit.iter().for_each(|limit| limit.apply(&mut limits));
+        Self { limits, encoding, bar: self.bar.clone(), ..Self::new(settings, true) }
+    }
+
+    /// Prints progress. Nothing can be done about a standard error that is closed.
+    pub fn say(&self, message: impl std::fmt::Display) {
+        if !self.is_silent {
+            let _ = self.bar.suspend(|| writeln!(io::stderr(), "{message}"));
+        }
+    }
+
+    /// Names what the progress bar stands for from now on.
+    pub fn begin(&self, label: &str) {
+        self.bar.set_message(label.to_owned());
+        self.progress(0.0);
+    }
+
+    pub fn progress(&self, share: f32) {
+        self.bar.update(|state| {
+            state.set_len(1000);
+            state.set_pos((share * 1000.0) as u64);
+        });
+    }
+
+    /// Those that were read, and those that were to be written.
+    pub fn files(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        (self.inputs.borrow().clone(), self.outputs.borrow().clone())
+    }
+
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.diagnostics.borrow().clone()
+    }
+
+    /// Prints each diagnostic that is new.
+    pub fn warn(&self, diagnostics: &[Diagnostic]) {
+        let mut shown = self.diagnostics.borrow_mut();
+        for diagnostic in diagnostics {
+            if !shown.contains(diagnostic) {
+                self.say(format_args!("{diagnostic}\n"));
+                shown.push(diagnostic.clone());
+            }
+        }
+    }
+
+    /// Marks a file as an input, which no output may replace.
+    pub fn input<'a>(&self, path: &'a Path) -> &'a Path {
+        self.inputs.borrow_mut().push(path.to_owned());
+        path
+    }
+
+    /// The text of a file, or of an embedded `kinerig:` path.
+    pub fn read_text(&self, path: &Path) -> Result<String> {
+        if let Some(name) = path.to_str().filter(|name| name.starts_with("kinerig:")) {
+            let files = kinerig_compiler::embedded_files().iter();
+            let missing = Diagnostic::error(format!("no file `{name}` is embedded"));
+            let missing = missing.suggesting(name, "the library", files.clone().map(|(name, _)| *name));
+            return Ok(files.clone().find(|(known, _)| *known == name).ok_or(missing)?.1.to_owned());
+        }
+        read_text(self.input(path), self.encoding.as_deref(), &self.limits)
+    }
+
+    /// The bytes of a motion database or a learned model, with a warning if it is stale.
+    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = read_bytes(self.input(path), &self.limits)?;
+        // Whoever uses a damaged one says so.
+        if let Ok(json) = kinerig_tools::describe_motion(path, &bytes, &self.limits) {
+            crate::motion::warn_if_stale(path, &json, self);
+        }
+        Ok(bytes)
+    }
+
+    pub fn load_options(&self) -> LoadOptions {
+        let mut options = LoadOptions::default();
+        (options.limits, options.encoding) = (self.limits.clone(), self.encoding.clone());
+        options
+    }
+
+    pub fn model(&self, path: &Path, unit: Option<LengthUnit>, colors: bool) -> Result<Model> {
+        let mut options = self.load_options();
+        (options.unit, options.colors) = (unit.map(LengthUnit::metres), colors);
+        self.load(path, &options)
+    }
+
+    fn load(&self, path: &Path, options: &LoadOptions) -> Result<Model> {
+        let is_new = !self.inputs.borrow().iter().any(|input| is_same_file(input, path));
+        let model = Model::load(self.input(path), options)?;
+        self.inputs.borrow_mut().extend_from_slice(&model.other_files);
+        self.warn(if is_new { &model.warnings } else { &[] });
+        Ok(model)
+    }
+
+    pub fn document(&self, path: &Path) -> Result<Document> {
+        Document::parse_with(&path.to_string_lossy(), &self.read_text(path)?, &self.limits)
+    }
+
+    pub fn bind_options<'a>(&'a self, model: Option<&'a Model>) -> BindOptions<'a> {
+        let mut options = BindOptions::default();
+        options.assets = Some(self);
+        options.limits = self.limits.clone();
+        options.clips = model.map_or(&[], |model| &model.clips);
+        options.conventions.unit = model.map_or(1.0, |model| model.unit);
+        options
+    }
+
+    /// The file to write for the output `path`, unless that would destroy something. Call it after all reading.
+    pub fn output(&self, path: &Path) -> Result<PathBuf> {
+        let refuse = |cause: String| Diagnostic::error(cause).in_file(path.display()).with_help("choose another `-o`");
+        if let Some(input) = self.inputs.borrow().iter().find(|input| is_same_file(input, path)) {
+            return Err(refuse(format!("the output would replace the input `{}`", input.display())).into());
+        }
+        let real = resolved(path);
+        if real.exists() && !real.is_file() {
+            let kind = if real.is_dir() { "a folder" } else { "a device or a pipe" };
+            return Err(refuse(format!("the output must be a file, and this is {kind}")).into());
+        }
+        self.outputs.borrow_mut().push(path.to_owned());
+        // Renaming a draft into place would replace a link instead of its target.
+        Ok(if path.is_symlink() { real } else { path.to_owned() })
+    }
+
+    /// Writes `text` to the output, or without one makes it the report.
+    pub fn deliver(&self, text: String, output: Option<&Path>) -> Result<Report> {
+        let Some(path) = output.filter(|path| *path != Path::new("-")) else {
+            return Ok(Report { json: json!({ "text": text }), text });
+        };
+        write_whole(&self.output(path)?, |out| out.write_all(text.as_bytes()))?;
+        self.say(format_args!("wrote {}", path.display()));
+        Ok(Report { text: String::new(), json: json!({ "output": path.to_string_lossy() }) })
+    }
+
+    /// Makes the command fail, though it has a report.
+    pub fn fail(&self) {
+        self.has_failed.set(true);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.get()
+    }
+
+    /// A report with `ok` and `diagnostics`.
+    pub fn completed(&self, mut json: serde_json::Value, is_ok: bool) -> serde_json::Value {
+        (json["ok"], json["diagnostics"]) = ((is_ok && !self.has_failed()).into(), json!(self.diagnostics()));
+        json
+    }
+
+    /// Prints the outcome, and gives the exit status.
+    pub fn finish(&self, outcome: Result<Report>) -> u8 {
+        self.bar.finish_and_clear();
+        let is_ok = outcome.is_ok() && !self.has_failed.get();
+        let Report { mut text, json } = outcome.unwrap_or_else(|error| {
+            self.warn(error.diagnostics());
+            Report { text: String::new(), json: json!({}) }
+        });
+        if self.as_json {
+            text = format!("{:#}\n", self.completed(json, is_ok));
+        }
+        match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+            // A reader such as `head` leaves once it has enough.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                self.say(Diagnostic::error(format!("cannot write to standard output: {error}")));
+                1
+            }
+            _ => u8::from(!is_ok),
+        }
+    }
+}
+
+impl Assets for Session {
+    fn text(&self, path: &str) -> Result<String> {
+        self.read_text(Path::new(path))
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        self.read_bytes(Path::new(path))
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        let mut options = self.load_options();
+        options.unit = unit;
+        self.load(Path::new(path), &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
+    }
+}
+
+/// Whether a path's extension is that of a model or clip.
+pub fn is_model_path(path: &Path) -> bool {
+    Model::has_own_extension(path)
+}
+
+/// `1 joint`, `2 joints`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A heading and its indented lines, or nothing if there are none.
+pub fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: String = lines.into_iter().map(|line| format!("  {line}\n")).collect();
+    if lines.is_empty() { lines } else { format!("\n{title}:\n{lines}") }
+}

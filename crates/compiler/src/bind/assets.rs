@@ -1,0 +1,86 @@
+//! The files and the asset inputs that operators name.
+
+use kinerig_anim::{Diagnostic, Result, Take, Value};
+use kinerig_expr::Parsed;
+use kinerig_runtime::Connection;
+use kinerig_runtime::executor::Wire;
+use kinerig_runtime::pose_tree::AssetInput;
+
+use super::binder::Named;
+use super::context::Context;
+use super::reader::TypedElement;
+use crate::assets::Assets;
+use crate::document::Text;
+
+impl<'a> Context<'a> {
+    /// Reports what goes wrong at the attribute, unless it has a better place inside the file.
+    pub(super) fn fetch<T>(&self, src: &Text, read: impl FnOnce(&dyn Assets, &str) -> Result<T>) -> Option<T> {
+        let path = src.path();
+        let fetched = match self.binder.settings.assets {
+            _ if src.value.contains("://") => Err(Diagnostic::error("a URL is never fetched").into()),
+            None => Err(Diagnostic::error("the host gives the rig no access to files").into()),
+            Some(assets) => read(assets, &path),
+        };
+        for problem in fetched.as_ref().err().into_iter().flat_map(|error| error.diagnostics()).cloned() {
+            let outer = src.error(format!("cannot use `{}`: {}", src.value, problem.message));
+            self.read.report(match &problem.place {
+                Some(place) if place.line > 0 => problem,
+                _ => {
+                    problem.help.into_iter().fold(outer.with_note(format!("looked for {path}")), Diagnostic::with_help)
+                }
+            });
+        }
+        fetched.ok()
+    }
+
+    /// The input or operator that an attribute names, and nothing more.
+    pub(super) fn referent(&self, text: &Text, attribute: &str) -> Option<(&'a str, Named)> {
+        let parsed =
+            Parsed::new(text.snippet(), None, self.read.limits).map_err(|error| self.read.report(error)).ok()?;
+        let Some(name) = parsed.names().next().filter(|name| name.bytes.len() == text.value.trim().len()) else {
+            self.read.report(text.error(format!("`{attribute}` takes one name, and no expression")));
+            return None;
+        };
+        let found = self.binder.named_by(name);
+        match (found, self.binder.lookup(name)) {
+            (None, Some(((id, _), _))) => self.read.report(text.error(format!("`{attribute}` takes `{id}` itself"))),
+            (None, None) => self.read.report(self.unknown_name(name, &text.span)),
+            (Some((id, named)), _) => {
+                let output = matches!(named, Named::Operator(_)).then(|| "pose".to_owned());
+                let connection = Connection::new(id, output, attribute, None);
+                if let (Some(operator), None) = (self.operator, &self.declaring) {
+                    self.binder.connections.borrow_mut()[operator].push(connection);
+                }
+            }
+        }
+        found
+    }
+
+    pub(super) fn asset_input(&self, item: TypedElement<'_>, attribute: &str) -> Option<AssetInput> {
+        let text = self.read.text(item, attribute)?;
+        let (id, named) = self.referent(&text, attribute)?;
+        let input =
+            if let Named::Input(index) = named { self.binder.tables.borrow().inputs[index].asset } else { None };
+        if input.is_none() {
+            self.read.report(text.error(format!("`{id}` is no input of type `asset`")));
+        }
+        input
+    }
+
+    /// The take in the file that an attribute names. `None` if that is faulty, or if there is no model.
+    pub fn take(&self, item: TypedElement<'_>, attribute: &str) -> Option<Take> {
+        let src = self.read.name(item, attribute).and(item.element.value(attribute));
+        let src = src.filter(|_| self.has_model() && self.declaring.is_none())?;
+        match self.binder.settings.embedded(&src.path()) {
+            Some(text) => Take::parse(&src.path(), text).ok(),
+            None => self.fetch(src, |assets, path| Take::parse(path, &assets.text(path)?)),
+        }
+    }
+
+    /// The place among asset inputs of the one that an attribute names, and the id of the take that it holds.
+    pub fn voice(&self, item: TypedElement<'_>, attribute: &str) -> Option<(usize, [Wire; 2])> {
+        let AssetInput { index, ids } = self.asset_input(item, attribute)?;
+        self.binder.voiced.borrow_mut().push(index);
+        Some((index, [ids, ids + 1].map(|offset| self.loaded(offset, || self.load(offset, Value::Float(0.0))))))
+    }
+}

@@ -1,0 +1,169 @@
+//! The course of one bind.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+
+use kinerig_anim::{Diagnostic, Span};
+use kinerig_expr::{Bytecode, Name, is_keyword};
+use kinerig_runtime::pose_tree::AssetInput;
+use kinerig_runtime::{
+    BuiltinOffsets, Connection, DebugTap, Input, InputKind, Layout, NamedValue, PlayedCurve, Stage, StagePass,
+};
+
+use super::inputs;
+use super::outline::Outline;
+use super::pass_draft::PassDraft;
+use super::pose_outputs::PoseOutput;
+use super::reader::Reader;
+use super::schedule::Channel;
+use super::signal::OutputPort;
+use super::skeleton::BoundSkeleton;
+use crate::document::Element;
+use crate::settings::Settings;
+
+/// For each element, its ports that compiled to more than a wire or a constant.
+pub(super) type Compiled = HashMap<*const Element, Vec<(String, Bytecode)>>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Named {
+    Input(usize),
+    Operator(usize),
+}
+
+/// What operators add to the program as they bind.
+pub(super) struct Tables {
+    pub layout: Layout,
+    pub fixed: BuiltinOffsets,
+    pub inputs: Vec<Input>,
+    /// The offset at which operators read each curve.
+    pub curves: HashMap<String, u32>,
+    pub played_curves: Vec<PlayedCurve>,
+    /// Each with its operator's index, which puts it in the file's order.
+    pub outputs: Vec<(usize, NamedValue)>,
+    pub events: Vec<(usize, NamedValue)>,
+    pub states: Vec<(usize, (u32, Vec<String>))>,
+    pub stages: Vec<Stage>,
+    pub seeded: Vec<(u64, u32)>,
+    pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
+    /// For each operator.
+    pub gauges: Vec<Vec<DebugTap>>,
+    /// The most rays that a frame casts.
+    pub rays: usize,
+}
+
+pub(super) struct Binder<'a> {
+    pub outline: &'a Outline<'a>,
+    pub read: &'a Reader<'a>,
+    pub figure: BoundSkeleton<'a>,
+    pub names: HashMap<&'a str, Named>,
+    /// The channels that are written, each with the first and the last stage that does so.
+    pub driven: BTreeMap<Channel, [usize; 2]>,
+    /// One for each [`StagePass`] of each stage.
+    pub passes: Vec<PassDraft>,
+    /// For each operator, whether it runs before its stage's tree.
+    pub feeds: Vec<bool>,
+    pub pose_outputs: RefCell<Vec<Vec<PoseOutput>>>,
+    pub tables: RefCell<Tables>,
+    /// For each operator, the outputs that it has named so far.
+    pub outputs: RefCell<Vec<Vec<OutputPort>>>,
+    /// For each operator, whether it has been bound with no error.
+    pub is_sound: RefCell<Vec<bool>>,
+    pub connections: RefCell<Vec<Vec<Connection>>>,
+    /// The places of outputs and events, by name and by whether each is an event.
+    pub published: RefCell<HashMap<(String, bool), Span>>,
+    pub compiled: Option<RefCell<Compiled>>,
+    pub settings: &'a Settings<'a>,
+    /// The asset inputs whose takes are played.
+    pub voiced: RefCell<Vec<usize>>,
+}
+
+impl<'a> Binder<'a> {
+    pub(crate) fn new(
+        outline: &'a Outline<'a>,
+        read: &'a Reader<'a>,
+        figure: BoundSkeleton<'a>,
+        pose_outputs: Vec<Vec<PoseOutput>>,
+        (settings, compiles): (&'a Settings<'a>, bool),
+    ) -> Self {
+        let mut layout = Layout::default();
+        let fixed = BuiltinOffsets::new(figure.bones.iter().map(|bone| &bone.joint), figure.host.morphs(), &mut layout);
+        let mut inputs: Vec<Input> =
+            outline.inputs.iter().map(|&item| inputs::declare(item, figure.from_host, &mut layout, read)).collect();
+        for (index, input) in inputs.iter_mut().filter(|input| input.kind == InputKind::Asset).enumerate() {
+            input.asset = Some(AssetInput { index, ids: layout.add(&format!("asset {}", input.name), &[0.0; 4]) });
+        }
+        let stages = outline.stages.iter().map(|stage| {
+            let lod = stage.giving("lod").and_then(|item| {
+                let negative = |_: &_| read.report(item.error_at("lod", "`lod` cannot be negative"));
+                u32::try_from(read.integer(item, "lod")?).inspect_err(negative).ok()
+            });
+            Stage::new(stage.name, lod.unwrap_or(u32::MAX), &mut layout)
+        });
+        let stages = stages.collect();
+        let count = outline.operators.len();
+        Self {
+            outline,
+            read,
+            figure,
+            names: Self::names(outline, read),
+            driven: BTreeMap::new(),
+            passes: std::iter::repeat_with(PassDraft::default)
+                .take(StagePass::Gate.pass(outline.stages.len()))
+                .collect(),
+            feeds: vec![false; count],
+            settings,
+            voiced: RefCell::default(),
+            pose_outputs: RefCell::new(pose_outputs),
+            tables: RefCell::new(Tables {
+                layout,
+                fixed,
+                inputs,
+                curves: HashMap::new(),
+                played_curves: vec![],
+                states: vec![],
+                outputs: vec![],
+                events: vec![],
+                stages,
+                seeded: vec![],
+                probes: vec![],
+                gauges: vec![Vec::new(); count],
+                rays: 0,
+            }),
+            outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect()),
+            is_sound: RefCell::new(vec![false; count]),
+            connections: RefCell::new(vec![Vec::new(); count]),
+            published: RefCell::default(),
+            compiled: compiles.then(RefCell::default),
+        }
+    }
+
+    fn names(outline: &'a Outline<'a>, read: &Reader<'_>) -> HashMap<&'a str, Named> {
+        let inputs = outline.inputs.iter().enumerate().map(|(index, &item)| (item, "name", Named::Input(index)));
+        let operators = outline.operators.iter().enumerate().map(|(index, o)| (o.item, "id", Named::Operator(index)));
+        let mut names = HashMap::<&str, (Named, &Span)>::new();
+        for (item, attribute, named) in inputs.chain(operators) {
+            let Some(name) = read.name(item, attribute) else { continue };
+            if is_keyword(name) {
+                let warning = Diagnostic::warning(format!("in expressions `{name}` keeps its built-in meaning"));
+                read.report(warning.at(&item.element.span).with_help("choose another name, or quote it in backticks"));
+            }
+            let (_, first) = *names.entry(name).or_insert((named, &item.element.span));
+            if !std::ptr::eq(first, &item.element.span) {
+                let error = item.error_at(attribute, format!("two inputs or operators are named `{name}`"));
+                read.report(error.with_note(format!("the other is at {first}")));
+            }
+        }
+        names.into_iter().map(|(name, (named, _))| (name, named)).collect()
+    }
+
+    /// The id that a name starts with, what that stands for, and the parts that follow it.
+    pub fn lookup<'n>(&self, name: &'n Name) -> Option<((&'a str, Named), &'n [String])> {
+        name.split(|id| self.names.get_key_value(id).map(|(id, named)| (*id, *named)))
+    }
+}
+
+impl Binder<'_> {
+    pub fn part_of(&self, operator: usize) -> StagePass {
+        if self.feeds[operator] { StagePass::Feed } else { StagePass::Main }
+    }
+}

@@ -1,0 +1,150 @@
+//! Finds the clips that pose operators name, and packs each once.
+
+use std::sync::Arc;
+
+use kinerig_anim::playback::{ClipSettings, CompressedClip};
+use kinerig_anim::{
+    Clip, Diagnostic, Joint, Result, RetargetModel, RetargetOptions, Skeleton, Track, TrackTarget, Transform, retarget,
+};
+use kinerig_runtime::pose_tree::{AssetInput, ClipBuildId, ClipBuildSettings};
+
+use super::pose_node_context::PoseNodeContext;
+use super::reader::TypedElement;
+use super::space::Space;
+use crate::assets::ClipFile;
+use crate::document::Text;
+
+impl PoseNodeContext<'_> {
+    /// The clip that `src` and `clip` name. `None` if it is faulty, if there is no model, or if `is_optional` and the
+    /// model has no such clip.
+    pub fn playable(
+        &self,
+        item: TypedElement<'_>,
+        cut: &ClipSettings,
+        is_optional: bool,
+    ) -> Option<Arc<CompressedClip>> {
+        let (name, src) = (self.read.name(item, "clip"), self.read.name(item, "src").and(item.element.value("src")));
+        let unit = src.and_then(|_| self.read.float(item, "unit"));
+        if !self.has_model() {
+            return None;
+        }
+        let key = format!("{:?}", (src.map(Text::path), name, unit));
+        let mut packed = self.garden.packed.borrow_mut();
+        let packed = packed.entry(key.clone()).or_default();
+        if let Some((_, playable)) = packed.iter().find(|(known, _)| known == cut) {
+            return Some(Arc::clone(playable));
+        }
+        let from_file = src.map(|src| {
+            self.garden.files.borrow_mut().entry(key).or_insert_with(|| self.read_file(item, src, name, unit)).clone()
+        });
+        let clip = match &from_file {
+            Some(clip) => clip.as_deref()?,
+            None => self.own_clip(item, name?, is_optional)?,
+        };
+        let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
+        let playable = Arc::new(self.garden.stock.playable(clip, cut).map_err(refuse).ok()?);
+        packed.push((cut.clone(), Arc::clone(&playable)));
+        Some(playable)
+    }
+
+    /// Has the clips that the host supplies for an input prepared in this way.
+    pub fn recipe(&self, input: AssetInput, name: Option<&str>, cut: &ClipSettings) -> ClipBuildId {
+        let recipes = &mut self.garden.recipes.borrow_mut()[input.index];
+        let index = recipes.iter().position(|recipe| recipe.name.as_deref() == name && recipe.cut == *cut);
+        let index = index.unwrap_or_else(|| {
+            recipes.push(ClipBuildSettings { name: name.map(str::to_owned), cut: cut.clone() });
+            recipes.len() - 1
+        });
+        ClipBuildId { input, index }
+    }
+
+    fn own_clip(&self, item: TypedElement<'_>, name: &str, is_optional: bool) -> Option<&Clip> {
+        let clips = self.binder.settings.clips;
+        let found = clips.iter().find(|clip| clip.name == name);
+        if found.is_none() && !is_optional {
+            let error = item.error_at("clip", format!("no clip named `{name}`"));
+            let mut error = error.suggesting(name, "the model", clips.iter().map(|clip| clip.name.as_str()));
+            error.help.get_or_insert_with(|| match clips.len() {
+                0 => "the model has no clips, or the host did not bind with them; `src` names a file".to_owned(),
+                count => format!("`kinerig inspect` lists the model's {count} clips"),
+            });
+            self.read.report(error);
+        }
+        found
+    }
+
+    /// The bytes of the file that an attribute names. `None` if that is faulty, or if there is no model.
+    pub fn file(&self, item: TypedElement<'_>, attribute: &str) -> Option<Vec<u8>> {
+        let src = self.read.name(item, attribute).and(item.element.value(attribute)).filter(|_| self.has_model())?;
+        self.fetch(src, |assets, path| assets.bytes(path))
+    }
+
+    fn read_file(
+        &self,
+        item: TypedElement<'_>,
+        src: &Text,
+        name: Option<&str>,
+        unit: Option<f32>,
+    ) -> Option<Arc<Clip>> {
+        self.fetch(src, |assets, path| {
+            let file = assets.clips(path, unit)?;
+            let names = || file.clips.iter().map(|clip| clip.name.as_str());
+            let clip = match (name, file.clips.as_slice()) {
+                (Some(name), clips) => clips.iter().find(|clip| clip.name == name).ok_or_else(|| {
+                    item.error_at("clip", format!("no clip named `{name}`")).suggesting(name, "the file", names())
+                })?,
+                (None, [only]) => only,
+                (None, []) => return Err(Diagnostic::error("the file has no clip").into()),
+                (None, [first, ..]) => {
+                    let help = format!("choose one, as in `clip=\"{}\"`", first.name);
+                    return Err(Diagnostic::error("the file has several clips").with_help(help).into());
+                }
+            };
+            self.fitted(clip, &file, src).map(Arc::new)
+        })
+    }
+
+    /// A file's clip on the host's skeleton. Retargeting works in the wires' axes.
+    fn fitted(&self, clip: &Clip, file: &ClipFile, src: &Text) -> Result<Clip> {
+        let (host, from_host) = (&self.anatomy().skeleton, self.binder.figure.from_host);
+        if file.skeleton == *host {
+            return Ok(clip.clone());
+        }
+        let upright = |joint: &Joint| {
+            let mut upright = joint.clone();
+            upright.rest = from_host.transform(&joint.rest);
+            upright
+        };
+        let target = Skeleton::new(host.joints().iter().map(upright).collect(), host.morphs().to_vec())?;
+        let first = self.binder.settings.clips.first().filter(|clip| clip.fits(host));
+        let own = Vec::from_iter(first.map(|clip| converted(clip, from_host)).transpose()?);
+        let mut source = RetargetModel::new(&file.skeleton, file.unit);
+        source.clips = &file.clips;
+        let mut destination = RetargetModel::new(&target, 1.0);
+        destination.clips = &own;
+        let mut options = RetargetOptions::default();
+        options.limits = self.read.limits.clone();
+        let moved = retarget(clip, source, destination, &options)?;
+        moved.warnings.into_iter().for_each(|warning| self.read.report(warning.at(&src.span)));
+        converted(&moved.clip, from_host.inverse())
+    }
+}
+
+/// The same motion in other axes.
+fn converted(clip: &Clip, space: Space) -> Result<Clip> {
+    let convert = |track: &Track| {
+        let floats = match track.target() {
+            TrackTarget::Translation(_) => 0..3,
+            TrackTarget::Rotation(_) => 3..7,
+            TrackTarget::Scale(_) => 7..10,
+            _ => return Ok(track.clone()),
+        };
+        let values = track.values().chunks(floats.len()).flat_map(|value| {
+            let mut local = Transform::IDENTITY;
+            local.0[floats.clone()].copy_from_slice(value);
+            space.transform(&local).0[floats.clone()].to_vec()
+        });
+        Track::new(track.target().clone(), track.interpolation(), track.times().to_vec(), values.collect())
+    };
+    Ok(Clip::new(&clip.name, clip.tracks.iter().map(convert).collect::<Result<_>>()?))
+}

@@ -1,0 +1,150 @@
+//! Turns what binding has gathered into a program.
+
+use std::collections::BTreeSet;
+
+use kinerig_anim::{Diagnostic, Result};
+use kinerig_math::InstructionSet;
+use kinerig_runtime::executor::AddedJoints;
+use kinerig_runtime::{InputKind, OperatorInfo, Program};
+
+use super::binder::{Binder, Tables};
+use super::pose_graph::CompiledPoseGraph;
+use super::schedule::{Plan, Quantity, last_writers};
+use crate::link::link;
+
+fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
+    values.sort_by_key(|(operator, _)| *operator);
+    values.into_iter().map(|(_, value)| value).collect()
+}
+
+impl Binder<'_> {
+    fn describe(&self, plans: &[Plan], order: &[usize]) -> Vec<OperatorInfo> {
+        let names = |quantities: &mut dyn Iterator<Item = Quantity>| {
+            let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.figure).0).collect();
+            names.into_iter().map(str::to_owned).collect()
+        };
+        let follows = last_writers(&self.outline.operators, plans, order, &self.figure);
+        let all = self.outline.operators.iter().zip(plans).zip(self.connections.take()).zip(follows);
+        all.map(|(((operator, plan), connections), follows)| {
+            let mut info = OperatorInfo::default();
+            info.follows = follows;
+            info.kind = operator.item.descriptor.name;
+            info.id = operator.item.element.attribute("id").map(str::to_owned);
+            info.label = operator.item.label();
+            info.place = operator.item.element.span.to_string();
+            info.stage = operator.stage;
+            info.connections = connections;
+            info.reads = names(&mut plan.reads.iter().chain(&plan.early_reads).copied());
+            info.writes = names(&mut plan.writes.iter().map(|&channel| Quantity::Local(channel)));
+            info
+        })
+        .collect()
+    }
+
+    pub fn finish(
+        self,
+        plans: &[Plan],
+        order: &[usize],
+        harvest: CompiledPoseGraph,
+        fingerprint: u64,
+        warnings: Vec<Diagnostic>,
+    ) -> Result<Program> {
+        self.keep_entering_poses();
+        let (skeleton, operators) = (self.figure.skeleton()?, self.describe(plans, order));
+        let Tables {
+            mut layout,
+            fixed,
+            inputs,
+            outputs,
+            events,
+            mut stages,
+            seeded,
+            played_curves,
+            states,
+            probes,
+            gauges,
+            rays,
+            ..
+        } = self.tables.into_inner();
+        let (bones, host_joints) = (&self.figure.bones, self.figure.host.joints().len());
+
+        let driven = || self.driven.keys().filter_map(|channel| channel.place());
+        let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
+        let helpers: BTreeSet<usize> = driven().map(|(joint, _)| joint).chain(declared).collect();
+        let (mut rested, mut held) = (Vec::new(), BTreeSet::new());
+        for ((joint, floats), &[first, last]) in self.driven.iter().filter_map(|(c, by)| Some((c.place()?, by))) {
+            if joint < host_joints && bones[joint].is_declared {
+                let trees = stages[..=first].iter_mut().filter_map(|stage| stage.tree.as_mut());
+                trees.for_each(|tree| tree.rested.push(floats.clone()));
+            }
+            if joint >= host_joints && first == last {
+                stages[first].owned.push(floats);
+            } else if joint >= host_joints || bones[joint].is_declared {
+                rested.push(floats);
+            } else {
+                held.insert(joint);
+            }
+        }
+        rested.sort_by_key(|floats| floats.start);
+        held.extend((0..host_joints).filter(|_| harvest.reads_input));
+        // Stores give no −0, and one that is widened rewrites a float of the rest pose.
+        layout.initial[10 * host_joints..10 * bones.len()].iter_mut().for_each(|x| *x += 0.0);
+        let added =
+            AddedJoints { offset: 10 * host_joints, rest: layout.initial[10 * host_joints..10 * bones.len()].into() };
+        let hold = |joint: usize| {
+            (joint, layout.add(&format!("held {}", bones[joint].joint.name), &bones[joint].joint.rest.0))
+        };
+        let held = held.into_iter().map(hold).collect();
+        let was_posed = layout.add("was posed", &[0.0]);
+        let sees_pose = harvest.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
+        let sets_pose = stages.first().is_some_and(|first| first.tree.is_some() && first.kept.is_empty() && !sees_pose);
+        let mut last_lod = if self.settings.inspectable { u32::MAX } else { 0 };
+        for stage in stages.iter_mut().rev() {
+            last_lod = last_lod.max(stage.lod);
+            stage.last_lod = last_lod;
+        }
+        Ok(Program {
+            fingerprint,
+            code: link(
+                self.passes.into_iter().map(|pass| pass.code).collect(),
+                added,
+                harvest.loaded.into_iter().collect(),
+                self.settings.inspectable,
+            ),
+            best_set: InstructionSet::best(),
+            room: harvest.room,
+            stock: harvest.stock,
+            probes,
+            gauges,
+            rays,
+            states: in_file_order(states),
+            triggers: inputs
+                .iter()
+                .filter(|input| input.kind == InputKind::Trigger)
+                .map(|input| input.offset)
+                .collect(),
+            asset_inputs: inputs.iter().filter_map(|input| input.asset).collect(),
+            played_curves,
+            layout: layout.padded(),
+            outputs: in_file_order(outputs),
+            events: in_file_order(events),
+            helpers: helpers.into_iter().collect(),
+            driven: order
+                .iter()
+                .flat_map(|&index| plans[index].writes.iter().map(move |c| c.driven_by(index)))
+                .collect(),
+            skeleton,
+            host_joints,
+            fixed,
+            inputs,
+            stages,
+            seeded,
+            rested,
+            held,
+            was_posed,
+            sets_pose,
+            operators,
+            warnings,
+        })
+    }
+}

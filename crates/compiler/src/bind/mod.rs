@@ -1,0 +1,42 @@
+//! Checks a document against a skeleton, schedules its operators and has each emit its steps.
+
+mod assets;
+mod binder;
+mod binding;
+mod clips;
+mod context;
+mod feeders;
+mod finish;
+mod infer;
+mod inputs;
+mod naming;
+mod outline;
+mod pass_draft;
+mod phases;
+mod pose;
+mod pose_draft;
+mod pose_graph;
+mod pose_node_context;
+mod pose_outputs;
+mod pose_trees;
+mod reader;
+mod readings;
+mod schedule;
+mod signal;
+mod skeleton;
+mod space;
+mod tree_ports;
+mod wires;
+mod world;
+
+pub(crate) use binding::Binding;
+pub(crate) use context::Context;
+pub(crate) use pass_draft::State;
+pub(crate) use phases::build;
+pub(crate) use pose::MorphId;
+pub(crate) use pose_draft::{Goal, View};
+pub(crate) use pose_node_context::{BuildNode, PoseNodeContext};
+pub use reader::{Reader, TypedElement};
+pub(crate) use signal::Signal;
+pub(crate) use skeleton::JointId;
+pub(crate) use space::Space;

@@ -1,0 +1,121 @@
+//! The joints, morphs and stages that an operator names, and how joints are related.
+
+use kinerig_math::V3;
+
+use super::context::Context;
+use super::pose::MorphId;
+use super::pose_draft::View;
+use super::reader::TypedElement;
+use super::skeleton::JointId;
+
+impl Context<'_> {
+    /// The joint that an attribute names.
+    pub fn joint(&self, item: TypedElement<'_>, attribute: &str) -> JointId {
+        self.joint_after(item, attribute, "")
+    }
+
+    /// The joint that an attribute names after a prefix.
+    pub fn joint_after(&self, item: TypedElement<'_>, attribute: &str, prefix: &str) -> JointId {
+        let text = self.read.text(item, attribute);
+        JointId(text.and_then(|text| self.binder.figure.find(text.value.strip_prefix(prefix)?, &text, self.read)))
+    }
+
+    /// A joint's name as the operator's unmirrored original has it, so that twins can sort their joints alike.
+    pub fn original_name(&self, name: &str) -> String {
+        if self.plan.is_mirrored { self.binder.figure.name_across(name) } else { name.to_owned() }
+    }
+
+    /// The model's morphs whose names pass a test, with those.
+    pub fn morphs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, MorphId)> {
+        let (figure, morphs) = (&self.binder.figure, self.binder.figure.host.morphs().iter().enumerate());
+        let firsts =
+            morphs.filter(|(index, morph)| figure.morphs_by_name.get(&*morph.name).is_some_and(|all| all[0] == *index));
+        firsts
+            .filter(|(_, morph)| is_wanted(&morph.name))
+            .map(|(index, morph)| (morph.name.clone(), MorphId(Some(index))))
+            .collect()
+    }
+
+    pub fn morph(&self, item: TypedElement<'_>, attribute: &str) -> MorphId {
+        let figure = &self.binder.figure;
+        MorphId(self.read.name(item, attribute).and_then(|name| {
+            let found = figure.morphs_by_name.get(name).map(|morphs| morphs[0]);
+            if found.is_none() {
+                let names = figure.host.morphs().iter().map(|morph| morph.name.as_str());
+                let error = item.error_at(attribute, format!("no morph named `{name}`"));
+                self.read.report(error.suggesting(name, "the model", names.filter(|_| self.read.is_listening())));
+            }
+            found
+        }))
+    }
+
+    /// False while a rig is checked on a stand-in, whose rest pose means nothing.
+    pub fn has_model(&self) -> bool {
+        !self.binder.figure.is_stand_in
+    }
+
+    /// Above a top joint it is none, which reads as model space.
+    pub fn parent(&self, joint: JointId) -> JointId {
+        JointId(joint.0.and_then(|joint| self.binder.figure.parent(joint)))
+    }
+
+    /// In the model's order, and then in the rig's.
+    pub fn children(&self, joint: JointId) -> impl Iterator<Item = JointId> {
+        joint
+            .0
+            .into_iter()
+            .flat_map(|joint| &self.binder.figure.bones[joint].children)
+            .map(|&child| JointId(Some(child)))
+    }
+
+    pub fn is_compensated(&self, joint: JointId) -> bool {
+        joint.0.is_some_and(|joint| self.binder.figure.bones[joint].joint.compensated)
+    }
+
+    /// The signed axis that runs along a joint's bone.
+    pub fn bone_axis(&self, joint: JointId) -> V3<f32> {
+        let direction = joint.0.and_then(|joint| self.binder.figure.bone_direction(joint));
+        let seen = |direction| self.seen(joint.0).map_or(direction, |space| space.lengths().vector(direction));
+        direction.map_or(V3::axis(0), |direction| seen(direction).nearest_axis())
+    }
+
+    /// The joint that `base` names, or `None` for `parent`.
+    pub fn base(&self, item: TypedElement<'_>) -> Option<JointId> {
+        match self.read.name(item, "base").unwrap_or("parent") {
+            "parent" => None,
+            "model" => Some(JointId::MODEL),
+            named if named.starts_with("joint:") => Some(self.joint_after(item, "base", "joint:")),
+            other => {
+                let error = item.error_at("base", format!("`base` cannot be `{other}`"));
+                self.read.report(error.with_help("it is `parent`, `model` or `joint:NAME`"));
+                None
+            }
+        }
+    }
+
+    /// Empty for model space.
+    pub fn joint_name(&self, joint: JointId) -> &str {
+        joint.0.map_or("", |joint| &self.binder.figure.bones[joint].joint.name)
+    }
+
+    /// A joint and then its ancestors.
+    pub fn ancestry(&self, joint: JointId) -> impl Iterator<Item = JointId> {
+        std::iter::successors(joint.0, |&joint| self.binder.figure.parent(joint)).map(|joint| JointId(Some(joint)))
+    }
+
+    /// The pose as it entered the stage that an attribute names.
+    pub fn view_before(&self, item: TypedElement<'_>, attribute: &str) -> Option<View> {
+        let (name, stages) = (self.read.name(item, attribute)?, &self.binder.outline.stages);
+        let error = match stages.iter().position(|stage| stage.name == name) {
+            Some(stage) if stage < self.stage => return Some(View::Before(stage)),
+            Some(stage) if stage == self.stage => return Some(View::Input),
+            Some(_) => item.error_at(attribute, format!("the stage `{name}` runs later than this")),
+            None => {
+                let error = item.error_at(attribute, format!("no stage named `{name}`"));
+                error.suggesting(name, "the rig", stages.iter().map(|stage| stage.name).filter(|name| !name.is_empty()))
+            }
+        };
+        self.read.report(error);
+        Some(View::Input)
+    }
+}

@@ -1,0 +1,90 @@
+//! Finds the trees of pose operators, the operators that feed them, and the outputs that they give.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kinerig_anim::playback::{ClipSettings, CompressedClip};
+use kinerig_anim::{Clip, Span, Type};
+use kinerig_runtime::NamedValue;
+use kinerig_runtime::pose_tree::{AssetInput, Child, ClipBuildSettings, ClipLibrary, OutputSlot, ScratchLayout};
+
+use super::binder::{Binder, Named};
+
+/// How far an operator has been built.
+#[derive(Clone, Default)]
+pub(super) enum VisitState {
+    #[default]
+    Seed,
+    Growing,
+    /// With the height of its tree, and the place of its first consumer.
+    Grown(Child, usize, Option<Span>),
+}
+
+type Packed = (ClipSettings, Arc<CompressedClip>);
+
+/// All that pose operators add to a program as they bind.
+pub(super) struct PoseGraphBuilder {
+    pub stock: ClipLibrary,
+    pub growth: RefCell<Vec<VisitState>>,
+    /// The operators being built, outermost first, each with the greatest height of its children so far.
+    pub path: RefCell<Vec<(usize, usize)>>,
+    pub registers: RefCell<Vec<f32>>,
+    pub outputs: Cell<usize>,
+    pub caches: Cell<usize>,
+    pub recipes: RefCell<Vec<Vec<ClipBuildSettings>>>,
+    /// Clips from files, by path, name and unit, and packed clips by the same, so that each is made once.
+    pub files: RefCell<HashMap<String, Option<Arc<Clip>>>>,
+    pub packed: RefCell<HashMap<String, Vec<Packed>>>,
+    /// The offsets that trees read, whose stores must be kept.
+    pub loaded: RefCell<Vec<u32>>,
+    pub bed: RefCell<TreeDraft>,
+}
+
+/// What the tree being built has so far.
+#[derive(Default)]
+pub(super) struct TreeDraft {
+    pub events: std::ops::Range<u32>,
+    pub event_offsets: HashMap<String, u32>,
+    /// Outputs that the runtime itself reads, each with its offset.
+    pub outputs: Vec<(OutputSlot, u32, f32)>,
+    pub assets: Vec<AssetInput>,
+    pub reads_input: bool,
+}
+
+/// What [`Binder::grow_trees`] gives the program.
+#[derive(Default)]
+pub(super) struct CompiledPoseGraph {
+    pub room: ScratchLayout,
+    pub stock: Option<Arc<ClipLibrary>>,
+    pub loaded: Vec<u32>,
+    /// Whether the host's pose can show through a tree.
+    pub reads_input: bool,
+}
+
+impl Binder<'_> {
+    /// The offset of the flag by which the tree being built tells the host of an event, unless an `<event>` operator
+    /// has that name.
+    pub(super) fn tree_event(&self, garden: &PoseGraphBuilder, operator: usize, name: &str) -> Option<u32> {
+        let (bed, tables) = (&mut *garden.bed.borrow_mut(), &mut *self.tables.borrow_mut());
+        // A branch that nothing plays has no room for events.
+        if bed.events.start == 0 || self.published.borrow().contains_key(&(name.to_owned(), true)) {
+            return None;
+        }
+        Some(*bed.event_offsets.entry(name.to_owned()).or_insert_with(|| {
+            let offset = bed.events.end;
+            bed.events.end += 1;
+            tables.layout.name(&format!("clip event {name}"), offset as usize..offset as usize + 1);
+            match tables.events.iter_mut().find(|(_, event)| event.name == name) {
+                Some((_, event)) => event.more_offsets.push(offset),
+                None => tables.events.push((operator, NamedValue::new(name, Type::Bool, offset))),
+            }
+            offset
+        }))
+    }
+
+    /// The operator or input that a name alone stands for.
+    pub(super) fn named_by(&self, name: &kinerig_expr::Name) -> Option<(&str, Named)> {
+        self.lookup(name).filter(|(_, rest)| rest.is_empty() || *rest == ["pose"]).map(|(found, _)| found)
+    }
+}

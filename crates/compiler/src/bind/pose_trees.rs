@@ -1,0 +1,152 @@
+//! Builds each stage's tree of pose operators.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use kinerig_anim::playback::{PoseRows, SkeletonInfo};
+use kinerig_anim::{Diagnostic, Skeleton};
+use kinerig_runtime::pose_tree::{ClipLibrary, LOCALS, OutputSlot, PoseLayout, ScratchLayout, Tree};
+use kinerig_runtime::{DebugTap, ReadingRole, Role, StagePass};
+
+use super::binder::Binder;
+use super::pose_graph::{CompiledPoseGraph, PoseGraphBuilder, TreeDraft, VisitState};
+use super::pose_node_context::BuildNode;
+use super::pose_outputs::PoseOutput;
+use super::schedule::Plan;
+use crate::settings::Settings;
+
+impl Binder<'_> {
+    /// Gives every output of a pose operator room in a character, for tools to read.
+    fn gauge_pose_outputs(&self) {
+        let plan = Plan::default();
+        for (operator, stage) in self.outline.operators.iter().map(|operator| operator.stage).enumerate() {
+            let count = self.pose_outputs.borrow()[operator].len();
+            for index in 0..count {
+                let offset = self.context(stage, StagePass::Feed, &plan).claim_output(operator, index);
+                let PoseOutput { name, rest, unit, .. } = &self.pose_outputs.borrow()[operator][index];
+                let (name, child, role) = (name.clone(), Vec::new(), ReadingRole::Output);
+                let gauge = DebugTap { name, child, role, ty: rest.ty(), unit: *unit, offset };
+                self.tables.borrow_mut().gauges[operator].push(gauge);
+            }
+        }
+    }
+
+    fn stock(&self, settings: &Settings<'_>) -> Option<ClipLibrary> {
+        let (figure, tables) = (&self.figure, self.tables.borrow());
+        let joints = figure.bones[..figure.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
+        let skeleton = Skeleton::new(joints, figure.host.morphs().to_vec()).ok()?;
+        let across = |name: &str| Some(figure.name_across(name)).filter(|other| other != name);
+        Some(ClipLibrary {
+            anatomy: SkeletonInfo::new(skeleton, figure.from_host.compass(), across),
+            curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
+            limits: settings.limits.clone(),
+            keeps_originals: settings.recordable,
+            recipes: Vec::new(),
+            voiced: self.voiced.borrow().clone(),
+            prepared: Default::default(),
+        })
+    }
+
+    /// Builds every pose operator. It comes after all stages, when it is known which outputs and curves are read.
+    pub(super) fn grow_trees(&self, builders: &[Option<BuildNode>], output_floats: usize) -> CompiledPoseGraph {
+        let operators = &self.outline.operators;
+        let asset_inputs = self.tables.borrow().inputs.iter().filter(|input| input.asset.is_some()).count();
+        let is_needed = asset_inputs > 0 || self.outline.has_trees();
+        let Some(stock) = is_needed.then(|| self.stock(self.settings)).flatten() else {
+            return CompiledPoseGraph::default();
+        };
+        if self.settings.inspectable {
+            self.gauge_pose_outputs();
+        }
+        let garden = PoseGraphBuilder {
+            stock,
+            growth: RefCell::new(vec![VisitState::Seed; operators.len()]),
+            path: RefCell::default(),
+            registers: RefCell::new(vec![0.0; LOCALS.len()]),
+            outputs: Cell::new(output_floats),
+            caches: Cell::new(0),
+            recipes: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect()),
+            files: RefCell::default(),
+            packed: RefCell::default(),
+            loaded: RefCell::default(),
+            bed: RefCell::default(),
+        };
+        let (mut tallest, mut reads_input) = (0, false);
+        for stage in 0..self.outline.stages.len() {
+            let (height, shows_input) = self.grow_stage(&garden, builders, stage);
+            (tallest, reads_input) = (tallest.max(height), reads_input || shows_input);
+        }
+        self.finish_trees();
+
+        let PoseGraphBuilder { mut stock, registers, outputs, caches, recipes, loaded, .. } = garden;
+        stock.recipes = recipes.into_inner();
+        let tables = self.tables.borrow();
+        let morphs = tables.fixed.morphs as usize..tables.fixed.morphs as usize + self.figure.host.morphs().len();
+        let curves: Vec<u32> = tables.played_curves.iter().map(|curve| curve.offset).collect();
+        let room = ScratchLayout {
+            rest: PoseRows::new(&stock.anatomy.rest_pose(), morphs.len() + curves.len()),
+            layout: PoseLayout {
+                joints: self.figure.host.joints().len(),
+                morphs,
+                curves,
+                root: tables.fixed.root as usize,
+                compass: stock.anatomy.compass,
+            },
+            // A transition holds four poses while it samples a node that may hold two more.
+            poses: 6 * tallest + 6,
+            caches: caches.get(),
+            registers: registers.into_inner(),
+            outputs: outputs.get(),
+        };
+        CompiledPoseGraph { room, stock: Some(Arc::new(stock)), loaded: loaded.into_inner(), reads_input }
+    }
+
+    /// Gives the height of its tree, and whether the host's pose can show through it.
+    fn grow_stage(&self, garden: &PoseGraphBuilder, builders: &[Option<BuildNode>], stage: usize) -> (usize, bool) {
+        let (operators, outline) = (&self.outline.operators, &self.outline.stages[stage]);
+        let members = || outline.operators.iter().copied().filter(|&index| operators[index].is_pose());
+        let mut roots = members().filter(|&index| operators[index].item.descriptor.role == Role::Root);
+        let mut result = (0, false);
+        if let Some(root) = roots.next() {
+            let events: usize = members().map(|index| operators[index].item.element.children().count()).sum();
+            let first = self.tables.borrow_mut().layout.reserve(events);
+            garden.bed.replace(TreeDraft { events: first..first, ..TreeDraft::default() });
+            let (node, height) = self.grow(garden, builders, root);
+            let (bed, tables) = (garden.bed.take(), &mut *self.tables.borrow_mut());
+            let frame = tables.layout.add(&format!("tree {}", outline.name), &[0.0]);
+            tables.stages[stage].resets.push(bed.events.clone());
+            tables.stages[stage].tree =
+                Some(Tree { root: node, frame, outputs: bed.outputs, events: bed.events, rested: Vec::new() });
+            result = (height, bed.reads_input || outline.giving("weight").is_some());
+        }
+        for other in roots {
+            let error = operators[other].item.element.error("this stage has a `<set-pose>` already");
+            self.read.report(error.with_help("combine the two poses with a `<layer>`, or use another stage"));
+        }
+        let is_seed = |index: usize| matches!(garden.growth.borrow()[index], VisitState::Seed);
+        members().filter(|&index| is_seed(index)).for_each(|index| drop(self.grow(garden, builders, index)));
+        for index in members().filter(|&index| operators[index].item.descriptor.role != Role::Root) {
+            if let VisitState::Grown(_, _, None) = garden.growth.borrow()[index] {
+                let warning = Diagnostic::warning(format!("nothing plays `{}`", operators[index].item.label()));
+                let help = "wire it to a `<set-pose>`, directly or through other pose operators";
+                self.read.report(warning.at(&operators[index].item.element.span).with_help(help));
+            }
+        }
+        result
+    }
+
+    /// Gives each tree the outputs that were claimed, some of them by trees of later stages.
+    fn finish_trees(&self) {
+        let (tables, outputs) = (&mut *self.tables.borrow_mut(), self.pose_outputs.borrow());
+        for (operator, outputs) in self.outline.operators.iter().zip(&*outputs).filter(|(o, _)| o.is_pose()) {
+            if !self.read.report.borrow().has_errors() {
+                self.read.warn_of_unused(operator.item.element);
+            }
+            let Some(tree) = &mut tables.stages[operator.stage].tree else { continue };
+            for (output, offset) in outputs.iter().filter_map(|output| Some((output, output.offset?))) {
+                let floats = output.rest.floats().iter().zip(0..);
+                tree.outputs.extend(floats.map(|(&rest, i)| (OutputSlot(output.shown.0 + i), offset + i, rest)));
+            }
+        }
+    }
+}

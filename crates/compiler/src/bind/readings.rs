@@ -1,0 +1,97 @@
+//! What an inspectable rig keeps for tools. For any other, nothing here has an effect.
+
+use kinerig_anim::Value;
+use kinerig_kernels::algebra;
+use kinerig_runtime::executor::{StoreKind, Typed, Vec3};
+use kinerig_runtime::{DebugTap, ReadingRole, Unit};
+
+use super::binder::Binder;
+use super::context::Context;
+use super::pose_node_context::PoseNodeContext;
+use super::reader::TypedElement;
+use super::signal::Signal;
+use crate::document::Element;
+
+/// The indices of the children that lead from `element` down to `wanted`.
+fn way_to(element: &Element, wanted: &Element) -> Option<Vec<usize>> {
+    if std::ptr::eq(element, wanted) {
+        return Some(Vec::new());
+    }
+    let below = |(index, child)| Some([vec![index], way_to(child, wanted)?].concat());
+    element.children().enumerate().find_map(below)
+}
+
+impl Context<'_> {
+    /// The operator, if its values are to be kept.
+    fn inspected(&self) -> Option<usize> {
+        self.operator.filter(|_| self.binder.settings.inspectable && self.declaring.is_none())
+    }
+
+    /// Floats that have no name, so that snapshots and recordings leave them out.
+    fn scratch(&self, at_rest: Value) -> u32 {
+        let tables = &mut *self.binder.tables.borrow_mut();
+        let offset = tables.layout.reserve(at_rest.ty().width());
+        tables.layout.initial[offset as usize..].copy_from_slice(at_rest.floats());
+        tables.stages[self.stage].resets.push(offset..offset + at_rest.ty().width() as u32);
+        offset
+    }
+
+    /// Keeps a port of `item`, which is the operator or lies inside it; or with none, a value of the operator's own.
+    pub(super) fn gauge(
+        &self,
+        item: Option<TypedElement<'_>>,
+        name: &str,
+        role: ReadingRole,
+        signal: Signal,
+        unit: Unit,
+    ) {
+        let Some(operator) = self.inspected() else { return };
+        let own = self.binder.outline.operators[operator].item.element;
+        let Some(child) = way_to(own, item.map_or(own, |item| item.element)) else { return };
+        let is_same = |other: &DebugTap| other.name == name && other.role == role && other.child == child;
+        if role == ReadingRole::Input && self.binder.tables.borrow().gauges[operator].iter().any(is_same) {
+            return;
+        }
+        let (wire, unit) = (signal.wire, if signal.is_angle { Unit::Angle } else { unit });
+        let offset = self.scratch(self.wire_at_rest(wire));
+        if !self.is_constant(wire.row) {
+            self.store(wire, offset, StoreKind::Reading);
+        }
+        let gauge = DebugTap { name: name.to_owned(), child, role, ty: wire.ty, unit, offset };
+        self.binder.tables.borrow_mut().gauges[operator].push(gauge);
+    }
+
+    /// Shows tools a point of model space that the operator goes for.
+    pub fn mark(&self, name: &str, point: impl FnOnce() -> Vec3) {
+        if self.inspected().is_some() {
+            let point = algebra::vector(self, self.constant(self.model_to_host()), point());
+            self.gauge(None, name, ReadingRole::Target, point.wire().into(), Unit::Length);
+        }
+    }
+}
+
+impl PoseNodeContext<'_> {
+    /// The offset of points of the host's model space, side by side, that show tools where it means to go.
+    pub fn path(&self, count: usize) -> Option<usize> {
+        let (operator, at_rest) = (self.inspected()?, Value::Vec3(glam::Vec3::ZERO));
+        let offsets: Vec<u32> = (0..count).map(|_| self.scratch(at_rest)).collect();
+        let (role, ty, unit) = (ReadingRole::Path, at_rest.ty(), Unit::Length);
+        let gauge =
+            |&offset: &u32| DebugTap { name: "trajectory".to_owned(), child: Vec::new(), role, ty, unit, offset };
+        self.binder.tables.borrow_mut().gauges[operator].extend(offsets.iter().map(gauge));
+        offsets.first().map(|&offset| offset as usize)
+    }
+}
+
+impl Binder<'_> {
+    /// Has each stage copy the whole pose as it enters.
+    pub(super) fn keep_entering_poses(&self) {
+        let (tables, joints) = (&mut *self.tables.borrow_mut(), self.figure.bones.len());
+        for stage in tables.stages.iter_mut().filter(|_| self.settings.inspectable) {
+            let offset = tables.layout.initial.len() as u32;
+            tables.layout.initial.extend_from_within(..10 * joints);
+            stage.kept.extend((0..joints).map(|joint| (joint, offset + 10 * joint as u32)));
+            stage.entering = Some(offset);
+        }
+    }
+}

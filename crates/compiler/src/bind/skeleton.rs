@@ -1,0 +1,342 @@
+//! The host's skeleton with the rig's joints added, in the wires' conventions.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_math::{Affine, Q, V3};
+
+use super::reader::{Reader, TypedElement};
+use super::space::Space;
+use crate::document::{Sides, Text};
+
+/// A joint, or none if its name was wrong: that reads as the identity and ignores what is written to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JointId(pub(super) Option<usize>);
+
+impl JointId {
+    /// Model space, which reads as the identity too.
+    pub const MODEL: Self = Self(None);
+}
+
+pub(super) struct Bone {
+    /// As the host has it.
+    pub joint: Joint,
+    /// In the wires' conventions.
+    pub rest: Transform,
+    model_matrix: Affine<f32>,
+    model_rotation: Q<f32>,
+    /// Whether a `<joint>` names it.
+    pub is_declared: bool,
+    /// That of a joint declared `mirrored`.
+    reflection: Option<Space>,
+    pub children: Vec<usize>,
+    direction: OnceCell<Option<V3<f32>>>,
+}
+
+pub(super) struct BoundSkeleton<'a> {
+    pub bones: Vec<Bone>,
+    pub host: &'a Skeleton,
+    pub from_host: Space,
+    /// Whether `host` was made up from the rig's own names.
+    pub is_stand_in: bool,
+    joints_by_name: HashMap<String, Vec<usize>>,
+    pub morphs_by_name: HashMap<&'a str, Vec<usize>>,
+    sides: Sides,
+    /// The reflection of model space.
+    pub mirror: Space,
+}
+
+impl<'a> BoundSkeleton<'a> {
+    pub fn new(host: &'a Skeleton, is_stand_in: bool, from_host: Space, sides: Sides, mirror_axis: usize) -> Self {
+        let mirror = Space::reflection(Q::new(V3::axis(mirror_axis), 0.0));
+        let (joints_by_name, morphs_by_name) = Default::default();
+        let mut figure =
+            Self { bones: vec![], host, from_host, is_stand_in, joints_by_name, morphs_by_name, sides, mirror };
+        host.joints().iter().for_each(|joint| figure.push(joint.clone(), from_host.transform(&joint.rest)));
+        for &joint in host.order() {
+            figure.place(joint);
+            figure.parent(joint).into_iter().for_each(|parent| figure.bones[parent].children.push(joint));
+        }
+        for (index, morph) in host.morphs().iter().enumerate() {
+            figure.morphs_by_name.entry(&morph.name).or_default().push(index);
+        }
+        figure
+    }
+
+    fn push(&mut self, joint: Joint, rest: Transform) {
+        self.joints_by_name.entry(joint.name.clone()).or_default().push(self.bones.len());
+        self.bones.push(Bone {
+            joint,
+            rest: rest.with_rotation(Q::from(rest.rotation()).normalized().into()),
+            model_matrix: Affine::identity(),
+            model_rotation: Q::IDENTITY,
+            is_declared: false,
+            reflection: None,
+            children: Vec::new(),
+            direction: OnceCell::new(),
+        });
+    }
+
+    pub fn parent(&self, joint: usize) -> Option<usize> {
+        self.bones[joint].joint.parent
+    }
+
+    /// Works out a joint's model-space rest pose from its parent's.
+    fn place(&mut self, joint: usize) {
+        let Bone { rest, joint: Joint { compensated, parent, .. }, .. } = &self.bones[joint];
+        let mut rotation = Q::from(rest.rotation());
+        let mut matrix = Affine::rigid(rest.translation().into(), rotation).scaled(rest.scale().into());
+        if let Some(parent) = parent.map(|parent| &self.bones[parent]) {
+            matrix = parent.model_matrix
+                * if *compensated { matrix.compensated(parent.rest.scale().into()) } else { matrix };
+            rotation = parent.model_rotation * rotation;
+        }
+        (self.bones[joint].model_matrix, self.bones[joint].model_rotation) = (matrix, rotation);
+    }
+
+    /// The one joint of this name or path. `place` is the attribute that names it.
+    pub fn find(&self, name: &str, place: &Text, read: &Reader<'_>) -> Option<usize> {
+        match self.joints_by_name.get(name).map(Vec::as_slice) {
+            Some(&[joint]) => return Some(joint),
+            Some(several) => {
+                let error = place.error(format!("{} joints are named `{name}`", several.len()));
+                let paths = several.iter().take(8).map(|&joint| format!("one is `{}`", self.host.path(joint)));
+                read.report(
+                    paths
+                        .fold(error, Diagnostic::with_note)
+                        .with_help("rename all but one in the model, or give the whole path"),
+                );
+            }
+            None => {
+                let has_path =
+                    |&joint: &usize| name.ends_with(&self.bones[joint].joint.name) && self.host.path(joint) == name;
+                if let [joint] = (0..self.host.joints().len())
+                    .filter(|_| name.contains('/'))
+                    .filter(has_path)
+                    .collect::<Vec<_>>()[..]
+                {
+                    return Some(joint);
+                }
+                let names = self.bones.iter().map(|bone| bone.joint.name.as_str()).filter(|_| read.is_listening());
+                read.report(place.error(format!("no joint named `{name}`")).suggesting(name, "the skeleton", names));
+            }
+        }
+        None
+    }
+
+    /// From a joint's axes as a mirrored operator sees them, which at rest are its twin's, to its own.
+    pub fn reflection(&self, joint: Option<usize>) -> Result<Space, String> {
+        let Some(bone) = joint.map(|joint| &self.bones[joint]) else { return Ok(self.mirror) };
+        if let Some(reflection) = bone.reflection {
+            return Ok(reflection);
+        }
+        let twin = match self.sides.opposite(&bone.joint.name) {
+            None => bone,
+            Some((_, name)) => match self.joints_by_name.get(&name) {
+                Some(joints) => &self.bones[joints[0]],
+                None if self.is_stand_in || bone.is_declared => bone,
+                None => return Err(format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
+            },
+        };
+        Ok(Space::reflection(
+            (bone.model_rotation.conjugate() * self.mirror.rotation * twin.model_rotation).normalized(),
+        ))
+    }
+
+    /// The direction, in a joint's own axes, that its default `aim` is nearest to.
+    pub fn bone_direction(&self, joint: usize) -> Option<V3<f32>> {
+        let ancestry = std::iter::successors(Some(joint), |&joint| self.parent(joint));
+        let is_unknown = |&joint: &usize| self.bones[joint].direction.get().is_none();
+        // Parents first, and each joint once: chains and fans may have thousands of joints.
+        for joint in ancestry.take_while(is_unknown).collect::<Vec<_>>().into_iter().rev() {
+            self.bones[joint].direction.get_or_init(|| self.find_direction(&self.bones[joint]));
+        }
+        *self.bones[joint].direction.get()?
+    }
+
+    fn find_direction(&self, bone: &Bone) -> Option<V3<f32>> {
+        const SHORTEST: f32 = 1e-6;
+        let children = bone.children.iter().map(|&child| &self.bones[child]).filter(|child| !child.is_declared);
+        let offsets = children.map(|child| V3::from(child.rest.translation()).times(bone.rest.scale().into()));
+        let farthest = offsets.reduce(|a, b| if b.length() > a.length() { b } else { a });
+        let into_own = Q::from(bone.rest.rotation()).conjugate();
+        let from_parent = bone.joint.parent.map(|_| into_own.rotate(bone.rest.translation().into()));
+        farthest.into_iter().chain(from_parent).find(|direction| direction.length() > SHORTEST).or_else(|| {
+            // A top joint with no direction aims along +x, and hands that down.
+            let parents = self.bones[bone.joint.parent?].direction.get().copied().flatten();
+            Some(into_own.rotate(parents.map_or(V3::axis(0), V3::nearest_axis)))
+        })
+    }
+
+    /// The name that a mirrored operator's original has for a joint.
+    pub fn name_across(&self, name: &str) -> String {
+        self.sides.opposite(name).map_or_else(|| name.to_owned(), |(_, opposite)| opposite)
+    }
+
+    /// Adds or reuses the rig's joints, each after those that it needs.
+    pub fn declare(&mut self, items: &[TypedElement<'a>], read: &Reader<'a>) {
+        if self.bones.len() + items.len() > read.limits.joints {
+            let error = exceeded("the number of joints", "joints", read.limits.joints);
+            return read.report(items.last().map_or(error.clone(), |item| error.at(&item.element.span)));
+        }
+        let mut waiting = HashMap::<&str, TypedElement<'_>>::new();
+        for (&item, name) in items.iter().filter_map(|item| Some((item, read.name(*item, "name")?))) {
+            if let Some(first) = waiting.get(name) {
+                let error = item.error_at("name", format!("the joint `{name}` is declared twice"));
+                read.report(error.with_note(format!("the other is at {}", first.element.span)));
+            } else {
+                waiting.insert(name, item);
+            }
+        }
+        for name in items.iter().filter_map(|item| item.element.attribute("name")) {
+            let mut chain: Vec<TypedElement<'_>> = waiting.remove(name).into_iter().collect();
+            while let Some(&item) = chain.last() {
+                let needed = ["parent", "toward", "look-at"]
+                    .into_iter()
+                    .find_map(|a| waiting.remove(item.element.attribute(a)?));
+                if let Some(needed) = needed {
+                    chain.push(needed);
+                } else {
+                    chain.pop();
+                    self.declare_one(item, &chain, read);
+                }
+            }
+        }
+    }
+
+    /// `dependants` are waiting for this joint.
+    fn declare_one(&mut self, item: TypedElement<'_>, dependants: &[TypedElement<'_>], read: &Reader<'_>) {
+        let name = item.element.attribute("name").unwrap_or_default();
+        let parent = read.text(item, "parent").and_then(|parent| {
+            let is_parent = |other: &TypedElement<'_>| other.element.attribute("name") == Some(&parent.value);
+            if !self.joints_by_name.contains_key(&parent.value)
+                && (is_parent(&item) || dependants.iter().any(is_parent))
+            {
+                read.report(parent.error(format!("`{name}` would be its own ancestor, through `{}`", parent.value)));
+                return None;
+            }
+            self.find(&parent.value, &parent, read)
+        });
+        let known = self.joints_by_name.contains_key(name);
+        let existing = item.element.value("name").filter(|_| known).and_then(|text| self.find(name, text, read));
+        if let Some(joint) = existing.filter(|&joint| parent.is_some() && self.parent(joint) != parent) {
+            let error = item.error_at("parent", format!("the model has `{name}` under another parent"));
+            read.report(error.with_note(format!("it is `{}`", self.host.path(joint))));
+        }
+        let frames = read.flag(item, "mirrored").then(|| self.mirrored_frames(item, parent, read)).flatten();
+        let old_rest = existing.map(|joint| self.bones[joint].rest);
+        let rest = self.rest_pose(item, parent, frames, old_rest.unwrap_or_default(), read);
+        // A joint that keeps the model's rotation pairs up with its twin as the model's joints do.
+        let keeps_rotation = existing.is_some() && !is_turned(item, read) && self.sides.opposite(name).is_some();
+        let reflection = frames.filter(|_| !keeps_rotation).map(|[_, own]| own);
+
+        let host_rest = self.from_host.inverse().transform(&rest);
+        let joint = existing.unwrap_or(self.bones.len());
+        match old_rest {
+            None => {
+                self.push(Joint::new(name, parent, host_rest), rest);
+                parent.into_iter().for_each(|parent| self.bones[parent].children.push(joint));
+                self.place(joint);
+            }
+            Some(old) if differs(&old, &rest, 1e-5) => {
+                // Exporters round a rest pose each in their own way.
+                if differs(&old, &rest, 2e-4) {
+                    let message = format!("the model has `{name}` with another rest pose; the rig's is used");
+                    let help = "leave the attributes out to keep the model's";
+                    read.report(Diagnostic::warning(message).at(&item.element.span).with_help(help));
+                }
+                (self.bones[joint].rest, self.bones[joint].joint.rest) = (rest, host_rest);
+                let mut stale = vec![joint];
+                while let Some(joint) = stale.pop() {
+                    self.place(joint);
+                    stale.extend(&self.bones[joint].children);
+                }
+            }
+            Some(_) => {}
+        }
+        (self.bones[joint].is_declared, self.bones[joint].reflection) = (true, reflection);
+        if item.has("at") && !item.has("toward") {
+            read.report(item.error_at("at", "`at` needs `toward`"));
+        }
+    }
+
+    /// The reflections of a mirrored `<joint>`'s parent and of the joint itself.
+    fn mirrored_frames(&self, item: TypedElement<'_>, parent: Option<usize>, read: &Reader<'_>) -> Option<[Space; 2]> {
+        let above = self.reflection(parent).map_err(|why| read.report(item.element.error(why))).ok()?;
+        let has_side =
+            |name: &str| self.sides.opposite(name).is_some() || self.sides.twin_name(name).len() < name.len();
+        let is_central = !["name", "parent"].iter().any(|a| item.element.attribute(a).is_some_and(has_side));
+        // Only a reflection that takes axes to axes can mirror a scale.
+        Some([above, if is_central { above } else { above.along_axes() }])
+    }
+
+    /// Worked out as a mirrored operator sees the skeleton, if there are `frames`.
+    fn rest_pose(
+        &self,
+        item: TypedElement<'_>,
+        parent: Option<usize>,
+        frames: Option<[Space; 2]>,
+        old: Transform,
+        read: &Reader<'_>,
+    ) -> Transform {
+        let (parent_matrix, parent_rotation) = parent
+            .map_or((Affine::identity(), Q::IDENTITY), |p| (self.bones[p].model_matrix, self.bones[p].model_rotation));
+        let in_parent = |attribute: &str| {
+            let joint = read.text(item, attribute).and_then(|text| self.find(&text.value, &text, read))?;
+            Some(parent_matrix.inverse_point(self.bones[joint].model_matrix.origin))
+        };
+        let (translate, in_model) = (read.vector(item, "translate"), read.word(item, "space") == "model");
+        let (mut offset, mut rotation) =
+            (translate.unwrap_or(V3::ZERO), read.rotation(item, "rotate").unwrap_or(Q::IDENTITY));
+        let mut scale = read.vector(item, "scale");
+        if let Some([above, own]) = frames {
+            let outer = if in_model { self.mirror } else { above };
+            (offset, rotation) = (outer.lengths().vector(offset), outer.rotation * rotation * own.rotation.conjugate());
+            scale = scale.map(|scale| own.scales().vector(scale));
+        }
+        let is_new = !self.joints_by_name.contains_key(item.element.attribute("name").unwrap_or_default());
+        let stretch = parent_matrix.x.length();
+        if in_model {
+            (offset, rotation) = (parent_matrix.inverse_vector(offset), parent_rotation.conjugate() * rotation);
+        } else if is_new && offset != V3::ZERO && !(0.2..=5.0).contains(&stretch) {
+            let warning =
+                Diagnostic::warning(format!("the parent is scaled by {stretch} at rest, and so is `translate`"));
+            read.report(warning.at(&item.element.span).with_help("apply the armature's scale before you export"));
+        }
+        let toward = in_parent("toward").map(|point| point * read.float(item, "at").unwrap_or_default());
+        let is_placed = translate.is_some() || toward.is_some();
+        let translation = if is_placed { offset + toward.unwrap_or(V3::ZERO) } else { old.translation().into() };
+        if let Some(point) = in_parent("look-at") {
+            let axis = |index| {
+                rotation.rotate(frames.map_or(V3::axis(index), |[_, own]| own.lengths().vector(V3::axis(index))))
+            };
+            rotation = Q::arc(axis(1), (point - translation).normalized_or(axis(1)), axis(0)) * rotation;
+        }
+        let rotation = if is_new || is_turned(item, read) { rotation.into() } else { old.rotation() };
+        Transform::new(translation.into(), rotation, scale.map_or(old.scale(), Into::into))
+    }
+
+    /// Keeps a joint's scale from its children.
+    pub fn compensate_children(&mut self, joint: usize) {
+        self.bones[joint].children.clone().into_iter().for_each(|child| self.bones[child].joint.compensated = true);
+    }
+
+    /// The joints as the host sees them.
+    pub fn skeleton(&self) -> Result<Skeleton> {
+        Skeleton::new(self.bones.iter().map(|bone| bone.joint.clone()).collect(), self.host.morphs().to_vec())
+    }
+}
+
+/// Whether a `<joint>` states its rest rotation.
+fn is_turned(item: TypedElement<'_>, read: &Reader<'_>) -> bool {
+    item.has("rotate") || item.has("look-at") || read.word(item, "space") == "model"
+}
+
+/// By more than `share` of a translation or scale, taken as at least 1, or ten times that in radians.
+fn differs(a: &Transform, b: &Transform, share: f32) -> bool {
+    let turn = (Q::from(a.rotation()).conjugate() * Q::from(b.rotation())).angle();
+    let apart = |a: glam::Vec3, b: glam::Vec3| V3::from(a - b).length() > share * V3::from(a).length().max(1.0);
+    turn > 10.0 * share || apart(a.translation(), b.translation()) || apart(a.scale(), b.scale())
+}

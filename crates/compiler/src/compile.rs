@@ -1,0 +1,65 @@
+//! From a document to a program, and the rewrites of a document that take options.
+
+use kinerig_anim::{Report, Result, Skeleton};
+use kinerig_math::with_standard_floats;
+use kinerig_runtime::Program;
+
+use crate::bind::build;
+use crate::document::{Document, MirrorMode, expand};
+use crate::options::BindOptions;
+
+impl Document {
+    /// The same rig with its includes brought in and its templates, repeats and mirrors written out.
+    pub fn expanded(&self, options: &BindOptions<'_>) -> Result<Self> {
+        let settings = options.settings();
+        let mut report = Report::default();
+        let (expanded, _) = with_standard_floats(|| expand(self, &settings, &mut report))?;
+        report.finish().map(|_| expanded.with_own_paths(&settings).tidied())
+    }
+
+    /// The expanded rig with a side mirrored. An element whose twin is there already is left alone.
+    pub fn mirrored(&self, mode: MirrorMode, options: &BindOptions<'_>) -> Result<Self> {
+        Ok(self.expanded(options)?.with_twins(mode, &options.settings()))
+    }
+
+    /// The expanded rig with its expressions stored as assembly text. It gives the same bits as its source.
+    pub fn compiled(&self, options: &BindOptions<'_>) -> Result<Self> {
+        let (_, compiled) = bind(self, None, options, true)?;
+        Ok(compiled.with_own_paths(&options.settings()).tidied())
+    }
+}
+
+/// The program, and the expanded document. With no skeleton it binds to a stand-in that has what the rig names.
+pub fn compile(
+    document: &Document,
+    skeleton: Option<&Skeleton>,
+    options: &BindOptions<'_>,
+) -> Result<(Program, Document)> {
+    bind(document, skeleton, options, false)
+}
+
+/// The expanded document has assembly in its ports if `keeps_assembly`.
+fn bind(
+    document: &Document,
+    skeleton: Option<&Skeleton>,
+    options: &BindOptions<'_>,
+    keeps_assembly: bool,
+) -> Result<(Program, Document)> {
+    with_standard_floats(|| {
+        let settings = options.settings();
+        let bindings = Vec::from_iter(options.registry.entries.iter().map(|entry| &entry.bind));
+        let mut report = Report::default();
+        let (mut document, fingerprint) = expand(document, &settings, &mut report)?;
+        let (program, mut compiled) =
+            build(document.root(), fingerprint, skeleton, &settings, &bindings, keeps_assembly, report)?;
+        document.root_mut().walk_mut(&mut |element| {
+            for (port, bytecode) in compiled.remove(&std::ptr::from_ref(element)).unwrap_or_default() {
+                match element.attribute(&port) {
+                    Some(_) => element.set_attribute(&port, format!("{bytecode:#}")),
+                    None => element.set_text(format!("\n{bytecode}\n")),
+                }
+            }
+        });
+        Ok((program, document))
+    })
+}

@@ -1,0 +1,284 @@
+//! Includes, templates, repeats and mirrors to a plain document, which needs no other file.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Report, Result, Span};
+
+use super::budget::Budget;
+use super::check::{check_attributes, check_element};
+use super::element::{Document, Element, Node, Setting, Text, drop_indent};
+use super::fingerprint::Fingerprint;
+use super::include::inline_includes;
+use super::mirror::expand_mirrors;
+use super::qualify::qualify_names;
+use super::substitute::{Parameters, Scope, substitute};
+use super::template::{Template, take_templates};
+use crate::settings::Settings;
+use crate::structure::{MIRROR, REPEAT, TEMPLATE, USE};
+
+/// Fails, with all of `report`, where what is missing would make binding report problems that are not there.
+pub(crate) fn expand(
+    document: &Document,
+    settings: &Settings<'_>,
+    report: &mut Report,
+) -> Result<(Document, Fingerprint)> {
+    let mut root = document.root.clone();
+    let fingerprint = inline_includes(&mut root, settings, report);
+    let (templates, budget) = (take_templates(&mut root, report), Budget::new(settings.limits));
+    let prefixes = vec![String::new()];
+    let mut expander = Expander { settings, report, templates: &templates, budget: &budget, prefixes, operators: 0 };
+    let (parameters, scope) = (&Parameters::default(), &Scope::default());
+    let outer = Surroundings { parameters, scope, depth: 0, children: &[], holds_operators: true };
+    let copied = expander.nodes(&std::mem::take(&mut root.nodes), outer, &mut root.nodes);
+    let done = copied.and_then(|()| {
+        qualify_names(&mut root, &expander.prefixes, settings, &budget)?;
+        expand_mirrors(&mut root, settings, &budget)?;
+        // Mirrors and `<children>` copy operators that were counted once.
+        expander.operators = 0;
+        root.members().into_iter().try_for_each(|element| expander.count(element))
+    });
+    if done.is_err() || report.has_errors() {
+        return Err(std::mem::take(report).fail(done.err()));
+    }
+    Ok((Document { prolog: document.prolog.clone(), epilog: document.epilog.clone(), root }, fingerprint))
+}
+
+#[derive(Clone, Copy)]
+struct Surroundings<'a> {
+    parameters: &'a Parameters<'a>,
+    scope: &'a Scope,
+    depth: usize,
+    /// What `<children>` stands for.
+    children: &'a [Node],
+    holds_operators: bool,
+}
+
+struct Expander<'a> {
+    settings: &'a Settings<'a>,
+    report: &'a mut Report,
+    templates: &'a BTreeMap<String, Template>,
+    budget: &'a Budget,
+    /// For each scope, what its ids start with.
+    prefixes: Vec<String>,
+    operators: usize,
+}
+
+/// A fault that ends the expansion.
+type Stop<T = ()> = Result<T, Diagnostic>;
+
+impl Expander<'_> {
+    fn nodes(&mut self, nodes: &[Node], around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+        for node in nodes {
+            match node {
+                _ if self.report.is_full() => break,
+                Node::Element(element) => self.element(element, around, output)?,
+                Node::Text(text) => output.push(Node::Text(self.text(text, around)?)),
+                // A template's comments are about the template, and would be repeated with every use.
+                Node::Markup(_) if !around.parameters.is_empty() => drop_indent(output),
+                Node::Markup(_) => output.push(node.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a body in place of the element that asked for it.
+    fn splice(&mut self, body: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+        self.budget.spend(1 + body.nodes.len() / 4, 0, &body.span)?;
+        self.nodes(&body.nodes, around, output)?;
+        drop_indent(output);
+        Ok(())
+    }
+
+    fn text(&self, text: &Text, around: Surroundings<'_>) -> Stop<Text> {
+        substitute(text, around.parameters, around.scope, self.budget)
+    }
+
+    fn check_depth(&self, depth: usize, span: &Span) -> Stop {
+        let limit = self.settings.limits.nesting;
+        if depth > limit {
+            let error = exceeded("the nesting of templates and elements", "nesting", limit).at(span);
+            return Err(error.with_note("a template that uses itself expands without end"));
+        }
+        Ok(())
+    }
+
+    /// An element's name and filled-in attributes. One that comes out empty is left out.
+    fn head(&self, original: &Element, around: Surroundings<'_>) -> Stop<Element> {
+        let mut head = Element { span: around.scope.place(&original.span), ..Element::new(&original.name) };
+        self.check_depth(around.depth, &head.span)?;
+        self.budget.spend(1, head.name.len(), &head.span)?;
+        for Setting { name, value: written, span, space } in &original.settings {
+            self.budget.spend(0, name.len() + space.len(), &head.span)?;
+            let value = self.text(written, around)?;
+            if !value.value.is_empty() || written.value.is_empty() {
+                let span = around.scope.place(span);
+                head.settings.push(Setting { name: name.clone(), value, span, space: space.clone() });
+            }
+        }
+        Ok(head)
+    }
+
+    fn element(&mut self, original: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+        let inner = Surroundings { depth: around.depth + 1, ..around };
+        let mut element = self.head(original, inner)?;
+        let in_template = around.scope.index > 0;
+        let home = match original.name.as_str() {
+            "use" => return self.copy_template(&element, original, inner, output),
+            "repeat" => return self.repeat(&element, original, inner, output),
+            "children" if in_template => return self.copy_children(original, around, output),
+            "param" if in_template => "directly inside `<template>`",
+            "include" | "template" => "directly inside `<rig>`",
+            name => {
+                if name == "mirror" {
+                    check_attributes(original, &MIRROR, &[], self.report);
+                }
+                if around.holds_operators {
+                    self.count(&element)?;
+                    self.prefix_id(&mut element, around.scope)?;
+                }
+                let holds_operators = element.is_container();
+                self.nodes(&original.nodes, Surroundings { holds_operators, ..inner }, &mut element.nodes)?;
+                output.push(Node::Element(element));
+                return Ok(());
+            }
+        };
+        self.report.push(element.error(format!("`<{}>` belongs {home}", element.name)));
+        Ok(())
+    }
+
+    fn count(&mut self, element: &Element) -> Stop {
+        self.operators += usize::from(self.settings.operator(&element.name).is_some());
+        let limit = self.settings.limits.operators;
+        if self.operators > limit {
+            return Err(exceeded("the number of operators", "operators", limit).at(&element.span));
+        }
+        Ok(())
+    }
+
+    /// Only operators are named in expressions. A `<key>` that is passed to a template keeps its id.
+    fn prefix_id(&self, element: &mut Element, scope: &Scope) -> Stop {
+        let prefix = &self.prefixes[scope.index];
+        if let Some(id) = element.attribute("id").filter(|_| self.settings.operator(&element.name).is_some()) {
+            self.budget.spend(0, prefix.len(), &element.span)?;
+            element.set_attribute("id", format!("{prefix}{id}"));
+        }
+        Ok(())
+    }
+
+    fn copy_children(&mut self, marker: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+        check_element(marker, &TEMPLATE.children[1], &[], self.report);
+        self.budget.copy(around.children, &marker.span)?;
+        self.check_depth(around.depth + height(around.children), &marker.span)?;
+        drop_indent(output);
+        output.extend_from_slice(around.children);
+        Ok(())
+    }
+
+    fn copy_template(
+        &mut self,
+        using: &Element,
+        original: &Element,
+        around: Surroundings<'_>,
+        output: &mut Vec<Node>,
+    ) -> Stop {
+        check_attributes(using, &USE, &[], self.report);
+        let (Some(name), Some(id)) = (using.value("template"), using.value("id")) else { return Ok(()) };
+        let Some(template) = self.templates.get(&name.value) else {
+            let error = name.error(format!("no template named `{}`", name.value));
+            self.report.push(error.suggesting(&name.value, "the rig", self.templates.keys().map(String::as_str)));
+            return Ok(());
+        };
+        let mut children = Vec::new();
+        self.nodes(&original.nodes, around, &mut children)?;
+        drop_indent(&mut children);
+        if !self.fits(using, &children, template) {
+            return Ok(());
+        }
+
+        let full_id = Text::new(self.prefixes[around.scope.index].clone() + &id.value, id.span.clone());
+        self.budget.spend(1 + template.parameters.len(), 2 * full_id.value.len(), &id.span)?;
+        let scope = &Scope { index: self.prefixes.len(), using: Some(Arc::new(using.span.clone())) };
+        self.prefixes.push(format!("{}.", full_id.value));
+        let mut parameters = Parameters { own: [("id", full_id)].into(), outer: None };
+        for (name, default) in &template.parameters {
+            let value = match (using.value(name), default) {
+                (Some(value), _) => value.clone(),
+                (None, Some(default)) => substitute(default, &parameters, scope, self.budget)?,
+                (None, None) => continue,
+            };
+            parameters.own.insert(name, value);
+        }
+        let inside = Surroundings { parameters: &parameters, scope, children: &children, ..around };
+        in_place_of_last_line(output, |output| self.splice(&template.body, inside, output))
+    }
+
+    /// Whether a use gives what its template needs. Reports all that it gives beyond that, too.
+    fn fits(&mut self, using: &Element, children: &[Node], template: &Template) -> bool {
+        let name = using.attribute("template").unwrap_or_default();
+        for unknown in
+            using.settings.iter().filter(|s| USE.attribute(&s.name).is_none() && !template.names.contains(&s.name))
+        {
+            let error = Diagnostic::error(format!("the template `{name}` has no parameter `{}`", unknown.name));
+            let known = template.names.iter().map(String::as_str);
+            self.report.push(error.at(&unknown.span).suggesting(&unknown.name, "it", known));
+        }
+        if using.attribute("id") == Some("") {
+            self.report.push(using.error("`id` cannot be empty"));
+        }
+        let is_content = |node: &Node| !node.is_blank() && !matches!(node, Node::Markup(_));
+        if !template.takes_children && children.iter().any(is_content) {
+            self.report.push(using.error(format!("the template `{name}` has no `<children/>` for what this holds")));
+        }
+        let missing =
+            template.parameters.iter().filter(|(name, default)| default.is_none() && using.value(name).is_none());
+        let missing: Vec<&str> = missing.map(|(name, _)| name.as_str()).collect();
+        if !missing.is_empty() {
+            self.report.push(using.error(format!("the template `{name}` needs `{}`", missing.join("`, `"))));
+        }
+        missing.is_empty()
+    }
+
+    fn repeat(&mut self, repeat: &Element, body: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+        check_attributes(repeat, &REPEAT, &[], self.report);
+        let mut number = |name: &str, least: i64| {
+            let Some(text) = repeat.value(name) else { return 0 };
+            text.value.trim().parse().ok().filter(|number| *number >= least).unwrap_or_else(|| {
+                let range = if least == 0 { " of at least 0" } else { "" };
+                self.report.push(text.error(format!("`{name}` must be a whole number{range}, not `{}`", text.value)));
+                0
+            })
+        };
+        let (count, from) = (number("count", 0), number("from", i64::MIN));
+        self.budget.spend(0, usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(16), &repeat.span)?;
+        let name = repeat.attribute("var").unwrap_or("i");
+        in_place_of_last_line(output, |output| {
+            (from..from.saturating_add(count)).try_for_each(|counter| {
+                let value = Text::new(counter.to_string(), repeat.span.clone());
+                let parameters = &Parameters { own: [(name, value)].into(), outer: Some(around.parameters) };
+                self.splice(body, Surroundings { parameters, ..around }, output)
+            })
+        })
+    }
+}
+
+/// Drops the indentation of an element that `fill` replaces, but keeps an empty line above it.
+fn in_place_of_last_line(output: &mut Vec<Node>, fill: impl FnOnce(&mut Vec<Node>) -> Stop) -> Stop {
+    let space = output.pop_if(|node| node.is_blank());
+    let had_gap = matches!(&space, Some(Node::Text(text)) if text.value.matches('\n').count() > 1);
+    let first = output.len();
+    fill(output)?;
+    if let Some(Node::Text(text)) = output.get_mut(first).filter(|node| node.is_blank())
+        && let Some((_, indent)) = text.value.rsplit_once('\n')
+    {
+        text.value = format!("{}{indent}", if had_gap { "\n\n" } else { "\n" });
+    }
+    Ok(())
+}
+
+/// How deeply elements nest in `nodes`.
+fn height(nodes: &[Node]) -> usize {
+    let of = |node: &Node| if let Node::Element(element) = node { 1 + height(&element.nodes) } else { 0 };
+    nodes.iter().map(of).max().unwrap_or(0)
+}

@@ -1,0 +1,136 @@
+//! Replaces each `<include>` by what it names.
+
+use std::collections::HashSet;
+
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Report, Result, Source};
+
+use super::budget::Budget;
+use super::check::{check_attributes, check_element};
+use super::element::{Document, Element, Node, Text, drop_indent};
+use super::fingerprint::Fingerprint;
+use super::paths::{joined, normalized};
+use crate::assets::{EMBEDDED_PREFIX, embedded_files};
+use crate::settings::Settings;
+use crate::structure::{INCLUDE, RIG, VERSION};
+
+pub(super) fn inline_includes(root: &mut Element, settings: &Settings<'_>, report: &mut Report) -> Fingerprint {
+    let (chain, budget) = (vec![normalized(root.span.file())], Budget::new(settings.limits));
+    let mut includer =
+        Includer { settings, report, chain, seen: HashSet::new(), budget, written: Fingerprint::default() };
+    includer.written.add_element(root);
+    includer.inline(root);
+    includer.written
+}
+
+struct Includer<'a> {
+    settings: &'a Settings<'a>,
+    report: &'a mut Report,
+    /// The files being read, outermost first.
+    chain: Vec<String>,
+    seen: HashSet<String>,
+    budget: Budget,
+    written: Fingerprint,
+}
+
+impl Includer<'_> {
+    fn inline(&mut self, root: &mut Element) {
+        check_attributes(root, &RIG, &[], self.report);
+        if let Some(version) = root.value("version").filter(|version| version.value.trim() != VERSION.to_string()) {
+            let error = version.error(format!("this release reads rig version {VERSION}, not `{}`", version.value));
+            let is_newer = version.value.trim().parse().is_ok_and(|version: i64| version > VERSION);
+            self.report.push(if is_newer { error.with_help("the file is newer: update Kinerig") } else { error });
+        }
+        for node in std::mem::take(&mut root.nodes) {
+            match node {
+                _ if self.report.is_full() => break,
+                Node::Element(include) if include.name == "include" => {
+                    check_element(&include, &INCLUDE, &[], self.report);
+                    match include.value("src").map_or(Ok(None), |src| self.read(src)) {
+                        Ok(Some(included)) => self.merge(included, root),
+                        Ok(None) => drop_indent(&mut root.nodes),
+                        Err(error) => self.report.extend(error),
+                    }
+                }
+                node => root.nodes.push(node),
+            }
+        }
+    }
+
+    /// A `<rig>` or a `<functions>`, or `None` if the file is in already.
+    fn read(&mut self, src: &Text) -> Result<Option<Element>> {
+        let path = joined(src.span.file(), &src.value);
+        let (identity, limits) = (normalized(&path), self.settings.limits);
+        if self.chain.contains(&identity) {
+            return Err(src.error(format!("includes form a cycle: {} → {identity}", self.chain.join(" → "))).into());
+        }
+        if self.chain.len() > limits.include_depth {
+            return Err(exceeded("the nesting of includes", "include_depth", limits.include_depth)
+                .at(&src.span)
+                .into());
+        }
+        if !self.seen.insert(identity.clone()) {
+            return Ok(None);
+        }
+        let text = self.text(&path, &identity, src)?;
+        self.budget.spend(1, text.len(), &src.span)?;
+        let is_users = !path.starts_with(EMBEDDED_PREFIX);
+        if path.to_lowercase().ends_with(".xml") || text.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+            let mut root = Document::parse_with(&path, &text, limits)?.root;
+            if is_users {
+                self.written.add_element(&root);
+            }
+            self.chain.push(identity);
+            self.inline(&mut root);
+            self.chain.pop();
+            return Ok(Some(root));
+        }
+        if is_users {
+            self.written.add_words(&text);
+        }
+        let source = Source::new(path, &text);
+        let nodes = vec![Node::Text(Text::new(&source.text, source.span(0..source.text.len())))];
+        Ok(Some(Element { nodes, span: src.span.clone(), ..Element::new("functions") }))
+    }
+
+    fn text(&self, path: &str, identity: &str, src: &Text) -> Result<String> {
+        let refuse = |cause: &str| src.error(format!("cannot include `{}`: {cause}", src.value));
+        if path.starts_with(EMBEDDED_PREFIX) {
+            let names = embedded_files().iter().map(|(name, _)| *name);
+            let missing = || refuse("no such file is embedded").suggesting(identity, "the library", names).into();
+            return self.settings.embedded(identity).map(str::to_owned).ok_or_else(missing);
+        }
+        if src.value.contains("://") {
+            return Err(refuse("a URL is never fetched").into());
+        }
+        let assets = self.settings.assets.ok_or_else(|| refuse("the host gives the rig no access to files"))?;
+        assets.text(path).map_err(|error| match error.diagnostics() {
+            // A problem inside the file has a better place than the include.
+            [Diagnostic { place, message, help, .. }] if place.as_ref().is_none_or(|place| place.line == 0) => {
+                let mut error = refuse(message).with_note(format!("looked for {path}"));
+                error.help = help.clone();
+                error.into()
+            }
+            _ => error,
+        })
+    }
+
+    fn merge(&mut self, mut included: Element, root: &mut Element) {
+        if included.name != "rig" {
+            return root.nodes.push(Node::Element(included));
+        }
+        for setting in included.settings.drain(..).filter(|s| s.name != "version" && RIG.attribute(&s.name).is_some()) {
+            match root.value(&setting.name) {
+                None => root.settings.push(setting),
+                Some(own) if own.value == setting.value.value => {}
+                Some(own) => self.report.push(
+                    own.error(format!("this rig and one that it includes differ in `{}`", setting.name))
+                        .with_note(format!("it is `{}` at {}", setting.value.value, setting.span)),
+                ),
+            }
+        }
+        drop_indent(&mut root.nodes);
+        drop_indent(&mut included.nodes);
+        root.nodes.append(&mut included.nodes);
+    }
+}

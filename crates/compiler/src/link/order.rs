@@ -1,0 +1,83 @@
+//! The order of a pass's steps: segments that fit the second-level cache, and within each, runs of one type.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use kinerig_runtime::executor::emit::{Draft, Origin};
+
+/// A segment ends once its values fill this many rows. A group's row is a cache line.
+const SEGMENT_ROWS: usize = 4096;
+
+/// For each step, the values that it reads and those that it writes.
+pub(super) type Uses = [Vec<usize>; 2];
+
+/// Indices into a draft's values, steps and stores.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub loads: Vec<usize>,
+    pub steps: Vec<usize>,
+    pub stores: Vec<usize>,
+}
+
+/// Takes the stores in the order of memory, each with whatever it needs that has not been computed yet.
+pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Plan> {
+    let loads = draft.values.iter().enumerate().filter_map(|(index, value)| match value.origin {
+        Origin::Load(offset) if is_live[index] => Some((offset, index)),
+        _ => None,
+    });
+    let mut loads_of = HashMap::<u32, Vec<usize>>::new();
+    loads.for_each(|(offset, index)| loads_of.entry(offset).or_default().push(index));
+    let mut stores: Vec<usize> = (0..draft.stores.len()).collect();
+    stores.sort_by_key(|&store| draft.stores[store].offset);
+
+    let (mut plans, mut is_placed, mut rows) = (Vec::<Plan>::new(), vec![false; draft.values.len()], usize::MAX);
+    for index in stores {
+        if rows >= SEGMENT_ROWS {
+            plans.push(Plan::default());
+            rows = 0;
+        }
+        let (store, last) = (&draft.stores[index], plans.len() - 1);
+        let plan = &mut plans[last];
+        plan.stores.push(index);
+        // What a store overwrites is loaded first, whoever reads it.
+        let mut pending = loads_of.remove(&store.offset).unwrap_or_default();
+        pending.push(draft.owners[store.wire.row as usize]);
+        while let Some(value) = pending.pop() {
+            let placed = match draft.values[value].origin {
+                _ if is_placed[value] => continue,
+                Origin::Constant => continue,
+                Origin::Load(_) => {
+                    plan.loads.push(value);
+                    std::slice::from_ref(&value)
+                }
+                Origin::Step(step) => {
+                    plan.steps.push(step);
+                    pending.extend(&uses[step][0]);
+                    &uses[step][1]
+                }
+            };
+            for &value in placed {
+                is_placed[value] = true;
+                rows += draft.values[value].width;
+            }
+        }
+    }
+    plans.iter_mut().for_each(|plan| batch(&mut plan.steps, draft, uses));
+    plans
+}
+
+/// Sorts steps by their depth among themselves, and then by type.
+fn batch(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
+    let (mut types, mut keys) = (HashMap::new(), HashMap::<usize, (usize, usize)>::new());
+    steps.sort_unstable();
+    for &step in &*steps {
+        let after = uses[step][0].iter().filter_map(|&value| match draft.values[value].origin {
+            Origin::Step(earlier) => Some(keys.get(&earlier)?.0 + 1),
+            _ => None,
+        });
+        let (depth, next_type) = (after.max().unwrap_or(0), types.len());
+        let ty = *types.entry((draft.steps[step].as_ref() as &dyn Any).type_id()).or_insert(next_type);
+        keys.insert(step, (depth, ty));
+    }
+    steps.sort_by_cached_key(|step| keys[step]);
+}

@@ -1,0 +1,176 @@
+//! Blender's spaces, and its ways to inherit from a parent.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::algebra::compose;
+use kinerig_kernels::blender::matrices;
+use kinerig_kernels::blender::matrices::origin;
+use kinerig_kernels::blender::space::volume_factor;
+use kinerig_math::{Affine, Q, V3};
+use kinerig_runtime::executor::{Matrix, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind};
+
+use crate::bind::{Context, JointId, TypedElement, View};
+
+pub(super) const SPACE: &[Attribute] = &[
+    Attribute::new(
+        "space",
+        Kind::Choice(&["world", "local", "local-with-parent", "local-owner-orient", "custom"]),
+        "`world` is model space with Z up and −Y forward. Blender's pose space is `custom`, with the armature's axes.",
+    )
+    .or("world"),
+    Attribute::new("space-joint", Kind::Joint, "The joint whose space `custom` is."),
+];
+
+pub(super) const INHERITANCE: &[Attribute] = &[
+    Attribute::new("armature", Kind::Joint, "The joint that holds the bones; else model space."),
+    Attribute::new("inherit-rotation", Kind::Flag, "The bone's Inherit Rotation.").or("true"),
+    Attribute::new(
+        "inherit-scale",
+        Kind::Choice(&["full", "fix-shear", "aligned", "average", "none", "none-legacy"]),
+        "The bone's Inherit Scale.",
+    )
+    .or("full"),
+    Attribute::constant("location-axes", Type::Quat, "The axes of its local location, if they are not its own."),
+];
+
+/// From Blender's world to model space.
+pub(super) fn world(cx: &Context<'_>) -> Matrix {
+    cx.constant(Affine { x: V3::axis(0), y: -V3::axis(2), z: V3::axis(1), origin: V3::ZERO })
+}
+
+pub(super) fn local_matrix(cx: &Context<'_>, joint: JointId, view: View) -> Matrix {
+    algebra::matrix(cx, cx.translation(joint, view), cx.rotation(joint, view), cx.scale(joint, view))
+}
+
+fn armature(cx: &Context<'_>, item: TypedElement<'_>) -> JointId {
+    if item.has("armature") { cx.joint(item, "armature") } else { JointId::MODEL }
+}
+
+/// Where a joint would be if only its armature moved.
+pub(super) fn unposed(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId, view: View) -> Matrix {
+    let armature = armature(cx, item);
+    let in_armature =
+        compose(cx, matrices::inverse(cx, cx.model_matrix(armature, View::Rest)), cx.model_matrix(joint, View::Rest));
+    compose(cx, cx.model_matrix(armature, view), in_armature)
+}
+
+/// One space, as seen from that of a joint's parent.
+pub(super) struct Space {
+    /// From this space to the parent's, and back.
+    axes: [Matrix; 2],
+    /// The same for the origin alone, where that differs.
+    location: Option<[Matrix; 2]>,
+    /// A scale that the joint inherits along its own axes.
+    inherited: Option<Vec3>,
+}
+
+impl Space {
+    fn new(cx: &Context<'_>, to_parent: Matrix) -> Self {
+        Self { axes: [to_parent, matrices::inverse(cx, to_parent)], location: None, inherited: None }
+    }
+
+    /// The one that the item's `space` names.
+    pub fn named(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId, view: View) -> Self {
+        let in_model = match cx.read.word(item, "space") {
+            "local" | "local-owner-orient" => return Self::local(cx, item, joint, view),
+            "local-with-parent" => unposed(cx, item, joint, view),
+            "custom" if item.has("space-joint") => cx.model_matrix(cx.joint(item, "space-joint"), view),
+            word => {
+                if word == "custom" {
+                    cx.read.report(item.error_at("space", "`space=\"custom\"` needs a `space-joint`"));
+                }
+                world(cx)
+            }
+        };
+        let parent = cx.model_matrix(cx.parent(joint), view);
+        let axes =
+            [(parent, in_model), (in_model, parent)].map(|(to, from)| compose(cx, matrices::inverse(cx, to), from));
+        Self { axes, location: None, inherited: None }
+    }
+
+    /// The space of a bone's own location, rotation and scale.
+    pub fn local(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId, view: View) -> Self {
+        let rest = local_matrix(cx, joint, View::Rest);
+        let location = cx
+            .read
+            .rotation(item, "location-axes")
+            .map(|axes| Self::new(cx, compose(cx, rest, cx.constant(Affine::rigid(V3::ZERO, axes)))).axes);
+        let (rotates, mode) = (cx.read.flag(item, "inherit-rotation"), cx.read.word(item, "inherit-scale"));
+        if rotates && mode == "full" {
+            return Self { location, ..Self::new(cx, rest) };
+        }
+        let in_armature = |view: View| {
+            compose(
+                cx,
+                matrices::inverse(cx, cx.model_matrix(armature(cx, item), view)),
+                cx.model_matrix(cx.parent(joint), view),
+            )
+        };
+        let posed = in_armature(view);
+        let (frame, inherited) = inherit(cx, mode, posed, (!rotates).then(|| in_armature(View::Rest)));
+        let frame = compose(cx, frame, rest);
+        let frame = if mode == "fix-shear" { matrices::unsheared(cx, frame) } else { frame };
+        let axes = Self::new(cx, compose(cx, matrices::inverse(cx, posed), frame)).axes;
+        Self { axes, location: location.or_else(|| Some(Self::new(cx, rest).axes)), inherited }
+    }
+
+    /// A joint's local matrix, in this space.
+    pub fn enter(&self, cx: &Context<'_>, local: Matrix) -> Matrix {
+        let undone = self.inherited.map(|scale| algebra::ratio(cx, cx.constant(V3::ONE), scale));
+        self.convert(cx, 1, local, undone)
+    }
+
+    pub fn leave(&self, cx: &Context<'_>, matrix: Matrix) -> Matrix {
+        self.convert(cx, 0, matrix, self.inherited)
+    }
+
+    fn convert(&self, cx: &Context<'_>, way: usize, matrix: Matrix, scale: Option<Vec3>) -> Matrix {
+        let converted = compose(cx, self.axes[way], matrix);
+        let converted = scale.map_or(converted, |scale| matrices::scaled(cx, converted, scale));
+        self.location
+            .map_or(converted, |axes| matrices::placed(cx, converted, algebra::point(cx, axes[way], origin(matrix))))
+    }
+}
+
+/// What a child takes from its parent's matrix, and a scale that it takes along its own axes. A child that does not
+/// inherit rotation has the parent's rest matrix as its `hinge`.
+fn inherit(cx: &Context<'_>, mode: &str, parent: Matrix, hinge: Option<Matrix>) -> (Matrix, Option<Vec3>) {
+    let volume = matrices::determinant(cx, parent);
+    let ((axes, size), (square, square_size)) =
+        (matrices::unit(cx, parent), matrices::unit(cx, matrices::unsheared(cx, parent)));
+    let evened = |size: Vec3| matrices::even(cx, matrices::cube_root(cx, volume_factor(cx, size, volume)));
+    let (fixed, mean) = (algebra::times(cx, size, evened(size)), evened(cx.constant(V3::ONE)));
+    match (mode, hinge) {
+        ("average", _) => (matrices::scaled(cx, hinge.unwrap_or(square), mean), None),
+        ("aligned", None) => (square, Some(square_size)),
+        ("aligned", Some(rest)) => (rest, Some(fixed)),
+        ("full", Some(rest)) => (matrices::scaled(cx, rest, size), None),
+        ("fix-shear", Some(rest)) => (matrices::scaled(cx, rest, fixed), None),
+        (_, Some(rest)) => (rest, None),
+        ("none", None) => (square, None),
+        ("none-legacy", None) => (axes, None),
+        (_, None) => (parent, None),
+    }
+}
+
+/// A joint's matrix in the item's space. `owner` is the joint whose axes `local-owner-orient` means.
+pub(super) fn read(cx: &Context<'_>, item: TypedElement<'_>, view: View, owner: JointId) -> Matrix {
+    let joint = cx.joint(item, "joint");
+    let at_point = |matrix: Matrix| match cx.read.vector(item, "point") {
+        Some(point) => matrices::placed(cx, matrix, algebra::point(cx, matrix, cx.constant(point))),
+        None => matrix,
+    };
+    let word = cx.read.word(item, "space");
+    if matches!(word, "world" | "") {
+        // Operators share the model-space matrix.
+        return compose(cx, matrices::inverse(cx, world(cx)), at_point(cx.model_matrix(joint, view)));
+    }
+    let matrix = Space::named(cx, item, joint, view).enter(cx, at_point(local_matrix(cx, joint, view)));
+    if word != "local-owner-orient" {
+        return matrix;
+    }
+    let [to, from] = [owner, joint].map(|joint| cx.at_rest(cx.model_rotation(joint, View::Rest)));
+    let turn = |q: Q<f32>| cx.constant(Affine::rigid(V3::ZERO, q));
+    compose(cx, compose(cx, turn(to.conjugate() * from), matrix), turn(from.conjugate() * to))
+}

@@ -1,0 +1,137 @@
+//! The eyes, and the lids that follow them.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::face::eyes::converged;
+use kinerig_kernels::ik::look::{angles, gathered, rotation, seen};
+use kinerig_math::V3;
+use kinerig_runtime::executor::{Quat, Typed, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+use kinerig_solve::face::gaze::Gaze;
+
+use super::{advance, flag, ports, seconds};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::ik::goal::TARGET;
+use crate::operators::ik::look::angle;
+use crate::operators::ik::spine::{FACING, facing};
+use crate::operators::ik::{STRENGTH, goal, share};
+use crate::operators::posed::{Posed, turn};
+use crate::registry::Builtin;
+
+const JOINT: Attribute =
+    Attribute::new("joint", Kind::Joint, "The joint, which looks straight ahead at rest.").required();
+
+pub(crate) const EYES: Builtin = (
+    &Descriptor::new(
+        "eyes",
+        "Points the eyes as living ones move: in quick steps while the gaze shifts, with a slow drift while it holds, \
+         and with a glance away now and then. With no target they lead the head's own turns.",
+        &[
+            &[
+                Attribute::new("head", Kind::Joint, "The joint that carries them.").required(),
+                Attribute::new(
+                    "body",
+                    Kind::Joint,
+                    "With no target, they go on beyond the head's turn from this joint.",
+                ),
+            ],
+            TARGET,
+            FACING,
+            &[
+                Attribute::port("attention", Type::Float, "How far they follow the target, within 0…1.").or("1"),
+                seconds("lead", "With no target, they look where the head will face this much later.").or("150ms"),
+                angle("yaw-limit", "The most turn to either side.").or("35deg"),
+                angle("pitch-limit", "The most turn up or down.").or("25deg"),
+                Attribute::port("min-rate", Type::Float, "The fewest steps a second in a shift.").or("12.5"),
+                Attribute::port("max-rate", Type::Float, "The most.").or("17.5"),
+                angle("max-step", "The largest step.").or("10deg"),
+                angle("drift", "How far the gaze wanders while it holds.").or("0.6deg"),
+                angle("glance", "How far it glances away. At 0 it never does.").or("12deg"),
+                seconds("min-glance-interval", "The least time between two glances.").or("4s"),
+                seconds("max-glance-interval", "The most.").or("12s"),
+                angle("reflex-angle", "A sudden shift by more than this sets `leap`.").or("30deg"),
+            ],
+            STRENGTH,
+        ],
+    )
+    .children(&[
+        Descriptor::new("eye", "An eyeball. Two converge on the target.", &[&[JOINT]]),
+        Descriptor::new(
+            "lid",
+            "A lid, which turns with the eyes.",
+            &[&[
+                JOINT,
+                Attribute::port("yaw", Type::Float, "Its share of their yaw.").or("0.15"),
+                Attribute::port("pitch", Type::Float, "Its share of their pitch.").or("0.5"),
+            ]],
+        ),
+    ])
+    .outputs(&[
+        Output::new("yaw", Type::Float, "Their angle to the head's left.").unit(Unit::Angle),
+        Output::new("pitch", Type::Float, "Their angle up.").unit(Unit::Angle),
+        Output::new("x", Type::Float, "The yaw over its limit, for morphs."),
+        Output::new("y", Type::Float, "The pitch over its limit."),
+        Output::new("leap", Type::Bool, "Whether the goal has just moved far, for a `blink`'s `reflex`."),
+        Output::new("saccade", Type::Bool, "True in a frame in which a step begins."),
+        Output::new("glancing", Type::Bool, "Whether they are glancing away."),
+    ])
+    .example(
+        r#"<eyes id="gaze" head="forearm" body="arm" target-joint="hips" target="1 0.5 2" attention="0.7">
+  <eye joint="hand"/>
+  <lid joint="helper"/>
+</eyes>"#,
+    ),
+    eyes,
+);
+
+fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
+    let [eyes, lids] =
+        ["eye", "lid"].map(|name| Vec::from_iter(item.children(name).map(|own| (own, cx.joint(own, "joint")))));
+    let (head, joints) = (cx.joint(item, "head"), Vec::from_iter(eyes.iter().chain(&lids).map(|own| own.1)));
+    for (index, &(own, joint)) in eyes.iter().chain(&lids).enumerate().filter(|(_, own)| own.1 != JointId::MODEL) {
+        if joint == head || joints[..index].contains(&joint) {
+            cx.read.report(own.error_at("joint", format!("`{}` is listed twice", cx.joint_name(joint))));
+        }
+    }
+    let posed = Posed::new(cx, joints);
+    let (frame, axis) =
+        (facing(&posed, item, head).1, |frame: Quat, axis| algebra::rotate(cx, frame, cx.constant(V3::axis(axis))));
+    let places = eyes.iter().map(|eye| posed.position(eye.1));
+    let middle = places.reduce(|a, b| algebra::add(cx, a, b)).map_or_else(
+        || posed.position(head),
+        |sum| algebra::times(cx, sum, cx.constant(V3::ONE * (1.0 / eyes.len() as f32))),
+    );
+    let target = goal::point(&posed, item, "target", "target-joint");
+    let from = |place: Vec3| target.map_or_else(|| cx.zero(), |target| angles(cx, seen(cx, frame, target, place)));
+    let (shared, attention) = (from(middle), target.map_or_else(|| cx.zero(), |_| share(cx, item, "attention")));
+    let turned = match item.has("body").then(|| facing(&posed, item, cx.joint(item, "body")).1) {
+        Some(body) => angles(cx, axis(algebra::relative(cx, body, frame), 2)),
+        None => cx.zero(),
+    };
+
+    let mut given = vec![cx.dt().wire(), cx.seeded(item).wire(), cx.has_started(item).wire()];
+    given.extend([0, 1, 2].map(|index| algebra::vector(cx, cx.model_to_world(), axis(frame, index)).wire()));
+    given.extend([shared.wire(), turned.wire(), attention.wire()]);
+    given.extend(ports(cx, item, ["lead", "yaw-limit", "pitch-limit", "min-rate", "max-rate", "max-step", "drift"]));
+    given.extend(ports(cx, item, ["glance", "min-glance-interval", "max-glance-interval", "reflex-angle"]));
+    let [yaw, pitch, x, y, flags @ ..] =
+        advance::<_, _, 7>(cx, item, &given, |gaze: &mut Gaze, given, _| gaze.advance(given));
+
+    let (gaze, weight) = (gathered(cx, yaw, pitch, cx.zero()), share(cx, item, "weight"));
+    let point = |joint: JointId, angles: Vec3| {
+        let to_parent = algebra::relative(cx, posed.rotation(cx.parent(joint)), frame);
+        let change = algebra::multiply(cx, to_parent, rotation(cx, cx.zero(), angles));
+        turn(
+            cx,
+            joint,
+            algebra::multiply(cx, change, algebra::relative(cx, to_parent, cx.rotation(joint, View::Rest))),
+            weight,
+        );
+    };
+    eyes.iter().for_each(|&(_, eye)| point(eye, converged(cx, gaze, from(posed.position(eye)), shared, attention)));
+    for &(own, lid) in &lids {
+        point(lid, algebra::times(cx, gaze, gathered(cx, cx.port(own, "yaw"), cx.port(own, "pitch"), cx.zero())));
+    }
+    ["yaw", "pitch", "x", "y"].into_iter().zip([yaw, pitch, x, y]).for_each(|(name, value)| cx.output(name, value));
+    ["leap", "saccade", "glancing"].into_iter().zip(flags).for_each(|(name, value)| cx.output(name, flag(value)));
+}

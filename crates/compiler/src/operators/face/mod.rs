@@ -1,0 +1,51 @@
+//! Operators for the face: eyes, speech and expression.
+
+pub(crate) mod blink;
+pub(crate) mod emotion;
+pub(crate) mod eyes;
+pub(crate) mod layers;
+pub(crate) mod lip_sync;
+mod shapes;
+pub(crate) mod speech_motion;
+
+use bytemuck::{Pod, cast_slice, pod_read_unaligned};
+use kinerig_anim::{Type, Value};
+use kinerig_runtime::executor::{Bool, Float, LaneAssets, Slot, Typed, Wire, per_lane};
+use kinerig_runtime::{Attribute, Unit};
+
+use crate::bind::{Context, TypedElement};
+
+const fn seconds(name: &'static str, help: &'static str) -> Attribute {
+    Attribute::port(name, Type::Float, help).unit(Unit::Time)
+}
+
+/// The wires of some ports of one float.
+fn ports<const N: usize>(cx: &Context<'_>, item: TypedElement<'_>, names: [&str; N]) -> [Wire; N] {
+    names.map(|name| cx.port::<Float>(item, name).wire())
+}
+
+fn flag(float: Float) -> Bool {
+    Bool::at(float.row())
+}
+
+/// Advances a record of state `S` in every frame. `given` holds the floats of `G`, in its order.
+fn advance<G: Pod, S: Pod, const N: usize>(
+    cx: &Context<'_>,
+    item: TypedElement<'_>,
+    given: &[Wire],
+    work: impl Fn(&mut S, &G, LaneAssets<'_>) -> [f32; N] + Send + Sync + 'static,
+) -> [Float; N] {
+    debug_assert_eq!(size_of::<G>(), given.iter().map(|wire| 4 * wire.ty.width()).sum::<usize>());
+    let states: Vec<_> =
+        (0..size_of::<S>() / 4).map(|index| cx.state(item, &format!("float {index}"), Value::Float(0.0))).collect();
+    let inputs = states.iter().map(|state| state.wire).chain(given.iter().copied()).collect();
+    let step = move |inputs: &[f32], outputs: &mut [f32], lent: LaneAssets<'_>| {
+        let (state, given) = cast_slice(inputs).split_at(size_of::<S>());
+        let mut state: S = pod_read_unaligned(state);
+        outputs[..N].copy_from_slice(&work(&mut state, &pod_read_unaligned(given), lent));
+        outputs[N..].copy_from_slice(cast_slice(std::slice::from_ref(&state)));
+    };
+    let outputs = per_lane(cx, inputs, N + states.len(), Box::new(step));
+    states.into_iter().zip(&outputs[N..]).for_each(|(state, output)| cx.keep(state, output.wire()));
+    std::array::from_fn(|index| outputs[index])
+}

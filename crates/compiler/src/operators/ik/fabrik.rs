@@ -1,0 +1,204 @@
+//! IK for a chain of any length.
+
+use std::collections::HashMap;
+
+use kinerig_anim::{Type, Value};
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::fabrik::{Solve, beyond, change, changed, plus_gap};
+use kinerig_math::{Q, V3};
+use kinerig_runtime::executor::{Float, Quat, Slot, Typed, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+use kinerig_solve::ik::bounds::Bounds;
+use kinerig_solve::ik::chain::Chain;
+
+use super::goal::{ENDS, Goal, HOLD, TARGET};
+use super::group::{CHOICE, SWITCH};
+use super::joint_chain::JointChain;
+use super::{STRENGTH, group, share};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::{Posed, lineage, turn};
+use crate::operators::rig::bend_roll::{AIM_AND_UP, aim_and_up};
+use crate::registry::Builtin;
+
+const MOST_ITERATIONS: i32 = 1000;
+
+const fn angle(name: &'static str, help: &'static str) -> Attribute {
+    Attribute::constant(name, Type::Float, help).unit(Unit::Angle)
+}
+
+const BONE: Descriptor = Descriptor::new(
+    "bone",
+    "The limits of a joint of the chain, measured from its rest rotation as by `source-rotate`. A hinge has a range for \
+     one bend, and 0 for both ends of the other and of the roll.",
+    &[
+        &[
+            Attribute::new("joint", Kind::Joint, "The joint.").required(),
+            angle("max-bend", "The half-angle of a cone about `aim`, in place of ranges for the two bends."),
+            angle("min-bend-h", "The least `bend_h`."),
+            angle("max-bend-h", "The most `bend_h`."),
+            angle("min-bend-v", "The least `bend_v`."),
+            angle("max-bend-v", "The most `bend_v`."),
+            angle("min-roll", "The least `roll`."),
+            angle("max-roll", "The most `roll`."),
+        ],
+        AIM_AND_UP,
+    ],
+);
+
+pub(crate) const FABRIK: Builtin = (
+    &Descriptor::new(
+        "fabrik",
+        "Turns every joint from `root` on, within its limits, so that the tip is on a target, or as near as it gets.",
+        &[
+            ENDS,
+            TARGET,
+            HOLD,
+            &[
+                Attribute::constant("tolerance", Type::Float, "How near is on the target.")
+                    .or("0.02mm")
+                    .unit(Unit::Length),
+                Attribute::new("iterations", Kind::Integer, "The most steps towards that, from each start.").or("32"),
+            ],
+            SWITCH,
+            STRENGTH,
+        ],
+    )
+    .children(&[
+        BONE,
+        Descriptor::new(
+            "group",
+            "A chain and limits to choose. Its `<bone>`s take the place of the operator's for the same joints.",
+            &[CHOICE, &[Attribute::new("root", Kind::Joint, "The first joint that turns; else the operator's.")]],
+        )
+        .children(&[BONE]),
+    ])
+    .outputs(&[Output::new("gap", Type::Float, "How far the tip is from the target, in shares of the chain's length.")])
+    .example(
+        r#"<source-rotate id="wrist" joint="hand" read="input"/>
+<fabrik id="reach" root="arm" tip="hand" target-joint="hand" target="2cm 5cm 3cm">
+  <bone joint="forearm" max-bend="120deg" min-roll="-30deg" max-roll="30deg"/>
+  <group name="tucked" when="wrist.angle gt 2.5rad" root="forearm"/>
+  <group name="free"/>
+</fabrik>"#,
+    ),
+    fabrik,
+);
+
+fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
+    let range = |name: &str| {
+        let [low, high] = ["min", "max"].map(|end| cx.read.float(bone, &format!("{end}-{name}")));
+        if low.zip(high).is_some_and(|(low, high)| low > high) {
+            cx.read.report(bone.error_at(&format!("min-{name}"), format!("`min-{name}` is above `max-{name}`")));
+        }
+        [low.unwrap_or(f32::MIN), high.unwrap_or(f32::MAX)].map(Bounds::tangent)
+    };
+    let (ranges, cone) = (["roll", "bend-h", "bend-v"].map(range), cx.read.float(bone, "max-bend"));
+    if cone.is_some() && ["min-bend-h", "max-bend-h", "min-bend-v", "max-bend-v"].iter().any(|name| bone.has(name)) {
+        cx.read.report(bone.error_at("max-bend", "give either `max-bend` or ranges for the two bends"));
+    } else if cone.is_some_and(|cone| cone < 0.0) {
+        cx.read.report(bone.error_at("max-bend", "`max-bend` cannot be negative"));
+    }
+    let ((aim, up), [low, high]) =
+        (aim_and_up(cx, bone, joint), [0, 1].map(|end| V3::from_array(ranges.map(|r| r[end]))));
+    let (frame, rest) = (Q::frame(aim, up), cx.at_rest(cx.rotation(joint, View::Rest)));
+    Bounds { neutral: rest * frame, frame, low, high, cone: cone.map(Bounds::tangent) }
+}
+
+/// The `<bone>`s of an element, each of which must be one of `turning`.
+fn limits(cx: &Context<'_>, item: TypedElement<'_>, turning: &[JointId]) -> HashMap<JointId, Bounds> {
+    let mut limits = HashMap::new();
+    for bone in item.children("bone") {
+        let joint = cx.joint(bone, "joint");
+        let (name, is_new) = (cx.joint_name(joint), limits.insert(joint, bounds(cx, bone, joint)).is_none());
+        if !is_new && joint != JointId::MODEL {
+            cx.read.report(bone.error_at("joint", format!("`{name}` is listed twice")));
+        } else if !turning.contains(&joint) && !turning.contains(&JointId::MODEL) && joint != JointId::MODEL {
+            let error = bone.error_at("joint", format!("`{name}` is no joint that the chain turns"));
+            cx.read.report(error.with_help("those go from `root` to the parent of `tip`"));
+        }
+    }
+    limits
+}
+
+fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
+    let (tip, groups) = (cx.joint(item, "tip"), group::groups(cx, item, cx.has_started(item)));
+    let line = |item: TypedElement<'_>| {
+        let root = cx.joint(item, "root");
+        JointChain::new(cx, lineage(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, JointId::MODEL, tip]))
+    };
+    let own = line(item);
+    let is_own = |group: TypedElement<'_>| !group.has("root") || std::ptr::eq(group.element, item.element);
+    let lines: Vec<JointChain<'_>> =
+        groups.iter().map(|g| if is_own(g.item) { own.clone() } else { line(g.item) }).collect();
+    let whole = lines.iter().max_by_key(|line| line.joints.len()).unwrap_or(&own);
+    let (posed, weight) = (Posed::new(cx, whole.joints.iter().copied()), share(cx, item, "weight"));
+    let (goal, common) = (Goal::new(&posed, item, tip), limits(cx, item, whole.turning()));
+
+    let tolerance = cx.read.float(item, "tolerance").unwrap_or(0.0).max(0.0);
+    let iterations = cx.read.integer(item, "iterations").unwrap_or(0);
+    if !(0..=MOST_ITERATIONS).contains(&iterations) {
+        cx.read.report(item.error_at("iterations", format!("`iterations` must be from 0 to {MOST_ITERATIONS}")));
+    }
+    let (mut rotations, mut gap, mut presence) = (whole.rotations(View::Current), cx.zero(), cx.zero());
+    for (group, line) in groups.iter().zip(&lines) {
+        let special = if std::ptr::eq(group.item.element, item.element) {
+            HashMap::new()
+        } else {
+            limits(cx, group.item, line.turning())
+        };
+        // The solver's lengths are those of the root's parent.
+        let scale = cx.at_rest(cx.model_matrix(cx.parent(line.joints[0]), View::Rest)).x.length().max(1e-9);
+        let chain = Chain {
+            bounds: line.turning().iter().map(|joint| special.get(joint).or(common.get(joint)).copied()).collect(),
+            given: Vec::new(),
+            work: 0,
+            fold: line.rest_fold(line.middle(), 0.02).unwrap_or_else(|| line.usual_fold()),
+            iterations: iterations.clamp(0, MOST_ITERATIONS) as usize,
+            tolerance: tolerance / scale,
+        };
+        let (name, target) =
+            (group.item.element.attribute("name").unwrap_or_default(), line.towards(&posed, goal.position));
+        let (changes, miss) = solve(cx, (item, name), line, chain, (target, group.share));
+        for (local, &change) in rotations.iter_mut().rev().zip(changes.iter().rev()) {
+            *local = match cx.known(group.share) {
+                Some(1.0) => algebra::multiply(cx, *local, change),
+                _ => changed(cx, *local, change, group.share),
+            };
+        }
+        let lengths = line.bones(View::Current).into_iter().map(|bone| algebra::length(cx, bone));
+        let length = lengths.fold(cx.zero(), |sum, length| algebra::add_floats(cx, sum, length));
+        gap = plus_gap(cx, gap, miss, beyond(cx, target, length), group.share);
+        presence = algebra::add_floats(cx, presence, group.share);
+    }
+    goal.orient(&posed, whole, &rotations, algebra::multiply_floats(cx, weight, presence));
+    whole.joints.iter().zip(rotations).for_each(|(&joint, local)| turn(cx, joint, local, weight));
+    cx.output("gap", gap);
+    group::publish(cx, &groups);
+}
+
+/// What each local rotation is multiplied by, and the way from the tip to the target. Both are remembered.
+fn solve(
+    cx: &Context<'_>,
+    (item, name): (TypedElement<'_>, &str),
+    line: &JointChain<'_>,
+    mut chain: Chain,
+    (target, share): (Vec3, Float),
+) -> (Vec<Quat>, Vec3) {
+    let (posed, bones) = (line.rotations(View::Current), line.bones(View::Current));
+    let zero = Value::Quat(glam::Quat::from_array([0.0; 4]));
+    let states: Vec<_> =
+        line.turning().iter().map(|&joint| cx.state(item, &format!("{name} {}", cx.joint_name(joint)), zero)).collect();
+    chain.given = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect();
+    chain.work = cx.allocate(posed.len() * Chain::ROWS + Vec3::WIDTH);
+    let solved: Vec<Quat> = (0..posed.len()).map(|index| Quat::at(chain.result(index))).collect();
+    let miss = cx.evolve(item, &format!("{name} miss"), |last| {
+        let step = Solve { chain, input: (target, share, last, cx.dt()) };
+        let miss = step.miss();
+        step.emit(cx);
+        miss
+    });
+    let changes: Vec<Quat> =
+        posed.iter().zip(solved).map(|(&posed, solved)| change(cx, posed, solved, share)).collect();
+    states.into_iter().zip(&changes).for_each(|(state, change)| cx.keep(state, change.wire()));
+    (changes, miss)
+}

@@ -1,0 +1,229 @@
+//! Feet on the ground, and the hips over them.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::common::times;
+use kinerig_kernels::ik::feet::{
+    LiftSlots, followed, is_planted, lifted, partly, radius, spared, tilted, tracked, with_leg,
+};
+use kinerig_kernels::ik::leg::PaceSlots;
+use kinerig_kernels::ik::terrain::{floor_of, normal_of, tilt_to};
+use kinerig_runtime::executor::{Bool, Float, Matrix, Typed, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+
+use super::leg::{LEG, Leg, Settings};
+use super::terrain::{RANGE, Terrain, smoothed};
+use super::{STRENGTH, share};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::{Posed, shift, turn};
+use crate::registry::Builtin;
+
+const fn length(name: &'static str, help: &'static str) -> Attribute {
+    Attribute::port(name, Type::Float, help).unit(Unit::Length)
+}
+
+const fn time(name: &'static str, help: &'static str) -> Attribute {
+    Attribute::port(name, Type::Float, help).unit(Unit::Time)
+}
+
+pub(crate) const FOOT_IK: Builtin = (
+    &Descriptor::new(
+        "foot-ik",
+        "Moves each foot from the pose's floor, which is y = 0 in model space, on to the ground, with its height above \
+         it kept. The hips go with the lowest foot. Put it after whatever moves the pelvis.",
+        &[
+            &[
+                Attribute::new("pelvis", Kind::Joint, "The joint above all legs that it moves.").required(),
+                Attribute::port("lock", Type::Bool, "Whether planted feet are held still in the world.").or("false"),
+                length(
+                    "lock-speed",
+                    "A foot is planted below this speed, else 0.4 legs a second, or 0.45 of the body's.",
+                ),
+                length("lock-height", "It must also be within this of its lowest; else 0.05 legs."),
+                length("release-distance", "A foot that the pose has left this far steps after it; else 0.45 legs."),
+                time("release", "The half-life in which a foot that is let go catches up.").or("80ms"),
+                Attribute::port("align", Type::Float, "How far soles turn to the slope, within 0…1.").or("1"),
+                Attribute::port(
+                    "tilt",
+                    Type::Float,
+                    "How far the whole body turns to it. An animal on four legs needs 1.",
+                ),
+                Attribute::port("side-tilt", Type::Float, "The same across the slope; else `tilt`."),
+                Attribute::port("hip-offset", Type::Vec3, "Moves the pelvis further, in model space.")
+                    .or("0 0 0")
+                    .unit(Unit::Length),
+                time("half-life", "The time in which the hips follow half of a change of height.").or("70ms"),
+                Attribute::port(
+                    "softness",
+                    Type::Float,
+                    "The last share of a leg's length, which the hips sink to spare.",
+                )
+                .or("0.02"),
+                Attribute::new(
+                    "look-ahead",
+                    Kind::Flag,
+                    "Whether it looks where each foot will land, with six rays, as stairs need; else it casts one.",
+                )
+                .or("true"),
+                Attribute::port("ground-velocity", Type::Vec3, "That of a platform, which carries the feet.")
+                    .or("0 0 0"),
+            ],
+            RANGE,
+            STRENGTH,
+        ],
+    )
+    .children(&[LEG])
+    .outputs(&[
+        Output::new("lift", Type::Float, "How far the hips have risen.").unit(Unit::Length),
+        Output::new("normal", Type::Vec3, "That of the ground around the body, in the world."),
+    ])
+    .example(
+        r#"<foot-ik id="feet" pelvis="hips" lock="true" tilt="0.5">
+  <leg name="planted" foot="hand"/>
+</foot-ik>"#,
+    ),
+    feet,
+);
+
+fn mean(cx: &Context<'_>, vectors: impl ExactSizeIterator<Item = Vec3>) -> Vec3 {
+    let share = cx.constant(1.0 / vectors.len() as f32);
+    times(cx, vectors.fold(cx.zero(), |sum, v| algebra::add(cx, sum, v)), share)
+}
+
+/// The operator's legs, if it has any.
+fn legs<'a>(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Option<Vec<Leg<'a>>> {
+    let (mut legs, mut names): (Vec<Leg<'a>>, _) = (Vec::new(), vec!["lift", "normal"]);
+    for leg in item.children("leg").map(|leg| Leg::new(cx, leg, pelvis)) {
+        let is_taken =
+            |joint: &&JointId| **joint != JointId::MODEL && legs.iter().any(|leg| leg.line.joints.contains(joint));
+        if let Some(&joint) = leg.line.joints.iter().find(is_taken) {
+            cx.read.report(leg.item.error_at("foot", format!("`{}` is part of another leg", cx.joint_name(joint))));
+        }
+        if let Some(name) = cx.read.name(leg.item, "name") {
+            if names.contains(&name) {
+                cx.read.report(leg.item.error_at("name", format!("another leg or output is named `{name}`")));
+            }
+            names.push(name);
+        }
+        legs.push(leg);
+    }
+    if legs.is_empty() {
+        cx.read.report(item.element.error("`<foot-ik>` needs a `<leg foot=\"…\"/>`"));
+    }
+    Some(legs).filter(|legs| !legs.is_empty())
+}
+
+fn settings(
+    cx: &Context<'_>,
+    item: TypedElement<'_>,
+    (root, centre): (Matrix, Vec3),
+    size: Float,
+    has_started: Bool,
+) -> Settings {
+    let (dt, has_started) = (cx.dt(), algebra::as_float(cx, has_started));
+    let pace = PaceSlots { dt, has_started, size, carried: times(cx, cx.port(item, "ground-velocity"), dt) };
+    let [speed, band, slack] =
+        ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));
+    Settings {
+        floor: floor_of(cx, root),
+        locks: cx.port(item, "lock"),
+        speed,
+        band,
+        slack,
+        half_life: cx.port(item, "release"),
+        align: share(cx, item, "align"),
+        looks_ahead: cx.read.flag(item, "look-ahead"),
+        body_speed: cx.evolve(item, "body", |last| tracked(cx, last, centre, pace)).1,
+        pace,
+    }
+}
+
+/// The normal of the ground around the body, whose `centre` is in model space.
+fn normal_around(
+    posed: &Posed<'_>,
+    item: TypedElement<'_>,
+    legs: &[Leg<'_>],
+    (terrain, centre): (&Terrain<'_>, Vec3),
+    has_started: Bool,
+) -> Vec3 {
+    let (cx, centre) = (posed.cx, algebra::point(posed.cx, terrain.root, centre));
+    let given = |leg: &Leg<'_>| terrain.given(centre, cx.zero(), cx.port(leg.item, "normal")).slope;
+    let given: Vec<Vec3> = legs.iter().filter(|leg| leg.item.has("height")).map(given).collect();
+    let slope = if given.is_empty() {
+        let stances = legs.iter().map(|leg| leg.stance(posed, terrain.root));
+        terrain
+            .slope_around(centre, stances.fold(cx.zero(), |so_far, leg| radius(cx, so_far, leg.hip, centre, leg.size)))
+    } else {
+        mean(cx, given.into_iter())
+    };
+    normal_of(cx, smoothed(cx, item, slope, has_started, cx.constant(0.15)))
+}
+
+fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
+    let pelvis = cx.joint(item, "pelvis");
+    let Some(legs) = legs(cx, item, pelvis) else { return };
+    let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.line.joints.iter().copied()).chain([pelvis]));
+    let (has_started, weight) = (cx.has_started(item), share(cx, item, "weight"));
+    let (size, centre) = (
+        legs[0].stance(&posed, cx.model_to_world()).size,
+        mean(cx, legs.iter().map(|leg| posed.position(leg.line.joints[0]))),
+    );
+    let terrain = Terrain::new(cx, item, size);
+    let normal = normal_around(&posed, item, &legs, (&terrain, centre), has_started);
+
+    // The legs are solved as if the root itself were tilted.
+    let [along, across] = ["tilt", "side-tilt"].map(|port| cx.optional_port(item, port));
+    let shares =
+        along.or(across).map(|_| (along.unwrap_or_else(|| cx.zero()), across.or(along).unwrap_or_else(|| cx.zero())));
+    let tilt = shares.map(|(along, across)| partly(cx, tilt_to(cx, terrain.root, normal), along, across));
+    let tilting = tilt.map(|tilt| tilted(cx, centre, tilt));
+    let root = tilting.map_or(terrain.root, |tilting| algebra::compose(cx, terrain.root, tilting));
+    let centre = algebra::point(cx, root, centre);
+    let settings = settings(cx, item, (root, centre), size, has_started);
+    let (offset, softness) = (cx.port(item, "hip-offset"), share(cx, item, "softness"));
+    let (mut lift, mut footings) = (
+        LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) },
+        Vec::new(),
+    );
+    for leg in &legs {
+        let stance = leg.stance(&posed, root);
+        let footing = leg.footing(cx, item, stance, &settings, &terrain);
+        let (hip, reach) = (
+            algebra::add(cx, stance.hip, algebra::vector(cx, root, offset)),
+            spared(cx, stance.hip, stance.ankle, stance.size, softness),
+        );
+        lift = with_leg(cx, lift, settings.floor, footing.hold.plane.point, hip, footing.ankle, reach);
+        footings.push(footing);
+    }
+    let at = (settings.floor, centre, mean(cx, footings.iter().map(|footing| footing.hold.plane.slope)));
+    let hips = cx.evolve(item, "hips", |last| followed(cx, last, at, lift, cx.port(item, "half-life"), settings.pace));
+    let (lift, raised) = lifted(cx, hips, lift, size, root);
+    let offset = algebra::add(cx, offset, raised);
+
+    for (leg, footing) in legs.iter().zip(&footings) {
+        let target = algebra::subtract(cx, algebra::inverse_point(cx, root, footing.ankle), offset);
+        cx.mark("foot", || algebra::inverse_point(cx, terrain.root, footing.ankle));
+        leg.reach(&posed, (target, tilt_to(cx, root, footing.normal)), softness, weight);
+    }
+    let (parent, from) = (cx.parent(pelvis), posed.position(pelvis));
+    let way = tilting.map_or(offset, |tilting| {
+        algebra::subtract(cx, algebra::point(cx, tilting, algebra::add(cx, from, offset)), from)
+    });
+    if let Some(tilt) = tilt {
+        turn(
+            cx,
+            pelvis,
+            algebra::relative(cx, posed.rotation(parent), algebra::multiply(cx, tilt, posed.rotation(pelvis))),
+            weight,
+        );
+    }
+    let way = algebra::inverse_vector(cx, posed.matrix(parent), way);
+    shift(cx, pelvis, algebra::add(cx, cx.translation(pelvis, View::Current), way), weight);
+
+    cx.output("lift", lift);
+    cx.output("normal", normal);
+    for (leg, footing) in legs.iter().zip(&footings) {
+        let name = leg.item.element.attribute("name");
+        name.into_iter().for_each(|name| cx.output_signal(name, is_planted(cx, footing.planted).wire().into()));
+    }
+}

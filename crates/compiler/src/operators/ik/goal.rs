@@ -1,0 +1,116 @@
+//! Where a limb's tip should go: a place in the world, another joint, or where it was before an earlier stage.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_runtime::executor::{Float, Quat, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
+
+use super::joint_chain::JointChain;
+use super::share;
+use crate::bind::{Context, JointId, TypedElement};
+use crate::operators::posed::{Posed, turn};
+
+pub(super) const ENDS: &[Attribute] = &[
+    Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),
+    Attribute::new("tip", Kind::Joint, "The joint that goes to the target.").required(),
+];
+
+pub(crate) const TARGET: &[Attribute] = &[
+    Attribute::port("target", Type::Vec3, "A point in world space; if it follows a joint, in that joint's own axes.")
+        .unit(Unit::Length),
+    Attribute::new("target-joint", Kind::Joint, "A joint to follow."),
+];
+
+pub(super) const HOLD: &[Attribute] = &[
+    Attribute::port("target-rotation", Type::Quat, "The tip's rotation in world space, or from the followed joint's."),
+    Attribute::new(
+        "before",
+        Kind::Name,
+        "A stage. It follows `target-joint`, or else the tip itself, as that was when the stage began.",
+    ),
+    Attribute::new("relative-to", Kind::Joint, "With `before`: a joint that has carried the target along since then."),
+    Attribute::port(
+        "orient",
+        Type::Float,
+        "How far the tip takes the target's rotation, or with none keeps its own in model space. Else 1 with \
+         `target-rotation` or when the tip follows itself, and otherwise 0.",
+    ),
+];
+
+/// The point that `port` and `joint`, an attribute, give, in model space.
+pub(crate) fn point(posed: &Posed<'_>, item: TypedElement<'_>, port: &str, joint: &str) -> Option<Vec3> {
+    let (cx, given) = (posed.cx, posed.cx.optional_port::<Vec3>(item, port));
+    let point = match (item.has(joint).then(|| cx.joint(item, joint)), given) {
+        (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), offset)),
+        (Some(joint), None) => Some(posed.position(joint)),
+        (None, given) => given.map(|point| cx.world_to_model(point)),
+    };
+    point.inspect(|&point| cx.mark(port, || point))
+}
+
+/// Reports that there is nothing to go to.
+pub(super) fn missing(cx: &Context<'_>, item: TypedElement<'_>) -> Vec3 {
+    let error = item.element.error(format!("`<{}>` has no target", item.descriptor.name));
+    cx.read.report(error.with_help("give a point as `target`, or a joint as `target-joint`"));
+    cx.zero()
+}
+
+/// In model space.
+pub(super) struct Goal {
+    pub position: Vec3,
+    /// With how far the tip takes it.
+    rotation: Option<(Quat, Float)>,
+}
+
+impl Goal {
+    pub fn new(posed: &Posed<'_>, item: TypedElement<'_>, tip: JointId) -> Self {
+        let cx = posed.cx;
+        let (before, given) = (cx.view_before(item, "before"), cx.optional_port::<Quat>(item, "target-rotation"));
+        let other = item.has("target-joint").then(|| cx.joint(item, "target-joint"));
+        let carrier = item.has("relative-to").then(|| cx.joint(item, "relative-to"));
+        if carrier.is_some() && !item.has("before") {
+            let error = item.error_at("relative-to", "`relative-to` needs `before`");
+            cx.read.report(error.with_help("to follow a joint as it is now, give it as `target-joint`"));
+        }
+        let position = match before {
+            None => point(posed, item, "target", "target-joint").unwrap_or_else(|| missing(cx, item)),
+            Some(view) => {
+                let point = algebra::point(cx, cx.model_matrix(other.unwrap_or(tip), view), cx.port(item, "target"));
+                let point = carrier.map_or(point, |joint| {
+                    let local = algebra::inverse_point(cx, cx.model_matrix(joint, view), point);
+                    algebra::point(cx, posed.matrix(joint), local)
+                });
+                cx.mark("target", || point);
+                point
+            }
+        };
+        let rotation = || {
+            let followed = match before {
+                None => other.map(|joint| posed.rotation(joint)),
+                Some(view) => {
+                    let rotation = cx.model_rotation(other.unwrap_or(tip), view);
+                    Some(carrier.map_or(rotation, |joint| {
+                        let local = algebra::relative(cx, cx.model_rotation(joint, view), rotation);
+                        algebra::multiply(cx, posed.rotation(joint), local)
+                    }))
+                }
+            };
+            match (followed, given) {
+                (Some(followed), given) => given.map_or(followed, |given| algebra::multiply(cx, followed, given)),
+                (None, Some(given)) => cx.world_to_model_rotation(tip, given),
+                (None, None) => posed.rotation(tip),
+            }
+        };
+        let is_implied = given.is_some() || (before.is_some() && other.is_none());
+        let orient = item.has("orient").then(|| share(cx, item, "orient")).or(is_implied.then(|| cx.constant(1.0)));
+        Self { position, rotation: orient.map(|orient| (rotation(), orient)) }
+    }
+
+    /// Turns the tip, under the others' solved `rotations`.
+    pub fn orient(&self, posed: &Posed<'_>, line: &JointChain<'_>, rotations: &[Quat], weight: Float) {
+        if let Some((rotation, share)) = self.rotation {
+            let weight = algebra::multiply_floats(posed.cx, weight, share);
+            turn(posed.cx, line.tip(), line.tip_rotation(posed, rotations, rotation), weight);
+        }
+    }
+}

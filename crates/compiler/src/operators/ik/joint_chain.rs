@@ -1,0 +1,114 @@
+//! A line of joints as the solvers see it: bones of fixed length, in the space of its root's parent.
+
+use kinerig_kernels::algebra;
+use kinerig_math::V3;
+use kinerig_runtime::executor::{Quat, Vec3};
+
+use crate::bind::{Context, JointId, View};
+use crate::operators::posed::Posed;
+
+/// At least two joints, each the parent of the next.
+#[derive(Clone)]
+pub(super) struct JointChain<'a> {
+    cx: &'a Context<'a>,
+    pub joints: Vec<JointId>,
+}
+
+impl<'a> JointChain<'a> {
+    pub fn new(cx: &'a Context<'a>, joints: Vec<JointId>) -> Self {
+        Self { cx, joints }
+    }
+
+    pub fn tip(&self) -> JointId {
+        self.joints[self.joints.len() - 1]
+    }
+
+    /// All but the tip.
+    pub fn turning(&self) -> &[JointId] {
+        &self.joints[..self.joints.len() - 1]
+    }
+
+    /// Their local rotations.
+    pub fn rotations(&self, view: View) -> Vec<Quat> {
+        self.turning().iter().map(|&joint| self.cx.rotation(joint, view)).collect()
+    }
+
+    /// From each joint to the next, in its own axes, with the scales along the line applied.
+    pub fn bones(&self, view: View) -> Vec<Vec3> {
+        let (cx, mut inherited, mut scale) = (self.cx, None, None);
+        let bone = |pair: &[JointId]| {
+            if !cx.is_compensated(pair[0]) {
+                inherited = scale;
+            }
+            let own = cx.scale(pair[0], view);
+            let own = *scale.insert(inherited.map_or(own, |inherited| algebra::times(cx, inherited, own)));
+            algebra::times(cx, own, cx.translation(pair[1], view))
+        };
+        self.joints.windows(2).map(bone).collect()
+    }
+
+    /// The way from the root to a point of model space.
+    pub fn towards(&self, posed: &Posed<'_>, point: Vec3) -> Vec3 {
+        let (cx, root) = (self.cx, self.joints[0]);
+        let local = algebra::inverse_point(cx, posed.matrix(cx.parent(root)), point);
+        let way = algebra::subtract(cx, local, cx.translation(root, View::Current));
+        if cx.is_compensated(root) { algebra::times(cx, cx.scale(cx.parent(root), View::Current), way) } else { way }
+    }
+
+    /// The tip's local rotation that gives it the model rotation `goal`, under the others' `rotations`.
+    pub fn tip_rotation(&self, posed: &Posed<'_>, rotations: &[Quat], goal: Quat) -> Quat {
+        let (cx, above) = (self.cx, posed.rotation(self.cx.parent(self.joints[0])));
+        algebra::relative(cx, rotations.iter().fold(above, |above, &local| algebra::multiply(cx, above, local)), goal)
+    }
+
+    /// In the root's axes: the ways from it to the joint at `middle` and from there to the tip, and the rotation of that
+    /// joint's parent.
+    pub fn halves(&self, middle: usize, view: View) -> (Vec3, Vec3, Quat) {
+        let (cx, bones, rotations) = (self.cx, self.bones(view), self.rotations(view));
+        let (mut halves, mut turned, mut parent) = ([Some(bones[0]), None], cx.zero(), cx.zero());
+        for (index, (&bone, &local)) in bones.iter().zip(&rotations).enumerate().skip(1) {
+            parent = if index == middle { turned } else { parent };
+            turned = algebra::multiply(cx, turned, local);
+            let (half, bone) = (&mut halves[usize::from(index >= middle)], algebra::rotate(cx, turned, bone));
+            *half = Some(half.map_or(bone, |half| algebra::add(cx, half, bone)));
+        }
+        let [upper, lower] = halves.map(|half| half.unwrap_or_else(|| cx.zero()));
+        (upper, lower, parent)
+    }
+
+    /// The index of the inner joint that is nearest to half of the way along.
+    pub fn middle(&self) -> usize {
+        let lengths: Vec<f32> = self.bones(View::Rest).into_iter().map(|bone| self.cx.at_rest(bone).length()).collect();
+        let (half, mut so_far) = (0.5 * lengths.iter().sum::<f32>(), 0.0);
+        let off_centre = lengths[..lengths.len() - 1].iter().map(|length| {
+            so_far += length;
+            (so_far - half).abs()
+        });
+        off_centre.zip(1..).min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, index)| index)
+    }
+
+    /// In the root's axes, the way that the rest pose is bent at `middle`, if the sine of that bend is above `least`.
+    pub fn rest_fold(&self, middle: usize, least: f32) -> Option<V3<f32>> {
+        let (upper, lower, _) = self.halves(middle, View::Rest);
+        let [upper, lower] = [upper, lower].map(|half| self.cx.at_rest(half).normalized_or(V3::ZERO));
+        Some(lower.across(upper)).filter(|side| side.length() > least).map(|side| side.normalized_or(side))
+    }
+
+    /// The same by anatomy: what hangs straight down at rest folds backwards, and all else forwards.
+    pub fn usual_fold(&self) -> V3<f32> {
+        let (cx, root) = (self.cx, self.joints[0]);
+        let [from, to] = [root, self.tip()].map(|joint| cx.at_rest(cx.model_position(joint, View::Rest)));
+        let forward = V3::axis(2) * if (to - from).normalized_or(V3::ZERO).y < -0.85 { -1.0 } else { 1.0 };
+        cx.at_rest(cx.model_rotation(root, View::Rest)).conjugate().rotate(forward)
+    }
+
+    /// The local rotations of all but the tip, once the root is turned by `swing` and the joint at `middle`, whose
+    /// parent has the rotation `parent` in the root's axes, by `turn`.
+    pub fn solved(&self, swing: Quat, (middle, parent): (usize, Quat), turn: Quat) -> Vec<Quat> {
+        let (cx, mut rotations) = (self.cx, self.rotations(View::Current));
+        let turn = algebra::relative(cx, parent, algebra::multiply(cx, turn, parent));
+        rotations[0] = algebra::multiply(cx, swing, rotations[0]);
+        rotations.get_mut(middle).into_iter().for_each(|local| *local = algebra::multiply(cx, turn, *local));
+        rotations
+    }
+}

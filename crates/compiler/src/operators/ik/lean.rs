@@ -1,0 +1,138 @@
+//! Leaning the spine: against a slope, and into a change of speed.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::common::times;
+use kinerig_kernels::ik::lean::{against_slope, balancing, bounded, height, measured, own};
+use kinerig_kernels::ik::terrain::normal_of;
+use kinerig_math::V3;
+use kinerig_runtime::executor::Vec3;
+use kinerig_runtime::{Attribute, Descriptor, Output, Unit};
+
+use super::spine::{HOLD, Spine};
+use super::terrain::{RANGE, Terrain, smoothed};
+use super::{STRENGTH, share, spine};
+use crate::bind::{Context, TypedElement, View};
+use crate::registry::Builtin;
+
+const CHILDREN: &[Descriptor] =
+    &[Descriptor::new("bone", "A joint that leans. They lie on one line of descent.", &[spine::BONE]), HOLD];
+
+const MOST: Attribute = Attribute::port("max-angle", Type::Float, "The most lean.").unit(Unit::Angle);
+const HALF_LIFE: Attribute =
+    Attribute::port("half-life", Type::Float, "The time in which it follows half of a change.")
+        .or("150ms")
+        .unit(Unit::Time);
+
+const OUTPUTS: &[Output] = &[
+    Output::new("forward", Type::Float, "Its lean towards +z.").unit(Unit::Angle),
+    Output::new("left", Type::Float, "Its lean towards +x.").unit(Unit::Angle),
+];
+
+pub(crate) const BALANCE: Builtin = (
+    &Descriptor::new(
+        "balance",
+        "Leans the spine against the slope of the ground. The slope's pitch is positive where it rises in front, and its \
+         roll where it rises to the left.",
+        &[
+            &[
+                Attribute::port("pitch", Type::Float, "The lean forwards, as a share of the pitch.").or("0.4"),
+                Attribute::port("abs-pitch", Type::Float, "More of it, as a share of the pitch's size.").or("0.1"),
+                Attribute::port("roll", Type::Float, "The lean to the left, as a share of the roll.").or("0.3"),
+                Attribute::port("normal", Type::Vec3, "The ground's normal in the world; else it asks the host's ground."),
+                MOST.or("30deg"),
+                HALF_LIFE,
+            ],
+            RANGE,
+            STRENGTH,
+        ],
+    )
+    .children(CHILDREN)
+    .outputs(OUTPUTS)
+    .example(
+        r#"<balance id="upright" normal="0 1 -0.4">
+  <bone joint="arm" share="2"/>
+  <bone joint="forearm"/>
+  <hold joint="hand"/>
+</balance>"#,
+    ),
+    balance,
+);
+
+pub(crate) const LEAN: Builtin = (
+    &Descriptor::new(
+        "lean",
+        "Leans the spine the way that the player pushes, or into the acceleration: the one given, else the root's own.",
+        &[
+            &[
+                Attribute::port("input", Type::Vec3, "A direction in the world. At length 1 it leans by `max-angle`."),
+                Attribute::port("acceleration", Type::Vec3, "In the world, in place of `input`."),
+                Attribute::port("amount", Type::Float, "Of the lean at which gravity would balance an acceleration.")
+                    .or("0.6"),
+                MOST.or("15deg"),
+                HALF_LIFE,
+            ],
+            STRENGTH,
+        ],
+    )
+    .children(CHILDREN)
+    .outputs(OUTPUTS)
+    .example(
+        r#"<lean id="push" acceleration="vec3(0, 0, 3 * sin(time))">
+  <bone joint="arm"/>
+  <bone joint="forearm"/>
+</lean>"#,
+    ),
+    lean,
+);
+
+fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
+    let root = cx.model_to_world();
+    apply(cx, item, |spine| {
+        let normal = cx.optional_port(item, "normal").unwrap_or_else(|| {
+            let first = spine.joints[0];
+            let size = height(cx, root, cx.constant(V3::axis(1) * cx.at_rest(cx.model_position(first, View::Rest)).y));
+            let (centre, radius) = (
+                algebra::point(cx, root, spine.posed.position(first)),
+                algebra::multiply_floats(cx, size, cx.constant(0.5)),
+            );
+            normal_of(cx, Terrain::new(cx, item, size).slope_around(centre, radius))
+        });
+        let goal =
+            against_slope(cx, root, normal, ["pitch", "abs-pitch", "roll"].map(|port| cx.port(item, port)).into());
+        smoothed(cx, item, goal, cx.has_started(item), cx.port(item, "half-life"))
+    });
+}
+
+fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
+    let (root, half_life) = (cx.model_to_world(), cx.port(item, "half-life"));
+    let eased = |given| own(cx, root, smoothed(cx, item, given, cx.has_started(item), half_life));
+    let lean = match (cx.optional_port(item, "input"), cx.optional_port(item, "acceleration")) {
+        (Some(input), acceleration) => {
+            if acceleration.is_some() {
+                cx.read.report(item.error_at("acceleration", "give either `input` or `acceleration`"));
+            }
+            times(cx, eased(input), cx.port(item, "max-angle"))
+        }
+        (None, acceleration) => {
+            let of_root = || {
+                own(cx, root, cx.evolve(item, "root", |last| measured(cx, last, root, half_life, cx.dt())).2.velocity)
+            };
+            balancing(cx, acceleration.map_or_else(of_root, eased), cx.port(item, "amount"))
+        }
+    };
+    apply(cx, item, |_| lean);
+}
+
+fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>) -> Vec3) {
+    let bones = spine::bones(cx, item);
+    let spine = Spine::new(cx, item, bones.iter());
+    let ((turn, forward, left), mut so_far) = (bounded(cx, lean(&spine), cx.port(item, "max-angle")), 0.0);
+    let turns = spine.joints.iter().map(|&joint| {
+        so_far += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
+        algebra::from_expmap(cx, times(cx, turn, cx.constant(so_far)))
+    });
+    spine.turn(&turns.collect::<Vec<_>>(), share(cx, item, "weight"));
+    cx.output("forward", forward);
+    cx.output("left", left);
+}

@@ -1,0 +1,291 @@
+//! Turning several joints so that the last one looks, or aims, at a target.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::common::{Spring, times};
+use kinerig_kernels::ik::look::{
+    angles, divided, drawn, earlier, eased, gathered, limited, over_shoulder, parts, plus_times, portion, rotation,
+    seen, slowed, spread_time, swung,
+};
+use kinerig_runtime::executor::{Bool, Float, Quat, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+use kinerig_solve::ik::gaze::Easing;
+
+use super::goal::TARGET;
+use super::group::{CHOICE, Group, SWITCH};
+use super::spine::{Bone, FACING, HOLD, Spine, facing};
+use super::{STRENGTH, goal, group, share, spine};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::lineage;
+use crate::registry::Builtin;
+
+/// How often the angles are taken again from where the turn would put the eye.
+const REFINEMENTS: usize = 3;
+
+pub(crate) const fn angle(name: &'static str, help: &'static str) -> Attribute {
+    Attribute::port(name, Type::Float, help).unit(Unit::Angle)
+}
+
+const AXES: &[Attribute] = &[
+    Attribute::new("joint", Kind::Joint, "The joint that points, such as a weapon's; else the last `<bone>`."),
+    Attribute::new("aim", Kind::Axis, "That joint's own axis that points; else the one that is `forward` at rest."),
+    Attribute::constant(
+        "eye",
+        Type::Vec3,
+        "From that joint to where the line of sight starts, at rest in model space.",
+    )
+    .unit(Unit::Length),
+    Attribute::new("base", Kind::Base, "What the limits are measured from; `parent` is that of the first bone.")
+        .or("parent"),
+];
+
+const LIMITS: &[Attribute] = &[
+    angle("yaw-limit", "The most turn to either side, up to 170°; else the operator's, or that."),
+    angle("pitch-limit", "The most turn up; else the operator's, or 90°."),
+    angle("down-limit", "The most turn down; else `pitch-limit`."),
+];
+
+const TIME: Attribute =
+    Attribute::port("time", Type::Float, "How long it takes to get to a target that has jumped.").unit(Unit::Time);
+const TOP_SPEED: Attribute = angle("max-speed", "The most angle a second at which it follows the target.");
+
+const BONE: Descriptor = Descriptor::new(
+    "bone",
+    "A joint that turns. They lie on one line of descent.",
+    &[spine::BONE, &[angle("max-speed", "The most angle a second of its own turn. Joints below it make up for it.")]],
+);
+
+const CHILDREN: &[Descriptor] = &[
+    BONE,
+    HOLD,
+    Descriptor::new("group", "Bones and limits to choose. With no `<bone>`, it has the operator's.", &[CHOICE, LIMITS])
+        .children(&[BONE]),
+];
+
+const OUTPUTS: &[Output] = &[
+    Output::new("yaw", Type::Float, "The target's angle to the left, before any limit.").unit(Unit::Angle),
+    Output::new("pitch", Type::Float, "Its angle up.").unit(Unit::Angle),
+];
+
+pub(crate) const LOOK_AT: Builtin = (
+    &Descriptor::new(
+        "look-at",
+        "Turns a head, and the joints above it, to a target. It lags only behind the target's own motion, not the body's. \
+         For a target behind, it waits at its limit, and crosses over in front once that has gone by.",
+        &[
+            TARGET,
+            FACING,
+            AXES,
+            LIMITS,
+            &[
+                Attribute::new("easing", Kind::Choice(&["inertial", "linear"]), "On a spring, or at a steady speed.").or("inertial"),
+                TIME.or("400ms"),
+                Attribute::port("spread", Type::Float, "The most that is added to `time`, at random for each shift of gaze.").unit(Unit::Time),
+                TOP_SPEED.or("360deg"),
+            ],
+            SWITCH,
+            STRENGTH,
+        ],
+    )
+    .children(CHILDREN)
+    .outputs(OUTPUTS)
+    .example(
+        r#"<look-at id="gaze" target-joint="hips" target="1 0.5 2" yaw-limit="80deg" pitch-limit="50deg" spread="200ms">
+  <bone joint="arm" max-speed="90deg"/>
+  <bone joint="hand" share="2"/>
+  <hold joint="helper"/>
+</look-at>"#,
+    ),
+    look,
+);
+
+pub(crate) const AIM: Builtin = (
+    &Descriptor::new(
+        "aim",
+        "Like `look-at`, for a weapon: it sets off at once, so it keeps up with a target that never stops.",
+        &[
+            TARGET,
+            FACING,
+            AXES,
+            LIMITS,
+            &[
+                Attribute::new(
+                    "easing",
+                    Kind::Choice(&["ease-out", "linear"]),
+                    "Slowing as it nears, or at a steady speed.",
+                )
+                .or("ease-out"),
+                TIME.or("200ms"),
+                TOP_SPEED.or("540deg"),
+            ],
+            SWITCH,
+            STRENGTH,
+        ],
+    )
+    .children(CHILDREN)
+    .outputs(OUTPUTS)
+    .example(
+        r#"<source-rotate id="wrist" joint="hand"/>
+<aim id="gun" joint="hand" aim="+y" target-joint="hips" target="1 0.5 2">
+  <group name="cramped" when="wrist.angle gt 2.5rad" yaw-limit="20deg"><bone joint="forearm"/></group>
+  <group name="free"><bone joint="arm" share="3"/><bone joint="forearm"/></group>
+</aim>"#,
+    ),
+    look,
+);
+
+/// What the groups come to in this frame.
+struct Blend {
+    /// For each joint of the spine. They sum to `presence`.
+    shares: Vec<Float>,
+    speeds: Vec<Option<Float>>,
+    limits: Vec3,
+    presence: Float,
+}
+
+impl Blend {
+    fn new(cx: &Context<'_>, item: TypedElement<'_>, groups: &[(&Group<'_>, &[Bone<'_>])], joints: &[JointId]) -> Self {
+        let port = |group: TypedElement<'_>, name: &str| {
+            cx.optional_port::<Float>(if group.has(name) { group } else { item }, name)
+        };
+        let (mut limits, mut presence) = (cx.zero(), cx.zero());
+        for (Group { item: group, share }, _) in groups {
+            let [yaw, up] =
+                ["yaw-limit", "pitch-limit"].map(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
+            limits = plus_times(cx, limits, gathered(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
+            presence = algebra::add_floats(cx, presence, *share);
+        }
+        let (mut shares, mut speeds) = (Vec::new(), Vec::new());
+        for &joint in joints {
+            let bones =
+                || groups.iter().map(|(group, bones)| (group.share, bones.iter().find(|bone| bone.joint == joint)));
+            let sum = |of: &dyn Fn(Option<&Bone<'_>>) -> Float| {
+                let terms = bones().map(|(share, bone)| algebra::multiply_floats(cx, share, of(bone)));
+                terms.fold(cx.zero(), |sum, term| algebra::add_floats(cx, sum, term))
+            };
+            shares.push(sum(&|bone| cx.constant(bone.map_or(0.0, |bone| bone.share))));
+            // A group that sets no speed, and a fade, leave the joint as good as free.
+            let (free, speed) =
+                (cx.constant(FREE), |bone: Option<&Bone<'_>>| cx.optional_port(bone?.item, "max-speed"));
+            let is_slow = bones().any(|(_, bone)| bone.is_some_and(|bone| bone.item.has("max-speed")));
+            let below_free = |bone: Option<&Bone<'_>>| algebra::subtract_floats(cx, speed(bone).unwrap_or(free), free);
+            speeds.push(is_slow.then(|| algebra::add_floats(cx, free, sum(&below_free))));
+        }
+        Self { shares, speeds, limits: divided(cx, limits, presence), presence }
+    }
+}
+
+/// Radians a second.
+const FREE: f32 = 64.0;
+
+/// The body as the pose has it, in axes in which it faces +z.
+struct LookFrame {
+    /// From those axes to model space.
+    base: Quat,
+    /// In model space: the first joint, from which the rest is measured.
+    origin: Vec3,
+    /// From each joint to the next, and from the last to the eye.
+    bones: Vec<Vec3>,
+    /// The angles at which it points.
+    posed: Vec3,
+}
+
+impl LookFrame {
+    fn new(item: TypedElement<'_>, Spine { joints, posed, .. }: &Spine<'_>) -> Self {
+        let (cx, last) = (posed.cx, joints[joints.len() - 1]);
+        let pointer = if item.has("joint") { cx.joint(item, "joint") } else { last };
+        if pointer != last {
+            lineage(cx, item, "joint", last, pointer);
+        }
+        let (forward, base) = facing(posed, item, cx.base(item).unwrap_or(cx.parent(joints[0])));
+        let from_rest = |joint: JointId| cx.at_rest(cx.model_rotation(joint, View::Rest)).conjugate();
+        let origin = posed.position(joints[0]);
+
+        let eye = cx.read.vector(item, "eye").map_or_else(
+            || posed.position(pointer),
+            |eye| {
+                let local = cx.at_rest(cx.model_matrix(pointer, View::Rest)).inverse_vector(eye);
+                algebra::point(cx, posed.matrix(pointer), cx.constant(local))
+            },
+        );
+        let points: Vec<Vec3> = joints.iter().map(|&joint| posed.position(joint)).chain([eye]).collect();
+        let mut bones: Vec<Vec3> = points.windows(2).map(|pair| seen(cx, base, pair[1], pair[0])).collect();
+        bones.truncate(bones.len() - usize::from(pointer == last && !item.has("eye")));
+        let aim = cx.constant(cx.read.axis(item, "aim").unwrap_or_else(|| from_rest(pointer).rotate(forward)));
+        let direction = algebra::rotate(cx, algebra::relative(cx, base, posed.rotation(pointer)), aim);
+        Self { base, origin, bones, posed: angles(cx, direction) }
+    }
+
+    /// Where the eye is after the turn to `goal`.
+    fn eye(&self, cx: &Context<'_>, shares: &[Float], goal: Vec3) -> Vec3 {
+        let mut so_far = cx.zero();
+        self.bones.iter().zip(shares).fold(cx.zero(), |start, (&bone, &share)| {
+            so_far = algebra::add_floats(cx, so_far, share);
+            swung(cx, start, bone, self.posed, goal, so_far)
+        })
+    }
+}
+
+fn look(cx: &Context<'_>, item: TypedElement<'_>) {
+    let has_started = cx.has_started(item);
+    let groups = group::groups(cx, item, has_started);
+    let has_bones = |group: &Group<'_>| group.item.children("bone").next().is_some();
+    let lists: Vec<_> = groups.iter().map(|g| spine::bones(cx, if has_bones(g) { g.item } else { item })).collect();
+    let spine = Spine::new(cx, item, lists.iter().flatten());
+    let listed: Vec<_> = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect();
+    let (blend, sight) = (Blend::new(cx, item, &listed, &spine.joints), LookFrame::new(item, &spine));
+    let point = goal::point(&spine.posed, item, "target", "target-joint").unwrap_or_else(|| goal::missing(cx, item));
+
+    // Last frame's target and shoulder, as seen from the body as it is now.
+    let (mut before, mut last_shoulder) = (point, None);
+    cx.evolve(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
+        before = earlier(cx, point, cx.world_to_model(in_world), in_model);
+        (algebra::point(cx, cx.model_to_world(), point), point)
+    });
+    let [target, before] = [point, before].map(|point| seen(cx, sight.base, point, sight.origin));
+    let mut eye = sight.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
+    let first = angles(cx, algebra::subtract(cx, target, eye));
+    let shoulder =
+        cx.evolve(item, "shoulder", |last| over_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
+    for _ in 0..if sight.bones.is_empty() { 0 } else { REFINEMENTS } {
+        eye = sight.eye(cx, &blend.shares, limited(cx, shoulder, target, eye, blend.limits));
+    }
+    let goal = limited(cx, shoulder, target, eye, blend.limits);
+    let moved = algebra::subtract(cx, goal, limited(cx, last_shoulder.unwrap_or(shoulder), before, eye, blend.limits));
+    let offset = lag(cx, item, moved, has_started);
+
+    let whole = times(cx, algebra::subtract(cx, algebra::add(cx, goal, offset), sight.posed), blend.presence);
+    let (mut done, mut turns) = (cx.zero(), Vec::new());
+    for (index, &joint) in spine.joints.iter().enumerate() {
+        let rest = blend.shares[index..].iter().fold(cx.zero(), |sum, &share| algebra::add_floats(cx, sum, share));
+        let own = portion(cx, whole, done, blend.shares[index], rest);
+        let slow =
+            |speed| cx.evolve(item, cx.joint_name(joint), |last| slowed(cx, last, own, has_started, speed, cx.dt()));
+        done = algebra::add(cx, done, blend.speeds[index].map_or(own, slow));
+        let turn = algebra::multiply(cx, sight.base, rotation(cx, sight.posed, done));
+        turns.push(algebra::multiply(cx, turn, algebra::conjugate(cx, sight.base)));
+    }
+    spine.turn(&turns, share(cx, item, "weight"));
+    let (yaw, pitch) = parts(cx, angles(cx, algebra::subtract(cx, target, eye)));
+    cx.output("yaw", yaw);
+    cx.output("pitch", pitch);
+    group::publish(cx, &groups);
+}
+
+/// By how much the gaze trails a goal that has `moved`.
+fn lag(cx: &Context<'_>, item: TypedElement<'_>, moved: Vec3, has_started: Bool) -> Vec3 {
+    let easing = match cx.read.word(item, "easing") {
+        "linear" => Easing::Linear,
+        "ease-out" => Easing::Out,
+        _ => Easing::Inertial,
+    };
+    let (time, speed) = (cx.port(item, "time"), cx.port(item, "max-speed"));
+    let next = |last: Spring| {
+        let time = cx.optional_port(item, "spread").map_or(time, |spread| {
+            let (draw, _) = cx.evolve(item, "draw", |draw| drawn(cx, draw, last.offset));
+            spread_time(cx, time, spread, cx.seeded(item), draw)
+        });
+        eased(cx, easing, last, moved, has_started, (time, speed), cx.dt())
+    };
+    cx.evolve(item, "lag", next).offset
+}

@@ -1,0 +1,30 @@
+//! Operators that fit a pose to the world: limbs, gaze, feet and balance.
+
+pub(crate) mod fabrik;
+pub(crate) mod feet;
+pub(crate) mod goal;
+mod group;
+mod joint_chain;
+pub(crate) mod lean;
+mod leg;
+pub(crate) mod look;
+pub(crate) mod spine;
+mod terrain;
+pub(crate) mod two_bone;
+
+use kinerig_anim::Type;
+use kinerig_kernels::ik::common::saturated;
+use kinerig_runtime::Attribute;
+use kinerig_runtime::executor::Float;
+
+use crate::bind::{Context, TypedElement};
+
+pub(super) const STRENGTH: &[Attribute] = &[
+    Attribute::port("weight", Type::Float, "Blends from what lower layers left, within 0…1.").or("1"),
+    super::rig::neutral::LAYER,
+];
+
+/// A port that is a share.
+pub(super) fn share(cx: &Context<'_>, item: TypedElement<'_>, port: &str) -> Float {
+    saturated(cx, cx.port(item, port))
+}

@@ -1,0 +1,69 @@
+//! The ground around a character, as planes in the world.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::terrain::{PlaneSlots, around, fitted, floor_of, followed, halved, met, ray, tangent};
+use kinerig_runtime::executor::{Bool, Float, Matrix, Vec3};
+use kinerig_runtime::{Attribute, Unit};
+
+use crate::bind::{Context, TypedElement};
+
+pub(super) const RANGE: &[Attribute] = &[
+    Attribute::port("max-slope", Type::Float, "Steeper ground counts as this steep.").or("45deg").unit(Unit::Angle),
+    Attribute::port(
+        "max-step",
+        Type::Float,
+        "Ground counts if it is within this height of the root, plus what `max-slope` rises on the way from there. Else \
+         the root's own floor stands in. Left out, it is half of the hips' height.",
+    )
+    .unit(Unit::Length),
+];
+
+/// A vector that follows `goal` on a spring.
+pub(super) fn smoothed(
+    cx: &Context<'_>,
+    item: TypedElement<'_>,
+    goal: Vec3,
+    has_started: Bool,
+    half_life: Float,
+) -> Vec3 {
+    let (_, spring) = cx.evolve(item, "smoothed", |last| followed(cx, last, goal, has_started, half_life, cx.dt()));
+    algebra::add(cx, goal, spring.offset)
+}
+
+pub(super) struct Terrain<'a> {
+    cx: &'a Context<'a>,
+    /// From model space to the world.
+    pub root: Matrix,
+    /// Model space's plane y = 0.
+    floor: PlaneSlots,
+    step: Float,
+    steepest: Float,
+}
+
+impl<'a> Terrain<'a> {
+    /// `size` is about the height of the hips.
+    pub fn new(cx: &'a Context<'a>, item: TypedElement<'_>, size: Float) -> Self {
+        let (root, step) =
+            (cx.model_to_world(), cx.optional_port(item, "max-step").unwrap_or_else(|| halved(cx, size)));
+        Self { cx, root, floor: floor_of(cx, root), step, steepest: tangent(cx, cx.port(item, "max-slope")) }
+    }
+
+    /// The ground that the host has said is under a point.
+    pub fn given(&self, at: Vec3, height: Float, normal: Vec3) -> PlaneSlots {
+        met(self.cx, at, height, normal, self.floor, self.steepest)
+    }
+
+    /// Asks the host for the ground under each point.
+    pub fn under(&self, points: &[Vec3]) -> Vec<PlaneSlots> {
+        let rays: Vec<_> = points.iter().map(|&at| ray(self.cx, at, self.floor, self.step, self.steepest)).collect();
+        let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(&rays) };
+        points.iter().zip(hits).map(|(&at, hit)| self.given(at, hit.height, hit.normal)).collect()
+    }
+
+    /// The rise along x and z, from four heights around `centre`, so that stairs have one too.
+    pub fn slope_around(&self, centre: Vec3, radius: Float) -> Vec3 {
+        let planes = self.under(&<[Vec3; 4]>::from(around(self.cx, self.root, centre, radius)));
+        fitted(self.cx, planes[0].point, planes[1].point, planes[2].point, planes[3].point, self.steepest)
+    }
+}

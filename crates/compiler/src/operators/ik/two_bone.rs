@@ -1,0 +1,115 @@
+//! IK for an arm or a leg.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::common::times;
+use kinerig_kernels::ik::joint_chain::{LimbSlots, bent};
+use kinerig_kernels::ik::two_bone::{soft_reach, steadied, stretched, swivelled, with_pole, without_pole};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+
+use super::goal::{ENDS, Goal, HOLD, TARGET};
+use super::joint_chain::JointChain;
+use super::{STRENGTH, goal, share};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::{Posed, lineage, shift, turn};
+use crate::registry::Builtin;
+
+/// The sine of a bend that is too slight to say which way a limb folds.
+const STRAIGHT: f32 = 0.02;
+
+pub(crate) const TWO_BONE_IK: Builtin = (
+    &Descriptor::new(
+        "two-bone-ik",
+        "Bends and swings a limb so that its tip is on a target. Out of reach, it straightens towards it.",
+        &[
+            ENDS,
+            &[Attribute::new("mid", Kind::Joint, "The elbow or knee; else the joint nearest to half of the way.")],
+            TARGET,
+            HOLD,
+            &[
+                Attribute::port(
+                    "pole",
+                    Type::Vec3,
+                    "A point in world space, or in the axes of `pole-joint`, that the middle joint turns towards. With \
+                     no pole, the limb keeps bending the way it is posed.",
+                )
+                .unit(Unit::Length),
+                Attribute::new("pole-joint", Kind::Joint, "A joint that is the pole."),
+                Attribute::port("swivel", Type::Float, "A further turn about the line to the target.").unit(Unit::Angle),
+                Attribute::port(
+                    "softness",
+                    Type::Float,
+                    "The last share of the limb's length, in which the tip falls behind so that the limb never snaps \
+                     straight.",
+                )
+                .or("0"),
+                Attribute::port("stretch", Type::Float, "The share by which the bones may lengthen to get there."),
+            ],
+            STRENGTH,
+        ],
+    )
+    .outputs(&[Output::new("gap", Type::Float, "How far short of the target the limb is, in shares of its length.")])
+    .example(r#"<two-bone-ik id="reach" root="arm" tip="hand" target-joint="hips" target="10cm 20cm 30cm" softness="0.05"/>"#),
+    two_bone,
+);
+
+/// The limb from `root` to `tip`, and the index of its middle joint, which the attribute `mid` may name.
+pub(super) fn limb<'a>(
+    cx: &'a Context<'a>,
+    item: TypedElement<'_>,
+    [root, tip]: [JointId; 2],
+    [top, mid]: [&str; 2],
+) -> (JointChain<'a>, usize) {
+    let named = item.has(mid).then(|| cx.joint(item, mid));
+    let stand_in = || (JointChain::new(cx, vec![root, named.unwrap_or(JointId::MODEL), tip]), 1);
+    let Some(joints) = lineage(cx, item, top, root, tip) else { return stand_in() };
+    let (line, [upper, lower]) = (JointChain::new(cx, joints), [root, tip].map(|joint| cx.joint_name(joint)));
+    let inner = &line.joints[1..line.joints.len() - 1];
+    let error = match named.map(|named| (named, inner.iter().position(|&joint| joint == named))) {
+        _ if inner.is_empty() => item
+            .error_at(top, format!("no joint lies between `{upper}` and `{lower}`"))
+            .with_help("a limb has two bones; `<constraint-aim>` points one"),
+        None => {
+            let middle = line.middle();
+            return (line, middle);
+        }
+        Some((_, Some(index))) => return (line, index + 1),
+        Some((JointId::MODEL, _)) => return stand_in(),
+        Some((named, _)) => {
+            item.error_at(mid, format!("`{}` is not between `{upper}` and `{lower}`", cx.joint_name(named)))
+        }
+    };
+    cx.read.report(error);
+    stand_in()
+}
+
+fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
+    let (root, tip) = (cx.joint(item, "root"), cx.joint(item, "tip"));
+    let (line, middle) = limb(cx, item, [root, tip], ["root", "mid"]);
+    let (posed, weight) = (Posed::new(cx, line.joints.iter().copied()), share(cx, item, "weight"));
+    let goal = Goal::new(&posed, item, tip);
+    let target = line.towards(&posed, goal.position);
+
+    let (upper, lower, parent) = line.halves(middle, View::Current);
+    let fold = cx.constant(line.rest_fold(middle, STRAIGHT).unwrap_or_else(|| line.usual_fold()));
+    let (limb, distance, softness) =
+        (LimbSlots { upper, lower, fold }, algebra::length(cx, target), share(cx, item, "softness"));
+    let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
+    let (bend, swing) = bent(cx, STRAIGHT, limb, reach, cx.rotation(root, View::Current), target);
+    let rule = match goal::point(&posed, item, "pole", "pole-joint") {
+        Some(pole) => with_pole(cx, bend, swing, line.towards(&posed, pole)),
+        None => without_pole(cx, bend, swing),
+    };
+    let swing = cx.evolve(item, "swivel", |last| steadied(cx, last, rule, cx.dt())).swing;
+    let swing = cx.optional_port(item, "swivel").map_or(swing, |angle| swivelled(cx, swing, rule.1, angle));
+
+    let rotations = line.solved(swing, (middle, parent), bend.turn);
+    let stretch = cx.optional_port(item, "stretch");
+    let (factor, gap) = stretched(cx, limb, distance, reach, stretch.unwrap_or_else(|| cx.zero()));
+    goal.orient(&posed, &line, &rotations, weight);
+    [0, middle].into_iter().for_each(|index| turn(cx, line.joints[index], rotations[index], weight));
+    for &joint in line.joints[1..].iter().filter(|_| stretch.is_some()) {
+        shift(cx, joint, times(cx, cx.translation(joint, View::Current), factor), weight);
+    }
+    cx.output("gap", gap);
+}

@@ -1,0 +1,415 @@
+//! Plays databases: the place in a clip, and the clips that are fading out.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::matching::{Database, DatabaseClip, MOST_COLUMNS, Use};
+use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
+use kinerig_math::{Real, WideRow};
+use kinerig_runtime::pose_tree::{EvalContext, OutputSlot, Port, StateHandle};
+use kinerig_solve::search::{MOST_NEIGHBOURS, SearchMode};
+
+use super::explain::{Explainer, Record};
+use super::fit::Fit;
+use super::library::{Choice, Library, Stride};
+use super::query::QueryInput;
+use super::search::{BoundDatabase, BoundDatabases, PoseRef, REMEMBERED, Rules};
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::operators::motion::amount;
+
+pub(super) const MOST_DATABASES: usize = 16;
+const MOST_TAGS: usize = 24;
+const MOST_BLENDS: usize = 8;
+
+/// A place between two poses.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Cursor {
+    spot: PoseRef,
+    /// Towards the next pose, within 0…1.
+    fraction: f32,
+    /// Of its fading in over those before it; a duration of 0 covers them.
+    elapsed: f32,
+    duration: f32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct BlendStack {
+    /// The playing clip, and then those that fade out, newest first.
+    cursors: [Cursor; MOST_BLENDS + 1],
+    recent: [PoseRef; REMEMBERED],
+    barred: [f32; REMEMBERED],
+}
+
+pub(super) struct Databases {
+    /// False if a file is faulty or there is no model.
+    pub is_whole: bool,
+    shelves: Arc<BoundDatabases>,
+    feet: Vec<Chain>,
+    /// For each pair of databases, each column of the second among those of the first.
+    columns: Vec<Vec<Vec<Option<usize>>>>,
+    when: Vec<Option<Port>>,
+    /// `require` and `exclude`.
+    tags: Vec<[Port; 2]>,
+    /// Of a jump, and of one that changes the mirror.
+    durations: [f32; 2],
+    /// The coefficients of the fade's cubic, and how many may fade out.
+    fade: Option<([f32; 3], usize)>,
+    reselect: f32,
+    deck: StateHandle<BlendStack>,
+    record: StateHandle<Record>,
+    active: OutputSlot,
+}
+
+fn search_mode(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> SearchMode {
+    match grow.read.word(item, "search") {
+        "brute-force" => SearchMode::BruteForce,
+        "approximate" => {
+            let limits = [("components", MOST_COLUMNS), ("leaf-size", 4096), ("neighbours", MOST_NEIGHBOURS)];
+            let [components, leaf_size, neighbours] = limits.map(|(name, most)| count(grow, item, name, most));
+            SearchMode::Approximate { components, leaf_size, neighbours }
+        }
+        _ => SearchMode::Exact,
+    }
+}
+
+fn count(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str, most: usize) -> usize {
+    let count = grow.read.integer(item, name).unwrap_or(1);
+    if !(1..=most as i32).contains(&count) {
+        grow.read.report(item.error_at(name, format!("`{name}` must lie within 1…{most}")));
+    }
+    count.clamp(1, most as i32) as usize
+}
+
+impl Databases {
+    /// `named` are the elements and attributes that name the `decoded` files.
+    pub fn new(
+        grow: &PoseNodeContext<'_>,
+        item: TypedElement<'_>,
+        named: &[(TypedElement<'_>, &str)],
+        decoded: Vec<Option<(Fit, Database)>>,
+    ) -> Self {
+        let number = |item: TypedElement<'_>, name| grow.read.float(item, name).unwrap_or(0.0).clamp(-1e9, 1e9);
+        let (mode, base_bias, is_whole) = (
+            search_mode(grow, item),
+            number(item, "base-bias"),
+            !named.is_empty() && decoded.iter().all(Option::is_some),
+        );
+        let tag_names: Vec<&str> =
+            item.children("tag").map(|tag| grow.read.name(tag, "name").unwrap_or_default()).collect();
+        let known: Vec<&str> =
+            decoded.iter().flatten().flat_map(|(_, database)| &database.tags).map(String::as_str).collect();
+        for (index, (tag, name)) in item.children("tag").zip(&tag_names).enumerate() {
+            if index >= MOST_TAGS {
+                grow.read.report(tag.element.error(format!("`<motion-matching>` takes up to {MOST_TAGS} tags")));
+            } else if is_whole && !known.contains(name) {
+                grow.read.report(tag.error_at("name", format!("no pose has the tag `{name}`")).suggesting(
+                    name,
+                    "the database",
+                    known.iter().copied(),
+                ));
+            }
+        }
+        let (mut all, mut when, mut feet) = (Vec::new(), Vec::new(), None);
+        for (&(element, attribute), decoded) in named.iter().zip(decoded) {
+            let is_child = attribute == "src";
+            when.push(is_child.then(|| grow.port(element, "when")));
+            let bias = if is_child { number(element, "bias") } else { 0.0 };
+            let Some((mut fit, database)) = decoded else { continue };
+            let bit = |name: &&str| database.tags.iter().position(|tag| tag == name).map_or(0, |bit| 1 << bit);
+            let (tag_bits, name) = (
+                tag_names.iter().take(MOST_TAGS).map(bit).collect(),
+                element.element.attribute(attribute).unwrap_or_default(),
+            );
+            let query = grow.floats(&format!("query {name}"), database.schema.width());
+            let mut shelf =
+                BoundDatabase::new(name, database, &mut fit, [base_bias, number(item, "idle-bias"), bias], mode);
+            (shelf.tag_bits, shelf.query) = (tag_bits, query);
+            all.push(shelf);
+            feet.get_or_insert(fit.feet);
+        }
+        let labels: Vec<Vec<String>> = all.iter().map(|shelf| shelf.schema.labels()).collect();
+        let map = |from: &Vec<String>, to: &Vec<String>| {
+            to.iter().map(|label| from.iter().position(|other| other == label)).collect()
+        };
+        let names: Vec<String> = all.iter().flat_map(|shelf| shelf.takes.iter().map(DatabaseClip::label)).collect();
+        let deck =
+            grow.state(&format!("deck {names:?} {:?}", all.iter().map(|shelf| shelf.marks.len()).collect::<Vec<_>>()));
+
+        let duration = amount(grow, item, "duration");
+        let fade = (grow.read.word(item, "blend") == "fade").then(|| {
+            let curve = match grow.read.word(item, "curve") {
+                "linear" => [1.0, 0.0, 0.0],
+                "ease-out" => [3.0, -3.0, 1.0],
+                _ => [0.0, 3.0, -2.0],
+            };
+            (curve, count(grow, item, "max-blends", MOST_BLENDS))
+        });
+        let [continuing_bias, mirror_bias] = ["continuing-bias", "mirror-bias"].map(|name| number(item, name));
+        let [contact_bias, jump_threshold] = ["contact-bias", "jump-threshold"].map(|name| amount(grow, item, name));
+        let shelves = Arc::new(BoundDatabases { all, continuing_bias, mirror_bias, contact_bias, jump_threshold });
+        let record = grow.state("record");
+        if is_whole {
+            grow.probe(Explainer::of_databases(item, &record, Arc::clone(&shelves)));
+        }
+        Self {
+            columns: labels.iter().map(|from| labels.iter().map(|to| map(from, to)).collect()).collect(),
+            feet: feet.unwrap_or_default(),
+            tags: item.children("tag").map(|tag| ["require", "exclude"].map(|name| grow.port(tag, name))).collect(),
+            durations: [
+                duration,
+                if item.has("mirror-duration") { amount(grow, item, "mirror-duration") } else { duration },
+            ],
+            reselect: amount(grow, item, "reselect"),
+            active: grow.states(names),
+            is_whole,
+            shelves,
+            when,
+            fade,
+            deck,
+            record,
+        }
+    }
+
+    fn shelf(&self, cursor: &Cursor) -> (&BoundDatabase, usize) {
+        let (shelf, pose) = self.shelves.locate(cursor.spot);
+        (&self.shelves.all[shelf], pose)
+    }
+
+    /// The pose that playing goes on from when it reaches the end of a run.
+    fn sequel(shelf: &BoundDatabase, end: usize) -> Option<usize> {
+        let index = shelf.take_of[end] as usize;
+        let (take, is_last) = (&shelf.takes[index], end + 1 == shelf.starts[index] + shelf.takes[index].poses);
+        let next = shelf.starts[if take.is_loop { index } else { take.follow_up? }];
+        (is_last && shelf.marks[next].usage != Use::Excluded && shelf.run_ends[next] as usize > next).then_some(next)
+    }
+
+    /// Moves a cursor on by seconds of its clip, and gives the root's motion.
+    fn run(&self, cursor: &mut Cursor, mut seconds: f64) -> RootMotionDelta {
+        const MOST_POSES: usize = 4096;
+        let ((shelf, mut pose), mut fraction, mut step) =
+            (self.shelf(cursor), f64::from(cursor.fraction.clamp(0.0, 1.0)), RootMotionDelta::ZERO);
+        for _ in 0..MOST_POSES {
+            if shelf.run_ends[pose] as usize == pose {
+                // Only a loop ends where its sequel starts. Any other is jumped to, so that the seam is blended.
+                let Some(next) = Self::sequel(shelf, pose).filter(|_| shelf.take(pose).is_loop) else { break };
+                pose = next;
+            }
+            let interval = f64::from(shelf.take(pose).interval);
+            let part = (seconds / interval).min(1.0 - fraction);
+            (step, fraction, seconds) =
+                (step.then(shelf.steps[pose] * part as f32), fraction + part, seconds - part * interval);
+            if fraction < 1.0 - 1e-4 {
+                break;
+            }
+            (pose, fraction) = (pose + 1, 0.0);
+        }
+        (cursor.spot.pose, cursor.fraction) = (pose as f32, fraction as f32);
+        step
+    }
+
+    fn sample_at(&self, play: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
+        let (shelf, pose) = self.shelf(cursor);
+        let (take, first) = (shelf.take(pose), shelf.starts[shelf.take_of[pose] as usize]);
+        let (place, last) = ((pose - first) as f32 + cursor.fraction + ahead / take.interval, (take.poses - 1) as f32);
+        let place = if take.is_loop && !(0.0..=last).contains(&place) { place.rem_euclid(last) } else { place }
+            .max(0.0)
+            .min(last);
+        let key = (place as usize).min(take.poses - 2);
+        shelf.keys.sample_between(play.set, [first + key, first + key + 1], place - key as f32, out);
+    }
+
+    /// Only the tags and the databases.
+    fn filters(&self, play: &mut EvalContext<'_>) -> Rules {
+        let mut bits = |ports: &mut dyn Iterator<Item = Option<&Port>>| {
+            ports
+                .enumerate()
+                .fold(0u32, |bits, (bit, port)| bits | u32::from(port.is_none_or(|port| play.is_true(port))) << bit)
+                as f32
+        };
+        let [required, excluded] = [0, 1].map(|i| bits(&mut self.tags.iter().map(|tag| Some(&tag[i]))));
+        Rules { required, excluded, enabled: bits(&mut self.when.iter().map(Option::as_ref)), ..Rules::zeroed() }
+    }
+
+    /// The pose that a cursor is nearest to, and how far it is from that.
+    fn nearest(&self, cursor: &Cursor) -> (PoseRef, f32) {
+        let (shelf, pose) = self.shelf(cursor);
+        let on = f32::from(cursor.fraction > 0.5 && shelf.run_ends[pose] as usize > pose);
+        (PoseRef { pose: pose as f32 + on, ..cursor.spot }, cursor.fraction - on)
+    }
+
+    /// How many cursors are in use.
+    fn depth(deck: &BlendStack) -> usize {
+        deck.cursors.iter().take(MOST_BLENDS).take_while(|cursor| cursor.duration > 0.0).count() + 1
+    }
+}
+
+impl Library for Databases {
+    type Jump = Cursor;
+
+    fn feet(&self) -> &[Chain] {
+        &self.feet
+    }
+
+    fn memory(&self) -> f32 {
+        self.shelves.all.iter().map(|shelf| shelf.schema.memory()).fold(0.0, f32::max)
+    }
+
+    fn measures_bones(&self) -> bool {
+        self.shelves.all.len() > 1
+    }
+
+    fn remaining(&self, play: &mut EvalContext<'_>) -> f64 {
+        let cursor = play.edit(&self.deck).cursors[0];
+        let (shelf, pose) = self.shelf(&cursor);
+        let end = shelf.run_ends[pose] as usize;
+        if shelf.take(pose).is_loop && Self::sequel(shelf, end).is_some_and(|next| shelf.run_ends[next] as usize == end)
+        {
+            return f64::INFINITY;
+        }
+        let wrapped = Self::sequel(shelf, end)
+            .filter(|_| shelf.take(pose).is_loop)
+            .map_or(0, |next| shelf.run_ends[next] as usize - next);
+        ((end - pose + wrapped) as f64 - f64::from(cursor.fraction)).max(0.0) * f64::from(shelf.take(pose).interval)
+    }
+
+    fn is_refused(&self, play: &mut EvalContext<'_>) -> bool {
+        if self.tags.is_empty() && self.when.iter().all(Option::is_none) {
+            return false;
+        }
+        let (rules, playing) = (self.filters(play), self.shelves.locate(play.edit(&self.deck).cursors[0].spot));
+        // If no pose passes, the regular searches are enough to find out when one does.
+        self.shelves.objection(&rules, playing).is_some() && play.edit(&self.record).has_winner != 0.0
+    }
+
+    fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Cursor> {
+        let (deck, shelves) = (play.get(&self.deck), &*self.shelves);
+        let (mut playing, mut fraction) = self.nearest(&deck.cursors[0]);
+        let (index, pose) = shelves.locate(playing);
+        let has_ended = self.remaining(play) <= 0.0;
+        let sequel = Self::sequel(&shelves.all[index], pose).filter(|_| has_ended && !ask.is_start);
+        let pose = sequel.unwrap_or(pose);
+        (playing.pose, fraction) = (pose as f32, if sequel.is_some() { 0.0 } else { fraction });
+        let mut rules = Rules { playing, ..self.filters(play) };
+        if !ask.is_start {
+            let can_go_on = (!has_ended || sequel.is_some()) && shelves.objection(&rules, (index, pose)).is_none();
+            rules = Rules { standing: 1.0 + f32::from(can_go_on), recent: deck.recent, barred: deck.barred, ..rules };
+        }
+        for (shelf, columns) in shelves.all.iter().zip(&self.columns[index]) {
+            let own = &shelves.all[index];
+            let value = |column: usize| {
+                columns[column]
+                    .filter(|_| !ask.is_start)
+                    .map(|at| own.schema.measured(at, own.index.features(pose)[at]))
+            };
+            ask.fill(
+                &shelf.schema,
+                &shelf.bones,
+                &value,
+                shelf.index.features(shelf.stillest),
+                &mut play.data[shelf.query.clone()],
+            );
+        }
+        let mut found = shelves.search(play.set, &rules, play.data);
+        if found.1 == f32::INFINITY {
+            rules.is_lenient = 1.0;
+            found = shelves.search(play.set, &rules, play.data);
+        }
+        let ((winner, cost), count) = (found, play.get(&self.record).count);
+        let (chosen, jumps) = (winner.unwrap_or(playing), f32::from(winner.is_some()));
+        play.put(
+            &self.record,
+            Record { count: Record::next(count), rules, winner: chosen, jumps, has_winner: cost.is_finite().into() },
+        );
+
+        let still = ask.is_start.then(|| PoseRef { shelf: 0.0, pose: shelves.all[0].stillest as f32 });
+        let target = winner.or(sequel.map(|_| playing)).or(still);
+        let flips = target
+            .is_some_and(|target| shelves.is_mirrored(shelves.locate(target)) != shelves.is_mirrored((index, pose)));
+        let duration = self.durations[usize::from(flips)];
+        // The jump lands as far from its pose as the old cursor was from its own, since that is what was compared.
+        let jump = target.map(|spot| {
+            let (shelf, pose) = self.shelf(&Cursor { spot, ..Cursor::zeroed() });
+            let is_behind = fraction < 0.0 && pose > 0 && shelf.run_ends[pose - 1] as usize >= pose;
+            let (back, fraction) =
+                if is_behind { (1.0, 1.0 + fraction) } else { (0.0, fraction.max(0.0) * f32::from(!ask.is_start)) };
+            Cursor {
+                spot: PoseRef { pose: pose as f32 - back, ..spot },
+                fraction,
+                elapsed: 0.0,
+                duration: if self.fade.is_some() { duration } else { 0.0 },
+            }
+        });
+        Choice { jump, duration, inertializes: self.fade.is_none_or(|(_, most)| Self::depth(&deck) > most), cost }
+    }
+
+    fn jump(&self, play: &mut EvalContext<'_>, cursor: Cursor, is_cut: bool) {
+        let mut deck = if is_cut { BlendStack::zeroed() } else { play.get(&self.deck) };
+        deck.cursors.rotate_right(1);
+        deck.cursors[0] = cursor;
+        deck.cursors[if is_cut { 0 } else { self.fade.map_or(0, |(_, most)| most) }].duration = 0.0;
+        deck.recent.rotate_right(1);
+        deck.barred.rotate_right(1);
+        (deck.recent[0], deck.barred[0]) = (cursor.spot, self.reselect);
+        play.put(&self.deck, deck);
+    }
+
+    fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
+        let (deck, mut own, mut mixed) = (play.edit(&self.deck), RootMotionDelta::ZERO, RootMotionDelta::ZERO);
+        deck.barred.iter_mut().for_each(|left| *left = (*left - dt as f32).max(0.0));
+        let (depth, (shelf, before)) = (Self::depth(deck), self.shelf(&deck.cursors[0]));
+        let contact = |cursor: &Cursor, pose: usize, foot: usize| {
+            let [from, to] = [pose, (pose + 1).min(shelf.run_ends[pose] as usize)]
+                .map(|pose| f32::from(shelf.marks[pose].contacts >> foot & 1));
+            from.mix(to, cursor.fraction)
+        };
+        let first = deck.cursors[0];
+        for (age, cursor) in deck.cursors[..depth].iter_mut().enumerate().rev() {
+            own = self.run(cursor, dt * rate);
+            let middle = (cursor.elapsed + dt as f32 * 0.5) / cursor.duration;
+            let weight = self.fade.filter(|_| age + 1 < depth).map_or(1.0, |(curve, _)| pose::eased(middle, curve));
+            (mixed, cursor.elapsed) = (mixed.mix(own, weight), (cursor.elapsed + dt as f32).min(cursor.duration));
+            cursor.duration *= f32::from(cursor.elapsed < cursor.duration);
+        }
+        let (last, after) = (deck.cursors[0], self.shelf(&deck.cursors[0]).1);
+        let contacts = std::array::from_fn(|foot| (contact(&first, before, foot) + contact(&last, after, foot)) * 0.5);
+        Stride { own, fading: mixed - own, contacts }
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
+        let cursor = play.edit(&self.deck).cursors[0];
+        self.sample_at(play, &cursor, ahead, out);
+    }
+
+    fn velocity(&self, play: &EvalContext<'_>) -> RootMotionDelta {
+        let cursor = play.get(&self.deck).cursors[0];
+        let (shelf, pose) = self.shelf(&cursor);
+        shelf.steps[pose] * (1.0 / shelf.take(pose).interval)
+    }
+
+    fn is_fading(&self, play: &EvalContext<'_>) -> bool {
+        self.fade.is_some() && Self::depth(&play.get(&self.deck)) > 1
+    }
+
+    fn sample_faded(&self, play: &mut EvalContext<'_>, ahead: f32, rate: f32, profile: &[WideRow], out: &mut PoseRows) {
+        let Some((curve, _)) = self.fade else { return self.sample(play, ahead * rate, out) };
+        let deck = play.get(&self.deck);
+        let (oldest, newer) = (Self::depth(&deck) - 1, &deck.cursors);
+        self.sample_at(play, &newer[oldest], ahead * rate, out);
+        play.with_pose(|play, over| {
+            for cursor in newer[..oldest].iter().rev() {
+                self.sample_at(play, cursor, ahead * rate, over);
+                pose::fade(play.set, out, over, (cursor.elapsed + ahead) / cursor.duration, curve, profile);
+            }
+        });
+    }
+
+    fn show(&self, play: &mut EvalContext<'_>) -> f32 {
+        let cursor = play.edit(&self.deck).cursors[0];
+        let ((index, pose), shelves) = (self.shelves.locate(cursor.spot), &self.shelves.all);
+        let earlier: usize = shelves[..index].iter().map(|shelf| shelf.takes.len()).sum();
+        play.show(self.active, (earlier + shelves[index].take_of[pose] as usize + 1) as f32);
+        shelves[index].time(pose) + cursor.fraction * shelves[index].take(pose).interval
+    }
+}

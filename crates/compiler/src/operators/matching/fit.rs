@@ -1,0 +1,105 @@
+//! Finds a database's joints in the host's skeleton.
+
+use kinerig_anim::matching::{Body, Schema};
+use kinerig_anim::playback::{Chain, PoseRows};
+use kinerig_anim::{Diagnostic, Transform};
+use kinerig_math::V3;
+
+use crate::bind::{PoseNodeContext, Space, TypedElement};
+
+const REBUILD: &str = "build the database for this model, with `kinerig motion build --model FILE`";
+
+pub struct Fit {
+    /// For each of the database's joints, the host's.
+    joints: Vec<Option<usize>>,
+    to_host: Space,
+    rest: Vec<Transform>,
+    pub feet: Vec<Chain>,
+    /// For each channel, its joint; none for a trajectory.
+    pub bones: Vec<Option<Chain>>,
+}
+
+impl Fit {
+    pub fn new(
+        grow: &PoseNodeContext<'_>,
+        item: TypedElement<'_>,
+        body: &Body,
+        schema: &Schema,
+    ) -> Result<Self, Diagnostic> {
+        let (host, to_host) = (&grow.anatomy().skeleton, grow.to_host());
+        let by_name: std::collections::HashMap<&str, usize> =
+            host.joints().iter().enumerate().map(|(i, j)| (j.name.as_str(), i)).rev().collect();
+        let joints: Vec<Option<usize>> =
+            body.joints.iter().map(|(name, ..)| by_name.get(name.as_str()).copied()).collect();
+        let measured =
+            schema.channels.iter().filter(|channel| !channel.quantity.is_trajectory()).map(|channel| channel.joint);
+        let needed: std::collections::BTreeSet<usize> =
+            body.moving.iter().map(|float| float / 10).chain(measured).chain(body.feet.iter().copied()).collect();
+        let missing: Vec<&str> = needed
+            .iter()
+            .filter(|&&joint| joints[joint].is_none())
+            .map(|&joint| body.joints[joint].0.as_str())
+            .collect();
+        if !missing.is_empty() {
+            let more = if missing.len() > 4 { format!(" and {} more", missing.len() - 4) } else { String::new() };
+            let error =
+                Diagnostic::error(format!("the model lacks `{}`{more}", missing[..missing.len().min(4)].join("`, `")));
+            return Err(error.with_help(REBUILD));
+        }
+        let (mut apart, mut size) = (0.0, 0.0);
+        for (&joint, own) in needed
+            .iter()
+            .filter(|&&joint| joint != body.hips)
+            .filter_map(|joint| Some((joint, &host.joints()[joints[*joint]?])))
+        {
+            let (name, parent, rest) = &body.joints[joint];
+            if parent.is_some_and(|parent| needed.contains(&parent) && joints[parent] != own.parent) {
+                return Err(
+                    Diagnostic::error(format!("the model has `{name}` under another parent")).with_help(REBUILD)
+                );
+            }
+            let offset = V3::from(to_host.transform(&Transform(*rest)).translation());
+            (apart, size) = (apart + (offset - own.rest.translation().into()).length(), size + offset.length());
+        }
+        if apart > 0.05 * size {
+            let warning = Diagnostic::warning(format!(
+                "the model's bones differ from the database's by {:.0}%",
+                100.0 * apart / size
+            ));
+            grow.read.report(warning.at(&item.element.span).with_help(REBUILD));
+        }
+        let chain = |joint: usize| Some(Chain::new(host, joints[joint]?));
+        let bones = schema
+            .channels
+            .iter()
+            .map(|channel| chain(channel.joint).filter(|_| !channel.quantity.is_trajectory()))
+            .collect();
+        let feet = body.feet.iter().filter_map(|&foot| chain(foot)).collect();
+        Ok(Self { feet, bones, joints, to_host, rest: grow.anatomy().rest_pose() })
+    }
+
+    /// The host's pose for one of the database's. Bones that the database never stretches keep the host's length.
+    pub fn pose(&self, body: &Body, pose: &[Transform]) -> Vec<Transform> {
+        let mut fitted = self.rest.clone();
+        for (joint, local) in pose.iter().enumerate() {
+            let Some(host) = self.joints[joint] else { continue };
+            let local = self.to_host.transform(local);
+            for floats in [0..3, 3..7, 7..10] {
+                if floats.len() == 4 || body.moving.binary_search(&(10 * joint + floats.start)).is_ok() {
+                    fitted[host].0[floats.clone()].copy_from_slice(&local.0[floats]);
+                }
+            }
+        }
+        fitted
+    }
+
+    /// For each moving float of the database, its place in the host's rows and the factor that it takes there.
+    pub fn places(&self, body: &Body) -> Vec<(usize, f32)> {
+        let place = |&float: &usize| {
+            let image = self.to_host.transform(&Transform(std::array::from_fn(|i| f32::from(i == float % 10)))).0;
+            let component = (0..10).find(|&i| image[i] != 0.0).unwrap_or(float % 10);
+            (PoseRows::index(self.joints[float / 10].unwrap_or_default(), component), image[component])
+        };
+        body.moving.iter().map(place).collect()
+    }
+}

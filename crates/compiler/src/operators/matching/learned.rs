@@ -1,0 +1,215 @@
+//! Plays a learned model: the projector stands in for the search, the stepper for the next pose, and the decompressor
+//! for the poses themselves.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::matching::{Learned, MOST_WIDTH, Schema};
+use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
+use kinerig_anim::{Diagnostic, Transform};
+use kinerig_math::Real;
+use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
+use kinerig_solve::network::Network;
+use kinerig_solve::search::distance;
+
+use super::explain::{Explainer, Record};
+use super::fit::Fit;
+use super::library::{Choice, Library, Stride};
+use super::query::QueryInput;
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::operators::motion::amount;
+
+/// The stepper's errors add up, so after this many seconds it goes back to a pose from the projector.
+const LONGEST_UNCHECKED: f32 = 0.6;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Progress {
+    /// From the earlier step to the later, within 0…1.
+    fraction: f32,
+    unchecked: f32,
+}
+
+pub(super) struct Model {
+    schema: Schema,
+    fit: Fit,
+    interval: f32,
+    decompressor: Network,
+    stepper: Network,
+    projector: Network,
+    stillest: Vec<f32>,
+    /// What does not move, and where each moving float goes.
+    base: PoseRows,
+    places: Vec<(usize, f32)>,
+    continuing_bias: f32,
+    duration: f32,
+    /// The codes of two steps, and what they decompress to.
+    codes: [Range<usize>; 2],
+    outputs: [Range<usize>; 2],
+    /// The last search's query, playing features and projected code.
+    searched: [Range<usize>; 3],
+    progress: StateHandle<Progress>,
+    record: StateHandle<Record>,
+}
+
+impl Model {
+    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, model: &Learned) -> Result<Self, Diagnostic> {
+        if grow.read.word(item, "blend") == "fade"
+            || ["tag", "database"].iter().any(|name| item.children(name).next().is_some())
+        {
+            return Err(Diagnostic::error("a learned model has no clips to fade, no tags and no `<database>`"));
+        }
+        let (body, fit) = (&model.body, Fit::new(grow, item, &model.body, &model.schema)?);
+        let rest: Vec<Transform> = body.joints.iter().map(|joint| Transform(joint.2)).collect();
+        let floats = |name: &str, count: usize| grow.floats(&format!("{name} {:?}", model.sources), count);
+        let (features, code) = (model.schema.width(), model.stillest.len());
+        let (searched, record) =
+            ([floats("query", features), floats("playing", features), floats("projected", code)], grow.state("record"));
+        let continuing_bias = grow.read.float(item, "continuing-bias").unwrap_or(0.0);
+        grow.probe(Explainer::of_model(item, &record, model.schema.clone(), searched.clone(), continuing_bias));
+        Ok(Self {
+            schema: model.schema.clone(),
+            interval: 1.0 / model.rate,
+            decompressor: Network::new(&model.decompressor),
+            stepper: Network::new(&model.stepper),
+            projector: Network::new(&model.projector),
+            stillest: model.stillest.clone(),
+            base: PoseRows::new(&fit.pose(body, &rest), 0),
+            places: fit.places(body),
+            duration: amount(grow, item, "duration"),
+            codes: ["code", "next code"].map(|name| floats(name, code)),
+            outputs: ["pose", "next pose"].map(|name| floats(name, model.outputs())),
+            progress: grow.state(&format!("progress {:?}", model.sources)),
+            continuing_bias,
+            searched,
+            record,
+            fit,
+        })
+    }
+
+    /// Makes the later step the earlier, and works out the one after it.
+    fn step(&self, play: &mut EvalContext<'_>) {
+        play.data.copy_within(self.codes[1].clone(), self.codes[0].start);
+        play.data.copy_within(self.outputs[1].clone(), self.outputs[0].start);
+        let change = &mut [0.0; MOST_WIDTH][..self.codes[1].len()];
+        self.stepper.run(play.set, &play.data[self.codes[0].clone()], change);
+        play.data[self.codes[1].clone()]
+            .iter_mut()
+            .zip(change)
+            .for_each(|(code, change)| *code = (*code + *change).clamp(-1e3, 1e3));
+        self.decompress(play);
+    }
+
+    fn decompress(&self, play: &mut EvalContext<'_>) {
+        let (codes, outputs) = play.data.split_at_mut(self.outputs[1].start);
+        self.decompressor.run(play.set, &codes[self.codes[1].clone()], &mut outputs[..self.outputs[1].len()]);
+    }
+
+    /// The root's step from the earlier pose to the later.
+    fn root_step(&self, play: &EvalContext<'_>) -> RootMotionDelta {
+        let at = |part: usize| play.data[self.outputs[0].start + self.places.len() + part];
+        RootMotionDelta { x: at(0), y: 0.0, z: at(2), yaw: at(3) }
+    }
+}
+
+impl Library for Model {
+    /// It goes to the last code that the projector gave.
+    type Jump = ();
+
+    fn feet(&self) -> &[Chain] {
+        &self.fit.feet
+    }
+
+    fn memory(&self) -> f32 {
+        self.schema.memory()
+    }
+
+    fn measures_bones(&self) -> bool {
+        false
+    }
+
+    fn remaining(&self, _: &mut EvalContext<'_>) -> f64 {
+        f64::INFINITY
+    }
+
+    fn is_refused(&self, _: &mut EvalContext<'_>) -> bool {
+        false
+    }
+
+    fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<()> {
+        let (progress, width) = (play.get(&self.progress), self.schema.width());
+        let [playing, query, projected] = &mut [[0.0; MOST_WIDTH]; 3];
+        let (playing, query, projected) =
+            (&mut playing[..width], &mut query[..width], &mut projected[..self.stillest.len()]);
+        for (column, feature) in playing.iter_mut().enumerate() {
+            *feature = play.data[self.codes[0].start + column]
+                .mix(play.data[self.codes[1].start + column], progress.fraction)
+                .clamp(-1e3, 1e3);
+        }
+        let value = |column: usize| (!ask.is_start).then(|| self.schema.measured(column, playing[column]));
+        ask.fill(&self.schema, &self.fit.bones, &value, &self.stillest, query);
+        self.projector.run(play.set, query, projected);
+        let (cost, continuing) =
+            (distance(query, &projected[..width]), distance(query, playing) + self.continuing_bias);
+        let jumps = ask.is_start || cost < continuing || progress.unchecked > LONGEST_UNCHECKED;
+        for (floats, values) in self.searched.iter().zip([query, playing, projected]) {
+            play.data[floats.clone()].copy_from_slice(values);
+        }
+        let count = Record::next(play.get(&self.record).count);
+        play.put(&self.record, Record { count, jumps: jumps.into(), has_winner: 1.0, ..Record::zeroed() });
+        Choice {
+            jump: jumps.then_some(()),
+            duration: self.duration,
+            inertializes: true,
+            cost: if jumps { cost } else { continuing },
+        }
+    }
+
+    fn jump(&self, play: &mut EvalContext<'_>, (): (), _: bool) {
+        play.data.copy_within(self.searched[2].clone(), self.codes[1].start);
+        self.decompress(play);
+        self.step(play);
+        play.put(&self.progress, Progress::zeroed());
+    }
+
+    fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
+        const MOST_STEPS: usize = 64;
+        let (mut progress, mut left, mut own) =
+            (play.get(&self.progress), (dt * rate) as f32 / self.interval, RootMotionDelta::ZERO);
+        for _ in 0..MOST_STEPS {
+            let part = left.min(1.0 - progress.fraction);
+            (own, progress.fraction, left) =
+                (own.then(self.root_step(play) * part), progress.fraction + part, left - part);
+            if progress.fraction < 1.0 - 1e-4 {
+                break;
+            }
+            self.step(play);
+            progress.fraction = 0.0;
+        }
+        play.put(&self.progress, Progress { unchecked: progress.unchecked + dt as f32, ..progress });
+        let contact = |foot: usize| {
+            let [from, to] = self
+                .outputs
+                .each_ref()
+                .map(|floats| play.data[floats.clone()].get(self.places.len() + 4 + foot).copied().unwrap_or(0.0));
+            from.mix(to, progress.fraction).clamp(0.0, 1.0)
+        };
+        Stride { own, fading: RootMotionDelta::ZERO, contacts: std::array::from_fn(contact) }
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
+        let (t, [from, to]) = (
+            play.get(&self.progress).fraction + ahead / self.interval,
+            self.outputs.each_ref().map(|floats| &play.data[floats.clone()]),
+        );
+        out.parts_mut().0.copy_from_slice(self.base.parts().0);
+        for (&(place, factor), (from, to)) in self.places.iter().zip(from.iter().zip(to)) {
+            out.floats_mut()[place] = from.mix(*to, t) * factor;
+        }
+        pose::normalize(play.set, out);
+    }
+
+    fn velocity(&self, play: &EvalContext<'_>) -> RootMotionDelta {
+        self.root_step(play) * (1.0 / self.interval)
+    }
+}

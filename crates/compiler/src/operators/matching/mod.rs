@@ -1,0 +1,63 @@
+//! Motion matching. [`node`] steers and blends; a [`Library`] holds the motion, as databases or as a learned model.
+
+mod databases;
+mod descriptor;
+pub mod explain;
+mod fit;
+mod learned;
+mod library;
+mod node;
+mod query;
+mod search;
+mod trajectory;
+
+use std::sync::Arc;
+
+use kinerig_anim::matching::{Database, Learned, Stored};
+use kinerig_runtime::pose_tree::Child;
+
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+pub(super) const MOTION_MATCHING: PoseBuiltin = (&descriptor::MOTION_MATCHING, motion_matching);
+
+fn motion_matching(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let own = item.has("database").then_some((item, "database"));
+    let named: Vec<_> = own.into_iter().chain(item.children("database").map(|child| (child, "src"))).collect();
+    if !(1..=databases::MOST_DATABASES).contains(&named.len()) {
+        grow.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
+    }
+    let files: Vec<Option<Vec<u8>>> = named.iter().map(|&(item, attribute)| grow.file(item, attribute)).collect();
+    let refuse = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
+        let file = item.element.attribute(attribute).unwrap_or_default();
+        grow.read.report({
+            let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
+            diagnostic.help = error.help;
+            diagnostic
+        });
+    };
+    if let [Some(bytes)] = files.as_slice()
+        && Learned::is_one(bytes)
+    {
+        let model = Learned::decode(bytes).and_then(|model| learned::Model::new(grow, item, &model));
+        return match model.map_err(|error| refuse(named[0], error)) {
+            Ok(model) => Arc::new(node::Matcher::new(grow, item, model)),
+            Err(()) => grow.pose(item, ""),
+        };
+    }
+    let decode = |(bytes, &place): (&Option<Vec<u8>>, &(TypedElement<'_>, &str))| {
+        let decoded = match bytes.as_ref()? {
+            bytes if Learned::is_one(bytes) => {
+                Err(kinerig_anim::Diagnostic::error("a learned model is searched alone"))
+            }
+            bytes => Database::decode(bytes)
+                .and_then(|database| Ok((fit::Fit::new(grow, place.0, &database.body, &database.schema)?, database))),
+        };
+        decoded.map_err(|error| refuse(place, error)).ok()
+    };
+    let decoded: Vec<_> = files.iter().zip(&named).map(decode).collect();
+    // Without a model, or with a faulty file, the attributes are still read and checked.
+    let library = databases::Databases::new(grow, item, &named, decoded);
+    let (is_whole, matcher) = (library.is_whole, node::Matcher::new(grow, item, library));
+    if is_whole { Arc::new(matcher) } else { grow.pose(item, "") }
+}

@@ -1,0 +1,358 @@
+//! When to search, how a jump is hidden, and how the root is adjusted.
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::matching::MOST_FEET;
+use kinerig_anim::playback::pose::Blocks;
+use kinerig_anim::playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
+use kinerig_math::{Real, V3, WideRow};
+use kinerig_runtime::pose_tree::{EvalContext, Node, OutputSlot, StateHandle, Status, Tick, UpdateResult};
+use kinerig_solve::inertialization::{Decay, MOMENT};
+use kinerig_solve::spring::share;
+use kinerig_solve::steering::{SimulationState, wrapped};
+
+use super::library::{Library, Stride};
+use super::query::{Posed, QueryInput};
+use super::trajectory::{Goals, History, Trajectory};
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::operators::motion::amount;
+use crate::operators::motion::mask::by_joint;
+use crate::operators::motion::switch::{Inertia, measure};
+
+/// Of a longer frame, only this many seconds are searched in.
+const LONGEST_SEARCHED: f64 = 2.0;
+/// The share of its error in facing that the root is turned by in a second, and the most radians.
+const TURN_GAIN: f32 = 4.0;
+const FASTEST_TURN: f32 = 1.5;
+const RATE_HALF_LIFE: f32 = 0.25;
+/// Tools are shown the predicted path at this many points, which are spread over the next second.
+const PATH_POINTS: usize = 6;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct State {
+    /// The frame in which it last advanced; 0 before it has started.
+    frame: f32,
+    pilot: SimulationState,
+    until_search: f32,
+    /// [`Trajectory::asked`] at the last search.
+    asked: [f32; 4],
+    /// The adjustments, which hold from one regular search to the next.
+    rate: f32,
+    turn: f32,
+    /// `rate` times the parent's.
+    speed: f32,
+    /// How far each foot shows from where the playing pose has it, to the left and forward.
+    offsets: [[f32; 2]; MOST_FEET],
+    /// 1 if those have not been kept up to date.
+    is_adrift: f32,
+    cost: f32,
+}
+
+struct Adjustment {
+    rates: [f32; 2],
+    turn: f32,
+    max_angle: Option<f32>,
+    position_half_life: f32,
+    max_distance: Option<f32>,
+    /// The levels of detail below this one anchor.
+    anchored_lods: u32,
+}
+
+pub(super) struct Matcher<L> {
+    library: L,
+    /// What must be sampled to place the feet.
+    legs: Blocks,
+    goals: Goals,
+    history: History,
+    inertia: Inertia,
+    is_spring: bool,
+    adjust: Adjustment,
+    interval: f32,
+    lod_factor: f32,
+    sharp_change: f32,
+    queries_character: bool,
+    compass: CharacterAxes,
+    /// The offset of a number within 0…1 that follows from the character's seed.
+    stagger: usize,
+    state: StateHandle<State>,
+    /// `left_planted`, `right_planted`, `searched`, `jumped`, `cost`, `time` and `rate`.
+    shown: [OutputSlot; 7],
+    /// The offset of those points, if the rig is inspectable.
+    path: Option<usize>,
+}
+
+fn profile(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Box<[WideRow]> {
+    let speed = |profile: TypedElement<'_>| {
+        let share = grow.read.float(profile, "share").unwrap_or(1.0);
+        if !(0.01..=1.0).contains(&share) {
+            grow.read.report(profile.error_at("share", "`share` must lie within 0.01…1"));
+        }
+        1.0 / share
+    };
+    item.children("profile").next().map(|_| by_joint(grow, item, "profile", 1.0, speed)).unwrap_or_default()
+}
+
+impl<L: Library> Matcher<L> {
+    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, library: L) -> Self {
+        let (number, optional) =
+            (|name| amount(grow, item, name), |name| item.has(name).then(|| amount(grow, item, name)));
+        let rates = ["min-rate", "max-rate"].map(number);
+        if !(0.1 <= rates[0] && rates[0] <= 1.0 && 1.0 <= rates[1] && rates[1] <= 10.0) {
+            grow.read.report(item.element.error("`min-rate` must lie within 0.1…1, and `max-rate` within 1…10"));
+        }
+        let follows = item.has("position");
+        let adjust = Adjustment {
+            rates,
+            turn: number("turn-adjust"),
+            max_angle: optional("max-angle"),
+            position_half_life: if follows { number("position-half-life") } else { 0.0 },
+            max_distance: follows.then(|| optional("max-distance")).flatten(),
+            anchored_lods: match (grow.read.flag(item, "anchor"), grow.read.integer(item, "anchor-lod")) {
+                (true, lod) => lod.map_or(u32::MAX, |lod| lod.saturating_add(1).max(0) as u32),
+                (false, _) => 0,
+            },
+        };
+        Self {
+            legs: Blocks::of(library.feet().iter().flat_map(Chain::joints)),
+            goals: Goals::new(grow, item),
+            history: History::new(grow, library.memory()),
+            inertia: Inertia::new(grow).with_profile(profile(grow, item)),
+            is_spring: grow.read.word(item, "blend") != "inertial",
+            adjust,
+            interval: number("interval").max(1.0 / 240.0),
+            lod_factor: number("lod-factor").max(1.0),
+            sharp_change: number("sharp-change"),
+            queries_character: grow.read.word(item, "query") == "character",
+            compass: grow.anatomy().compass,
+            stagger: grow.seeded_offset(item) as usize,
+            state: grow.state("steering"),
+            shown: ["left_planted", "right_planted", "searched", "jumped", "cost", "time", "rate"]
+                .map(|name| grow.shown(name)),
+            path: grow.path(PATH_POINTS),
+            library,
+        }
+    }
+
+    fn interval(&self, play: &EvalContext<'_>) -> f32 {
+        (0..play.lod.min(8)).fold(self.interval, |interval, _| (interval * self.lod_factor).min(60.0))
+    }
+
+    fn sample_faded(&self, play: &mut EvalContext<'_>, speed: f32, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.library.sample_faded(play, ahead, speed, self.inertia.profile(), out);
+        if play.is_capturing { self.library.velocity(play) * speed } else { RootMotionDelta::ZERO }
+    }
+
+    fn search(&self, play: &mut EvalContext<'_>, state: &mut State, course: &Trajectory, is_start: bool) {
+        let speed = state.speed;
+        let faded = |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_faded(play, speed, ahead, out);
+        let shown: Option<Posed> = match is_start {
+            true => play.origin.take(),
+            false if self.queries_character || self.library.measures_bones() => {
+                Some(measure(play, -MOMENT, |play, ahead, out| {
+                    faded(play, ahead, out) + self.inertia.apply(play, ahead, out)
+                }))
+            }
+            false => None,
+        };
+        let playing = (self.queries_character && !is_start).then(|| {
+            measure(play, -MOMENT, |play, ahead, out| {
+                self.library.sample(play, ahead * speed, out);
+                self.library.velocity(play) * speed
+            })
+        });
+        let past = self.history.recall(play);
+        let root_at = &|time: f32| if time < 0.0 { past(time) } else { course.predict(state.pilot, time) };
+        let choice = self.library.search(
+            play,
+            &QueryInput { root_at, shown: shown.as_ref(), playing: playing.as_ref(), compass: self.compass, is_start },
+        );
+        let spent = if is_start { std::mem::replace(&mut play.origin, shown) } else { shown };
+        [spent, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| play.give_back(pose));
+
+        (state.asked, state.cost) = (course.asked, choice.cost);
+        play.show(self.shown[2], true);
+        let Some(jump) = choice.jump else { return };
+        play.show(self.shown[3], true);
+        if choice.inertializes && !is_start {
+            let decay = Decay { is_spring: self.is_spring, duration: choice.duration };
+            self.inertia.bridge(play, decay, faded, |play| self.library.jump(play, jump, false));
+        } else {
+            self.library.jump(play, jump, is_start);
+        }
+        if self.anchors(play) {
+            state.offsets = self.feet(play, speed).1;
+        }
+    }
+
+    fn anchors(&self, play: &EvalContext<'_>) -> bool {
+        play.lod.min(u32::MAX - 1) < self.adjust.anchored_lods
+    }
+
+    /// Where each foot shows, and how far that is from where the playing pose has it.
+    fn feet(&self, play: &mut EvalContext<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
+        let places = |pose: &PoseRows| {
+            std::array::from_fn(|foot| {
+                let V3 { x, z, .. } =
+                    self.library.feet().get(foot).map_or(V3::ZERO, |foot| self.compass.measure(foot.origin(pose)));
+                [x, z]
+            })
+        };
+        play.with_pose(|play, pose| {
+            pose.wanted = self.legs;
+            self.library.sample(play, 0.0, pose);
+            let playing: [[f32; 2]; MOST_FEET] = places(pose);
+            if self.library.is_fading(play) {
+                self.sample_faded(play, speed, 0.0, pose);
+            }
+            self.inertia.apply(play, 0.0, pose);
+            pose.wanted = Blocks::default();
+            let shown = places(pose);
+            (shown, std::array::from_fn(|foot| [0, 1].map(|i| shown[foot][i] - playing[foot][i])))
+        })
+    }
+
+    /// Sets the playback rate and the turn that make up for what the chosen motion lacks.
+    fn readjust(&self, play: &EvalContext<'_>, state: &mut State, course: &Trajectory, elapsed: f32) {
+        let (own, [least, most]) = (self.library.velocity(play), self.adjust.rates);
+        let (speed, wanted) = (own.distance(), state.pilot.speed());
+        // Near a standstill the ratio says nothing.
+        let ratio =
+            1f32.mix((wanted / speed.max(1e-3)).clamp(least, most), (2.0 * speed.min(wanted) - 0.4).clamp(0.0, 1.0));
+        state.rate = state.rate.mix(ratio, share(elapsed, RATE_HALF_LIFE)).clamp(least, most);
+        // An actor seldom faces exactly the way that they go, and it is the way that was asked for.
+        let skew = Real::atan2(own.x, own.z);
+        let skew = if course.faces_travel && speed > 0.5 && skew.abs() < 0.35 { skew } else { 0.0 };
+        // A body that stands for lack of a clip that sets off its way is turned all the more.
+        let most = (self.adjust.turn * speed.max(2.0 * (wanted - speed))
+            + 0.5 * own.yaw.abs() * f32::from(self.adjust.turn > 0.0))
+        .min(FASTEST_TURN);
+        state.turn = (wrapped(state.pilot.yaw[0] - skew) * TURN_GAIN.min(1.0 / elapsed)).max(-most).min(most);
+    }
+
+    /// The root's motion in one slice of a frame.
+    fn travel(
+        &self,
+        play: &mut EvalContext<'_>,
+        state: &mut State,
+        course: &Trajectory,
+        dt: f64,
+    ) -> (RootMotionDelta, [f32; MOST_FEET]) {
+        let Stride { own, fading, contacts } = self.library.advance(play, dt, state.speed.into());
+        let pilot = state.pilot.after(course.wish(), dt as f32).0;
+        let mut extra = fading + self.inertia.advance(play, dt, UpdateResult::default()).step;
+        extra.yaw += state.turn * dt as f32;
+        if let Some(most) = self.adjust.max_angle {
+            let gap = wrapped(pilot.yaw[0] - own.yaw - extra.yaw);
+            extra.yaw += gap - gap.clamp(-most, most);
+        }
+        if !self.anchors(play) {
+            state.is_adrift = 1.0;
+        } else if dt > 0.0 {
+            let ((places, offsets), total) =
+                (self.feet(play, state.speed), contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25));
+            let pushed = extra;
+            if std::mem::take(&mut state.is_adrift) != 0.0 {
+                state.offsets = offsets;
+            }
+            for (foot, [x, z]) in places.into_iter().enumerate() {
+                let hold = contacts[foot] * contacts[foot] / total;
+                extra.x -= hold * (pushed.x + pushed.yaw * z + (offsets[foot][0] - state.offsets[foot][0]));
+                extra.z -= hold * (pushed.z - pushed.yaw * x + (offsets[foot][1] - state.offsets[foot][1]));
+            }
+            state.offsets = offsets;
+        }
+        let mut step = (own + extra).finite_or_zero();
+        if let Some([x, z]) = course.position.filter(|_| dt > 0.0) {
+            let gap = V3::new(x, 0.0, z) - step.chord();
+            let length = V3::new(gap.x, 0.0, gap.z).length();
+            let eased = (length * share(dt as f32, self.adjust.position_half_life)).min(0.5 * own.distance());
+            let pull = eased.max(length - self.adjust.max_distance.unwrap_or(f32::INFINITY)) / length.max(1e-9);
+            step = RootMotionDelta::along(step.chord() + V3::new(gap.x, 0.0, gap.z) * pull, 0.0, step.yaw)
+                .finite_or_zero();
+        }
+        state.pilot = pilot.seen_from(step.yaw);
+        self.history.record(play, step, dt as f32);
+        (step, contacts)
+    }
+
+    #[cold]
+    fn show_path(&self, points: &mut [f32], course: Trajectory, pilot: SimulationState) {
+        for (index, point) in points.chunks_mut(3).take(PATH_POINTS).enumerate() {
+            let way = course.predict(pilot, (index + 1) as f32 / PATH_POINTS as f32).finite_or_zero();
+            point.copy_from_slice(&self.compass.vector(way.chord()).to_array());
+        }
+    }
+
+    fn start(&self, play: &mut EvalContext<'_>, course: &Trajectory, rate: f64) -> State {
+        let velocity = play.origin.as_ref().map_or(RootMotionDelta::ZERO, |(_, velocity)| *velocity);
+        let pilot = SimulationState { velocity: [[velocity.x, 0.0], [velocity.z, 0.0]], yaw: [0.0, velocity.yaw] };
+        let until_search = self.interval(play) * (1.0 - play.data[self.stagger]);
+        let mut state = State { pilot, until_search, rate: 1.0, speed: rate as f32, ..State::zeroed() };
+        self.history.restart(play, velocity);
+        self.inertia.clear(play);
+        self.search(play, &mut state, course, true);
+        state
+    }
+}
+
+impl<L: Library> Node for Matcher<L> {
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let (mut state, mut course) = (play.get(&self.state), self.goals.read(play));
+        let rate = tick.rate.clamp(0.01, 100.0);
+        if tick.start.is_some() || state.frame == 0.0 {
+            state = self.start(play, &course, rate);
+        } else if state.frame != play.frame {
+            let slip = play.slip * play.scale.reciprocal_or(0.0);
+            state.pilot = state.pilot.seen_from(slip.yaw);
+            self.history.record(play, slip, 0.0);
+        }
+        let change = |pair: usize| {
+            V3::new(course.asked[pair] - state.asked[pair], 0.0, course.asked[pair + 1] - state.asked[pair + 1])
+                .length()
+        };
+        let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_refused(play);
+
+        // The frame is cut where a search falls due or a clip ends, so that the frame rate does not change when.
+        let (mut moved, mut left) = (UpdateResult::default(), tick.dt);
+        let contacts = loop {
+            let is_searched = left > 0.0 && tick.dt - left < LONGEST_SEARCHED && play.may_cut();
+            let is_due = state.until_search < 1e-6;
+            if is_searched && (is_due || std::mem::take(&mut is_forced) || self.library.remaining(play) <= 0.0) {
+                self.search(play, &mut state, &course, false);
+                is_forced = false;
+            }
+            if is_searched && is_due {
+                state.until_search = self.interval(play);
+                let elapsed = state.until_search;
+                self.readjust(play, &mut state, &course, elapsed);
+            }
+            state.speed = state.rate.clamp(0.1, 10.0) * rate as f32;
+            let remaining = Some(self.library.remaining(play) / f64::from(state.speed)).filter(|time| *time > 0.0);
+            let dt = f64::from(state.until_search).min(remaining.unwrap_or(left));
+            let dt = if is_searched && dt < left - 1e-6 { dt } else { left };
+            let (step, contacts) = self.travel(play, &mut state, &course, dt);
+            (moved.step, left, state.until_search) =
+                (moved.step.then(step), left - dt, (state.until_search - dt as f32).clamp(0.0, 60.0));
+            if left <= 0.0 {
+                self.path
+                    .into_iter()
+                    .for_each(|path| self.show_path(&mut play.data[path..], course.after(step), state.pilot));
+                break contacts;
+            }
+            course = course.after(step);
+        };
+        play.put(&self.state, State { frame: play.frame, ..state });
+        let time = self.library.show(play);
+        [0, 1].into_iter().for_each(|foot| play.show(self.shown[foot], contacts[foot] > 0.5));
+        self.shown[4..].iter().zip([state.cost, time, state.rate]).for_each(|(&shown, value)| play.show(shown, value));
+        moved
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.sample_faded(play, play.get(&self.state).speed, ahead, out) + self.inertia.apply(play, ahead, out)
+    }
+
+    fn status(&self, _: &mut EvalContext<'_>) -> Status {
+        Status::ENDLESS
+    }
+}

@@ -1,0 +1,235 @@
+//! Databases as an operator searches them, and the rules that bar or favour a pose.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::matching::{Database, DatabaseClip, Mark, Schema, Use};
+use kinerig_anim::playback::{Chain, Keys, RootMotionDelta};
+use kinerig_math::InstructionSet;
+use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode, distance};
+
+use super::fit::Fit;
+
+pub(super) const REMEMBERED: usize = 8;
+
+/// One database, bound to the host's skeleton.
+pub struct BoundDatabase {
+    pub name: String,
+    pub schema: Schema,
+    pub bones: Vec<Option<Chain>>,
+    pub takes: Vec<DatabaseClip>,
+    /// Each take's first pose, and each pose's take.
+    pub starts: Vec<usize>,
+    pub take_of: Vec<u32>,
+    pub marks: Vec<Mark>,
+    /// For each pose, the last that can be played on to without a break.
+    pub run_ends: Vec<u32>,
+    pub steps: Vec<RootMotionDelta>,
+    pub keys: Keys,
+    pub index: PoseIndex,
+    pub stillest: usize,
+    /// What each pose costs beside its distance from the query.
+    biases: Vec<f32>,
+    /// The idle bias, for poses too late in an idle to have it among their own. Playing on keeps it.
+    lingering: Vec<f32>,
+    /// For each of the operator's tags, its bit here; 0 if no pose has it.
+    pub tag_bits: Vec<u32>,
+    /// Where the last query's features are in a character's data.
+    pub query: Range<usize>,
+}
+
+impl BoundDatabase {
+    pub fn new(
+        name: &str,
+        database: Database,
+        fit: &mut Fit,
+        [base_bias, idle_bias, bias]: [f32; 3],
+        mode: SearchMode,
+    ) -> Self {
+        let idles = database.idles();
+        let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
+        let of_pose = |(mark, idle): (&Mark, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
+        let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect();
+        let poses: Vec<_> = database.poses().iter().map(|pose| fit.pose(&database.body, pose)).collect();
+        let (starts, Database { schema, takes, marks, steps, features, stillest, .. }) = (database.starts(), database);
+        let take_of: Vec<u32> =
+            takes.iter().zip(0..).flat_map(|(take, index)| std::iter::repeat_n(index, take.poses)).collect();
+        let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect();
+        for pose in (1..marks.len())
+            .rev()
+            .filter(|&pose| take_of[pose] == take_of[pose - 1] && marks[pose].usage != Use::Excluded)
+        {
+            run_ends[pose - 1] = run_ends[pose];
+        }
+        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == Use::Free);
+        let entries = free.map(|(mark, pose)| Entry { pose, bias: biases[pose as usize], tags: mark.tags }).collect();
+        Self {
+            name: name.to_owned(),
+            bones: std::mem::take(&mut fit.bones),
+            index: PoseIndex::of(features.values(), schema.width(), entries, mode),
+            steps: steps
+                .values()
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[x, y, z, yaw]| RootMotionDelta { x, y, z, yaw })
+                .collect(),
+            keys: Keys::of_poses(poses),
+            lingering: idle(false).collect(),
+            tag_bits: Vec::new(),
+            query: 0..0,
+            schema,
+            takes,
+            starts,
+            take_of,
+            marks,
+            run_ends,
+            stillest,
+            biases,
+        }
+    }
+
+    pub fn take(&self, pose: usize) -> &DatabaseClip {
+        &self.takes[self.take_of[pose] as usize]
+    }
+
+    /// A pose's time in its source.
+    pub fn time(&self, pose: usize) -> f32 {
+        self.take(pose).from + (pose - self.starts[self.take_of[pose] as usize]) as f32 * self.take(pose).interval
+    }
+
+    pub fn bias(&self, pose: usize) -> f32 {
+        self.biases[pose]
+    }
+
+    /// The seconds between two poses of one take, the short way round a loop.
+    fn apart(&self, a: usize, b: usize) -> Option<f32> {
+        let (take, steps) = (self.take(a), a.abs_diff(b));
+        (self.take_of[a] == self.take_of[b])
+            .then(|| if take.is_loop { steps.min(take.poses - 1 - steps) } else { steps } as f32 * take.interval)
+    }
+
+    /// This database's bits for some of the operator's tags, and whether it has them all.
+    fn bits(&self, tags: f32) -> (u32, bool) {
+        let chosen = self.tag_bits.iter().enumerate().filter(|(tag, _)| tags as u32 >> tag & 1 == 1);
+        chosen.fold((0, true), |(bits, has_all), (_, &bit)| (bits | bit, has_all && bit != 0))
+    }
+}
+
+/// A pose of a database, as floats of a character's data.
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct PoseRef {
+    pub shelf: f32,
+    pub pose: f32,
+}
+
+/// All but the query that decides a search, kept so that it can be explained.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Rules {
+    pub playing: PoseRef,
+    /// 0 if nothing is playing, 1 if it cannot go on, 2 if it can.
+    pub standing: f32,
+    /// A bit for each of the operator's tags, and for each database.
+    pub required: f32,
+    pub excluded: f32,
+    pub enabled: f32,
+    /// Poses that were jumped to, and for how long each is still barred.
+    pub recent: [PoseRef; REMEMBERED],
+    pub barred: [f32; REMEMBERED],
+    /// 1 if only the tags and the databases bar a pose, since otherwise none was left.
+    pub is_lenient: f32,
+}
+
+pub struct BoundDatabases {
+    pub all: Vec<BoundDatabase>,
+    pub continuing_bias: f32,
+    pub mirror_bias: f32,
+    pub contact_bias: f32,
+    pub jump_threshold: f32,
+}
+
+impl BoundDatabases {
+    pub fn locate(&self, spot: PoseRef) -> (usize, usize) {
+        let shelf = (spot.shelf as usize).min(self.all.len() - 1);
+        (shelf, (spot.pose as usize).min(self.all[shelf].marks.len() - 1))
+    }
+
+    pub fn is_mirrored(&self, (shelf, pose): (usize, usize)) -> bool {
+        self.all[shelf].take(pose).mirror_of.is_some()
+    }
+
+    /// Why a pose may not even play.
+    pub fn objection(&self, rules: &Rules, (index, pose): (usize, usize)) -> Option<&'static str> {
+        let (shelf, tags) = (&self.all[index], self.all[index].marks[pose].tags);
+        let (required, has_all) = shelf.bits(rules.required);
+        match () {
+            () if rules.enabled as u32 >> index & 1 == 0 => Some("its database is off"),
+            () if !has_all || tags & required != required => Some("it lacks a required tag"),
+            () if tags & shelf.bits(rules.excluded).0 != 0 => Some("it has an excluded tag"),
+            () => None,
+        }
+    }
+
+    /// What a jump to a pose adds to the pose's own bias, or why it is barred.
+    pub fn verdict(&self, rules: &Rules, (index, pose): (usize, usize)) -> Result<f32, &'static str> {
+        let shelf = &self.all[index];
+        let is_near = |spot: PoseRef| {
+            let (other_shelf, other) = self.locate(spot);
+            other_shelf == index
+                && rules.is_lenient == 0.0
+                && shelf.apart(pose, other).is_some_and(|apart| apart <= self.jump_threshold)
+        };
+        match shelf.marks[pose].usage {
+            Use::Trimmed => return Err("it is trimmed from the end of its clip"),
+            Use::Blocked => return Err("transitions to it are blocked"),
+            Use::Excluded => return Err("it is excluded"),
+            Use::Free => self.objection(rules, (index, pose)).map_or(Ok(()), Err)?,
+        }
+        if rules.standing > 0.0 && is_near(rules.playing) {
+            return Err("it is within the jump threshold");
+        }
+        if rules.recent.iter().zip(rules.barred).any(|(&spot, left)| left > 0.0 && is_near(spot)) {
+            return Err("it was chosen too recently");
+        }
+        if rules.standing == 0.0 {
+            return Ok(0.0);
+        }
+        let playing = self.locate(rules.playing);
+        let flips = self.is_mirrored((index, pose)) != self.is_mirrored(playing);
+        let landings = shelf.marks[pose].landings(&self.all[playing.0].marks[playing.1]);
+        Ok(f32::from(flips) * self.mirror_bias + landings * self.contact_bias)
+    }
+
+    /// The bias of playing on.
+    pub fn continuing_bias(&self, (shelf, pose): (usize, usize)) -> f32 {
+        let shelf = &self.all[shelf];
+        shelf.bias(pose) + shelf.lingering[pose] + shelf.marks[pose].continuing_bias.unwrap_or(self.continuing_bias)
+    }
+
+    /// The pose to jump to, if any beats playing on, and the winner's cost. `data` holds the queries.
+    pub fn search(&self, set: InstructionSet, rules: &Rules, data: &[f32]) -> (Option<PoseRef>, f32) {
+        let ((playing, pose), mut best) = (self.locate(rules.playing), (None, f32::INFINITY));
+        if rules.standing > 1.0 {
+            let shelf = &self.all[playing];
+            best.1 = distance(&data[shelf.query.clone()], shelf.index.features(pose))
+                + self.continuing_bias((playing, pose));
+        }
+        for (index, shelf) in self.all.iter().enumerate().filter(|(index, _)| rules.enabled as u32 >> index & 1 == 1) {
+            let (tags, true) = shelf.bits(rules.required) else { continue };
+            let judge = &|pose: usize| self.verdict(rules, (index, pose)).ok();
+            let query = Query {
+                features: &data[shelf.query.clone()],
+                to_beat: best.1,
+                tags,
+                judge,
+                least_bias: self.mirror_bias.min(0.0),
+            };
+            if let Some((pose, cost)) = shelf.index.search(set, &query) {
+                best = (Some(PoseRef { shelf: index as f32, pose: pose as f32 }), cost);
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,316 @@
+//! The operator that plays a clip.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
+use kinerig_anim::{Interpolation, Track, TrackTarget, Type};
+use kinerig_runtime::pose_tree::{
+    Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+
+use super::amount;
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+pub(crate) const CLIP: PoseBuiltin = (
+    &Descriptor::new(
+        "clip",
+        "Plays a clip, from its start each time that it becomes active. Times are the clip's own, whatever `from` is.",
+        &[&[
+            Attribute::new("clip", Kind::Name, "The name of one of the model's clips, or of one in `src` or `set`."),
+            Attribute::new("src", Kind::Path, "A file that holds the clip, which is retargeted to the model."),
+            Attribute::constant(
+                "unit",
+                Type::Float,
+                "The unit of that file's lengths, such as `1cm`; else as it says.",
+            )
+            .unit(Unit::Length),
+            Attribute::new(
+                "set",
+                Kind::Asset,
+                "Clips from the host. The one named `clip`, else the first, plays instead.",
+            ),
+            Attribute::constant("from", Type::Float, "Where it starts.").or("0").unit(Unit::Time),
+            Attribute::constant("to", Type::Float, "Where it ends; else at the last key.").unit(Unit::Time),
+            Attribute::new("loop", Kind::Flag, "Repeats it, with any gap at the seam spread over the cycle.")
+                .or("false"),
+            Attribute::port("rate", Type::Float, "A factor on its speed, within ±100.").or("1"),
+            Attribute::new("root-motion", Kind::Flag, "Hands its travel and turn over the ground to the root.")
+                .or("false"),
+            Attribute::new(
+                "root",
+                Kind::Joint,
+                "The joint that travels; else one above the hips that moves, or the hips.",
+            ),
+            Attribute::new("root-height", Kind::Flag, "Hands over its rise too, for a climb.").or("false"),
+            Attribute::new("mirrored", Kind::Flag, "Exchanges left and right.").or("false"),
+            Attribute::constant("error", Type::Float, "The most that packing may move a point within 5 cm of a joint.")
+                .or("0.1mm")
+                .unit(Unit::Length),
+        ]],
+    )
+    .role(Role::Pose)
+    .children(&[
+        Descriptor::new(
+            "event",
+            "A moment or a stretch. The host is told once as it begins. Several may share a name.",
+            &[&[
+                Attribute::new("name", Kind::Name, "Its name, for the host and as a port.").required(),
+                Attribute::constant("time", Type::Float, "When it begins.").required().unit(Unit::Time),
+                Attribute::constant("until", Type::Float, "When it ends. In a loop this may be before `time`.")
+                    .unit(Unit::Time),
+            ]],
+        )
+        .naming_output(),
+        Descriptor::new(
+            "curve",
+            "A number that travels with the pose, for `source-curve` to read. It replaces the clip's own of that name.",
+            &[&[
+                Attribute::new("name", Kind::Name, "Its name.").required(),
+                Attribute::new("interpolation", Kind::Choice(&["linear", "step"]), "How it goes from key to key.")
+                    .or("linear"),
+            ]],
+        )
+        .children(&[Descriptor::new(
+            "key",
+            "One key, in any order.",
+            &[&[
+                Attribute::constant("time", Type::Float, "Its time.").required().unit(Unit::Time),
+                Attribute::constant("value", Type::Float, "Its value.").required(),
+            ]],
+        )]),
+    ])
+    .outputs(&[
+        Output::new("time", Type::Float, "Where it is in the clip.").unit(Unit::Time),
+        Output::new("phase", Type::Float, "The same as a share of its range."),
+        Output::new("finished", Type::Bool, "Whether it holds at its end, or has looped in this frame."),
+        Output::new("NAME", Type::Bool, "An event: true from `time` to `until`, and for one frame at least."),
+    ])
+    .example(
+        r#"<clip id="walk" clip="walk" loop="true" root-motion="true">
+  <event name="step" time="0.1s"/>
+  <event name="planted" time="0.1s" until="0.5s"/>
+</clip>
+<set-pose pose="walk"/>"#,
+    ),
+    clip,
+);
+
+/// Times this close to each other count as one, since time steps are rounded.
+const SLACK: f64 = 1e-6;
+
+struct Event {
+    /// From the start of the range.
+    time: f64,
+    until: f64,
+    shown: OutputSlot,
+    flag: Option<usize>,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct State {
+    /// A share of the range, so that another clip can take over at the same point.
+    phase: Clock,
+    /// Cycles a second; 0 while it holds at an end.
+    tempo: f32,
+}
+
+struct Player {
+    clip: Option<Arc<CompressedClip>>,
+    supplied: Option<ClipBuildId>,
+    rate: Port,
+    events: Vec<Event>,
+    state: StateHandle<State>,
+    /// `time`, `phase` and `finished`.
+    shown: [OutputSlot; 3],
+}
+
+fn clip(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let (cut, set) = (cut(grow, item), grow.asset(item, "set"));
+    if !["clip", "src", "set"].iter().any(|source| item.has(source)) {
+        grow.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
+    }
+    let clip = grow.playable(item, &cut, item.has("set"));
+    let length =
+        cut.to.map(|to| f64::from(to - cut.from)).or(clip.as_ref().filter(|_| set.is_none()).map(|c| c.length));
+    let events = item.children("event").filter_map(|child| event(grow, child, &cut, length)).collect();
+    Arc::new(Player {
+        clip,
+        supplied: set.map(|input| grow.recipe(input, item.element.attribute("clip"), &cut)),
+        rate: grow.port(item, "rate"),
+        events,
+        state: grow.state("clock"),
+        shown: ["time", "phase", "finished"].map(|name| grow.shown(name)),
+    })
+}
+
+fn cut(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettings {
+    let (from, to, error) = (amount(grow, item, "from"), grow.read.float(item, "to"), grow.read.float(item, "error"));
+    if to.is_some_and(|to| to < from) {
+        grow.read.report(item.error_at("to", "`to` lies before `from`"));
+    }
+    if error.is_some_and(|error| error < 0.99e-5) {
+        grow.read.report(item.error_at("error", "`error` must be at least 0.01mm"));
+    }
+    let root = || RootOptions { joint: grow.host_joint(item, "root"), has_height: grow.read.flag(item, "root-height") };
+    ClipSettings {
+        from,
+        to: to.map(|to| to.max(from)),
+        is_loop: grow.read.flag(item, "loop"),
+        is_mirrored: grow.read.flag(item, "mirrored"),
+        root: grow.read.flag(item, "root-motion").then(root),
+        error: error.unwrap_or(1e-4).max(1e-5),
+        curves: item.children("curve").filter_map(|child| curve(grow, child)).collect(),
+    }
+}
+
+fn curve(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
+    let key = |key: TypedElement<'_>| grow.read.float(key, "time").zip(grow.read.float(key, "value"));
+    let mut keys: Vec<(f32, f32)> = item.children("key").filter_map(key).collect();
+    keys.sort_by(|a, b| a.0.total_cmp(&b.0));
+    super::require_child(grow, item, "key");
+    let (name, is_step) = (grow.read.name(item, "name")?, grow.read.word(item, "interpolation") == "step");
+    if !grow.reads_curve(name) {
+        let warning =
+            kinerig_anim::Diagnostic::warning(format!("nothing reads the curve `{name}`")).at(&item.element.span);
+        grow.read.report(warning.with_help(format!("`<source-curve id=\"…\" name=\"{name}\"/>` does")));
+    }
+    let (times, values) = keys.into_iter().unzip();
+    let interpolation = if is_step { Interpolation::Step } else { Interpolation::Linear };
+    Track::new(TrackTarget::Curve(name.to_owned()), interpolation, times, values).ok()
+}
+
+/// `length` is that of the range, if it is known.
+fn event(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, cut: &ClipSettings, length: Option<f64>) -> Option<Event> {
+    let [time, until] = ["time", "until"].map(|name| {
+        let time = f64::from(grow.read.float(item, name)? - cut.from);
+        let length = length.unwrap_or(f64::INFINITY);
+        if !(-1e-3..=length + 1e-3).contains(&time) {
+            let range = format!("{} s to {} s", cut.from, cut.from + length as f32);
+            let error = item.error_at(name, format!("`{name}` lies outside the clip's range, {range}"));
+            grow.read.report(error.with_help("times count from the clip's own start, whatever `from` is"));
+        }
+        Some(time.clamp(0.0, length))
+    });
+    if !cut.is_loop && time.zip(until).is_some_and(|(time, until)| until < time) {
+        grow.read.report(item.error_at("until", "`until` lies before `time`, and the clip does not loop"));
+    }
+    let (name, shown) = grow.named_output(item)?;
+    Some(Event { time: time?, until: until.or(time)?, shown, flag: grow.event(name) })
+}
+
+impl Player {
+    #[inline]
+    fn clip<'a, 'p: 'a>(&'a self, play: &EvalContext<'p>) -> Option<&'a CompressedClip> {
+        self.supplied.and_then(|recipe| play.supplied(recipe)).or(self.clip.as_deref())
+    }
+
+    /// `span` is the clip's time before and after, not wrapped, and `now` the latter within the clip.
+    fn fire(&self, play: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick, span: [f64; 2], now: f64) {
+        // One that is entered includes its first moment. Otherwise that belongs to the frame before.
+        let way = if span[1] < span[0] { -1.0 } else { 1.0 };
+        let [after, upto] = [span[0] * way + if tick.start.is_some() { -SLACK } else { SLACK }, span[1] * way + SLACK];
+        for event in &self.events {
+            let at = if way < 0.0 { -event.until } else { event.time };
+            let begins = match clip.is_loop {
+                true => ((upto - at) / clip.length).floor() > ((after - at) / clip.length).floor(),
+                false => after < at && at <= upto,
+            };
+            let (has_begun, has_ended) = (now + SLACK >= event.time, now + SLACK >= event.until);
+            let holds_at_end = !clip.is_loop && event.until > event.time && event.until + SLACK >= clip.length;
+            let is_inside = if event.until < event.time {
+                has_begun || !has_ended
+            } else {
+                has_begun && (!has_ended || holds_at_end)
+            };
+            if begins || is_inside {
+                play.show(event.shown, true);
+            }
+            if let Some(flag) = event.flag.filter(|_| begins && tick.is_heard) {
+                play.data[flag] = 1.0;
+            }
+        }
+    }
+}
+
+impl Node for Player {
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let Some(clip) = self.clip(play) else {
+            play.show(self.shown[2], true);
+            return UpdateResult::default();
+        };
+        let rate = f64::from(play.float(&self.rate).clamp(-100.0, 100.0));
+        let own = if clip.length > 0.0 { (tick.rate * rate).clamp(-1e4, 1e4) / clip.length } else { 0.0 };
+        let tempo = tick.tempo.filter(|_| clip.length > 0.0 && rate != 0.0).map_or(own, |tempo| tempo * rate.signum());
+        let before = match tick.start {
+            None => play.get(&self.state).phase.get().clamp(0.0, 1.0),
+            Some(Start::Beginning) => f64::from(tempo < 0.0 && !clip.is_loop),
+            Some(Start::Phase(phase)) => {
+                if rate < 0.0 {
+                    1.0 - phase
+                } else {
+                    phase
+                }
+            }
+        };
+        let end = f64::from(tempo >= 0.0);
+        let free = before + tempo * tick.dt;
+        let (after, phase, is_finished) = if clip.is_loop {
+            let phase = if (0.0..1.0).contains(&free) { free } else { free - free.floor() };
+            (free, phase, phase != free)
+        } else {
+            let has_arrived = (end - free) * tempo.signum() * clip.length <= if tick.dt > 0.0 { SLACK } else { 0.0 };
+            let phase = if has_arrived { end } else { free };
+            (phase, phase, has_arrived)
+        };
+        let holds = !clip.is_loop && before == end && (tick.dt > 0.0 || play.get(&self.state).tempo == 0.0);
+        play.put(&self.state, State { phase: Clock::new(phase), tempo: if holds { 0.0 } else { tempo as f32 } });
+
+        let (span, now) = ([before * clip.length, after * clip.length], phase * clip.length);
+        if !self.events.is_empty() && !play.is_probing {
+            self.fire(play, clip, tick, span, now);
+        }
+        play.show(self.shown[0], clip.from + now as f32);
+        play.show(self.shown[1], phase as f32);
+        if is_finished {
+            play.show(self.shown[2], true);
+        }
+        UpdateResult { step: clip.travel(span[0], span[1]), novelty: 0.0 }
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let Some(clip) = self.clip(play) else {
+            out.parts_mut().0.copy_from_slice(play.rest.parts().0);
+            return RootMotionDelta::ZERO;
+        };
+        let State { phase, tempo } = play.get(&self.state);
+        let time = phase.get().clamp(0.0, 1.0) * clip.length;
+        let speed = f64::from(tempo) * clip.length;
+        clip.sample(play.set, time + f64::from(ahead) * speed, out);
+        if play.is_capturing { clip.velocity(time) * speed as f32 } else { RootMotionDelta::ZERO }
+    }
+
+    fn status(&self, play: &mut EvalContext<'_>) -> Status {
+        let Some(clip) = self.clip(play).filter(|clip| clip.length > 0.0) else {
+            return Status { remaining: 0.0, is_loop: false, ..Status::ENDLESS };
+        };
+        let (State { phase, tempo }, rate) =
+            (play.get(&self.state), f64::from(play.float(&self.rate).clamp(-100.0, 100.0)));
+        let phase = phase.get().clamp(0.0, 1.0);
+        let phase = if rate < 0.0 { 1.0 - phase } else { phase };
+        let left = if clip.is_loop && phase == 1.0 { 1.0 } else { 1.0 - phase };
+        Status {
+            period: if rate.abs() > 1e-6 { clip.length / rate.abs() } else { 0.0 },
+            phase,
+            remaining: if left > 0.0 { left / f64::from(tempo.abs()) } else { 0.0 },
+            is_loop: clip.is_loop,
+        }
+    }
+
+    fn typical_clip(&self) -> Option<&CompressedClip> {
+        self.clip.as_deref()
+    }
+}

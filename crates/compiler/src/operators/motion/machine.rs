@@ -1,0 +1,290 @@
+//! The state machine.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::Type;
+use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_runtime::pose_tree::{
+    Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+
+use super::switch::{BLEND, Choices, DURATION, Style, Switch};
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+pub(crate) const STATE_MACHINE: PoseBuiltin = (
+    &Descriptor::new(
+        "state-machine",
+        "Plays one state at a time, starting in the first. Of the transitions out of that state, the first true one wins.",
+        &[],
+    )
+    .role(Role::Pose)
+    .children(&[
+        Descriptor::new(
+            "state",
+            "A state.",
+            &[&[
+                Attribute::new("name", Kind::Name, "Its name, for the host and as a port.").required(),
+                Attribute::pose("pose", "What it plays.").required(),
+            ]],
+        )
+        .naming_output(),
+        Descriptor::new(
+            "transition",
+            "A way from one state to another. It may interrupt one that is under way.",
+            &[&[
+                Attribute::new("from", Kind::Name, "A state, or `*` for any. From `*` a state restarts itself only \
+                     when the condition turns true anew.").required(),
+                Attribute::new("to", Kind::Name, "A state.").required(),
+                Attribute::port("when", Type::Bool, "The condition. It may read `state_time`, and `finished`, which is true \
+                     at the end of the state's clip or of each of its cycles.").required(),
+                DURATION,
+                BLEND,
+                Attribute::new("start", Kind::Choice(&["beginning", "phase", "resume"]), "Where the new state starts: at its beginning, \
+                     at the phase of the old one, or where it was left.").or("beginning"),
+            ]],
+        ),
+    ])
+    .outputs(&[
+        Output::new("state_time", Type::Float, "How long it has been in its state.").unit(Unit::Time),
+        Output::new("NAME", Type::Bool, "Whether it is in this state."),
+    ])
+    .example(
+        r#"<source-rotate id="elbow" joint="forearm" read="input"/>
+<clip id="idle" clip="idle" loop="true"/>
+<clip id="wave" clip="wave"/>
+<state-machine id="body">
+  <state name="idle" pose="idle"/>
+  <state name="wave" pose="wave"/>
+  <transition from="*" to="wave" when="elbow.bend_angle gt 150deg" duration="100ms"/>
+  <transition from="wave" to="idle" when="finished" blend="fade"/>
+</state-machine>
+<set-pose pose="body"/>"#,
+    ),
+    machine,
+);
+
+/// Ends this close to each other count as one, since time steps are rounded.
+const SLACK: f64 = 2e-6;
+
+struct Transition {
+    /// Its place in the file.
+    rank: usize,
+    to: usize,
+    when: Port,
+    style: Style,
+    start: &'static str,
+    /// For one from any state: the offset of whether its condition held when last seen from its own target.
+    held: Option<usize>,
+}
+
+struct State {
+    pose: Child,
+    shown: OutputSlot,
+    transitions: Vec<Transition>,
+    /// Whether any way out reads `state_time`, and `finished`.
+    reads: [bool; 2],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Progress {
+    time: Clock,
+    is_finished: f32,
+    /// The frame in which it last changed state.
+    changed_in: f32,
+}
+
+struct Machine {
+    states: Vec<State>,
+    from_any: Vec<Transition>,
+    switch: Switch,
+    progress: StateHandle<Progress>,
+    state_time: OutputSlot,
+    active: OutputSlot,
+}
+
+fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    super::require_child(grow, item, "state");
+    let (mut states, mut names, mut by_name) = (Vec::new(), Vec::new(), HashMap::new());
+    for child in item.children("state") {
+        let (pose, Some((name, shown))) = (grow.pose(child, "pose"), grow.named_output(child)) else { continue };
+        if name == "*" {
+            grow.read.report(child.error_at("name", "`*` stands for any state, and cannot name one"));
+        } else if by_name.insert(name, states.len()).is_some() {
+            grow.read.report(child.error_at("name", format!("two states are named `{name}`")));
+        }
+        names.push(name.to_owned());
+        states.push(State { pose, shown, transitions: Vec::new(), reads: [false; 2] });
+    }
+    let mut from_any = Vec::new();
+    for (rank, child) in item.children("transition").enumerate() {
+        let find = |attribute: &str| {
+            let name = grow.read.name(child, attribute).filter(|name| (attribute, *name) != ("from", "*"))?;
+            if !by_name.contains_key(name) {
+                let error = child.error_at(attribute, format!("no state named `{name}`"));
+                grow.read.report(error.suggesting(name, "the machine", names.iter().map(String::as_str)));
+            }
+            by_name.get(name).copied()
+        };
+        let (from, to, when) = (find("from"), find("to"), grow.condition(child, "when"));
+        let (style, start) = (Style::read(grow, child, "duration"), grow.read.word(child, "start"));
+        let Some((to, when)) = to.zip(when) else { continue };
+        let held = from.is_none().then(|| grow.floats(&format!("held {}", names[to]), 1).start);
+        from.map_or(&mut from_any, |from| &mut states[from].transitions).push(Transition {
+            rank,
+            to,
+            when,
+            style,
+            start,
+            held,
+        });
+    }
+    if states.is_empty() {
+        return grow.pose(item, "");
+    }
+    let reads = |ways: &[Transition]| [0, 1].map(|local| ways.iter().any(|way| way.when.reads[local]));
+    let from_all = reads(&from_any);
+    states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
+    let (switch, progress) = (Switch::new(grow, &names), grow.state("progress"));
+    Arc::new(Machine {
+        states,
+        from_any,
+        switch,
+        progress,
+        state_time: grow.shown("state_time"),
+        active: grow.states(names),
+    })
+}
+
+impl Choices for Vec<State> {
+    #[inline]
+    fn advance(&self, play: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
+        self[choice].pose.advance(play, tick)
+    }
+
+    #[inline]
+    fn sample(&self, play: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self[choice].pose.sample(play, ahead, out)
+    }
+}
+
+impl Machine {
+    /// In the file's order.
+    fn ways_out(&self, state: usize) -> impl Iterator<Item = &Transition> {
+        let (mut own, mut shared) = (self.states[state].transitions.as_slice(), self.from_any.as_slice());
+        std::iter::from_fn(move || match (own.first(), shared.first()) {
+            (Some(a), Some(b)) if b.rank < a.rank => shared.split_off_first(),
+            (Some(_), _) => own.split_off_first(),
+            _ => shared.split_off_first(),
+        })
+    }
+
+    /// Takes the first true transition. Inputs hold for a whole frame, so after one change only time can cause another.
+    fn decide(&self, play: &mut EvalContext<'_>, tick: Tick) -> bool {
+        let (current, progress) = (self.switch.current(play), play.get(&self.progress));
+        play.set_locals(progress.time.get() as f32, progress.is_finished != 0.0);
+        let (has_changed, mut winner) = (progress.changed_in == play.frame, None);
+        for way in self.ways_out(current).filter(|way| !has_changed || way.when.reads != [false; 2]) {
+            let is_true = play.is_true(&way.when);
+            let held = way.held.filter(|_| way.to == current);
+            if held.is_some_and(|held| std::mem::replace(&mut play.data[held], is_true.into()) != 0.0) && is_true {
+                return false;
+            }
+            if is_true {
+                winner = Some(way);
+                break;
+            }
+        }
+        let Some(way) = winner else { return false };
+        let start = match way.start {
+            "phase" => Some(Start::Phase(self.states[current].pose.status(play).phase)),
+            "resume" if self.states[way.to].pose.status(play).phase > 0.0 => None,
+            _ => Some(Start::Beginning),
+        };
+        // Whoever is entering this machine hides the jump already.
+        let style = if play.origin.is_some() { Style::CUT } else { way.style };
+        self.switch.change(play, &self.states, way.to, style, tick, start);
+        let restarts = self.from_any.iter().filter(|other| other.to == way.to);
+        restarts.filter_map(|other| other.held).for_each(|held| play.data[held] = 1.0);
+        play.put(&self.progress, Progress { changed_in: play.frame, ..Progress::zeroed() });
+        true
+    }
+
+    /// How much of `dt` passes before a condition on `state_time` turns true.
+    fn until_timeout(&self, play: &mut EvalContext<'_>, current: usize, progress: Progress, mut dt: f64) -> f64 {
+        for way in self.ways_out(current).filter(|way| way.when.reads[0]) {
+            let mut is_true = |after: f64| {
+                play.set_locals((progress.time.get() + after) as f32, progress.is_finished != 0.0);
+                play.is_true(&way.when)
+            };
+            if is_true(dt) && !is_true(0.0) {
+                let mut early = 0.0;
+                while dt - early > SLACK {
+                    let middle = (early + dt) * 0.5;
+                    if is_true(middle) { dt = middle } else { early = middle }
+                }
+            }
+        }
+        dt
+    }
+}
+
+impl Node for Machine {
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        if let Some(start) = tick.start {
+            play.put(&self.progress, Progress::zeroed());
+            self.from_any.iter().filter_map(|way| way.held).for_each(|held| play.data[held] = 0.0);
+            self.switch.cut(play, &self.states, 0, tick.entering(start));
+        }
+        // The frame is cut where a clip ends or a time runs out, so that the frame rate does not change when.
+        let (mut moved, mut left) = (UpdateResult::default(), tick.dt);
+        loop {
+            moved.novelty += f32::from(self.decide(play, tick));
+            let (current, mut progress) = (self.switch.current(play), play.get(&self.progress));
+            let State { pose, reads, .. } = &self.states[current];
+            let remaining = if reads[1] { pose.status(play).remaining } else { f64::INFINITY };
+            let mut dt = if remaining > 0.0 && remaining < left - SLACK { remaining } else { left };
+            if reads[0] {
+                dt = self.until_timeout(play, current, progress, dt);
+            }
+            let is_last = dt >= left - SLACK || !play.may_cut();
+            let dt = if is_last { left } else { dt };
+            moved = moved.then(self.switch.advance(play, &self.states, tick.slice(dt)));
+            progress.time = Clock::new(progress.time.get() + dt);
+            if reads[1] && dt > 0.0 {
+                // A clip's speed may have changed since it was asked.
+                let status = pose.status(play);
+                progress.is_finished =
+                    f32::from(if status.is_loop { remaining <= dt + SLACK } else { status.remaining == 0.0 });
+            }
+            play.put(&self.progress, progress);
+            left -= dt;
+            if is_last {
+                // Of several slices of a frame, the last counts.
+                if let Some(earlier) = self.states.get((play.shown(self.active) as usize).wrapping_sub(1)) {
+                    play.show(earlier.shown, false);
+                }
+                play.show(self.states[current].shown, true);
+                play.show(self.active, current as f32 + 1.0);
+                play.show(self.state_time, progress.time.get() as f32);
+                return moved;
+            }
+        }
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.switch.sample(play, &self.states, ahead, out)
+    }
+
+    fn status(&self, play: &mut EvalContext<'_>) -> Status {
+        self.states[self.switch.current(play)].pose.status(play)
+    }
+
+    fn typical_clip(&self) -> Option<&CompressedClip> {
+        self.states[0].pose.typical_clip()
+    }
+}

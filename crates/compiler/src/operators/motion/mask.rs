@@ -1,0 +1,94 @@
+//! How much of each joint a layer takes.
+
+use kinerig_anim::Type;
+use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
+use kinerig_math::{WIDTH, WideRow};
+use kinerig_runtime::pose_tree::{Child, EvalContext};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
+
+use crate::bind::{PoseNodeContext, TypedElement};
+
+pub(super) const MASK: Descriptor = Descriptor::new(
+    "mask",
+    "Takes a joint and all below it, down to the next mask. With no mask the whole body is taken, root motion included; \
+     with any, root motion goes as the hips do.",
+    &[&[
+        Attribute::new("joint", Kind::Joint, "The joint.").required(),
+        Attribute::constant("weight", Type::Float, "How much of them is taken, within 0…1.").or("1"),
+    ]],
+);
+
+pub(super) struct Mask {
+    rows: Box<[WideRow]>,
+    /// The weight of root motion.
+    pub root: f32,
+    /// Whether it has no `<mask>`, and so hides all that is below it.
+    pub is_whole: bool,
+}
+
+/// A number for each joint: that which `read` gives for the nearest child element of this name at or above it, else
+/// `usual`.
+pub(crate) fn by_joint(
+    grow: &PoseNodeContext<'_>,
+    item: TypedElement<'_>,
+    name: &'static str,
+    usual: f32,
+    read: impl Fn(TypedElement<'_>) -> f32,
+) -> Box<[WideRow]> {
+    let skeleton = &grow.anatomy().skeleton;
+    let mut given = vec![None; skeleton.joints().len()];
+    for (child, value) in item.children(name).map(|child| (child, read(child))) {
+        if grow.host_joint(child, "joint").is_some_and(|joint| given[joint].replace(value).is_some()) {
+            grow.read.report(child.error_at("joint", format!("this joint has a `<{name}>` already")));
+        }
+    }
+    let mut rows: Box<[WideRow]> = vec![bytemuck::cast([usual; WIDTH]); given.len().div_ceil(WIDTH)].into();
+    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut rows);
+    for &joint in skeleton.order() {
+        floats[joint] = given[joint].unwrap_or(skeleton.joints()[joint].parent.map_or(usual, |parent| floats[parent]));
+    }
+    rows
+}
+
+impl Mask {
+    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
+        let is_whole = item.children("mask").next().is_none();
+        let rows = by_joint(grow, item, "mask", is_whole.into(), |mask| {
+            let weight = grow.read.float(mask, "weight").unwrap_or(1.0);
+            if !(0.0..=1.0).contains(&weight) {
+                grow.read.report(mask.error_at("weight", "`weight` must lie within 0…1"));
+            }
+            weight
+        });
+        let of_hips = || grow.anatomy().hips().map_or(0.0, |hips| bytemuck::cast_slice(&rows)[hips]);
+        Self { root: if is_whole { 1.0 } else { of_hips() }, rows, is_whole }
+    }
+
+    /// Lays `over` on the pose in `out`, whose root has the velocity `below`. With a `reference` it adds the difference
+    /// from that.
+    pub fn lay(
+        &self,
+        play: &mut EvalContext<'_>,
+        (over, reference): (&Child, Option<&Child>),
+        weight: f32,
+        ahead: f32,
+        (out, below): (&mut PoseRows, RootMotionDelta),
+    ) -> RootMotionDelta {
+        play.with_pose(|play, top| {
+            top.copy_scalars(out);
+            let Some(reference) = reference else {
+                let velocity = over.sample(play, ahead, top);
+                pose::mix_masked(play.set, out, top, weight, &self.rows);
+                return below.mix(velocity, weight * self.root);
+            };
+            play.with_pose(|play, base| {
+                // A scalar that only one of the two has counts from 0.
+                top.scalars_mut().fill(0.0);
+                base.scalars_mut().fill(0.0);
+                let velocity = over.sample(play, ahead, top) - reference.sample(play, ahead, base);
+                pose::add_masked(play.set, out, top, base, weight, &self.rows);
+                below + velocity * (weight * self.root)
+            })
+        })
+    }
+}

@@ -1,0 +1,343 @@
+//! Weighted means of poses.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::Type;
+use kinerig_anim::playback::{CompressedClip, GaitSignature, PoseRows, RootMotionDelta, pose};
+use kinerig_runtime::pose_tree::{
+    Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+use kinerig_solve::blend_space::BlendSpace;
+use kinerig_solve::spring;
+
+use super::{amount, require_child};
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+const POSE: Attribute = Attribute::pose("pose", "The pose.").required();
+const PHASE: Attribute = Attribute::constant(
+    "phase",
+    Type::Float,
+    "The share of its cycle that goes with the shared start. Else loops are lined up by how their feet swing.",
+);
+const SYNC: Attribute = Attribute::new(
+    "sync",
+    Kind::Flag,
+    "Keeps the samples in phase, with a cycle as long as the weighted mean of theirs.",
+);
+const OUTPUTS: &[Output] = &[Output::new("phase", Type::Float, "The share of the cycle that has passed.")];
+
+pub(crate) const BLEND: PoseBuiltin = (
+    &Descriptor::new(
+        "blend",
+        "The weighted mean of poses and of their root motion. A pose with no weight is inactive. Only the heaviest tells \
+         the host of its events.",
+        &[&[SYNC.or("false")]],
+    )
+    .role(Role::Pose)
+    .children(&[Descriptor::new(
+        "sample",
+        "One pose.",
+        &[&[
+            POSE,
+            Attribute::port("weight", Type::Float, "Its weight, which is divided by the sum. If none is above 0, the first pose plays.").or("1"),
+            PHASE,
+        ]],
+    )])
+    .outputs(OUTPUTS)
+    .example(
+        r#"<clip id="idle" clip="idle" loop="true"/>
+<clip id="wave" clip="wave" loop="true"/>
+<blend id="both">
+  <sample pose="idle" weight="1"/>
+  <sample pose="wave" weight="3 * sin(time)"/>
+</blend>
+<set-pose pose="both"/>"#,
+    ),
+    |grow, item| {
+        let weights = item.children("sample").map(|sample| grow.port(sample, "weight")).collect();
+        mixer(grow, item, Weights::Ports(weights))
+    },
+);
+
+pub(crate) const BLEND_SPACE: PoseBuiltin = (
+    &Descriptor::new(
+        "blend-space",
+        "Blends the two or three samples around a point, on a line or in a plane. A point outside them counts as the \
+         nearest inside. Only the heaviest tells the host of its events.",
+        &[&[
+            Attribute::port("x", Type::Float, "The point, such as a speed.").required(),
+            Attribute::port("y", Type::Float, "Its second coordinate, for a plane."),
+            Attribute::constant(
+                "half-life",
+                Type::Float,
+                "The point follows its ports on a spring that closes half of a step in this time.",
+            )
+            .or("100ms")
+            .unit(Unit::Time),
+            SYNC.or("true"),
+        ]],
+    )
+    .role(Role::Pose)
+    .children(&[Descriptor::new(
+        "sample",
+        "One pose, at a place.",
+        &[&[
+            POSE,
+            Attribute::constant("x", Type::Float, "Its place.").required(),
+            Attribute::constant("y", Type::Float, "Its second coordinate.").or("0"),
+            PHASE,
+        ]],
+    )])
+    .outputs(OUTPUTS)
+    .example(
+        r#"<clip id="walk" clip="walk" loop="true" root-motion="true"/>
+<clip id="run" clip="run" loop="true" root-motion="true"/>
+<blend-space id="move" x="time">
+  <sample pose="walk" x="1.3"/>
+  <sample pose="run" x="3.6"/>
+</blend-space>
+<set-pose pose="move"/>"#,
+    ),
+    blend_space,
+);
+
+enum Weights {
+    Ports(Vec<Port>),
+    /// The state is the point and its velocity.
+    Space {
+        space: BlendSpace,
+        ports: [Port; 2],
+        half_life: f32,
+        state: StateHandle<[[f32; 2]; 2]>,
+    },
+}
+
+fn blend_space(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let mut places = Vec::new();
+    for sample in item.children("sample") {
+        let place = ["x", "y"].map(|name| grow.read.float(sample, name).unwrap_or(f32::NAN));
+        if places.contains(&place) {
+            grow.read.report(sample.element.error("two samples are at the same place"));
+        }
+        if sample.has("y") && !item.has("y") {
+            grow.read.report(sample.error_at("y", "a sample has a `y`, and the `<blend-space>` has no `y` port"));
+        }
+        places.push(place);
+    }
+    if places.is_empty() || places.as_flattened().iter().any(|x| x.is_nan()) {
+        places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect();
+    }
+    let (ports, half_life) = (["x", "y"].map(|name| grow.port(item, name)), amount(grow, item, "half-life"));
+    mixer(grow, item, Weights::Space { space: BlendSpace::new(&places), ports, half_life, state: grow.state("point") })
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Cycle {
+    phase: Clock,
+    /// Cycles a second.
+    tempo: f32,
+    heaviest: f32,
+}
+
+struct Mixer {
+    /// Each with its phase at the shared start.
+    samples: Vec<(Child, f64)>,
+    weights: Weights,
+    is_synced: bool,
+    /// The weights, and after them those from before the last advance.
+    held: Range<usize>,
+    cycle: StateHandle<Cycle>,
+    shown: OutputSlot,
+}
+
+fn mixer(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> Child {
+    require_child(grow, item, "sample");
+    let is_synced = grow.read.flag(item, "sync");
+    let poses: Vec<Child> = item.children("sample").map(|sample| grow.pose(sample, "pose")).collect();
+    if poses.is_empty() {
+        return grow.pose(item, "");
+    }
+    let swing = |pose: &Child| {
+        let clip = pose.typical_clip().filter(|clip| is_synced && clip.is_loop)?;
+        let anatomy = grow.anatomy();
+        let mut rows = PoseRows::new(&anatomy.rest_pose(), grow.pose_shape().1 * kinerig_math::WIDTH);
+        Some(GaitSignature::of(anatomy, |phase| {
+            clip.sample(kinerig_math::InstructionSet::BASELINE, clip.length * phase, &mut rows);
+            (0..anatomy.rest.len()).map(|joint| rows.local(joint)).collect()
+        }))
+    };
+    let swings: Vec<Option<GaitSignature>> = poses.iter().map(swing).collect();
+    // The first that really moves sets the phase: not an idle.
+    let largest = swings.iter().flatten().map(GaitSignature::size).fold(0.0, f32::max);
+    let lead = swings.iter().flatten().find(|swing| swing.size() > 0.05 * largest);
+    let samples = item.children("sample").zip(poses).zip(&swings).map(|((sample, pose), swing)| {
+        let stated =
+            is_synced.then(|| grow.read.float(sample, "phase")).flatten().map(|phase| f64::from(phase).rem_euclid(1.0));
+        (pose, stated.or_else(|| Some(lead?.offset_of(swing.as_ref()?))).unwrap_or(0.0))
+    });
+    let samples: Vec<_> = samples.collect();
+    let held = grow.floats("weights", 2 * samples.len());
+    Arc::new(Mixer { samples, weights, is_synced, held, cycle: grow.state("cycle"), shown: grow.shown("phase") })
+}
+
+impl Mixer {
+    /// A sample's weight now, and before the last advance.
+    #[inline]
+    fn weights_of(&self, play: &EvalContext<'_>, index: usize) -> (f32, f32) {
+        (play.data[self.held.start + index], play.data[self.held.start + self.samples.len() + index])
+    }
+
+    /// Gives the heaviest sample.
+    fn reweigh(&self, play: &mut EvalContext<'_>, tick: Tick) -> usize {
+        let (first, count) = (self.held.start, self.samples.len());
+        for index in first..first + count {
+            play.data[index + count] = std::mem::take(&mut play.data[index]) * f32::from(tick.start.is_none());
+        }
+        match &self.weights {
+            Weights::Ports(ports) => {
+                for (index, port) in ports.iter().enumerate() {
+                    play.data[first + index] = play.float(port).clamp(0.0, 1e18);
+                }
+            }
+            Weights::Space { space, ports, half_life, state } => {
+                let goal = space.normalized([play.float(&ports[0]), play.float(&ports[1])]);
+                let [mut point, mut velocity] = play.get(state);
+                for i in 0..2 {
+                    let mut offset = (point[i] - goal[i], velocity[i]);
+                    // Letting it arrive lets the other samples become inactive.
+                    offset = match tick.start.is_none()
+                        && *half_life > 0.0
+                        && offset.0.abs() + offset.1.abs() * half_life > 1e-5
+                    {
+                        true => spring::advance(offset, spring::stiffness(*half_life), tick.dt as f32),
+                        false => (0.0, 0.0),
+                    };
+                    (point[i], velocity[i]) = (goal[i] + offset.0, offset.1);
+                }
+                play.put(state, [point, velocity]);
+                let weights = space.weights(play.get(state)[0]);
+                weights
+                    .into_iter()
+                    .filter(|(_, weight)| *weight > 1e-6)
+                    .for_each(|(index, weight)| play.data[first + index] += weight);
+            }
+        }
+        let weights = &mut play.data[first..first + count];
+        let total: f32 = weights.iter().sum();
+        if total > 1e-18 && total.is_finite() {
+            weights.iter_mut().for_each(|weight| *weight /= total);
+        } else {
+            weights.fill(0.0);
+            weights[0] = 1.0;
+        }
+        (1..count).fold(0, |best, index| if weights[index] > weights[best] { index } else { best })
+    }
+
+    /// The weighted mean of the samples' periods, and whether the heaviest loops. `share` makes one weight of a
+    /// sample's two.
+    fn period(&self, play: &mut EvalContext<'_>, heaviest: usize, share: impl Fn((f32, f32)) -> f32) -> (f64, bool) {
+        let (mut sum, mut total, mut is_loop) = (0.0, 0.0, true);
+        for (index, (pose, _)) in self.samples.iter().enumerate() {
+            let weight = f64::from(share(self.weights_of(play, index)));
+            if weight > 0.0 {
+                let status = pose.status(play);
+                (sum, total) = (sum + weight * status.period, total + weight * f64::from(status.period > 0.0));
+                is_loop = if index == heaviest { status.is_loop || status.period == 0.0 } else { is_loop };
+            }
+        }
+        (if total > 0.0 { sum / total } else { 0.0 }, is_loop)
+    }
+}
+
+impl Node for Mixer {
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let heaviest = self.reweigh(play, tick);
+        // A point that moves smoothly is, on average over the step, half way.
+        let glides =
+            tick.start.is_none() && matches!(self.weights, Weights::Space { half_life, .. } if half_life > 0.0);
+        let glides = glides && (0..self.samples.len()).any(|index| self.weights_of(play, index).1 > 0.0);
+        let share = |(now, before): (f32, f32)| if glides { (now + before) * 0.5 } else { now };
+        let phase = match tick.start {
+            None => play.get(&self.cycle).phase.get().clamp(0.0, 1.0),
+            Some(Start::Beginning) => 0.0,
+            Some(Start::Phase(phase)) => phase,
+        };
+        let (period, is_loop) = if self.is_synced { self.period(play, heaviest, share) } else { (0.0, true) };
+        let tempo = tick.tempo.or((period > 0.0).then(|| tick.rate / period));
+
+        let mut moved = UpdateResult::default();
+        for (index, (pose, offset)) in self.samples.iter().enumerate() {
+            let (now, before) = self.weights_of(play, index);
+            moved.novelty += (now - before).abs() * 0.5;
+            let weight = share((now, before));
+            if weight > 0.0 {
+                let start = match (before > 0.0, self.is_synced) {
+                    (true, _) => None,
+                    (false, true) => {
+                        Some(Start::Phase(if phase + offset > 1.0 { phase + offset - 1.0 } else { phase + offset }))
+                    }
+                    (false, false) => tick.start.or(Some(Start::Beginning)),
+                };
+                let own = pose.advance(play, Tick { tempo, start, ..tick }.heard_if(index == heaviest));
+                moved = UpdateResult {
+                    step: moved.step + own.step * weight,
+                    novelty: moved.novelty + own.novelty * weight,
+                };
+            }
+        }
+        let phase = phase + tempo.unwrap_or(0.0) * tick.dt;
+        let phase = if is_loop { phase - phase.floor() } else { phase.min(1.0) };
+        play.put(
+            &self.cycle,
+            Cycle { phase: Clock::new(phase), tempo: tempo.unwrap_or(0.0) as f32, heaviest: heaviest as f32 },
+        );
+        let shown = if self.is_synced { phase } else { self.samples[heaviest].0.status(play).phase };
+        play.show(self.shown, shown as f32);
+        moved
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let is_active = |index: &usize| self.weights_of(play, *index).0 > 0.0;
+        let first = (0..self.samples.len()).find(is_active).unwrap_or(0);
+        let last = (0..self.samples.len()).rfind(is_active).unwrap_or(0);
+        if first == last {
+            return self.samples[first].0.sample(play, ahead, out);
+        }
+        let (mut other, mut beneath) = (play.take_pose(), play.take_pose());
+        beneath.copy_scalars(out);
+        let (mut velocity, mut total) =
+            (self.samples[first].0.sample(play, ahead, out), self.weights_of(play, first).0);
+        for index in first + 1..=last {
+            let weight = self.weights_of(play, index).0;
+            if weight > 0.0 {
+                other.copy_scalars(&beneath);
+                total += weight;
+                velocity = velocity.mix(self.samples[index].0.sample(play, ahead, &mut other), weight / total);
+                pose::mix(play.set, out, &other, weight / total, index == last);
+            }
+        }
+        play.give_back(beneath);
+        play.give_back(other);
+        velocity
+    }
+
+    fn status(&self, play: &mut EvalContext<'_>) -> Status {
+        let Cycle { phase, tempo, heaviest } = play.get(&self.cycle);
+        let (heaviest, phase) = ((heaviest as usize).min(self.samples.len() - 1), phase.get().clamp(0.0, 1.0));
+        let (period, is_loop) = if self.is_synced { self.period(play, heaviest, |(now, _)| now) } else { (0.0, true) };
+        if period == 0.0 {
+            return self.samples[heaviest].0.status(play);
+        }
+        let remaining = if phase < 1.0 - 1e-9 { (1.0 - phase) / f64::from(tempo.abs()) } else { 0.0 };
+        Status { period, phase, remaining, is_loop }
+    }
+
+    fn typical_clip(&self) -> Option<&CompressedClip> {
+        self.samples.iter().find(|(_, offset)| *offset == 0.0)?.0.typical_clip()
+    }
+}

@@ -1,0 +1,259 @@
+//! Entering whichever clip, at whichever time, is nearest to the pose that is left.
+
+use std::sync::Arc;
+
+use kinerig_anim::Type;
+use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta};
+use kinerig_math::{Real, V3};
+use kinerig_runtime::pose_tree::{
+    Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+use kinerig_solve::inertialization::MOMENT;
+
+use super::{amount, require_child};
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+pub(crate) const POSE_MATCH: PoseBuiltin = (
+    &Descriptor::new(
+        "pose-match",
+        "When it becomes active, it chooses the candidate and the start time nearest to the pose that a transition is \
+         leaving, or with no transition to the pose that entered the stage.",
+        &[&[Attribute::constant(
+            "horizon",
+            Type::Float,
+            "Velocities count as much as the distance that they cover in this time.",
+        )
+        .or("100ms")
+        .unit(Unit::Time)]],
+    )
+    .role(Role::Pose)
+    .children(&[
+        Descriptor::new(
+            "candidate",
+            "A pose that may be chosen.",
+            &[&[
+                Attribute::pose("pose", "The pose.").required(),
+                Attribute::port(
+                    "when",
+                    Type::Bool,
+                    "Whether it takes part, such as while an event lasts. If none does, the first is taken.",
+                )
+                .or("true"),
+                Attribute::constant("earliest", Type::Float, "The first share of its length at which it may start.")
+                    .or("0"),
+                Attribute::constant("latest", Type::Float, "The last; else 1 for a loop and 0.5 for any other."),
+                Attribute::constant("bias", Type::Float, "A distance that is added to its own.")
+                    .or("0")
+                    .unit(Unit::Length),
+            ]],
+        ),
+        Descriptor::new(
+            "bone",
+            "A joint to compare, in model space; up to 16. With none they are a human's feet.",
+            &[&[
+                Attribute::new("joint", Kind::Joint, "The joint.").required(),
+                Attribute::constant("weight", Type::Float, "Its weight.").or("1"),
+            ]],
+        ),
+    ])
+    .outputs(&[
+        Output::new("choice", Type::Float, "The number of the chosen candidate, from 0."),
+        Output::new("distance", Type::Float, "How far off it was, as a root mean square.").unit(Unit::Length),
+    ])
+    .example(
+        r#"<clip id="walk" clip="walk" loop="true"/>
+<clip id="run" clip="run" loop="true"/>
+<pose-match id="nearest">
+  <candidate pose="walk"/>
+  <candidate pose="run" when="time gt 1"/>
+  <bone joint="hand"/>
+</pose-match>
+<set-pose pose="nearest"/>"#,
+    ),
+    pose_match,
+);
+
+const MOST_BONES: usize = 16;
+/// Start times that are tried in a second of a candidate, and at most in the whole of one.
+const TRIES_A_SECOND: f64 = 30.0;
+const MOST_TRIES: f64 = 256.0;
+
+struct Candidate {
+    pose: Child,
+    when: Port,
+    earliest: f64,
+    latest: Option<f64>,
+    bias: f32,
+}
+
+struct Bone {
+    chain: Chain,
+    /// The root of its share of the weights, times the metres in a unit.
+    factor: f32,
+}
+
+struct Matcher {
+    candidates: Vec<Candidate>,
+    bones: Vec<Bone>,
+    horizon: f32,
+    /// The choice and its distance.
+    state: StateHandle<[f32; 2]>,
+    shown: [OutputSlot; 2],
+}
+
+fn pose_match(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    require_child(grow, item, "candidate");
+    let candidates: Vec<Candidate> = item.children("candidate").map(|child| candidate(grow, child)).collect();
+    let anatomy = grow.anatomy();
+    let named = |bone: TypedElement<'_>| (grow.host_joint(bone, "joint"), amount(grow, bone, "weight"));
+    let mut joints: Vec<(usize, f32)> =
+        item.children("bone").map(named).filter_map(|(j, weight)| Some((j?, weight))).collect();
+    if item.children("bone").next().is_none() {
+        joints.extend(anatomy.humanoid().into_iter().flat_map(|humanoid| humanoid.legs).map(|leg| (leg.end, 1.0)));
+        if joints.is_empty() && grow.has_model() {
+            grow.read
+                .report(item.element.error("the model is no human, so `<pose-match>` needs at least one `<bone>`"));
+        }
+    }
+    if joints.len() > MOST_BONES {
+        grow.read.report(item.element.error(format!("`<pose-match>` compares up to {MOST_BONES} bones")));
+    }
+    if candidates.is_empty() {
+        return grow.pose(item, "");
+    }
+    let total = joints.iter().map(|(_, weight)| weight).sum::<f32>().max(1e-12);
+    let bones = joints.into_iter().take(MOST_BONES).map(|(joint, weight)| Bone {
+        chain: Chain::new(&anatomy.skeleton, joint),
+        factor: (weight / total).sqrt() * anatomy.compass.unit,
+    });
+    let (horizon, shown) = (amount(grow, item, "horizon"), ["choice", "distance"].map(|name| grow.shown(name)));
+    Arc::new(Matcher {
+        bones: bones.collect(),
+        horizon,
+        state: grow.state(&format!("of {}", candidates.len())),
+        candidates,
+        shown,
+    })
+}
+
+fn candidate(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Candidate {
+    let [earliest, latest] = ["earliest", "latest"].map(|name| {
+        let share = grow.read.float(item, name)?;
+        if !(0.0..=1.0).contains(&share) {
+            grow.read.report(item.error_at(name, format!("`{name}` is a share of the length, within 0…1")));
+        }
+        Some(f64::from(share.clamp(0.0, 1.0)))
+    });
+    if earliest.zip(latest).is_some_and(|(earliest, latest)| latest < earliest) {
+        grow.read.report(item.error_at("latest", "`latest` lies before `earliest`"));
+    }
+    let (pose, when, bias) = (grow.pose(item, "pose"), grow.port(item, "when"), grow.read.float(item, "bias"));
+    Candidate { pose, when, earliest: earliest.unwrap_or(0.0), latest, bias: bias.unwrap_or(0.0) }
+}
+
+type Points = [V3<f32>; MOST_BONES];
+
+impl Matcher {
+    fn points(&self, pose: &PoseRows) -> Points {
+        let mut points = [V3::ZERO; MOST_BONES];
+        for (point, bone) in points.iter_mut().zip(&self.bones) {
+            *point = bone.chain.origin(pose) * bone.factor;
+        }
+        points
+    }
+
+    /// The phase at which a candidate is nearest to `now` and its velocities, and the squared distance there.
+    fn search(
+        &self,
+        play: &mut EvalContext<'_>,
+        candidate: &Candidate,
+        tick: Tick,
+        [now, velocity]: &[Points; 2],
+    ) -> (f64, f32) {
+        let at = |play: &mut EvalContext<'_>, phase: f64| {
+            candidate.pose.advance(play, tick.entering(Start::Phase(phase)));
+            play.with_pose(|play, pose| {
+                play.begin_sampling(pose);
+                candidate.pose.sample(play, 0.0, pose);
+                self.points(pose)
+            })
+        };
+        let mut from = at(play, candidate.earliest);
+        let Status { period, is_loop, .. } = candidate.pose.status(play);
+        let span = (candidate.latest.unwrap_or(if is_loop { 1.0 } else { 0.5 }) - candidate.earliest).max(0.0);
+        let tries = (span * period * TRIES_A_SECOND).ceil().clamp(1.0, MOST_TRIES);
+        // With one place to start at, a step past it still gives a velocity.
+        let step = if span > 0.0 { span / tries } else { 1.0 / (TRIES_A_SECOND * period).max(1.0) };
+        let per_second = if period > 0.0 { (tick.rate / (step * period)) as f32 } else { 0.0 };
+        let mut best = (candidate.earliest, f32::INFINITY);
+        for index in 0..tries as usize {
+            let phase = candidate.earliest + step * index as f64;
+            let to = at(play, (phase + step).min(1.0));
+            let sum = |term: &dyn Fn(usize) -> f32| (0..self.bones.len()).map(term).sum::<f32>();
+            let square = |v: V3<f32>| v.dot(v);
+            let along = sum(&|i| (now[i] - from[i]).dot(to[i] - from[i])) / sum(&|i| square(to[i] - from[i]));
+            let t = if span > 0.0 { Real::clamp(along, 0.0, 1.0) } else { 0.0 };
+            let cost = sum(&|i| {
+                square(from[i].mix(to[i], t) - now[i])
+                    + square(((to[i] - from[i]) * per_second - velocity[i]) * self.horizon)
+            });
+            best = if cost < best.1 { (phase + step * f64::from(t), cost) } else { best };
+            from = to;
+        }
+        best
+    }
+
+    /// Gives the phase to start at.
+    fn choose(&self, play: &mut EvalContext<'_>, tick: Tick) -> f64 {
+        let goal = match &play.origin {
+            Some(([now, earlier], _)) => {
+                let (now, earlier) = (self.points(now), self.points(earlier));
+                [now, std::array::from_fn(|i| (now[i] - earlier[i]) * (1.0 / MOMENT))]
+            }
+            None => play.with_pose(|play, input| {
+                play.read_input(input);
+                [self.points(input), [V3::ZERO; MOST_BONES]]
+            }),
+        };
+        let was_probing = std::mem::replace(&mut play.is_probing, true);
+        let has_any = self.candidates.iter().any(|candidate| play.is_true(&candidate.when));
+        let mut best = (0, 0.0, f32::INFINITY);
+        for (index, candidate) in self.candidates.iter().enumerate() {
+            if if has_any { play.is_true(&candidate.when) } else { index == 0 } {
+                let (phase, cost) = self.search(play, candidate, tick, &goal);
+                best = if cost.sqrt() + candidate.bias < best.2 {
+                    (index, phase, cost.sqrt() + candidate.bias)
+                } else {
+                    best
+                };
+            }
+        }
+        play.is_probing = was_probing;
+        play.put(&self.state, [best.0 as f32, best.2]);
+        best.1
+    }
+
+    fn chosen(&self, play: &EvalContext<'_>) -> &Child {
+        &self.candidates[(play.get(&self.state)[0] as usize).min(self.candidates.len() - 1)].pose
+    }
+}
+
+impl Node for Matcher {
+    fn advance(&self, play: &mut EvalContext<'_>, mut tick: Tick) -> UpdateResult {
+        if tick.start.is_some() && !play.is_probing {
+            tick.start = Some(Start::Phase(self.choose(play, tick)));
+        }
+        self.shown.into_iter().zip(play.get(&self.state)).for_each(|(shown, value)| play.show(shown, value));
+        self.chosen(play).advance(play, tick)
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.chosen(play).sample(play, ahead, out)
+    }
+
+    fn status(&self, play: &mut EvalContext<'_>) -> Status {
+        self.chosen(play).status(play)
+    }
+}

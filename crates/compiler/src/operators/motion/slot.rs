@@ -1,0 +1,214 @@
+//! One-off actions over a pose that plays on.
+
+use std::sync::Arc;
+
+use kinerig_anim::Type;
+use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_runtime::pose_tree::{
+    Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+
+use super::mask::{MASK, Mask};
+use super::switch::{BLEND, Choices, Style, Switch};
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+pub(crate) const ACTION_SLOT: PoseBuiltin = (
+    &Descriptor::new(
+        "action-slot",
+        "Plays at most one action over a pose, which keeps time beneath it. A new action interrupts and replaces the \
+         one that is playing. Chain slots with different masks for actions that go together.",
+        &[&[Attribute::pose("pose", "What shows when and where no action does.").required()]],
+    )
+    .role(Role::Pose)
+    .children(&[
+        Descriptor::new(
+            "action",
+            "An action. Of several that begin in one frame, the first wins.",
+            &[&[
+                Attribute::new("name", Kind::Name, "Its name, for the host and as a port.").required(),
+                Attribute::pose("pose", "What it plays.").required(),
+                Attribute::port("when", Type::Bool, "It begins, or begins again, when this turns true.").required(),
+                Attribute::port(
+                    "until",
+                    Type::Bool,
+                    "It ends when this is true, or at the end of a clip that does not loop.",
+                ),
+                Attribute::constant("enter", Type::Float, "How long the change to it takes.")
+                    .or("100ms")
+                    .unit(Unit::Time),
+                Attribute::constant("leave", Type::Float, "How long the change back takes.")
+                    .or("250ms")
+                    .unit(Unit::Time),
+                BLEND,
+                Attribute::new("lod", Kind::Integer, "The highest level of detail number at which it plays; else any."),
+            ]],
+        )
+        .naming_output(),
+        MASK,
+    ])
+    .outputs(&[
+        Output::new("busy", Type::Bool, "Whether an action is playing."),
+        Output::new("NAME", Type::Bool, "Whether this action is."),
+    ])
+    .example(
+        r#"<clip id="walk" clip="walk" loop="true" root-motion="true"/>
+<clip id="wave" clip="wave"/>
+<action-slot id="arms" pose="walk">
+  <action name="wave" pose="wave" when="time % 2 gt 0.5"/>
+  <mask joint="arm"/>
+</action-slot>
+<set-pose pose="arms"/>"#,
+    ),
+    slot,
+);
+
+struct Action {
+    pose: Child,
+    when: Port,
+    until: Port,
+    enter: Style,
+    leave: Style,
+    lod: i64,
+    shown: OutputSlot,
+    /// The offset of whether `when` held.
+    held: usize,
+}
+
+/// Choice 0 is no action.
+struct Slot {
+    below: Child,
+    actions: Vec<Action>,
+    mask: Mask,
+    switch: Switch,
+    /// The frame in which it last read its conditions.
+    asked_in: StateHandle<f32>,
+    /// What the lower pose did in the slice of time that is being advanced.
+    step: StateHandle<RootMotionDelta>,
+    busy: OutputSlot,
+    active: OutputSlot,
+}
+
+fn slot(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    super::require_child(grow, item, "action");
+    let (below, mut actions, mut names) = (grow.pose(item, "pose"), Vec::new(), Vec::new());
+    for child in item.children("action") {
+        let (pose, when, until) = (grow.pose(child, "pose"), grow.port(child, "when"), grow.port(child, "until"));
+        let [enter, leave] = ["enter", "leave"].map(|duration| Style::read(grow, child, duration));
+        let Some((name, shown)) = grow.named_output(child) else { continue };
+        if actions.iter().any(|action: &Action| action.shown == shown) {
+            grow.read.report(child.error_at("name", format!("two actions are named `{name}`")));
+        }
+        names.push(name.to_owned());
+        actions.push(Action {
+            pose,
+            when,
+            until,
+            enter,
+            leave,
+            lod: grow.read.integer(child, "lod").map_or(i64::MAX, i64::from),
+            shown,
+            held: grow.floats(&format!("held {name}"), 1).start,
+        });
+    }
+    Arc::new(Slot {
+        below,
+        actions,
+        mask: Mask::new(grow, item),
+        switch: Switch::new(grow, &[&[String::new()], names.as_slice()].concat()),
+        asked_in: grow.state("asked"),
+        step: grow.state("step"),
+        busy: grow.shown("busy"),
+        active: grow.states(names),
+    })
+}
+
+impl Choices for Slot {
+    fn advance(&self, play: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
+        let below = UpdateResult { step: play.get(&self.step), novelty: 0.0 };
+        let Some(action) = self.action(choice) else { return below };
+        below.mix(action.pose.advance(play, Tick { tempo: None, ..tick }), self.mask.root)
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        match self.action(choice) {
+            Some(action) if self.mask.is_whole => action.pose.sample(play, ahead, out),
+            Some(action) => {
+                let below = self.below.sample(play, ahead, out);
+                self.mask.lay(play, (&action.pose, None), 1.0, ahead, (out, below))
+            }
+            None => self.below.sample(play, ahead, out),
+        }
+    }
+}
+
+impl Slot {
+    fn action(&self, choice: usize) -> Option<&Action> {
+        self.actions.get(choice.wrapping_sub(1))
+    }
+
+    fn begin_new_action(&self, play: &mut EvalContext<'_>, tick: Tick) -> bool {
+        let mut winner = None;
+        for (index, action) in self.actions.iter().enumerate().rev() {
+            let is_true = play.is_true(&action.when);
+            let was_true =
+                std::mem::replace(&mut play.data[action.held], is_true.into()) != 0.0 && tick.start.is_none();
+            winner = if is_true && !was_true && i64::from(play.lod) <= action.lod { Some(index) } else { winner };
+        }
+        let Some(index) = winner else { return false };
+        self.switch.change(play, self, index + 1, self.actions[index].enter, tick, Some(Start::Beginning));
+        true
+    }
+
+    fn advance_slice(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let is_covered = self.mask.is_whole && self.switch.current(play) > 0;
+        let below = self.below.advance(play, tick.heard_if(!is_covered));
+        play.put(&self.step, below.step);
+        let moved = self.switch.advance(play, self, tick);
+        UpdateResult { novelty: below.novelty + moved.novelty * self.mask.root, ..moved }
+    }
+}
+
+impl Node for Slot {
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        if let Some(start) = tick.start {
+            self.below.advance(play, tick.entering(start));
+            self.switch.cut(play, self, 0, tick.entering(start));
+        }
+        let is_new_frame = play.get(&self.asked_in) != play.frame || tick.start.is_some();
+        play.put(&self.asked_in, play.frame);
+        let has_begun = is_new_frame && self.begin_new_action(play, tick);
+        let (mut moved, mut left) = (UpdateResult::default(), tick.dt);
+        if let Some(action) = self.action(self.switch.current(play)) {
+            let Status { remaining, is_loop, .. } = action.pose.status(play);
+            let is_stopped =
+                is_new_frame && !has_begun && (play.is_true(&action.until) || i64::from(play.lod) > action.lod);
+            // The frame is cut where the clip ends, so that the frame rate does not change when.
+            if is_stopped || (!is_loop && remaining < left) {
+                let played = if is_stopped { 0.0 } else { remaining };
+                (moved, left) = (self.advance_slice(play, tick.slice(played)), left - played);
+                self.switch.change(play, self, 0, action.leave, tick, None);
+            }
+        }
+        let (moved, current) = (moved.then(self.advance_slice(play, tick.slice(left))), self.switch.current(play));
+        // Of several slices of a frame, the last counts.
+        self.action(play.shown(self.active) as usize).into_iter().for_each(|earlier| play.show(earlier.shown, false));
+        self.action(current).into_iter().for_each(|action| play.show(action.shown, true));
+        play.show(self.busy, current > 0);
+        play.show(self.active, current as f32);
+        moved
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.switch.sample(play, self, ahead, out)
+    }
+
+    fn status(&self, play: &mut EvalContext<'_>) -> Status {
+        self.below.status(play)
+    }
+
+    fn typical_clip(&self) -> Option<&CompressedClip> {
+        self.below.typical_clip()
+    }
+}

@@ -1,0 +1,151 @@
+//! Closed-loop control of speed and turn rate.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::playback::{PoseRows, RootMotionDelta};
+use kinerig_anim::{Diagnostic, Type};
+use kinerig_runtime::pose_tree::{
+    Child, Clock, EvalContext, Node, OutputSlot, Port, StateHandle, Status, Tick, UpdateResult,
+};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+use kinerig_solve::speed_control::{Goal, SpeedController, TICK};
+
+use crate::bind::{PoseNodeContext, TypedElement};
+use crate::registry::PoseBuiltin;
+
+pub(crate) const SPEED_CONTROL: PoseBuiltin = (
+    &Descriptor::new(
+        "speed-control",
+        "Measures the root motion that its pose yields over a stride, with what the host did to the root, and adjusts \
+         the playback rate and its `steer` output until speed and turn meet their goals. A pose that plays in place \
+         goes back to rate 1.",
+        &[&[
+            Attribute::pose("pose", "The pose, whose clips have root motion.").required(),
+            Attribute::port("speed", Type::Float, "The goal, in metres a second over the ground.").required(),
+            Attribute::port("turn", Type::Float, "The goal, in radians a second to the left.").unit(Unit::Angle),
+            Attribute::constant("min-rate", Type::Float, "The least playback rate.").or("0.5"),
+            Attribute::constant("max-rate", Type::Float, "The greatest.").or("2"),
+            Attribute::new("mirrored", Kind::Flag, "Counts turns to the right.").or("false"),
+        ]],
+    )
+    .role(Role::Pose)
+    .outputs(&[
+        Output::new("rate", Type::Float, "The playback rate.").resting_at(1.0),
+        Output::new("steer", Type::Float, "Within ±1. Wire it to a blend space of turning clips below this operator."),
+        Output::new("speed", Type::Float, "The speed that it measures."),
+        Output::new("turn", Type::Float, "The turn rate that it measures.").unit(Unit::Angle),
+        Output::new("limited", Type::Bool, "Whether a goal is out of reach, as against a wall or on an in-place clip."),
+    ])
+    .example(
+        r#"<clip id="walk" clip="walk" loop="true" root-motion="true"/>
+<speed-control id="paced" pose="walk" speed="1.6"/>
+<set-pose pose="paced"/>"#,
+    ),
+    speed_control,
+);
+
+/// Of a longer frame, only this many seconds are controlled.
+const LONGEST_CONTROLLED: f64 = 2.0;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Timing {
+    /// The seconds of animation since the last decision.
+    since: Clock,
+    /// The last frame in which it moved, for how long, and how far.
+    frame: f32,
+    dt: f32,
+    step: RootMotionDelta,
+}
+
+struct Controller {
+    pose: Child,
+    speed: Port,
+    turn: Option<Port>,
+    rates: [f32; 2],
+    /// −1 if it is mirrored, else 1.
+    side: f32,
+    timing: StateHandle<Timing>,
+    pace: StateHandle<SpeedController>,
+    shown: [OutputSlot; 5],
+    steer: Option<usize>,
+}
+
+fn speed_control(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let pose = grow.pose(item, "pose");
+    let rates = ["min-rate", "max-rate"].map(|name| grow.read.float(item, name).unwrap_or(1.0));
+    if !(0.01 <= rates[0] && rates[0] <= rates[1] && rates[1] <= 100.0) {
+        grow.read.report(item.element.error("`min-rate` and `max-rate` must be in that order, within 0.01…100"));
+    }
+    let (turn, steer) = (grow.optional_port(item, "turn"), grow.live_output("steer"));
+    if turn.is_some() && steer.is_none() {
+        let warning = Diagnostic::warning("`turn` has no effect, since nothing reads this operator's `steer`");
+        grow.read
+            .report(warning.at(&item.element.span).with_help("wire `steer` to a `<blend-space>` of turning clips"));
+    }
+    let shown = ["rate", "steer", "speed", "turn", "limited"].map(|name| grow.shown(name));
+    let (speed, timing, pace) = (grow.port(item, "speed"), grow.state("timing"), grow.state("pace"));
+    let side = if grow.read.flag(item, "mirrored") { -1.0 } else { 1.0 };
+    Arc::new(Controller { pose, side, speed, turn, rates, timing, pace, shown, steer })
+}
+
+impl Node for Controller {
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let mut timing = play.get(&self.timing);
+        if tick.start.is_some() || play.edit(&self.pace).rate <= 0.0 {
+            play.edit(&self.pace).restart();
+            timing = Timing::zeroed();
+        }
+        let seen = |step: RootMotionDelta| RootMotionDelta { yaw: step.yaw * self.side, ..step };
+        let (slip, scale, [least, most]) = (seen(play.slip), play.scale, self.rates);
+        if timing.frame != play.frame && tick.dt > 0.0 {
+            if timing.dt > 0.0 {
+                play.edit(&self.pace).hear_from_host(timing.step * scale, slip, timing.dt);
+            }
+            (timing.frame, timing.dt, timing.step) = (play.frame, 0.0, RootMotionDelta::ZERO);
+        }
+        let turn = self.turn.as_ref().map(|turn| play.float(turn).clamp(-1e3, 1e3));
+        let goal = Goal { speed: play.float(&self.speed).clamp(0.0, 1e6), turn, rates: self.rates, scale };
+
+        // Decisions fall at fixed times of the animation, so that the frame rate does not change them.
+        let (mut moved, mut left, mut start) = (UpdateResult::default(), tick.dt, tick.start);
+        loop {
+            let pace = play.edit(&self.pace);
+            pace.rate = pace.rate.clamp(least, most);
+            let (rate, steer) = (f64::from(pace.rate), pace.steer);
+            self.steer.into_iter().for_each(|offset| play.data[offset] = steer);
+            let due = (TICK - timing.since.get()).max(0.0) / rate;
+            let decides = due <= left && left > 0.0 && tick.dt - left < LONGEST_CONTROLLED && play.may_cut();
+            let dt = if decides { due } else { left };
+            let slice =
+                self.pose.advance(play, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
+            (moved, left) = (moved.then(slice), left - dt);
+            timing.since = Clock::new(if decides { 0.0 } else { (timing.since.get() + dt * rate).min(TICK) });
+            // A slice that outlasts its tick would pass for a burst of speed.
+            let counted = if dt > due { (due / dt) as f32 } else { 1.0 };
+            play.edit(&self.pace).observe(seen(slice.step) * counted, slice.novelty, dt as f32);
+            if decides {
+                let Status { period, is_loop, .. } = self.pose.status(play);
+                play.edit(&self.pace).decide(goal, if is_loop { period / tick.rate } else { 0.0 });
+            }
+            if left <= 0.0 {
+                break;
+            }
+        }
+        play.put(&self.timing, Timing { dt: timing.dt + tick.dt as f32, step: timing.step + moved.step, ..timing });
+        let pace = play.edit(&self.pace);
+        let values = [pace.rate, pace.steer, pace.speed, pace.turn, pace.limited];
+        self.shown.into_iter().zip(values).for_each(|(shown, value)| play.show(shown, value));
+        moved
+    }
+
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.pose.sample(play, ahead, out)
+    }
+
+    /// It has no period, since nothing above it can set its pace.
+    fn status(&self, play: &mut EvalContext<'_>) -> Status {
+        Status { period: 0.0, ..self.pose.status(play) }
+    }
+}

@@ -1,0 +1,301 @@
+//! Changing from one pose to another without a jump, for every operator that does.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::Type;
+use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
+use kinerig_math::WideRow;
+use kinerig_runtime::pose_tree::{EvalContext, Start, StateHandle, Tick, UpdateResult};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
+use kinerig_solve::inertialization;
+use kinerig_solve::inertialization::{Decay, MOMENT};
+
+use super::amount;
+use crate::bind::{PoseNodeContext, TypedElement};
+
+pub(super) const DURATION: Attribute =
+    Attribute::constant("duration", Type::Float, "How long the change takes, in real time. At 0 it is a cut.")
+        .or("200ms")
+        .unit(Unit::Time);
+pub(super) const BLEND: Attribute = Attribute::new(
+    "blend",
+    Kind::Choice(&["inertial", "spring", "fade"]),
+    "`inertial` never overshoots; `spring` keeps all velocity; `fade` plays both poses meanwhile.",
+)
+.or("inertial");
+
+/// How one change is made.
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    pub decay: Decay,
+    pub fades: bool,
+}
+
+impl Style {
+    pub const CUT: Self = Self { decay: Decay { is_spring: false, duration: 0.0 }, fades: false };
+
+    /// From [`BLEND`] and the time in the attribute `duration`.
+    pub fn read(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, duration: &str) -> Self {
+        let blend = grow.read.word(item, "blend");
+        let decay = Decay { is_spring: blend == "spring", duration: amount(grow, item, duration) };
+        Self { decay, fades: blend == "fade" }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Decaying {
+    /// 0 once nothing is left.
+    duration: f32,
+    is_spring: f32,
+    elapsed: f32,
+    /// The old root velocity less the new.
+    velocity: RootMotionDelta,
+}
+
+impl Decaying {
+    fn decay(&self) -> Option<Decay> {
+        (self.duration > 0.0).then_some(Decay { is_spring: self.is_spring != 0.0, duration: self.duration })
+    }
+}
+
+/// A pose now and a `moment` from now, which the caller gives back, and its root's velocity.
+pub(crate) fn measure(
+    play: &mut EvalContext<'_>,
+    moment: f32,
+    sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
+) -> ([PoseRows; 2], RootMotionDelta) {
+    let (mut poses, was_capturing) = ([play.take_pose(), play.take_pose()], play.is_capturing);
+    play.is_capturing = true;
+    let velocities = [0, 1].map(|index| {
+        play.begin_sampling(&mut poses[index]);
+        sample(play, moment * index as f32, &mut poses[index])
+    });
+    play.is_capturing = was_capturing;
+    (poses, velocities[0])
+}
+
+/// The offsets that hide a change, of the pose, its scalars and the root's velocity.
+pub(crate) struct Inertia {
+    /// How much faster each joint's offset decays; empty if all are alike.
+    profile: Box<[WideRow]>,
+    state: StateHandle<Decaying>,
+    offsets: Range<usize>,
+}
+
+impl Inertia {
+    pub fn new(grow: &PoseNodeContext<'_>) -> Self {
+        let (blocks, scalar_rows, key) = grow.pose_shape();
+        let state = grow.state(&format!("inertia {key}"));
+        Self {
+            state,
+            profile: Box::default(),
+            offsets: grow.floats(&format!("offsets {key}"), inertialization::offset_floats(blocks, scalar_rows)),
+        }
+    }
+
+    pub fn with_profile(self, profile: Box<[WideRow]>) -> Self {
+        Self { profile, ..self }
+    }
+
+    pub fn profile(&self) -> &[WideRow] {
+        &self.profile
+    }
+
+    pub fn clear(&self, play: &mut EvalContext<'_>) {
+        play.put(&self.state, Decaying::zeroed());
+    }
+
+    /// Makes a `change` to what `sample` gives, and hides it. A decay under way is part of the pose that is left.
+    pub fn bridge(
+        &self,
+        play: &mut EvalContext<'_>,
+        decay: Decay,
+        sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
+        change: impl FnOnce(&mut EvalContext<'_>),
+    ) {
+        let shown = |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| {
+            sample(play, ahead, out) + self.apply(play, ahead, out)
+        };
+        let origin = measure(play, -MOMENT, shown);
+        let outer = play.origin.replace(origin);
+        self.clear(play);
+        change(play);
+        let Some((old, old_velocity)) = std::mem::replace(&mut play.origin, outer) else { return };
+        if decay.duration > 0.0 {
+            let (new, new_velocity) = measure(play, MOMENT, shown);
+            inertialization::capture(play.set, &mut play.data[self.offsets.clone()], &old, &new, decay, &self.profile);
+            let (is_spring, velocity) = (decay.is_spring.into(), old_velocity - new_velocity);
+            play.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
+            new.into_iter().for_each(|pose| play.give_back(pose));
+        }
+        old.into_iter().for_each(|pose| play.give_back(pose));
+    }
+
+    /// Adds what is left of the old root velocity to what the new animation did in `dt`.
+    #[inline]
+    pub fn advance(&self, play: &mut EvalContext<'_>, dt: f64, moved: UpdateResult) -> UpdateResult {
+        let mut state = play.get(&self.state);
+        let Some(decay) = state.decay() else { return moved };
+        inertialization::prefetch(&play.data[self.offsets.clone()]);
+        let (before, after) = (decay.left(state.elapsed.into()), decay.left(f64::from(state.elapsed) + dt));
+        state.elapsed += dt as f32;
+        play.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });
+        let step = moved.step + state.velocity * (after.1 - before.1) as f32;
+        // Until the old velocity has gone, the motion is no measure of the new animation.
+        UpdateResult { step, novelty: moved.novelty + f32::from(before.0 > 0.05 && dt > 0.0) }
+    }
+
+    /// Adds the offsets to a pose, and gives that of the root's velocity.
+    #[inline]
+    pub fn apply(&self, play: &EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let state = play.get(&self.state);
+        let Some(decay) = state.decay() else { return RootMotionDelta::ZERO };
+        inertialization::apply(
+            play.set,
+            &play.data[self.offsets.clone()],
+            decay,
+            state.elapsed + ahead,
+            &self.profile,
+            out,
+        );
+        if play.is_capturing {
+            state.velocity * decay.left(state.elapsed.into()).0 as f32
+        } else {
+            RootMotionDelta::ZERO
+        }
+    }
+}
+
+/// Poses of which one is current.
+pub(super) trait Choices {
+    fn advance(&self, play: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult;
+    fn sample(&self, play: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Switched {
+    current: f32,
+    outgoing: f32,
+    /// Of the fade from `outgoing`; 0 if there is none.
+    duration: f32,
+    elapsed: f32,
+}
+
+impl Switched {
+    /// The weight of the current choice, `ahead` seconds from now.
+    fn weight(&self, ahead: f32) -> f32 {
+        let t = ((self.elapsed + ahead) / self.duration).clamp(0.0, 1.0);
+        t * t * (3.0 - 2.0 * t)
+    }
+}
+
+/// Plays one of some [`Choices`] at a time.
+pub(super) struct Switch {
+    state: StateHandle<Switched>,
+    inertia: Inertia,
+    count: usize,
+}
+
+impl Switch {
+    /// `names` tell its choices apart, of which there must be one at least.
+    pub fn new(grow: &PoseNodeContext<'_>, names: &[String]) -> Self {
+        Self { state: grow.state(&format!("switch {names:?}")), inertia: Inertia::new(grow), count: names.len() }
+    }
+
+    fn index(&self, number: f32) -> usize {
+        (number as usize).min(self.count - 1)
+    }
+
+    #[inline]
+    pub fn current(&self, play: &EvalContext<'_>) -> usize {
+        self.index(play.get(&self.state).current)
+    }
+
+    /// Makes a choice current at once, and enters it with `tick`.
+    pub fn cut(&self, play: &mut EvalContext<'_>, choices: &impl Choices, choice: usize, tick: Tick) {
+        self.inertia.clear(play);
+        play.put(&self.state, Switched { current: choice as f32, ..Switched::zeroed() });
+        choices.advance(play, choice, tick);
+    }
+
+    /// Makes a choice current, and starts it. Only one other can fade out: what else still shows is inertialized.
+    pub fn change(
+        &self,
+        play: &mut EvalContext<'_>,
+        choices: &impl Choices,
+        choice: usize,
+        style: Style,
+        tick: Tick,
+        start: Option<Start>,
+    ) {
+        let outgoing = self.current(play);
+        let sample =
+            |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_choices(play, choices, ahead, out);
+        let fades = style.fades && outgoing != choice;
+        let is_mixed = play.get(&self.state).duration > 0.0 || play.get(&self.inertia.state).duration > 0.0;
+        let decay = if fades && !is_mixed { Style::CUT.decay } else { style.decay };
+        self.inertia.bridge(play, decay, sample, |play| {
+            let duration = if fades { style.decay.duration } else { 0.0 };
+            play.put(
+                &self.state,
+                Switched { current: choice as f32, outgoing: outgoing as f32, duration, elapsed: 0.0 },
+            );
+            choices.advance(play, choice, Tick { start, ..tick.slice(0.0) });
+        });
+    }
+
+    #[inline]
+    pub fn advance(&self, play: &mut EvalContext<'_>, choices: &impl Choices, tick: Tick) -> UpdateResult {
+        let mut state = play.get(&self.state);
+        let mut moved = choices.advance(play, self.index(state.current), tick);
+        if state.duration > 0.0 {
+            let outgoing = choices.advance(play, self.index(state.outgoing), tick.heard_if(false));
+            // Simpson's rule is exact for the fade's cubic.
+            let (dt, span) = (tick.dt as f32, (tick.dt as f32).min(state.duration - state.elapsed));
+            let mean = (state.weight(0.0) + 4.0 * state.weight(span * 0.5) + state.weight(span)) / 6.0;
+            moved = moved.mix(outgoing, if dt > 0.0 { (1.0 - mean) * span / dt } else { 0.0 });
+            moved.novelty += f32::from(dt > 0.0);
+            state.elapsed += dt;
+            play.put(
+                &self.state,
+                Switched { duration: state.duration * f32::from(state.elapsed < state.duration), ..state },
+            );
+        }
+        self.inertia.advance(play, tick.dt, moved)
+    }
+
+    #[inline]
+    fn sample_choices(
+        &self,
+        play: &mut EvalContext<'_>,
+        choices: &impl Choices,
+        ahead: f32,
+        out: &mut PoseRows,
+    ) -> RootMotionDelta {
+        let state = play.get(&self.state);
+        if state.duration <= 0.0 {
+            return choices.sample(play, self.index(state.current), ahead, out);
+        }
+        play.with_pose(|play, incoming| {
+            incoming.copy_scalars(out);
+            let old = choices.sample(play, self.index(state.outgoing), ahead, out);
+            let new = choices.sample(play, self.index(state.current), ahead, incoming);
+            pose::mix(play.set, out, incoming, state.weight(ahead), true);
+            old.mix(new, state.weight(ahead))
+        })
+    }
+
+    #[inline]
+    pub fn sample(
+        &self,
+        play: &mut EvalContext<'_>,
+        choices: &impl Choices,
+        ahead: f32,
+        out: &mut PoseRows,
+    ) -> RootMotionDelta {
+        self.sample_choices(play, choices, ahead, out) + self.inertia.apply(play, ahead, out)
+    }
+}

@@ -1,0 +1,182 @@
+//! The bodies of a `knock-down`, and the ragdoll that they make.
+
+use std::collections::HashMap;
+use std::f32::consts::PI;
+
+use kinerig_anim::Type;
+use kinerig_math::{Q, V3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::ik::bounds::Bounds;
+use kinerig_solve::physics::ragdoll::{Body, Ragdoll};
+use kinerig_solve::physics::shape::nearest;
+
+use super::within;
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::lineage;
+
+/// The radius with which fingers and toes meet the ground, in metres.
+const DIGIT: f32 = 0.008;
+/// No body is lighter than this share of the heaviest, since the solver converges slowly between unequal masses.
+const LIGHTEST: f32 = 0.12;
+
+const fn angle(name: &'static str, default: &'static str, help: &'static str) -> Attribute {
+    Attribute::constant(name, Type::Float, help).or(default).unit(Unit::Angle)
+}
+
+pub(super) const BODY: Descriptor = Descriptor::new(
+    "body",
+    "A capsule that moves one joint. It hangs from the nearest body above it, and one body is above all others. Limits \
+     are from the rest pose, as `bend_v`, `bend_h` and `roll` with `aim` along the capsule and `up` towards `front`.",
+    &[&[
+        Attribute::new("joint", Kind::Joint, "The joint at its start.").required(),
+        Attribute::new("to", Kind::Joint, "A joint below that, at its end."),
+        Attribute::constant("length", Type::Float, "Its length along the bone, in place of `to`.").unit(Unit::Length),
+        Attribute::constant("radius", Type::Float, "Its radius, in model space at rest.").required().unit(Unit::Length),
+        Attribute::new(
+            "role",
+            Kind::Choice(&["none", "hand", "foot"]),
+            "A hand goes to the wound with the two bodies above it, and a foot steps. The joints below either stay \
+             above the ground.",
+        )
+        .or("none"),
+        Attribute::new(
+            "front",
+            Kind::Axis,
+            "The way in which its end goes when it bends forward, in model space at rest.",
+        )
+        .or("+z"),
+        angle("max-forward", "30deg", "The most that it bends forward."),
+        angle("max-backward", "30deg", "The most that it bends backward."),
+        angle("max-sideways", "30deg", "The most that it bends to either side."),
+        angle("max-roll", "20deg", "The most that it rolls either way."),
+        Attribute::port(
+            "strength",
+            Type::Float,
+            "The frequency of its muscle, which pulls towards the animation, in hertz.",
+        )
+        .or("3"),
+        Attribute::port("weight", Type::Float, "Blends from the animation, within 0…1.").or("1"),
+    ]],
+);
+
+pub(super) struct Part<'a> {
+    pub item: TypedElement<'a>,
+    pub joint: JointId,
+    /// From its joint to its end, in model space at rest.
+    pub bone: V3<f32>,
+    /// The joints between its parent's and its own, from the top.
+    pub between: Vec<JointId>,
+    /// The joints below a hand or a foot, with parents first.
+    pub digits: Vec<JointId>,
+}
+
+fn at_rest(cx: &Context<'_>, joint: JointId) -> V3<f32> {
+    cx.at_rest(cx.model_position(joint, View::Rest))
+}
+
+fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Part<'a> {
+    let (joint, length) = (cx.joint(item, "joint"), within(cx, item, "length", [1e-4, 1e3]));
+    let to = item.has("to").then(|| cx.joint(item, "to")).filter(|&to| lineage(cx, item, "to", joint, to).is_some());
+    if item.has("to") == item.has("length") {
+        cx.read.report(item.element.error("a `<body>` needs either `to` or `length`"));
+    }
+    let along = || cx.at_rest(cx.model_rotation(joint, View::Rest)).rotate(cx.bone_axis(joint)) * length.unwrap_or(0.1);
+    let bone = to.map_or_else(along, |to| at_rest(cx, to) - at_rest(cx, joint));
+    Part { item, joint, bone, between: Vec::new(), digits: Vec::new() }
+}
+
+fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
+    let (item, back) = (part.item, cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate());
+    let (aim, front) = (part.bone.normalized_or(V3::axis(1)), cx.read.axis(item, "front").unwrap_or(V3::axis(2)));
+    if cx.has_model() && front.across(aim).length() < 0.1 {
+        let error = item.error_at("front", format!("`{}` lies along its `front`", cx.joint_name(part.joint)));
+        cx.read.report(error.with_help("give the way in which its end goes when it bends, such as `+y` for a foot"));
+    }
+    let frame = Q::frame(back.rotate(aim), back.rotate(front.across(aim).normalized_or(aim.perpendicular())));
+    let [forward, backward, sideways, roll] = ["max-forward", "max-backward", "max-sideways", "max-roll"]
+        .map(|name| Bounds::tangent(within(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
+    let (low, high) = (-V3::new(roll, sideways, backward), V3::new(roll, sideways, forward));
+    Bounds { neutral: cx.at_rest(cx.rotation(part.joint, View::Rest)) * frame, frame, low, high, cone: None }
+}
+
+/// The parts with parents first, and the ragdoll with its bodies in that order.
+pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a>>, Ragdoll) {
+    let mut parts: Vec<Part<'a>> = item.children("body").map(|body| part(cx, body)).collect();
+    parts.sort_by_cached_key(|part| cx.ancestry(part.joint).count());
+    if parts.is_empty() {
+        cx.read.report(item.element.error("`<knock-down>` needs a `<body>`"));
+    }
+    let (mut doll, mut by_joint) = (Ragdoll::default(), HashMap::new());
+    let joints: Vec<JointId> = parts.iter().map(|part| part.joint).collect();
+    for (index, part) in parts.iter_mut().enumerate() {
+        let (item, name, is_known) =
+            (part.item, cx.joint_name(part.joint), cx.has_model() && part.joint != JointId::MODEL);
+        let parent = cx.ancestry(part.joint).skip(1).find_map(|joint| by_joint.get(&joint).copied());
+        if by_joint.insert(part.joint, index).is_some() && part.joint != JointId::MODEL {
+            cx.read.report(item.error_at("joint", format!("`{name}` has two bodies")));
+        } else if index > 0 && parent.is_none() && is_known && joints[0] != JointId::MODEL {
+            let error = item.error_at("joint", format!("`{name}` is not below `{}`", cx.joint_name(joints[0])));
+            cx.read.report(error.with_help("one body is above all others"));
+        }
+        if let Some(parent) = parent {
+            part.between = cx.ancestry(part.joint).skip(1).take_while(|&joint| joint != joints[parent]).collect();
+            part.between.reverse();
+        }
+        let (radius, start) = (within(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1), at_rest(cx, part.joint));
+        // What stands on the floor at rest does not start out in it.
+        let sole = |at: V3<f32>, radius: f32| if at.y > 0.0 { radius.min(at.y) } else { radius };
+        let (length, role) = (part.bone.length(), cx.read.word(item, "role"));
+        let (soles, parent) = ([start, start + part.bone].map(|end| sole(end, radius)), parent.unwrap_or(0));
+        let inverse_mass = 1.0 / (radius * radius * (length + radius));
+        doll.bodies.push(Body {
+            parent,
+            bounds: bounds(cx, part),
+            radius,
+            soles,
+            length,
+            inverse_mass,
+            inverse_inertia: 0.0,
+            load: 0.0,
+        });
+        let mut above = vec![part.joint; usize::from(role == "hand" || role == "foot")];
+        while let Some(joint) = above.pop() {
+            above.extend(cx.children(joint).filter(|child| !joints.contains(child)));
+            part.digits.extend((joint != part.joint).then_some(joint));
+        }
+        doll.extremities.extend(part.digits.iter().map(|&joint| (index, sole(at_rest(cx, joint), DIGIT))));
+        match (role, doll.bodies[parent].parent) {
+            ("foot", _) => doll.feet.push((index, start.y + 0.5 * part.bone.y)),
+            ("hand", upper @ 1..) => doll.arms.push([upper, parent, index]),
+            ("hand", _) if is_known => {
+                cx.read.report(
+                    item.error_at("role", "a hand needs a forearm and an upper arm between it and the first body"),
+                );
+            }
+            _ => {}
+        }
+    }
+    weigh(&mut doll, &parts.iter().map(|part| (at_rest(cx, part.joint), part.bone)).collect::<Vec<_>>());
+    (parts, doll)
+}
+
+/// Finds masses, inertias and the bodies that collide, from the start and span of each at rest.
+fn weigh(doll: &mut Ragdoll, segments: &[(V3<f32>, V3<f32>)]) {
+    let heaviest = doll.bodies.iter().map(|body| body.inverse_mass).fold(f32::MAX, f32::min);
+    for body in &mut doll.bodies {
+        body.inverse_mass = (body.inverse_mass / heaviest).min(1.0 / LIGHTEST);
+        body.inverse_inertia = body.inverse_mass / (body.length * body.length / 8.0 + body.radius * body.radius);
+    }
+    for (index, &(start, span)) in segments.iter().enumerate() {
+        let (Body { inverse_mass, inverse_inertia, parent, radius, .. }, mut carrier) = (doll.bodies[index], index);
+        while carrier > 0 {
+            let arm = start + span * 0.5 - segments[carrier].0;
+            doll.bodies[carrier].load += arm.dot(arm) / inverse_mass + 1.0 / inverse_inertia;
+            carrier = doll.bodies[carrier].parent;
+        }
+        for other in (0..index).filter(|&other| other != parent) {
+            let (s, t) = nearest((start, span), segments[other]);
+            let gap = (start + span * s - segments[other].0 - segments[other].1 * t).length();
+            doll.pairs.extend((gap > 1.05 * (radius + doll.bodies[other].radius)).then_some([index, other]));
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! The chains of a `dynamics`: which joints are particles, where the pose has them, and how they turn their bones.
+
+use std::collections::HashMap;
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::physics::chains::{guided, offset_of, pointed, undoing};
+use kinerig_math::{Affine, V3};
+use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::physics::strands::Material;
+
+use super::material::{ALONG, AT_TIP, MaterialBuilder, WHOLE};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::{Posed, lineage, shift, turn};
+
+pub(super) const CHAIN: Descriptor = Descriptor::new(
+    "chain",
+    "A joint that stays where the pose puts it and turns, and those below it as particles. What it leaves out comes \
+     from its preset.",
+    &[
+        &[
+            Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),
+            Attribute::new("tip", Kind::Joint, "The last particle. Without it the chain takes every branch."),
+            Attribute::constant(
+                "end",
+                Type::Vec3,
+                "A further particle, in the axes of each last joint, which then turns too.",
+            )
+            .unit(Unit::Length),
+            Attribute::new(
+                "guide",
+                Kind::Joint,
+                "The root of a chain of the same shape, whose directions stand in for the pose's.",
+            ),
+            Attribute::new(
+                "preset",
+                Kind::Name,
+                "`hair`, `skirt`, `cape`, `tail`, `accessory`, `soft-tissue`, or a `<preset>`.",
+            )
+            .or("hair"),
+            Attribute::new("collide", Kind::Choice(&["links", "joints", "none"]), "What of it meets colliders.")
+                .or("links"),
+        ],
+        ALONG,
+        AT_TIP,
+        WHOLE,
+    ],
+)
+.children(&[
+    Descriptor::new(
+        "bone",
+        "Values for the particles at the far end of one bone.",
+        &[&[Attribute::new("joint", Kind::Joint, "The joint at which the bone starts.").required()], ALONG],
+    ),
+    Descriptor::new(
+        "meets",
+        "A group of colliders. A chain that lists none meets all.",
+        &[&[Attribute::new("group", Kind::Name, "Its name.").required()]],
+    ),
+]);
+
+/// A chain's root, or one of its particles.
+pub(super) struct Node {
+    /// `None` for the particle that `end` adds.
+    pub joint: Option<JointId>,
+    pub chain: usize,
+    pub parent: Option<usize>,
+    pub children: Vec<usize>,
+    pub depth: usize,
+    pub material: Material,
+}
+
+pub(super) struct Chain<'a> {
+    pub item: TypedElement<'a>,
+    pub root: usize,
+    pub is_one_way: bool,
+    end: Option<V3<f32>>,
+}
+
+/// Each chain's nodes lie together, with parents before their children.
+#[derive(Default)]
+pub(super) struct Chains<'a> {
+    pub chains: Vec<Chain<'a>>,
+    pub nodes: Vec<Node>,
+    pub by_joint: HashMap<JointId, usize>,
+}
+
+impl<'a> Chains<'a> {
+    pub fn read(cx: &Context<'_>, item: TypedElement<'a>) -> Self {
+        let mut chains = Self::default();
+        item.children("chain").for_each(|chain| chains.add(cx, chain));
+        for chain in &chains.chains {
+            let root = chains.nodes[chain.root].joint.unwrap_or(JointId::MODEL);
+            let turns = |joint: &JointId| {
+                chains
+                    .by_joint
+                    .get(joint)
+                    .is_some_and(|&node| chains.nodes[node].chain != chains.nodes[chain.root].chain)
+            };
+            if let Some(above) = cx.ancestry(root).skip(1).find(turns) {
+                let (root, above) = (cx.joint_name(root), cx.joint_name(above));
+                let error =
+                    chain.item.error_at("root", format!("`{root}` hangs from `{above}`, which another chain moves"));
+                cx.read.report(error.with_help("let that chain branch, or put this one in a `<dynamics>` of its own"));
+            }
+        }
+        if item.children("chain").next().is_none() {
+            cx.read.report(item.element.error("`<dynamics>` needs a `<chain>`"));
+        }
+        chains
+    }
+
+    fn push(&mut self, joint: Option<JointId>, parent: Option<usize>) {
+        let (index, depth) = (self.nodes.len(), parent.map_or(0, |parent| self.nodes[parent].depth + 1));
+        parent.into_iter().for_each(|parent| self.nodes[parent].children.push(index));
+        self.by_joint.extend(joint.map(|joint| (joint, index)));
+        let (chain, children, material) = (self.chains.len(), Vec::new(), Material::default());
+        self.nodes.push(Node { joint, chain, parent, children, depth, material });
+    }
+
+    fn add(&mut self, cx: &Context<'_>, item: TypedElement<'a>) {
+        let (root, first, recipe) = (cx.joint(item, "root"), self.nodes.len(), MaterialBuilder::of(cx, item));
+        let line = item.has("tip").then(|| cx.joint(item, "tip")).map(|tip| match tip == root {
+            true => Vec::new(),
+            false => lineage(cx, item, "tip", root, tip).unwrap_or_default(),
+        });
+        // A model that is only a stand-in has no hierarchy.
+        let end = cx.read.vector(item, "end").or((!cx.has_model()).then_some(V3::axis(1)));
+        if root == JointId::MODEL {
+            return;
+        }
+        let mut pending = std::collections::VecDeque::from([(root, None)]);
+        while let Some((joint, parent)) = pending.pop_front() {
+            if let Some(&other) = self.by_joint.get(&joint) {
+                let error = item.error_at("root", format!("`{}` is in two chains", cx.joint_name(joint)));
+                let other = &self.chains[self.nodes[other].chain].item.element.span;
+                cx.read.report(error.with_note(format!("the other is at {other}")));
+                continue;
+            }
+            self.push(Some(joint), parent);
+            let (index, waiting) = (self.nodes.len() - 1, pending.len());
+            let next = line.as_ref().map(|line| line.get(self.nodes[index].depth + 1));
+            pending.extend(
+                cx.children(joint)
+                    .filter(|child| next.is_none_or(|next| next == Some(child)))
+                    .map(|child| (child, Some(index))),
+            );
+            if end.is_some() && pending.len() == waiting {
+                self.push(None, Some(index));
+            }
+        }
+        if self.nodes.len() == first + 1
+            && line.as_ref().is_none_or(|_| item.element.attribute("tip") == item.element.attribute("root"))
+        {
+            let error = item.error_at("root", format!("the chain has no joint below `{}`", cx.joint_name(root)));
+            cx.read.report(error.with_help("`end=\"0 10cm 0\"` gives a single joint a bone to swing"));
+        }
+        if self.nodes.len() > first {
+            self.chains.push(Chain { item, root: first, is_one_way: recipe.is_one_way(), end });
+            self.dress(cx, item, first, recipe);
+        }
+    }
+
+    /// Gives the last chain's particles their materials.
+    fn dress(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, recipe: MaterialBuilder) {
+        let mut special = HashMap::new();
+        for bone in item.children("bone") {
+            let (joint, own) = (cx.joint(bone, "joint"), recipe.under(cx, bone));
+            let (node, name) = (self.by_joint.get(&joint).filter(|&&node| node >= first), cx.joint_name(joint));
+            match node.filter(|&&node| !self.nodes[node].children.is_empty()) {
+                Some(&node) if special.insert(node, own).is_some() => {
+                    cx.read.report(bone.error_at("joint", format!("`{name}` is listed twice")));
+                }
+                None if cx.has_model() && joint != JointId::MODEL => {
+                    cx.read.report(bone.error_at("joint", format!("`{name}` is no joint that the chain turns")));
+                }
+                _ => {}
+            }
+        }
+        // Distances from the first particle, and to the farthest tip below.
+        let nodes = &self.nodes[first..];
+        let length = |node: &Node| cx.at_rest(self.offset(cx, node, View::Rest)).length();
+        let (mut from_first, mut to_tip) = (vec![0.0; nodes.len()], vec![0f32; nodes.len()]);
+        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.depth > 1) {
+            from_first[index] = from_first[node.parent.unwrap_or(first) - first] + length(node);
+        }
+        for (index, node) in nodes.iter().enumerate().skip(1).rev() {
+            let parent = node.parent.unwrap_or(first) - first;
+            to_tip[parent] = to_tip[parent].max(to_tip[index] + length(node));
+        }
+        for (index, node) in self.nodes[first..].iter_mut().enumerate() {
+            let along = from_first[index] / (from_first[index] + to_tip[index]).max(1e-9);
+            node.material = node.parent.and_then(|parent| special.get(&parent)).unwrap_or(&recipe).at(along);
+        }
+    }
+
+    /// A node's place in its parent's axes.
+    fn offset(&self, cx: &Context<'_>, node: &Node, view: View) -> Vec3 {
+        let end = || cx.constant(self.chains[node.chain].end.unwrap_or(V3::ZERO));
+        node.joint.map_or_else(end, |joint| cx.translation(joint, view))
+    }
+
+    pub fn joint(&self, node: usize) -> JointId {
+        self.nodes[node].joint.unwrap_or(JointId::MODEL)
+    }
+
+    /// A name for a node's state.
+    pub fn name(&self, cx: &Context<'_>, node: usize) -> String {
+        match (self.nodes[node].joint, self.nodes[node].parent) {
+            (None, Some(parent)) => format!("end of {}", cx.joint_name(self.joint(parent))),
+            _ => format!("joint {}", cx.joint_name(self.joint(node))),
+        }
+    }
+
+    /// Where the pose has each node. It goes through the root's parent last, so that a chain which nothing animates
+    /// folds to constants there.
+    pub fn goals(&self, posed: &Posed<'_>) -> Vec<Vec3> {
+        let (cx, mut matrices, mut goals) = (posed.cx, Vec::<Matrix>::new(), Vec::new());
+        for node in &self.nodes {
+            let above = node.parent.map_or_else(|| cx.constant(Affine::identity()), |parent| matrices[parent]);
+            matrices.push(node.joint.map_or(above, |joint| cx.matrix_under(above, joint, View::Current)));
+            let base = posed.matrix(cx.parent(self.joint(self.chains[node.chain].root)));
+            goals.push(algebra::point(cx, base, algebra::point(cx, above, self.offset(cx, node, View::Current))));
+        }
+        let own = goals.clone();
+        for chain in self.chains.iter().filter(|chain| chain.item.has("guide")) {
+            let mut pending = vec![(chain.root, cx.joint(chain.item, "guide"))];
+            while let Some((node, guide)) = pending.pop() {
+                let mut guides = cx.children(guide);
+                for &child in &self.nodes[node].children {
+                    let end = match (self.nodes[child].joint, guides.next()) {
+                        (None, _) => {
+                            algebra::point(cx, posed.matrix(guide), self.offset(cx, &self.nodes[child], View::Current))
+                        }
+                        (_, Some(next)) => {
+                            pending.push((child, next));
+                            posed.position(next)
+                        }
+                        (Some(joint), None) if guide != JointId::MODEL => {
+                            let (guide, joint) = (cx.joint_name(guide), cx.joint_name(joint));
+                            cx.read.report(
+                                chain
+                                    .item
+                                    .error_at("guide", format!("the guide has no joint below `{guide}` for `{joint}`")),
+                            );
+                            continue;
+                        }
+                        _ => continue,
+                    };
+                    goals[child] = guided(cx, goals[node], (own[node], own[child]), (posed.position(guide), end));
+                }
+            }
+        }
+        goals
+    }
+
+    /// Turns each joint towards its first child by the shortest arc. Other children move, and keep their distance.
+    pub fn write(&self, posed: &Posed<'_>, positions: &[Vec3], weight: Float) {
+        let cx = posed.cx;
+        let undo: Vec<_> =
+            self.chains.iter().map(|chain| undoing(cx, posed.matrix(cx.parent(self.joint(chain.root))))).collect();
+        // Of each node, in the space of its root's parent.
+        let mut frames: Vec<(Quat, Vec3)> = Vec::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            let (above, above_scale) =
+                node.parent.map_or_else(|| (cx.zero(), cx.constant(V3::ONE)), |parent| frames[parent]);
+            let Some((joint, &lead)) = node.joint.zip(node.children.first()) else {
+                frames.push((above, above_scale));
+                continue;
+            };
+            let (local, undo) = ((cx.rotation(joint, View::Current), cx.scale(joint, View::Current)), undo[node.chain]);
+            let (offset, span) =
+                (self.offset(cx, &self.nodes[lead], View::Current), |child| (positions[index], positions[child]));
+            let (local, rotation, mut scale) = pointed(cx, (above, above_scale), local, offset, undo, span(lead));
+            turn(cx, joint, local, weight);
+            if cx.is_compensated(joint) {
+                scale = algebra::ratio(cx, scale, cx.scale(cx.parent(joint), View::Current));
+            }
+            for &child in
+                node.children.iter().filter(|&&child| child != lead || self.nodes[child].material.stretch > 0.0)
+            {
+                let offset = offset_of(cx, (rotation, scale), undo, span(child));
+                self.nodes[child].joint.into_iter().for_each(|child| shift(cx, child, offset, weight));
+            }
+            frames.push((rotation, scale));
+        }
+    }
+}

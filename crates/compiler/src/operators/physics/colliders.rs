@@ -1,0 +1,216 @@
+//! The colliders of a `dynamics`.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::physics::colliders::{half_sizes, inverse_girth, normal, radii};
+use kinerig_kernels::physics::environment::girth;
+use kinerig_math::Affine;
+use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::physics::shape;
+use kinerig_solve::physics::shape::Form;
+use kinerig_solve::physics::strands::Collider;
+use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, REST_ORIGIN};
+
+use super::environment::ground;
+use super::within;
+use super::workspace::Workspace;
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::posed::Posed;
+
+const fn length(name: &'static str, ty: Type, help: &'static str) -> Attribute {
+    Attribute::port(name, ty, help).unit(Unit::Length)
+}
+
+const COMMON: &[Attribute] = &[
+    Attribute::new("group", Kind::Name, "The group by which chains choose it."),
+    Attribute::constant("friction", Type::Float, "The coefficient of friction.").or("0.1"),
+    Attribute::port("enabled", Type::Bool, "Whether it is there. It comes back without a kick.").or("true"),
+];
+
+const PLACE: &[Attribute] = &[
+    Attribute::new("joint", Kind::Joint, "The joint whose axes and scale its values are in. Without one, the world's."),
+    length("offset", Type::Vec3, "Where it is.").or("0 0 0"),
+    Attribute::new("inside", Kind::Flag, "Whether it keeps chains in, not out.").or("false"),
+];
+
+const RADIUS: Attribute = length("radius", Type::Float, "Its radius.").required();
+
+pub(super) const SPHERE: Descriptor = Descriptor::new("sphere", "A ball.", &[PLACE, &[RADIUS], COMMON]);
+
+pub(super) const CAPSULE: Descriptor = Descriptor::new(
+    "capsule",
+    "The hull of two balls.",
+    &[
+        PLACE,
+        &[
+            RADIUS,
+            Attribute::new("to", Kind::Joint, "The joint of its other end; else the same."),
+            length("to-offset", Type::Vec3, "Where that end is.").or("0 0 0"),
+            length("to-radius", Type::Float, "The radius at that end; else the same."),
+        ],
+        COMMON,
+    ],
+);
+
+pub(super) const PLANE: Descriptor = Descriptor::new(
+    "plane",
+    "A wall without bounds.",
+    &[PLACE, &[Attribute::port("normal", Type::Vec3, "Towards the free side.").or("0 1 0")], COMMON],
+);
+
+pub(super) const BOX: Descriptor = Descriptor::new(
+    "box",
+    "A box around its offset.",
+    &[
+        PLACE,
+        &[
+            length("size", Type::Vec3, "The lengths of its edges.").required(),
+            Attribute::port("rotation", Type::Quat, "Its axes.").or("0 0 0 1"),
+        ],
+        COMMON,
+    ],
+);
+
+pub(super) const GROUND: Descriptor =
+    Descriptor::new("ground", "The plane of the host's ground under the character's root.", &[COMMON]);
+
+/// A joint's space, or the world's.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub posed: &'a Posed<'a>,
+    pub joint: Option<JointId>,
+}
+
+impl<'a> Place<'a> {
+    /// That of the joint which an attribute names, if the element has it.
+    pub fn named(posed: &'a Posed<'a>, item: TypedElement<'_>, attribute: &str) -> Self {
+        Self { posed, joint: item.has(attribute).then(|| posed.cx.joint(item, attribute)) }
+    }
+
+    pub fn point(self, point: Vec3) -> Vec3 {
+        let cx = self.posed.cx;
+        self.joint.map_or_else(|| cx.world_to_model(point), |joint| algebra::point(cx, self.posed.matrix(joint), point))
+    }
+
+    /// The same point if the body were in its rest pose around `base`.
+    fn rested(self, base: JointId, point: Vec3) -> Vec3 {
+        let (cx, Some(joint)) = (self.posed.cx, self.joint) else { return self.point(point) };
+        let at_rest = algebra::point(cx, cx.model_matrix(joint, View::Rest), point);
+        algebra::point(
+            cx,
+            self.posed.matrix(base),
+            algebra::inverse_point(cx, cx.model_matrix(base, View::Rest), at_rest),
+        )
+    }
+
+    fn vector(self, v: Vec3) -> Vec3 {
+        match self.joint {
+            Some(joint) => algebra::vector(self.posed.cx, self.posed.matrix(joint), v),
+            None => algebra::inverse_vector(self.posed.cx, self.posed.cx.model_to_world(), v),
+        }
+    }
+
+    fn rotation(self, rotation: Quat) -> Quat {
+        match self.joint {
+            Some(joint) => algebra::multiply(self.posed.cx, self.posed.rotation(joint), rotation),
+            None => self.posed.cx.world_to_model_axes(rotation),
+        }
+    }
+
+    fn scale(self) -> Float {
+        let cx = self.posed.cx;
+        self.joint
+            .map_or_else(|| inverse_girth(cx, cx.model_to_world()), |joint| girth(cx, 1.0, self.posed.matrix(joint)))
+    }
+}
+
+pub(super) struct Declared<'a> {
+    item: TypedElement<'a>,
+    pub collider: Collider,
+    pub group: Option<&'a str>,
+}
+
+/// In the file's order.
+pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<Declared<'a>> {
+    let declared = item.element.children().filter_map(|element| {
+        let item = TypedElement { element, descriptor: item.descriptor.child(element.name())? };
+        let form = match element.name() {
+            "sphere" => Form::Sphere,
+            "capsule" if item.has("to-radius") => Form::Cone,
+            "capsule" => Form::Capsule,
+            "plane" | "ground" => Form::Plane,
+            "box" => Form::Box,
+            _ => return None,
+        };
+        let kind = shape::Kind { form, is_inside: element.name() != "ground" && cx.read.flag(item, "inside") };
+        let friction = within(cx, item, "friction", [0.0, 10.0]).unwrap_or(0.0);
+        Some(Declared { item, collider: Collider { kind, friction }, group: cx.read.name(item, "group") })
+    });
+    declared.collect()
+}
+
+impl Declared<'_> {
+    /// A port that is a size.
+    fn size<S: Typed>(&self, cx: &Context<'_>, name: &str) -> Option<S> {
+        let slot: S = cx.optional_port(self.item, name)?;
+        if cx.is_constant(slot.row()) && cx.wire_at_rest(slot.wire()).floats().iter().any(|&x| x < 0.0) {
+            cx.read.report(self.item.error_at(name, format!("`{name}` cannot be negative")));
+        }
+        Some(slot)
+    }
+
+    /// Fills in its record, which starts at `row`. `base` is the joint that chains unfold around, if they do.
+    pub fn give(&self, posed: &Posed<'_>, work: &Workspace<'_>, row: usize, base: Option<JointId>) {
+        let (cx, item, form) = (posed.cx, self.item, self.collider.kind.form);
+        let (place, is_on) = (Place::named(posed, item, "joint"), cx.port(item, "enabled"));
+        let offset = cx.optional_port(item, "offset");
+        let floor = || ground(cx, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
+        let (origin, up) = offset.map_or_else(floor, |offset| (place.point(offset), cx.zero()));
+        let rested = base.zip(offset).filter(|_| !self.collider.kind.is_wall());
+        let rest_origin = rested.map_or(origin, |(base, offset)| place.rested(base, offset));
+        let mut rest_axis = None;
+        let radius = || (self.size(cx, "radius").unwrap_or_else(|| cx.zero()), place.scale());
+        let (axis, size) = match item.element.name() {
+            "sphere" => (up, radii(cx, radius(), radius(), is_on)),
+            "capsule" => {
+                let far = if item.has("to") { Place::named(posed, item, "to") } else { place };
+                let second = self.size(cx, "to-radius").map_or_else(radius, |radius| (radius, far.scale()));
+                let end = cx.port(item, "to-offset");
+                rest_axis = rested.map(|(base, _)| algebra::subtract(cx, far.rested(base, end), rest_origin));
+                (algebra::subtract(cx, far.point(end), origin), radii(cx, radius(), second, is_on))
+            }
+            "box" => (up, half_sizes(cx, self.size(cx, "size").unwrap_or(up), place.scale(), is_on)),
+            "plane" => normal(cx, place.vector(cx.port(item, "normal")), is_on),
+            _ => normal(cx, up, is_on),
+        };
+        if base.is_some() {
+            work.give(row, REST_ORIGIN, rest_origin);
+            work.give(row, REST_AXIS, rest_axis.unwrap_or(axis));
+        }
+        work.give(row, FRAME.origin, origin);
+        work.give(row, FRAME.axis, axis);
+        work.give(row, FRAME.size, size);
+        let own = if form == Form::Box { cx.port(item, "rotation") } else { cx.zero() };
+        work.give(row, FRAME.rotation, if self.collider.kind.is_long() { own } else { place.rotation(own) });
+        let name = item.label();
+        let offsets = [
+            work.keep(&format!("{name} origin"), row, LAST.origin),
+            work.keep(&format!("{name} axis"), row, LAST.axis),
+            work.keep(&format!("{name} size"), row, LAST.size),
+            work.keep(&format!("{name} rotation"), row, LAST.rotation),
+        ];
+        cx.probe(ColliderProbe {
+            form,
+            offsets: offsets.map(|state| state.offset as usize),
+            to_host: cx.model_to_host(),
+        });
+    }
+}
+
+pub struct ColliderProbe {
+    pub form: Form,
+    /// Of the kept origin, axis, size and rotation.
+    pub offsets: [usize; 4],
+    pub to_host: Affine<f32>,
+}

@@ -1,0 +1,251 @@
+//! Hair, cloth and whatever else hangs from a character.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::physics::dynamics::{bounded, reduced};
+use kinerig_kernels::physics::environment::{RootDeltaSlots, girth, is_fresh, turned_to_model};
+use kinerig_math::Real;
+use kinerig_runtime::executor::{Bool, Float, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::physics::shape::Form;
+use kinerig_solve::physics::strands::rows::{head, particle};
+use kinerig_solve::physics::strands::{BLOCK, DistanceConstraint, Particle, Strands};
+
+use super::chains::{CHAIN, Chains};
+use super::colliders::{BOX, CAPSULE, Declared, GROUND, PLANE, SPHERE};
+use super::constraints::{LINK, Link, PIN, Pin};
+use super::environment::GRAVITY;
+use super::workspace::Workspace;
+use super::{colliders, constraints, environment, within};
+use crate::bind::{Context, JointId, TypedElement};
+use crate::operators::ik::{STRENGTH, share};
+use crate::operators::posed::Posed;
+use crate::registry::Builtin;
+
+const fn number(name: &'static str, help: &'static str) -> Attribute {
+    Attribute::port(name, Type::Float, help)
+}
+
+pub(crate) const DYNAMICS: Builtin = (
+    &Descriptor::new(
+        "dynamics",
+        "Simulates chains of joints in substeps of a fixed length. Bones keep their lengths and stay out of the colliders.",
+        &[
+            &[
+                GRAVITY,
+                Attribute::port("wind", Type::Vec3, "The air's velocity in world space, in metres a second."),
+                number("gusts", "How much the wind varies, as a share of its speed.").or("0.5"),
+                number("gust-rate", "About how many gusts come in a second.").or("0.6"),
+                number("speed", "Multiplies the time step.").or("1"),
+                number("stiffness-scale", "Multiplies the force of every chain's `stiffness` and `bending`.").or("1"),
+                number("damping-scale", "Multiplies every chain's `damping`.").or("1"),
+                Attribute::port("reset", Type::Bool, "While it is true, the chains start from the pose.").or("false"),
+            ],
+            &[
+                Attribute::new("space", Kind::Choice(&["world", "model"]), "With `model` the root's motion is not felt.")
+                    .or("world"),
+                Attribute::new("center", Kind::Joint, "The joint whose motion the next five are about; else the root."),
+                number("inertia", "The share of its travel that the chains feel. The rest carries them along.").or("1"),
+                number("turn-inertia", "The same for its turning; else as `inertia`."),
+                number("max-speed", "The most travel that they feel, in metres a second.").or("20"),
+                number("max-turn", "The most turning that they feel in a second.").or("1080deg").unit(Unit::Angle),
+                number("max-jump", "A longer move in one frame is not felt at all.").or("3m").unit(Unit::Length),
+            ],
+            &[
+                number("rate", "Substeps a second, from 10 to 2000.").or("120"),
+                number("min-rate", "Each level of detail halves the rate, down to this.").or("60"),
+                Attribute::new("iterations", Kind::Integer, "The most rounds that a substep gives to hard contacts.").or("8"),
+                Attribute::constant("warm-up", Type::Float, "How long it settles, unseen, whenever it starts.")
+                    .or("0s")
+                    .unit(Unit::Time),
+            ],
+            STRENGTH,
+        ],
+    )
+    .children(&[CHAIN, LINK, PIN, SPHERE, CAPSULE, PLANE, BOX, GROUND])
+    .example(
+        r#"<joint name="tassel.0" parent="hips" translate="12cm 0 0"/>
+<joint name="tassel.1" parent="tassel.0" translate="0 20cm 0"/>
+<dynamics wind="2 0 1">
+  <chain root="forearm" preset="tail" end="0 10cm 0"/>
+  <chain root="tassel.0" stiffness="2" tip-stiffness="0.5" end="0 15cm 0"/>
+  <link from="forearm" to="tassel.0" stiffness="4"/>
+  <pin joint="tassel.1" target-joint="helper" weight="0.2"/>
+  <sphere joint="helper" radius="12cm"/>
+  <capsule joint="hips" to="arm" radius="15cm" to-radius="8cm"/>
+  <box joint="arm" offset="0 30cm 0" size="20cm 10cm 30cm"/>
+  <ground/>
+</dynamics>"#,
+    ),
+    dynamics,
+);
+
+fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
+    let (chains, declared) = (Chains::read(cx, item), colliders::read(cx, item));
+    let posed = Posed::new(cx, chains.by_joint.keys().copied());
+    let goals = chains.goals(&posed);
+    let (links, pins) = (constraints::links(cx, item, &chains), constraints::pins(&posed, item, &chains, &goals));
+    let (strands, records) = strands(cx, item, &chains, (&links, &pins), &declared);
+    let work = Workspace::new(cx, item, &strands);
+
+    let first_parent = chains.chains.first().map_or(JointId::MODEL, |chain| cx.parent(chains.joint(chain.root)));
+    give_head(&posed, item, &work, environment::size(cx, first_parent, posed.matrix(first_parent)));
+    for (index, node) in chains.nodes.iter().enumerate() {
+        let (row, name) = (strands.point_row(records[index]), chains.name(cx, index));
+        work.give(row, particle::FRAME_GOAL, goals[index]);
+        work.keep(&format!("{name} past"), row, particle::PAST);
+        if node.parent.is_some() {
+            work.keep(&format!("{name} position"), row, particle::WAS);
+            work.keep(&format!("{name} velocity"), row, particle::VELOCITY);
+        } else {
+            work.give(row, particle::RADIUS, girth(cx, 1.0, posed.matrix(chains.joint(index))));
+        }
+    }
+    for (record, pin) in (chains.chains.len()..).zip(&pins) {
+        let row = strands.point_row(record);
+        work.give(row, particle::FRAME_GOAL, pin.goal);
+        work.give(row, particle::RADIUS, pin.weight);
+        work.keep(&format!("{} pin", chains.name(cx, pin.node)), row, particle::PAST);
+    }
+    for (index, collider) in declared.iter().enumerate() {
+        collider.give(&posed, &work, strands.collider_row(index), strands.unfolds().then_some(first_parent));
+    }
+    let positions: Vec<Vec3> =
+        records.iter().map(|&record| work.result(strands.point_row(record), particle::AT)).collect();
+    let weight = share(cx, item, "weight");
+    if !chains.chains.is_empty() {
+        work.run(strands);
+        chains.write(&posed, &positions, weight);
+    }
+}
+
+fn give_head(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, size: Float) {
+    let (cx, root) = (posed.cx, posed.cx.model_to_world());
+    let (has_started, port) = (cx.has_started(item), |name: &str, most: f32| bounded(cx, most, cx.port(item, name)));
+    let centre = match item.has("center").then(|| cx.joint(item, "center")) {
+        Some(joint) => RootDeltaSlots { turn: posed.rotation(joint), shift: posed.position(joint) },
+        None => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
+    };
+    let carry = environment::felt_carry(cx, item, centre, has_started);
+    work.give(0, head::TURN, carry.turn);
+    work.give(0, head::SHIFT, carry.shift);
+    work.give(0, head::DT, algebra::multiply_floats(cx, cx.dt(), port("speed", 1e3)));
+    work.give(0, head::RATE, reduced(cx, cx.port(item, "rate"), cx.port(item, "min-rate"), cx.lod()));
+    work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.port::<Bool>(item, "reset")));
+    work.give(0, head::SIZE, size);
+    work.give(0, head::STIFFNESS, port("stiffness-scale", 1e6));
+    work.give(0, head::DAMPING, port("damping-scale", 1e6));
+    work.give(0, head::GRAVITY, turned_to_model(cx, root, cx.port(item, "gravity"), size));
+    let wind = cx.optional_port(item, "wind").map(|wind| turned_to_model(cx, root, wind, size));
+    work.give(0, head::WIND, wind.unwrap_or_else(|| cx.zero()));
+    work.give(0, head::GUST_RATE, wind.map_or_else(|| cx.zero(), |_| port("gust-rate", 100.0)));
+    if let Some(wind) = wind {
+        work.give(0, head::GUST, algebra::multiply_floats(cx, algebra::length(cx, wind), port("gusts", 100.0)));
+        work.give(0, head::SEED, cx.seeded(item));
+    }
+    work.keep("behind", 0, head::BEHIND);
+    work.keep("gusts", 0, head::GUST_CLOCK);
+}
+
+/// The colliders that each chain meets, and whether its links do so.
+fn meetings(cx: &Context<'_>, chains: &Chains<'_>, declared: &[Declared<'_>]) -> Vec<(Vec<usize>, bool)> {
+    let of_chain = |item: TypedElement<'_>| {
+        let (mut groups, how) = (Vec::new(), cx.read.word(item, "collide"));
+        for meets in item.children("meets") {
+            let Some(name) = cx.read.name(meets, "group") else { continue };
+            if !declared.iter().any(|collider| collider.group == Some(name)) {
+                let error = meets.error_at("group", format!("no collider is in the group `{name}`"));
+                cx.read.report(error.suggesting(name, "this `<dynamics>`", declared.iter().filter_map(|c| c.group)));
+            }
+            groups.push(name.to_owned());
+        }
+        let is_met =
+            |&index: &usize| groups.is_empty() || groups.iter().any(|group| declared[index].group == Some(group));
+        ((0..declared.len()).filter(|_| how != "none").filter(is_met).collect(), how == "links")
+    };
+    chains.chains.iter().map(|chain| of_chain(chain.item)).collect()
+}
+
+/// The solver, and each node's record in it. Particles go by depth, so that the processor overlaps the chains.
+fn strands(
+    cx: &Context<'_>,
+    item: TypedElement<'_>,
+    chains: &Chains<'_>,
+    (links, pins): (&[Link], &[Pin]),
+    declared: &[Declared<'_>],
+) -> (Strands, Vec<usize>) {
+    let (nodes, roots) = (&chains.nodes, chains.chains.len());
+    let mut order: Vec<usize> = (0..nodes.len()).collect();
+    order.sort_by_key(|&node| nodes[node].depth);
+    let mut records = vec![0; nodes.len()];
+    for (place, &node) in order.iter().enumerate() {
+        records[node] = if place < roots { place } else { place + pins.len() };
+    }
+    let (mut met, mut lists) = (Vec::new(), HashMap::<Vec<usize>, Range<usize>>::new());
+    let mut list = |colliders: &[usize]| {
+        let added = || {
+            let (first, blocks) = (met.len(), colliders.chunk_by(|a, b| a / BLOCK == b / BLOCK));
+            met.extend(
+                blocks.map(|block| (block[0] / BLOCK, block.iter().map(|index| 1 << (index % BLOCK)).sum::<u32>())),
+            );
+            first..met.len()
+        };
+        lists.entry(colliders.to_vec()).or_insert_with(added).clone()
+    };
+    let (meetings, anchors) = (meetings(cx, chains, declared), roots + pins.len());
+    let particle = |&index: &usize| {
+        let (node, parent) = (&nodes[index], nodes[index].parent.unwrap_or(index));
+        let (pin, above) = (pins.iter().position(|pin| pin.node == index).map(|pin| roots + pin), &nodes[parent]);
+        // Gusts run down a chain, and reach each chain at its own time.
+        let (sine, cosine) = Real::sin_cos(0.9 * node.chain as f32 - 0.35 * node.depth as f32);
+        Particle {
+            parent: records[parent],
+            root: node.chain,
+            material: node.material,
+            is_one_way: chains.chains[node.chain].is_one_way,
+            siblings: above.children.len() as f32,
+            most_tension: 0.25 / node.material.inverse_mass.max(above.material.inverse_mass),
+            bends: node.material.bending > 0.0,
+            is_limited: node.material.cone.is_some(),
+            pin,
+            tether: pin.map(|pin| (records[index], pin)),
+            colliders: list(&meetings[node.chain].0),
+            is_solid: meetings[node.chain].1,
+            gust: [cosine, sine],
+        }
+    };
+    let mut particles: Vec<Particle> = order[roots..].iter().map(particle).collect();
+    for index in (0..particles.len()).rev() {
+        let Particle { parent, bends, is_limited, tether, .. } = particles[index];
+        if let Some(parent) = parent.checked_sub(anchors).map(|parent| &mut particles[parent]) {
+            (parent.bends, parent.is_limited) = (parent.bends | bends, parent.is_limited | is_limited);
+            parent.tether = parent.tether.or(tether);
+        }
+    }
+    let tie = |&Link { ends, range, stiffness }: &Link| {
+        let solid = ends.iter().map(|&end| &meetings[nodes[end].chain]).filter(|meeting| meeting.1);
+        let mut colliders: Vec<usize> = solid.flat_map(|meeting| meeting.0.iter().copied()).collect();
+        colliders.retain(|&collider| !declared[collider].collider.kind.is_wall());
+        colliders.sort_unstable();
+        colliders.dedup();
+        DistanceConstraint { ends: ends.map(|end| records[end]), range, stiffness, colliders: list(&colliders) }
+    };
+    let (ties, iterations) = (links.iter().map(tie).collect(), cx.read.integer(item, "iterations").unwrap_or(1));
+    if !(1..=64).contains(&iterations) {
+        cx.read.report(item.error_at("iterations", "`iterations` must be from 1 to 64"));
+    }
+    let (colliders, has_wind) = (declared.iter().map(|declared| declared.collider).collect(), item.has("wind"));
+    let (warm_up, iterations) =
+        (within(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0), iterations.clamp(1, 64) as usize);
+    let is_plane =
+        |declared: &Declared| declared.collider.kind.form == Form::Plane && !declared.collider.kind.is_inside;
+    let planes =
+        declared.chunks(BLOCK).map(|block| block.iter().rfold(0, |bits, one| bits << 1 | u32::from(is_plane(one))));
+    (
+        Strands { anchors, particles, ties, colliders, planes: planes.collect(), met, has_wind, warm_up, iterations },
+        records,
+    )
+}

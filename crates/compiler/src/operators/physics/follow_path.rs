@@ -1,0 +1,78 @@
+//! A spine that bends along the path that its front has taken.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::physics::environment::is_fresh;
+use kinerig_kernels::physics::follow_path::{bent, laid, lying, on_trail};
+use kinerig_math::V3;
+use kinerig_runtime::executor::{Quat, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::physics::trail::{Trail, head, mark};
+
+use super::environment;
+use super::workspace::Workspace;
+use crate::bind::{Context, TypedElement, View};
+use crate::operators::ik::{STRENGTH, share};
+use crate::operators::posed::{Posed, lineage, turn};
+use crate::registry::Builtin;
+
+/// How many marks the trail has for each bone, and the least and most along the whole spine.
+const MARKS: [usize; 3] = [3, 16, 96];
+
+pub(crate) const FOLLOW_PATH: Builtin = (
+    &Descriptor::new(
+        "follow-path",
+        "Lays a spine along the path that its first joint has taken through the world, as a fish swims. The bend is \
+         added to the animation's. It starts straight, and a body that backs up keeps its shape.",
+        &[
+            &[
+                Attribute::new("root", Kind::Joint, "The joint that leads.").required(),
+                Attribute::new("tip", Kind::Joint, "The joint that comes last.").required(),
+                Attribute::port("max-angle", Type::Float, "The most that it bends at one joint.")
+                    .or("60deg")
+                    .unit(Unit::Angle),
+                Attribute::port("reset", Type::Bool, "While it is true, the spine is straight.").or("false"),
+            ],
+            STRENGTH,
+        ],
+    )
+    .example(r#"<follow-path root="arm" tip="hand" max-angle="45deg"/>"#),
+    follow_path,
+);
+
+fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
+    let (root, tip) = (cx.joint(item, "root"), cx.joint(item, "tip"));
+    let joints = lineage(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, tip]);
+    let (posed, weight, most) = (Posed::new(cx, joints.clone()), share(cx, item, "weight"), cx.port(item, "max-angle"));
+    let at_rest: Vec<V3<f32>> = joints.iter().map(|&joint| cx.at_rest(cx.model_position(joint, View::Rest))).collect();
+    let lengths: Vec<f32> = at_rest.windows(2).map(|ends| (ends[1] - ends[0]).length()).collect();
+    let count = (MARKS[0] * lengths.len()).clamp(MARKS[1], MARKS[2]);
+    let (spacing, body) = (lengths.iter().sum::<f32>().max(1e-9) / count as f32, at_rest[lengths.len()] - at_rest[0]);
+
+    let (trail, has_started, parent) = (Trail { marks: count + 2 }, cx.has_started(item), cx.parent(root));
+    let (work, carry) = (Workspace::new(cx, item, &trail), environment::world_carry(cx, item, has_started));
+    let own_body = cx.at_rest(cx.model_matrix(parent, View::Rest)).inverse_vector(body.normalized_or(V3::ZERO));
+    let (behind, scaled_spacing) = lying(cx, posed.matrix(parent), cx.constant(own_body), cx.constant(spacing));
+    let (lead, row) = (posed.position(root), |index: usize| head::ROWS + index * mark::ROWS);
+    work.give(0, head::LEAD, lead);
+    work.give(0, head::BEHIND, behind);
+    work.give(0, head::SPACING, scaled_spacing);
+    work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.port(item, "reset")));
+    work.give(0, head::TURN, carry.turn);
+    work.give(0, head::SHIFT, carry.shift);
+    work.keep("lead", 0, head::LAST_LEAD);
+    (0..trail.marks).for_each(|index| _ = work.keep(&format!("mark {index}"), row(index), mark::AT));
+    work.run(trail);
+
+    let (mut before, mut distance): ((Quat, Vec3), f32) = ((cx.zero(), lead), 0.0);
+    for (&joint, length) in joints.iter().zip(lengths) {
+        distance += length / spacing;
+        let (index, at) = ((distance as usize).min(count), |index: usize| work.result(row(index), mark::AT));
+        let marks = (index.checked_sub(1).map_or(lead, at), at(index), at(index + 1));
+        let goal = on_trail(cx, distance - index as f32, index == 0, marks, work.result(0, head::PAST));
+        let (bend, whole, end) = laid(cx, length / spacing, before, behind, goal, scaled_spacing, most);
+        let local = bent(cx, posed.rotation(cx.parent(joint)), bend, cx.rotation(joint, View::Current));
+        turn(cx, joint, algebra::normalize(cx, local), weight);
+        before = (whole, end);
+    }
+}

@@ -1,0 +1,105 @@
+//! A flinch: an impulse turns the joints above it, and springs take them back to the animation.
+
+use kinerig_anim::Type;
+use kinerig_kernels::algebra;
+use kinerig_kernels::physics::environment::turned_to_model;
+use kinerig_kernels::physics::hit_reaction::{decay, flinched, force, lagging, swung, with_lever, with_torque};
+use kinerig_runtime::executor::Vec3;
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+
+use super::environment;
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::ik::{STRENGTH, share};
+use crate::operators::posed::{Posed, lineage, turn};
+use crate::registry::Builtin;
+
+pub(crate) const HIT_REACTION: Builtin = (
+    &Descriptor::new(
+        "hit-reaction",
+        "Gives a point of the body a velocity, by turning the joints from `root` to there as little as will do. Each \
+         joint then swings back into the animation. The bones of other hits that hang below lag behind.",
+        &[
+            &[
+                Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),
+                Attribute::port("frequency", Type::Float, "How fast the joints swing back, in hertz.").or("2"),
+                Attribute::port("damping-ratio", Type::Float, "At 1 they do not overshoot, and at 0 never rest.")
+                    .or("0.6"),
+                Attribute::port("max-angle", Type::Float, "A joint turns less than this.")
+                    .or("40deg")
+                    .unit(Unit::Angle),
+                Attribute::port(
+                    "lag",
+                    Type::Float,
+                    "The share of their parent's turn that bones below a hit stay behind by.",
+                )
+                .or("0.6"),
+            ],
+            STRENGTH,
+        ],
+    )
+    .children(&[Descriptor::new(
+        "hit",
+        "A place that can be hit.",
+        &[&[
+            Attribute::new("joint", Kind::Joint, "`root`, or a joint below it.").required(),
+            Attribute::port("offset", Type::Vec3, "The place, in that joint's axes.").or("0 0 0").unit(Unit::Length),
+            Attribute::port("when", Type::Bool, "It is hit in each frame that has this true, so use a trigger.")
+                .required(),
+            Attribute::port("impulse", Type::Vec3, "The velocity that it gets, in world space.").required(),
+        ]],
+    )])
+    .outputs(&[Output::new("angle", Type::Float, "The most that any joint is turned.").unit(Unit::Angle)])
+    .example(
+        r#"<source-rotate id="wrist" joint="hand" read="input"/>
+<hit-reaction id="flinch" root="arm">
+  <hit joint="hand" offset="0 8cm 0" when="wrist.angle gt 2.5rad" impulse="0 0 -3"/>
+  <hit joint="forearm" when="wrist.angle lt 1.5rad" impulse="2 0 0"/>
+</hit-reaction>"#,
+    ),
+    hit_reaction,
+);
+
+fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
+    let root = cx.joint(item, "root");
+    let path = |hit: TypedElement<'_>| match cx.joint(hit, "joint") {
+        joint if joint == root => vec![root],
+        joint => lineage(cx, hit, "joint", root, joint).unwrap_or_else(|| vec![root]),
+    };
+    let paths: Vec<Vec<JointId>> = item.children("hit").map(path).collect();
+    if paths.is_empty() {
+        cx.read.report(item.element.error("`<hit-reaction>` needs a `<hit>`"));
+    }
+    let mut seen = std::collections::HashSet::new();
+    let joints: Vec<JointId> = paths.iter().flatten().copied().filter(|&joint| seen.insert(joint)).collect();
+    let (posed, lag) = (Posed::new(cx, joints.clone()), cx.port(item, "lag"));
+    let size = environment::size(cx, cx.parent(root), posed.matrix(cx.parent(root)));
+
+    let mut kicks: Vec<Vec3> = vec![cx.zero(); joints.len()];
+    for (hit, path) in item.children("hit").zip(&paths) {
+        let point = algebra::point(cx, posed.matrix(path[path.len() - 1]), cx.port(hit, "offset"));
+        let levers =
+            path.iter().fold((cx.zero(), cx.zero()), |sum, &joint| with_lever(cx, sum, point, posed.position(joint)));
+        let velocity = turned_to_model(cx, cx.model_to_world(), cx.port(hit, "impulse"), size);
+        let (force, mut spin) = (force(cx, levers, velocity, cx.port(hit, "when")), cx.zero());
+        for &joint in path {
+            spin = with_torque(cx, spin, point, posed.position(joint), force);
+            for (kick, &other) in kicks.iter_mut().zip(&joints) {
+                if other == joint {
+                    *kick = with_torque(cx, *kick, point, posed.position(joint), force);
+                } else if cx.parent(other) == joint && !path.contains(&other) {
+                    *kick = lagging(cx, *kick, spin, lag);
+                }
+            }
+        }
+    }
+    let decay = decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
+    let (weight, most, mut widest) = (share(cx, item, "weight"), cx.port(item, "max-angle"), cx.zero());
+    for (&joint, kick) in joints.iter().zip(kicks) {
+        let parent = posed.rotation(cx.parent(joint));
+        let swing = cx.evolve(item, cx.joint_name(joint), |last| swung(cx, last, decay, parent, kick));
+        let local;
+        (local, widest) = flinched(cx, cx.rotation(joint, View::Current), swing.offset, most, widest);
+        turn(cx, joint, local, weight);
+    }
+    cx.output("angle", widest);
+}

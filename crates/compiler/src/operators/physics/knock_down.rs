@@ -1,0 +1,211 @@
+//! A hit that takes the whole body: it staggers, holds the wound, and falls.
+
+use std::collections::HashMap;
+
+use kinerig_anim::{Type, Value};
+use kinerig_kernels::algebra;
+use kinerig_kernels::ik::look::seen;
+use kinerig_kernels::physics::environment::{is_fresh, turned_to_model};
+use kinerig_kernels::physics::knock_down::{at_least, frozen, is_set, placed, ray_length, scaled};
+use kinerig_runtime::executor::{Bool, Float, Quat, Slot, Typed, Vec3};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+use kinerig_solve::physics::ragdoll::rows::{body, extremity, head};
+
+use super::bodies::{BODY, Part};
+use super::colliders::Place;
+use super::environment::GRAVITY;
+use super::workspace::Workspace;
+use super::{bodies, environment};
+use crate::bind::{Context, JointId, TypedElement, View};
+use crate::operators::ik::{STRENGTH, share};
+use crate::operators::posed::{Posed, shift, turn};
+use crate::registry::Builtin;
+
+pub(crate) const KNOCK_DOWN: Builtin = (
+    &Descriptor::new(
+        "knock-down",
+        "A powered ragdoll. When it is hit it staggers on its feet, sends a hand to the wound, falls, and comes to rest \
+         on the host's ground. Until then it changes nothing. Joints between its bodies hold the pose of the hit.",
+        &[
+            &[
+                Attribute::port("when", Type::Bool, "It is hit in each frame that has this true, so use a trigger.").required(),
+                Attribute::port("wound", Type::Vec3, "A point in world space. It moves to the nearest body's surface.")
+                    .or("0 0 0")
+                    .unit(Unit::Length),
+                Attribute::new("wound-joint", Kind::Joint, "A joint whose axes `wound` is in."),
+                Attribute::port("impulse", Type::Vec3, "The velocity that the wound gets, in world space.").or("0 0 0"),
+                Attribute::port("stagger", Type::Float, "How long it stays on its feet.").or("0.9s").unit(Unit::Time),
+                Attribute::port("tone", Type::Float, "The share of each `strength` that is left after that.").or("0.15"),
+                Attribute::port("hold", Type::Float, "How firmly a hand holds the wound, within 0…1.").or("1"),
+                Attribute::port("recover", Type::Bool, "Ends it, and blends back to the animation.").or("false"),
+                Attribute::port("recovery", Type::Float, "How long that takes.").or("0.5s").unit(Unit::Time),
+                GRAVITY,
+                Attribute::port("friction", Type::Float, "The ground's coefficient of friction.").or("0.8"),
+                Attribute::port("rate", Type::Float, "Substeps a second, from 10 to 2000.").or("480"),
+            ],
+            STRENGTH,
+        ],
+    )
+    .children(&[BODY])
+    .outputs(&[
+        Output::new("down", Type::Bool, "Whether it has been hit, and not told to recover."),
+        Output::new("settled", Type::Bool, "Whether it has come to rest, after which it does not move."),
+        Output::new("position", Type::Vec3, "The first body's joint, in world space.").unit(Unit::Length),
+        Output::new("wound", Type::Vec3, "The wound, in world space.").unit(Unit::Length),
+        Output::new("gap", Type::Float, "From there to the middle of the nearest hand, in model space.").unit(Unit::Length),
+    ])
+    .example(
+        r#"<source-rotate id="wrist" joint="hand" read="input"/>
+<knock-down id="fall" when="wrist.angle gt 2.6rad" recover="wrist.angle lt 1rad" wound-joint="hips" wound="5cm 0 9cm"
+            impulse="0 0 -2" rate="60">
+  <body joint="hips" to="arm" radius="10cm"/>
+  <body joint="arm" to="forearm" radius="5cm" max-forward="120deg" max-sideways="90deg" max-roll="70deg"/>
+  <body joint="forearm" to="hand" radius="4cm" max-forward="140deg" max-backward="0" max-sideways="0"/>
+  <body joint="hand" length="15cm" radius="3cm" role="hand"/>
+  <body joint="helper" length="20cm" radius="4cm" role="foot" front="+x"/>
+</knock-down>"#,
+    ),
+    knock_down,
+);
+
+/// The pose that the ragdoll is built on: the animation's, with the joints that have no body frozen.
+struct Frame<'a> {
+    cx: &'a Context<'a>,
+    item: TypedElement<'a>,
+    presence: Float,
+    weight: Float,
+    /// Each joint's position and rotation in model space.
+    joints: HashMap<JointId, (Vec3, Quat)>,
+}
+
+impl Frame<'_> {
+    /// Adds a joint under one that it has. With the weight of the body that carries it, the joint is frozen.
+    fn add(&mut self, posed: &Posed<'_>, joint: JointId, carrier: Option<Float>) -> (Vec3, Quat) {
+        let (cx, parent) = (self.cx, self.cx.parent(joint));
+        if let Some(&known) = self.joints.get(&joint) {
+            return known;
+        }
+        let mut local = cx.rotation(joint, View::Current);
+        if let Some(weight) = carrier {
+            let state =
+                cx.state(self.item, &format!("held {}", cx.joint_name(joint)), Value::Quat(glam::Quat::IDENTITY));
+            let held;
+            (held, local) = frozen(cx, local, Quat::at(state.wire.row), self.presence, weight);
+            cx.keep(state, held.wire());
+            turn(cx, joint, local, self.weight);
+        }
+        let animated = (posed.position(parent), posed.rotation(parent));
+        let (start, above) = self.joints.get(&parent).copied().unwrap_or(animated);
+        let offset = algebra::rotate(cx, above, seen(cx, animated.1, posed.position(joint), animated.0));
+        *self.joints.entry(joint).or_insert((algebra::add(cx, start, offset), algebra::multiply(cx, above, local)))
+    }
+}
+
+fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
+    let (parts, doll) = bodies::read(cx, item);
+    let Some(top) = parts.first().map(|part| part.joint) else { return };
+    let moved = |part: &Part<'_>| [&[part.joint], &part.between[..], &part.digits].concat();
+    let (posed, work) = (Posed::new(cx, parts.iter().flat_map(moved)), Workspace::new(cx, item, &doll));
+    let (size, is_hit) = (at_least(cx, 1e-6, environment::size(cx, top, posed.matrix(top))), cx.port(item, "when"));
+    let (is_down, presence) = give_head(&posed, item, &work, (size, is_hit));
+    let weight = share(cx, item, "weight");
+    let mut frame = Frame { cx, item, presence, weight, joints: HashMap::new() };
+
+    let (mut centres, mut extremities, mut weights) = (Vec::new(), 0.., Vec::new());
+    for (index, part) in parts.iter().enumerate() {
+        let (row, name, parent) = (doll.body_row(index), cx.joint_name(part.joint), doll.bodies[index].parent);
+        weights.push(share(cx, part.item, "weight"));
+        part.between.iter().for_each(|&joint| _ = frame.add(&posed, joint, Some(weights[parent])));
+        let (own, local) = (frame.add(&posed, part.joint, None), cx.rotation(part.joint, View::Current));
+        let (above, mount) =
+            (frame.joints[&parts[parent].joint], algebra::multiply(cx, own.1, algebra::conjugate(cx, local)));
+        work.give(row, body::POSED_AT, own.0);
+        work.give(row, body::POSED_TURN, own.1);
+        work.give(row, body::POSED_LOCAL, local);
+        work.give(row, body::ANCHOR, seen(cx, above.1, own.0, above.0));
+        work.give(row, body::MOUNT, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
+        let bone = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate().rotate(part.bone);
+        work.give(row, body::BONE, scaled(cx, bone, size));
+        work.give(row, body::WEIGHT, weights[index]);
+        work.give(row, body::STRENGTH, cx.port(part.item, "strength"));
+        centres.push(Vec3::at(work.keep(&format!("{name} position"), row, body::AT).wire.row));
+        work.keep(&format!("{name} rotation"), row, body::TURN);
+        work.keep(&format!("{name} velocity"), row, body::VELOCITY);
+        work.keep(&format!("{name} spin"), row, body::SPIN);
+        for (&joint, extremity) in part.digits.iter().zip(&mut extremities) {
+            let at = frame.add(&posed, joint, Some(weights[index])).0;
+            work.give(doll.extremity_row(extremity), extremity::OFFSET, seen(cx, own.1, at, own.0));
+        }
+    }
+    for &(foot, _) in &doll.feet {
+        work.keep(&format!("{} footing", cx.joint_name(parts[foot].joint)), doll.body_row(foot), body::FOOTING);
+    }
+    for &part in doll.arms.as_flattened() {
+        work.keep(&format!("{} plan", cx.joint_name(parts[part].joint)), doll.body_row(part), body::PLAN);
+    }
+    let rows: Vec<usize> = (0..parts.len()).map(|index| doll.body_row(index)).collect();
+    let above = algebra::multiply_floats(cx, size, cx.constant(0.6));
+    for (&row, (point, up)) in
+        rows.iter().zip(environment::ground(cx, &centres, above, ray_length(cx, is_down, is_hit)))
+    {
+        work.give(row, body::GROUND, point);
+        work.give(row, body::UP, up);
+    }
+    let first = rows[0];
+    work.run(doll);
+
+    parts.iter().zip(rows).for_each(|(part, row)| turn(cx, part.joint, work.result(row, body::SHOWN_LOCAL), weight));
+    let (at, local) = (work.result(first, body::SHOWN_AT), cx.translation(top, View::Current));
+    shift(cx, top, placed(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_AT), local), weight);
+    cx.output("down", is_set(cx, work.result(0, head::IS_DOWN)));
+    cx.output("settled", is_set(cx, work.result(0, head::IS_SETTLED)));
+    cx.output("position", algebra::point(cx, cx.model_to_world(), at));
+    cx.output("wound", algebra::point(cx, cx.model_to_world(), work.result(0, head::WOUND)));
+    cx.output("gap", work.result(0, head::GAP));
+}
+
+/// Gives whether it was down in the last frame, and its share of that frame's pose.
+fn give_head(
+    posed: &Posed<'_>,
+    item: TypedElement<'_>,
+    work: &Workspace<'_>,
+    (size, is_hit): (Float, Bool),
+) -> (Float, Float) {
+    let (cx, root) = (posed.cx, posed.cx.model_to_world());
+    let has_started = cx.has_started(item);
+    let carry = environment::world_carry(cx, item, has_started);
+    work.give(0, head::TURN, carry.turn);
+    work.give(0, head::SHIFT, carry.shift);
+    work.give(0, head::DT, cx.dt());
+    work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.zero()));
+    work.give(0, head::SIZE, size);
+    work.give(0, head::IS_HIT, algebra::as_float(cx, is_hit));
+    work.give(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
+    work.give(0, head::HIT_AT, Place::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
+    for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
+        work.give(0, field, turned_to_model(cx, root, cx.port(item, port), size));
+    }
+    let numbers = [
+        (head::RATE, "rate"),
+        (head::FRICTION, "friction"),
+        (head::STAGGER, "stagger"),
+        (head::RECOVERY, "recovery"),
+        (head::TONE, "tone"),
+        (head::HOLD, "hold"),
+    ];
+    numbers.into_iter().for_each(|(field, port)| work.give(0, field, cx.port(item, port)));
+    work.keep("wound", 0, head::WOUND_ARM);
+    work.keep("wound normal", 0, head::WOUND_NORMAL);
+    let kept = [
+        (head::IS_DOWN, "down"),
+        (head::PRESENCE, "presence"),
+        (head::BEHIND, "behind"),
+        (head::AGE, "age"),
+        (head::LYING, "lying"),
+        (head::CALM, "calm"),
+        (head::WOUNDED, "wounded"),
+        (head::HOLDER, "holder"),
+    ];
+    let [is_down, presence, ..] = kept.map(|(field, name)| Float::at(work.keep(name, 0, field).wire.row));
+    (is_down, presence)
+}

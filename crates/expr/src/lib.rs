@@ -1,0 +1,29 @@
+//! The expression language.
+//!
+//! Text goes through [`lexer`] and [`parser`] (shunting-yard) to postfix; [`compiler`] checks its types, inlines
+//! functions and folds constants into [`bytecode`], the stable form that [`assembly`] stores. At bind, [`lower`]
+//! turns that into the scalar register instructions of the [`vm`].
+
+mod assembly;
+mod builtin;
+mod bytecode;
+mod compiler;
+mod expression;
+mod lexer;
+mod library;
+mod lower;
+mod parser;
+mod postfix;
+mod scalarize;
+mod trace;
+mod vm;
+
+pub use bytecode::Bytecode;
+pub use compiler::{Binding, Compiled, Compiler, Scope};
+pub use expression::Expression;
+pub use lexer::{is_keyword, quote_name};
+pub use library::Library;
+pub use lower::{Lowered, Register};
+pub use parser::Parsed;
+pub use postfix::{Name, Snippet};
+pub use vm::Code;

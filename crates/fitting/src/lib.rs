@@ -1,0 +1,5 @@
+//! The SIMD kernels of offline work: skinning decomposition, and training small networks.
+
+pub mod neural;
+pub mod parallel;
+pub mod skinning;

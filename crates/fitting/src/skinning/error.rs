@@ -1,0 +1,84 @@
+//! How far a skin is from its examples.
+
+use glam::Vec3;
+use kinerig_math::{InstructionSet, Lane, LaneTask, V3, WIDTH, WideRow};
+use serde::Serialize;
+
+use super::samples::{Bones, Samples, lanes, load, vector};
+use super::weights::Weights;
+use crate::parallel;
+
+/// Distances between skinned vertices and their goals, over all vertices and frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SkinError {
+    /// The root of the mean square.
+    pub rms: f64,
+    /// The 99th percentile, rounded up by at most 1%.
+    pub p99: f64,
+    /// The largest.
+    pub worst: f64,
+}
+
+/// A squared distance's bin is its bits without this many.
+const DROPPED_BITS: u32 = 17;
+
+struct Tally {
+    bins: Vec<f32>,
+    worst: f32,
+    /// Each vertex's sum of squares.
+    sums: Vec<f32>,
+}
+
+struct Task<'a>(&'a Samples, &'a Bones, usize, &'a [Weights], &'a mut Tally);
+
+impl LaneTask for Task<'_> {
+    #[inline(always)]
+    fn run<L: Lane<Row = WideRow>>(self) {
+        let Self(samples, bones, first, weights, tally) = self;
+        for (vertex, weights) in (first..).zip(weights) {
+            let (rest, mut sum) = (V3::<L>::splat(samples.rest[vertex].into()), 0.0);
+            for (block, goal) in samples.track(vertex).iter().enumerate() {
+                let mut miss = V3::<L>::splat(Vec3::ZERO.into());
+                for (bone, share) in weights.iter() {
+                    miss = miss + (load::<L>(&bones.track(bone)[block]).point(rest) - vector(goal)) * L::splat(share);
+                }
+                let row = miss.dot(miss).to_row();
+                for &squared in lanes(&row).iter().take(samples.frames - block * WIDTH) {
+                    tally.bins[(squared.abs().to_bits() >> DROPPED_BITS) as usize] += samples.masses[vertex];
+                    (sum, tally.worst) = (sum + squared, tally.worst.max(squared));
+                }
+            }
+            tally.sums.push(sum);
+        }
+    }
+}
+
+/// The error, and each vertex's own RMS, times `unit`.
+pub fn measure(
+    samples: &Samples,
+    bones: &Bones,
+    weights: &[Weights],
+    unit: f64,
+    threads: usize,
+) -> (SkinError, Vec<f32>) {
+    const CHUNK: usize = 4096;
+    let set = InstructionSet::best();
+    let tallies = parallel::map(threads, weights.chunks(CHUNK).enumerate(), |(index, weights)| {
+        let mut tally = Tally { bins: vec![0.0; 1 << (31 - DROPPED_BITS)], worst: 0.0, sums: Vec::new() };
+        set.run(Task(samples, bones, index * CHUNK, weights, &mut tally));
+        tally
+    });
+    let count = samples.masses.iter().map(|&mass| f64::from(mass)).sum::<f64>() * samples.frames as f64;
+    let sums = || tallies.iter().flat_map(|tally| &tally.sums);
+    let total: f64 = sums().zip(&samples.masses).map(|(sum, mass)| f64::from(sum * mass)).sum();
+    let worst = tallies.iter().map(|tally| tally.worst).fold(0.0, f32::max);
+    let mut below = 0.0;
+    let bin = (0..1u32 << (31 - DROPPED_BITS)).find(|&bin| {
+        below += tallies.iter().map(|tally| f64::from(tally.bins[bin as usize])).sum::<f64>();
+        below >= 0.99 * count
+    });
+    let p99 = bin.map_or(worst, |bin| worst.min(f32::from_bits((bin + 1) << DROPPED_BITS)));
+    let [rms, p99, worst] = [total / count, p99.into(), worst.into()].map(|squared| squared.sqrt() * unit);
+    (SkinError { rms, p99, worst }, sums().map(|sum| (sum / samples.frames as f32).sqrt() * unit as f32).collect())
+}

@@ -1,0 +1,295 @@
+//! One pass over the vertices: new weights for fixed bones, and the moments for the bones' next step.
+
+use bytemuck::Zeroable;
+use glam::Mat4;
+use kinerig_math::{Affine, InstructionSet, Lane, LaneTask, V3, WIDTH, WideRow};
+
+use super::samples::{Bones, Samples, lanes, load, rows_of, store, vector};
+use super::simplex::{Gram, MOST};
+use super::vertex::{Guide, Problem};
+use super::weights::Weights;
+use crate::parallel;
+
+/// The bones that a vertex may take on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Search {
+    /// Its weights stay.
+    None,
+    Neighbours,
+    /// All, or all that its guide allows.
+    All,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pass<'a> {
+    pub samples: &'a Samples,
+    pub bones: &'a Bones,
+    /// Moments are summed for the bones from this one on.
+    pub first_free: usize,
+    pub influences: usize,
+    /// The cost of a squared difference of weights across an edge.
+    pub smoothing: f32,
+    pub search: Search,
+    pub guide: Option<&'a Guide>,
+    pub threads: usize,
+}
+
+/// With `p` a vertex at rest and a 1, and `r` what skinning leaves to its goal. Bones count from the first free one.
+pub struct Moments {
+    /// `Σ wₐ·w_b·p·pᵀ`, for each `a` and then each `b`.
+    pairs: Vec<Mat4>,
+    /// `Σ w·r·pᵀ`
+    pub residuals: Bones,
+    /// `Σ |r|²`
+    pub error: f64,
+    /// The sum over edges of the squared difference of weights, before the pass. With a guide, of their changes.
+    pub roughness: f64,
+    /// Each vertex's share of `error`.
+    pub errors: Vec<f32>,
+}
+
+impl Moments {
+    #[inline(always)]
+    pub fn pair(&self, a: usize, b: usize) -> &Mat4 {
+        &self.pairs[a.min(b) * self.residuals.count() + a.max(b)]
+    }
+
+    /// The smoothing at which a share of roughness costs `relative` times as much as that share of error.
+    pub fn smoothing(&self, relative: f32) -> f32 {
+        if self.roughness > 1e-6 { relative * (self.error / self.roughness) as f32 } else { 0.0 }
+    }
+}
+
+impl Pass<'_> {
+    pub fn run(&self, weights: &mut Vec<Weights>) -> Moments {
+        // Chunks do not depend on the number of threads, so neither do the sums.
+        let chunk = weights.len().div_ceil(64).max(1024);
+        let (old, set) = (std::mem::replace(weights, weights.clone()), InstructionSet::best());
+        let parts = parallel::map(self.threads, weights.chunks_mut(chunk).enumerate(), |(index, new)| {
+            let free = self.bones.count() - self.first_free;
+            let (pairs, residuals) = (vec![Mat4::ZERO; free * free], Bones::zeros(free, self.samples.blocks));
+            let mut moments = Moments { pairs, residuals, error: 0.0, roughness: 0.0, errors: Vec::new() };
+            set.run(Chunk { pass: self, old: &old, first: index * chunk, new, moments: &mut moments });
+            moments
+        });
+        let sum = parts.into_iter().reduce(|mut sum, part| {
+            sum.pairs.iter_mut().zip(&part.pairs).for_each(|(sum, pair)| *sum += *pair);
+            sum.residuals.add(&part.residuals);
+            sum.errors.extend(part.errors);
+            Moments { error: sum.error + part.error, roughness: sum.roughness + part.roughness, ..sum }
+        });
+        sum.expect("there is a vertex")
+    }
+}
+
+/// The sum of a row's lanes, in a fixed order.
+#[inline(always)]
+fn total<L: Lane<Row = WideRow>>(x: L) -> f32 {
+    let row = x.to_row();
+    let [a, b, c, d]: [[f32; 4]; 4] = bytemuck::cast(*lanes(&row));
+    let quad = glam::Vec4::from_array;
+    ((quad(a) + quad(c)) + (quad(b) + quad(d))).element_sum()
+}
+
+#[inline(always)]
+fn dot<L: Lane<Row = WideRow>>(a: &[[WideRow; 3]], b: &[[WideRow; 3]]) -> f32 {
+    let mut sum = L::splat(0.0);
+    for (a, b) in a.iter().zip(b) {
+        sum = sum + vector::<L>(a).dot(vector(b));
+    }
+    total(sum)
+}
+
+struct Chunk<'a> {
+    pass: &'a Pass<'a>,
+    old: &'a [Weights],
+    first: usize,
+    new: &'a mut [Weights],
+    moments: &'a mut Moments,
+}
+
+/// What one vertex is solved with.
+struct Scratch {
+    candidates: Vec<usize>,
+    /// For each candidate and block, from the goal to where that bone alone takes the vertex.
+    misses: Vec<[WideRow; 3]>,
+    /// The same for the blend.
+    blend: Vec<[WideRow; 3]>,
+    /// For each bone, the weight that smoothing draws it to.
+    pull: Vec<f32>,
+    /// The bones that have a pull.
+    pulled: Vec<usize>,
+}
+
+impl LaneTask for Chunk<'_> {
+    #[inline(always)]
+    fn run<L: Lane<Row = WideRow>>(self) {
+        let Self { pass, old, first, new, moments } = self;
+        let (blocks, pull) = (pass.samples.blocks, vec![0.0; pass.bones.count()]);
+        let (misses, blend) = (vec![Zeroable::zeroed(); MOST * blocks], vec![Zeroable::zeroed(); blocks]);
+        let mut scratch = Scratch { candidates: Vec::new(), misses, blend, pull, pulled: Vec::new() };
+        for (vertex, weights) in (first..).zip(new) {
+            moments.roughness += f64::from(scratch.gather_pull(pass, old, vertex));
+            scratch.candidates.clear();
+            for (bone, _) in weights.iter() {
+                scratch.add_candidate::<L>(pass, vertex, bone);
+            }
+            scratch.mix::<L>(weights);
+            if pass.search != Search::None && !pass.guide.is_some_and(|guide| guide.locked_vertices[vertex]) {
+                let solved = scratch.solve::<L>(pass, vertex, weights);
+                if solved != *weights {
+                    *weights = solved;
+                    scratch.mix::<L>(weights);
+                }
+            }
+            scratch.add_moments::<L>(pass, vertex, weights, moments);
+        }
+    }
+}
+
+impl Scratch {
+    /// Gives the vertex's half of its edges' roughness.
+    #[inline(always)]
+    fn gather_pull(&mut self, pass: &Pass<'_>, old: &[Weights], vertex: usize) -> f32 {
+        self.pulled.drain(..).for_each(|bone| self.pull[bone] = 0.0);
+        let (neighbours, guide) = (pass.samples.neighbours(vertex), pass.guide.map(|guide| &guide.weights));
+        let mut add = |weights: &Weights, factor: f32| {
+            for (bone, share) in weights.iter() {
+                if self.pull[bone] == 0.0 && !self.pulled.contains(&bone) {
+                    self.pulled.push(bone);
+                }
+                self.pull[bone] += share * factor;
+            }
+        };
+        let each = 1.0 / neighbours.len().max(1) as f32;
+        for &other in neighbours {
+            add(&old[other as usize], each);
+            guide.into_iter().for_each(|guide| add(&guide[other as usize], -each));
+        }
+        match guide {
+            Some(guide) => add(&guide[vertex], 1.0),
+            None if neighbours.is_empty() => add(&old[vertex], 1.0),
+            None => {}
+        }
+        // Summed over vertices, d·(d − the neighbours' mean d) is the sum over edges.
+        let against = |(bone, share): (usize, f32)| share * (old[vertex].of(bone) - self.pull[bone]);
+        let own: f32 = old[vertex].iter().map(|(bone, share)| share * (share - self.pull[bone])).sum();
+        (own - guide.map_or(0.0, |guide| guide[vertex].iter().map(against).sum())) * neighbours.len() as f32
+    }
+
+    #[inline(always)]
+    fn add_candidate<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, bone: usize) {
+        let (rest, goals) = (V3::<L>::splat(pass.samples.rest[vertex].into()), pass.samples.track(vertex));
+        let misses = &mut self.misses[self.candidates.len() * goals.len()..];
+        for ((miss, matrix), goal) in misses.iter_mut().zip(pass.bones.track(bone)).zip(goals) {
+            *miss = rows_of(load::<L>(matrix).point(rest) - vector(goal));
+        }
+        self.candidates.push(bone);
+    }
+
+    #[inline(always)]
+    fn mix<L: Lane<Row = WideRow>>(&mut self, weights: &Weights) {
+        self.blend.fill(Zeroable::zeroed());
+        for (&bone, misses) in self.candidates.iter().zip(self.misses.chunks_exact(self.blend.len())) {
+            let share = weights.of(bone);
+            if share > 0.0 {
+                for (sum, miss) in self.blend.iter_mut().zip(misses) {
+                    *sum = rows_of(vector::<L>(sum) + vector(miss) * L::splat(share));
+                }
+            }
+        }
+    }
+
+    /// Adds the few bones that would each gain most, if weight moved to it from all others.
+    #[inline(always)]
+    fn search<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, weights: &Weights, stiffness: f32) {
+        const ADDED: usize = 3;
+        let (rest, goals) = (V3::<L>::splat(pass.samples.rest[vertex].into()), pass.samples.track(vertex));
+        let along: f32 = weights.iter().map(|(bone, share)| share * (share - self.pull[bone])).sum();
+        let spread: f32 = 1.0 + weights.iter().map(|(_, share)| share * share).sum::<f32>();
+        let listed = match pass.guide {
+            Some(guide) => Some(&guide.allowed[guide.classes[vertex] as usize]),
+            None => (pass.search == Search::Neighbours).then_some(&self.pulled),
+        };
+        let mut best = [(0.0, 0); ADDED];
+        for index in 0..listed.map_or(pass.bones.count(), Vec::len) {
+            let bone = listed.map_or(index, |listed| listed[index]);
+            if self.candidates.contains(&bone) || pass.guide.is_some_and(|guide| guide.is_locked(bone)) {
+                continue;
+            }
+            let (mut slope, mut curvature) = (L::splat(0.0), L::splat(0.0));
+            for ((matrix, goal), blend) in pass.bones.track(bone).iter().zip(goals).zip(&self.blend) {
+                let blend = vector::<L>(blend);
+                let change = load::<L>(matrix).point(rest) - vector(goal) - blend;
+                (slope, curvature) = (slope + change.dot(blend), curvature + change.dot(change));
+            }
+            let slope = total(slope) - stiffness * (self.pull[bone] + along);
+            let gain = slope * slope / (total(curvature) + stiffness * spread + 1e-20);
+            if slope < 0.0 && gain > best[ADDED - 1].0 {
+                best[ADDED - 1] = (gain, bone);
+                best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+            }
+        }
+        for (gain, bone) in best {
+            if gain > 0.0 {
+                self.add_candidate::<L>(pass, vertex, bone);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn gram<L: Lane<Row = WideRow>>(&self, repeats: u64, gram: &mut Gram) {
+        let (blocks, count) = (self.blend.len(), self.candidates.len());
+        let mut kept = Vec::new();
+        if repeats != 0 {
+            kept = self.misses[..count * blocks].to_vec();
+            for frame in (0..64).filter(|frame| repeats >> frame & 1 != 0) {
+                let rows = kept.iter_mut().skip(frame / WIDTH).step_by(blocks).flatten();
+                rows.for_each(|row| L::floats_mut(row)[frame % WIDTH] = 0.0);
+            }
+        }
+        let misses = if repeats != 0 { &kept } else { &self.misses };
+        for i in 0..count {
+            for j in 0..=i {
+                let product = dot::<L>(&misses[i * blocks..][..blocks], &misses[j * blocks..][..blocks]).into();
+                (gram[i][j], gram[j][i]) = (product, product);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn solve<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, weights: &Weights) -> Weights {
+        let degree = pass.samples.neighbours(vertex).len() as f32;
+        let stiffness = pass.smoothing * degree / pass.samples.masses[vertex];
+        self.search::<L>(pass, vertex, weights, stiffness);
+        if self.candidates.len() == 1 {
+            return *weights;
+        }
+        let mut gram = [[0.0; MOST]; MOST];
+        self.gram::<L>(pass.guide.and_then(|guide| guide.repeats.get(vertex)).copied().unwrap_or(0), &mut gram);
+        let problem = Problem { candidates: &self.candidates, pull: &self.pull, stiffness: stiffness.into(), gram };
+        problem.solve(weights, pass.influences, pass.guide.map(|guide| (guide, &guide.weights[vertex])))
+    }
+
+    #[inline(always)]
+    fn add_moments<L: Lane<Row = WideRow>>(&self, pass: &Pass<'_>, vertex: usize, weights: &Weights, to: &mut Moments) {
+        let (mass, p, free) = (pass.samples.masses[vertex], pass.samples.rest[vertex], to.residuals.count());
+        let error = mass * dot::<L>(&self.blend, &self.blend);
+        to.errors.push(error);
+        to.error += f64::from(error);
+        let whole = p.extend(1.0);
+        let outer = Mat4::from_cols(whole * p.x, whole * p.y, whole * p.z, whole);
+        for (bone, share) in weights.iter() {
+            let Some(a) = bone.checked_sub(pass.first_free) else { continue };
+            for (other, other_share) in weights.iter().filter(|(other, _)| *other >= bone) {
+                to.pairs[a * free + other - pass.first_free] += outer * (mass * share * other_share);
+            }
+            let by = whole * (-mass * share);
+            for (sum, blend) in to.residuals.track_mut(a).iter_mut().zip(&self.blend) {
+                let (m, r) = (load::<L>(sum), vector::<L>(blend));
+                let (x, y, z) = (m.x + r * L::splat(by.x), m.y + r * L::splat(by.y), m.z + r * L::splat(by.z));
+                *sum = store(Affine { x, y, z, origin: m.origin + r * L::splat(by.w) });
+            }
+        }
+    }
+}

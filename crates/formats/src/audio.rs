@@ -1,0 +1,95 @@
+//! WAV, FLAC, MP3 and Ogg Vorbis files.
+
+use std::fs::File;
+use std::path::Path;
+
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Limits, Result};
+use kinerig_voice::RATE;
+use kinerig_voice::features::{AudioFrame, FeatureExtractor, SAMPLE_RATE};
+use symphonia::core::codecs::audio::AudioDecoderOptions;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_MP3, CODEC_ID_OPUS};
+use symphonia::core::errors::Error;
+use symphonia::core::formats::probe::Hint;
+use symphonia::core::formats::{FormatOptions, TrackType};
+use symphonia::core::io::{MediaSourceStream, MediaSourceStreamOptions};
+use symphonia::core::meta::MetadataOptions;
+
+/// A file's moments, from time 0 to its end. Its samples are never held whole.
+pub fn decode_features(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>> {
+    Ok(decode(path, limits).map_err(|error| error.in_file(path.display()))?)
+}
+
+fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
+    let unreadable = |error: std::io::Error| Diagnostic::error(format!("cannot read the file: {error}"));
+    let about = path.metadata().map_err(unreadable)?;
+    if !about.is_file() || about.len() == 0 {
+        return Err(Diagnostic::error(if about.is_file() { "the file is empty" } else { "it is no file" }));
+    }
+    let stream =
+        MediaSourceStream::new(Box::new(File::open(path).map_err(unreadable)?), MediaSourceStreamOptions::default());
+    let refuse = |error: Error| match error {
+        Error::IoError(_) => Diagnostic::error("the audio is cut off before its first sample"),
+        error => {
+            Diagnostic::error(format!("cannot read the audio: {error}")).with_help("give WAV, FLAC, MP3 or Ogg Vorbis")
+        }
+    };
+    let probe = symphonia::default::get_probe();
+    let mut format =
+        probe.probe(&Hint::new(), stream, FormatOptions::default(), MetadataOptions::default()).map_err(refuse)?;
+    let track = format.default_track(TrackType::Audio);
+    let track =
+        track.and_then(|track| Some((track.id, track.num_frames, track.codec_params.as_ref()?.audio()?.clone())));
+    let (id, claimed, codec) = track.ok_or_else(|| Diagnostic::error("the file has no audio track"))?;
+    if codec.codec == CODEC_ID_OPUS {
+        return Err(
+            Diagnostic::error("Opus is not read").with_help("convert it, as with `opusdec`, or give the master")
+        );
+    }
+    let decoder = symphonia::default::get_codecs().make_audio_decoder(&codec, &AudioDecoderOptions::default());
+    let (mut decoder, rate) = (decoder.map_err(refuse)?, codec.sample_rate.unwrap_or(0));
+    let (mut ear, mut moments, mut samples, mut count) =
+        (FeatureExtractor::new(rate)?, Vec::new(), Vec::<f32>::new(), 0);
+    let seconds = |count: u64| count as f64 / f64::from(rate);
+    loop {
+        let damaged = |error| Diagnostic::error(format!("the audio is damaged at {:.2} s: {error}", seconds(count)));
+        let packet = match format.next_packet() {
+            Ok(Some(packet)) if packet.track_id == id => packet,
+            Ok(Some(_)) => continue,
+            Ok(None) => break,
+            Err(Error::IoError(error)) if error.kind() == std::io::ErrorKind::UnexpectedEof => break,
+            Err(error) => return Err(damaged(error)),
+        };
+        let decoded = decoder.decode(&packet).map_err(damaged)?;
+        if decoded.spec().rate() != rate {
+            return Err(damaged(Error::Unsupported("its sample rate changes")));
+        }
+        samples.resize(decoded.samples_interleaved(), 0.0);
+        decoded.copy_to_slice_interleaved(&mut samples);
+        if samples.iter().any(|sample| !sample.is_finite()) {
+            return Err(damaged(Error::DecodeError("a sample is no number")));
+        }
+        for channels in samples.chunks(decoded.spec().channels().count().max(1)) {
+            ear.push(channels, |moment| moments.push(*moment));
+            count += 1;
+        }
+        if seconds(count) * f64::from(4 * SAMPLE_RATE) > limits.file_bytes as f64 {
+            return Err(exceeded("the decoded audio", "file_bytes", limits.file_bytes));
+        }
+    }
+    // A WAV that was written to a pipe claims all that it could hold, and an MP3's length may be a guess.
+    let play = if codec.codec == CODEC_ID_MP3 { 0.15 } else { 0.0 };
+    let is_short = |&claimed: &u64| claimed < 1 << 27 && seconds(count) + 0.05 < seconds(claimed) * (1.0 - play);
+    if let Some(claimed) = claimed.filter(is_short) {
+        let (found, claimed) = (seconds(count), seconds(claimed));
+        return Err(Diagnostic::error(format!("the audio is cut off: it has {found:.2} s of {claimed:.2} s")));
+    }
+    if count == 0 {
+        return Err(Diagnostic::error("the audio has no samples"));
+    }
+    let wanted = (count * RATE as u64 / u64::from(rate)) as usize + 1;
+    while moments.len() < wanted {
+        ear.push(&[0.0], |moment| moments.push(*moment));
+    }
+    Ok(moments)
+}

@@ -1,0 +1,144 @@
+//! The MOTION section.
+
+use glam::{DQuat, DVec3, Quat, Vec3};
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget};
+
+use super::hierarchy::{Channel, Kind};
+use super::words::Words;
+
+/// The tracks of the section after the word `MOTION`; none if it has no frames.
+pub(super) fn read(
+    words: &mut Words,
+    joints: &[Joint],
+    channels: &[Channel],
+    limits: &Limits,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Track>> {
+    // As keys, a joint's three channels take a time and up to four floats.
+    let frame_bytes = 20 * channels.chunk_by(|a, b| (a.joint, a.kind) == (b.joint, b.kind)).count().max(1);
+    let most_frames = limits.file_bytes / frame_bytes;
+    let too_many = |frames: &dyn std::fmt::Display| {
+        exceeded(&format!("the data of {frames} frames"), "file_bytes", limits.file_bytes)
+    };
+
+    words.expect("Frames")?;
+    words.take(":");
+    let claimed = words.number("the number of frames")?;
+    let claim = words.clone();
+    if claimed > most_frames as f64 {
+        let note = "the header claims this count; if it is wrong, correct it";
+        return Err(claim.place(too_many(&claimed)).with_note(note).into());
+    }
+    if !words.take("FrameTime") {
+        words.expect("Frame")?;
+        words.expect("Time")?;
+    }
+    words.take(":");
+    let frame_time = words.number("the seconds from frame to frame")?;
+    let timing = words.clone();
+
+    let numbers = read_rows(words, channels.len(), claimed)?;
+    let frames = numbers.len().checked_div(channels.len()).unwrap_or(0);
+    if frames > most_frames {
+        return Err(claim.place(too_many(&frames)).into());
+    }
+    if frames > 1 && !(frame_time > 0.0 && ((frame_time * frames as f64) as f32).is_finite()) {
+        let problem = Diagnostic::error("the frame time is not a usable positive number of seconds");
+        return Err(timing.place(problem).with_help("30 frames a second is `Frame Time: 0.0333333`").into());
+    }
+    if frames == 0 && claimed > 0.0 && !channels.is_empty() {
+        return Err(timing.place(Diagnostic::error("the file is cut off: it ends before its first frame")).into());
+    }
+    if frames as f64 != claimed && !channels.is_empty() {
+        let message = format!("the header claims {claimed} frames, but the file has {frames}, which are all used");
+        warnings.push(claim.place(Diagnostic::warning(message)));
+    }
+    let times: Vec<f32> = (0..frames).map(|frame| (frame as f64 * frame_time) as f32).collect();
+    if frames == 0 { Ok(Vec::new()) } else { tracks(joints, channels, &numbers, &times) }
+}
+
+/// Whole frames of `width` numbers. A frame is a line, unless all are wrapped and add up to the `claimed` count.
+fn read_rows(words: &mut Words, width: usize, claimed: f64) -> Result<Vec<f32>, Diagnostic> {
+    let mut numbers = Vec::new();
+    let (mut first_misfit, mut straddles, mut lines) = (None, false, 0);
+    words.skip_blanks();
+    while !words.at_end() {
+        let start = numbers.len();
+        numbers.push(words.number("a number")? as f32);
+        let line = words.clone();
+        while !words.skip_blanks() && !words.at_end() {
+            numbers.push(words.number("a number")? as f32);
+        }
+        let count = numbers.len() - start;
+        if count != width {
+            first_misfit.get_or_insert((line, count, lines, words.at_end()));
+            straddles |= start % width.max(1) + count > width;
+        }
+        lines += 1;
+    }
+    let Some((line, count, frames_before, is_last)) = first_misfit else { return Ok(numbers) };
+    if numbers.len() as f64 == claimed * width as f64 && (!straddles || lines == 1) {
+        return Ok(numbers);
+    }
+    Err(line.place(if is_last && count < width {
+        Diagnostic::error(format!("the file is cut off: its last frame has {count} of {width} numbers"))
+            .with_help(format!("export it again, or delete this line to keep the {frames_before} frames before it"))
+    } else {
+        Diagnostic::error(format!("this frame has {count} numbers, but the hierarchy has {width} channels"))
+    }))
+}
+
+fn tracks(joints: &[Joint], channels: &[Channel], numbers: &[f32], times: &[f32]) -> Result<Vec<Track>> {
+    let mut tracks = Vec::new();
+    let mut first_column = 0;
+    for own in channels.chunk_by(|a, b| a.joint == b.joint) {
+        let joint = own[0].joint;
+        for kind in [Kind::Position, Kind::Rotation, Kind::Scale] {
+            let columns: Vec<(usize, usize)> = (own.iter().zip(first_column..))
+                .filter(|(channel, _)| channel.kind == kind)
+                .map(|(channel, column)| (channel.axis, column))
+                .collect();
+            if columns.is_empty() {
+                continue;
+            }
+            let rows = numbers.chunks(channels.len());
+            let (target, values) = match kind {
+                Kind::Position => {
+                    (TrackTarget::Translation(joint), vectors(rows, &columns, joints[joint].rest.translation()))
+                }
+                Kind::Rotation => (TrackTarget::Rotation(joint), rotations(rows, &columns)),
+                Kind::Scale => (TrackTarget::Scale(joint), vectors(rows, &columns, Vec3::ONE)),
+            };
+            tracks.push(Track::new(target, Interpolation::Linear, times.to_vec(), values)?);
+        }
+        first_column += own.len();
+    }
+    Ok(tracks)
+}
+
+/// For each row, `rest` with the components that `columns` (axis and column) replace.
+fn vectors<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)], rest: Vec3) -> Vec<f32> {
+    rows.flat_map(|row| {
+        let mut vector = rest.to_array();
+        columns.iter().for_each(|&(axis, column)| vector[axis] = row[column]);
+        vector
+    })
+    .collect()
+}
+
+/// For each row, the product of the turns in `columns` (axis and column), so that the last acts first.
+fn rotations<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)]) -> Vec<f32> {
+    let mut previous = Quat::IDENTITY;
+    rows.flat_map(|row| {
+        let turns = columns.iter().map(|&(axis, column)| {
+            // libm, so that a clip has the same bits on every platform.
+            let (sin, cos) = libm::sincos(f64::from(row[column]).to_radians() / 2.0);
+            DQuat::from_vec4((DVec3::AXES[axis] * sin).extend(cos))
+        });
+        let rotation = turns.product::<DQuat>().as_quat();
+        previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
+        previous.to_array()
+    })
+    .collect()
+}

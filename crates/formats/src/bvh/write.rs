@@ -1,0 +1,258 @@
+//! A bake as a BVH file.
+//!
+//! BVH has no rest rotations, so each joint's frame is turned until it lines up with the model's axes at rest: all
+//! angles zero then give the rest pose. It has no scale either, which is folded into the positions.
+
+use std::collections::HashSet;
+use std::f64::consts::{PI, TAU};
+use std::io;
+use std::io::Write;
+
+use glam::{DMat3, DQuat, DVec3, Vec3};
+use kinerig_anim::{Bake, Diagnostic, Skeleton, Transform};
+
+use super::hierarchy::END_SUFFIX;
+use super::unit;
+use crate::model::Model;
+use crate::options::HOW_TO_GIVE_UNIT;
+
+/// Writes `bake` with lengths in the model's unit, and returns a warning for each thing that BVH cannot hold.
+///
+/// Every joint has Z X Y rotation channels, whose angles are continuous from frame to frame. The root, and any joint
+/// that leaves its offset, also has position channels. Several top joints get one root above them.
+pub fn write_bvh(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<Vec<Diagnostic>> {
+    let skeleton = &bake.skeleton;
+    let aligned = Aligned::new(skeleton);
+    let offsets = aligned.translations(&skeleton.rest_pose());
+    let mut warnings = losses(model, bake, &offsets);
+    let layout = Layout::new(bake, &aligned, offsets, &mut warnings);
+    layout.write_hierarchy(skeleton, out)?;
+
+    writeln!(out, "MOTION\nFrames: {}\nFrame Time: {}", bake.frames.len(), 1.0 / bake.fps)?;
+    let mut angles = vec![DVec3::ZERO; skeleton.joints().len()];
+    for frame in &bake.frames {
+        let translations = aligned.translations(&frame.local_pose);
+        let mut row = vec![0.0; if layout.added_root.is_some() { 6 } else { 0 }];
+        for &joint in skeleton.order().iter().filter(|&&joint| layout.forms[joint] != Form::EndSite) {
+            if layout.forms[joint] == Form::Moving {
+                row.extend(translations[joint].to_array());
+            }
+            angles[joint] = zxy_nearest(aligned.rotation(joint, &frame.local_pose), angles[joint]);
+            row.extend(angles[joint].to_array().map(|angle| ((angle.to_degrees() * 1e6).round() / 1e6) as f32));
+        }
+        writeln!(out, "{}", spaced(&row))?;
+    }
+    Ok(warnings)
+}
+
+/// Numbers with the fewest digits that read back the same, and no exponent or negative zero.
+fn spaced(numbers: &[f32]) -> String {
+    let shown = |&number: &f32| if number.abs() < 1e-12 { "0".to_owned() } else { number.to_string() };
+    numbers.iter().map(shown).collect::<Vec<_>>().join(" ")
+}
+
+/// Poses in joint frames that are the model's axes at rest.
+struct Aligned<'a> {
+    skeleton: &'a Skeleton,
+    rest_rotations: Vec<DQuat>,
+}
+
+impl<'a> Aligned<'a> {
+    fn new(skeleton: &'a Skeleton) -> Self {
+        let rotations = skeleton.model_rotations(&skeleton.rest_pose());
+        Self { skeleton, rest_rotations: rotations.iter().map(|rotation| rotation.as_dquat().normalize()).collect() }
+    }
+
+    fn rotation(&self, joint: usize, local_pose: &[Transform]) -> DQuat {
+        let above = self.skeleton.joints()[joint].parent.map_or(DQuat::IDENTITY, |parent| self.rest_rotations[parent]);
+        let rotation = above * local_pose[joint].rotation().as_dquat() * self.rest_rotations[joint].conjugate();
+        DQuat::from_vec4(glam::DVec4::from(rotation).normalize_or(glam::DVec4::W))
+    }
+
+    fn translations(&self, local_pose: &[Transform]) -> Vec<Vec3> {
+        let (matrices, rotations) =
+            (self.skeleton.model_matrices(local_pose), self.skeleton.model_rotations(local_pose));
+        let mut scaled = vec![false; local_pose.len()];
+        let mut translations: Vec<Vec3> = local_pose.iter().map(Transform::translation).collect();
+        for &joint in self.skeleton.order() {
+            scaled[joint] = local_pose[joint].scale() != Vec3::ONE;
+            let Some(parent) = self.skeleton.joints()[joint].parent else { continue };
+            let mut translation = translations[joint];
+            // Without scale this changes nothing but the last digits.
+            if scaled[parent] {
+                translation = rotations[parent].conjugate() * matrices[parent].transform_vector3(translation);
+                scaled[joint] = true;
+            }
+            translations[joint] = (self.rest_rotations[parent] * translation.as_dvec3()).as_vec3();
+        }
+        translations
+    }
+}
+
+/// Of all the angles (z, x, y) with `Rz·Rx·Ry = rotation`, those nearest to `previous`.
+fn zxy_nearest(rotation: DQuat, previous: DVec3) -> DVec3 {
+    let bottom_row = DMat3::from_quat(rotation).row(2);
+    let cos_x = libm::hypot(bottom_row.x, bottom_row.z);
+    let x = libm::atan2(bottom_row.y, cos_x);
+    // In gimbal lock any y serves, since z takes up the rest.
+    let y = if cos_x < 1e-6 { previous.z } else { libm::atan2(-bottom_row.x, bottom_row.z) };
+    let about_z = rotation * DQuat::from_rotation_y(-y) * DQuat::from_rotation_x(-x);
+    let z = 2.0 * libm::atan2(about_z.z, about_z.w);
+    let [direct, flipped] = [DVec3::new(z, x, y), DVec3::new(z + PI, PI - x, y + PI)]
+        .map(|angles| angles + ((previous - angles) / TAU).round() * TAU);
+    if direct.distance(previous) <= flipped.distance(previous) { direct } else { flipped }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Moving,
+    Turning,
+    EndSite,
+}
+
+/// How each joint appears in the file.
+struct Layout {
+    names: Vec<String>,
+    offsets: Vec<Vec3>,
+    forms: Vec<Form>,
+    has_children: Vec<bool>,
+    added_root: Option<String>,
+}
+
+impl Layout {
+    fn new(bake: &Bake, aligned: &Aligned, offsets: Vec<Vec3>, warnings: &mut Vec<Diagnostic>) -> Self {
+        let joints = bake.skeleton.joints();
+        let mut has_children = vec![false; joints.len()];
+        joints.iter().filter_map(|joint| joint.parent).for_each(|parent| has_children[parent] = true);
+        let longest_bone = (joints.iter().zip(&offsets))
+            .filter_map(|(joint, offset)| joint.parent.map(|_| offset.length()))
+            .fold(0.0, f32::max);
+        let is_tip = |joint: usize, parent: usize| {
+            !has_children[joint]
+                && joints[joint].name.strip_suffix(END_SUFFIX) == Some(&joints[parent].name)
+                && bake.frames.iter().all(|frame| aligned.rotation(joint, &frame.local_pose).xyz().length() < 1e-6)
+        };
+        let mut forms: Vec<Form> = (joints.iter().enumerate())
+            .map(|(index, joint)| match joint.parent {
+                None => Form::Moving,
+                Some(parent) if is_tip(index, parent) => Form::EndSite,
+                Some(_) => Form::Turning,
+            })
+            .collect();
+        for frame in &bake.frames {
+            for (joint, translation) in aligned.translations(&frame.local_pose).into_iter().enumerate() {
+                if translation.distance(offsets[joint]) > 2e-6 * longest_bone {
+                    forms[joint] = Form::Moving;
+                }
+            }
+        }
+        let mut wanted: Vec<&str> = joints.iter().map(|joint| joint.name.as_str()).collect();
+        wanted.push("Scene");
+        let mut names = writable_names(&wanted);
+        let added_root = names.pop().filter(|_| joints.iter().filter(|joint| joint.parent.is_none()).count() != 1);
+        let mut renamed = wanted.iter().zip(&names).filter(|(old, new)| old != new);
+        if let Some((old, new)) = renamed.next() {
+            let message = format!("BVH needs unique, plain joint names: `{old}` is written as `{new}`");
+            warnings.push(Diagnostic::warning(message).with_note(format!("joints renamed: {}", renamed.count() + 1)));
+        }
+        Self { names, offsets, forms, has_children, added_root }
+    }
+
+    fn write_hierarchy(&self, skeleton: &Skeleton, out: &mut dyn Write) -> io::Result<()> {
+        let mut blocks = Blocks { out, depth: 0 };
+        writeln!(blocks.out, "HIERARCHY")?;
+        if let Some(name) = &self.added_root {
+            blocks.open(name, Vec3::ZERO, Form::Moving)?;
+        }
+        let top = blocks.depth;
+        let mut depths = vec![top; self.names.len()];
+        for &joint in skeleton.order() {
+            depths[joint] = skeleton.joints()[joint].parent.map_or(top, |parent| depths[parent] + 1);
+            blocks.close_to(depths[joint])?;
+            blocks.open(&self.names[joint], self.offsets[joint], self.forms[joint])?;
+            if !self.has_children[joint] && self.forms[joint] != Form::EndSite {
+                // Most readers need every chain to end in a tip.
+                blocks.open("", self.offsets[joint] / 4.0, Form::EndSite)?;
+            }
+        }
+        blocks.close_to(0)
+    }
+}
+
+/// Names that are unique, fit on a line and cannot be taken for a block.
+fn writable_names(wanted: &[&str]) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let unique = |(index, name): (usize, &&str)| {
+        let plain = name.replace(|c: char| c.is_control() || c == '{' || c == '}', "_");
+        let mut name = plain.split_whitespace().collect::<Vec<_>>().join(" ");
+        while name.is_empty() || !taken.insert(name.clone()) {
+            name += &format!("_{index}");
+        }
+        name
+    };
+    wanted.iter().enumerate().map(unique).collect()
+}
+
+struct Blocks<'a> {
+    out: &'a mut dyn Write,
+    depth: usize,
+}
+
+impl Blocks<'_> {
+    fn indent(&self) -> String {
+        // Capped, so that a long chain does not make the file's size quadratic.
+        "\t".repeat(self.depth.min(64))
+    }
+
+    fn open(&mut self, name: &str, offset: Vec3, form: Form) -> io::Result<()> {
+        let indent = self.indent();
+        match form {
+            Form::EndSite => writeln!(self.out, "{indent}End Site")?,
+            _ => writeln!(self.out, "{indent}{} {name}", if self.depth == 0 { "ROOT" } else { "JOINT" })?,
+        }
+        writeln!(self.out, "{indent}{{\n{indent}\tOFFSET {}", spaced(&offset.to_array()))?;
+        self.depth += 1;
+        let leading = match form {
+            Form::Moving => "6 Xposition Yposition Zposition",
+            Form::Turning => "3",
+            Form::EndSite => return Ok(()),
+        };
+        writeln!(self.out, "{indent}\tCHANNELS {leading} Zrotation Xrotation Yrotation")
+    }
+
+    fn close_to(&mut self, depth: usize) -> io::Result<()> {
+        while self.depth > depth {
+            self.depth -= 1;
+            writeln!(self.out, "{}}}", self.indent())?;
+        }
+        Ok(())
+    }
+}
+
+fn losses(model: &Model, bake: &Bake, offsets: &[Vec3]) -> Vec<Diagnostic> {
+    let (joints, morphs) = (bake.skeleton.joints(), bake.skeleton.morphs());
+    let is_scaled = |&index: &usize| {
+        let rest = joints[index].rest.scale();
+        let tolerance = 1e-4 * rest.abs().max_element();
+        bake.frames.iter().any(|frame| !frame.local_pose[index].scale().abs_diff_eq(rest, tolerance))
+    };
+    let is_weighted = |&index: &usize| bake.frames.iter().any(|frame| frame.morphs[index] != morphs[index].rest);
+    let scaled: Vec<&str> = (0..joints.len()).filter(is_scaled).map(|index| joints[index].name.as_str()).collect();
+    let weighted: Vec<&str> = (0..morphs.len()).filter(is_weighted).map(|index| morphs[index].name.as_str()).collect();
+    let values: Vec<&str> = bake.value_names.iter().map(String::as_str).collect();
+
+    let mut warnings = Vec::new();
+    for (what, names) in [("scale", scaled), ("morph weights", weighted), ("output values", values)] {
+        if let Some(first) = names.first() {
+            let others = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+            let warning = Diagnostic::warning(format!("BVH cannot hold {what}: left out for `{first}`{others}"));
+            warnings.push(warning.with_help("a `.json` output keeps everything"));
+        }
+    }
+    let guess = unit::guess(&bake.skeleton, |joint| offsets[joint].length());
+    if (guess.metres / model.unit - 1.0).abs() > 1e-3 {
+        let message = format!("BVH cannot hold its unit of {} m, and its size suggests {}", model.unit, guess.name);
+        warnings.push(Diagnostic::warning(message).with_help(format!("when reading it, {HOW_TO_GIVE_UNIT}")));
+    }
+    warnings
+}

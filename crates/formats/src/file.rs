@@ -1,0 +1,97 @@
+//! Reading files within a limit, and writing them whole or not at all.
+
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
+use std::path::Path;
+use std::{fs, io};
+
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Limits, Result};
+
+/// A file's bytes, refused if there are more than [`Limits::file_bytes`].
+pub fn read_bytes(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    read_at_most(path, "file_bytes", limits.file_bytes)
+}
+
+pub(crate) fn read_at_most(path: &Path, limit_name: &str, limit: usize) -> Result<Vec<u8>> {
+    let failed = |error: io::Error| Diagnostic::error(format!("cannot read the file: {error}")).in_file(path.display());
+    let too_large = || exceeded("the file's size", limit_name, limit).in_file(path.display()).into();
+    let file = File::open(path).map_err(failed)?;
+    if file.metadata().map_err(failed)?.len() > limit as u64 {
+        return Err(too_large());
+    }
+    // A pipe reports no size.
+    let mut bytes = Vec::new();
+    file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Writes a file beside `path` and renames it into place, so that a failure leaves whatever was there before.
+/// Missing folders are made, and removed again after a failure.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+    let attempt = || {
+        fs::create_dir_all(folder)?;
+        let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(56).collect();
+        let (prefix, mut drafts) = (format!(".{name}.kinerig"), tempfile::Builder::new());
+        drafts.prefix(&prefix);
+        let fill = |file: &File| {
+            let mut writer = BufWriter::new(file);
+            write(&mut writer).and_then(|()| writer.flush()).and_then(|()| file.sync_all())
+        };
+        let draft = match nameless::create(folder) {
+            Some(file) => {
+                fill(&file).and_then(|()| drafts.make_in(folder, |path| nameless::link(&file, path)))?.into_temp_path()
+            }
+            None => {
+                // Opened by hand, since a temporary file's default permissions would make the result private.
+                let draft = drafts.make_in(folder, |path| File::create_new(path))?;
+                fill(draft.as_file()).map(|()| draft.into_temp_path())?
+            }
+        };
+        draft.persist(path)?;
+        io::Result::Ok(())
+    };
+    attempt()
+        .inspect_err(|_| missing.iter().for_each(|folder| drop(fs::remove_dir(folder))))
+        .map_err(|error| Diagnostic::error(format!("cannot write the file: {error}")).in_file(path.display()).into())
+}
+
+/// A file that has no name until it is whole, so that a process that is killed leaves nothing.
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::fs::File;
+    use std::os::fd::AsRawFd;
+    use std::path::{Path, PathBuf};
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    fn alias(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    }
+
+    /// Not every file system has them.
+    pub fn create(folder: &Path) -> Option<File> {
+        let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(0o666));
+        file.ok().map(File::from).filter(|file| alias(file).exists())
+    }
+
+    pub fn link(file: &File, path: &Path) -> std::io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, alias(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::fs::File;
+    use std::path::Path;
+
+    pub fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub fn link(_: &File, _: &Path) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+}

@@ -1,0 +1,125 @@
+//! glTF, GLB and VRM files.
+//!
+//! This is a thin layer over the file's JSON. Writing patches that JSON, so what we do not understand survives.
+
+mod accessor;
+mod clips;
+mod colors;
+mod compensation;
+mod container;
+mod json;
+mod meshes;
+mod meshopt;
+mod nodes;
+mod resources;
+pub mod vrm;
+pub(crate) mod write;
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use kinerig_anim::{Clip, Diagnostic, Report, Result, Skeleton, Skin, TrackTarget, Transform};
+use serde_json::Value;
+
+use crate::model::Model;
+use crate::options::LoadOptions;
+use accessor::Reader;
+use json::{At, EXTRAS_KEY, Parsed};
+use resources::Resources;
+
+/// The file that a model came from.
+pub struct Origin {
+    /// Its JSON, with our scale-compensation nodes folded away, so that a node's index is its joint's.
+    json: Value,
+    resources: Resources,
+    /// Each node's transform as the file has it, where a rotation may be off unit length.
+    locals: Vec<Transform>,
+    /// The skeleton's morphs that belong to each node.
+    node_morphs: Vec<Range<usize>>,
+    /// The bones of each skin, without influences.
+    skins: Vec<Skin>,
+    /// One for each mesh.
+    primitives: Vec<meshes::Primitive>,
+    /// Each animation's name and scale tracks.
+    scale_clips: Vec<Clip>,
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Origin").finish_non_exhaustive()
+    }
+}
+
+/// Reads a glTF or GLB, whose other files are in `folder`.
+pub(crate) fn read(name: &str, bytes: &[u8], folder: Option<&Path>, options: &LoadOptions) -> Result<Model> {
+    let mut warnings = Vec::new();
+    let mut model = parse(bytes, folder, options, &mut warnings).map_err(|error| error.in_file(name))?;
+    let mut report = Report::default();
+    warnings.into_iter().for_each(|warning| report.push(warning.in_file(name)));
+    model.warnings = report.finish()?;
+    Ok(model)
+}
+
+fn parse(bytes: &[u8], folder: Option<&Path>, options: &LoadOptions, warnings: &mut Vec<Diagnostic>) -> Parsed<Model> {
+    let (mut json, binary) = container::split(bytes)?;
+    check_outline(&At::root(&json), warnings)?;
+    // Past this many nodes, no folding brings the file within its limit.
+    if At::root(&json).get("nodes").len() / 2 <= options.limits.joints {
+        compensation::fold(&mut json);
+    }
+    let root = At::root(&json);
+    let resources = Resources::load(&root, binary, folder, &options.limits, warnings)?;
+    let mut reader = Reader::new(&root, &resources, bytes.len(), options, warnings);
+
+    let (joints, locals) = nodes::joints(&mut reader)?;
+    let (morphs, node_morphs) = nodes::morphs(&mut reader, &joints)?;
+    let skeleton = Skeleton::new(joints, morphs).map_err(|error| root.get("nodes").invalid(&error))?;
+    let skins = nodes::skins(&mut reader)?;
+    let (meshes, primitives) = meshes::read(&mut reader, &skeleton, &skins, &node_morphs)?;
+    let clips = clips::read(&mut reader, &node_morphs)?;
+
+    let mut model = Model::new(skeleton, meshes, clips);
+    model.unit = options.unit.unwrap_or(1.0);
+    model.rig = root.get("extras").get(EXTRAS_KEY).get("rig").text()?.map(str::to_owned);
+    model.other_files = resources.files.clone();
+    let scale_clips = model.clips.iter().map(scale_tracks).collect();
+    model.gltf = Some(Arc::new(Origin { json, resources, locals, node_morphs, skins, primitives, scale_clips }));
+    Ok(model)
+}
+
+/// The part of a clip that scale compensation has to undo.
+fn scale_tracks(clip: &Clip) -> Clip {
+    let tracks = clip.tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Scale(_)));
+    Clip::new(&clip.name, tracks.cloned().collect())
+}
+
+/// Checks the version, the required extensions, and that the lists which writing patches hold objects.
+fn check_outline(root: &At, warnings: &mut Vec<Diagnostic>) -> Parsed<()> {
+    let version = root.get("asset").get("version");
+    match version.text()? {
+        None => return Err(version.error("is missing, so this is no glTF file")),
+        Some(text) if text.split('.').next() != Some("2") => {
+            return Err(version.error(format!("is {text}, and only glTF 2 is read")));
+        }
+        Some(_) => {}
+    }
+    for list in ["accessors", "animations", "buffers", "bufferViews", "images", "meshes", "nodes", "scenes", "skins"] {
+        if let Some(item) = root.get(list).items()?.find(|item| !item.value.is_object()) {
+            return Err(item.error("must be an object"));
+        }
+    }
+    for extension in root.get("extensionsRequired").items()? {
+        let name = extension.text()?.unwrap_or_default();
+        if name == meshes::DRACO {
+            return Err(meshes::refuse_draco(&extension));
+        }
+        let read = ["KHR_mesh_quantization", clips::POINTER].contains(&name) || meshopt::EXTENSIONS.contains(&name);
+        let leaves_shape_alone = ["_materials_", "_texture_", "_lights_", "VRM"].iter().any(|part| name.contains(part));
+        if !read && !leaves_shape_alone {
+            warnings.push(extension.warning(format!("is `{name}`, which is kept in a written GLB but not applied")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Nodes as joints, with their morph weights and skins.
+
+use std::ops::Range;
+
+use glam::{Affine3A, Mat3, Mat4, Quat, Vec3};
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Joint, Morph, Skin, Transform};
+
+use super::accessor::{MAT4, Reader};
+use super::compensation;
+use super::json::{At, Parsed};
+
+/// The members of a node that make up a [`Transform`], and where each lies in it.
+pub(super) const CHANNELS: [(&str, Range<usize>); 3] = [("translation", 0..3), ("rotation", 3..7), ("scale", 7..10)];
+
+/// A joint for each node, and each node's transform as the file has it.
+pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)> {
+    let (nodes, limit) = (reader.root.get("nodes"), reader.options.limits.joints);
+    if nodes.len() > limit {
+        return Err(exceeded("the number of `nodes`", "joints", limit));
+    }
+    let (mut joints, mut locals) = (Vec::new(), Vec::new());
+    for (index, node) in nodes.items()?.enumerate() {
+        let local = local(&node)?;
+        if matrix(&node)?.is_some_and(|matrix| is_sheared(&matrix.matrix3.into(), &local)) {
+            reader.warnings.push(node.get("matrix").warning("has shear, which glTF forbids and a joint cannot hold"));
+        }
+        let name = node.name()?.map_or_else(|| format!("node_{index}"), str::to_owned);
+        let mut joint = Joint::new(name, None, local.with_rotation(unit(local.rotation())));
+        joint.compensated = compensation::is_folded(node.value);
+        joints.push(joint);
+        locals.push(local);
+    }
+    for (index, node) in nodes.items()?.enumerate() {
+        for child in node.get("children").items()? {
+            if let Some(other) = joints[child.index_in(&nodes)?].parent.replace(index) {
+                return Err(child.error(format!("is already a child of `nodes[{other}]`")));
+            }
+        }
+    }
+    Ok((joints, locals))
+}
+
+/// A rotation of unit length. One that is already there, to rounding, keeps its bits.
+pub(super) fn unit(rotation: Quat) -> Quat {
+    if (rotation.length_squared() - 1.0).abs() < 5e-7 {
+        return rotation;
+    }
+    Quat::from_vec4(glam::Vec4::from(rotation).normalize_or(glam::Vec4::W))
+}
+
+/// A node's transform as the file has it.
+pub(super) fn local(node: &At) -> Parsed<Transform> {
+    if let Some(matrix) = matrix(node)? {
+        return Ok(decompose(&matrix));
+    }
+    Ok(Transform::new(
+        node.get("translation").floats_or([0.0; 3])?.into(),
+        Quat::from_array(node.get("rotation").floats_or([0.0, 0.0, 0.0, 1.0])?),
+        node.get("scale").floats_or([1.0; 3])?.into(),
+    ))
+}
+
+/// Some exporters write an identity matrix beside the channels that they mean.
+fn matrix(node: &At) -> Parsed<Option<Affine3A>> {
+    let matrix = Mat4::from_cols_array(&node.get("matrix").floats_or(Mat4::IDENTITY.to_cols_array())?);
+    Ok((matrix != Mat4::IDENTITY).then(|| Affine3A::from_mat4(matrix)))
+}
+
+/// A mirror goes into the scale on x. An axis scaled to nothing takes a direction square to the others.
+fn decompose(matrix: &Affine3A) -> Transform {
+    let linear = Mat3::from(matrix.matrix3);
+    let mut scale = Vec3::from_array([0, 1, 2].map(|axis| linear.col(axis).length()));
+    let mut axes = [0, 1, 2].map(|axis| linear.col(axis).normalize_or_zero());
+    if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
+        (scale.x, axes[0]) = (-scale.x, -axes[0]);
+    }
+    for axis in 0..3 {
+        if axes[axis] == Vec3::ZERO {
+            let (next, last) = (axes[(axis + 1) % 3], axes[(axis + 2) % 3]);
+            let any_square = (next + last).try_normalize().map_or(Vec3::X, |other| other.any_orthonormal_vector());
+            axes[axis] = next.cross(last).normalize_or(any_square);
+        }
+    }
+    Transform::new(matrix.translation.into(), unit(Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]))), scale)
+}
+
+fn is_sheared(linear: &Mat3, decomposed: &Transform) -> bool {
+    !linear.abs_diff_eq(decomposed.to_affine().matrix3.into(), 1e-3 * decomposed.scale().abs().max_element())
+}
+
+/// A morph for each target of each node's mesh, and the morphs that belong to each node.
+pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> Parsed<(Vec<Morph>, Vec<Range<usize>>)> {
+    let (mut morphs, mut node_morphs) = (Vec::new(), Vec::new());
+    for (node, joint) in reader.root.get("nodes").items()?.zip(joints) {
+        let first = morphs.len();
+        if let Some(index) = node.get("mesh").if_present() {
+            let mesh = reader.follow("meshes", &index)?;
+            reader.spend(&mesh, mesh.get("primitives").len(), size_of::<kinerig_anim::Mesh>())?;
+            let primitives: Vec<At> = mesh.get("primitives").items()?.collect();
+            let count = primitives.iter().map(|primitive| primitive.get("targets").len()).max().unwrap_or(0);
+            let mut name_lists = std::iter::once(&mesh).chain(&primitives).map(|at| &at.value["extras"]["targetNames"]);
+            let names = name_lists.find(|names| names.is_array());
+            let weights = node.get("weights").if_present().unwrap_or_else(|| mesh.get("weights"));
+            for target in 0..count {
+                let name = names.and_then(|names| names[target].as_str()).filter(|name| !name.is_empty());
+                let name = name.map_or_else(|| format!("{}_{target}", joint.name), str::to_owned);
+                reader.spend(&mesh, 1, size_of::<Morph>() + name.len())?;
+                morphs.push(Morph::new(name, weights.item(target).float_or(0.0)?));
+            }
+        }
+        node_morphs.push(first..morphs.len());
+    }
+    Ok((morphs, node_morphs))
+}
+
+/// The bones of each skin, without influences.
+pub(super) fn skins(reader: &mut Reader) -> Parsed<Vec<Skin>> {
+    reader.root.get("skins").items()?.map(|skin| self::skin(reader, &skin)).collect()
+}
+
+fn skin(reader: &mut Reader, skin: &At) -> Parsed<Skin> {
+    let nodes = reader.root.get("nodes");
+    let joints: Vec<usize> = skin.get("joints").items()?.map(|joint| joint.index_in(&nodes)).collect::<Parsed<_>>()?;
+    if joints.is_empty() {
+        return Err(skin.error("has no joints"));
+    }
+    let mut inverse_bind = vec![Affine3A::IDENTITY; joints.len()];
+    if let Some(index) = skin.get("inverseBindMatrices").if_present() {
+        let floats = reader.floats(&index, MAT4, None)?;
+        if floats.len() / 16 < joints.len() {
+            return Err(index.error(format!("holds {} matrices for {} joints", floats.len() / 16, joints.len())));
+        }
+        for (matrix, floats) in inverse_bind.iter_mut().zip(floats.chunks(16)) {
+            *matrix = Affine3A::from_mat4(Mat4::from_cols_slice(floats));
+        }
+    }
+    Ok({
+        let mut skin = Skin::default();
+        skin.joints = joints;
+        skin.inverse_bind = inverse_bind;
+        skin
+    })
+}

@@ -1,0 +1,135 @@
+//! The buffers and images that a glTF refers to by URI.
+
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Limits};
+use percent_encoding::percent_decode_str;
+
+use super::json::{At, Parsed};
+use super::meshopt;
+use crate::file::read_bytes;
+
+pub(super) struct Resources {
+    /// `None` for a buffer that only stands in for compressed data.
+    pub buffers: Vec<Option<Vec<u8>>>,
+    /// `None` for an image that is in a buffer view, or is missing.
+    pub images: Vec<Option<Vec<u8>>>,
+    /// The files that were read.
+    pub files: Vec<PathBuf>,
+}
+
+impl Resources {
+    pub fn load(
+        root: &At,
+        mut binary: Option<&[u8]>,
+        folder: Option<&Path>,
+        limits: &Limits,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Parsed<Self> {
+        let mut loader = Loader { folder, limits, loaded_bytes: 0, files: Vec::new() };
+        let buffers = root.get("buffers").items()?.map(|buffer| loader.buffer(&buffer, binary.take()));
+        let buffers = buffers.collect::<Parsed<_>>()?;
+        let mut images = Vec::new();
+        for image in root.get("images").items()? {
+            let loaded = image.get("uri").if_present().map(|uri| loader.image(&uri)).transpose();
+            loader.check_total()?;
+            images.push(loaded.unwrap_or_else(|error| {
+                warnings.push(Diagnostic::warning(error.message).with_note("the model loads without this image"));
+                None
+            }));
+        }
+        Ok(Self { buffers, images, files: loader.files })
+    }
+}
+
+struct Loader<'a> {
+    folder: Option<&'a Path>,
+    limits: &'a Limits,
+    loaded_bytes: usize,
+    files: Vec<PathBuf>,
+}
+
+impl Loader<'_> {
+    fn buffer(&mut self, buffer: &At, binary: Option<&[u8]>) -> Parsed<Option<Vec<u8>>> {
+        let length = buffer.get("byteLength").whole()?;
+        let is_fallback = meshopt::extension(buffer).is_some_and(|extension| extension.value["fallback"] == true);
+        let mut bytes = match (buffer.get("uri").if_present(), binary) {
+            (Some(uri), _) => match self.resolve(&uri) {
+                Err(_) if is_fallback => return self.check_total().map(|()| None),
+                loaded => loaded?,
+            },
+            (None, Some(binary)) if !is_fallback => binary.to_vec(),
+            (None, _) => return Ok(None),
+        };
+        if bytes.len() < length {
+            return Err(buffer.error(format!("is cut off: it needs {length} bytes and has {}", bytes.len())));
+        }
+        bytes.truncate(length);
+        Ok(Some(bytes))
+    }
+
+    fn image(&mut self, uri: &At) -> Parsed<Vec<u8>> {
+        let bytes = self.resolve(uri)?;
+        media_type(&bytes).map(|_| bytes).ok_or_else(|| uri.error("leads to no image format that glTF allows"))
+    }
+
+    fn resolve(&mut self, uri: &At) -> Parsed<Vec<u8>> {
+        let text = uri.text()?.unwrap_or_default();
+        let bytes = match text.split_once(':') {
+            Some((scheme, data)) if scheme.eq_ignore_ascii_case("data") => {
+                decode_data(data).ok_or_else(|| uri.error("is a damaged data URI"))?
+            }
+            Some((_, rest)) if rest.starts_with("//") => {
+                return Err(uri.error(format!("is the URL `{text}`, and no URL is ever fetched")));
+            }
+            _ => self.file(text).map_err(|cause| uri.error(format!("names `{text}`: {cause}")))?,
+        };
+        self.loaded_bytes = self.loaded_bytes.saturating_add(bytes.len());
+        self.check_total().map(|()| bytes)
+    }
+
+    fn file(&mut self, uri: &str) -> Result<Vec<u8>, String> {
+        let folder = self.folder.ok_or("a model in memory has no folder to look in")?;
+        let decoded = percent_decode_str(uri).decode_utf8_lossy();
+        // Exporters also forget to escape, and write Windows separators. A pipe or a device would block.
+        let spellings = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
+        let path = spellings.iter().find(|path| path.is_file()).ok_or("there is no such file")?;
+        self.files.push(path.clone());
+        read_bytes(path, self.limits).map_err(|error| error.diagnostics()[0].message.clone())
+    }
+
+    fn check_total(&self) -> Parsed<()> {
+        if self.loaded_bytes > self.limits.file_bytes {
+            return Err(exceeded("the size of the buffers and images", "file_bytes", self.limits.file_bytes));
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of an RFC 2397 URI, given what follows `data:`.
+fn decode_data(data: &str) -> Option<Vec<u8>> {
+    let (header, payload) = data.split_once(',')?;
+    let mut payload: Vec<u8> = percent_decode_str(payload).collect();
+    if !header.ends_with(";base64") {
+        return Some(payload);
+    }
+    payload.retain(|byte| *byte != b'=' && !byte.is_ascii_whitespace());
+    STANDARD_NO_PAD.decode(payload).ok()
+}
+
+/// An image's media type, from its first bytes.
+pub(super) fn media_type(bytes: &[u8]) -> Option<&'static str> {
+    const SIGNATURES: [(usize, &[u8], &str); 6] = [
+        (0, b"\x89PNG", "image/png"),
+        (0, b"\xff\xd8\xff", "image/jpeg"),
+        (8, b"WEBP", "image/webp"),
+        (0, b"\xabKTX 20", "image/ktx2"),
+        (4, b"ftypavi", "image/avif"),
+        (0, b"DDS ", "image/vnd-ms.dds"),
+    ];
+    let found = SIGNATURES.iter().find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
+    found.map(|signature| signature.2)
+}

@@ -1,0 +1,245 @@
+//! The spring bones and node constraints of VRM 0.x and 1.0, in one form.
+
+use glam::Vec3;
+use kinerig_anim::Diagnostic;
+
+use super::Origin;
+use super::json::{At, Parsed};
+
+/// What one joint of a spring is made of.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub radius: f32,
+    pub stiffness: f32,
+    pub drag: f32,
+    pub gravity: Vec3,
+}
+
+pub struct Spring {
+    /// Each node that turns, from the root down.
+    pub joints: Vec<(usize, Settings)>,
+    /// The child that the last of them points at. Without one it points 7 cm onwards.
+    pub tail: Option<usize>,
+    pub centre: Option<usize>,
+    pub colliders: Vec<usize>,
+}
+
+pub enum Shape {
+    Sphere,
+    Capsule { tail: Vec3 },
+    Plane { normal: Vec3 },
+}
+
+pub struct Collider {
+    pub node: usize,
+    pub shape: Shape,
+    pub offset: Vec3,
+    pub radius: f32,
+    pub is_inside: bool,
+}
+
+pub enum Effect {
+    Rotation,
+    Roll(Vec3),
+    Aim(Vec3),
+}
+
+pub struct Constraint {
+    pub node: usize,
+    pub source: usize,
+    pub effect: Effect,
+    pub weight: f32,
+}
+
+#[derive(Default)]
+pub struct Vrm {
+    pub springs: Vec<Spring>,
+    pub colliders: Vec<Collider>,
+    pub constraints: Vec<Constraint>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Origin {
+    /// `None` if it uses none of VRM's extensions.
+    pub fn vrm(&self, parents: &[Option<usize>]) -> Parsed<Option<Vrm>> {
+        let (root, mut vrm) = (At::root(&self.json), Vrm::default());
+        let (extensions, nodes) = (root.get("extensions"), root.get("nodes"));
+        if let Some(springs) = extensions.get("VRMC_springBone").if_present() {
+            vrm.read_springs(&springs, &nodes, parents)?;
+        } else {
+            vrm.read_bone_groups(&extensions.get("VRM").get("secondaryAnimation"), &nodes)?;
+        }
+        for (node, at) in nodes.items()?.enumerate() {
+            if let Some(extension) = at.get("extensions").get("VRMC_node_constraint").if_present() {
+                check_version(&extension)?;
+                vrm.constraints.push(constraint(node, &extension.get("constraint"), &nodes)?);
+            }
+        }
+        let is_vrm = ["VRM", "VRMC_vrm", "VRMC_springBone"].iter().any(|name| extensions.get(name).exists());
+        Ok((is_vrm || !vrm.constraints.is_empty()).then_some(vrm))
+    }
+}
+
+fn check_version(extension: &At<'_>) -> Parsed<()> {
+    let version = extension.get("specVersion");
+    match version.text()? {
+        Some(text) if text.split('.').next() != Some("1") => {
+            Err(version.error(format!("is {text}, and only 1 is read")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn amount(at: &At<'_>, default: f32) -> Parsed<f32> {
+    let number = at.float_or(default)?;
+    if number >= 0.0 { Ok(number) } else { Err(at.error("cannot be negative")) }
+}
+
+/// Version 0.x writes a vector as an object.
+fn object_vector(at: &At<'_>) -> Parsed<Vec3> {
+    Ok(Vec3::new(at.get("x").float_or(0.0)?, at.get("y").float_or(0.0)?, at.get("z").float_or(0.0)?))
+}
+
+fn settings(at: &At<'_>, stiffness: &str, direction: Vec3) -> Parsed<Settings> {
+    Ok(Settings {
+        radius: amount(&at.get("hitRadius"), 0.0)?,
+        stiffness: amount(&at.get(stiffness), 1.0)?,
+        drag: amount(&at.get("dragForce"), 0.4)?,
+        gravity: direction * at.get("gravityPower").float_or(0.0)?,
+    })
+}
+
+fn constraint(node: usize, at: &At<'_>, nodes: &At<'_>) -> Parsed<Constraint> {
+    let axis = |at: At<'_>, is_signed: bool| {
+        let text = at.text()?.unwrap_or_default();
+        let signs = if is_signed { &[("Positive", 1.0), ("Negative", -1.0)][..] } else { &[("", 1.0)] };
+        let named = |(prefix, sign): &(&str, f32)| {
+            Some(Vec3::AXES[["X", "Y", "Z"].iter().position(|axis| text.strip_prefix(prefix) == Some(axis))?] * *sign)
+        };
+        signs.iter().find_map(named).ok_or_else(|| at.error(format!("must be an axis, such as `{}X`", signs[0].0)))
+    };
+    let (effect, own) = match ["rotation", "roll", "aim"].map(|kind| at.get(kind).if_present()) {
+        [Some(own), None, None] => (Effect::Rotation, own),
+        [None, Some(own), None] => (Effect::Roll(axis(own.get("rollAxis"), false)?), own),
+        [None, None, Some(own)] => (Effect::Aim(axis(own.get("aimAxis"), true)?), own),
+        _ => return Err(at.error("must have one of `rotation`, `roll` and `aim`")),
+    };
+    Ok(Constraint {
+        node,
+        source: own.get("source").index_in(nodes)?,
+        effect,
+        weight: amount(&own.get("weight"), 1.0)?,
+    })
+}
+
+fn collider(at: &At<'_>, nodes: &At<'_>) -> Parsed<Collider> {
+    let extended = at.get("extensions").get("VRMC_springBone_extended_collider");
+    check_version(&extended)?;
+    let shapes = extended.get("shape").if_present().unwrap_or_else(|| at.get("shape"));
+    let (shape, own) = match ["sphere", "capsule", "plane"].map(|kind| shapes.get(kind).if_present()) {
+        [Some(own), ..] => (Shape::Sphere, own),
+        [_, Some(own), _] => (Shape::Capsule { tail: own.get("tail").floats_or([0.0; 3])?.into() }, own),
+        [.., Some(own)] => (Shape::Plane { normal: own.get("normal").floats_or([0.0, 0.0, 1.0])?.into() }, own),
+        _ => return Err(shapes.error("must have a `sphere`, a `capsule` or a `plane`")),
+    };
+    let (offset, radius) = (own.get("offset").floats_or([0.0; 3])?.into(), amount(&own.get("radius"), 0.0)?);
+    Ok(Collider {
+        node: at.get("node").index_in(nodes)?,
+        shape,
+        offset,
+        radius,
+        is_inside: *own.get("inside").value == true,
+    })
+}
+
+impl Vrm {
+    /// Exporters leave behind numbers of things that were deleted, and other readers skip them.
+    fn indices(&mut self, at: &At<'_>, list: &At<'_>) -> Parsed<Vec<usize>> {
+        let mut found = Vec::new();
+        for item in at.items()? {
+            match item.index_in(list) {
+                Ok(index) => found.push(index),
+                Err(_) if item.value.is_i64() => self.warnings.push(item.warning("refers to nothing, and is left out")),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(found)
+    }
+
+    /// The colliders of the groups that a spring lists.
+    fn met(&mut self, spring: &At<'_>, list: &At<'_>, groups: &[Vec<usize>]) -> Parsed<Vec<usize>> {
+        let named = self.indices(&spring.get("colliderGroups"), list)?;
+        let all: std::collections::BTreeSet<usize> =
+            named.into_iter().flat_map(|group| groups[group].clone()).collect();
+        Ok(all.into_iter().collect())
+    }
+
+    fn read_springs(&mut self, at: &At<'_>, nodes: &At<'_>, parents: &[Option<usize>]) -> Parsed<()> {
+        check_version(at)?;
+        let (colliders, list) = (at.get("colliders"), at.get("colliderGroups"));
+        self.colliders = colliders.items()?.map(|item| collider(&item, nodes)).collect::<Parsed<_>>()?;
+        let groups =
+            list.items()?.map(|group| self.indices(&group.get("colliders"), &colliders)).collect::<Parsed<Vec<_>>>()?;
+        for spring in at.get("springs").items()? {
+            let (mut joints, mut last) = (Vec::new(), None::<(usize, Settings)>);
+            for joint in spring.get("joints").items()? {
+                let node = joint.get("node").index_in(nodes)?;
+                if let Some((above, settings)) = last {
+                    let ancestors = || std::iter::successors(parents[node], |&node| parents[node]);
+                    let Some(skipped) = ancestors().position(|ancestor| ancestor == above) else {
+                        return Err(joint.get("node").error("is not below the joint before it"));
+                    };
+                    self.warnings.extend((skipped > 0).then(|| joint.warning("skips nodes, which will swing too")));
+                    let first = joints.len();
+                    joints.extend(ancestors().take(skipped + 1).map(|node| (node, settings)));
+                    joints[first..].reverse();
+                }
+                let direction = joint.get("gravityDir").floats_or([0.0, -1.0, 0.0])?.into();
+                last = Some((node, settings(&joint, "stiffness", direction)?));
+            }
+            let centre = spring.get("center").if_present().map(|centre| centre.index_in(nodes)).transpose()?;
+            let colliders = self.met(&spring, &list, &groups)?;
+            match joints.is_empty() {
+                true => self.warnings.push(spring.warning("has fewer than two joints, so nothing of it moves")),
+                false => self.springs.push(Spring { joints, tail: last.map(|last| last.0), centre, colliders }),
+            }
+        }
+        Ok(())
+    }
+
+    /// In 0.x every node below a listed one swings, towards its first child.
+    fn read_bone_groups(&mut self, at: &At<'_>, nodes: &At<'_>) -> Parsed<()> {
+        let (list, mut groups) = (at.get("colliderGroups"), Vec::new());
+        for group in list.items()? {
+            let (first, node) = (self.colliders.len(), group.get("node").index_in(nodes).ok());
+            self.warnings.extend(
+                node.is_none().then(|| group.get("node").warning("refers to nothing, so its colliders are left out")),
+            );
+            for (ball, node) in group.get("colliders").items()?.filter_map(|ball| Some((ball, node?))) {
+                // These offsets alone are in Unity's axes.
+                let offset = object_vector(&ball.get("offset"))? * Vec3::new(1.0, 1.0, -1.0);
+                let radius = amount(&ball.get("radius"), 0.0)?;
+                self.colliders.push(Collider { node, shape: Shape::Sphere, offset, radius, is_inside: false });
+            }
+            groups.push((first..self.colliders.len()).collect());
+        }
+        for group in at.get("boneGroups").items()? {
+            let direction = group.get("gravityDir").if_present().map_or(Ok(Vec3::NEG_Y), |at| object_vector(&at))?;
+            // The misspelling is the specification's.
+            let (settings, colliders) = (settings(&group, "stiffiness", direction)?, self.met(&group, &list, &groups)?);
+            let centre = group.get("center").index_in(nodes).ok();
+            let mut roots = std::collections::VecDeque::from(self.indices(&group.get("bones"), nodes)?);
+            while let Some(root) = roots.pop_front() {
+                let (mut joints, mut next) = (Vec::new(), Some(root));
+                while let Some(node) = next {
+                    joints.push((node, settings));
+                    let children = self.indices(&nodes.item(node).get("children"), nodes)?;
+                    next = children.first().copied();
+                    roots.extend(children.iter().skip(1));
+                }
+                self.springs.push(Spring { joints, tail: None, centre, colliders: colliders.clone() });
+            }
+        }
+        Ok(())
+    }
+}

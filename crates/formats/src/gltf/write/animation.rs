@@ -1,0 +1,153 @@
+//! Clips as animations.
+
+use std::collections::HashMap;
+
+use glam::Quat;
+use kinerig_anim::{Clip, Diagnostic, Interpolation, Track, TrackTarget};
+use serde_json::json;
+
+use super::draft::Draft;
+use crate::gltf::accessor::{SCALAR, Shape};
+use crate::gltf::clips::{INTERPOLATIONS, shape, values_per_key};
+use crate::gltf::json::{Parsed, push};
+use crate::gltf::nodes::unit;
+use crate::gltf::scale_tracks;
+
+/// The content of one sampler.
+pub(super) struct Keys {
+    pub interpolation: Interpolation,
+    pub times: Vec<f32>,
+    pub values: Vec<f32>,
+}
+
+impl Keys {
+    /// Adds the sampler to an animation and returns its index.
+    pub fn store(self, draft: &mut Draft, animation: usize, shape: Shape) -> usize {
+        let name = INTERPOLATIONS.iter().find(|known| known.1 == self.interpolation).map(|known| known.0);
+        let (input, output) = (draft.key_times(self.times), draft.floats(&self.values, shape, None));
+        let sampler = json!({"input": input, "output": output, "interpolation": name});
+        push(&mut draft.json["animations"][animation], "samplers", sampler)
+    }
+}
+
+pub(super) fn add_channel(draft: &mut Draft, animation: usize, sampler: usize, node: usize, path: &str) {
+    let channel = json!({"sampler": sampler, "target": {"node": node, "path": path}});
+    push(&mut draft.json["animations"][animation], "channels", channel);
+}
+
+/// Appends a clip as an animation. glTF has no place for its curves, nor for morphs that no mesh uses.
+pub(super) fn add(draft: &mut Draft, clip: &Clip, name: &str) -> Parsed<()> {
+    let clip = playable(clip)?;
+    let (mut channels, mut morph_tracks) = (Vec::new(), HashMap::new());
+    for track in &clip.tracks {
+        let (joint, path) = match *track.target() {
+            TrackTarget::Translation(joint) => (joint, "translation"),
+            TrackTarget::Rotation(joint) => (joint, "rotation"),
+            TrackTarget::Scale(joint) => (joint, "scale"),
+            TrackTarget::Morph(morph) => {
+                morph_tracks.insert(morph, track);
+                continue;
+            }
+            TrackTarget::Curve(_) => continue,
+            _ => unreachable!("every variant is listed"),
+        };
+        if joint >= draft.locals.len() {
+            return Err(Diagnostic::error(format!("clip `{name}` animates joint {joint}, which the skeleton lacks")));
+        }
+        channels.push((joint, path, shape(track.target()), joint_keys(track, draft.scale)));
+    }
+    for (node, morphs) in &draft.node_morphs {
+        let weight = |&morph: &usize| (morph_tracks.get(&morph).copied(), draft.skeleton.morphs()[morph].rest);
+        let keys = weight_keys(&morphs.iter().map(weight).collect::<Vec<_>>());
+        channels.extend(keys.map(|keys| (*node, "weights", SCALAR, keys)));
+    }
+    if channels.is_empty() {
+        return Ok(());
+    }
+    let animation = push(&mut draft.json, "animations", json!({"name": name}));
+    draft.scale_clips.push(scale_tracks(&clip));
+    for (node, path, shape, keys) in channels {
+        draft.drop_matrix(node);
+        let sampler = keys.store(draft, animation, shape);
+        add_channel(draft, animation, sampler, node, path);
+    }
+    Ok(())
+}
+
+/// The clip within glTF's rules: one track for each target, no key before time 0, and no spline of one key.
+fn playable(clip: &Clip) -> Parsed<Clip> {
+    let start = clip.tracks.iter().fold(0.0, |start: f32, track| start.min(track.times()[0]));
+    let last: HashMap<&TrackTarget, usize> = clip.tracks.iter().map(Track::target).zip(0..).collect();
+    let in_effect = clip.tracks.iter().enumerate().filter(|(index, track)| last[track.target()] == *index);
+    let rebuild = |(_, track): (usize, &Track)| {
+        let (target, times) = (track.target().clone(), track.times().iter().map(|time| time - start).collect());
+        let rebuilt = if track.times().len() == 1 {
+            let value = track.sample(0.0).to_array()[..target.width()].to_vec();
+            Track::new(target, Interpolation::Linear, times, value)
+        } else {
+            Track::new(target, track.interpolation(), times, track.values().to_vec())
+        };
+        rebuilt.map_err(|_| Diagnostic::error(format!("clip `{}` is too long for a GLB", clip.name)))
+    };
+    Ok(Clip::new(&clip.name, in_effect.map(rebuild).collect::<Parsed<_>>()?))
+}
+
+fn joint_keys(track: &Track, scale: f32) -> Keys {
+    let (interpolation, mut values) = (track.interpolation(), track.values().to_vec());
+    match track.target() {
+        TrackTarget::Translation(_) => values.iter_mut().for_each(|length| *length *= scale),
+        // A spline runs through its keys as they are signed, so those keep their signs.
+        TrackTarget::Rotation(_) if interpolation == Interpolation::Cubic => {
+            values.chunks_mut(12).for_each(|key| unit(Quat::from_slice(&key[4..])).write_to_slice(&mut key[4..]));
+        }
+        // Not every player takes the shortest arc, so each key is put on the side of the one before.
+        TrackTarget::Rotation(_) => {
+            let mut previous = Quat::from_slice(&values);
+            for key in values.chunks_mut(4) {
+                let rotation = unit(Quat::from_slice(key));
+                previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
+                previous.write_to_slice(key);
+            }
+        }
+        _ => {}
+    }
+    Keys { interpolation, times: track.times().to_vec(), values }
+}
+
+/// One sampler for all of a node's morphs, each given as its track and its weight at rest. `None` if none has a track.
+fn weight_keys(weights: &[(Option<&Track>, f32)]) -> Option<Keys> {
+    let tracks = weights.iter().filter_map(|weight| weight.0);
+    let first = tracks.clone().next()?;
+    let (interpolation, per_key) = (first.interpolation(), values_per_key(first.interpolation()));
+    if tracks.clone().all(|track| track.times() == first.times() && track.interpolation() == interpolation) {
+        let entry = |entry: usize| {
+            let is_tangent = entry % per_key != per_key / 2;
+            let still = move |rest: f32| if is_tangent { 0.0 } else { rest };
+            weights.iter().map(move |&(track, rest)| track.map_or(still(rest), |track| track.values()[entry]))
+        };
+        let values = (0..first.values().len()).flat_map(entry).collect();
+        return Some(Keys { interpolation, times: first.times().to_vec(), values });
+    }
+    let mut times: Vec<f32> = tracks.flat_map(linear_times).collect();
+    times.sort_by(f32::total_cmp);
+    times.dedup();
+    let key = |&time: &f32| weights.iter().map(move |&(track, rest)| track.map_or(rest, |track| track.sample(time).x));
+    let values = times.iter().flat_map(key).collect();
+    Some(Keys { interpolation: Interpolation::Linear, times, values })
+}
+
+/// Times at which straight lines between samples follow a track.
+fn linear_times(track: &Track) -> Vec<f32> {
+    const SPLINE_PIECES: u8 = 16;
+    let mut times = track.times().to_vec();
+    for pair in track.times().windows(2) {
+        let between = |piece: u8| pair[0] + (pair[1] - pair[0]) * f32::from(piece) / f32::from(SPLINE_PIECES);
+        match track.interpolation() {
+            Interpolation::Step => times.push(pair[1].next_down().max(pair[0])),
+            Interpolation::Cubic => times.extend((1..SPLINE_PIECES).map(between)),
+            Interpolation::Linear => {}
+            _ => unreachable!("every variant is listed"),
+        }
+    }
+    times
+}

@@ -1,0 +1,41 @@
+//! Model, clip and picture files.
+
+mod assets;
+#[cfg(feature = "audio")]
+pub mod audio;
+mod bake_csv;
+mod bake_json;
+mod bake_layout;
+mod bvh;
+mod fbx;
+mod file;
+pub mod gltf;
+mod inputs;
+mod joint_map;
+mod model;
+mod names;
+mod options;
+mod paths;
+mod picture;
+pub mod sequence;
+mod table;
+mod terrain;
+mod text;
+
+pub use assets::Files;
+pub use bake_csv::write_csv;
+pub use bake_json::write_json;
+pub use bvh::write::write_bvh;
+pub use file::{read_bytes, write_whole};
+pub use gltf::write::write_glb;
+pub use inputs::series::{InputColumn, InputKind, Inputs};
+pub use joint_map::read_joint_map;
+pub use model::Model;
+pub use options::LoadOptions;
+pub use paths::{folder_of, relative, resolved};
+pub use picture::options::{Panel, PictureOptions, View};
+pub use picture::{png_bytes, write_gif, write_png};
+pub use sequence::{Sequence, SequenceOptions};
+pub use table::{Row, Table};
+pub use terrain::Terrain;
+pub use text::read_text;

@@ -1,0 +1,20 @@
+//! Options for reading files.
+
+use kinerig_anim::Limits;
+
+pub(crate) const HOW_TO_GIVE_UNIT: &str =
+    "give the unit with `--model-unit`, `--clip-unit`, a `<clip>`'s `unit` or `LoadOptions::unit`";
+
+/// How [`Model::load`] reads a file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// Bounds on what the file may ask for.
+    pub limits: Limits,
+    /// Metres in one unit of the file's lengths. By default, what the file says, or a guess if it says nothing.
+    pub unit: Option<f32>,
+    /// The encoding of a text file that does not declare one, such as `shift_jis`.
+    pub encoding: Option<String>,
+    /// Whether [`Mesh::colors`] includes textures, which takes decoding them. Default false.
+    pub colors: bool,
+}

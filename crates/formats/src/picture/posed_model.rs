@@ -1,0 +1,197 @@
+//! A panel's shape at any time, in metres.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::{Affine3A, BVec3, Vec3};
+use kinerig_anim::{Bake, BakedFrame, Diagnostic, Mesh, Transform};
+
+use super::bones::Bones;
+use super::bounds::Bounds;
+use super::options::Panel;
+use super::wires;
+
+/// Linear RGB of a mesh without colours.
+const CLAY: Vec3 = Vec3::new(0.5, 0.52, 0.56);
+
+/// Coloured triangles in model space. The three vertex lists have one length, which every index is below.
+#[derive(Default)]
+pub(super) struct Shape {
+    pub positions: Vec<Vec3>,
+    pub normals: Vec<Vec3>,
+    /// Linear RGB.
+    pub colors: Vec<Vec3>,
+    pub triangles: Vec<[u32; 3]>,
+    /// Where the helper joints are.
+    pub marks: Vec<Vec3>,
+    /// The outlines of colliders, and the bones between helper joints.
+    pub wires: [Vec<[Vec3; 2]>; 2],
+}
+
+impl Shape {
+    fn add_mesh(&mut self, mesh: &Mesh, matrices: &[Affine3A], morphs: &[f32]) {
+        let (positions, mut normals) = mesh.deform(matrices, morphs);
+        if normals.len() != positions.len() {
+            normals = vec![Vec3::ZERO; positions.len()];
+            for triangle in &mesh.triangles {
+                let [a, b, c] = triangle.map(|vertex| positions[vertex as usize]);
+                triangle.iter().for_each(|&vertex| normals[vertex as usize] += (b - a).cross(c - a));
+            }
+            normals.iter_mut().for_each(|normal| *normal = normal.normalize_or_zero());
+        }
+        let first = self.positions.len() as u32;
+        self.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
+        self.colors.extend(mesh.colors.iter().copied().chain(std::iter::repeat(CLAY)).take(positions.len()));
+        self.positions.extend(positions);
+        self.normals.extend(normals);
+    }
+}
+
+/// A panel whose model and bake are known to fit each other.
+pub(super) struct PosedModel<'a> {
+    pub panel: Panel<'a>,
+    meshes: Vec<&'a Mesh>,
+    /// Present when there is no mesh to show.
+    bones: Option<Bones>,
+    /// The joints that carry what is drawn.
+    pub carriers: Vec<usize>,
+    marked: Vec<usize>,
+}
+
+impl<'a> PosedModel<'a> {
+    pub fn new(panel: Panel<'a>, has_marks: bool) -> Result<Self, Diagnostic> {
+        let Panel { model, bake, .. } = panel;
+        let joints = bake.skeleton.joints().len();
+        if bake.frames.is_empty() || !(bake.fps.is_finite() && bake.fps > 0.0) {
+            return Err(Diagnostic::error("a bake needs at least one frame and a positive frame rate"));
+        }
+        if let Some(frame) = bake.frames.iter().position(|frame| frame.local_pose.len() != joints) {
+            return Err(Diagnostic::error(format!("frame {frame} does not hold one transform for each joint")));
+        }
+        let meshes: Vec<&Mesh> = model.meshes.iter().filter(|mesh| !mesh.triangles.is_empty()).collect();
+        if let Some(mesh) = meshes.iter().find(|mesh| !fits(mesh, joints)) {
+            return Err(Diagnostic::error(format!("mesh `{}` refers to a missing vertex or joint", mesh.name)));
+        }
+        let bones = meshes.is_empty().then(|| Bones::new(bake, model.unit));
+        let mut carriers = bones.as_ref().map_or_else(Vec::new, Bones::joints);
+        for mesh in &meshes {
+            match &mesh.skin {
+                Some(skin) => {
+                    let used = skin.influences.iter().filter(|influence| influence.weight != 0.0);
+                    carriers.extend(used.map(|influence| skin.joints[influence.bone as usize]));
+                }
+                None => carriers.push(mesh.joint),
+            }
+        }
+        carriers.sort_unstable();
+        carriers.dedup();
+        let marked = if has_marks { marked(bake, if meshes.is_empty() { &[] } else { &carriers }) } else { Vec::new() };
+        Ok(Self { panel, meshes, bones, carriers, marked })
+    }
+
+    /// The joint called a head that holds the most skin, and the corners of the box round that skin, in its own axes.
+    pub fn head(&self) -> Option<(usize, Vec<Vec3>)> {
+        let (joints, mut held) = (self.panel.bake.skeleton.joints(), BTreeMap::<usize, Vec<Vec3>>::new());
+        let is_head = |joint: usize| ["head", "頭"].iter().any(|word| joints[joint].name.to_lowercase().contains(word));
+        for mesh in &self.meshes {
+            for (vertex, &position) in mesh.positions.iter().enumerate() {
+                let skinned = mesh.skin.as_ref().and_then(|skin| {
+                    let bone = skin.vertex(vertex).iter().find(|influence| influence.weight > 0.5)?.bone as usize;
+                    Some((skin.joints[bone], skin.inverse_bind[bone].transform_point3(position)))
+                });
+                let own = skinned.or(mesh.skin.is_none().then_some((mesh.joint, position)));
+                own.filter(|own| is_head(own.0))
+                    .into_iter()
+                    .for_each(|(joint, at)| held.entry(joint).or_default().push(at));
+            }
+        }
+        let (joint, points) = held.into_iter().max_by_key(|(_, points)| points.len())?;
+        let Bounds { min, max } = Bounds::of(points);
+        Some((joint, (0..8).map(|i| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), min, max)).collect()))
+    }
+
+    /// The time of the last frame, in seconds.
+    pub fn duration(&self) -> f64 {
+        (self.panel.bake.frames.len() - 1) as f64 / self.panel.bake.fps
+    }
+
+    pub fn moves(&self) -> bool {
+        let frames = &self.panel.bake.frames;
+        frames.iter().any(|frame| frame.local_pose != frames[0].local_pose || frame.morphs != frames[0].morphs)
+    }
+
+    /// The frames around `time`, and how far it is from the first to the second.
+    fn between(&self, time: f64) -> (&BakedFrame, &BakedFrame, f32) {
+        let frames = &self.panel.bake.frames;
+        let at = (time * self.panel.bake.fps).clamp(0.0, (frames.len() - 1) as f64);
+        (&frames[at as usize], &frames[at.ceil() as usize], at.fract() as f32)
+    }
+
+    /// Each joint's model matrix, giving metres.
+    pub fn matrices(&self, time: f64) -> Vec<Affine3A> {
+        let (from, to, t) = self.between(time);
+        let blend = |(a, b): (&Transform, &Transform)| {
+            if a == b {
+                return *a;
+            }
+            let rotation = a.rotation().lerp(b.rotation(), t);
+            Transform::new(a.translation().lerp(b.translation(), t), rotation, a.scale().lerp(b.scale(), t))
+        };
+        let pose: Vec<Transform> = from.local_pose.iter().zip(&to.local_pose).map(blend).collect();
+        let to_metres = Affine3A::from_scale(Vec3::splat(self.panel.model.unit));
+        self.panel.bake.skeleton.model_matrices(&pose).into_iter().map(|matrix| to_metres * matrix).collect()
+    }
+
+    /// For [`Shape::wires`]. `reach` is how much of a plane to show, in metres.
+    pub fn wires(&self, time: f64, reach: f32) -> [Vec<[Vec3; 2]>; 2] {
+        let (Panel { model, bake, .. }, (from, to, t)) = (self.panel, self.between(time));
+        let [mut outlines, later] = [from, to].map(|frame| {
+            let mut lines = Vec::new();
+            frame.colliders.iter().for_each(|collider| wires::outline(collider, reach / model.unit, &mut lines));
+            lines
+        });
+        let later = if later.len() == outlines.len() { later } else { outlines.clone() };
+        outlines
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(later.as_flattened())
+            .for_each(|(a, b)| *a = a.lerp(*b, t) * model.unit);
+        let (matrices, joints) = (self.matrices(time), bake.skeleton.joints());
+        let bone = |&joint: &usize| {
+            let parent = joints.get(joint)?.parent.filter(|parent| bake.helpers.contains(parent))?;
+            Some([parent, joint].map(|joint| matrices[joint].translation.into()))
+        };
+        [outlines, bake.helpers.iter().filter_map(bone).collect()]
+    }
+
+    pub fn shape(&self, time: f64) -> Shape {
+        let (from, to, t) = self.between(time);
+        let morphs: Vec<f32> = from.morphs.iter().zip(&to.morphs).map(|(a, b)| a + (b - a) * t).collect();
+        let matrices = self.matrices(time);
+        let helpers = self.marked.iter().map(|&joint| matrices[joint]);
+        let mut shape = Shape { marks: helpers.map(|matrix| matrix.translation.into()).collect(), ..Shape::default() };
+        self.meshes.iter().for_each(|mesh| shape.add_mesh(mesh, &matrices, &morphs));
+        self.bones.iter().for_each(|bones| bones.add_to(&mut shape, &matrices));
+        shape
+    }
+}
+
+/// The helper joints, less the chains of them that move a mesh. Those show for themselves, and dots would hide them.
+fn marked(bake: &Bake, skinned: &[usize]) -> Vec<usize> {
+    let joints = bake.skeleton.joints();
+    let mut marked: BTreeSet<usize> = bake.helpers.iter().copied().filter(|&joint| joint < joints.len()).collect();
+    let is_chained = |parent: &usize| marked.contains(parent) && skinned.binary_search(parent).is_ok();
+    let links: Vec<_> =
+        marked.iter().filter_map(|&joint| Some([joints[joint].parent.filter(is_chained)?, joint])).collect();
+    links.as_flattened().iter().for_each(|joint| _ = marked.remove(joint));
+    marked.into_iter().collect()
+}
+
+fn fits(mesh: &Mesh, joints: usize) -> bool {
+    let follows = mesh.skin.as_ref().map_or(mesh.joint < joints, |skin| {
+        let bones = skin.joints.len().min(skin.inverse_bind.len());
+        skin.joints.iter().all(|&joint| joint < joints)
+            && mesh.positions.len().checked_mul(skin.influences_per_vertex) == Some(skin.influences.len())
+            && skin.influences.iter().all(|influence| influence.weight == 0.0 || (influence.bone as usize) < bones)
+    });
+    follows && mesh.triangles.as_flattened().iter().all(|&vertex| (vertex as usize) < mesh.positions.len())
+}

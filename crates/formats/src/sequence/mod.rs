@@ -1,0 +1,131 @@
+//! A mesh over time, from any of the files that hold one.
+
+mod caches;
+mod correspondence;
+mod numpy;
+mod obj;
+mod shapes;
+
+use std::path::{Path, PathBuf};
+
+use glam::Vec3;
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Result};
+
+use crate::options::LoadOptions;
+
+pub use correspondence::check_correspondence;
+pub use shapes::Shapes;
+
+/// A rest mesh, and its vertices in each of at least one frame.
+#[derive(Clone, Debug)]
+pub struct Sequence {
+    shape: Shapes,
+    files: Vec<PathBuf>,
+}
+
+/// How [`Sequence::load`] reads.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SequenceOptions {
+    /// Limits and the encoding.
+    pub load: LoadOptions,
+    /// The clip of a model that has several.
+    pub clip: Option<String>,
+    /// How often a second a model's clip is sampled. Default 30.
+    pub fps: f64,
+}
+
+impl Default for SequenceOptions {
+    fn default() -> Self {
+        Self { load: LoadOptions::default(), clip: None, fps: 30.0 }
+    }
+}
+
+impl Sequence {
+    /// Checks that each frame has the rest mesh's vertices, in its order and its unit. Without triangles, only their
+    /// number and the unit can be checked, and nothing makes weights smooth.
+    pub fn new(rest: Vec<Vec3>, triangles: Vec<[u32; 3]>, frames: Vec<Vec<Vec3>>) -> Result<Self> {
+        let shape = Shapes { rest, triangles, frames };
+        shape.check_rest()?;
+        shape.check_frames(&shape.frames, None)?;
+        Ok(Self { shape, files: Vec::new() })
+    }
+
+    /// Reads OBJ, glTF, FBX, PC2, MDD and NumPy files. A folder stands for its OBJ files, with numbers in their names
+    /// in order. Without `frames`, they come from the `rest` file too.
+    pub fn load(rest: &Path, frames: &[PathBuf], options: &SequenceOptions) -> Result<Self> {
+        let mut files = Vec::new();
+        let mut shape = Shapes::load(rest, frames.is_empty(), options, &mut files)?;
+        let own = std::mem::take(&mut shape.frames);
+        if let (true, Some(first)) = (shape.rest.is_empty(), own.first()) {
+            shape.rest = first.clone();
+        }
+        shape.check_rest().map_err(|error| error.in_file(rest.display()))?;
+        if frames.is_empty() {
+            shape.check_frames(&own, Some(rest))?;
+            shape.frames = own;
+        }
+        for path in frames.iter().map(|path| listed(path)).collect::<Result<Vec<_>>>()?.concat() {
+            let read = Shapes::load(&path, true, options, &mut files)?;
+            let more = if read.frames.is_empty() { vec![read.rest] } else { read.frames };
+            shape.check_frames(&more, Some(&path))?;
+            shape.frames.extend(more);
+            within_limit(shape.frames.len() as f64, shape.rest.len(), &options.load)?;
+        }
+        Ok(Self { shape, files })
+    }
+
+    /// The vertices at rest.
+    pub fn rest(&self) -> &[Vec3] {
+        &self.shape.rest
+    }
+
+    /// Indices into the vertices.
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.shape.triangles
+    }
+
+    /// The vertices in each frame.
+    pub fn frames(&self) -> &[Vec<Vec3>] {
+        &self.shape.frames
+    }
+
+    /// Every file that it was read from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+}
+
+fn within_limit(frames: f64, vertices: usize, options: &LoadOptions) -> Result<()> {
+    let limit = options.limits.file_bytes;
+    if frames * (vertices.max(2) * size_of::<Vec3>()) as f64 > limit as f64 {
+        return Err(
+            exceeded(&format!("a sequence of {frames} frames of {vertices} vertices"), "file_bytes", limit).into()
+        );
+    }
+    Ok(())
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// A file, or a folder's OBJ files.
+fn listed(path: &Path) -> Result<Vec<PathBuf>> {
+    let Ok(entries) = path.read_dir() else { return Ok(vec![path.to_owned()]) };
+    let mut files: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|file| extension(file) == "obj").collect();
+    // Padding each run of digits puts `2` before `10`.
+    files.sort_by_cached_key(|file| {
+        let name: Vec<char> = file.to_string_lossy().chars().collect();
+        let runs = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_iter);
+        let padded =
+            runs.map(|run| if run.starts_with(|c: char| c.is_ascii_digit()) { format!("{run:0>24}") } else { run });
+        (padded.collect::<String>(), file.clone())
+    });
+    if files.is_empty() {
+        return Err(Diagnostic::error("the folder has no OBJ file").in_file(path.display()).into());
+    }
+    Ok(files)
+}

@@ -1,0 +1,48 @@
+//! The vertices and faces of an OBJ file, in the file's order.
+
+use glam::Vec3;
+use kinerig_anim::{Diagnostic, Result, Source};
+
+use super::shapes::Shapes;
+use crate::text::shortened;
+
+pub(super) fn read(name: &str, text: &str) -> Result<Shapes> {
+    let (source, mut shape) = (Source::new(name, text), Shapes::default());
+    let refuse = |part: &str, cause: String| {
+        let start = part.as_ptr().addr() - source.text.as_ptr().addr();
+        Diagnostic::error(cause).at(&source.span(start..start + part.len()))
+    };
+    for line in source.text.split(['\n', '\r']).filter_map(|line| line.split('#').next()) {
+        let mut words = line.split_whitespace();
+        match words.next() {
+            Some("v") => {
+                let mut number = || {
+                    let word = words.next().ok_or_else(|| refuse(line, "a vertex needs three numbers".into()))?;
+                    let number = word.parse().ok().filter(|x: &f32| x.is_finite());
+                    number.ok_or_else(|| refuse(word, format!("`{}` is no finite number", shortened(word))))
+                };
+                shape.rest.push(Vec3::new(number()?, number()?, number()?));
+            }
+            Some("f") => {
+                let count = shape.rest.len() as i64;
+                let corner = |word: &str| {
+                    let number = word.split('/').next().and_then(|number| number.parse::<i64>().ok());
+                    let index =
+                        number.map(|n| if n < 0 { count + n } else { n - 1 }).filter(|i| (0..count).contains(i));
+                    let cause = || format!("`{}` is none of the {count} vertices so far", shortened(word));
+                    index.map(|index| index as u32).ok_or_else(|| refuse(word, cause()))
+                };
+                let corners = words.map(corner).collect::<Result<Vec<u32>, _>>()?;
+                if corners.len() < 3 {
+                    return Err(refuse(line, "a face needs three vertices".into()).into());
+                }
+                shape.triangles.extend(corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]));
+            }
+            _ => {}
+        }
+    }
+    if shape.rest.is_empty() {
+        return Err(Diagnostic::error("the OBJ file has no vertices").in_file(name).into());
+    }
+    Ok(shape)
+}

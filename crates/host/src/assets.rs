@@ -1,0 +1,59 @@
+//! Inputs of type `asset`.
+
+use std::sync::Arc;
+
+use kinerig_anim::{Clip, Diagnostic, Result, Take};
+use kinerig_math::hash;
+use kinerig_runtime::InputId;
+use kinerig_runtime::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary};
+
+use crate::character::Character;
+use crate::rig::Rig;
+use crate::usage_error::UsageError;
+
+impl Rig {
+    /// Packs clips of the host's skeleton for an `asset` input, as the operators that read it will play them.
+    ///
+    /// This is slow, and may be done on any thread. [`Character::set_asset`] then costs next to nothing.
+    pub fn prepare_clips(&self, input: InputId, clips: &[Clip]) -> Result<Asset> {
+        let ((input, stock), mut digests) = (self.stock_for(input)?, Vec::new());
+        for clip in clips {
+            digests.push(hash(clip.name.as_bytes()));
+            for track in &clip.tracks {
+                digests.push(hash(format!("{:?}{:?}", track.target(), track.interpolation()).as_bytes()));
+                digests.extend([track.times(), track.values()].map(|floats| hash(bytemuck::cast_slice(floats))));
+            }
+        }
+        stock.prepare(input, clips, hash(bytemuck::cast_slice(&digests)))
+    }
+
+    /// Readies a take for an `asset` input that a `<lip-sync>` reads. This allocates, and may be done on any thread.
+    pub fn prepare_take(&self, input: InputId, take: Take) -> Result<Asset> {
+        let (input, stock) = self.stock_for(input)?;
+        let digests = [hash(&take.fps().to_le_bytes()), hash(bytemuck::cast_slice(take.frames()))];
+        stock.prepare_take(input, take, hash(bytemuck::cast_slice(&digests)))
+    }
+
+    fn stock_for(&self, input: InputId) -> Result<(AssetInput, &Arc<ClipLibrary>), Diagnostic> {
+        let found = self.program.asset_input(input).map(|found| found.0).zip(self.program.stock.as_ref());
+        found.ok_or_else(|| Diagnostic::error("the input is not of type `asset`"))
+    }
+}
+
+impl Character {
+    /// Sets an `asset` input, or with `None` clears it. What is playing changes over smoothly: a clip at the same
+    /// phase, and a take from its start.
+    ///
+    /// The asset must have been prepared for this input of this rig. A reload clears it.
+    pub fn set_asset(&mut self, input: InputId, asset: Option<&Asset>) -> Result<(), UsageError> {
+        let (input, offset) = self.rig.program.asset_input(input).ok_or(UsageError::Handle)?;
+        if asset.zip(self.rig.program.stock.as_ref()).is_some_and(|(asset, stock)| !asset.is_for(stock, input)) {
+            return Err(UsageError::Handle);
+        }
+        let holder = &mut self.assets[input.index];
+        *holder = AssetSlot([asset.cloned(), holder.find(input.id(&self.data, true)).cloned()]);
+        self.data[input.ids as usize..][..2].copy_from_slice(&asset.map_or([0.0; 2], Asset::id));
+        self.data[offset as usize] = asset.is_some().into();
+        Ok(())
+    }
+}

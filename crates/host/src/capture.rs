@@ -1,0 +1,140 @@
+//! Writes a character's calls into its recorder during its frames.
+//!
+//! It is told of no setter. What the host did shows as the difference from the data that the last call left.
+
+use std::sync::{Mutex, PoisonError};
+
+use kinerig_runtime::{Ground, GroundRay};
+
+use crate::bytes::write_field;
+use crate::character::Character;
+use crate::recorder::call_log::{Head, pack_ray, write_floats};
+use crate::recorder::{PAGES, Page, Recorder, RecorderSlot, SPARE_ASSETS};
+use crate::request::Request;
+
+/// The most calls that a replay runs to reach a frame.
+const KEY_INTERVAL: u32 = 64;
+
+fn differ(a: &[f32], b: &[f32]) -> bool {
+    bytemuck::cast_slice::<_, u32>(a) != bytemuck::cast_slice::<_, u32>(b)
+}
+
+/// FNV-1a, a float at a time, of the pose, the morph weights, the root and the outputs.
+pub(crate) fn digest(character: &Character) -> u64 {
+    let (data, program, root) = (&character.data, &character.rig.program, character.root());
+    let outputs = program.outputs.iter().flat_map(|output| &data[output.offset as usize..][..output.ty.width()]);
+    let floats = character.local_pose().iter().flat_map(|local| &local.0).chain(character.morphs()).chain(&root.0);
+    let mix = |hash: u64, x: &f32| (hash ^ u64::from(x.to_bits())).wrapping_mul(0x0100_0000_01b3);
+    floats.chain(outputs).fold(0xcbf2_9ce4_8422_2325, mix)
+}
+
+impl Recorder {
+    fn begin(&mut self, character: &Character, request: &Request<'_>, index: usize) {
+        let (program, last) = (&character.rig.program, &self.pages[PAGES - 1]);
+        if last.tape.len() + self.longest_call > self.bound / PAGES || last.assets.len() > SPARE_ASSETS {
+            self.pages.rotate_left(1);
+            let page = &mut self.pages[PAGES - 1];
+            (page.first_frame, self.until_key) = (self.frames, 0);
+            page.tape.clear();
+            page.assets.clear();
+        }
+        let (Page { tape, assets, .. }, is_key) = (&mut self.pages[PAGES - 1], self.until_key == 0);
+        self.until_key = if is_key { KEY_INTERVAL } else { self.until_key } - 1;
+        for asset in character.assets.iter().flat_map(|holder| holder.0.iter().flatten()) {
+            if !assets.iter().any(|known| known.is(asset)) {
+                assets.push(asset.clone());
+            }
+        }
+        let (pose, &Character { lod, time, seed, non_finite, .. }) =
+            (request.poses_of(program, index..index + 1), character);
+        let head = Head {
+            is_key,
+            ends_frame: request.stages.end == program.stages.len(),
+            has_pose: !pose.is_empty(),
+            has_ground: request.ground.is_some(),
+            stages: [request.stages.start as u32, request.stages.end as u32],
+            dt: request.time_steps.of(index),
+            lod,
+            time,
+            seed,
+            non_finite,
+        };
+        (self.start, self.rays_left) = (tape.len(), program.rays);
+        self.frames += u64::from(head.ends_frame);
+        tape.extend([0; 4]);
+        head.write(tape);
+        for (key, floats) in &program.layout.fields {
+            if is_key || differ(&character.data[floats.clone()], &self.data[floats.clone()]) {
+                tape.push(1);
+                write_field(*key, &character.data[floats.clone()], |bytes| tape.extend(bytes));
+            }
+        }
+        tape.push(0);
+        self.knows_pose &= !is_key;
+        for (joint, (new, old)) in (0u32..).zip(pose.iter().zip(&mut self.pose)) {
+            if !self.knows_pose || differ(&new.0, &old.0) {
+                tape.push(1);
+                tape.extend(joint.to_le_bytes());
+                write_floats(&new.0, tape);
+                *old = *new;
+            }
+        }
+        self.knows_pose |= head.has_pose;
+        tape.push(0);
+    }
+
+    fn add_ray(&mut self, ray: &GroundRay) {
+        if let Some(left) = self.rays_left.checked_sub(1) {
+            let tape = &mut self.pages[PAGES - 1].tape;
+            tape.push(1);
+            write_floats(&pack_ray(ray), tape);
+            self.rays_left = left;
+        }
+    }
+
+    fn end(&mut self, character: &Character) {
+        let tape = &mut self.pages[PAGES - 1].tape;
+        tape.push(0);
+        tape.extend(digest(character).to_le_bytes());
+        let length = (tape.len() - self.start - 4) as u32;
+        tape[self.start..][..4].copy_from_slice(&length.to_le_bytes());
+        self.data.copy_from_slice(&character.data);
+    }
+}
+
+/// Has `run` carry out a request for a group, of which some are recording. `first` is the index of the first.
+#[cold]
+pub(crate) fn record<const WIDTH: usize>(
+    group: &mut [Character],
+    first: usize,
+    request: &Request<'_>,
+    run: &mut dyn FnMut(&mut [Character], &Request<'_>),
+) {
+    let recorders: [Option<Box<Recorder>>; WIDTH] = std::array::from_fn(|lane| {
+        let mut recorder = group.get_mut(lane)?.recorder.0.take()?;
+        recorder.begin(&group[lane], request, first + lane);
+        Some(recorder)
+    });
+    let recorders = Mutex::new(recorders);
+    let ground = request.ground.map(|ground| {
+        |rays: &mut [GroundRay]| {
+            // The host may change what it should not, and a replay finds an answer by the question.
+            let mut asked = [GroundRay::default(); GroundRay::BATCH];
+            asked[..rays.len()].copy_from_slice(rays);
+            ground.cast(rays);
+            let mut recorders = recorders.lock().unwrap_or_else(PoisonError::into_inner);
+            for (asked, answered) in asked.into_iter().zip(rays) {
+                let mut ray = asked;
+                ray.hit = answered.hit;
+                recorders[asked.character - first].iter_mut().for_each(|recorder| recorder.add_ray(&ray));
+            }
+        }
+    });
+    run(group, &request.on(ground.as_ref().map(|ground| ground as &dyn Ground)));
+    for (character, mut recorder) in
+        group.iter_mut().zip(recorders.into_inner().unwrap_or_else(PoisonError::into_inner))
+    {
+        recorder.iter_mut().for_each(|recorder| recorder.end(character));
+        character.recorder = RecorderSlot(recorder);
+    }
+}

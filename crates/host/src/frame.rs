@@ -1,0 +1,213 @@
+//! One frame of a group of characters.
+
+use std::ops::Range;
+
+use kinerig_anim::Transform;
+use kinerig_math::{InstructionSet, Q, Real};
+use kinerig_runtime::executor::{Backend, HostContext};
+use kinerig_runtime::pose_tree::{AssetSlot, EvalContext, PoseScratch, Tree};
+use kinerig_runtime::{Ground, PlayedCurve, Program, Stage, StagePass};
+
+use crate::capture::record;
+use crate::character::Character;
+use crate::request::Request;
+
+/// Runs at most `WIDTH` characters, the first of which has index `first` in the request.
+pub(crate) fn run_group<const WIDTH: usize>(
+    program: &Program,
+    backend: &mut impl Backend,
+    room: &mut PoseScratch,
+    group: &mut [Character],
+    first: usize,
+    request: &Request<'_>,
+) {
+    // An empty range at the start of a frame does not begin it, or the range that follows would do so again.
+    if request.stages.is_empty() && !program.stages.is_empty() && request.stages.start == 0 {
+        return;
+    }
+    let mut run = |group: &mut [Character], request: &Request<'_>| {
+        run_stages::<WIDTH>(program, backend, room, group, first, request);
+    };
+    if group.iter().any(|character| character.recorder.is_on()) {
+        record::<WIDTH>(group, first, request, &mut run);
+    } else {
+        run(group, request);
+    }
+}
+
+fn run_stages<const WIDTH: usize>(
+    program: &Program,
+    backend: &mut impl Backend,
+    room: &mut PoseScratch,
+    group: &mut [Character],
+    first: usize,
+    request: &Request<'_>,
+) {
+    for (index, character) in (first..).zip(group.iter_mut()) {
+        let pose = request.poses_of(program, index..index + 1);
+        match request.stages.start {
+            0 => begin(program, backend, character, request.time_steps.of(index), pose),
+            _ => take_pose(backend, character, pose, &[]),
+        }
+        if request.stages.start == 0 && request.stages.end < program.stages.len() {
+            program.rest_added_joints(&mut character.data);
+        }
+    }
+    for stage in request.stages.clone() {
+        run_stage::<WIDTH>(program, backend, room, (group, first), request.ground, stage);
+    }
+    if request.stages.end == program.stages.len() {
+        for Character { data, .. } in group {
+            program.triggers.iter().for_each(|&offset| data[offset as usize] = 0.0);
+            for ids in program.asset_inputs.iter().map(|input| input.ids as usize) {
+                data.copy_within(ids..ids + 2, ids + 2);
+            }
+        }
+    }
+}
+
+fn begin(program: &Program, backend: &impl Backend, character: &mut Character, dt: f32, pose: &[Transform]) {
+    character.non_finite += u64::from(!dt.is_finite());
+    let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
+    character.time += f64::from(dt);
+    let clock = [dt, (character.time as f32).min(f32::MAX), character.lod as f32];
+
+    let runs = |stage: &Stage| character.lod <= stage.lod && character.data[stage.control as usize] >= 1.0;
+    let is_replaced =
+        program.sets_pose && runs(&program.stages[0]) && character.data[program.was_posed as usize] == 0.0;
+    if !pose.is_empty() {
+        take_pose(backend, character, pose, &program.held);
+    } else if !is_replaced {
+        program.restart(0..10 * program.host_joints as u32, &mut character.data);
+    }
+    let data = &mut *character.data;
+    if std::mem::replace(&mut data[program.was_posed as usize], f32::from(!pose.is_empty())) != 0.0 || !pose.is_empty()
+    {
+        for &(joint, offset) in &program.held {
+            data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+        }
+    }
+    let (fixed, morphs) = (&program.fixed, program.skeleton.morphs().len());
+    // Without a pose, the host's joints are at rest already.
+    let is_done = |floats: &Range<u32>| pose.is_empty() && (floats.start as usize) < 10 * program.host_joints;
+    program.rest_channels(&program.rested[program.rested.partition_point(is_done)..], data);
+    data.copy_within(fixed.host_morphs as usize..fixed.host_morphs as usize + morphs, fixed.morphs as usize);
+    for &PlayedCurve { input, offset } in &program.played_curves {
+        let values = [data[program.inputs[input].offset as usize], data[offset as usize]];
+        data[offset as usize..][..2].copy_from_slice(&values);
+    }
+    data[fixed.dt as usize..][..3].copy_from_slice(&clock);
+    data[fixed.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
+}
+
+fn run_stage<const WIDTH: usize>(
+    program: &Program,
+    backend: &mut impl Backend,
+    room: &mut PoseScratch,
+    (group, first): (&mut [Character], usize),
+    ground: Option<&dyn Ground>,
+    index: usize,
+) {
+    let (stage, code) = (&program.stages[index], &program.code);
+    let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
+    let (mut assets, mut places, mut count) = ([(&[] as &[AssetSlot], 0); WIDTH], [0; WIDTH], 0);
+    for (place, character) in (first..).zip(group.iter_mut()) {
+        for &(joint, offset) in stage.kept.iter().take_while(|_| character.lod <= stage.last_lod) {
+            character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
+        }
+        if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
+            (lanes[count], assets[count]) = (&mut character.data, (&*character.assets, character.lod));
+            places[count] = place;
+            count += 1;
+        } else {
+            program.stop(stage, &mut character.data);
+        }
+    }
+    let mut weights = [1.0; WIDTH];
+    if count > 0 && stage.gate.is_some() {
+        backend.run(code, StagePass::Gate.pass(index), &mut lanes[..count], &weights[..count], &HostContext::default());
+    }
+    // Characters that are off leave their lanes, so that nothing of theirs is touched.
+    let (mut is_fresh, mut active) = ([false; WIDTH], 0);
+    for lane in 0..count {
+        let data = std::mem::take(&mut lanes[lane]);
+        let factor = |offset: u32| Real::clamp(data[offset as usize], 0.0, 1.0);
+        weights[active] = factor(stage.control) * stage.gate.map_or(1.0, factor);
+        if weights[active] > 0.0 {
+            if weights[active] < 1.0 {
+                program.rest_channels(&stage.owned, data);
+            }
+            is_fresh[active] = std::mem::replace(&mut data[stage.control as usize + 1], 1.0) == 0.0;
+            (lanes[active], assets[active], places[active]) = (data, assets[lane], places[lane]);
+            active += 1;
+        } else {
+            program.stop(stage, data);
+        }
+    }
+    let surroundings = &HostContext { ground: ground.map(|ground| (ground, &places[..active])), takes: Some(&assets) };
+    let runs = |part: StagePass| active > 0 && !code.is_idle(part.pass(index));
+    if runs(StagePass::Feed) {
+        backend.run(code, StagePass::Feed.pass(index), &mut lanes[..active], &weights[..active], surroundings);
+    }
+    if let Some(tree) = &stage.tree {
+        for lane in 0..active {
+            run_tree(program, tree, (backend.set(), room), (lanes[lane], assets[lane]), weights[lane], is_fresh[lane]);
+        }
+    }
+    if runs(StagePass::Main) {
+        backend.run(code, StagePass::Main.pass(index), &mut lanes[..active], &weights[..active], surroundings);
+    }
+    if let Some(offset) = stage.root_step {
+        for data in &mut lanes[..active] {
+            let floats = &mut data[offset as usize..][..10];
+            let step = Transform(std::array::from_fn(|i| std::mem::replace(&mut floats[i], Transform::IDENTITY.0[i])));
+            program.fixed.move_root(step.translation().into(), step.rotation().into(), data);
+        }
+    }
+}
+
+fn run_tree(
+    program: &Program,
+    tree: &Tree,
+    (set, room): (InstructionSet, &mut PoseScratch),
+    (data, (assets, lod)): (&mut [f32], (&[AssetSlot], u32)),
+    weight: f32,
+    is_fresh: bool,
+) {
+    let Some(stock) = &program.stock else { return };
+    let compass = &stock.anatomy.compass;
+    let ((slip, scale), dt) = (program.fixed.slip(data, compass), data[program.fixed.dt as usize]);
+    let mut play = EvalContext::new(set, &program.room, room, data, assets);
+    (play.dt, play.slip, play.scale) = (dt, slip * f32::from(!is_fresh), scale);
+    play.lod = lod;
+    let step = tree.run(&mut play, weight, is_fresh);
+    program.rest_channels(&tree.rested, data);
+    let turn = if step.yaw == 0.0 { Q::IDENTITY } else { compass.turn(step.yaw) };
+    program.fixed.move_root(compass.vector(step.chord()), turn, data);
+}
+
+/// Copies the host's joints into the working pose, but for channels that are not finite.
+fn take_pose(backend: &impl Backend, character: &mut Character, pose: &[Transform], held: &[(usize, u32)]) {
+    let copied = backend.copy_finite(pose, &mut character.data);
+    if copied == pose.len() {
+        return;
+    }
+    // The working pose still holds the last finite input, but for the joints that the rig drove.
+    for &(joint, offset) in held.iter().filter(|(joint, _)| *joint >= copied) {
+        character.data.copy_within(offset as usize..offset as usize + 10, 10 * joint);
+    }
+    for (local, data) in pose.iter().zip(character.data.chunks_exact_mut(10)).skip(copied) {
+        for channel in [0..3, 3..7, 7..10] {
+            if local.0[channel.clone()].iter().all(|x| x.is_finite()) {
+                data[channel.clone()].copy_from_slice(&local.0[channel]);
+            } else {
+                character.non_finite += 1;
+            }
+        }
+    }
+}
+
+/// The time steps that cover `seconds`, up to a minute, at 60 Hz.
+pub(crate) fn warm_up_steps(seconds: f32) -> impl Iterator<Item = f32> {
+    std::iter::once(0.0).chain(std::iter::repeat_n(1.0 / 60.0, (seconds.clamp(0.0, 60.0) * 60.0).round() as usize))
+}

@@ -1,0 +1,60 @@
+//! What tools can ask of a character's operators.
+
+use kinerig_anim::{Collider as Outline, Diagnostic, Result};
+use kinerig_compiler::operators::Explanation;
+use kinerig_compiler::operators::matching::explain::Explainer;
+use kinerig_compiler::operators::physics::colliders::ColliderProbe;
+use kinerig_math::{Q, V3, with_standard_floats};
+use kinerig_solve::physics::shape::Form;
+
+use crate::character::Character;
+
+impl Character {
+    /// They change with each search.
+    #[doc(hidden)]
+    pub fn search_counts(&self) -> Vec<f32> {
+        let (data, explainers) = self.probes::<Explainer>();
+        explainers.map(|explainer| explainer.record.get(data).count).collect()
+    }
+
+    /// The last search of each `<motion-matching>` that has searched, with up to so many runners-up, and the poses
+    /// nearest to each `named` clip and time. It goes through every pose, and so is for tools.
+    ///
+    /// It fails if no database has a named clip.
+    pub fn explain_searches(&self, runners_up: usize, named: &[(&str, f32)]) -> Result<Vec<Explanation>> {
+        let (data, explainers) = self.probes::<Explainer>();
+        let all = explainers.filter(|explainer| explainer.record.get(data).count > 0.0);
+        let all: Vec<Explanation> =
+            with_standard_floats(|| all.map(|explainer| explainer.explain(data, runners_up, named)).collect());
+        let clips = || all.iter().flat_map(|explanation| &explanation.clips).map(String::as_str);
+        match named.iter().find(|(clip, _)| !clips().any(|known| known == *clip)) {
+            Some((clip, _)) => Err(Diagnostic::error(format!("no clip named `{clip}`"))
+                .suggesting(clip, "the database", clips())
+                .into()),
+            None => Ok(all),
+        }
+    }
+}
+
+impl Character {
+    /// The colliders that are on, in the host's model space, as the last substep of their `dynamics` had them.
+    pub fn colliders(&self) -> impl Iterator<Item = Outline> {
+        let (data, probes) = self.probes::<ColliderProbe>();
+        probes.filter_map(|&ColliderProbe { form, offsets, to_host }| {
+            let [origin, axis, size, rotation] = offsets.map(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
+            let (host, unit) = (|v: V3<f32>| glam::Vec3::from(to_host.vector(v)), to_host.x.length());
+            let (origin, axis) = (origin.vector(), axis.vector());
+            (size.w > 0.0).then(|| match form {
+                Form::Plane => Outline::Plane { point: host(origin), normal: host(axis) / unit },
+                Form::Box => {
+                    let half_axes = [0, 1, 2].map(|i| host(rotation.rotate(V3::axis(i) * size.to_array()[i])));
+                    Outline::Box { centre: host(origin), half_axes }
+                }
+                _ => Outline::Capsule {
+                    ends: [host(origin), host(origin + axis)],
+                    radii: [size.x * unit, size.y * unit],
+                },
+            })
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! What a host holds: a bound rig, the characters that share it, their frames, snapshots and recordings.
+
+mod assets;
+mod bytes;
+mod capture;
+mod character;
+mod crowd;
+mod frame;
+mod inspection;
+mod instance;
+mod matrices;
+mod readings;
+mod recorder;
+pub mod recording;
+mod request;
+mod rig;
+mod snapshot;
+mod sources;
+mod usage_error;
+mod workers;
+
+pub use character::Character;
+pub use crowd::Crowd;
+pub use instance::Instance;
+pub use matrices::skinning_matrices;
+pub use readings::Reading;
+pub use rig::Rig;
+pub use usage_error::UsageError;

@@ -1,0 +1,43 @@
+//! What a tool can read of a character whose rig is inspectable.
+
+use kinerig_anim::{Transform, Value};
+use kinerig_runtime::{DebugTap, ReadingRole, Unit};
+
+use crate::character::Character;
+
+/// One value of one operator in the last frame. While its stage is off, it is the value at rest.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Reading<'a> {
+    /// The port's name.
+    pub name: &'a str,
+    /// For a port of an element inside the operator, the indices of the children that lead to that.
+    pub child: &'a [usize],
+    /// What it is of.
+    pub role: ReadingRole,
+    /// What it measures.
+    pub unit: Unit,
+    /// Its value.
+    pub value: Value,
+}
+
+impl Character {
+    /// The values of one of [`Rig::operators`](super::Rig::operators). There are none unless the rig is
+    /// [inspectable](crate::BindOptions::inspectable).
+    pub fn readings(&self, operator: usize) -> impl Iterator<Item = Reading<'_>> {
+        self.rig.program.gauges.get(operator).into_iter().flatten().map(
+            |DebugTap { name, child, role, ty, unit, offset }| {
+                let value = Value::from_floats(*ty, &self.data[*offset as usize..]);
+                Reading { name, child, role: *role, unit: *unit, value }
+            },
+        )
+    }
+
+    /// The local pose as it entered a stage in the last frame, if the rig is inspectable and has that stage.
+    pub fn pose_before(&self, stage: usize) -> Option<Vec<Transform>> {
+        let (program, later) = (&self.rig.program, self.rig.program.stages.get(stage..)?);
+        let mut floats = self.data[later.first()?.entering? as usize..][..10 * self.local_pose().len()].to_vec();
+        later.iter().for_each(|stage| program.rest_channels(&stage.owned, &mut floats));
+        Some(bytemuck::cast_slice(&floats).to_vec())
+    }
+}

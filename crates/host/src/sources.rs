@@ -1,0 +1,131 @@
+//! All that a rig was bound from, so that it can be bound again anywhere.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
+
+use kinerig_anim::{Clip, Diagnostic, Result, Skeleton};
+use kinerig_compiler::document::Document;
+use kinerig_compiler::embedded_file;
+use kinerig_compiler::{Assets, BindOptions, ClipFile, Conventions, EMBEDDED_PREFIX, EmbeddedLibrary};
+
+#[derive(Default)]
+pub(crate) struct RigSources {
+    pub(crate) file: String,
+    pub(crate) text: String,
+    pub(crate) skeleton: Skeleton,
+    pub(crate) conventions: Conventions,
+    pub(crate) watch: Vec<String>,
+    pub(crate) clips: Vec<Clip>,
+    pub(crate) files: Files,
+}
+
+/// By the path that the rig asked for.
+#[derive(Default)]
+pub(crate) struct Files {
+    pub bytes: BTreeMap<String, Vec<u8>>,
+    /// And by the bits of the unit that it gave.
+    pub clips: BTreeMap<(String, Option<u32>), ClipFile>,
+}
+
+fn missing() -> kinerig_anim::Error {
+    Diagnostic::error("the recording holds no such file").into()
+}
+
+impl Assets for Files {
+    fn text(&self, path: &str) -> Result<String> {
+        String::from_utf8(self.bytes(path)?).map_err(|_| missing())
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        self.clips.get(&(path.to_owned(), unit.map(f32::to_bits))).cloned().ok_or_else(missing)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        self.bytes.get(path).cloned().ok_or_else(missing)
+    }
+}
+
+impl EmbeddedLibrary for Files {
+    fn embedded(&self, path: &str) -> Option<&str> {
+        str::from_utf8(self.bytes.get(path).filter(|_| path.starts_with(EMBEDDED_PREFIX))?).ok()
+    }
+}
+
+/// Keeps a copy of what the host and the library give.
+pub(crate) struct RecordingResolver<'a> {
+    given: &'a BindOptions<'a>,
+    files: RefCell<Files>,
+}
+
+impl<'a> RecordingResolver<'a> {
+    pub fn new(given: &'a BindOptions<'a>) -> Self {
+        Self { given, files: RefCell::default() }
+    }
+
+    /// The given options, which read through it if the rig is to be recordable.
+    pub fn options(&self) -> BindOptions<'_> {
+        let mut options = self.given.clone();
+        if options.recordable {
+            options.assets = options.assets.and(Some(self));
+            options.library = Some(self);
+        }
+        options
+    }
+
+    fn host(&self) -> Result<&'a dyn Assets> {
+        self.given.assets.ok_or_else(missing)
+    }
+
+    /// Of the clips it keeps those that the rig names, and the first of each set, which retargeting may look at.
+    pub fn sources(&self, document: &Document, expanded: &Document, host: &Skeleton) -> RigSources {
+        let options = self.given;
+        let (mut pending, mut named) = (vec![expanded.root()], HashSet::new());
+        while let Some(element) = pending.pop() {
+            named.extend(element.attribute("clip").into_iter().flat_map(|name| [name, name.trim()]));
+            pending.extend(element.children());
+        }
+        let used = |clips: &[Clip]| -> Vec<Clip> {
+            let kept = clips.iter().enumerate().filter(|(index, clip)| *index == 0 || named.contains(&*clip.name));
+            kept.map(|(_, clip)| clip.clone()).collect()
+        };
+        let mut files = self.files.take();
+        files.clips.values_mut().for_each(|file| file.clips = used(&file.clips));
+        RigSources {
+            file: document.root().span.file().to_owned(),
+            text: document.to_string(),
+            skeleton: host.clone(),
+            conventions: options.conventions,
+            watch: options.watch.clone(),
+            clips: used(options.clips),
+            files,
+        }
+    }
+}
+
+impl Assets for RecordingResolver<'_> {
+    fn text(&self, path: &str) -> Result<String> {
+        let text = self.host()?.text(path)?;
+        self.files.borrow_mut().bytes.insert(path.to_owned(), text.clone().into());
+        Ok(text)
+    }
+
+    fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        let file = self.host()?.clips(path, unit)?;
+        self.files.borrow_mut().clips.insert((path.to_owned(), unit.map(f32::to_bits)), file.clone());
+        Ok(file)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        let bytes = self.host()?.bytes(path)?;
+        self.files.borrow_mut().bytes.insert(path.to_owned(), bytes.clone());
+        Ok(bytes)
+    }
+}
+
+impl EmbeddedLibrary for RecordingResolver<'_> {
+    fn embedded(&self, path: &str) -> Option<&str> {
+        let text = embedded_file(self.given.library, path)?;
+        self.files.borrow_mut().bytes.insert(path.to_owned(), text.into());
+        Some(text)
+    }
+}

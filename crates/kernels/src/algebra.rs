@@ -1,0 +1,167 @@
+//! Kernels that many operators share. Those with a constant operand do at bind what they can.
+
+use kinerig_math::{Affine, Q, V3};
+use kinerig_runtime::executor::{Bool, Emitter, Float, Matrix, Quat, Slot, Vec3, kernel};
+
+kernel! {
+    fn product(a: Quat, b: Quat) -> Quat { a * b }
+    fn inverse_product(a: Quat, b: Quat) -> Quat { a.conjugate() * b }
+    /// A product with constant rotations on either side is one linear map of the four components.
+    fn linear[columns: [Q<f32>; 4]](q: Quat) -> Quat {
+        let (x, y) = (Q::splat(columns[0]).scaled(q.x), Q::splat(columns[1]).scaled(q.y));
+        x.plus(y).plus(Q::splat(columns[2]).scaled(q.z).plus(Q::splat(columns[3]).scaled(q.w)))
+    }
+    fn affine[matrix: Affine<f32>](v: Vec3) -> Vec3 {
+        (V3::splat(matrix.x) * v.x + V3::splat(matrix.y) * v.y) + (V3::splat(matrix.z) * v.z + V3::splat(matrix.origin))
+    }
+    fn shifted[offset: V3<f32>](v: Vec3) -> Vec3 { v + V3::splat(*offset) }
+    fn rotated(q: Quat, v: Vec3) -> Vec3 { q.rotate(v) }
+    fn raised(q: Quat, amount: Float) -> Quat { q.power(amount) }
+    /// Half of the angle, without trigonometry.
+    fn halved[sign: f32](q: Quat) -> Quat {
+        // The sum with the identity, whose squared length is 2 + 2w.
+        let w = q.w.abs() + 1.0;
+        let factor = L::splat(1.0) / (w + w).sqrt();
+        Q::new(q.vector() * (factor * *sign).times_sign_of(q.w), w * factor)
+    }
+    fn mixed(a: Vec3, b: Vec3, t: Float) -> Vec3 { a.mix(b, t) }
+    fn mixed_floats(a: Float, b: Float, t: Float) -> Float { a.mix(b, t) }
+    fn summed(a: Vec3, b: Vec3) -> Vec3 { a + b }
+    fn scaled(a: Vec3, b: Vec3) -> Vec3 { a.times(b) }
+
+    pub fn normalize(q: Quat) -> Quat {
+        // Most rotations are so near unit length that one step of Newton's method is exact.
+        let squared = q.dot(q);
+        let (is_near, mended) = ((squared - 1.0).abs().below(2e-4), q.scaled(L::splat(1.5) - squared * 0.5));
+        if L::all(is_near) { mended } else { Q::select(is_near, mended, q.normalized()) }
+    }
+    /// Normalises a rotation only once it has drifted, so that one that is fed back unchanged keeps its bits.
+    pub fn renormalize(q: Quat) -> Quat { Q::select((q.dot(q) - 1.0).abs().below(1e-6), q, q.normalized()) }
+    pub fn conjugate(q: Quat) -> Quat { q.conjugate() }
+    fn positive(q: Quat) -> Quat { q.with_positive_w() }
+    pub fn multiply_floats(a: Float, b: Float) -> Float { a * b }
+    pub fn expmap(q: Quat) -> Vec3 { q.expmap() }
+    pub fn from_expmap(v: Vec3) -> Quat { Q::from_expmap(v) }
+    pub fn subtract(a: Vec3, b: Vec3) -> Vec3 { a - b }
+    pub fn length(v: Vec3) -> Float { v.length() }
+    /// `a / b` by component, where `b` is a scale.
+    pub fn ratio(a: Vec3, b: Vec3) -> Vec3 { a.times(b.inverse_scale()) }
+    pub fn add_floats(a: Float, b: Float) -> Float { a + b }
+    pub fn subtract_floats(a: Float, b: Float) -> Float { a - b }
+    pub fn as_float(flag: Bool) -> Float { L::from_mask(flag) }
+    pub fn select_float(condition: Bool, yes: Float, no: Float) -> Float { L::select(condition, yes, no) }
+    pub fn point(matrix: Matrix, p: Vec3) -> Vec3 { matrix.point(p) }
+    pub fn vector(matrix: Matrix, v: Vec3) -> Vec3 { matrix.vector(v) }
+    pub fn inverse_point(matrix: Matrix, p: Vec3) -> Vec3 { matrix.inverse_point(p) }
+    pub fn inverse_vector(matrix: Matrix, v: Vec3) -> Vec3 { matrix.inverse_vector(v) }
+    pub fn compose(a: Matrix, b: Matrix) -> Matrix { a * b }
+    pub fn matrix(translation: Vec3, rotation: Quat, scale: Vec3) -> Matrix {
+        Affine::rigid(translation, rotation).scaled(scale)
+    }
+}
+
+/// `left · q · right`
+pub fn sandwich(code: &Emitter, left: Q<f32>, q: Quat, right: Q<f32>) -> Quat {
+    let inner = code.sandwiches.borrow().get(&q).copied();
+    let (left, q, right) = inner.map_or((left, q, right), |(l, q, r)| (left * l, q, r * right));
+    if left == Q::IDENTITY && right == Q::IDENTITY {
+        return q;
+    }
+    let column = |i: usize| left * Q::from_array(std::array::from_fn(|j| f32::from(i == j))) * right;
+    let result = linear(code, std::array::from_fn(column), q);
+    code.sandwiches.borrow_mut().insert(result, (left, q, right));
+    result
+}
+
+/// The same rotation with `w ≥ 0`.
+pub fn with_positive_w(code: &Emitter, q: Quat) -> Quat {
+    let result = positive(code, q);
+    code.unsigned.borrow_mut().insert(result, q);
+    result
+}
+
+/// `a · b`
+pub fn multiply(code: &Emitter, a: Quat, b: Quat) -> Quat {
+    match (code.known(a), code.known(b)) {
+        (Some(a), _) => sandwich(code, a, b, Q::IDENTITY),
+        (_, Some(b)) => sandwich(code, Q::IDENTITY, a, b),
+        _ => product(code, a, b),
+    }
+}
+
+/// `a⁻¹ · b`
+pub fn relative(code: &Emitter, a: Quat, b: Quat) -> Quat {
+    code.known(a).map_or_else(|| inverse_product(code, a, b), |a| sandwich(code, a.conjugate(), b, Q::IDENTITY))
+}
+
+/// The point `v` under a constant matrix.
+pub fn mapped(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Vec3 {
+    let inner = code.mappings.borrow().get(&v).copied();
+    let (matrix, v) = inner.map_or((matrix, v), |(inner, v)| (matrix * inner, v));
+    if matrix == Affine::identity() {
+        return v;
+    }
+    let only_moves = matrix == Affine { origin: matrix.origin, ..Affine::identity() };
+    let result = if only_moves { shifted(code, matrix.origin, v) } else { affine(code, matrix, v) };
+    code.mappings.borrow_mut().insert(result, (matrix, v));
+    result
+}
+
+pub fn rotate(code: &Emitter, q: Quat, v: Vec3) -> Vec3 {
+    code.known(q).map_or_else(|| rotated(code, q, v), |q| mapped(code, Affine::rigid(V3::ZERO, q), v))
+}
+
+pub fn add(code: &Emitter, a: Vec3, b: Vec3) -> Vec3 {
+    match (code.known(a), code.known(b)) {
+        (Some(origin), _) => mapped(code, Affine { origin, ..Affine::identity() }, b),
+        (_, Some(_)) => add(code, b, a),
+        _ => summed(code, a, b),
+    }
+}
+
+/// By component.
+pub fn times(code: &Emitter, a: Vec3, b: Vec3) -> Vec3 {
+    if code.known(a) == Some(V3::ONE) { b } else { scaled(code, a, b) }
+}
+
+/// The rotation about the same axis by `amount` times the angle.
+pub fn power(code: &Emitter, q: Quat, amount: Float) -> Quat {
+    let either_sign = code.unsigned.borrow().get(&q).copied().unwrap_or(q);
+    match code.known(amount) {
+        Some(1.0) => q,
+        Some(-1.0) => conjugate(code, q),
+        Some(half @ (0.5 | -0.5)) => halved(code, half * 2.0, either_sign),
+        _ => raised(code, either_sign, amount),
+    }
+}
+
+/// A value that can be blended towards another. A weight outside 0…1 extrapolates.
+pub trait Blend: Slot {
+    fn blend_always(self, code: &Emitter, goal: Self, weight: Float) -> Self;
+
+    fn blend(self, code: &Emitter, goal: Self, weight: Float) -> Self {
+        match code.known(weight) {
+            Some(0.0) => self,
+            Some(1.0) => goal,
+            _ => self.blend_always(code, goal, weight),
+        }
+    }
+}
+
+impl Blend for Float {
+    fn blend_always(self, code: &Emitter, goal: Self, weight: Float) -> Self {
+        mixed_floats(code, self, goal, weight)
+    }
+}
+
+impl Blend for Vec3 {
+    fn blend_always(self, code: &Emitter, goal: Self, weight: Float) -> Self {
+        mixed(code, self, goal, weight)
+    }
+}
+
+impl Blend for Quat {
+    fn blend_always(self, code: &Emitter, goal: Self, weight: Float) -> Self {
+        multiply(code, self, power(code, relative(code, self, goal), weight))
+    }
+}

@@ -1,0 +1,7 @@
+//! Kernels for: Blender's three Limit constraints.
+
+use kinerig_runtime::executor::{Vec3, kernel};
+
+kernel! {
+    pub fn clamped(v: Vec3, low: Vec3, high: Vec3) -> Vec3 { v.between(low, high) }
+}

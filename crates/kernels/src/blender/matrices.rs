@@ -1,0 +1,155 @@
+//! Kernels on matrices that may hold shear. Each keeps the origin unless it says otherwise.
+
+use std::f32::consts::{FRAC_1_SQRT_2, PI, TAU};
+
+use kinerig_math::{Affine, EulerOrder, Lane, Q, V3};
+use kinerig_runtime::executor::{Emitter, Float, Matrix, Quat, Slot, Vec3, kernel};
+
+use crate::algebra;
+use crate::algebra::Blend;
+
+/// The image of axis 0, 1 or 2.
+pub fn column(matrix: Matrix, axis: usize) -> Vec3 {
+    Vec3::at(matrix.row() + 3 * axis as u32)
+}
+
+pub fn origin(matrix: Matrix) -> Vec3 {
+    column(matrix, 3)
+}
+
+/// The inverse's transpose times the determinant, and the determinant.
+#[inline(always)]
+fn cofactors<L: Lane>(m: Affine<L>) -> (Affine<L>, L) {
+    let x = m.y.cross(m.z);
+    (Affine { x, y: m.z.cross(m.x), z: m.x.cross(m.y), origin: m.origin }, m.x.dot(x))
+}
+
+#[inline(always)]
+fn evenly<L: Lane>(m: Affine<L>, factor: L) -> Affine<L> {
+    m.scaled(V3::new(factor, factor, factor))
+}
+
+#[inline(always)]
+fn sum<L: Lane>(a: Affine<L>, b: Affine<L>) -> Affine<L> {
+    Affine { x: a.x + b.x, y: a.y + b.y, z: a.z + b.z, origin: a.origin }
+}
+
+#[inline(always)]
+fn squared_norm<L: Lane>(m: Affine<L>) -> L {
+    m.x.dot(m.x) + m.y.dot(m.y) + m.z.dot(m.z)
+}
+
+/// The same angles, each within half a turn of its `near`.
+#[inline(always)]
+fn wrap<L: Lane>(angles: V3<L>, near: V3<L>) -> V3<L> {
+    let turns = (near - angles) * L::splat(1.0 / TAU);
+    angles + V3::new(turns.x.round_ties_even(), turns.y.round_ties_even(), turns.z.round_ties_even()) * L::splat(TAU)
+}
+
+#[inline(always)]
+fn taxicab<L: Lane>(v: V3<L>) -> L {
+    v.x.abs() + v.y.abs() + v.z.abs()
+}
+
+kernel! {
+    pub fn placed(m: Matrix, origin: Vec3) -> Matrix { Affine { origin, ..m } }
+    /// `m · S`
+    pub fn scaled(m: Matrix, scale: Vec3) -> Matrix { m.scaled(scale) }
+    pub fn determinant(m: Matrix) -> Float { cofactors(m).1 }
+    /// Zero if it is singular.
+    pub fn inverse(m: Matrix) -> Matrix {
+        let (Affine { x, y, z, .. }, determinant) = cofactors(m);
+        let factor = L::select(determinant.abs().above(1e-30), L::splat(1.0) / determinant, L::splat(0.0));
+        let rows = Affine { x: V3::new(x.x, y.x, z.x), y: V3::new(x.y, y.y, z.y), z: V3::new(x.z, y.z, z.z), ..m };
+        let linear = evenly(rows, factor);
+        Affine { origin: -linear.vector(m.origin), ..linear }
+    }
+    /// With axes of unit length, and their old lengths.
+    pub fn unit(m: Matrix) -> (Matrix, Vec3) {
+        let size = V3::new(m.x.length(), m.y.length(), m.z.length());
+        (m.scaled(size.inverse_scale()), size)
+    }
+    fn right_handed(m: Matrix, size: Vec3) -> (Matrix, Vec3) {
+        let sign = L::splat(1.0).times_sign_of(cofactors(m).1);
+        (evenly(m, sign), size * sign)
+    }
+    /// The rotation of unit axes.
+    pub fn rotation_of(m: Matrix) -> Quat { Q::of_axes(m.x, m.y, m.z) }
+    /// Without shear, keeping y and the volume, and turning x and z by equal angles.
+    pub fn unsheared(m: Matrix) -> Matrix {
+        let zero = V3::splat(V3::ZERO);
+        let along = m.y.normalized_or(zero);
+        let (x, z) = (m.x.across(along), m.z.across(along));
+        let (unit_x, unit_z) = (x.normalized_or(zero), z.normalized_or(zero));
+        let (middle, apart) = ((unit_x + unit_z).normalized_or(zero), (unit_x - unit_z).normalized_or(zero));
+        let sine = unit_x.cross(unit_z).length();
+        let (factor, is_usable) = (sine.sqrt() * FRAC_1_SQRT_2, sine.above(1e-4));
+        let new_x = V3::select(is_usable, (middle + apart) * (x.length() * factor), x);
+        Affine { x: new_x, z: V3::select(is_usable, (middle - apart) * (z.length() * factor), z), ..m }
+    }
+    /// The nearest rotation, by Higham's scaled iteration. A reflection is negated first.
+    fn polar(m: Matrix) -> Matrix {
+        let mut m = evenly(m, L::splat(1.0).times_sign_of(cofactors(m).1));
+        // The count is opaque, so that the loop stays one.
+        for _ in 0..std::hint::black_box(6) {
+            let (cofactors, determinant) = cofactors(m);
+            let other = evenly(cofactors, L::splat(1.0) / determinant.max(L::splat(1e-12)));
+            let balance = (squared_norm(other) / squared_norm(m).max(L::splat(1e-24))).sqrt().sqrt();
+            let balance = balance.max(L::splat(1e-6));
+            m = sum(evenly(m, balance * 0.5), evenly(other, L::splat(0.5) / balance));
+        }
+        m
+    }
+    /// `a + b · factor`, origins included.
+    pub fn plus_scaled(a: Matrix, b: Matrix, factor: Float) -> Matrix {
+        Affine { origin: a.origin + b.origin * factor, ..sum(a, evenly(b, factor)) }
+    }
+    pub fn wrapped(angles: Vec3, near: Vec3) -> Vec3 { wrap(angles, near) }
+    /// Of the two sets of Euler angles of unit axes, the one nearer to `near`.
+    pub fn angles_near[order: EulerOrder](m: Matrix, near: Vec3) -> Vec3 {
+        let first = order.angles_of_axes([m.x, m.y, m.z]);
+        let mut second = (first + V3::splat(V3::ONE * PI)).to_array();
+        second[order.middle()] = L::splat(PI) - first.to_array()[order.middle()];
+        let (first, second) = (wrap(first, near), wrap(V3::from_array(second), near));
+        V3::select(taxicab(second - near).lt(taxicab(first - near)), second, first)
+    }
+    /// A right-handed frame at zero with the axis `first` along `along`, and `second` as near to `hint` as it can be.
+    pub fn frame[first: usize, second: usize](along: Vec3, hint: Vec3) -> Matrix {
+        let along = along.normalized_or(V3::splat(V3::new(0.0, 0.0, 1.0)));
+        let across = hint.across(along).normalized_or(along.perpendicular());
+        let mut axes = [along.cross(across) * L::splat(if (first + 1) % 3 == *second { 1.0 } else { -1.0 }); 3];
+        (axes[*first], axes[*second]) = (along, across);
+        Affine { x: axes[0], y: axes[1], z: axes[2], origin: V3::splat(V3::ZERO) }
+    }
+    pub fn cube_root(x: Float) -> Float {
+        (x.abs().ln() * (1.0 / 3.0)).exp().times_sign_of(x)
+    }
+    pub fn even(x: Float) -> Vec3 { V3::new(x, x, x) }
+}
+
+/// Unit axes and their lengths, both negated if the matrix is a reflection.
+pub fn split(code: &Emitter, m: Matrix) -> (Matrix, Vec3) {
+    let (axes, size) = unit(code, m);
+    right_handed(code, axes, size)
+}
+
+pub fn rotation_matrix(code: &Emitter, rotation: Quat) -> Matrix {
+    algebra::matrix(code, code.zero(), rotation, code.constant(V3::ONE))
+}
+
+/// Axes with a size and an origin.
+pub fn assemble(code: &Emitter, origin: Vec3, axes: Matrix, size: Vec3) -> Matrix {
+    placed(code, scaled(code, axes, size), origin)
+}
+
+/// Slerps the rotations of two matrices, and blends their origins and their stretches linearly.
+pub fn interpolate(code: &Emitter, a: Matrix, b: Matrix, t: Float) -> Matrix {
+    let [(from, from_stretch), (to, to_stretch)] = [a, b].map(|m| {
+        let rotation = polar(code, m);
+        (rotation_of(code, rotation), algebra::compose(code, inverse(code, rotation), m))
+    });
+    let change = plus_scaled(code, to_stretch, from_stretch, code.constant(-1.0));
+    let stretch = plus_scaled(code, from_stretch, change, t);
+    let linear = algebra::compose(code, rotation_matrix(code, from.blend(code, to, t)), stretch);
+    placed(code, linear, origin(a).blend(code, origin(b), t))
+}

@@ -1,0 +1,13 @@
+//! Kernels for: Operators that fit a pose to the world: limbs, gaze, feet and balance.
+
+use kinerig_runtime::executor::{Float, Vec3, kernel, record};
+use kinerig_solve::spring::CriticallyDampedSpring;
+
+record! {
+    pub struct Spring for CriticallyDampedSpring { offset: Vec3, velocity: Vec3 }
+}
+
+kernel! {
+    pub fn saturated(x: Float) -> Float { x.clamp(L::splat(0.0), L::splat(1.0)) }
+    pub fn times(v: Vec3, factor: Float) -> Vec3 { v * factor }
+}

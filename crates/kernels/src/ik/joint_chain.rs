@@ -1,0 +1,19 @@
+//! Kernels for: A line of joints as the solvers see it: bones of fixed length, in the space of its root's parent.
+
+use kinerig_math::Q;
+use kinerig_runtime::executor::{Float, Quat, Vec3, kernel, record};
+use kinerig_solve::ik::two_bone::{Bend, Limb};
+
+record! {
+    pub struct LimbSlots for Limb { upper: Vec3, lower: Vec3, fold: Vec3 }
+    pub struct BendSlots for Bend { turn: Quat, axis: Vec3, hinge: Vec3 }
+}
+
+kernel! {
+    /// Also gives the swing of the root that then takes the tip's direction to the target's.
+    pub fn bent[straight: f32](limb: LimbSlots, reach: Float, root: Quat, target: Vec3) -> (BendSlots, Quat) {
+        let bend = limb.bent(reach, *straight);
+        let (axis, hinge) = (root.rotate(bend.axis), root.rotate(bend.hinge));
+        (Bend { axis, hinge, ..bend }, Q::arc(axis, target.normalized_or(axis), hinge))
+    }
+}

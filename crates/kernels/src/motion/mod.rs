@@ -1,0 +1,3 @@
+//! Kernels of root motion.
+
+pub mod move_root;

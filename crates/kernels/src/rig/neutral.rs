@@ -1,0 +1,14 @@
+//! Kernels for: What sources and targets share: a joint measured from a neutral pose in a base space.
+
+use kinerig_math::{Affine, V3};
+use kinerig_runtime::executor::{Matrix, Quat, Vec3, kernel};
+
+kernel! {
+    pub fn axis_lengths(base: Matrix, matrix: Matrix) -> Vec3 {
+        let (x, y, z) = (base.inverse_vector(matrix.x), base.inverse_vector(matrix.y), base.inverse_vector(matrix.z));
+        V3::new(x.length(), y.length(), z.length())
+    }
+    pub fn unscaled_matrix(parent: Matrix, parent_scale: Vec3, rotation: Quat) -> Matrix {
+        parent * Affine::rigid(V3::splat(V3::ZERO), rotation).compensated(parent_scale)
+    }
+}

@@ -1,0 +1,103 @@
+//! Affine matrices, which unlike translation, rotation and scale can hold shear.
+
+use std::ops::Mul;
+
+use crate::lane::Real;
+use crate::quaternion::Q;
+use crate::vector::V3;
+
+/// The images of the three axes and of the origin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Affine<R> {
+    pub x: V3<R>,
+    pub y: V3<R>,
+    pub z: V3<R>,
+    pub origin: V3<R>,
+}
+
+impl Affine<f32> {
+    pub fn identity() -> Self {
+        Self { x: V3::axis(0), y: V3::axis(1), z: V3::axis(2), origin: V3::ZERO }
+    }
+
+    /// From a 4 × 4 matrix, column by column, whose last row is taken to be 0 0 0 1.
+    #[inline]
+    pub fn from_columns(m: &[f32; 16]) -> Self {
+        let [x, y, z, origin] = [0, 4, 8, 12].map(|i| V3::new(m[i], m[i + 1], m[i + 2]));
+        Self { x, y, z, origin }
+    }
+
+    /// As a 4 × 4 matrix, column by column, with 0 for any element that overflowed.
+    #[inline]
+    pub fn to_finite_columns(self) -> [f32; 16] {
+        let Self { x, y, z, origin: o } = self;
+        let columns = [x.x, x.y, x.z, 0.0, y.x, y.y, y.z, 0.0, z.x, z.y, z.z, 0.0, o.x, o.y, o.z, 1.0];
+        columns.map(|element| if element.is_finite() { element } else { 0.0 })
+    }
+}
+
+impl<R: Real> Affine<R> {
+    /// `T · R`, from a unit quaternion.
+    #[inline(always)]
+    pub fn rigid(translation: V3<R>, q: Q<R>) -> Self {
+        let (x2, y2, z2, one) = (q.x + q.x, q.y + q.y, q.z + q.z, R::splat(1.0));
+        let (xx, yy, zz, xy, xz, yz) = (q.x * x2, q.y * y2, q.z * z2, q.x * y2, q.x * z2, q.y * z2);
+        let (wx, wy, wz) = (q.w * x2, q.w * y2, q.w * z2);
+        Self {
+            x: V3::new(one - (yy + zz), xy + wz, xz - wy),
+            y: V3::new(xy - wz, one - (xx + zz), yz + wx),
+            z: V3::new(xz + wy, yz - wx, one - (xx + yy)),
+            origin: translation,
+        }
+    }
+
+    /// `self · S`
+    #[inline(always)]
+    pub fn scaled(self, scale: V3<R>) -> Self {
+        Self { x: self.x * scale.x, y: self.y * scale.y, z: self.z * scale.z, origin: self.origin }
+    }
+
+    /// Turns a joint's local `T · R · S` into `T · S_parent⁻¹ · R · S`.
+    #[inline(always)]
+    pub fn compensated(self, parent_scale: V3<R>) -> Self {
+        let undo = parent_scale.inverse_scale();
+        Self { x: self.x.times(undo), y: self.y.times(undo), z: self.z.times(undo), origin: self.origin }
+    }
+
+    #[inline(always)]
+    pub fn vector(self, v: V3<R>) -> V3<R> {
+        self.x * v.x + self.y * v.y + self.z * v.z
+    }
+
+    #[inline(always)]
+    pub fn point(self, p: V3<R>) -> V3<R> {
+        self.vector(p) + self.origin
+    }
+
+    /// The vector that it maps to `v`; zero if it is singular.
+    #[inline(always)]
+    pub fn inverse_vector(self, v: V3<R>) -> V3<R> {
+        let (yz, zx, xy) = (self.y.cross(self.z), self.z.cross(self.x), self.x.cross(self.y));
+        let determinant = self.x.dot(yz);
+        let factor = R::select(determinant.abs().above(1e-30), R::splat(1.0) / determinant, R::splat(0.0));
+        V3::new(yz.dot(v), zx.dot(v), xy.dot(v)) * factor
+    }
+
+    #[inline(always)]
+    pub fn inverse_point(self, p: V3<R>) -> V3<R> {
+        self.inverse_vector(p - self.origin)
+    }
+}
+
+impl<R: Real> Mul for Affine<R> {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self {
+            x: self.vector(other.x),
+            y: self.vector(other.y),
+            z: self.vector(other.z),
+            origin: self.point(other.origin),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! One floating-point mode for all evaluation, whatever mode the host runs in.
+
+/// Runs `work` rounding to nearest, with no traps, and with denormals read and written as zero.
+///
+/// Flushing is the mode that is fast on every processor: otherwise one lane's denormal slows its whole group tenfold.
+#[inline]
+pub fn with_standard_floats<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(register::Word);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            register::write(self.0);
+        }
+    }
+    // The compiler takes arithmetic to be free of modes and may move it, but not out of a call that it cannot see into.
+    #[inline(never)]
+    fn opaque<T>(work: impl FnOnce() -> T) -> T {
+        std::hint::black_box(work)()
+    }
+
+    let _restore = Restore(register::read());
+    register::write(register::STANDARD);
+    opaque(work)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod register {
+    use std::arch::asm;
+
+    pub type Word = u32;
+    /// MXCSR with flush-to-zero, denormals-are-zero and every exception masked.
+    pub const STANDARD: Word = 0x9fc0;
+
+    pub fn read() -> Word {
+        let mut word = 0;
+        // SAFETY: SIMD control register. The instruction writes four bytes to `word` and nothing else.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack, preserves_flags)) };
+        word
+    }
+
+    pub fn write(word: Word) {
+        // SAFETY: SIMD control register. `word` is `STANDARD` or was read from it, so no reserved bit is set.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const word, options(nostack)) };
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+#[allow(unsafe_code)]
+mod register {
+    use std::arch::asm;
+
+    pub type Word = u64;
+    /// FPCR with flush-to-zero alone.
+    pub const STANDARD: Word = 1 << 24;
+
+    pub fn read() -> Word {
+        let word;
+        // SAFETY: SIMD control register, which every process may read.
+        unsafe { asm!("mrs {}, fpcr", out(reg) word, options(nostack, preserves_flags)) };
+        word
+    }
+
+    pub fn write(word: Word) {
+        // SAFETY: SIMD control register. `word` is `STANDARD` or was read from it, so no reserved bit is set.
+        unsafe { asm!("msr fpcr, {}", in(reg) word, options(nostack)) };
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod register {
+    pub type Word = u32;
+    pub const STANDARD: Word = 0;
+
+    pub fn read() -> Word {
+        STANDARD
+    }
+
+    pub fn write(_: Word) {}
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use std::hint::black_box;
+
+    use super::{register, with_standard_floats};
+
+    #[test]
+    fn overrides_the_hosts_mode_and_puts_it_back() {
+        const ROUND_TO_ZERO: u32 = 0x7f80;
+        let third = || black_box(black_box(1f32) / 3.0).to_bits();
+        let original = register::read();
+        register::write(ROUND_TO_ZERO);
+        let inside = with_standard_floats(|| (third(), black_box(black_box(1e-30f32) * 1e-10).to_bits()));
+        let outside = third();
+        register::write(original);
+        assert_eq!((inside, outside), ((0x3eaa_aaab, 0), 0x3eaa_aaaa));
+    }
+}

@@ -1,0 +1,169 @@
+//! The number types that kernels are generic over.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+/// Adding this to a number below 2²² in size leaves the nearest integer in the low bits of the sum.
+pub(crate) const ROUNDER: f32 = 12_582_912.0;
+/// From here on every float is an integer.
+pub(crate) const TWO_TO_23: f32 = 8_388_608.0;
+
+/// A number with no branches: choices are made by mask, so that every lane takes the same path.
+///
+/// Each operation rounds as IEEE 754 says and nothing is fused, so all implementations give the same bits.
+///
+/// On a plain `f32`, method syntax finds the standard library's function of the same name. Its `sin_cos`, `atan2`, `exp`
+/// and `ln` differ between platforms, and its `min`, `max` and `clamp` treat NaN otherwise, so write `Real::exp(x)`.
+pub trait Real:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f32, Output = Self>
+    + Sub<f32, Output = Self>
+    + Mul<f32, Output = Self>
+    + Neg<Output = Self>
+{
+    type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
+
+    fn splat(value: f32) -> Self;
+    fn lt(self, other: Self) -> Self::Mask;
+    fn le(self, other: Self) -> Self::Mask;
+    fn equals(self, other: Self) -> Self::Mask;
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    fn abs(self) -> Self;
+    fn sqrt(self) -> Self;
+    fn sin_cos(self) -> (Self, Self);
+    /// The angle of the point (`x`, `y`) in −π…π, or 0 at the origin.
+    fn atan2(y: Self, x: Self) -> Self;
+    fn exp(self) -> Self;
+    fn ln(self) -> Self;
+
+    /// `other` if either is NaN.
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        Self::select(self.lt(other), self, other)
+    }
+
+    /// `other` if either is NaN.
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self::select(other.lt(self), self, other)
+    }
+
+    #[inline(always)]
+    fn clamp(self, low: Self, high: Self) -> Self {
+        self.max(low).min(high)
+    }
+
+    #[inline(always)]
+    fn below(self, bound: f32) -> Self::Mask {
+        self.lt(Self::splat(bound))
+    }
+
+    #[inline(always)]
+    fn above(self, bound: f32) -> Self::Mask {
+        Self::splat(bound).lt(self)
+    }
+
+    #[inline(always)]
+    fn is_finite(self) -> Self::Mask {
+        self.abs().below(f32::INFINITY)
+    }
+
+    #[inline(always)]
+    fn negated_if(self, mask: Self::Mask) -> Self {
+        Self::select(mask, -self, self)
+    }
+
+    /// Negated where `other` is below zero.
+    #[inline(always)]
+    fn times_sign_of(self, other: Self) -> Self {
+        self.negated_if(other.below(0.0))
+    }
+
+    /// 1 where the mask is set, else 0.
+    #[inline(always)]
+    fn from_mask(mask: Self::Mask) -> Self {
+        Self::select(mask, Self::splat(1.0), Self::splat(0.0))
+    }
+
+    /// `1 / self`, or `fallback` where `self` is too near zero to divide by.
+    #[inline(always)]
+    fn reciprocal_or(self, fallback: f32) -> Self {
+        Self::select(self.abs().above(1e-12), Self::splat(1.0) / self, Self::splat(fallback))
+    }
+
+    /// Ties go to the even integer.
+    #[inline(always)]
+    fn round_ties_even(self) -> Self {
+        let size = self.abs();
+        Self::select(size.below(TWO_TO_23), (size + TWO_TO_23 - TWO_TO_23).negated_if(self.below(0.0)), self)
+    }
+
+    #[inline(always)]
+    fn floor(self) -> Self {
+        let nearest = self.round_ties_even();
+        Self::select(self.lt(nearest), nearest - 1.0, nearest)
+    }
+
+    #[inline(always)]
+    fn mix(self, other: Self, t: Self) -> Self {
+        self + (other - self) * t
+    }
+}
+
+/// A [`Real`] that holds one float for each of [`Lane::WIDTH`] characters.
+pub trait Lane: Real {
+    const WIDTH: usize;
+    /// How it is stored.
+    type Row: bytemuck::Pod;
+    /// Four floats for each lane, at [`Lane::quad_of`] it.
+    type Quads: bytemuck::Pod + AsRef<[[f32; 4]]> + AsMut<[[f32; 4]]>;
+
+    fn load(row: &Self::Row) -> Self;
+    fn to_row(self) -> Self::Row;
+    /// Transposes each lane's four floats into four lanes.
+    fn from_quads(quads: &Self::Quads) -> [Self; 4];
+    fn to_quads(lanes: [Self; 4]) -> Self::Quads;
+    #[inline(always)]
+    fn quad_of(lane: usize) -> usize {
+        lane % 4 * (Self::WIDTH / 4) + lane / 4
+    }
+    /// Bit `i` is lane `i`'s.
+    fn mask_bits(mask: Self::Mask) -> u32;
+
+    /// The same number. Where it takes several registers, the work on each gets this far before any goes on; left
+    /// alone, the compiler finishes one register's chain of latencies before it starts the next.
+    #[inline(always)]
+    fn scheduling_barrier(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn all(mask: Self::Mask) -> bool {
+        Self::mask_bits(mask) == (1 << Self::WIDTH) - 1
+    }
+
+    /// Keeps the bits of `keep`, then sets those of `set`.
+    fn with_bits(self, keep: u32, set: u32) -> Self;
+    fn shifted_left(self, bits: u32) -> Self;
+    fn shifted_right(self, bits: u32) -> Self;
+    /// Negated where the sign bit of `sign` is set.
+    fn flipped_by(self, sign: Self) -> Self;
+    /// Chooses by the sign bit of `self`.
+    fn choose(self, if_set: Self, if_clear: Self) -> Self;
+
+    /// The floats of a stored row, one for each lane.
+    #[inline(always)]
+    fn floats(row: &Self::Row) -> &[f32] {
+        bytemuck::cast_slice(std::slice::from_ref(row))
+    }
+
+    #[inline(always)]
+    fn floats_mut(row: &mut Self::Row) -> &mut [f32] {
+        bytemuck::cast_slice_mut(std::slice::from_mut(row))
+    }
+}
+
+pub(crate) const SIGN_BIT: u32 = 1 << 31;

@@ -1,0 +1,30 @@
+//! Where an inspectable rig keeps the values that tools read.
+
+use kinerig_anim::Type;
+
+use crate::descriptor::Unit;
+
+/// What a [`Reading`] is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReadingRole {
+    /// What the expression on a port came to. A pose operator reads its ports only when it needs them, and has none.
+    Input,
+    /// An output port.
+    Output,
+    /// A point that the operator goes for, in the host's model space.
+    Target,
+    /// One point of the way that the character means to go, in the host's model space.
+    Path,
+}
+
+/// Where a reading is kept.
+#[derive(Clone)]
+pub struct DebugTap {
+    pub name: String,
+    pub child: Vec<usize>,
+    pub role: ReadingRole,
+    pub ty: Type,
+    pub unit: Unit,
+    pub offset: u32,
+}

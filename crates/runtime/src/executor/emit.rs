@@ -1,0 +1,198 @@
+//! Collects the steps of one pass.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+use kinerig_anim::Value;
+use kinerig_expr::{Bytecode, Lowered, Register};
+use kinerig_math::{Affine, InstructionSet, Q, Rows};
+
+use super::slot::{Slot, Slots, Typed, Wire};
+use super::step::{Batch, Call, Kernel, Step};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Constant,
+    /// Read from this offset in a character's data.
+    Load(u32),
+    /// Written by the step with this index.
+    Step(usize),
+}
+
+pub struct Allocation {
+    pub first: u32,
+    pub width: usize,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreKind {
+    /// Part of the pose, blended by the stage's weight.
+    Channel,
+    /// Read by the host.
+    Output,
+    /// State, or a wire to a later stage: dropped unless a step that is kept loads it.
+    Internal,
+    /// Read only by a tool, so what nothing else needs is charged to no operator.
+    Reading,
+}
+
+/// Whose work a step is.
+#[derive(Clone, Copy)]
+pub struct ProfileTag {
+    pub operator: Option<usize>,
+    pub is_pure: bool,
+}
+
+pub struct Store {
+    pub wire: Wire,
+    pub offset: u32,
+    pub kind: StoreKind,
+}
+
+#[derive(Default)]
+pub struct Draft {
+    pub values: Vec<Allocation>,
+    /// For each row, the index of its value.
+    pub owners: Vec<usize>,
+    /// Each row's value in the rest pose: every step runs once as it is emitted.
+    pub at_rest: Vec<f32>,
+    pub steps: Vec<Box<dyn Batch>>,
+    /// One for each step.
+    pub charges: Vec<ProfileTag>,
+    pub stores: Vec<Store>,
+}
+
+type Sandwich = (Q<f32>, super::slot::Quat, Q<f32>);
+
+/// Builds one pass. Rows are virtual until [`link`](super::link) packs them.
+#[derive(Default)]
+pub struct Emitter {
+    pub draft: RefCell<Draft>,
+    /// The operator that is emitting.
+    pub operator: Cell<Option<usize>>,
+    /// Rotations known to be `left · operand · right` for constants, so that a further constant factor is free.
+    pub sandwiches: RefCell<HashMap<super::slot::Quat, Sandwich>>,
+    /// Rotations known to be another but for their sign, which most kernels do not mind.
+    pub unsigned: RefCell<HashMap<super::slot::Quat, super::slot::Quat>>,
+    /// Vectors known to be a constant matrix times an operand.
+    pub mappings: RefCell<HashMap<super::slot::Vec3, (Affine<f32>, super::slot::Vec3)>>,
+}
+
+impl Emitter {
+    fn allocate_as(&self, width: usize, origin: Origin) -> u32 {
+        let draft = &mut *self.draft.borrow_mut();
+        let first = draft.owners.len();
+        draft.owners.resize(first + width, draft.values.len());
+        draft.at_rest.resize(first + width, 0.0);
+        draft.values.push(Allocation { first: first as u32, width, origin });
+        first as u32
+    }
+
+    /// Rows for the next [`Emitter::step`] to write.
+    pub fn allocate(&self, width: usize) -> u32 {
+        self.allocate_as(width, Origin::Constant)
+    }
+
+    fn filled(&self, floats: &[f32], origin: Origin) -> u32 {
+        let first = self.allocate_as(floats.len(), origin);
+        self.draft.borrow_mut().at_rest[first as usize..].copy_from_slice(floats);
+        first
+    }
+
+    pub fn constant<S: Slot>(&self, value: S::Value<f32>) -> S {
+        let slot = S::at(self.allocate(S::WIDTH));
+        slot.set(&mut Rows::<f32> { rows: &mut self.draft.borrow_mut().at_rest, constants: &[] }, value);
+        slot
+    }
+
+    pub fn constant_wire(&self, value: Value) -> Wire {
+        Wire { row: self.filled(value.floats(), Origin::Constant), ty: value.ty() }
+    }
+
+    /// The value at `offset` in the character's data when the pass starts.
+    pub fn load(&self, offset: u32, at_rest: Value) -> Wire {
+        Wire { row: self.filled(at_rest.floats(), Origin::Load(offset)), ty: at_rest.ty() }
+    }
+
+    /// Writes to the character's data. Every load of the pass sees the data as it was before.
+    pub fn store(&self, wire: Wire, offset: u32, kind: StoreKind) {
+        self.draft.borrow_mut().stores.push(Store { wire, offset, kind });
+    }
+
+    pub fn is_constant(&self, row: u32) -> bool {
+        let draft = self.draft.borrow();
+        draft.values[draft.owners[row as usize]].origin == Origin::Constant
+    }
+
+    /// Whether a row starts the value that is loaded from this offset.
+    pub fn is_loaded_from(&self, row: u32, offset: u32) -> bool {
+        let draft = self.draft.borrow();
+        draft.values[draft.owners[row as usize]].origin == Origin::Load(offset)
+    }
+
+    /// Its value in the rest pose, with default inputs.
+    pub fn at_rest<S: Slot>(&self, slot: S) -> S::Value<f32> {
+        slot.get(&Rows::<f32> { rows: &mut self.draft.borrow_mut().at_rest, constants: &[] })
+    }
+
+    pub fn wire_at_rest(&self, wire: Wire) -> Value {
+        let value = Value::from_floats(wire.ty, &self.draft.borrow().at_rest[wire.row as usize..]);
+        if value.floats().iter().all(|x| x.is_finite()) { value } else { wire.ty.zero() }
+    }
+
+    /// Its value, if that never changes.
+    pub fn known<S: Slot>(&self, slot: S) -> Option<S::Value<f32>> {
+        self.is_constant(slot.row()).then(|| self.at_rest(slot))
+    }
+
+    pub fn zero<S: Typed>(&self) -> S {
+        S::at(self.constant_wire(S::TYPE.zero()).row)
+    }
+
+    /// Adds a step, or folds it away if all that it reads is constant.
+    pub fn step<S: Step>(&self, step: S) {
+        self.push(Box::new(vec![step]), S::IS_PURE);
+    }
+
+    fn push(&self, mut step: Box<dyn Batch>, is_pure: bool) {
+        let draft = &mut *self.draft.borrow_mut();
+        let (mut varies, mut written) = (!is_pure, Vec::new());
+        step.visit(&mut |row, writes| {
+            let value = draft.owners[*row as usize];
+            if writes { written.push(value) } else { varies |= draft.values[value].origin != Origin::Constant }
+        });
+        if is_pure {
+            step.run_scalar(InstructionSet::BASELINE, &mut draft.at_rest, &super::step::HostContext::default());
+        }
+        if varies {
+            written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));
+            draft.steps.push(step);
+            draft.charges.push(ProfileTag { operator: self.operator.get(), is_pure });
+        }
+    }
+
+    pub fn apply<K: Kernel>(&self, kernel: K, input: K::In) -> K::Out {
+        let output = K::Out::allocate(&mut |width| self.allocate(width));
+        self.step(Call { kernel, input, output });
+        output
+    }
+
+    /// Runs an expression on the VM, unless it is a plain wire.
+    pub fn expression(&self, bytecode: &Bytecode, inputs: &[Wire]) -> Wire {
+        if let Some(input) = bytecode.as_wire() {
+            return inputs[input];
+        }
+        let known = |input: usize| self.is_constant(inputs[input].row).then(|| self.wire_at_rest(inputs[input]));
+        let lowered = Lowered::new(bytecode, known);
+        let result = Wire { row: self.allocate(bytecode.ty().width()), ty: bytecode.ty() };
+        let temporaries = self.allocate(lowered.temporaries());
+        self.step(lowered.place(|register| match register {
+            Register::Constant(value) => self.filled(&[value], Origin::Constant),
+            Register::Input { input, component } => inputs[input].row + component as u32,
+            Register::Temporary(index) => temporaries + index as u32,
+            Register::Result(component) => result.row + component as u32,
+        }));
+        result
+    }
+}

@@ -1,0 +1,76 @@
+//! Steps that run one character at a time, as plain code with branches.
+
+use kinerig_anim::Take;
+use kinerig_math::Lane;
+
+use super::emit::Emitter;
+use super::slot::{Float, Slot, Wire};
+use super::step::{Frame, Step, Takes, Visit};
+
+/// The most floats that one reads, and that it writes.
+const MOST: usize = 80;
+
+/// What one character lends to a step.
+#[derive(Clone, Copy)]
+pub struct LaneAssets<'a>(Option<&'a dyn Takes>, usize);
+
+impl<'a> LaneAssets<'a> {
+    pub fn take(self, input: usize, id: [f32; 2]) -> Option<&'a Take> {
+        self.0?.find(self.1, input, id)
+    }
+}
+
+type Work = dyn Fn(&[f32], &mut [f32], LaneAssets<'_>) + Send + Sync;
+
+struct PerLaneStep {
+    inputs: Vec<Wire>,
+    outputs: Vec<u32>,
+    work: Box<Work>,
+}
+
+/// `work` gets the inputs' floats, each within ±1e12, and writes `outputs` floats.
+pub fn per_lane(code: &Emitter, inputs: Vec<Wire>, outputs: usize, work: Box<Work>) -> Vec<Float> {
+    debug_assert!(outputs <= MOST && inputs.iter().map(|wire| wire.ty.width()).sum::<usize>() <= MOST);
+    let outputs: Vec<u32> = (0..outputs).map(|_| code.allocate(1)).collect();
+    code.step(PerLaneStep { inputs, outputs: outputs.clone(), work });
+    outputs.into_iter().map(Float::at).collect()
+}
+
+impl PerLaneStep {
+    #[inline(never)]
+    fn run_lanes<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+        let (mut given, mut results) = ([0.0; MOST], [0.0; MOST]);
+        let (mut rows, mut count) = ([0; MOST], 0);
+        for row in self.inputs.iter().flat_map(|wire| wire.row..wire.row + wire.ty.width() as u32) {
+            (rows[count], count) = (row, count + 1);
+        }
+        for lane in 0..frame.active {
+            for (slot, &row) in given.iter_mut().zip(&rows[..count]) {
+                *slot = frame.rows.lane(row, lane);
+            }
+            given[..count].iter_mut().for_each(|x| *x = if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) });
+            (self.work)(
+                &given[..count],
+                &mut results[..self.outputs.len()],
+                LaneAssets(frame.surroundings.takes, lane),
+            );
+            for (&row, &x) in self.outputs.iter().zip(&results) {
+                let floats = L::floats_mut(&mut frame.rows.rows[row as usize]);
+                // Idle lanes copy the first.
+                floats[lane..if lane == 0 { L::WIDTH } else { lane + 1 }].fill(x);
+            }
+        }
+    }
+}
+
+impl Step for PerLaneStep {
+    fn visit(&mut self, visit: &mut Visit<'_>) {
+        self.inputs.iter_mut().for_each(|wire| visit(&mut wire.row, false));
+        self.outputs.iter_mut().for_each(|row| visit(row, true));
+    }
+
+    #[inline(always)]
+    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+        self.run_lanes(frame);
+    }
+}

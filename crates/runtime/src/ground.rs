@@ -1,0 +1,35 @@
+//! The host's ground, which a rig casts rays at.
+
+use glam::Vec3 as Vector;
+use kinerig_math::WIDTH;
+
+/// A ray that goes straight down, in the host's world.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct GroundRay {
+    /// The place in its crowd of the character that asks; 0 for an instance.
+    pub character: usize,
+    /// Where it starts.
+    pub origin: Vector,
+    /// Down, of unit length.
+    pub direction: Vector,
+    /// How far it goes.
+    pub length: f32,
+    /// For the host to set: the distance to the first ground that it meets, and that ground's normal.
+    pub hit: Option<(f32, Vector)>,
+}
+
+impl GroundRay {
+    /// The most in one call.
+    #[doc(hidden)]
+    pub const BATCH: usize = 8 * WIDTH;
+}
+
+/// The host's ground. A closure over the rays is one.
+///
+/// A frame keeps its promises if the answer to a ray depends on that ray alone, and nothing is allocated.
+pub trait Ground: Sync {
+    /// Sets the `hit` of each ray that meets ground. The rays are those of one operator, for up to sixteen characters,
+    /// and the call comes from any of a crowd's threads.
+    fn cast(&self, rays: &mut [GroundRay]);
+}

@@ -1,0 +1,20 @@
+//! A compiled rig, and the two things that run it: the [`executor`] of steps, and the [`pose_tree`].
+//!
+//! It knows no XML and no particular operator.
+
+mod debug_tap;
+mod descriptor;
+pub mod executor;
+mod ground;
+pub mod interface;
+mod layout;
+pub mod pose_tree;
+mod program;
+mod root;
+
+pub use debug_tap::{DebugTap, ReadingRole};
+pub use descriptor::{Attribute, AttributeKind, Descriptor, Output, Role, Unit};
+pub use ground::{Ground, GroundRay};
+pub use interface::{Connection, Input, InputId, InputKind, NamedValue, OperatorInfo, OutputId};
+pub use layout::{BuiltinOffsets, Layout};
+pub use program::{Driven, PlayedCurve, Program, Stage, StagePass};

@@ -1,0 +1,196 @@
+//! Clips and takes that the host supplies while a rig runs.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use kinerig_anim::playback::{ClipSettings, CompressedClip, SkeletonInfo};
+use kinerig_anim::{Clip, Diagnostic, Limits, Result, Take};
+
+use crate::executor::Takes;
+
+/// What tells assets apart in a character's data: 48 bits of a hash of their content. Zeros stand for none.
+pub(crate) type AssetId = [f32; 2];
+
+/// An input of type `asset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AssetInput {
+    /// Its place among such inputs.
+    pub index: usize,
+    /// The offset of the id that the host has set, which that of the last frame follows.
+    pub ids: u32,
+}
+
+impl AssetInput {
+    #[inline]
+    pub fn id(self, data: &[f32], of_last_frame: bool) -> AssetId {
+        let at = self.ids as usize + 2 * usize::from(of_last_frame);
+        [data[at], data[at + 1]]
+    }
+}
+
+/// What one operator makes of a supplied set.
+pub struct ClipBuildSettings {
+    /// The clip that it plays; else the first.
+    pub name: Option<String>,
+    pub cut: ClipSettings,
+}
+
+#[derive(Clone, Copy)]
+pub struct ClipBuildId {
+    pub input: AssetInput,
+    pub index: usize,
+}
+
+/// All that a rig needs to make clips playable after it is bound.
+pub struct ClipLibrary {
+    pub anatomy: SkeletonInfo,
+    /// The curves that the rig reads.
+    pub curves: Vec<String>,
+    pub limits: Limits,
+    /// For each asset input.
+    pub recipes: Vec<Vec<ClipBuildSettings>>,
+    /// The asset inputs whose takes are played.
+    pub voiced: Vec<usize>,
+    /// Whether assets keep the clips that they were made of, for recordings.
+    pub keeps_originals: bool,
+    /// So that a snapshot's assets can be found for as long as anyone holds them.
+    pub prepared: Mutex<Vec<Weak<Prepared>>>,
+}
+
+pub struct Prepared {
+    id: AssetId,
+    input: usize,
+    stock: Arc<ClipLibrary>,
+    /// One for each of the input's recipes.
+    clips: Vec<Option<CompressedClip>>,
+    originals: Vec<Clip>,
+    take: Option<Take>,
+}
+
+/// Clips or a take, made ready for one `asset` input of one rig by [`Rig::prepare_clips`](crate::Rig::prepare_clips) or
+/// [`Rig::prepare_take`](crate::Rig::prepare_take). Any number of characters can share it, and a clone is another
+/// handle to the same one.
+#[derive(Clone)]
+pub struct Asset(Arc<Prepared>);
+
+impl Asset {
+    #[doc(hidden)]
+    pub fn id(&self) -> AssetId {
+        self.0.id
+    }
+
+    #[doc(hidden)]
+    pub fn is_for(&self, stock: &Arc<ClipLibrary>, input: AssetInput) -> bool {
+        Arc::ptr_eq(&self.0.stock, stock) && self.0.input == input.index
+    }
+
+    /// The place of its input among the asset inputs, and the clips or the take that it was made of.
+    #[doc(hidden)]
+    pub fn origin(&self) -> (usize, &[Clip], Option<&Take>) {
+        (self.0.input, &self.0.originals, self.0.take.as_ref())
+    }
+
+    #[doc(hidden)]
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(super) fn clip(&self, recipe: usize) -> Option<&CompressedClip> {
+        self.0.clips.get(recipe)?.as_ref()
+    }
+}
+
+impl fmt::Debug for Asset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Asset").field("clips", &self.0.clips.iter().flatten().count()).finish_non_exhaustive()
+    }
+}
+
+/// What keeps a character's assets for one input alive: the one that is set, and the one that played last.
+#[derive(Clone, Default)]
+pub struct AssetSlot(pub [Option<Asset>; 2]);
+
+impl AssetSlot {
+    #[inline]
+    pub fn find(&self, id: AssetId) -> Option<&Asset> {
+        self.0.iter().flatten().find(|asset| asset.id() == id)
+    }
+}
+
+/// Each lane's holders, and its level of detail.
+impl<const WIDTH: usize> Takes for [(&[AssetSlot], u32); WIDTH] {
+    fn find(&self, lane: usize, input: usize, id: AssetId) -> Option<&Take> {
+        self.get(lane)?.0.get(input)?.find(id)?.0.take.as_ref()
+    }
+}
+
+fn id_of(hash: u64) -> AssetId {
+    [(hash >> 40) as f32 + 1.0, (hash >> 16 & 0xff_ffff) as f32]
+}
+
+impl ClipLibrary {
+    /// Refuses a clip that does not fit the skeleton or the cut.
+    pub fn playable(&self, clip: &Clip, cut: &ClipSettings) -> Result<CompressedClip, Diagnostic> {
+        let (name, duration) = (&clip.name, clip.duration());
+        if !clip.fits(&self.anatomy.skeleton) {
+            return Err(Diagnostic::error(format!("clip `{name}` has tracks for another skeleton")));
+        }
+        // Times are typed with fewer digits than keys have.
+        if cut.to.unwrap_or(cut.from) > duration + 1e-3 {
+            return Err(Diagnostic::error(format!("the range goes past the end of clip `{name}`, at {duration} s")));
+        }
+        let cut = ClipSettings { to: cut.to.map(|to| to.min(duration)), ..cut.clone() };
+        CompressedClip::new(clip, &cut, &self.anatomy, &self.curves, &self.limits)
+    }
+
+    /// `hash` is that of the clips.
+    pub fn prepare(self: &Arc<Self>, input: AssetInput, clips: &[Clip], hash: u64) -> Result<Asset> {
+        if let Some(known) = self.find(input, id_of(hash)) {
+            return Ok(known);
+        }
+        let recipes = &self.recipes[input.index];
+        let make = |recipe: &ClipBuildSettings| {
+            let clip = clips.iter().find(|clip| recipe.name.as_ref().is_none_or(|name| *name == clip.name));
+            clip.map(|clip| self.playable(clip, &recipe.cut)).transpose()
+        };
+        let originals = if self.keeps_originals { clips.to_vec() } else { Vec::new() };
+        let clips: Vec<Option<CompressedClip>> = recipes.iter().map(make).collect::<Result<_, _>>()?;
+        if clips.iter().all(Option::is_none) {
+            let names: Vec<&str> = recipes.iter().filter_map(|recipe| recipe.name.as_deref()).collect();
+            let mut error = Diagnostic::error("the rig plays none of these clips through this input");
+            error.help = (!names.is_empty()).then(|| format!("it looks for `{}`", names.join("`, `")));
+            return Err(error.into());
+        }
+        Ok(self.shelved(Prepared {
+            id: id_of(hash),
+            input: input.index,
+            stock: Arc::clone(self),
+            clips,
+            originals,
+            take: None,
+        }))
+    }
+
+    pub fn prepare_take(self: &Arc<Self>, input: AssetInput, take: Take, hash: u64) -> Result<Asset> {
+        if !self.voiced.contains(&input.index) {
+            return Err(Diagnostic::error("no `<lip-sync>` has this input as its `asset`").into());
+        }
+        let (id, stock) = (id_of(hash), Arc::clone(self));
+        let prepared =
+            Prepared { id, input: input.index, stock, clips: Vec::new(), originals: Vec::new(), take: Some(take) };
+        Ok(self.find(input, id).unwrap_or_else(|| self.shelved(prepared)))
+    }
+
+    fn shelved(&self, asset: Prepared) -> Asset {
+        let asset = Arc::new(asset);
+        let mut prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
+        prepared.retain(|other| other.strong_count() > 0);
+        prepared.push(Arc::downgrade(&asset));
+        Asset(asset)
+    }
+
+    pub fn find(&self, input: AssetInput, id: AssetId) -> Option<Asset> {
+        let prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
+        prepared.iter().filter_map(Weak::upgrade).find(|asset| asset.id == id && asset.input == input.index).map(Asset)
+    }
+}

@@ -1,0 +1,321 @@
+//! What a node works with during one character's frame.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use bytemuck::Pod;
+use kinerig_anim::playback::{CharacterAxes, CompressedClip, PoseRows, RootMotionDelta, pose};
+use kinerig_math::{InstructionSet, Q, Real, V3};
+
+use super::clip_library::{AssetInput, AssetSlot, ClipBuildId};
+use super::port::Port;
+
+/// Frames are numbered from 1 to this, and then from 1 again. Floats count whole numbers exactly this far.
+pub(super) const LAST_FRAME: f32 = 16_000_000.0;
+
+/// Where the joints and scalars of a pose are in a character's data.
+#[derive(Default)]
+pub struct PoseLayout {
+    pub joints: usize,
+    pub morphs: Range<usize>,
+    pub curves: Vec<u32>,
+    pub root: usize,
+    pub compass: CharacterAxes,
+}
+
+impl PoseLayout {
+    pub fn load_scalars(&self, data: &[f32], rows: &mut PoseRows) {
+        let (morphs, curves) = rows.scalars_mut().split_at_mut(self.morphs.len());
+        morphs.iter_mut().zip(&data[self.morphs.clone()]).for_each(|(to, from)| *to = *from);
+        curves.iter_mut().zip(&self.curves).for_each(|(to, &offset)| *to = data[offset as usize]);
+    }
+
+    pub(crate) fn store_scalars(&self, rows: &mut PoseRows, data: &mut [f32]) {
+        let offsets = self.morphs.clone().chain(self.curves.iter().map(|&offset| offset as usize));
+        for (offset, &value) in offsets.zip(&*rows.scalars_mut()).filter(|(_, value)| value.is_finite()) {
+            data[offset] = value + 0.0;
+        }
+    }
+}
+
+/// A node's state: a struct of floats in the character's data.
+pub struct StateHandle<S>(u32, PhantomData<S>);
+
+impl<S> StateHandle<S> {
+    pub fn at(offset: u32) -> Self {
+        Self(offset, PhantomData)
+    }
+
+    /// Another handle to the same state.
+    pub fn again(&self) -> Self {
+        Self::at(self.0)
+    }
+
+    #[inline]
+    pub fn get(&self, data: &[f32]) -> S
+    where
+        S: Pod,
+    {
+        *bytemuck::from_bytes(bytemuck::cast_slice(&data[self.floats()]))
+    }
+
+    fn floats(&self) -> std::ops::Range<usize> {
+        self.0 as usize..self.0 as usize + size_of::<S>() / 4
+    }
+}
+
+/// One float of an output. Expressions in the tree see the last frame's value until the tree has run.
+#[derive(Clone, Copy, PartialEq)]
+pub struct OutputSlot(pub u32);
+
+/// The sizes of a [`PoseScratch`].
+#[derive(Default)]
+pub struct ScratchLayout {
+    pub layout: PoseLayout,
+    /// The rest pose, with room for the scalars.
+    pub rest: PoseRows,
+    /// How many poses can be in use at once.
+    pub poses: usize,
+    pub caches: usize,
+    /// The ports' registers, with their constants in place.
+    pub registers: Vec<f32>,
+    pub outputs: usize,
+}
+
+/// Memory to work in. It carries nothing from one frame to the next, so characters can share it.
+#[derive(Clone, Default)]
+pub struct PoseScratch {
+    spare: Vec<PoseRows>,
+    /// Poses that several nodes read, each with the sampling that it is from and the root's velocity.
+    caches: Vec<(u64, RootMotionDelta, PoseRows)>,
+    sampling: u64,
+    registers: Box<[f32]>,
+    outputs: Box<[f32]>,
+    /// Each operator's seconds, without those of its children; empty unless they are being measured.
+    pub costs: Box<[f32]>,
+    /// The seconds that the children of the running node have taken.
+    charged: f32,
+}
+
+impl PoseScratch {
+    pub fn new(plan: &ScratchLayout) -> Self {
+        Self {
+            spare: vec![plan.rest.clone(); plan.poses],
+            caches: vec![(0, RootMotionDelta::ZERO, plan.rest.clone()); plan.caches],
+            sampling: 0,
+            registers: plan.registers.as_slice().into(),
+            outputs: vec![0.0; plan.outputs].into(),
+            costs: Box::default(),
+            charged: 0.0,
+        }
+    }
+}
+
+pub struct EvalContext<'a> {
+    pub set: InstructionSet,
+    pub data: &'a mut [f32],
+    pub(super) layout: &'a PoseLayout,
+    pub rest: &'a PoseRows,
+    room: &'a mut PoseScratch,
+    assets: &'a [AssetSlot],
+    /// The whole frame's time step.
+    pub dt: f32,
+    /// Differs from one frame to the next, and is never 0.
+    pub frame: f32,
+    /// How the host has moved the root from where the last frame left it.
+    pub slip: RootMotionDelta,
+    /// The size of the root's scale.
+    pub scale: f32,
+    pub lod: u32,
+    /// Whether a transition is measuring a pose.
+    pub is_capturing: bool,
+    /// Whether nodes are being tried out, and so must fire nothing.
+    pub is_probing: bool,
+    /// Whether asset inputs read as they did in the last frame.
+    pub sees_old_assets: bool,
+    /// While a transition enters a node: the pose that it leaves, that pose a moment earlier, and the root's velocity.
+    pub origin: Option<([PoseRows; 2], RootMotionDelta)>,
+    /// How often the frame may still be cut into slices, which bounds its work.
+    cuts_left: u32,
+}
+
+impl<'a> EvalContext<'a> {
+    pub fn new(
+        set: InstructionSet,
+        plan: &'a ScratchLayout,
+        room: &'a mut PoseScratch,
+        data: &'a mut [f32],
+        assets: &'a [AssetSlot],
+    ) -> Self {
+        Self {
+            set,
+            data,
+            layout: &plan.layout,
+            rest: &plan.rest,
+            room,
+            assets,
+            dt: 0.0,
+            frame: 0.0,
+            slip: RootMotionDelta::ZERO,
+            scale: 1.0,
+            lod: 0,
+            is_capturing: false,
+            is_probing: false,
+            sees_old_assets: false,
+            origin: None,
+            cuts_left: 1024,
+        }
+    }
+
+    #[inline]
+    pub fn get<S: Pod>(&self, held: &StateHandle<S>) -> S {
+        held.get(self.data)
+    }
+
+    /// A float that is not finite is stored as 0.
+    #[inline]
+    pub fn put<S: Pod>(&mut self, held: &StateHandle<S>, state: S) {
+        let floats: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&state));
+        for (to, &x) in self.data[held.floats()].iter_mut().zip(floats) {
+            *to = if x.is_finite() { x } else { 0.0 };
+        }
+    }
+
+    /// For a large state, whose owner keeps it finite.
+    pub fn edit<S: Pod>(&mut self, held: &StateHandle<S>) -> &mut S {
+        bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(&mut self.data[held.floats()]))
+    }
+
+    #[inline]
+    pub fn float(&mut self, port: &Port) -> f32 {
+        port.evaluate(self.data, &mut self.room.registers)[0]
+    }
+
+    pub fn vector(&mut self, port: &Port) -> V3<f32> {
+        glam::Vec3::from_slice(port.evaluate(self.data, &mut self.room.registers)).into()
+    }
+
+    /// A point or a vector of the world in the root's axes and at its scale, as the frame began.
+    pub fn to_root(&self, world: V3<f32>, is_point: bool) -> V3<f32> {
+        let (root, compass) = (&self.data[self.layout.root..][..7], &self.layout.compass);
+        let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
+        let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
+        compass.measure(back.rotate(compass.vector(world) - origin)) * self.scale.reciprocal_or(0.0)
+    }
+
+    #[inline]
+    pub fn is_true(&mut self, port: &Port) -> bool {
+        self.float(port) > 0.0
+    }
+
+    /// Sets what conditions read as `state_time` and `finished`.
+    #[inline]
+    pub fn set_locals(&mut self, state_time: f32, is_finished: bool) {
+        self.room.registers[..2].copy_from_slice(&[state_time, is_finished.into()]);
+    }
+
+    #[inline]
+    pub fn show(&mut self, output: OutputSlot, value: impl Into<f32>) {
+        if !self.is_probing {
+            self.room.outputs[output.0 as usize] = value.into();
+        }
+    }
+
+    /// What has been shown so far in this frame.
+    pub fn shown(&self, output: OutputSlot) -> f32 {
+        self.room.outputs[output.0 as usize]
+    }
+
+    /// Adds the time of `work` to an operator's cost, but for what that charges to others.
+    pub(super) fn charge<T>(&mut self, operator: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        if self.room.costs.is_empty() {
+            return work(self);
+        }
+        let (siblings, start) = (std::mem::take(&mut self.room.charged), std::time::Instant::now());
+        let (result, whole) = (work(self), start.elapsed().as_secs_f32());
+        self.room.costs[operator] += (whole - self.room.charged).max(1e-9);
+        self.room.charged = siblings + whole;
+        result
+    }
+
+    pub fn last_frame(&self) -> f32 {
+        if self.frame > 1.0 { self.frame - 1.0 } else { LAST_FRAME }
+    }
+
+    pub fn is_this_or_last_frame(&self, frame: f32) -> bool {
+        frame == self.frame || frame == self.last_frame()
+    }
+
+    /// Whether the frame may be cut once more.
+    pub fn may_cut(&mut self) -> bool {
+        self.cuts_left = self.cuts_left.saturating_sub(1);
+        self.cuts_left > 0
+    }
+
+    /// A pose to work in, which holds anything. [`EvalContext::give_back`] returns it.
+    #[inline]
+    pub fn take_pose(&mut self) -> PoseRows {
+        self.room.spare.pop().unwrap_or_else(|| self.rest.clone())
+    }
+
+    #[inline]
+    pub fn give_back(&mut self, pose: PoseRows) {
+        self.room.spare.push(pose);
+    }
+
+    #[inline]
+    pub fn with_pose<T>(&mut self, work: impl FnOnce(&mut Self, &mut PoseRows) -> T) -> T {
+        let mut pose = self.take_pose();
+        let result = work(self, &mut pose);
+        self.give_back(pose);
+        result
+    }
+
+    /// Comes before each sampling of a tree or of a branch that is not part of another sampling.
+    #[inline]
+    pub fn begin_sampling(&mut self, out: &mut PoseRows) {
+        self.room.sampling += 1;
+        self.read_scalars(out);
+    }
+
+    /// The morph weights and curves as they entered the stage.
+    #[inline]
+    pub fn read_scalars(&self, out: &mut PoseRows) {
+        self.layout.load_scalars(self.data, out);
+    }
+
+    /// The pose as it entered the stage.
+    pub fn read_input(&self, out: &mut PoseRows) {
+        pose::gather(self.set, out, bytemuck::cast_slice(&self.data[..10 * self.layout.joints]));
+        self.layout.load_scalars(self.data, out);
+    }
+
+    /// Calls `sample` only the first time in a sampling that this cache is read.
+    pub fn cached(
+        &mut self,
+        cache: usize,
+        out: &mut PoseRows,
+        sample: impl FnOnce(&mut Self, &mut PoseRows) -> RootMotionDelta,
+    ) -> RootMotionDelta {
+        let (sampling, mut velocity, mut pose) = std::mem::take(&mut self.room.caches[cache]);
+        if sampling != self.room.sampling {
+            self.layout.load_scalars(self.data, &mut pose);
+            velocity = sample(self, &mut pose);
+        }
+        out.rows.copy_from_slice(&pose.rows);
+        self.room.caches[cache] = (self.room.sampling, velocity, pose);
+        velocity
+    }
+
+    /// Whether the host has set another asset since the last frame.
+    pub fn is_swapped(&self, input: AssetInput) -> bool {
+        input.id(self.data, false) != input.id(self.data, true)
+    }
+
+    /// The clip that the host has supplied for a recipe.
+    #[inline]
+    pub fn supplied(&self, recipe: ClipBuildId) -> Option<&'a CompressedClip> {
+        let id = recipe.input.id(self.data, self.sees_old_assets);
+        self.assets[recipe.input.index].find(id)?.clip(recipe.index)
+    }
+}

@@ -1,0 +1,120 @@
+//! What a pose operator is at run time.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+
+use super::context::EvalContext;
+
+pub type Child = Arc<dyn Node>;
+
+/// A pose operator. All that changes is in the character's data, where zeros are a sound state.
+pub trait Node: Send + Sync {
+    /// Reads its ports, moves its clocks and those of its active children, and fires events.
+    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult;
+
+    /// Its pose, `ahead` seconds from where it was advanced to, if nothing changed course. It overwrites the joints of
+    /// `out`, and those scalars that it has a value for. While [`EvalContext::is_capturing`] it gives the root's velocity.
+    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
+
+    /// Where it is in its clip, or in that of its leading child.
+    fn status(&self, play: &mut EvalContext<'_>) -> Status;
+
+    /// A clip that stands for it when cycles are lined up at bind.
+    fn typical_clip(&self) -> Option<&CompressedClip> {
+        None
+    }
+}
+
+/// Where a node that was inactive begins.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Beginning,
+    /// At this share of its cycle.
+    Phase(f64),
+}
+
+/// What a parent passes down.
+#[derive(Clone, Copy)]
+pub struct Tick {
+    /// In real seconds.
+    pub dt: f64,
+    /// A factor on the speed of clips.
+    pub rate: f64,
+    /// Cycles a second, in place of a clip's own speed and of `rate`, to keep it in phase with others.
+    pub tempo: Option<f64>,
+    pub start: Option<Start>,
+    /// Whether its events reach the host.
+    pub is_heard: bool,
+}
+
+impl Tick {
+    pub fn frame(dt: f64, starts: bool) -> Self {
+        Self { dt, rate: 1.0, tempo: None, start: starts.then_some(Start::Beginning), is_heard: true }
+    }
+
+    /// A slice of this that goes on from where the node is.
+    pub fn slice(self, dt: f64) -> Self {
+        Self { dt, start: None, ..self }
+    }
+
+    /// Begins a node without moving on.
+    pub fn entering(self, start: Start) -> Self {
+        Self { dt: 0.0, start: Some(start), ..self }
+    }
+
+    pub fn heard_if(self, is_heard: bool) -> Self {
+        Self { is_heard: self.is_heard && is_heard, ..self }
+    }
+}
+
+/// What advancing gives back.
+#[derive(Clone, Copy, Default)]
+pub struct UpdateResult {
+    pub step: RootMotionDelta,
+    /// How much of what plays was exchanged for something else, where 1 is all of it.
+    pub novelty: f32,
+}
+
+impl UpdateResult {
+    pub fn then(self, next: Self) -> Self {
+        Self { step: self.step.then(next.step), novelty: self.novelty + next.novelty }
+    }
+
+    pub fn mix(self, other: Self, t: f32) -> Self {
+        Self { step: self.step.mix(other.step, t), novelty: self.novelty + (other.novelty - self.novelty) * t }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Status {
+    /// The seconds that a cycle or a whole clip takes at rate 1; 0 if it has no length.
+    pub period: f64,
+    /// The share of that which has passed.
+    pub phase: f64,
+    /// Real seconds until the end of the cycle or clip, at its present speed.
+    pub remaining: f64,
+    pub is_loop: bool,
+}
+
+impl Status {
+    /// Of a pose that is no clip.
+    pub const ENDLESS: Self = Self { period: 0.0, phase: 0.0, remaining: f64::INFINITY, is_loop: true };
+}
+
+/// A number of 48 bits in two floats of a character's data.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Clock([f32; 2]);
+
+impl Clock {
+    pub fn new(value: f64) -> Self {
+        let high = value as f32;
+        Self([high, (value - f64::from(high)) as f32])
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from(self.0[0]) + f64::from(self.0[1])
+    }
+}

@@ -1,0 +1,57 @@
+//! One frame of a pose tree.
+
+use std::ops::Range;
+
+use kinerig_anim::playback::{RootMotionDelta, pose};
+use kinerig_math::Real;
+
+use super::context::{EvalContext, LAST_FRAME, OutputSlot};
+use super::node::{Child, Tick};
+
+/// A longer frame than this many seconds counts as this long.
+const LONGEST_FRAME: f32 = 3600.0;
+
+/// Offsets are into a character's data, which starts with its pose.
+pub struct Tree {
+    pub root: Child,
+    /// The offset of the number of its frame, which wraps.
+    pub frame: u32,
+    /// The outputs that something reads: each float's place in the room, its offset, and its value while inactive.
+    pub outputs: Vec<(OutputSlot, u32, f32)>,
+    /// The flags of the events that it fires.
+    pub events: Range<u32>,
+    /// Driven channels of declared joints, which the operators after it expect at rest.
+    pub rested: Vec<Range<u32>>,
+}
+
+impl Tree {
+    /// Blends its pose into the character's by `weight`, and gives the root's motion.
+    pub fn run(&self, play: &mut EvalContext<'_>, weight: f32, is_fresh: bool) -> RootMotionDelta {
+        let frame = &mut play.data[self.frame as usize];
+        // After a pause, the last frame that ran is not the one before this.
+        let next = *frame + 1.0 + f32::from(is_fresh);
+        *frame = if (1.0..=LAST_FRAME).contains(&next) { next } else { 1.0 };
+        (play.frame, play.dt) = (*frame, Real::min(play.dt, LONGEST_FRAME));
+        play.data[self.events.start as usize..self.events.end as usize].iter_mut().for_each(|flag| *flag = 0.0);
+        self.outputs.iter().for_each(|&(shown, _, rest)| play.show(shown, rest));
+
+        let moved = self.root.advance(play, Tick::frame(play.dt.into(), is_fresh));
+        play.with_pose(|play, out| {
+            play.begin_sampling(out);
+            self.root.sample(play, 0.0, out);
+            if weight < 1.0 {
+                play.with_pose(|play, below| {
+                    play.read_input(below);
+                    pose::mix(play.set, out, below, 1.0 - weight, true);
+                });
+            }
+            pose::scatter(play.set, out, bytemuck::cast_slice_mut(&mut play.data[..10 * play.layout.joints]));
+            play.layout.store_scalars(out, play.data);
+        });
+        for &(shown, offset, rest) in &self.outputs {
+            let value = play.shown(shown);
+            play.data[offset as usize] = if value.is_finite() { value + 0.0 } else { rest };
+        }
+        (moved.step * weight).finite_or_zero()
+    }
+}

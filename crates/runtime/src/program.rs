@@ -1,0 +1,201 @@
+//! All that binding produces. Offsets are into a character's data.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use kinerig_anim::{Diagnostic, Result, Skeleton};
+use kinerig_math::InstructionSet;
+
+use crate::debug_tap::DebugTap;
+use crate::executor::Linked;
+use crate::interface::{Input, InputId, NamedValue, OperatorInfo, by_handle};
+use crate::layout::{BuiltinOffsets, Layout};
+use crate::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary, ScratchLayout, Tree};
+
+impl Program {
+    /// The input and the offset of its value, which tells whether it has an asset.
+    pub fn asset_input(&self, input: InputId) -> Option<(AssetInput, u32)> {
+        let input = by_handle(&self.inputs, input.0, |input| input.key)?;
+        Some((input.asset?, input.offset))
+    }
+
+    /// Holders for the assets that `id_of` names, if all are still alive. It takes an input, and whether the last
+    /// frame's asset is meant.
+    pub fn find_assets(
+        &self,
+        holders: &mut [AssetSlot],
+        id_of: impl Fn(AssetInput, bool) -> [f32; 2],
+    ) -> Result<(), Diagnostic> {
+        let Some(stock) = &self.stock else { return Ok(()) };
+        let inputs = || self.inputs.iter().filter_map(|input| Some((&input.name, input.asset?)));
+        let find =
+            |input: AssetInput| [false, true].map(|old| (id_of(input, old), stock.find(input, id_of(input, old))));
+        let is_lost = |(id, asset): &([f32; 2], Option<Asset>)| *id != [0.0; 2] && asset.is_none();
+        if let Some((name, _)) = inputs().find(|(_, input)| find(*input).iter().any(is_lost)) {
+            let error = Diagnostic::error(format!("cannot restore the snapshot: its asset for `{name}` is gone"));
+            return Err(
+                error.with_help("prepare the same clips or take again, and keep the result until you have restored")
+            );
+        }
+        inputs().for_each(|(_, input)| holders[input.index] = AssetSlot(find(input).map(|(_, asset)| asset)));
+        Ok(())
+    }
+}
+
+impl Program {
+    pub fn restart(&self, floats: Range<u32>, data: &mut [f32]) {
+        let floats = floats.start as usize..floats.end as usize;
+        data[floats.clone()].copy_from_slice(&self.layout.initial[floats]);
+    }
+
+    pub fn rest_added_joints(&self, data: &mut [f32]) {
+        self.restart(10 * self.host_joints as u32..self.fixed.morphs, data);
+    }
+
+    pub fn rest_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
+        for floats in channels {
+            let (start, last) = (floats.start as usize, floats.end as usize - 1);
+            // Copies of a fixed size need no call.
+            data[start..][..3].copy_from_slice(&self.layout.initial[start..][..3]);
+            data[last] = self.layout.initial[last];
+        }
+    }
+
+    /// Puts a stage's state, wires and outputs back to rest.
+    pub fn forget(&self, stage: &Stage, data: &mut [f32]) {
+        stage.resets.iter().for_each(|floats| self.restart(floats.clone(), data));
+    }
+
+    /// Undoes what a stage left, if it ran in the last frame.
+    pub fn stop(&self, stage: &Stage, data: &mut [f32]) {
+        if std::mem::take(&mut data[stage.control as usize + 1]) != 0.0 {
+            self.forget(stage, data);
+            self.rest_channels(&stage.owned, data);
+        }
+    }
+}
+
+/// The passes of a stage, in the order in which they run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StagePass {
+    /// Computes its weight.
+    Gate,
+    /// The operators that its tree depends on.
+    Feed,
+    /// All others, after the tree.
+    Main,
+}
+
+impl StagePass {
+    pub fn pass(self, stage: usize) -> usize {
+        3 * stage + self as usize
+    }
+}
+
+/// A curve that trees can overwrite.
+pub struct PlayedCurve {
+    /// The index of the input from which it starts each frame.
+    pub input: usize,
+    /// The offset of its working value, and after that of the one that the last frame ended with.
+    pub offset: u32,
+}
+
+pub struct Stage {
+    pub name: String,
+    /// The highest level of detail at which it runs.
+    pub lod: u32,
+    /// The offset of the host's weight for it, and after that of a flag that it ran in the last frame.
+    pub control: u32,
+    /// The offset of its `weight` port's value, if it has one.
+    pub gate: Option<u32>,
+    /// Its state, wires and outputs, which go back to their initial values when it stops.
+    pub resets: Vec<Range<u32>>,
+    /// The channels of added joints that no other stage writes. It overwrites them each frame, so they go back to rest
+    /// only when it stops or blends.
+    pub owned: Vec<Range<u32>>,
+    /// Joints that later stages read as they entered this one, each with the offset of its copy.
+    pub kept: Vec<(usize, u32)>,
+    /// The highest level of detail at which anything reads those.
+    pub last_lod: u32,
+    /// In an inspectable rig, the offset of the whole pose as it entered.
+    pub entering: Option<u32>,
+    /// The offset of the transform by which it moves the root.
+    pub root_step: Option<u32>,
+    pub tree: Option<Tree>,
+}
+
+impl Stage {
+    pub fn new(name: &str, lod: u32, layout: &mut Layout) -> Self {
+        let control = layout.add(&format!("stage {name}"), &[1.0, 0.0]);
+        Self {
+            name: name.to_owned(),
+            lod,
+            control,
+            gate: None,
+            resets: vec![],
+            owned: vec![],
+            kept: vec![],
+            last_lod: u32::MAX,
+            entering: None,
+            root_step: None,
+            tree: None,
+        }
+    }
+}
+
+/// One operator's write of one channel.
+pub struct Driven {
+    pub operator: usize,
+    /// `None` for a morph weight.
+    pub joint: Option<usize>,
+    /// Its floats in the joint's transform, or among the morph weights.
+    pub floats: Range<usize>,
+}
+
+pub struct Program {
+    /// The host's joints and then the added ones, in the host's conventions.
+    pub skeleton: Skeleton,
+    pub host_joints: usize,
+    /// The joints that the rig declares or drives.
+    pub helpers: Vec<usize>,
+    /// A pass for each [`StagePass`] of each stage.
+    pub code: Linked,
+    pub best_set: InstructionSet,
+    pub room: ScratchLayout,
+    /// Only if it has pose operators or asset inputs.
+    pub stock: Option<Arc<ClipLibrary>>,
+    pub played_curves: Vec<PlayedCurve>,
+    /// For each operator that has states: the offset of the active one's number, counted from 1, and their names.
+    pub states: Vec<(u32, Vec<String>)>,
+    /// The offsets of the trigger inputs.
+    pub triggers: Vec<u32>,
+    /// What operators leave for tools to read their state with.
+    pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
+    /// For each operator, the values that an inspectable rig keeps.
+    pub gauges: Vec<Vec<DebugTap>>,
+    /// The most rays that a frame casts.
+    pub rays: usize,
+    pub asset_inputs: Vec<AssetInput>,
+    pub stages: Vec<Stage>,
+    pub layout: Layout,
+    pub fixed: BuiltinOffsets,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<NamedValue>,
+    pub events: Vec<NamedValue>,
+    /// The salt and offset of each number that follows from the character's seed.
+    pub seeded: Vec<(u64, u32)>,
+    /// The driven channels of declared joints that no stage owns. They start each frame at rest.
+    pub rested: Vec<Range<u32>>,
+    /// The host's own joints that the rig drives, each with the offset of its last finite input.
+    pub held: Vec<(usize, u32)>,
+    /// The offset of a float that is 0 while those are at rest, since the host gives no pose.
+    pub was_posed: u32,
+    /// Whether the first stage, at full weight, replaces every joint of the host and reads none.
+    pub sets_pose: bool,
+    /// Tells this rig, on this skeleton, from others.
+    pub fingerprint: u64,
+    pub operators: Vec<OperatorInfo>,
+    /// In the order in which the operators run.
+    pub driven: Vec<Driven>,
+    pub warnings: Vec<Diagnostic>,
+}

@@ -1,0 +1,71 @@
+//! The transform that places a character in the world.
+
+use glam::{DQuat, DVec3};
+use kinerig_anim::Transform;
+use kinerig_anim::playback::{CharacterAxes, RootMotionDelta};
+use kinerig_math::{Q, V3};
+
+use crate::layout::BuiltinOffsets;
+
+fn transform_at(data: &[f32], offset: u32) -> Transform {
+    Transform(std::array::from_fn(|i| data[offset as usize + i]))
+}
+
+impl BuiltinOffsets {
+    fn is_root_untouched(&self, data: &[f32]) -> bool {
+        data[self.root as usize..][..7] == data[self.root_left as usize..][..7]
+    }
+
+    /// Takes the root as it is for where the rig left it.
+    pub fn accept_root(&self, data: &mut [f32]) {
+        data.copy_within(self.root as usize..self.root as usize + 7, self.root_left as usize);
+        data[self.root_left as usize + 7..][..7].fill(0.0);
+    }
+
+    /// How the host has moved the root since the rig last did, and the size of its scale.
+    pub fn slip(&self, data: &[f32], compass: &CharacterAxes) -> (RootMotionDelta, f32) {
+        let root = transform_at(data, self.root);
+        let scale = V3::from(root.scale()).dot(compass.forward).abs();
+        if self.is_root_untouched(data) {
+            return (RootMotionDelta::ZERO, scale);
+        }
+        let left = transform_at(data, self.root_left);
+        let back = Q::from(left.rotation()).normalized().conjugate();
+        let V3 { x, y, z } = compass.measure(back.rotate((root.translation() - left.translation()).into()));
+        (RootMotionDelta { x, y, z, yaw: compass.yaw(back * root.rotation().into()) }.finite_or_zero(), scale)
+    }
+
+    /// Moves the root by a step in its own space, unless the result would not be finite.
+    pub fn move_root(&self, translation: V3<f32>, rotation: Q<f32>, data: &mut [f32]) {
+        if !self.is_root_untouched(data) {
+            self.accept_root(data);
+        }
+        if translation == V3::ZERO && rotation == Q::IDENTITY {
+            return;
+        }
+        let (so_far, root) = (transform_at(data, self.root_motion), transform_at(data, self.root));
+        let turned = Q::from(so_far.rotation());
+        let motion = so_far.with_translation((V3::from(so_far.translation()) + turned.rotate(translation)).into());
+        let motion = motion.with_rotation((turned * rotation).into());
+
+        // What a float rounds off is carried over, or thousands of equal steps would all err the same way.
+        let lows = self.root_left as usize + 7;
+        let exact: [f64; 7] = std::array::from_fn(|i| f64::from(root.0[i]) + f64::from(data[lows + i]));
+        let facing = DQuat::from_slice(&exact[3..]);
+        let facing = if facing.length_squared() > 1e-24 { facing.normalize() } else { DQuat::IDENTITY };
+        let step = glam::Vec3::from(translation).as_dvec3() * root.scale().as_dvec3();
+        let ([x, y, z], [a, b, c, d]) = (
+            (DVec3::from_slice(&exact) + facing * step).to_array(),
+            (facing * glam::Quat::from(rotation).as_dquat()).to_array(),
+        );
+        let moved = [x, y, z, a, b, c, d];
+        if motion.is_finite() && moved.iter().all(|&x| (x as f32).is_finite()) {
+            data[self.root_motion as usize..][..10].copy_from_slice(&motion.0);
+            for (i, exact) in moved.into_iter().enumerate() {
+                let high = exact as f32;
+                (data[self.root as usize + i], data[self.root_left as usize + i]) = (high, high);
+                data[lows + i] = (exact - f64::from(high)) as f32;
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Driven-key curves: step, linear and Bézier segments, with the ends that DCC tools offer.
+
+use bytemuck::Zeroable;
+use kinerig_math::Lane;
+
+/// How a curve leaves a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interpolation {
+    Step,
+    Linear,
+    Bezier,
+}
+
+/// What a curve does beyond its first or last key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Constant,
+    Linear,
+    Cycle,
+    /// Each cycle starts where the last ended.
+    CycleOffset,
+    Oscillate,
+}
+
+/// One side of a key.
+#[derive(Clone, Copy, Debug)]
+pub struct Handle {
+    /// `None` takes a smooth slope that never overshoots.
+    pub slope: Option<f32>,
+    /// Its reach along x, as a share of the segment, in 0…1.
+    pub weight: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    pub x: f32,
+    pub y: f32,
+    pub interpolation: Interpolation,
+    pub arriving: Handle,
+    pub leaving: Handle,
+}
+
+/// A handle of this weight makes x linear in the Bézier parameter.
+pub const EVEN_WEIGHT: f32 = 1.0 / 3.0;
+
+pub struct Curve {
+    /// Each key's x.
+    starts: Box<[f32]>,
+    /// For each key: x, the reciprocal of its segment's width, and the weights of that segment's two handles.
+    spans: Box<[[f32; 4]]>,
+    /// For each key, its segment's cubic in the Bézier parameter, lowest power first.
+    cubics: Box<[[f32; 4]]>,
+    is_weighted: bool,
+    /// What happens before and after the keys, and the slope there.
+    ends: [(End, f32); 2],
+}
+
+impl Curve {
+    /// There must be a key, and x must rise.
+    pub fn new(keys: &[Key], before: End, after: End) -> Self {
+        let last = keys.len() - 1;
+        let chord = |i: usize| (keys[i + 1].y - keys[i].y) / (keys[i + 1].x - keys[i].x);
+        let smooth_slope = |i: usize| {
+            if i == 0 || i == last || chord(i - 1) * chord(i) <= 0.0 {
+                return 0.0;
+            }
+            // Fritsch and Carlson: within three times each chord, a segment stays monotone.
+            let most = 3.0 * chord(i - 1).abs().min(chord(i).abs());
+            ((keys[i + 1].y - keys[i - 1].y) / (keys[i + 1].x - keys[i - 1].x)).max(-most).min(most)
+        };
+        let slopes = |i: usize| match keys[i].interpolation {
+            Interpolation::Step => (0.0, 0.0),
+            Interpolation::Linear => (chord(i), chord(i)),
+            Interpolation::Bezier => (
+                keys[i].leaving.slope.unwrap_or_else(|| smooth_slope(i)),
+                keys[i + 1].arriving.slope.unwrap_or_else(|| smooth_slope(i + 1)),
+            ),
+        };
+        let segment = |i: usize| {
+            let (key, Some(next)) = (keys[i], keys.get(i + 1)) else {
+                return ([keys[i].x, 0.0, EVEN_WEIGHT, EVEN_WEIGHT], [keys[i].y, 0.0, 0.0, 0.0]);
+            };
+            let (width, rise) = (next.x - key.x, next.y - key.y);
+            let even = [key.x, 1.0 / width, EVEN_WEIGHT, EVEN_WEIGHT];
+            match key.interpolation {
+                Interpolation::Step => (even, [key.y, 0.0, 0.0, 0.0]),
+                Interpolation::Linear => (even, [key.y, rise, 0.0, 0.0]),
+                Interpolation::Bezier => {
+                    let (weights, slopes) = ((key.leaving.weight, next.arriving.weight), slopes(i));
+                    let (a, b) = (3.0 * slopes.0 * weights.0 * width, 3.0 * slopes.1 * weights.1 * width);
+                    (
+                        [key.x, 1.0 / width, weights.0, weights.1],
+                        [key.y, a, 3.0 * rise - 2.0 * a - b, a + b - 2.0 * rise],
+                    )
+                }
+            }
+        };
+        let (spans, cubics): (Vec<_>, Vec<_>) = (0..=last).map(segment).unzip();
+        let first_slope = keys[0].arriving.slope.unwrap_or_else(|| if last > 0 { slopes(0).0 } else { 0.0 });
+        let last_slope = keys[last].leaving.slope.unwrap_or_else(|| if last > 0 { slopes(last - 1).1 } else { 0.0 });
+        let end = |end: End| if last == 0 && end != End::Linear { End::Constant } else { end };
+        Self {
+            starts: keys.iter().map(|key| key.x).collect(),
+            is_weighted: spans.iter().any(|span| span[2..] != [EVEN_WEIGHT; 2]),
+            spans: spans.into(),
+            cubics: cubics.into(),
+            ends: [(end(before), first_slope), (end(after), last_slope)],
+        }
+    }
+
+    /// The same curve in its fast form, if it has one.
+    pub fn short(&self) -> Option<ShortCurve> {
+        let count = self.starts.len();
+        let is_plain = !self.is_weighted && self.ends.iter().all(|(end, _)| *end == End::Constant);
+        let segment = |i: usize| {
+            let ([start, per_width, ..], [a, b, c, d]) = (self.spans[i.min(count - 1)], self.cubics[i.min(count - 1)]);
+            // Without −0, the last key's value has the same bits whether it is computed or copied.
+            [start, per_width, a + 0.0, b, c, d]
+        };
+        let is_straight = self.cubics.iter().all(|cubic| cubic[2..] == [0.0; 2]);
+        (is_plain && count <= SHORT).then(|| ShortCurve { segments: std::array::from_fn(segment), count, is_straight })
+    }
+
+    #[inline(always)]
+    pub fn value<L: Lane>(&self, x: L) -> L {
+        let last = self.starts.len() - 1;
+        let (low, high) = (L::splat(self.starts[0]), L::splat(self.starts[last]));
+        let (mut inside, mut beyond) = (x, L::splat(0.0));
+        for side in 0..2 {
+            let (end, slope) = self.ends[side];
+            let (is_outside, edge) = if side == 0 { (x.lt(low), low) } else { (high.lt(x), high) };
+            match end {
+                End::Constant => {}
+                End::Linear => beyond = L::select(is_outside, (x - edge) * slope, beyond),
+                End::Cycle | End::CycleOffset | End::Oscillate => {
+                    let cycles = ((x - low) / (high - low)).floor();
+                    let mut along = (x - low) - cycles * (high - low);
+                    if end == End::Oscillate {
+                        along = L::select((cycles * 0.5).floor().lt(cycles * 0.5), (high - low) - along, along);
+                    } else if end == End::CycleOffset {
+                        beyond = L::select(is_outside, cycles * (self.cubics[last][0] - self.cubics[0][0]), beyond);
+                    }
+                    inside = L::select(is_outside, low + along, inside);
+                }
+            }
+        }
+        self.within(inside.clamp(low, high)) + beyond
+    }
+
+    #[inline(always)]
+    fn within<L: Lane>(&self, x: L) -> L {
+        let (row, mut spans, mut cubics) = (x.to_row(), L::Quads::zeroed(), L::Quads::zeroed());
+        for (lane, x) in L::floats(&row).iter().enumerate() {
+            let segment = self.starts[1..].partition_point(|start| start <= x);
+            let quad = L::quad_of(lane);
+            (spans.as_mut()[quad], cubics.as_mut()[quad]) = (self.spans[segment], self.cubics[segment]);
+        }
+        let ([start, per_width, leaving, arriving], c) = (L::from_quads(&spans), L::from_quads(&cubics));
+        let mut t = (x - start) * per_width;
+        if self.is_weighted {
+            t = bezier_parameter(t, leaving * 3.0, arriving * 3.0);
+        }
+        ((c[3] * t + c[2]) * t + c[1]) * t + c[0]
+    }
+}
+
+const SHORT: usize = 6;
+
+/// A curve of a few keys, with even handles and constant ends, as most are. Lanes choose their segment by mask.
+pub struct ShortCurve {
+    /// For each key, of which the last repeats: x, the reciprocal of its segment's width, and that segment's cubic.
+    segments: [[f32; 6]; SHORT],
+    count: usize,
+    is_straight: bool,
+}
+
+impl ShortCurve {
+    #[inline(always)]
+    pub fn value<L: Lane>(&self, x: L) -> L {
+        let [first, .., last] = &self.segments;
+        let x = x.clamp(L::splat(first[0]), L::splat(last[0]));
+        if L::WIDTH == 1 {
+            let mut segment = 0;
+            for [start, ..] in &self.segments[1..] {
+                segment += L::mask_bits(L::splat(*start).le(x)) as usize;
+            }
+            return self.along(&self.segments[segment], x);
+        }
+        let mut y = self.along(first, x);
+        for segment in self.segments.iter().take(self.count - 1).skip(1) {
+            y = L::select(x.below(segment[0]), y, self.along(segment, x));
+        }
+        L::select(x.below(last[0]), y, L::splat(last[2]))
+    }
+
+    #[inline(always)]
+    fn along<L: Lane>(&self, &[start, per_width, a, b, c, d]: &[f32; 6], x: L) -> L {
+        let t = (x - start) * per_width;
+        if self.is_straight { t * b + a } else { ((t * d + c) * t + b) * t + a }
+    }
+}
+
+/// Where a Bézier from 0 to 1 with end derivatives `a` and `b` reaches `x`. Bisection is sure at vertical tangents,
+/// where Newton's method is not.
+#[inline(always)]
+fn bezier_parameter<L: Lane>(x: L, a: L, b: L) -> L {
+    let (square, cube) = (L::splat(3.0) - a * 2.0 - b, a + b - 2.0);
+    let (mut t, mut width, mut at_low, mut at_high) = (L::splat(0.0), 1.0, L::splat(0.0), L::splat(1.0));
+    for _ in 0..14 {
+        width *= 0.5;
+        let middle = t + width;
+        let reached = ((cube * middle + square) * middle + a) * middle;
+        let is_short = reached.lt(x);
+        t = L::select(is_short, middle, t);
+        (at_low, at_high) = (L::select(is_short, reached, at_low), L::select(is_short, at_high, reached));
+    }
+    t + ((x - at_low) * (at_high - at_low).reciprocal_or(0.0)).clamp(L::splat(0.0), L::splat(1.0)) * width
+}

@@ -1,0 +1,43 @@
+//! Blinks.
+
+use kinerig_math::Real;
+
+use super::{draw, eased, floats, next};
+
+/// The shares of a blink in which the lids close, and stay closed. That is a whole frame at 30 Hz.
+const PHASES: [f32; 2] = [0.28, 0.16];
+/// The seconds after a blink's end in which no reflex starts another.
+const REFRACTORY: f32 = 0.25;
+
+floats! {
+    pub struct Inputs { dt: f32, seed: f32, intervals: [f32; 2], closures: [f32; 2], duration: f32, reflex: f32 }
+    pub struct Blink {
+        count: f32,
+        /// Seconds since the last one began.
+        age: f32,
+        closure: f32,
+        reflex: f32,
+    }
+}
+
+impl Blink {
+    /// Gives the closure, and whether a blink has begun.
+    pub fn advance(&mut self, given: &Inputs) -> [f32; 2] {
+        let (duration, count) = (given.duration.max(0.01), self.count);
+        self.age += given.dt;
+        for _ in 0..8 {
+            let interval = given.intervals[0].mix(given.intervals[1], draw(given.seed, self.count, 0)).max(duration);
+            if self.age >= interval {
+                (self.age, self.count) = (self.age - interval, next(self.count));
+                self.closure = given.closures[0].mix(given.closures[1], draw(given.seed, self.count, 1));
+            }
+        }
+        if given.reflex > self.reflex && (self.count == 0.0 || self.age > duration + REFRACTORY) {
+            (self.age, self.count, self.closure) = (0.0, next(self.count), given.closures[1]);
+        }
+        (self.reflex, self.age) = (given.reflex, self.age.min(3600.0));
+        let ([closing, closed], phase) = (PHASES, self.age / duration);
+        let shape = eased(phase / closing) * eased((1.0 - phase) / (1.0 - closing - closed));
+        [shape * self.closure.clamp(0.0, 1.0), f32::from(self.count != count)]
+    }
+}

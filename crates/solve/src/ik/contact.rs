@@ -1,0 +1,74 @@
+//! Whether a foot is planted, and the offset that then holds it still in the world.
+//!
+//! The hold is a share, not a switch: it cancels that share of the foot's motion, and the offset springs back in the
+//! rest of the time. So no frame decides anything, and the frame rate hardly matters.
+
+use kinerig_math::{Real, V3};
+
+use super::{at_most, level, ramp};
+use crate::spring::{CriticallyDampedSpring, stiffness};
+
+/// What a frame is like for one leg. Lengths are in the world.
+#[derive(Clone, Copy)]
+pub struct Pace<R> {
+    pub dt: R,
+    /// 0 in the first frame, else 1.
+    pub has_started: R,
+    /// The leg's length.
+    pub size: R,
+    /// How far the ground has moved in this frame.
+    pub carried: V3<R>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contact<R> {
+    /// Where the pose puts the toe.
+    pub toe: V3<R>,
+    /// How far it has moved over the ground in this frame.
+    pub step: V3<R>,
+    /// The least height above the floor that it has had of late.
+    pub lowest: R,
+    /// From 0 in the air to 1 when planted.
+    pub share: R,
+}
+
+impl<R: Real> Contact<R> {
+    /// A toe is planted while it is slower than `speed` and within `band` of its lowest `height`.
+    #[inline(always)]
+    pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), pace: Pace<R>) -> Self {
+        let (one, has_started, runs) = (R::splat(1.0), pace.has_started.above(0.0), pace.dt.above(0.0));
+        let step = V3::select(has_started & runs, level(toe - self.toe - pace.carried), V3::splat(V3::ZERO));
+        let lowest = R::select(has_started, (self.lowest + pace.size * pace.dt * 0.02).min(height), height);
+        let lowest = lowest.clamp(-pace.size, pace.size * 0.2);
+        // It takes more to lift a foot than to plant it.
+        let speed = speed + speed * self.share * 0.7;
+        let is_slow = one - ramp(step.length() * pace.dt.reciprocal_or(0.0), speed, speed * 1.6);
+        let share = is_slow * (one - ramp(height - lowest, band, band * 2.0));
+        Self { toe, step, lowest, share: R::select(has_started & !runs, self.share, share) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Lock<R> {
+    /// From where the pose puts the foot to where it is shown.
+    pub spring: CriticallyDampedSpring<R>,
+    /// 1 while a planted foot is on its way back, having been left too far.
+    pub is_loose: R,
+}
+
+impl<R: Real> Lock<R> {
+    /// Holds `share` of `step`, up to an offset of `slack`.
+    #[inline(always)]
+    pub fn next(self, step: V3<R>, share: R, (slack, half_life): (R, R), dt: R) -> Self {
+        let (zero, is_loose) = (V3::splat(V3::ZERO), self.is_loose.above(0.0));
+        let hold = R::select(is_loose, R::splat(0.0), share);
+        let velocity = V3::select(hold.above(0.99), zero, self.spring.velocity);
+        let held = CriticallyDampedSpring { offset: self.spring.offset - step * hold, velocity };
+        let spring = held.next(zero, stiffness(half_life), dt - dt * hold);
+        let offset = at_most(V3::select(hold.above(0.9999), held.offset, spring.offset), slack);
+        let bound = slack * R::select(is_loose, R::splat(0.05), R::splat(0.999));
+        let is_loose =
+            R::select(dt.above(0.0), R::from_mask(bound.lt(offset.length()) & share.above(0.5)), self.is_loose);
+        Self { spring: CriticallyDampedSpring { offset, velocity: at_most(spring.velocity, slack * 100.0) }, is_loose }
+    }
+}

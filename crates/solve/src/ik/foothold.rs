@@ -1,0 +1,153 @@
+//! The ground that a foot stands on, or is carried over.
+//!
+//! A foot in the air heads for the ground where it will land, and closes the gap by distance, not by time. It is thus
+//! exact on any even slope, and has arrived when it lands on a stair.
+
+use kinerig_math::{Real, V3};
+
+use super::contact::Pace;
+use super::{at_most, level, ramp};
+
+/// How far a foot goes on beyond its toe joint and its ankle, in lengths of the sole between them.
+const TIP: f32 = 0.5;
+const HEEL: f32 = 0.35;
+
+#[derive(Clone, Copy)]
+pub struct Plane<R> {
+    pub point: V3<R>,
+    /// The rise for each unit along x and along z.
+    pub slope: V3<R>,
+}
+
+impl<R: Real> Plane<R> {
+    /// `steepest` is the most rise for each unit.
+    #[inline(always)]
+    pub fn new(point: V3<R>, normal: V3<R>, steepest: R) -> Self {
+        let run = normal.y.abs().max(normal.length() * 1e-3);
+        Self { point, slope: at_most(level(-normal) * run.reciprocal_or(0.0), steepest) }
+    }
+
+    #[inline(always)]
+    pub fn height_at(self, at: V3<R>) -> R {
+        self.point.y + self.slope.dot(at - self.point)
+    }
+
+    #[inline(always)]
+    pub fn normal(self) -> V3<R> {
+        V3::new(-self.slope.x, R::splat(1.0), -self.slope.z).normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)))
+    }
+}
+
+/// Foresees where a foot will land, from how far it went last time.
+#[derive(Clone, Copy)]
+pub struct Stride<R> {
+    /// From the toe to there.
+    pub ahead: V3<R>,
+    /// From the ankle to the toe, level, as it was when the foot last lay flat.
+    pub sole: V3<R>,
+    /// The length of the last stride, how much of this one is gone, and its top speed.
+    pub length: R,
+    pub gone: R,
+    pub peak: R,
+}
+
+impl<R: Real> Stride<R> {
+    /// `step` is how far the toe has been moved, and `foot` goes from the ankle to the toe.
+    #[inline(always)]
+    pub fn next(self, step: V3<R>, foot: V3<R>, planted: R, pace: Pace<R>) -> Self {
+        let (zero, one, runs) = (R::splat(0.0), R::splat(1.0), pace.dt.above(0.0));
+        let (distance, free) = (step.length(), one - planted);
+        let speed = distance * pace.dt.reciprocal_or(0.0);
+        let (gone, peak) = ((self.gone + distance * free).min(pace.size * 10.0), self.peak.max(speed));
+
+        // A foot that slows down is about to land, whatever the last stride says.
+        let ratio = speed * peak.reciprocal_or(0.0);
+        let cube = ratio * ratio * ratio;
+        let most = (gone * cube / (one - cube).max(R::splat(1e-3))).min(speed * 0.5);
+        let foreseen = R::select(self.length.above(0.0), self.length - gone, speed * 0.15);
+        let left = (foreseen.min(most).max(speed * 0.03) * free).min(pace.size * 4.0);
+
+        let (flat, size) = (level(foot), foot.length());
+        let lies_flat = (size * 0.7).lt(flat.length()) & planted.below(0.95);
+        let sole =
+            V3::select(lies_flat | !pace.has_started.above(0.0), flat.normalized_or(flat) * (size * 0.9), self.sole);
+        let has_landed = planted.above(0.95);
+        Self {
+            ahead: V3::select(runs, step * (left * distance.reciprocal_or(0.0)), self.ahead),
+            sole: at_most(sole, size),
+            length: R::select(has_landed & (pace.size * 0.15).lt(gone), gone, self.length),
+            gone: R::select(has_landed, zero, gone),
+            peak: R::select(has_landed, zero, peak.min(pace.size * 50.0)),
+        }
+    }
+
+    /// Where to look for ground: under the tip, toe, ankle and heel as they will land, a little before the foot as it is
+    /// now, and under its trailing end.
+    #[inline(always)]
+    pub fn probes(self, toe: V3<R>, shift: V3<R>, size: R) -> [V3<R>; 6] {
+        let (landing, now) = (toe + self.ahead, toe + shift);
+        let (tip, heel) = (self.sole * R::splat(TIP), self.sole * R::splat(-1.0 - HEEL));
+        let is_backwards = self.ahead.dot(self.sole).below(0.0);
+        let (front, back) = (V3::select(is_backwards, heel, tip), V3::select(is_backwards, tip, heel));
+        let before = now + front + at_most(self.ahead, size * 0.2);
+        [landing + tip, landing, landing - self.sole, landing + heel, before, now + back]
+    }
+
+    /// The plane that the foot will stand on, from the ground under its tip, toe, ankle and heel, and how far it must go
+    /// on so that the toe is on that, and neither end inside a stair.
+    #[inline(always)]
+    pub fn support(self, [tip, toe, ankle, heel]: [Plane<R>; 4], size: R) -> (Plane<R>, V3<R>) {
+        let (zero, one, stair) = (R::splat(0.0), R::splat(1.0), size * 0.04);
+        // The sole lies across a bend in the ground, but stands level on the upper of two stairs.
+        let above = ankle.point.y - toe.height_at(ankle.point);
+        let bridged = above * (one - ramp(above.abs(), stair * 0.5, stair));
+        let slope = toe.slope - self.sole * (bridged * self.sole.dot(self.sole).reciprocal_or(0.0));
+        let plane = Plane { point: V3 { y: toe.point.y + (above - bridged).max(zero), ..toe.point }, slope };
+        let (climbs, trails) =
+            (stair.lt(tip.point.y - plane.height_at(tip.point)), stair.lt(heel.point.y - plane.height_at(heel.point)));
+        let onward = R::select(climbs, R::splat(TIP), R::select(stair.lt(above), -one, R::from_mask(trails) * HEEL));
+        (
+            Plane { point: V3::select(climbs, tip.point, plane.point), slope: V3::select(climbs, tip.slope, slope) },
+            self.sole * onward,
+        )
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Foothold<R> {
+    /// What stands in for the floor under the toe.
+    pub plane: Plane<R>,
+    /// How far the foot is moved to fit a stair.
+    pub shift: V3<R>,
+}
+
+impl<R: Real> Foothold<R> {
+    /// Moves to `toe`, which is `left` from landing on `goal`. `obstacles` are the ground before the foot and under it.
+    #[inline(always)]
+    pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], pace: Pace<R>) -> Self {
+        let (was, size) = (self.plane.point + pace.carried, pace.size);
+        let distance = R::select(pace.dt.above(0.0), level(toe - was).length(), R::splat(0.0));
+        let (kept, height) = (left * (left + distance).reciprocal_or(0.0), goal.plane.height_at(toe));
+        let gap = (was.y - goal.plane.height_at(was)).clamp(size * -3.0, size * 3.0);
+        // It rises early, to clear the edges on the way.
+        let closed = gap * R::select(gap.below(0.0), kept * kept, kept);
+
+        let before = (obstacles[0].height_at(toe) - height).min(left * 2.5);
+        let under = (obstacles[1].height_at(toe) - height).min(left * 2.5);
+        let near = size * 0.06 / (size * 0.06 + distance);
+        let cleared = closed.max(before + (closed - before) * near).max(under);
+        let most = distance * 1.25 + size * pace.dt * (R::splat(2.0) - kept * 1.8);
+        let gap = (gap + (cleared - gap).clamp(-most, most)) * pace.has_started;
+
+        let (has_started, open) = (pace.has_started.above(0.0), R::splat(1.0) - kept);
+        let slope = self.plane.slope + at_most((goal.plane.slope - self.plane.slope) * open, most * 2.0 / size);
+        let shift = self.shift + at_most((goal.shift - self.shift) * open, distance * 0.7);
+        Self {
+            plane: Plane {
+                point: V3 { y: height + gap, ..toe },
+                slope: V3::select(has_started, at_most(slope, R::splat(20.0)), goal.plane.slope),
+            },
+            shift: at_most(V3::select(has_started, shift, goal.shift), size),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! How high the hips go over uneven ground.
+
+use kinerig_math::{Real, V3};
+
+use super::contact::Pace;
+use super::two_bone::softened;
+use super::{at_most, level, upward};
+use crate::spring::{CriticallyDampedSpring, share, stiffness};
+
+/// The half-life in seconds in which hips come back up that have sunk to keep a foot within reach. It spans a few
+/// steps, so that they stay low in a gait that needs it, and do not dip at each.
+const RECOVERY: f32 = 2.0;
+
+/// How far the legs would have the hips rise.
+#[derive(Clone, Copy)]
+pub struct Lift<R> {
+    /// As far as the ground has under the lowest foot, and under the highest.
+    pub lowest: R,
+    pub highest: R,
+    /// What leaves every foot within reach.
+    pub most: R,
+}
+
+impl<R: Real> Lift<R> {
+    /// With one more leg, whose ground has `risen`, and whose `ankle` must be within `reach` of its `hip`.
+    #[inline(always)]
+    pub fn with_leg(self, risen: R, hip: V3<R>, ankle: V3<R>, reach: R) -> Self {
+        // For a foot that is left far to the side, the hips do not go all the way down.
+        let aside = level(ankle - hip).length().min(reach * 0.85);
+        let most = ankle.y + ((reach - aside) * (reach + aside)).sqrt() - hip.y;
+        Self { lowest: self.lowest.min(risen), highest: self.highest.max(risen), most: self.most.min(most) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Hips<R> {
+    /// Where they are in the world, at the height of the floor that would suit them.
+    pub goal: V3<R>,
+    /// By which they follow that height.
+    pub spring: CriticallyDampedSpring<R>,
+    /// How far that is below the lowest foot's.
+    pub sunk: R,
+}
+
+impl<R: Real> Hips<R> {
+    /// `under` is the point of the pose's floor under them. They go along an even `slope` with no lag.
+    #[inline(always)]
+    pub fn next(self, (under, slope): (V3<R>, V3<R>), lift: Lift<R>, half_life: R, pace: Pace<R>) -> Self {
+        let Pace { dt, size, .. } = pace;
+        let sunk = (self.sunk - self.sunk * share(dt, R::splat(RECOVERY))).max(lift.lowest - lift.most).min(size);
+        let goal = under + upward(lift.lowest - sunk);
+        let moved = goal - self.goal - pace.carried;
+        let rise = (moved.y - slope.dot(moved)).clamp(-size, size) * pace.has_started;
+        let CriticallyDampedSpring { offset, velocity } = self.spring.next(upward(rise), stiffness(half_life), dt);
+        Self {
+            goal,
+            spring: CriticallyDampedSpring { offset: at_most(offset, size), velocity: at_most(velocity, size * 50.0) },
+            sunk,
+        }
+    }
+
+    /// How far they rise. They meet the most softly, but where no foot is moved they stay as they are posed.
+    #[inline(always)]
+    pub fn lift(self, lift: Lift<R>, size: R) -> R {
+        let lag = self.spring.offset.y;
+        let zone = (lift.highest - lift.lowest + lag.abs() + self.sunk * 0.5).min(size * 0.06);
+        softened(lift.lowest - self.sunk + lag, lift.most - zone, lift.most)
+    }
+}

@@ -1,0 +1,153 @@
+//! Damped least squares for the last of a chain's error, with each limited joint kept within its room.
+
+use kinerig_math::{Affine, Lane, Q, Rows, V3};
+
+use super::bounds::Bounds;
+use super::chain::{Chain, Link, base};
+use super::ramp;
+
+/// For each of a limited joint's three ways to turn: how the tip moves for a radian, then the radians that are free
+/// backwards and forwards, and one row unused.
+pub(super) const WAY: u32 = 6;
+/// How often the ways that have little room are weighed again.
+const ROUNDS: usize = 4;
+/// For each joint and each unit of error.
+const DAMPING: f32 = 0.05;
+
+/// `matrix + weight · v · vᵀ`
+#[inline(always)]
+fn plus_outer<L: Lane>(matrix: Affine<L>, v: V3<L>, weight: L) -> Affine<L> {
+    let w = v * weight;
+    Affine { x: matrix.x + w * v.x, y: matrix.y + w * v.y, z: matrix.z + w * v.z, ..matrix }
+}
+
+#[inline(always)]
+fn plus_diagonal<L: Lane>(mut matrix: Affine<L>, x: L) -> Affine<L> {
+    (matrix.x.x, matrix.y.y, matrix.z.z) = (matrix.x.x + x, matrix.y.y + x, matrix.z.z + x);
+    matrix
+}
+
+/// The changes of a joint's tangents for a radian along each of its ways. A cone's ways are outwards and around.
+#[inline(always)]
+fn ways<L: Lane>(bounds: &Bounds, tangents: V3<L>) -> [V3<L>; 3] {
+    let (zero, bend) = (L::splat(0.0), V3 { x: L::splat(0.0), ..tangents });
+    let up = V3::splat(V3::new(0.0, 1.0, 0.0));
+    let first = if bounds.cone.is_some() { bend.normalized_or(up) } else { up } * ((bend.dot(bend) + 1.0) * 0.5);
+    [V3::new((tangents.x * tangents.x + 1.0) * 0.5, zero, zero), first, V3::new(zero, -first.z, first.y)]
+}
+
+impl Chain {
+    /// Each lane that `is_open` goes on until its tip is within `tolerance`, or, if it `gives_up`, no longer gains.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn refine<L: Lane>(
+        &self,
+        rows: &mut Rows<'_, L>,
+        (target, tolerance): (V3<L>, L),
+        mut is_open: L::Mask,
+        gives_up: bool,
+    ) {
+        let rounds = if self.bounds.iter().any(Option::is_some) { ROUNDS } else { 1 };
+        let (mut last, mut caution) = (L::splat(f32::MAX), L::splat(1.0));
+        for _ in 0..self.iterations {
+            let error = target - self.tip(rows);
+            let (size, left) = (error.length(), error.length() / last);
+            is_open = is_open & tolerance.lt(size) & left.below(if gives_up { 0.997 } else { f32::MAX });
+            if L::all(!is_open) {
+                break;
+            }
+            // Damping in proportion to the error fades as the tip arrives. It grows while little is gained, or a chain
+            // that cannot arrive would swing about its nearest pose.
+            caution = (caution * (ramp(left, L::splat(0.85), L::splat(1.0)) * 1.8 + 0.7))
+                .clamp(L::splat(1.0), L::splat(if gives_up { 1.0 } else { 8.0 }));
+            last = size;
+            let (zero, damping) = (V3::splat(V3::ZERO), size * caution * (DAMPING * (self.bounds.len() + 1) as f32));
+            let damping = plus_diagonal(Affine { x: zero, y: zero, z: zero, origin: zero }, damping + 1e-7);
+            let free = self.survey(rows, damping);
+            let mut pull = error;
+            for _ in 0..rounds {
+                pull = self.with_limited(rows, free, pull).inverse_vector(error);
+            }
+            self.turn(rows, pull, is_open);
+        }
+    }
+
+    /// Notes the ways of the limited joints, and adds `J·Jᵀ` of the others to `matrix`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn survey<L: Lane>(&self, rows: &mut Rows<'_, L>, mut matrix: Affine<L>) -> Affine<L> {
+        let (tip, mut parent) = (self.tip(rows), Q::identity());
+        for (index, bounds) in self.bounds.iter().enumerate() {
+            let (link, arm) = (self.link(index), tip - self.start_of(rows, index));
+            let turned = link.rotation(rows, Link::TURNED);
+            if let Some(bounds) = bounds {
+                let tangents = bounds.measure(link.rotation(rows, Link::LOCAL));
+                let ([roll, first, second], bend) = (ways(bounds, tangents), V3 { x: L::splat(0.0), ..tangents });
+                let (neutral, rate) = (parent * Q::splat(bounds.neutral), L::splat(1.0) / first.length());
+                let axes = [
+                    turned.rotate(V3::splat(bounds.frame.rotate(V3::new(1.0, 0.0, 0.0)))),
+                    neutral.rotate((first + bend.cross(first)) * rate),
+                    neutral.rotate((second + bend.cross(second)) * rate),
+                ];
+                let (mut back, mut forth) = (V3::splat(bounds.low) - tangents, V3::splat(bounds.high) - tangents);
+                if let Some(cone) = bounds.cone {
+                    (back.y, forth.y) = (-bend.length() - cone, -bend.length() + cone);
+                    (back.z, forth.z) = (L::splat(-cone), L::splat(cone));
+                }
+                let (zero, rates) = (L::splat(0.0), V3::new(L::splat(1.0) / roll.x, rate, rate));
+                let (back, forth) = (back.times(rates).to_array(), forth.times(rates).to_array());
+                for way in 0..3 {
+                    let field = Link::SCRATCH + WAY * way as u32;
+                    link.set_vector(rows, field, axes[way].cross(arm));
+                    link.set_vector(rows, field + 3, V3::new(back[way].min(zero), forth[way].max(zero), zero));
+                }
+            } else {
+                matrix = plus_outer(plus_diagonal(matrix, arm.dot(arm)), arm, L::splat(-1.0));
+            }
+            parent = turned;
+        }
+        matrix
+    }
+
+    /// Adds each limited way, weighed by the share of its answer to `pull` that it has room for.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn with_limited<L: Lane>(&self, rows: &Rows<'_, L>, mut matrix: Affine<L>, pull: V3<L>) -> Affine<L> {
+        for index in (0..self.bounds.len()).filter(|&index| self.bounds[index].is_some()) {
+            for way in 0..3 {
+                let (effect, wanted, allowed) = answer(rows, self.link(index), way, pull);
+                let weight = L::select(wanted.abs().above(1e-20), allowed / wanted, L::splat(0.0));
+                matrix = plus_outer(matrix, effect, weight);
+            }
+        }
+        matrix
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn turn<L: Lane>(&self, rows: &mut Rows<'_, L>, pull: V3<L>, is_open: L::Mask) {
+        let (tip, mut above, mut start) = (self.tip(rows), base(), V3::splat(V3::ZERO));
+        for (index, bounds) in self.bounds.iter().enumerate() {
+            let link = self.link(index);
+            let local = link.rotation(rows, Link::LOCAL);
+            let next = if let Some(bounds) = bounds {
+                let mut tangents = bounds.measure(local);
+                let ways = ways(bounds, tangents);
+                for (way, change) in ways.into_iter().enumerate() {
+                    tangents = tangents + change * answer(rows, link, way, pull).2;
+                }
+                bounds.rotation(bounds.clamp(tangents))
+            } else {
+                let turn = link.rotation(rows, Link::TURNED).conjugate().rotate((tip - start).cross(pull));
+                (local * Q::new(turn, L::splat(2.0))).normalized()
+            };
+            start = link.vector(rows, Link::END);
+            above = link.place(rows, above, Q::select(is_open, next, local));
+        }
+    }
+}
+
+/// A way's effect on the tip, the radians that `pull` asks of it, and those that it has room for.
+#[inline(always)]
+fn answer<L: Lane>(rows: &Rows<'_, L>, link: Link, way: usize, pull: V3<L>) -> (V3<L>, L, L) {
+    let field = Link::SCRATCH + WAY * way as u32;
+    let (effect, room) = (link.vector(rows, field), link.vector(rows, field + 3));
+    let wanted = effect.dot(pull);
+    (effect, wanted, wanted.clamp(room.x, room.y))
+}

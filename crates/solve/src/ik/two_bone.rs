@@ -1,0 +1,80 @@
+//! The closed form for a limb of two bones. It needs no trigonometry.
+
+use kinerig_math::{Q, Real, V3};
+
+use super::ramp;
+
+/// A limb as it is posed, in the axes of its root joint.
+#[derive(Clone, Copy)]
+pub struct Limb<R> {
+    /// From the root to the middle joint.
+    pub upper: V3<R>,
+    /// From the middle joint to the tip.
+    pub lower: V3<R>,
+    /// The way that the lower bone swings if the pose is too straight to say.
+    pub fold: V3<R>,
+}
+
+/// A limb bent to a new reach, in the same axes.
+#[derive(Clone, Copy)]
+pub struct Bend<R> {
+    /// What turns the lower bone.
+    pub turn: Q<R>,
+    /// The direction from the root to the tip.
+    pub axis: V3<R>,
+    /// The direction about which the limb is bent.
+    pub hinge: V3<R>,
+}
+
+/// The reach for a target at `distance`: that itself up to `start`, and then ever closer to `length`.
+#[inline(always)]
+pub fn softened<R: Real>(distance: R, start: R, length: R) -> R {
+    let zone = (length - start).max(R::splat(1e-12));
+    let soft = length - zone * ((start - distance) / zone).min(R::splat(0.0)).exp();
+    R::select(start.lt(distance), soft, distance)
+}
+
+impl<R: Real> Limb<R> {
+    /// The pose says which way to bend if the sine of its bend is above `straight`.
+    #[inline(always)]
+    pub fn bent(self, reach: R, straight: f32) -> Bend<R> {
+        let (zero, one, two) = (R::splat(0.0), R::splat(1.0), R::splat(2.0));
+        let (a, b) = (self.upper.length(), self.lower.length());
+        let is_whole = (a * b).above(1e-12);
+        let upper = V3::select(a.above(1e-9), self.upper * (one / a), V3::splat(V3::new(0.0, 1.0, 0.0)));
+        let lower = V3::select(is_whole, self.lower * (one / b), upper);
+
+        // The law of cosines, in factors that keep their precision at either end.
+        let (longest, shortest, factor) = (a + b, (a - b).abs(), R::select(is_whole, R::splat(0.5) / (a * b), zero));
+        let reach = reach.clamp(shortest, longest);
+        let (closed, open) =
+            ((longest - reach) * (longest + reach) * factor, (reach - shortest) * (reach + shortest) * factor);
+        let (sine, cosine) = ((closed * open).sqrt(), (open - closed) * 0.5);
+
+        let posed = lower.across(upper);
+        let posed_sine = posed.length();
+        let doubt = one - ramp(posed_sine, R::splat(0.5 * straight), R::splat(straight));
+        let fold = self.fold.across(upper);
+        let fold = V3::select(fold.dot(fold).above(1e-6), fold, upper.perpendicular());
+        let fold = fold * (one / fold.length());
+        // A limb that is bent a little the wrong way stays so until it must bend further. Then it comes round by the side.
+        let (wrong, added) = ((-posed.dot(fold)).max(zero), ((closed * two).sqrt() - posed_sine * 1.01).max(zero));
+        let round = ramp(added, zero, wrong);
+        let pull =
+            fold * (wrong * round * 2.0 + added + 1e-5) + upper.cross(fold) * (wrong * round * (one - round) * 4.0);
+        let side = (posed + pull * doubt).across(upper).normalized_or(fold);
+
+        let (hinge, goal) = (upper.cross(side), upper * cosine + side * sine);
+        let turn = Q::select(is_whole, Q::arc(lower, goal, hinge), Q::identity());
+        let tip = self.upper + V3::select(is_whole, goal * b, self.lower);
+        Bend { turn, axis: tip.normalized_or(side), hinge }
+    }
+}
+
+/// The turn about the unit vector `axis` that takes the middle joint of a limb bent about `hinge` towards `pole`.
+#[inline(always)]
+pub fn towards_pole<R: Real>(axis: V3<R>, hinge: V3<R>, pole: V3<R>) -> Q<R> {
+    let (sine, cosine) = (-hinge.dot(pole), hinge.dot(pole.cross(axis)));
+    let (size, is_far) = ((sine * sine + cosine * cosine).sqrt(), cosine.below(0.0));
+    Q::new(axis * R::select(is_far, size - cosine, sine), R::select(is_far, sine, size + cosine)).normalized()
+}

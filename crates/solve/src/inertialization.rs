@@ -1,0 +1,211 @@
+//! Inertialization: at a change of animation, the old pose's offset from the new one is measured once and then decays.
+
+use kinerig_anim::playback::pose::Joints;
+use kinerig_anim::playback::{PoseRows, pose};
+use kinerig_math::{Lane, Prefetch, Q, Real, V3, WIDTH, WideRow, wide};
+
+/// The seconds between the two poses from which a velocity is taken.
+pub const MOMENT: f32 = 1.0 / 120.0;
+/// The product of stiffness and time at which a spring let go at rest has a hundredth of its offset left.
+const SETTLED: f32 = 6.638_352;
+
+/// How an offset goes to zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decay {
+    /// A critically damped spring keeps the offset's whole velocity. Otherwise it is Bollo's quintic (GDC 2018), which
+    /// never overshoots.
+    pub is_spring: bool,
+    /// In seconds, above 0. The quintic has ended by then, and the spring is down to a hundredth.
+    pub duration: f32,
+}
+
+impl Decay {
+    /// The time after which nothing is left.
+    pub fn end(self) -> f32 {
+        if self.is_spring { 2.5 * self.duration } else { self.duration }
+    }
+
+    /// What is left at `time` of an offset of 1 that started at rest, and the integral of that since time 0.
+    pub fn left(self, time: f64) -> (f64, f64) {
+        let (duration, time) = (f64::from(self.duration), time.min(self.end().into()));
+        if self.is_spring {
+            let rate = f64::from(SETTLED) / duration;
+            let fading = libm::exp(-rate * time);
+            return ((1.0 + rate * time) * fading, (2.0 - (2.0 + rate * time) * fading) / rate);
+        }
+        let s = time / duration;
+        (1.0 - s * s * s * (10.0 + s * (6.0 * s - 15.0)), time * (1.0 - s * s * s * (2.5 + s * (s - 3.0))))
+    }
+}
+
+/// The offsets of sixteen translations, rotations, scales or scalars. Rows 0 to 2 are the offset; then come its
+/// velocity for a spring, or for a quintic two coefficients and the inverse of its duration.
+type Group = [[f32; WIDTH]; 6];
+
+/// The floats that hold the offsets of a pose: a flag for each group that has any, and then the groups.
+pub fn offset_floats(blocks: usize, scalar_rows: usize) -> usize {
+    (3 * blocks + scalar_rows) * (1 + size_of::<Group>() / 4)
+}
+
+/// Starts to fetch the groups that [`apply`] will read. In a crowd they have left the cache since the last frame.
+#[inline]
+pub fn prefetch(offsets: &[f32]) {
+    let (flags, groups) = offsets.split_at(offsets.len() / offset_floats(0, 1));
+    let groups = flags.iter().zip(groups.chunks_exact(size_of::<Group>() / 4));
+    groups.filter(|(flag, _)| **flag != 0.0).for_each(|(_, group)| Prefetch::now(group));
+}
+
+#[inline(always)]
+fn row<L: Lane<Row = WideRow>>(floats: &[f32; WIDTH]) -> L {
+    L::load(&bytemuck::cast(*floats))
+}
+
+#[inline(always)]
+fn single<L: Lane<Row = WideRow>>(row: &WideRow) -> V3<L> {
+    V3::new(L::load(row), L::splat(0.0), L::splat(0.0))
+}
+
+/// The rotation vector of `q` taken on the side of `near`, so that it is continuous through a half turn.
+#[inline(always)]
+fn logarithm<L: Lane>(q: Q<L>, near: Q<L>) -> V3<L> {
+    let q = q.scaled(L::splat(1.0).times_sign_of(q.dot(near)));
+    let sine = q.vector().length().max(L::splat(1e-12));
+    q.vector() * (L::atan2(sine, q.w) * 2.0 / sine)
+}
+
+#[inline(always)]
+fn exponential<L: Lane>(v: V3<L>) -> Q<L> {
+    // Up to a half turn the series in the squared half angle is exact, and needs no root or division.
+    let z = v.dot(v) * 0.25;
+    if !L::all(z.below(2.5)) {
+        return Q::from_expmap(v);
+    }
+    let (square, high) = (z * z, z * z * (z * z));
+    let sinc = (z * (-1.0 / 12.0) + 0.5) + square * (z * (-1.0 / 10_080.0) + 1.0 / 240.0);
+    let cosine = (z * -0.5 + 1.0) + square * (z * (-1.0 / 720.0) + 1.0 / 24.0);
+    Q::new(
+        v * (sinc + high * (z * (-1.0 / 79_833_600.0) + 1.0 / 725_760.0)),
+        cosine + high * (z * (-1.0 / 3_628_800.0) + 1.0 / 40_320.0),
+    )
+}
+
+/// Stores an offset, given that offset with the old pose a moment earlier and with the new one a moment later.
+#[inline(always)]
+fn start<L: Lane<Row = WideRow>>(
+    [x, earlier, later]: [V3<L>; 3],
+    decay: Decay,
+    speed: L,
+    flag: &mut f32,
+    group: &mut Group,
+) {
+    let (v, zero) = ((later - earlier) * (L::splat(1.0 / MOMENT) / speed), L::splat(0.0));
+    let squared = x.dot(x);
+    let mut size = squared;
+    let rest = if decay.is_spring {
+        size = size + v.dot(v) * (MOMENT * MOMENT);
+        v
+    } else {
+        // With u = v0·T / x0 the quintic is x0·(1 − s)³·(1 + c1·s + c2·s²), where s = t / T.
+        let closing = (v.dot(x) / squared.max(L::splat(1e-30))).min(zero);
+        let inverse = L::splat(1.0 / decay.duration).max(closing * -0.2);
+        let u = closing / inverse;
+        V3::new(u + 3.0, (u * -4.0 - 10.0).max(zero) + u * 3.0 + 6.0, inverse)
+    };
+    let is_usable = size.above(1e-14) & (size + rest.x + rest.y + rest.z).is_finite();
+    *flag = f32::from(L::mask_bits(is_usable) != 0);
+    for (to, value) in group.iter_mut().zip([x.x, x.y, x.z, rest.x, rest.y, rest.z]) {
+        *to = bytemuck::cast(L::select(is_usable, value, zero).to_row());
+    }
+}
+
+/// What a group's offset is at `time`. `spring` holds the factors on a spring's first offset and velocity.
+#[inline(always)]
+fn offset<L: Lane<Row = WideRow>>(group: &Group, time: L, spring: Option<[L; 2]>) -> V3<L> {
+    let x = V3::<L>::new(row(&group[0]), row(&group[1]), row(&group[2]));
+    let rest = V3::<L>::new(row(&group[3]), row(&group[4]), row(&group[5]));
+    if let Some([of_offset, of_velocity]) = spring {
+        return x * of_offset + rest * of_velocity;
+    }
+    let s = (rest.z * time).clamp(L::splat(-0.25), L::splat(1.0));
+    let left = L::splat(1.0) - s;
+    x * (left * left * left * ((rest.y * s + rest.x) * s + 1.0))
+}
+
+/// The factors on a spring's first offset and velocity.
+#[inline(always)]
+fn spring_factors<R: Real>(decay: Decay, time: R) -> [R; 2] {
+    let (rate, time) = (SETTLED / decay.duration, time.max(R::splat(-0.25 * decay.duration)));
+    let fading = (time * -rate).exp();
+    [(time * rate + 1.0) * fading, time * fading]
+}
+
+/// How much faster than usual time passes for each joint of a block.
+#[inline(always)]
+fn speed<L: Lane<Row = WideRow>>(profile: &[WideRow], block: usize) -> L {
+    if block < profile.len() { L::load(&profile[block]) } else { L::splat(1.0) }
+}
+
+wide! {
+    /// Measures the offsets. `old` is the pose that is left and that pose a [`MOMENT`] earlier; `new` is the pose that
+    /// is entered and that pose a moment later. A `profile`, unless it is empty, speeds up each joint's decay.
+    pub fn capture(offsets: &'a mut [f32], old: &'a [PoseRows; 2], new: &'a [PoseRows; 2], decay: Decay, profile: &'a [WideRow]) {
+        let ([old, earlier], [new, later]) = (old.each_ref().map(PoseRows::parts), new.each_ref().map(PoseRows::parts));
+        let (flags, groups) = offsets.split_at_mut(3 * old.0.len() + old.1.len());
+        let groups: &mut [Group] = bytemuck::cast_slice_mut(groups);
+        for block in 0..old.0.len() {
+            let (a, a0) = (Joints::<L>::load(&old.0[block]), Joints::<L>::load(&earlier.0[block]));
+            let (b, b1) = (Joints::<L>::load(&new.0[block]), Joints::<L>::load(&later.0[block]));
+            let turn = (a.rotation * b.rotation.conjugate()).with_positive_w();
+            let (turn0, turn1) = (a0.rotation * b.rotation.conjugate(), a.rotation * b1.rotation.conjugate());
+            let channels = [
+                [a.translation - b.translation, a0.translation - b.translation, a.translation - b1.translation],
+                [logarithm(turn, turn), logarithm(turn0, turn), logarithm(turn1, turn)],
+                [a.scale - b.scale, a0.scale - b.scale, a.scale - b1.scale],
+            ];
+            for (channel, offsets) in channels.into_iter().enumerate() {
+                start(offsets, decay, speed(profile, block), &mut flags[3 * block + channel], &mut groups[3 * block + channel]);
+            }
+        }
+        for index in 0..old.1.len() {
+            let (a, a0) = (single::<L>(&old.1[index]), single::<L>(&earlier.1[index]));
+            let (b, b1, at) = (single::<L>(&new.1[index]), single::<L>(&later.1[index]), 3 * old.0.len() + index);
+            start([a - b, a0 - b, a - b1], decay, L::splat(1.0), &mut flags[at], &mut groups[at]);
+        }
+    }
+
+    /// Adds to a pose what is left of the offsets `time` seconds after they were measured.
+    pub fn apply(offsets: &'a [f32], decay: Decay, time: f32, profile: &'a [WideRow], out: &'a mut PoseRows) {
+        let usual = spring_factors(decay, time);
+        let usual = (L::splat(time), if decay.is_spring { Some([L::splat(usual[0]), L::splat(usual[1])]) } else { None });
+        let (wanted, (blocks, scalars)) = (out.wanted, out.parts_mut());
+        let (flags, groups) = offsets.split_at(3 * blocks.len() + scalars.len());
+        let groups: &[Group] = bytemuck::cast_slice(groups);
+        for (index, block) in blocks.iter_mut().enumerate() {
+            if !wanted.has(index) {
+                continue;
+            }
+            let own = speed::<L>(profile, index) * time;
+            let (time, spring) = match decay.is_spring {
+                _ if profile.is_empty() => usual,
+                true => (own, Some(spring_factors(decay, own))),
+                false => (own, None),
+            };
+            if flags[3 * index + 1] != 0.0 {
+                let turn = exponential(offset::<L>(&groups[3 * index + 1], time, spring));
+                pose::set_rotation(block, turn * pose::rotation::<L>(block));
+            }
+            for (group, first) in [(3 * index, 0), (3 * index + 2, 7)] {
+                if flags[group] != 0.0 {
+                    for (axis, shift) in offset::<L>(&groups[group], time, spring).to_array().into_iter().enumerate() {
+                        block[first + axis] = (L::load(&block[first + axis]) + shift).to_row();
+                    }
+                }
+            }
+        }
+        for (group, row) in (3 * blocks.len()..).zip(scalars) {
+            if flags[group] != 0.0 {
+                *row = (L::load(row) + offset::<L>(&groups[group], usual.0, usual.1).x).to_row();
+            }
+        }
+    }
+}

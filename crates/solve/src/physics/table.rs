@@ -1,0 +1,114 @@
+//! Named fields in a solver's rows.
+
+use std::marker::PhantomData;
+
+use kinerig_math::{Lane, Q, V3};
+
+/// A place in a record.
+pub trait Field: Copy {
+    type Value<L: Lane>;
+    const WIDTH: usize;
+
+    fn start(self) -> usize;
+    fn read<L: Lane>(self, record: &[L::Row]) -> Self::Value<L>;
+    fn write<L: Lane>(self, record: &mut [L::Row], value: Self::Value<L>);
+}
+
+macro_rules! field {
+    ($name:ident, $width:literal, $value:ty, [$($part:ident $at:literal),*], $from:expr, $to:pat_param) => {
+        #[derive(Clone, Copy)]
+        pub struct $name(pub usize);
+
+        impl Field for $name {
+            type Value<L: Lane> = $value;
+            const WIDTH: usize = $width;
+
+            fn start(self) -> usize {
+                self.0
+            }
+            #[inline(always)]
+            fn read<L: Lane>(self, record: &[L::Row]) -> $value {
+                $(let $part = L::load(&record[self.0 + $at]);)*
+                $from
+            }
+            #[inline(always)]
+            fn write<L: Lane>(self, record: &mut [L::Row], $to: $value) {
+                $(record[self.0 + $at] = $part.to_row();)*
+            }
+        }
+    };
+}
+
+field!(Scalar, 1, L, [x 0], x, x);
+field!(Vector, 3, V3<L>, [x 0, y 1, z 2], V3 { x, y, z }, V3 { x, y, z });
+field!(Four, 4, Q<L>, [x 0, y 1, z 2, w 3], Q { x, y, z, w }, Q { x, y, z, w });
+
+/// Declares the fields of a record in their order, and `ROWS` as its size.
+macro_rules! fields {
+    ($($(#[$meta:meta])* $name:ident: $kind:ident),* $(,)?) => { fields!(@ 0; $($(#[$meta])* $name: $kind,)*); };
+    (@ $at:expr; $(#[$meta:meta])* $name:ident: $kind:ident, $($rest:tt)*) => {
+        $(#[$meta])*
+        pub const $name: $crate::physics::table::$kind = $crate::physics::table::$kind($at);
+        fields!(@ $name.0 + <$crate::physics::table::$kind as $crate::physics::table::Field>::WIDTH; $($rest)*);
+    };
+    (@ $at:expr;) => { pub const ROWS: usize = $at; };
+}
+pub(super) use fields;
+
+/// Records of `N` rows each.
+pub(super) struct Table<'a, L: Lane, const N: usize>(&'a mut [[L::Row; N]], PhantomData<L>);
+
+impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
+    /// Takes `count` records from the front of `rows`.
+    #[inline(always)]
+    pub fn take(rows: &mut &'a mut [L::Row], count: usize) -> Self {
+        let (own, rest) = std::mem::take(rows).split_at_mut(count * N);
+        *rows = rest;
+        Self(own.as_chunks_mut().0, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get<F: Field>(&self, record: usize, field: F) -> F::Value<L> {
+        field.read::<L>(&self.0[record])
+    }
+
+    #[inline(always)]
+    pub fn set<F: Field>(&mut self, record: usize, field: F, value: F::Value<L>) {
+        field.write::<L>(&mut self.0[record], value);
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, record: usize, field: Vector, value: V3<L>) {
+        self.set(record, field, self.get(record, field) + value);
+    }
+
+    /// Sets a vector in the lanes of a mask.
+    #[inline(always)]
+    pub fn put(&mut self, mask: L::Mask, record: usize, field: Vector, value: V3<L>) {
+        let V3 { x, y, z } = self.get(record, field);
+        let (x, y, z) = (
+            select_no_masked_store(mask, value.x, x),
+            select_no_masked_store(mask, value.y, y),
+            select_no_masked_store(mask, value.z, z),
+        );
+        self.set(record, field, V3 { x, y, z });
+    }
+
+    /// A small whole number that all lanes share.
+    #[inline(always)]
+    pub fn shared(&self, record: usize, field: Scalar) -> u32 {
+        L::floats(&self.0[record][field.0])[0].to_bits()
+    }
+
+    #[inline(always)]
+    pub fn share(&mut self, record: usize, field: Scalar, number: u32) {
+        L::floats_mut(&mut self.0[record][field.0])[0] = f32::from_bits(number);
+    }
+}
+
+/// A select for a value that goes back where `old` came from. Left alone, the compiler makes a masked store of the two,
+/// which takes AMD's processors many times as long.
+#[inline(always)]
+pub(super) fn select_no_masked_store<L: Lane>(mask: L::Mask, new: L, old: L) -> L {
+    L::select(mask, new, old).scheduling_barrier()
+}

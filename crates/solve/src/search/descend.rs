@@ -1,0 +1,186 @@
+//! Walks the tree, nearest box first.
+
+use bytemuck::Zeroable;
+use kinerig_anim::matching::MOST_COLUMNS;
+use kinerig_math::{Lane, WIDTH, WideRow, wide};
+
+use super::index::{Best, Entry, MOST_NEIGHBOURS, PoseIndex, Query, Tree};
+
+/// Enough for 2³² poses.
+const MOST_PENDING: usize = 8 * WIDTH;
+/// Axes between two checks of whether any lane is still in the running.
+const STRETCH: usize = 8;
+
+trait Collector {
+    /// A pose whose bias and distance on the tree's axes sum to more than this is of no interest.
+    fn bound(&self) -> f32;
+    fn offer(&mut self, entry: &Entry, rough: f32);
+}
+
+#[inline(always)]
+fn turned<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MOST_COLUMNS / WIDTH] {
+    let (mut point, rows) = ([WideRow::zeroed(); MOST_COLUMNS / WIDTH], tree.depth.div_ceil(WIDTH));
+    for (row, point) in point[..rows].iter_mut().enumerate() {
+        let mut sum = L::splat(0.0);
+        for (feature, (x, mean)) in features.iter().zip(&tree.mean).enumerate() {
+            sum = sum + L::load(&tree.axes[feature * rows + row]) * (x - mean);
+        }
+        *point = sum.to_row();
+    }
+    point
+}
+
+/// The least that each child of a node can cost.
+#[inline(always)]
+fn boxes<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) -> L {
+    let (mut sum, zero) = (L::load(&node[0]), L::splat(0.0));
+    for (sides, point) in node[1..].chunks(2 * STRETCH).zip(point.chunks(STRETCH)) {
+        for ([low, high], &x) in sides.as_chunks().0.iter().zip(point) {
+            let gap = (L::load(low) - x).max(L::splat(x) - L::load(high)).max(zero);
+            sum = sum + gap * gap;
+        }
+        if L::mask_bits(sum.le(bound)) == 0 {
+            break;
+        }
+    }
+    sum
+}
+
+#[inline(always)]
+fn poses<L: Lane<Row = WideRow>>(leaf: &[WideRow], point: &[f32], bound: L) -> L {
+    let mut sum = L::load(&leaf[0]);
+    for (rows, point) in leaf[1..].chunks(STRETCH).zip(point.chunks(STRETCH)) {
+        for (row, &x) in rows.iter().zip(point) {
+            let gap = L::load(row) - x;
+            sum = sum + gap * gap;
+        }
+        if L::mask_bits(sum.le(bound)) == 0 {
+            break;
+        }
+    }
+    sum
+}
+
+#[inline(always)]
+fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collector: &mut impl Collector) {
+    let tree = &index.tree;
+    let point = turned::<L>(tree, query.features);
+    let point: &[f32] = &bytemuck::cast_slice(&point)[..tree.depth];
+    // The least cost, the height above the leaves, and the index at that height. The last is looked at first.
+    let (mut pending, mut count) = ([(f32::NEG_INFINITY, tree.levels.len() as u32, 0u32); MOST_PENDING], 1);
+    while count > 0 {
+        count -= 1;
+        let (least, height, node) = (pending[count].0, pending[count].1 as usize, pending[count].2 as usize);
+        if least > collector.bound() {
+            continue;
+        }
+        // A bound is finite, so that it shuts out the lanes that hold nothing.
+        let bound = L::splat(collector.bound());
+        if height == 0 {
+            for row in node * tree.rows_in_leaf..(node + 1) * tree.rows_in_leaf {
+                let sums = poses(&tree.leaves[row * (1 + tree.depth)..][..1 + tree.depth], point, bound);
+                let (mut lanes, sums) = (L::mask_bits(sums.le(bound)), sums.to_row());
+                while lanes != 0 {
+                    let lane = lanes.trailing_zeros() as usize % WIDTH;
+                    lanes &= lanes - 1;
+                    if L::floats(&sums)[lane] <= collector.bound() {
+                        collector.offer(&index.entries[row * WIDTH + lane], L::floats(&sums)[lane]);
+                    }
+                }
+            }
+            continue;
+        }
+        let (level, size, first) = (&tree.levels[height - 1], 1 + 2 * tree.boxed, count);
+        let sums = boxes(&level.boxes[node * size..][..size], point, bound);
+        let (mut lanes, sums) = (L::mask_bits(sums.le(bound)), sums.to_row());
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize % WIDTH;
+            let (child, least) = (node * WIDTH + lane, L::floats(&sums)[lane]);
+            lanes &= lanes - 1;
+            if query.tags == 0 || level.tags[child] & query.tags == query.tags {
+                let mut place = count;
+                while place > first && pending[place - 1].0 < least {
+                    pending[place] = pending[place - 1];
+                    place -= 1;
+                }
+                pending[place] = (least, height as u32 - 1, child as u32);
+                count += 1;
+            }
+        }
+    }
+}
+
+struct Exact<'a> {
+    index: &'a PoseIndex,
+    query: &'a Query<'a>,
+    best: &'a mut Best,
+    /// The most by which turning onto the axes can have changed a distance.
+    blur: f32,
+    bound: f32,
+}
+
+impl Exact<'_> {
+    #[inline(always)]
+    fn tighten(&mut self) {
+        let (cost, least_bias) = (self.best.cost - self.query.least_bias, self.index.tree.least_bias);
+        let reach = (cost - least_bias).max(0.0).sqrt();
+        let slack = self.blur * (2.0 * reach + self.blur)
+            + 2e-5 * (cost.abs() + least_bias.abs() + self.query.least_bias.abs());
+        self.bound = (cost + slack + f32::MIN_POSITIVE).min(f32::MAX);
+    }
+}
+
+impl Collector for Exact<'_> {
+    #[inline(always)]
+    fn bound(&self) -> f32 {
+        self.bound
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, entry: &Entry, _: f32) {
+        self.best.offer(self.index, self.query, entry);
+        self.tighten();
+    }
+}
+
+/// The nearest so far, in order.
+struct Neighbours<'a> {
+    query: &'a Query<'a>,
+    kept: &'a mut [(f32, Entry)],
+}
+
+impl Collector for Neighbours<'_> {
+    #[inline(always)]
+    fn bound(&self) -> f32 {
+        self.kept[self.kept.len() - 1].0
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, entry: &Entry, rough: f32) {
+        let place = self.kept.partition_point(|(other, kept)| (*other, kept.pose) < (rough, entry.pose));
+        if place < self.kept.len()
+            && entry.tags & self.query.tags == self.query.tags
+            && (self.query.judge)(entry.pose as usize).is_some()
+        {
+            self.kept[place..].rotate_right(1);
+            self.kept[place] = (rough, *entry);
+        }
+    }
+}
+
+wide! {
+    pub(super) fn exactly(index: &'a PoseIndex, query: &'a Query<'a>, best: &'a mut Best) {
+        let size = super::index::distance(query.features, &index.tree.mean).sqrt() + index.tree.radius;
+        let mut exact = Exact { index, query, best, blur: size * 2e-7 * (index.width as f32 + 8.0), bound: 0.0 };
+        exact.tighten();
+        descend::<L>(index, query, &mut exact);
+    }
+
+    pub(super) fn roughly(index: &'a PoseIndex, query: &'a Query<'a>, neighbours: usize, best: &'a mut Best) {
+        let mut kept = [(f32::MAX, Entry { pose: u32::MAX, bias: 0.0, tags: 0 }); MOST_NEIGHBOURS];
+        descend::<L>(index, query, &mut Neighbours { query, kept: &mut kept[..neighbours] });
+        for (_, entry) in kept[..neighbours].iter().take_while(|(_, entry)| entry.pose != u32::MAX) {
+            best.offer(index, query, entry);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The poses of an index, its tree, and a query.
+
+use kinerig_math::{InstructionSet, WideRow};
+
+/// The most neighbours that an approximate search can keep.
+pub const MOST_NEIGHBOURS: usize = 256;
+
+/// How a [`PoseIndex`] searches.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum SearchMode {
+    /// Through the tree. It gives what `BruteForce` does.
+    #[default]
+    Exact,
+    /// Through every pose. Of equally good ones the first wins.
+    BruteForce,
+    /// Takes the best of the poses that are nearest on the first few principal axes.
+    Approximate {
+        /// How many axes.
+        components: usize,
+        /// Poses in a leaf of the tree, rounded up to a multiple of 16.
+        leaf_size: usize,
+        /// How many poses are costed in full, up to 256.
+        neighbours: usize,
+    },
+}
+
+/// A pose that may be chosen.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub pose: u32,
+    pub bias: f32,
+    pub tags: u32,
+}
+
+/// What one search asks for.
+pub struct Query<'a> {
+    pub features: &'a [f32],
+    /// Only a pose that costs less than this counts.
+    pub to_beat: f32,
+    /// Tags that a pose must have all of.
+    pub tags: u32,
+    /// A pose's further bias, or `None` to refuse it; and the least that it ever gives.
+    pub judge: &'a dyn Fn(usize) -> Option<f32>,
+    pub least_bias: f32,
+}
+
+/// Finds which of many feature vectors is nearest to a query, with the same result on every machine.
+pub struct PoseIndex {
+    pub(crate) width: usize,
+    pub(crate) features: Vec<f32>,
+    pub(crate) mode: SearchMode,
+    pub(crate) set: InstructionSet,
+    /// In the order of the tree's leaves.
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) tree: Tree,
+}
+
+#[derive(Default)]
+pub(crate) struct Tree {
+    pub(crate) mean: Vec<f32>,
+    /// For each feature, its part in each axis, in rows.
+    pub(crate) axes: Vec<WideRow>,
+    /// How many axes the leaves have, and how many the boxes.
+    pub(crate) depth: usize,
+    pub(crate) boxed: usize,
+    /// For each sixteen poses, a row of biases and then one for each axis.
+    pub(crate) leaves: Vec<WideRow>,
+    pub(crate) rows_in_leaf: usize,
+    /// From the leaves' parents up to the top, which has one node.
+    pub(crate) levels: Vec<Level>,
+    /// The farthest that a pose is from the mean, and the least bias.
+    pub(crate) radius: f32,
+    pub(crate) least_bias: f32,
+}
+
+#[derive(Default)]
+pub(crate) struct Level {
+    /// For each node, a row of its children's least biases, and then their lower and upper bounds on each axis.
+    pub(crate) boxes: Vec<WideRow>,
+    /// For each child, the tags that any of its poses has.
+    pub(crate) tags: Vec<u32>,
+}
+
+/// The squared distance, summed in the one order that defines it.
+pub fn distance(a: &[f32], b: &[f32]) -> f32 {
+    let mut sums = [0f32; 8];
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..8 {
+            sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
+        }
+    }
+    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b));
+    (((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))) + rest
+}
+
+impl std::fmt::Debug for PoseIndex {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PoseIndex")
+            .field("poses", &self.entries.len())
+            .field("width", &self.width)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(super) struct Best {
+    pub(crate) pose: Option<u32>,
+    pub(crate) cost: f32,
+}
+
+impl Best {
+    #[inline(always)]
+    pub(crate) fn offer(&mut self, index: &PoseIndex, query: &Query<'_>, entry: &Entry) {
+        let judged = (entry.tags & query.tags == query.tags).then(|| (query.judge)(entry.pose as usize)).flatten();
+        let Some(bias) = judged else { return };
+        let cost = distance(query.features, index.features(entry.pose as usize)) + entry.bias + bias;
+        if cost < self.cost || (cost == self.cost && self.pose.is_some_and(|pose| entry.pose < pose)) {
+            *self = Self { pose: Some(entry.pose), cost };
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A body that follows a wanted velocity and facing on springs, from which a trajectory is predicted.
+
+use std::f32::consts::TAU;
+
+use bytemuck::{Pod, Zeroable};
+use kinerig_anim::playback::RootMotionDelta;
+use kinerig_math::{Real, V3};
+
+use crate::spring;
+
+/// All is in the axes of the character's root.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SimulationState {
+    /// To the left and forward, each with its rate of change.
+    pub velocity: [[f32; 2]; 2],
+    /// With its rate of change.
+    pub yaw: [f32; 2],
+}
+
+/// What a [`SimulationState`] is asked for, in the same axes.
+#[derive(Clone, Copy)]
+pub struct DesiredMotion {
+    pub velocity: [f32; 2],
+    pub yaw: f32,
+    /// Of the springs of velocity and of facing.
+    pub stiffness: [f32; 2],
+}
+
+/// The same angle within ±180°.
+pub fn wrapped(angle: f32) -> f32 {
+    angle - TAU * Real::round_ties_even(angle / TAU)
+}
+
+/// A vector over the ground, in axes that have turned left by `yaw`.
+pub fn seen_from([x, z]: [f32; 2], yaw: f32) -> [f32; 2] {
+    let (sine, cosine) = Real::sin_cos(yaw);
+    [x * cosine - z * sine, z * cosine + x * sine]
+}
+
+impl SimulationState {
+    /// Itself `dt` later, and how far it has gone.
+    pub fn after(self, wish: DesiredMotion, dt: f32) -> (Self, [f32; 2]) {
+        let (mut next, mut way, [rate, turn_rate]) = (self, [0.0; 2], wish.stiffness);
+        for (axis, way) in way.iter_mut().enumerate() {
+            let before = (self.velocity[axis][0] - wish.velocity[axis], self.velocity[axis][1]);
+            let after = spring::advance(before, rate, dt);
+            next.velocity[axis] = [wish.velocity[axis] + after.0, after.1];
+            // The spring's own equation gives the integral of its offset.
+            *way = wish.velocity[axis] * dt + ((before.1 - after.1) / rate + 2.0 * (before.0 - after.0)) / rate;
+        }
+        let gap = wrapped(self.yaw[0] - wish.yaw);
+        let after = spring::advance((gap, self.yaw[1]), turn_rate, dt);
+        next.yaw = [self.yaw[0] - gap + after.0, after.1];
+        (next, way)
+    }
+
+    /// The move to where it will be at `time`, if it is at `start` now.
+    pub fn predict(self, wish: DesiredMotion, start: [f32; 2], time: f32) -> RootMotionDelta {
+        let (then, [x, z]) = self.after(wish, time);
+        RootMotionDelta::along(V3::new(start[0] + x, 0.0, start[1] + z), 0.0, wrapped(then.yaw[0]))
+    }
+
+    /// In axes that have turned left by `yaw`.
+    pub fn seen_from(self, yaw: f32) -> Self {
+        let [[x, z], [dx, dz]] = [0, 1].map(|order| seen_from(self.velocity.map(|axis| axis[order]), yaw));
+        Self { velocity: [[x, dx], [z, dz]], yaw: [wrapped(self.yaw[0] - yaw), self.yaw[1]] }
+    }
+
+    pub fn speed(self) -> f32 {
+        V3::new(self.velocity[0][0], 0.0, self.velocity[1][0]).length()
+    }
+}

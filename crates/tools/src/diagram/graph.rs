@@ -1,0 +1,131 @@
+//! A rig's operators and wires, as nodes and edges to draw.
+
+use std::collections::{BTreeSet, HashMap};
+
+use kinerig_anim::Type;
+use kinerig_host::Rig;
+use kinerig_runtime::InputKind;
+
+use super::card;
+
+/// What a row of a card stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    In,
+    Out,
+    Reads,
+    Writes,
+}
+
+/// An input or an operator.
+#[derive(Clone)]
+pub(super) struct Node {
+    pub(crate) title: String,
+    /// Index into [`Diagram::groups`].
+    pub(crate) group: usize,
+    pub(crate) fill: &'static str,
+    /// Shown on hovering.
+    pub(crate) place: String,
+    pub(crate) rows: Vec<(Role, String)>,
+}
+
+/// A card's index and one of its rows.
+type Socket = (usize, usize);
+
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub(crate) from: Socket,
+    pub(crate) to: Socket,
+    pub(crate) ty: Carried,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Carried {
+    Value(Type),
+    /// A pose, or clips for one.
+    Pose,
+    /// It goes through a joint or a morph.
+    Channel,
+}
+
+impl Link {
+    pub(crate) fn color(ty: Carried) -> &'static str {
+        match ty {
+            Carried::Value(Type::Float) => "#4a5568",
+            Carried::Value(Type::Bool) => "#c0398b",
+            Carried::Value(Type::Vec3) => "#2b6cb0",
+            Carried::Value(Type::Quat) => "#2f855a",
+            Carried::Pose => "#6b46c1",
+            Carried::Channel => "#c05621",
+            _ => unreachable!("every variant is listed"),
+        }
+    }
+}
+
+pub(super) fn row_text((role, name): &(Role, String)) -> String {
+    match role {
+        Role::In | Role::Out => name.clone(),
+        Role::Reads => format!("reads {name}"),
+        Role::Writes => format!("writes {name}"),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Diagram {
+    /// The inputs, then each stage.
+    pub(crate) groups: Vec<String>,
+    pub(crate) cards: Vec<Node>,
+    pub(crate) links: Vec<Link>,
+    rows: HashMap<(usize, Role, String), usize>,
+}
+
+impl Diagram {
+    pub(crate) fn new(rig: &Rig) -> Self {
+        let stage = |name: &str| if name.is_empty() { "outside any stage".to_owned() } else { format!("stage {name}") };
+        let groups = ["inputs".to_owned()].into_iter().chain(rig.stages().map(stage)).collect();
+        let mut diagram = Self { groups, cards: rig.operators().iter().map(card).collect(), ..Self::default() };
+        let operators = rig.operators().iter().enumerate();
+        let mut ids: HashMap<&str, usize> =
+            operators.clone().filter_map(|(i, op)| Some((op.id.as_deref()?, i))).collect();
+        for input in rig.inputs().iter().filter(|input| input.kind != InputKind::Curve) {
+            ids.insert(&input.name, diagram.cards.len());
+            let title = format!("{}: {}", input.name, input.kind.name());
+            diagram.cards.push(Node { title, group: 0, fill: "#fdf0c2", place: String::new(), rows: Vec::new() });
+        }
+        // Rows are made in the order in which they are shown: what comes in, then what goes out.
+        for (index, operator) in operators.clone() {
+            let others = operator.reads.iter().filter(|name| !operator.writes.contains(name));
+            others
+                .chain(operator.follows.iter().map(|(_, name)| name))
+                .for_each(|name| _ = diagram.socket(index, Role::Reads, name));
+            operator.connections.iter().for_each(|wire| _ = diagram.socket(index, Role::In, &wire.port));
+            operator.writes.iter().for_each(|name| _ = diagram.socket(index, Role::Writes, name));
+        }
+        for (index, wire) in operators.flat_map(|(index, op)| op.connections.iter().map(move |wire| (index, wire))) {
+            if let Some(&source) = ids.get(wire.source.as_str()) {
+                let from = diagram.socket(source, Role::Out, wire.output.as_deref().unwrap_or("value"));
+                let to = diagram.socket(index, Role::In, &wire.port);
+                diagram.links.push(Link { from, to, ty: wire.ty.map_or(Carried::Pose, Carried::Value) });
+            }
+        }
+        for (reader, operator) in rig.operators().iter().enumerate() {
+            for (writer, name) in &operator.follows {
+                let (from, to) =
+                    (diagram.socket(*writer, Role::Writes, name), diagram.socket(reader, Role::Reads, name));
+                diagram.links.push(Link { from, to, ty: Carried::Channel });
+            }
+        }
+        let mut seen = BTreeSet::new();
+        diagram.links.retain(|link| seen.insert((link.from, link.to)));
+        diagram
+    }
+
+    fn socket(&mut self, card: usize, role: Role, name: &str) -> Socket {
+        let rows = &mut self.cards[card].rows;
+        let add = || {
+            rows.push((role, name.to_owned()));
+            rows.len() - 1
+        };
+        (card, *self.rows.entry((card, role, name.to_owned())).or_insert_with(add))
+    }
+}

@@ -1,0 +1,192 @@
+//! What drives a helper: its parent, one or two joints, and the keys of an RBF over their rotations.
+
+use glam::Vec3;
+use kinerig_anim::Skeleton;
+use kinerig_math::Rows;
+use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
+use nalgebra::DMatrix;
+
+use super::motion::{Basis, Numbers, ParentedHelper};
+
+/// Each joint's rotation vector in each frame.
+pub(super) type Turns = [Vec<Vec3>];
+
+pub(super) struct Driver {
+    pub joints: Vec<usize>,
+    /// The drivers' rotation vectors at each key. The first is the rest pose, where the helper rests too.
+    pub keys: Vec<Vec<f32>>,
+    /// The helper's numbers at each key but the first.
+    pub values: DMatrix<f64>,
+    /// For each key but the first, the interpolant that is 1 there and 0 at the others.
+    basis: Basis,
+}
+
+fn point(turns: &Turns, joints: &[usize], frame: usize) -> Vec<f32> {
+    joints.iter().flat_map(|&joint| turns[joint][frame].to_array()).collect()
+}
+
+fn distance(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
+}
+
+/// How much of the error a low polynomial in some joints' rotations leaves, beyond what a free helper leaves. It is
+/// raised by generalised cross-validation, so that a few examples do not favour many terms.
+fn misfit(mount: &ParentedHelper<'_>, free: &[Numbers], least: f64, turns: &Turns, joints: &[usize]) -> f64 {
+    let frames = free.len();
+    let terms = |frame: usize| {
+        let of_joint = |&joint: &usize| {
+            let Vec3 { x, y, z } = turns[joint][frame];
+            let squares =
+                if frames < 40 { vec![x * x + y * y + z * z] } else { vec![x * x, y * y, z * z, x * y, y * z, z * x] };
+            [x, y, z].into_iter().chain(squares).map(f64::from)
+        };
+        joints.iter().flat_map(of_joint).collect::<Vec<f64>>()
+    };
+    let count = terms(0).len();
+    let values = DMatrix::from_row_iterator(frames, count, (0..frames).flat_map(terms));
+    let basis = Basis { values, penalty: DMatrix::identity(count, count) * (1e-4 * frames as f64) };
+    let Some(first) = mount.step(&basis, free, 1) else { return f64::INFINITY };
+    let second = mount.step(&basis, &basis.numbers(&first), 1).unwrap_or(first);
+    let spare = (1.0 - count as f64 / frames as f64).max(0.1);
+    (mount.error(&basis.numbers(&second)) - least).max(0.0) / (spare * spare)
+}
+
+impl Driver {
+    /// Adds keys where the error is worst, up to `most`, while each pays.
+    pub fn fit(
+        mount: &ParentedHelper<'_>,
+        free: &[Numbers],
+        turns: &Turns,
+        joints: Vec<usize>,
+        most: usize,
+    ) -> Option<Self> {
+        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(turns, &joints, frame)).collect();
+        // A key along each axis gives the linear term a firm slope, even if all examples lie on a line.
+        let width = 3 * joints.len();
+        let on_axis = |axis: usize| {
+            let furthest = points.iter().map(|point| point[axis]).max_by(|a, b| a.abs().total_cmp(&b.abs()));
+            let reach = furthest.map_or(1.0, |x| (0.7 * x.abs()).max(0.5).copysign(x));
+            (0..width).map(|other| if other == axis { reach } else { 0.0 }).collect()
+        };
+        let keys = std::iter::once(vec![0.0; width]).chain((0..width).map(on_axis)).collect();
+        let mut best = Self::with_keys(mount, free, &points, joints, keys)?;
+        let floor = mount.error(free);
+        let (mut misses, mut refused) = (0, Vec::new());
+        while best.keys.len() < most && misses < 2 {
+            let numbers = best.numbers();
+            let is_apart =
+                |frame: &usize| best.keys.iter().chain(&refused).all(|key| distance(key, &points[*frame]) > 0.3);
+            let excess = |frame: usize| mount.error_at(frame, &numbers[frame]) - mount.error_at(frame, &free[frame]);
+            let worst = (0..points.len()).filter(is_apart).map(|f| (f, excess(f))).max_by(|a, b| a.1.total_cmp(&b.1));
+            let Some((frame, _)) = worst else { break };
+            let keys = best.keys.iter().cloned().chain([points[frame].clone()]).collect();
+            let pays = |new: &Self| mount.error(&new.numbers()) - floor < 0.98 * (mount.error(&numbers) - floor);
+            match Self::with_keys(mount, &numbers, &points, best.joints.clone(), keys).filter(pays) {
+                Some(better) => (best, misses) = (better, 0),
+                None => {
+                    refused.push(points[frame].clone());
+                    misses += 1;
+                }
+            }
+        }
+        Some(best)
+    }
+
+    fn with_keys(
+        mount: &ParentedHelper<'_>,
+        start: &[Numbers],
+        points: &[Vec<f32>],
+        joints: Vec<usize>,
+        keys: Vec<Vec<f32>>,
+    ) -> Option<Self> {
+        let basis = cardinal(&keys, points)?;
+        Some(Self { joints, keys, values: mount.step(&basis, start, 1)?, basis })
+    }
+
+    pub fn numbers(&self) -> Vec<Numbers> {
+        self.basis.numbers(&self.values)
+    }
+
+    /// One step on the keys' values, if it helps.
+    pub fn refine(&mut self, mount: &ParentedHelper<'_>, threads: usize) {
+        let numbers = self.numbers();
+        let Some(goal) = mount.step(&self.basis, &numbers, threads) else { return };
+        let error = mount.error(&numbers);
+        let mut trials = [1.0, 0.4].into_iter().map(|share| &self.values + (&goal - &self.values) * share);
+        if let Some(better) = trials.find(|values| mount.error(&self.basis.numbers(values)) < error) {
+            self.values = better;
+        }
+    }
+}
+
+/// With the runtime's own interpolation. The penalty is on how far the helper moves within 30° of each example, which
+/// keeps it still in the directions that the examples do not show.
+fn cardinal(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
+    const PROBE: f32 = 0.52;
+    const CALM: f64 = 0.002;
+    let (width, count) = (keys[0].len(), keys.len() - 1);
+    let dimensions =
+        (0..width).map(|i| Dimension { metric: Metric::Difference, scale: 1.0, components: i..i + 1 }).collect();
+    let settings =
+        Settings { kernel: Kernel::Cubic, radius: None, polynomial: Polynomial::Linear, smoothing: 0.0, dimensions };
+    let units: Vec<Vec<f32>> =
+        (0..=count).map(|key| (1..=count).map(|other| f32::from(key == other)).collect()).collect();
+    let rbf = Rbf::fit(&settings, keys, &units).ok()?;
+    let (inputs, outputs) = (Vec::from_iter(0..width as u32), width + rbf.basis_size());
+    let mut rows = vec![0.0; outputs + rbf.output_count()];
+    let mut at = |point: &[f32]| {
+        rows[..width].copy_from_slice(point);
+        rbf.evaluate::<f32>(&mut Rows { rows: &mut rows, constants: &[] }, &inputs, width as u32, 1);
+        nalgebra::DVector::from_iterator(count, rows[outputs..][..count].iter().map(|&x| f64::from(x)))
+    };
+    let (mut values, mut penalty) = (DMatrix::zeros(points.len(), count), DMatrix::identity(count, count) * 1e-6);
+    let stride = points.len().div_ceil(32);
+    for (frame, point) in points.iter().enumerate() {
+        let own = at(point);
+        for probe in 0..if frame % stride == 0 { 2 * width } else { 0 } {
+            let mut moved = point.clone();
+            moved[probe / 2] += if probe % 2 == 0 { PROBE } else { -PROBE };
+            let change = at(&moved) - &own;
+            penalty.ger(CALM * stride as f64, &change, &change, 1.0);
+        }
+        values.row_mut(frame).tr_copy_from(&own);
+    }
+    Some(Basis { values, penalty })
+}
+
+/// The holders, and then their nearest relatives, if they ever turn and a rig can name them.
+pub(super) fn candidates(skeleton: &Skeleton, holders: &[usize], turns: &Turns) -> Vec<usize> {
+    const MOST: usize = 8;
+    let (joints, mut found, mut next) = (skeleton.joints(), holders.to_vec(), 0);
+    let turns_at_all = |joint: &usize| turns[*joint].iter().any(|turn| turn.length() > 0.01);
+    while next < found.len().min(3 * MOST) && found.iter().filter(|joint| turns_at_all(joint)).count() < MOST {
+        let own = found[next];
+        let relatives = (0..joints.len()).filter(|&joint| joints[joint].parent == Some(own)).chain(joints[own].parent);
+        found.extend(relatives.filter(|joint| !found.contains(joint)).collect::<Vec<_>>());
+        next += 1;
+    }
+    let is_unique = |joint: &usize| joints.iter().filter(|other| other.name == joints[*joint].name).count() == 1;
+    found.into_iter().filter(turns_at_all).filter(is_unique).take(MOST).collect()
+}
+
+/// The mount and the drivers that leave least error. A second driver must take away half of what the first leaves.
+pub(super) fn choose(
+    mounts: &[(Vec<Numbers>, ParentedHelper<'_>)],
+    candidates: &[usize],
+    turns: &Turns,
+) -> (usize, Vec<usize>) {
+    let least = mounts.iter().map(|(free, mount)| mount.error(free)).fold(f64::INFINITY, f64::min);
+    let scored = |(index, joints): (usize, Vec<usize>)| {
+        let (free, mount) = &mounts[index];
+        (misfit(mount, free, least, turns, &joints), index, joints)
+    };
+    let singles = (0..mounts.len()).flat_map(|index| candidates.iter().map(move |&joint| (index, vec![joint])));
+    let Some((error, index, first)) = singles.map(scored).min_by(|a, b| a.0.total_cmp(&b.0)) else {
+        return (0, Vec::new());
+    };
+    let unmoved = mounts[index].1.error(&vec![Numbers::zeros(); mounts[index].0.len()]) - least;
+    let pairs = candidates.iter().filter(|joint| !first.contains(joint)).map(|&joint| (index, vec![first[0], joint]));
+    let best = pairs.map(scored).min_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|pair| pair.0 < 0.5 * error - 2e-4 * unmoved)
+        .map_or((index, first), |(_, index, joints)| (index, joints))
+}

@@ -1,0 +1,72 @@
+//! What the artist's weights and the options allow each vertex.
+
+use std::collections::{BTreeSet, HashMap};
+
+use kinerig_anim::{Diagnostic, Result, Skeleton};
+use kinerig_fitting::skinning::{Bones, Guide, Samples, Welding};
+
+use super::options::HelperOptions;
+use super::welded_mesh::WeldedMesh;
+
+fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
+    let names = skeleton.joints().iter().map(|joint| joint.name.as_str());
+    let missing = || Diagnostic::error(format!("no joint named `{name}`")).suggesting(name, "the skeleton", names);
+    skeleton.find(name).ok_or_else(missing)
+}
+
+/// A vertex may keep its own bones, and take on the joints of the starting rig that hang on or beside those.
+pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<Guide> {
+    let (skeleton, weights) = (figure.skeleton(), welding.pick(&figure.unwelded_weights));
+    let (joints, rigged) = (skeleton.joints(), figure.rig.helpers());
+    let upwards = |joint: usize| std::iter::successors(Some(joint), |&joint| joints[joint].parent);
+    let mut locked_bones = vec![false; joints.len()];
+    for name in &options.locked_bones {
+        locked_bones[find(skeleton, name)?] = true;
+    }
+    let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
+    let is_inside = |bone: usize| region.is_empty() || upwards(bone).any(|joint| region.contains(&joint));
+    let mut locked_vertices: Vec<bool> =
+        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect();
+    for &vertex in &options.locked_vertices {
+        let count = welding.of.len();
+        let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
+        locked_vertices[*welding.of.get(vertex).ok_or_else(missing)? as usize] = true;
+    }
+
+    let holder = |joint: usize| upwards(joint).skip(1).find(|above| !rigged.contains(above));
+    let (mut known, mut allowed, mut classes) = (HashMap::new(), Vec::new(), Vec::new());
+    for own in &weights {
+        let bones: BTreeSet<usize> = own.iter().map(|(bone, _)| bone).collect();
+        classes.push(*known.entry(bones).or_insert_with_key(|bones| {
+            let is_near =
+                |h: usize| bones.iter().any(|&b| b == h || joints[h].parent == Some(b) || joints[b].parent == Some(h));
+            let near = rigged.iter().filter(|&&joint| !bones.contains(&joint) && holder(joint).is_some_and(is_near));
+            allowed.push(bones.iter().chain(near).copied().collect());
+            allowed.len() as u32 - 1
+        }));
+    }
+    Ok(Guide { weights, classes, allowed, locked_vertices, locked_bones, repeats: Vec::new() })
+}
+
+/// Most sculpts leave most vertices as another has them, and would outvote the one that matters. Distances between
+/// the goal and where each bone takes a vertex tell poses apart, wherever the limb is.
+pub(super) fn repeats(samples: &Samples, bones: &Bones, guide: &Guide) -> Vec<u64> {
+    let of_vertex = |vertex: usize| {
+        let (rest, mut seen, mut repeats) = (samples.rest[vertex].as_dvec3(), Vec::<Vec<f64>>::new(), 0);
+        for frame in 0..samples.frames.min(64) {
+            let mut places = vec![samples.place(vertex, frame).as_dvec3()];
+            places.extend(guide.weights[vertex].iter().map(|(bone, _)| bones.get(bone, frame).transform_point3(rest)));
+            let pairs = places.iter().enumerate().flat_map(|(i, a)| places[..i].iter().map(move |b| a.distance(*b)));
+            let distances: Vec<f64> = pairs.collect();
+            // A vertex that sits right must still hold helpers off, in every pose.
+            let is_off = distances.iter().any(|&distance| distance > 1e-4);
+            if is_off && seen.iter().any(|other| other.iter().zip(&distances).all(|(a, b)| (a - b).abs() < 1e-6)) {
+                repeats |= 1 << frame;
+            } else {
+                seen.push(distances);
+            }
+        }
+        repeats
+    };
+    (0..samples.rest.len()).map(of_vertex).collect()
+}

@@ -1,0 +1,147 @@
+//! Generates helper bones, their weights, and the rig that drives them.
+
+mod driver;
+mod examples;
+mod fit;
+mod guide;
+mod motion;
+pub(crate) mod options;
+mod poses;
+pub(crate) mod report;
+mod rig;
+mod sculpts;
+mod targets;
+mod welded_mesh;
+
+use std::path::PathBuf;
+
+use glam::DAffine3;
+use kinerig_anim::{Diagnostic, Result};
+use kinerig_compiler::document::Document;
+use kinerig_fitting::skinning::{MOST_INFLUENCES, Weights, measure};
+use kinerig_formats::Model;
+use kinerig_host::Rig;
+
+use crate::formula::parse_value;
+use examples::Set;
+use fit::{Fit, Helper};
+use options::{Examples, HelperOptions};
+use report::{HelperErrors, HelperInfo, HelperReport};
+use welded_mesh::{WeldedMesh, bones_of, evaluated};
+
+/// What [`generate_helpers`] made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GeneratedHelpers {
+    /// The model with the rig's joints and the new weights.
+    pub model: Model,
+    /// The starting rig, expanded, and the helpers.
+    pub rig: Document,
+    /// What they gain.
+    pub report: HelperReport,
+    /// The report as one HTML file, with heat maps.
+    pub page: String,
+    /// The table and the sculpts that were read.
+    pub files: Vec<PathBuf>,
+}
+
+/// Adds helper joints to a skinned model, so that linear blend skinning comes near to the examples, and finds a rig
+/// that drives them from the model's own joints.
+pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOptions<'_>) -> Result<GeneratedHelpers> {
+    let HelperOptions { count, rounds, influences, smoothing, poses, .. } = *options;
+    let fits =
+        count <= 1024 && count + model.skeleton.joints().len() < 60_000 && (1..=MOST_INFLUENCES).contains(&influences);
+    if !(fits && rounds > 0 && poses > 0 && (0.0..=10.0).contains(&smoothing)) {
+        let help = "it takes up to 1,024 helpers, 1 to 8 influences, a smoothing of 0 to 10, a round and a pose";
+        return Err(Diagnostic::error("a setting of the helpers is out of range").with_help(help).into());
+    }
+    let mut bind = options.bind.clone();
+    bind.conventions.unit = model.unit;
+    let empty = Document::parse("rig.xml", "<rig version=\"1\"/>")?;
+    let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
+    let start = Rig::bind(&document, &model.skeleton, &bind)?;
+    let (figure, mut files) = (WeldedMesh::new(model, &start)?, Vec::new());
+    let sets = examples::gather(&figure, examples, options, &mut files)?;
+    let (skeleton, Set { poses, samples }) = (start.skeleton(), &sets.training);
+
+    let rigged = evaluated(&start, poses);
+    let bones = bones_of(samples, rigged.iter().map(|pose| figure.skinning(skeleton, &figure.bind, pose)));
+    let mut guide = guide::guide(&figure, &sets.welding, options)?;
+    if matches!(examples, Examples::Sculpts(_)) {
+        guide.repeats = guide::repeats(samples, &bones, &guide);
+    }
+    let turns_of = |joint: usize| rigged.iter().map(|pose| poses::turn(skeleton, pose, joint)).collect();
+    let mut fit = Fit::new(&figure, samples, bones, guide, options);
+    let shortfall = fit.run(&(0..skeleton.joints().len()).map(turns_of).collect::<Vec<_>>());
+
+    let helpers: Vec<&Helper> = fit.helpers.iter().collect();
+    let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
+    let names = rig::append(&mut document, scale.into(), &figure, &helpers, options.freedom());
+    // The errors are those of the text that is written.
+    let document = Document::parse("rig.xml", &document.expanded(&bind)?.to_string())?;
+    let rig = Rig::bind(&document, &model.skeleton, &bind)?;
+    let added = rig.skeleton().joints()[figure.bind.len()..].iter().zip(&helpers);
+    let bound = added.map(|(joint, helper)| figure.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
+    let bound: Vec<DAffine3> = figure.bind.iter().copied().chain(bound).collect();
+
+    let original = sets.welding.pick(&figure.unwelded_weights);
+    let errors = |Set { poses, samples }: &Set| {
+        let measured =
+            |bones: &_, weights: &[Weights]| measure(samples, bones, weights, figure.millimetres(), options.threads);
+        let plain = measured(&bones_of(samples, poses.iter().map(|pose| figure.plain(pose))), &original);
+        let bones =
+            bones_of(samples, evaluated(&rig, poses).iter().map(|pose| figure.skinning(rig.skeleton(), &bound, pose)));
+        let driven = measured(&bones, &fit.weights);
+        let free = measured(&fit.freed(samples, bones), &fit.weights);
+        HelperErrors {
+            poses: poses.len(),
+            plain: plain.0,
+            free: free.0,
+            driven: driven.0,
+            maps: [plain.1, free.1, driven.1],
+        }
+    };
+    // A vertex that the fit left alone keeps its own weights, to the bit.
+    let weights = |vertex: usize| {
+        let welded = sets.welding.of[vertex] as usize;
+        if fit.weights[welded] == original[welded] { figure.unwelded_weights[vertex] } else { fit.weights[welded] }
+    };
+    let reskinned = figure.reskinned(rig.skeleton(), &bound, weights);
+    let name_of = |joint: &usize| skeleton.joints()[*joint].name.clone();
+    let info = |(helper, name): (&&Helper, String)| HelperInfo {
+        name,
+        parent: name_of(&helper.parent),
+        drivers: helper.driver.iter().flat_map(|driver| &driver.joints).map(name_of).collect(),
+        keys: helper.driver.as_ref().map_or(0, |driver| driver.keys.len()),
+    };
+    let why = shortfall.unwrap_or("there is no residual left that a helper could explain");
+    let report = HelperReport {
+        requested: count,
+        shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),
+        helpers: helpers.iter().zip(names).map(info).collect(),
+        training: errors(&sets.training),
+        held_out: sets.held_out.as_ref().map(errors),
+        held_out_clips: sets.held_out_clips.clone(),
+        rms_by_count: fit.progression.iter().map(|rms| rms * figure.millimetres()).collect(),
+        rest_change: rest_change(model, &reskinned, &rig),
+    };
+    Ok(GeneratedHelpers {
+        page: report::page(&report, &figure, &sets.welding)?,
+        model: reskinned,
+        rig: document,
+        report,
+        files,
+    })
+}
+
+/// In millimetres.
+fn rest_change(old: &Model, new: &Model, rig: &Rig) -> f64 {
+    let before = old.skeleton.model_matrices(&old.skeleton.rest_pose());
+    let after = new.skeleton.model_matrices(&evaluated(rig, &[old.skeleton.rest_pose()])[0]);
+    let moves = old
+        .meshes
+        .iter()
+        .zip(&new.meshes)
+        .flat_map(|(a, b)| a.deform(&before, &[]).0.into_iter().zip(b.deform(&after, &[]).0));
+    1000.0 * f64::from(old.unit * moves.map(|(a, b)| a.distance(b)).fold(0.0, f32::max))
+}

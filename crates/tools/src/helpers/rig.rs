@@ -1,0 +1,87 @@
+//! Fitted helpers as the elements of a rig.
+
+use std::collections::{BTreeSet, HashSet};
+
+use glam::DVec3;
+use kinerig_compiler::document::{Document, Element};
+
+use super::fit::Helper;
+use super::motion::Freedom;
+use super::welded_mesh::WeldedMesh;
+
+fn element<const N: usize>(name: &str, attributes: [(&str, &str); N]) -> Element {
+    let mut element = Element::new(name);
+    attributes.into_iter().for_each(|(name, value)| element.set_attribute(name, value));
+    element
+}
+
+/// To six decimals, in the unit that `suffix` names.
+fn spelt(vector: DVec3, suffix: &str) -> String {
+    let number = |x: f64| format!("{}{suffix}", (x * 1e6).round() / 1e6 + 0.0);
+    vector.to_array().map(number).join(" ")
+}
+
+/// Adds the helpers to a rig whose `scale` is given, and gives their names.
+pub(super) fn append(
+    document: &mut Document,
+    scale: f64,
+    figure: &WeldedMesh<'_>,
+    helpers: &[&Helper],
+    freedom: Freedom,
+) -> Vec<String> {
+    let (joints, root) = (figure.skeleton().joints(), document.root_mut());
+    let ids = figure.rig.operators().iter().filter_map(|operator| operator.id.clone());
+    let inputs = figure.rig.inputs().iter().map(|input| input.name.clone());
+    let mut taken: HashSet<String> = joints.iter().map(|joint| joint.name.clone()).chain(ids).chain(inputs).collect();
+    let mut fresh =
+        |stem: &str| (1..).map(|n| format!("{stem}{n}")).find(|name| taken.insert(name.clone())).unwrap_or_default();
+
+    let drivers = helpers.iter().flat_map(|helper| &helper.driver).flat_map(|driver| &driver.joints);
+    let sources: Vec<_> =
+        drivers.copied().collect::<BTreeSet<_>>().into_iter().map(|joint| (joint, fresh("driver"))).collect();
+    for (joint, id) in &sources {
+        root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
+    }
+    let mut add = |helper: &&Helper| {
+        let (name, parent, sphere) = (fresh("helper"), figure.bind[helper.parent], figure.sphere.matrix());
+        let centimetres = 100.0 * f64::from(figure.model.unit) / scale;
+        let origin = (parent.inverse() * sphere * helper.rest).translation * centimetres;
+        let translate = spelt(origin, "cm");
+        root.push(element(
+            "joint",
+            [("name", &name), ("parent", &joints[helper.parent].name), ("translate", &translate)],
+        ));
+        let Some(driver) = &helper.driver else { return name };
+
+        let offset_unit = f64::from(figure.sphere.radius) / parent.matrix3.x_axis.length() * centimetres;
+        let outputs = [
+            ("offset", "target-translate", offset_unit, "cm"),
+            ("expmap", "target-expmap", 1f64.to_degrees(), "deg"),
+            ("log", "target-scale", 1.0, ""),
+        ];
+        let outputs = || outputs.iter().enumerate().filter(|(part, _)| freedom.range().contains(&(3 * part)));
+        let mut rbf = element("rbf", [("id", &name), ("kernel", "cubic"), ("polynomial", "linear")]);
+        let ids: Vec<&str> = (driver.joints.iter())
+            .flat_map(|joint| sources.iter().filter(move |source| source.0 == *joint).map(|source| &*source.1))
+            .collect();
+        ids.iter().for_each(|id| rbf.push(element("in", [("name", id), ("value", &format!("{id}.expmap"))])));
+        outputs().for_each(|(_, output)| rbf.push(element("out", [("name", output.0), ("type", "vec3")])));
+        for (index, point) in driver.keys.iter().enumerate() {
+            let mut key = Element::new("key");
+            for (id, turn) in ids.iter().zip(point.chunks(3)) {
+                key.set_attribute(id, spelt(glam::Vec3::from_slice(turn).as_dvec3() * 1f64.to_degrees(), "deg"));
+            }
+            for (part, &(port, _, unit, suffix)) in outputs() {
+                let value = |axis: usize| index.checked_sub(1).map_or(0.0, |key| driver.values[(3 * part + axis, key)]);
+                key.set_attribute(port, spelt(DVec3::from([0, 1, 2].map(value)) * unit, suffix));
+            }
+            rbf.push(key);
+        }
+        root.push(rbf);
+        outputs().for_each(|(_, &(port, target, ..))| {
+            root.push(element(target, [("joint", &name), (port, &format!("{name}.{port}"))]))
+        });
+        name
+    };
+    helpers.iter().map(&mut add).collect()
+}

@@ -1,0 +1,71 @@
+//! What a database or a learned model holds.
+
+use std::path::Path;
+
+use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, Schema, Stored, Use};
+use kinerig_anim::{Diagnostic, Limits, Result};
+use serde_json::{Value, json};
+
+use super::sources::changed;
+
+/// Describes the bytes of a `.kmdb` or a `.kmlm` as `kinerig inspect --json` does. `path` is where they are stored,
+/// from which their sources are found.
+pub fn describe_motion(path: &Path, bytes: &[u8], limits: &Limits) -> Result<Value> {
+    let placed = |error: Diagnostic| error.in_file(path.display());
+    let (mut own, body, schema, sources) = if Learned::is_one(bytes) {
+        let Learned { body, schema, rate, stillest, error, sources, .. } = Learned::decode(bytes).map_err(placed)?;
+        (
+            json!({ "kind": "learned", "rate": rate, "latents": stillest.len() - schema.width(), "error": error }),
+            body,
+            schema,
+            sources,
+        )
+    } else {
+        let database = Database::decode(bytes).map_err(placed)?;
+        (of_database(&database), database.body, database.schema, database.sources)
+    };
+    let Body { joints, hips, feet, .. } = &body;
+    (own["bytes"], own["joints"], own["hips"]) = (bytes.len().into(), joints.len().into(), json!(joints[*hips].0));
+    own["feet"] = feet.iter().map(|&foot| json!(joints[foot].0)).collect();
+    own["columns"] = columns(&schema);
+    own["sources"] = sources.iter().map(|(name, _)| json!(name)).collect();
+    let changed = changed(&sources, path, limits);
+    (own["stale"], own["changed"]) = (json!(!changed.is_empty()), json!(changed));
+    Ok(own)
+}
+
+fn columns(schema: &Schema) -> Value {
+    let column =
+        |(at, label): (usize, String)| json!({ "label": label, "mean": schema.means[at], "scale": schema.scales[at] });
+    schema.labels().into_iter().enumerate().map(column).collect()
+}
+
+fn of_database(database: &Database) -> Value {
+    let steps = database.steps.values();
+    let clip = |(take, start): (&DatabaseClip, usize)| {
+        let (marks, seconds) = (&database.marks[start..][..take.poses], (take.poses - 1) as f32 * take.interval);
+        let way: f32 = steps.as_chunks::<4>().0[start..][..take.poses - 1]
+            .iter()
+            .map(|step| (step[0] * step[0] + step[2] * step[2]).sqrt())
+            .sum();
+        let planted =
+            |foot: usize| marks.iter().map(|mark| char::from(b'0' + (mark.contacts >> foot & 1))).collect::<String>();
+        json!({
+            "name": take.label(), "from": take.from, "seconds": seconds, "poses": take.poses, "loop": take.is_loop,
+            "choosable": marks.iter().filter(|mark| mark.usage == Use::Free).count(), "speed": way / seconds,
+            "follow_up": take.follow_up.map(|next| database.takes[next].label()),
+            "contacts": Vec::from_iter((0..database.body.feet.len()).map(planted)),
+        })
+    };
+    let clips: Value = database.takes.iter().zip(database.starts()).map(clip).collect();
+    json!({
+        "kind": "database", "rate": database.rate, "poses": database.marks.len(), "tags": database.tags,
+        "assumed": database.notes, "clips": clips,
+    })
+}
+
+/// Each pose's features, as they are searched, and how many a pose has.
+pub fn motion_features(bytes: &[u8]) -> Result<(Vec<f32>, usize)> {
+    let database = Database::decode(bytes)?;
+    Ok((database.features.values(), database.schema.width()))
+}

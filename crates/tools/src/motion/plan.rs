@@ -1,0 +1,351 @@
+//! What a database is to be built of, as its XML says or by default.
+
+use std::path::PathBuf;
+
+use kinerig_anim::matching::{Channel, MOST_COLUMNS, MOST_FEET, MOST_TAGS, Quantity};
+use kinerig_anim::{Diagnostic, Limits, Result, Span};
+use kinerig_compiler::bind::{Reader, TypedElement};
+use kinerig_compiler::document::{Document, Element, Sides, Text};
+use kinerig_math::V3;
+
+use super::descriptor::{DATABASE, QUANTITIES};
+
+/// A file or a folder, and what is taken from it.
+#[derive(Clone)]
+pub(super) struct ClipSource {
+    pub path: PathBuf,
+    pub clip: Option<String>,
+    pub unit: Option<f32>,
+    pub from: f32,
+    pub to: Option<f32>,
+    pub velocity: Option<V3<f32>>,
+    /// `None` if it comes from the command line.
+    pub span: Option<Span>,
+}
+
+impl ClipSource {
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        match &self.span {
+            Some(span) => Diagnostic::error(message).at(span),
+            None => Diagnostic::error(message).in_file(self.path.display()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Stretch {
+    pub times: std::ops::RangeInclusive<f32>,
+    pub is_excluded: bool,
+    pub is_blocked: bool,
+    pub tags: u32,
+    pub base_bias: Option<f32>,
+    pub continuing_bias: Option<f32>,
+    pub span: Span,
+}
+
+/// What is done with a clip once it is sampled.
+#[derive(Clone, Default)]
+pub(super) struct ClipOptions {
+    pub name: Option<String>,
+    pub is_loop: Option<bool>,
+    pub mirror: Option<bool>,
+    pub tags: u32,
+    pub lead_in: Option<Text>,
+    pub follow_up: Option<Text>,
+    /// The least speed and turn rate that are extrapolated.
+    pub thresholds: [f32; 2],
+    pub stretches: Vec<Stretch>,
+}
+
+pub(super) struct Grid {
+    pub size: [usize; 2],
+    pub samples: Vec<(ClipSource, [f32; 2])>,
+    pub treatment: ClipOptions,
+}
+
+/// A channel whose joint is yet to be found.
+pub(super) struct UnresolvedChannel {
+    pub channel: Channel,
+    pub joint: Option<Text>,
+    pub weight: f32,
+    pub sample_weights: Vec<f32>,
+    pub is_normalized: bool,
+}
+
+pub(super) struct Plan {
+    pub model: Option<PathBuf>,
+    pub unit: Option<f32>,
+    pub rate: f32,
+    pub hips: Option<Text>,
+    pub forward: Option<V3<f32>>,
+    pub feet: Vec<Text>,
+    pub sides: Sides,
+    pub derives_root: Option<bool>,
+    pub smoothing: f32,
+    pub levels: bool,
+    pub mirror: Option<bool>,
+    pub contact_speed: Option<f32>,
+    pub glitch: Option<f32>,
+    pub trim: [f32; 2],
+    pub clips: Vec<(ClipSource, ClipOptions)>,
+    pub grids: Vec<Grid>,
+    /// Empty for the default ones.
+    pub channels: Vec<UnresolvedChannel>,
+    pub tags: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Plan {
+    /// All of these files and folders, with every default.
+    pub fn of_paths(paths: &[PathBuf], limits: &Limits) -> Result<Self> {
+        let mut plan = Self::read("", r#"<database version="1"><clip src="."/></database>"#, limits)?;
+        let (footage, treatment) = plan.clips.remove(0);
+        let entry =
+            |path: &PathBuf| (ClipSource { path: path.clone(), span: None, ..footage.clone() }, treatment.clone());
+        plan.clips = paths.iter().map(entry).collect();
+        Ok(plan)
+    }
+
+    pub fn read(file: &str, text: &str, limits: &Limits) -> Result<Self> {
+        let document = Document::parse_rooted("database", file, text, limits)?;
+        let root = TypedElement { element: document.root(), descriptor: &DATABASE };
+        if root.element.attribute("version").and_then(|version| version.trim().parse().ok()) > Some(1u64) {
+            let error = root.error_at("version", "this release reads database XML up to version 1");
+            return Err(error.with_help("the file is newer: update Kinerig").into());
+        }
+        let mut reading = Reading { read: Reader::of_checked(root, limits), tags: Vec::new() };
+        let plan = reading.plan(root);
+        Ok(Self { warnings: reading.read.finish(root.element)?, tags: reading.tags, ..plan })
+    }
+}
+
+struct Reading<'a> {
+    read: Reader<'a>,
+    tags: Vec<String>,
+}
+
+impl Reading<'_> {
+    fn require(&self, holds: bool, element: &Element, otherwise: &str) {
+        if !holds {
+            self.read.report(element.error(otherwise));
+        }
+    }
+
+    fn within(&self, item: TypedElement<'_>, name: &str, least: f32, most: f32) -> Option<f32> {
+        let value = self.read.float(item, name)?;
+        if !(least..=most).contains(&value) {
+            self.read.report(item.error_at(name, format!("`{name}` must lie within {least}…{most}")));
+        }
+        Some(value.clamp(least, most))
+    }
+
+    fn flag(&self, item: TypedElement<'_>, name: &str) -> Option<bool> {
+        item.has(name).then(|| self.read.flag(item, name))
+    }
+
+    fn text(&self, item: TypedElement<'_>, name: &str) -> Option<Text> {
+        self.read.name(item, name).and(item.element.value(name)).cloned()
+    }
+
+    fn path(&self, item: TypedElement<'_>, name: &str) -> Option<PathBuf> {
+        self.text(item, name).map(|text| text.path().into())
+    }
+
+    fn times(&self, item: TypedElement<'_>) -> (f32, Option<f32>) {
+        let [from, to] = ["from", "to"].map(|name| self.within(item, name, 0.0, 1e6));
+        self.require(to.is_none() || to >= from, item.element, "`to` lies before `from`");
+        (from.unwrap_or(0.0), to)
+    }
+
+    fn tags(&mut self, item: TypedElement<'_>) -> u32 {
+        let mut bits = 0;
+        for tag in self.read.name(item, "tags").unwrap_or_default().split_whitespace() {
+            match self.tags.iter().position(|known| known == tag).unwrap_or(self.tags.len()) {
+                MOST_TAGS => self.read.report(item.error_at("tags", format!("a database has up to {MOST_TAGS} tags"))),
+                bit => {
+                    self.tags.extend((bit == self.tags.len()).then(|| tag.to_owned()));
+                    bits |= 1 << bit;
+                }
+            }
+        }
+        bits
+    }
+
+    fn plan(&mut self, root: TypedElement<'_>) -> Plan {
+        self.require(
+            self.read.integer(root, "version").is_none_or(|version| version == 1),
+            root.element,
+            "`version` is 1",
+        );
+        let clips: Vec<_> = root.children("clip").map(|clip| (self.footage(clip), self.treatment(clip))).collect();
+        let grids: Vec<_> = root.children("blend-space").map(|space| self.grid(space)).collect();
+        self.require(
+            clips.len() + grids.len() > 0,
+            root.element,
+            "the database has no clips: add a `<clip src=\"…\"/>`",
+        );
+        let feet: Vec<Text> = root.children("foot").filter_map(|foot| self.text(foot, "joint")).collect();
+        self.require(feet.len() <= MOST_FEET, root.element, "a database has up to 4 feet");
+        root.children("sides").for_each(|sides| _ = ["left", "right"].map(|side| self.read.name(sides, side)));
+        Plan {
+            model: self.path(root, "model"),
+            unit: self.within(root, "unit", 1e-6, 1e3),
+            rate: self.within(root, "rate", 1.0, 240.0).unwrap_or(1.0),
+            hips: self.text(root, "hips"),
+            forward: self.read.axis(root, "forward"),
+            sides: Sides::of(root.element),
+            derives_root: self.flag(root, "derive-root"),
+            smoothing: self.within(root, "smoothing", 0.0, 2.0).unwrap_or(0.0),
+            levels: self.read.flag(root, "level"),
+            mirror: self.flag(root, "mirror"),
+            contact_speed: self.within(root, "contact-speed", 0.0, 100.0),
+            glitch: self.within(root, "glitch", 0.0, 1e6),
+            trim: ["trim-start", "trim-end"].map(|name| self.within(root, name, 0.0, 1e3).unwrap_or(0.0)),
+            channels: self.channels(root),
+            tags: Vec::new(),
+            warnings: Vec::new(),
+            feet,
+            clips,
+            grids,
+        }
+    }
+
+    fn footage(&self, item: TypedElement<'_>) -> ClipSource {
+        let (from, to) = self.times(item);
+        let velocity = self.read.vector(item, "velocity");
+        self.require(
+            velocity.is_none_or(|v| v.y == 0.0 && v.length() < 1e3),
+            item.element,
+            "`velocity` must be level, and under 1 km/s",
+        );
+        ClipSource {
+            path: self.path(item, "src").unwrap_or_default(),
+            clip: self.read.name(item, "clip").map(str::to_owned),
+            unit: self.within(item, "unit", 1e-6, 1e3),
+            span: Some(item.element.span.clone()),
+            velocity,
+            from,
+            to,
+        }
+    }
+
+    fn treatment(&mut self, item: TypedElement<'_>) -> ClipOptions {
+        let treatment = ClipOptions {
+            name: self.read.name(item, "name").map(str::to_owned),
+            is_loop: self.flag(item, "loop"),
+            mirror: self.flag(item, "mirror"),
+            tags: self.tags(item),
+            lead_in: self.text(item, "lead-in"),
+            follow_up: self.text(item, "follow-up"),
+            thresholds: ["min-speed", "min-turn"].map(|name| self.within(item, name, 0.0, 1e6).unwrap_or(0.0)),
+            stretches: item.children("span").map(|span| self.stretch(span)).collect(),
+        };
+        let is_linked = treatment.lead_in.is_some() || treatment.follow_up.is_some();
+        self.require(
+            !is_linked || treatment.is_loop != Some(true),
+            item.element,
+            "a loop has no lead-in and no follow-up",
+        );
+        ClipOptions { is_loop: if is_linked { Some(false) } else { treatment.is_loop }, ..treatment }
+    }
+
+    fn stretch(&mut self, item: TypedElement<'_>) -> Stretch {
+        let (from, to) = self.times(item);
+        Stretch {
+            times: from - 1e-4..=to.unwrap_or(f32::MAX) + 1e-4,
+            is_excluded: self.read.flag(item, "exclude"),
+            is_blocked: self.read.flag(item, "block"),
+            tags: self.tags(item),
+            base_bias: self.within(item, "base-bias", -1e9, 1e9),
+            continuing_bias: self.within(item, "continuing-bias", -1e9, 1e9),
+            span: item.element.span.clone(),
+        }
+    }
+
+    fn grid(&mut self, item: TypedElement<'_>) -> Grid {
+        let size = ["columns", "rows"].map(|name| self.read.integer(item, name).unwrap_or(1));
+        self.require(
+            size.iter().all(|count| (1..=32).contains(count)),
+            item.element,
+            "a grid has 1 to 32 columns and rows",
+        );
+        let mut samples = Vec::<(ClipSource, [f32; 2])>::new();
+        for sample in item.children("sample") {
+            let place = ["x", "y"].map(|name| self.within(sample, name, -1e9, 1e9).unwrap_or(0.0));
+            self.require(
+                samples.iter().all(|other| other.1 != place),
+                sample.element,
+                "an earlier sample is at the same place",
+            );
+            samples.push((self.footage(sample), place));
+        }
+        self.require(samples.len() >= 2, item.element, "a blend space needs two samples");
+        let treatment = ClipOptions { is_loop: Some(true), ..self.treatment(item) };
+        Grid { size: size.map(|count| count.clamp(1, 32) as usize), samples, treatment }
+    }
+
+    fn channels(&self, root: TypedElement<'_>) -> Vec<UnresolvedChannel> {
+        let mut all = Vec::<UnresolvedChannel>::new();
+        for features in root.children("features") {
+            for item in features.children("channel") {
+                let wanted = self.channel(item);
+                let is_new = all.iter().all(|other| other.channel.name != wanted.channel.name);
+                self.require(is_new, item.element, "an earlier channel has the same name: give this one a `name`");
+                all.push(wanted);
+            }
+            let width: usize = all.iter().map(|wanted| wanted.channel.width()).sum();
+            self.require(
+                width > 0,
+                features.element,
+                "the schema is empty: add a `<channel>`, or leave `<features>` out",
+            );
+            self.require(
+                width <= MOST_COLUMNS,
+                features.element,
+                &format!("a pose has up to {MOST_COLUMNS} features, not {width}"),
+            );
+            self.require(
+                width == 0 || all.iter().any(|wanted| wanted.weight > 0.0),
+                features.element,
+                "no channel has any weight",
+            );
+        }
+        all
+    }
+
+    fn channel(&self, item: TypedElement<'_>) -> UnresolvedChannel {
+        let word = self.read.word(item, "quantity");
+        let quantity = Quantity::ALL[QUANTITIES.iter().position(|known| *known == word).unwrap_or(0)];
+        let joint = (!quantity.is_trajectory()).then(|| self.text(item, "joint")).flatten();
+        self.require(
+            quantity.is_trajectory() || item.has("joint"),
+            item.element,
+            &format!("a channel of `{word}` needs a `joint`"),
+        );
+        let sample = |sample| {
+            (
+                self.within(sample, "offset", -10.0, 10.0).unwrap_or(0.0),
+                self.within(sample, "weight", 0.0, 1e6).unwrap_or(0.0),
+            )
+        };
+        let mut samples: Vec<(f32, f32)> = item.children("sample").map(sample).collect();
+        samples.extend(samples.is_empty().then_some((0.0, 1.0)));
+        self.require(samples.iter().any(|sample| sample.1 > 0.0), item.element, "no sample has any weight");
+        let (offsets, sample_weights) = samples.into_iter().unzip();
+        let plain = joint.as_ref().map_or(word.to_owned(), |joint| format!("{} {word}", joint.value));
+        let channel = Channel {
+            name: self.read.name(item, "name").map_or(plain, str::to_owned),
+            joint: 0,
+            axis: (quantity == Quantity::Heading)
+                .then(|| self.read.axis(item, "axis"))
+                .flatten()
+                .unwrap_or(V3::ZERO)
+                .to_array(),
+            by_distance: quantity.is_trajectory() && self.read.word(item, "by") == "distance",
+            quantity,
+            offsets,
+        };
+        let weight = self.within(item, "weight", 0.0, 1e6).unwrap_or(0.0);
+        UnresolvedChannel { channel, joint, weight, sample_weights, is_normalized: self.read.flag(item, "normalize") }
+    }
+}

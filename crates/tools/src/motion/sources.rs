@@ -1,0 +1,218 @@
+//! Reads the clips that a plan names, for one skeleton, and tells when the files have changed since.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Clip, Diagnostic, Limits, Result, RetargetOptions, Transform, retarget};
+use kinerig_formats::{Model, folder_of, read_bytes, relative};
+use kinerig_math::hash;
+
+use super::options::MotionOptions;
+use super::plan::{ClipSource, Plan};
+
+/// One clip at the database's rate, on its skeleton and in metres.
+#[derive(Clone)]
+pub(super) struct Sampled {
+    pub name: String,
+    pub footage: ClipSource,
+    pub from: f32,
+    pub interval: f32,
+    pub poses: Vec<Vec<Transform>>,
+}
+
+pub(super) struct Sources<'a> {
+    plan: &'a Plan,
+    options: &'a MotionOptions,
+    /// The character, which is the first file's unless one is named.
+    pub model: Option<Rc<Model>>,
+    /// The last file, since a plan often takes one clip after another from it.
+    last: Option<(PathBuf, Option<f32>, Rc<Model>)>,
+    transforms: f64,
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
+    /// How many clips came in each unit.
+    pub units: BTreeMap<String, usize>,
+}
+
+fn clip_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let is_clip = |path: &PathBuf| {
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        Model::has_own_extension(path) && !is_hidden && !path.is_dir()
+    };
+    let mut files: Vec<PathBuf> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+    files.retain(is_clip);
+    files.sort();
+    Ok(files)
+}
+
+/// The hash of a file's bytes, or of the names of a folder's clip files.
+fn digest(path: &Path, limits: &Limits) -> Option<u64> {
+    if path.is_file() {
+        return read_bytes(path, limits).ok().map(|bytes| hash(&bytes));
+    }
+    let names: Vec<_> = clip_files(path)
+        .ok()?
+        .iter()
+        .filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned()))
+        .collect();
+    Some(hash(names.join("/").as_bytes()))
+}
+
+/// Each file as `output` is to remember it.
+pub(super) fn stamps(files: &[PathBuf], output: &Path, limits: &Limits) -> Vec<(String, u64)> {
+    let stamp = |file: &PathBuf| {
+        Some((relative(folder_of(output), file).to_string_lossy().replace('\\', "/"), digest(file, limits)?))
+    };
+    files.iter().filter_map(stamp).collect()
+}
+
+/// The sources that differ from their stamps. If no file of them is there, `file` has only been shipped without them.
+pub(super) fn changed(stamps: &[(String, u64)], file: &Path, limits: &Limits) -> Vec<String> {
+    let path = |name: &str| Path::new(".").join(folder_of(file)).join(name);
+    let are_here = stamps.iter().any(|(name, _)| path(name).is_file());
+    let differing = stamps.iter().filter(|(name, stamp)| are_here && digest(&path(name), limits) != Some(*stamp));
+    differing.map(|(name, _)| if name.is_empty() { ".".to_owned() } else { name.clone() }).collect()
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(plan: &'a Plan, options: &'a MotionOptions) -> Result<Self> {
+        let (files, warnings, units) = Default::default();
+        let mut sources = Self { plan, options, model: None, last: None, transforms: 0.0, files, warnings, units };
+        if let Some(path) = options.model.as_ref().or(plan.model.as_ref()) {
+            sources.model = Some(sources.load(path, options.model_unit)?);
+        }
+        Ok(sources)
+    }
+
+    fn remember(&mut self, path: &Path) {
+        if !self.files.iter().any(|known| known == path) {
+            self.files.push(path.to_owned());
+        }
+    }
+
+    /// A folder of captures would repeat each warning for every file.
+    fn warn(&mut self, warnings: &[Diagnostic]) {
+        for warning in warnings {
+            if self.warnings.iter().all(|known| known.message != warning.message) {
+                self.warnings.push(warning.clone());
+            }
+        }
+    }
+
+    fn load(&mut self, path: &Path, unit: Option<f32>) -> Result<Rc<Model>> {
+        if let Some((.., model)) = self.last.as_ref().filter(|last| last.0 == path && last.1 == unit) {
+            return Ok(Rc::clone(model));
+        }
+        let model = Rc::new(Model::load(path, &{
+            let mut options = self.options.load.clone();
+            options.unit = unit;
+            options
+        })?);
+        std::iter::once(path)
+            .chain(model.other_files.iter().map(PathBuf::as_path))
+            .for_each(|file| self.remember(file));
+        self.warn(&model.warnings);
+        self.last = Some((path.to_owned(), unit, Rc::clone(&model)));
+        Ok(model)
+    }
+
+    /// At least one clip.
+    pub fn sample(&mut self, footage: &ClipSource) -> Result<Vec<Sampled>> {
+        let path = &footage.path;
+        if !path.exists() {
+            return Err(footage.error(format!("there is no file or folder `{}`", path.display())).into());
+        }
+        let files = match path.is_dir() {
+            true => clip_files(path).map_err(|error| footage.error(format!("cannot read the folder: {error}")))?,
+            false => vec![path.clone()],
+        };
+        self.remember(path);
+        let mut all = Vec::new();
+        for file in &files {
+            let source = self.load(file, footage.unit.or(self.options.load.unit).or(self.plan.unit))?;
+            let own = ClipSource { path: file.clone(), ..footage.clone() };
+            let clips = match &footage.clip {
+                Some(name) => std::slice::from_ref(source.clip(name).map_err(|error| {
+                    let Diagnostic { message, help, .. } = error.diagnostics()[0].clone();
+                    let mut diagnostic = own.error(message);
+                    diagnostic.help = help;
+                    diagnostic
+                })?),
+                None => source.clips.as_slice(),
+            };
+            if clips.is_empty() && path.is_dir() {
+                self.warnings.push(Diagnostic::warning("the file has no clips").in_file(file.display()));
+            }
+            for clip in clips {
+                let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+                let name = if source.clips.len() == 1 && footage.clip.is_none() { &*stem } else { &clip.name };
+                match self.resampled(name, clip, &source, &own)? {
+                    Some(sampled) => all.push(sampled),
+                    None if clips.len() > 1 => self.warnings.push(
+                        Diagnostic::warning(format!("clip `{name}` is one frame long, and is left out"))
+                            .in_file(file.display()),
+                    ),
+                    None => {
+                        return Err(own
+                            .error(format!("clip `{name}` is only one frame long, and matching needs motion"))
+                            .into());
+                    }
+                }
+            }
+        }
+        if all.is_empty() {
+            let error = footage.error(format!("there are no clips in `{}`", path.display()));
+            return Err(error
+                .with_help("clips are glTF, GLB, VRM, BVH or FBX, and folders within a folder are not read")
+                .into());
+        }
+        Ok(all)
+    }
+
+    /// `None` if it is too short to have two poses.
+    fn resampled(
+        &mut self,
+        name: &str,
+        clip: &Clip,
+        source: &Rc<Model>,
+        footage: &ClipSource,
+    ) -> Result<Option<Sampled>> {
+        let (limits, duration) = (&self.options.load.limits, clip.duration());
+        let (from, to) = (footage.from, footage.to.unwrap_or(duration));
+        if from.max(to) > duration + 1e-3 {
+            return Err(footage
+                .error(format!("the range passes the end of clip `{name}`, which lasts {duration} s"))
+                .into());
+        }
+        if to - from < 1e-3 || clip.tracks.iter().all(|track| track.times().len() < 2) {
+            return Ok(None);
+        }
+        let model = Rc::clone(self.model.get_or_insert_with(|| Rc::clone(source)));
+        let steps = ((to - from) * self.plan.rate).round().max(1.0);
+        self.transforms += f64::from(steps) * model.skeleton.joints().len() as f64;
+        if self.transforms > limits.baked_transforms as f64 {
+            return Err(exceeded("the database", "baked_transforms", limits.baked_transforms)
+                .in_file(footage.path.display())
+                .into());
+        }
+        let moved = (source.skeleton != model.skeleton || source.unit != model.unit).then(|| {
+            let mut options = RetargetOptions::default();
+            options.limits = limits.clone();
+            retarget(clip, source.character(), model.character(), &options)
+        });
+        let moved =
+            moved.transpose().map_err(|error| error.diagnostics()[0].clone().in_file(footage.path.display()))?;
+        self.warn(moved.as_ref().map_or(&[], |moved| &moved.warnings));
+        *self.units.entry(source.unit.to_string()).or_default() += 1;
+        let (clip, interval) = (moved.as_ref().map_or(clip, |moved| &moved.clip), (to - from) / steps);
+        let pose = |step: usize| {
+            let mut pose = model.skeleton.rest_pose();
+            clip.sample(from + step as f32 * interval, &mut pose, &mut []);
+            pose.iter().map(|local| local.with_translation(local.translation() * model.unit)).collect()
+        };
+        let poses = (0..=steps as usize).map(pose).collect();
+        Ok(Some(Sampled { name: name.to_owned(), footage: footage.clone(), from, interval, poses }))
+    }
+}

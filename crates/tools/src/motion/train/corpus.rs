@@ -1,0 +1,172 @@
+//! A database as examples to learn from.
+
+use std::f32::consts::PI;
+
+use kinerig_anim::Transform;
+use kinerig_anim::matching::{Database, Use};
+use kinerig_anim::playback::{RootMotionDelta, SkeletonInfo};
+use kinerig_math::{InstructionSet, Q, Random};
+use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode};
+use kinerig_solve::spring;
+use kinerig_solve::steering::{DesiredMotion, SimulationState, seen_from};
+
+/// The operator's defaults, which the projector learns.
+const CONTACT_BIAS: f32 = 0.5;
+const IDLE_BIAS: f32 = -0.2;
+
+pub(super) struct Corpus<'a> {
+    pub database: &'a Database,
+    pub anatomy: SkeletonInfo,
+    pub poses: Vec<Vec<Transform>>,
+    pub index: PoseIndex,
+    /// Brings the features to a mean variance of 1.
+    pub gain: f32,
+    /// For each pose, what the decompressor is to give, less each column's mean and over its spread.
+    pub targets: Vec<Vec<f32>>,
+    /// Each such column's spread and mean, and how much an error of one spread in it counts.
+    pub ranges: Vec<[f32; 2]>,
+    pub weights: Vec<f32>,
+    /// The poses that play on into the next.
+    pub playing: Vec<usize>,
+    velocities: Vec<RootMotionDelta>,
+}
+
+fn spread_and_mean(values: impl Iterator<Item = f32> + Clone) -> [f32; 2] {
+    let count = values.clone().count() as f64;
+    let mean = values.clone().map(f64::from).sum::<f64>() / count;
+    [(values.map(|x| (f64::from(x) - mean) * (f64::from(x) - mean)).sum::<f64>() / count).sqrt() as f32, mean as f32]
+}
+
+/// Of q and -q, each rotation becomes the one nearer to its joint's mean.
+fn align_signs(poses: &mut [Vec<Transform>]) {
+    for joint in 0..poses[0].len() {
+        let towards = |mean: Q<f32>, local: &Transform| {
+            Q::from(local.rotation()).scaled(1f32.copysign(mean.dot(local.rotation().into())))
+        };
+        let mean = poses.iter().fold(Q::IDENTITY.scaled(0.0), |sum, pose| sum.plus(towards(sum, &pose[joint])));
+        poses.iter_mut().for_each(|pose| pose[joint] = pose[joint].with_rotation(towards(mean, &pose[joint]).into()));
+    }
+}
+
+/// The metres, over all joints, by which a change of 1 in each moving float moves the body.
+fn levers(database: &Database, anatomy: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
+    let (placed, joints) = (anatomy.place(pose), anatomy.skeleton.joints());
+    // Skin lies a little way from even a leaf joint.
+    let (mut squares, mut counts) = (vec![0.01f32; joints.len()], vec![1f32; joints.len()]);
+    for joint in 0..joints.len() {
+        for above in std::iter::successors(joints[joint].parent, |&above| joints[above].parent) {
+            let reach = (placed[joint].matrix.origin - placed[above].matrix.origin).length();
+            (squares[above], counts[above]) = (squares[above] + reach * reach, counts[above] + 1.0);
+        }
+    }
+    let lever = |&float: &usize| match (float / 10, float % 10) {
+        (joint, 0..3) => anatomy.above(&placed, joint).matrix.x.length() * counts[joint].sqrt(),
+        (joint, 3..7) => 1.6 * squares[joint].sqrt(),
+        (joint, _) => squares[joint].sqrt(),
+    };
+    database.body.moving.iter().map(lever).collect()
+}
+
+impl<'a> Corpus<'a> {
+    pub fn new(database: &'a Database) -> Self {
+        let (body, marks, mut poses) = (&database.body, &database.marks, database.poses());
+        align_signs(&mut poses);
+        let intervals = database.takes.iter().flat_map(|take| std::iter::repeat_n(take.interval, take.poses));
+        let steps = database.steps.values();
+        let velocities: Vec<RootMotionDelta> = bytemuck::cast_slice::<_, RootMotionDelta>(&steps)
+            .iter()
+            .zip(intervals)
+            .map(|(&step, interval)| step * (1.0 / interval))
+            .collect();
+        let target = |pose: usize| -> Vec<f32> {
+            let floats = body.moving.iter().map(|float| poses[pose][float / 10].0[float % 10]);
+            let contacts = (0..body.feet.len()).map(|foot| f32::from(marks[pose].contacts >> foot & 1));
+            floats
+                .chain(bytemuck::cast::<_, [f32; 4]>(velocities[pose] * (1.0 / database.rate)))
+                .chain(contacts)
+                .collect()
+        };
+        let mut targets: Vec<Vec<f32>> = (0..poses.len()).map(target).collect();
+        let ranges: Vec<[f32; 2]> =
+            (0..targets[0].len()).map(|column| spread_and_mean(targets.iter().map(move |row| row[column]))).collect();
+        for (value, [spread, mean]) in targets.iter_mut().flat_map(|row| row.iter_mut().zip(&ranges)) {
+            *value = (*value - mean) / spread.max(1e-6);
+        }
+        let anatomy = body.anatomy();
+        let mut levers = levers(database, &anatomy, &poses[database.stillest]);
+        let whole = (anatomy.rest.len() as f32).sqrt();
+        levers.extend(
+            [0.15 * database.rate * whole; 4].into_iter().chain(std::iter::repeat_n(0.02 * whole, body.feet.len())),
+        );
+        let weights: Vec<f32> = levers.iter().zip(&ranges).map(|(lever, [spread, _])| lever * spread).collect();
+        let norm = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt().max(1e-9);
+
+        let (features, width) = (database.features.values(), database.schema.width());
+        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == Use::Free);
+        let idles = database.idles();
+        let idle = |pose: u32| f32::from(idles[pose as usize] == Some(true)) * IDLE_BIAS;
+        let entries = free
+            .map(|(mark, pose)| Entry { pose, bias: mark.base_bias.unwrap_or(0.0) + idle(pose), tags: 0 })
+            .collect();
+        let runs = database.takes.iter().zip(database.starts()).flat_map(|(take, start)| start..start + take.poses - 1);
+        Self {
+            gain: 1.0 / spread_and_mean(features.iter().copied())[0].max(1e-3),
+            index: PoseIndex::of(features, width, entries, SearchMode::Exact),
+            weights: weights.iter().map(|weight| weight / norm).collect(),
+            playing: runs
+                .filter(|&pose| marks[pose..=pose + 1].iter().all(|mark| mark.usage != Use::Excluded))
+                .collect(),
+            database,
+            anatomy,
+            poses,
+            targets,
+            ranges,
+            velocities,
+        }
+    }
+
+    pub fn any_playing(&self, random: &mut Random) -> usize {
+        self.playing[random.below(self.playing.len())]
+    }
+
+    /// A body that has been asked, a moment ago, for something other than what a pose does.
+    fn any_course(&self, pose: usize, random: &mut Random) -> (SimulationState, DesiredMotion) {
+        let (own, other) = (self.velocities[pose], self.velocities[self.any_playing(random)]);
+        let turn = PI * (2.0 * random.share() - 1.0) * [0.0, 0.05, 0.3, 1.0][random.below(4)];
+        let factor = 0.7 + 0.6 * random.share();
+        let (velocity, yaw) = match random.below(8) {
+            0 => ([0.0; 2], 0.0),
+            1 => ([0.0; 2], turn),
+            2 => (seen_from([other.x * factor, other.z * factor], -turn), turn),
+            3 | 4 => (seen_from([own.x * factor, own.z * factor], -turn), turn),
+            _ => (seen_from([0.0, other.distance() * factor], -turn), turn),
+        };
+        let wish =
+            DesiredMotion { velocity, yaw, stiffness: [0; 2].map(|_| spring::stiffness(0.15 + 0.25 * random.share())) };
+        let pilot = SimulationState { velocity: [[own.x, 0.0], [own.z, 0.0]], yaw: [0.0, own.yaw] };
+        (pilot.after(wish, 1.5 * random.share() * random.share()).0, wish)
+    }
+
+    /// Fills in a query such as steering makes, and gives the pose that a search finds for it.
+    pub fn any_query(&self, set: InstructionSet, random: &mut Random, query: &mut [f32]) -> usize {
+        let (schema, pose) = (&self.database.schema, self.any_playing(random));
+        query.copy_from_slice(self.index.features(pose));
+        let ((pilot, wish), mut steered) = (self.any_course(pose, random), query.to_vec());
+        let is_steered = random.below(5) > 0;
+        for (channel, columns) in schema.spans().filter(|(channel, _)| is_steered && channel.quantity.is_trajectory()) {
+            channel.measure_trajectory(
+                &|time| pilot.predict(wish, [0.0; 2], time.max(0.0)),
+                &mut steered[columns.clone()],
+            );
+            for column in columns.clone().filter(|column| channel.offsets[(column - columns.start) / 2] > 0.0) {
+                query[column] = (steered[column] - schema.means[column]) * schema.scales[column];
+            }
+        }
+        let noise = 0.3 * random.share() * random.share() / self.gain;
+        query.iter_mut().for_each(|feature| *feature += noise * random.normal());
+        let marks = &self.database.marks;
+        let judge = &|other: usize| Some(CONTACT_BIAS * marks[other].landings(&marks[pose]));
+        let search = Query { features: query, to_beat: f32::INFINITY, tags: 0, judge, least_bias: 0.0 };
+        self.index.search(set, &search).map_or(pose, |(nearest, _)| nearest)
+    }
+}

@@ -1,0 +1,72 @@
+//! A take's timeline of emotion.
+
+use std::path::Path;
+
+use kinerig_anim::{Diagnostic, Result, Take};
+use kinerig_formats::{InputColumn, InputKind, Inputs, LoadOptions};
+use kinerig_math::Real;
+use kinerig_voice::RATE;
+use kinerig_voice::emotion::{CALM, Emotion, EmotionModel, MEMORY, Timbre};
+use kinerig_voice::features::AudioFrame;
+
+use super::table::Shape;
+
+/// The moments between two estimates.
+const EVERY: usize = 25;
+
+/// Each estimate hears the seconds around it. Where the mouth rests throughout those, it is calm.
+pub(super) fn estimated(model: &EmotionModel, moments: &[AudioFrame], shapes: &[Shape]) -> Vec<Emotion> {
+    let timbres: Vec<Timbre> = moments.iter().map(Timbre::of).collect();
+    let estimate = |index: usize| {
+        let first = (index * EVERY).saturating_sub(MEMORY / 2);
+        let (mut near, first) = (
+            shapes.iter().take(index * EVERY + MEMORY / 2).skip(first),
+            first.min(timbres.len().saturating_sub(MEMORY)),
+        );
+        let heard = first..(first + MEMORY).min(timbres.len());
+        if near.any(|shape| shape[0] < 0.5) { model.estimate(&timbres[heard]) } else { CALM }
+    };
+    let estimates: Vec<Emotion> = (0..shapes.len() / EVERY + 2).map(estimate).collect();
+    let frame = |frame: usize| {
+        let ([from, to], share) =
+            ([0, 1].map(|next| estimates[frame / EVERY + next]), (frame % EVERY) as f32 / EVERY as f32);
+        std::array::from_fn(|index| from[index].mix(to[index], share))
+    };
+    (0..shapes.len()).map(frame).collect()
+}
+
+/// From an emotion's name, or a table. Without a column of its own, calm is what joy, anger and sorrow leave.
+pub(super) fn given(
+    given: &Path,
+    frames: usize,
+    load: &LoadOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Emotion>> {
+    let completed = |values: [Option<f32>; 5]| {
+        let mut emotion = values.map(|value| value.unwrap_or(0.0));
+        emotion[3] = values[3].unwrap_or((1.0 - emotion[..3].iter().sum::<f32>()).max(0.0));
+        emotion
+    };
+    let name = given.to_string_lossy();
+    if Take::EMOTIONS.contains(&&*name) {
+        return Ok(vec![completed(Take::EMOTIONS.map(|own| (own == name).then_some(1.0))); frames]);
+    } else if given.extension().is_none() && !given.exists() {
+        return Err(Diagnostic::error(format!("no emotion or file named `{name}`"))
+            .suggesting(&name, "a take", Take::EMOTIONS)
+            .into());
+    }
+    let columns = Take::EMOTIONS.map(|name| InputColumn::new(name, InputKind::Number));
+    let table = Inputs::load(given, &columns, load.encoding.as_deref(), &load.limits)?;
+    warnings.extend_from_slice(table.warnings());
+    let frame = |frame: usize| {
+        let values: [Option<f32>; 5] = std::array::from_fn(|column| table.value(column, 0, frame, RATE.into()));
+        match values.iter().position(|value| value.is_some_and(|x| !(-1e-3..=1.001).contains(&x))) {
+            None => Ok(completed(values)),
+            Some(column) => {
+                let (column, time) = (Take::EMOTIONS[column], frame as f32 / RATE);
+                Err(Diagnostic::error(format!("`{column}` leaves 0…1 at {time} s")).in_file(&name).into())
+            }
+        }
+    };
+    (0..frames).map(frame).collect()
+}

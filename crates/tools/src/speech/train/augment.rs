@@ -1,0 +1,82 @@
+//! Makes few voices in one studio sound like many, anywhere.
+
+use std::f32::consts::{PI, TAU};
+
+use kinerig_math::{Random, Real};
+use kinerig_voice::features::{AudioFrame, BANDS, FeatureExtractor, SAMPLE_RATE};
+
+use crate::speech::acoustics::Bands;
+
+/// Two seconds of hiss, rumble, hum or a tone, which may start late.
+pub(super) fn noise(random: &mut Random) -> Vec<AudioFrame> {
+    let (mut moments, mut low, dullness) = (Vec::new(), 0.0, 1.0 - Real::exp(-5.0 * random.share()));
+    let (tone, hertz) = (f32::from(random.below(3) == 0), 50.0 * Real::exp(4.0 * random.share()));
+    let (hiss, start) = (Real::exp(-9.0 * tone * random.share()), random.below(2) * random.below(12_000));
+    let Ok(mut ear) = FeatureExtractor::new(SAMPLE_RATE) else { return moments };
+    for index in 0..2 * SAMPLE_RATE as usize {
+        low = random.normal().mix(low, dullness);
+        let sample = low * hiss + tone * Real::sin_cos(TAU * (hertz * index as f32 / SAMPLE_RATE as f32).fract()).0;
+        ear.push(&[if index < start { 0.0 } else { 0.1 * sample }], |moment| moments.push(*moment));
+    }
+    moments
+}
+
+fn power(decibels: f32) -> f32 {
+    Real::exp(decibels * 0.2303)
+}
+
+/// Another length of throat, and another microphone, with ripples of these sizes in decibels.
+struct Colour {
+    stretch: f32,
+    gains: Bands,
+}
+
+impl Colour {
+    fn new(ripples: &[f32], random: &mut Random) -> Self {
+        let (stretch, heights) =
+            (0.1 * (2.0 * random.share() - 1.0), Vec::from_iter(ripples.iter().map(|size| size * random.normal())));
+        let gains = std::array::from_fn(|band| {
+            let wave =
+                |(k, height): (usize, &f32)| height * Real::sin_cos(PI * (k + 1) as f32 * band as f32 / BANDS as f32).1;
+            power(heights.iter().enumerate().map(wave).sum::<f32>())
+        });
+        Self { stretch, gains }
+    }
+
+    fn of(&self, bands: &Bands) -> Bands {
+        std::array::from_fn(|band| {
+            let place = (band as f32 + self.stretch * (2 * band).min(18) as f32).clamp(0.0, BANDS as f32 - 1.001);
+            bands[place as usize].mix(bands[place as usize + 1], place.fract()) * self.gains[band]
+        })
+    }
+}
+
+/// The same manner, in another voice.
+pub(super) fn impersonated(moments: &[AudioFrame], random: &mut Random) -> Vec<AudioFrame> {
+    let (colour, semitones) = (Colour::new(&[1.8; 8], random), 3.5 * random.normal());
+    moments
+        .iter()
+        .map(|moment| AudioFrame { bands: colour.of(&moment.bands), pitch: moment.pitch + semitones, ..*moment })
+        .collect()
+}
+
+/// The same sounds in another colour, and perhaps in a room, with a noise, or through a telephone.
+pub(super) fn augment(moments: &[AudioFrame], noise: &[AudioFrame], random: &mut Random) -> Vec<Bands> {
+    let (mut colour, top) =
+        (Colour::new(&[3.0; 4], random), if random.below(6) == 0 { 24 + random.below(8) } else { BANDS });
+    colour.gains.iter_mut().skip(top).zip(1..).for_each(|(gain, above)| *gain *= power(-25.0 * above as f32));
+    let mean =
+        |moments: &[AudioFrame]| moments.iter().flat_map(|moment| moment.bands).sum::<f32>() / moments.len() as f32;
+    let hiss = mean(moments) / (mean(noise) + 1e-12) * power(-8.0 - 52.0 * random.share());
+    let (echo, decay) = (f32::from(random.below(2) == 0) * power(-22.0 * random.share()), 0.55 + 0.3 * random.share());
+    let (mut room, offset) = ([0.0; BANDS], random.below(noise.len()));
+    let disguise = |(index, moment): (usize, &AudioFrame)| {
+        let noise = &noise[(index + offset) % noise.len()].bands;
+        colour.of(&std::array::from_fn(|band| {
+            let heard = moment.bands[band] + echo * room[band] * (0.3 + 1.4 * random.share()) + hiss * noise[band];
+            room[band] = moment.bands[band].mix(room[band], decay) + 1e-20;
+            heard
+        }))
+    };
+    moments.iter().enumerate().map(disguise).collect()
+}
