@@ -8,10 +8,13 @@ use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{LoadOptions, Terrain, folder_of, relative, write_whole};
 use kinerig::{Diagnostic, Document, Limits, Misuse, Reading, Recording, Result, Rig, Transform, Value};
 
+use super::edit::Edit;
 use super::host::{Host, first_posed_stage};
+use super::outline::{Address, Node, Outline};
+use super::reel::Probe;
 use super::sheet::Sheet;
+use super::subject::Subject;
 use super::theatre::Theatre;
-use super::{Address, Edit, Node, Outline, Probe, Subject};
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Selection {

@@ -3,7 +3,7 @@
 use kinerig::tools::{names_in, spell_name};
 use kinerig::{AttributeKind, Descriptor, Document, Element, Skeleton};
 
-use super::{Address, Outline, descriptor_at, element_at, is_mirrored, is_port};
+use super::outline::{Address, Outline, descriptor_at, element_at, is_mirrored, is_port};
 
 #[derive(Clone)]
 pub enum Edit {

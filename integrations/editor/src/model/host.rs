@@ -8,7 +8,7 @@ use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{Terrain, read_text};
 use kinerig::{Diagnostic, Ground, InputKind, Instance, Limits, Misuse, Result, Rig, Transform};
 
-use super::Subject;
+use super::subject::Subject;
 
 #[derive(Default)]
 pub struct Host {

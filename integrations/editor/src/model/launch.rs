@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use kinerig::io::{LoadOptions, Model, read_bytes};
+use kinerig::io::{Model, read_bytes};
 use kinerig::tools::{import_vrm, parse_value};
 use kinerig::{Diagnostic, Limits, Recording, Result, Value};
 
+use super::desk::{Command, Desk};
 use super::sheet::Sheet;
-use super::{Command, Desk, Subject};
+use super::subject::{Subject, load_model};
 
 const EMPTY_RIG: &str = "<rig version=\"1\">\n</rig>\n";
 
@@ -66,12 +67,6 @@ fn own_rig(model: &Model, path: &Path) -> Result<Option<Sheet>> {
         None => import_vrm(&name, model)?.map(|imported| imported.document.to_string()),
     };
     Ok(text.map(|text| Sheet::unsaved(&name, &text)))
-}
-
-fn load_model(path: &Path, unit: Option<f32>) -> Result<Model> {
-    let mut options = LoadOptions::default();
-    (options.unit, options.colors) = (unit, true);
-    Model::load(path, &options)
 }
 
 fn open_recording(path: &Path, model: Option<Model>, memory: usize) -> Result<Desk> {
@@ -141,13 +136,5 @@ impl Desk {
             }
             Some((Kind::Recording, path)) => open_recording(path, None, memory),
         }
-    }
-}
-
-impl Subject {
-    /// With its model read again.
-    pub fn reloaded(&self) -> Result<Self> {
-        let Some(path) = self.path.as_deref().filter(|_| self.recording.is_none()) else { return Ok(self.anew()) };
-        Ok(Self::of_model(load_model(path, self.given_unit)?, path, self.given_unit))
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use kinerig::tools::names_in;
-use kinerig::{AttributeKind, BindOptions, Descriptor, Document, Element, Place, Registry};
+use kinerig::{AttributeKind, BindOptions, Descriptor, Diagnostic, Document, Element, Place, Registry};
 
-use super::library::templates;
-use super::{Problem, Template};
+use super::library::{Template, templates};
 
 /// The indices of the children that lead from `<rig>` to an element of the file.
 pub type Address = Vec<usize>;
@@ -86,6 +85,14 @@ impl Node {
     pub fn title(&self) -> String {
         format!("{} {}", self.kind(), self.name()).trim_end().to_owned()
     }
+}
+
+/// A diagnostic, and the part of the rig that it is about.
+pub struct Problem {
+    pub diagnostic: Diagnostic,
+    /// The element of this file at which it lies, and its attribute.
+    pub spot: Option<(Address, Option<String>)>,
+    pub nodes: Vec<usize>,
 }
 
 #[derive(Default)]

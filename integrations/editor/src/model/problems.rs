@@ -2,14 +2,7 @@
 
 use kinerig::{Diagnostic, Place};
 
-use super::{Address, Outline};
-
-pub struct Problem {
-    pub diagnostic: Diagnostic,
-    /// The element of this file at which it lies, and its attribute.
-    pub spot: Option<(Address, Option<String>)>,
-    pub nodes: Vec<usize>,
-}
+use super::outline::{Address, Outline, Problem};
 
 /// The byte at a line and a column, both counted from 1.
 fn offset(text: &str, (line, column): (usize, usize)) -> usize {

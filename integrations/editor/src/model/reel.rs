@@ -10,7 +10,7 @@ use std::time::Instant;
 use kinerig::glam::Vec3;
 use kinerig::{Character, Reading, ReadingRole, Recording, Replay, Result, Rig, Unit, Value};
 
-use super::Address;
+use super::outline::Address;
 
 /// A value that can be followed over time.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -29,7 +29,7 @@ pub struct Subject {
     pub model: Arc<Model>,
     /// The model's file.
     pub path: Option<PathBuf>,
-    pub(super) given_unit: Option<f32>,
+    given_unit: Option<f32>,
     model_stamp: Stamp,
     /// Its skeleton, conventions and files stand in for the model's.
     pub(super) recording: Option<Recording>,
@@ -52,6 +52,12 @@ fn to_world(host: Conventions) -> Affine3A {
     });
     let left = if host.left_handed { forward.cross(up) } else { up.cross(forward) };
     Affine3A::from_mat3(Mat3::from_cols(left, up, forward).transpose() * host.unit)
+}
+
+pub fn load_model(path: &Path, unit: Option<f32>) -> Result<Model> {
+    let mut options = LoadOptions::default();
+    (options.unit, options.colors) = (unit, true);
+    Model::load(path, &options)
 }
 
 impl Subject {
@@ -78,6 +84,12 @@ impl Subject {
     /// For another rig.
     pub fn anew(&self) -> Self {
         Self::new(Arc::clone(&self.model), self.path.clone(), self.given_unit, self.recording.clone())
+    }
+
+    /// With its model read again.
+    pub fn reloaded(&self) -> Result<Self> {
+        let Some(path) = self.path.as_deref().filter(|_| self.recording.is_none()) else { return Ok(self.anew()) };
+        Ok(Self::of_model(load_model(path, self.given_unit)?, path, self.given_unit))
     }
 
     pub fn is_recorded(&self) -> bool {

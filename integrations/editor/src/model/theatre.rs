@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use kinerig::{Diagnostic, Instance, Recording, Replay, Result, Rig, Unit, Value};
 
-use super::reel::Reel;
-use super::{Mark, Probe};
+use super::reel::{Mark, Probe, Reel};
 
 /// Each has an equal share of the memory.
 const MOST_REELS: usize = 5;

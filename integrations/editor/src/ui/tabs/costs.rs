@@ -2,7 +2,7 @@
 
 use eframe::egui::{ScrollArea, Sense, Ui, vec2};
 
-use super::{cell, link};
+use super::table::{cell, link};
 use crate::model::Desk;
 use crate::ui::look;
 

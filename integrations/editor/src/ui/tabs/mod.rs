@@ -3,6 +3,7 @@
 mod costs;
 mod plots;
 mod search;
+mod table;
 mod values;
 
 use eframe::egui::{Label, RichText, ScrollArea, Sense, Ui};
@@ -92,24 +93,5 @@ impl Tabs {
             }
         }
         ui.take_available_space();
-    }
-}
-
-/// A cell of a table whose columns have fixed widths.
-fn cell<T>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> T) -> T {
-    let size = eframe::egui::vec2(width, ui.spacing().interact_size.y);
-    let cell = ui.allocate_ui_with_layout(size, *ui.layout(), |ui| {
-        ui.set_min_size(size);
-        ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
-        add(ui)
-    });
-    cell.inner
-}
-
-/// A node's title, which leads to it in the graph.
-fn link(ui: &mut Ui, desk: &Desk, node: usize) {
-    let title = desk.outline.nodes[node].title();
-    if cell(ui, 270.0, |ui| ui.link(&title).accessible_name(format!("Show {title}"))).clicked() {
-        desk.send(Command::Reveal(node));
     }
 }

@@ -4,7 +4,7 @@ use eframe::egui::{Color32, Id, RichText, ScrollArea, Ui};
 use egui_plot::{Line, Plot, VLine};
 use kinerig::Unit;
 
-use super::cell;
+use super::table::cell;
 use crate::model::{Command, Desk, Probe};
 use crate::ui::look;
 

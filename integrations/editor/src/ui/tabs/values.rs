@@ -3,7 +3,7 @@
 use eframe::egui::{ScrollArea, TextEdit, Ui};
 use kinerig::{Reading, ReadingRole, Unit};
 
-use super::{cell, link};
+use super::table::{cell, link};
 use crate::model::{Desk, Probe};
 use crate::ui::inputs::plot_button;
 use crate::ui::look;
