@@ -14,7 +14,7 @@ use bevy::asset::{AssetLoader, AssetPath, LoadContext};
 use bevy::prelude::*;
 use kinerig::{Diagnostic, Document, Element, Error, Rig, Skeleton};
 
-use crate::Options;
+use crate::options::Options;
 
 /// A rig file with all that it includes, not yet bound to a skeleton.
 ///
@@ -48,7 +48,7 @@ impl RigAsset {
 
     pub(crate) fn bind(&self, skeleton: &Skeleton, options: &Options) -> Result<Rig, Error> {
         let document = self.document.as_ref().map_err(Error::clone)?;
-        Rig::bind(document, skeleton, &options.with(&Files::new(&self.includes)))
+        Rig::bind(document, skeleton, &options.bind_options(&Files::new(&self.includes)))
     }
 }
 
@@ -115,14 +115,14 @@ impl AssetLoader for RigLoader {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).await?;
         let name = context.path().path().to_string_lossy().into_owned();
-        let parsed = decode(&bytes, &name).and_then(|text| Document::parse_with(&name, text, &self.0.0.limits));
+        let parsed = decode(&bytes, &name).and_then(|text| Document::parse_with(&name, text, &self.0.limits));
         let mut includes = HashMap::new();
         let Ok(document) = &parsed else { return Ok(RigAsset::new(parsed, includes)) };
         // The runtime asks for files synchronously, so each round reads one more level of them.
         loop {
             let (checked, wanted) = {
                 let files = Files::new(&includes);
-                let checked = document.expanded(&self.0.with(&files));
+                let checked = document.expanded(&self.0.bind_options(&files));
                 (checked, files.wanted.take())
             };
             if wanted.is_empty() {

@@ -2,35 +2,19 @@
 
 use std::sync::Arc;
 
-use bevy::asset::{AssetLoadError, LoadState};
+use bevy::asset::LoadState;
 use bevy::ecs::system::SystemParam;
 use bevy::mesh::morph::MorphWeights;
 use bevy::prelude::*;
 use kinerig::{Diagnostic, Error, Skeleton};
 
+use crate::asset::RigAsset;
 use crate::body::Body;
+use crate::crowds::Crowds;
 use crate::figure::Figure;
-use crate::{
-    Crowds, Options, RigAsset, RigEvents, RigInputs, RigLod, RigOutputs, RigSeed, RigStageWeights, RigStatus,
-    RootMotion,
-};
-
-/// Runs a rig on the entities below this one, whose own space is the rig's model space.
-///
-/// The joints are the descendants that have a `Name`, with their ancestors, and the morphs are those of every
-/// `MorphWeights` here or below. The rig starts once its file has loaded and the scene has spawned, in either order.
-/// Removing this component gives the scene back as it was.
-#[derive(Component, Clone, Debug, Default)]
-#[require(Transform, Watch, RigStatus)]
-#[require(RigInputs, RigStageWeights, RigLod, RigSeed, RigOutputs, RigEvents, RootMotion)]
-pub struct Rigged(pub Handle<RigAsset>);
-
-/// What was last seen of a character's rig file.
-#[derive(Component, Default)]
-pub(crate) struct Watch {
-    revision: Option<u64>,
-    failure: Option<Arc<AssetLoadError>>,
-}
+use crate::options::Options;
+use crate::results::{RigEvents, RigOutputs, RigStatus};
+use crate::rigged::{Rigged, Watch};
 
 /// The characters that [`refresh`] has to look at.
 #[derive(Resource, Default)]

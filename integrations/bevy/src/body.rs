@@ -6,19 +6,8 @@ use bevy::ecs::entity::EntityHashMap;
 use bevy::prelude::*;
 use kinerig::Rig;
 
-use crate::figure::Figure;
+use crate::figure::{Figure, Spawned};
 use crate::value::to_bevy;
-
-/// Marks an entity that the plugin has put into a scene.
-#[derive(Component)]
-#[require(Transform)]
-#[cfg_attr(feature = "visibility", require(Visibility))]
-pub(crate) enum Spawned {
-    /// A joint that the rig adds.
-    Joint,
-    /// The node that holds `T · S_parent⁻¹` above a compensated joint. One `Transform` cannot hold that and `R · S`.
-    Compensation,
-}
 
 /// A joint that the plugin writes.
 pub(crate) struct Driven {

@@ -3,7 +3,8 @@
 use bevy::prelude::*;
 use kinerig::{Character, Diagnostic, InputId, InputKind};
 
-use crate::{RigStatus, RigValue};
+use crate::results::RigStatus;
+use crate::value::RigValue;
 
 /// The values of the rig's `<input>`s, by name. Each holds until it is set again. Only the first use of a name
 /// allocates.

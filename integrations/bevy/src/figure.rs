@@ -5,8 +5,7 @@ use bevy::mesh::morph::MorphWeights;
 use bevy::prelude::*;
 use kinerig::{Error, Joint, Morph, Skeleton};
 
-use crate::Rigged;
-use crate::body::Spawned;
+use crate::rigged::Rigged;
 use crate::value::to_rig;
 
 /// A joint's rest pose, relative to its parent.
@@ -20,6 +19,17 @@ pub struct RestPose(pub Transform);
 /// default `aim` of the joint that holds them, or keep a character from sharing a crowd.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct NotAJoint;
+
+/// Marks an entity that the plugin has put into a scene.
+#[derive(Component)]
+#[require(Transform)]
+#[cfg_attr(feature = "visibility", require(Visibility))]
+pub(crate) enum Spawned {
+    /// A joint that the rig adds.
+    Joint,
+    /// The node that holds `T · S_parent⁻¹` above a compensated joint. One `Transform` cannot hold that and `R · S`.
+    Compensation,
+}
 
 /// What was first seen of an entity's [`MorphWeights`].
 #[derive(Component, Clone)]

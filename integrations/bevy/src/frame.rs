@@ -8,12 +8,11 @@ use bevy::prelude::*;
 use kinerig::Character;
 
 use crate::body::{Body, Driven};
-use crate::crowds::{Group, Member};
+use crate::controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
+use crate::crowds::{Crowds, Group, Member};
+use crate::ground::RigGround;
+use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
 use crate::value::{to_bevy, to_rig};
-use crate::{
-    Crowds, RigEvents, RigGround, RigInputs, RigLod, RigOutputs, RigSeed, RigStageWeights, RigStatus, RigTeleport,
-    RootMotion,
-};
 
 #[derive(QueryData)]
 #[query_data(mutable)]

@@ -8,21 +8,23 @@ mod crowds;
 mod figure;
 mod frame;
 mod ground;
+mod options;
 mod results;
+mod rigged;
 mod value;
 
 use bevy::app::AnimationSystems;
 use bevy::prelude::*;
-use kinerig::{Assets as RigFiles, BindOptions, Conventions, Limits, Registry};
+use kinerig::{Conventions, Limits, Registry};
 
 pub use asset::RigAsset;
-pub use bind::Rigged;
 pub use controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
 pub use crowds::Crowds;
 pub use figure::{NotAJoint, RestPose};
 pub use ground::RigGround;
 pub use kinerig;
 pub use results::{RigEvents, RigOutputs, RigStatus, RootMotion};
+pub use rigged::Rigged;
 pub use value::RigValue;
 
 /// Loads [`RigAsset`]s and runs them on [`Rigged`] entities. Add it after Bevy's `AssetPlugin`.
@@ -56,7 +58,8 @@ impl Plugin for KinerigPlugin {
     fn build(&self, app: &mut App) {
         use KinerigSystems::{Bind, Evaluate, Restore};
 
-        let options = Options(self.clone());
+        let Self { conventions, registry, limits, recordable } = self.clone();
+        let options = options::Options { conventions, registry, limits, recordable };
         let bind = (asset::reload_includers, bind::watch, bind::refresh.run_if(bind::has_work));
         app.init_asset::<RigAsset>()
             .init_asset::<asset::IncludedFile>()
@@ -69,20 +72,5 @@ impl Plugin for KinerigPlugin {
             .configure_sets(PostUpdate, (Bind.before(AnimationSystems), Evaluate.after(AnimationSystems)))
             .add_systems(First, frame::restore.in_set(Restore))
             .add_systems(PostUpdate, (bind.chain().in_set(Bind), frame::evaluate.in_set(Evaluate)));
-    }
-}
-
-#[derive(Resource, Clone)]
-struct Options(KinerigPlugin);
-
-impl Options {
-    fn with<'a>(&self, files: &'a dyn RigFiles) -> BindOptions<'a> {
-        let mut options = BindOptions::default();
-        options.assets = Some(files);
-        options.conventions = self.0.conventions;
-        options.registry = self.0.registry.clone();
-        options.limits = self.0.limits.clone();
-        options.recordable = self.0.recordable;
-        options
     }
 }

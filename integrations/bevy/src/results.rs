@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use kinerig::{Character, Diagnostic, Error, Rig};
 
-use crate::RigValue;
+use crate::value::RigValue;
 
 /// Whether a character's rig runs, and what is wrong if anything is. With neither a rig nor an error, the character
 /// is waiting for its rig file or its scene.

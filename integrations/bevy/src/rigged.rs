@@ -1,0 +1,27 @@
+//! The component that makes an entity a character.
+
+use std::sync::Arc;
+
+use bevy::asset::AssetLoadError;
+use bevy::prelude::*;
+
+use crate::asset::RigAsset;
+use crate::controls::{RigInputs, RigLod, RigSeed, RigStageWeights};
+use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
+
+/// Runs a rig on the entities below this one, whose own space is the rig's model space.
+///
+/// The joints are the descendants that have a `Name`, with their ancestors, and the morphs are those of every
+/// `MorphWeights` here or below. The rig starts once its file has loaded and the scene has spawned, in either order.
+/// Removing this component gives the scene back as it was.
+#[derive(Component, Clone, Debug, Default)]
+#[require(Transform, Watch, RigStatus)]
+#[require(RigInputs, RigStageWeights, RigLod, RigSeed, RigOutputs, RigEvents, RootMotion)]
+pub struct Rigged(pub Handle<RigAsset>);
+
+/// What was last seen of a character's rig file.
+#[derive(Component, Default)]
+pub(crate) struct Watch {
+    pub revision: Option<u64>,
+    pub failure: Option<Arc<AssetLoadError>>,
+}
