@@ -4,9 +4,9 @@ use std::f64::consts::TAU;
 
 use kinerig::anim::{Influence, Mesh};
 
+use crate::bones::Bones;
 use crate::math::{DVec3, dvec3};
 use crate::outfit::Dye;
-use crate::skeleton::Bones;
 use crate::skin::bind;
 use crate::weights::INFLUENCES;
 

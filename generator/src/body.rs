@@ -1,7 +1,7 @@
 //! The figure's shape, in metres. Only its left half, where x ≥ 0, is ever looked at.
 
+use crate::bones::{Bones, FINGERS};
 use crate::math::{DVec3, Frame, dvec3, smoothstep, turn};
-use crate::skeleton::{Bones, FINGERS};
 use crate::solid::Solid;
 
 /// Opposite corners of a box around the left half.

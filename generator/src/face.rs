@@ -6,9 +6,9 @@ use kinerig::anim::{Influence, Mesh, MorphTarget};
 
 use crate::attire::empty;
 use crate::body;
+use crate::bones::Bones;
 use crate::math::{DVec3, dvec3};
 use crate::outfit::Dye;
-use crate::skeleton::Bones;
 use crate::solid::Solid;
 use crate::weights::INFLUENCES;
 

@@ -6,6 +6,7 @@
 
 mod attire;
 mod body;
+mod bones;
 mod clips;
 mod face;
 mod math;
@@ -21,7 +22,7 @@ use kinerig::io::Model;
 
 /// The character, in metres.
 pub fn character() -> kinerig::Result<Model> {
-    let bones = skeleton::Bones::new();
+    let bones = bones::Bones::new();
     let meshes = vec![skin::mesh(&bones), attire::ponytail(&bones), attire::skirt(&bones)];
     let meshes = [meshes, face::meshes(&bones)].concat();
     Ok(Model::new(bones.to_skeleton()?, meshes, clips::all(&bones)?))

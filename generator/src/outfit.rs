@@ -1,7 +1,7 @@
 //! Colours. The surface is cut along each border, so that vertex colours alone give crisp stripes.
 
+use crate::bones::Bones;
 use crate::math::{DVec3, dvec3, smoothstep};
-use crate::skeleton::Bones;
 use crate::solid::Solid;
 use crate::surface::{Surface, replaced};
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use kinerig::anim::{Influence, Mesh, Skin};
 use kinerig::glam::DAffine3;
 
+use crate::bones::Bones;
 use crate::math::mirrored;
-use crate::skeleton::Bones;
 use crate::surface::Surface;
 use crate::weights::{INFLUENCES, Weights};
 use crate::{body, outfit, remesh};

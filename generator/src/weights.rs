@@ -4,8 +4,8 @@
 //! the helper moves with the child, which leaves an ordinary smooth blend of two bones over the same width.
 
 use crate::body;
+use crate::bones::{Bones, FINGERS};
 use crate::math::{DVec3, dvec3, smoothstep};
-use crate::skeleton::{Bones, FINGERS};
 use crate::solid::Solid;
 
 pub const INFLUENCES: usize = 4;

@@ -2,9 +2,9 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{Pose, curled, plant};
+use super::pose::{Pose, curled, plant};
+use crate::bones::Bones;
 use crate::math::{DVec3, Frame, dvec3, smoothstep, turn};
-use crate::skeleton::Bones;
 
 /// In metres a second.
 pub const WALK: f64 = 1.3;

@@ -4,9 +4,9 @@ use kinerig::Result;
 use kinerig::anim::Clip;
 
 use super::gait::{Gait, RUN, WALK};
-use super::sample;
+use super::sampling::sample;
+use crate::bones::Bones;
 use crate::math::smoothstep;
-use crate::skeleton::Bones;
 
 /// A turn rate that rises and falls between two times, and adds up to `degrees`.
 fn turn_by(degrees: f64, from: f64, to: f64, time: f64) -> f64 {

@@ -3,9 +3,10 @@
 use kinerig::Result;
 use kinerig::anim::Clip;
 
-use super::{Pose, curled, plant, sample};
+use super::pose::{Pose, curled, plant};
+use super::sampling::sample;
+use crate::bones::Bones;
 use crate::math::{dvec3, smoothstep};
-use crate::skeleton::Bones;
 
 pub fn clip(bones: &Bones) -> Result<Clip> {
     let standing = Pose { shift: dvec3(0.0, -0.002, 0.0), ..Pose::rest(bones) };

@@ -5,8 +5,9 @@ use std::f64::consts::TAU;
 use kinerig::Result;
 use kinerig::anim::Clip;
 
-use super::{Pose, curled, sample};
-use crate::skeleton::Bones;
+use super::pose::{Pose, curled};
+use super::sampling::sample;
+use crate::bones::Bones;
 
 pub fn clip(bones: &Bones) -> Result<Clip> {
     sample("wave", 1.6, bones, |time| {
