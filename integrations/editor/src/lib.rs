@@ -1,7 +1,7 @@
 //! The Kinerig editor. This library exists so that tests can drive the program, and is no API.
 //!
-//! `model` holds the rig, the character and its past, and knows nothing of windows. Each part of `ui` reads that and
-//! sends it commands, which are carried out when the frame has been drawn.
+//! `model` holds the rig, the character and its recorded frames, and has no UI code. Each part of `ui` reads the model
+//! and queues commands, which are executed after the frame has been drawn.
 
 mod model;
 mod ui;

@@ -3,20 +3,22 @@
 use kinerig::tools::{names_in, spell_name};
 use kinerig::{AttributeKind, Descriptor, Document, Element, Skeleton};
 
-use super::outline::{Address, Outline, descriptor_at, element_at, is_mirrored, is_port};
+use super::graph::{Address, RigGraph, descriptor_at, element_at, is_mirrored, is_port};
 
 #[derive(Clone)]
 pub enum Edit {
-    /// An attribute, or the text if that is its name. An empty value removes it, and a new id is followed by its readers.
+    /// Sets an attribute, or the element's text if the name is that of its text port. An empty value removes the
+    /// attribute. Changing an id also updates the expressions that read it.
     Set(Address, String, String),
-    /// Wires an output of a node to a port. In an expression that reads one name, it takes the place of that.
+    /// Wires an output of a node to a port. If the port's expression reads exactly one name, only that name is
+    /// replaced.
     Connect {
         source: usize,
         output: Option<String>,
         target: Address,
         port: String,
     },
-    /// After an element, else at the end of a stage. `include` is a file that it needs.
+    /// Adds an element after `after`, else at the end of `stage`. `include` is a file that the element needs.
     Add {
         element: Element,
         after: Option<Address>,
@@ -26,12 +28,12 @@ pub enum Edit {
     AddChild(Address, Element),
     Delete(Address),
     Move(Address, String),
-    /// Puts it in a `<mirror>`.
+    /// Wraps the element in a `<mirror>`.
     Mirror(Address),
 }
 
 /// An element with the attributes that it must have, for the user to fill in.
-pub fn blank(descriptor: &Descriptor) -> Element {
+pub fn blank_element(descriptor: &Descriptor) -> Element {
     let mut element = Element::new(descriptor.name);
     for attribute in descriptor.attributes().filter(|attribute| attribute.required) {
         let is_number = matches!(attribute.kind, AttributeKind::Constant(_));
@@ -57,19 +59,19 @@ fn insert(root: &mut Element, parent: &[usize], index: usize, element: Element) 
 }
 
 /// Puts an operator last in a stage, and anything else beside others of its kind.
-fn place(root: &mut Element, element: Element, stage: &str) -> Option<Address> {
-    let last_of = |root: &Element, is_kin: &dyn Fn(&Element) -> bool| {
-        root.children().enumerate().filter(|(_, child)| is_kin(child)).last().map(|(index, _)| index)
+fn insert_in_order(root: &mut Element, element: Element, stage: &str) -> Option<Address> {
+    let last_of = |root: &Element, matches: &dyn Fn(&Element) -> bool| {
+        root.children().enumerate().filter(|(_, child)| matches(child)).last().map(|(index, _)| index)
     };
     let count = root.children().count();
-    let kin: &[&str] = match element.name() {
+    let sibling_kinds: &[&str] = match element.name() {
         "include" => &["include"],
         "input" => &["input", "include"],
         "joint" => &["joint", "input", "include"],
         name if stage.is_empty() || name == "stage" => return insert(root, &[], count, element),
         _ => {
             let own = last_of(root, &|child| child.name() == "stage" && child.attribute("name") == Some(stage));
-            // A stage that comes from a template is joined by one of the same name.
+            // A stage that comes from a template is extended by adding a `<stage>` of the same name.
             let index = own.unwrap_or_else(|| {
                 let mut part = Element::new("stage");
                 part.set_attribute("name", stage);
@@ -79,7 +81,7 @@ fn place(root: &mut Element, element: Element, stage: &str) -> Option<Address> {
             return insert(root, &[index], element_at(root, &[index])?.children().count(), element);
         }
     };
-    let last = kin.iter().find_map(|name| last_of(root, &|child| child.name() == *name));
+    let last = sibling_kinds.iter().find_map(|name| last_of(root, &|child| child.name() == *name));
     insert(root, &[], last.map_or(0, |last| last + 1), element)
 }
 
@@ -92,7 +94,7 @@ fn set(element: &mut Element, descriptor: Option<&Descriptor>, name: &str, value
     }
 }
 
-/// An expression with every reading of `old` made one of `new`.
+/// The expression with every reference to `old` changed to `new`, or `None` if it has none.
 fn renamed(text: &str, [old, new]: [&str; 2]) -> Option<String> {
     let mut edited = text.to_owned();
     for (bytes, parts) in names_in(text)?.into_iter().rev() {
@@ -103,26 +105,29 @@ fn renamed(text: &str, [old, new]: [&str; 2]) -> Option<String> {
     (edited != text).then_some(edited)
 }
 
-/// The edits that make the readers of an id follow it: those in the same template, or else all outside any.
-fn renamings(
-    outline: &Outline,
+/// The edits that update the references to a renamed id within its scope: its template, or else the whole file but for
+/// templates that shadow the id.
+fn rename_edits(
+    graph: &RigGraph,
     skeleton: &Skeleton,
     owner: &[usize],
     ids: [&str; 2],
 ) -> Vec<(Address, String, String)> {
-    let (mut edits, scope) = (Vec::new(), outline.template_around(owner));
-    let Some(root) = outline.document.as_ref().map(Document::root) else { return edits };
-    let hides = |template: &str| {
-        let inside = outline.starts.values().filter(|address| outline.template_around(address) == Some(template));
-        inside.filter_map(|address| outline.written(address)).any(|element| element.attribute("id") == Some(ids[0]))
+    let (mut edits, scope) = (Vec::new(), graph.enclosing_template(owner));
+    let Some(root) = graph.document.as_ref().map(Document::root) else { return edits };
+    let shadows = |template: &str| {
+        let inside = graph.starts.values().filter(|address| graph.enclosing_template(address) == Some(template));
+        inside
+            .filter_map(|address| graph.source_element(address))
+            .any(|element| element.attribute("id") == Some(ids[0]))
     };
-    let sees = |address: &&Address| match (scope, outline.template_around(address)) {
-        (None, Some(template)) => !hides(template),
+    let is_in_scope = |address: &&Address| match (scope, graph.enclosing_template(address)) {
+        (None, Some(template)) => !shadows(template),
         (scope, own) => scope == own,
     };
-    for address in outline.starts.values().filter(sees) {
+    for address in graph.starts.values().filter(is_in_scope) {
         let (Some(element), Some(descriptor)) =
-            (element_at(root, address), descriptor_at(root, address, &outline.registry))
+            (element_at(root, address), descriptor_at(root, address, &graph.registry))
         else {
             continue;
         };
@@ -139,35 +144,38 @@ fn renamings(
 }
 
 impl Edit {
-    /// The new document, and the address of what should be selected in it. `None` if the edit no longer fits.
-    pub fn apply(self, outline: &Outline, skeleton: &Skeleton) -> Option<(Document, Option<Address>)> {
-        let (source, mut document) = (outline.document.as_ref()?.root(), outline.document.clone()?);
+    /// Returns the new document and the address to select in it, or `None` if the edit no longer applies.
+    pub fn apply(self, graph: &RigGraph, skeleton: &Skeleton) -> Option<(Document, Option<Address>)> {
+        let (source, mut document) = (graph.document.as_ref()?.root(), graph.document.clone()?);
         let root = document.root_mut();
         let mut write = |address: &[usize], name: &str, value: &str| {
             at_mut(root, address)
-                .map(|element| set(element, descriptor_at(source, address, &outline.registry), name, value))
+                .map(|element| set(element, descriptor_at(source, address, &graph.registry), name, value))
         };
         let selected = match self {
             Self::Set(address, name, value) => {
                 let element = element_at(source, &address)?;
                 let is_id = name == if element.name() == "input" { "name" } else { "id" };
-                let is_named = outline.registry.describe(element.name()).is_some() && is_id && !value.is_empty();
+                let is_named = graph.registry.describe(element.name()).is_some() && is_id && !value.is_empty();
                 if let Some(old) = element.attribute(&name).filter(|_| is_named) {
-                    for (reader, port, text) in renamings(outline, skeleton, &address, [old, &value]) {
+                    for (reader, port, text) in rename_edits(graph, skeleton, &address, [old, &value]) {
                         write(&reader, &port, &text)?;
                     }
                 }
                 write(&address, &name, &value).map(|()| None)?
             }
             Self::Connect { source: node, output, target, port } => {
-                let node = outline.nodes.get(node)?;
-                let template = node.address.as_ref().and_then(|own| outline.template_around(own));
-                let is_inside = template.is_some() && template == outline.template_around(&target);
-                let written =
-                    node.address.as_ref().filter(|_| is_inside).and_then(|own| outline.written(own)?.attribute("id"));
+                let node = graph.nodes.get(node)?;
+                let template = node.address.as_ref().and_then(|own| graph.enclosing_template(own));
+                let is_inside = template.is_some() && template == graph.enclosing_template(&target);
+                let written = node
+                    .address
+                    .as_ref()
+                    .filter(|_| is_inside)
+                    .and_then(|own| graph.source_element(own)?.attribute("id"));
                 let id = match written.or(node.id()) {
                     Some(id) => id.to_owned(),
-                    None => Some(outline.fresh_id(node.kind()))
+                    None => Some(graph.unused_id(node.kind()))
                         .filter(|id| node.address.as_ref().and_then(|own| write(own, "id", id)).is_some())?,
                 };
                 let name = if id.contains('{') {
@@ -186,7 +194,7 @@ impl Edit {
             Self::Add { element, after, stage, include } => {
                 let mut address = match after.as_deref().and_then(<[usize]>::split_last) {
                     Some((index, parent)) => insert(root, parent, index + 1, element)?,
-                    None => place(root, element, &stage)?,
+                    None => insert_in_order(root, element, &stage)?,
                 };
                 let is_new = |src: &String| source.children().all(|child| child.attribute("src") != Some(src));
                 if let Some(src) = include.filter(is_new) {
@@ -202,7 +210,7 @@ impl Edit {
             Self::Move(address, stage) => {
                 let is_mirrored = is_mirrored(source, &address);
                 let element = remove(root, &address)?;
-                let address = place(root, if is_mirrored { mirror_of(element) } else { element }, &stage)?;
+                let address = insert_in_order(root, if is_mirrored { mirror_of(element) } else { element }, &stage)?;
                 Some([address, vec![0; is_mirrored.into()]].concat())
             }
             Self::Mirror(address) => {

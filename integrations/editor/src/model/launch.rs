@@ -6,9 +6,9 @@ use kinerig::io::{Model, read_bytes};
 use kinerig::tools::{import_vrm, parse_value};
 use kinerig::{Diagnostic, Limits, Recording, Result, Value};
 
-use super::desk::{Command, Desk};
-use super::sheet::Sheet;
-use super::subject::{Subject, load_model};
+use super::resources::{Resources, load_model};
+use super::state::{Command, EditorState};
+use super::text_document::TextDocument;
 
 const EMPTY_RIG: &str = "<rig version=\"1\">\n</rig>\n";
 
@@ -35,53 +35,53 @@ pub struct Launch {
     memory: u16,
 }
 
-enum Kind {
+enum FileKind {
     Rig,
     Model,
     Recording,
 }
 
-fn kind_of(path: &Path) -> Kind {
+fn kind_of(path: &Path) -> FileKind {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "krec" => Kind::Recording,
-        "gltf" | "glb" | "vrm" | "vrma" | "fbx" | "bvh" => Kind::Model,
-        _ => Kind::Rig,
+        "krec" => FileKind::Recording,
+        "gltf" | "glb" | "vrm" | "vrma" | "fbx" | "bvh" => FileKind::Model,
+        _ => FileKind::Rig,
     }
 }
 
 /// The hero rig, with the helper bones written into it so that they can be edited.
-fn sample() -> Sheet {
+fn hero_rig() -> TextDocument {
     let helpers = include_str!("../../../../graphs/demo.xml").replace("\r\n", "\n");
     let body =
         helpers.split_once("<rig version=\"1\">").map_or("", |(_, rest)| rest.trim_end().trim_end_matches("</rig>"));
     let hero = include_str!("../../../../graphs/hero.xml").replace("<include src=\"demo.xml\"/>", body.trim());
     let rig = hero.find("<rig ").map_or("", |start| &hero[start..]);
-    Sheet::unsaved("hero.xml", &rig.replace("../assets/", ""))
+    TextDocument::unsaved("hero.xml", &rig.replace("../assets/", ""))
 }
 
-/// The rig that travels in a model's file, if there is one.
-fn own_rig(model: &Model, path: &Path) -> Result<Option<Sheet>> {
+/// The rig embedded in a model's file or imported from its VRM data, if there is one.
+fn embedded_rig(model: &Model, path: &Path) -> Result<Option<TextDocument>> {
     let name = path.with_extension("xml").display().to_string();
     let text = match &model.rig {
         Some(text) => Some(text.clone()),
         None => import_vrm(&name, model)?.map(|imported| imported.document.to_string()),
     };
-    Ok(text.map(|text| Sheet::unsaved(&name, &text)))
+    Ok(text.map(|text| TextDocument::unsaved(&name, &text)))
 }
 
-fn open_recording(path: &Path, model: Option<Model>, memory: usize) -> Result<Desk> {
+fn open_recording(path: &Path, model: Option<Model>, memory: usize) -> Result<EditorState> {
     let recording = Recording::parse(&path.to_string_lossy(), &read_bytes(path, &Limits::default())?)?;
     let named = recording.model.as_ref().map(|model| path.with_file_name("").join(model)).filter(|_| model.is_none());
     let loaded = named.as_deref().map(|path| load_model(path, None)).transpose();
-    let lacking = loaded.as_ref().err().map(|error| format!("The recording is shown without its mesh.\n{error}"));
-    let subject = Subject::of_recording(recording.clone(), model.or(loaded.unwrap_or_default()), named);
-    let mut desk = Desk::replaying(subject, &recording, memory)?;
-    desk.notice = lacking;
-    Ok(desk)
+    let notice = loaded.as_ref().err().map(|error| format!("The recording is shown without its mesh.\n{error}"));
+    let resources = Resources::of_recording(recording.clone(), model.or(loaded.unwrap_or_default()), named);
+    let mut state = EditorState::replaying(resources, &recording, memory)?;
+    state.notice = notice;
+    Ok(state)
 }
 
 impl Launch {
-    pub(crate) fn open(&self) -> Result<Desk> {
+    pub(crate) fn open(&self) -> Result<EditorState> {
         let unit = match self.model_unit.as_deref() {
             Some("in") => Some(0.0254),
             unit => unit
@@ -91,50 +91,53 @@ impl Launch {
                 .map(|v: &Value| v.floats()[0]),
         };
         let (memory, file) = (usize::from(self.memory) << 20, self.file.as_deref().map(|path| (kind_of(path), path)));
-        let subject = |path: &Path| load_model(path, unit).map(|model| Subject::of_model(model, path, unit));
-        let given = || self.model.as_deref().map_or_else(Subject::embedded, subject);
-        let mut desk = match file {
-            None if self.model.is_none() => Desk::new(given()?, sample(), memory)?,
+        let resources = |path: &Path| load_model(path, unit).map(|model| Resources::of_model(model, path, unit));
+        let given = || self.model.as_deref().map_or_else(Resources::embedded, resources);
+        let mut state = match file {
+            None if self.model.is_none() => EditorState::new(given()?, hero_rig(), memory)?,
             None => of_model(given()?, None, memory)?,
-            Some((Kind::Rig, path)) => Desk::new(given()?, Sheet::open(path)?, memory)?,
-            Some((Kind::Model, path)) if self.model.is_some() => {
+            Some((FileKind::Rig, path)) => EditorState::new(given()?, TextDocument::open(path)?, memory)?,
+            Some((FileKind::Model, path)) if self.model.is_some() => {
                 let none =
                     Diagnostic::error("a rig is expected here, and this model embeds none").in_file(path.display());
-                Desk::new(given()?, own_rig(&load_model(path, None)?, path)?.ok_or(none)?, memory)?
+                EditorState::new(given()?, embedded_rig(&load_model(path, None)?, path)?.ok_or(none)?, memory)?
             }
-            Some((Kind::Model, path)) => of_model(subject(path)?, None, memory)?,
-            Some((Kind::Recording, path)) => {
+            Some((FileKind::Model, path)) => of_model(resources(path)?, None, memory)?,
+            Some((FileKind::Recording, path)) => {
                 open_recording(path, self.model.as_deref().map(|path| load_model(path, unit)).transpose()?, memory)?
             }
         };
-        self.clip.iter().try_for_each(|clip| desk.carry_out(Command::Clip(Some(clip.clone()))))?;
-        self.ground.iter().try_for_each(|ground| desk.carry_out(Command::Ground(ground.clone())))?;
-        Ok(desk)
+        self.clip.iter().try_for_each(|clip| state.execute(Command::Clip(Some(clip.clone()))))?;
+        self.ground.iter().try_for_each(|ground| state.execute(Command::Ground(ground.clone())))?;
+        Ok(state)
     }
 }
 
-/// With the model's own rig, else with the one that is open, else with an empty one.
-fn of_model(subject: Subject, open: Option<&Path>, memory: usize) -> Result<Desk> {
-    let path = subject.path.clone().unwrap_or_default();
-    let sheet = match (own_rig(&subject.model, &path)?, open) {
+/// Opens a model with its embedded rig, else with the rig that is open, else with an empty one.
+fn of_model(resources: Resources, open: Option<&Path>, memory: usize) -> Result<EditorState> {
+    let path = resources.path.clone().unwrap_or_default();
+    let text_document = match (embedded_rig(&resources.model, &path)?, open) {
         (Some(own), _) => own,
-        (None, Some(open)) => Sheet::open(open)?,
-        (None, None) => Sheet::unsaved(&path.with_extension("xml").display().to_string(), EMPTY_RIG),
+        (None, Some(open)) => TextDocument::open(open)?,
+        (None, None) => TextDocument::unsaved(&path.with_extension("xml").display().to_string(), EMPTY_RIG),
     };
-    Desk::new(subject, sheet, memory)
+    EditorState::new(resources, text_document, memory)
 }
 
-impl Desk {
-    /// A rig goes on this model, and a model takes this rig unless it has its own. `None` is a new, empty rig.
+impl EditorState {
+    /// Opens a file. A rig is bound to the current model, and a model keeps the current rig unless it embeds one.
+    /// `None` starts a new, empty rig.
     pub fn open(&self, path: Option<&Path>) -> Result<Self> {
-        let memory = self.theatre.memory;
+        let memory = self.playback.memory;
         match path.map(|path| (kind_of(path), path)) {
-            None => Self::new(self.subject.anew(), Sheet::unsaved("rig.xml", EMPTY_RIG), memory),
-            Some((Kind::Rig, path)) => Self::new(self.subject.anew(), Sheet::open(path)?, memory),
-            Some((Kind::Model, path)) => {
-                of_model(Subject::of_model(load_model(path, None)?, path, None), self.sheet.path.as_deref(), memory)
-            }
-            Some((Kind::Recording, path)) => open_recording(path, None, memory),
+            None => Self::new(self.resources.for_new_rig(), TextDocument::unsaved("rig.xml", EMPTY_RIG), memory),
+            Some((FileKind::Rig, path)) => Self::new(self.resources.for_new_rig(), TextDocument::open(path)?, memory),
+            Some((FileKind::Model, path)) => of_model(
+                Resources::of_model(load_model(path, None)?, path, None),
+                self.text_document.path.as_deref(),
+                memory,
+            ),
+            Some((FileKind::Recording, path)) => open_recording(path, None, memory),
         }
     }
 }

@@ -11,7 +11,7 @@ pub struct Template {
     /// The file of the library that a rig must include for it.
     pub include: Option<String>,
     pub has_stages: bool,
-    /// Each one's name and default.
+    /// Each parameter's name and default.
     pub parameters: Vec<(String, Option<String>)>,
 }
 
@@ -34,7 +34,7 @@ static LIBRARY: LazyLock<Vec<Template>> = LazyLock::new(|| {
     documents.flat_map(|(path, document)| templates_in(document.root(), Some(path))).collect()
 });
 
-/// The rig's own, then those of the files that it includes, then the library's.
+/// The rig's own templates, then those of the files that it includes, then the library's.
 pub fn templates(root: &Element, file: &str, assets: Option<&dyn Assets>) -> Vec<Template> {
     let mut found = templates_in(root, None);
     let includes = root.children().filter(|child| child.name() == "include").filter_map(|child| child.attribute("src"));

@@ -1,20 +1,20 @@
 //! What is being edited, and the character that runs it.
 
-mod desk;
 mod edit;
+mod graph;
+mod history;
 mod host;
 mod launch;
 mod library;
-mod outline;
+mod playback;
 mod problems;
-mod reel;
-mod sheet;
-mod subject;
-mod theatre;
+mod resources;
+mod state;
+mod text_document;
 
-pub use desk::{Command, Desk, Selection};
-pub use edit::{Edit, blank};
+pub use edit::{Edit, blank_element};
+pub use graph::{Address, Node, Problem, RigGraph, descriptor_at, element_at, is_mirrored, is_port};
+pub use history::{FramePredicate, Probe};
 pub use launch::Launch;
-pub use outline::{Address, Node, Outline, Problem, descriptor_at, element_at, is_mirrored, is_port};
-pub use reel::{Probe, Trait};
-pub use subject::Subject;
+pub use resources::Resources;
+pub use state::{Command, EditorState, Selection};

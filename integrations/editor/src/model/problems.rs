@@ -2,7 +2,7 @@
 
 use kinerig::{Diagnostic, Place};
 
-use super::outline::{Address, Outline, Problem};
+use super::graph::{Address, Problem, RigGraph};
 
 /// The byte at a line and a column, both counted from 1.
 fn offset(text: &str, (line, column): (usize, usize)) -> usize {
@@ -10,7 +10,7 @@ fn offset(text: &str, (line, column): (usize, usize)) -> usize {
     start + text[start..].chars().take(column.saturating_sub(1)).map(char::len_utf8).sum::<usize>()
 }
 
-/// The attribute of the tag at the start of `text` in which a byte lies, or past the tag `text`.
+/// The attribute, of the tag at the start of `text`, that contains the byte `at`. Past the tag it is `"text"`.
 fn attribute_at(text: &str, at: usize) -> Option<&str> {
     let mut start = text.find(char::is_whitespace).filter(|&start| start <= at && !text[..start].contains('>'));
     while let Some(from) = start {
@@ -26,8 +26,8 @@ fn attribute_at(text: &str, at: usize) -> Option<&str> {
     (at > 0).then_some("text")
 }
 
-impl Outline {
-    fn spot(&self, place: &Place, text: &str) -> Option<(Address, Option<String>)> {
+impl RigGraph {
+    fn location(&self, place: &Place, text: &str) -> Option<(Address, Option<String>)> {
         let (&start, address) = self.starts.range(..=(place.line, place.column)).next_back()?;
         let (start, at) = (offset(text, start), offset(text, (place.line, place.column)));
         Some((address.clone(), attribute_at(&text[start..], at - start).map(str::to_owned)))
@@ -48,25 +48,25 @@ impl Outline {
         (0..self.nodes.len()).filter(|&index| nearest.is_some() && start_of(index) == nearest).filter(is_used).collect()
     }
 
-    /// `text` is what the outline was made of.
-    pub fn attach(&mut self, diagnostics: &[Diagnostic], text: &str) {
+    /// Locates each diagnostic in the graph. `text` is the XML that the graph was built from.
+    pub fn attach_problems(&mut self, diagnostics: &[Diagnostic], text: &str) {
         let problem = |diagnostic: &Diagnostic| {
             let place = diagnostic.place.as_deref().filter(|place| place.line > 0);
-            let spot = place.filter(|place| place.file == self.file).and_then(|place| self.spot(place, text));
+            let location = place.filter(|place| place.file == self.file).and_then(|place| self.location(place, text));
             let uses = diagnostic.notes.iter().filter_map(|note| note.strip_prefix("in the template used at "));
             let mut nodes = place.map(|place| self.nodes_at(place, &Vec::from_iter(uses))).unwrap_or_default();
-            // A fault in a stage's own tag is not that of the node before it.
-            let holds = |index: &usize| match (&spot, &self.nodes[*index].address) {
-                (Some((spot, _)), Some(own)) => spot.starts_with(own),
+            // An error in a stage's own tag does not belong to the node before it.
+            let holds = |index: &usize| match (&location, &self.nodes[*index].address) {
+                (Some((location, _)), Some(own)) => location.starts_with(own),
                 _ => true,
             };
             nodes.retain(holds);
-            Problem { diagnostic: diagnostic.clone(), spot, nodes }
+            Problem { diagnostic: diagnostic.clone(), location, nodes }
         };
         self.problems = diagnostics.iter().map(problem).collect();
     }
 
-    pub fn errors(&self) -> usize {
+    pub fn error_count(&self) -> usize {
         self.problems.iter().filter(|problem| problem.diagnostic.is_error()).count()
     }
 }

@@ -1,10 +1,10 @@
-//! Questions that must be answered before anything else.
+//! Modal dialogs: questions and a file browser.
 
 use std::path::{Path, PathBuf};
 
 use eframe::egui::{Context, Id, Key, Modal, RichText, ScrollArea, TextEdit, Ui};
 
-use super::look;
+use super::style;
 
 /// The index of the answer, once there is one. Escape gives the last.
 pub fn ask(ctx: &Context, question: RichText, answers: &[&str]) -> Option<usize> {
@@ -18,7 +18,7 @@ pub fn ask(ctx: &Context, question: RichText, answers: &[&str]) -> Option<usize>
 }
 
 /// Asks for a file's path.
-pub struct Browser {
+pub struct FileBrowser {
     verb: &'static str,
     extensions: &'static [&'static str],
     path: String,
@@ -27,13 +27,13 @@ pub struct Browser {
     is_new: bool,
 }
 
-pub enum Browsed {
-    Still,
+pub enum BrowseResult {
+    Pending,
     Cancelled,
-    Chose(PathBuf),
+    Chosen(PathBuf),
 }
 
-impl Browser {
+impl FileBrowser {
     pub fn new(verb: &'static str, extensions: &'static [&'static str], start: &Path) -> Self {
         let path = std::env::current_dir().unwrap_or_default().join(start).to_string_lossy().into_owned();
         Self { verb, extensions, path, listing: Default::default(), is_new: true }
@@ -51,7 +51,7 @@ impl Browser {
         folder.parent().map(|_| (false, "..".to_owned())).into_iter().chain(entries).collect()
     }
 
-    /// Gives whether a file was clicked twice.
+    /// Returns whether a file was double-clicked.
     fn list(&mut self, ui: &mut Ui) -> bool {
         let path = PathBuf::from(&self.path);
         let (folder, name) = match path.is_dir() {
@@ -66,7 +66,7 @@ impl Browser {
         area.show_rows(ui, height, entries.len(), |ui, rows| {
             for (is_file, entry) in &entries[rows] {
                 let text =
-                    if *is_file { RichText::new(entry) } else { RichText::new(format!("{entry}/")).color(look::BLUE) };
+                    if *is_file { RichText::new(entry) } else { RichText::new(format!("{entry}/")).color(style::BLUE) };
                 let row = ui.selectable_label(name == entry.as_str(), text);
                 if row.clicked() {
                     let next =
@@ -79,7 +79,7 @@ impl Browser {
         is_chosen
     }
 
-    pub fn show(&mut self, ctx: &Context) -> Browsed {
+    pub fn show(&mut self, ctx: &Context) -> BrowseResult {
         let modal = Modal::new(Id::unique("browser")).show(ctx, |ui| {
             ui.set_width(560.0);
             let field =
@@ -90,12 +90,12 @@ impl Browser {
             let is_chosen = self.list(ui) | (field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)));
             let names_file = !self.path.is_empty() && !Path::new(&self.path).is_dir();
             ui.horizontal(|ui| match (ui.button(self.verb).clicked() || is_chosen, ui.button("Cancel").clicked()) {
-                (true, _) if names_file => Browsed::Chose(self.path.clone().into()),
-                (_, true) => Browsed::Cancelled,
-                _ => Browsed::Still,
+                (true, _) if names_file => BrowseResult::Chosen(self.path.clone().into()),
+                (_, true) => BrowseResult::Cancelled,
+                _ => BrowseResult::Pending,
             })
             .inner
         });
-        if ctx.input(|input| input.key_pressed(Key::Escape)) { Browsed::Cancelled } else { modal.inner }
+        if ctx.input(|input| input.key_pressed(Key::Escape)) { BrowseResult::Cancelled } else { modal.inner }
     }
 }

@@ -1,4 +1,4 @@
-//! Text fields whose text counts when the user has finished it, and a menu with a filter.
+//! Text fields that commit when editing ends, and a menu with a filter.
 
 use std::sync::Arc;
 
@@ -8,15 +8,15 @@ use eframe::egui::{
     TextWrapMode, Ui,
 };
 
-use super::look;
+use super::style;
 use crate::model::Command;
 
-/// What is being typed. It is kept apart from its field, which may be gone by the time that it has lost the focus.
+/// Uncommitted text. It is stored apart from its field, which may be gone by the time it loses focus.
 #[derive(Clone)]
 struct Draft {
     field: Id,
     text: String,
-    finish: Arc<dyn Fn(String) -> Command + Send + Sync>,
+    commit: Arc<dyn Fn(String) -> Command + Send + Sync>,
 }
 
 fn draft(ctx: &Context) -> Option<Draft> {
@@ -27,52 +27,53 @@ pub fn has_draft(ctx: &Context) -> bool {
     draft(ctx).is_some()
 }
 
-/// The command of a field that has been left, unless that was with Escape.
-pub fn finished(ctx: &Context) -> Option<Command> {
+/// The command of a field that has lost focus, unless Escape cancelled the edit.
+pub fn take_committed(ctx: &Context) -> Option<Command> {
     let draft = draft(ctx).filter(|draft| !ctx.memory(|memory| memory.has_focus(draft.field)))?;
     ctx.data_mut(|data| data.remove::<Draft>(Id::NULL));
-    (!ctx.input(|input| input.key_pressed(Key::Escape))).then(|| (draft.finish)(draft.text))
+    (!ctx.input(|input| input.key_pressed(Key::Escape))).then(|| (draft.commit)(draft.text))
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum FieldKind {
     Line,
     /// It grows with its text. Shift+Enter starts a line.
     Expression,
     /// Enter starts a line, and Ctrl+Enter finishes.
-    Page,
+    Multiline,
 }
 
 pub struct Field<'a> {
     pub name: &'a str,
     pub text: &'a str,
     pub hint: &'a str,
-    pub shape: Shape,
+    pub kind: FieldKind,
 }
 
 impl Field<'_> {
-    pub fn show(self, ui: &mut Ui, finish: impl Fn(String) -> Command + Send + Sync + 'static) -> Response {
+    pub fn show(self, ui: &mut Ui, commit: impl Fn(String) -> Command + Send + Sync + 'static) -> Response {
         let field = ui.make_persistent_id(self.name);
         let mut text =
             draft(ui.ctx()).filter(|draft| draft.field == field).map_or_else(|| self.text.to_owned(), |d| d.text);
-        let ends = |held: Modifiers| if self.shape == Shape::Page { held.command } else { !held.shift };
+        let ends =
+            |modifiers: Modifiers| if self.kind == FieldKind::Multiline { modifiers.command } else { !modifiers.shift };
         if ui.memory(|memory| memory.has_focus(field))
             && ui.input(|input| input.key_pressed(Key::Enter) && ends(input.modifiers))
         {
             ui.memory_mut(|memory| memory.surrender_focus(field));
         }
-        let edit = match self.shape {
-            Shape::Line => TextEdit::singleline(&mut text),
-            Shape::Expression => TextEdit::multiline(&mut text)
+        let edit = match self.kind {
+            FieldKind::Line => TextEdit::singleline(&mut text),
+            FieldKind::Expression => TextEdit::multiline(&mut text)
                 .desired_rows(1)
                 .return_key(KeyboardShortcut::new(Modifiers::SHIFT, Key::Enter)),
-            Shape::Page => TextEdit::multiline(&mut text).code_editor(),
+            FieldKind::Multiline => TextEdit::multiline(&mut text).code_editor(),
         };
-        let hint = look::faint(self.hint).color(look::FAINT.gamma_multiply(0.7)).monospace();
+        let hint = style::faint(self.hint).color(style::FAINT.gamma_multiply(0.7)).monospace();
         let response =
             ui.add(edit.id(field).font(TextStyle::Monospace).hint_text(hint).desired_width(ui.available_width()));
         if response.changed() {
-            ui.data_mut(|data| data.insert_temp(Id::NULL, Draft { field, text, finish: Arc::new(finish) }));
+            ui.data_mut(|data| data.insert_temp(Id::NULL, Draft { field, text, commit: Arc::new(commit) }));
         }
         response.accessible_name(self.name)
     }
@@ -93,10 +94,10 @@ impl Choice<String> {
 }
 
 /// A button that opens a list, which typing narrows. Enter takes the best match.
-pub fn picker<T>(ui: &mut Ui, (face, name): (&str, &str), choices: impl FnOnce() -> Vec<Choice<T>>) -> Option<T> {
+pub fn picker<T>(ui: &mut Ui, (caption, name): (&str, &str), choices: impl FnOnce() -> Vec<Choice<T>>) -> Option<T> {
     let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
     let (memory, mut picked) = (ui.make_persistent_id((name, "filter")), None);
-    let (button, menu) = MenuButton::new(face).config(config).ui(ui, |ui| {
+    let (button, menu) = MenuButton::new(caption).config(config).ui(ui, |ui| {
         ui.set_width(250.0);
         ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
         let mut filter = ui.data(|data| data.get_temp::<String>(memory)).unwrap_or_default();
@@ -108,7 +109,7 @@ pub fn picker<T>(ui: &mut Ui, (face, name): (&str, &str), choices: impl FnOnce()
         choices.retain(|choice| wanted.split_whitespace().all(|word| choice.label.to_lowercase().contains(word)));
         choices.sort_by_key(|choice| choice.label.to_lowercase() != wanted);
         if choices.is_empty() {
-            ui.label(look::faint("Nothing matches."));
+            ui.label(style::faint("Nothing matches."));
         }
         let (height, mut index) = (ui.spacing().interact_size.y, is_entered.then_some(0));
         ScrollArea::vertical().max_height(380.0).min_scrolled_height(380.0).show_rows(

@@ -119,14 +119,14 @@ fn a_drag_of_a_number_or_a_key_is_one_edit() {
     let (_folder, path) = folder_with(ARM);
     let mut user = User::edits(&path);
     user.clicks("expr double");
-    user.drags(user.place("Drag text"), vec2(100.0, 0.0));
+    user.drags(user.position_of("Drag text"), vec2(100.0, 0.0));
     assert_eq!(user.value("output strain"), "1.50");
     user.clicks("Undo");
     assert_eq!(user.source(), ARM);
 
     user.picks("Add", "curve");
     user.drags_to("expr double: output value", "curve curve1: input x");
-    user.drags(user.place("Key 2"), vec2(0.0, (user.place("Key 1").y - user.place("Key 2").y) / 2.0));
+    user.drags(user.position_of("Key 2"), vec2(0.0, (user.position_of("Key 1").y - user.position_of("Key 2").y) / 2.0));
     assert!(
         user.source().contains(
             "<curve id=\"curve1\" x=\"double\">\n      <key x=\"0\" y=\"0\"/>\n      <key x=\"1\" y=\"0.5\"/>"
@@ -187,12 +187,17 @@ fn the_production_rig_has_no_cards_that_overlap_and_draws_only_those_in_sight() 
     let titles = std::collections::BTreeSet::from_iter(
         screen.iter().filter(|text| kinds.iter().any(|kind| text.starts_with(kind)) || text.starts_with("use ")),
     );
-    let cards = Vec::from_iter(
+    let boxes = Vec::from_iter(
         titles
             .iter()
             .map(|title| user.finds(title).rect())
             .filter(|rect| user.finds("Graph").rect().contains_rect(*rect)),
     );
-    assert!(cards.len() > 60, "{}", cards.len());
-    assert!(cards.iter().enumerate().all(|(index, card)| cards[..index].iter().all(|other| !other.intersects(*card))));
+    assert!(boxes.len() > 60, "{}", boxes.len());
+    assert!(
+        boxes
+            .iter()
+            .enumerate()
+            .all(|(index, node_box)| boxes[..index].iter().all(|other| !other.intersects(*node_box)))
+    );
 }

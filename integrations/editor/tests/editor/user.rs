@@ -141,22 +141,22 @@ impl User {
     }
 
     #[track_caller]
-    pub fn place(&self, name: &str) -> Pos2 {
+    pub fn position_of(&self, name: &str) -> Pos2 {
         self.finds(name).rect().center()
     }
 
-    pub fn drags(&mut self, from: Pos2, way: Vec2) {
+    pub fn drags(&mut self, from: Pos2, offset: Vec2) {
         self.0.hover_at(from);
         self.waits(2);
         self.0.drag_at(from);
-        (1..=4).for_each(|step| self.0.hover_at(from + way * step as f32 / 4.0));
-        self.0.drop_at(from + way);
+        (1..=4).for_each(|step| self.0.hover_at(from + offset * step as f32 / 4.0));
+        self.0.drop_at(from + offset);
         self.waits(4);
     }
 
     #[track_caller]
     pub fn drags_to(&mut self, from: &str, to: &str) {
-        self.drags(self.place(from), self.place(to) - self.place(from));
+        self.drags(self.position_of(from), self.position_of(to) - self.position_of(from));
     }
 
     /// To a share of the timeline's length.

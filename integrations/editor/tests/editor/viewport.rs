@@ -20,13 +20,13 @@ fn a_target_follows_the_pointer_and_the_hand_follows_the_target() {
     user.clicks("Rig on");
     for (knob, joint) in [("Move grip", "bone forearm.R"), ("Move hand.L target", "bone forearm.L")] {
         user.picks("Find", joint);
-        let (start, bend) = (user.place(knob), user.number_after("Turned"));
+        let (start, bend) = (user.position_of(knob), user.number_after("Turned"));
         user.drags(start, vec2(0.0, -40.0));
-        assert!(user.place(knob).distance(start - vec2(0.0, 40.0)) < 2.0, "{knob}");
+        assert!(user.position_of(knob).distance(start - vec2(0.0, 40.0)) < 2.0, "{knob}");
         assert!(user.number_after("Turned") > bend + 5.0, "nearer to the shoulder, the elbow bends more");
     }
     // Just beside the knob, a click finds a joint of that hand.
-    user.drags(user.place("Move grip") + vec2(0.0, 15.0), vec2(0.0, 0.0));
+    user.drags(user.position_of("Move grip") + vec2(0.0, 15.0), vec2(0.0, 0.0));
     assert!(user.screen().iter().any(|text| text.starts_with("bone ") && text.ends_with(".R")));
     assert!(user.finds("grip y").value().unwrap().parse::<f32>().unwrap() > 1.3);
     assert!(!user.source().contains("target=\"0.3 1.2 0.3\""));
@@ -40,7 +40,7 @@ fn a_ring_turns_its_joint_about_its_axis() {
     let mut user = User::edits(&path);
     user.picks("Clip", "Rest pose");
     user.picks("Find", "bone head");
-    user.drags(user.place("Ring y"), vec2(24.0, 0.0));
+    user.drags(user.position_of("Ring y"), vec2(24.0, 0.0));
     let angle = |axis: &str| {
         user.finds(&format!("Turn about {axis}")).value().unwrap().trim_end_matches('°').parse::<f32>().unwrap()
     };

@@ -7,16 +7,16 @@ use kinerig::tools::spell_name;
 use kinerig::{Attribute, AttributeKind, Descriptor, Element, Reading, ReadingRole};
 
 use super::scrub::scrub;
-use crate::model::{Address, Command, Desk, Edit, Node, Probe, Problem, blank, descriptor_at};
-use crate::ui::fields::{Choice, Field, Shape, picker};
+use crate::model::{Address, Command, Edit, EditorState, Node, Probe, Problem, blank_element, descriptor_at};
+use crate::ui::fields::{Choice, Field, FieldKind, picker};
 use crate::ui::graph::outputs;
 use crate::ui::inputs::plot_button;
-use crate::ui::look;
+use crate::ui::style;
 
 const NAME_WIDTH: f32 = 92.0;
 
 pub struct Form<'a> {
-    desk: &'a Desk,
+    state: &'a EditorState,
     element: &'a Element,
     descriptor: Option<&'static Descriptor>,
     /// `None` if it is written in another file.
@@ -33,15 +33,15 @@ struct Row<'a> {
     known: Option<&'a Attribute>,
 }
 
-pub fn complain(ui: &mut Ui, problem: &Problem) {
+pub fn show_problem(ui: &mut Ui, problem: &Problem) {
     let diagnostic = &problem.diagnostic;
-    ui.colored_label(look::of_diagnostic(diagnostic), &diagnostic.message);
-    diagnostic.help.iter().for_each(|help| _ = ui.label(look::faint(help)));
+    ui.colored_label(style::diagnostic_color(diagnostic), &diagnostic.message);
+    diagnostic.help.iter().for_each(|help| _ = ui.label(style::faint(help)));
 }
 
-/// The texts that a field could have.
-fn suggestions(desk: &Desk, kind: AttributeKind) -> Vec<String> {
-    let (skeleton, nodes) = (desk.theatre.rig.skeleton(), desk.outline.nodes.iter());
+/// The values to suggest for a field.
+fn suggestions(state: &EditorState, kind: AttributeKind) -> Vec<String> {
+    let (skeleton, nodes) = (state.playback.rig.skeleton(), state.graph.nodes.iter());
     let joints = skeleton.joints().iter().map(|joint| joint.name.clone());
     let words = |words: &[&str]| Vec::from_iter(words.iter().map(|&word| word.to_owned()));
     let is_asset = |node: &Node| node.kind() == "input" && node.element.attribute("type") == Some("asset");
@@ -70,15 +70,15 @@ fn suggestions(desk: &Desk, kind: AttributeKind) -> Vec<String> {
 }
 
 impl<'a> Form<'a> {
-    pub fn written(desk: &'a Desk, address: &[usize], node: Option<&'a Node>) -> Option<Self> {
-        let (outline, node) = (&desk.outline, node.map(|node| (node, Vec::new())));
-        let descriptor = descriptor_at(outline.document.as_ref()?.root(), address, &outline.registry);
-        Some(Self { desk, element: outline.written(address)?, descriptor, address: Some(address.to_vec()), node })
+    pub fn editable(state: &'a EditorState, address: &[usize], node: Option<&'a Node>) -> Option<Self> {
+        let (graph, node) = (&state.graph, node.map(|node| (node, Vec::new())));
+        let descriptor = descriptor_at(graph.document.as_ref()?.root(), address, &graph.registry);
+        Some(Self { state, element: graph.source_element(address)?, descriptor, address: Some(address.to_vec()), node })
     }
 
-    pub fn fixed(desk: &'a Desk, node: &'a Node) -> Self {
+    pub fn read_only(state: &'a EditorState, node: &'a Node) -> Self {
         Self {
-            desk,
+            state,
             element: &node.element,
             descriptor: node.descriptor,
             address: None,
@@ -87,28 +87,31 @@ impl<'a> Form<'a> {
     }
 
     fn child(&self, index: usize, element: &'a Element) -> Self {
-        let below = |way: &Address| [way, &[index][..]].concat();
+        let below = |path: &Address| [path, &[index][..]].concat();
         let (address, node) =
-            (self.address.as_ref().map(below), self.node.as_ref().map(|(node, way)| (*node, below(way))));
-        let written = address.as_ref().and_then(|address| Self::written(self.desk, address, None)?.descriptor);
+            (self.address.as_ref().map(below), self.node.as_ref().map(|(node, path)| (*node, below(path))));
+        let written = address.as_ref().and_then(|address| Self::editable(self.state, address, None)?.descriptor);
         let descriptor = written.or_else(|| self.descriptor?.child(element.name()));
-        Self { desk: self.desk, element, descriptor, address, node }
+        Self { state: self.state, element, descriptor, address, node }
     }
 
     /// Whether a problem appears at one of its fields or children.
     pub fn shows(&self, problem: &Problem) -> bool {
-        self.address.as_ref().zip(problem.spot.as_ref()).is_some_and(|(own, (spot, _))| spot.starts_with(own))
+        self.address
+            .as_ref()
+            .zip(problem.location.as_ref())
+            .is_some_and(|(own, (location, _))| location.starts_with(own))
     }
 
     fn rows(&self) -> Vec<Row<'a>> {
-        let (element, outline) = (self.element, &self.desk.outline);
+        let (element, graph) = (self.element, &self.state.graph);
         let row = |name, default, known| Row {
             name,
             text: element.attribute(name).unwrap_or_default().to_owned(),
             default,
             known,
         };
-        let is_operator = self.node.as_ref().is_some_and(|(node, way)| node.stage.is_some() && way.is_empty());
+        let is_operator = self.node.as_ref().is_some_and(|(node, path)| node.stage.is_some() && path.is_empty());
         let mut rows = Vec::from_iter(is_operator.then(|| row("id", "", None)));
         if let Some(text) = self.descriptor.and_then(|own| own.text.as_ref()) {
             let lines = Vec::from_iter(element.text().trim().lines().map(|line| line.trim().to_owned()));
@@ -118,7 +121,7 @@ impl<'a> Form<'a> {
         rows.extend(
             own.map(|own| row(own.name, if own.required { "required" } else { own.default.unwrap_or("") }, Some(own))),
         );
-        let parameters = outline.template_of(element).into_iter().flat_map(|template| &template.parameters);
+        let parameters = graph.template_of(element).into_iter().flat_map(|template| &template.parameters);
         rows.extend(parameters.map(|(name, default)| row(name, default.as_deref().unwrap_or("required"), None)));
         for (name, _) in element.attributes() {
             if rows.iter().all(|row| row.name != name) {
@@ -130,17 +133,17 @@ impl<'a> Form<'a> {
     }
 
     fn reading(&self, name: &str) -> Option<(&'a Node, Reading<'a>)> {
-        let (node, way) = self.node.as_ref()?;
-        let mut readings = self.desk.readings(node);
-        Some((node, readings.find(|own| own.role == ReadingRole::Input && own.name == name && own.child == way)?))
+        let (node, path) = self.node.as_ref()?;
+        let mut readings = self.state.readings(node);
+        Some((node, readings.find(|own| own.role == ReadingRole::Input && own.name == name && own.child == path)?))
     }
 
     fn field(&self, ui: &mut Ui, row: &Row<'_>, address: &Address) {
-        let (desk, kind) = (self.desk, row.known.map(|known| known.kind));
+        let (state, kind) = (self.state, row.known.map(|known| known.kind));
         let (address, name) = (address.clone(), row.name.to_owned());
         let set = move |text: String| Command::Edit(Edit::Set(address.clone(), name.clone(), text.trim().to_owned()));
         let is_parameter = kind.is_none() && self.element.name() == "use";
-        let is_free = matches!(
+        let is_free_text = matches!(
             kind,
             None | Some(
                 AttributeKind::Constant(_) | AttributeKind::Name | AttributeKind::Integer | AttributeKind::Path
@@ -149,20 +152,20 @@ impl<'a> Form<'a> {
         let choices = || {
             let kinds = kind.map_or(vec![AttributeKind::Joint, AttributeKind::Port(None)], |kind| vec![kind]);
             let clips =
-                desk.subject.options().clips.iter().filter(|_| row.name == "clip").map(|clip| clip.name.clone());
-            kinds.into_iter().flat_map(|kind| suggestions(desk, kind)).chain(clips).map(Choice::plain).collect()
+                state.resources.options().clips.iter().filter(|_| row.name == "clip").map(|clip| clip.name.clone());
+            kinds.into_iter().flat_map(|kind| suggestions(state, kind)).chain(clips).map(Choice::plain).collect()
         };
-        if !is_free || is_parameter || row.name == "clip" {
+        if !is_free_text || is_parameter || row.name == "clip" {
             picker(ui, ("⏷", &format!("Choose {}", row.name)), choices)
                 .into_iter()
-                .for_each(|text| desk.send(set(text)));
+                .for_each(|text| state.send(set(text)));
         }
         let is_long = matches!(kind, Some(AttributeKind::Port(_))) || self.is_text(row);
         let field = Field {
             name: row.name,
             text: &row.text,
             hint: row.default,
-            shape: if is_long { Shape::Expression } else { Shape::Line },
+            kind: if is_long { FieldKind::Expression } else { FieldKind::Line },
         };
         field.show(ui, set);
     }
@@ -176,7 +179,7 @@ impl<'a> Form<'a> {
             let width = if self.is_text(row) { 28.0 } else { NAME_WIDTH };
             let name = ui.allocate_ui_with_layout(vec2(width, 18.0), Layout::left_to_right(Align::Center), |ui| {
                 ui.set_min_width(width);
-                let text = RichText::new(row.name).color(if row.text.is_empty() { look::FAINT } else { look::TEXT });
+                let text = RichText::new(row.name).color(if row.text.is_empty() { style::FAINT } else { style::TEXT });
                 ui.add(Label::new(text).truncate().show_tooltip_when_elided(false).sense(Sense::DRAG))
             });
             let help =
@@ -193,58 +196,63 @@ impl<'a> Form<'a> {
                     || (kind.is_none() && row.name != "id");
             let text = if row.text.is_empty() { row.default } else { &row.text };
             if let Some(text) = is_numeric.then(|| scrub(&name, text, kind == Some(AttributeKind::Integer))).flatten() {
-                self.desk.send(Command::Drag(Edit::Set(address.clone(), row.name.to_owned(), text)));
+                self.state.send(Command::Drag(Edit::Set(address.clone(), row.name.to_owned(), text)));
             }
             ui.with_layout(Layout::right_to_left(Align::Min), |ui| self.field(ui, row, address));
         });
         let is_live = self
             .node
             .as_ref()
-            .is_some_and(|(node, way)| node.wires.iter().any(|wire| wire.child == *way && wire.port == row.name));
+            .is_some_and(|(node, path)| node.wires.iter().any(|wire| wire.child == *path && wire.port == row.name));
         if let Some((node, reading)) = self.reading(row.name).filter(|_| is_live && !self.is_text(row)) {
             ui.horizontal(|ui| {
                 ui.add_space(NAME_WIDTH + 6.0);
-                plot_button(ui, self.desk, Probe::of(&node.key, &reading));
-                ui.colored_label(look::of_type(reading.value.ty()), look::value(reading.value, reading.unit));
+                plot_button(ui, self.state, Probe::of(&node.key, &reading));
+                ui.colored_label(
+                    style::type_color(reading.value.ty()),
+                    style::format_value(reading.value, reading.unit),
+                );
             });
         }
     }
 
     pub fn attributes(&self, ui: &mut Ui) {
         let is_own = |problem: &&Problem| {
-            problem.spot.as_ref().map(|spot| &spot.0) == self.address.as_ref() && self.address.is_some()
+            problem.location.as_ref().map(|location| &location.0) == self.address.as_ref() && self.address.is_some()
         };
-        let (rows, problems) = (self.rows(), Vec::from_iter(self.desk.outline.problems.iter().filter(is_own)));
+        let (rows, problems) = (self.rows(), Vec::from_iter(self.state.graph.problems.iter().filter(is_own)));
         let row_of = |problem: &Problem| {
-            let name = problem.spot.as_ref()?.1.as_deref()?;
+            let name = problem.location.as_ref()?.1.as_deref()?;
             rows.iter().position(|row| row.name == name || (name == "text" && self.is_text(row)))
         };
-        let complaints =
-            |ui: &mut Ui, row| problems.iter().filter(|p| row_of(p) == row).for_each(|problem| complain(ui, problem));
-        complaints(ui, None);
+        let show_problems = |ui: &mut Ui, row| {
+            problems.iter().filter(|p| row_of(p) == row).for_each(|problem| show_problem(ui, problem))
+        };
+        show_problems(ui, None);
         for (index, row) in rows.iter().enumerate() {
             ui.push_id((&self.address, row.name), |ui| self.row(ui, row));
-            complaints(ui, Some(index));
+            show_problems(ui, Some(index));
         }
     }
 
     fn children(&self, ui: &mut Ui) {
-        let (desk, count) = (self.desk, self.element.children().count());
+        let (state, count) = (self.state, self.element.children().count());
         for (index, element) in self.element.children().enumerate() {
             let child = self.child(index, element);
             let attributes = element.attributes().take(3).map(|(_, value)| value);
             let summary = Vec::from_iter([element.name()].into_iter().chain(attributes)).join("  ");
-            let mut state = CollapsingState::load_with_default_open(ui.ctx(), ui.make_persistent_id(index), count == 1);
-            if desk.outline.problems.iter().any(|problem| problem.diagnostic.is_error() && child.shows(problem)) {
-                state.set_open(true);
+            let mut collapsing =
+                CollapsingState::load_with_default_open(ui.ctx(), ui.make_persistent_id(index), count == 1);
+            if state.graph.problems.iter().any(|problem| problem.diagnostic.is_error() && child.shows(problem)) {
+                collapsing.set_open(true);
             }
             let mut is_clicked = false;
-            let mut header = state.show_header(ui, |ui| {
+            let mut header = collapsing.show_header(ui, |ui| {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     if let Some(address) = &child.address
                         && ui.small_button("✖").accessible_name(format!("Delete {summary}")).clicked()
                     {
-                        desk.send(Command::Edit(Edit::Delete(address.clone())));
+                        state.send(Command::Edit(Edit::Delete(address.clone())));
                     }
                     let label = Label::new(&summary).truncate().sense(Sense::CLICK);
                     is_clicked =
@@ -268,7 +276,7 @@ impl<'a> Form<'a> {
         ui.horizontal_wrapped(|ui| {
             for kind in descriptor.children {
                 if ui.button(format!("+ {}", kind.name)).on_hover_text(kind.help.replace('`', "")).clicked() {
-                    self.desk.send(Command::Edit(Edit::AddChild(address.clone(), blank(kind))));
+                    self.state.send(Command::Edit(Edit::AddChild(address.clone(), blank_element(kind))));
                 }
             }
         });

@@ -30,12 +30,12 @@ fn last_number(text: &str) -> Option<Range<usize>> {
 }
 
 /// The text after a drag of so many points.
-fn dragged(text: &str, points: f32, is_whole: bool) -> Option<String> {
+fn dragged(text: &str, points: f32, is_integer: bool) -> Option<String> {
     let bytes = last_number(text)?;
     let (start, unit) = (text[bytes.clone()].parse::<f64>().ok()?, &text[bytes.end..]);
     let written = text[bytes.clone()].split_once('.').map_or(0, |(_, decimals)| decimals.len());
-    let (pace, decimals) = match ["deg", "ms", "mm", "cm"].iter().position(|name| unit.starts_with(name)) {
-        _ if is_whole => (0.05, 0),
+    let (step, decimals) = match ["deg", "ms", "mm", "cm"].iter().position(|name| unit.starts_with(name)) {
+        _ if is_integer => (0.05, 0),
         Some(0) => (0.5, 0),
         Some(1) => (2.0, 0),
         Some(_) => (0.1, 1),
@@ -43,19 +43,19 @@ fn dragged(text: &str, points: f32, is_whole: bool) -> Option<String> {
     };
     let decimals = decimals.max(written.min(4));
     let scale = 10f64.powi(decimals as i32);
-    let value = ((start + f64::from(points) * pace) * scale).round() / scale + 0.0;
+    let value = ((start + f64::from(points) * step) * scale).round() / scale + 0.0;
     Some(format!("{}{value}{unit}", &text[..bytes.start]))
 }
 
 /// The new text, while `handle` is being dragged.
-pub fn scrub(handle: &Response, text: &str, is_whole: bool) -> Option<String> {
+pub fn scrub(handle: &Response, text: &str, is_integer: bool) -> Option<String> {
     last_number(text)?;
     handle.clone().on_hover_cursor(CursorIcon::ResizeHorizontal);
     if handle.drag_started() {
         handle.ctx.data_mut(|data| data.insert_temp(handle.id, text.to_owned()));
     }
     let points = handle.total_drag_delta().filter(|_| handle.drag_delta().x != 0.0)?.x;
-    dragged(&handle.ctx.data(|data| data.get_temp::<String>(handle.id))?, points, is_whole)
+    dragged(&handle.ctx.data(|data| data.get_temp::<String>(handle.id))?, points, is_integer)
 }
 
 #[cfg(test)]

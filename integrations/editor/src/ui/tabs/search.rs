@@ -4,32 +4,33 @@ use eframe::egui::{Button, Color32, Grid, RichText, ScrollArea, Sense, Shape, Ui
 use kinerig::glam::Vec2;
 use kinerig::{Candidate, Explanation};
 
-use crate::model::{Command, Desk, Trait};
-use crate::ui::look;
+use crate::model::{Command, EditorState, FramePredicate};
+use crate::ui::style;
 
 const RUNNERS_UP: usize = 4;
-/// Explaining goes through every pose, so while frames run it is done only this often, in seconds.
-const PACE: f64 = 0.3;
+/// Explaining a search visits every pose, so during playback it is done only this often, in seconds.
+const REFRESH_INTERVAL: f64 = 0.3;
 
 #[derive(Default)]
 pub struct Search {
     explanations: Vec<Explanation>,
-    /// The theatre's serial and the clock when they were made.
-    made: Option<(u64, f64)>,
+    /// The playback's serial and the UI time when the explanations were computed.
+    cache_key: Option<(u64, f64)>,
     /// The row whose trajectory and features are shown.
     row: usize,
 }
 
 /// Buttons that go from search to search.
-pub fn steps(ui: &mut Ui, desk: &Desk) {
-    let (marks, now) = (Vec::from_iter(desk.theatre.marks()), desk.theatre.position());
-    let kinds: [(&str, Trait); 2] = [("search", |mark| mark.searched), ("jump", |mark| mark.jumped)];
+pub fn navigation(ui: &mut Ui, state: &EditorState) {
+    let (summaries, now) = (Vec::from_iter(state.playback.summaries()), state.playback.position());
+    let kinds: [(&str, FramePredicate); 2] =
+        [("search", |summary| summary.searched), ("jump", |summary| summary.jumped)];
     for (kind, has) in kinds {
-        let before = (0..now).rev().find(|&position| has(marks[position]));
-        let after = (now + 1..marks.len()).find(|&position| has(marks[position]));
+        let before = (0..now).rev().find(|&position| has(summaries[position]));
+        let after = (now + 1..summaries.len()).find(|&position| has(summaries[position]));
         for (name, position) in [(format!("Previous {kind}"), before), (format!("Next {kind}"), after)] {
             if ui.add_enabled(position.is_some(), Button::new(name)).clicked() {
-                desk.send(Command::Seek(position.unwrap_or(now)));
+                state.send(Command::Seek(position.unwrap_or(now)));
             }
         }
     }
@@ -40,9 +41,9 @@ fn pose(candidate: &Candidate) -> String {
     format!("{clip} at {:.2} s", candidate.time)
 }
 
-fn verdict(search: &Explanation) -> String {
+fn describe_search(search: &Explanation) -> String {
     let Some(winner) = &search.winner else { return format!("Search {}: every pose was barred.", search.number) };
-    let (number, cost) = (search.number, look::number(winner.cost));
+    let (number, cost) = (search.number, style::format_number(winner.cost));
     let mut text = match &search.continuing {
         _ if !search.jumped => format!(
             "Search {number} played on with {}, which cost {cost}.",
@@ -51,7 +52,7 @@ fn verdict(search: &Explanation) -> String {
         Some(was) => format!(
             "Search {number} jumped to {}, which cost {cost} against {} for playing on.",
             pose(winner),
-            look::number(was.cost)
+            style::format_number(was.cost)
         ),
         None => {
             format!("Search {number} jumped to {}, which cost {cost}. There was nothing to play on with.", pose(winner))
@@ -70,12 +71,12 @@ fn verdict(search: &Explanation) -> String {
     text
 }
 
-/// Each channel's cost, end to end.
-fn bar(ui: &mut Ui, candidate: &Candidate, most: f32) {
+/// A stacked bar of the channels' costs.
+fn bar(ui: &mut Ui, candidate: &Candidate, max_cost: f32) {
     let (mut rect, _) = ui.allocate_exact_size(vec2(110.0, 10.0), Sense::hover());
     for (index, (_, cost)) in candidate.channels.iter().enumerate() {
-        rect.set_width(110.0 * cost / most);
-        ui.painter().rect_filled(rect, 0.0, look::nth(index));
+        rect.set_width(110.0 * cost / max_cost);
+        ui.painter().rect_filled(rect, 0.0, style::series_color(index));
         rect = rect.translate(vec2(rect.width(), 0.0));
     }
 }
@@ -90,10 +91,10 @@ fn trajectory(ui: &mut Ui, candidate: &Candidate) {
     let place = |point: Vec2| {
         rect.center() + vec2(0.0, 6.0) - eframe::egui::Vec2::from(((point - (low + high) / 2.0) * scale).to_array())
     };
-    painter.rect_filled(rect, 3.0, look::CANVAS);
+    painter.rect_filled(rect, 3.0, style::CANVAS);
     let legend = [
-        ("wanted", look::SELECTED, eframe::egui::Align2::LEFT_TOP),
-        ("this pose", look::TEAL, eframe::egui::Align2::RIGHT_TOP),
+        ("wanted", style::SELECTED, eframe::egui::Align2::LEFT_TOP),
+        ("this pose", style::TEAL, eframe::egui::Align2::RIGHT_TOP),
     ];
     for (index, (name, color, corner)) in legend.into_iter().enumerate() {
         let line = Vec::from_iter(candidate.trajectory.iter().map(|pair| place(pair[index])));
@@ -116,53 +117,57 @@ fn trajectory(ui: &mut Ui, candidate: &Candidate) {
 
 fn features(ui: &mut Ui, candidate: &Candidate) {
     Grid::new("features").striped(true).show(ui, |ui| {
-        ["feature", "wanted", "this pose"].into_iter().for_each(|title| _ = ui.label(look::faint(title)));
+        ["feature", "wanted", "this pose"].into_iter().for_each(|title| _ = ui.label(style::faint(title)));
         for (name, wanted, own) in &candidate.features {
             ui.end_row();
             ui.label(name);
-            [wanted, own].into_iter().for_each(|x| _ = ui.monospace(look::number(*x)));
+            [wanted, own].into_iter().for_each(|x| _ = ui.monospace(style::format_number(*x)));
         }
     });
 }
 
 fn table(ui: &mut Ui, rows: &[(&str, &Candidate)], chosen: &mut usize) {
     let sum = |candidate: &Candidate| candidate.channels.iter().map(|channel| channel.1).sum::<f32>();
-    let most = rows.iter().map(|row| sum(row.1)).fold(0.5, f32::max);
+    let max_cost = rows.iter().map(|row| sum(row.1)).fold(0.5, f32::max);
     Grid::new("candidates").striped(true).min_col_width(30.0).spacing([10.0, 2.0]).show(ui, |ui| {
         let mut header: Option<&Candidate> = None;
         for (index, &(role, candidate)) in rows.iter().enumerate() {
             // Each database has its own channels.
             if header.replace(candidate).is_none_or(|last| last.database != candidate.database) {
-                ["", "pose", "cost", "", "bias"].into_iter().for_each(|title| _ = ui.label(look::faint(title)));
+                ["", "pose", "cost", "", "bias"].into_iter().for_each(|title| _ = ui.label(style::faint(title)));
                 let channels = candidate.channels.iter().enumerate();
                 channels.for_each(|(index, (name, _))| {
-                    _ = ui.label(RichText::new(name.replacen([' ', '-'], "\n", 1)).size(11.0).color(look::nth(index)))
+                    _ = ui.label(
+                        RichText::new(name.replacen([' ', '-'], "\n", 1)).size(11.0).color(style::series_color(index)),
+                    )
                 });
                 ui.end_row();
             }
-            ui.label(look::faint(role));
+            ui.label(style::faint(role));
             if ui.selectable_label(index == *chosen, pose(candidate)).clicked() {
                 *chosen = index;
             }
-            ui.monospace(look::number(candidate.cost));
-            bar(ui, candidate, most);
+            ui.monospace(style::format_number(candidate.cost));
+            bar(ui, candidate, max_cost);
             let costs = [candidate.bias].into_iter().chain(candidate.channels.iter().map(|channel| channel.1));
-            costs.for_each(|cost| _ = ui.monospace(look::number(cost)));
-            candidate.filter.into_iter().for_each(|why| _ = ui.colored_label(look::WARNING, why));
+            costs.for_each(|cost| _ = ui.monospace(style::format_number(cost)));
+            candidate.filter.into_iter().for_each(|why| _ = ui.colored_label(style::WARNING, why));
             ui.end_row();
         }
     });
 }
 
 impl Search {
-    pub fn show(&mut self, ui: &mut Ui, desk: &Desk) {
-        let (serial, now) = (desk.theatre.serial, ui.input(|input| input.time));
-        if self.made.is_none_or(|made| made.0 != serial && (!desk.is_playing || now - made.1 >= PACE)) {
-            self.explanations = desk.theatre.shown().explain_searches(RUNNERS_UP, &[]).unwrap_or_default();
-            self.made = Some((serial, now));
+    pub fn show(&mut self, ui: &mut Ui, state: &EditorState) {
+        let (serial, now) = (state.playback.serial, ui.input(|input| input.time));
+        if self.cache_key.is_none_or(|cache_key| {
+            cache_key.0 != serial && (!state.is_playing || now - cache_key.1 >= REFRESH_INTERVAL)
+        }) {
+            self.explanations = state.playback.shown_character().explain_searches(RUNNERS_UP, &[]).unwrap_or_default();
+            self.cache_key = Some((serial, now));
         }
         if self.explanations.is_empty() {
-            ui.label(look::faint("There has been no search yet."));
+            ui.label(style::faint("There has been no search yet."));
         }
         let rows_of = |search| {
             let Explanation { winner, continuing, runners_up, jumped, .. }: &Explanation = search;
@@ -180,9 +185,9 @@ impl Search {
                     for (search, rows) in self.explanations.iter().zip(&all) {
                         ui.push_id(&search.operator, |ui| {
                             ui.label(if all.len() > 1 {
-                                format!("{}: {}", search.operator, verdict(search))
+                                format!("{}: {}", search.operator, describe_search(search))
                             } else {
-                                verdict(search)
+                                describe_search(search)
                             });
                             table(ui, rows, &mut self.row);
                             picked(rows, self.row)

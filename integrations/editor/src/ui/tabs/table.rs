@@ -2,7 +2,7 @@
 
 use eframe::egui::{TextWrapMode, Ui, vec2};
 
-use crate::model::{Command, Desk};
+use crate::model::{Command, EditorState};
 
 /// A cell of a table whose columns have fixed widths.
 pub fn cell<T>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> T) -> T {
@@ -16,9 +16,9 @@ pub fn cell<T>(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui) -> T) -> T {
 }
 
 /// A node's title, which leads to it in the graph.
-pub fn link(ui: &mut Ui, desk: &Desk, node: usize) {
-    let title = desk.outline.nodes[node].title();
+pub fn link(ui: &mut Ui, state: &EditorState, node: usize) {
+    let title = state.graph.nodes[node].title();
     if cell(ui, 270.0, |ui| ui.link(&title).accessible_name(format!("Show {title}"))).clicked() {
-        desk.send(Command::Reveal(node));
+        state.send(Command::Reveal(node));
     }
 }

@@ -4,9 +4,9 @@ use eframe::egui::{ScrollArea, TextEdit, Ui};
 use kinerig::{Reading, ReadingRole, Unit};
 
 use super::table::{cell, link};
-use crate::model::{Desk, Probe};
+use crate::model::{EditorState, Probe};
 use crate::ui::inputs::plot_button;
-use crate::ui::look;
+use crate::ui::style;
 
 enum Row<'a> {
     Port(usize, Reading<'a>),
@@ -19,28 +19,30 @@ pub fn filter(ui: &mut Ui, text: &mut String) {
         .accessible_name("Narrow the values");
 }
 
-pub fn show(ui: &mut Ui, desk: &Desk, filter: &str) {
-    let (character, filter) = (desk.theatre.shown(), filter.to_lowercase());
+pub fn show(ui: &mut Ui, state: &EditorState, filter: &str) {
+    let (character, filter) = (state.playback.shown_character(), filter.to_lowercase());
     let rig = character.rig();
     let passes = |texts: [&str; 3]| {
         filter.split_whitespace().all(|word| texts.iter().any(|text| text.to_lowercase().contains(word)))
     };
 
-    let mut rows = Vec::from_iter(character.states().map(|state| Row::Result("state", state, String::new())));
+    let mut rows = Vec::from_iter(character.states().map(|name| Row::Result("state", name, String::new())));
     let outputs = rig.outputs().iter().zip(character.outputs());
-    rows.extend(outputs.map(|(output, value)| Row::Result("output", &output.name, look::value(value, Unit::None))));
-    for (index, node) in desk.outline.nodes.iter().enumerate() {
+    rows.extend(
+        outputs.map(|(output, value)| Row::Result("output", &output.name, style::format_value(value, Unit::None))),
+    );
+    for (index, node) in state.graph.nodes.iter().enumerate() {
         let readings =
-            desk.readings(node).filter(|reading| matches!(reading.role, ReadingRole::Input | ReadingRole::Output));
+            state.readings(node).filter(|reading| matches!(reading.role, ReadingRole::Input | ReadingRole::Output));
         rows.extend(readings.map(|reading| Row::Port(index, reading)));
     }
     let morphs = rig.skeleton().morphs().iter().zip(character.morphs());
-    rows.extend(morphs.map(|(morph, weight)| Row::Result("morph", &morph.name, look::number(*weight))));
+    rows.extend(morphs.map(|(morph, weight)| Row::Result("morph", &morph.name, style::format_number(*weight))));
     let fired = |event: &str| character.events().any(|fired| fired == event).to_string();
     rows.extend(rig.events().map(|event| Row::Result("event", event, fired(event))));
     rows.retain(|row| match row {
         Row::Port(node, reading) => {
-            passes([desk.outline.nodes[*node].kind(), desk.outline.nodes[*node].name(), reading.name])
+            passes([state.graph.nodes[*node].kind(), state.graph.nodes[*node].name(), reading.name])
         }
         Row::Result(kind, name, _) => passes([kind, name, ""]),
     });
@@ -50,13 +52,13 @@ pub fn show(ui: &mut Ui, desk: &Desk, filter: &str) {
         for row in &rows[shown] {
             ui.horizontal(|ui| match row {
                 Row::Port(node, reading) => {
-                    link(ui, desk, *node);
+                    link(ui, state, *node);
                     cell(ui, 26.0, |ui| {
-                        ui.label(look::faint(if reading.role == ReadingRole::Input { "in" } else { "out" }))
+                        ui.label(style::faint(if reading.role == ReadingRole::Input { "in" } else { "out" }))
                     });
                     cell(ui, 140.0, |ui| ui.label(reading.name));
-                    cell(ui, 200.0, |ui| ui.monospace(look::value(reading.value, reading.unit)));
-                    plot_button(ui, desk, Probe::of(&desk.outline.nodes[*node].key, reading));
+                    cell(ui, 200.0, |ui| ui.monospace(style::format_value(reading.value, reading.unit)));
+                    plot_button(ui, state, Probe::of(&state.graph.nodes[*node].key, reading));
                 }
                 Row::Result(kind, name, value) => {
                     cell(ui, 448.0, |ui| ui.label(format!("{kind} {name}")));

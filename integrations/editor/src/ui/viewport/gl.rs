@@ -4,7 +4,7 @@
 use eframe::egui_glow::ShaderVersion;
 use eframe::glow::{self, HasContext};
 
-use super::camera::Lens;
+use super::camera::CameraView;
 
 /// A position, a normal and a linear colour. Without a normal it is shaded flat.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -19,44 +19,44 @@ pub struct Batch {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Finish {
+pub enum RenderPass {
     Ground,
     Shadow,
     Skin,
 }
 
 const VERTEX: &str = "
-    uniform mat4 matrix; uniform int finish;
+    uniform mat4 matrix; uniform int render_pass;
     in vec3 position; in vec3 normal; in vec3 color;
     out vec3 at; out vec3 facing; out vec3 tint;
     void main() {
-        at = finish == 1 ? vec3(position.x - 0.3 * position.y, 0.0, position.z - 0.45 * position.y) : position;
+        at = render_pass == 1 ? vec3(position.x - 0.3 * position.y, 0.0, position.z - 0.45 * position.y) : position;
         facing = normal;
         tint = color;
         gl_Position = matrix * vec4(at, 1.0);
     }";
 
 const FRAGMENT: &str = "
-    uniform int finish; uniform vec3 eye; uniform vec4 focus; uniform float cell;
+    uniform int render_pass; uniform vec3 eye; uniform vec4 focus; uniform float cell;
     in vec3 at; in vec3 facing; in vec3 tint;
     out vec4 pixel;
     void main() {
         vec3 sky = vec3(0.17, 0.185, 0.215), sight = normalize(eye - at), face = cross(dFdx(at), dFdy(at));
-        vec3 n = normalize(finish == 2 && dot(facing, facing) > 0.01 ? facing : face);
+        vec3 n = normalize(render_pass == 2 && dot(facing, facing) > 0.01 ? facing : face);
         vec2 lines = abs(fract(at.xz / cell - 0.5) - 0.5) / max(fwidth(at.xz / cell), 1e-6);
         n = dot(n, sight) < -0.2 ? -n : n;
         float sun = max(dot(n, normalize(vec3(0.3, 1.0, 0.45))), 0.0);
-        if (finish == 2) {
+        if (render_pass == 2) {
             float light = 0.2 + 0.08 * n.y + 0.45 * sun + 0.45 * max(dot(n, sight), 0.0);
             pixel = vec4(pow(tint * light, vec3(1.0 / 2.2)), 1.0);
         } else {
             vec3 ground = vec3(0.17, 0.18, 0.2) * (0.8 + sun) + 0.08 * max(1.0 - min(lines.x, lines.y), 0.0);
             float far = smoothstep(0.25, 1.0, length(at.xz - focus.xz) / focus.w);
-            pixel = vec4(mix(finish == 1 ? 0.68 * ground : ground, sky, far), 1.0);
+            pixel = vec4(mix(render_pass == 1 ? 0.68 * ground : ground, sky, far), 1.0);
         }
     }";
 
-/// Its objects last as long as the context. If the driver refuses one, it draws only the sky.
+/// The GL objects live as long as the context. If the driver fails to create one, only the background is drawn.
 pub struct Renderer(Option<(glow::Program, glow::VertexArray, [glow::Buffer; 2])>);
 
 impl Renderer {
@@ -85,13 +85,13 @@ impl Renderer {
         Self(make().inspect_err(|error| eprintln!("warning: meshes cannot be drawn with this OpenGL: {error}")).ok())
     }
 
-    /// The ground fades out at `reach` from the focus.
+    /// The ground fades out at `fade_distance` from the focus.
     pub fn draw<'a>(
         &self,
         gl: &glow::Context,
-        lens: &Lens,
-        reach: f32,
-        passes: impl Iterator<Item = (&'a Batch, Finish)>,
+        view: &CameraView,
+        fade_distance: f32,
+        passes: impl Iterator<Item = (&'a Batch, RenderPass)>,
     ) {
         // SAFETY: the context is current, the objects are its own, the attributes lie within a `Vertex`, and a batch's
         // corners within its vertices. The painter restores its state after a callback.
@@ -102,10 +102,10 @@ impl Renderer {
             let Some((program, array, [vertices, triangles])) = self.0 else { return };
             let uniform = |name| gl.get_uniform_location(program, name);
             gl.use_program(Some(program));
-            gl.uniform_matrix_4_f32_slice(uniform("matrix").as_ref(), false, &lens.matrix.to_cols_array());
-            gl.uniform_3_f32_slice(uniform("eye").as_ref(), &lens.eye.to_array());
-            gl.uniform_4_f32_slice(uniform("focus").as_ref(), &lens.focus.extend(reach).to_array());
-            gl.uniform_1_f32(uniform("cell").as_ref(), 0.5 * 10f32.powf(lens.size.log10().round()));
+            gl.uniform_matrix_4_f32_slice(uniform("matrix").as_ref(), false, &view.matrix.to_cols_array());
+            gl.uniform_3_f32_slice(uniform("eye").as_ref(), &view.eye.to_array());
+            gl.uniform_4_f32_slice(uniform("focus").as_ref(), &view.focus.extend(fade_distance).to_array());
+            gl.uniform_1_f32(uniform("cell").as_ref(), 0.5 * 10f32.powf(view.size.log10().round()));
             gl.bind_vertex_array(Some(array));
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(vertices));
             gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(triangles));
@@ -122,10 +122,10 @@ impl Renderer {
             }
             gl.disable(glow::BLEND);
             gl.enable(glow::DEPTH_TEST);
-            for (batch, finish) in passes {
-                // Level ground hides nothing, so that a foot that sinks in can be seen to.
-                gl.depth_mask(finish == Finish::Skin || (finish == Finish::Ground && batch.vertices.len() > 9));
-                gl.uniform_1_i32(uniform("finish").as_ref(), finish as i32);
+            for (batch, pass) in passes {
+                // Level ground writes no depth, so that a foot that sinks into it stays visible.
+                gl.depth_mask(pass == RenderPass::Skin || (pass == RenderPass::Ground && batch.vertices.len() > 9));
+                gl.uniform_1_i32(uniform("render_pass").as_ref(), pass as i32);
                 gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, bytemuck::cast_slice(&batch.vertices), glow::STREAM_DRAW);
                 gl.buffer_data_u8_slice(
                     glow::ELEMENT_ARRAY_BUFFER,

@@ -7,10 +7,10 @@ use eframe::egui_glow::CallbackFn;
 use kinerig::glam::{Affine3A, Vec3};
 use kinerig::io::{Model, Terrain};
 
-use super::camera::Lens;
-use super::figure::Figure;
-use super::gl::{Batch, Finish, Renderer, Vertex};
-use crate::model::Desk;
+use super::camera::CameraView;
+use super::gl::{Batch, RenderPass, Renderer, Vertex};
+use super::posed::PosedCharacter;
+use crate::model::EditorState;
 
 /// Cells from the middle of the ground to its edge.
 const CELLS: i32 = 70;
@@ -19,11 +19,11 @@ const SKIN: Vec3 = Vec3::new(0.62, 0.58, 0.54);
 #[derive(Default)]
 pub struct Scene {
     renderer: Arc<Mutex<Option<Renderer>>>,
-    ground: Option<(Patch, Arc<Batch>)>,
+    ground: Option<(GroundKey, Arc<Batch>)>,
 }
 
 /// The ground's description, and the cell in the middle.
-type Patch = (String, [i32; 2]);
+type GroundKey = (String, [i32; 2]);
 
 fn ground(terrain: Option<&Terrain>, (middle, cell): ([i32; 2], f32), height: f32, size: f32) -> Batch {
     let (cells, step) = if terrain.is_some() { (CELLS, 1) } else { (1, CELLS) };
@@ -55,27 +55,28 @@ fn skinned(model: &Model, (matrices, morphs): &(Vec<Affine3A>, Vec<f32>)) -> Bat
 }
 
 impl Scene {
-    /// The skinning is done when the window is drawn, and so costs nothing without one.
-    pub fn paint(&mut self, desk: &Desk, figure: &Figure, lens: &Lens) -> PaintCallback {
-        let (terrain, lens, height) = (desk.host.ground.as_ref(), *lens, figure.origin().y);
-        // The ground is made anew only when the camera has come some way.
-        let cell = lens.size * if terrain.is_some() { 0.06 } else { 0.15 };
-        let middle = [lens.focus.x, lens.focus.z].map(|x| ((x / cell / 8.0).round().clamp(-1e7, 1e7) as i32) * 8);
+    /// Skinning happens in the paint callback, so it costs nothing without a window.
+    pub fn paint(&mut self, state: &EditorState, posed: &PosedCharacter, view: &CameraView) -> PaintCallback {
+        let (terrain, view, height) = (state.host.ground.as_ref(), *view, posed.origin().y);
+        // The ground mesh is rebuilt only when the camera has moved several cells.
+        let cell = view.size * if terrain.is_some() { 0.06 } else { 0.15 };
+        let middle = [view.focus.x, view.focus.z].map(|x| ((x / cell / 8.0).round().clamp(-1e7, 1e7) as i32) * 8);
         let key = (terrain.map(|(text, _)| text.clone()).unwrap_or_default(), middle);
         let fresh =
-            || (key.clone(), Arc::new(ground(terrain.map(|(_, terrain)| terrain), (middle, cell), height, lens.size)));
+            || (key.clone(), Arc::new(ground(terrain.map(|(_, terrain)| terrain), (middle, cell), height, view.size)));
         let kept = self.ground.take().filter(|(own, _)| *own == key).unwrap_or_else(fresh);
         let floor = Arc::clone(&self.ground.insert(kept).1);
 
-        let (renderer, model, skin) = (Arc::clone(&self.renderer), Arc::clone(&desk.subject.model), figure.skin(desk));
-        let (is_level, reach) = (terrain.is_none(), cell * (CELLS - 6) as f32);
+        let (renderer, model, skin) =
+            (Arc::clone(&self.renderer), Arc::clone(&state.resources.model), posed.skin(state));
+        let (is_level, fade_distance) = (terrain.is_none(), cell * (CELLS - 6) as f32);
         let callback = CallbackFn::new(move |_, painter| {
             let (gl, Ok(mut renderer)) = (painter.gl(), renderer.lock()) else { return };
             let body = skinned(&model, &skin);
-            let passes = [(&*floor, Finish::Ground), (&body, Finish::Shadow), (&body, Finish::Skin)];
-            let passes = passes.into_iter().filter(|(_, finish)| is_level || *finish != Finish::Shadow);
-            renderer.get_or_insert_with(|| Renderer::new(gl)).draw(gl, &lens, reach, passes);
+            let passes = [(&*floor, RenderPass::Ground), (&body, RenderPass::Shadow), (&body, RenderPass::Skin)];
+            let passes = passes.into_iter().filter(|(_, pass)| is_level || *pass != RenderPass::Shadow);
+            renderer.get_or_insert_with(|| Renderer::new(gl)).draw(gl, &view, fade_distance, passes);
         });
-        PaintCallback { rect: lens.rect, callback: Arc::new(callback) }
+        PaintCallback { rect: view.rect, callback: Arc::new(callback) }
     }
 }

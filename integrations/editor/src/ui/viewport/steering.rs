@@ -5,12 +5,12 @@ use kinerig::InputKind;
 use kinerig::glam::{Quat, Vec3};
 
 use super::camera::Camera;
-use crate::model::{Command, Desk};
+use crate::model::{Command, EditorState};
 
 /// Metres a second, without Shift and with it.
 const SPEEDS: [f32; 2] = [1.3, 3.8];
 /// Radians a second.
-const TURNING: f32 = 6.0;
+const TURN_RATE: f32 = 6.0;
 
 #[derive(Default)]
 pub struct Steering {
@@ -19,57 +19,59 @@ pub struct Steering {
 }
 
 /// The input that is wired to a velocity, or is named so.
-fn velocity_input(desk: &Desk) -> Option<&str> {
-    let wires = desk.outline.nodes.iter().flat_map(|node| &node.wires).filter(|wire| wire.port == "velocity");
-    let wired = wires
-        .map(|wire| &desk.outline.nodes[wire.source])
-        .filter(|node| node.kind() == "input")
-        .map(|node| node.name());
+fn velocity_input(state: &EditorState) -> Option<&str> {
+    let wires = state.graph.nodes.iter().flat_map(|node| &node.wires).filter(|wire| wire.port == "velocity");
+    let wired =
+        wires.map(|wire| &state.graph.nodes[wire.source]).filter(|node| node.kind() == "input").map(|node| node.name());
     let is_vector = |name: &&str| {
-        desk.theatre.rig.inputs().iter().any(|input| input.name == *name && input.kind.ty() == kinerig::Type::Vec3)
+        state.playback.rig.inputs().iter().any(|input| input.name == *name && input.kind.ty() == kinerig::Type::Vec3)
     };
     wired.chain(["velocity"]).find(is_vector)
 }
 
 impl Steering {
-    /// A rig without a velocity takes its `speed` and `turn`, and one without those is carried about.
-    pub fn steer(&mut self, ui: &Ui, desk: &Desk, camera: &Camera, has_keys: bool) {
+    /// Sets the rig's velocity input, else its `speed` and `turn`. With neither, it moves the root directly.
+    pub fn steer(&mut self, ui: &Ui, state: &EditorState, camera: &Camera, has_keyboard: bool) {
         let (stick, speed, dt) = ui.input(|input| {
-            let down = |key| f32::from(has_keys && !input.modifiers.command && input.key_down(key));
+            let down = |key| f32::from(has_keyboard && !input.modifiers.command && input.key_down(key));
             let stick = Vec3::new(down(Key::D) - down(Key::A), 0.0, down(Key::S) - down(Key::W));
-            (stick, SPEEDS[usize::from(input.modifiers.shift)], input.stable_dt.min(0.1) * desk.speed)
+            (stick, SPEEDS[usize::from(input.modifiers.shift)], input.stable_dt.min(0.1) * state.speed)
         });
         let (is_held, was_held) = (stick != Vec3::ZERO, std::mem::replace(&mut self.was_held, stick != Vec3::ZERO));
         if is_held && !was_held {
-            desk.send(Command::Play(true));
-        } else if !was_held || !desk.theatre.is_live() {
+            state.send(Command::Play(true));
+        } else if !was_held || !state.playback.is_live() {
             return;
         }
-        let (to_host, world) = (desk.subject.to_world.inverse(), camera.heading() * stick.normalize_or_zero() * speed);
+        let (to_host, world) =
+            (state.resources.to_world.inverse(), camera.heading() * stick.normalize_or_zero() * speed);
         let has = |name: &str| {
-            desk.theatre.rig.inputs().iter().any(|input| {
+            state.playback.rig.inputs().iter().any(|input| {
                 input.name == name && input.kind != InputKind::Asset && input.kind.ty() == kinerig::Type::Float
             })
         };
-        if let Some(name) = velocity_input(desk) {
+        if let Some(name) = velocity_input(state) {
             // Only a direction is in the host's unit and axes.
-            let is_hosts =
-                desk.theatre.rig.inputs().iter().any(|input| input.name == name && input.kind == InputKind::Direction);
-            desk.send(Command::Input(
+            let is_hosts = state
+                .playback
+                .rig
+                .inputs()
+                .iter()
+                .any(|input| input.name == name && input.kind == InputKind::Direction);
+            state.send(Command::Input(
                 name.to_owned(),
                 if is_hosts { to_host.transform_vector3(world) } else { world }.into(),
             ));
         } else if has("speed") {
-            desk.send(Command::Input("speed".into(), (speed * f32::from(stick.z < 0.0)).into()));
-            has("turn").then(|| desk.send(Command::Input("turn".into(), (0.0 - stick.x).into())));
+            state.send(Command::Input("speed".into(), (speed * f32::from(stick.z < 0.0)).into()));
+            has("turn").then(|| state.send(Command::Input("turn".into(), (0.0 - stick.x).into())));
         } else if is_held {
-            let ahead = desk
-                .subject
-                .to_world
-                .transform_vector3(desk.theatre.shown().root().rotation() * to_host.transform_vector3(Vec3::Z));
-            let angle = ahead.cross(world).y.atan2(ahead.dot(world)).clamp(-TURNING * dt, TURNING * dt);
+            let ahead = state.resources.to_world.transform_vector3(
+                state.playback.shown_character().root().rotation() * to_host.transform_vector3(Vec3::Z),
+            );
+            let angle = ahead.cross(world).y.atan2(ahead.dot(world)).clamp(-TURN_RATE * dt, TURN_RATE * dt);
             let up = to_host.transform_vector3(Vec3::Y).normalize() * to_host.matrix3.determinant().signum();
-            desk.send(Command::Carry(to_host.transform_vector3(world * dt), Quat::from_axis_angle(up, angle)));
+            state.send(Command::MoveRoot(to_host.transform_vector3(world * dt), Quat::from_axis_angle(up, angle)));
         }
     }
 }

@@ -17,27 +17,27 @@ const EMBEDDED: [(&str, &[u8]); 2] = [
     ("moves.kmdb", include_bytes!("../../../../assets/moves.kmdb")),
 ];
 
-/// Changes when a file does.
-pub type Stamp = Option<(SystemTime, u64)>;
+/// A file's modification time and size, for detecting changes.
+pub type FileStamp = Option<(SystemTime, u64)>;
 
-pub fn stamp(path: &Path) -> Stamp {
+pub fn file_stamp(path: &Path) -> FileStamp {
     path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
 }
 
-pub struct Subject {
-    /// For a recording whose model is not at hand, it has no meshes.
+pub struct Resources {
+    /// It has no meshes if a recording's model could not be loaded.
     pub model: Arc<Model>,
     /// The model's file.
     pub path: Option<PathBuf>,
     given_unit: Option<f32>,
-    model_stamp: Stamp,
-    /// Its skeleton, conventions and files stand in for the model's.
+    model_stamp: FileStamp,
+    /// An opened recording, whose skeleton, conventions and files replace the model's.
     pub(super) recording: Option<Recording>,
     /// From the host's unit and axes to metres with Y up.
     pub to_world: Affine3A,
     /// The files that the rig has asked for.
-    watched: RefCell<HashMap<PathBuf, Stamp>>,
-    /// So that an edit does not parse them again.
+    watched: RefCell<HashMap<PathBuf, FileStamp>>,
+    /// A cache, so that an edit does not parse clip files again.
     clip_files: RefCell<HashMap<(String, Option<u32>), ClipFile>>,
 }
 
@@ -60,11 +60,11 @@ pub fn load_model(path: &Path, unit: Option<f32>) -> Result<Model> {
     Model::load(path, &options)
 }
 
-impl Subject {
+impl Resources {
     fn new(model: Arc<Model>, path: Option<PathBuf>, given_unit: Option<f32>, recording: Option<Recording>) -> Self {
         let own = Affine3A::from_scale(Vec3::splat(model.unit));
         let to_world = recording.as_ref().map_or(own, |recording| to_world(recording.bind_options().conventions));
-        let (model_stamp, (watched, clip_files)) = (path.as_deref().and_then(stamp), Default::default());
+        let (model_stamp, (watched, clip_files)) = (path.as_deref().and_then(file_stamp), Default::default());
         Self { model, path, given_unit, model_stamp, recording, to_world, watched, clip_files }
     }
 
@@ -81,14 +81,16 @@ impl Subject {
         Self::new(model.into(), path, None, Some(recording))
     }
 
-    /// For another rig.
-    pub fn anew(&self) -> Self {
+    /// The same model, with no watched or cached files.
+    pub fn for_new_rig(&self) -> Self {
         Self::new(Arc::clone(&self.model), self.path.clone(), self.given_unit, self.recording.clone())
     }
 
-    /// With its model read again.
+    /// A copy with the model read from disk again.
     pub fn reloaded(&self) -> Result<Self> {
-        let Some(path) = self.path.as_deref().filter(|_| self.recording.is_none()) else { return Ok(self.anew()) };
+        let Some(path) = self.path.as_deref().filter(|_| self.recording.is_none()) else {
+            return Ok(self.for_new_rig());
+        };
         Ok(Self::of_model(load_model(path, self.given_unit)?, path, self.given_unit))
     }
 
@@ -110,7 +112,7 @@ impl Subject {
         options
     }
 
-    /// All clips of a file, moved to this skeleton.
+    /// All clips of a file, retargeted to this skeleton.
     pub fn clips_from(&self, path: &Path) -> Result<Vec<Clip>> {
         let source = Model::load(path, &LoadOptions::default())?;
         if source.skeleton == *self.skeleton() {
@@ -120,8 +122,9 @@ impl Subject {
         source.clips.iter().map(|clip| Ok(moved(clip)?.clip)).collect()
     }
 
-    /// Puts the embedded character's files beside a rig, so that the command can run it. It replaces none.
-    pub fn write_companions(&self, rig: &Path, text: &str) -> Result<()> {
+    /// Writes the embedded character's files beside a rig, so that the `kinerig` command can run it. Existing files are
+    /// kept.
+    pub fn write_embedded_files(&self, rig: &Path, text: &str) -> Result<()> {
         let is_embedded = self.path.is_none() && self.recording.is_none();
         let needed =
             EMBEDDED.iter().enumerate().filter(|(index, file)| is_embedded && (*index == 0 || text.contains(file.0)));
@@ -131,13 +134,14 @@ impl Subject {
     }
 
     pub fn has_model_changed(&mut self) -> bool {
-        let now = self.path.as_deref().filter(|_| self.recording.is_none()).and_then(stamp);
+        let now = self.path.as_deref().filter(|_| self.recording.is_none()).and_then(file_stamp);
         now.is_some() && std::mem::replace(&mut self.model_stamp, now) != now
     }
 
-    /// If so, it forgets them all, until the rig is bound again.
+    /// Whether a watched file has changed. If so, the watch list and the cache are cleared until the rig is bound
+    /// again.
     pub fn have_files_changed(&self) -> bool {
-        let have = self.watched.borrow().iter().any(|(path, then)| stamp(path) != *then);
+        let have = self.watched.borrow().iter().any(|(path, then)| file_stamp(path) != *then);
         if have {
             self.watched.take();
             self.clip_files.take();
@@ -145,17 +149,17 @@ impl Subject {
         have
     }
 
-    /// From the recording, else from the disk.
+    /// Reads a file from the recording, else from the disk.
     fn fetch<T>(&self, path: &str, read: impl Fn(&dyn Assets) -> Result<T>) -> Result<T> {
         let recorded = self.recording.as_ref().and_then(|recording| read(recording.bind_options().assets?).ok());
         recorded.map(Ok).unwrap_or_else(|| {
-            self.watched.borrow_mut().entry(path.into()).or_insert_with(|| stamp(Path::new(path)));
+            self.watched.borrow_mut().entry(path.into()).or_insert_with(|| file_stamp(Path::new(path)));
             read(&Files::default())
         })
     }
 }
 
-impl Assets for Subject {
+impl Assets for Resources {
     fn text(&self, path: &str) -> Result<String> {
         self.fetch(path, |files| files.text(path))
     }
@@ -171,7 +175,7 @@ impl Assets for Subject {
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>> {
-        // Any rig that has been saved is known by its whole path.
+        // A saved rig has an absolute path, so only an unsaved one asks for these bare names.
         match EMBEDDED.iter().find(|(name, _)| *name == path && self.recording.is_none()) {
             Some((_, bytes)) => Ok(bytes.to_vec()),
             None => self.fetch(path, |files| files.bytes(path)),

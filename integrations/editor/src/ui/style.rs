@@ -1,4 +1,4 @@
-//! Colours, and how values are written.
+//! Colours, and the formatting of values.
 
 use eframe::egui::{Color32, Context, RichText, Theme, vec2};
 use kinerig::glam::EulerRot;
@@ -6,7 +6,7 @@ use kinerig::{Diagnostic, Type, Unit, Value};
 
 pub const PANEL: Color32 = Color32::from_rgb(36, 38, 43);
 pub const CANVAS: Color32 = Color32::from_rgb(24, 25, 29);
-pub const CARD: Color32 = Color32::from_rgb(49, 52, 60);
+pub const NODE_BOX: Color32 = Color32::from_rgb(49, 52, 60);
 pub const TEXT: Color32 = Color32::from_rgb(222, 225, 230);
 pub const FAINT: Color32 = Color32::from_rgb(152, 158, 170);
 pub const SELECTED: Color32 = Color32::from_rgb(255, 214, 102);
@@ -22,11 +22,11 @@ pub const PINK: Color32 = Color32::from_rgb(240, 135, 185);
 pub const AXES: [Color32; 3] = [ERROR, GOOD, BLUE];
 
 /// For the members of a series.
-pub fn nth(index: usize) -> Color32 {
+pub fn series_color(index: usize) -> Color32 {
     [BLUE, ORANGE, GOOD, PINK, VIOLET, TEAL, SELECTED, ERROR][index % 8]
 }
 
-pub fn of_type(ty: Type) -> Color32 {
+pub fn type_color(ty: Type) -> Color32 {
     match ty {
         Type::Bool => PINK,
         Type::Vec3 => BLUE,
@@ -35,7 +35,7 @@ pub fn of_type(ty: Type) -> Color32 {
     }
 }
 
-pub fn of_diagnostic(diagnostic: &Diagnostic) -> Color32 {
+pub fn diagnostic_color(diagnostic: &Diagnostic) -> Color32 {
     if diagnostic.is_error() { ERROR } else { WARNING }
 }
 
@@ -57,8 +57,8 @@ pub fn faint(text: impl Into<String>) -> RichText {
     RichText::new(text).color(FAINT)
 }
 
-/// Three digits or so, and no minus before a zero.
-pub fn number(x: f32) -> String {
+/// Formats a number with about three significant digits, and never as negative zero.
+pub fn format_number(x: f32) -> String {
     let text = match x.abs() {
         size if size >= 1e6 => format!("{x:.1e}"),
         size if size >= 100.0 => format!("{x:.0}"),
@@ -83,16 +83,16 @@ pub fn components(value: Value, unit: Unit) -> (Vec<f32>, &'static str) {
     (value.floats().iter().map(|x| x * scale).collect(), name)
 }
 
-pub fn value(value: Value, unit: Unit) -> String {
+pub fn format_value(value: Value, unit: Unit) -> String {
     if let Value::Bool(is_on) = value {
         return is_on.to_string();
     }
     let (numbers, unit) = components(value, unit);
     let whole = |x: f32| format!("{}", x.round() + 0.0);
-    let is_rough = numbers.len() > 1 && unit == "°";
-    Vec::from_iter(numbers.into_iter().map(if is_rough { whole } else { number })).join("  ") + unit
+    let is_euler = numbers.len() > 1 && unit == "°";
+    Vec::from_iter(numbers.into_iter().map(if is_euler { whole } else { format_number })).join("  ") + unit
 }
 
-pub fn cost(seconds: f32) -> String {
-    format!("{} µs", number(seconds * 1e6))
+pub fn format_cost(seconds: f32) -> String {
+    format!("{} µs", format_number(seconds * 1e6))
 }

@@ -1,7 +1,7 @@
 //! The frames that one version of the rig has run.
 //!
-//! The runtime's recording can give back any of them. Beside it a reel keeps only what must be seen for all frames at
-//! once: a mark for the timeline, and the values that are plotted.
+//! The runtime's recording can replay any of them. The history adds only what the UI shows for all frames at once: a
+//! summary for the timeline, and the plotted values.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -10,9 +10,9 @@ use std::time::Instant;
 use kinerig::glam::Vec3;
 use kinerig::{Character, Reading, ReadingRole, Recording, Replay, Result, Rig, Unit, Value};
 
-use super::outline::Address;
+use super::graph::Address;
 
-/// A value that can be followed over time.
+/// A value that can be plotted over time.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Probe {
     Input(String),
@@ -29,7 +29,7 @@ impl Probe {
         }
     }
 
-    /// `operators` finds a node's operator in the character's rig.
+    /// `operators` maps a node's key to its operator's index in the character's rig.
     pub fn read(&self, character: &Character, operators: &HashMap<String, usize>) -> Option<(Value, Unit)> {
         match self {
             Self::Input(name) => {
@@ -50,8 +50,9 @@ impl Probe {
     }
 }
 
+/// What the timeline and the trail show of one frame.
 #[derive(Clone, Copy, Default)]
-pub struct Mark {
+pub struct FrameSummary {
     pub time: f64,
     pub clip_time: f32,
     /// In the host's conventions.
@@ -62,67 +63,79 @@ pub struct Mark {
 }
 
 /// Whether something happened in a frame.
-pub type Trait = fn(&Mark) -> bool;
+pub type FramePredicate = fn(&FrameSummary) -> bool;
 
-pub struct Reel {
+pub struct FrameHistory {
     pub rig: Rig,
-    /// By their nodes' keys.
+    /// Operator indices, by their nodes' keys.
     pub operators: HashMap<String, usize>,
-    matchers: Vec<usize>,
-    /// The number in the recording of the first mark.
+    motion_matchers: Vec<usize>,
+    /// The recording's frame number for the first summary.
     pub first: u64,
-    pub marks: VecDeque<Mark>,
-    /// One value for each mark.
+    pub summaries: VecDeque<FrameSummary>,
+    /// The plotted values, one for each summary.
     pub tracks: HashMap<Probe, VecDeque<Option<Value>>>,
-    /// While the reel runs, a copy that may lack its last frames.
+    /// While frames are still being added, this is a copy that may lack the latest.
     pub recording: Option<Recording>,
-    /// A replay that fills in marks and tracks, and the frames that it has left.
+    /// A replay that fills in summaries and tracks, and the frames that it has yet to visit.
     scan: Option<(Replay, Range<u64>)>,
-    /// The first frame whose replay had other bits.
-    pub difference: Option<u64>,
+    /// The first frame whose replay was not bit-identical to the recording.
+    pub first_mismatch: Option<u64>,
 }
 
-impl Reel {
+impl FrameHistory {
     pub fn new(rig: &Rig, operators: HashMap<String, usize>, plotted: &[Probe]) -> Self {
-        let matchers = (0..rig.operators().len()).filter(|&index| rig.operators()[index].kind == "motion-matching");
+        let motion_matchers =
+            (0..rig.operators().len()).filter(|&index| rig.operators()[index].kind == "motion-matching");
         let tracks = plotted.iter().map(|probe| (probe.clone(), VecDeque::new())).collect();
-        let (rig, matchers, marks) = (rig.clone(), matchers.collect(), VecDeque::new());
-        Self { rig, operators, matchers, first: 0, marks, tracks, recording: None, scan: None, difference: None }
+        let (rig, motion_matchers, summaries) = (rig.clone(), motion_matchers.collect(), VecDeque::new());
+        Self {
+            rig,
+            operators,
+            motion_matchers,
+            first: 0,
+            summaries,
+            tracks,
+            recording: None,
+            scan: None,
+            first_mismatch: None,
+        }
     }
 
     pub fn of_recording(rig: &Rig, operators: HashMap<String, usize>, recording: &Recording) -> Result<Self> {
-        let marks = recording.times().map(|time| Mark { time, ..Mark::default() }).collect();
+        let summaries = recording.times().map(|time| FrameSummary { time, ..FrameSummary::default() }).collect();
         let (first, recording) = (recording.frames().start, Some(recording.clone()));
-        let mut reel = Self { first, marks, recording, ..Self::new(rig, operators, &[]) };
-        reel.rescan().map(|()| reel)
+        let mut history = Self { first, summaries, recording, ..Self::new(rig, operators, &[]) };
+        history.rescan().map(|()| history)
     }
 
-    fn note(&mut self, index: usize, character: &Character) {
+    fn summarize(&mut self, index: usize, character: &Character) {
         let did = |name: &str| {
-            let mut readings = self.matchers.iter().flat_map(|&matcher| character.readings(matcher));
+            let mut readings = self.motion_matchers.iter().flat_map(|&matcher| character.readings(matcher));
             readings.any(|reading| reading.name == name && reading.value == Value::Bool(true))
         };
         let (searched, jumped, has_event) = (did("searched"), did("jumped"), character.events().next().is_some());
         let (time, root) = (character.time(), character.root().translation());
-        self.marks[index] = Mark { time, root, searched, jumped, has_event, ..self.marks[index] };
+        self.summaries[index] = FrameSummary { time, root, searched, jumped, has_event, ..self.summaries[index] };
         for (probe, track) in &mut self.tracks {
             track[index] = probe.read(character, &self.operators).map(|(value, _)| value);
         }
     }
 
-    /// Adds the frame that the live character has just run, and forgets those that it has.
+    /// Adds the frame that the live character has just run, and drops those that have left its recording.
     pub fn push(&mut self, character: &Character, clip_time: f32) {
-        self.marks.push_back(Mark { clip_time, ..Mark::default() });
+        self.summaries.push_back(FrameSummary { clip_time, ..FrameSummary::default() });
         self.tracks.values_mut().for_each(|track| track.push_back(None));
-        self.note(self.marks.len() - 1, character);
-        let gone = (character.recorded_frames().start.saturating_sub(self.first) as usize).min(self.marks.len() - 1);
-        self.first += gone as u64;
-        self.marks.drain(..gone);
-        self.tracks.values_mut().for_each(|track| drop(track.drain(..gone)));
+        self.summarize(self.summaries.len() - 1, character);
+        let dropped =
+            (character.recorded_frames().start.saturating_sub(self.first) as usize).min(self.summaries.len() - 1);
+        self.first += dropped as u64;
+        self.summaries.drain(..dropped);
+        self.tracks.values_mut().for_each(|track| drop(track.drain(..dropped)));
     }
 
     pub fn end_at(&mut self, index: usize) {
-        self.marks.truncate(index + 1);
+        self.summaries.truncate(index + 1);
         self.tracks.values_mut().for_each(|track| track.truncate(index + 1));
         self.recording.iter_mut().for_each(|recording| recording.end_at(self.first + index as u64));
     }
@@ -131,7 +144,7 @@ impl Reel {
         self.recording.as_ref().map(|recording| Replay::new(recording, &self.rig)).transpose()
     }
 
-    /// Has [`Reel::scan`] go through the recording from its start.
+    /// Has [`FrameHistory::scan`] go through the recording from its start.
     pub fn rescan(&mut self) -> Result<()> {
         self.scan = self.replay()?.zip(self.recording.as_ref().map(Recording::frames));
         Ok(())
@@ -141,18 +154,18 @@ impl Reel {
         self.scan.is_some()
     }
 
-    /// Fills in what it can before the deadline, and at least a second of frames.
+    /// Fills in summaries and tracks until the deadline, and for at least 60 frames.
     pub fn scan(&mut self, deadline: Instant) -> Result<()> {
         let Some((mut replay, frames)) = self.scan.take() else { return Ok(()) };
-        let mut frames = frames.start.max(self.first)..frames.end.min(self.first + self.marks.len() as u64);
+        let mut frames = frames.start.max(self.first)..frames.end.min(self.first + self.summaries.len() as u64);
         for (count, frame) in frames.by_ref().enumerate() {
             replay.seek(frame)?;
-            self.note((frame - self.first) as usize, &replay);
+            self.summarize((frame - self.first) as usize, &replay);
             if count >= 60 && Instant::now() > deadline {
                 break;
             }
         }
-        self.difference = self.difference.or(replay.first_difference());
+        self.first_mismatch = self.first_mismatch.or(replay.first_difference());
         self.scan = (!frames.is_empty()).then_some((replay, frames));
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The rig as nodes and wires. It comes from the text, not from a bound rig, so that a faulty rig can be mended too.
+//! The rig as nodes and wires. It is built from the text, not from a bound rig, so that a faulty rig can be edited too.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -23,7 +23,7 @@ pub fn is_mirrored(root: &Element, address: &[usize]) -> bool {
 pub fn descriptor_at(root: &Element, address: &[usize], registry: &Registry) -> Option<&'static Descriptor> {
     let (mut element, mut holder, mut own) = (root, None, registry.describe(root.name()));
     for &index in address {
-        // What a repeat holds belongs to what holds the repeat.
+        // The children of a `<repeat>` are described by its parent's descriptor.
         holder = if element.name() == "repeat" { holder } else { own };
         element = element.children().nth(index)?;
         own = holder.and_then(|holder| holder.child(element.name())).or(registry.describe(element.name()));
@@ -39,7 +39,7 @@ pub struct Wire {
     pub port: String,
     /// The index of the node that it comes from.
     pub source: usize,
-    /// What follows the source's id.
+    /// The parts of the dotted name after the source's id.
     pub parts: Vec<String>,
 }
 
@@ -56,10 +56,10 @@ pub struct Node {
     /// The node of the outermost `<use>` that copied it.
     pub group: Option<usize>,
     /// Whether a `<mirror>` made it.
-    pub is_twin: bool,
-    /// Finds its operator in a rig that was bound from an earlier text.
+    pub is_mirror_copy: bool,
+    /// Identifies its operator, even in a rig that was bound from an earlier text.
     pub key: String,
-    /// Stays the same while its attributes are edited.
+    /// Identifies the node in the UI. It stays the same while attributes are edited.
     pub handle: String,
     pub wires: Vec<Wire>,
 }
@@ -74,7 +74,7 @@ impl Node {
         self.element.attribute(if self.kind() == "input" { "name" } else { "id" })
     }
 
-    /// What tells it from others of its kind.
+    /// The display name, which tells the node from others of its kind.
     pub fn name(&self) -> &str {
         let names = ["id", "name", "joint", "tip", "src"].into_iter().filter_map(|name| self.element.attribute(name));
         let mut inner =
@@ -90,17 +90,17 @@ impl Node {
 /// A diagnostic, and the part of the rig that it is about.
 pub struct Problem {
     pub diagnostic: Diagnostic,
-    /// The element of this file at which it lies, and its attribute.
-    pub spot: Option<(Address, Option<String>)>,
+    /// The element of this file that the diagnostic points at, and the attribute if there is one.
+    pub location: Option<(Address, Option<String>)>,
     pub nodes: Vec<usize>,
 }
 
 #[derive(Default)]
-pub struct Outline {
-    /// As the file has it. `None` if that is not well-formed.
+pub struct RigGraph {
+    /// The parsed file, unexpanded. `None` if the XML is not well-formed.
     pub document: Option<Document>,
     pub nodes: Vec<Node>,
-    /// In the order in which they run.
+    /// The stages' names, in the order in which they run.
     pub stages: Vec<String>,
     /// The text of every `<functions>`.
     pub functions: Vec<Element>,
@@ -112,52 +112,56 @@ pub struct Outline {
     pub registry: Registry,
 }
 
-/// Whether a wire can end at it.
+/// Whether an attribute of this kind accepts a wire.
 pub fn is_port(kind: AttributeKind) -> bool {
     matches!(kind, AttributeKind::Port(_) | AttributeKind::Pose | AttributeKind::Asset)
 }
 
 /// The ports of an element and of its children, each with its text.
-fn ports(element: &Element, descriptor: &Descriptor, way: &mut Address, found: &mut Vec<(Address, String, String)>) {
+fn collect_ports(
+    element: &Element,
+    descriptor: &Descriptor,
+    path: &mut Address,
+    found: &mut Vec<(Address, String, String)>,
+) {
     let own = element.attributes().filter(|(name, _)| descriptor.attribute(name).is_some_and(|a| is_port(a.kind)));
-    found.extend(own.map(|(name, text)| (way.clone(), name.to_owned(), text.to_owned())));
+    found.extend(own.map(|(name, text)| (path.clone(), name.to_owned(), text.to_owned())));
     found.extend(
-        descriptor.text.filter(|text| is_port(text.kind)).map(|text| (way.clone(), text.name.into(), element.text())),
+        descriptor.text.filter(|text| is_port(text.kind)).map(|text| (path.clone(), text.name.into(), element.text())),
     );
     for (index, child) in element.children().enumerate() {
-        way.push(index);
-        descriptor.child(child.name()).into_iter().for_each(|descriptor| ports(child, descriptor, way, found));
-        way.pop();
+        path.push(index);
+        descriptor.child(child.name()).into_iter().for_each(|descriptor| collect_ports(child, descriptor, path, found));
+        path.pop();
     }
 }
 
-impl Outline {
-    /// If templates or includes are faulty, it is of the text as it stands.
+impl RigGraph {
+    /// If templates or includes are faulty, the graph shows the unexpanded text.
     pub fn new(document: Document, options: &BindOptions<'_>) -> Self {
         let file = document.root().places().pop().map(|place| place.file).unwrap_or_default();
-        let mut outline =
-            Self { templates: templates(document.root(), &file, options.assets), file, ..Self::default() };
-        outline.index(document.root(), &mut Vec::new());
+        let mut graph = Self { templates: templates(document.root(), &file, options.assets), file, ..Self::default() };
+        graph.index_elements(document.root(), &mut Vec::new());
         let expanded = document.expanded(options).ok();
         let mut groups = HashMap::new();
-        outline.gather(expanded.as_ref().unwrap_or(&document).root(), "", (&document, &mut groups));
+        graph.collect_nodes(expanded.as_ref().unwrap_or(&document).root(), "", (&document, &mut groups));
         let is_definition =
             |element: &&Element| matches!(element.name(), "include" | "template" | "functions" | "preset" | "sides");
-        document.root().children().filter(is_definition).for_each(|element| _ = outline.add(element, None, None));
-        if outline.nodes.iter().any(|node| node.stage.as_deref() == Some("")) {
-            outline.stages.push(String::new());
+        document.root().children().filter(is_definition).for_each(|element| _ = graph.add(element, None, None));
+        if graph.nodes.iter().any(|node| node.stage.as_deref() == Some("")) {
+            graph.stages.push(String::new());
         }
-        outline.name_nodes();
-        outline.find_twins(document.root());
-        outline.connect();
-        Self { document: Some(document), ..outline }
+        graph.assign_keys();
+        graph.find_mirror_copies(document.root());
+        graph.find_wires();
+        Self { document: Some(document), ..graph }
     }
 
-    fn index(&mut self, element: &Element, address: &mut Address) {
+    fn index_elements(&mut self, element: &Element, address: &mut Address) {
         self.starts.extend(element.places().first().map(|place| ((place.line, place.column), address.clone())));
         for (index, child) in element.children().enumerate() {
             address.push(index);
-            self.index(child, address);
+            self.index_elements(child, address);
             address.pop();
         }
     }
@@ -180,7 +184,7 @@ impl Outline {
             places,
             address,
             group,
-            is_twin: false,
+            is_mirror_copy: false,
             key,
             handle,
             wires,
@@ -188,7 +192,12 @@ impl Outline {
         self.nodes.len() - 1
     }
 
-    fn gather(&mut self, parent: &Element, stage: &str, (source, groups): (&Document, &mut HashMap<Address, usize>)) {
+    fn collect_nodes(
+        &mut self,
+        parent: &Element,
+        stage: &str,
+        (source, groups): (&Document, &mut HashMap<Address, usize>),
+    ) {
         for element in parent.children() {
             match element.name() {
                 "stage" => {
@@ -196,17 +205,18 @@ impl Outline {
                     self.stages.extend(
                         (!name.is_empty() && !self.stages.iter().any(|known| known == name)).then(|| name.into()),
                     );
-                    self.gather(element, name, (source, groups));
+                    self.collect_nodes(element, name, (source, groups));
                 }
-                "mirror" | "repeat" => self.gather(element, stage, (source, groups)),
+                "mirror" | "repeat" => self.collect_nodes(element, stage, (source, groups)),
                 "functions" => self.functions.push(element.clone()),
                 "include" | "template" | "preset" | "sides" => {}
                 name => {
-                    // What a use holds as its children is written outside the template, and is a node of its own.
-                    let using = element.places().iter().skip(1).rev().find_map(|place| self.address_of(Some(place)));
-                    let group = using.and_then(|address| {
-                        let using = element_at(source.root(), &address)?;
-                        Some(*groups.entry(address).or_insert_with(|| self.add(using, None, None)))
+                    // The children of a `<use>` are written outside the template, so they are nodes of their own.
+                    let use_element =
+                        element.places().iter().skip(1).rev().find_map(|place| self.address_of(Some(place)));
+                    let group = use_element.and_then(|address| {
+                        let use_element = element_at(source.root(), &address)?;
+                        Some(*groups.entry(address).or_insert_with(|| self.add(use_element, None, None)))
                     });
                     self.add(element, (!matches!(name, "input" | "joint")).then_some(stage), group);
                 }
@@ -214,7 +224,7 @@ impl Outline {
         }
     }
 
-    fn name_nodes(&mut self) {
+    fn assign_keys(&mut self) {
         let mut counts = HashMap::<String, usize>::new();
         let mut numbered = |text: String| {
             let count = counts.entry(text.clone()).or_default();
@@ -231,7 +241,7 @@ impl Outline {
     }
 
     /// A mirror's copies follow their originals, and come from the same places.
-    fn find_twins(&mut self, root: &Element) {
+    fn find_mirror_copies(&mut self, root: &Element) {
         let mut copies = HashMap::<_, Vec<usize>>::new();
         for (index, node) in self.nodes.iter().enumerate() {
             let places = Vec::from_iter(node.places.iter().map(|place| (place.file.clone(), place.line, place.column)));
@@ -240,13 +250,13 @@ impl Outline {
         for &index in copies.values().filter(|same| same.len() % 2 == 0).flat_map(|same| &same[same.len() / 2..]) {
             let node = &self.nodes[index];
             let mut addresses = node.places.iter().filter_map(|place| self.address_of(Some(place)));
-            // In another file, only the copy itself can tell.
+            // A `<mirror>` in another file is not visible here, so look for the marks that it leaves on the copy.
             let is_marked = node.element.attribute("mirrored") == Some("true") || node.name().ends_with("_mirrored");
-            self.nodes[index].is_twin = is_marked || addresses.any(|address| is_mirrored(root, &address));
+            self.nodes[index].is_mirror_copy = is_marked || addresses.any(|address| is_mirrored(root, &address));
         }
     }
 
-    fn connect(&mut self) {
+    fn find_wires(&mut self) {
         let named = self.nodes.iter().enumerate().filter(|(_, node)| node.kind() != "use");
         let ids: HashMap<String, usize> =
             named.filter_map(|(index, node)| Some((node.id()?.to_owned(), index))).collect();
@@ -254,7 +264,7 @@ impl Outline {
             let mut found = Vec::new();
             node.descriptor
                 .into_iter()
-                .for_each(|descriptor| ports(&node.element, descriptor, &mut Vec::new(), &mut found));
+                .for_each(|descriptor| collect_ports(&node.element, descriptor, &mut Vec::new(), &mut found));
             for (child, port, text) in found {
                 for (_, parts) in names_in(&text).unwrap_or_default() {
                     let source = (1..=parts.len()).rev().find_map(|n| Some((*ids.get(&parts[..n].join("."))?, n)));
@@ -280,24 +290,26 @@ impl Outline {
     }
 
     /// An element of the file as it is written.
-    pub fn written(&self, address: &[usize]) -> Option<&Element> {
+    pub fn source_element(&self, address: &[usize]) -> Option<&Element> {
         element_at(self.document.as_ref()?.root(), address)
     }
 
     /// The name of the template that an element is written in.
-    pub fn template_around(&self, address: &[usize]) -> Option<&str> {
-        self.written(address.get(..1)?).filter(|top| top.name() == "template" && address.len() > 1)?.attribute("name")
+    pub fn enclosing_template(&self, address: &[usize]) -> Option<&str> {
+        self.source_element(address.get(..1)?)
+            .filter(|top| top.name() == "template" && address.len() > 1)?
+            .attribute("name")
     }
 
     /// The template of a `<use>`.
-    pub fn template_of(&self, using: &Element) -> Option<&Template> {
+    pub fn template_of(&self, use_element: &Element) -> Option<&Template> {
         self.templates
             .iter()
-            .find(|template| using.name() == "use" && using.attribute("template") == Some(&template.name))
+            .find(|template| use_element.name() == "use" && use_element.attribute("template") == Some(&template.name))
     }
 
-    /// An id that nothing has yet.
-    pub fn fresh_id(&self, stem: &str) -> String {
+    /// An id that no node has yet.
+    pub fn unused_id(&self, stem: &str) -> String {
         let (stem, is_free) = (stem.replace('-', "_"), |id: &String| self.nodes.iter().all(|node| node.name() != id));
         (1..).map(|number| format!("{stem}{number}")).find(is_free).unwrap_or(stem)
     }
