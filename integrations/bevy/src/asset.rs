@@ -24,7 +24,7 @@ pub struct RigAsset {
     document: Result<Document, Error>,
     /// By the path under which the runtime asks for them.
     includes: HashMap<String, Include>,
-    /// Tells it from every other rig, and from other versions of itself.
+    /// Unique to this version of this rig.
     pub(crate) revision: u64,
 }
 
@@ -59,15 +59,15 @@ impl From<Document> for RigAsset {
     }
 }
 
-/// Serves the includes that have been read, and notes the others.
+/// Serves the includes that have been read, and records those that are missing.
 struct Files<'a> {
     read: &'a HashMap<String, Include>,
-    wanted: RefCell<BTreeSet<String>>,
+    missing: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Files<'a> {
     fn new(read: &'a HashMap<String, Include>) -> Self {
-        Self { read, wanted: RefCell::default() }
+        Self { read, missing: RefCell::default() }
     }
 }
 
@@ -78,7 +78,7 @@ impl kinerig::Assets for Files<'_> {
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, Error> {
         let Some(include) = self.read.get(path) else {
-            self.wanted.borrow_mut().insert(path.to_owned());
+            self.missing.borrow_mut().insert(path.to_owned());
             return Err(Diagnostic::error("only a rig that the asset server loads can include files").into());
         };
         Ok(include.contents.clone().map_err(Diagnostic::error)?)
@@ -120,12 +120,12 @@ impl AssetLoader for RigLoader {
         let Ok(document) = &parsed else { return Ok(RigAsset::new(parsed, includes)) };
         // The runtime asks for files synchronously, so each round reads one more level of them.
         loop {
-            let (checked, wanted) = {
+            let (checked, missing) = {
                 let files = Files::new(&includes);
                 let checked = document.expanded(&self.0.bind_options(&files));
-                (checked, files.wanted.take())
+                (checked, files.missing.take())
             };
-            if wanted.is_empty() {
+            if missing.is_empty() {
                 let folder = &name[..name.rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
                 let named = checked.iter().flat_map(|expanded| data_files(expanded.root()));
                 for path in
@@ -136,7 +136,7 @@ impl AssetLoader for RigLoader {
                 }
                 return Ok(RigAsset::new(checked.and(parsed), includes));
             }
-            for path in wanted {
+            for path in missing {
                 let include = read_include(&path, context).await;
                 includes.insert(path, include);
             }

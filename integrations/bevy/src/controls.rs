@@ -11,16 +11,16 @@ use crate::value::RigValue;
 ///
 /// A name or a type that the rig does not take is logged once and listed in [`RigStatus::warnings`].
 #[derive(Component, Clone, Debug, Default)]
-pub struct RigInputs(Vec<Setting>);
+pub struct RigInputs(Vec<InputSetting>);
 
 #[derive(Clone, Debug)]
-struct Setting {
+struct InputSetting {
     name: String,
     is_curve: bool,
     /// `None` when `option` holds the value.
     value: Option<RigValue>,
     option: String,
-    /// The input's handle, and its place among the inputs of the rig that this last met.
+    /// The input's handle, and its index among the inputs of the rig that this was last applied to.
     target: Option<(InputId, usize)>,
     is_reported: bool,
 }
@@ -46,30 +46,30 @@ impl RigInputs {
         self
     }
 
-    fn setting(&mut self, name: &str, is_curve: bool) -> &mut Setting {
+    fn setting(&mut self, name: &str, is_curve: bool) -> &mut InputSetting {
         let found = self.0.iter().position(|setting| setting.name == name && setting.is_curve == is_curve);
         let index = found.unwrap_or_else(|| {
             let (name, option) = (name.to_owned(), String::new());
-            self.0.push(Setting { name, is_curve, value: None, option, target: None, is_reported: false });
+            self.0.push(InputSetting { name, is_curve, value: None, option, target: None, is_reported: false });
             self.0.len() - 1
         });
         &mut self.0[index]
     }
 
-    /// `is_new` says that these settings have not met this rig.
+    /// `is_new` says that these settings have not been applied to this rig yet.
     pub(crate) fn apply(&mut self, character: &mut Character, is_new: bool, status: &mut Mut<RigStatus>) {
         for setting in &mut self.0 {
             if is_new {
                 (setting.target, setting.is_reported) = (None, false);
             }
             if setting.apply(character).is_none() && !std::mem::replace(&mut setting.is_reported, true) {
-                status.warn(setting.complaint(character));
+                status.warn(setting.warning(character));
             }
         }
     }
 }
 
-impl Setting {
+impl InputSetting {
     fn look_up(&self, character: &Character) -> Option<(InputId, usize)> {
         let rig = character.rig();
         let id = if self.is_curve { rig.curve(&self.name) } else { rig.input(&self.name) }?;
@@ -94,7 +94,7 @@ impl Setting {
         Some(())
     }
 
-    fn complaint(&self, character: &Character) -> Diagnostic {
+    fn warning(&self, character: &Character) -> Diagnostic {
         let (name, inputs) = (&self.name, character.rig().inputs());
         let Some((_, index)) = self.target else {
             let what = if self.is_curve { "curve" } else { "input" };

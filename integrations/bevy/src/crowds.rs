@@ -4,20 +4,20 @@ use bevy::ecs::entity::EntityHashMap;
 use bevy::prelude::*;
 use kinerig::{Character, Crowd, Rig, Skeleton};
 
-use crate::body::Body;
+use crate::rig_entities::RigEntities;
 
 /// Every running character. Those with the same rig and an equal skeleton share one bind and one SIMD [`Crowd`].
 #[derive(Resource, Default)]
 pub struct Crowds {
     pub(crate) groups: Vec<Group>,
-    /// Each character's group and its place there.
-    seats: EntityHashMap<(usize, usize)>,
+    /// Each character's group, and its index in that group.
+    slots: EntityHashMap<(usize, usize)>,
     /// Whether the entities hold the rigs' results, not the game's own pose.
     pub(crate) is_posed: bool,
 }
 
 pub(crate) struct Group {
-    /// That of the [`RigAsset`](crate::RigAsset).
+    /// The revision of the [`RigAsset`](crate::RigAsset).
     pub revision: u64,
     /// Without the joints that the rig adds.
     skeleton: Skeleton,
@@ -32,7 +32,7 @@ pub(crate) struct Group {
 
 pub(crate) struct Member {
     pub entity: Entity,
-    pub body: Body,
+    pub entities: RigEntities,
     pub lod: u32,
     /// Whether it has yet to run with this rig.
     pub is_new: bool,
@@ -46,17 +46,17 @@ impl Crowds {
 
     /// The runtime's side of a [`Rigged`](crate::Rigged) entity: its clock, poses and snapshots.
     pub fn character(&self, entity: Entity) -> Option<&Character> {
-        self.seats.get(&entity).map(|&(group, index)| &self.groups[group].crowd[index])
+        self.slots.get(&entity).map(|&(group, index)| &self.groups[group].crowd[index])
     }
 
     /// Calls [`Character::record`] for an entity whose rig is bound. [`Crowds::character`] gives the recording.
     pub fn record(&mut self, entity: Entity, bytes: usize) -> kinerig::Result<()> {
-        let (group, index) = self.seat_mut(entity).ok_or(kinerig::Diagnostic::error("the entity has no bound rig"))?;
+        let (group, index) = self.slot_mut(entity).ok_or(kinerig::Diagnostic::error("the entity has no bound rig"))?;
         group.crowd[index].record(bytes)
     }
 
-    pub(crate) fn seat_mut(&mut self, entity: Entity) -> Option<(&mut Group, usize)> {
-        self.seats.get(&entity).map(|&(group, index)| (&mut self.groups[group], index))
+    pub(crate) fn slot_mut(&mut self, entity: Entity) -> Option<(&mut Group, usize)> {
+        self.slots.get(&entity).map(|&(group, index)| (&mut self.groups[group], index))
     }
 
     pub(crate) fn find(&self, revision: u64, skeleton: &Skeleton) -> Option<usize> {
@@ -70,32 +70,38 @@ impl Crowds {
         self.groups.len() - 1
     }
 
-    /// `past` is the character as it was with another rig. Call [`Crowds::settle`] before the next frame.
-    pub(crate) fn join(&mut self, group: usize, entity: Entity, body: Body, past: Option<Character>) {
+    /// `previous` is the character as it was with another rig. Call [`Crowds::finish_rebinding`] before the next frame.
+    pub(crate) fn add_member(
+        &mut self,
+        group: usize,
+        entity: Entity,
+        entities: RigEntities,
+        previous: Option<Character>,
+    ) {
         let Group { crowd, members, .. } = &mut self.groups[group];
         let index = members.len();
-        members.push(Member { entity, body, lod: 0, is_new: true });
+        members.push(Member { entity, entities, lod: 0, is_new: true });
         crowd.resize(index + 1);
-        if let Some(past) = past {
-            crowd[index] = past;
+        if let Some(previous) = previous {
+            crowd[index] = previous;
         }
-        self.seats.insert(entity, (group, index));
+        self.slots.insert(entity, (group, index));
     }
 
-    pub(crate) fn leave(&mut self, entity: Entity) -> Option<(Body, Character)> {
-        let (group, index) = self.seats.remove(&entity)?;
+    pub(crate) fn remove_member(&mut self, entity: Entity) -> Option<(RigEntities, Character)> {
+        let (group, index) = self.slots.remove(&entity)?;
         let Group { crowd, members, .. } = &mut self.groups[group];
         let (member, character) = (members.swap_remove(index), crowd[index].clone());
         crowd.swap(index, members.len());
         crowd.resize(members.len());
         if let Some(moved) = members.get(index) {
-            self.seats.insert(moved.entity, (group, index));
+            self.slots.insert(moved.entity, (group, index));
         }
-        Some((member.body, character))
+        Some((member.entities, character))
     }
 
     /// Drops empty groups, and moves characters that came from another rig over to their group's.
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn finish_rebinding(&mut self) {
         self.is_posed = false;
         self.groups.retain(|group| !group.members.is_empty());
         for (index, group) in self.groups.iter_mut().enumerate() {
@@ -103,7 +109,7 @@ impl Crowds {
                 let rig = group.crowd.rig().clone();
                 group.crowd.reload(&rig);
             }
-            group.record_seats(index, &mut self.seats);
+            group.update_slots(index, &mut self.slots);
         }
     }
 
@@ -112,17 +118,17 @@ impl Crowds {
         for (index, group) in self.groups.iter_mut().enumerate() {
             if !group.members.is_sorted_by_key(|member| member.lod) {
                 group.sort_by_lod();
-                group.record_seats(index, &mut self.seats);
+                group.update_slots(index, &mut self.slots);
             }
         }
     }
 }
 
 impl Group {
-    fn record_seats(&self, group: usize, seats: &mut EntityHashMap<(usize, usize)>) {
+    fn update_slots(&self, group: usize, slots: &mut EntityHashMap<(usize, usize)>) {
         for (index, member) in self.members.iter().enumerate() {
-            if let Some(seat) = seats.get_mut(&member.entity) {
-                *seat = (group, index);
+            if let Some(slot) = slots.get_mut(&member.entity) {
+                *slot = (group, index);
             }
         }
     }

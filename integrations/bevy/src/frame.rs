@@ -7,11 +7,11 @@ use bevy::mesh::morph::MorphWeights;
 use bevy::prelude::*;
 use kinerig::Character;
 
-use crate::body::{Body, Driven};
 use crate::controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
 use crate::crowds::{Crowds, Group, Member};
 use crate::ground::RigGround;
 use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
+use crate::rig_entities::{DrivenJoint, RigEntities};
 use crate::value::{to_bevy, to_rig};
 
 #[derive(QueryData)]
@@ -43,13 +43,13 @@ pub(crate) fn restore(mut crowds: ResMut<Crowds>, mut scenes: Scenes) {
     }
     for group in &crowds.groups {
         let (joints, morphs) = (group.crowd.rig().host_joints(), group.crowd.rig().skeleton().morphs().len());
-        for (index, Member { body, .. }) in group.members.iter().enumerate() {
+        for (index, Member { entities, .. }) in group.members.iter().enumerate() {
             let pose = &group.host_poses[index * joints..][..joints];
-            for driven in body.driven.iter().take_while(|driven| driven.joint < joints) {
-                scenes.set(body.joints[driven.joint], to_bevy(&pose[driven.joint]));
+            for driven in entities.driven.iter().take_while(|driven| driven.joint < joints) {
+                scenes.set(entities.joints[driven.joint], to_bevy(&pose[driven.joint]));
                 scenes.set(driven.compensation, Transform::IDENTITY);
             }
-            scenes.write_morphs(body, &group.host_morphs[index * morphs..][..morphs]);
+            scenes.write_morphs(entities, &group.host_morphs[index * morphs..][..morphs]);
         }
     }
 }
@@ -74,20 +74,20 @@ pub(crate) fn evaluate(
             // A disabled character's time stands still.
             group.time_steps.push(if controls.is_some() { time.delta_secs() } else { 0.0 });
             if let Some(controls) = controls {
-                steer(character, member, controls, scenes.in_world(member.entity), &mut commands);
+                apply_controls(character, member, controls, scenes.world_transform(member.entity), &mut commands);
             }
         }
         scenes.read(group);
     }
     for Group { crowd, members, time_steps, host_poses, .. } in &mut crowds.groups {
-        let ground = ground.as_ref().map(|ground| ground.under(members));
+        let ground = ground.as_ref().map(|ground| ground.for_members(members));
         crowd
             .evaluate_on(ground.as_ref().map(|ground| ground as _), .., time_steps, host_poses)
             .expect("there is a pose and a step for each member");
         for (member, character) in members.iter().zip(crowd.iter()) {
             let Ok(mut results) = characters.get_mut(member.entity) else { continue };
-            scenes.write_pose(&member.body, character);
-            scenes.write_morphs(&member.body, character.morphs());
+            scenes.write_pose(&member.entities, character);
+            scenes.write_morphs(&member.entities, character.morphs());
             results.outputs.read(character);
             results.events.read(character);
             results.root_motion.step = to_bevy(&character.root_motion());
@@ -99,7 +99,7 @@ pub(crate) fn evaluate(
     crowds.is_posed = true;
 }
 
-fn steer(
+fn apply_controls(
     character: &mut Character,
     member: &mut Member,
     mut from: ControlsItem,
@@ -127,7 +127,7 @@ fn steer(
 
 impl Scenes<'_, '_> {
     /// From this frame's `Transform`s, since `GlobalTransform` is still the last frame's.
-    fn in_world(&self, entity: Entity) -> Transform {
+    fn world_transform(&self, entity: Entity) -> Transform {
         let upwards = std::iter::successors(Some(entity), |&entity| self.parents.get(entity).ok().map(ChildOf::parent));
         let locals = upwards.map_while(|entity| self.transforms.get(entity).ok().copied());
         locals.reduce(|below, above| above * below).unwrap_or_default()
@@ -138,14 +138,14 @@ impl Scenes<'_, '_> {
         let rig = group.crowd.rig().clone();
         group.host_poses.clear();
         group.host_morphs.clear();
-        for (Member { body, .. }, character) in group.members.iter().zip(group.crowd.iter_mut()) {
-            let joints = body.joints.iter().zip(&rig.skeleton().joints()[..rig.host_joints()]);
+        for (Member { entities, .. }, character) in group.members.iter().zip(group.crowd.iter_mut()) {
+            let joints = entities.joints.iter().zip(&rig.skeleton().joints()[..rig.host_joints()]);
             group.host_poses.extend(joints.map(|(entity, joint)| {
                 entity.and_then(|entity| self.transforms.get(entity).ok()).map_or(joint.rest, to_rig)
             }));
             let first = group.host_morphs.len();
             let mut morphs = rig.skeleton().morphs().iter();
-            for &(entity, count) in &body.meshes {
+            for &(entity, count) in &entities.meshes {
                 let weights = entity.and_then(|entity| self.morphs.get(entity).ok()).map_or(&[][..], |m| m.weights());
                 let own = morphs.by_ref().take(count).enumerate();
                 group.host_morphs.extend(own.map(|(index, morph)| weights.get(index).copied().unwrap_or(morph.rest)));
@@ -160,9 +160,11 @@ impl Scenes<'_, '_> {
         }
     }
 
-    fn write_pose(&mut self, body: &Body, character: &Character) {
+    fn write_pose(&mut self, entities: &RigEntities, character: &Character) {
         let (joints, pose) = (character.rig().skeleton().joints(), character.local_pose());
-        for &Driven { joint, compensation } in body.driven.iter().filter(|driven| body.joints[driven.joint].is_some()) {
+        for &DrivenJoint { joint, compensation } in
+            entities.driven.iter().filter(|driven| entities.joints[driven.joint].is_some())
+        {
             let mut local = to_bevy(&pose[joint]);
             if let Some(parent) = compensation.and(joints[joint].parent) {
                 // As in the runtime, an axis that is scaled to nothing stays collapsed.
@@ -170,12 +172,12 @@ impl Scenes<'_, '_> {
                 self.set(compensation, Transform::from_translation(local.translation).with_scale(undo));
                 local.translation = Vec3::ZERO;
             }
-            self.set(body.joints[joint], local);
+            self.set(entities.joints[joint], local);
         }
     }
 
-    fn write_morphs(&mut self, body: &Body, mut weights: &[f32]) {
-        for &(entity, count) in &body.meshes {
+    fn write_morphs(&mut self, entities: &RigEntities, mut weights: &[f32]) {
+        for &(entity, count) in &entities.meshes {
             let own = weights.split_off(..count).unwrap_or_default();
             let mesh = entity.and_then(|entity| self.morphs.get_mut(entity).ok());
             if let Some(mut mesh) = mesh.filter(|mesh| mesh.weights() != own) {

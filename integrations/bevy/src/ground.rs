@@ -18,7 +18,7 @@ impl RigGround {
         Self(Box::new(cast))
     }
 
-    pub(crate) fn under<'a>(&'a self, members: &'a [Member]) -> impl kinerig::Ground + 'a {
+    pub(crate) fn for_members<'a>(&'a self, members: &'a [Member]) -> impl kinerig::Ground + 'a {
         move |rays: &mut [GroundRay]| {
             for ray in rays {
                 let direction = Dir3::new(ray.direction.to_array().into()).unwrap_or(Dir3::NEG_Y);

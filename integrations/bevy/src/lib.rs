@@ -2,15 +2,15 @@
 
 mod asset;
 mod bind;
-mod body;
 mod controls;
 mod crowds;
-mod figure;
 mod frame;
 mod ground;
 mod options;
 mod results;
+mod rig_entities;
 mod rigged;
+mod scene_skeleton;
 mod value;
 
 use bevy::app::AnimationSystems;
@@ -20,11 +20,11 @@ use kinerig::{Conventions, Limits, Registry};
 pub use asset::RigAsset;
 pub use controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
 pub use crowds::Crowds;
-pub use figure::{NotAJoint, RestPose};
 pub use ground::RigGround;
 pub use kinerig;
 pub use results::{RigEvents, RigOutputs, RigStatus, RootMotion};
 pub use rigged::Rigged;
+pub use scene_skeleton::{NotAJoint, RestPose};
 pub use value::RigValue;
 
 /// Loads [`RigAsset`]s and runs them on [`Rigged`] entities. Add it after Bevy's `AssetPlugin`.
@@ -60,14 +60,14 @@ impl Plugin for KinerigPlugin {
 
         let Self { conventions, registry, limits, recordable } = self.clone();
         let options = options::Options { conventions, registry, limits, recordable };
-        let bind = (asset::reload_includers, bind::watch, bind::refresh.run_if(bind::has_work));
+        let bind = (asset::reload_includers, bind::find_changes, bind::refresh.run_if(bind::has_work));
         app.init_asset::<RigAsset>()
             .init_asset::<asset::IncludedFile>()
             .register_asset_loader(asset::RigLoader(options.clone()))
             .register_asset_loader(asset::IncludedFileLoader)
             .insert_resource(options)
             .init_resource::<Crowds>()
-            .init_resource::<bind::Pending>()
+            .init_resource::<bind::PendingBinds>()
             .configure_sets(PostUpdate, (Bind, Evaluate).chain().before(TransformSystems::Propagate))
             .configure_sets(PostUpdate, (Bind.before(AnimationSystems), Evaluate.after(AnimationSystems)))
             .add_systems(First, frame::restore.in_set(Restore))

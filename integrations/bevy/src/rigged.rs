@@ -15,13 +15,13 @@ use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
 /// `MorphWeights` here or below. The rig starts once its file has loaded and the scene has spawned, in either order.
 /// Removing this component gives the scene back as it was.
 #[derive(Component, Clone, Debug, Default)]
-#[require(Transform, Watch, RigStatus)]
+#[require(Transform, LoadedRevision, RigStatus)]
 #[require(RigInputs, RigStageWeights, RigLod, RigSeed, RigOutputs, RigEvents, RootMotion)]
 pub struct Rigged(pub Handle<RigAsset>);
 
-/// What was last seen of a character's rig file.
+/// The last seen revision or load failure of a character's rig file.
 #[derive(Component, Default)]
-pub(crate) struct Watch {
+pub(crate) struct LoadedRevision {
     pub revision: Option<u64>,
     pub failure: Option<Arc<AssetLoadError>>,
 }

@@ -31,7 +31,7 @@ pub(crate) enum Spawned {
     Compensation,
 }
 
-/// What was first seen of an entity's [`MorphWeights`].
+/// An entity's [`MorphWeights`] when the plugin first found it.
 #[derive(Component, Clone)]
 struct RestMorphs {
     weights: Vec<f32>,
@@ -41,7 +41,7 @@ struct RestMorphs {
 
 /// A character's joints, parents first, and its morphs.
 #[derive(Default)]
-pub(crate) struct Figure {
+pub(crate) struct SceneSkeleton {
     pub entities: Vec<Entity>,
     pub joints: Vec<Joint>,
     /// Each entity that has weights, and how many.
@@ -51,7 +51,7 @@ pub(crate) struct Figure {
     pub is_loading: bool,
 }
 
-impl Figure {
+impl SceneSkeleton {
     /// Also records the rest pose of whatever is new.
     pub fn scan(world: &mut World, character: Entity) -> Self {
         let nodes = descendants(world, character);
@@ -61,17 +61,17 @@ impl Figure {
                 is_joint[parent] |= is_joint[index];
             }
         }
-        let mut figure = Self::default();
-        figure.add_morphs(world, character);
+        let mut scene = Self::default();
+        scene.add_morphs(world, character);
         let mut joint_of = vec![None; nodes.len()];
         for (index, &(entity, parent)) in nodes.iter().enumerate() {
             if is_joint[index] {
-                joint_of[index] = Some(figure.joints.len());
-                figure.add_joint(world.entity_mut(entity), parent.and_then(|parent| joint_of[parent]));
+                joint_of[index] = Some(scene.joints.len());
+                scene.add_joint(world.entity_mut(entity), parent.and_then(|parent| joint_of[parent]));
             }
-            figure.add_morphs(world, entity);
+            scene.add_morphs(world, entity);
         }
-        figure
+        scene
     }
 
     pub fn is_empty(&self) -> bool {
