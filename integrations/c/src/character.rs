@@ -7,14 +7,14 @@ use bytemuck::{cast, cast_slice, cast_slice_mut};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{Character, InputId, OutputId, Value};
 
-use crate::pointers::{array, check_count, copy, give, invalid, need, room, text};
+use crate::pointers::{array, check_count, copy, invalid, non_null, out_array, text, write_out};
 use crate::status::{Failure, Outcome, Status, guard};
 use crate::types::{Matrix, Transform};
 
 /// Runs `work` on the argument `character`.
 #[inline]
 fn with<C>(character: Option<C>, work: impl FnOnce(C) -> Outcome) -> Status {
-    guard(|| work(need(character, "character")?))
+    guard(|| work(non_null(character, "character")?))
 }
 
 #[cold]
@@ -63,31 +63,31 @@ pub unsafe extern "C" fn kinerig_character_set_morphs(
 /// Places model space in the world.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_set_root(character: Option<&mut Character>, root: Option<&Transform>) -> Status {
-    with(character, |character| need(root, "root").map(|root| character.set_root(cast(*root))))
+    with(character, |character| non_null(root, "root").map(|root| character.set_root(cast(*root))))
 }
 
 /// Sets the root after a jump. Whatever follows motion over time starts afresh, with no kick.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_teleport(character: Option<&mut Character>, root: Option<&Transform>) -> Status {
-    with(character, |character| need(root, "root").map(|root| character.teleport(cast(*root))))
+    with(character, |character| non_null(root, "root").map(|root| character.teleport(cast(*root))))
 }
 
 /// Makes it as new, but for its seed.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_reset(character: Option<&mut Character>) -> Status {
-    guard(|| need(character, "character").map(Character::reset))
+    guard(|| non_null(character, "character").map(Character::reset))
 }
 
 /// Sets the number from which all of its randomness follows. Default 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_set_seed(character: Option<&mut Character>, seed: u64) -> Status {
-    guard(|| need(character, "character").map(|character| character.set_seed(seed)))
+    guard(|| non_null(character, "character").map(|character| character.set_seed(seed)))
 }
 
 /// Sets the level of detail. Stages whose `lod` is lower stop. Default 0, the most detailed.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_set_lod(character: Option<&mut Character>, lod: u32) -> Status {
-    guard(|| need(character, "character").map(|character| character.set_lod(lod)))
+    guard(|| non_null(character, "character").map(|character| character.set_lod(lod)))
 }
 
 /// Sets a factor, within 0 to 1, on the weight of a stage. Default 1.
@@ -103,7 +103,7 @@ pub extern "C" fn kinerig_character_set_stage_weight(
 /// Gives the sum of its time steps, in seconds.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_time(character: Option<&Character>, out: Option<&mut MaybeUninit<f64>>) -> Status {
-    with(character, |character| give(out, || Ok(character.time())))
+    with(character, |character| write_out(out, || Ok(character.time())))
 }
 
 /// Gives how many inputs, pose channels and time steps were not finite.
@@ -112,7 +112,7 @@ pub extern "C" fn kinerig_character_non_finite_inputs(
     character: Option<&Character>,
     out: Option<&mut MaybeUninit<u64>>,
 ) -> Status {
-    with(character, |character| give(out, || Ok(character.non_finite_inputs())))
+    with(character, |character| write_out(out, || Ok(character.non_finite_inputs())))
 }
 
 /// Gives where model space is in the world, after any root motion.
@@ -121,7 +121,7 @@ pub extern "C" fn kinerig_character_root(
     character: Option<&Character>,
     out: Option<&mut MaybeUninit<Transform>>,
 ) -> Status {
-    with(character, |character| give(out, || Ok(cast(character.root()))))
+    with(character, |character| write_out(out, || Ok(cast(character.root()))))
 }
 
 /// Gives how the last frame moved the root, in the space that the root had before.
@@ -130,7 +130,7 @@ pub extern "C" fn kinerig_character_root_motion(
     character: Option<&Character>,
     out: Option<&mut MaybeUninit<Transform>>,
 ) -> Status {
-    with(character, |character| give(out, || Ok(cast(character.root_motion()))))
+    with(character, |character| write_out(out, || Ok(cast(character.root_motion()))))
 }
 
 /// Copies the last frame's local pose: a transform for each of the rig's joints.
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn kinerig_character_local_pose(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    with(character, |character| copy(cast_slice(character.local_pose()), unsafe { room(out, count) }?))
+    with(character, |character| copy(cast_slice(character.local_pose()), unsafe { out_array(out, count) }?))
 }
 
 /// Writes the model-space matrix of each of the rig's joints, scale compensation included.
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn kinerig_character_model_pose(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    with(character, |character| Ok(character.model_pose(cast_slice_mut(unsafe { room(out, count) }?))?))
+    with(character, |character| Ok(character.model_pose(cast_slice_mut(unsafe { out_array(out, count) }?))?))
 }
 
 /// Copies the last frame's morph weights.
@@ -163,7 +163,7 @@ pub unsafe extern "C" fn kinerig_character_morphs(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    with(character, |character| copy(character.morphs(), unsafe { room(out, count) }?))
+    with(character, |character| copy(character.morphs(), unsafe { out_array(out, count) }?))
 }
 
 /// Copies the last frame's value of an output: 1 float for a number or a bool, 3 for a vector, 4 for a rotation.
@@ -176,7 +176,7 @@ pub unsafe extern "C" fn kinerig_character_output(
 ) -> Status {
     with(character, |character| {
         // SAFETY: the header's contract.
-        let out = unsafe { room(out, count) }?;
+        let out = unsafe { out_array(out, count) }?;
         match character.output(OutputId(output))? {
             // A copy of a known length needs no call.
             Value::Float(x) => copy(&[x], out),
@@ -194,7 +194,7 @@ pub unsafe extern "C" fn kinerig_character_events(
 ) -> Status {
     with(character, |character| {
         // SAFETY: the header's contract; a bool is a byte.
-        let flags = unsafe { room(out.cast::<u8>(), count) }?;
+        let flags = unsafe { out_array(out.cast::<u8>(), count) }?;
         check_count(character.rig().events().len(), count)?;
         flags.fill(0);
         for fired in character.events() {
@@ -212,7 +212,7 @@ pub unsafe extern "C" fn kinerig_character_snapshot(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    with(character, |character| Ok(character.write_snapshot(unsafe { room(out, count) }?)?))
+    with(character, |character| Ok(character.write_snapshot(unsafe { out_array(out, count) }?)?))
 }
 
 /// Goes back to a snapshot, taken in an instance or a crowd. One that is damaged, or of another rig, is refused.
@@ -246,7 +246,7 @@ pub unsafe extern "C" fn kinerig_character_recording(
     user: *mut c_void,
 ) -> Status {
     with(character, |character| {
-        let take = need(take, "take")?;
+        let take = non_null(take, "take")?;
         let mut recording = character.recording().ok_or_else(|| invalid("the character has recorded no frame"))?;
         // SAFETY: the header's contract.
         recording.model = (!model.is_null()).then(|| unsafe { text(model, "model") }).transpose()?.map(str::to_owned);
@@ -275,7 +275,7 @@ pub unsafe extern "C" fn kinerig_skinning_matrices(
         let (model_pose, joints, inverse_bind, out) = unsafe {
             let (model_pose, joints) =
                 (array(model_pose, joint_count, "model_pose")?, array(joints, bone_count, "joints")?);
-            (model_pose, joints, array(inverse_bind, bone_count, "inverse_bind")?, room(out, bone_count)?)
+            (model_pose, joints, array(inverse_bind, bone_count, "inverse_bind")?, out_array(out, bone_count)?)
         };
         Ok(kinerig::skinning_matrices(cast_slice(model_pose), joints, cast_slice(inverse_bind), cast_slice_mut(out))?)
     })

@@ -7,10 +7,10 @@ use kinerig::anim::{self, TrackTarget};
 use kinerig::{Character, InputId};
 
 use crate::options::Options;
-use crate::pointers::{array, check_count, give, invalid, need, room, text};
+use crate::pointers::{array, check_count, invalid, non_null, out_array, text, write_out};
 use crate::rig::Rig;
 use crate::status::{Outcome, Status, free, guard};
-use crate::types::pick;
+use crate::types::enum_value;
 
 /// What a track animates.
 #[repr(C)]
@@ -83,7 +83,7 @@ unsafe fn read_clips(clips: *const Clip, count: usize) -> Outcome<Vec<anim::Clip
                 other => return Err(invalid(format!("{other} is no KinerigTarget"))),
             };
             let kinds = [anim::Interpolation::Step, anim::Interpolation::Linear, anim::Interpolation::Cubic];
-            let interpolation = *pick(&kinds, host.interpolation, "KinerigInterpolation")?;
+            let interpolation = *enum_value(&kinds, host.interpolation, "KinerigInterpolation")?;
             let (times, values) =
                 (array(host.times, host.key_count, "times")?, array(host.values, host.value_count, "values")?);
             Ok(anim::Track::new(target, interpolation, times.to_vec(), values.to_vec())?)
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn kinerig_options_set_clips(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        need(options, "options")?.clips = unsafe { read_clips(clips, count) }?;
+        non_null(options, "options")?.clips = unsafe { read_clips(clips, count) }?;
         Ok(())
     })
 }
@@ -121,8 +121,8 @@ pub unsafe extern "C" fn kinerig_rig_prepare_clips(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (rig, clips) = (need(rig, "rig")?, unsafe { read_clips(clips, count) }?);
-        give(out, || Ok(Box::new(Asset(rig.rig.prepare_clips(InputId(input), &clips)?))))
+        let (rig, clips) = (non_null(rig, "rig")?, unsafe { read_clips(clips, count) }?);
+        write_out(out, || Ok(Box::new(Asset(rig.rig.prepare_clips(InputId(input), &clips)?))))
     })
 }
 
@@ -139,7 +139,7 @@ pub extern "C" fn kinerig_character_set_asset(
     input: u64,
     asset: Option<&Asset>,
 ) -> Status {
-    guard(|| Ok(need(character, "character")?.set_asset(InputId(input), asset.map(|asset| &asset.0))?))
+    guard(|| Ok(non_null(character, "character")?.set_asset(InputId(input), asset.map(|asset| &asset.0))?))
 }
 
 /// Writes, for each of the rig's states and actions, whether it was active at the end of the last frame.
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn kinerig_character_states(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract; a bool is a byte.
-        let (character, flags) = (need(character, "character")?, unsafe { room(out.cast::<u8>(), count) }?);
+        let (character, flags) = (non_null(character, "character")?, unsafe { out_array(out.cast::<u8>(), count) }?);
         check_count(character.rig().states().count(), count)?;
         // Both lists are in one order, and share their text.
         let mut active = character.states().peekable();

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use kinerig::{Character, Crowd, Instance};
 
-use crate::pointers::{array, give, invalid, need};
+use crate::pointers::{array, invalid, non_null, write_out};
 use crate::rig::Rig;
 use crate::status::{Failure, Outcome, Status, free, guard};
 use crate::types::Transform;
@@ -15,7 +15,7 @@ fn check_size(count: usize) -> Outcome<usize> {
     if count <= most { Ok(count) } else { Err(invalid(format!("a crowd holds up to {most} characters"))) }
 }
 
-fn check_place(crowd: &Crowd, index: usize) -> Outcome<usize> {
+fn check_index(crowd: &Crowd, index: usize) -> Outcome<usize> {
     let missing = || Failure::new(Status::NotFound, format!("no character {index} in a crowd of {}", crowd.len()));
     (index < crowd.len()).then_some(index).ok_or_else(missing)
 }
@@ -30,7 +30,7 @@ pub(crate) unsafe fn transforms<'a>(pose: *const Transform, count: usize) -> Out
 /// Makes a character in its rest pose, with default inputs.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_instance_new(rig: Option<&Rig>, out: Option<&mut MaybeUninit<Box<Instance>>>) -> Status {
-    guard(|| give(out, || Ok(Box::new(Instance::new(&need(rig, "rig")?.rig)))))
+    guard(|| write_out(out, || Ok(Box::new(Instance::new(&non_null(rig, "rig")?.rig)))))
 }
 
 /// Frees an instance and its character.
@@ -45,7 +45,7 @@ pub extern "C" fn kinerig_instance_character(
     instance: Option<&mut Instance>,
     out: Option<&mut MaybeUninit<*mut Character>>,
 ) -> Status {
-    guard(|| give(out, || Ok(&raw mut **need(instance, "instance")?)))
+    guard(|| write_out(out, || Ok(&raw mut **non_null(instance, "instance")?)))
 }
 
 /// Runs a frame of `dt` seconds on the host's local pose, or on the rest pose if `count` is 0. A `dt` that is negative or
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn kinerig_instance_evaluate(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    guard(|| Ok(need(instance, "instance")?.evaluate(dt, unsafe { transforms(pose, count) }?)?))
+    guard(|| Ok(non_null(instance, "instance")?.evaluate(dt, unsafe { transforms(pose, count) }?)?))
 }
 
 /// Runs the stages from `first` up to, but not including, `end`. A range from 0 begins the frame. A later one ignores
@@ -73,7 +73,7 @@ pub unsafe extern "C" fn kinerig_instance_evaluate_stages(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    guard(|| Ok(need(instance, "instance")?.evaluate_stages(first..end, dt, unsafe { transforms(pose, count) }?)?))
+    guard(|| Ok(non_null(instance, "instance")?.evaluate_stages(first..end, dt, unsafe { transforms(pose, count) }?)?))
 }
 
 /// Holds a pose for up to 60 seconds, so that whatever settles over time has settled. The clock and the root stay.
@@ -85,14 +85,14 @@ pub unsafe extern "C" fn kinerig_instance_warm_up(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    guard(|| Ok(need(instance, "instance")?.warm_up(seconds, unsafe { transforms(pose, count) }?)?))
+    guard(|| Ok(non_null(instance, "instance")?.warm_up(seconds, unsafe { transforms(pose, count) }?)?))
 }
 
 /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_instance_reload(instance: Option<&mut Instance>, rig: Option<&Rig>) -> Status {
     guard(|| {
-        need(instance, "instance")?.reload(&need(rig, "rig")?.rig);
+        non_null(instance, "instance")?.reload(&non_null(rig, "rig")?.rig);
         Ok(())
     })
 }
@@ -106,11 +106,11 @@ pub extern "C" fn kinerig_crowd_new(
     out: Option<&mut MaybeUninit<Box<Crowd>>>,
 ) -> Status {
     let make = || {
-        let mut crowd = Box::new(Crowd::new(&need(rig, "rig")?.rig, check_size(count)?));
+        let mut crowd = Box::new(Crowd::new(&non_null(rig, "rig")?.rig, check_size(count)?));
         crowd.set_threads(threads);
         Ok(crowd)
     };
-    guard(|| give(out, make))
+    guard(|| write_out(out, make))
 }
 
 /// Frees a crowd and its characters.
@@ -123,7 +123,7 @@ pub extern "C" fn kinerig_crowd_free(crowd: Option<Box<Crowd>>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_crowd_resize(crowd: Option<&mut Crowd>, count: usize) -> Status {
     guard(|| {
-        need(crowd, "crowd")?.resize(check_size(count)?);
+        non_null(crowd, "crowd")?.resize(check_size(count)?);
         Ok(())
     })
 }
@@ -132,8 +132,8 @@ pub extern "C" fn kinerig_crowd_resize(crowd: Option<&mut Crowd>, count: usize) 
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_crowd_swap(crowd: Option<&mut Crowd>, a: usize, b: usize) -> Status {
     guard(|| {
-        let crowd = need(crowd, "crowd")?;
-        let (a, b) = (check_place(crowd, a)?, check_place(crowd, b)?);
+        let crowd = non_null(crowd, "crowd")?;
+        let (a, b) = (check_index(crowd, a)?, check_index(crowd, b)?);
         crowd.swap(a, b);
         Ok(())
     })
@@ -147,8 +147,8 @@ pub extern "C" fn kinerig_crowd_character(
     out: Option<&mut MaybeUninit<*mut Character>>,
 ) -> Status {
     guard(|| {
-        let crowd = need(crowd, "crowd")?;
-        give(out, || check_place(crowd, index).map(|index| &raw mut crowd[index]))
+        let crowd = non_null(crowd, "crowd")?;
+        write_out(out, || check_index(crowd, index).map(|index| &raw mut crowd[index]))
     })
 }
 
@@ -161,7 +161,7 @@ pub unsafe extern "C" fn kinerig_crowd_evaluate(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    guard(|| Ok(need(crowd, "crowd")?.evaluate(dt, unsafe { transforms(pose, count) }?)?))
+    guard(|| Ok(non_null(crowd, "crowd")?.evaluate(dt, unsafe { transforms(pose, count) }?)?))
 }
 
 /// Like `kinerig_instance_evaluate_stages`. `dt` holds one time step for all, or one for each character.
@@ -178,7 +178,7 @@ pub unsafe extern "C" fn kinerig_crowd_evaluate_stages(
     guard(|| {
         // SAFETY: the header's contract.
         let (dt, pose) = unsafe { (array(dt, dt_count, "dt")?, transforms(pose, count)?) };
-        Ok(need(crowd, "crowd")?.evaluate_stages(first..end, dt, pose)?)
+        Ok(non_null(crowd, "crowd")?.evaluate_stages(first..end, dt, pose)?)
     })
 }
 
@@ -191,14 +191,14 @@ pub unsafe extern "C" fn kinerig_crowd_warm_up(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    guard(|| Ok(need(crowd, "crowd")?.warm_up(seconds, unsafe { transforms(pose, count) }?)?))
+    guard(|| Ok(non_null(crowd, "crowd")?.warm_up(seconds, unsafe { transforms(pose, count) }?)?))
 }
 
 /// Like `kinerig_instance_reload`, for every character.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_crowd_reload(crowd: Option<&mut Crowd>, rig: Option<&Rig>) -> Status {
     guard(|| {
-        need(crowd, "crowd")?.reload(&need(rig, "rig")?.rig);
+        non_null(crowd, "crowd")?.reload(&non_null(rig, "rig")?.rig);
         Ok(())
     })
 }

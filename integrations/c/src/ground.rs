@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use kinerig::{Crowd, Instance};
 
 use crate::frames::transforms;
-use crate::pointers::{array, invalid, need};
+use crate::pointers::{array, invalid, non_null};
 use crate::status::{Outcome, Status, guard};
 use crate::types::Transform;
 
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn kinerig_instance_evaluate_on(
     guard(|| {
         // SAFETY: the header's contract.
         let pose = unsafe { transforms(pose, count) }?;
-        Ok(need(instance, "instance")?.evaluate_on(checked(ground)?, first..end, dt, pose)?)
+        Ok(non_null(instance, "instance")?.evaluate_on(checked(ground)?, first..end, dt, pose)?)
     })
 }
 
@@ -89,10 +89,11 @@ pub unsafe extern "C" fn kinerig_instance_warm_up_on(
     pose: *const Transform,
     count: usize,
 ) -> Status {
-    // SAFETY: the header's contract.
-    guard(
-        || Ok(need(instance, "instance")?.warm_up_on(checked(ground)?, seconds, unsafe { transforms(pose, count) }?)?),
-    )
+    guard(|| {
+        let instance = non_null(instance, "instance")?;
+        // SAFETY: the header's contract.
+        Ok(instance.warm_up_on(checked(ground)?, seconds, unsafe { transforms(pose, count) }?)?)
+    })
 }
 
 /// Like `kinerig_crowd_evaluate_stages`, on the host's ground.
@@ -110,7 +111,7 @@ pub unsafe extern "C" fn kinerig_crowd_evaluate_on(
     guard(|| {
         // SAFETY: the header's contract.
         let (dt, pose) = unsafe { (array(dt, dt_count, "dt")?, transforms(pose, count)?) };
-        Ok(need(crowd, "crowd")?.evaluate_on(checked(ground)?, first..end, dt, pose)?)
+        Ok(non_null(crowd, "crowd")?.evaluate_on(checked(ground)?, first..end, dt, pose)?)
     })
 }
 
@@ -124,5 +125,5 @@ pub unsafe extern "C" fn kinerig_crowd_warm_up_on(
     count: usize,
 ) -> Status {
     // SAFETY: the header's contract.
-    guard(|| Ok(need(crowd, "crowd")?.warm_up_on(checked(ground)?, seconds, unsafe { transforms(pose, count) }?)?))
+    guard(|| Ok(non_null(crowd, "crowd")?.warm_up_on(checked(ground)?, seconds, unsafe { transforms(pose, count) }?)?))
 }

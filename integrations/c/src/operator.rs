@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use kinerig::{Attribute, Descriptor, OperatorFrame, Output};
 
 use crate::options::Options;
-use crate::pointers::{array, need, text};
+use crate::pointers::{array, non_null, text};
 use crate::status::{Failure, Outcome, Status, guard};
 use crate::types::value_type;
 
@@ -47,7 +47,7 @@ pub struct Operator {
     pub user: *mut c_void,
 }
 
-struct Hosted {
+struct HostOperator {
     descriptor: &'static Descriptor,
     state_size: usize,
     evaluate: Evaluate,
@@ -55,11 +55,11 @@ struct Hosted {
 }
 
 // SAFETY: `Operator::evaluate` tells the host that any thread may call it with `user`.
-unsafe impl Send for Hosted {}
+unsafe impl Send for HostOperator {}
 // SAFETY: as above.
-unsafe impl Sync for Hosted {}
+unsafe impl Sync for HostOperator {}
 
-impl kinerig::Operator for Hosted {
+impl kinerig::Operator for HostOperator {
     fn descriptor(&self) -> &'static Descriptor {
         self.descriptor
     }
@@ -123,13 +123,18 @@ pub unsafe extern "C" fn kinerig_options_add_operator(
     definition: Option<&Operator>,
 ) -> Status {
     guard(|| {
-        let (options, host) = (need(options, "options")?, need(definition, "definition")?);
-        let evaluate = Some(need(host.evaluate, "evaluate")?);
+        let (options, host) = (non_null(options, "options")?, non_null(definition, "definition")?);
+        let evaluate = Some(non_null(host.evaluate, "evaluate")?);
         // SAFETY: the header's contract.
         let descriptor = unsafe {
             let inputs = declared(host.inputs, host.input_count, "inputs")?;
             intern(text(host.name, "name")?, &inputs, &declared(host.outputs, host.output_count, "outputs")?)
         };
-        Ok(options.bind.registry.add(Hosted { descriptor, state_size: host.state_size, evaluate, user: host.user })?)
+        Ok(options.bind.registry.add(HostOperator {
+            descriptor,
+            state_size: host.state_size,
+            evaluate,
+            user: host.user,
+        })?)
     })
 }

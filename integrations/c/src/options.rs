@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use kinerig::{Assets, BindOptions, Diagnostic};
 
-use crate::pointers::{array, give, invalid, need, text, utf8};
+use crate::pointers::{array, invalid, non_null, text, utf8, write_out};
 use crate::status::{Outcome, Status, c_string, free, guard};
 use crate::types::axis;
 
@@ -56,7 +56,7 @@ impl Assets for Includes {
 /// Makes the default options: metres, +Y up, facing +Z, right-handed, built-in operators, only `kinerig:` includes.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_options_new(out: Option<&mut MaybeUninit<Box<Options>>>) -> Status {
-    guard(|| give(out, || Ok(Box::default())))
+    guard(|| write_out(out, || Ok(Box::default())))
 }
 
 /// Frees options. Rigs that were bound with them live on.
@@ -75,7 +75,7 @@ pub extern "C" fn kinerig_options_set_conventions(
     left_handed: bool,
 ) -> Status {
     guard(|| {
-        let host = &mut need(options, "options")?.bind.conventions;
+        let host = &mut non_null(options, "options")?.bind.conventions;
         (host.unit, host.up, host.forward, host.left_handed) = (unit, axis(up)?, axis(forward)?, left_handed);
         Ok(())
     })
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn kinerig_options_set_includes(
     user: *mut c_void,
 ) -> Status {
     guard(|| {
-        need(options, "options")?.includes = Some(Includes { read: Some(need(read, "read")?), user });
+        non_null(options, "options")?.includes = Some(Includes { read: Some(non_null(read, "read")?), user });
         Ok(())
     })
 }
@@ -99,7 +99,7 @@ pub unsafe extern "C" fn kinerig_options_set_includes(
 pub unsafe extern "C" fn kinerig_options_watch(options: Option<&mut Options>, expression: *const c_char) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        need(options, "options")?.bind.watch.push(unsafe { text(expression, "expression") }?.to_owned());
+        non_null(options, "options")?.bind.watch.push(unsafe { text(expression, "expression") }?.to_owned());
         Ok(())
     })
 }
@@ -107,7 +107,7 @@ pub unsafe extern "C" fn kinerig_options_watch(options: Option<&mut Options>, ex
 /// Has rigs keep a copy of their text, files and clips, so that their characters can record.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_options_set_recordable(options: Option<&mut Options>, recordable: bool) -> Status {
-    guard(|| need(options, "options").map(|options| options.bind.recordable = recordable))
+    guard(|| non_null(options, "options").map(|options| options.bind.recordable = recordable))
 }
 
 /// Changes a bound on a rig's size, by the name that the error for exceeding it gives.
@@ -118,7 +118,7 @@ pub unsafe extern "C" fn kinerig_options_set_limit(
     value: usize,
 ) -> Status {
     guard(|| {
-        let limits = &mut need(options, "options")?.bind.limits;
+        let limits = &mut non_null(options, "options")?.bind.limits;
         // SAFETY: the header's contract.
         let limit = match unsafe { text(name, "name") }? {
             "rig_bytes" => &mut limits.rig_bytes,

@@ -16,13 +16,13 @@ pub(crate) fn invalid(message: impl Into<String>) -> Failure {
     Failure::new(Status::InvalidArgument, message.into())
 }
 
-pub(crate) fn need<T>(pointer: Option<T>, name: &str) -> Outcome<T> {
+pub(crate) fn non_null<T>(pointer: Option<T>, name: &str) -> Outcome<T> {
     pointer.ok_or_else(|| null(name))
 }
 
-/// Stores what `make` gives, and does not call it if there is nowhere to.
-pub(crate) fn give<T>(out: Option<&mut MaybeUninit<T>>, make: impl FnOnce() -> Outcome<T>) -> Outcome {
-    need(out, "out")?.write(make()?);
+/// Writes the result of `make` to `out`. If `out` is null, `make` is not called.
+pub(crate) fn write_out<T>(out: Option<&mut MaybeUninit<T>>, make: impl FnOnce() -> Outcome<T>) -> Outcome {
+    non_null(out, "out")?.write(make()?);
     Ok(())
 }
 
@@ -33,7 +33,7 @@ pub(crate) fn check_count(expected: usize, found: usize) -> Outcome {
 
 #[cold]
 #[inline(never)]
-fn refusal<T>(pointer: *const T, count: usize, name: &str) -> Failure {
+fn pointer_error<T>(pointer: *const T, count: usize, name: &str) -> Failure {
     if pointer.is_null() {
         null(name)
     } else if pointer.is_aligned() {
@@ -50,7 +50,7 @@ fn checked<T>(pointer: *const T, count: usize, name: &str) -> Outcome<*mut T> {
     } else if count == 0 {
         Ok(std::ptr::dangling_mut())
     } else {
-        Err(refusal(pointer, count, name))
+        Err(pointer_error(pointer, count, name))
     }
 }
 
@@ -67,7 +67,7 @@ pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -
 /// # Safety
 /// Unless it is null, `pointer` leads to room for `count` elements that nothing else uses for `'a`.
 #[inline]
-pub(crate) unsafe fn room<'a, T: bytemuck::Pod>(pointer: *mut T, count: usize) -> Outcome<&'a mut [T]> {
+pub(crate) unsafe fn out_array<'a, T: bytemuck::Pod>(pointer: *mut T, count: usize) -> Outcome<&'a mut [T]> {
     // SAFETY: `checked` and the caller see to it, and any bits are a `Pod`.
     checked(pointer, count, "out").map(|pointer| unsafe { std::slice::from_raw_parts_mut(pointer, count) })
 }

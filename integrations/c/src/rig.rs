@@ -6,9 +6,9 @@ use std::mem::MaybeUninit;
 use kinerig::{Assets, Diagnostic, Document, Limits};
 
 use crate::options::Options;
-use crate::pointers::{array, give, need, text, utf8};
+use crate::pointers::{array, non_null, text, utf8, write_out};
 use crate::status::{Failure, Outcome, Status, c_string, free, guard};
-use crate::types::{Joint, Kind, Morph, Skeleton, pick};
+use crate::types::{Joint, Kind, Morph, Skeleton, enum_value};
 
 /// A rig compiled for one skeleton. It never changes, and the strings that it gives last as long as it does.
 pub struct Rig {
@@ -59,7 +59,7 @@ impl Rig {
     }
 
     fn names(&self, kind: u32) -> Outcome<&Vec<CString>> {
-        pick(&self.names, kind, "KinerigKind")
+        enum_value(&self.names, kind, "KinerigKind")
     }
 
     fn name(&self, kind: u32, index: usize) -> Outcome<*const c_char> {
@@ -115,7 +115,7 @@ pub unsafe extern "C" fn kinerig_rig_bind(
         bind.assets = options.and_then(|options| options.includes.as_ref()).map(|includes| includes as &dyn Assets);
         // SAFETY: the header's contract.
         let (file, xml, skeleton) = unsafe {
-            let skeleton = self::skeleton(need(skeleton, "skeleton")?, &bind.limits)?;
+            let skeleton = self::skeleton(non_null(skeleton, "skeleton")?, &bind.limits)?;
             (text(file, "file")?, array(xml.cast(), length, "xml")?, skeleton)
         };
         if length > bind.limits.rig_bytes {
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn kinerig_rig_bind(
         let document = Document::parse_with(file, utf8(xml, "xml")?, &bind.limits)?;
         Ok(Box::new(Rig::new(kinerig::Rig::bind(&document, &skeleton, &bind)?)))
     };
-    guard(|| give(out, bind))
+    guard(|| write_out(out, bind))
 }
 
 /// Frees a rig's handle. Instances and crowds keep what they need of it.
@@ -138,10 +138,10 @@ pub extern "C" fn kinerig_rig_free(rig: Option<Box<Rig>>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_rig_info(rig: Option<&Rig>, out: Option<&mut MaybeUninit<RigInfo>>) -> Status {
     guard(|| {
-        let Rig { rig, names, warnings } = need(rig, "rig")?;
+        let Rig { rig, names, warnings } = non_null(rig, "rig")?;
         let [joints, morphs, stages, inputs, outputs, events, states] = names.each_ref().map(Vec::len);
         let (host_joints, snapshot_bytes, warnings) = (rig.host_joints(), rig.snapshot_len(), warnings.as_ptr());
-        give(out, || {
+        write_out(out, || {
             Ok(RigInfo {
                 host_joints,
                 joints,
@@ -162,10 +162,10 @@ pub extern "C" fn kinerig_rig_info(rig: Option<&Rig>, out: Option<&mut MaybeUnin
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_rig_joint(rig: Option<&Rig>, index: usize, out: Option<&mut MaybeUninit<Joint>>) -> Status {
     guard(|| {
-        let rig = need(rig, "rig")?;
+        let rig = non_null(rig, "rig")?;
         let (name, joint) = (rig.name(Kind::Joint as u32, index)?, &rig.rig.skeleton().joints()[index]);
         let parent = joint.parent.map_or(-1, |parent| parent as i32);
-        give(out, || Ok(Joint { name, parent, rest: bytemuck::cast(joint.rest), compensated: joint.compensated }))
+        write_out(out, || Ok(Joint { name, parent, rest: bytemuck::cast(joint.rest), compensated: joint.compensated }))
     })
 }
 
@@ -177,7 +177,7 @@ pub extern "C" fn kinerig_rig_name(
     index: usize,
     out: Option<&mut MaybeUninit<*const c_char>>,
 ) -> Status {
-    guard(|| give(out, || need(rig, "rig")?.name(kind, index)))
+    guard(|| write_out(out, || non_null(rig, "rig")?.name(kind, index)))
 }
 
 /// Gives the first index of a `KinerigKind` with this name. Unlike a handle, an index may change in an edited rig.
@@ -190,9 +190,9 @@ pub unsafe extern "C" fn kinerig_rig_index(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (rig, name) = (need(rig, "rig")?, unsafe { text(name, "name") }?);
+        let (rig, name) = (non_null(rig, "rig")?, unsafe { text(name, "name") }?);
         let index = rig.names(kind)?.iter().position(|known| known.to_bytes() == name.as_bytes());
-        give(out, || index.ok_or_else(|| rig.missing(kind, name)))
+        write_out(out, || index.ok_or_else(|| rig.missing(kind, name)))
     })
 }
 
@@ -205,8 +205,8 @@ unsafe fn handle(
 ) -> Status {
     guard(|| {
         // SAFETY: the caller sees to it.
-        let (rig, name) = (need(rig, "rig")?, unsafe { text(name, "name") }?);
-        give(out, || find(&rig.rig, name).ok_or_else(|| rig.missing(kind as u32, name)))
+        let (rig, name) = (non_null(rig, "rig")?, unsafe { text(name, "name") }?);
+        write_out(out, || find(&rig.rig, name).ok_or_else(|| rig.missing(kind as u32, name)))
     })
 }
 

@@ -7,7 +7,7 @@ use kinerig::InputId;
 use kinerig::anim::Take;
 
 use crate::clips::Asset;
-use crate::pointers::{array, give, need, text, utf8};
+use crate::pointers::{array, non_null, text, utf8, write_out};
 use crate::rig::Rig;
 use crate::status::{Status, free, guard};
 
@@ -24,8 +24,8 @@ pub unsafe extern "C" fn kinerig_rig_prepare_take(
     guard(|| {
         // SAFETY: the header's contract.
         let (name, json) = unsafe { (text(name, "name")?, array(json.cast(), length, "json")?) };
-        let (rig, take) = (need(rig, "rig")?, Take::parse(name, utf8(json, "json")?)?);
-        give(out, || Ok(Box::new(Asset(rig.rig.prepare_take(InputId(input), take)?))))
+        let (rig, take) = (non_null(rig, "rig")?, Take::parse(name, utf8(json, "json")?)?);
+        write_out(out, || Ok(Box::new(Asset(rig.rig.prepare_take(InputId(input), take)?))))
     })
 }
 
@@ -50,7 +50,7 @@ pub extern "C" fn kinerig_listener_new(
     channels: usize,
     out: Option<&mut MaybeUninit<Box<Listener>>>,
 ) -> Status {
-    guard(|| give(out, || Ok(Box::new(Listener(kinerig::Listener::new(sample_rate, channels)?)))))
+    guard(|| write_out(out, || Ok(Box::new(Listener(kinerig::Listener::new(sample_rate, channels)?)))))
 }
 
 /// Frees a listener.
@@ -69,8 +69,9 @@ pub unsafe extern "C" fn kinerig_listener_hear(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (Listener(listener), samples) = (need(listener, "listener")?, unsafe { array(samples, count, "samples") }?);
-        give(out, || {
+        let (Listener(listener), samples) =
+            (non_null(listener, "listener")?, unsafe { array(samples, count, "samples") }?);
+        write_out(out, || {
             listener.hear(samples);
             let [joy, anger, sorrow, calm, excitement] = listener.emotion();
             Ok(Voice { loudness: listener.loudness(), joy, anger, sorrow, calm, excitement })

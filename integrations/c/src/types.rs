@@ -104,16 +104,16 @@ pub enum Kind {
 }
 
 /// The entry of `values`, which are in the order of the C enum `name`, for a caller's `number`.
-pub(crate) fn pick<'a, T>(values: &'a [T], number: u32, name: &str) -> Outcome<&'a T> {
+pub(crate) fn enum_value<'a, T>(values: &'a [T], number: u32, name: &str) -> Outcome<&'a T> {
     values.get(number as usize).ok_or_else(|| invalid(format!("{number} is no {name}")))
 }
 
 pub(crate) fn axis(number: u32) -> Outcome<kinerig::Axis> {
     use kinerig::Axis::*;
-    pick(&[X, Y, Z, NegativeX, NegativeY, NegativeZ], number, "KinerigAxis").copied()
+    enum_value(&[X, Y, Z, NegativeX, NegativeY, NegativeZ], number, "KinerigAxis").copied()
 }
 
 pub(crate) fn value_type(number: u32) -> Outcome<kinerig::Type> {
     use kinerig::Type::*;
-    pick(&[Float, Bool, Vec3, Quat], number, "KinerigType").copied()
+    enum_value(&[Float, Bool, Vec3, Quat], number, "KinerigType").copied()
 }

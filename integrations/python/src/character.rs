@@ -12,7 +12,7 @@ use crate::errors::{OrRaise, unknown};
 use crate::rig::{Asset, Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
 
-/// State that Python threads take turns at. The work must run no Python code, which could ask for it again.
+/// State shared between Python threads, behind a mutex. `work` must run no Python code, which could lock it again.
 pub struct Shared<T>(Arc<Mutex<T>>);
 
 impl<T: Send> Shared<T> {
@@ -20,7 +20,7 @@ impl<T: Send> Shared<T> {
         Self(Arc::new(Mutex::new(state)))
     }
 
-    pub fn briefly<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> R) -> R {
+    pub fn with_lock<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> R) -> R {
         work(&mut self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -48,7 +48,7 @@ impl HostPose {
     }
 }
 
-pub enum Home {
+pub enum Owner {
     Instance(Shared<kinerig::Instance>),
     Crowd(Shared<kinerig::Crowd>, usize),
 }
@@ -58,14 +58,14 @@ pub enum Home {
 /// Transforms are in the host's conventions, and plain values in metres, radians and seconds. A value that is not
 /// finite is counted and otherwise ignored.
 #[pyclass(frozen, subclass, module = "kinerig")]
-pub struct Character(pub Home);
+pub struct Character(pub Owner);
 
 impl Character {
     fn with<R>(&self, py: Python<'_>, work: impl FnOnce(&mut kinerig::Character) -> R) -> PyResult<R> {
         match &self.0 {
-            Home::Instance(instance) => Ok(instance.briefly(py, |instance| work(instance))),
-            Home::Crowd(crowd, index) => crowd
-                .briefly(py, |crowd| crowd.get_mut(*index).map(work))
+            Owner::Instance(instance) => Ok(instance.with_lock(py, |instance| work(instance))),
+            Owner::Crowd(crowd, index) => crowd
+                .with_lock(py, |crowd| crowd.get_mut(*index).map(work))
                 .ok_or_else(|| PyIndexError::new_err("the crowd no longer has this character")),
         }
     }
@@ -235,7 +235,7 @@ impl Instance {
     #[new]
     fn new(rig: &Rig) -> PyClassInitializer<Self> {
         let instance = Shared::new(kinerig::Instance::new(&rig.0));
-        PyClassInitializer::from(Character(Home::Instance(instance.clone()))).add_subclass(Self(instance))
+        PyClassInitializer::from(Character(Owner::Instance(instance.clone()))).add_subclass(Self(instance))
     }
 
     /// Runs a frame of `dt` seconds on the host's local pose, as host joints × 10, or on the rest pose.
@@ -251,11 +251,13 @@ impl Instance {
         stages: Option<Object<'_>>,
         ground: Option<&Terrain>,
     ) -> PyResult<()> {
-        let (pose, rig) = (HostPose::of("pose", pose)?, self.0.briefly(py, |instance| instance.rig().clone()));
+        let (pose, rig) = (HostPose::of("pose", pose)?, self.0.with_lock(py, |instance| instance.rig().clone()));
         let (pose, stages) = (pose.transforms(&[rig.host_joints()])?, stage_range(&rig, stages)?);
         // A frame takes microseconds, and getting the GIL back from a busy thread takes milliseconds.
         self.0
-            .briefly(py, |instance| Terrain::lend(ground, |ground| instance.evaluate_on(ground, stages, dt, pose)))
+            .with_lock(py, |instance| {
+                Terrain::with_ground(ground, |ground| instance.evaluate_on(ground, stages, dt, pose))
+            })
             .or_raise()
     }
 
@@ -269,15 +271,17 @@ impl Instance {
         ground: Option<&Terrain>,
     ) -> PyResult<()> {
         let pose = HostPose::of("pose", pose)?;
-        let pose = pose.transforms(&[self.0.briefly(py, |instance| instance.rig().host_joints())])?;
+        let pose = pose.transforms(&[self.0.with_lock(py, |instance| instance.rig().host_joints())])?;
         self.0
-            .without_gil(py, |instance| Terrain::lend(ground, |ground| instance.warm_up_on(ground, seconds, pose)))
+            .without_gil(py, |instance| {
+                Terrain::with_ground(ground, |ground| instance.warm_up_on(ground, seconds, pose))
+            })
             .or_raise()
     }
 
     /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.
     fn reload(&self, py: Python<'_>, rig: &Rig) {
-        self.0.briefly(py, |instance| instance.reload(&rig.0));
+        self.0.with_lock(py, |instance| instance.reload(&rig.0));
     }
 }
 

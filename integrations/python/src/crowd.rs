@@ -5,13 +5,13 @@ use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Floats, Object};
-use crate::character::{Character, Home, HostPose, Shared};
+use crate::character::{Character, HostPose, Owner, Shared};
 use crate::errors::OrRaise;
 use crate::rig::{Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
 
 /// A failed allocation would end the interpreter, so a count that must be a mistake is refused.
-const MOST_CHARACTERS: usize = 1 << 20;
+const MAX_CHARACTERS: usize = 1 << 20;
 
 /// Characters that share a rig, evaluated with SIMD. Each gets the bits that an `Instance` would.
 #[pyclass(frozen, sequence, module = "kinerig")]
@@ -20,7 +20,7 @@ pub struct Crowd(Shared<kinerig::Crowd>);
 impl Crowd {
     /// The leading axes of the host's poses.
     fn shape(&self, py: Python<'_>) -> [usize; 2] {
-        self.0.briefly(py, |crowd| [crowd.len(), crowd.rig().host_joints()])
+        self.0.with_lock(py, |crowd| [crowd.len(), crowd.rig().host_joints()])
     }
 }
 
@@ -38,13 +38,13 @@ impl Crowd {
     /// Its rig.
     #[getter]
     fn rig(&self, py: Python<'_>) -> Rig {
-        Rig(self.0.briefly(py, |crowd| crowd.rig().clone()))
+        Rig(self.0.with_lock(py, |crowd| crowd.rig().clone()))
     }
 
     /// Adds new characters at the end, or drops the last ones.
     fn resize(&self, py: Python<'_>, count: usize) -> PyResult<()> {
-        if count > MOST_CHARACTERS {
-            return Err(PyValueError::new_err(format!("a crowd holds up to {MOST_CHARACTERS} characters")));
+        if count > MAX_CHARACTERS {
+            return Err(PyValueError::new_err(format!("a crowd holds up to {MAX_CHARACTERS} characters")));
         }
         self.0.without_gil(py, |crowd| crowd.resize(count));
         Ok(())
@@ -55,7 +55,7 @@ impl Crowd {
         let rig = self.rig(py).0;
         let (id, input) = find_input(&rig, name, false)?;
         let values = input_values(input, &value, self.__len__(py))?;
-        self.0.briefly(py, |crowd| crowd.iter_mut().zip(values).try_for_each(|(c, v)| c.set_input(id, v))).or_raise()
+        self.0.with_lock(py, |crowd| crowd.iter_mut().zip(values).try_for_each(|(c, v)| c.set_input(id, v))).or_raise()
     }
 
     /// Like `Instance.evaluate`. `dt` is one number or one for each character, and `poses` is characters × host
@@ -74,7 +74,7 @@ impl Crowd {
         let poses = poses.transforms(&shape)?;
         self.0
             .without_gil(py, |crowd| {
-                Terrain::lend(ground, |ground| crowd.evaluate_on(ground, stages, &dt.values, poses))
+                Terrain::with_ground(ground, |ground| crowd.evaluate_on(ground, stages, &dt.values, poses))
             })
             .or_raise()
     }
@@ -91,7 +91,7 @@ impl Crowd {
         let poses = HostPose::of("poses", poses)?;
         let poses = poses.transforms(&self.shape(py))?;
         self.0
-            .without_gil(py, |crowd| Terrain::lend(ground, |ground| crowd.warm_up_on(ground, seconds, poses)))
+            .without_gil(py, |crowd| Terrain::with_ground(ground, |ground| crowd.warm_up_on(ground, seconds, poses)))
             .or_raise()
     }
 
@@ -124,23 +124,23 @@ impl Crowd {
     /// The last frame's values of an output, with a row for each character.
     fn output<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
         let (id, ty) = find_output(&self.rig(py).0, name)?;
-        let values: Result<Vec<_>, _> = self.0.briefly(py, |crowd| crowd.iter().map(|one| one.output(id)).collect());
+        let values: Result<Vec<_>, _> = self.0.with_lock(py, |crowd| crowd.iter().map(|one| one.output(id)).collect());
         arrays::values(py, ty, &values.or_raise()?)
     }
 
     fn __len__(&self, py: Python<'_>) -> usize {
-        self.0.briefly(py, |crowd| crowd.len())
+        self.0.with_lock(py, |crowd| crowd.len())
     }
 
     fn __getitem__(&self, py: Python<'_>, index: isize) -> PyResult<Character> {
         let count = self.__len__(py);
         let place = if index < 0 { count.checked_add_signed(index) } else { Some(index.unsigned_abs()) };
         let missing = || PyIndexError::new_err(format!("no character {index} in a crowd of {count}"));
-        Ok(Character(Home::Crowd(self.0.clone(), place.filter(|&place| place < count).ok_or_else(missing)?)))
+        Ok(Character(Owner::Crowd(self.0.clone(), place.filter(|&place| place < count).ok_or_else(missing)?)))
     }
 
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let all: Vec<_> = (0..self.__len__(py)).map(|index| Character(Home::Crowd(self.0.clone(), index))).collect();
+        let all: Vec<_> = (0..self.__len__(py)).map(|index| Character(Owner::Crowd(self.0.clone(), index))).collect();
         Ok(all.into_pyobject(py)?.try_iter()?.into_any())
     }
 }

@@ -11,8 +11,8 @@ use pyo3::types::PyDict;
 
 use crate::errors::OrRaise;
 
-/// The way from the root to an element. Removed children still count, so removing one moves no other.
-type Route = Vec<usize>;
+/// The child indices from the root to an element. Removed children still count, so removing one moves no other.
+type ElementPath = Vec<usize>;
 
 /// A rig file as a tree that keeps its comments and spacing. `str()` gives its XML.
 ///
@@ -21,7 +21,7 @@ type Route = Vec<usize>;
 pub struct Document {
     pub tree: kinerig::Document,
     /// The children that each element has lost.
-    removed: HashMap<Route, BTreeSet<usize>>,
+    removed: HashMap<ElementPath, BTreeSet<usize>>,
 }
 
 impl Document {
@@ -42,16 +42,17 @@ impl Document {
         }))
     }
 
-    /// The place among its present siblings of the element at the end of `route`.
-    fn place(&self, route: &[usize]) -> Option<usize> {
-        let (&number, parent) = route.split_last()?;
+    /// The index, among its remaining siblings, of the element at `element_path`.
+    fn sibling_index(&self, element_path: &[usize]) -> Option<usize> {
+        let (&number, parent) = element_path.split_last()?;
         let Some(removed) = self.removed.get(parent) else { return Some(number) };
         (!removed.contains(&number)).then(|| number - removed.range(..number).count())
     }
 
-    fn element(&mut self, route: &[usize]) -> PyResult<&mut kinerig::Element> {
-        let places: Vec<_> = (1..=route.len()).map(|depth| self.place(&route[..depth])).collect();
-        let found = places.into_iter().try_fold(self.tree.root_mut(), |element, i| element.children_mut().nth(i?));
+    fn element(&mut self, element_path: &[usize]) -> PyResult<&mut kinerig::Element> {
+        let indices: Vec<_> =
+            (1..=element_path.len()).map(|depth| self.sibling_index(&element_path[..depth])).collect();
+        let found = indices.into_iter().try_fold(self.tree.root_mut(), |element, i| element.children_mut().nth(i?));
         found.ok_or_else(|| PyValueError::new_err("the element has been removed from its document"))
     }
 }
@@ -81,7 +82,7 @@ impl Document {
     /// The `<rig>` element.
     #[getter]
     fn root(this: Py<Self>) -> Element {
-        Element { document: this, route: Vec::new() }
+        Element { document: this, element_path: Vec::new() }
     }
 
     /// A copy with its includes and templates written out, which needs no other file.
@@ -110,16 +111,16 @@ impl Document {
 #[pyclass(frozen, module = "kinerig")]
 pub struct Element {
     document: Py<Document>,
-    route: Route,
+    element_path: ElementPath,
 }
 
 impl Element {
     fn with<T>(&self, py: Python<'_>, work: impl FnOnce(&mut kinerig::Element) -> T) -> PyResult<T> {
-        self.document.try_borrow_mut(py)?.element(&self.route).map(work)
+        self.document.try_borrow_mut(py)?.element(&self.element_path).map(work)
     }
 
     fn child(&self, py: Python<'_>, number: usize) -> Self {
-        Self { document: self.document.clone_ref(py), route: [&self.route[..], &[number]].concat() }
+        Self { document: self.document.clone_ref(py), element_path: [&self.element_path[..], &[number]].concat() }
     }
 }
 
@@ -174,7 +175,7 @@ impl Element {
     /// The elements directly inside it.
     fn children(&self, py: Python<'_>) -> PyResult<Vec<Self>> {
         let count = self.with(py, |element| element.children().count())?;
-        let removed = self.document.try_borrow(py)?.removed.get(&self.route).cloned().unwrap_or_default();
+        let removed = self.document.try_borrow(py)?.removed.get(&self.element_path).cloned().unwrap_or_default();
         Ok((0..).filter(|number| !removed.contains(number)).take(count).map(|number| self.child(py, number)).collect())
     }
 
@@ -183,7 +184,7 @@ impl Element {
     fn append(&self, py: Python<'_>, name: &str, attributes: Option<Bound<'_, PyDict>>) -> PyResult<Self> {
         check_name(name)?;
         let nesting = Limits::default().nesting;
-        if self.route.len() + 1 >= nesting {
+        if self.element_path.len() + 1 >= nesting {
             return Err(PyValueError::new_err(format!("elements may be nested {nesting} deep")));
         }
         let mut child = kinerig::Element::new(name);
@@ -195,17 +196,18 @@ impl Element {
             element.push(child);
             element.children().count()
         })?;
-        let removed = self.document.try_borrow(py)?.removed.get(&self.route).map_or(0, BTreeSet::len);
+        let removed = self.document.try_borrow(py)?.removed.get(&self.element_path).map_or(0, BTreeSet::len);
         Ok(self.child(py, count + removed - 1))
     }
 
     /// Takes it out of its document.
     fn remove(&self, py: Python<'_>) -> PyResult<()> {
-        let (&number, parent) = self.route.split_last().ok_or_else(|| PyValueError::new_err("a rig needs its root"))?;
+        let (&number, parent) =
+            self.element_path.split_last().ok_or_else(|| PyValueError::new_err("a rig needs its root"))?;
         let mut document = self.document.try_borrow_mut(py)?;
-        document.element(&self.route)?;
-        let (place, mut places) = (document.place(&self.route), 0..);
-        document.element(parent)?.retain(|_| places.next() != place);
+        document.element(&self.element_path)?;
+        let (sibling_index, mut indices) = (document.sibling_index(&self.element_path), 0..);
+        document.element(parent)?.retain(|_| indices.next() != sibling_index);
         document.removed.entry(parent.to_vec()).or_default().insert(number);
         Ok(())
     }

@@ -5,12 +5,12 @@ use pyo3::exceptions::{PyIndexError, PyKeyError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 /// A class of `kinerig._records`.
-pub fn record<'py>(py: Python<'py>, class: &str) -> PyResult<Bound<'py, PyAny>> {
+pub fn python_class<'py>(py: Python<'py>, class: &str) -> PyResult<Bound<'py, PyAny>> {
     py.import("kinerig._records")?.getattr(class)
 }
 
 pub fn diagnostics<'py>(py: Python<'py>, all: &[Diagnostic]) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let class = record(py, "Diagnostic")?;
+    let class = python_class(py, "Diagnostic")?;
     let convert = |d: &Diagnostic| {
         let severity = if d.is_error() { "error" } else { "warning" };
         let (file, line, column) = d.place.as_ref().map_or((None, 0, 0), |p| (Some(&p.file), p.line, p.column));
@@ -29,7 +29,7 @@ impl<T> OrRaise<T> for kinerig::Result<T> {
         self.or_else(|error| {
             Python::attach(|py| {
                 let arguments = (error.to_string(), diagnostics(py, error.diagnostics())?);
-                Err(PyErr::from_value(record(py, "Error")?.call1(arguments)?))
+                Err(PyErr::from_value(python_class(py, "Error")?.call1(arguments)?))
             })
         })
     }

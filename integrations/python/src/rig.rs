@@ -11,7 +11,7 @@ use pyo3::types::{PyRange, PyRangeMethods};
 
 use crate::arrays::{self, Floats, Object};
 use crate::document::Document;
-use crate::errors::{OrRaise, diagnostics, record, unknown};
+use crate::errors::{OrRaise, diagnostics, python_class, unknown};
 use crate::model::Clip;
 use crate::skeleton::Skeleton;
 
@@ -125,7 +125,7 @@ impl Rig {
     /// Its inputs, and the clip curves that it reads.
     #[getter]
     fn inputs<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
-        let class = record(py, "Input")?;
+        let class = python_class(py, "Input")?;
         let convert =
             |i: &kinerig::Input| class.call1((&i.name, i.kind.name(), arrays::value(py, i.default)?, &i.options));
         self.0.inputs().iter().map(convert).collect()

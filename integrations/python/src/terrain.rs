@@ -18,7 +18,7 @@ pub struct Terrain {
 
 impl Terrain {
     /// Calls `work` with the ground, if there is one.
-    pub fn lend<R>(this: Option<&Self>, work: impl FnOnce(Option<&dyn kinerig::Ground>) -> R) -> R {
+    pub fn with_ground<R>(this: Option<&Self>, work: impl FnOnce(Option<&dyn kinerig::Ground>) -> R) -> R {
         work(this.map(|this| this.terrain.ground(this.unit)).as_ref().map(|ground| ground as _))
     }
 }
