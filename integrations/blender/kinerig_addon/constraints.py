@@ -15,7 +15,7 @@ from .spaces import Attributes, euler_order, is_bone
 LIMITS = ("LIMIT_LOCATION", "LIMIT_ROTATION", "LIMIT_SCALE")
 
 
-def _each(constraint: Any, name: str) -> list[Any]:
+def _per_axis(constraint: Any, name: str) -> list[Any]:
     """A setting for x, y and z, whose name has `{}` for the axis."""
     return [getattr(constraint, name.format(axis)) for axis in "xyz"]
 
@@ -24,23 +24,23 @@ def _aim(c: Any) -> str:
     return ("-" if "NEGATIVE" in c.track_axis else "+") + str(c.track_axis[-1].lower())
 
 
-def _copied(c: Any) -> Attributes:
-    return {"axes": axes(_each(c, "use_{}")), "invert": axes(_each(c, "invert_{}"))}
+def _copy_axes(c: Any) -> Attributes:
+    return {"axes": axes(_per_axis(c, "use_{}")), "invert": axes(_per_axis(c, "invert_{}"))}
 
 
 def _bounds(c: Any) -> Attributes:
     def side(name: str, unbounded: float) -> str:
-        pairs = zip(_each(c, f"use_{name}_{{}}"), _each(c, f"{name}_{{}}"), strict=True)
+        pairs = zip(_per_axis(c, f"use_{name}_{{}}"), _per_axis(c, f"{name}_{{}}"), strict=True)
         return numbers(bound if is_used else unbounded for is_used, bound in pairs)
 
     return {"min": side("min", -1e30), "max": side("max", 1e30)}
 
 
 def _limit_rotation(c: Any, bone: Any) -> Attributes:
-    low, high = _each(c, "min_{}"), _each(c, "max_{}")
+    low, high = _per_axis(c, "min_{}"), _per_axis(c, "max_{}")
     if not c.use_legacy_behavior:
         high = list(map(max, low, high))
-    settings = {"axes": axes(_each(c, "use_limit_{}")), "order": euler_order(bone, c.euler_order)}
+    settings = {"axes": axes(_per_axis(c, "use_limit_{}")), "order": euler_order(bone, c.euler_order)}
     return {"min": numbers(low), "max": numbers(high), **settings, "wrap": not c.use_legacy_behavior}
 
 
@@ -58,15 +58,15 @@ def _stretch(c: Any, _: Any) -> Attributes:
 
 def _copy_scale(c: Any, _: Any) -> Attributes:
     mix = ("add" if c.use_add else "multiply") if c.use_offset else "replace"
-    return {"axes": axes(_each(c, "use_{}")), "power": c.power, "uniform": c.use_make_uniform, "mix": mix}
+    return {"axes": axes(_per_axis(c, "use_{}")), "power": c.power, "uniform": c.use_make_uniform, "mix": mix}
 
 
 # The operator's name, and its settings from the constraint and its bone.
 _SETTINGS: dict[str, tuple[str, Callable[[Any, Any], Attributes]]] = {
-    "COPY_LOCATION": ("copy-location", lambda c, _: {**_copied(c), "mix": "add" if c.use_offset else "replace"}),
+    "COPY_LOCATION": ("copy-location", lambda c, _: {**_copy_axes(c), "mix": "add" if c.use_offset else "replace"}),
     "COPY_ROTATION": (
         "copy-rotation",
-        lambda c, bone: {**_copied(c), "order": euler_order(bone, c.euler_order), "mix": c.mix_mode.lower()},
+        lambda c, bone: {**_copy_axes(c), "order": euler_order(bone, c.euler_order), "mix": c.mix_mode.lower()},
     ),
     "COPY_SCALE": ("copy-scale", _copy_scale),
     "COPY_TRANSFORMS": (
@@ -130,7 +130,7 @@ def _armature(drivers: Drivers, c: Any, own: Attributes) -> Element:
 
 
 def _child_of(c: Any, bone: Any, target: Any) -> Attributes:
-    moves, turns, scales = masks = [_each(c, f"use_{kind}_{{}}") for kind in ("location", "rotation", "scale")]
+    moves, turns, scales = masks = [_per_axis(c, f"use_{kind}_{{}}") for kind in ("location", "rotation", "scale")]
     inverse, settings = c.inverse_matrix, {}
     if not all(map(all, masks)):
         order = euler_order(bone).upper()
@@ -160,10 +160,10 @@ def _transformation(c: Any, bone: Any, own: Attributes, target: Attributes) -> l
         read = wire(source, "angles")
 
     suffixes = {"LOCATION": "", "ROTATION": "_rot", "SCALE": "_scale"}
-    start, end = (_each(c, f"from_{side}_{{}}{suffixes[c.map_from]}") for side in ("min", "max"))
-    low, high = (_each(c, f"to_{side}_{{}}{suffixes[c.map_to]}") for side in ("min", "max"))
+    start, end = (_per_axis(c, f"from_{side}_{{}}{suffixes[c.map_from]}") for side in ("min", "max"))
+    low, high = (_per_axis(c, f"to_{side}_{{}}{suffixes[c.map_to]}") for side in ("min", "max"))
     values = []
-    for axis, driver in enumerate(_each(c, "map_to_{}_from")):
+    for axis, driver in enumerate(_per_axis(c, "map_to_{}_from")):
         a, b, x = start["XYZ".index(driver)], end["XYZ".index(driver)], f"v.{driver.lower()}"
         x = x if c.use_motion_extrapolate else f"clamp({x}, {number(a)}, {number(b)})"
         ranges = ", ".join(map(number, (a, b, low[axis], high[axis])))

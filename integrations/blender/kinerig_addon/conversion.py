@@ -21,7 +21,7 @@ _BAKED = "so the bone's whole motion is baked into the clips"
 
 
 @dataclass
-class Group:
+class OperatorGroup:
     """What moves one bone, shape key or property. It is converted whole or not at all."""
 
     target: Any
@@ -37,8 +37,8 @@ class Conversion:
         self.spaces = Spaces(character)
         self.drivers = Drivers(self.spaces, refused)
         self.entries = [driver.entry for driver in self.drivers.all]
-        self.bones: list[Group] = []
-        self.morphs: list[Group] = []
+        self.bones: list[OperatorGroup] = []
+        self.morphs: list[OperatorGroup] = []
         self._solved = _moved_by_solvers(character.armature)
         for item, bone in character.nodes:
             if bone and item == character.armature:
@@ -54,7 +54,7 @@ class Conversion:
         return self.entries[-1]
 
     def _convert_bone(self, bone: Any) -> None:
-        group, drivers = Group(bone), self.drivers.channels(bone)
+        group, drivers = OperatorGroup(bone), self.drivers.channels(bone)
         for layer, constraint in enumerate(bone.constraints, start=2):
             entry = self._entry(bone, constraint)
             if constraint not in active_constraints(bone):
@@ -106,7 +106,7 @@ class Conversion:
                 # Meshes that share a key's name move together, so the first driver serves them all.
                 is_first = all(group.target.name != target.holder.name for group in self.morphs)
                 parts = [element("target-morph", name=target.holder.name, value=driver.value)] * is_first
-                self.morphs.append(Group(target.holder, [driver.entry], parts))
+                self.morphs.append(OperatorGroup(target.holder, [driver.entry], parts))
         elif target.kind == "custom":
             self.drivers.convert(driver)
         elif target.kind in CHANNELS and not (

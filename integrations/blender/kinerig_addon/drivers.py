@@ -39,7 +39,7 @@ class Driver:
     is_converting: bool = False
 
 
-def _blocks(character: Character) -> Iterator[Any]:
+def _data_blocks(character: Character) -> Iterator[Any]:
     for item in character.objects:
         materials = [slot.material for slot in item.material_slots if slot.material]
         yield from [item, item.data, *materials, *(material.node_tree for material in materials)]
@@ -56,7 +56,7 @@ class Drivers:
         self.sources: dict[str, Element] = {}
         self.all: list[Driver] = []
         self.keyed = keyed_properties(self.character)
-        for block in dict.fromkeys(filter(None, _blocks(self.character))):
+        for block in dict.fromkeys(filter(None, _data_blocks(self.character))):
             for fcurve in drivers_of(block):
                 target = Property.find(block, fcurve.data_path, fcurve.array_index)
                 owner, name = (target.owner_name, target.label) if target else (block.name, fcurve.data_path)

@@ -18,8 +18,8 @@ from .conversion import Conversion, convert
 from .drivers import active_constraints
 from .glb import Glb
 from .measure import measure
-from .report import Entry, listing
-from .sweep import Record, Sweep, keeping_pose, set_temporarily
+from .report import Entry, format_report
+from .sweep import Sweep, SweepResult, keeping_pose, set_temporarily
 
 
 @dataclass
@@ -71,7 +71,7 @@ def export(
                 _write_fbx(record, draft, scale)
         measure(conversion, rig, record, scale)
         Path(f"{draft}.xml").write_bytes(text.encode())
-        Path(f"{draft}.report.txt").write_bytes(listing(conversion.entries).encode())
+        Path(f"{draft}.report.txt").write_bytes(format_report(conversion.entries).encode())
         for file in Path(scratch).iterdir():
             file.replace(folder / file.name)
     model, rig_file, reference, report = (
@@ -128,7 +128,7 @@ def _fps() -> float:
     return float(bpy.context.scene.render.fps / bpy.context.scene.render.fps_base)
 
 
-def _write_reference(record: Record, path: Path, scale: float) -> None:
+def _write_reference(record: SweepResult, path: Path, scale: float) -> None:
     bpy.context.scene.frame_set(0)
     glb = _write_glb(
         path,
@@ -143,7 +143,7 @@ def _write_reference(record: Record, path: Path, scale: float) -> None:
     path.write_bytes(glb.to_bytes())
 
 
-def _write_fbx(record: Record, draft: Path, scale: float) -> None:
+def _write_fbx(record: SweepResult, draft: Path, scale: float) -> None:
     bpy.context.scene.frame_set(0)
     with ExitStack() as undo:
         set_temporarily(undo, bpy.context.scene.unit_settings, system="METRIC", scale_length=scale)

@@ -6,8 +6,8 @@ import kinerig
 import numpy as np
 
 from .character import Floats, decompose, in_parents
-from .conversion import Conversion, Group
-from .sweep import Record
+from .conversion import Conversion, OperatorGroup
+from .sweep import SweepResult
 
 MILLIMETRES, DEGREES, NUMBER = 0.1, 0.05, 0.001
 
@@ -27,7 +27,7 @@ def _has_shear(matrices: Floats) -> bool:
     return bool(abs(np.triu(axes.transpose(0, 2, 1) @ axes, 1)).max() > 5e-4)
 
 
-def measure(conversion: Conversion, rig: kinerig.Rig, record: Record, metres: float) -> None:
+def measure(conversion: Conversion, rig: kinerig.Rig, record: SweepResult, metres: float) -> None:
     """`metres` is the length of Blender's unit."""
     character, count = conversion.character, rig.host_joints
     wanted_locals = character.in_parents(record.matrices)
@@ -51,11 +51,11 @@ def measure(conversion: Conversion, rig: kinerig.Rig, record: Record, metres: fl
         # A bone that is right in either space only inherits its error from above.
         distance, degrees, stretch = np.minimum(local, _errors(found[:, joint], record.matrices[:, joint])).max(axis=0)
         reason = _reason(group.target, _has_shear(wanted_locals[:, joint]))
-        _mark(group, 1000 * metres * distance, degrees, stretch, reason)
+        _record_error(group, 1000 * metres * distance, degrees, stretch, reason)
     morph_errors = abs(np.array([one.morphs() for one in crowd]) - record.morphs)
     for group in conversion.morphs:
         reason = "" if group.parts else "it shares its name, and so its value, with another mesh's shape key"
-        _mark(group, 0, 0, morph_errors[:, character.morphs.index(group.target)].max(), reason)
+        _record_error(group, 0, 0, morph_errors[:, character.morphs.index(group.target)].max(), reason)
 
 
 def _reason(bone: Any, has_shear: bool) -> str:
@@ -74,7 +74,7 @@ def _reason(bone: Any, has_shear: bool) -> str:
     return ""
 
 
-def _mark(group: Group, millimetres: float, degrees: float, number: float, reason: str) -> None:
+def _record_error(group: OperatorGroup, millimetres: float, degrees: float, number: float, reason: str) -> None:
     for entry in group.entries:
         entry.error_mm, entry.error_degrees, entry.error_number = float(millimetres), float(degrees), float(number)
         if not (millimetres <= MILLIMETRES and degrees <= DEGREES and number <= NUMBER):

@@ -136,7 +136,7 @@ def _evaluate(character: Character, state: State, instance: kinerig.Instance) ->
     to_armature = (Y_UP @ armature.matrix_world).inverted_safe()
     matrices = instance.model_pose()
     for joint, bone in driven:
-        _hold(bone, to_armature @ Matrix(matrices[joint].tolist()))
+        _pin_bone(bone, to_armature @ Matrix(matrices[joint].tolist()))
     for block, before, after in zip(character.morphs, weights, instance.morphs(), strict=True):
         if after != before or block.name in saved:
             if block.name not in saved:
@@ -151,7 +151,7 @@ def _set(holder: Any, name: str, value: float) -> None:
         setattr(holder, name, value)
 
 
-def _hold(bone: Any, matrix: Any) -> None:
+def _pin_bone(bone: Any, matrix: Any) -> None:
     """Keeps a bone at a matrix in its armature's space."""
     location, rotation, scale = matrix.decompose()
     for kind, values in zip(_KINDS, (location, rotation.to_euler("XYZ"), scale), strict=True):
@@ -217,15 +217,17 @@ def _watch_text() -> float:
     return 0.5
 
 
-def _switched(armature: Any, _: object) -> None:
+def _on_preview_change(armature: Any, _: object) -> None:
     states.pop(armature.session_uid, None)
     release(armature)
     _update()
 
 
 def register() -> None:
-    bpy.types.Object.kinerig_text = PointerProperty(name="Rig", type=bpy.types.Text, update=_switched)
-    bpy.types.Object.kinerig_preview = BoolProperty(name="Preview", description="Run the rig live", update=_switched)
+    bpy.types.Object.kinerig_text = PointerProperty(name="Rig", type=bpy.types.Text, update=_on_preview_change)
+    bpy.types.Object.kinerig_preview = BoolProperty(
+        name="Preview", description="Run the rig live", update=_on_preview_change
+    )
     bpy.app.handlers.depsgraph_update_post.append(_update)
     bpy.app.handlers.frame_change_post.append(_update)
     bpy.app.timers.register(_watch_text, persistent=True)

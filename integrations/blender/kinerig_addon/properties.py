@@ -61,7 +61,7 @@ class Property:
             setattr(self.holder, self.name, value)
 
     @property
-    def is_whole(self) -> bool:
+    def is_integer(self) -> bool:
         return isinstance(self._raw(), int)
 
     @property
@@ -109,7 +109,7 @@ class Property:
         """It depends on nothing else in the scene, so it stays from one export to the next."""
         return self.label if self.holder == armature else f"{self.owner_name}.{self.label}"
 
-    def span(self) -> tuple[float, float]:
+    def value_range(self) -> tuple[float, float]:
         """The range of its slider, or a little around its value if that has no ends."""
         if self.kind == "shape key":
             return self.holder.slider_min, self.holder.slider_max
@@ -122,10 +122,10 @@ class Property:
     def stored(self, value: str) -> str:
         """The expression of what it holds once a driver has given it `value`."""
         if self.kind in ("shape key", "influence"):
-            return f"clamp({value}, {', '.join(map(number, self.span()))})"
+            return f"clamp({value}, {', '.join(map(number, self.value_range()))})"
         if isinstance(self._raw(), bool):
             return f"({value} gt 0.9999999 ? 1 : 0)"
-        return f"(sign({value}) * floor(abs({value})))" if self.is_whole else value
+        return f"(sign({value}) * floor(abs({value})))" if self.is_integer else value
 
 
 def keyed_properties(character: Character) -> set[Property]:

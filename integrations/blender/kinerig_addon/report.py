@@ -40,7 +40,7 @@ def summary(entries: Sequence[Entry]) -> str:
     return f"{counts['converted']} converted, {counts['approximated']} approximated, {counts['skipped']} skipped"
 
 
-def listing(entries: Sequence[Entry]) -> str:
+def format_report(entries: Sequence[Entry]) -> str:
     """All of them, those that need attention first."""
     order = ["skipped", "approximated", "converted"]
     lines = [str(entry) for entry in sorted(entries, key=lambda entry: order.index(entry.status))]

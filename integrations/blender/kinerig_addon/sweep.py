@@ -22,7 +22,7 @@ Tracks = dict[Property, Floats]
 
 
 @dataclass
-class Record:
+class SweepResult:
     """Blender's evaluation, with frames along the first axis."""
 
     inputs: dict[str, Floats]
@@ -95,9 +95,9 @@ def _tracks(conversion: Conversion, frames: int, angle: float) -> Tracks:
 
     read_keys = [block for block in character.morphs if line_reads(text, f"{block.name}.value")]
     for target in [*conversion.inputs().values(), *(Property(block, "value") for block in read_keys)]:
-        low, high = target.span()
+        low, high = target.value_range()
         values_over_time = np.append(target.get(), random.uniform(low, high, frames - 1))
-        tracks[target] = values_over_time.round() if target.is_whole else values_over_time
+        tracks[target] = values_over_time.round() if target.is_integer else values_over_time
     return {target: track for target, track in tracks.items() if target not in conversion.drivers.by_target}
 
 
@@ -147,14 +147,14 @@ class Sweep:
         undo.callback(bpy.data.actions.remove, self._action)
         set_temporarily(undo, bpy.context.scene, frame_start=0, frame_end=frames - 1, frame_step=1)
         for block in [*self.character.objects, *self.character.shape_keys]:
-            self._take_over(block)
+            self._suspend_animation(block)
         tracks = _tracks(conversion, frames, angle)
         self._inputs = {name: tracks[target] for name, target in conversion.inputs().items()}
         self._key(tracks)
         if authoring.elements(self.character.armature):
             self._key(self._authored_tracks())
 
-    def _take_over(self, block: Any) -> None:
+    def _suspend_animation(self, block: Any) -> None:
         if block in self._blocks:
             return
         self._blocks.add(block)
@@ -168,7 +168,7 @@ class Sweep:
     def _key(self, tracks: Tracks) -> None:
         for target, values in tracks.items():
             block = target.holder.id_data
-            self._take_over(block)
+            self._suspend_animation(block)
             self._undo.callback(target.set, target.get())
             if not block.animation_data.action:
                 block.animation_data.action = self._action
@@ -203,7 +203,7 @@ class Sweep:
                 tracks |= {Property(bone, name, i): column for i, column in enumerate(np.array(track).T)}
         return tracks
 
-    def record(self) -> Record:
+    def record(self) -> SweepResult:
         character, bones = self.character, [group.target for group in self.conversion.bones]
         matrices, morphs, unconstrained = [], [], []
         for frame in range(self.frames):
@@ -214,7 +214,7 @@ class Sweep:
         own = {
             character.index(b.id_data, b.name): np.array([row[i] for row in unconstrained]) for i, b in enumerate(bones)
         }
-        return Record(self._inputs, np.array(matrices), np.array(morphs), own)
+        return SweepResult(self._inputs, np.array(matrices), np.array(morphs), own)
 
 
 def basis_of(character: Character, bone: Any, local: Floats) -> Any:

@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from . import authoring, preview
 from .exporter import export
-from .report import Unsupported, listing, summary
+from .report import Unsupported, format_report, summary
 
 
 def _armature(context: Any) -> Any:
@@ -63,7 +63,7 @@ class KINERIG_OT_export(_Action, Operator, Exporter):  # type: ignore[misc]
         scale = self.scale * context.scene.unit_settings.scale_length
         done = export(armature, self.filepath, scale=scale, poses=self.poses, angle=self.angle, fbx=self.fbx)
         text = bpy.data.texts.get("Kinerig report") or bpy.data.texts.new("Kinerig report")
-        text.from_string(listing(done.entries))
+        text.from_string(format_report(done.entries))
         is_whole = all(entry.status == "converted" for entry in done.entries)
         self.report({"INFO" if is_whole else "WARNING"}, f"{summary(done.entries)}; see {done.report.name}")
 
