@@ -1,13 +1,13 @@
-//! The figure's shape, in metres. Only its left half, where x ≥ 0, is ever looked at.
+//! The body's shape, in metres. Only its left half, where x ≥ 0, is sampled.
 
 use crate::bones::{Bones, FINGERS};
-use crate::math::{DVec3, Frame, dvec3, smoothstep, turn};
+use crate::math::{DVec3, Frame, dvec3, rotation_degrees, smoothstep};
 use crate::solid::Solid;
 
 /// Opposite corners of a box around the left half.
 pub const BOUNDS: [DVec3; 2] = [dvec3(0.0, -0.021, -0.18), dvec3(0.76, 1.78, 0.22)];
 
-pub fn figure(bones: &Bones) -> Solid {
+pub fn solid(bones: &Bones) -> Solid {
     let legs = Solid::Union(0.04, vec![trunk(), leg(bones).paired(0.012)]);
     Solid::Union(0.03, vec![legs, arm(bones), head()])
 }
@@ -69,8 +69,8 @@ pub fn head() -> Solid {
     let chin = Solid::ellipsoid(at(0.0, 1.562, 0.056), [0.034, 0.026, 0.03]);
     let skull = Solid::Union(0.035, vec![cranium, cheeks, chin]);
     let sockets = Solid::ellipsoid(at(0.035, 1.64, 0.108), [0.017, 0.014, 0.014]).paired(0.01);
-    let bridge = Frame { rotation: turn(DVec3::X * -22.0), ..at(0.0, 1.616, 0.095) };
-    let ear = Frame { rotation: turn(dvec3(-14.0, -22.0, -8.0)), ..at(0.077, 1.628, 0.002) };
+    let bridge = Frame { rotation: rotation_degrees(DVec3::X * -22.0), ..at(0.0, 1.616, 0.095) };
+    let ear = Frame { rotation: rotation_degrees(dvec3(-14.0, -22.0, -8.0)), ..at(0.077, 1.628, 0.002) };
     let parts = vec![
         skull.without(sockets, 0.03),
         Solid::loft(bridge, [0.009, 0.03], &[[-0.008, 0.01, 0.01, 0.0, 0.0]]),

@@ -4,11 +4,11 @@ use std::f64::consts::PI;
 
 use kinerig::anim::{Influence, Mesh, MorphTarget};
 
-use crate::attire::empty;
+use crate::accessories::empty_skinned_mesh;
 use crate::body;
 use crate::bones::Bones;
+use crate::materials::Material;
 use crate::math::{DVec3, dvec3};
-use crate::outfit::Dye;
 use crate::solid::Solid;
 use crate::weights::INFLUENCES;
 
@@ -70,16 +70,16 @@ struct Face<'a> {
 
 impl Face<'_> {
     /// `side` is 1 on the left, and −1 on the right.
-    fn has(&self, name: &str, side: f64) -> f64 {
+    fn weight(&self, name: &str, side: f64) -> f64 {
         f64::from(self.morph.strip_prefix(name) == Some(if side > 0.0 { "Left" } else { "Right" }))
     }
 
     fn on_skin(&self, x: f64, y: f64, lift: f64) -> DVec3 {
-        let halve = |(inner, outer): (f64, f64), _| {
+        let bisect = |(inner, outer): (f64, f64), _| {
             let z = 0.5 * (inner + outer);
             if self.head.distance(dvec3(x, y, z)) < 0.0 { (z, outer) } else { (inner, z) }
         };
-        dvec3(x, y, (0..24).fold((0.0, 0.15), halve).0 + lift)
+        dvec3(x, y, (0..24).fold((0.0, 0.15), bisect).0 + lift)
     }
 
     /// `point` takes a row, and a place across it from −1 to 1.
@@ -95,7 +95,7 @@ impl Face<'_> {
         // `down` is a share of the opening, and `more` millimetres beyond that. Both fade towards the corners.
         let at = |u: f64, down: f64, more: f64, lift: f64| {
             let (u, bulge) = libm::sincos(0.5 * PI * u);
-            let (smile, frown) = (self.has("mouthSmile", u), self.has("mouthFrown", u));
+            let (smile, frown) = (self.weight("mouthSmile", u), self.weight("mouthFrown", u));
             let y = (0.25 - down) * (open + 0.8) * bulge - more * bulge * (0.4 + 0.6 * bulge)
                 + (0.8 + 8.0 * smile - 7.0 * frown) * u * u;
             self.on_skin(u * (22.0 + wider + 5.0 * smile) * 1e-3, 1.583 + y * 1e-3, lift * 1e-3)
@@ -118,10 +118,10 @@ impl Face<'_> {
 
     fn brows(&self) -> Vec<Strip> {
         let brow = |side: f64| {
-            self.strip(Dye::Hair.color(), [2, 7], |row, u| {
+            self.strip(Material::Hair.color(), [2, 7], |row, u| {
                 let (out, inner_up) = (0.5 + 0.5 * u * side, f64::from(self.morph == "browInnerUp"));
-                let moved = 8.0 * inner_up * (1.0 - out) + self.has("browOuterUp", side) * (2.0 + 6.0 * out)
-                    - self.has("browDown", side) * (8.0 - 8.0 * out);
+                let moved = 8.0 * inner_up * (1.0 - out) + self.weight("browOuterUp", side) * (2.0 + 6.0 * out)
+                    - self.weight("browDown", side) * (8.0 - 8.0 * out);
                 let y = 14.0 * out * (1.0 - out) - 1.5 * out + (0.5 - row as f64) * (4.6 - 3.0 * out * out) + moved;
                 self.on_skin(side * (0.014 + 0.038 * out), 1.661 + y * 1e-3, 0.0018)
             })
@@ -131,13 +131,13 @@ impl Face<'_> {
 
     fn lids(&self) -> Vec<Strip> {
         let lids = |side: f64| {
-            let has = |name| self.has(name, side);
-            let upper = 26.0 - 50.0 * has("eyeBlink") - 8.0 * has("eyeSquint")
-                + 12.0 * has("eyeWide")
-                + 12.0 * has("eyeLookUp")
-                - 18.0 * has("eyeLookDown");
-            let lower = -24.0 + 12.0 * has("eyeSquint") + 5.0 * has("eyeLookUp") - 5.0 * has("eyeLookDown");
-            let aside = side * 0.0008 * (has("eyeLookOut") - has("eyeLookIn"));
+            let weight = |name| self.weight(name, side);
+            let upper = 26.0 - 50.0 * weight("eyeBlink") - 8.0 * weight("eyeSquint")
+                + 12.0 * weight("eyeWide")
+                + 12.0 * weight("eyeLookUp")
+                - 18.0 * weight("eyeLookDown");
+            let lower = -24.0 + 12.0 * weight("eyeSquint") + 5.0 * weight("eyeLookUp") - 5.0 * weight("eyeLookDown");
+            let aside = side * 0.0008 * (weight("eyeLookOut") - weight("eyeLookIn"));
             // A lid is thick, since a morph moves it along a chord of the eyeball.
             let shell = move |color, [top, bottom]: [f64; 2], rows: usize, radius: f64| {
                 self.strip(color, [rows, 9], |row, u| {
@@ -146,10 +146,10 @@ impl Face<'_> {
                     EYE * dvec3(side, 1.0, 1.0) + dvec3(x, y * round, z * round) * radius + DVec3::X * aside * round
                 })
             };
-            let skin = Dye::Skin.color();
+            let skin = Material::Skin.color();
             [
                 shell(skin, [85.0, upper + 6.0], 6, RADIUS + 0.002),
-                shell(Dye::Hair.color(), [upper + 6.0, upper], 2, RADIUS + 0.002),
+                shell(Material::Hair.color(), [upper + 6.0, upper], 2, RADIUS + 0.002),
                 shell(skin, [lower, -85.0], 4, RADIUS + 0.0008),
             ]
         };
@@ -185,7 +185,7 @@ pub fn meshes(bones: &Bones) -> Vec<Mesh> {
                 _ => face.eyes(),
             }
         };
-        let mut mesh = empty(name, bones);
+        let mut mesh = empty_skinned_mesh(name, bones);
         for Strip { bone, color, columns, points } in strips("") {
             let first = mesh.positions.len();
             for (index, &point) in points.iter().enumerate() {

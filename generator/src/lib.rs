@@ -1,16 +1,16 @@
 //! The generator of `assets/character.glb`, which gives the same bytes on every run.
 //!
 //! `skeleton` places the bones and `body` models a solid around them. `surface` and `remesh` turn its left half into
-//! triangles, `outfit` colours them, `weights` binds them and `skin` mirrors them. `attire` adds the ponytail and
-//! the skirt, `face` the features, and `clips` holds the motion.
+//! triangles, `materials` colours them, `weights` binds them and `skin` mirrors them. `accessories` adds the ponytail
+//! and the skirt, `face` the features, and `clips` holds the motion.
 
-mod attire;
+mod accessories;
 mod body;
 mod bones;
 mod clips;
 mod face;
+mod materials;
 mod math;
-mod outfit;
 mod remesh;
 mod skeleton;
 mod skin;
@@ -23,7 +23,7 @@ use kinerig::io::Model;
 /// The character, in metres.
 pub fn character() -> kinerig::Result<Model> {
     let bones = bones::Bones::new();
-    let meshes = vec![skin::mesh(&bones), attire::ponytail(&bones), attire::skirt(&bones)];
+    let meshes = vec![skin::mesh(&bones), accessories::ponytail(&bones), accessories::skirt(&bones)];
     let meshes = [meshes, face::meshes(&bones)].concat();
     Ok(Model::new(bones.to_skeleton()?, meshes, clips::all(&bones)?))
 }

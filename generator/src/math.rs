@@ -9,7 +9,7 @@ pub fn smoothstep(from: f64, to: f64, x: f64) -> f64 {
 }
 
 /// The rotation about a vector by its length in degrees.
-pub fn turn(degrees: DVec3) -> DQuat {
+pub fn rotation_degrees(degrees: DVec3) -> DQuat {
     let (sin, cos) = libm::sincos(degrees.length().to_radians() / 2.0);
     DQuat::from_vec4((degrees.normalize_or_zero() * sin).extend(cos))
 }

@@ -3,7 +3,7 @@
 
 use crate::math::DVec3;
 use crate::solid::Solid;
-use crate::surface::{Surface, replaced};
+use crate::surface::{Surface, with_corner_replaced};
 
 /// Coarsens by degrees from edges of `finest` metres, so that thin parts keep their shape on the way.
 pub fn remesh(surface: &mut Surface, solid: &Solid, finest: f64, edge_length: impl Fn(DVec3) -> f64) {
@@ -24,7 +24,7 @@ pub fn remesh(surface: &mut Surface, solid: &Solid, finest: f64, edge_length: im
 
 /// Merges an edge's ends, unless that changes the topology, folds a triangle or makes an edge above `longest`.
 fn collapse(surface: &mut Surface, [a, b]: [usize; 2], longest: f64) {
-    let sides = surface.sides([a, b]);
+    let sides = surface.edge_triangles([a, b]);
     let [around_a, around_b] = [a, b].map(|point| surface.neighbours(point));
     if sides.is_empty() || around_a.iter().filter(|point| around_b.contains(point)).count() != sides.len() {
         return;
@@ -52,14 +52,15 @@ fn collapse(surface: &mut Surface, [a, b]: [usize; 2], longest: f64) {
 
 /// Swaps an edge for the other diagonal of its two triangles, if that brings their points nearer to six triangles each.
 fn flip(surface: &mut Surface, [a, b]: [usize; 2]) {
-    let [first, second] = surface.sides([a, b])[..] else { return };
+    let [first, second] = surface.edge_triangles([a, b])[..] else { return };
     let [c, d] = [first, second].map(|triangle| surface.triangles[triangle].iter().sum::<usize>() - a - b);
     let excess = |point: usize| surface.fans[point].len() as i32 - if surface.on_seam(point) { 3 } else { 6 };
     let improves = excess(a) + excess(b) - excess(c) - excess(d) > 2;
-    if !improves || !surface.sides([c, d]).is_empty() || (surface.on_seam(c) && surface.on_seam(d)) {
+    if !improves || !surface.edge_triangles([c, d]).is_empty() || (surface.on_seam(c) && surface.on_seam(d)) {
         return;
     }
-    let flipped = [replaced(surface.triangles[first], b, d), replaced(surface.triangles[second], a, c)];
+    let flipped =
+        [with_corner_replaced(surface.triangles[first], b, d), with_corner_replaced(surface.triangles[second], a, c)];
     let [p, q] = flipped.map(|corners| surface.area_normal(corners).normalize_or_zero());
     if p.dot(q) > 0.6 {
         surface.replace_corner(first, b, d);
@@ -75,6 +76,6 @@ fn relax(surface: &mut Surface, point: usize, solid: &Solid) {
         let middle = around.iter().map(|&other| surface.points[other]).sum::<DVec3>() / around.len() as f64;
         let normal: DVec3 = surface.fans[point].iter().map(|&face| surface.area_normal(surface.triangles[face])).sum();
         let slide = (middle - surface.points[point]).reject_from_normalized(normal.normalize_or_zero());
-        surface.settle(point, surface.points[point] + 0.7 * slide, solid);
+        surface.project_point(point, surface.points[point] + 0.7 * slide, solid);
     }
 }

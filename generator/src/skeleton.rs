@@ -2,7 +2,7 @@
 
 use kinerig::{Joint, Skeleton};
 
-use crate::attire;
+use crate::accessories;
 use crate::bones::{Bone, Bones, FINGERS, transform};
 use crate::math::{DVec3, Frame, dvec3};
 
@@ -27,7 +27,7 @@ impl Bones {
         let foot = [ankle, dvec3(0.13, 0.024, 0.105), dvec3(0.136, 0.024, 0.175)];
         bones.chain("shin", &["foot", "toe"], &foot, DVec3::Y);
         bones.add_helpers();
-        bones.add_attire();
+        bones.add_accessories();
         bones
     }
 
@@ -82,14 +82,14 @@ impl Bones {
         self.add("biceps", "upper_arm_twist2", self.frame("upper_arm_twist2"), 0.0);
     }
 
-    fn add_attire(&mut self) {
+    fn add_accessories(&mut self) {
         let mut hang = |parent: &str, name: &str, points: Vec<DVec3>, front: DVec3| {
             let names: Vec<String> = (1..points.len()).map(|number| format!("{name}{number}")).collect();
             self.chain(parent, &names.iter().map(String::as_str).collect::<Vec<_>>(), &points, front);
         };
-        hang("head", "ponytail", attire::ponytail_chain(), dvec3(0.0, -1.0, 1.0));
-        for chain in 0..attire::CHAINS {
-            let (points, out) = attire::skirt_chain(chain);
+        hang("head", "ponytail", accessories::ponytail_chain(), dvec3(0.0, -1.0, 1.0));
+        for chain in 0..accessories::CHAINS {
+            let (points, out) = accessories::skirt_chain(chain);
             hang("hips", &format!("skirt{}_", chain + 1), points, out);
         }
         self.add("eye", "head", Frame { origin: crate::face::EYE, ..Frame::WORLD }, 0.0);

@@ -9,23 +9,23 @@ use crate::bones::Bones;
 use crate::math::mirrored;
 use crate::surface::Surface;
 use crate::weights::{INFLUENCES, Weights};
-use crate::{body, outfit, remesh};
+use crate::{body, materials, remesh};
 
 /// The grid that finds the surface, in metres. It is finer than the gaps between fingers.
 const CELL: f64 = 0.004;
 
 pub fn mesh(bones: &Bones) -> Mesh {
-    let solid = body::figure(bones);
+    let solid = body::solid(bones);
     let mut surface = Surface::of(&solid, body::BOUNDS, CELL);
     remesh::remesh(&mut surface, &solid, CELL, body::edge_length(bones));
-    let dyes = outfit::dress(&mut surface, &solid, bones);
+    let materials = materials::assign_materials(&mut surface, &solid, bones);
     let weights = Weights::new(bones);
 
-    let (mut mesh, mut skin) = (Mesh::default(), bind(bones));
+    let (mut mesh, mut skin) = (Mesh::default(), empty_skin(bones));
     // A point becomes one vertex for each colour that meets there.
     let mut vertices = HashMap::new();
     for (is_right, face) in [false, true].into_iter().flat_map(|side| surface.faces().map(move |face| (side, face))) {
-        let color = dyes[face].color();
+        let color = materials[face].color();
         let [a, b, c] = surface.triangles[face].map(|point| {
             let is_right = is_right && !surface.on_seam(point);
             *vertices.entry((point, is_right, color.map(f32::to_bits))).or_insert_with(|| {
@@ -49,7 +49,7 @@ pub fn mesh(bones: &Bones) -> Mesh {
 }
 
 /// A skin over every bone, with no vertices yet.
-pub fn bind(bones: &Bones) -> Skin {
+pub fn empty_skin(bones: &Bones) -> Skin {
     let mut skin = Skin::default();
     skin.joints = (0..bones.0.len()).collect();
     for inverse in bones.0.iter().map(|bone| bone.frame.inverse()) {

@@ -79,7 +79,7 @@ impl Surface {
 
     /// Puts the point `new` in place of a triangle's corner `old`.
     pub fn replace_corner(&mut self, triangle: usize, old: usize, new: usize) {
-        self.triangles[triangle] = replaced(self.triangles[triangle], old, new);
+        self.triangles[triangle] = with_corner_replaced(self.triangles[triangle], old, new);
         self.fans[old].retain(|&other| other != triangle);
         self.fans[new].push(triangle);
     }
@@ -103,7 +103,7 @@ impl Surface {
     }
 
     /// The triangles on an edge: two, or one along the opening.
-    pub fn sides(&self, [a, b]: [usize; 2]) -> Vec<usize> {
+    pub fn edge_triangles(&self, [a, b]: [usize; 2]) -> Vec<usize> {
         self.fans[a].iter().copied().filter(|&triangle| self.triangles[triangle].contains(&b)).collect()
     }
 
@@ -119,13 +119,13 @@ impl Surface {
     }
 
     /// Moves a point to the solid's surface near `goal`, keeping it on the seam or off it.
-    pub fn settle(&mut self, point: usize, goal: DVec3, solid: &Solid) {
+    pub fn project_point(&mut self, point: usize, goal: DVec3, solid: &Solid) {
         let settled = solid.project(goal);
         self.points[point] = settled.with_x(if self.on_seam(point) { 0.0 } else { settled.x.max(1e-4) });
     }
 }
 
-pub fn replaced(corners: [usize; 3], old: usize, new: usize) -> [usize; 3] {
+pub fn with_corner_replaced(corners: [usize; 3], old: usize, new: usize) -> [usize; 3] {
     corners.map(|corner| if corner == old { new } else { corner })
 }
 

@@ -12,9 +12,9 @@ pub const INFLUENCES: usize = 4;
 
 /// Bones with weights that sum to 1.
 #[derive(Clone)]
-struct Mix(Vec<(usize, f64)>);
+struct BoneWeights(Vec<(usize, f64)>);
 
-impl Mix {
+impl BoneWeights {
     fn lerp(self, other: Self, t: f64) -> Self {
         let mut weights: Vec<_> = self.0.into_iter().map(|(bone, weight)| (bone, weight * (1.0 - t))).collect();
         for (bone, weight) in other.0 {
@@ -27,7 +27,7 @@ impl Mix {
     }
 
     /// From this bone through `half` to `child`, as `t` goes from 0 to 1.
-    fn across(self, half: Self, child: Self, t: f64) -> Self {
+    fn blend_across_joint(self, half: Self, child: Self, t: f64) -> Self {
         self.lerp(half.clone(), t).lerp(half.lerp(child, t), t)
     }
 }
@@ -49,11 +49,11 @@ impl<'a> Weights<'a> {
         let hip = p - self.bones.frame("thigh").origin;
         let to_leg = smoothstep(-0.085, 0.125, hip.dot(dvec3(0.45, -0.89, 0.0)))
             * smoothstep(0.0, 0.06, p.x + 0.7 * (0.82 - p.y).max(0.0));
-        let body = self.trunk(p).across(self.only("hip_half"), self.leg(p), to_leg);
+        let body = self.trunk(p).blend_across_joint(self.single("hip_half"), self.leg(p), to_leg);
         let shoulder = p - self.bones.frame("upper_arm").origin;
         let to_arm = smoothstep(-0.065, 0.11, shoulder.dot(dvec3(0.9, -0.43, 0.0)))
             * smoothstep(-0.06, 0.05, self.rest.distance(p) - self.arm.distance(p));
-        let Mix(mut weights) = body.across(self.only("shoulder_half"), self.arm(p), to_arm);
+        let BoneWeights(mut weights) = body.blend_across_joint(self.single("shoulder_half"), self.arm(p), to_arm);
 
         // Taking the first weight left out from all the others keeps them continuous.
         weights.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -62,70 +62,83 @@ impl<'a> Weights<'a> {
         std::array::from_fn(|k| (weights[k].0, (weights[k].1 - left_out) / total))
     }
 
-    fn only(&self, bone: &str) -> Mix {
-        Mix(vec![(self.bones.index(bone), 1.0)])
+    fn single(&self, bone: &str) -> BoneWeights {
+        BoneWeights(vec![(self.bones.index(bone), 1.0)])
     }
 
     /// How far a point is past a bone's start.
-    fn past(&self, bone: &str, p: DVec3) -> f64 {
+    fn distance_along(&self, bone: &str, p: DVec3) -> f64 {
         self.bones.frame(bone).to_local(p).y
     }
 
     /// From 0 to 1 over `reach` either side of a bone's start.
-    fn crossing(&self, bone: &str, reach: f64, p: DVec3) -> f64 {
-        smoothstep(-reach, reach, self.past(bone, p))
+    fn ramp(&self, bone: &str, reach: f64, p: DVec3) -> f64 {
+        smoothstep(-reach, reach, self.distance_along(bone, p))
     }
 
     /// Straight blends between bones that each have full weight at a fraction of the length of `limb`.
-    fn ladder(&self, limb: &str, rungs: &[(&str, f64)], p: DVec3) -> Mix {
-        let along = self.past(limb, p) / self.bones.get(limb).length;
-        rungs.windows(2).fold(self.only(rungs[0].0), |mix, pair| {
-            mix.lerp(self.only(pair[1].0), ((along - pair[0].1) / (pair[1].1 - pair[0].1)).clamp(0.0, 1.0))
+    fn blend_along_limb(&self, limb: &str, stops: &[(&str, f64)], p: DVec3) -> BoneWeights {
+        let along = self.distance_along(limb, p) / self.bones.get(limb).length;
+        stops.windows(2).fold(self.single(stops[0].0), |blend, pair| {
+            blend.lerp(self.single(pair[1].0), ((along - pair[0].1) / (pair[1].1 - pair[0].1)).clamp(0.0, 1.0))
         })
     }
 
-    fn trunk(&self, p: DVec3) -> Mix {
+    fn trunk(&self, p: DVec3) -> BoneWeights {
         let spine = ["spine", "chest", "upper_chest"]
             .iter()
-            .fold(self.only("hips"), |mix, bone| mix.lerp(self.only(bone), self.crossing(bone, 0.085, p)));
+            .fold(self.single("hips"), |blend, bone| blend.lerp(self.single(bone), self.ramp(bone, 0.085, p)));
         let to_collarbone = smoothstep(0.03, 0.15, p.x) * smoothstep(1.26, 1.42, p.y);
         // The neck's borders slope down to the front, as the collar and the jaw do.
         let to_neck = smoothstep(1.45, 1.52, p.y + 0.3 * p.z - 4.0 * p.x * p.x);
         let to_head = smoothstep(1.535, 1.58, p.y + 0.55 * p.z);
         spine
-            .lerp(self.only("shoulder"), to_collarbone)
-            .lerp(self.only("neck"), to_neck)
-            .lerp(self.only("head"), to_head)
+            .lerp(self.single("shoulder"), to_collarbone)
+            .lerp(self.single("neck"), to_neck)
+            .lerp(self.single("head"), to_head)
     }
 
-    fn leg(&self, p: DVec3) -> Mix {
-        let thigh = self.ladder("thigh", &[("thigh_twist1", 0.25), ("thigh_twist2", 0.52), ("thigh", 0.8)], p);
-        let foot = self.only("foot").lerp(self.only("toe"), self.crossing("toe", 0.025, p));
-        let shin = self.only("shin").lerp(foot, smoothstep(0.125, 0.05, p.y - 0.3 * (p.z - 0.01).max(0.0)));
-        thigh.across(self.only("knee_half"), shin, smoothstep(-0.11, 0.14, self.past("shin", p)))
+    fn leg(&self, p: DVec3) -> BoneWeights {
+        let thigh =
+            self.blend_along_limb("thigh", &[("thigh_twist1", 0.25), ("thigh_twist2", 0.52), ("thigh", 0.8)], p);
+        let foot = self.single("foot").lerp(self.single("toe"), self.ramp("toe", 0.025, p));
+        let shin = self.single("shin").lerp(foot, smoothstep(0.125, 0.05, p.y - 0.3 * (p.z - 0.01).max(0.0)));
+        thigh.blend_across_joint(
+            self.single("knee_half"),
+            shin,
+            smoothstep(-0.11, 0.14, self.distance_along("shin", p)),
+        )
     }
 
-    fn arm(&self, p: DVec3) -> Mix {
-        let rungs = [("upper_arm_twist1", 0.3), ("upper_arm_twist2", 0.55), ("upper_arm", 0.8)];
+    fn arm(&self, p: DVec3) -> BoneWeights {
+        let stops = [("upper_arm_twist1", 0.3), ("upper_arm_twist2", 0.55), ("upper_arm", 0.8)];
         let on_biceps = self.bones.frame("biceps").to_local(p);
         let to_biceps = smoothstep(0.095, 0.0, on_biceps.y.abs()) * smoothstep(-0.008, 0.047, on_biceps.z);
-        let upper_arm = self.ladder("upper_arm", &rungs, p).lerp(self.only("biceps"), 0.8 * to_biceps);
-        let rungs = [("forearm", 0.16), ("forearm_twist1", 0.38), ("forearm_twist2", 0.6), ("forearm_twist3", 0.82)];
-        let to_hand = smoothstep(-0.045, 0.05, self.past("hand", p));
-        let forearm = self.ladder("forearm", &rungs, p).across(self.only("wrist_half"), self.hand(p), to_hand);
-        upper_arm.across(self.only("elbow_half"), forearm, smoothstep(-0.11, 0.155, self.past("forearm", p)))
+        let upper_arm = self.blend_along_limb("upper_arm", &stops, p).lerp(self.single("biceps"), 0.8 * to_biceps);
+        let stops = [("forearm", 0.16), ("forearm_twist1", 0.38), ("forearm_twist2", 0.6), ("forearm_twist3", 0.82)];
+        let to_hand = smoothstep(-0.045, 0.05, self.distance_along("hand", p));
+        let forearm = self.blend_along_limb("forearm", &stops, p).blend_across_joint(
+            self.single("wrist_half"),
+            self.hand(p),
+            to_hand,
+        );
+        upper_arm.blend_across_joint(
+            self.single("elbow_half"),
+            forearm,
+            smoothstep(-0.11, 0.155, self.distance_along("forearm", p)),
+        )
     }
 
-    fn hand(&self, p: DVec3) -> Mix {
+    fn hand(&self, p: DVec3) -> BoneWeights {
         let off_axis = |name: &str| self.bones.frame(&format!("{name}1")).to_local(p).with_y(0.0).length();
         let digit = |name: &str, knuckle: f64| {
-            [(1, knuckle), (2, 0.009), (3, 0.007)].iter().fold(self.only("hand"), |mix, (number, reach)| {
+            [(1, knuckle), (2, 0.009), (3, 0.007)].iter().fold(self.single("hand"), |blend, (number, reach)| {
                 let bone = format!("{name}{number}");
-                mix.lerp(self.only(&bone), self.crossing(&bone, *reach, p))
+                blend.lerp(self.single(&bone), self.ramp(&bone, *reach, p))
             })
         };
-        let fingers = FINGERS.windows(2).fold(digit(FINGERS[0], 0.014), |mix, pair| {
-            mix.lerp(digit(pair[1], 0.014), smoothstep(-0.004, 0.004, off_axis(pair[0]) - off_axis(pair[1])))
+        let fingers = FINGERS.windows(2).fold(digit(FINGERS[0], 0.014), |blend, pair| {
+            blend.lerp(digit(pair[1], 0.014), smoothstep(-0.004, 0.004, off_axis(pair[0]) - off_axis(pair[1])))
         });
         fingers.lerp(digit("thumb", 0.02), smoothstep(0.032, 0.014, off_axis("thumb")))
     }

@@ -20,9 +20,9 @@ fn dip(from: f64, to: f64, time: f64) -> f64 {
 }
 
 pub fn clips(bones: &Bones) -> Result<Vec<Clip>> {
-    type Course = fn(f64) -> (f64, f64);
+    type Motion = fn(f64) -> (f64, f64);
     // The name, the length, and metres and degrees a second. A loop lasts one stride.
-    let courses: [(&str, f64, Course); 19] = [
+    let motions: [(&str, f64, Motion); 19] = [
         ("idle", 4.0, |_| (0.0, 0.0)),
         ("walk", 1.08, |_| (WALK, 0.0)),
         ("walk_left", 1.08, |_| (WALK, 70.0)),
@@ -43,9 +43,9 @@ pub fn clips(bones: &Bones) -> Result<Vec<Clip>> {
         ("walk_about", 3.0, |t| (WALK * (0.15 + 0.85 * dip(0.2, 2.0, t)), turn_by(180.0, 0.5, 1.8, t))),
         ("run_about", 3.2, |t| (RUN * (0.1 + 0.9 * dip(0.1, 2.3, t)), turn_by(180.0, 0.6, 1.8, t))),
     ];
-    let clip = |(name, seconds, course): (&str, f64, Course)| {
-        let gait = Gait::new(bones, seconds, course);
+    let clip = |(name, seconds, motion): (&str, f64, Motion)| {
+        let gait = Gait::new(bones, seconds, motion);
         sample(name, seconds, bones, |time| gait.locals(time))
     };
-    courses.into_iter().map(clip).collect()
+    motions.into_iter().map(clip).collect()
 }

@@ -1,7 +1,7 @@
 //! Poses as joint angles, and two-bone IK for the legs.
 
 use crate::bones::{Bones, FINGERS};
-use crate::math::{DVec3, Frame, dvec3, turn};
+use crate::math::{DVec3, Frame, dvec3, rotation_degrees};
 
 /// Angles from the rest pose, which blend as plain numbers.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl<'a> Pose<'a> {
     /// Each bone relative to its parent.
     pub fn locals(&self) -> Vec<Frame> {
         let local = |(index, angles): (usize, &DVec3)| {
-            let rotation = turn(angles.with_y(0.0)) * turn(DVec3::Y * angles.y);
+            let rotation = rotation_degrees(angles.with_y(0.0)) * rotation_degrees(DVec3::Y * angles.y);
             self.bones.local(index).then(Frame { origin: DVec3::ZERO, rotation })
         };
         let mut locals: Vec<Frame> = self.angles.iter().enumerate().map(local).collect();
@@ -44,7 +44,7 @@ impl<'a> Pose<'a> {
 }
 
 /// With the hands closed, from flat at 0 to a fist at 1.
-pub fn curled(mut pose: Pose, amount: f64) -> Pose {
+pub fn curl_fingers(mut pose: Pose, amount: f64) -> Pose {
     for (finger, gather) in FINGERS.into_iter().zip([-6.0, 0.0, 5.0, 12.0]) {
         for (number, [x, z]) in [(1, [gather, -78.0]), (2, [0.0, -95.0]), (3, [0.0, -55.0])] {
             pose = pose.with(&format!("{finger}{number}"), [x * amount, 0.0, z * amount]);
@@ -56,7 +56,7 @@ pub fn curled(mut pose: Pose, amount: f64) -> Pose {
 }
 
 /// Bends the leg of `side` (`L` or `R`) so that its foot has the frame `foot`, with the knee towards `front`.
-pub fn plant(bones: &Bones, locals: &mut [Frame], side: &str, foot: Frame, front: DVec3) {
+pub fn solve_leg_ik(bones: &Bones, locals: &mut [Frame], side: &str, foot: Frame, front: DVec3) {
     let [thigh, shin, ankle] = ["thigh", "shin", "foot"].map(|name| bones.index(&format!("{name}.{side}")));
     let mut parent = locals[bones.index("root")].then(locals[bones.index("hips")]);
     let hip = parent.to_world(locals[thigh].origin);

@@ -3,20 +3,21 @@
 use kinerig::Result;
 use kinerig::anim::Clip;
 
-use super::pose::{Pose, curled, plant};
+use super::pose::{Pose, curl_fingers, solve_leg_ik};
 use super::sampling::sample;
 use crate::bones::Bones;
 use crate::math::{dvec3, smoothstep};
 
 pub fn clip(bones: &Bones) -> Result<Clip> {
     let standing = Pose { shift: dvec3(0.0, -0.002, 0.0), ..Pose::rest(bones) };
-    let spread = curled(standing.clone(), 0.12).with("upper_arm", [0.0, 0.0, -8.0]).with("forearm", [12.0, 0.0, 0.0]);
+    let spread =
+        curl_fingers(standing.clone(), 0.12).with("upper_arm", [0.0, 0.0, -8.0]).with("forearm", [12.0, 0.0, 0.0]);
     let palms_up = spread
         .clone()
         .with("upper_arm", [0.0, -40.0, -10.0])
         .with("forearm", [24.0, 0.0, 0.0])
         .with("hand", [0.0, -140.0, 0.0]);
-    let flexed = curled(standing, 1.0)
+    let flexed = curl_fingers(standing, 1.0)
         .with("upper_chest", [-4.0, 0.0, 0.0])
         .with("shoulder", [0.0, 0.0, 8.0])
         .with("upper_arm", [4.0, -114.0, 44.0])
@@ -43,7 +44,7 @@ pub fn clip(bones: &Bones) -> Result<Clip> {
         let ((from, _, left), (to, reached, _)) = (keys[next - 1], keys[next]);
         let mut locals = from.lerp(to, smoothstep(left, reached, time)).locals();
         for (side, outward) in [("L", 0.3), ("R", -0.3)] {
-            plant(bones, &mut locals, side, bones.frame(&format!("foot.{side}")), dvec3(outward, 0.0, 1.0));
+            solve_leg_ik(bones, &mut locals, side, bones.frame(&format!("foot.{side}")), dvec3(outward, 0.0, 1.0));
         }
         locals
     })

@@ -5,14 +5,14 @@ use std::f64::consts::TAU;
 use kinerig::Result;
 use kinerig::anim::Clip;
 
-use super::pose::{Pose, curled};
+use super::pose::{Pose, curl_fingers};
 use super::sampling::sample;
 use crate::bones::Bones;
 
 pub fn clip(bones: &Bones) -> Result<Clip> {
     sample("wave", 1.6, bones, |time| {
         let swing = (TAU * time / 0.6).sin();
-        let raised = curled(Pose::rest(bones), 0.08)
+        let raised = curl_fingers(Pose::rest(bones), 0.08)
             .with("shoulder", [0.0, 0.0, 6.0])
             .with("upper_arm", [14.0, -105.0, 24.0])
             .with("forearm", [104.0 + 16.0 * swing, 0.0, 0.0])

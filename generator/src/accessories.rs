@@ -5,9 +5,9 @@ use std::f64::consts::TAU;
 use kinerig::anim::{Influence, Mesh};
 
 use crate::bones::Bones;
+use crate::materials::Material;
 use crate::math::{DVec3, dvec3};
-use crate::outfit::Dye;
-use crate::skin::bind;
+use crate::skin::empty_skin;
 use crate::weights::INFLUENCES;
 
 /// The skirt's chains on each side.
@@ -31,26 +31,26 @@ const TAIL: [[f64; 3]; 6] = [
 ];
 
 /// Up to two bones, with their weights.
-type Share = [(usize, f64); 2];
+type BoneWeights = [(usize, f64); 2];
 
-/// The sine and cosine of a share of a turn.
-fn round(turns: f64) -> (f64, f64) {
+/// The sine and cosine of an angle in turns.
+fn sin_cos_turns(turns: f64) -> (f64, f64) {
     libm::sincos(TAU * turns)
 }
 
-/// A table's row at a place between two of them.
-fn between<const N: usize>(table: &[[f64; N]], place: f64) -> [f64; N] {
+/// Interpolates a table's rows linearly at a fractional index.
+fn lerp_rows<const N: usize>(table: &[[f64; N]], place: f64) -> [f64; N] {
     let row = (place as usize).min(table.len() - 2);
     std::array::from_fn(|i| table[row][i] + (table[row + 1][i] - table[row][i]) * (place - row as f64))
 }
 
-/// `around` is a share of a turn from the front, and `down` is in bones.
+/// A point on the skirt. `around` is in turns from the front, `down` in bones from the waist, and `out` in metres.
 fn on_skirt(around: f64, down: f64, out: f64) -> DVec3 {
-    let ([y, width, depth, z], (sine, cosine)) = (between(&RINGS, down), round(around));
+    let ([y, width, depth, z], (sine, cosine)) = (lerp_rows(&RINGS, down), sin_cos_turns(around));
     dvec3((width + out) * sine, y, z + (depth + out) * cosine)
 }
 
-/// The ends of the bones of a chain on the left, counted from the front, and the way out there.
+/// The ends of the bones of a chain on the left, counted from the front, and the outward direction there.
 pub fn skirt_chain(chain: usize) -> (Vec<DVec3>, DVec3) {
     let around = (chain as f64 + 0.5) / (2 * CHAINS) as f64;
     let ends = (0..RINGS.len()).map(|row| on_skirt(around, row as f64, 0.0)).collect();
@@ -61,8 +61,8 @@ pub fn ponytail_chain() -> Vec<DVec3> {
     TAIL.iter().map(|&[y, z, _]| dvec3(0.0, y, z)).collect()
 }
 
-/// The bones that hold a place along a chain, which starts with the bone that it hangs from.
-fn holders(chain: &[usize], down: f64) -> Share {
+/// The skin weights at `down` bones along a chain. The chain's first entry is the bone that it hangs from.
+fn chain_weights(chain: &[usize], down: f64) -> BoneWeights {
     let place = (2.0 * down).min(down + 0.5).min((chain.len() - 1) as f64);
     let upper = (place as usize).min(chain.len() - 2);
     [(chain[upper], 1.0 - (place - upper as f64)), (chain[upper + 1], place - upper as f64)]
@@ -75,10 +75,10 @@ fn add_tube(
     point: impl Fn(f64, f64) -> DVec3,
     weights: impl Fn(f64, f64) -> Vec<(usize, f64)>,
 ) {
-    let (first, nudge) = (mesh.positions.len(), 1e-3_f64.copysign(downs[1] - downs[0]));
+    let (first, epsilon) = (mesh.positions.len(), 1e-3_f64.copysign(downs[1] - downs[0]));
     for (&down, side) in downs.iter().flat_map(|down| (0..sides).map(move |side| (down, side))) {
         let around = side as f64 / sides as f64;
-        let along = point(around, down + nudge) - point(around, (down - nudge).max(0.0));
+        let along = point(around, down + epsilon) - point(around, (down - epsilon).max(0.0));
         let across = point(around + 1e-3, down - 1e-3) - point(around - 1e-3, down - 1e-3);
         mesh.positions.push(point(around, down).as_vec3());
         mesh.normals.push(along.cross(across).normalize().as_vec3());
@@ -98,14 +98,14 @@ fn add_tube(
     }
 }
 
-pub fn empty(name: &str, bones: &Bones) -> Mesh {
+pub fn empty_skinned_mesh(name: &str, bones: &Bones) -> Mesh {
     let mut mesh = Mesh::default();
-    (mesh.name, mesh.skin) = (name.into(), Some(bind(bones)));
+    (mesh.name, mesh.skin) = (name.into(), Some(empty_skin(bones)));
     mesh
 }
 
-/// Places from one to another, no more than a third of a bone apart.
-fn places(from: f64, to: f64) -> Vec<f64> {
+/// Evenly spaced values from `from` to `to`, no more than a third of a bone apart.
+fn subdivide(from: f64, to: f64) -> Vec<f64> {
     let steps = ((to - from).abs() * 3.0).ceil();
     (0..=steps as usize).map(|step| from + (to - from) * step as f64 / steps).collect()
 }
@@ -120,18 +120,19 @@ pub fn skirt(bones: &Bones) -> Mesh {
     let weights = |around: f64, down: f64| {
         let place = around * (2 * CHAINS) as f64 + (2 * CHAINS) as f64 - 0.5;
         let sides = [(place as usize, 1.0 - place.fract()), (place as usize + 1, place.fract())];
-        let held =
-            |(index, share): (usize, f64)| holders(&chain(index % (2 * CHAINS)), down).map(|(b, w)| (b, w * share));
-        sides.into_iter().flat_map(held).collect()
+        let weighted = |(index, share): (usize, f64)| {
+            chain_weights(&chain(index % (2 * CHAINS)), down).map(|(b, w)| (b, w * share))
+        };
+        sides.into_iter().flat_map(weighted).collect()
     };
     let pleated =
-        |around: f64, down: f64| on_skirt(around, down, 0.002 + 0.0015 * down * (1.0 + round(around * 12.0).1));
-    let (mut mesh, cloth) = (empty("skirt", bones), Dye::Skirt.color());
-    for (from, to, color) in [(0.0, 3.55, cloth), (3.55, 3.75, Dye::Stripe.color()), (3.75, 4.0, cloth)] {
-        add_tube(&mut mesh, (48, &places(from, to), color), pleated, weights);
+        |around: f64, down: f64| on_skirt(around, down, 0.002 + 0.0015 * down * (1.0 + sin_cos_turns(around * 12.0).1));
+    let (mut mesh, cloth) = (empty_skinned_mesh("skirt", bones), Material::Skirt.color());
+    for (from, to, color) in [(0.0, 3.55, cloth), (3.55, 3.75, Material::Stripe.color()), (3.75, 4.0, cloth)] {
+        add_tube(&mut mesh, (48, &subdivide(from, to), color), pleated, weights);
     }
     let lining = |around: f64, down: f64| on_skirt(around, down, -0.001);
-    add_tube(&mut mesh, (24, &places(4.0, 0.0), cloth.map(|x| 0.5 * x)), lining, weights);
+    add_tube(&mut mesh, (24, &subdivide(4.0, 0.0), cloth.map(|x| 0.5 * x)), lining, weights);
     mesh
 }
 
@@ -139,14 +140,16 @@ pub fn ponytail(bones: &Bones) -> Mesh {
     let names = (1..TAIL.len()).map(|number| format!("ponytail{number}"));
     let chain: Vec<usize> = ["head".to_owned()].into_iter().chain(names).map(|name| bones.index(&name)).collect();
     let point = |around: f64, down: f64| {
-        let [before, here, after] = [(down - 0.3).max(0.0), down, down + 0.3].map(|place| between(&TAIL, place));
+        let [before, here, after] = [(down - 0.3).max(0.0), down, down + 0.3].map(|place| lerp_rows(&TAIL, place));
         let front = dvec3(0.0, after[1] - before[1], before[0] - after[0]).normalize();
-        let ((sine, cosine), radius) = (round(around), here[2] + 0.001);
+        let ((sine, cosine), radius) = (sin_cos_turns(around), here[2] + 0.001);
         dvec3(radius * sine, here[0], here[1]) + front * (radius * cosine)
     };
-    let mut mesh = empty("ponytail", bones);
-    for (from, to, dye) in [(0.0, 0.3, Dye::Hair), (0.3, 0.6, Dye::Stripe), (0.6, 5.0, Dye::Hair)] {
-        add_tube(&mut mesh, (12, &places(from, to), dye.color()), point, |_, down| holders(&chain, down).into());
+    let mut mesh = empty_skinned_mesh("ponytail", bones);
+    for (from, to, material) in [(0.0, 0.3, Material::Hair), (0.3, 0.6, Material::Stripe), (0.6, 5.0, Material::Hair)] {
+        add_tube(&mut mesh, (12, &subdivide(from, to), material.color()), point, |_, down| {
+            chain_weights(&chain, down).into()
+        });
     }
     mesh
 }
