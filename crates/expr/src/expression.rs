@@ -14,11 +14,11 @@ use crate::vm::Code;
 /// A compiled expression with named variables, run by the same VM as a rig's.
 ///
 /// ```
-/// # use kinerig::{Expression, Type};
+/// # use {kinerig_anim::Type, kinerig_expr::Expression};
 /// let mut half = Expression::new("roll * 0.5", &[("roll", Type::Float)])?;
 /// half.variables_mut()[0] = 3.0;
 /// assert_eq!(half.evaluate(), [1.5]);
-/// # Ok::<(), kinerig::Error>(())
+/// # Ok::<(), kinerig_anim::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Expression {

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
-use kinerig::Misuse;
+use kinerig::UsageError;
 
 use crate::status::{Failure, Outcome, Status};
 
@@ -28,7 +28,7 @@ pub(crate) fn write_out<T>(out: Option<&mut MaybeUninit<T>>, make: impl FnOnce()
 
 #[inline]
 pub(crate) fn check_count(expected: usize, found: usize) -> Outcome {
-    if expected == found { Ok(()) } else { Err(Misuse::Length { expected, found }.into()) }
+    if expected == found { Ok(()) } else { Err(UsageError::Length { expected, found }.into()) }
 }
 
 #[cold]

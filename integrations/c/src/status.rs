@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use kinerig::Misuse;
+use kinerig::UsageError;
 
 /// How a call went.
 #[repr(C)]
@@ -48,13 +48,13 @@ impl From<kinerig::Error> for Failure {
     }
 }
 
-impl From<Misuse> for Failure {
+impl From<UsageError> for Failure {
     #[cold]
-    fn from(misuse: Misuse) -> Self {
+    fn from(misuse: UsageError) -> Self {
         let status = match misuse {
-            Misuse::Length { .. } => Status::WrongLength,
-            Misuse::Type { .. } => Status::WrongType,
-            Misuse::Handle | Misuse::Index => Status::NotFound,
+            UsageError::Length { .. } => Status::WrongLength,
+            UsageError::Type { .. } => Status::WrongType,
+            UsageError::Handle | UsageError::Index => Status::NotFound,
             _ => Status::InvalidArgument,
         };
         Self::new(status, misuse.to_string())

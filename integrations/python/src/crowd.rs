@@ -1,6 +1,6 @@
 //! Many characters that share a rig.
 
-use kinerig::Misuse;
+use kinerig::UsageError;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 
@@ -115,7 +115,7 @@ impl Crowd {
             let joints = crowd.rig().skeleton().joints().len();
             let mut matrices = vec![[0.0; 16]; crowd.len() * joints];
             crowd.iter().zip(matrices.chunks_mut(joints.max(1))).try_for_each(|(one, pose)| one.model_pose(pose))?;
-            Ok::<_, Misuse>((matrices, [crowd.len(), joints]))
+            Ok::<_, UsageError>((matrices, [crowd.len(), joints]))
         });
         let (matrices, shape) = poses.or_raise()?;
         arrays::matrices(py, &matrices, &shape)

@@ -1,6 +1,6 @@
 //! The runtime's errors as Python exceptions.
 
-use kinerig::{Diagnostic, Misuse};
+use kinerig::{Diagnostic, UsageError};
 use pyo3::exceptions::{PyIndexError, PyKeyError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -35,12 +35,12 @@ impl<T> OrRaise<T> for kinerig::Result<T> {
     }
 }
 
-impl<T> OrRaise<T> for Result<T, Misuse> {
+impl<T> OrRaise<T> for Result<T, UsageError> {
     fn or_raise(self) -> PyResult<T> {
         self.map_err(|misuse| match misuse {
-            Misuse::Type { .. } => PyTypeError::new_err(misuse.to_string()),
-            Misuse::Handle => PyKeyError::new_err(misuse.to_string()),
-            Misuse::Index => PyIndexError::new_err(misuse.to_string()),
+            UsageError::Type { .. } => PyTypeError::new_err(misuse.to_string()),
+            UsageError::Handle => PyKeyError::new_err(misuse.to_string()),
+            UsageError::Index => PyIndexError::new_err(misuse.to_string()),
             _ => PyValueError::new_err(misuse.to_string()),
         })
     }

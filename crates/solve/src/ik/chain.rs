@@ -8,7 +8,6 @@
 use kinerig_math::{Lane, Q, Rows, V3, mix64};
 
 use super::bounds::Bounds;
-use super::newton::WAY;
 use super::{at_most, ramp};
 
 const PASSES: usize = 4;
@@ -85,8 +84,12 @@ pub struct Chain {
     pub tolerance: f32,
 }
 
+/// For each of a limited joint's three ways to turn: how the tip moves for a radian, then the radians that are free
+/// backwards and forwards, and one row unused.
+pub(super) const WAY: u32 = 6;
+
 impl Chain {
-    pub const ROWS: usize = Link::SCRATCH as usize + ROWS;
+    pub const ROWS: usize = Link::SCRATCH as usize + 3 * WAY as usize;
 
     #[inline(always)]
     pub(super) fn link(&self, index: usize) -> Link {
@@ -323,5 +326,3 @@ fn dragged<L: Lane>(bone: V3<L>, shift: V3<L>) -> V3<L> {
     let length = bone.length();
     (bone * (shift.length() * length.reciprocal_or(0.0) + 1.0) - shift).normalized_or(bone) * length
 }
-
-pub(super) const ROWS: usize = 3 * WAY as usize;

@@ -3,12 +3,9 @@
 use kinerig_math::{Affine, Lane, Q, Rows, V3};
 
 use super::bounds::Bounds;
-use super::chain::{Chain, Link, base};
+use super::chain::{Chain, Link, WAY, base};
 use super::ramp;
 
-/// For each of a limited joint's three ways to turn: how the tip moves for a radian, then the radians that are free
-/// backwards and forwards, and one row unused.
-pub(super) const WAY: u32 = 6;
 /// How often the ways that have little room are weighed again.
 const ROUNDS: usize = 4;
 /// For each joint and each unit of error.

@@ -4,26 +4,7 @@ use std::collections::HashSet;
 
 use nalgebra::DMatrix;
 
-use super::{Dimension, Kernel, Metric, Polynomial, Rbf, distance_squared};
-
-#[derive(Clone)]
-pub struct Settings {
-    pub kernel: Kernel,
-    /// `None` takes 1.5 times the mean distance from a key to its nearest neighbour.
-    pub radius: Option<f32>,
-    pub polynomial: Polynomial,
-    /// Added to the diagonal.
-    pub smoothing: f32,
-    pub dimensions: Vec<Dimension>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum FitError {
-    /// These two keys are at one place with different values, and there is no smoothing to settle between them.
-    Coincident(usize, usize),
-    /// No weights pass through the keys.
-    Singular,
-}
+use super::{Dimension, FitError, Kernel, Metric, Polynomial, Rbf, Settings, distance_squared};
 
 impl Rbf {
     /// Each of at least one key has a point, and a value for every output. A key that is repeated counts once.

@@ -5,8 +5,6 @@ mod fit;
 
 use std::ops::Range;
 
-pub use fit::{FitError, Settings};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kernel {
     Gaussian,
@@ -88,6 +86,25 @@ fn distance_squared(dimensions: &[Dimension], point: impl Fn(usize) -> f64, key:
         }
     };
     dimensions.iter().map(|dimension| distance(dimension) * f64::from(dimension.scale)).map(|d| d * d).sum()
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub kernel: Kernel,
+    /// `None` takes 1.5 times the mean distance from a key to its nearest neighbour.
+    pub radius: Option<f32>,
+    pub polynomial: Polynomial,
+    /// Added to the diagonal.
+    pub smoothing: f32,
+    pub dimensions: Vec<Dimension>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum FitError {
+    /// These two keys are at one place with different values, and there is no smoothing to settle between them.
+    Coincident(usize, usize),
+    /// No weights pass through the keys.
+    Singular,
 }
 
 /// A fitted interpolant. Its basis is one function for each key, then 1, then each plain component of the point.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use kinerig::tools::names_in;
-use kinerig::{AttributeKind, BindOptions, Descriptor, Diagnostic, Document, Element, Place, Registry};
+use kinerig::{AttributeKind, BindOptions, Descriptor, Diagnostic, Document, Element, Location, Registry};
 
 use super::library::{Template, templates};
 
@@ -50,7 +50,7 @@ pub struct Node {
     /// `None` for what is not an operator, and empty outside any stage.
     pub stage: Option<String>,
     /// Where it is written, and then each `<use>` that copied it.
-    pub places: Vec<Place>,
+    pub places: Vec<Location>,
     /// Where it is written, if that is in this file.
     pub address: Option<Address>,
     /// The node of the outermost `<use>` that copied it.
@@ -166,7 +166,7 @@ impl RigGraph {
         }
     }
 
-    pub fn address_of(&self, place: Option<&Place>) -> Option<Address> {
+    pub fn address_of(&self, place: Option<&Location>) -> Option<Address> {
         place
             .filter(|place| place.file == self.file)
             .and_then(|place| self.starts.get(&(place.line, place.column)))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kinerig::anim::{Clip, Take};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{Terrain, read_text};
-use kinerig::{Diagnostic, Ground, InputKind, Instance, Limits, Misuse, Result, Rig, Transform};
+use kinerig::{Diagnostic, Ground, InputKind, Instance, Limits, UsageError, Result, Rig, Transform};
 
 use super::resources::Resources;
 
@@ -32,7 +32,7 @@ pub fn first_posed_stage(rig: &Rig) -> usize {
 }
 
 impl Host {
-    pub fn step(&mut self, character: &mut Instance, resources: &Resources, dt: f32) -> Result<(), Misuse> {
+    pub fn step(&mut self, character: &mut Instance, resources: &Resources, dt: f32) -> Result<(), UsageError> {
         let rig = character.rig().clone();
         let rest = || rig.skeleton().joints()[..rig.host_joints()].iter().map(|joint| joint.rest).collect();
         let mut pose =

@@ -1,6 +1,6 @@
 //! Finds the node, the element and the attribute that a diagnostic is about.
 
-use kinerig::{Diagnostic, Place};
+use kinerig::{Diagnostic, Location};
 
 use super::graph::{Address, Problem, RigGraph};
 
@@ -27,14 +27,14 @@ fn attribute_at(text: &str, at: usize) -> Option<&str> {
 }
 
 impl RigGraph {
-    fn location(&self, place: &Place, text: &str) -> Option<(Address, Option<String>)> {
+    fn location(&self, place: &Location, text: &str) -> Option<(Address, Option<String>)> {
         let (&start, address) = self.starts.range(..=(place.line, place.column)).next_back()?;
         let (start, at) = (offset(text, start), offset(text, (place.line, place.column)));
         Some((address.clone(), attribute_at(&text[start..], at - start).map(str::to_owned)))
     }
 
     /// The nodes that were made of the text at a place. If `uses` are given, only those that one of them copied.
-    fn nodes_at(&self, place: &Place, uses: &[&str]) -> Vec<usize> {
+    fn nodes_at(&self, place: &Location, uses: &[&str]) -> Vec<usize> {
         let start_of = |index: usize| {
             let own = self.nodes[index].places.first().filter(|own| own.file == place.file)?;
             Some((own.line, own.column)).filter(|start| *start <= (place.line, place.column))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{LoadOptions, Terrain, folder_of, relative, write_whole};
-use kinerig::{Diagnostic, Document, Limits, Misuse, Reading, Recording, Result, Rig, Transform, Value};
+use kinerig::{Diagnostic, Document, Limits, UsageError, Reading, Recording, Result, Rig, Transform, Value};
 
 use super::edit::Edit;
 use super::graph::{Address, Node, RigGraph};
@@ -90,7 +90,7 @@ fn build(resources: &Resources, text_document: &TextDocument) -> (RigGraph, Opti
     (graph, rig.ok())
 }
 
-fn to_error(misuse: Misuse) -> kinerig::Error {
+fn to_error(misuse: UsageError) -> kinerig::Error {
     Diagnostic::error(misuse.to_string()).into()
 }
 

@@ -5,11 +5,9 @@ use std::f32::consts::TAU;
 use kinerig_math::{Lane, Q, V3};
 
 use super::rows::{head, particle as p};
-use super::{Simulation, Step};
+use super::{GUSTS, Simulation, Step};
 use crate::physics::{split, swing, zero};
 
-/// Gusts repeat after this many.
-pub(super) const GUSTS: f32 = 256.0;
 /// The waves that make up gusts: the cycles of each in that time, and its strength along the three axes.
 const WAVES: [(f32, [f32; 3]); 3] = [(107.0, [0.6, 0.1, 0.3]), (256.0, [0.3, 0.2, 0.5]), (593.0, [0.25, 0.3, 0.2])];
 

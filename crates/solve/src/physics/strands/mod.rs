@@ -26,7 +26,6 @@ use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
 use super::{Solver, any, never, positive, zero};
 use collider_blocks::{Block, Subset};
-use forces::GUSTS;
 use rows::{collider, head, particle as p};
 
 pub use collider_blocks::BLOCK;
@@ -212,7 +211,7 @@ impl<L: Lane> Simulation<'_, L> {
             if any::<L>(is_kept) {
                 let calm = L::select(is_fresh, positive(one - clock.h * WARM_UP_DAMPING), one);
                 self.keep(is_kept, is_fresh, L::select(is_placing, none, clock.rate * calm));
-                gust_clock = L::select(is_kept & !is_fresh, wrapped(later), gust_clock);
+                gust_clock = L::select(is_kept & !is_fresh, wrapped_gust_clock(later), gust_clock);
             }
         }
         let is_still = total.equals(none);
@@ -323,8 +322,11 @@ impl<L: Lane> Simulation<'_, L> {
     }
 }
 
+/// Gusts repeat after this many.
+const GUSTS: f32 = 256.0;
+
 #[inline(always)]
-pub(super) fn wrapped<R: Real>(gust_clock: R) -> R {
+fn wrapped_gust_clock<R: Real>(gust_clock: R) -> R {
     let gust_clock = gust_clock.clamp(R::splat(0.0), R::splat(2.0 * GUSTS));
     R::select(gust_clock.below(GUSTS), gust_clock, gust_clock - GUSTS)
 }
