@@ -12,7 +12,8 @@ use std::sync::LazyLock;
 use readers::{READERS, Reader};
 
 static READER: LazyLock<&Reader> = LazyLock::new(|| {
-    let (name, names) = (std::env::var("READER").unwrap_or_default(), READERS.map(|reader| reader.name));
+    let name = std::env::var("READER").unwrap_or_default();
+    let names = READERS.map(|reader| reader.name);
     READERS.iter().find(|reader| reader.name == name).unwrap_or_else(|| panic!("set READER to one of {names:?}"))
 });
 

@@ -61,7 +61,8 @@ impl Corrective {
         let system = DMatrix::from_fn(size, size, |a, b| if a.min(b) < 9 { basis(a.min(b), a.max(b)) } else { 0.0 });
         let wanted = DMatrix::from_fn(size, 9, |key, output| {
             let [a, b] = grid.get(key).copied().unwrap_or_default().map(f64::from);
-            let (front, back) = ([0.01 * a * a, 0.004 * b, 0.01 * a * b], [0.01 * a * b, 0.006 * a, -0.01 * b * b]);
+            let front = [0.01 * a * a, 0.004 * b, 0.01 * a * b];
+            let back = [0.01 * a * b, 0.006 * a, -0.01 * b * b];
             [front, back, [0.2 * a * b, 0.1 * b * b, 0.3 * a]][output / 3][output % 3]
         });
         let solved = system.lu().solve(&wanted).unwrap().resize(12, 9, 0.0);
@@ -124,7 +125,8 @@ struct Gear {
 impl Gear {
     fn new(skeleton: &Skeleton, joints: [usize; 4], [upper, lower, tip]: [usize; 3]) -> Self {
         let rest = skeleton.rest_pose();
-        let (matrices, rotations) = (skeleton.model_matrices(&rest), skeleton.model_rotations(&rest));
+        let matrices = skeleton.model_matrices(&rest);
+        let rotations = skeleton.model_rotations(&rest);
         let tip = matrices[upper].inverse().transform_point3a(matrices[tip].translation);
         Self {
             joints,
@@ -137,8 +139,8 @@ impl Gear {
     fn apply(&self, upper: InModel, lower: InModel, tip: Vec3A, pose: &mut [Transform]) {
         let [strap, buckle, pad, plate] = self.joints;
         let into_upper = upper.0.inverse();
-        let (tip, lower_turn) =
-            (into_upper.transform_point3a(tip), upper.1.conjugate() * lower.1 * self.rotation_offset);
+        let tip = into_upper.transform_point3a(tip);
+        let lower_turn = upper.1.conjugate() * lower.1 * self.rotation_offset;
         let direction = (Vec3::from(tip) - pose[strap].translation()).normalize();
         pose[strap] = pose[strap].with_rotation(Quat::from_rotation_arc(Vec3::Y, direction));
         pose[buckle] = pose[buckle].with_translation((tip * 0.25 + self.buckle_offset).into());
@@ -163,7 +165,8 @@ struct Side {
 impl Side {
     fn new(skeleton: &Skeleton, id: &str, side: &str) -> Self {
         let find = |name: String| skeleton.find(&name).expect(&name);
-        let (own, helper) = (|name: &str| find(format!("{name}.{side}")), |name: &str| find(format!("{id}.{name}")));
+        let own = |name: &str| find(format!("{name}.{side}"));
+        let helper = |name: &str| find(format!("{id}.{name}"));
         let source = |name: &str| Source(own(name), skeleton.joints()[own(name)].rest.rotation().inverse());
         let pair = |name: &str| ["front", "back"].map(|part| helper(&format!("{name}.{part}")));
         let gear = |name: &str, chain: [&str; 3]| {
@@ -177,7 +180,8 @@ impl Side {
             halves: ["shoulder", "elbow", "wrist", "hip", "knee", "ankle", "toe"]
                 .map(|name| helper(&format!("{name}_half"))),
             knuckles: std::array::from_fn(|i| {
-                let (finger, number) = (FINGERS[i / 3], i % 3 + 1);
+                let finger = FINGERS[i / 3];
+                let number = i % 3 + 1;
                 (source(&format!("{finger}{number}")), helper(&format!("{finger}.{number}")))
             }),
             muscles: ["trapezius", "biceps", "flexor", "quadriceps", "hamstring", "calf"].map(helper),
@@ -245,16 +249,18 @@ impl Side {
         }
 
         let local = self.sources.map(|source| pose[source.0]);
-        let (clavicle, thigh) = (chest.child(&local[0]), hips.child(&local[4]));
-        let (arm, shin) = (clavicle.child(&local[1]), thigh.child(&local[5]));
+        let clavicle = chest.child(&local[0]);
+        let thigh = hips.child(&local[4]);
+        let arm = clavicle.child(&local[1]);
+        let shin = thigh.child(&local[5]);
         let forearm = arm.child(&local[2]);
         self.gear[0].apply(clavicle, arm, forearm.0.translation, pose);
         self.gear[1].apply(arm, forearm, forearm.0.transform_point3a(local[3].translation().into()), pose);
         self.gear[2].apply(thigh, shin, shin.0.transform_point3a(local[6].translation().into()), pose);
 
         let sleeve = smoothstep(30.0 * DEGREE, 120.0 * DEGREE, angles[2]);
-        let (armpit, shoe) =
-            (smoothstep(40.0 * DEGREE, 140.0 * DEGREE, angles[1]), smoothstep(0.0, 60.0 * DEGREE, angles[7]));
+        let armpit = smoothstep(40.0 * DEGREE, 140.0 * DEGREE, angles[1]);
+        let shoe = smoothstep(0.0, 60.0 * DEGREE, angles[7]);
         [armpit, shoe, sleeve, smoothstep(20.0 * DEGREE, 100.0 * DEGREE, angles[5]) * effort]
     }
 }

@@ -17,8 +17,10 @@ const PLAN: usize = 120;
 
 fn rig() -> Rig {
     let model = Model::from_glb("character.glb", include_bytes!("../../assets/character.glb")).unwrap();
-    let (files, mut options) = (Files::default(), BindOptions::default());
-    (options.assets, options.clips) = (Some(&files as _), &model.clips);
+    let files = Files::default();
+    let mut options = BindOptions::default();
+    options.assets = Some(&files as _);
+    options.clips = &model.clips;
     let document = files.document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/hero.xml")).unwrap();
     Rig::bind(&document, &model.skeleton, &options).unwrap()
 }
@@ -39,8 +41,10 @@ impl Player {
     }
 
     fn steer(&self, character: &mut Character, index: usize) {
-        let ([velocity, look, grip, reach, wave, speak], clock) = (self.inputs, self.frame + 37 * index);
-        let (plan, root) = (clock / PLAN, character.root());
+        let [velocity, look, grip, reach, wave, speak] = self.inputs;
+        let clock = self.frame + 37 * index;
+        let plan = clock / PLAN;
+        let root = character.root();
         character.set_input(grip, root.to_affine().transform_point3(Vec3::new(0.3, 1.2, 0.3))).unwrap();
         if clock.is_multiple_of(PLAN) || self.frame == 0 {
             let way = Quat::from_rotation_y(0.9 * plan as f32) * Vec3::Z;
@@ -55,7 +59,8 @@ impl Player {
 
 /// Each call runs one frame of the first `stages`.
 fn crowd(rig: &Rig, lod: u32, stages: usize) -> impl FnMut() + use<> {
-    let (mut crowd, mut player) = (Crowd::new(rig, CROWD), Player::new(rig));
+    let mut crowd = Crowd::new(rig, CROWD);
+    let mut player = Player::new(rig);
     for (character, seed) in crowd.iter_mut().zip(0..) {
         character.set_seed(seed);
         character.set_lod(lod);
@@ -71,7 +76,8 @@ fn crowd(rig: &Rig, lod: u32, stages: usize) -> impl FnMut() + use<> {
 
 /// Each call runs as many frames as a crowd has characters.
 fn alone(rig: &Rig, stages: usize) -> impl FnMut() + use<> {
-    let (mut character, mut player) = (Instance::new(rig), Player::new(rig));
+    let mut character = Instance::new(rig);
+    let mut player = Player::new(rig);
     move || {
         for _ in 0..CROWD {
             player.steer(&mut character, 0);

@@ -51,10 +51,12 @@ impl Plain {
         }
         for &([parent, top, middle, tip], target) in &self.limbs {
             let target = self.matrices[parent].inverse().transform_point3(target) - pose[top].translation();
-            let (upper_turn, lower_turn) = (pose[top].rotation(), pose[middle].rotation());
+            let upper_turn = pose[top].rotation();
+            let lower_turn = pose[middle].rotation();
             let upper = pose[top].scale() * pose[middle].translation();
             let lower = pose[top].scale() * (lower_turn * (pose[middle].scale() * pose[tip].translation()));
-            let (a, b) = (upper.length(), lower.length());
+            let a = upper.length();
+            let b = lower.length();
             let posed = (upper.dot(lower) / (a * b)).clamp(-1.0, 1.0).acos();
             let wanted = ((target.length_squared() - a * a - b * b) / (2.0 * a * b)).clamp(-1.0, 1.0).acos();
             let bend = Quat::from_axis_angle(upper.cross(lower).normalize_or(Vec3::X), wanted - posed);
@@ -67,7 +69,8 @@ impl Plain {
 
 /// The model and its poses with no joints but the limbs' and their ancestors, so that copying poses weighs little.
 fn pruned(model: &Model, poses: &[Transform]) -> (Model, Vec<Transform>) {
-    let (joints, mut small) = (model.skeleton.joints(), model.clone());
+    let joints = model.skeleton.joints();
+    let mut small = model.clone();
     let above = |tip: &str| std::iter::successors(model.skeleton.find(tip), |&joint| joints[joint].parent);
     let kept: Vec<usize> =
         (0..joints.len()).filter(|&joint| LIMBS.iter().any(|limb| above(limb.1).any(|j| j == joint))).collect();
@@ -78,15 +81,16 @@ fn pruned(model: &Model, poses: &[Transform]) -> (Model, Vec<Transform>) {
             joints[joint].rest,
         )
     };
-    (small.skeleton, small.clips) =
-        (Skeleton::new(kept.iter().map(renumbered).collect(), Vec::new()).unwrap(), Vec::new());
+    small.skeleton = Skeleton::new(kept.iter().map(renumbered).collect(), Vec::new()).unwrap();
+    small.clips = Vec::new();
     (small, poses.chunks(joints.len()).flat_map(|pose| kept.iter().map(|&joint| pose[joint])).collect())
 }
 
 pub fn run(criterion: &mut Criterion, model: &Model, poses: &[Transform]) {
     let small = pruned(model, poses);
     for (model, poses) in [(&small.0, &small.1[..]), (model, poses)] {
-        let (skeleton, joints) = (&model.skeleton, model.skeleton.joints().len());
+        let skeleton = &model.skeleton;
+        let joints = model.skeleton.joints().len();
         let limb = |(index, (root, tip, at)): (usize, &(&str, &str, Vec3))| {
             format!(
                 r#"<input name="goal{index}" type="position" default="{} {} {}"/><two-bone-ik root="{root}" tip="{tip}" target="goal{index}"/>"#,
@@ -95,7 +99,9 @@ pub fn run(criterion: &mut Criterion, model: &Model, poses: &[Transform]) {
         };
         let body: String = LIMBS.iter().enumerate().map(limb).collect();
         let rig = subject::bind(&format!(r#"<rig version="1">{body}</rig>"#), model);
-        let (mut plain, mut results, mut crowd) = (Plain::new(skeleton), poses.to_vec(), Crowd::new(&rig, CROWD));
+        let mut plain = Plain::new(skeleton);
+        let mut results = poses.to_vec();
+        let mut crowd = Crowd::new(&rig, CROWD);
         crowd.evaluate(DT, poses).unwrap();
         for (character, pose) in crowd.iter().zip(poses.chunks(joints)) {
             plain.solve(&Transform::IDENTITY, pose, &mut results[..joints]);

@@ -27,7 +27,8 @@ const POSES: usize = 64;
 
 /// Evaluates one character on each of `poses` in turn.
 fn alone<'a>(rig: &Rig, poses: &'a [Transform]) -> impl FnMut() + use<'a> {
-    let (mut instance, joints) = (Instance::new(rig), rig.host_joints());
+    let mut instance = Instance::new(rig);
+    let joints = rig.host_joints();
     move || {
         for pose in poses.chunks(joints) {
             instance.evaluate(DT, pose).unwrap();
@@ -45,8 +46,10 @@ fn together<'a>(rig: &Rig, poses: &'a [Transform], set: InstructionSet, threads:
 }
 
 fn against_hand_written(criterion: &mut Criterion, rig: &Rig, poses: &[Transform]) {
-    let (host_joints, joints) = (rig.host_joints(), rig.skeleton().joints().len());
-    let (by_hand, few) = (ByHand::new(rig.skeleton()), &poses[..POSES * host_joints]);
+    let host_joints = rig.host_joints();
+    let joints = rig.skeleton().joints().len();
+    let by_hand = ByHand::new(rig.skeleton());
+    let few = &poses[..POSES * host_joints];
     let mut results = vec![Transform::IDENTITY; CROWD * joints];
 
     // In every case the hand-written code runs one character that stays in the cache, which is its best.
@@ -78,11 +81,13 @@ fn against_hand_written(criterion: &mut Criterion, rig: &Rig, poses: &[Transform
 }
 
 fn ten_times(criterion: &mut Criterion, model: &Model, rig: &Rig, poses: &[Transform]) {
-    let (texts, best) = ([10, 1].map(subject::text), InstructionSet::best());
+    let texts = [10, 1].map(subject::text);
+    let best = InstructionSet::best();
     let [load_large, load] = texts.each_ref().map(|text| move || drop(black_box(subject::bind(text, model))));
     compare(criterion, "tenfold/operators/loading", [1; 2], load_large, load);
 
-    let (large, few) = (subject::bind(&texts[0], model), &poses[..POSES * rig.host_joints()]);
+    let large = subject::bind(&texts[0], model);
+    let few = &poses[..POSES * rig.host_joints()];
     compare(criterion, "tenfold/operators/instance", [POSES; 2], alone(&large, few), alone(rig, few));
     compare(
         criterion,
@@ -96,7 +101,8 @@ fn ten_times(criterion: &mut Criterion, model: &Model, rig: &Rig, poses: &[Trans
     let create_many = || drop(black_box(Crowd::new(rig, 10 * CROWD)));
     let create = || drop(black_box([CROWD; 10].map(|count| Crowd::new(rig, count))));
     compare(criterion, "tenfold/characters/creating", [1, 10], create_many, create);
-    let (tenth, many) = (&poses[..poses.len() / 10], poses.repeat(10));
+    let tenth = &poses[..poses.len() / 10];
+    let many = poses.repeat(10);
     compare(
         criterion,
         "tenfold/characters/100 to 1,000",
@@ -155,7 +161,8 @@ fn main() {
     let criterion = Criterion::default().sample_size(40).warm_up_time(Duration::from_millis(200));
     let mut criterion = criterion.measurement_time(Duration::from_secs(1)).configure_from_args();
     let model = subject::character();
-    let (rig, poses) = (subject::bind(&subject::text(1), &model), subject::poses(&model, CROWD));
+    let rig = subject::bind(&subject::text(1), &model);
+    let poses = subject::poses(&model, CROWD);
     against_hand_written(&mut criterion, &rig, &poses);
     expressions::run(&mut criterion);
     motion::run(&mut criterion, &model);

@@ -12,7 +12,8 @@ const TEXT: &str = "Bring me the map, before the tide turns, and we may still ma
 
 pub fn run(criterion: &mut Criterion) {
     let folder = tempfile::tempdir().unwrap();
-    let (file, mut options) = (folder.path().join("line.wav"), SpeechOptions::default());
+    let file = folder.path().join("line.wav");
+    let mut options = SpeechOptions::default();
     if !Command::new("espeak-ng").args([TEXT, "-w"]).arg(&file).status().is_ok_and(|status| status.success()) {
         return println!("speech: skipped, since espeak-ng is not installed");
     }

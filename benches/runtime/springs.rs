@@ -43,7 +43,8 @@ const COLLIDERS: [Collider; 8] = [
 /// A VRM whose chains hang round the back and the sides of the head, and a rig for it with default values.
 fn scene(chains: usize) -> (Value, String) {
     let mut nodes: Vec<(String, usize, [f32; 3])> = BODY.map(|(name, parent, at)| (name.into(), parent, at)).into();
-    let (mut springs, mut rig) = (Vec::new(), String::new());
+    let mut springs = Vec::new();
+    let mut rig = String::new();
     for chain in 0..chains {
         let out = Quat::from_rotation_y((chain as f32 / (chains - 1) as f32 - 0.5) * 3.6) * Vec3::NEG_Z;
         let first = nodes.len();
@@ -56,8 +57,8 @@ fn scene(chains: usize) -> (Value, String) {
         _ = write!(rig, r#"<chain root="hair{chain}.0"/>"#);
     }
     let colliders = COLLIDERS.map(|(node, offset, radius, tail)| {
-        let (kind, text) =
-            (if tail.is_some() { "capsule" } else { "sphere" }, |[x, y, z]: [f32; 3]| format!("{x} {y} {z}"));
+        let kind = if tail.is_some() { "capsule" } else { "sphere" };
+        let text = |[x, y, z]: [f32; 3]| format!("{x} {y} {z}");
         let end = tail.map(|tail| format!(r#"to-offset="{}""#, text(tail))).unwrap_or_default();
         _ = write!(rig, r#"<{kind} joint="{}" offset="{}" radius="{radius}" {end}/>"#, BODY[node].0, text(offset));
         json!({ "node": node, "shape": { kind: { "offset": offset, "radius": radius, "tail": tail } } })
@@ -78,8 +79,8 @@ fn scene(chains: usize) -> (Value, String) {
 
 /// A frame of a loop in which the body bobs, sways and looks about.
 fn pose(model: &Model, frame: usize) -> Vec<Transform> {
-    let (mut pose, wave) =
-        (model.skeleton.rest_pose(), |cycles: f32| (frame as f32 / FRAMES as f32 * cycles * TAU).sin());
+    let mut pose = model.skeleton.rest_pose();
+    let wave = |cycles: f32| (frame as f32 / FRAMES as f32 * cycles * TAU).sin();
     pose[0] = pose[0].with_translation(Vec3::new(0.3 * wave(1.0), 1.0 + 0.03 * wave(10.0), 0.5 * wave(2.0)));
     let turns =
         [[0.0, 0.4 * wave(1.0), 0.0], [0.1 * wave(3.0), 0.2 * wave(5.0), 0.0], [0.2 * wave(2.0), 0.5 * wave(3.0), 0.0]];
@@ -100,7 +101,8 @@ fn load(file: &Path, chains: usize) -> (Model, Rig) {
 /// Plays the loop on a crowd in which no two of a group are at the same frame.
 fn crowd(model: &Model, rig: &Rig, count: usize, set: InstructionSet) -> impl FnMut() + use<> {
     const SPACING: usize = 13;
-    let (mut crowd, joints) = (Crowd::new(rig, count), rig.host_joints());
+    let mut crowd = Crowd::new(rig, count);
+    let joints = rig.host_joints();
     crowd.set_instruction_set(set);
     crowd.set_threads(1);
     // Frame f + 13 is frame f with each character one place on, so the poses of all frames stay in the cache.
@@ -127,13 +129,15 @@ pub fn run(criterion: &mut Criterion) {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/runtime/three_vrm.mjs");
     let node = Command::new("node").args([&script, &file]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let Ok(mut node) = node else { return println!("springs: skipped, since `node` is not installed") };
-    let (mut asked, mut answers) = (node.stdin.take().unwrap(), BufReader::new(node.stdout.take().unwrap()).lines());
+    let mut asked = node.stdin.take().unwrap();
+    let mut answers = BufReader::new(node.stdout.take().unwrap()).lines();
     let mut ask =
         move |line: &str| writeln!(asked, "{line}").is_ok() && answers.next().is_some_and(|n| n.unwrap() == "100");
     let frames: Vec<_> = (0..FRAMES).map(|frame| pose(&model, frame)).collect();
     let moved = |pose: &Vec<Transform>| pose[..BODY.len()].iter().map(|local| local.0).enumerate().collect();
     if ask(&json!(frames.iter().map(moved).collect::<Vec<Vec<_>>>()).to_string()) {
-        let (poses, mut three_vrm) = (frames.concat(), || assert!(ask("")));
+        let poses = frames.concat();
+        let mut three_vrm = || assert!(ask(""));
         (0..20).for_each(|_| three_vrm());
         compare(criterion, "springs/instance", [FRAMES; 2], alone(&rig, &poses), &mut three_vrm);
         // An import does what three-vrm does: one step a frame, and only joints collide.
@@ -143,7 +147,8 @@ pub fn run(criterion: &mut Criterion) {
         let many = crowd(&model, &imported, 64, InstructionSet::best());
         compare(criterion, "springs/imported/crowd", [64 * FRAMES, FRAMES], many, &mut three_vrm);
         for set in InstructionSet::available() {
-            let (name, many) = (format!("springs/crowd/{}", set.name()), crowd(&model, &rig, 64, set));
+            let name = format!("springs/crowd/{}", set.name());
+            let many = crowd(&model, &rig, 64, set);
             compare(criterion, &name, [64 * FRAMES, FRAMES], many, &mut three_vrm);
         }
     } else {

@@ -28,7 +28,8 @@ pub fn bind(text: &str, model: &Model) -> Rig {
 
 /// `count` poses in a row, all different: frames of the character's clip, with every joint turned a little further.
 pub fn poses(model: &Model, count: usize) -> Vec<Transform> {
-    let (clip, mut poses) = (&model.clips[0], Vec::new());
+    let clip = &model.clips[0];
+    let mut poses = Vec::new();
     for index in 0..count {
         let mut pose = model.skeleton.rest_pose();
         clip.sample(index as f32 * 0.731 % clip.duration(), &mut pose, &mut []);

@@ -46,7 +46,8 @@ fn lerp_rows<const N: usize>(table: &[[f64; N]], place: f64) -> [f64; N] {
 
 /// A point on the skirt. `around` is in turns from the front, `down` in bones from the waist, and `out` in metres.
 fn on_skirt(around: f64, down: f64, out: f64) -> DVec3 {
-    let ([y, width, depth, z], (sine, cosine)) = (lerp_rows(&RINGS, down), sin_cos_turns(around));
+    let [y, width, depth, z] = lerp_rows(&RINGS, down);
+    let (sine, cosine) = sin_cos_turns(around);
     dvec3((width + out) * sine, y, z + (depth + out) * cosine)
 }
 
@@ -75,7 +76,8 @@ fn add_tube(
     point: impl Fn(f64, f64) -> DVec3,
     weights: impl Fn(f64, f64) -> Vec<(usize, f64)>,
 ) {
-    let (first, epsilon) = (mesh.positions.len(), 1e-3_f64.copysign(downs[1] - downs[0]));
+    let first = mesh.positions.len();
+    let epsilon = 1e-3_f64.copysign(downs[1] - downs[0]);
     for (&down, side) in downs.iter().flat_map(|down| (0..sides).map(move |side| (down, side))) {
         let around = side as f64 / sides as f64;
         let along = point(around, down + epsilon) - point(around, (down - epsilon).max(0.0));
@@ -100,7 +102,8 @@ fn add_tube(
 
 pub fn empty_skinned_mesh(name: &str, bones: &Bones) -> Mesh {
     let mut mesh = Mesh::default();
-    (mesh.name, mesh.skin) = (name.into(), Some(empty_skin(bones)));
+    mesh.name = name.into();
+    mesh.skin = Some(empty_skin(bones));
     mesh
 }
 
@@ -127,7 +130,8 @@ pub fn skirt(bones: &Bones) -> Mesh {
     };
     let pleated =
         |around: f64, down: f64| on_skirt(around, down, 0.002 + 0.0015 * down * (1.0 + sin_cos_turns(around * 12.0).1));
-    let (mut mesh, cloth) = (empty_skinned_mesh("skirt", bones), Material::Skirt.color());
+    let mut mesh = empty_skinned_mesh("skirt", bones);
+    let cloth = Material::Skirt.color();
     for (from, to, color) in [(0.0, 3.55, cloth), (3.55, 3.75, Material::Stripe.color()), (3.75, 4.0, cloth)] {
         add_tube(&mut mesh, (48, &subdivide(from, to), color), pleated, weights);
     }
@@ -142,7 +146,8 @@ pub fn ponytail(bones: &Bones) -> Mesh {
     let point = |around: f64, down: f64| {
         let [before, here, after] = [(down - 0.3).max(0.0), down, down + 0.3].map(|place| lerp_rows(&TAIL, place));
         let front = dvec3(0.0, after[1] - before[1], before[0] - after[0]).normalize();
-        let ((sine, cosine), radius) = (sin_cos_turns(around), here[2] + 0.001);
+        let (sine, cosine) = sin_cos_turns(around);
+        let radius = here[2] + 0.001;
         dvec3(radius * sine, here[0], here[1]) + front * (radius * cosine)
     };
     let mut mesh = empty_skinned_mesh("ponytail", bones);

@@ -14,7 +14,8 @@ pub fn solid(bones: &Bones) -> Solid {
 
 /// The length that the mesh's edges should have at a point.
 pub fn edge_length(bones: &Bones) -> impl Fn(DVec3) -> f64 {
-    let (shoulder, hand) = (bones.frame("upper_arm"), bones.frame("hand"));
+    let shoulder = bones.frame("upper_arm");
+    let hand = bones.frame("hand");
     let knee = bones.frame("shin").origin;
     move |point| {
         let on_arm = shoulder.to_local(point);
@@ -112,7 +113,8 @@ pub fn arm(bones: &Bones) -> Solid {
 
 fn finger(bones: &Bones, name: &str, radius: f64) -> Solid {
     let length: f64 = (1..=3).map(|number| bones.get(&format!("{name}{number}")).length).sum();
-    let (frame, tip) = (bones.frame(&format!("{name}1")), 0.8 * radius);
+    let frame = bones.frame(&format!("{name}1"));
+    let tip = 0.8 * radius;
     let sections = [[-0.004, 1.15 * radius, radius, 0.0, 0.0], [length - tip, tip, tip, 0.0, 0.0]];
     Solid::loft(frame, [0.02, tip], &sections)
 }

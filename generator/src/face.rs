@@ -95,13 +95,15 @@ impl Face<'_> {
         // `down` is a share of the opening, and `more` millimetres beyond that. Both fade towards the corners.
         let at = |u: f64, down: f64, more: f64, lift: f64| {
             let (u, bulge) = libm::sincos(0.5 * PI * u);
-            let (smile, frown) = (self.weight("mouthSmile", u), self.weight("mouthFrown", u));
+            let smile = self.weight("mouthSmile", u);
+            let frown = self.weight("mouthFrown", u);
             let y = (0.25 - down) * (open + 0.8) * bulge - more * bulge * (0.4 + 0.6 * bulge)
                 + (0.8 + 8.0 * smile - 7.0 * frown) * u * u;
             self.on_skin(u * (22.0 + wider + 5.0 * smile) * 1e-3, 1.583 + y * 1e-3, lift * 1e-3)
         };
-        let (lip, white, bite) =
-            ([0.52, 0.17, 0.15], [0.9, 0.88, 0.82], (3.2 / (open + 0.8)).min(0.9) * f64::from(open > 0.0));
+        let lip = [0.52, 0.17, 0.15];
+        let white = [0.9, 0.88, 0.82];
+        let bite = (3.2 / (open + 0.8)).min(0.9) * f64::from(open > 0.0);
         let lifts = [2.4 + push, 3.2 + push, 0.3];
         let inner = |color, [top, bottom]: [f64; 2], lift| {
             self.strip(color, [2, 11], |row, u| at(u, [top, bottom][row], 0.0, lift))
@@ -119,7 +121,8 @@ impl Face<'_> {
     fn brows(&self) -> Vec<Strip> {
         let brow = |side: f64| {
             self.strip(Material::Hair.color(), [2, 7], |row, u| {
-                let (out, inner_up) = (0.5 + 0.5 * u * side, f64::from(self.morph == "browInnerUp"));
+                let out = 0.5 + 0.5 * u * side;
+                let inner_up = f64::from(self.morph == "browInnerUp");
                 let moved = 8.0 * inner_up * (1.0 - out) + self.weight("browOuterUp", side) * (2.0 + 6.0 * out)
                     - self.weight("browDown", side) * (8.0 - 8.0 * out);
                 let y = 14.0 * out * (1.0 - out) - 1.5 * out + (0.5 - row as f64) * (4.6 - 3.0 * out * out) + moved;
@@ -164,7 +167,8 @@ impl Face<'_> {
         ];
         let ring = |(side, name): (f64, &str), (color, angles): ([f32; 3], &[f64])| {
             let strip = self.strip(color, [angles.len(), 13], |row, u| {
-                let ((out, z), (y, x)) = (libm::sincos(angles[row].to_radians()), libm::sincos(PI * u));
+                let (out, z) = libm::sincos(angles[row].to_radians());
+                let (y, x) = libm::sincos(PI * u);
                 EYE * dvec3(side, 1.0, 1.0) + dvec3(x * out, y * out, z) * RADIUS
             });
             Strip { bone: self.bones.index(name), ..strip }
@@ -174,7 +178,8 @@ impl Face<'_> {
 }
 
 pub fn meshes(bones: &Bones) -> Vec<Mesh> {
-    let (head, morphs) = (body::head(), morphs());
+    let head = body::head();
+    let morphs = morphs();
     let part = |name: &str| {
         let strips = |morph: &str| {
             let face = Face { morph, head: &head, bones };
@@ -207,9 +212,10 @@ pub fn meshes(bones: &Bones) -> Vec<Mesh> {
             }
         }
         for (morph, name) in morphs.iter().enumerate() {
-            let (mut target, moved) = (MorphTarget::default(), strips(name).into_iter().flat_map(|strip| strip.points));
-            (target.morph, target.offsets) =
-                (morph, moved.zip(&mesh.positions).map(|(moved, rest)| moved.as_vec3() - *rest).collect());
+            let mut target = MorphTarget::default();
+            let moved = strips(name).into_iter().flat_map(|strip| strip.points);
+            target.morph = morph;
+            target.offsets = moved.zip(&mesh.positions).map(|(moved, rest)| moved.as_vec3() - *rest).collect();
             if target.offsets.iter().any(|offset| offset.length() > 1e-6) {
                 mesh.morph_targets.push(target);
             }

@@ -38,7 +38,9 @@ impl Material {
 
 /// Cuts the surface along the colour borders, and returns the material of each triangle.
 pub fn assign_materials(surface: &mut Surface, solid: &Solid, bones: &Bones) -> Vec<Material> {
-    let (arm, forearm, hand) = (bones.frame("upper_arm"), bones.frame("forearm"), bones.frame("hand"));
+    let arm = bones.frame("upper_arm");
+    let forearm = bones.frame("forearm");
+    let hand = bones.frame("hand");
     let fixed = (0..surface.points.len()).map(|point| surface.on_seam(point)).collect();
     let mut painter = Painter { materials: vec![Material::Top; surface.triangles.len()], fixed, surface, solid };
     painter.paint(Material::Top, Material::Skin, |p| 1.488 - 0.45 * p.z + 2.0 * p.x * p.x - p.y);
@@ -85,7 +87,8 @@ impl Painter<'_> {
                 }
                 let ends = [a, b].map(|point| self.surface.points[point]);
                 let t = find_root(|t| field(ends[0].lerp(ends[1], t)) * values[a]);
-                let (nearest, border) = (if t < 0.5 { a } else { b }, ends[0].lerp(ends[1], t));
+                let nearest = if t < 0.5 { a } else { b };
+                let border = ends[0].lerp(ends[1], t);
                 let point = if is_cutting {
                     values.push(0.0);
                     self.split([a, b], border)
@@ -95,7 +98,8 @@ impl Painter<'_> {
                     continue;
                 };
                 self.surface.project_point(point, border, self.solid);
-                (values[point], self.fixed[point]) = (0.0, true);
+                values[point] = 0.0;
+                self.fixed[point] = true;
             }
         }
         for (corners, material) in

@@ -104,7 +104,8 @@ impl Bones {
 
     /// Adds one bone on the centre line, or else a left and a right one.
     fn add(&mut self, name: &str, parent: &str, frame: Frame, length: f64) {
-        let (index, parent) = (self.0.len(), self.index(parent));
+        let index = self.0.len();
+        let parent = self.index(parent);
         let bone = |name, parent, frame, opposite| Bone { name, parent: Some(parent), frame, length, opposite };
         if frame.origin.x == 0.0 {
             self.0.push(bone(name.to_owned(), parent, frame, index));

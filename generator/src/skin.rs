@@ -21,7 +21,8 @@ pub fn mesh(bones: &Bones) -> Mesh {
     let materials = materials::assign_materials(&mut surface, &solid, bones);
     let weights = Weights::new(bones);
 
-    let (mut mesh, mut skin) = (Mesh::default(), empty_skin(bones));
+    let mut mesh = Mesh::default();
+    let mut skin = empty_skin(bones);
     // A point becomes one vertex for each colour that meets there.
     let mut vertices = HashMap::new();
     for (is_right, face) in [false, true].into_iter().flat_map(|side| surface.faces().map(move |face| (side, face))) {
@@ -29,7 +30,8 @@ pub fn mesh(bones: &Bones) -> Mesh {
         let [a, b, c] = surface.triangles[face].map(|point| {
             let is_right = is_right && !surface.on_seam(point);
             *vertices.entry((point, is_right, color.map(f32::to_bits))).or_insert_with(|| {
-                let (position, side) = (surface.points[point], |v| if is_right { mirrored(v) } else { v });
+                let position = surface.points[point];
+                let side = |v| if is_right { mirrored(v) } else { v };
                 let normal = solid.normal(position);
                 let normal = if surface.on_seam(point) { normal.with_x(0.0).normalize() } else { normal };
                 mesh.positions.push(side(position).as_vec3());
@@ -44,7 +46,8 @@ pub fn mesh(bones: &Bones) -> Mesh {
         });
         mesh.triangles.push(if is_right { [a, c, b] } else { [a, b, c] });
     }
-    (mesh.name, mesh.skin) = ("body".into(), Some(skin));
+    mesh.name = "body".into();
+    mesh.skin = Some(skin);
     mesh
 }
 

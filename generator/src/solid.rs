@@ -82,7 +82,8 @@ fn loft_distance(point: DVec3, sections: &[Section], caps: [f64; 2]) -> f64 {
 fn section_at(sections: &[Section], y: f64) -> Section {
     let last = sections.len() - 1;
     let Some(next) = (1..=last).find(|&next| y <= sections[next][0]) else { return sections[0] };
-    let (from, to) = (sections[next - 1], sections[next]);
+    let from = sections[next - 1];
+    let to = sections[next];
     let span = to[0] - from[0];
     let t = (y - from[0]) / span;
     std::array::from_fn(|k| {

@@ -22,7 +22,8 @@ impl Surface {
         const BLOCK: i32 = 4;
         let place = |node: IVec3| min + node.as_dvec3() * cell;
         let mut surface = Self::default();
-        let (mut distances, mut crossings) = (HashMap::new(), HashMap::new());
+        let mut distances = HashMap::new();
+        let mut crossings = HashMap::new();
         let blocks = grid(((max - min) / (cell * f64::from(BLOCK))).ceil().as_ivec3()).map(|block| block * BLOCK);
         // Well over half a block's diagonal, since the distances are only approximate.
         let reach = 2.5 * cell * f64::from(BLOCK);

@@ -35,7 +35,8 @@ fn the_committed_file_is_current() {
 #[test]
 fn the_skin_is_one_closed_surface_of_human_size() {
     let mesh = &committed().meshes[0];
-    let (mut edges, mut litres) = (HashMap::new(), 0.0);
+    let mut edges = HashMap::new();
+    let mut litres = 0.0;
     for triangle in &mesh.triangles {
         let [a, b, c] = triangle.map(|vertex| mesh.positions[vertex as usize]);
         for (from, to) in [(a, b), (b, c), (c, a)] {

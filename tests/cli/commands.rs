@@ -27,10 +27,12 @@ fn run_bakes_each_frame_with_its_inputs_and_watched_ports() {
     folder.run(&format!("run twist.xml {RUN} --seconds 1.5 --inputs inputs.csv --watch wrist.roll -o out.json"));
     let bake = folder.json("out.json");
     assert_eq!((bake["fps"].as_f64(), frames(&bake).len()), (Some(10.0), 16));
-    let (twist, forearm) = (joint(&bake, "twist.L"), joint(&bake, "forearm.L"));
+    let twist = joint(&bake, "twist.L");
+    let forearm = joint(&bake, "forearm.L");
     assert_eq!(bake["parents"][twist], forearm);
     for (index, frame) in frames(&bake).iter().enumerate() {
-        let (share, roll) = ((index as f64 / 10.0).min(1.0), frame["values"]["wrist.roll"].as_f64().unwrap());
+        let share = (index as f64 / 10.0).min(1.0);
+        let roll = frame["values"]["wrist.roll"].as_f64().unwrap();
         assert!((frame["values"]["doubled"].as_f64().unwrap() - 2.0 * share).abs() < 1e-6);
         let turn = DQuat::from_slice(&numbers(&frame["local"][twist])[3..]);
         assert!(turn.abs_diff_eq(DQuat::from_rotation_y(roll * share), 1e-6));

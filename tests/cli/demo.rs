@@ -46,7 +46,8 @@ impl Cuts {
     fn near(model: &Model, name: &str) -> Self {
         let joint = model.skeleton.find(name).unwrap();
         let rest = model.skeleton.model_matrices(&model.skeleton.rest_pose())[joint];
-        let (origin, along) = (Vec3::from(rest.translation), Vec3::from(rest.y_axis));
+        let origin = Vec3::from(rest.translation);
+        let along = Vec3::from(rest.y_axis);
         // At the shoulder, only upright planes outside the armpit cut the arm alone.
         let (normal, millimetres) = match name.starts_with("upper_arm") {
             true => (Vec3::X * origin.x.signum(), 1..80),
@@ -75,10 +76,13 @@ impl Cuts {
 }
 
 fn check_skin(model: &Model) {
-    let (plain, rigged) = (model.clip("range_of_motion").unwrap(), model.clips.last().unwrap());
+    let plain = model.clip("range_of_motion").unwrap();
+    let rigged = model.clips.last().unwrap();
     for name in ["hand.L", "forearm.L", "upper_arm.L", "hand.R", "forearm.R", "upper_arm.R"] {
-        let (cuts, pose) = (Cuts::near(model, name), pose_at(model, plain, 0.0));
-        let (least, theory) = (cuts.kept(model, &pose).0, cuts.kept_by_linear_skinning(model, &pose));
+        let cuts = Cuts::near(model, name);
+        let pose = pose_at(model, plain, 0.0);
+        let least = cuts.kept(model, &pose).0;
+        let theory = cuts.kept_by_linear_skinning(model, &pose);
         // No plane meets the shoulder's ring of equal weights, so there the theory is only a lower bound.
         let most = if name.starts_with("upper_arm") { 0.5 } else { theory + 0.01 };
         assert!((theory - 0.01..most).contains(&least), "{name} keeps {least} without the rig; theory {theory}");

@@ -83,7 +83,8 @@ impl Folder {
     /// Asserts that a command exits with 1, says each of `phrases`, and leaves no new file.
     #[track_caller]
     pub fn refuses(&self, line: &str, phrases: &[&str]) {
-        let (before, output) = (self.files(), self.output(line, &[]));
+        let before = self.files();
+        let output = self.output(line, &[]);
         let said = String::from_utf8_lossy(&output.stderr);
         assert_eq!((output.status.code(), self.files()), (Some(1), before), "{line}: {said}");
         assert!(output.stdout.is_empty() && phrases.iter().all(|phrase| said.contains(phrase)), "{line}: {said}");

@@ -17,7 +17,8 @@ fn the_reference_and_the_schema_are_current() {
 #[test]
 #[ignore = "needs xmllint"]
 fn the_schema_accepts_our_rigs_and_refuses_a_wrong_attribute() {
-    let (folder, root) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let folder = Folder::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let validate = |rig: &Path| {
         folder
             .program("xmllint")

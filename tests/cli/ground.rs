@@ -28,7 +28,8 @@ fn the_ground_is_a_slope_stairs_or_a_mesh_and_the_root_keeps_to_it() {
     let toes = |flags: &str| {
         path(&bake(&folder, &[Path::new("rig.xml"), Path::new("hero.glb")], &format!("--seconds 4 {flags}")), "toe.L")
     };
-    let (rest, sine) = (toes("")[0], 0.25f64.atan());
+    let rest = toes("")[0];
+    let sine = 0.25f64.atan();
     for ground in ["ramp.obj".to_owned(), format!("slope:{}deg,90", sine.to_degrees())] {
         for toe in toes(&format!("--ground {ground} --set root.x=time")) {
             assert!(((toe.y - toe.x / 4.0) * sine.cos() - rest.y).abs() < 1e-3, "{toe} on {ground}");
@@ -78,7 +79,8 @@ fn pictures_show_the_ground_and_it_hides_what_is_under_it() {
 #[test]
 #[ignore = "needs the test data"]
 fn the_reach_example_puts_both_hands_on_the_goal_and_watches_it() {
-    let (folder, paths) = (Folder::new(), [data("../examples/reach.xml"), data(QUATERNIUS)]);
+    let folder = Folder::new();
+    let paths = [data("../examples/reach.xml"), data(QUATERNIUS)];
     folder.write_rig("empty.xml", "");
     let turn = |bake: &Value, frame: usize| {
         kinerig::glam::DQuat::from_slice(&numbers(&frames(bake)[frame]["world"][joint(bake, "DEF-head")])[3..])
@@ -116,7 +118,9 @@ struct Walker {
 impl Walker {
     /// A toe is planted within 2 cm of its lowest, and below `slow`.
     fn new(model: &str, clip: &str, (attributes, flags): (&str, &str), legs: Vec<[String; 4]>, slow: f64) -> Self {
-        let (folder, model, flags) = (Folder::new(), data(model), format!("--seconds 8 {flags}"));
+        let folder = Folder::new();
+        let model = data(model);
+        let flags = format!("--seconds 8 {flags}");
         let xml: String = legs.iter().map(|[_, _, foot, toe]| format!(r#"<leg foot="{foot}" toe="{toe}"/>"#)).collect();
         let walk =
             format!(r#"<stage name="walk"><clip id="c" clip="{clip}" loop="true"/><set-pose pose="c"/></stage>"#);
@@ -155,7 +159,8 @@ impl Walker {
             &[Path::new("rig.xml"), &self.model],
             &format!("{} --ground {ground} --set lock={lock}", self.flags),
         );
-        let (mut off, mut slides) = (0.0f64, Vec::new());
+        let mut off = 0.0f64;
+        let mut slides = Vec::new();
         for ([.., toe], steps) in self.legs.iter().zip(&self.steps) {
             let (toe, plain) = (path(&run, toe), path(&self.plain, toe));
             off = steps.iter().flatten().map(|&k| (height(toe[k]) - plain[k].y).abs()).fold(off, f64::max);
@@ -165,10 +170,8 @@ impl Walker {
                     .map(|step| step.windows(2).map(|k| (toe[k[1]] - toe[k[0]]).with_y(0.0).length()).sum::<f64>()),
             );
         }
-        let (jerk, slide) = (
-            self.jerk(&run) / self.jerk(&self.plain),
-            [slides.iter().sum::<f64>() / slides.len() as f64, slides.iter().copied().fold(0.0, f64::max)],
-        );
+        let jerk = self.jerk(&run) / self.jerk(&self.plain);
+        let slide = [slides.iter().sum::<f64>() / slides.len() as f64, slides.iter().copied().fold(0.0, f64::max)];
         println!(
             "{ground}, lock {lock}: height off by {:.1} mm, slide {slide:.4?} m, knees {jerk:.2}× the clip's",
             off * 1e3

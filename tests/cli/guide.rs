@@ -15,8 +15,8 @@ fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
 #[test]
 #[ignore = "needs the test data"]
 fn the_guide_gives_a_character_that_walks_up_a_slope() {
-    let (folder, capture) =
-        (Folder::new(), |name: &str| read(data(&format!("locomotion/accad-male1/Male1_{name}.bvh"))).unwrap());
+    let folder = Folder::new();
+    let capture = |name: &str| read(data(&format!("locomotion/accad-male1/Male1_{name}.bvh"))).unwrap();
     folder.write("me.glb", read(data("gltf/valid/White_M_1_Casual.glb")).unwrap());
     folder.write("gesture.bvh", capture("A3_SwingArms"));
     for name in ["A1_Stand", "B1_StandToWalk", "B2_WalkToStand", "B3_Walk", "B9_WalkToTurnLeft90", "C03_Run"] {

@@ -78,11 +78,11 @@ fn faulty_clips_and_databases_are_refused_by_name() {
 fn explain_tells_of_a_frame_and_of_the_whole_run() {
     let folder = folder();
     let line = "motion explain steer.xml --model hero.glb --inputs steer.csv --seconds 2.5 --frame 100 --pose stop@2.1";
-    let (json, text) = (folder.report(line), folder.run(line));
-    let (search, run) = (
-        &json["searches"][0],
-        bake(&folder, &[Path::new("steer.xml"), Path::new("hero.glb")], "--inputs steer.csv --watch matched.cost"),
-    );
+    let json = folder.report(line);
+    let text = folder.run(line);
+    let search = &json["searches"][0];
+    let run =
+        bake(&folder, &[Path::new("steer.xml"), Path::new("hero.glb")], "--inputs steer.csv --watch matched.cost");
     let frame = &frames(&run)[search["frame"].as_u64().unwrap() as usize];
     assert_eq!(search["winner"]["clip"], frame["states"][0]);
     assert!(

@@ -10,7 +10,8 @@ const NAME: &str = "=<b>&\"x\",'y'\\N]]>";
 
 /// A folder whose model has [`NAME`] for its left forearm, and whose rig has it for a stage, a joint and an output.
 fn folder() -> Folder {
-    let (folder, glb) = (Folder::new(), include_bytes!("../../assets/character.glb"));
+    let folder = Folder::new();
+    let glb = include_bytes!("../../assets/character.glb");
     let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
     let mut json =
         str::from_utf8(&glb[20..20 + length]).unwrap().replace("\"forearm.L\"", &serde_json::to_string(NAME).unwrap());
@@ -30,7 +31,8 @@ fn folder() -> Folder {
 
 /// The text of an SVG, which must hold no element of a name's making.
 fn text_of(svg: &str) -> String {
-    let (mut reader, mut text) = (Reader::from_str(svg), String::new());
+    let mut reader = Reader::from_str(svg);
+    let mut text = String::new();
     loop {
         match reader.read_event().unwrap() {
             Event::Start(start) => assert_ne!(start.name().as_ref(), "b"),

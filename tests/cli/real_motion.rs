@@ -29,22 +29,26 @@ fn over_ground(path: &[DVec3]) -> Vec<f64> {
 #[ignore = "needs the test data"]
 fn the_paced_walk_settles_and_keeps_its_surge_and_its_footing() {
     const CYCLE: f64 = 1.1333;
-    let (folder, walk, rig) = (Folder::new(), data(WALK), data("../examples/pace.xml"));
+    let folder = Folder::new();
+    let walk = data(WALK);
+    let rig = data("../examples/pace.xml");
     folder.write_rig("empty.xml", "");
     // From a time on: how far the toes slide in a step while they are slow, and how much the speed varies.
     let measure = |bake: &Value, frames: std::ops::Range<usize>, rate: f64| {
-        let (fps, steps) =
-            (bake["fps"].as_f64().unwrap(), |name| over_ground(&path_of(bake, joint(bake, name))[frames.clone()]));
+        let fps = bake["fps"].as_f64().unwrap();
+        let steps = |name| over_ground(&path_of(bake, joint(bake, name))[frames.clone()]);
         let slid: f64 =
             ["LeftToeBase", "RightToeBase"].into_iter().flat_map(steps).filter(|step| step * fps / rate < 0.3).sum();
-        let (hips, count) = (steps("Hips"), frames.len() as f64 - 1.0);
+        let hips = steps("Hips");
+        let count = frames.len() as f64 - 1.0;
         let mean = hips.iter().sum::<f64>() / count;
         let surge = (hips.iter().map(|step| (step / mean - 1.0).powi(2)).sum::<f64>() / count).sqrt();
         (slid / (count / fps * rate / CYCLE * 2.0), surge)
     };
     let source = bake(&folder, &[Path::new("empty.xml"), &walk, &walk], "--clip %");
     let hips = path_of(&source, joint(&source, "Hips"));
-    let (own, (slide, surge)) = ((hips[194] - hips[126]).with_y(0.0).length() / CYCLE, measure(&source, 126..195, 1.0));
+    let own = (hips[194] - hips[126]).with_y(0.0).length() / CYCLE;
+    let (slide, surge) = measure(&source, 126..195, 1.0);
     for (fps, rate) in [60, 10].into_iter().flat_map(|fps| [0.6, 0.8, 1.0, 1.25, 1.5].map(|rate| (fps, rate))) {
         let paced = bake(&folder, &[&rig, &walk], &format!("--set speed={} --fps {fps} --seconds 10", own * rate));
         let hips = path_of(&paced, joint(&paced, "Hips"));
@@ -54,7 +58,8 @@ fn the_paced_walk_settles_and_keeps_its_surge_and_its_footing() {
         let errors = (30..99)
             .map(|tenth| f64::from(tenth) / 10.0)
             .map(|time| (at(time).distance(at(time - CYCLE / rate)) / CYCLE / own - 1.0).abs());
-        let (worst, (slid, surged)) = (errors.fold(0.0, f64::max), measure(&paced, 3 * fps..10 * fps + 1, rate));
+        let worst = errors.fold(0.0, f64::max);
+        let (slid, surged) = measure(&paced, 3 * fps..10 * fps + 1, rate);
         println!(
             "{rate} at {fps} Hz: off by {:.2}%, slide {:.2}×, surge {:.2}×",
             worst * 100.0,
@@ -69,7 +74,8 @@ fn the_paced_walk_settles_and_keeps_its_surge_and_its_footing() {
 #[test]
 #[ignore = "needs the test data"]
 fn a_capture_whose_zero_pose_is_no_rest_pose_mirrors() {
-    let (folder, walk) = (Folder::new(), data("locomotion/accad-male1/Male1_B9_WalkToTurnLeft90.bvh"));
+    let folder = Folder::new();
+    let walk = data("locomotion/accad-male1/Male1_B9_WalkToTurnLeft90.bvh");
     let [plain, mirrored] = [false, true].map(|mirrors| {
         let clip = format!(r#"<clip id="c" src="{}" root-motion="true" mirrored="{mirrors}"/>"#, walk.display());
         folder.write_rig("rig.xml", &format!(r#"{clip}<set-pose pose="c"/>"#));
@@ -85,7 +91,8 @@ fn a_capture_whose_zero_pose_is_no_rest_pose_mirrors() {
 #[test]
 #[ignore = "needs the test data"]
 fn the_combat_example_stops_nodding_while_it_swings() {
-    let (folder, model) = (Folder::new(), data(QUATERNIUS));
+    let folder = Folder::new();
+    let model = data(QUATERNIUS);
     folder.write("in.csv", "time,speed,attack\n0,0,0\n1,3,0\n2,3,1\n3,0,0\n5,0,0\n");
     let combat = bake(&folder, &[&data("../examples/combat.xml"), &model], "--inputs in.csv --watch slash.swinging");
     let mut states: Vec<&str> = frames(&combat).iter().map(|frame| frame["states"][0].as_str().unwrap()).collect();
@@ -98,8 +105,9 @@ fn the_combat_example_stops_nodding_while_it_swings() {
 #[test]
 #[ignore = "needs the test data"]
 fn no_joint_of_the_fighter_outruns_its_clips_in_a_transition() {
-    let (folder, model, graphs) =
-        (Folder::new(), data(QUATERNIUS), Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs"));
+    let folder = Folder::new();
+    let model = data(QUATERNIUS);
+    let graphs = Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs");
     let speeds = |bake: &Value| -> Vec<Vec<f64>> {
         let of_joint = |joint| path_of(bake, joint).windows(2).map(|pair| pair[0].distance(pair[1]) * 60.0).collect();
         (0..bake["joints"].as_array().unwrap().len()).map(of_joint).collect()
@@ -119,13 +127,12 @@ fn no_joint_of_the_fighter_outruns_its_clips_in_a_transition() {
     let run = bake(&folder, &[&graphs.join("fighter.xml"), &model, &graphs.join("fighter.csv")], "--inputs %");
     let states: Vec<&str> =
         frames(&run).iter().map(|f| f["states"].as_array().unwrap().last().unwrap().as_str().unwrap()).collect();
-    let (speeds, mut seen) = (speeds(&run), vec![states[0]]);
+    let speeds = speeds(&run);
+    let mut seen = vec![states[0]];
     for frame in (1..states.len()).filter(|&frame| states[frame] != states[frame - 1]) {
-        let (from, to, length) = (
-            states[frame - 1],
-            states[frame],
-            states[frame..].iter().take(60).take_while(|s| **s == states[frame]).count(),
-        );
+        let from = states[frame - 1];
+        let to = states[frame];
+        let length = states[frame..].iter().take(60).take_while(|s| **s == states[frame]).count();
         let share = |joint: usize, speed: f64| speed / peaks[from][joint].max(peaks[to][joint]);
         let of_joint = |joint: usize| {
             speeds[joint][frame - 1..][..length].iter().map(|&speed| share(joint, speed)).fold(0.0, f64::max)

@@ -41,7 +41,9 @@ fn matrices(character: &mut Instance, pose: &[Transform]) -> Vec<Affine3A> {
 #[test]
 #[ignore = "needs the test data, three.js and the Khronos validator"]
 fn the_example_arm_is_valid_in_every_clip_and_three_js_reads_our_positions() {
-    let (folder, (path, model), rig) = (Folder::new(), quaternius(), data("../examples/arm.xml"));
+    let folder = Folder::new();
+    let (path, model) = quaternius();
+    let rig = data("../examples/arm.xml");
     let bake = |name: &str, format: &str| {
         folder.run_on(&format!("run % --model % --clip % -o {name}.{format}"), &[&rig, &path, Path::new(name)]);
         folder.path(&format!("{name}.{format}"))
@@ -56,7 +58,8 @@ fn the_example_arm_is_valid_in_every_clip_and_three_js_reads_our_positions() {
 #[test]
 #[ignore = "needs the test data"]
 fn a_joint_stuck_to_the_shoulder_stays_on_its_skinned_point() {
-    let (folder, (path, model)) = (Folder::new(), quaternius());
+    let folder = Folder::new();
+    let (path, model) = quaternius();
     let mesh = model.meshes.iter().max_by_key(|mesh| mesh.positions.len()).unwrap();
     let rest = model.skeleton.model_matrices(&model.skeleton.rest_pose());
     let shoulder = Vec3::from(rest[model.skeleton.find("DEF-upper_arm.L").unwrap()].translation);

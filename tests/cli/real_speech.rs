@@ -82,14 +82,15 @@ fn left_out() -> Vec<Line> {
 #[test]
 #[ignore = "needs espeak-ng and the test data"]
 fn left_out_speakers_close_their_lips_show_their_emotion_and_are_flagged_for_a_wrong_text() {
-    let (folder, lines) = (Folder::new(), left_out());
+    let folder = Folder::new();
+    let lines = left_out();
     let other =
         |index: usize| lines.iter().cycle().skip(index * 8).find(|other| other.text != lines[index].text).unwrap();
     let takes = |text: &dyn Fn(usize) -> Option<String>| {
         Vec::from_iter((0..lines.len()).map(|index| speech(&folder, &lines[index].audio, "de", text(index).as_deref())))
     };
-    let (right, wrong) =
-        (takes(&|index| Some(lines[index].text.clone())), takes(&|index| Some(other(index).text.clone())));
+    let right = takes(&|index| Some(lines[index].text.clone()));
+    let wrong = takes(&|index| Some(other(index).text.clone()));
     for (name, takes) in [("German with text", &right), ("German without", &takes(&|_| None))] {
         let [closed, vowels] = lips(name, takes.iter().zip(lines.iter().map(|line| &line.labels)));
         assert!(closed >= 0.85 && vowels <= 0.1);
@@ -123,7 +124,8 @@ fn left_out_speakers_close_their_lips_show_their_emotion_and_are_flagged_for_a_w
 #[test]
 #[ignore = "needs espeak-ng and the test data"]
 fn english_recordings_agree_with_their_alignments() {
-    let (folder, file) = (Folder::new(), |name: &str| data("speech").join(name));
+    let folder = Folder::new();
+    let file = |name: &str| data("speech").join(name);
     let mut lines = Vec::from(["acoustic", "cold"].map(|name| {
         let grid = read(&file(&format!("en-mfa/{name}_corpus.TextGrid")));
         let values: Vec<&str> = grid.split_once("\"phones\"").unwrap().1.split_whitespace().skip(3).collect();
@@ -161,7 +163,8 @@ fn english_recordings_agree_with_their_alignments() {
         let text = |index: usize| shift.map(|shift| &*lines[(index + shift) % lines.len()].1);
         Vec::from_iter((0..lines.len()).map(|index| speech(&folder, &lines[index].0, "en", text(index))))
     };
-    let (right, labels) = (takes(Some(0)), || lines.iter().map(|line| &line.2));
+    let right = takes(Some(0));
+    let labels = || lines.iter().map(|line| &line.2);
     let [with, without] = [("English with text", &right), ("English without", &takes(None))]
         .map(|(name, takes)| lips(name, takes.iter().zip(labels())));
     assert!(with[0] >= 0.75 && without[0] >= 0.4 && with[1].max(without[1]) <= 0.1);
@@ -183,7 +186,8 @@ fn closures(take: &Value) -> Vec<f64> {
 #[test]
 #[ignore = "needs MeCab and the test data"]
 fn japanese_is_read_through_its_kanji() {
-    let (folder, audio) = (Folder::new(), data("speech/ja-commonvoice/common_voice_ja_24511055.mp3"));
+    let folder = Folder::new();
+    let audio = data("speech/ja-commonvoice/common_voice_ja_24511055.mp3");
     let take = speech(&folder, &audio, "ja", Some(&read(&audio.with_extension("lab"))));
     // マッピルマ, キャンプ and トモッテ have five closures between them.
     assert!(
@@ -202,7 +206,8 @@ fn program(folder: &Folder, name: &str, arguments: &[&str]) {
 #[test]
 #[ignore = "needs espeak-ng and sox"]
 fn french_words_are_found_where_they_were_put() {
-    let (folder, words) = (Folder::new(), ["salut", "bonjour", "cheval", "maison", "voiture", "pourquoi"]);
+    let folder = Folder::new();
+    let words = ["salut", "bonjour", "cheval", "maison", "voiture", "pourquoi"];
     for word in words {
         program(&folder, "espeak-ng", &["-v", "fr+f3", "-w", "word.wav", word]);
         program(&folder, "sox", &["word.wav", &format!("{word}.wav"), "pad", "0.2", "2", "trim", "0", "1.5"]);
@@ -210,7 +215,8 @@ fn french_words_are_found_where_they_were_put() {
     let files = words.map(|word| format!("{word}.wav"));
     program(&folder, "sox", &Vec::from_iter(files.iter().map(String::as_str).chain(["line.ogg"])));
     let take = speech(&folder, Path::new("line.ogg"), "fr", Some(&words.join(", ")));
-    let (found, wanted) = (closures(&take), [1.7, 4.7, 7.7]);
+    let found = closures(&take);
+    let wanted = [1.7, 4.7, 7.7];
     assert!(
         found.len() == 3 && found.iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 0.08),
         "{found:?}"
@@ -225,8 +231,10 @@ fn french_words_are_found_where_they_were_put() {
 #[test]
 #[ignore = "needs espeak-ng, sox and the test data"]
 fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the_speech() {
-    let (folder, line) = (Folder::new(), left_out().swap_remove(0));
-    let (original, audio) = (speech(&folder, &line.audio, "de", Some(&line.text)), line.audio.to_str().unwrap());
+    let folder = Folder::new();
+    let line = left_out().swap_remove(0);
+    let original = speech(&folder, &line.audio, "de", Some(&line.text));
+    let audio = line.audio.to_str().unwrap();
     let copies = [
         "-r 44100 -c 2 a.flac",
         "-r 48000 -c 6 -b 24 a.wav",
@@ -240,8 +248,9 @@ fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the
         program(&folder, "sox", &[&["-R", "-v", "0.5", audio], &words[..], &["pad", "0", "1"]].concat());
         let take = speech(&folder, Path::new(words[words.len() - 1]), "de", Some(&line.text));
         // An MP3 with no tag starts late by its encoder's delay.
-        let (found, wanted, play) =
-            (closures(&take), closures(&original), if copy.ends_with("mp3") { 0.07 } else { 0.031 });
+        let found = closures(&take);
+        let wanted = closures(&original);
+        let play = if copy.ends_with("mp3") { 0.07 } else { 0.031 };
         assert!(
             found.len() == wanted.len() && found.iter().zip(&wanted).all(|(a, b)| (a - b).abs() < play),
             "{copy}: {found:?}, {wanted:?}"
@@ -257,13 +266,16 @@ fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the
 #[test]
 #[ignore = "needs espeak-ng, sox and the test data"]
 fn half_an_hour_with_its_text_fits_in_500_megabytes() {
-    let (folder, lines) = (Folder::new(), left_out());
+    let folder = Folder::new();
+    let lines = left_out();
     let lines = Vec::from_iter(lines.iter().cycle().take(650));
     program(&folder, "sox", &Vec::from_iter(lines.iter().map(|line| line.audio.to_str().unwrap()).chain(["long.wav"])));
     folder.write("long.txt", Vec::from_iter(lines.iter().map(|line| &*line.text)).join("\n"));
     let line = r#"ulimit -v 488000 && "$0" speech long.wav --text-file long.txt --lang de -o take.json"#;
     program(&folder, "sh", &["-c", line, KINERIG]);
-    let (take, mut labels, mut start) = (folder.json("take.json"), Vec::new(), 0.0);
+    let take = folder.json("take.json");
+    let mut labels = Vec::new();
+    let mut start = 0.0;
     for line in lines {
         labels.extend(
             line.labels
@@ -284,7 +296,8 @@ fn half_an_hour_with_its_text_fits_in_500_megabytes() {
 #[test]
 #[ignore = "needs espeak-ng and the test data"]
 fn a_batch_lists_the_lines_that_disagree_also_when_it_skips_them() {
-    let (folder, lines) = (Folder::new(), left_out());
+    let folder = Folder::new();
+    let lines = left_out();
     let job = |name: &str, text: &str| {
         format!(r#"<speech audio="{}" lang="de" text="{text}" output="{name}.json"/>"#, lines[0].audio.display())
     };
@@ -302,7 +315,9 @@ fn a_batch_lists_the_lines_that_disagree_also_when_it_skips_them() {
 #[test]
 #[ignore = "needs espeak-ng and the test data"]
 fn the_given_example_and_the_full_one_move_the_avatar() {
-    let (folder, line, model) = (Folder::new(), left_out().swap_remove(0), data("gltf/valid/White_M_1_Casual.glb"));
+    let folder = Folder::new();
+    let line = left_out().swap_remove(0);
+    let model = data("gltf/valid/White_M_1_Casual.glb");
     let take = speech(&folder, &line.audio, "de", Some(&line.text));
     folder.write("face.xml", read(&data("../examples/face.xml")));
     let full = Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/valid-face.xml");
@@ -324,7 +339,9 @@ fn the_given_example_and_the_full_one_move_the_avatar() {
 #[test]
 #[ignore = "needs espeak-ng and the test data"]
 fn training_gives_the_embedded_emotion_model_and_a_model_of_sounds_that_aligns() {
-    let (folder, table, line) = (Folder::new(), data("speech/de-emodb/labels.tsv"), left_out().swap_remove(0));
+    let folder = Folder::new();
+    let table = data("speech/de-emodb/labels.tsv");
+    let line = left_out().swap_remove(0);
     folder.run_on("speech-train emotion % --leave-out 11,13 --threads 2 -o emotion.model", &[&table]);
     assert!(folder.bytes("emotion.model") == include_bytes!("../../assets/speech/emotion.model"));
     folder.run_on(

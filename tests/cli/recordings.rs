@@ -6,7 +6,8 @@ use crate::folder::Folder;
 
 #[test]
 fn a_recorded_run_replays_without_its_files() {
-    let (folder, top) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let folder = Folder::new();
+    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
     folder.write("model.glb", std::fs::read(top.join("assets/character.glb")).unwrap());
     folder.write("line.json", r#"{"fps": 2, "visemes": {"oh": [0, 1, 0]}}"#);
     let line = "run % --model model.glb --inputs % --seconds 6 --ground stairs:8cm,40cm --asset voice@1s=line.json";

@@ -46,7 +46,8 @@ fn silence_noise_and_a_hum_give_a_face_at_rest() {
 
 #[test]
 fn audio_that_is_empty_cut_off_or_something_else_is_refused() {
-    let (folder, whole) = (Folder::new(), wav(noise(16_000)));
+    let folder = Folder::new();
+    let whole = wav(noise(16_000));
     let faults: [(&[u8], &str); 5] = [
         (b"", "empty"),
         (&wav(noise(0)), "no samples"),
@@ -122,7 +123,9 @@ fn cues_become_continuous_weights_that_still_close_the_lips() {
     let tracks: Vec<Vec<f64>> = takes[0]["visemes"].as_object().unwrap().values().map(numbers).collect();
     assert!(tracks.iter().flat_map(|track| track.windows(2)).all(|pair| (pair[0] - pair[1]).abs() < 0.35));
     assert!((0..tracks[0].len()).all(|frame| tracks.iter().map(|track| track[frame]).sum::<f64>() <= 1.0 + 1e-9));
-    let (closed, open, rest) = (viseme(&takes[0], "PP"), viseme(&takes[0], "aa"), viseme(&takes[0], "sil"));
+    let closed = viseme(&takes[0], "PP");
+    let open = viseme(&takes[0], "aa");
+    let rest = viseme(&takes[0], "sil");
     assert!(closed[25] == 1.0 && open[35] > 0.95 && closed[45] == 1.0 && rest[rest.len() - 1] == 1.0);
 }
 
@@ -134,7 +137,8 @@ fn a_text_grid_takes_the_users_visemes_and_emotion() {
     folder.write("mood.csv", "time,anger\n0,0\n1,0.8\n");
     folder.run("speech line.TextGrid --emotion joy -o plain.json");
     folder.run("speech line.TextGrid --visemes mine.csv --emotion mood.csv -o mine.json");
-    let (plain, mine) = (folder.json("plain.json"), folder.json("mine.json"));
+    let plain = folder.json("plain.json");
+    let mine = folder.json("mine.json");
     assert!(viseme(&plain, "aa")[42] == 1.0 && viseme(&plain, "ih")[62] > 0.6 && plain["emotion"]["joy"][50] == 1.0);
     assert_eq!(plain["phones"][1], serde_json::json!({ "phone": "aɪ", "start": 0.3, "end": 0.7 }));
     assert_eq!([viseme(&mine, "PP")[25], viseme(&mine, "oh")[50], viseme(&mine, "sil")[50]], [1.0, 0.5, 0.5]);
@@ -152,7 +156,8 @@ fn a_text_grid_takes_the_users_visemes_and_emotion() {
 
 #[test]
 fn the_embedded_character_speaks_and_a_batch_bakes_its_gaze() {
-    let (folder, root) = (Folder::new(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")));
+    let folder = Folder::new();
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let [talk, gaze, model] =
         ["graphs/talk.xml", "graphs/gaze.xml", "assets/character.glb"].map(|file| root.join(file));
     folder.write("line.TextGrid", GRID);

@@ -38,10 +38,12 @@ impl Image {
 fn ball(radius: f32) -> Model {
     let mut mesh = Mesh::default();
     for (ring, side) in (0..=24).flat_map(|ring| (0..48).map(move |side| (ring, side))) {
-        let (polar, around) = (Vec2::from_angle(ring as f32 * PI / 24.0), Vec2::from_angle(side as f32 * TAU / 48.0));
+        let polar = Vec2::from_angle(ring as f32 * PI / 24.0);
+        let around = Vec2::from_angle(side as f32 * TAU / 48.0);
         mesh.positions.push(Vec3::new(around.x * polar.y, polar.x, around.y * polar.y) * radius);
         mesh.colors.push(Vec3::Y);
-        let (a, b) = (ring * 48 + side, ring * 48 + (side + 1) % 48);
+        let a = ring * 48 + side;
+        let b = ring * 48 + (side + 1) % 48;
         if ring < 24 {
             mesh.triangles.extend([[a, b, b + 48], [a, b + 48, a + 48]]);
         }
@@ -53,7 +55,8 @@ fn ball(radius: f32) -> Model {
 /// Moves the first joint along `path`, a function of seconds.
 fn bake(model: &Model, fps: f64, frames: usize, path: impl Fn(f32) -> Vec3) -> Bake {
     let mut bake = Bake::default();
-    (bake.fps, bake.skeleton) = (fps, model.skeleton.clone());
+    bake.fps = fps;
+    bake.skeleton = model.skeleton.clone();
     for k in 0..frames {
         let mut frame = BakedFrame::default();
         frame.local_pose = model.skeleton.rest_pose();
@@ -65,7 +68,8 @@ fn bake(model: &Model, fps: f64, frames: usize, path: impl Fn(f32) -> Vec3) -> B
 
 fn small() -> PictureOptions {
     let mut options = PictureOptions::default();
-    (options.width, options.height) = (SIDE as u32, SIDE as u32);
+    options.width = SIDE as u32;
+    options.height = SIDE as u32;
     options
 }
 
@@ -85,7 +89,8 @@ fn gif(panels: &[Panel], options: &PictureOptions) -> Vec<(Image, u32)> {
     let path = folder.path().join("out.gif");
     write_gif(&path, panels, options).unwrap();
     let mut decoder = gif::DecodeOptions::new().read_info(File::open(path).unwrap()).unwrap();
-    let (palette, width) = (decoder.global_palette().unwrap().to_vec(), usize::from(decoder.width()));
+    let palette = decoder.global_palette().unwrap().to_vec();
+    let width = usize::from(decoder.width());
     let mut screen = Image { width, pixels: vec![[0; 3]; width * usize::from(decoder.height())] };
     let mut pictures = Vec::new();
     while let Some(frame) = decoder.read_next_frame().unwrap() {
@@ -118,7 +123,8 @@ fn a_close_up_shows_its_margin_in_metres() {
     let mut model = ball(10.0);
     model.unit = 0.01;
     let mut options = small();
-    (options.view.joints, options.view.margin) = (vec!["ball".into()], Some(0.2));
+    options.view.joints = vec!["ball".into()];
+    options.view.margin = Some(0.2);
     let (area, _) = png(&[Panel::new(&model, &bake(&model, 30.0, 1, |_| Vec3::ZERO), "")], &options).ball();
     assert!(((area / PI).sqrt() - 24.0).abs() < 0.6, "{area}");
 }
@@ -175,7 +181,8 @@ fn sheets_panels_and_close_ups_have_their_places() {
     let panel = Panel::new(&model, &moving, "");
     assert_eq!(png(&[panel], &small()).size(), (3 * SIDE + 6, 2 * SIDE + 3));
     let mut options = small();
-    (options.time, options.close_ups) = (Some(0.5), vec![View::default(); 2]);
+    options.time = Some(0.5);
+    options.close_ups = vec![View::default(); 2];
     assert_eq!(png(&[panel; 2], &options).size(), (2 * (SIDE + 1 + SIDE / 2) + 3, SIDE));
 }
 
@@ -213,7 +220,8 @@ fn broken_geometry_is_left_out() {
     }
     let empty = Model::new(Skeleton::default(), Vec::new(), Vec::new());
     let mut nothing = Bake::default();
-    (nothing.fps, nothing.frames) = (30.0, vec![BakedFrame::default()]);
+    nothing.fps = 30.0;
+    nothing.frames = vec![BakedFrame::default()];
     assert_eq!(gif(&[Panel::new(&empty, &nothing, "")], &small()).len(), 1);
 }
 
@@ -232,7 +240,8 @@ fn a_refusal_names_its_cause_and_writes_nothing() {
     ];
     let folder = tempfile::tempdir().unwrap();
     for (spoil, cause) in cases {
-        let (mut model, mut options) = (ball(1.0), small());
+        let mut model = ball(1.0);
+        let mut options = small();
         let mut still = bake(&model, 30.0, 2, |_| Vec3::ZERO);
         spoil(&mut model, &mut still, &mut options);
         let error = write_gif(&folder.path().join("x.gif"), &[Panel::new(&model, &still, "")], &options).unwrap_err();

@@ -47,7 +47,8 @@ fn number(random: &mut Random, depth: u32) -> Tree {
             [&VARIABLES[..], &[("2", 2.0), ("0", 0.0), ("50cm", 0.5), ("1e1", 10.0)]].concat()[random.below(7)];
         return Tree { text: text.into(), precedence: 10, value };
     }
-    let (a, b) = (number(random, depth - 1), number(random, depth - 1));
+    let a = number(random, depth - 1);
+    let b = number(random, depth - 1);
     match random.below(12) {
         0 => Tree::infix(a, "+", 6, b, |a, b| a + b),
         1 => Tree::infix(a, "-", 6, b, |a, b| a - b),
@@ -72,7 +73,8 @@ fn number(random: &mut Random, depth: u32) -> Tree {
 fn condition(random: &mut Random, depth: u32) -> Tree {
     let choice = random.below(if depth == 0 { 4 } else { 7 });
     let mut operand = || if choice < 4 { number(random, depth) } else { condition(random, depth - 1) };
-    let (a, b) = (operand(), operand());
+    let a = operand();
+    let b = operand();
     match choice {
         0 => Tree::infix(a, "lt", 5, b, |a, b| f32::from(a < b)),
         1 => Tree::infix(a, ">=", 5, b, |a, b| f32::from(a >= b)),
@@ -191,8 +193,9 @@ fn operators_and_scalar_functions_have_their_stated_meanings() {
 
 #[test]
 fn vectors_and_quaternions_agree_with_glam() {
-    let (v, q, r) =
-        (DVec3::new(0.5, 2., -1.), DQuat::from_euler(EulerRot::ZYX, -1., 2., 0.5), DQuat::from_rotation_y(0.5));
+    let v = DVec3::new(0.5, 2., -1.);
+    let q = DQuat::from_euler(EulerRot::ZYX, -1., 2., 0.5);
+    let r = DQuat::from_rotation_y(0.5);
     let given = |text| {
         format!("let v = vec3(x, 2, -1); let q = euler(x, 2rad, -1rad); let r = axis_angle(vec3(0, 3, 0), x); {text}")
     };

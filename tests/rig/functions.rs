@@ -9,7 +9,8 @@ use crate::trial::near;
 /// The outputs of a rig for each value of its input `x`, which must have the same bits alone and in a crowd.
 pub fn sample<T: Copy + Into<Value>>(body: &str, xs: &[T]) -> Vec<Vec<f64>> {
     let rig = bind(&format!(r#"<input name="x" type="{}"/>{body}"#, xs[0].into().ty()), &Skeleton::default());
-    let (input, mut alone) = (rig.input("x").unwrap(), Instance::new(&rig));
+    let input = rig.input("x").unwrap();
+    let mut alone = Instance::new(&rig);
     let floats = |character: &kinerig::Character| -> Vec<f64> {
         character.outputs().flat_map(|value| value.floats().to_vec()).map(f64::from).collect()
     };
@@ -75,10 +76,8 @@ fn a_weighted_bezier_passes_through_its_parametric_points() {
 #[test]
 fn rotation_distances_are_angles_whatever_the_sign() {
     // Between two keys, the linear kernel gives 1/2 + (d0 - d1) / 2d01.
-    let (q, far) = (
-        Quat::from_rotation_z(0.4) * Quat::from_rotation_x(0.9),
-        Quat::from_rotation_z(1.0) * Quat::from_rotation_x(1.5),
-    );
+    let q = Quat::from_rotation_z(0.4) * Quat::from_rotation_x(0.9);
+    let far = Quat::from_rotation_z(1.0) * Quat::from_rotation_x(1.5);
     let whole = [q.angle_between(Quat::IDENTITY), q.angle_between(far), far.angle_between(Quat::IDENTITY)];
     for (distance, [d0, d1, apart]) in [
         ("", whole),
@@ -192,7 +191,8 @@ mod scipy {
     #[test]
     #[ignore = "needs Python with SciPy"]
     fn every_kernel_agrees_with_scipy() {
-        let (mut random, mut cases) = (Random(2), Vec::new());
+        let mut random = Random(2);
+        let mut cases = Vec::new();
         for kernel in ["gaussian", "linear", "cubic", "thin-plate", "multiquadric"] {
             for (degree, dimensions) in (-1..2).flat_map(|degree| (1..7).map(move |d| (degree, d))) {
                 for (smoothing, size) in [(0.0, 1.0), (0.0, 0.02), (0.0, 40.0), (0.1, 1.0)] {

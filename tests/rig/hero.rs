@@ -15,9 +15,12 @@ use crate::motion::character;
 use crate::promises::results;
 
 pub fn bound(adjust: impl FnOnce(&mut BindOptions<'_>)) -> Rig {
-    let (model, files, mut options) = (character(), Files::default(), BindOptions::default());
+    let model = character();
+    let files = Files::default();
+    let mut options = BindOptions::default();
     options.assets = Some(&files);
-    (options.clips, options.recordable) = (&model.clips, true);
+    options.clips = &model.clips;
+    options.recordable = true;
     adjust(&mut options);
     let document = files.document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/hero.xml")).unwrap();
     let rig = Rig::bind(&document, &model.skeleton, &options).unwrap();
@@ -56,7 +59,8 @@ impl Director {
     /// Gives the frame's time step.
     pub fn direct(&mut self, character: &mut Character) -> f32 {
         let [velocity, look, grip, reach, effort, looks, wave, speak, voice] = self.inputs;
-        let (chest, share) = (character.root().translation() + Vec3::Y * 1.3, self.random.signed());
+        let chest = character.root().translation() + Vec3::Y * 1.3;
+        let share = self.random.signed();
         match self.random.below(200) {
             0..5 => character.set_input(velocity, self.vector(Vec3::ZERO, 3.0)),
             5..8 => character.set_input(look, self.vector(chest, 3.0)),
@@ -91,7 +95,8 @@ impl Director {
 
 fn hills(rays: &mut [GroundRay]) {
     for ray in rays {
-        let (height, slope) = (0.05 * (ray.origin.x.rem_euclid(2.0) - 1.0).abs(), Vec3::new(0.05, 1.0, 0.0));
+        let height = 0.05 * (ray.origin.x.rem_euclid(2.0) - 1.0).abs();
+        let slope = Vec3::new(0.05, 1.0, 0.0);
         ray.hit = Some((ray.origin.y - height, slope));
     }
 }
@@ -102,7 +107,9 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
     const FRAMES: usize = 400;
     let rig = rig();
     let directors = || Vec::from_iter((0..COUNT).map(|seed| Director::new(&rig, seed as u64)));
-    let (mut alone, mut halfway, mut kept) = (Vec::new(), Vec::new(), directors());
+    let mut alone = Vec::new();
+    let mut halfway = Vec::new();
+    let mut kept = directors();
     for (seed, director) in kept.iter_mut().enumerate() {
         let mut character = Instance::new(&rig);
         character.set_seed(seed as u64);
@@ -116,7 +123,9 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
         })));
     }
     for (set, threads) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
-        let (mut crowd, mut directors, mut steps) = (Crowd::new(&rig, COUNT), directors(), [0.0; COUNT]);
+        let mut crowd = Crowd::new(&rig, COUNT);
+        let mut directors = directors();
+        let mut steps = [0.0; COUNT];
         crowd.set_instruction_set(set);
         crowd.set_threads(threads);
         crowd.iter_mut().zip(0..).for_each(|(character, seed)| character.set_seed(seed));
@@ -145,7 +154,9 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
 #[test]
 fn beyond_its_level_of_detail_anchoring_is_as_if_it_were_off() {
     let path = |anchor: &str, lod: u32| {
-        let (model, files, mut options) = (character(), Files::default(), BindOptions::default());
+        let model = character();
+        let files = Files::default();
+        let mut options = BindOptions::default();
         options.assets = Some(&files);
         let matcher =
             format!(r#"<motion-matching id="m" database="moves.kmdb" velocity="vec3(sin(2 * time), 0, 1)" {anchor}/>"#);
@@ -164,7 +175,8 @@ fn beyond_its_level_of_detail_anchoring_is_as_if_it_were_off() {
 /// A frame that allocates nothing cannot grow. Every frame's results are finite, and at times all the state is checked.
 fn endure(frames: usize) {
     let rig = rig();
-    let (mut character, mut director) = (Instance::new(&rig), Director::new(&rig, frames as u64));
+    let mut character = Instance::new(&rig);
+    let mut director = Director::new(&rig, frames as u64);
     let mut snapshot = character.snapshot();
     character.record(4 << 20).unwrap();
     for frame in 0..frames {
@@ -190,7 +202,8 @@ fn endure(frames: usize) {
     }
     ["reach", "effort"].into_iter().for_each(|name| character.set_input(rig.input(name).unwrap(), 0.0).unwrap());
     (0..600).for_each(|_| character.evaluate(1.0 / 60.0, &[]).unwrap());
-    let (start, matrices) = (character.root().translation(), rig.skeleton().model_matrices(character.local_pose()));
+    let start = character.root().translation();
+    let matrices = rig.skeleton().model_matrices(character.local_pose());
     assert!(matrices.iter().all(|matrix| matrix.translation.length() < 2.2));
     (0..120).for_each(|_| character.evaluate(1.0 / 60.0, &[]).unwrap());
     let way = character.root().translation() - start;

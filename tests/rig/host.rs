@@ -19,7 +19,8 @@ fn floats<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<f32> {
 }
 
 pub fn skeleton() -> Skeleton {
-    let (mut joints, mut morphs) = (Vec::new(), Vec::new());
+    let mut joints = Vec::new();
+    let mut morphs = Vec::new();
     for line in include_str!("../../integrations/fixture/skeleton.txt").lines() {
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["morph", name, rest] => morphs.push(Morph::new(name, rest.parse().unwrap())),
@@ -98,7 +99,8 @@ fn assert_shared_hash(play: impl FnMut(&Frame) -> Vec<u8>) {
 fn the_shared_history_has_the_shared_hash() {
     let rig = bind_text(RIG).unwrap();
     assert_eq!(rig.warnings(), []);
-    let (mut instance, mut events) = (Instance::new(&rig), Vec::new());
+    let mut instance = Instance::new(&rig);
+    let mut events = Vec::new();
     assert_shared_hash(|frame| {
         let bytes = frame.play(&mut instance);
         events.extend(instance.events().map(str::to_owned));
@@ -111,7 +113,8 @@ fn the_shared_history_has_the_shared_hash() {
 #[test]
 fn two_ranges_of_stages_have_the_shared_hash() {
     let rig = bind_text(RIG).unwrap();
-    let (mut instance, mut crowd) = (Instance::new(&rig), Crowd::new(&rig, 19));
+    let mut instance = Instance::new(&rig);
+    let mut crowd = Crowd::new(&rig, 19);
     assert_shared_hash(|frame| {
         frame.set_inputs(&mut instance);
         instance.evaluate_stages(..1, frame.dt, &frame.pose).unwrap();
@@ -142,8 +145,10 @@ fn later_stages_see_what_the_host_did_between_ranges() {
 
 #[test]
 fn a_snapshot_replays_a_thousand_frames_alone_and_in_a_crowd() {
-    let ((rig, mut instance), history) = (played(), history());
-    let (snapshot, frames) = (instance.snapshot(), history.iter().cycle().skip(1).take(1000));
+    let (rig, mut instance) = played();
+    let history = history();
+    let snapshot = instance.snapshot();
+    let frames = history.iter().cycle().skip(1).take(1000);
     let mut written = vec![0; rig.snapshot_len()];
     instance.write_snapshot(&mut written).unwrap();
     assert_eq!(written, snapshot);
@@ -177,7 +182,8 @@ fn foreign_damaged_and_newer_snapshots_are_refused() {
 
 #[test]
 fn a_failed_reload_says_why_and_leaves_the_old_rig_running() {
-    let ((_, mut instance), (_, mut untouched)) = (played(), played());
+    let (_, mut instance) = played();
+    let (_, mut untouched) = played();
     let error = bind_text(&RIG.replace(r#""hand""#, r#""hnad""#)).map(|rig| instance.reload(&rig)).unwrap_err();
     assert!(error.to_string().contains("no joint named `hnad`") && error.to_string().contains("rig.xml:18"), "{error}");
     assert!(history().iter().all(|frame| frame.play(&mut instance) == frame.play(&mut untouched)));
@@ -185,7 +191,8 @@ fn a_failed_reload_says_why_and_leaves_the_old_rig_running() {
 
 #[test]
 fn a_reload_keeps_inputs_handles_and_state() {
-    let ((old, mut instance), (_, mut untouched)) = (played(), played());
+    let (old, mut instance) = played();
+    let (_, mut untouched) = played();
     let additions = r#"<input name="extra" default="2"/><joint name="spur" parent="hand"/>
         <stage name="motion"><smooth id="first" x="extra" half-life="1s"/><output name="more" value="first"/></stage>"#;
     let new = bind_text(&RIG.replacen("<input", &format!("{additions}<input"), 1)).unwrap();
@@ -235,9 +242,11 @@ fn warm_up_settles_in_place_and_teleport_and_reset_start_afresh() {
     let body = r#"<input name="x"/><smooth id="s" x="x" half-life="100ms"/><output name="s" value="s"/>
         <move-root velocity="0 0 1"/>"#;
     let rig = bind(body, &skeleton());
-    let (x, far) = (rig.input("x").unwrap(), Transform::IDENTITY.with_translation(Vec3::splat(1000.0)));
+    let x = rig.input("x").unwrap();
+    let far = Transform::IDENTITY.with_translation(Vec3::splat(1000.0));
     let value = |character: &Character| character.outputs().next().unwrap().floats()[0];
-    let (mut instance, mut crowd) = (Instance::new(&rig), Crowd::new(&rig, 1));
+    let mut instance = Instance::new(&rig);
+    let mut crowd = Crowd::new(&rig, 1);
     instance.evaluate(0.5, &[]).unwrap();
     instance.set_input(x, 1.0).unwrap();
     instance.warm_up(f32::NAN, &[]).unwrap();
@@ -282,13 +291,15 @@ impl Operator for Integral {
 
 #[test]
 fn a_host_operator_runs_once_for_each_active_character() {
-    let (calls, mut options) = (Arc::new(AtomicUsize::new(0)), BindOptions::default());
+    let calls = Arc::new(AtomicUsize::new(0));
+    let mut options = BindOptions::default();
     options.registry.add(Integral(Arc::clone(&calls))).unwrap();
     assert!(options.registry.add(Integral(Arc::default())).unwrap_err().to_string().contains("taken"));
     let body =
         r#"<input name="x"/><stage name="s" lod="0"><integral id="i" x="x"/></stage><output name="i" value="i"/>"#;
     let rig = Rig::bind(&document(body), &skeleton(), &options).unwrap();
-    let (mut crowd, mut instances) = (Crowd::new(&rig, 21), vec![Instance::new(&rig); 21]);
+    let mut crowd = Crowd::new(&rig, 21);
+    let mut instances = vec![Instance::new(&rig); 21];
     for (index, pair) in crowd.iter_mut().zip(&mut instances).enumerate() {
         for character in [pair.0, pair.1] {
             character.set_input(rig.input("x").unwrap(), index as f32).unwrap();

@@ -31,7 +31,8 @@ fn host_pose(axes: Mat3, pose: &[Transform]) -> Vec<Transform> {
 }
 
 fn host_skeleton(axes: Mat3) -> Skeleton {
-    let (own, place) = (skeleton(), |joint| SHUFFLED.iter().position(|&other| other == Some(joint)));
+    let own = skeleton();
+    let place = |joint| SHUFFLED.iter().position(|&other| other == Some(joint));
     let joints = host_pose(axes, &own.rest_pose()).into_iter().enumerate().map(|(index, rest)| match SHUFFLED[index] {
         Some(joint) => Joint::new(&own.joints()[joint].name, own.joints()[joint].parent.and_then(place), rest),
         None => Joint::new(format!("extra {index}"), place(index % 4), rest),
@@ -58,7 +59,8 @@ fn worst_error(options: &BindOptions<'_>, axes: Mat3) -> f32 {
     let mut worst = 0f32;
     for frame in history() {
         let mut theirs: Frame = frame.clone();
-        (theirs.goal, theirs.pose) = (axes * frame.goal * 100.0, host_pose(axes, &frame.pose));
+        theirs.goal = axes * frame.goal * 100.0;
+        theirs.pose = host_pose(axes, &frame.pose);
         frame.play(&mut plain);
         theirs.play(&mut host);
         assert_eq!(host.local_pose()[0], theirs.pose[0]);
@@ -86,7 +88,10 @@ fn every_centimetre_host_with_shuffled_and_extra_joints_is_within_a_hundredth_of
         for left_handed in [false, true] {
             let mut options = BindOptions::default();
             let host = &mut options.conventions;
-            (host.unit, host.up, host.forward, host.left_handed) = (0.01, up.0, forward.0, left_handed);
+            host.unit = 0.01;
+            host.up = up.0;
+            host.forward = forward.0;
+            host.left_handed = left_handed;
             let left = if left_handed { forward.1.cross(up.1) } else { up.1.cross(forward.1) };
             let error = worst_error(&options, Mat3::from_cols(left, up.1, forward.1));
             assert!(error < 0.01, "{error} mm with {:?}", options.conventions);
@@ -107,7 +112,8 @@ fn all_missing_names_are_listed_at_once() {
 fn skinning_matrices_are_products_in_the_skins_order() {
     let mut random = Random(3);
     let matrices = [(); 4].map(|()| Mat4::from_rotation_translation(random.rotation(), random.vector()));
-    let (columns, mut skin) = (matrices.map(|matrix| matrix.to_cols_array()), [[0.0; 16]; 2]);
+    let columns = matrices.map(|matrix| matrix.to_cols_array());
+    let mut skin = [[0.0; 16]; 2];
     skinning_matrices(&columns[..2], &[1, 0], &columns[2..], &mut skin).unwrap();
     assert!(Mat4::from_cols_array(&skin[0]).abs_diff_eq(matrices[1] * matrices[2], 1e-6));
     assert!(Mat4::from_cols_array(&skin[1]).abs_diff_eq(matrices[0] * matrices[3], 1e-6));

@@ -165,8 +165,8 @@ fn a_compensated_scale_moves_children_without_stretching_them() {
     let t = Trial::new(8, r#"<target-scale joint="hips" scale="2 1 1" compensate="true"/>"#);
     let mut matrices = [[0.0; 16]; 5];
     t.character.model_pose(&mut matrices).unwrap();
-    let (found, (plain, turn)) =
-        (kinerig::glam::Mat4::from_cols_array(&matrices[ARM]).as_dmat4(), t.model(t.result(), ARM));
+    let found = kinerig::glam::Mat4::from_cols_array(&matrices[ARM]).as_dmat4();
+    let (plain, turn) = t.model(t.result(), ARM);
     same_point(found.w_axis.truncate(), plain.translation);
     same_point(found.transform_vector3(DVec3::ONE), turn * t.pose[ARM].scale().as_dvec3());
 }
@@ -182,7 +182,9 @@ fn constraints_reach_their_goals() {
         };
         let helper = |t: Trial| t.model(t.result(), HELPER);
         let t = run("parent", "");
-        let (hand, hand_at_rest, rest) = (t.model(&t.pose, HAND), t.model(&t.rest, HAND), t.model(&t.rest, HELPER));
+        let hand = t.model(&t.pose, HAND);
+        let hand_at_rest = t.model(&t.rest, HAND);
+        let rest = t.model(&t.rest, HELPER);
         for (matrix, turn) in [run("parent", ""), run("surface", "")].map(helper) {
             same_point(matrix.translation, (hand.0 * hand_at_rest.0.inverse() * rest.0).translation);
             same_turn(turn, hand.1 * hand_at_rest.1.inverse() * rest.1);
@@ -240,7 +242,8 @@ fn a_world_target_is_seen_through_the_root_and_a_cone_holds() {
 #[test]
 fn euler_angles_act_in_the_order_of_their_letters() {
     for order in ["xyz", "xzy", "yxz", "yzx", "zxy", "zyx"] {
-        let (angles, axes) = ([20., -50., 70.], order.bytes().map(|letter| usize::from(letter - b'x')));
+        let angles = [20., -50., 70.];
+        let axes = order.bytes().map(|letter| usize::from(letter - b'x'));
         let q = axes.fold(DQuat::IDENTITY, |q, axis| about([X, Y, Z][axis], angles[axis]) * q);
         let body =
             format!(r#"<source-euler id="s" joint="hand" order="{order}"/><output name="angles" value="s / 1deg"/>"#);
@@ -252,7 +255,8 @@ fn euler_angles_act_in_the_order_of_their_letters() {
 fn a_half_turn_bend_has_no_roll_and_keeps_its_direction() {
     let body = r#"<source-rotate id="s" joint="hand" aim="+x" neutral-rotate="0 0 0 1"/><output name="angles" value="vec3(s.bend_angle, s.roll, 0) / 1deg"/>
 <target-bend-roll joint="helper" aim="+x" bend="s.bend" roll="s.roll"/>"#;
-    let (mut t, half_turn) = (Trial::new(12, body), DQuat::from_xyzw(0., 0.6, 0.8, 0.));
+    let mut t = Trial::new(12, body);
+    let half_turn = DQuat::from_xyzw(0., 0.6, 0.8, 0.);
     t.pose[HAND] = t.pose[HAND].with_rotation(half_turn.as_quat());
     near(&t.step(0.0), &[180., 0., 0.], 1e-3);
     same_turn(t.turned(HELPER), half_turn);
@@ -266,7 +270,8 @@ fn a_surface_point_and_its_normal_follow_the_skin() {
     );
     let [a, b] = [ARM, HAND].map(|joint| t.model(&t.pose, joint).0 * t.model(&t.rest, joint).0.inverse());
     let skinned = |p: DVec3| a.transform_point3(p) * 0.7 + b.transform_point3(p) * 0.3;
-    let (point, (matrix, turn)) = (DVec3::new(0.1, 0.2, 0.3), t.model(t.result(), HELPER));
+    let point = DVec3::new(0.1, 0.2, 0.3);
+    let (matrix, turn) = t.model(t.result(), HELPER);
     same_point(matrix.translation, skinned(point));
     let [x, y] = [DVec3::X, DVec3::Y].map(|tangent| skinned(point + tangent) - skinned(point));
     same_point(turn * t.model(&t.rest, HELPER).1.inverse() * DVec3::Z, x.cross(y).normalize());

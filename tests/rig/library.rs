@@ -16,8 +16,8 @@ impl Limb {
     fn new(size: f32, places: [(Vec3, Quat); 4]) -> Self {
         let joints = ["hips", "upper", "lower", "tip"].into_iter().enumerate().map(|(index, name)| {
             let parent = index.checked_sub(1);
-            let ((origin, above), (position, own)) =
-                (parent.map_or_else(Default::default, |p| places[p]), places[index]);
+            let (origin, above) = parent.map_or_else(Default::default, |p| places[p]);
+            let (position, own) = places[index];
             let rest = Transform::new(above.inverse() * (position - origin) * size, above.inverse() * own, Vec3::ONE);
             Joint::new(name, parent, rest)
         });
@@ -40,7 +40,8 @@ impl Limb {
 
     /// With one joint turned about the axes of model space.
     fn turned(&self, rig: &Rig, joint: &str, turn: Quat) -> Posed {
-        let (joint, mut pose) = (self.skeleton.find(joint).unwrap(), self.skeleton.rest_pose());
+        let joint = self.skeleton.find(joint).unwrap();
+        let mut pose = self.skeleton.rest_pose();
         let own = self.skeleton.model_rotations(&pose)[joint];
         pose[joint] = pose[joint].with_rotation(pose[joint].rotation() * own.inverse() * turn * own);
         let mut instance = Instance::new(rig);
@@ -152,7 +153,9 @@ fn a_muscle_spans_its_two_points_and_keeps_its_volume() {
             r#"<use template="muscle" id="m" origin="upper" insertion="lower" end="tip" insertion-offset="0 0 {forward}"/>"#
         ));
         limb.turned(&rig, "lower", Quat::IDENTITY).assert_turns("m", Quat::IDENTITY);
-        let (origin, insertion, knee) = (Vec3::Y * 0.82, Vec3::new(0.0, 0.4, 0.05), Vec3::Y * 0.5);
+        let origin = Vec3::Y * 0.82;
+        let insertion = Vec3::new(0.0, 0.4, 0.05);
+        let knee = Vec3::Y * 0.5;
         let bend = Quat::from_rotation_x(-2.0) * Quat::from_rotation_y(0.7);
         let skinning = limb.turned(&rig, "lower", bend).skinning("m");
         let moved = |point: Vec3| skinning.transform_point3(point * limb.size) / limb.size;

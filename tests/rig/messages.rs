@@ -123,7 +123,8 @@ fn only_bare_angles_draw_a_warning() {
 
 #[test]
 fn damaged_rigs_are_refused_or_stay_finite() {
-    let (mut random, mut ran) = (Random(2), 0);
+    let mut random = Random(2);
+    let mut ran = 0;
     let skeleton = arm(&mut random);
     for descriptor in Registry::default().descriptors() {
         for _ in 0..300 {

@@ -30,7 +30,8 @@ impl Body {
     }
 
     fn with_axes(seed: u64, axis: Vec3, mut axes: impl FnMut(&mut Random) -> Quat) -> Self {
-        let (mut random, flip) = (Random(seed), Vec3::ONE - 2.0 * axis);
+        let mut random = Random(seed);
+        let flip = Vec3::ONE - 2.0 * axis;
         let mut places = vec![("hips".to_owned(), None, random.vector().reject_from(axis))];
         places.push(("badge".to_owned(), Some(0), random.vector().reject_from(axis)));
         let positions = LIMB.map(|_| random.vector() * 0.5 + axis);
@@ -52,7 +53,8 @@ impl Body {
 
     /// The pose in which each joint does to the skin the mirror of what its twin does in `pose`.
     fn mirrored_pose(&self, pose: &[Transform]) -> Vec<Transform> {
-        let (skeleton, skinning) = (&self.skeleton, skinning(&self.skeleton, pose));
+        let skeleton = &self.skeleton;
+        let skinning = skinning(&self.skeleton, pose);
         let rest = skeleton.model_matrices(&skeleton.rest_pose());
         let model = |joint: usize| {
             let twin = skeleton.find(&across(&skeleton.joints()[joint].name)).unwrap();
@@ -88,7 +90,9 @@ impl Body {
             if original.to_string().contains("<clip") { clips(&mut Random(3), &self.skeleton) } else { Vec::new() };
         clips.iter_mut().for_each(|clip| clip.tracks.retain(|track| !matches!(track.target(), TrackTarget::Scale(_))));
         let bound = |document| Instance::new(&try_bind(document, &self.skeleton, &clips).unwrap());
-        let (mut a, mut b, mut random) = (bound(original), bound(twin), Random(99));
+        let mut a = bound(original);
+        let mut b = bound(twin);
+        let mut random = Random(99);
         for _ in 0..12 {
             let mut posed = |rest: &Transform| {
                 let turned = rest.rotation() * Quat::from_scaled_axis(random.vector());
@@ -221,7 +225,8 @@ fn with_suffix(name: &str) -> String {
 #[test]
 fn both_sides_drive_a_centre_joint_symmetrically() {
     let left = document(SHOULDER);
-    let (added, block) = (mirrored(&left, MirrorMode::LeftToRight), document(&format!("<mirror>{SHOULDER}</mirror>")));
+    let added = mirrored(&left, MirrorMode::LeftToRight);
+    let block = document(&format!("<mirror>{SHOULDER}</mirror>"));
     for body in (0..3).map(|seed| Body::new(seed, Vec3::X)) {
         body.assert_flips(&left);
         body.assert_mirrors(&added, &block, with_suffix);
@@ -322,7 +327,9 @@ fn the_full_body_rig_is_symmetric_in_every_clip() {
     assert_eq!(rig.warnings(), []);
     let body = Body { skeleton: model.skeleton.clone(), reflection: Affine3A::from_scale(Vec3::new(-1.0, 1.0, 1.0)) };
 
-    let (mut a, mut b, mut worst) = (Instance::new(&rig), Instance::new(&rig), (0.0, String::new()));
+    let mut a = Instance::new(&rig);
+    let mut b = Instance::new(&rig);
+    let mut worst = (0.0, String::new());
     let mut has_moved = vec![false; rig.skeleton().joints().len()];
     assert_eq!(model.clips.len(), 46);
     for (clip, step) in model.clips.iter().flat_map(|clip| (0..20).map(move |step| (clip, step))) {

@@ -12,7 +12,8 @@ use crate::allocator::bytes_of;
 #[test]
 fn matches_the_hand_written_rig_alone_and_in_a_crowd() {
     let model = subject::character();
-    let (rig, poses) = (subject::bind(&subject::text(1), &model), subject::poses(&model, 100));
+    let rig = subject::bind(&subject::text(1), &model);
+    let poses = subject::poses(&model, 100);
     assert!(
         rig.operators().len() >= 300 && rig.skeleton().joints().len() >= 150 && rig.warnings().is_empty(),
         "{rig:?}"
@@ -25,8 +26,9 @@ fn matches_the_hand_written_rig_alone_and_in_a_crowd() {
     });
     let crowds: Vec<Crowd> = crowds.collect();
 
-    let (by_hand, mut instance, mut expected) =
-        (by_hand::ByHand::new(rig.skeleton()), Instance::new(&rig), rig.skeleton().rest_pose());
+    let by_hand = by_hand::ByHand::new(rig.skeleton());
+    let mut instance = Instance::new(&rig);
+    let mut expected = rig.skeleton().rest_pose();
     for (index, pose) in poses.chunks(rig.host_joints()).enumerate() {
         let outputs = by_hand.evaluate(0.5, pose, &mut expected);
         instance.evaluate(0.0, pose).unwrap();
@@ -47,7 +49,8 @@ fn matches_the_hand_written_rig_alone_and_in_a_crowd() {
 
 #[test]
 fn memory_is_small_and_grows_linearly() {
-    let (model, texts) = (subject::character(), [1, 10].map(subject::text));
+    let model = subject::character();
+    let texts = [1, 10].map(subject::text);
     let rigs = texts.each_ref().map(|text| subject::bind(text, &model));
     let loading = texts.each_ref().map(|text| bytes_of(|| subject::bind(text, &model)));
     let instances = rigs.each_ref().map(|rig| bytes_of(|| Instance::new(rig))[0]);

@@ -112,7 +112,8 @@ impl Reference {
         let mut reference = Self { turns: Vec::new(), results: Vec::new(), halfway: Vec::new() };
         for character in 0..CHARACTERS {
             let turns: Vec<Turn> = (0..FRAMES).map(|_| Turn::new(random, skeleton, character)).collect();
-            let (mut instance, mut frames) = (Instance::new(rig), Vec::new());
+            let mut instance = Instance::new(rig);
+            let mut frames = Vec::new();
             instance.set_seed(character as u64);
             for (frame, turn) in turns.iter().enumerate() {
                 if frame == FRAMES / 2 {
@@ -132,7 +133,8 @@ impl Reference {
 
     /// Records some of a crowd, and replays each backwards from its file, in a rig that is inspected and timed.
     fn record_and_replay(&self, rig: &Rig, label: &str) {
-        let (mut crowd, recorded) = (Crowd::new(rig, CHARACTERS), [0, 17, 36]);
+        let mut crowd = Crowd::new(rig, CHARACTERS);
+        let recorded = [0, 17, 36];
         crowd.iter_mut().zip(0..).for_each(|(character, seed)| character.set_seed(seed));
         recorded.into_iter().for_each(|place| crowd[place].record(4 << 20).unwrap());
         self.replay(&mut crowd, 0, |place| place, label);

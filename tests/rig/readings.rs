@@ -26,10 +26,13 @@ fn ports_targets_and_earlier_poses_are_read_in_a_host_of_other_conventions() {
         <two-bone-ik root="arm" tip="hand" target="goal"/>
         <constraint-position joint="twist"><from joint="arm"/><from joint="hand" weight="time"/></constraint-position>"#;
     let mut options = BindOptions::default();
-    (options.conventions.unit, options.conventions.up, options.conventions.forward) = (0.01, Axis::Z, Axis::X);
+    options.conventions.unit = 0.01;
+    options.conventions.up = Axis::Z;
+    options.conventions.forward = Axis::X;
     options.inspectable = true;
     let rig = Rig::bind(&document(body), &chain(), &options).unwrap();
-    let (mut character, mut pose) = (Instance::new(&rig), chain().rest_pose());
+    let mut character = Instance::new(&rig);
+    let mut pose = chain().rest_pose();
     pose[2] = pose[2].with_rotation(Quat::from_rotation_z(0.8));
     character.set_root(Transform::IDENTITY.with_translation(Vec3::X * 20.0));
     character.set_input(rig.input("goal").unwrap(), Vec3::new(70.0, 30.0, 200.0)).unwrap();

@@ -25,11 +25,15 @@ pub fn replay_file(bytes: &[u8]) -> (Recording, Replay) {
 
 #[test]
 fn the_hero_replays_within_a_bound_whatever_the_host_did() {
-    let (rig, bound) = (hero::rig(), 3 << 20);
-    let (mut character, mut director, mut seen) = (Instance::new(&rig), Director::new(&rig, 5), Vec::new());
+    let rig = hero::rig();
+    let bound = 3 << 20;
+    let mut character = Instance::new(&rig);
+    let mut director = Director::new(&rig, 5);
+    let mut seen = Vec::new();
     let [held, _] = bytes_of(|| character.record(bound).unwrap());
     assert!((bound..bound + 100_000).contains(&held), "{held}");
-    let (mut earlier, mut noise) = (character.snapshot(), Random(1));
+    let mut earlier = character.snapshot();
+    let mut noise = Random(1);
     for frame in 0..9000 {
         // Ground that never answers the same way twice.
         let bump = 0.03 * noise.signed();
@@ -48,7 +52,8 @@ fn the_hero_replays_within_a_bound_whatever_the_host_did() {
         });
         seen.push(results(&character));
     }
-    let (frames, mut replay) = (character.recorded_frames(), replay_of(&character));
+    let frames = character.recorded_frames();
+    let mut replay = replay_of(&character);
     assert!(frames.start > 0 && frames.end == 9000 && frames.end - frames.start > 1000, "{frames:?}");
     let jumps = (0..20).map(|_| frames.start + noise.below(frames.clone().count()) as u64);
     for frame in frames.clone().chain(jumps) {
@@ -63,7 +68,9 @@ fn the_hero_replays_within_a_bound_whatever_the_host_did() {
 fn a_recording_holds_the_clips_that_the_host_swapped_in() {
     let body = r#"<input name="style" type="asset"/><clip id="c" clip="walk" set="style"/><set-pose pose="c"/>"#;
     let rig = try_bind(&document(body), &stick(), &[slide("walk", 4.0, &[0.0, 4.0])]).unwrap();
-    let (mut character, style, mut seen) = (Instance::new(&rig), rig.input("style").unwrap(), Vec::new());
+    let mut character = Instance::new(&rig);
+    let style = rig.input("style").unwrap();
+    let mut seen = Vec::new();
     character.record(1 << 20).unwrap();
     for frame in 0..200 {
         let asset = rig.prepare_clips(style, &[slide("walk", 4.0, &[frame as f32, 0.0])]).unwrap();

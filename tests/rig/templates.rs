@@ -131,7 +131,8 @@ impl Assets for Folder<'_> {
 
 /// Binds the first of the files.
 fn included(files: &[(&str, &str)]) -> Result<Rig> {
-    let (folder, mut options) = (Folder(files), BindOptions::default());
+    let folder = Folder(files);
+    let mut options = BindOptions::default();
     options.assets = Some(&folder);
     Rig::without_skeleton(&Document::parse(files[0].0, &folder.text(files[0].0)?)?, &options)
 }
@@ -142,7 +143,8 @@ fn a_snapshot_knows_its_rig_by_all_the_users_files_but_not_by_their_layout() {
         let main = "<include src='part.xml'/><include src='f.expr'/>";
         Instance::new(&included(&[("main.xml", main), ("part.xml", part), ("f.expr", functions)]).unwrap())
     };
-    let (part, functions) = ("<output name='o' value='f(time)'/>", "fn f(x) = x + 1;");
+    let part = "<output name='o' value='f(time)'/>";
+    let functions = "fn f(x) = x + 1;";
     let snapshot = rig(part, functions).snapshot();
     rig("<!-- why -->\n  <output value=\"f(time)\"  name='o'/>", "fn f(x) =\n  x + 1;").restore(&snapshot).unwrap();
     for mut other in [rig(&part.replace("time", "dt"), functions), rig(part, &functions.replace('1', "2"))] {

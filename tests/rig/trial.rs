@@ -47,7 +47,9 @@ impl Trial {
         let mut joints = plain.joints().to_vec();
         joints.iter_mut().for_each(|joint| joint.rest = joint.rest.with_scale(Vec3::ONE + random.vector() * 0.2));
         let skeleton = Skeleton::new(joints, plain.morphs().to_vec()).unwrap();
-        let (rest, pose, rig) = (skeleton.rest_pose(), random.pose(&skeleton), bind(body, &skeleton));
+        let rest = skeleton.rest_pose();
+        let pose = random.pose(&skeleton);
+        let rig = bind(body, &skeleton);
         assert_eq!(rig.warnings(), []);
         let mut trial = Self { skeleton, rest, pose, character: Instance::new(&rig) };
         trial.step(0.0);
@@ -88,8 +90,10 @@ impl Trial {
     /// A joint's model-space matrix and rotation.
     pub fn model(&self, pose: &[Transform], joint: impl Into<Option<usize>>) -> (DAffine3, DQuat) {
         let Some(joint) = joint.into() else { return Default::default() };
-        let ((above, turn), own) = (self.model(pose, self.skeleton.joints()[joint].parent), rotation(pose, joint));
-        let (scale, translation) = (pose[joint].scale().as_dvec3(), pose[joint].translation().as_dvec3());
+        let (above, turn) = self.model(pose, self.skeleton.joints()[joint].parent);
+        let own = rotation(pose, joint);
+        let scale = pose[joint].scale().as_dvec3();
+        let translation = pose[joint].translation().as_dvec3();
         (above * DAffine3::from_scale_rotation_translation(scale, own, translation), turn * own)
     }
 }

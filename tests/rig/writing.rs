@@ -73,7 +73,8 @@ fn edits_keep_comments_and_order() {
 
 #[test]
 fn rewritten_rigs_give_the_same_bits_and_are_evenly_indented() {
-    let (source, options) = (parse(SOURCE), BindOptions::default());
+    let source = parse(SOURCE);
+    let options = BindOptions::default();
     let flipped_twice = source.mirrored(MirrorMode::Flip, &options).unwrap().mirrored(MirrorMode::Flip, &options);
     for rewritten in [source.expanded(&options), source.compiled(&options), flipped_twice] {
         let text = rewritten.unwrap().to_string();

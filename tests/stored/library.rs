@@ -14,7 +14,8 @@ fn a_recording_brings_its_own_library_and_a_snapshot_fits_either() {
     play(&mut today, 90);
 
     // As a release with another `saturate` would have stored it.
-    let (mut bytes, ours) = (today.recording().unwrap().to_bytes(), b"saturate(x) = clamp(x, 0, 1)");
+    let mut bytes = today.recording().unwrap().to_bytes();
+    let ours = b"saturate(x) = clamp(x, 0, 1)";
     let at = bytes.windows(ours.len()).position(|window| window == ours).unwrap();
     bytes[at + ours.len() - 2] = b'2';
     let recording = Recording::parse("old.krec", &sealed(&bytes)).unwrap();

@@ -72,7 +72,8 @@ fn as_file<T>(extension: &str, bytes: &[u8], read: impl FnOnce(&Path) -> T) -> T
 
 fn load_options() -> LoadOptions {
     let mut options = LoadOptions::default();
-    (options.limits, options.colors) = (limits(), true);
+    options.limits = limits();
+    options.colors = true;
     options
 }
 
@@ -132,8 +133,8 @@ fn model(extension: &str, bytes: &[u8]) -> Option<()> {
     model.meshes.iter().for_each(|mesh| drop(mesh.deform(&matrices, &model.skeleton.rest_morphs())));
     let imported = tools::import_vrm("file.vrm", &model).ok()?.map(|imported| imported.document);
     let document = imported.unwrap_or_else(|| Document::parse("rig.xml", "<rig version='1'/>").unwrap());
-    let (rig, mut options) =
-        (Rig::bind(&document, &model.skeleton, &BindOptions::default()).ok()?, BakeOptions::default());
+    let rig = Rig::bind(&document, &model.skeleton, &BindOptions::default()).ok()?;
+    let mut options = BakeOptions::default();
     options.seconds = Some(0.05);
     let bake = tools::bake(&rig, &model, model.clips.first(), &options).ok()?.bake;
     drop((io::write_bvh(&model, &bake, &mut Vec::new()), io::write_csv(&model, &bake, &mut Vec::new())));
@@ -141,12 +142,15 @@ fn model(extension: &str, bytes: &[u8]) -> Option<()> {
 }
 
 fn table(bytes: &[u8]) -> Option<()> {
-    let (mut controls, mut options) = (Controls::new(&SAMPLE), BakeOptions::default());
+    let mut controls = Controls::new(&SAMPLE);
+    let mut options = BakeOptions::default();
     as_file("csv", bytes, |path| {
         drop((io::read_joint_map(path, None, &limits()), tools::outline_table(path, None, &limits())));
         controls.load(path, None, &limits()).map(drop).map_err(|error| error.to_string()).ok()
     })?;
-    (options.controls, options.seconds, options.fps) = (Some(controls), Some(0.2), 20.0);
+    options.controls = Some(controls);
+    options.seconds = Some(0.2);
+    options.fps = 20.0;
     tools::bake(&SAMPLE, &BODY, None, &options).ok().map(drop)
 }
 
@@ -161,14 +165,16 @@ fn take(bytes: &[u8]) -> Option<()> {
         bind(&format!("<rig version='1'>{body}<output name='joy' value='mouth.joy'/></rig>"), None).unwrap()
     });
     let take = Take::parse("line.json", str::from_utf8(bytes).ok()?).map_err(|error| error.to_string()).ok()?;
-    let (mut character, voice) = (Instance::new(&SPEAKER), SPEAKER.input("voice").unwrap());
+    let mut character = Instance::new(&SPEAKER);
+    let voice = SPEAKER.input("voice").unwrap();
     character.set_asset(voice, Some(&SPEAKER.prepare_take(voice, take).ok()?)).unwrap();
     play(&mut character, 10);
     Some(())
 }
 
 fn database(bytes: &[u8]) -> Option<()> {
-    let (bytes, stages) = (sealed(bytes), RIG.split("<stage name=\"fit\">").next()?);
+    let bytes = sealed(bytes);
+    let stages = RIG.split("<stage name=\"fit\">").next()?;
     tools::describe_motion(Path::new("moves.kmdb"), &bytes, &limits()).ok()?;
     let mut character = Instance::new(&bind(&format!("{stages}</rig>"), Some(&bytes)).ok()?);
     play(&mut character, 12);
@@ -194,7 +200,8 @@ fn snapshot(bytes: &[u8]) -> Option<()> {
 fn recording(bytes: &[u8]) -> Option<()> {
     let recording = Recording::parse("run.krec", &sealed(bytes)).ok()?;
     let mut options = recording.bind_options();
-    (options.limits, options.inspectable) = (limits(), true);
+    options.limits = limits();
+    options.inspectable = true;
     let rig = Rig::bind(&recording.document(&limits()).ok()?, recording.skeleton(), &options).ok()?;
     let mut replay = Replay::new(&recording, &rig).ok()?;
     recording.frames().take(50).chain(recording.frames().take(1)).try_for_each(|frame| replay.seek(frame)).ok()

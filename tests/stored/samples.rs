@@ -27,7 +27,10 @@ pub static BODY: LazyLock<Model> = LazyLock::new(|| {
 /// Low enough that nothing which they allow takes long.
 pub fn limits() -> Limits {
     let mut limits = Limits::default();
-    (limits.file_bytes, limits.joints, limits.operators, limits.rbf_keys) = (4 << 20, 200, 300, 64);
+    limits.file_bytes = 4 << 20;
+    limits.joints = 200;
+    limits.operators = 300;
+    limits.rbf_keys = 64;
     limits.baked_transforms = 200_000;
     limits
 }
@@ -52,7 +55,9 @@ impl Assets for Shelf<'_> {
 pub fn options<'a>(shelf: &'a Shelf<'a>) -> BindOptions<'a> {
     let mut options = BindOptions::default();
     options.assets = Some(shelf);
-    (options.clips, options.conventions.unit, options.limits) = (&BODY.clips, BODY.unit, limits());
+    options.clips = &BODY.clips;
+    options.conventions.unit = BODY.unit;
+    options.limits = limits();
     options.recordable = true;
     options
 }

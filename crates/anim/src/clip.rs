@@ -113,9 +113,11 @@ impl Track {
         }
         let span = self.times[next] - self.times[next - 1];
         let t = (time - self.times[next - 1]) / span;
-        let (from, to) = (key(next - 1), key(next));
+        let from = key(next - 1);
+        let to = key(next);
         unit(if self.interpolation == Interpolation::Cubic {
-            let (leaving, arriving) = (entry(3 * next - 1) * span, entry(3 * next) * span);
+            let leaving = entry(3 * next - 1) * span;
+            let arriving = entry(3 * next) * span;
             let ease = t * t * (3.0 - 2.0 * t);
             from * (1.0 - ease) + to * ease + (leaving * (1.0 - t) - arriving * t) * (t * (1.0 - t))
         } else if is_rotation {

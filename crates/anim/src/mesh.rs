@@ -68,7 +68,8 @@ impl Mesh {
     /// Model-space vertex positions and normals, from [`Skeleton::model_matrices`](super::Skeleton::model_matrices)
     /// and morph weights.
     pub fn deform(&self, model_matrices: &[Affine3A], morphs: &[f32]) -> (Vec<Vec3>, Vec<Vec3>) {
-        let (mut positions, mut normals) = (self.positions.clone(), self.normals.clone());
+        let mut positions = self.positions.clone();
+        let mut normals = self.normals.clone();
         for target in &self.morph_targets {
             let weight = morphs.get(target.morph).copied().unwrap_or(0.0);
             if weight != 0.0 {

@@ -57,7 +57,8 @@ fn stands_alone(name: &str, bytes: &Range<usize>) -> bool {
 
 /// The name with every side mark exchanged, or `None` if it has none.
 pub fn opposite(name: &str) -> Option<String> {
-    let (mut swapped, mut copied) = (String::new(), 0);
+    let mut swapped = String::new();
+    let mut copied = 0;
     for mark in marks(name) {
         swapped += &name[copied..mark.bytes.start];
         swapped += mark.opposite;

@@ -127,7 +127,8 @@ impl Skeleton {
     pub fn model_matrices(&self, local_pose: &[Transform]) -> Vec<Affine3A> {
         let mut matrices = vec![Affine3A::IDENTITY; self.joints.len()];
         for &index in &self.order {
-            let (joint, mut local) = (&self.joints[index], local_pose[index].to_affine());
+            let joint = &self.joints[index];
+            let mut local = local_pose[index].to_affine();
             if let Some(parent) = joint.parent {
                 if joint.compensated {
                     let undo = inverse_scale(local_pose[parent].scale());

@@ -20,7 +20,8 @@ pub const TRACKS: usize = LOUDNESS + 1 + Take::EMOTIONS.len();
 /// Silent and calm.
 pub const REST: Sample = {
     let mut rest = [0.0; TRACKS];
-    (rest[0], rest[LOUDNESS + 4]) = (1.0, 1.0);
+    rest[0] = 1.0;
+    rest[LOUDNESS + 4] = 1.0;
     rest
 };
 pub const TAKE_VERSION: u32 = 1;
@@ -94,7 +95,8 @@ impl Take {
         let mut frames = vec![[0.0; TRACKS]; track.len()];
         for &(index, name, track) in &tracks {
             if track.len() != frames.len() {
-                let (own, other) = (track.len(), frames.len());
+                let own = track.len();
+                let other = frames.len();
                 return Err(Diagnostic::error(format!("`{name}` has {own} values, and `{first}` has {other}")));
             }
             if let Some((frame, x)) = track.iter().enumerate().find(|(_, x)| !(-1e-3..=1.001).contains(*x)) {
@@ -138,14 +140,17 @@ impl Take {
     pub fn sample(&self, time: f32) -> Sample {
         let Some(last) = self.frames.len().checked_sub(1) else { return REST };
         let place = (f64::from(time) * f64::from(self.fps)).max(0.0).min(last as f64);
-        let (from, to) = (&self.frames[place as usize], &self.frames[(place as usize + 1).min(last)]);
+        let from = &self.frames[place as usize];
+        let to = &self.frames[(place as usize + 1).min(last)];
         std::array::from_fn(|track| from[track] + (to[track] - from[track]) * place.fract() as f32)
     }
 }
 
 /// A take is often one long line, which is not shown.
 pub fn json_error(name: &str, json: &str, error: &serde_json::Error) -> Diagnostic {
-    let (message, line, source) = (error.to_string(), error.line().saturating_sub(1), Source::new(name, json));
+    let message = error.to_string();
+    let line = error.line().saturating_sub(1);
+    let source = Source::new(name, json);
     let json = &source.text;
     let start: usize = json.split_inclusive('\n').take(line).map(str::len).sum();
     if json[start..].lines().next().is_none_or(|line| line.len() > 200) {

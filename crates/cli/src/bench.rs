@@ -43,7 +43,8 @@ impl Args {
         let (document, model) = self.subject.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;
-        let (characters, joints) = (self.characters as usize, rig.skeleton().joints().len());
+        let characters = self.characters as usize;
+        let joints = rig.skeleton().joints().len();
         let limit = session.limits.baked_transforms;
         if characters.saturating_mul(joints.max(1) * (POSE_FRAMES + 1)) > limit {
             let cause = format!("the poses of {characters} characters exceed the `baked_transforms` limit of {limit}");
@@ -88,12 +89,14 @@ impl Args {
 
     /// Every character's pose in one frame.
     fn poses(&self, model: &Model, clip: Option<&Clip>, frame: usize) -> Vec<Transform> {
-        let (rest, duration) = (model.skeleton.rest_pose(), clip.map_or(0.0, Clip::duration));
+        let rest = model.skeleton.rest_pose();
+        let duration = clip.map_or(0.0, Clip::duration);
         let pose = |character: u32| {
             // Multiples of the golden ratio spread any number of characters evenly.
             let phase =
                 ((f64::from(character) + self.compute.seed as u32 as f64) * 0.618_033_988_749_895).fract() as f32;
-            let (mut pose, elapsed) = (rest.clone(), frame as f32 * DT);
+            let mut pose = rest.clone();
+            let elapsed = frame as f32 * DT;
             match clip {
                 Some(clip) => clip.sample((phase * duration + elapsed) % duration.max(DT), &mut pose, &mut []),
                 None => pose.iter_mut().enumerate().for_each(|(joint, local)| {
@@ -112,7 +115,8 @@ impl Args {
         poses: &[Vec<Transform>],
         mut evaluate: impl FnMut(&[Transform]) -> Result<(), UsageError>,
     ) -> Result<Vec<Duration>> {
-        let (mut times, began) = (Vec::new(), Instant::now());
+        let mut times = Vec::new();
+        let began = Instant::now();
         for (frame, poses) in poses.iter().cycle().enumerate() {
             let start = Instant::now();
             evaluate(black_box(poses)).map_err(|misuse| Diagnostic::error(misuse.to_string()))?;

@@ -26,7 +26,8 @@ impl Args {
         if self.strict && !rig.warnings().is_empty() {
             return Err(kinerig_anim::Diagnostic::error(format!("`--strict` refuses the rig's {warnings}")).into());
         }
-        let (operators, added) = (rig.operators().len(), rig.skeleton().joints().len() - rig.host_joints());
+        let operators = rig.operators().len();
+        let added = rig.skeleton().joints().len() - rig.host_joints();
         let text = format!(
             "{}: ok, {}, {}, {warnings}{}\n",
             self.subject.rig.display(),

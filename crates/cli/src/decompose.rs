@@ -52,7 +52,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let mut reading = SequenceOptions::default();
-        (reading.load, reading.clip, reading.fps) = (session.load_options(), self.clip, self.fps);
+        reading.load = session.load_options();
+        reading.clip = self.clip;
+        reading.fps = self.fps;
         let sequence = Sequence::load(&self.rest, &self.frames, &reading)?;
         sequence
             .files()
@@ -61,10 +63,15 @@ impl Args {
             .for_each(|file| _ = session.input(file));
         let path = session.output(&self.output)?;
 
-        let (mut options, progress) = (DecomposeOptions::default(), |share| session.progress(share));
-        (options.bones, options.influences) = (self.bones.into(), self.influences.into());
-        (options.smoothing, options.rounds, options.fps) = (self.smoothing, self.rounds, self.fps);
-        (options.threads, options.progress) = (self.compute.threads.into(), &progress);
+        let mut options = DecomposeOptions::default();
+        let progress = |share| session.progress(share);
+        options.bones = self.bones.into();
+        options.influences = self.influences.into();
+        options.smoothing = self.smoothing;
+        options.rounds = self.rounds;
+        options.fps = self.fps;
+        options.threads = self.compute.threads.into();
+        options.progress = &progress;
         let result = decompose(&sequence, &options)?;
         if result.bones < options.bones {
             let cause = format!("{} of {} bones leave no residual to explain", result.bones, self.bones);
@@ -76,7 +83,9 @@ impl Args {
         let glb = write_glb(&result.model, None)?;
         write_whole(&path, |out| out.write_all(&glb))?;
         session.say(format_args!("wrote {}", self.output.display()));
-        let (vertices, frames, error) = (sequence.rest().len(), sequence.frames().len(), result.error);
+        let vertices = sequence.rest().len();
+        let frames = sequence.frames().len();
+        let error = result.error;
         let text = format!(
             "{}, {vertices} vertices, {}: E_RMS {:.3}; in the mesh's unit, RMS {:.3e}, worst {:.3e}\n",
             counted(result.bones, "bone"),

@@ -28,8 +28,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let model = Model::from_glb("character.glb", CHARACTER)?;
-        let (plain, rigged) =
-            (baked(&model, r#"<rig version="1"/>"#, session)?, baked(&model, kinerig_graphs::DEMO, session)?);
+        let plain = baked(&model, r#"<rig version="1"/>"#, session)?;
+        let rigged = baked(&model, kinerig_graphs::DEMO, session)?;
         let [glb, xml, gif] = ["demo.glb", "demo.xml", "demo.gif"].map(|name| self.output.join(name));
 
         let bytes = write_glb(&model, Some(&rigged))?;
@@ -79,13 +79,18 @@ fn baked(model: &Model, rig: &str, session: &Session) -> Result<Bake> {
 fn picture() -> PictureOptions {
     let close_up = |(caption, joint, margin): (&str, &str, f32)| {
         let mut view = View::default();
-        (view.caption, view.joints, view.margin) = (caption.into(), vec![joint.into()], Some(margin));
-        (view.yaw, view.pitch) = (4f32.to_radians(), 4f32.to_radians());
+        view.caption = caption.into();
+        view.joints = vec![joint.into()];
+        view.margin = Some(margin);
+        view.yaw = 4f32.to_radians();
+        view.pitch = 4f32.to_radians();
         view
     };
     let mut options = PictureOptions::default();
-    (options.width, options.height) = (380, 528);
-    (options.view.yaw, options.view.pitch) = (22f32.to_radians(), 8f32.to_radians());
+    options.width = 380;
+    options.height = 528;
+    options.view.yaw = 22f32.to_radians();
+    options.view.pitch = 8f32.to_radians();
     let close_ups = [("Wrist", "hand.L", 0.125), ("Elbow", "forearm.L", 0.135), ("Shoulder", "upper_arm.L", 0.135)];
     options.close_ups = close_ups.map(close_up).into();
     options

@@ -29,7 +29,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let (mut variables, mut floats) = (Vec::new(), Vec::new());
+        let mut variables = Vec::new();
+        let mut floats = Vec::new();
         // The first variable of a name is the one that counts, and the last setting should.
         for (name, text) in self.set.iter().rev() {
             let value = parse_value(text, &session.limits)?;
@@ -42,7 +43,8 @@ impl Args {
         let mut expression = Expression::with_functions(&self.text, &variables, &libraries, &session.limits)?;
         session.warn(expression.warnings());
         expression.variables_mut().copy_from_slice(&floats);
-        let (value, assembly) = (Value::from_floats(expression.ty(), expression.evaluate()), expression.assembly());
+        let value = Value::from_floats(expression.ty(), expression.evaluate());
+        let assembly = expression.assembly();
         let text = format!("{}\n", if self.asm { assembly.clone() } else { value.to_string() });
         Ok(Report { text, json: json!({ "type": value.ty(), "value": value, "assembly": assembly }) })
     }

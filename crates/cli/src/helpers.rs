@@ -105,21 +105,31 @@ impl Args {
             _ => Examples::DualQuaternion,
         };
 
-        let (mut options, progress, limits) = (HelperOptions::default(), |share| session.progress(share), self.limits);
-        (options.rig, options.bind, options.load) =
-            (start.as_ref(), session.bind_options(None), session.load_options());
-        (options.count, options.rounds, options.poses) = (self.count.into(), self.rounds.into(), self.poses);
-        (options.influences, options.keys, options.smoothing) =
-            (limits.influences.into(), limits.keys.into(), self.smoothing);
-        (options.scales, options.rotation_only) = (!limits.no_scale, limits.rotation_only);
-        (options.locked_bones, options.region) = (limits.lock_bone, limits.region);
+        let mut options = HelperOptions::default();
+        let progress = |share| session.progress(share);
+        let limits = self.limits;
+        options.rig = start.as_ref();
+        options.bind = session.bind_options(None);
+        options.load = session.load_options();
+        options.count = self.count.into();
+        options.rounds = self.rounds.into();
+        options.poses = self.poses;
+        options.influences = limits.influences.into();
+        options.keys = limits.keys.into();
+        options.smoothing = self.smoothing;
+        options.scales = !limits.no_scale;
+        options.rotation_only = limits.rotation_only;
+        options.locked_bones = limits.lock_bone;
+        options.region = limits.region;
         let vertices: usize = model.meshes.iter().map(|mesh| mesh.positions.len()).sum();
         let listed = |&(first, last): &(usize, usize)| (first..last.min(vertices)).chain([last]);
         options.locked_vertices = limits.lock_vertices.iter().flat_map(listed).collect();
         options.stop_at = self.stop_at.unwrap_or(0.0).into();
         let named = self.hold_out.iter().filter(|name| *name != "none" || model.clip(name).is_ok()).cloned();
         options.held_out_clips = (!self.hold_out.is_empty()).then(|| named.collect());
-        (options.seed, options.threads, options.progress) = (self.compute.seed, self.compute.threads.into(), &progress);
+        options.seed = self.compute.seed;
+        options.threads = self.compute.threads.into();
+        options.progress = &progress;
         let made = generate_helpers(&model, &examples, &options)?;
 
         made.files.iter().for_each(|file| _ = session.input(file));

@@ -154,8 +154,12 @@ impl RunArgs {
     pub fn options(&self, rig: &Rig, model: &Model, seed: u64, session: &Session) -> Result<BakeOptions> {
         let controls = self.inputs.controls(rig, model, session)?;
         let mut options = BakeOptions::default();
-        (options.fps, options.seconds, options.controls) = (self.fps, self.seconds, Some(controls));
-        (options.seed, options.lod, options.limits) = (seed, self.lod, session.limits.clone());
+        options.fps = self.fps;
+        options.seconds = self.seconds;
+        options.controls = Some(controls);
+        options.seed = seed;
+        options.lod = self.lod;
+        options.limits = session.limits.clone();
         options.ground = self.ground.as_deref().map(|text| Terrain::load(text, &session.load_options())).transpose()?;
         options.ground.iter().flat_map(Terrain::files).for_each(|file| _ = session.input(file));
         Ok(options)
@@ -164,7 +168,8 @@ impl RunArgs {
 
 /// All of a file's clips, for the model's skeleton.
 fn clips_for(model: &Model, path: &Path, session: &Session) -> Result<Vec<Clip>> {
-    let (source, mut options) = (session.model(path, None, false)?, RetargetOptions::default());
+    let source = session.model(path, None, false)?;
+    let mut options = RetargetOptions::default();
     if source.skeleton == model.skeleton {
         return Ok(source.clips);
     }
@@ -196,7 +201,8 @@ impl ClipArgs {
     /// The clip, for the model's skeleton.
     pub fn load(&self, subject: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
         let Some(name) = &self.clip else { return Ok(None) };
-        let (path, own) = (Path::new(name), model.clip(name));
+        let path = Path::new(name);
+        let own = model.clip(name);
         let retargets = self.clip_unit.is_some() || self.map.is_some() || self.reference.is_some();
         if own.is_ok() || !(path.is_file() || is_model_path(path)) {
             if own.is_ok() && (retargets || self.take.is_some()) {

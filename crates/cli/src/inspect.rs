@@ -27,7 +27,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let (path, start) = (self.file.as_path(), start_of(&self.file));
+        let path = self.file.as_path();
+        let start = start_of(&self.file);
         let mut report = match extension(path).as_str() {
             "expr" => library(path, session)?,
             "csv" | "tsv" => table(path, session)?,
@@ -153,7 +154,8 @@ fn model(model: &Model) -> Report {
     // Deeper joints are not indented further, so that the text grows with their number and not with its square.
     const DEEPEST: usize = 32;
     let Model { skeleton, meshes, clips, unit, .. } = model;
-    let (joints, matrices) = (skeleton.joints(), skeleton.model_matrices(&skeleton.rest_pose()));
+    let joints = skeleton.joints();
+    let matrices = skeleton.model_matrices(&skeleton.rest_pose());
     let positions: Vec<Vec3> = matrices.iter().map(|matrix| Vec3::from(matrix.translation) * unit).collect();
     let corner = |pick| positions.iter().copied().reduce(pick).unwrap_or_default();
     let size = corner(Vec3::max as fn(Vec3, Vec3) -> Vec3) - corner(Vec3::min);

@@ -64,7 +64,8 @@ fn digest(path: &Path, is_of_clips: bool) -> Option<String> {
         names.sort();
         names.iter().for_each(|name| hasher.write(name.as_encoded_bytes()));
     } else {
-        let (mut file, mut buffer) = (std::fs::File::open(path).ok()?, vec![0; 1 << 16]);
+        let mut file = std::fs::File::open(path).ok()?;
+        let mut buffer = vec![0; 1 << 16];
         while let count @ 1.. = file.read(&mut buffer).ok()? {
             hasher.write(&buffer[..count]);
         }
@@ -74,7 +75,8 @@ fn digest(path: &Path, is_of_clips: bool) -> Option<String> {
 
 impl Job {
     fn new(file: &Path, number: usize, element: &Element) -> Self {
-        let (folder, mut paths) = (folder_of(file), Vec::new());
+        let folder = folder_of(file);
+        let mut paths = Vec::new();
         let line = command_line(element, folder, &mut paths);
         let own = |element: &Element| {
             format!("{:?}", element.attributes().filter(|(name, _)| *name != "threads").collect::<Vec<_>>())
@@ -122,7 +124,8 @@ impl Job {
         let current = if is_forced { None } else { self.current() };
         let is_flagged = std::cell::Cell::new(current == Some(true));
         let result = |status: &str, messages: Vec<String>| {
-            let (job, flagged) = (&self.label, is_flagged.get());
+            let job = &self.label;
+            let flagged = is_flagged.get();
             json!({ "job": job, "status": status, "messages": messages, "flagged": flagged })
         };
         let Arguments { command, settings } = match &self.line {
@@ -173,7 +176,8 @@ fn remove_drafts(file: &Path) {
 
 /// Attributes are flags, and so are child elements, which can repeat one. Adds the paths that it reads to `paths`.
 fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> Result<Vec<OsString>, Diagnostic> {
-    let (name, mut all) = (element.name(), Arguments::command());
+    let name = element.name();
+    let mut all = Arguments::command();
     all.build();
     let unknown = || {
         element.error(format!("a job cannot be `<{name}>`")).with_help(format!("it is one of {}", COMMANDS.join(", ")))
@@ -187,10 +191,8 @@ fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> R
     let flags: Vec<(String, &clap::Arg)> = (command.get_arguments().map(|argument| (flag_of(argument), argument)))
         .filter(|(flag, _)| !["help", "json"].contains(&flag.as_str()))
         .collect();
-    let (mut line, mut positional) = (
-        Vec::from_iter(["kinerig"].into_iter().chain(name.split('-')).map(OsString::from)),
-        vec![OsString::from("--")],
-    );
+    let mut line = Vec::from_iter(["kinerig"].into_iter().chain(name.split('-')).map(OsString::from));
+    let mut positional = vec![OsString::from("--")];
     let attributes = element.attributes().map(|(flag, value)| (flag, value.to_owned()));
     for (flag, value) in
         attributes.chain(element.children().map(|child| (child.name(), child.text().trim().to_owned())))

@@ -9,7 +9,8 @@ use kinerig_runtime::AttributeKind;
 
 /// Whether two paths lead to one file, through symbolic or hard links too.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let (a, b) = (resolved(a), resolved(b));
+    let a = resolved(a);
+    let b = resolved(b);
     #[cfg(unix)]
     if let (Ok(a), Ok(b)) = (a.metadata(), b.metadata()) {
         use std::os::unix::fs::MetadataExt;

@@ -25,10 +25,12 @@ pub fn write(path: &Path, mut recording: Recording, model: &Path, session: &Sess
 /// Fails unless every frame replays to the same bits.
 pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
     let recording = Recording::parse(&path.to_string_lossy(), &read_bytes(session.input(path), &session.limits)?)?;
-    let (document, mut options) = (recording.document(&session.limits)?, recording.bind_options());
+    let document = recording.document(&session.limits)?;
+    let mut options = recording.bind_options();
     options.limits = session.limits.clone();
     let rig = Rig::bind(&document, recording.skeleton(), &options)?;
-    let (mut replay, frames) = (Replay::new(&recording, &rig)?, recording.frames());
+    let mut replay = Replay::new(&recording, &rig)?;
+    let frames = recording.frames();
     frames.clone().try_for_each(|frame| replay.seek(frame))?;
     let outcome = match replay.first_difference() {
         None => "It replays to the same bits.".to_owned(),
@@ -37,8 +39,10 @@ pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
             format!("Its replay differs, first in frame {frame}.")
         }
     };
-    let (start, end) = (recording.times().next().unwrap_or(0.0), replay.time());
-    let (count, operators) = (recording.times().len(), rig.operators().len());
+    let start = recording.times().next().unwrap_or(0.0);
+    let end = replay.time();
+    let count = recording.times().len();
+    let operators = rig.operators().len();
     let text = format!(
         "a recording of {}, from {start:.2} s to {end:.2} s, of a rig with {} on {}\n{outcome}\n",
         counted(count, "frame"),

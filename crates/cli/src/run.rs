@@ -81,12 +81,18 @@ impl PictureArgs {
         options.colliders = self.colliders;
         let view = &mut options.view;
         view.head = self.head;
-        (view.yaw, view.pitch) = (self.yaw.unwrap_or(view.yaw), self.pitch.unwrap_or(view.pitch));
-        (view.joints, view.margin, options.time) = (self.focus.clone(), self.margin, self.time);
+        view.yaw = self.yaw.unwrap_or(view.yaw);
+        view.pitch = self.pitch.unwrap_or(view.pitch);
+        view.joints = self.focus.clone();
+        view.margin = self.margin;
+        options.time = self.time;
         for joint in &self.close_up {
             let mut view = View::default();
-            (view.caption, view.joints, view.margin) = (joint.clone(), vec![joint.clone()], self.margin);
-            (view.yaw, view.pitch) = (options.view.yaw, options.view.pitch);
+            view.caption = joint.clone();
+            view.joints = vec![joint.clone()];
+            view.margin = self.margin;
+            view.yaw = options.view.yaw;
+            view.pitch = options.view.pitch;
             options.close_ups.push(view);
         }
         options
@@ -97,7 +103,8 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let (document, mut model) = self.subject.load_both(session, self.writes(&["gif", "png"]))?;
         let mut binding = session.bind_options(Some(&model));
-        (binding.watch, binding.recordable) = (self.watch.clone(), self.record.is_some());
+        binding.watch = self.watch.clone();
+        binding.recordable = self.record.is_some();
         let rig = bind_with(&document, Some(&model), &binding, session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;
         let mut options = self.run.options(&rig, &model, self.compute.seed, session)?;
@@ -112,7 +119,8 @@ impl Args {
         let Baked { bake, recording, warnings, .. } = bake(&rig, &model, clip.as_ref(), &options)?;
         session.warn(&warnings);
         self.write(&path, &model, &bake, &self.picture.options(options.ground), session)?;
-        let (output, frames) = (self.output.to_string_lossy(), bake.frames.len());
+        let output = self.output.to_string_lossy();
+        let frames = bake.frames.len();
         session.say(format_args!("wrote {output}: {} at {} fps", counted(frames, "frame"), options.fps));
         if let Some((path, recording)) = record.zip(recording) {
             crate::recording::write(

@@ -63,7 +63,8 @@ impl Session {
 
     /// A silent session for one job of a batch, which shares this one's settings and progress bar.
     pub fn for_job(&self, settings: Settings) -> Self {
-        let (mut limits, encoding) = (self.limits.clone(), settings.encoding.clone().or(self.encoding.clone()));
+        let mut limits = self.limits.clone();
+        let encoding = settings.encoding.clone().or(self.encoding.clone());
         settings.limit.iter().for_each(|limit| limit.apply(&mut limits));
         Self { limits, encoding, bar: self.bar.clone(), ..Self::new(settings, true) }
     }
@@ -137,13 +138,15 @@ impl Session {
 
     pub fn load_options(&self) -> LoadOptions {
         let mut options = LoadOptions::default();
-        (options.limits, options.encoding) = (self.limits.clone(), self.encoding.clone());
+        options.limits = self.limits.clone();
+        options.encoding = self.encoding.clone();
         options
     }
 
     pub fn model(&self, path: &Path, unit: Option<LengthUnit>, colors: bool) -> Result<Model> {
         let mut options = self.load_options();
-        (options.unit, options.colors) = (unit.map(LengthUnit::metres), colors);
+        options.unit = unit.map(LengthUnit::metres);
+        options.colors = colors;
         self.load(path, &options)
     }
 

@@ -60,13 +60,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let (mut options, is_cues) =
-            (SpeechOptions::default(), self.cues.is_none() && CUES.contains(&&*extension(&self.audio)));
+        let mut options = SpeechOptions::default();
+        let is_cues = self.cues.is_none() && CUES.contains(&&*extension(&self.audio));
         let written = self.text_file.as_deref().map(|file| session.read_text(file)).transpose()?;
-        (options.language, options.text, options.load) = (self.lang, self.text.or(written), session.load_options());
+        options.language = self.lang;
+        options.text = self.text.or(written);
+        options.load = session.load_options();
         options.cues = if is_cues { Some(self.audio.clone()) } else { self.cues };
-        (options.visemes, options.emotion, options.models) =
-            (self.visemes, self.emotion.map(PathBuf::from), self.model);
+        options.visemes = self.visemes;
+        options.emotion = self.emotion.map(PathBuf::from);
+        options.models = self.model;
         let emotion = options.emotion.iter().filter(|file| file.is_file());
         let files = [&self.audio]
             .into_iter()
@@ -82,9 +85,11 @@ impl Args {
         if self.strict && speech.is_flagged {
             session.fail();
         }
-        let (mut report, score) = (summary(&speech.take), speech.score.map(|score| format!(", score {score:.2}")));
+        let mut report = summary(&speech.take);
+        let score = speech.score.map(|score| format!(", score {score:.2}"));
         report.text = format!("wrote {}: {}{}\n", self.output.display(), report.text, score.unwrap_or_default());
-        (report.json["score"], report.json["flagged"]) = (json!(speech.score), json!(speech.is_flagged));
+        report.json["score"] = json!(speech.score);
+        report.json["flagged"] = json!(speech.is_flagged);
         report.json["output"] = json!(self.output.to_string_lossy());
         Ok(report)
     }
@@ -104,7 +109,8 @@ fn summary(take: &Take) -> Report {
 /// What `inspect` says of a take, of audio or of cues, if the file's ending is one of theirs.
 pub fn inspect(path: &Path, session: &Session) -> Result<Option<Report>> {
     let mut options = SpeechOptions::default();
-    (options.load, options.cues) = (session.load_options(), (extension(path) == "textgrid").then(|| path.to_owned()));
+    options.load = session.load_options();
+    options.cues = (extension(path) == "textgrid").then(|| path.to_owned());
     let (kind, take) = match extension(path).as_str() {
         "json" => match session.read_text(path) {
             Ok(text) if text.contains("\"visemes\"") => ("take", Take::parse(&path.to_string_lossy(), &text)?),
@@ -115,7 +121,8 @@ pub fn inspect(path: &Path, session: &Session) -> Result<Option<Report>> {
         _ => return Ok(None),
     };
     let mut report = summary(&take);
-    (report.text, report.json["kind"]) = (format!("{kind} of {}\n", report.text), json!(kind));
+    report.text = format!("{kind} of {}\n", report.text);
+    report.json["kind"] = json!(kind);
     Ok(Some(report))
 }
 
@@ -150,11 +157,16 @@ pub struct TrainArgs {
 impl TrainArgs {
     pub fn run(self, session: &Session) -> Result<Report> {
         self.tables.iter().for_each(|table| _ = session.input(table));
-        let (path, progress) = (session.output(&self.output)?, |share| session.progress(share));
+        let path = session.output(&self.output)?;
+        let progress = |share| session.progress(share);
         let mut options = SpeechTraining::default();
-        (options.left_out, options.language, options.epochs) = (self.leave_out, self.lang, self.epochs.into());
-        (options.threads, options.seed) = (self.compute.threads.into(), self.compute.seed);
-        (options.load, options.progress) = (session.load_options(), &progress);
+        options.left_out = self.leave_out;
+        options.language = self.lang;
+        options.epochs = self.epochs.into();
+        options.threads = self.compute.threads.into();
+        options.seed = self.compute.seed;
+        options.load = session.load_options();
+        options.progress = &progress;
         let kind = if self.kind == "sounds" { SpeechModel::Sounds } else { SpeechModel::Emotion };
         let bytes = train_speech(kind, &self.tables, &options)?;
         write_whole(&path, |file| file.write_all(&bytes))?;

@@ -53,10 +53,12 @@ impl Args {
         let clip = self.clip.as_ref().map_or_else(|| bake.clips.last().ok_or_else(no_clip), |name| bake.clip(name))?;
 
         let mut options = VerifyOptions::default();
-        (options.distance, options.angle) = (self.tolerance.into(), self.angle_tolerance.to_radians());
-        (options.number, options.keep) = (self.number_tolerance, self.keep);
-        (options.controls, options.limits) =
-            (Some(self.inputs.controls(&rig, &model, session)?), session.limits.clone());
+        options.distance = self.tolerance.into();
+        options.angle = self.angle_tolerance.to_radians();
+        options.number = self.number_tolerance;
+        options.keep = self.keep;
+        options.controls = Some(self.inputs.controls(&rig, &model, session)?);
+        options.limits = session.limits.clone();
         let verdict = verify(&rig, &model, &bake, clip, &options)?;
         session.warn(&verdict.warnings);
         if !verdict.passed {

@@ -55,7 +55,8 @@ pub(crate) fn is_assembly(text: &str) -> bool {
 /// The bytecode, and the name of each of its inputs.
 pub(crate) fn parse(snippet: Snippet<'_>, limits: &Limits) -> Result<(Bytecode, Postfix), Diagnostic> {
     let mut reader = Reader { snippet, tokens: lexer::lex(snippet.text).skip(1).peekable(), results: Vec::new() };
-    let (mut bytecode, mut inputs) = (Bytecode::new(), Postfix::new());
+    let mut bytecode = Bytecode::new();
+    let mut inputs = Postfix::new();
     reader.expect(VERSION).map_err(|error| error.with_help("a newer release compiled it; compile its source again"))?;
     loop {
         reader.expect(";")?;
@@ -67,7 +68,8 @@ pub(crate) fn parse(snippet: Snippet<'_>, limits: &Limits) -> Result<(Bytecode, 
             bytecode.result = reader.operand(&bytecode)?;
             break;
         }
-        let (input, result) = (Operand::Input(inputs.len()), Operand::Result(reader.results.len()));
+        let input = Operand::Input(inputs.len());
+        let result = Operand::Result(reader.results.len());
         if head.text == input.to_string() {
             inputs.push(reader.input(&mut bytecode, limits)?);
         } else if head.text == result.to_string() {
@@ -124,7 +126,8 @@ impl<'a, I: Iterator<Item = Lexeme<'a>>> Reader<'a, I> {
             name.bytes = if name.parts.is_empty() { part.bytes.start } else { name.bytes.start }..part.bytes.end;
             name.parts.push(part.name().ok_or_else(|| self.unexpected(&part, "a name"))?.into_owned());
         }
-        let (bytes, text) = (name.bytes.clone(), &self.snippet.text[name.bytes.clone()]);
+        let bytes = name.bytes.clone();
+        let text = &self.snippet.text[name.bytes.clone()];
         bytecode.inputs.push((text.to_owned(), ty));
         let action = match text {
             "time" => Action::Time,

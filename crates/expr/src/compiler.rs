@@ -125,7 +125,8 @@ impl<'a, S: Scope> Compiler<'a, S> {
                 Action::Constant { value, .. } => (Operand::Constant(*value), Measure::Unknown),
                 Action::Time | Action::Dt => {
                     let is_time = matches!(action, Action::Time);
-                    let (wire, name) = (self.scope.clock(is_time), if is_time { "time" } else { "dt" }.to_owned());
+                    let wire = self.scope.clock(is_time);
+                    let name = if is_time { "time" } else { "dt" }.to_owned();
                     self.input(Binding { wire, ty: Type::Float, name, is_angle: false, unused_parts: 0 })
                 }
                 Action::Name(name) => self.wire(name, snippet)?,
@@ -157,7 +158,8 @@ impl<'a, S: Scope> Compiler<'a, S> {
 
     fn wire(&mut self, name: &Name, snippet: Snippet<'_>) -> Outcome<Item> {
         let binding = self.scope.resolve(name, &snippet.part(&name.bytes))?;
-        let (whole, components) = (binding.name.clone(), &name.parts[name.parts.len() - binding.unused_parts..]);
+        let whole = binding.name.clone();
+        let components = &name.parts[name.parts.len() - binding.unused_parts..];
         components.iter().try_fold(self.input(binding), |item, part| match Builtin::component(part) {
             Some(component) => self.apply(component, &[item], snippet, &name.bytes),
             None => Err(Some(snippet.error(&name.bytes, format!("`{whole}` has no port or component named `{part}`")))),
@@ -182,7 +184,8 @@ impl<'a, S: Scope> Compiler<'a, S> {
         };
         let refuse = |message: String| Err(Some(snippet.error(bytes, message)));
         if arguments.len() != function.parameters {
-            let (wanted, plural) = (function.parameters, if function.parameters == 1 { "" } else { "s" });
+            let wanted = function.parameters;
+            let plural = if function.parameters == 1 { "" } else { "s" };
             return refuse(format!("`{name}` takes {wanted} argument{plural}, not {}", arguments.len()));
         }
         if self.calls.contains(&name.as_str()) {

@@ -73,7 +73,8 @@ impl Expression {
         libraries: &[(&str, &str)],
         limits: &Limits,
     ) -> Result<Self> {
-        let (mut library, mut report) = (Library::default(), Report::default());
+        let mut library = Library::default();
+        let mut report = Report::default();
         for (name, text) in libraries {
             let source = Source::new(*name, text);
             library.add(Snippet { text: &source.text, span: &source.span(0..source.text.len()) }, limits, &mut report);
@@ -93,7 +94,8 @@ impl Expression {
         compiled.warnings.into_iter().for_each(|warning| report.push(warning));
 
         let mut rows: Vec<f32> = variables.iter().flat_map(|(_, ty)| ty.zero().floats().to_vec()).collect();
-        let (variable_rows, result_rows) = (rows.len(), compiled.bytecode.ty().width());
+        let variable_rows = rows.len();
+        let result_rows = compiled.bytecode.ty().width();
         rows.resize(variable_rows + result_rows + lowered.temporaries(), 0.0);
         let code = lowered.place(|register| match register {
             Register::Input { input, component } => (compiled.wires[input].unwrap_or_default() + component) as u32,

@@ -119,7 +119,8 @@ fn fuse(mut nodes: Vec<Node>, results: &[Term]) -> Vec<(usize, Node)> {
             })
             .min_by_key(|(_, (opcode, _))| opcode.arity())
         {
-            (nodes[index], uses[inner]) = (fused, 0);
+            nodes[index] = fused;
+            uses[inner] = 0;
         }
     }
     nodes.into_iter().enumerate().filter(|(index, _)| uses[*index] > 0).collect()

@@ -60,8 +60,11 @@ pub(crate) fn expand<'a>(builtin: Builtin, arguments: &[(Parts<'a>, Type)], ty: 
 /// The built-ins that work component by component.
 fn scalar<'a>(builtin: Builtin, argument: impl Fn(usize) -> Traced<'a>) -> Traced<'a> {
     use Builtin as B;
-    let (a, b, c) = (argument(0), || argument(1), || argument(2));
-    let (zero, one) = (Traced::splat(0.0), Traced::splat(1.0));
+    let a = argument(0);
+    let b = || argument(1);
+    let c = || argument(2);
+    let zero = Traced::splat(0.0);
+    let one = Traced::splat(1.0);
     let cosine_from_sine = || ((one - a) * (one + a)).sqrt();
     match builtin {
         B::Add => a + b(),

@@ -74,12 +74,16 @@ opcodes! {
 /// C's `pow`. Whole exponents below 64 multiply and a half takes the root, so that `2^10` is exactly 1024.
 #[inline(always)]
 fn power<L: Lane>(base: L, exponent: L) -> L {
-    let (one, size) = (L::splat(1.0), exponent.abs());
-    let (mut product, mut square, mut left) = (one, base, size);
+    let one = L::splat(1.0);
+    let size = exponent.abs();
+    let mut product = one;
+    let mut square = base;
+    let mut left = size;
     for _ in 0..6 {
         let half = (left * 0.5).floor();
         product = L::select((half + half).lt(left), product * square, product);
-        (square, left) = (square * square, half);
+        square = square * square;
+        left = half;
     }
     let product = L::select(exponent.below(0.0), one / product, product);
 

@@ -12,7 +12,8 @@ pub fn map<T: Send, R: Send>(
     if threads < 2 || items.len() < 2 {
         return items.into_iter().map(work).collect();
     }
-    let (others, waiting) = (threads.min(items.len()) - 1, Mutex::new(items.into_iter().enumerate()));
+    let others = threads.min(items.len()) - 1;
+    let waiting = Mutex::new(items.into_iter().enumerate());
     let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
     let drain = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
     let mut results = std::thread::scope(|scope| {

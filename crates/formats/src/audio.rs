@@ -47,9 +47,12 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
         );
     }
     let decoder = symphonia::default::get_codecs().make_audio_decoder(&codec, &AudioDecoderOptions::default());
-    let (mut decoder, rate) = (decoder.map_err(refuse)?, codec.sample_rate.unwrap_or(0));
-    let (mut ear, mut moments, mut samples, mut count) =
-        (FeatureExtractor::new(rate)?, Vec::new(), Vec::<f32>::new(), 0);
+    let mut decoder = decoder.map_err(refuse)?;
+    let rate = codec.sample_rate.unwrap_or(0);
+    let mut ear = FeatureExtractor::new(rate)?;
+    let mut moments = Vec::new();
+    let mut samples = Vec::<f32>::new();
+    let mut count = 0;
     let seconds = |count: u64| count as f64 / f64::from(rate);
     loop {
         let damaged = |error| Diagnostic::error(format!("the audio is damaged at {:.2} s: {error}", seconds(count)));
@@ -81,7 +84,8 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
     let play = if codec.codec == CODEC_ID_MP3 { 0.15 } else { 0.0 };
     let is_short = |&claimed: &u64| claimed < 1 << 27 && seconds(count) + 0.05 < seconds(claimed) * (1.0 - play);
     if let Some(claimed) = claimed.filter(is_short) {
-        let (found, claimed) = (seconds(count), seconds(claimed));
+        let found = seconds(count);
+        let claimed = seconds(claimed);
         return Err(Diagnostic::error(format!("the audio is cut off: it has {found:.2} s of {claimed:.2} s")));
     }
     if count == 0 {

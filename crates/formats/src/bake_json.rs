@@ -34,7 +34,8 @@ pub fn write_json(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result
         let matrices = bake.skeleton.model_matrices(&frame.local_pose);
         let rotations = bake.skeleton.model_rotations(&frame.local_pose);
         let world = |&joint: &usize| {
-            let (p, q) = (matrices[joint].translation * model.unit, rotations[joint]);
+            let p = matrices[joint].translation * model.unit;
+            let q = rotations[joint];
             [p.x, p.y, p.z, q.x, q.y, q.z, q.w]
         };
         let line = serde_json::to_vec(&Frame {

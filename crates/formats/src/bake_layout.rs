@@ -10,7 +10,8 @@ use crate::names::Distinct;
 
 /// A [`Bake`]'s fields are public, so nothing else holds them to each other and to the model.
 pub(crate) fn check(model: &Model, bake: &Bake) -> Result<(), String> {
-    let (joints, morphs) = (bake.skeleton.joints().len(), bake.skeleton.morphs().len());
+    let joints = bake.skeleton.joints().len();
+    let morphs = bake.skeleton.morphs().len();
     if bake.frames.is_empty() || !(bake.fps.is_finite() && bake.fps > 0.0) {
         return Err("the bake needs a frame and a positive frame rate".to_owned());
     }
@@ -45,7 +46,8 @@ impl Layout {
 }
 
 fn listed_joints(model: &Model, bake: &Bake) -> Vec<usize> {
-    let (joints, order) = (bake.skeleton.joints(), bake.skeleton.order());
+    let joints = bake.skeleton.joints();
+    let order = bake.skeleton.order();
     let skins = model.meshes.iter().filter_map(|mesh| mesh.skin.as_ref());
     if skins.clone().next().is_none() {
         return order.to_vec();
@@ -69,7 +71,8 @@ fn listed_joints(model: &Model, bake: &Bake) -> Vec<usize> {
 }
 
 fn listed_morphs(bake: &Bake) -> Vec<(String, usize)> {
-    let (mut names, mut first_named) = (Distinct::new('#'), HashMap::new());
+    let mut names = Distinct::new('#');
+    let mut first_named = HashMap::new();
     let list = |(index, morph): (usize, &kinerig_anim::Morph)| {
         let first = *first_named.entry(morph.name.clone()).or_insert(index);
         let repeats = first != index && bake.frames.iter().all(|frame| frame.morphs[first] == frame.morphs[index]);

@@ -34,7 +34,8 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
     let attempt = || {
         fs::create_dir_all(folder)?;
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(56).collect();
-        let (prefix, mut drafts) = (format!(".{name}.kinerig"), tempfile::Builder::new());
+        let prefix = format!(".{name}.kinerig");
+        let mut drafts = tempfile::Builder::new();
         drafts.prefix(&prefix);
         let fill = |file: &File| {
             let mut writer = BufWriter::new(file);

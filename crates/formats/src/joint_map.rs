@@ -17,7 +17,8 @@ pub fn read_joint_map(path: &Path, encoding: Option<&str>, limits: &Limits) -> R
         |cells: &[&str]| is_header(cells, ["source", "target"]) || is_header(cells, ["target", "source"]);
     let score = |cells: &[&str]| usize::from(cells.len() == 2) + usize::from(is_any_header(cells));
     let (table, first) = Table::load(path, encoding, limits, score)?;
-    let (mut pairs, mut reversed) = (Vec::new(), false);
+    let mut pairs = Vec::new();
+    let mut reversed = false;
     for (index, row) in table.rows().enumerate() {
         match *row.cells() {
             ref cells if is_any_header(cells) => reversed = is_header(cells, ["target", "source"]),

@@ -23,7 +23,8 @@ pub fn folder_of(file: &Path) -> &Path {
 
 /// The way from one folder to another. It is absolute if they are on different drives.
 pub fn relative(from: &Path, to: &Path) -> PathBuf {
-    let (from, to) = (resolved(from), resolved(to));
+    let from = resolved(from);
+    let to = resolved(to);
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }

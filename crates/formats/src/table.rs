@@ -56,13 +56,15 @@ impl Table {
             return Err(Diagnostic::error("the file is empty").in_file(&source.name).into());
         }
         let delimiters = stated_delimiter(&source.text).map_or(b",;\t| ".to_vec(), |stated| vec![stated]);
-        let (mut best, mut best_score) = ((delimiters[0], None), 0);
+        let mut best = (delimiters[0], None);
+        let mut best_score = 0;
         for delimiter in delimiters {
             let table = Self { source: Arc::clone(&source), delimiter };
             for (index, row) in table.rows().take(EARLY_ROWS).enumerate() {
                 let row_score = score(&row.cells());
                 if row_score > best_score {
-                    (best, best_score) = ((delimiter, Some(index)), row_score);
+                    best = (delimiter, Some(index));
+                    best_score = row_score;
                 }
             }
             // Names and titles hold spaces, so these separate cells only if nothing else does.
@@ -107,7 +109,9 @@ impl Table {
 
     /// Where a cell starts.
     pub fn span(&self, row: &Row, cell: usize) -> Span {
-        let (mut at, mut passed, mut quoted) = (row.start, 0, false);
+        let mut at = row.start;
+        let mut passed = 0;
+        let mut quoted = false;
         for byte in self.source.text.bytes().skip(row.start) {
             if passed == cell || (byte == b'\n' && !quoted) {
                 break;
@@ -121,11 +125,13 @@ impl Table {
 
     /// What the file's own numbers show about its decimal mark.
     pub fn notation(&self) -> Notation {
-        let (mut point, mut comma) = (false, false);
+        let mut point = false;
+        let mut comma = false;
         for row in self.rows() {
             for cell in row.cells().into_iter().filter(|cell| !could_be_grouped(cell)) {
                 let is_decimal = |mark: char| cell.contains(mark) && cell.replace(mark, ".").parse::<f64>().is_ok();
-                (point, comma) = (point || is_decimal('.'), comma || is_decimal(','));
+                point = point || is_decimal('.');
+                comma = comma || is_decimal(',');
             }
         }
         // Spreadsheets use semicolons where the comma is the decimal mark.

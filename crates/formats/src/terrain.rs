@@ -80,8 +80,8 @@ impl Terrain {
     }
 
     fn of_file(path: &Path, options: &LoadOptions) -> Result<Self> {
-        let (mut files, sequence) =
-            (vec![path.to_owned()], SequenceOptions { load: options.clone(), ..Default::default() });
+        let mut files = vec![path.to_owned()];
+        let sequence = SequenceOptions { load: options.clone(), ..Default::default() };
         let (shapes, unit) = if Model::has_own_extension(path) {
             let model = Model::load(path, options)?;
             files.extend_from_slice(&model.other_files);
@@ -166,7 +166,8 @@ impl Terrain {
                     ((stair as f32 + 1.0) * rise, near, near + run)
                 });
                 let faces = |(y, near, far): (f32, f32, f32)| {
-                    let (below, top) = (y - 2.0 * rise.abs(), [(left, near), (left, far), (right, far), (right, near)]);
+                    let below = y - 2.0 * rise.abs();
+                    let top = [(left, near), (left, far), (right, far), (right, near)];
                     let wall = move |[(x0, z0), (x1, z1)]: [(f32, f32); 2]| {
                         vec![
                             Vec3::new(x0, y, z0),
@@ -200,7 +201,8 @@ fn length(text: &str) -> Option<f32> {
 fn meet([a, b, c]: [Vec3; 3], at: Vec2) -> Option<(f32, Vec3)> {
     // Neighbours compute a shared edge from the same products, so no point falls between them.
     let [u, v, w] = [(b, c), (c, a), (a, b)].map(|(p, q)| (p.xz() - at).perp_dot(q.xz() - at));
-    let (area, normal) = (u + v + w, (b - a).cross(c - a));
+    let area = u + v + w;
+    let normal = (b - a).cross(c - a);
     let is_inside = area != 0.0 && (u / area).min(v / area).min(w / area) >= 0.0;
     is_inside
         .then(|| (a.y + (v * (b.y - a.y) + w * (c.y - a.y)) / area, (normal * normal.y.signum()).normalize_or(Vec3::Y)))

@@ -16,7 +16,8 @@ impl Rig {
     ///
     /// This is slow, and may be done on any thread. [`Character::set_asset`] then costs next to nothing.
     pub fn prepare_clips(&self, input: InputId, clips: &[Clip]) -> Result<Asset> {
-        let ((input, stock), mut digests) = (self.stock_for(input)?, Vec::new());
+        let (input, stock) = self.stock_for(input)?;
+        let mut digests = Vec::new();
         for clip in clips {
             digests.push(hash(clip.name.as_bytes()));
             for track in &clip.tracks {

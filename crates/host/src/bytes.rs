@@ -12,7 +12,8 @@ impl<'a> Bytes<'a> {
 
     /// A field's key and floats.
     pub fn field(&mut self) -> Option<(u64, impl ExactSizeIterator<Item = f32> + use<'a>)> {
-        let (key, count) = (u64::from_le_bytes(self.take()?), u32::from_le_bytes(self.take()?));
+        let key = u64::from_le_bytes(self.take()?);
+        let count = u32::from_le_bytes(self.take()?);
         let floats = self.0.split_off(..(count as usize).checked_mul(4)?)?;
         Some((key, floats.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes))))
     }

@@ -21,7 +21,9 @@ fn differ(a: &[f32], b: &[f32]) -> bool {
 
 /// FNV-1a, a float at a time, of the pose, the morph weights, the root and the outputs.
 pub(crate) fn digest(character: &Character) -> u64 {
-    let (data, program, root) = (&character.data, &character.rig.program, character.root());
+    let data = &character.data;
+    let program = &character.rig.program;
+    let root = character.root();
     let outputs = program.outputs.iter().flat_map(|output| &data[output.offset as usize..][..output.ty.width()]);
     let floats = character.local_pose().iter().flat_map(|local| &local.0).chain(character.morphs()).chain(&root.0);
     let mix = |hash: u64, x: &f32| (hash ^ u64::from(x.to_bits())).wrapping_mul(0x0100_0000_01b3);
@@ -30,23 +32,26 @@ pub(crate) fn digest(character: &Character) -> u64 {
 
 impl Recorder {
     fn begin(&mut self, character: &Character, request: &Request<'_>, index: usize) {
-        let (program, last) = (&character.rig.program, &self.pages[PAGES - 1]);
+        let program = &character.rig.program;
+        let last = &self.pages[PAGES - 1];
         if last.tape.len() + self.longest_call > self.bound / PAGES || last.assets.len() > SPARE_ASSETS {
             self.pages.rotate_left(1);
             let page = &mut self.pages[PAGES - 1];
-            (page.first_frame, self.until_key) = (self.frames, 0);
+            page.first_frame = self.frames;
+            self.until_key = 0;
             page.tape.clear();
             page.assets.clear();
         }
-        let (Page { tape, assets, .. }, is_key) = (&mut self.pages[PAGES - 1], self.until_key == 0);
+        let Page { tape, assets, .. } = &mut self.pages[PAGES - 1];
+        let is_key = self.until_key == 0;
         self.until_key = if is_key { KEY_INTERVAL } else { self.until_key } - 1;
         for asset in character.assets.iter().flat_map(|holder| holder.0.iter().flatten()) {
             if !assets.iter().any(|known| known.is(asset)) {
                 assets.push(asset.clone());
             }
         }
-        let (pose, &Character { lod, time, seed, non_finite, .. }) =
-            (request.poses_of(program, index..index + 1), character);
+        let pose = request.poses_of(program, index..index + 1);
+        let &Character { lod, time, seed, non_finite, .. } = character;
         let head = Head {
             is_key,
             ends_frame: request.stages.end == program.stages.len(),
@@ -59,7 +64,8 @@ impl Recorder {
             seed,
             non_finite,
         };
-        (self.start, self.rays_left) = (tape.len(), program.rays);
+        self.start = tape.len();
+        self.rays_left = program.rays;
         self.frames += u64::from(head.ends_frame);
         tape.extend([0; 4]);
         head.write(tape);

@@ -76,8 +76,8 @@ impl Character {
     /// number.
     #[inline]
     pub fn set_input(&mut self, input: InputId, value: impl Into<Value>) -> Result<(), UsageError> {
-        let (input, value) =
-            (by_handle(&self.rig.program.inputs, input.0, |input| input.key).ok_or(UsageError::Handle)?, value.into());
+        let input = by_handle(&self.rig.program.inputs, input.0, |input| input.key).ok_or(UsageError::Handle)?;
+        let value = value.into();
         if input.kind == InputKind::Asset {
             return Err(UsageError::Handle);
         }
@@ -143,7 +143,9 @@ impl Character {
     pub fn reset(&mut self) {
         self.data.copy_from_slice(&self.rig.program.layout.initial);
         self.assets.fill(AssetSlot::default());
-        (self.time, self.lod, self.non_finite) = (0.0, 0, 0);
+        self.time = 0.0;
+        self.lod = 0;
+        self.non_finite = 0;
         self.set_seed(self.seed);
     }
 

@@ -105,7 +105,8 @@ impl Crowd {
     }
 
     fn run(&mut self, request: &Request<'_>) {
-        let (rig, groups) = (&self.rig, Mutex::new(self.characters.chunks_mut(WIDTH).enumerate()));
+        let rig = &self.rig;
+        let groups = Mutex::new(self.characters.chunks_mut(WIDTH).enumerate());
         // Near the end a thread claims no group in advance, or it would keep work from the others.
         let reserve = 2 * (self.backends.len() - 1);
         let claim = |reserve: usize| {
@@ -116,7 +117,8 @@ impl Crowd {
             with_standard_floats(|| {
                 let mut claimed = None;
                 while let Some((index, group)) = claimed.take().or_else(|| claim(0)) {
-                    (claimed, backend.ahead) = (claim(reserve), Prefetch::default());
+                    claimed = claim(reserve);
+                    backend.ahead = Prefetch::default();
                     if let Some((index, next)) = &claimed {
                         next.iter().for_each(|character| backend.ahead.add(&character.data));
                         backend.ahead.add(request.poses_of(&rig.program, index * WIDTH..index * WIDTH + next.len()));

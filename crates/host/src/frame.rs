@@ -87,7 +87,8 @@ fn begin(program: &Program, backend: &impl Backend, character: &mut Character, d
             data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
     }
-    let (fixed, morphs) = (&program.fixed, program.skeleton.morphs().len());
+    let fixed = &program.fixed;
+    let morphs = program.skeleton.morphs().len();
     // Without a pose, the host's joints are at rest already.
     let is_done = |floats: &Range<u32>| pose.is_empty() && (floats.start as usize) < 10 * program.host_joints;
     program.rest_channels(&program.rested[program.rested.partition_point(is_done)..], data);
@@ -108,15 +109,19 @@ fn run_stage<const WIDTH: usize>(
     ground: Option<&dyn Ground>,
     index: usize,
 ) {
-    let (stage, code) = (&program.stages[index], &program.code);
+    let stage = &program.stages[index];
+    let code = &program.code;
     let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
-    let (mut assets, mut places, mut count) = ([(&[] as &[AssetSlot], 0); WIDTH], [0; WIDTH], 0);
+    let mut assets = [(&[] as &[AssetSlot], 0); WIDTH];
+    let mut places = [0; WIDTH];
+    let mut count = 0;
     for (place, character) in (first..).zip(group.iter_mut()) {
         for &(joint, offset) in stage.kept.iter().take_while(|_| character.lod <= stage.last_lod) {
             character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
         if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
-            (lanes[count], assets[count]) = (&mut character.data, (&*character.assets, character.lod));
+            lanes[count] = &mut character.data;
+            assets[count] = (&*character.assets, character.lod);
             places[count] = place;
             count += 1;
         } else {
@@ -128,7 +133,8 @@ fn run_stage<const WIDTH: usize>(
         backend.run(code, StagePass::Gate.pass(index), &mut lanes[..count], &weights[..count], &HostContext::default());
     }
     // Characters that are off leave their lanes, so that nothing of theirs is touched.
-    let (mut is_fresh, mut active) = ([false; WIDTH], 0);
+    let mut is_fresh = [false; WIDTH];
+    let mut active = 0;
     for lane in 0..count {
         let data = std::mem::take(&mut lanes[lane]);
         let factor = |offset: u32| Real::clamp(data[offset as usize], 0.0, 1.0);
@@ -138,7 +144,9 @@ fn run_stage<const WIDTH: usize>(
                 program.rest_channels(&stage.owned, data);
             }
             is_fresh[active] = std::mem::replace(&mut data[stage.control as usize + 1], 1.0) == 0.0;
-            (lanes[active], assets[active], places[active]) = (data, assets[lane], places[lane]);
+            lanes[active] = data;
+            assets[active] = assets[lane];
+            places[active] = places[lane];
             active += 1;
         } else {
             program.stop(stage, data);
@@ -176,9 +184,12 @@ fn run_tree(
 ) {
     let Some(stock) = &program.stock else { return };
     let compass = &stock.anatomy.compass;
-    let ((slip, scale), dt) = (program.fixed.slip(data, compass), data[program.fixed.dt as usize]);
+    let (slip, scale) = program.fixed.slip(data, compass);
+    let dt = data[program.fixed.dt as usize];
     let mut play = EvalContext::new(set, &program.room, room, data, assets);
-    (play.dt, play.slip, play.scale) = (dt, slip * f32::from(!is_fresh), scale);
+    play.dt = dt;
+    play.slip = slip * f32::from(!is_fresh);
+    play.scale = scale;
     play.lod = lod;
     let step = tree.run(&mut play, weight, is_fresh);
     program.rest_channels(&tree.rested, data);

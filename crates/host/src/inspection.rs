@@ -42,8 +42,10 @@ impl Character {
         let (data, probes) = self.probes::<ColliderProbe>();
         probes.filter_map(|&ColliderProbe { form, offsets, to_host }| {
             let [origin, axis, size, rotation] = offsets.map(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
-            let (host, unit) = (|v: V3<f32>| glam::Vec3::from(to_host.vector(v)), to_host.x.length());
-            let (origin, axis) = (origin.vector(), axis.vector());
+            let host = |v: V3<f32>| glam::Vec3::from(to_host.vector(v));
+            let unit = to_host.x.length();
+            let origin = origin.vector();
+            let axis = axis.vector();
             (size.w > 0.0).then(|| match form {
                 Form::Plane => Outline::Plane { point: host(origin), normal: host(axis) / unit },
                 Form::Box => {

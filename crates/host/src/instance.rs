@@ -29,7 +29,8 @@ pub struct Instance {
 impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
-        let (backend, room) = (ScalarBackend::new(&rig.program.code), PoseScratch::new(&rig.program.room));
+        let backend = ScalarBackend::new(&rig.program.code);
+        let room = PoseScratch::new(&rig.program.room);
         Self { rig: rig.clone(), character: Character::new(rig), backend, room, costs: Box::default() }
     }
 
@@ -108,7 +109,8 @@ impl Instance {
         seconds: f32,
         host_pose: &[Transform],
     ) -> Result<(), UsageError> {
-        let (time, root) = (self.time, self.root());
+        let time = self.time;
+        let root = self.root();
         warm_up_steps(seconds)
             .try_for_each(|dt| self.evaluate_on(ground, .., dt, host_pose).map(|()| self.stay(time, root)))
     }

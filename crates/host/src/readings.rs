@@ -35,7 +35,8 @@ impl Character {
 
     /// The local pose as it entered a stage in the last frame, if the rig is inspectable and has that stage.
     pub fn pose_before(&self, stage: usize) -> Option<Vec<Transform>> {
-        let (program, later) = (&self.rig.program, self.rig.program.stages.get(stage..)?);
+        let program = &self.rig.program;
+        let later = self.rig.program.stages.get(stage..)?;
         let mut floats = self.data[later.first()?.entering? as usize..][..10 * self.local_pose().len()].to_vec();
         later.iter().for_each(|stage| program.rest_channels(&stage.owned, &mut floats));
         Some(bytemuck::cast_slice(&floats).to_vec())

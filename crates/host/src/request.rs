@@ -46,7 +46,8 @@ impl<'a> Request<'a> {
             Bound::Unbounded => open,
             Bound::Included(&index) | Bound::Excluded(&index) => index.saturating_add(usize::from(shifted)),
         };
-        let (start, end) = (stages.start_bound(), stages.end_bound());
+        let start = stages.start_bound();
+        let end = stages.end_bound();
         let count = program.stages.len();
         let stages =
             after(start, matches!(start, Bound::Excluded(_)), 0)..after(end, matches!(end, Bound::Included(_)), count);

@@ -128,7 +128,8 @@ impl Rig {
 
 impl fmt::Debug for Rig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (joints, operators) = (self.skeleton().joints().len(), self.operators().len());
+        let joints = self.skeleton().joints().len();
+        let operators = self.operators().len();
         f.debug_struct("Rig").field("joints", &joints).field("operators", &operators).finish_non_exhaustive()
     }
 }

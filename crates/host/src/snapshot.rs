@@ -38,7 +38,8 @@ impl Character {
     }
 
     fn fill_snapshot(&self, bytes: &mut [u8]) {
-        let (program, mut end) = (&self.rig.program, 0);
+        let program = &self.rig.program;
+        let mut end = 0;
         let mut put = |more: &[u8]| {
             bytes[end..][..more.len()].copy_from_slice(more);
             end += more.len();
@@ -72,7 +73,8 @@ impl Character {
         let [Some(fingerprint), Some(time), Some(seed), Some(non_finite)] = header else {
             return Err(damaged().into());
         };
-        let (program, time) = (&self.rig.program, f64::from_bits(time));
+        let program = &self.rig.program;
+        let time = f64::from_bits(time);
         if fingerprint != program.fingerprint {
             return Err(refuse("it is of another rig or skeleton").into());
         }
@@ -103,7 +105,10 @@ impl Character {
             let place = program.layout.find(key, floats.len()).unwrap_or_default();
             self.data[place].iter_mut().zip(floats).for_each(|(held, stored)| *held = stored);
         }
-        (self.time, self.seed, self.lod, self.non_finite) = (time, seed, lod, non_finite);
+        self.time = time;
+        self.seed = seed;
+        self.lod = lod;
+        self.non_finite = non_finite;
         Ok(())
     }
 

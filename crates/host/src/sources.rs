@@ -79,7 +79,8 @@ impl<'a> RecordingResolver<'a> {
     /// Of the clips it keeps those that the rig names, and the first of each set, which retargeting may look at.
     pub fn sources(&self, document: &Document, expanded: &Document, host: &Skeleton) -> RigSources {
         let options = self.given;
-        let (mut pending, mut named) = (vec![expanded.root()], HashSet::new());
+        let mut pending = vec![expanded.root()];
+        let mut named = HashSet::new();
         while let Some(element) = pending.pop() {
             named.extend(element.attribute("clip").into_iter().flat_map(|name| [name, name.trim()]));
             pending.extend(element.children());

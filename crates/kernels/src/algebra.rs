@@ -8,7 +8,8 @@ kernel! {
     fn inverse_product(a: Quat, b: Quat) -> Quat { a.conjugate() * b }
     /// A product with constant rotations on either side is one linear map of the four components.
     fn linear[columns: [Q<f32>; 4]](q: Quat) -> Quat {
-        let (x, y) = (Q::splat(columns[0]).scaled(q.x), Q::splat(columns[1]).scaled(q.y));
+        let x = Q::splat(columns[0]).scaled(q.x);
+let y = Q::splat(columns[1]).scaled(q.y);
         x.plus(y).plus(Q::splat(columns[2]).scaled(q.z).plus(Q::splat(columns[3]).scaled(q.w)))
     }
     fn affine[matrix: Affine<f32>](v: Vec3) -> Vec3 {
@@ -32,7 +33,8 @@ kernel! {
     pub fn normalize(q: Quat) -> Quat {
         // Most rotations are so near unit length that one step of Newton's method is exact.
         let squared = q.dot(q);
-        let (is_near, mended) = ((squared - 1.0).abs().below(2e-4), q.scaled(L::splat(1.5) - squared * 0.5));
+        let is_near = (squared - 1.0).abs().below(2e-4);
+let mended = q.scaled(L::splat(1.5) - squared * 0.5);
         if L::all(is_near) { mended } else { Q::select(is_near, mended, q.normalized()) }
     }
     /// Normalises a rotation only once it has drifted, so that one that is fed back unchanged keeps its bits.

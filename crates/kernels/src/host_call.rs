@@ -66,8 +66,10 @@ impl Step for HostCall {
     }
 
     fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
-        let (mut inputs, mut results) = ([0.0; MOST_FLOATS], [0.0; 2 * MOST_FLOATS]);
-        let (inputs, results) = (&mut inputs[..self.inputs.len()], &mut results[..self.state.len() + self.output_size]);
+        let mut inputs = [0.0; MOST_FLOATS];
+        let mut results = [0.0; 2 * MOST_FLOATS];
+        let inputs = &mut inputs[..self.inputs.len()];
+        let results = &mut results[..self.state.len() + self.output_size];
         let finite = |x: f32| if x.is_finite() { x + 0.0 } else { 0.0 };
         for lane in 0..frame.active {
             let (state, outputs) = results.split_at_mut(self.state.len());

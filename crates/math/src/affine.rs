@@ -40,9 +40,19 @@ impl<R: Real> Affine<R> {
     /// `T · R`, from a unit quaternion.
     #[inline(always)]
     pub fn rigid(translation: V3<R>, q: Q<R>) -> Self {
-        let (x2, y2, z2, one) = (q.x + q.x, q.y + q.y, q.z + q.z, R::splat(1.0));
-        let (xx, yy, zz, xy, xz, yz) = (q.x * x2, q.y * y2, q.z * z2, q.x * y2, q.x * z2, q.y * z2);
-        let (wx, wy, wz) = (q.w * x2, q.w * y2, q.w * z2);
+        let x2 = q.x + q.x;
+        let y2 = q.y + q.y;
+        let z2 = q.z + q.z;
+        let one = R::splat(1.0);
+        let xx = q.x * x2;
+        let yy = q.y * y2;
+        let zz = q.z * z2;
+        let xy = q.x * y2;
+        let xz = q.x * z2;
+        let yz = q.y * z2;
+        let wx = q.w * x2;
+        let wy = q.w * y2;
+        let wz = q.w * z2;
         Self {
             x: V3::new(one - (yy + zz), xy + wz, xz - wy),
             y: V3::new(xy - wz, one - (xx + zz), yz + wx),
@@ -77,7 +87,9 @@ impl<R: Real> Affine<R> {
     /// The vector that it maps to `v`; zero if it is singular.
     #[inline(always)]
     pub fn inverse_vector(self, v: V3<R>) -> V3<R> {
-        let (yz, zx, xy) = (self.y.cross(self.z), self.z.cross(self.x), self.x.cross(self.y));
+        let yz = self.y.cross(self.z);
+        let zx = self.z.cross(self.x);
+        let xy = self.x.cross(self.y);
         let determinant = self.x.dot(yz);
         let factor = R::select(determinant.abs().above(1e-30), R::splat(1.0) / determinant, R::splat(0.0));
         V3::new(yz.dot(v), zx.dot(v), xy.dot(v)) * factor

@@ -31,7 +31,8 @@ impl<R: Real> BendRoll<R> {
         // q and -q are one rotation; fixing the sign keeps roll within ±180°.
         let Q { x, y, z, w } = q.with_positive_w();
         let singular = (w * w + x * x).below(1e-14);
-        let (x, w) = (R::select(singular, R::splat(0.0), x), R::select(singular, R::splat(1e-7), w));
+        let x = R::select(singular, R::splat(0.0), x);
+        let w = R::select(singular, R::splat(1e-7), w);
         let turn = if order == BendRollOrder::BendRoll { x } else { -x };
         Self { bend: (w * y - turn * z, w * z + turn * y), bend_w: w * w + x * x, twist: (x, w) }
     }
@@ -65,7 +66,8 @@ impl<R: Real> Q<R> {
     #[inline(always)]
     pub fn from_bend(horizontal: R, vertical: R) -> Self {
         // (tan h/2, tan v/2, 1) times both cosines, which stays finite at 180°.
-        let ((sin_h, cos_h), (sin_v, cos_v)) = ((horizontal * 0.5).sin_cos(), (vertical * 0.5).sin_cos());
+        let (sin_h, cos_h) = (horizontal * 0.5).sin_cos();
+        let (sin_v, cos_v) = (vertical * 0.5).sin_cos();
         Self::new(V3::new(R::splat(0.0), sin_h * cos_v, sin_v * cos_h), cos_h * cos_v).normalized()
     }
 

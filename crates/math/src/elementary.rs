@@ -12,7 +12,10 @@ const LN_2: [f32; 2] = [2839.0 / 4096.0, 3.194_618_3e-5];
 #[inline(always)]
 fn polynomial<L: Lane, const N: usize>(x: L, c: [f32; N]) -> L {
     let pair = |i: usize| [c[i.min(N - 1)], c[(i + 1).min(N - 1)]];
-    let ([c0, c1], [c2, c3], [c4, c5], [c6, _]) = (pair(0), pair(2), pair(4), pair(6));
+    let [c0, c1] = pair(0);
+    let [c2, c3] = pair(2);
+    let [c4, c5] = pair(4);
+    let [c6, _] = pair(6);
     let square = (x * x).scheduling_barrier();
     let low = (x * c1 + c0) + (x * c3 + c2) * square;
     let high = match N {
@@ -37,7 +40,8 @@ pub(crate) fn sin_cos<L: Lane>(x: L) -> (L, L) {
     let z = r * r;
     let sine = r + r * z * polynomial(z, [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
     let cosine = z * polynomial(z, [-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]) + 1.0;
-    let (odd, second_half) = (quadrant.shifted_left(31), quadrant.shifted_left(30));
+    let odd = quadrant.shifted_left(31);
+    let second_half = quadrant.shifted_left(30);
     (odd.choose(cosine, sine).flipped_by(second_half), odd.choose(sine, cosine).flipped_by(second_half).flipped_by(odd))
 }
 
@@ -45,9 +49,11 @@ pub(crate) fn sin_cos<L: Lane>(x: L) -> (L, L) {
 pub(crate) fn atan2<L: Lane>(y: L, x: L) -> L {
     // A minimax fit of (atan t / t − 1) / t² for |t| up to tan(π/8).
     const FIT: [f32; 5] = [-0.333_333_16, 0.199_984_79, -0.142_436_28, 0.105_942_75, -0.060_788_53];
-    let (across, up) = (x.abs(), y.abs());
+    let across = x.abs();
+    let up = y.abs();
     // The two orders of operands let a NaN on either side through.
-    let (small, large) = (across.min(up), up.max(across));
+    let small = across.min(up);
+    let large = up.max(across);
     let near_diagonal = (large * (SQRT_2 - 1.0)).lt(small);
     let shift = L::from_mask(near_diagonal);
     let numerator = small - L::select(near_diagonal, large, L::splat(0.0));
@@ -95,7 +101,8 @@ pub(crate) fn ln<L: Lane>(x: L) -> L {
     let m = x.with_bits(0x007f_ffff, 1f32.to_bits());
     let e = x.shifted_right(23).with_bits(0xff, TWO_TO_23.to_bits()) - (TWO_TO_23 + 127.0);
     let halve = L::from_mask(m.above(SQRT_2));
-    let (m, e) = (m - m * halve * 0.5, e + halve);
+    let m = m - m * halve * 0.5;
+    let e = e + halve;
     let s = (m - 1.0) / (m + 1.0);
     let z = s * s;
     let ln = e * LN_2[0] + (s * 2.0 + (s * z * polynomial(z, [2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0]) + e * LN_2[1]));
@@ -149,7 +156,8 @@ mod tests {
     #[test]
     fn sine_and_cosine_match_double_precision() {
         for x in sweep(-7.0, 7.0).chain(sweep(-1e5, 1e5)) {
-            let ((sine, cosine), exact) = (Real::sin_cos(x), f64::from(x).sin_cos());
+            let (sine, cosine) = Real::sin_cos(x);
+            let exact = f64::from(x).sin_cos();
             assert!((f64::from(sine) - exact.0).abs() < 2e-7 && (f64::from(cosine) - exact.1).abs() < 2e-7, "{x}");
         }
         assert!(sweep(1e5, 3e38).all(|x| Real::sin_cos(x).0.abs() <= 1.0));
@@ -160,7 +168,8 @@ mod tests {
     fn arctangent_matches_double_precision() {
         for (i, angle) in sweep(1e-3 - std::f32::consts::PI, std::f32::consts::PI - 1e-3).enumerate() {
             let radius = 10f32.powi(i as i32 % 40 - 20);
-            let (y, x) = (angle.sin() * radius, angle.cos() * radius);
+            let y = angle.sin() * radius;
+            let x = angle.cos() * radius;
             assert_relative(Real::atan2(y, x), f64::from(y).atan2(f64::from(x)), angle);
         }
         assert_eq!(Real::atan2(0.0, 0.0), 0.0);

@@ -31,14 +31,18 @@ impl EulerOrder {
     #[inline(always)]
     fn by_axis<R: Real>(self, by_turn: V3<R>) -> V3<R> {
         let mut by_axis = by_turn.to_array();
-        (by_axis[self.0[0]], by_axis[self.0[1]], by_axis[self.0[2]]) = (by_turn.x, by_turn.y, by_turn.z);
+        by_axis[self.0[0]] = by_turn.x;
+        by_axis[self.0[1]] = by_turn.y;
+        by_axis[self.0[2]] = by_turn.z;
         V3::from_array(by_axis) * R::splat(self.parity())
     }
 
     #[inline(always)]
     pub fn rotation<R: Real>(self, angles: V3<R>) -> Q<R> {
         let half = self.by_turn(angles) * R::splat(0.5);
-        let ((sa, ca), (sb, cb), (sc, cc)) = (half.x.sin_cos(), half.y.sin_cos(), half.z.sin_cos());
+        let (sa, ca) = half.x.sin_cos();
+        let (sb, cb) = half.y.sin_cos();
+        let (sc, cc) = half.z.sin_cos();
         let vector = V3::new(sa * cb * cc - ca * sb * sc, ca * sb * cc + sa * cb * sc, ca * cb * sc - sa * sb * cc);
         Q::new(self.by_axis(vector), ca * cb * cc + sa * sb * sc)
     }
@@ -53,7 +57,9 @@ impl EulerOrder {
     #[inline(always)]
     pub fn angles_of_axes<R: Real>(self, axes: [V3<R>; 3]) -> V3<R> {
         let [i, j, k] = self.0;
-        let (a, b, c) = (axes[i].to_array(), axes[j].to_array(), axes[k].to_array());
+        let a = axes[i].to_array();
+        let b = axes[j].to_array();
+        let c = axes[k].to_array();
         let cosine = (a[i] * a[i] + a[j] * a[j]).sqrt();
         let is_locked = cosine.below(2e-6);
         let first = R::atan2(R::select(is_locked, -c[j], b[k]), R::select(is_locked, b[j], c[k]));
@@ -65,11 +71,15 @@ impl EulerOrder {
     #[inline(always)]
     pub fn angles<R: Real>(self, q: Q<R>) -> V3<R> {
         // As complex numbers, `a` has half the difference of the outer angles as its argument and `b` half their sum.
-        let (V3 { x, y, z }, w) = (self.by_turn(q.vector()), q.w);
-        let (a, b) = ((w + y, x - z), (w - y, x + z));
-        let (a_squared, b_squared) = (a.0 * a.0 + a.1 * a.1, b.0 * b.0 + b.1 * b.1);
+        let V3 { x, y, z } = self.by_turn(q.vector());
+        let w = q.w;
+        let a = (w + y, x - z);
+        let b = (w - y, x + z);
+        let a_squared = a.0 * a.0 + a.1 * a.1;
+        let b_squared = b.0 * b.0 + b.1 * b.1;
         let middle = R::atan2((w * y - x * z) * 2.0, (a_squared * b_squared).sqrt());
-        let (no_a, no_b) = (a_squared.below(1e-12), b_squared.below(1e-12));
+        let no_a = a_squared.below(1e-12);
+        let no_b = b_squared.below(1e-12);
         let a = (R::select(no_a, b.0, a.0), R::select(no_a, b.1, a.1));
         let b = (R::select(no_b, a.0, b.0), R::select(no_b, a.1, b.1));
         let first = R::atan2(a.0 * b.1 + a.1 * b.0, a.0 * b.0 - a.1 * b.1);

@@ -171,14 +171,22 @@ impl<R: Real> Q<R> {
     #[inline(always)]
     pub fn of_axes(aim: V3<R>, up: V3<R>, side: V3<R>) -> Self {
         // Each candidate is the quaternion times one of its own components; the largest is the most precise.
-        let (xx, yy, zz, one) = (aim.x, up.y, side.z, R::splat(1.0));
-        let (xy, xz, yz) = (aim.y + up.x, aim.z + side.x, up.z + side.y);
-        let (wx, wy, wz) = (up.z - side.y, side.x - aim.z, aim.y - up.x);
+        let xx = aim.x;
+        let yy = up.y;
+        let zz = side.z;
+        let one = R::splat(1.0);
+        let xy = aim.y + up.x;
+        let xz = aim.z + side.x;
+        let yz = up.z + side.y;
+        let wx = up.z - side.y;
+        let wy = side.x - aim.z;
+        let wz = aim.y - up.x;
         let by_x = Self::from_array([one + xx - yy - zz, xy, xz, wx]);
         let by_y = Self::from_array([xy, one - xx + yy - zz, yz, wy]);
         let by_z = Self::from_array([xz, yz, one - xx - yy + zz, wz]);
         let by_w = Self::from_array([wx, wy, wz, one + xx + yy + zz]);
-        let (x_or_y, z_or_w) = (Self::select(yy.lt(xx), by_x, by_y), Self::select(xx.lt(-yy), by_z, by_w));
+        let x_or_y = Self::select(yy.lt(xx), by_x, by_y);
+        let z_or_w = Self::select(xx.lt(-yy), by_z, by_w);
         Self::select(zz.below(0.0), x_or_y, z_or_w).normalized()
     }
 }

@@ -34,8 +34,10 @@ macro_rules! x86 {
                     for i in 0..a.len() {
                         let low = [$low(a[i], b[i]), $low(c[i], d[i])];
                         let high = [$high(a[i], b[i]), $high(c[i], d[i])];
-                        (a[i], b[i]) = ($shuffle::<0x44>(low[0], low[1]), $shuffle::<0xee>(low[0], low[1]));
-                        (c[i], d[i]) = ($shuffle::<0x44>(high[0], high[1]), $shuffle::<0xee>(high[0], high[1]));
+                        a[i] = $shuffle::<0x44>(low[0], low[1]);
+b[i] = $shuffle::<0xee>(low[0], low[1]);
+                        c[i] = $shuffle::<0x44>(high[0], high[1]);
+d[i] = $shuffle::<0xee>(high[0], high[1]);
                     }
                     bytemuck::cast([a, b, c, d])
                 }
@@ -69,6 +71,7 @@ x86!(avx512, Avx512, __m512, zmm_reg[a], _mm512_unpacklo_ps, _mm512_unpackhi_ps,
 #[cfg(target_arch = "x86_64")]
 fn the_portable_transpose_matches_the_processors() {
     let rows: [WideRow; 4] = bytemuck::cast(std::array::from_fn::<f32, 64, _>(|i| i as f32));
-    let (floats, level) = (bytemuck::cast::<_, [f32; 64]>, fearless_simd::Level::new().as_sse2().unwrap());
+    let floats = bytemuck::cast::<_, [f32; 64]>;
+    let level = fearless_simd::Level::new().as_sse2().unwrap();
     assert_eq!(floats(sse2::transposed(level, rows)), floats(transposed(rows)));
 }

@@ -27,7 +27,8 @@ impl<L: Lane> Rows<'_, L> {
     /// `N` rows that belong to one value.
     #[inline(always)]
     pub fn get_array<const N: usize>(&self, first: u32) -> [L; N] {
-        let (first, mut lanes) = (first as usize, [L::splat(0.0); N]);
+        let first = first as usize;
+        let mut lanes = [L::splat(0.0); N];
         if L::WIDTH > 1 && first < self.constants.len() {
             let constants = &self.constants[first..first + N];
             for i in 0..N {

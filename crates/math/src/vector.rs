@@ -121,7 +121,8 @@ impl<R: Real> V3<R> {
     /// Some unit vector at right angles to this unit vector.
     #[inline(always)]
     pub fn perpendicular(self) -> Self {
-        let (x, y) = (Self::splat(V3::new(1.0, 0.0, 0.0)), Self::splat(V3::new(0.0, 1.0, 0.0)));
+        let x = Self::splat(V3::new(1.0, 0.0, 0.0));
+        let y = Self::splat(V3::new(0.0, 1.0, 0.0));
         Self::select(self.x.abs().below(0.7), x, y).across(self).normalized_or(y)
     }
 

@@ -208,7 +208,10 @@ fn flattened<S: serde::Serializer>(groups: &[&[Attribute]], serializer: S) -> Re
 impl Descriptor {
     /// An element with these attributes, which come in groups so that elements can share them.
     pub const fn new(name: &'static str, help: &'static str, groups: &'static [&'static [Attribute]]) -> Self {
-        let (text, further_attributes, role, names_output) = (None, None, Role::Value, false);
+        let text = None;
+        let further_attributes = None;
+        let role = Role::Value;
+        let names_output = false;
         Self {
             name,
             help,

@@ -54,7 +54,8 @@ impl Program {
 
     pub fn rest_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
         for floats in channels {
-            let (start, last) = (floats.start as usize, floats.end as usize - 1);
+            let start = floats.start as usize;
+            let last = floats.end as usize - 1;
             // Copies of a fixed size need no call.
             data[start..][..3].copy_from_slice(&self.layout.initial[start..][..3]);
             data[last] = self.layout.initial[last];

@@ -43,7 +43,8 @@ impl BuiltinOffsets {
         if translation == V3::ZERO && rotation == Q::IDENTITY {
             return;
         }
-        let (so_far, root) = (transform_at(data, self.root_motion), transform_at(data, self.root));
+        let so_far = transform_at(data, self.root_motion);
+        let root = transform_at(data, self.root);
         let turned = Q::from(so_far.rotation());
         let motion = so_far.with_translation((V3::from(so_far.translation()) + turned.rotate(translation)).into());
         let motion = motion.with_rotation((turned * rotation).into());
@@ -54,16 +55,15 @@ impl BuiltinOffsets {
         let facing = DQuat::from_slice(&exact[3..]);
         let facing = if facing.length_squared() > 1e-24 { facing.normalize() } else { DQuat::IDENTITY };
         let step = glam::Vec3::from(translation).as_dvec3() * root.scale().as_dvec3();
-        let ([x, y, z], [a, b, c, d]) = (
-            (DVec3::from_slice(&exact) + facing * step).to_array(),
-            (facing * glam::Quat::from(rotation).as_dquat()).to_array(),
-        );
+        let [x, y, z] = (DVec3::from_slice(&exact) + facing * step).to_array();
+        let [a, b, c, d] = (facing * glam::Quat::from(rotation).as_dquat()).to_array();
         let moved = [x, y, z, a, b, c, d];
         if motion.is_finite() && moved.iter().all(|&x| (x as f32).is_finite()) {
             data[self.root_motion as usize..][..10].copy_from_slice(&motion.0);
             for (i, exact) in moved.into_iter().enumerate() {
                 let high = exact as f32;
-                (data[self.root as usize + i], data[self.root_left as usize + i]) = (high, high);
+                data[self.root as usize + i] = high;
+                data[self.root_left as usize + i] = high;
                 data[lows + i] = (exact - f64::from(high)) as f32;
             }
         }

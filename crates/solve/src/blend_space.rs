@@ -19,7 +19,8 @@ impl BlendSpace {
     /// There must be a sample, and no two may be at one place.
     pub fn new(samples: &[Point]) -> Self {
         let bound = |pick: fn(f32, f32) -> f32| [0, 1].map(|i| samples.iter().map(|p| p[i]).fold(samples[0][i], pick));
-        let (low, high) = (bound(f32::min), bound(f32::max));
+        let low = bound(f32::min);
+        let high = bound(f32::max);
         let scale = [0, 1].map(|i| Some(1.0 / (high[i] - low[i])).filter(|scale| scale.is_finite()).unwrap_or(0.0));
         let mut space = Self { low, scale, points: Vec::new(), triangles: Vec::new(), rim: Vec::new() };
         space.points = samples.iter().map(|&sample| space.normalized(sample)).collect();
@@ -53,7 +54,8 @@ impl BlendSpace {
     /// is those of the nearest point inside.
     pub fn weights(&self, point: Point) -> [(usize, f32); 3] {
         for &corners in &self.triangles {
-            let ([a, b, c], area) = (corners.map(|corner| self.points[corner]), self.area(corners));
+            let [a, b, c] = corners.map(|corner| self.points[corner]);
+            let area = self.area(corners);
             let shares = [cross(point, b, c), cross(a, point, c), cross(a, b, point)].map(|part| part / area);
             if shares.iter().all(|&share| share >= -1e-6) {
                 return [0, 1, 2].map(|i| (corners[i], shares[i].max(0.0)));
@@ -62,7 +64,8 @@ impl BlendSpace {
         let mut best = (f32::INFINITY, [0, 0], 0.0);
         for &edge in &self.rim {
             let [a, b] = edge.map(|end| self.points[end]);
-            let (along, from) = ([b[0] - a[0], b[1] - a[1]], [point[0] - a[0], point[1] - a[1]]);
+            let along = [b[0] - a[0], b[1] - a[1]];
+            let from = [point[0] - a[0], point[1] - a[1]];
             let t = Real::clamp(
                 (along[0] * from[0] + along[1] * from[1]) / (along[0] * along[0] + along[1] * along[1]),
                 0.0,

@@ -80,14 +80,17 @@ impl Curve {
             let (key, Some(next)) = (keys[i], keys.get(i + 1)) else {
                 return ([keys[i].x, 0.0, EVEN_WEIGHT, EVEN_WEIGHT], [keys[i].y, 0.0, 0.0, 0.0]);
             };
-            let (width, rise) = (next.x - key.x, next.y - key.y);
+            let width = next.x - key.x;
+            let rise = next.y - key.y;
             let even = [key.x, 1.0 / width, EVEN_WEIGHT, EVEN_WEIGHT];
             match key.interpolation {
                 Interpolation::Step => (even, [key.y, 0.0, 0.0, 0.0]),
                 Interpolation::Linear => (even, [key.y, rise, 0.0, 0.0]),
                 Interpolation::Bezier => {
-                    let (weights, slopes) = ((key.leaving.weight, next.arriving.weight), slopes(i));
-                    let (a, b) = (3.0 * slopes.0 * weights.0 * width, 3.0 * slopes.1 * weights.1 * width);
+                    let weights = (key.leaving.weight, next.arriving.weight);
+                    let slopes = slopes(i);
+                    let a = 3.0 * slopes.0 * weights.0 * width;
+                    let b = 3.0 * slopes.1 * weights.1 * width;
                     (
                         [key.x, 1.0 / width, weights.0, weights.1],
                         [key.y, a, 3.0 * rise - 2.0 * a - b, a + b - 2.0 * rise],
@@ -113,7 +116,8 @@ impl Curve {
         let count = self.starts.len();
         let is_plain = !self.is_weighted && self.ends.iter().all(|(end, _)| *end == End::Constant);
         let segment = |i: usize| {
-            let ([start, per_width, ..], [a, b, c, d]) = (self.spans[i.min(count - 1)], self.cubics[i.min(count - 1)]);
+            let [start, per_width, ..] = self.spans[i.min(count - 1)];
+            let [a, b, c, d] = self.cubics[i.min(count - 1)];
             // Without −0, the last key's value has the same bits whether it is computed or copied.
             [start, per_width, a + 0.0, b, c, d]
         };
@@ -124,8 +128,10 @@ impl Curve {
     #[inline(always)]
     pub fn value<L: Lane>(&self, x: L) -> L {
         let last = self.starts.len() - 1;
-        let (low, high) = (L::splat(self.starts[0]), L::splat(self.starts[last]));
-        let (mut inside, mut beyond) = (x, L::splat(0.0));
+        let low = L::splat(self.starts[0]);
+        let high = L::splat(self.starts[last]);
+        let mut inside = x;
+        let mut beyond = L::splat(0.0);
         for side in 0..2 {
             let (end, slope) = self.ends[side];
             let (is_outside, edge) = if side == 0 { (x.lt(low), low) } else { (high.lt(x), high) };
@@ -149,13 +155,17 @@ impl Curve {
 
     #[inline(always)]
     fn within<L: Lane>(&self, x: L) -> L {
-        let (row, mut spans, mut cubics) = (x.to_row(), L::Quads::zeroed(), L::Quads::zeroed());
+        let row = x.to_row();
+        let mut spans = L::Quads::zeroed();
+        let mut cubics = L::Quads::zeroed();
         for (lane, x) in L::floats(&row).iter().enumerate() {
             let segment = self.starts[1..].partition_point(|start| start <= x);
             let quad = L::quad_of(lane);
-            (spans.as_mut()[quad], cubics.as_mut()[quad]) = (self.spans[segment], self.cubics[segment]);
+            spans.as_mut()[quad] = self.spans[segment];
+            cubics.as_mut()[quad] = self.cubics[segment];
         }
-        let ([start, per_width, leaving, arriving], c) = (L::from_quads(&spans), L::from_quads(&cubics));
+        let [start, per_width, leaving, arriving] = L::from_quads(&spans);
+        let c = L::from_quads(&cubics);
         let mut t = (x - start) * per_width;
         if self.is_weighted {
             t = bezier_parameter(t, leaving * 3.0, arriving * 3.0);
@@ -204,15 +214,20 @@ impl ShortCurve {
 /// where Newton's method is not.
 #[inline(always)]
 fn bezier_parameter<L: Lane>(x: L, a: L, b: L) -> L {
-    let (square, cube) = (L::splat(3.0) - a * 2.0 - b, a + b - 2.0);
-    let (mut t, mut width, mut at_low, mut at_high) = (L::splat(0.0), 1.0, L::splat(0.0), L::splat(1.0));
+    let square = L::splat(3.0) - a * 2.0 - b;
+    let cube = a + b - 2.0;
+    let mut t = L::splat(0.0);
+    let mut width = 1.0;
+    let mut at_low = L::splat(0.0);
+    let mut at_high = L::splat(1.0);
     for _ in 0..14 {
         width *= 0.5;
         let middle = t + width;
         let reached = ((cube * middle + square) * middle + a) * middle;
         let is_short = reached.lt(x);
         t = L::select(is_short, middle, t);
-        (at_low, at_high) = (L::select(is_short, reached, at_low), L::select(is_short, at_high, reached));
+        at_low = L::select(is_short, reached, at_low);
+        at_high = L::select(is_short, at_high, reached);
     }
     t + ((x - at_low) * (at_high - at_low).reciprocal_or(0.0)).clamp(L::splat(0.0), L::splat(1.0)) * width
 }

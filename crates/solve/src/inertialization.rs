@@ -27,7 +27,8 @@ impl Decay {
 
     /// What is left at `time` of an offset of 1 that started at rest, and the integral of that since time 0.
     pub fn left(self, time: f64) -> (f64, f64) {
-        let (duration, time) = (f64::from(self.duration), time.min(self.end().into()));
+        let duration = f64::from(self.duration);
+        let time = time.min(self.end().into());
         if self.is_spring {
             let rate = f64::from(SETTLED) / duration;
             let fading = libm::exp(-rate * time);
@@ -80,7 +81,8 @@ fn exponential<L: Lane>(v: V3<L>) -> Q<L> {
     if !L::all(z.below(2.5)) {
         return Q::from_expmap(v);
     }
-    let (square, high) = (z * z, z * z * (z * z));
+    let square = z * z;
+    let high = z * z * (z * z);
     let sinc = (z * (-1.0 / 12.0) + 0.5) + square * (z * (-1.0 / 10_080.0) + 1.0 / 240.0);
     let cosine = (z * -0.5 + 1.0) + square * (z * (-1.0 / 720.0) + 1.0 / 24.0);
     Q::new(
@@ -98,7 +100,8 @@ fn start<L: Lane<Row = WideRow>>(
     flag: &mut f32,
     group: &mut Group,
 ) {
-    let (v, zero) = ((later - earlier) * (L::splat(1.0 / MOMENT) / speed), L::splat(0.0));
+    let v = (later - earlier) * (L::splat(1.0 / MOMENT) / speed);
+    let zero = L::splat(0.0);
     let squared = x.dot(x);
     let mut size = squared;
     let rest = if decay.is_spring {
@@ -134,7 +137,8 @@ fn offset<L: Lane<Row = WideRow>>(group: &Group, time: L, spring: Option<[L; 2]>
 /// The factors on a spring's first offset and velocity.
 #[inline(always)]
 fn spring_factors<R: Real>(decay: Decay, time: R) -> [R; 2] {
-    let (rate, time) = (SETTLED / decay.duration, time.max(R::splat(-0.25 * decay.duration)));
+    let rate = SETTLED / decay.duration;
+    let time = time.max(R::splat(-0.25 * decay.duration));
     let fading = (time * -rate).exp();
     [(time * rate + 1.0) * fading, time * fading]
 }
@@ -149,14 +153,18 @@ wide! {
     /// Measures the offsets. `old` is the pose that is left and that pose a [`MOMENT`] earlier; `new` is the pose that
     /// is entered and that pose a moment later. A `profile`, unless it is empty, speeds up each joint's decay.
     pub fn capture(offsets: &'a mut [f32], old: &'a [PoseRows; 2], new: &'a [PoseRows; 2], decay: Decay, profile: &'a [WideRow]) {
-        let ([old, earlier], [new, later]) = (old.each_ref().map(PoseRows::parts), new.each_ref().map(PoseRows::parts));
+        let [old, earlier] = old.each_ref().map(PoseRows::parts);
+let [new, later] = new.each_ref().map(PoseRows::parts);
         let (flags, groups) = offsets.split_at_mut(3 * old.0.len() + old.1.len());
         let groups: &mut [Group] = bytemuck::cast_slice_mut(groups);
         for block in 0..old.0.len() {
-            let (a, a0) = (Joints::<L>::load(&old.0[block]), Joints::<L>::load(&earlier.0[block]));
-            let (b, b1) = (Joints::<L>::load(&new.0[block]), Joints::<L>::load(&later.0[block]));
+            let a = Joints::<L>::load(&old.0[block]);
+let a0 = Joints::<L>::load(&earlier.0[block]);
+            let b = Joints::<L>::load(&new.0[block]);
+let b1 = Joints::<L>::load(&later.0[block]);
             let turn = (a.rotation * b.rotation.conjugate()).with_positive_w();
-            let (turn0, turn1) = (a0.rotation * b.rotation.conjugate(), a.rotation * b1.rotation.conjugate());
+            let turn0 = a0.rotation * b.rotation.conjugate();
+let turn1 = a.rotation * b1.rotation.conjugate();
             let channels = [
                 [a.translation - b.translation, a0.translation - b.translation, a.translation - b1.translation],
                 [logarithm(turn, turn), logarithm(turn0, turn), logarithm(turn1, turn)],
@@ -167,8 +175,11 @@ wide! {
             }
         }
         for index in 0..old.1.len() {
-            let (a, a0) = (single::<L>(&old.1[index]), single::<L>(&earlier.1[index]));
-            let (b, b1, at) = (single::<L>(&new.1[index]), single::<L>(&later.1[index]), 3 * old.0.len() + index);
+            let a = single::<L>(&old.1[index]);
+let a0 = single::<L>(&earlier.1[index]);
+            let b = single::<L>(&new.1[index]);
+let b1 = single::<L>(&later.1[index]);
+let at = 3 * old.0.len() + index;
             start([a - b, a0 - b, a - b1], decay, L::splat(1.0), &mut flags[at], &mut groups[at]);
         }
     }
@@ -177,7 +188,8 @@ wide! {
     pub fn apply(offsets: &'a [f32], decay: Decay, time: f32, profile: &'a [WideRow], out: &'a mut PoseRows) {
         let usual = spring_factors(decay, time);
         let usual = (L::splat(time), if decay.is_spring { Some([L::splat(usual[0]), L::splat(usual[1])]) } else { None });
-        let (wanted, (blocks, scalars)) = (out.wanted, out.parts_mut());
+        let wanted = out.wanted;
+let (blocks, scalars) = out.parts_mut();
         let (flags, groups) = offsets.split_at(3 * blocks.len() + scalars.len());
         let groups: &[Group] = bytemuck::cast_slice(groups);
         for (index, block) in blocks.iter_mut().enumerate() {

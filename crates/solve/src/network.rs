@@ -52,7 +52,8 @@ fn widened(levels: &[i8; WIDTH]) -> WideRow {
 wide! {
     fn run(network: &'a Network, input: &'a [f32], output: &'a mut [f32]) {
         // Most of a ReLU's outputs are 0, so only the others are listed.
-        let (mut active, mut count) = ([(0u32, 0f32); MOST_WIDTH + 1], input.len());
+        let mut active = [(0u32, 0f32); MOST_WIDTH + 1];
+let mut count = input.len();
         for (index, &x) in input.iter().enumerate() {
             active[index] = (index as u32, x);
         }

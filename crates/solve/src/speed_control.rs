@@ -80,7 +80,8 @@ impl SpeedController {
     /// Takes in what the animation did in `dt` real seconds.
     pub fn observe(&mut self, step: RootMotionDelta, novelty: f32, dt: f32) {
         self.open.step = (self.open.step + step).finite_or_zero();
-        (self.open.novelty, self.elapsed) = ((self.open.novelty + novelty).min(1.0), (self.elapsed + dt).min(60.0));
+        self.open.novelty = (self.open.novelty + novelty).min(1.0);
+        self.elapsed = (self.elapsed + dt).min(60.0);
     }
 
     /// Takes in a past frame of `dt` seconds in which the animation moved by `own` and the host by a further `slip`.
@@ -90,14 +91,17 @@ impl SpeedController {
         let blend = |mean: RootMotionDelta, step: RootMotionDelta| {
             mean.mix(step * (1.0 / dt), share(dt, SLIP_HALF_LIFE)).finite_or_zero()
         };
-        (self.own, self.slip) = (blend(self.own, own), blend(self.slip, slip));
+        self.own = blend(self.own, own);
+        self.slip = blend(self.slip, slip);
     }
 
     /// The mean over the last `window` ticks that still tell of the present animation, and their share of the window.
     fn mean(&self, window: f32) -> (Bin, f32) {
-        let (mut sum, mut used) = (Bin::default(), 0.0);
+        let mut sum = Bin::default();
+        let mut used = 0.0;
         for age in 0..(self.filled as usize).min(BINS) {
-            let (bin, part) = (self.bins[(self.newest as usize % BINS + BINS - age) % BINS], (window - used).min(1.0));
+            let bin = self.bins[(self.newest as usize % BINS + BINS - age) % BINS];
+            let part = (window - used).min(1.0);
             if part <= 0.0 || sum.novelty >= STALE {
                 break;
             }
@@ -117,7 +121,8 @@ impl SpeedController {
     /// The turn that a unit of steering yields in a second of animation, of either sign.
     fn learn_gain(&mut self, steer: f32, turn: f32, trust: f32) -> f32 {
         let usual = if self.filled > 1.0 { self.usual } else { [steer, turn] };
-        let (by, change) = (steer - usual[0], turn - usual[1]);
+        let by = steer - usual[0];
+        let change = turn - usual[1];
         self.usual = [usual[0] + by * 0.05, usual[1] + change * 0.05];
         let sums = [self.sums[0] + by * change * trust, self.sums[1].max(PRIOR) + by * by * trust];
         self.sums = sums.map(|sum| sum * (MEMORY / sums[1]).min(1.0));
@@ -126,8 +131,8 @@ impl SpeedController {
 
     /// Ends a tick. `period` is the length of the animation's cycle, or 0.
     pub fn decide(&mut self, goal: Goal, period: f64) {
-        (self.newest, self.filled) =
-            (((self.newest as usize % BINS + 1) % BINS) as f32, (self.filled + 1.0).clamp(1.0, BINS as f32));
+        self.newest = ((self.newest as usize % BINS + 1) % BINS) as f32;
+        self.filled = (self.filled + 1.0).clamp(1.0, BINS as f32);
         self.felt += (self.steer - self.felt) * share(self.elapsed, STEER_HALF_LIFE);
         self.bins[self.newest as usize] = Bin { steer: self.felt, ..std::mem::take(&mut self.open) };
         let window = if (0.2..=(BINS - 1) as f64 * TICK).contains(&period) { period } else { USUAL_WINDOW };
@@ -150,6 +155,8 @@ impl SpeedController {
             self.steer += (Real::clamp(wanted, -1.0, 1.0) - self.steer) * share(elapsed, STEER_HALF_LIFE);
             is_limited |= wanted.abs() > 1.0 && self.steer.abs() > 0.9;
         }
-        (self.speed, self.turn, self.limited) = (pace * self.rate, turn * self.rate, is_limited.into());
+        self.speed = pace * self.rate;
+        self.turn = turn * self.rate;
+        self.limited = is_limited.into();
     }
 }

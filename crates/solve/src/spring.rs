@@ -16,7 +16,8 @@ pub fn stiffness<R: Real>(half_life: R) -> R {
 /// A spring's offset from its goal and its velocity, `dt` later.
 #[inline(always)]
 pub fn advance<R: Real>((offset, velocity): (R, R), stiffness: R, dt: R) -> (R, R) {
-    let (fading, drift) = ((-stiffness * dt).exp(), velocity + offset * stiffness);
+    let fading = (-stiffness * dt).exp();
+    let drift = velocity + offset * stiffness;
     (offset * fading + drift * (dt * fading), velocity * fading - drift * (stiffness * (dt * fading)))
 }
 
@@ -35,8 +36,10 @@ impl<R: Real> CriticallyDampedSpring<R> {
         // In a very short step the goal leaps, since its speed would drown the rest in rounding.
         let speed = moved * (R::splat(1.0) / dt.max(R::splat(1e-4)));
         let lag = speed * (R::splat(2.0) / stiffness);
-        let (offset, velocity) = (self.offset - (moved - speed * dt) + lag, self.velocity - speed);
-        let (fading, drift) = ((-stiffness * dt).exp(), velocity + offset * stiffness);
+        let offset = self.offset - (moved - speed * dt) + lag;
+        let velocity = self.velocity - speed;
+        let fading = (-stiffness * dt).exp();
+        let drift = velocity + offset * stiffness;
         let is_still = !dt.above(0.0) & stiffness.below(1e8);
         Self {
             offset: V3::select(is_still, self.offset - moved, (offset + drift * dt) * fading - lag),

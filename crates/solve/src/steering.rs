@@ -41,7 +41,9 @@ pub fn seen_from([x, z]: [f32; 2], yaw: f32) -> [f32; 2] {
 impl SimulationState {
     /// Itself `dt` later, and how far it has gone.
     pub fn after(self, wish: DesiredMotion, dt: f32) -> (Self, [f32; 2]) {
-        let (mut next, mut way, [rate, turn_rate]) = (self, [0.0; 2], wish.stiffness);
+        let mut next = self;
+        let mut way = [0.0; 2];
+        let [rate, turn_rate] = wish.stiffness;
         for (axis, way) in way.iter_mut().enumerate() {
             let before = (self.velocity[axis][0] - wish.velocity[axis], self.velocity[axis][1]);
             let after = spring::advance(before, rate, dt);

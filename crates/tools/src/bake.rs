@@ -86,10 +86,12 @@ pub(crate) fn bake_observed(
     character.set_seed(options.seed);
     character.set_lod(options.lod);
     character.record(options.record)?;
-    let (mut pose, mut morphs) = (model.skeleton.rest_pose(), model.skeleton.rest_morphs());
+    let mut pose = model.skeleton.rest_pose();
+    let mut morphs = model.skeleton.rest_morphs();
     // A joint that the rig reuses may have another rest pose there.
     pose.iter_mut().zip(rig.skeleton().joints()).for_each(|(local, joint)| *local = joint.rest);
-    let (mut frames, ground) = (Vec::new(), options.ground.as_ref().map(|terrain| terrain.ground(model.unit)));
+    let mut frames = Vec::new();
+    let ground = options.ground.as_ref().map(|terrain| terrain.ground(model.unit));
     for frame in 0..count {
         let moment = Moment { frame, fps: options.fps, unit: model.unit };
         clip.into_iter().for_each(|clip| clip.sample(moment.time(frame), &mut pose, &mut morphs));
@@ -118,12 +120,14 @@ pub(crate) fn bake_observed(
 }
 
 fn frame_count(seconds: f64, rig: &Rig, options: &BakeOptions) -> Result<usize, Diagnostic> {
-    let (fps, limit) = (options.fps, options.limits.baked_transforms);
+    let fps = options.fps;
+    let limit = options.limits.baked_transforms;
     if !(fps.is_finite() && fps > 0.0 && seconds >= 0.0) {
         let cause = format!("cannot bake {seconds} s at {fps} frames a second");
         return Err(Diagnostic::error(cause).with_help("the rate must be positive, and the length not negative"));
     }
-    let (frames, joints) = ((seconds * fps + 0.001).floor() + 1.0, rig.skeleton().joints().len());
+    let frames = (seconds * fps + 0.001).floor() + 1.0;
+    let joints = rig.skeleton().joints().len();
     if frames * joints.max(1) as f64 > limit as f64 {
         let what = format!("a bake of {joints} joints for {seconds:?} s at {fps:?} frames a second");
         return Err(exceeded(&what, "baked_transforms", limit));
@@ -149,9 +153,11 @@ fn curves<'a>(rig: &Rig, clip: &'a Clip, warnings: &mut Vec<Diagnostic>) -> Vec<
 }
 
 fn record(character: &Character) -> BakedFrame {
-    let (root, mut local_pose) = (character.root(), character.local_pose().to_vec());
+    let root = character.root();
+    let mut local_pose = character.local_pose().to_vec();
     if root != Transform::IDENTITY {
-        let (shift, turn) = (V3::from(root.translation()), Q::from(root.rotation()));
+        let shift = V3::from(root.translation());
+        let turn = Q::from(root.rotation());
         let joints = local_pose.iter_mut().zip(character.rig().skeleton().joints());
         for (local, _) in joints.filter(|(_, joint)| joint.parent.is_none()) {
             let translation = shift + turn.rotate(local.translation().into());

@@ -218,7 +218,9 @@ impl Controls {
             let refuse = |misuse| Diagnostic::error(format!("cannot set an asset: {misuse}"));
             character.set_asset(input, Some(&asset)).map_err(refuse)?;
         }
-        let (mut position, mut rotation, mut jumps) = (None, None, false);
+        let mut position = None;
+        let mut rotation = None;
+        let mut jumps = false;
         for (index, channel) in self.channels.iter_mut().enumerate() {
             let from_table = |component| self.table.as_ref()?.value(index, component, moment.frame, moment.fps);
             let sets_y = |(first, formula): &(usize, Formula)| (*first..first + formula.ty().width()).contains(&1);

@@ -88,7 +88,8 @@ fn attribute(attribute: &Attribute) -> String {
         Kind::Integer => (r#" type="integer""#, String::new()),
         _ => (r#" type="xs:string""#, String::new()),
     };
-    let (name, help) = (attribute.name, annotation(attribute.help));
+    let name = attribute.name;
+    let help = annotation(attribute.help);
     let required = if attribute.required { r#" use="required""# } else { "" };
     format!(r#"<xs:attribute name="{name}"{named_type}{required}>{help}{own_type}</xs:attribute>"#)
 }

@@ -17,7 +17,8 @@ use crate::formula::parse_value;
 /// If one comes from an include, a template, a repeat or a mirror, the result is expanded, since each copy has values
 /// of its own.
 pub fn fit_surfaces(document: &Document, model: &Model, options: &BindOptions<'_>) -> Result<Document> {
-    let (mut written, mut expanded) = (document.clone(), document.expanded(options)?);
+    let mut written = document.clone();
+    let mut expanded = document.expanded(options)?;
     let count = unfitted(expanded.root_mut()).len();
     if count == 0 {
         return Ok(written);
@@ -64,7 +65,8 @@ struct Fitter<'a> {
 
 impl<'a> Fitter<'a> {
     fn new(expanded: &Document, model: &'a Model, options: &BindOptions<'_>) -> Result<Self> {
-        let (mut joints_only, root) = (expanded.clone(), expanded.root());
+        let mut joints_only = expanded.clone();
+        let root = expanded.root();
         joints_only.root_mut().retain(|_| false);
         let members = root.children().chain(root.children().flat_map(Element::children));
         for element in members.filter(|element| matches!(element.name(), "joint" | "functions" | "sides")) {
@@ -184,7 +186,8 @@ fn nearest_to_origin(points: [DVec3; 3]) -> DVec3 {
         return areas / areas.element_sum();
     }
     let on_edge = |from: usize| {
-        let (to, start) = ((from + 1) % 3, points[from]);
+        let to = (from + 1) % 3;
+        let start = points[from];
         let along = points[to] - start;
         let t = (-start.dot(along) / along.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
         DVec3::AXES[from].lerp(DVec3::AXES[to], t)

@@ -40,8 +40,8 @@ pub fn import_vrm(name: &str, model: &Model) -> Result<Option<ImportedRig>> {
     let Some(mut vrm) = read else { return Ok(None) };
     let mut counts = HashMap::<&str, usize>::new();
     joints.iter().for_each(|joint| *counts.entry(&joint.name).or_default() += 1);
-    let (warnings, matrices) =
-        (std::mem::take(&mut vrm.warnings), model.skeleton.model_matrices(&model.skeleton.rest_pose()));
+    let warnings = std::mem::take(&mut vrm.warnings);
+    let matrices = model.skeleton.model_matrices(&model.skeleton.rest_pose());
     let mut writer = Writer { model, vrm: &vrm, counts, matrices, xml: "<rig version=\"1\">\n".to_owned(), warnings };
     if vrm.springs.is_empty() && vrm.constraints.is_empty() {
         writer.warn("it has no spring bones and no node constraints, so the rig is empty".to_owned());
@@ -100,7 +100,9 @@ impl Writer<'_> {
         }
         self.line(1, "<stage name=\"constraints\">");
         for (index, Constraint { node, source, effect, weight }) in self.vrm.constraints.iter().enumerate() {
-            let (joint, from, id) = (self.name(*node), self.name(*source), format!("source{}", index + 1));
+            let joint = self.name(*node);
+            let from = self.name(*source);
+            let id = format!("source{}", index + 1);
             let lines = match *effect {
                 Effect::Rotation => [
                     format!(r#"<source-rotate id="{id}" joint="{from}"/>"#),
@@ -108,7 +110,8 @@ impl Writer<'_> {
                 ],
                 Effect::Roll(axis) => {
                     let [own, other] = [node, source].map(|&node| self.model.skeleton.joints()[node].rest.rotation());
-                    let (aim, axis) = (vector(other.inverse() * (own * axis)), vector(axis));
+                    let aim = vector(other.inverse() * (own * axis));
+                    let axis = vector(axis);
                     [
                         format!(r#"<source-rotate id="{id}" joint="{from}" aim="{aim}"/>"#),
                         format!(r#"<target-bend-roll joint="{joint}" aim="{axis}" roll="{id}.roll * {weight}"/>"#),
@@ -130,11 +133,13 @@ impl Writer<'_> {
 
     /// Springs share a `dynamics` if they agree on its centre and gravity, and none hangs from another.
     fn springs(&mut self) {
-        let (vrm, joints) = (self.vrm, self.model.skeleton.joints());
+        let vrm = self.vrm;
+        let joints = self.model.skeleton.joints();
         let ancestry = |node: usize| std::iter::successors(Some(node), |&node| joints[node].parent);
         let mut springs: Vec<&Spring> = vrm.springs.iter().collect();
         springs.sort_by_cached_key(|spring| ancestry(spring.joints[0].0).count());
-        let (mut turned, mut levels) = (HashSet::new(), HashMap::<usize, usize>::new());
+        let mut turned = HashSet::new();
+        let mut levels = HashMap::<usize, usize>::new();
         let mut sets = BTreeMap::<_, Vec<&Spring>>::new();
         for spring in springs {
             let root = spring.joints[0].0;
@@ -178,14 +183,16 @@ impl Writer<'_> {
             );
         }
         for (&index, users) in &users {
-            let (collider, group) = (&self.vrm.colliders[index], groups.partition_point(|other| *other < users) + 1);
+            let collider = &self.vrm.colliders[index];
+            let group = groups.partition_point(|other| *other < users) + 1;
             let radius = format!(r#"radius="{}""#, self.radius(collider.node, collider.radius));
             let (element, size) = match collider.shape {
                 Shape::Sphere => ("sphere", radius),
                 Shape::Capsule { tail } => ("capsule", format!(r#"to-offset="{}" {radius}"#, vector(tail))),
                 Shape::Plane { normal } => ("plane", format!(r#"normal="{}""#, vector(normal))),
             };
-            let (joint, offset) = (self.name(collider.node), vector(collider.offset));
+            let joint = self.name(collider.node);
+            let offset = vector(collider.offset);
             let inside = if collider.is_inside { r#" inside="true""# } else { "" };
             self.line(
                 3,
@@ -197,8 +204,9 @@ impl Writer<'_> {
     }
 
     fn chain(&mut self, spring: &Spring, groups: Vec<usize>) {
-        let (joints, root, last) =
-            (self.model.skeleton.joints(), spring.joints[0].0, spring.joints[spring.joints.len() - 1].0);
+        let joints = self.model.skeleton.joints();
+        let root = spring.joints[0].0;
+        let last = spring.joints[spring.joints.len() - 1].0;
         let end = joints[last].rest.translation().normalize_or_zero() * LEAF_TAIL;
         let offsets = spring.joints[1..]
             .iter()
@@ -206,8 +214,8 @@ impl Writer<'_> {
             .chain(spring.tail)
             .map(|node| joints[node].rest.translation());
         let values = |(&(node, settings), offset): (&(usize, Settings), Vec3)| {
-            let (kept, length) =
-                ((1.0 - settings.drag).max(1e-3), self.matrices[node].transform_vector3(offset).length());
+            let kept = (1.0 - settings.drag).max(1e-3);
+            let length = self.matrices[node].transform_vector3(offset).length();
             [
                 ("radius", self.radius(root, settings.radius)),
                 ("bending", number(((settings.stiffness * RATE / length.max(1e-6)).sqrt() / TAU).min(1e3))),
@@ -220,8 +228,8 @@ impl Writer<'_> {
             let differing = bones[bone].iter().zip(&bones[0]).filter(|(own, first)| bone == 0 || own != first);
             differing.map(|((name, value), _)| format!(r#" {name}="{value}""#)).collect()
         };
-        let (tip, collide) =
-            (self.name(spring.tail.unwrap_or(last)), if groups.is_empty() { "none" } else { "joints" });
+        let tip = self.name(spring.tail.unwrap_or(last));
+        let collide = if groups.is_empty() { "none" } else { "joints" };
         let end = if spring.tail.is_none() { format!(r#" end="{}""#, vector(end)) } else { String::new() };
         let fixed = format!(r#"one-way="true" stiffness="0" drag="1" collide="{collide}""#);
         self.line(3, &format!(r#"<chain root="{}" tip="{tip}"{end}{} {fixed}>"#, self.name(root), written(0)));

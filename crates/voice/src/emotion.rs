@@ -66,9 +66,11 @@ fn mean(values: impl Iterator<Item = f32>) -> f32 {
 
 /// The value that a share of them, in percent, lie below.
 fn percentile(values: impl Iterator<Item = f32>, percent: usize) -> f32 {
-    let (mut sorted, mut count) = ([0.0; MEMORY], 0);
+    let mut sorted = [0.0; MEMORY];
+    let mut count = 0;
     for (slot, value) in sorted.iter_mut().zip(values) {
-        (*slot, count) = (value, count + 1);
+        *slot = value;
+        count = count + 1;
     }
     sorted[..count].sort_unstable_by(f32::total_cmp);
     sorted[count * percent / 100]
@@ -107,7 +109,8 @@ impl<'a> Chosen<'a> {
     }
 
     fn correlation(self, a: Measure<'_>, b: Measure<'_>) -> f32 {
-        let (first, second) = (self.mean(a), self.mean(b));
+        let first = self.mean(a);
+        let second = self.mean(b);
         self.mean(&|timbre| (a(timbre) - first) * (b(timbre) - second)) / (self.spread(a) * self.spread(b) + 1e-6)
     }
 
@@ -124,7 +127,8 @@ impl<'a> Chosen<'a> {
 /// second.
 pub fn features(heard: &[Timbre]) -> (Features, f32) {
     let peak = heard.iter().map(|timbre| timbre.level).fold(-60.0, f32::max);
-    let (loud, strong) = (Chosen(heard, &|own| own.level > peak - 32.0), Chosen(heard, &|own| own.level > peak - 12.0));
+    let loud = Chosen(heard, &|own| own.level > peak - 32.0);
+    let strong = Chosen(heard, &|own| own.level > peak - 12.0);
     let voiced = Chosen(heard, &|own| own.level > peak - 25.0 && own.is_periodic());
     let hissed = Chosen(heard, &|own| loud.1(own) && !own.is_periodic());
     let [pitch, level, periodicity]: [Measure<'_>; 3] = [&|own| own.pitch, &|own| own.level, &|own| own.periodicity];

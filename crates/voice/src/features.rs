@@ -60,7 +60,8 @@ impl FeatureExtractor {
             let first = (1..256).find(|&bin| weight(bin) > 0.0).unwrap_or(1);
             (first, (first..256).map(weight).take_while(|&weight| weight > 0.0).collect())
         };
-        let (resampler, filters) = (Resampler::new(rate, SAMPLE_RATE), (0..BANDS).map(filter).collect());
+        let resampler = Resampler::new(rate, SAMPLE_RATE);
+        let filters = (0..BANDS).map(filter).collect();
         Ok(Self { resampler, window, filters, samples: [0.0; SPAN], filled: SPAN / 2 })
     }
 
@@ -82,7 +83,8 @@ impl FeatureExtractor {
 }
 
 fn moment(samples: &[f32; SPAN], window: &[f32; WINDOW], filters: &[(usize, Vec<f32>)]) -> AudioFrame {
-    let (middle, mut windowed) = (&samples[(SPAN - WINDOW) / 2..][..WINDOW], [0.0; 512]);
+    let middle = &samples[(SPAN - WINDOW) / 2..][..WINDOW];
+    let mut windowed = [0.0; 512];
     let mean = dot(middle, window) / (0.5 * WINDOW as f32);
     (0..WINDOW).for_each(|index| windowed[index] = (middle[index] - mean) * window[index]);
     let power = dot(&windowed, &windowed) / (0.375 * WINDOW as f32);
@@ -104,13 +106,15 @@ fn pitch(pairs: &[f32; SPAN / 2]) -> (f32, f32) {
         let [first, second] = starts.map(|start| energy[start + LENGTH] - energy[start]);
         dot(&pairs[starts[0]..][..LENGTH], &pairs[starts[1]..]) / ((first * second).sqrt() as f32 + 1e-12)
     };
-    let (mut best, mut around) = ((0.0, 80.0, 0.0), [0.0, likeness(PERIODS.start() - 1), likeness(*PERIODS.start())]);
+    let mut best = (0.0, 80.0, 0.0);
+    let mut around = [0.0, likeness(PERIODS.start() - 1), likeness(*PERIODS.start())];
     for period in PERIODS {
         around = [around[1], around[2], likeness(period + 1)];
         let [before, here, after] = around;
         if here > before && here >= after {
             let shift = 0.5 * (after - before) / (2.0 * here - before - after).max(1e-6);
-            let (peak, period) = (here + 0.25 * (after - before) * shift, period as f32 + shift);
+            let peak = here + 0.25 * (after - before) * shift;
+            let period = period as f32 + shift;
             let merit = peak * (1.2 - 0.09 * Real::ln(period));
             best = if merit > best.0 { (merit, period, peak.min(1.0)) } else { best };
         }
@@ -125,7 +129,8 @@ mod tests {
     #[test]
     fn a_buzz_has_its_pitch_and_power() {
         for (rate, hertz) in [(16_000, 80.0), (44_100, 200.0), (22_050, 470.0f32)] {
-            let (mut ear, mut moments) = (FeatureExtractor::new(rate).unwrap(), Vec::new());
+            let mut ear = FeatureExtractor::new(rate).unwrap();
+            let mut moments = Vec::new();
             for index in 0..rate / 2 {
                 let phase = TAU * hertz * index as f32 / rate as f32;
                 ear.push(&[0.3 * phase.sin() + 0.4 * (2.0 * phase).sin(); 2], |moment| moments.push(*moment));

@@ -38,7 +38,8 @@ impl Listener {
         if !(1..=256).contains(&channels) {
             return Err(Diagnostic::error(format!("there are {channels} channels, and must be from 1 to 256")).into());
         }
-        let (model, heard) = (EmotionModel::embedded(), Vec::with_capacity(MEMORY));
+        let model = EmotionModel::embedded();
+        let heard = Vec::with_capacity(MEMORY);
         let mind = EmotionState { model, heard, loudness: 0.0, estimate: CALM, emotion: CALM };
         Ok(Self { ear: FeatureExtractor::new(sample_rate)?, channels, pending: Vec::with_capacity(channels), mind })
     }

@@ -30,7 +30,8 @@ impl Resampler {
             let x = (index as f32 / FINE as f32 * PI).max(1e-6);
             Real::sin_cos(x).0 / x * (0.5 + 0.5 * Real::sin_cos(x / CROSSINGS as f32).1)
         };
-        let (kernel, ring) = ((0..CROSSINGS * FINE).map(tap).collect(), (2 * reach + 2).next_power_of_two());
+        let kernel = (0..CROSSINGS * FINE).map(tap).collect();
+        let ring = (2 * reach + 2).next_power_of_two();
         let ring = vec![0.0; ring as usize].into();
         Self { from: from.into(), to: to.into(), cutoff, reach, kernel, ring, taken: 0, given: 0 }
     }
@@ -44,8 +45,10 @@ impl Resampler {
         self.ring[(self.taken & mask) as usize] = sample;
         self.taken += 1;
         while self.given * self.from + self.reach * self.to < self.taken * self.to {
-            let (whole, part) = (self.given * self.from / self.to, self.given * self.from % self.to);
-            let (first, mut sum) = ((whole + 1).saturating_sub(self.reach), 0.0);
+            let whole = self.given * self.from / self.to;
+            let part = self.given * self.from % self.to;
+            let first = (whole + 1).saturating_sub(self.reach);
+            let mut sum = 0.0;
             let mut offset = (first as i64 - whole as i64) as f32 - part as f32 / self.to as f32;
             for index in first..=whole + self.reach {
                 let weight = self.kernel.get((offset.abs() * self.cutoff * FINE as f32 + 0.5) as usize);
@@ -67,7 +70,8 @@ mod tests {
         for (from, hertz, kept) in
             [(44_100, 1000.0, 1.0), (8000, 700.0, 1.0), (96_000, 5000.0, 1.0), (48_000, 11e3, 0.0)]
         {
-            let (mut resampler, mut output) = (Resampler::new(from, 16_000), Vec::new());
+            let mut resampler = Resampler::new(from, 16_000);
+            let mut output = Vec::new();
             let tone = |index: usize, rate: u32| (std::f64::consts::TAU * hertz * index as f64 / f64::from(rate)).sin();
             (0..from as usize / 4).for_each(|index| resampler.push(tone(index, from) as f32, |x| output.push(x)));
             assert!(output.len() > 3900);

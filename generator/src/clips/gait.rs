@@ -76,20 +76,24 @@ impl<'a> Gait<'a> {
 
     fn at(&self, time: f64) -> RootSample {
         let k = ((time + MARGIN) * RATE).clamp(0.0, (self.samples.len() - 2) as f64);
-        let (a, b, t) = (self.samples[k as usize], self.samples[k as usize + 1], k.fract());
+        let a = self.samples[k as usize];
+        let b = self.samples[k as usize + 1];
+        let t = k.fract();
         let position = a.position + (b.position - a.position) * t;
         RootSample { position, heading: lerp(a.heading, b.heading, t), phase: lerp(a.phase, b.phase, t) }
     }
 
     fn time_of(&self, phase: f64) -> f64 {
         let k = self.samples.partition_point(|sample| sample.phase < phase).clamp(1, self.samples.len() - 1);
-        let (a, b) = (self.samples[k - 1].phase, self.samples[k].phase);
+        let a = self.samples[k - 1].phase;
+        let b = self.samples[k].phase;
         ((k - 1) as f64 + (phase - a) / (b - a)) / RATE - MARGIN
     }
 
     /// A foot comes down where the body will be part of the way through its stance. One that is there already stays.
     fn footprints(&self, side: usize) -> Vec<Stance> {
-        let (first, last) = (self.samples[0].phase, self.samples[self.samples.len() - 1].phase);
+        let first = self.samples[0].phase;
+        let last = self.samples[self.samples.len() - 1].phase;
         let mut stances = Vec::<Stance>::new();
         for stride in first.floor() as i32..=last.ceil() as i32 {
             let phase = f64::from(stride) + side as f64 / 2.0;
@@ -136,15 +140,20 @@ impl<'a> Gait<'a> {
             )
         };
         let (mut origin, mut heading, mut pitch) = rolled(index, time);
-        let (mut toes, mut airborne) = (pitch.max(0.0), 0.0);
+        let mut toes = pitch.max(0.0);
+        let mut airborne = 0.0;
         if let Some(next) = stances.get(index + 1).filter(|_| time > stances[index].lifts) {
             let u = (time - stances[index].lifts) / (next.lands - stances[index].lifts);
-            let ((to, to_heading, to_pitch), t) = (rolled(index + 1, time), smoothstep(0.0, 1.0, u));
-            let (run, arch) = (run_blend((self.motion)(time).0), libm::sin(PI * u * (1.3 - 0.3 * u)));
+            let (to, to_heading, to_pitch) = rolled(index + 1, time);
+            let t = smoothstep(0.0, 1.0, u);
+            let run = run_blend((self.motion)(time).0);
+            let arch = libm::sin(PI * u * (1.3 - 0.3 * u));
             let lift = lerp(0.03 + 0.025 * stride(index), 0.3, run) * arch * arch;
             origin += (to - origin) * t + DVec3::Y * lift;
-            (heading, pitch) = (lerp(heading, to_heading, t), lerp(pitch, to_pitch, t) + 35.0 * run * arch * arch);
-            (toes, airborne) = (toes * smoothstep(0.4, 0.0, u), smoothstep(0.0, 0.2, u) * smoothstep(1.0, 0.8, u));
+            heading = lerp(heading, to_heading, t);
+            pitch = lerp(pitch, to_pitch, t) + 35.0 * run * arch * arch;
+            toes = toes * smoothstep(0.4, 0.0, u);
+            airborne = smoothstep(0.0, 0.2, u) * smoothstep(1.0, 0.8, u);
         }
         (
             Frame {
@@ -158,13 +167,17 @@ impl<'a> Gait<'a> {
 
     /// The pose of everything but the legs.
     fn body(&self, time: f64) -> Pose<'a> {
-        let ((speed, rate), phase) = ((self.motion)(time), self.at(time).phase);
-        let (stride, run) = ((speed / WALK).min(1.0), run_blend(speed));
+        let (speed, rate) = (self.motion)(time);
+        let phase = self.at(time).phase;
+        let stride = (speed / WALK).min(1.0);
+        let run = run_blend(speed);
         let stepping = (speed / WALK + rate.abs() / 90.0).min(1.0);
-        let (swing, sway) = (libm::cos(TAU * phase) * stride, libm::sin(TAU * (phase - 0.05)) * stepping);
+        let swing = libm::cos(TAU * phase) * stride;
+        let sway = libm::sin(TAU * (phase - 0.05)) * stepping;
         let breath = libm::sin(TAU * time / 4.0) * (1.0 - stepping);
         let acceleration = ((self.motion)(time + 0.1).0 - (self.motion)(time - 0.1).0) / 0.2;
-        let (lean, bank) = (2.0 * stride + 7.0 * run + 2.2 * acceleration, -0.05 * speed * rate);
+        let lean = 2.0 * stride + 7.0 * run + 2.2 * acceleration;
+        let bank = -0.05 * speed * rate;
         // A walker is highest above the planted foot, and a runner lowest.
         let bob = lerp(
             -0.016 * stride * libm::cos(2.0 * TAU * (phase - 0.03)),
@@ -198,10 +211,12 @@ impl<'a> Gait<'a> {
 
     /// Each bone relative to its parent, with the root motion in the root bone.
     pub fn locals(&self, time: f64) -> Vec<Frame> {
-        let (bones, RootSample { position, heading, .. }) = (self.bones, self.at(time));
+        let bones = self.bones;
+        let RootSample { position, heading, .. } = self.at(time);
         let root = Frame { origin: position, rotation: rotation_degrees(DVec3::Y * heading) };
-        let (mut locals, hips, feet) =
-            (self.body(time).locals(), bones.index("hips"), [0, 1].map(|side| self.foot(side, time)));
+        let mut locals = self.body(time).locals();
+        let hips = bones.index("hips");
+        let feet = [0, 1].map(|side| self.foot(side, time));
         locals[bones.index("root")] = root;
         let reach = 0.997 * (bones.get("thigh").length + bones.get("shin").length);
         let hip = |locals: &[Frame], side: &str| {

@@ -60,7 +60,9 @@ pub fn solve_leg_ik(bones: &Bones, locals: &mut [Frame], side: &str, foot: Frame
     let [thigh, shin, ankle] = ["thigh", "shin", "foot"].map(|name| bones.index(&format!("{name}.{side}")));
     let mut parent = locals[bones.index("root")].then(locals[bones.index("hips")]);
     let hip = parent.to_world(locals[thigh].origin);
-    let (upper, lower, reach) = (bones.0[thigh].length, bones.0[shin].length, hip.distance(foot.origin));
+    let upper = bones.0[thigh].length;
+    let lower = bones.0[shin].length;
+    let reach = hip.distance(foot.origin);
     let along = (upper * upper - lower * lower + reach * reach) / (2.0 * reach);
     let line = Frame::along(hip, foot.origin, front);
     let knee = line.to_world(dvec3(0.0, along, (upper * upper - along * along).max(0.0).sqrt()));

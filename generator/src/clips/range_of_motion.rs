@@ -41,7 +41,8 @@ pub fn clip(bones: &Bones) -> Result<Clip> {
     ];
     sample("range_of_motion", 6.0, bones, |time| {
         let next = keys.iter().position(|key| time < key.1).unwrap_or(keys.len() - 1);
-        let ((from, _, left), (to, reached, _)) = (keys[next - 1], keys[next]);
+        let (from, _, left) = keys[next - 1];
+        let (to, reached, _) = keys[next];
         let mut locals = from.lerp(to, smoothstep(left, reached, time)).locals();
         for (side, outward) in [("L", 0.3), ("R", -0.3)] {
             solve_leg_ik(bones, &mut locals, side, bones.frame(&format!("foot.{side}")), dvec3(outward, 0.0, 1.0));

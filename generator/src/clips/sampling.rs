@@ -22,7 +22,8 @@ pub fn sample(name: &str, seconds: f64, bones: &Bones, locals_at: impl Fn(f64) -
             let is_held = |k: usize| k > 0 && values[k - 1] == values[k] && values.get(k + 1) == Some(&values[k]);
             let is_still = values.iter().all(|value| *value == values[0]);
             let keys = || (0..values.len()).filter(|&k| !is_held(k) && (k == 0 || !is_still));
-            let (times, values) = (keys().map(|k| times[k] as f32), keys().flat_map(|k| values[k]).copied());
+            let times = keys().map(|k| times[k] as f32);
+            let values = keys().flat_map(|k| values[k]).copied();
             tracks.push(Track::new(target, Interpolation::Linear, times.collect(), values.collect())?);
         }
     }

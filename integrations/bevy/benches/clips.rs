@@ -58,7 +58,8 @@ fn ours(is_full: bool) -> Crowd {
         }
         Clip::new(clip.to_string(), tracks)
     });
-    let (mut options, skeleton) = (BindOptions::default(), Skeleton::new(joints, Vec::new()).unwrap());
+    let mut options = BindOptions::default();
+    let skeleton = Skeleton::new(joints, Vec::new()).unwrap();
     options.clips = &clips;
     Crowd::new(&Rig::bind(&Document::parse("blend.xml", RIG).unwrap(), &skeleton, &options).unwrap(), CHARACTERS)
 }
@@ -115,7 +116,9 @@ fn theirs(is_full: bool) -> (App, Vec<Entity>) {
 
 fn main() {
     for (is_full, name) in [(true, "every channel keyed"), (false, "changing channels keyed")] {
-        let (mut crowd, (mut app, joints), mut matrices) = (ours(is_full), theirs(is_full), [[0.0; 16]; JOINTS]);
+        let mut crowd = ours(is_full);
+        let (mut app, joints) = theirs(is_full);
+        let mut matrices = [[0.0; 16]; JOINTS];
         let mut samples = Vec::new();
         for _ in 0..200 {
             let start = Instant::now();

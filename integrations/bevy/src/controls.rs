@@ -49,7 +49,8 @@ impl RigInputs {
     fn setting(&mut self, name: &str, is_curve: bool) -> &mut InputSetting {
         let found = self.0.iter().position(|setting| setting.name == name && setting.is_curve == is_curve);
         let index = found.unwrap_or_else(|| {
-            let (name, option) = (name.to_owned(), String::new());
+            let name = name.to_owned();
+            let option = String::new();
             self.0.push(InputSetting { name, is_curve, value: None, option, target: None, is_reported: false });
             self.0.len() - 1
         });
@@ -60,7 +61,8 @@ impl RigInputs {
     pub(crate) fn apply(&mut self, character: &mut Character, is_new: bool, status: &mut Mut<RigStatus>) {
         for setting in &mut self.0 {
             if is_new {
-                (setting.target, setting.is_reported) = (None, false);
+                setting.target = None;
+                setting.is_reported = false;
             }
             if setting.apply(character).is_none() && !std::mem::replace(&mut setting.is_reported, true) {
                 status.warn(setting.warning(character));
@@ -95,7 +97,8 @@ impl InputSetting {
     }
 
     fn warning(&self, character: &Character) -> Diagnostic {
-        let (name, inputs) = (&self.name, character.rig().inputs());
+        let name = &self.name;
+        let inputs = character.rig().inputs();
         let Some((_, index)) = self.target else {
             let what = if self.is_curve { "curve" } else { "input" };
             let peers = inputs.iter().filter(|input| (input.kind == InputKind::Curve) == self.is_curve);

@@ -91,7 +91,8 @@ impl Crowds {
     pub(crate) fn remove_member(&mut self, entity: Entity) -> Option<(RigEntities, Character)> {
         let (group, index) = self.slots.remove(&entity)?;
         let Group { crowd, members, .. } = &mut self.groups[group];
-        let (member, character) = (members.swap_remove(index), crowd[index].clone());
+        let member = members.swap_remove(index);
+        let character = crowd[index].clone();
         crowd.swap(index, members.len());
         crowd.resize(members.len());
         if let Some(moved) = members.get(index) {

@@ -42,7 +42,8 @@ pub(crate) fn restore(mut crowds: ResMut<Crowds>, mut scenes: Scenes) {
         return;
     }
     for group in &crowds.groups {
-        let (joints, morphs) = (group.crowd.rig().host_joints(), group.crowd.rig().skeleton().morphs().len());
+        let joints = group.crowd.rig().host_joints();
+        let morphs = group.crowd.rig().skeleton().morphs().len();
         for (index, Member { entities, .. }) in group.members.iter().enumerate() {
             let pose = &group.host_poses[index * joints..][..joints];
             for driven in entities.driven.iter().take_while(|driven| driven.joint < joints) {
@@ -161,7 +162,8 @@ impl Scenes<'_, '_> {
     }
 
     fn write_pose(&mut self, entities: &RigEntities, character: &Character) {
-        let (joints, pose) = (character.rig().skeleton().joints(), character.local_pose());
+        let joints = character.rig().skeleton().joints();
+        let pose = character.local_pose();
         for &DrivenJoint { joint, compensation } in
             entities.driven.iter().filter(|driven| entities.joints[driven.joint].is_some())
         {

@@ -30,7 +30,8 @@ impl RigEntities {
     /// whatever the game has attached.
     pub fn build(world: &mut World, character: Entity, scene: &SceneSkeleton, rig: &Rig, mut old: Self) -> Self {
         old.remove_compensation(world);
-        let (joints, mut entities) = (rig.skeleton().joints(), scene.entities.clone());
+        let joints = rig.skeleton().joints();
+        let mut entities = scene.entities.clone();
         let mut added = HashMap::new();
         for joint in &joints[rig.host_joints()..] {
             let kept = old.added.remove(&joint.name).filter(|&entity| world.get_entity(entity).is_ok());

@@ -110,7 +110,8 @@ fn descendants(world: &World, character: Entity) -> Vec<(Entity, Option<usize>)>
         let children = world.get::<Children>(entity).map_or(&[][..], |children| &children[..]);
         children.iter().rev().map(move |&child| (child, parent))
     };
-    let (mut nodes, mut pending) = (Vec::new(), Vec::from_iter(children(character, None)));
+    let mut nodes = Vec::new();
+    let mut pending = Vec::from_iter(children(character, None));
     while let Some((id, parent)) = pending.pop() {
         let Ok(entity) = world.get_entity(id) else { continue };
         let is_foreign = entity.contains::<NotAJoint>() || entity.contains::<Rigged>();

@@ -273,8 +273,8 @@ pub unsafe extern "C" fn kinerig_skinning_matrices(
         }
         // SAFETY: the header's contract.
         let (model_pose, joints, inverse_bind, out) = unsafe {
-            let (model_pose, joints) =
-                (array(model_pose, joint_count, "model_pose")?, array(joints, bone_count, "joints")?);
+            let model_pose = array(model_pose, joint_count, "model_pose")?;
+            let joints = array(joints, bone_count, "joints")?;
             (model_pose, joints, array(inverse_bind, bone_count, "inverse_bind")?, out_array(out, bone_count)?)
         };
         Ok(kinerig::skinning_matrices(cast_slice(model_pose), joints, cast_slice(inverse_bind), cast_slice_mut(out))?)

@@ -84,8 +84,8 @@ unsafe fn read_clips(clips: *const Clip, count: usize) -> Outcome<Vec<anim::Clip
             };
             let kinds = [anim::Interpolation::Step, anim::Interpolation::Linear, anim::Interpolation::Cubic];
             let interpolation = *enum_value(&kinds, host.interpolation, "KinerigInterpolation")?;
-            let (times, values) =
-                (array(host.times, host.key_count, "times")?, array(host.values, host.value_count, "values")?);
+            let times = array(host.times, host.key_count, "times")?;
+            let values = array(host.values, host.value_count, "values")?;
             Ok(anim::Track::new(target, interpolation, times.to_vec(), values.to_vec())?)
         };
         let clip = |host: &Clip| {
@@ -121,7 +121,8 @@ pub unsafe extern "C" fn kinerig_rig_prepare_clips(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (rig, clips) = (non_null(rig, "rig")?, unsafe { read_clips(clips, count) }?);
+        let rig = non_null(rig, "rig")?;
+        let clips = unsafe { read_clips(clips, count) }?;
         write_out(out, || Ok(Box::new(Asset(rig.rig.prepare_clips(InputId(input), &clips)?))))
     })
 }
@@ -151,7 +152,8 @@ pub unsafe extern "C" fn kinerig_character_states(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract; a bool is a byte.
-        let (character, flags) = (non_null(character, "character")?, unsafe { out_array(out.cast::<u8>(), count) }?);
+        let character = non_null(character, "character")?;
+        let flags = unsafe { out_array(out.cast::<u8>(), count) }?;
         check_count(character.rig().states().count(), count)?;
         // Both lists are in one order, and share their text.
         let mut active = character.states().peekable();

@@ -133,7 +133,8 @@ pub extern "C" fn kinerig_crowd_resize(crowd: Option<&mut Crowd>, count: usize) 
 pub extern "C" fn kinerig_crowd_swap(crowd: Option<&mut Crowd>, a: usize, b: usize) -> Status {
     guard(|| {
         let crowd = non_null(crowd, "crowd")?;
-        let (a, b) = (check_index(crowd, a)?, check_index(crowd, b)?);
+        let a = check_index(crowd, a)?;
+        let b = check_index(crowd, b)?;
         crowd.swap(a, b);
         Ok(())
     })

@@ -45,7 +45,9 @@ impl kinerig::Ground for Ground {
         let (Some(cast), mut plain) = (self.cast, [GroundRay::default(); BATCH]) else { return };
         for rays in rays.chunks_mut(BATCH) {
             for (to, from) in plain.iter_mut().zip(&*rays) {
-                let (character, origin, direction) = (from.character, from.origin.into(), from.direction.into());
+                let character = from.character;
+                let origin = from.origin.into();
+                let direction = from.direction.into();
                 *to = GroundRay { character, origin, direction, length: from.length, distance: -1.0, normal: [0.0; 3] };
             }
             // SAFETY: `plain` has room for that many.

@@ -69,7 +69,9 @@ impl kinerig::Operator for HostOperator {
     }
 
     fn evaluate(&self, frame: OperatorFrame<'_>) {
-        let (inputs, state, outputs) = (frame.inputs.as_ptr(), frame.state.as_mut_ptr(), frame.outputs.as_mut_ptr());
+        let inputs = frame.inputs.as_ptr();
+        let state = frame.state.as_mut_ptr();
+        let outputs = frame.outputs.as_mut_ptr();
         if let Some(evaluate) = self.evaluate {
             // SAFETY: the three arrays have the sizes that the host declared.
             unsafe { evaluate(self.user, frame.dt, inputs, state, outputs) }
@@ -99,8 +101,8 @@ unsafe fn declared<'a>(ports: *const Port, count: usize, name: &str) -> Outcome<
 /// Descriptors are never freed, so each distinct one is made only once.
 fn intern(name: &str, inputs: &[Declared<'_>], outputs: &[Declared<'_>]) -> &'static Descriptor {
     static KNOWN: Mutex<Vec<(String, &Descriptor)>> = Mutex::new(Vec::new());
-    let (key, mut known) =
-        (format!("{:?}", (name, inputs, outputs)), KNOWN.lock().unwrap_or_else(PoisonError::into_inner));
+    let key = format!("{:?}", (name, inputs, outputs));
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, descriptor)) = known.iter().find(|(other, _)| *other == key) {
         return descriptor;
     }
@@ -123,7 +125,8 @@ pub unsafe extern "C" fn kinerig_options_add_operator(
     definition: Option<&Operator>,
 ) -> Status {
     guard(|| {
-        let (options, host) = (non_null(options, "options")?, non_null(definition, "definition")?);
+        let options = non_null(options, "options")?;
+        let host = non_null(definition, "definition")?;
         let evaluate = Some(non_null(host.evaluate, "evaluate")?);
         // SAFETY: the header's contract.
         let descriptor = unsafe {

@@ -32,7 +32,9 @@ pub(crate) struct Includes {
 impl Includes {
     fn read<T>(&self, path: &str, decode: impl FnOnce(&[u8]) -> Outcome<T>) -> kinerig::Result<T> {
         let refuse = |cause: &str| Diagnostic::error(format!("cannot read `{path}`: {cause}")).into();
-        let (name, mut start, mut length) = (c_string(path), std::ptr::null(), 0);
+        let name = c_string(path);
+        let mut start = std::ptr::null();
+        let mut length = 0;
         // SAFETY: the callback keeps the contract of `ReadInclude`.
         if !self.read.is_some_and(|read| unsafe { read(self.user, name.as_ptr(), &mut start, &mut length) }) {
             return Err(refuse("the host has no such file"));
@@ -76,7 +78,10 @@ pub extern "C" fn kinerig_options_set_conventions(
 ) -> Status {
     guard(|| {
         let host = &mut non_null(options, "options")?.bind.conventions;
-        (host.unit, host.up, host.forward, host.left_handed) = (unit, axis(up)?, axis(forward)?, left_handed);
+        host.unit = unit;
+        host.up = axis(up)?;
+        host.forward = axis(forward)?;
+        host.left_handed = left_handed;
         Ok(())
     })
 }

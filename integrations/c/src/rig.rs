@@ -140,7 +140,9 @@ pub extern "C" fn kinerig_rig_info(rig: Option<&Rig>, out: Option<&mut MaybeUnin
     guard(|| {
         let Rig { rig, names, warnings } = non_null(rig, "rig")?;
         let [joints, morphs, stages, inputs, outputs, events, states] = names.each_ref().map(Vec::len);
-        let (host_joints, snapshot_bytes, warnings) = (rig.host_joints(), rig.snapshot_len(), warnings.as_ptr());
+        let host_joints = rig.host_joints();
+        let snapshot_bytes = rig.snapshot_len();
+        let warnings = warnings.as_ptr();
         write_out(out, || {
             Ok(RigInfo {
                 host_joints,
@@ -163,7 +165,8 @@ pub extern "C" fn kinerig_rig_info(rig: Option<&Rig>, out: Option<&mut MaybeUnin
 pub extern "C" fn kinerig_rig_joint(rig: Option<&Rig>, index: usize, out: Option<&mut MaybeUninit<Joint>>) -> Status {
     guard(|| {
         let rig = non_null(rig, "rig")?;
-        let (name, joint) = (rig.name(Kind::Joint as u32, index)?, &rig.rig.skeleton().joints()[index]);
+        let name = rig.name(Kind::Joint as u32, index)?;
+        let joint = &rig.rig.skeleton().joints()[index];
         let parent = joint.parent.map_or(-1, |parent| parent as i32);
         write_out(out, || Ok(Joint { name, parent, rest: bytemuck::cast(joint.rest), compensated: joint.compensated }))
     })
@@ -190,7 +193,8 @@ pub unsafe extern "C" fn kinerig_rig_index(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (rig, name) = (non_null(rig, "rig")?, unsafe { text(name, "name") }?);
+        let rig = non_null(rig, "rig")?;
+        let name = unsafe { text(name, "name") }?;
         let index = rig.names(kind)?.iter().position(|known| known.to_bytes() == name.as_bytes());
         write_out(out, || index.ok_or_else(|| rig.missing(kind, name)))
     })
@@ -205,7 +209,8 @@ unsafe fn handle(
 ) -> Status {
     guard(|| {
         // SAFETY: the caller sees to it.
-        let (rig, name) = (non_null(rig, "rig")?, unsafe { text(name, "name") }?);
+        let rig = non_null(rig, "rig")?;
+        let name = unsafe { text(name, "name") }?;
         write_out(out, || find(&rig.rig, name).ok_or_else(|| rig.missing(kind as u32, name)))
     })
 }

@@ -24,7 +24,8 @@ pub unsafe extern "C" fn kinerig_rig_prepare_take(
     guard(|| {
         // SAFETY: the header's contract.
         let (name, json) = unsafe { (text(name, "name")?, array(json.cast(), length, "json")?) };
-        let (rig, take) = (non_null(rig, "rig")?, Take::parse(name, utf8(json, "json")?)?);
+        let rig = non_null(rig, "rig")?;
+        let take = Take::parse(name, utf8(json, "json")?)?;
         write_out(out, || Ok(Box::new(Asset(rig.rig.prepare_take(InputId(input), take)?))))
     })
 }
@@ -69,8 +70,8 @@ pub unsafe extern "C" fn kinerig_listener_hear(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (Listener(listener), samples) =
-            (non_null(listener, "listener")?, unsafe { array(samples, count, "samples") }?);
+        let Listener(listener) = non_null(listener, "listener")?;
+        let samples = unsafe { array(samples, count, "samples") }?;
         write_out(out, || {
             listener.hear(samples);
             let [joy, anger, sorrow, calm, excitement] = listener.emotion();

@@ -43,7 +43,8 @@ unsafe impl GlobalAlloc for Counter {
 #[test]
 fn a_frame_does_not_allocate() {
     let mut host = common::Host::new(20);
-    let (mut snapshot, mut fired) = (vec![0; host.instance.rig().snapshot_len()], false);
+    let mut snapshot = vec![0; host.instance.rig().snapshot_len()];
+    let mut fired = false;
     let before = ALLOCATIONS.get();
     host.instance_frame();
     host.crowd_frame();

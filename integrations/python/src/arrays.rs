@@ -32,7 +32,8 @@ impl Floats {
         let array = numpy.call_method1("asarray", (object,))?.cast_into::<PyUntypedArray>()?;
         // NumPy alone would turn None into NaN, parse strings and drop imaginary parts.
         if !b"fiub".contains(&array.dtype().kind()) {
-            let (class, dtype) = (object.get_type().name()?, array.dtype());
+            let class = object.get_type().name()?;
+            let dtype = array.dtype();
             return Err(PyTypeError::new_err(format!("`{argument}` needs real numbers, not {class} of dtype {dtype}")));
         }
         copy(numpy.call_method1("require", (array, "float32", "CA"))?.cast()?)
@@ -113,7 +114,8 @@ pub fn value(py: Python<'_>, value: Value) -> PyResult<Object<'_>> {
 
 /// Values of one type, as an array with a row for each.
 pub fn values<'py>(py: Python<'py>, ty: Type, values: &[Value]) -> PyResult<Object<'py>> {
-    let (floats, shape) = (values.iter().flat_map(Value::floats), [vec![values.len()], shape_of(ty)].concat());
+    let floats = values.iter().flat_map(Value::floats);
+    let shape = [vec![values.len()], shape_of(ty)].concat();
     match ty {
         Type::Bool => array(py, floats.map(|&x| x != 0.0).collect(), &shape),
         _ => array(py, floats.copied().collect(), &shape),

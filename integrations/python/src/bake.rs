@@ -32,7 +32,9 @@ pub struct Bake {
 impl Bake {
     fn write(&self, path: &Path, rig: Option<String>) -> kinerig::Result<Vec<Diagnostic>> {
         self.model.check_output(path)?;
-        let (mut model, bake, mut lost) = (Arc::clone(&self.model.model), &self.baked.bake, Vec::new());
+        let mut model = Arc::clone(&self.model.model);
+        let bake = &self.baked.bake;
+        let mut lost = Vec::new();
         let refuse = |cause: &str| Err(Diagnostic::error(cause).in_file(path.display()).into());
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if rig.is_some() {
@@ -82,13 +84,18 @@ impl Bake {
         }
         let ground = ground.map(|ground| ground.terrain.clone());
         let run = || -> kinerig::Result<Baked> {
-            let (mut options, mut controls, limits) =
-                (BakeOptions::default(), Controls::new(&rig.0), Limits::default());
+            let mut options = BakeOptions::default();
+            let mut controls = Controls::new(&rig.0);
+            let limits = Limits::default();
             let warnings =
                 inputs.map(|path| controls.load(&path, None, &limits).map(<[Diagnostic]>::to_vec)).transpose()?;
             set.iter().flatten().try_for_each(|(name, text)| controls.set(name, text, &limits))?;
-            (options.fps, options.seconds, options.controls) = (fps, seconds, Some(controls));
-            (options.seed, options.lod, options.ground) = (seed, lod, ground.clone());
+            options.fps = fps;
+            options.seconds = seconds;
+            options.controls = Some(controls);
+            options.seed = seed;
+            options.lod = lod;
+            options.ground = ground.clone();
             let mut baked = bake(&rig.0, &model.model, clip.map(Clip::clip), &options)?;
             baked.warnings.extend(warnings.unwrap_or_default());
             Ok(baked)

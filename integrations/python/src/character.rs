@@ -116,7 +116,8 @@ impl Character {
 
     /// Sets the morph weights that each frame starts from.
     fn set_morphs(&self, weights: Object<'_>) -> PyResult<()> {
-        let (py, weights) = (weights.py(), Floats::of("weights", &weights)?);
+        let py = weights.py();
+        let weights = Floats::of("weights", &weights)?;
         weights.check(&[self.rig(py)?.0.skeleton().morphs().len()])?;
         self.with(py, |character| character.set_morphs(&weights.values))?.or_raise()
     }
@@ -251,8 +252,10 @@ impl Instance {
         stages: Option<Object<'_>>,
         ground: Option<&Terrain>,
     ) -> PyResult<()> {
-        let (pose, rig) = (HostPose::of("pose", pose)?, self.0.with_lock(py, |instance| instance.rig().clone()));
-        let (pose, stages) = (pose.transforms(&[rig.host_joints()])?, stage_range(&rig, stages)?);
+        let pose = HostPose::of("pose", pose)?;
+        let rig = self.0.with_lock(py, |instance| instance.rig().clone());
+        let pose = pose.transforms(&[rig.host_joints()])?;
+        let stages = stage_range(&rig, stages)?;
         // A frame takes microseconds, and getting the GIL back from a busy thread takes milliseconds.
         self.0
             .with_lock(py, |instance| {
@@ -292,7 +295,8 @@ pub fn skinning_matrices<'py>(
     joints: Vec<u32>,
     inverse_bind: Object<'py>,
 ) -> PyResult<Object<'py>> {
-    let (py, model_pose) = (model_pose.py(), Floats::of("model_pose", &model_pose)?.matrices()?);
+    let py = model_pose.py();
+    let model_pose = Floats::of("model_pose", &model_pose)?.matrices()?;
     let inverse_bind = Floats::of("inverse_bind", &inverse_bind)?.matrices()?;
     let mut matrices = vec![[0.0; 16]; joints.len()];
     kinerig::skinning_matrices(&model_pose, &joints, &inverse_bind, &mut matrices).or_raise()?;

@@ -68,8 +68,11 @@ impl Crowd {
         stages: Option<Object<'_>>,
         ground: Option<&Terrain>,
     ) -> PyResult<()> {
-        let (py, dt, poses) = (dt.py(), Floats::of("dt", &dt)?, HostPose::of("poses", poses)?);
-        let (shape, stages) = (self.shape(py), stage_range(&self.rig(py).0, stages)?);
+        let py = dt.py();
+        let dt = Floats::of("dt", &dt)?;
+        let poses = HostPose::of("poses", poses)?;
+        let shape = self.shape(py);
+        let stages = stage_range(&self.rig(py).0, stages)?;
         dt.check(&shape[..dt.shape.len().min(1)])?;
         let poses = poses.transforms(&shape)?;
         self.0

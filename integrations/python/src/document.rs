@@ -36,7 +36,8 @@ impl Document {
     ) -> PyResult<Self> {
         let tree = this.try_borrow()?.tree.clone();
         Self::of(this.py().detach(|| {
-            let (files, mut options) = (Files::default(), BindOptions::default());
+            let files = Files::default();
+            let mut options = BindOptions::default();
             options.assets = Some(&files);
             derive(&tree, &options)
         }))
@@ -206,7 +207,8 @@ impl Element {
             self.element_path.split_last().ok_or_else(|| PyValueError::new_err("a rig needs its root"))?;
         let mut document = self.document.try_borrow_mut(py)?;
         document.element(&self.element_path)?;
-        let (sibling_index, mut indices) = (document.sibling_index(&self.element_path), 0..);
+        let sibling_index = document.sibling_index(&self.element_path);
+        let mut indices = 0..;
         document.element(parent)?.retain(|_| indices.next() != sibling_index);
         document.removed.entry(parent.to_vec()).or_default().insert(number);
         Ok(())

@@ -33,7 +33,8 @@ impl PoseIndex {
             "approximate" => SearchMode::Approximate { components, leaf_size, neighbours },
             _ => return Err(PyValueError::new_err("`search` must be exact, brute-force or approximate")),
         };
-        let (py, Floats { shape, values, .. }) = (features.py(), Floats::of("features", features)?);
+        let py = features.py();
+        let Floats { shape, values, .. } = Floats::of("features", features)?;
         let [_, width] = shape[..] else {
             return Err(PyValueError::new_err(format!("`features` must have two axes, not shape {shape:?}")));
         };
@@ -42,7 +43,9 @@ impl PoseIndex {
 
     /// For each row of `queries`, of Q × D, the index of the nearest row and its squared distance. It uses one thread.
     fn nearest<'py>(&self, queries: &Object<'py>) -> PyResult<(Object<'py>, Object<'py>)> {
-        let (py, queries, width) = (queries.py(), Floats::of("queries", queries)?, self.0.width());
+        let py = queries.py();
+        let queries = Floats::of("queries", queries)?;
+        let width = self.0.width();
         let count = queries.rows();
         let queries = queries.shaped(&[count, width])?;
         let find =

@@ -44,7 +44,8 @@ impl Model {
     #[pyo3(signature = (path, *, unit=None, encoding=None))]
     fn load(py: Python<'_>, path: PathBuf, unit: Option<f32>, encoding: Option<String>) -> PyResult<Self> {
         let mut options = LoadOptions::default();
-        (options.unit, options.encoding) = (unit, encoding);
+        options.unit = unit;
+        options.encoding = encoding;
         let model = py.detach(|| kinerig::io::Model::load(&path, &options)).or_raise()?;
         let sources = model.other_files.iter().chain([&path]).flat_map(|path| path.canonicalize()).collect();
         Ok(Self { model: Arc::new(model), sources })
@@ -143,7 +144,8 @@ impl Clip {
 
     /// The local pose and the morph weights at a time in seconds. Outside its keys it holds.
     fn sample<'py>(&self, py: Python<'py>, time: f32) -> PyResult<(Object<'py>, Object<'py>)> {
-        let (mut pose, mut morphs) = (self.model.skeleton.rest_pose(), self.model.skeleton.rest_morphs());
+        let mut pose = self.model.skeleton.rest_pose();
+        let mut morphs = self.model.skeleton.rest_morphs();
         self.clip().sample(time, &mut pose, &mut morphs);
         Ok((arrays::rows(py, &pose)?, arrays::vector(py, &morphs)))
     }
@@ -197,7 +199,8 @@ impl Mesh {
 
     /// The weights of its skin, as vertices × bones.
     fn weights<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let (vertices, bones) = (self.mesh().positions.len(), self.skin().map_or(0, |skin| skin.joints.len()));
+        let vertices = self.mesh().positions.len();
+        let bones = self.skin().map_or(0, |skin| skin.joints.len());
         let mut weights = vec![0.0; vertices * bones];
         for (vertex, skin) in (0..vertices).filter_map(|vertex| Some((vertex, self.skin()?))) {
             skin.vertex(vertex).iter().for_each(|own| weights[vertex * bones + own.bone as usize] += own.weight);
@@ -223,7 +226,9 @@ impl Mesh {
     /// Its model-space positions in a local pose of the model's own joints. Morphs default to their rest weights.
     #[pyo3(signature = (local_pose, morphs=None))]
     fn deform<'py>(&self, local_pose: Object<'py>, morphs: Option<Object<'py>>) -> PyResult<Object<'py>> {
-        let (py, skeleton, pose) = (local_pose.py(), &self.model.skeleton, Floats::of("local_pose", &local_pose)?);
+        let py = local_pose.py();
+        let skeleton = &self.model.skeleton;
+        let pose = Floats::of("local_pose", &local_pose)?;
         let morphs = match morphs {
             Some(morphs) => Floats::of("morphs", &morphs)?.shaped(&[skeleton.morphs().len()])?,
             None => skeleton.rest_morphs(),

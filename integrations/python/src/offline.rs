@@ -47,9 +47,13 @@ pub fn decompose(
     fps: f64,
     threads: usize,
 ) -> PyResult<Model> {
-    let (py, rest, frames) = (rest.py(), Floats::of("rest", rest)?, Floats::of("frames", frames)?);
-    let (vertices, count) = (rest.rows(), frames.rows());
-    let (rest, frames) = (rest.shaped(&[vertices, 3])?, frames.shaped(&[count, vertices, 3])?);
+    let py = rest.py();
+    let rest = Floats::of("rest", rest)?;
+    let frames = Floats::of("frames", frames)?;
+    let vertices = rest.rows();
+    let count = frames.rows();
+    let rest = rest.shaped(&[vertices, 3])?;
+    let frames = frames.shaped(&[count, vertices, 3])?;
     let corners = triangles.map(|triangles| {
         let floats = Floats::of("triangles", triangles)?;
         let rows = floats.rows();
@@ -60,7 +64,10 @@ pub fn decompose(
     let made = py.detach(|| {
         let sequence = Sequence::new(points(&rest), triangles, frames.chunks(rest.len().max(1)).map(points).collect())?;
         let mut options = DecomposeOptions::default();
-        (options.bones, options.influences, options.fps, options.threads) = (bones, influences, fps, threads);
+        options.bones = bones;
+        options.influences = influences;
+        options.fps = fps;
+        options.threads = threads;
         options.smoothing = smoothing.unwrap_or(options.smoothing);
         kinerig::tools::decompose(&sequence, &options)
     });

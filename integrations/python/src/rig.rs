@@ -37,7 +37,10 @@ impl Conventions {
     #[pyo3(signature = (*, unit=1.0, up="+y", forward="+z", left_handed=false))]
     fn new(unit: f32, up: &str, forward: &str, left_handed: bool) -> PyResult<Self> {
         let mut host = kinerig::Conventions::default();
-        (host.unit, host.up, host.forward, host.left_handed) = (unit, axis(up)?, axis(forward)?, left_handed);
+        host.unit = unit;
+        host.up = axis(up)?;
+        host.forward = axis(forward)?;
+        host.left_handed = left_handed;
         Ok(Self(host))
     }
 }
@@ -88,14 +91,17 @@ impl Rig {
         recordable: bool,
     ) -> PyResult<Self> {
         let clips = clips.as_ref().map(Clip::all).transpose()?.unwrap_or_default();
-        let (py, tree) = (document.py(), document.try_borrow()?.tree.clone());
+        let py = document.py();
+        let tree = document.try_borrow()?.tree.clone();
         let callback = includes.map(|function| Callback { function, raised: OnceLock::new() });
         let bound = py.detach(|| {
-            let (files, mut options) = (Files::default(), BindOptions::default());
+            let files = Files::default();
+            let mut options = BindOptions::default();
             options.assets = Some(callback.as_ref().map_or(&files as &dyn Assets, |callback| callback));
             options.conventions = conventions.map(|conventions| conventions.0).unwrap_or_default();
             options.clips = &clips;
-            (options.watch, options.recordable) = (watch.unwrap_or_default(), recordable);
+            options.watch = watch.unwrap_or_default();
+            options.recordable = recordable;
             kinerig::Rig::bind(&tree, &skeleton.0, &options)
         });
         match callback.and_then(|callback| callback.raised.into_inner()) {
@@ -151,7 +157,8 @@ impl Rig {
 
     /// Packs clips of the same skeleton for the `asset` input of this name.
     fn prepare_clips(&self, name: &str, clips: Object<'_>) -> PyResult<Asset> {
-        let ((input, _), own) = (find_input(&self.0, name, false)?, Clip::all(&clips)?);
+        let (input, _) = find_input(&self.0, name, false)?;
+        let own = Clip::all(&clips)?;
         clips.py().detach(|| self.0.prepare_clips(input, &own)).map(Asset).or_raise()
     }
 
@@ -183,13 +190,15 @@ pub fn find_output(rig: &kinerig::Rig, name: &str) -> PyResult<(OutputId, Type)>
 
 /// An input's value for each of `count` characters, from one value for all or a row for each.
 pub fn input_values(input: &kinerig::Input, value: &Object<'_>, count: usize) -> PyResult<Vec<Value>> {
-    let (ty, options) = (input.kind.ty(), &input.options);
+    let ty = input.kind.ty();
+    let options = &input.options;
     if let (InputKind::Choice, Ok(name)) = (input.kind, value.extract::<&str>()) {
         let number = options.iter().position(|option| option == name);
         let number = number.ok_or_else(|| unknown("option", name, "the choice", options.iter().map(String::as_str)))?;
         return Ok(vec![Value::Float(number as f32); count]);
     }
-    let (floats, shape) = (Floats::of("value", value)?, arrays::shape_of(ty));
+    let floats = Floats::of("value", value)?;
+    let shape = arrays::shape_of(ty);
     floats.check(&if floats.shape.len() > shape.len() { [vec![count], shape].concat() } else { shape })?;
     let choices = if ty == Type::Bool { 2 } else { options.len() };
     let is_choice = |x: &f32| (0.0..choices as f32).contains(x) && x.fract() == 0.0;

@@ -31,7 +31,8 @@ impl Skeleton {
         morphs: Option<Vec<String>>,
         rest_morphs: Option<Object<'_>>,
     ) -> PyResult<Self> {
-        let (count, morphs) = (names.len(), morphs.unwrap_or_default());
+        let count = names.len();
+        let morphs = morphs.unwrap_or_default();
         if parents.len() != count {
             return Err(PyValueError::new_err(format!("there are {count} names and {} parents", parents.len())));
         }

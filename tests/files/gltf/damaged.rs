@@ -15,7 +15,8 @@ fn assert_refused(result: kinerig::Result<Model>, expected: &str) {
 #[test]
 fn each_fault_is_named_with_its_place() {
     let viewless = json!({"componentType": F32, "type": "VEC3", "count": 4_000_000_000u32});
-    let (meshopt, primitive) = ("/bufferViews/1/extensions/EXT_meshopt_compression", "/meshes/0/primitives/0");
+    let meshopt = "/bufferViews/1/extensions/EXT_meshopt_compression";
+    let primitive = "/meshes/0/primitives/0";
     let faults = [
         ("/asset", "version", json!("1.0"), "only glTF 2 is read"),
         ("", "extensionsRequired", json!(["KHR_draco_mesh_compression"]), "needs Draco compression"),
@@ -52,7 +53,9 @@ fn each_fault_is_named_with_its_place() {
 
 #[test]
 fn limits_bound_joints_and_data_that_is_used_many_times() {
-    let (folder, mut file, mut options) = (tempfile::tempdir().unwrap(), File::triangle(), LoadOptions::default());
+    let folder = tempfile::tempdir().unwrap();
+    let mut file = File::triangle();
+    let mut options = LoadOptions::default();
     file.primitive()["attributes"]["POSITION"] = file.floats("VEC3", &[0.0; 900]).into();
     file.json["nodes"] = vec![json!({"mesh": 0}); 100].into();
     file.json["scenes"][0]["nodes"] = (0..100).collect();
@@ -65,7 +68,8 @@ fn limits_bound_joints_and_data_that_is_used_many_times() {
 
 #[test]
 fn a_file_cut_anywhere_is_refused() {
-    let (glb, text) = (write_glb(&arm(), None).unwrap(), File::meshopt().finished().to_string());
+    let glb = write_glb(&arm(), None).unwrap();
+    let text = File::meshopt().finished().to_string();
     for whole in [&glb, text.as_bytes()] {
         (4..whole.len()).for_each(|length| assert_refused(Model::from_glb("cut", &whole[..length]), "cut off"));
     }
@@ -106,7 +110,9 @@ fn mutated_files_load_or_are_refused() {
     let glb = write_glb(&arm, Some(&rigged_bake(&arm, 2))).unwrap();
     let (json, binary) = chunks(&glb);
     let seeds = [File { json, buffer: binary.to_vec() }, File::meshopt()];
-    let (mut random, mut loaded, rounds) = (Random(0x9e37_79b9_7f4a_7c15), 0, 4000);
+    let mut random = Random(0x9e37_79b9_7f4a_7c15);
+    let mut loaded = 0;
+    let rounds = 4000;
     for round in 0..rounds {
         let mut file = File { json: seeds[round % 2].json.clone(), buffer: seeds[round % 2].buffer.clone() };
         for _ in 0..random.below(3) {

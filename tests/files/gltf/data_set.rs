@@ -139,9 +139,11 @@ fn assert_nothing_lost(file: &Path, model: &Model, glb: &Path, options: &LoadOpt
 #[test]
 #[ignore = "needs the data set and node"]
 fn a_bake_keeps_the_file_valid_and_whole_and_agrees_with_its_json() {
-    let (folder, mut options) = (tempfile::tempdir().unwrap(), LoadOptions::default());
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = LoadOptions::default();
     options.colors = true;
-    let (models, mut saved) = (models(&options), Vec::new());
+    let models = models(&options);
+    let mut saved = Vec::new();
     for (index, (file, model)) in models.iter().enumerate() {
         let skins = model.meshes.iter().filter_map(|mesh| mesh.skin.as_ref());
         let parent = skins.map(|skin| skin.joints[skin.joints.len() / 3]).next().unwrap_or(0);

@@ -76,7 +76,8 @@ impl File {
     /// Adds an animation of one channel with keys at 0 s and 2 s.
     pub fn animate(&mut self, target: Value, interpolation: &str, output: usize) {
         let input = self.floats("SCALAR", &[0., 2.]);
-        (self.json["accessors"][input]["min"], self.json["accessors"][input]["max"]) = (json!([0]), json!([2]));
+        self.json["accessors"][input]["min"] = json!([0]);
+        self.json["accessors"][input]["max"] = json!([2]);
         let sampler = json!({"input": input, "output": output, "interpolation": interpolation});
         self.push("animations", json!({"channels": [{"sampler": 0, "target": target}], "samplers": [sampler]}));
     }
@@ -105,7 +106,8 @@ impl File {
         let marker = json!({"EXT_meshopt_compression": {"fallback": true}});
         let fallback = self.push("buffers", json!({"byteLength": size, "extensions": marker}));
         extension.as_object_mut().unwrap().extend(self.json["bufferViews"][view].as_object().unwrap().clone());
-        (accessor["bufferView"], accessor["count"]) = (view.into(), extension["count"].clone());
+        accessor["bufferView"] = view.into();
+        accessor["count"] = extension["count"].clone();
         self.json["bufferViews"][view] =
             json!({"buffer": fallback, "byteLength": size, "extensions": {"EXT_meshopt_compression": extension}});
         self.push("accessors", accessor)
@@ -173,12 +175,17 @@ pub fn arm() -> Model {
     let pairs = [(0, 1.0), (0, 0.0), (0, 0.25), (1, 0.75), (2, 0.5), (2, 0.5), (1, 0.5), (2, 0.5)];
     skin.influences = pairs.map(|(bone, weight)| Influence { bone, weight }).to_vec();
     let skinned = |morph: usize, offsets: [Vec3; 4]| {
-        let (mut mesh, mut target) = (prop.clone(), MorphTarget::default());
-        (target.morph, target.offsets) = (morph, offsets.to_vec());
-        (mesh.joint, mesh.skin, mesh.morph_targets) = (3, Some(skin.clone()), vec![target]);
+        let mut mesh = prop.clone();
+        let mut target = MorphTarget::default();
+        target.morph = morph;
+        target.offsets = offsets.to_vec();
+        mesh.joint = 3;
+        mesh.skin = Some(skin.clone());
+        mesh.morph_targets = vec![target];
         mesh
     };
-    let (sleeve, mut cuff) = (skinned(0, [Vec3::X; 4]), skinned(1, [Vec3::ZERO, Vec3::Z, Vec3::ZERO, Vec3::ZERO]));
+    let sleeve = skinned(0, [Vec3::X; 4]);
+    let mut cuff = skinned(1, [Vec3::ZERO, Vec3::Z, Vec3::ZERO, Vec3::ZERO]);
     cuff.colors = vec![Vec3::X, Vec3::Y, Vec3::Z, Vec3::ONE];
 
     let track = |target, interpolation, times: &[f32], values: &[f32]| {
@@ -200,7 +207,8 @@ pub fn arm() -> Model {
 
 /// The local pose and the morph weights at `time` in a clip, or at rest.
 pub fn sample(skeleton: &Skeleton, clip: Option<&Clip>, time: f32) -> (Vec<Transform>, Vec<f32>) {
-    let (mut pose, mut morphs) = (skeleton.rest_pose(), skeleton.rest_morphs());
+    let mut pose = skeleton.rest_pose();
+    let mut morphs = skeleton.rest_morphs();
     clip.inspect(|clip| clip.sample(time, &mut pose, &mut morphs));
     (pose, morphs)
 }
@@ -219,7 +227,9 @@ pub fn centres<'a>(model: &Model, meshes: impl Iterator<Item = &'a Mesh>, clip: 
 /// One second of the model's first clip, as it is.
 pub fn plain_bake(model: &Model, skeleton: Skeleton) -> Bake {
     let mut bake = Bake::default();
-    (bake.name, bake.fps, bake.skeleton) = ("wave".to_owned(), 6.0, skeleton);
+    bake.name = "wave".to_owned();
+    bake.fps = 6.0;
+    bake.skeleton = skeleton;
     for index in 0..=6 {
         let mut frame = BakedFrame::default();
         (frame.local_pose, frame.morphs) = sample(&bake.skeleton, model.clips.first(), index as f32 / 6.0);
@@ -244,7 +254,8 @@ pub fn rigged_bake(model: &Model, parent: usize) -> Bake {
     let mut bake = plain_bake(model, Skeleton::new(joints, model.skeleton.morphs().to_vec()).unwrap());
     bake.helpers = vec![parent, helper, helper + 1];
     for (index, frame) in bake.frames.iter_mut().enumerate() {
-        let (amount, pose) = (index as f32 / 6.0, &mut frame.local_pose);
+        let amount = index as f32 / 6.0;
+        let pose = &mut frame.local_pose;
         let turn = Quat::from_rotation_y(7.0 * amount);
         pose[helper] = pose[helper].with_rotation(if turn.w < 0.0 { -turn } else { turn });
         pose[parent] = pose[parent].with_scale(pose[parent].scale() * (Vec3::ONE + vec3(0.5, -0.2, 0.1) * amount));
@@ -255,7 +266,8 @@ pub fn rigged_bake(model: &Model, parent: usize) -> Bake {
 
 /// Writes a bake as `name.glb` and `name.json`.
 pub fn save(folder: &Path, name: &str, model: &Model, bake: &Bake) -> (PathBuf, PathBuf) {
-    let (glb, json) = (folder.join(format!("{name}.glb")), folder.join(format!("{name}.json")));
+    let glb = folder.join(format!("{name}.glb"));
+    let json = folder.join(format!("{name}.json"));
     std::fs::write(&glb, write_glb(model, Some(bake)).unwrap()).unwrap();
     write_whole(&json, |out| write_json(model, bake, out)).unwrap();
     (glb, json)

@@ -19,7 +19,8 @@ fn dense_sparse_and_viewless_morph_targets_load_in_order() {
     let dense = file.floats("VEC3", &[1., 2., 3., 4., 5., 6., 7., 8., 9.]);
     let mut empty = json!({"componentType": F32, "type": "VEC3", "count": 3});
     let viewless = file.push("accessors", empty.clone());
-    let (indices, values) = (file.view(&[2u8]), file.view(&[0f32, 0.5, 0.]));
+    let indices = file.view(&[2u8]);
+    let values = file.view(&[0f32, 0.5, 0.]);
     empty["sparse"] =
         json!({"count": 1, "indices": {"bufferView": indices, "componentType": U8}, "values": {"bufferView": values}});
     let sparse = file.push("accessors", empty);
@@ -138,7 +139,8 @@ fn keys_of_every_kind() {
 fn pointers_become_tracks_curves_or_warnings() {
     let mut file = File::triangle();
     file.primitive()["targets"] = json!([{"POSITION": 0}, {"POSITION": 0}]);
-    let (vectors, numbers) = (file.floats("VEC3", &[0., 0., 0., 2., 4., 6.]), file.floats("SCALAR", &[0., 1.]));
+    let vectors = file.floats("VEC3", &[0., 0., 0., 2., 4., 6.]);
+    let numbers = file.floats("SCALAR", &[0., 1.]);
     let roughness = "/materials/0/pbrMetallicRoughness/roughnessFactor";
     let pointers = [
         ("/nodes/0/translation", vectors),

@@ -132,7 +132,8 @@ fn a_changed_rest_and_a_rig_are_stored() {
 #[test]
 fn a_model_or_bake_that_does_not_hold_together_is_refused() {
     let refusal = |model: &Model, bake| write_glb(model, bake).unwrap_err().to_string();
-    let (mut model, mut bake) = (arm(), rigged_bake(&arm(), 2));
+    let mut model = arm();
+    let mut bake = rigged_bake(&arm(), 2);
     bake.frames[3].local_pose.pop();
     assert!(refusal(&model, Some(&bake)).contains("frame 3 of the bake"));
     model.meshes[0].positions[0].x = f32::NAN;
@@ -144,7 +145,8 @@ fn a_model_or_bake_that_does_not_hold_together_is_refused() {
 #[test]
 #[ignore = "needs node"]
 fn the_validator_and_three_accept_what_is_written() {
-    let (folder, arm) = (tempfile::tempdir().unwrap(), arm());
+    let folder = tempfile::tempdir().unwrap();
+    let arm = arm();
     let mut bare = Model::new(arm.skeleton.clone(), Vec::new(), arm.clips.clone());
     bare.unit = arm.unit;
     let mut scattered = arm.clone();

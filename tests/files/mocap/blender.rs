@@ -23,7 +23,8 @@ struct Frame {
 fn worst_error(path: &Path, frame: &Frame) -> f32 {
     let model = Model::load(path, &LoadOptions::default()).unwrap();
     let is_bvh = path.extension().unwrap() == "bvh";
-    let (mut pose, mut morphs) = (model.skeleton.rest_pose(), model.skeleton.rest_morphs());
+    let mut pose = model.skeleton.rest_pose();
+    let mut morphs = model.skeleton.rest_morphs();
     if let Some(clip) = model.clips.first() {
         clip.sample(if is_bvh { clip.tracks[0].times()[frame.index] } else { frame.seconds }, &mut pose, &mut morphs);
     }

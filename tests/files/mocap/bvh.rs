@@ -45,7 +45,9 @@ Frame Time: 0.5
 #[test]
 fn each_joint_has_its_own_channel_order() {
     let model = load("a.bvh", SAMPLE).unwrap();
-    let (x, y, z) = (Vec3::X, Vec3::Y, Vec3::Z);
+    let x = Vec3::X;
+    let y = Vec3::Y;
+    let z = Vec3::Z;
     let turn = |axis, degrees: f32| Mat4::from_axis_angle(axis, degrees.to_radians());
     let shift = |x, y, z| Mat4::from_translation(Vec3::new(x, y, z));
     let hips = shift(4.0, 5.0, 6.0) * turn(z, 10.0) * turn(x, 20.0) * turn(y, 30.0);

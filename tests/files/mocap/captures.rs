@@ -45,18 +45,23 @@ fn a_walk_keeps_its_feet_at_the_ground() {
 #[test]
 #[ignore = "needs the test data"]
 fn a_walk_follows_the_limbs_without_twisting_them() {
-    let (walk, model) = (load_data(WALK), load_data(QUATERNIUS));
-    let (clip, skeleton) = (played(&walk, &model), &model.skeleton);
+    let walk = load_data(WALK);
+    let model = load_data(QUATERNIUS);
+    let clip = played(&walk, &model);
+    let skeleton = &model.skeleton;
     let rest = skeleton.rest_pose();
-    let (rest_rotations, rest_places) = (skeleton.model_rotations(&rest), positions(skeleton, &rest));
+    let rest_rotations = skeleton.model_rotations(&rest);
+    let rest_places = positions(skeleton, &rest);
     let limbs = [
         (["Arm", "ForeArm", "Hand"], ["upper_arm", "forearm", "hand"], Vec3::Z),
         (["UpLeg", "Leg", "Foot"], ["thigh", "shin", "foot"], -Vec3::Z),
     ];
-    let (mut worst_hinge, mut worst_twist) = (0f32, 0f32);
+    let mut worst_hinge = 0f32;
+    let mut worst_twist = 0f32;
     for &time in clip.tracks[0].times() {
         let pose = pose_at(skeleton, &clip, time);
-        let (rotations, places) = (skeleton.model_rotations(&pose), positions(skeleton, &pose));
+        let rotations = skeleton.model_rotations(&pose);
+        let places = positions(skeleton, &pose);
         let captured = positions(&walk.skeleton, &pose_at(&walk.skeleton, &walk.clips[0], time));
         for ((theirs, ours, folds_towards), side) in
             limbs.into_iter().flat_map(|limb| [(limb, "Left"), (limb, "Right")])
@@ -66,8 +71,9 @@ fn a_walk_follows_the_limbs_without_twisting_them() {
             let bones = |places: &[Vec3], [a, b, c]: [usize; 3]| {
                 [places[b] - places[a], places[c] - places[b]].map(Vec3::normalize)
             };
-            let ([upper, lower], expected, at_rest) =
-                (bones(&places, ours), bones(&captured, theirs), bones(&rest_places, ours));
+            let [upper, lower] = bones(&places, ours);
+            let expected = bones(&captured, theirs);
+            let at_rest = bones(&rest_places, ours);
             assert!(upper.distance(expected[0]) < 1e-3 && lower.distance(expected[1]) < 1e-3);
 
             let [upper_turn, lower_turn, end_turn] =

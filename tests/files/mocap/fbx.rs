@@ -99,7 +99,8 @@ P: "Lcl Rotation", "Lcl Rotation", "", "A",0,30,0"#;
 
 #[test]
 fn each_kind_of_scale_inheritance_is_kept() {
-    let (stretch, place) = (Mat4::from_scale(Vec3::new(2.0, 1.0, 1.0)), shift(2.0, 2.0, 3.0));
+    let stretch = Mat4::from_scale(Vec3::new(2.0, 1.0, 1.0));
+    let place = shift(2.0, 2.0, 3.0);
     let kinds = [(0, place * child_turn() * stretch), (1, place * stretch * child_turn()), (2, place * child_turn())];
     for (kind, expected) in kinds {
         let model = load("a.fbx", file(STRETCHED, &inherit(kind))).unwrap();

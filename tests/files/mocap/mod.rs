@@ -50,10 +50,12 @@ fn positions(skeleton: &Skeleton, pose: &[Transform]) -> Vec<Vec3> {
 
 fn bake_of(skeleton: &Skeleton, poses: impl IntoIterator<Item = Vec<Transform>>) -> Bake {
     let mut bake = Bake::default();
-    (bake.fps, bake.skeleton) = (30.0, skeleton.clone());
+    bake.fps = 30.0;
+    bake.skeleton = skeleton.clone();
     for pose in poses {
         let mut frame = BakedFrame::default();
-        (frame.local_pose, frame.morphs) = (pose, skeleton.rest_morphs());
+        frame.local_pose = pose;
+        frame.morphs = skeleton.rest_morphs();
         bake.frames.push(frame);
     }
     bake

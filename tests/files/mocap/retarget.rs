@@ -63,7 +63,8 @@ fn posed(turns: &[Quat; JOINTS], travel: Vec3) -> Vec<(Quat, Vec3)> {
 
 fn arms_lowered(angle: f32) -> [Quat; JOINTS] {
     let mut turns = [Quat::IDENTITY; JOINTS];
-    (turns[6], turns[14]) = (Quat::from_rotation_z(-angle), Quat::from_rotation_z(angle));
+    turns[6] = Quat::from_rotation_z(-angle);
+    turns[14] = Quat::from_rotation_z(angle);
     turns
 }
 
@@ -76,8 +77,10 @@ fn performance(frame: usize) -> Vec<(Quat, Vec3)> {
         .into_iter()
         .for_each(|joint| turns[joint] = Quat::from_scaled_axis(Random(joint as u64 * 7919).vector() * 0.3 * t));
     turns[6] *= Quat::from_rotation_x(0.8 * t);
-    (turns[7], turns[15]) = (Quat::from_rotation_y(-1.5 * t), Quat::from_rotation_y(t));
-    (turns[9], turns[10]) = (Quat::from_rotation_x(-1.2 * t), Quat::from_rotation_x(t));
+    turns[7] = Quat::from_rotation_y(-1.5 * t);
+    turns[15] = Quat::from_rotation_y(t);
+    turns[9] = Quat::from_rotation_x(-1.2 * t);
+    turns[10] = Quat::from_rotation_x(t);
     turns[11] = Quat::from_rotation_y(0.3 * t);
     posed(&turns, Vec3::new(t, 0.0, 2.0 * t))
 }
@@ -101,8 +104,8 @@ impl Figure {
         let model =
             |joint: usize| (self.facing * pose[joint].0 * self.frames[joint], self.facing * pose[joint].1 * self.size);
         let local = |joint| {
-            let ((rotation, position), (above, origin)) =
-                (model(joint), parent(joint).map_or((Quat::IDENTITY, Vec3::ZERO), model));
+            let (rotation, position) = model(joint);
+            let (above, origin) = parent(joint).map_or((Quat::IDENTITY, Vec3::ZERO), model);
             Transform::new(above.inverse() * (position - origin), above.inverse() * rotation, Vec3::ONE)
         };
         (0..JOINTS).map(local).collect()
@@ -143,12 +146,13 @@ impl Figure {
     #[track_caller]
     fn assert_performs(&self, skeleton: &Skeleton, result: &Retargeted, tolerance: f32) {
         for frame in 0..FRAMES {
-            let (found, expected) =
-                (pose_at(skeleton, &result.clip, frame as f32 / 30.0), self.local(&performance(frame)));
+            let found = pose_at(skeleton, &result.clip, frame as f32 / 30.0);
+            let expected = self.local(&performance(frame));
             let rotations = skeleton.model_rotations(&found).into_iter().zip(skeleton.model_rotations(&expected));
             let places = positions(skeleton, &found).into_iter().zip(positions(skeleton, &expected));
             for (joint, ((a, b), (p, q))) in rotations.zip(places).enumerate() {
-                let (angle, distance) = (2.0 * (a * b.inverse()).xyz().length(), p.distance(q) / self.size);
+                let angle = 2.0 * (a * b.inverse()).xyz().length();
+                let distance = p.distance(q) / self.size;
                 assert!(
                     angle.max(distance) < tolerance,
                     "{}: joint {joint}, frame {frame}: {angle} rad, {distance} m",
@@ -183,8 +187,8 @@ fn names_frames_rest_pose_facing_and_size_are_compensated() {
 
 #[test]
 fn a_meaningless_zero_pose_gives_way_to_a_standing_frame() {
-    let (source, target) =
-        (Figure::new(CONVENTIONS[0], 3, Quat::IDENTITY, 100.0), Figure::new(CONVENTIONS[4], 4, Quat::IDENTITY, 1.0));
+    let source = Figure::new(CONVENTIONS[0], 3, Quat::IDENTITY, 100.0);
+    let target = Figure::new(CONVENTIONS[4], 4, Quat::IDENTITY, 1.0);
     let zero_pose: Vec<Transform> =
         source.local(&performance(0)).iter().map(|local| local.with_rotation(Quat::IDENTITY)).collect();
     let skeleton = target.resting(0.0);
@@ -202,9 +206,10 @@ fn a_meaningless_zero_pose_gives_way_to_a_standing_frame() {
 #[test]
 fn the_same_skeleton_gets_the_same_keys_in_its_own_unit() {
     let plain_names = CONVENTIONS[0].replace("m:", "").leak();
-    let (source, target) =
-        (Figure::new(CONVENTIONS[0], 5, Quat::IDENTITY, 4.0), Figure::new(plain_names, 5, Quat::IDENTITY, 1.0));
-    let (from, to) = (source.resting(0.0), target.resting(0.8));
+    let source = Figure::new(CONVENTIONS[0], 5, Quat::IDENTITY, 4.0);
+    let target = Figure::new(plain_names, 5, Quat::IDENTITY, 1.0);
+    let from = source.resting(0.0);
+    let to = target.resting(0.8);
     let result = retarget(
         &source.clip(0..FRAMES),
         RetargetModel::new(&from, 0.25),
@@ -222,11 +227,10 @@ fn chain(names: [&str; 2], length: f32, tip_frame: Quat, morphs: &[&str]) -> Ske
 
 #[test]
 fn other_skeletons_go_by_name_and_by_map() {
-    let (bend, frame) = (Quat::from_rotation_x(0.5), Quat::from_rotation_y(1.0));
-    let (source, target) = (
-        chain(["a:base", "tail"], 1.0, Quat::IDENTITY, &["smile", "frown"]),
-        chain(["base", "fin"], 3.0, frame, &["x", "Smile"]),
-    );
+    let bend = Quat::from_rotation_x(0.5);
+    let frame = Quat::from_rotation_y(1.0);
+    let source = chain(["a:base", "tail"], 1.0, Quat::IDENTITY, &["smile", "frown"]);
+    let target = chain(["base", "fin"], 3.0, frame, &["x", "Smile"]);
     let key = |target, values: &[f32]| Track::new(target, Interpolation::Linear, vec![0.0], values.to_vec()).unwrap();
     let tracks = vec![
         key(TrackTarget::Translation(0), &[1.0, 0.0, 0.0]),
@@ -239,7 +243,8 @@ fn other_skeletons_go_by_name_and_by_map() {
     let mut options = RetargetOptions::default();
     options.map = vec![("tail".into(), "fin".into())];
     let result = play(&clip, &source, &target, &options).unwrap();
-    let (mut pose, mut morphs) = (target.rest_pose(), [0.0; 2]);
+    let mut pose = target.rest_pose();
+    let mut morphs = [0.0; 2];
     result.clip.sample(0.0, &mut pose, &mut morphs);
     assert_eq!((pose[0].translation(), morphs), (Vec3::X * 3.0, [0.0, 0.7]));
     assert!(pose[1].rotation().abs_diff_eq(bend * frame, 1e-6));
@@ -255,11 +260,13 @@ fn other_skeletons_go_by_name_and_by_map() {
 #[test]
 fn degenerate_bodies_give_a_finite_clip_or_an_error() {
     let figure = Figure::new(CONVENTIONS[0], 6, Quat::IDENTITY, 1.0);
-    let (clip, mut random) = (figure.clip(8..14), Random(6));
+    let clip = figure.clip(8..14);
+    let mut random = Random(6);
     let mut degenerate = || {
         let mut rest = figure.resting(0.0).rest_pose();
         for _ in 0..random.below(12) {
-            let (joint, size) = (random.below(JOINTS), [0.0, 0.0, 1e-30, -1.0, 1e30][random.below(5)]);
+            let joint = random.below(JOINTS);
+            let size = [0.0, 0.0, 1e-30, -1.0, 1e30][random.below(5)];
             rest[joint] = match random.below(4) {
                 0 => rest[joint].with_scale(Vec3::splat(size)),
                 1 => rest[joint].with_rotation(random.rotation()),
@@ -269,7 +276,8 @@ fn degenerate_bodies_give_a_finite_clip_or_an_error() {
         figure.skeleton(&rest)
     };
     for _ in 0..500 {
-        let (source, target) = (degenerate(), degenerate());
+        let source = degenerate();
+        let target = degenerate();
         if let Ok(result) = play(&clip, &source, &target, &RetargetOptions::default()) {
             assert!(pose_at(&target, &result.clip, 0.1).iter().all(Transform::is_finite));
         }

@@ -17,7 +17,8 @@ fn range(values: &[f64]) -> (f64, f64) {
 fn blinks(fps: usize, seed: u64) -> Vec<(f64, f64)> {
     let mut stand = Stand::new(&mask(""), r#"<blink id="lids"/><output name="closure" value="lids"/>"#);
     stand.character.set_seed(seed);
-    let (mut blinks, mut last) = (Vec::<(f64, f64)>::new(), 0.0);
+    let mut blinks = Vec::<(f64, f64)>::new();
+    let mut last = 0.0;
     for frame in 1..3600 * fps {
         let closure = stand.step(1.0 / fps as f32).output("closure");
         blinks.extend((last == 0.0 && closure > 0.0).then_some((frame as f64 / fps as f64, 0.0)));
@@ -33,7 +34,9 @@ fn an_hour_of_blinks_is_spread_evenly_at_any_frame_rate() {
         let blinks = blinks(fps, 7);
         let intervals: Vec<f64> = blinks.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
         let closures: Vec<f64> = blinks.iter().map(|blink| blink.1).collect();
-        let ((soonest, latest), (least, most), frame) = (range(&intervals), range(&closures), 1.0 / fps as f64);
+        let (soonest, latest) = range(&intervals);
+        let (least, most) = range(&closures);
+        let frame = 1.0 / fps as f64;
         println!(
             "{fps} Hz: {} blinks, {soonest:.2} to {latest:.2} s apart, closing {least:.3} to {most:.3}",
             blinks.len()
@@ -66,11 +69,16 @@ fn toward(degrees: f32) -> Vec3 {
 #[test]
 fn an_hour_of_shifts_goes_in_limited_steps_and_of_holds_drifts() {
     for fps in [30, 144] {
-        let (mut stand, dt) = (watcher(r#"target="goal" glance="0" max-step="5deg""#), 1.0 / fps as f64);
-        let (mut gaps, mut rates, mut held, mut last) = (Vec::new(), Vec::new(), Vec::new(), DVec3::ZERO);
+        let mut stand = watcher(r#"target="goal" glance="0" max-step="5deg""#);
+        let dt = 1.0 / fps as f64;
+        let mut gaps = Vec::new();
+        let mut rates = Vec::new();
+        let mut held = Vec::new();
+        let mut last = DVec3::ZERO;
         stand.set("goal", toward(-30.0)).step(0.0);
         for shift in 0..1200 {
-            let (goal, mut steps) = (if shift % 2 == 0 { 30.0 } else { -30.0 }, Vec::new());
+            let goal = if shift % 2 == 0 { 30.0 } else { -30.0 };
+            let mut steps = Vec::new();
             stand.set("goal", toward(goal));
             for frame in 0..3 * fps {
                 let now = gaze(stand.step(dt as f32));
@@ -141,7 +149,8 @@ fn both_eyes_meet_on_a_near_target_and_a_lid_follows_in_the_same_frame() {
         r#"<joint name="lid" parent="head"/><output name="pitch" value="gaze.pitch"/>
         <eyes id="gaze" head="head" target="goal" drift="0" glance="0"><eye joint="eye.L"/><eye joint="eye.R"/><lid joint="lid" yaw="0"/></eyes>"#,
     );
-    let (head, goal) = (stand.joint("head"), DVec3::new(0.3, 1.7, 0.4));
+    let head = stand.joint("head");
+    let goal = DVec3::new(0.3, 1.7, 0.4);
     stand.pose[head] = stand.pose[head].with_rotation(Quat::from_rotation_y(0.3));
     stand.place(Vec3::X * 0.1, -0.1).aim(goal).step(0.0);
     for eye in ["eye.L", "eye.R"] {

@@ -32,7 +32,8 @@ fn take(visemes: Value, emotion: Value) -> Take {
 
 /// Gives a take to the input `voice`.
 fn say(stand: &mut Stand, take: Take) -> &mut Stand {
-    let (rig, voice) = (stand.character.rig().clone(), stand.character.rig().input("voice").unwrap());
+    let rig = stand.character.rig().clone();
+    let voice = stand.character.rig().input("voice").unwrap();
     stand.character.set_asset(voice, Some(&rig.prepare_take(voice, take).unwrap())).unwrap();
     stand
 }

@@ -73,7 +73,8 @@ fn the_voice_raises_the_brows_and_each_phrase_has_another_motion() {
     let bones = r#"<bone joint="upper_chest"/><bone joint="head" share="3"/>"#;
     let motions = r#"<motion pitch="-8deg"/><motion yaw="8deg"/><motion roll="8deg"/>"#;
     let body = format!(r#"<speech-motion id="stress" loudness="goal.x">{bones}{motions}</speech-motion>"#);
-    let (mut stand, mut chosen) = (Stand::hero(&(body + &published("stress", "brows motion"))), Vec::new());
+    let mut stand = Stand::hero(&(body + &published("stress", "brows motion")));
+    let mut chosen = Vec::new();
     for _ in 0..12 {
         below(stand.aim(DVec3::X).play(2.0).output("brows") - 1.0, 1e-3);
         chosen.push(stand.output("motion") as usize);
@@ -106,7 +107,8 @@ fn each_template_speaks_smiles_and_blinks_within_bounds() {
             r#"<include src="kinerig:graphs/lib/face.xml"/><input name="voice" type="asset"/>
             <use template="{name}-face" id="face" head="head" chest="chest" asset="voice" target="goal"/>"#
         );
-        let (mut stand, mut most) = (Stand::new(&mask(morphs), &body), [0f64; 3]);
+        let mut stand = Stand::new(&mask(morphs), &body);
+        let mut most = [0f64; 3];
         say(&mut stand, take(json!({ "aa": ([0, 1].repeat(50)) }), json!({ "joy": vec![1; 100] })));
         for frame in 0..660 {
             stand.aim(DVec3::new(f64::from(frame / 100 % 2), -0.3, 1.0)).step(DT);

@@ -31,7 +31,9 @@ fn line(number: usize) -> Take {
 
 #[test]
 fn one_instance_speaks_a_hundred_takes_and_one_is_interrupted() {
-    let (mut stand, mut finished, mut last) = (speaker(""), 0.0, [0.0; 15]);
+    let mut stand = speaker("");
+    let mut finished = 0.0;
+    let mut last = [0.0; 15];
     assert_eq!(stand.step(0.0).output("sil"), 1.0);
     for number in 0..100 {
         say(&mut stand, line(number));
@@ -45,7 +47,8 @@ fn one_instance_speaks_a_hundred_takes_and_one_is_interrupted() {
             if frame == 18 {
                 below(now[1 + number % 14] - (0.5 + number as f64 / 200.0), 1e-6);
             }
-            (finished, last) = (finished + stand.output("finished"), now);
+            finished = finished + stand.output("finished");
+            last = now;
         }
     }
     assert_eq!((finished, stand.output("sil"), stand.output("speaking")), (99.0, 1.0, 0.0));
@@ -81,7 +84,8 @@ fn half_an_hour_stays_with_its_audio() {
 #[test]
 fn each_of_a_crowd_speaks_its_own_take_and_a_snapshot_resumes_it() {
     let rig = Rig::bind(&document(&text("", "")), &mask(""), &BindOptions::default()).unwrap();
-    let (mut crowd, voice) = (Crowd::new(&rig, 20), rig.input("voice").unwrap());
+    let mut crowd = Crowd::new(&rig, 20);
+    let voice = rig.input("voice").unwrap();
     for (number, character) in crowd.iter_mut().enumerate() {
         character.set_asset(voice, Some(&rig.prepare_take(voice, line(number)).unwrap())).unwrap();
     }
@@ -127,8 +131,9 @@ fn a_faulty_take_is_refused_with_the_cause() {
 fn a_listener_hears_a_level_however_the_samples_come_and_rests_after() {
     // A sine of this height is 30 dB below full scale.
     let tone = (0..44_100).flat_map(|index| [0.044_72 * (index as f32 * 0.05).sin(); 2]).collect::<Vec<_>>();
-    let (mut whole, mut cut, mut random) =
-        (Listener::new(44_100, 2).unwrap(), Listener::new(44_100, 2).unwrap(), Random(1));
+    let mut whole = Listener::new(44_100, 2).unwrap();
+    let mut cut = Listener::new(44_100, 2).unwrap();
+    let mut random = Random(1);
     without_allocating(|| (0..4).for_each(|_| whole.hear(&tone)));
     (0..4).for_each(|_| tone.chunks(1 + random.below(999)).for_each(|part| cut.hear(part)));
     below(f64::from(whole.loudness()) - 0.5, 0.01);

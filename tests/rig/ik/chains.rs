@@ -61,8 +61,8 @@ impl Chain {
     /// Bones along x, bent at rest by up to `bend`, of which `limited` in 4 have limits.
     fn new(random: &mut Random, bones: usize, bend: f32, limited: usize) -> Self {
         let straightened = |joint: &Joint| {
-            let (bone, turn) =
-                (Vec3::X * joint.rest.translation().length(), Quat::from_scaled_axis(random.vector() * bend));
+            let bone = Vec3::X * joint.rest.translation().length();
+            let turn = Quat::from_scaled_axis(random.vector() * bend);
             Joint::new(&joint.name, joint.parent, Transform::new(bone, turn, Vec3::ONE))
         };
         let joints: Vec<Joint> = line(&mut Random(bones as u64), bones).joints().iter().map(straightened).collect();
@@ -127,7 +127,8 @@ fn a_free_chain_lands_within_a_millimetre() {
 
 #[test]
 fn a_limited_chain_lands_within_a_millimetre() {
-    let (random, mut misses) = (&mut Random(2), Vec::new());
+    let random = &mut Random(2);
+    let mut misses = Vec::new();
     for (bones, limited) in [2, 3, 4, 7, 20].into_iter().flat_map(|bones| [2, 4].map(|limited| (bones, limited))) {
         for trial in 0..20 {
             let mut chain = Chain::new(random, bones, [0.0, 0.6][trial % 2], limited);
@@ -145,10 +146,12 @@ fn a_limited_chain_lands_within_a_millimetre() {
 fn sweeps_all_around_and_through_full_extension_have_no_jump() {
     let random = &mut Random(3);
     for trial in 0..60 {
-        let (limited, bones) = (trial % 2 * 3, [2, 3, 6][trial % 3]);
+        let limited = trial % 2 * 3;
+        let bones = [2, 3, 6][trial % 3];
         let mut chain = Chain::new(random, bones, [0.0, 0.3, 1.0][trial / 6 % 3], limited);
         let start = chain.stand.step(DT).at("j0");
-        let (posed, length) = ((chain.stand.at_in(&chain.stand.pose, &chain.tip) - start).normalize(), chain.length);
+        let posed = (chain.stand.at_in(&chain.stand.pose, &chain.tip) - start).normalize();
+        let length = chain.length;
         let axis = posed.cross(random.vector().as_dvec3()).normalize();
         let around =
             (0..360).map(|degrees| DQuat::from_axis_angle(axis, f64::from(degrees).to_radians()) * posed * 0.8);
@@ -182,11 +185,11 @@ fn a_clips_event_chooses_the_group() {
     let mut plain = Stand::hero(r#"<clip id="idle" clip="idle"/><set-pose pose="idle"/>"#);
     let mut last = stand.step(0.0).joints();
     for frame in 1..=210 {
-        let (now, chest) =
-            (stand.step(DT).joints(), stand.turned("chest").angle_between(plain.step(DT).turned("chest")));
+        let now = stand.step(DT).joints();
+        let chest = stand.turned("chest").angle_between(plain.step(DT).turned("chest"));
         below(apart(&std::mem::replace(&mut last, now.clone()), &now), 0.1);
-        let (shares, miss) =
-            ([stand.output("arm"), stand.output("body")], stand.at("hand.L").distance(DVec3::new(0.1, 1.3, 0.35)));
+        let shares = [stand.output("arm"), stand.output("body")];
+        let miss = stand.at("hand.L").distance(DVec3::new(0.1, 1.3, 0.35));
         match frame {
             30 | 170 => assert!(shares == [0.0, 1.0] && miss < 1e-4 && chest > 0.02),
             66 => assert!((0.4..0.7).contains(&shares[0]) && (shares[0] + shares[1] - 1.0).abs() < 1e-5),

@@ -45,7 +45,8 @@ fn standing(before: &str, attributes: &str) -> Stand {
 
 /// Puts the root on the ground, and runs a frame.
 fn walk(stand: &mut Stand, ground: &dyn Ground, dt: f32) {
-    let (root, mut ray) = (stand.character.root(), [GroundRay::default()]);
+    let root = stand.character.root();
+    let mut ray = [GroundRay::default()];
     ray[0].origin = root.translation();
     ground.cast(&mut ray);
     stand.character.set_root(root.with_translation(root.translation() - Vec3::Y * ray[0].hit.unwrap().0));
@@ -56,7 +57,8 @@ fn walk(stand: &mut Stand, ground: &dyn Ground, dt: f32) {
 fn on_level_ground_and_over_none_it_changes_nothing() {
     let nothing = |_: &mut [GroundRay]| {};
     for (ground, height) in [(None, 0.0), (Some(&nothing as &dyn Ground), 7.0), (None, 7.0)] {
-        let (mut plain, mut fitted) = (Stand::hero(WALK), standing(WALK, r#"tilt="1""#));
+        let mut plain = Stand::hero(WALK);
+        let mut fitted = standing(WALK, r#"tilt="1""#);
         [&mut plain, &mut fitted].into_iter().for_each(|stand| _ = stand.place(Vec3::Y * height, 1.0));
         for _ in 0..150 {
             below(apart(&plain.step(DT).joints(), &fitted.step_on(ground, DT).joints()), 2e-4);
@@ -69,8 +71,10 @@ fn on_a_slope_feet_keep_their_height_and_soles_turn_to_it() {
     for (degrees, heading, attributes) in
         [(25.0, 0.0, ""), (25.0, 90.0, r#"look-ahead="false""#), (-25.0, 30.0, r#"tilt="0.5""#)]
     {
-        let (ground, normal) = (slope(degrees, heading), normal(degrees, heading).as_dvec3());
-        let (mut plain, mut fitted) = (Stand::hero(WALK), standing(WALK, attributes));
+        let ground = slope(degrees, heading);
+        let normal = normal(degrees, heading).as_dvec3();
+        let mut plain = Stand::hero(WALK);
+        let mut fitted = standing(WALK, attributes);
         for _ in 0..200 {
             plain.step(DT);
             walk(&mut fitted, &ground, DT);
@@ -85,7 +89,8 @@ fn on_a_slope_feet_keep_their_height_and_soles_turn_to_it() {
 
 #[test]
 fn the_hips_go_down_to_the_lowest_foot_and_on_by_their_offset() {
-    let (rest, step) = (Stand::hero("").step(DT).joints(), ground(|at| (if at.x > 0.0 { 0.1 } else { -0.2 }, Vec3::Y)));
+    let rest = Stand::hero("").step(DT).joints();
+    let step = ground(|at| (if at.x > 0.0 { 0.1 } else { -0.2 }, Vec3::Y));
     for (attributes, lower) in [("", 0.0), (r#"hip-offset="0 -10cm 0""#, 0.1)] {
         let mut stand = standing("", attributes);
         stand.step_on(Some(&step), DT);
@@ -117,9 +122,11 @@ fn the_body_tilts_and_the_soles_turn_by_their_shares() {
 fn heights_and_normals_as_inputs_give_what_the_hosts_ground_does() {
     let rest = Stand::hero("").step(DT).joints();
     let mut asked = standing("", r#"tilt="0.5""#);
-    let (normal, toes) = (normal(20.0, 50.0).as_dvec3(), TOES.map(|toe| rest[asked.joint(toe)]));
+    let normal = normal(20.0, 50.0).as_dvec3();
+    let toes = TOES.map(|toe| rest[asked.joint(toe)]);
     let leg = |(side, toe): (&str, DVec3)| {
-        let (height, DVec3 { x, y, z }) = (-toe.with_y(0.0).dot(normal) / normal.y, normal);
+        let height = -toe.with_y(0.0).dot(normal) / normal.y;
+        let DVec3 { x, y, z } = normal;
         format!(r#"<leg foot="foot.{side}" toe="toe.{side}" height="{height}" normal="vec3({x}, {y}, {z})"/>"#)
     };
     let legs: String = ["L", "R"].into_iter().zip(toes).map(leg).collect();
@@ -134,7 +141,8 @@ fn heights_and_normals_as_inputs_give_what_the_hosts_ground_does() {
 #[test]
 fn a_planted_foot_is_held_while_the_root_slips_and_steps_after_it_in_the_end() {
     let mut stand = standing("", r#"lock="true" release-distance="20cm""#);
-    let (start, mut last) = (stand.step(0.0).at("toe.L"), stand.at("toe.L"));
+    let start = stand.step(0.0).at("toe.L");
+    let mut last = stand.at("toe.L");
     for frame in 1..=400 {
         let slip = frame as f32 * 0.001;
         let toe = stand.place(Vec3::X * slip, 0.0).step(DT).at("toe.L");
@@ -157,12 +165,16 @@ fn a_planted_foot_is_held_while_the_root_slips_and_steps_after_it_in_the_end() {
 #[test]
 fn the_lock_cancels_the_slide_of_a_walk_that_is_too_fast() {
     let hurried = format!(r#"{WALK}<stage name="push"><move-root velocity="0 0 0.25"/></stage>"#);
-    let (mut plain, mut locked) = (Stand::hero(WALK), standing(&hurried, r#"lock="true""#));
-    let (mut last, mut slid, mut planted) = ([plain.step(0.0).at("toe.L"), locked.step(0.0).at("toe.L")], 0.0, 0);
+    let mut plain = Stand::hero(WALK);
+    let mut locked = standing(&hurried, r#"lock="true""#);
+    let mut last = [plain.step(0.0).at("toe.L"), locked.step(0.0).at("toe.L")];
+    let mut slid = 0.0;
+    let mut planted = 0;
     for _ in 0..300 {
         let now = [plain.step(DT).at("toe.L"), locked.step(DT).at("toe.L")];
         if now[0].distance(last[0]) < 5e-4 {
-            (slid, planted) = (slid + (now[1] - last[1]).with_y(0.0).length(), planted + 1);
+            slid = slid + (now[1] - last[1]).with_y(0.0).length();
+            planted = planted + 1;
         }
         last = now;
     }
@@ -171,9 +183,11 @@ fn the_lock_cancels_the_slide_of_a_walk_that_is_too_fast() {
 
 #[test]
 fn on_stairs_each_foot_lands_on_a_tread_with_its_tip_clear() {
-    let (stairs, mut plain, mut fitted) =
-        (ground(|at| (stair(at.z), Vec3::Y)), Stand::hero(WALK), standing(WALK, r#"lock="true""#));
-    let (mut last, mut planted) = (plain.step(0.0).at("toe.L"), 0);
+    let stairs = ground(|at| (stair(at.z), Vec3::Y));
+    let mut plain = Stand::hero(WALK);
+    let mut fitted = standing(WALK, r#"lock="true""#);
+    let mut last = plain.step(0.0).at("toe.L");
+    let mut planted = 0;
     for frame in 0..600 {
         let posed = plain.step(DT).at("toe.L");
         walk(&mut fitted, &stairs, DT);
@@ -211,10 +225,12 @@ fn the_template_fits_a_whole_body() {
     let mut stand = Stand::hero(&humanoid(
         r#"look="goal" looks="true" right-goal="other" right-reach="1" left-hold="1" crouch="5cm""#,
     ));
-    let (ground, mut plain) = (slope(3.0, 90.0), Stand::hero(WALK));
+    let ground = slope(3.0, 90.0);
+    let mut plain = Stand::hero(WALK);
     for _ in 0..100 {
         let root = plain.step(DT).character.root().translation();
-        let (goal, grip) = (DVec3::new(30.0, 1.5, 40.0), root + Vec3::new(-0.2, 1.2, 0.3));
+        let goal = DVec3::new(30.0, 1.5, 40.0);
+        let grip = root + Vec3::new(-0.2, 1.2, 0.3);
         walk(stand.aim(goal).set("other", grip), &ground, DT);
         below((stand.turned("head") * DVec3::Z).angle_between(goal - stand.at("head")), 1e-3);
         below(stand.at("hand.R").distance(grip.as_dvec3()), 1e-4);
@@ -252,7 +268,8 @@ fn a_crowd_asks_in_batches_and_gets_the_bits_of_instances() {
     };
     let wanted: Vec<_> = (0..37).map(alone).collect();
     for set in InstructionSet::available() {
-        let (mut crowd, most) = (Crowd::new(&rig, 37), Mutex::new(0));
+        let mut crowd = Crowd::new(&rig, 37);
+        let most = Mutex::new(0);
         crowd.set_instruction_set(set);
         crowd.set_threads(2);
         crowd.iter_mut().skip(1).step_by(5).for_each(|character| character.set_stage_weight(2, 0.0).unwrap());
@@ -269,15 +286,18 @@ fn a_crowd_asks_in_batches_and_gets_the_bits_of_instances() {
 
 #[test]
 fn a_host_with_z_up_and_centimetres_is_asked_in_those() {
-    let (mut own, turn) = (standing("", r#"tilt="0.5""#), Quat::from_rotation_x(std::f32::consts::FRAC_PI_2));
+    let mut own = standing("", r#"tilt="0.5""#);
+    let turn = Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
     let convert = |joint: &Joint| {
-        let (translation, rotation) =
-            (turn * joint.rest.translation() * 100.0, turn * joint.rest.rotation() * turn.inverse());
+        let translation = turn * joint.rest.translation() * 100.0;
+        let rotation = turn * joint.rest.rotation() * turn.inverse();
         Joint::new(&joint.name, joint.parent, Transform::new(translation, rotation, Vec3::ONE))
     };
     let skeleton = Skeleton::new(own.skeleton.joints().iter().map(convert).collect(), Vec::new()).unwrap();
     let mut options = BindOptions::default();
-    (options.conventions.unit, options.conventions.up, options.conventions.forward) = (0.01, Axis::Z, Axis::NegativeY);
+    options.conventions.unit = 0.01;
+    options.conventions.up = Axis::Z;
+    options.conventions.forward = Axis::NegativeY;
     let rig =
         Rig::bind(&document(&format!(r#"<foot-ik pelvis="hips" tilt="0.5">{LEGS}</foot-ik>"#)), &skeleton, &options)
             .unwrap();

@@ -38,7 +38,8 @@ fn it_is_on_a_near_target_with_no_roll_and_shares_the_turn() {
             below((chest - head / 4.0).abs() + (neck - head / 2.0).abs(), 1e-3);
         }
     }
-    let (mut stand, goal) = (looking("look-at", r#"eye="0 10cm 8cm""#, HEAD), DVec3::new(0.4, 1.5, 0.6));
+    let mut stand = looking("look-at", r#"eye="0 10cm 8cm""#, HEAD);
+    let goal = DVec3::new(0.4, 1.5, 0.6);
     let turn = stand.aim(goal).step(0.0).turned("head");
     below(
         (turn * DVec3::Z).angle_between(goal - stand.at("head") - turn * DVec3::new(0.0, 0.1, 0.08)).to_degrees(),
@@ -183,8 +184,8 @@ fn a_clips_events_choose_an_aims_joints_and_limits_or_turn_it_off() {
     let mut plain = Stand::hero(r#"<clip id="idle" clip="idle"/><set-pose pose="idle"/>"#);
     let mut last = angles(stand.aim(far(60.0, 0.0)).step(0.0), "head")[0];
     for frame in 1..240 {
-        let ([head, chest], posed) =
-            (["head", "chest"].map(|joint| angles(stand.step(DT / 2.0), joint)[0]), angles(plain.step(DT), "chest")[0]);
+        let [head, chest] = ["head", "chest"].map(|joint| angles(stand.step(DT / 2.0), joint)[0]);
+        let posed = angles(plain.step(DT), "chest")[0];
         below(std::mem::replace(&mut last, head) - head, 6.5);
         match frame {
             30 | 230 => assert!((head - 60.0).abs() < 0.05 && chest > 50.0),
@@ -207,7 +208,8 @@ fn a_lid_follows_the_eye_on_the_same_frame_in_any_order() {
             r#"<joint name="eye" parent="head" space="model"/><joint name="lid" parent="head" space="model"/>"#;
         let mut stand = Stand::hero(&format!("{joints}{}", order.map(|part| parts[part]).concat()));
         stand.aim(far(0.0, 0.0)).step(DT).aim(far(0.0, 20.0)).step(DT);
-        let (rig, lid) = (stand.character.rig().skeleton(), stand.pose.len() + 1);
+        let rig = stand.character.rig().skeleton();
+        let lid = stand.pose.len() + 1;
         let turn = rig.joints()[lid]
             .rest
             .rotation()

@@ -33,7 +33,8 @@ fn plain(bend: f32, attributes: &str) -> Stand {
 fn it_lands_within_a_hundredth_of_a_millimetre_and_keeps_its_lengths() {
     for seed in 0..200 {
         // Every other limb has a twist joint in each bone, and every third a pole.
-        let (random, has_twists) = (&mut Random(seed), seed % 2 == 1);
+        let random = &mut Random(seed);
+        let has_twists = seed % 2 == 1;
         let names @ [root, mid, tip] = if has_twists { ["j0", "j2", "j4"] } else { ["j0", "j1", "j2"] };
         let pole = if seed % 3 == 0 { r#"pole="other""# } else { "" };
         let body = format!(r#"<two-bone-ik root="{root}" mid="{mid}" tip="{tip}" target="goal" {pole}/>"#);
@@ -43,7 +44,8 @@ fn it_lands_within_a_hundredth_of_a_millimetre_and_keeps_its_lengths() {
                 *local = local.with_rotation(random.rotation()).with_scale(Vec3::splat(1.0 + 0.2 * random.signed()));
             }
             stand.character.teleport(Transform::new(random.vector(), random.rotation(), Vec3::ONE));
-            let ([a, b], start) = (lengths(&stand, &stand.pose, names), stand.at_in(&stand.pose, root));
+            let [a, b] = lengths(&stand, &stand.pose, names);
+            let start = stand.at_in(&stand.pose, root);
             let share = [0.0, 1.0, 1e-4, 0.9999].get(trial).copied().unwrap_or(0.5 + 0.5 * f64::from(random.signed()));
             let goal = start + random.vector().normalize().as_dvec3() * ((a - b).abs() + 2.0 * a.min(b) * share);
             let other = start + 2.0 * random.vector().as_dvec3();
@@ -89,7 +91,8 @@ fn sweeps_through_the_pole_and_beyond_reach_have_no_jump() {
     let random = &mut Random(1);
     for trial in 0..300 {
         let mut stand = plain(0.9, if trial % 2 == 0 { "" } else { r#"pole="other""# });
-        let (posed, pole) = (stand.at_in(&stand.pose, "j2").normalize(), random.vector().as_dvec3().normalize());
+        let posed = stand.at_in(&stand.pose, "j2").normalize();
+        let pole = random.vector().as_dvec3().normalize();
         // Through the direction that is singular, or past it ever more narrowly.
         let miss = random.vector().as_dvec3() * [0.0, 1e-3, 0.02, 0.1, 0.5][trial / 2 % 5];
         let through = (if trial % 2 == 0 { -posed } else { pole } + miss).normalize();
@@ -113,8 +116,9 @@ fn sweeps_through_the_pole_and_beyond_reach_have_no_jump() {
 
 #[test]
 fn softness_and_stretch_follow_their_formulas() {
-    let (mut hard, mut soft, mut stretchy) =
-        (plain(0.5, ""), plain(0.5, r#"softness="0.1""#), plain(0.5, r#"softness="0.1" stretch="0.2""#));
+    let mut hard = plain(0.5, "");
+    let mut soft = plain(0.5, r#"softness="0.1""#);
+    let mut stretchy = plain(0.5, r#"softness="0.1" stretch="0.2""#);
     let mut knees = Vec::new();
     for distance in (500..1000).map(|mm| f64::from(mm) / 1000.0) {
         let reach = if distance < 0.63 { distance } else { 0.7 - 0.07 * ((0.63 - distance) / 0.07).exp() };

@@ -12,8 +12,8 @@ use crate::motion::{ARM, character, close, glide, stick, track};
 
 /// Each pose's values as they were measured, and as they are searched.
 fn tables(studio: &Studio) -> [Vec<Vec<f32>>; 2] {
-    let ((features, width), json) =
-        (motion_features(&studio.bytes("moves.kmdb").unwrap()).unwrap(), studio.describe("moves"));
+    let (features, width) = motion_features(&studio.bytes("moves.kmdb").unwrap()).unwrap();
+    let json = studio.describe("moves");
     let of = |column: usize, key: &str| json["columns"][column][key].as_f64().unwrap() as f32;
     let measured =
         |row: &[f32]| row.iter().enumerate().map(|(column, x)| of(column, "mean") + x / of(column, "scale")).collect();
@@ -75,10 +75,12 @@ fn a_swinging_bone_has_the_rates_of_its_swing() {
         r#"hips="hips""#,
         &format!("{WHOLE}<features>{channels}{phase}</features>"),
     );
-    let (rows, mut turned) = (&tables(&studio)[0], 0.0);
+    let rows = &tables(&studio)[0];
+    let mut turned = 0.0;
     for (pose, row) in rows.iter().enumerate() {
         let turn = Quat::from_rotation_x(RATE * (pose as f32 / 30.0 + 0.5));
-        let (along, across) = (turn * Vec3::Y, turn * Vec3::Z);
+        let along = turn * Vec3::Y;
+        let across = turn * Vec3::Z;
         let wanted =
             [Vec3::Y * 2.0 + along, across * RATE, -along * RATE * RATE, Vec3::X, along, Vec3::X * RATE, -across];
         all_close(&row[..21], wanted.map(|v| v.to_array()).as_flattened(), 0.02);

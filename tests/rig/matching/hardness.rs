@@ -16,7 +16,8 @@ fn studio() -> Studio {
         <channel quantity="trajectory-velocity" by="distance"><sample offset="-1"/><sample offset="1"/></channel>
         <channel quantity="angular-velocity" joint="hand"/><channel quantity="phase" joint="hand"/></features>"#;
     let studio = Studio::of(&skeleton, clips(&mut random, &skeleton)).with("moves", "", WHOLE);
-    let (studio, mut options) = (studio.with("past", "", &format!("{WHOLE}{past}")), TrainOptions::default());
+    let studio = studio.with("past", "", &format!("{WHOLE}{past}"));
+    let mut options = TrainOptions::default();
     let [database, model] = ["past.kmdb", "learned.kmlm"].map(|name| studio.folder.path().join(name));
     options.effort = 0.001;
     std::fs::write(&model, train_motion(&database, &model, &options, &|_, _| ()).unwrap()).unwrap();
@@ -30,13 +31,15 @@ fn naming(file: &str, rig: &Document) -> Document {
 #[test]
 fn wild_goals_give_the_same_finite_bits_everywhere_and_after_a_restore() {
     const WILD: [f32; 6] = [f32::NAN, f32::INFINITY, f32::MAX, -1e30, 1e-41, 0.0];
-    let (studio, host) =
-        (studio(), r#"position="place" facing="place" max-distance="1" max-angle="1" query="character""#);
+    let studio = studio();
+    let host = r#"position="place" facing="place" max-distance="1" max-angle="1" query="character""#;
     let more = r#"<database src="past.kmdb" when="flag"/><point time="1" position="place * 2"/><profile joint="arm" share="0.01"/>"#;
     for document in [rig(&format!(r#"{host} blend="fade""#), more), naming("learned.kmlm", &rig(host, ""))] {
         let rig = studio.bind(&document).unwrap();
         for set in InstructionSet::available() {
-            let (mut random, mut alone, mut crowd) = (Random(9), Instance::new(&rig), Crowd::new(&rig, 1));
+            let mut random = Random(9);
+            let mut alone = Instance::new(&rig);
+            let mut crowd = Crowd::new(&rig, 1);
             crowd.set_instruction_set(set);
             for _ in 0..400 {
                 let mut number = || if random.below(10) == 0 { WILD[random.below(6)] } else { 3.0 * random.signed() };
@@ -59,9 +62,12 @@ fn wild_goals_give_the_same_finite_bits_everywhere_and_after_a_restore() {
 
 #[test]
 fn a_changed_file_with_a_right_checksum_is_refused_or_plays() {
-    let (studio, mut random) = (studio(), Random(2));
+    let studio = studio();
+    let mut random = Random(2);
     for (file, rounds) in [("past.kmdb", 1500), ("learned.kmlm", 200)] {
-        let (whole, document, mut refused) = (studio.bytes(file).unwrap(), naming("changed", &rig("", "")), 0);
+        let whole = studio.bytes(file).unwrap();
+        let document = naming("changed", &rig("", ""));
+        let mut refused = 0;
         for _ in 0..rounds {
             let mut bytes = whole[..whole.len() - 8].to_vec();
             // The skeleton, the channels and the clips come first.

@@ -44,7 +44,8 @@ impl Studio {
 
     /// The embedded character, with the demo's database as `moves`, after `edit` has changed its clips' XML.
     fn demo(edit: impl FnOnce(&str) -> String) -> Self {
-        let (model, xml) = (character(), include_str!("../../../assets/moves.xml"));
+        let model = character();
+        let xml = include_str!("../../../assets/moves.xml");
         let clips = &xml[xml.find("<clip").unwrap()..xml.find("</database>").unwrap()];
         Self::of(&model.skeleton, model.clips).with("moves", "", &edit(clips))
     }

@@ -27,8 +27,8 @@ fn the_tree_plays_the_bits_of_brute_force_with_filters_and_biases() {
     let studio = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
     let [exact, brute] = ["exact", "brute-force"].map(|search| {
         let attributes = format!(r#"search="{search}" mirror-bias="-0.02" base-bias="0.1" interval="20ms""#);
-        let (mut player, mut frames) =
-            (studio.player(&attributes, &format!(r#"{TAGS}<database src="few.kmdb" bias="-0.1"/>"#)), Vec::new());
+        let mut player = studio.player(&attributes, &format!(r#"{TAGS}<database src="few.kmdb" bias="-0.1"/>"#));
+        let mut frames = Vec::new();
         tour(&mut player, |player| {
             frames.push((player.joints(), player.output("the_cost")));
             player.set("flag", frames.len() / 170 % 3 == 0);
@@ -40,11 +40,13 @@ fn the_tree_plays_the_bits_of_brute_force_with_filters_and_biases() {
 
 #[test]
 fn spans_trims_and_the_jump_threshold_bar_poses() {
-    let (studio, mut jumps) = (Studio::demo(marked), 0);
+    let studio = Studio::demo(marked);
+    let mut jumps = 0;
     let lengths = studio.describe("moves")["clips"].clone();
     let mut last = (String::new(), 0.0);
     tour(&mut studio.player("", ""), |player| {
-        let (clip, time) = (player.states()[0].to_owned(), player.output("the_time"));
+        let clip = player.states()[0].to_owned();
+        let time = player.output("the_time");
         let is = |name: &str| clip.trim_end_matches(" mirrored") == name;
         assert!(!(is("start") && (0.5..0.9).contains(&time)), "an excluded pose plays");
         if let Some(winner) = explained(player, &[]).winner.filter(|_| player.output("the_jumped") == 1.0) {
@@ -90,10 +92,13 @@ fn tags_and_databases_switch_at_once() {
 fn biases_make_jumps_and_mirrors_rarer() {
     let studio = Studio::demo(str::to_owned);
     let count = |attributes: &str| {
-        let (mut jumps, mut flips, mut was_mirrored) = (0.0, 0, false);
+        let mut jumps = 0.0;
+        let mut flips = 0;
+        let mut was_mirrored = false;
         tour(&mut studio.player(attributes, ""), |player| {
             let is_mirrored = player.states()[0].ends_with("mirrored");
-            (jumps, flips) = (jumps + player.output("the_jumped"), flips + u32::from(is_mirrored != was_mirrored));
+            jumps = jumps + player.output("the_jumped");
+            flips = flips + u32::from(is_mirrored != was_mirrored);
             was_mirrored = is_mirrored;
         });
         (jumps, flips)
@@ -123,7 +128,8 @@ fn an_explanation_costs_a_turn_by_channel_among_twenty_bones() {
         .step(1.0 / 60.0);
     let search =
         explained(&player, &[("run", 0.1), ("walk mirrored", 0.5), ("start", 0.7), ("stop", 2.1), ("stop", 1.2)]);
-    let (winner, continuing) = (search.winner.unwrap(), search.continuing.unwrap());
+    let winner = search.winner.unwrap();
+    let continuing = search.continuing.unwrap();
     assert!(search.jumped && winner.cost == player.output("the_cost"));
 
     let columns = studio.describe("moves")["columns"].clone();

@@ -46,7 +46,8 @@ fn no_jump_shows_as_a_pop() {
     let run = document(
         r#"<input name="velocity" type="direction"/><clip id="c" clip="run" loop="true" root-motion="true"/><set-pose pose="c"/>"#,
     );
-    let (model, cut) = (character(), sharpest(&mut studio.player(r#"duration="0""#, "")));
+    let model = character();
+    let cut = sharpest(&mut studio.player(r#"duration="0""#, ""));
     let own = sharpest(&mut Player::of(&run, &model.skeleton, &model.clips));
     for blend in [r#""spring""#, r#""inertial""#, r#""fade""#, r#""fade" max-blends="1""#] {
         let found = sharpest(&mut studio.player(&format!("blend={blend}"), ""));
@@ -85,7 +86,8 @@ fn a_planted_foot_stays_through_the_change_from_a_walk_to_a_stop() {
 
 #[test]
 fn it_composes_with_a_masked_layer_and_a_look_at() {
-    let (studio, model) = (Studio::demo(str::to_owned), character());
+    let studio = Studio::demo(str::to_owned);
+    let model = character();
     let layered = document(
         r#"<input name="velocity" type="direction"/>
            <stage name="motion">
@@ -96,9 +98,10 @@ fn it_composes_with_a_masked_layer_and_a_look_at() {
            <stage name="look"><look-at target="30 1.5 40"><bone joint="neck"/><bone joint="head"/></look-at></stage>"#,
     );
     let mut options = BindOptions::default();
-    (options.assets, options.clips) = (Some(&studio as &dyn Assets), &model.clips);
-    let (mut plain, mut layered) =
-        (studio.player("", ""), Player(Instance::new(&Rig::bind(&layered, &model.skeleton, &options).unwrap())));
+    options.assets = Some(&studio as &dyn Assets);
+    options.clips = &model.clips;
+    let mut plain = studio.player("", "");
+    let mut layered = Player(Instance::new(&Rig::bind(&layered, &model.skeleton, &options).unwrap()));
     let [head, left, right] = ["head", "toe.L", "toe.R"].map(|name| model.skeleton.find(name).unwrap());
     layered.step(0.0);
     let mut is_in_front = true;
@@ -149,7 +152,8 @@ fn it_follows_the_hosts_position_facing_and_trajectory() {
 fn searches_are_spread_over_a_crowd_thinned_by_lod_and_forced_by_a_sharp_change() {
     let studio = Studio::demo(str::to_owned);
     let rig = studio.bind(&rig("", "")).unwrap();
-    let (mut crowd, searched) = (Crowd::new(&rig, 600), rig.output("the_searched").unwrap());
+    let mut crowd = Crowd::new(&rig, 600);
+    let searched = rig.output("the_searched").unwrap();
     crowd.iter_mut().zip(0..).for_each(|(character, seed)| character.set_seed(seed));
     crowd.evaluate(0.0, &[]).unwrap();
     let searches = |crowd: &mut Crowd| {
@@ -179,10 +183,12 @@ fn a_host_with_z_up_and_centimetres_gets_the_same_motion() {
     };
     let skeleton = Skeleton::new(studio.skeleton.joints().iter().map(convert).collect(), Vec::new()).unwrap();
     let mut options = BindOptions::default();
-    (options.assets, options.conventions.unit) = (Some(&studio as &dyn Assets), 0.01);
-    (options.conventions.up, options.conventions.forward) = (Axis::Z, Axis::NegativeY);
-    let (mut own, mut host) =
-        (studio.player("", ""), Player(Instance::new(&Rig::bind(&rig("", ""), &skeleton, &options).unwrap())));
+    options.assets = Some(&studio as &dyn Assets);
+    options.conventions.unit = 0.01;
+    options.conventions.up = Axis::Z;
+    options.conventions.forward = Axis::NegativeY;
+    let mut own = studio.player("", "");
+    let mut host = Player(Instance::new(&Rig::bind(&rig("", ""), &skeleton, &options).unwrap()));
     host.step(0.0);
     // Not straight ahead, where a clip and its mirror would tie.
     let goal = Vec3::new(0.7, 0.0, 1.1);

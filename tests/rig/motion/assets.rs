@@ -11,7 +11,8 @@ const BODY: &str = r#"<input name="style" type="asset"/><input name="other" type
 #[test]
 fn a_swap_keeps_the_phase_and_hides_the_jump() {
     let mut player = Player::new(BODY, &[slide("walk", 4.0, &[0.0, 4.0])]);
-    let (rig, style) = (player.0.rig().clone(), player.0.rig().input("style").unwrap());
+    let rig = player.0.rig().clone();
+    let style = player.0.rig().input("style").unwrap();
     let limp = rig.prepare_clips(style, &[slide("jump", 1.0, &[9.0; 2]), slide("walk", 8.0, &[10.0, 18.0])]).unwrap();
     player.step(1.0);
     without_allocating(|| player.0.set_asset(style, Some(&limp)).unwrap());
@@ -31,10 +32,12 @@ fn a_swap_keeps_the_phase_and_hides_the_jump() {
 #[test]
 fn a_snapshot_finds_its_asset_for_as_long_as_anyone_holds_it() {
     let mut player = Player::new(BODY, &[]);
-    let (rig, style) = (player.0.rig().clone(), player.0.rig().input("style").unwrap());
+    let rig = player.0.rig().clone();
+    let style = player.0.rig().input("style").unwrap();
     let prepare = || rig.prepare_clips(style, &[slide("walk", 4.0, &[1.0, 5.0])]).unwrap();
     player.step(0.1).0.set_asset(style, Some(&prepare())).unwrap();
-    let (snapshot, mut crowd) = (player.0.snapshot(), Crowd::new(&rig, 3));
+    let snapshot = player.0.snapshot();
+    let mut crowd = Crowd::new(&rig, 3);
     crowd[2].restore(&snapshot).unwrap();
     crowd.evaluate(0.2, &[]).unwrap();
     assert_eq!(crowd[2].local_pose(), player.step(0.2).0.local_pose());

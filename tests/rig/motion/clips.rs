@@ -12,7 +12,8 @@ use crate::fixture::document;
 /// The farthest that a point 5 cm from a joint is from where the source clip has it.
 fn largest_error(skeleton: &Skeleton, clip: &Clip, attributes: &str) -> f32 {
     let rig = document(&format!(r#"<clip id="c" clip="{}" {attributes}/><set-pose pose="c"/>"#, clip.name));
-    let (mut player, mut worst) = (Player::of(&rig, skeleton, std::slice::from_ref(clip)), 0f32);
+    let mut player = Player::of(&rig, skeleton, std::slice::from_ref(clip));
+    let mut worst = 0f32;
     for _ in 0..(clip.duration() * 97.0) as usize + 5 {
         let mut pose = skeleton.rest_pose();
         clip.sample(player.step(1.0 / 97.0).0.time() as f32, &mut pose, &mut []);
@@ -71,7 +72,8 @@ fn root_motion_and_pose_add_up_to_the_source() {
     let model = character();
     for name in ["walk_about", "run_start", "turn_right"] {
         let rig = document(&format!(r#"<clip id="c" clip="{name}" root-motion="true"/><set-pose pose="c"/>"#));
-        let (mut player, mut pose) = (Player::of(&rig, &model.skeleton, &model.clips), model.skeleton.rest_pose());
+        let mut player = Player::of(&rig, &model.skeleton, &model.clips);
+        let mut pose = model.skeleton.rest_pose();
         for _ in 0..200 {
             model.clip(name).unwrap().sample(player.step(0.017).0.time() as f32, &mut pose, &mut []);
             let source = model.skeleton.model_matrices(&pose);
@@ -160,7 +162,8 @@ fn a_mirrored_turn_is_the_turn_to_the_other_side() {
     let [mut plain, mut mirrored] =
         ["", r#"mirrored="true""#].map(|more| Player::of(&rig(more), &model.skeleton, &model.clips));
     for _ in 0..20 {
-        let (ours, theirs) = (plain.step(0.13).joints(), mirrored.step(0.13).joints());
+        let ours = plain.step(0.13).joints();
+        let theirs = mirrored.step(0.13).joints();
         for (joint, position) in model.skeleton.joints().iter().zip(ours) {
             let twin = joint.name.replace(".L", ".l").replace(".R", ".L").replace(".l", ".R");
             assert!(
@@ -181,7 +184,11 @@ fn root_motion_is_in_the_hosts_conventions() {
         [Clip::new("a", vec![track(TrackTarget::Translation(0), 1.0, &[0.0, 0.0, 100.0, 150.0, -90.0, 120.0])])];
     let mut options = BindOptions::default();
     let host = &mut options.conventions;
-    (host.unit, host.up, host.forward, host.left_handed, options.clips) = (0.01, Axis::Z, Axis::X, true, &clips);
+    host.unit = 0.01;
+    host.up = Axis::Z;
+    host.forward = Axis::X;
+    host.left_handed = true;
+    options.clips = &clips;
     let body = r#"<clip id="c" clip="a" root-motion="true"/><set-pose pose="c"/>"#;
     let mut character = Instance::new(&Rig::bind(&document(body), &skeleton, &options).unwrap());
     character.evaluate(0.5, &[]).unwrap();

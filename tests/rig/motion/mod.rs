@@ -54,7 +54,8 @@ pub fn character() -> Model {
 
 pub fn try_bind(document: &Document, skeleton: &Skeleton, clips: &[Clip]) -> kinerig::Result<Rig> {
     let mut options = BindOptions::default();
-    (options.clips, options.recordable) = (clips, true);
+    options.clips = clips;
+    options.recordable = true;
     Rig::bind(document, skeleton, &options)
 }
 
@@ -111,7 +112,8 @@ impl Player {
 
     /// Every joint in the world.
     pub fn joints(&self) -> Vec<Vec3> {
-        let (matrices, root) = (self.0.rig().skeleton().model_matrices(self.0.local_pose()), self.0.root().to_affine());
+        let matrices = self.0.rig().skeleton().model_matrices(self.0.local_pose());
+        let root = self.0.root().to_affine();
         matrices.iter().map(|matrix| root.transform_point3(matrix.translation.into())).collect()
     }
 }

@@ -12,18 +12,21 @@ const PACED: &str = r#"<input name="speed" default="1.3"/><clip id="c" clip="wal
 
 /// The mean speed and turn rate over the whole frames nearest to a whole number of strides.
 fn yielded(player: &mut Player, stride: f32, fps: f32) -> (f32, f32) {
-    let (frames, mut distance, mut turn) = ((2.0 * stride / player.output("rate") * fps).round(), 0.0, 0.0);
+    let frames = (2.0 * stride / player.output("rate") * fps).round();
+    let mut distance = 0.0;
+    let mut turn = 0.0;
     for _ in 0..frames as usize {
         let step = player.step(1.0 / fps).0.root_motion();
-        (distance, turn) = (distance + step.translation().length(), turn + step.rotation().to_euler(EulerRot::YXZ).0);
+        distance = distance + step.translation().length();
+        turn = turn + step.rotation().to_euler(EulerRot::YXZ).0;
     }
     (distance * fps / frames, turn * fps / frames)
 }
 
 #[test]
 fn speed_and_turn_settle_through_a_change_of_gait() {
-    let (model, rig) =
-        (character(), Document::parse("stroll.xml", include_str!("../../../graphs/stroll.xml")).unwrap());
+    let model = character();
+    let rig = Document::parse("stroll.xml", include_str!("../../../graphs/stroll.xml")).unwrap();
     for fps in [10.0, 60.0] {
         let mut player = Player::of(&rig, &model.skeleton, &model.clips);
         player.play(2.0, fps);
@@ -42,8 +45,8 @@ fn speed_and_turn_settle_through_a_change_of_gait() {
             close(found / speed, 1.0, 0.02);
             close(turned, turn, 0.05 * turn.abs().max(0.1));
             // Ringing would carry the rate well past where it ends.
-            let (end, travel) =
-                (rates[rates.len() - 1], rates.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f32>());
+            let end = rates[rates.len() - 1];
+            let travel = rates.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f32>();
             assert!(
                 travel < (end - start).abs() + 0.35 && player.output("limited") == 0.0,
                 "{speed} at {fps}: {rates:?}"
@@ -73,7 +76,8 @@ fn it_makes_up_for_a_host_that_lets_only_part_of_each_step_through() {
     let model = character();
     let mut player = Player::of(&document(PACED), &model.skeleton, &model.clips);
     for _ in 0..240 {
-        let (before, root) = (player.position(), player.step(1.0 / 60.0).0.root());
+        let before = player.position();
+        let root = player.step(1.0 / 60.0).0.root();
         player.0.set_root(root.with_translation(before.lerp(root.translation(), 0.8)));
     }
     close(player.output("rate"), 1.25, 0.02);

@@ -59,10 +59,13 @@ fn a_hit_gives_its_point_the_velocity_and_dies_down_as_an_oscillator() {
     let point = |stand: &Stand| {
         stand.world(stand.character.local_pose(), Some(stand.joint("upper_chest"))).0.transform_point3(DVec3::Y * 0.1)
     };
-    let (mut stand, push) = (flinching(r#"frequency="2" damping-ratio="0.3""#), Vec3::new(0.12, 0.0, -0.16));
-    let (start, rest) = (point(&stand), stand.joints());
+    let mut stand = flinching(r#"frequency="2" damping-ratio="0.3""#);
+    let push = Vec3::new(0.12, 0.0, -0.16);
+    let start = point(&stand);
+    let rest = stand.joints();
     assert_eq!(stand.set("goal", push).set("hit", true).step(DT).joints(), rest);
-    let (fade, ringing) = (0.3 * 2.0 * TAU, 2.0 * TAU * 0.91f64.sqrt());
+    let fade = 0.3 * 2.0 * TAU;
+    let ringing = 2.0 * TAU * 0.91f64.sqrt();
     for time in (1..=60).map(|frame| f64::from(frame) / 60.0) {
         let theory = push.as_dvec3() * (-fade * time).exp() * (ringing * time).sin() / ringing;
         below((point(stand.step(DT)) - start).distance(theory), 4e-4);

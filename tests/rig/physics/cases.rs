@@ -124,7 +124,8 @@ fn a_tip_and_a_collider_can_be_dropped_and_restored() {
 
     // Or it loads a rig without them.
     let mut stand = chain(DOWN, 5, ["", "", BALL]);
-    let (whole, settled) = (stand.character.rig().clone(), stand.play(3.0).joints());
+    let whole = stand.character.rig().clone();
+    let settled = stand.play(3.0).joints();
     for rig in [bind(&chain_text(DOWN, 4, [""; 3]), &post()), whole] {
         stand.character.reload(&rig);
         below(fastest(stand.step(DT), 180), 0.15);
@@ -148,7 +149,8 @@ fn a_thigh_that_rises_between_two_chains_meets_their_links() {
         .unzip();
     let thigh = r#"<capsule joint="prop" to-offset="0 -42cm 0" radius="6cm"/>"#;
     for seconds in [1.0, 0.15] {
-        let (mut stand, mut nearest) = (started(&format!("{joints}<dynamics>{chains}{thigh}</dynamics>")), f64::MAX);
+        let mut stand = started(&format!("{joints}<dynamics>{chains}{thigh}</dynamics>"));
+        let mut nearest = f64::MAX;
         for frame in 0..120 {
             let raised = Quat::from_rotation_x(-1.5 * (frame as f32 * DT / seconds).min(1.0));
             stand.pose[1] = stand.pose[1].with_rotation(raised);
@@ -179,7 +181,8 @@ fn a_lower_rate_still_gives_smooth_motion_and_a_crowd_allocates_nothing() {
         let tips: Vec<DVec3> = (0..240).map(|frame| tip(stand.place(path(frame as f32 * DT), 0.0).step(DT))).collect();
         (tips[60..].windows(3).map(|w| (w[0] - 2.0 * w[1] + w[2]).length()).fold(0.0, f64::max), tips)
     };
-    let ((full, _), (half, tips)) = (jerk("", 0), jerk(r#"rate="30""#, 0));
+    let (full, _) = jerk("", 0);
+    let (half, tips) = jerk(r#"rate="30""#, 0);
     // Linear interpolation puts two frames' acceleration into one.
     assert!(half < 2.2 * full && tips.windows(2).all(|pair| pair[0] != pair[1]), "{half} against {full}");
     assert_eq!(jerk(r#"min-rate="30""#, 2).1, tips);
@@ -198,7 +201,8 @@ fn the_motion_is_the_same_at_any_scale_and_far_from_the_origin() {
         let document = Document::parse("test.xml", &format!(r#"<rig version="1" scale="{rig}">{text}</rig>"#)).unwrap();
         let mut character = Instance::new(&Rig::bind(&document, &post(), &BindOptions::default()).unwrap());
         let mut frame = |frame: usize| {
-            let (time, scale) = (frame as f32 * DT, root * top * rig);
+            let time = frame as f32 * DT;
+            let scale = root * top * rig;
             character.set_root(Transform::new(
                 origin + path(time) * scale,
                 Quat::from_rotation_y(time),

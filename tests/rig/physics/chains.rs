@@ -47,7 +47,8 @@ fn every_branch_swings_and_keeps_its_length() {
 
 #[test]
 fn a_guide_takes_the_place_of_the_pose() {
-    let (own, guide) = (joints("c", Vec3::ZERO, OUT, 3), joints("g", Vec3::Y, Vec3::Z * 0.3, 3));
+    let own = joints("c", Vec3::ZERO, OUT, 3);
+    let guide = joints("g", Vec3::Y, Vec3::Z * 0.3, 3);
     let bend = r#"<target-expmap joint="g1" expmap="-90deg 0 0"/>"#;
     let mut stand =
         started(&format!(r#"{own}{guide}{bend}<dynamics gravity="0 0 0"><chain root="c0" guide="g0"/></dynamics>"#));

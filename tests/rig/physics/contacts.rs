@@ -32,8 +32,8 @@ fn links_stay_on_the_right_side_of_every_shape() {
         (format!(r#"<box {at} {turned} size="50cm 70cm 12cm" inside="true"/>"#), &|p| -in_box(p, DVec3::new(0.25, 0.35, 0.06))),
     ];
     for (shape, gap) in shapes {
-        let (mut stand, mut random) =
-            (chain(DOWN * 1.25, 4, [r#"gravity="goal""#, r#"stiffness="0" damping="2""#, &shape]), Random(5));
+        let mut stand = chain(DOWN * 1.25, 4, [r#"gravity="goal""#, r#"stiffness="0" damping="2""#, &shape]);
+        let mut random = Random(5);
         let mut least = f64::MAX;
         for frame in 0..400 {
             for link in points(&stand).windows(2) {

@@ -40,7 +40,8 @@ struct Limits {
 
 impl Limits {
     fn all(stand: &Stand) -> Vec<Self> {
-        let (rig, rest) = (document(&text("")).expanded(&BindOptions::default()).unwrap(), stand.skeleton.rest_pose());
+        let rig = document(&text("")).expanded(&BindOptions::default()).unwrap();
+        let rest = stand.skeleton.rest_pose();
         let stage = rig.root().children().find(|element| element.name() == "stage").unwrap();
         let limits = stage.children().next().unwrap().children().skip(1).map(|body| {
             let joint = stand.joint(body.attribute("joint").unwrap());
@@ -54,8 +55,8 @@ impl Limits {
             let angle =
                 |name: &str| body.attribute(name).unwrap().trim_end_matches("deg").parse::<f64>().unwrap().to_radians();
             let high = DVec3::new(angle("max-sideways"), angle("max-forward"), angle("max-roll"));
-            let (frame, low) =
-                (DQuat::from_mat3(&DMat3::from_cols(aim, up, aim.cross(up))), -high.with_y(angle("max-backward")));
+            let frame = DQuat::from_mat3(&DMat3::from_cols(aim, up, aim.cross(up)));
+            let low = -high.with_y(angle("max-backward"));
             Self { joint, rest: rest[joint].rotation().as_dquat().normalize(), frame, low, high }
         });
         limits.collect()
@@ -89,7 +90,8 @@ fn can_reach(stand: &Stand, limits: &[Limits], side: &str, wound: DVec3, random:
         .map(|name| limits.iter().find(|l| l.joint == stand.joint(&format!("{name}.{side}"))).unwrap());
     let shoulder = stand.world(pose, stand.skeleton.joints()[arm[0].joint].parent).0;
     let miss = |upper: DVec3, elbow: f64| {
-        let (mut matrix, mut buried) = (shoulder, 0.0);
+        let mut matrix = shoulder;
+        let mut buried = 0.0;
         for (limits, shares) in arm.iter().zip([upper, DVec3::new(0.5, elbow, 0.5), DVec3::splat(0.5)]) {
             matrix *= DAffine3::from_rotation_translation(
                 limits.rotation(shares),
@@ -110,8 +112,12 @@ fn can_reach(stand: &Stand, limits: &[Limits], side: &str, wound: DVec3, random:
 }
 
 fn random_hits(count: usize) {
-    let (mut stand, mut random, clips) = (Stand::hero(&text("")), Random(11), character().clips);
-    let (limits, mut reachable, mut misses) = (Limits::all(&stand), 0, Vec::new());
+    let mut stand = Stand::hero(&text(""));
+    let mut random = Random(11);
+    let clips = character().clips;
+    let limits = Limits::all(&stand);
+    let mut reachable = 0;
+    let mut misses = Vec::new();
     let [mut latest, mut widest, mut shakiest] = [0f64; 3];
     for index in 0..count {
         let clip = &clips[1 + index % 3];
@@ -122,7 +128,8 @@ fn random_hits(count: usize) {
         let point =
             part.transform_point3(DVec3::Y * 0.1 * f64::from(random.signed() + 0.8)).as_vec3() + random.vector() * 0.12;
         hit(&mut stand, point, random.vector() * Vec3::new(5.0, 1.5, 5.0));
-        let (mut history, mut frame) = (Vec::new(), 0);
+        let mut history = Vec::new();
+        let mut frame = 0;
         while stand.step(DT).output("settled") == 0.0 {
             let matrices = stand.skeleton.model_matrices(stand.character.local_pose());
             let joints = body(&stand, matrices.iter().map(|matrix| matrix.translation.as_dvec3()).collect());
@@ -147,7 +154,8 @@ fn random_hits(count: usize) {
             let shakes = steps.filter(|[a, b, c]| a.dot(*b) < 0.0 && b.dot(*c) < 0.0);
             shakes.map(|[a, b, c]| a.length().min(b.length()).min(c.length()))
         });
-        (latest, shakiest) = (latest.max(frame as f64 / 60.0), jitter.fold(shakiest, f64::max));
+        latest = latest.max(frame as f64 / 60.0);
+        shakiest = jitter.fold(shakiest, f64::max);
         let rested = stand.joints();
         assert!(stand.play(0.1).joints() == rested && stand.at("head").y < 0.95, "hit {index}: {}", stand.at("head"));
 
@@ -168,7 +176,8 @@ fn random_hits(count: usize) {
         });
         if sides.iter().flatten().any(|side| side.1) {
             let gap = sides.iter().flatten().map(|side| side.0).fold(f64::MAX, f64::min);
-            (reachable, widest) = (reachable + 1, widest.max(gap));
+            reachable = reachable + 1;
+            widest = widest.max(gap);
             misses.extend((gap > 0.05).then_some((index, gap, wound.y)));
         }
     }
@@ -199,7 +208,8 @@ fn it_changes_nothing_until_it_is_hit_staggers_falls_and_recovers() {
     let rest = stand.play(0.2).joints();
     below(apart(&rest, &Stand::hero("").step(0.0).joints()), 1e-6);
     hit(&mut stand, CHEST, Vec3::Z * -3.0).play(0.6);
-    let (hips, feet) = (stand.at("hips"), stand.at("foot.L").midpoint(stand.at("foot.R")));
+    let hips = stand.at("hips");
+    let feet = stand.at("foot.L").midpoint(stand.at("foot.R"));
     assert!(hips.y > 0.8 && hips.z < -0.3 && feet.z < -0.2, "it does not step back: {hips}, {feet}");
     assert!(stand.play(3.0).at("head").y < 0.3);
     stand.set("up", true);
@@ -220,7 +230,8 @@ fn parts_with_no_weight_keep_their_animation() {
 
 #[test]
 fn it_lands_on_the_hosts_ground_and_stays_there_while_the_root_moves() {
-    let (normal, mut stand) = (Vec3::new(0.0, 1.0, -0.3).normalize(), Stand::hero(&text("")));
+    let normal = Vec3::new(0.0, 1.0, -0.3).normalize();
+    let mut stand = Stand::hero(&text(""));
     let slope = |rays: &mut [GroundRay]| {
         rays.iter_mut().for_each(|ray| ray.hit = Some((ray.origin.dot(normal) / normal.y, normal)))
     };

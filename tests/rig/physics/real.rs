@@ -13,7 +13,8 @@ fn dressed(rig: &str) -> (Model, Stand) {
     let file = data("gltf/quaternius/AnimationLibrary_Godot_Standard.gltf");
     let model = Model::load(file, &LoadOptions::default()).unwrap();
     let rig = Rig::bind(&Document::parse("rig.xml", rig).unwrap(), &model.skeleton, &BindOptions::default()).unwrap();
-    let (skeleton, pose) = (model.skeleton.clone(), model.skeleton.rest_pose());
+    let skeleton = model.skeleton.clone();
+    let pose = model.skeleton.rest_pose();
     (model, Stand { skeleton, pose, character: Instance::new(&rig) })
 }
 
@@ -44,8 +45,8 @@ fn the_ponytail_keeps_its_length_and_stays_out_of_the_body_in_every_clip() {
     let hair = |stand: &Stand| [0, 1, 2, 3, 4].map(|index| stand.at(&format!("hair.{index}")));
     let lengths = [Vec3::new(0.0, 0.08, 0.04).length(), Vec3::new(0.0, 0.1, 0.02).length(), 0.1, 0.1];
     let deepest = |stand: &Stand| {
-        let (ball, back) =
-            (head(stand).transform_point3(DVec3::Y * 0.1), ["DEF-spine.002", "DEF-neck"].map(|j| stand.at(j)));
+        let ball = head(stand).transform_point3(DVec3::Y * 0.1);
+        let back = ["DEF-spine.002", "DEF-neck"].map(|j| stand.at(j));
         let hair = hair(stand);
         let links = hair.windows(2).zip(lengths).map(|(link, length)| {
             below(link[0].distance(link[1]) / f64::from(length) - 1.0, 1e-4);
@@ -72,7 +73,8 @@ fn the_skirt_stays_out_of_the_legs_and_recovers_from_a_roll() {
     let (model, mut stand) = dressed(include_str!("../../../graphs/quaternius-skirt.xml"));
     // The links along and across the chains, without their own thickness.
     let deepest = |stand: &Stand| {
-        let (joints, mut most) = (stand.joints(), 0.0);
+        let joints = stand.joints();
+        let mut most = 0.0;
         let at = |chain: usize, row: usize| joints[stand.joint(&format!("skirt.{}.{row}", chain % 12))];
         for (side, (from, to, radii)) in ["L", "R"].into_iter().flat_map(|side| {
             [("thigh", "shin", [0.085, 0.065]), ("shin", "foot", [0.065, 0.045])].map(|bone| (side, bone))
@@ -86,8 +88,10 @@ fn the_skirt_stays_out_of_the_legs_and_recovers_from_a_roll() {
         }
         // A ring that a leg has got out of no longer goes round it.
         let winding = |side: &str| {
-            let (hip, knee) = (stand.at(&format!("DEF-thigh.{side}")), stand.at(&format!("DEF-shin.{side}")));
-            let (axis, seen) = ((knee - hip).normalize(), |chain: usize| at(chain, 3) - hip);
+            let hip = stand.at(&format!("DEF-thigh.{side}"));
+            let knee = stand.at(&format!("DEF-shin.{side}"));
+            let axis = (knee - hip).normalize();
+            let seen = |chain: usize| at(chain, 3) - hip;
             let turn = |a: DVec3, b: DVec3| a.cross(b).dot(axis).atan2(a.reject_from(axis).dot(b));
             (0..12).map(|chain| turn(seen(chain), seen(chain + 1))).sum::<f64>().abs()
         };
@@ -102,8 +106,8 @@ fn the_skirt_stays_out_of_the_legs_and_recovers_from_a_roll() {
     for name in ["Roll", "Roll_RM"] {
         let frames = play(&mut stand, model.clip(name).unwrap(), (1.0, 1.0), deepest);
         let wrong = frames.iter().rposition(|&(depth, is_round)| depth > 0.005 || !is_round).unwrap_or(0);
-        let (late, worst) =
-            ((wrong as f32 + 61.0 - frames.len() as f32) * DT, frames.iter().map(|frame| frame.0).fold(0.0, f64::max));
+        let late = (wrong as f32 + 61.0 - frames.len() as f32) * DT;
+        let worst = frames.iter().map(|frame| frame.0).fold(0.0, f64::max);
         println!("{name}: {:.1} mm deep, and right again {late:.2} s after its end", worst * 1e3);
         assert!(late < 0.5);
     }

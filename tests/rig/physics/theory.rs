@@ -19,7 +19,8 @@ fn hanging(angle: f32, length: f32) -> Vec3 {
 fn a_free_pendulum_has_its_period() {
     for (length, angle, fps) in [(0.1, 0.1, 60.0), (0.5, 0.2, 60.0), (2.0, 0.1, 30.0), (0.5, 0.5, 144.0)] {
         let mut stand = chain(hanging(angle, length), 1, ["", r#"preset="hair" stiffness="0" damping="0""#, ""]);
-        let (xs, angle) = (sway(&mut stand, 10 * fps as usize, 1.0 / fps), f64::from(angle));
+        let xs = sway(&mut stand, 10 * fps as usize, 1.0 / fps);
+        let angle = f64::from(angle);
         // The period depends on the amplitude, and that falls.
         let squared = 2.0 * xs.iter().map(|x| (x / f64::from(length)).asin().powi(2)).sum::<f64>() / xs.len() as f64;
         let theory = TAU * (f64::from(length) / G).sqrt() * (1.0 + squared / 16.0);

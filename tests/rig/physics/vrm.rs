@@ -55,7 +55,8 @@ fn degrees(a: &Transform, b: &Transform) -> f64 {
 
 fn write(folder: &tempfile::TempDir, mut gltf: Value) -> std::path::PathBuf {
     let file = folder.path().join("avatar.gltf");
-    (gltf["asset"], gltf["scenes"]) = (json!({ "version": "2.0" }), json!([{ "nodes": [0] }]));
+    gltf["asset"] = json!({ "version": "2.0" });
+    gltf["scenes"] = json!([{ "nodes": [0] }]);
     gltf["extensionsUsed"] = json!(["VRMC_node_constraint", "VRMC_springBone"]);
     std::fs::write(&file, gltf.to_string()).unwrap();
     file
@@ -84,7 +85,8 @@ fn constraints(random: &mut Random) -> Value {
 #[test]
 #[ignore = "needs three-vrm and the test data"]
 fn constraints_agree_with_three_vrm() {
-    let (folder, mut random) = (tempfile::tempdir().unwrap(), Random(3));
+    let folder = tempfile::tempdir().unwrap();
+    let mut random = Random(3);
     for file in [data("vrm/three-vrm/cubes.gltf"), write(&folder, constraints(&mut random))] {
         let nodes: Value = serde_json::from_slice::<Value>(&std::fs::read(&file).unwrap()).unwrap()["nodes"].take();
         let (_, frames) = both(&file, 200, |model, _| {
@@ -119,14 +121,17 @@ fn springs_swing_as_in_three_vrm() {
             spine.chain([(joints.len(), Transform::IDENTITY.with_rotation(turn).with_translation(shift))]).collect()
         });
         // Of how far the springs take each joint from the pose: the sums of ours², theirs² and the difference².
-        let (mut sums, mut count, mut worst) = ([0.0; 3], 0.0, 0f32);
+        let mut sums = [0.0; 3];
+        let mut count = 0.0;
+        let mut worst = 0f32;
         for poses in &frames {
             let [posed, ours, theirs] = poses.each_ref().map(|pose| model.skeleton.model_matrices(pose));
             for joint in 0..posed.len() {
                 let [ours, theirs] = [&ours, &theirs].map(|own| own[joint].translation - posed[joint].translation);
                 if ours.length().max(theirs.length()) > 1e-5 {
                     sums.iter_mut().zip([ours, theirs, ours - theirs]).for_each(|(sum, v)| *sum += v.length_squared());
-                    (count, worst) = (count + 1.0, worst.max(ours.distance(theirs)));
+                    count = count + 1.0;
+                    worst = worst.max(ours.distance(theirs));
                 }
             }
         }
@@ -140,7 +145,8 @@ fn springs_swing_as_in_three_vrm() {
 
 #[test]
 fn a_faulty_vrm_is_refused_with_the_place() {
-    let (folder, nodes) = (tempfile::tempdir().unwrap(), json!([{ "children": [1, 2] }, {}, {}]));
+    let folder = tempfile::tempdir().unwrap();
+    let nodes = json!([{ "children": [1, 2] }, {}, {}]);
     let springs = |springs: Value| json!({ "nodes": nodes, "extensions": { "VRMC_springBone": springs } });
     let joints = |joints: Value| springs(json!({ "springs": [{ "joints": joints }] }));
     let constraint = |constraint: Value| json!({ "nodes": [{ "extensions": { "VRMC_node_constraint": { "constraint": constraint } } }] });

@@ -35,7 +35,8 @@ pub struct Humanoid {
 impl Humanoid {
     /// Finds the limbs by `names`, one for each joint.
     pub fn by_names(skeleton: &Skeleton, names: &[&str]) -> Option<Self> {
-        let (tree, names) = (Tree::new(skeleton), Names::new(names));
+        let tree = Tree::new(skeleton);
+        let names = Names::new(names);
         let (arms, legs) = names.limbs(&tree)?;
         Self::around(&tree, &names, arms, legs)
     }

@@ -19,7 +19,8 @@ pub(super) fn limbs(tree: &Tree, positions: &[Vec3]) -> Option<([Limb; 2], [Limb
             .take(MOST_FORKS)
             .find_map(|chest| branches.like_pair(chest))?;
         let pair = |[a, b]: [usize; 2]| Some([branches.limb(a)?, branches.limb(b)?]);
-        let (mut arms, mut legs) = (pair(arms)?, pair(legs)?);
+        let mut arms = pair(arms)?;
+        let mut legs = pair(legs)?;
 
         let middle = |[a, b]: [Limb; 2]| positions[a.upper].midpoint(positions[b.upper]);
         let up = (middle(arms) - middle(legs)).normalize_or_zero();
@@ -54,12 +55,14 @@ struct Branches<'a> {
 
 impl<'a> Branches<'a> {
     fn new(tree: &'a Tree<'a>, positions: &'a [Vec3]) -> Self {
-        let (mut reach, mut next) = (vec![0.0; positions.len()], vec![None; positions.len()]);
+        let mut reach = vec![0.0; positions.len()];
+        let mut next = vec![None; positions.len()];
         for &joint in tree.order().iter().rev() {
             let Some(parent) = tree.parent(joint) else { continue };
             let through = reach[joint] + positions[joint].distance(positions[parent]);
             if through >= reach[parent] {
-                (reach[parent], next[parent]) = (through, Some(joint));
+                reach[parent] = through;
+                next[parent] = Some(joint);
             }
         }
         Self { tree, positions, reach, next }

@@ -158,7 +158,8 @@ impl Database {
         let stands = |mark: &Mark| mark.usage != Use::Excluded && mark.contacts.count_ones() >= feet;
         let mut idles = Vec::new();
         for take in &self.takes {
-            let (marks, least) = (&self.marks[idles.len()..][..take.poses], (3.0 / take.interval) as usize);
+            let marks = &self.marks[idles.len()..][..take.poses];
+            let least = (3.0 / take.interval) as usize;
             for run in marks.chunk_by(|a, b| stands(a) == stands(b)) {
                 let is_endless = take.is_loop && run.len() == marks.len();
                 let is_idle = stands(&run[0]) && (is_endless || run.len() > least);
@@ -170,13 +171,16 @@ impl Database {
 
     /// Every pose, mirrors included.
     pub fn poses(&self) -> Vec<Vec<Transform>> {
-        let (values, anatomy, starts) = (self.joints.values(), self.body.anatomy(), self.starts());
+        let values = self.joints.values();
+        let anatomy = self.body.anatomy();
+        let starts = self.starts();
         let mirror = Mirror::with_frames(
             &anatomy,
             Some(self.body.hips),
             self.body.reflections.iter().copied().map(Q::from_array).collect(),
         );
-        let (mut rows, mut poses) = (values.chunks(self.body.moving.len().max(1)), Vec::<Vec<Transform>>::new());
+        let mut rows = values.chunks(self.body.moving.len().max(1));
+        let mut poses = Vec::<Vec<Transform>>::new();
         for (take, index) in self.takes.iter().flat_map(|take| (0..take.poses).map(move |index| (take, index))) {
             poses.push(match take.mirror_of {
                 Some(original) => mirror.reflect(&poses[starts[original] + index]),

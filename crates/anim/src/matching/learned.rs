@@ -65,7 +65,8 @@ impl Stored for Learned {
     fn check(&self) -> ValidationResult {
         self.body.check()?;
         self.schema.check(self.body.joints.len())?;
-        let (features, code) = (self.schema.width(), self.stillest.len());
+        let features = self.schema.width();
+        let code = self.stillest.len();
         require(
             code >= features && are_finite(&self.stillest) && (1e-2..1e4).contains(&self.rate),
             "its start is faulty",

@@ -119,14 +119,17 @@ impl Channel {
 /// When the root has gone this far, forwards or back; or the end of three seconds if it does not.
 fn time_at_distance(root_at: &dyn Fn(f32) -> RootMotionDelta, distance: f32) -> f32 {
     const STEPS: usize = 30;
-    let (step, mut left, mut from) = (0.1f32.copysign(distance), distance.abs(), V3::ZERO);
+    let step = 0.1f32.copysign(distance);
+    let mut left = distance.abs();
+    let mut from = V3::ZERO;
     for index in 0..STEPS {
         let to = root_at(step * (index + 1) as f32).chord();
         let length = (to - from).length();
         if length >= left {
             return step * (index as f32 + left / length.max(1e-9));
         }
-        (left, from) = (left - length, to);
+        left = left - length;
+        from = to;
     }
     step * STEPS as f32
 }
@@ -155,7 +158,8 @@ impl Schema {
     /// A name for each column, such as `path +0.33s z`.
     pub fn labels(&self) -> Vec<String> {
         let of_channel = |channel: &Channel| -> Vec<String> {
-            let (name, unit) = (&channel.name, if channel.by_distance { "m" } else { "s" });
+            let name = &channel.name;
+            let unit = if channel.by_distance { "m" } else { "s" };
             let sample =
                 |offset: f32| if channel.offsets == [0.0] { String::new() } else { format!(" {offset:+.2}{unit}") };
             let parts = channel.quantity.components();
@@ -184,10 +188,8 @@ impl Schema {
     /// How many seconds of the past its trajectories look at.
     pub fn memory(&self) -> f32 {
         let reach = |channel: &Channel| {
-            let (least, margin) = (
-                channel.offsets.iter().fold(f32::MAX, |a, &b| a.min(b)),
-                0.04 * f32::from(channel.quantity == Quantity::TrajectoryVelocity),
-            );
+            let least = channel.offsets.iter().fold(f32::MAX, |a, &b| a.min(b));
+            let margin = 0.04 * f32::from(channel.quantity == Quantity::TrajectoryVelocity);
             if channel.by_distance && least < 0.0 { 3.0 } else { margin - least }
         };
         self.channels.iter().filter(|channel| channel.quantity.is_trajectory()).map(reach).fold(0.0, f32::max)

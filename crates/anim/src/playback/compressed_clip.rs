@@ -58,9 +58,11 @@ impl CompressedClip {
         curves: &[String],
         limits: &Limits,
     ) -> Result<Self, Diagnostic> {
-        let (from, rest) = (cut.from, anatomy.rest_pose());
+        let from = cut.from;
+        let rest = anatomy.rest_pose();
         let length = (cut.to.unwrap_or(clip.duration()) - from).max(0.0);
-        let (times, most_keys) = (key_times(clip, from, length), limits.baked_transforms / rest.len().max(1));
+        let times = key_times(clip, from, length);
+        let most_keys = limits.baked_transforms / rest.len().max(1);
         let too_long = || exceeded(&format!("clip `{}`", clip.name), "baked_transforms", limits.baked_transforms);
         if times.len() > most_keys {
             return Err(too_long());
@@ -136,7 +138,8 @@ impl CompressedClip {
     pub fn velocity(&self, time: f64) -> RootMotionDelta {
         const REACH: f64 = 1.0 / 60.0;
         let within = |time: f64| if self.is_loop { time } else { time.clamp(0.0, self.length) };
-        let (start, end) = (within(time - REACH), within(time + REACH));
+        let start = within(time - REACH);
+        let end = within(time + REACH);
         let span = (self.travel(time, end) - self.travel(time, start)) * (1.0 / (end - start) as f32);
         span.finite_or_zero()
     }
@@ -146,7 +149,8 @@ impl CompressedClip {
 fn key_times(clip: &Clip, from: f32, length: f32) -> Vec<f32> {
     let mut times = vec![0.0, length];
     for track in clip.tracks.iter().filter(|track| track.target().width() > 1) {
-        let (width, keys) = (track.target().width(), track.times());
+        let width = track.target().width();
+        let keys = track.times();
         let value = |key: usize| &track.values()[key * width..][..width];
         for (key, &time) in keys.iter().enumerate() {
             let is_step = track.interpolation() == Interpolation::Step;

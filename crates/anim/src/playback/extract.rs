@@ -40,7 +40,8 @@ pub(super) fn root_path(
             let joint = named.unwrap_or(hips);
             let mut places = below(anatomy, frames, joint);
             let rest = anatomy.compass.measure(anatomy.rest[joint].matrix.origin);
-            let (first, last) = (places[0], places[places.len() - 1]);
+            let first = places[0];
+            let last = places[places.len() - 1];
             let strays = V3::new(first[0] - rest.x, 0.0, first[2] - rest.z).length() > 0.5;
             let travels = V3::new(last[0] - first[0], 0.0, last[2] - first[2]).length() > 0.2;
             if named.is_none() && !above.is_empty() && !(strays || travels || (last[3] - first[3]).abs() > 0.5) {
@@ -71,7 +72,8 @@ pub fn unwrapped(places: impl Iterator<Item = RootPlacement>) -> Vec<RootPlaceme
 
 /// The moves that take a joint from rest to where it is.
 pub fn carried(anatomy: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
-    let (compass, rest) = (&anatomy.compass, &anatomy.rest[joint]);
+    let compass = &anatomy.compass;
+    let rest = &anatomy.rest[joint];
     unwrapped(frames.iter().map(|placed| {
         let yaw = compass.yaw(placed[joint].rotation * rest.rotation.conjugate());
         let V3 { x, y, z } =
@@ -92,7 +94,8 @@ fn below(anatomy: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<Ro
 
 fn smooth_facing(times: &[f32], places: &mut [RootPlacement], is_loop: bool) {
     let raw = Path { times: times.to_vec(), places: places.to_vec() };
-    let (length, last) = (times[times.len() - 1], places.len() - 1);
+    let length = times[times.len() - 1];
+    let last = places.len() - 1;
     let turn = places[last][3] - places[0][3];
     if length <= 0.0 {
         return;

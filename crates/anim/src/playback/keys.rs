@@ -31,7 +31,8 @@ impl Keys {
     #[inline]
     pub fn sample(&self, set: InstructionSet, time: f32, out: &mut PoseRows) {
         let next = self.times.partition_point(|&key| key <= time);
-        let (from, to) = (next.saturating_sub(1), next.min(self.times.len() - 1));
+        let from = next.saturating_sub(1);
+        let to = next.min(self.times.len() - 1);
         let t = if from == to { 0.0 } else { (time - self.times[from]) / (self.times[to] - self.times[from]) };
         interpolate(set, self, [from, to], t, out);
     }
@@ -54,20 +55,26 @@ fn widened(levels: &[i16; WIDTH]) -> WideRow {
 
 wide! {
     fn interpolate(keys: &'a Keys, pair: [usize; 2], t: f32, out: &'a mut PoseRows) {
-        let (wanted, blocks, still) = (out.wanted, out.parts_mut().0, keys.base.parts().0);
+        let wanted = out.wanted;
+let blocks = out.parts_mut().0;
+let still = keys.base.parts().0;
         for (index, (block, base)) in blocks.iter_mut().zip(still).enumerate() {
             if wanted.has(index) {
                 pose::Joints::<L>::load(base).store(block);
             }
         }
-        let (count, floats) = (keys.loose.len(), out.floats_mut());
-        let (from, to) = (&keys.values[pair[0] * count..][..count], &keys.values[pair[1] * count..][..count]);
+        let count = keys.loose.len();
+let floats = out.floats_mut();
+        let from = &keys.values[pair[0] * count..][..count];
+let to = &keys.values[pair[1] * count..][..count];
         for (index, &place) in keys.loose.iter().enumerate() {
             floats[place as usize] = from[index] + (to[index] - from[index]) * t;
         }
         let count = keys.rows.len();
-        let (from, to) = (&keys.levels[pair[0] * count..][..count], &keys.levels[pair[1] * count..][..count]);
-        let (rows, base) = (&mut *out.rows, &*keys.base.rows);
+        let from = &keys.levels[pair[0] * count..][..count];
+let to = &keys.levels[pair[1] * count..][..count];
+        let rows = &mut *out.rows;
+let base = &*keys.base.rows;
         for ((&row, step), (from, to)) in keys.rows.iter().zip(&keys.steps).zip(from.iter().zip(to)) {
             if !wanted.has(row as usize / 10) {
                 continue;

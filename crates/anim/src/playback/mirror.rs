@@ -18,7 +18,8 @@ impl<'a> Mirror<'a> {
     /// It goes by the rest pose if that is symmetric. Captures often have another zero pose, and then it goes by the
     /// mean of `poses`, in which the two sides are taken to do much the same.
     pub fn new(anatomy: &'a SkeletonInfo, hips: Option<usize>, poses: impl Iterator<Item = Vec<Transform>>) -> Self {
-        let (model, twins) = (Q::new(anatomy.compass.left, 0.0), &anatomy.twins);
+        let model = Q::new(anatomy.compass.left, 0.0);
+        let twins = &anatomy.twins;
         let between = |rotations: &[Q<f32>], joint: usize| {
             (rotations[joint].conjugate() * model * rotations[twins[joint]]).normalized()
         };
@@ -34,7 +35,8 @@ impl<'a> Mirror<'a> {
     }
 
     pub fn with_frames(anatomy: &'a SkeletonInfo, hips: Option<usize>, frames: Vec<Q<f32>>) -> Self {
-        let (joints, mut is_limb) = (anatomy.skeleton.joints(), vec![false; frames.len()]);
+        let joints = anatomy.skeleton.joints();
+        let mut is_limb = vec![false; frames.len()];
         for &joint in anatomy.skeleton.order() {
             is_limb[joint] = joints[joint].parent.is_some_and(|parent| is_limb[parent] || Some(parent) == hips);
         }
@@ -42,13 +44,16 @@ impl<'a> Mirror<'a> {
     }
 
     pub fn reflect(&self, pose: &[Transform]) -> Vec<Transform> {
-        let (joints, model) = (self.anatomy.skeleton.joints(), Q::new(self.anatomy.compass.left, 0.0));
+        let joints = self.anatomy.skeleton.joints();
+        let model = Q::new(self.anatomy.compass.left, 0.0);
         let reflect = |(joint, &twin): (usize, &usize)| {
-            let (above, own) = (joints[joint].parent.map_or(model, |parent| self.frames[parent]), self.frames[joint]);
+            let above = joints[joint].parent.map_or(model, |parent| self.frames[parent]);
+            let own = self.frames[joint];
             let [from, to] = [twin, joint].map(|j| joints[j].rest.translation() * f32::from(self.is_limb[joint]));
             let translation = V3::from(to) - above.rotate((pose[twin].translation() - from).into());
             let rotation = (above * Q::from(pose[twin].rotation()) * own.conjugate()).normalized();
-            let (axes, scale) = (Affine::rigid(V3::ZERO, own.conjugate()), pose[twin].scale());
+            let axes = Affine::rigid(V3::ZERO, own.conjugate());
+            let scale = pose[twin].scale();
             let scale = [axes.x, axes.y, axes.z].map(|axis| scale[axis.longest_axis()]);
             Transform::new(translation.into(), rotation.into(), scale.into())
         };
@@ -60,9 +65,11 @@ impl<'a> Mirror<'a> {
 fn is_symmetric(anatomy: &SkeletonInfo) -> bool {
     let at = |joint: usize| anatomy.compass.measure(anatomy.rest[joint].matrix.origin);
     let middle = anatomy.hips().map_or(V3::ZERO, at);
-    let (mut miss, mut size) = (0.0, 0.0);
+    let mut miss = 0.0;
+    let mut size = 0.0;
     for (joint, &twin) in anatomy.twins.iter().enumerate().filter(|(joint, twin)| joint != *twin) {
-        let (own, other) = (at(joint) - middle, at(twin) - middle);
+        let own = at(joint) - middle;
+        let other = at(twin) - middle;
         miss += (own - V3::new(-other.x, other.y, other.z)).length();
         size += own.length();
     }
@@ -87,7 +94,8 @@ fn fitted_to_bone(anatomy: &SkeletonInfo, joint: usize, rough: Q<f32>) -> Q<f32>
     let joints = anatomy.skeleton.joints();
     let x = rough.rotate(V3::axis(0)).nearest_axis();
     let square = Q::frame(x, rough.rotate(V3::axis(1)).across(x).nearest_axis());
-    let (twins, offset) = (&anatomy.twins, |child: usize| V3::from(joints[child].rest.translation()));
+    let twins = &anatomy.twins;
+    let offset = |child: usize| V3::from(joints[child].rest.translation());
     let children = || (0..joints.len()).filter(|&child| joints[child].parent == Some(joint));
     // What tells most of a joint in the middle is the line from one of its limbs to the other.
     let pair = children().find(|&child| twins[joint] == joint && twins[child] != child);

@@ -69,7 +69,8 @@ impl Packer<'_> {
 
     /// The farthest that a point of the skin is from one pose to the other, in metres.
     fn distance(&self, a: &[Transform], b: &[Transform]) -> f32 {
-        let (anatomy, mut farthest) = (self.anatomy, 0f32);
+        let anatomy = self.anatomy;
+        let mut farthest = 0f32;
         for ((a, b), rest) in anatomy.place(a).iter().zip(anatomy.place(b)).zip(&anatomy.rest) {
             let axes = |joint: &Placed| [joint.matrix.x, joint.matrix.y, joint.matrix.z];
             let size = axes(rest).map(V3::length).into_iter().fold(1e-12, f32::max);
@@ -113,11 +114,14 @@ impl Keys {
 
     /// Rows of the `rounded` components may be held in 16 bits.
     fn of(keys: &[Key], rounded: &[usize]) -> Self {
-        let (joints, times) = (keys[0].1.len(), keys.iter().map(|key| key.0).collect());
+        let joints = keys[0].1.len();
+        let times = keys.iter().map(|key| key.0).collect();
         let mut packed = Keys { times, base: PoseRows::new(&keys[0].1, 0), ..Keys::default() };
-        let (mut dense, mut loose) = (Vec::new(), Vec::new());
+        let mut dense = Vec::new();
+        let mut loose = Vec::new();
         for row in 0..packed.base.rows.len() {
-            let (first, component) = (row / 10 * WIDTH, row % 10);
+            let first = row / 10 * WIDTH;
+            let component = row % 10;
             let ranges = (first..joints.min(first + WIDTH)).map(|joint| {
                 let values = keys.iter().map(|key| key.1[joint].0[component]);
                 (joint, values.fold((f32::MAX, f32::MIN), |(low, high), x| (low.min(x), high.max(x))))

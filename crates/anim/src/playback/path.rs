@@ -18,17 +18,20 @@ impl Path {
     /// In double precision, so that many short steps add up to one long one.
     pub fn at(&self, time: f64) -> [f64; 4] {
         let next = self.times.partition_point(|&key| f64::from(key) <= time);
-        let (from, to) = (next.saturating_sub(1), next.min(self.times.len() - 1));
+        let from = next.saturating_sub(1);
+        let to = next.min(self.times.len() - 1);
         let [start, end] = [from, to].map(|key| f64::from(self.times[key]));
         let t = if from == to { 0.0 } else { (time - start) / (end - start) };
         std::array::from_fn(|i| {
-            let (a, b) = (f64::from(self.places[from][i]), f64::from(self.places[to][i]));
+            let a = f64::from(self.places[from][i]);
+            let b = f64::from(self.places[to][i]);
             a + (b - a) * t
         })
     }
 
     pub fn between(&self, start: f64, end: f64) -> RootMotionDelta {
-        let (from, to) = (self.at(start), self.at(end));
+        let from = self.at(start);
+        let to = self.at(end);
         let [x, y, z, yaw] = std::array::from_fn(|i| (to[i] - from[i]) as f32);
         RootMotionDelta::along(V3::new(x, y, z), from[3] as f32, yaw)
     }

@@ -109,9 +109,13 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
     #[inline(always)]
     pub fn store(self, b: &mut Block) {
         let Self { translation: t, rotation: q, scale: s } = self;
-        (b[0], b[1], b[2]) = (t.x.to_row(), t.y.to_row(), t.z.to_row());
+        b[0] = t.x.to_row();
+        b[1] = t.y.to_row();
+        b[2] = t.z.to_row();
         set_rotation(b, q);
-        (b[7], b[8], b[9]) = (s.x.to_row(), s.y.to_row(), s.z.to_row());
+        b[7] = s.x.to_row();
+        b[8] = s.y.to_row();
+        b[9] = s.z.to_row();
     }
 
     /// From up to sixteen transforms in a row; spare lanes get the identity.
@@ -133,7 +137,8 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
                 quads.as_mut()[L::quad_of(lane)].copy_from_slice(&local[first..first + 4]);
             }
         }
-        let ([x, y, z, _], [_, wide, high, deep]) = (L::from_quads(&quads[0]), L::from_quads(&quads[2]));
+        let [x, y, z, _] = L::from_quads(&quads[0]);
+        let [_, wide, high, deep] = L::from_quads(&quads[2]);
         let rotation = Q::from_array(L::from_quads(&quads[1])).normalized();
         Self { translation: V3::new(x, y, z), rotation, scale: V3::new(wide, high, deep) }
     }
@@ -172,7 +177,10 @@ pub fn rotation<L: Lane<Row = WideRow>>(b: &Block) -> Q<L> {
 
 #[inline(always)]
 pub fn set_rotation<L: Lane<Row = WideRow>>(b: &mut Block, q: Q<L>) {
-    (b[3], b[4], b[5], b[6]) = (q.x.to_row(), q.y.to_row(), q.z.to_row(), q.w.to_row());
+    b[3] = q.x.to_row();
+    b[4] = q.y.to_row();
+    b[5] = q.z.to_row();
+    b[6] = q.w.to_row();
 }
 
 /// For sums of unit quaternions on one side, which always have a length.
@@ -207,7 +215,9 @@ wide! {
     /// Moves `pose` the share `t` of the way to `other`. Without `is_last` the rotations stay a weighted sum, so that
     /// the order of several mixes does not matter.
     pub fn mix(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, is_last: bool) {
-        let ((blocks, scalars), (other_blocks, other_scalars), t) = (pose.parts_mut(), other.parts(), L::splat(t));
+        let (blocks, scalars) = pose.parts_mut();
+let (other_blocks, other_scalars) = other.parts();
+let t = L::splat(t);
         for (block, other) in blocks.iter_mut().zip(other_blocks) {
             let mixed = Joints::<L>::load(block).mix(Joints::load(other), t);
             if is_last { mixed.normalized().store(block) } else { mixed.store(block) }
@@ -219,12 +229,14 @@ wide! {
 
     /// Like [`mix`], with `t` times a weight for each joint. A joint of weight 0 keeps its bits.
     pub fn mix_masked(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
-        let ((blocks, scalars), (other_blocks, other_scalars)) = (pose.parts_mut(), other.parts());
+        let (blocks, scalars) = pose.parts_mut();
+let (other_blocks, other_scalars) = other.parts();
         for ((block, other), weights) in blocks.iter_mut().zip(other_blocks).zip(mask) {
             if L::mask_bits(L::load(weights).above(0.0)) == 0 {
                 continue;
             }
-            let (below, t) = (Joints::<L>::load(block), L::load(weights) * t);
+            let below = Joints::<L>::load(block);
+let t = L::load(weights) * t;
             let mixed = below.mix(Joints::load(other), t).normalized();
             Joints { rotation: Q::select(t.above(0.0), mixed.rotation, below.rotation), ..mixed }.store(block);
         }
@@ -235,10 +247,14 @@ wide! {
 
     /// Adds to `pose` what `other` does beyond `reference`, times `t` and each joint's weight.
     pub fn add_masked(pose: &'a mut PoseRows, other: &'a PoseRows, reference: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
-        let ((blocks, scalars), other, reference) = (pose.parts_mut(), other.parts(), reference.parts());
+        let (blocks, scalars) = pose.parts_mut();
+let other = other.parts();
+let reference = reference.parts();
         for (index, block) in blocks.iter_mut().enumerate() {
-            let (below, t) = (Joints::<L>::load(block), L::load(&mask[index]) * t);
-            let (to, from) = (Joints::<L>::load(&other.0[index]), Joints::<L>::load(&reference.0[index]));
+            let below = Joints::<L>::load(block);
+let t = L::load(&mask[index]) * t;
+            let to = Joints::<L>::load(&other.0[index]);
+let from = Joints::<L>::load(&reference.0[index]);
             let turned = below.rotation * (from.rotation.conjugate() * to.rotation).power(t);
             let growth = V3::splat(V3::ONE).mix(to.scale.times(from.scale.inverse_scale()), t);
             Joints {
@@ -265,8 +281,9 @@ wide! {
         for (block, pose) in rows.parts().0.iter().zip(pose.chunks_mut(WIDTH)) {
             let Joints { translation: t, rotation: q, scale: s } = Joints::<L>::load(block);
             let finite = L::mask_bits(((t.x + t.y) + (t.z + q.x) + ((q.y + q.z) + (q.w + s.x)) + (s.y + s.z)).is_finite());
-            let (head, turn, tail) =
-                (L::to_quads([t.x, t.y, t.z, q.x]), L::to_quads(q.to_array()), L::to_quads([q.w, s.x, s.y, s.z]));
+            let head = L::to_quads([t.x, t.y, t.z, q.x]);
+let turn = L::to_quads(q.to_array());
+let tail = L::to_quads([q.w, s.x, s.y, s.z]);
             macro_rules! write_lane {
                 ($local:expr, $lane:expr) => {{
                     $local.0[..4].copy_from_slice(&head.as_ref()[L::quad_of($lane)]);

@@ -72,7 +72,8 @@ impl Default for Placed {
 /// A joint under its placed parent.
 #[inline]
 fn place_joint(parent: &Placed, is_compensated: bool, local: &Transform) -> Placed {
-    let (rotation, scale) = (Q::from(local.rotation()), local.scale().into());
+    let rotation = Q::from(local.rotation());
+    let scale = local.scale().into();
     let own = Affine::rigid(local.translation().into(), rotation).scaled(scale);
     let matrix = parent.matrix * if is_compensated { own.compensated(parent.scale) } else { own };
     Placed { matrix, rotation: parent.rotation * rotation, scale }
@@ -185,7 +186,8 @@ impl SkeletonInfo {
         if let Some(humanoid) = self.humanoid() {
             return Some(humanoid.root);
         }
-        let (tree, mut sizes) = (Tree::new(&self.skeleton), vec![1usize; self.rest.len()]);
+        let tree = Tree::new(&self.skeleton);
+        let mut sizes = vec![1usize; self.rest.len()];
         for &joint in tree.order().iter().rev() {
             tree.parent(joint).into_iter().for_each(|parent| sizes[parent] += sizes[joint]);
         }
@@ -215,7 +217,8 @@ impl SkeletonInfo {
         let above = (ancestry[1..].iter().rev()).fold(Placed::default(), |parent, &j| {
             place_joint(&parent, self.skeleton.joints()[j].compensated, &pose[j])
         });
-        let (back, local) = (self.compass.turn(-yaw), pose[joint]);
+        let back = self.compass.turn(-yaw);
+        let local = pose[joint];
         let position =
             back.rotate(above.matrix.point(local.translation().into()) - self.compass.vector(V3::new(x, y, z)));
         let rotation = above.rotation.conjugate() * back * above.rotation * Q::from(local.rotation());

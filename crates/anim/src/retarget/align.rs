@@ -65,7 +65,8 @@ impl Aligner<'_> {
     /// Rigs place the spine's joints differently, so two standing trunks count as alike, whatever their curves.
     /// Only a mean of frames needs its lean taken out.
     fn trunk(&mut self) {
-        let (from, to) = (&self.from.parts, &self.to.parts);
+        let from = &self.from.parts;
+        let to = &self.to.parts;
         let lean = match self.either_is(Origin::Upright) {
             true => swing(to.trunk_direction(&self.to.reference), from.trunk_direction(&self.from.reference)),
             false => Quat::IDENTITY,
@@ -91,7 +92,8 @@ impl Aligner<'_> {
         knots.push((1.0, bounds[1]));
         for (fraction, joint) in midpoints(&self.to.reference, chains[1], ends[1]) {
             let next = knots.partition_point(|&(at, _)| at <= fraction).clamp(1, knots.len() - 1);
-            let ((start, before), (end, after)) = (knots[next - 1], knots[next]);
+            let (start, before) = knots[next - 1];
+            let (end, after) = knots[next];
             let blend = if end > start { (fraction - start) / (end - start) } else { 0.0 };
             self.pair(before, joint, alignment);
             self.plan.links[joint] =
@@ -114,7 +116,8 @@ impl Aligner<'_> {
     }
 
     fn arm(&mut self, side: usize, motion: &Motion) {
-        let (from, to) = (self.from, self.to);
+        let from = self.from;
+        let to = self.to;
         let hinges = self.limb([from.parts.arms[side], to.parts.arms[side]], Vec3::Z, motion);
         let across = match (knuckle_line(from, side), knuckle_line(to, side)) {
             (Some(source), Some(target)) => [source, target],
@@ -140,7 +143,8 @@ impl Aligner<'_> {
 
     /// Feet differ in shape, so they are lined up by their soles rather than by their bones.
     fn leg(&mut self, side: usize, motion: &Motion) {
-        let (from, to) = (self.from, self.to);
+        let from = self.from;
+        let to = self.to;
         let hinges = self.limb([from.parts.legs[side], to.parts.legs[side]], Vec3::NEG_Z, motion);
         let foot = match (from.foot_direction(side), to.foot_direction(side)) {
             (Some(source), Some(target)) if self.either_is(Origin::NotUpright) => {

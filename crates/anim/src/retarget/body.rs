@@ -136,7 +136,8 @@ impl<'a> Body<'a> {
 
     fn stand_as_in(&mut self, motion: &Motion) {
         let Stance { pose, upright } = stance::from_motion(&self.parts, self.skeleton, motion, self.up());
-        (self.reference, self.origin) = (pose, if upright { Origin::Upright } else { Origin::NotUpright });
+        self.reference = pose;
+        self.origin = if upright { Origin::Upright } else { Origin::NotUpright };
     }
 
     /// The reference pose as local transforms.

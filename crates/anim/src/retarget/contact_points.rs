@@ -26,7 +26,8 @@ pub(super) struct ContactPoints {
 
 impl ContactPoints {
     pub fn new(body: &Body) -> Self {
-        let (pose, length) = (&body.reference, body.leg_length());
+        let pose = &body.reference;
+        let length = body.leg_length();
         let lowest_joint = |side: usize| pose.positions[body.parts.legs[side].end].y - drop_below_ankle(body, side);
         let rests_on_floor =
             body.origin == Origin::Rest && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
@@ -48,7 +49,8 @@ impl ContactPoints {
 
 /// How much nearer to the sole than the ankle the foot's lowest joint is.
 fn drop_below_ankle(body: &Body, side: usize) -> f32 {
-    let (ankle, (normal, _)) = (body.parts.legs[side].end, body.sole(side));
+    let ankle = body.parts.legs[side].end;
+    let (normal, _) = body.sole(side);
     let drop = |joint: usize| (body.reference.positions[ankle] - body.reference.positions[joint]).dot(normal);
     body.parts.toes[side].into_iter().chain(body.tip(ankle)).map(drop).fold(0.0, f32::max)
 }
@@ -58,8 +60,11 @@ fn estimated_sole(body: &Body, side: usize, rests_on_floor: bool) -> Vec<Point> 
     // How far ahead of the ankle the sole ends, with the ball at 1.
     const HEEL: f32 = -0.35;
     const TIP: f32 = 1.45;
-    let (foot, toes, length) = (body.parts.legs[side].end, body.parts.toes[side], body.leg_length());
-    let (ankle, (normal, ahead)) = (body.reference.positions[foot], body.sole(side));
+    let foot = body.parts.legs[side].end;
+    let toes = body.parts.toes[side];
+    let length = body.leg_length();
+    let ankle = body.reference.positions[foot];
+    let (normal, ahead) = body.sole(side);
     let ahead = ahead.reject_from_normalized(normal).normalize_or(Vec3::Z);
     let depth = if rests_on_floor { ankle.y } else { drop_below_ankle(body, side) + SOLE_TO_LOWEST_JOINT * length };
     let reach = |joint: usize| (body.reference.positions[joint] - ankle).dot(ahead);

@@ -23,7 +23,8 @@ pub(super) fn if_same_skeleton(
     target: &RetargetModel,
     matches: &Matches,
 ) -> Option<Copied> {
-    let (from, to) = (source.skeleton.joints(), target.skeleton.joints());
+    let from = source.skeleton.joints();
+    let to = target.skeleton.joints();
     let scale = source.unit / target.unit;
     let mut partner = vec![None; from.len()];
     for joint in 0..to.len() {
@@ -78,7 +79,8 @@ fn have_same_bones(
     partner: &[Option<usize>],
     animated: &[[bool; 3]],
 ) -> bool {
-    let (from, to) = (source.skeleton.joints(), target.skeleton.joints());
+    let from = source.skeleton.joints();
+    let to = target.skeleton.joints();
     let scale = source.unit / target.unit;
     let [from_matrices, to_matrices] =
         [source, target].map(|side| side.skeleton.model_matrices(&side.skeleton.rest_pose()));
@@ -89,7 +91,8 @@ fn have_same_bones(
         let moves_above = from[driver].parent.is_some_and(|parent| moves[parent]);
         moves[driver] = moves_above || animated[driver].contains(&true);
         let Some(joint) = partner[driver].filter(|_| moves[driver]) else { return true };
-        let (ours, theirs) = (&from[driver], &to[joint]);
+        let ours = &from[driver];
+        let theirs = &to[joint];
         let same_offset = (ours.rest.translation() * scale).distance(theirs.rest.translation()) <= tolerance;
         let same_scale = animated[driver][2] || ours.rest.scale().abs_diff_eq(theirs.rest.scale(), 1e-3);
         if moves_above {
@@ -106,7 +109,8 @@ fn have_same_bones(
 
 /// Whether the joints rest in the same places but turned, so that the same keys would mean other poses.
 fn has_other_frames(source: &RetargetModel, target: &RetargetModel, pairs: &[(usize, usize)]) -> bool {
-    let (from, to) = (Posed::rest(source.skeleton), Posed::rest(target.skeleton));
+    let from = Posed::rest(source.skeleton);
+    let to = Posed::rest(target.skeleton);
     let tolerance = 1e-3 * to.positions.iter().map(|position| position.length()).fold(0.0, f32::max);
     let scale = source.unit / target.unit;
     pairs.iter().all(|&(a, b)| (from.positions[a] * scale).distance(to.positions[b]) <= tolerance)
@@ -134,7 +138,8 @@ pub(super) fn morphs_and_curves(
     for (index, morph) in target.morphs().iter().enumerate() {
         if let Some((track, used)) = by_name.get_mut(&plain(&morph.name)) {
             *used = true;
-            let (times, values) = (track.times().to_vec(), track.values().to_vec());
+            let times = track.times().to_vec();
+            let values = track.values().to_vec();
             tracks.push(Track::new(TrackTarget::Morph(index), track.interpolation(), times, values)?);
         }
     }

@@ -11,7 +11,8 @@ use super::motion::{Motion, Posed};
 /// as far off the ground, both in proportion to leg length.
 pub(super) fn root_path(from: &Body, to: &Body, plan: &Plan, motion: &Motion) -> Vec<Vec3> {
     let scale = to.leg_length() / from.leg_length();
-    let (source, target) = (ContactPoints::new(from), ContactPoints::new(to));
+    let source = ContactPoints::new(from);
+    let target = ContactPoints::new(to);
     let levels: Vec<f32> = motion.frames.iter().map(|frame| source.level(frame)).collect();
     let floor = floor(from, &source, &levels, motion);
     let place = |(index, frame): (usize, &Posed)| {

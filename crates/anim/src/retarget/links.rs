@@ -101,7 +101,8 @@ impl Plan {
         let is_turned =
             |&joint: &usize| self.links[joint].is_some() || self.base_pose[joint] != target.joints()[joint].rest;
         let turned: Vec<usize> = (0..self.links.len()).filter(is_turned).collect();
-        let (mut rotations, mut translations) = (vec![Vec::new(); turned.len()], vec![Vec::new(); self.paths.len()]);
+        let mut rotations = vec![Vec::new(); turned.len()];
+        let mut translations = vec![Vec::new(); self.paths.len()];
         for frame in 0..motion.frames.len() {
             let local_pose = self.pose(frame, motion, target);
             for (keys, &joint) in rotations.iter_mut().zip(&turned) {

@@ -25,7 +25,8 @@ fn names(skeleton: &Skeleton) -> Vec<&str> {
 
 impl Matches {
     pub fn new(source: &Skeleton, target: &Skeleton, map: &[(String, String)]) -> Result<Self> {
-        let (source_names, target_names) = (names(source), names(target));
+        let source_names = names(source);
+        let target_names = names(target);
         let mut report = Report::default();
         let mut mapped = vec![None; target_names.len()];
         for (from, to) in map {
@@ -64,10 +65,13 @@ impl Matches {
 
     /// Both skeletons as bodies. Where names fail on one side, the map lends it those of the other.
     pub fn humanoids(&self, source: &Skeleton, target: &Skeleton) -> Option<[Humanoid; 2]> {
-        let (source_names, target_names) = (names(source), names(target));
-        let (mut lent_to_source, mut lent_to_target) = (source_names.clone(), target_names.clone());
+        let source_names = names(source);
+        let target_names = names(target);
+        let mut lent_to_source = source_names.clone();
+        let mut lent_to_target = target_names.clone();
         for (to, from) in self.mapped.iter().enumerate().filter_map(|(to, from)| Some((to, (*from)?))) {
-            (lent_to_source[from], lent_to_target[to]) = (target_names[to], source_names[from]);
+            lent_to_source[from] = target_names[to];
+            lent_to_target[to] = source_names[from];
         }
         let body = |skeleton, own: &[&str], lent: &[&str]| {
             Humanoid::by_names(skeleton, own)

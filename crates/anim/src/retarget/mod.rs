@@ -117,7 +117,8 @@ fn plan_by_names(
             .into());
     }
     let mut plan = Plan::new(target.skeleton.rest_pose());
-    let (mut source_size, mut target_size) = (0.0, 0.0);
+    let mut source_size = 0.0;
+    let mut target_size = 0.0;
     // For each target joint, the nearest pair at or above it.
     let mut nearest: Vec<Option<(usize, usize)>> = vec![None; target.skeleton.joints().len()];
     pairs.iter().for_each(|&(from, to)| nearest[to] = Some((from, to)));

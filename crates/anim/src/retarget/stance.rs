@@ -56,7 +56,8 @@ impl Humanoid {
 
     /// Whether the pose is a T, an A or the like, rather than bones laid along the axes.
     pub(super) fn can_stand_in(&self, pose: &Posed) -> bool {
-        let (up, left) = (self.trunk_direction(pose), self.leftwards(pose));
+        let up = self.trunk_direction(pose);
+        let left = self.leftwards(pose);
         let legs_hang = self.legs.iter().all(|leg| pose.direction(leg.end, leg.upper).dot(up) > 0.8);
         let arms_apart = self.arms.iter().zip([left, -left]).all(|(arm, outwards)| {
             let direction = pose.direction(arm.upper, arm.lower);
@@ -133,7 +134,8 @@ fn weights_of(costs: &[f32]) -> Vec<f32> {
 
 /// The poses before and after a frame, and the seconds between them.
 fn neighbours(motion: &Motion, frame: usize) -> (&Posed, &Posed, f32) {
-    let (before, after) = (frame.saturating_sub(1), (frame + 1).min(motion.frames.len() - 1));
+    let before = frame.saturating_sub(1);
+    let after = (frame + 1).min(motion.frames.len() - 1);
     (&motion.frames[before], &motion.frames[after], (motion.times[after] - motion.times[before]).max(1e-3))
 }
 
@@ -153,7 +155,8 @@ fn unrest(body: &Humanoid, leg: Limb, motion: &Motion, frame: usize, up: Vec3) -
     const TURNING: f32 = 0.5;
     const RISING: f32 = 0.1;
     const RAISED: f32 = 0.02;
-    let ((before, after, seconds), now) = (neighbours(motion, frame), &motion.frames[frame]);
+    let (before, after, seconds) = neighbours(motion, frame);
+    let now = &motion.frames[frame];
     let length = body.leg_length(now).max(f32::MIN_POSITIVE);
     let height = |pose: &Posed, leg: Limb| pose.positions[leg.end].dot(up) / length;
     let turned = 2.0 * (after.rotations[leg.end] * before.rotations[leg.end].conjugate()).xyz().length();

@@ -21,7 +21,8 @@ fn number(json: &Value, key: &str) -> f64 {
 }
 
 pub fn headline(json: &Value) -> String {
-    let (features, size) = (counted(list(json, "columns").len(), "feature"), number(json, "bytes") / 1000.0);
+    let features = counted(list(json, "columns").len(), "feature");
+    let size = number(json, "bytes") / 1000.0;
     if json["kind"] == "learned" {
         let error = 100.0 * number(json, "error");
         return format!("a learned model with {features}, in {size:.0} KB; joints are {error:.2} cm off on average");

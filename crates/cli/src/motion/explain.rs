@@ -43,7 +43,8 @@ fn named_pose(text: &str) -> Parsed<(String, f32)> {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
-        let (rig, clip) = (bind(&document, Some(&model), session)?, self.clip.load(&self.subject, &model, session)?);
+        let rig = bind(&document, Some(&model), session)?;
+        let clip = self.clip.load(&self.subject, &model, session)?;
         let options = self.run.options(&rig, &model, self.compute.seed, session)?;
         let frame = self.frame.or(self.time.map(|time| (time * options.fps + 0.001) as usize));
         let named: Vec<(&str, f32)> = self.pose.iter().map(|(clip, time)| (clip.as_str(), *time)).collect();
@@ -114,7 +115,8 @@ fn search_text(search: &Explanation, frame: usize, fps: f64) -> String {
     );
 
     // Databases may have different channels, so rows go by name.
-    let (mut channels, mut features) = (Vec::<&str>::new(), Vec::<(&str, f32)>::new());
+    let mut channels = Vec::<&str>::new();
+    let mut features = Vec::<(&str, f32)>::new();
     for (_, pose) in &poses {
         channels.extend(
             pose.channels

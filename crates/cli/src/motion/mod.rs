@@ -67,7 +67,8 @@ fn deliver(path: &Path, output: &Path, bytes: &[u8], session: &Session) -> Resul
 impl Build {
     fn run(self, session: &Session) -> Result<Report> {
         let mut options = MotionOptions::default();
-        (options.load, options.model_unit) = (session.load_options(), self.model_unit.map(LengthUnit::metres));
+        options.load = session.load_options();
+        options.model_unit = self.model_unit.map(LengthUnit::metres);
         // Without a model, the clips are the model.
         options.load.unit = self.clip_unit.or(self.model_unit.filter(|_| self.model.is_none())).map(LengthUnit::metres);
         options.model = self.model;
@@ -102,13 +103,17 @@ pub struct Train {
 impl Train {
     fn run(self, session: &Session) -> Result<Report> {
         session.read_bytes(&self.database)?;
-        let (path, checkpoint) = (session.output(&self.output)?, self.output.with_added_extension("checkpoint"));
+        let path = session.output(&self.output)?;
+        let checkpoint = self.output.with_added_extension("checkpoint");
         if checkpoint.exists() {
             session.say(format_args!("resuming from {}", checkpoint.display()));
         }
         let mut options = TrainOptions::default();
-        (options.effort, options.threads, options.seed) = (self.effort, self.threads.into(), self.seed);
-        (options.checkpoint, options.limits) = (Some(checkpoint.clone()), session.limits.clone());
+        options.effort = self.effort;
+        options.threads = self.threads.into();
+        options.seed = self.seed;
+        options.checkpoint = Some(checkpoint.clone());
+        options.limits = session.limits.clone();
         let last = Cell::new(f32::MAX);
         let bytes = train_motion(&self.database, &self.output, &options, &|name, share| {
             let before = last.replace(share);

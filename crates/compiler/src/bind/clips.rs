@@ -23,7 +23,8 @@ impl PoseNodeContext<'_> {
         cut: &ClipSettings,
         is_optional: bool,
     ) -> Option<Arc<CompressedClip>> {
-        let (name, src) = (self.read.name(item, "clip"), self.read.name(item, "src").and(item.element.value("src")));
+        let name = self.read.name(item, "clip");
+        let src = self.read.name(item, "src").and(item.element.value("src"));
         let unit = src.and_then(|_| self.read.float(item, "unit"));
         if !self.has_model() {
             return None;
@@ -106,7 +107,8 @@ impl PoseNodeContext<'_> {
 
     /// A file's clip on the host's skeleton. Retargeting works in the wires' axes.
     fn fitted(&self, clip: &Clip, file: &ClipFile, src: &Text) -> Result<Clip> {
-        let (host, from_host) = (&self.anatomy().skeleton, self.binder.figure.from_host);
+        let host = &self.anatomy().skeleton;
+        let from_host = self.binder.figure.from_host;
         if file.skeleton == *host {
             return Ok(clip.clone());
         }

@@ -16,7 +16,10 @@ use super::space::Space;
 
 impl Binder<'_> {
     pub fn context<'c>(&'c self, stage: usize, part: StagePass, plan: &'c Plan) -> Context<'c> {
-        let (pass, operator, closes_loop, declaring) = (&self.passes[part.pass(stage)], None, false, None);
+        let pass = &self.passes[part.pass(stage)];
+        let operator = None;
+        let closes_loop = false;
+        let declaring = None;
         Context { read: self.read, binder: self, pass, stage, operator, part, closes_loop, plan, declaring }
     }
 }
@@ -157,7 +160,8 @@ impl Context<'_> {
 
     /// A named number that travels with the pose. What feeds a tree reads the one that the last frame ended with.
     pub fn curve(&self, name: &str) -> Float {
-        let (tables, has_trees) = (&mut *self.binder.tables.borrow_mut(), self.binder.outline.has_trees());
+        let tables = &mut *self.binder.tables.borrow_mut();
+        let has_trees = self.binder.outline.has_trees();
         let offset = *tables.curves.entry(name.to_owned()).or_insert_with(|| {
             let input = Input::new(name, InputKind::Curve, Value::Float(0.0), Vec::new(), &mut tables.layout);
             let offset = if has_trees { tables.layout.add(&format!("curve {name}"), &[0.0; 2]) } else { input.offset };

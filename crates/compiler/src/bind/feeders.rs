@@ -6,7 +6,8 @@ use super::schedule::Plan;
 
 /// Whether each operator is a value operator that a pose operator of its stage depends on.
 pub(super) fn feeders(outline: &Outline<'_>, plans: &[Plan]) -> Vec<bool> {
-    let (operators, mut feeds) = (&outline.operators, vec![false; plans.len()]);
+    let operators = &outline.operators;
+    let mut feeds = vec![false; plans.len()];
     let mut pending: Vec<usize> = (0..plans.len()).filter(|&index| operators[index].is_pose()).collect();
     while let Some(reader) = pending.pop() {
         let sources = plans[reader].wires.iter().map(|(source, _)| *source);

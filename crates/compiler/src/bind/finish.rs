@@ -50,7 +50,8 @@ impl Binder<'_> {
         warnings: Vec<Diagnostic>,
     ) -> Result<Program> {
         self.keep_entering_poses();
-        let (skeleton, operators) = (self.figure.skeleton()?, self.describe(plans, order));
+        let skeleton = self.figure.skeleton()?;
+        let operators = self.describe(plans, order);
         let Tables {
             mut layout,
             fixed,
@@ -66,12 +67,14 @@ impl Binder<'_> {
             rays,
             ..
         } = self.tables.into_inner();
-        let (bones, host_joints) = (&self.figure.bones, self.figure.host.joints().len());
+        let bones = &self.figure.bones;
+        let host_joints = self.figure.host.joints().len();
 
         let driven = || self.driven.keys().filter_map(|channel| channel.place());
         let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
         let helpers: BTreeSet<usize> = driven().map(|(joint, _)| joint).chain(declared).collect();
-        let (mut rested, mut held) = (Vec::new(), BTreeSet::new());
+        let mut rested = Vec::new();
+        let mut held = BTreeSet::new();
         for ((joint, floats), &[first, last]) in self.driven.iter().filter_map(|(c, by)| Some((c.place()?, by))) {
             if joint < host_joints && bones[joint].is_declared {
                 let trees = stages[..=first].iter_mut().filter_map(|stage| stage.tree.as_mut());

@@ -37,7 +37,8 @@ impl InferenceScope<'_> {
             return None;
         }
         self.visits += 1;
-        let (read, text) = (self.read, self.read.text(item, name)?);
+        let read = self.read;
+        let text = self.read.text(item, name)?;
         let parsed = Parsed::new(text.snippet(), None, read.limits).ok()?;
         self.depth += 1;
         let compiled = Compiler::new(self, &read.library, read.limits).compile(&parsed, text.snippet(), false);

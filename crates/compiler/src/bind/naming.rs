@@ -27,7 +27,8 @@ impl Context<'_> {
 
     /// The model's morphs whose names pass a test, with those.
     pub fn morphs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, MorphId)> {
-        let (figure, morphs) = (&self.binder.figure, self.binder.figure.host.morphs().iter().enumerate());
+        let figure = &self.binder.figure;
+        let morphs = self.binder.figure.host.morphs().iter().enumerate();
         let firsts =
             morphs.filter(|(index, morph)| figure.morphs_by_name.get(&*morph.name).is_some_and(|all| all[0] == *index));
         firsts
@@ -105,7 +106,8 @@ impl Context<'_> {
 
     /// The pose as it entered the stage that an attribute names.
     pub fn view_before(&self, item: TypedElement<'_>, attribute: &str) -> Option<View> {
-        let (name, stages) = (self.read.name(item, attribute)?, &self.binder.outline.stages);
+        let name = self.read.name(item, attribute)?;
+        let stages = &self.binder.outline.stages;
         let error = match stages.iter().position(|stage| stage.name == name) {
             Some(stage) if stage < self.stage => return Some(View::Before(stage)),
             Some(stage) if stage == self.stage => return Some(View::Input),

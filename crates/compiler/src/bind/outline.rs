@@ -22,7 +22,8 @@ pub(super) fn assign_stages(outline: &mut Outline<'_>, limits: &Limits) {
     pending.sort_by_key(|&root| std::cmp::Reverse(operators[root].stage));
     let mut is_claimed = vec![false; operators.len()];
     while let Some(parent) = pending.pop() {
-        let (item, stage) = (operators[parent].item, operators[parent].stage);
+        let item = operators[parent].item;
+        let stage = operators[parent].stage;
         for port in ports(item.element, item.descriptor).iter().filter(|port| port.is_pose) {
             let parsed = port.parse(limits).ok();
             for (&child, _) in parsed.iter().flat_map(|p| p.names()).filter_map(|name| name.split(|id| by_id.get(id))) {

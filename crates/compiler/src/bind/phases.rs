@@ -85,7 +85,8 @@ impl Binder<'_> {
         for (plan, operator) in plans.iter().zip(&self.outline.operators) {
             for &channel in &plan.writes {
                 let [first, last] = self.driven.entry(channel).or_insert([operator.stage; 2]);
-                (*first, *last) = (operator.stage.min(*first), operator.stage.max(*last));
+                *first = operator.stage.min(*first);
+                *last = operator.stage.max(*last);
             }
             plan.compensates.iter().for_each(|&joint| self.figure.compensate_children(joint));
         }
@@ -94,11 +95,13 @@ impl Binder<'_> {
 
     fn plan_one(&self, index: usize, bindings: &[&Binding]) -> Plan {
         let operator = &self.outline.operators[index];
-        let (item, mut plan) = (operator.item, Plan::default());
+        let item = operator.item;
+        let mut plan = Plan::default();
         if let Some(Binding::Steps(bind)) = operator.entry.map(|entry| bindings[entry])
             && !model_names(item.element, item.descriptor).is_empty()
         {
-            let (pass, declaring) = (PassDraft::default(), Some(RefCell::default()));
+            let pass = PassDraft::default();
+            let declaring = Some(RefCell::default());
             let main = self.context(operator.stage, StagePass::Main, &plan);
             let context = Context { operator: Some(index), pass: &pass, declaring, ..main };
             bind(&context, item);
@@ -127,7 +130,8 @@ impl Binder<'_> {
 
     /// Gives its operators in the order in which they run.
     fn emit_stage(&self, stage: usize, plans: &[Plan], bindings: &[&Binding]) -> Vec<usize> {
-        let (outline, no_plan) = (&self.outline.stages[stage], Plan::default());
+        let outline = &self.outline.stages[stage];
+        let no_plan = Plan::default();
         if let Some(item) = outline.giving("weight") {
             let gate = self.context(stage, StagePass::Gate, &no_plan);
             let weight = gate.port::<Float>(item, "weight").wire();
@@ -147,7 +151,8 @@ impl Binder<'_> {
             Context { operator: Some(index), closes_loop, ..self.context(stage, self.part_of(index), &plans[index]) }
         };
         for &index in &schedule.order {
-            let (operator, context) = (&self.outline.operators[index], context_of(index));
+            let operator = &self.outline.operators[index];
+            let context = context_of(index);
             let (item, Some(Binding::Steps(bind))) = (operator.item, operator.entry.map(|entry| bindings[entry]))
             else {
                 continue;

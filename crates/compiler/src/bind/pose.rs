@@ -94,15 +94,17 @@ impl Context<'_> {
         let Some(joint) = joint.0 else { return self.constant(Affine::identity()) };
         let matrix = Matrix::at(self.quantity(Quantity::ModelMatrix(joint), view));
         self.seen(None).zip(self.seen(Some(joint))).map_or(matrix, |(model, own)| {
-            let (model, own) = (self.constant(model.lengths()), self.constant(own.inverse().lengths()));
+            let model = self.constant(model.lengths());
+            let own = self.constant(own.inverse().lengths());
             algebra::compose(self, algebra::compose(self, model, matrix), own)
         })
     }
 
     /// A joint's model matrix, from its parent's and its own channels.
     pub fn matrix_under(&self, parent: Matrix, joint: JointId, view: View) -> Matrix {
-        let (translation, rotation, scale) =
-            (self.translation(joint, view), self.rotation(joint, view), self.scale(joint, view));
+        let translation = self.translation(joint, view);
+        let rotation = self.rotation(joint, view);
+        let scale = self.scale(joint, view);
         match self.is_compensated(joint) {
             true => {
                 compensated_matrix(self, parent, self.scale(self.parent(joint), view), translation, rotation, scale)
@@ -144,7 +146,8 @@ impl Context<'_> {
 
     /// What [`Context::keep_shear`] kept on the layer below, for an operator that writes this joint.
     pub fn shear_of(&self, joint: JointId) -> Option<Matrix> {
-        let (joint, pose) = (joint.0?, self.pass.pose.borrow());
+        let joint = joint.0?;
+        let pose = self.pass.pose.borrow();
         let shear = pose.shears.get(&joint).filter(|shear| shear.is_mirrored == self.plan.is_mirrored)?;
         let is_latest = |channel| pose.written.get(channel).is_some_and(|written| written.layer == shear.layer);
         [Channel::Rotation(joint), Channel::Scale(joint)].iter().all(is_latest).then_some(shear.matrix)
@@ -213,7 +216,8 @@ impl Context<'_> {
     fn before_tree(&self, channel: Channel) -> u32 {
         let feed = self.binder.context(self.stage, StagePass::Feed, self.plan);
         let wire = Wire { row: feed.quantity(Quantity::Local(channel), View::Input), ty: channel.ty() };
-        let (at_rest, name) = (feed.wire_at_rest(wire), Quantity::Local(channel).describe(&self.binder.figure));
+        let at_rest = feed.wire_at_rest(wire);
+        let name = Quantity::Local(channel).describe(&self.binder.figure);
         let offset = self.field(&format!("before tree {} {name:?}", self.stage), at_rest);
         feed.store(wire, offset, StoreKind::Internal);
         self.load(offset, at_rest).row
@@ -221,7 +225,8 @@ impl Context<'_> {
 
     /// The offset of a joint's copy from before a stage.
     fn kept(&self, stage: usize, joint: usize) -> u32 {
-        let (tables, joint_at_rest) = (&mut *self.binder.tables.borrow_mut(), &self.binder.figure.bones[joint].joint);
+        let tables = &mut *self.binder.tables.borrow_mut();
+        let joint_at_rest = &self.binder.figure.bones[joint].joint;
         let stage = &mut tables.stages[stage];
         stage.kept.iter().find(|kept| kept.0 == joint).map(|kept| kept.1).unwrap_or_else(|| {
             let offset =
@@ -299,7 +304,9 @@ impl Context<'_> {
                 algebra::multiply(self, Quat::at(parent), Quat::at(local)).row()
             }
             (Quantity::ModelMatrix(joint), &[translation, rotation, scale, ref parent @ ..]) => {
-                let (translation, rotation, scale) = (Vec3::at(translation), Quat::at(rotation), Vec3::at(scale));
+                let translation = Vec3::at(translation);
+                let rotation = Quat::at(rotation);
+                let scale = Vec3::at(scale);
                 let matrix = match figure.parent(joint).zip(parent.first().map(|&row| Matrix::at(row))) {
                     None => algebra::matrix(self, translation, rotation, scale),
                     Some((above, parent)) if figure.bones[joint].joint.compensated => {

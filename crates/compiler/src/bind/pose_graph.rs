@@ -66,7 +66,8 @@ impl Binder<'_> {
     /// The offset of the flag by which the tree being built tells the host of an event, unless an `<event>` operator
     /// has that name.
     pub(super) fn tree_event(&self, garden: &PoseGraphBuilder, operator: usize, name: &str) -> Option<u32> {
-        let (bed, tables) = (&mut *garden.bed.borrow_mut(), &mut *self.tables.borrow_mut());
+        let bed = &mut *garden.bed.borrow_mut();
+        let tables = &mut *self.tables.borrow_mut();
         // A branch that nothing plays has no room for events.
         if bed.events.start == 0 || self.published.borrow().contains_key(&(name.to_owned(), true)) {
             return None;

@@ -63,7 +63,8 @@ impl Binder<'_> {
         builders: &[Option<BuildNode>],
         index: usize,
     ) -> (Child, usize) {
-        let (operator, plan) = (&self.outline.operators[index], Plan::default());
+        let operator = &self.outline.operators[index];
+        let plan = Plan::default();
         let Some(bind) = operator.entry.and_then(|entry| builders[entry]) else { return (Arc::new(Rest), 1) };
         let item = operator.item;
         garden.growth.borrow_mut()[index] = VisitState::Growing;
@@ -99,7 +100,8 @@ impl<'a> PoseNodeContext<'a> {
     }
 
     fn consume(&self, id: &str, named: Named, text: &Text) -> Result<Child, kinerig_anim::Diagnostic> {
-        let (operators, garden) = (&self.binder.outline.operators, self.garden);
+        let operators = &self.binder.outline.operators;
+        let garden = self.garden;
         let source = match named {
             Named::Operator(source) if operators[source].entry.is_none() => return Ok(Arc::new(Rest)),
             Named::Operator(source) if matches!(operators[source].item.descriptor.role, Role::Pose | Role::Shared) => {
@@ -112,8 +114,8 @@ impl<'a> PoseNodeContext<'a> {
             }
         };
         if operators[source].stage != self.stage {
-            let (error, is_later) =
-                (text.error(format!("`{id}` runs in another stage")), operators[source].stage > self.stage);
+            let error = text.error(format!("`{id}` runs in another stage"));
+            let is_later = operators[source].stage > self.stage;
             return Err(error.with_help(match is_later {
                 true => "a wire never comes from a later stage; move its source to this one",
                 false => "`<input-pose>` gives the pose that earlier stages left",
@@ -192,7 +194,8 @@ impl<'a> PoseNodeContext<'a> {
 
     /// A pose's blocks of joints and rows of scalars, and a key that changes with what is in them.
     pub fn pose_shape(&self) -> (usize, usize, u64) {
-        let (skeleton, curves) = (&self.anatomy().skeleton, &self.garden.stock.curves);
+        let skeleton = &self.anatomy().skeleton;
+        let curves = &self.garden.stock.curves;
         let names: Vec<&str> = skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
         let counts = [names.len(), skeleton.morphs().len() + curves.len()].map(|n| n.div_ceil(kinerig_math::WIDTH));
         (counts[0], counts[1], hash(format!("{names:?}{curves:?}").as_bytes()))
@@ -229,8 +232,8 @@ impl<'a> PoseNodeContext<'a> {
 
     /// The name and the output of a child element, such as a state.
     pub fn named_output<'i>(&self, child: TypedElement<'i>) -> Option<(&'i str, OutputSlot)> {
-        let (name, descriptor) =
-            (self.read.name(child, "name")?, self.binder.outline.operators[self.index].item.descriptor);
+        let name = self.read.name(child, "name")?;
+        let descriptor = self.binder.outline.operators[self.index].item.descriptor;
         if name == "pose" || descriptor.outputs.iter().any(|output| output.name == name && name != "NAME") {
             self.read
                 .report(child.error_at("name", format!("`<{}>` has a port named `{name}` already", descriptor.name)));
@@ -250,7 +253,8 @@ impl<'a> PoseNodeContext<'a> {
 
     /// An output that tells the host which of `names` is active, counted from 1.
     pub fn states(&self, names: Vec<String>) -> OutputSlot {
-        let (garden, label) = (self.garden, self.binder.outline.operators[self.index].item.label());
+        let garden = self.garden;
+        let label = self.binder.outline.operators[self.index].item.label();
         let shown = OutputSlot(garden.outputs.replace(garden.outputs.get() + 1) as u32);
         let offset = self.stage_field(self.stage, &format!("states {label} {names:?}"), 0.0.into());
         garden.bed.borrow_mut().outputs.push((shown, offset, 0.0));

@@ -24,7 +24,9 @@ impl Binder<'_> {
             for index in 0..count {
                 let offset = self.context(stage, StagePass::Feed, &plan).claim_output(operator, index);
                 let PoseOutput { name, rest, unit, .. } = &self.pose_outputs.borrow()[operator][index];
-                let (name, child, role) = (name.clone(), Vec::new(), ReadingRole::Output);
+                let name = name.clone();
+                let child = Vec::new();
+                let role = ReadingRole::Output;
                 let gauge = DebugTap { name, child, role, ty: rest.ty(), unit: *unit, offset };
                 self.tables.borrow_mut().gauges[operator].push(gauge);
             }
@@ -32,7 +34,8 @@ impl Binder<'_> {
     }
 
     fn stock(&self, settings: &Settings<'_>) -> Option<ClipLibrary> {
-        let (figure, tables) = (&self.figure, self.tables.borrow());
+        let figure = &self.figure;
+        let tables = self.tables.borrow();
         let joints = figure.bones[..figure.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
         let skeleton = Skeleton::new(joints, figure.host.morphs().to_vec()).ok()?;
         let across = |name: &str| Some(figure.name_across(name)).filter(|other| other != name);
@@ -71,10 +74,12 @@ impl Binder<'_> {
             loaded: RefCell::default(),
             bed: RefCell::default(),
         };
-        let (mut tallest, mut reads_input) = (0, false);
+        let mut tallest = 0;
+        let mut reads_input = false;
         for stage in 0..self.outline.stages.len() {
             let (height, shows_input) = self.grow_stage(&garden, builders, stage);
-            (tallest, reads_input) = (tallest.max(height), reads_input || shows_input);
+            tallest = tallest.max(height);
+            reads_input = reads_input || shows_input;
         }
         self.finish_trees();
 
@@ -103,7 +108,8 @@ impl Binder<'_> {
 
     /// Gives the height of its tree, and whether the host's pose can show through it.
     fn grow_stage(&self, garden: &PoseGraphBuilder, builders: &[Option<BuildNode>], stage: usize) -> (usize, bool) {
-        let (operators, outline) = (&self.outline.operators, &self.outline.stages[stage]);
+        let operators = &self.outline.operators;
+        let outline = &self.outline.stages[stage];
         let members = || outline.operators.iter().copied().filter(|&index| operators[index].is_pose());
         let mut roots = members().filter(|&index| operators[index].item.descriptor.role == Role::Root);
         let mut result = (0, false);
@@ -112,7 +118,8 @@ impl Binder<'_> {
             let first = self.tables.borrow_mut().layout.reserve(events);
             garden.bed.replace(TreeDraft { events: first..first, ..TreeDraft::default() });
             let (node, height) = self.grow(garden, builders, root);
-            let (bed, tables) = (garden.bed.take(), &mut *self.tables.borrow_mut());
+            let bed = garden.bed.take();
+            let tables = &mut *self.tables.borrow_mut();
             let frame = tables.layout.add(&format!("tree {}", outline.name), &[0.0]);
             tables.stages[stage].resets.push(bed.events.clone());
             tables.stages[stage].tree =
@@ -137,7 +144,8 @@ impl Binder<'_> {
 
     /// Gives each tree the outputs that were claimed, some of them by trees of later stages.
     fn finish_trees(&self) {
-        let (tables, outputs) = (&mut *self.tables.borrow_mut(), self.pose_outputs.borrow());
+        let tables = &mut *self.tables.borrow_mut();
+        let outputs = self.pose_outputs.borrow();
         for (operator, outputs) in self.outline.operators.iter().zip(&*outputs).filter(|(o, _)| o.is_pose()) {
             if !self.read.report.borrow().has_errors() {
                 self.read.warn_of_unused(operator.item.element);

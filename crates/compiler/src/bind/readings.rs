@@ -52,7 +52,8 @@ impl Context<'_> {
         if role == ReadingRole::Input && self.binder.tables.borrow().gauges[operator].iter().any(is_same) {
             return;
         }
-        let (wire, unit) = (signal.wire, if signal.is_angle { Unit::Angle } else { unit });
+        let wire = signal.wire;
+        let unit = if signal.is_angle { Unit::Angle } else { unit };
         let offset = self.scratch(self.wire_at_rest(wire));
         if !self.is_constant(wire.row) {
             self.store(wire, offset, StoreKind::Reading);
@@ -73,9 +74,12 @@ impl Context<'_> {
 impl PoseNodeContext<'_> {
     /// The offset of points of the host's model space, side by side, that show tools where it means to go.
     pub fn path(&self, count: usize) -> Option<usize> {
-        let (operator, at_rest) = (self.inspected()?, Value::Vec3(glam::Vec3::ZERO));
+        let operator = self.inspected()?;
+        let at_rest = Value::Vec3(glam::Vec3::ZERO);
         let offsets: Vec<u32> = (0..count).map(|_| self.scratch(at_rest)).collect();
-        let (role, ty, unit) = (ReadingRole::Path, at_rest.ty(), Unit::Length);
+        let role = ReadingRole::Path;
+        let ty = at_rest.ty();
+        let unit = Unit::Length;
         let gauge =
             |&offset: &u32| DebugTap { name: "trajectory".to_owned(), child: Vec::new(), role, ty, unit, offset };
         self.binder.tables.borrow_mut().gauges[operator].extend(offsets.iter().map(gauge));
@@ -86,7 +90,8 @@ impl PoseNodeContext<'_> {
 impl Binder<'_> {
     /// Has each stage copy the whole pose as it enters.
     pub(super) fn keep_entering_poses(&self) {
-        let (tables, joints) = (&mut *self.tables.borrow_mut(), self.figure.bones.len());
+        let tables = &mut *self.tables.borrow_mut();
+        let joints = self.figure.bones.len();
         for stage in tables.stages.iter_mut().filter(|_| self.settings.inspectable) {
             let offset = tables.layout.initial.len() as u32;
             tables.layout.initial.extend_from_within(..10 * joints);

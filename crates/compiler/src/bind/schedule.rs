@@ -124,13 +124,15 @@ impl<'a> Scheduler<'a> {
         self.add_reads(members);
 
         let component_of = |graph: &DiGraph<Node, Edge>| {
-            let (components, mut of) = (kosaraju_scc(graph), vec![0; graph.node_count()]);
+            let components = kosaraju_scc(graph);
+            let mut of = vec![0; graph.node_count()];
             for (index, component) in components.iter().enumerate() {
                 component.iter().for_each(|node| of[node.index()] = index);
             }
             (components, of)
         };
-        let (mut closing_loops, (_, of)) = (HashSet::new(), component_of(&self.graph));
+        let mut closing_loops = HashSet::new();
+        let (_, of) = component_of(&self.graph);
         self.graph.retain_edges(|graph, edge| {
             let Some((from, to)) = graph.edge_endpoints(edge) else { return true };
             let is_cut = graph[edge] == Edge::DelayedWire && of[from.index()] == of[to.index()];
@@ -138,7 +140,8 @@ impl<'a> Scheduler<'a> {
             !is_cut
         });
 
-        let (mut order, (components, of)) = (Vec::new(), component_of(&self.graph));
+        let mut order = Vec::new();
+        let (components, of) = component_of(&self.graph);
         for component in components.iter().rev() {
             let operators = component.iter().filter_map(|&node| operator(self.graph[node]));
             let first = operators.clone().min().filter(|_| read.is_listening());
@@ -157,19 +160,22 @@ impl<'a> Scheduler<'a> {
     }
 
     fn edge(&mut self, from: Node, to: Node, edge: Edge) {
-        let (from, to) = (self.node(from), self.node(to));
+        let from = self.node(from);
+        let to = self.node(to);
         self.graph.add_edge(from, to, edge);
     }
 
     fn add_writes(&mut self, members: &[usize], read: &Reader<'_>) {
-        let (plans, mut writers) = (self.plans, BTreeMap::<Channel, Vec<usize>>::new());
+        let plans = self.plans;
+        let mut writers = BTreeMap::<Channel, Vec<usize>>::new();
         for &member in members {
             plans[member].writes.iter().for_each(|&channel| writers.entry(channel).or_default().push(member));
         }
         for (channel, mut writers) in writers {
             writers.sort_by_key(|&writer| (plans[writer].layer, plans[writer].is_mirrored));
             for (&lower, &upper) in writers.iter().zip(&writers[1..]) {
-                let (a, b) = (self.operators[lower].item, self.operators[upper].item);
+                let a = self.operators[lower].item;
+                let b = self.operators[upper].item;
                 // Both sides of a mirror may drive one centre joint.
                 let are_twins =
                     plans[lower].is_mirrored != plans[upper].is_mirrored && a.element.name() == b.element.name();
@@ -192,7 +198,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn add_reads(&mut self, members: &[usize]) {
-        let (mut pending, mut seen) = (Vec::new(), HashSet::new());
+        let mut pending = Vec::new();
+        let mut seen = HashSet::new();
         for &member in members {
             let plan = &self.plans[member];
             for &(source, is_delayed) in &plan.wires {
@@ -220,7 +227,8 @@ impl<'a> Scheduler<'a> {
     /// The edges of a shortest loop through an operator, from it back against the flow.
     fn cycle_through(&self, operator: usize, component_of: &[usize]) -> Option<Vec<EdgeReference<'_, Edge>>> {
         let start = self.nodes[&Node::Operator(operator)];
-        let (mut arrival, mut frontier) = (HashMap::new(), VecDeque::from([start]));
+        let mut arrival = HashMap::new();
+        let mut frontier = VecDeque::from([start]);
         while !arrival.contains_key(&start) {
             for edge in self.graph.edges(frontier.pop_front()?) {
                 let next = edge.target();
@@ -242,7 +250,8 @@ impl<'a> Scheduler<'a> {
             }
             Node::Quantity(quantity) => quantity.phrase(self.figure),
         };
-        let (earlier, later) = (name(edge.source()), name(edge.target()));
+        let earlier = name(edge.source());
+        let later = name(edge.target());
         match edge.weight() {
             Edge::Wire | Edge::DelayedWire => format!("{later} has a wire from {earlier}"),
             Edge::Read => format!("{later} reads {earlier}"),
@@ -267,7 +276,8 @@ pub(super) fn last_writers(
     order: &[usize],
     figure: &BoundSkeleton<'_>,
 ) -> Vec<Vec<(usize, String)>> {
-    let (mut found, mut writers) = (vec![Vec::new(); plans.len()], HashMap::<Quantity, Vec<usize>>::new());
+    let mut found = vec![Vec::new(); plans.len()];
+    let mut writers = HashMap::<Quantity, Vec<usize>>::new();
     for &index in order {
         let Plan { reads, early_reads, writes, .. } = &plans[index];
         let written = writes.iter().map(|&channel| Quantity::Local(channel));

@@ -93,7 +93,8 @@ impl<'a> BoundSkeleton<'a> {
                 * if *compensated { matrix.compensated(parent.rest.scale().into()) } else { matrix };
             rotation = parent.model_rotation * rotation;
         }
-        (self.bones[joint].model_matrix, self.bones[joint].model_rotation) = (matrix, rotation);
+        self.bones[joint].model_matrix = matrix;
+        self.bones[joint].model_rotation = rotation;
     }
 
     /// The one joint of this name or path. `place` is the attribute that names it.
@@ -247,7 +248,8 @@ impl<'a> BoundSkeleton<'a> {
                     let help = "leave the attributes out to keep the model's";
                     read.report(Diagnostic::warning(message).at(&item.element.span).with_help(help));
                 }
-                (self.bones[joint].rest, self.bones[joint].joint.rest) = (rest, host_rest);
+                self.bones[joint].rest = rest;
+                self.bones[joint].joint.rest = host_rest;
                 let mut stale = vec![joint];
                 while let Some(joint) = stale.pop() {
                     self.place(joint);
@@ -256,7 +258,8 @@ impl<'a> BoundSkeleton<'a> {
             }
             Some(_) => {}
         }
-        (self.bones[joint].is_declared, self.bones[joint].reflection) = (true, reflection);
+        self.bones[joint].is_declared = true;
+        self.bones[joint].reflection = reflection;
         if item.has("at") && !item.has("toward") {
             read.report(item.error_at("at", "`at` needs `toward`"));
         }
@@ -287,19 +290,22 @@ impl<'a> BoundSkeleton<'a> {
             let joint = read.text(item, attribute).and_then(|text| self.find(&text.value, &text, read))?;
             Some(parent_matrix.inverse_point(self.bones[joint].model_matrix.origin))
         };
-        let (translate, in_model) = (read.vector(item, "translate"), read.word(item, "space") == "model");
-        let (mut offset, mut rotation) =
-            (translate.unwrap_or(V3::ZERO), read.rotation(item, "rotate").unwrap_or(Q::IDENTITY));
+        let translate = read.vector(item, "translate");
+        let in_model = read.word(item, "space") == "model";
+        let mut offset = translate.unwrap_or(V3::ZERO);
+        let mut rotation = read.rotation(item, "rotate").unwrap_or(Q::IDENTITY);
         let mut scale = read.vector(item, "scale");
         if let Some([above, own]) = frames {
             let outer = if in_model { self.mirror } else { above };
-            (offset, rotation) = (outer.lengths().vector(offset), outer.rotation * rotation * own.rotation.conjugate());
+            offset = outer.lengths().vector(offset);
+            rotation = outer.rotation * rotation * own.rotation.conjugate();
             scale = scale.map(|scale| own.scales().vector(scale));
         }
         let is_new = !self.joints_by_name.contains_key(item.element.attribute("name").unwrap_or_default());
         let stretch = parent_matrix.x.length();
         if in_model {
-            (offset, rotation) = (parent_matrix.inverse_vector(offset), parent_rotation.conjugate() * rotation);
+            offset = parent_matrix.inverse_vector(offset);
+            rotation = parent_rotation.conjugate() * rotation;
         } else if is_new && offset != V3::ZERO && !(0.2..=5.0).contains(&stretch) {
             let warning =
                 Diagnostic::warning(format!("the parent is scaled by {stretch} at rest, and so is `translate`"));

@@ -22,7 +22,8 @@ impl Space {
     /// From the host's space to that of the wires. `scale` is the rig's own.
     pub fn from_host(conventions: &Conventions, scale: f32) -> Result<Self, Diagnostic> {
         let vector = |axis: Axis| V3::axis(axis as usize % 3) * if (axis as usize) < 3 { 1.0 } else { -1.0 };
-        let (up, forward) = (vector(conventions.up), vector(conventions.forward));
+        let up = vector(conventions.up);
+        let forward = vector(conventions.forward);
         if up.dot(forward) != 0.0 {
             return Err(Diagnostic::error("the host's up and forward lie on one axis"));
         }
@@ -92,7 +93,8 @@ impl Space {
         let q = Q::from(local.rotation());
         let sign = self.axes.x.cross(self.axes.y).dot(self.axes.z).signum();
         let rotation = Q::new(self.axes.vector(q.vector()) * sign, q.w);
-        let (translation, scale) = (local.translation().into(), local.scale().into());
+        let translation = local.translation().into();
+        let scale = local.scale().into();
         Transform::new(self.lengths().vector(translation).into(), rotation.into(), self.scales().vector(scale).into())
     }
 }

@@ -16,7 +16,8 @@ use super::wires::PortScope;
 impl Context<'_> {
     /// The offset of a pose operator's output, which gets one now if it has none.
     pub(super) fn claim_output(&self, operator: usize, index: usize) -> u32 {
-        let (source, output) = (&self.binder.outline.operators[operator], &mut self.binder.pose_outputs.borrow_mut());
+        let source = &self.binder.outline.operators[operator];
+        let output = &mut self.binder.pose_outputs.borrow_mut();
         let output = &mut output[operator][index];
         let key = format!("wire {}.{}", source.item.label(), output.name);
         *output.offset.get_or_insert_with(|| self.stage_field(source.stage, &key, output.rest))
@@ -33,7 +34,8 @@ impl Context<'_> {
         let (index, name, at_rest, is_angle) = {
             let outputs = &self.binder.pose_outputs.borrow()[source];
             let Some(index) = outputs.iter().position(|output| Some(&output.name) == rest.first()) else {
-                let (port, names) = (rest.first().map_or("", String::as_str), outputs.iter().map(|o| o.name.as_str()));
+                let port = rest.first().map_or("", String::as_str);
+                let names = outputs.iter().map(|o| o.name.as_str());
                 let message = match port {
                     "" | "pose" => format!("`{id}` is a pose, which an expression cannot read"),
                     _ => format!("`{id}` has no port named `{port}`"),
@@ -68,7 +70,8 @@ impl Scope for TreeScope<'_> {
 
     fn resolve(&mut self, name: &Name, span: &Span) -> Result<Binding<Source>, Option<Diagnostic>> {
         if let Some(local) = LOCALS.iter().position(|local| self.has_locals && name.parts == [*local]) {
-            let (ty, name) = ([Type::Float, Type::Bool][local], LOCALS[local].to_owned());
+            let ty = [Type::Float, Type::Bool][local];
+            let name = LOCALS[local].to_owned();
             return Ok(Binding { wire: Source::Local(local), ty, name, is_angle: false, unused_parts: 0 });
         }
         let Binding { wire: Signal { wire, .. }, ty, name: spelling, is_angle, unused_parts } =
@@ -123,11 +126,14 @@ impl PoseNodeContext<'_> {
     }
 
     fn compile_port(&self, item: TypedElement<'_>, name: &str, has_locals: bool) -> Option<Port> {
-        let (text, attribute) = (self.read.text(item, name)?, item.describe(name)?);
+        let text = self.read.text(item, name)?;
+        let attribute = item.describe(name)?;
         let AttributeKind::Port(ty) = attribute.kind else { return None };
         let mut scope = TreeScope { inner: PortScope { context: self, port: name }, has_locals };
         let compiled = self.compile_in(&mut scope, &text, name, ty, attribute.unit == Unit::Angle)?;
-        let (bytecode, sources, mut port) = (compiled.bytecode, compiled.wires, Port::default());
+        let bytecode = compiled.bytecode;
+        let sources = compiled.wires;
+        let mut port = Port::default();
         let known = |input: usize| match sources[input] {
             Source::Wire(wire) if self.is_constant(wire.row) => Some(self.wire_at_rest(wire)),
             _ => None::<Value>,
@@ -144,7 +150,8 @@ impl PoseNodeContext<'_> {
                 register
             }
             (Source::Wire(wire), _) => {
-                let (first, offset) = (self.registers(wire.ty.zero().floats()), self.offset_of(wire));
+                let first = self.registers(wire.ty.zero().floats());
+                let offset = self.offset_of(wire);
                 let load = |i: u32| Load { register: first + i, offset: offset + i, option: None };
                 port.loads.extend((0..wire.ty.width() as u32).map(load));
                 first
@@ -159,7 +166,8 @@ impl PoseNodeContext<'_> {
             _ => {
                 let lowered = Lowered::new(&bytecode, known);
                 port.result = self.registers(bytecode.ty().zero().floats());
-                let (result, temporaries) = (port.result, self.registers(&vec![0.0; lowered.temporaries()]));
+                let result = port.result;
+                let temporaries = self.registers(&vec![0.0; lowered.temporaries()]);
                 port.code = Some(lowered.place(|register| match register {
                     Register::Constant(value) => self.registers(&[value]),
                     Register::Input { input, component } => inputs[input] + component as u32,

@@ -94,7 +94,8 @@ impl Context<'_> {
         wants_angle: bool,
     ) -> Option<(Signal, Option<Bytecode>)> {
         let compiled = self.compile_in(&mut PortScope { context: self, port }, text, port, ty, wants_angle)?;
-        let (bytecode, wires) = (compiled.bytecode, compiled.wires);
+        let bytecode = compiled.bytecode;
+        let wires = compiled.wires;
         if let Some(input) = bytecode.as_wire() {
             return Some((wires[input], None));
         }
@@ -140,7 +141,8 @@ impl Context<'_> {
         kernel! {
             fn is_chosen[option: f32](choice: Float) -> Bool { choice.equals(L::splat(*option)) }
         }
-        let (input, from_host) = (&self.binder.tables.borrow().inputs[index], self.binder.figure.from_host);
+        let input = &self.binder.tables.borrow().inputs[index];
+        let from_host = self.binder.figure.from_host;
         let wire = self.loaded(input.offset, || {
             let raw = self.load(input.offset, input.default);
             match input.kind {
@@ -165,7 +167,8 @@ impl Context<'_> {
         rest: &[String],
         span: &Span,
     ) -> Result<(Signal, String, usize), Option<Diagnostic>> {
-        let (operator, stages) = (&self.binder.outline.operators[source], &self.binder.outline.stages);
+        let operator = &self.binder.outline.operators[source];
+        let stages = &self.binder.outline.stages;
         let refuse = |message: String| Diagnostic::error(message).at(span);
         if operator.stage > self.stage || (operator.stage == self.stage && self.part == StagePass::Gate) {
             let error = match stages[operator.stage].name {

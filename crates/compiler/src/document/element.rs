@@ -113,7 +113,8 @@ impl Element {
         if let Some(setting) = self.settings.iter_mut().find(|setting| setting.name == name) {
             setting.value.value = value.into();
         } else {
-            let (value, span) = (Text::new(value, self.span.clone()), self.span.clone());
+            let value = Text::new(value, self.span.clone());
+            let span = self.span.clone();
             self.settings.push(Setting { name: name.to_owned(), value, span, space: " ".to_owned() });
         }
     }

@@ -26,10 +26,12 @@ pub(crate) fn expand(
 ) -> Result<(Document, Fingerprint)> {
     let mut root = document.root.clone();
     let fingerprint = inline_includes(&mut root, settings, report);
-    let (templates, budget) = (take_templates(&mut root, report), Budget::new(settings.limits));
+    let templates = take_templates(&mut root, report);
+    let budget = Budget::new(settings.limits);
     let prefixes = vec![String::new()];
     let mut expander = Expander { settings, report, templates: &templates, budget: &budget, prefixes, operators: 0 };
-    let (parameters, scope) = (&Parameters::default(), &Scope::default());
+    let parameters = &Parameters::default();
+    let scope = &Scope::default();
     let outer = Surroundings { parameters, scope, depth: 0, children: &[], holds_operators: true };
     let copied = expander.nodes(&std::mem::take(&mut root.nodes), outer, &mut root.nodes);
     let done = copied.and_then(|()| {
@@ -250,7 +252,8 @@ impl Expander<'_> {
                 0
             })
         };
-        let (count, from) = (number("count", 0), number("from", i64::MIN));
+        let count = number("count", 0);
+        let from = number("from", i64::MIN);
         self.budget.spend(0, usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(16), &repeat.span)?;
         let name = repeat.attribute("var").unwrap_or("i");
         in_place_of_last_line(output, |output| {

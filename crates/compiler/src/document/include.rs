@@ -15,7 +15,8 @@ use crate::settings::Settings;
 use crate::structure::{INCLUDE, RIG, VERSION};
 
 pub(super) fn inline_includes(root: &mut Element, settings: &Settings<'_>, report: &mut Report) -> Fingerprint {
-    let (chain, budget) = (vec![normalized(root.span.file())], Budget::new(settings.limits));
+    let chain = vec![normalized(root.span.file())];
+    let budget = Budget::new(settings.limits);
     let mut includer =
         Includer { settings, report, chain, seen: HashSet::new(), budget, written: Fingerprint::default() };
     includer.written.add_element(root);
@@ -60,7 +61,8 @@ impl Includer<'_> {
     /// A `<rig>` or a `<functions>`, or `None` if the file is in already.
     fn read(&mut self, src: &Text) -> Result<Option<Element>> {
         let path = joined(src.span.file(), &src.value);
-        let (identity, limits) = (normalized(&path), self.settings.limits);
+        let identity = normalized(&path);
+        let limits = self.settings.limits;
         if self.chain.contains(&identity) {
             return Err(src.error(format!("includes form a cycle: {} → {identity}", self.chain.join(" → "))).into());
         }

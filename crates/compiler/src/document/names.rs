@@ -50,7 +50,8 @@ pub(super) fn rename(
     respell: &dyn Fn(&Name, &Text) -> Option<String>,
 ) {
     let edits = own_ports(element, descriptor).into_iter().filter_map(|port| {
-        let (mut edited, mut copied) = (String::new(), 0);
+        let mut edited = String::new();
+        let mut copied = 0;
         for name in port.parse(limits).ok()?.names() {
             if let Some(spelling) = respell(name, &port.text) {
                 edited += &port.text.value[copied..name.bytes.start];

@@ -16,7 +16,8 @@ impl Text {
 impl Document {
     /// Respells the paths that came from included files, so that they are relative to this one.
     pub(crate) fn with_own_paths(mut self, settings: &Settings<'_>) -> Self {
-        let (span, folder) = (self.root.span.clone(), joined(self.root.span.file(), ""));
+        let span = self.root.span.clone();
+        let folder = joined(self.root.span.file(), "");
         self.root.walk_mut(&mut |element| {
             let Some(descriptor) = settings.describe(&element.name) else { return };
             for setting in &mut element.settings {

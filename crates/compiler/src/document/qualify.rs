@@ -60,7 +60,9 @@ fn separate_locals(text: &mut Text) {
     let foreign: HashSet<&str> =
         all.iter().filter(|(_, word)| !locals.contains(word)).map(|(_, (word, _))| *word).collect();
 
-    let (mut value, mut scopes, mut copied) = (String::new(), Vec::new(), 0);
+    let mut value = String::new();
+    let mut scopes = Vec::new();
+    let mut copied = 0;
     for &(at, (word, scope)) in &all {
         value += &text.value[copied..at];
         scopes.push((value.len() - usize::from(value.ends_with('`')), scope));
@@ -72,6 +74,7 @@ fn separate_locals(text: &mut Text) {
     }
     if value.len() > copied {
         value += &text.value[copied..];
-        (text.value, text.scopes) = (value, scopes);
+        text.value = value;
+        text.scopes = scopes;
     }
 }

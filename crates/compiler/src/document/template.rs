@@ -20,7 +20,8 @@ pub(super) struct Template {
 impl Template {
     fn new(mut body: Element, report: &mut Report) -> Self {
         check_attributes(&body, &TEMPLATE, &[], report);
-        let (mut parameters, mut names) = (Vec::new(), BTreeSet::new());
+        let mut parameters = Vec::new();
+        let mut names = BTreeSet::new();
         for parameter in body.children().filter(|child| child.name == "param") {
             check_element(parameter, &TEMPLATE.children[0], &[], report);
             let Some(name) = parameter.attribute("name") else { continue };

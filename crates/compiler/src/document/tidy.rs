@@ -29,7 +29,8 @@ fn indent_inside(element: &mut Element, outer: &str, step: &str) {
         }
         return;
     }
-    let (last, mut old) = (element.nodes.len().saturating_sub(1), inner.clone());
+    let last = element.nodes.len().saturating_sub(1);
+    let mut old = inner.clone();
     for (index, node) in element.nodes.iter_mut().enumerate() {
         let indent = indent_of(node).map(str::to_owned);
         let shifted = |text: &str| text.replace(&format!("\n{old}"), &format!("\n{inner}"));

@@ -38,7 +38,8 @@ fn write_element(f: &mut fmt::Formatter<'_>, element: &Element, indent: &str) ->
     f.write_char('>')?;
     let mut inner = format!("{indent}  ");
     // Elements that were added or copied in have no white space of their own, and get a line each.
-    let (mut spaced, mut laid_out) = (false, false);
+    let mut spaced = false;
+    let mut laid_out = false;
     for node in &element.nodes {
         if let Node::Text(text) = node {
             write_escaped(f, &text.value, false)?;

@@ -55,9 +55,12 @@ impl Parser<'_> {
     }
 
     fn document(&self) -> Result<Document, Diagnostic> {
-        let (kind, mut reader) = (self.kind, Reader::from_str(&self.source.text));
-        let (mut open, mut root) = (Vec::<Element>::new(), None);
-        let (mut prolog, mut epilog) = (String::new(), String::new());
+        let kind = self.kind;
+        let mut reader = Reader::from_str(&self.source.text);
+        let mut open = Vec::<Element>::new();
+        let mut root = None;
+        let mut prolog = String::new();
+        let mut epilog = String::new();
         // Where the text that is being gathered began, since each entity arrives as an event of its own.
         let mut text_start = None;
         let budget = Budget::new(self.limits);
@@ -181,7 +184,9 @@ impl Parser<'_> {
                 };
                 self.error(bytes.start + 1 + at, format!("{cause} in `<{name}>`"))
             })?;
-            let (key, at, value) = (attribute.key.0, offset(attribute.key.0), offset(&attribute.value));
+            let key = attribute.key.0;
+            let at = offset(attribute.key.0);
+            let value = offset(&attribute.value);
             if names.len() == self.limits.attributes {
                 return Err(
                     exceeded("the number of attributes", "attributes", self.limits.attributes).at(&element.span)

@@ -20,7 +20,8 @@ pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashS
         emitters.into_iter().rev().map(|e| Graph::new(e.draft.into_inner(), &mut loaded, charged.as_mut())).collect();
     graphs.reverse();
 
-    let (mut constants, mut pool) = (Vec::new(), HashMap::new());
+    let mut constants = Vec::new();
+    let mut pool = HashMap::new();
     let mut places: Vec<Vec<u32>> = Vec::new();
     for Graph { draft, is_live, .. } in &graphs {
         let place = |(value, &is_live): (&kinerig_runtime::executor::emit::Allocation, &bool)| {
@@ -59,7 +60,8 @@ fn needs(draft: &Draft, uses: &[Uses], loaded: &mut HashSet<u32>, with_readings:
     };
     let stored: HashMap<u32, usize> = draft.stores.iter().map(|store| (store.offset, source(store))).collect();
     let mut pending: Vec<usize> = draft.stores.iter().filter(is_needed).map(source).collect();
-    let (mut is_live, mut runs) = (vec![false; draft.values.len()], vec![false; uses.len()]);
+    let mut is_live = vec![false; draft.values.len()];
+    let mut runs = vec![false; uses.len()];
     while let Some(value) = pending.pop() {
         match draft.values[value].origin {
             _ if std::mem::replace(&mut is_live[value], true) => {}

@@ -30,13 +30,16 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Pl
     let mut stores: Vec<usize> = (0..draft.stores.len()).collect();
     stores.sort_by_key(|&store| draft.stores[store].offset);
 
-    let (mut plans, mut is_placed, mut rows) = (Vec::<Plan>::new(), vec![false; draft.values.len()], usize::MAX);
+    let mut plans = Vec::<Plan>::new();
+    let mut is_placed = vec![false; draft.values.len()];
+    let mut rows = usize::MAX;
     for index in stores {
         if rows >= SEGMENT_ROWS {
             plans.push(Plan::default());
             rows = 0;
         }
-        let (store, last) = (&draft.stores[index], plans.len() - 1);
+        let store = &draft.stores[index];
+        let last = plans.len() - 1;
         let plan = &mut plans[last];
         plan.stores.push(index);
         // What a store overwrites is loaded first, whoever reads it.
@@ -68,14 +71,16 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Pl
 
 /// Sorts steps by their depth among themselves, and then by type.
 fn batch(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
-    let (mut types, mut keys) = (HashMap::new(), HashMap::<usize, (usize, usize)>::new());
+    let mut types = HashMap::new();
+    let mut keys = HashMap::<usize, (usize, usize)>::new();
     steps.sort_unstable();
     for &step in &*steps {
         let after = uses[step][0].iter().filter_map(|&value| match draft.values[value].origin {
             Origin::Step(earlier) => Some(keys.get(&earlier)?.0 + 1),
             _ => None,
         });
-        let (depth, next_type) = (after.max().unwrap_or(0), types.len());
+        let depth = after.max().unwrap_or(0);
+        let next_type = types.len();
         let ty = *types.entry((draft.steps[step].as_ref() as &dyn Any).type_id()).or_insert(next_type);
         keys.insert(step, (depth, ty));
     }

@@ -18,7 +18,8 @@ fn input_type(kind: AttributeKind) -> Option<Type> {
 impl Registry {
     /// Adds a host's operator. Its inputs, outputs and state may each have up to 256 floats.
     pub fn add(&mut self, operator: impl Operator) -> Result<()> {
-        let (descriptor, state_size) = (operator.descriptor(), operator.state_size());
+        let descriptor = operator.descriptor();
+        let state_size = operator.state_size();
         let inputs: Option<usize> = descriptor.attributes().map(|a| input_type(a.kind).map(Type::width)).sum();
         let outputs: Option<usize> = descriptor.outputs.iter().map(|output| output.ty.map(Type::width)).sum();
         let cause = match inputs.zip(outputs) {
@@ -54,7 +55,8 @@ fn bind(cx: &Context<'_>, item: TypedElement<'_>, operator: &Arc<dyn Operator>, 
     let states: Vec<_> = (0..state_size).map(|i| cx.state(item, &format!("{i}"), Value::Float(0.0))).collect();
     let types = || item.descriptor.outputs.iter().filter_map(|output| output.ty);
     let output_size = types().map(Type::width).sum();
-    let (dt, state) = (cx.dt().row(), states.iter().map(|state| state.wire.row).collect());
+    let dt = cx.dt().row();
+    let state = states.iter().map(|state| state.wire.row).collect();
     let results = cx.allocate(state_size + output_size);
     HostCall { operator: Arc::clone(operator), dt, inputs, state, results, output_size }.emit(cx);
 

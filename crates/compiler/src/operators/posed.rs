@@ -43,12 +43,14 @@ impl<'a> Posed<'a> {
     }
 
     pub fn matrix(&self, joint: JointId) -> Matrix {
-        let (cx, view) = (self.cx, View::Current);
+        let cx = self.cx;
+        let view = View::Current;
         self.composed(joint, &self.matrices, |j| cx.model_matrix(j, view), |parent, j| cx.matrix_under(parent, j, view))
     }
 
     pub fn rotation(&self, joint: JointId) -> Quat {
-        let (cx, view) = (self.cx, View::Current);
+        let cx = self.cx;
+        let view = View::Current;
         let under = |parent, joint| algebra::multiply(cx, parent, cx.rotation(joint, view));
         self.composed(joint, &self.rotations, |joint| cx.model_rotation(joint, view), under)
     }
@@ -83,7 +85,8 @@ pub(super) fn lineage(
     let mut joints: Vec<JointId> = cx.ancestry(bottom).collect();
     let depth = joints.iter().position(|&joint| joint == top).filter(|&depth| depth > 0);
     if depth.is_none() && cx.has_model() && top != JointId::MODEL && bottom != JointId::MODEL {
-        let (top, bottom) = (cx.joint_name(top), cx.joint_name(bottom));
+        let top = cx.joint_name(top);
+        let bottom = cx.joint_name(bottom);
         let above: Vec<&str> = joints.iter().skip(1).take(6).map(|&joint| cx.joint_name(joint)).collect();
         let error = item.error_at(attribute, format!("`{bottom}` is not below `{top}`"));
         cx.read.report(match above.is_empty() {

@@ -76,7 +76,8 @@ impl Matrix {
 
     /// It must have a whole number of strips as rows.
     pub fn transposed(&self) -> Self {
-        let ((rows, columns), from) = (self.shape(), self.floats());
+        let (rows, columns) = self.shape();
+        let from = self.floats();
         let mut result = Self::zeros(columns, rows);
         let to = result.floats_mut();
         for (top, left) in
@@ -111,7 +112,8 @@ impl Matrix {
 wide! {
     /// `strides` lead to the next row and the next column of `left`.
     fn multiply(left: &'a [f32], strides: [usize; 2], right: &'a Matrix, result: &'a mut Matrix) {
-        let (depth, strips) = (right.shape().0, right.strips);
+        let depth = right.shape().0;
+let strips = right.strips;
         let mut panels = vec![[0f32; HEIGHT]; result.shape().0 / HEIGHT * depth];
         for (tile, panel) in panels.chunks_mut(depth).enumerate() {
             for (inner, factors) in panel.iter_mut().enumerate() {
@@ -126,7 +128,8 @@ wide! {
             for (tile, panel) in panels.chunks(depth).enumerate() {
                 let mut sums = [[L::splat(0.0); ACROSS]; HEIGHT];
                 for (factors, [first, second]) in panel.iter().zip(&column) {
-                    let (first, second) = (L::load(first), L::load(second));
+                    let first = L::load(first);
+let second = L::load(second);
                     for row in 0..HEIGHT {
                         sums[row] = [sums[row][0] + first * factors[row], sums[row][1] + second * factors[row]];
                     }

@@ -61,7 +61,9 @@ impl Net {
     /// The network for inputs that have not been multiplied by `gain`, with each output times a scale plus an offset.
     pub fn stored(&self, inputs: usize, gain: f32, outputs: &[[f32; 2]]) -> Vec<Layer> {
         let layer = |(index, [weights, biases]): (usize, &[Learnt; 2])| {
-            let (weights, biases, is_last) = (&weights.0[0], biases.0[0].row(0), index + 1 == self.0.len());
+            let weights = &weights.0[0];
+            let biases = biases.0[0].row(0);
+            let is_last = index + 1 == self.0.len();
             let (rows, gain) = if index == 0 { (inputs, gain) } else { (weights.shape().0, 1.0) };
             let after = if is_last { outputs.to_vec() } else { vec![[1.0, 0.0]; biases.len()] };
             let step =
@@ -145,7 +147,8 @@ wide! {
             let gradient = L::load(&gradients[0][index]) + L::load(&gradients[1][index]);
             let mean = gradient.mix(L::load(&means[index]), L::splat(DECAYS[0]));
             let square = (gradient * gradient).mix(L::load(&squares[index]), L::splat(DECAYS[1]));
-            (means[index], squares[index]) = (mean.to_row(), square.to_row());
+            means[index] = mean.to_row();
+squares[index] = square.to_row();
             // A little decay keeps the weights of a layer alike in size, which eight bits need.
             *value = (L::load(value) * (1.0 - 0.02 * rate) - mean * rate / (square.sqrt() + 1e-8)).to_row();
         }
@@ -159,8 +162,10 @@ mod tests {
 
     #[test]
     fn gradients_match_finite_differences_and_the_stored_network_matches_the_trained_one() {
-        let (mut random, set) = (Random(3), InstructionSet::best());
-        let (net, mut input) = (Net::new(&[5, 64, 32, 3], &mut random), Matrix::zeros(4, 5));
+        let mut random = Random(3);
+        let set = InstructionSet::best();
+        let net = Net::new(&[5, 64, 32, 3], &mut random);
+        let mut input = Matrix::zeros(4, 5);
         (0..4).for_each(|row| input.row_mut(row)[..5].fill_with(|| random.normal()));
         let loss = |net: &Net| {
             net.ready(set).forward(input.clone()).1.floats().iter().map(|&y| 0.5 * f64::from(y * y)).sum::<f64>()
@@ -175,7 +180,8 @@ mod tests {
             });
             assert!(((high - low) / 2e-3 - f64::from(gradients[layer][kind].floats()[at])).abs() < 2e-4);
         }
-        let (stored, mut got) = (Network::new(&net.stored(5, 2.0, &[[3.0, 1.0]; 3])), [0.0; 3]);
+        let stored = Network::new(&net.stored(5, 2.0, &[[3.0, 1.0]; 3]));
+        let mut got = [0.0; 3];
         stored.run(set, &input.row(0)[..5].iter().map(|x| x / 2.0).collect::<Vec<_>>(), &mut got);
         assert!(got.iter().zip(output.row(0)).all(|(got, y)| (got - (3.0 * y + 1.0)).abs() < 0.01));
         for other in InstructionSet::available() {

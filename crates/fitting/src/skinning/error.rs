@@ -37,7 +37,8 @@ impl LaneTask for Task<'_> {
     fn run<L: Lane<Row = WideRow>>(self) {
         let Self(samples, bones, first, weights, tally) = self;
         for (vertex, weights) in (first..).zip(weights) {
-            let (rest, mut sum) = (V3::<L>::splat(samples.rest[vertex].into()), 0.0);
+            let rest = V3::<L>::splat(samples.rest[vertex].into());
+            let mut sum = 0.0;
             for (block, goal) in samples.track(vertex).iter().enumerate() {
                 let mut miss = V3::<L>::splat(Vec3::ZERO.into());
                 for (bone, share) in weights.iter() {
@@ -46,7 +47,8 @@ impl LaneTask for Task<'_> {
                 let row = miss.dot(miss).to_row();
                 for &squared in lanes(&row).iter().take(samples.frames - block * WIDTH) {
                     tally.bins[(squared.abs().to_bits() >> DROPPED_BITS) as usize] += samples.masses[vertex];
-                    (sum, tally.worst) = (sum + squared, tally.worst.max(squared));
+                    sum = sum + squared;
+                    tally.worst = tally.worst.max(squared);
                 }
             }
             tally.sums.push(sum);

@@ -64,10 +64,12 @@ impl Pass<'_> {
     pub fn run(&self, weights: &mut Vec<Weights>) -> Moments {
         // Chunks do not depend on the number of threads, so neither do the sums.
         let chunk = weights.len().div_ceil(64).max(1024);
-        let (old, set) = (std::mem::replace(weights, weights.clone()), InstructionSet::best());
+        let old = std::mem::replace(weights, weights.clone());
+        let set = InstructionSet::best();
         let parts = parallel::map(self.threads, weights.chunks_mut(chunk).enumerate(), |(index, new)| {
             let free = self.bones.count() - self.first_free;
-            let (pairs, residuals) = (vec![Mat4::ZERO; free * free], Bones::zeros(free, self.samples.blocks));
+            let pairs = vec![Mat4::ZERO; free * free];
+            let residuals = Bones::zeros(free, self.samples.blocks);
             let mut moments = Moments { pairs, residuals, error: 0.0, roughness: 0.0, errors: Vec::new() };
             set.run(Chunk { pass: self, old: &old, first: index * chunk, new, moments: &mut moments });
             moments
@@ -125,8 +127,10 @@ impl LaneTask for Chunk<'_> {
     #[inline(always)]
     fn run<L: Lane<Row = WideRow>>(self) {
         let Self { pass, old, first, new, moments } = self;
-        let (blocks, pull) = (pass.samples.blocks, vec![0.0; pass.bones.count()]);
-        let (misses, blend) = (vec![Zeroable::zeroed(); MOST * blocks], vec![Zeroable::zeroed(); blocks]);
+        let blocks = pass.samples.blocks;
+        let pull = vec![0.0; pass.bones.count()];
+        let misses = vec![Zeroable::zeroed(); MOST * blocks];
+        let blend = vec![Zeroable::zeroed(); blocks];
         let mut scratch = Scratch { candidates: Vec::new(), misses, blend, pull, pulled: Vec::new() };
         for (vertex, weights) in (first..).zip(new) {
             moments.roughness += f64::from(scratch.gather_pull(pass, old, vertex));
@@ -152,7 +156,8 @@ impl Scratch {
     #[inline(always)]
     fn gather_pull(&mut self, pass: &Pass<'_>, old: &[Weights], vertex: usize) -> f32 {
         self.pulled.drain(..).for_each(|bone| self.pull[bone] = 0.0);
-        let (neighbours, guide) = (pass.samples.neighbours(vertex), pass.guide.map(|guide| &guide.weights));
+        let neighbours = pass.samples.neighbours(vertex);
+        let guide = pass.guide.map(|guide| &guide.weights);
         let mut add = |weights: &Weights, factor: f32| {
             for (bone, share) in weights.iter() {
                 if self.pull[bone] == 0.0 && !self.pulled.contains(&bone) {
@@ -179,7 +184,8 @@ impl Scratch {
 
     #[inline(always)]
     fn add_candidate<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, bone: usize) {
-        let (rest, goals) = (V3::<L>::splat(pass.samples.rest[vertex].into()), pass.samples.track(vertex));
+        let rest = V3::<L>::splat(pass.samples.rest[vertex].into());
+        let goals = pass.samples.track(vertex);
         let misses = &mut self.misses[self.candidates.len() * goals.len()..];
         for ((miss, matrix), goal) in misses.iter_mut().zip(pass.bones.track(bone)).zip(goals) {
             *miss = rows_of(load::<L>(matrix).point(rest) - vector(goal));
@@ -204,7 +210,8 @@ impl Scratch {
     #[inline(always)]
     fn search<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, weights: &Weights, stiffness: f32) {
         const ADDED: usize = 3;
-        let (rest, goals) = (V3::<L>::splat(pass.samples.rest[vertex].into()), pass.samples.track(vertex));
+        let rest = V3::<L>::splat(pass.samples.rest[vertex].into());
+        let goals = pass.samples.track(vertex);
         let along: f32 = weights.iter().map(|(bone, share)| share * (share - self.pull[bone])).sum();
         let spread: f32 = 1.0 + weights.iter().map(|(_, share)| share * share).sum::<f32>();
         let listed = match pass.guide {
@@ -217,11 +224,13 @@ impl Scratch {
             if self.candidates.contains(&bone) || pass.guide.is_some_and(|guide| guide.is_locked(bone)) {
                 continue;
             }
-            let (mut slope, mut curvature) = (L::splat(0.0), L::splat(0.0));
+            let mut slope = L::splat(0.0);
+            let mut curvature = L::splat(0.0);
             for ((matrix, goal), blend) in pass.bones.track(bone).iter().zip(goals).zip(&self.blend) {
                 let blend = vector::<L>(blend);
                 let change = load::<L>(matrix).point(rest) - vector(goal) - blend;
-                (slope, curvature) = (slope + change.dot(blend), curvature + change.dot(change));
+                slope = slope + change.dot(blend);
+                curvature = curvature + change.dot(change);
             }
             let slope = total(slope) - stiffness * (self.pull[bone] + along);
             let gain = slope * slope / (total(curvature) + stiffness * spread + 1e-20);
@@ -239,7 +248,8 @@ impl Scratch {
 
     #[inline(always)]
     fn gram<L: Lane<Row = WideRow>>(&self, repeats: u64, gram: &mut Gram) {
-        let (blocks, count) = (self.blend.len(), self.candidates.len());
+        let blocks = self.blend.len();
+        let count = self.candidates.len();
         let mut kept = Vec::new();
         if repeats != 0 {
             kept = self.misses[..count * blocks].to_vec();
@@ -252,7 +262,8 @@ impl Scratch {
         for i in 0..count {
             for j in 0..=i {
                 let product = dot::<L>(&misses[i * blocks..][..blocks], &misses[j * blocks..][..blocks]).into();
-                (gram[i][j], gram[j][i]) = (product, product);
+                gram[i][j] = product;
+                gram[j][i] = product;
             }
         }
     }
@@ -273,7 +284,9 @@ impl Scratch {
 
     #[inline(always)]
     fn add_moments<L: Lane<Row = WideRow>>(&self, pass: &Pass<'_>, vertex: usize, weights: &Weights, to: &mut Moments) {
-        let (mass, p, free) = (pass.samples.masses[vertex], pass.samples.rest[vertex], to.residuals.count());
+        let mass = pass.samples.masses[vertex];
+        let p = pass.samples.rest[vertex];
+        let free = to.residuals.count();
         let error = mass * dot::<L>(&self.blend, &self.blend);
         to.errors.push(error);
         to.error += f64::from(error);
@@ -286,8 +299,11 @@ impl Scratch {
             }
             let by = whole * (-mass * share);
             for (sum, blend) in to.residuals.track_mut(a).iter_mut().zip(&self.blend) {
-                let (m, r) = (load::<L>(sum), vector::<L>(blend));
-                let (x, y, z) = (m.x + r * L::splat(by.x), m.y + r * L::splat(by.y), m.z + r * L::splat(by.z));
+                let m = load::<L>(sum);
+                let r = vector::<L>(blend);
+                let x = m.x + r * L::splat(by.x);
+                let y = m.y + r * L::splat(by.y);
+                let z = m.z + r * L::splat(by.z);
                 *sum = store(Affine { x, y, z, origin: m.origin + r * L::splat(by.w) });
             }
         }

@@ -61,8 +61,11 @@ pub fn sweep(bones: &mut Bones, moments: &mut Moments, sweeps: usize) {
             for body in (0..sweeps).flat_map(|_| bodies) {
                 let centre = V3::<L>::splat(body.centre.into());
                 for (block, rows) in bones.track_mut(body.bone).iter_mut().enumerate() {
-                    let (m, r) = (load::<L>(rows), load::<L>(&residuals.track(body.bone)[block]));
-                    let (x, y, z) = (r.x - r.origin * centre.x, r.y - r.origin * centre.y, r.z - r.origin * centre.z);
+                    let m = load::<L>(rows);
+                    let r = load::<L>(&residuals.track(body.bone)[block]);
+                    let x = r.x - r.origin * centre.x;
+                    let y = r.y - r.origin * centre.y;
+                    let z = r.z - r.origin * centre.z;
                     let torque = m.x.cross(x) + m.y.cross(y) + m.z.cross(z);
                     // Where the goal is larger than the rest shape, the error curves more than Gauss-Newton thinks.
                     let stretch = ((m.x.dot(x) + m.y.dot(y) + m.z.dot(z)) * (1.0 / body.spread)).max(L::splat(0.0));
@@ -107,9 +110,11 @@ pub fn extrapolate(bones: &mut Bones, earlier: &Bones, moments: &Moments) {
             let Self(bones, earlier, moments) = self;
             for bone in 0..bones.count() {
                 let Some((_, centre)) = centre_of(moments, bone) else { continue };
-                let (centre, back) = (V3::<L>::splat(centre.into()), L::splat(-1.0));
+                let centre = V3::<L>::splat(centre.into());
+                let back = L::splat(-1.0);
                 for (rows, old) in bones.track_mut(bone).iter_mut().zip(earlier.track(bone)) {
-                    let (m, old) = (load::<L>(rows), load::<L>(old));
+                    let m = load::<L>(rows);
+                    let old = load::<L>(old);
                     let q = Q::of_axes(m.x.mix(old.x, back), m.y.mix(old.y, back), m.z.mix(old.z, back));
                     *rows = store(about(q, centre, m.point(centre).mix(old.point(centre), back)));
                 }

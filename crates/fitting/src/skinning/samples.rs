@@ -78,7 +78,8 @@ impl Welding {
     pub fn new(rest: &[Vec3], is_alike: impl Fn(usize, usize) -> bool) -> Self {
         // Degenerate meshes pile many different vertices on one point.
         const MOST_COMPARED: usize = 16;
-        let (mut at_place, mut first) = (HashMap::<[u32; 3], Vec<u32>>::new(), Vec::<u32>::new());
+        let mut at_place = HashMap::<[u32; 3], Vec<u32>>::new();
+        let mut first = Vec::<u32>::new();
         let weld = |(vertex, point): (usize, &Vec3)| {
             let known = at_place.entry((*point + 0.0).to_array().map(f32::to_bits)).or_default();
             let same =
@@ -149,7 +150,8 @@ impl Samples {
                 }
             });
         }
-        let (rest, masses) = (self.rest.clone(), self.masses.clone());
+        let rest = self.rest.clone();
+        let masses = self.masses.clone();
         Self { rest, masses, frames, blocks, posed, starts: self.starts.clone(), neighbours: self.neighbours.clone() }
     }
 
@@ -169,12 +171,15 @@ impl Samples {
 
     /// Fewer vertices, each of which stands for up to `size` that are connected to it; and which one stands for each.
     pub fn coarse(&self, size: usize) -> (Self, Vec<u32>) {
-        let (mut group_of, mut kept, mut masses) = (vec![u32::MAX; self.rest.len()], Vec::new(), Vec::new());
+        let mut group_of = vec![u32::MAX; self.rest.len()];
+        let mut kept = Vec::new();
+        let mut masses = Vec::new();
         for seed in 0..self.rest.len() {
             if group_of[seed] != u32::MAX {
                 continue;
             }
-            let (mut members, mut next) = (vec![seed], 0);
+            let mut members = vec![seed];
+            let mut next = 0;
             group_of[seed] = kept.len() as u32;
             while let Some(&member) = members.get(next) {
                 for &other in self.neighbours(member) {

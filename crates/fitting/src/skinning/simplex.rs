@@ -52,8 +52,11 @@ impl Support {
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "it indexes rows and columns alike")]
     fn eliminated<const N: usize>(&self, gram: &Gram) -> [f64; MOST] {
-        let (n, first) = (if N < 5 { N } else { self.len - 1 }, self.members[0].0);
-        let (mut a, mut b, mut weights) = ([[0.0; N]; N], [0.0; N], [0.0; MOST]);
+        let n = if N < 5 { N } else { self.len - 1 };
+        let first = self.members[0].0;
+        let mut a = [[0.0; N]; N];
+        let mut b = [0.0; N];
+        let mut weights = [0.0; MOST];
         for i in 0..n {
             let own = self.members[i + 1].0;
             b[i] = gram[first][first] - gram[own][first];
@@ -86,11 +89,14 @@ impl Support {
     /// Moves to the best weights on at most `limit` of its members, as in Wolfe's method.
     fn settle(&mut self, gram: &Gram, limit: usize) {
         loop {
-            let (goal, mut step, mut leaving) = (self.unbounded(gram), 1.0, None);
+            let goal = self.unbounded(gram);
+            let mut step = 1.0;
+            let mut leaving = None;
             for (place, &(_, weight)) in self.as_slice().iter().enumerate().filter(|(place, _)| goal[*place] <= 0.0) {
                 let reach = if weight > 0.0 { weight / (weight - goal[place]) } else { 0.0 };
                 if reach <= step {
-                    (step, leaving) = (reach, Some(place));
+                    step = reach;
+                    leaving = Some(place);
                 }
             }
             self.members[..self.len]
@@ -120,7 +126,8 @@ impl Support {
             trial.push(candidate, 0.0);
             trial.settle(gram, limit);
             if trial.value(gram) < value {
-                (*self, value) = (trial, trial.value(gram));
+                *self = trial;
+                value = trial.value(gram);
             }
         }
         if !value.is_finite() {

@@ -34,7 +34,8 @@ pub(super) struct Problem<'a> {
 impl Problem<'_> {
     /// `guide` comes with the vertex's own guiding weights.
     pub fn solve(mut self, old: &Weights, influences: usize, guide: Option<(&Guide, &Weights)>) -> Weights {
-        let (bones, count) = (self.candidates, self.candidates.len());
+        let bones = self.candidates;
+        let count = self.candidates.len();
         let mut alike = [usize::MAX; MOST];
         if let Some((guide, own)) = guide {
             self.find_alike(guide, own, &mut alike);
@@ -50,7 +51,9 @@ impl Problem<'_> {
         }
         (0..count).for_each(|i| (0..count).for_each(|j| self.gram[i][j] -= linear[i] + linear[j]));
 
-        let (mut support, mut solved, mut left) = (Support::default(), Weights::default(), 1.0);
+        let mut support = Support::default();
+        let mut solved = Weights::default();
+        let mut left = 1.0;
         let is_locked = |bone: usize| guide.is_some_and(|(guide, _)| guide.is_locked(bone));
         for (i, (bone, share)) in old.iter().enumerate() {
             if is_locked(bone) {

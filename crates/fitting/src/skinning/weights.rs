@@ -30,14 +30,16 @@ impl Weights {
         }
         merged.sort_by(|a, b| b.1.total_cmp(&a.1));
         merged.truncate(limit.min(MOST_INFLUENCES));
-        let (mut weights, sum) = (Self::default(), merged.iter().map(|(_, share)| share).sum::<f32>());
+        let mut weights = Self::default();
+        let sum = merged.iter().map(|(_, share)| share).sum::<f32>();
         merged.into_iter().for_each(|(bone, share)| weights.push(bone, share / sum));
         weights
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, bone: usize, share: f32) {
-        (self.bones[usize::from(self.len)], self.shares[usize::from(self.len)]) = (bone as u16, share);
+        self.bones[usize::from(self.len)] = bone as u16;
+        self.shares[usize::from(self.len)] = share;
         self.len += 1;
     }
 

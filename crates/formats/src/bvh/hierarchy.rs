@@ -36,7 +36,9 @@ struct Block {
 /// Reads up to and including the word `MOTION`. End Sites become leaf joints.
 pub(super) fn read(words: &mut Words, limits: &Limits) -> Result<(Vec<Joint>, Vec<Channel>), Diagnostic> {
     words.expect("HIERARCHY")?;
-    let (mut joints, mut channels, mut open) = (Vec::<Joint>::new(), Vec::<Channel>::new(), Vec::<Block>::new());
+    let mut joints = Vec::<Joint>::new();
+    let mut channels = Vec::<Channel>::new();
+    let mut open = Vec::<Block>::new();
     loop {
         let word = words.next();
         match (word.to_ascii_uppercase().as_str(), open.last_mut()) {

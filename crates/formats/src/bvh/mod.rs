@@ -39,7 +39,8 @@ pub(crate) fn read(bytes: &[u8], path: &Path, options: &LoadOptions) -> Result<M
     });
     let clips = if clip.tracks.is_empty() { Vec::new() } else { vec![clip] };
     let mut model = Model::new(skeleton, Vec::new(), clips);
-    (model.unit, model.warnings) = (unit, warnings);
+    model.unit = unit;
+    model.warnings = warnings;
     Ok(model)
 }
 

@@ -61,7 +61,9 @@ pub(super) fn read(
 /// Whole frames of `width` numbers. A frame is a line, unless all are wrapped and add up to the `claimed` count.
 fn read_rows(words: &mut Words, width: usize, claimed: f64) -> Result<Vec<f32>, Diagnostic> {
     let mut numbers = Vec::new();
-    let (mut first_misfit, mut straddles, mut lines) = (None, false, 0);
+    let mut first_misfit = None;
+    let mut straddles = false;
+    let mut lines = 0;
     words.skip_blanks();
     while !words.at_end() {
         let start = numbers.len();

@@ -39,7 +39,8 @@ pub(super) fn guess(skeleton: &Skeleton, bone_length: impl Fn(usize) -> f32) -> 
 /// The longest walk along the bones, which unlike a height does not depend on the pose.
 fn longest_path(skeleton: &Skeleton, bone_length: impl Fn(usize) -> f32) -> f32 {
     let mut reach = vec![0.0f32; skeleton.joints().len()];
-    let (mut between_tips, mut from_root) = (0.0f32, 0.0f32);
+    let mut between_tips = 0.0f32;
+    let mut from_root = 0.0f32;
     for &joint in skeleton.order().iter().rev() {
         let Some(parent) = skeleton.joints()[joint].parent else { continue };
         let through_joint = reach[joint] + bone_length(joint);

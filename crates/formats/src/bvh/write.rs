@@ -70,8 +70,8 @@ impl<'a> Aligned<'a> {
     }
 
     fn translations(&self, local_pose: &[Transform]) -> Vec<Vec3> {
-        let (matrices, rotations) =
-            (self.skeleton.model_matrices(local_pose), self.skeleton.model_rotations(local_pose));
+        let matrices = self.skeleton.model_matrices(local_pose);
+        let rotations = self.skeleton.model_rotations(local_pose);
         let mut scaled = vec![false; local_pose.len()];
         let mut translations: Vec<Vec3> = local_pose.iter().map(Transform::translation).collect();
         for &joint in self.skeleton.order() {
@@ -230,7 +230,8 @@ impl Blocks<'_> {
 }
 
 fn losses(model: &Model, bake: &Bake, offsets: &[Vec3]) -> Vec<Diagnostic> {
-    let (joints, morphs) = (bake.skeleton.joints(), bake.skeleton.morphs());
+    let joints = bake.skeleton.joints();
+    let morphs = bake.skeleton.morphs();
     let is_scaled = |&index: &usize| {
         let rest = joints[index].rest.scale();
         let tolerance = 1e-4 * rest.abs().max_element();

@@ -17,7 +17,8 @@ pub(super) fn read(scene: &ufbx::Scene, joint_of: &JointOfNode, limits: &Limits)
     let resample_rate =
         if (1.0..=1000.0).contains(&file_rate) { file_rate * (LEAST_RATE / file_rate).ceil() } else { LEAST_RATE };
     let owners = property_owners(scene);
-    let (mut clips, mut bytes) = (Vec::new(), 0);
+    let mut clips = Vec::new();
+    let mut bytes = 0;
     for stack in &scene.anim_stacks {
         let options = ufbx::BakeOpts {
             temp_allocator: allocator(limits),

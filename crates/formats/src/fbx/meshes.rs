@@ -13,7 +13,8 @@ pub(super) fn read(
     limits: &Limits,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Mesh>> {
-    let (mut meshes, mut bytes) = (Vec::new(), 0usize);
+    let mut meshes = Vec::new();
+    let mut bytes = 0usize;
     for node in &scene.nodes {
         let (Some(source), Some(joint)) = (&node.mesh, joint_of.get(node)) else { continue };
         bytes = bytes.saturating_add(decoded_bytes(source));
@@ -77,7 +78,8 @@ fn losses(mesh: &ufbx::Mesh) -> impl Iterator<Item = &'static str> {
 }
 
 fn triangles(mesh: &ufbx::Mesh, mirrored: bool) -> Vec<[u32; 3]> {
-    let (mut triangles, mut corners) = (Vec::with_capacity(mesh.num_triangles), Vec::new());
+    let mut triangles = Vec::with_capacity(mesh.num_triangles);
+    let mut corners = Vec::new();
     for &face in &mesh.faces {
         let count = ufbx::triangulate_face_vec(&mut corners, mesh, face) as usize;
         for triangle in &corners.as_chunks::<3>().0[..count] {

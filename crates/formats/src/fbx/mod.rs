@@ -39,7 +39,8 @@ pub(crate) fn read(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Mo
 /// Blender by default keeps its metres, says centimetres, and scales every top node by 100. Taken at its word, a joint
 /// added 12 cm along a bone would lie 12 m away.
 fn only_poses_as_centimetres(scene: &ufbx::Scene) -> bool {
-    let (unit, is_blenders) = (scene.settings.unit_meters, scene.metadata.exporter == ufbx::Exporter::BlenderBinary);
+    let unit = scene.settings.unit_meters;
+    let is_blenders = scene.metadata.exporter == ufbx::Exporter::BlenderBinary;
     let is_scaled_up = |scale: ufbx::Vec3| (scale.x * scale.y * scale.z).abs().cbrt() * unit.sqrt() > 1.0;
     is_blenders && unit < 1.0 && scene.root_node.children.iter().all(|node| is_scaled_up(node.local_transform.scale))
 }
@@ -77,7 +78,9 @@ fn parse(
 }
 
 fn ends_inside_braces(text: &[u8]) -> bool {
-    let (mut depth, mut quoted, mut comment) = (0isize, false, false);
+    let mut depth = 0isize;
+    let mut quoted = false;
+    let mut comment = false;
     for byte in text {
         match byte {
             b'\n' | b'\r' => comment = false,
@@ -115,7 +118,8 @@ fn convert(scene: &ufbx::Scene, options: &LoadOptions) -> Result<Model> {
         scene.metadata.warnings.iter().map(|warning| Diagnostic::warning(&*warning.description)).collect();
     let meshes = meshes::read(scene, &joint_of, limits, &mut warnings)?;
     let mut model = Model::new(skeleton, meshes, clips::read(scene, &joint_of, limits)?);
-    (model.unit, model.warnings) = (unit, warnings);
+    model.unit = unit;
+    model.warnings = warnings;
     model.frame_rate = Some(scene.settings.frames_per_second).filter(|rate| rate.is_normal() && *rate > 0.0);
     Ok(model)
 }

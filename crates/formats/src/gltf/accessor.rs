@@ -149,7 +149,8 @@ impl<'a> Reader<'a> {
 
     /// The bytes of the buffer view that `index` refers to.
     pub fn view(&mut self, index: &At) -> Parsed<View<'a>> {
-        let (view, index) = (self.follow("bufferViews", index)?, index.whole()?);
+        let view = self.follow("bufferViews", index)?;
+        let index = index.whole()?;
         let Some(extension) = meshopt::extension(&view) else { return self.stored(&view).map(View::Stored) };
         if !self.views.contains_key(&index) {
             let encoded = self.stored(&extension)?;
@@ -165,7 +166,8 @@ impl<'a> Reader<'a> {
         let Some(buffer) = &self.resources.buffers[index] else {
             return Err(buffers.item(index).error("has no `uri`, and is not a GLB's binary chunk"));
         };
-        let (offset, length) = (view.get("byteOffset").whole_or(0)?, view.get("byteLength").whole()?);
+        let offset = view.get("byteOffset").whole_or(0)?;
+        let length = view.get("byteLength").whole()?;
         buffer.get(offset..offset.saturating_add(length)).ok_or_else(|| {
             view.error(format!("takes {length} bytes from byte {offset} of a buffer that has {}", buffer.len()))
         })
@@ -180,7 +182,8 @@ impl<'a> Reader<'a> {
             stride if stride < size => return Err(stride_at.error(format!("is less than an element's {size} bytes"))),
             stride => stride,
         };
-        let (view, start) = (self.view(&index)?, object.get("byteOffset").whole_or(0)?);
+        let view = self.view(&index)?;
+        let start = object.get("byteOffset").whole_or(0)?;
         let length = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
         let span = start..start.saturating_add(length);
         if span.end > view.len() {
@@ -221,7 +224,8 @@ impl<'a> Reader<'a> {
         component: Component,
         number: impl Fn(&[u8]) -> T,
     ) -> Parsed<Vec<T>> {
-        let (count, size) = (accessor.get("count").whole()?, width * component.size());
+        let count = accessor.get("count").whole()?;
+        let size = width * component.size();
         let dense = accessor.get("bufferView").exists().then(|| self.elements(accessor, count, size)).transpose()?;
         self.spend(accessor, count, width * size_of::<T>())?;
         let mut numbers = vec![T::default(); count * width];
@@ -232,7 +236,8 @@ impl<'a> Reader<'a> {
         dense.iter().flat_map(Elements::iter).enumerate().for_each(|(index, element)| store(index, element));
 
         if let Some(sparse) = accessor.get("sparse").if_present() {
-            let (changed, indices_at) = (sparse.get("count").whole()?, sparse.get("indices"));
+            let changed = sparse.get("count").whole()?;
+            let indices_at = sparse.get("indices");
             if changed > count {
                 return Err(sparse.error(format!("changes {changed} of only {count} elements")));
             }
@@ -251,9 +256,11 @@ impl<'a> Reader<'a> {
 
     /// An accessor's numbers, which may not be finite: for normals and colours, where that does no harm.
     pub fn any_floats(&mut self, index: &At, shape: Shape, count: Option<usize>) -> Parsed<Rc<Vec<f32>>> {
-        let (accessor, index) = (self.accessor(index, shape, count)?, index.whole()?);
+        let accessor = self.accessor(index, shape, count)?;
+        let index = index.whole()?;
         if !self.floats.contains_key(&index) {
-            let (component, normalized) = (Component::of(&accessor)?, accessor.value["normalized"] == true);
+            let component = Component::of(&accessor)?;
+            let normalized = accessor.value["normalized"] == true;
             let floats = self.decode(&accessor, shape.1, component, |bytes| component.float(bytes, normalized))?;
             if let Some(at) = floats.iter().position(|x| !x.is_finite()) {
                 self.faults.insert(index, accessor.error(format!("is not finite at element {}", at / shape.1)));

@@ -51,9 +51,12 @@ pub(super) fn retarget_translation(channel: &mut Value, node: usize) {
 
 /// A clip for each animation, each with a name of its own.
 pub(super) fn read(reader: &mut Reader, node_morphs: &[Range<usize>]) -> Parsed<Vec<Clip>> {
-    let (mut clips, mut names) = (Vec::new(), Distinct::new('_'));
+    let mut clips = Vec::new();
+    let mut names = Distinct::new('_');
     for (index, animation) in reader.root.get("animations").items()?.enumerate() {
-        let (samplers, mut tracks, mut animated) = (animation.get("samplers"), Vec::new(), HashSet::new());
+        let samplers = animation.get("samplers");
+        let mut tracks = Vec::new();
+        let mut animated = HashSet::new();
         for channel in animation.get("channels").items()? {
             let sampler = samplers.item(channel.get("sampler").index_in(&samplers)?);
             let targets = targets(reader, &channel, &sampler, node_morphs)?;
@@ -94,7 +97,8 @@ fn targets(reader: &Reader, channel: &At, sampler: &At, node_morphs: &[Range<usi
         }
     }
     let Some(pointer) = pointer(channel.value) else { return Ok(Vec::new()) };
-    let (input, output) = (sampler.get("input"), reader.follow("accessors", &sampler.get("output"))?);
+    let input = sampler.get("input");
+    let output = reader.follow("accessors", &sampler.get("output"))?;
     let keys = reader.follow("accessors", &input)?.get("count").whole()?;
     let values = keys.saturating_mul(values_per_key(interpolation(sampler)?));
     let is_one_number = output.value["type"] == SCALAR.0 && output.get("count").whole()? == values;
@@ -110,7 +114,8 @@ fn interpolation(sampler: &At) -> Parsed<Interpolation> {
 
 /// A track for each of the targets, whose values take turns in the sampler's output.
 fn tracks(reader: &mut Reader, sampler: &At, targets: &[TrackTarget]) -> Parsed<Vec<Track>> {
-    let (interpolation, shape) = (interpolation(sampler)?, shape(&targets[0]));
+    let interpolation = interpolation(sampler)?;
+    let shape = shape(&targets[0]);
     let times = reader.floats(&sampler.get("input"), SCALAR, None)?;
     let values = times.len() * values_per_key(interpolation);
     let output = reader.floats(&sampler.get("output"), shape, Some(values.saturating_mul(targets.len())))?;

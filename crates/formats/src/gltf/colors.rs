@@ -65,7 +65,8 @@ impl Painter {
 
         let sampler = texture.get("sampler").if_present().map(|index| reader.follow("samplers", &index)).transpose()?;
         let wrapping = |key| sampler.as_ref().map_or(Ok(REPEAT), |sampler| sampler.get(key).whole_or(REPEAT));
-        let (wrap_s, wrap_t) = (wrapping("wrapS")?, wrapping("wrapT")?);
+        let wrap_s = wrapping("wrapS")?;
+        let wrap_t = wrapping("wrapT")?;
         let moved = usage.get("extensions").get("KHR_texture_transform");
         let transform = Affine2::from_scale_angle_translation(
             moved.get("scale").floats_or([1.0; 2])?.into(),
@@ -84,7 +85,8 @@ impl Painter {
 
     /// `None` for an image that has had its warning.
     fn image(&mut self, reader: &mut Reader, source: &At) -> Parsed<Option<&Image>> {
-        let (at, index) = (reader.follow("images", source)?, source.whole()?);
+        let at = reader.follow("images", source)?;
+        let index = source.whole()?;
         if self.images.contains_key(&index) {
             return Ok(self.images[&index].as_ref());
         }

@@ -126,7 +126,8 @@ fn find(json: &Value) -> Vec<Compensator> {
     let check = |parent: usize, node: usize| {
         let [joint] = slice(&all[node]["children"]) else { return None };
         let joint = whole(joint).filter(|&joint| !is_marked(joint) && !is_marked(parent))?;
-        let (own, undo) = (local(node)?, inverse_scale(local(parent)?.scale()));
+        let own = local(node)?;
+        let undo = inverse_scale(local(parent)?.scale());
         let is_bare = ["matrix", "mesh", "camera", "extensions"].iter().all(|key| all[node][key].is_null());
         let rest_agrees = own.rotation() == Quat::IDENTITY
             && (own.scale() / undo).abs_diff_eq(Vec3::ONE, 1e-5)

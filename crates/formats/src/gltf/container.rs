@@ -25,7 +25,8 @@ pub(super) fn split(bytes: &[u8]) -> Parsed<(Value, Option<&[u8]>)> {
     let mut rest = bytes.get(HEADER_BYTES..length.max(HEADER_BYTES)).ok_or_else(|| {
         Diagnostic::error(format!("the file is cut off: its header gives {length} bytes, and it has {}", bytes.len()))
     })?;
-    let (mut json, mut binary) = (None, None);
+    let mut json = None;
+    let mut binary = None;
     while let Some((header, body)) = rest.split_at_checked(CHUNK_HEADER_BYTES) {
         let (chunk, after) = word(header, 0).and_then(|size| body.split_at_checked(size)).ok_or_else(|| {
             Diagnostic::error(format!("the GLB chunk at byte {} runs past the end of the file", length - rest.len()))

@@ -51,7 +51,8 @@ pub(super) fn read(
     node_morphs: &[Range<usize>],
 ) -> Parsed<(Vec<Mesh>, Vec<Primitive>)> {
     let shown = shown_nodes(reader, skeleton)?;
-    let (mut meshes, mut painter) = (Vec::new(), Painter::default());
+    let mut meshes = Vec::new();
+    let mut painter = Painter::default();
     for (joint, node) in reader.root.get("nodes").items()?.enumerate().filter(|(_, node)| node.get("mesh").exists()) {
         if !shown[joint] {
             reader.warnings.push(node.warning("is not in the default scene, so its mesh is not shown"));
@@ -71,7 +72,8 @@ pub(super) fn read(
             }
             reader.spend(&primitive, 1, name.len())?;
             let (mut mesh, vertices) = geometry(reader, &primitive, users[&position_of(&primitive)] > 1)?;
-            (mesh.name, mesh.joint) = (name.to_owned(), joint);
+            mesh.name = name.to_owned();
+            mesh.joint = joint;
             mesh.colors = painter.colors(reader, &primitive, &vertices)?;
             mesh.morph_targets = morph_targets(reader, &primitive, &vertices, node_morphs[joint].start)?;
             if let Some(skin) = skin {
@@ -86,7 +88,8 @@ pub(super) fn read(
 
 /// Whether each node is in the default scene. With no scene, all are.
 fn shown_nodes(reader: &Reader, skeleton: &Skeleton) -> Parsed<Vec<bool>> {
-    let (scenes, nodes) = (reader.root.get("scenes"), reader.root.get("nodes"));
+    let scenes = reader.root.get("scenes");
+    let nodes = reader.root.get("nodes");
     let mut shown = vec![scenes.len() == 0; nodes.len()];
     if scenes.len() > 0 {
         let scene = reader.root.get("scene").if_present().map_or(Ok(0), |index| index.index_in(&scenes))?;

@@ -16,7 +16,8 @@ pub(super) fn extension<'a>(object: &At<'a>) -> Option<At<'a>> {
 pub(super) fn decoded_size(extension: &At, encoded: &[u8]) -> Parsed<usize> {
     // The densest encoding spends two bits on each byte lane of a block of 256 vertices.
     const BEST_RATIO: usize = 1024;
-    let (count, stride) = (extension.get("count").whole()?, extension.get("byteStride").whole()?);
+    let count = extension.get("count").whole()?;
+    let stride = extension.get("byteStride").whole()?;
     count.checked_mul(stride).filter(|size| size / BEST_RATIO <= encoded.len()).ok_or_else(|| {
         extension.error(format!("claims {count} elements, which its {} bytes cannot hold", encoded.len()))
     })
@@ -25,7 +26,8 @@ pub(super) fn decoded_size(extension: &At, encoded: &[u8]) -> Parsed<usize> {
 /// Decodes a view whose [`decoded_size`] is acceptable. The library aborts on a bad stride or count, so those are
 /// checked here.
 pub(super) fn decode(extension: &At, encoded: &[u8]) -> Parsed<Vec<u8>> {
-    let (count, stride) = (extension.get("count").whole()?, extension.get("byteStride").whole()?);
+    let count = extension.get("count").whole()?;
+    let stride = extension.get("byteStride").whole()?;
     let mode = extension.get("mode").text()?.unwrap_or_default();
     let filter = extension.get("filter").text()?.unwrap_or("NONE");
     let decoded = match (mode, stride, filter) {

@@ -15,11 +15,13 @@ pub(super) const CHANNELS: [(&str, Range<usize>); 3] = [("translation", 0..3), (
 
 /// A joint for each node, and each node's transform as the file has it.
 pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)> {
-    let (nodes, limit) = (reader.root.get("nodes"), reader.options.limits.joints);
+    let nodes = reader.root.get("nodes");
+    let limit = reader.options.limits.joints;
     if nodes.len() > limit {
         return Err(exceeded("the number of `nodes`", "joints", limit));
     }
-    let (mut joints, mut locals) = (Vec::new(), Vec::new());
+    let mut joints = Vec::new();
+    let mut locals = Vec::new();
     for (index, node) in nodes.items()?.enumerate() {
         let local = local(&node)?;
         if matrix(&node)?.is_some_and(|matrix| is_sheared(&matrix.matrix3.into(), &local)) {
@@ -73,11 +75,13 @@ fn decompose(matrix: &Affine3A) -> Transform {
     let mut scale = Vec3::from_array([0, 1, 2].map(|axis| linear.col(axis).length()));
     let mut axes = [0, 1, 2].map(|axis| linear.col(axis).normalize_or_zero());
     if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
-        (scale.x, axes[0]) = (-scale.x, -axes[0]);
+        scale.x = -scale.x;
+        axes[0] = -axes[0];
     }
     for axis in 0..3 {
         if axes[axis] == Vec3::ZERO {
-            let (next, last) = (axes[(axis + 1) % 3], axes[(axis + 2) % 3]);
+            let next = axes[(axis + 1) % 3];
+            let last = axes[(axis + 2) % 3];
             let any_square = (next + last).try_normalize().map_or(Vec3::X, |other| other.any_orthonormal_vector());
             axes[axis] = next.cross(last).normalize_or(any_square);
         }
@@ -91,7 +95,8 @@ fn is_sheared(linear: &Mat3, decomposed: &Transform) -> bool {
 
 /// A morph for each target of each node's mesh, and the morphs that belong to each node.
 pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> Parsed<(Vec<Morph>, Vec<Range<usize>>)> {
-    let (mut morphs, mut node_morphs) = (Vec::new(), Vec::new());
+    let mut morphs = Vec::new();
+    let mut node_morphs = Vec::new();
     for (node, joint) in reader.root.get("nodes").items()?.zip(joints) {
         let first = morphs.len();
         if let Some(index) = node.get("mesh").if_present() {

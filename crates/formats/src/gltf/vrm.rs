@@ -62,8 +62,10 @@ pub struct Vrm {
 impl Origin {
     /// `None` if it uses none of VRM's extensions.
     pub fn vrm(&self, parents: &[Option<usize>]) -> Parsed<Option<Vrm>> {
-        let (root, mut vrm) = (At::root(&self.json), Vrm::default());
-        let (extensions, nodes) = (root.get("extensions"), root.get("nodes"));
+        let root = At::root(&self.json);
+        let mut vrm = Vrm::default();
+        let extensions = root.get("extensions");
+        let nodes = root.get("nodes");
         if let Some(springs) = extensions.get("VRMC_springBone").if_present() {
             vrm.read_springs(&springs, &nodes, parents)?;
         } else {
@@ -142,7 +144,8 @@ fn collider(at: &At<'_>, nodes: &At<'_>) -> Parsed<Collider> {
         [.., Some(own)] => (Shape::Plane { normal: own.get("normal").floats_or([0.0, 0.0, 1.0])?.into() }, own),
         _ => return Err(shapes.error("must have a `sphere`, a `capsule` or a `plane`")),
     };
-    let (offset, radius) = (own.get("offset").floats_or([0.0; 3])?.into(), amount(&own.get("radius"), 0.0)?);
+    let offset = own.get("offset").floats_or([0.0; 3])?.into();
+    let radius = amount(&own.get("radius"), 0.0)?;
     Ok(Collider {
         node: at.get("node").index_in(nodes)?,
         shape,
@@ -176,12 +179,14 @@ impl Vrm {
 
     fn read_springs(&mut self, at: &At<'_>, nodes: &At<'_>, parents: &[Option<usize>]) -> Parsed<()> {
         check_version(at)?;
-        let (colliders, list) = (at.get("colliders"), at.get("colliderGroups"));
+        let colliders = at.get("colliders");
+        let list = at.get("colliderGroups");
         self.colliders = colliders.items()?.map(|item| collider(&item, nodes)).collect::<Parsed<_>>()?;
         let groups =
             list.items()?.map(|group| self.indices(&group.get("colliders"), &colliders)).collect::<Parsed<Vec<_>>>()?;
         for spring in at.get("springs").items()? {
-            let (mut joints, mut last) = (Vec::new(), None::<(usize, Settings)>);
+            let mut joints = Vec::new();
+            let mut last = None::<(usize, Settings)>;
             for joint in spring.get("joints").items()? {
                 let node = joint.get("node").index_in(nodes)?;
                 if let Some((above, settings)) = last {
@@ -209,9 +214,11 @@ impl Vrm {
 
     /// In 0.x every node below a listed one swings, towards its first child.
     fn read_bone_groups(&mut self, at: &At<'_>, nodes: &At<'_>) -> Parsed<()> {
-        let (list, mut groups) = (at.get("colliderGroups"), Vec::new());
+        let list = at.get("colliderGroups");
+        let mut groups = Vec::new();
         for group in list.items()? {
-            let (first, node) = (self.colliders.len(), group.get("node").index_in(nodes).ok());
+            let first = self.colliders.len();
+            let node = group.get("node").index_in(nodes).ok();
             self.warnings.extend(
                 node.is_none().then(|| group.get("node").warning("refers to nothing, so its colliders are left out")),
             );
@@ -226,11 +233,13 @@ impl Vrm {
         for group in at.get("boneGroups").items()? {
             let direction = group.get("gravityDir").if_present().map_or(Ok(Vec3::NEG_Y), |at| object_vector(&at))?;
             // The misspelling is the specification's.
-            let (settings, colliders) = (settings(&group, "stiffiness", direction)?, self.met(&group, &list, &groups)?);
+            let settings = settings(&group, "stiffiness", direction)?;
+            let colliders = self.met(&group, &list, &groups)?;
             let centre = group.get("center").index_in(nodes).ok();
             let mut roots = std::collections::VecDeque::from(self.indices(&group.get("bones"), nodes)?);
             while let Some(root) = roots.pop_front() {
-                let (mut joints, mut next) = (Vec::new(), Some(root));
+                let mut joints = Vec::new();
+                let mut next = Some(root);
                 while let Some(node) = next {
                     joints.push((node, settings));
                     let children = self.indices(&nodes.item(node).get("children"), nodes)?;

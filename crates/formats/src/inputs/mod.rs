@@ -24,7 +24,8 @@ impl Inputs {
     pub fn value(&self, column: usize, component: usize, frame: usize, fps: f64) -> Option<f32> {
         let series = self.series.get(column)?.get(component)?;
         let keys = series.keys.as_slice();
-        let (first, last) = (keys.first()?, keys.last()?);
+        let first = keys.first()?;
+        let last = keys.last()?;
         let frame = frame as f64;
         let begun_by = |frame: f64| keys.partition_point(|key| key.time.first_frame(fps) <= frame);
         match series.change {
@@ -36,7 +37,8 @@ impl Inputs {
                 0 => first.value,
                 next if next == keys.len() => last.value,
                 next => {
-                    let (from, to) = (keys[next - 1], keys[next]);
+                    let from = keys[next - 1];
+                    let to = keys[next];
                     let t = (frame / fps - from.time.seconds) / (to.time.seconds - from.time.seconds);
                     (f64::from(from.value) * (1.0 - t) + f64::from(to.value) * t) as f32
                 }

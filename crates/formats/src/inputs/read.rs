@@ -205,7 +205,8 @@ impl Reader<'_> {
 
     /// People leave out empty cells at the end of a row, but a lone short row that ends the file is damage.
     fn check_width(&mut self, row: &Row, cells: &[&str]) -> Result<(), (usize, Diagnostic)> {
-        let (found, expected) = (row.width(), self.roles.len());
+        let found = row.width();
+        let expected = self.roles.len();
         if cells.len() > expected {
             let mut problem = Diagnostic::error(format!("this row has {} cells for {expected} columns", cells.len()));
             if self.table.has_commas_between_cells() {

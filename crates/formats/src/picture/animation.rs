@@ -74,7 +74,8 @@ impl Screen {
         if self.last.as_ref().is_some_and(|last| last.pixels == picture.pixels) {
             return None;
         }
-        let (width, colors) = (picture.width, self.palette.colors);
+        let width = picture.width;
+        let colors = self.palette.colors;
         let error = |index: u8, at: usize| distance_squared(colors[usize::from(index)], picture.pixels[at]);
         let best: Vec<u8> = picture.pixels.iter().map(|&color| self.palette.index(color)).collect();
         let passes = |index: u8, at: usize| {
@@ -86,7 +87,8 @@ impl Screen {
 
         let mut compressor = Compressor::new();
         for at in (top..=bottom).flat_map(|y| y * width + left..=y * width + right) {
-            let (shown, may_stay) = (self.shown[at], passes(self.shown[at], at));
+            let shown = self.shown[at];
+            let may_stay = passes(self.shown[at], at);
             // What stands still keeps its colour, or it would flicker.
             let must_stay = may_stay && self.last.as_ref().is_some_and(|last| last.pixels[at] == picture.pixels[at]);
             let chosen = compressor.push(if may_stay { CLEAR } else { best[at] }, |index| match index {

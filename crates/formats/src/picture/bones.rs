@@ -54,7 +54,8 @@ impl Bones {
         for bone in &self.bones {
             let end = Vec3::from(matrices[bone.joint].translation);
             let start = bone.parent.map_or(end, |parent| matrices[parent].translation.into());
-            let (axis, length) = ((end - start).normalize_or(Vec3::Y), end.distance(start));
+            let axis = (end - start).normalize_or(Vec3::Y);
+            let length = end.distance(start);
             let radius = if bone.parent.is_some() { self.radius.min(0.22 * length) } else { self.radius };
             let spindle = [(0.0, 0.35), (0.08, 0.8), (0.22, 1.0), (0.55, 0.75), (1.0, 0.35)];
             lathe(shape, start, axis, &spindle.map(|(along, out)| (along * length, out * radius)), bone.color);
@@ -87,7 +88,8 @@ fn lathe(shape: &mut Shape, origin: Vec3, axis: Vec3, profile: &[(f32, f32)], co
     const SIDES: u32 = 10;
     let (u, v) = axis.any_orthonormal_pair();
     for (ring, &(along, out)) in profile.iter().enumerate() {
-        let (before, after) = (profile[ring.saturating_sub(1)], profile[(ring + 1).min(profile.len() - 1)]);
+        let before = profile[ring.saturating_sub(1)];
+        let after = profile[(ring + 1).min(profile.len() - 1)];
         let first = shape.positions.len() as u32;
         for side in 0..SIDES {
             let (sin, cos) = (side as f32 * TAU / SIDES as f32).sin_cos();
@@ -96,7 +98,8 @@ fn lathe(shape: &mut Shape, origin: Vec3, axis: Vec3, profile: &[(f32, f32)], co
             shape.normals.push((radial * (after.0 - before.0) - axis * (after.1 - before.1)).normalize_or_zero());
             shape.colors.push(color);
             if ring > 0 {
-                let (a, b) = (first + side, first + (side + 1) % SIDES);
+                let a = first + side;
+                let b = first + (side + 1) % SIDES;
                 shape.triangles.extend([[a - SIDES, b - SIDES, b], [a - SIDES, b, a]]);
             }
         }

@@ -95,7 +95,8 @@ impl<'a> Survey<'a> {
         let mut path = self.path(&self.subjects[0].carriers).smoothed();
         let range = Bounds::of(path.points.iter().copied());
         let travels = (range.max - range.min).cmpgt(Vec3::splat(0.5 * self.size));
-        let (across, up) = (travels.test(0) || travels.test(2), travels.test(1));
+        let across = travels.test(0) || travels.test(2);
+        let up = travels.test(1);
         let follows = BVec3::new(across, up, across);
         path.points.iter_mut().for_each(|point| *point = Vec3::select(follows, *point, Vec3::ZERO));
         let relative = self.outlines.iter().flat_map(|(time, points)| {
@@ -110,10 +111,12 @@ impl<'a> Survey<'a> {
         let missing = || {
             Diagnostic::error("no joint with `head` in its name carries a mesh").with_help("focus on a joint instead")
         };
-        let (subject, (head, corners)) = (&self.subjects[0], self.subjects[0].head().ok_or_else(missing)?);
+        let subject = &self.subjects[0];
+        let (head, corners) = self.subjects[0].head().ok_or_else(missing)?;
         let path = self.path(&[head]).smoothed();
         let seen = |&(time, _): &(f64, Vec<Vec3>)| {
-            let (matrix, anchor) = (subject.matrices(time)[head], path.at(time));
+            let matrix = subject.matrices(time)[head];
+            let anchor = path.at(time);
             corners.iter().map(move |&corner| matrix.transform_point3(corner) - anchor)
         };
         let points = self.outlines.iter().flat_map(seen).collect();
@@ -129,7 +132,8 @@ impl<'a> Survey<'a> {
             })
         };
         let joints: Vec<usize> = view.joints.iter().map(find).collect::<Result<_, _>>()?;
-        let (path, margin) = (self.path(&joints), view.margin.unwrap_or(0.1 * self.size));
+        let path = self.path(&joints);
+        let margin = view.margin.unwrap_or(0.1 * self.size);
         let corner = (axes.x_axis + axes.y_axis) * margin;
         let mut points = Vec::new();
         for &(time, _) in &self.outlines {
@@ -182,7 +186,8 @@ struct Path {
 impl Path {
     fn at(&self, time: f64) -> Vec3 {
         let at = if self.step > 0.0 { (time / self.step).clamp(0.0, (self.points.len() - 1) as f64) } else { 0.0 };
-        let (from, to) = (self.points[at as usize], self.points[at.ceil() as usize]);
+        let from = self.points[at as usize];
+        let to = self.points[at.ceil() as usize];
         // Unlike `lerp`, this is exactly still between equal points.
         from + (to - from) * at.fract() as f32
     }

@@ -43,7 +43,8 @@ impl Canvas {
     /// Paints everything within `radius` pixels of the line segments, with smooth edges.
     pub fn stroke(&mut self, segments: &[[Vec2; 2]], radius: f32, color: Vec3) {
         let bounds = super::bounds::Bounds::of(segments.as_flattened().iter().map(|end| end.extend(0.0)));
-        let (min, max) = (bounds.min - radius - 1.0, bounds.max + radius + 2.0);
+        let min = bounds.min - radius - 1.0;
+        let max = bounds.max + radius + 2.0;
         for y in min.y as usize..(max.y as usize).min(self.height) {
             for x in min.x as usize..(max.x as usize).min(self.width) {
                 let at = Vec2::new(x as f32, y as f32) + 0.5;

@@ -58,7 +58,8 @@ fn flatten(stroke: &str) -> Vec<[Vec2; 2]> {
     let mut line = vec![points[0].0];
     for (index, &(point, is_control)) in points.iter().enumerate().skip(1) {
         if is_control {
-            let (start, (next, is_control)) = (line[line.len() - 1], points[index + 1]);
+            let start = line[line.len() - 1];
+            let (next, is_control) = points[index + 1];
             let end = if is_control { point.midpoint(next) } else { next };
             line.extend([0.2, 0.4, 0.6, 0.8, 1.0].map(|t| start.lerp(point, t).lerp(point.lerp(end, t), t)));
         } else {

@@ -74,21 +74,24 @@ impl<'a> Ground<'a> {
         };
         let ray = camera.ray(pixel);
         let depth = (point - camera.eye).dot(normal) / ray.dot(normal);
-        let (at, (focus, reach)) = ((camera.eye + ray * depth).xz(), self.extent(camera));
+        let at = (camera.eye + ray * depth).xz();
+        let (focus, reach) = self.extent(camera);
         let fade = 1.0 - at.distance_squared(focus) / reach.powi(2);
         if !(depth > 0.0 && fade > 0.0) {
             return SKY;
         }
         // How far the ground point moves for one pixel, along x and z.
         let moved = |axis: Vec3| (axis - ray * (axis.dot(normal) / ray.dot(normal))).xz() * (depth / camera.focal);
-        let (across, down) = (moved(camera.axes.x_axis), moved(camera.axes.y_axis));
+        let across = moved(camera.axes.x_axis);
+        let down = moved(camera.axes.y_axis);
         let footprint = (across * across + down * down).map(f32::sqrt).max(Vec2::splat(1e-6 * self.size));
         let to_line = ((at / self.spacing).round() * self.spacing - at).abs();
         // Lines fade out before they crowd into a moiré.
         let clarity = (self.spacing / (4.0 * footprint) - 0.5).clamp(Vec2::ZERO, Vec2::ONE);
         let line = ((1.1 - to_line / footprint).clamp(Vec2::ZERO, Vec2::ONE) * clarity).max_element();
         // Steep faces are darker, so that stairs show, and have no lines.
-        let (up, tone) = (normal.y.abs(), if triangle.is_some() { 0.2 } else { 0.07 });
+        let up = normal.y.abs();
+        let tone = if triangle.is_some() { 0.2 } else { 0.07 };
         SKY.lerp(SHADE, (tone + 0.3 * (1.0 - up) + 0.2 * line * up) * fade * fade).lerp(SHADE, self.darkness(at) * up)
     }
 
@@ -97,7 +100,8 @@ impl<'a> Ground<'a> {
         if !(cell.min_element() >= 0.0 && cell.max_element() < (CELLS - 1) as f32) {
             return 0.0;
         }
-        let (first, t) = (cell.y as usize * CELLS + cell.x as usize, cell.fract());
+        let first = cell.y as usize * CELLS + cell.x as usize;
+        let t = cell.fract();
         let row = |first: usize| self.shadow[first] * (1.0 - t.x) + self.shadow[first + 1] * t.x;
         row(first) * (1.0 - t.y) + row(first + CELLS) * t.y
     }
@@ -105,7 +109,8 @@ impl<'a> Ground<'a> {
 
 fn blur_and_transpose(cells: &[f32], radius: usize) -> Vec<f32> {
     let blurred = |index: usize| {
-        let (row, column) = (&cells[index % CELLS * CELLS..][..CELLS], index / CELLS);
+        let row = &cells[index % CELLS * CELLS..][..CELLS];
+        let column = index / CELLS;
         row[column.saturating_sub(radius)..(column + radius + 1).min(CELLS)].iter().sum::<f32>()
     };
     (0..cells.len()).map(|index| blurred(index) / (2 * radius + 1) as f32).collect()

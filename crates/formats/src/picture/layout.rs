@@ -61,7 +61,8 @@ impl<'a> Layout<'a> {
             let shot = survey.shot(view, Vec2::new(width as f32, height as f32), reserved)?;
             windows.push(Window { view, shot, top, width, height });
         }
-        let (floor, size) = (survey.floor, survey.size);
+        let floor = survey.floor;
+        let size = survey.size;
         Ok(Self {
             subjects,
             windows,
@@ -119,8 +120,10 @@ impl<'a> Layout<'a> {
         let mut sheet = None;
         for (index, time) in evenly(self.duration, count).enumerate() {
             let mut picture = self.picture(time);
-            let (across, down) = (picture.width + GUTTER, picture.height + GUTTER);
-            let (bottom, height) = (picture.height as f32, 0.75 * label_height(picture.height));
+            let across = picture.width + GUTTER;
+            let down = picture.height + GUTTER;
+            let bottom = picture.height as f32;
+            let height = 0.75 * label_height(picture.height);
             font::write(&mut picture, &format!("{time:.2} s"), 1.0, bottom - 0.8 * height, height);
             let blank = || Canvas::new(columns * across - GUTTER, count.div_ceil(columns) * down - GUTTER);
             sheet.get_or_insert_with(blank).paste(&picture, index % columns * across, index / columns * down);
@@ -146,7 +149,9 @@ fn label_height(panel_height: usize) -> f32 {
 fn window_sizes(panels: usize, options: &PictureOptions) -> Result<Vec<(usize, usize, usize)>, Diagnostic> {
     const SIDES: std::ops::RangeInclusive<usize> = 16..=4096;
     const WIDEST: usize = 8192;
-    let (width, height, close_ups) = (options.width as usize, options.height as usize, options.close_ups.len());
+    let width = options.width as usize;
+    let height = options.height as usize;
+    let close_ups = options.close_ups.len();
     let side = height.checked_div(close_ups).unwrap_or(0);
     let cause = if panels == 0 {
         "it has no panel".to_owned()

@@ -67,7 +67,8 @@ impl Compressor {
         *count += (self.next_code - 1).ilog2() + 1;
         while *count >= 8 {
             self.bytes.push(*bits as u8);
-            (*bits, *count) = (*bits >> 8, *count - 8);
+            *bits = *bits >> 8;
+            *count = *count - 8;
         }
     }
 }

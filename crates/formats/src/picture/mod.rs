@@ -39,7 +39,8 @@ pub fn write_png(path: &Path, panels: &[Panel], options: &PictureOptions) -> Res
 }
 
 pub fn png_bytes(panels: &[Panel], options: &PictureOptions) -> Result<Vec<u8>, Diagnostic> {
-    let (sheet, mut bytes) = (Layout::new(panels, options)?.sheet(), Vec::new());
+    let sheet = Layout::new(panels, options)?.sheet();
+    let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, sheet.width as u32, sheet.height as u32);
     encoder.set_color(png::ColorType::Rgb);
     let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(sheet.pixels.as_flattened()));

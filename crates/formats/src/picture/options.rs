@@ -40,7 +40,8 @@ pub struct View {
 
 impl Default for View {
     fn default() -> Self {
-        let (yaw, pitch) = (30f32.to_radians(), 12f32.to_radians());
+        let yaw = 30f32.to_radians();
+        let pitch = 12f32.to_radians();
         Self { caption: String::new(), yaw, pitch, joints: Vec::new(), margin: None, head: false }
     }
 }

@@ -36,7 +36,8 @@ impl Palette {
         while groups.len() < usize::from(CLEAR) {
             groups.sort_by(|a, b| a.0.element_sum().total_cmp(&b.0.element_sum()));
             let Some((widths, group)) = groups.pop_if(|(widths, _)| widths.max_element() > 1e-3) else { break };
-            let (axis, middle) = (widths.max_position(), mean(&group));
+            let axis = widths.max_position();
+            let middle = mean(&group);
             let halves: (Group, Group) = group.into_iter().partition(|(color, _)| color[axis] < middle[axis]);
             groups.extend([halves.0, halves.1].map(|half| (spread(&half), half)));
         }

@@ -90,7 +90,8 @@ impl<'a> PosedModel<'a> {
 
     /// The joint called a head that holds the most skin, and the corners of the box round that skin, in its own axes.
     pub fn head(&self) -> Option<(usize, Vec<Vec3>)> {
-        let (joints, mut held) = (self.panel.bake.skeleton.joints(), BTreeMap::<usize, Vec<Vec3>>::new());
+        let joints = self.panel.bake.skeleton.joints();
+        let mut held = BTreeMap::<usize, Vec<Vec3>>::new();
         let is_head = |joint: usize| ["head", "頭"].iter().any(|word| joints[joint].name.to_lowercase().contains(word));
         for mesh in &self.meshes {
             for (vertex, &position) in mesh.positions.iter().enumerate() {
@@ -143,7 +144,8 @@ impl<'a> PosedModel<'a> {
 
     /// For [`Shape::wires`]. `reach` is how much of a plane to show, in metres.
     pub fn wires(&self, time: f64, reach: f32) -> [Vec<[Vec3; 2]>; 2] {
-        let (Panel { model, bake, .. }, (from, to, t)) = (self.panel, self.between(time));
+        let Panel { model, bake, .. } = self.panel;
+        let (from, to, t) = self.between(time);
         let [mut outlines, later] = [from, to].map(|frame| {
             let mut lines = Vec::new();
             frame.colliders.iter().for_each(|collider| wires::outline(collider, reach / model.unit, &mut lines));
@@ -155,7 +157,8 @@ impl<'a> PosedModel<'a> {
             .iter_mut()
             .zip(later.as_flattened())
             .for_each(|(a, b)| *a = a.lerp(*b, t) * model.unit);
-        let (matrices, joints) = (self.matrices(time), bake.skeleton.joints());
+        let matrices = self.matrices(time);
+        let joints = bake.skeleton.joints();
         let bone = |&joint: &usize| {
             let parent = joints.get(joint)?.parent.filter(|parent| bake.helpers.contains(parent))?;
             Some([parent, joint].map(|joint| matrices[joint].translation.into()))

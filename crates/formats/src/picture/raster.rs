@@ -26,7 +26,8 @@ pub(super) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles:
             continue;
         }
         // Casts saturate, which clips to the picture.
-        let (min, max) = (a.min(b).min(c), a.max(b).max(c) + 1.0);
+        let min = a.min(b).min(c);
+        let max = a.max(b).max(c) + 1.0;
         let columns = min.x as usize..(max.x as usize).min(width);
         for y in min.y as usize..(max.y as usize).min(height) {
             let ys = SAMPLE_Y + y as f32;
@@ -36,7 +37,8 @@ pub(super) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles:
                 let [ax, bx, cx] = [a.x - xs, b.x - xs, c.x - xs];
                 // Neighbours compute a shared edge from the same products, so no sample falls between them.
                 let [u, v, w] = [(bx * cy - by * cx) / area, (cx * ay - cy * ax) / area, (ax * by - ay * bx) / area];
-                let (nearness, pixel) = (u * a.z + v * b.z + w * c.z, &mut pixels[y * width + x]);
+                let nearness = u * a.z + v * b.z + w * c.z;
+                let pixel = &mut pixels[y * width + x];
                 let wins = u.min(v).min(w).cmpge(Vec4::ZERO) & nearness.cmpgt(pixel.nearness);
                 if wins.any() {
                     pixel.nearness = Vec4::select(wins, nearness, pixel.nearness);

@@ -8,7 +8,8 @@ use crate::terrain::Terrain;
 /// The terrain's triangles within `reach` of a point of x and z. Those that the camera would see from below are left out,
 /// so that it looks through a hill that it is in.
 pub(super) fn triangles(terrain: &Terrain, camera: &Camera, centre: Vec2, reach: f32) -> Vec<[Vec3; 3]> {
-    let (min, max) = (centre - reach, centre + reach);
+    let min = centre - reach;
+    let max = centre + reach;
     let sides = [(Vec3::X, max.x), (Vec3::NEG_X, -min.x), (Vec3::Z, max.y), (Vec3::NEG_Z, -min.y)];
     let in_front = (camera.axes.z_axis, camera.axes.z_axis.dot(camera.eye) - 0.1 * camera.distance);
     let mut triangles = Vec::new();
@@ -27,7 +28,8 @@ pub(super) fn triangles(terrain: &Terrain, camera: &Camera, centre: Vec2, reach:
 fn clipped(face: Vec<Vec3>, (axis, bound): (Vec3, f32)) -> Vec<Vec3> {
     let mut kept = Vec::new();
     for (&from, &to) in face.iter().zip(face.iter().cycle().skip(1)) {
-        let (a, b) = (from.dot(axis) - bound, to.dot(axis) - bound);
+        let a = from.dot(axis) - bound;
+        let b = to.dot(axis) - bound;
         kept.extend((a <= 0.0).then_some(from));
         kept.extend(((a <= 0.0) != (b <= 0.0)).then(|| from.lerp(to, a / (a - b))));
     }

@@ -32,7 +32,8 @@ pub fn check_correspondence(
     let edges = triangles.iter().step_by(triangles.len() / 4096 + 1).flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
     let length = |points: &[Vec3], [a, b]: [u32; 2]| points[a as usize].distance(points[b as usize]);
     let lengths: Vec<[f32; 2]> = edges.map(|edge| [length(rest, edge), length(posed, edge)]).collect();
-    let (size, ratio) = (extent(rest), extent(posed) / extent(rest));
+    let size = extent(rest);
+    let ratio = extent(posed) / extent(rest);
     // A mesh that unfolds grows, but its edges do not.
     let stretch = median(lengths.iter().filter(|[old, _]| *old > 0.0).map(|[old, new]| new / old).collect());
     let is_far = |ratio: f32| !(0.2..5.0).contains(&ratio);
@@ -46,7 +47,8 @@ pub fn check_correspondence(
     // Among few vertices no edge can grow much, but most change their length.
     let is_torn = |[old, new]: &&[f32; 2]| *new > 8.0 * old * ratio && *new > 0.3 * size * ratio;
     let is_changed = |[old, new]: &&[f32; 2]| *new > 2.0 * old * ratio.max(1.0);
-    let (torn, changed) = (lengths.iter().filter(is_torn).count(), lengths.iter().filter(is_changed).count());
+    let torn = lengths.iter().filter(is_torn).count();
+    let changed = lengths.iter().filter(is_changed).count();
     if 100 * torn > lengths.len() || 2 * changed > lengths.len() {
         let share = 100 * torn.max(changed) / lengths.len();
         let error = Diagnostic::error(format!("{name} has its vertices in another order: {share}% of the edges tear"));

@@ -69,7 +69,8 @@ impl<'a> Array<'a> {
         if self.is_big_endian {
             bytes[..self.size].reverse();
         }
-        let (bits, spare) = (u64::from_le_bytes(bytes), 64 - 8 * self.size);
+        let bits = u64::from_le_bytes(bytes);
+        let spare = 64 - 8 * self.size;
         match (self.kind, self.size) {
             (b'f', 4) => f32::from_bits(bits as u32).into(),
             (b'f', _) => f64::from_bits(bits),
@@ -112,11 +113,13 @@ pub(super) fn archive(bytes: &[u8], key: Option<&str>, limits: &Limits) -> Resul
     let damaged =
         |error: &dyn std::fmt::Display| Diagnostic::error(format!("the archive is damaged or cut off: {error}"));
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
-    let (mut all, mut names, mut left) = (Shapes::default(), Vec::<(&str, String)>::new(), limits.file_bytes);
+    let mut all = Shapes::default();
+    let mut names = Vec::<(&str, String)>::new();
+    let mut left = limits.file_bytes;
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(|error| damaged(&error))?;
-        let (name, mut data) =
-            (String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_owned(), Vec::new());
+        let name = String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_owned();
+        let mut data = Vec::new();
         entry.take((left as u64).saturating_add(1)).read_to_end(&mut data).map_err(|error| damaged(&error))?;
         left = left
             .checked_sub(data.len())

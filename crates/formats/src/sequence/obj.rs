@@ -7,7 +7,8 @@ use super::shapes::Shapes;
 use crate::text::shortened;
 
 pub(super) fn read(name: &str, text: &str) -> Result<Shapes> {
-    let (source, mut shape) = (Source::new(name, text), Shapes::default());
+    let source = Source::new(name, text);
+    let mut shape = Shapes::default();
     let refuse = |part: &str, cause: String| {
         let start = part.as_ptr().addr() - source.text.as_ptr().addr();
         Diagnostic::error(cause).at(&source.span(start..start + part.len()))

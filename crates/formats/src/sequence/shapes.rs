@@ -22,7 +22,8 @@ pub struct Shapes {
 impl Shapes {
     /// Adds the files that it reads to `files`.
     pub fn load(path: &Path, wants_frames: bool, options: &SequenceOptions, files: &mut Vec<PathBuf>) -> Result<Self> {
-        let (limits, placed) = (&options.load.limits, |error: Diagnostic| Error::from(error.in_file(path.display())));
+        let limits = &options.load.limits;
+        let placed = |error: Diagnostic| Error::from(error.in_file(path.display()));
         // `cloth.npz:NAME` chooses an array.
         let text = path.to_string_lossy();
         if let Some((file, key)) = text.rsplit_once(':').filter(|(file, _)| extension(Path::new(file)) == "npz") {
@@ -49,12 +50,15 @@ impl Shapes {
 
     /// All of its meshes in turn, in model space.
     pub(crate) fn of_model(model: &Model, wants_frames: bool, options: &SequenceOptions) -> Result<Self> {
-        let (skeleton, mut shape) = (&model.skeleton, Self::default());
+        let skeleton = &model.skeleton;
+        let mut shape = Self::default();
         let deformed = |pose: &[_], morphs: &[f32]| -> Vec<Vec3> {
             let matrices = skeleton.model_matrices(pose);
             model.meshes.iter().flat_map(|mesh| mesh.deform(&matrices, morphs).0).collect()
         };
-        let (mut pose, mut morphs, mut first) = (skeleton.rest_pose(), skeleton.rest_morphs(), 0);
+        let mut pose = skeleton.rest_pose();
+        let mut morphs = skeleton.rest_morphs();
+        let mut first = 0;
         shape.rest = deformed(&pose, &morphs);
         for mesh in &model.meshes {
             shape.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
@@ -97,7 +101,8 @@ impl Shapes {
         }
         // Later frames of one file may have grown or shrunk; its first shows its unit.
         for (index, frame) in frames.iter().enumerate() {
-            let (name, earlier) = (format!("frame {index}"), if index == 0 { &self.rest } else { &frames[index - 1] });
+            let name = format!("frame {index}");
+            let earlier = if index == 0 { &self.rest } else { &frames[index - 1] };
             let name = if frames.len() == 1 { "this frame" } else { &name };
             check_correspondence(earlier, &self.triangles, frame, name).map_err(placed)?;
         }

@@ -40,9 +40,13 @@ impl Head {
     pub fn read(bytes: &mut Bytes<'_>) -> Option<Self> {
         let [is_key, ends_frame, has_pose, has_ground] = bytes.take()?.map(|flag| flag != 0);
         let mut word = || bytes.take().map(u32::from_le_bytes);
-        let (stages, dt, lod) = ([word()?, word()?], f32::from_bits(word()?), word()?);
+        let stages = [word()?, word()?];
+        let dt = f32::from_bits(word()?);
+        let lod = word()?;
         let mut long = || bytes.take().map(u64::from_le_bytes);
-        let (time, seed, non_finite) = (f64::from_bits(long()?), long()?, long()?);
+        let time = f64::from_bits(long()?);
+        let seed = long()?;
+        let non_finite = long()?;
         let head = Self { is_key, ends_frame, has_pose, has_ground, stages, dt, lod, time, seed, non_finite };
         (0.0..f64::INFINITY).contains(&time).then_some(head)
     }
@@ -57,7 +61,8 @@ pub(crate) fn longest_call(program: &Program) -> usize {
 pub(crate) type Ray = [f32; 9];
 
 pub(crate) fn pack_ray(ray: &GroundRay) -> Ray {
-    let (Vec3 { x, y, z }, (distance, normal)) = (ray.origin, ray.hit.unwrap_or_default());
+    let Vec3 { x, y, z } = ray.origin;
+    let (distance, normal) = ray.hit.unwrap_or_default();
     [x, y, z, ray.length, ray.hit.is_some().into(), distance, normal.x, normal.y, normal.z]
 }
 
@@ -103,7 +108,8 @@ impl Call {
         let joints = read_list(bytes, |bytes| {
             Some((u32::from_le_bytes(bytes.take()?) as usize, Transform(read_floats(bytes)?)))
         })?;
-        let (rays, digest) = (read_list(bytes, read_floats)?, u64::from_le_bytes(bytes.take()?));
+        let rays = read_list(bytes, read_floats)?;
+        let digest = u64::from_le_bytes(bytes.take()?);
         bytes.0.is_empty().then_some(Self { head, fields, joints, rays, digest })
     }
 }

@@ -68,7 +68,8 @@ impl RecorderSlot {
 
 impl Recorder {
     pub fn new(program: &Program, bound: usize) -> Result<Box<Self>, Diagnostic> {
-        let (longest_call, mut pages) = (longest_call(program), VecDeque::new());
+        let longest_call = longest_call(program);
+        let mut pages = VecDeque::new();
         let least = 2 * PAGES * longest_call;
         if bound < least {
             return Err(Diagnostic::error(format!("recording this rig takes {least} bytes or more, not {bound}")));

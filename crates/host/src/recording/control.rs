@@ -30,8 +30,10 @@ impl Character {
 
     /// A copy of what it has recorded, if that is a frame or more. It goes on recording.
     pub fn recording(&self) -> Option<Recording> {
-        let (recorder, origin) = (self.recorder.0.as_ref()?, self.rig.sources.clone()?);
-        let (mut tape, mut assets) = (Vec::new(), Vec::<Asset>::new());
+        let recorder = self.recorder.0.as_ref()?;
+        let origin = self.rig.sources.clone()?;
+        let mut tape = Vec::new();
+        let mut assets = Vec::<Asset>::new();
         for page in &recorder.pages {
             tape.extend_from_slice(&page.tape);
             let new = Vec::from_iter(page.assets.iter().filter(|asset| !assets.iter().any(|known| known.is(asset))));

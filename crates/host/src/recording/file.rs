@@ -142,7 +142,8 @@ impl File {
     fn checked(self) -> Option<Recording> {
         let (unit, up, forward, left_handed) = self.conventions;
         let clip_file = |StoredClipFile { asked_for, skeleton, unit, clips }| {
-            let (skeleton, clips) = (skeleton.checked()?, checked_clips(clips)?);
+            let skeleton = skeleton.checked()?;
+            let clips = checked_clips(clips)?;
             let is_sound = unit.is_normal() && unit > 0.0 && clips.iter().all(|clip| clip.fits(&skeleton));
             is_sound.then(|| (asked_for, ClipFile::new(skeleton, unit, clips)))
         };

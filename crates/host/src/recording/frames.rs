@@ -60,7 +60,10 @@ impl Recording {
         tape: Vec<u8>,
         supplied: Vec<Supplied>,
     ) -> Option<Self> {
-        let (mut rest, mut frames, mut last_key, mut begun) = (Bytes(&tape), Vec::new(), None, None);
+        let mut rest = Bytes(&tape);
+        let mut frames = Vec::new();
+        let mut last_key = None;
+        let mut begun = None;
         while !rest.0.is_empty() {
             let at = tape.len() - rest.0.len();
             let head = Head::read(&mut split_call(&mut rest)?)?;

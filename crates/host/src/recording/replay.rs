@@ -76,7 +76,8 @@ impl Replay {
             let mut rest = Bytes(&tape[self.position..]);
             let call = Call::read(&mut rest).ok_or_else(misfit)?;
             // After a failure the character is in no state to go on from.
-            let (start, end) = (std::mem::replace(&mut self.position, usize::MAX), tape.len() - rest.0.len());
+            let start = std::mem::replace(&mut self.position, usize::MAX);
+            let end = tape.len() - rest.0.len();
             self.run(&call)?;
             self.position = end;
             if digest(&self.instance) != call.digest {
@@ -97,8 +98,10 @@ impl Replay {
             }
         }
         program.find_assets(&mut character.assets, |input, is_old| input.id(&character.data, is_old))?;
-        (character.lod, character.time) = (head.lod, head.time);
-        (character.seed, character.non_finite) = (head.seed, head.non_finite);
+        character.lod = head.lod;
+        character.time = head.time;
+        character.seed = head.seed;
+        character.non_finite = head.non_finite;
         for &(joint, local) in joints {
             *self.pose.get_mut(joint).ok_or_else(misfit)? = local;
         }
@@ -109,7 +112,8 @@ impl Replay {
                 ray.hit = answer.map(|answer| (answer[5], Vec3::from_slice(&answer[6..])));
             }
         };
-        let (ground, pose) = (head.has_ground.then_some(&ground as &dyn Ground), &self.pose);
+        let ground = head.has_ground.then_some(&ground as &dyn Ground);
+        let pose = &self.pose;
         let stages = head.stages[0] as usize..head.stages[1] as usize;
         let pose = if head.has_pose { &pose[..] } else { &[] };
         Ok(self.instance.evaluate_on(ground, stages, head.dt, pose).map_err(|_| misfit())?)

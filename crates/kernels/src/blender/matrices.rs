@@ -79,11 +79,15 @@ kernel! {
     pub fn unsheared(m: Matrix) -> Matrix {
         let zero = V3::splat(V3::ZERO);
         let along = m.y.normalized_or(zero);
-        let (x, z) = (m.x.across(along), m.z.across(along));
-        let (unit_x, unit_z) = (x.normalized_or(zero), z.normalized_or(zero));
-        let (middle, apart) = ((unit_x + unit_z).normalized_or(zero), (unit_x - unit_z).normalized_or(zero));
+        let x = m.x.across(along);
+let z = m.z.across(along);
+        let unit_x = x.normalized_or(zero);
+let unit_z = z.normalized_or(zero);
+        let middle = (unit_x + unit_z).normalized_or(zero);
+let apart = (unit_x - unit_z).normalized_or(zero);
         let sine = unit_x.cross(unit_z).length();
-        let (factor, is_usable) = (sine.sqrt() * FRAC_1_SQRT_2, sine.above(1e-4));
+        let factor = sine.sqrt() * FRAC_1_SQRT_2;
+let is_usable = sine.above(1e-4);
         let new_x = V3::select(is_usable, (middle + apart) * (x.length() * factor), x);
         Affine { x: new_x, z: V3::select(is_usable, (middle - apart) * (z.length() * factor), z), ..m }
     }
@@ -110,7 +114,8 @@ kernel! {
         let first = order.angles_of_axes([m.x, m.y, m.z]);
         let mut second = (first + V3::splat(V3::ONE * PI)).to_array();
         second[order.middle()] = L::splat(PI) - first.to_array()[order.middle()];
-        let (first, second) = (wrap(first, near), wrap(V3::from_array(second), near));
+        let first = wrap(first, near);
+let second = wrap(V3::from_array(second), near);
         V3::select(taxicab(second - near).lt(taxicab(first - near)), second, first)
     }
     /// A right-handed frame at zero with the axis `first` along `along`, and `second` as near to `hint` as it can be.
@@ -118,7 +123,8 @@ kernel! {
         let along = along.normalized_or(V3::splat(V3::new(0.0, 0.0, 1.0)));
         let across = hint.across(along).normalized_or(along.perpendicular());
         let mut axes = [along.cross(across) * L::splat(if (first + 1) % 3 == *second { 1.0 } else { -1.0 }); 3];
-        (axes[*first], axes[*second]) = (along, across);
+        axes[*first] = along;
+axes[*second] = across;
         Affine { x: axes[0], y: axes[1], z: axes[2], origin: V3::splat(V3::ZERO) }
     }
     pub fn cube_root(x: Float) -> Float {

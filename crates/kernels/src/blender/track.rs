@@ -15,7 +15,8 @@ kernel! {
     /// `smooth` blends from a hard limit to one that is only approached.
     pub fn bulge[least: Option<f32>, most: Option<f32>, smooth: f32](stretch: Float, amount: Float) -> Float {
         let bulge = power(stretch, -amount);
-        let (is_thick, excess) = (bulge.above(1.0), (bulge - 1.0).abs());
+        let is_thick = bulge.above(1.0);
+let excess = (bulge - 1.0).abs();
         let room = L::select(is_thick, L::splat(most.unwrap_or(1.0) - 1.0), L::splat(1.0 - least.unwrap_or(1.0)));
         let room = room.max(L::splat(0.0));
         let kept = excess.min(room).mix(room * L::atan2(excess, room) * FRAC_2_PI, L::splat(*smooth));
@@ -26,7 +27,8 @@ kernel! {
         direction.length() * (size.y * length).reciprocal_or(0.0)
     }
     pub fn stretched[widens: [bool; 2]](stretch: Float, bulge: Float) -> Vec3 {
-        let (width, one) = (if *widens == [true; 2] { bulge.sqrt() } else { bulge }, L::splat(1.0));
+        let width = if *widens == [true; 2] { bulge.sqrt() } else { bulge };
+let one = L::splat(1.0);
         V3::new(if widens[0] { width } else { one }, stretch, if widens[1] { width } else { one })
     }
 }

@@ -33,7 +33,8 @@ impl Step for Solve {
     #[inline(always)]
     fn run<L: Lane>(&self, Frame { rows, .. }: &mut Frame<'_, L>) {
         let (target, share, miss, dt) = self.input.get(rows);
-        let (is_wanted, zero) = (share.above(0.0), V3::splat(V3::ZERO));
+        let is_wanted = share.above(0.0);
+        let zero = V3::splat(V3::ZERO);
         let miss = if L::all(!is_wanted) { zero } else { self.chain.solve(rows, target, is_wanted, miss, dt) };
         self.miss().set(rows, V3::select(is_wanted, miss, zero));
     }

@@ -13,7 +13,8 @@ kernel! {
     /// Also gives the swing of the root that then takes the tip's direction to the target's.
     pub fn bent[straight: f32](limb: LimbSlots, reach: Float, root: Quat, target: Vec3) -> (BendSlots, Quat) {
         let bend = limb.bent(reach, *straight);
-        let (axis, hinge) = (root.rotate(bend.axis), root.rotate(bend.hinge));
+        let axis = root.rotate(bend.axis);
+let hinge = root.rotate(bend.hinge);
         (Bend { axis, hinge, ..bend }, Q::arc(axis, target.normalized_or(axis), hinge))
     }
 }

@@ -10,14 +10,16 @@ const GRAVITY: f32 = 9.81;
 // A lean is a level vector of model space: the way that it goes, as long as its angle.
 kernel! {
     pub fn against_slope(root: Matrix, normal: Vec3, gains: (Float, Float, Float)) -> Vec3 {
-        let (ahead, left) = (level(root.z), level(root.x));
+        let ahead = level(root.z);
+let left = level(root.x);
         let pitch = L::atan2(-normal.dot(ahead), normal.y * ahead.length());
         let roll = L::atan2(-normal.dot(left), normal.y * left.length());
         V3::new(roll * gains.2, L::splat(0.0), pitch * gains.0 + pitch.abs() * gains.1)
     }
     /// A vector of the world along the character's level axes, with its length kept.
     pub fn own(root: Matrix, v: Vec3) -> Vec3 {
-        let (ahead, left) = (level(root.z), level(root.x));
+        let ahead = level(root.z);
+let left = level(root.x);
         V3::new(v.dot(left.normalized_or(left)), L::splat(0.0), v.dot(ahead.normalized_or(ahead)))
     }
     pub fn balancing(acceleration: Vec3, amount: Float) -> Vec3 {
@@ -26,7 +28,8 @@ kernel! {
     /// The root's place and velocity, a spring that follows that velocity, and up to 2 frames seen. The spring's own
     /// velocity is the acceleration.
     pub fn measured(last: (Vec3, Vec3, super::common::Spring, Float), root: Matrix, half_life: Float, dt: Float) -> (Vec3, Vec3, super::common::Spring, Float) {
-        let ((place, velocity, spring, seen), runs) = (last, dt.above(0.0) & last.3.above(0.0));
+        let (place, velocity, spring, seen) = last;
+let runs = dt.above(0.0) & last.3.above(0.0);
         let now = V3::select(runs, at_most(level(root.origin - place) * dt.reciprocal_or(0.0), L::splat(1e3)), velocity);
         // The velocity is steady within a frame, so it changes at the start of one.
         let offset = spring.offset - V3::select(seen.above(1.0), now - velocity, V3::splat(V3::ZERO));

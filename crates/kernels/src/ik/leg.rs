@@ -43,7 +43,8 @@ kernel! {
     }
     /// The ankle in the world, and the sole's normal. `foot` goes from the ankle to the toe, which is `height` up.
     pub fn placed(hold: FootholdSlots, floor: PlaneSlots, foot: Vec3, height: Float, align: Float) -> (Vec3, Vec3) {
-        let (up, at) = (floor.normal(), hold.plane.point + hold.shift);
+        let up = floor.normal();
+let at = hold.plane.point + hold.shift;
         let normal = up.mix(hold.plane.normal(), align).normalized_or(up);
         let toe = level(at) + upward(hold.plane.height_at(at) + height / normal.y);
         (toe - Q::arc(up, normal, up.perpendicular()).rotate(foot), normal)

@@ -24,7 +24,8 @@ kernel! {
         (V3 { y: floor.height_at(at) + range, ..at }, range + range)
     }
     pub fn met(at: Vec3, height: Float, normal: Vec3, floor: PlaneSlots, steepest: Float) -> PlaneSlots {
-        let (is_hit, plane) = (normal.dot(normal).above(0.0), Plane::new(V3 { y: height, ..at }, normal, steepest));
+        let is_hit = normal.dot(normal).above(0.0);
+let plane = Plane::new(V3 { y: height, ..at }, normal, steepest);
         let point = V3 { y: L::select(is_hit, height, floor.height_at(at)), ..at };
         Plane { point, slope: V3::select(is_hit, plane.slope, floor.slope) }
     }
@@ -34,7 +35,8 @@ kernel! {
         (centre + ahead, centre - ahead, centre + aside, centre - aside)
     }
     pub fn fitted(front: Vec3, back: Vec3, left: Vec3, right: Vec3, steepest: Float) -> Vec3 {
-        let (along, across) = (front - back, left - right);
+        let along = front - back;
+let across = left - right;
         at_most((level(along) * along.y + level(across) * across.y) * level(along).dot(along).reciprocal_or(0.0), steepest)
     }
     pub fn followed(last: (Vec3, Spring), goal: Vec3, has_started: Bool, half_life: Float, dt: Float) -> (Vec3, Spring) {

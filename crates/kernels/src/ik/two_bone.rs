@@ -18,7 +18,8 @@ kernel! {
     }
     /// The factor on the bones, and the gap that is left.
     pub fn stretched(limb: LimbSlots, distance: Float, reach: Float, stretch: Float) -> (Float, Float) {
-        let (one, length) = (L::splat(1.0), limb.upper.length() + limb.lower.length());
+        let one = L::splat(1.0);
+let length = limb.upper.length() + limb.lower.length();
         let reach = reach.min(length);
         let factor = (distance * reach.reciprocal_or(0.0)).min(stretch + 1.0).max(one);
         (factor, (distance - reach * factor).max(L::splat(0.0)) * length.reciprocal_or(0.0))

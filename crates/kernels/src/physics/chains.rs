@@ -7,7 +7,8 @@ use kinerig_solve::physics::swing;
 kernel! {
     /// The point at the length of one bone from `start`, in the direction of another.
     pub fn guided(start: Vec3, own: (Vec3, Vec3), guide: (Vec3, Vec3)) -> Vec3 {
-        let (own, guide) = (own.1 - own.0, guide.1 - guide.0);
+        let own = own.1 - own.0;
+let guide = guide.1 - guide.0;
         start + V3::select(guide.dot(guide).above(1e-20), guide * (own.length() / guide.length()), own)
     }
     /// The rows of the matrix that undoes another, but for a positive factor.

@@ -6,8 +6,10 @@ use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3, kernel};
 kernel! {
     pub fn inverse_girth(root: Matrix) -> Float { root.y.length().reciprocal_or(0.0) }
     pub fn radii(first: (Float, Float), second: (Float, Float), is_on: Bool) -> Quat {
-        let (none, most) = (L::splat(0.0), L::splat(1e6));
-        let (first, second) = ((first.0 * first.1).clamp(none, most), (second.0 * second.1).clamp(none, most));
+        let none = L::splat(0.0);
+let most = L::splat(1e6);
+        let first = (first.0 * first.1).clamp(none, most);
+let second = (second.0 * second.1).clamp(none, most);
         Q::from_array([first, second, none, L::from_mask(is_on & (first + second).above(0.0))])
     }
     pub fn half_sizes(size: Vec3, scale: Float, is_on: Bool) -> Quat {

@@ -20,7 +20,8 @@ kernel! {
     /// Exactly nothing while the root stays, and as precise far from the origin as the root's own position is.
     pub fn root_carry(root: Matrix, last: (Vec3, Vec3, Vec3, Vec3), has_started: Bool) -> RootDeltaSlots {
         let (x, y, z, origin) = last;
-        let (aim, up) = (root.inverse_vector(x), root.inverse_vector(y));
+        let aim = root.inverse_vector(x);
+let up = root.inverse_vector(y);
         let aim = aim.normalized_or(V3::splat(V3::new(1.0, 0.0, 0.0)));
         let turn = Q::frame(aim, up.across(aim).normalized_or(aim.perpendicular()));
         let has_turned = has_started & !(is_same(x, root.x) & is_same(y, root.y) & is_same(z, root.z));
@@ -32,11 +33,15 @@ kernel! {
     pub fn felt(
         root: RootDeltaSlots, centres: (RootDeltaSlots, RootDeltaSlots), shares: (Float, Float), most: (Float, Float, Float), dt: Float
     ) -> RootDeltaSlots {
-        let ((last, centre), (none, one)) = (centres, (L::splat(0.0), L::splat(1.0)));
-        let (is_running, dt) = (dt.above(0.0), dt.min(L::splat(LONGEST_FRAME)));
+        let (last, centre) = centres;
+let none = L::splat(0.0);
+let one = L::splat(1.0);
+        let is_running = dt.above(0.0);
+let dt = dt.min(L::splat(LONGEST_FRAME));
         let is_steady = is_same(last.turn.vector(), centre.turn.vector()) & last.turn.w.equals(centre.turn.w);
         let following = Q::select(is_steady, Q::identity(), (centre.turn * last.turn.conjugate()).normalized());
-        let (moved, turned) = (root.turn.rotate(last.shift) + root.shift - centre.shift, root.turn * following.conjugate());
+        let moved = root.turn.rotate(last.shift) + root.shift - centre.shift;
+let turned = root.turn * following.conjugate();
         let is_felt = is_running & moved.length().le(most.2);
         let moved = at_most(moved * shares.0.clamp(none, one), most.0 * dt);
         let share = shares.1.clamp(none, one).min(most.1.max(none) * dt / turned.angle().max(L::splat(1e-9)));

@@ -28,8 +28,11 @@ kernel! {
     }
     /// By damped least squares, since a straight limb cannot give way along itself.
     pub fn force(sum: (Vec3, Vec3), velocity: Vec3, is_hit: Bool) -> Vec3 {
-        let (d, o) = (sum.0 + V3::splat(V3::ONE) * ((sum.0.x + sum.0.y + sum.0.z) * 0.01 + 1e-8), sum.1);
-        let (x, y, z) = (V3::new(d.x, o.z, o.y), V3::new(o.z, d.y, o.x), V3::new(o.y, o.x, d.z));
+        let d = sum.0 + V3::splat(V3::ONE) * ((sum.0.x + sum.0.y + sum.0.z) * 0.01 + 1e-8);
+let o = sum.1;
+        let x = V3::new(d.x, o.z, o.y);
+let y = V3::new(o.z, d.y, o.x);
+let z = V3::new(o.y, o.x, d.z);
         let force = kinerig_math::Affine { x, y, z, origin: x }.inverse_vector(velocity);
         V3::select(is_hit & force.dot(force).is_finite(), force, V3::splat(V3::ZERO))
     }
@@ -42,7 +45,8 @@ kernel! {
     }
     /// The angle nears its limit smoothly.
     pub fn flinched(local: Quat, offset: Vec3, most: Float, widest: Float) -> (Quat, Float) {
-        let (angle, most) = (offset.length(), most.clamp(L::splat(1e-9), L::splat(3.0)));
+        let angle = offset.length();
+let most = most.clamp(L::splat(1e-9), L::splat(3.0));
         let share = most / (most * most + angle * angle).sqrt();
         (Q::from_expmap(offset * share) * local, widest.max(angle * share))
     }

@@ -7,7 +7,8 @@ use kinerig_solve::ik::ramp;
 kernel! {
     /// What a joint that has no body holds, and what it shows.
     pub fn frozen(local: Quat, held: Quat, presence: Float, weight: Float) -> (Quat, Quat) {
-        let (is_held, none) = (presence.above(0.0), L::splat(0.0));
+        let is_held = presence.above(0.0);
+let none = L::splat(0.0);
         if L::all(!is_held) {
             return (local, local);
         }

@@ -9,7 +9,8 @@ kernel! {
         current * Q::arc(aim, current.conjugate().rotate(direction).normalized_or(aim), V3::splat(*up))
     }
     pub fn rolled[aim: V3<f32>, up: V3<f32>](current: Quat, direction: Vec3) -> Quat {
-        let (aim, up) = (V3::splat(*aim), V3::splat(*up));
+        let aim = V3::splat(*aim);
+let up = V3::splat(*up);
         let own = current.conjugate().rotate(direction);
         let across = own.across(aim);
         let is_usable = (own.dot(own) * 1e-10).lt(across.dot(across));

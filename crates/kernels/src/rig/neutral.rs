@@ -5,7 +5,9 @@ use kinerig_runtime::executor::{Matrix, Quat, Vec3, kernel};
 
 kernel! {
     pub fn axis_lengths(base: Matrix, matrix: Matrix) -> Vec3 {
-        let (x, y, z) = (base.inverse_vector(matrix.x), base.inverse_vector(matrix.y), base.inverse_vector(matrix.z));
+        let x = base.inverse_vector(matrix.x);
+let y = base.inverse_vector(matrix.y);
+let z = base.inverse_vector(matrix.z);
         V3::new(x.length(), y.length(), z.length())
     }
     pub fn unscaled_matrix(parent: Matrix, parent_scale: Vec3, rotation: Quat) -> Matrix {

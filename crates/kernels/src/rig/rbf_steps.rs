@@ -23,7 +23,8 @@ impl Step for Interpolate {
 }
 
 pub fn interpolate(code: &Emitter, rbf: Rbf, point: &[u32]) -> u32 {
-    let (basis, work) = (rbf.basis_size() as u32, code.allocate(rbf.basis_size() + rbf.output_count()));
+    let basis = rbf.basis_size() as u32;
+    let work = code.allocate(rbf.basis_size() + rbf.output_count());
     code.step(Interpolate { rbf, point: point.into(), work });
     work + basis
 }
@@ -43,7 +44,8 @@ impl Step for Normalize {
 
     #[inline(always)]
     fn run<L: Lane>(&self, Frame { rows, .. }: &mut Frame<'_, L>) {
-        let (zero, mut sum) = (L::splat(0.0), L::splat(0.0));
+        let zero = L::splat(0.0);
+        let mut sum = L::splat(0.0);
         for key in 0..self.count {
             sum = sum + rows.get(self.from + key).max(zero);
         }

@@ -157,7 +157,8 @@ impl Emitter {
 
     fn push(&self, mut step: Box<dyn Batch>, is_pure: bool) {
         let draft = &mut *self.draft.borrow_mut();
-        let (mut varies, mut written) = (!is_pure, Vec::new());
+        let mut varies = !is_pure;
+        let mut written = Vec::new();
         step.visit(&mut |row, writes| {
             let value = draft.owners[*row as usize];
             if writes { written.push(value) } else { varies |= draft.values[value].origin != Origin::Constant }

@@ -132,11 +132,14 @@ impl Backend for ScalarBackend {
         weights: &[f32],
         surroundings: &HostContext<'_>,
     ) {
-        let (set, rows, data) = (self.set, &mut *self.rows, &mut *characters[0]);
+        let set = self.set;
+        let rows = &mut *self.rows;
+        let data = &mut *characters[0];
         set.run_scalar(
             #[inline(always)]
             move || {
-                let (characters, ahead) = (&mut [data], &mut Prefetch::default());
+                let characters = &mut [data];
+                let ahead = &mut Prefetch::default();
                 for segment in &code.passes[pass] {
                     segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
                     for batch in &segment.batches {
@@ -196,7 +199,10 @@ impl Backend for WideBackend {
                 }
             }
         }
-        let (set, rows, ahead, active) = (self.set, &mut *self.rows, &mut self.ahead, characters.len().min(WIDTH));
+        let set = self.set;
+        let rows = &mut *self.rows;
+        let ahead = &mut self.ahead;
+        let active = characters.len().min(WIDTH);
         for segment in &code.passes[pass] {
             set.run(Transfer::<false> { segment, code, rows, characters, weights, ahead });
             for batch in &segment.batches {

@@ -39,10 +39,13 @@ pub fn per_lane(code: &Emitter, inputs: Vec<Wire>, outputs: usize, work: Box<Wor
 impl PerLaneStep {
     #[inline(never)]
     fn run_lanes<L: Lane>(&self, frame: &mut Frame<'_, L>) {
-        let (mut given, mut results) = ([0.0; MOST], [0.0; MOST]);
-        let (mut rows, mut count) = ([0; MOST], 0);
+        let mut given = [0.0; MOST];
+        let mut results = [0.0; MOST];
+        let mut rows = [0; MOST];
+        let mut count = 0;
         for row in self.inputs.iter().flat_map(|wire| wire.row..wire.row + wire.ty.width() as u32) {
-            (rows[count], count) = (row, count + 1);
+            rows[count] = row;
+            count = count + 1;
         }
         for lane in 0..frame.active {
             for (slot, &row) in given.iter_mut().zip(&rows[..count]) {

@@ -33,7 +33,8 @@ struct Cast {
 
 /// `conversions` take lengths to and from the host's space.
 pub fn cast(code: &Emitter, rays: &[(Vec3, Float)], conversions: [Affine<f32>; 2]) -> Vec<Hit> {
-    let (hits, [to_host, from_host]) = (code.allocate(4 * rays.len()), conversions);
+    let hits = code.allocate(4 * rays.len());
+    let [to_host, from_host] = conversions;
     let rows = rays.iter().map(|(origin, length)| [origin.row(), length.row()]).collect();
     code.step(Cast { rays: rows, hits, to_host, from_host });
     (hits..).step_by(4).take(rays.len()).map(|row| Hit { normal: Vec3::at(row), height: Float::at(row + 3) }).collect()
@@ -43,8 +44,10 @@ impl Cast {
     #[inline(never)]
     fn ask<L: Lane>(&self, frame: &mut Frame<'_, L>, ground: &dyn Ground, characters: &[usize]) {
         let down = self.to_host.vector(V3::new(0.0, -1.0, 0.0));
-        let (unit, direction) = (down.length(), down.normalized_or(down).into());
-        let (mut rays, mut askers) = ([GroundRay::default(); GroundRay::BATCH], [(0, 0); GroundRay::BATCH]);
+        let unit = down.length();
+        let direction = down.normalized_or(down).into();
+        let mut rays = [GroundRay::default(); GroundRay::BATCH];
+        let mut askers = [(0, 0); GroundRay::BATCH];
         let mut pending =
             (0..frame.active).flat_map(|lane| (0..self.rays.len()).map(move |ray| (lane, ray))).peekable();
         while pending.peek().is_some() {
@@ -52,8 +55,8 @@ impl Cast {
             for (lane, ray) in pending.by_ref().take(GroundRay::BATCH) {
                 let [origin, length] = self.rays[ray];
                 let origin = V3::from_array([0, 1, 2].map(|i| frame.rows.lane(origin + i, lane)));
-                let (origin, length) =
-                    (Vector::from(self.to_host.vector(origin)), frame.rows.lane(length, lane) * unit);
+                let origin = Vector::from(self.to_host.vector(origin));
+                let length = frame.rows.lane(length, lane) * unit;
                 rays[count] = GroundRay { character: characters[lane], origin, direction, length, hit: None };
                 askers[count] = (lane, ray);
                 count += usize::from(origin.is_finite() && length.is_finite() && length >= 0.0);
@@ -61,8 +64,10 @@ impl Cast {
             ground.cast(&mut rays[..count]);
             for (GroundRay { hit, .. }, &(lane, ray)) in rays.iter().zip(&askers[..count]) {
                 let Some((distance, normal)) = *hit else { continue };
-                let (normal, [origin, length]) = (self.from_host.vector(normal.into()), self.rays[ray]);
-                let (depth, top) = (distance / unit, frame.rows.lane(origin + 1, lane));
+                let normal = self.from_host.vector(normal.into());
+                let [origin, length] = self.rays[ray];
+                let depth = distance / unit;
+                let top = frame.rows.lane(origin + 1, lane);
                 if (0.0..=frame.rows.lane(length, lane)).contains(&depth) {
                     // Either face of the ground will do, and a normal that is of no use counts as level.
                     let is_usable = normal.y != 0.0 && normal.dot(normal).is_normal();

@@ -38,12 +38,15 @@ impl Backend for TimedBackend<'_> {
         weights: &[f32],
         surroundings: &HostContext<'_>,
     ) {
-        let (set, rows, ahead) = (self.set(), &mut *self.scalar.rows, &mut Prefetch::default());
+        let set = self.set();
+        let rows = &mut *self.scalar.rows;
+        let ahead = &mut Prefetch::default();
         for segment in &code.passes[pass] {
             segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
             for (index, batch) in segment.batches.iter().enumerate() {
                 let mut run = || batch.run_scalar(set, rows, surroundings);
-                let (once, charge) = (seconds(1, &mut run), segment.charges.get(index));
+                let once = seconds(1, &mut run);
+                let charge = segment.charges.get(index);
                 if let Some((operator, is_pure)) = charge.and_then(|charge| Some((charge.operator?, charge.is_pure))) {
                     self.costs[operator] += if is_pure && once < LONG { seconds(REPEATS, run).min(once) } else { once };
                 }

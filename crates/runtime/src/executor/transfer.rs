@@ -51,7 +51,8 @@ impl Moves {
             let Some(at) = (item.offset as usize).checked_sub(added.offset).filter(|&at| at < added.rest.len()) else {
                 return true;
             };
-            let (is_scale, rotation) = (at % 10 != 0, item.offset - at as u32 % 10 + 3);
+            let is_scale = at % 10 != 0;
+            let rotation = item.offset - at as u32 % 10 + 3;
             let can_pad = here.contains(&rotation) || !stored.contains(&rotation);
             if can_pad {
                 self.padded[usize::from(is_scale)].push((item, added.rest[if is_scale { at - 1 } else { at + 3 }]));
@@ -126,9 +127,11 @@ impl Moves {
     /// Stores a blend from what the data holds.
     #[inline(always)]
     pub fn blend<L: Lane>(&self, to: &mut Destination<'_, '_>, rows: &Rows<'_, L>, weight: L) {
-        let (zero, is_partial) = (L::splat(0.0), weight.below(1.0));
+        let zero = L::splat(0.0);
+        let is_partial = weight.below(1.0);
         for item in &self.floats {
-            let (old, new) = (gather::<L>(&sources::<L>(to.characters), item.offset)[0], rows.get(item.row));
+            let old = gather::<L>(&sources::<L>(to.characters), item.offset)[0];
+            let new = rows.get(item.row);
             scatter::<L, 1>(to, item.offset, [L::select(is_partial, old.mix(new, weight), new), zero, zero, zero]);
         }
         for item in self.vectors.iter().chain(self.padded.iter().flatten().map(|(item, _)| item)) {
@@ -157,7 +160,8 @@ fn sources<'a, L: Lane>(characters: &'a [&mut [f32]]) -> [&'a [f32]; WIDTH] {
 
 #[inline(always)]
 fn gather<L: Lane>(sources: &[&[f32]; WIDTH], offset: u32) -> [L; 4] {
-    let (offset, mut quads) = (offset as usize, L::Quads::zeroed());
+    let offset = offset as usize;
+    let mut quads = L::Quads::zeroed();
     for (lane, source) in sources[..L::WIDTH].iter().enumerate() {
         quads.as_mut()[L::quad_of(lane)].copy_from_slice(&source[offset..offset + 4]);
     }

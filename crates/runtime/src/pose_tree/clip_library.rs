@@ -131,7 +131,8 @@ fn id_of(hash: u64) -> AssetId {
 impl ClipLibrary {
     /// Refuses a clip that does not fit the skeleton or the cut.
     pub fn playable(&self, clip: &Clip, cut: &ClipSettings) -> Result<CompressedClip, Diagnostic> {
-        let (name, duration) = (&clip.name, clip.duration());
+        let name = &clip.name;
+        let duration = clip.duration();
         if !clip.fits(&self.anatomy.skeleton) {
             return Err(Diagnostic::error(format!("clip `{name}` has tracks for another skeleton")));
         }
@@ -175,7 +176,8 @@ impl ClipLibrary {
         if !self.voiced.contains(&input.index) {
             return Err(Diagnostic::error("no `<lip-sync>` has this input as its `asset`").into());
         }
-        let (id, stock) = (id_of(hash), Arc::clone(self));
+        let id = id_of(hash);
+        let stock = Arc::clone(self);
         let prepared =
             Prepared { id, input: input.index, stock, clips: Vec::new(), originals: Vec::new(), take: Some(take) };
         Ok(self.find(input, id).unwrap_or_else(|| self.shelved(prepared)))

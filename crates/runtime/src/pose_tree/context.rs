@@ -197,7 +197,8 @@ impl<'a> EvalContext<'a> {
 
     /// A point or a vector of the world in the root's axes and at its scale, as the frame began.
     pub fn to_root(&self, world: V3<f32>, is_point: bool) -> V3<f32> {
-        let (root, compass) = (&self.data[self.layout.root..][..7], &self.layout.compass);
+        let root = &self.data[self.layout.root..][..7];
+        let compass = &self.layout.compass;
         let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
         let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
         compass.measure(back.rotate(compass.vector(world) - origin)) * self.scale.reciprocal_or(0.0)
@@ -231,8 +232,10 @@ impl<'a> EvalContext<'a> {
         if self.room.costs.is_empty() {
             return work(self);
         }
-        let (siblings, start) = (std::mem::take(&mut self.room.charged), std::time::Instant::now());
-        let (result, whole) = (work(self), start.elapsed().as_secs_f32());
+        let siblings = std::mem::take(&mut self.room.charged);
+        let start = std::time::Instant::now();
+        let result = work(self);
+        let whole = start.elapsed().as_secs_f32();
         self.room.costs[operator] += (whole - self.room.charged).max(1e-9);
         self.room.charged = siblings + whole;
         result

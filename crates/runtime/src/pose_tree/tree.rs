@@ -31,7 +31,8 @@ impl Tree {
         // After a pause, the last frame that ran is not the one before this.
         let next = *frame + 1.0 + f32::from(is_fresh);
         *frame = if (1.0..=LAST_FRAME).contains(&next) { next } else { 1.0 };
-        (play.frame, play.dt) = (*frame, Real::min(play.dt, LONGEST_FRAME));
+        play.frame = *frame;
+        play.dt = Real::min(play.dt, LONGEST_FRAME);
         play.data[self.events.start as usize..self.events.end as usize].iter_mut().for_each(|flag| *flag = 0.0);
         self.outputs.iter().for_each(|&(shown, _, rest)| play.show(shown, rest));
 

@@ -23,20 +23,26 @@ floats! {
 impl Blink {
     /// Gives the closure, and whether a blink has begun.
     pub fn advance(&mut self, given: &Inputs) -> [f32; 2] {
-        let (duration, count) = (given.duration.max(0.01), self.count);
+        let duration = given.duration.max(0.01);
+        let count = self.count;
         self.age += given.dt;
         for _ in 0..8 {
             let interval = given.intervals[0].mix(given.intervals[1], draw(given.seed, self.count, 0)).max(duration);
             if self.age >= interval {
-                (self.age, self.count) = (self.age - interval, next(self.count));
+                self.age = self.age - interval;
+                self.count = next(self.count);
                 self.closure = given.closures[0].mix(given.closures[1], draw(given.seed, self.count, 1));
             }
         }
         if given.reflex > self.reflex && (self.count == 0.0 || self.age > duration + REFRACTORY) {
-            (self.age, self.count, self.closure) = (0.0, next(self.count), given.closures[1]);
+            self.age = 0.0;
+            self.count = next(self.count);
+            self.closure = given.closures[1];
         }
-        (self.reflex, self.age) = (given.reflex, self.age.min(3600.0));
-        let ([closing, closed], phase) = (PHASES, self.age / duration);
+        self.reflex = given.reflex;
+        self.age = self.age.min(3600.0);
+        let [closing, closed] = PHASES;
+        let phase = self.age / duration;
         let shape = eased(phase / closing) * eased((1.0 - phase) / (1.0 - closing - closed));
         [shape * self.closure.clamp(0.0, 1.0), f32::from(self.count != count)]
     }

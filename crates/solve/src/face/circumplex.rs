@@ -48,14 +48,15 @@ impl Circumplex {
     /// The weight of one expression. The two that a point lies between share it by angle, and it grows with the
     /// distance from the centre. An expression reaches at most a quarter turn into a gap of half a turn or more.
     pub fn weight(&self, expression: usize, point: Point) -> f32 {
-        let ([angle, distance], shaped) =
-            (polar(point), |x: f32| self.curve.as_ref().map_or(eased(x), |curve| curve.value(x)));
+        let [angle, distance] = polar(point);
+        let shaped = |x: f32| self.curve.as_ref().map_or(eased(x), |curve| curve.value(x));
         let [before, after] = [1.0, -1.0].map(|way| {
             let turn = |own: f32| (angle - own) * way + if (angle - own) * way < 0.0 { TAU } else { 0.0 };
             let turns = self.expressions.iter().map(|own| turn(own[0])).enumerate();
             turns.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
         });
-        let (gap, reach) = (before.1 + after.1, |side: (usize, f32)| self.expressions[side.0][1]);
+        let gap = before.1 + after.1;
+        let reach = |side: (usize, f32)| self.expressions[side.0][1];
         let sides = [before, after].into_iter().filter(|side| side.0 == expression);
         if !(1e-6..PI - 1e-3).contains(&gap) {
             let lone = |side: (usize, f32)| {

@@ -61,7 +61,8 @@ impl Beat {
     fn is_due(&mut self, period: f32) -> bool {
         let is_due = self.age >= period;
         if is_due {
-            (self.count, self.age) = (next(self.count), self.age - period);
+            self.count = next(self.count);
+            self.age = self.age - period;
         }
         is_due
     }
@@ -71,7 +72,8 @@ impl Gaze {
     /// Gives the yaw and pitch, those over their limits, and whether the goal has leapt, a step has begun and a
     /// glance is on.
     pub fn advance(&mut self, given: &Inputs) -> [f32; 7] {
-        let (dt, chance) = (given.dt.min(1.0), |count: f32, purpose: u64| draw(given.seed, count, purpose));
+        let dt = given.dt.min(1.0);
+        let chance = |count: f32, purpose: u64| draw(given.seed, count, purpose);
         let axes = [0, 1, 2].map(|axis| V3::from_array(given.axes[axis]).normalized_or(V3::axis(axis)));
         let old = if given.has_started > 0.0 { self.axes.map(V3::from_array) } else { axes };
         let is_still = self.axes == axes.map(V3::to_array);
@@ -79,7 +81,8 @@ impl Gaze {
             if is_still {
                 return V3::new(yaw, pitch, 0.0);
             }
-            let ((x, z), (y, level)) = (Real::sin_cos(yaw), Real::sin_cos(pitch));
+            let (x, z) = Real::sin_cos(yaw);
+            let (y, level) = Real::sin_cos(pitch);
             let world = old[0] * (x * level) + old[1] * y + old[2] * (z * level);
             angles_of(V3::from_array(axes.map(|axis| axis.dot(world))))
         };
@@ -114,7 +117,8 @@ impl Gaze {
             .is_due(1.0 / given.rates[0].mix(given.rates[1], chance(self.steps.count, 5)).clamp(0.5, 1.0 / STEP))
         {
             self.is_shifting = f32::from((wanted - to).length() > SHIFT[usize::from(self.is_shifting > 0.0)]);
-            (from, to) = (to, to + at_most(wanted - to, given.most_step.max(0.0)) * self.is_shifting);
+            from = to;
+            to = to + at_most(wanted - to, given.most_step.max(0.0)) * self.is_shifting;
             has_stepped |= self.is_shifting > 0.0;
         }
 
@@ -126,8 +130,10 @@ impl Gaze {
         let drift = spot(count).mix(spot(next(count)), age / period(count)) * given.drift;
 
         let shown = limited(from.mix(to, eased(self.steps.age / STEP)) + drift);
-        (self.axes, self.speed, self.from, self.to) =
-            (axes.map(V3::to_array), speed.to_array(), from.to_array(), to.to_array());
+        self.axes = axes.map(V3::to_array);
+        self.speed = speed.to_array();
+        self.from = from.to_array();
+        self.to = to.to_array();
         self.old_goal = (goal - leap * (1.0 - share(dt, 0.08))).to_array();
         let [x, y] = [(shown.x, limits.x), (shown.y, limits.y)].map(|(angle, limit)| angle / limit.max(1e-6));
         [

@@ -31,10 +31,11 @@ impl Gesture {
             let others = motions.len() - usize::from(self.phrases > 0.0);
             let skipped = (draw(given.seed, self.phrases, 0) * others as f32) as usize;
             self.choice = (((self.choice as u16) as usize + 1 + skipped) % motions.len()) as f32;
-            (self.phrases, self.age) = (next(self.phrases), 0.0);
+            self.phrases = next(self.phrases);
+            self.age = 0.0;
         }
-        (self.age, self.quiet) =
-            ((self.age + given.dt).min(60.0), if stress > 0.0 { 0.0 } else { (self.quiet + given.dt).min(60.0) });
+        self.age = (self.age + given.dt).min(60.0);
+        self.quiet = if stress > 0.0 { 0.0 } else { (self.quiet + given.dt).min(60.0) };
         let [yaw, pitch, roll] = motions[self.choice as usize % motions.len()].map(|angle| angle * stress);
         for (index, (spring, goal)) in self.springs.iter_mut().zip([stress * stress, yaw, pitch, roll]).enumerate() {
             if given.dt > 0.0 {

@@ -54,9 +54,11 @@ impl Bounds {
 
     /// Measures well inside the bounds: along each range, `share` of the way through its angles.
     pub fn inside(&self, share: V3<f32>) -> V3<f32> {
-        let (most, share) = (self.cone.unwrap_or(2.5), share.to_array());
+        let most = self.cone.unwrap_or(2.5);
+        let share = share.to_array();
         let angle = |tangent: f32| Real::atan2(tangent.clamp(-most, most), 1.0) * 2.0;
-        let (low, high) = (self.low.to_array().map(angle), self.high.to_array().map(angle));
+        let low = self.low.to_array().map(angle);
+        let high = self.high.to_array().map(angle);
         self.clamp(V3::from_array(std::array::from_fn(|i| Self::tangent(low[i].mix(high[i], share[i])))))
     }
 }

@@ -122,18 +122,21 @@ impl Chain {
         for [_, _, bone] in &self.given {
             length = length + V3::from_array(rows.get_array(*bone)).length();
         }
-        let (unit, mut above) = (length.reciprocal_or(0.0), base());
+        let unit = length.reciprocal_or(0.0);
+        let mut above = base();
         for (index, [posed, _, bone]) in self.given.iter().enumerate() {
             self.link(index).set_vector(rows, Link::BONE, V3::from_array(rows.get_array(*bone)) * unit);
             above = self.link(index).place(rows, above, self.bounded(index, Q::from_array(rows.get_array(*posed))));
         }
-        let (target, tolerance) = (at_most(target * unit, L::splat(1.0)), unit * self.tolerance);
+        let target = at_most(target * unit, L::splat(1.0));
+        let tolerance = unit * self.tolerance;
         self.shape(rows, target);
 
         // Limits make local minima. From one it starts again inside the limits, and takes that result if it arrives.
         // The last attempt starts from the last frame's pose, if the answer has leapt away from that.
         let restarts = if self.bounds.iter().any(Option::is_some) { RESTARTS } else { 0 };
-        let (mut is_open, mut leash) = (wanted, L::splat(0.0));
+        let mut is_open = wanted;
+        let mut leash = L::splat(0.0);
         for attempt in 0..restarts + 2 {
             if attempt > restarts {
                 (is_open, leash) = self.trail(rows, target, miss, dt);
@@ -156,7 +159,8 @@ impl Chain {
                 has_arrived = has_arrived & moved.length().le(leash);
             }
             for link in (0..self.bounds.len()).map(|index| self.link(index)) {
-                let (local, kept) = (link.rotation(rows, Link::LOCAL), link.rotation(rows, Link::KEPT));
+                let local = link.rotation(rows, Link::LOCAL);
+                let kept = link.rotation(rows, Link::KEPT);
                 let kept = if attempt == 0 { local } else { Q::select(is_open & has_arrived, local, kept) };
                 link.set_rotation(rows, Link::KEPT, kept);
             }
@@ -174,7 +178,8 @@ impl Chain {
     fn shape<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
         let tip = self.tip(rows);
         let posed = tip.normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)));
-        let (axis, distance) = (target.normalized_or(posed), target.length());
+        let axis = target.normalized_or(posed);
+        let distance = target.length();
         let fold = self.link(0).rotation(rows, Link::LOCAL).rotate(V3::splat(self.fold));
         let hinge = posed.cross(fold).normalized_or(posed.perpendicular());
         // The whole chain turns first: by little for a target near the pose, and all of the way for one opposite it,
@@ -197,11 +202,16 @@ impl Chain {
     /// that. Gives the lanes that did not get all the way, and how far their joints may be from last frame's places.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn trail<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>, miss: V3<L>, dt: L) -> (L::Mask, L) {
-        let (mut above, mut goal, mut apart, zero) = (base(), Q::identity(), L::splat(0.0), L::splat(0.0));
-        let (mut way, mut rest) = (zero, L::splat(1.0));
+        let mut above = base();
+        let mut goal = Q::identity();
+        let mut apart = L::splat(0.0);
+        let zero = L::splat(0.0);
+        let mut way = zero;
+        let mut rest = L::splat(1.0);
         for (index, [posed, change, _]) in self.given.iter().enumerate() {
             let last = (Q::from_array(rows.get_array(*posed)) * Q::from_array(rows.get_array(*change))).normalized();
-            let (link, last) = (self.link(index), self.bounded(index, last));
+            let link = self.link(index);
+            let last = self.bounded(index, last);
             above = link.place(rows, above, last);
             link.set_vector(rows, Link::WISH, above.1);
             goal = goal * link.rotation(rows, Link::KEPT);
@@ -209,18 +219,20 @@ impl Chain {
             let length = link.vector(rows, Link::BONE).length();
             apart = apart + turn.dot(turn) * length;
             // No joint moves further than this on the way.
-            (way, rest) =
-                (way + (last.conjugate() * link.rotation(rows, Link::KEPT)).vector().length() * rest, rest - length);
+            way = way + (last.conjugate() * link.rotation(rows, Link::KEPT)).vector().length() * rest;
+            rest = rest - length;
         }
         // Rounding must not count as motion, or a still chain would creep while time stands still.
         let motion = ((target - above.1 - miss).length() - 1e-5).max(zero);
-        let (allowed, apart) = (motion * (motion * motion * 2000.0 + 3.0) + dt * 2.0, apart.sqrt() * 2.0);
+        let allowed = motion * (motion * motion * 2000.0 + 3.0) + dt * 2.0;
+        let apart = apart.sqrt() * 2.0;
         let change = Q::from_array(rows.get_array(self.given[0][1]));
         let is_behind = change.dot(change).above(0.0) & allowed.lt(apart);
         if !L::all(!is_behind) {
             let mut above = base();
             for (index, link) in (0..self.bounds.len()).map(|index| (index, self.link(index))) {
-                let (last, kept) = (link.rotation(rows, Link::LOCAL), link.rotation(rows, Link::KEPT));
+                let last = link.rotation(rows, Link::LOCAL);
+                let kept = link.rotation(rows, Link::KEPT);
                 let local =
                     Q::select(is_behind, self.bounded(index, last.slerp(kept, allowed / apart.max(way * 2.0))), kept);
                 link.set_rotation(rows, Link::KEPT, local);
@@ -268,16 +280,19 @@ impl Chain {
     fn reach_back<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
         let mut wish = target;
         for index in (0..self.bounds.len()).rev() {
-            let (link, start) = (self.link(index), self.start_of(rows, index));
+            let link = self.link(index);
+            let start = self.start_of(rows, index);
             let end = link.vector(rows, Link::END);
             link.set_vector(rows, Link::WISH, wish);
             wish = wish + dragged(start - end, wish - end);
         }
         // The second half, from the root, which stays.
-        let (mut at, mut was) = (V3::splat(V3::ZERO), wish);
+        let mut at = V3::splat(V3::ZERO);
+        let mut was = wish;
         for link in (0..self.bounds.len()).map(|index| self.link(index)) {
             let end = link.vector(rows, Link::WISH);
-            (at, was) = (at + dragged(end - was, at - was), end);
+            at = at + dragged(end - was, at - was);
+            was = end;
             link.set_vector(rows, Link::WISH, at);
         }
     }
@@ -285,7 +300,9 @@ impl Chain {
     /// Wishes each bone nearer to the target's direction, as far as it takes for the tip to get that far.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn straighten<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
-        let (one, axis, distance) = (L::splat(1.0), target.normalized_or(target), target.length());
+        let one = L::splat(1.0);
+        let axis = target.normalized_or(target);
+        let distance = target.length();
         // The slack goes with the square of the bones' angles, so none must be left by rounding.
         let kept = ((one - distance - 1e-6).max(L::splat(0.0)) / (one - self.tip(rows).dot(axis)).max(L::splat(1e-9)))
             .min(one)
@@ -305,7 +322,8 @@ impl Chain {
         let mut above = base::<L>();
         for index in 0..self.bounds.len() {
             let link = self.link(index);
-            let (local, bone) = (link.rotation(rows, Link::LOCAL), link.vector(rows, Link::BONE));
+            let local = link.rotation(rows, Link::LOCAL);
+            let bone = link.vector(rows, Link::BONE);
             let from = bone.normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)));
             let to = (above.0 * local).conjugate().rotate(link.vector(rows, Link::WISH) - above.1).normalized_or(from);
             let swung = (local * Q::arc(from, to, from.perpendicular())).normalized();

@@ -36,7 +36,9 @@ impl<R: Real> Contact<R> {
     /// A toe is planted while it is slower than `speed` and within `band` of its lowest `height`.
     #[inline(always)]
     pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), pace: Pace<R>) -> Self {
-        let (one, has_started, runs) = (R::splat(1.0), pace.has_started.above(0.0), pace.dt.above(0.0));
+        let one = R::splat(1.0);
+        let has_started = pace.has_started.above(0.0);
+        let runs = pace.dt.above(0.0);
         let step = V3::select(has_started & runs, level(toe - self.toe - pace.carried), V3::splat(V3::ZERO));
         let lowest = R::select(has_started, (self.lowest + pace.size * pace.dt * 0.02).min(height), height);
         let lowest = lowest.clamp(-pace.size, pace.size * 0.2);
@@ -60,7 +62,8 @@ impl<R: Real> Lock<R> {
     /// Holds `share` of `step`, up to an offset of `slack`.
     #[inline(always)]
     pub fn next(self, step: V3<R>, share: R, (slack, half_life): (R, R), dt: R) -> Self {
-        let (zero, is_loose) = (V3::splat(V3::ZERO), self.is_loose.above(0.0));
+        let zero = V3::splat(V3::ZERO);
+        let is_loose = self.is_loose.above(0.0);
         let hold = R::select(is_loose, R::splat(0.0), share);
         let velocity = V3::select(hold.above(0.99), zero, self.spring.velocity);
         let held = CriticallyDampedSpring { offset: self.spring.offset - step * hold, velocity };

@@ -55,10 +55,14 @@ impl<R: Real> Stride<R> {
     /// `step` is how far the toe has been moved, and `foot` goes from the ankle to the toe.
     #[inline(always)]
     pub fn next(self, step: V3<R>, foot: V3<R>, planted: R, pace: Pace<R>) -> Self {
-        let (zero, one, runs) = (R::splat(0.0), R::splat(1.0), pace.dt.above(0.0));
-        let (distance, free) = (step.length(), one - planted);
+        let zero = R::splat(0.0);
+        let one = R::splat(1.0);
+        let runs = pace.dt.above(0.0);
+        let distance = step.length();
+        let free = one - planted;
         let speed = distance * pace.dt.reciprocal_or(0.0);
-        let (gone, peak) = ((self.gone + distance * free).min(pace.size * 10.0), self.peak.max(speed));
+        let gone = (self.gone + distance * free).min(pace.size * 10.0);
+        let peak = self.peak.max(speed);
 
         // A foot that slows down is about to land, whatever the last stride says.
         let ratio = speed * peak.reciprocal_or(0.0);
@@ -67,7 +71,8 @@ impl<R: Real> Stride<R> {
         let foreseen = R::select(self.length.above(0.0), self.length - gone, speed * 0.15);
         let left = (foreseen.min(most).max(speed * 0.03) * free).min(pace.size * 4.0);
 
-        let (flat, size) = (level(foot), foot.length());
+        let flat = level(foot);
+        let size = foot.length();
         let lies_flat = (size * 0.7).lt(flat.length()) & planted.below(0.95);
         let sole =
             V3::select(lies_flat | !pace.has_started.above(0.0), flat.normalized_or(flat) * (size * 0.9), self.sole);
@@ -85,10 +90,13 @@ impl<R: Real> Stride<R> {
     /// now, and under its trailing end.
     #[inline(always)]
     pub fn probes(self, toe: V3<R>, shift: V3<R>, size: R) -> [V3<R>; 6] {
-        let (landing, now) = (toe + self.ahead, toe + shift);
-        let (tip, heel) = (self.sole * R::splat(TIP), self.sole * R::splat(-1.0 - HEEL));
+        let landing = toe + self.ahead;
+        let now = toe + shift;
+        let tip = self.sole * R::splat(TIP);
+        let heel = self.sole * R::splat(-1.0 - HEEL);
         let is_backwards = self.ahead.dot(self.sole).below(0.0);
-        let (front, back) = (V3::select(is_backwards, heel, tip), V3::select(is_backwards, tip, heel));
+        let front = V3::select(is_backwards, heel, tip);
+        let back = V3::select(is_backwards, tip, heel);
         let before = now + front + at_most(self.ahead, size * 0.2);
         [landing + tip, landing, landing - self.sole, landing + heel, before, now + back]
     }
@@ -97,14 +105,16 @@ impl<R: Real> Stride<R> {
     /// on so that the toe is on that, and neither end inside a stair.
     #[inline(always)]
     pub fn support(self, [tip, toe, ankle, heel]: [Plane<R>; 4], size: R) -> (Plane<R>, V3<R>) {
-        let (zero, one, stair) = (R::splat(0.0), R::splat(1.0), size * 0.04);
+        let zero = R::splat(0.0);
+        let one = R::splat(1.0);
+        let stair = size * 0.04;
         // The sole lies across a bend in the ground, but stands level on the upper of two stairs.
         let above = ankle.point.y - toe.height_at(ankle.point);
         let bridged = above * (one - ramp(above.abs(), stair * 0.5, stair));
         let slope = toe.slope - self.sole * (bridged * self.sole.dot(self.sole).reciprocal_or(0.0));
         let plane = Plane { point: V3 { y: toe.point.y + (above - bridged).max(zero), ..toe.point }, slope };
-        let (climbs, trails) =
-            (stair.lt(tip.point.y - plane.height_at(tip.point)), stair.lt(heel.point.y - plane.height_at(heel.point)));
+        let climbs = stair.lt(tip.point.y - plane.height_at(tip.point));
+        let trails = stair.lt(heel.point.y - plane.height_at(heel.point));
         let onward = R::select(climbs, R::splat(TIP), R::select(stair.lt(above), -one, R::from_mask(trails) * HEEL));
         (
             Plane { point: V3::select(climbs, tip.point, plane.point), slope: V3::select(climbs, tip.slope, slope) },
@@ -125,9 +135,11 @@ impl<R: Real> Foothold<R> {
     /// Moves to `toe`, which is `left` from landing on `goal`. `obstacles` are the ground before the foot and under it.
     #[inline(always)]
     pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], pace: Pace<R>) -> Self {
-        let (was, size) = (self.plane.point + pace.carried, pace.size);
+        let was = self.plane.point + pace.carried;
+        let size = pace.size;
         let distance = R::select(pace.dt.above(0.0), level(toe - was).length(), R::splat(0.0));
-        let (kept, height) = (left * (left + distance).reciprocal_or(0.0), goal.plane.height_at(toe));
+        let kept = left * (left + distance).reciprocal_or(0.0);
+        let height = goal.plane.height_at(toe);
         let gap = (was.y - goal.plane.height_at(was)).clamp(size * -3.0, size * 3.0);
         // It rises early, to clear the edges on the way.
         let closed = gap * R::select(gap.below(0.0), kept * kept, kept);
@@ -139,7 +151,8 @@ impl<R: Real> Foothold<R> {
         let most = distance * 1.25 + size * pace.dt * (R::splat(2.0) - kept * 1.8);
         let gap = (gap + (cleared - gap).clamp(-most, most)) * pace.has_started;
 
-        let (has_started, open) = (pace.has_started.above(0.0), R::splat(1.0) - kept);
+        let has_started = pace.has_started.above(0.0);
+        let open = R::splat(1.0) - kept;
         let slope = self.plane.slope + at_most((goal.plane.slope - self.plane.slope) * open, most * 2.0 / size);
         let shift = self.shift + at_most((goal.shift - self.shift) * open, distance * 0.7);
         Self {

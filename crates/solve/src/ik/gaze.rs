@@ -36,8 +36,11 @@ impl<R: Real> Shoulder<R> {
     /// the other way. So it neither flips, nor sways with the body.
     #[inline(always)]
     pub fn next(self, yaw: R, limit: R) -> Self {
-        let (one, gap) = (R::splat(1.0), R::splat(PI) - limit.clamp(R::splat(0.0), R::splat(WIDEST)));
-        let (nearest, from, to) = (one.times_sign_of(yaw), gap * 0.1, gap * 0.6);
+        let one = R::splat(1.0);
+        let gap = R::splat(PI) - limit.clamp(R::splat(0.0), R::splat(WIDEST));
+        let nearest = one.times_sign_of(yaw);
+        let from = gap * 0.1;
+        let to = gap * 0.6;
         let from_behind = R::splat(PI) - yaw.abs();
         let was = R::select(self.is_behind.above(0.0), self.side, nearest) * nearest;
         let side = was.max(ramp(from_behind, from, to) * 2.0 - 1.0) * nearest;
@@ -47,7 +50,8 @@ impl<R: Real> Shoulder<R> {
     /// The angles of a direction, within `limits`: the most yaw, pitch up and pitch down.
     #[inline(always)]
     pub fn limited(self, direction: V3<R>, limits: V3<R>) -> V3<R> {
-        let (zero, angles) = (R::splat(0.0), angles_of(direction));
+        let zero = R::splat(0.0);
+        let angles = angles_of(direction);
         let most = limits.x.clamp(zero, R::splat(WIDEST));
         let side = R::select(self.is_behind.above(0.0), self.side, R::splat(1.0).times_sign_of(angles.x));
         let yaw = R::select(angles.x.abs().le(most), angles.x, side * most);
@@ -77,8 +81,11 @@ impl Easing {
         (time, top_speed): (R, R),
         dt: R,
     ) -> CriticallyDampedSpring<R> {
-        let (zero, one, leapt) = (R::splat(0.0), R::splat(1.0), last.offset - moved);
-        let (is_slow, time) = (time.above(1e-6), time.max(R::splat(1e-6)));
+        let zero = R::splat(0.0);
+        let one = R::splat(1.0);
+        let leapt = last.offset - moved;
+        let is_slow = time.above(1e-6);
+        let time = time.max(R::splat(1e-6));
         let CriticallyDampedSpring { offset, velocity } = match self {
             Self::Inertial => last.next(moved, R::splat(6.638) / time, dt),
             Self::Out => {
@@ -88,7 +95,8 @@ impl Easing {
                 CriticallyDampedSpring { offset: last.offset * fading - moved * mean, ..last }
             }
             Self::Linear => {
-                let (distance, speed) = (leapt.length(), last.velocity.x);
+                let distance = leapt.length();
+                let speed = last.velocity.x;
                 let speed = R::select(dt.above(0.0), speed.max(distance / (time + dt)), speed);
                 let left = distance - speed * dt;
                 CriticallyDampedSpring {

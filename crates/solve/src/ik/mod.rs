@@ -22,7 +22,8 @@ pub fn ramp<R: Real>(x: R, from: R, to: R) -> R {
 /// The vector, shortened to `most` if it is longer.
 #[inline(always)]
 pub fn at_most<R: Real>(v: V3<R>, most: R) -> V3<R> {
-    let (length, most) = (v.length(), most.max(R::splat(0.0)));
+    let length = v.length();
+    let most = most.max(R::splat(0.0));
     V3::select(length.le(most), v, v * (most / length))
 }
 

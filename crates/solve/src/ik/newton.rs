@@ -20,14 +20,17 @@ fn plus_outer<L: Lane>(matrix: Affine<L>, v: V3<L>, weight: L) -> Affine<L> {
 
 #[inline(always)]
 fn plus_diagonal<L: Lane>(mut matrix: Affine<L>, x: L) -> Affine<L> {
-    (matrix.x.x, matrix.y.y, matrix.z.z) = (matrix.x.x + x, matrix.y.y + x, matrix.z.z + x);
+    matrix.x.x = matrix.x.x + x;
+    matrix.y.y = matrix.y.y + x;
+    matrix.z.z = matrix.z.z + x;
     matrix
 }
 
 /// The changes of a joint's tangents for a radian along each of its ways. A cone's ways are outwards and around.
 #[inline(always)]
 fn ways<L: Lane>(bounds: &Bounds, tangents: V3<L>) -> [V3<L>; 3] {
-    let (zero, bend) = (L::splat(0.0), V3 { x: L::splat(0.0), ..tangents });
+    let zero = L::splat(0.0);
+    let bend = V3 { x: L::splat(0.0), ..tangents };
     let up = V3::splat(V3::new(0.0, 1.0, 0.0));
     let first = if bounds.cone.is_some() { bend.normalized_or(up) } else { up } * ((bend.dot(bend) + 1.0) * 0.5);
     [V3::new((tangents.x * tangents.x + 1.0) * 0.5, zero, zero), first, V3::new(zero, -first.z, first.y)]
@@ -44,10 +47,12 @@ impl Chain {
         gives_up: bool,
     ) {
         let rounds = if self.bounds.iter().any(Option::is_some) { ROUNDS } else { 1 };
-        let (mut last, mut caution) = (L::splat(f32::MAX), L::splat(1.0));
+        let mut last = L::splat(f32::MAX);
+        let mut caution = L::splat(1.0);
         for _ in 0..self.iterations {
             let error = target - self.tip(rows);
-            let (size, left) = (error.length(), error.length() / last);
+            let size = error.length();
+            let left = error.length() / last;
             is_open = is_open & tolerance.lt(size) & left.below(if gives_up { 0.997 } else { f32::MAX });
             if L::all(!is_open) {
                 break;
@@ -57,7 +62,8 @@ impl Chain {
             caution = (caution * (ramp(left, L::splat(0.85), L::splat(1.0)) * 1.8 + 0.7))
                 .clamp(L::splat(1.0), L::splat(if gives_up { 1.0 } else { 8.0 }));
             last = size;
-            let (zero, damping) = (V3::splat(V3::ZERO), size * caution * (DAMPING * (self.bounds.len() + 1) as f32));
+            let zero = V3::splat(V3::ZERO);
+            let damping = size * caution * (DAMPING * (self.bounds.len() + 1) as f32);
             let damping = plus_diagonal(Affine { x: zero, y: zero, z: zero, origin: zero }, damping + 1e-7);
             let free = self.survey(rows, damping);
             let mut pull = error;
@@ -71,26 +77,35 @@ impl Chain {
     /// Notes the ways of the limited joints, and adds `J·Jᵀ` of the others to `matrix`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn survey<L: Lane>(&self, rows: &mut Rows<'_, L>, mut matrix: Affine<L>) -> Affine<L> {
-        let (tip, mut parent) = (self.tip(rows), Q::identity());
+        let tip = self.tip(rows);
+        let mut parent = Q::identity();
         for (index, bounds) in self.bounds.iter().enumerate() {
-            let (link, arm) = (self.link(index), tip - self.start_of(rows, index));
+            let link = self.link(index);
+            let arm = tip - self.start_of(rows, index);
             let turned = link.rotation(rows, Link::TURNED);
             if let Some(bounds) = bounds {
                 let tangents = bounds.measure(link.rotation(rows, Link::LOCAL));
-                let ([roll, first, second], bend) = (ways(bounds, tangents), V3 { x: L::splat(0.0), ..tangents });
-                let (neutral, rate) = (parent * Q::splat(bounds.neutral), L::splat(1.0) / first.length());
+                let [roll, first, second] = ways(bounds, tangents);
+                let bend = V3 { x: L::splat(0.0), ..tangents };
+                let neutral = parent * Q::splat(bounds.neutral);
+                let rate = L::splat(1.0) / first.length();
                 let axes = [
                     turned.rotate(V3::splat(bounds.frame.rotate(V3::new(1.0, 0.0, 0.0)))),
                     neutral.rotate((first + bend.cross(first)) * rate),
                     neutral.rotate((second + bend.cross(second)) * rate),
                 ];
-                let (mut back, mut forth) = (V3::splat(bounds.low) - tangents, V3::splat(bounds.high) - tangents);
+                let mut back = V3::splat(bounds.low) - tangents;
+                let mut forth = V3::splat(bounds.high) - tangents;
                 if let Some(cone) = bounds.cone {
-                    (back.y, forth.y) = (-bend.length() - cone, -bend.length() + cone);
-                    (back.z, forth.z) = (L::splat(-cone), L::splat(cone));
+                    back.y = -bend.length() - cone;
+                    forth.y = -bend.length() + cone;
+                    back.z = L::splat(-cone);
+                    forth.z = L::splat(cone);
                 }
-                let (zero, rates) = (L::splat(0.0), V3::new(L::splat(1.0) / roll.x, rate, rate));
-                let (back, forth) = (back.times(rates).to_array(), forth.times(rates).to_array());
+                let zero = L::splat(0.0);
+                let rates = V3::new(L::splat(1.0) / roll.x, rate, rate);
+                let back = back.times(rates).to_array();
+                let forth = forth.times(rates).to_array();
                 for way in 0..3 {
                     let field = Link::SCRATCH + WAY * way as u32;
                     link.set_vector(rows, field, axes[way].cross(arm));
@@ -119,7 +134,9 @@ impl Chain {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn turn<L: Lane>(&self, rows: &mut Rows<'_, L>, pull: V3<L>, is_open: L::Mask) {
-        let (tip, mut above, mut start) = (self.tip(rows), base(), V3::splat(V3::ZERO));
+        let tip = self.tip(rows);
+        let mut above = base();
+        let mut start = V3::splat(V3::ZERO);
         for (index, bounds) in self.bounds.iter().enumerate() {
             let link = self.link(index);
             let local = link.rotation(rows, Link::LOCAL);
@@ -144,7 +161,8 @@ impl Chain {
 #[inline(always)]
 fn answer<L: Lane>(rows: &Rows<'_, L>, link: Link, way: usize, pull: V3<L>) -> (V3<L>, L, L) {
     let field = Link::SCRATCH + WAY * way as u32;
-    let (effect, room) = (link.vector(rows, field), link.vector(rows, field + 3));
+    let effect = link.vector(rows, field);
+    let room = link.vector(rows, field + 3);
     let wanted = effect.dot(pull);
     (effect, wanted, wanted.clamp(room.x, room.y))
 }

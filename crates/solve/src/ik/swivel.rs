@@ -24,7 +24,8 @@ impl<L: Lane> Swivel<L> {
     /// `goal` is the rule's swing, which ends along the unit vector `axis`.
     #[inline(always)]
     pub fn next(self, goal: Q<L>, axis: V3<L>, is_near: L::Mask, dt: L) -> Self {
-        let (zero, is_bounded) = (L::splat(0.0), is_near | self.lag.above(0.0));
+        let zero = L::splat(0.0);
+        let is_bounded = is_near | self.lag.above(0.0);
         if L::all(!is_bounded) {
             return Self { swing: goal, lag: zero };
         }

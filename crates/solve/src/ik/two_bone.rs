@@ -38,18 +38,24 @@ impl<R: Real> Limb<R> {
     /// The pose says which way to bend if the sine of its bend is above `straight`.
     #[inline(always)]
     pub fn bent(self, reach: R, straight: f32) -> Bend<R> {
-        let (zero, one, two) = (R::splat(0.0), R::splat(1.0), R::splat(2.0));
-        let (a, b) = (self.upper.length(), self.lower.length());
+        let zero = R::splat(0.0);
+        let one = R::splat(1.0);
+        let two = R::splat(2.0);
+        let a = self.upper.length();
+        let b = self.lower.length();
         let is_whole = (a * b).above(1e-12);
         let upper = V3::select(a.above(1e-9), self.upper * (one / a), V3::splat(V3::new(0.0, 1.0, 0.0)));
         let lower = V3::select(is_whole, self.lower * (one / b), upper);
 
         // The law of cosines, in factors that keep their precision at either end.
-        let (longest, shortest, factor) = (a + b, (a - b).abs(), R::select(is_whole, R::splat(0.5) / (a * b), zero));
+        let longest = a + b;
+        let shortest = (a - b).abs();
+        let factor = R::select(is_whole, R::splat(0.5) / (a * b), zero);
         let reach = reach.clamp(shortest, longest);
-        let (closed, open) =
-            ((longest - reach) * (longest + reach) * factor, (reach - shortest) * (reach + shortest) * factor);
-        let (sine, cosine) = ((closed * open).sqrt(), (open - closed) * 0.5);
+        let closed = (longest - reach) * (longest + reach) * factor;
+        let open = (reach - shortest) * (reach + shortest) * factor;
+        let sine = (closed * open).sqrt();
+        let cosine = (open - closed) * 0.5;
 
         let posed = lower.across(upper);
         let posed_sine = posed.length();
@@ -58,13 +64,15 @@ impl<R: Real> Limb<R> {
         let fold = V3::select(fold.dot(fold).above(1e-6), fold, upper.perpendicular());
         let fold = fold * (one / fold.length());
         // A limb that is bent a little the wrong way stays so until it must bend further. Then it comes round by the side.
-        let (wrong, added) = ((-posed.dot(fold)).max(zero), ((closed * two).sqrt() - posed_sine * 1.01).max(zero));
+        let wrong = (-posed.dot(fold)).max(zero);
+        let added = ((closed * two).sqrt() - posed_sine * 1.01).max(zero);
         let round = ramp(added, zero, wrong);
         let pull =
             fold * (wrong * round * 2.0 + added + 1e-5) + upper.cross(fold) * (wrong * round * (one - round) * 4.0);
         let side = (posed + pull * doubt).across(upper).normalized_or(fold);
 
-        let (hinge, goal) = (upper.cross(side), upper * cosine + side * sine);
+        let hinge = upper.cross(side);
+        let goal = upper * cosine + side * sine;
         let turn = Q::select(is_whole, Q::arc(lower, goal, hinge), Q::identity());
         let tip = self.upper + V3::select(is_whole, goal * b, self.lower);
         Bend { turn, axis: tip.normalized_or(side), hinge }
@@ -74,7 +82,9 @@ impl<R: Real> Limb<R> {
 /// The turn about the unit vector `axis` that takes the middle joint of a limb bent about `hinge` towards `pole`.
 #[inline(always)]
 pub fn towards_pole<R: Real>(axis: V3<R>, hinge: V3<R>, pole: V3<R>) -> Q<R> {
-    let (sine, cosine) = (-hinge.dot(pole), hinge.dot(pole.cross(axis)));
-    let (size, is_far) = ((sine * sine + cosine * cosine).sqrt(), cosine.below(0.0));
+    let sine = -hinge.dot(pole);
+    let cosine = hinge.dot(pole.cross(axis));
+    let size = (sine * sine + cosine * cosine).sqrt();
+    let is_far = cosine.below(0.0);
     Q::new(axis * R::select(is_far, size - cosine, sine), R::select(is_far, sine, size + cosine)).normalized()
 }

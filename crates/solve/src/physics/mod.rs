@@ -67,7 +67,8 @@ fn split<R: Real>(v: V3<R>) -> (V3<R>, R) {
 #[inline(always)]
 pub fn swing<L: Lane>(from: V3<L>, to: V3<L>) -> Q<L> {
     let sum = from + to;
-    let (axis, w) = (from.cross(sum), sum.dot(sum) * 0.5);
+    let axis = from.cross(sum);
+    let w = sum.dot(sum) * 0.5;
     let is_usual = w.above(1e-9);
     let arc = Q::new(axis, w).scaled(L::splat(1.0) / (axis.dot(axis) + w * w).sqrt());
     if L::all(is_usual) {

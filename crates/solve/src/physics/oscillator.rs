@@ -14,11 +14,15 @@ impl<R: Real> Decay<R> {
     /// `rate` is the undamped angular frequency. The damping `ratio` is held within 0…1.
     #[inline(always)]
     pub fn new(rate: R, ratio: R, dt: R) -> Self {
-        let (rate, dt) = (rate.clamp(R::splat(1e-3), R::splat(1e4)), dt.min(R::splat(60.0)));
+        let rate = rate.clamp(R::splat(1e-3), R::splat(1e4));
+        let dt = dt.min(R::splat(60.0));
         let ratio = ratio.clamp(R::splat(0.0), R::splat(0.99999));
-        let (fade, ringing) = (rate * ratio, rate * (R::splat(1.0) - ratio * ratio).sqrt());
-        let ((sine, cosine), left) = ((ringing * dt).sin_cos(), (-fade * dt).exp());
-        let (reach, cosine) = (sine / ringing * left, cosine * left);
+        let fade = rate * ratio;
+        let ringing = rate * (R::splat(1.0) - ratio * ratio).sqrt();
+        let (sine, cosine) = (ringing * dt).sin_cos();
+        let left = (-fade * dt).exp();
+        let reach = sine / ringing * left;
+        let cosine = cosine * left;
         Self { offset: (cosine + fade * reach, reach), velocity: (-rate * rate * reach, cosine - fade * reach) }
     }
 

@@ -69,7 +69,8 @@ impl<R: Real> Contact<R> {
     /// Of a point that is `from` a ball's centre.
     #[inline(always)]
     pub fn of_ball(from: V3<R>, radius: R, across: R) -> Self {
-        let (distance, along) = (from.length(), R::splat(1.0));
+        let distance = from.length();
+        let along = R::splat(1.0);
         let normal = V3::select(distance.above(1e-9), from * (along / distance), V3::splat(V3::new(0.0, 0.6, 0.8)));
         Self { gap: distance - radius, normal, along, across }
     }
@@ -88,8 +89,13 @@ impl<R: Real> Contact<R> {
 /// The shares of the way along two segments at which they are nearest. Each is a start and the way to its end.
 #[inline(always)]
 pub fn nearest<R: Real>((p, u): (V3<R>, V3<R>), (q, v): (V3<R>, V3<R>)) -> (R, R) {
-    let (w, tiny) = (p - q, R::splat(1e-20));
-    let (uu, uv, vv, uw, vw) = (u.dot(u).max(tiny), u.dot(v), v.dot(v).max(tiny), u.dot(w), v.dot(w));
+    let w = p - q;
+    let tiny = R::splat(1e-20);
+    let uu = u.dot(u).max(tiny);
+    let uv = u.dot(v);
+    let vv = v.dot(v).max(tiny);
+    let uw = u.dot(w);
+    let vw = v.dot(w);
     // Parallel segments are nearest all along, and the small terms choose the first one's end.
     let bias = uu * vv * 1e-5;
     let s = saturated((uv * vw - uw * vv + bias) / (positive(uu * vv - uv * uv) + bias));
@@ -111,7 +117,8 @@ impl<R: Real> Shape<R> {
     /// A share of the way to another.
     #[inline(always)]
     pub fn mix(self, other: Self, t: R) -> Self {
-        let (a, b) = (self.rotation, other.rotation);
+        let a = self.rotation;
+        let b = other.rotation;
         Self {
             origin: self.origin.mix(other.origin, t),
             axis: self.axis.mix(other.axis, t),
@@ -135,7 +142,8 @@ impl<R: Real> Shape<R> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn point(&self, kind: Kind, point: V3<R>) -> Contact<R> {
-        let (from, one) = (point - self.origin, R::splat(1.0));
+        let from = point - self.origin;
+        let one = R::splat(1.0);
         let (gap, normal, across) = match kind.form {
             Form::Plane => (from.dot(self.axis), self.axis, one),
             Form::Box => {
@@ -160,7 +168,8 @@ impl<R: Real> Shape<R> {
         if form == Form::Capsule {
             return saturated(level);
         }
-        let (aside, growth) = (from - self.axis * level, self.size.y - self.size.x);
+        let aside = from - self.axis * level;
+        let growth = self.size.y - self.size.x;
         let slant = (squared * (squared - growth * growth)).max(R::splat(1e-30));
         saturated(level + growth * (aside.dot(aside) / slant).sqrt())
     }
@@ -169,11 +178,13 @@ impl<R: Real> Shape<R> {
     #[inline(always)]
     fn in_box(&self, p: V3<R>) -> (R, V3<R>) {
         let over = V3::new(p.x.abs(), p.y.abs(), p.z.abs()) - self.size;
-        let (outside, most) =
-            (V3::new(positive(over.x), positive(over.y), positive(over.z)), over.x.max(over.y).max(over.z));
-        let (on_x, on_y) = (over.x.equals(most), over.y.equals(most));
+        let outside = V3::new(positive(over.x), positive(over.y), positive(over.z));
+        let most = over.x.max(over.y).max(over.z);
+        let on_x = over.x.equals(most);
+        let on_y = over.y.equals(most);
         let face = V3::new(R::from_mask(on_x), R::from_mask(on_y & !on_x), R::from_mask(!(on_x | on_y)));
-        let (is_outside, distance) = (most.above(1e-9), outside.length());
+        let is_outside = most.above(1e-9);
+        let distance = outside.length();
         let n = V3::select(is_outside, outside * (R::splat(1.0) / distance), face);
         let normal = V3::new(n.x.times_sign_of(p.x), n.y.times_sign_of(p.y), n.z.times_sign_of(p.z));
         (R::select(is_outside, distance, most), normal)
@@ -188,7 +199,8 @@ impl<R: Real> Shape<R> {
             Form::Box => self.along_box(start, span),
             Form::Cone => {
                 // Seen along the link, it is a point.
-                let (gradient, from) = (span * span.dot(span).reciprocal_or(0.0), start - self.origin);
+                let gradient = span * span.dot(span).reciprocal_or(0.0);
+                let from = start - self.origin;
                 let seen = Self { axis: self.axis - span * self.axis.dot(gradient), ..*self };
                 saturated((self.axis * seen.foot(Form::Cone, from - span * from.dot(gradient)) - from).dot(gradient))
             }
@@ -201,8 +213,10 @@ impl<R: Real> Shape<R> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn along_box(&self, start: V3<R>, span: V3<R>) -> R {
         let back = self.rotation.conjugate();
-        let (start, span) = (back.rotate(start - self.origin), back.rotate(span));
-        let (mut along, mut step) = (R::splat(1.0), 0.5);
+        let start = back.rotate(start - self.origin);
+        let span = back.rotate(span);
+        let mut along = R::splat(1.0);
+        let mut step = 0.5;
         for _ in 0..9 {
             let rises = self.in_box(start + span * along).1.dot(span).above(0.0);
             along = (along + R::splat(step).negated_if(rises)).min(R::splat(1.0));

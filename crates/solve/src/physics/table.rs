@@ -86,11 +86,9 @@ impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
     #[inline(always)]
     pub fn put(&mut self, mask: L::Mask, record: usize, field: Vector, value: V3<L>) {
         let V3 { x, y, z } = self.get(record, field);
-        let (x, y, z) = (
-            select_no_masked_store(mask, value.x, x),
-            select_no_masked_store(mask, value.y, y),
-            select_no_masked_store(mask, value.z, z),
-        );
+        let x = select_no_masked_store(mask, value.x, x);
+        let y = select_no_masked_store(mask, value.y, y);
+        let z = select_no_masked_store(mask, value.z, z);
         self.set(record, field, V3 { x, y, z });
     }
 

@@ -18,7 +18,8 @@ impl Solver for Trail {
     fn solve<L: Lane>(&self, mut rows: &mut [L::Row]) {
         let mut given = Table::<L, { head::ROWS }>::take(&mut rows, 1);
         let mut marks = Table::<L, { mark::ROWS }>::take(&mut rows, self.marks);
-        let (lead, behind) = (given.get(0, head::LEAD), given.get(0, head::BEHIND));
+        let lead = given.get(0, head::LEAD);
+        let behind = given.get(0, head::BEHIND);
         let spacing = given.get(0, head::SPACING).max(L::splat(1e-9));
         let carry = Affine::rigid(given.get(0, head::SHIFT), given.get(0, head::TURN));
         let last = carry.point(given.get(0, head::LAST_LEAD));
@@ -45,7 +46,8 @@ impl Solver for Trail {
             if !any::<L>(is_due) {
                 break;
             }
-            let (along, aside) = (from.dot(way), from.across(way));
+            let along = from.dot(way);
+            let aside = from.across(way);
             let back = along - positive(spacing * spacing - aside.dot(aside)).sqrt();
             let is_on_way = aside.dot(aside).lt(spacing * spacing) & back.above(0.0) & back.lt(distance);
             let next = V3::select(is_on_way, lead - way * back, newest + split(from).0 * spacing);

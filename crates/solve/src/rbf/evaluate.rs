@@ -9,18 +9,21 @@ impl Rbf {
     /// the outputs follow them.
     #[inline(always)]
     pub fn evaluate<L: Lane>(&self, rows: &mut Rows<'_, L>, point: &[u32], work: u32, active: usize) {
-        let (work, n) = (work as usize, self.key_count);
+        let work = work as usize;
+        let n = self.key_count;
         if let Some(weights) = &self.precise_weights {
             return self.evaluate_precisely(weights, rows, point, work + self.basis_size(), active);
         }
         rows.rows[work..work + n].fill(L::splat(0.0).to_row());
         for dimension in &self.dimensions {
-            let (first, scale) = (dimension.components.start, dimension.scale);
+            let first = dimension.components.start;
+            let scale = dimension.scale;
             let mut at = [L::splat(0.0); 4];
             for (component, &row) in at.iter_mut().zip(&point[dimension.components.clone()]) {
                 *component = rows.get(row);
             }
-            let (keys, sums) = (&self.keys[first * n..dimension.components.end * n], &mut rows.rows[work..work + n]);
+            let keys = &self.keys[first * n..dimension.components.end * n];
+            let sums = &mut rows.rows[work..work + n];
             if dimension.metric == Metric::Difference {
                 for (sum, &key) in sums.iter_mut().zip(keys) {
                     let d = (at[0] - key) * scale;
@@ -81,7 +84,8 @@ impl Rbf {
         active: usize,
     ) {
         const AT_ONCE: usize = 32;
-        let (n, size) = (self.key_count, self.basis_size());
+        let n = self.key_count;
+        let size = self.basis_size();
         for lane in 0..active {
             for (first, weights) in (outputs..).step_by(AT_ONCE).zip(weights.chunks(AT_ONCE * size)) {
                 let component = |i: usize| f64::from(rows.lane(point[i], lane));
@@ -109,7 +113,10 @@ impl Rbf {
 #[inline(always)]
 fn add_squared_angles<L: Lane>(sums: &mut [L::Row], keys: &[f32], at: Q<L>, scale: f32) {
     let n = sums.len();
-    let (xs, ys, zs, ws) = (&keys[..n], &keys[n..2 * n], &keys[2 * n..3 * n], &keys[3 * n..]);
+    let xs = &keys[..n];
+    let ys = &keys[n..2 * n];
+    let zs = &keys[2 * n..3 * n];
+    let ws = &keys[3 * n..];
     if ws.is_empty() {
         for i in 0..n {
             let key = V3::splat(V3::new(xs[i], ys[i], zs[i]));
@@ -120,8 +127,10 @@ fn add_squared_angles<L: Lane>(sums: &mut [L::Row], keys: &[f32], at: Q<L>, scal
         let ws = &ws[..n];
         for i in 0..n {
             let key = Q::splat(Q::from_array([xs[i], ys[i], zs[i], ws[i]]));
-            let (a, b) = (at.plus(key), at.plus(key.scaled(L::splat(-1.0))));
-            let (a, b) = (a.dot(a).sqrt(), b.dot(b).sqrt());
+            let a = at.plus(key);
+            let b = at.plus(key.scaled(L::splat(-1.0)));
+            let a = a.dot(a).sqrt();
+            let b = b.dot(b).sqrt();
             let angle = L::atan2(a.min(b), b.max(a)) * (4.0 * scale);
             sums[i] = (L::load(&sums[i]) + angle * angle).to_row();
         }

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use nalgebra::DMatrix;
 
-use super::{Dimension, FitError, Kernel, Metric, Polynomial, Rbf, Settings, distance_squared};
+use super::{FitError, Metric, Polynomial, Rbf, Settings, distance_squared};
 
 impl Rbf {
     /// Each of at least one key has a point, and a value for every output. A key that is repeated counts once.
     pub fn fit(settings: &Settings, points: &[Vec<f32>], values: &[Vec<f32>]) -> Result<Self, FitError> {
-        let (n, dimensions) = (points.len(), &settings.dimensions);
+        let n = points.len();
+        let dimensions = &settings.dimensions;
         let apart = DMatrix::from_fn(n, n, |a, b| {
             distance_squared(dimensions, |i| points[a][i].into(), |i| points[b][i].into())
         });
@@ -48,13 +49,16 @@ impl Rbf {
             DMatrix::from_fn(n + terms, values[0].len(), |key, i| values.get(key).map_or(0.0, |v| v[i].into()));
         let solution = system.clone().lu().solve(&wanted).ok_or(FitError::Singular)?;
 
-        let (mut weights, mut cancels) = (Vec::new(), false);
+        let mut weights = Vec::new();
+        let mut cancels = false;
         for (solved, wanted) in solution.column_iter().zip(wanted.column_iter()) {
-            let (low, high) = (wanted.rows(0, n).min(), wanted.rows(0, n).max());
+            let low = wanted.rows(0, n).min();
+            let high = wanted.rows(0, n).max();
             let range = (high - low).max(0.1 * high.abs().max(low.abs()));
             for key in 0..n {
                 let terms = || system.column(key).into_iter().zip(&solved).map(|(basis, weight)| basis * weight);
-                let (miss, size) = ((terms().sum::<f64>() - wanted[key]).abs(), terms().map(f64::abs).sum::<f64>());
+                let miss = (terms().sum::<f64>() - wanted[key]).abs();
+                let size = terms().map(f64::abs).sum::<f64>();
                 if miss.is_nan() || miss > 1e-5 * range {
                     return Err(FitError::Singular);
                 }

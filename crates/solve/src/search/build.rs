@@ -46,7 +46,8 @@ impl Tree {
             }
         }
         let bounds_of = |&index: &u32| {
-            let (Entry { bias, tags, .. }, at) = (entries[index as usize], &point(index)[..boxed]);
+            let Entry { bias, tags, .. } = entries[index as usize];
+            let at = &point(index)[..boxed];
             Bounds { bias, tags, sides: at.iter().map(|&x| [x, x]).collect() }
         };
         let mut bounds: Vec<Bounds> = order
@@ -87,7 +88,8 @@ fn principal_axes<'a, I: Iterator<Item = &'a [f32]>>(
 ) -> (Vec<f32>, Vec<Vec<f64>>) {
     const ENOUGH: usize = 20_000;
     let stride = vectors().count().div_ceil(ENOUGH);
-    let (count, mut mean) = (vectors().step_by(stride).count() as f64, vec![0f64; width]);
+    let count = vectors().step_by(stride).count() as f64;
+    let mut mean = vec![0f64; width];
     vectors()
         .step_by(stride)
         .for_each(|vector| mean.iter_mut().zip(vector).for_each(|(mean, &x)| *mean += f64::from(x) / count));
@@ -119,7 +121,9 @@ fn split<'a>(order: &mut [u32], leaf: usize, axes: usize, point: &impl Fn(u32) -
     if order.len() <= leaf {
         return;
     }
-    let (mut sums, first, mut count) = ([[0f64; 2]; MOST_BOXED], point(order[0]), 0.0);
+    let mut sums = [[0f64; 2]; MOST_BOXED];
+    let first = point(order[0]);
+    let mut count = 0.0;
     for &index in order.iter().step_by(order.len().div_ceil(1024)) {
         for (axis, x) in point(index)[..axes].iter().zip(first).map(|(x, first)| f64::from(x - first)).enumerate() {
             sums[axis] = [sums[axis][0] + x, sums[axis][1] + x * x];

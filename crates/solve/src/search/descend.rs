@@ -19,7 +19,8 @@ trait Collector {
 
 #[inline(always)]
 fn turned<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MOST_COLUMNS / WIDTH] {
-    let (mut point, rows) = ([WideRow::zeroed(); MOST_COLUMNS / WIDTH], tree.depth.div_ceil(WIDTH));
+    let mut point = [WideRow::zeroed(); MOST_COLUMNS / WIDTH];
+    let rows = tree.depth.div_ceil(WIDTH);
     for (row, point) in point[..rows].iter_mut().enumerate() {
         let mut sum = L::splat(0.0);
         for (feature, (x, mean)) in features.iter().zip(&tree.mean).enumerate() {
@@ -33,7 +34,8 @@ fn turned<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MO
 /// The least that each child of a node can cost.
 #[inline(always)]
 fn boxes<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) -> L {
-    let (mut sum, zero) = (L::load(&node[0]), L::splat(0.0));
+    let mut sum = L::load(&node[0]);
+    let zero = L::splat(0.0);
     for (sides, point) in node[1..].chunks(2 * STRETCH).zip(point.chunks(STRETCH)) {
         for ([low, high], &x) in sides.as_chunks().0.iter().zip(point) {
             let gap = (L::load(low) - x).max(L::splat(x) - L::load(high)).max(zero);
@@ -67,10 +69,13 @@ fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collect
     let point = turned::<L>(tree, query.features);
     let point: &[f32] = &bytemuck::cast_slice(&point)[..tree.depth];
     // The least cost, the height above the leaves, and the index at that height. The last is looked at first.
-    let (mut pending, mut count) = ([(f32::NEG_INFINITY, tree.levels.len() as u32, 0u32); MOST_PENDING], 1);
+    let mut pending = [(f32::NEG_INFINITY, tree.levels.len() as u32, 0u32); MOST_PENDING];
+    let mut count = 1;
     while count > 0 {
         count -= 1;
-        let (least, height, node) = (pending[count].0, pending[count].1 as usize, pending[count].2 as usize);
+        let least = pending[count].0;
+        let height = pending[count].1 as usize;
+        let node = pending[count].2 as usize;
         if least > collector.bound() {
             continue;
         }
@@ -79,7 +84,8 @@ fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collect
         if height == 0 {
             for row in node * tree.rows_in_leaf..(node + 1) * tree.rows_in_leaf {
                 let sums = poses(&tree.leaves[row * (1 + tree.depth)..][..1 + tree.depth], point, bound);
-                let (mut lanes, sums) = (L::mask_bits(sums.le(bound)), sums.to_row());
+                let mut lanes = L::mask_bits(sums.le(bound));
+                let sums = sums.to_row();
                 while lanes != 0 {
                     let lane = lanes.trailing_zeros() as usize % WIDTH;
                     lanes &= lanes - 1;
@@ -90,12 +96,16 @@ fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collect
             }
             continue;
         }
-        let (level, size, first) = (&tree.levels[height - 1], 1 + 2 * tree.boxed, count);
+        let level = &tree.levels[height - 1];
+        let size = 1 + 2 * tree.boxed;
+        let first = count;
         let sums = boxes(&level.boxes[node * size..][..size], point, bound);
-        let (mut lanes, sums) = (L::mask_bits(sums.le(bound)), sums.to_row());
+        let mut lanes = L::mask_bits(sums.le(bound));
+        let sums = sums.to_row();
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize % WIDTH;
-            let (child, least) = (node * WIDTH + lane, L::floats(&sums)[lane]);
+            let child = node * WIDTH + lane;
+            let least = L::floats(&sums)[lane];
             lanes &= lanes - 1;
             if query.tags == 0 || level.tags[child] & query.tags == query.tags {
                 let mut place = count;
@@ -122,7 +132,8 @@ struct Exact<'a> {
 impl Exact<'_> {
     #[inline(always)]
     fn tighten(&mut self) {
-        let (cost, least_bias) = (self.best.cost - self.query.least_bias, self.index.tree.least_bias);
+        let cost = self.best.cost - self.query.least_bias;
+        let least_bias = self.index.tree.least_bias;
         let reach = (cost - least_bias).max(0.0).sqrt();
         let slack = self.blur * (2.0 * reach + self.blur)
             + 2e-5 * (cost.abs() + least_bias.abs() + self.query.least_bias.abs());

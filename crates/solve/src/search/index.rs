@@ -85,7 +85,8 @@ pub(crate) struct Level {
 /// The squared distance, summed in the one order that defines it.
 pub fn distance(a: &[f32], b: &[f32]) -> f32 {
     let mut sums = [0f32; 8];
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let (a, a_rest) = a.as_chunks::<8>();
+    let (b, b_rest) = b.as_chunks::<8>();
     for (a, b) in a.iter().zip(b) {
         for lane in 0..8 {
             sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);

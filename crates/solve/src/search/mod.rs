@@ -104,7 +104,8 @@ mod tests {
             let [tree, brute] = [SearchMode::Exact, SearchMode::BruteForce]
                 .map(|mode| PoseIndex::of(features.clone(), width, entries.clone(), mode));
             for round in 0..300 {
-                let (pose, noise) = (random.below(count), [0.0, 0.01, 1.0, 100.0][round % 4]);
+                let pose = random.below(count);
+                let noise = [0.0, 0.01, 1.0, 100.0][round % 4];
                 let features: Vec<f32> = tree.features(pose).iter().map(|x| x + noise * random.normal()).collect();
                 let judge = |other: usize| (other.abs_diff(pose) >= round % 5).then_some(-0.25 * (other % 2) as f32);
                 let to_beat = if round % 3 == 0 { 1.0 } else { f32::INFINITY };

@@ -59,7 +59,9 @@ pub fn decompose(sequence: &Sequence, options: &DecomposeOptions<'_>) -> Result<
         let help = "it takes 1 to 1,024 bones, 1 to 8 influences, a smoothing of 0 to 10, a round and a positive rate";
         return Err(Diagnostic::error("a setting of the decomposition is out of range").with_help(help).into());
     }
-    let (rest, frames, sphere) = (sequence.rest(), sequence.frames(), Sphere::around(sequence.rest()));
+    let rest = sequence.rest();
+    let frames = sequence.frames();
+    let sphere = Sphere::around(sequence.rest());
     let is_alike = |a: usize, b: usize| frames.iter().all(|frame| frame[a].distance(frame[b]) <= 1e-5 * sphere.radius);
     let welding = Welding::new(rest, is_alike);
     let shrunk = |points: &[Vec3]| welding.first.iter().map(|&v| sphere.shrunk(points[v as usize])).collect();
@@ -89,7 +91,9 @@ fn skinned(
     }
     let used: Vec<usize> = (0..count).filter(|&bone| sums[bone].w > 0.0).collect();
     let times: Vec<f32> = (0..sequence.frames().len()).map(|frame| (frame as f64 / options.fps) as f32).collect();
-    let (mut joints, mut tracks, mut skin) = (Vec::new(), Vec::new(), Skin::default());
+    let mut joints = Vec::new();
+    let mut tracks = Vec::new();
+    let mut skin = Skin::default();
     for (joint, &bone) in used.iter().enumerate() {
         let centre = (sums[bone].truncate() / sums[bone].w).as_vec3();
         joints.push(Joint::new(
@@ -99,7 +103,9 @@ fn skinned(
         ));
         skin.joints.push(joint);
         skin.inverse_bind.push(Affine3A::from_translation(-centre));
-        let (mut places, mut turns, mut last) = (Vec::new(), Vec::new(), glam::DQuat::IDENTITY);
+        let mut places = Vec::new();
+        let mut turns = Vec::new();
+        let mut last = glam::DQuat::IDENTITY;
         for matrix in (0..times.len()).map(|frame| motion(bone, frame)) {
             let turn = glam::DQuat::from_mat3(&matrix.matrix3).normalize();
             last = if turn.dot(last) < 0.0 { -turn } else { turn };
@@ -114,7 +120,8 @@ fn skinned(
     let joint_of = |bone: usize| used.partition_point(|&other| other < bone);
     skin.influences_per_vertex = options.influences;
     skin.influences = weights.iter().flat_map(|weights| weights.influences(options.influences, joint_of)).collect();
-    let (positions, triangles) = (sequence.rest().to_vec(), sequence.triangles().to_vec());
+    let positions = sequence.rest().to_vec();
+    let triangles = sequence.triangles().to_vec();
     let mesh = {
         let mut new_mesh = Mesh::default();
         new_mesh.name = "mesh".into();

@@ -52,7 +52,9 @@ pub(super) fn solve(samples: &Samples, settings: Settings<'_>) -> Fit {
 impl Level<'_> {
     fn pass(&self, fit: &mut Fit, search: Search) -> Moments {
         let Settings { influences, threads, .. } = self.settings;
-        let (samples, bones, smoothing) = (self.samples, &fit.bones, fit.stiffness);
+        let samples = self.samples;
+        let bones = &fit.bones;
+        let smoothing = fit.stiffness;
         Pass { samples, bones, first_free: 0, influences, smoothing, search, guide: None, threads }
             .run(&mut fit.weights)
     }
@@ -60,7 +62,8 @@ impl Level<'_> {
     /// Gives the moments of the last pass.
     fn rounds(&self, fit: &mut Fit, count: usize, report: impl Fn(usize)) -> Moments {
         let mut earlier: Option<Bones> = None;
-        let (mut round, mut last) = (0, f64::INFINITY);
+        let mut round = 0;
+        let mut last = f64::INFINITY;
         loop {
             let mut moments = self.pass(fit, if round % 4 == 1 { Search::All } else { Search::Neighbours });
             rigid::sweep(&mut fit.bones, &mut moments, 2);
@@ -131,7 +134,8 @@ impl Level<'_> {
         patch.select_nth_unstable_by(size - 1, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         fit.bones.copy(fit.weights[worst].leading()[0], bone);
         for &(_, vertex) in &patch[..size] {
-            (fit.weights[vertex], errors[vertex]) = (Weights::single(bone), 0.0);
+            fit.weights[vertex] = Weights::single(bone);
+            errors[vertex] = 0.0;
         }
     }
 
@@ -141,13 +145,15 @@ impl Level<'_> {
         let trials = if fit.bones.count() > 1 { 10 + self.settings.bones * 3 / 10 } else { 0 };
         let score =
             |moments: &Moments| moments.error * moments.roughness.max(1e-6).powf(self.settings.smoothing.into());
-        let (mut moments, mut tried) = (self.rounds(fit, ROUNDS, |_| {}), Vec::new());
+        let mut moments = self.rounds(fit, ROUNDS, |_| {});
+        let mut tried = Vec::new();
         for trial in 0..trials {
             let usefulness = rigid::usefulness(&fit.bones, &moments, self.samples.frames);
             let untried = (0..usefulness.len()).filter(|bone| !tried.contains(bone));
             let weakest = untried.min_by(|&a, &b| usefulness[a].0.total_cmp(&usefulness[b].0));
             let Some(bone) = weakest.filter(|_| !self.is_exact(&moments)) else { return };
-            let (mut moved, heir) = (fit.clone(), usefulness[bone].1);
+            let mut moved = fit.clone();
+            let heir = usefulness[bone].1;
             for weights in moved.weights.iter_mut().filter(|weights| weights.of(bone) > 0.0) {
                 let inherited = weights.iter().map(|(own, share)| (if own == bone { heir } else { own }, share));
                 *weights = Weights::heaviest(inherited, self.settings.influences);
@@ -155,7 +161,8 @@ impl Level<'_> {
             self.seed(&mut moved, bone, &mut moments.errors);
             let result = self.settle(&mut moved, ROUNDS);
             if score(&result) < score(&moments) {
-                (*fit, moments) = (moved, result);
+                *fit = moved;
+                moments = result;
             }
             tried.push(bone);
             if tried.len() >= (usefulness.len() * 2 / 5).max(2) {

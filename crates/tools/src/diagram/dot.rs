@@ -18,7 +18,8 @@ pub(super) fn write(diagram: &Diagram) -> String {
         dot += &format!("  subgraph cluster_{index} {{\n    label=<{}>;\n{nodes}  }}\n", escaped(name));
     }
     for &Link { from: (source, output), to: (reader, port), ty } in &diagram.links {
-        let (color, style) = (Link::color(ty), if ty != Carried::Channel { "solid" } else { "dashed" });
+        let color = Link::color(ty);
+        let style = if ty != Carried::Channel { "solid" } else { "dashed" };
         dot += &format!("  n{source}:p{output}:e -> n{reader}:p{port}:w [color=\"{color}\", style={style}];\n");
     }
     dot + "}\n"

@@ -110,8 +110,8 @@ impl Diagram {
         }
         for (reader, operator) in rig.operators().iter().enumerate() {
             for (writer, name) in &operator.follows {
-                let (from, to) =
-                    (diagram.socket(*writer, Role::Writes, name), diagram.socket(reader, Role::Reads, name));
+                let from = diagram.socket(*writer, Role::Writes, name);
+                let to = diagram.socket(reader, Role::Reads, name);
                 diagram.links.push(Link { from, to, ty: Carried::Channel });
             }
         }

@@ -31,7 +31,9 @@ pub fn lay_out_graph(sizes: &[Vec2], edges: &[[(usize, f32); 2]], width: f32) ->
     let mut sets = UnionFind::<usize>::new(sizes.len());
     edges.clone().for_each(|[from, to]| _ = sets.union(from.0, to.0));
     // Each part's boxes and edges, and each box's part and its index there.
-    let (mut parts, mut numbers, mut places) = (Vec::<(Vec<Vec2>, Vec<[End; 2]>)>::new(), HashMap::new(), Vec::new());
+    let mut parts = Vec::<(Vec<Vec2>, Vec<[End; 2]>)>::new();
+    let mut numbers = HashMap::new();
+    let mut places = Vec::new();
     for (set, &size) in sets.into_labeling().into_iter().zip(sizes) {
         let part = *numbers.entry(set).or_insert(parts.len());
         parts.resize_with(numbers.len(), Default::default);
@@ -46,7 +48,9 @@ pub fn lay_out_graph(sizes: &[Vec2], edges: &[[(usize, f32); 2]], width: f32) ->
 
 /// Fills shelves of this width in order. Gives each top left corner, and the size of the whole.
 pub(super) fn shelve(sizes: impl Iterator<Item = Vec2>, width: f32) -> (Vec<Vec2>, Vec2) {
-    let (mut corners, mut corner, mut whole) = (Vec::new(), Vec2::ZERO, Vec2::ZERO);
+    let mut corners = Vec::new();
+    let mut corner = Vec2::ZERO;
+    let mut whole = Vec2::ZERO;
     for size in sizes {
         if corner.x > 0.0 && corner.x + size.x + MARGIN > width {
             corner = Vec2::new(0.0, whole.y);
@@ -64,7 +68,8 @@ pub(super) fn lay_out(sizes: &[Vec2], edges: &[[End; 2]]) -> Layout {
     let mut pulls: Vec<[Vec<End>; 2]> = vec![Default::default(); boxes];
     let mut waypoints = Vec::new();
     for &[from, to] in edges {
-        let (first, between) = (sizes.len(), layer[from.0] + 1..layer[to.0]);
+        let first = sizes.len();
+        let between = layer[from.0] + 1..layer[to.0];
         if layer[from.0] < layer[to.0] && between.len() <= LONGEST_ROUTED {
             layer.extend(between);
             sizes.resize(layer.len(), Vec2::ZERO);
@@ -81,12 +86,14 @@ pub(super) fn lay_out(sizes: &[Vec2], edges: &[[End; 2]]) -> Layout {
     layer.iter().enumerate().for_each(|(index, &layer)| columns[layer].push(index));
     let tops = settle(&mut columns, &sizes, &pulls);
 
-    let (highest, mut left) = (tops.iter().copied().fold(f32::MAX, f32::min), 0.0);
+    let highest = tops.iter().copied().fold(f32::MAX, f32::min);
+    let mut left = 0.0;
     let mut corners = vec![Vec2::ZERO; sizes.len()];
     for column in &columns {
         let width = column.iter().map(|&index| sizes[index].x).fold(0.0, f32::max);
         for &index in column {
-            (corners[index], sizes[index].x) = (Vec2::new(left, tops[index] - highest), width);
+            corners[index] = Vec2::new(left, tops[index] - highest);
+            sizes[index].x = width;
         }
         left += width + GAP.x;
     }
@@ -100,7 +107,8 @@ fn assign_layers(count: usize, edges: &[[End; 2]]) -> Vec<usize> {
     let mut graph = DiGraph::<(), ()>::new();
     (0..count).for_each(|_| _ = graph.add_node(()));
     graph.extend_with_edges(edges.iter().map(|[from, to]| (NodeIndex::new(from.0), NodeIndex::new(to.0))));
-    let (mut search, mut readers_first) = (DfsPostOrder::empty(&graph), Vec::new());
+    let mut search = DfsPostOrder::empty(&graph);
+    let mut readers_first = Vec::new();
     for start in graph.node_indices() {
         search.move_to(start);
         readers_first.extend(std::iter::from_fn(|| search.next(&graph)));
@@ -126,7 +134,8 @@ fn settle(columns: &mut [Vec<usize>], sizes: &[Vec2], pulls: &[[Vec<End>; 2]]) -
     for sweep in 0..SWEEPS {
         for column in columns.iter_mut() {
             let wanted = |index: usize| {
-                let (behind, ahead) = (&pulls[index][sweep % 2], &pulls[index][1 - sweep % 2]);
+                let behind = &pulls[index][sweep % 2];
+                let ahead = &pulls[index][1 - sweep % 2];
                 let pulls = if behind.is_empty() { ahead } else { behind };
                 pulls.iter().map(|(other, below)| tops[*other] + below).sum::<f32>() / pulls.len().max(1) as f32
             };
@@ -146,7 +155,8 @@ fn settle(columns: &mut [Vec<usize>], sizes: &[Vec2], pulls: &[[Vec<End>; 2]]) -
 /// Puts boxes in order as near to their wanted tops as they fit, by pooling those that would overlap.
 fn stack(wishes: &[(usize, f32)], sizes: &[Vec2], tops: &mut [f32]) {
     // The sum of the shifts that its members want from a tight stack, and their number.
-    let (mut pools, mut tight) = (Vec::<(f32, usize)>::new(), 0.0);
+    let mut pools = Vec::<(f32, usize)>::new();
+    let mut tight = 0.0;
     let mean = |(sum, count): (f32, usize)| sum / count as f32;
     for &(index, wanted) in wishes {
         let mut pool = (wanted - tight, 1);

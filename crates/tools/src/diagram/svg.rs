@@ -34,10 +34,12 @@ pub(super) fn write(diagram: &Diagram) -> String {
     let sizes = || groups.iter().flatten().map(|part| part.size + MARGIN);
     let squarish = (1.6 * sizes().map(Vec2::element_product).sum::<f32>()).sqrt();
     let width = sizes().map(|size| size.x).fold(squarish.max(LEAST_WIDTH), f32::max).ceil();
-    let (mut body, mut top) = (legend(), 2.0 * MARGIN);
+    let mut body = legend();
+    let mut top = 2.0 * MARGIN;
     for (name, parts) in diagram.groups.iter().zip(groups).filter(|(_, parts)| !parts.is_empty()) {
         let packed = pack(parts, width);
-        let (outer, height) = (width + MARGIN, packed.size.y + 2.0 * MARGIN);
+        let outer = width + MARGIN;
+        let height = packed.size.y + 2.0 * MARGIN;
         let frame = format!(
             "<rect width=\"{outer}\" height=\"{height}\" rx=\"8\" fill=\"#f6f7f9\" stroke=\"#cbd2dc\"/>\n\
              <text x=\"{MARGIN}\" y=\"28\" font-size=\"16\" font-weight=\"bold\">{}</text>\n",
@@ -78,17 +80,21 @@ fn parts(diagram: &Diagram) -> Vec<BTreeMap<usize, Part>> {
     let mut sets = UnionFind::<usize>::new(cards.len());
     links.iter().filter(|link| is_local(link)).for_each(|link| _ = sets.union(link.from.0, link.to.0));
     let mut groups: Vec<BTreeMap<usize, Part>> = diagram.groups.iter().map(|_| BTreeMap::new()).collect();
-    let (sets, mut places, mut tags) = (sets.into_labeling(), Vec::new(), HashMap::new());
+    let sets = sets.into_labeling();
+    let mut places = Vec::new();
+    let mut tags = HashMap::new();
     for (card, set) in cards.iter().zip(&sets) {
         let part = groups[card.group].entry(*set).or_default();
         places.push(part.cards.len());
         part.cards.push(card.clone());
     }
     for link in links {
-        let (source, reader) = (&cards[link.from.0], link.to.0);
+        let source = &cards[link.from.0];
+        let reader = link.to.0;
         let part = groups[cards[reader].group].entry(sets[reader]).or_default();
         let tag = || {
-            let (rows, place) = (vec![source.rows[link.from.1].clone()], diagram.groups[source.group].clone());
+            let rows = vec![source.rows[link.from.1].clone()];
+            let place = diagram.groups[source.group].clone();
             part.cards.push(Node {
                 title: format!("↑ {}", source.title),
                 group: source.group,
@@ -144,12 +150,14 @@ fn draw(part: &Part) -> Drawing {
 
 /// A line that is level at each of its points, with a dot at its end.
 fn curve(points: &[Vec2], ty: Carried) -> String {
-    let (mut path, color) = (format!("M{:.1} {:.1}", points[0].x, points[0].y), Link::color(ty));
+    let mut path = format!("M{:.1} {:.1}", points[0].x, points[0].y);
+    let color = Link::color(ty);
     for (a, b) in points.iter().zip(&points[1..]) {
         let reach = if b.x >= a.x { (b.x - a.x) / 2.0 } else { 90.0 };
         path += &format!("C{:.1} {:.1} {:.1} {y:.1} {:.1} {y:.1}", a.x + reach, a.y, b.x - reach, b.x, y = b.y);
     }
-    let (dashes, end) = (if ty != Carried::Channel { "none" } else { "5 3" }, points[points.len() - 1]);
+    let dashes = if ty != Carried::Channel { "none" } else { "5 3" };
+    let end = points[points.len() - 1];
     format!(
         "<path d=\"{path}\" fill=\"none\" stroke=\"{color}\" stroke-width=\"1.4\" stroke-dasharray=\"{dashes}\"/>\
          <circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"3.5\" fill=\"{color}\"/>\n",
@@ -158,7 +166,9 @@ fn curve(points: &[Vec2], ty: Carried) -> String {
 }
 
 fn draw_card(card: &Node, Vec2 { x: width, y: height }: Vec2) -> String {
-    let (place, title, fill) = (escaped(&card.place), escaped(&card.title), card.fill);
+    let place = escaped(&card.place);
+    let title = escaped(&card.title);
+    let fill = card.fill;
     let mut body = format!(
         "<title>{place}</title><rect width=\"{width}\" height=\"{height}\" rx=\"3\" fill=\"white\" stroke=\"#8792a2\"/>\
          <rect x=\"1\" y=\"1\" width=\"{}\" height=\"{ROW}\" rx=\"2\" fill=\"{fill}\"/>\
@@ -168,7 +178,8 @@ fn draw_card(card: &Node, Vec2 { x: width, y: height }: Vec2) -> String {
     for (index, row) in card.rows.iter().enumerate() {
         let (x, anchor) = if matches!(row.0, Role::In | Role::Reads) { (8.0, "start") } else { (width - 8.0, "end") };
         let color = if matches!(row.0, Role::In | Role::Out) { "#1a202c" } else { Link::color(Carried::Channel) };
-        let (y, text) = (row_middle(index) + 4.0, escaped(&row_text(row)));
+        let y = row_middle(index) + 4.0;
+        let text = escaped(&row_text(row));
         body += &format!("<text x=\"{x}\" y=\"{y}\" text-anchor=\"{anchor}\" fill=\"{color}\">{text}</text>\n");
     }
     body

@@ -71,7 +71,8 @@ impl Driver {
         let keys = std::iter::once(vec![0.0; width]).chain((0..width).map(on_axis)).collect();
         let mut best = Self::with_keys(mount, free, &points, joints, keys)?;
         let floor = mount.error(free);
-        let (mut misses, mut refused) = (0, Vec::new());
+        let mut misses = 0;
+        let mut refused = Vec::new();
         while best.keys.len() < most && misses < 2 {
             let numbers = best.numbers();
             let is_apart =
@@ -124,7 +125,8 @@ impl Driver {
 fn cardinal(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     const PROBE: f32 = 0.52;
     const CALM: f64 = 0.002;
-    let (width, count) = (keys[0].len(), keys.len() - 1);
+    let width = keys[0].len();
+    let count = keys.len() - 1;
     let dimensions =
         (0..width).map(|i| Dimension { metric: Metric::Difference, scale: 1.0, components: i..i + 1 }).collect();
     let settings =
@@ -132,14 +134,16 @@ fn cardinal(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     let units: Vec<Vec<f32>> =
         (0..=count).map(|key| (1..=count).map(|other| f32::from(key == other)).collect()).collect();
     let rbf = Rbf::fit(&settings, keys, &units).ok()?;
-    let (inputs, outputs) = (Vec::from_iter(0..width as u32), width + rbf.basis_size());
+    let inputs = Vec::from_iter(0..width as u32);
+    let outputs = width + rbf.basis_size();
     let mut rows = vec![0.0; outputs + rbf.output_count()];
     let mut at = |point: &[f32]| {
         rows[..width].copy_from_slice(point);
         rbf.evaluate::<f32>(&mut Rows { rows: &mut rows, constants: &[] }, &inputs, width as u32, 1);
         nalgebra::DVector::from_iterator(count, rows[outputs..][..count].iter().map(|&x| f64::from(x)))
     };
-    let (mut values, mut penalty) = (DMatrix::zeros(points.len(), count), DMatrix::identity(count, count) * 1e-6);
+    let mut values = DMatrix::zeros(points.len(), count);
+    let mut penalty = DMatrix::identity(count, count) * 1e-6;
     let stride = points.len().div_ceil(32);
     for (frame, point) in points.iter().enumerate() {
         let own = at(point);
@@ -157,7 +161,9 @@ fn cardinal(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
 /// The holders, and then their nearest relatives, if they ever turn and a rig can name them.
 pub(super) fn candidates(skeleton: &Skeleton, holders: &[usize], turns: &Turns) -> Vec<usize> {
     const MOST: usize = 8;
-    let (joints, mut found, mut next) = (skeleton.joints(), holders.to_vec(), 0);
+    let joints = skeleton.joints();
+    let mut found = holders.to_vec();
+    let mut next = 0;
     let turns_at_all = |joint: &usize| turns[*joint].iter().any(|turn| turn.length() > 0.01);
     while next < found.len().min(3 * MOST) && found.iter().filter(|joint| turns_at_all(joint)).count() < MOST {
         let own = found[next];

@@ -32,7 +32,8 @@ pub(super) fn gather(
     options: &HelperOptions<'_>,
     files: &mut Vec<PathBuf>,
 ) -> Result<Sets> {
-    let (model, threads) = (figure.model, options.threads);
+    let model = figure.model;
+    let threads = options.threads;
     let held_out_clips: Vec<String> = match (&options.held_out_clips, examples) {
         (Some(names), _) => names.iter().map(|name| Ok(model.clip(name)?.name.clone())).collect::<Result<_>>()?,
         (None, Examples::Sculpts(_)) => Vec::new(),
@@ -81,14 +82,18 @@ pub(super) fn gather(
 /// Half of the training poses are from the clips, and half from their ranges. Without held-out clips, other poses
 /// from the ranges are held out.
 fn made_poses(figure: &WeldedMesh<'_>, held_out: &[String], options: &HelperOptions<'_>) -> Result<[Vec<Pose>; 2]> {
-    let (skeleton, count, limit) = (&figure.model.skeleton, options.poses, options.load.limits.file_bytes);
+    let skeleton = &figure.model.skeleton;
+    let count = options.poses;
+    let limit = options.load.limits.file_bytes;
     if count.saturating_mul(figure.positions.len() * size_of::<Vec3>() + skeleton.joints().len() * 200) > limit {
         return Err(kinerig_anim::limits::exceeded(&format!("the data of {count} poses"), "file_bytes", limit).into());
     }
     let (kept, fitted): (Vec<&Clip>, Vec<&Clip>) =
         figure.model.clips.iter().partition(|clip| held_out.contains(&clip.name));
-    let (mut training, mut random) = (poses::of_clips(skeleton, &fitted, count / 2), Random(options.seed));
-    let (seen, tested) = (training.clone(), count.div_ceil(2));
+    let mut training = poses::of_clips(skeleton, &fitted, count / 2);
+    let mut random = Random(options.seed);
+    let seen = training.clone();
+    let tested = count.div_ceil(2);
     training.extend(poses::in_range(skeleton, &seen, count - seen.len(), &mut random));
     let others = Some(poses::of_clips(skeleton, &kept, tested)).filter(|poses| !poses.is_empty());
     Ok([training, others.unwrap_or_else(|| poses::in_range(skeleton, &seen, tested, &mut random))])

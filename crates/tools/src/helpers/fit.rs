@@ -52,7 +52,9 @@ impl<'a> Fit<'a> {
         guide: Guide,
         options: &'a HelperOptions<'a>,
     ) -> Self {
-        let (weights, helpers, progression) = (guide.weights.clone(), Vec::new(), Vec::new());
+        let weights = guide.weights.clone();
+        let helpers = Vec::new();
+        let progression = Vec::new();
         Self { figure, samples, options, guide, bones, weights, helpers, stiffness: 0.0, progression }
     }
 
@@ -62,7 +64,10 @@ impl<'a> Fit<'a> {
 
     fn pass(&mut self, search: Search) -> Moments {
         let HelperOptions { influences, threads, smoothing, .. } = *self.options;
-        let (samples, bones, first_free, guide) = (self.samples, &self.bones, self.first_helper(), Some(&self.guide));
+        let samples = self.samples;
+        let bones = &self.bones;
+        let first_free = self.first_helper();
+        let guide = Some(&self.guide);
         let pass = Pass { samples, bones, first_free, influences, smoothing: self.stiffness, search, guide, threads };
         let moments = pass.run(&mut self.weights);
         // As if the change in weights were a tenth across each edge, which is about what a helper brings.
@@ -76,7 +81,8 @@ impl<'a> Fit<'a> {
 
     /// `turns` holds each joint's rotation vector in each frame. Says why it stopped short, if it did.
     pub fn run(&mut self, turns: &[Vec<Vec3>]) -> Option<&'static str> {
-        let (options, mut shortfall) = (self.options, None);
+        let options = self.options;
+        let mut shortfall = None;
         let mut moments = self.pass(Search::None);
         if self.rms(&moments) > EXACT || self.weights.iter().any(|weights| weights.iter().len() > options.influences) {
             (0..3).for_each(|_| moments = self.pass(Search::All));
@@ -119,7 +125,8 @@ impl<'a> Fit<'a> {
     /// place.
     fn add_helper(&mut self, moments: &mut Moments, spent: &mut [bool]) -> bool {
         let Some((home, patch)) = self.worst_patch(&moments.errors, spent) else { return false };
-        let (bone, before) = (self.bones.count(), (self.weights.clone(), self.guide.allowed.clone(), moments.error));
+        let bone = self.bones.count();
+        let before = (self.weights.clone(), self.guide.allowed.clone(), moments.error);
         self.bones.resize(bone + 1);
         self.bones.copy(home[0], bone);
         self.helpers.push(Helper { parent: home[0], rest: DAffine3::IDENTITY, driver: None });
@@ -165,7 +172,8 @@ impl<'a> Fit<'a> {
             members.push(vertex);
         }
         let (home, (sum, members)) = groups.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
-        let (rest, own) = (&self.samples.rest, |vertex: usize| errors[vertex] / self.samples.masses[vertex]);
+        let rest = &self.samples.rest;
+        let own = |vertex: usize| errors[vertex] / self.samples.masses[vertex];
         let worst = members.iter().copied().max_by(|&a, &b| own(a).total_cmp(&own(b)))?;
         let spread = members.iter().map(|&v| rest[v].distance_squared(rest[worst]) * errors[v]).sum::<f32>() / sum;
         let share = |v: usize| {
@@ -206,8 +214,9 @@ impl<'a> Fit<'a> {
     /// On the joint nearest to its vertices if that lies among them, since skin turns about joints; else in their
     /// middle.
     fn rest_under(&self, parent: usize, holders: &[usize], second: &DMat4) -> DAffine3 {
-        let (bind, into_sphere, mass) =
-            (&self.figure.bind, self.figure.sphere.matrix().inverse(), second.w_axis.w.max(1e-12));
+        let bind = &self.figure.bind;
+        let into_sphere = self.figure.sphere.matrix().inverse();
+        let mass = second.w_axis.w.max(1e-12);
         let centre = second.w_axis.truncate() / mass;
         let spread = (second.x_axis.x + second.y_axis.y + second.z_axis.z) / mass - centre.length_squared();
         let origins = holders.iter().map(|&joint| into_sphere.transform_point3(bind[joint].translation));
@@ -228,7 +237,8 @@ impl<'a> Fit<'a> {
         let pairs = (0..self.helpers.len()).map(|other| (other, moments.pair(helper, other).as_dmat4()));
         let touching: Vec<_> = pairs.filter(|(_, pair)| pair.w_axis.w > 0.0).collect();
         for (frame, numbers) in numbers.iter().enumerate() {
-            let (bone, new) = (self.first_helper() + helper, mount.matrix(frame, numbers));
+            let bone = self.first_helper() + helper;
+            let new = mount.matrix(frame, numbers);
             let change = rows(new) - rows(self.bones.get(bone, frame));
             self.bones.set(bone, frame, new);
             for &(other, pair) in &touching {
@@ -265,11 +275,16 @@ impl<'a> Fit<'a> {
     }
 
     fn choose_drivers(&mut self, moments: &mut Moments, turns: &[Vec<Vec3>]) {
-        let (fit, seen) = (&*self, &*moments);
-        let (figure, bones, freedom) = (fit.figure, &fit.bones, fit.options.freedom());
-        let (most_keys, threads) = (fit.options.keys, fit.options.threads);
+        let fit = &*self;
+        let seen = &*moments;
+        let figure = fit.figure;
+        let bones = &fit.bones;
+        let freedom = fit.options.freedom();
+        let most_keys = fit.options.keys;
+        let threads = fit.options.threads;
         let prepare = |helper: usize| {
-            let (quadric, holders) = (fit.quadric(helper, seen), fit.holders(helper));
+            let quadric = fit.quadric(helper, seen);
+            let holders = fit.holders(helper);
             let parents: Vec<_> =
                 holders.iter().take(3).map(|&p| (p, fit.rest_under(p, &holders, &quadric.second))).collect();
             (quadric, parents, candidates(figure.skeleton(), &holders, turns))
@@ -281,7 +296,8 @@ impl<'a> Fit<'a> {
             };
             let mounts: Vec<_> = parents.iter().map(mount).collect();
             let choice = choose(&mounts, &candidates, turns);
-            let ((parent, rest), (free, mount)) = (parents[choice.0], &mounts[choice.0]);
+            let (parent, rest) = parents[choice.0];
+            let (free, mount) = &mounts[choice.0];
             let driver = Some(choice.1).filter(|joints| !joints.is_empty());
             Helper {
                 parent,
@@ -300,7 +316,8 @@ impl<'a> Fit<'a> {
         let still = |helper: &Helper| Helper { driver: None, ..*helper };
         let guide = Guide { repeats: Vec::new(), ..self.guide.clone() };
         let mut other = Fit::new(self.figure, samples, bones, guide, self.options);
-        (other.weights, other.helpers) = (self.weights.clone(), self.helpers.iter().map(still).collect());
+        other.weights = self.weights.clone();
+        other.helpers = self.helpers.iter().map(still).collect();
         let mut moments = other.pass(Search::None);
         for helper in (0..4).flat_map(|_| 0..self.helpers.len()) {
             let quadric = other.quadric(helper, &moments);

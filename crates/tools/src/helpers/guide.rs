@@ -16,8 +16,10 @@ fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
 
 /// A vertex may keep its own bones, and take on the joints of the starting rig that hang on or beside those.
 pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<Guide> {
-    let (skeleton, weights) = (figure.skeleton(), welding.pick(&figure.unwelded_weights));
-    let (joints, rigged) = (skeleton.joints(), figure.rig.helpers());
+    let skeleton = figure.skeleton();
+    let weights = welding.pick(&figure.unwelded_weights);
+    let joints = skeleton.joints();
+    let rigged = figure.rig.helpers();
     let upwards = |joint: usize| std::iter::successors(Some(joint), |&joint| joints[joint].parent);
     let mut locked_bones = vec![false; joints.len()];
     for name in &options.locked_bones {
@@ -34,7 +36,9 @@ pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &Helper
     }
 
     let holder = |joint: usize| upwards(joint).skip(1).find(|above| !rigged.contains(above));
-    let (mut known, mut allowed, mut classes) = (HashMap::new(), Vec::new(), Vec::new());
+    let mut known = HashMap::new();
+    let mut allowed = Vec::new();
+    let mut classes = Vec::new();
     for own in &weights {
         let bones: BTreeSet<usize> = own.iter().map(|(bone, _)| bone).collect();
         classes.push(*known.entry(bones).or_insert_with_key(|bones| {
@@ -52,7 +56,9 @@ pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &Helper
 /// the goal and where each bone takes a vertex tell poses apart, wherever the limb is.
 pub(super) fn repeats(samples: &Samples, bones: &Bones, guide: &Guide) -> Vec<u64> {
     let of_vertex = |vertex: usize| {
-        let (rest, mut seen, mut repeats) = (samples.rest[vertex].as_dvec3(), Vec::<Vec<f64>>::new(), 0);
+        let rest = samples.rest[vertex].as_dvec3();
+        let mut seen = Vec::<Vec<f64>>::new();
+        let mut repeats = 0;
         for frame in 0..samples.frames.min(64) {
             let mut places = vec![samples.place(vertex, frame).as_dvec3()];
             places.extend(guide.weights[vertex].iter().map(|(bone, _)| bones.get(bone, frame).transform_point3(rest)));

@@ -60,9 +60,11 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let empty = Document::parse("rig.xml", "<rig version=\"1\"/>")?;
     let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
-    let (figure, mut files) = (WeldedMesh::new(model, &start)?, Vec::new());
+    let figure = WeldedMesh::new(model, &start)?;
+    let mut files = Vec::new();
     let sets = examples::gather(&figure, examples, options, &mut files)?;
-    let (skeleton, Set { poses, samples }) = (start.skeleton(), &sets.training);
+    let skeleton = start.skeleton();
+    let Set { poses, samples } = &sets.training;
 
     let rigged = evaluated(&start, poses);
     let bones = bones_of(samples, rigged.iter().map(|pose| figure.skinning(skeleton, &figure.bind, pose)));

@@ -43,7 +43,8 @@ fn part(numbers: &Numbers, first: usize) -> DVec3 {
 }
 
 fn local(numbers: &Numbers) -> DAffine3 {
-    let (scale, turn) = (part(numbers, 6).map(|x| x.clamp(-5.0, 5.0).exp()), DQuat::from_scaled_axis(part(numbers, 3)));
+    let scale = part(numbers, 6).map(|x| x.clamp(-5.0, 5.0).exp());
+    let turn = DQuat::from_scaled_axis(part(numbers, 3));
     DAffine3::from_scale_rotation_translation(scale, turn, part(numbers, 0))
 }
 
@@ -74,7 +75,8 @@ impl<'a> ParentedHelper<'a> {
     pub fn new(quadric: &'a Quadric, rest: DAffine3, parent: impl Fn(usize) -> DAffine3, freedom: Freedom) -> Self {
         let unbind = rest.inverse();
         let second = DMat4::from(unbind) * quadric.second * DMat4::from(unbind).transpose();
-        let (mass, inertia) = (second.w_axis.w, second.x_axis.x + second.y_axis.y + second.z_axis.z);
+        let mass = second.w_axis.w;
+        let inertia = second.x_axis.x + second.y_axis.y + second.z_axis.z;
         let springs = Numbers::from_fn(|i, _| 1e-4 * if i < 3 { mass } else { inertia.abs() + 1e-4 * mass } + 1e-12);
         let carriers = (0..quadric.frames.len()).map(|frame| parent(frame) * rest).collect();
         Self { quadric, unbind, carriers, second, springs, freedom }
@@ -111,11 +113,15 @@ impl<'a> ParentedHelper<'a> {
 
     /// `H` and `b`, such that the error near `numbers` is least where `H·x = b`.
     fn linearised(&self, frame: usize, numbers: &Numbers) -> (Square, Numbers) {
-        let (carrier, own, turn) = (self.carriers[frame].matrix3, local(numbers).matrix3, part(numbers, 3));
+        let carrier = self.carriers[frame].matrix3;
+        let own = local(numbers).matrix3;
+        let turn = part(numbers, 3);
         let angle = turn.length().max(1e-6);
-        let (a, b) = ((1.0 - angle.cos()) / angle.powi(2), (angle - angle.sin()) / angle.powi(3));
+        let a = (1.0 - angle.cos()) / angle.powi(2);
+        let b = (angle - angle.sin()) / angle.powi(3);
         let slopes: [DMat4; 9] = std::array::from_fn(|i| {
-            let (axis, mut columns) = (DVec3::AXES[i % 3], [DVec3::ZERO; 4]);
+            let axis = DVec3::AXES[i % 3];
+            let mut columns = [DVec3::ZERO; 4];
             match i / 3 {
                 0 => columns[3] = axis,
                 1 => {
@@ -166,12 +172,14 @@ impl<'a> ParentedHelper<'a> {
         let parts = parallel::map(threads, all.chunks(FRAMES).enumerate(), |(part, own)| {
             let (mut blocks, mut sides, mut mean) = zeros();
             for (frame, numbers) in (part * FRAMES..).zip(own) {
-                let ((curvature, side), row) = (self.linearised(frame, numbers), basis.values.row(frame));
+                let (curvature, side) = self.linearised(frame, numbers);
+                let row = basis.values.row(frame);
                 mean += curvature / all.len() as f64;
                 for a in 0..count {
                     (0..9).for_each(|i| sides[9 * a + i] += side[i] * row[a]);
                     for b in 0..=a {
-                        let (sums, product) = (blocks[a * count + b].as_mut_slice(), row[a] * row[b]);
+                        let sums = blocks[a * count + b].as_mut_slice();
+                        let product = row[a] * row[b];
                         sums.iter_mut().zip(curvature.as_slice()).for_each(|(sum, x)| *sum += x * product);
                     }
                 }

@@ -71,7 +71,8 @@ fn heat(share: f32) -> Vec3 {
 }
 
 fn heat_maps(errors: &HelperErrors, figure: &WeldedMesh<'_>, welding: &Welding) -> Result<String> {
-    let (skeleton, top) = (figure.model.skeleton.clone(), errors.plain.p99.max(1e-6) as f32);
+    let skeleton = figure.model.skeleton.clone();
+    let top = errors.plain.p99.max(1e-6) as f32;
     let frames = vec![{
         let mut frame = BakedFrame::default();
         frame.local_pose = skeleton.rest_pose();
@@ -98,7 +99,8 @@ fn heat_maps(errors: &HelperErrors, figure: &WeldedMesh<'_>, welding: &Welding) 
 }
 
 fn chart(errors: &[f64]) -> String {
-    let (top, last) = (errors.iter().fold(1e-9, |a: f64, &b| a.max(b)), errors.len().saturating_sub(1));
+    let top = errors.iter().fold(1e-9, |a: f64, &b| a.max(b));
+    let last = errors.len().saturating_sub(1);
     let point = |(count, error): (usize, &f64)| {
         format!("{:.1},{:.1} ", 80.0 + 500.0 * count as f64 / last.max(1) as f64, 220.0 - 200.0 * error / top)
     };

@@ -29,7 +29,8 @@ pub(super) fn append(
     helpers: &[&Helper],
     freedom: Freedom,
 ) -> Vec<String> {
-    let (joints, root) = (figure.skeleton().joints(), document.root_mut());
+    let joints = figure.skeleton().joints();
+    let root = document.root_mut();
     let ids = figure.rig.operators().iter().filter_map(|operator| operator.id.clone());
     let inputs = figure.rig.inputs().iter().map(|input| input.name.clone());
     let mut taken: HashSet<String> = joints.iter().map(|joint| joint.name.clone()).chain(ids).chain(inputs).collect();
@@ -43,7 +44,9 @@ pub(super) fn append(
         root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
     }
     let mut add = |helper: &&Helper| {
-        let (name, parent, sphere) = (fresh("helper"), figure.bind[helper.parent], figure.sphere.matrix());
+        let name = fresh("helper");
+        let parent = figure.bind[helper.parent];
+        let sphere = figure.sphere.matrix();
         let centimetres = 100.0 * f64::from(figure.model.unit) / scale;
         let origin = (parent.inverse() * sphere * helper.rest).translation * centimetres;
         let translate = spelt(origin, "cm");

@@ -38,7 +38,9 @@ pub(super) fn read(
             .in_file(table.name())
             .into());
     };
-    let (model, notation, folder) = (figure.model, table.notation(), path.parent().unwrap_or(Path::new("")));
+    let model = figure.model;
+    let notation = table.notation();
+    let folder = path.parent().unwrap_or(Path::new(""));
     let mut reading = SequenceOptions::default();
     reading.load = options.clone();
 
@@ -56,13 +58,15 @@ pub(super) fn read(
                 Diagnostic::error(format!("`{}` lasts {} s, so it has no time {seconds}", own.name, own.duration()));
             return Err(at(time, error.with_help("times are in seconds, not frames")));
         }
-        let (pose, name) = (poses::at(&model.skeleton, own, seconds), cell(sculpt)?);
-        let (morphs, file) =
-            (model.skeleton.morphs().iter().map(|morph| &*morph.name), folder.join(name.replace('\\', "/")));
+        let pose = poses::at(&model.skeleton, own, seconds);
+        let name = cell(sculpt)?;
+        let morphs = model.skeleton.morphs().iter().map(|morph| &*morph.name);
+        let file = folder.join(name.replace('\\', "/"));
         let vertices = if morphs.clone().any(|morph| morph == name) {
             figure.deformed(&pose, Some(name))
         } else if file.exists() || file.extension().is_some() {
-            let (vertices, plain) = (Shapes::load(&file, false, &reading, files)?.rest, figure.deformed(&pose, None));
+            let vertices = Shapes::load(&file, false, &reading, files)?.rest;
+            let plain = figure.deformed(&pose, None);
             check_correspondence(&plain, &figure.triangles, &vertices, &format!("`{name}`"))
                 .map_err(|e| at(sculpt, e))?;
             check_pose(&plain, &vertices, figure.sphere.radius, name).map_err(|error| at(sculpt, error))?;

@@ -25,14 +25,18 @@ pub(super) fn dual_quaternion(rest: &[Vec3], weights: &[Weights], matrices: &[DA
     };
     let bones: Vec<(Vec4, Vec4, Mat3)> = matrices.iter().map(parts).collect();
     let place = |(&point, weights): (&Vec3, &Weights)| {
-        let (mut real, mut dual, mut stretched) = (Vec4::ZERO, Vec4::ZERO, Vec3::ZERO);
+        let mut real = Vec4::ZERO;
+        let mut dual = Vec4::ZERO;
+        let mut stretched = Vec3::ZERO;
         let side = weights.iter().next().map_or(Vec4::W, |(heaviest, _)| bones[heaviest].0);
         for ((turn, shift, stretch), share) in weights.iter().map(|(bone, share)| (&bones[bone], share)) {
             let signed = share.copysign(turn.dot(side));
-            (real, dual, stretched) =
-                (real + *turn * signed, dual + *shift * signed, stretched + *stretch * point * share);
+            real = real + *turn * signed;
+            dual = dual + *shift * signed;
+            stretched = stretched + *stretch * point * share;
         }
-        let (turn, dual) = (Quat::from_vec4(real.normalize()), Quat::from_vec4(dual / real.length()));
+        let turn = Quat::from_vec4(real.normalize());
+        let dual = Quat::from_vec4(dual / real.length());
         turn * stretched + (dual * turn.conjugate()).xyz()
     };
     rest.iter().zip(weights).map(place).collect()
@@ -71,7 +75,8 @@ impl<'a> DeltaMush<'a> {
             triangle.iter().for_each(|&vertex| normals[vertex as usize] += (b - a).cross(c - a));
         }
         let frame = |(vertex, normal): (usize, Vec3)| {
-            let (normal, other) = (normal.try_normalize()?, *self.surface.neighbours(vertex).first()?);
+            let normal = normal.try_normalize()?;
+            let other = *self.surface.neighbours(vertex).first()?;
             let tangent = normal.cross(points[other as usize] - points[vertex]).try_normalize()?;
             Some((points[vertex], Mat3::from_cols(tangent, normal.cross(tangent), normal)))
         };

@@ -25,8 +25,11 @@ impl<'a> WeldedMesh<'a> {
     pub fn new(model: &'a Model, rig: &'a Rig) -> Result<Self> {
         let skeleton = rig.skeleton();
         let rest = skeleton.model_matrices(&skeleton.rest_pose());
-        let (mut meshes, mut known) = (Vec::new(), vec![None::<Affine3A>; rest.len()]);
-        let (mut positions, mut triangles, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        let mut meshes = Vec::new();
+        let mut known = vec![None::<Affine3A>; rest.len()];
+        let mut positions = Vec::new();
+        let mut triangles = Vec::new();
+        let mut weights = Vec::new();
         for (index, mesh) in model.meshes.iter().enumerate().filter(|(_, mesh)| !mesh.positions.is_empty()) {
             let Some(skin) = &mesh.skin else { continue };
             let mut used: Vec<usize> =
@@ -44,7 +47,8 @@ impl<'a> WeldedMesh<'a> {
             {
                 let moved = (*known[joint].get_or_insert(own) * own.inverse()).transform_point3(positions[first]);
                 if !own.is_finite() || !moved.abs_diff_eq(positions[first], 1e-3 * size) {
-                    let (mesh, joint) = (&mesh.name, &skeleton.joints()[joint].name);
+                    let mesh = &mesh.name;
+                    let joint = &skeleton.joints()[joint].name;
                     let error =
                         Diagnostic::error(format!("mesh `{mesh}` has no bind pose for `{joint}` that fits the others"));
                     return Err(error.with_help("bind all meshes in one pose").into());
@@ -87,7 +91,8 @@ impl<'a> WeldedMesh<'a> {
 
     /// `sculpts` hold the vertices of each example, which may part what lies together at rest.
     pub fn weld(&self, sculpts: &[&[Vec3]]) -> (Welding, Samples) {
-        let (weights, near) = (&self.unwelded_weights, 1e-5 * self.sphere.radius);
+        let weights = &self.unwelded_weights;
+        let near = 1e-5 * self.sphere.radius;
         let is_alike = |a: usize, b: usize| {
             weights[a].iter().all(|(bone, share)| (weights[b].of(bone) - share).abs() < 1e-4)
                 && sculpts.iter().all(|sculpt| sculpt[a].distance(sculpt[b]) <= near)
@@ -100,7 +105,8 @@ impl<'a> WeldedMesh<'a> {
 
     /// What each joint does to the skin, within the sphere, in a local pose of `skeleton`, which is bound as `bind`.
     pub fn skinning(&self, skeleton: &Skeleton, bind: &[DAffine3], pose: &[Transform]) -> Vec<DAffine3> {
-        let (out, back) = (self.sphere.matrix(), self.sphere.matrix().inverse());
+        let out = self.sphere.matrix();
+        let back = self.sphere.matrix().inverse();
         let of_joint = |(posed, bind): (&Affine3A, &DAffine3)| back * posed.as_daffine3() * bind.inverse() * out;
         let matrices = skeleton.model_matrices(pose);
         matrices.iter().zip(bind).map(of_joint).map(|m| if m.is_finite() { m } else { DAffine3::IDENTITY }).collect()
@@ -114,7 +120,8 @@ impl<'a> WeldedMesh<'a> {
 
     /// The vertices in model space, as the model's own skin and one morph at full weight place them.
     pub fn deformed(&self, pose: &[Transform], morph: Option<&str>) -> Vec<Vec3> {
-        let (skeleton, model) = (&self.model.skeleton, self.model);
+        let skeleton = &self.model.skeleton;
+        let model = self.model;
         let morphs: Vec<f32> = skeleton.morphs().iter().map(|own| f32::from(Some(&*own.name) == morph)).collect();
         let matrices = skeleton.model_matrices(pose);
         self.meshes.iter().flat_map(|&(mesh, _)| model.meshes[mesh].deform(&matrices, &morphs).0).collect()
@@ -122,7 +129,8 @@ impl<'a> WeldedMesh<'a> {
 
     /// The model with another skeleton, bound as `bind`, and with a weight for each vertex on that skeleton's joints.
     pub fn reskinned(&self, skeleton: &Skeleton, bind: &[DAffine3], weights: impl Fn(usize) -> Weights) -> Model {
-        let (mut model, mut first) = (self.model.clone(), 0);
+        let mut model = self.model.clone();
+        let mut first = 0;
         model.skeleton = skeleton.clone();
         for &(mesh, placed) in &self.meshes {
             let Mesh { positions, skin: Some(skin), .. } = &mut model.meshes[mesh] else { continue };
@@ -137,7 +145,8 @@ impl<'a> WeldedMesh<'a> {
                 })
             };
             let influences = all.iter().flat_map(|weights| weights.influences(count, &mut bone_of)).collect();
-            (skin.influences, skin.influences_per_vertex) = (influences, count);
+            skin.influences = influences;
+            skin.influences_per_vertex = count;
             first += positions.len();
         }
         model

@@ -146,7 +146,8 @@ impl BodyInfo {
     }
 
     fn find_facing(&mut self, plan: &Plan) {
-        let (joints, twins) = (self.anatomy.skeleton.joints(), &self.anatomy.twins);
+        let joints = self.anatomy.skeleton.joints();
+        let twins = &self.anatomy.twins;
         let starts_limb = |joint: &usize| {
             self.side(plan, *joint) == Some(Side::Left)
                 && joints[*joint].parent.is_some_and(|parent| twins[parent] == parent)
@@ -172,7 +173,8 @@ impl BodyInfo {
         let Some(&parent) = self.above.first().filter(|_| self.upright.w == 1.0) else {
             return self.notes.push("the root is derived from the hips".to_owned());
         };
-        let (mut moves, mut strays) = (false, false);
+        let mut moves = false;
+        let mut strays = false;
         for frames in frames {
             let places = carried(&self.anatomy, frames, parent);
             for (place, placed) in places.iter().zip(frames) {
@@ -198,7 +200,8 @@ impl BodyInfo {
 
     /// The same pose with Y up, and with the joints above the hips at rest.
     pub fn on_hips(&self, pose: &[Transform]) -> Vec<Transform> {
-        let (hips, mut pose) = (self.anatomy.place(pose)[self.hips], pose.to_vec());
+        let hips = self.anatomy.place(pose)[self.hips];
+        let mut pose = pose.to_vec();
         self.above.iter().for_each(|&joint| pose[joint] = self.anatomy.skeleton.joints()[joint].rest);
         let parent = self.anatomy.above(&self.anatomy.rest, self.hips);
         let position = parent.matrix.inverse_point(self.upright.rotate(hips.matrix.origin));

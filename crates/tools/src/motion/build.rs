@@ -15,7 +15,8 @@ use super::{features, grid, ground};
 /// `sources` is left with the files that were read and the warnings.
 pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Database> {
     let (figure, mut reels, mut notes) = reels(plan, sources)?;
-    let (anatomy, plain) = (&figure.anatomy, reels.len());
+    let anatomy = &figure.anatomy;
+    let plain = reels.len();
     let pairs = anatomy.twins.iter().enumerate().filter(|(joint, twin)| joint < twin).count();
     let mirror = Mirror::new(anatomy, Some(figure.hips), reels.iter().flat_map(|reel| reel.poses.iter().cloned()));
     for index in 0..plain {
@@ -86,7 +87,8 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
 
 /// The clips that are no mirrors, levelled and labelled, and notes of what was assumed.
 fn reels(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<RootSplitClip>, Vec<String>)> {
-    let (mut clips, mut cycles) = (Vec::<(Sampled, &ClipOptions)>::new(), Vec::new());
+    let mut clips = Vec::<(Sampled, &ClipOptions)>::new();
+    let mut cycles = Vec::new();
     for (footage, treatment) in &plan.clips {
         let sampled = sources.sample(footage)?;
         if sampled.len() > 1 && treatment.name.is_some() {
@@ -105,7 +107,8 @@ fn reels(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<RootSp
     let all: Vec<&Sampled> = clips.iter().map(|(clip, _)| clip).chain(&cycles).collect();
     let mut figure = BodyInfo::new(sources.model.as_ref().expect("a clip has been read"), plan, &all)?;
 
-    let (mut findings, looping) = (Findings::default(), ClipOptions { is_loop: Some(true), ..ClipOptions::default() });
+    let mut findings = Findings::default();
+    let looping = ClipOptions { is_loop: Some(true), ..ClipOptions::default() };
     let treated = clips.into_iter().chain(cycles.into_iter().map(|cycle| (cycle, &looping)));
     let mut reels: Vec<RootSplitClip> =
         treated.map(|(clip, treatment)| RootSplitClip::new(&clip, treatment, &figure, plan, &mut findings)).collect();
@@ -183,7 +186,8 @@ fn links(reels: &[RootSplitClip]) -> Result<Vec<[Option<usize>; 2]>> {
 }
 
 fn marks(reel: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings: &mut Vec<Diagnostic>) -> Vec<Mark> {
-    let (last, stretches) = (reel.poses.len() - 1, &reel.treatment.stretches);
+    let last = reel.poses.len() - 1;
+    let stretches = &reel.treatment.stretches;
     let time = |pose: usize| reel.from + pose as f32 * reel.interval;
     for stretch in stretches
         .iter()

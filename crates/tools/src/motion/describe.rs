@@ -25,12 +25,15 @@ pub fn describe_motion(path: &Path, bytes: &[u8], limits: &Limits) -> Result<Val
         (of_database(&database), database.body, database.schema, database.sources)
     };
     let Body { joints, hips, feet, .. } = &body;
-    (own["bytes"], own["joints"], own["hips"]) = (bytes.len().into(), joints.len().into(), json!(joints[*hips].0));
+    own["bytes"] = bytes.len().into();
+    own["joints"] = joints.len().into();
+    own["hips"] = json!(joints[*hips].0);
     own["feet"] = feet.iter().map(|&foot| json!(joints[foot].0)).collect();
     own["columns"] = columns(&schema);
     own["sources"] = sources.iter().map(|(name, _)| json!(name)).collect();
     let changed = changed(&sources, path, limits);
-    (own["stale"], own["changed"]) = (json!(!changed.is_empty()), json!(changed));
+    own["stale"] = json!(!changed.is_empty());
+    own["changed"] = json!(changed);
     Ok(own)
 }
 
@@ -43,7 +46,8 @@ fn columns(schema: &Schema) -> Value {
 fn of_database(database: &Database) -> Value {
     let steps = database.steps.values();
     let clip = |(take, start): (&DatabaseClip, usize)| {
-        let (marks, seconds) = (&database.marks[start..][..take.poses], (take.poses - 1) as f32 * take.interval);
+        let marks = &database.marks[start..][..take.poses];
+        let seconds = (take.poses - 1) as f32 * take.interval;
         let way: f32 = steps.as_chunks::<4>().0[start..][..take.poses - 1]
             .iter()
             .map(|step| (step[0] * step[0] + step[2] * step[2]).sqrt())

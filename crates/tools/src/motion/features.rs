@@ -24,7 +24,8 @@ fn default_channels(figure: &BodyInfo) -> Vec<UnresolvedChannel> {
     let bone = |joint: usize, word: &str, quantity, weight| {
         wanted(format!("{} {word}", figure.name(joint)), quantity, joint, &[0.0], weight)
     };
-    let (ahead, share) = ([1.0 / 3.0, 2.0 / 3.0, 1.0], 1.0 / figure.ankles.len().max(2) as f32);
+    let ahead = [1.0 / 3.0, 2.0 / 3.0, 1.0];
+    let share = 1.0 / figure.ankles.len().max(2) as f32;
     let mut all: Vec<UnresolvedChannel> =
         figure.ankles.iter().map(|&foot| bone(foot, "position", Quantity::Position, 2.0 * share)).collect();
     all.extend(figure.ankles.iter().map(|&foot| bone(foot, "velocity", Quantity::Velocity, 2.0 * share)));
@@ -59,10 +60,12 @@ impl Timeline<'_> {
         // A place in the first reel's axes, and the same in the present reel's.
         let mut joint: Option<(RootPlacement, RootPlacement)> = None;
         loop {
-            let (reel, is_late) = (&self.reels[index], time > 0.0);
-            let (last, outer) =
-                (reel.poses.len() - 1, |place| joint.map_or(place, |(outer, own)| track::moved(outer, own, place)));
-            let (pose, excess) = (time / reel.interval, if is_late { time - reel.length() } else { time });
+            let reel = &self.reels[index];
+            let is_late = time > 0.0;
+            let last = reel.poses.len() - 1;
+            let outer = |place| joint.map_or(place, |(outer, own)| track::moved(outer, own, place));
+            let pose = time / reel.interval;
+            let excess = if is_late { time - reel.length() } else { time };
             if (-1e-3..=last as f32 + 1e-3).contains(&pose) {
                 let (before, t) = bracket(pose, last + 1);
                 return Moment {
@@ -76,14 +79,16 @@ impl Timeline<'_> {
                 return Moment { root: track::after(end, Self::drift(reel, is_late) * excess), reel: index, pose };
             };
             let places = &self.reels[next].places;
-            (index, joint) = (next, Some((end, places[if is_late { 0 } else { places.len() - 1 }])));
+            index = next;
+            joint = Some((end, places[if is_late { 0 } else { places.len() - 1 }]));
             time = if is_late { excess } else { excess + self.reels[next].length() };
         }
     }
 
     /// The root's velocity past an end.
     fn drift(reel: &RootSplitClip, is_late: bool) -> RootMotionDelta {
-        let (last, [speed, turn]) = (reel.poses.len() - 1, reel.treatment.thresholds);
+        let last = reel.poses.len() - 1;
+        let [speed, turn] = reel.treatment.thresholds;
         let count = ((0.1 / reel.interval).round() as usize).clamp(1, last);
         let steps = if is_late { last - count..last } else { 0..count };
         let mean = steps.fold(RootMotionDelta::ZERO, |sum, pose| sum + reel.step(pose))
@@ -139,7 +144,8 @@ fn measured(channel: &Channel, timeline: &Timeline<'_>, figure: &BodyInfo) -> Ve
         reel.poses.iter().map(|pose| unscaled(figure.anatomy.place(pose)[channel.joint])).collect()
     };
     let bone = (!channel.quantity.is_trajectory()).then(|| Bone(timeline.reels.iter().map(follow).collect()));
-    let (mut values, mut row) = (Vec::new(), vec![0.0; channel.width()]);
+    let mut values = Vec::new();
+    let mut row = vec![0.0; channel.width()];
     for (index, reel) in timeline.reels.iter().enumerate() {
         for (pose, &now) in reel.places.iter().enumerate() {
             let at = |time: f32| timeline.at(index, pose as f32 * reel.interval + time);
@@ -175,11 +181,14 @@ pub(super) fn features(
 ) -> Result<(Schema, Vec<f32>)> {
     /// A channel that hardly varies is not blown up to match the others.
     const LEAST_VARIANCE: f64 = 1e-4;
-    let (defaults, mut schema, mut parts) = (default_channels(figure), Schema::default(), Vec::new());
+    let defaults = default_channels(figure);
+    let mut schema = Schema::default();
+    let mut parts = Vec::new();
     for wanted in if plan.channels.is_empty() { &defaults } else { &plan.channels } {
         let named = wanted.joint.as_ref().map(|name| find_joint(&figure.anatomy.skeleton, name)).transpose()?;
         let channel = Channel { joint: named.unwrap_or(wanted.channel.joint), ..wanted.channel.clone() };
-        let (values, width) = (measured(&channel, &Timeline { reels, links }, figure), channel.width());
+        let values = measured(&channel, &Timeline { reels, links }, figure);
+        let width = channel.width();
         let column = |column: usize| {
             values.chunks(width).zip(counts).filter(|(_, counts)| **counts).map(move |(row, _)| f64::from(row[column]))
         };

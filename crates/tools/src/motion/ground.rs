@@ -20,7 +20,8 @@ struct Footing {
 
 fn footings(reel: &RootSplitClip, figure: &BodyInfo, plan: &Plan) -> Vec<Vec<Footing>> {
     let frames: Vec<_> = reel.poses.iter().map(|pose| figure.anatomy.place(pose)).collect();
-    let (last, reach) = (frames.len() as isize - 1, ((1.0 / 30.0 / reel.interval).round() as isize).max(1));
+    let last = frames.len() as isize - 1;
+    let reach = ((1.0 / 30.0 / reel.interval).round() as isize).max(1);
     let at = |index: isize, foot: usize| {
         let (pose, cycles) = if reel.is_loop { (index.rem_euclid(last), index.div_euclid(last)) } else { (index, 0) };
         track::point(
@@ -54,7 +55,8 @@ fn floor(reel: &RootSplitClip, footings: &[Vec<Footing>]) -> Option<Vec<f32>> {
     if reel.is_loop {
         return Some(vec![median(known.iter().flatten().copied())?; known.len()]);
     }
-    let (heights, last) = (filled(&known)?, known.len() as isize - 1);
+    let heights = filled(&known)?;
+    let last = known.len() as isize - 1;
     Some(
         (0..=last)
             .map(|index| {
@@ -91,7 +93,8 @@ pub(super) fn level(reels: &mut [RootSplitClip], figure: &BodyInfo, plan: &Plan)
 
 pub(super) fn label_contacts(reel: &mut RootSplitClip, figure: &BodyInfo, plan: &Plan) {
     let footings = footings(reel, figure, plan);
-    let (floor, last) = (floor(reel, &footings), footings.len() - 1);
+    let floor = floor(reel, &footings);
+    let last = footings.len() - 1;
     let is_down = |index: usize, foot: &Footing| {
         !plan.levels || floor.as_ref().is_none_or(|floor| foot.height < floor[index] + 0.08 * figure.size)
     };

@@ -40,7 +40,8 @@ impl Findings {
 
 /// The poses at and beside which a joint's acceleration, taken over thirtieths of a second, passes `most`.
 fn glitches(frames: &[Vec<Placed>], interval: f32, most: f32) -> Vec<bool> {
-    let (mut found, stride) = (vec![false; frames.len()], ((1.0 / 30.0 / interval).round() as usize).max(1));
+    let mut found = vec![false; frames.len()];
+    let stride = ((1.0 / 30.0 / interval).round() as usize).max(1);
     let most = most * (stride as f32 * interval) * (stride as f32 * interval);
     for middle in (stride..frames.len().saturating_sub(stride)).filter(|_| most > 0.0) {
         let at = |frame: usize, joint: usize| frames[frame][joint].matrix.origin;
@@ -88,7 +89,8 @@ impl RootSplitClip {
         plan: &Plan,
         findings: &mut Findings,
     ) -> Self {
-        let (anatomy, interval) = (&figure.anatomy, clip.interval);
+        let anatomy = &figure.anatomy;
+        let interval = clip.interval;
         let name = treatment.name.clone().unwrap_or_else(|| clip.name.clone());
         let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| figure.on_hips(pose)).collect();
         let frames: Vec<Vec<Placed>> = poses.iter().map(|pose| anatomy.place(pose)).collect();
@@ -107,7 +109,8 @@ impl RootSplitClip {
         };
         let kept = lead(&mut glitches.iter())..poses.len() - lead(&mut glitches.iter().rev());
         let kept = if kept.len() >= 2 { kept } else { 0..poses.len() };
-        let (poses, frames) = (&poses[kept.clone()], &frames[kept.clone()]);
+        let poses = &poses[kept.clone()];
+        let frames = &frames[kept.clone()];
 
         let velocity = clip.footage.velocity.or_else(|| {
             let found = travel_in_place(figure, frames, interval)?;
@@ -131,7 +134,8 @@ impl RootSplitClip {
                 let way = velocity.unwrap_or(V3::ZERO) * (index as f32 * interval);
                 (place[0], place[2]) = (place[0] + way.x, place[2] + way.z);
             }
-            let (from, glitches) = (clip.from + kept.start as f32 * interval, glitches[kept.clone()].to_vec());
+            let from = clip.from + kept.start as f32 * interval;
+            let glitches = glitches[kept.clone()].to_vec();
             let contacts = vec![0; poses.len()];
             Self {
                 name: name.clone(),
@@ -168,8 +172,8 @@ impl RootSplitClip {
 
     /// Whether it ends as it starts, and keeps its pace: a turn from standing to standing is no loop.
     fn repeats(&self, figure: &BodyInfo) -> bool {
-        let (steps, [first, last]) =
-            (self.poses.len() - 1, [0, self.poses.len() - 1].map(|pose| figure.anatomy.place(&self.poses[pose])));
+        let steps = self.poses.len() - 1;
+        let [first, last] = [0, self.poses.len() - 1].map(|pose| figure.anatomy.place(&self.poses[pose]));
         let is_closed =
             first.iter().zip(&last).all(|(a, b)| (a.matrix.origin - b.matrix.origin).length() < 0.02 * figure.size);
         let mean = (0..steps).fold(RootMotionDelta::ZERO, |sum, pose| sum + self.step(pose)) * (1.0 / steps as f32);

@@ -179,8 +179,10 @@ impl<'a> Sources<'a> {
         source: &Rc<Model>,
         footage: &ClipSource,
     ) -> Result<Option<Sampled>> {
-        let (limits, duration) = (&self.options.load.limits, clip.duration());
-        let (from, to) = (footage.from, footage.to.unwrap_or(duration));
+        let limits = &self.options.load.limits;
+        let duration = clip.duration();
+        let from = footage.from;
+        let to = footage.to.unwrap_or(duration);
         if from.max(to) > duration + 1e-3 {
             return Err(footage
                 .error(format!("the range passes the end of clip `{name}`, which lasts {duration} s"))
@@ -206,7 +208,8 @@ impl<'a> Sources<'a> {
             moved.transpose().map_err(|error| error.diagnostics()[0].clone().in_file(footage.path.display()))?;
         self.warn(moved.as_ref().map_or(&[], |moved| &moved.warnings));
         *self.units.entry(source.unit.to_string()).or_default() += 1;
-        let (clip, interval) = (moved.as_ref().map_or(clip, |moved| &moved.clip), (to - from) / steps);
+        let clip = moved.as_ref().map_or(clip, |moved| &moved.clip);
+        let interval = (to - from) / steps;
         let pose = |step: usize| {
             let mut pose = model.skeleton.rest_pose();
             clip.sample(from + step as f32 * interval, &mut pose, &mut []);

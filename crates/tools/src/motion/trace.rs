@@ -53,7 +53,9 @@ pub fn trace_motion(
     runners_up: usize,
     named: &[(&str, f32)],
 ) -> Result<MotionTrace> {
-    let (mut trace, mut seen, mut counts) = (MotionTrace::default(), Vec::<(u32, usize)>::new(), Vec::new());
+    let mut trace = MotionTrace::default();
+    let mut seen = Vec::<(u32, usize)>::new();
+    let mut counts = Vec::new();
     let baked = bake_observed(rig, model, clip, options, &mut |now, character| {
         let has_searched = std::mem::replace(&mut counts, character.search_counts()) != counts;
         for search in if has_searched { character.explain_searches(0, &[])? } else { Vec::new() } {
@@ -67,8 +69,9 @@ pub fn trace_motion(
                 continue;
             }
             let usage = &mut trace.usage[index];
-            (seen[index], usage.searches, usage.jumps) =
-                ((search.number, now), usage.searches + 1, usage.jumps + usize::from(search.jumped));
+            seen[index] = (search.number, now);
+            usage.searches = usage.searches + 1;
+            usage.jumps = usage.jumps + usize::from(search.jumped);
             if let Some(winner) = search.winner.as_ref().filter(|winner| !winner.clip.is_empty()) {
                 count(&mut usage.clips, &winner.clip, 1);
                 winner

@@ -31,7 +31,8 @@ pub(super) fn mixed(from: RootPlacement, to: RootPlacement, t: f32) -> RootPlace
 
 /// Where `place` is, `cycles` repeats of a loop later or earlier.
 pub(super) fn repeated(places: &[RootPlacement], place: RootPlacement, cycles: isize) -> RootPlacement {
-    let (first, last) = (places[0], places[places.len() - 1]);
+    let first = places[0];
+    let last = places[places.len() - 1];
     let (from, to) = if cycles > 0 { (first, last) } else { (last, first) };
     (0..cycles.unsigned_abs()).fold(place, |place, _| moved(to, from, place))
 }

@@ -43,7 +43,8 @@ pub(super) fn normalise(moments: &mut [Bands]) {
     let total = |bands: &Bands| bands.iter().sum::<f32>();
     let peaks: Vec<f32> = moments.chunks(BLOCK).map(|block| block.iter().map(total).fold(1e-9, f32::max)).collect();
     let sum = |(index, block): (usize, &mut [Bands])| {
-        let (peak, mut sums) = (around(&peaks, index).iter().copied().fold(0.0, f32::max), ([0.0; BANDS], 0.0));
+        let peak = around(&peaks, index).iter().copied().fold(0.0, f32::max);
+        let mut sums = ([0.0; BANDS], 0.0);
         for bands in block {
             let weight = 1e-6 + total(bands) / (total(bands) + peak * 2e-3);
             *bands = bands.map(|power| Real::ln(power + peak * 5e-7));
@@ -73,8 +74,10 @@ impl SoundModel {
     }
 
     pub fn fits(&self, moments: &[AudioFrame]) -> Vec<Fits> {
-        let (network, set) = (Network::new(&self.0), InstructionSet::best());
-        let (mut bands, mut input) = (Vec::from_iter(moments.iter().map(|moment| moment.bands)), [0.0; INPUTS]);
+        let network = Network::new(&self.0);
+        let set = InstructionSet::best();
+        let mut bands = Vec::from_iter(moments.iter().map(|moment| moment.bands));
+        let mut input = [0.0; INPUTS];
         normalise(&mut bands);
         let fit = |(index, is_silent): (usize, bool)| {
             let mut fits = [2.0 * WORST; STATES];

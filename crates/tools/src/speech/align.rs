@@ -94,10 +94,13 @@ impl<'a> Script<'a> {
 
     /// What is heard in the text's pauses comes from `free`.
     pub fn phones(&self, aligned: &Path, free: &Path) -> Vec<Phone> {
-        let (mut phones, mut start) = (Vec::new(), 0);
+        let mut phones = Vec::new();
+        let mut start = 0;
         for run in aligned.moments.chunk_by(|a, b| self.owners[a.0] == self.owners[b.0]) {
-            let ((step, state), moments) = (run[0], start..start + run.len());
-            let (sound, unwritten) = (PhoneClass::of_state(state), &free.moments[moments.clone()]);
+            let (step, state) = run[0];
+            let moments = start..start + run.len();
+            let sound = PhoneClass::of_state(state);
+            let unwritten = &free.moments[moments.clone()];
             match self.tokens.get(self.owners[step]) {
                 Some(Token::Phone(_)) if sound != self.steps[step].ways[0].0 && !sound.is_vowel() => {
                     phones.push(timed(sound.letter().into(), moments));

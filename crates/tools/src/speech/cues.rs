@@ -93,8 +93,8 @@ impl Values<'_> {
         let text = &self.source.text;
         loop {
             let rest = text[self.at..].trim_start_matches(|c: char| c.is_whitespace() || c == '=');
-            let (start, mut length) =
-                (text.len() - rest.len(), rest.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(rest.len()));
+            let start = text.len() - rest.len();
+            let mut length = rest.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(rest.len());
             let cut = || Diagnostic::error("the TextGrid is cut off").at(&self.source.span(start..start));
             let first = rest.chars().next().ok_or_else(cut)?;
             if first == '!' {
@@ -130,17 +130,26 @@ impl Values<'_> {
 
 fn text_grid(source: &Arc<Source>) -> Result<(Level, Vec<Placed>), Diagnostic> {
     let mut values = Values { source, at: 0 };
-    let (_, (class, bytes)) = (values.string()?, values.string()?);
+    let _ = values.string()?;
+    let (class, bytes) = values.string()?;
     if class != "TextGrid" {
         return Err(Diagnostic::error(format!("this is a `{class:.40}`, not a TextGrid")).at(&source.span(bytes)));
     }
-    let (_, _, count, mut tiers) = (values.number()?, values.number()?, values.number()?, Vec::new());
+    let _ = values.number()?;
+    let _ = values.number()?;
+    let count = values.number()?;
+    let mut tiers = Vec::new();
     for _ in 0..count as usize {
-        let (has_intervals, name, mut cues) = (values.string()?.0 == "IntervalTier", values.string()?.0, Vec::new());
-        let (_, _, count) = (values.number()?, values.number()?, values.number()?);
+        let has_intervals = values.string()?.0 == "IntervalTier";
+        let name = values.string()?.0;
+        let mut cues = Vec::new();
+        let _ = values.number()?;
+        let _ = values.number()?;
+        let count = values.number()?;
         for _ in 0..count as usize {
             let start = values.number()?;
-            let (end, (name, bytes)) = (if has_intervals { values.number()? } else { start }, values.string()?);
+            let end = if has_intervals { values.number()? } else { start };
+            let (name, bytes) = values.string()?;
             cues.push((Phone { name, start, end }, bytes));
         }
         tiers.extend(has_intervals.then_some((name, cues)));
@@ -181,18 +190,20 @@ fn rhubarb_json(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
 }
 
 fn rhubarb_xml(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
-    let (mut reader, mut cues, mut depth) = (quick_xml::Reader::from_str(&source.text), Vec::<Placed>::new(), 0);
+    let mut reader = quick_xml::Reader::from_str(&source.text);
+    let mut cues = Vec::<Placed>::new();
+    let mut depth = 0;
     let mut is_open = false;
     loop {
-        let (start, event) = (reader.buffer_position() as usize, reader.read_event());
+        let start = reader.buffer_position() as usize;
+        let event = reader.read_event();
         let bytes = start..source.text.floor_char_boundary(reader.buffer_position() as usize);
         let refuse = |message: String| Diagnostic::error(message).at(&source.span(bytes.clone()));
         match event.map_err(|error| refuse(error.to_string()))? {
             Event::Start(tag) => {
-                (is_open, depth) = (
-                    source.text[start..].starts_with("<mouthCue") && !source.text[start..].starts_with("<mouthCues"),
-                    depth + 1,
-                );
+                is_open =
+                    source.text[start..].starts_with("<mouthCue") && !source.text[start..].starts_with("<mouthCues");
+                depth = depth + 1;
                 let time = |name: &str| {
                     let value =
                         tag.try_get_attribute(name).ok().flatten().and_then(|given| given.value.trim().parse().ok());

@@ -19,17 +19,15 @@ pub(super) fn estimated(model: &EmotionModel, moments: &[AudioFrame], shapes: &[
     let timbres: Vec<Timbre> = moments.iter().map(Timbre::of).collect();
     let estimate = |index: usize| {
         let first = (index * EVERY).saturating_sub(MEMORY / 2);
-        let (mut near, first) = (
-            shapes.iter().take(index * EVERY + MEMORY / 2).skip(first),
-            first.min(timbres.len().saturating_sub(MEMORY)),
-        );
+        let mut near = shapes.iter().take(index * EVERY + MEMORY / 2).skip(first);
+        let first = first.min(timbres.len().saturating_sub(MEMORY));
         let heard = first..(first + MEMORY).min(timbres.len());
         if near.any(|shape| shape[0] < 0.5) { model.estimate(&timbres[heard]) } else { CALM }
     };
     let estimates: Vec<Emotion> = (0..shapes.len() / EVERY + 2).map(estimate).collect();
     let frame = |frame: usize| {
-        let ([from, to], share) =
-            ([0, 1].map(|next| estimates[frame / EVERY + next]), (frame % EVERY) as f32 / EVERY as f32);
+        let [from, to] = [0, 1].map(|next| estimates[frame / EVERY + next]);
+        let share = (frame % EVERY) as f32 / EVERY as f32;
         std::array::from_fn(|index| from[index].mix(to[index], share))
     };
     (0..shapes.len()).map(frame).collect()
@@ -63,7 +61,8 @@ pub(super) fn given(
         match values.iter().position(|value| value.is_some_and(|x| !(-1e-3..=1.001).contains(&x))) {
             None => Ok(completed(values)),
             Some(column) => {
-                let (column, time) = (Take::EMOTIONS[column], frame as f32 / RATE);
+                let column = Take::EMOTIONS[column];
+                let time = frame as f32 / RATE;
                 Err(Diagnostic::error(format!("`{column}` leaves 0…1 at {time} s")).in_file(&name).into())
             }
         }

@@ -45,7 +45,8 @@ pub(super) fn is_kanji(letter: char) -> bool {
 
 /// Spaces end words, and `。` clauses. A small `ッ` only holds the next consonant, which alignment finds by itself.
 pub(super) fn read(kana: &str) -> Vec<Token> {
-    let (mut tokens, phone) = (Vec::new(), |name: &str| Token::Phone(name.to_owned()));
+    let mut tokens = Vec::new();
+    let phone = |name: &str| Token::Phone(name.to_owned());
     for letter in kana.chars() {
         let letter = if matches!(letter, 'ぁ'..='ゖ') {
             char::from_u32(letter as u32 + 0x60).unwrap_or(letter)
@@ -89,7 +90,8 @@ pub(super) fn read(kana: &str) -> Vec<Token> {
 pub(super) fn with_numerals(text: &str) -> String {
     let digit =
         |letter: &char| "0123456789０１２３４５６７８９".chars().position(|known| known == *letter).map(|at| at % 10);
-    let (letters, mut written) = (Vec::from_iter(text.chars()), String::new());
+    let letters = Vec::from_iter(text.chars());
+    let mut written = String::new();
     for run in letters.chunk_by(|a, b| digit(a).is_some() == digit(b).is_some()) {
         let digits: Vec<usize> = run.iter().filter_map(digit).collect();
         let numeral = |digit: usize| "零一二三四五六七八九".chars().nth(digit);

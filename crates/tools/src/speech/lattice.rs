@@ -63,10 +63,14 @@ impl Lattice {
 
     /// There must be a step.
     pub fn of(steps: &[Step]) -> Self {
-        let (mut states, mut exits, mut leap) = (Vec::<State>::new(), Vec::<Vec<usize>>::new(), 1);
-        let (mut before, mut after) = (0.0, steps.iter().map(|step| f64::from(step.omission)).sum::<f64>());
+        let mut states = Vec::<State>::new();
+        let mut exits = Vec::<Vec<usize>>::new();
+        let mut leap = 1;
+        let mut before = 0.0;
+        let mut after = steps.iter().map(|step| f64::from(step.omission)).sum::<f64>();
         for (index, step) in steps.iter().enumerate() {
-            let (mut entries, mut omitted) = (Vec::new(), 0.0);
+            let mut entries = Vec::new();
+            let mut omitted = 0.0;
             for earlier in (0..index).rev().take(SKIPS + 1) {
                 entries.extend(exits[earlier].iter().map(|&exit| (exit, omitted)));
                 omitted += steps[earlier].omission;
@@ -93,8 +97,12 @@ impl Lattice {
     /// A text that is longer than the audio pays for what is left over. There must be a moment.
     pub fn best(&self, fits: &[Fits]) -> Path {
         // For each moment: its first state, and where its choices start. A choice is 0 to stay, or a source plus 1.
-        let (mut bands, mut choices) = (Vec::with_capacity(fits.len()), Vec::<u8>::new());
-        let (mut first, mut scores, mut next, mut fit) = (0, Vec::<f32>::new(), Vec::new(), 0.0);
+        let mut bands = Vec::with_capacity(fits.len());
+        let mut choices = Vec::<u8>::new();
+        let mut first = 0;
+        let mut scores = Vec::<f32>::new();
+        let mut next = Vec::new();
+        let mut fit = 0.0;
         for (moment, fits) in fits.iter().enumerate() {
             let end = (first + scores.len() + self.leap * if moment == 0 { 2 } else { 1 }).min(self.states.len());
             let score = |state: usize| scores.get(state.wrapping_sub(first)).copied().unwrap_or(f32::NEG_INFINITY);
@@ -110,12 +118,14 @@ impl Lattice {
                 ));
             }
             let top = (0..next.len()).fold(0, |top, index| if next[index].0 > next[top].0 { index } else { top });
-            let (best, mut kept) = (next[top].0, 0..next.len());
+            let best = next[top].0;
+            let mut kept = 0..next.len();
             if self.states.len() > BAND {
                 let is_alive = |index: &usize| next[*index].0 > best - BEAM && index.abs_diff(top) < BAND / 2;
                 kept = kept.clone().find(is_alive).unwrap_or(top)..kept.rfind(is_alive).unwrap_or(top) + 1;
             }
-            (first, fit) = (first + kept.start, fit + f64::from(best));
+            first = first + kept.start;
+            fit = fit + f64::from(best);
             bands.push((first, choices.len()));
             choices.extend(next[kept.clone()].iter().map(|entry| entry.1));
             scores.clear();
@@ -142,7 +152,10 @@ mod tests {
 
     #[test]
     fn a_long_text_finds_the_times_that_made_its_noisy_fits() {
-        let (mut random, mut steps, mut truth, mut fits) = (Random(1), Vec::new(), Vec::new(), Vec::new());
+        let mut random = Random(1);
+        let mut steps = Vec::new();
+        let mut truth = Vec::new();
+        let mut fits = Vec::new();
         for step in 0..2000 {
             let sound = PhoneClass(1 + (step * 7 % 36) as u8);
             steps.push(Step { ways: vec![(sound, 0.0)], omission: 6.0 });

@@ -75,7 +75,8 @@ pub struct Speech {
 
 /// Makes a take of a WAV, FLAC, MP3 or Ogg Vorbis file. With [`SpeechOptions::cues`] there need be none.
 pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<Speech> {
-    let (load, (sounds, emotions)) = (&options.load, models(options)?);
+    let load = &options.load;
+    let (sounds, emotions) = models(options)?;
     let cues = options.cues.as_deref().map(|path| Cues::load(path, load)).transpose()?;
     let is_rhubarb = cues.as_ref().is_some_and(|cues| cues.level == Level::Shapes);
     let visemes =
@@ -153,10 +154,11 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
 }
 
 fn models(options: &SpeechOptions) -> Result<(SoundModel, EmotionModel)> {
-    let (mut sounds, mut emotions) = (None, None);
+    let mut sounds = None;
+    let mut emotions = None;
     for path in &options.models {
-        let (bytes, placed) =
-            (read_bytes(path, &options.load.limits)?, |error: Diagnostic| error.in_file(path.display()));
+        let bytes = read_bytes(path, &options.load.limits)?;
+        let placed = |error: Diagnostic| error.in_file(path.display());
         match EmotionModel::is_one(&bytes) {
             true => emotions = Some(EmotionModel::decode(&bytes).map_err(placed)?),
             false => sounds = Some(SoundModel::decode(&bytes).map_err(placed)?),
@@ -197,7 +199,8 @@ impl Speech {
                 // A whisper has no voice, but only a few words could fit a noise by chance.
                 let is_noise = self.phones.is_empty() && tokens.len() < WHISPER;
                 let score = if is_noise { 0.0 } else { script.score(&fits, &aligned, &free) };
-                (self.score, self.is_flagged) = (Some(score), score < LEAST_SCORE);
+                self.score = Some(score);
+                self.is_flagged = score < LEAST_SCORE;
                 match self.is_flagged {
                     true => self
                         .warnings

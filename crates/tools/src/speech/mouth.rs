@@ -37,7 +37,8 @@ struct Gesture {
 }
 
 fn gestures(phones: &[Phone], visemes: &Visemes) -> Vec<Gesture> {
-    let (mut gestures, mut time) = (Vec::new(), -1.0);
+    let mut gestures = Vec::new();
+    let mut time = -1.0;
     let rest = |start, end| Gesture { shape: std::array::from_fn(|viseme| f32::from(viseme == 0)), start, end };
     for (index, Phone { name, start, end }) in phones.iter().enumerate() {
         if *start > time + 1e-3 {
@@ -79,7 +80,8 @@ fn plateau([start, end]: [f64; 2], ramp: f64, frames: usize, mut visit: impl FnM
 
 /// The phones are in order, and do not overlap.
 pub(super) fn shapes(phones: &[Phone], visemes: &Visemes, frames: usize) -> Vec<Shape> {
-    let (mut shapes, mut closure) = (vec![[0.0; LOUDNESS]; frames], vec![0f32; frames]);
+    let mut shapes = vec![[0.0; LOUDNESS]; frames];
+    let mut closure = vec![0f32; frames];
     for Gesture { shape, start, end } in gestures(phones, visemes) {
         let main =
             (0..LOUDNESS).rev().max_by(|&a, &b| (shape[a] * a.min(1) as f32).total_cmp(&(shape[b] * b.min(1) as f32)));

@@ -107,7 +107,8 @@ fn mecab(text: &str, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Token>, Diagn
     let folder = folder.map_err(|error| Diagnostic::error(format!("cannot set up MeCab's dictionary: {error}")))?;
     let mut command = Command::new("mecab");
     command.arg("-d").arg(folder.path()).arg("-r").arg(folder.path().join("dicrc")).args(["-b", "4000000"]);
-    let (mut tokens, mut reading) = (Vec::new(), String::new());
+    let mut tokens = Vec::new();
+    let mut reading = String::new();
     for line in run(&mut command, &kana::with_numerals(text), PACKAGES)?.lines() {
         let (word, features) = line.split_once('\t').unwrap_or(("。", ""));
         match features.split(',').nth(8).unwrap_or(word) {

@@ -99,7 +99,8 @@ const ARPABET: &str = "AA ɑ AE æ AH ʌ AO ɔ AW aʊ AX ə AXR ɚ AY aɪ B b CH
 
 /// A phone of the CMU dictionary, in either case and with any stress, in IPA.
 pub(super) fn from_arpabet(name: &str) -> Option<&'static str> {
-    let (words, name) = (ARPABET.split(' '), name.to_ascii_uppercase());
+    let words = ARPABET.split(' ');
+    let name = name.to_ascii_uppercase();
     let bare = if name == "AH0" { "AX" } else { name.trim_end_matches(['0', '1', '2']) };
     words.clone().zip(words.skip(1)).step_by(2).find(|pair| pair.0 == bare).map(|pair| pair.1)
 }

@@ -30,8 +30,8 @@ impl Visemes {
         let mut rows = table.rows().skip(header.unwrap_or(usize::MAX));
         let missing =
             || Diagnostic::error("no row is a header with `lang`, `phones` and `shapes`").in_file(table.name());
-        let (columns, mut rows) =
-            (rows.next().and_then(|row| columns(&row.cells())).ok_or_else(missing)?, Vec::from_iter(rows));
+        let columns = rows.next().and_then(|row| columns(&row.cells())).ok_or_else(missing)?;
+        let mut rows = Vec::from_iter(rows);
         // A language's own rows win over those for all.
         rows.sort_by_key(|row| row.cells().get(columns[0]).is_some_and(|cell| !cell.is_empty()));
         for row in rows {
@@ -46,7 +46,9 @@ impl Visemes {
 
     /// An error comes with its cell.
     fn add(&mut self, language: &str, cells: &[&str]) -> Result<(), (usize, Diagnostic)> {
-        let (own, phones, shapes) = (cells[0], cells[1], cells[2]);
+        let own = cells[0];
+        let phones = cells[1];
+        let shapes = cells[2];
         if let Some(cell) = (1..3).find(|&cell| cells[cell].is_empty()) {
             return Err((cell, Diagnostic::error(format!("the row has no `{}`", HEADER[cell]))));
         }

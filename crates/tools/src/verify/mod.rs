@@ -101,7 +101,8 @@ fn scale_error(found: &Transform, wanted: &Transform) -> f64 {
 /// Joints and morphs are matched by name. A joint that only limits drive is not put back, since they act on its
 /// animation. The clip's curves set the inputs of the same names.
 pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &VerifyOptions) -> Result<VerifyReport> {
-    let (skeleton, driven) = (rig.skeleton(), rig.driven());
+    let skeleton = rig.skeleton();
+    let driven = rig.driven();
     let reference = Reference::new(skeleton, model.unit, bake, clip, &options.limits)?;
     let mut verdict = coverage(rig, &reference)?;
     let reset = channels_to_reset(rig, &options.keep)?;
@@ -113,12 +114,14 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
     let curves: Vec<_> = curves.collect();
     let misfit = |misuse: UsageError| Diagnostic::error(format!("the bake does not fit the rig: {misuse}"));
 
-    let (mut character, mut controls) = (Instance::new(rig), options.controls.clone());
+    let mut character = Instance::new(rig);
+    let mut controls = options.controls.clone();
     // Each driven channel's worst error, in tolerances.
     let mut shares = vec![0f64; driven.len()];
     for (frame, &time) in reference.times.iter().enumerate() {
         let (wanted, weights) = reference.sample(time);
-        let (mut pose, mut morphs) = (wanted.clone(), weights.clone());
+        let mut pose = wanted.clone();
+        let mut morphs = weights.clone();
         for channel in &reset {
             match channel.joint {
                 Some(j) => pose[j].0[channel.floats.clone()]
@@ -172,7 +175,9 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
 
 /// A verdict that says only what the bake has of the rig's joints and morphs.
 fn coverage(rig: &Rig, reference: &Reference<'_>) -> Result<VerifyReport> {
-    let (skeleton, mut compared, mut missing) = (rig.skeleton(), BTreeSet::new(), BTreeSet::new());
+    let skeleton = rig.skeleton();
+    let mut compared = BTreeSet::new();
+    let mut missing = BTreeSet::new();
     for channel in rig.driven() {
         let (name, is_there) = match (channel.joint, channel.floats.start) {
             (Some(joint), _) => (&skeleton.joints()[joint].name, reference.joints[joint].is_some()),
@@ -210,14 +215,16 @@ fn channels_to_reset<'a>(rig: &'a Rig, keep: &[String]) -> Result<Vec<&'a Driven
 
 /// Small errors add up along a chain, so the first channel to differ may itself be within the tolerance.
 fn blame(rig: &Rig, shares: &[f64], verdict: &mut VerifyReport) {
-    let (driven, operators) = (rig.driven(), rig.operators());
+    let driven = rig.driven();
+    let operators = rig.operators();
     let is_same = |a: &Driven, b: &Driven| (a.joint, &a.floats) == (b.joint, &b.floats);
     let bound = (shares.iter().fold(0.0, |a: f64, &b| a.max(b)) / 2.0).min(1.0);
     // A channel is finished at its last writer.
     let is_finished = |index: usize| !driven[index + 1..].iter().any(|later| is_same(later, &driven[index]));
     let Some(first) = (0..driven.len()).find(|&index| shares[index] > bound && is_finished(index)) else { return };
     let mut found: Vec<usize> = driven.iter().filter(|d| is_same(d, &driven[first])).map(|d| d.operator).collect();
-    let (writers, mut next) = (found.len(), 0);
+    let writers = found.len();
+    let mut next = 0;
     while let Some(&operator) = found.get(next) {
         for wire in &operators[operator].connections {
             let source = operators.iter().position(|other| other.id.as_ref() == Some(&wire.source));

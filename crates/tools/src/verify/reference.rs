@@ -54,9 +54,11 @@ impl<'a> Reference<'a> {
     /// The local pose and the morph weights. What the bake lacks is at rest.
     pub fn sample(&self, time: f32) -> (Vec<Transform>, Vec<f32>) {
         let theirs = &self.file.skeleton;
-        let (mut baked, mut weights) = (theirs.rest_pose(), theirs.rest_morphs());
+        let mut baked = theirs.rest_pose();
+        let mut weights = theirs.rest_morphs();
         self.clip.sample(time, &mut baked, &mut weights);
-        let (placed, mut pose) = (matrices(theirs, &baked), self.skeleton.rest_pose());
+        let placed = matrices(theirs, &baked);
+        let mut pose = self.skeleton.rest_pose();
         let mut in_model = vec![DAffine3::IDENTITY; pose.len()];
         for &index in self.skeleton.order() {
             let joint = &self.skeleton.joints()[index];
@@ -121,7 +123,8 @@ fn frame_times(clip: &Clip, rate: Option<f64>, joints: usize, limits: &Limits) -
     keys.sort_by(f32::total_cmp);
     keys.dedup_by(|later, earlier| *later - *earlier < 1e-4);
     let [first, .., last] = keys[..] else { return Ok((60.0, vec![keys.first().copied().unwrap_or(0.0)])) };
-    let (start, length) = (f64::from(first), f64::from(last) - f64::from(first));
+    let start = f64::from(first);
+    let length = f64::from(last) - f64::from(first);
     let shortest = keys.windows(2).map(|pair| f64::from(pair[1] - pair[0])).fold(length, f64::min);
     let fps = rate.unwrap_or((length / shortest).round() / length);
     let count = (length * fps + 0.001).floor() + 1.0;

@@ -67,7 +67,8 @@ fn a_steady_frame_allocates_nothing() {
     let mut game = Game::new();
     let handle = game.load("rig.xml", &rig(&format!("{TWIST}{body}")));
     for _ in 0..20 {
-        let (character, morphs) = (game.character(&handle), game.morphs(&["smile"], &[0.0]));
+        let character = game.character(&handle);
+        let morphs = game.morphs(&["smile"], &[0.0]);
         game.insert(character, morphs);
     }
     use KinerigSystems::{Bind, Evaluate, Restore};

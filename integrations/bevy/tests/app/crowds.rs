@@ -37,7 +37,8 @@ fn each_member_has_the_bits_of_an_instance_while_others_come_and_go() {
 
         let crowds = game.world().resource::<Crowds>();
         for (_, number, instance) in &mut members {
-            let ((lod, effort), input) = (steering(*number), instance.rig().input("effort").unwrap());
+            let (lod, effort) = steering(*number);
+            let input = instance.rig().input("effort").unwrap();
             instance.set_lod(lod);
             instance.set_input(input, effort).unwrap();
         }
@@ -60,7 +61,8 @@ fn each_member_has_the_bits_of_an_instance_while_others_come_and_go() {
 #[test]
 fn crowds_divide_by_rig_and_by_skeleton() {
     let mut game = Game::new();
-    let (first, second) = (game.load("a.xml", &rig(TWIST)), game.load("b.xml", &rig(LAGGING)));
+    let first = game.load("a.xml", &rig(TWIST));
+    let second = game.load("b.xml", &rig(LAGGING));
     let characters = [&first, &first, &first, &first, &second, &second].map(|rig| game.character(rig));
     let hand = game.named(characters[0], "hand");
     game.edit::<Transform>(hand).translation.y = 0.5;

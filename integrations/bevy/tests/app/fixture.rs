@@ -14,7 +14,8 @@ fn numbers(words: &[&str]) -> Vec<f32> {
 }
 
 fn transform(floats: &[f32]) -> Transform {
-    let (translation, scale) = (Vec3::from_slice(floats), Vec3::from_slice(&floats[7..]));
+    let translation = Vec3::from_slice(floats);
+    let scale = Vec3::from_slice(&floats[7..]);
     Transform { translation, rotation: Quat::from_slice(&floats[3..]), scale }
 }
 
@@ -22,7 +23,8 @@ fn transform(floats: &[f32]) -> Transform {
 fn spawn(game: &mut Game) -> (Entity, Vec<Entity>) {
     let handle = game.load("rig.xml", include_str!("../../../fixture/rig.xml"));
     let morphs = game.morphs(&["bulge"], &[0.0]);
-    let (character, mut joints) = (game.world_mut().spawn((Rigged(handle), morphs)).id(), Vec::new());
+    let character = game.world_mut().spawn((Rigged(handle), morphs)).id();
+    let mut joints = Vec::new();
     for line in include_str!("../../../fixture/skeleton.txt").lines().filter(|line| line.starts_with("joint")) {
         let words: Vec<&str> = line.split(' ').collect();
         let parent = words[2].parse().map_or(character, |parent: usize| joints[parent]);

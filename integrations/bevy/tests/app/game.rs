@@ -45,8 +45,11 @@ pub fn rig(body: &str) -> String {
 
 impl Game {
     pub fn new() -> Self {
-        let (mut app, files, notify) = (App::new(), Dir::default(), Arc::new(OnceLock::<Notify>::new()));
-        let (root, slot) = (files.clone(), notify.clone());
+        let mut app = App::new();
+        let files = Dir::default();
+        let notify = Arc::new(OnceLock::<Notify>::new());
+        let root = files.clone();
+        let slot = notify.clone();
         let source = AssetSourceBuilder::new(move || Box::new(MemoryAssetReader { root: root.clone() }));
         let source = source.with_watcher(move |sender| {
             slot.get_or_init(|| Box::new(move |event| sender.try_send(event).unwrap()));

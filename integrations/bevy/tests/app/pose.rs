@@ -42,7 +42,8 @@ fn the_rig_reads_this_frames_animation_and_propagation_reads_the_rig() {
 #[test]
 fn the_rest_pose_is_taken_before_animation_even_if_the_rig_comes_later() {
     let mut game = Game::new();
-    let (handle, character) = (game.load("rig.xml", &rig(TWIST)), game.world_mut().spawn_empty().id());
+    let handle = game.load("rig.xml", &rig(TWIST));
+    let character = game.world_mut().spawn_empty().id();
     game.arm(character);
     animate_hand(&mut game, character, 0.5);
     game.insert(character, Rigged::default());
@@ -118,7 +119,8 @@ const SWELL: &str = r#"
 #[test]
 fn compensation_scales_a_childs_offset_and_not_its_axes() {
     let (mut game, character) = Game::running(SWELL);
-    let (hand, turned) = (game.named(character, "hand"), Quat::from_rotation_z(FRAC_PI_4));
+    let hand = game.named(character, "hand");
+    let turned = Quat::from_rotation_z(FRAC_PI_4);
     game.insert(hand, Posed(Transform::from_xyz(0.1, 0.25, 0.0).with_rotation(turned)));
     let finger = game.node("finger", hand, Transform::from_xyz(0.0, 0.1, 0.0));
     for size in [Vec3::new(2.0, 1.0, 1.0), Vec3::new(0.5, 3.0, -1.0), Vec3::ONE] {

@@ -119,7 +119,8 @@ fn a_change_to_an_include_at_any_depth_reloads_the_rig() {
 #[test]
 fn rigs_that_include_each_other_are_an_error_that_either_can_mend() {
     let mut game = Game::new();
-    let (a, b) = (rig(r#"<include src="b.xml"/>"#), rig(r#"<include src="a.xml"/>"#));
+    let a = rig(r#"<include src="b.xml"/>"#);
+    let b = rig(r#"<include src="a.xml"/>"#);
     game.save("b.xml", b.clone());
     let handles = [game.load("a.xml", &a), game.load("b.xml", &b)];
     let characters = handles.map(|handle| game.character(&handle));

@@ -47,7 +47,8 @@ fn at_mut<'a>(root: &'a mut Element, address: &[usize]) -> Option<&'a mut Elemen
 }
 
 fn remove(root: &mut Element, address: &[usize]) -> Option<Element> {
-    let ((&index, parent), mut count) = (address.split_last()?, 0..);
+    let (&index, parent) = address.split_last()?;
+    let mut count = 0..;
     let element = element_at(root, address)?.clone();
     at_mut(root, parent)?.retain(|_| count.next() != Some(index));
     Some(element)
@@ -113,7 +114,8 @@ fn rename_edits(
     owner: &[usize],
     ids: [&str; 2],
 ) -> Vec<(Address, String, String)> {
-    let (mut edits, scope) = (Vec::new(), graph.enclosing_template(owner));
+    let mut edits = Vec::new();
+    let scope = graph.enclosing_template(owner);
     let Some(root) = graph.document.as_ref().map(Document::root) else { return edits };
     let shadows = |template: &str| {
         let inside = graph.starts.values().filter(|address| graph.enclosing_template(address) == Some(template));
@@ -146,7 +148,8 @@ fn rename_edits(
 impl Edit {
     /// Returns the new document and the address to select in it, or `None` if the edit no longer applies.
     pub fn apply(self, graph: &RigGraph, skeleton: &Skeleton) -> Option<(Document, Option<Address>)> {
-        let (source, mut document) = (graph.document.as_ref()?.root(), graph.document.clone()?);
+        let source = graph.document.as_ref()?.root();
+        let mut document = graph.document.clone()?;
         let root = document.root_mut();
         let mut write = |address: &[usize], name: &str, value: &str| {
             at_mut(root, address)

@@ -21,7 +21,9 @@ pub fn is_mirrored(root: &Element, address: &[usize]) -> bool {
 
 /// The descriptor of what lies at `address` below an element.
 pub fn descriptor_at(root: &Element, address: &[usize], registry: &Registry) -> Option<&'static Descriptor> {
-    let (mut element, mut holder, mut own) = (root, None, registry.describe(root.name()));
+    let mut element = root;
+    let mut holder = None;
+    let mut own = registry.describe(root.name());
     for &index in address {
         // The children of a `<repeat>` are described by its parent's descriptor.
         holder = if element.name() == "repeat" { holder } else { own };
@@ -174,8 +176,11 @@ impl RigGraph {
     }
 
     fn add(&mut self, element: &Element, stage: Option<&str>, group: Option<usize>) -> usize {
-        let (places, descriptor) = (element.places(), self.registry.describe(element.name()));
-        let (address, stage, element) = (self.address_of(places.first()), stage.map(str::to_owned), element.clone());
+        let places = element.places();
+        let descriptor = self.registry.describe(element.name());
+        let address = self.address_of(places.first());
+        let stage = stage.map(str::to_owned);
+        let element = element.clone();
         let (key, handle, wires) = Default::default();
         self.nodes.push(Node {
             element,
@@ -310,7 +315,8 @@ impl RigGraph {
 
     /// An id that no node has yet.
     pub fn unused_id(&self, stem: &str) -> String {
-        let (stem, is_free) = (stem.replace('-', "_"), |id: &String| self.nodes.iter().all(|node| node.name() != id));
+        let stem = stem.replace('-', "_");
+        let is_free = |id: &String| self.nodes.iter().all(|node| node.name() != id);
         (1..).map(|number| format!("{stem}{number}")).find(is_free).unwrap_or(stem)
     }
 }

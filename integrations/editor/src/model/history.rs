@@ -88,7 +88,9 @@ impl FrameHistory {
         let motion_matchers =
             (0..rig.operators().len()).filter(|&index| rig.operators()[index].kind == "motion-matching");
         let tracks = plotted.iter().map(|probe| (probe.clone(), VecDeque::new())).collect();
-        let (rig, motion_matchers, summaries) = (rig.clone(), motion_matchers.collect(), VecDeque::new());
+        let rig = rig.clone();
+        let motion_matchers = motion_matchers.collect();
+        let summaries = VecDeque::new();
         Self {
             rig,
             operators,
@@ -104,7 +106,8 @@ impl FrameHistory {
 
     pub fn of_recording(rig: &Rig, operators: HashMap<String, usize>, recording: &Recording) -> Result<Self> {
         let summaries = recording.times().map(|time| FrameSummary { time, ..FrameSummary::default() }).collect();
-        let (first, recording) = (recording.frames().start, Some(recording.clone()));
+        let first = recording.frames().start;
+        let recording = Some(recording.clone());
         let mut history = Self { first, summaries, recording, ..Self::new(rig, operators, &[]) };
         history.rescan().map(|()| history)
     }
@@ -114,8 +117,11 @@ impl FrameHistory {
             let mut readings = self.motion_matchers.iter().flat_map(|&matcher| character.readings(matcher));
             readings.any(|reading| reading.name == name && reading.value == Value::Bool(true))
         };
-        let (searched, jumped, has_event) = (did("searched"), did("jumped"), character.events().next().is_some());
-        let (time, root) = (character.time(), character.root().translation());
+        let searched = did("searched");
+        let jumped = did("jumped");
+        let has_event = character.events().next().is_some();
+        let time = character.time();
+        let root = character.root().translation();
         self.summaries[index] = FrameSummary { time, root, searched, jumped, has_event, ..self.summaries[index] };
         for (probe, track) in &mut self.tracks {
             track[index] = probe.read(character, &self.operators).map(|(value, _)| value);

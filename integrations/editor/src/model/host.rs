@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kinerig::anim::{Clip, Take};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{Terrain, read_text};
-use kinerig::{Diagnostic, Ground, InputKind, Instance, Limits, UsageError, Result, Rig, Transform};
+use kinerig::{Diagnostic, Ground, InputKind, Instance, Limits, Result, Rig, Transform, UsageError};
 
 use super::resources::Resources;
 
@@ -48,7 +48,8 @@ impl Host {
                 character.set_input(curve, track.sample(self.clip_time).x)?;
             }
         }
-        let (unit, root) = (resources.model.unit, character.root());
+        let unit = resources.model.unit;
+        let root = character.root();
         if let Some((_, terrain)) = &self.ground {
             // The ray starts a metre above the root, so that the character can pass under a bridge.
             let from = |height: f32| terrain.under((root.translation() * unit).with_y(height));
@@ -57,7 +58,8 @@ impl Host {
             character.set_root(root.with_translation(root.translation().with_y(height / unit)));
         }
         let ground = self.ground.as_ref().map(|(_, terrain)| terrain.ground(unit));
-        let (ground, mut first) = (ground.as_ref().map(|ground| ground as &dyn Ground), first_posed_stage(&rig));
+        let ground = ground.as_ref().map(|ground| ground as &dyn Ground);
+        let mut first = first_posed_stage(&rig);
         if first > 0 && first < rig.stages().len() && !self.rotation_offsets.is_empty() {
             character.evaluate_on(ground, ..first, dt, &pose)?;
             pose.copy_from_slice(&character.local_pose()[..rig.host_joints()]);

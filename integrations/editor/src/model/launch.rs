@@ -90,7 +90,8 @@ impl Launch {
                 .as_ref()
                 .map(|v: &Value| v.floats()[0]),
         };
-        let (memory, file) = (usize::from(self.memory) << 20, self.file.as_deref().map(|path| (kind_of(path), path)));
+        let memory = usize::from(self.memory) << 20;
+        let file = self.file.as_deref().map(|path| (kind_of(path), path));
         let resources = |path: &Path| load_model(path, unit).map(|model| Resources::of_model(model, path, unit));
         let given = || self.model.as_deref().map_or_else(Resources::embedded, resources);
         let mut state = match file {

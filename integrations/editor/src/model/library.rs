@@ -20,8 +20,8 @@ fn templates_in(root: &Element, include: Option<&str>) -> Vec<Template> {
         |param: &Element| Some((param.attribute("name")?.to_owned(), param.attribute("default").map(str::to_owned)));
     let template = |element: &Element| {
         let parameters = element.children().filter(|child| child.name() == "param").filter_map(parameter).collect();
-        let (name, has_stages) =
-            (element.attribute("name")?.to_owned(), element.children().any(|child| child.name() == "stage"));
+        let name = element.attribute("name")?.to_owned();
+        let has_stages = element.children().any(|child| child.name() == "stage");
         Some(Template { name, include: include.map(str::to_owned), has_stages, parameters })
     };
     root.children().filter(|element| element.name() == "template").filter_map(template).collect()

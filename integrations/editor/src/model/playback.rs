@@ -69,7 +69,9 @@ impl Playback {
         self.histories.retain(|history| history.summaries.len() >= MIN_HISTORY_FRAMES);
         self.histories.drain(..(self.histories.len() + 1).saturating_sub(MAX_HISTORIES));
         self.histories.push_back(FrameHistory::new(&self.rig, self.operators.clone(), &self.plotted));
-        (self.live, self.cursor, self.costs) = (Some(character), None, Vec::new());
+        self.live = Some(character);
+        self.cursor = None;
+        self.costs = Vec::new();
         Ok(())
     }
 
@@ -97,7 +99,8 @@ impl Playback {
     pub fn reload(&mut self, rig: &Rig, operators: HashMap<String, usize>) -> Result<()> {
         let mut character = self.truncate_at_shown_frame();
         character.reload(rig);
-        (self.rig, self.operators) = (rig.clone(), operators);
+        self.rig = rig.clone();
+        self.operators = operators;
         self.start_history(character)
     }
 
@@ -138,13 +141,15 @@ impl Playback {
 
     /// Shows a frame, counted from the oldest that is kept.
     pub fn seek(&mut self, position: usize) -> Result<()> {
-        let (mut history, mut index) = (0, position.min(self.frames() - 1));
+        let mut history = 0;
+        let mut index = position.min(self.frames() - 1);
         while index >= self.histories[history].summaries.len() {
             (history, index) = (history + 1, index - self.histories[history].summaries.len());
         }
         self.serial += 1;
         if let Some(live) = self.live.as_ref().filter(|_| position + 1 >= self.frames()) {
-            (self.cursor, self.costs) = (None, live.costs().to_vec());
+            self.cursor = None;
+            self.costs = live.costs().to_vec();
             return Ok(());
         }
         self.sync_recording();

@@ -29,7 +29,8 @@ fn attribute_at(text: &str, at: usize) -> Option<&str> {
 impl RigGraph {
     fn location(&self, place: &Location, text: &str) -> Option<(Address, Option<String>)> {
         let (&start, address) = self.starts.range(..=(place.line, place.column)).next_back()?;
-        let (start, at) = (offset(text, start), offset(text, (place.line, place.column)));
+        let start = offset(text, start);
+        let at = offset(text, (place.line, place.column));
         Some((address.clone(), attribute_at(&text[start..], at - start).map(str::to_owned)))
     }
 

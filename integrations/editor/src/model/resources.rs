@@ -56,7 +56,8 @@ fn to_world(host: Conventions) -> Affine3A {
 
 pub fn load_model(path: &Path, unit: Option<f32>) -> Result<Model> {
     let mut options = LoadOptions::default();
-    (options.unit, options.colors) = (unit, true);
+    options.unit = unit;
+    options.colors = true;
     Model::load(path, &options)
 }
 
@@ -64,7 +65,8 @@ impl Resources {
     fn new(model: Arc<Model>, path: Option<PathBuf>, given_unit: Option<f32>, recording: Option<Recording>) -> Self {
         let own = Affine3A::from_scale(Vec3::splat(model.unit));
         let to_world = recording.as_ref().map_or(own, |recording| to_world(recording.bind_options().conventions));
-        let (model_stamp, (watched, clip_files)) = (path.as_deref().and_then(file_stamp), Default::default());
+        let model_stamp = path.as_deref().and_then(file_stamp);
+        let (watched, clip_files) = Default::default();
         Self { model, path, given_unit, model_stamp, recording, to_world, watched, clip_files }
     }
 
@@ -105,10 +107,12 @@ impl Resources {
     pub fn options(&self) -> BindOptions<'_> {
         let mut options = self.recording.as_ref().map(Recording::bind_options).unwrap_or_default();
         if self.recording.is_none() {
-            (options.clips, options.conventions.unit) = (&self.model.clips, self.model.unit);
+            options.clips = &self.model.clips;
+            options.conventions.unit = self.model.unit;
         }
         options.assets = Some(self);
-        (options.recordable, options.inspectable) = (true, true);
+        options.recordable = true;
+        options.inspectable = true;
         options
     }
 

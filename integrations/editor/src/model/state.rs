@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{LoadOptions, Terrain, folder_of, relative, write_whole};
-use kinerig::{Diagnostic, Document, Limits, UsageError, Reading, Recording, Result, Rig, Transform, Value};
+use kinerig::{Diagnostic, Document, Limits, Reading, Recording, Result, Rig, Transform, UsageError, Value};
 
 use super::edit::Edit;
 use super::graph::{Address, Node, RigGraph};
@@ -83,7 +83,8 @@ pub struct EditorState {
 
 /// Builds the graph with its problems, and the rig if there is no error.
 fn build(resources: &Resources, text_document: &TextDocument) -> (RigGraph, Option<Rig>) {
-    let (document, options) = (text_document.document(), resources.options());
+    let document = text_document.document();
+    let options = resources.options();
     let rig = document.clone().and_then(|document| Rig::bind(&document, resources.skeleton(), &options));
     let mut graph = document.map(|document| RigGraph::new(document, &options)).unwrap_or_default();
     graph.attach_problems(rig.as_ref().map_or_else(|error| error.diagnostics(), Rig::warnings), text_document.text());
@@ -97,7 +98,11 @@ fn to_error(misuse: UsageError) -> kinerig::Error {
 impl EditorState {
     fn from_parts(resources: Resources, text_document: TextDocument, graph: RigGraph, playback: Playback) -> Self {
         let (host, selection, notice, commands) = Default::default();
-        let (revision, reveal_count, playhead, is_stale, speed) = (0, 0, 0.0, false, 1.0);
+        let revision = 0;
+        let reveal_count = 0;
+        let playhead = 0.0;
+        let is_stale = false;
+        let speed = 1.0;
         let is_playing = playback.is_live();
         Self {
             resources,
@@ -179,7 +184,8 @@ impl EditorState {
     /// Executes the queued commands and advances by `dt` seconds. Returns whether the UI should repaint.
     pub fn update(&mut self, dt: f32) -> bool {
         let commands = self.commands.take();
-        let (has_work, mut edited) = (!commands.is_empty(), self.revision);
+        let has_work = !commands.is_empty();
+        let mut edited = self.revision;
         for command in commands {
             // Addresses refer to the graph that was drawn. Every edit but setting an attribute invalidates them.
             let keeps_addresses = matches!(command, Command::Edit(Edit::Set(..)) | Command::Drag(Edit::Set(..)));
@@ -200,7 +206,8 @@ impl EditorState {
             (false, true) if self.is_stale => self.step(0.0),
             (true, false) => {
                 self.playhead += f64::from(dt);
-                let (from, last) = (self.playback.position(), self.playback.frames() - 1);
+                let from = self.playback.position();
+                let last = self.playback.frames() - 1;
                 let due = self
                     .playback
                     .summaries()
@@ -238,7 +245,8 @@ impl EditorState {
     /// Binds the text again. If it has errors, the last good rig keeps running.
     fn rebuild(&mut self, select: Option<Address>) -> Result<()> {
         let (graph, rig) = build(&self.resources, &self.text_document);
-        (self.graph, self.revision) = (graph, self.revision + 1);
+        self.graph = graph;
+        self.revision = self.revision + 1;
         if let Some(address) = select {
             let stage = self.graph.source_element(&address).filter(|element| element.name() == "stage");
             let stage = stage.and_then(|stage| stage.attribute("name")).map(|name| Selection::Stage(name.into()));
@@ -272,7 +280,8 @@ impl EditorState {
         if self.is_stale && self.playback.is_live() {
             self.step(0.0)?;
         }
-        (self.is_playing, self.playhead) = (false, self.playback.summary(position).time);
+        self.is_playing = false;
+        self.playhead = self.playback.summary(position).time;
         self.playback.seek(position)
     }
 
@@ -303,7 +312,8 @@ impl EditorState {
                 if plays && !self.playback.has_live() && self.playback.position() + 1 == self.playback.frames() {
                     self.seek(0)?;
                 }
-                (self.is_playing, self.playhead) = (plays, self.playback.shown_character().time());
+                self.is_playing = plays;
+                self.playhead = self.playback.shown_character().time();
             }
             Command::Speed(speed) => self.speed = speed,
             Command::Seek(position) => return self.seek(position),
@@ -362,12 +372,13 @@ impl EditorState {
                 };
                 let clip =
                     clip.ok_or_else(|| Diagnostic::error(format!("`{name}` gives no clip for this skeleton")))?;
-                (self.host.clip, self.host.clip_time) = (Some(clip), 0.0);
+                self.host.clip = Some(clip);
+                self.host.clip_time = 0.0;
             }
             Command::Ground(text) => {
                 let terrain = (!text.is_empty()).then(|| Terrain::load(&text, &LoadOptions::default())).transpose()?;
-                let (root, up) =
-                    (live.root(), self.resources.to_world.inverse().transform_vector3(Vec3::Y).normalize());
+                let root = live.root();
+                let up = self.resources.to_world.inverse().transform_vector3(Vec3::Y).normalize();
                 live.teleport(root.with_translation(root.translation().reject_from(up)));
                 self.host.ground = terrain.map(|terrain| (text, terrain));
             }
@@ -389,7 +400,8 @@ impl EditorState {
     }
 
     pub fn save_as(&mut self, path: &Path) -> Result<()> {
-        let (name, text) = (self.text_document.name.clone(), self.text_document.text().to_owned());
+        let name = self.text_document.name.clone();
+        let text = self.text_document.text().to_owned();
         let saved = self.text_document.save_as(path);
         let companions = if saved.is_ok() && name != self.text_document.name {
             self.resources.write_embedded_files(path, &text)

@@ -48,8 +48,9 @@ impl TextDocument {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        let (stamp, limits, name) =
-            (file_stamp(path), Limits::default(), std::path::absolute(path).unwrap_or(path.to_owned()));
+        let stamp = file_stamp(path);
+        let limits = Limits::default();
+        let name = std::path::absolute(path).unwrap_or(path.to_owned());
         let text_document = Self::unsaved(&name.to_string_lossy(), &read_text(path, None, &limits)?);
         let has_bom = read_bytes(path, &limits)?.starts_with("\u{feff}".as_bytes());
         Ok(Self { path: Some(name), stamp, has_bom, ..text_document })
@@ -106,7 +107,9 @@ impl TextDocument {
         let Some(path) = self.path.as_deref().filter(|path| file_stamp(path) != self.stamp) else { return false };
         // While another program replaces it, it may be missing for a moment.
         let Ok(fresh) = Self::open(path) else { return false };
-        (self.stamp, self.has_bom, self.has_crlf) = (fresh.stamp, fresh.has_bom, fresh.has_crlf);
+        self.stamp = fresh.stamp;
+        self.has_bom = fresh.has_bom;
+        self.has_crlf = fresh.has_crlf;
         let is_safe = !self.is_edited() || fresh.text == self.text;
         self.conflict = Some(fresh.text).filter(|text| *text != self.saved);
         is_safe && self.resolve_conflict(true)
@@ -121,7 +124,8 @@ impl TextDocument {
 
     /// Rewrites the relative paths in `text` so that they name the same files from `folder`.
     fn rebase_paths(&self, text: &str, folder: &Path) -> String {
-        let (old_folder, registry) = (folder_of(Path::new(&self.name)), Registry::default());
+        let old_folder = folder_of(Path::new(&self.name));
+        let registry = Registry::default();
         let is_moved = !old_folder.as_os_str().is_empty() && resolved(old_folder) != resolved(folder);
         let Some(mut document) = Document::parse(&self.name, text).ok().filter(|_| is_moved) else {
             return text.into();
@@ -163,15 +167,20 @@ impl TextDocument {
         {
             text = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>{rest}");
         }
-        let (bom, end) = (if self.has_bom { "\u{feff}" } else { "" }, if self.has_crlf { "\r\n" } else { "\n" });
+        let bom = if self.has_bom { "\u{feff}" } else { "" };
+        let end = if self.has_crlf { "\r\n" } else { "\n" };
         write_whole(&real, |out| write!(out, "{bom}{}", text.replace('\n', end)))?;
         // The text is already saved, so failing to restore the permissions is not an error.
         permissions.into_iter().for_each(|permissions| drop(std::fs::set_permissions(&real, permissions)));
 
         self.undo_stack = self.undo_stack.iter().map(|text| self.rebase_paths(text, folder_of(&path))).collect();
         self.redo_stack = self.redo_stack.iter().map(|text| self.rebase_paths(text, folder_of(&path))).collect();
-        (self.saved, self.text, self.conflict) = (text.clone(), text, None);
-        (self.stamp, self.name, self.path) = (file_stamp(&path), path.to_string_lossy().into_owned(), Some(path));
+        self.saved = text.clone();
+        self.text = text;
+        self.conflict = None;
+        self.stamp = file_stamp(&path);
+        self.name = path.to_string_lossy().into_owned();
+        self.path = Some(path);
         Ok(())
     }
 }

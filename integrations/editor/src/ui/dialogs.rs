@@ -61,7 +61,9 @@ impl FileBrowser {
         if folder != self.listing.0 {
             self.listing = (folder.clone(), self.entries(&folder));
         }
-        let (entries, height, mut is_chosen) = (&self.listing.1, ui.spacing().interact_size.y, false);
+        let entries = &self.listing.1;
+        let height = ui.spacing().interact_size.y;
+        let mut is_chosen = false;
         let area = ScrollArea::vertical().max_height(300.0).min_scrolled_height(300.0).auto_shrink(false);
         area.show_rows(ui, height, entries.len(), |ui, rows| {
             for (is_file, entry) in &entries[rows] {

@@ -96,7 +96,8 @@ impl Choice<String> {
 /// A button that opens a list, which typing narrows. Enter takes the best match.
 pub fn picker<T>(ui: &mut Ui, (caption, name): (&str, &str), choices: impl FnOnce() -> Vec<Choice<T>>) -> Option<T> {
     let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-    let (memory, mut picked) = (ui.make_persistent_id((name, "filter")), None);
+    let memory = ui.make_persistent_id((name, "filter"));
+    let mut picked = None;
     let (button, menu) = MenuButton::new(caption).config(config).ui(ui, |ui| {
         ui.set_width(250.0);
         ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
@@ -104,14 +105,16 @@ pub fn picker<T>(ui: &mut Ui, (caption, name): (&str, &str), choices: impl FnOnc
         let field = ui.add(TextEdit::singleline(&mut filter).hint_text("Type to narrow").desired_width(f32::INFINITY));
         let is_entered = ui.input(|input| input.key_pressed(Key::Enter));
         field.accessible_name("Filter").request_focus();
-        let (wanted, mut choices) = (filter.to_lowercase(), choices());
+        let wanted = filter.to_lowercase();
+        let mut choices = choices();
         ui.data_mut(|data| data.insert_temp(memory, filter));
         choices.retain(|choice| wanted.split_whitespace().all(|word| choice.label.to_lowercase().contains(word)));
         choices.sort_by_key(|choice| choice.label.to_lowercase() != wanted);
         if choices.is_empty() {
             ui.label(style::faint("Nothing matches."));
         }
-        let (height, mut index) = (ui.spacing().interact_size.y, is_entered.then_some(0));
+        let height = ui.spacing().interact_size.y;
+        let mut index = is_entered.then_some(0);
         ScrollArea::vertical().max_height(380.0).min_scrolled_height(380.0).show_rows(
             ui,
             height,

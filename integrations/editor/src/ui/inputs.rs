@@ -42,7 +42,8 @@ fn control(ui: &mut Ui, state: &EditorState, input: &Input, value: Value) -> Opt
             ui.button("Fire").accessible_name(format!("Fire {name}")).clicked().then_some(true.into())
         }
         (InputKind::Choice, _) => {
-            let (was, mut index) = (value.floats()[0] as usize, value.floats()[0] as usize);
+            let was = value.floats()[0] as usize;
+            let mut index = value.floats()[0] as usize;
             let option = |index: usize| input.options.get(index).cloned().unwrap_or_default();
             ComboBox::from_id_salt(name).show_index(ui, &mut index, input.options.len(), option).accessible_name(name);
             (index != was).then_some((index as f32).into())
@@ -61,7 +62,8 @@ fn control(ui: &mut Ui, state: &EditorState, input: &Input, value: Value) -> Opt
         (_, Value::Quat(rotation)) => drag_euler(ui, name, rotation).map(Value::from),
         _ => {
             // Inputs declare no range, so the slider guesses one. The number field beside it is unbounded.
-            let (mut x, default) = (value.floats()[0], input.default.floats()[0]);
+            let mut x = value.floats()[0];
+            let default = input.default.floats()[0];
             let limit = if name == "speed" { 5.0 } else { (2.0 * default.abs()).max(1.0).ceil() };
             let range = if default < 0.0 || name == "turn" { -limit } else { 0.0 }..=limit;
             ui.spacing_mut().slider_width = 122.0;
@@ -129,7 +131,8 @@ pub fn show(ui: &mut Ui, state: &EditorState, files: &FileMenu) {
         }
         Grid::new("inputs").striped(true).min_col_width(20.0).show(ui, |ui| {
             for input in rig.inputs() {
-                let (name, is_asset) = (&input.name, input.kind == InputKind::Asset);
+                let name = &input.name;
+                let is_asset = input.kind == InputKind::Asset;
                 let value = rig.input(name).or(rig.curve(name)).and_then(|id| character.input(id).ok());
                 ui.label(name);
                 ui.horizontal(|ui| match value.filter(|_| !is_asset) {

@@ -75,7 +75,8 @@ impl Editor {
     }
 
     fn shortcuts(&self, ui: &Ui) {
-        let (state, pressed) = (&self.state, |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key)));
+        let state = &self.state;
+        let pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
         if pressed(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z) || pressed(Modifiers::COMMAND, Key::Y) {
             state.send(Command::Redo);
         } else if pressed(Modifiers::COMMAND, Key::Z) {
@@ -97,8 +98,10 @@ impl Editor {
     }
 
     fn lay_out(&mut self, ui: &mut Ui, has_keyboard: bool) {
-        let (state, Panels { viewport, graph, properties, tabs }) = (&self.state, &mut self.panels);
-        let (size, bare) = (ui.available_size(), Frame::new().fill(style::PANEL));
+        let state = &self.state;
+        let Panels { viewport, graph, properties, tabs } = &mut self.panels;
+        let size = ui.available_size();
+        let bare = Frame::new().fill(style::PANEL);
         let padded = bare.inner_margin(8);
         Panel::top("menu").frame(bare.inner_margin(4)).show(ui, |ui| self.files.show(ui, state));
         let left = Panel::left("character").default_size(0.3 * size.x).size_range(280.0..=(0.6 * size.x).max(280.0));

@@ -43,13 +43,19 @@ pub fn apply(ctx: &Context) {
     ctx.set_theme(Theme::Dark);
     ctx.all_styles_mut(|style| {
         let visuals = &mut style.visuals;
-        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, CANVAS);
-        (visuals.widgets.noninteractive.fg_stroke.color, visuals.widgets.inactive.fg_stroke.color) = (TEXT, TEXT);
-        (visuals.widgets.inactive.weak_bg_fill, visuals.widgets.inactive.bg_fill) =
-            (Color32::from_gray(62), Color32::from_gray(62));
-        (visuals.weak_text_color, visuals.faint_bg_color) = (Some(FAINT), Color32::from_rgb(42, 44, 50));
-        (style.spacing.item_spacing, style.spacing.button_padding) = (vec2(6.0, 4.0), vec2(6.0, 2.0));
-        (style.spacing.tooltip_width, style.interaction.selectable_labels) = (360.0, false);
+        visuals.panel_fill = PANEL;
+        visuals.window_fill = PANEL;
+        visuals.extreme_bg_color = CANVAS;
+        visuals.widgets.noninteractive.fg_stroke.color = TEXT;
+        visuals.widgets.inactive.fg_stroke.color = TEXT;
+        visuals.widgets.inactive.weak_bg_fill = Color32::from_gray(62);
+        visuals.widgets.inactive.bg_fill = Color32::from_gray(62);
+        visuals.weak_text_color = Some(FAINT);
+        visuals.faint_bg_color = Color32::from_rgb(42, 44, 50);
+        style.spacing.item_spacing = vec2(6.0, 4.0);
+        style.spacing.button_padding = vec2(6.0, 2.0);
+        style.spacing.tooltip_width = 360.0;
+        style.interaction.selectable_labels = false;
     });
 }
 

@@ -12,9 +12,10 @@ fn strip(ui: &mut Ui, state: &EditorState) {
     let playback = &state.playback;
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 24.0), Sense::CLICK | Sense::DRAG);
     response.widget_info(|| WidgetInfo::labeled(Role::Slider, true, "Timeline"));
-    let (painter, last) = (ui.painter_at(rect), playback.frames().saturating_sub(1));
-    let (span, inner) =
-        (last.max(if playback.has_live() { MIN_SHOWN_FRAMES } else { 1 }) as f32, rect.shrink2(vec2(4.0, 0.0)));
+    let painter = ui.painter_at(rect);
+    let last = playback.frames().saturating_sub(1);
+    let span = last.max(if playback.has_live() { MIN_SHOWN_FRAMES } else { 1 }) as f32;
+    let inner = rect.shrink2(vec2(4.0, 0.0));
     let x = |position: usize| inner.left() + inner.width() * position as f32 / span;
     painter.rect_filled(rect, 3.0, style::CANVAS);
     painter.rect_filled(rect.with_max_x(x(last) + 4.0), 3.0, style::NODE_BOX);
@@ -25,7 +26,8 @@ fn strip(ui: &mut Ui, state: &EditorState) {
         (|summary| summary.has_event, 1.0..=7.0, style::PINK),
     ];
     for (has, heights, color) in kinds {
-        let (heights, mut drawn) = (Rangef::new(rect.top() + heights.start(), rect.top() + heights.end()), f32::MIN);
+        let heights = Rangef::new(rect.top() + heights.start(), rect.top() + heights.end());
+        let mut drawn = f32::MIN;
         for (position, _) in playback.summaries().enumerate().filter(|(_, summary)| has(summary)) {
             if x(position) - drawn >= 2.0 {
                 drawn = x(position);

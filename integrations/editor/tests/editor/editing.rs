@@ -54,7 +54,8 @@ fn a_twist_helper_is_added_wired_undone_redone_saved_and_run() {
         let index = rows[0].iter().position(|title| *title == name).unwrap_or_else(|| panic!("{:?}", rows[0]));
         Vec::from_iter(rows[1..].iter().map(|row| row[index].parse::<f32>().unwrap()))
     };
-    let (rolls, turns) = (column("wrist.roll"), column("twist.L.qy"));
+    let rolls = column("wrist.roll");
+    let turns = column("twist.L.qy");
     assert!(rolls.iter().any(|roll| roll.abs() > 0.5));
     assert!(rolls.iter().zip(turns).all(|(roll, y)| ((roll / 4.0).sin() - y).abs() < 1e-5));
 }
@@ -66,7 +67,8 @@ fn a_broken_expression_shows_its_error_while_the_last_good_rig_runs_on() {
     user.clicks("expr double");
     user.enters("text", "efort * 3");
     user.reads("1 error: the last good rig keeps running");
-    let (error, field) = (user.reads("`efort`"), user.finds("text").rect());
+    let error = user.reads("`efort`");
+    let field = user.finds("text").rect();
     assert!((0.0..40.0).contains(&(user.finds(&error).rect().top() - field.bottom())), "it is right under its field");
     user.reads("`effort`");
 
@@ -172,18 +174,17 @@ fn every_operator_can_be_added_and_taken_back() {
 #[test]
 fn the_production_rig_has_no_cards_that_overlap_and_draws_only_those_in_sight() {
     let mut user = User::opens(&[&project("graphs/production.xml")]);
-    let (operators, widgets) = (
-        user.screen().iter().find_map(|text| text.split_once(" operators, ")?.0.parse::<usize>().ok()).unwrap(),
-        user.screen().len(),
-    );
+    let operators =
+        user.screen().iter().find_map(|text| text.split_once(" operators, ")?.0.parse::<usize>().ok()).unwrap();
+    let widgets = user.screen().len();
     assert!(operators >= 300 && widgets < operators, "{widgets} widgets for {operators} operators");
     user.clicks("use side right: open 150 inside");
     user.picks("Find", "rbf left.deltoid.shape");
     user.reads("rbf left.deltoid.shape: output front");
     assert!(user.screen().len() < operators);
     user.clicks("Fit");
-    let (kinds, screen) =
-        (Vec::from_iter(kinerig::Registry::default().descriptors().map(|own| format!("{} ", own.name))), user.screen());
+    let kinds = Vec::from_iter(kinerig::Registry::default().descriptors().map(|own| format!("{} ", own.name)));
+    let screen = user.screen();
     let titles = std::collections::BTreeSet::from_iter(
         screen.iter().filter(|text| kinds.iter().any(|kind| text.starts_with(kind)) || text.starts_with("use ")),
     );

@@ -105,7 +105,8 @@ fn an_included_file_reloads_and_is_still_found_from_another_folder() {
 
 #[test]
 fn the_embedded_character_is_saved_with_all_that_the_command_needs() {
-    let (folder, mut user) = (tempfile::tempdir().unwrap(), User::opens(&[]));
+    let folder = tempfile::tempdir().unwrap();
+    let mut user = User::opens(&[]);
     user.presses(Modifiers::COMMAND, Key::S);
     user.enters("Path", folder.path().join("mine.xml").to_str().unwrap());
     assert!(!user.sees("error"));

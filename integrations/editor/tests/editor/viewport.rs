@@ -20,7 +20,8 @@ fn a_target_follows_the_pointer_and_the_hand_follows_the_target() {
     user.clicks("Rig on");
     for (knob, joint) in [("Move grip", "bone forearm.R"), ("Move hand.L target", "bone forearm.L")] {
         user.picks("Find", joint);
-        let (start, bend) = (user.position_of(knob), user.number_after("Turned"));
+        let start = user.position_of(knob);
+        let bend = user.number_after("Turned");
         user.drags(start, vec2(0.0, -40.0));
         assert!(user.position_of(knob).distance(start - vec2(0.0, 40.0)) < 2.0, "{knob}");
         assert!(user.number_after("Turned") > bend + 5.0, "nearer to the shoulder, the elbow bends more");

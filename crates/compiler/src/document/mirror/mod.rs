@@ -38,7 +38,8 @@ impl Document {
     /// Mirrors a side of an expanded rig.
     pub(crate) fn with_twins(self, mode: MirrorMode, settings: &Settings<'_>) -> Self {
         let mut document = self;
-        let (sides, all) = (Sides::of(&document.root), document.root.members());
+        let sides = Sides::of(&document.root);
+        let all = document.root.members();
         let chosen = match mode {
             MirrorMode::LeftToRight => on_side(&all, Side::Left, &sides, settings),
             MirrorMode::RightToLeft => on_side(&all, Side::Right, &sides, settings),

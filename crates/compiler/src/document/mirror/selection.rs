@@ -40,8 +40,10 @@ impl Links {
             .filter_map(|(i, e)| Some((e.attribute("name").filter(|name| side_of(name).is_none())?, i)))
             .collect();
 
-        let (mut readers, mut sources) = (vec![Vec::new(); all.len()], vec![Vec::new(); all.len()]);
-        let (mut own_side, mut reads_pose) = (vec![None; all.len()], vec![false; all.len()]);
+        let mut readers = vec![Vec::new(); all.len()];
+        let mut sources = vec![Vec::new(); all.len()];
+        let mut own_side = vec![None; all.len()];
+        let mut reads_pose = vec![false; all.len()];
         for (index, element) in indexed() {
             // A pose is of the whole body, and so on neither side.
             let descriptor = settings.describe(&element.name).filter(|found| found.role == Role::Value);

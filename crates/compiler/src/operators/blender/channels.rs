@@ -75,9 +75,11 @@ pub(crate) const TRANSFORM: Builtin = (
     )
     .example(r#"<blender-transform joint="helper" space="local" angles="vec3(time, 0, 0.5)" mix="after"/>"#),
     |cx, item| {
-        let (owner, mix) = (Owner::new(cx, item), cx.read.word(item, "mix"));
+        let owner = Owner::new(cx, item);
+        let mix = cx.read.word(item, "mix");
         owner.constrain(|old| {
-            let ((mut axes, mut size), mut location) = (matrices::split(cx, old), origin(old));
+            let (mut axes, mut size) = matrices::split(cx, old);
+            let mut location = origin(old);
             if let Some(new) = cx.optional_port(item, "location") {
                 location = if mix == "replace" { new } else { algebra::add(cx, location, new) };
             }

@@ -63,7 +63,9 @@ pub(crate) const ROTATION: Builtin = (
 
 fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
-    let (order, mix, copied) = (owner.order("order"), cx.read.word(item, "mix"), owner.mask("axes"));
+    let order = owner.order("order");
+    let mix = cx.read.word(item, "mix");
+    let copied = owner.mask("axes");
     owner.constrain(|old| {
         let own = matrices::angles_near(cx, order, matrices::unit(cx, old).0, cx.zero());
         let mut angles =
@@ -113,13 +115,17 @@ pub(crate) const SCALE: Builtin = (
 
 fn scale(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
-    let (target, one, mut copied) = (owner.target(), cx.constant(V3::ONE), owner.mask("axes"));
-    let (mut new, exponent) = (matrices::unit(cx, target).1, cx.port(item, "power"));
+    let target = owner.target();
+    let one = cx.constant(V3::ONE);
+    let mut copied = owner.mask("axes");
+    let mut new = matrices::unit(cx, target).1;
+    let exponent = cx.port(item, "power");
     if cx.read.flag(item, "uniform") {
         let is_whole = copied == [true; 3];
         let volume =
             if is_whole { matrices::determinant(cx, target) } else { product(cx, masked(cx, copied, one, new)) };
-        (new, copied) = (matrices::even(cx, matrices::cube_root(cx, volume)), [true; 3]);
+        new = matrices::even(cx, matrices::cube_root(cx, volume));
+        copied = [true; 3];
     }
     if cx.known(exponent) != Some(1.0) {
         new = raised(cx, new, exponent);
@@ -162,7 +168,8 @@ pub(crate) const TRANSFORMS: Builtin = (
 );
 
 fn transforms(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (owner, mix) = (Owner::new(cx, item), cx.read.word(item, "mix"));
+    let owner = Owner::new(cx, item);
+    let mix = cx.read.word(item, "mix");
     let target = owner.target();
     let target = if cx.read.flag(item, "remove-shear") { matrices::unsheared(cx, target) } else { target };
     owner.constrain(|old| {
@@ -173,7 +180,8 @@ fn transforms(cx: &Context<'_>, item: TypedElement<'_>) {
             "before" | "after" => algebra::point(cx, a, origin(b)),
             _ => algebra::add(cx, origin(a), origin(b)),
         };
-        let (a, b) = (matrices::split(cx, a), matrices::split(cx, b));
+        let a = matrices::split(cx, a);
+        let b = matrices::split(cx, b);
         matrices::assemble(cx, location, compose(cx, a.0, b.0), algebra::times(cx, a.1, b.1))
     });
 }

@@ -54,7 +54,8 @@ pub(crate) const ROTATION: Builtin = (
 fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     owner.constrain(|old| {
-        let ((axes, size), order) = (matrices::unit(cx, matrices::unsheared(cx, old)), owner.order("order"));
+        let (axes, size) = matrices::unit(cx, matrices::unsheared(cx, old));
+        let order = owner.order("order");
         let angles = matrices::angles_near(cx, order, axes, cx.zero());
         let middle = cx.port::<Vec3>(item, "min").blend(cx, cx.port(item, "max"), cx.constant(0.5));
         let nearest = if cx.read.flag(item, "wrap") { matrices::wrapped(cx, angles, middle) } else { angles };

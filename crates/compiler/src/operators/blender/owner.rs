@@ -100,7 +100,8 @@ impl<'a> Owner<'a> {
 
     /// Moves the joint, in its space, to what `change` makes of its position.
     pub fn relocate(&self, change: impl FnOnce(Vec3) -> Vec3) {
-        let (cx, space) = (self.cx, self.space());
+        let cx = self.cx;
+        let space = self.space();
         let old = space.enter(cx, self.local);
         let goal = origin(space.leave(cx, matrices::placed(cx, old, change(origin(old)))));
         let value = origin(self.local).blend(cx, goal, self.weight());
@@ -118,7 +119,8 @@ impl<'a> Owner<'a> {
 
     /// Blends in model space to a local matrix.
     pub fn blend_to(&self, goal: Matrix) {
-        let (cx, weight) = (self.cx, self.weight());
+        let cx = self.cx;
+        let weight = self.weight();
         if cx.known(weight) == Some(1.0) {
             return self.set(goal);
         }
@@ -129,7 +131,8 @@ impl<'a> Owner<'a> {
 
     /// A joint cannot hold shear, but the next constraint on it still sees that.
     pub fn set(&self, local: Matrix) {
-        let (cx, (axes, size)) = (self.cx, matrices::split(self.cx, local));
+        let cx = self.cx;
+        let (axes, size) = matrices::split(self.cx, local);
         cx.set_translation(self.joint, Goal { value: origin(local), idle: None });
         cx.set_rotation(self.joint, Goal { value: matrices::rotation_of(cx, axes), idle: None });
         cx.set_scale(self.joint, Goal { value: size, idle: None });

@@ -52,12 +52,14 @@ fn child_of(cx: &Context<'_>, item: TypedElement<'_>) {
     let [x, y, z, offset] = ["inverse-x", "inverse-y", "inverse-z", "inverse-origin"]
         .map(|name| cx.read.vector(item, name).unwrap_or(V3::ZERO));
     let [moves, turns, scales] = ["location-mask", "rotation-mask", "scale-mask"].map(|name| owner.mask(name));
-    let (mut target, own) = (owner.target(), owner.space().enter(cx, owner.local));
+    let mut target = owner.target();
+    let own = owner.space().enter(cx, owner.local);
     if [moves, turns, scales] != [[true; 3]; 3] {
-        let ((axes, size), order) = (matrices::unit(cx, target), owner.order("order"));
+        let (axes, size) = matrices::unit(cx, target);
+        let order = owner.order("order");
         let angles = masked(cx, turns, cx.zero(), matrices::angles_near(cx, order, axes, cx.zero()));
-        let (location, size) =
-            (masked(cx, moves, cx.zero(), origin(target)), masked(cx, scales, cx.constant(V3::ONE), size));
+        let location = masked(cx, moves, cx.zero(), origin(target));
+        let size = masked(cx, scales, cx.constant(V3::ONE), size);
         target = algebra::matrix(cx, location, from_angles(cx, order, angles), size);
     }
     let carried = compose(cx, compose(cx, target, cx.constant(Affine { x, y, z, origin: offset })), own);
@@ -92,8 +94,10 @@ pub(crate) const ARMATURE: Builtin = (
 );
 
 fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (owner, mean) = (Owner::new(cx, item), Mean::of_children(cx, item));
-    let (parent, is_dual) = (owner.parent_matrix(), cx.read.flag(item, "preserve-volume"));
+    let owner = Owner::new(cx, item);
+    let mean = Mean::of_children(cx, item);
+    let parent = owner.parent_matrix();
+    let is_dual = cx.read.flag(item, "preserve-volume");
     let own = compose(cx, parent, owner.local);
     let at_rest = space::unposed(cx, item, owner.joint, View::Current);
     let pivot = origin(if cx.read.flag(item, "current-location") { own } else { at_rest });

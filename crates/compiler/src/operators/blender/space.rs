@@ -96,7 +96,8 @@ impl Space {
             .read
             .rotation(item, "location-axes")
             .map(|axes| Self::new(cx, compose(cx, rest, cx.constant(Affine::rigid(V3::ZERO, axes)))).axes);
-        let (rotates, mode) = (cx.read.flag(item, "inherit-rotation"), cx.read.word(item, "inherit-scale"));
+        let rotates = cx.read.flag(item, "inherit-rotation");
+        let mode = cx.read.word(item, "inherit-scale");
         if rotates && mode == "full" {
             return Self { location, ..Self::new(cx, rest) };
         }
@@ -137,10 +138,11 @@ impl Space {
 /// inherit rotation has the parent's rest matrix as its `hinge`.
 fn inherit(cx: &Context<'_>, mode: &str, parent: Matrix, hinge: Option<Matrix>) -> (Matrix, Option<Vec3>) {
     let volume = matrices::determinant(cx, parent);
-    let ((axes, size), (square, square_size)) =
-        (matrices::unit(cx, parent), matrices::unit(cx, matrices::unsheared(cx, parent)));
+    let (axes, size) = matrices::unit(cx, parent);
+    let (square, square_size) = matrices::unit(cx, matrices::unsheared(cx, parent));
     let evened = |size: Vec3| matrices::even(cx, matrices::cube_root(cx, volume_factor(cx, size, volume)));
-    let (fixed, mean) = (algebra::times(cx, size, evened(size)), evened(cx.constant(V3::ONE)));
+    let fixed = algebra::times(cx, size, evened(size));
+    let mean = evened(cx.constant(V3::ONE));
     match (mode, hinge) {
         ("average", _) => (matrices::scaled(cx, hinge.unwrap_or(square), mean), None),
         ("aligned", None) => (square, Some(square_size)),

@@ -32,7 +32,8 @@ fn direction(cx: &Context<'_>, item: TypedElement<'_>, from: Matrix, to: Matrix)
 
 /// `aim`, and an axis that must be another.
 fn two_axes(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> (usize, usize) {
-    let (aim, other) = (axis(cx, item, "aim"), axis(cx, item, name));
+    let aim = axis(cx, item, "aim");
+    let other = axis(cx, item, name);
     if aim == other {
         cx.read.report(item.error_at(name, format!("`{name}` lies along `aim`")));
     }
@@ -72,7 +73,8 @@ pub(crate) const TRACK_TO: Builtin = (
     .children(TARGET)
     .example(r#"<blender-track-to joint="helper" aim="-x" target-z="true"><from joint="hand"/></blender-track-to>"#),
     |cx, item| {
-        let (owner, (aim, up)) = (Owner::new(cx, item), two_axes(cx, item, "up"));
+        let owner = Owner::new(cx, item);
+        let (aim, up) = two_axes(cx, item, "up");
         let target = owner.target();
         let hint = if cx.read.flag(item, "target-z") { column(target, 2) } else { cx.constant(V3::axis(2)) };
         owner.constrain(|old| {
@@ -91,7 +93,8 @@ pub(crate) const LOCKED: Builtin = (
     .children(TARGET)
     .example(r#"<blender-locked-track joint="helper" lock="x"><from joint="hand"/></blender-locked-track>"#),
     |cx, item| {
-        let (owner, (aim, lock)) = (Owner::new(cx, item), two_axes(cx, item, "lock"));
+        let owner = Owner::new(cx, item);
+        let (aim, lock) = two_axes(cx, item, "lock");
         owner.constrain(|old| {
             let axes = matrices::frame(cx, lock, aim, column(old, lock), direction(cx, item, old, owner.target()));
             matrices::assemble(cx, origin(old), axes, matrices::unit(cx, old).1)
@@ -128,7 +131,8 @@ pub(crate) const STRETCH: Builtin = (
 );
 
 fn stretch(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (owner, keep) = (Owner::new(cx, item), cx.read.word(item, "keep"));
+    let owner = Owner::new(cx, item);
+    let keep = cx.read.word(item, "keep");
     let [least, most, smooth] = ["min-bulge", "max-bulge", "smooth"].map(|name| cx.read.float(item, name));
     let widens = ['x', 'z'].map(|axis| cx.read.word(item, "volume").contains(axis));
     owner.constrain(|old| {

@@ -77,14 +77,16 @@ pub(crate) const EMOTION: Builtin = (
 );
 
 fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (mut places, mut expressions) = (PLACES, Vec::<(TypedElement<'_>, &str, Point)>::new());
+    let mut places = PLACES;
+    let mut expressions = Vec::<(TypedElement<'_>, &str, Point)>::new();
     for own in item.children("expression") {
         let Some(name) = cx.read.name(own, "name") else { continue };
         let emotion = Take::EMOTIONS.iter().position(|emotion| *emotion == name);
         let usual = emotion.map_or([0.0; 2], |emotion| PLACES[emotion]);
         let place =
             [("valence", 0), ("arousal", 1)].map(|(name, axis)| cx.read.float(own, name).unwrap_or(usual[axis]));
-        let ([angle, distance], is_taken) = (polar(place), |other: &str| other == name);
+        let [angle, distance] = polar(place);
+        let is_taken = |other: &str| other == name;
         let in_line = expressions.iter().find(|other| (polar(other.2)[0] - angle).abs() < 1e-3);
         let fault = match in_line {
             _ if expressions.len() >= MOST => format!("there are more than {MOST} expressions"),

@@ -87,7 +87,8 @@ pub(crate) const EYES: Builtin = (
 fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let [eyes, lids] =
         ["eye", "lid"].map(|name| Vec::from_iter(item.children(name).map(|own| (own, cx.joint(own, "joint")))));
-    let (head, joints) = (cx.joint(item, "head"), Vec::from_iter(eyes.iter().chain(&lids).map(|own| own.1)));
+    let head = cx.joint(item, "head");
+    let joints = Vec::from_iter(eyes.iter().chain(&lids).map(|own| own.1));
     for (index, &(own, joint)) in eyes.iter().chain(&lids).enumerate().filter(|(_, own)| own.1 != JointId::MODEL) {
         if joint == head || joints[..index].contains(&joint) {
             cx.read.report(own.error_at("joint", format!("`{}` is listed twice", cx.joint_name(joint))));
@@ -103,7 +104,8 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     );
     let target = goal::point(&posed, item, "target", "target-joint");
     let from = |place: Vec3| target.map_or_else(|| cx.zero(), |target| angles(cx, seen(cx, frame, target, place)));
-    let (shared, attention) = (from(middle), target.map_or_else(|| cx.zero(), |_| share(cx, item, "attention")));
+    let shared = from(middle);
+    let attention = target.map_or_else(|| cx.zero(), |_| share(cx, item, "attention"));
     let turned = match item.has("body").then(|| facing(&posed, item, cx.joint(item, "body")).1) {
         Some(body) => angles(cx, axis(algebra::relative(cx, body, frame), 2)),
         None => cx.zero(),
@@ -117,7 +119,8 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let [yaw, pitch, x, y, flags @ ..] =
         advance::<_, _, 7>(cx, item, &given, |gaze: &mut Gaze, given, _| gaze.advance(given));
 
-    let (gaze, weight) = (gathered(cx, yaw, pitch, cx.zero()), share(cx, item, "weight"));
+    let gaze = gathered(cx, yaw, pitch, cx.zero());
+    let weight = share(cx, item, "weight");
     let point = |joint: JointId, angles: Vec3| {
         let to_parent = algebra::relative(cx, posed.rotation(cx.parent(joint)), frame);
         let change = algebra::multiply(cx, to_parent, rotation(cx, cx.zero(), angles));

@@ -78,7 +78,8 @@ fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
     // Sums go by name, so that the order of the elements changes no bit.
     let mut ranks = BTreeMap::<i32, BTreeMap<String, TypedElement<'_>>>::new();
     for shape in item.children("shape") {
-        let (name, priority) = (cx.read.name(shape, "morph"), cx.read.integer(shape, "priority").unwrap_or(0));
+        let name = cx.read.name(shape, "morph");
+        let priority = cx.read.integer(shape, "priority").unwrap_or(0);
         match name {
             Some(name) if ranks.values().any(|rank| rank.contains_key(name)) => {
                 cx.read.report(shape.error_at("morph", format!("`{name}` is listed twice")));
@@ -86,7 +87,8 @@ fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
             name => ranks.entry(priority).or_default().extend(name.map(|name| (name.to_owned(), shape))),
         }
     }
-    let (mut room, mut shapes) = (cx.port(item, "limit"), Shapes::default());
+    let mut room = cx.port(item, "limit");
+    let mut shapes = Shapes::default();
     for rank in ranks.values().rev() {
         let weight = |shape: TypedElement<'_>| cx.morph_weight(cx.morph(shape, "morph"), View::Current);
         let demand = rank.values().fold(cx.zero(), |sum, &shape| {

@@ -90,13 +90,16 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
         let error = item.element.error("`<lip-sync>` has nothing to play");
         cx.read.report(error.with_help("give a file as `take`, or an input of type `asset` as `asset`"));
     }
-    let (own, voice, play) = (cx.take(item, "take"), cx.voice(item, "asset"), cx.optional_port::<Bool>(item, "play"));
-    let (none, time) = (cx.zero::<Float>().wire(), cx.optional_port::<Float>(item, "time"));
+    let own = cx.take(item, "take");
+    let voice = cx.voice(item, "asset");
+    let play = cx.optional_port::<Bool>(item, "play");
+    let none = cx.zero::<Float>().wire();
+    let time = cx.optional_port::<Float>(item, "time");
     let [speed, release] = ports(cx, item, ["speed", "release"]);
     let mut given = vec![cx.dt().wire(), speed, play.map_or(none, Typed::wire), cx.port::<Bool>(item, "stop").wire()];
     given.extend([release, time.map_or(none, Typed::wire)].into_iter().chain(voice.map_or([none; 2], |voice| voice.1)));
-    let (drive, input) =
-        (Drive { starts_at_once: play.is_none(), is_timed: time.is_some() }, voice.map(|voice| voice.0));
+    let drive = Drive { starts_at_once: play.is_none(), is_timed: time.is_some() };
+    let input = voice.map(|voice| voice.0);
     let [tracks @ .., time, speaking, finished] =
         advance::<_, _, { TRACKS + 3 }>(cx, item, &given, move |player: &mut Player, given: &Inputs, lent| {
             player.advance(given, input.and_then(|input| lent.take(input, given.id)).or(own.as_ref()), drive)

@@ -76,7 +76,8 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
     if item.children("bone").chain(item.children("hold")).next().is_some() {
         let bones = spine::bones(cx, item);
         let spine = Spine::new(cx, item, bones.iter());
-        let (frame, mut so_far) = (facing(&spine.posed, item, spine.joints[spine.joints.len() - 1]).1, 0.0);
+        let frame = facing(&spine.posed, item, spine.joints[spine.joints.len() - 1]).1;
+        let mut so_far = 0.0;
         let turns = spine.joints.iter().map(|&joint| {
             so_far += bones.iter().filter(|bone| bone.joint == joint).map(|bone| bone.share).sum::<f32>();
             algebra::renormalize(cx, turned(cx, so_far, frame, yaw, pitch, roll))

@@ -92,15 +92,17 @@ fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
         }
         [low.unwrap_or(f32::MIN), high.unwrap_or(f32::MAX)].map(Bounds::tangent)
     };
-    let (ranges, cone) = (["roll", "bend-h", "bend-v"].map(range), cx.read.float(bone, "max-bend"));
+    let ranges = ["roll", "bend-h", "bend-v"].map(range);
+    let cone = cx.read.float(bone, "max-bend");
     if cone.is_some() && ["min-bend-h", "max-bend-h", "min-bend-v", "max-bend-v"].iter().any(|name| bone.has(name)) {
         cx.read.report(bone.error_at("max-bend", "give either `max-bend` or ranges for the two bends"));
     } else if cone.is_some_and(|cone| cone < 0.0) {
         cx.read.report(bone.error_at("max-bend", "`max-bend` cannot be negative"));
     }
-    let ((aim, up), [low, high]) =
-        (aim_and_up(cx, bone, joint), [0, 1].map(|end| V3::from_array(ranges.map(|r| r[end]))));
-    let (frame, rest) = (Q::frame(aim, up), cx.at_rest(cx.rotation(joint, View::Rest)));
+    let (aim, up) = aim_and_up(cx, bone, joint);
+    let [low, high] = [0, 1].map(|end| V3::from_array(ranges.map(|r| r[end])));
+    let frame = Q::frame(aim, up);
+    let rest = cx.at_rest(cx.rotation(joint, View::Rest));
     Bounds { neutral: rest * frame, frame, low, high, cone: cone.map(Bounds::tangent) }
 }
 
@@ -109,7 +111,8 @@ fn limits(cx: &Context<'_>, item: TypedElement<'_>, turning: &[JointId]) -> Hash
     let mut limits = HashMap::new();
     for bone in item.children("bone") {
         let joint = cx.joint(bone, "joint");
-        let (name, is_new) = (cx.joint_name(joint), limits.insert(joint, bounds(cx, bone, joint)).is_none());
+        let name = cx.joint_name(joint);
+        let is_new = limits.insert(joint, bounds(cx, bone, joint)).is_none();
         if !is_new && joint != JointId::MODEL {
             cx.read.report(bone.error_at("joint", format!("`{name}` is listed twice")));
         } else if !turning.contains(&joint) && !turning.contains(&JointId::MODEL) && joint != JointId::MODEL {
@@ -121,7 +124,8 @@ fn limits(cx: &Context<'_>, item: TypedElement<'_>, turning: &[JointId]) -> Hash
 }
 
 fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (tip, groups) = (cx.joint(item, "tip"), group::groups(cx, item, cx.has_started(item)));
+    let tip = cx.joint(item, "tip");
+    let groups = group::groups(cx, item, cx.has_started(item));
     let line = |item: TypedElement<'_>| {
         let root = cx.joint(item, "root");
         JointChain::new(cx, lineage(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, JointId::MODEL, tip]))
@@ -131,15 +135,19 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
     let lines: Vec<JointChain<'_>> =
         groups.iter().map(|g| if is_own(g.item) { own.clone() } else { line(g.item) }).collect();
     let whole = lines.iter().max_by_key(|line| line.joints.len()).unwrap_or(&own);
-    let (posed, weight) = (Posed::new(cx, whole.joints.iter().copied()), share(cx, item, "weight"));
-    let (goal, common) = (Goal::new(&posed, item, tip), limits(cx, item, whole.turning()));
+    let posed = Posed::new(cx, whole.joints.iter().copied());
+    let weight = share(cx, item, "weight");
+    let goal = Goal::new(&posed, item, tip);
+    let common = limits(cx, item, whole.turning());
 
     let tolerance = cx.read.float(item, "tolerance").unwrap_or(0.0).max(0.0);
     let iterations = cx.read.integer(item, "iterations").unwrap_or(0);
     if !(0..=MOST_ITERATIONS).contains(&iterations) {
         cx.read.report(item.error_at("iterations", format!("`iterations` must be from 0 to {MOST_ITERATIONS}")));
     }
-    let (mut rotations, mut gap, mut presence) = (whole.rotations(View::Current), cx.zero(), cx.zero());
+    let mut rotations = whole.rotations(View::Current);
+    let mut gap = cx.zero();
+    let mut presence = cx.zero();
     for (group, line) in groups.iter().zip(&lines) {
         let special = if std::ptr::eq(group.item.element, item.element) {
             HashMap::new()
@@ -156,8 +164,8 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
             iterations: iterations.clamp(0, MOST_ITERATIONS) as usize,
             tolerance: tolerance / scale,
         };
-        let (name, target) =
-            (group.item.element.attribute("name").unwrap_or_default(), line.towards(&posed, goal.position));
+        let name = group.item.element.attribute("name").unwrap_or_default();
+        let target = line.towards(&posed, goal.position);
         let (changes, miss) = solve(cx, (item, name), line, chain, (target, group.share));
         for (local, &change) in rotations.iter_mut().rev().zip(changes.iter().rev()) {
             *local = match cx.known(group.share) {
@@ -184,7 +192,8 @@ fn solve(
     mut chain: Chain,
     (target, share): (Vec3, Float),
 ) -> (Vec<Quat>, Vec3) {
-    let (posed, bones) = (line.rotations(View::Current), line.bones(View::Current));
+    let posed = line.rotations(View::Current);
+    let bones = line.bones(View::Current);
     let zero = Value::Quat(glam::Quat::from_array([0.0; 4]));
     let states: Vec<_> =
         line.turning().iter().map(|&joint| cx.state(item, &format!("{name} {}", cx.joint_name(joint)), zero)).collect();

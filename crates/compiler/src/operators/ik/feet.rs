@@ -120,7 +120,8 @@ fn settings(
     size: Float,
     has_started: Bool,
 ) -> Settings {
-    let (dt, has_started) = (cx.dt(), algebra::as_float(cx, has_started));
+    let dt = cx.dt();
+    let has_started = algebra::as_float(cx, has_started);
     let pace = PaceSlots { dt, has_started, size, carried: times(cx, cx.port(item, "ground-velocity"), dt) };
     let [speed, band, slack] =
         ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));
@@ -146,7 +147,8 @@ fn normal_around(
     (terrain, centre): (&Terrain<'_>, Vec3),
     has_started: Bool,
 ) -> Vec3 {
-    let (cx, centre) = (posed.cx, algebra::point(posed.cx, terrain.root, centre));
+    let cx = posed.cx;
+    let centre = algebra::point(posed.cx, terrain.root, centre);
     let given = |leg: &Leg<'_>| terrain.given(centre, cx.zero(), cx.port(leg.item, "normal")).slope;
     let given: Vec<Vec3> = legs.iter().filter(|leg| leg.item.has("height")).map(given).collect();
     let slope = if given.is_empty() {
@@ -163,11 +165,10 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let pelvis = cx.joint(item, "pelvis");
     let Some(legs) = legs(cx, item, pelvis) else { return };
     let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.line.joints.iter().copied()).chain([pelvis]));
-    let (has_started, weight) = (cx.has_started(item), share(cx, item, "weight"));
-    let (size, centre) = (
-        legs[0].stance(&posed, cx.model_to_world()).size,
-        mean(cx, legs.iter().map(|leg| posed.position(leg.line.joints[0]))),
-    );
+    let has_started = cx.has_started(item);
+    let weight = share(cx, item, "weight");
+    let size = legs[0].stance(&posed, cx.model_to_world()).size;
+    let centre = mean(cx, legs.iter().map(|leg| posed.position(leg.line.joints[0])));
     let terrain = Terrain::new(cx, item, size);
     let normal = normal_around(&posed, item, &legs, (&terrain, centre), has_started);
 
@@ -180,18 +181,16 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = tilting.map_or(terrain.root, |tilting| algebra::compose(cx, terrain.root, tilting));
     let centre = algebra::point(cx, root, centre);
     let settings = settings(cx, item, (root, centre), size, has_started);
-    let (offset, softness) = (cx.port(item, "hip-offset"), share(cx, item, "softness"));
-    let (mut lift, mut footings) = (
-        LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) },
-        Vec::new(),
-    );
+    let offset = cx.port(item, "hip-offset");
+    let softness = share(cx, item, "softness");
+    let mut lift =
+        LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) };
+    let mut footings = Vec::new();
     for leg in &legs {
         let stance = leg.stance(&posed, root);
         let footing = leg.footing(cx, item, stance, &settings, &terrain);
-        let (hip, reach) = (
-            algebra::add(cx, stance.hip, algebra::vector(cx, root, offset)),
-            spared(cx, stance.hip, stance.ankle, stance.size, softness),
-        );
+        let hip = algebra::add(cx, stance.hip, algebra::vector(cx, root, offset));
+        let reach = spared(cx, stance.hip, stance.ankle, stance.size, softness);
         lift = with_leg(cx, lift, settings.floor, footing.hold.plane.point, hip, footing.ankle, reach);
         footings.push(footing);
     }
@@ -205,7 +204,8 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
         cx.mark("foot", || algebra::inverse_point(cx, terrain.root, footing.ankle));
         leg.reach(&posed, (target, tilt_to(cx, root, footing.normal)), softness, weight);
     }
-    let (parent, from) = (cx.parent(pelvis), posed.position(pelvis));
+    let parent = cx.parent(pelvis);
+    let from = posed.position(pelvis);
     let way = tilting.map_or(offset, |tilting| {
         algebra::subtract(cx, algebra::point(cx, tilting, algebra::add(cx, from, offset)), from)
     });

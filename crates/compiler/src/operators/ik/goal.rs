@@ -39,7 +39,8 @@ pub(super) const HOLD: &[Attribute] = &[
 
 /// The point that `port` and `joint`, an attribute, give, in model space.
 pub(crate) fn point(posed: &Posed<'_>, item: TypedElement<'_>, port: &str, joint: &str) -> Option<Vec3> {
-    let (cx, given) = (posed.cx, posed.cx.optional_port::<Vec3>(item, port));
+    let cx = posed.cx;
+    let given = posed.cx.optional_port::<Vec3>(item, port);
     let point = match (item.has(joint).then(|| cx.joint(item, joint)), given) {
         (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), offset)),
         (Some(joint), None) => Some(posed.position(joint)),
@@ -65,7 +66,8 @@ pub(super) struct Goal {
 impl Goal {
     pub fn new(posed: &Posed<'_>, item: TypedElement<'_>, tip: JointId) -> Self {
         let cx = posed.cx;
-        let (before, given) = (cx.view_before(item, "before"), cx.optional_port::<Quat>(item, "target-rotation"));
+        let before = cx.view_before(item, "before");
+        let given = cx.optional_port::<Quat>(item, "target-rotation");
         let other = item.has("target-joint").then(|| cx.joint(item, "target-joint"));
         let carrier = item.has("relative-to").then(|| cx.joint(item, "relative-to"));
         if carrier.is_some() && !item.has("before") {

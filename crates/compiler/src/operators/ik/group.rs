@@ -33,7 +33,8 @@ pub(super) struct Group<'a> {
 
 /// At least one.
 pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: Bool) -> Vec<Group<'a>> {
-    let (mut is_open, fade) = (cx.port::<Bool>(item, "active"), cx.port(item, "fade"));
+    let mut is_open = cx.port::<Bool>(item, "active");
+    let fade = cx.port(item, "fade");
     let share = |name: &str, is_chosen: Bool| match cx.known(is_chosen) {
         Some(is_chosen) => cx.constant(f32::from(is_chosen)),
         None => eased(

@@ -35,7 +35,9 @@ impl<'a> JointChain<'a> {
 
     /// From each joint to the next, in its own axes, with the scales along the line applied.
     pub fn bones(&self, view: View) -> Vec<Vec3> {
-        let (cx, mut inherited, mut scale) = (self.cx, None, None);
+        let cx = self.cx;
+        let mut inherited = None;
+        let mut scale = None;
         let bone = |pair: &[JointId]| {
             if !cx.is_compensated(pair[0]) {
                 inherited = scale;
@@ -49,7 +51,8 @@ impl<'a> JointChain<'a> {
 
     /// The way from the root to a point of model space.
     pub fn towards(&self, posed: &Posed<'_>, point: Vec3) -> Vec3 {
-        let (cx, root) = (self.cx, self.joints[0]);
+        let cx = self.cx;
+        let root = self.joints[0];
         let local = algebra::inverse_point(cx, posed.matrix(cx.parent(root)), point);
         let way = algebra::subtract(cx, local, cx.translation(root, View::Current));
         if cx.is_compensated(root) { algebra::times(cx, cx.scale(cx.parent(root), View::Current), way) } else { way }
@@ -57,19 +60,25 @@ impl<'a> JointChain<'a> {
 
     /// The tip's local rotation that gives it the model rotation `goal`, under the others' `rotations`.
     pub fn tip_rotation(&self, posed: &Posed<'_>, rotations: &[Quat], goal: Quat) -> Quat {
-        let (cx, above) = (self.cx, posed.rotation(self.cx.parent(self.joints[0])));
+        let cx = self.cx;
+        let above = posed.rotation(self.cx.parent(self.joints[0]));
         algebra::relative(cx, rotations.iter().fold(above, |above, &local| algebra::multiply(cx, above, local)), goal)
     }
 
     /// In the root's axes: the ways from it to the joint at `middle` and from there to the tip, and the rotation of that
     /// joint's parent.
     pub fn halves(&self, middle: usize, view: View) -> (Vec3, Vec3, Quat) {
-        let (cx, bones, rotations) = (self.cx, self.bones(view), self.rotations(view));
-        let (mut halves, mut turned, mut parent) = ([Some(bones[0]), None], cx.zero(), cx.zero());
+        let cx = self.cx;
+        let bones = self.bones(view);
+        let rotations = self.rotations(view);
+        let mut halves = [Some(bones[0]), None];
+        let mut turned = cx.zero();
+        let mut parent = cx.zero();
         for (index, (&bone, &local)) in bones.iter().zip(&rotations).enumerate().skip(1) {
             parent = if index == middle { turned } else { parent };
             turned = algebra::multiply(cx, turned, local);
-            let (half, bone) = (&mut halves[usize::from(index >= middle)], algebra::rotate(cx, turned, bone));
+            let half = &mut halves[usize::from(index >= middle)];
+            let bone = algebra::rotate(cx, turned, bone);
             *half = Some(half.map_or(bone, |half| algebra::add(cx, half, bone)));
         }
         let [upper, lower] = halves.map(|half| half.unwrap_or_else(|| cx.zero()));
@@ -79,7 +88,8 @@ impl<'a> JointChain<'a> {
     /// The index of the inner joint that is nearest to half of the way along.
     pub fn middle(&self) -> usize {
         let lengths: Vec<f32> = self.bones(View::Rest).into_iter().map(|bone| self.cx.at_rest(bone).length()).collect();
-        let (half, mut so_far) = (0.5 * lengths.iter().sum::<f32>(), 0.0);
+        let half = 0.5 * lengths.iter().sum::<f32>();
+        let mut so_far = 0.0;
         let off_centre = lengths[..lengths.len() - 1].iter().map(|length| {
             so_far += length;
             (so_far - half).abs()
@@ -96,7 +106,8 @@ impl<'a> JointChain<'a> {
 
     /// The same by anatomy: what hangs straight down at rest folds backwards, and all else forwards.
     pub fn usual_fold(&self) -> V3<f32> {
-        let (cx, root) = (self.cx, self.joints[0]);
+        let cx = self.cx;
+        let root = self.joints[0];
         let [from, to] = [root, self.tip()].map(|joint| cx.at_rest(cx.model_position(joint, View::Rest)));
         let forward = V3::axis(2) * if (to - from).normalized_or(V3::ZERO).y < -0.85 { -1.0 } else { 1.0 };
         cx.at_rest(cx.model_rotation(root, View::Rest)).conjugate().rotate(forward)
@@ -105,7 +116,8 @@ impl<'a> JointChain<'a> {
     /// The local rotations of all but the tip, once the root is turned by `swing` and the joint at `middle`, whose
     /// parent has the rotation `parent` in the root's axes, by `turn`.
     pub fn solved(&self, swing: Quat, (middle, parent): (usize, Quat), turn: Quat) -> Vec<Quat> {
-        let (cx, mut rotations) = (self.cx, self.rotations(View::Current));
+        let cx = self.cx;
+        let mut rotations = self.rotations(View::Current);
         let turn = algebra::relative(cx, parent, algebra::multiply(cx, turn, parent));
         rotations[0] = algebra::multiply(cx, swing, rotations[0]);
         rotations.get_mut(middle).into_iter().for_each(|local| *local = algebra::multiply(cx, turn, *local));

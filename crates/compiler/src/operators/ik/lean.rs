@@ -92,10 +92,8 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
         let normal = cx.optional_port(item, "normal").unwrap_or_else(|| {
             let first = spine.joints[0];
             let size = height(cx, root, cx.constant(V3::axis(1) * cx.at_rest(cx.model_position(first, View::Rest)).y));
-            let (centre, radius) = (
-                algebra::point(cx, root, spine.posed.position(first)),
-                algebra::multiply_floats(cx, size, cx.constant(0.5)),
-            );
+            let centre = algebra::point(cx, root, spine.posed.position(first));
+            let radius = algebra::multiply_floats(cx, size, cx.constant(0.5));
             normal_of(cx, Terrain::new(cx, item, size).slope_around(centre, radius))
         });
         let goal =
@@ -105,7 +103,8 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
 }
 
 fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (root, half_life) = (cx.model_to_world(), cx.port(item, "half-life"));
+    let root = cx.model_to_world();
+    let half_life = cx.port(item, "half-life");
     let eased = |given| own(cx, root, smoothed(cx, item, given, cx.has_started(item), half_life));
     let lean = match (cx.optional_port(item, "input"), cx.optional_port(item, "acceleration")) {
         (Some(input), acceleration) => {
@@ -127,7 +126,8 @@ fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
 fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>) -> Vec3) {
     let bones = spine::bones(cx, item);
     let spine = Spine::new(cx, item, bones.iter());
-    let ((turn, forward, left), mut so_far) = (bounded(cx, lean(&spine), cx.port(item, "max-angle")), 0.0);
+    let (turn, forward, left) = bounded(cx, lean(&spine), cx.port(item, "max-angle"));
+    let mut so_far = 0.0;
     let turns = spine.joints.iter().map(|&joint| {
         so_far += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
         algebra::from_expmap(cx, times(cx, turn, cx.constant(so_far)))

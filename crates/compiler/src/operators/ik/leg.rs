@@ -81,7 +81,8 @@ pub(super) struct Footing {
 
 /// A joint that only spreads its parent's roll, by its name.
 fn is_twist(cx: &Context<'_>, joint: JointId) -> bool {
-    let (name, parent) = (cx.joint_name(joint).to_lowercase(), cx.joint_name(cx.parent(joint)).to_lowercase());
+    let name = cx.joint_name(joint).to_lowercase();
+    let parent = cx.joint_name(cx.parent(joint)).to_lowercase();
     name.contains("twist")
         || name.contains("roll")
         || name.strip_prefix(&parent).is_some_and(|end| end.starts_with(".0"))
@@ -119,23 +120,27 @@ impl<'a> Leg<'a> {
         settings: &Settings,
         terrain: &Terrain<'_>,
     ) -> Footing {
-        let (item, Stance { toe, size, .. }) = (self.item, stance);
+        let item = self.item;
+        let Stance { toe, size, .. } = stance;
         let name = |what: &str| format!("{} {what}", cx.joint_name(self.line.tip()));
         let sized = |port: Option<Float>, share: f32| {
             port.unwrap_or_else(|| algebra::multiply_floats(cx, size, cx.constant(share)))
         };
-        let (pace, height) = (PaceSlots { size, ..settings.pace }, height_over(cx, settings.floor, toe));
+        let pace = PaceSlots { size, ..settings.pace };
+        let height = height_over(cx, settings.floor, toe);
         let bounds = (pace_bound(cx, sized(settings.speed, 0.4), settings.body_speed), sized(settings.band, 0.05));
         let contact = cx.evolve(owner, &name("contact"), |last| touched(cx, last, (toe, height), bounds, pace));
         let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| algebra::as_float(cx, planted));
 
-        let (mut step, release) = (contact.step, (sized(settings.slack, 0.45), settings.half_life));
+        let mut step = contact.step;
+        let release = (sized(settings.slack, 0.45), settings.half_life);
         let offset = cx.evolve(owner, &name("lock"), |last: LockSlots| {
             let lock = locked(cx, last, contact.step, (planted, settings.locks), release, pace.dt);
             step = algebra::add(cx, step, algebra::subtract(cx, lock.spring.offset, last.spring.offset));
             lock
         });
-        let (at, foot) = (algebra::add(cx, toe, offset.spring.offset), algebra::subtract(cx, toe, stance.ankle));
+        let at = algebra::add(cx, toe, offset.spring.offset);
+        let foot = algebra::subtract(cx, toe, stance.ankle);
         let hold = cx.evolve(owner, &name("foothold"), |last: FootholdSlots| {
             let plane = match cx.optional_port(item, "height") {
                 Some(height) => terrain.given(at, height, cx.port(item, "normal")),
@@ -156,8 +161,11 @@ impl<'a> Leg<'a> {
 
     /// Takes the ankle to `target` and turns the foot by `tilt`, both in model space with the pelvis as it is posed.
     pub fn reach(&self, posed: &Posed<'_>, (target, tilt): (Vec3, Quat), softness: Float, weight: Float) {
-        let (cx, line, hip) = (posed.cx, &self.line, self.line.joints[0]);
-        let ((upper, lower, parent), target) = (line.halves(self.knee, View::Current), line.towards(posed, target));
+        let cx = posed.cx;
+        let line = &self.line;
+        let hip = self.line.joints[0];
+        let (upper, lower, parent) = line.halves(self.knee, View::Current);
+        let target = line.towards(posed, target);
         let fold = match line.rest_fold(self.knee, 0.1) {
             None if self.toe != line.tip() => {
                 heelwards(cx, posed.matrix(hip), upper, posed.position(line.tip()), posed.position(self.toe))

@@ -148,14 +148,16 @@ impl Blend {
         let port = |group: TypedElement<'_>, name: &str| {
             cx.optional_port::<Float>(if group.has(name) { group } else { item }, name)
         };
-        let (mut limits, mut presence) = (cx.zero(), cx.zero());
+        let mut limits = cx.zero();
+        let mut presence = cx.zero();
         for (Group { item: group, share }, _) in groups {
             let [yaw, up] =
                 ["yaw-limit", "pitch-limit"].map(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
             limits = plus_times(cx, limits, gathered(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
             presence = algebra::add_floats(cx, presence, *share);
         }
-        let (mut shares, mut speeds) = (Vec::new(), Vec::new());
+        let mut shares = Vec::new();
+        let mut speeds = Vec::new();
         for &joint in joints {
             let bones =
                 || groups.iter().map(|(group, bones)| (group.share, bones.iter().find(|bone| bone.joint == joint)));
@@ -165,8 +167,8 @@ impl Blend {
             };
             shares.push(sum(&|bone| cx.constant(bone.map_or(0.0, |bone| bone.share))));
             // A group that sets no speed, and a fade, leave the joint as good as free.
-            let (free, speed) =
-                (cx.constant(FREE), |bone: Option<&Bone<'_>>| cx.optional_port(bone?.item, "max-speed"));
+            let free = cx.constant(FREE);
+            let speed = |bone: Option<&Bone<'_>>| cx.optional_port(bone?.item, "max-speed");
             let is_slow = bones().any(|(_, bone)| bone.is_some_and(|bone| bone.item.has("max-speed")));
             let below_free = |bone: Option<&Bone<'_>>| algebra::subtract_floats(cx, speed(bone).unwrap_or(free), free);
             speeds.push(is_slow.then(|| algebra::add_floats(cx, free, sum(&below_free))));
@@ -192,7 +194,8 @@ struct LookFrame {
 
 impl LookFrame {
     fn new(item: TypedElement<'_>, Spine { joints, posed, .. }: &Spine<'_>) -> Self {
-        let (cx, last) = (posed.cx, joints[joints.len() - 1]);
+        let cx = posed.cx;
+        let last = joints[joints.len() - 1];
         let pointer = if item.has("joint") { cx.joint(item, "joint") } else { last };
         if pointer != last {
             lineage(cx, item, "joint", last, pointer);
@@ -233,11 +236,13 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let lists: Vec<_> = groups.iter().map(|g| spine::bones(cx, if has_bones(g) { g.item } else { item })).collect();
     let spine = Spine::new(cx, item, lists.iter().flatten());
     let listed: Vec<_> = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect();
-    let (blend, sight) = (Blend::new(cx, item, &listed, &spine.joints), LookFrame::new(item, &spine));
+    let blend = Blend::new(cx, item, &listed, &spine.joints);
+    let sight = LookFrame::new(item, &spine);
     let point = goal::point(&spine.posed, item, "target", "target-joint").unwrap_or_else(|| goal::missing(cx, item));
 
     // Last frame's target and shoulder, as seen from the body as it is now.
-    let (mut before, mut last_shoulder) = (point, None);
+    let mut before = point;
+    let mut last_shoulder = None;
     cx.evolve(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
         before = earlier(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
@@ -255,7 +260,8 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let offset = lag(cx, item, moved, has_started);
 
     let whole = times(cx, algebra::subtract(cx, algebra::add(cx, goal, offset), sight.posed), blend.presence);
-    let (mut done, mut turns) = (cx.zero(), Vec::new());
+    let mut done = cx.zero();
+    let mut turns = Vec::new();
     for (index, &joint) in spine.joints.iter().enumerate() {
         let rest = blend.shares[index..].iter().fold(cx.zero(), |sum, &share| algebra::add_floats(cx, sum, share));
         let own = portion(cx, whole, done, blend.shares[index], rest);
@@ -279,7 +285,8 @@ fn lag(cx: &Context<'_>, item: TypedElement<'_>, moved: Vec3, has_started: Bool)
         "ease-out" => Easing::Out,
         _ => Easing::Inertial,
     };
-    let (time, speed) = (cx.port(item, "time"), cx.port(item, "max-speed"));
+    let time = cx.port(item, "time");
+    let speed = cx.port(item, "max-speed");
     let next = |last: Spring| {
         let time = cx.optional_port(item, "spread").map_or(time, |spread| {
             let (draw, _) = cx.evolve(item, "draw", |draw| drawn(cx, draw, last.offset));

@@ -39,7 +39,8 @@ pub(crate) fn facing(posed: &Posed<'_>, item: TypedElement<'_>, joint: JointId) 
     if up.length() < 1e-3 {
         cx.read.report(item.error_at("forward", "`up` lies along `forward`").with_help("give `up` too"));
     }
-    let (up, rest) = (up.normalized_or(forward.perpendicular()), cx.at_rest(cx.model_rotation(joint, View::Rest)));
+    let up = up.normalized_or(forward.perpendicular());
+    let rest = cx.at_rest(cx.model_rotation(joint, View::Rest));
     (
         forward,
         algebra::sandwich(cx, Q::IDENTITY, posed.rotation(joint), rest.conjugate() * Q::frame(up.cross(forward), up)),
@@ -56,7 +57,8 @@ pub(crate) struct Bone<'a> {
 pub(crate) fn bones<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<Bone<'a>> {
     let mut bones: Vec<Bone<'a>> = Vec::new();
     for item in item.children("bone") {
-        let (joint, share) = (cx.joint(item, "joint"), cx.read.float(item, "share").unwrap_or(1.0));
+        let joint = cx.joint(item, "joint");
+        let share = cx.read.float(item, "share").unwrap_or(1.0);
         if share < 0.0 {
             cx.read.report(item.error_at("share", "`share` cannot be negative"));
         } else if joint != JointId::MODEL && bones.iter().any(|bone| bone.joint == joint) {
@@ -91,7 +93,8 @@ impl<'a> Spine<'a> {
 
         let mut held: Vec<(JointId, Float)> = Vec::new();
         for hold in item.children("hold") {
-            let (joint, weight) = (cx.joint(hold, "joint"), share(cx, hold, "weight"));
+            let joint = cx.joint(hold, "joint");
+            let weight = share(cx, hold, "weight");
             if joint != JointId::MODEL && (joints.contains(&joint) || held.iter().any(|held| held.0 == joint)) {
                 cx.read.report(hold.error_at("joint", format!("`{}` is listed twice", cx.joint_name(joint))));
             } else if lineage(cx, hold, "joint", joints[0], joint).is_some() || !cx.has_model() {

@@ -44,8 +44,8 @@ pub(super) struct Terrain<'a> {
 impl<'a> Terrain<'a> {
     /// `size` is about the height of the hips.
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'_>, size: Float) -> Self {
-        let (root, step) =
-            (cx.model_to_world(), cx.optional_port(item, "max-step").unwrap_or_else(|| halved(cx, size)));
+        let root = cx.model_to_world();
+        let step = cx.optional_port(item, "max-step").unwrap_or_else(|| halved(cx, size));
         Self { cx, root, floor: floor_of(cx, root), step, steepest: tangent(cx, cx.port(item, "max-slope")) }
     }
 

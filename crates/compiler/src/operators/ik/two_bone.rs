@@ -63,7 +63,8 @@ pub(super) fn limb<'a>(
     let named = item.has(mid).then(|| cx.joint(item, mid));
     let stand_in = || (JointChain::new(cx, vec![root, named.unwrap_or(JointId::MODEL), tip]), 1);
     let Some(joints) = lineage(cx, item, top, root, tip) else { return stand_in() };
-    let (line, [upper, lower]) = (JointChain::new(cx, joints), [root, tip].map(|joint| cx.joint_name(joint)));
+    let line = JointChain::new(cx, joints);
+    let [upper, lower] = [root, tip].map(|joint| cx.joint_name(joint));
     let inner = &line.joints[1..line.joints.len() - 1];
     let error = match named.map(|named| (named, inner.iter().position(|&joint| joint == named))) {
         _ if inner.is_empty() => item
@@ -84,16 +85,19 @@ pub(super) fn limb<'a>(
 }
 
 fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (root, tip) = (cx.joint(item, "root"), cx.joint(item, "tip"));
+    let root = cx.joint(item, "root");
+    let tip = cx.joint(item, "tip");
     let (line, middle) = limb(cx, item, [root, tip], ["root", "mid"]);
-    let (posed, weight) = (Posed::new(cx, line.joints.iter().copied()), share(cx, item, "weight"));
+    let posed = Posed::new(cx, line.joints.iter().copied());
+    let weight = share(cx, item, "weight");
     let goal = Goal::new(&posed, item, tip);
     let target = line.towards(&posed, goal.position);
 
     let (upper, lower, parent) = line.halves(middle, View::Current);
     let fold = cx.constant(line.rest_fold(middle, STRAIGHT).unwrap_or_else(|| line.usual_fold()));
-    let (limb, distance, softness) =
-        (LimbSlots { upper, lower, fold }, algebra::length(cx, target), share(cx, item, "softness"));
+    let limb = LimbSlots { upper, lower, fold };
+    let distance = algebra::length(cx, target);
+    let softness = share(cx, item, "softness");
     let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
     let (bend, swing) = bent(cx, STRAIGHT, limb, reach, cx.rotation(root, View::Current), target);
     let rule = match goal::point(&posed, item, "pole", "pole-joint") {

@@ -91,11 +91,9 @@ impl Databases {
         decoded: Vec<Option<(Fit, Database)>>,
     ) -> Self {
         let number = |item: TypedElement<'_>, name| grow.read.float(item, name).unwrap_or(0.0).clamp(-1e9, 1e9);
-        let (mode, base_bias, is_whole) = (
-            search_mode(grow, item),
-            number(item, "base-bias"),
-            !named.is_empty() && decoded.iter().all(Option::is_some),
-        );
+        let mode = search_mode(grow, item);
+        let base_bias = number(item, "base-bias");
+        let is_whole = !named.is_empty() && decoded.iter().all(Option::is_some);
         let tag_names: Vec<&str> =
             item.children("tag").map(|tag| grow.read.name(tag, "name").unwrap_or_default()).collect();
         let known: Vec<&str> =
@@ -111,21 +109,22 @@ impl Databases {
                 ));
             }
         }
-        let (mut all, mut when, mut feet) = (Vec::new(), Vec::new(), None);
+        let mut all = Vec::new();
+        let mut when = Vec::new();
+        let mut feet = None;
         for (&(element, attribute), decoded) in named.iter().zip(decoded) {
             let is_child = attribute == "src";
             when.push(is_child.then(|| grow.port(element, "when")));
             let bias = if is_child { number(element, "bias") } else { 0.0 };
             let Some((mut fit, database)) = decoded else { continue };
             let bit = |name: &&str| database.tags.iter().position(|tag| tag == name).map_or(0, |bit| 1 << bit);
-            let (tag_bits, name) = (
-                tag_names.iter().take(MOST_TAGS).map(bit).collect(),
-                element.element.attribute(attribute).unwrap_or_default(),
-            );
+            let tag_bits = tag_names.iter().take(MOST_TAGS).map(bit).collect();
+            let name = element.element.attribute(attribute).unwrap_or_default();
             let query = grow.floats(&format!("query {name}"), database.schema.width());
             let mut shelf =
                 BoundDatabase::new(name, database, &mut fit, [base_bias, number(item, "idle-bias"), bias], mode);
-            (shelf.tag_bits, shelf.query) = (tag_bits, query);
+            shelf.tag_bits = tag_bits;
+            shelf.query = query;
             all.push(shelf);
             feet.get_or_insert(fit.feet);
         }
@@ -180,7 +179,8 @@ impl Databases {
     /// The pose that playing goes on from when it reaches the end of a run.
     fn sequel(shelf: &BoundDatabase, end: usize) -> Option<usize> {
         let index = shelf.take_of[end] as usize;
-        let (take, is_last) = (&shelf.takes[index], end + 1 == shelf.starts[index] + shelf.takes[index].poses);
+        let take = &shelf.takes[index];
+        let is_last = end + 1 == shelf.starts[index] + shelf.takes[index].poses;
         let next = shelf.starts[if take.is_loop { index } else { take.follow_up? }];
         (is_last && shelf.marks[next].usage != Use::Excluded && shelf.run_ends[next] as usize > next).then_some(next)
     }
@@ -188,8 +188,9 @@ impl Databases {
     /// Moves a cursor on by seconds of its clip, and gives the root's motion.
     fn run(&self, cursor: &mut Cursor, mut seconds: f64) -> RootMotionDelta {
         const MOST_POSES: usize = 4096;
-        let ((shelf, mut pose), mut fraction, mut step) =
-            (self.shelf(cursor), f64::from(cursor.fraction.clamp(0.0, 1.0)), RootMotionDelta::ZERO);
+        let (shelf, mut pose) = self.shelf(cursor);
+        let mut fraction = f64::from(cursor.fraction.clamp(0.0, 1.0));
+        let mut step = RootMotionDelta::ZERO;
         for _ in 0..MOST_POSES {
             if shelf.run_ends[pose] as usize == pose {
                 // Only a loop ends where its sequel starts. Any other is jumped to, so that the seam is blended.
@@ -198,21 +199,26 @@ impl Databases {
             }
             let interval = f64::from(shelf.take(pose).interval);
             let part = (seconds / interval).min(1.0 - fraction);
-            (step, fraction, seconds) =
-                (step.then(shelf.steps[pose] * part as f32), fraction + part, seconds - part * interval);
+            step = step.then(shelf.steps[pose] * part as f32);
+            fraction = fraction + part;
+            seconds = seconds - part * interval;
             if fraction < 1.0 - 1e-4 {
                 break;
             }
-            (pose, fraction) = (pose + 1, 0.0);
+            pose = pose + 1;
+            fraction = 0.0;
         }
-        (cursor.spot.pose, cursor.fraction) = (pose as f32, fraction as f32);
+        cursor.spot.pose = pose as f32;
+        cursor.fraction = fraction as f32;
         step
     }
 
     fn sample_at(&self, play: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
         let (shelf, pose) = self.shelf(cursor);
-        let (take, first) = (shelf.take(pose), shelf.starts[shelf.take_of[pose] as usize]);
-        let (place, last) = ((pose - first) as f32 + cursor.fraction + ahead / take.interval, (take.poses - 1) as f32);
+        let take = shelf.take(pose);
+        let first = shelf.starts[shelf.take_of[pose] as usize];
+        let place = (pose - first) as f32 + cursor.fraction + ahead / take.interval;
+        let last = (take.poses - 1) as f32;
         let place = if take.is_loop && !(0.0..=last).contains(&place) { place.rem_euclid(last) } else { place }
             .max(0.0)
             .min(last);
@@ -278,19 +284,22 @@ impl Library for Databases {
         if self.tags.is_empty() && self.when.iter().all(Option::is_none) {
             return false;
         }
-        let (rules, playing) = (self.filters(play), self.shelves.locate(play.edit(&self.deck).cursors[0].spot));
+        let rules = self.filters(play);
+        let playing = self.shelves.locate(play.edit(&self.deck).cursors[0].spot);
         // If no pose passes, the regular searches are enough to find out when one does.
         self.shelves.objection(&rules, playing).is_some() && play.edit(&self.record).has_winner != 0.0
     }
 
     fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Cursor> {
-        let (deck, shelves) = (play.get(&self.deck), &*self.shelves);
+        let deck = play.get(&self.deck);
+        let shelves = &*self.shelves;
         let (mut playing, mut fraction) = self.nearest(&deck.cursors[0]);
         let (index, pose) = shelves.locate(playing);
         let has_ended = self.remaining(play) <= 0.0;
         let sequel = Self::sequel(&shelves.all[index], pose).filter(|_| has_ended && !ask.is_start);
         let pose = sequel.unwrap_or(pose);
-        (playing.pose, fraction) = (pose as f32, if sequel.is_some() { 0.0 } else { fraction });
+        playing.pose = pose as f32;
+        fraction = if sequel.is_some() { 0.0 } else { fraction };
         let mut rules = Rules { playing, ..self.filters(play) };
         if !ask.is_start {
             let can_go_on = (!has_ended || sequel.is_some()) && shelves.objection(&rules, (index, pose)).is_none();
@@ -316,8 +325,10 @@ impl Library for Databases {
             rules.is_lenient = 1.0;
             found = shelves.search(play.set, &rules, play.data);
         }
-        let ((winner, cost), count) = (found, play.get(&self.record).count);
-        let (chosen, jumps) = (winner.unwrap_or(playing), f32::from(winner.is_some()));
+        let (winner, cost) = found;
+        let count = play.get(&self.record).count;
+        let chosen = winner.unwrap_or(playing);
+        let jumps = f32::from(winner.is_some());
         play.put(
             &self.record,
             Record { count: Record::next(count), rules, winner: chosen, jumps, has_winner: cost.is_finite().into() },
@@ -351,14 +362,18 @@ impl Library for Databases {
         deck.cursors[if is_cut { 0 } else { self.fade.map_or(0, |(_, most)| most) }].duration = 0.0;
         deck.recent.rotate_right(1);
         deck.barred.rotate_right(1);
-        (deck.recent[0], deck.barred[0]) = (cursor.spot, self.reselect);
+        deck.recent[0] = cursor.spot;
+        deck.barred[0] = self.reselect;
         play.put(&self.deck, deck);
     }
 
     fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
-        let (deck, mut own, mut mixed) = (play.edit(&self.deck), RootMotionDelta::ZERO, RootMotionDelta::ZERO);
+        let deck = play.edit(&self.deck);
+        let mut own = RootMotionDelta::ZERO;
+        let mut mixed = RootMotionDelta::ZERO;
         deck.barred.iter_mut().for_each(|left| *left = (*left - dt as f32).max(0.0));
-        let (depth, (shelf, before)) = (Self::depth(deck), self.shelf(&deck.cursors[0]));
+        let depth = Self::depth(deck);
+        let (shelf, before) = self.shelf(&deck.cursors[0]);
         let contact = |cursor: &Cursor, pose: usize, foot: usize| {
             let [from, to] = [pose, (pose + 1).min(shelf.run_ends[pose] as usize)]
                 .map(|pose| f32::from(shelf.marks[pose].contacts >> foot & 1));
@@ -369,10 +384,12 @@ impl Library for Databases {
             own = self.run(cursor, dt * rate);
             let middle = (cursor.elapsed + dt as f32 * 0.5) / cursor.duration;
             let weight = self.fade.filter(|_| age + 1 < depth).map_or(1.0, |(curve, _)| pose::eased(middle, curve));
-            (mixed, cursor.elapsed) = (mixed.mix(own, weight), (cursor.elapsed + dt as f32).min(cursor.duration));
+            mixed = mixed.mix(own, weight);
+            cursor.elapsed = (cursor.elapsed + dt as f32).min(cursor.duration);
             cursor.duration *= f32::from(cursor.elapsed < cursor.duration);
         }
-        let (last, after) = (deck.cursors[0], self.shelf(&deck.cursors[0]).1);
+        let last = deck.cursors[0];
+        let after = self.shelf(&deck.cursors[0]).1;
         let contacts = std::array::from_fn(|foot| (contact(&first, before, foot) + contact(&last, after, foot)) * 0.5);
         Stride { own, fading: mixed - own, contacts }
     }
@@ -395,7 +412,8 @@ impl Library for Databases {
     fn sample_faded(&self, play: &mut EvalContext<'_>, ahead: f32, rate: f32, profile: &[WideRow], out: &mut PoseRows) {
         let Some((curve, _)) = self.fade else { return self.sample(play, ahead * rate, out) };
         let deck = play.get(&self.deck);
-        let (oldest, newer) = (Self::depth(&deck) - 1, &deck.cursors);
+        let oldest = Self::depth(&deck) - 1;
+        let newer = &deck.cursors;
         self.sample_at(play, &newer[oldest], ahead * rate, out);
         play.with_pose(|play, over| {
             for cursor in newer[..oldest].iter().rev() {
@@ -407,7 +425,8 @@ impl Library for Databases {
 
     fn show(&self, play: &mut EvalContext<'_>) -> f32 {
         let cursor = play.edit(&self.deck).cursors[0];
-        let ((index, pose), shelves) = (self.shelves.locate(cursor.spot), &self.shelves.all);
+        let (index, pose) = self.shelves.locate(cursor.spot);
+        let shelves = &self.shelves.all;
         let earlier: usize = shelves[..index].iter().map(|shelf| shelf.takes.len()).sum();
         play.show(self.active, (earlier + shelves[index].take_of[pose] as usize + 1) as f32);
         shelves[index].time(pose) + cursor.fraction * shelves[index].take(pose).interval

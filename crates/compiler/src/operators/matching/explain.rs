@@ -97,8 +97,8 @@ fn candidate(schema: &Schema, query: &[f32], features: &[f32], bias: f32) -> Can
         schema.spans().map(|(channel, at)| (channel.name.clone(), distance(&query[at.clone()], &features[at])));
     let column =
         |(at, label): (usize, String)| (label, schema.measured(at, query[at]), schema.measured(at, features[at]));
-    let (cost, features) =
-        (distance(query, features) + bias, Vec::from_iter(schema.labels().into_iter().enumerate().map(column)));
+    let cost = distance(query, features) + bias;
+    let features = Vec::from_iter(schema.labels().into_iter().enumerate().map(column));
     let paths = schema.spans().filter(|(channel, _)| channel.quantity == Quantity::TrajectoryPosition);
     let point = |pair: &[(String, f32, f32)]| [glam::vec2(pair[0].1, pair[1].1), glam::vec2(pair[0].2, pair[1].2)];
     let trajectory = paths.flat_map(|(_, at)| features[at].chunks_exact(2).map(point)).collect();
@@ -191,15 +191,18 @@ impl Search<'_> {
     /// The cost of a pose with this bias, less that of the channel of this name.
     fn cost(&self, ((index, pose), bias): (Pose, f32), without: Option<&str>) -> f32 {
         let shelf = &self.shelves.all[index];
-        let (query, features) = (&self.data[shelf.query.clone()], shelf.index.features(pose));
+        let query = &self.data[shelf.query.clone()];
+        let features = shelf.index.features(pose);
         let left_out = shelf.schema.spans().filter(|(channel, _)| Some(channel.name.as_str()) == without);
         distance(query, features) + bias
             - left_out.map(|(_, at)| distance(&query[at.clone()], &features[at])).sum::<f32>()
     }
 
     fn explain(&self, head: Explanation, record: &Record, runners_up: usize, named: &[(&str, f32)]) -> Explanation {
-        let (shelves, rules) = (self.shelves, self.rules);
-        let (playing, chosen) = (shelves.locate(rules.playing), shelves.locate(record.winner));
+        let shelves = self.shelves;
+        let rules = self.rules;
+        let playing = shelves.locate(rules.playing);
+        let chosen = shelves.locate(record.winner);
         let filter = (rules.standing < 2.0).then(|| shelves.objection(rules, playing).unwrap_or("its clip has ended"));
         let continuing =
             (rules.standing > 0.0).then(|| self.describe(playing, shelves.continuing_bias(playing), filter));

@@ -26,7 +26,8 @@ impl Fit {
         body: &Body,
         schema: &Schema,
     ) -> Result<Self, Diagnostic> {
-        let (host, to_host) = (&grow.anatomy().skeleton, grow.to_host());
+        let host = &grow.anatomy().skeleton;
+        let to_host = grow.to_host();
         let by_name: std::collections::HashMap<&str, usize> =
             host.joints().iter().enumerate().map(|(i, j)| (j.name.as_str(), i)).rev().collect();
         let joints: Vec<Option<usize>> =
@@ -46,7 +47,8 @@ impl Fit {
                 Diagnostic::error(format!("the model lacks `{}`{more}", missing[..missing.len().min(4)].join("`, `")));
             return Err(error.with_help(REBUILD));
         }
-        let (mut apart, mut size) = (0.0, 0.0);
+        let mut apart = 0.0;
+        let mut size = 0.0;
         for (&joint, own) in needed
             .iter()
             .filter(|&&joint| joint != body.hips)
@@ -59,7 +61,8 @@ impl Fit {
                 );
             }
             let offset = V3::from(to_host.transform(&Transform(*rest)).translation());
-            (apart, size) = (apart + (offset - own.rest.translation().into()).length(), size + offset.length());
+            apart = apart + (offset - own.rest.translation().into()).length();
+            size = size + offset.length();
         }
         if apart > 0.05 * size {
             let warning = Diagnostic::warning(format!(

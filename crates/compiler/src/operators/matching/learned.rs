@@ -59,12 +59,14 @@ impl Model {
         {
             return Err(Diagnostic::error("a learned model has no clips to fade, no tags and no `<database>`"));
         }
-        let (body, fit) = (&model.body, Fit::new(grow, item, &model.body, &model.schema)?);
+        let body = &model.body;
+        let fit = Fit::new(grow, item, &model.body, &model.schema)?;
         let rest: Vec<Transform> = body.joints.iter().map(|joint| Transform(joint.2)).collect();
         let floats = |name: &str, count: usize| grow.floats(&format!("{name} {:?}", model.sources), count);
-        let (features, code) = (model.schema.width(), model.stillest.len());
-        let (searched, record) =
-            ([floats("query", features), floats("playing", features), floats("projected", code)], grow.state("record"));
+        let features = model.schema.width();
+        let code = model.stillest.len();
+        let searched = [floats("query", features), floats("playing", features), floats("projected", code)];
+        let record = grow.state("record");
         let continuing_bias = grow.read.float(item, "continuing-bias").unwrap_or(0.0);
         grow.probe(Explainer::of_model(item, &record, model.schema.clone(), searched.clone(), continuing_bias));
         Ok(Self {
@@ -137,10 +139,12 @@ impl Library for Model {
     }
 
     fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<()> {
-        let (progress, width) = (play.get(&self.progress), self.schema.width());
+        let progress = play.get(&self.progress);
+        let width = self.schema.width();
         let [playing, query, projected] = &mut [[0.0; MOST_WIDTH]; 3];
-        let (playing, query, projected) =
-            (&mut playing[..width], &mut query[..width], &mut projected[..self.stillest.len()]);
+        let playing = &mut playing[..width];
+        let query = &mut query[..width];
+        let projected = &mut projected[..self.stillest.len()];
         for (column, feature) in playing.iter_mut().enumerate() {
             *feature = play.data[self.codes[0].start + column]
                 .mix(play.data[self.codes[1].start + column], progress.fraction)
@@ -149,8 +153,8 @@ impl Library for Model {
         let value = |column: usize| (!ask.is_start).then(|| self.schema.measured(column, playing[column]));
         ask.fill(&self.schema, &self.fit.bones, &value, &self.stillest, query);
         self.projector.run(play.set, query, projected);
-        let (cost, continuing) =
-            (distance(query, &projected[..width]), distance(query, playing) + self.continuing_bias);
+        let cost = distance(query, &projected[..width]);
+        let continuing = distance(query, playing) + self.continuing_bias;
         let jumps = ask.is_start || cost < continuing || progress.unchecked > LONGEST_UNCHECKED;
         for (floats, values) in self.searched.iter().zip([query, playing, projected]) {
             play.data[floats.clone()].copy_from_slice(values);
@@ -174,12 +178,14 @@ impl Library for Model {
 
     fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
         const MOST_STEPS: usize = 64;
-        let (mut progress, mut left, mut own) =
-            (play.get(&self.progress), (dt * rate) as f32 / self.interval, RootMotionDelta::ZERO);
+        let mut progress = play.get(&self.progress);
+        let mut left = (dt * rate) as f32 / self.interval;
+        let mut own = RootMotionDelta::ZERO;
         for _ in 0..MOST_STEPS {
             let part = left.min(1.0 - progress.fraction);
-            (own, progress.fraction, left) =
-                (own.then(self.root_step(play) * part), progress.fraction + part, left - part);
+            own = own.then(self.root_step(play) * part);
+            progress.fraction = progress.fraction + part;
+            left = left - part;
             if progress.fraction < 1.0 - 1e-4 {
                 break;
             }
@@ -198,10 +204,8 @@ impl Library for Model {
     }
 
     fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
-        let (t, [from, to]) = (
-            play.get(&self.progress).fraction + ahead / self.interval,
-            self.outputs.each_ref().map(|floats| &play.data[floats.clone()]),
-        );
+        let t = play.get(&self.progress).fraction + ahead / self.interval;
+        let [from, to] = self.outputs.each_ref().map(|floats| &play.data[floats.clone()]);
         out.parts_mut().0.copy_from_slice(self.base.parts().0);
         for (&(place, factor), (from, to)) in self.places.iter().zip(from.iter().zip(to)) {
             out.floats_mut()[place] = from.mix(*to, t) * factor;

@@ -58,6 +58,7 @@ fn motion_matching(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child 
     let decoded: Vec<_> = files.iter().zip(&named).map(decode).collect();
     // Without a model, or with a faulty file, the attributes are still read and checked.
     let library = databases::Databases::new(grow, item, &named, decoded);
-    let (is_whole, matcher) = (library.is_whole, node::Matcher::new(grow, item, library));
+    let is_whole = library.is_whole;
+    let matcher = node::Matcher::new(grow, item, library);
     if is_whole { Arc::new(matcher) } else { grow.pose(item, "") }
 }

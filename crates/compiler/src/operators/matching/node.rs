@@ -94,8 +94,8 @@ fn profile(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Box<[WideRow]>
 
 impl<L: Library> Matcher<L> {
     pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, library: L) -> Self {
-        let (number, optional) =
-            (|name| amount(grow, item, name), |name| item.has(name).then(|| amount(grow, item, name)));
+        let number = |name| amount(grow, item, name);
+        let optional = |name| item.has(name).then(|| amount(grow, item, name));
         let rates = ["min-rate", "max-rate"].map(number);
         if !(0.1 <= rates[0] && rates[0] <= 1.0 && 1.0 <= rates[1] && rates[1] <= 10.0) {
             grow.read.report(item.element.error("`min-rate` must lie within 0.1…1, and `max-rate` within 1…10"));
@@ -169,7 +169,8 @@ impl<L: Library> Matcher<L> {
         let spent = if is_start { std::mem::replace(&mut play.origin, shown) } else { shown };
         [spent, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| play.give_back(pose));
 
-        (state.asked, state.cost) = (course.asked, choice.cost);
+        state.asked = course.asked;
+        state.cost = choice.cost;
         play.show(self.shown[2], true);
         let Some(jump) = choice.jump else { return };
         play.show(self.shown[3], true);
@@ -213,8 +214,10 @@ impl<L: Library> Matcher<L> {
 
     /// Sets the playback rate and the turn that make up for what the chosen motion lacks.
     fn readjust(&self, play: &EvalContext<'_>, state: &mut State, course: &Trajectory, elapsed: f32) {
-        let (own, [least, most]) = (self.library.velocity(play), self.adjust.rates);
-        let (speed, wanted) = (own.distance(), state.pilot.speed());
+        let own = self.library.velocity(play);
+        let [least, most] = self.adjust.rates;
+        let speed = own.distance();
+        let wanted = state.pilot.speed();
         // Near a standstill the ratio says nothing.
         let ratio =
             1f32.mix((wanted / speed.max(1e-3)).clamp(least, most), (2.0 * speed.min(wanted) - 0.4).clamp(0.0, 1.0));
@@ -248,8 +251,8 @@ impl<L: Library> Matcher<L> {
         if !self.anchors(play) {
             state.is_adrift = 1.0;
         } else if dt > 0.0 {
-            let ((places, offsets), total) =
-                (self.feet(play, state.speed), contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25));
+            let (places, offsets) = self.feet(play, state.speed);
+            let total = contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25);
             let pushed = extra;
             if std::mem::take(&mut state.is_adrift) != 0.0 {
                 state.offsets = offsets;
@@ -297,7 +300,8 @@ impl<L: Library> Matcher<L> {
 
 impl<L: Library> Node for Matcher<L> {
     fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let (mut state, mut course) = (play.get(&self.state), self.goals.read(play));
+        let mut state = play.get(&self.state);
+        let mut course = self.goals.read(play);
         let rate = tick.rate.clamp(0.01, 100.0);
         if tick.start.is_some() || state.frame == 0.0 {
             state = self.start(play, &course, rate);
@@ -313,7 +317,8 @@ impl<L: Library> Node for Matcher<L> {
         let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_refused(play);
 
         // The frame is cut where a search falls due or a clip ends, so that the frame rate does not change when.
-        let (mut moved, mut left) = (UpdateResult::default(), tick.dt);
+        let mut moved = UpdateResult::default();
+        let mut left = tick.dt;
         let contacts = loop {
             let is_searched = left > 0.0 && tick.dt - left < LONGEST_SEARCHED && play.may_cut();
             let is_due = state.until_search < 1e-6;
@@ -331,8 +336,9 @@ impl<L: Library> Node for Matcher<L> {
             let dt = f64::from(state.until_search).min(remaining.unwrap_or(left));
             let dt = if is_searched && dt < left - 1e-6 { dt } else { left };
             let (step, contacts) = self.travel(play, &mut state, &course, dt);
-            (moved.step, left, state.until_search) =
-                (moved.step.then(step), left - dt, (state.until_search - dt as f32).clamp(0.0, 60.0));
+            moved.step = moved.step.then(step);
+            left = left - dt;
+            state.until_search = (state.until_search - dt as f32).clamp(0.0, 60.0);
             if left <= 0.0 {
                 self.path
                     .into_iter()

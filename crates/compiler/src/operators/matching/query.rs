@@ -23,7 +23,9 @@ impl QueryInput<'_> {
     /// A joint a moment ago, now, and a moment ahead, in metres and in the root's present axes.
     fn follow(&self, chain: &Chain, ([now, earlier], velocity): &Posed) -> [Affine<f32>; 3] {
         let measure = |pose: &PoseRows, root: RootMotionDelta| {
-            let (placed, compass, turn) = (chain.place(pose), &self.compass, CharacterAxes::OWN.turn(root.yaw));
+            let placed = chain.place(pose);
+            let compass = &self.compass;
+            let turn = CharacterAxes::OWN.turn(root.yaw);
             let axis = |axis| turn.rotate(compass.measure(placed.rotation.rotate(compass.vector(V3::axis(axis)))));
             Affine {
                 x: axis(0),
@@ -32,7 +34,8 @@ impl QueryInput<'_> {
                 origin: root.chord() + turn.rotate(compass.measure(placed.matrix.origin)),
             }
         };
-        let (b, n) = (measure(earlier, *velocity * -MOMENT), measure(now, RootMotionDelta::ZERO));
+        let b = measure(earlier, *velocity * -MOMENT);
+        let n = measure(now, RootMotionDelta::ZERO);
         [
             b,
             n,
@@ -65,7 +68,8 @@ impl QueryInput<'_> {
                 let is_measurable =
                     offset == 0.0 && !matches!(channel.quantity, Quantity::Acceleration | Quantity::Phase);
                 let [shown, alone] = [self.shown, self.playing].map(|posed| {
-                    let (posed, mut values) = (posed.filter(|_| is_measurable)?, [0.0; 6]);
+                    let posed = posed.filter(|_| is_measurable)?;
+                    let mut values = [0.0; 6];
                     channel.measure_bone(self.follow(bone, posed), MOMENT, &mut values);
                     Some(values)
                 });

@@ -51,7 +51,8 @@ impl BoundDatabase {
         let of_pose = |(mark, idle): (&Mark, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
         let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect();
         let poses: Vec<_> = database.poses().iter().map(|pose| fit.pose(&database.body, pose)).collect();
-        let (starts, Database { schema, takes, marks, steps, features, stillest, .. }) = (database.starts(), database);
+        let starts = database.starts();
+        let Database { schema, takes, marks, steps, features, stillest, .. } = database;
         let take_of: Vec<u32> =
             takes.iter().zip(0..).flat_map(|(take, index)| std::iter::repeat_n(index, take.poses)).collect();
         let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect();
@@ -104,7 +105,8 @@ impl BoundDatabase {
 
     /// The seconds between two poses of one take, the short way round a loop.
     fn apart(&self, a: usize, b: usize) -> Option<f32> {
-        let (take, steps) = (self.take(a), a.abs_diff(b));
+        let take = self.take(a);
+        let steps = a.abs_diff(b);
         (self.take_of[a] == self.take_of[b])
             .then(|| if take.is_loop { steps.min(take.poses - 1 - steps) } else { steps } as f32 * take.interval)
     }
@@ -162,7 +164,8 @@ impl BoundDatabases {
 
     /// Why a pose may not even play.
     pub fn objection(&self, rules: &Rules, (index, pose): (usize, usize)) -> Option<&'static str> {
-        let (shelf, tags) = (&self.all[index], self.all[index].marks[pose].tags);
+        let shelf = &self.all[index];
+        let tags = self.all[index].marks[pose].tags;
         let (required, has_all) = shelf.bits(rules.required);
         match () {
             () if rules.enabled as u32 >> index & 1 == 0 => Some("its database is off"),
@@ -210,7 +213,8 @@ impl BoundDatabases {
 
     /// The pose to jump to, if any beats playing on, and the winner's cost. `data` holds the queries.
     pub fn search(&self, set: InstructionSet, rules: &Rules, data: &[f32]) -> (Option<PoseRef>, f32) {
-        let ((playing, pose), mut best) = (self.locate(rules.playing), (None, f32::INFINITY));
+        let (playing, pose) = self.locate(rules.playing);
+        let mut best = (None, f32::INFINITY);
         if rules.standing > 1.0 {
             let shelf = &self.all[playing];
             best.1 = distance(&data[shelf.query.clone()], shelf.index.features(pose))

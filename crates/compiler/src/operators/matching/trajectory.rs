@@ -101,13 +101,16 @@ impl Goals {
         let start = course.position.unwrap_or_default();
         let mut last = [0.0, start[0], start[1], 0.0];
         for (point, slot) in self.points.iter().zip(&mut course.points) {
-            let ([x, z], span) = (place(play, &point.position), point.time - last[0]);
+            let [x, z] = place(play, &point.position);
+            let span = point.time - last[0];
             let way = [(x - last[1]) / span, (z - last[2]) / span];
             let faced = point.facing.as_ref().and_then(|port| bearing(direction(play, port).1));
             *slot = [point.time, x, z, last[3] + faced.or(bearing(way)).map_or(0.0, |yaw| wrapped(yaw - last[3]))];
             // The adjustments go by the first leg of the host's trajectory.
             if last[0] == 0.0 {
-                (course.velocity, course.yaw, course.faces_travel) = (way, Some(slot[3]), faced.is_none());
+                course.velocity = way;
+                course.yaw = Some(slot[3]);
+                course.faces_travel = faced.is_none();
             }
             last = *slot;
         }
@@ -124,7 +127,8 @@ impl Trajectory {
             let [x, z] = seen(point[1], point[2]);
             *point = [point[0], x, z, point[3] - step.yaw];
         }
-        let (yaw, position) = (self.yaw.map(|yaw| yaw - step.yaw), self.position.map(|[x, z]| seen(x, z)));
+        let yaw = self.yaw.map(|yaw| yaw - step.yaw);
+        let position = self.position.map(|[x, z]| seen(x, z));
         Self { velocity: seen_from(self.velocity, step.yaw), yaw, position, ..self }
     }
 
@@ -134,14 +138,15 @@ impl Trajectory {
 
     /// The move from now to a time ahead.
     pub fn predict(&self, pilot: SimulationState, time: f32) -> RootMotionDelta {
-        let (start, points) = (self.position.unwrap_or_default(), &self.points[..self.count]);
+        let start = self.position.unwrap_or_default();
+        let points = &self.points[..self.count];
         if points.is_empty() {
             return pilot.predict(self.wish(), start, time);
         }
         // Past the last point it goes on as it went.
         let next = points.partition_point(|point| point[0] < time).min(points.len() - 1);
-        let (from, to) =
-            (next.checked_sub(1).map_or([0.0, start[0], start[1], 0.0], |last| points[last]), points[next]);
+        let from = next.checked_sub(1).map_or([0.0, start[0], start[1], 0.0], |last| points[last]);
+        let to = points[next];
         let t = (time - from[0]) / (to[0] - from[0]);
         RootMotionDelta::along(
             V3::new(from[1].mix(to[1], t), 0.0, from[2].mix(to[2], t)),
@@ -180,8 +185,8 @@ impl History {
         if self.steps.is_empty() {
             return;
         }
-        let (mut open, steps) =
-            (play.get(&self.open), bytemuck::cast_slice_mut::<_, RootMotionDelta>(&mut play.data[self.steps.clone()]));
+        let mut open = play.get(&self.open);
+        let steps = bytemuck::cast_slice_mut::<_, RootMotionDelta>(&mut play.data[self.steps.clone()]);
         let mut left = dt;
         for _ in 0..=steps.len() {
             let due = (TICK - open.elapsed).max(0.0);
@@ -190,7 +195,8 @@ impl History {
             }
             steps.rotate_right(1);
             steps[0] = open.step.then(step * (due / dt)).finite_or_zero();
-            (open, left) = (Open::zeroed(), left - due);
+            open = Open::zeroed();
+            left = left - due;
         }
         let left = left.min(TICK);
         play.put(
@@ -204,9 +210,10 @@ impl History {
 
     /// Gives the move from now to a time behind.
     pub fn recall(&self, play: &EvalContext<'_>) -> impl Fn(f32) -> RootMotionDelta + use<> {
-        let (open, steps) =
-            (play.get(&self.open), bytemuck::cast_slice::<_, RootMotionDelta>(&play.data[self.steps.clone()]));
-        let (mut moves, count) = ([open.step * -1.0; MOST_TICKS + 1], steps.len());
+        let open = play.get(&self.open);
+        let steps = bytemuck::cast_slice::<_, RootMotionDelta>(&play.data[self.steps.clone()]);
+        let mut moves = [open.step * -1.0; MOST_TICKS + 1];
+        let count = steps.len();
         for (age, &step) in steps.iter().enumerate() {
             moves[age + 1] = moves[age].then(step * -1.0);
         }

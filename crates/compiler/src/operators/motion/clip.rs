@@ -129,7 +129,8 @@ struct Player {
 }
 
 fn clip(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let (cut, set) = (cut(grow, item), grow.asset(item, "set"));
+    let cut = cut(grow, item);
+    let set = grow.asset(item, "set");
     if !["clip", "src", "set"].iter().any(|source| item.has(source)) {
         grow.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
     }
@@ -148,7 +149,9 @@ fn clip(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
 }
 
 fn cut(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettings {
-    let (from, to, error) = (amount(grow, item, "from"), grow.read.float(item, "to"), grow.read.float(item, "error"));
+    let from = amount(grow, item, "from");
+    let to = grow.read.float(item, "to");
+    let error = grow.read.float(item, "error");
     if to.is_some_and(|to| to < from) {
         grow.read.report(item.error_at("to", "`to` lies before `from`"));
     }
@@ -172,7 +175,8 @@ fn curve(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
     let mut keys: Vec<(f32, f32)> = item.children("key").filter_map(key).collect();
     keys.sort_by(|a, b| a.0.total_cmp(&b.0));
     super::require_child(grow, item, "key");
-    let (name, is_step) = (grow.read.name(item, "name")?, grow.read.word(item, "interpolation") == "step");
+    let name = grow.read.name(item, "name")?;
+    let is_step = grow.read.word(item, "interpolation") == "step";
     if !grow.reads_curve(name) {
         let warning =
             kinerig_anim::Diagnostic::warning(format!("nothing reads the curve `{name}`")).at(&item.element.span);
@@ -219,7 +223,8 @@ impl Player {
                 true => ((upto - at) / clip.length).floor() > ((after - at) / clip.length).floor(),
                 false => after < at && at <= upto,
             };
-            let (has_begun, has_ended) = (now + SLACK >= event.time, now + SLACK >= event.until);
+            let has_begun = now + SLACK >= event.time;
+            let has_ended = now + SLACK >= event.until;
             let holds_at_end = !clip.is_loop && event.until > event.time && event.until + SLACK >= clip.length;
             let is_inside = if event.until < event.time {
                 has_begun || !has_ended
@@ -269,7 +274,8 @@ impl Node for Player {
         let holds = !clip.is_loop && before == end && (tick.dt > 0.0 || play.get(&self.state).tempo == 0.0);
         play.put(&self.state, State { phase: Clock::new(phase), tempo: if holds { 0.0 } else { tempo as f32 } });
 
-        let (span, now) = ([before * clip.length, after * clip.length], phase * clip.length);
+        let span = [before * clip.length, after * clip.length];
+        let now = phase * clip.length;
         if !self.events.is_empty() && !play.is_probing {
             self.fire(play, clip, tick, span, now);
         }
@@ -297,8 +303,8 @@ impl Node for Player {
         let Some(clip) = self.clip(play).filter(|clip| clip.length > 0.0) else {
             return Status { remaining: 0.0, is_loop: false, ..Status::ENDLESS };
         };
-        let (State { phase, tempo }, rate) =
-            (play.get(&self.state), f64::from(play.float(&self.rate).clamp(-100.0, 100.0)));
+        let State { phase, tempo } = play.get(&self.state);
+        let rate = f64::from(play.float(&self.rate).clamp(-100.0, 100.0));
         let phase = phase.get().clamp(0.0, 1.0);
         let phase = if rate < 0.0 { 1.0 - phase } else { phase };
         let left = if clip.is_loop && phase == 1.0 { 1.0 } else { 1.0 - phase };

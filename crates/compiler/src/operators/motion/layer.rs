@@ -108,11 +108,13 @@ impl Layer {
 
 impl Node for Layer {
     fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let (old, goal) = (play.get(&self.state), play.float(&self.weight));
+        let old = play.get(&self.state);
+        let goal = play.float(&self.weight);
         let goal = if self.reference.is_some() { goal.clamp(-10.0, 10.0) } else { goal.clamp(0.0, 1.0) };
         let mut state = State { level: old.level, speed: 0.0, goal };
         if self.fade > 0.0 && (goal != old.goal || old.speed != 0.0 || tick.start.is_some()) {
-            let (gap, reach) = (level_of(goal) - old.level, tick.dt as f32 / self.fade);
+            let gap = level_of(goal) - old.level;
+            let reach = tick.dt as f32 / self.fade;
             state.level = level_of(goal);
             if gap.abs() > reach && tick.start.is_none() {
                 state = State { level: old.level + reach.copysign(gap), speed: (1.0 / self.fade).copysign(gap), goal };

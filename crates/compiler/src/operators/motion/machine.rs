@@ -109,7 +109,9 @@ struct Machine {
 
 fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     super::require_child(grow, item, "state");
-    let (mut states, mut names, mut by_name) = (Vec::new(), Vec::new(), HashMap::new());
+    let mut states = Vec::new();
+    let mut names = Vec::new();
+    let mut by_name = HashMap::new();
     for child in item.children("state") {
         let (pose, Some((name, shown))) = (grow.pose(child, "pose"), grow.named_output(child)) else { continue };
         if name == "*" {
@@ -130,8 +132,11 @@ fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             }
             by_name.get(name).copied()
         };
-        let (from, to, when) = (find("from"), find("to"), grow.condition(child, "when"));
-        let (style, start) = (Style::read(grow, child, "duration"), grow.read.word(child, "start"));
+        let from = find("from");
+        let to = find("to");
+        let when = grow.condition(child, "when");
+        let style = Style::read(grow, child, "duration");
+        let start = grow.read.word(child, "start");
         let Some((to, when)) = to.zip(when) else { continue };
         let held = from.is_none().then(|| grow.floats(&format!("held {}", names[to]), 1).start);
         from.map_or(&mut from_any, |from| &mut states[from].transitions).push(Transition {
@@ -149,7 +154,8 @@ fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let reads = |ways: &[Transition]| [0, 1].map(|local| ways.iter().any(|way| way.when.reads[local]));
     let from_all = reads(&from_any);
     states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
-    let (switch, progress) = (Switch::new(grow, &names), grow.state("progress"));
+    let switch = Switch::new(grow, &names);
+    let progress = grow.state("progress");
     Arc::new(Machine {
         states,
         from_any,
@@ -175,7 +181,8 @@ impl Choices for Vec<State> {
 impl Machine {
     /// In the file's order.
     fn ways_out(&self, state: usize) -> impl Iterator<Item = &Transition> {
-        let (mut own, mut shared) = (self.states[state].transitions.as_slice(), self.from_any.as_slice());
+        let mut own = self.states[state].transitions.as_slice();
+        let mut shared = self.from_any.as_slice();
         std::iter::from_fn(move || match (own.first(), shared.first()) {
             (Some(a), Some(b)) if b.rank < a.rank => shared.split_off_first(),
             (Some(_), _) => own.split_off_first(),
@@ -185,9 +192,11 @@ impl Machine {
 
     /// Takes the first true transition. Inputs hold for a whole frame, so after one change only time can cause another.
     fn decide(&self, play: &mut EvalContext<'_>, tick: Tick) -> bool {
-        let (current, progress) = (self.switch.current(play), play.get(&self.progress));
+        let current = self.switch.current(play);
+        let progress = play.get(&self.progress);
         play.set_locals(progress.time.get() as f32, progress.is_finished != 0.0);
-        let (has_changed, mut winner) = (progress.changed_in == play.frame, None);
+        let has_changed = progress.changed_in == play.frame;
+        let mut winner = None;
         for way in self.ways_out(current).filter(|way| !has_changed || way.when.reads != [false; 2]) {
             let is_true = play.is_true(&way.when);
             let held = way.held.filter(|_| way.to == current);
@@ -241,10 +250,12 @@ impl Node for Machine {
             self.switch.cut(play, &self.states, 0, tick.entering(start));
         }
         // The frame is cut where a clip ends or a time runs out, so that the frame rate does not change when.
-        let (mut moved, mut left) = (UpdateResult::default(), tick.dt);
+        let mut moved = UpdateResult::default();
+        let mut left = tick.dt;
         loop {
             moved.novelty += f32::from(self.decide(play, tick));
-            let (current, mut progress) = (self.switch.current(play), play.get(&self.progress));
+            let current = self.switch.current(play);
+            let mut progress = play.get(&self.progress);
             let State { pose, reads, .. } = &self.states[current];
             let remaining = if reads[1] { pose.status(play).remaining } else { f64::INFINITY };
             let mut dt = if remaining > 0.0 && remaining < left - SLACK { remaining } else { left };

@@ -131,7 +131,8 @@ fn blend_space(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if places.is_empty() || places.as_flattened().iter().any(|x| x.is_nan()) {
         places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect();
     }
-    let (ports, half_life) = (["x", "y"].map(|name| grow.port(item, name)), amount(grow, item, "half-life"));
+    let ports = ["x", "y"].map(|name| grow.port(item, name));
+    let half_life = amount(grow, item, "half-life");
     mixer(grow, item, Weights::Space { space: BlendSpace::new(&places), ports, half_life, state: grow.state("point") })
 }
 
@@ -194,7 +195,8 @@ impl Mixer {
 
     /// Gives the heaviest sample.
     fn reweigh(&self, play: &mut EvalContext<'_>, tick: Tick) -> usize {
-        let (first, count) = (self.held.start, self.samples.len());
+        let first = self.held.start;
+        let count = self.samples.len();
         for index in first..first + count {
             play.data[index + count] = std::mem::take(&mut play.data[index]) * f32::from(tick.start.is_none());
         }
@@ -217,7 +219,8 @@ impl Mixer {
                         true => spring::advance(offset, spring::stiffness(*half_life), tick.dt as f32),
                         false => (0.0, 0.0),
                     };
-                    (point[i], velocity[i]) = (goal[i] + offset.0, offset.1);
+                    point[i] = goal[i] + offset.0;
+                    velocity[i] = offset.1;
                 }
                 play.put(state, [point, velocity]);
                 let weights = space.weights(play.get(state)[0]);
@@ -241,12 +244,15 @@ impl Mixer {
     /// The weighted mean of the samples' periods, and whether the heaviest loops. `share` makes one weight of a
     /// sample's two.
     fn period(&self, play: &mut EvalContext<'_>, heaviest: usize, share: impl Fn((f32, f32)) -> f32) -> (f64, bool) {
-        let (mut sum, mut total, mut is_loop) = (0.0, 0.0, true);
+        let mut sum = 0.0;
+        let mut total = 0.0;
+        let mut is_loop = true;
         for (index, (pose, _)) in self.samples.iter().enumerate() {
             let weight = f64::from(share(self.weights_of(play, index)));
             if weight > 0.0 {
                 let status = pose.status(play);
-                (sum, total) = (sum + weight * status.period, total + weight * f64::from(status.period > 0.0));
+                sum = sum + weight * status.period;
+                total = total + weight * f64::from(status.period > 0.0);
                 is_loop = if index == heaviest { status.is_loop || status.period == 0.0 } else { is_loop };
             }
         }
@@ -308,10 +314,11 @@ impl Node for Mixer {
         if first == last {
             return self.samples[first].0.sample(play, ahead, out);
         }
-        let (mut other, mut beneath) = (play.take_pose(), play.take_pose());
+        let mut other = play.take_pose();
+        let mut beneath = play.take_pose();
         beneath.copy_scalars(out);
-        let (mut velocity, mut total) =
-            (self.samples[first].0.sample(play, ahead, out), self.weights_of(play, first).0);
+        let mut velocity = self.samples[first].0.sample(play, ahead, out);
+        let mut total = self.weights_of(play, first).0;
         for index in first + 1..=last {
             let weight = self.weights_of(play, index).0;
             if weight > 0.0 {
@@ -328,7 +335,8 @@ impl Node for Mixer {
 
     fn status(&self, play: &mut EvalContext<'_>) -> Status {
         let Cycle { phase, tempo, heaviest } = play.get(&self.cycle);
-        let (heaviest, phase) = ((heaviest as usize).min(self.samples.len() - 1), phase.get().clamp(0.0, 1.0));
+        let heaviest = (heaviest as usize).min(self.samples.len() - 1);
+        let phase = phase.get().clamp(0.0, 1.0);
         let (period, is_loop) = if self.is_synced { self.period(play, heaviest, |(now, _)| now) } else { (0.0, true) };
         if period == 0.0 {
             return self.samples[heaviest].0.status(play);

@@ -44,7 +44,8 @@ struct Swapper {
 }
 
 fn set_pose(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let (pose, inputs) = (grow.pose(item, "pose"), grow.assets());
+    let pose = grow.pose(item, "pose");
+    let inputs = grow.assets();
     if inputs.is_empty() {
         return pose;
     }
@@ -123,7 +124,8 @@ impl Node for InputPose {
         if tick.start.is_some() || seen.frame == 0.0 {
             seen.dt = 0.0;
         } else if seen.frame != play.frame && play.dt > 0.0 {
-            (seen.half, seen.dt) = (f32::from(seen.half == 0.0), play.dt);
+            seen.half = f32::from(seen.half == 0.0);
+            seen.dt = play.dt;
         }
         play.put(&self.state, Seen { frame: play.frame, ..seen });
         play.with_pose(|play, input| {
@@ -135,7 +137,8 @@ impl Node for InputPose {
     }
 
     fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let (seen, count) = (play.get(&self.state), self.poses.len() / 2);
+        let seen = play.get(&self.state);
+        let count = self.poses.len() / 2;
         if seen.frame == 0.0 {
             play.read_input(out);
             return RootMotionDelta::ZERO;
@@ -201,7 +204,8 @@ impl Node for Cache {
         // Entering takes no time, so the frame's step waits for the first consumer that moves on.
         if is_due || !is_running {
             let own = Tick::frame(if is_due { play.dt.into() } else { 0.0 }, !is_running);
-            let (step, status) = (self.pose.advance(play, own).step, self.pose.status(play));
+            let step = self.pose.advance(play, own).step;
+            let status = self.pose.status(play);
             let remaining = if status.remaining.is_finite() { status.remaining as f32 } else { -1.0 };
             let frame = if is_due { play.frame } else { play.last_frame() };
             shared = Shared { frame, step, phase: status.phase as f32, remaining, is_loop: status.is_loop.into() };

@@ -128,7 +128,8 @@ fn pose_match(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         chain: Chain::new(&anatomy.skeleton, joint),
         factor: (weight / total).sqrt() * anatomy.compass.unit,
     });
-    let (horizon, shown) = (amount(grow, item, "horizon"), ["choice", "distance"].map(|name| grow.shown(name)));
+    let horizon = amount(grow, item, "horizon");
+    let shown = ["choice", "distance"].map(|name| grow.shown(name));
     Arc::new(Matcher {
         bones: bones.collect(),
         horizon,
@@ -149,7 +150,9 @@ fn candidate(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Candidate {
     if earliest.zip(latest).is_some_and(|(earliest, latest)| latest < earliest) {
         grow.read.report(item.error_at("latest", "`latest` lies before `earliest`"));
     }
-    let (pose, when, bias) = (grow.pose(item, "pose"), grow.port(item, "when"), grow.read.float(item, "bias"));
+    let pose = grow.pose(item, "pose");
+    let when = grow.port(item, "when");
+    let bias = grow.read.float(item, "bias");
     Candidate { pose, when, earliest: earliest.unwrap_or(0.0), latest, bias: bias.unwrap_or(0.0) }
 }
 
@@ -209,7 +212,8 @@ impl Matcher {
     fn choose(&self, play: &mut EvalContext<'_>, tick: Tick) -> f64 {
         let goal = match &play.origin {
             Some(([now, earlier], _)) => {
-                let (now, earlier) = (self.points(now), self.points(earlier));
+                let now = self.points(now);
+                let earlier = self.points(earlier);
                 [now, std::array::from_fn(|i| (now[i] - earlier[i]) * (1.0 / MOMENT))]
             }
             None => play.with_pose(|play, input| {

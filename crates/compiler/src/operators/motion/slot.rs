@@ -92,9 +92,13 @@ struct Slot {
 
 fn slot(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     super::require_child(grow, item, "action");
-    let (below, mut actions, mut names) = (grow.pose(item, "pose"), Vec::new(), Vec::new());
+    let below = grow.pose(item, "pose");
+    let mut actions = Vec::new();
+    let mut names = Vec::new();
     for child in item.children("action") {
-        let (pose, when, until) = (grow.pose(child, "pose"), grow.port(child, "when"), grow.port(child, "until"));
+        let pose = grow.pose(child, "pose");
+        let when = grow.port(child, "when");
+        let until = grow.port(child, "until");
         let [enter, leave] = ["enter", "leave"].map(|duration| Style::read(grow, child, duration));
         let Some((name, shown)) = grow.named_output(child) else { continue };
         if actions.iter().any(|action: &Action| action.shown == shown) {
@@ -179,7 +183,8 @@ impl Node for Slot {
         let is_new_frame = play.get(&self.asked_in) != play.frame || tick.start.is_some();
         play.put(&self.asked_in, play.frame);
         let has_begun = is_new_frame && self.begin_new_action(play, tick);
-        let (mut moved, mut left) = (UpdateResult::default(), tick.dt);
+        let mut moved = UpdateResult::default();
+        let mut left = tick.dt;
         if let Some(action) = self.action(self.switch.current(play)) {
             let Status { remaining, is_loop, .. } = action.pose.status(play);
             let is_stopped =
@@ -187,11 +192,13 @@ impl Node for Slot {
             // The frame is cut where the clip ends, so that the frame rate does not change when.
             if is_stopped || (!is_loop && remaining < left) {
                 let played = if is_stopped { 0.0 } else { remaining };
-                (moved, left) = (self.advance_slice(play, tick.slice(played)), left - played);
+                moved = self.advance_slice(play, tick.slice(played));
+                left = left - played;
                 self.switch.change(play, self, 0, action.leave, tick, None);
             }
         }
-        let (moved, current) = (moved.then(self.advance_slice(play, tick.slice(left))), self.switch.current(play));
+        let moved = moved.then(self.advance_slice(play, tick.slice(left)));
+        let current = self.switch.current(play);
         // Of several slices of a frame, the last counts.
         self.action(play.shown(self.active) as usize).into_iter().for_each(|earlier| play.show(earlier.shown, false));
         self.action(current).into_iter().for_each(|action| play.show(action.shown, true));

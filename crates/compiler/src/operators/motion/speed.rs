@@ -78,14 +78,17 @@ fn speed_control(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if !(0.01 <= rates[0] && rates[0] <= rates[1] && rates[1] <= 100.0) {
         grow.read.report(item.element.error("`min-rate` and `max-rate` must be in that order, within 0.01…100"));
     }
-    let (turn, steer) = (grow.optional_port(item, "turn"), grow.live_output("steer"));
+    let turn = grow.optional_port(item, "turn");
+    let steer = grow.live_output("steer");
     if turn.is_some() && steer.is_none() {
         let warning = Diagnostic::warning("`turn` has no effect, since nothing reads this operator's `steer`");
         grow.read
             .report(warning.at(&item.element.span).with_help("wire `steer` to a `<blend-space>` of turning clips"));
     }
     let shown = ["rate", "steer", "speed", "turn", "limited"].map(|name| grow.shown(name));
-    let (speed, timing, pace) = (grow.port(item, "speed"), grow.state("timing"), grow.state("pace"));
+    let speed = grow.port(item, "speed");
+    let timing = grow.state("timing");
+    let pace = grow.state("pace");
     let side = if grow.read.flag(item, "mirrored") { -1.0 } else { 1.0 };
     Arc::new(Controller { pose, side, speed, turn, rates, timing, pace, shown, steer })
 }
@@ -98,29 +101,37 @@ impl Node for Controller {
             timing = Timing::zeroed();
         }
         let seen = |step: RootMotionDelta| RootMotionDelta { yaw: step.yaw * self.side, ..step };
-        let (slip, scale, [least, most]) = (seen(play.slip), play.scale, self.rates);
+        let slip = seen(play.slip);
+        let scale = play.scale;
+        let [least, most] = self.rates;
         if timing.frame != play.frame && tick.dt > 0.0 {
             if timing.dt > 0.0 {
                 play.edit(&self.pace).hear_from_host(timing.step * scale, slip, timing.dt);
             }
-            (timing.frame, timing.dt, timing.step) = (play.frame, 0.0, RootMotionDelta::ZERO);
+            timing.frame = play.frame;
+            timing.dt = 0.0;
+            timing.step = RootMotionDelta::ZERO;
         }
         let turn = self.turn.as_ref().map(|turn| play.float(turn).clamp(-1e3, 1e3));
         let goal = Goal { speed: play.float(&self.speed).clamp(0.0, 1e6), turn, rates: self.rates, scale };
 
         // Decisions fall at fixed times of the animation, so that the frame rate does not change them.
-        let (mut moved, mut left, mut start) = (UpdateResult::default(), tick.dt, tick.start);
+        let mut moved = UpdateResult::default();
+        let mut left = tick.dt;
+        let mut start = tick.start;
         loop {
             let pace = play.edit(&self.pace);
             pace.rate = pace.rate.clamp(least, most);
-            let (rate, steer) = (f64::from(pace.rate), pace.steer);
+            let rate = f64::from(pace.rate);
+            let steer = pace.steer;
             self.steer.into_iter().for_each(|offset| play.data[offset] = steer);
             let due = (TICK - timing.since.get()).max(0.0) / rate;
             let decides = due <= left && left > 0.0 && tick.dt - left < LONGEST_CONTROLLED && play.may_cut();
             let dt = if decides { due } else { left };
             let slice =
                 self.pose.advance(play, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
-            (moved, left) = (moved.then(slice), left - dt);
+            moved = moved.then(slice);
+            left = left - dt;
             timing.since = Clock::new(if decides { 0.0 } else { (timing.since.get() + dt * rate).min(TICK) });
             // A slice that outlasts its tick would pass for a burst of speed.
             let counted = if dt > due { (due / dt) as f32 } else { 1.0 };

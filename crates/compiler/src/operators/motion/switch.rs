@@ -66,7 +66,8 @@ pub(crate) fn measure(
     moment: f32,
     sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
 ) -> ([PoseRows; 2], RootMotionDelta) {
-    let (mut poses, was_capturing) = ([play.take_pose(), play.take_pose()], play.is_capturing);
+    let mut poses = [play.take_pose(), play.take_pose()];
+    let was_capturing = play.is_capturing;
     play.is_capturing = true;
     let velocities = [0, 1].map(|index| {
         play.begin_sampling(&mut poses[index]);
@@ -126,7 +127,8 @@ impl Inertia {
         if decay.duration > 0.0 {
             let (new, new_velocity) = measure(play, MOMENT, shown);
             inertialization::capture(play.set, &mut play.data[self.offsets.clone()], &old, &new, decay, &self.profile);
-            let (is_spring, velocity) = (decay.is_spring.into(), old_velocity - new_velocity);
+            let is_spring = decay.is_spring.into();
+            let velocity = old_velocity - new_velocity;
             play.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
             new.into_iter().for_each(|pose| play.give_back(pose));
         }
@@ -139,7 +141,8 @@ impl Inertia {
         let mut state = play.get(&self.state);
         let Some(decay) = state.decay() else { return moved };
         inertialization::prefetch(&play.data[self.offsets.clone()]);
-        let (before, after) = (decay.left(state.elapsed.into()), decay.left(f64::from(state.elapsed) + dt));
+        let before = decay.left(state.elapsed.into());
+        let after = decay.left(f64::from(state.elapsed) + dt);
         state.elapsed += dt as f32;
         play.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });
         let step = moved.step + state.velocity * (after.1 - before.1) as f32;
@@ -254,7 +257,8 @@ impl Switch {
         if state.duration > 0.0 {
             let outgoing = choices.advance(play, self.index(state.outgoing), tick.heard_if(false));
             // Simpson's rule is exact for the fade's cubic.
-            let (dt, span) = (tick.dt as f32, (tick.dt as f32).min(state.duration - state.elapsed));
+            let dt = tick.dt as f32;
+            let span = (tick.dt as f32).min(state.duration - state.elapsed);
             let mean = (state.weight(0.0) + 4.0 * state.weight(span * 0.5) + state.weight(span)) / 6.0;
             moved = moved.mix(outgoing, if dt > 0.0 { (1.0 - mean) * span / dt } else { 0.0 });
             moved.novelty += f32::from(dt > 0.0);

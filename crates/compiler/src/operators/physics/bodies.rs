@@ -75,7 +75,8 @@ fn at_rest(cx: &Context<'_>, joint: JointId) -> V3<f32> {
 }
 
 fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Part<'a> {
-    let (joint, length) = (cx.joint(item, "joint"), within(cx, item, "length", [1e-4, 1e3]));
+    let joint = cx.joint(item, "joint");
+    let length = within(cx, item, "length", [1e-4, 1e3]);
     let to = item.has("to").then(|| cx.joint(item, "to")).filter(|&to| lineage(cx, item, "to", joint, to).is_some());
     if item.has("to") == item.has("length") {
         cx.read.report(item.element.error("a `<body>` needs either `to` or `length`"));
@@ -86,8 +87,10 @@ fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Part<'a> {
 }
 
 fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
-    let (item, back) = (part.item, cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate());
-    let (aim, front) = (part.bone.normalized_or(V3::axis(1)), cx.read.axis(item, "front").unwrap_or(V3::axis(2)));
+    let item = part.item;
+    let back = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate();
+    let aim = part.bone.normalized_or(V3::axis(1));
+    let front = cx.read.axis(item, "front").unwrap_or(V3::axis(2));
     if cx.has_model() && front.across(aim).length() < 0.1 {
         let error = item.error_at("front", format!("`{}` lies along its `front`", cx.joint_name(part.joint)));
         cx.read.report(error.with_help("give the way in which its end goes when it bends, such as `+y` for a foot"));
@@ -95,7 +98,8 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
     let frame = Q::frame(back.rotate(aim), back.rotate(front.across(aim).normalized_or(aim.perpendicular())));
     let [forward, backward, sideways, roll] = ["max-forward", "max-backward", "max-sideways", "max-roll"]
         .map(|name| Bounds::tangent(within(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
-    let (low, high) = (-V3::new(roll, sideways, backward), V3::new(roll, sideways, forward));
+    let low = -V3::new(roll, sideways, backward);
+    let high = V3::new(roll, sideways, forward);
     Bounds { neutral: cx.at_rest(cx.rotation(part.joint, View::Rest)) * frame, frame, low, high, cone: None }
 }
 
@@ -106,11 +110,13 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
     if parts.is_empty() {
         cx.read.report(item.element.error("`<knock-down>` needs a `<body>`"));
     }
-    let (mut doll, mut by_joint) = (Ragdoll::default(), HashMap::new());
+    let mut doll = Ragdoll::default();
+    let mut by_joint = HashMap::new();
     let joints: Vec<JointId> = parts.iter().map(|part| part.joint).collect();
     for (index, part) in parts.iter_mut().enumerate() {
-        let (item, name, is_known) =
-            (part.item, cx.joint_name(part.joint), cx.has_model() && part.joint != JointId::MODEL);
+        let item = part.item;
+        let name = cx.joint_name(part.joint);
+        let is_known = cx.has_model() && part.joint != JointId::MODEL;
         let parent = cx.ancestry(part.joint).skip(1).find_map(|joint| by_joint.get(&joint).copied());
         if by_joint.insert(part.joint, index).is_some() && part.joint != JointId::MODEL {
             cx.read.report(item.error_at("joint", format!("`{name}` has two bodies")));
@@ -122,11 +128,14 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             part.between = cx.ancestry(part.joint).skip(1).take_while(|&joint| joint != joints[parent]).collect();
             part.between.reverse();
         }
-        let (radius, start) = (within(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1), at_rest(cx, part.joint));
+        let radius = within(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1);
+        let start = at_rest(cx, part.joint);
         // What stands on the floor at rest does not start out in it.
         let sole = |at: V3<f32>, radius: f32| if at.y > 0.0 { radius.min(at.y) } else { radius };
-        let (length, role) = (part.bone.length(), cx.read.word(item, "role"));
-        let (soles, parent) = ([start, start + part.bone].map(|end| sole(end, radius)), parent.unwrap_or(0));
+        let length = part.bone.length();
+        let role = cx.read.word(item, "role");
+        let soles = [start, start + part.bone].map(|end| sole(end, radius));
+        let parent = parent.unwrap_or(0);
         let inverse_mass = 1.0 / (radius * radius * (length + radius));
         doll.bodies.push(Body {
             parent,
@@ -167,7 +176,8 @@ fn weigh(doll: &mut Ragdoll, segments: &[(V3<f32>, V3<f32>)]) {
         body.inverse_inertia = body.inverse_mass / (body.length * body.length / 8.0 + body.radius * body.radius);
     }
     for (index, &(start, span)) in segments.iter().enumerate() {
-        let (Body { inverse_mass, inverse_inertia, parent, radius, .. }, mut carrier) = (doll.bodies[index], index);
+        let Body { inverse_mass, inverse_inertia, parent, radius, .. } = doll.bodies[index];
+        let mut carrier = index;
         while carrier > 0 {
             let arm = start + span * 0.5 - segments[carrier].0;
             doll.bodies[carrier].load += arm.dot(arm) / inverse_mass + 1.0 / inverse_inertia;

@@ -99,7 +99,8 @@ impl<'a> Chains<'a> {
                     .is_some_and(|&node| chains.nodes[node].chain != chains.nodes[chain.root].chain)
             };
             if let Some(above) = cx.ancestry(root).skip(1).find(turns) {
-                let (root, above) = (cx.joint_name(root), cx.joint_name(above));
+                let root = cx.joint_name(root);
+                let above = cx.joint_name(above);
                 let error =
                     chain.item.error_at("root", format!("`{root}` hangs from `{above}`, which another chain moves"));
                 cx.read.report(error.with_help("let that chain branch, or put this one in a `<dynamics>` of its own"));
@@ -112,15 +113,20 @@ impl<'a> Chains<'a> {
     }
 
     fn push(&mut self, joint: Option<JointId>, parent: Option<usize>) {
-        let (index, depth) = (self.nodes.len(), parent.map_or(0, |parent| self.nodes[parent].depth + 1));
+        let index = self.nodes.len();
+        let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
         parent.into_iter().for_each(|parent| self.nodes[parent].children.push(index));
         self.by_joint.extend(joint.map(|joint| (joint, index)));
-        let (chain, children, material) = (self.chains.len(), Vec::new(), Material::default());
+        let chain = self.chains.len();
+        let children = Vec::new();
+        let material = Material::default();
         self.nodes.push(Node { joint, chain, parent, children, depth, material });
     }
 
     fn add(&mut self, cx: &Context<'_>, item: TypedElement<'a>) {
-        let (root, first, recipe) = (cx.joint(item, "root"), self.nodes.len(), MaterialBuilder::of(cx, item));
+        let root = cx.joint(item, "root");
+        let first = self.nodes.len();
+        let recipe = MaterialBuilder::of(cx, item);
         let line = item.has("tip").then(|| cx.joint(item, "tip")).map(|tip| match tip == root {
             true => Vec::new(),
             false => lineage(cx, item, "tip", root, tip).unwrap_or_default(),
@@ -139,7 +145,8 @@ impl<'a> Chains<'a> {
                 continue;
             }
             self.push(Some(joint), parent);
-            let (index, waiting) = (self.nodes.len() - 1, pending.len());
+            let index = self.nodes.len() - 1;
+            let waiting = pending.len();
             let next = line.as_ref().map(|line| line.get(self.nodes[index].depth + 1));
             pending.extend(
                 cx.children(joint)
@@ -166,8 +173,10 @@ impl<'a> Chains<'a> {
     fn dress(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, recipe: MaterialBuilder) {
         let mut special = HashMap::new();
         for bone in item.children("bone") {
-            let (joint, own) = (cx.joint(bone, "joint"), recipe.under(cx, bone));
-            let (node, name) = (self.by_joint.get(&joint).filter(|&&node| node >= first), cx.joint_name(joint));
+            let joint = cx.joint(bone, "joint");
+            let own = recipe.under(cx, bone);
+            let node = self.by_joint.get(&joint).filter(|&&node| node >= first);
+            let name = cx.joint_name(joint);
             match node.filter(|&&node| !self.nodes[node].children.is_empty()) {
                 Some(&node) if special.insert(node, own).is_some() => {
                     cx.read.report(bone.error_at("joint", format!("`{name}` is listed twice")));
@@ -181,7 +190,8 @@ impl<'a> Chains<'a> {
         // Distances from the first particle, and to the farthest tip below.
         let nodes = &self.nodes[first..];
         let length = |node: &Node| cx.at_rest(self.offset(cx, node, View::Rest)).length();
-        let (mut from_first, mut to_tip) = (vec![0.0; nodes.len()], vec![0f32; nodes.len()]);
+        let mut from_first = vec![0.0; nodes.len()];
+        let mut to_tip = vec![0f32; nodes.len()];
         for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.depth > 1) {
             from_first[index] = from_first[node.parent.unwrap_or(first) - first] + length(node);
         }
@@ -216,7 +226,9 @@ impl<'a> Chains<'a> {
     /// Where the pose has each node. It goes through the root's parent last, so that a chain which nothing animates
     /// folds to constants there.
     pub fn goals(&self, posed: &Posed<'_>) -> Vec<Vec3> {
-        let (cx, mut matrices, mut goals) = (posed.cx, Vec::<Matrix>::new(), Vec::new());
+        let cx = posed.cx;
+        let mut matrices = Vec::<Matrix>::new();
+        let mut goals = Vec::new();
         for node in &self.nodes {
             let above = node.parent.map_or_else(|| cx.constant(Affine::identity()), |parent| matrices[parent]);
             matrices.push(node.joint.map_or(above, |joint| cx.matrix_under(above, joint, View::Current)));
@@ -238,7 +250,8 @@ impl<'a> Chains<'a> {
                             posed.position(next)
                         }
                         (Some(joint), None) if guide != JointId::MODEL => {
-                            let (guide, joint) = (cx.joint_name(guide), cx.joint_name(joint));
+                            let guide = cx.joint_name(guide);
+                            let joint = cx.joint_name(joint);
                             cx.read.report(
                                 chain
                                     .item
@@ -269,9 +282,10 @@ impl<'a> Chains<'a> {
                 frames.push((above, above_scale));
                 continue;
             };
-            let (local, undo) = ((cx.rotation(joint, View::Current), cx.scale(joint, View::Current)), undo[node.chain]);
-            let (offset, span) =
-                (self.offset(cx, &self.nodes[lead], View::Current), |child| (positions[index], positions[child]));
+            let local = (cx.rotation(joint, View::Current), cx.scale(joint, View::Current));
+            let undo = undo[node.chain];
+            let offset = self.offset(cx, &self.nodes[lead], View::Current);
+            let span = |child| (positions[index], positions[child]);
             let (local, rotation, mut scale) = pointed(cx, (above, above_scale), local, offset, undo, span(lead));
             turn(cx, joint, local, weight);
             if cx.is_compensated(joint) {

@@ -162,8 +162,11 @@ impl Declared<'_> {
 
     /// Fills in its record, which starts at `row`. `base` is the joint that chains unfold around, if they do.
     pub fn give(&self, posed: &Posed<'_>, work: &Workspace<'_>, row: usize, base: Option<JointId>) {
-        let (cx, item, form) = (posed.cx, self.item, self.collider.kind.form);
-        let (place, is_on) = (Place::named(posed, item, "joint"), cx.port(item, "enabled"));
+        let cx = posed.cx;
+        let item = self.item;
+        let form = self.collider.kind.form;
+        let place = Place::named(posed, item, "joint");
+        let is_on = cx.port(item, "enabled");
         let offset = cx.optional_port(item, "offset");
         let floor = || ground(cx, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
         let (origin, up) = offset.map_or_else(floor, |offset| (place.point(offset), cx.zero()));

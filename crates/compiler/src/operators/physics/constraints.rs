@@ -70,14 +70,16 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
             [("stretch", 100.0), ("squeeze", 1.0)].map(|(name, most)| within(cx, link, name, [0.0, most]));
         let range = [1.0 - squeeze.unwrap_or(0.0), 1.0 + stretch.unwrap_or(0.0)];
         let stiffness = within(cx, link, "stiffness", [0.0, 1e3]).map(|hertz| (TAU * hertz) * (TAU * hertz));
-        let (goes_on, ends) = (cx.read.flag(link, "below"), ["from", "to"].map(|end| node(cx, chains, link, end)));
+        let goes_on = cx.read.flag(link, "below");
+        let ends = ["from", "to"].map(|end| node(cx, chains, link, end));
         if ends[0].is_some() && ends[0] == ends[1] {
             cx.read.report(link.error_at("to", "a link needs two different joints"));
             continue;
         }
         let mut pending: Vec<_> = ends[0].zip(ends[1]).into_iter().collect();
         while let Some((a, b)) = pending.pop() {
-            let (first, second) = (&chains.nodes[a], &chains.nodes[b]);
+            let first = &chains.nodes[a];
+            let second = &chains.nodes[b];
             links.extend((first.depth + second.depth > 0).then_some(Link { ends: [a, b], range, stiffness }));
             pending.extend(first.children.iter().copied().zip(second.children.iter().copied()).filter(|_| goes_on));
         }
@@ -87,9 +89,11 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
 }
 
 pub(super) fn pins(posed: &Posed<'_>, item: TypedElement<'_>, chains: &Chains<'_>, goals: &[Vec3]) -> Vec<Pin> {
-    let (cx, mut pins) = (posed.cx, Vec::<Pin>::new());
+    let cx = posed.cx;
+    let mut pins = Vec::<Pin>::new();
     for pin in item.children("pin") {
-        let (place, weight) = (Place::named(posed, pin, "target-joint"), share(cx, pin, "weight"));
+        let place = Place::named(posed, pin, "target-joint");
+        let weight = share(cx, pin, "weight");
         let target = cx.optional_port(pin, "target").or(place.joint.map(|_| cx.zero())).map(|point| place.point(point));
         let Some(node) = node(cx, chains, pin, "joint") else { continue };
         let name = cx.joint_name(chains.joint(node));

@@ -84,17 +84,20 @@ pub(crate) const DYNAMICS: Builtin = (
 );
 
 fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (chains, declared) = (Chains::read(cx, item), colliders::read(cx, item));
+    let chains = Chains::read(cx, item);
+    let declared = colliders::read(cx, item);
     let posed = Posed::new(cx, chains.by_joint.keys().copied());
     let goals = chains.goals(&posed);
-    let (links, pins) = (constraints::links(cx, item, &chains), constraints::pins(&posed, item, &chains, &goals));
+    let links = constraints::links(cx, item, &chains);
+    let pins = constraints::pins(&posed, item, &chains, &goals);
     let (strands, records) = strands(cx, item, &chains, (&links, &pins), &declared);
     let work = Workspace::new(cx, item, &strands);
 
     let first_parent = chains.chains.first().map_or(JointId::MODEL, |chain| cx.parent(chains.joint(chain.root)));
     give_head(&posed, item, &work, environment::size(cx, first_parent, posed.matrix(first_parent)));
     for (index, node) in chains.nodes.iter().enumerate() {
-        let (row, name) = (strands.point_row(records[index]), chains.name(cx, index));
+        let row = strands.point_row(records[index]);
+        let name = chains.name(cx, index);
         work.give(row, particle::FRAME_GOAL, goals[index]);
         work.keep(&format!("{name} past"), row, particle::PAST);
         if node.parent.is_some() {
@@ -123,8 +126,10 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
 }
 
 fn give_head(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, size: Float) {
-    let (cx, root) = (posed.cx, posed.cx.model_to_world());
-    let (has_started, port) = (cx.has_started(item), |name: &str, most: f32| bounded(cx, most, cx.port(item, name)));
+    let cx = posed.cx;
+    let root = posed.cx.model_to_world();
+    let has_started = cx.has_started(item);
+    let port = |name: &str, most: f32| bounded(cx, most, cx.port(item, name));
     let centre = match item.has("center").then(|| cx.joint(item, "center")) {
         Some(joint) => RootDeltaSlots { turn: posed.rotation(joint), shift: posed.position(joint) },
         None => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
@@ -153,7 +158,8 @@ fn give_head(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, si
 /// The colliders that each chain meets, and whether its links do so.
 fn meetings(cx: &Context<'_>, chains: &Chains<'_>, declared: &[Declared<'_>]) -> Vec<(Vec<usize>, bool)> {
     let of_chain = |item: TypedElement<'_>| {
-        let (mut groups, how) = (Vec::new(), cx.read.word(item, "collide"));
+        let mut groups = Vec::new();
+        let how = cx.read.word(item, "collide");
         for meets in item.children("meets") {
             let Some(name) = cx.read.name(meets, "group") else { continue };
             if !declared.iter().any(|collider| collider.group == Some(name)) {
@@ -177,17 +183,20 @@ fn strands(
     (links, pins): (&[Link], &[Pin]),
     declared: &[Declared<'_>],
 ) -> (Strands, Vec<usize>) {
-    let (nodes, roots) = (&chains.nodes, chains.chains.len());
+    let nodes = &chains.nodes;
+    let roots = chains.chains.len();
     let mut order: Vec<usize> = (0..nodes.len()).collect();
     order.sort_by_key(|&node| nodes[node].depth);
     let mut records = vec![0; nodes.len()];
     for (place, &node) in order.iter().enumerate() {
         records[node] = if place < roots { place } else { place + pins.len() };
     }
-    let (mut met, mut lists) = (Vec::new(), HashMap::<Vec<usize>, Range<usize>>::new());
+    let mut met = Vec::new();
+    let mut lists = HashMap::<Vec<usize>, Range<usize>>::new();
     let mut list = |colliders: &[usize]| {
         let added = || {
-            let (first, blocks) = (met.len(), colliders.chunk_by(|a, b| a / BLOCK == b / BLOCK));
+            let first = met.len();
+            let blocks = colliders.chunk_by(|a, b| a / BLOCK == b / BLOCK);
             met.extend(
                 blocks.map(|block| (block[0] / BLOCK, block.iter().map(|index| 1 << (index % BLOCK)).sum::<u32>())),
             );
@@ -195,10 +204,13 @@ fn strands(
         };
         lists.entry(colliders.to_vec()).or_insert_with(added).clone()
     };
-    let (meetings, anchors) = (meetings(cx, chains, declared), roots + pins.len());
+    let meetings = meetings(cx, chains, declared);
+    let anchors = roots + pins.len();
     let particle = |&index: &usize| {
-        let (node, parent) = (&nodes[index], nodes[index].parent.unwrap_or(index));
-        let (pin, above) = (pins.iter().position(|pin| pin.node == index).map(|pin| roots + pin), &nodes[parent]);
+        let node = &nodes[index];
+        let parent = nodes[index].parent.unwrap_or(index);
+        let pin = pins.iter().position(|pin| pin.node == index).map(|pin| roots + pin);
+        let above = &nodes[parent];
         // Gusts run down a chain, and reach each chain at its own time.
         let (sine, cosine) = Real::sin_cos(0.9 * node.chain as f32 - 0.35 * node.depth as f32);
         Particle {
@@ -221,7 +233,8 @@ fn strands(
     for index in (0..particles.len()).rev() {
         let Particle { parent, bends, is_limited, tether, .. } = particles[index];
         if let Some(parent) = parent.checked_sub(anchors).map(|parent| &mut particles[parent]) {
-            (parent.bends, parent.is_limited) = (parent.bends | bends, parent.is_limited | is_limited);
+            parent.bends = parent.bends | bends;
+            parent.is_limited = parent.is_limited | is_limited;
             parent.tether = parent.tether.or(tether);
         }
     }
@@ -233,13 +246,15 @@ fn strands(
         colliders.dedup();
         DistanceConstraint { ends: ends.map(|end| records[end]), range, stiffness, colliders: list(&colliders) }
     };
-    let (ties, iterations) = (links.iter().map(tie).collect(), cx.read.integer(item, "iterations").unwrap_or(1));
+    let ties = links.iter().map(tie).collect();
+    let iterations = cx.read.integer(item, "iterations").unwrap_or(1);
     if !(1..=64).contains(&iterations) {
         cx.read.report(item.error_at("iterations", "`iterations` must be from 1 to 64"));
     }
-    let (colliders, has_wind) = (declared.iter().map(|declared| declared.collider).collect(), item.has("wind"));
-    let (warm_up, iterations) =
-        (within(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0), iterations.clamp(1, 64) as usize);
+    let colliders = declared.iter().map(|declared| declared.collider).collect();
+    let has_wind = item.has("wind");
+    let warm_up = within(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0);
+    let iterations = iterations.clamp(1, 64) as usize;
     let is_plane =
         |declared: &Declared| declared.collider.kind.form == Form::Plane && !declared.collider.kind.is_inside;
     let planes =

@@ -59,16 +59,18 @@ pub(super) fn size(cx: &Context<'_>, joint: JointId, matrix: Matrix) -> Float {
 /// normal in model space; where there is none, the root's own floor. A negative `below` asks nothing.
 pub(super) fn ground(cx: &Context<'_>, points: &[Vec3], above: Float, below: Float) -> Vec<(Vec3, Vec3)> {
     kernel! {
-        fn ray(root: Matrix, point: Vec3, above: Float, below: Float) -> (Vec3, Float) {
-            let (at, scale) = (root.point(point), root.y.length());
-            (V3 { y: at.y + above * scale, ..at }, L::select(below.below(0.0), below, (above + below) * scale))
+            fn ray(root: Matrix, point: Vec3, above: Float, below: Float) -> (Vec3, Float) {
+                let at = root.point(point);
+    let scale = root.y.length();
+                (V3 { y: at.y + above * scale, ..at }, L::select(below.below(0.0), below, (above + below) * scale))
+            }
+            fn plane(root: Matrix, origin: Vec3, height: Float, normal: Vec3) -> (Vec3, Vec3) {
+                let is_hit = normal.dot(normal).above(0.0);
+    let up = V3::splat(V3::new(0.0, 1.0, 0.0));
+                let point = V3::select(is_hit, root.inverse_point(V3 { y: height, ..origin }), V3::splat(V3::ZERO));
+                (point, V3::new(root.x.dot(normal), root.y.dot(normal), root.z.dot(normal)).normalized_or(up))
+            }
         }
-        fn plane(root: Matrix, origin: Vec3, height: Float, normal: Vec3) -> (Vec3, Vec3) {
-            let (is_hit, up) = (normal.dot(normal).above(0.0), V3::splat(V3::new(0.0, 1.0, 0.0)));
-            let point = V3::select(is_hit, root.inverse_point(V3 { y: height, ..origin }), V3::splat(V3::ZERO));
-            (point, V3::new(root.x.dot(normal), root.y.dot(normal), root.z.dot(normal)).normalized_or(up))
-        }
-    }
     let root = cx.model_to_world();
     let rays: Vec<_> = points.iter().map(|&point| ray(cx, root, point, above, below)).collect();
     rays.iter().zip(cx.ground(&rays)).map(|(ray, hit)| plane(cx, root, ray.0, hit.height, hit.normal)).collect()

@@ -41,19 +41,27 @@ pub(crate) const FOLLOW_PATH: Builtin = (
 );
 
 fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (root, tip) = (cx.joint(item, "root"), cx.joint(item, "tip"));
+    let root = cx.joint(item, "root");
+    let tip = cx.joint(item, "tip");
     let joints = lineage(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, tip]);
-    let (posed, weight, most) = (Posed::new(cx, joints.clone()), share(cx, item, "weight"), cx.port(item, "max-angle"));
+    let posed = Posed::new(cx, joints.clone());
+    let weight = share(cx, item, "weight");
+    let most = cx.port(item, "max-angle");
     let at_rest: Vec<V3<f32>> = joints.iter().map(|&joint| cx.at_rest(cx.model_position(joint, View::Rest))).collect();
     let lengths: Vec<f32> = at_rest.windows(2).map(|ends| (ends[1] - ends[0]).length()).collect();
     let count = (MARKS[0] * lengths.len()).clamp(MARKS[1], MARKS[2]);
-    let (spacing, body) = (lengths.iter().sum::<f32>().max(1e-9) / count as f32, at_rest[lengths.len()] - at_rest[0]);
+    let spacing = lengths.iter().sum::<f32>().max(1e-9) / count as f32;
+    let body = at_rest[lengths.len()] - at_rest[0];
 
-    let (trail, has_started, parent) = (Trail { marks: count + 2 }, cx.has_started(item), cx.parent(root));
-    let (work, carry) = (Workspace::new(cx, item, &trail), environment::world_carry(cx, item, has_started));
+    let trail = Trail { marks: count + 2 };
+    let has_started = cx.has_started(item);
+    let parent = cx.parent(root);
+    let work = Workspace::new(cx, item, &trail);
+    let carry = environment::world_carry(cx, item, has_started);
     let own_body = cx.at_rest(cx.model_matrix(parent, View::Rest)).inverse_vector(body.normalized_or(V3::ZERO));
     let (behind, scaled_spacing) = lying(cx, posed.matrix(parent), cx.constant(own_body), cx.constant(spacing));
-    let (lead, row) = (posed.position(root), |index: usize| head::ROWS + index * mark::ROWS);
+    let lead = posed.position(root);
+    let row = |index: usize| head::ROWS + index * mark::ROWS;
     work.give(0, head::LEAD, lead);
     work.give(0, head::BEHIND, behind);
     work.give(0, head::SPACING, scaled_spacing);

@@ -71,7 +71,8 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
     }
     let mut seen = std::collections::HashSet::new();
     let joints: Vec<JointId> = paths.iter().flatten().copied().filter(|&joint| seen.insert(joint)).collect();
-    let (posed, lag) = (Posed::new(cx, joints.clone()), cx.port(item, "lag"));
+    let posed = Posed::new(cx, joints.clone());
+    let lag = cx.port(item, "lag");
     let size = environment::size(cx, cx.parent(root), posed.matrix(cx.parent(root)));
 
     let mut kicks: Vec<Vec3> = vec![cx.zero(); joints.len()];
@@ -80,7 +81,8 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
         let levers =
             path.iter().fold((cx.zero(), cx.zero()), |sum, &joint| with_lever(cx, sum, point, posed.position(joint)));
         let velocity = turned_to_model(cx, cx.model_to_world(), cx.port(hit, "impulse"), size);
-        let (force, mut spin) = (force(cx, levers, velocity, cx.port(hit, "when")), cx.zero());
+        let force = force(cx, levers, velocity, cx.port(hit, "when"));
+        let mut spin = cx.zero();
         for &joint in path {
             spin = with_torque(cx, spin, point, posed.position(joint), force);
             for (kick, &other) in kicks.iter_mut().zip(&joints) {
@@ -93,7 +95,9 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
         }
     }
     let decay = decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
-    let (weight, most, mut widest) = (share(cx, item, "weight"), cx.port(item, "max-angle"), cx.zero());
+    let weight = share(cx, item, "weight");
+    let most = cx.port(item, "max-angle");
+    let mut widest = cx.zero();
     for (&joint, kick) in joints.iter().zip(kicks) {
         let parent = posed.rotation(cx.parent(joint));
         let swing = cx.evolve(item, cx.joint_name(joint), |last| swung(cx, last, decay, parent, kick));

@@ -81,7 +81,8 @@ struct Frame<'a> {
 impl Frame<'_> {
     /// Adds a joint under one that it has. With the weight of the body that carries it, the joint is frozen.
     fn add(&mut self, posed: &Posed<'_>, joint: JointId, carrier: Option<Float>) -> (Vec3, Quat) {
-        let (cx, parent) = (self.cx, self.cx.parent(joint));
+        let cx = self.cx;
+        let parent = self.cx.parent(joint);
         if let Some(&known) = self.joints.get(&joint) {
             return known;
         }
@@ -105,20 +106,27 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     let (parts, doll) = bodies::read(cx, item);
     let Some(top) = parts.first().map(|part| part.joint) else { return };
     let moved = |part: &Part<'_>| [&[part.joint], &part.between[..], &part.digits].concat();
-    let (posed, work) = (Posed::new(cx, parts.iter().flat_map(moved)), Workspace::new(cx, item, &doll));
-    let (size, is_hit) = (at_least(cx, 1e-6, environment::size(cx, top, posed.matrix(top))), cx.port(item, "when"));
+    let posed = Posed::new(cx, parts.iter().flat_map(moved));
+    let work = Workspace::new(cx, item, &doll);
+    let size = at_least(cx, 1e-6, environment::size(cx, top, posed.matrix(top)));
+    let is_hit = cx.port(item, "when");
     let (is_down, presence) = give_head(&posed, item, &work, (size, is_hit));
     let weight = share(cx, item, "weight");
     let mut frame = Frame { cx, item, presence, weight, joints: HashMap::new() };
 
-    let (mut centres, mut extremities, mut weights) = (Vec::new(), 0.., Vec::new());
+    let mut centres = Vec::new();
+    let mut extremities = 0..;
+    let mut weights = Vec::new();
     for (index, part) in parts.iter().enumerate() {
-        let (row, name, parent) = (doll.body_row(index), cx.joint_name(part.joint), doll.bodies[index].parent);
+        let row = doll.body_row(index);
+        let name = cx.joint_name(part.joint);
+        let parent = doll.bodies[index].parent;
         weights.push(share(cx, part.item, "weight"));
         part.between.iter().for_each(|&joint| _ = frame.add(&posed, joint, Some(weights[parent])));
-        let (own, local) = (frame.add(&posed, part.joint, None), cx.rotation(part.joint, View::Current));
-        let (above, mount) =
-            (frame.joints[&parts[parent].joint], algebra::multiply(cx, own.1, algebra::conjugate(cx, local)));
+        let own = frame.add(&posed, part.joint, None);
+        let local = cx.rotation(part.joint, View::Current);
+        let above = frame.joints[&parts[parent].joint];
+        let mount = algebra::multiply(cx, own.1, algebra::conjugate(cx, local));
         work.give(row, body::POSED_AT, own.0);
         work.give(row, body::POSED_TURN, own.1);
         work.give(row, body::POSED_LOCAL, local);
@@ -155,7 +163,8 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     work.run(doll);
 
     parts.iter().zip(rows).for_each(|(part, row)| turn(cx, part.joint, work.result(row, body::SHOWN_LOCAL), weight));
-    let (at, local) = (work.result(first, body::SHOWN_AT), cx.translation(top, View::Current));
+    let at = work.result(first, body::SHOWN_AT);
+    let local = cx.translation(top, View::Current);
     shift(cx, top, placed(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_AT), local), weight);
     cx.output("down", is_set(cx, work.result(0, head::IS_DOWN)));
     cx.output("settled", is_set(cx, work.result(0, head::IS_SETTLED)));
@@ -171,7 +180,8 @@ fn give_head(
     work: &Workspace<'_>,
     (size, is_hit): (Float, Bool),
 ) -> (Float, Float) {
-    let (cx, root) = (posed.cx, posed.cx.model_to_world());
+    let cx = posed.cx;
+    let root = posed.cx.model_to_world();
     let has_started = cx.has_started(item);
     let carry = environment::world_carry(cx, item, has_started);
     work.give(0, head::TURN, carry.turn);

@@ -74,14 +74,16 @@ const BUILT_IN: [(&str, MaterialBuilder); 6] = [
 impl MaterialBuilder {
     /// That of a `<chain>`.
     pub fn of(cx: &Context<'_>, chain: TypedElement<'_>) -> Self {
-        let (mut layers, mut attribute) = (vec![chain], "preset");
+        let mut layers = vec![chain];
+        let mut attribute = "preset";
         let base = loop {
             let asker = layers[layers.len() - 1];
             let name = cx.read.name(asker, attribute).unwrap_or("hair");
             let is_used =
                 |preset: &TypedElement<'_>| layers.iter().any(|layer| std::ptr::eq(layer.element, preset.element));
             let mut named = cx.presets().iter().filter(|preset| preset.element.attribute("name") == Some(name));
-            let (own, built_in) = (named.next(), BUILT_IN.iter().find(|preset| preset.0 == name));
+            let own = named.next();
+            let built_in = BUILT_IN.iter().find(|preset| preset.0 == name);
             if let Some((first, second)) = own.zip(named.next()) {
                 let error = second.error_at("name", format!("two presets are named `{name}`"));
                 cx.read.report(error.with_note(format!("the other is at {}", first.element.span)));
@@ -131,7 +133,8 @@ impl MaterialBuilder {
         let [radius, mass, stiffness, bending, damping, drag, gravity, angle] =
             std::array::from_fn(|index| self.ends[0][index].mix(self.ends[1][index], along));
         let [stiffness, bending] = [stiffness, bending].map(|hertz| (TAU * hertz) * (TAU * hertz));
-        let (cone, stretch) = ((angle < PI - 1e-4).then(|| Real::sin_cos(angle).1), self.stretch);
+        let cone = (angle < PI - 1e-4).then(|| Real::sin_cos(angle).1);
+        let stretch = self.stretch;
         Material {
             inverse_mass: 1.0 / mass.max(1e-4),
             stiffness,

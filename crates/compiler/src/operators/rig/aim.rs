@@ -54,7 +54,8 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
         cx.read.report(item.error_at("target", "give either `target` or `<from>` elements"));
     }
     let mean = if target.is_some() { Mean::of_one(cx, item, JointId::MODEL) } else { Mean::of_children(cx, item) };
-    let (driven, read) = (Constrained::new(cx, item, mean.presence), view(cx, item));
+    let driven = Constrained::new(cx, item, mean.presence);
+    let read = view(cx, item);
     let up_joint = item.has("up-joint").then(|| cx.joint(item, "up-joint"));
     let up_vector: Option<Vec3> = cx.optional_port(item, "up-vector");
 
@@ -80,8 +81,8 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
 
     let (mut aim, mut up) = aim_and_up(cx, item, driven.joint);
     if cx.read.flag(item, "keep-offset") {
-        let (rest, (to_target, to_up)) =
-            (cx.at_rest(cx.rotation(driven.joint, View::Rest)), directions(View::Rest, View::Rest));
+        let rest = cx.at_rest(cx.rotation(driven.joint, View::Rest));
+        let (to_target, to_up) = directions(View::Rest, View::Rest);
         let own = |direction: Vec3| rest.conjugate().rotate(cx.at_rest(direction));
         aim = own(to_target).normalized_or(aim);
         up = to_up.map_or(up, own).normalized_or(up).across(aim);

@@ -57,7 +57,8 @@ pub(crate) const CURVE: Builtin = (
 
 fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
     let x = cx.signal(item, "x", Some(Type::Float));
-    let (usual, is_angle) = (cx.read.word(item, "interpolation"), x.is_some_and(|x| x.is_angle));
+    let usual = cx.read.word(item, "interpolation");
+    let is_angle = x.is_some_and(|x| x.is_angle);
     let keys = keys(cx, item, usual, is_angle);
     if item.children("key").next().is_none() {
         cx.read.report(item.element.error("`<curve>` needs a `<key x=\"…\" y=\"…\"/>`"));
@@ -70,7 +71,8 @@ fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
         _ => End::Constant,
     });
     let value = x.filter(|_| !keys.is_empty()).map(|x| {
-        let (curve, x) = (Curve::new(&keys, before, after), Float::at(x.wire.row));
+        let curve = Curve::new(&keys, before, after);
+        let x = Float::at(x.wire.row);
         curve.short().map_or_else(|| evaluate(cx, curve, x), |short| evaluate_short(cx, short, x))
     });
     cx.output("value", value.unwrap_or_else(|| cx.zero()));
@@ -103,6 +105,7 @@ fn key(cx: &Context<'_>, item: TypedElement<'_>, usual: &str, is_angle: bool) ->
         }
         Handle { slope: cx.read.float(item, slope).or_else(|| cx.read.float(item, "slope")), weight }
     });
-    let (x, y) = (cx.read.value(item, "x", Type::Float, is_angle), cx.read.float(item, "y"));
+    let x = cx.read.value(item, "x", Type::Float, is_angle);
+    let y = cx.read.float(item, "y");
     Some(Key { x: x?.floats()[0], y: y?, interpolation, arriving, leaving })
 }

@@ -51,7 +51,8 @@ fn delay(cx: &Context<'_>, item: TypedElement<'_>) {
         cx.read.value(item, "initial", ty, x.is_some_and(|x| x.is_angle)).map(|value| cx.constant_wire(value));
     let first = initial.or(x.map(|x| x.wire)).unwrap_or_else(|| cx.constant_wire(ty.zero()));
 
-    let (shown, latest) = (cx.state(item, "shown", ty.zero()), cx.state(item, "latest", ty.zero()));
+    let shown = cx.state(item, "shown", ty.zero());
+    let latest = cx.state(item, "latest", ty.zero());
     let value = select(cx, cx.has_started(item), select(cx, advances(cx, cx.dt()), latest.wire, shown.wire), first);
     cx.keep(shown, value);
     match x {
@@ -88,8 +89,10 @@ pub(crate) const SMOOTH: Builtin = (
 fn smooth(cx: &Context<'_>, item: TypedElement<'_>) {
     let share = progress(cx, cx.dt(), cx.port(item, "half-life"));
     let Some(x) = cx.signal(item, "x", None) else { return };
-    let (goal, last) = (cx.unit(x), cx.state(item, "value", x.wire.ty.zero()));
-    let (from, to) = (last.wire.row, goal.row);
+    let goal = cx.unit(x);
+    let last = cx.state(item, "value", x.wire.ty.zero());
+    let from = last.wire.row;
+    let to = goal.row;
     let followed = match goal.ty {
         Type::Float => Float::at(from).blend(cx, Float::at(to), share).wire(),
         Type::Vec3 => Vec3::at(from).blend(cx, Vec3::at(to), share).wire(),

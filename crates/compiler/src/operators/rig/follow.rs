@@ -59,7 +59,8 @@ pub(super) struct Constrained<'a> {
 impl<'a> Constrained<'a> {
     /// Where `presence` is 0 it has nothing to follow, and does nothing.
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'a>, presence: Float) -> Self {
-        let (joint, weight) = (cx.joint(item, "joint"), cx.port(item, "weight"));
+        let joint = cx.joint(item, "joint");
+        let weight = cx.port(item, "weight");
         let weight =
             if cx.known(presence) == Some(1.0) { weight } else { algebra::multiply_floats(cx, weight, presence) };
         Self { cx, item, joint, parent: cx.parent(joint), weight }
@@ -84,17 +85,20 @@ impl<'a> Constrained<'a> {
 
     /// `axes` names the attribute that masks it.
     pub fn move_to(&self, goal: Vec3, axes: &str) {
-        let (cx, current) = (self.cx, self.cx.translation(self.joint, View::Current));
+        let cx = self.cx;
+        let current = self.cx.translation(self.joint, View::Current);
         let value = current.blend(cx, goal, self.weight);
         let value = self.mask(axes).map_or(value, |mask| masked(cx, mask, current, value));
         cx.set_translation(self.joint, Goal { value, idle: None });
     }
 
     pub fn turn_to(&self, goal: Quat, axes: &str) {
-        let (cx, current) = (self.cx, self.cx.rotation(self.joint, View::Current));
+        let cx = self.cx;
+        let current = self.cx.rotation(self.joint, View::Current);
         let value = current.blend(cx, goal, self.weight);
         let value = self.mask(axes).map_or(value, |mask| {
-            let (order, rest) = (euler::order(cx, self.item, "order"), cx.rotation(self.joint, View::Rest));
+            let order = euler::order(cx, self.item, "order");
+            let rest = cx.rotation(self.joint, View::Rest);
             let [old, new] = [current, value].map(|q| angles_of(cx, order, algebra::relative(cx, rest, q)));
             algebra::multiply(cx, rest, from_angles(cx, order, masked(cx, mask, old, new)))
         });
@@ -136,7 +140,8 @@ pub(crate) const POSITION: Builtin = (
 
 fn position(cx: &Context<'_>, item: TypedElement<'_>) {
     let mean = Mean::of_children(cx, item);
-    let (driven, read) = (Constrained::new(cx, item, mean.presence), view(cx, item));
+    let driven = Constrained::new(cx, item, mean.presence);
+    let read = view(cx, item);
     let is_local = cx.read.word(item, "space") == "local";
     let followed = |sources: View, parent: View| match is_local {
         true => mean.vector(cx, |member| cx.translation(member.joint, sources)),
@@ -176,7 +181,8 @@ pub(crate) const ORIENTATION: Builtin = (
 );
 
 fn local_orientation(cx: &Context<'_>, item: TypedElement<'_>, mean: &Mean<'_>, joint: JointId) -> Quat {
-    let (keeps_offset, read) = (cx.read.flag(item, "keep-offset"), view(cx, item));
+    let keeps_offset = cx.read.flag(item, "keep-offset");
+    let read = view(cx, item);
     mean.rotation(cx, |member| {
         let rests = [joint, member.joint].map(|joint| cx.at_rest(cx.rotation(joint, View::Rest)));
         let offset = if keeps_offset { rests[0] * rests[1].conjugate() } else { Q::IDENTITY };
@@ -185,7 +191,8 @@ fn local_orientation(cx: &Context<'_>, item: TypedElement<'_>, mean: &Mean<'_>, 
 }
 
 fn model_orientation(cx: &Context<'_>, item: TypedElement<'_>, mean: &Mean<'_>, joint: JointId) -> Quat {
-    let (keeps_offset, read) = (cx.read.flag(item, "keep-offset"), view(cx, item));
+    let keeps_offset = cx.read.flag(item, "keep-offset");
+    let read = view(cx, item);
     mean.rotation(cx, |member| {
         let offset = if keeps_offset { rest_offset(cx, member.joint, joint) } else { Q::IDENTITY };
         algebra::sandwich(cx, Q::IDENTITY, cx.model_rotation(member.joint, read), offset)
@@ -223,7 +230,8 @@ pub(crate) const PARENT: Builtin = (
 
 fn parent(cx: &Context<'_>, item: TypedElement<'_>) {
     let mean = Mean::of_children(cx, item);
-    let (driven, read) = (Constrained::new(cx, item, mean.presence), view(cx, item));
+    let driven = Constrained::new(cx, item, mean.presence);
+    let read = view(cx, item);
     let keeps_offset = cx.read.flag(item, "keep-offset");
     let position = mean.vector(cx, |member| match keeps_offset {
         true => carried(cx, member.joint, cx.model_position(driven.joint, View::Rest), read),

@@ -64,8 +64,10 @@ pub(crate) const LIMIT: Builtin = (
 
 fn limit(cx: &Context<'_>, item: TypedElement<'_>) {
     let limited = Measured::target(cx, item);
-    let (joint, weight) = (limited.joint, cx.port::<Float>(item, "weight"));
-    let (offset, scale) = (vector_bounds(cx, item, "offset"), vector_bounds(cx, item, "scale"));
+    let joint = limited.joint;
+    let weight = cx.port::<Float>(item, "weight");
+    let offset = vector_bounds(cx, item, "offset");
+    let scale = vector_bounds(cx, item, "scale");
     let rotation = rotation(cx, item, &limited);
     if let Some((low, high)) = offset {
         let goal = limited.local_translation(clamp_vector(cx, limited.offset(View::Current), low, high));
@@ -95,7 +97,8 @@ fn bounds<S: Typed>(
     name: &str,
     endless: impl Fn(f32) -> S,
 ) -> Option<(S, S)> {
-    let (low, high) = (cx.optional_port(item, &format!("min-{name}")), cx.optional_port(item, &format!("max-{name}")));
+    let low = cx.optional_port(item, &format!("min-{name}"));
+    let high = cx.optional_port(item, &format!("max-{name}"));
     low.or(high).map(|_| (low.unwrap_or_else(|| endless(f32::MIN)), high.unwrap_or_else(|| endless(f32::MAX))))
 }
 
@@ -107,7 +110,8 @@ fn vector_bounds(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> Option
 fn rotation(cx: &Context<'_>, item: TypedElement<'_>, limited: &Measured<'_>) -> Option<Quat> {
     let [horizontal, vertical, roll] =
         ["bend-h", "bend-v", "roll"].map(|name| bounds(cx, item, name, |far| cx.constant(far)));
-    let (angles, cone) = (vector_bounds(cx, item, "angles"), cx.optional_port::<Float>(item, "max-bend"));
+    let angles = vector_bounds(cx, item, "angles");
+    let cone = cx.optional_port::<Float>(item, "max-bend");
     let splits = horizontal.or(vertical).or(roll).is_some() || cone.is_some();
     let mut turn = (splits || angles.is_some()).then(|| limited.turn(View::Current))?;
     if let Some((low, high)) = angles {

@@ -52,8 +52,10 @@ pub(crate) const TARGET: Builtin = (
 );
 
 fn target(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (morph, adds) = (cx.morph(item, "name"), cx.read.word(item, "mode") == "add");
-    let (current, weight) = (cx.morph_weight(morph, View::Current), cx.port(item, "weight"));
+    let morph = cx.morph(item, "name");
+    let adds = cx.read.word(item, "mode") == "add";
+    let current = cx.morph_weight(morph, View::Current);
+    let weight = cx.port(item, "weight");
     let blended =
         |fed: Float| current.blend(cx, if adds { algebra::add_floats(cx, current, fed) } else { fed }, weight);
     cx.set_morph_weight(morph, Goal { value: blended(cx.port(item, "value")), idle: Some(blended(cx.zero())) });

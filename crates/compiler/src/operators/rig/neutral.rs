@@ -173,13 +173,15 @@ impl<'a> Measured<'a> {
     }
 
     pub fn drive_rotation(&self, turn: Quat) {
-        let (cx, current) = (self.cx, self.cx.rotation(self.joint, View::Current));
+        let cx = self.cx;
+        let current = self.cx.rotation(self.joint, View::Current);
         let local = |turn| if self.adds() { algebra::multiply(cx, current, turn) } else { self.local_rotation(turn) };
         cx.set_rotation(self.joint, self.goal(current, turn, cx.zero(), local));
     }
 
     pub fn drive_translation(&self, offset: Vec3) {
-        let (cx, current) = (self.cx, self.cx.translation(self.joint, View::Current));
+        let cx = self.cx;
+        let current = self.cx.translation(self.joint, View::Current);
         let local = |offset| {
             self.local_translation(if self.adds() {
                 algebra::add(cx, self.offset(View::Current), offset)
@@ -191,7 +193,8 @@ impl<'a> Measured<'a> {
     }
 
     pub fn drive_scale(&self, stretch: Vec3) {
-        let (cx, current) = (self.cx, self.cx.scale(self.joint, View::Current));
+        let cx = self.cx;
+        let current = self.cx.scale(self.joint, View::Current);
         let local =
             |stretch| if self.adds() { algebra::times(cx, stretch, current) } else { self.local_scale(stretch) };
         cx.set_scale(self.joint, self.goal(current, stretch, cx.constant(V3::ONE), local));

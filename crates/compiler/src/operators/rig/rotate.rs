@@ -51,7 +51,8 @@ pub(crate) const SOURCE: Builtin = (
 
 fn source(cx: &Context<'_>, item: TypedElement<'_>) {
     let source = Source::new(cx, item);
-    let (turn, axes) = (source.turn(), Axes::new(cx, item, source.joint()));
+    let turn = source.turn();
+    let axes = Axes::new(cx, item, source.joint());
     let aligned = axes.enter(cx, turn);
 
     let mut roll = bend_roll::roll_of(cx, aligned);

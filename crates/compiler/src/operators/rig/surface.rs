@@ -69,7 +69,8 @@ fn surface(cx: &Context<'_>, item: TypedElement<'_>) {
         return cx.read.report(error.with_help("`kinerig convert RIG --model FILE -o OUT.xml` fills them in"));
     }
     let mean = Mean::of_children(cx, item);
-    let (driven, read) = (Constrained::new(cx, item, mean.presence), view(cx, item));
+    let driven = Constrained::new(cx, item, mean.presence);
+    let read = view(cx, item);
     let own_position = cx.at_rest(cx.model_position(driven.joint, View::Rest));
     let into_own = cx.at_rest(cx.model_rotation(driven.joint, View::Rest)).conjugate();
     let point = cx.read.vector(item, "point").unwrap_or(own_position);

@@ -71,7 +71,8 @@ pub(crate) const EVENT: Builtin = (
 <event name="creak" when="elbow.bend_angle gt 100deg"/>"#,
     ),
     |cx, item| {
-        let (now, before) = (cx.port::<Bool>(item, "when"), cx.state(item, "held", Value::Bool(false)));
+        let now = cx.port::<Bool>(item, "when");
+        let before = cx.state(item, "held", Value::Bool(false));
         cx.keep(before, now.wire());
         cx.publish(item, rises(cx, now, Bool::at(before.wire.row)).wire(), true);
     },

@@ -24,7 +24,8 @@ impl Keys {
     /// Adds the sampler to an animation and returns its index.
     pub fn store(self, draft: &mut Draft, animation: usize, shape: Shape) -> usize {
         let name = INTERPOLATIONS.iter().find(|known| known.1 == self.interpolation).map(|known| known.0);
-        let (input, output) = (draft.key_times(self.times), draft.floats(&self.values, shape, None));
+        let input = draft.key_times(self.times);
+        let output = draft.floats(&self.values, shape, None);
         let sampler = json!({"input": input, "output": output, "interpolation": name});
         push(&mut draft.json["animations"][animation], "samplers", sampler)
     }
@@ -38,7 +39,8 @@ pub(super) fn add_channel(draft: &mut Draft, animation: usize, sampler: usize, n
 /// Appends a clip as an animation. glTF has no place for its curves, nor for morphs that no mesh uses.
 pub(super) fn add(draft: &mut Draft, clip: &Clip, name: &str) -> Parsed<()> {
     let clip = playable(clip)?;
-    let (mut channels, mut morph_tracks) = (Vec::new(), HashMap::new());
+    let mut channels = Vec::new();
+    let mut morph_tracks = HashMap::new();
     for track in &clip.tracks {
         let (joint, path) = match *track.target() {
             TrackTarget::Translation(joint) => (joint, "translation"),
@@ -80,7 +82,8 @@ fn playable(clip: &Clip) -> Parsed<Clip> {
     let last: HashMap<&TrackTarget, usize> = clip.tracks.iter().map(Track::target).zip(0..).collect();
     let in_effect = clip.tracks.iter().enumerate().filter(|(index, track)| last[track.target()] == *index);
     let rebuild = |(_, track): (usize, &Track)| {
-        let (target, times) = (track.target().clone(), track.times().iter().map(|time| time - start).collect());
+        let target = track.target().clone();
+        let times = track.times().iter().map(|time| time - start).collect();
         let rebuilt = if track.times().len() == 1 {
             let value = track.sample(0.0).to_array()[..target.width()].to_vec();
             Track::new(target, Interpolation::Linear, times, value)
@@ -93,7 +96,8 @@ fn playable(clip: &Clip) -> Parsed<Clip> {
 }
 
 fn joint_keys(track: &Track, scale: f32) -> Keys {
-    let (interpolation, mut values) = (track.interpolation(), track.values().to_vec());
+    let interpolation = track.interpolation();
+    let mut values = track.values().to_vec();
     match track.target() {
         TrackTarget::Translation(_) => values.iter_mut().for_each(|length| *length *= scale),
         // A spline runs through its keys as they are signed, so those keep their signs.
@@ -118,7 +122,8 @@ fn joint_keys(track: &Track, scale: f32) -> Keys {
 fn weight_keys(weights: &[(Option<&Track>, f32)]) -> Option<Keys> {
     let tracks = weights.iter().filter_map(|weight| weight.0);
     let first = tracks.clone().next()?;
-    let (interpolation, per_key) = (first.interpolation(), values_per_key(first.interpolation()));
+    let interpolation = first.interpolation();
+    let per_key = values_per_key(first.interpolation());
     if tracks.clone().all(|track| track.times() == first.times() && track.interpolation() == interpolation) {
         let entry = |entry: usize| {
             let is_tangent = entry % per_key != per_key / 2;

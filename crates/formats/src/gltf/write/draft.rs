@@ -137,7 +137,8 @@ impl<'a> Draft<'a> {
     /// Gives a joint's node this transform, as translation, rotation and scale.
     pub fn set_local(&mut self, joint: usize, local: Transform) {
         self.locals[joint] = local;
-        let (node, local) = (&mut self.json["nodes"][joint], local.with_translation(local.translation() * self.scale));
+        let node = &mut self.json["nodes"][joint];
+        let local = local.with_translation(local.translation() * self.scale);
         self.all_finite &= local.is_finite();
         remove(node, "matrix");
         for (key, range) in CHANNELS {

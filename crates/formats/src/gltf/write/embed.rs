@@ -36,7 +36,8 @@ pub(super) fn draft<'a>(origin: &Origin, skeleton: &'a Skeleton) -> Parsed<Draft
 /// Buffers with data merge into buffer 0. Those that only stand in for compressed data follow it, still empty.
 fn embed_buffers(draft: &mut Draft, data: &[Option<Vec<u8>>]) {
     let mut merged = None;
-    let (mut empty, mut moves) = (Vec::new(), Vec::new());
+    let mut empty = Vec::new();
+    let mut moves = Vec::new();
     for (mut buffer, data) in slice(&draft.json["buffers"]).to_vec().into_iter().zip(data) {
         remove(&mut buffer, "uri");
         if let Some(data) = data {

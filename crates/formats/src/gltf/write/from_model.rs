@@ -41,7 +41,8 @@ pub(super) fn draft<'a>(model: &Model, skeleton: &'a Skeleton) -> Parsed<Draft<'
 
 /// A [`Mesh`]'s fields are public, so nothing else holds them to each other.
 pub(super) fn check(mesh: &Mesh, skeleton: &Skeleton) -> Result<(), &'static str> {
-    let (vertices, joints) = (mesh.positions.len(), skeleton.joints().len());
+    let vertices = mesh.positions.len();
+    let joints = skeleton.joints().len();
     let skin_fits = |skin: &Skin| {
         skin.influences_per_vertex > 0
             && skin.influences.len() == vertices * skin.influences_per_vertex
@@ -206,7 +207,8 @@ fn offset_accessor(draft: &mut Draft, offsets: &[Vec3]) -> usize {
         (0..).zip(offsets.iter().copied()).filter(|(_, offset)| *offset != Vec3::ZERO).unzip();
     // Bevy refuses an accessor that is neither dense nor sparse, so a morph that moves nothing lists one vertex.
     if moved.is_empty() && !offsets.is_empty() {
-        (moved, by) = (vec![0], vec![Vec3::ZERO]);
+        moved = vec![0];
+        by = vec![Vec3::ZERO];
     }
     let is_dense = 2 * moved.len() > offsets.len();
     let view = is_dense.then(|| draft.float_view(&floats, Some(VERTEX_BUFFER)));

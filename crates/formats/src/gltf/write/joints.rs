@@ -45,12 +45,13 @@ pub(super) fn add_to_skins(draft: &mut Draft, first_added: usize) {
 /// Puts a compensator above each compensated joint, and has it follow the parent's scale in every animation.
 pub(super) fn compensate(draft: &mut Draft) {
     let joints = draft.skeleton.joints();
-    let (mut compensator_of, mut compensators_under) = (HashMap::new(), HashMap::<usize, Vec<usize>>::new());
+    let mut compensator_of = HashMap::new();
+    let mut compensators_under = HashMap::<usize, Vec<usize>>::new();
     for (index, joint) in joints.iter().enumerate().filter(|(_, joint)| joint.compensated) {
         let Some(parent) = joint.parent else { continue };
         draft.drop_matrix(index);
-        let (name, scale) =
-            (draft.node_names.claim(&format!("{}_compensator", joint.name)), draft.locals[parent].scale());
+        let name = draft.node_names.claim(&format!("{}_compensator", joint.name));
+        let scale = draft.locals[parent].scale();
         let compensator = compensation::insert(&mut draft.json, index, &name, parent, scale);
         compensator_of.insert(index, compensator);
         compensators_under.entry(parent).or_default().push(compensator);

@@ -50,7 +50,8 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn flex(&mut self, h: L, tone: L) {
         for (index, body) in self.doll.bodies.iter().enumerate().skip(1) {
-            let (parent, turn) = (body.parent, self.bodies.get(index, b::TURN));
+            let parent = body.parent;
+            let turn = self.bodies.get(index, b::TURN);
             let above = self.bodies.get(parent, b::TURN) * self.bodies.get(index, b::MOUNT);
             let mobility = self.bodies.get(index, b::INVERSE_INERTIA) + self.bodies.get(parent, b::INVERSE_INERTIA);
             let rate = self.muscle(index, tone) * h * self.size;
@@ -77,9 +78,11 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn join(&mut self) {
         for (index, body) in self.doll.bodies.iter().enumerate().skip(1) {
-            let (parent, bodies) = (body.parent, &self.bodies);
+            let parent = body.parent;
+            let bodies = &self.bodies;
             let anchor = bodies.get(index, b::ANCHOR) - bodies.get(parent, b::BONE) * L::splat(0.5);
-            let (upper, lower) = (bodies.get(parent, b::TURN).rotate(anchor), -self.half(index));
+            let upper = bodies.get(parent, b::TURN).rotate(anchor);
+            let lower = -self.half(index);
             let (way, gap) = split(bodies.get(parent, b::AT) + upper - bodies.get(index, b::AT) - lower);
             let impulse = way * (gap / (self.mobility(parent, upper, way) + self.mobility(index, lower, way)));
             self.shove(self.runs, index, lower, impulse);
@@ -90,11 +93,14 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn damp(&mut self, h: L, tone: L) {
         for (index, body) in self.doll.bodies.iter().enumerate().skip(1) {
-            let (parent, viscosity) = (body.parent, (self.muscle(index, tone) * 1.4 + 2.0) * h * body.load);
+            let parent = body.parent;
+            let viscosity = (self.muscle(index, tone) * 1.4 + 2.0) * h * body.load;
             let bodies = &mut self.bodies;
-            let (own, above) = (bodies.get(index, b::INVERSE_INERTIA), bodies.get(parent, b::INVERSE_INERTIA));
+            let own = bodies.get(index, b::INVERSE_INERTIA);
+            let above = bodies.get(parent, b::INVERSE_INERTIA);
             let viscosity = viscosity * self.size * self.size;
-            let (spin, parent_spin) = (bodies.get(index, b::SPIN), bodies.get(parent, b::SPIN));
+            let spin = bodies.get(index, b::SPIN);
+            let parent_spin = bodies.get(parent, b::SPIN);
             let impulse = (parent_spin - spin) * (viscosity / (viscosity * (own + above) + 1.0));
             bodies.put(self.runs, index, b::SPIN, spin + impulse * own);
             bodies.put(self.runs, parent, b::SPIN, parent_spin - impulse * above);
@@ -105,18 +111,21 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn part_pairs(&mut self, h: L) {
         for &[first, second] in &self.doll.pairs {
-            let (one, other) = (&self.doll.bodies[first], &self.doll.bodies[second]);
-            let (apart, room) =
-                (self.bodies.get(first, b::AT) - self.bodies.get(second, b::AT), one.radius + other.radius);
+            let one = &self.doll.bodies[first];
+            let other = &self.doll.bodies[second];
+            let apart = self.bodies.get(first, b::AT) - self.bodies.get(second, b::AT);
+            let room = one.radius + other.radius;
             let reach = self.size * (room + 0.5 * (one.length + other.length));
             let is_free = (self.bodies.get(first, b::REACHING) + self.bodies.get(second, b::REACHING)).below(0.05);
             let is_near = self.runs & is_free & apart.dot(apart).lt(reach * reach);
             if !any::<L>(is_near) {
                 continue;
             }
-            let (u, v) = (self.half(first), self.half(second));
+            let u = self.half(first);
+            let v = self.half(second);
             let (s, t) = nearest((apart - u, u + u), (-v, v + v));
-            let (upper, lower) = (u * (s + s - 1.0), v * (t + t - 1.0));
+            let upper = u * (s + s - 1.0);
+            let lower = v * (t + t - 1.0);
             let (way, distance) = split(apart + upper - lower);
             let is_deep = is_near & distance.lt(self.size * room);
             if any::<L>(is_deep) {

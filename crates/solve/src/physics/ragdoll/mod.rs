@@ -82,8 +82,10 @@ impl Solver for Ragdoll {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn solve<L: Lane>(&self, mut rows: &mut [L::Row]) {
-        let (head, bodies) = (Table::<L, _>::take(&mut rows, 1), Table::take(&mut rows, self.bodies.len()));
-        let (extremities, size) = (Table::take(&mut rows, self.extremities.len()), head.get(0, head::SIZE));
+        let head = Table::<L, _>::take(&mut rows, 1);
+        let bodies = Table::take(&mut rows, self.bodies.len());
+        let extremities = Table::take(&mut rows, self.extremities.len());
+        let size = head.get(0, head::SIZE);
         Simulation::<L> { doll: self, head, bodies, extremities, size, runs: super::never::<L>() }.frame();
     }
 }
@@ -111,7 +113,8 @@ impl<L: Lane> Simulation<'_, L> {
     #[inline(always)]
     fn put_turn(&mut self, mask: L::Mask, body: usize, field: super::table::Four, turn: Q<L>) {
         let Q { x, y, z, w } = self.bodies.get(body, field);
-        let (x, y) = (select_no_masked_store(mask, turn.x, x), select_no_masked_store(mask, turn.y, y));
+        let x = select_no_masked_store(mask, turn.x, x);
+        let y = select_no_masked_store(mask, turn.y, y);
         self.bodies.set(
             body,
             field,
@@ -127,7 +130,9 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn frame(&mut self) {
-        let (none, one, dt) = (L::splat(0.0), L::splat(1.0), self.head.get(0, head::DT));
+        let none = L::splat(0.0);
+        let one = L::splat(1.0);
+        let dt = self.head.get(0, head::DT);
         let is_idle = self.recall(dt);
         let is_hit = self.head.get(0, head::IS_HIT).above(0.0);
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
@@ -164,17 +169,21 @@ impl<L: Lane> Simulation<'_, L> {
     /// Carries the bodies into this frame's space. Gives the lanes that follow the pose, as all do until they are hit.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn recall(&mut self, dt: L) -> L::Mask {
-        let (turn, is_fresh) = (self.head.get(0, head::TURN), self.head.get(0, head::IS_FRESH).above(0.0));
+        let turn = self.head.get(0, head::TURN);
+        let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
         let carry = Affine::rigid(self.head.get(0, head::SHIFT), turn);
         let mut is_idle = is_fresh | !(self.head.get(0, head::IS_DOWN) + self.head.get(0, head::PRESENCE)).above(0.0);
         for body in 0..self.doll.bodies.len() {
-            let (at, rotation) = (self.bodies.get(body, b::AT), self.bodies.get(body, b::TURN));
+            let at = self.bodies.get(body, b::AT);
+            let rotation = self.bodies.get(body, b::TURN);
             is_idle = is_idle | !(at.dot(at).below(1e12) & (rotation.dot(rotation) - 1.0).abs().below(0.1));
         }
-        let (has_speed, rate) = (!is_fresh & dt.above(0.0), L::splat(1.0) / dt.max(L::splat(1e-4)));
+        let has_speed = !is_fresh & dt.above(0.0);
+        let rate = L::splat(1.0) / dt.max(L::splat(1e-4));
         for (index, body) in self.doll.bodies.iter().enumerate() {
             let bodies = &mut self.bodies;
-            let (at, rotation) = (carry.point(bodies.get(index, b::AT)), turn * bodies.get(index, b::TURN));
+            let at = carry.point(bodies.get(index, b::AT));
+            let rotation = turn * bodies.get(index, b::TURN);
             let posed_turn = bodies.get(index, b::POSED_TURN);
             let posed = bodies.get(index, b::POSED_AT) + posed_turn.rotate(bodies.get(index, b::BONE) * L::splat(0.5));
             for (field, change, fastest) in
@@ -203,14 +212,18 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn substep(&mut self, Substeps { h, rate, .. }: Substeps<L>) {
-        let (runs, one, lying) = (self.runs, L::splat(1.0), self.head.get(0, head::LYING));
-        let (age, stagger) = (self.head.get(0, head::AGE), positive(self.head.get(0, head::STAGGER)));
+        let runs = self.runs;
+        let one = L::splat(1.0);
+        let lying = self.head.get(0, head::LYING);
+        let age = self.head.get(0, head::AGE);
+        let stagger = positive(self.head.get(0, head::STAGGER));
         let balance = one - ramp(age, stagger * 0.7, stagger * 1.2);
         // The longer it lies, the thicker the air, so that it comes to rest however it has landed.
         let kept = one / (one + h * (ramp(lying, L::splat(1.2), L::splat(3.5)) * 60.0 + 0.05));
         let fall = self.head.get(0, head::GRAVITY) * h;
         for body in 0..self.doll.bodies.len() {
-            let (at, turn) = (self.bodies.get(body, b::AT), self.bodies.get(body, b::TURN));
+            let at = self.bodies.get(body, b::AT);
+            let turn = self.bodies.get(body, b::TURN);
             self.bodies.set(body, b::WAS_AT, at);
             self.bodies.set(body, b::WAS_TURN, turn);
             self.bodies.put(runs, body, b::AT, at + (self.bodies.get(body, b::VELOCITY) + fall) * (kept * h));
@@ -225,11 +238,14 @@ impl<L: Lane> Simulation<'_, L> {
         self.join();
 
         // In the end it sets, since limbs that press on each other would creep for ever.
-        let (mut fastest, set) = (L::splat(0.0), ramp(lying, L::splat(SETTING.0), L::splat(SETTING.1)));
+        let mut fastest = L::splat(0.0);
+        let set = ramp(lying, L::splat(SETTING.0), L::splat(SETTING.1));
         for (index, body) in self.doll.bodies.iter().enumerate() {
-            let (was, is_setting) = (self.bodies.get(index, b::WAS_TURN), runs & set.above(0.0));
+            let was = self.bodies.get(index, b::WAS_TURN);
+            let is_setting = runs & set.above(0.0);
             if any::<L>(is_setting) {
-                let (at, turn) = (self.bodies.get(index, b::AT), self.bodies.get(index, b::TURN));
+                let at = self.bodies.get(index, b::AT);
+                let turn = self.bodies.get(index, b::TURN);
                 self.bodies.put(is_setting, index, b::AT, at.mix(self.bodies.get(index, b::WAS_AT), set));
                 self.put_turn(is_setting, index, b::TURN, nudged(turn, between(turn, was) * set));
             }
@@ -269,17 +285,21 @@ impl<L: Lane> Simulation<'_, L> {
         for (index, body) in self.doll.bodies.iter().enumerate() {
             let bodies = &self.bodies;
             let turn = nudged(bodies.get(index, b::TURN), bodies.get(index, b::SPIN) * ahead);
-            let (weight, posed) = (bodies.get(index, b::WEIGHT) * presence, bodies.get(index, b::POSED_LOCAL));
+            let weight = bodies.get(index, b::WEIGHT) * presence;
+            let posed = bodies.get(index, b::POSED_LOCAL);
             let (at, turn, local) = if index == 0 {
                 let centre = bodies.get(0, b::AT) + bodies.get(0, b::VELOCITY) * ahead;
                 let at = centre - turn.rotate(bodies.get(0, b::BONE) * L::splat(0.5));
-                let (mount, turn) = (bodies.get(0, b::MOUNT), bodies.get(0, b::POSED_TURN).slerp(turn, weight));
+                let mount = bodies.get(0, b::MOUNT);
+                let turn = bodies.get(0, b::POSED_TURN).slerp(turn, weight);
                 (bodies.get(0, b::POSED_AT).mix(at, weight), turn, mount.conjugate() * turn)
             } else {
-                let (parent, mount) = (body.parent, bodies.get(index, b::MOUNT));
+                let parent = body.parent;
+                let mount = bodies.get(index, b::MOUNT);
                 let above = nudged(bodies.get(parent, b::TURN), bodies.get(parent, b::SPIN) * ahead) * mount;
                 let local = body.bounds.rotation(body.bounds.clamp(body.bounds.measure(above.conjugate() * turn)));
-                let (local, above) = (posed.slerp(local, weight), bodies.get(parent, b::SHOWN_TURN));
+                let local = posed.slerp(local, weight);
+                let above = bodies.get(parent, b::SHOWN_TURN);
                 (
                     bodies.get(parent, b::SHOWN_AT) + above.rotate(bodies.get(index, b::ANCHOR)),
                     above * mount * local,

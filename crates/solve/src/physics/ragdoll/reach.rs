@@ -36,7 +36,8 @@ impl<L: Lane> Simulation<'_, L> {
         let impulse = at_most(self.head.get(0, head::IMPULSE), self.size * HARDEST);
         let mut least = L::splat(f32::INFINITY);
         for (index, body) in self.doll.bodies.iter().enumerate() {
-            let (half, from) = (self.half(index), point - self.bodies.get(index, b::AT));
+            let half = self.half(index);
+            let from = point - self.bodies.get(index, b::AT);
             let along = (from.dot(half) * half.dot(half).reciprocal_or(0.0)).clamp(L::splat(-1.0), L::splat(1.0));
             let (normal, distance) = split(from - half * along);
             // A wound on the bone itself goes to the side that the hit came from.
@@ -44,7 +45,8 @@ impl<L: Lane> Simulation<'_, L> {
             let normal =
                 V3::select(distance.above(1e-3), normal, (-impulse).across(axis).normalized_or(axis.perpendicular()));
             let gap = distance - self.size * body.radius;
-            let (is_nearest, back) = (is_hit & gap.lt(least), self.bodies.get(index, b::TURN).conjugate());
+            let is_nearest = is_hit & gap.lt(least);
+            let back = self.bodies.get(index, b::TURN).conjugate();
             least = gap.min(least);
             self.note(is_nearest, head::WOUNDED, L::splat(index as f32));
             self.head.put(
@@ -78,7 +80,9 @@ impl<L: Lane> Simulation<'_, L> {
     /// Sets what each muscle aims for, and draws a palm to the wound. Gives how nearly that is done, within 0…1.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn reach(&mut self, h: L, eagerness: L) -> L {
-        let (mut centre, mut turn, none) = (zero(), Q::identity(), L::splat(0.0));
+        let mut centre = zero();
+        let mut turn = Q::identity();
+        let none = L::splat(0.0);
         for body in 0..self.doll.bodies.len() {
             self.bodies.set(body, b::AIM, self.bodies.get(body, b::POSED_LOCAL));
             self.bodies.set(body, b::REACHING, none);
@@ -92,18 +96,24 @@ impl<L: Lane> Simulation<'_, L> {
         }
         let wound_arm =
             turn.rotate(self.head.get(0, head::WOUND_ARM) + self.head.get(0, head::WOUND_NORMAL) * (self.size * PALM));
-        let (last, mut holder, mut least, mut firmness) = (self.head.get(0, head::HOLDER), none, L::splat(1e6), none);
-        let (share, lain) = (h / (h + PLANNING), ramp(self.head.get(0, head::LYING), L::splat(1.0), L::splat(2.0)));
+        let last = self.head.get(0, head::HOLDER);
+        let mut holder = none;
+        let mut least = L::splat(1e6);
+        let mut firmness = none;
+        let share = h / (h + PLANNING);
+        let lain = ramp(self.head.get(0, head::LYING), L::splat(1.0), L::splat(2.0));
         for (index, arm) in self.doll.arms.iter().enumerate() {
             // An arm that has lain at the wound for a while keeps to its plan.
             let gap = (centre + wound_arm - self.bodies.get(arm[2], b::AT)).length();
             let habit = lain * (L::splat(1.0) - ramp(gap, self.size * 0.015, self.size * 0.03));
-            let (plan, number) = (self.plan(arm, centre + wound_arm, habit), L::splat(index as f32 + 1.0));
+            let plan = self.plan(arm, centre + wound_arm, habit);
+            let number = L::splat(index as f32 + 1.0);
             let is_own = self.is_wounded(arm[0]) | self.is_wounded(arm[1]) | self.is_wounded(arm[2]);
             // The hand that has it keeps it, unless the other is clearly better.
             let cost = plan.cost - L::from_mask(last.equals(number)) * self.size * (habit * 0.1 + 0.035);
             let is_best = !is_own & cost.lt(least);
-            (holder, least) = (L::select(is_best, number, holder), L::select(is_best, cost, least));
+            holder = L::select(is_best, number, holder);
+            least = L::select(is_best, cost, least);
             let hope = L::splat(1.0) - ramp(plan.shortfall, self.size * 0.15, self.size * 0.4);
             firmness = L::select(is_best, hold * hope, firmness);
             for (&body, local) in arm.iter().zip(plan.locals) {
@@ -111,7 +121,8 @@ impl<L: Lane> Simulation<'_, L> {
             }
         }
         self.note(is_wanted, head::HOLDER, holder);
-        let (mut drawn, mut done) = (zero(), L::from_mask(!is_wanted));
+        let mut drawn = zero();
+        let mut done = L::from_mask(!is_wanted);
         for (index, arm @ &[_, forearm, hand]) in self.doll.arms.iter().enumerate() {
             let holds = is_wanted & holder.equals(L::splat(index as f32 + 1.0));
             for &body in arm {
@@ -143,31 +154,40 @@ impl<L: Lane> Simulation<'_, L> {
     /// least. `habit` is a further cost of swivelling.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn plan(&self, &[upper, lower, hand]: &[usize; 3], target: V3<L>, habit: L) -> Plan<L> {
-        let (bodies, doll, none) = (&self.bodies, &self.doll.bodies, L::splat(0.0));
-        let (trunk, shoulder) = (doll[upper].parent, bodies.get(upper, b::AT) - self.half(upper));
+        let bodies = &self.bodies;
+        let doll = &self.doll.bodies;
+        let none = L::splat(0.0);
+        let trunk = doll[upper].parent;
+        let shoulder = bodies.get(upper, b::AT) - self.half(upper);
         let (line, distance) = split(target - shoulder);
         let wrist = doll[hand].bounds.rotation(doll[hand].bounds.clamp(zero()));
         let palm = bodies.get(hand, b::ANCHOR)
             + (bodies.get(hand, b::MOUNT) * wrist).rotate(bodies.get(hand, b::BONE) * L::splat(0.5));
 
         let hinge = &doll[lower].bounds;
-        let (mut bend, mut step) = (L::splat(hinge.high.z.clamp(0.0, 8.0) * 0.5), hinge.high.z.clamp(0.0, 8.0) * 0.25);
-        let (mut elbow, mut span) = (Q::identity(), zero());
+        let mut bend = L::splat(hinge.high.z.clamp(0.0, 8.0) * 0.5);
+        let mut step = hinge.high.z.clamp(0.0, 8.0) * 0.25;
+        let mut elbow = Q::identity();
+        let mut span = zero();
         for _ in 0..10 {
             elbow = hinge.rotation(V3::new(none, none, bend));
             span = bodies.get(lower, b::ANCHOR) + (bodies.get(lower, b::MOUNT) * elbow).rotate(palm);
             bend = bend + L::splat(step).negated_if(span.dot(span).lt(distance * distance));
             step *= 0.5;
         }
-        let (own, above) = (bodies.get(upper, b::TURN), bodies.get(trunk, b::TURN) * bodies.get(upper, b::MOUNT));
+        let own = bodies.get(upper, b::TURN);
+        let above = bodies.get(trunk, b::TURN) * bodies.get(upper, b::MOUNT);
         let (way, length) = split(own.rotate(span));
-        let (aimed, shortfall) = (swing(way, line) * own, (distance - length).abs());
-        let (spine, half) = (bodies.get(trunk, b::AT), self.half(trunk));
+        let aimed = swing(way, line) * own;
+        let shortfall = (distance - length).abs();
+        let spine = bodies.get(trunk, b::AT);
+        let half = self.half(trunk);
         let mut best = Plan { locals: [own, elbow, wrist], cost: L::splat(1e9), shortfall };
         for swivel in SWIVELS {
             let (sine, cosine) = kinerig_math::Real::sin_cos(0.5 * swivel);
             let turn = Q::new(line * L::splat(sine), L::splat(cosine)) * aimed;
-            let (local, bounds) = (above.conjugate() * turn, &doll[upper].bounds);
+            let local = above.conjugate() * turn;
+            let bounds = &doll[upper].bounds;
             let allowed = bounds.rotation(bounds.clamp(bounds.measure(local)));
             let joint = shoulder + turn.rotate(bodies.get(lower, b::ANCHOR));
             let buried = positive(
@@ -187,7 +207,8 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn show_wound(&mut self, is_shown: L::Mask) {
-        let (mut wound, mut gap) = (zero(), L::splat(if self.doll.arms.is_empty() { 0.0 } else { 1e6 }));
+        let mut wound = zero();
+        let mut gap = L::splat(if self.doll.arms.is_empty() { 0.0 } else { 1e6 });
         for body in 0..self.doll.bodies.len() {
             wound = V3::select(self.is_wounded(body), self.shown(body, self.head.get(0, head::WOUND_ARM)), wound);
         }

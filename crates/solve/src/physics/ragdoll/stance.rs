@@ -20,17 +20,22 @@ impl<L: Lane> Simulation<'_, L> {
     /// Forces from outside, which fade with `balance`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn stand(&mut self, h: L, balance: L) {
-        let (one, age, runs) = (L::splat(1.0), self.head.get(0, head::AGE), self.runs);
+        let one = L::splat(1.0);
+        let age = self.head.get(0, head::AGE);
+        let runs = self.runs;
         let mut springs = [one; 3];
         for (spring, rate) in springs.iter_mut().zip(SUPPORT) {
             *spring = h * h * balance * balance * (rate * rate);
             *spring = *spring / (*spring + one);
         }
         let up = -self.head.get(0, head::GRAVITY).normalized_or(-self.bodies.get(0, b::UP));
-        let (posed, at) = (self.posed_centre(0), self.bodies.get(0, b::AT));
-        let (drift, velocity) = ((at - posed).across(up), self.bodies.get(0, b::VELOCITY).across(up));
+        let posed = self.posed_centre(0);
+        let at = self.bodies.get(0, b::AT);
+        let drift = (at - posed).across(up);
+        let velocity = self.bodies.get(0, b::VELOCITY).across(up);
         // The hips follow the ground's slope, and sink as the legs give way.
-        let (normal, sunk) = (self.bodies.get(0, b::UP), saturated(age * 2.0) * self.size * 0.06);
+        let normal = self.bodies.get(0, b::UP);
+        let sunk = saturated(age * 2.0) * self.size * 0.06;
         let rise = (posed - at).dot(normal) - sunk;
         // As much as the animation shows through, the first body keeps to it.
         let weight = self.bodies.get(0, b::WEIGHT);
@@ -41,11 +46,14 @@ impl<L: Lane> Simulation<'_, L> {
         let upright = between(turn, self.bodies.get(0, b::POSED_TURN)) * springs[1].max(tie);
         self.put_turn(runs, 0, b::TURN, nudged(turn, upright));
 
-        let (steps, count) = (age * (1.0 / STEP.0), self.doll.feet.len() as f32);
-        let (step, phase) = (steps.floor(), steps - steps.floor());
+        let steps = age * (1.0 / STEP.0);
+        let count = self.doll.feet.len() as f32;
+        let step = steps.floor();
+        let phase = steps - steps.floor();
         let stepper = step - (step * (1.0 / count) + 0.01).floor() * count;
         for (index, &(foot, height)) in self.doll.feet.iter().enumerate() {
-            let (is_stepping, footing) = (stepper.equals(L::splat(index as f32)), self.bodies.get(foot, b::FOOTING));
+            let is_stepping = stepper.equals(L::splat(index as f32));
+            let footing = self.bodies.get(foot, b::FOOTING);
             let goal = self.posed_centre(foot) + drift + velocity * (L::splat(1.2) - phase) * L::splat(STEP.0);
             let share = (h * (2.0 / STEP.0) / (one - phase)).min(one) * saturated(phase * 4.0);
             let footing = V3::select(is_stepping, footing.mix(goal, share), footing);
@@ -80,7 +88,8 @@ impl<L: Lane> Simulation<'_, L> {
                 (body, self.extremities.get(index, extremity::OFFSET), radius)
             }
             None => {
-                let (body, end) = (index / 2, index % 2);
+                let body = index / 2;
+                let end = index % 2;
                 (body, self.bodies.get(body, b::BONE) * L::splat(end as f32), self.doll.bodies[body].soles[end])
             }
         }
@@ -89,10 +98,12 @@ impl<L: Lane> Simulation<'_, L> {
     /// Gives the lanes that touch it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn meet_ground(&mut self, h: L) -> L::Mask {
-        let (mut is_touching, friction) = (never::<L>(), positive(self.head.get(0, head::FRICTION)));
+        let mut is_touching = never::<L>();
+        let friction = positive(self.head.get(0, head::FRICTION));
         for index in 0..2 * self.doll.bodies.len() + self.doll.extremities.len() {
             let (body, offset, radius) = self.sole(index);
-            let (up, radius) = (self.bodies.get(body, b::UP), self.size * radius);
+            let up = self.bodies.get(body, b::UP);
+            let radius = self.size * radius;
             let arm = self.bodies.get(body, b::TURN).rotate(offset - self.bodies.get(body, b::BONE) * L::splat(0.5));
             let depth = radius - (self.bodies.get(body, b::AT) + arm - self.bodies.get(body, b::GROUND)).dot(up);
             let is_deep = self.runs & depth.above(0.0);

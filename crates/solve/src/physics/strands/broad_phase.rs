@@ -109,14 +109,17 @@ impl<L: Lane> BoundingVolume<L> {
     /// Where the axes are nearest: the shares of the way along the probe and the hull, and the way from the hull.
     #[inline(always)]
     fn nearest(&self, probe: &Probe<L>, is_long: bool) -> (L, L, V3<L>) {
-        let (from, span) = (probe.start - self.origin, probe.span);
+        let from = probe.start - self.origin;
+        let span = probe.span;
         let lead = span.dot(from);
         if !is_long {
             let along = saturated(-lead * probe.inverse);
             return (along, L::splat(0.0), from + span * along);
         }
         // Parallel axes are nearest all along, and the small terms choose the probe's end.
-        let (both, level, product) = (span.dot(self.axis), self.axis.dot(from), probe.squared * self.squared);
+        let both = span.dot(self.axis);
+        let level = self.axis.dot(from);
+        let product = probe.squared * self.squared;
         let along = (both * level - lead * self.squared + product * 1e-5) / (product * 1.00001 - both * both);
         let across = saturated((both * saturated(along) + level) * self.inverse);
         let along = saturated((both * across - lead) * probe.inverse);
@@ -137,21 +140,24 @@ impl<L: Lane> Simulation<'_, L> {
     /// A bit for each hull of a subset that a probe may come within `margin` of.
     #[inline(always)]
     fn sift(&self, (block, subset): Subset, probe: &Probe<L>, margin: L) -> u32 {
-        let (hulls, mut bits) = (&self.hulls[block], 0);
+        let hulls = &self.hulls[block];
+        let mut bits = 0;
         if L::WIDTH == 1 {
             // It has no branch, so that the compiler makes SIMD of it.
             for place in 0..BLOCK {
                 let hull = BoundingVolume::<L>::load(hulls, place);
-                let (way, reach) = (hull.nearest(probe, true).2, hull.reach(probe) + margin);
+                let way = hull.nearest(probe, true).2;
+                let reach = hull.reach(probe) + margin;
                 bits |= if any::<L>(way.dot(way).lt(reach * reach)) { 1 << place } else { 0 };
             }
             return self.without_far_planes((block, bits & subset), probe, margin);
         }
-        let (around, mut left) = (margin + probe.half(), subset & !self.strands.planes[block]);
+        let around = margin + probe.half();
+        let mut left = subset & !self.strands.planes[block];
         while left != 0 {
             let place = left.trailing_zeros() as usize % BLOCK;
-            let (hull, is_long) =
-                (BoundingVolume::<L>::load(hulls, place), self.strands.colliders[block * BLOCK + place].kind.is_long());
+            let hull = BoundingVolume::<L>::load(hulls, place);
+            let is_long = self.strands.colliders[block * BLOCK + place].kind.is_long();
             bits |= u32::from(any::<L>(hull.is_near_ball(probe, hull.reach(probe) + around, is_long))) << place;
             left &= left - 1;
         }
@@ -164,10 +170,8 @@ impl<L: Lane> Simulation<'_, L> {
         let mut left = bits & self.strands.planes[block];
         while left != 0 {
             let place = left.trailing_zeros() as usize % BLOCK;
-            let (origin, normal) = (
-                self.shapes.get(block * BLOCK + place, c::NOW.origin),
-                self.shapes.get(block * BLOCK + place, c::NOW.axis),
-            );
+            let origin = self.shapes.get(block * BLOCK + place, c::NOW.origin);
+            let normal = self.shapes.get(block * BLOCK + place, c::NOW.axis);
             let gap = (probe.start + probe.span - origin).dot(normal);
             bits &= !(u32::from(!any::<L>(gap.lt(probe.radius.abs() + (margin + probe.half()) * 1.1))) << place);
             left &= left - 1;
@@ -178,8 +182,10 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn survey(&mut self, step: &Step<L>) {
         for (record, particle) in self.strands.each() {
-            let (ends, margin) = ([particle.parent, record], self.points.get(record, p::LENGTH) * MARGIN);
-            let (places, travel) = (self.places(ends), self.travel(step, ends) + margin);
+            let ends = [particle.parent, record];
+            let margin = self.points.get(record, p::LENGTH) * MARGIN;
+            let places = self.places(ends);
+            let travel = self.travel(step, ends) + margin;
             let probe = Probe::new(places, !particle.is_solid, self.points.get(record, p::RADIUS), Some(travel));
             let mut near = 0;
             for &subset in &self.strands.met[particle.colliders.clone()] {
@@ -193,7 +199,8 @@ impl<L: Lane> Simulation<'_, L> {
     /// The hulls that a particle's link may touch if its ends are at these places.
     #[inline(always)]
     pub(super) fn hint(&self, [parent, record]: [usize; 2], [start, end]: [V3<L>; 2]) -> u32 {
-        let (first, second) = (start - self.points.get(parent, p::SEEN), end - self.points.get(record, p::SEEN));
+        let first = start - self.points.get(parent, p::SEEN);
+        let second = end - self.points.get(record, p::SEEN);
         let most = self.points.get(record, p::LENGTH) * (0.9 * MARGIN);
         let holds = first.dot(first).le(most * most) & second.dot(second).le(most * most);
         if L::all(holds) { self.points.shared(record, p::NEAR) } else { ANY }
@@ -218,9 +225,10 @@ impl<L: Lane> Simulation<'_, L> {
             while candidates != 0 {
                 let place = candidates.trailing_zeros() as usize % BLOCK;
                 candidates &= candidates - 1;
-                let (index, hull) =
-                    (search.block * BLOCK + place, BoundingVolume::<L>::load(&self.hulls[search.block], place));
-                let (kind, reach) = (self.strands.colliders[index].kind, hull.reach(probe));
+                let index = search.block * BLOCK + place;
+                let hull = BoundingVolume::<L>::load(&self.hulls[search.block], place);
+                let kind = self.strands.colliders[index].kind;
+                let reach = hull.reach(probe);
                 let nearest = hull.nearest(probe, kind.is_long());
                 let is_near = is_open & nearest.2.dot(nearest.2).lt(reach * reach);
                 if any::<L>(is_near) {

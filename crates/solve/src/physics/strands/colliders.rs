@@ -52,7 +52,8 @@ impl<L: Lane> Simulation<'_, L> {
     pub(super) fn have_colliders_moved(&self) -> L::Mask {
         let mut has_moved = never::<L>();
         for index in 0..self.strands.colliders.len() {
-            let (a, b) = (self.shape(index, c::LAST), self.shape(index, c::FRAME));
+            let a = self.shape(index, c::LAST);
+            let b = self.shape(index, c::FRAME);
             let turn = a.rotation.vector() - b.rotation.vector();
             for gap in [a.origin - b.origin, a.axis - b.axis, a.size - b.size, turn] {
                 has_moved = has_moved | gap.dot(gap).above(0.0);
@@ -64,9 +65,11 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn move_colliders(&mut self, share: L, is_last: bool, drift: V3<L>) {
         for (index, collider) in self.strands.colliders.iter().enumerate() {
-            let (last, goal) = (self.shape(index, c::LAST), self.shape(index, c::FRAME));
+            let last = self.shape(index, c::LAST);
+            let goal = self.shape(index, c::FRAME);
             let mut now = if is_last { goal } else { last.mix(goal, share) };
-            let (shift, reach) = (now.origin - last.origin - drift, now.reach(collider.kind));
+            let shift = now.origin - last.origin - drift;
+            let reach = now.reach(collider.kind);
             let far_shift = shift + now.axis - last.axis;
             let mut travel = shift.dot(shift).max(far_shift.dot(far_shift)).sqrt();
             if collider.kind.form == Form::Box {
@@ -77,8 +80,8 @@ impl<L: Lane> Simulation<'_, L> {
             self.set_shape(index, c::NOW, now);
             let is_on = self.shapes.get(index, c::FRAME.size).w.above(0.0);
             let radius = if collider.kind.is_wall() { L::splat(f32::INFINITY) } else { reach };
-            let (radius, stride) =
-                (L::select(is_on, radius, L::splat(f32::NAN)), now.thickness(collider.kind) * STRIDE);
+            let radius = L::select(is_on, radius, L::splat(f32::NAN));
+            let stride = now.thickness(collider.kind) * STRIDE;
             let axis = if collider.kind.is_long() { now.axis } else { zero() };
             let squared = axis.dot(axis).max(L::splat(1e-12));
             let hull = BoundingVolume {

@@ -33,7 +33,8 @@ impl<L: Lane> Shape<L> {
         radius: L,
         touch: Contact<L>,
     ) -> Contact<L> {
-        let (first, end) = (self.point(kind, start), self.point(kind, start + span));
+        let first = self.point(kind, start);
+        let end = self.point(kind, start + span);
         let gap = touch.gap + positive(radius - first.gap);
         let worst = Contact::select(((radius - end.gap) * touch.along).lt(radius - gap), Contact { gap, ..touch }, end);
         if kind.form != Form::Box {
@@ -63,8 +64,8 @@ impl<L: Lane> Simulation<'_, L> {
                         continue;
                     }
                     let above = self.points.get(ends[0], p::INVERSE_MASS) * f32::from(!particle.is_one_way);
-                    let (mobility, radius) =
-                        ([above, self.points.get(ends[1], p::INVERSE_MASS)], self.points.get(ends[1], p::RADIUS));
+                    let mobility = [above, self.points.get(ends[1], p::INVERSE_MASS)];
+                    let radius = self.points.get(ends[1], p::RADIUS);
                     (Segment { ends, mobility, radius, is_point: !particle.is_solid }, &particle.colliders, hint)
                 }
                 None => {
@@ -120,13 +121,18 @@ impl<L: Lane> Simulation<'_, L> {
         (is_near, travel): (L::Mask, L),
         mut touch: Contact<L>,
     ) {
-        let (collider, [a, b], one) = (self.strands.colliders[index], limb.ends, L::splat(1.0));
-        let (kind, radius, mut when) = (collider.kind, limb.radius, one);
+        let collider = self.strands.colliders[index];
+        let [a, b] = limb.ends;
+        let one = L::splat(1.0);
+        let kind = collider.kind;
+        let radius = limb.radius;
+        let mut when = one;
         let first = if limb.is_point { b } else { a };
 
         // Conservative advancement, in steps that leave a contact shallow enough to show which side it came from.
         let hull = BoundingVolume::<L>::load(&self.hulls[index / BLOCK], index % BLOCK);
-        let (travel, stride) = (travel + hull.travel, hull.stride + radius * STRIDE);
+        let travel = travel + hull.travel;
+        let stride = hull.stride + radius * STRIDE;
         let mut is_open = is_near & stride.lt(travel) & (touch.gap - radius).lt(travel);
         if !kind.is_wall() && any::<L>(is_open) {
             let mut time = stride / travel;
@@ -135,7 +141,8 @@ impl<L: Lane> Simulation<'_, L> {
                 let to = self.points.get(b, p::WAS).mix(self.points.get(b, p::AT), time);
                 let early = self.shape(index, c::LAST).mix(self.shape(index, c::NOW), time).link(kind, from, to - from);
                 let is_hit = is_open & early.gap.lt(radius);
-                (touch, when) = (Contact::select(is_hit, early, touch), L::select(is_hit, time, when));
+                touch = Contact::select(is_hit, early, touch);
+                when = L::select(is_hit, time, when);
                 time = time + (early.gap - radius + stride) / travel;
                 is_open = is_open & !is_hit & time.below(1.0);
                 if !any::<L>(is_open) {
@@ -147,13 +154,15 @@ impl<L: Lane> Simulation<'_, L> {
         if !any::<L>(is_hit) {
             return;
         }
-        let (start, end) = (self.points.get(first, p::AT), self.points.get(b, p::AT));
+        let start = self.points.get(first, p::AT);
+        let end = self.points.get(b, p::AT);
         let is_anchored = is_hit & limb.mobility[0].equals(L::splat(0.0)) & touch.along.below(1.0) & when.equals(one);
         if !limb.is_point && any::<L>(is_anchored) {
             let anchored = self.shape(index, c::NOW).anchored(kind, (start, end - start), radius, touch);
             touch = Contact::select(is_anchored, anchored, touch);
         }
-        let (along, normal) = (if limb.is_point { one } else { touch.along }, touch.normal);
+        let along = if limb.is_point { one } else { touch.along };
+        let normal = touch.normal;
         let point = start.mix(end, along);
         let surface = self.shape(index, c::NOW).moved_since(&self.shape(index, c::LAST), kind, point, touch.across);
         let slip = point - self.points.get(first, p::WAS).mix(self.points.get(b, p::WAS), along) - surface;
@@ -165,8 +174,10 @@ impl<L: Lane> Simulation<'_, L> {
         self.push(is_pushed, limb, along, normal, depth);
         if collider.friction > 0.0 {
             let slide = slip + normal * approach;
-            let (distance, [first, second]) = (slide.length().max(L::splat(1e-12)), limb.mobility);
-            let (first, second) = (first * (one - along), second * along);
+            let distance = slide.length().max(L::splat(1e-12));
+            let [first, second] = limb.mobility;
+            let first = first * (one - along);
+            let second = second * along;
             let mobility = first * (one - along) + second * along + (first + second) * 0.05 + 1e-12;
             let grip = slide * ((depth * collider.friction).min(distance) / (distance * mobility));
             self.points.put(is_pushed & first.above(0.0), a, p::AT, self.points.get(a, p::AT) - grip * first);
@@ -178,7 +189,9 @@ impl<L: Lane> Simulation<'_, L> {
     /// its length.
     #[inline(always)]
     pub(super) fn push(&mut self, mask: L::Mask, limb: &Segment<L>, along: L, normal: V3<L>, depth: L) {
-        let (shares, mut ways, mut mobility) = ([L::splat(1.0) - along, along], [normal; 2], L::splat(1e-12));
+        let shares = [L::splat(1.0) - along, along];
+        let mut ways = [normal; 2];
+        let mut mobility = L::splat(1e-12);
         for end in 0..2 {
             let direction = self.points.get(limb.ends[end], p::DIRECTION);
             ways[end] = (normal - direction * (direction.dot(normal) * 0.9)) * (limb.mobility[end] * shares[end]);
@@ -187,7 +200,8 @@ impl<L: Lane> Simulation<'_, L> {
         }
         let impulse = depth / mobility;
         for (end, &way) in ways.iter().enumerate() {
-            let (record, moves) = (limb.ends[end], mask & limb.mobility[end].above(0.0));
+            let record = limb.ends[end];
+            let moves = mask & limb.mobility[end].above(0.0);
             self.points.put(moves, record, p::AT, self.points.get(record, p::AT) + way * impulse);
         }
     }

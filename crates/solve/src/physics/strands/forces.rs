@@ -16,11 +16,13 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn gusts(&self, gust_clock: L) -> [V3<L>; 2] {
         let along = self.head.get(0, head::WIND).normalized_or(V3::splat(V3::new(1.0, 0.0, 0.0)));
-        let (aside, mut gusts) = (along.perpendicular(), [zero(); 2]);
+        let aside = along.perpendicular();
+        let mut gusts = [zero(); 2];
         for (cycles, [x, y, z]) in WAVES {
             let turns = (gust_clock * (1.0 / GUSTS) + self.head.get(0, head::SEED)) * cycles;
             let (sine, cosine) = ((turns - turns.floor()) * TAU).sin_cos();
-            let (strong, weak) = (along * L::splat(x) + aside * L::splat(y), along.cross(aside) * L::splat(z));
+            let strong = along * L::splat(x) + aside * L::splat(y);
+            let weak = along.cross(aside) * L::splat(z);
             gusts = [gusts[0] + strong * sine + weak * cosine, gusts[1] + strong * cosine - weak * sine];
         }
         [gusts[0] * self.head.get(0, head::GUST), gusts[1] * self.head.get(0, head::GUST)]
@@ -30,14 +32,19 @@ impl<L: Lane> Simulation<'_, L> {
     /// `outside` multiplies gravity and wind.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn predict(&mut self, &Step { h, share, .. }: &Step<L>, gust_clock: L, may_join: L::Mask, outside: L) {
-        let (fall, wind) = (self.head.get(0, head::GRAVITY) * (h * h * outside), self.head.get(0, head::WIND));
+        let fall = self.head.get(0, head::GRAVITY) * (h * h * outside);
+        let wind = self.head.get(0, head::WIND);
         let gusts = if self.strands.has_wind { self.gusts(gust_clock) } else { [zero(); 2] };
-        let (tension, viscosity) = (self.head.get(0, head::STIFFNESS) * h * h, self.head.get(0, head::DAMPING) * h);
-        let (points, one) = (&mut self.points, L::splat(1.0));
+        let tension = self.head.get(0, head::STIFFNESS) * h * h;
+        let viscosity = self.head.get(0, head::DAMPING) * h;
+        let points = &mut self.points;
+        let one = L::splat(1.0);
         for (record, particle) in self.strands.each() {
-            let (material, was, last) =
-                (&particle.material, points.get(record, p::WAS), points.get(record, p::LAST_GOAL));
-            let (spring, damping) = (tension * material.stiffness, viscosity * material.damping);
+            let material = &particle.material;
+            let was = points.get(record, p::WAS);
+            let last = points.get(record, p::LAST_GOAL);
+            let spring = tension * material.stiffness;
+            let damping = viscosity * material.damping;
             let joins = points.get(record, p::STATUS).above(p::MOVING) & may_join;
             let coasting = points.get(record, p::VELOCITY) * L::select(joins, L::splat(0.0), h);
             let mut own = coasting + fall * L::splat(material.gravity) + (last - was) * spring;
@@ -72,13 +79,16 @@ impl<L: Lane> Simulation<'_, L> {
     /// Also gives one-way links their lengths.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn bend(&mut self, &Step { h, share, .. }: &Step<L>) {
-        let (tension, one) = (self.head.get(0, head::STIFFNESS) * h * h * share, L::splat(1.0));
+        let tension = self.head.get(0, head::STIFFNESS) * h * h * share;
+        let one = L::splat(1.0);
         for (record, particle) in self.strands.each() {
             if !(particle.bends || particle.is_one_way) {
                 continue;
             }
-            let (parent, length) = (particle.parent, self.points.get(record, p::LENGTH));
-            let (start, spring) = (self.points.get(parent, p::AT), tension * particle.material.bending);
+            let parent = particle.parent;
+            let length = self.points.get(record, p::LENGTH);
+            let start = self.points.get(parent, p::AT);
+            let spring = tension * particle.material.bending;
             let unbent = if particle.bends { self.unbent(record, parent) } else { zero() };
             let span = self.points.get(record, p::AT) - start;
             if particle.is_one_way {
@@ -89,16 +99,18 @@ impl<L: Lane> Simulation<'_, L> {
                 self.points.add(record, p::AT, unbent.across(split(span).0) * (length * spring / (one + spring)));
             } else {
                 // Equal and opposite torques on this link and the one above.
-                let (direction, top) = (split(span).0, self.strands.particles[parent - self.strands.anchors].parent);
+                let direction = split(span).0;
+                let top = self.strands.particles[parent - self.strands.anchors].parent;
                 let (above, above_length) = split(start - self.points.get(top, p::AT));
                 let ratio = length / above_length.max(L::splat(1e-6));
-                let (own, middle) =
-                    (self.points.get(record, p::INVERSE_MASS), self.points.get(parent, p::INVERSE_MASS));
+                let own = self.points.get(record, p::INVERSE_MASS);
+                let middle = self.points.get(parent, p::INVERSE_MASS);
                 let upper = self.points.get(top, p::INVERSE_MASS);
                 let mobility = own + middle * (one + ratio) * (one + ratio) + upper * ratio * ratio;
                 let torque =
                     direction.cross(unbent) * (length * spring / (spring * mobility + particle.material.inverse_mass));
-                let (forward, back) = (torque.cross(direction), torque.cross(above) * ratio);
+                let forward = torque.cross(direction);
+                let back = torque.cross(above) * ratio;
                 self.points.add(record, p::AT, forward * own);
                 self.points.add(parent, p::AT, -(forward + back) * middle);
                 self.points.put(upper.above(0.0), top, p::AT, self.points.get(top, p::AT) + back * upper);
@@ -117,7 +129,8 @@ impl<L: Lane> Simulation<'_, L> {
             let [a, b] = tie.ends;
             let posed = (points.get(b, p::GOAL) - points.get(a, p::GOAL)).length();
             let (direction, length) = split(points.get(b, p::AT) - points.get(a, p::AT));
-            let (first, second) = (points.get(a, p::INVERSE_MASS), points.get(b, p::INVERSE_MASS));
+            let first = points.get(a, p::INVERSE_MASS);
+            let second = points.get(b, p::INVERSE_MASS);
             let mut excess = length - length.clamp(posed * tie.range[0], posed * tie.range[1]);
             if let Some(stiffness) = tie.stiffness {
                 let spring = h * h * stiffness;

@@ -27,9 +27,11 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn eliminate(&mut self, is_first: bool) {
-        let (points, anchors) = (&mut self.points, self.strands.anchors);
+        let points = &mut self.points;
+        let anchors = self.strands.anchors;
         for (record, particle) in self.strands.each() {
-            let (parent, own) = (particle.parent, points.get(record, p::INVERSE_MASS));
+            let parent = particle.parent;
+            let own = points.get(record, p::INVERSE_MASS);
             let (direction, length) = split(points.get(record, p::AT) - points.get(parent, p::AT));
             let above = points.get(parent, p::INVERSE_MASS);
             if is_first {
@@ -43,10 +45,12 @@ impl<L: Lane> Simulation<'_, L> {
             points.set(record, p::TENSION, length - points.get(record, p::LENGTH));
         }
         for (record, particle) in self.strands.each().rev() {
-            let (parent, inverse) = (particle.parent, L::splat(1.0) / points.get(record, p::DIAGONAL));
+            let parent = particle.parent;
+            let inverse = L::splat(1.0) / points.get(record, p::DIAGONAL);
             points.set(record, p::DIAGONAL, inverse);
             if parent >= anchors {
-                let (coupling, excess) = (points.get(record, p::COUPLING), points.get(record, p::TENSION));
+                let coupling = points.get(record, p::COUPLING);
+                let excess = points.get(record, p::TENSION);
                 points.set(parent, p::DIAGONAL, points.get(parent, p::DIAGONAL) - coupling * coupling * inverse);
                 points.set(parent, p::TENSION, points.get(parent, p::TENSION) + coupling * excess * inverse);
             }
@@ -56,15 +60,19 @@ impl<L: Lane> Simulation<'_, L> {
     /// Gives the lanes in which a tension is too high. The last round cuts it short, and the exact pass does the rest.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn pull_links(&mut self, is_last: bool) -> L::Mask {
-        let (points, anchors, mut is_taut) = (&mut self.points, self.strands.anchors, never::<L>());
+        let points = &mut self.points;
+        let anchors = self.strands.anchors;
+        let mut is_taut = never::<L>();
         for (record, particle) in self.strands.each() {
             if particle.is_one_way {
                 continue;
             }
-            let (parent, own) = (particle.parent, points.get(record, p::INVERSE_MASS));
+            let parent = particle.parent;
+            let own = points.get(record, p::INVERSE_MASS);
             let from_above = points.get(record, p::COUPLING) * points.get(parent, p::TENSION);
             let length = points.get(record, p::LENGTH);
-            let (most, held) = (length * particle.most_tension, length * points.get(record, p::DENSITY));
+            let most = length * particle.most_tension;
+            let held = length * points.get(record, p::DENSITY);
             let wanted = (points.get(record, p::TENSION) + from_above) * points.get(record, p::DIAGONAL);
             let tension = if is_last { wanted.clamp(-most, most) } else { wanted.max(-most - held) };
             is_taut = is_taut | most.lt(tension.abs());
@@ -76,7 +84,8 @@ impl<L: Lane> Simulation<'_, L> {
             }
             if is_last {
                 // The long-range attachment (Kim et al. 2012).
-                let (root, reach) = (points.get(particle.root, p::AT), points.get(record, p::REACH));
+                let root = points.get(particle.root, p::AT);
+                let reach = points.get(record, p::REACH);
                 let (direction, distance) = split(at - root);
                 let is_yanked = most.lt(wanted) & own.above(0.0) & reach.lt(distance);
                 at = V3::select(is_yanked, root + direction * reach, at);
@@ -89,10 +98,13 @@ impl<L: Lane> Simulation<'_, L> {
     /// Hands the tensions of some lanes to their springs, and goes back to the prediction under the springs alone.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn tighten(&mut self, is_taut: L::Mask) {
-        let (points, anchors, one) = (&mut self.points, self.strands.anchors, L::splat(1.0));
+        let points = &mut self.points;
+        let anchors = self.strands.anchors;
+        let one = L::splat(1.0);
         for (record, particle) in self.strands.each() {
             if !particle.is_one_way {
-                let (density, length) = (points.get(record, p::DENSITY), points.get(record, p::LENGTH));
+                let density = points.get(record, p::DENSITY);
+                let length = points.get(record, p::LENGTH);
                 let denser = positive(density + points.get(record, p::TENSION) * length.reciprocal_or(0.0));
                 points.set(record, p::DENSITY, L::select(is_taut, denser.min(L::splat(1e6)), density));
             }
@@ -101,18 +113,21 @@ impl<L: Lane> Simulation<'_, L> {
         }
         // Each particle becomes one with all that hangs from it, and DIAGONAL is the inverse mass of that.
         for (record, particle) in self.strands.each().rev() {
-            let (parent, density) = (particle.parent, points.get(record, p::DENSITY));
+            let parent = particle.parent;
+            let density = points.get(record, p::DENSITY);
             let stiffness = density / (one + density * points.get(record, p::DIAGONAL));
             points.set(record, p::COUPLING, stiffness * points.get(record, p::DIAGONAL));
             if parent >= anchors {
-                let (at, above) = (points.get(parent, p::AT), points.get(parent, p::DIAGONAL));
+                let at = points.get(parent, p::AT);
+                let above = points.get(parent, p::DIAGONAL);
                 let joined = above / (one + above * stiffness);
                 points.put(density.above(0.0), parent, p::AT, at.mix(points.get(record, p::AT), joined * stiffness));
                 points.set(parent, p::DIAGONAL, joined);
             }
         }
         for (record, particle) in self.strands.each() {
-            let (at, share) = (points.get(record, p::AT), points.get(record, p::COUPLING));
+            let at = points.get(record, p::AT);
+            let share = points.get(record, p::COUPLING);
             points.put(share.above(0.0), record, p::AT, at.mix(points.get(particle.parent, p::AT), share));
         }
     }

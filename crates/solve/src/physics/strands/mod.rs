@@ -178,8 +178,10 @@ impl Solver for Strands {
 impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn frame(&mut self) {
-        let (one, none) = (L::splat(1.0), L::splat(0.0));
-        let (is_fresh, dt) = (self.head.get(0, head::IS_FRESH).above(0.0), self.head.get(0, head::DT));
+        let one = L::splat(1.0);
+        let none = L::splat(0.0);
+        let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
+        let dt = self.head.get(0, head::DT);
         let clock = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
         let carry = Affine::rigid(self.head.get(0, head::SHIFT), self.head.get(0, head::TURN));
         self.recall_points(carry, is_fresh, dt.above(0.0));
@@ -191,14 +193,16 @@ impl<L: Lane> Simulation<'_, L> {
         let part = L::select(is_fresh, none, clock.part);
         let is_idle = (whole + part).equals(none);
         let has_part = part.above(0.0) | if any::<L>(is_idle) { is_idle & self.has_pose_moved() } else { is_idle };
-        let (total, slack) = (whole + L::from_mask(has_part), self.head.get(0, head::SIZE) * SLACK);
+        let total = whole + L::from_mask(has_part);
+        let slack = self.head.get(0, head::SIZE) * SLACK;
         let mut gust_clock = self.head.get(0, head::GUST_CLOCK);
 
         // Lanes start late so that all end together, which leaves each one's result in the working rows.
         for left in (1..=horizontal_max(total)).rev() {
             let index = total - left as f32;
             let is_kept = none.le(index) & index.lt(whole);
-            let (is_placing, share) = (is_fresh & index.below(placing), L::select(is_kept, one, part));
+            let is_placing = is_fresh & index.below(placing);
+            let share = L::select(is_kept, one, part);
             let steps_left = L::select(is_fresh, (L::splat(placing) - index).max(one), whole + part - index);
             let step = Step { h: clock.h, share, drift: self.follow_pose(one / steps_left, left == 1), slack };
             let later = gust_clock + share * clock.h * self.head.get(0, head::GUST_RATE);
@@ -228,7 +232,8 @@ impl<L: Lane> Simulation<'_, L> {
     /// pose, and if time is passing, with the pose's speed.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn recall_points(&mut self, carry: Affine<L>, is_fresh: L::Mask, is_running: L::Mask) {
-        let (points, none) = (&mut self.points, L::splat(0.0));
+        let points = &mut self.points;
+        let none = L::splat(0.0);
         for anchor in 0..self.strands.anchors {
             let last = carry.point(points.get(anchor, p::LAST_GOAL));
             let is_known = !is_fresh & points.get(anchor, p::STATUS).above(0.0) & last.dot(last).below(1e12);
@@ -243,12 +248,16 @@ impl<L: Lane> Simulation<'_, L> {
         }
         let start = L::select(is_running, L::splat(p::JOINING), L::splat(p::MOVING));
         for (record, particle) in self.strands.each() {
-            let (parent, status) = (particle.parent, points.get(record, p::STATUS));
+            let parent = particle.parent;
+            let status = points.get(record, p::STATUS);
             let bone = points.get(record, p::FRAME_GOAL) - points.get(parent, p::FRAME_GOAL);
-            let (was, last) = (carry.point(points.get(record, p::WAS)), carry.point(points.get(record, p::LAST_GOAL)));
-            let (velocity, length) = (carry.vector(points.get(record, p::VELOCITY)), bone.length());
+            let was = carry.point(points.get(record, p::WAS));
+            let last = carry.point(points.get(record, p::LAST_GOAL));
+            let velocity = carry.vector(points.get(record, p::VELOCITY));
+            let length = bone.length();
             let is_sane = ((was - last).dot(was - last) + velocity.dot(velocity)).below(1e8);
-            let (has_length, was_above) = (length.above(1e-6), points.get(parent, p::WAS));
+            let has_length = length.above(1e-6);
+            let was_above = points.get(parent, p::WAS);
             let is_known = !is_fresh & status.above(0.0) & is_sane & has_length;
             points.set(record, p::WAS, V3::select(is_known, was, was_above + bone));
             points.set(record, p::LAST_GOAL, V3::select(is_known, last, points.get(parent, p::LAST_GOAL) + bone));
@@ -299,9 +308,11 @@ impl<L: Lane> Simulation<'_, L> {
     fn keep(&mut self, mask: L::Mask, is_fresh: L::Mask, rate: L) {
         let points = &mut self.points;
         for (record, _) in self.strands.each() {
-            let (at, free, goal) =
-                (points.get(record, p::AT), points.get(record, p::FREE), points.get(record, p::GOAL));
-            let (moved, forced) = (free - points.get(record, p::WAS), at - free);
+            let at = points.get(record, p::AT);
+            let free = points.get(record, p::FREE);
+            let goal = points.get(record, p::GOAL);
+            let moved = free - points.get(record, p::WAS);
+            let forced = at - free;
             let against = (goal - points.get(record, p::LAST_GOAL) - moved).dot(forced);
             let braking = super::saturated(against / forced.dot(forced).max(L::splat(1e-20)));
             points.put(mask, record, p::VELOCITY, (moved + forced * braking) * rate);

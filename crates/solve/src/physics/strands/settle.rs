@@ -25,7 +25,8 @@ impl<R: Real> Cone<R> {
     /// The nearest direction on its surface.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn nearest(self, direction: V3<R>) -> V3<R> {
-        let (aside, cosine) = (direction.across(self.axis), self.cosine.clamp(R::splat(-1.0), R::splat(1.0)));
+        let aside = direction.across(self.axis);
+        let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
         let aside = V3::select(aside.dot(aside).above(1e-10), aside, self.axis.perpendicular());
         self.axis * cosine + split(aside).0 * (R::splat(1.0) - cosine * cosine).sqrt()
     }
@@ -33,7 +34,9 @@ impl<R: Real> Cone<R> {
     /// The nearer of the two directions on both surfaces. Where they do not meet, the best of a bad job.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn corner(self, other: Self, direction: V3<R>) -> V3<R> {
-        let (dot, edge, one) = (self.axis.dot(other.axis), self.axis.cross(other.axis), R::splat(1.0));
+        let dot = self.axis.dot(other.axis);
+        let edge = self.axis.cross(other.axis);
+        let one = R::splat(1.0);
         let squared = edge.dot(edge);
         let level = self.axis * (self.cosine - other.cosine * dot) + other.axis * (other.cosine - self.cosine * dot);
         let level = level * (one / squared);
@@ -66,7 +69,8 @@ impl<L: Lane> Simulation<'_, L> {
     /// Later constraints win: the limit, then a pin, then the colliders.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn settle_link(&mut self, step: &Step<L>, record: usize, particle: &Particle, is_open: L::Mask) {
-        let (parent, mut length) = (particle.parent, self.points.get(record, p::LENGTH));
+        let parent = particle.parent;
+        let mut length = self.points.get(record, p::LENGTH);
         let start = self.points.get(parent, p::AT);
         let (mut direction, stretched) = split(self.points.get(record, p::AT) - start);
         if particle.material.stretch > 0.0 {
@@ -109,16 +113,20 @@ impl<L: Lane> Simulation<'_, L> {
         (start, mut direction, length): (V3<L>, V3<L>, L),
         is_open: L::Mask,
     ) -> V3<L> {
-        let (strands, radius) = (self.strands, self.points.get(record, p::RADIUS) - step.slack);
-        let (depth, mut is_open) = (radius - step.slack * 0.05, is_open & length.above(1e-6));
+        let strands = self.strands;
+        let radius = self.points.get(record, p::RADIUS) - step.slack;
+        let depth = radius - step.slack * 0.05;
+        let mut is_open = is_open & length.above(1e-6);
         // The last contact that turned it, and that collider.
-        let (mut last, mut last_index) = (Cone { axis: zero(), cosine: L::splat(-1.0) }, L::splat(-1.0));
+        let mut last = Cone { axis: zero(), cosine: L::splat(-1.0) };
+        let mut last_index = L::splat(-1.0);
         for _ in 0..strands.iterations {
-            let (mut search, mut has_turned) = (Search::new(&strands.met[particle.colliders.clone()]), never::<L>());
+            let mut search = Search::new(&strands.met[particle.colliders.clone()]);
+            let mut has_turned = never::<L>();
             loop {
                 let ends = [start, start + direction * length];
-                let (probe, hint) =
-                    (Probe::new(ends, !particle.is_solid, depth, None), self.hint([particle.parent, record], ends));
+                let probe = Probe::new(ends, !particle.is_solid, depth, None);
+                let hint = self.hint([particle.parent, record], ends);
                 let Some((index, is_near, mut touch)) = self.next_touch(&mut search, (&probe, hint), is_open) else {
                     break;
                 };
@@ -127,7 +135,8 @@ impl<L: Lane> Simulation<'_, L> {
                     continue;
                 }
                 if any::<L>(is_deep & touch.along.below(1.0)) {
-                    let (shape, kind) = (self.shape(index, c::NOW), strands.colliders[index].kind);
+                    let shape = self.shape(index, c::NOW);
+                    let kind = strands.colliders[index].kind;
                     let anchored = shape.anchored(kind, (start, direction * length), radius, touch);
                     touch = Contact::select(touch.along.below(1.0), anchored, touch);
                 }
@@ -159,9 +168,11 @@ impl<L: Lane> Simulation<'_, L> {
     /// Pushes ties out of their colliders, and gives the lanes in which one was in.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn settle_ties(&mut self, step: &Step<L>, is_open: L::Mask) -> L::Mask {
-        let (strands, mut has_pushed) = (self.strands, never::<L>());
+        let strands = self.strands;
+        let mut has_pushed = never::<L>();
         for tie in &strands.ties {
-            let (limb, mut search) = (self.limb_of_tie(tie.ends), Search::new(&strands.met[tie.colliders.clone()]));
+            let limb = self.limb_of_tie(tie.ends);
+            let mut search = Search::new(&strands.met[tie.colliders.clone()]);
             let radius = limb.radius - step.slack * 2.0;
             while let Some((_, is_near, touch)) =
                 self.next_touch(&mut search, (&self.probe(&limb, radius, None), ANY), is_open)

@@ -50,13 +50,16 @@ fn align_signs(poses: &mut [Vec<Transform>]) {
 
 /// The metres, over all joints, by which a change of 1 in each moving float moves the body.
 fn levers(database: &Database, anatomy: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
-    let (placed, joints) = (anatomy.place(pose), anatomy.skeleton.joints());
+    let placed = anatomy.place(pose);
+    let joints = anatomy.skeleton.joints();
     // Skin lies a little way from even a leaf joint.
-    let (mut squares, mut counts) = (vec![0.01f32; joints.len()], vec![1f32; joints.len()]);
+    let mut squares = vec![0.01f32; joints.len()];
+    let mut counts = vec![1f32; joints.len()];
     for joint in 0..joints.len() {
         for above in std::iter::successors(joints[joint].parent, |&above| joints[above].parent) {
             let reach = (placed[joint].matrix.origin - placed[above].matrix.origin).length();
-            (squares[above], counts[above]) = (squares[above] + reach * reach, counts[above] + 1.0);
+            squares[above] = squares[above] + reach * reach;
+            counts[above] = counts[above] + 1.0;
         }
     }
     let lever = |&float: &usize| match (float / 10, float % 10) {
@@ -69,7 +72,9 @@ fn levers(database: &Database, anatomy: &SkeletonInfo, pose: &[Transform]) -> Ve
 
 impl<'a> Corpus<'a> {
     pub fn new(database: &'a Database) -> Self {
-        let (body, marks, mut poses) = (&database.body, &database.marks, database.poses());
+        let body = &database.body;
+        let marks = &database.marks;
+        let mut poses = database.poses();
         align_signs(&mut poses);
         let intervals = database.takes.iter().flat_map(|take| std::iter::repeat_n(take.interval, take.poses));
         let steps = database.steps.values();
@@ -101,7 +106,8 @@ impl<'a> Corpus<'a> {
         let weights: Vec<f32> = levers.iter().zip(&ranges).map(|(lever, [spread, _])| lever * spread).collect();
         let norm = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt().max(1e-9);
 
-        let (features, width) = (database.features.values(), database.schema.width());
+        let features = database.features.values();
+        let width = database.schema.width();
         let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == Use::Free);
         let idles = database.idles();
         let idle = |pose: u32| f32::from(idles[pose as usize] == Some(true)) * IDLE_BIAS;
@@ -131,7 +137,8 @@ impl<'a> Corpus<'a> {
 
     /// A body that has been asked, a moment ago, for something other than what a pose does.
     fn any_course(&self, pose: usize, random: &mut Random) -> (SimulationState, DesiredMotion) {
-        let (own, other) = (self.velocities[pose], self.velocities[self.any_playing(random)]);
+        let own = self.velocities[pose];
+        let other = self.velocities[self.any_playing(random)];
         let turn = PI * (2.0 * random.share() - 1.0) * [0.0, 0.05, 0.3, 1.0][random.below(4)];
         let factor = 0.7 + 0.6 * random.share();
         let (velocity, yaw) = match random.below(8) {
@@ -149,9 +156,11 @@ impl<'a> Corpus<'a> {
 
     /// Fills in a query such as steering makes, and gives the pose that a search finds for it.
     pub fn any_query(&self, set: InstructionSet, random: &mut Random, query: &mut [f32]) -> usize {
-        let (schema, pose) = (&self.database.schema, self.any_playing(random));
+        let schema = &self.database.schema;
+        let pose = self.any_playing(random);
         query.copy_from_slice(self.index.features(pose));
-        let ((pilot, wish), mut steered) = (self.any_course(pose, random), query.to_vec());
+        let (pilot, wish) = self.any_course(pose, random);
+        let mut steered = query.to_vec();
         let is_steered = random.below(5) > 0;
         for (channel, columns) in schema.spans().filter(|(channel, _)| is_steered && channel.quantity.is_trajectory()) {
             channel.measure_trajectory(

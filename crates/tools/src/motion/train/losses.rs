@@ -48,7 +48,8 @@ impl Corpus<'_> {
     pub fn teach_poses(&self, [compressor, decompressor]: [&Ready<'_>; 2], random: &mut Random) -> Vec<Gradients> {
         let poses: Vec<usize> =
             (0..SHARD / 2).map(|_| self.any_playing(random)).flat_map(|pose| [pose, pose + 1]).collect();
-        let ((first_inputs, codes), code) = (self.compress(compressor, &poses), self.width() + LATENTS);
+        let (first_inputs, codes) = self.compress(compressor, &poses);
+        let code = self.width() + LATENTS;
         let mut noisy = codes.clone();
         // The stepper and the projector give codes that are a little off.
         for (pair, column) in (0..SHARD).step_by(2).flat_map(|pair| (0..code).map(move |column| (pair, column))) {
@@ -82,7 +83,8 @@ impl Corpus<'_> {
         let (second, by_code) = decompressor.backward(&second_inputs, slope);
         let mut slope = Matrix::zeros(SHARD, LATENTS);
         for (row, column) in (0..SHARD).flat_map(|row| (self.width()..code).map(move |column| (row, column))) {
-            let (own, other) = (codes.row(row)[column], codes.row(row ^ 1)[column]);
+            let own = codes.row(row)[column];
+            let other = codes.row(row ^ 1)[column];
             slope.row_mut(row)[column - self.width()] = by_code.row(row)[column] + 1e-3 * own + 2e-2 * (own - other);
         }
         vec![compressor.backward(&first_inputs, slope).0, second]
@@ -98,7 +100,8 @@ impl Corpus<'_> {
             let size = 0.2 * random.share();
             for (input, wanted) in noisy.row_mut(row)[..code].iter_mut().zip(wanted.row_mut(row)) {
                 let noise = size * random.normal();
-                (*wanted, *input) = ((*wanted - *input - 0.2 * noise) / STEP_SIZE, *input + noise);
+                *wanted = (*wanted - *input - 0.2 * noise) / STEP_SIZE;
+                *input = *input + noise;
             }
         }
         vec![regress(stepper, noisy, &wanted)]

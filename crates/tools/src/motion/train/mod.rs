@@ -68,7 +68,9 @@ impl Stored for Checkpoint {
 
 impl Checkpoint {
     fn fresh(run: u64, corpus: &Corpus<'_>, seed: u64) -> Self {
-        let (features, outputs, random) = (corpus.index.width(), corpus.ranges.len(), &mut Random(seed));
+        let features = corpus.index.width();
+        let outputs = corpus.ranges.len();
+        let random = &mut Random(seed);
         let code = features + LATENTS;
         let widths: [&[usize]; 4] = [
             &[outputs, 256, LATENTS],
@@ -104,7 +106,8 @@ impl Checkpoint {
         codes: &Matrix,
         options: &TrainOptions,
     ) {
-        let (step, nets) = (self.done[phase], &mut self.nets[[0..2, 2..3, 3..4][phase].clone()]);
+        let step = self.done[phase];
+        let nets = &mut self.nets[[0..2, 2..3, 3..4][phase].clone()];
         let ready: Vec<_> = nets.iter().map(|net| net.ready(set)).collect();
         let shards = parallel::map(options.threads, 0..2, |shard| {
             let random = &mut Random(mix64(mix64(options.seed) ^ (step * 8 + phase * 2 + shard) as u64));
@@ -124,7 +127,9 @@ impl Checkpoint {
     }
 
     fn model(&self, set: InstructionSet, corpus: &Corpus<'_>, codes: &Matrix) -> Learned {
-        let (database, gain, features) = (corpus.database, corpus.gain, corpus.index.width());
+        let database = corpus.database;
+        let gain = corpus.gain;
+        let features = corpus.index.width();
         let code = |pose: usize| codes.row(pose)[..features + LATENTS].iter().map(|x| x / gain).collect::<Vec<f32>>();
         let mut model = Learned {
             body: database.body.clone(),
@@ -137,7 +142,8 @@ impl Checkpoint {
             error: 0.0,
             sources: Vec::new(),
         };
-        let (network, mut output) = (Network::new(&model.decompressor), vec![0.0; model.outputs()]);
+        let network = Network::new(&model.decompressor);
+        let mut output = vec![0.0; model.outputs()];
         let body = &database.body;
         let is_of_body = |&joint: &usize| {
             std::iter::successors(Some(joint), |&joint| body.joints[joint].1).any(|above| above == body.hips)
@@ -174,7 +180,8 @@ pub fn train_motion(
         hash(format!("{} {} {} {}", hash(&bytes), options.effort, options.seed, env!("CARGO_PKG_VERSION")).as_bytes());
     let decoded = Database::decode(&bytes).map_err(|error| error.in_file(database.display()))?;
     with_standard_floats(|| {
-        let (corpus, set) = (Corpus::new(&decoded), InstructionSet::best());
+        let corpus = Corpus::new(&decoded);
+        let set = InstructionSet::best();
         if corpus.ranges.len() > MOST_WIDTH {
             return Err(refuse(&format!(
                 "a pose has {} moving numbers, and a learned model takes {MOST_WIDTH}",

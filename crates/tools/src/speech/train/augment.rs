@@ -9,9 +9,13 @@ use crate::speech::acoustics::Bands;
 
 /// Two seconds of hiss, rumble, hum or a tone, which may start late.
 pub(super) fn noise(random: &mut Random) -> Vec<AudioFrame> {
-    let (mut moments, mut low, dullness) = (Vec::new(), 0.0, 1.0 - Real::exp(-5.0 * random.share()));
-    let (tone, hertz) = (f32::from(random.below(3) == 0), 50.0 * Real::exp(4.0 * random.share()));
-    let (hiss, start) = (Real::exp(-9.0 * tone * random.share()), random.below(2) * random.below(12_000));
+    let mut moments = Vec::new();
+    let mut low = 0.0;
+    let dullness = 1.0 - Real::exp(-5.0 * random.share());
+    let tone = f32::from(random.below(3) == 0);
+    let hertz = 50.0 * Real::exp(4.0 * random.share());
+    let hiss = Real::exp(-9.0 * tone * random.share());
+    let start = random.below(2) * random.below(12_000);
     let Ok(mut ear) = FeatureExtractor::new(SAMPLE_RATE) else { return moments };
     for index in 0..2 * SAMPLE_RATE as usize {
         low = random.normal().mix(low, dullness);
@@ -33,8 +37,8 @@ struct Colour {
 
 impl Colour {
     fn new(ripples: &[f32], random: &mut Random) -> Self {
-        let (stretch, heights) =
-            (0.1 * (2.0 * random.share() - 1.0), Vec::from_iter(ripples.iter().map(|size| size * random.normal())));
+        let stretch = 0.1 * (2.0 * random.share() - 1.0);
+        let heights = Vec::from_iter(ripples.iter().map(|size| size * random.normal()));
         let gains = std::array::from_fn(|band| {
             let wave =
                 |(k, height): (usize, &f32)| height * Real::sin_cos(PI * (k + 1) as f32 * band as f32 / BANDS as f32).1;
@@ -53,7 +57,8 @@ impl Colour {
 
 /// The same manner, in another voice.
 pub(super) fn impersonated(moments: &[AudioFrame], random: &mut Random) -> Vec<AudioFrame> {
-    let (colour, semitones) = (Colour::new(&[1.8; 8], random), 3.5 * random.normal());
+    let colour = Colour::new(&[1.8; 8], random);
+    let semitones = 3.5 * random.normal();
     moments
         .iter()
         .map(|moment| AudioFrame { bands: colour.of(&moment.bands), pitch: moment.pitch + semitones, ..*moment })
@@ -62,14 +67,16 @@ pub(super) fn impersonated(moments: &[AudioFrame], random: &mut Random) -> Vec<A
 
 /// The same sounds in another colour, and perhaps in a room, with a noise, or through a telephone.
 pub(super) fn augment(moments: &[AudioFrame], noise: &[AudioFrame], random: &mut Random) -> Vec<Bands> {
-    let (mut colour, top) =
-        (Colour::new(&[3.0; 4], random), if random.below(6) == 0 { 24 + random.below(8) } else { BANDS });
+    let mut colour = Colour::new(&[3.0; 4], random);
+    let top = if random.below(6) == 0 { 24 + random.below(8) } else { BANDS };
     colour.gains.iter_mut().skip(top).zip(1..).for_each(|(gain, above)| *gain *= power(-25.0 * above as f32));
     let mean =
         |moments: &[AudioFrame]| moments.iter().flat_map(|moment| moment.bands).sum::<f32>() / moments.len() as f32;
     let hiss = mean(moments) / (mean(noise) + 1e-12) * power(-8.0 - 52.0 * random.share());
-    let (echo, decay) = (f32::from(random.below(2) == 0) * power(-22.0 * random.share()), 0.55 + 0.3 * random.share());
-    let (mut room, offset) = ([0.0; BANDS], random.below(noise.len()));
+    let echo = f32::from(random.below(2) == 0) * power(-22.0 * random.share());
+    let decay = 0.55 + 0.3 * random.share();
+    let mut room = [0.0; BANDS];
+    let offset = random.below(noise.len());
     let disguise = |(index, moment): (usize, &AudioFrame)| {
         let noise = &noise[(index + offset) % noise.len()].bands;
         colour.of(&std::array::from_fn(|band| {

@@ -40,7 +40,9 @@ pub struct SpeechTraining<'a> {
 
 impl Default for SpeechTraining<'_> {
     fn default() -> Self {
-        let (left_out, language, load) = (Vec::new(), Language::default(), LoadOptions::default());
+        let left_out = Vec::new();
+        let language = Language::default();
+        let load = LoadOptions::default();
         Self { left_out, language, epochs: 20, threads: 1, seed: 0, load, progress: &|_| {} }
     }
 }

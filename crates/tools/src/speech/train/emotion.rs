@@ -15,7 +15,9 @@ const PARTS: usize = 16;
 const RIDGE: f32 = 0.03;
 
 pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
-    let (mut random, mut examples, mut counts) = (Random(seed), Vec::<(Features, usize)>::new(), [0.0; CLASSES]);
+    let mut random = Random(seed);
+    let mut examples = Vec::<(Features, usize)>::new();
+    let mut counts = [0.0; CLASSES];
     for line in lines {
         let Some(class) = NAMES.iter().position(|names| names.contains(&&*line.emotion)) else {
             let error = Diagnostic::error(format!("no emotion named `{}`", line.emotion)).at(&line.span);
@@ -33,7 +35,8 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
         return Err(Diagnostic::error(format!("no line has the `emotion` {}", NAMES[class][0])).into());
     }
     let feature = |index: usize| {
-        let (values, count) = (examples.iter().map(|example| example.0[index]), examples.len() as f32);
+        let values = examples.iter().map(|example| example.0[index]);
+        let count = examples.len() as f32;
         let mean = values.clone().sum::<f32>() / count;
         (mean, 1.0 / (values.map(|x| (x - mean) * (x - mean)).sum::<f32>() / count + 1e-8).sqrt(), [0.0; CLASSES])
     };

@@ -49,8 +49,8 @@ fn read(path: &Path, options: &SpeechTraining<'_>, lines: &mut Vec<Line>) -> Res
     let header = rows
         .next()
         .ok_or_else(|| Diagnostic::error("no row is a header with a column `file`").in_file(table.name()))?;
-    let (columns, folder) =
-        (COLUMNS.map(|name| header.cells().iter().position(|cell| *cell == name)), path.parent().unwrap_or(path));
+    let columns = COLUMNS.map(|name| header.cells().iter().position(|cell| *cell == name));
+    let folder = path.parent().unwrap_or(path);
     for row in rows {
         let [file, speaker, language, text, labels, emotion] = columns.map(|column| {
             column.and_then(|column| row.cells().get(column).map(|cell| (*cell).to_owned())).unwrap_or_default()

@@ -32,8 +32,9 @@ const STAND_INS: [(char, char); 8] =
 type TrainingExample<'a> = (&'a [AudioFrame], Vec<usize>);
 
 pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>) -> Result<SoundModel> {
-    let (mut random, mut known, mut written) =
-        (Random(options.seed), Vec::<TrainingExample<'_>>::new(), Vec::<(&Line, Vec<Token>)>::new());
+    let mut random = Random(options.seed);
+    let mut known = Vec::<TrainingExample<'_>>::new();
+    let mut written = Vec::<(&Line, Vec<Token>)>::new();
     for line in lines {
         match &line.labels {
             Some(path) => {
@@ -51,7 +52,8 @@ pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>) -> Result<Soun
     let noises: Vec<Vec<AudioFrame>> = (0..80).map(|_| noise(&mut random)).collect();
     known.extend(noises.iter().map(|noise| (&noise[..], vec![0; noise.len()])));
     let mut pupil = Trainer { net: Net::new(&WIDTHS, &mut random), steps: 0, random, noises: &noises, options };
-    let (mut lessons, epochs) = (known.clone(), options.epochs.max(1));
+    let mut lessons = known.clone();
+    let epochs = options.epochs.max(1);
     let rounds = if written.is_empty() {
         vec![epochs]
     } else {
@@ -110,7 +112,9 @@ struct Trainer<'a> {
 impl Trainer<'_> {
     /// One pass, which is this `span` of its round. The rate of learning falls through a round.
     fn learn(&mut self, lessons: &[TrainingExample<'_>], span: [f32; 2]) {
-        let (set, random, noises) = (InstructionSet::best(), &mut self.random, self.noises);
+        let set = InstructionSet::best();
+        let random = &mut self.random;
+        let noises = self.noises;
         let heard = parallel::map(
             self.options.threads,
             lessons.iter().map(|lesson| (lesson.0, Random(random.bits()))),
@@ -129,8 +133,8 @@ impl Trainer<'_> {
         (1..examples.len()).rev().for_each(|index| examples.swap(index, random.below(index + 1)));
         let batches = examples.chunks_exact(2 * SHARD);
         for (index, batch) in batches.clone().enumerate() {
-            let (ready, shards) =
-                (self.net.ready(set), batch.chunks(SHARD).map(|shard| (shard, Random(random.bits()))));
+            let ready = self.net.ready(set);
+            let shards = batch.chunks(SHARD).map(|shard| (shard, Random(random.bits())));
             let gradients = parallel::map(self.options.threads, shards, |(shard, mut random)| {
                 let (inputs, mut slope) = ready.forward(inputs(shard, &heard, &mut random));
                 for (row, example) in shard.iter().enumerate() {
@@ -164,7 +168,8 @@ impl Trainer<'_> {
         if let Some(last) = layers.last_mut() {
             for (own, other) in pairs {
                 last.weights.chunks_mut(STATES).for_each(|row| row[own] = row[other]);
-                (last.scales[own], last.biases[own]) = (last.scales[other], last.biases[other] - 0.1);
+                last.scales[own] = last.scales[other];
+                last.biases[own] = last.biases[other] - 0.1;
             }
         }
         SoundModel(layers)
@@ -175,7 +180,8 @@ impl Trainer<'_> {
 fn inputs(examples: &[(usize, usize, usize)], heard: &[Vec<Bands>], random: &mut Random) -> Matrix {
     let mut inputs = Matrix::zeros(examples.len(), INPUTS);
     for (row, &(lesson, moment, _)) in examples.iter().enumerate() {
-        let (input, hidden) = (&mut inputs.row_mut(row)[..INPUTS], random.below(6));
+        let input = &mut inputs.row_mut(row)[..INPUTS];
+        let hidden = random.below(6);
         gather(&heard[lesson], moment, 0.8 + 0.45 * random.share(), input);
         let first = random.below(BANDS - hidden + 1);
         input.chunks_mut(BANDS).for_each(|bands| bands[first..first + hidden].fill(0.0));

@@ -26,7 +26,8 @@ fn toggle(set: &mut std::collections::HashSet<String>, key: &str) {
 
 fn connect(state: &EditorState, source: &OutputRef, input_pin: &InputPin) {
     if let Some(target) = input_pin.address.clone() {
-        let (output, port) = (source.port_in_expression(&state.graph), input_pin.port.clone());
+        let output = source.port_in_expression(&state.graph);
+        let port = input_pin.port.clone();
         state.send(Command::Edit(Edit::Connect { source: source.node, output, target, port }));
     }
 }
@@ -56,13 +57,12 @@ impl Interaction {
     }
 
     fn ports(&mut self, ui: &Ui, canvas: &Canvas<'_>, node_box: &NodeBox, folds: &mut FoldState) {
-        let (state, title) = (canvas.state, node_box.title());
+        let state = canvas.state;
+        let title = node_box.title();
         let around = |at: Pos2| Rect::from_center_size(at, vec2(22.0, ROW_HEIGHT));
         for (row, output_pin) in node_box.output_pins.iter().enumerate() {
-            let (at, role) = (
-                node_box.output_pin_at(Some(row)),
-                if node_box.box_kind == BoxKind::Proxy { "far output" } else { "output" },
-            );
+            let at = node_box.output_pin_at(Some(row));
+            let role = if node_box.box_kind == BoxKind::Proxy { "far output" } else { "output" };
             let name = format!("{title}: {role} {}", output_pin.label).trim_end().to_owned();
             let response = hit_area(ui, canvas, (&node_box.key, name), around(at), Sense::DRAG);
             if response.on_hover_text("Drag to a port").drag_started() {
@@ -70,7 +70,8 @@ impl Interaction {
             }
         }
         for (row, input_pin) in node_box.input_pins.iter().enumerate() {
-            let (key, name) = (format!("{} {row}", node_box.key), format!("{title}: input {}", input_pin.label));
+            let key = format!("{} {row}", node_box.key);
+            let name = format!("{title}: input {}", input_pin.label);
             let response = hit_area(ui, canvas, (&key, name), around(node_box.input_pin_at(Some(row))), Sense::CLICK);
             let is_cleared =
                 response.on_hover_ui(|ui| _ = ui.label(input_tooltip(state, node_box, input_pin))).secondary_clicked();
@@ -87,7 +88,8 @@ impl Interaction {
     }
 
     fn node_box(&mut self, ui: &Ui, canvas: &Canvas<'_>, node_box: &NodeBox, folds: &mut FoldState) {
-        let (state, is_proxy) = (canvas.state, node_box.box_kind == BoxKind::Proxy);
+        let state = canvas.state;
+        let is_proxy = node_box.box_kind == BoxKind::Proxy;
         let name = if is_proxy { format!("Go to {}", node_box.title()) } else { node_box.title() };
         let mut response = hit_area(ui, canvas, (&node_box.key, name), node_box.rect, Sense::CLICK);
         if let Some(problem) = problem(state, node_box) {
@@ -141,7 +143,8 @@ impl Interaction {
 
     fn show_port_menu(&mut self, ui: &Ui, state: &EditorState) {
         let Some((source, node, at)) = self.dropped.clone() else { return };
-        let (input_pins, mut is_open) = (all_input_pins(&state.graph, &state.graph.nodes[node]), true);
+        let input_pins = all_input_pins(&state.graph, &state.graph.nodes[node]);
+        let mut is_open = true;
         let popup = Popup::new(ui.scope_id().with("ports"), ui.ctx().clone(), PopupAnchor::Position(at), ui.layer_id());
         popup.open_bool(&mut is_open).show(|ui| {
             let input_pins = Vec::from_iter(input_pins.iter().filter(|input_pin| input_pin.address.is_some()));

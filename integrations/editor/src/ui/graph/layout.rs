@@ -70,12 +70,15 @@ fn read_ports(graph: &RigGraph) -> HashMap<usize, Vec<OutputRef>> {
 
 impl GraphLayout {
     pub fn new(state: &EditorState, folds: &FoldState, width: f32) -> Self {
-        let (graph, mut layout, mut top) = (&state.graph, Self::default(), 0.0);
+        let graph = &state.graph;
+        let mut layout = Self::default();
+        let mut top = 0.0;
         let stage = |name: &String| {
             (if name.is_empty() { "Outside any stage".into() } else { format!("Stage {name}") }, Some(name.clone()))
         };
         let rest = ["Inputs", "Helper joints", "Definitions"].map(|title| (title.to_owned(), None));
-        let (read, lanes) = (read_ports(graph), Vec::from_iter(graph.nodes.iter().map(lane_of)));
+        let read = read_ports(graph);
+        let lanes = Vec::from_iter(graph.nodes.iter().map(lane_of));
         let has_members = HashSet::<usize>::from_iter(graph.nodes.iter().filter_map(|node| node.group));
         for (title, stage) in graph.stages.iter().map(stage).chain(rest) {
             let nodes =
@@ -83,7 +86,8 @@ impl GraphLayout {
             if nodes.is_empty() && stage.is_none() {
                 continue;
             }
-            let (boxes, links) = (layout.boxes.len(), layout.links.len());
+            let boxes = layout.boxes.len();
+            let links = layout.links.len();
             if !folds.closed_lanes.contains(&title) {
                 let shown = nodes
                     .iter()
@@ -148,13 +152,12 @@ impl GraphLayout {
 
     /// Adds the links that end at a node. A wire from another lane starts at a proxy box.
     fn add_links(&mut self, state: &EditorState, index: usize, first: usize) {
-        let (graph, to) = (&state.graph, self.box_of_node[&index]);
+        let graph = &state.graph;
+        let to = self.box_of_node[&index];
         let node = &graph.nodes[index];
         for wire in &node.wires {
-            let (source, key) = (
-                OutputRef::of(graph, wire.source, &wire.parts),
-                format!("{} at {first}", graph.nodes[wire.source].handle),
-            );
+            let source = OutputRef::of(graph, wire.source, &wire.parts);
+            let key = format!("{} at {first}", graph.nodes[wire.source].handle);
             let existing = self.box_of_node.get(&wire.source).copied().filter(|&node_box| node_box >= first);
             let from =
                 existing.unwrap_or_else(|| self.find_or_add(first, &key, || NodeBox::proxy(graph, wire.source, &key)));
@@ -200,7 +203,8 @@ impl GraphLayout {
         };
         let edges = Vec::from_iter(self.links[links..].iter().map(edge));
         let corners = lay_out_graph(&sizes, &edges, width);
-        let (least, mut far) = (corners.iter().fold(Vec2::MAX, |least, corner| least.min(*corner)), corner);
+        let least = corners.iter().fold(Vec2::MAX, |least, corner| least.min(*corner));
+        let mut far = corner;
         for ((node_box, at), size) in boxes.iter_mut().zip(corners).zip(sizes) {
             node_box.rect = node_box.rect.translate(corner.to_vec2() + vec2(at.x - least.x, at.y - least.y));
             far = far.max(node_box.rect.min + vec2(size.x, size.y.max(ROW_HEIGHT)));

@@ -50,8 +50,8 @@ impl Default for GraphPanel {
 
 impl GraphPanel {
     fn zoom(&mut self, factor: f32, about: Pos2) {
-        let (fixed, scaling) =
-            (self.view.inverse() * about, (self.view.scaling * factor).clamp(ZOOM_RANGE.0, ZOOM_RANGE.1));
+        let fixed = self.view.inverse() * about;
+        let scaling = (self.view.scaling * factor).clamp(ZOOM_RANGE.0, ZOOM_RANGE.1);
         self.view = TSTransform::new(about - fixed * scaling, scaling);
     }
 
@@ -117,10 +117,8 @@ impl GraphPanel {
             layout.boxes.iter().find(|node_box| node_box.key == key).map(|node_box| node_box.rect.top())
         };
         let was = top_of(&self.layout);
-        (self.layout, self.cache_key) = (
-            GraphLayout::new(state, &self.folds, 20.0 * steps as f32),
-            Some((state.revision, self.folds.clone(), steps)),
-        );
+        self.layout = GraphLayout::new(state, &self.folds, 20.0 * steps as f32);
+        self.cache_key = Some((state.revision, self.folds.clone(), steps));
         self.view.translation.y +=
             was.zip(top_of(&self.layout)).map_or(0.0, |(was, is)| (was - is) * self.view.scaling);
     }

@@ -103,8 +103,9 @@ impl OutputRef {
 
     /// Its value in the shown frame. A pose and an asset have none.
     pub fn read(&self, state: &EditorState) -> Option<(Value, Unit)> {
-        let (node, name, character) =
-            (&state.graph.nodes[self.node], self.name(&state.graph), state.playback.shown_character());
+        let node = &state.graph.nodes[self.node];
+        let name = self.name(&state.graph);
+        let character = state.playback.shown_character();
         if node.kind() == "input" {
             let input =
                 character.rig().input(node.id()?).filter(|_| node.element.attribute("type") != Some("asset"))?;
@@ -193,8 +194,12 @@ pub fn all_input_pins(graph: &RigGraph, node: &Node) -> Vec<InputPin> {
 
 impl NodeBox {
     fn empty(box_kind: BoxKind, graph: &RigGraph, node: usize, key: &str) -> Self {
-        let (kind, name) = (graph.nodes[node].kind().to_owned(), graph.nodes[node].name().to_owned());
-        let (members, output_pins, input_pins, key) = (Vec::new(), Vec::new(), Vec::new(), key.to_owned());
+        let kind = graph.nodes[node].kind().to_owned();
+        let name = graph.nodes[node].name().to_owned();
+        let members = Vec::new();
+        let output_pins = Vec::new();
+        let input_pins = Vec::new();
+        let key = key.to_owned();
         Self {
             box_kind,
             node,

@@ -78,7 +78,9 @@ impl Canvas<'_> {
     }
 
     fn lane(&self, lane: &Lane, is_closed: bool) {
-        let (state, rect, character) = (self.state, self.view * lane.rect, self.state.playback.shown_character());
+        let state = self.state;
+        let rect = self.view * lane.rect;
+        let character = self.state.playback.shown_character();
         let is_selected = matches!(&state.selection, Selection::Stage(name) if Some(name) == lane.stage.as_ref());
         let stroke = if is_selected { Stroke::new(1.0, style::SELECTED) } else { Stroke::NONE };
         self.painter.rect(rect, 6.0, Color32::from_rgb(31, 33, 38), stroke, StrokeKind::Inside);
@@ -100,10 +102,8 @@ impl Canvas<'_> {
             .any(|p| p.diagnostic.is_error() && p.nodes.iter().any(|n| lane.nodes.contains(n)));
         // The title stays in sight when the lane's left end is not.
         let left = lane.rect.left().max((self.view.inverse() * self.painter.clip_rect().min).x);
-        let (at, size) = (
-            pos2(left + 10.0, lane.rect.top() + LANE_HEADER_HEIGHT / 2.0),
-            (12.0 / self.view.scaling).clamp(14.0, 26.0),
-        );
+        let at = pos2(left + 10.0, lane.rect.top() + LANE_HEADER_HEIGHT / 2.0);
+        let size = (12.0 / self.view.scaling).clamp(14.0, 26.0);
         let title = format!("{}  {}", if is_closed { "⏵" } else { "⏷" }, lane.title);
         let width = self.text(
             (at, Align2::LEFT_CENTER),
@@ -159,9 +159,11 @@ impl Canvas<'_> {
     }
 
     fn rows(&self, node_box: &NodeBox) {
-        let (inner, socket) = (node_box.rect.width() - 20.0, 4.0 * self.view.scaling);
+        let inner = node_box.rect.width() - 20.0;
+        let socket = 4.0 * self.view.scaling;
         for (row, output_pin) in node_box.output_pins.iter().enumerate() {
-            let (at, color) = (node_box.output_pin_at(Some(row)), self.color(node_box, row));
+            let at = node_box.output_pin_at(Some(row));
+            let color = self.color(node_box, row);
             let taken =
                 self.text((at - vec2(10.0, 0.0), Align2::RIGHT_CENTER), &output_pin.label, (12.0, style::TEXT), inner);
             match output_pin.source.read(self.state).map(|(value, unit)| style::format_value(value, unit)) {
@@ -206,8 +208,12 @@ impl Canvas<'_> {
     }
 
     fn node_box(&self, node_box: &NodeBox) {
-        let (rect, scale, problem) = (self.view * node_box.rect, self.view.scaling, problem(self.state, node_box));
-        let (round, max_width, tint) = ((5.0 * scale) as u8, node_box.rect.width() - 16.0, tint(self.state, node_box));
+        let rect = self.view * node_box.rect;
+        let scale = self.view.scaling;
+        let problem = problem(self.state, node_box);
+        let round = (5.0 * scale) as u8;
+        let max_width = node_box.rect.width() - 16.0;
+        let tint = tint(self.state, node_box);
         let name = if node_box.name.is_empty() { &node_box.kind } else { &node_box.name };
         if node_box.box_kind == BoxKind::Proxy {
             self.painter.rect(rect, 11.0 * scale, style::PANEL, Stroke::new(1.5, tint), StrokeKind::Inside);

@@ -34,8 +34,10 @@ pub fn choices(state: &EditorState) -> Vec<Choice<Addition>> {
 
 /// Adds an element after the selected operator or to the selected stage, applied to the selected joint.
 pub fn add(state: &EditorState, (blank, include): Addition) {
-    let (graph, kind) = (&state.graph, blank.name());
-    let (descriptor, selected) = (graph.registry.describe(kind), state.selected_node().map(|node| &graph.nodes[node]));
+    let graph = &state.graph;
+    let kind = blank.name();
+    let descriptor = graph.registry.describe(kind);
+    let selected = state.selected_node().map(|node| &graph.nodes[node]);
     let mut element = Element::new(kind);
     if let Some(template) = blank.attribute("template") {
         element.set_attribute("template", template);

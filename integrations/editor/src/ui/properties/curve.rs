@@ -48,7 +48,9 @@ fn sample(state: &EditorState, node: &Node, xs: impl Iterator<Item = f32>) -> Op
     curve.remove_attribute("mirrored");
     state.graph.functions.iter().cloned().chain([curve]).for_each(|element| document.root_mut().push(element));
     let rig = Rig::without_skeleton(&document, &BindOptions::default()).ok()?;
-    let (mut character, input, output) = (Instance::new(&rig), rig.input("x")?, rig.output("y")?);
+    let mut character = Instance::new(&rig);
+    let input = rig.input("x")?;
+    let output = rig.output("y")?;
     let at = |x: f32| {
         character.set_input(input, x).and_then(|()| character.evaluate(0.0, &rig.skeleton().rest_pose())).ok()?;
         Some(pos2(x, character.output(output).ok()?.floats()[0]))
@@ -69,8 +71,8 @@ impl Curve {
         if self.cache_key != (state.revision, node.handle.clone()) {
             let span = self.bounds.filter(|_| state.text_document.is_dragging).unwrap_or(key_bounds);
             let xs = (0..=SAMPLES).map(|step| span.left() + span.width() * step as f32 / SAMPLES as f32);
-            (self.line, self.cache_key) =
-                (sample(state, node, xs).unwrap_or_default(), (state.revision, node.handle.clone()));
+            self.line = sample(state, node, xs).unwrap_or_default();
+            self.cache_key = (state.revision, node.handle.clone());
         }
         let whole = self.line.iter().fold(key_bounds, |all, point| all.union(Rect::from_pos(*point)));
         let bounds = *self.bounds.insert(self.bounds.filter(|_| state.text_document.is_dragging).unwrap_or(whole));
@@ -105,7 +107,8 @@ impl Curve {
         }
         let mut last_label_x = f32::MIN;
         for (index, (key, at)) in keys.iter().enumerate() {
-            let (at, texts) = (view * *at, ["x", "y"].map(|name| key.attribute(name).unwrap_or_default()));
+            let at = view * *at;
+            let texts = ["x", "y"].map(|name| key.attribute(name).unwrap_or_default());
             if (at.x - last_label_x).abs() > 44.0 {
                 last_label_x = painter
                     .text(

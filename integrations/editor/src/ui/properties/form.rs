@@ -41,13 +41,15 @@ pub fn show_problem(ui: &mut Ui, problem: &Problem) {
 
 /// The values to suggest for a field.
 fn suggestions(state: &EditorState, kind: AttributeKind) -> Vec<String> {
-    let (skeleton, nodes) = (state.playback.rig.skeleton(), state.graph.nodes.iter());
+    let skeleton = state.playback.rig.skeleton();
+    let nodes = state.graph.nodes.iter();
     let joints = skeleton.joints().iter().map(|joint| joint.name.clone());
     let words = |words: &[&str]| Vec::from_iter(words.iter().map(|&word| word.to_owned()));
     let is_asset = |node: &Node| node.kind() == "input" && node.element.attribute("type") == Some("asset");
     let gives_pose = |node: &Node| node.descriptor.is_some_and(Descriptor::gives_pose);
     let names = |node: &Node| {
-        let (id, ports) = (node.id().filter(|_| !is_asset(node)), outputs(node));
+        let id = node.id().filter(|_| !is_asset(node));
+        let ports = outputs(node);
         let parts = |port: &String| if ports.len() > 1 { vec![port.clone()] } else { Vec::new() };
         Vec::from_iter(
             ports.iter().skip(gives_pose(node).into()).filter_map(|port| Some(spell_name(id?, &parts(port)))),
@@ -71,7 +73,8 @@ fn suggestions(state: &EditorState, kind: AttributeKind) -> Vec<String> {
 
 impl<'a> Form<'a> {
     pub fn editable(state: &'a EditorState, address: &[usize], node: Option<&'a Node>) -> Option<Self> {
-        let (graph, node) = (&state.graph, node.map(|node| (node, Vec::new())));
+        let graph = &state.graph;
+        let node = node.map(|node| (node, Vec::new()));
         let descriptor = descriptor_at(graph.document.as_ref()?.root(), address, &graph.registry);
         Some(Self { state, element: graph.source_element(address)?, descriptor, address: Some(address.to_vec()), node })
     }
@@ -88,8 +91,8 @@ impl<'a> Form<'a> {
 
     fn child(&self, index: usize, element: &'a Element) -> Self {
         let below = |path: &Address| [path, &[index][..]].concat();
-        let (address, node) =
-            (self.address.as_ref().map(below), self.node.as_ref().map(|(node, path)| (*node, below(path))));
+        let address = self.address.as_ref().map(below);
+        let node = self.node.as_ref().map(|(node, path)| (*node, below(path)));
         let written = address.as_ref().and_then(|address| Self::editable(self.state, address, None)?.descriptor);
         let descriptor = written.or_else(|| self.descriptor?.child(element.name()));
         Self { state: self.state, element, descriptor, address, node }
@@ -104,7 +107,8 @@ impl<'a> Form<'a> {
     }
 
     fn rows(&self) -> Vec<Row<'a>> {
-        let (element, graph) = (self.element, &self.state.graph);
+        let element = self.element;
+        let graph = &self.state.graph;
         let row = |name, default, known| Row {
             name,
             text: element.attribute(name).unwrap_or_default().to_owned(),
@@ -139,8 +143,10 @@ impl<'a> Form<'a> {
     }
 
     fn field(&self, ui: &mut Ui, row: &Row<'_>, address: &Address) {
-        let (state, kind) = (self.state, row.known.map(|known| known.kind));
-        let (address, name) = (address.clone(), row.name.to_owned());
+        let state = self.state;
+        let kind = row.known.map(|known| known.kind);
+        let address = address.clone();
+        let name = row.name.to_owned();
         let set = move |text: String| Command::Edit(Edit::Set(address.clone(), name.clone(), text.trim().to_owned()));
         let is_parameter = kind.is_none() && self.element.name() == "use";
         let is_free_text = matches!(
@@ -220,7 +226,8 @@ impl<'a> Form<'a> {
         let is_own = |problem: &&Problem| {
             problem.location.as_ref().map(|location| &location.0) == self.address.as_ref() && self.address.is_some()
         };
-        let (rows, problems) = (self.rows(), Vec::from_iter(self.state.graph.problems.iter().filter(is_own)));
+        let rows = self.rows();
+        let problems = Vec::from_iter(self.state.graph.problems.iter().filter(is_own));
         let row_of = |problem: &Problem| {
             let name = problem.location.as_ref()?.1.as_deref()?;
             rows.iter().position(|row| row.name == name || (name == "text" && self.is_text(row)))
@@ -236,7 +243,8 @@ impl<'a> Form<'a> {
     }
 
     fn children(&self, ui: &mut Ui) {
-        let (state, count) = (self.state, self.element.children().count());
+        let state = self.state;
+        let count = self.element.children().count();
         for (index, element) in self.element.children().enumerate() {
             let child = self.child(index, element);
             let attributes = element.attributes().take(3).map(|(_, value)| value);

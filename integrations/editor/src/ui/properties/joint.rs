@@ -25,8 +25,10 @@ pub fn show(ui: &mut Ui, state: &EditorState, name: &str) {
     let character = state.playback.shown_character();
     let skeleton = character.rig().skeleton();
     let Some(index) = skeleton.find(name) else { return };
-    let (joint, now) = (&skeleton.joints()[index], character.local_pose()[index]);
-    let (turn, unit) = (joint.rest.rotation().inverse() * now.rotation(), state.resources.to_world.x_axis.length());
+    let joint = &skeleton.joints()[index];
+    let now = character.local_pose()[index];
+    let turn = joint.rest.rotation().inverse() * now.rotation();
+    let unit = state.resources.to_world.x_axis.length();
     let angle = 2.0 * turn.xyz().length().atan2(turn.w.abs());
     ui.label(format!("Turned {:.1}° from rest: {}", angle.to_degrees(), style::format_value(turn.into(), Unit::Angle)));
     ui.label(format!(

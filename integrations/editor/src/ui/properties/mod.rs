@@ -80,7 +80,8 @@ fn readings(ui: &mut Ui, state: &EditorState, node: &Node) {
 }
 
 fn stage(ui: &mut Ui, state: &EditorState, name: &str) {
-    let (graph, character) = (&state.graph, state.playback.shown_character());
+    let graph = &state.graph;
+    let character = state.playback.shown_character();
     heading(ui, &format!("stage {name}"), graph.registry.describe("stage").map_or("", |own| own.help));
     if let Some((stage, mut weight)) =
         character.rig().stage(name).and_then(|stage| Some((stage, character.stage_weight(stage).ok()?)))

@@ -6,10 +6,12 @@ use eframe::egui::{CursorIcon, Response};
 
 /// The bytes of the last number that is not part of a name or a comment, with its sign if it has one.
 fn last_number(text: &str) -> Option<Range<usize>> {
-    let (mut found, mut at) = (None, 0);
+    let mut found = None;
+    let mut at = 0;
     let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.');
     while let Some(first) = text[at..].chars().next() {
-        let (rest, before) = (&text[at..], &text[..at]);
+        let rest = &text[at..];
+        let before = &text[..at];
         let until = |stop: char| rest[1..].find(stop).map_or(rest.len(), |end| end + 2);
         let word = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
         let digits = rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len());
@@ -32,7 +34,8 @@ fn last_number(text: &str) -> Option<Range<usize>> {
 /// The text after a drag of so many points.
 fn dragged(text: &str, points: f32, is_integer: bool) -> Option<String> {
     let bytes = last_number(text)?;
-    let (start, unit) = (text[bytes.clone()].parse::<f64>().ok()?, &text[bytes.end..]);
+    let start = text[bytes.clone()].parse::<f64>().ok()?;
+    let unit = &text[bytes.end..];
     let written = text[bytes.clone()].split_once('.').map_or(0, |(_, decimals)| decimals.len());
     let (step, decimals) = match ["deg", "ms", "mm", "cm"].iter().position(|name| unit.starts_with(name)) {
         _ if is_integer => (0.05, 0),

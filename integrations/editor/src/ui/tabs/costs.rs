@@ -16,7 +16,8 @@ pub fn show(ui: &mut Ui, state: &EditorState) {
     let operators = state.graph.nodes.iter().enumerate().filter(|(_, node)| node.stage.is_some());
     let mut rows = Vec::from_iter(operators.map(|(index, node)| (index, state.cost(node))));
     rows.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (max_cost, height) = (rows.first().map_or(0.0, |row| row.1).max(1e-9), ui.spacing().interact_size.y);
+    let max_cost = rows.first().map_or(0.0, |row| row.1).max(1e-9);
+    let height = ui.spacing().interact_size.y;
     ScrollArea::vertical().id_salt("costs").auto_shrink(false).show_rows(ui, height, rows.len(), |ui, shown| {
         for &(node, cost) in &rows[shown] {
             ui.horizontal(|ui| {

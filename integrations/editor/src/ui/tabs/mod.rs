@@ -48,7 +48,8 @@ fn problems(ui: &mut Ui, state: &EditorState) {
 
 impl Tabs {
     pub fn show(&mut self, ui: &mut Ui, state: &EditorState) {
-        let (plots, count) = (state.playback.plotted.len(), state.graph.problems.len());
+        let plots = state.playback.plotted.len();
+        let count = state.graph.problems.len();
         if plots > std::mem::replace(&mut self.plots, plots) {
             self.open = Some(Tab::Plots);
         }

@@ -19,7 +19,8 @@ fn decimate(points: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
         let pick = |sign: f64| {
             chunk.iter().copied().max_by(|a, b| (sign * a[1]).total_cmp(&(sign * b[1]))).unwrap_or_default()
         };
-        let (low, high) = (pick(-1.0), pick(1.0));
+        let low = pick(-1.0);
+        let high = pick(1.0);
         if low[0] <= high[0] { [low, high] } else { [high, low] }
     });
     extremes.collect()

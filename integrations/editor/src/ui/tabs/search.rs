@@ -22,7 +22,8 @@ pub struct Search {
 
 /// Buttons that go from search to search.
 pub fn navigation(ui: &mut Ui, state: &EditorState) {
-    let (summaries, now) = (Vec::from_iter(state.playback.summaries()), state.playback.position());
+    let summaries = Vec::from_iter(state.playback.summaries());
+    let now = state.playback.position();
     let kinds: [(&str, FramePredicate); 2] =
         [("search", |summary| summary.searched), ("jump", |summary| summary.jumped)];
     for (kind, has) in kinds {
@@ -43,7 +44,8 @@ fn pose(candidate: &Candidate) -> String {
 
 fn describe_search(search: &Explanation) -> String {
     let Some(winner) = &search.winner else { return format!("Search {}: every pose was barred.", search.number) };
-    let (number, cost) = (search.number, style::format_number(winner.cost));
+    let number = search.number;
+    let cost = style::format_number(winner.cost);
     let mut text = match &search.continuing {
         _ if !search.jumped => format!(
             "Search {number} played on with {}, which cost {cost}.",
@@ -86,8 +88,10 @@ fn trajectory(ui: &mut Ui, candidate: &Candidate) {
     let side = ui.available_height().clamp(60.0, 170.0);
     let (rect, _) = ui.allocate_exact_size(vec2(side, side), Sense::hover());
     let points = || candidate.trajectory.iter().flatten().copied();
-    let (low, high) = (points().fold(Vec2::splat(-0.3), Vec2::min), points().fold(Vec2::splat(0.3), Vec2::max));
-    let (painter, scale) = (ui.painter_at(rect), (side - 36.0) / (high - low).max_element());
+    let low = points().fold(Vec2::splat(-0.3), Vec2::min);
+    let high = points().fold(Vec2::splat(0.3), Vec2::max);
+    let painter = ui.painter_at(rect);
+    let scale = (side - 36.0) / (high - low).max_element();
     let place = |point: Vec2| {
         rect.center() + vec2(0.0, 6.0) - eframe::egui::Vec2::from(((point - (low + high) / 2.0) * scale).to_array())
     };
@@ -159,7 +163,8 @@ fn table(ui: &mut Ui, rows: &[(&str, &Candidate)], chosen: &mut usize) {
 
 impl Search {
     pub fn show(&mut self, ui: &mut Ui, state: &EditorState) {
-        let (serial, now) = (state.playback.serial, ui.input(|input| input.time));
+        let serial = state.playback.serial;
+        let now = ui.input(|input| input.time);
         if self.cache_key.is_none_or(|cache_key| {
             cache_key.0 != serial && (!state.is_playing || now - cache_key.1 >= REFRESH_INTERVAL)
         }) {

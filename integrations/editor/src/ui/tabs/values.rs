@@ -20,7 +20,8 @@ pub fn filter(ui: &mut Ui, text: &mut String) {
 }
 
 pub fn show(ui: &mut Ui, state: &EditorState, filter: &str) {
-    let (character, filter) = (state.playback.shown_character(), filter.to_lowercase());
+    let character = state.playback.shown_character();
+    let filter = filter.to_lowercase();
     let rig = character.rig();
     let passes = |texts: [&str; 3]| {
         filter.split_whitespace().all(|word| texts.iter().any(|text| text.to_lowercase().contains(word)))

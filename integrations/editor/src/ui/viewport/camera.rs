@@ -44,7 +44,8 @@ pub struct CameraView {
 
 impl Camera {
     pub fn new(resources: &Resources) -> Self {
-        let (model, skeleton) = (&resources.model, resources.skeleton());
+        let model = &resources.model;
+        let skeleton = resources.skeleton();
         let joints = skeleton.model_matrices(&skeleton.rest_pose());
         let own = model.skeleton.model_matrices(&model.skeleton.rest_pose());
         let skin = model.meshes.iter().flat_map(|mesh| mesh.deform(&own, &[]).0).map(|point| point * model.unit);
@@ -70,8 +71,10 @@ impl Camera {
     }
 
     pub fn frame(&mut self, joint: Option<usize>) {
-        (self.joint, self.zoom, self.followed, self.pan) =
-            (joint, if joint.is_some() { 0.35 } else { 1.25 }, None, Vec3::ZERO);
+        self.joint = joint;
+        self.zoom = if joint.is_some() { 0.35 } else { 1.25 };
+        self.followed = None;
+        self.pan = Vec3::ZERO;
     }
 
     /// The camera's yaw, which maps right and back on the screen to world directions.
@@ -95,9 +98,11 @@ impl Camera {
         self.pitch_offset +=
             0.1 * ([2.0, 3.0, 4.5].into_iter().filter_map(rise).fold(0.0, f32::max) - self.pitch_offset);
 
-        let (drag, view) = (response.drag_delta(), self.view(response.rect));
+        let drag = response.drag_delta();
+        let view = self.view(response.rect);
         if response.dragged_by(PointerButton::Primary) && !ui.input(|input| input.modifiers.shift) {
-            (self.yaw, self.pitch) = (self.yaw - 0.008 * drag.x, (self.pitch + 0.008 * drag.y).clamp(-1.5, 1.5));
+            self.yaw = self.yaw - 0.008 * drag.x;
+            self.pitch = (self.pitch + 0.008 * drag.y).clamp(-1.5, 1.5);
         } else {
             self.pan -= view.drag_to_world(view.focus, drag);
         }
@@ -108,13 +113,12 @@ impl Camera {
     }
 
     pub fn view(&self, rect: Rect) -> CameraView {
-        let (aspect, rotation) = (
-            rect.width().max(1.0) / rect.height().max(1.0),
-            self.heading() * Quat::from_rotation_x(-(self.pitch + self.pitch_offset).min(1.5)),
-        );
+        let aspect = rect.width().max(1.0) / rect.height().max(1.0);
+        let rotation = self.heading() * Quat::from_rotation_x(-(self.pitch + self.pitch_offset).min(1.5));
         let distance = self.size * self.zoom / TAN_HALF_FOV / (1.7 * aspect).min(1.0);
         let focus = self.followed.unwrap_or_default() + self.pan;
-        let (eye, angle) = (focus + rotation * Vec3::Z * distance, 2.0 * TAN_HALF_FOV.atan());
+        let eye = focus + rotation * Vec3::Z * distance;
+        let angle = 2.0 * TAN_HALF_FOV.atan();
         let projection = proj::opengl::perspective(angle, aspect, 0.05 * distance, 2.0 * distance + 40.0 * self.size);
         let matrix = projection * view::look_at_mat4(eye, focus, Vec3::Y);
         CameraView {

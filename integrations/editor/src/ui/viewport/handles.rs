@@ -79,7 +79,8 @@ fn constant(
 }
 
 fn targets(ui: &Ui, gizmos: &Gizmos, state: &EditorState, posed: &PosedCharacter) {
-    let (character, to_world) = (state.playback.shown_character(), state.resources.to_world);
+    let character = state.playback.shown_character();
+    let to_world = state.resources.to_world;
     let is_off = |own: Reading<'_>| own.name == "weight" && own.child.is_empty() && own.value == Value::Float(0.0);
     for node in state.graph.nodes.iter().filter(|node| !state.readings(node).any(is_off)) {
         for target in state.readings(node).filter(|reading| reading.role == ReadingRole::Target) {
@@ -114,7 +115,8 @@ fn targets(ui: &Ui, gizmos: &Gizmos, state: &EditorState, posed: &PosedCharacter
 
 impl Handles {
     fn rings(&mut self, ui: &Ui, gizmos: &Gizmos, state: &EditorState, (name, matrix): (&str, Affine3A)) {
-        let (centre, pointer) = (Vec3::from(matrix.translation), ui.input(|input| input.pointer.hover_pos()));
+        let centre = Vec3::from(matrix.translation);
+        let pointer = ui.input(|input| input.pointer.hover_pos());
         let axes = [0, 1, 2].map(|axis| {
             Vec3::from(matrix.matrix3.col(axis)).normalize_or_zero() * RING_RADIUS / gizmos.view.scale(centre)
         });

@@ -67,7 +67,8 @@ impl Viewport {
         Frame::new().inner_margin(5).show(ui, |ui| ui.horizontal_wrapped(|ui| self.toolbar(ui, state)));
         let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Viewport"));
-        let (selected, rigged) = (selected_joint(state), PosedCharacter::new(state, true));
+        let selected = selected_joint(state);
+        let rigged = PosedCharacter::new(state, true);
         let camera = self.camera.get_or_insert_with(|| Camera::new(&state.resources));
         if has_keyboard && ui.input(|input| input.key_pressed(Key::F)) {
             camera.frame(selected);
@@ -83,7 +84,8 @@ impl Viewport {
         };
         for &(pane, is_rigged) in panes.iter().filter(|(pane, _)| pane.size().min_elem() > 8.0) {
             let unrigged = (!is_rigged).then(|| PosedCharacter::new(state, false));
-            let (posed, view) = (unrigged.as_ref().unwrap_or(&rigged), camera.view(pane));
+            let posed = unrigged.as_ref().unwrap_or(&rigged);
+            let view = camera.view(pane);
             let mut ui = ui.new_child(UiBuilder::new().id_salt(is_rigged).max_rect(pane));
             ui.set_clip_rect(pane);
             let gizmos = Gizmos { painter: ui.painter().clone(), view };

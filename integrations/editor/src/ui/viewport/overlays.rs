@@ -55,7 +55,8 @@ impl Gizmos {
     }
 
     fn collider(&self, collider: Collider, posed: &PosedCharacter) {
-        let (stroke, place) = ((1.2, style::TEAL), |point| posed.placement.transform_point3(point));
+        let stroke = (1.2, style::TEAL);
+        let place = |point| posed.placement.transform_point3(point);
         let square = |centre: Vec3, u: Vec3, v: Vec3| {
             self.line([u + v, u - v, -u - v, v - u, u + v].map(|corner| place(centre + corner)), stroke)
         };
@@ -78,7 +79,8 @@ impl Gizmos {
     }
 
     fn axes(&self, posed: &PosedCharacter, joint: usize, points: f32) {
-        let (at, matrix) = (posed.joint_position(joint), posed.joints[joint].matrix3);
+        let at = posed.joint_position(joint);
+        let matrix = posed.joints[joint].matrix3;
         for (axis, color) in style::AXES.into_iter().enumerate() {
             self.line(
                 [at, at + Vec3::from(matrix.col(axis)).normalize_or_zero() * points / self.view.scale(at)],
@@ -116,7 +118,8 @@ impl Overlays {
     }
 
     fn trajectories(gizmos: &Gizmos, state: &EditorState, posed: &PosedCharacter) {
-        let (playback, character) = (&state.playback, state.playback.shown_character());
+        let playback = &state.playback;
+        let character = state.playback.shown_character();
         let past = playback
             .summaries()
             .take(playback.position() + 1)

@@ -16,8 +16,8 @@ pub struct PosedCharacter {
 impl PosedCharacter {
     pub fn new(state: &EditorState, is_rigged: bool) -> Self {
         let character = state.playback.shown_character();
-        let (skeleton, placement) =
-            (character.rig().skeleton(), state.resources.to_world * character.root().to_affine());
+        let skeleton = character.rig().skeleton();
+        let placement = state.resources.to_world * character.root().to_affine();
         let unrigged = (!is_rigged).then(|| character.pose_before(state.first_posed_stage())).flatten();
         let joints = skeleton.model_matrices(unrigged.as_deref().unwrap_or(character.local_pose()));
         let mut morphs = if is_rigged { character.morphs().to_vec() } else { skeleton.rest_morphs() };
@@ -41,12 +41,15 @@ impl PosedCharacter {
 
     /// The matrices and weights for the model's meshes. A recording's skeleton may have other axes, joints or order.
     pub fn skin(&self, state: &EditorState) -> (Vec<Affine3A>, Vec<f32>) {
-        let (resources, own) = (&state.resources, &state.resources.model.skeleton);
+        let resources = &state.resources;
+        let own = &state.resources.model.skeleton;
         if !resources.is_recorded() {
             return (self.joints.clone(), self.morphs.clone());
         }
-        let (host, scale) = (resources.skeleton(), Affine3A::from_scale(Vec3::splat(resources.model.unit)));
-        let (host_rest, own_rest) = (host.model_matrices(&host.rest_pose()), own.model_matrices(&own.rest_pose()));
+        let host = resources.skeleton();
+        let scale = Affine3A::from_scale(Vec3::splat(resources.model.unit));
+        let host_rest = host.model_matrices(&host.rest_pose());
+        let own_rest = own.model_matrices(&own.rest_pose());
         let mut matrices = own_rest.clone();
         for &index in own.order() {
             let joint = &own.joints()[index];

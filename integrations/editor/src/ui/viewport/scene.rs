@@ -43,11 +43,12 @@ fn ground(terrain: Option<&Terrain>, (middle, cell): ([i32; 2], f32), height: f3
 fn skinned(model: &Model, (matrices, morphs): &(Vec<Affine3A>, Vec<f32>)) -> Batch {
     let mut batch = Batch::default();
     for mesh in &model.meshes {
-        let ((positions, normals), first) = (mesh.deform(matrices, morphs), batch.vertices.len() as u32);
+        let (positions, normals) = mesh.deform(matrices, morphs);
+        let first = batch.vertices.len() as u32;
         batch.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|corner| first + corner)));
         batch.vertices.extend(positions.into_iter().enumerate().map(|(index, position)| {
-            let (normal, color) =
-                (normals.get(index).copied().unwrap_or_default(), mesh.colors.get(index).copied().unwrap_or(SKIN));
+            let normal = normals.get(index).copied().unwrap_or_default();
+            let color = mesh.colors.get(index).copied().unwrap_or(SKIN);
             Vertex([position, normal, color].map(Into::into))
         }));
     }
@@ -57,7 +58,9 @@ fn skinned(model: &Model, (matrices, morphs): &(Vec<Affine3A>, Vec<f32>)) -> Bat
 impl Scene {
     /// Skinning happens in the paint callback, so it costs nothing without a window.
     pub fn paint(&mut self, state: &EditorState, posed: &PosedCharacter, view: &CameraView) -> PaintCallback {
-        let (terrain, view, height) = (state.host.ground.as_ref(), *view, posed.origin().y);
+        let terrain = state.host.ground.as_ref();
+        let view = *view;
+        let height = posed.origin().y;
         // The ground mesh is rebuilt only when the camera has moved several cells.
         let cell = view.size * if terrain.is_some() { 0.06 } else { 0.15 };
         let middle = [view.focus.x, view.focus.z].map(|x| ((x / cell / 8.0).round().clamp(-1e7, 1e7) as i32) * 8);
@@ -67,9 +70,11 @@ impl Scene {
         let kept = self.ground.take().filter(|(own, _)| *own == key).unwrap_or_else(fresh);
         let floor = Arc::clone(&self.ground.insert(kept).1);
 
-        let (renderer, model, skin) =
-            (Arc::clone(&self.renderer), Arc::clone(&state.resources.model), posed.skin(state));
-        let (is_level, fade_distance) = (terrain.is_none(), cell * (CELLS - 6) as f32);
+        let renderer = Arc::clone(&self.renderer);
+        let model = Arc::clone(&state.resources.model);
+        let skin = posed.skin(state);
+        let is_level = terrain.is_none();
+        let fade_distance = cell * (CELLS - 6) as f32;
         let callback = CallbackFn::new(move |_, painter| {
             let (gl, Ok(mut renderer)) = (painter.gl(), renderer.lock()) else { return };
             let body = skinned(&model, &skin);

@@ -37,14 +37,15 @@ impl Steering {
             let stick = Vec3::new(down(Key::D) - down(Key::A), 0.0, down(Key::S) - down(Key::W));
             (stick, SPEEDS[usize::from(input.modifiers.shift)], input.stable_dt.min(0.1) * state.speed)
         });
-        let (is_held, was_held) = (stick != Vec3::ZERO, std::mem::replace(&mut self.was_held, stick != Vec3::ZERO));
+        let is_held = stick != Vec3::ZERO;
+        let was_held = std::mem::replace(&mut self.was_held, stick != Vec3::ZERO);
         if is_held && !was_held {
             state.send(Command::Play(true));
         } else if !was_held || !state.playback.is_live() {
             return;
         }
-        let (to_host, world) =
-            (state.resources.to_world.inverse(), camera.heading() * stick.normalize_or_zero() * speed);
+        let to_host = state.resources.to_world.inverse();
+        let world = camera.heading() * stick.normalize_or_zero() * speed;
         let has = |name: &str| {
             state.playback.rig.inputs().iter().any(|input| {
                 input.name == name && input.kind != InputKind::Asset && input.kind.ty() == kinerig::Type::Float

@@ -114,7 +114,9 @@ fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
     }
     let points = table(&keys, |key| ins.iter().map(|input| input.at(cx, key)).collect());
     let values = table(&keys, |key| outs.iter().map(|output| output.at(cx, key)).collect());
-    let (settings, points, values) = (settings.filter(|_| is_sound)?, points?, values?);
+    let settings = settings.filter(|_| is_sound)?;
+    let points = points?;
+    let values = values?;
 
     let point: Vec<u32> = ins.iter().flat_map(In::rows).collect();
     let blends_poses = cx.read.word(item, "blend") == "pose-weights";
@@ -162,7 +164,8 @@ fn settings(cx: &Context<'_>, item: TypedElement<'_>, ins: &[In<'_>]) -> Option<
         ("linear", _) | ("", Kernel::Cubic | Kernel::ThinPlate) => Polynomial::Linear,
         _ => Polynomial::Constant,
     };
-    let (radius, smoothing) = (cx.read.float(item, "radius"), cx.read.float(item, "smoothing")?);
+    let radius = cx.read.float(item, "radius");
+    let smoothing = cx.read.float(item, "smoothing")?;
     if radius.is_some_and(|radius| radius <= 0.0) {
         let error = item.error_at("radius", "`radius` must be above 0");
         cx.read.report(error.with_help("leave it out to take it from the spacing of the keys"));
@@ -175,7 +178,8 @@ fn settings(cx: &Context<'_>, item: TypedElement<'_>, ins: &[In<'_>]) -> Option<
         cx.read.report(item.error_at("smoothing", "`smoothing` cannot be negative"));
         return None;
     }
-    let (mut dimensions, mut end) = (Vec::new(), 0);
+    let mut dimensions = Vec::new();
+    let mut end = 0;
     for (metric, scale) in ins.iter().flat_map(In::metrics) {
         end += metric.width();
         dimensions.push(Dimension { metric, scale, components: end - metric.width()..end });

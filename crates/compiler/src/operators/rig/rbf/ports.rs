@@ -75,9 +75,12 @@ pub(super) struct In<'a> {
 
 impl<'a> In<'a> {
     pub fn new(cx: &Context<'_>, item: TypedElement<'a>) -> Option<Self> {
-        let (name, signal, scale) =
-            (cx.read.name(item, "name"), cx.signal(item, "value", None), cx.read.float(item, "scale"));
-        let (name, signal, scale) = (name?, signal?, scale?);
+        let name = cx.read.name(item, "name");
+        let signal = cx.signal(item, "value", None);
+        let scale = cx.read.float(item, "scale");
+        let name = name?;
+        let signal = signal?;
+        let scale = scale?;
         let refuse = |attribute: &str, message: &str| {
             cx.read.report(item.error_at(attribute, message));
             None
@@ -135,7 +138,8 @@ pub(super) struct Out<'a> {
 
 impl<'a> Out<'a> {
     pub fn new(cx: &Context<'_>, item: TypedElement<'a>) -> Option<Self> {
-        let (name, ty) = (cx.read.name(item, "name"), cx.read.word(item, "type"));
+        let name = cx.read.name(item, "name");
+        let ty = cx.read.word(item, "type");
         Some(Self { name: name.filter(|_| !ty.is_empty())?, ty })
     }
 
