@@ -16,7 +16,7 @@ impl Rig {
     ///
     /// This is slow, and may be done on any thread. [`Character::set_asset`] then costs next to nothing.
     pub fn prepare_clips(&self, input: InputId, clips: &[Clip]) -> Result<Asset> {
-        let (input, stock) = self.stock_for(input)?;
+        let (input, clip_library) = self.stock_for(input)?;
         let mut digests = Vec::new();
         for clip in clips {
             digests.push(hash(clip.name.as_bytes()));
@@ -25,18 +25,18 @@ impl Rig {
                 digests.extend([track.times(), track.values()].map(|floats| hash(bytemuck::cast_slice(floats))));
             }
         }
-        stock.prepare(input, clips, hash(bytemuck::cast_slice(&digests)))
+        clip_library.prepare(input, clips, hash(bytemuck::cast_slice(&digests)))
     }
 
     /// Readies a take for an `asset` input that a `<lip-sync>` reads. This allocates, and may be done on any thread.
     pub fn prepare_take(&self, input: InputId, take: Take) -> Result<Asset> {
-        let (input, stock) = self.stock_for(input)?;
+        let (input, clip_library) = self.stock_for(input)?;
         let digests = [hash(&take.fps().to_le_bytes()), hash(bytemuck::cast_slice(take.frames()))];
-        stock.prepare_take(input, take, hash(bytemuck::cast_slice(&digests)))
+        clip_library.prepare_take(input, take, hash(bytemuck::cast_slice(&digests)))
     }
 
     fn stock_for(&self, input: InputId) -> Result<(AssetInput, &Arc<ClipLibrary>), Diagnostic> {
-        let found = self.program.asset_input(input).map(|found| found.0).zip(self.program.stock.as_ref());
+        let found = self.program.asset_input(input).map(|found| found.0).zip(self.program.clip_library.as_ref());
         found.ok_or_else(|| Diagnostic::error("the input is not of type `asset`"))
     }
 }
@@ -48,7 +48,10 @@ impl Character {
     /// The asset must have been prepared for this input of this rig. A reload clears it.
     pub fn set_asset(&mut self, input: InputId, asset: Option<&Asset>) -> Result<(), UsageError> {
         let (input, offset) = self.rig.program.asset_input(input).ok_or(UsageError::Handle)?;
-        if asset.zip(self.rig.program.stock.as_ref()).is_some_and(|(asset, stock)| !asset.is_for(stock, input)) {
+        if asset
+            .zip(self.rig.program.clip_library.as_ref())
+            .is_some_and(|(asset, clip_library)| !asset.is_for(clip_library, input))
+        {
             return Err(UsageError::Handle);
         }
         let holder = &mut self.assets[input.index];

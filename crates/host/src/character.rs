@@ -102,24 +102,24 @@ impl Character {
     /// Sets the morph weights that each frame starts from, one for each of the skeleton's.
     pub fn set_morphs(&mut self, weights: &[f32]) -> Result<(), UsageError> {
         check_length(self.rig.skeleton().morphs().len(), weights.len())?;
-        let offsets = self.rig.program.fixed.host_morphs..;
+        let offsets = self.rig.program.offsets.host_morphs..;
         offsets.zip(weights).for_each(|(offset, weight)| self.put(offset, &[*weight]));
         Ok(())
     }
 
     /// Places model space in the world. After root motion, this is how a host says where the character really went.
     pub fn set_root(&mut self, root: Transform) {
-        self.put(self.rig.program.fixed.root, &root.0);
+        self.put(self.rig.program.offsets.root, &root.0);
     }
 
     /// Where model space is in the world, after any root motion.
     pub fn root(&self) -> Transform {
-        self.transform_at(self.rig.program.fixed.root)
+        self.transform_at(self.rig.program.offsets.root)
     }
 
     /// How the last frame moved the root, in the space that the root had before.
     pub fn root_motion(&self) -> Transform {
-        self.transform_at(self.rig.program.fixed.root_motion)
+        self.transform_at(self.rig.program.offsets.root_motion)
     }
 
     /// Sets the root after a jump. Whatever follows motion over time starts afresh, with no kick. Clips and states
@@ -127,16 +127,16 @@ impl Character {
     pub fn teleport(&mut self, root: Transform) {
         self.set_root(root);
         let program = &self.rig.program;
-        program.fixed.accept_root(&mut self.data);
-        program.stages.iter().for_each(|stage| program.forget(stage, &mut self.data));
+        program.offsets.accept_root(&mut self.data);
+        program.stages.iter().for_each(|stage| program.reset_stage(stage, &mut self.data));
     }
 
     /// Undoes what a frame of warm-up did to the clock and the root, so that the character settles where it stands.
     pub(crate) fn stay(&mut self, time: f64, root: Transform) {
         self.time = time;
         self.set_root(root);
-        self.rig.program.fixed.accept_root(&mut self.data);
-        self.put(self.rig.program.fixed.root_motion, &Transform::IDENTITY.0);
+        self.rig.program.offsets.accept_root(&mut self.data);
+        self.put(self.rig.program.offsets.root_motion, &Transform::IDENTITY.0);
     }
 
     /// Makes it as new, but for its seed.
@@ -197,7 +197,7 @@ impl Character {
 
     /// The last frame's morph weights.
     pub fn morphs(&self) -> &[f32] {
-        &self.data[self.rig.program.fixed.morphs as usize..][..self.rig.skeleton().morphs().len()]
+        &self.data[self.rig.program.offsets.morphs as usize..][..self.rig.skeleton().morphs().len()]
     }
 
     /// The last frame's value of an output.

@@ -33,7 +33,7 @@ impl Crowd {
     /// `count` new characters, evaluated on the caller's thread with the best instruction set there is.
     pub fn new(rig: &Rig, count: usize) -> Self {
         let backends =
-            vec![(WideBackend::new(&rig.program.code, InstructionSet::best()), PoseScratch::new(&rig.program.room))];
+            vec![(WideBackend::new(&rig.program.code, InstructionSet::best()), PoseScratch::new(&rig.program.scratch))];
         Self { rig: rig.clone(), characters: vec![Character::new(rig); count], backends, workers: Workers::default() }
     }
 
@@ -58,7 +58,7 @@ impl Crowd {
     fn make_backends(&mut self, count: usize) {
         let set = self.instruction_set();
         self.backends = (0..count)
-            .map(|_| (WideBackend::new(&self.rig.program.code, set), PoseScratch::new(&self.rig.program.room)))
+            .map(|_| (WideBackend::new(&self.rig.program.code, set), PoseScratch::new(&self.rig.program.scratch)))
             .collect();
     }
 
@@ -113,7 +113,7 @@ impl Crowd {
             let mut groups = groups.lock().unwrap_or_else(PoisonError::into_inner);
             if groups.len() > reserve { groups.next() } else { None }
         };
-        self.workers.each(&mut self.backends, |(backend, room)| {
+        self.workers.each(&mut self.backends, |(backend, scratch)| {
             with_standard_floats(|| {
                 let mut claimed = None;
                 while let Some((index, group)) = claimed.take().or_else(|| claim(0)) {
@@ -123,8 +123,8 @@ impl Crowd {
                         next.iter().for_each(|character| backend.ahead.add(&character.data));
                         backend.ahead.add(request.poses_of(&rig.program, index * WIDTH..index * WIDTH + next.len()));
                     }
-                    adopt_strangers(group, rig);
-                    run_group::<WIDTH>(&rig.program, backend, room, group, index * WIDTH, request);
+                    rebind_foreign_characters(group, rig);
+                    run_group::<WIDTH>(&rig.program, backend, scratch, group, index * WIDTH, request);
                 }
             });
         });
@@ -153,13 +153,13 @@ impl Crowd {
     /// Changes to an edited rig, keeping each character's inputs, clock, root and state that the two have in common.
     pub fn reload(&mut self, rig: &Rig) {
         self.rig = rig.clone();
-        adopt_strangers(&mut self.characters, rig);
+        rebind_foreign_characters(&mut self.characters, rig);
         self.make_backends(self.backends.len());
     }
 }
 
 /// A host may assign or swap in a character of another rig, which is then moved over as by a reload.
-pub(crate) fn adopt_strangers(characters: &mut [Character], rig: &Rig) {
+pub(crate) fn rebind_foreign_characters(characters: &mut [Character], rig: &Rig) {
     for character in characters.iter_mut().filter(|character| !Arc::ptr_eq(&character.rig.program, &rig.program)) {
         *character = character.moved_to(rig);
     }

@@ -16,7 +16,7 @@ use crate::request::Request;
 pub(crate) fn run_group<const WIDTH: usize>(
     program: &Program,
     backend: &mut impl Backend,
-    room: &mut PoseScratch,
+    scratch: &mut PoseScratch,
     group: &mut [Character],
     first: usize,
     request: &Request<'_>,
@@ -26,7 +26,7 @@ pub(crate) fn run_group<const WIDTH: usize>(
         return;
     }
     let mut run = |group: &mut [Character], request: &Request<'_>| {
-        run_stages::<WIDTH>(program, backend, room, group, first, request);
+        run_stages::<WIDTH>(program, backend, scratch, group, first, request);
     };
     if group.iter().any(|character| character.recorder.is_on()) {
         record::<WIDTH>(group, first, request, &mut run);
@@ -38,7 +38,7 @@ pub(crate) fn run_group<const WIDTH: usize>(
 fn run_stages<const WIDTH: usize>(
     program: &Program,
     backend: &mut impl Backend,
-    room: &mut PoseScratch,
+    scratch: &mut PoseScratch,
     group: &mut [Character],
     first: usize,
     request: &Request<'_>,
@@ -54,7 +54,7 @@ fn run_stages<const WIDTH: usize>(
         }
     }
     for stage in request.stages.clone() {
-        run_stage::<WIDTH>(program, backend, room, (group, first), request.ground, stage);
+        run_stage::<WIDTH>(program, backend, scratch, (group, first), request.ground, stage);
     }
     if request.stages.end == program.stages.len() {
         for Character { data, .. } in group {
@@ -87,24 +87,24 @@ fn begin(program: &Program, backend: &impl Backend, character: &mut Character, d
             data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
     }
-    let fixed = &program.fixed;
+    let offsets = &program.offsets;
     let morphs = program.skeleton.morphs().len();
     // Without a pose, the host's joints are at rest already.
     let is_done = |floats: &Range<u32>| pose.is_empty() && (floats.start as usize) < 10 * program.host_joints;
     program.rest_channels(&program.rested[program.rested.partition_point(is_done)..], data);
-    data.copy_within(fixed.host_morphs as usize..fixed.host_morphs as usize + morphs, fixed.morphs as usize);
+    data.copy_within(offsets.host_morphs as usize..offsets.host_morphs as usize + morphs, offsets.morphs as usize);
     for &PlayedCurve { input, offset } in &program.played_curves {
         let values = [data[program.inputs[input].offset as usize], data[offset as usize]];
         data[offset as usize..][..2].copy_from_slice(&values);
     }
-    data[fixed.dt as usize..][..3].copy_from_slice(&clock);
-    data[fixed.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
+    data[offsets.dt as usize..][..3].copy_from_slice(&clock);
+    data[offsets.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
 }
 
 fn run_stage<const WIDTH: usize>(
     program: &Program,
     backend: &mut impl Backend,
-    room: &mut PoseScratch,
+    scratch: &mut PoseScratch,
     (group, first): (&mut [Character], usize),
     ground: Option<&dyn Ground>,
     index: usize,
@@ -152,24 +152,31 @@ fn run_stage<const WIDTH: usize>(
             program.stop(stage, data);
         }
     }
-    let surroundings = &HostContext { ground: ground.map(|ground| (ground, &places[..active])), takes: Some(&assets) };
+    let host = &HostContext { ground: ground.map(|ground| (ground, &places[..active])), takes: Some(&assets) };
     let runs = |part: StagePass| active > 0 && !code.is_idle(part.pass(index));
     if runs(StagePass::Feed) {
-        backend.run(code, StagePass::Feed.pass(index), &mut lanes[..active], &weights[..active], surroundings);
+        backend.run(code, StagePass::Feed.pass(index), &mut lanes[..active], &weights[..active], host);
     }
     if let Some(tree) = &stage.tree {
         for lane in 0..active {
-            run_tree(program, tree, (backend.set(), room), (lanes[lane], assets[lane]), weights[lane], is_fresh[lane]);
+            run_tree(
+                program,
+                tree,
+                (backend.set(), scratch),
+                (lanes[lane], assets[lane]),
+                weights[lane],
+                is_fresh[lane],
+            );
         }
     }
     if runs(StagePass::Main) {
-        backend.run(code, StagePass::Main.pass(index), &mut lanes[..active], &weights[..active], surroundings);
+        backend.run(code, StagePass::Main.pass(index), &mut lanes[..active], &weights[..active], host);
     }
     if let Some(offset) = stage.root_step {
         for data in &mut lanes[..active] {
             let floats = &mut data[offset as usize..][..10];
             let step = Transform(std::array::from_fn(|i| std::mem::replace(&mut floats[i], Transform::IDENTITY.0[i])));
-            program.fixed.move_root(step.translation().into(), step.rotation().into(), data);
+            program.offsets.move_root(step.translation().into(), step.rotation().into(), data);
         }
     }
 }
@@ -177,24 +184,24 @@ fn run_stage<const WIDTH: usize>(
 fn run_tree(
     program: &Program,
     tree: &Tree,
-    (set, room): (InstructionSet, &mut PoseScratch),
+    (set, scratch): (InstructionSet, &mut PoseScratch),
     (data, (assets, lod)): (&mut [f32], (&[AssetSlot], u32)),
     weight: f32,
     is_fresh: bool,
 ) {
-    let Some(stock) = &program.stock else { return };
-    let compass = &stock.anatomy.compass;
-    let (slip, scale) = program.fixed.slip(data, compass);
-    let dt = data[program.fixed.dt as usize];
-    let mut play = EvalContext::new(set, &program.room, room, data, assets);
-    play.dt = dt;
-    play.slip = slip * f32::from(!is_fresh);
-    play.scale = scale;
-    play.lod = lod;
-    let step = tree.run(&mut play, weight, is_fresh);
+    let Some(clip_library) = &program.clip_library else { return };
+    let axes = &clip_library.skeleton_info.axes;
+    let (slip, scale) = program.offsets.slip(data, axes);
+    let dt = data[program.offsets.dt as usize];
+    let mut eval = EvalContext::new(set, &program.scratch, scratch, data, assets);
+    eval.dt = dt;
+    eval.slip = slip * f32::from(!is_fresh);
+    eval.scale = scale;
+    eval.lod = lod;
+    let step = tree.run(&mut eval, weight, is_fresh);
     program.rest_channels(&tree.rested, data);
-    let turn = if step.yaw == 0.0 { Q::IDENTITY } else { compass.turn(step.yaw) };
-    program.fixed.move_root(compass.vector(step.chord()), turn, data);
+    let turn = if step.yaw == 0.0 { Q::IDENTITY } else { axes.turn(step.yaw) };
+    program.offsets.move_root(axes.vector(step.chord()), turn, data);
 }
 
 /// Copies the host's joints into the working pose, but for channels that are not finite.

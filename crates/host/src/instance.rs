@@ -21,7 +21,7 @@ pub struct Instance {
     rig: Rig,
     character: Character,
     backend: ScalarBackend,
-    room: PoseScratch,
+    scratch: PoseScratch,
     /// Empty unless it is timed.
     costs: Box<[f32]>,
 }
@@ -30,8 +30,8 @@ impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
         let backend = ScalarBackend::new(&rig.program.code);
-        let room = PoseScratch::new(&rig.program.room);
-        Self { rig: rig.clone(), character: Character::new(rig), backend, room, costs: Box::default() }
+        let scratch = PoseScratch::new(&rig.program.scratch);
+        Self { rig: rig.clone(), character: Character::new(rig), backend, scratch, costs: Box::default() }
     }
 
     /// Runs one frame of `dt` seconds on the host's local pose, or on the rest pose if `host_pose` is empty.
@@ -69,24 +69,24 @@ impl Instance {
 
     fn run(&mut self, request: &Request<'_>) {
         let group = std::slice::from_mut(&mut self.character);
-        crate::crowd::adopt_strangers(group, &self.rig);
+        crate::crowd::rebind_foreign_characters(group, &self.rig);
         if self.costs.is_empty() {
             return with_standard_floats(|| {
-                run_group::<1>(&self.rig.program, &mut self.backend, &mut self.room, group, 0, request)
+                run_group::<1>(&self.rig.program, &mut self.backend, &mut self.scratch, group, 0, request)
             });
         }
         if request.stages.start == 0 {
             self.costs.fill(0.0);
         }
         let backend = &mut TimedBackend { scalar: &mut self.backend, costs: &mut self.costs };
-        with_standard_floats(|| run_group::<1>(&self.rig.program, backend, &mut self.room, group, 0, request));
-        self.costs.iter_mut().zip(&mut self.room.costs).for_each(|(cost, tree)| *cost += std::mem::take(tree));
+        with_standard_floats(|| run_group::<1>(&self.rig.program, backend, &mut self.scratch, group, 0, request));
+        self.costs.iter_mut().zip(&mut self.scratch.costs).for_each(|(cost, tree)| *cost += std::mem::take(tree));
     }
 
     /// Starts or stops measuring [`Instance::costs`], which makes a frame many times slower.
     pub fn set_timed(&mut self, is_timed: bool) {
         self.costs = vec![0.0; if is_timed { self.rig.operators().len() } else { 0 }].into();
-        self.room.costs = self.costs.clone();
+        self.scratch.costs = self.costs.clone();
     }
 
     /// While it is timed, the seconds that each of [`Rig::operators`] took in the last frame, with its data in the

@@ -25,7 +25,7 @@ impl Character {
     /// The values of one of [`Rig::operators`](super::Rig::operators). There are none unless the rig is
     /// [inspectable](crate::BindOptions::inspectable).
     pub fn readings(&self, operator: usize) -> impl Iterator<Item = Reading<'_>> {
-        self.rig.program.gauges.get(operator).into_iter().flatten().map(
+        self.rig.program.debug_taps.get(operator).into_iter().flatten().map(
             |DebugTap { name, child, role, ty, unit, offset }| {
                 let value = Value::from_floats(*ty, &self.data[*offset as usize..]);
                 Reading { name, child, role: *role, unit: *unit, value }

@@ -26,10 +26,11 @@ impl Program {
         holders: &mut [AssetSlot],
         id_of: impl Fn(AssetInput, bool) -> [f32; 2],
     ) -> Result<(), Diagnostic> {
-        let Some(stock) = &self.stock else { return Ok(()) };
+        let Some(clip_library) = &self.clip_library else { return Ok(()) };
         let inputs = || self.inputs.iter().filter_map(|input| Some((&input.name, input.asset?)));
-        let find =
-            |input: AssetInput| [false, true].map(|old| (id_of(input, old), stock.find(input, id_of(input, old))));
+        let find = |input: AssetInput| {
+            [false, true].map(|old| (id_of(input, old), clip_library.find(input, id_of(input, old))))
+        };
         let is_lost = |(id, asset): &([f32; 2], Option<Asset>)| *id != [0.0; 2] && asset.is_none();
         if let Some((name, _)) = inputs().find(|(_, input)| find(*input).iter().any(is_lost)) {
             let error = Diagnostic::error(format!("cannot restore the snapshot: its asset for `{name}` is gone"));
@@ -49,7 +50,7 @@ impl Program {
     }
 
     pub fn rest_added_joints(&self, data: &mut [f32]) {
-        self.restart(10 * self.host_joints as u32..self.fixed.morphs, data);
+        self.restart(10 * self.host_joints as u32..self.offsets.morphs, data);
     }
 
     pub fn rest_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
@@ -63,14 +64,14 @@ impl Program {
     }
 
     /// Puts a stage's state, wires and outputs back to rest.
-    pub fn forget(&self, stage: &Stage, data: &mut [f32]) {
+    pub fn reset_stage(&self, stage: &Stage, data: &mut [f32]) {
         stage.resets.iter().for_each(|floats| self.restart(floats.clone(), data));
     }
 
     /// Undoes what a stage left, if it ran in the last frame.
     pub fn stop(&self, stage: &Stage, data: &mut [f32]) {
         if std::mem::take(&mut data[stage.control as usize + 1]) != 0.0 {
-            self.forget(stage, data);
+            self.reset_stage(stage, data);
             self.rest_channels(&stage.owned, data);
         }
     }
@@ -162,9 +163,9 @@ pub struct Program {
     /// A pass for each [`StagePass`] of each stage.
     pub code: Linked,
     pub best_set: InstructionSet,
-    pub room: ScratchLayout,
+    pub scratch: ScratchLayout,
     /// Only if it has pose operators or asset inputs.
-    pub stock: Option<Arc<ClipLibrary>>,
+    pub clip_library: Option<Arc<ClipLibrary>>,
     pub played_curves: Vec<PlayedCurve>,
     /// For each operator that has states: the offset of the active one's number, counted from 1, and their names.
     pub states: Vec<(u32, Vec<String>)>,
@@ -173,13 +174,13 @@ pub struct Program {
     /// What operators leave for tools to read their state with.
     pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
     /// For each operator, the values that an inspectable rig keeps.
-    pub gauges: Vec<Vec<DebugTap>>,
+    pub debug_taps: Vec<Vec<DebugTap>>,
     /// The most rays that a frame casts.
     pub rays: usize,
     pub asset_inputs: Vec<AssetInput>,
     pub stages: Vec<Stage>,
     pub layout: Layout,
-    pub fixed: BuiltinOffsets,
+    pub offsets: BuiltinOffsets,
     pub inputs: Vec<Input>,
     pub outputs: Vec<NamedValue>,
     pub events: Vec<NamedValue>,

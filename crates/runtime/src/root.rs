@@ -23,16 +23,16 @@ impl BuiltinOffsets {
     }
 
     /// How the host has moved the root since the rig last did, and the size of its scale.
-    pub fn slip(&self, data: &[f32], compass: &CharacterAxes) -> (RootMotionDelta, f32) {
+    pub fn slip(&self, data: &[f32], axes: &CharacterAxes) -> (RootMotionDelta, f32) {
         let root = transform_at(data, self.root);
-        let scale = V3::from(root.scale()).dot(compass.forward).abs();
+        let scale = V3::from(root.scale()).dot(axes.forward).abs();
         if self.is_root_untouched(data) {
             return (RootMotionDelta::ZERO, scale);
         }
         let left = transform_at(data, self.root_left);
         let back = Q::from(left.rotation()).normalized().conjugate();
-        let V3 { x, y, z } = compass.measure(back.rotate((root.translation() - left.translation()).into()));
-        (RootMotionDelta { x, y, z, yaw: compass.yaw(back * root.rotation().into()) }.finite_or_zero(), scale)
+        let V3 { x, y, z } = axes.measure(back.rotate((root.translation() - left.translation()).into()));
+        (RootMotionDelta { x, y, z, yaw: axes.yaw(back * root.rotation().into()) }.finite_or_zero(), scale)
     }
 
     /// Moves the root by a step in its own space, unless the result would not be finite.

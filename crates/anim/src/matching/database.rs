@@ -36,10 +36,10 @@ impl Body {
     }
 
     /// Of a checked body.
-    pub fn anatomy(&self) -> SkeletonInfo {
-        let mut anatomy = SkeletonInfo::new(self.skeleton().unwrap_or_default(), CharacterAxes::OWN, |_| None);
-        anatomy.twins.clone_from(&self.twins);
-        anatomy
+    pub fn skeleton_info(&self) -> SkeletonInfo {
+        let mut skeleton_info = SkeletonInfo::new(self.skeleton().unwrap_or_default(), CharacterAxes::OWN, |_| None);
+        skeleton_info.twins.clone_from(&self.twins);
+        skeleton_info
     }
 
     /// The pose with these values of its moving floats.
@@ -172,10 +172,10 @@ impl Database {
     /// Every pose, mirrors included.
     pub fn poses(&self) -> Vec<Vec<Transform>> {
         let values = self.joints.values();
-        let anatomy = self.body.anatomy();
+        let skeleton_info = self.body.skeleton_info();
         let starts = self.starts();
         let mirror = Mirror::with_frames(
-            &anatomy,
+            &skeleton_info,
             Some(self.body.hips),
             self.body.reflections.iter().copied().map(Q::from_array).collect(),
         );

@@ -54,12 +54,12 @@ impl CompressedClip {
     pub fn new(
         clip: &Clip,
         cut: &ClipSettings,
-        anatomy: &SkeletonInfo,
+        skeleton_info: &SkeletonInfo,
         curves: &[String],
         limits: &Limits,
     ) -> Result<Self, Diagnostic> {
         let from = cut.from;
-        let rest = anatomy.rest_pose();
+        let rest = skeleton_info.rest_pose();
         let length = (cut.to.unwrap_or(clip.duration()) - from).max(0.0);
         let times = key_times(clip, from, length);
         let most_keys = limits.baked_transforms / rest.len().max(1);
@@ -72,29 +72,30 @@ impl CompressedClip {
             clip.sample(from + time, &mut pose, &mut []);
             pose
         };
-        let mirror =
-            cut.is_mirrored.then(|| Mirror::new(anatomy, anatomy.hips(), times.iter().map(|&time| sampled(time))));
+        let mirror = cut
+            .is_mirrored
+            .then(|| Mirror::new(skeleton_info, skeleton_info.hips(), times.iter().map(|&time| sampled(time))));
         let whole = |time: f32| mirror.as_ref().map_or_else(|| sampled(time), |mirror| mirror.reflect(&sampled(time)));
         let root = cut.root.and_then(|options| {
             let times = with_steps(&times, 1.0 / 30.0);
-            let frames: Vec<_> = times.iter().map(|&time| anatomy.place(&whole(time))).collect();
-            root_path(anatomy, &times, &frames, options, cut.is_loop)
+            let frames: Vec<_> = times.iter().map(|&time| skeleton_info.place(&whole(time))).collect();
+            root_path(skeleton_info, &times, &frames, options, cut.is_loop)
         });
         let held = |time: f32| {
             let mut pose = whole(time);
             if let Some((joint, path)) = &root {
-                anatomy.hold_back(&mut pose, *joint, path.at(time.into()).map(|x| x as f32));
+                skeleton_info.hold_back(&mut pose, *joint, path.at(time.into()).map(|x| x as f32));
             }
             pose
         };
         let is_loop = cut.is_loop && length > 0.0;
         let seam = if is_loop { LoopCorrection::between(&held(0.0), &held(length)) } else { LoopCorrection::default() };
         let pose_at = &|time: f32| seam.spread(held(time), time / length);
-        let keys = Packer { anatomy, pose_at, bound: cut.error, most_keys }.pack(&times).ok_or_else(too_long)?;
+        let keys = Packer { skeleton_info, pose_at, bound: cut.error, most_keys }.pack(&times).ok_or_else(too_long)?;
 
         let mut scalars = Vec::<Scalar>::new();
         for track in clip.tracks.iter().chain(&cut.curves) {
-            let morphs = &anatomy.morph_twins;
+            let morphs = &skeleton_info.morph_twins;
             let slot = match track.target() {
                 &TrackTarget::Morph(morph) => morphs.get(morph).map(|&twin| if cut.is_mirrored { twin } else { morph }),
                 TrackTarget::Curve(name) => curves.iter().position(|c| c == name).map(|curve| morphs.len() + curve),

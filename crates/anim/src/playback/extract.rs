@@ -20,16 +20,16 @@ const ASKEW: f32 = 15.0 * TAU / 360.0;
 /// `frames` are the joints at `times`. A moving joint above the hips is taken as it is. Failing that, the root is the
 /// point on the ground below the hips, and faces where they do on average.
 pub(super) fn root_path(
-    anatomy: &SkeletonInfo,
+    skeleton_info: &SkeletonInfo,
     times: &[f32],
     frames: &[Vec<Placed>],
     options: RootOptions,
     is_loop: bool,
 ) -> Option<(usize, Path)> {
-    let hips = anatomy.hips()?;
-    let parent = |&joint: &usize| anatomy.skeleton.joints()[joint].parent;
+    let hips = skeleton_info.hips()?;
+    let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
     let above: Vec<usize> = std::iter::successors(parent(&hips), parent).collect();
-    let of_carrier = |joint: usize| carried(anatomy, frames, joint);
+    let of_carrier = |joint: usize| carried(skeleton_info, frames, joint);
     let is_moving = |&joint: &usize| extent(&of_carrier(joint)) > 1e-3;
     // What moves the lowest joint above the hips moves the body; the highest that moves holds all of that.
     let carrier = above.iter().rev().copied().find(is_moving);
@@ -38,8 +38,8 @@ pub(super) fn root_path(
         (None, Some(joint)) => (joint, of_carrier(above[0])),
         (named, _) => {
             let joint = named.unwrap_or(hips);
-            let mut places = below(anatomy, frames, joint);
-            let rest = anatomy.compass.measure(anatomy.rest[joint].matrix.origin);
+            let mut places = below(skeleton_info, frames, joint);
+            let rest = skeleton_info.axes.measure(skeleton_info.rest[joint].matrix.origin);
             let first = places[0];
             let last = places[places.len() - 1];
             let strays = V3::new(first[0] - rest.x, 0.0, first[2] - rest.z).length() > 0.5;
@@ -71,24 +71,23 @@ pub fn unwrapped(places: impl Iterator<Item = RootPlacement>) -> Vec<RootPlaceme
 }
 
 /// The moves that take a joint from rest to where it is.
-pub fn carried(anatomy: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
-    let compass = &anatomy.compass;
-    let rest = &anatomy.rest[joint];
+pub fn carried(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
+    let axes = &skeleton_info.axes;
+    let rest = &skeleton_info.rest[joint];
     unwrapped(frames.iter().map(|placed| {
-        let yaw = compass.yaw(placed[joint].rotation * rest.rotation.conjugate());
-        let V3 { x, y, z } =
-            compass.measure(placed[joint].matrix.origin - compass.turn(yaw).rotate(rest.matrix.origin));
+        let yaw = axes.yaw(placed[joint].rotation * rest.rotation.conjugate());
+        let V3 { x, y, z } = axes.measure(placed[joint].matrix.origin - axes.turn(yaw).rotate(rest.matrix.origin));
         [x, y, z, yaw]
     }))
 }
 
 /// The points below a joint, with its gain in height and the body's facing.
-fn below(anatomy: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
-    let at = |placed: &[Placed]| anatomy.compass.measure(placed[joint].matrix.origin);
+fn below(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
+    let at = |placed: &[Placed]| skeleton_info.axes.measure(placed[joint].matrix.origin);
     let start = at(&frames[0]).y;
     unwrapped(frames.iter().map(|placed| {
         let V3 { x, y, z } = at(placed);
-        [x, y - start, z, anatomy.facing(placed, joint)]
+        [x, y - start, z, skeleton_info.facing(placed, joint)]
     }))
 }
 

@@ -12,16 +12,16 @@ pub struct GaitSignature(Vec<Vec<V3<f32>>>);
 
 impl GaitSignature {
     /// `pose_at` takes a phase within 0…1.
-    pub fn of(anatomy: &SkeletonInfo, mut pose_at: impl FnMut(f64) -> Vec<Transform>) -> Self {
-        let hips = anatomy.hips().unwrap_or(0);
+    pub fn of(skeleton_info: &SkeletonInfo, mut pose_at: impl FnMut(f64) -> Vec<Transform>) -> Self {
+        let hips = skeleton_info.hips().unwrap_or(0);
         // Feet tell where in its cycle a gait is. Hands may do anything, and have many joints.
-        let feet = anatomy.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
-        let joints = feet.unwrap_or_else(|| (0..anatomy.rest.len()).collect());
+        let feet = skeleton_info.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
+        let joints = feet.unwrap_or_else(|| (0..skeleton_info.rest.len()).collect());
         let at_step = |step: usize| -> Vec<V3<f32>> {
-            let placed = anatomy.place(&pose_at(step as f64 / STEPS as f64));
+            let placed = skeleton_info.place(&pose_at(step as f64 / STEPS as f64));
             joints
                 .iter()
-                .map(|&joint| anatomy.compass.measure(placed[joint].matrix.origin - placed[hips].matrix.origin))
+                .map(|&joint| skeleton_info.axes.measure(placed[joint].matrix.origin - placed[hips].matrix.origin))
                 .collect()
         };
         let mut steps: Vec<_> = (0..STEPS).map(at_step).collect();

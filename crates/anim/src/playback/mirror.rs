@@ -7,7 +7,7 @@ use crate::transform::Transform;
 
 /// Each reflection is held as the rotation that it is minus of.
 pub struct Mirror<'a> {
-    anatomy: &'a SkeletonInfo,
+    skeleton_info: &'a SkeletonInfo,
     /// For each joint, from its twin's axes to its own.
     pub frames: Vec<Q<f32>>,
     /// Whether a joint lies below the hips, and so keeps its own bone's length.
@@ -17,35 +17,40 @@ pub struct Mirror<'a> {
 impl<'a> Mirror<'a> {
     /// It goes by the rest pose if that is symmetric. Captures often have another zero pose, and then it goes by the
     /// mean of `poses`, in which the two sides are taken to do much the same.
-    pub fn new(anatomy: &'a SkeletonInfo, hips: Option<usize>, poses: impl Iterator<Item = Vec<Transform>>) -> Self {
-        let model = Q::new(anatomy.compass.left, 0.0);
-        let twins = &anatomy.twins;
+    pub fn new(
+        skeleton_info: &'a SkeletonInfo,
+        hips: Option<usize>,
+        poses: impl Iterator<Item = Vec<Transform>>,
+    ) -> Self {
+        let model = Q::new(skeleton_info.axes.left, 0.0);
+        let twins = &skeleton_info.twins;
         let between = |rotations: &[Q<f32>], joint: usize| {
             (rotations[joint].conjugate() * model * rotations[twins[joint]]).normalized()
         };
-        let rest: Vec<Q<f32>> = anatomy.rest.iter().map(|joint| joint.rotation).collect();
-        let mut mirror = Self::with_frames(anatomy, hips, (0..rest.len()).map(|joint| between(&rest, joint)).collect());
-        if let Some(hips) = hips.filter(|_| !is_symmetric(anatomy)) {
-            let mean = mean_rotations(anatomy, hips, poses);
+        let rest: Vec<Q<f32>> = skeleton_info.rest.iter().map(|joint| joint.rotation).collect();
+        let mut mirror =
+            Self::with_frames(skeleton_info, hips, (0..rest.len()).map(|joint| between(&rest, joint)).collect());
+        if let Some(hips) = hips.filter(|_| !is_symmetric(skeleton_info)) {
+            let mean = mean_rotations(skeleton_info, hips, poses);
             for joint in (0..rest.len()).filter(|&joint| mirror.is_limb[joint] || joint == hips) {
-                mirror.frames[joint] = fitted_to_bone(anatomy, joint, between(&mean, joint));
+                mirror.frames[joint] = fitted_to_bone(skeleton_info, joint, between(&mean, joint));
             }
         }
         mirror
     }
 
-    pub fn with_frames(anatomy: &'a SkeletonInfo, hips: Option<usize>, frames: Vec<Q<f32>>) -> Self {
-        let joints = anatomy.skeleton.joints();
+    pub fn with_frames(skeleton_info: &'a SkeletonInfo, hips: Option<usize>, frames: Vec<Q<f32>>) -> Self {
+        let joints = skeleton_info.skeleton.joints();
         let mut is_limb = vec![false; frames.len()];
-        for &joint in anatomy.skeleton.order() {
+        for &joint in skeleton_info.skeleton.order() {
             is_limb[joint] = joints[joint].parent.is_some_and(|parent| is_limb[parent] || Some(parent) == hips);
         }
-        Self { anatomy, frames, is_limb }
+        Self { skeleton_info, frames, is_limb }
     }
 
     pub fn reflect(&self, pose: &[Transform]) -> Vec<Transform> {
-        let joints = self.anatomy.skeleton.joints();
-        let model = Q::new(self.anatomy.compass.left, 0.0);
+        let joints = self.skeleton_info.skeleton.joints();
+        let model = Q::new(self.skeleton_info.axes.left, 0.0);
         let reflect = |(joint, &twin): (usize, &usize)| {
             let above = joints[joint].parent.map_or(model, |parent| self.frames[parent]);
             let own = self.frames[joint];
@@ -57,17 +62,17 @@ impl<'a> Mirror<'a> {
             let scale = [axes.x, axes.y, axes.z].map(|axis| scale[axis.longest_axis()]);
             Transform::new(translation.into(), rotation.into(), scale.into())
         };
-        self.anatomy.twins.iter().enumerate().map(reflect).collect()
+        self.skeleton_info.twins.iter().enumerate().map(reflect).collect()
     }
 }
 
 /// Whether twins rest across from each other, within a tenth of their distance from the middle.
-fn is_symmetric(anatomy: &SkeletonInfo) -> bool {
-    let at = |joint: usize| anatomy.compass.measure(anatomy.rest[joint].matrix.origin);
-    let middle = anatomy.hips().map_or(V3::ZERO, at);
+fn is_symmetric(skeleton_info: &SkeletonInfo) -> bool {
+    let at = |joint: usize| skeleton_info.axes.measure(skeleton_info.rest[joint].matrix.origin);
+    let middle = skeleton_info.hips().map_or(V3::ZERO, at);
     let mut miss = 0.0;
     let mut size = 0.0;
-    for (joint, &twin) in anatomy.twins.iter().enumerate().filter(|(joint, twin)| joint != *twin) {
+    for (joint, &twin) in skeleton_info.twins.iter().enumerate().filter(|(joint, twin)| joint != *twin) {
         let own = at(joint) - middle;
         let other = at(twin) - middle;
         miss += (own - V3::new(-other.x, other.y, other.z)).length();
@@ -77,10 +82,14 @@ fn is_symmetric(anatomy: &SkeletonInfo) -> bool {
 }
 
 /// Each joint's mean model rotation, with the body turned to face forward.
-fn mean_rotations(anatomy: &SkeletonInfo, hips: usize, poses: impl Iterator<Item = Vec<Transform>>) -> Vec<Q<f32>> {
-    let mut sums = vec![Q::IDENTITY.scaled(0.0); anatomy.rest.len()];
-    for placed in poses.map(|pose| anatomy.place(&pose)) {
-        let back = anatomy.compass.turn(-anatomy.facing(&placed, hips));
+fn mean_rotations(
+    skeleton_info: &SkeletonInfo,
+    hips: usize,
+    poses: impl Iterator<Item = Vec<Transform>>,
+) -> Vec<Q<f32>> {
+    let mut sums = vec![Q::IDENTITY.scaled(0.0); skeleton_info.rest.len()];
+    for placed in poses.map(|pose| skeleton_info.place(&pose)) {
+        let back = skeleton_info.axes.turn(-skeleton_info.facing(&placed, hips));
         for (sum, Placed { rotation, .. }) in sums.iter_mut().zip(placed) {
             let q = back * rotation;
             *sum = sum.plus(q.scaled(1f32.copysign(sum.dot(q))));
@@ -90,11 +99,11 @@ fn mean_rotations(anatomy: &SkeletonInfo, hips: usize, poses: impl Iterator<Item
 }
 
 /// The reflection near `rough` that takes the twin's bone onto the joint's. Most skeletons pair axes with axes.
-fn fitted_to_bone(anatomy: &SkeletonInfo, joint: usize, rough: Q<f32>) -> Q<f32> {
-    let joints = anatomy.skeleton.joints();
+fn fitted_to_bone(skeleton_info: &SkeletonInfo, joint: usize, rough: Q<f32>) -> Q<f32> {
+    let joints = skeleton_info.skeleton.joints();
     let x = rough.rotate(V3::axis(0)).nearest_axis();
     let square = Q::frame(x, rough.rotate(V3::axis(1)).across(x).nearest_axis());
-    let twins = &anatomy.twins;
+    let twins = &skeleton_info.twins;
     let offset = |child: usize| V3::from(joints[child].rest.translation());
     let children = || (0..joints.len()).filter(|&child| joints[child].parent == Some(joint));
     // What tells most of a joint in the middle is the line from one of its limbs to the other.

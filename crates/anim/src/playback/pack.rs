@@ -18,7 +18,7 @@ const FEWEST_IN_ROW: usize = 4;
 type Key = (f32, Vec<Transform>);
 
 pub(super) struct Packer<'a> {
-    pub anatomy: &'a SkeletonInfo,
+    pub skeleton_info: &'a SkeletonInfo,
     pub pose_at: &'a dyn Fn(f32) -> Vec<Transform>,
     /// In metres. Half goes to leaving keys out, and half to rounding.
     pub bound: f32,
@@ -69,15 +69,15 @@ impl Packer<'_> {
 
     /// The farthest that a point of the skin is from one pose to the other, in metres.
     fn distance(&self, a: &[Transform], b: &[Transform]) -> f32 {
-        let anatomy = self.anatomy;
+        let skeleton_info = self.skeleton_info;
         let mut farthest = 0f32;
-        for ((a, b), rest) in anatomy.place(a).iter().zip(anatomy.place(b)).zip(&anatomy.rest) {
+        for ((a, b), rest) in skeleton_info.place(a).iter().zip(skeleton_info.place(b)).zip(&skeleton_info.rest) {
             let axes = |joint: &Placed| [joint.matrix.x, joint.matrix.y, joint.matrix.z];
             let size = axes(rest).map(V3::length).into_iter().fold(1e-12, f32::max);
             let turned = axes(a).iter().zip(axes(&b)).map(|(a, b)| (*a - b).length()).fold(0.0, f32::max);
-            let moved = (a.matrix.origin - b.matrix.origin).length() * anatomy.compass.unit;
+            let moved = (a.matrix.origin - b.matrix.origin).length() * skeleton_info.axes.unit;
             // Far from the origin a float is coarser than any bound.
-            let grain = a.matrix.origin.length() * anatomy.compass.unit * 4.0 * f32::EPSILON;
+            let grain = a.matrix.origin.length() * skeleton_info.axes.unit * 4.0 * f32::EPSILON;
             farthest = farthest.max(moved - grain + SKIN * turned / size);
         }
         farthest

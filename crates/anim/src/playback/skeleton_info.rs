@@ -118,7 +118,7 @@ impl Chain {
 /// A skeleton with its directions, its sides and its hips.
 pub struct SkeletonInfo {
     pub skeleton: Skeleton,
-    pub compass: CharacterAxes,
+    pub axes: CharacterAxes,
     /// For each joint and each morph, the same one on the other side, or itself.
     pub twins: Vec<usize>,
     pub morph_twins: Vec<usize>,
@@ -128,7 +128,7 @@ pub struct SkeletonInfo {
 
 impl SkeletonInfo {
     /// `opposite` gives the name across from one that has a side.
-    pub fn new(skeleton: Skeleton, compass: CharacterAxes, opposite: impl Fn(&str) -> Option<String>) -> Self {
+    pub fn new(skeleton: Skeleton, axes: CharacterAxes, opposite: impl Fn(&str) -> Option<String>) -> Self {
         let pair = |names: Vec<&str>| -> Vec<usize> {
             let by_name: std::collections::HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
             let twin = |(index, name): (usize, &&str)| {
@@ -145,9 +145,10 @@ impl SkeletonInfo {
             }
         }
         let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect());
-        let mut anatomy = Self { skeleton, compass, twins, morph_twins, rest: Vec::new(), humanoid: OnceLock::new() };
-        anatomy.rest = anatomy.place(&anatomy.rest_pose());
-        anatomy
+        let mut skeleton_info =
+            Self { skeleton, axes, twins, morph_twins, rest: Vec::new(), humanoid: OnceLock::new() };
+        skeleton_info.rest = skeleton_info.place(&skeleton_info.rest_pose());
+        skeleton_info
     }
 
     /// With rotations of unit length.
@@ -174,7 +175,7 @@ impl SkeletonInfo {
     pub fn humanoid(&self) -> Option<&Humanoid> {
         let find = || {
             let names: Vec<&str> = self.skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
-            let positions = || self.rest.iter().map(|joint| self.compass.measure(joint.matrix.origin).into());
+            let positions = || self.rest.iter().map(|joint| self.axes.measure(joint.matrix.origin).into());
             Humanoid::by_names(&self.skeleton, &names)
                 .or_else(|| Humanoid::by_shape(&self.skeleton, &positions().collect::<Vec<_>>()))
         };
@@ -204,10 +205,10 @@ impl SkeletonInfo {
         match self.humanoid() {
             Some(humanoid) => {
                 let [left, right] = humanoid.legs.map(|leg| placed[leg.upper].matrix.origin);
-                let across = self.compass.measure(left - right);
+                let across = self.axes.measure(left - right);
                 Real::atan2(-across.z, across.x)
             }
-            None => self.compass.yaw(placed[hips].rotation * self.rest[hips].rotation.conjugate()),
+            None => self.axes.yaw(placed[hips].rotation * self.rest[hips].rotation.conjugate()),
         }
     }
 
@@ -217,10 +218,9 @@ impl SkeletonInfo {
         let above = (ancestry[1..].iter().rev()).fold(Placed::default(), |parent, &j| {
             place_joint(&parent, self.skeleton.joints()[j].compensated, &pose[j])
         });
-        let back = self.compass.turn(-yaw);
+        let back = self.axes.turn(-yaw);
         let local = pose[joint];
-        let position =
-            back.rotate(above.matrix.point(local.translation().into()) - self.compass.vector(V3::new(x, y, z)));
+        let position = back.rotate(above.matrix.point(local.translation().into()) - self.axes.vector(V3::new(x, y, z)));
         let rotation = above.rotation.conjugate() * back * above.rotation * Q::from(local.rotation());
         pose[joint] =
             Transform::new(above.matrix.inverse_point(position).into(), rotation.normalized().into(), local.scale());

@@ -33,7 +33,7 @@ pub(super) enum Named {
 /// What operators add to the program as they bind.
 pub(super) struct Tables {
     pub layout: Layout,
-    pub fixed: BuiltinOffsets,
+    pub offsets: BuiltinOffsets,
     pub inputs: Vec<Input>,
     /// The offset at which operators read each curve.
     pub curves: HashMap<String, u32>,
@@ -46,7 +46,7 @@ pub(super) struct Tables {
     pub seeded: Vec<(u64, u32)>,
     pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
     /// For each operator.
-    pub gauges: Vec<Vec<DebugTap>>,
+    pub debug_taps: Vec<Vec<DebugTap>>,
     /// The most rays that a frame casts.
     pub rays: usize,
 }
@@ -54,7 +54,7 @@ pub(super) struct Tables {
 pub(super) struct Binder<'a> {
     pub outline: &'a Outline<'a>,
     pub read: &'a Reader<'a>,
-    pub figure: BoundSkeleton<'a>,
+    pub bound_skeleton: BoundSkeleton<'a>,
     pub names: HashMap<&'a str, Named>,
     /// The channels that are written, each with the first and the last stage that does so.
     pub driven: BTreeMap<Channel, [usize; 2]>,
@@ -81,14 +81,21 @@ impl<'a> Binder<'a> {
     pub(crate) fn new(
         outline: &'a Outline<'a>,
         read: &'a Reader<'a>,
-        figure: BoundSkeleton<'a>,
+        bound_skeleton: BoundSkeleton<'a>,
         pose_outputs: Vec<Vec<PoseOutput>>,
         (settings, compiles): (&'a Settings<'a>, bool),
     ) -> Self {
         let mut layout = Layout::default();
-        let fixed = BuiltinOffsets::new(figure.bones.iter().map(|bone| &bone.joint), figure.host.morphs(), &mut layout);
-        let mut inputs: Vec<Input> =
-            outline.inputs.iter().map(|&item| inputs::declare(item, figure.from_host, &mut layout, read)).collect();
+        let offsets = BuiltinOffsets::new(
+            bound_skeleton.bones.iter().map(|bone| &bone.joint),
+            bound_skeleton.host.morphs(),
+            &mut layout,
+        );
+        let mut inputs: Vec<Input> = outline
+            .inputs
+            .iter()
+            .map(|&item| inputs::declare(item, bound_skeleton.from_host, &mut layout, read))
+            .collect();
         for (index, input) in inputs.iter_mut().filter(|input| input.kind == InputKind::Asset).enumerate() {
             input.asset = Some(AssetInput { index, ids: layout.add(&format!("asset {}", input.name), &[0.0; 4]) });
         }
@@ -104,7 +111,7 @@ impl<'a> Binder<'a> {
         Self {
             outline,
             read,
-            figure,
+            bound_skeleton,
             names: Self::names(outline, read),
             driven: BTreeMap::new(),
             passes: std::iter::repeat_with(PassDraft::default)
@@ -116,7 +123,7 @@ impl<'a> Binder<'a> {
             pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {
                 layout,
-                fixed,
+                offsets,
                 inputs,
                 curves: HashMap::new(),
                 played_curves: vec![],
@@ -126,7 +133,7 @@ impl<'a> Binder<'a> {
                 stages,
                 seeded: vec![],
                 probes: vec![],
-                gauges: vec![Vec::new(); count],
+                debug_taps: vec![Vec::new(); count],
                 rays: 0,
             }),
             outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect()),

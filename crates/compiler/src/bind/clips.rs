@@ -30,31 +30,37 @@ impl PoseNodeContext<'_> {
             return None;
         }
         let key = format!("{:?}", (src.map(Text::path), name, unit));
-        let mut packed = self.garden.packed.borrow_mut();
+        let mut packed = self.pose_graph.packed.borrow_mut();
         let packed = packed.entry(key.clone()).or_default();
         if let Some((_, playable)) = packed.iter().find(|(known, _)| known == cut) {
             return Some(Arc::clone(playable));
         }
         let from_file = src.map(|src| {
-            self.garden.files.borrow_mut().entry(key).or_insert_with(|| self.read_file(item, src, name, unit)).clone()
+            self.pose_graph
+                .files
+                .borrow_mut()
+                .entry(key)
+                .or_insert_with(|| self.read_file(item, src, name, unit))
+                .clone()
         });
         let clip = match &from_file {
             Some(clip) => clip.as_deref()?,
             None => self.own_clip(item, name?, is_optional)?,
         };
         let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
-        let playable = Arc::new(self.garden.stock.playable(clip, cut).map_err(refuse).ok()?);
+        let playable = Arc::new(self.pose_graph.clip_library.playable(clip, cut).map_err(refuse).ok()?);
         packed.push((cut.clone(), Arc::clone(&playable)));
         Some(playable)
     }
 
     /// Has the clips that the host supplies for an input prepared in this way.
-    pub fn recipe(&self, input: AssetInput, name: Option<&str>, cut: &ClipSettings) -> ClipBuildId {
-        let recipes = &mut self.garden.recipes.borrow_mut()[input.index];
-        let index = recipes.iter().position(|recipe| recipe.name.as_deref() == name && recipe.cut == *cut);
+    pub fn clip_build(&self, input: AssetInput, name: Option<&str>, cut: &ClipSettings) -> ClipBuildId {
+        let clip_builds = &mut self.pose_graph.clip_builds.borrow_mut()[input.index];
+        let index =
+            clip_builds.iter().position(|clip_build| clip_build.name.as_deref() == name && clip_build.cut == *cut);
         let index = index.unwrap_or_else(|| {
-            recipes.push(ClipBuildSettings { name: name.map(str::to_owned), cut: cut.clone() });
-            recipes.len() - 1
+            clip_builds.push(ClipBuildSettings { name: name.map(str::to_owned), cut: cut.clone() });
+            clip_builds.len() - 1
         });
         ClipBuildId { input, index }
     }
@@ -107,8 +113,8 @@ impl PoseNodeContext<'_> {
 
     /// A file's clip on the host's skeleton. Retargeting works in the wires' axes.
     fn fitted(&self, clip: &Clip, file: &ClipFile, src: &Text) -> Result<Clip> {
-        let host = &self.anatomy().skeleton;
-        let from_host = self.binder.figure.from_host;
+        let host = &self.skeleton_info().skeleton;
+        let from_host = self.binder.bound_skeleton.from_host;
         if file.skeleton == *host {
             return Ok(clip.clone());
         }

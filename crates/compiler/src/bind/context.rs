@@ -77,7 +77,7 @@ impl Context<'_> {
     }
 
     pub(super) fn clock(&self, is_time: bool) -> Wire {
-        let offset = self.binder.tables.borrow().fixed.dt + u32::from(is_time);
+        let offset = self.binder.tables.borrow().offsets.dt + u32::from(is_time);
         self.loaded(offset, || self.load(offset, Value::Float(0.0)))
     }
 
@@ -88,7 +88,7 @@ impl Context<'_> {
 
     /// The character's level of detail.
     pub fn lod(&self) -> Float {
-        let offset = self.binder.tables.borrow().fixed.dt + 2;
+        let offset = self.binder.tables.borrow().offsets.dt + 2;
         Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
     }
 
@@ -117,7 +117,7 @@ impl Context<'_> {
 
     /// A state of several values, all zero at first, quaternions too. `next` takes the last frame's and gives this
     /// one's, which is kept and returned. Snapshots know the values by their order.
-    pub fn evolve<S: Slots>(&self, item: TypedElement<'_>, name: &str, next: impl FnOnce(S) -> S) -> S {
+    pub fn stateful<S: Slots>(&self, item: TypedElement<'_>, name: &str, next: impl FnOnce(S) -> S) -> S {
         let mut states = Vec::new();
         let mut new = next(S::allocate(&mut |width| {
             let ty = [Type::Float, Type::Vec3].into_iter().find(|ty| ty.width() == width).unwrap_or(Type::Quat);
@@ -202,7 +202,7 @@ impl Context<'_> {
         }
         let reflected = |model: Space| (model.translation(self, translation), model.rotation(self, rotation, model));
         let (translation, rotation) = self.seen(None).map_or((translation, rotation), reflected);
-        let to_host = self.binder.figure.from_host.inverse();
+        let to_host = self.binder.bound_skeleton.from_host.inverse();
         self.store(to_host.translation(self, translation).wire(), offset, StoreKind::Channel);
         self.store(to_host.rotation(self, rotation, to_host).wire(), offset + 3, StoreKind::Channel);
     }

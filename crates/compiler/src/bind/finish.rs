@@ -20,10 +20,10 @@ fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
 impl Binder<'_> {
     fn describe(&self, plans: &[Plan], order: &[usize]) -> Vec<OperatorInfo> {
         let names = |quantities: &mut dyn Iterator<Item = Quantity>| {
-            let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.figure).0).collect();
+            let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.bound_skeleton).0).collect();
             names.into_iter().map(str::to_owned).collect()
         };
-        let follows = last_writers(&self.outline.operators, plans, order, &self.figure);
+        let follows = last_writers(&self.outline.operators, plans, order, &self.bound_skeleton);
         let all = self.outline.operators.iter().zip(plans).zip(self.connections.take()).zip(follows);
         all.map(|(((operator, plan), connections), follows)| {
             let mut info = OperatorInfo::default();
@@ -45,16 +45,16 @@ impl Binder<'_> {
         self,
         plans: &[Plan],
         order: &[usize],
-        harvest: CompiledPoseGraph,
+        compiled_graph: CompiledPoseGraph,
         fingerprint: u64,
         warnings: Vec<Diagnostic>,
     ) -> Result<Program> {
         self.keep_entering_poses();
-        let skeleton = self.figure.skeleton()?;
+        let skeleton = self.bound_skeleton.skeleton()?;
         let operators = self.describe(plans, order);
         let Tables {
             mut layout,
-            fixed,
+            offsets,
             inputs,
             outputs,
             events,
@@ -63,12 +63,12 @@ impl Binder<'_> {
             played_curves,
             states,
             probes,
-            gauges,
+            debug_taps,
             rays,
             ..
         } = self.tables.into_inner();
-        let bones = &self.figure.bones;
-        let host_joints = self.figure.host.joints().len();
+        let bones = &self.bound_skeleton.bones;
+        let host_joints = self.bound_skeleton.host.joints().len();
 
         let driven = || self.driven.keys().filter_map(|channel| channel.place());
         let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
@@ -89,7 +89,7 @@ impl Binder<'_> {
             }
         }
         rested.sort_by_key(|floats| floats.start);
-        held.extend((0..host_joints).filter(|_| harvest.reads_input));
+        held.extend((0..host_joints).filter(|_| compiled_graph.reads_input));
         // Stores give no −0, and one that is widened rewrites a float of the rest pose.
         layout.initial[10 * host_joints..10 * bones.len()].iter_mut().for_each(|x| *x += 0.0);
         let added =
@@ -99,7 +99,8 @@ impl Binder<'_> {
         };
         let held = held.into_iter().map(hold).collect();
         let was_posed = layout.add("was posed", &[0.0]);
-        let sees_pose = harvest.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
+        let sees_pose =
+            compiled_graph.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
         let sets_pose = stages.first().is_some_and(|first| first.tree.is_some() && first.kept.is_empty() && !sees_pose);
         let mut last_lod = if self.settings.inspectable { u32::MAX } else { 0 };
         for stage in stages.iter_mut().rev() {
@@ -111,14 +112,14 @@ impl Binder<'_> {
             code: link(
                 self.passes.into_iter().map(|pass| pass.code).collect(),
                 added,
-                harvest.loaded.into_iter().collect(),
+                compiled_graph.loaded.into_iter().collect(),
                 self.settings.inspectable,
             ),
             best_set: InstructionSet::best(),
-            room: harvest.room,
-            stock: harvest.stock,
+            scratch: compiled_graph.scratch,
+            clip_library: compiled_graph.clip_library,
             probes,
-            gauges,
+            debug_taps,
             rays,
             states: in_file_order(states),
             triggers: inputs
@@ -138,7 +139,7 @@ impl Binder<'_> {
                 .collect(),
             skeleton,
             host_joints,
-            fixed,
+            offsets,
             inputs,
             stages,
             seeded,

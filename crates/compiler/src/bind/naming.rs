@@ -17,20 +17,23 @@ impl Context<'_> {
     /// The joint that an attribute names after a prefix.
     pub fn joint_after(&self, item: TypedElement<'_>, attribute: &str, prefix: &str) -> JointId {
         let text = self.read.text(item, attribute);
-        JointId(text.and_then(|text| self.binder.figure.find(text.value.strip_prefix(prefix)?, &text, self.read)))
+        JointId(
+            text.and_then(|text| self.binder.bound_skeleton.find(text.value.strip_prefix(prefix)?, &text, self.read)),
+        )
     }
 
     /// A joint's name as the operator's unmirrored original has it, so that twins can sort their joints alike.
     pub fn original_name(&self, name: &str) -> String {
-        if self.plan.is_mirrored { self.binder.figure.name_across(name) } else { name.to_owned() }
+        if self.plan.is_mirrored { self.binder.bound_skeleton.name_across(name) } else { name.to_owned() }
     }
 
     /// The model's morphs whose names pass a test, with those.
     pub fn morphs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, MorphId)> {
-        let figure = &self.binder.figure;
-        let morphs = self.binder.figure.host.morphs().iter().enumerate();
-        let firsts =
-            morphs.filter(|(index, morph)| figure.morphs_by_name.get(&*morph.name).is_some_and(|all| all[0] == *index));
+        let bound_skeleton = &self.binder.bound_skeleton;
+        let morphs = self.binder.bound_skeleton.host.morphs().iter().enumerate();
+        let firsts = morphs.filter(|(index, morph)| {
+            bound_skeleton.morphs_by_name.get(&*morph.name).is_some_and(|all| all[0] == *index)
+        });
         firsts
             .filter(|(_, morph)| is_wanted(&morph.name))
             .map(|(index, morph)| (morph.name.clone(), MorphId(Some(index))))
@@ -38,11 +41,11 @@ impl Context<'_> {
     }
 
     pub fn morph(&self, item: TypedElement<'_>, attribute: &str) -> MorphId {
-        let figure = &self.binder.figure;
+        let bound_skeleton = &self.binder.bound_skeleton;
         MorphId(self.read.name(item, attribute).and_then(|name| {
-            let found = figure.morphs_by_name.get(name).map(|morphs| morphs[0]);
+            let found = bound_skeleton.morphs_by_name.get(name).map(|morphs| morphs[0]);
             if found.is_none() {
-                let names = figure.host.morphs().iter().map(|morph| morph.name.as_str());
+                let names = bound_skeleton.host.morphs().iter().map(|morph| morph.name.as_str());
                 let error = item.error_at(attribute, format!("no morph named `{name}`"));
                 self.read.report(error.suggesting(name, "the model", names.filter(|_| self.read.is_listening())));
             }
@@ -52,12 +55,12 @@ impl Context<'_> {
 
     /// False while a rig is checked on a stand-in, whose rest pose means nothing.
     pub fn has_model(&self) -> bool {
-        !self.binder.figure.is_stand_in
+        !self.binder.bound_skeleton.is_stand_in
     }
 
     /// Above a top joint it is none, which reads as model space.
     pub fn parent(&self, joint: JointId) -> JointId {
-        JointId(joint.0.and_then(|joint| self.binder.figure.parent(joint)))
+        JointId(joint.0.and_then(|joint| self.binder.bound_skeleton.parent(joint)))
     }
 
     /// In the model's order, and then in the rig's.
@@ -65,17 +68,17 @@ impl Context<'_> {
         joint
             .0
             .into_iter()
-            .flat_map(|joint| &self.binder.figure.bones[joint].children)
+            .flat_map(|joint| &self.binder.bound_skeleton.bones[joint].children)
             .map(|&child| JointId(Some(child)))
     }
 
     pub fn is_compensated(&self, joint: JointId) -> bool {
-        joint.0.is_some_and(|joint| self.binder.figure.bones[joint].joint.compensated)
+        joint.0.is_some_and(|joint| self.binder.bound_skeleton.bones[joint].joint.compensated)
     }
 
     /// The signed axis that runs along a joint's bone.
     pub fn bone_axis(&self, joint: JointId) -> V3<f32> {
-        let direction = joint.0.and_then(|joint| self.binder.figure.bone_direction(joint));
+        let direction = joint.0.and_then(|joint| self.binder.bound_skeleton.bone_direction(joint));
         let seen = |direction| self.seen(joint.0).map_or(direction, |space| space.lengths().vector(direction));
         direction.map_or(V3::axis(0), |direction| seen(direction).nearest_axis())
     }
@@ -96,12 +99,13 @@ impl Context<'_> {
 
     /// Empty for model space.
     pub fn joint_name(&self, joint: JointId) -> &str {
-        joint.0.map_or("", |joint| &self.binder.figure.bones[joint].joint.name)
+        joint.0.map_or("", |joint| &self.binder.bound_skeleton.bones[joint].joint.name)
     }
 
     /// A joint and then its ancestors.
     pub fn ancestry(&self, joint: JointId) -> impl Iterator<Item = JointId> {
-        std::iter::successors(joint.0, |&joint| self.binder.figure.parent(joint)).map(|joint| JointId(Some(joint)))
+        std::iter::successors(joint.0, |&joint| self.binder.bound_skeleton.parent(joint))
+            .map(|joint| JointId(Some(joint)))
     }
 
     /// The pose as it entered the stage that an attribute names.

@@ -41,21 +41,21 @@ pub(crate) fn build(
     let from_host = from_host.map_err(|error| read.report.take().fail(Some(error.at(&root.span))))?;
     let mirror_axis = ["x", "y", "z"].iter().position(|axis| *axis == read.word(rig, "mirror-axis")).unwrap_or(0);
     let stand_in = if skeleton.is_none() { stand_in(&outline)? } else { Skeleton::default() };
-    let mut figure =
+    let mut bound_skeleton =
         BoundSkeleton::new(skeleton.unwrap_or(&stand_in), skeleton.is_none(), from_host, Sides::of(root), mirror_axis);
-    figure.declare(&outline.joints, &read);
+    bound_skeleton.declare(&outline.joints, &read);
 
     let (pose_outputs, output_floats) = pose_outputs::declare_outputs(&outline);
-    let mut binder = Binder::new(&outline, &read, figure, pose_outputs, (settings, compiles));
+    let mut binder = Binder::new(&outline, &read, bound_skeleton, pose_outputs, (settings, compiles));
     let plans = binder.plan(bindings);
     let order: Vec<usize> =
         (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, bindings)).collect();
     let node_builders = Vec::from_iter(bindings.iter().map(|binding| binding.node_builder()));
-    let harvest = binder.grow_trees(&node_builders, output_floats);
+    let compiled_graph = binder.build_trees(&node_builders, output_floats);
     let warnings = read.report.take().finish()?;
     let compiled = binder.compiled.take().map(RefCell::into_inner).unwrap_or_default();
     fingerprint.add_host(skeleton.unwrap_or(&stand_in), &settings.conventions);
-    Ok((binder.finish(&plans, &order, harvest, fingerprint.0, warnings)?, compiled))
+    Ok((binder.finish(&plans, &order, compiled_graph, fingerprint.0, warnings)?, compiled))
 }
 
 /// A skeleton of top joints, one for each name that the rig expects of its model.
@@ -88,7 +88,7 @@ impl Binder<'_> {
                 *first = operator.stage.min(*first);
                 *last = operator.stage.max(*last);
             }
-            plan.compensates.iter().for_each(|&joint| self.figure.compensate_children(joint));
+            plan.compensates.iter().for_each(|&joint| self.bound_skeleton.compensate_children(joint));
         }
         plans
     }
@@ -142,7 +142,8 @@ impl Binder<'_> {
 
         let members = outline.operators.iter().copied();
         let members: Vec<usize> = members.filter(|&index| !self.outline.operators[index].is_pose()).collect();
-        let schedule = Scheduler::new(&self.outline.operators, plans, &self.figure).schedule(&members, self.read);
+        let schedule =
+            Scheduler::new(&self.outline.operators, plans, &self.bound_skeleton).schedule(&members, self.read);
         let context_of = |index: usize| {
             let item = self.outline.operators[index].item;
             self.read.subject.replace(Some((item.label(), item.element.span.clone())));

@@ -162,7 +162,7 @@ impl Context<'_> {
     /// For a mirrored operator, from a joint's real axes, or those of model space, to the ones that it sees.
     pub(super) fn seen(&self, joint: Option<usize>) -> Option<Space> {
         let operator = self.operator.filter(|_| self.plan.is_mirrored)?;
-        let reflection = self.binder.figure.reflection(joint).map_err(|cause| {
+        let reflection = self.binder.bound_skeleton.reflection(joint).map_err(|cause| {
             let error = self.binder.outline.operators[operator].item.element.error(cause);
             self.read.report(error.with_help("`<sides left=\"…\" right=\"…\"/>` says how the model's names pair up"));
         });
@@ -171,7 +171,8 @@ impl Context<'_> {
 
     /// A channel's value in other axes. `space` gives the change of a joint's axes, or of model space's.
     fn converted(&self, channel: Channel, row: u32, space: impl Fn(Option<usize>) -> Option<Space>) -> u32 {
-        let parent = |joint: usize| space(self.binder.figure.bones.get(joint).and_then(|bone| bone.joint.parent));
+        let parent =
+            |joint: usize| space(self.binder.bound_skeleton.bones.get(joint).and_then(|bone| bone.joint.parent));
         let converted = match channel {
             Channel::Translation(joint) => parent(joint).map(|space| space.translation(self, Vec3::at(row)).row()),
             Channel::Rotation(joint) => {
@@ -186,7 +187,7 @@ impl Context<'_> {
     /// Loads a channel that is held in the host's conventions.
     pub(super) fn imported(&self, channel: Channel, offset: u32, at_rest: Value) -> Wire {
         let loaded = self.unit(self.load(offset, at_rest).into());
-        Wire { row: self.converted(channel, loaded.row, |_| Some(self.binder.figure.from_host)), ..loaded }
+        Wire { row: self.converted(channel, loaded.row, |_| Some(self.binder.bound_skeleton.from_host)), ..loaded }
     }
 
     fn local(&self, channel: Channel, view: View) -> u32 {
@@ -217,7 +218,7 @@ impl Context<'_> {
         let feed = self.binder.context(self.stage, StagePass::Feed, self.plan);
         let wire = Wire { row: feed.quantity(Quantity::Local(channel), View::Input), ty: channel.ty() };
         let at_rest = feed.wire_at_rest(wire);
-        let name = Quantity::Local(channel).describe(&self.binder.figure);
+        let name = Quantity::Local(channel).describe(&self.binder.bound_skeleton);
         let offset = self.field(&format!("before tree {} {name:?}", self.stage), at_rest);
         feed.store(wire, offset, StoreKind::Internal);
         self.load(offset, at_rest).row
@@ -226,7 +227,7 @@ impl Context<'_> {
     /// The offset of a joint's copy from before a stage.
     fn kept(&self, stage: usize, joint: usize) -> u32 {
         let tables = &mut *self.binder.tables.borrow_mut();
-        let joint_at_rest = &self.binder.figure.bones[joint].joint;
+        let joint_at_rest = &self.binder.bound_skeleton.bones[joint].joint;
         let stage = &mut tables.stages[stage];
         stage.kept.iter().find(|kept| kept.0 == joint).map(|kept| kept.1).unwrap_or_else(|| {
             let offset =
@@ -248,7 +249,7 @@ impl Context<'_> {
         // Parents first, without recursion: a chain may be thousands of joints long.
         let mut pending = vec![wanted];
         while let Some(&quantity) = pending.last() {
-            let parts = || quantity.parts(&self.binder.figure);
+            let parts = || quantity.parts(&self.binder.bound_skeleton);
             if self.known_row(quantity, view).is_some() {
                 pending.pop();
             } else if let Some(missing) = parts().into_iter().find(|&part| self.known_row(part, view).is_none()) {
@@ -273,13 +274,13 @@ impl Context<'_> {
 
     /// `parts` are the rows of [`Quantity::parts`].
     fn compute(&self, quantity: Quantity, view: View, parts: &[u32]) -> u32 {
-        let figure = &self.binder.figure;
+        let bound_skeleton = &self.binder.bound_skeleton;
         match (quantity, parts) {
             (Quantity::Local(_), _) if view == View::Current => self.quantity(quantity, self.base_view()),
             (Quantity::Local(channel), _) if view == View::Input && self.follows_tree() => self.before_tree(channel),
             (Quantity::Local(Channel::Morph(morph)), _) => {
-                let at_rest = Value::Float(figure.host.morphs()[morph].rest);
-                let offset = self.binder.tables.borrow().fixed.morphs + morph as u32;
+                let at_rest = Value::Float(bound_skeleton.host.morphs()[morph].rest);
+                let offset = self.binder.tables.borrow().offsets.morphs + morph as u32;
                 if view == View::Rest { self.constant_wire(at_rest).row } else { self.load(offset, at_rest).row }
             }
             (Quantity::Local(channel), _) => {
@@ -287,15 +288,15 @@ impl Context<'_> {
                 let stage = if let View::Before(stage) = view { stage } else { self.stage };
                 // A helper's driven channels start each frame at rest, and so do all of an added joint's.
                 let is_at_rest = match self.binder.driven.get(&channel) {
-                    Some(&[first, _]) => figure.bones[joint].is_declared && stage <= first,
-                    None => joint >= figure.host.joints().len(),
+                    Some(&[first, _]) => bound_skeleton.bones[joint].is_declared && stage <= first,
+                    None => joint >= bound_skeleton.host.joints().len(),
                 };
                 if view == View::Rest || is_at_rest {
-                    return self.constant_wire(channel.of(&figure.bones[joint].rest)).row;
+                    return self.constant_wire(channel.of(&bound_skeleton.bones[joint].rest)).row;
                 }
                 let offset =
                     if stage < self.stage { self.kept(stage, joint) + floats.start % 10 } else { floats.start };
-                self.imported(channel, offset, channel.of(&figure.bones[joint].joint.rest)).row
+                self.imported(channel, offset, channel.of(&bound_skeleton.bones[joint].joint.rest)).row
             }
             (Quantity::ModelPosition(_), &[local, parent]) => {
                 algebra::point(self, Matrix::at(parent), Vec3::at(local)).row()
@@ -307,9 +308,9 @@ impl Context<'_> {
                 let translation = Vec3::at(translation);
                 let rotation = Quat::at(rotation);
                 let scale = Vec3::at(scale);
-                let matrix = match figure.parent(joint).zip(parent.first().map(|&row| Matrix::at(row))) {
+                let matrix = match bound_skeleton.parent(joint).zip(parent.first().map(|&row| Matrix::at(row))) {
                     None => algebra::matrix(self, translation, rotation, scale),
-                    Some((above, parent)) if figure.bones[joint].joint.compensated => {
+                    Some((above, parent)) if bound_skeleton.bones[joint].joint.compensated => {
                         let parent_scale = Vec3::at(self.quantity(Quantity::Local(Channel::Scale(above)), view));
                         compensated_matrix(self, parent, parent_scale, translation, rotation, scale)
                     }
@@ -346,13 +347,13 @@ impl Context<'_> {
 
     /// Stores each channel's last version, in the host's conventions.
     pub(super) fn store_pose(&self) {
-        let figure = &self.binder.figure;
+        let bound_skeleton = &self.binder.bound_skeleton;
         for (&channel, written) in &self.pass.pose.borrow().written {
-            let row = self.converted(channel, written.goal.value, |_| Some(figure.from_host.inverse()));
+            let row = self.converted(channel, written.goal.value, |_| Some(bound_skeleton.from_host.inverse()));
             let wire = Wire { row, ty: channel.ty() };
             if let Channel::Morph(first) = channel {
-                let morphs = self.binder.tables.borrow().fixed.morphs;
-                for &morph in &figure.morphs_by_name[figure.host.morphs()[first].name.as_str()] {
+                let morphs = self.binder.tables.borrow().offsets.morphs;
+                for &morph in &bound_skeleton.morphs_by_name[bound_skeleton.host.morphs()[first].name.as_str()] {
                     self.store(wire, morphs + morph as u32, StoreKind::Channel);
                 }
             }

@@ -15,30 +15,30 @@ use super::binder::{Binder, Named};
 #[derive(Clone, Default)]
 pub(super) enum VisitState {
     #[default]
-    Seed,
-    Growing,
+    Unvisited,
+    InProgress,
     /// With the height of its tree, and the place of its first consumer.
-    Grown(Child, usize, Option<Span>),
+    Done(Child, usize, Option<Span>),
 }
 
 type Packed = (ClipSettings, Arc<CompressedClip>);
 
 /// All that pose operators add to a program as they bind.
 pub(super) struct PoseGraphBuilder {
-    pub stock: ClipLibrary,
-    pub growth: RefCell<Vec<VisitState>>,
+    pub clip_library: ClipLibrary,
+    pub visits: RefCell<Vec<VisitState>>,
     /// The operators being built, outermost first, each with the greatest height of its children so far.
     pub path: RefCell<Vec<(usize, usize)>>,
     pub registers: RefCell<Vec<f32>>,
     pub outputs: Cell<usize>,
     pub caches: Cell<usize>,
-    pub recipes: RefCell<Vec<Vec<ClipBuildSettings>>>,
+    pub clip_builds: RefCell<Vec<Vec<ClipBuildSettings>>>,
     /// Clips from files, by path, name and unit, and packed clips by the same, so that each is made once.
     pub files: RefCell<HashMap<String, Option<Arc<Clip>>>>,
     pub packed: RefCell<HashMap<String, Vec<Packed>>>,
     /// The offsets that trees read, whose stores must be kept.
     pub loaded: RefCell<Vec<u32>>,
-    pub bed: RefCell<TreeDraft>,
+    pub tree_draft: RefCell<TreeDraft>,
 }
 
 /// What the tree being built has so far.
@@ -52,11 +52,11 @@ pub(super) struct TreeDraft {
     pub reads_input: bool,
 }
 
-/// What [`Binder::grow_trees`] gives the program.
+/// What [`Binder::build_trees`] gives the program.
 #[derive(Default)]
 pub(super) struct CompiledPoseGraph {
-    pub room: ScratchLayout,
-    pub stock: Option<Arc<ClipLibrary>>,
+    pub scratch: ScratchLayout,
+    pub clip_library: Option<Arc<ClipLibrary>>,
     pub loaded: Vec<u32>,
     /// Whether the host's pose can show through a tree.
     pub reads_input: bool,
@@ -65,16 +65,16 @@ pub(super) struct CompiledPoseGraph {
 impl Binder<'_> {
     /// The offset of the flag by which the tree being built tells the host of an event, unless an `<event>` operator
     /// has that name.
-    pub(super) fn tree_event(&self, garden: &PoseGraphBuilder, operator: usize, name: &str) -> Option<u32> {
-        let bed = &mut *garden.bed.borrow_mut();
+    pub(super) fn tree_event(&self, pose_graph: &PoseGraphBuilder, operator: usize, name: &str) -> Option<u32> {
+        let tree_draft = &mut *pose_graph.tree_draft.borrow_mut();
         let tables = &mut *self.tables.borrow_mut();
         // A branch that nothing plays has no room for events.
-        if bed.events.start == 0 || self.published.borrow().contains_key(&(name.to_owned(), true)) {
+        if tree_draft.events.start == 0 || self.published.borrow().contains_key(&(name.to_owned(), true)) {
             return None;
         }
-        Some(*bed.event_offsets.entry(name.to_owned()).or_insert_with(|| {
-            let offset = bed.events.end;
-            bed.events.end += 1;
+        Some(*tree_draft.event_offsets.entry(name.to_owned()).or_insert_with(|| {
+            let offset = tree_draft.events.end;
+            tree_draft.events.end += 1;
             tables.layout.name(&format!("clip event {name}"), offset as usize..offset as usize + 1);
             match tables.events.iter_mut().find(|(_, event)| event.name == name) {
                 Some((_, event)) => event.more_offsets.push(offset),

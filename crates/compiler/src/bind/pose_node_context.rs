@@ -23,7 +23,7 @@ use crate::document::Text;
 /// It dereferences to the [`Context`] of the pass that runs before its tree.
 pub struct PoseNodeContext<'a> {
     context: Context<'a>,
-    pub(super) garden: &'a PoseGraphBuilder,
+    pub(super) pose_graph: &'a PoseGraphBuilder,
     /// For each entry of the registry, the function that builds its node if it is a pose operator.
     builders: &'a [Option<BuildNode>],
     pub(super) index: usize,
@@ -45,8 +45,8 @@ impl Node for Rest {
         UpdateResult::default()
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, _: f32, out: &mut PoseRows) -> RootMotionDelta {
-        out.parts_mut().0.copy_from_slice(play.rest.parts().0);
+    fn sample(&self, eval: &mut EvalContext<'_>, _: f32, out: &mut PoseRows) -> RootMotionDelta {
+        out.parts_mut().0.copy_from_slice(eval.rest.parts().0);
         RootMotionDelta::ZERO
     }
 
@@ -57,9 +57,9 @@ impl Node for Rest {
 
 impl Binder<'_> {
     /// An operator's node, and the height of its tree.
-    pub(super) fn grow(
+    pub(super) fn build_node(
         &self,
-        garden: &PoseGraphBuilder,
+        pose_graph: &PoseGraphBuilder,
         builders: &[Option<BuildNode>],
         index: usize,
     ) -> (Child, usize) {
@@ -67,41 +67,41 @@ impl Binder<'_> {
         let plan = Plan::default();
         let Some(bind) = operator.entry.and_then(|entry| builders[entry]) else { return (Arc::new(Rest), 1) };
         let item = operator.item;
-        garden.growth.borrow_mut()[index] = VisitState::Growing;
-        garden.path.borrow_mut().push((index, 0));
+        pose_graph.visits.borrow_mut()[index] = VisitState::InProgress;
+        pose_graph.path.borrow_mut().push((index, 0));
         let outer = self.read.subject.replace(Some((item.label(), item.element.span.clone())));
         self.read.flag(item, "mirrored");
         let context = Context { operator: Some(index), ..self.context(operator.stage, StagePass::Feed, &plan) };
         let emitting = context.pass.code.operator.replace(Some(index));
-        let grower = PoseNodeContext { context, garden, builders, index };
-        let node = bind(&grower, item);
+        let node_context = PoseNodeContext { context, pose_graph, builders, index };
+        let node = bind(&node_context, item);
         let node = if self.settings.inspectable { Arc::new(Timed { node, operator: index }) } else { node };
-        grower.pass.code.operator.set(emitting);
+        node_context.pass.code.operator.set(emitting);
         self.read.subject.replace(outer);
-        let height = garden.path.borrow_mut().pop().map_or(0, |(_, below)| below) + 1;
-        garden.growth.borrow_mut()[index] = VisitState::Grown(Arc::clone(&node), height, None);
+        let height = pose_graph.path.borrow_mut().pop().map_or(0, |(_, below)| below) + 1;
+        pose_graph.visits.borrow_mut()[index] = VisitState::Done(Arc::clone(&node), height, None);
         (node, height)
     }
 }
 
 impl<'a> PoseNodeContext<'a> {
-    pub fn anatomy(&self) -> &'a SkeletonInfo {
-        &self.garden.stock.anatomy
+    pub fn skeleton_info(&self) -> &'a SkeletonInfo {
+        &self.pose_graph.clip_library.skeleton_info
     }
 
     /// The node on a pose port; the rest pose if that is left out or faulty.
     pub fn pose(&self, item: TypedElement<'_>, attribute: &str) -> Child {
         let text = self.read.text(item, attribute);
-        let grown = text.and_then(|text| {
+        let node = text.and_then(|text| {
             let (id, named) = self.referent(&text, attribute)?;
             self.consume(id, named, &text).map_err(|error| self.read.report(error)).ok()
         });
-        grown.unwrap_or_else(|| Arc::new(Rest))
+        node.unwrap_or_else(|| Arc::new(Rest))
     }
 
     fn consume(&self, id: &str, named: Named, text: &Text) -> Result<Child, kinerig_anim::Diagnostic> {
         let operators = &self.binder.outline.operators;
-        let garden = self.garden;
+        let pose_graph = self.pose_graph;
         let source = match named {
             Named::Operator(source) if operators[source].entry.is_none() => return Ok(Arc::new(Rest)),
             Named::Operator(source) if matches!(operators[source].item.descriptor.role, Role::Pose | Role::Shared) => {
@@ -121,11 +121,11 @@ impl<'a> PoseNodeContext<'a> {
                 false => "`<input-pose>` gives the pose that earlier stages left",
             }));
         }
-        let growth = garden.growth.borrow()[source].clone();
+        let visits = pose_graph.visits.borrow()[source].clone();
         let too_deep = || exceeded("the nesting of pose operators", "nesting", self.read.limits.nesting).at(&text.span);
-        let (node, height, first) = match growth {
-            VisitState::Growing => {
-                let path = garden.path.borrow();
+        let (node, height, first) = match visits {
+            VisitState::InProgress => {
+                let path = pose_graph.path.borrow();
                 let cycle = path
                     .iter()
                     .map(|(index, _)| operators[*index].item)
@@ -135,45 +135,47 @@ impl<'a> PoseNodeContext<'a> {
                 };
                 return Err(cycle.fold(text.error("pose operators form a cycle"), note));
             }
-            VisitState::Grown(_, _, Some(first)) if operators[source].item.descriptor.role != Role::Shared => {
+            VisitState::Done(_, _, Some(first)) if operators[source].item.descriptor.role != Role::Shared => {
                 let error = text
                     .error(format!("the pose `{id}` has a consumer already"))
                     .with_note(format!("it is at {first}"));
                 return Err(error.with_help("pass it through a `<cache-pose>`, or give each consumer its own"));
             }
-            VisitState::Grown(node, height, first) => (node, height, first),
-            VisitState::Seed if garden.path.borrow().len() >= self.read.limits.nesting => return Err(too_deep()),
-            VisitState::Seed => {
-                let (node, height) = self.binder.grow(garden, self.builders, source);
+            VisitState::Done(node, height, first) => (node, height, first),
+            VisitState::Unvisited if pose_graph.path.borrow().len() >= self.read.limits.nesting => {
+                return Err(too_deep());
+            }
+            VisitState::Unvisited => {
+                let (node, height) = self.binder.build_node(pose_graph, self.builders, source);
                 (node, height, None)
             }
         };
-        garden.growth.borrow_mut()[source] =
-            VisitState::Grown(Arc::clone(&node), height, first.or(Some(text.span.clone())));
+        pose_graph.visits.borrow_mut()[source] =
+            VisitState::Done(Arc::clone(&node), height, first.or(Some(text.span.clone())));
         if height >= self.read.limits.nesting {
             return Err(too_deep());
         }
-        garden.path.borrow_mut().last_mut().into_iter().for_each(|(_, below)| *below = height.max(*below));
+        pose_graph.path.borrow_mut().last_mut().into_iter().for_each(|(_, below)| *below = height.max(*below));
         Ok(node)
     }
 
     /// The asset input that an attribute names.
     pub fn asset(&self, item: TypedElement<'_>, attribute: &str) -> Option<AssetInput> {
         let input = self.asset_input(item, attribute);
-        let assets = &mut self.garden.bed.borrow_mut().assets;
+        let assets = &mut self.pose_graph.tree_draft.borrow_mut().assets;
         assets.extend(input.filter(|input| !assets.contains(input)));
         input
     }
 
     /// The asset inputs that the tree reads so far.
     pub fn assets(&self) -> Vec<AssetInput> {
-        self.garden.bed.borrow().assets.clone()
+        self.pose_graph.tree_draft.borrow().assets.clone()
     }
 
     /// The index of one of the host's joints.
     pub fn host_joint(&self, item: TypedElement<'_>, attribute: &str) -> Option<usize> {
         let joint = self.joint(item, attribute).0?;
-        if joint >= self.anatomy().rest.len() {
+        if joint >= self.skeleton_info().rest.len() {
             self.read.report(item.error_at(attribute, "clips move the model's own joints, and the rig adds this one"));
             return None;
         }
@@ -194,8 +196,8 @@ impl<'a> PoseNodeContext<'a> {
 
     /// A pose's blocks of joints and rows of scalars, and a key that changes with what is in them.
     pub fn pose_shape(&self) -> (usize, usize, u64) {
-        let skeleton = &self.anatomy().skeleton;
-        let curves = &self.garden.stock.curves;
+        let skeleton = &self.skeleton_info().skeleton;
+        let curves = &self.pose_graph.clip_library.curves;
         let names: Vec<&str> = skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
         let counts = [names.len(), skeleton.morphs().len() + curves.len()].map(|n| n.div_ceil(kinerig_math::WIDTH));
         (counts[0], counts[1], hash(format!("{names:?}{curves:?}").as_bytes()))
@@ -203,22 +205,22 @@ impl<'a> PoseNodeContext<'a> {
 
     /// Whether anything reads the curve of this name.
     pub fn reads_curve(&self, name: &str) -> bool {
-        self.garden.stock.curves.iter().any(|curve| curve == name)
+        self.pose_graph.clip_library.curves.iter().any(|curve| curve == name)
     }
 
     /// Says that the pose which enters the stage is used.
     pub fn use_input_pose(&self) {
-        self.garden.bed.borrow_mut().reads_input = true;
+        self.pose_graph.tree_draft.borrow_mut().reads_input = true;
     }
 
     /// From the wires' conventions to the host's.
     pub fn to_host(&self) -> super::space::Space {
-        self.binder.figure.from_host.inverse()
+        self.binder.bound_skeleton.from_host.inverse()
     }
 
     /// A place for [`EvalContext::cached`].
     pub fn cache(&self) -> usize {
-        self.garden.caches.replace(self.garden.caches.get() + 1)
+        self.pose_graph.caches.replace(self.pose_graph.caches.get() + 1)
     }
 
     fn output_index(&self, name: &str) -> Option<usize> {
@@ -226,7 +228,7 @@ impl<'a> PoseNodeContext<'a> {
     }
 
     /// One of the outputs that the descriptor lists.
-    pub fn shown(&self, name: &str) -> OutputSlot {
+    pub fn output_slot(&self, name: &str) -> OutputSlot {
         self.binder.pose_outputs.borrow()[self.index][self.output_index(name).unwrap_or_default()].shown
     }
 
@@ -238,7 +240,7 @@ impl<'a> PoseNodeContext<'a> {
             self.read
                 .report(child.error_at("name", format!("`<{}>` has a port named `{name}` already", descriptor.name)));
         }
-        Some((name, self.shown(name)))
+        Some((name, self.output_slot(name)))
     }
 
     /// The offset of an output, if anything reads it. What is written there is seen by the tree at once.
@@ -248,16 +250,16 @@ impl<'a> PoseNodeContext<'a> {
 
     /// The offset of the flag that tells the host of an event.
     pub fn event(&self, name: &str) -> Option<usize> {
-        self.binder.tree_event(self.garden, self.index, name).map(|offset| offset as usize)
+        self.binder.tree_event(self.pose_graph, self.index, name).map(|offset| offset as usize)
     }
 
     /// An output that tells the host which of `names` is active, counted from 1.
     pub fn states(&self, names: Vec<String>) -> OutputSlot {
-        let garden = self.garden;
+        let pose_graph = self.pose_graph;
         let label = self.binder.outline.operators[self.index].item.label();
-        let shown = OutputSlot(garden.outputs.replace(garden.outputs.get() + 1) as u32);
+        let shown = OutputSlot(pose_graph.outputs.replace(pose_graph.outputs.get() + 1) as u32);
         let offset = self.stage_field(self.stage, &format!("states {label} {names:?}"), 0.0.into());
-        garden.bed.borrow_mut().outputs.push((shown, offset, 0.0));
+        pose_graph.tree_draft.borrow_mut().outputs.push((shown, offset, 0.0));
         self.binder.tables.borrow_mut().states.push((self.index, (offset, names)));
         shown
     }

@@ -17,7 +17,7 @@ use crate::settings::Settings;
 
 impl Binder<'_> {
     /// Gives every output of a pose operator room in a character, for tools to read.
-    fn gauge_pose_outputs(&self) {
+    fn tap_pose_outputs(&self) {
         let plan = Plan::default();
         for (operator, stage) in self.outline.operators.iter().map(|operator| operator.stage).enumerate() {
             let count = self.pose_outputs.borrow()[operator].len();
@@ -27,75 +27,77 @@ impl Binder<'_> {
                 let name = name.clone();
                 let child = Vec::new();
                 let role = ReadingRole::Output;
-                let gauge = DebugTap { name, child, role, ty: rest.ty(), unit: *unit, offset };
-                self.tables.borrow_mut().gauges[operator].push(gauge);
+                let tap = DebugTap { name, child, role, ty: rest.ty(), unit: *unit, offset };
+                self.tables.borrow_mut().debug_taps[operator].push(tap);
             }
         }
     }
 
-    fn stock(&self, settings: &Settings<'_>) -> Option<ClipLibrary> {
-        let figure = &self.figure;
+    fn clip_library(&self, settings: &Settings<'_>) -> Option<ClipLibrary> {
+        let bound_skeleton = &self.bound_skeleton;
         let tables = self.tables.borrow();
-        let joints = figure.bones[..figure.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
-        let skeleton = Skeleton::new(joints, figure.host.morphs().to_vec()).ok()?;
-        let across = |name: &str| Some(figure.name_across(name)).filter(|other| other != name);
+        let joints =
+            bound_skeleton.bones[..bound_skeleton.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
+        let skeleton = Skeleton::new(joints, bound_skeleton.host.morphs().to_vec()).ok()?;
+        let across = |name: &str| Some(bound_skeleton.name_across(name)).filter(|other| other != name);
         Some(ClipLibrary {
-            anatomy: SkeletonInfo::new(skeleton, figure.from_host.compass(), across),
+            skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), across),
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
             limits: settings.limits.clone(),
             keeps_originals: settings.recordable,
-            recipes: Vec::new(),
+            clip_builds: Vec::new(),
             voiced: self.voiced.borrow().clone(),
             prepared: Default::default(),
         })
     }
 
     /// Builds every pose operator. It comes after all stages, when it is known which outputs and curves are read.
-    pub(super) fn grow_trees(&self, builders: &[Option<BuildNode>], output_floats: usize) -> CompiledPoseGraph {
+    pub(super) fn build_trees(&self, builders: &[Option<BuildNode>], output_floats: usize) -> CompiledPoseGraph {
         let operators = &self.outline.operators;
         let asset_inputs = self.tables.borrow().inputs.iter().filter(|input| input.asset.is_some()).count();
         let is_needed = asset_inputs > 0 || self.outline.has_trees();
-        let Some(stock) = is_needed.then(|| self.stock(self.settings)).flatten() else {
+        let Some(clip_library) = is_needed.then(|| self.clip_library(self.settings)).flatten() else {
             return CompiledPoseGraph::default();
         };
         if self.settings.inspectable {
-            self.gauge_pose_outputs();
+            self.tap_pose_outputs();
         }
-        let garden = PoseGraphBuilder {
-            stock,
-            growth: RefCell::new(vec![VisitState::Seed; operators.len()]),
+        let pose_graph = PoseGraphBuilder {
+            clip_library,
+            visits: RefCell::new(vec![VisitState::Unvisited; operators.len()]),
             path: RefCell::default(),
             registers: RefCell::new(vec![0.0; LOCALS.len()]),
             outputs: Cell::new(output_floats),
             caches: Cell::new(0),
-            recipes: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect()),
+            clip_builds: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect()),
             files: RefCell::default(),
             packed: RefCell::default(),
             loaded: RefCell::default(),
-            bed: RefCell::default(),
+            tree_draft: RefCell::default(),
         };
         let mut tallest = 0;
         let mut reads_input = false;
         for stage in 0..self.outline.stages.len() {
-            let (height, shows_input) = self.grow_stage(&garden, builders, stage);
+            let (height, shows_input) = self.build_stage_tree(&pose_graph, builders, stage);
             tallest = tallest.max(height);
             reads_input = reads_input || shows_input;
         }
         self.finish_trees();
 
-        let PoseGraphBuilder { mut stock, registers, outputs, caches, recipes, loaded, .. } = garden;
-        stock.recipes = recipes.into_inner();
+        let PoseGraphBuilder { mut clip_library, registers, outputs, caches, clip_builds, loaded, .. } = pose_graph;
+        clip_library.clip_builds = clip_builds.into_inner();
         let tables = self.tables.borrow();
-        let morphs = tables.fixed.morphs as usize..tables.fixed.morphs as usize + self.figure.host.morphs().len();
+        let morphs =
+            tables.offsets.morphs as usize..tables.offsets.morphs as usize + self.bound_skeleton.host.morphs().len();
         let curves: Vec<u32> = tables.played_curves.iter().map(|curve| curve.offset).collect();
-        let room = ScratchLayout {
-            rest: PoseRows::new(&stock.anatomy.rest_pose(), morphs.len() + curves.len()),
+        let scratch = ScratchLayout {
+            rest: PoseRows::new(&clip_library.skeleton_info.rest_pose(), morphs.len() + curves.len()),
             layout: PoseLayout {
-                joints: self.figure.host.joints().len(),
+                joints: self.bound_skeleton.host.joints().len(),
                 morphs,
                 curves,
-                root: tables.fixed.root as usize,
-                compass: stock.anatomy.compass,
+                root: tables.offsets.root as usize,
+                axes: clip_library.skeleton_info.axes,
             },
             // A transition holds four poses while it samples a node that may hold two more.
             poses: 6 * tallest + 6,
@@ -103,11 +105,21 @@ impl Binder<'_> {
             registers: registers.into_inner(),
             outputs: outputs.get(),
         };
-        CompiledPoseGraph { room, stock: Some(Arc::new(stock)), loaded: loaded.into_inner(), reads_input }
+        CompiledPoseGraph {
+            scratch,
+            clip_library: Some(Arc::new(clip_library)),
+            loaded: loaded.into_inner(),
+            reads_input,
+        }
     }
 
     /// Gives the height of its tree, and whether the host's pose can show through it.
-    fn grow_stage(&self, garden: &PoseGraphBuilder, builders: &[Option<BuildNode>], stage: usize) -> (usize, bool) {
+    fn build_stage_tree(
+        &self,
+        pose_graph: &PoseGraphBuilder,
+        builders: &[Option<BuildNode>],
+        stage: usize,
+    ) -> (usize, bool) {
         let operators = &self.outline.operators;
         let outline = &self.outline.stages[stage];
         let members = || outline.operators.iter().copied().filter(|&index| operators[index].is_pose());
@@ -116,24 +128,31 @@ impl Binder<'_> {
         if let Some(root) = roots.next() {
             let events: usize = members().map(|index| operators[index].item.element.children().count()).sum();
             let first = self.tables.borrow_mut().layout.reserve(events);
-            garden.bed.replace(TreeDraft { events: first..first, ..TreeDraft::default() });
-            let (node, height) = self.grow(garden, builders, root);
-            let bed = garden.bed.take();
+            pose_graph.tree_draft.replace(TreeDraft { events: first..first, ..TreeDraft::default() });
+            let (node, height) = self.build_node(pose_graph, builders, root);
+            let tree_draft = pose_graph.tree_draft.take();
             let tables = &mut *self.tables.borrow_mut();
             let frame = tables.layout.add(&format!("tree {}", outline.name), &[0.0]);
-            tables.stages[stage].resets.push(bed.events.clone());
-            tables.stages[stage].tree =
-                Some(Tree { root: node, frame, outputs: bed.outputs, events: bed.events, rested: Vec::new() });
-            result = (height, bed.reads_input || outline.giving("weight").is_some());
+            tables.stages[stage].resets.push(tree_draft.events.clone());
+            tables.stages[stage].tree = Some(Tree {
+                root: node,
+                frame,
+                outputs: tree_draft.outputs,
+                events: tree_draft.events,
+                rested: Vec::new(),
+            });
+            result = (height, tree_draft.reads_input || outline.giving("weight").is_some());
         }
         for other in roots {
             let error = operators[other].item.element.error("this stage has a `<set-pose>` already");
             self.read.report(error.with_help("combine the two poses with a `<layer>`, or use another stage"));
         }
-        let is_seed = |index: usize| matches!(garden.growth.borrow()[index], VisitState::Seed);
-        members().filter(|&index| is_seed(index)).for_each(|index| drop(self.grow(garden, builders, index)));
+        let is_unvisited = |index: usize| matches!(pose_graph.visits.borrow()[index], VisitState::Unvisited);
+        members()
+            .filter(|&index| is_unvisited(index))
+            .for_each(|index| drop(self.build_node(pose_graph, builders, index)));
         for index in members().filter(|&index| operators[index].item.descriptor.role != Role::Root) {
-            if let VisitState::Grown(_, _, None) = garden.growth.borrow()[index] {
+            if let VisitState::Done(_, _, None) = pose_graph.visits.borrow()[index] {
                 let warning = Diagnostic::warning(format!("nothing plays `{}`", operators[index].item.label()));
                 let help = "wire it to a `<set-pose>`, directly or through other pose operators";
                 self.read.report(warning.at(&operators[index].item.element.span).with_help(help));

@@ -37,7 +37,7 @@ impl Context<'_> {
     }
 
     /// Keeps a port of `item`, which is the operator or lies inside it; or with none, a value of the operator's own.
-    pub(super) fn gauge(
+    pub(super) fn tap(
         &self,
         item: Option<TypedElement<'_>>,
         name: &str,
@@ -49,7 +49,7 @@ impl Context<'_> {
         let own = self.binder.outline.operators[operator].item.element;
         let Some(child) = way_to(own, item.map_or(own, |item| item.element)) else { return };
         let is_same = |other: &DebugTap| other.name == name && other.role == role && other.child == child;
-        if role == ReadingRole::Input && self.binder.tables.borrow().gauges[operator].iter().any(is_same) {
+        if role == ReadingRole::Input && self.binder.tables.borrow().debug_taps[operator].iter().any(is_same) {
             return;
         }
         let wire = signal.wire;
@@ -58,15 +58,15 @@ impl Context<'_> {
         if !self.is_constant(wire.row) {
             self.store(wire, offset, StoreKind::Reading);
         }
-        let gauge = DebugTap { name: name.to_owned(), child, role, ty: wire.ty, unit, offset };
-        self.binder.tables.borrow_mut().gauges[operator].push(gauge);
+        let tap = DebugTap { name: name.to_owned(), child, role, ty: wire.ty, unit, offset };
+        self.binder.tables.borrow_mut().debug_taps[operator].push(tap);
     }
 
     /// Shows tools a point of model space that the operator goes for.
     pub fn mark(&self, name: &str, point: impl FnOnce() -> Vec3) {
         if self.inspected().is_some() {
             let point = algebra::vector(self, self.constant(self.model_to_host()), point());
-            self.gauge(None, name, ReadingRole::Target, point.wire().into(), Unit::Length);
+            self.tap(None, name, ReadingRole::Target, point.wire().into(), Unit::Length);
         }
     }
 }
@@ -80,9 +80,8 @@ impl PoseNodeContext<'_> {
         let role = ReadingRole::Path;
         let ty = at_rest.ty();
         let unit = Unit::Length;
-        let gauge =
-            |&offset: &u32| DebugTap { name: "trajectory".to_owned(), child: Vec::new(), role, ty, unit, offset };
-        self.binder.tables.borrow_mut().gauges[operator].extend(offsets.iter().map(gauge));
+        let tap = |&offset: &u32| DebugTap { name: "trajectory".to_owned(), child: Vec::new(), role, ty, unit, offset };
+        self.binder.tables.borrow_mut().debug_taps[operator].extend(offsets.iter().map(tap));
         offsets.first().map(|&offset| offset as usize)
     }
 }
@@ -91,7 +90,7 @@ impl Binder<'_> {
     /// Has each stage copy the whole pose as it enters.
     pub(super) fn keep_entering_poses(&self) {
         let tables = &mut *self.tables.borrow_mut();
-        let joints = self.figure.bones.len();
+        let joints = self.bound_skeleton.bones.len();
         for stage in tables.stages.iter_mut().filter(|_| self.settings.inspectable) {
             let offset = tables.layout.initial.len() as u32;
             tables.layout.initial.extend_from_within(..10 * joints);

@@ -30,10 +30,10 @@ pub(super) enum Quantity {
 
 impl Quantity {
     /// What it is computed from.
-    pub fn parts(self, figure: &BoundSkeleton<'_>) -> Vec<Self> {
+    pub fn parts(self, bound_skeleton: &BoundSkeleton<'_>) -> Vec<Self> {
         use Channel::{Rotation, Scale, Translation};
         let with_parents = |local: &[Channel], joint: usize, above: fn(usize) -> Self| {
-            local.iter().copied().map(Self::Local).chain(figure.parent(joint).map(above)).collect()
+            local.iter().copied().map(Self::Local).chain(bound_skeleton.parent(joint).map(above)).collect()
         };
         match self {
             Self::Local(_) => Vec::new(),
@@ -44,9 +44,9 @@ impl Quantity {
     }
 
     /// Its joint or morph, and a word for it.
-    pub fn describe<'a>(self, figure: &'a BoundSkeleton<'_>) -> (&'a str, &'static str) {
+    pub fn describe<'a>(self, bound_skeleton: &'a BoundSkeleton<'_>) -> (&'a str, &'static str) {
         let (joint, what) = match self {
-            Self::Local(Channel::Morph(morph)) => return (&figure.host.morphs()[morph].name, "morph weight"),
+            Self::Local(Channel::Morph(morph)) => return (&bound_skeleton.host.morphs()[morph].name, "morph weight"),
             Self::Local(Channel::Translation(joint)) => (joint, "translation"),
             Self::Local(Channel::Rotation(joint)) => (joint, "rotation"),
             Self::Local(Channel::Scale(joint)) => (joint, "scale"),
@@ -54,11 +54,11 @@ impl Quantity {
             Self::ModelRotation(joint) => (joint, "model-space rotation"),
             Self::ModelMatrix(joint) => (joint, "model-space transform"),
         };
-        (&figure.bones[joint].joint.name, what)
+        (&bound_skeleton.bones[joint].joint.name, what)
     }
 
-    fn phrase(self, figure: &BoundSkeleton<'_>) -> String {
-        let (name, what) = self.describe(figure);
+    fn phrase(self, bound_skeleton: &BoundSkeleton<'_>) -> String {
+        let (name, what) = self.describe(bound_skeleton);
         format!("the {what} of `{name}`")
     }
 }
@@ -105,14 +105,14 @@ pub(super) struct Schedule {
 pub(super) struct Scheduler<'a> {
     operators: &'a [Operator<'a>],
     plans: &'a [Plan],
-    figure: &'a BoundSkeleton<'a>,
+    bound_skeleton: &'a BoundSkeleton<'a>,
     graph: DiGraph<Node, Edge>,
     nodes: HashMap<Node, NodeIndex>,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(operators: &'a [Operator<'a>], plans: &'a [Plan], figure: &'a BoundSkeleton<'a>) -> Self {
-        Self { operators, plans, figure, graph: DiGraph::new(), nodes: HashMap::new() }
+    pub fn new(operators: &'a [Operator<'a>], plans: &'a [Plan], bound_skeleton: &'a BoundSkeleton<'a>) -> Self {
+        Self { operators, plans, bound_skeleton, graph: DiGraph::new(), nodes: HashMap::new() }
     }
 
     /// Reports conflicts and cycles, and still gives every one of `members` a place.
@@ -180,7 +180,7 @@ impl<'a> Scheduler<'a> {
                 let are_twins =
                     plans[lower].is_mirrored != plans[upper].is_mirrored && a.element.name() == b.element.name();
                 if plans[lower].layer == plans[upper].layer && !are_twins {
-                    let what = Quantity::Local(channel).phrase(self.figure);
+                    let what = Quantity::Local(channel).phrase(self.bound_skeleton);
                     let error = b.element.error(format!("two operators write {what} on layer {}", plans[upper].layer));
                     let note = |error: kinerig_anim::Diagnostic, item: super::reader::TypedElement<'_>| {
                         error.with_note(format!("one is `{}` at {}", item.label(), item.element.span))
@@ -217,7 +217,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         while let Some(quantity) = pending.pop() {
-            for part in if seen.insert(quantity) { quantity.parts(self.figure) } else { Vec::new() } {
+            for part in if seen.insert(quantity) { quantity.parts(self.bound_skeleton) } else { Vec::new() } {
                 self.edge(Node::Quantity(part), Node::Quantity(quantity), Edge::Hierarchy);
                 pending.push(part);
             }
@@ -248,7 +248,7 @@ impl<'a> Scheduler<'a> {
                 let item = self.operators[operator].item;
                 format!("`{}` ({})", item.label(), item.element.span)
             }
-            Node::Quantity(quantity) => quantity.phrase(self.figure),
+            Node::Quantity(quantity) => quantity.phrase(self.bound_skeleton),
         };
         let earlier = name(edge.source());
         let later = name(edge.target());
@@ -258,7 +258,10 @@ impl<'a> Scheduler<'a> {
             Edge::Write => format!("{later} is written by {earlier}"),
             Edge::Hierarchy => format!("{later} follows {earlier}, through the hierarchy"),
             Edge::Layer(channel) => {
-                format!("{later} is layered over {earlier} on {}", Quantity::Local(*channel).phrase(self.figure))
+                format!(
+                    "{later} is layered over {earlier} on {}",
+                    Quantity::Local(*channel).phrase(self.bound_skeleton)
+                )
             }
         }
     }
@@ -274,7 +277,7 @@ pub(super) fn last_writers(
     operators: &[Operator<'_>],
     plans: &[Plan],
     order: &[usize],
-    figure: &BoundSkeleton<'_>,
+    bound_skeleton: &BoundSkeleton<'_>,
 ) -> Vec<Vec<(usize, String)>> {
     let mut found = vec![Vec::new(); plans.len()];
     let mut writers = HashMap::<Quantity, Vec<usize>>::new();
@@ -284,9 +287,9 @@ pub(super) fn last_writers(
         let late = reads.iter().copied().chain(written.clone()).map(|quantity| (quantity, false));
         for (quantity, is_early) in late.chain(early_reads.iter().map(|&quantity| (quantity, true))) {
             let is_seen = |writer: &&usize| !is_early || operators[**writer].stage < operators[index].stage;
-            for part in quantity.parts(figure).into_iter().chain([quantity]) {
+            for part in quantity.parts(bound_skeleton).into_iter().chain([quantity]) {
                 let writer = writers.get(&part).and_then(|all| all.iter().rev().find(is_seen));
-                found[index].extend(writer.map(|&writer| (writer, part.describe(figure).0.to_owned())));
+                found[index].extend(writer.map(|&writer| (writer, part.describe(bound_skeleton).0.to_owned())));
             }
         }
         written.for_each(|channel| writers.entry(channel).or_default().push(index));

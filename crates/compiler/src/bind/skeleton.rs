@@ -52,17 +52,20 @@ impl<'a> BoundSkeleton<'a> {
     pub fn new(host: &'a Skeleton, is_stand_in: bool, from_host: Space, sides: Sides, mirror_axis: usize) -> Self {
         let mirror = Space::reflection(Q::new(V3::axis(mirror_axis), 0.0));
         let (joints_by_name, morphs_by_name) = Default::default();
-        let mut figure =
+        let mut bound_skeleton =
             Self { bones: vec![], host, from_host, is_stand_in, joints_by_name, morphs_by_name, sides, mirror };
-        host.joints().iter().for_each(|joint| figure.push(joint.clone(), from_host.transform(&joint.rest)));
+        host.joints().iter().for_each(|joint| bound_skeleton.push(joint.clone(), from_host.transform(&joint.rest)));
         for &joint in host.order() {
-            figure.place(joint);
-            figure.parent(joint).into_iter().for_each(|parent| figure.bones[parent].children.push(joint));
+            bound_skeleton.place(joint);
+            bound_skeleton
+                .parent(joint)
+                .into_iter()
+                .for_each(|parent| bound_skeleton.bones[parent].children.push(joint));
         }
         for (index, morph) in host.morphs().iter().enumerate() {
-            figure.morphs_by_name.entry(&morph.name).or_default().push(index);
+            bound_skeleton.morphs_by_name.entry(&morph.name).or_default().push(index);
         }
-        figure
+        bound_skeleton
     }
 
     fn push(&mut self, joint: Joint, rest: Transform) {

@@ -58,7 +58,7 @@ impl Space {
     }
 
     /// Of the change from the host's space: the character's directions there.
-    pub fn compass(self) -> CharacterAxes {
+    pub fn axes(self) -> CharacterAxes {
         let Affine { x: left, y: up, z: forward, .. } = self.inverse().axes;
         CharacterAxes { left, up, forward, unit: self.unit }
     }

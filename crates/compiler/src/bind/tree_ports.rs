@@ -107,7 +107,7 @@ impl PoseNodeContext<'_> {
     }
 
     fn registers(&self, values: &[f32]) -> u32 {
-        let registers = &mut *self.garden.registers.borrow_mut();
+        let registers = &mut *self.pose_graph.registers.borrow_mut();
         registers.extend_from_slice(values);
         (registers.len() - values.len()) as u32
     }
@@ -121,7 +121,7 @@ impl PoseNodeContext<'_> {
             self.pass.offsets.borrow_mut().insert(wire.row, offset);
             offset
         });
-        self.garden.loaded.borrow_mut().push(offset);
+        self.pose_graph.loaded.borrow_mut().push(offset);
         offset
     }
 

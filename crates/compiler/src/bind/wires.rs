@@ -42,7 +42,7 @@ impl Context<'_> {
         let unit = item.describe(name).map_or(Unit::None, |attribute| attribute.unit);
         let (signal, assembly) = self.compile(&text, name, ty, unit == Unit::Angle)?;
         assembly.into_iter().for_each(|assembly| self.keep_assembly(item, name, assembly));
-        self.gauge(Some(item), name, ReadingRole::Input, signal, unit);
+        self.tap(Some(item), name, ReadingRole::Input, signal, unit);
         Some(signal)
     }
 
@@ -121,7 +121,7 @@ impl Context<'_> {
     pub fn output_signal(&self, name: &str, signal: Signal) {
         if let (Some(operator), None) = (self.operator, &self.declaring) {
             self.binder.outputs.borrow_mut()[operator].push(OutputPort { name: name.to_owned(), signal, export: None });
-            self.gauge(None, name, ReadingRole::Output, signal, self.output_unit(name));
+            self.tap(None, name, ReadingRole::Output, signal, self.output_unit(name));
         }
     }
 
@@ -142,7 +142,7 @@ impl Context<'_> {
             fn is_chosen[option: f32](choice: Float) -> Bool { choice.equals(L::splat(*option)) }
         }
         let input = &self.binder.tables.borrow().inputs[index];
-        let from_host = self.binder.figure.from_host;
+        let from_host = self.binder.bound_skeleton.from_host;
         let wire = self.loaded(input.offset, || {
             let raw = self.load(input.offset, input.default);
             match input.kind {

@@ -11,7 +11,7 @@ use super::skeleton::JointId;
 
 impl Context<'_> {
     fn root_channel(&self, channel: Channel) -> u32 {
-        let at = self.binder.tables.borrow().fixed.root + channel.place().map_or(0, |(_, floats)| floats.start);
+        let at = self.binder.tables.borrow().offsets.root + channel.place().map_or(0, |(_, floats)| floats.start);
         self.loaded(at, || self.imported(channel, at, channel.of(&Transform::IDENTITY))).row
     }
 
@@ -32,7 +32,7 @@ impl Context<'_> {
 
     /// From model space as the operator sees it to the host's.
     pub fn model_to_host(&self) -> Affine<f32> {
-        let to_host = self.binder.figure.from_host.inverse().lengths();
+        let to_host = self.binder.bound_skeleton.from_host.inverse().lengths();
         self.seen(None).map_or(to_host, |model| to_host * model.inverse().lengths())
     }
 
@@ -56,7 +56,7 @@ impl Context<'_> {
 
     /// What rays meet that go down from points of the world, by a length each. The host gets them in one call.
     pub fn ground(&self, rays: &[(Vec3, Float)]) -> Vec<Hit> {
-        let from_host = self.binder.figure.from_host;
+        let from_host = self.binder.bound_skeleton.from_host;
         self.binder.tables.borrow_mut().rays += rays.len();
         cast(self, rays, [from_host.inverse().lengths(), from_host.lengths()])
     }

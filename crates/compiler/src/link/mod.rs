@@ -97,7 +97,12 @@ impl Graph {
 
         if let Some(charged) = charged {
             let (_, runs) = needs(&draft, &uses, charged, false);
-            draft.charges.iter_mut().zip(runs).filter(|(_, runs)| !runs).for_each(|(charge, _)| charge.operator = None);
+            draft
+                .profile_tags
+                .iter_mut()
+                .zip(runs)
+                .filter(|(_, runs)| !runs)
+                .for_each(|(charge, _)| charge.operator = None);
         }
         let (is_live, _) = needs(&draft, &uses, loaded, true);
         draft.stores.retain(|store| store.kind != StoreKind::Internal || loaded.contains(&store.offset));
@@ -107,7 +112,7 @@ impl Graph {
 
     /// `places` holds the first row of each constant, and gets those of the other values.
     fn pack(self, mut places: Vec<u32>, packer: &mut Packer, is_timed: bool) -> Vec<Segment> {
-        let Self { draft: Draft { values, owners, steps, charges, stores, .. }, uses, plans, .. } = self;
+        let Self { draft: Draft { values, owners, steps, profile_tags, stores, .. }, uses, plans, .. } = self;
         let source = |store: usize| owners[stores[store].wire.row as usize];
         // A value's rows are free once this has counted down to zero.
         let mut users = vec![0usize; values.len()];
@@ -142,7 +147,7 @@ impl Graph {
                     Some(batch) if !is_timed => batch.absorb(step),
                     _ => Some(step),
                 };
-                segment.charges.extend(is_timed.then_some(charges[index]));
+                segment.profile_tags.extend(is_timed.then_some(profile_tags[index]));
                 segment.batches.extend(unmerged);
             }
             for &index in &plan.stores {

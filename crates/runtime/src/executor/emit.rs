@@ -59,7 +59,7 @@ pub struct Draft {
     pub at_rest: Vec<f32>,
     pub steps: Vec<Box<dyn Batch>>,
     /// One for each step.
-    pub charges: Vec<ProfileTag>,
+    pub profile_tags: Vec<ProfileTag>,
     pub stores: Vec<Store>,
 }
 
@@ -169,7 +169,7 @@ impl Emitter {
         if varies {
             written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));
             draft.steps.push(step);
-            draft.charges.push(ProfileTag { operator: self.operator.get(), is_pure });
+            draft.profile_tags.push(ProfileTag { operator: self.operator.get(), is_pure });
         }
     }
 

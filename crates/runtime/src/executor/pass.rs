@@ -31,7 +31,7 @@ pub struct Segment {
     pub loads: Moves,
     pub batches: Vec<Box<dyn Batch>>,
     /// One for each batch, if the rig can be timed.
-    pub charges: Vec<ProfileTag>,
+    pub profile_tags: Vec<ProfileTag>,
     /// Stores that the stage's weight blends.
     pub channels: Moves,
     pub values: Moves,
@@ -64,7 +64,7 @@ pub trait Backend {
         pass: usize,
         characters: &mut [&mut [f32]],
         weights: &[f32],
-        surroundings: &HostContext<'_>,
+        host: &HostContext<'_>,
     );
 
     /// Copies joints while they are finite, and gives how many. It may stop a few joints early.
@@ -130,7 +130,7 @@ impl Backend for ScalarBackend {
         pass: usize,
         characters: &mut [&mut [f32]],
         weights: &[f32],
-        surroundings: &HostContext<'_>,
+        host: &HostContext<'_>,
     ) {
         let set = self.set;
         let rows = &mut *self.rows;
@@ -143,7 +143,7 @@ impl Backend for ScalarBackend {
                 for segment in &code.passes[pass] {
                     segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
                     for batch in &segment.batches {
-                        batch.run_scalar(set, rows, surroundings);
+                        batch.run_scalar(set, rows, host);
                     }
                     let to = &mut Destination { characters, added: &code.added, ahead };
                     segment.store::<f32>(to, &Rows { rows, constants: &[] }, weights);
@@ -177,7 +177,7 @@ impl Backend for WideBackend {
         pass: usize,
         characters: &mut [&mut [f32]],
         weights: &[f32],
-        surroundings: &HostContext<'_>,
+        host: &HostContext<'_>,
     ) {
         struct Transfer<'a, 'b, const STORES: bool> {
             segment: &'a Segment,
@@ -206,7 +206,7 @@ impl Backend for WideBackend {
         for segment in &code.passes[pass] {
             set.run(Transfer::<false> { segment, code, rows, characters, weights, ahead });
             for batch in &segment.batches {
-                batch.run_wide(set, Group { rows, constants: &code.constants, active, surroundings, ahead });
+                batch.run_wide(set, Group { rows, constants: &code.constants, active, host, ahead });
             }
             set.run(Transfer::<true> { segment, code, rows, characters, weights, ahead });
         }

@@ -52,11 +52,7 @@ impl PerLaneStep {
                 *slot = frame.rows.lane(row, lane);
             }
             given[..count].iter_mut().for_each(|x| *x = if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) });
-            (self.work)(
-                &given[..count],
-                &mut results[..self.outputs.len()],
-                LaneAssets(frame.surroundings.takes, lane),
-            );
+            (self.work)(&given[..count], &mut results[..self.outputs.len()], LaneAssets(frame.host.takes, lane));
             for (&row, &x) in self.outputs.iter().zip(&results) {
                 let floats = L::floats_mut(&mut frame.rows.rows[row as usize]);
                 // Idle lanes copy the first.

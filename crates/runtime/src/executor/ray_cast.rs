@@ -96,10 +96,10 @@ impl Step for Cast {
         for (index, &[origin, length]) in self.rays.iter().enumerate() {
             let [_, top, _] = frame.rows.get_array(origin);
             let meets_zero = L::from_mask(zero.le(top) & top.le(frame.rows.get(length)));
-            let up = if frame.surroundings.ground.is_none() { meets_zero } else { zero };
+            let up = if frame.host.ground.is_none() { meets_zero } else { zero };
             frame.rows.set_array(self.hits + 4 * index as u32, [zero, up, zero, zero]);
         }
-        if let Some((ground, characters)) = frame.surroundings.ground {
+        if let Some((ground, characters)) = frame.host.ground {
             self.ask(frame, ground, characters);
         }
     }

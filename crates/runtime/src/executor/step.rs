@@ -28,7 +28,7 @@ pub struct Frame<'a, L: Lane> {
     pub rows: Rows<'a, L>,
     /// The lanes that hold a character, from lane 0 up. The rest copy lane 0, and their results are dropped.
     pub active: usize,
-    pub surroundings: &'a HostContext<'a>,
+    pub host: &'a HostContext<'a>,
 }
 
 /// Takes a row, which it may renumber, and whether the step writes it.
@@ -99,7 +99,7 @@ pub struct Group<'a> {
     pub rows: &'a mut [WideRow],
     pub constants: &'a [f32],
     pub active: usize,
-    pub surroundings: &'a HostContext<'a>,
+    pub host: &'a HostContext<'a>,
     pub ahead: &'a mut Prefetch,
 }
 
@@ -108,7 +108,7 @@ pub trait Batch: Any + Send + Sync {
     fn visit(&mut self, visit: &mut Visit<'_>);
     /// Appends `other` if it is of the same type, else gives it back.
     fn absorb(&mut self, other: Box<dyn Batch>) -> Option<Box<dyn Batch>>;
-    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], surroundings: &HostContext<'_>);
+    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], host: &HostContext<'_>);
     fn run_wide(&self, set: InstructionSet, group: Group<'_>);
 }
 
@@ -131,11 +131,11 @@ impl<S: Step> Batch for Vec<S> {
         None
     }
 
-    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], surroundings: &HostContext<'_>) {
+    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], host: &HostContext<'_>) {
         set.run_scalar(
             #[inline(always)]
             move || {
-                let mut frame = Frame::<f32> { rows: Rows { rows, constants: &[] }, active: 1, surroundings };
+                let mut frame = Frame::<f32> { rows: Rows { rows, constants: &[] }, active: 1, host };
                 for step in self {
                     step.run(&mut frame);
                 }
@@ -148,8 +148,8 @@ impl<S: Step> Batch for Vec<S> {
         impl<S: Step> LaneTask for Task<'_, S> {
             #[inline(always)]
             fn run<L: Lane<Row = WideRow>>(self) {
-                let Task(steps, Group { rows, constants, active, surroundings, ahead }) = self;
-                let mut frame = Frame::<L> { rows: Rows { rows, constants }, active, surroundings };
+                let Task(steps, Group { rows, constants, active, host, ahead }) = self;
+                let mut frame = Frame::<L> { rows: Rows { rows, constants }, active, host };
                 for step in steps {
                     ahead.advance();
                     step.run(&mut frame);

@@ -36,7 +36,7 @@ impl Backend for TimedBackend<'_> {
         pass: usize,
         characters: &mut [&mut [f32]],
         weights: &[f32],
-        surroundings: &HostContext<'_>,
+        host: &HostContext<'_>,
     ) {
         let set = self.set();
         let rows = &mut *self.scalar.rows;
@@ -44,9 +44,9 @@ impl Backend for TimedBackend<'_> {
         for segment in &code.passes[pass] {
             segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
             for (index, batch) in segment.batches.iter().enumerate() {
-                let mut run = || batch.run_scalar(set, rows, surroundings);
+                let mut run = || batch.run_scalar(set, rows, host);
                 let once = seconds(1, &mut run);
-                let charge = segment.charges.get(index);
+                let charge = segment.profile_tags.get(index);
                 if let Some((operator, is_pure)) = charge.and_then(|charge| Some((charge.operator?, charge.is_pure))) {
                     self.costs[operator] += if is_pure && once < LONG { seconds(REPEATS, run).min(once) } else { once };
                 }

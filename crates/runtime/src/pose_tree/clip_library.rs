@@ -43,12 +43,12 @@ pub struct ClipBuildId {
 
 /// All that a rig needs to make clips playable after it is bound.
 pub struct ClipLibrary {
-    pub anatomy: SkeletonInfo,
+    pub skeleton_info: SkeletonInfo,
     /// The curves that the rig reads.
     pub curves: Vec<String>,
     pub limits: Limits,
     /// For each asset input.
-    pub recipes: Vec<Vec<ClipBuildSettings>>,
+    pub clip_builds: Vec<Vec<ClipBuildSettings>>,
     /// The asset inputs whose takes are played.
     pub voiced: Vec<usize>,
     /// Whether assets keep the clips that they were made of, for recordings.
@@ -60,7 +60,7 @@ pub struct ClipLibrary {
 pub struct Prepared {
     id: AssetId,
     input: usize,
-    stock: Arc<ClipLibrary>,
+    clip_library: Arc<ClipLibrary>,
     /// One for each of the input's recipes.
     clips: Vec<Option<CompressedClip>>,
     originals: Vec<Clip>,
@@ -80,8 +80,8 @@ impl Asset {
     }
 
     #[doc(hidden)]
-    pub fn is_for(&self, stock: &Arc<ClipLibrary>, input: AssetInput) -> bool {
-        Arc::ptr_eq(&self.0.stock, stock) && self.0.input == input.index
+    pub fn is_for(&self, clip_library: &Arc<ClipLibrary>, input: AssetInput) -> bool {
+        Arc::ptr_eq(&self.0.clip_library, clip_library) && self.0.input == input.index
     }
 
     /// The place of its input among the asset inputs, and the clips or the take that it was made of.
@@ -95,8 +95,8 @@ impl Asset {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(super) fn clip(&self, recipe: usize) -> Option<&CompressedClip> {
-        self.0.clips.get(recipe)?.as_ref()
+    pub(super) fn clip(&self, clip_build: usize) -> Option<&CompressedClip> {
+        self.0.clips.get(clip_build)?.as_ref()
     }
 }
 
@@ -133,7 +133,7 @@ impl ClipLibrary {
     pub fn playable(&self, clip: &Clip, cut: &ClipSettings) -> Result<CompressedClip, Diagnostic> {
         let name = &clip.name;
         let duration = clip.duration();
-        if !clip.fits(&self.anatomy.skeleton) {
+        if !clip.fits(&self.skeleton_info.skeleton) {
             return Err(Diagnostic::error(format!("clip `{name}` has tracks for another skeleton")));
         }
         // Times are typed with fewer digits than keys have.
@@ -141,7 +141,7 @@ impl ClipLibrary {
             return Err(Diagnostic::error(format!("the range goes past the end of clip `{name}`, at {duration} s")));
         }
         let cut = ClipSettings { to: cut.to.map(|to| to.min(duration)), ..cut.clone() };
-        CompressedClip::new(clip, &cut, &self.anatomy, &self.curves, &self.limits)
+        CompressedClip::new(clip, &cut, &self.skeleton_info, &self.curves, &self.limits)
     }
 
     /// `hash` is that of the clips.
@@ -149,15 +149,15 @@ impl ClipLibrary {
         if let Some(known) = self.find(input, id_of(hash)) {
             return Ok(known);
         }
-        let recipes = &self.recipes[input.index];
-        let make = |recipe: &ClipBuildSettings| {
-            let clip = clips.iter().find(|clip| recipe.name.as_ref().is_none_or(|name| *name == clip.name));
-            clip.map(|clip| self.playable(clip, &recipe.cut)).transpose()
+        let clip_builds = &self.clip_builds[input.index];
+        let make = |clip_build: &ClipBuildSettings| {
+            let clip = clips.iter().find(|clip| clip_build.name.as_ref().is_none_or(|name| *name == clip.name));
+            clip.map(|clip| self.playable(clip, &clip_build.cut)).transpose()
         };
         let originals = if self.keeps_originals { clips.to_vec() } else { Vec::new() };
-        let clips: Vec<Option<CompressedClip>> = recipes.iter().map(make).collect::<Result<_, _>>()?;
+        let clips: Vec<Option<CompressedClip>> = clip_builds.iter().map(make).collect::<Result<_, _>>()?;
         if clips.iter().all(Option::is_none) {
-            let names: Vec<&str> = recipes.iter().filter_map(|recipe| recipe.name.as_deref()).collect();
+            let names: Vec<&str> = clip_builds.iter().filter_map(|clip_build| clip_build.name.as_deref()).collect();
             let mut error = Diagnostic::error("the rig plays none of these clips through this input");
             error.help = (!names.is_empty()).then(|| format!("it looks for `{}`", names.join("`, `")));
             return Err(error.into());
@@ -165,7 +165,7 @@ impl ClipLibrary {
         Ok(self.shelved(Prepared {
             id: id_of(hash),
             input: input.index,
-            stock: Arc::clone(self),
+            clip_library: Arc::clone(self),
             clips,
             originals,
             take: None,
@@ -177,9 +177,15 @@ impl ClipLibrary {
             return Err(Diagnostic::error("no `<lip-sync>` has this input as its `asset`").into());
         }
         let id = id_of(hash);
-        let stock = Arc::clone(self);
-        let prepared =
-            Prepared { id, input: input.index, stock, clips: Vec::new(), originals: Vec::new(), take: Some(take) };
+        let clip_library = Arc::clone(self);
+        let prepared = Prepared {
+            id,
+            input: input.index,
+            clip_library,
+            clips: Vec::new(),
+            originals: Vec::new(),
+            take: Some(take),
+        };
         Ok(self.find(input, id).unwrap_or_else(|| self.shelved(prepared)))
     }
 

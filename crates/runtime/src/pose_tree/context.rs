@@ -20,7 +20,7 @@ pub struct PoseLayout {
     pub morphs: Range<usize>,
     pub curves: Vec<u32>,
     pub root: usize,
-    pub compass: CharacterAxes,
+    pub axes: CharacterAxes,
 }
 
 impl PoseLayout {
@@ -116,7 +116,7 @@ pub struct EvalContext<'a> {
     pub data: &'a mut [f32],
     pub(super) layout: &'a PoseLayout,
     pub rest: &'a PoseRows,
-    room: &'a mut PoseScratch,
+    scratch: &'a mut PoseScratch,
     assets: &'a [AssetSlot],
     /// The whole frame's time step.
     pub dt: f32,
@@ -134,7 +134,7 @@ pub struct EvalContext<'a> {
     /// Whether asset inputs read as they did in the last frame.
     pub sees_old_assets: bool,
     /// While a transition enters a node: the pose that it leaves, that pose a moment earlier, and the root's velocity.
-    pub origin: Option<([PoseRows; 2], RootMotionDelta)>,
+    pub outgoing_pose: Option<([PoseRows; 2], RootMotionDelta)>,
     /// How often the frame may still be cut into slices, which bounds its work.
     cuts_left: u32,
 }
@@ -143,7 +143,7 @@ impl<'a> EvalContext<'a> {
     pub fn new(
         set: InstructionSet,
         plan: &'a ScratchLayout,
-        room: &'a mut PoseScratch,
+        scratch: &'a mut PoseScratch,
         data: &'a mut [f32],
         assets: &'a [AssetSlot],
     ) -> Self {
@@ -152,7 +152,7 @@ impl<'a> EvalContext<'a> {
             data,
             layout: &plan.layout,
             rest: &plan.rest,
-            room,
+            scratch,
             assets,
             dt: 0.0,
             frame: 0.0,
@@ -162,7 +162,7 @@ impl<'a> EvalContext<'a> {
             is_capturing: false,
             is_probing: false,
             sees_old_assets: false,
-            origin: None,
+            outgoing_pose: None,
             cuts_left: 1024,
         }
     }
@@ -188,20 +188,20 @@ impl<'a> EvalContext<'a> {
 
     #[inline]
     pub fn float(&mut self, port: &Port) -> f32 {
-        port.evaluate(self.data, &mut self.room.registers)[0]
+        port.evaluate(self.data, &mut self.scratch.registers)[0]
     }
 
     pub fn vector(&mut self, port: &Port) -> V3<f32> {
-        glam::Vec3::from_slice(port.evaluate(self.data, &mut self.room.registers)).into()
+        glam::Vec3::from_slice(port.evaluate(self.data, &mut self.scratch.registers)).into()
     }
 
     /// A point or a vector of the world in the root's axes and at its scale, as the frame began.
     pub fn to_root(&self, world: V3<f32>, is_point: bool) -> V3<f32> {
         let root = &self.data[self.layout.root..][..7];
-        let compass = &self.layout.compass;
+        let axes = &self.layout.axes;
         let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
         let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
-        compass.measure(back.rotate(compass.vector(world) - origin)) * self.scale.reciprocal_or(0.0)
+        axes.measure(back.rotate(axes.vector(world) - origin)) * self.scale.reciprocal_or(0.0)
     }
 
     #[inline]
@@ -212,32 +212,32 @@ impl<'a> EvalContext<'a> {
     /// Sets what conditions read as `state_time` and `finished`.
     #[inline]
     pub fn set_locals(&mut self, state_time: f32, is_finished: bool) {
-        self.room.registers[..2].copy_from_slice(&[state_time, is_finished.into()]);
+        self.scratch.registers[..2].copy_from_slice(&[state_time, is_finished.into()]);
     }
 
     #[inline]
-    pub fn show(&mut self, output: OutputSlot, value: impl Into<f32>) {
+    pub fn set_output(&mut self, output: OutputSlot, value: impl Into<f32>) {
         if !self.is_probing {
-            self.room.outputs[output.0 as usize] = value.into();
+            self.scratch.outputs[output.0 as usize] = value.into();
         }
     }
 
     /// What has been shown so far in this frame.
-    pub fn shown(&self, output: OutputSlot) -> f32 {
-        self.room.outputs[output.0 as usize]
+    pub fn output(&self, output: OutputSlot) -> f32 {
+        self.scratch.outputs[output.0 as usize]
     }
 
     /// Adds the time of `work` to an operator's cost, but for what that charges to others.
     pub(super) fn charge<T>(&mut self, operator: usize, work: impl FnOnce(&mut Self) -> T) -> T {
-        if self.room.costs.is_empty() {
+        if self.scratch.costs.is_empty() {
             return work(self);
         }
-        let siblings = std::mem::take(&mut self.room.charged);
+        let siblings = std::mem::take(&mut self.scratch.charged);
         let start = std::time::Instant::now();
         let result = work(self);
         let whole = start.elapsed().as_secs_f32();
-        self.room.costs[operator] += (whole - self.room.charged).max(1e-9);
-        self.room.charged = siblings + whole;
+        self.scratch.costs[operator] += (whole - self.scratch.charged).max(1e-9);
+        self.scratch.charged = siblings + whole;
         result
     }
 
@@ -258,12 +258,12 @@ impl<'a> EvalContext<'a> {
     /// A pose to work in, which holds anything. [`EvalContext::give_back`] returns it.
     #[inline]
     pub fn take_pose(&mut self) -> PoseRows {
-        self.room.spare.pop().unwrap_or_else(|| self.rest.clone())
+        self.scratch.spare.pop().unwrap_or_else(|| self.rest.clone())
     }
 
     #[inline]
     pub fn give_back(&mut self, pose: PoseRows) {
-        self.room.spare.push(pose);
+        self.scratch.spare.push(pose);
     }
 
     #[inline]
@@ -277,7 +277,7 @@ impl<'a> EvalContext<'a> {
     /// Comes before each sampling of a tree or of a branch that is not part of another sampling.
     #[inline]
     pub fn begin_sampling(&mut self, out: &mut PoseRows) {
-        self.room.sampling += 1;
+        self.scratch.sampling += 1;
         self.read_scalars(out);
     }
 
@@ -300,13 +300,13 @@ impl<'a> EvalContext<'a> {
         out: &mut PoseRows,
         sample: impl FnOnce(&mut Self, &mut PoseRows) -> RootMotionDelta,
     ) -> RootMotionDelta {
-        let (sampling, mut velocity, mut pose) = std::mem::take(&mut self.room.caches[cache]);
-        if sampling != self.room.sampling {
+        let (sampling, mut velocity, mut pose) = std::mem::take(&mut self.scratch.caches[cache]);
+        if sampling != self.scratch.sampling {
             self.layout.load_scalars(self.data, &mut pose);
             velocity = sample(self, &mut pose);
         }
         out.rows.copy_from_slice(&pose.rows);
-        self.room.caches[cache] = (self.room.sampling, velocity, pose);
+        self.scratch.caches[cache] = (self.scratch.sampling, velocity, pose);
         velocity
     }
 
@@ -317,8 +317,8 @@ impl<'a> EvalContext<'a> {
 
     /// The clip that the host has supplied for a recipe.
     #[inline]
-    pub fn supplied(&self, recipe: ClipBuildId) -> Option<&'a CompressedClip> {
-        let id = recipe.input.id(self.data, self.sees_old_assets);
-        self.assets[recipe.input.index].find(id)?.clip(recipe.index)
+    pub fn supplied(&self, clip_build: ClipBuildId) -> Option<&'a CompressedClip> {
+        let id = clip_build.input.id(self.data, self.sees_old_assets);
+        self.assets[clip_build.input.index].find(id)?.clip(clip_build.index)
     }
 }

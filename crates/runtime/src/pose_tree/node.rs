@@ -12,14 +12,14 @@ pub type Child = Arc<dyn Node>;
 /// A pose operator. All that changes is in the character's data, where zeros are a sound state.
 pub trait Node: Send + Sync {
     /// Reads its ports, moves its clocks and those of its active children, and fires events.
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult;
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult;
 
     /// Its pose, `ahead` seconds from where it was advanced to, if nothing changed course. It overwrites the joints of
     /// `out`, and those scalars that it has a value for. While [`EvalContext::is_capturing`] it gives the root's velocity.
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
 
     /// Where it is in its clip, or in that of its leading child.
-    fn status(&self, play: &mut EvalContext<'_>) -> Status;
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status;
 
     /// A clip that stands for it when cycles are lined up at bind.
     fn typical_clip(&self) -> Option<&CompressedClip> {

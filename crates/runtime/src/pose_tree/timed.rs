@@ -11,16 +11,16 @@ pub struct Timed {
 }
 
 impl Node for Timed {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        play.charge(self.operator, |play| self.node.advance(play, tick))
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        eval.charge(self.operator, |eval| self.node.advance(eval, tick))
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        play.charge(self.operator, |play| self.node.sample(play, ahead, out))
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        eval.charge(self.operator, |eval| self.node.sample(eval, ahead, out))
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        self.node.status(play)
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        self.node.status(eval)
     }
 
     fn typical_clip(&self) -> Option<&CompressedClip> {

@@ -26,32 +26,32 @@ pub struct Tree {
 
 impl Tree {
     /// Blends its pose into the character's by `weight`, and gives the root's motion.
-    pub fn run(&self, play: &mut EvalContext<'_>, weight: f32, is_fresh: bool) -> RootMotionDelta {
-        let frame = &mut play.data[self.frame as usize];
+    pub fn run(&self, eval: &mut EvalContext<'_>, weight: f32, is_fresh: bool) -> RootMotionDelta {
+        let frame = &mut eval.data[self.frame as usize];
         // After a pause, the last frame that ran is not the one before this.
         let next = *frame + 1.0 + f32::from(is_fresh);
         *frame = if (1.0..=LAST_FRAME).contains(&next) { next } else { 1.0 };
-        play.frame = *frame;
-        play.dt = Real::min(play.dt, LONGEST_FRAME);
-        play.data[self.events.start as usize..self.events.end as usize].iter_mut().for_each(|flag| *flag = 0.0);
-        self.outputs.iter().for_each(|&(shown, _, rest)| play.show(shown, rest));
+        eval.frame = *frame;
+        eval.dt = Real::min(eval.dt, LONGEST_FRAME);
+        eval.data[self.events.start as usize..self.events.end as usize].iter_mut().for_each(|flag| *flag = 0.0);
+        self.outputs.iter().for_each(|&(shown, _, rest)| eval.set_output(shown, rest));
 
-        let moved = self.root.advance(play, Tick::frame(play.dt.into(), is_fresh));
-        play.with_pose(|play, out| {
-            play.begin_sampling(out);
-            self.root.sample(play, 0.0, out);
+        let moved = self.root.advance(eval, Tick::frame(eval.dt.into(), is_fresh));
+        eval.with_pose(|eval, out| {
+            eval.begin_sampling(out);
+            self.root.sample(eval, 0.0, out);
             if weight < 1.0 {
-                play.with_pose(|play, below| {
-                    play.read_input(below);
-                    pose::mix(play.set, out, below, 1.0 - weight, true);
+                eval.with_pose(|eval, below| {
+                    eval.read_input(below);
+                    pose::mix(eval.set, out, below, 1.0 - weight, true);
                 });
             }
-            pose::scatter(play.set, out, bytemuck::cast_slice_mut(&mut play.data[..10 * play.layout.joints]));
-            play.layout.store_scalars(out, play.data);
+            pose::scatter(eval.set, out, bytemuck::cast_slice_mut(&mut eval.data[..10 * eval.layout.joints]));
+            eval.layout.store_scalars(out, eval.data);
         });
         for &(shown, offset, rest) in &self.outputs {
-            let value = play.shown(shown);
-            play.data[offset as usize] = if value.is_finite() { value + 0.0 } else { rest };
+            let value = eval.output(shown);
+            eval.data[offset as usize] = if value.is_finite() { value + 0.0 } else { rest };
         }
         (moved.step * weight).finite_or_zero()
     }

@@ -19,7 +19,7 @@ enum Facing {
 }
 
 pub(super) struct BodyInfo {
-    pub anatomy: SkeletonInfo,
+    pub skeleton_info: SkeletonInfo,
     pub hips: usize,
     /// The joints whose contact is labelled, and those that the default channels follow.
     pub feet: Vec<usize>,
@@ -51,16 +51,17 @@ impl BodyInfo {
             new_joint
         };
         let skeleton = Skeleton::new(model.skeleton.joints().iter().map(in_metres).collect(), Vec::new())?;
-        let anatomy = SkeletonInfo::new(skeleton, CharacterAxes::OWN, |name| Some(plan.sides.opposite(name)?.1));
-        let named = |name: &Text| find_joint(&anatomy.skeleton, name);
-        let hips = plan.hips.as_ref().map(named).transpose()?.or(anatomy.hips());
+        let skeleton_info = SkeletonInfo::new(skeleton, CharacterAxes::OWN, |name| Some(plan.sides.opposite(name)?.1));
+        let named = |name: &Text| find_joint(&skeleton_info.skeleton, name);
+        let hips = plan.hips.as_ref().map(named).transpose()?.or(skeleton_info.hips());
         let hips = hips.ok_or_else(|| clips[0].footage.error("the skeleton has no joints"))?;
         let feet = plan.feet.iter().map(named).collect::<Result<_, _>>()?;
-        let parent = |&joint: &usize| anatomy.skeleton.joints()[joint].parent;
+        let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
         let above = std::iter::successors(parent(&hips), parent).collect();
-        let facing = Facing::Axis(plan.forward.unwrap_or(anatomy.rest[hips].rotation.conjugate().rotate(V3::axis(2))));
+        let facing =
+            Facing::Axis(plan.forward.unwrap_or(skeleton_info.rest[hips].rotation.conjugate().rotate(V3::axis(2))));
         let mut figure = Self {
-            anatomy,
+            skeleton_info,
             hips,
             feet,
             ankles: Vec::new(),
@@ -73,7 +74,11 @@ impl BodyInfo {
         };
 
         let few = |clip: &&Sampled| -> Vec<Vec<Placed>> {
-            clip.poses.iter().step_by(clip.poses.len().div_ceil(16)).map(|pose| figure.anatomy.place(pose)).collect()
+            clip.poses
+                .iter()
+                .step_by(clip.poses.len().div_ceil(16))
+                .map(|pose| figure.skeleton_info.place(pose))
+                .collect()
         };
         let frames: Vec<Vec<Vec<Placed>>> = clips.iter().map(few).collect();
         let all: Vec<&Vec<Placed>> = frames.iter().flatten().collect();
@@ -86,7 +91,7 @@ impl BodyInfo {
     }
 
     pub fn name(&self, joint: usize) -> &str {
-        &self.anatomy.skeleton.joints()[joint].name
+        &self.skeleton_info.skeleton.joints()[joint].name
     }
 
     fn listed(&self, joints: &[usize]) -> String {
@@ -94,11 +99,11 @@ impl BodyInfo {
     }
 
     fn side(&self, plan: &Plan, joint: usize) -> Option<Side> {
-        plan.sides.opposite(self.name(joint)).filter(|_| self.anatomy.twins[joint] != joint).map(|(side, _)| side)
+        plan.sides.opposite(self.name(joint)).filter(|_| self.skeleton_info.twins[joint] != joint).map(|(side, _)| side)
     }
 
     fn find_up(&mut self, frames: &[&Vec<Placed>]) {
-        let Some(humanoid) = self.anatomy.humanoid() else { return };
+        let Some(humanoid) = self.skeleton_info.humanoid() else { return };
         let rise = |placed: &[Placed]| {
             let [left, right] = humanoid.legs.map(|leg| placed[leg.end].matrix.origin);
             (placed[humanoid.chest()].matrix.origin - left.mix(right, 0.5)).normalized_or(V3::ZERO)
@@ -110,7 +115,7 @@ impl BodyInfo {
     }
 
     fn find_feet(&mut self, plan: &Plan, frames: &[&Vec<Placed>]) {
-        let joints = self.anatomy.skeleton.joints();
+        let joints = self.skeleton_info.skeleton.joints();
         let height = |placed: &[Placed], joint: usize| self.upright.rotate(placed[joint].matrix.origin).y;
         let depths: Vec<f32> = (0..joints.len())
             .map(|joint| {
@@ -118,7 +123,7 @@ impl BodyInfo {
             })
             .collect();
         let mut ankles = self.feet.clone();
-        match self.anatomy.humanoid() {
+        match self.skeleton_info.humanoid() {
             _ if !self.feet.is_empty() => {}
             Some(humanoid) => {
                 ankles = humanoid.legs.map(|leg| leg.end).to_vec();
@@ -132,7 +137,7 @@ impl BodyInfo {
                     .collect();
                 tips.sort_by(|&a, &b| depths[b].total_cmp(&depths[a]));
                 let low = tips.iter().filter(|&&tip| depths[tip] > 0.8 * depths[tips[0]]);
-                self.feet = low.flat_map(|&tip| [tip, self.anatomy.twins[tip]]).take(MOST_FEET).collect();
+                self.feet = low.flat_map(|&tip| [tip, self.skeleton_info.twins[tip]]).take(MOST_FEET).collect();
                 ankles.clone_from(&self.feet);
             }
         }
@@ -146,8 +151,8 @@ impl BodyInfo {
     }
 
     fn find_facing(&mut self, plan: &Plan) {
-        let joints = self.anatomy.skeleton.joints();
-        let twins = &self.anatomy.twins;
+        let joints = self.skeleton_info.skeleton.joints();
+        let twins = &self.skeleton_info.twins;
         let starts_limb = |joint: &usize| {
             self.side(plan, *joint) == Some(Side::Left)
                 && joints[*joint].parent.is_some_and(|parent| twins[parent] == parent)
@@ -155,7 +160,7 @@ impl BodyInfo {
         let is_apart = |pair: &[usize; 2]| {
             (joints[pair[0]].rest.translation() - joints[pair[1]].rest.translation()).length() > 1e-5
         };
-        let pairs = match self.anatomy.humanoid() {
+        let pairs = match self.skeleton_info.humanoid() {
             _ if plan.forward.is_some() => return,
             Some(humanoid) => [humanoid.legs, humanoid.arms].map(|limbs| limbs.map(|limb| limb.upper)).to_vec(),
             None => (0..joints.len()).filter(starts_limb).map(|joint| [joint, twins[joint]]).filter(is_apart).collect(),
@@ -176,7 +181,7 @@ impl BodyInfo {
         let mut moves = false;
         let mut strays = false;
         for frames in frames {
-            let places = carried(&self.anatomy, frames, parent);
+            let places = carried(&self.skeleton_info, frames, parent);
             for (place, placed) in places.iter().zip(frames) {
                 let hips = placed[self.hips].matrix.origin;
                 moves |= (0..4).any(|i| (place[i] - places[0][i]).abs() > 1e-3);
@@ -192,18 +197,21 @@ impl BodyInfo {
 
     /// The clips' own root, if they have one.
     pub fn own_root(&self, poses: &[Vec<Transform>]) -> Option<Vec<RootPlacement>> {
-        let frames = || poses.iter().map(|pose| self.anatomy.place(pose)).collect::<Vec<_>>();
+        let frames = || poses.iter().map(|pose| self.skeleton_info.place(pose)).collect::<Vec<_>>();
         self.is_carried.then(|| {
-            carried(&self.anatomy, &frames(), self.above[0]).iter().map(|&[x, _, z, yaw]| [x, 0.0, z, yaw]).collect()
+            carried(&self.skeleton_info, &frames(), self.above[0])
+                .iter()
+                .map(|&[x, _, z, yaw]| [x, 0.0, z, yaw])
+                .collect()
         })
     }
 
     /// The same pose with Y up, and with the joints above the hips at rest.
     pub fn on_hips(&self, pose: &[Transform]) -> Vec<Transform> {
-        let hips = self.anatomy.place(pose)[self.hips];
+        let hips = self.skeleton_info.place(pose)[self.hips];
         let mut pose = pose.to_vec();
-        self.above.iter().for_each(|&joint| pose[joint] = self.anatomy.skeleton.joints()[joint].rest);
-        let parent = self.anatomy.above(&self.anatomy.rest, self.hips);
+        self.above.iter().for_each(|&joint| pose[joint] = self.skeleton_info.skeleton.joints()[joint].rest);
+        let parent = self.skeleton_info.above(&self.skeleton_info.rest, self.hips);
         let position = parent.matrix.inverse_point(self.upright.rotate(hips.matrix.origin));
         let rotation = (parent.rotation.conjugate() * self.upright * hips.rotation).normalized();
         pose[self.hips] = Transform::new(position.into(), rotation.into(), pose[self.hips].scale());

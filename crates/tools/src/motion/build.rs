@@ -15,10 +15,11 @@ use super::{features, grid, ground};
 /// `sources` is left with the files that were read and the warnings.
 pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Database> {
     let (figure, mut reels, mut notes) = reels(plan, sources)?;
-    let anatomy = &figure.anatomy;
+    let skeleton_info = &figure.skeleton_info;
     let plain = reels.len();
-    let pairs = anatomy.twins.iter().enumerate().filter(|(joint, twin)| joint < twin).count();
-    let mirror = Mirror::new(anatomy, Some(figure.hips), reels.iter().flat_map(|reel| reel.poses.iter().cloned()));
+    let pairs = skeleton_info.twins.iter().enumerate().filter(|(joint, twin)| joint < twin).count();
+    let mirror =
+        Mirror::new(skeleton_info, Some(figure.hips), reels.iter().flat_map(|reel| reel.poses.iter().cloned()));
     for index in 0..plain {
         if reels[index].treatment.mirror.or(plan.mirror).unwrap_or(pairs > 0) {
             reels.push(reels[index].mirrored(index, &mirror, &figure));
@@ -37,7 +38,7 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
     let (schema, features) = features::features(&reels, &links, &counts, &figure, plan)?;
 
     let moving = moving_floats(&reels, &figure);
-    let mut last = anatomy.rest_pose();
+    let mut last = skeleton_info.rest_pose();
     let row = |pose: &Vec<Transform>| {
         // Of q and -q, the one nearer to the last makes the smaller change to store.
         for (last, local) in last.iter_mut().zip(pose) {
@@ -64,13 +65,13 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
         joints: Table::new(&joints, moving.len()),
         sources: Vec::new(),
         body: Body {
-            joints: anatomy
+            joints: skeleton_info
                 .skeleton
                 .joints()
                 .iter()
                 .map(|joint| (joint.name.clone(), joint.parent, joint.rest.0))
                 .collect(),
-            twins: anatomy.twins.clone(),
+            twins: skeleton_info.twins.clone(),
             reflections: mirror.frames.iter().map(|frame| frame.to_array()).collect(),
             hips: figure.hips,
             feet: figure.feet.clone(),
@@ -233,7 +234,7 @@ fn marks(reel: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings
 /// The pose that may be chosen in which the body moves least and stands tallest.
 fn stillest(reels: &[RootSplitClip], marks: &[Mark], figure: &BodyInfo) -> Option<usize> {
     let unrest = |reel: &RootSplitClip, pose: usize| {
-        let [now, next] = [pose, pose + 1].map(|pose| figure.anatomy.place(&reel.poses[pose]));
+        let [now, next] = [pose, pose + 1].map(|pose| figure.skeleton_info.place(&reel.poses[pose]));
         let stir = now.iter().zip(&next).map(|(a, b)| (a.matrix.origin - b.matrix.origin).length()).sum::<f32>()
             / now.len() as f32;
         (stir + reel.step(pose).distance()) / reel.interval - now[figure.hips].matrix.origin.y
@@ -247,7 +248,7 @@ fn stillest(reels: &[RootSplitClip], marks: &[Mark], figure: &BodyInfo) -> Optio
 
 fn moving_floats(reels: &[RootSplitClip], figure: &BodyInfo) -> Vec<usize> {
     let mut moving = Vec::new();
-    for (joint, rest) in figure.anatomy.rest_pose().iter().enumerate() {
+    for (joint, rest) in figure.skeleton_info.rest_pose().iter().enumerate() {
         for floats in [0..3, 3..7, 7..10] {
             let is_off = |local: &Transform, sign: f32| {
                 floats.clone().any(|float| (local.0[float] - sign * rest.0[float]).abs() > 2e-5)

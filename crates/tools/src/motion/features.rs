@@ -141,7 +141,7 @@ impl Bone {
 fn measured(channel: &Channel, timeline: &Timeline<'_>, figure: &BodyInfo) -> Vec<f32> {
     let unscaled = |placed: Placed| Affine::rigid(placed.matrix.origin, placed.rotation);
     let follow = |reel: &RootSplitClip| {
-        reel.poses.iter().map(|pose| unscaled(figure.anatomy.place(pose)[channel.joint])).collect()
+        reel.poses.iter().map(|pose| unscaled(figure.skeleton_info.place(pose)[channel.joint])).collect()
     };
     let bone = (!channel.quantity.is_trajectory()).then(|| Bone(timeline.reels.iter().map(follow).collect()));
     let mut values = Vec::new();
@@ -185,7 +185,7 @@ pub(super) fn features(
     let mut schema = Schema::default();
     let mut parts = Vec::new();
     for wanted in if plan.channels.is_empty() { &defaults } else { &plan.channels } {
-        let named = wanted.joint.as_ref().map(|name| find_joint(&figure.anatomy.skeleton, name)).transpose()?;
+        let named = wanted.joint.as_ref().map(|name| find_joint(&figure.skeleton_info.skeleton, name)).transpose()?;
         let channel = Channel { joint: named.unwrap_or(wanted.channel.joint), ..wanted.channel.clone() };
         let values = measured(&channel, &Timeline { reels, links }, figure);
         let width = channel.width();

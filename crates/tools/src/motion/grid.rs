@@ -34,7 +34,7 @@ fn around(reel: &RootSplitClip, phase: f32) -> [(usize, f32); 2] {
 /// `samples` are the grid's own, as loops.
 pub(super) fn reels(grid: &Grid, samples: &[RootSplitClip], figure: &BodyInfo, rate: f32) -> Vec<RootSplitClip> {
     let swing = |reel: &RootSplitClip| {
-        GaitSignature::of(&figure.anatomy, |phase| {
+        GaitSignature::of(&figure.skeleton_info, |phase| {
             blended(around(reel, phase as f32).iter().map(|&(pose, weight)| (&reel.poses[pose], weight)))
         })
     };

@@ -19,7 +19,7 @@ struct Footing {
 }
 
 fn footings(reel: &RootSplitClip, figure: &BodyInfo, plan: &Plan) -> Vec<Vec<Footing>> {
-    let frames: Vec<_> = reel.poses.iter().map(|pose| figure.anatomy.place(pose)).collect();
+    let frames: Vec<_> = reel.poses.iter().map(|pose| figure.skeleton_info.place(pose)).collect();
     let last = frames.len() as isize - 1;
     let reach = ((1.0 / 30.0 / reel.interval).round() as isize).max(1);
     let at = |index: isize, foot: usize| {
@@ -70,7 +70,7 @@ fn floor(reel: &RootSplitClip, footings: &[Vec<Footing>]) -> Option<Vec<f32>> {
 pub(super) fn level(reels: &mut [RootSplitClip], figure: &BodyInfo, plan: &Plan) -> Option<String> {
     let floors: Vec<Option<Vec<f32>>> = reels.iter().map(|reel| floor(reel, &footings(reel, figure, plan))).collect();
     // A foot's joint is a little above its sole: as far as at rest, if the model stands then.
-    let rest = |joint: usize| figure.anatomy.rest[joint].matrix.origin.y;
+    let rest = |joint: usize| figure.skeleton_info.rest[joint].matrix.origin.y;
     let stands = |&foot: &usize| (rest(figure.hips) - rest(foot) - 0.9 * figure.size).abs() < 0.15 * figure.size;
     let is_likely = |height: &f32| (0.0..0.15 * figure.size).contains(height);
     let usual = median(floors.iter().flatten().flatten().copied())?;
@@ -80,7 +80,7 @@ pub(super) fn level(reels: &mut [RootSplitClip], figure: &BodyInfo, plan: &Plan)
     for (reel, floor) in reels.iter_mut().zip(floors) {
         for (index, pose) in reel.poses.iter_mut().enumerate() {
             let excess = floor.as_ref().map_or(usual, |floor| floor[index]) - sole;
-            figure.anatomy.hold_back(pose, figure.hips, [0.0, excess, 0.0, 0.0]);
+            figure.skeleton_info.hold_back(pose, figure.hips, [0.0, excess, 0.0, 0.0]);
             most = most.max(excess.abs());
         }
     }

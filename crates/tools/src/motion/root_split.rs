@@ -89,11 +89,11 @@ impl RootSplitClip {
         plan: &Plan,
         findings: &mut Findings,
     ) -> Self {
-        let anatomy = &figure.anatomy;
+        let skeleton_info = &figure.skeleton_info;
         let interval = clip.interval;
         let name = treatment.name.clone().unwrap_or_else(|| clip.name.clone());
         let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| figure.on_hips(pose)).collect();
-        let frames: Vec<Vec<Placed>> = poses.iter().map(|pose| anatomy.place(pose)).collect();
+        let frames: Vec<Vec<Placed>> = poses.iter().map(|pose| skeleton_info.place(pose)).collect();
         let most =
             if treatment.is_loop == Some(true) { 0.0 } else { plan.glitch.unwrap_or(300.0 * figure.size.max(1.0)) };
         let glitches = glitches(&frames, interval, most);
@@ -130,7 +130,7 @@ impl RootSplitClip {
                 .unwrap_or_else(|| smoothed(&unwrapped(frames.iter().map(below)), plan.smoothing / interval, is_loop));
             let mut poses = poses.to_vec();
             for (index, (pose, place)) in poses.iter_mut().zip(&mut places).enumerate() {
-                anatomy.hold_back(pose, figure.hips, *place);
+                skeleton_info.hold_back(pose, figure.hips, *place);
                 let way = velocity.unwrap_or(V3::ZERO) * (index as f32 * interval);
                 (place[0], place[2]) = (place[0] + way.x, place[2] + way.z);
             }
@@ -173,7 +173,7 @@ impl RootSplitClip {
     /// Whether it ends as it starts, and keeps its pace: a turn from standing to standing is no loop.
     fn repeats(&self, figure: &BodyInfo) -> bool {
         let steps = self.poses.len() - 1;
-        let [first, last] = [0, self.poses.len() - 1].map(|pose| figure.anatomy.place(&self.poses[pose]));
+        let [first, last] = [0, self.poses.len() - 1].map(|pose| figure.skeleton_info.place(&self.poses[pose]));
         let is_closed =
             first.iter().zip(&last).all(|(a, b)| (a.matrix.origin - b.matrix.origin).length() < 0.02 * figure.size);
         let mean = (0..steps).fold(RootMotionDelta::ZERO, |sum, pose| sum + self.step(pose)) * (1.0 / steps as f32);
@@ -202,7 +202,7 @@ impl RootSplitClip {
     /// `index` is its own among the reels.
     pub fn mirrored(&self, index: usize, mirror: &Mirror<'_>, figure: &BodyInfo) -> Self {
         let across =
-            |foot: usize| figure.feet.iter().position(|&other| other == figure.anatomy.twins[figure.feet[foot]]);
+            |foot: usize| figure.feet.iter().position(|&other| other == figure.skeleton_info.twins[figure.feet[foot]]);
         let swapped = |bits: &u8| {
             (0..figure.feet.len()).map(|foot| across(foot).map_or(0, |other| bits >> other & 1) << foot).sum()
         };

@@ -101,8 +101,8 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
     let drive = Drive { starts_at_once: play.is_none(), is_timed: time.is_some() };
     let input = voice.map(|voice| voice.0);
     let [tracks @ .., time, speaking, finished] =
-        advance::<_, _, { TRACKS + 3 }>(cx, item, &given, move |player: &mut Player, given: &Inputs, lent| {
-            player.advance(given, input.and_then(|input| lent.take(input, given.id)).or(own.as_ref()), drive)
+        advance::<_, _, { TRACKS + 3 }>(cx, item, &given, move |player: &mut Player, given: &Inputs, assets| {
+            player.advance(given, input.and_then(|input| assets.take(input, given.id)).or(own.as_ref()), drive)
         });
 
     let track = |shape: TypedElement<'_>, attribute: &str| {

@@ -39,10 +39,10 @@ fn advance<G: Pod, S: Pod, const N: usize>(
     let states: Vec<_> =
         (0..size_of::<S>() / 4).map(|index| cx.state(item, &format!("float {index}"), Value::Float(0.0))).collect();
     let inputs = states.iter().map(|state| state.wire).chain(given.iter().copied()).collect();
-    let step = move |inputs: &[f32], outputs: &mut [f32], lent: LaneAssets<'_>| {
+    let step = move |inputs: &[f32], outputs: &mut [f32], assets: LaneAssets<'_>| {
         let (state, given) = cast_slice(inputs).split_at(size_of::<S>());
         let mut state: S = pod_read_unaligned(state);
-        outputs[..N].copy_from_slice(&work(&mut state, &pod_read_unaligned(given), lent));
+        outputs[..N].copy_from_slice(&work(&mut state, &pod_read_unaligned(given), assets));
         outputs[N..].copy_from_slice(cast_slice(std::slice::from_ref(&state)));
     };
     let outputs = per_lane(cx, inputs, N + states.len(), Box::new(step));

@@ -200,7 +200,7 @@ fn solve(
     chain.given = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect();
     chain.work = cx.allocate(posed.len() * Chain::ROWS + Vec3::WIDTH);
     let solved: Vec<Quat> = (0..posed.len()).map(|index| Quat::at(chain.result(index))).collect();
-    let miss = cx.evolve(item, &format!("{name} miss"), |last| {
+    let miss = cx.stateful(item, &format!("{name} miss"), |last| {
         let step = Solve { chain, input: (target, share, last, cx.dt()) };
         let miss = step.miss();
         step.emit(cx);

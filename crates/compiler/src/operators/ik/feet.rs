@@ -134,7 +134,7 @@ fn settings(
         half_life: cx.port(item, "release"),
         align: share(cx, item, "align"),
         looks_ahead: cx.read.flag(item, "look-ahead"),
-        body_speed: cx.evolve(item, "body", |last| tracked(cx, last, centre, pace)).1,
+        body_speed: cx.stateful(item, "body", |last| tracked(cx, last, centre, pace)).1,
         pace,
     }
 }
@@ -195,7 +195,8 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
         footings.push(footing);
     }
     let at = (settings.floor, centre, mean(cx, footings.iter().map(|footing| footing.hold.plane.slope)));
-    let hips = cx.evolve(item, "hips", |last| followed(cx, last, at, lift, cx.port(item, "half-life"), settings.pace));
+    let hips =
+        cx.stateful(item, "hips", |last| followed(cx, last, at, lift, cx.port(item, "half-life"), settings.pace));
     let (lift, raised) = lifted(cx, hips, lift, size, root);
     let offset = algebra::add(cx, offset, raised);
 

@@ -39,7 +39,9 @@ pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: 
         Some(is_chosen) => cx.constant(f32::from(is_chosen)),
         None => eased(
             cx,
-            cx.evolve(item, &format!("group {name}"), |level| faded(cx, level, is_chosen, has_started, fade, cx.dt())),
+            cx.stateful(item, &format!("group {name}"), |level| {
+                faded(cx, level, is_chosen, has_started, fade, cx.dt())
+            }),
         ),
     };
     if item.children("group").next().is_none() {

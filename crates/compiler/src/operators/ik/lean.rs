@@ -115,7 +115,7 @@ fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
         }
         (None, acceleration) => {
             let of_root = || {
-                own(cx, root, cx.evolve(item, "root", |last| measured(cx, last, root, half_life, cx.dt())).2.velocity)
+                own(cx, root, cx.stateful(item, "root", |last| measured(cx, last, root, half_life, cx.dt())).2.velocity)
             };
             balancing(cx, acceleration.map_or_else(of_root, eased), cx.port(item, "amount"))
         }

@@ -129,24 +129,25 @@ impl<'a> Leg<'a> {
         let pace = PaceSlots { size, ..settings.pace };
         let height = height_over(cx, settings.floor, toe);
         let bounds = (pace_bound(cx, sized(settings.speed, 0.4), settings.body_speed), sized(settings.band, 0.05));
-        let contact = cx.evolve(owner, &name("contact"), |last| touched(cx, last, (toe, height), bounds, pace));
+        let contact = cx.stateful(owner, &name("contact"), |last| touched(cx, last, (toe, height), bounds, pace));
         let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| algebra::as_float(cx, planted));
 
         let mut step = contact.step;
         let release = (sized(settings.slack, 0.45), settings.half_life);
-        let offset = cx.evolve(owner, &name("lock"), |last: LockSlots| {
+        let offset = cx.stateful(owner, &name("lock"), |last: LockSlots| {
             let lock = locked(cx, last, contact.step, (planted, settings.locks), release, pace.dt);
             step = algebra::add(cx, step, algebra::subtract(cx, lock.spring.offset, last.spring.offset));
             lock
         });
         let at = algebra::add(cx, toe, offset.spring.offset);
         let foot = algebra::subtract(cx, toe, stance.ankle);
-        let hold = cx.evolve(owner, &name("foothold"), |last: FootholdSlots| {
+        let hold = cx.stateful(owner, &name("foothold"), |last: FootholdSlots| {
             let plane = match cx.optional_port(item, "height") {
                 Some(height) => terrain.given(at, height, cx.port(item, "normal")),
                 None if !settings.looks_ahead => terrain.under(&[at])[0],
                 None => {
-                    let stride = cx.evolve(owner, &name("stride"), |last| strode(cx, last, step, foot, planted, pace));
+                    let stride =
+                        cx.stateful(owner, &name("stride"), |last| strode(cx, last, step, foot, planted, pace));
                     let planes = terrain.under(&<[Vec3; 6]>::from(probes(cx, stride, at, last.shift, size)));
                     let (plane, shift) = support(cx, stride, (planes[0], planes[1], planes[2], planes[3]), size);
                     let toe = (at, algebra::length(cx, stride.ahead));

@@ -243,7 +243,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     // Last frame's target and shoulder, as seen from the body as it is now.
     let mut before = point;
     let mut last_shoulder = None;
-    cx.evolve(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
+    cx.stateful(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
         before = earlier(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
     });
@@ -251,7 +251,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let mut eye = sight.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
     let first = angles(cx, algebra::subtract(cx, target, eye));
     let shoulder =
-        cx.evolve(item, "shoulder", |last| over_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
+        cx.stateful(item, "shoulder", |last| over_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
     for _ in 0..if sight.bones.is_empty() { 0 } else { REFINEMENTS } {
         eye = sight.eye(cx, &blend.shares, limited(cx, shoulder, target, eye, blend.limits));
     }
@@ -266,7 +266,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
         let rest = blend.shares[index..].iter().fold(cx.zero(), |sum, &share| algebra::add_floats(cx, sum, share));
         let own = portion(cx, whole, done, blend.shares[index], rest);
         let slow =
-            |speed| cx.evolve(item, cx.joint_name(joint), |last| slowed(cx, last, own, has_started, speed, cx.dt()));
+            |speed| cx.stateful(item, cx.joint_name(joint), |last| slowed(cx, last, own, has_started, speed, cx.dt()));
         done = algebra::add(cx, done, blend.speeds[index].map_or(own, slow));
         let turn = algebra::multiply(cx, sight.base, rotation(cx, sight.posed, done));
         turns.push(algebra::multiply(cx, turn, algebra::conjugate(cx, sight.base)));
@@ -289,10 +289,10 @@ fn lag(cx: &Context<'_>, item: TypedElement<'_>, moved: Vec3, has_started: Bool)
     let speed = cx.port(item, "max-speed");
     let next = |last: Spring| {
         let time = cx.optional_port(item, "spread").map_or(time, |spread| {
-            let (draw, _) = cx.evolve(item, "draw", |draw| drawn(cx, draw, last.offset));
+            let (draw, _) = cx.stateful(item, "draw", |draw| drawn(cx, draw, last.offset));
             spread_time(cx, time, spread, cx.seeded(item), draw)
         });
         eased(cx, easing, last, moved, has_started, (time, speed), cx.dt())
     };
-    cx.evolve(item, "lag", next).offset
+    cx.stateful(item, "lag", next).offset
 }

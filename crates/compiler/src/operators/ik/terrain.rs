@@ -27,7 +27,7 @@ pub(super) fn smoothed(
     has_started: Bool,
     half_life: Float,
 ) -> Vec3 {
-    let (_, spring) = cx.evolve(item, "smoothed", |last| followed(cx, last, goal, has_started, half_life, cx.dt()));
+    let (_, spring) = cx.stateful(item, "smoothed", |last| followed(cx, last, goal, has_started, half_life, cx.dt()));
     algebra::add(cx, goal, spring.offset)
 }
 

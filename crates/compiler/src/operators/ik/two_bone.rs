@@ -104,7 +104,7 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
         Some(pole) => with_pole(cx, bend, swing, line.towards(&posed, pole)),
         None => without_pole(cx, bend, swing),
     };
-    let swing = cx.evolve(item, "swivel", |last| steadied(cx, last, rule, cx.dt())).swing;
+    let swing = cx.stateful(item, "swivel", |last| steadied(cx, last, rule, cx.dt())).swing;
     let swing = cx.optional_port(item, "swivel").map_or(swing, |angle| swivelled(cx, swing, rule.1, angle));
 
     let rotations = line.solved(swing, (middle, parent), bend.turn);

@@ -62,22 +62,22 @@ pub(super) struct Databases {
     active: OutputSlot,
 }
 
-fn search_mode(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> SearchMode {
-    match grow.read.word(item, "search") {
+fn search_mode(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> SearchMode {
+    match cx.read.word(item, "search") {
         "brute-force" => SearchMode::BruteForce,
         "approximate" => {
             let limits = [("components", MOST_COLUMNS), ("leaf-size", 4096), ("neighbours", MOST_NEIGHBOURS)];
-            let [components, leaf_size, neighbours] = limits.map(|(name, most)| count(grow, item, name, most));
+            let [components, leaf_size, neighbours] = limits.map(|(name, most)| count(cx, item, name, most));
             SearchMode::Approximate { components, leaf_size, neighbours }
         }
         _ => SearchMode::Exact,
     }
 }
 
-fn count(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str, most: usize) -> usize {
-    let count = grow.read.integer(item, name).unwrap_or(1);
+fn count(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str, most: usize) -> usize {
+    let count = cx.read.integer(item, name).unwrap_or(1);
     if !(1..=most as i32).contains(&count) {
-        grow.read.report(item.error_at(name, format!("`{name}` must lie within 1…{most}")));
+        cx.read.report(item.error_at(name, format!("`{name}` must lie within 1…{most}")));
     }
     count.clamp(1, most as i32) as usize
 }
@@ -85,24 +85,24 @@ fn count(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str, most: u
 impl Databases {
     /// `named` are the elements and attributes that name the `decoded` files.
     pub fn new(
-        grow: &PoseNodeContext<'_>,
+        cx: &PoseNodeContext<'_>,
         item: TypedElement<'_>,
         named: &[(TypedElement<'_>, &str)],
         decoded: Vec<Option<(Fit, Database)>>,
     ) -> Self {
-        let number = |item: TypedElement<'_>, name| grow.read.float(item, name).unwrap_or(0.0).clamp(-1e9, 1e9);
-        let mode = search_mode(grow, item);
+        let number = |item: TypedElement<'_>, name| cx.read.float(item, name).unwrap_or(0.0).clamp(-1e9, 1e9);
+        let mode = search_mode(cx, item);
         let base_bias = number(item, "base-bias");
         let is_whole = !named.is_empty() && decoded.iter().all(Option::is_some);
         let tag_names: Vec<&str> =
-            item.children("tag").map(|tag| grow.read.name(tag, "name").unwrap_or_default()).collect();
+            item.children("tag").map(|tag| cx.read.name(tag, "name").unwrap_or_default()).collect();
         let known: Vec<&str> =
             decoded.iter().flatten().flat_map(|(_, database)| &database.tags).map(String::as_str).collect();
         for (index, (tag, name)) in item.children("tag").zip(&tag_names).enumerate() {
             if index >= MOST_TAGS {
-                grow.read.report(tag.element.error(format!("`<motion-matching>` takes up to {MOST_TAGS} tags")));
+                cx.read.report(tag.element.error(format!("`<motion-matching>` takes up to {MOST_TAGS} tags")));
             } else if is_whole && !known.contains(name) {
-                grow.read.report(tag.error_at("name", format!("no pose has the tag `{name}`")).suggesting(
+                cx.read.report(tag.error_at("name", format!("no pose has the tag `{name}`")).suggesting(
                     name,
                     "the database",
                     known.iter().copied(),
@@ -114,13 +114,13 @@ impl Databases {
         let mut feet = None;
         for (&(element, attribute), decoded) in named.iter().zip(decoded) {
             let is_child = attribute == "src";
-            when.push(is_child.then(|| grow.port(element, "when")));
+            when.push(is_child.then(|| cx.port(element, "when")));
             let bias = if is_child { number(element, "bias") } else { 0.0 };
             let Some((mut fit, database)) = decoded else { continue };
             let bit = |name: &&str| database.tags.iter().position(|tag| tag == name).map_or(0, |bit| 1 << bit);
             let tag_bits = tag_names.iter().take(MOST_TAGS).map(bit).collect();
             let name = element.element.attribute(attribute).unwrap_or_default();
-            let query = grow.floats(&format!("query {name}"), database.schema.width());
+            let query = cx.floats(&format!("query {name}"), database.schema.width());
             let mut shelf =
                 BoundDatabase::new(name, database, &mut fit, [base_bias, number(item, "idle-bias"), bias], mode);
             shelf.tag_bits = tag_bits;
@@ -134,34 +134,34 @@ impl Databases {
         };
         let names: Vec<String> = all.iter().flat_map(|shelf| shelf.takes.iter().map(DatabaseClip::label)).collect();
         let deck =
-            grow.state(&format!("deck {names:?} {:?}", all.iter().map(|shelf| shelf.marks.len()).collect::<Vec<_>>()));
+            cx.state(&format!("deck {names:?} {:?}", all.iter().map(|shelf| shelf.marks.len()).collect::<Vec<_>>()));
 
-        let duration = amount(grow, item, "duration");
-        let fade = (grow.read.word(item, "blend") == "fade").then(|| {
-            let curve = match grow.read.word(item, "curve") {
+        let duration = amount(cx, item, "duration");
+        let fade = (cx.read.word(item, "blend") == "fade").then(|| {
+            let curve = match cx.read.word(item, "curve") {
                 "linear" => [1.0, 0.0, 0.0],
                 "ease-out" => [3.0, -3.0, 1.0],
                 _ => [0.0, 3.0, -2.0],
             };
-            (curve, count(grow, item, "max-blends", MOST_BLENDS))
+            (curve, count(cx, item, "max-blends", MOST_BLENDS))
         });
         let [continuing_bias, mirror_bias] = ["continuing-bias", "mirror-bias"].map(|name| number(item, name));
-        let [contact_bias, jump_threshold] = ["contact-bias", "jump-threshold"].map(|name| amount(grow, item, name));
+        let [contact_bias, jump_threshold] = ["contact-bias", "jump-threshold"].map(|name| amount(cx, item, name));
         let shelves = Arc::new(BoundDatabases { all, continuing_bias, mirror_bias, contact_bias, jump_threshold });
-        let record = grow.state("record");
+        let record = cx.state("record");
         if is_whole {
-            grow.probe(Explainer::of_databases(item, &record, Arc::clone(&shelves)));
+            cx.probe(Explainer::of_databases(item, &record, Arc::clone(&shelves)));
         }
         Self {
             columns: labels.iter().map(|from| labels.iter().map(|to| map(from, to)).collect()).collect(),
             feet: feet.unwrap_or_default(),
-            tags: item.children("tag").map(|tag| ["require", "exclude"].map(|name| grow.port(tag, name))).collect(),
+            tags: item.children("tag").map(|tag| ["require", "exclude"].map(|name| cx.port(tag, name))).collect(),
             durations: [
                 duration,
-                if item.has("mirror-duration") { amount(grow, item, "mirror-duration") } else { duration },
+                if item.has("mirror-duration") { amount(cx, item, "mirror-duration") } else { duration },
             ],
-            reselect: amount(grow, item, "reselect"),
-            active: grow.states(names),
+            reselect: amount(cx, item, "reselect"),
+            active: cx.states(names),
             is_whole,
             shelves,
             when,
@@ -213,7 +213,7 @@ impl Databases {
         step
     }
 
-    fn sample_at(&self, play: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
+    fn sample_at(&self, eval: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
         let (shelf, pose) = self.shelf(cursor);
         let take = shelf.take(pose);
         let first = shelf.starts[shelf.take_of[pose] as usize];
@@ -223,15 +223,15 @@ impl Databases {
             .max(0.0)
             .min(last);
         let key = (place as usize).min(take.poses - 2);
-        shelf.keys.sample_between(play.set, [first + key, first + key + 1], place - key as f32, out);
+        shelf.keys.sample_between(eval.set, [first + key, first + key + 1], place - key as f32, out);
     }
 
     /// Only the tags and the databases.
-    fn filters(&self, play: &mut EvalContext<'_>) -> Rules {
+    fn filters(&self, eval: &mut EvalContext<'_>) -> Rules {
         let mut bits = |ports: &mut dyn Iterator<Item = Option<&Port>>| {
             ports
                 .enumerate()
-                .fold(0u32, |bits, (bit, port)| bits | u32::from(port.is_none_or(|port| play.is_true(port))) << bit)
+                .fold(0u32, |bits, (bit, port)| bits | u32::from(port.is_none_or(|port| eval.is_true(port))) << bit)
                 as f32
         };
         let [required, excluded] = [0, 1].map(|i| bits(&mut self.tags.iter().map(|tag| Some(&tag[i]))));
@@ -266,8 +266,8 @@ impl Library for Databases {
         self.shelves.all.len() > 1
     }
 
-    fn remaining(&self, play: &mut EvalContext<'_>) -> f64 {
-        let cursor = play.edit(&self.deck).cursors[0];
+    fn remaining(&self, eval: &mut EvalContext<'_>) -> f64 {
+        let cursor = eval.edit(&self.deck).cursors[0];
         let (shelf, pose) = self.shelf(&cursor);
         let end = shelf.run_ends[pose] as usize;
         if shelf.take(pose).is_loop && Self::sequel(shelf, end).is_some_and(|next| shelf.run_ends[next] as usize == end)
@@ -280,27 +280,27 @@ impl Library for Databases {
         ((end - pose + wrapped) as f64 - f64::from(cursor.fraction)).max(0.0) * f64::from(shelf.take(pose).interval)
     }
 
-    fn is_refused(&self, play: &mut EvalContext<'_>) -> bool {
+    fn is_refused(&self, eval: &mut EvalContext<'_>) -> bool {
         if self.tags.is_empty() && self.when.iter().all(Option::is_none) {
             return false;
         }
-        let rules = self.filters(play);
-        let playing = self.shelves.locate(play.edit(&self.deck).cursors[0].spot);
+        let rules = self.filters(eval);
+        let playing = self.shelves.locate(eval.edit(&self.deck).cursors[0].spot);
         // If no pose passes, the regular searches are enough to find out when one does.
-        self.shelves.objection(&rules, playing).is_some() && play.edit(&self.record).has_winner != 0.0
+        self.shelves.objection(&rules, playing).is_some() && eval.edit(&self.record).has_winner != 0.0
     }
 
-    fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Cursor> {
-        let deck = play.get(&self.deck);
+    fn search(&self, eval: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Cursor> {
+        let deck = eval.get(&self.deck);
         let shelves = &*self.shelves;
         let (mut playing, mut fraction) = self.nearest(&deck.cursors[0]);
         let (index, pose) = shelves.locate(playing);
-        let has_ended = self.remaining(play) <= 0.0;
+        let has_ended = self.remaining(eval) <= 0.0;
         let sequel = Self::sequel(&shelves.all[index], pose).filter(|_| has_ended && !ask.is_start);
         let pose = sequel.unwrap_or(pose);
         playing.pose = pose as f32;
         fraction = if sequel.is_some() { 0.0 } else { fraction };
-        let mut rules = Rules { playing, ..self.filters(play) };
+        let mut rules = Rules { playing, ..self.filters(eval) };
         if !ask.is_start {
             let can_go_on = (!has_ended || sequel.is_some()) && shelves.objection(&rules, (index, pose)).is_none();
             rules = Rules { standing: 1.0 + f32::from(can_go_on), recent: deck.recent, barred: deck.barred, ..rules };
@@ -317,19 +317,19 @@ impl Library for Databases {
                 &shelf.bones,
                 &value,
                 shelf.index.features(shelf.stillest),
-                &mut play.data[shelf.query.clone()],
+                &mut eval.data[shelf.query.clone()],
             );
         }
-        let mut found = shelves.search(play.set, &rules, play.data);
+        let mut found = shelves.search(eval.set, &rules, eval.data);
         if found.1 == f32::INFINITY {
             rules.is_lenient = 1.0;
-            found = shelves.search(play.set, &rules, play.data);
+            found = shelves.search(eval.set, &rules, eval.data);
         }
         let (winner, cost) = found;
-        let count = play.get(&self.record).count;
+        let count = eval.get(&self.record).count;
         let chosen = winner.unwrap_or(playing);
         let jumps = f32::from(winner.is_some());
-        play.put(
+        eval.put(
             &self.record,
             Record { count: Record::next(count), rules, winner: chosen, jumps, has_winner: cost.is_finite().into() },
         );
@@ -355,8 +355,8 @@ impl Library for Databases {
         Choice { jump, duration, inertializes: self.fade.is_none_or(|(_, most)| Self::depth(&deck) > most), cost }
     }
 
-    fn jump(&self, play: &mut EvalContext<'_>, cursor: Cursor, is_cut: bool) {
-        let mut deck = if is_cut { BlendStack::zeroed() } else { play.get(&self.deck) };
+    fn jump(&self, eval: &mut EvalContext<'_>, cursor: Cursor, is_cut: bool) {
+        let mut deck = if is_cut { BlendStack::zeroed() } else { eval.get(&self.deck) };
         deck.cursors.rotate_right(1);
         deck.cursors[0] = cursor;
         deck.cursors[if is_cut { 0 } else { self.fade.map_or(0, |(_, most)| most) }].duration = 0.0;
@@ -364,11 +364,11 @@ impl Library for Databases {
         deck.barred.rotate_right(1);
         deck.recent[0] = cursor.spot;
         deck.barred[0] = self.reselect;
-        play.put(&self.deck, deck);
+        eval.put(&self.deck, deck);
     }
 
-    fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
-        let deck = play.edit(&self.deck);
+    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
+        let deck = eval.edit(&self.deck);
         let mut own = RootMotionDelta::ZERO;
         let mut mixed = RootMotionDelta::ZERO;
         deck.barred.iter_mut().for_each(|left| *left = (*left - dt as f32).max(0.0));
@@ -394,41 +394,41 @@ impl Library for Databases {
         Stride { own, fading: mixed - own, contacts }
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
-        let cursor = play.edit(&self.deck).cursors[0];
-        self.sample_at(play, &cursor, ahead, out);
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
+        let cursor = eval.edit(&self.deck).cursors[0];
+        self.sample_at(eval, &cursor, ahead, out);
     }
 
-    fn velocity(&self, play: &EvalContext<'_>) -> RootMotionDelta {
-        let cursor = play.get(&self.deck).cursors[0];
+    fn velocity(&self, eval: &EvalContext<'_>) -> RootMotionDelta {
+        let cursor = eval.get(&self.deck).cursors[0];
         let (shelf, pose) = self.shelf(&cursor);
         shelf.steps[pose] * (1.0 / shelf.take(pose).interval)
     }
 
-    fn is_fading(&self, play: &EvalContext<'_>) -> bool {
-        self.fade.is_some() && Self::depth(&play.get(&self.deck)) > 1
+    fn is_fading(&self, eval: &EvalContext<'_>) -> bool {
+        self.fade.is_some() && Self::depth(&eval.get(&self.deck)) > 1
     }
 
-    fn sample_faded(&self, play: &mut EvalContext<'_>, ahead: f32, rate: f32, profile: &[WideRow], out: &mut PoseRows) {
-        let Some((curve, _)) = self.fade else { return self.sample(play, ahead * rate, out) };
-        let deck = play.get(&self.deck);
+    fn sample_faded(&self, eval: &mut EvalContext<'_>, ahead: f32, rate: f32, profile: &[WideRow], out: &mut PoseRows) {
+        let Some((curve, _)) = self.fade else { return self.sample(eval, ahead * rate, out) };
+        let deck = eval.get(&self.deck);
         let oldest = Self::depth(&deck) - 1;
         let newer = &deck.cursors;
-        self.sample_at(play, &newer[oldest], ahead * rate, out);
-        play.with_pose(|play, over| {
+        self.sample_at(eval, &newer[oldest], ahead * rate, out);
+        eval.with_pose(|eval, over| {
             for cursor in newer[..oldest].iter().rev() {
-                self.sample_at(play, cursor, ahead * rate, over);
-                pose::fade(play.set, out, over, (cursor.elapsed + ahead) / cursor.duration, curve, profile);
+                self.sample_at(eval, cursor, ahead * rate, over);
+                pose::fade(eval.set, out, over, (cursor.elapsed + ahead) / cursor.duration, curve, profile);
             }
         });
     }
 
-    fn show(&self, play: &mut EvalContext<'_>) -> f32 {
-        let cursor = play.edit(&self.deck).cursors[0];
+    fn show(&self, eval: &mut EvalContext<'_>) -> f32 {
+        let cursor = eval.edit(&self.deck).cursors[0];
         let (index, pose) = self.shelves.locate(cursor.spot);
         let shelves = &self.shelves.all;
         let earlier: usize = shelves[..index].iter().map(|shelf| shelf.takes.len()).sum();
-        play.show(self.active, (earlier + shelves[index].take_of[pose] as usize + 1) as f32);
+        eval.set_output(self.active, (earlier + shelves[index].take_of[pose] as usize + 1) as f32);
         shelves[index].time(pose) + cursor.fraction * shelves[index].take(pose).interval
     }
 }

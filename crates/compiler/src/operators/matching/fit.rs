@@ -21,13 +21,13 @@ pub struct Fit {
 
 impl Fit {
     pub fn new(
-        grow: &PoseNodeContext<'_>,
+        cx: &PoseNodeContext<'_>,
         item: TypedElement<'_>,
         body: &Body,
         schema: &Schema,
     ) -> Result<Self, Diagnostic> {
-        let host = &grow.anatomy().skeleton;
-        let to_host = grow.to_host();
+        let host = &cx.skeleton_info().skeleton;
+        let to_host = cx.to_host();
         let by_name: std::collections::HashMap<&str, usize> =
             host.joints().iter().enumerate().map(|(i, j)| (j.name.as_str(), i)).rev().collect();
         let joints: Vec<Option<usize>> =
@@ -69,7 +69,7 @@ impl Fit {
                 "the model's bones differ from the database's by {:.0}%",
                 100.0 * apart / size
             ));
-            grow.read.report(warning.at(&item.element.span).with_help(REBUILD));
+            cx.read.report(warning.at(&item.element.span).with_help(REBUILD));
         }
         let chain = |joint: usize| Some(Chain::new(host, joints[joint]?));
         let bones = schema
@@ -78,7 +78,7 @@ impl Fit {
             .map(|channel| chain(channel.joint).filter(|_| !channel.quantity.is_trajectory()))
             .collect();
         let feet = body.feet.iter().filter_map(|&foot| chain(foot)).collect();
-        Ok(Self { feet, bones, joints, to_host, rest: grow.anatomy().rest_pose() })
+        Ok(Self { feet, bones, joints, to_host, rest: cx.skeleton_info().rest_pose() })
     }
 
     /// The host's pose for one of the database's. Bones that the database never stretches keep the host's length.

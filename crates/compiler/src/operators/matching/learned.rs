@@ -53,22 +53,22 @@ pub(super) struct Model {
 }
 
 impl Model {
-    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, model: &Learned) -> Result<Self, Diagnostic> {
-        if grow.read.word(item, "blend") == "fade"
+    pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, model: &Learned) -> Result<Self, Diagnostic> {
+        if cx.read.word(item, "blend") == "fade"
             || ["tag", "database"].iter().any(|name| item.children(name).next().is_some())
         {
             return Err(Diagnostic::error("a learned model has no clips to fade, no tags and no `<database>`"));
         }
         let body = &model.body;
-        let fit = Fit::new(grow, item, &model.body, &model.schema)?;
+        let fit = Fit::new(cx, item, &model.body, &model.schema)?;
         let rest: Vec<Transform> = body.joints.iter().map(|joint| Transform(joint.2)).collect();
-        let floats = |name: &str, count: usize| grow.floats(&format!("{name} {:?}", model.sources), count);
+        let floats = |name: &str, count: usize| cx.floats(&format!("{name} {:?}", model.sources), count);
         let features = model.schema.width();
         let code = model.stillest.len();
         let searched = [floats("query", features), floats("playing", features), floats("projected", code)];
-        let record = grow.state("record");
-        let continuing_bias = grow.read.float(item, "continuing-bias").unwrap_or(0.0);
-        grow.probe(Explainer::of_model(item, &record, model.schema.clone(), searched.clone(), continuing_bias));
+        let record = cx.state("record");
+        let continuing_bias = cx.read.float(item, "continuing-bias").unwrap_or(0.0);
+        cx.probe(Explainer::of_model(item, &record, model.schema.clone(), searched.clone(), continuing_bias));
         Ok(Self {
             schema: model.schema.clone(),
             interval: 1.0 / model.rate,
@@ -78,10 +78,10 @@ impl Model {
             stillest: model.stillest.clone(),
             base: PoseRows::new(&fit.pose(body, &rest), 0),
             places: fit.places(body),
-            duration: amount(grow, item, "duration"),
+            duration: amount(cx, item, "duration"),
             codes: ["code", "next code"].map(|name| floats(name, code)),
             outputs: ["pose", "next pose"].map(|name| floats(name, model.outputs())),
-            progress: grow.state(&format!("progress {:?}", model.sources)),
+            progress: cx.state(&format!("progress {:?}", model.sources)),
             continuing_bias,
             searched,
             record,
@@ -90,26 +90,26 @@ impl Model {
     }
 
     /// Makes the later step the earlier, and works out the one after it.
-    fn step(&self, play: &mut EvalContext<'_>) {
-        play.data.copy_within(self.codes[1].clone(), self.codes[0].start);
-        play.data.copy_within(self.outputs[1].clone(), self.outputs[0].start);
+    fn step(&self, eval: &mut EvalContext<'_>) {
+        eval.data.copy_within(self.codes[1].clone(), self.codes[0].start);
+        eval.data.copy_within(self.outputs[1].clone(), self.outputs[0].start);
         let change = &mut [0.0; MOST_WIDTH][..self.codes[1].len()];
-        self.stepper.run(play.set, &play.data[self.codes[0].clone()], change);
-        play.data[self.codes[1].clone()]
+        self.stepper.run(eval.set, &eval.data[self.codes[0].clone()], change);
+        eval.data[self.codes[1].clone()]
             .iter_mut()
             .zip(change)
             .for_each(|(code, change)| *code = (*code + *change).clamp(-1e3, 1e3));
-        self.decompress(play);
+        self.decompress(eval);
     }
 
-    fn decompress(&self, play: &mut EvalContext<'_>) {
-        let (codes, outputs) = play.data.split_at_mut(self.outputs[1].start);
-        self.decompressor.run(play.set, &codes[self.codes[1].clone()], &mut outputs[..self.outputs[1].len()]);
+    fn decompress(&self, eval: &mut EvalContext<'_>) {
+        let (codes, outputs) = eval.data.split_at_mut(self.outputs[1].start);
+        self.decompressor.run(eval.set, &codes[self.codes[1].clone()], &mut outputs[..self.outputs[1].len()]);
     }
 
     /// The root's step from the earlier pose to the later.
-    fn root_step(&self, play: &EvalContext<'_>) -> RootMotionDelta {
-        let at = |part: usize| play.data[self.outputs[0].start + self.places.len() + part];
+    fn root_step(&self, eval: &EvalContext<'_>) -> RootMotionDelta {
+        let at = |part: usize| eval.data[self.outputs[0].start + self.places.len() + part];
         RootMotionDelta { x: at(0), y: 0.0, z: at(2), yaw: at(3) }
     }
 }
@@ -138,29 +138,29 @@ impl Library for Model {
         false
     }
 
-    fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<()> {
-        let progress = play.get(&self.progress);
+    fn search(&self, eval: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<()> {
+        let progress = eval.get(&self.progress);
         let width = self.schema.width();
         let [playing, query, projected] = &mut [[0.0; MOST_WIDTH]; 3];
         let playing = &mut playing[..width];
         let query = &mut query[..width];
         let projected = &mut projected[..self.stillest.len()];
         for (column, feature) in playing.iter_mut().enumerate() {
-            *feature = play.data[self.codes[0].start + column]
-                .mix(play.data[self.codes[1].start + column], progress.fraction)
+            *feature = eval.data[self.codes[0].start + column]
+                .mix(eval.data[self.codes[1].start + column], progress.fraction)
                 .clamp(-1e3, 1e3);
         }
         let value = |column: usize| (!ask.is_start).then(|| self.schema.measured(column, playing[column]));
         ask.fill(&self.schema, &self.fit.bones, &value, &self.stillest, query);
-        self.projector.run(play.set, query, projected);
+        self.projector.run(eval.set, query, projected);
         let cost = distance(query, &projected[..width]);
         let continuing = distance(query, playing) + self.continuing_bias;
         let jumps = ask.is_start || cost < continuing || progress.unchecked > LONGEST_UNCHECKED;
         for (floats, values) in self.searched.iter().zip([query, playing, projected]) {
-            play.data[floats.clone()].copy_from_slice(values);
+            eval.data[floats.clone()].copy_from_slice(values);
         }
-        let count = Record::next(play.get(&self.record).count);
-        play.put(&self.record, Record { count, jumps: jumps.into(), has_winner: 1.0, ..Record::zeroed() });
+        let count = Record::next(eval.get(&self.record).count);
+        eval.put(&self.record, Record { count, jumps: jumps.into(), has_winner: 1.0, ..Record::zeroed() });
         Choice {
             jump: jumps.then_some(()),
             duration: self.duration,
@@ -169,51 +169,51 @@ impl Library for Model {
         }
     }
 
-    fn jump(&self, play: &mut EvalContext<'_>, (): (), _: bool) {
-        play.data.copy_within(self.searched[2].clone(), self.codes[1].start);
-        self.decompress(play);
-        self.step(play);
-        play.put(&self.progress, Progress::zeroed());
+    fn jump(&self, eval: &mut EvalContext<'_>, (): (), _: bool) {
+        eval.data.copy_within(self.searched[2].clone(), self.codes[1].start);
+        self.decompress(eval);
+        self.step(eval);
+        eval.put(&self.progress, Progress::zeroed());
     }
 
-    fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
+    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
         const MOST_STEPS: usize = 64;
-        let mut progress = play.get(&self.progress);
+        let mut progress = eval.get(&self.progress);
         let mut left = (dt * rate) as f32 / self.interval;
         let mut own = RootMotionDelta::ZERO;
         for _ in 0..MOST_STEPS {
             let part = left.min(1.0 - progress.fraction);
-            own = own.then(self.root_step(play) * part);
+            own = own.then(self.root_step(eval) * part);
             progress.fraction = progress.fraction + part;
             left = left - part;
             if progress.fraction < 1.0 - 1e-4 {
                 break;
             }
-            self.step(play);
+            self.step(eval);
             progress.fraction = 0.0;
         }
-        play.put(&self.progress, Progress { unchecked: progress.unchecked + dt as f32, ..progress });
+        eval.put(&self.progress, Progress { unchecked: progress.unchecked + dt as f32, ..progress });
         let contact = |foot: usize| {
             let [from, to] = self
                 .outputs
                 .each_ref()
-                .map(|floats| play.data[floats.clone()].get(self.places.len() + 4 + foot).copied().unwrap_or(0.0));
+                .map(|floats| eval.data[floats.clone()].get(self.places.len() + 4 + foot).copied().unwrap_or(0.0));
             from.mix(to, progress.fraction).clamp(0.0, 1.0)
         };
         Stride { own, fading: RootMotionDelta::ZERO, contacts: std::array::from_fn(contact) }
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
-        let t = play.get(&self.progress).fraction + ahead / self.interval;
-        let [from, to] = self.outputs.each_ref().map(|floats| &play.data[floats.clone()]);
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
+        let t = eval.get(&self.progress).fraction + ahead / self.interval;
+        let [from, to] = self.outputs.each_ref().map(|floats| &eval.data[floats.clone()]);
         out.parts_mut().0.copy_from_slice(self.base.parts().0);
         for (&(place, factor), (from, to)) in self.places.iter().zip(from.iter().zip(to)) {
             out.floats_mut()[place] = from.mix(*to, t) * factor;
         }
-        pose::normalize(play.set, out);
+        pose::normalize(eval.set, out);
     }
 
-    fn velocity(&self, play: &EvalContext<'_>) -> RootMotionDelta {
-        self.root_step(play) * (1.0 / self.interval)
+    fn velocity(&self, eval: &EvalContext<'_>) -> RootMotionDelta {
+        self.root_step(eval) * (1.0 / self.interval)
     }
 }

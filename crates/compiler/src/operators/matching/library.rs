@@ -36,16 +36,16 @@ pub(super) trait Library: Send + Sync + 'static {
     /// Whether a query may need bones measured on the character, whatever the operator's `query` says.
     fn measures_bones(&self) -> bool;
     /// The seconds that it can play on at rate 1.
-    fn remaining(&self, play: &mut EvalContext<'_>) -> f64;
+    fn remaining(&self, eval: &mut EvalContext<'_>) -> f64;
     /// Whether the playing pose is no longer allowed.
-    fn is_refused(&self, play: &mut EvalContext<'_>) -> bool;
-    fn search(&self, play: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Self::Jump>;
+    fn is_refused(&self, eval: &mut EvalContext<'_>) -> bool;
+    fn search(&self, eval: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Self::Jump>;
     /// With `is_cut`, nothing fades out.
-    fn jump(&self, play: &mut EvalContext<'_>, jump: Self::Jump, is_cut: bool);
-    fn advance(&self, play: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride;
+    fn jump(&self, eval: &mut EvalContext<'_>, jump: Self::Jump, is_cut: bool);
+    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride;
     /// The playing pose alone, `ahead` seconds of its own time on, and its root's velocity at rate 1.
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows);
-    fn velocity(&self, play: &EvalContext<'_>) -> RootMotionDelta;
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows);
+    fn velocity(&self, eval: &EvalContext<'_>) -> RootMotionDelta;
 
     fn is_fading(&self, _play: &EvalContext<'_>) -> bool {
         false
@@ -54,13 +54,13 @@ pub(super) trait Library: Send + Sync + 'static {
     /// Like [`Library::sample`], with what is fading out. `ahead` is in real seconds.
     fn sample_faded(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         ahead: f32,
         rate: f32,
         _profile: &[WideRow],
         out: &mut PoseRows,
     ) {
-        self.sample(play, ahead * rate, out);
+        self.sample(eval, ahead * rate, out);
     }
 
     /// Shows what is playing, and gives its time.

@@ -21,16 +21,16 @@ use crate::registry::PoseBuiltin;
 
 pub(super) const MOTION_MATCHING: PoseBuiltin = (&descriptor::MOTION_MATCHING, motion_matching);
 
-fn motion_matching(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let own = item.has("database").then_some((item, "database"));
     let named: Vec<_> = own.into_iter().chain(item.children("database").map(|child| (child, "src"))).collect();
     if !(1..=databases::MOST_DATABASES).contains(&named.len()) {
-        grow.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
+        cx.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
     }
-    let files: Vec<Option<Vec<u8>>> = named.iter().map(|&(item, attribute)| grow.file(item, attribute)).collect();
+    let files: Vec<Option<Vec<u8>>> = named.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect();
     let refuse = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
         let file = item.element.attribute(attribute).unwrap_or_default();
-        grow.read.report({
+        cx.read.report({
             let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
             diagnostic.help = error.help;
             diagnostic
@@ -39,10 +39,10 @@ fn motion_matching(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child 
     if let [Some(bytes)] = files.as_slice()
         && Learned::is_one(bytes)
     {
-        let model = Learned::decode(bytes).and_then(|model| learned::Model::new(grow, item, &model));
+        let model = Learned::decode(bytes).and_then(|model| learned::Model::new(cx, item, &model));
         return match model.map_err(|error| refuse(named[0], error)) {
-            Ok(model) => Arc::new(node::Matcher::new(grow, item, model)),
-            Err(()) => grow.pose(item, ""),
+            Ok(model) => Arc::new(node::Matcher::new(cx, item, model)),
+            Err(()) => cx.pose(item, ""),
         };
     }
     let decode = |(bytes, &place): (&Option<Vec<u8>>, &(TypedElement<'_>, &str))| {
@@ -51,14 +51,14 @@ fn motion_matching(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child 
                 Err(kinerig_anim::Diagnostic::error("a learned model is searched alone"))
             }
             bytes => Database::decode(bytes)
-                .and_then(|database| Ok((fit::Fit::new(grow, place.0, &database.body, &database.schema)?, database))),
+                .and_then(|database| Ok((fit::Fit::new(cx, place.0, &database.body, &database.schema)?, database))),
         };
         decoded.map_err(|error| refuse(place, error)).ok()
     };
     let decoded: Vec<_> = files.iter().zip(&named).map(decode).collect();
     // Without a model, or with a faulty file, the attributes are still read and checked.
-    let library = databases::Databases::new(grow, item, &named, decoded);
+    let library = databases::Databases::new(cx, item, &named, decoded);
     let is_whole = library.is_whole;
-    let matcher = node::Matcher::new(grow, item, library);
-    if is_whole { Arc::new(matcher) } else { grow.pose(item, "") }
+    let matcher = node::Matcher::new(cx, item, library);
+    if is_whole { Arc::new(matcher) } else { cx.pose(item, "") }
 }

@@ -71,7 +71,7 @@ pub(super) struct Matcher<L> {
     lod_factor: f32,
     sharp_change: f32,
     queries_character: bool,
-    compass: CharacterAxes,
+    axes: CharacterAxes,
     /// The offset of a number within 0…1 that follows from the character's seed.
     stagger: usize,
     state: StateHandle<State>,
@@ -81,24 +81,24 @@ pub(super) struct Matcher<L> {
     path: Option<usize>,
 }
 
-fn profile(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Box<[WideRow]> {
+fn profile(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Box<[WideRow]> {
     let speed = |profile: TypedElement<'_>| {
-        let share = grow.read.float(profile, "share").unwrap_or(1.0);
+        let share = cx.read.float(profile, "share").unwrap_or(1.0);
         if !(0.01..=1.0).contains(&share) {
-            grow.read.report(profile.error_at("share", "`share` must lie within 0.01…1"));
+            cx.read.report(profile.error_at("share", "`share` must lie within 0.01…1"));
         }
         1.0 / share
     };
-    item.children("profile").next().map(|_| by_joint(grow, item, "profile", 1.0, speed)).unwrap_or_default()
+    item.children("profile").next().map(|_| by_joint(cx, item, "profile", 1.0, speed)).unwrap_or_default()
 }
 
 impl<L: Library> Matcher<L> {
-    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, library: L) -> Self {
-        let number = |name| amount(grow, item, name);
-        let optional = |name| item.has(name).then(|| amount(grow, item, name));
+    pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, library: L) -> Self {
+        let number = |name| amount(cx, item, name);
+        let optional = |name| item.has(name).then(|| amount(cx, item, name));
         let rates = ["min-rate", "max-rate"].map(number);
         if !(0.1 <= rates[0] && rates[0] <= 1.0 && 1.0 <= rates[1] && rates[1] <= 10.0) {
-            grow.read.report(item.element.error("`min-rate` must lie within 0.1…1, and `max-rate` within 1…10"));
+            cx.read.report(item.element.error("`min-rate` must lie within 0.1…1, and `max-rate` within 1…10"));
         }
         let follows = item.has("position");
         let adjust = Adjustment {
@@ -107,105 +107,105 @@ impl<L: Library> Matcher<L> {
             max_angle: optional("max-angle"),
             position_half_life: if follows { number("position-half-life") } else { 0.0 },
             max_distance: follows.then(|| optional("max-distance")).flatten(),
-            anchored_lods: match (grow.read.flag(item, "anchor"), grow.read.integer(item, "anchor-lod")) {
+            anchored_lods: match (cx.read.flag(item, "anchor"), cx.read.integer(item, "anchor-lod")) {
                 (true, lod) => lod.map_or(u32::MAX, |lod| lod.saturating_add(1).max(0) as u32),
                 (false, _) => 0,
             },
         };
         Self {
             legs: Blocks::of(library.feet().iter().flat_map(Chain::joints)),
-            goals: Goals::new(grow, item),
-            history: History::new(grow, library.memory()),
-            inertia: Inertia::new(grow).with_profile(profile(grow, item)),
-            is_spring: grow.read.word(item, "blend") != "inertial",
+            goals: Goals::new(cx, item),
+            history: History::new(cx, library.memory()),
+            inertia: Inertia::new(cx).with_profile(profile(cx, item)),
+            is_spring: cx.read.word(item, "blend") != "inertial",
             adjust,
             interval: number("interval").max(1.0 / 240.0),
             lod_factor: number("lod-factor").max(1.0),
             sharp_change: number("sharp-change"),
-            queries_character: grow.read.word(item, "query") == "character",
-            compass: grow.anatomy().compass,
-            stagger: grow.seeded_offset(item) as usize,
-            state: grow.state("steering"),
+            queries_character: cx.read.word(item, "query") == "character",
+            axes: cx.skeleton_info().axes,
+            stagger: cx.seeded_offset(item) as usize,
+            state: cx.state("steering"),
             shown: ["left_planted", "right_planted", "searched", "jumped", "cost", "time", "rate"]
-                .map(|name| grow.shown(name)),
-            path: grow.path(PATH_POINTS),
+                .map(|name| cx.output_slot(name)),
+            path: cx.path(PATH_POINTS),
             library,
         }
     }
 
-    fn interval(&self, play: &EvalContext<'_>) -> f32 {
-        (0..play.lod.min(8)).fold(self.interval, |interval, _| (interval * self.lod_factor).min(60.0))
+    fn interval(&self, eval: &EvalContext<'_>) -> f32 {
+        (0..eval.lod.min(8)).fold(self.interval, |interval, _| (interval * self.lod_factor).min(60.0))
     }
 
-    fn sample_faded(&self, play: &mut EvalContext<'_>, speed: f32, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.library.sample_faded(play, ahead, speed, self.inertia.profile(), out);
-        if play.is_capturing { self.library.velocity(play) * speed } else { RootMotionDelta::ZERO }
+    fn sample_faded(&self, eval: &mut EvalContext<'_>, speed: f32, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.library.sample_faded(eval, ahead, speed, self.inertia.profile(), out);
+        if eval.is_capturing { self.library.velocity(eval) * speed } else { RootMotionDelta::ZERO }
     }
 
-    fn search(&self, play: &mut EvalContext<'_>, state: &mut State, course: &Trajectory, is_start: bool) {
+    fn search(&self, eval: &mut EvalContext<'_>, state: &mut State, course: &Trajectory, is_start: bool) {
         let speed = state.speed;
-        let faded = |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_faded(play, speed, ahead, out);
+        let faded = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_faded(eval, speed, ahead, out);
         let shown: Option<Posed> = match is_start {
-            true => play.origin.take(),
+            true => eval.outgoing_pose.take(),
             false if self.queries_character || self.library.measures_bones() => {
-                Some(measure(play, -MOMENT, |play, ahead, out| {
-                    faded(play, ahead, out) + self.inertia.apply(play, ahead, out)
+                Some(measure(eval, -MOMENT, |eval, ahead, out| {
+                    faded(eval, ahead, out) + self.inertia.apply(eval, ahead, out)
                 }))
             }
             false => None,
         };
         let playing = (self.queries_character && !is_start).then(|| {
-            measure(play, -MOMENT, |play, ahead, out| {
-                self.library.sample(play, ahead * speed, out);
-                self.library.velocity(play) * speed
+            measure(eval, -MOMENT, |eval, ahead, out| {
+                self.library.sample(eval, ahead * speed, out);
+                self.library.velocity(eval) * speed
             })
         });
-        let past = self.history.recall(play);
+        let past = self.history.recall(eval);
         let root_at = &|time: f32| if time < 0.0 { past(time) } else { course.predict(state.pilot, time) };
         let choice = self.library.search(
-            play,
-            &QueryInput { root_at, shown: shown.as_ref(), playing: playing.as_ref(), compass: self.compass, is_start },
+            eval,
+            &QueryInput { root_at, shown: shown.as_ref(), playing: playing.as_ref(), axes: self.axes, is_start },
         );
-        let spent = if is_start { std::mem::replace(&mut play.origin, shown) } else { shown };
-        [spent, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| play.give_back(pose));
+        let spent = if is_start { std::mem::replace(&mut eval.outgoing_pose, shown) } else { shown };
+        [spent, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| eval.give_back(pose));
 
         state.asked = course.asked;
         state.cost = choice.cost;
-        play.show(self.shown[2], true);
+        eval.set_output(self.shown[2], true);
         let Some(jump) = choice.jump else { return };
-        play.show(self.shown[3], true);
+        eval.set_output(self.shown[3], true);
         if choice.inertializes && !is_start {
             let decay = Decay { is_spring: self.is_spring, duration: choice.duration };
-            self.inertia.bridge(play, decay, faded, |play| self.library.jump(play, jump, false));
+            self.inertia.bridge(eval, decay, faded, |eval| self.library.jump(eval, jump, false));
         } else {
-            self.library.jump(play, jump, is_start);
+            self.library.jump(eval, jump, is_start);
         }
-        if self.anchors(play) {
-            state.offsets = self.feet(play, speed).1;
+        if self.anchors(eval) {
+            state.offsets = self.feet(eval, speed).1;
         }
     }
 
-    fn anchors(&self, play: &EvalContext<'_>) -> bool {
-        play.lod.min(u32::MAX - 1) < self.adjust.anchored_lods
+    fn anchors(&self, eval: &EvalContext<'_>) -> bool {
+        eval.lod.min(u32::MAX - 1) < self.adjust.anchored_lods
     }
 
     /// Where each foot shows, and how far that is from where the playing pose has it.
-    fn feet(&self, play: &mut EvalContext<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
+    fn feet(&self, eval: &mut EvalContext<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
         let places = |pose: &PoseRows| {
             std::array::from_fn(|foot| {
                 let V3 { x, z, .. } =
-                    self.library.feet().get(foot).map_or(V3::ZERO, |foot| self.compass.measure(foot.origin(pose)));
+                    self.library.feet().get(foot).map_or(V3::ZERO, |foot| self.axes.measure(foot.origin(pose)));
                 [x, z]
             })
         };
-        play.with_pose(|play, pose| {
+        eval.with_pose(|eval, pose| {
             pose.wanted = self.legs;
-            self.library.sample(play, 0.0, pose);
+            self.library.sample(eval, 0.0, pose);
             let playing: [[f32; 2]; MOST_FEET] = places(pose);
-            if self.library.is_fading(play) {
-                self.sample_faded(play, speed, 0.0, pose);
+            if self.library.is_fading(eval) {
+                self.sample_faded(eval, speed, 0.0, pose);
             }
-            self.inertia.apply(play, 0.0, pose);
+            self.inertia.apply(eval, 0.0, pose);
             pose.wanted = Blocks::default();
             let shown = places(pose);
             (shown, std::array::from_fn(|foot| [0, 1].map(|i| shown[foot][i] - playing[foot][i])))
@@ -213,8 +213,8 @@ impl<L: Library> Matcher<L> {
     }
 
     /// Sets the playback rate and the turn that make up for what the chosen motion lacks.
-    fn readjust(&self, play: &EvalContext<'_>, state: &mut State, course: &Trajectory, elapsed: f32) {
-        let own = self.library.velocity(play);
+    fn readjust(&self, eval: &EvalContext<'_>, state: &mut State, course: &Trajectory, elapsed: f32) {
+        let own = self.library.velocity(eval);
         let [least, most] = self.adjust.rates;
         let speed = own.distance();
         let wanted = state.pilot.speed();
@@ -235,23 +235,23 @@ impl<L: Library> Matcher<L> {
     /// The root's motion in one slice of a frame.
     fn travel(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         state: &mut State,
         course: &Trajectory,
         dt: f64,
     ) -> (RootMotionDelta, [f32; MOST_FEET]) {
-        let Stride { own, fading, contacts } = self.library.advance(play, dt, state.speed.into());
+        let Stride { own, fading, contacts } = self.library.advance(eval, dt, state.speed.into());
         let pilot = state.pilot.after(course.wish(), dt as f32).0;
-        let mut extra = fading + self.inertia.advance(play, dt, UpdateResult::default()).step;
+        let mut extra = fading + self.inertia.advance(eval, dt, UpdateResult::default()).step;
         extra.yaw += state.turn * dt as f32;
         if let Some(most) = self.adjust.max_angle {
             let gap = wrapped(pilot.yaw[0] - own.yaw - extra.yaw);
             extra.yaw += gap - gap.clamp(-most, most);
         }
-        if !self.anchors(play) {
+        if !self.anchors(eval) {
             state.is_adrift = 1.0;
         } else if dt > 0.0 {
-            let (places, offsets) = self.feet(play, state.speed);
+            let (places, offsets) = self.feet(eval, state.speed);
             let total = contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25);
             let pushed = extra;
             if std::mem::take(&mut state.is_adrift) != 0.0 {
@@ -274,7 +274,7 @@ impl<L: Library> Matcher<L> {
                 .finite_or_zero();
         }
         state.pilot = pilot.seen_from(step.yaw);
-        self.history.record(play, step, dt as f32);
+        self.history.record(eval, step, dt as f32);
         (step, contacts)
     }
 
@@ -282,80 +282,83 @@ impl<L: Library> Matcher<L> {
     fn show_path(&self, points: &mut [f32], course: Trajectory, pilot: SimulationState) {
         for (index, point) in points.chunks_mut(3).take(PATH_POINTS).enumerate() {
             let way = course.predict(pilot, (index + 1) as f32 / PATH_POINTS as f32).finite_or_zero();
-            point.copy_from_slice(&self.compass.vector(way.chord()).to_array());
+            point.copy_from_slice(&self.axes.vector(way.chord()).to_array());
         }
     }
 
-    fn start(&self, play: &mut EvalContext<'_>, course: &Trajectory, rate: f64) -> State {
-        let velocity = play.origin.as_ref().map_or(RootMotionDelta::ZERO, |(_, velocity)| *velocity);
+    fn start(&self, eval: &mut EvalContext<'_>, course: &Trajectory, rate: f64) -> State {
+        let velocity = eval.outgoing_pose.as_ref().map_or(RootMotionDelta::ZERO, |(_, velocity)| *velocity);
         let pilot = SimulationState { velocity: [[velocity.x, 0.0], [velocity.z, 0.0]], yaw: [0.0, velocity.yaw] };
-        let until_search = self.interval(play) * (1.0 - play.data[self.stagger]);
+        let until_search = self.interval(eval) * (1.0 - eval.data[self.stagger]);
         let mut state = State { pilot, until_search, rate: 1.0, speed: rate as f32, ..State::zeroed() };
-        self.history.restart(play, velocity);
-        self.inertia.clear(play);
-        self.search(play, &mut state, course, true);
+        self.history.restart(eval, velocity);
+        self.inertia.clear(eval);
+        self.search(eval, &mut state, course, true);
         state
     }
 }
 
 impl<L: Library> Node for Matcher<L> {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let mut state = play.get(&self.state);
-        let mut course = self.goals.read(play);
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let mut state = eval.get(&self.state);
+        let mut course = self.goals.read(eval);
         let rate = tick.rate.clamp(0.01, 100.0);
         if tick.start.is_some() || state.frame == 0.0 {
-            state = self.start(play, &course, rate);
-        } else if state.frame != play.frame {
-            let slip = play.slip * play.scale.reciprocal_or(0.0);
+            state = self.start(eval, &course, rate);
+        } else if state.frame != eval.frame {
+            let slip = eval.slip * eval.scale.reciprocal_or(0.0);
             state.pilot = state.pilot.seen_from(slip.yaw);
-            self.history.record(play, slip, 0.0);
+            self.history.record(eval, slip, 0.0);
         }
         let change = |pair: usize| {
             V3::new(course.asked[pair] - state.asked[pair], 0.0, course.asked[pair + 1] - state.asked[pair + 1])
                 .length()
         };
-        let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_refused(play);
+        let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_refused(eval);
 
         // The frame is cut where a search falls due or a clip ends, so that the frame rate does not change when.
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         let contacts = loop {
-            let is_searched = left > 0.0 && tick.dt - left < LONGEST_SEARCHED && play.may_cut();
+            let is_searched = left > 0.0 && tick.dt - left < LONGEST_SEARCHED && eval.may_cut();
             let is_due = state.until_search < 1e-6;
-            if is_searched && (is_due || std::mem::take(&mut is_forced) || self.library.remaining(play) <= 0.0) {
-                self.search(play, &mut state, &course, false);
+            if is_searched && (is_due || std::mem::take(&mut is_forced) || self.library.remaining(eval) <= 0.0) {
+                self.search(eval, &mut state, &course, false);
                 is_forced = false;
             }
             if is_searched && is_due {
-                state.until_search = self.interval(play);
+                state.until_search = self.interval(eval);
                 let elapsed = state.until_search;
-                self.readjust(play, &mut state, &course, elapsed);
+                self.readjust(eval, &mut state, &course, elapsed);
             }
             state.speed = state.rate.clamp(0.1, 10.0) * rate as f32;
-            let remaining = Some(self.library.remaining(play) / f64::from(state.speed)).filter(|time| *time > 0.0);
+            let remaining = Some(self.library.remaining(eval) / f64::from(state.speed)).filter(|time| *time > 0.0);
             let dt = f64::from(state.until_search).min(remaining.unwrap_or(left));
             let dt = if is_searched && dt < left - 1e-6 { dt } else { left };
-            let (step, contacts) = self.travel(play, &mut state, &course, dt);
+            let (step, contacts) = self.travel(eval, &mut state, &course, dt);
             moved.step = moved.step.then(step);
             left = left - dt;
             state.until_search = (state.until_search - dt as f32).clamp(0.0, 60.0);
             if left <= 0.0 {
                 self.path
                     .into_iter()
-                    .for_each(|path| self.show_path(&mut play.data[path..], course.after(step), state.pilot));
+                    .for_each(|path| self.show_path(&mut eval.data[path..], course.after(step), state.pilot));
                 break contacts;
             }
             course = course.after(step);
         };
-        play.put(&self.state, State { frame: play.frame, ..state });
-        let time = self.library.show(play);
-        [0, 1].into_iter().for_each(|foot| play.show(self.shown[foot], contacts[foot] > 0.5));
-        self.shown[4..].iter().zip([state.cost, time, state.rate]).for_each(|(&shown, value)| play.show(shown, value));
+        eval.put(&self.state, State { frame: eval.frame, ..state });
+        let time = self.library.show(eval);
+        [0, 1].into_iter().for_each(|foot| eval.set_output(self.shown[foot], contacts[foot] > 0.5));
+        self.shown[4..]
+            .iter()
+            .zip([state.cost, time, state.rate])
+            .for_each(|(&shown, value)| eval.set_output(shown, value));
         moved
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.sample_faded(play, play.get(&self.state).speed, ahead, out) + self.inertia.apply(play, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.sample_faded(eval, eval.get(&self.state).speed, ahead, out) + self.inertia.apply(eval, ahead, out)
     }
 
     fn status(&self, _: &mut EvalContext<'_>) -> Status {

@@ -14,7 +14,7 @@ pub(super) struct QueryInput<'a> {
     /// What shows, if it was measured, and the playing pose alone, if the query is to go by their difference.
     pub shown: Option<&'a Posed>,
     pub playing: Option<&'a Posed>,
-    pub compass: CharacterAxes,
+    pub axes: CharacterAxes,
     /// Whether nothing is playing yet.
     pub is_start: bool,
 }
@@ -24,14 +24,14 @@ impl QueryInput<'_> {
     fn follow(&self, chain: &Chain, ([now, earlier], velocity): &Posed) -> [Affine<f32>; 3] {
         let measure = |pose: &PoseRows, root: RootMotionDelta| {
             let placed = chain.place(pose);
-            let compass = &self.compass;
+            let axes = &self.axes;
             let turn = CharacterAxes::OWN.turn(root.yaw);
-            let axis = |axis| turn.rotate(compass.measure(placed.rotation.rotate(compass.vector(V3::axis(axis)))));
+            let axis = |axis| turn.rotate(axes.measure(placed.rotation.rotate(axes.vector(V3::axis(axis)))));
             Affine {
                 x: axis(0),
                 y: axis(1),
                 z: axis(2),
-                origin: root.chord() + turn.rotate(compass.measure(placed.matrix.origin)),
+                origin: root.chord() + turn.rotate(axes.measure(placed.matrix.origin)),
             }
         };
         let b = measure(earlier, *velocity * -MOMENT);

@@ -56,43 +56,43 @@ fn bearing([x, z]: [f32; 2]) -> Option<f32> {
 }
 
 impl Goals {
-    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
+    pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
         let mut points = Vec::<Point>::new();
         for point in item.children("point") {
-            let time = amount(grow, point, "time");
+            let time = amount(cx, point, "time");
             if time <= points.last().map_or(0.0, |last| last.time) || points.len() >= MOST_POINTS {
-                grow.read
+                cx.read
                     .report(point.error_at("time", "up to 16 points must lie ahead, each later than the one before"));
             }
             points.push(Point {
                 time,
-                position: grow.port(point, "position"),
-                facing: grow.optional_port(point, "facing"),
+                position: cx.port(point, "position"),
+                facing: cx.optional_port(point, "facing"),
             });
         }
-        let [facing, position] = ["facing", "position"].map(|name| grow.optional_port(item, name));
+        let [facing, position] = ["facing", "position"].map(|name| cx.optional_port(item, name));
         let stiffness =
-            ["half-life", "turn-half-life"].map(|name| spring::stiffness(amount(grow, item, name).clamp(1e-3, 10.0)));
-        Self { velocity: grow.port(item, "velocity"), facing, position, points, stiffness }
+            ["half-life", "turn-half-life"].map(|name| spring::stiffness(amount(cx, item, name).clamp(1e-3, 10.0)));
+        Self { velocity: cx.port(item, "velocity"), facing, position, points, stiffness }
     }
 
-    pub fn read(&self, play: &mut EvalContext<'_>) -> Trajectory {
+    pub fn read(&self, eval: &mut EvalContext<'_>) -> Trajectory {
         let bounded = |v: V3<f32>| [v.x, v.z].map(|x| if x.is_nan() { 0.0 } else { x.clamp(-1e4, 1e4) });
-        let direction = |play: &mut EvalContext<'_>, port: &Port| {
-            let world = play.vector(port);
-            (bounded(world), bounded(play.to_root(world, false)))
+        let direction = |eval: &mut EvalContext<'_>, port: &Port| {
+            let world = eval.vector(port);
+            (bounded(world), bounded(eval.to_root(world, false)))
         };
-        let place = |play: &mut EvalContext<'_>, port: &Port| {
-            let world = play.vector(port);
-            bounded(play.to_root(world, true))
+        let place = |eval: &mut EvalContext<'_>, port: &Port| {
+            let world = eval.vector(port);
+            bounded(eval.to_root(world, true))
         };
-        let (asked, velocity) = direction(play, &self.velocity);
-        let (faced, facing) = self.facing.as_ref().map_or(([0.0; 2], [0.0; 2]), |port| direction(play, port));
+        let (asked, velocity) = direction(eval, &self.velocity);
+        let (faced, facing) = self.facing.as_ref().map_or(([0.0; 2], [0.0; 2]), |port| direction(eval, port));
         let mut course = Trajectory {
             velocity,
             yaw: bearing(facing).or(bearing(velocity)),
             faces_travel: bearing(facing).is_none(),
-            position: self.position.as_ref().map(|port| place(play, port)),
+            position: self.position.as_ref().map(|port| place(eval, port)),
             points: [[0.0; 4]; MOST_POINTS],
             count: self.points.len().min(MOST_POINTS),
             stiffness: self.stiffness,
@@ -101,10 +101,10 @@ impl Goals {
         let start = course.position.unwrap_or_default();
         let mut last = [0.0, start[0], start[1], 0.0];
         for (point, slot) in self.points.iter().zip(&mut course.points) {
-            let [x, z] = place(play, &point.position);
+            let [x, z] = place(eval, &point.position);
             let span = point.time - last[0];
             let way = [(x - last[1]) / span, (z - last[2]) / span];
-            let faced = point.facing.as_ref().and_then(|port| bearing(direction(play, port).1));
+            let faced = point.facing.as_ref().and_then(|port| bearing(direction(eval, port).1));
             *slot = [point.time, x, z, last[3] + faced.or(bearing(way)).map_or(0.0, |yaw| wrapped(yaw - last[3]))];
             // The adjustments go by the first leg of the host's trajectory.
             if last[0] == 0.0 {
@@ -170,23 +170,23 @@ pub(super) struct History {
 }
 
 impl History {
-    pub fn new(grow: &PoseNodeContext<'_>, seconds: f32) -> Self {
+    pub fn new(cx: &PoseNodeContext<'_>, seconds: f32) -> Self {
         let ticks = ((seconds / TICK).ceil() as usize).min(MOST_TICKS);
-        Self { steps: grow.floats("history", 4 * ticks), open: grow.state("recent") }
+        Self { steps: cx.floats("history", 4 * ticks), open: cx.state("recent") }
     }
 
     /// Takes the past to have been steady.
-    pub fn restart(&self, play: &mut EvalContext<'_>, velocity: RootMotionDelta) {
-        bytemuck::cast_slice_mut(&mut play.data[self.steps.clone()]).fill((velocity * TICK).finite_or_zero());
-        play.put(&self.open, Open::zeroed());
+    pub fn restart(&self, eval: &mut EvalContext<'_>, velocity: RootMotionDelta) {
+        bytemuck::cast_slice_mut(&mut eval.data[self.steps.clone()]).fill((velocity * TICK).finite_or_zero());
+        eval.put(&self.open, Open::zeroed());
     }
 
-    pub fn record(&self, play: &mut EvalContext<'_>, step: RootMotionDelta, dt: f32) {
+    pub fn record(&self, eval: &mut EvalContext<'_>, step: RootMotionDelta, dt: f32) {
         if self.steps.is_empty() {
             return;
         }
-        let mut open = play.get(&self.open);
-        let steps = bytemuck::cast_slice_mut::<_, RootMotionDelta>(&mut play.data[self.steps.clone()]);
+        let mut open = eval.get(&self.open);
+        let steps = bytemuck::cast_slice_mut::<_, RootMotionDelta>(&mut eval.data[self.steps.clone()]);
         let mut left = dt;
         for _ in 0..=steps.len() {
             let due = (TICK - open.elapsed).max(0.0);
@@ -199,7 +199,7 @@ impl History {
             left = left - due;
         }
         let left = left.min(TICK);
-        play.put(
+        eval.put(
             &self.open,
             Open {
                 step: open.step.then(if dt > 0.0 { step * (left / dt) } else { step }),
@@ -209,9 +209,9 @@ impl History {
     }
 
     /// Gives the move from now to a time behind.
-    pub fn recall(&self, play: &EvalContext<'_>) -> impl Fn(f32) -> RootMotionDelta + use<> {
-        let open = play.get(&self.open);
-        let steps = bytemuck::cast_slice::<_, RootMotionDelta>(&play.data[self.steps.clone()]);
+    pub fn recall(&self, eval: &EvalContext<'_>) -> impl Fn(f32) -> RootMotionDelta + use<> {
+        let open = eval.get(&self.open);
+        let steps = bytemuck::cast_slice::<_, RootMotionDelta>(&eval.data[self.steps.clone()]);
         let mut moves = [open.step * -1.0; MOST_TICKS + 1];
         let count = steps.len();
         for (age, &step) in steps.iter().enumerate() {

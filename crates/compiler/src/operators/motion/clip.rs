@@ -128,59 +128,59 @@ struct Player {
     shown: [OutputSlot; 3],
 }
 
-fn clip(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let cut = cut(grow, item);
-    let set = grow.asset(item, "set");
+fn clip(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let cut = cut(cx, item);
+    let set = cx.asset(item, "set");
     if !["clip", "src", "set"].iter().any(|source| item.has(source)) {
-        grow.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
+        cx.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
     }
-    let clip = grow.playable(item, &cut, item.has("set"));
+    let clip = cx.playable(item, &cut, item.has("set"));
     let length =
         cut.to.map(|to| f64::from(to - cut.from)).or(clip.as_ref().filter(|_| set.is_none()).map(|c| c.length));
-    let events = item.children("event").filter_map(|child| event(grow, child, &cut, length)).collect();
+    let events = item.children("event").filter_map(|child| event(cx, child, &cut, length)).collect();
     Arc::new(Player {
         clip,
-        supplied: set.map(|input| grow.recipe(input, item.element.attribute("clip"), &cut)),
-        rate: grow.port(item, "rate"),
+        supplied: set.map(|input| cx.clip_build(input, item.element.attribute("clip"), &cut)),
+        rate: cx.port(item, "rate"),
         events,
-        state: grow.state("clock"),
-        shown: ["time", "phase", "finished"].map(|name| grow.shown(name)),
+        state: cx.state("clock"),
+        shown: ["time", "phase", "finished"].map(|name| cx.output_slot(name)),
     })
 }
 
-fn cut(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettings {
-    let from = amount(grow, item, "from");
-    let to = grow.read.float(item, "to");
-    let error = grow.read.float(item, "error");
+fn cut(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettings {
+    let from = amount(cx, item, "from");
+    let to = cx.read.float(item, "to");
+    let error = cx.read.float(item, "error");
     if to.is_some_and(|to| to < from) {
-        grow.read.report(item.error_at("to", "`to` lies before `from`"));
+        cx.read.report(item.error_at("to", "`to` lies before `from`"));
     }
     if error.is_some_and(|error| error < 0.99e-5) {
-        grow.read.report(item.error_at("error", "`error` must be at least 0.01mm"));
+        cx.read.report(item.error_at("error", "`error` must be at least 0.01mm"));
     }
-    let root = || RootOptions { joint: grow.host_joint(item, "root"), has_height: grow.read.flag(item, "root-height") };
+    let root = || RootOptions { joint: cx.host_joint(item, "root"), has_height: cx.read.flag(item, "root-height") };
     ClipSettings {
         from,
         to: to.map(|to| to.max(from)),
-        is_loop: grow.read.flag(item, "loop"),
-        is_mirrored: grow.read.flag(item, "mirrored"),
-        root: grow.read.flag(item, "root-motion").then(root),
+        is_loop: cx.read.flag(item, "loop"),
+        is_mirrored: cx.read.flag(item, "mirrored"),
+        root: cx.read.flag(item, "root-motion").then(root),
         error: error.unwrap_or(1e-4).max(1e-5),
-        curves: item.children("curve").filter_map(|child| curve(grow, child)).collect(),
+        curves: item.children("curve").filter_map(|child| curve(cx, child)).collect(),
     }
 }
 
-fn curve(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
-    let key = |key: TypedElement<'_>| grow.read.float(key, "time").zip(grow.read.float(key, "value"));
+fn curve(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
+    let key = |key: TypedElement<'_>| cx.read.float(key, "time").zip(cx.read.float(key, "value"));
     let mut keys: Vec<(f32, f32)> = item.children("key").filter_map(key).collect();
     keys.sort_by(|a, b| a.0.total_cmp(&b.0));
-    super::require_child(grow, item, "key");
-    let name = grow.read.name(item, "name")?;
-    let is_step = grow.read.word(item, "interpolation") == "step";
-    if !grow.reads_curve(name) {
+    super::require_child(cx, item, "key");
+    let name = cx.read.name(item, "name")?;
+    let is_step = cx.read.word(item, "interpolation") == "step";
+    if !cx.reads_curve(name) {
         let warning =
             kinerig_anim::Diagnostic::warning(format!("nothing reads the curve `{name}`")).at(&item.element.span);
-        grow.read.report(warning.with_help(format!("`<source-curve id=\"…\" name=\"{name}\"/>` does")));
+        cx.read.report(warning.with_help(format!("`<source-curve id=\"…\" name=\"{name}\"/>` does")));
     }
     let (times, values) = keys.into_iter().unzip();
     let interpolation = if is_step { Interpolation::Step } else { Interpolation::Linear };
@@ -188,32 +188,32 @@ fn curve(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
 }
 
 /// `length` is that of the range, if it is known.
-fn event(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, cut: &ClipSettings, length: Option<f64>) -> Option<Event> {
+fn event(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, cut: &ClipSettings, length: Option<f64>) -> Option<Event> {
     let [time, until] = ["time", "until"].map(|name| {
-        let time = f64::from(grow.read.float(item, name)? - cut.from);
+        let time = f64::from(cx.read.float(item, name)? - cut.from);
         let length = length.unwrap_or(f64::INFINITY);
         if !(-1e-3..=length + 1e-3).contains(&time) {
             let range = format!("{} s to {} s", cut.from, cut.from + length as f32);
             let error = item.error_at(name, format!("`{name}` lies outside the clip's range, {range}"));
-            grow.read.report(error.with_help("times count from the clip's own start, whatever `from` is"));
+            cx.read.report(error.with_help("times count from the clip's own start, whatever `from` is"));
         }
         Some(time.clamp(0.0, length))
     });
     if !cut.is_loop && time.zip(until).is_some_and(|(time, until)| until < time) {
-        grow.read.report(item.error_at("until", "`until` lies before `time`, and the clip does not loop"));
+        cx.read.report(item.error_at("until", "`until` lies before `time`, and the clip does not loop"));
     }
-    let (name, shown) = grow.named_output(item)?;
-    Some(Event { time: time?, until: until.or(time)?, shown, flag: grow.event(name) })
+    let (name, shown) = cx.named_output(item)?;
+    Some(Event { time: time?, until: until.or(time)?, shown, flag: cx.event(name) })
 }
 
 impl Player {
     #[inline]
-    fn clip<'a, 'p: 'a>(&'a self, play: &EvalContext<'p>) -> Option<&'a CompressedClip> {
-        self.supplied.and_then(|recipe| play.supplied(recipe)).or(self.clip.as_deref())
+    fn clip<'a, 'p: 'a>(&'a self, eval: &EvalContext<'p>) -> Option<&'a CompressedClip> {
+        self.supplied.and_then(|clip_build| eval.supplied(clip_build)).or(self.clip.as_deref())
     }
 
     /// `span` is the clip's time before and after, not wrapped, and `now` the latter within the clip.
-    fn fire(&self, play: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick, span: [f64; 2], now: f64) {
+    fn fire(&self, eval: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick, span: [f64; 2], now: f64) {
         // One that is entered includes its first moment. Otherwise that belongs to the frame before.
         let way = if span[1] < span[0] { -1.0 } else { 1.0 };
         let [after, upto] = [span[0] * way + if tick.start.is_some() { -SLACK } else { SLACK }, span[1] * way + SLACK];
@@ -232,26 +232,26 @@ impl Player {
                 has_begun && (!has_ended || holds_at_end)
             };
             if begins || is_inside {
-                play.show(event.shown, true);
+                eval.set_output(event.shown, true);
             }
             if let Some(flag) = event.flag.filter(|_| begins && tick.is_heard) {
-                play.data[flag] = 1.0;
+                eval.data[flag] = 1.0;
             }
         }
     }
 }
 
 impl Node for Player {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let Some(clip) = self.clip(play) else {
-            play.show(self.shown[2], true);
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let Some(clip) = self.clip(eval) else {
+            eval.set_output(self.shown[2], true);
             return UpdateResult::default();
         };
-        let rate = f64::from(play.float(&self.rate).clamp(-100.0, 100.0));
+        let rate = f64::from(eval.float(&self.rate).clamp(-100.0, 100.0));
         let own = if clip.length > 0.0 { (tick.rate * rate).clamp(-1e4, 1e4) / clip.length } else { 0.0 };
         let tempo = tick.tempo.filter(|_| clip.length > 0.0 && rate != 0.0).map_or(own, |tempo| tempo * rate.signum());
         let before = match tick.start {
-            None => play.get(&self.state).phase.get().clamp(0.0, 1.0),
+            None => eval.get(&self.state).phase.get().clamp(0.0, 1.0),
             Some(Start::Beginning) => f64::from(tempo < 0.0 && !clip.is_loop),
             Some(Start::Phase(phase)) => {
                 if rate < 0.0 {
@@ -271,40 +271,40 @@ impl Node for Player {
             let phase = if has_arrived { end } else { free };
             (phase, phase, has_arrived)
         };
-        let holds = !clip.is_loop && before == end && (tick.dt > 0.0 || play.get(&self.state).tempo == 0.0);
-        play.put(&self.state, State { phase: Clock::new(phase), tempo: if holds { 0.0 } else { tempo as f32 } });
+        let holds = !clip.is_loop && before == end && (tick.dt > 0.0 || eval.get(&self.state).tempo == 0.0);
+        eval.put(&self.state, State { phase: Clock::new(phase), tempo: if holds { 0.0 } else { tempo as f32 } });
 
         let span = [before * clip.length, after * clip.length];
         let now = phase * clip.length;
-        if !self.events.is_empty() && !play.is_probing {
-            self.fire(play, clip, tick, span, now);
+        if !self.events.is_empty() && !eval.is_probing {
+            self.fire(eval, clip, tick, span, now);
         }
-        play.show(self.shown[0], clip.from + now as f32);
-        play.show(self.shown[1], phase as f32);
+        eval.set_output(self.shown[0], clip.from + now as f32);
+        eval.set_output(self.shown[1], phase as f32);
         if is_finished {
-            play.show(self.shown[2], true);
+            eval.set_output(self.shown[2], true);
         }
         UpdateResult { step: clip.travel(span[0], span[1]), novelty: 0.0 }
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let Some(clip) = self.clip(play) else {
-            out.parts_mut().0.copy_from_slice(play.rest.parts().0);
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let Some(clip) = self.clip(eval) else {
+            out.parts_mut().0.copy_from_slice(eval.rest.parts().0);
             return RootMotionDelta::ZERO;
         };
-        let State { phase, tempo } = play.get(&self.state);
+        let State { phase, tempo } = eval.get(&self.state);
         let time = phase.get().clamp(0.0, 1.0) * clip.length;
         let speed = f64::from(tempo) * clip.length;
-        clip.sample(play.set, time + f64::from(ahead) * speed, out);
-        if play.is_capturing { clip.velocity(time) * speed as f32 } else { RootMotionDelta::ZERO }
+        clip.sample(eval.set, time + f64::from(ahead) * speed, out);
+        if eval.is_capturing { clip.velocity(time) * speed as f32 } else { RootMotionDelta::ZERO }
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        let Some(clip) = self.clip(play).filter(|clip| clip.length > 0.0) else {
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        let Some(clip) = self.clip(eval).filter(|clip| clip.length > 0.0) else {
             return Status { remaining: 0.0, is_loop: false, ..Status::ENDLESS };
         };
-        let State { phase, tempo } = play.get(&self.state);
-        let rate = f64::from(play.float(&self.rate).clamp(-100.0, 100.0));
+        let State { phase, tempo } = eval.get(&self.state);
+        let rate = f64::from(eval.float(&self.rate).clamp(-100.0, 100.0));
         let phase = phase.get().clamp(0.0, 1.0);
         let phase = if rate < 0.0 { 1.0 - phase } else { phase };
         let left = if clip.is_loop && phase == 1.0 { 1.0 } else { 1.0 - phase };

@@ -69,20 +69,20 @@ struct Layer {
     shown: OutputSlot,
 }
 
-fn layer(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let adds = grow.read.word(item, "mode") == "add";
+fn layer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let adds = cx.read.word(item, "mode") == "add";
     if !adds && item.has("reference") {
-        grow.read.report(item.error_at("reference", "only a layer with `mode=\"add\"` has a `reference`"));
+        cx.read.report(item.error_at("reference", "only a layer with `mode=\"add\"` has a `reference`"));
     }
     Arc::new(Layer {
-        below: grow.pose(item, "pose"),
-        over: grow.pose(item, "over"),
-        reference: (adds || item.has("reference")).then(|| grow.pose(item, "reference")),
-        weight: grow.port(item, "weight"),
-        fade: amount(grow, item, "fade"),
-        mask: Mask::new(grow, item),
-        state: grow.state("weight"),
-        shown: grow.shown("weight"),
+        below: cx.pose(item, "pose"),
+        over: cx.pose(item, "over"),
+        reference: (adds || item.has("reference")).then(|| cx.pose(item, "reference")),
+        weight: cx.port(item, "weight"),
+        fade: amount(cx, item, "fade"),
+        mask: Mask::new(cx, item),
+        state: cx.state("weight"),
+        shown: cx.output_slot("weight"),
     })
 }
 
@@ -107,9 +107,9 @@ impl Layer {
 }
 
 impl Node for Layer {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let old = play.get(&self.state);
-        let goal = play.float(&self.weight);
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let old = eval.get(&self.state);
+        let goal = eval.float(&self.weight);
         let goal = if self.reference.is_some() { goal.clamp(-10.0, 10.0) } else { goal.clamp(0.0, 1.0) };
         let mut state = State { level: old.level, speed: 0.0, goal };
         if self.fade > 0.0 && (goal != old.goal || old.speed != 0.0 || tick.start.is_some()) {
@@ -120,22 +120,22 @@ impl Node for Layer {
                 state = State { level: old.level + reach.copysign(gap), speed: (1.0 / self.fade).copysign(gap), goal };
             }
         }
-        play.put(&self.state, state);
+        eval.put(&self.state, state);
         let weight = self.weight(state, 0.0);
         let before = if tick.start.is_some() { weight } else { self.weight(old, 0.0) };
-        play.show(self.shown, weight);
+        eval.set_output(self.shown, weight);
 
-        let below = self.below.advance(play, tick.heard_if(!self.covers(weight)));
+        let below = self.below.advance(eval, tick.heard_if(!self.covers(weight)));
         if weight == 0.0 && before == 0.0 {
             return below;
         }
         let start = tick.start.or((before == 0.0).then_some(Start::Beginning));
         let upper = Tick { start, tempo: None, ..tick };
-        let over = self.over.advance(play, upper);
+        let over = self.over.advance(eval, upper);
         let share = self.mask.root * if self.fade > 0.0 { (before + weight) * 0.5 } else { weight };
         let moved = match &self.reference {
             Some(reference) => {
-                let step = over.step - reference.advance(play, upper.heard_if(false)).step;
+                let step = over.step - reference.advance(eval, upper.heard_if(false)).step;
                 UpdateResult { step: below.step + step * share, ..below }
             }
             None => below.mix(over, share),
@@ -143,31 +143,31 @@ impl Node for Layer {
         UpdateResult { novelty: moved.novelty + (weight - before).abs() * self.mask.root, ..moved }
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let state = play.get(&self.state);
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let state = eval.get(&self.state);
         let weight = self.weight(state, 0.0);
         if self.covers(weight) {
-            return self.over.sample(play, ahead, out);
+            return self.over.sample(eval, ahead, out);
         }
-        let below = self.below.sample(play, ahead, out);
+        let below = self.below.sample(eval, ahead, out);
         if weight == 0.0 {
             return below;
         }
         let weight = self.weight(state, ahead);
         if self.mask.is_whole && self.reference.is_none() {
             // Scalars that only the lower pose has fade out too, since they are gone once it is covered.
-            return play.with_pose(|play, top| {
-                play.read_scalars(top);
-                let velocity = self.over.sample(play, ahead, top);
-                kinerig_anim::playback::pose::mix(play.set, out, top, weight, true);
+            return eval.with_pose(|eval, top| {
+                eval.read_scalars(top);
+                let velocity = self.over.sample(eval, ahead, top);
+                kinerig_anim::playback::pose::mix(eval.set, out, top, weight, true);
                 below.mix(velocity, weight)
             });
         }
-        self.mask.lay(play, (&self.over, self.reference.as_ref()), weight, ahead, (out, below))
+        self.mask.lay(eval, (&self.over, self.reference.as_ref()), weight, ahead, (out, below))
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        self.below.status(play)
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        self.below.status(eval)
     }
 
     fn typical_clip(&self) -> Option<&CompressedClip> {

@@ -107,17 +107,17 @@ struct Machine {
     active: OutputSlot,
 }
 
-fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    super::require_child(grow, item, "state");
+fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    super::require_child(cx, item, "state");
     let mut states = Vec::new();
     let mut names = Vec::new();
     let mut by_name = HashMap::new();
     for child in item.children("state") {
-        let (pose, Some((name, shown))) = (grow.pose(child, "pose"), grow.named_output(child)) else { continue };
+        let (pose, Some((name, shown))) = (cx.pose(child, "pose"), cx.named_output(child)) else { continue };
         if name == "*" {
-            grow.read.report(child.error_at("name", "`*` stands for any state, and cannot name one"));
+            cx.read.report(child.error_at("name", "`*` stands for any state, and cannot name one"));
         } else if by_name.insert(name, states.len()).is_some() {
-            grow.read.report(child.error_at("name", format!("two states are named `{name}`")));
+            cx.read.report(child.error_at("name", format!("two states are named `{name}`")));
         }
         names.push(name.to_owned());
         states.push(State { pose, shown, transitions: Vec::new(), reads: [false; 2] });
@@ -125,20 +125,20 @@ fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let mut from_any = Vec::new();
     for (rank, child) in item.children("transition").enumerate() {
         let find = |attribute: &str| {
-            let name = grow.read.name(child, attribute).filter(|name| (attribute, *name) != ("from", "*"))?;
+            let name = cx.read.name(child, attribute).filter(|name| (attribute, *name) != ("from", "*"))?;
             if !by_name.contains_key(name) {
                 let error = child.error_at(attribute, format!("no state named `{name}`"));
-                grow.read.report(error.suggesting(name, "the machine", names.iter().map(String::as_str)));
+                cx.read.report(error.suggesting(name, "the machine", names.iter().map(String::as_str)));
             }
             by_name.get(name).copied()
         };
         let from = find("from");
         let to = find("to");
-        let when = grow.condition(child, "when");
-        let style = Style::read(grow, child, "duration");
-        let start = grow.read.word(child, "start");
+        let when = cx.condition(child, "when");
+        let style = Style::read(cx, child, "duration");
+        let start = cx.read.word(child, "start");
         let Some((to, when)) = to.zip(when) else { continue };
-        let held = from.is_none().then(|| grow.floats(&format!("held {}", names[to]), 1).start);
+        let held = from.is_none().then(|| cx.floats(&format!("held {}", names[to]), 1).start);
         from.map_or(&mut from_any, |from| &mut states[from].transitions).push(Transition {
             rank,
             to,
@@ -149,32 +149,32 @@ fn machine(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         });
     }
     if states.is_empty() {
-        return grow.pose(item, "");
+        return cx.pose(item, "");
     }
     let reads = |ways: &[Transition]| [0, 1].map(|local| ways.iter().any(|way| way.when.reads[local]));
     let from_all = reads(&from_any);
     states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
-    let switch = Switch::new(grow, &names);
-    let progress = grow.state("progress");
+    let switch = Switch::new(cx, &names);
+    let progress = cx.state("progress");
     Arc::new(Machine {
         states,
         from_any,
         switch,
         progress,
-        state_time: grow.shown("state_time"),
-        active: grow.states(names),
+        state_time: cx.output_slot("state_time"),
+        active: cx.states(names),
     })
 }
 
 impl Choices for Vec<State> {
     #[inline]
-    fn advance(&self, play: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
-        self[choice].pose.advance(play, tick)
+    fn advance(&self, eval: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
+        self[choice].pose.advance(eval, tick)
     }
 
     #[inline]
-    fn sample(&self, play: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self[choice].pose.sample(play, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self[choice].pose.sample(eval, ahead, out)
     }
 }
 
@@ -191,16 +191,16 @@ impl Machine {
     }
 
     /// Takes the first true transition. Inputs hold for a whole frame, so after one change only time can cause another.
-    fn decide(&self, play: &mut EvalContext<'_>, tick: Tick) -> bool {
-        let current = self.switch.current(play);
-        let progress = play.get(&self.progress);
-        play.set_locals(progress.time.get() as f32, progress.is_finished != 0.0);
-        let has_changed = progress.changed_in == play.frame;
+    fn decide(&self, eval: &mut EvalContext<'_>, tick: Tick) -> bool {
+        let current = self.switch.current(eval);
+        let progress = eval.get(&self.progress);
+        eval.set_locals(progress.time.get() as f32, progress.is_finished != 0.0);
+        let has_changed = progress.changed_in == eval.frame;
         let mut winner = None;
         for way in self.ways_out(current).filter(|way| !has_changed || way.when.reads != [false; 2]) {
-            let is_true = play.is_true(&way.when);
+            let is_true = eval.is_true(&way.when);
             let held = way.held.filter(|_| way.to == current);
-            if held.is_some_and(|held| std::mem::replace(&mut play.data[held], is_true.into()) != 0.0) && is_true {
+            if held.is_some_and(|held| std::mem::replace(&mut eval.data[held], is_true.into()) != 0.0) && is_true {
                 return false;
             }
             if is_true {
@@ -210,25 +210,25 @@ impl Machine {
         }
         let Some(way) = winner else { return false };
         let start = match way.start {
-            "phase" => Some(Start::Phase(self.states[current].pose.status(play).phase)),
-            "resume" if self.states[way.to].pose.status(play).phase > 0.0 => None,
+            "phase" => Some(Start::Phase(self.states[current].pose.status(eval).phase)),
+            "resume" if self.states[way.to].pose.status(eval).phase > 0.0 => None,
             _ => Some(Start::Beginning),
         };
         // Whoever is entering this machine hides the jump already.
-        let style = if play.origin.is_some() { Style::CUT } else { way.style };
-        self.switch.change(play, &self.states, way.to, style, tick, start);
+        let style = if eval.outgoing_pose.is_some() { Style::CUT } else { way.style };
+        self.switch.change(eval, &self.states, way.to, style, tick, start);
         let restarts = self.from_any.iter().filter(|other| other.to == way.to);
-        restarts.filter_map(|other| other.held).for_each(|held| play.data[held] = 1.0);
-        play.put(&self.progress, Progress { changed_in: play.frame, ..Progress::zeroed() });
+        restarts.filter_map(|other| other.held).for_each(|held| eval.data[held] = 1.0);
+        eval.put(&self.progress, Progress { changed_in: eval.frame, ..Progress::zeroed() });
         true
     }
 
     /// How much of `dt` passes before a condition on `state_time` turns true.
-    fn until_timeout(&self, play: &mut EvalContext<'_>, current: usize, progress: Progress, mut dt: f64) -> f64 {
+    fn until_timeout(&self, eval: &mut EvalContext<'_>, current: usize, progress: Progress, mut dt: f64) -> f64 {
         for way in self.ways_out(current).filter(|way| way.when.reads[0]) {
             let mut is_true = |after: f64| {
-                play.set_locals((progress.time.get() + after) as f32, progress.is_finished != 0.0);
-                play.is_true(&way.when)
+                eval.set_locals((progress.time.get() + after) as f32, progress.is_finished != 0.0);
+                eval.is_true(&way.when)
             };
             if is_true(dt) && !is_true(0.0) {
                 let mut early = 0.0;
@@ -243,56 +243,56 @@ impl Machine {
 }
 
 impl Node for Machine {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         if let Some(start) = tick.start {
-            play.put(&self.progress, Progress::zeroed());
-            self.from_any.iter().filter_map(|way| way.held).for_each(|held| play.data[held] = 0.0);
-            self.switch.cut(play, &self.states, 0, tick.entering(start));
+            eval.put(&self.progress, Progress::zeroed());
+            self.from_any.iter().filter_map(|way| way.held).for_each(|held| eval.data[held] = 0.0);
+            self.switch.cut(eval, &self.states, 0, tick.entering(start));
         }
         // The frame is cut where a clip ends or a time runs out, so that the frame rate does not change when.
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         loop {
-            moved.novelty += f32::from(self.decide(play, tick));
-            let current = self.switch.current(play);
-            let mut progress = play.get(&self.progress);
+            moved.novelty += f32::from(self.decide(eval, tick));
+            let current = self.switch.current(eval);
+            let mut progress = eval.get(&self.progress);
             let State { pose, reads, .. } = &self.states[current];
-            let remaining = if reads[1] { pose.status(play).remaining } else { f64::INFINITY };
+            let remaining = if reads[1] { pose.status(eval).remaining } else { f64::INFINITY };
             let mut dt = if remaining > 0.0 && remaining < left - SLACK { remaining } else { left };
             if reads[0] {
-                dt = self.until_timeout(play, current, progress, dt);
+                dt = self.until_timeout(eval, current, progress, dt);
             }
-            let is_last = dt >= left - SLACK || !play.may_cut();
+            let is_last = dt >= left - SLACK || !eval.may_cut();
             let dt = if is_last { left } else { dt };
-            moved = moved.then(self.switch.advance(play, &self.states, tick.slice(dt)));
+            moved = moved.then(self.switch.advance(eval, &self.states, tick.slice(dt)));
             progress.time = Clock::new(progress.time.get() + dt);
             if reads[1] && dt > 0.0 {
                 // A clip's speed may have changed since it was asked.
-                let status = pose.status(play);
+                let status = pose.status(eval);
                 progress.is_finished =
                     f32::from(if status.is_loop { remaining <= dt + SLACK } else { status.remaining == 0.0 });
             }
-            play.put(&self.progress, progress);
+            eval.put(&self.progress, progress);
             left -= dt;
             if is_last {
                 // Of several slices of a frame, the last counts.
-                if let Some(earlier) = self.states.get((play.shown(self.active) as usize).wrapping_sub(1)) {
-                    play.show(earlier.shown, false);
+                if let Some(earlier) = self.states.get((eval.output(self.active) as usize).wrapping_sub(1)) {
+                    eval.set_output(earlier.shown, false);
                 }
-                play.show(self.states[current].shown, true);
-                play.show(self.active, current as f32 + 1.0);
-                play.show(self.state_time, progress.time.get() as f32);
+                eval.set_output(self.states[current].shown, true);
+                eval.set_output(self.active, current as f32 + 1.0);
+                eval.set_output(self.state_time, progress.time.get() as f32);
                 return moved;
             }
         }
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.switch.sample(play, &self.states, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.switch.sample(eval, &self.states, ahead, out)
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        self.states[self.switch.current(play)].pose.status(play)
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        self.states[self.switch.current(eval)].pose.status(eval)
     }
 
     fn typical_clip(&self) -> Option<&CompressedClip> {

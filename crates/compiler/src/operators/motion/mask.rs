@@ -29,17 +29,17 @@ pub(super) struct Mask {
 /// A number for each joint: that which `read` gives for the nearest child element of this name at or above it, else
 /// `usual`.
 pub(crate) fn by_joint(
-    grow: &PoseNodeContext<'_>,
+    cx: &PoseNodeContext<'_>,
     item: TypedElement<'_>,
     name: &'static str,
     usual: f32,
     read: impl Fn(TypedElement<'_>) -> f32,
 ) -> Box<[WideRow]> {
-    let skeleton = &grow.anatomy().skeleton;
+    let skeleton = &cx.skeleton_info().skeleton;
     let mut given = vec![None; skeleton.joints().len()];
     for (child, value) in item.children(name).map(|child| (child, read(child))) {
-        if grow.host_joint(child, "joint").is_some_and(|joint| given[joint].replace(value).is_some()) {
-            grow.read.report(child.error_at("joint", format!("this joint has a `<{name}>` already")));
+        if cx.host_joint(child, "joint").is_some_and(|joint| given[joint].replace(value).is_some()) {
+            cx.read.report(child.error_at("joint", format!("this joint has a `<{name}>` already")));
         }
     }
     let mut rows: Box<[WideRow]> = vec![bytemuck::cast([usual; WIDTH]); given.len().div_ceil(WIDTH)].into();
@@ -51,16 +51,16 @@ pub(crate) fn by_joint(
 }
 
 impl Mask {
-    pub fn new(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
+    pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
         let is_whole = item.children("mask").next().is_none();
-        let rows = by_joint(grow, item, "mask", is_whole.into(), |mask| {
-            let weight = grow.read.float(mask, "weight").unwrap_or(1.0);
+        let rows = by_joint(cx, item, "mask", is_whole.into(), |mask| {
+            let weight = cx.read.float(mask, "weight").unwrap_or(1.0);
             if !(0.0..=1.0).contains(&weight) {
-                grow.read.report(mask.error_at("weight", "`weight` must lie within 0…1"));
+                cx.read.report(mask.error_at("weight", "`weight` must lie within 0…1"));
             }
             weight
         });
-        let of_hips = || grow.anatomy().hips().map_or(0.0, |hips| bytemuck::cast_slice(&rows)[hips]);
+        let of_hips = || cx.skeleton_info().hips().map_or(0.0, |hips| bytemuck::cast_slice(&rows)[hips]);
         Self { root: if is_whole { 1.0 } else { of_hips() }, rows, is_whole }
     }
 
@@ -68,25 +68,25 @@ impl Mask {
     /// from that.
     pub fn lay(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         (over, reference): (&Child, Option<&Child>),
         weight: f32,
         ahead: f32,
         (out, below): (&mut PoseRows, RootMotionDelta),
     ) -> RootMotionDelta {
-        play.with_pose(|play, top| {
+        eval.with_pose(|eval, top| {
             top.copy_scalars(out);
             let Some(reference) = reference else {
-                let velocity = over.sample(play, ahead, top);
-                pose::mix_masked(play.set, out, top, weight, &self.rows);
+                let velocity = over.sample(eval, ahead, top);
+                pose::mix_masked(eval.set, out, top, weight, &self.rows);
                 return below.mix(velocity, weight * self.root);
             };
-            play.with_pose(|play, base| {
+            eval.with_pose(|eval, base| {
                 // A scalar that only one of the two has counts from 0.
                 top.scalars_mut().fill(0.0);
                 base.scalars_mut().fill(0.0);
-                let velocity = over.sample(play, ahead, top) - reference.sample(play, ahead, base);
-                pose::add_masked(play.set, out, top, base, weight, &self.rows);
+                let velocity = over.sample(eval, ahead, top) - reference.sample(eval, ahead, base);
+                pose::add_masked(eval.set, out, top, base, weight, &self.rows);
                 below + velocity * (weight * self.root)
             })
         })

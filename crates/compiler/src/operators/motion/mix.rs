@@ -57,9 +57,9 @@ pub(crate) const BLEND: PoseBuiltin = (
 </blend>
 <set-pose pose="both"/>"#,
     ),
-    |grow, item| {
-        let weights = item.children("sample").map(|sample| grow.port(sample, "weight")).collect();
-        mixer(grow, item, Weights::Ports(weights))
+    |cx, item| {
+        let weights = item.children("sample").map(|sample| cx.port(sample, "weight")).collect();
+        mixer(cx, item, Weights::Ports(weights))
     },
 );
 
@@ -116,24 +116,24 @@ enum Weights {
     },
 }
 
-fn blend_space(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+fn blend_space(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let mut places = Vec::new();
     for sample in item.children("sample") {
-        let place = ["x", "y"].map(|name| grow.read.float(sample, name).unwrap_or(f32::NAN));
+        let place = ["x", "y"].map(|name| cx.read.float(sample, name).unwrap_or(f32::NAN));
         if places.contains(&place) {
-            grow.read.report(sample.element.error("two samples are at the same place"));
+            cx.read.report(sample.element.error("two samples are at the same place"));
         }
         if sample.has("y") && !item.has("y") {
-            grow.read.report(sample.error_at("y", "a sample has a `y`, and the `<blend-space>` has no `y` port"));
+            cx.read.report(sample.error_at("y", "a sample has a `y`, and the `<blend-space>` has no `y` port"));
         }
         places.push(place);
     }
     if places.is_empty() || places.as_flattened().iter().any(|x| x.is_nan()) {
         places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect();
     }
-    let ports = ["x", "y"].map(|name| grow.port(item, name));
-    let half_life = amount(grow, item, "half-life");
-    mixer(grow, item, Weights::Space { space: BlendSpace::new(&places), ports, half_life, state: grow.state("point") })
+    let ports = ["x", "y"].map(|name| cx.port(item, name));
+    let half_life = amount(cx, item, "half-life");
+    mixer(cx, item, Weights::Space { space: BlendSpace::new(&places), ports, half_life, state: cx.state("point") })
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -156,20 +156,20 @@ struct Mixer {
     shown: OutputSlot,
 }
 
-fn mixer(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> Child {
-    require_child(grow, item, "sample");
-    let is_synced = grow.read.flag(item, "sync");
-    let poses: Vec<Child> = item.children("sample").map(|sample| grow.pose(sample, "pose")).collect();
+fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> Child {
+    require_child(cx, item, "sample");
+    let is_synced = cx.read.flag(item, "sync");
+    let poses: Vec<Child> = item.children("sample").map(|sample| cx.pose(sample, "pose")).collect();
     if poses.is_empty() {
-        return grow.pose(item, "");
+        return cx.pose(item, "");
     }
     let swing = |pose: &Child| {
         let clip = pose.typical_clip().filter(|clip| is_synced && clip.is_loop)?;
-        let anatomy = grow.anatomy();
-        let mut rows = PoseRows::new(&anatomy.rest_pose(), grow.pose_shape().1 * kinerig_math::WIDTH);
-        Some(GaitSignature::of(anatomy, |phase| {
+        let skeleton_info = cx.skeleton_info();
+        let mut rows = PoseRows::new(&skeleton_info.rest_pose(), cx.pose_shape().1 * kinerig_math::WIDTH);
+        Some(GaitSignature::of(skeleton_info, |phase| {
             clip.sample(kinerig_math::InstructionSet::BASELINE, clip.length * phase, &mut rows);
-            (0..anatomy.rest.len()).map(|joint| rows.local(joint)).collect()
+            (0..skeleton_info.rest.len()).map(|joint| rows.local(joint)).collect()
         }))
     };
     let swings: Vec<Option<GaitSignature>> = poses.iter().map(swing).collect();
@@ -178,37 +178,37 @@ fn mixer(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -
     let lead = swings.iter().flatten().find(|swing| swing.size() > 0.05 * largest);
     let samples = item.children("sample").zip(poses).zip(&swings).map(|((sample, pose), swing)| {
         let stated =
-            is_synced.then(|| grow.read.float(sample, "phase")).flatten().map(|phase| f64::from(phase).rem_euclid(1.0));
+            is_synced.then(|| cx.read.float(sample, "phase")).flatten().map(|phase| f64::from(phase).rem_euclid(1.0));
         (pose, stated.or_else(|| Some(lead?.offset_of(swing.as_ref()?))).unwrap_or(0.0))
     });
     let samples: Vec<_> = samples.collect();
-    let held = grow.floats("weights", 2 * samples.len());
-    Arc::new(Mixer { samples, weights, is_synced, held, cycle: grow.state("cycle"), shown: grow.shown("phase") })
+    let held = cx.floats("weights", 2 * samples.len());
+    Arc::new(Mixer { samples, weights, is_synced, held, cycle: cx.state("cycle"), shown: cx.output_slot("phase") })
 }
 
 impl Mixer {
     /// A sample's weight now, and before the last advance.
     #[inline]
-    fn weights_of(&self, play: &EvalContext<'_>, index: usize) -> (f32, f32) {
-        (play.data[self.held.start + index], play.data[self.held.start + self.samples.len() + index])
+    fn weights_of(&self, eval: &EvalContext<'_>, index: usize) -> (f32, f32) {
+        (eval.data[self.held.start + index], eval.data[self.held.start + self.samples.len() + index])
     }
 
     /// Gives the heaviest sample.
-    fn reweigh(&self, play: &mut EvalContext<'_>, tick: Tick) -> usize {
+    fn reweigh(&self, eval: &mut EvalContext<'_>, tick: Tick) -> usize {
         let first = self.held.start;
         let count = self.samples.len();
         for index in first..first + count {
-            play.data[index + count] = std::mem::take(&mut play.data[index]) * f32::from(tick.start.is_none());
+            eval.data[index + count] = std::mem::take(&mut eval.data[index]) * f32::from(tick.start.is_none());
         }
         match &self.weights {
             Weights::Ports(ports) => {
                 for (index, port) in ports.iter().enumerate() {
-                    play.data[first + index] = play.float(port).clamp(0.0, 1e18);
+                    eval.data[first + index] = eval.float(port).clamp(0.0, 1e18);
                 }
             }
             Weights::Space { space, ports, half_life, state } => {
-                let goal = space.normalized([play.float(&ports[0]), play.float(&ports[1])]);
-                let [mut point, mut velocity] = play.get(state);
+                let goal = space.normalized([eval.float(&ports[0]), eval.float(&ports[1])]);
+                let [mut point, mut velocity] = eval.get(state);
                 for i in 0..2 {
                     let mut offset = (point[i] - goal[i], velocity[i]);
                     // Letting it arrive lets the other samples become inactive.
@@ -222,15 +222,15 @@ impl Mixer {
                     point[i] = goal[i] + offset.0;
                     velocity[i] = offset.1;
                 }
-                play.put(state, [point, velocity]);
-                let weights = space.weights(play.get(state)[0]);
+                eval.put(state, [point, velocity]);
+                let weights = space.weights(eval.get(state)[0]);
                 weights
                     .into_iter()
                     .filter(|(_, weight)| *weight > 1e-6)
-                    .for_each(|(index, weight)| play.data[first + index] += weight);
+                    .for_each(|(index, weight)| eval.data[first + index] += weight);
             }
         }
-        let weights = &mut play.data[first..first + count];
+        let weights = &mut eval.data[first..first + count];
         let total: f32 = weights.iter().sum();
         if total > 1e-18 && total.is_finite() {
             weights.iter_mut().for_each(|weight| *weight /= total);
@@ -243,14 +243,14 @@ impl Mixer {
 
     /// The weighted mean of the samples' periods, and whether the heaviest loops. `share` makes one weight of a
     /// sample's two.
-    fn period(&self, play: &mut EvalContext<'_>, heaviest: usize, share: impl Fn((f32, f32)) -> f32) -> (f64, bool) {
+    fn period(&self, eval: &mut EvalContext<'_>, heaviest: usize, share: impl Fn((f32, f32)) -> f32) -> (f64, bool) {
         let mut sum = 0.0;
         let mut total = 0.0;
         let mut is_loop = true;
         for (index, (pose, _)) in self.samples.iter().enumerate() {
-            let weight = f64::from(share(self.weights_of(play, index)));
+            let weight = f64::from(share(self.weights_of(eval, index)));
             if weight > 0.0 {
-                let status = pose.status(play);
+                let status = pose.status(eval);
                 sum = sum + weight * status.period;
                 total = total + weight * f64::from(status.period > 0.0);
                 is_loop = if index == heaviest { status.is_loop || status.period == 0.0 } else { is_loop };
@@ -261,24 +261,24 @@ impl Mixer {
 }
 
 impl Node for Mixer {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let heaviest = self.reweigh(play, tick);
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let heaviest = self.reweigh(eval, tick);
         // A point that moves smoothly is, on average over the step, half way.
         let glides =
             tick.start.is_none() && matches!(self.weights, Weights::Space { half_life, .. } if half_life > 0.0);
-        let glides = glides && (0..self.samples.len()).any(|index| self.weights_of(play, index).1 > 0.0);
+        let glides = glides && (0..self.samples.len()).any(|index| self.weights_of(eval, index).1 > 0.0);
         let share = |(now, before): (f32, f32)| if glides { (now + before) * 0.5 } else { now };
         let phase = match tick.start {
-            None => play.get(&self.cycle).phase.get().clamp(0.0, 1.0),
+            None => eval.get(&self.cycle).phase.get().clamp(0.0, 1.0),
             Some(Start::Beginning) => 0.0,
             Some(Start::Phase(phase)) => phase,
         };
-        let (period, is_loop) = if self.is_synced { self.period(play, heaviest, share) } else { (0.0, true) };
+        let (period, is_loop) = if self.is_synced { self.period(eval, heaviest, share) } else { (0.0, true) };
         let tempo = tick.tempo.or((period > 0.0).then(|| tick.rate / period));
 
         let mut moved = UpdateResult::default();
         for (index, (pose, offset)) in self.samples.iter().enumerate() {
-            let (now, before) = self.weights_of(play, index);
+            let (now, before) = self.weights_of(eval, index);
             moved.novelty += (now - before).abs() * 0.5;
             let weight = share((now, before));
             if weight > 0.0 {
@@ -289,7 +289,7 @@ impl Node for Mixer {
                     }
                     (false, false) => tick.start.or(Some(Start::Beginning)),
                 };
-                let own = pose.advance(play, Tick { tempo, start, ..tick }.heard_if(index == heaviest));
+                let own = pose.advance(eval, Tick { tempo, start, ..tick }.heard_if(index == heaviest));
                 moved = UpdateResult {
                     step: moved.step + own.step * weight,
                     novelty: moved.novelty + own.novelty * weight,
@@ -298,48 +298,48 @@ impl Node for Mixer {
         }
         let phase = phase + tempo.unwrap_or(0.0) * tick.dt;
         let phase = if is_loop { phase - phase.floor() } else { phase.min(1.0) };
-        play.put(
+        eval.put(
             &self.cycle,
             Cycle { phase: Clock::new(phase), tempo: tempo.unwrap_or(0.0) as f32, heaviest: heaviest as f32 },
         );
-        let shown = if self.is_synced { phase } else { self.samples[heaviest].0.status(play).phase };
-        play.show(self.shown, shown as f32);
+        let shown = if self.is_synced { phase } else { self.samples[heaviest].0.status(eval).phase };
+        eval.set_output(self.shown, shown as f32);
         moved
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let is_active = |index: &usize| self.weights_of(play, *index).0 > 0.0;
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let is_active = |index: &usize| self.weights_of(eval, *index).0 > 0.0;
         let first = (0..self.samples.len()).find(is_active).unwrap_or(0);
         let last = (0..self.samples.len()).rfind(is_active).unwrap_or(0);
         if first == last {
-            return self.samples[first].0.sample(play, ahead, out);
+            return self.samples[first].0.sample(eval, ahead, out);
         }
-        let mut other = play.take_pose();
-        let mut beneath = play.take_pose();
+        let mut other = eval.take_pose();
+        let mut beneath = eval.take_pose();
         beneath.copy_scalars(out);
-        let mut velocity = self.samples[first].0.sample(play, ahead, out);
-        let mut total = self.weights_of(play, first).0;
+        let mut velocity = self.samples[first].0.sample(eval, ahead, out);
+        let mut total = self.weights_of(eval, first).0;
         for index in first + 1..=last {
-            let weight = self.weights_of(play, index).0;
+            let weight = self.weights_of(eval, index).0;
             if weight > 0.0 {
                 other.copy_scalars(&beneath);
                 total += weight;
-                velocity = velocity.mix(self.samples[index].0.sample(play, ahead, &mut other), weight / total);
-                pose::mix(play.set, out, &other, weight / total, index == last);
+                velocity = velocity.mix(self.samples[index].0.sample(eval, ahead, &mut other), weight / total);
+                pose::mix(eval.set, out, &other, weight / total, index == last);
             }
         }
-        play.give_back(beneath);
-        play.give_back(other);
+        eval.give_back(beneath);
+        eval.give_back(other);
         velocity
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        let Cycle { phase, tempo, heaviest } = play.get(&self.cycle);
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        let Cycle { phase, tempo, heaviest } = eval.get(&self.cycle);
         let heaviest = (heaviest as usize).min(self.samples.len() - 1);
         let phase = phase.get().clamp(0.0, 1.0);
-        let (period, is_loop) = if self.is_synced { self.period(play, heaviest, |(now, _)| now) } else { (0.0, true) };
+        let (period, is_loop) = if self.is_synced { self.period(eval, heaviest, |(now, _)| now) } else { (0.0, true) };
         if period == 0.0 {
-            return self.samples[heaviest].0.status(play);
+            return self.samples[heaviest].0.status(eval);
         }
         let remaining = if phase < 1.0 - 1e-9 { (1.0 - phase) / f64::from(tempo.abs()) } else { 0.0 };
         Status { period, phase, remaining, is_loop }

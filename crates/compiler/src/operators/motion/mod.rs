@@ -15,17 +15,17 @@ pub(crate) mod switch;
 use crate::bind::{PoseNodeContext, TypedElement};
 
 /// A constant that may not be negative.
-pub(super) fn amount(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str) -> f32 {
-    let value = grow.read.float(item, name).unwrap_or(0.0);
+pub(super) fn amount(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str) -> f32 {
+    let value = cx.read.float(item, name).unwrap_or(0.0);
     if value < 0.0 {
-        grow.read.report(item.error_at(name, format!("`{name}` cannot be negative")));
+        cx.read.report(item.error_at(name, format!("`{name}` cannot be negative")));
     }
     value.max(0.0)
 }
 
 /// Reports an operator that has no child of this name.
-fn require_child(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &'static str) {
+fn require_child(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &'static str) {
     if item.children(name).next().is_none() {
-        grow.read.report(item.element.error(format!("`<{}>` needs at least one `<{name}>`", item.descriptor.name)));
+        cx.read.report(item.element.error(format!("`<{}>` needs at least one `<{name}>`", item.descriptor.name)));
     }
 }

@@ -43,35 +43,35 @@ struct Swapper {
     duration: f32,
 }
 
-fn set_pose(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let pose = grow.pose(item, "pose");
-    let inputs = grow.assets();
+fn set_pose(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let pose = cx.pose(item, "pose");
+    let inputs = cx.assets();
     if inputs.is_empty() {
         return pose;
     }
-    Arc::new(Swapper { pose, inputs, inertia: Inertia::new(grow), duration: amount(grow, item, "swap") })
+    Arc::new(Swapper { pose, inputs, inertia: Inertia::new(cx), duration: amount(cx, item, "swap") })
 }
 
 impl Node for Swapper {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         if tick.start.is_some() {
-            self.inertia.clear(play);
-        } else if self.inputs.iter().any(|&input| play.is_swapped(input)) {
-            play.sees_old_assets = true;
-            let sample = |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.pose.sample(play, ahead, out);
+            self.inertia.clear(eval);
+        } else if self.inputs.iter().any(|&input| eval.is_swapped(input)) {
+            eval.sees_old_assets = true;
+            let sample = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.pose.sample(eval, ahead, out);
             let decay = Decay { is_spring: false, duration: self.duration };
-            self.inertia.bridge(play, decay, sample, |play| play.sees_old_assets = false);
+            self.inertia.bridge(eval, decay, sample, |eval| eval.sees_old_assets = false);
         }
-        let moved = self.pose.advance(play, tick);
-        self.inertia.advance(play, tick.dt, moved)
+        let moved = self.pose.advance(eval, tick);
+        self.inertia.advance(eval, tick.dt, moved)
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.pose.sample(play, ahead, out) + self.inertia.apply(play, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.pose.sample(eval, ahead, out) + self.inertia.apply(eval, ahead, out)
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        self.pose.status(play)
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        self.pose.status(eval)
     }
 }
 
@@ -88,11 +88,11 @@ pub(crate) const INPUT_POSE: PoseBuiltin = (
 <layer id="waving" pose="host" over="wave" weight="0.5"/>
 <set-pose pose="waving"/>"#,
     ),
-    |grow, _| {
-        grow.use_input_pose();
-        let (blocks, _, key) = grow.pose_shape();
-        let poses = grow.floats(&format!("poses {key}"), 2 * blocks * size_of::<pose::Block>() / 4);
-        Arc::new(InputPose { poses, state: grow.state(&format!("frames {key}")) })
+    |cx, _| {
+        cx.use_input_pose();
+        let (blocks, _, key) = cx.pose_shape();
+        let poses = cx.floats(&format!("poses {key}"), 2 * blocks * size_of::<pose::Block>() / 4);
+        Arc::new(InputPose { poses, state: cx.state(&format!("frames {key}")) })
     },
 );
 
@@ -119,36 +119,36 @@ impl InputPose {
 }
 
 impl Node for InputPose {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let mut seen = play.get(&self.state);
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let mut seen = eval.get(&self.state);
         if tick.start.is_some() || seen.frame == 0.0 {
             seen.dt = 0.0;
-        } else if seen.frame != play.frame && play.dt > 0.0 {
+        } else if seen.frame != eval.frame && eval.dt > 0.0 {
             seen.half = f32::from(seen.half == 0.0);
-            seen.dt = play.dt;
+            seen.dt = eval.dt;
         }
-        play.put(&self.state, Seen { frame: play.frame, ..seen });
-        play.with_pose(|play, input| {
-            play.read_input(input);
-            let newer = &mut play.data[self.half(seen.half != 0.0)];
+        eval.put(&self.state, Seen { frame: eval.frame, ..seen });
+        eval.with_pose(|eval, input| {
+            eval.read_input(input);
+            let newer = &mut eval.data[self.half(seen.half != 0.0)];
             newer.copy_from_slice(&input.floats()[..newer.len()]);
         });
         UpdateResult::default()
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let seen = play.get(&self.state);
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let seen = eval.get(&self.state);
         let count = self.poses.len() / 2;
         if seen.frame == 0.0 {
-            play.read_input(out);
+            eval.read_input(out);
             return RootMotionDelta::ZERO;
         }
-        out.floats_mut()[..count].copy_from_slice(&play.data[self.half(seen.half != 0.0)]);
+        out.floats_mut()[..count].copy_from_slice(&eval.data[self.half(seen.half != 0.0)]);
         if ahead != 0.0 && seen.dt > 0.0 {
-            play.with_pose(|play, older| {
-                older.floats_mut()[..count].copy_from_slice(&play.data[self.half(seen.half == 0.0)]);
+            eval.with_pose(|eval, older| {
+                older.floats_mut()[..count].copy_from_slice(&eval.data[self.half(seen.half == 0.0)]);
                 older.copy_scalars(out);
-                pose::mix(play.set, out, older, (-ahead / seen.dt).clamp(-8.0, 8.0), true);
+                pose::mix(eval.set, out, older, (-ahead / seen.dt).clamp(-8.0, 8.0), true);
             });
         }
         RootMotionDelta::ZERO
@@ -175,7 +175,7 @@ pub(crate) const CACHE_POSE: PoseBuiltin = (
 <blend id="half"><sample pose="legs"/><sample pose="waving"/></blend>
 <set-pose pose="half"/>"#,
     ),
-    |grow, item| Arc::new(Cache { pose: grow.pose(item, "pose"), cache: grow.cache(), state: grow.state("shared") }),
+    |cx, item| Arc::new(Cache { pose: cx.pose(item, "pose"), cache: cx.cache(), state: cx.state("shared") }),
 );
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -197,29 +197,29 @@ struct Cache {
 }
 
 impl Node for Cache {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let mut shared = play.get(&self.state);
-        let is_running = shared.frame != 0.0 && play.is_this_or_last_frame(shared.frame);
-        let is_due = shared.frame != play.frame && (tick.dt > 0.0 || play.dt == 0.0) && !play.is_probing;
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let mut shared = eval.get(&self.state);
+        let is_running = shared.frame != 0.0 && eval.is_this_or_last_frame(shared.frame);
+        let is_due = shared.frame != eval.frame && (tick.dt > 0.0 || eval.dt == 0.0) && !eval.is_probing;
         // Entering takes no time, so the frame's step waits for the first consumer that moves on.
         if is_due || !is_running {
-            let own = Tick::frame(if is_due { play.dt.into() } else { 0.0 }, !is_running);
-            let step = self.pose.advance(play, own).step;
-            let status = self.pose.status(play);
+            let own = Tick::frame(if is_due { eval.dt.into() } else { 0.0 }, !is_running);
+            let step = self.pose.advance(eval, own).step;
+            let status = self.pose.status(eval);
             let remaining = if status.remaining.is_finite() { status.remaining as f32 } else { -1.0 };
-            let frame = if is_due { play.frame } else { play.last_frame() };
+            let frame = if is_due { eval.frame } else { eval.last_frame() };
             shared = Shared { frame, step, phase: status.phase as f32, remaining, is_loop: status.is_loop.into() };
-            play.put(&self.state, shared);
+            eval.put(&self.state, shared);
         }
-        UpdateResult { step: (shared.step * (tick.dt as f32 / play.dt)).finite_or_zero(), novelty: 0.0 }
+        UpdateResult { step: (shared.step * (tick.dt as f32 / eval.dt)).finite_or_zero(), novelty: 0.0 }
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        play.cached(self.cache, out, |play, out| self.pose.sample(play, ahead, out))
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        eval.cached(self.cache, out, |eval, out| self.pose.sample(eval, ahead, out))
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        let Shared { phase, remaining, is_loop, .. } = play.get(&self.state);
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        let Shared { phase, remaining, is_loop, .. } = eval.get(&self.state);
         let remaining = if remaining < 0.0 { f64::INFINITY } else { remaining.into() };
         Status { period: 0.0, phase: f64::from(phase).clamp(0.0, 1.0), remaining, is_loop: is_loop != 0.0 }
     }

@@ -103,56 +103,56 @@ struct Matcher {
     shown: [OutputSlot; 2],
 }
 
-fn pose_match(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    require_child(grow, item, "candidate");
-    let candidates: Vec<Candidate> = item.children("candidate").map(|child| candidate(grow, child)).collect();
-    let anatomy = grow.anatomy();
-    let named = |bone: TypedElement<'_>| (grow.host_joint(bone, "joint"), amount(grow, bone, "weight"));
+fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    require_child(cx, item, "candidate");
+    let candidates: Vec<Candidate> = item.children("candidate").map(|child| candidate(cx, child)).collect();
+    let skeleton_info = cx.skeleton_info();
+    let named = |bone: TypedElement<'_>| (cx.host_joint(bone, "joint"), amount(cx, bone, "weight"));
     let mut joints: Vec<(usize, f32)> =
         item.children("bone").map(named).filter_map(|(j, weight)| Some((j?, weight))).collect();
     if item.children("bone").next().is_none() {
-        joints.extend(anatomy.humanoid().into_iter().flat_map(|humanoid| humanoid.legs).map(|leg| (leg.end, 1.0)));
-        if joints.is_empty() && grow.has_model() {
-            grow.read
-                .report(item.element.error("the model is no human, so `<pose-match>` needs at least one `<bone>`"));
+        joints
+            .extend(skeleton_info.humanoid().into_iter().flat_map(|humanoid| humanoid.legs).map(|leg| (leg.end, 1.0)));
+        if joints.is_empty() && cx.has_model() {
+            cx.read.report(item.element.error("the model is no human, so `<pose-match>` needs at least one `<bone>`"));
         }
     }
     if joints.len() > MOST_BONES {
-        grow.read.report(item.element.error(format!("`<pose-match>` compares up to {MOST_BONES} bones")));
+        cx.read.report(item.element.error(format!("`<pose-match>` compares up to {MOST_BONES} bones")));
     }
     if candidates.is_empty() {
-        return grow.pose(item, "");
+        return cx.pose(item, "");
     }
     let total = joints.iter().map(|(_, weight)| weight).sum::<f32>().max(1e-12);
     let bones = joints.into_iter().take(MOST_BONES).map(|(joint, weight)| Bone {
-        chain: Chain::new(&anatomy.skeleton, joint),
-        factor: (weight / total).sqrt() * anatomy.compass.unit,
+        chain: Chain::new(&skeleton_info.skeleton, joint),
+        factor: (weight / total).sqrt() * skeleton_info.axes.unit,
     });
-    let horizon = amount(grow, item, "horizon");
-    let shown = ["choice", "distance"].map(|name| grow.shown(name));
+    let horizon = amount(cx, item, "horizon");
+    let shown = ["choice", "distance"].map(|name| cx.output_slot(name));
     Arc::new(Matcher {
         bones: bones.collect(),
         horizon,
-        state: grow.state(&format!("of {}", candidates.len())),
+        state: cx.state(&format!("of {}", candidates.len())),
         candidates,
         shown,
     })
 }
 
-fn candidate(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Candidate {
+fn candidate(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Candidate {
     let [earliest, latest] = ["earliest", "latest"].map(|name| {
-        let share = grow.read.float(item, name)?;
+        let share = cx.read.float(item, name)?;
         if !(0.0..=1.0).contains(&share) {
-            grow.read.report(item.error_at(name, format!("`{name}` is a share of the length, within 0…1")));
+            cx.read.report(item.error_at(name, format!("`{name}` is a share of the length, within 0…1")));
         }
         Some(f64::from(share.clamp(0.0, 1.0)))
     });
     if earliest.zip(latest).is_some_and(|(earliest, latest)| latest < earliest) {
-        grow.read.report(item.error_at("latest", "`latest` lies before `earliest`"));
+        cx.read.report(item.error_at("latest", "`latest` lies before `earliest`"));
     }
-    let pose = grow.pose(item, "pose");
-    let when = grow.port(item, "when");
-    let bias = grow.read.float(item, "bias");
+    let pose = cx.pose(item, "pose");
+    let when = cx.port(item, "when");
+    let bias = cx.read.float(item, "bias");
     Candidate { pose, when, earliest: earliest.unwrap_or(0.0), latest, bias: bias.unwrap_or(0.0) }
 }
 
@@ -170,21 +170,21 @@ impl Matcher {
     /// The phase at which a candidate is nearest to `now` and its velocities, and the squared distance there.
     fn search(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         candidate: &Candidate,
         tick: Tick,
         [now, velocity]: &[Points; 2],
     ) -> (f64, f32) {
-        let at = |play: &mut EvalContext<'_>, phase: f64| {
-            candidate.pose.advance(play, tick.entering(Start::Phase(phase)));
-            play.with_pose(|play, pose| {
-                play.begin_sampling(pose);
-                candidate.pose.sample(play, 0.0, pose);
+        let at = |eval: &mut EvalContext<'_>, phase: f64| {
+            candidate.pose.advance(eval, tick.entering(Start::Phase(phase)));
+            eval.with_pose(|eval, pose| {
+                eval.begin_sampling(pose);
+                candidate.pose.sample(eval, 0.0, pose);
                 self.points(pose)
             })
         };
-        let mut from = at(play, candidate.earliest);
-        let Status { period, is_loop, .. } = candidate.pose.status(play);
+        let mut from = at(eval, candidate.earliest);
+        let Status { period, is_loop, .. } = candidate.pose.status(eval);
         let span = (candidate.latest.unwrap_or(if is_loop { 1.0 } else { 0.5 }) - candidate.earliest).max(0.0);
         let tries = (span * period * TRIES_A_SECOND).ceil().clamp(1.0, MOST_TRIES);
         // With one place to start at, a step past it still gives a velocity.
@@ -193,7 +193,7 @@ impl Matcher {
         let mut best = (candidate.earliest, f32::INFINITY);
         for index in 0..tries as usize {
             let phase = candidate.earliest + step * index as f64;
-            let to = at(play, (phase + step).min(1.0));
+            let to = at(eval, (phase + step).min(1.0));
             let sum = |term: &dyn Fn(usize) -> f32| (0..self.bones.len()).map(term).sum::<f32>();
             let square = |v: V3<f32>| v.dot(v);
             let along = sum(&|i| (now[i] - from[i]).dot(to[i] - from[i])) / sum(&|i| square(to[i] - from[i]));
@@ -209,24 +209,24 @@ impl Matcher {
     }
 
     /// Gives the phase to start at.
-    fn choose(&self, play: &mut EvalContext<'_>, tick: Tick) -> f64 {
-        let goal = match &play.origin {
+    fn choose(&self, eval: &mut EvalContext<'_>, tick: Tick) -> f64 {
+        let goal = match &eval.outgoing_pose {
             Some(([now, earlier], _)) => {
                 let now = self.points(now);
                 let earlier = self.points(earlier);
                 [now, std::array::from_fn(|i| (now[i] - earlier[i]) * (1.0 / MOMENT))]
             }
-            None => play.with_pose(|play, input| {
-                play.read_input(input);
+            None => eval.with_pose(|eval, input| {
+                eval.read_input(input);
                 [self.points(input), [V3::ZERO; MOST_BONES]]
             }),
         };
-        let was_probing = std::mem::replace(&mut play.is_probing, true);
-        let has_any = self.candidates.iter().any(|candidate| play.is_true(&candidate.when));
+        let was_probing = std::mem::replace(&mut eval.is_probing, true);
+        let has_any = self.candidates.iter().any(|candidate| eval.is_true(&candidate.when));
         let mut best = (0, 0.0, f32::INFINITY);
         for (index, candidate) in self.candidates.iter().enumerate() {
-            if if has_any { play.is_true(&candidate.when) } else { index == 0 } {
-                let (phase, cost) = self.search(play, candidate, tick, &goal);
+            if if has_any { eval.is_true(&candidate.when) } else { index == 0 } {
+                let (phase, cost) = self.search(eval, candidate, tick, &goal);
                 best = if cost.sqrt() + candidate.bias < best.2 {
                     (index, phase, cost.sqrt() + candidate.bias)
                 } else {
@@ -234,30 +234,30 @@ impl Matcher {
                 };
             }
         }
-        play.is_probing = was_probing;
-        play.put(&self.state, [best.0 as f32, best.2]);
+        eval.is_probing = was_probing;
+        eval.put(&self.state, [best.0 as f32, best.2]);
         best.1
     }
 
-    fn chosen(&self, play: &EvalContext<'_>) -> &Child {
-        &self.candidates[(play.get(&self.state)[0] as usize).min(self.candidates.len() - 1)].pose
+    fn chosen(&self, eval: &EvalContext<'_>) -> &Child {
+        &self.candidates[(eval.get(&self.state)[0] as usize).min(self.candidates.len() - 1)].pose
     }
 }
 
 impl Node for Matcher {
-    fn advance(&self, play: &mut EvalContext<'_>, mut tick: Tick) -> UpdateResult {
-        if tick.start.is_some() && !play.is_probing {
-            tick.start = Some(Start::Phase(self.choose(play, tick)));
+    fn advance(&self, eval: &mut EvalContext<'_>, mut tick: Tick) -> UpdateResult {
+        if tick.start.is_some() && !eval.is_probing {
+            tick.start = Some(Start::Phase(self.choose(eval, tick)));
         }
-        self.shown.into_iter().zip(play.get(&self.state)).for_each(|(shown, value)| play.show(shown, value));
-        self.chosen(play).advance(play, tick)
+        self.shown.into_iter().zip(eval.get(&self.state)).for_each(|(shown, value)| eval.set_output(shown, value));
+        self.chosen(eval).advance(eval, tick)
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.chosen(play).sample(play, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.chosen(eval).sample(eval, ahead, out)
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        self.chosen(play).status(play)
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        self.chosen(eval).status(eval)
     }
 }

@@ -90,19 +90,19 @@ struct Slot {
     active: OutputSlot,
 }
 
-fn slot(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    super::require_child(grow, item, "action");
-    let below = grow.pose(item, "pose");
+fn slot(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    super::require_child(cx, item, "action");
+    let below = cx.pose(item, "pose");
     let mut actions = Vec::new();
     let mut names = Vec::new();
     for child in item.children("action") {
-        let pose = grow.pose(child, "pose");
-        let when = grow.port(child, "when");
-        let until = grow.port(child, "until");
-        let [enter, leave] = ["enter", "leave"].map(|duration| Style::read(grow, child, duration));
-        let Some((name, shown)) = grow.named_output(child) else { continue };
+        let pose = cx.pose(child, "pose");
+        let when = cx.port(child, "when");
+        let until = cx.port(child, "until");
+        let [enter, leave] = ["enter", "leave"].map(|duration| Style::read(cx, child, duration));
+        let Some((name, shown)) = cx.named_output(child) else { continue };
         if actions.iter().any(|action: &Action| action.shown == shown) {
-            grow.read.report(child.error_at("name", format!("two actions are named `{name}`")));
+            cx.read.report(child.error_at("name", format!("two actions are named `{name}`")));
         }
         names.push(name.to_owned());
         actions.push(Action {
@@ -111,38 +111,38 @@ fn slot(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             until,
             enter,
             leave,
-            lod: grow.read.integer(child, "lod").map_or(i64::MAX, i64::from),
+            lod: cx.read.integer(child, "lod").map_or(i64::MAX, i64::from),
             shown,
-            held: grow.floats(&format!("held {name}"), 1).start,
+            held: cx.floats(&format!("held {name}"), 1).start,
         });
     }
     Arc::new(Slot {
         below,
         actions,
-        mask: Mask::new(grow, item),
-        switch: Switch::new(grow, &[&[String::new()], names.as_slice()].concat()),
-        asked_in: grow.state("asked"),
-        step: grow.state("step"),
-        busy: grow.shown("busy"),
-        active: grow.states(names),
+        mask: Mask::new(cx, item),
+        switch: Switch::new(cx, &[&[String::new()], names.as_slice()].concat()),
+        asked_in: cx.state("asked"),
+        step: cx.state("step"),
+        busy: cx.output_slot("busy"),
+        active: cx.states(names),
     })
 }
 
 impl Choices for Slot {
-    fn advance(&self, play: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
-        let below = UpdateResult { step: play.get(&self.step), novelty: 0.0 };
+    fn advance(&self, eval: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
+        let below = UpdateResult { step: eval.get(&self.step), novelty: 0.0 };
         let Some(action) = self.action(choice) else { return below };
-        below.mix(action.pose.advance(play, Tick { tempo: None, ..tick }), self.mask.root)
+        below.mix(action.pose.advance(eval, Tick { tempo: None, ..tick }), self.mask.root)
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+    fn sample(&self, eval: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
         match self.action(choice) {
-            Some(action) if self.mask.is_whole => action.pose.sample(play, ahead, out),
+            Some(action) if self.mask.is_whole => action.pose.sample(eval, ahead, out),
             Some(action) => {
-                let below = self.below.sample(play, ahead, out);
-                self.mask.lay(play, (&action.pose, None), 1.0, ahead, (out, below))
+                let below = self.below.sample(eval, ahead, out);
+                self.mask.lay(eval, (&action.pose, None), 1.0, ahead, (out, below))
             }
-            None => self.below.sample(play, ahead, out),
+            None => self.below.sample(eval, ahead, out),
         }
     }
 }
@@ -152,67 +152,69 @@ impl Slot {
         self.actions.get(choice.wrapping_sub(1))
     }
 
-    fn begin_new_action(&self, play: &mut EvalContext<'_>, tick: Tick) -> bool {
+    fn begin_new_action(&self, eval: &mut EvalContext<'_>, tick: Tick) -> bool {
         let mut winner = None;
         for (index, action) in self.actions.iter().enumerate().rev() {
-            let is_true = play.is_true(&action.when);
+            let is_true = eval.is_true(&action.when);
             let was_true =
-                std::mem::replace(&mut play.data[action.held], is_true.into()) != 0.0 && tick.start.is_none();
-            winner = if is_true && !was_true && i64::from(play.lod) <= action.lod { Some(index) } else { winner };
+                std::mem::replace(&mut eval.data[action.held], is_true.into()) != 0.0 && tick.start.is_none();
+            winner = if is_true && !was_true && i64::from(eval.lod) <= action.lod { Some(index) } else { winner };
         }
         let Some(index) = winner else { return false };
-        self.switch.change(play, self, index + 1, self.actions[index].enter, tick, Some(Start::Beginning));
+        self.switch.change(eval, self, index + 1, self.actions[index].enter, tick, Some(Start::Beginning));
         true
     }
 
-    fn advance_slice(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let is_covered = self.mask.is_whole && self.switch.current(play) > 0;
-        let below = self.below.advance(play, tick.heard_if(!is_covered));
-        play.put(&self.step, below.step);
-        let moved = self.switch.advance(play, self, tick);
+    fn advance_slice(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let is_covered = self.mask.is_whole && self.switch.current(eval) > 0;
+        let below = self.below.advance(eval, tick.heard_if(!is_covered));
+        eval.put(&self.step, below.step);
+        let moved = self.switch.advance(eval, self, tick);
         UpdateResult { novelty: below.novelty + moved.novelty * self.mask.root, ..moved }
     }
 }
 
 impl Node for Slot {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         if let Some(start) = tick.start {
-            self.below.advance(play, tick.entering(start));
-            self.switch.cut(play, self, 0, tick.entering(start));
+            self.below.advance(eval, tick.entering(start));
+            self.switch.cut(eval, self, 0, tick.entering(start));
         }
-        let is_new_frame = play.get(&self.asked_in) != play.frame || tick.start.is_some();
-        play.put(&self.asked_in, play.frame);
-        let has_begun = is_new_frame && self.begin_new_action(play, tick);
+        let is_new_frame = eval.get(&self.asked_in) != eval.frame || tick.start.is_some();
+        eval.put(&self.asked_in, eval.frame);
+        let has_begun = is_new_frame && self.begin_new_action(eval, tick);
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
-        if let Some(action) = self.action(self.switch.current(play)) {
-            let Status { remaining, is_loop, .. } = action.pose.status(play);
+        if let Some(action) = self.action(self.switch.current(eval)) {
+            let Status { remaining, is_loop, .. } = action.pose.status(eval);
             let is_stopped =
-                is_new_frame && !has_begun && (play.is_true(&action.until) || i64::from(play.lod) > action.lod);
+                is_new_frame && !has_begun && (eval.is_true(&action.until) || i64::from(eval.lod) > action.lod);
             // The frame is cut where the clip ends, so that the frame rate does not change when.
             if is_stopped || (!is_loop && remaining < left) {
                 let played = if is_stopped { 0.0 } else { remaining };
-                moved = self.advance_slice(play, tick.slice(played));
+                moved = self.advance_slice(eval, tick.slice(played));
                 left = left - played;
-                self.switch.change(play, self, 0, action.leave, tick, None);
+                self.switch.change(eval, self, 0, action.leave, tick, None);
             }
         }
-        let moved = moved.then(self.advance_slice(play, tick.slice(left)));
-        let current = self.switch.current(play);
+        let moved = moved.then(self.advance_slice(eval, tick.slice(left)));
+        let current = self.switch.current(eval);
         // Of several slices of a frame, the last counts.
-        self.action(play.shown(self.active) as usize).into_iter().for_each(|earlier| play.show(earlier.shown, false));
-        self.action(current).into_iter().for_each(|action| play.show(action.shown, true));
-        play.show(self.busy, current > 0);
-        play.show(self.active, current as f32);
+        self.action(eval.output(self.active) as usize)
+            .into_iter()
+            .for_each(|earlier| eval.set_output(earlier.shown, false));
+        self.action(current).into_iter().for_each(|action| eval.set_output(action.shown, true));
+        eval.set_output(self.busy, current > 0);
+        eval.set_output(self.active, current as f32);
         moved
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.switch.sample(play, self, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.switch.sample(eval, self, ahead, out)
     }
 
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        self.below.status(play)
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        self.below.status(eval)
     }
 
     fn typical_clip(&self) -> Option<&CompressedClip> {

@@ -72,91 +72,90 @@ struct Controller {
     steer: Option<usize>,
 }
 
-fn speed_control(grow: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let pose = grow.pose(item, "pose");
-    let rates = ["min-rate", "max-rate"].map(|name| grow.read.float(item, name).unwrap_or(1.0));
+fn speed_control(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
+    let pose = cx.pose(item, "pose");
+    let rates = ["min-rate", "max-rate"].map(|name| cx.read.float(item, name).unwrap_or(1.0));
     if !(0.01 <= rates[0] && rates[0] <= rates[1] && rates[1] <= 100.0) {
-        grow.read.report(item.element.error("`min-rate` and `max-rate` must be in that order, within 0.01…100"));
+        cx.read.report(item.element.error("`min-rate` and `max-rate` must be in that order, within 0.01…100"));
     }
-    let turn = grow.optional_port(item, "turn");
-    let steer = grow.live_output("steer");
+    let turn = cx.optional_port(item, "turn");
+    let steer = cx.live_output("steer");
     if turn.is_some() && steer.is_none() {
         let warning = Diagnostic::warning("`turn` has no effect, since nothing reads this operator's `steer`");
-        grow.read
-            .report(warning.at(&item.element.span).with_help("wire `steer` to a `<blend-space>` of turning clips"));
+        cx.read.report(warning.at(&item.element.span).with_help("wire `steer` to a `<blend-space>` of turning clips"));
     }
-    let shown = ["rate", "steer", "speed", "turn", "limited"].map(|name| grow.shown(name));
-    let speed = grow.port(item, "speed");
-    let timing = grow.state("timing");
-    let pace = grow.state("pace");
-    let side = if grow.read.flag(item, "mirrored") { -1.0 } else { 1.0 };
+    let shown = ["rate", "steer", "speed", "turn", "limited"].map(|name| cx.output_slot(name));
+    let speed = cx.port(item, "speed");
+    let timing = cx.state("timing");
+    let pace = cx.state("pace");
+    let side = if cx.read.flag(item, "mirrored") { -1.0 } else { 1.0 };
     Arc::new(Controller { pose, side, speed, turn, rates, timing, pace, shown, steer })
 }
 
 impl Node for Controller {
-    fn advance(&self, play: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let mut timing = play.get(&self.timing);
-        if tick.start.is_some() || play.edit(&self.pace).rate <= 0.0 {
-            play.edit(&self.pace).restart();
+    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
+        let mut timing = eval.get(&self.timing);
+        if tick.start.is_some() || eval.edit(&self.pace).rate <= 0.0 {
+            eval.edit(&self.pace).restart();
             timing = Timing::zeroed();
         }
         let seen = |step: RootMotionDelta| RootMotionDelta { yaw: step.yaw * self.side, ..step };
-        let slip = seen(play.slip);
-        let scale = play.scale;
+        let slip = seen(eval.slip);
+        let scale = eval.scale;
         let [least, most] = self.rates;
-        if timing.frame != play.frame && tick.dt > 0.0 {
+        if timing.frame != eval.frame && tick.dt > 0.0 {
             if timing.dt > 0.0 {
-                play.edit(&self.pace).hear_from_host(timing.step * scale, slip, timing.dt);
+                eval.edit(&self.pace).hear_from_host(timing.step * scale, slip, timing.dt);
             }
-            timing.frame = play.frame;
+            timing.frame = eval.frame;
             timing.dt = 0.0;
             timing.step = RootMotionDelta::ZERO;
         }
-        let turn = self.turn.as_ref().map(|turn| play.float(turn).clamp(-1e3, 1e3));
-        let goal = Goal { speed: play.float(&self.speed).clamp(0.0, 1e6), turn, rates: self.rates, scale };
+        let turn = self.turn.as_ref().map(|turn| eval.float(turn).clamp(-1e3, 1e3));
+        let goal = Goal { speed: eval.float(&self.speed).clamp(0.0, 1e6), turn, rates: self.rates, scale };
 
         // Decisions fall at fixed times of the animation, so that the frame rate does not change them.
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         let mut start = tick.start;
         loop {
-            let pace = play.edit(&self.pace);
+            let pace = eval.edit(&self.pace);
             pace.rate = pace.rate.clamp(least, most);
             let rate = f64::from(pace.rate);
             let steer = pace.steer;
-            self.steer.into_iter().for_each(|offset| play.data[offset] = steer);
+            self.steer.into_iter().for_each(|offset| eval.data[offset] = steer);
             let due = (TICK - timing.since.get()).max(0.0) / rate;
-            let decides = due <= left && left > 0.0 && tick.dt - left < LONGEST_CONTROLLED && play.may_cut();
+            let decides = due <= left && left > 0.0 && tick.dt - left < LONGEST_CONTROLLED && eval.may_cut();
             let dt = if decides { due } else { left };
             let slice =
-                self.pose.advance(play, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
+                self.pose.advance(eval, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
             moved = moved.then(slice);
             left = left - dt;
             timing.since = Clock::new(if decides { 0.0 } else { (timing.since.get() + dt * rate).min(TICK) });
             // A slice that outlasts its tick would pass for a burst of speed.
             let counted = if dt > due { (due / dt) as f32 } else { 1.0 };
-            play.edit(&self.pace).observe(seen(slice.step) * counted, slice.novelty, dt as f32);
+            eval.edit(&self.pace).observe(seen(slice.step) * counted, slice.novelty, dt as f32);
             if decides {
-                let Status { period, is_loop, .. } = self.pose.status(play);
-                play.edit(&self.pace).decide(goal, if is_loop { period / tick.rate } else { 0.0 });
+                let Status { period, is_loop, .. } = self.pose.status(eval);
+                eval.edit(&self.pace).decide(goal, if is_loop { period / tick.rate } else { 0.0 });
             }
             if left <= 0.0 {
                 break;
             }
         }
-        play.put(&self.timing, Timing { dt: timing.dt + tick.dt as f32, step: timing.step + moved.step, ..timing });
-        let pace = play.edit(&self.pace);
+        eval.put(&self.timing, Timing { dt: timing.dt + tick.dt as f32, step: timing.step + moved.step, ..timing });
+        let pace = eval.edit(&self.pace);
         let values = [pace.rate, pace.steer, pace.speed, pace.turn, pace.limited];
-        self.shown.into_iter().zip(values).for_each(|(shown, value)| play.show(shown, value));
+        self.shown.into_iter().zip(values).for_each(|(shown, value)| eval.set_output(shown, value));
         moved
     }
 
-    fn sample(&self, play: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.pose.sample(play, ahead, out)
+    fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        self.pose.sample(eval, ahead, out)
     }
 
     /// It has no period, since nothing above it can set its pace.
-    fn status(&self, play: &mut EvalContext<'_>) -> Status {
-        Status { period: 0.0, ..self.pose.status(play) }
+    fn status(&self, eval: &mut EvalContext<'_>) -> Status {
+        Status { period: 0.0, ..self.pose.status(eval) }
     }
 }

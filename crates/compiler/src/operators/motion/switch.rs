@@ -36,9 +36,9 @@ impl Style {
     pub const CUT: Self = Self { decay: Decay { is_spring: false, duration: 0.0 }, fades: false };
 
     /// From [`BLEND`] and the time in the attribute `duration`.
-    pub fn read(grow: &PoseNodeContext<'_>, item: TypedElement<'_>, duration: &str) -> Self {
-        let blend = grow.read.word(item, "blend");
-        let decay = Decay { is_spring: blend == "spring", duration: amount(grow, item, duration) };
+    pub fn read(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, duration: &str) -> Self {
+        let blend = cx.read.word(item, "blend");
+        let decay = Decay { is_spring: blend == "spring", duration: amount(cx, item, duration) };
         Self { decay, fades: blend == "fade" }
     }
 }
@@ -62,18 +62,18 @@ impl Decaying {
 
 /// A pose now and a `moment` from now, which the caller gives back, and its root's velocity.
 pub(crate) fn measure(
-    play: &mut EvalContext<'_>,
+    eval: &mut EvalContext<'_>,
     moment: f32,
     sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
 ) -> ([PoseRows; 2], RootMotionDelta) {
-    let mut poses = [play.take_pose(), play.take_pose()];
-    let was_capturing = play.is_capturing;
-    play.is_capturing = true;
+    let mut poses = [eval.take_pose(), eval.take_pose()];
+    let was_capturing = eval.is_capturing;
+    eval.is_capturing = true;
     let velocities = [0, 1].map(|index| {
-        play.begin_sampling(&mut poses[index]);
-        sample(play, moment * index as f32, &mut poses[index])
+        eval.begin_sampling(&mut poses[index]);
+        sample(eval, moment * index as f32, &mut poses[index])
     });
-    play.is_capturing = was_capturing;
+    eval.is_capturing = was_capturing;
     (poses, velocities[0])
 }
 
@@ -86,13 +86,13 @@ pub(crate) struct Inertia {
 }
 
 impl Inertia {
-    pub fn new(grow: &PoseNodeContext<'_>) -> Self {
-        let (blocks, scalar_rows, key) = grow.pose_shape();
-        let state = grow.state(&format!("inertia {key}"));
+    pub fn new(cx: &PoseNodeContext<'_>) -> Self {
+        let (blocks, scalar_rows, key) = cx.pose_shape();
+        let state = cx.state(&format!("inertia {key}"));
         Self {
             state,
             profile: Box::default(),
-            offsets: grow.floats(&format!("offsets {key}"), inertialization::offset_floats(blocks, scalar_rows)),
+            offsets: cx.floats(&format!("offsets {key}"), inertialization::offset_floats(blocks, scalar_rows)),
         }
     }
 
@@ -104,47 +104,47 @@ impl Inertia {
         &self.profile
     }
 
-    pub fn clear(&self, play: &mut EvalContext<'_>) {
-        play.put(&self.state, Decaying::zeroed());
+    pub fn clear(&self, eval: &mut EvalContext<'_>) {
+        eval.put(&self.state, Decaying::zeroed());
     }
 
     /// Makes a `change` to what `sample` gives, and hides it. A decay under way is part of the pose that is left.
     pub fn bridge(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         decay: Decay,
         sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
         change: impl FnOnce(&mut EvalContext<'_>),
     ) {
-        let shown = |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| {
-            sample(play, ahead, out) + self.apply(play, ahead, out)
+        let shown = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| {
+            sample(eval, ahead, out) + self.apply(eval, ahead, out)
         };
-        let origin = measure(play, -MOMENT, shown);
-        let outer = play.origin.replace(origin);
-        self.clear(play);
-        change(play);
-        let Some((old, old_velocity)) = std::mem::replace(&mut play.origin, outer) else { return };
+        let origin = measure(eval, -MOMENT, shown);
+        let outer = eval.outgoing_pose.replace(origin);
+        self.clear(eval);
+        change(eval);
+        let Some((old, old_velocity)) = std::mem::replace(&mut eval.outgoing_pose, outer) else { return };
         if decay.duration > 0.0 {
-            let (new, new_velocity) = measure(play, MOMENT, shown);
-            inertialization::capture(play.set, &mut play.data[self.offsets.clone()], &old, &new, decay, &self.profile);
+            let (new, new_velocity) = measure(eval, MOMENT, shown);
+            inertialization::capture(eval.set, &mut eval.data[self.offsets.clone()], &old, &new, decay, &self.profile);
             let is_spring = decay.is_spring.into();
             let velocity = old_velocity - new_velocity;
-            play.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
-            new.into_iter().for_each(|pose| play.give_back(pose));
+            eval.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
+            new.into_iter().for_each(|pose| eval.give_back(pose));
         }
-        old.into_iter().for_each(|pose| play.give_back(pose));
+        old.into_iter().for_each(|pose| eval.give_back(pose));
     }
 
     /// Adds what is left of the old root velocity to what the new animation did in `dt`.
     #[inline]
-    pub fn advance(&self, play: &mut EvalContext<'_>, dt: f64, moved: UpdateResult) -> UpdateResult {
-        let mut state = play.get(&self.state);
+    pub fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, moved: UpdateResult) -> UpdateResult {
+        let mut state = eval.get(&self.state);
         let Some(decay) = state.decay() else { return moved };
-        inertialization::prefetch(&play.data[self.offsets.clone()]);
+        inertialization::prefetch(&eval.data[self.offsets.clone()]);
         let before = decay.left(state.elapsed.into());
         let after = decay.left(f64::from(state.elapsed) + dt);
         state.elapsed += dt as f32;
-        play.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });
+        eval.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });
         let step = moved.step + state.velocity * (after.1 - before.1) as f32;
         // Until the old velocity has gone, the motion is no measure of the new animation.
         UpdateResult { step, novelty: moved.novelty + f32::from(before.0 > 0.05 && dt > 0.0) }
@@ -152,18 +152,18 @@ impl Inertia {
 
     /// Adds the offsets to a pose, and gives that of the root's velocity.
     #[inline]
-    pub fn apply(&self, play: &EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let state = play.get(&self.state);
+    pub fn apply(&self, eval: &EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let state = eval.get(&self.state);
         let Some(decay) = state.decay() else { return RootMotionDelta::ZERO };
         inertialization::apply(
-            play.set,
-            &play.data[self.offsets.clone()],
+            eval.set,
+            &eval.data[self.offsets.clone()],
             decay,
             state.elapsed + ahead,
             &self.profile,
             out,
         );
-        if play.is_capturing {
+        if eval.is_capturing {
             state.velocity * decay.left(state.elapsed.into()).0 as f32
         } else {
             RootMotionDelta::ZERO
@@ -173,8 +173,8 @@ impl Inertia {
 
 /// Poses of which one is current.
 pub(super) trait Choices {
-    fn advance(&self, play: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult;
-    fn sample(&self, play: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
+    fn advance(&self, eval: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult;
+    fn sample(&self, eval: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -204,8 +204,8 @@ pub(super) struct Switch {
 
 impl Switch {
     /// `names` tell its choices apart, of which there must be one at least.
-    pub fn new(grow: &PoseNodeContext<'_>, names: &[String]) -> Self {
-        Self { state: grow.state(&format!("switch {names:?}")), inertia: Inertia::new(grow), count: names.len() }
+    pub fn new(cx: &PoseNodeContext<'_>, names: &[String]) -> Self {
+        Self { state: cx.state(&format!("switch {names:?}")), inertia: Inertia::new(cx), count: names.len() }
     }
 
     fn index(&self, number: f32) -> usize {
@@ -213,49 +213,49 @@ impl Switch {
     }
 
     #[inline]
-    pub fn current(&self, play: &EvalContext<'_>) -> usize {
-        self.index(play.get(&self.state).current)
+    pub fn current(&self, eval: &EvalContext<'_>) -> usize {
+        self.index(eval.get(&self.state).current)
     }
 
     /// Makes a choice current at once, and enters it with `tick`.
-    pub fn cut(&self, play: &mut EvalContext<'_>, choices: &impl Choices, choice: usize, tick: Tick) {
-        self.inertia.clear(play);
-        play.put(&self.state, Switched { current: choice as f32, ..Switched::zeroed() });
-        choices.advance(play, choice, tick);
+    pub fn cut(&self, eval: &mut EvalContext<'_>, choices: &impl Choices, choice: usize, tick: Tick) {
+        self.inertia.clear(eval);
+        eval.put(&self.state, Switched { current: choice as f32, ..Switched::zeroed() });
+        choices.advance(eval, choice, tick);
     }
 
     /// Makes a choice current, and starts it. Only one other can fade out: what else still shows is inertialized.
     pub fn change(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         choices: &impl Choices,
         choice: usize,
         style: Style,
         tick: Tick,
         start: Option<Start>,
     ) {
-        let outgoing = self.current(play);
+        let outgoing = self.current(eval);
         let sample =
-            |play: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_choices(play, choices, ahead, out);
+            |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_choices(eval, choices, ahead, out);
         let fades = style.fades && outgoing != choice;
-        let is_mixed = play.get(&self.state).duration > 0.0 || play.get(&self.inertia.state).duration > 0.0;
+        let is_mixed = eval.get(&self.state).duration > 0.0 || eval.get(&self.inertia.state).duration > 0.0;
         let decay = if fades && !is_mixed { Style::CUT.decay } else { style.decay };
-        self.inertia.bridge(play, decay, sample, |play| {
+        self.inertia.bridge(eval, decay, sample, |eval| {
             let duration = if fades { style.decay.duration } else { 0.0 };
-            play.put(
+            eval.put(
                 &self.state,
                 Switched { current: choice as f32, outgoing: outgoing as f32, duration, elapsed: 0.0 },
             );
-            choices.advance(play, choice, Tick { start, ..tick.slice(0.0) });
+            choices.advance(eval, choice, Tick { start, ..tick.slice(0.0) });
         });
     }
 
     #[inline]
-    pub fn advance(&self, play: &mut EvalContext<'_>, choices: &impl Choices, tick: Tick) -> UpdateResult {
-        let mut state = play.get(&self.state);
-        let mut moved = choices.advance(play, self.index(state.current), tick);
+    pub fn advance(&self, eval: &mut EvalContext<'_>, choices: &impl Choices, tick: Tick) -> UpdateResult {
+        let mut state = eval.get(&self.state);
+        let mut moved = choices.advance(eval, self.index(state.current), tick);
         if state.duration > 0.0 {
-            let outgoing = choices.advance(play, self.index(state.outgoing), tick.heard_if(false));
+            let outgoing = choices.advance(eval, self.index(state.outgoing), tick.heard_if(false));
             // Simpson's rule is exact for the fade's cubic.
             let dt = tick.dt as f32;
             let span = (tick.dt as f32).min(state.duration - state.elapsed);
@@ -263,31 +263,31 @@ impl Switch {
             moved = moved.mix(outgoing, if dt > 0.0 { (1.0 - mean) * span / dt } else { 0.0 });
             moved.novelty += f32::from(dt > 0.0);
             state.elapsed += dt;
-            play.put(
+            eval.put(
                 &self.state,
                 Switched { duration: state.duration * f32::from(state.elapsed < state.duration), ..state },
             );
         }
-        self.inertia.advance(play, tick.dt, moved)
+        self.inertia.advance(eval, tick.dt, moved)
     }
 
     #[inline]
     fn sample_choices(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         choices: &impl Choices,
         ahead: f32,
         out: &mut PoseRows,
     ) -> RootMotionDelta {
-        let state = play.get(&self.state);
+        let state = eval.get(&self.state);
         if state.duration <= 0.0 {
-            return choices.sample(play, self.index(state.current), ahead, out);
+            return choices.sample(eval, self.index(state.current), ahead, out);
         }
-        play.with_pose(|play, incoming| {
+        eval.with_pose(|eval, incoming| {
             incoming.copy_scalars(out);
-            let old = choices.sample(play, self.index(state.outgoing), ahead, out);
-            let new = choices.sample(play, self.index(state.current), ahead, incoming);
-            pose::mix(play.set, out, incoming, state.weight(ahead), true);
+            let old = choices.sample(eval, self.index(state.outgoing), ahead, out);
+            let new = choices.sample(eval, self.index(state.current), ahead, incoming);
+            pose::mix(eval.set, out, incoming, state.weight(ahead), true);
             old.mix(new, state.weight(ahead))
         })
     }
@@ -295,11 +295,11 @@ impl Switch {
     #[inline]
     pub fn sample(
         &self,
-        play: &mut EvalContext<'_>,
+        eval: &mut EvalContext<'_>,
         choices: &impl Choices,
         ahead: f32,
         out: &mut PoseRows,
     ) -> RootMotionDelta {
-        self.sample_choices(play, choices, ahead, out) + self.inertia.apply(play, ahead, out)
+        self.sample_choices(eval, choices, ahead, out) + self.inertia.apply(eval, ahead, out)
     }
 }

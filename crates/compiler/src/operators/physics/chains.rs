@@ -126,7 +126,7 @@ impl<'a> Chains<'a> {
     fn add(&mut self, cx: &Context<'_>, item: TypedElement<'a>) {
         let root = cx.joint(item, "root");
         let first = self.nodes.len();
-        let recipe = MaterialBuilder::of(cx, item);
+        let builder = MaterialBuilder::of(cx, item);
         let line = item.has("tip").then(|| cx.joint(item, "tip")).map(|tip| match tip == root {
             true => Vec::new(),
             false => lineage(cx, item, "tip", root, tip).unwrap_or_default(),
@@ -164,17 +164,17 @@ impl<'a> Chains<'a> {
             cx.read.report(error.with_help("`end=\"0 10cm 0\"` gives a single joint a bone to swing"));
         }
         if self.nodes.len() > first {
-            self.chains.push(Chain { item, root: first, is_one_way: recipe.is_one_way(), end });
-            self.dress(cx, item, first, recipe);
+            self.chains.push(Chain { item, root: first, is_one_way: builder.is_one_way(), end });
+            self.dress(cx, item, first, builder);
         }
     }
 
     /// Gives the last chain's particles their materials.
-    fn dress(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, recipe: MaterialBuilder) {
+    fn dress(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, builder: MaterialBuilder) {
         let mut special = HashMap::new();
         for bone in item.children("bone") {
             let joint = cx.joint(bone, "joint");
-            let own = recipe.under(cx, bone);
+            let own = builder.under(cx, bone);
             let node = self.by_joint.get(&joint).filter(|&&node| node >= first);
             let name = cx.joint_name(joint);
             match node.filter(|&&node| !self.nodes[node].children.is_empty()) {
@@ -201,7 +201,7 @@ impl<'a> Chains<'a> {
         }
         for (index, node) in self.nodes[first..].iter_mut().enumerate() {
             let along = from_first[index] / (from_first[index] + to_tip[index]).max(1e-9);
-            node.material = node.parent.and_then(|parent| special.get(&parent)).unwrap_or(&recipe).at(along);
+            node.material = node.parent.and_then(|parent| special.get(&parent)).unwrap_or(&builder).at(along);
         }
     }
 

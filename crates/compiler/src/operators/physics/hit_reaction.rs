@@ -100,7 +100,7 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
     let mut widest = cx.zero();
     for (&joint, kick) in joints.iter().zip(kicks) {
         let parent = posed.rotation(cx.parent(joint));
-        let swing = cx.evolve(item, cx.joint_name(joint), |last| swung(cx, last, decay, parent, kick));
+        let swing = cx.stateful(item, cx.joint_name(joint), |last| swung(cx, last, decay, parent, kick));
         let local;
         (local, widest) = flinched(cx, cx.rotation(joint, View::Current), swing.offset, most, widest);
         turn(cx, joint, local, weight);

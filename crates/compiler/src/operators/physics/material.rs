@@ -57,18 +57,18 @@ pub(super) struct MaterialBuilder {
     is_one_way: bool,
 }
 
-const fn recipe(root: [f32; COUNT], tip: [f32; COUNT], stretch: f32) -> MaterialBuilder {
+const fn builder(root: [f32; COUNT], tip: [f32; COUNT], stretch: f32) -> MaterialBuilder {
     MaterialBuilder { ends: [root, tip], stretch, is_one_way: false }
 }
 
 /// `hair` has no bending and no limit, so that without stiffness and damping it is a free pendulum.
 const BUILT_IN: [(&str, MaterialBuilder); 6] = [
-    ("hair", recipe([0.01, 1.0, 1.8, 0.0, 7.0, 0.2, 1.0, PI], [0.01, 0.5, 0.6, 0.0, 7.0, 0.2, 1.0, PI], 0.0)),
-    ("skirt", recipe([0.015, 1.0, 2.5, 3.0, 10.0, 0.08, 1.0, PI], [0.015, 1.0, 1.2, 3.0, 10.0, 0.08, 1.0, PI], 0.0)),
-    ("cape", recipe([0.02, 1.0, 1.0, 1.5, 5.0, 0.5, 1.0, PI], [0.02, 1.0, 0.2, 1.5, 5.0, 0.5, 1.0, PI], 0.0)),
-    ("tail", recipe([0.03, 1.0, 3.5, 14.0, 9.0, 0.1, 0.3, 0.8], [0.015, 0.3, 1.4, 8.0, 7.0, 0.1, 0.3, 0.8], 0.0)),
-    ("accessory", recipe([0.01, 1.0, 0.5, 0.0, 3.5, 0.05, 1.0, 1.4], [0.01, 1.0, 0.5, 0.0, 3.5, 0.05, 1.0, 1.4], 0.0)),
-    ("soft-tissue", recipe([0.0, 1.0, 4.0, 0.0, 7.0, 0.0, 0.0, 0.45], [0.0, 1.0, 4.0, 0.0, 7.0, 0.0, 0.0, 0.45], 0.2)),
+    ("hair", builder([0.01, 1.0, 1.8, 0.0, 7.0, 0.2, 1.0, PI], [0.01, 0.5, 0.6, 0.0, 7.0, 0.2, 1.0, PI], 0.0)),
+    ("skirt", builder([0.015, 1.0, 2.5, 3.0, 10.0, 0.08, 1.0, PI], [0.015, 1.0, 1.2, 3.0, 10.0, 0.08, 1.0, PI], 0.0)),
+    ("cape", builder([0.02, 1.0, 1.0, 1.5, 5.0, 0.5, 1.0, PI], [0.02, 1.0, 0.2, 1.5, 5.0, 0.5, 1.0, PI], 0.0)),
+    ("tail", builder([0.03, 1.0, 3.5, 14.0, 9.0, 0.1, 0.3, 0.8], [0.015, 0.3, 1.4, 8.0, 7.0, 0.1, 0.3, 0.8], 0.0)),
+    ("accessory", builder([0.01, 1.0, 0.5, 0.0, 3.5, 0.05, 1.0, 1.4], [0.01, 1.0, 0.5, 0.0, 3.5, 0.05, 1.0, 1.4], 0.0)),
+    ("soft-tissue", builder([0.0, 1.0, 4.0, 0.0, 7.0, 0.0, 0.0, 0.45], [0.0, 1.0, 4.0, 0.0, 7.0, 0.0, 0.0, 0.45], 0.2)),
 ];
 
 impl MaterialBuilder {
@@ -109,7 +109,7 @@ impl MaterialBuilder {
             attribute = "base";
         };
         layers[1..].iter().for_each(|&preset| cx.read.check(preset));
-        layers.into_iter().rev().fold(base, |recipe, layer| recipe.under(cx, layer))
+        layers.into_iter().rev().fold(base, |builder, layer| builder.under(cx, layer))
     }
 
     /// With what an element says. A value with no `tip-` beside it holds for the whole chain.

@@ -16,7 +16,7 @@ const IDLE_BIAS: f32 = -0.2;
 
 pub(super) struct Corpus<'a> {
     pub database: &'a Database,
-    pub anatomy: SkeletonInfo,
+    pub skeleton_info: SkeletonInfo,
     pub poses: Vec<Vec<Transform>>,
     pub index: PoseIndex,
     /// Brings the features to a mean variance of 1.
@@ -49,9 +49,9 @@ fn align_signs(poses: &mut [Vec<Transform>]) {
 }
 
 /// The metres, over all joints, by which a change of 1 in each moving float moves the body.
-fn levers(database: &Database, anatomy: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
-    let placed = anatomy.place(pose);
-    let joints = anatomy.skeleton.joints();
+fn levers(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
+    let placed = skeleton_info.place(pose);
+    let joints = skeleton_info.skeleton.joints();
     // Skin lies a little way from even a leaf joint.
     let mut squares = vec![0.01f32; joints.len()];
     let mut counts = vec![1f32; joints.len()];
@@ -63,7 +63,7 @@ fn levers(database: &Database, anatomy: &SkeletonInfo, pose: &[Transform]) -> Ve
         }
     }
     let lever = |&float: &usize| match (float / 10, float % 10) {
-        (joint, 0..3) => anatomy.above(&placed, joint).matrix.x.length() * counts[joint].sqrt(),
+        (joint, 0..3) => skeleton_info.above(&placed, joint).matrix.x.length() * counts[joint].sqrt(),
         (joint, 3..7) => 1.6 * squares[joint].sqrt(),
         (joint, _) => squares[joint].sqrt(),
     };
@@ -97,9 +97,9 @@ impl<'a> Corpus<'a> {
         for (value, [spread, mean]) in targets.iter_mut().flat_map(|row| row.iter_mut().zip(&ranges)) {
             *value = (*value - mean) / spread.max(1e-6);
         }
-        let anatomy = body.anatomy();
-        let mut levers = levers(database, &anatomy, &poses[database.stillest]);
-        let whole = (anatomy.rest.len() as f32).sqrt();
+        let skeleton_info = body.skeleton_info();
+        let mut levers = levers(database, &skeleton_info, &poses[database.stillest]);
+        let whole = (skeleton_info.rest.len() as f32).sqrt();
         levers.extend(
             [0.15 * database.rate * whole; 4].into_iter().chain(std::iter::repeat_n(0.02 * whole, body.feet.len())),
         );
@@ -123,7 +123,7 @@ impl<'a> Corpus<'a> {
                 .filter(|&pose| marks[pose..=pose + 1].iter().all(|mark| mark.usage != Use::Excluded))
                 .collect(),
             database,
-            anatomy,
+            skeleton_info,
             poses,
             targets,
             ranges,

@@ -151,7 +151,7 @@ impl Checkpoint {
         let joints: Vec<usize> = (0..body.joints.len()).filter(is_of_body).collect();
         let error = |&pose: &usize| {
             network.run(set, &code(pose), &mut output);
-            let [got, wanted] = [&body.pose(&output), &corpus.poses[pose]].map(|pose| corpus.anatomy.place(pose));
+            let [got, wanted] = [&body.pose(&output), &corpus.poses[pose]].map(|pose| corpus.skeleton_info.place(pose));
             joints
                 .iter()
                 .map(|&joint| f64::from((got[joint].matrix.origin - wanted[joint].matrix.origin).length()))
