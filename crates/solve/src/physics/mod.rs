@@ -1,7 +1,8 @@
 //! Position-based dynamics on bones, for one character or a lane of them.
 //!
-//! The solvers work in model space, so they are as precise far from the origin as near it. At the start of a frame
-//! they carry what they remember into that frame's model space, which is how they feel the character move.
+//! The solvers work in model space, so they are as precise far from the origin as near it. At the start of a frame they
+//! transform their stored state into that frame's model space by the root delta. This is how the character's motion
+//! causes inertia.
 
 pub mod oscillator;
 pub mod ragdoll;
@@ -13,30 +14,31 @@ pub mod trail;
 
 use kinerig_math::{Lane, Q, Real, V3};
 
-/// Work on a block of rows, which its operator fills in and reads back.
+/// A simulation that runs on a block of rows. Its operator writes the inputs there and reads the results back.
 pub trait Solver: Send + Sync + 'static {
-    /// How many rows it takes.
+    /// The number of rows in the solver's block.
     fn rows(&self) -> usize;
 
-    /// Rows that the operator did not fill in hold anything.
+    /// Simulates one frame. Rows that the operator did not write may hold any value on entry.
     fn solve<L: Lane>(&self, rows: &mut [L::Row]);
 }
 
-/// From the last frame's model space to this one's.
+/// The rigid transform from the last frame's model space to this frame's.
 #[derive(Clone, Copy)]
 pub struct RootDelta<R> {
     pub turn: Q<R>,
     pub shift: V3<R>,
 }
 
-/// Whether a mask is set in any lane. Work that this skips must leave the other lanes as they are.
+/// Whether a mask is set in any lane. Work that is skipped when this is false must, when it does run, change nothing in
+/// the lanes outside the mask.
 #[inline(always)]
 fn any<L: Lane>(mask: L::Mask) -> bool {
     L::mask_bits(mask) != 0
 }
 
 #[inline(always)]
-fn never<R: Real>() -> R::Mask {
+fn no_lanes<R: Real>() -> R::Mask {
     R::splat(0.0).above(0.0)
 }
 
@@ -46,34 +48,34 @@ fn zero<R: Real>() -> V3<R> {
 }
 
 #[inline(always)]
-fn saturated<R: Real>(x: R) -> R {
+fn saturate<R: Real>(x: R) -> R {
     x.clamp(R::splat(0.0), R::splat(1.0))
 }
 
-/// `x`, or 0 if that is less or is no number.
+/// `x`, or 0 if `x` is negative or NaN.
 #[inline(always)]
-fn positive<R: Real>(x: R) -> R {
+fn non_negative<R: Real>(x: R) -> R {
     x.max(R::splat(0.0))
 }
 
-/// A vector's direction and length. With no length it has no direction.
+/// A vector's unit direction and its length. A zero vector gives a zero direction.
 #[inline(always)]
-fn split<R: Real>(v: V3<R>) -> (V3<R>, R) {
+fn direction_and_length<R: Real>(v: V3<R>) -> (V3<R>, R) {
     let length = v.length();
     (v * (R::splat(1.0) / length.max(R::splat(1e-12))), length)
 }
 
-/// The shortest rotation between two unit vectors, or none if either is zero.
+/// The shortest rotation between two unit vectors, or the identity if either is zero.
 #[inline(always)]
 pub fn swing<L: Lane>(from: V3<L>, to: V3<L>) -> Q<L> {
     let sum = from + to;
     let axis = from.cross(sum);
     let w = sum.dot(sum) * 0.5;
-    let is_usual = w.above(1e-9);
+    let is_well_defined = w.above(1e-9);
     let arc = Q::new(axis, w).scaled(L::splat(1.0) / (axis.dot(axis) + w * w).sqrt());
-    if L::all(is_usual) {
+    if L::all(is_well_defined) {
         return arc;
     }
     let half_turn = Q::select(from.dot(from).above(0.5), Q::new(from.perpendicular(), L::splat(0.0)), Q::identity());
-    Q::select(is_usual, arc, half_turn)
+    Q::select(is_well_defined, arc, half_turn)
 }

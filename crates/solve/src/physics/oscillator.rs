@@ -2,10 +2,11 @@
 
 use kinerig_math::{Real, V3};
 
-/// What a time step multiplies an offset and a velocity by.
+/// The transition matrix of a damped oscillator over one time step.
 #[derive(Clone, Copy)]
 pub struct Decay<R> {
-    /// The factors on the offset and the velocity that give the next offset, and the same for the next velocity.
+    /// The matrix's rows: the factors on the current offset and velocity that give the next offset, and those that give
+    /// the next velocity.
     pub offset: (R, R),
     pub velocity: (R, R),
 }
@@ -17,13 +18,16 @@ impl<R: Real> Decay<R> {
         let rate = rate.clamp(R::splat(1e-3), R::splat(1e4));
         let dt = dt.min(R::splat(60.0));
         let ratio = ratio.clamp(R::splat(0.0), R::splat(0.99999));
-        let fade = rate * ratio;
-        let ringing = rate * (R::splat(1.0) - ratio * ratio).sqrt();
-        let (sine, cosine) = (ringing * dt).sin_cos();
-        let left = (-fade * dt).exp();
-        let reach = sine / ringing * left;
-        let cosine = cosine * left;
-        Self { offset: (cosine + fade * reach, reach), velocity: (-rate * rate * reach, cosine - fade * reach) }
+        let decay_rate = rate * ratio;
+        let damped_frequency = rate * (R::splat(1.0) - ratio * ratio).sqrt();
+        let (sine, cosine) = (damped_frequency * dt).sin_cos();
+        let envelope = (-decay_rate * dt).exp();
+        let velocity_to_offset = sine / damped_frequency * envelope;
+        let cosine = cosine * envelope;
+        Self {
+            offset: (cosine + decay_rate * velocity_to_offset, velocity_to_offset),
+            velocity: (-rate * rate * velocity_to_offset, cosine - decay_rate * velocity_to_offset),
+        }
     }
 
     #[inline(always)]

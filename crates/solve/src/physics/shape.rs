@@ -1,8 +1,8 @@
-//! Colliders, and how near a point or a link is to one.
+//! Collider shapes, and their closest points to a point or a segment.
 
 use kinerig_math::{Q, Real, V3};
 
-use super::{positive, saturated};
+use super::{non_negative, saturate};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
@@ -18,18 +18,19 @@ pub enum Form {
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
     pub form: Form,
-    /// Whether it keeps things in, not out.
+    /// Whether the collider keeps particles inside itself instead of outside.
     pub is_inside: bool,
 }
 
 impl Kind {
-    /// Whether a link is clear of it whenever both ends are, and nothing can pass through it.
+    /// Whether the collider bounds a convex free region. A link is then clear of it whenever both ends are, and nothing
+    /// can tunnel through it.
     #[inline(always)]
     pub fn is_wall(self) -> bool {
         self.is_inside || self.form == Form::Plane
     }
 
-    /// Whether it is all that lies within one distance of a point or a segment.
+    /// Whether the collider is a solid sphere or capsule, and so equal to its own bounding volume.
     #[inline(always)]
     pub fn is_round(self) -> bool {
         !self.is_inside && matches!(self.form, Form::Sphere | Form::Capsule)
@@ -47,7 +48,7 @@ pub(crate) struct Shape<R> {
     pub origin: V3<R>,
     /// From a capsule's first end to its second, or a plane's normal.
     pub axis: V3<R>,
-    /// A box's half sizes; else the radii at the two ends.
+    /// A box's half extents. For spheres, capsules and cones, `x` and `y` are the radii at the two ends.
     pub size: V3<R>,
     pub rotation: Q<R>,
 }
@@ -55,24 +56,25 @@ pub(crate) struct Shape<R> {
 /// The place where a link is nearest to a collider, or deepest in it.
 #[derive(Clone, Copy)]
 pub(super) struct Contact<R> {
-    /// From the surface; negative on its wrong side.
+    /// The signed distance from the collider's surface, which is negative when penetrating.
     pub gap: R,
-    /// The way to more room.
+    /// The unit direction in which the gap grows.
     pub normal: V3<R>,
-    /// The share of the way along the link.
-    pub along: R,
-    /// The share of the way along a capsule.
-    pub across: R,
+    /// The contact's position along the link, from 0 at its start to 1 at its end.
+    pub link_fraction: R,
+    /// The contact's position along a capsule's axis, from 0 to 1.
+    pub axis_fraction: R,
 }
 
 impl<R: Real> Contact<R> {
-    /// Of a point that is `from` a ball's centre.
+    /// The contact with a sphere of a point at `offset` from its centre.
     #[inline(always)]
-    pub fn of_ball(from: V3<R>, radius: R, across: R) -> Self {
-        let distance = from.length();
-        let along = R::splat(1.0);
-        let normal = V3::select(distance.above(1e-9), from * (along / distance), V3::splat(V3::new(0.0, 0.6, 0.8)));
-        Self { gap: distance - radius, normal, along, across }
+    pub fn with_sphere(offset: V3<R>, radius: R, axis_fraction: R) -> Self {
+        let distance = offset.length();
+        let link_fraction = R::splat(1.0);
+        let normal =
+            V3::select(distance.above(1e-9), offset * (link_fraction / distance), V3::splat(V3::new(0.0, 0.6, 0.8)));
+        Self { gap: distance - radius, normal, link_fraction, axis_fraction }
     }
 
     #[inline(always)]
@@ -80,13 +82,14 @@ impl<R: Real> Contact<R> {
         Self {
             gap: R::select(mask, yes.gap, no.gap),
             normal: V3::select(mask, yes.normal, no.normal),
-            along: R::select(mask, yes.along, no.along),
-            across: R::select(mask, yes.across, no.across),
+            link_fraction: R::select(mask, yes.link_fraction, no.link_fraction),
+            axis_fraction: R::select(mask, yes.axis_fraction, no.axis_fraction),
         }
     }
 }
 
-/// The shares of the way along two segments at which they are nearest. Each is a start and the way to its end.
+/// The closest points of two segments, as a fraction along each. A segment is given as its start and the vector to its
+/// end.
 #[inline(always)]
 pub fn nearest<R: Real>((p, u): (V3<R>, V3<R>), (q, v): (V3<R>, V3<R>)) -> (R, R) {
     let w = p - q;
@@ -96,11 +99,11 @@ pub fn nearest<R: Real>((p, u): (V3<R>, V3<R>), (q, v): (V3<R>, V3<R>)) -> (R, R
     let vv = v.dot(v).max(tiny);
     let uw = u.dot(w);
     let vw = v.dot(w);
-    // Parallel segments are nearest all along, and the small terms choose the first one's end.
+    // Parallel segments have no unique closest points, and the bias chooses the first segment's end.
     let bias = uu * vv * 1e-5;
-    let s = saturated((uv * vw - uw * vv + bias) / (positive(uu * vv - uv * uv) + bias));
-    let t = saturated((uv * s + vw) / vv);
-    (R::select(t.above(0.0) & t.below(1.0), s, saturated((uv * t - uw) / uu)), t)
+    let s = saturate((uv * vw - uw * vv + bias) / (non_negative(uu * vv - uv * uv) + bias));
+    let t = saturate((uv * s + vw) / vv);
+    (R::select(t.above(0.0) & t.below(1.0), s, saturate((uv * t - uw) / uu)), t)
 }
 
 impl<R: Real> Shape<R> {
@@ -114,7 +117,7 @@ impl<R: Real> Shape<R> {
         }
     }
 
-    /// A share of the way to another.
+    /// Interpolates towards another shape.
     #[inline(always)]
     pub fn mix(self, other: Self, t: R) -> Self {
         let a = self.rotation;
@@ -127,110 +130,118 @@ impl<R: Real> Shape<R> {
         }
     }
 
-    /// How far it reaches from its centre or its axis.
+    /// The radius around the shape's centre or axis that encloses it.
     #[inline(always)]
-    pub fn reach(&self, kind: Kind) -> R {
+    pub fn bounding_radius(&self, kind: Kind) -> R {
         if kind.form == Form::Box { self.size.length() } else { self.size.x.max(self.size.y) }
     }
 
-    /// Half of its least thickness.
+    /// Half of the shape's thickness where it is thinnest.
     #[inline(always)]
-    pub fn thickness(&self, kind: Kind) -> R {
+    pub fn min_half_thickness(&self, kind: Kind) -> R {
         let least = self.size.x.min(self.size.y);
         if kind.form == Form::Box { least.min(self.size.z) } else { least }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn point(&self, kind: Kind, point: V3<R>) -> Contact<R> {
-        let from = point - self.origin;
+    pub(super) fn point_contact(&self, kind: Kind, point: V3<R>) -> Contact<R> {
+        let offset = point - self.origin;
         let one = R::splat(1.0);
-        let (gap, normal, across) = match kind.form {
-            Form::Plane => (from.dot(self.axis), self.axis, one),
+        let (gap, normal, axis_fraction) = match kind.form {
+            Form::Plane => (offset.dot(self.axis), self.axis, one),
             Form::Box => {
-                let (gap, normal) = self.in_box(self.rotation.conjugate().rotate(from));
+                let (gap, normal) = self.box_distance(self.rotation.conjugate().rotate(offset));
                 (gap, self.rotation.rotate(normal), one)
             }
             form => {
-                let across = if form == Form::Sphere { R::splat(0.0) } else { self.foot(form, from) };
-                let ball = Contact::of_ball(from - self.axis * across, self.size.x.mix(self.size.y, across), across);
-                (ball.gap, ball.normal, across)
+                let axis_fraction =
+                    if form == Form::Sphere { R::splat(0.0) } else { self.closest_axis_fraction(form, offset) };
+                let sphere = Contact::with_sphere(
+                    offset - self.axis * axis_fraction,
+                    self.size.x.mix(self.size.y, axis_fraction),
+                    axis_fraction,
+                );
+                (sphere.gap, sphere.normal, axis_fraction)
             }
         };
         let (gap, normal) = if kind.is_inside { (-gap, -normal) } else { (gap, normal) };
-        Contact { gap, normal, along: one, across }
+        Contact { gap, normal, link_fraction: one, axis_fraction }
     }
 
-    /// Where along a capsule the ball is whose surface is nearest to a point.
+    /// A capsule or cone is a sphere swept along its axis. Returns the fraction along the axis of the sphere whose
+    /// surface is nearest to the point at `offset` from the origin.
     #[inline(always)]
-    fn foot(&self, form: Form, from: V3<R>) -> R {
-        let squared = self.axis.dot(self.axis).max(R::splat(1e-20));
-        let level = from.dot(self.axis) / squared;
+    fn closest_axis_fraction(&self, form: Form, offset: V3<R>) -> R {
+        let length_squared = self.axis.dot(self.axis).max(R::splat(1e-20));
+        let projection = offset.dot(self.axis) / length_squared;
         if form == Form::Capsule {
-            return saturated(level);
+            return saturate(projection);
         }
-        let aside = from - self.axis * level;
-        let growth = self.size.y - self.size.x;
-        let slant = (squared * (squared - growth * growth)).max(R::splat(1e-30));
-        saturated(level + growth * (aside.dot(aside) / slant).sqrt())
+        let radial = offset - self.axis * projection;
+        let radius_change = self.size.y - self.size.x;
+        let slant = (length_squared * (length_squared - radius_change * radius_change)).max(R::splat(1e-30));
+        saturate(projection + radius_change * (radial.dot(radial) / slant).sqrt())
     }
 
     /// The gap and the normal of a point in a box's own axes.
     #[inline(always)]
-    fn in_box(&self, p: V3<R>) -> (R, V3<R>) {
-        let over = V3::new(p.x.abs(), p.y.abs(), p.z.abs()) - self.size;
-        let outside = V3::new(positive(over.x), positive(over.y), positive(over.z));
-        let most = over.x.max(over.y).max(over.z);
-        let on_x = over.x.equals(most);
-        let on_y = over.y.equals(most);
+    fn box_distance(&self, p: V3<R>) -> (R, V3<R>) {
+        let excess = V3::new(p.x.abs(), p.y.abs(), p.z.abs()) - self.size;
+        let outside = V3::new(non_negative(excess.x), non_negative(excess.y), non_negative(excess.z));
+        let max_excess = excess.x.max(excess.y).max(excess.z);
+        let on_x = excess.x.equals(max_excess);
+        let on_y = excess.y.equals(max_excess);
         let face = V3::new(R::from_mask(on_x), R::from_mask(on_y & !on_x), R::from_mask(!(on_x | on_y)));
-        let is_outside = most.above(1e-9);
+        let is_outside = max_excess.above(1e-9);
         let distance = outside.length();
         let n = V3::select(is_outside, outside * (R::splat(1.0) / distance), face);
         let normal = V3::new(n.x.times_sign_of(p.x), n.y.times_sign_of(p.y), n.z.times_sign_of(p.z));
-        (R::select(is_outside, distance, most), normal)
+        (R::select(is_outside, distance, max_excess), normal)
     }
 
-    /// The link goes from `start` by `span`.
+    /// The contact with the segment from `start` to `start + span`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn link(&self, kind: Kind, start: V3<R>, span: V3<R>) -> Contact<R> {
-        let along = match kind.form {
+    pub(super) fn segment_contact(&self, kind: Kind, start: V3<R>, span: V3<R>) -> Contact<R> {
+        let link_fraction = match kind.form {
             _ if kind.is_wall() => R::splat(1.0),
-            Form::Sphere => saturated((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
-            Form::Box => self.along_box(start, span),
+            Form::Sphere => saturate((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
+            Form::Box => self.closest_fraction_to_box(start, span),
             Form::Cone => {
-                // Seen along the link, it is a point.
+                // Project along the link, which reduces the link to a point.
                 let gradient = span * span.dot(span).reciprocal_or(0.0);
-                let from = start - self.origin;
-                let seen = Self { axis: self.axis - span * self.axis.dot(gradient), ..*self };
-                saturated((self.axis * seen.foot(Form::Cone, from - span * from.dot(gradient)) - from).dot(gradient))
+                let offset = start - self.origin;
+                let projected = Self { axis: self.axis - span * self.axis.dot(gradient), ..*self };
+                let axis_fraction = projected.closest_axis_fraction(Form::Cone, offset - span * offset.dot(gradient));
+                saturate((self.axis * axis_fraction - offset).dot(gradient))
             }
             _ => nearest((start, span), (self.origin, self.axis)).0,
         };
-        Contact { along, ..self.point(kind, start + span * along) }
+        Contact { link_fraction, ..self.point_contact(kind, start + span * link_fraction) }
     }
 
-    /// The distance from a convex body is convex along a line, so its slope can be bisected.
+    /// The fraction along a segment at which it is closest to a box. The distance from a convex body is convex along a
+    /// line, so bisection on its slope finds the minimum.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn along_box(&self, start: V3<R>, span: V3<R>) -> R {
-        let back = self.rotation.conjugate();
-        let start = back.rotate(start - self.origin);
-        let span = back.rotate(span);
-        let mut along = R::splat(1.0);
+    fn closest_fraction_to_box(&self, start: V3<R>, span: V3<R>) -> R {
+        let to_local = self.rotation.conjugate();
+        let start = to_local.rotate(start - self.origin);
+        let span = to_local.rotate(span);
+        let mut link_fraction = R::splat(1.0);
         let mut step = 0.5;
         for _ in 0..9 {
-            let rises = self.in_box(start + span * along).1.dot(span).above(0.0);
-            along = (along + R::splat(step).negated_if(rises)).min(R::splat(1.0));
+            let rises = self.box_distance(start + span * link_fraction).1.dot(span).above(0.0);
+            link_fraction = (link_fraction + R::splat(step).negated_if(rises)).min(R::splat(1.0));
             step *= 0.5;
         }
-        along
+        link_fraction
     }
 
-    /// How far the surface at a touch has come since it was `earlier`.
+    /// How far the surface at a contact point has moved since the shape was `earlier`.
     #[inline(always)]
-    pub(super) fn moved_since(&self, earlier: &Self, kind: Kind, point: V3<R>, across: R) -> V3<R> {
+    pub(super) fn surface_displacement(&self, earlier: &Self, kind: Kind, point: V3<R>, axis_fraction: R) -> V3<R> {
         let shift = self.origin - earlier.origin;
         if kind.is_long() {
-            return shift + (self.axis - earlier.axis) * across;
+            return shift + (self.axis - earlier.axis) * axis_fraction;
         }
         let arm = point - self.origin;
         shift + arm - (earlier.rotation * self.rotation.conjugate()).rotate(arm)

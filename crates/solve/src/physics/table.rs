@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use kinerig_math::{Lane, Q, V3};
 
-/// A place in a record.
+/// A typed range of rows within a record.
 pub trait Field: Copy {
     type Value<L: Lane>;
     const WIDTH: usize;
@@ -15,7 +15,7 @@ pub trait Field: Copy {
 }
 
 macro_rules! field {
-    ($name:ident, $width:literal, $value:ty, [$($part:ident $at:literal),*], $from:expr, $to:pat_param) => {
+    ($name:ident, $width:literal, $value:ty, [$($component:ident $offset:literal),*], $from:expr, $to:pat_param) => {
         #[derive(Clone, Copy)]
         pub struct $name(pub usize);
 
@@ -28,12 +28,12 @@ macro_rules! field {
             }
             #[inline(always)]
             fn read<L: Lane>(self, record: &[L::Row]) -> $value {
-                $(let $part = L::load(&record[self.0 + $at]);)*
+                $(let $component = L::load(&record[self.0 + $offset]);)*
                 $from
             }
             #[inline(always)]
             fn write<L: Lane>(self, record: &mut [L::Row], $to: $value) {
-                $(record[self.0 + $at] = $part.to_row();)*
+                $(record[self.0 + $offset] = $component.to_row();)*
             }
         }
     };
@@ -46,12 +46,12 @@ field!(Four, 4, Q<L>, [x 0, y 1, z 2, w 3], Q { x, y, z, w }, Q { x, y, z, w });
 /// Declares the fields of a record in their order, and `ROWS` as its size.
 macro_rules! fields {
     ($($(#[$meta:meta])* $name:ident: $kind:ident),* $(,)?) => { fields!(@ 0; $($(#[$meta])* $name: $kind,)*); };
-    (@ $at:expr; $(#[$meta:meta])* $name:ident: $kind:ident, $($rest:tt)*) => {
+    (@ $offset:expr; $(#[$meta:meta])* $name:ident: $kind:ident, $($rest:tt)*) => {
         $(#[$meta])*
-        pub const $name: $crate::physics::table::$kind = $crate::physics::table::$kind($at);
+        pub const $name: $crate::physics::table::$kind = $crate::physics::table::$kind($offset);
         fields!(@ $name.0 + <$crate::physics::table::$kind as $crate::physics::table::Field>::WIDTH; $($rest)*);
     };
-    (@ $at:expr;) => { pub const ROWS: usize = $at; };
+    (@ $offset:expr;) => { pub const ROWS: usize = $offset; };
 }
 pub(super) use fields;
 
@@ -84,7 +84,7 @@ impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
 
     /// Sets a vector in the lanes of a mask.
     #[inline(always)]
-    pub fn put(&mut self, mask: L::Mask, record: usize, field: Vector, value: V3<L>) {
+    pub fn set_masked(&mut self, mask: L::Mask, record: usize, field: Vector, value: V3<L>) {
         let V3 { x, y, z } = self.get(record, field);
         let x = select_no_masked_store(mask, value.x, x);
         let y = select_no_masked_store(mask, value.y, y);
@@ -92,20 +92,20 @@ impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
         self.set(record, field, V3 { x, y, z });
     }
 
-    /// A small whole number that all lanes share.
+    /// Reads a small integer that is stored once for all lanes.
     #[inline(always)]
-    pub fn shared(&self, record: usize, field: Scalar) -> u32 {
+    pub fn get_uniform(&self, record: usize, field: Scalar) -> u32 {
         L::floats(&self.0[record][field.0])[0].to_bits()
     }
 
     #[inline(always)]
-    pub fn share(&mut self, record: usize, field: Scalar, number: u32) {
+    pub fn set_uniform(&mut self, record: usize, field: Scalar, number: u32) {
         L::floats_mut(&mut self.0[record][field.0])[0] = f32::from_bits(number);
     }
 }
 
-/// A select for a value that goes back where `old` came from. Left alone, the compiler makes a masked store of the two,
-/// which takes AMD's processors many times as long.
+/// A select whose result is stored where `old` was loaded from. Without the barrier, the compiler fuses the select and
+/// the store into a masked store, which is many times slower on AMD processors.
 #[inline(always)]
 pub(super) fn select_no_masked_store<L: Lane>(mask: L::Mask, new: L, old: L) -> L {
     L::select(mask, new, old).scheduling_barrier()

@@ -1,9 +1,9 @@
-//! The path that a point has come along, as marks at equal distances.
+//! The path that a leading point has travelled, recorded as marks at equal distances.
 
 use kinerig_math::{Affine, Lane, V3};
 
 use super::table::Table;
-use super::{Solver, any, positive, split};
+use super::{Solver, any, direction_and_length, non_negative};
 
 pub struct Trail {
     pub marks: usize,
@@ -16,48 +16,50 @@ impl Solver for Trail {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn solve<L: Lane>(&self, mut rows: &mut [L::Row]) {
-        let mut given = Table::<L, { head::ROWS }>::take(&mut rows, 1);
+        let mut header = Table::<L, { head::ROWS }>::take(&mut rows, 1);
         let mut marks = Table::<L, { mark::ROWS }>::take(&mut rows, self.marks);
-        let lead = given.get(0, head::LEAD);
-        let behind = given.get(0, head::BEHIND);
-        let spacing = given.get(0, head::SPACING).max(L::splat(1e-9));
-        let carry = Affine::rigid(given.get(0, head::SHIFT), given.get(0, head::TURN));
-        let last = carry.point(given.get(0, head::LAST_LEAD));
+        let lead = header.get(0, head::LEAD);
+        let behind = header.get(0, head::BEHIND);
+        let spacing = header.get(0, head::SPACING).max(L::splat(1e-9));
+        let root_delta = Affine::rigid(header.get(0, head::SHIFT), header.get(0, head::TURN));
+        let last = root_delta.point(header.get(0, head::LAST_LEAD));
         let moved = lead - last;
-        // After a leap of more than the trail's length, nothing of it would be left.
-        let is_known = !given.get(0, head::IS_FRESH).above(0.0) & moved.length().lt(spacing * (4 * self.marks) as f32);
+        // After a jump of several times the trail's length, none of the old trail would be left, so it starts straight.
+        let has_history =
+            !header.get(0, head::IS_FRESH).above(0.0) & moved.length().lt(spacing * (4 * self.marks) as f32);
         // A body that backs up pushes its trail along, since it cannot fold onto itself.
-        let tail = split(carry.point(marks.get(1, mark::AT)) - last).0;
-        let backed = tail * positive(moved.dot(tail));
+        let tail_direction = direction_and_length(root_delta.point(marks.get(1, mark::AT)) - last).0;
+        let backward_motion = tail_direction * non_negative(moved.dot(tail_direction));
         for index in 0..self.marks {
             let straight = lead + behind * (spacing * index as f32);
             marks.set(
                 index,
                 mark::AT,
-                V3::select(is_known, carry.point(marks.get(index, mark::AT)) + backed, straight),
+                V3::select(has_history, root_delta.point(marks.get(index, mark::AT)) + backward_motion, straight),
             );
         }
-        // A mark goes where the point's own way left the ball around the last one.
-        let (way, distance) = split(moved - backed);
+        // A new mark goes where the lead's path crosses the sphere of radius `spacing` around the newest mark.
+        let (direction, distance) = direction_and_length(moved - backward_motion);
         for _ in 0..4 * self.marks {
             let newest = marks.get(0, mark::AT);
-            let from = lead - newest;
-            let is_due = is_known & (spacing * spacing).lt(from.dot(from));
-            if !any::<L>(is_due) {
+            let offset = lead - newest;
+            let needs_mark = has_history & (spacing * spacing).lt(offset.dot(offset));
+            if !any::<L>(needs_mark) {
                 break;
             }
-            let along = from.dot(way);
-            let aside = from.across(way);
-            let back = along - positive(spacing * spacing - aside.dot(aside)).sqrt();
-            let is_on_way = aside.dot(aside).lt(spacing * spacing) & back.above(0.0) & back.lt(distance);
-            let next = V3::select(is_on_way, lead - way * back, newest + split(from).0 * spacing);
+            let along = offset.dot(direction);
+            let sideways = offset.across(direction);
+            let setback = along - non_negative(spacing * spacing - sideways.dot(sideways)).sqrt();
+            let is_on_path = sideways.dot(sideways).lt(spacing * spacing) & setback.above(0.0) & setback.lt(distance);
+            let next =
+                V3::select(is_on_path, lead - direction * setback, newest + direction_and_length(offset).0 * spacing);
             for index in (1..self.marks).rev() {
-                marks.put(is_due, index, mark::AT, marks.get(index - 1, mark::AT));
+                marks.set_masked(needs_mark, index, mark::AT, marks.get(index - 1, mark::AT));
             }
-            marks.put(is_due, 0, mark::AT, next);
+            marks.set_masked(needs_mark, 0, mark::AT, next);
         }
-        given.set(0, head::PAST, ((lead - marks.get(0, mark::AT)).length() / spacing).min(L::splat(1.0)));
-        given.set(0, head::LAST_LEAD, lead);
+        header.set(0, head::PAST, ((lead - marks.get(0, mark::AT)).length() / spacing).min(L::splat(1.0)));
+        header.set(0, head::LAST_LEAD, lead);
     }
 }
 
@@ -65,17 +67,17 @@ pub mod head {
     use crate::physics::table::fields;
 
     fields! {
-        /// Given: where the point is, the way in which the body lies behind it, and the distance between marks.
+        /// Inputs: the leading point, the direction in which the body lies behind it, and the distance between marks.
         LEAD: Vector,
         BEHIND: Vector,
         SPACING: Scalar,
         IS_FRESH: Scalar,
-        /// The carry.
+        /// Input: the root delta, from the last frame's model space to this frame's.
         TURN: Four,
         SHIFT: Vector,
-        /// Kept.
+        /// State: the leading point in the last frame.
         LAST_LEAD: Vector,
-        /// The result: how far the point is past the newest mark, as a share of the spacing.
+        /// Output: how far the leading point is past the newest mark, as a fraction of the spacing.
         PAST: Scalar,
     }
 }
@@ -84,7 +86,7 @@ pub mod mark {
     use crate::physics::table::fields;
 
     fields! {
-        /// Kept, with the newest first.
+        /// State: the mark's position. The newest mark comes first.
         AT: Vector,
     }
 }

@@ -4,50 +4,50 @@
 //! built again from clamped local rotations, so its limits and lengths hold exactly, whatever error the solver leaves.
 
 mod joints;
-mod reach;
 pub mod rows;
 mod stance;
+mod wound;
 
 use kinerig_math::{Affine, Lane, Q, V3};
 
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
-use super::{Solver, any, positive, saturated, zero};
+use super::{Solver, any, non_negative, saturate, zero};
 use crate::ik::bounds::Bounds;
 use crate::ik::{at_most, ramp};
 use rows::{body as b, extremity, head};
 
-/// The seconds in which it takes over from the animation.
-const ONSET: f32 = 0.08;
-/// It sleeps once nothing has gone faster than this, in metres a second, for this many seconds.
-const SLEEP: (f32, f32) = (0.02, 0.25);
-/// The seconds on the ground between which its motion fades to nothing.
-const SETTING: (f32, f32) = (3.0, 5.0);
-/// In metres and radians a second.
-const FASTEST: (f32, f32) = (60.0, 50.0);
+/// The time in which the ragdoll takes over from the animation, in seconds.
+const BLEND_IN_TIME: f32 = 0.08;
+/// The ragdoll sleeps once no body has exceeded this speed, in metres a second, for this many seconds.
+const SLEEP_THRESHOLD: (f32, f32) = (0.02, 0.25);
+/// The times on the ground, in seconds, between which the ragdoll's motion fades to nothing.
+const FREEZE_TIMES: (f32, f32) = (3.0, 5.0);
+/// The maximum linear and angular speed of a body, in metres and radians a second.
+const MAX_SPEEDS: (f32, f32) = (60.0, 50.0);
 
-/// Lengths are for the rest pose's size.
+/// A rigid capsule. Its lengths are at the rest pose's scale.
 #[derive(Clone, Copy, Debug)]
 pub struct Body {
-    /// An earlier body. The first body is its own parent.
+    /// The index of the parent body, which comes earlier. The first body is its own parent.
     pub parent: usize,
     pub bounds: Bounds,
     pub radius: f32,
-    /// The radii with which its two ends meet the ground.
+    /// The radii of the spheres at the body's two ends that collide with the ground.
     pub soles: [f32; 2],
     pub length: f32,
     pub inverse_mass: f32,
     pub inverse_inertia: f32,
-    /// The inertia about its joint of all that it carries.
+    /// The moment of inertia of this body and all its descendants about its joint.
     pub load: f32,
 }
 
 #[derive(Default)]
 pub struct Ragdoll {
     pub bodies: Vec<Body>,
-    /// Further points that meet the ground: the body of each, and its radius.
+    /// Further spheres that collide with the ground, such as fingers and toes: the body of each, and its radius.
     pub extremities: Vec<(usize, f32)>,
-    /// Bodies that push each other away.
+    /// The pairs of bodies that collide with each other.
     pub pairs: Vec<[usize; 2]>,
     /// Each foot, with the height of its centre at rest.
     pub feet: Vec<(usize, f32)>,
@@ -56,13 +56,13 @@ pub struct Ragdoll {
 }
 
 struct Simulation<'a, L: Lane> {
-    doll: &'a Ragdoll,
+    ragdoll: &'a Ragdoll,
     head: Table<'a, L, { head::ROWS }>,
     bodies: Table<'a, L, { b::ROWS }>,
     extremities: Table<'a, L, { extremity::ROWS }>,
-    size: L,
-    /// The lanes that take the current substep. Nothing that is kept changes in the others.
-    runs: L::Mask,
+    scale: L,
+    /// The lanes that take the current substep. The state of the other lanes does not change.
+    active_lanes: L::Mask,
 }
 
 impl Ragdoll {
@@ -85,235 +85,276 @@ impl Solver for Ragdoll {
         let head = Table::<L, _>::take(&mut rows, 1);
         let bodies = Table::take(&mut rows, self.bodies.len());
         let extremities = Table::take(&mut rows, self.extremities.len());
-        let size = head.get(0, head::SIZE);
-        Simulation::<L> { doll: self, head, bodies, extremities, size, runs: super::never::<L>() }.frame();
+        let scale = head.get(0, head::SIZE);
+        Simulation::<L> { ragdoll: self, head, bodies, extremities, scale, active_lanes: super::no_lanes::<L>() }
+            .simulate_frame();
     }
 }
 
 /// A rotation turned further by a small rotation vector.
 #[inline(always)]
-fn nudged<L: Lane>(turn: Q<L>, by: V3<L>) -> Q<L> {
-    let sum = turn.plus(Q::new(by * L::splat(0.5), L::splat(0.0)) * turn);
+fn add_rotation<L: Lane>(rotation: Q<L>, rotation_vector: V3<L>) -> Q<L> {
+    let sum = rotation.plus(Q::new(rotation_vector * L::splat(0.5), L::splat(0.0)) * rotation);
     sum.scaled(L::splat(1.0) / sum.dot(sum).sqrt())
 }
 
 /// The small rotation vector from one rotation to another.
 #[inline(always)]
-fn between<L: Lane>(from: Q<L>, to: Q<L>) -> V3<L> {
+fn rotation_between<L: Lane>(from: Q<L>, to: Q<L>) -> V3<L> {
     let change = to * from.conjugate();
     change.vector() * L::splat(2.0).times_sign_of(change.w)
 }
 
 impl<L: Lane> Simulation<'_, L> {
     #[inline(always)]
-    fn note(&mut self, mask: L::Mask, field: super::table::Scalar, value: L) {
+    fn set_head_masked(&mut self, mask: L::Mask, field: super::table::Scalar, value: L) {
         self.head.set(0, field, select_no_masked_store(mask, value, self.head.get(0, field)));
     }
 
     #[inline(always)]
-    fn put_turn(&mut self, mask: L::Mask, body: usize, field: super::table::Four, turn: Q<L>) {
+    fn set_rotation_masked(&mut self, mask: L::Mask, body: usize, field: super::table::Four, rotation: Q<L>) {
         let Q { x, y, z, w } = self.bodies.get(body, field);
-        let x = select_no_masked_store(mask, turn.x, x);
-        let y = select_no_masked_store(mask, turn.y, y);
+        let x = select_no_masked_store(mask, rotation.x, x);
+        let y = select_no_masked_store(mask, rotation.y, y);
         self.bodies.set(
             body,
             field,
-            Q { x, y, z: select_no_masked_store(mask, turn.z, z), w: select_no_masked_store(mask, turn.w, w) },
+            Q { x, y, z: select_no_masked_store(mask, rotation.z, z), w: select_no_masked_store(mask, rotation.w, w) },
         );
     }
 
-    /// From a body's centre to its far end.
+    /// The vector from a body's centre to its far end.
     #[inline(always)]
-    fn half(&self, body: usize) -> V3<L> {
+    fn half_bone(&self, body: usize) -> V3<L> {
         self.bodies.get(body, b::TURN).rotate(self.bodies.get(body, b::BONE) * L::splat(0.5))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn frame(&mut self) {
+    fn simulate_frame(&mut self) {
         let none = L::splat(0.0);
         let one = L::splat(1.0);
         let dt = self.head.get(0, head::DT);
-        let is_idle = self.recall(dt);
+        let is_idle = self.load_state(dt);
         let is_hit = self.head.get(0, head::IS_HIT).above(0.0);
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
         let is_down = is_hit | was_down & !self.head.get(0, head::RECOVERS).above(0.0);
         self.head.set(0, head::IS_DOWN, L::from_mask(is_down));
         for field in [head::PRESENCE, head::BEHIND, head::AGE, head::HOLDER] {
-            self.note(is_idle, field, none);
+            self.set_head_masked(is_idle, field, none);
         }
-        self.note(is_idle | is_hit, head::LYING, none);
-        self.note(is_idle | is_hit, head::CALM, none);
+        self.set_head_masked(is_idle | is_hit, head::LYING, none);
+        self.set_head_masked(is_idle | is_hit, head::CALM, none);
         if any::<L>(is_hit) {
-            self.strike(is_hit);
+            self.apply_hit(is_hit);
         }
         let fading = -dt / self.head.get(0, head::RECOVERY).max(L::splat(1e-6));
-        let presence = self.head.get(0, head::PRESENCE) + L::select(is_down, dt * (1.0 / ONSET), fading);
-        self.head.set(0, head::PRESENCE, saturated(presence));
+        let blend_weight = self.head.get(0, head::PRESENCE) + L::select(is_down, dt * (1.0 / BLEND_IN_TIME), fading);
+        self.head.set(0, head::PRESENCE, saturate(blend_weight));
 
-        let clock = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
+        let substeps = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
         let mut index = none;
-        for _ in 0..horizontal_max(L::select(is_down, clock.whole, none)) {
-            self.runs = is_down & index.lt(clock.whole) & self.head.get(0, head::CALM).below(SLEEP.1);
-            if !any::<L>(self.runs) {
+        for _ in 0..horizontal_max(L::select(is_down, substeps.whole_steps, none)) {
+            self.active_lanes =
+                is_down & index.lt(substeps.whole_steps) & self.head.get(0, head::CALM).below(SLEEP_THRESHOLD.1);
+            if !any::<L>(self.active_lanes) {
                 break;
             }
-            self.substep(clock);
+            self.substep(substeps);
             index = index + one;
         }
-        let is_settled = is_down & !self.head.get(0, head::CALM).below(SLEEP.1);
-        self.note(is_down & dt.above(0.0), head::BEHIND, L::select(is_settled, none, clock.part));
+        let is_settled = is_down & !self.head.get(0, head::CALM).below(SLEEP_THRESHOLD.1);
+        self.set_head_masked(is_down & dt.above(0.0), head::BEHIND, L::select(is_settled, none, substeps.remainder));
         self.head.set(0, head::IS_SETTLED, L::from_mask(is_settled));
-        self.show(is_down | self.head.get(0, head::PRESENCE).above(0.0), self.head.get(0, head::BEHIND) * clock.h);
+        self.write_output(
+            is_down | self.head.get(0, head::PRESENCE).above(0.0),
+            self.head.get(0, head::BEHIND) * substeps.h,
+        );
     }
 
-    /// Carries the bodies into this frame's space. Gives the lanes that follow the pose, as all do until they are hit.
+    /// Transforms the stored bodies into this frame's model space. Returns the idle lanes, which follow the pose until
+    /// they are hit.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn recall(&mut self, dt: L) -> L::Mask {
-        let turn = self.head.get(0, head::TURN);
+    fn load_state(&mut self, dt: L) -> L::Mask {
+        let root_rotation = self.head.get(0, head::TURN);
         let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
-        let carry = Affine::rigid(self.head.get(0, head::SHIFT), turn);
+        let root_delta = Affine::rigid(self.head.get(0, head::SHIFT), root_rotation);
         let mut is_idle = is_fresh | !(self.head.get(0, head::IS_DOWN) + self.head.get(0, head::PRESENCE)).above(0.0);
-        for body in 0..self.doll.bodies.len() {
-            let at = self.bodies.get(body, b::AT);
+        for body in 0..self.ragdoll.bodies.len() {
+            let position = self.bodies.get(body, b::AT);
             let rotation = self.bodies.get(body, b::TURN);
-            is_idle = is_idle | !(at.dot(at).below(1e12) & (rotation.dot(rotation) - 1.0).abs().below(0.1));
+            is_idle = is_idle | !(position.dot(position).below(1e12) & (rotation.dot(rotation) - 1.0).abs().below(0.1));
         }
         let has_speed = !is_fresh & dt.above(0.0);
         let rate = L::splat(1.0) / dt.max(L::splat(1e-4));
-        for (index, body) in self.doll.bodies.iter().enumerate() {
+        for (index, body) in self.ragdoll.bodies.iter().enumerate() {
             let bodies = &mut self.bodies;
-            let at = carry.point(bodies.get(index, b::AT));
-            let rotation = turn * bodies.get(index, b::TURN);
-            let posed_turn = bodies.get(index, b::POSED_TURN);
-            let posed = bodies.get(index, b::POSED_AT) + posed_turn.rotate(bodies.get(index, b::BONE) * L::splat(0.5));
-            for (field, change, fastest) in
-                [(b::VELOCITY, posed - at, 12.0), (b::SPIN, between(rotation, posed_turn), 20.0)]
+            let position = root_delta.point(bodies.get(index, b::AT));
+            let rotation = root_rotation * bodies.get(index, b::TURN);
+            let posed_rotation = bodies.get(index, b::POSED_TURN);
+            let posed =
+                bodies.get(index, b::POSED_AT) + posed_rotation.rotate(bodies.get(index, b::BONE) * L::splat(0.5));
+            for (field, change, max_speed) in
+                [(b::VELOCITY, posed - position, 12.0), (b::SPIN, rotation_between(rotation, posed_rotation), 20.0)]
             {
-                let kept = V3::select(is_fresh, zero(), carry.vector(bodies.get(index, field)));
+                let stored = V3::select(is_fresh, zero(), root_delta.vector(bodies.get(index, field)));
                 bodies.set(
                     index,
                     field,
-                    V3::select(is_idle & has_speed, at_most(change * rate, L::splat(fastest)), kept),
+                    V3::select(is_idle & has_speed, at_most(change * rate, L::splat(max_speed)), stored),
                 );
             }
-            bodies.set(index, b::AT, V3::select(is_idle, posed, at));
-            bodies.set(index, b::TURN, Q::select(is_idle, posed_turn, rotation));
-            bodies.set(index, b::INVERSE_INERTIA, L::splat(body.inverse_inertia) / (self.size * self.size));
+            bodies.set(index, b::AT, V3::select(is_idle, posed, position));
+            bodies.set(index, b::TURN, Q::select(is_idle, posed_rotation, rotation));
+            bodies.set(index, b::INVERSE_INERTIA, L::splat(body.inverse_inertia) / (self.scale * self.scale));
         }
-        for &body in self.doll.arms.as_flattened() {
-            self.put_turn(is_idle, body, b::PLAN, self.bodies.get(body, b::POSED_LOCAL));
+        for &body in self.ragdoll.arms.as_flattened() {
+            self.set_rotation_masked(is_idle, body, b::PLAN, self.bodies.get(body, b::POSED_LOCAL));
         }
-        for &(foot, _) in &self.doll.feet {
-            let footing = carry.point(self.bodies.get(foot, b::FOOTING));
-            self.bodies.set(foot, b::FOOTING, V3::select(is_idle, self.bodies.get(foot, b::AT), footing));
+        for &(foot, _) in &self.ragdoll.feet {
+            let foot_target = root_delta.point(self.bodies.get(foot, b::FOOTING));
+            self.bodies.set(foot, b::FOOTING, V3::select(is_idle, self.bodies.get(foot, b::AT), foot_target));
         }
         is_idle
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn substep(&mut self, Substeps { h, rate, .. }: Substeps<L>) {
-        let runs = self.runs;
+        let active_lanes = self.active_lanes;
         let one = L::splat(1.0);
-        let lying = self.head.get(0, head::LYING);
+        let ground_time = self.head.get(0, head::LYING);
         let age = self.head.get(0, head::AGE);
-        let stagger = positive(self.head.get(0, head::STAGGER));
+        let stagger = non_negative(self.head.get(0, head::STAGGER));
         let balance = one - ramp(age, stagger * 0.7, stagger * 1.2);
-        // The longer it lies, the thicker the air, so that it comes to rest however it has landed.
-        let kept = one / (one + h * (ramp(lying, L::splat(1.2), L::splat(3.5)) * 60.0 + 0.05));
-        let fall = self.head.get(0, head::GRAVITY) * h;
-        for body in 0..self.doll.bodies.len() {
-            let at = self.bodies.get(body, b::AT);
-            let turn = self.bodies.get(body, b::TURN);
-            self.bodies.set(body, b::WAS_AT, at);
-            self.bodies.set(body, b::WAS_TURN, turn);
-            self.bodies.put(runs, body, b::AT, at + (self.bodies.get(body, b::VELOCITY) + fall) * (kept * h));
-            self.put_turn(runs, body, b::TURN, nudged(turn, self.bodies.get(body, b::SPIN) * (kept * h)));
+        // Drag grows with the time on the ground, so that the ragdoll comes to rest however it has landed.
+        let drag_factor = one / (one + h * (ramp(ground_time, L::splat(1.2), L::splat(3.5)) * 60.0 + 0.05));
+        let gravity_step = self.head.get(0, head::GRAVITY) * h;
+        for body in 0..self.ragdoll.bodies.len() {
+            let position = self.bodies.get(body, b::AT);
+            let rotation = self.bodies.get(body, b::TURN);
+            self.bodies.set(body, b::PREVIOUS_POSITION, position);
+            self.bodies.set(body, b::PREVIOUS_ROTATION, rotation);
+            self.bodies.set_masked(
+                active_lanes,
+                body,
+                b::AT,
+                position + (self.bodies.get(body, b::VELOCITY) + gravity_step) * (drag_factor * h),
+            );
+            self.set_rotation_masked(
+                active_lanes,
+                body,
+                b::TURN,
+                add_rotation(rotation, self.bodies.get(body, b::SPIN) * (drag_factor * h)),
+            );
         }
-        let has_reached = self.reach(h, ramp(age, L::splat(0.05), L::splat(0.5)));
-        self.stand(h, balance);
-        let tone = saturated(self.head.get(0, head::TONE)).mix(one, balance);
-        self.flex(h, tone);
-        self.part_pairs(h);
-        let is_touching = self.meet_ground(h);
-        self.join();
+        let reach_progress = self.reach_for_wound(h, ramp(age, L::splat(0.05), L::splat(0.5)));
+        self.solve_balance(h, balance);
+        let tone = saturate(self.head.get(0, head::TONE)).mix(one, balance);
+        self.solve_muscles_and_limits(h, tone);
+        self.solve_self_collisions(h);
+        let is_touching = self.solve_ground_contacts(h);
+        self.solve_joint_positions();
 
-        // In the end it sets, since limbs that press on each other would creep for ever.
-        let mut fastest = L::splat(0.0);
-        let set = ramp(lying, L::splat(SETTING.0), L::splat(SETTING.1));
-        for (index, body) in self.doll.bodies.iter().enumerate() {
-            let was = self.bodies.get(index, b::WAS_TURN);
-            let is_setting = runs & set.above(0.0);
-            if any::<L>(is_setting) {
-                let at = self.bodies.get(index, b::AT);
-                let turn = self.bodies.get(index, b::TURN);
-                self.bodies.put(is_setting, index, b::AT, at.mix(self.bodies.get(index, b::WAS_AT), set));
-                self.put_turn(is_setting, index, b::TURN, nudged(turn, between(turn, was) * set));
+        // Finally the bodies are frozen, since limbs that press on each other would creep for ever.
+        let mut max_speed_squared = L::splat(0.0);
+        let freeze_weight = ramp(ground_time, L::splat(FREEZE_TIMES.0), L::splat(FREEZE_TIMES.1));
+        for (index, body) in self.ragdoll.bodies.iter().enumerate() {
+            let previous_rotation = self.bodies.get(index, b::PREVIOUS_ROTATION);
+            let is_freezing = active_lanes & freeze_weight.above(0.0);
+            if any::<L>(is_freezing) {
+                let position = self.bodies.get(index, b::AT);
+                let rotation = self.bodies.get(index, b::TURN);
+                self.bodies.set_masked(
+                    is_freezing,
+                    index,
+                    b::AT,
+                    position.mix(self.bodies.get(index, b::PREVIOUS_POSITION), freeze_weight),
+                );
+                self.set_rotation_masked(
+                    is_freezing,
+                    index,
+                    b::TURN,
+                    add_rotation(rotation, rotation_between(rotation, previous_rotation) * freeze_weight),
+                );
             }
             let bodies = &mut self.bodies;
-            let velocity = (bodies.get(index, b::AT) - bodies.get(index, b::WAS_AT)) * rate;
-            let spin = between(was, bodies.get(index, b::TURN)) * rate;
-            bodies.put(runs, index, b::VELOCITY, at_most(velocity, self.size * FASTEST.0));
-            bodies.put(runs, index, b::SPIN, at_most(spin, L::splat(FASTEST.1)));
-            let squared =
-                velocity.dot(velocity) / (self.size * self.size) + spin.dot(spin) * (0.25 * body.length * body.length);
-            fastest = fastest.max(squared);
+            let velocity = (bodies.get(index, b::AT) - bodies.get(index, b::PREVIOUS_POSITION)) * rate;
+            let angular_velocity = rotation_between(previous_rotation, bodies.get(index, b::TURN)) * rate;
+            bodies.set_masked(active_lanes, index, b::VELOCITY, at_most(velocity, self.scale * MAX_SPEEDS.0));
+            bodies.set_masked(active_lanes, index, b::SPIN, at_most(angular_velocity, L::splat(MAX_SPEEDS.1)));
+            let speed_squared = velocity.dot(velocity) / (self.scale * self.scale)
+                + angular_velocity.dot(angular_velocity) * (0.25 * body.length * body.length);
+            max_speed_squared = max_speed_squared.max(speed_squared);
         }
-        self.damp(h, tone);
+        self.damp_joints(h, tone);
         let is_lying = is_touching & balance.below(0.01);
-        let is_calm = balance.below(0.01) & fastest.below(SLEEP.0 * SLEEP.0);
-        self.note(runs, head::AGE, (age + h).min(L::splat(600.0)));
-        // Once it has landed, only a hand that is still on its way keeps it from rest.
-        let haste = has_reached * L::from_mask(lying.above(0.8) & lying.below(SETTING.0 + 0.5)) * 1.5 + 1.0;
-        self.note(runs & is_lying, head::LYING, (lying + h * haste).min(L::splat(600.0)));
-        self.note(runs, head::CALM, L::select(is_calm, self.head.get(0, head::CALM) + h, L::splat(0.0)));
+        let is_still = balance.below(0.01) & max_speed_squared.below(SLEEP_THRESHOLD.0 * SLEEP_THRESHOLD.0);
+        self.set_head_masked(active_lanes, head::AGE, (age + h).min(L::splat(600.0)));
+        // After landing, the time on the ground runs faster unless a hand is still on its way to the wound.
+        let ground_time_rate =
+            reach_progress * L::from_mask(ground_time.above(0.8) & ground_time.below(FREEZE_TIMES.0 + 0.5)) * 1.5 + 1.0;
+        self.set_head_masked(
+            active_lanes & is_lying,
+            head::LYING,
+            (ground_time + h * ground_time_rate).min(L::splat(600.0)),
+        );
+        self.set_head_masked(
+            active_lanes,
+            head::CALM,
+            L::select(is_still, self.head.get(0, head::CALM) + h, L::splat(0.0)),
+        );
     }
 
-    /// Builds the output in the lanes that have any, `ahead` seconds after the last substep.
+    /// Builds the output pose in the lanes of `has_output`, extrapolated `ahead` seconds past the last substep. The
+    /// other lanes get the animated pose.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn show(&mut self, is_shown: L::Mask, ahead: L) {
-        for body in 0..self.doll.bodies.len() {
+    fn write_output(&mut self, has_output: L::Mask, ahead: L) {
+        for body in 0..self.ragdoll.bodies.len() {
             self.bodies.set(body, b::SHOWN_AT, self.bodies.get(body, b::POSED_AT));
-            self.bodies.set(body, b::SHOWN_TURN, self.bodies.get(body, b::POSED_TURN));
+            self.bodies.set(body, b::OUTPUT_ROTATION, self.bodies.get(body, b::POSED_TURN));
             self.bodies.set(body, b::SHOWN_LOCAL, self.bodies.get(body, b::POSED_LOCAL));
         }
         self.head.set(0, head::WOUND, zero());
         self.head.set(0, head::GAP, L::splat(0.0));
-        if !any::<L>(is_shown) {
+        if !any::<L>(has_output) {
             return;
         }
-        let presence = ramp(self.head.get(0, head::PRESENCE), L::splat(0.0), L::splat(1.0));
-        for (index, body) in self.doll.bodies.iter().enumerate() {
+        let blend_weight = ramp(self.head.get(0, head::PRESENCE), L::splat(0.0), L::splat(1.0));
+        for (index, body) in self.ragdoll.bodies.iter().enumerate() {
             let bodies = &self.bodies;
-            let turn = nudged(bodies.get(index, b::TURN), bodies.get(index, b::SPIN) * ahead);
-            let weight = bodies.get(index, b::WEIGHT) * presence;
+            let rotation = add_rotation(bodies.get(index, b::TURN), bodies.get(index, b::SPIN) * ahead);
+            let weight = bodies.get(index, b::WEIGHT) * blend_weight;
             let posed = bodies.get(index, b::POSED_LOCAL);
-            let (at, turn, local) = if index == 0 {
+            let (position, rotation, local) = if index == 0 {
                 let centre = bodies.get(0, b::AT) + bodies.get(0, b::VELOCITY) * ahead;
-                let at = centre - turn.rotate(bodies.get(0, b::BONE) * L::splat(0.5));
+                let position = centre - rotation.rotate(bodies.get(0, b::BONE) * L::splat(0.5));
                 let mount = bodies.get(0, b::MOUNT);
-                let turn = bodies.get(0, b::POSED_TURN).slerp(turn, weight);
-                (bodies.get(0, b::POSED_AT).mix(at, weight), turn, mount.conjugate() * turn)
+                let rotation = bodies.get(0, b::POSED_TURN).slerp(rotation, weight);
+                (bodies.get(0, b::POSED_AT).mix(position, weight), rotation, mount.conjugate() * rotation)
             } else {
                 let parent = body.parent;
                 let mount = bodies.get(index, b::MOUNT);
-                let above = nudged(bodies.get(parent, b::TURN), bodies.get(parent, b::SPIN) * ahead) * mount;
-                let local = body.bounds.rotation(body.bounds.clamp(body.bounds.measure(above.conjugate() * turn)));
+                let parent_rotation =
+                    add_rotation(bodies.get(parent, b::TURN), bodies.get(parent, b::SPIN) * ahead) * mount;
+                let local = body
+                    .bounds
+                    .rotation(body.bounds.clamp(body.bounds.measure(parent_rotation.conjugate() * rotation)));
                 let local = posed.slerp(local, weight);
-                let above = bodies.get(parent, b::SHOWN_TURN);
+                let parent_rotation = bodies.get(parent, b::OUTPUT_ROTATION);
                 (
-                    bodies.get(parent, b::SHOWN_AT) + above.rotate(bodies.get(index, b::ANCHOR)),
-                    above * mount * local,
+                    bodies.get(parent, b::SHOWN_AT) + parent_rotation.rotate(bodies.get(index, b::ANCHOR)),
+                    parent_rotation * mount * local,
                     local,
                 )
             };
-            self.bodies.put(is_shown, index, b::SHOWN_AT, at);
-            self.put_turn(is_shown, index, b::SHOWN_TURN, turn);
-            self.put_turn(is_shown, index, b::SHOWN_LOCAL, local);
+            self.bodies.set_masked(has_output, index, b::SHOWN_AT, position);
+            self.set_rotation_masked(has_output, index, b::OUTPUT_ROTATION, rotation);
+            self.set_rotation_masked(has_output, index, b::SHOWN_LOCAL, local);
         }
-        let lift = self.bodies.get(0, b::UP) * (self.shown_depth() * presence * self.bodies.get(0, b::WEIGHT));
-        for body in 0..self.doll.bodies.len() {
-            self.bodies.put(is_shown, body, b::SHOWN_AT, self.bodies.get(body, b::SHOWN_AT) + lift);
+        let lift =
+            self.bodies.get(0, b::UP) * (self.output_penetration() * blend_weight * self.bodies.get(0, b::WEIGHT));
+        for body in 0..self.ragdoll.bodies.len() {
+            self.bodies.set_masked(has_output, body, b::SHOWN_AT, self.bodies.get(body, b::SHOWN_AT) + lift);
         }
-        self.show_wound(is_shown);
+        self.write_wound_output(has_output);
     }
 }

@@ -11,39 +11,39 @@ pub mod head {
         SIZE: Scalar,
         GRAVITY: Vector,
         FRICTION: Scalar,
-        /// The carry.
+        /// The root delta, from the last frame's model space to this frame's.
         TURN: Four,
         SHIFT: Vector,
-        /// Above zero in the frame of a hit, and of the call to recover.
+        /// Above zero in the frame of a hit, and in a frame that asks for recovery.
         IS_HIT: Scalar,
         RECOVERS: Scalar,
         /// Where the hit lands, and the velocity that it gives that point.
         HIT_AT: Vector,
         IMPULSE: Vector,
-        /// In seconds.
+        /// How long the character staggers, and how long it takes to blend back to the animation, in seconds.
         STAGGER: Scalar,
         RECOVERY: Scalar,
-        /// What is left of the muscles after the stagger, and how firmly a hand holds the wound.
+        /// The fraction of muscle strength that is left after the stagger, and how firmly a hand holds the wound.
         TONE: Scalar,
         HOLD: Scalar,
 
-        /// Kept: whether it is knocked down, and its share of the output.
+        /// State: whether the character is knocked down, and the ragdoll's blend weight in the output.
         IS_DOWN: Scalar,
         PRESENCE: Scalar,
-        /// Kept: the share of a substep since the last one.
+        /// State: the fraction of a substep that has passed since the last whole one.
         BEHIND: Scalar,
-        /// Kept, in seconds: since the first hit, on the ground, and without moving.
+        /// State, in seconds: the time since the first hit, the time on the ground, and the time without moving.
         AGE: Scalar,
         LYING: Scalar,
         CALM: Scalar,
-        /// Kept: the wounded body's number, and the wound's place and normal in its axes.
+        /// State: the wounded body's index, and the wound's offset from its centre and normal, in that body's axes.
         WOUNDED: Scalar,
         WOUND_ARM: Vector,
         WOUND_NORMAL: Vector,
-        /// Kept: the number of the arm that holds it, from 1.
+        /// State: the arm that holds the wound, counted from 1, or 0 for none.
         HOLDER: Scalar,
 
-        /// Results: the wound, its distance from the nearest palm, and whether all has come to rest.
+        /// Outputs: the wound's position, its distance from the nearest palm, and whether the ragdoll has come to rest.
         WOUND: Vector,
         GAP: Scalar,
         IS_SETTLED: Scalar,
@@ -54,43 +54,44 @@ pub mod body {
     use crate::physics::table::fields;
 
     fields! {
-        /// Given: its joint's position, model rotation and local rotation in the pose.
+        /// Inputs: the position, model rotation and local rotation of the body's joint in the pose.
         POSED_AT: Vector,
         POSED_TURN: Four,
         POSED_LOCAL: Four,
-        /// Given, in the parent body's axes: its joint from that body's, and the rotation of its joint's parent.
+        /// Inputs, in the parent body's axes: the offset from that body's joint to this one's, and the rotation of this
+        /// joint's parent in the skeleton.
         ANCHOR: Vector,
         MOUNT: Four,
-        /// Given: from its joint to its other end, in its own axes.
+        /// Input: the vector from the body's joint to its other end, in its own axes.
         BONE: Vector,
         WEIGHT: Scalar,
-        /// Given: its muscle's frequency, in hertz.
+        /// Input: the muscle's frequency, in hertz.
         STRENGTH: Scalar,
-        /// Given: the ground's plane under it.
+        /// Inputs: a point and the normal of the ground's plane under the body.
         GROUND: Vector,
         UP: Vector,
 
-        /// Kept. It is at its centre.
+        /// State: the position of the body's centre, its rotation, and its linear and angular velocity.
         AT: Vector,
         TURN: Four,
         VELOCITY: Vector,
         SPIN: Vector,
-        /// Kept for a foot: where it stands.
+        /// State of a foot: the point on the ground where it is placed.
         FOOTING: Vector,
-        /// Kept for an arm: the local rotation that takes it to the wound.
+        /// State of an arm's body: the local rotation that takes the hand to the wound.
         PLAN: Four,
 
-        /// At the start of the substep.
-        WAS_AT: Vector,
-        WAS_TURN: Four,
-        /// What its muscle pulls its local rotation to, and how much of that is for the wound's sake.
-        AIM: Four,
-        REACHING: Scalar,
+        /// The position and rotation at the start of the substep.
+        PREVIOUS_POSITION: Vector,
+        PREVIOUS_ROTATION: Four,
+        /// The local rotation that the muscle pulls towards, and how much of that comes from reaching for the wound.
+        MUSCLE_TARGET: Four,
+        REACH_WEIGHT: Scalar,
         INVERSE_INERTIA: Scalar,
 
-        /// Results: its joint's position, model rotation and local rotation.
+        /// Outputs: the position, model rotation and local rotation of the body's joint.
         SHOWN_AT: Vector,
-        SHOWN_TURN: Four,
+        OUTPUT_ROTATION: Four,
         SHOWN_LOCAL: Four,
     }
 }
@@ -99,7 +100,7 @@ pub mod extremity {
     use crate::physics::table::fields;
 
     fields! {
-        /// Given: from its body's joint, in that body's axes.
+        /// Input: the offset from the joint of the extremity's body, in that body's axes.
         OFFSET: Vector,
     }
 }

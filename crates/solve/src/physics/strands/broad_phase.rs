@@ -1,251 +1,296 @@
 //! Finds the colliders that a link touches.
 //!
-//! Each collider has a hull: a capsule that holds it. A survey notes the hulls within a margin of each link, and holds
-//! until an end of the link strays that far. One character tests eight hulls at once, and a lane of them first tests a
-//! ball round the link. All this only skips what the exact test would turn down, so the results are the same.
+//! Each collider has a capsule as its bounding volume. The broad phase records the volumes within a margin of each
+//! link, and that result is valid until an end of the link moves that far. A single character tests eight volumes at
+//! once. A lane of characters first tests a sphere around the link. All this only skips what the narrow phase would
+//! reject, so the results are the same.
 
 use kinerig_math::{Lane, V3};
 
-use super::collider_blocks::{BLOCK, Block, FIELDS, Subset};
+use super::collider_blocks::{BLOCK, Block, ColliderSet, FIELDS};
 use super::rows::{collider as c, particle as p};
-use super::{Simulation, Step};
+use super::{Simulation, Substep};
 use crate::physics::shape::{Contact, Kind};
-use crate::physics::{any, saturated};
+use crate::physics::{any, saturate};
 
-/// A sweep's steps, as a share of the thickness of a collider and a link together.
-pub(super) const STRIDE: f32 = 0.6;
+/// The length of a sweep's steps, as a fraction of a collider's half thickness plus a link's radius.
+pub(super) const SWEEP_STEP: f32 = 0.6;
 
-/// A survey's margin, as a share of the link's length.
+/// The broad phase's margin, as a fraction of the link's length.
 const MARGIN: f32 = 0.1;
-/// The hint that rules out nothing. Any other has a bit for each hull, where every third block shares the same bits.
-pub(super) const ANY: u32 = u32::MAX;
+/// The candidate mask that rules out nothing. Any other mask has a bit for each bounding volume, and blocks that are
+/// three apart share their bits.
+pub(super) const ALL_CANDIDATES: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct BoundingVolume<L> {
     pub origin: V3<L>,
     pub axis: V3<L>,
-    /// Infinite for a wall. No number while the collider is off, so that nothing is near.
+    /// Infinite for a plane or a collider that keeps particles inside. NaN while the collider is disabled, so that
+    /// nothing overlaps it.
     pub radius: L,
-    /// The most that any of the collider goes in this substep, apart from the drift.
+    /// The largest displacement of any point of the collider in this substep, relative to the root's displacement.
     pub travel: L,
-    /// Its part of a sweep's step.
-    pub stride: L,
+    /// The collider's contribution to the length of a sweep's steps.
+    pub sweep_step: L,
     /// The axis's squared length, and the inverse of that.
-    pub squared: L,
-    pub inverse: L,
+    pub length_squared: L,
+    pub inverse_length_squared: L,
 }
 
-/// A link, or a point.
+/// The capsule or sphere that is tested against colliders.
 #[derive(Clone, Copy)]
-pub(super) struct Probe<L> {
+pub(super) struct Query<L> {
     start: V3<L>,
     span: V3<L>,
     radius: L,
-    /// How far it has gone in this substep, if what it may have passed through counts too.
+    /// How far the query has moved in this substep, if colliders that it may have tunnelled through count too.
     travel: Option<L>,
     is_point: bool,
-    squared: L,
-    inverse: L,
+    length_squared: L,
+    inverse_length_squared: L,
 }
 
 /// The colliders that are yet to be tested.
-pub(super) struct Search<'a> {
-    blocks: std::slice::Iter<'a, Subset>,
+pub(super) struct CandidateCursor<'a> {
+    blocks: std::slice::Iter<'a, ColliderSet>,
     block: usize,
-    left: u32,
+    remaining: u32,
 }
 
-impl<'a> Search<'a> {
+impl<'a> CandidateCursor<'a> {
     #[inline(always)]
-    pub fn new(blocks: &'a [Subset]) -> Self {
-        Self { blocks: blocks.iter(), block: 0, left: 0 }
+    pub fn new(blocks: &'a [ColliderSet]) -> Self {
+        Self { blocks: blocks.iter(), block: 0, remaining: 0 }
     }
 }
 
-impl<L: Lane> Probe<L> {
+impl<L: Lane> Query<L> {
     #[inline(always)]
     pub fn new([start, end]: [V3<L>; 2], is_point: bool, radius: L, travel: Option<L>) -> Self {
         let start = if is_point { end } else { start };
-        let squared = (end - start).dot(end - start).max(L::splat(1e-20));
-        Self { start, span: end - start, radius, travel, is_point, squared, inverse: L::splat(1.0) / squared }
+        let length_squared = (end - start).dot(end - start).max(L::splat(1e-20));
+        Self {
+            start,
+            span: end - start,
+            radius,
+            travel,
+            is_point,
+            length_squared,
+            inverse_length_squared: L::splat(1.0) / length_squared,
+        }
     }
 
-    /// More than half of its length.
+    /// A little more than half of the segment's length: the radius of a sphere that encloses its axis.
     #[inline(always)]
-    fn half(&self) -> L {
-        self.squared.sqrt() * 0.501 + self.radius.abs() * 1e-3
+    fn bounding_radius(&self) -> L {
+        self.length_squared.sqrt() * 0.501 + self.radius.abs() * 1e-3
     }
 }
 
 impl<L: Lane> BoundingVolume<L> {
     #[inline(always)]
-    pub fn load(block: &Block<L>, place: usize) -> Self {
+    pub fn load(block: &Block<L>, slot: usize) -> Self {
         let mut fields = [L::splat(0.0); FIELDS];
         for field in 0..FIELDS {
-            fields[field] = L::load(&block[field][place]);
+            fields[field] = L::load(&block[field][slot]);
         }
-        let [x, y, z, u, v, w, radius, travel, stride, squared, inverse] = fields;
-        Self { origin: V3::new(x, y, z), axis: V3::new(u, v, w), radius, travel, stride, squared, inverse }
+        let [x, y, z, u, v, w, radius, travel, sweep_step, length_squared, inverse_length_squared] = fields;
+        Self {
+            origin: V3::new(x, y, z),
+            axis: V3::new(u, v, w),
+            radius,
+            travel,
+            sweep_step,
+            length_squared,
+            inverse_length_squared,
+        }
     }
 
     #[inline(always)]
-    pub fn store(self, block: &mut Block<L>, place: usize) {
-        let Self { origin, axis, radius, travel, stride, squared, inverse } = self;
-        let fields = [origin.x, origin.y, origin.z, axis.x, axis.y, axis.z, radius, travel, stride, squared, inverse];
+    pub fn store(self, block: &mut Block<L>, slot: usize) {
+        let Self { origin, axis, radius, travel, sweep_step, length_squared, inverse_length_squared } = self;
+        let fields = [
+            origin.x,
+            origin.y,
+            origin.z,
+            axis.x,
+            axis.y,
+            axis.z,
+            radius,
+            travel,
+            sweep_step,
+            length_squared,
+            inverse_length_squared,
+        ];
         for field in 0..FIELDS {
-            block[field][place] = fields[field].to_row();
+            block[field][slot] = fields[field].to_row();
         }
     }
 
-    /// The distance between the axes within which a probe counts.
+    /// The distance between the two axes below which the query may touch this volume.
     #[inline(always)]
-    fn reach(&self, probe: &Probe<L>) -> L {
-        let reach = L::splat(0.0).max(self.radius + probe.radius);
-        let Some(travel) = probe.travel else { return reach };
+    fn query_distance(&self, query: &Query<L>) -> L {
+        let reach = L::splat(0.0).max(self.radius + query.radius);
+        let Some(travel) = query.travel else { return reach };
         let travel = travel + self.travel;
-        reach + L::select((self.stride + probe.radius * STRIDE).lt(travel), travel, L::splat(0.0))
+        reach + L::select((self.sweep_step + query.radius * SWEEP_STEP).lt(travel), travel, L::splat(0.0))
     }
 
-    /// Where the axes are nearest: the shares of the way along the probe and the hull, and the way from the hull.
+    /// The closest points of the two axes: the fraction along the query, the fraction along the volume, and the vector
+    /// from the volume's point to the query's.
     #[inline(always)]
-    fn nearest(&self, probe: &Probe<L>, is_long: bool) -> (L, L, V3<L>) {
-        let from = probe.start - self.origin;
-        let span = probe.span;
-        let lead = span.dot(from);
+    fn closest_points(&self, query: &Query<L>, is_long: bool) -> (L, L, V3<L>) {
+        let offset = query.start - self.origin;
+        let span = query.span;
+        let span_dot_offset = span.dot(offset);
         if !is_long {
-            let along = saturated(-lead * probe.inverse);
-            return (along, L::splat(0.0), from + span * along);
+            let link_fraction = saturate(-span_dot_offset * query.inverse_length_squared);
+            return (link_fraction, L::splat(0.0), offset + span * link_fraction);
         }
-        // Parallel axes are nearest all along, and the small terms choose the probe's end.
-        let both = span.dot(self.axis);
-        let level = self.axis.dot(from);
-        let product = probe.squared * self.squared;
-        let along = (both * level - lead * self.squared + product * 1e-5) / (product * 1.00001 - both * both);
-        let across = saturated((both * saturated(along) + level) * self.inverse);
-        let along = saturated((both * across - lead) * probe.inverse);
-        (along, across, from + span * along - self.axis * across)
+        // Parallel axes have no unique closest points, and the small terms choose the query's end.
+        let span_dot_axis = span.dot(self.axis);
+        let axis_dot_offset = self.axis.dot(offset);
+        let product = query.length_squared * self.length_squared;
+        let link_fraction = (span_dot_axis * axis_dot_offset - span_dot_offset * self.length_squared + product * 1e-5)
+            / (product * 1.00001 - span_dot_axis * span_dot_axis);
+        let axis_fraction =
+            saturate((span_dot_axis * saturate(link_fraction) + axis_dot_offset) * self.inverse_length_squared);
+        let link_fraction = saturate((span_dot_axis * axis_fraction - span_dot_offset) * query.inverse_length_squared);
+        (link_fraction, axis_fraction, offset + span * link_fraction - self.axis * axis_fraction)
     }
 
     #[inline(always)]
-    fn is_near_ball(&self, probe: &Probe<L>, reach: L, is_long: bool) -> L::Mask {
-        let mut from = probe.start + probe.span * L::splat(0.5) - self.origin;
+    fn overlaps_bounding_sphere(&self, query: &Query<L>, reach: L, is_long: bool) -> L::Mask {
+        let mut offset = query.start + query.span * L::splat(0.5) - self.origin;
         if is_long {
-            from = from - self.axis * saturated(from.dot(self.axis) * self.inverse);
+            offset = offset - self.axis * saturate(offset.dot(self.axis) * self.inverse_length_squared);
         }
-        from.dot(from).lt(reach * reach)
+        offset.dot(offset).lt(reach * reach)
     }
 }
 
 impl<L: Lane> Simulation<'_, L> {
-    /// A bit for each hull of a subset that a probe may come within `margin` of.
+    /// A bit for each bounding volume of the set that the query may come within `margin` of.
     #[inline(always)]
-    fn sift(&self, (block, subset): Subset, probe: &Probe<L>, margin: L) -> u32 {
-        let hulls = &self.hulls[block];
+    fn overlap_mask(&self, (block, collider_set): ColliderSet, query: &Query<L>, margin: L) -> u32 {
+        let bounding_volumes = &self.bounding_volumes[block];
         let mut bits = 0;
         if L::WIDTH == 1 {
-            // It has no branch, so that the compiler makes SIMD of it.
-            for place in 0..BLOCK {
-                let hull = BoundingVolume::<L>::load(hulls, place);
-                let way = hull.nearest(probe, true).2;
-                let reach = hull.reach(probe) + margin;
-                bits |= if any::<L>(way.dot(way).lt(reach * reach)) { 1 << place } else { 0 };
+            // This loop has no branch, so that the compiler vectorises it.
+            for slot in 0..BLOCK {
+                let volume = BoundingVolume::<L>::load(bounding_volumes, slot);
+                let offset = volume.closest_points(query, true).2;
+                let reach = volume.query_distance(query) + margin;
+                bits |= if any::<L>(offset.dot(offset).lt(reach * reach)) { 1 << slot } else { 0 };
             }
-            return self.without_far_planes((block, bits & subset), probe, margin);
+            return self.without_far_planes((block, bits & collider_set), query, margin);
         }
-        let around = margin + probe.half();
-        let mut left = subset & !self.strands.planes[block];
-        while left != 0 {
-            let place = left.trailing_zeros() as usize % BLOCK;
-            let hull = BoundingVolume::<L>::load(hulls, place);
-            let is_long = self.strands.colliders[block * BLOCK + place].kind.is_long();
-            bits |= u32::from(any::<L>(hull.is_near_ball(probe, hull.reach(probe) + around, is_long))) << place;
-            left &= left - 1;
+        let sphere_margin = margin + query.bounding_radius();
+        let mut remaining = collider_set & !self.strands.planes[block];
+        while remaining != 0 {
+            let slot = remaining.trailing_zeros() as usize % BLOCK;
+            let volume = BoundingVolume::<L>::load(bounding_volumes, slot);
+            let is_long = self.strands.colliders[block * BLOCK + slot].kind.is_long();
+            let reach = volume.query_distance(query) + sphere_margin;
+            bits |= u32::from(any::<L>(volume.overlaps_bounding_sphere(query, reach, is_long))) << slot;
+            remaining &= remaining - 1;
         }
-        self.without_far_planes((block, bits | subset & self.strands.planes[block]), probe, margin)
+        self.without_far_planes((block, bits | collider_set & self.strands.planes[block]), query, margin)
     }
 
-    /// A plane has no hull that would rule anything out, and the ground is far from nearly all links.
+    /// Clears the bits of planes that are far from the query. A plane's bounding volume is infinite and rules nothing
+    /// out, yet the ground is far from nearly all links.
     #[inline(always)]
-    fn without_far_planes(&self, (block, mut bits): Subset, probe: &Probe<L>, margin: L) -> u32 {
-        let mut left = bits & self.strands.planes[block];
-        while left != 0 {
-            let place = left.trailing_zeros() as usize % BLOCK;
-            let origin = self.shapes.get(block * BLOCK + place, c::NOW.origin);
-            let normal = self.shapes.get(block * BLOCK + place, c::NOW.axis);
-            let gap = (probe.start + probe.span - origin).dot(normal);
-            bits &= !(u32::from(!any::<L>(gap.lt(probe.radius.abs() + (margin + probe.half()) * 1.1))) << place);
-            left &= left - 1;
+    fn without_far_planes(&self, (block, mut bits): ColliderSet, query: &Query<L>, margin: L) -> u32 {
+        let mut remaining = bits & self.strands.planes[block];
+        while remaining != 0 {
+            let slot = remaining.trailing_zeros() as usize % BLOCK;
+            let origin = self.shapes.get(block * BLOCK + slot, c::NOW.origin);
+            let normal = self.shapes.get(block * BLOCK + slot, c::NOW.axis);
+            let gap = (query.start + query.span - origin).dot(normal);
+            let reach = query.radius.abs() + (margin + query.bounding_radius()) * 1.1;
+            bits &= !(u32::from(!any::<L>(gap.lt(reach))) << slot);
+            remaining &= remaining - 1;
         }
         bits
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn survey(&mut self, step: &Step<L>) {
-        for (record, particle) in self.strands.each() {
+    pub(super) fn broad_phase(&mut self, step: &Substep<L>) {
+        for (record, particle) in self.strands.indexed_particles() {
             let ends = [particle.parent, record];
             let margin = self.points.get(record, p::LENGTH) * MARGIN;
-            let places = self.places(ends);
+            let positions = self.end_positions(ends);
             let travel = self.travel(step, ends) + margin;
-            let probe = Probe::new(places, !particle.is_solid, self.points.get(record, p::RADIUS), Some(travel));
-            let mut near = 0;
-            for &subset in &self.strands.met[particle.colliders.clone()] {
-                near |= self.sift(subset, &probe, margin) << (subset.0 % 3 * BLOCK);
+            let query = Query::new(positions, !particle.is_solid, self.points.get(record, p::RADIUS), Some(travel));
+            let mut candidates = 0;
+            for &collider_set in &self.strands.met[particle.colliders.clone()] {
+                candidates |= self.overlap_mask(collider_set, &query, margin) << (collider_set.0 % 3 * BLOCK);
             }
-            self.points.set(record, p::SEEN, places[1]);
-            self.points.share(record, p::NEAR, near);
+            self.points.set(record, p::BROAD_PHASE_POSITION, positions[1]);
+            self.points.set_uniform(record, p::CANDIDATES, candidates);
         }
     }
 
-    /// The hulls that a particle's link may touch if its ends are at these places.
+    /// The bounding volumes that a particle's link may touch with its ends at these positions: the broad phase's
+    /// result, or all of them if an end has moved out of the margin.
     #[inline(always)]
-    pub(super) fn hint(&self, [parent, record]: [usize; 2], [start, end]: [V3<L>; 2]) -> u32 {
-        let first = start - self.points.get(parent, p::SEEN);
-        let second = end - self.points.get(record, p::SEEN);
-        let most = self.points.get(record, p::LENGTH) * (0.9 * MARGIN);
-        let holds = first.dot(first).le(most * most) & second.dot(second).le(most * most);
-        if L::all(holds) { self.points.shared(record, p::NEAR) } else { ANY }
+    pub(super) fn cached_candidates(&self, [parent, record]: [usize; 2], [start, end]: [V3<L>; 2]) -> u32 {
+        let first = start - self.points.get(parent, p::BROAD_PHASE_POSITION);
+        let second = end - self.points.get(record, p::BROAD_PHASE_POSITION);
+        let max_move = self.points.get(record, p::LENGTH) * (0.9 * MARGIN);
+        let is_valid = first.dot(first).le(max_move * max_move) & second.dot(second).le(max_move * max_move);
+        if L::all(is_valid) { self.points.get_uniform(record, p::CANDIDATES) } else { ALL_CANDIDATES }
     }
 
-    /// The next collider that a probe may touch in an open lane, those lanes, and where the two are nearest.
+    /// Finds the next collider that the query may touch in an active lane. Returns its index, the lanes that are near
+    /// it, and the contact.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn next_touch(
+    pub(super) fn next_contact(
         &self,
-        search: &mut Search<'_>,
-        (probe, hint): (&Probe<L>, u32),
-        is_open: L::Mask,
+        cursor: &mut CandidateCursor<'_>,
+        (query, candidate_mask): (&Query<L>, u32),
+        is_active: L::Mask,
     ) -> Option<(usize, L::Mask, Contact<L>)> {
         loop {
-            if search.left == 0 {
-                (search.block, search.left) = *search.blocks.next()?;
+            if cursor.remaining == 0 {
+                (cursor.block, cursor.remaining) = *cursor.blocks.next()?;
             }
-            let mut candidates = match hint {
-                ANY => self.sift((search.block, search.left), probe, L::splat(0.0)),
-                _ => search.left & hint >> (search.block % 3 * BLOCK),
+            let mut candidates = match candidate_mask {
+                ALL_CANDIDATES => self.overlap_mask((cursor.block, cursor.remaining), query, L::splat(0.0)),
+                _ => cursor.remaining & candidate_mask >> (cursor.block % 3 * BLOCK),
             };
             while candidates != 0 {
-                let place = candidates.trailing_zeros() as usize % BLOCK;
+                let slot = candidates.trailing_zeros() as usize % BLOCK;
                 candidates &= candidates - 1;
-                let index = search.block * BLOCK + place;
-                let hull = BoundingVolume::<L>::load(&self.hulls[search.block], place);
+                let index = cursor.block * BLOCK + slot;
+                let volume = BoundingVolume::<L>::load(&self.bounding_volumes[cursor.block], slot);
                 let kind = self.strands.colliders[index].kind;
-                let reach = hull.reach(probe);
-                let nearest = hull.nearest(probe, kind.is_long());
-                let is_near = is_open & nearest.2.dot(nearest.2).lt(reach * reach);
+                let reach = volume.query_distance(query);
+                let closest = volume.closest_points(query, kind.is_long());
+                let is_near = is_active & closest.2.dot(closest.2).lt(reach * reach);
                 if any::<L>(is_near) {
-                    search.left &= !1 << place;
-                    return Some((index, is_near, self.touch((index, kind), probe, nearest, hull.radius)));
+                    cursor.remaining &= !1 << slot;
+                    return Some((index, is_near, self.narrow_phase((index, kind), query, closest, volume.radius)));
                 }
             }
-            search.left = 0;
+            cursor.remaining = 0;
         }
     }
 
     #[inline(always)]
-    fn touch(&self, (index, kind): (usize, Kind), probe: &Probe<L>, nearest: (L, L, V3<L>), radius: L) -> Contact<L> {
-        let touch = match kind.is_round() {
-            true => Contact { along: nearest.0, ..Contact::of_ball(nearest.2, radius, nearest.1) },
-            false => self.shape(index, c::NOW).link(kind, probe.start, probe.span),
+    fn narrow_phase(
+        &self,
+        (index, kind): (usize, Kind),
+        query: &Query<L>,
+        closest: (L, L, V3<L>),
+        radius: L,
+    ) -> Contact<L> {
+        let contact = match kind.is_round() {
+            true => Contact { link_fraction: closest.0, ..Contact::with_sphere(closest.2, radius, closest.1) },
+            false => self.shape(index, c::NOW).segment_contact(kind, query.start, query.span),
         };
-        Contact { along: if probe.is_point { L::splat(1.0) } else { touch.along }, ..touch }
+        Contact { link_fraction: if query.is_point { L::splat(1.0) } else { contact.link_fraction }, ..contact }
     }
 }

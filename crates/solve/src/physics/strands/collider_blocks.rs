@@ -2,12 +2,12 @@
 
 use kinerig_math::Lane;
 
-/// The hulls in a block.
+/// The number of bounding volumes in a block.
 pub const BLOCK: usize = 8;
-/// The rows of one.
+/// The number of rows in one bounding volume.
 pub(super) const FIELDS: usize = 11;
 
-/// Each field of all its hulls, and then the next.
+/// A block of bounding volumes, as a structure of arrays.
 pub(super) type Block<L> = [[<L as Lane>::Row; BLOCK]; FIELDS];
-/// A block's number, and a bit for some of its colliders.
-pub(crate) type Subset = (usize, u32);
+/// A block's index, and a bit mask that selects colliders in it.
+pub(crate) type ColliderSet = (usize, u32);

@@ -3,12 +3,12 @@
 use kinerig_math::{Affine, Lane, Q, V3};
 
 use super::Simulation;
-use super::broad_phase::{BoundingVolume, STRIDE};
+use super::broad_phase::{BoundingVolume, SWEEP_STEP};
 use super::collider_blocks::BLOCK;
 use super::rows::collider::{self as c, Fields};
 use super::rows::head;
 use crate::physics::shape::{Form, Shape};
-use crate::physics::{never, zero};
+use crate::physics::{no_lanes, zero};
 
 impl<L: Lane> Simulation<'_, L> {
     #[inline(always)]
@@ -29,14 +29,15 @@ impl<L: Lane> Simulation<'_, L> {
         self.shapes.set(index, fields.rotation, shape.rotation);
     }
 
-    /// One that was off appears where it is, and sweeps nothing on the way.
+    /// Transforms the stored colliders into this frame's model space. A collider that was disabled appears at its
+    /// current place, without sweeping there.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn recall_colliders(&mut self, carry: Affine<L>, is_fresh: L::Mask) {
+    pub(super) fn load_collider_state(&mut self, root_delta: Affine<L>, is_fresh: L::Mask) {
         let unfolds = self.strands.unfolds();
         for index in 0..self.strands.colliders.len() {
             let Shape { origin, axis, size, rotation } = self.shape(index, c::LAST);
             let rotation = self.head.get(0, head::TURN) * rotation;
-            let last = Shape { origin: carry.point(origin), axis: carry.vector(axis), size, rotation };
+            let last = Shape { origin: root_delta.point(origin), axis: root_delta.vector(axis), size, rotation };
             let is_sane = (origin.dot(origin) + axis.dot(axis) + size.dot(size)).below(1e12);
             let was_on = !is_fresh & is_sane & self.shapes.get(index, c::LAST.size).w.above(0.0);
             let mut first = self.shape(index, c::FRAME);
@@ -50,7 +51,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn have_colliders_moved(&self) -> L::Mask {
-        let mut has_moved = never::<L>();
+        let mut has_moved = no_lanes::<L>();
         for index in 0..self.strands.colliders.len() {
             let a = self.shape(index, c::LAST);
             let b = self.shape(index, c::FRAME);
@@ -63,42 +64,42 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn move_colliders(&mut self, share: L, is_last: bool, drift: V3<L>) {
+    pub(super) fn interpolate_colliders(&mut self, fraction: L, is_last: bool, root_displacement: V3<L>) {
         for (index, collider) in self.strands.colliders.iter().enumerate() {
             let last = self.shape(index, c::LAST);
             let goal = self.shape(index, c::FRAME);
-            let mut now = if is_last { goal } else { last.mix(goal, share) };
-            let shift = now.origin - last.origin - drift;
-            let reach = now.reach(collider.kind);
+            let mut now = if is_last { goal } else { last.mix(goal, fraction) };
+            let shift = now.origin - last.origin - root_displacement;
+            let bounding_radius = now.bounding_radius(collider.kind);
             let far_shift = shift + now.axis - last.axis;
             let mut travel = shift.dot(shift).max(far_shift.dot(far_shift)).sqrt();
             if collider.kind.form == Form::Box {
-                travel = travel + (now.rotation * last.rotation.conjugate()).vector().length() * reach * 2.0;
+                travel = travel + (now.rotation * last.rotation.conjugate()).vector().length() * bounding_radius * 2.0;
             } else if collider.kind.form == Form::Plane {
                 now.axis = now.axis.normalized_or(goal.axis);
             }
             self.set_shape(index, c::NOW, now);
             let is_on = self.shapes.get(index, c::FRAME.size).w.above(0.0);
-            let radius = if collider.kind.is_wall() { L::splat(f32::INFINITY) } else { reach };
+            let radius = if collider.kind.is_wall() { L::splat(f32::INFINITY) } else { bounding_radius };
             let radius = L::select(is_on, radius, L::splat(f32::NAN));
-            let stride = now.thickness(collider.kind) * STRIDE;
+            let sweep_step = now.min_half_thickness(collider.kind) * SWEEP_STEP;
             let axis = if collider.kind.is_long() { now.axis } else { zero() };
-            let squared = axis.dot(axis).max(L::splat(1e-12));
-            let hull = BoundingVolume {
+            let length_squared = axis.dot(axis).max(L::splat(1e-12));
+            let volume = BoundingVolume {
                 origin: now.origin,
                 axis,
                 radius,
                 travel,
-                stride,
-                squared,
-                inverse: L::splat(1.0) / squared,
+                sweep_step,
+                length_squared,
+                inverse_length_squared: L::splat(1.0) / length_squared,
             };
-            hull.store(&mut self.hulls[index / BLOCK], index % BLOCK);
+            volume.store(&mut self.bounding_volumes[index / BLOCK], index % BLOCK);
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn keep_colliders(&mut self, mask: L::Mask) {
+    pub(super) fn commit_colliders(&mut self, mask: L::Mask) {
         for index in 0..self.strands.colliders.len() {
             self.set_shape(index, c::LAST, Shape::select(mask, self.shape(index, c::NOW), self.shape(index, c::LAST)));
         }

@@ -1,208 +1,246 @@
-//! Contacts that push back: swept, inelastic, and with friction.
+//! Contact resolution: swept, inelastic, and with friction.
 
 use kinerig_math::{Lane, V3};
 
-use super::broad_phase::{ANY, BoundingVolume, Probe, STRIDE, Search};
+use super::broad_phase::{ALL_CANDIDATES, BoundingVolume, CandidateCursor, Query, SWEEP_STEP};
 use super::collider_blocks::BLOCK;
 use super::rows::{collider as c, particle as p};
-use super::{Simulation, Step};
+use super::{Simulation, Substep};
 use crate::physics::shape::{Contact, Form, Kind, Shape};
-use crate::physics::{any, never, positive};
+use crate::physics::{any, no_lanes, non_negative};
 
-/// The most moments at which a substep looks for a fast collider.
-const SWEEPS: usize = 16;
+/// The maximum number of times within a substep at which a fast collider is tested.
+const MAX_SWEEP_STEPS: usize = 16;
 
-/// A link as colliders meet it.
+/// The collision geometry of a link or a distance constraint.
 #[derive(Clone, Copy)]
 pub(super) struct Segment<L> {
     pub ends: [usize; 2],
-    /// Whether each end can be pushed.
-    pub mobility: [L; 2],
+    /// The inverse mass of each end, which is zero if contacts cannot move it.
+    pub inverse_masses: [L; 2],
     pub radius: L,
     /// Whether only its second end collides.
     pub is_point: bool,
 }
 
 impl<L: Lane> Shape<L> {
-    /// For a link whose start cannot move, and so may be inside: what most needs its end to move.
+    /// The contact for a link whose start is fixed, and so may stay inside the shape. Of `contact` and the contact at
+    /// the link's end, it is the one that needs the end to move further.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn anchored(
+    pub(super) fn anchored_contact(
         &self,
         kind: Kind,
         (start, span): (V3<L>, V3<L>),
         radius: L,
-        touch: Contact<L>,
+        contact: Contact<L>,
     ) -> Contact<L> {
-        let first = self.point(kind, start);
-        let end = self.point(kind, start + span);
-        let gap = touch.gap + positive(radius - first.gap);
-        let worst = Contact::select(((radius - end.gap) * touch.along).lt(radius - gap), Contact { gap, ..touch }, end);
+        let at_start = self.point_contact(kind, start);
+        let at_end = self.point_contact(kind, start + span);
+        let gap = contact.gap + non_negative(radius - at_start.gap);
+        let worst = Contact::select(
+            ((radius - at_end.gap) * contact.link_fraction).lt(radius - gap),
+            Contact { gap, ..contact },
+            at_end,
+        );
         if kind.form != Form::Box {
             return worst;
         }
-        // A link that is run through a box cannot turn along its own length, so it goes back to the side of its start.
-        let rise = touch.normal.dot(span);
-        let is_through = touch.gap.below(0.0) & first.gap.above(0.0) & (span.dot(span) * 0.25).lt(rise * rise);
-        Contact::select(is_through, Contact { gap: first.gap.max(radius) + first.normal.dot(span), ..first }, worst)
+        // No rotation moves a link along its own length, so one that pierces a box is sent back to the side of its
+        // start.
+        let rise = contact.normal.dot(span);
+        let is_through = contact.gap.below(0.0) & at_start.gap.above(0.0) & (span.dot(span) * 0.25).lt(rise * rise);
+        Contact::select(
+            is_through,
+            Contact { gap: at_start.gap.max(radius) + at_start.normal.dot(span), ..at_start },
+            worst,
+        )
     }
 }
 
 impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn collide(&mut self, step: &Step<L>) {
+    pub(super) fn solve_contacts(&mut self, step: &Substep<L>) {
         let strands = self.strands;
         if strands.colliders.is_empty() {
             return;
         }
-        self.survey(step);
+        self.broad_phase(step);
         for index in 0..strands.particles.len() + strands.ties.len() {
-            let (limb, colliders, mut hint) = match strands.particles.get(index) {
+            let (segment, colliders, mut candidate_mask) = match strands.particles.get(index) {
                 Some(particle) => {
                     let ends = [particle.parent, strands.anchors + index];
-                    let hint = self.hint(ends, self.places(ends));
-                    if hint == 0 {
+                    let candidate_mask = self.cached_candidates(ends, self.end_positions(ends));
+                    if candidate_mask == 0 {
                         continue;
                     }
-                    let above = self.points.get(ends[0], p::INVERSE_MASS) * f32::from(!particle.is_one_way);
-                    let mobility = [above, self.points.get(ends[1], p::INVERSE_MASS)];
+                    let parent_inverse_mass =
+                        self.points.get(ends[0], p::INVERSE_MASS) * f32::from(!particle.is_one_way);
+                    let inverse_masses = [parent_inverse_mass, self.points.get(ends[1], p::INVERSE_MASS)];
                     let radius = self.points.get(ends[1], p::RADIUS);
-                    (Segment { ends, mobility, radius, is_point: !particle.is_solid }, &particle.colliders, hint)
+                    (
+                        Segment { ends, inverse_masses, radius, is_point: !particle.is_solid },
+                        &particle.colliders,
+                        candidate_mask,
+                    )
                 }
                 None => {
-                    let tie = &strands.ties[index - strands.particles.len()];
-                    (self.limb_of_tie(tie.ends), &tie.colliders, ANY)
+                    let constraint = &strands.ties[index - strands.particles.len()];
+                    (self.constraint_segment(constraint.ends), &constraint.colliders, ALL_CANDIDATES)
                 }
             };
-            let travel = self.travel(step, limb.ends);
-            let mut probe = self.probe(&limb, limb.radius, Some(travel));
-            let mut search = Search::new(&strands.met[colliders.clone()]);
-            while let Some((collider, is_near, touch)) = self.next_touch(&mut search, (&probe, hint), !never::<L>()) {
-                self.meet(step, &limb, collider, (is_near, travel), touch);
-                if hint != ANY {
-                    hint = self.hint(limb.ends, self.places(limb.ends));
+            let travel = self.travel(step, segment.ends);
+            let mut query = self.segment_query(&segment, segment.radius, Some(travel));
+            let mut cursor = CandidateCursor::new(&strands.met[colliders.clone()]);
+            while let Some((collider, is_near, contact)) =
+                self.next_contact(&mut cursor, (&query, candidate_mask), !no_lanes::<L>())
+            {
+                self.resolve_contact(step, &segment, collider, (is_near, travel), contact);
+                if candidate_mask != ALL_CANDIDATES {
+                    candidate_mask = self.cached_candidates(segment.ends, self.end_positions(segment.ends));
                 }
-                probe = self.probe(&limb, limb.radius, Some(travel));
+                query = self.segment_query(&segment, segment.radius, Some(travel));
             }
         }
     }
 
     #[inline(always)]
-    pub(super) fn places(&self, [a, b]: [usize; 2]) -> [V3<L>; 2] {
+    pub(super) fn end_positions(&self, [a, b]: [usize; 2]) -> [V3<L>; 2] {
         [self.points.get(a, p::AT), self.points.get(b, p::AT)]
     }
 
-    /// The most that an end of a link has gone in this substep, apart from the drift.
+    /// The larger displacement of a link's two ends in this substep, relative to the root's displacement.
     #[inline(always)]
-    pub(super) fn travel(&self, step: &Step<L>, [a, b]: [usize; 2]) -> L {
-        let first = self.points.get(a, p::AT) - self.points.get(a, p::WAS) - step.drift;
-        let second = self.points.get(b, p::AT) - self.points.get(b, p::WAS) - step.drift;
+    pub(super) fn travel(&self, step: &Substep<L>, [a, b]: [usize; 2]) -> L {
+        let first = self.points.get(a, p::AT) - self.points.get(a, p::WAS) - step.root_displacement;
+        let second = self.points.get(b, p::AT) - self.points.get(b, p::WAS) - step.root_displacement;
         first.dot(first).max(second.dot(second)).sqrt()
     }
 
     #[inline(always)]
-    pub(super) fn probe(&self, limb: &Segment<L>, radius: L, travel: Option<L>) -> Probe<L> {
-        Probe::new(self.places(limb.ends), limb.is_point, radius, travel)
+    pub(super) fn segment_query(&self, segment: &Segment<L>, radius: L, travel: Option<L>) -> Query<L> {
+        Query::new(self.end_positions(segment.ends), segment.is_point, radius, travel)
     }
 
     #[inline(always)]
-    pub(super) fn limb_of_tie(&self, ends @ [a, b]: [usize; 2]) -> Segment<L> {
+    pub(super) fn constraint_segment(&self, ends @ [a, b]: [usize; 2]) -> Segment<L> {
         let radius = (self.points.get(a, p::RADIUS) + self.points.get(b, p::RADIUS)) * 0.5;
-        let mobility = [self.points.get(a, p::INVERSE_MASS), self.points.get(b, p::INVERSE_MASS)];
-        Segment { ends, mobility, radius, is_point: false }
+        let inverse_masses = [self.points.get(a, p::INVERSE_MASS), self.points.get(b, p::INVERSE_MASS)];
+        Segment { ends, inverse_masses, radius, is_point: false }
     }
 
-    /// Resolves one contact in the lanes that are near. `travel` is the limb's.
+    /// Resolves one contact in the lanes of `is_near`. `travel` is how far the segment has moved in this substep.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn meet(
+    fn resolve_contact(
         &mut self,
-        step: &Step<L>,
-        limb: &Segment<L>,
+        step: &Substep<L>,
+        segment: &Segment<L>,
         index: usize,
         (is_near, travel): (L::Mask, L),
-        mut touch: Contact<L>,
+        mut contact: Contact<L>,
     ) {
         let collider = self.strands.colliders[index];
-        let [a, b] = limb.ends;
+        let [a, b] = segment.ends;
         let one = L::splat(1.0);
         let kind = collider.kind;
-        let radius = limb.radius;
-        let mut when = one;
-        let first = if limb.is_point { b } else { a };
+        let radius = segment.radius;
+        let mut time_of_impact = one;
+        let first = if segment.is_point { b } else { a };
 
         // Conservative advancement, in steps that leave a contact shallow enough to show which side it came from.
-        let hull = BoundingVolume::<L>::load(&self.hulls[index / BLOCK], index % BLOCK);
-        let travel = travel + hull.travel;
-        let stride = hull.stride + radius * STRIDE;
-        let mut is_open = is_near & stride.lt(travel) & (touch.gap - radius).lt(travel);
-        if !kind.is_wall() && any::<L>(is_open) {
-            let mut time = stride / travel;
-            for _ in 0..SWEEPS {
+        let volume = BoundingVolume::<L>::load(&self.bounding_volumes[index / BLOCK], index % BLOCK);
+        let travel = travel + volume.travel;
+        let sweep_step = volume.sweep_step + radius * SWEEP_STEP;
+        let mut is_active = is_near & sweep_step.lt(travel) & (contact.gap - radius).lt(travel);
+        if !kind.is_wall() && any::<L>(is_active) {
+            let mut time = sweep_step / travel;
+            for _ in 0..MAX_SWEEP_STEPS {
                 let from = self.points.get(first, p::WAS).mix(self.points.get(first, p::AT), time);
                 let to = self.points.get(b, p::WAS).mix(self.points.get(b, p::AT), time);
-                let early = self.shape(index, c::LAST).mix(self.shape(index, c::NOW), time).link(kind, from, to - from);
-                let is_hit = is_open & early.gap.lt(radius);
-                touch = Contact::select(is_hit, early, touch);
-                when = L::select(is_hit, time, when);
-                time = time + (early.gap - radius + stride) / travel;
-                is_open = is_open & !is_hit & time.below(1.0);
-                if !any::<L>(is_open) {
+                let shape = self.shape(index, c::LAST).mix(self.shape(index, c::NOW), time);
+                let swept_contact = shape.segment_contact(kind, from, to - from);
+                let is_hit = is_active & swept_contact.gap.lt(radius);
+                contact = Contact::select(is_hit, swept_contact, contact);
+                time_of_impact = L::select(is_hit, time, time_of_impact);
+                time = time + (swept_contact.gap - radius + sweep_step) / travel;
+                is_active = is_active & !is_hit & time.below(1.0);
+                if !any::<L>(is_active) {
                     break;
                 }
             }
         }
-        let is_hit = is_near & touch.gap.lt(radius);
+        let is_hit = is_near & contact.gap.lt(radius);
         if !any::<L>(is_hit) {
             return;
         }
         let start = self.points.get(first, p::AT);
         let end = self.points.get(b, p::AT);
-        let is_anchored = is_hit & limb.mobility[0].equals(L::splat(0.0)) & touch.along.below(1.0) & when.equals(one);
-        if !limb.is_point && any::<L>(is_anchored) {
-            let anchored = self.shape(index, c::NOW).anchored(kind, (start, end - start), radius, touch);
-            touch = Contact::select(is_anchored, anchored, touch);
+        let is_anchored = is_hit
+            & segment.inverse_masses[0].equals(L::splat(0.0))
+            & contact.link_fraction.below(1.0)
+            & time_of_impact.equals(one);
+        if !segment.is_point && any::<L>(is_anchored) {
+            let anchored = self.shape(index, c::NOW).anchored_contact(kind, (start, end - start), radius, contact);
+            contact = Contact::select(is_anchored, anchored, contact);
         }
-        let along = if limb.is_point { one } else { touch.along };
-        let normal = touch.normal;
-        let point = start.mix(end, along);
-        let surface = self.shape(index, c::NOW).moved_since(&self.shape(index, c::LAST), kind, point, touch.across);
-        let slip = point - self.points.get(first, p::WAS).mix(self.points.get(b, p::WAS), along) - surface;
-        // Only what came in this substep is pushed out here, so an old overlap does not become a speed.
+        let link_fraction = if segment.is_point { one } else { contact.link_fraction };
+        let normal = contact.normal;
+        let point = start.mix(end, link_fraction);
+        let surface_motion = self.shape(index, c::NOW).surface_displacement(
+            &self.shape(index, c::LAST),
+            kind,
+            point,
+            contact.axis_fraction,
+        );
+        let slip =
+            point - self.points.get(first, p::WAS).mix(self.points.get(b, p::WAS), link_fraction) - surface_motion;
+        // Only penetration that arose in this substep is pushed out here, so that an old overlap does not become a
+        // velocity.
         let approach = -slip.dot(normal);
-        let depth =
-            (radius - touch.gap + approach * (one - when)).min(positive(approach) + step.slack * step.share * 2.0);
+        let depth = (radius - contact.gap + approach * (one - time_of_impact))
+            .min(non_negative(approach) + step.slop * step.fraction * 2.0);
         let is_pushed = is_hit & depth.above(0.0);
-        self.push(is_pushed, limb, along, normal, depth);
+        self.push_out(is_pushed, segment, link_fraction, normal, depth);
         if collider.friction > 0.0 {
             let slide = slip + normal * approach;
             let distance = slide.length().max(L::splat(1e-12));
-            let [first, second] = limb.mobility;
-            let first = first * (one - along);
-            let second = second * along;
-            let mobility = first * (one - along) + second * along + (first + second) * 0.05 + 1e-12;
-            let grip = slide * ((depth * collider.friction).min(distance) / (distance * mobility));
-            self.points.put(is_pushed & first.above(0.0), a, p::AT, self.points.get(a, p::AT) - grip * first);
-            self.points.put(is_pushed, b, p::AT, self.points.get(b, p::AT) - grip * second);
+            let [weight_a, weight_b] = segment.inverse_masses;
+            let weight_a = weight_a * (one - link_fraction);
+            let weight_b = weight_b * link_fraction;
+            let generalized_inverse_mass =
+                weight_a * (one - link_fraction) + weight_b * link_fraction + (weight_a + weight_b) * 0.05 + 1e-12;
+            let friction_impulse =
+                slide * ((depth * collider.friction).min(distance) / (distance * generalized_inverse_mass));
+            self.points.set_masked(
+                is_pushed & weight_a.above(0.0),
+                a,
+                p::AT,
+                self.points.get(a, p::AT) - friction_impulse * weight_a,
+            );
+            self.points.set_masked(is_pushed, b, p::AT, self.points.get(b, p::AT) - friction_impulse * weight_b);
         }
     }
 
-    /// Moves a point of a limb by `depth` along a normal. Each end goes mostly across its own link, as it must to keep
-    /// its length.
+    /// Moves a point of a segment by `depth` along a normal. Each end moves mostly at right angles to its own link, so
+    /// that the link keeps its length.
     #[inline(always)]
-    pub(super) fn push(&mut self, mask: L::Mask, limb: &Segment<L>, along: L, normal: V3<L>, depth: L) {
-        let shares = [L::splat(1.0) - along, along];
-        let mut ways = [normal; 2];
-        let mut mobility = L::splat(1e-12);
+    pub(super) fn push_out(&mut self, mask: L::Mask, segment: &Segment<L>, link_fraction: L, normal: V3<L>, depth: L) {
+        let weights = [L::splat(1.0) - link_fraction, link_fraction];
+        let mut responses = [normal; 2];
+        let mut generalized_inverse_mass = L::splat(1e-12);
         for end in 0..2 {
-            let direction = self.points.get(limb.ends[end], p::DIRECTION);
-            ways[end] = (normal - direction * (direction.dot(normal) * 0.9)) * (limb.mobility[end] * shares[end]);
+            let direction = self.points.get(segment.ends[end], p::DIRECTION);
+            responses[end] =
+                (normal - direction * (direction.dot(normal) * 0.9)) * (segment.inverse_masses[end] * weights[end]);
             // The small term bounds the leverage of a contact beside an end that is fixed.
-            mobility = mobility + ways[end].dot(normal) * shares[end] + limb.mobility[end] * 2e-3;
+            generalized_inverse_mass = generalized_inverse_mass
+                + responses[end].dot(normal) * weights[end]
+                + segment.inverse_masses[end] * 2e-3;
         }
-        let impulse = depth / mobility;
-        for (end, &way) in ways.iter().enumerate() {
-            let record = limb.ends[end];
-            let moves = mask & limb.mobility[end].above(0.0);
-            self.points.put(moves, record, p::AT, self.points.get(record, p::AT) + way * impulse);
+        let impulse = depth / generalized_inverse_mass;
+        for (end, &response) in responses.iter().enumerate() {
+            let record = segment.ends[end];
+            let moves = mask & segment.inverse_masses[end].above(0.0);
+            self.points.set_masked(moves, record, p::AT, self.points.get(record, p::AT) + response * impulse);
         }
     }
 }

@@ -5,140 +5,175 @@ use std::f32::consts::TAU;
 use kinerig_math::{Lane, Q, V3};
 
 use super::rows::{head, particle as p};
-use super::{GUSTS, Simulation, Step};
-use crate::physics::{split, swing, zero};
+use super::{GUST_PERIOD, Simulation, Substep};
+use crate::physics::{direction_and_length, swing, zero};
 
-/// The waves that make up gusts: the cycles of each in that time, and its strength along the three axes.
-const WAVES: [(f32, [f32; 3]); 3] = [(107.0, [0.6, 0.1, 0.3]), (256.0, [0.3, 0.2, 0.5]), (593.0, [0.25, 0.3, 0.2])];
+/// The sine waves that make up gusts: the cycles of each in `GUST_PERIOD`, and its amplitude along three axes.
+const GUST_WAVES: [(f32, [f32; 3]); 3] =
+    [(107.0, [0.6, 0.1, 0.3]), (256.0, [0.3, 0.2, 0.5]), (593.0, [0.25, 0.3, 0.2])];
 
 impl<L: Lane> Simulation<'_, L> {
-    /// The gust now, and a quarter of each wave later. Its first axis is the wind's.
+    /// The gust's velocity now, and with each wave a quarter of its cycle later. The waves' first axis is the wind's
+    /// direction.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn gusts(&self, gust_clock: L) -> [V3<L>; 2] {
         let along = self.head.get(0, head::WIND).normalized_or(V3::splat(V3::new(1.0, 0.0, 0.0)));
-        let aside = along.perpendicular();
+        let sideways = along.perpendicular();
         let mut gusts = [zero(); 2];
-        for (cycles, [x, y, z]) in WAVES {
-            let turns = (gust_clock * (1.0 / GUSTS) + self.head.get(0, head::SEED)) * cycles;
+        for (cycles, [x, y, z]) in GUST_WAVES {
+            let turns = (gust_clock * (1.0 / GUST_PERIOD) + self.head.get(0, head::SEED)) * cycles;
             let (sine, cosine) = ((turns - turns.floor()) * TAU).sin_cos();
-            let strong = along * L::splat(x) + aside * L::splat(y);
-            let weak = along.cross(aside) * L::splat(z);
+            let strong = along * L::splat(x) + sideways * L::splat(y);
+            let weak = along.cross(sideways) * L::splat(z);
             gusts = [gusts[0] + strong * sine + weak * cosine, gusts[1] + strong * cosine - weak * sine];
         }
         [gusts[0] * self.head.get(0, head::GUST), gusts[1] * self.head.get(0, head::GUST)]
     }
 
     /// Moves each particle as if it had no links. Damping and the spring are implicit, so any strength is stable.
-    /// `outside` multiplies gravity and wind.
+    /// `external_scale` multiplies gravity and wind.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn predict(&mut self, &Step { h, share, .. }: &Step<L>, gust_clock: L, may_join: L::Mask, outside: L) {
-        let fall = self.head.get(0, head::GRAVITY) * (h * h * outside);
+    pub(super) fn predict(
+        &mut self,
+        &Substep { h, fraction, .. }: &Substep<L>,
+        gust_clock: L,
+        may_start: L::Mask,
+        external_scale: L,
+    ) {
+        let gravity_step = self.head.get(0, head::GRAVITY) * (h * h * external_scale);
         let wind = self.head.get(0, head::WIND);
         let gusts = if self.strands.has_wind { self.gusts(gust_clock) } else { [zero(); 2] };
-        let tension = self.head.get(0, head::STIFFNESS) * h * h;
-        let viscosity = self.head.get(0, head::DAMPING) * h;
+        let stiffness_scale = self.head.get(0, head::STIFFNESS) * h * h;
+        let damping_scale = self.head.get(0, head::DAMPING) * h;
         let points = &mut self.points;
         let one = L::splat(1.0);
-        for (record, particle) in self.strands.each() {
+        for (record, particle) in self.strands.indexed_particles() {
             let material = &particle.material;
-            let was = points.get(record, p::WAS);
-            let last = points.get(record, p::LAST_GOAL);
-            let spring = tension * material.stiffness;
-            let damping = viscosity * material.damping;
-            let joins = points.get(record, p::STATUS).above(p::MOVING) & may_join;
-            let coasting = points.get(record, p::VELOCITY) * L::select(joins, L::splat(0.0), h);
-            let mut own = coasting + fall * L::splat(material.gravity) + (last - was) * spring;
+            let previous = points.get(record, p::WAS);
+            let last_goal = points.get(record, p::LAST_GOAL);
+            let spring = stiffness_scale * material.stiffness;
+            let damping = damping_scale * material.damping;
+            let is_starting = points.get(record, p::STATUS).above(p::SIMULATING) & may_start;
+            let inertial_step = points.get(record, p::VELOCITY) * L::select(is_starting, L::splat(0.0), h);
+            let mut free_step =
+                inertial_step + gravity_step * L::splat(material.gravity) + (last_goal - previous) * spring;
             if self.strands.has_wind {
                 let air = wind + gusts[0] * L::splat(particle.gust[0]) + gusts[1] * L::splat(particle.gust[1]);
-                own = own + air * (h * outside * damping * material.drag);
+                free_step = free_step + air * (h * external_scale * damping * material.drag);
             }
-            let following = damping * (1.0 - material.drag) + spring + L::from_mask(joins);
-            let moved = own * share + (points.get(record, p::GOAL) - last) * following;
-            let mut at = was + moved * (one / (one + damping + spring));
+            let goal_weight = damping * (1.0 - material.drag) + spring + L::from_mask(is_starting);
+            let moved = free_step * fraction + (points.get(record, p::GOAL) - last_goal) * goal_weight;
+            let mut position = previous + moved * (one / (one + damping + spring));
             if let Some(pin) = particle.pin {
-                at = at.mix(points.get(pin, p::AT), points.get(pin, p::RADIUS));
+                position = position.mix(points.get(pin, p::AT), points.get(pin, p::RADIUS));
             }
-            points.set(record, p::AT, at);
+            points.set(record, p::AT, position);
         }
     }
 
-    /// Where a link points if it is bent as in the pose.
+    /// The direction that a link would have if its angle to the parent link were as in the pose.
     #[inline(always)]
-    pub(super) fn unbent(&self, record: usize, parent: usize) -> V3<L> {
-        let posed = split(self.points.get(record, p::GOAL) - self.points.get(parent, p::GOAL)).0;
-        if parent < self.strands.anchors { posed } else { self.points.get(parent, p::TURN).rotate(posed) }
+    pub(super) fn rest_direction(&self, record: usize, parent: usize) -> V3<L> {
+        let posed = direction_and_length(self.points.get(record, p::GOAL) - self.points.get(parent, p::GOAL)).0;
+        if parent < self.strands.anchors { posed } else { self.points.get(parent, p::ROTATION).rotate(posed) }
     }
 
-    /// Notes a link's turn for those below it: its parent's, and then the shortest arc.
+    /// Stores a link's rotation from the pose for its children to use: the parent's rotation, followed by the shortest
+    /// arc to `direction`.
     #[inline(always)]
-    pub(super) fn note_turn(&mut self, record: usize, parent: usize, unbent: V3<L>, direction: V3<L>) {
-        let above = if parent < self.strands.anchors { Q::identity() } else { self.points.get(parent, p::TURN) };
-        self.points.set(record, p::TURN, swing(unbent, direction) * above);
+    pub(super) fn store_link_rotation(
+        &mut self,
+        record: usize,
+        parent: usize,
+        rest_direction: V3<L>,
+        direction: V3<L>,
+    ) {
+        let parent_rotation =
+            if parent < self.strands.anchors { Q::identity() } else { self.points.get(parent, p::ROTATION) };
+        self.points.set(record, p::ROTATION, swing(rest_direction, direction) * parent_rotation);
     }
 
-    /// Also gives one-way links their lengths.
+    /// Applies the bending springs, and restores the lengths of one-way links.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn bend(&mut self, &Step { h, share, .. }: &Step<L>) {
-        let tension = self.head.get(0, head::STIFFNESS) * h * h * share;
+    pub(super) fn solve_bending(&mut self, &Substep { h, fraction, .. }: &Substep<L>) {
+        let stiffness_scale = self.head.get(0, head::STIFFNESS) * h * h * fraction;
         let one = L::splat(1.0);
-        for (record, particle) in self.strands.each() {
+        for (record, particle) in self.strands.indexed_particles() {
             if !(particle.bends || particle.is_one_way) {
                 continue;
             }
             let parent = particle.parent;
             let length = self.points.get(record, p::LENGTH);
             let start = self.points.get(parent, p::AT);
-            let spring = tension * particle.material.bending;
-            let unbent = if particle.bends { self.unbent(record, parent) } else { zero() };
+            let spring = stiffness_scale * particle.material.bending;
+            let rest_direction = if particle.bends { self.rest_direction(record, parent) } else { zero() };
             let span = self.points.get(record, p::AT) - start;
             if particle.is_one_way {
-                let (direction, stretched) = split((span + unbent * (length * spring)) * (one / (one + spring)));
-                let give = length * particle.material.stretch;
-                self.points.set(record, p::AT, start + direction * stretched.clamp(length - give, length + give));
+                let (direction, stretched) =
+                    direction_and_length((span + rest_direction * (length * spring)) * (one / (one + spring)));
+                let max_stretch = length * particle.material.stretch;
+                self.points.set(
+                    record,
+                    p::AT,
+                    start + direction * stretched.clamp(length - max_stretch, length + max_stretch),
+                );
             } else if parent < self.strands.anchors {
-                self.points.add(record, p::AT, unbent.across(split(span).0) * (length * spring / (one + spring)));
+                self.points.add(
+                    record,
+                    p::AT,
+                    rest_direction.across(direction_and_length(span).0) * (length * spring / (one + spring)),
+                );
             } else {
                 // Equal and opposite torques on this link and the one above.
-                let direction = split(span).0;
-                let top = self.strands.particles[parent - self.strands.anchors].parent;
-                let (above, above_length) = split(start - self.points.get(top, p::AT));
-                let ratio = length / above_length.max(L::splat(1e-6));
-                let own = self.points.get(record, p::INVERSE_MASS);
-                let middle = self.points.get(parent, p::INVERSE_MASS);
-                let upper = self.points.get(top, p::INVERSE_MASS);
-                let mobility = own + middle * (one + ratio) * (one + ratio) + upper * ratio * ratio;
-                let torque =
-                    direction.cross(unbent) * (length * spring / (spring * mobility + particle.material.inverse_mass));
-                let forward = torque.cross(direction);
-                let back = torque.cross(above) * ratio;
-                self.points.add(record, p::AT, forward * own);
-                self.points.add(parent, p::AT, -(forward + back) * middle);
-                self.points.put(upper.above(0.0), top, p::AT, self.points.get(top, p::AT) + back * upper);
+                let direction = direction_and_length(span).0;
+                let grandparent = self.strands.particles[parent - self.strands.anchors].parent;
+                let (parent_direction, parent_length) =
+                    direction_and_length(start - self.points.get(grandparent, p::AT));
+                let ratio = length / parent_length.max(L::splat(1e-6));
+                let inverse_mass = self.points.get(record, p::INVERSE_MASS);
+                let parent_inverse_mass = self.points.get(parent, p::INVERSE_MASS);
+                let grandparent_inverse_mass = self.points.get(grandparent, p::INVERSE_MASS);
+                let generalized_inverse_mass = inverse_mass
+                    + parent_inverse_mass * (one + ratio) * (one + ratio)
+                    + grandparent_inverse_mass * ratio * ratio;
+                let torque = direction.cross(rest_direction)
+                    * (length * spring / (spring * generalized_inverse_mass + particle.material.inverse_mass));
+                let tip_impulse = torque.cross(direction);
+                let base_impulse = torque.cross(parent_direction) * ratio;
+                self.points.add(record, p::AT, tip_impulse * inverse_mass);
+                self.points.add(parent, p::AT, -(tip_impulse + base_impulse) * parent_inverse_mass);
+                self.points.set_masked(
+                    grandparent_inverse_mass.above(0.0),
+                    grandparent,
+                    p::AT,
+                    self.points.get(grandparent, p::AT) + base_impulse * grandparent_inverse_mass,
+                );
             }
             if particle.bends {
-                let direction = split(self.points.get(record, p::AT) - self.points.get(parent, p::AT)).0;
-                self.note_turn(record, parent, unbent, direction);
+                let direction = direction_and_length(self.points.get(record, p::AT) - self.points.get(parent, p::AT)).0;
+                self.store_link_rotation(record, parent, rest_direction, direction);
             }
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn pull_ties(&mut self, &Step { h, share, .. }: &Step<L>) {
+    pub(super) fn solve_distance_constraints(&mut self, &Substep { h, fraction, .. }: &Substep<L>) {
         let points = &mut self.points;
-        for tie in &self.strands.ties {
-            let [a, b] = tie.ends;
-            let posed = (points.get(b, p::GOAL) - points.get(a, p::GOAL)).length();
-            let (direction, length) = split(points.get(b, p::AT) - points.get(a, p::AT));
-            let first = points.get(a, p::INVERSE_MASS);
-            let second = points.get(b, p::INVERSE_MASS);
-            let mut excess = length - length.clamp(posed * tie.range[0], posed * tie.range[1]);
-            if let Some(stiffness) = tie.stiffness {
+        for constraint in &self.strands.ties {
+            let [a, b] = constraint.ends;
+            let rest_length = (points.get(b, p::GOAL) - points.get(a, p::GOAL)).length();
+            let (direction, length) = direction_and_length(points.get(b, p::AT) - points.get(a, p::AT));
+            let inverse_mass_a = points.get(a, p::INVERSE_MASS);
+            let inverse_mass_b = points.get(b, p::INVERSE_MASS);
+            let mut excess =
+                length - length.clamp(rest_length * constraint.range[0], rest_length * constraint.range[1]);
+            if let Some(stiffness) = constraint.stiffness {
                 let spring = h * h * stiffness;
                 excess = excess * (spring / (spring + 1.0));
             }
-            let pull = direction * (excess * share * (first + second).reciprocal_or(0.0));
-            points.add(a, p::AT, pull * first);
-            points.add(b, p::AT, -pull * second);
+            let impulse = direction * (excess * fraction * (inverse_mass_a + inverse_mass_b).reciprocal_or(0.0));
+            points.add(a, p::AT, impulse * inverse_mass_a);
+            points.add(b, p::AT, -impulse * inverse_mass_b);
         }
     }
 }

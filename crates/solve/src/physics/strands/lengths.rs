@@ -1,27 +1,28 @@
-//! The lengths of all links of a tree at once, by elimination from the tips.
+//! Solves the lengths of all links of a tree at once, by Gaussian elimination from the tips.
 //!
-//! A pull along the predicted directions makes a taut chain zigzag once it passes a third of a link's length. So a
-//! higher tension is solved again, as that of implicit springs with no length (the force density method, Schek 1974).
+//! A correction along the predicted directions makes a taut chain zigzag once it exceeds a third of a link's length. So
+//! a higher tension is solved again, as the tension of implicit springs of zero rest length (the force density method,
+//! Schek 1974).
 
 use kinerig_math::{Lane, V3};
 
 use super::Simulation;
 use super::rows::particle as p;
-use crate::physics::{any, never, positive, split};
+use crate::physics::{any, direction_and_length, no_lanes, non_negative};
 
-/// The most times that the lengths are solved in a substep.
-const ROUNDS: usize = 3;
+/// The maximum number of times that the lengths are solved in a substep.
+const MAX_ROUNDS: usize = 3;
 
 impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn keep_lengths(&mut self) {
-        for round in 1..=ROUNDS {
+    pub(super) fn solve_lengths(&mut self) {
+        for round in 1..=MAX_ROUNDS {
             self.eliminate(round == 1);
-            let is_taut = self.pull_links(round == ROUNDS);
-            if round == ROUNDS || !any::<L>(is_taut) {
+            let is_taut = self.apply_tensions(round == MAX_ROUNDS);
+            if round == MAX_ROUNDS || !any::<L>(is_taut) {
                 break;
             }
-            self.tighten(is_taut);
+            self.solve_force_densities(is_taut);
         }
     }
 
@@ -29,22 +30,27 @@ impl<L: Lane> Simulation<'_, L> {
     fn eliminate(&mut self, is_first: bool) {
         let points = &mut self.points;
         let anchors = self.strands.anchors;
-        for (record, particle) in self.strands.each() {
+        for (record, particle) in self.strands.indexed_particles() {
             let parent = particle.parent;
-            let own = points.get(record, p::INVERSE_MASS);
-            let (direction, length) = split(points.get(record, p::AT) - points.get(parent, p::AT));
-            let above = points.get(parent, p::INVERSE_MASS);
+            let inverse_mass = points.get(record, p::INVERSE_MASS);
+            let (direction, length) = direction_and_length(points.get(record, p::AT) - points.get(parent, p::AT));
+            let parent_inverse_mass = points.get(parent, p::INVERSE_MASS);
             if is_first {
-                points.set(record, p::FREE, points.get(record, p::AT));
-                points.set(record, p::DENSITY, L::splat(0.0));
+                points.set(record, p::UNCORRECTED_POSITION, points.get(record, p::AT));
+                points.set(record, p::FORCE_DENSITY, L::splat(0.0));
             }
             points.set(record, p::DIRECTION, direction);
-            // Links that share a particle each get a share of its mass. The small term is for a taut, pinned chain.
-            points.set(record, p::DIAGONAL, own + above * particle.siblings + particle.material.inverse_mass * 1e-4);
-            points.set(record, p::COUPLING, above * direction.dot(points.get(parent, p::DIRECTION)));
+            // Links that share a particle each get a part of its mass. The small term keeps the system regular for a
+            // taut, pinned chain.
+            points.set(
+                record,
+                p::DIAGONAL,
+                inverse_mass + parent_inverse_mass * particle.siblings + particle.material.inverse_mass * 1e-4,
+            );
+            points.set(record, p::COUPLING, parent_inverse_mass * direction.dot(points.get(parent, p::DIRECTION)));
             points.set(record, p::TENSION, length - points.get(record, p::LENGTH));
         }
-        for (record, particle) in self.strands.each().rev() {
+        for (record, particle) in self.strands.indexed_particles().rev() {
             let parent = particle.parent;
             let inverse = L::splat(1.0) / points.get(record, p::DIAGONAL);
             points.set(record, p::DIAGONAL, inverse);
@@ -57,78 +63,95 @@ impl<L: Lane> Simulation<'_, L> {
         }
     }
 
-    /// Gives the lanes in which a tension is too high. The last round cuts it short, and the exact pass does the rest.
+    /// Finds the tensions by back substitution and applies them. Returns the lanes in which one exceeds its maximum.
+    /// The last round clamps such a tension, and the projection pass removes the error that is left.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn pull_links(&mut self, is_last: bool) -> L::Mask {
+    fn apply_tensions(&mut self, is_last: bool) -> L::Mask {
         let points = &mut self.points;
         let anchors = self.strands.anchors;
-        let mut is_taut = never::<L>();
-        for (record, particle) in self.strands.each() {
+        let mut is_taut = no_lanes::<L>();
+        for (record, particle) in self.strands.indexed_particles() {
             if particle.is_one_way {
                 continue;
             }
             let parent = particle.parent;
-            let own = points.get(record, p::INVERSE_MASS);
-            let from_above = points.get(record, p::COUPLING) * points.get(parent, p::TENSION);
+            let inverse_mass = points.get(record, p::INVERSE_MASS);
+            let from_parent = points.get(record, p::COUPLING) * points.get(parent, p::TENSION);
             let length = points.get(record, p::LENGTH);
-            let most = length * particle.most_tension;
-            let held = length * points.get(record, p::DENSITY);
-            let wanted = (points.get(record, p::TENSION) + from_above) * points.get(record, p::DIAGONAL);
-            let tension = if is_last { wanted.clamp(-most, most) } else { wanted.max(-most - held) };
-            is_taut = is_taut | most.lt(tension.abs());
+            let max_tension = length * particle.most_tension;
+            let spring_tension = length * points.get(record, p::FORCE_DENSITY);
+            let unclamped = (points.get(record, p::TENSION) + from_parent) * points.get(record, p::DIAGONAL);
+            let tension = if is_last {
+                unclamped.clamp(-max_tension, max_tension)
+            } else {
+                unclamped.max(-max_tension - spring_tension)
+            };
+            is_taut = is_taut | max_tension.lt(tension.abs());
             points.set(record, p::TENSION, tension);
-            let pull = points.get(record, p::DIRECTION) * tension;
-            let mut at = points.get(record, p::AT) - pull * own;
+            let impulse = points.get(record, p::DIRECTION) * tension;
+            let mut position = points.get(record, p::AT) - impulse * inverse_mass;
             if parent >= anchors {
-                points.add(parent, p::AT, pull * points.get(parent, p::INVERSE_MASS));
+                points.add(parent, p::AT, impulse * points.get(parent, p::INVERSE_MASS));
             }
             if is_last {
                 // The long-range attachment (Kim et al. 2012).
                 let root = points.get(particle.root, p::AT);
-                let reach = points.get(record, p::REACH);
-                let (direction, distance) = split(at - root);
-                let is_yanked = most.lt(wanted) & own.above(0.0) & reach.lt(distance);
-                at = V3::select(is_yanked, root + direction * reach, at);
+                let max_distance = points.get(record, p::LENGTH_FROM_ROOT);
+                let (direction, distance) = direction_and_length(position - root);
+                let is_overstretched = max_tension.lt(unclamped) & inverse_mass.above(0.0) & max_distance.lt(distance);
+                position = V3::select(is_overstretched, root + direction * max_distance, position);
             }
-            points.set(record, p::AT, at);
+            points.set(record, p::AT, position);
         }
         is_taut
     }
 
-    /// Hands the tensions of some lanes to their springs, and goes back to the prediction under the springs alone.
+    /// Adds the tensions of the taut lanes to their force densities. Then restarts from the predicted positions, and
+    /// solves for the springs alone.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn tighten(&mut self, is_taut: L::Mask) {
+    fn solve_force_densities(&mut self, is_taut: L::Mask) {
         let points = &mut self.points;
         let anchors = self.strands.anchors;
         let one = L::splat(1.0);
-        for (record, particle) in self.strands.each() {
+        for (record, particle) in self.strands.indexed_particles() {
             if !particle.is_one_way {
-                let density = points.get(record, p::DENSITY);
+                let density = points.get(record, p::FORCE_DENSITY);
                 let length = points.get(record, p::LENGTH);
-                let denser = positive(density + points.get(record, p::TENSION) * length.reciprocal_or(0.0));
-                points.set(record, p::DENSITY, L::select(is_taut, denser.min(L::splat(1e6)), density));
+                let new_density = non_negative(density + points.get(record, p::TENSION) * length.reciprocal_or(0.0));
+                points.set(record, p::FORCE_DENSITY, L::select(is_taut, new_density.min(L::splat(1e6)), density));
             }
-            points.set(record, p::AT, points.get(record, p::FREE));
+            points.set(record, p::AT, points.get(record, p::UNCORRECTED_POSITION));
             points.set(record, p::DIAGONAL, points.get(record, p::INVERSE_MASS));
         }
-        // Each particle becomes one with all that hangs from it, and DIAGONAL is the inverse mass of that.
-        for (record, particle) in self.strands.each().rev() {
+        // Each particle is merged with the subtree that hangs from it, and DIAGONAL becomes their combined inverse
+        // mass.
+        for (record, particle) in self.strands.indexed_particles().rev() {
             let parent = particle.parent;
-            let density = points.get(record, p::DENSITY);
+            let density = points.get(record, p::FORCE_DENSITY);
             let stiffness = density / (one + density * points.get(record, p::DIAGONAL));
             points.set(record, p::COUPLING, stiffness * points.get(record, p::DIAGONAL));
             if parent >= anchors {
-                let at = points.get(parent, p::AT);
-                let above = points.get(parent, p::DIAGONAL);
-                let joined = above / (one + above * stiffness);
-                points.put(density.above(0.0), parent, p::AT, at.mix(points.get(record, p::AT), joined * stiffness));
-                points.set(parent, p::DIAGONAL, joined);
+                let position = points.get(parent, p::AT);
+                let parent_inverse_mass = points.get(parent, p::DIAGONAL);
+                let combined_inverse_mass = parent_inverse_mass / (one + parent_inverse_mass * stiffness);
+                points.set_masked(
+                    density.above(0.0),
+                    parent,
+                    p::AT,
+                    position.mix(points.get(record, p::AT), combined_inverse_mass * stiffness),
+                );
+                points.set(parent, p::DIAGONAL, combined_inverse_mass);
             }
         }
-        for (record, particle) in self.strands.each() {
-            let at = points.get(record, p::AT);
-            let share = points.get(record, p::COUPLING);
-            points.put(share.above(0.0), record, p::AT, at.mix(points.get(particle.parent, p::AT), share));
+        for (record, particle) in self.strands.indexed_particles() {
+            let position = points.get(record, p::AT);
+            let fraction = points.get(record, p::COUPLING);
+            points.set_masked(
+                fraction.above(0.0),
+                record,
+                p::AT,
+                position.mix(points.get(particle.parent, p::AT), fraction),
+            );
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Chains of particles, by XPBD in small steps (Macklin et al. 2016 and 2019).
 //!
-//! A substep predicts, bends, solves the lengths of all chains directly, and resolves contacts, each with equal and
-//! opposite pushes. A last pass from root to tip then makes lengths, limits and contacts hold exactly, and may take
-//! speed away but never adds any.
+//! A substep predicts positions, solves bending, solves the lengths of all chains directly, and resolves contacts, each
+//! with equal and opposite impulses. A final projection pass from root to tip then makes lengths, limits and contacts
+//! hold exactly. That pass may reduce velocities but never increases them.
 //!
-//! A frame that ends between two substeps interpolates from the last one to the prediction of the next, and resolves
-//! that against the frame's own pose. It keeps nothing of this, so the output does not lag and the state does not
-//! depend on where frames fall.
+//! A frame that ends between two substeps takes a partial step: it interpolates from the last substep to the prediction
+//! of the next, and resolves that against the frame's own pose. The partial step is not stored, so the output does not
+//! lag and the state does not depend on where frames fall.
 
 mod broad_phase;
 mod collider_blocks;
@@ -14,8 +14,8 @@ mod colliders;
 mod contacts;
 mod forces;
 mod lengths;
+mod projection;
 pub mod rows;
-mod settle;
 
 use std::ops::Range;
 
@@ -24,74 +24,76 @@ use kinerig_math::{Affine, Lane, Real, V3};
 use super::shape::Kind;
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
-use super::{Solver, any, never, positive, zero};
-use collider_blocks::{Block, Subset};
+use super::{Solver, any, no_lanes, non_negative, zero};
+use collider_blocks::{Block, ColliderSet};
 use rows::{collider, head, particle as p};
 
 pub use collider_blocks::BLOCK;
 
-/// How deep a contact may stay, in metres. It keeps resting contacts from the exact pass, which has no feel for mass.
-const SLACK: f32 = 4e-4;
-/// What is left of a velocity after a second of warm-up is `e` to minus this.
+/// The penetration that a contact may keep, in metres. It keeps resting contacts out of the projection pass, which
+/// ignores mass.
+const PENETRATION_SLOP: f32 = 4e-4;
+/// The extra damping during warm-up, per second: one second scales a velocity by `exp(-WARM_UP_DAMPING)`.
 const WARM_UP_DAMPING: f32 = 8.0;
 
-/// The steps in which colliders come from the rest pose when cloth starts.
-const UNFOLDING: f32 = 24.0;
+/// The number of substeps in which colliders move from the rest pose to the current pose when cloth starts.
+const REST_POSE_STEPS: f32 = 24.0;
 
-/// What a particle is made of. The springs are squared angular frequencies.
+/// A particle's physical properties. Spring stiffnesses are squared angular frequencies.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Material {
     pub inverse_mass: f32,
-    /// Towards its place in the pose.
+    /// The spring towards the particle's goal, which is its position in the animated pose.
     pub stiffness: f32,
-    /// Towards its direction in the pose, relative to the link above.
+    /// The spring towards the link's direction in the pose, relative to the parent link.
     pub bending: f32,
-    /// Per second.
+    /// The damping rate, per second.
     pub damping: f32,
-    /// The share of the damping that is against the air, not the pose.
+    /// The fraction of the damping that is relative to the air. The rest is relative to the pose.
     pub drag: f32,
     pub gravity: f32,
     pub radius: f32,
-    /// The cosine of the most that its link bends.
+    /// The cosine of the largest angle by which the link may bend from the pose.
     pub cone: Option<f32>,
-    /// The share by which its link's length may change.
+    /// The fraction by which the link's length may change.
     pub stretch: f32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Particle {
-    /// Records of the same table, where the anchors come first and parents before their children.
+    /// The records of the particle's parent and of its chain's root. In the table of points, anchors come first and
+    /// parents come before their children.
     pub parent: usize,
     pub root: usize,
     pub material: Material,
-    /// Whether its parent does not feel it.
+    /// Whether the link moves only this particle, and exerts no force on the parent.
     pub is_one_way: bool,
-    /// How many links hang from its parent.
+    /// The number of links that hang from the parent, including this one.
     pub siblings: f32,
-    /// The most tension that pulls along its predicted link, as a displacement times a mass for each metre of that.
+    /// The largest tension that is applied along the predicted link, as a displacement times a mass, per metre of link.
     pub most_tension: f32,
-    /// Whether it or a particle below it bends, or has a cone.
+    /// Whether this particle or one below it has a bending spring, and whether one has a cone limit.
     pub bends: bool,
     pub is_limited: bool,
-    /// The anchor that holds it.
+    /// The record of the anchor that the particle is pinned to.
     pub pin: Option<usize>,
-    /// The nearest particle at or below it that has a pin, and that pin.
+    /// The records of the nearest pinned particle at or below this one, and of its pin.
     pub tether: Option<(usize, usize)>,
-    /// Its part of [`Strands::met`].
+    /// The colliders that the particle is tested against, as a range of [`Strands::met`].
     pub colliders: Range<usize>,
-    /// Whether its link meets them too.
+    /// Whether the whole link to the parent collides, and not only the particle.
     pub is_solid: bool,
     /// The cosine and sine of the phase at which gusts reach it.
     pub gust: [f32; 2],
 }
 
-/// A link across chains.
+/// A distance constraint between particles, usually of different chains. A rig declares it as a `<link>`.
 #[derive(Clone, Debug)]
 pub struct DistanceConstraint {
     pub ends: [usize; 2],
-    /// Its least and most length, as shares of that in the pose.
+    /// The minimum and maximum length, as multiples of the length in the pose.
     pub range: [f32; 2],
-    /// A squared angular frequency; rigid without one.
+    /// The spring's squared angular frequency. `None` makes the constraint rigid.
     pub stiffness: Option<f32>,
     pub colliders: Range<usize>,
 }
@@ -104,31 +106,31 @@ pub struct Collider {
 
 #[derive(Default)]
 pub struct Strands {
-    /// How many records follow the pose: the chains' roots and the pins.
+    /// The number of kinematic points, which follow the pose: the chains' roots and the pins.
     pub anchors: usize,
     pub particles: Vec<Particle>,
     pub ties: Vec<DistanceConstraint>,
     pub colliders: Vec<Collider>,
-    /// For each block of them, a bit for those that are planes and keep things out.
+    /// For each block of colliders, a bit for each plane that keeps particles out.
     pub planes: Vec<u32>,
-    /// Lists of colliders.
-    pub met: Vec<Subset>,
+    /// The lists of colliders that particles and distance constraints refer to by range.
+    pub met: Vec<ColliderSet>,
     pub has_wind: bool,
-    /// In seconds.
+    /// How long the chains are simulated unseen when they start, in seconds.
     pub warm_up: f32,
-    /// The most rounds of the exact pass.
+    /// The maximum number of iterations of the projection pass.
     pub iterations: usize,
 }
 
-/// A substep, or the part of one that a frame ends with.
+/// A substep, or the partial step that ends a frame.
 #[derive(Clone, Copy)]
-struct Step<L> {
+struct Substep<L> {
     h: L,
-    /// 1 for a whole one.
-    share: L,
-    /// How far the first chain's root goes, which most of the rest does too.
-    drift: V3<L>,
-    slack: L,
+    /// The fraction of the substep that is taken: 1 except in a partial step.
+    fraction: L,
+    /// How far the first chain's root moves. Most particles and colliders share this motion, so sweeps leave it out.
+    root_displacement: V3<L>,
+    slop: L,
 }
 
 struct Simulation<'a, L: Lane> {
@@ -136,13 +138,14 @@ struct Simulation<'a, L: Lane> {
     head: Table<'a, L, { head::ROWS }>,
     points: Table<'a, L, { p::ROWS }>,
     shapes: Table<'a, L, { collider::ROWS }>,
-    hulls: &'a mut [Block<L>],
+    bounding_volumes: &'a mut [Block<L>],
 }
 
 impl Strands {
-    /// Whether it starts with its colliders in the rest pose. A leg that started through a skirt could not get back.
+    /// Whether the simulation starts with its colliders in the rest pose. Cloth needs this, because a leg that started
+    /// on the wrong side of a skirt could not get back through it.
     pub fn unfolds(&self) -> bool {
-        self.ties.iter().any(|tie| !tie.colliders.is_empty())
+        self.ties.iter().any(|constraint| !constraint.colliders.is_empty())
     }
 
     pub fn point_row(&self, record: usize) -> usize {
@@ -153,9 +156,9 @@ impl Strands {
         self.point_row(self.anchors + self.particles.len()) + index * collider::ROWS
     }
 
-    /// The particles, each with its record.
+    /// The particles, each with the index of its record in the table of points.
     #[inline(always)]
-    fn each(&self) -> impl DoubleEndedIterator<Item = (usize, &Particle)> {
+    fn indexed_particles(&self) -> impl DoubleEndedIterator<Item = (usize, &Particle)> {
         (self.anchors..self.anchors + self.particles.len()).zip(&self.particles)
     }
 }
@@ -170,115 +173,140 @@ impl Solver for Strands {
         let head = Table::take(&mut rows, 1);
         let points = Table::take(&mut rows, self.anchors + self.particles.len());
         let shapes = Table::take(&mut rows, self.colliders.len());
-        Simulation::<L> { strands: self, head, points, shapes, hulls: rows.as_chunks_mut().0.as_chunks_mut().0 }
-            .frame();
+        Simulation::<L> {
+            strands: self,
+            head,
+            points,
+            shapes,
+            bounding_volumes: rows.as_chunks_mut().0.as_chunks_mut().0,
+        }
+        .simulate_frame();
     }
 }
 
 impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn frame(&mut self) {
+    fn simulate_frame(&mut self) {
         let one = L::splat(1.0);
         let none = L::splat(0.0);
         let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
         let dt = self.head.get(0, head::DT);
-        let clock = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
-        let carry = Affine::rigid(self.head.get(0, head::SHIFT), self.head.get(0, head::TURN));
-        self.recall_points(carry, is_fresh, dt.above(0.0));
-        self.recall_colliders(carry, is_fresh);
+        let substeps = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
+        let root_delta = Affine::rigid(self.head.get(0, head::SHIFT), self.head.get(0, head::TURN));
+        self.load_state(root_delta, is_fresh, dt.above(0.0));
+        self.load_collider_state(root_delta, is_fresh);
 
-        // A fresh lane first takes steps with no forces, which get it out of the colliders, and then warms up.
-        let placing = if self.strands.unfolds() { UNFOLDING } else { 1.0 };
-        let whole = L::select(is_fresh, (clock.rate * self.strands.warm_up).floor() + placing, clock.whole);
-        let part = L::select(is_fresh, none, clock.part);
-        let is_idle = (whole + part).equals(none);
-        let has_part = part.above(0.0) | if any::<L>(is_idle) { is_idle & self.has_pose_moved() } else { is_idle };
-        let total = whole + L::from_mask(has_part);
-        let slack = self.head.get(0, head::SIZE) * SLACK;
+        // A lane that starts afresh first takes placement steps without forces, which move its particles out of the
+        // colliders. Then it warms up.
+        let placement_steps = if self.strands.unfolds() { REST_POSE_STEPS } else { 1.0 };
+        let whole_steps =
+            L::select(is_fresh, (substeps.rate * self.strands.warm_up).floor() + placement_steps, substeps.whole_steps);
+        let remainder = L::select(is_fresh, none, substeps.remainder);
+        let is_idle = (whole_steps + remainder).equals(none);
+        let has_partial_step =
+            remainder.above(0.0) | if any::<L>(is_idle) { is_idle & self.has_pose_moved() } else { is_idle };
+        let total = whole_steps + L::from_mask(has_partial_step);
+        let slop = self.head.get(0, head::SIZE) * PENETRATION_SLOP;
         let mut gust_clock = self.head.get(0, head::GUST_CLOCK);
 
-        // Lanes start late so that all end together, which leaves each one's result in the working rows.
-        for left in (1..=horizontal_max(total)).rev() {
-            let index = total - left as f32;
-            let is_kept = none.le(index) & index.lt(whole);
-            let is_placing = is_fresh & index.below(placing);
-            let share = L::select(is_kept, one, part);
-            let steps_left = L::select(is_fresh, (L::splat(placing) - index).max(one), whole + part - index);
-            let step = Step { h: clock.h, share, drift: self.follow_pose(one / steps_left, left == 1), slack };
-            let later = gust_clock + share * clock.h * self.head.get(0, head::GUST_RATE);
-            self.predict(&step, later, !is_fresh, L::from_mask(!is_placing));
-            self.bend(&step);
-            self.pull_ties(&step);
-            self.keep_lengths();
-            self.collide(&step);
-            self.settle(&step, none.le(index));
-            if any::<L>(is_kept) {
-                let calm = L::select(is_fresh, positive(one - clock.h * WARM_UP_DAMPING), one);
-                self.keep(is_kept, is_fresh, L::select(is_placing, none, clock.rate * calm));
-                gust_clock = L::select(is_kept & !is_fresh, wrapped_gust_clock(later), gust_clock);
+        // Lanes with fewer substeps start later, so that all end together and each one's result is left in the working
+        // rows.
+        for countdown in (1..=horizontal_max(total)).rev() {
+            let index = total - countdown as f32;
+            let is_committed = none.le(index) & index.lt(whole_steps);
+            let is_placing = is_fresh & index.below(placement_steps);
+            let fraction = L::select(is_committed, one, remainder);
+            let steps_left =
+                L::select(is_fresh, (L::splat(placement_steps) - index).max(one), whole_steps + remainder - index);
+            let step = Substep {
+                h: substeps.h,
+                fraction,
+                root_displacement: self.interpolate_pose(one / steps_left, countdown == 1),
+                slop,
+            };
+            let next_gust_clock = gust_clock + fraction * substeps.h * self.head.get(0, head::GUST_RATE);
+            self.predict(&step, next_gust_clock, !is_fresh, L::from_mask(!is_placing));
+            self.solve_bending(&step);
+            self.solve_distance_constraints(&step);
+            self.solve_lengths();
+            self.solve_contacts(&step);
+            self.project_constraints(&step, none.le(index));
+            if any::<L>(is_committed) {
+                let warm_up_factor = L::select(is_fresh, non_negative(one - substeps.h * WARM_UP_DAMPING), one);
+                self.commit_substep(
+                    is_committed,
+                    is_fresh,
+                    L::select(is_placing, none, substeps.rate * warm_up_factor),
+                );
+                gust_clock = L::select(is_committed & !is_fresh, wrapped_gust_clock(next_gust_clock), gust_clock);
             }
         }
         let is_still = total.equals(none);
         if any::<L>(is_still) {
             for record in 0..self.strands.anchors + self.strands.particles.len() {
-                self.points.put(is_still, record, p::AT, self.points.get(record, p::WAS));
+                self.points.set_masked(is_still, record, p::AT, self.points.get(record, p::WAS));
             }
         }
-        self.head.set(0, head::BEHIND, part);
+        self.head.set(0, head::BEHIND, remainder);
         self.head.set(0, head::GUST_CLOCK, gust_clock);
     }
 
-    /// Carries the particles into this frame's space. One that is new, has no length or has gone astray starts from the
-    /// pose, and if time is passing, with the pose's speed.
+    /// Transforms the stored particles into this frame's model space. A particle that is new, has a link of zero length
+    /// or has diverged restarts from the pose. If time is passing, it also takes the pose's velocity.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn recall_points(&mut self, carry: Affine<L>, is_fresh: L::Mask, is_running: L::Mask) {
+    fn load_state(&mut self, root_delta: Affine<L>, is_fresh: L::Mask, is_running: L::Mask) {
         let points = &mut self.points;
         let none = L::splat(0.0);
         for anchor in 0..self.strands.anchors {
-            let last = carry.point(points.get(anchor, p::LAST_GOAL));
-            let is_known = !is_fresh & points.get(anchor, p::STATUS).above(0.0) & last.dot(last).below(1e12);
-            let last = V3::select(is_known, last, points.get(anchor, p::FRAME_GOAL));
-            points.set(anchor, p::LAST_GOAL, last);
-            points.set(anchor, p::WAS, last);
-            points.set(anchor, p::STATUS, L::splat(p::MOVING));
+            let last_goal = root_delta.point(points.get(anchor, p::LAST_GOAL));
+            let has_history =
+                !is_fresh & points.get(anchor, p::STATUS).above(0.0) & last_goal.dot(last_goal).below(1e12);
+            let last_goal = V3::select(has_history, last_goal, points.get(anchor, p::FRAME_GOAL));
+            points.set(anchor, p::LAST_GOAL, last_goal);
+            points.set(anchor, p::WAS, last_goal);
+            points.set(anchor, p::STATUS, L::splat(p::SIMULATING));
             points.set(anchor, p::DIRECTION, zero());
-            for field in [p::LENGTH, p::REACH, p::INVERSE_MASS, p::TENSION] {
+            for field in [p::LENGTH, p::LENGTH_FROM_ROOT, p::INVERSE_MASS, p::TENSION] {
                 points.set(anchor, field, none);
             }
         }
-        let start = L::select(is_running, L::splat(p::JOINING), L::splat(p::MOVING));
-        for (record, particle) in self.strands.each() {
+        let initial_status = L::select(is_running, L::splat(p::STARTING), L::splat(p::SIMULATING));
+        for (record, particle) in self.strands.indexed_particles() {
             let parent = particle.parent;
             let status = points.get(record, p::STATUS);
             let bone = points.get(record, p::FRAME_GOAL) - points.get(parent, p::FRAME_GOAL);
-            let was = carry.point(points.get(record, p::WAS));
-            let last = carry.point(points.get(record, p::LAST_GOAL));
-            let velocity = carry.vector(points.get(record, p::VELOCITY));
+            let previous = root_delta.point(points.get(record, p::WAS));
+            let last_goal = root_delta.point(points.get(record, p::LAST_GOAL));
+            let velocity = root_delta.vector(points.get(record, p::VELOCITY));
             let length = bone.length();
-            let is_sane = ((was - last).dot(was - last) + velocity.dot(velocity)).below(1e8);
+            let is_sane = ((previous - last_goal).dot(previous - last_goal) + velocity.dot(velocity)).below(1e8);
             let has_length = length.above(1e-6);
-            let was_above = points.get(parent, p::WAS);
-            let is_known = !is_fresh & status.above(0.0) & is_sane & has_length;
-            points.set(record, p::WAS, V3::select(is_known, was, was_above + bone));
-            points.set(record, p::LAST_GOAL, V3::select(is_known, last, points.get(parent, p::LAST_GOAL) + bone));
-            points.set(record, p::VELOCITY, V3::select(is_known, velocity, zero()));
-            points.set(record, p::STATUS, L::select(is_known, status, L::select(has_length, start, none)));
+            let parent_previous = points.get(parent, p::WAS);
+            let has_history = !is_fresh & status.above(0.0) & is_sane & has_length;
+            points.set(record, p::WAS, V3::select(has_history, previous, parent_previous + bone));
+            points.set(
+                record,
+                p::LAST_GOAL,
+                V3::select(has_history, last_goal, points.get(parent, p::LAST_GOAL) + bone),
+            );
+            points.set(record, p::VELOCITY, V3::select(has_history, velocity, zero()));
+            points.set(record, p::STATUS, L::select(has_history, status, L::select(has_length, initial_status, none)));
             points.set(record, p::LENGTH, length);
-            points.set(record, p::REACH, points.get(parent, p::REACH) + length);
+            points.set(record, p::LENGTH_FROM_ROOT, points.get(parent, p::LENGTH_FROM_ROOT) + length);
             points.set(record, p::RADIUS, points.get(particle.root, p::RADIUS) * particle.material.radius);
-            let freedom = L::splat(1.0)
+            let unpinned_fraction = L::splat(1.0)
                 - particle.pin.map_or(
                     none,
                     #[inline(always)]
                     |pin| points.get(pin, p::RADIUS),
                 );
-            points.set(record, p::INVERSE_MASS, freedom * particle.material.inverse_mass);
+            points.set(record, p::INVERSE_MASS, unpinned_fraction * particle.material.inverse_mass);
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn has_pose_moved(&self) -> L::Mask {
-        let mut has_moved = never::<L>();
+        let mut has_moved = no_lanes::<L>();
         for record in 0..self.strands.anchors + self.strands.particles.len() {
             let gap = self.points.get(record, p::FRAME_GOAL) - self.points.get(record, p::LAST_GOAL);
             has_moved = has_moved | gap.dot(gap).above(0.0);
@@ -286,58 +314,63 @@ impl<L: Lane> Simulation<'_, L> {
         has_moved | self.have_colliders_moved()
     }
 
-    /// Takes goals and colliders a share of their way to the frame's, and gives how far the first root goes.
+    /// Moves goals and colliders a fraction of the way to this frame's pose. Returns the first root's displacement.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn follow_pose(&mut self, share: L, is_last: bool) -> V3<L> {
+    fn interpolate_pose(&mut self, fraction: L, is_last: bool) -> V3<L> {
         let points = &mut self.points;
         for record in 0..self.strands.anchors + self.strands.particles.len() {
             let goal = points.get(record, p::FRAME_GOAL);
-            points.set(record, p::GOAL, if is_last { goal } else { points.get(record, p::LAST_GOAL).mix(goal, share) });
+            points.set(
+                record,
+                p::GOAL,
+                if is_last { goal } else { points.get(record, p::LAST_GOAL).mix(goal, fraction) },
+            );
         }
         for anchor in 0..self.strands.anchors {
             points.set(anchor, p::AT, points.get(anchor, p::GOAL));
-            points.set(anchor, p::SEEN, points.get(anchor, p::GOAL));
+            points.set(anchor, p::BROAD_PHASE_POSITION, points.get(anchor, p::GOAL));
         }
-        let drift = points.get(0, p::AT) - points.get(0, p::WAS);
-        self.move_colliders(share, is_last, drift);
-        drift
+        let root_displacement = points.get(0, p::AT) - points.get(0, p::WAS);
+        self.interpolate_colliders(fraction, is_last, root_displacement);
+        root_displacement
     }
 
-    /// Ends a substep in the lanes of a mask. `rate` turns a displacement into a velocity.
+    /// Stores a substep's positions and velocities as the state, in the lanes of `mask`. `rate` turns a displacement
+    /// into a velocity.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn keep(&mut self, mask: L::Mask, is_fresh: L::Mask, rate: L) {
+    fn commit_substep(&mut self, mask: L::Mask, is_fresh: L::Mask, rate: L) {
         let points = &mut self.points;
-        for (record, _) in self.strands.each() {
-            let at = points.get(record, p::AT);
-            let free = points.get(record, p::FREE);
+        for (record, _) in self.strands.indexed_particles() {
+            let position = points.get(record, p::AT);
+            let uncorrected = points.get(record, p::UNCORRECTED_POSITION);
             let goal = points.get(record, p::GOAL);
-            let moved = free - points.get(record, p::WAS);
-            let forced = at - free;
-            let against = (goal - points.get(record, p::LAST_GOAL) - moved).dot(forced);
-            let braking = super::saturated(against / forced.dot(forced).max(L::splat(1e-20)));
-            points.put(mask, record, p::VELOCITY, (moved + forced * braking) * rate);
-            points.put(mask, record, p::WAS, at);
-            points.put(mask, record, p::LAST_GOAL, goal);
+            let moved = uncorrected - points.get(record, p::WAS);
+            let correction = position - uncorrected;
+            let opposing = (goal - points.get(record, p::LAST_GOAL) - moved).dot(correction);
+            let braking = super::saturate(opposing / correction.dot(correction).max(L::splat(1e-20)));
+            points.set_masked(mask, record, p::VELOCITY, (moved + correction * braking) * rate);
+            points.set_masked(mask, record, p::WAS, position);
+            points.set_masked(mask, record, p::LAST_GOAL, goal);
             let status = points.get(record, p::STATUS);
             points.set(
                 record,
                 p::STATUS,
-                select_no_masked_store(mask & !is_fresh, status.min(L::splat(p::MOVING)), status),
+                select_no_masked_store(mask & !is_fresh, status.min(L::splat(p::SIMULATING)), status),
             );
         }
         for anchor in 0..self.strands.anchors {
-            points.put(mask, anchor, p::WAS, points.get(anchor, p::GOAL));
-            points.put(mask, anchor, p::LAST_GOAL, points.get(anchor, p::GOAL));
+            points.set_masked(mask, anchor, p::WAS, points.get(anchor, p::GOAL));
+            points.set_masked(mask, anchor, p::LAST_GOAL, points.get(anchor, p::GOAL));
         }
-        self.keep_colliders(mask);
+        self.commit_colliders(mask);
     }
 }
 
-/// Gusts repeat after this many.
-const GUSTS: f32 = 256.0;
+/// The gust pattern repeats after this many gusts.
+const GUST_PERIOD: f32 = 256.0;
 
 #[inline(always)]
 fn wrapped_gust_clock<R: Real>(gust_clock: R) -> R {
-    let gust_clock = gust_clock.clamp(R::splat(0.0), R::splat(2.0 * GUSTS));
-    R::select(gust_clock.below(GUSTS), gust_clock, gust_clock - GUSTS)
+    let gust_clock = gust_clock.clamp(R::splat(0.0), R::splat(2.0 * GUST_PERIOD));
+    R::select(gust_clock.below(GUST_PERIOD), gust_clock, gust_clock - GUST_PERIOD)
 }

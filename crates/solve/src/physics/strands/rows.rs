@@ -1,4 +1,5 @@
-//! The solver's records: one head, then the points, the colliders and their hulls. Vectors are in model space.
+//! The solver's records: one head, then the points, the colliders and their bounding volumes. Vectors are in model
+//! space.
 
 pub mod head {
     use crate::physics::table::fields;
@@ -11,7 +12,7 @@ pub mod head {
         IS_FRESH: Scalar,
         /// The character's scale, relative to its rest pose.
         SIZE: Scalar,
-        /// Factors on every particle's own.
+        /// Multipliers on every particle's stiffness and damping.
         STIFFNESS: Scalar,
         DAMPING: Scalar,
         GRAVITY: Vector,
@@ -20,10 +21,11 @@ pub mod head {
         GUST: Scalar,
         GUST_RATE: Scalar,
         SEED: Scalar,
-        /// The carry.
+        /// The root delta, from the last frame's model space to this frame's.
         TURN: Four,
         SHIFT: Vector,
-        /// Kept: the share of a substep from the last one to the last frame, and how many gusts have passed.
+        /// State: the fraction of a substep by which the last frame ended after its last whole substep, and the number
+        /// of gusts that have passed.
         BEHIND: Scalar,
         GUST_CLOCK: Scalar,
     }
@@ -32,52 +34,54 @@ pub mod head {
 pub mod particle {
     use crate::physics::table::{Four, fields};
 
-    /// Values of [`STATUS`], which is 0 for a point that has no past. One that is joining takes the pose's velocity.
-    pub const MOVING: f32 = 1.0;
-    pub const JOINING: f32 = 2.0;
+    /// Values of [`STATUS`], which is 0 for a point without history. A starting point takes the pose's velocity.
+    pub const SIMULATING: f32 = 1.0;
+    pub const STARTING: f32 = 2.0;
 
     /// [`LAST_GOAL`] and [`STATUS`] together.
     pub const PAST: Four = Four(LAST_GOAL.0);
 
     fields! {
-        /// Given: where the pose has it.
+        /// Input: the point's position in this frame's pose.
         FRAME_GOAL: Vector,
-        /// Given for a root, as the scale of its chain's radii, and for a pin, as its weight.
+        /// A particle's collision radius. For anchors it is an input: a root's scale for its chain's radii, or a pin's
+        /// weight.
         RADIUS: Scalar,
-        /// Kept, as of the last substep's end. An anchor needs only the first two.
+        /// State, as of the last substep's end: the goal, status, position and velocity. An anchor needs only the first
+        /// two.
         LAST_GOAL: Vector,
         STATUS: Scalar,
         WAS: Vector,
         VELOCITY: Vector,
-        /// The result.
+        /// Output: the simulated position.
         AT: Vector,
-        /// Where the pose has it at this substep's end.
+        /// The point's position in the pose at this substep's end.
         GOAL: Vector,
-        /// Where it was before the lengths, and then before the exact pass.
-        FREE: Vector,
-        /// Where it was when the colliders were surveyed, and which of them were near its link.
-        SEEN: Vector,
-        NEAR: Scalar,
-        /// Its link's length, and that of all links from the root.
+        /// The position before lengths are solved. The projection pass reuses it for the position before projection.
+        UNCORRECTED_POSITION: Vector,
+        /// The position at the broad phase, and a bit mask of the colliders that were near the link then.
+        BROAD_PHASE_POSITION: Vector,
+        CANDIDATES: Scalar,
+        /// The length of the link to the parent, and the summed length of all links from the root.
         LENGTH: Scalar,
-        REACH: Scalar,
+        LENGTH_FROM_ROOT: Scalar,
         INVERSE_MASS: Scalar,
-        /// Its link's direction, and the row of that in the system of lengths.
+        /// The link's direction, and its row in the linear system of length constraints.
         DIRECTION: Vector,
         DIAGONAL: Scalar,
         COUPLING: Scalar,
         TENSION: Scalar,
-        /// The tension that a spring holds instead, over the length.
-        DENSITY: Scalar,
-        /// How its link has turned from the pose.
-        TURN: Four,
+        /// The force density: the tension that an implicit spring carries for the link, divided by the link's length.
+        FORCE_DENSITY: Scalar,
+        /// The link's rotation away from the pose.
+        ROTATION: Four,
     }
 }
 
 pub mod collider {
     use crate::physics::table::{Four, Vector, fields};
 
-    /// The fields of one shape. The last part of `size` is above zero while the collider is on.
+    /// The fields of one shape. The `w` of `size` is above zero while the collider is enabled.
     #[derive(Clone, Copy)]
     pub struct Fields {
         pub origin: Vector,
@@ -86,18 +90,19 @@ pub mod collider {
         pub rotation: Four,
     }
 
-    /// Given.
+    /// Input: the shape in this frame's pose.
     pub const FRAME: Fields = Fields { origin: ORIGIN_0, axis: AXIS_0, size: SIZE_0, rotation: ROTATION_0 };
-    /// Kept, as of the last substep's end.
+    /// State: the shape at the last substep's end.
     pub const LAST: Fields = Fields { origin: ORIGIN_1, axis: AXIS_1, size: SIZE_1, rotation: ROTATION_1 };
-    /// At this substep's end.
+    /// The shape at this substep's end.
     pub const NOW: Fields = Fields { origin: ORIGIN_2, axis: AXIS_2, size: SIZE_2, rotation: ROTATION_2 };
 
     fields! {
         ORIGIN_0: Vector, AXIS_0: Vector, SIZE_0: Four, ROTATION_0: Four,
         ORIGIN_1: Vector, AXIS_1: Vector, SIZE_1: Four, ROTATION_1: Four,
         ORIGIN_2: Vector, AXIS_2: Vector, SIZE_2: Four, ROTATION_2: Four,
-        /// Given if the chains unfold: its origin and axis in the rest pose, as the first chain's root carries that.
+        /// Input, if colliders start in the rest pose: the origin and axis in that pose, attached to the parent of the
+        /// first chain's root.
         REST_ORIGIN: Vector,
         REST_AXIS: Vector,
     }

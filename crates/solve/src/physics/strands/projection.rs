@@ -1,0 +1,201 @@
+//! The projection pass, which makes constraints hold exactly. From root to tip each link keeps its length and only
+//! rotates, so every constraint on it is a cone of allowed directions.
+
+use kinerig_math::{Lane, Real, V3};
+
+use super::broad_phase::{ALL_CANDIDATES, CandidateCursor, Query};
+use super::rows::{collider as c, particle as p};
+use super::{Particle, Simulation, Substep};
+use crate::physics::shape::Contact;
+use crate::physics::{any, direction_and_length, no_lanes, non_negative, zero};
+
+/// The directions whose dot product with `axis` is at least `cosine`.
+#[derive(Clone, Copy)]
+struct Cone<R> {
+    axis: V3<R>,
+    cosine: R,
+}
+
+impl<R: Real> Cone<R> {
+    #[inline(always)]
+    fn excludes(self, direction: V3<R>) -> R::Mask {
+        direction.dot(self.axis).lt(self.cosine)
+    }
+
+    /// The direction on the cone's surface that is nearest to `direction`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn project(self, direction: V3<R>) -> V3<R> {
+        let sideways = direction.across(self.axis);
+        let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
+        let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
+        self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
+    }
+
+    /// The nearer of the two directions that lie on both cones' surfaces. If the surfaces do not intersect, a
+    /// compromise in the plane of the two axes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn project_to_intersection(self, other: Self, direction: V3<R>) -> V3<R> {
+        let dot = self.axis.dot(other.axis);
+        let edge = self.axis.cross(other.axis);
+        let one = R::splat(1.0);
+        let squared = edge.dot(edge);
+        let in_plane = self.axis * (self.cosine - other.cosine * dot) + other.axis * (other.cosine - self.cosine * dot);
+        let in_plane = in_plane * (one / squared);
+        let height = (non_negative(one - in_plane.dot(in_plane)) / squared).sqrt().times_sign_of(edge.dot(direction));
+        V3::select(squared.above(1e-6), (in_plane + edge * height).normalized_or(direction), direction)
+    }
+}
+
+impl<L: Lane> Simulation<'_, L> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn project_constraints(&mut self, step: &Substep<L>, mut is_active: L::Mask) {
+        let strands = self.strands;
+        for round in 1.. {
+            for (record, particle) in strands.indexed_particles() {
+                if round == 1 {
+                    self.points.set(record, p::UNCORRECTED_POSITION, self.points.get(record, p::AT));
+                }
+                self.project_link(step, record, particle, is_active);
+            }
+            if round >= strands.iterations {
+                break;
+            }
+            is_active = self.project_distance_constraints(step, is_active);
+            if !any::<L>(is_active) {
+                break;
+            }
+        }
+    }
+
+    /// Projects one link onto its cone limit, then its pin, then its colliders. Where they conflict, the later one
+    /// wins.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn project_link(&mut self, step: &Substep<L>, record: usize, particle: &Particle, is_active: L::Mask) {
+        let parent = particle.parent;
+        let mut length = self.points.get(record, p::LENGTH);
+        let start = self.points.get(parent, p::AT);
+        let (mut direction, stretched) = direction_and_length(self.points.get(record, p::AT) - start);
+        if particle.material.stretch > 0.0 {
+            let max_stretch = length * particle.material.stretch;
+            length = stretched.clamp(length - max_stretch, length + max_stretch);
+        }
+        let rest_direction = if particle.is_limited { self.rest_direction(record, parent) } else { zero() };
+        if let Some(cosine) = particle.material.cone {
+            let cone = Cone { axis: rest_direction, cosine: L::splat(cosine) };
+            if any::<L>(cone.excludes(direction)) {
+                direction = V3::select(cone.excludes(direction), cone.project(direction), direction);
+            }
+        }
+        if let Some((pinned, pin)) = particle.tether {
+            // The particle must stay close enough to the pin for the remaining links to reach it. Without some slop,
+            // the smallest error of length would pull those links straight.
+            let remaining_length = self.points.get(pinned, p::LENGTH_FROM_ROOT)
+                - self.points.get(record, p::LENGTH_FROM_ROOT)
+                + step.slop * 0.4;
+            let (axis, distance) = direction_and_length(self.points.get(pin, p::AT) - start);
+            let cosine = (distance * distance + length * length - remaining_length * remaining_length)
+                / (distance * length * 2.0);
+            let cone = Cone { axis, cosine: if pinned == record { L::splat(1.0) } else { cosine } };
+            let is_tethered =
+                self.points.get(pin, p::RADIUS).above(0.999) & distance.above(1e-6) & cone.excludes(direction);
+            direction = V3::select(is_tethered, cone.project(direction), direction);
+        }
+        if !particle.colliders.is_empty()
+            && self.cached_candidates([parent, record], [start, start + direction * length]) != 0
+        {
+            direction = self.collision_free_direction(step, (record, particle), (start, direction, length), is_active);
+        }
+        self.points.set_masked(is_active, record, p::AT, start + direction * length);
+        if particle.is_limited {
+            self.store_link_rotation(record, parent, rest_direction, direction);
+        }
+    }
+
+    /// The nearest direction in which a link is out of its colliders.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn collision_free_direction(
+        &self,
+        step: &Substep<L>,
+        (record, particle): (usize, &Particle),
+        (start, mut direction, length): (V3<L>, V3<L>, L),
+        is_active: L::Mask,
+    ) -> V3<L> {
+        let strands = self.strands;
+        let radius = self.points.get(record, p::RADIUS) - step.slop;
+        let depth = radius - step.slop * 0.05;
+        let mut is_active = is_active & length.above(1e-6);
+        // The cone of the last contact that rotated the link, and the index of that collider.
+        let mut last = Cone { axis: zero(), cosine: L::splat(-1.0) };
+        let mut last_index = L::splat(-1.0);
+        for _ in 0..strands.iterations {
+            let mut cursor = CandidateCursor::new(&strands.met[particle.colliders.clone()]);
+            let mut has_turned = no_lanes::<L>();
+            loop {
+                let ends = [start, start + direction * length];
+                let query = Query::new(ends, !particle.is_solid, depth, None);
+                let candidate_mask = self.cached_candidates([particle.parent, record], ends);
+                let Some((index, is_near, mut contact)) =
+                    self.next_contact(&mut cursor, (&query, candidate_mask), is_active)
+                else {
+                    break;
+                };
+                let is_penetrating = is_near & contact.gap.lt(depth);
+                if !any::<L>(is_penetrating) {
+                    continue;
+                }
+                if any::<L>(is_penetrating & contact.link_fraction.below(1.0)) {
+                    let shape = self.shape(index, c::NOW);
+                    let kind = strands.colliders[index].kind;
+                    let anchored = shape.anchored_contact(kind, (start, direction * length), radius, contact);
+                    contact = Contact::select(contact.link_fraction.below(1.0), anchored, contact);
+                }
+                let is_penetrating = is_penetrating & contact.gap.lt(depth);
+                let lever = (contact.link_fraction * length).max(L::splat(1e-9));
+                let cone = Cone {
+                    axis: contact.normal,
+                    cosine: direction.dot(contact.normal) + (radius - contact.gap) / lever,
+                };
+                let mut turned = cone.project(direction);
+                let is_cornered = is_penetrating & last.excludes(turned) & !last_index.equals(L::splat(index as f32));
+                if any::<L>(is_cornered) {
+                    turned = V3::select(is_cornered, cone.project_to_intersection(last, turned), turned);
+                }
+                direction = V3::select(is_penetrating, turned, direction);
+                last = Cone {
+                    axis: V3::select(is_penetrating, cone.axis, last.axis),
+                    cosine: L::select(is_penetrating, cone.cosine, last.cosine),
+                };
+                last_index = L::select(is_penetrating, L::splat(index as f32), last_index);
+                has_turned = has_turned | is_penetrating;
+            }
+            is_active = has_turned;
+            if !any::<L>(is_active) {
+                break;
+            }
+        }
+        direction
+    }
+
+    /// Pushes the segments of distance constraints out of their colliders. Returns the lanes in which any penetrated.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn project_distance_constraints(&mut self, step: &Substep<L>, is_active: L::Mask) -> L::Mask {
+        let strands = self.strands;
+        let mut has_pushed = no_lanes::<L>();
+        for constraint in &strands.ties {
+            let segment = self.constraint_segment(constraint.ends);
+            let mut cursor = CandidateCursor::new(&strands.met[constraint.colliders.clone()]);
+            let radius = segment.radius - step.slop * 2.0;
+            while let Some((_, is_near, contact)) =
+                self.next_contact(&mut cursor, (&self.segment_query(&segment, radius, None), ALL_CANDIDATES), is_active)
+            {
+                let depth = segment.radius - step.slop - contact.gap;
+                let is_penetrating = is_near & step.slop.lt(depth);
+                if any::<L>(is_penetrating) {
+                    self.push_out(is_penetrating, &segment, contact.link_fraction, contact.normal, depth);
+                    has_pushed = has_pushed | is_penetrating;
+                }
+            }
+        }
+        has_pushed
+    }
+}
