@@ -1,47 +1,50 @@
-//! Kernels that many operators share. Those with a constant operand do at bind what they can.
+//! Vector, quaternion and matrix kernels that many operators share. The plain functions at the end choose a cheaper
+//! kernel, or none, when an operand is constant at bind.
 
 use kinerig_math::{Affine, Q, V3};
 use kinerig_runtime::executor::{Bool, Emitter, Float, Matrix, Quat, Slot, Vec3, kernel};
 
 kernel! {
-    fn product(a: Quat, b: Quat) -> Quat { a * b }
+    fn quat_product(a: Quat, b: Quat) -> Quat { a * b }
+    /// `a⁻¹ · b`
     fn inverse_product(a: Quat, b: Quat) -> Quat { a.conjugate() * b }
     /// A product with constant rotations on either side is one linear map of the four components.
-    fn linear[columns: [Q<f32>; 4]](q: Quat) -> Quat {
+    fn quat_linear_map[columns: [Q<f32>; 4]](q: Quat) -> Quat {
         let x = Q::splat(columns[0]).scaled(q.x);
-let y = Q::splat(columns[1]).scaled(q.y);
+        let y = Q::splat(columns[1]).scaled(q.y);
         x.plus(y).plus(Q::splat(columns[2]).scaled(q.z).plus(Q::splat(columns[3]).scaled(q.w)))
     }
-    fn affine[matrix: Affine<f32>](v: Vec3) -> Vec3 {
+    fn apply_constant_matrix[matrix: Affine<f32>](v: Vec3) -> Vec3 {
         (V3::splat(matrix.x) * v.x + V3::splat(matrix.y) * v.y) + (V3::splat(matrix.z) * v.z + V3::splat(matrix.origin))
     }
-    fn shifted[offset: V3<f32>](v: Vec3) -> Vec3 { v + V3::splat(*offset) }
-    fn rotated(q: Quat, v: Vec3) -> Vec3 { q.rotate(v) }
-    fn raised(q: Quat, amount: Float) -> Quat { q.power(amount) }
-    /// Half of the angle, without trigonometry.
-    fn halved[sign: f32](q: Quat) -> Quat {
-        // The sum with the identity, whose squared length is 2 + 2w.
+    fn add_constant[offset: V3<f32>](v: Vec3) -> Vec3 { v + V3::splat(*offset) }
+    fn rotate_vector(q: Quat, v: Vec3) -> Vec3 { q.rotate(v) }
+    fn quat_power(q: Quat, amount: Float) -> Quat { q.power(amount) }
+    /// The rotation by half of the angle, without trigonometry. A `sign` of −1 inverts it.
+    fn half_rotation[sign: f32](q: Quat) -> Quat {
+        // Normalises the sum of `q` and the identity, whose squared length is 2 + 2w.
         let w = q.w.abs() + 1.0;
         let factor = L::splat(1.0) / (w + w).sqrt();
         Q::new(q.vector() * (factor * *sign).times_sign_of(q.w), w * factor)
     }
-    fn mixed(a: Vec3, b: Vec3, t: Float) -> Vec3 { a.mix(b, t) }
-    fn mixed_floats(a: Float, b: Float, t: Float) -> Float { a.mix(b, t) }
-    fn summed(a: Vec3, b: Vec3) -> Vec3 { a + b }
-    fn scaled(a: Vec3, b: Vec3) -> Vec3 { a.times(b) }
+    fn lerp_vec3(a: Vec3, b: Vec3, t: Float) -> Vec3 { a.mix(b, t) }
+    fn lerp_float(a: Float, b: Float, t: Float) -> Float { a.mix(b, t) }
+    fn add_vec3(a: Vec3, b: Vec3) -> Vec3 { a + b }
+    fn multiply_vec3(a: Vec3, b: Vec3) -> Vec3 { a.times(b) }
 
     pub fn normalize(q: Quat) -> Quat {
         // Most rotations are so near unit length that one step of Newton's method is exact.
         let squared = q.dot(q);
         let is_near = (squared - 1.0).abs().below(2e-4);
-let mended = q.scaled(L::splat(1.5) - squared * 0.5);
-        if L::all(is_near) { mended } else { Q::select(is_near, mended, q.normalized()) }
+        let corrected = q.scaled(L::splat(1.5) - squared * 0.5);
+        if L::all(is_near) { corrected } else { Q::select(is_near, corrected, q.normalized()) }
     }
     /// Normalises a rotation only once it has drifted, so that one that is fed back unchanged keeps its bits.
     pub fn renormalize(q: Quat) -> Quat { Q::select((q.dot(q) - 1.0).abs().below(1e-6), q, q.normalized()) }
     pub fn conjugate(q: Quat) -> Quat { q.conjugate() }
-    fn positive(q: Quat) -> Quat { q.with_positive_w() }
+    fn make_w_positive(q: Quat) -> Quat { q.with_positive_w() }
     pub fn multiply_floats(a: Float, b: Float) -> Float { a * b }
+    /// The rotation vector: the axis times the angle.
     pub fn expmap(q: Quat) -> Vec3 { q.expmap() }
     pub fn from_expmap(v: Vec3) -> Quat { Q::from_expmap(v) }
     pub fn subtract(a: Vec3, b: Vec3) -> Vec3 { a - b }
@@ -52,17 +55,22 @@ let mended = q.scaled(L::splat(1.5) - squared * 0.5);
     pub fn subtract_floats(a: Float, b: Float) -> Float { a - b }
     pub fn as_float(flag: Bool) -> Float { L::from_mask(flag) }
     pub fn select_float(condition: Bool, yes: Float, no: Float) -> Float { L::select(condition, yes, no) }
+    /// Transforms a point by a matrix.
     pub fn point(matrix: Matrix, p: Vec3) -> Vec3 { matrix.point(p) }
+    /// Transforms a direction by a matrix, without its translation.
     pub fn vector(matrix: Matrix, v: Vec3) -> Vec3 { matrix.vector(v) }
+    /// Transforms a point by the inverse of a matrix.
     pub fn inverse_point(matrix: Matrix, p: Vec3) -> Vec3 { matrix.inverse_point(p) }
+    /// Transforms a direction by the inverse of a matrix.
     pub fn inverse_vector(matrix: Matrix, v: Vec3) -> Vec3 { matrix.inverse_vector(v) }
     pub fn compose(a: Matrix, b: Matrix) -> Matrix { a * b }
+    /// The matrix that scales, then rotates, then translates.
     pub fn matrix(translation: Vec3, rotation: Quat, scale: Vec3) -> Matrix {
         Affine::rigid(translation, rotation).scaled(scale)
     }
 }
 
-/// `left · q · right`
+/// `left · q · right`, with constant outer rotations. Nested calls merge into one step.
 pub fn sandwich(code: &Emitter, left: Q<f32>, q: Quat, right: Q<f32>) -> Quat {
     let inner = code.sandwiches.borrow().get(&q).copied();
     let (left, q, right) = inner.map_or((left, q, right), |(l, q, r)| (left * l, q, r * right));
@@ -70,14 +78,14 @@ pub fn sandwich(code: &Emitter, left: Q<f32>, q: Quat, right: Q<f32>) -> Quat {
         return q;
     }
     let column = |i: usize| left * Q::from_array(std::array::from_fn(|j| f32::from(i == j))) * right;
-    let result = linear(code, std::array::from_fn(column), q);
+    let result = quat_linear_map(code, std::array::from_fn(column), q);
     code.sandwiches.borrow_mut().insert(result, (left, q, right));
     result
 }
 
 /// The same rotation with `w ≥ 0`.
 pub fn with_positive_w(code: &Emitter, q: Quat) -> Quat {
-    let result = positive(code, q);
+    let result = make_w_positive(code, q);
     code.unsigned.borrow_mut().insert(result, q);
     result
 }
@@ -87,7 +95,7 @@ pub fn multiply(code: &Emitter, a: Quat, b: Quat) -> Quat {
     match (code.known(a), code.known(b)) {
         (Some(a), _) => sandwich(code, a, b, Q::IDENTITY),
         (_, Some(b)) => sandwich(code, Q::IDENTITY, a, b),
-        _ => product(code, a, b),
+        _ => quat_product(code, a, b),
     }
 }
 
@@ -96,34 +104,35 @@ pub fn relative(code: &Emitter, a: Quat, b: Quat) -> Quat {
     code.known(a).map_or_else(|| inverse_product(code, a, b), |a| sandwich(code, a.conjugate(), b, Q::IDENTITY))
 }
 
-/// The point `v` under a constant matrix.
+/// Transforms the point `v` by a constant matrix. Nested calls merge into one step.
 pub fn mapped(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Vec3 {
     let inner = code.mappings.borrow().get(&v).copied();
     let (matrix, v) = inner.map_or((matrix, v), |(inner, v)| (matrix * inner, v));
     if matrix == Affine::identity() {
         return v;
     }
-    let only_moves = matrix == Affine { origin: matrix.origin, ..Affine::identity() };
-    let result = if only_moves { shifted(code, matrix.origin, v) } else { affine(code, matrix, v) };
+    let is_translation = matrix == Affine { origin: matrix.origin, ..Affine::identity() };
+    let result =
+        if is_translation { add_constant(code, matrix.origin, v) } else { apply_constant_matrix(code, matrix, v) };
     code.mappings.borrow_mut().insert(result, (matrix, v));
     result
 }
 
 pub fn rotate(code: &Emitter, q: Quat, v: Vec3) -> Vec3 {
-    code.known(q).map_or_else(|| rotated(code, q, v), |q| mapped(code, Affine::rigid(V3::ZERO, q), v))
+    code.known(q).map_or_else(|| rotate_vector(code, q, v), |q| mapped(code, Affine::rigid(V3::ZERO, q), v))
 }
 
 pub fn add(code: &Emitter, a: Vec3, b: Vec3) -> Vec3 {
     match (code.known(a), code.known(b)) {
         (Some(origin), _) => mapped(code, Affine { origin, ..Affine::identity() }, b),
         (_, Some(_)) => add(code, b, a),
-        _ => summed(code, a, b),
+        _ => add_vec3(code, a, b),
     }
 }
 
-/// By component.
+/// Multiplies two vectors by component.
 pub fn times(code: &Emitter, a: Vec3, b: Vec3) -> Vec3 {
-    if code.known(a) == Some(V3::ONE) { b } else { scaled(code, a, b) }
+    if code.known(a) == Some(V3::ONE) { b } else { multiply_vec3(code, a, b) }
 }
 
 /// The rotation about the same axis by `amount` times the angle.
@@ -132,8 +141,8 @@ pub fn power(code: &Emitter, q: Quat, amount: Float) -> Quat {
     match code.known(amount) {
         Some(1.0) => q,
         Some(-1.0) => conjugate(code, q),
-        Some(half @ (0.5 | -0.5)) => halved(code, half * 2.0, either_sign),
-        _ => raised(code, either_sign, amount),
+        Some(half @ (0.5 | -0.5)) => half_rotation(code, half * 2.0, either_sign),
+        _ => quat_power(code, either_sign, amount),
     }
 }
 
@@ -152,13 +161,13 @@ pub trait Blend: Slot {
 
 impl Blend for Float {
     fn blend_always(self, code: &Emitter, goal: Self, weight: Float) -> Self {
-        mixed_floats(code, self, goal, weight)
+        lerp_float(code, self, goal, weight)
     }
 }
 
 impl Blend for Vec3 {
     fn blend_always(self, code: &Emitter, goal: Self, weight: Float) -> Self {
-        mixed(code, self, goal, weight)
+        lerp_vec3(code, self, goal, weight)
     }
 }
 

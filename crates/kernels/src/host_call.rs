@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use kinerig_math::Lane;
 use kinerig_runtime::Descriptor;
-use kinerig_runtime::executor::Emitter;
-use kinerig_runtime::executor::{Frame, Step, Visit};
+use kinerig_runtime::executor::{Emitter, Frame, Step, Visit};
 
 /// The most floats that a host's operator can have as inputs, as outputs or as state.
-pub const MOST_FLOATS: usize = 256;
+pub const MAX_FLOATS: usize = 256;
 
 /// What an [`Operator`] works on: one character's values, as floats in the order of its descriptor.
 #[derive(Debug)]
@@ -16,17 +15,18 @@ pub const MOST_FLOATS: usize = 256;
 pub struct OperatorFrame<'a> {
     /// The time step in seconds. At 0, no clock or simulation should advance.
     pub dt: f32,
-    /// Its ports and constants.
+    /// The values of the operator's ports and constants.
     pub inputs: &'a [f32],
-    /// What it left here in the last frame; zeros in its first, and after its stage resumes or a teleport.
+    /// What the operator stored in the last frame; zeros in its first, and after its stage resumes or a teleport.
     pub state: &'a mut [f32],
-    /// Its outputs, zeros until it sets them. One that is not finite becomes 0.
+    /// The operator's outputs, which are zeros until it sets them. One that is not finite becomes 0.
     pub outputs: &'a mut [f32],
 }
 
 /// A host's own operator. It keeps the runtime's promises if it depends on its frame alone, and does not allocate.
 pub trait Operator: Send + Sync + 'static {
-    /// Its element. Attributes are ports or constants of a stated type, and outputs have a stated type too.
+    /// Describes the operator's XML element. Attributes are ports or constants of a stated type, and outputs have a
+    /// stated type too.
     fn descriptor(&self) -> &'static Descriptor;
 
     /// How many floats of state each character has for it.
@@ -38,18 +38,19 @@ pub trait Operator: Send + Sync + 'static {
     fn evaluate(&self, frame: OperatorFrame<'_>);
 }
 
+/// The step that calls an [`Operator`] for each character. Its `u32` fields are row numbers.
 pub struct HostCall {
     pub operator: Arc<dyn Operator>,
     pub dt: u32,
     pub inputs: Vec<u32>,
     pub state: Vec<u32>,
-    /// The new state, then the outputs.
+    /// The first of the result rows, which hold the new state and then the outputs.
     pub results: u32,
     pub output_size: usize,
 }
 
 impl HostCall {
-    /// Adds it as a step. It is not generic, so the kernel is compiled here and not by its caller.
+    /// Emits the step. This function is not generic, so the kernel is compiled in this crate and not in the caller's.
     pub fn emit(self, code: &Emitter) {
         code.step(self);
     }
@@ -66,8 +67,8 @@ impl Step for HostCall {
     }
 
     fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
-        let mut inputs = [0.0; MOST_FLOATS];
-        let mut results = [0.0; 2 * MOST_FLOATS];
+        let mut inputs = [0.0; MAX_FLOATS];
+        let mut results = [0.0; 2 * MAX_FLOATS];
         let inputs = &mut inputs[..self.inputs.len()];
         let results = &mut results[..self.state.len() + self.output_size];
         let finite = |x: f32| if x.is_finite() { x + 0.0 } else { 0.0 };

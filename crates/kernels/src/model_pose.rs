@@ -1,4 +1,4 @@
-//! A local pose as model-space matrices.
+//! Converts a local pose to model-space matrices.
 
 use glam::{Mat4, Vec3, Vec4, Vec4Swizzles};
 use kinerig_anim::playback::pose::Joints;
@@ -6,7 +6,7 @@ use kinerig_anim::{Skeleton, Transform};
 use kinerig_math::{Affine, V3, WIDTH, wide};
 
 wide! {
-    /// Each joint's local matrix, sixteen at a time, and then the products down the hierarchy.
+    /// Computes each joint's local matrix, sixteen at a time, and then multiplies them down the hierarchy.
     pub fn place(skeleton: &'a Skeleton, pose: &'a [Transform], matrices: &'a mut [[f32; 16]]) {
         for (pose, matrices) in pose.chunks(WIDTH).zip(matrices.chunks_mut(WIDTH)) {
             let Joints { translation, rotation, scale } = Joints::<L>::gather(pose);
@@ -21,22 +21,29 @@ wide! {
             }
         }
         // A mask that the compiler knew would split each store in three, and the children's loads would wait for that.
-        let upper = std::hint::black_box(Vec4::W).cmpeq(Vec4::ZERO);
+        let xyz_mask = std::hint::black_box(Vec4::W).cmpeq(Vec4::ZERO);
         for &index in skeleton.order() {
             let joint = &skeleton.joints()[index];
-            let mut own: [Vec4; 4] = columns(&matrices[index]);
+            let mut matrix: [Vec4; 4] = columns(&matrices[index]);
             if let Some(parent) = joint.parent {
                 if joint.compensated {
-                    let undo = Vec3::from(V3::from(pose[parent].scale()).inverse_scale()).extend(0.0);
-                    own = [own[0] * undo, own[1] * undo, own[2] * undo, own[3]];
+                    let inverse_scale = Vec3::from(V3::from(pose[parent].scale()).inverse_scale()).extend(0.0);
+                    let [x, y, z, origin] = matrix;
+                    matrix = [x * inverse_scale, y * inverse_scale, z * inverse_scale, origin];
                 }
-                let above = columns(&matrices[parent]);
-                own = [turned(&above, own[0]), turned(&above, own[1]), turned(&above, own[2]), turned(&above, own[3]) + above[3]];
+                let parent_matrix = columns(&matrices[parent]);
+                matrix = [
+                    transform_vector(&parent_matrix, matrix[0]),
+                    transform_vector(&parent_matrix, matrix[1]),
+                    transform_vector(&parent_matrix, matrix[2]),
+                    transform_vector(&parent_matrix, matrix[3]) + parent_matrix[3],
+                ];
             }
-            let [x, y, z, origin] = own;
-            let axis = |axis| Vec4::select(upper, axis, Vec4::ZERO);
-            matrices[index] = Mat4::from_cols(axis(x), axis(y), axis(z), Vec4::select(upper, origin, Vec4::W)).to_cols_array();
-            // As a branch, the check does not hold up the children.
+            let [x, y, z, origin] = matrix;
+            let axis = |axis| Vec4::select(xyz_mask, axis, Vec4::ZERO);
+            let translation = Vec4::select(xyz_mask, origin, Vec4::W);
+            matrices[index] = Mat4::from_cols(axis(x), axis(y), axis(z), translation).to_cols_array();
+            // The check is a branch, so that the children's products need not wait for it.
             if !((x + y) + (z + origin)).is_finite() {
                 zero_overflows(&mut matrices[index]);
             }
@@ -50,9 +57,9 @@ fn columns(matrix: &[f32; 16]) -> [Vec4; 4] {
     [x_axis, y_axis, z_axis, w_axis]
 }
 
-/// Products and sums of single lanes round alike in every build of glam.
+/// Transforms a direction. It uses only lane-wise products and sums, which round alike in every build of glam.
 #[inline(always)]
-fn turned(matrix: &[Vec4; 4], v: Vec4) -> Vec4 {
+fn transform_vector(matrix: &[Vec4; 4], v: Vec4) -> Vec4 {
     matrix[0] * v.xxxx() + matrix[1] * v.yyyy() + matrix[2] * v.zzzz()
 }
 

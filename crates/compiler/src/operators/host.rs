@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Result, Type, Value};
-use kinerig_kernels::host_call::{HostCall, MOST_FLOATS, Operator};
+use kinerig_kernels::host_call::{HostCall, MAX_FLOATS, Operator};
 use kinerig_runtime::executor::{Slot, Wire};
 use kinerig_runtime::{AttributeKind, Unit};
 
@@ -25,7 +25,7 @@ impl Registry {
         let cause = match inputs.zip(outputs) {
             _ if self.describe(descriptor.name).is_some() => "that name is taken",
             None => "each attribute must be a port or a constant of one type, and each output of one type",
-            Some((inputs, outputs)) if inputs.max(outputs).max(state_size) > MOST_FLOATS => {
+            Some((inputs, outputs)) if inputs.max(outputs).max(state_size) > MAX_FLOATS => {
                 "its inputs, outputs and state may each have up to 256 floats"
             }
             Some(_) => {

@@ -1,13 +1,15 @@
-//! Kernels for: What decides between the things that move a face.
+//! Budget arithmetic for `morph-limit`, which scales morph weights down to fit a shared limit.
 
 use kinerig_runtime::executor::{Float, kernel};
 
 kernel! {
+    /// Adds a morph's weight, times its cost, to the demand on the budget.
     pub fn demanded[cost: f32](sum: Float, weight: Float) -> Float { sum + weight.max(L::splat(0.0)) * *cost }
-    /// The share of a demand that fits, and the room that is left.
-    pub fn granted(room: Float, demand: Float) -> (Float, Float) {
-        let room = room.max(L::splat(0.0));
-        (L::select(room.lt(demand), room / demand, L::splat(1.0)), room - demand)
+    /// The fraction of a demand that fits in the remaining budget, and the budget that is then left.
+    pub fn granted(budget: Float, demand: Float) -> (Float, Float) {
+        let budget = budget.max(L::splat(0.0));
+        (L::select(budget.lt(demand), budget / demand, L::splat(1.0)), budget - demand)
     }
-    pub fn shrunk(weight: Float, share: Float) -> Float { weight.max(L::splat(0.0)) * share }
+    /// Scales a morph's weight by the fraction that was granted. A negative weight counts as 0.
+    pub fn shrunk(weight: Float, fraction: Float) -> Float { weight.max(L::splat(0.0)) * fraction }
 }

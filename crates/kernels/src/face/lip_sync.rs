@@ -1,7 +1,8 @@
-//! Kernels for: Playing takes.
+//! Weight arithmetic for the `lip-sync` operator.
 
 use kinerig_runtime::executor::{Float, kernel};
 
 kernel! {
-    pub fn less(rest: Float, part: Float) -> Float { (rest - part).max(L::splat(0.0)) }
+    /// `a − b`, but not below 0.
+    pub fn less(a: Float, b: Float) -> Float { (a - b).max(L::splat(0.0)) }
 }

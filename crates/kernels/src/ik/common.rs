@@ -1,4 +1,4 @@
-//! Kernels for: Operators that fit a pose to the world: limbs, gaze, feet and balance.
+//! Small kernels and the spring state that the IK operators share.
 
 use kinerig_runtime::executor::{Float, Vec3, kernel, record};
 use kinerig_solve::spring::CriticallyDampedSpring;
@@ -8,6 +8,6 @@ record! {
 }
 
 kernel! {
-    pub fn saturated(x: Float) -> Float { x.clamp(L::splat(0.0), L::splat(1.0)) }
-    pub fn times(v: Vec3, factor: Float) -> Vec3 { v * factor }
+    pub fn saturate(x: Float) -> Float { x.clamp(L::splat(0.0), L::splat(1.0)) }
+    pub fn scale_vec3(v: Vec3, factor: Float) -> Vec3 { v * factor }
 }

@@ -1,4 +1,4 @@
-//! Kernels for: A line of joints as the solvers see it: bones of fixed length, in the space of its root's parent.
+//! The two-bone solve that `two-bone-ik` and `foot-ik` share.
 
 use kinerig_math::Q;
 use kinerig_runtime::executor::{Float, Quat, Vec3, kernel, record};
@@ -10,11 +10,11 @@ record! {
 }
 
 kernel! {
-    /// Also gives the swing of the root that then takes the tip's direction to the target's.
-    pub fn bent[straight: f32](limb: LimbSlots, reach: Float, root: Quat, target: Vec3) -> (BendSlots, Quat) {
+    /// Bends a limb to span `reach`. It also gives the swing of the root that then points the tip at the target.
+    pub fn solve_limb[straight: f32](limb: LimbSlots, reach: Float, root: Quat, target: Vec3) -> (BendSlots, Quat) {
         let bend = limb.bent(reach, *straight);
         let axis = root.rotate(bend.axis);
-let hinge = root.rotate(bend.hinge);
+        let hinge = root.rotate(bend.hinge);
         (Bend { axis, hinge, ..bend }, Q::arc(axis, target.normalized_or(axis), hinge))
     }
 }

@@ -1,4 +1,4 @@
-//! Kernels for: One leg of `foot-ik`: where its foot goes, and the joints that take it there.
+//! One leg of `foot-ik`: foot contact, foot locking, prediction of the landing, and placement on the ground.
 
 use kinerig_math::Q;
 use kinerig_runtime::executor::{Bool, Float, Matrix, Vec3, kernel, record};
@@ -12,7 +12,7 @@ use super::joint_chain::LimbSlots;
 use super::terrain::PlaneSlots;
 
 record! {
-    pub struct PaceSlots for Pace { dt: Float, has_started: Float, size: Float, carried: Vec3 }
+    pub struct LegFrameSlots for Pace { dt: Float, has_started: Float, size: Float, carried: Vec3 }
     pub struct ContactSlots for Contact { toe: Vec3, step: Vec3, lowest: Float, share: Float }
     pub struct LockSlots for Lock { spring: Spring, is_loose: Float }
     pub struct StrideSlots for Stride { ahead: Vec3, sole: Vec3, length: Float, gone: Float, peak: Float }
@@ -20,41 +20,65 @@ record! {
 }
 
 kernel! {
-    pub fn span(hip: Vec3, knee: Vec3, ankle: Vec3) -> Float { (knee - hip).length() + (ankle - knee).length() }
-    pub fn height_over(floor: PlaneSlots, at: Vec3) -> Float { (at - floor.point).dot(floor.normal()) }
-    pub fn pace_bound(speed: Float, body_speed: Float) -> Float { speed.max(body_speed * 0.45) }
-    pub fn touched(last: ContactSlots, toe: (Vec3, Float), bounds: (Float, Float), pace: PaceSlots) -> ContactSlots {
-        last.next(toe, bounds, pace)
+    pub fn leg_length(hip: Vec3, knee: Vec3, ankle: Vec3) -> Float { (knee - hip).length() + (ankle - knee).length() }
+    pub fn height_above_floor(floor: PlaneSlots, at: Vec3) -> Float { (at - floor.point).dot(floor.normal()) }
+    /// The speed below which a foot counts as planted. It rises with the body's speed.
+    pub fn contact_speed_limit(speed: Float, body_speed: Float) -> Float { speed.max(body_speed * 0.45) }
+    /// Updates how planted a foot is, from its toe's position and height, and limits on its speed and height.
+    pub fn update_foot_contact(
+        last: ContactSlots, toe: (Vec3, Float), bounds: (Float, Float), frame: LegFrameSlots
+    ) -> ContactSlots {
+        last.next(toe, bounds, frame)
     }
-    pub fn locked(last: LockSlots, step: Vec3, share: (Float, Bool), release: (Float, Float), dt: Float) -> LockSlots {
-        last.next(step, share.0 * L::from_mask(share.1), release, dt)
+    /// Updates the offset that holds a planted foot still. `release` is the largest offset, and its half-life.
+    pub fn update_foot_lock(
+        last: LockSlots, step: Vec3, contact: (Float, Bool), release: (Float, Float), dt: Float
+    ) -> LockSlots {
+        let (planted, is_enabled) = contact;
+        last.next(step, planted * L::from_mask(is_enabled), release, dt)
     }
-    pub fn strode(last: StrideSlots, step: Vec3, foot: Vec3, planted: Float, pace: PaceSlots) -> StrideSlots {
-        last.next(step, foot, planted, pace)
+    /// Updates the prediction of where a foot will land.
+    pub fn update_stride(
+        last: StrideSlots, step: Vec3, foot: Vec3, planted: Float, frame: LegFrameSlots
+    ) -> StrideSlots {
+        last.next(step, foot, planted, frame)
     }
-    pub fn probes(stride: StrideSlots, toe: Vec3, shift: Vec3, size: Float) -> (Vec3, Vec3, Vec3, Vec3, Vec3, Vec3) {
+    /// The six points under which the ground is sampled: four for [`landing_support`], and two for obstacles.
+    pub fn ground_probe_points(
+        stride: StrideSlots, toe: Vec3, shift: Vec3, size: Float
+    ) -> (Vec3, Vec3, Vec3, Vec3, Vec3, Vec3) {
         stride.probes(toe, shift, size).into()
     }
-    pub fn support(stride: StrideSlots, planes: (PlaneSlots, PlaneSlots, PlaneSlots, PlaneSlots), size: Float) -> (PlaneSlots, Vec3) {
+    /// The plane that a foot will land on, and the offset that fits the foot to a stair.
+    pub fn landing_support(
+        stride: StrideSlots, planes: (PlaneSlots, PlaneSlots, PlaneSlots, PlaneSlots), size: Float
+    ) -> (PlaneSlots, Vec3) {
         stride.support(planes.into(), size)
     }
-    pub fn carried(last: FootholdSlots, toe: (Vec3, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots), pace: PaceSlots) -> FootholdSlots {
-        last.next(toe, goal, obstacles.into(), pace)
+    /// Moves the plane under a foot towards its landing, over any obstacles.
+    pub fn update_foothold(
+        last: FootholdSlots, toe: (Vec3, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots),
+        frame: LegFrameSlots
+    ) -> FootholdSlots {
+        last.next(toe, goal, obstacles.into(), frame)
     }
-    /// The ankle in the world, and the sole's normal. `foot` goes from the ankle to the toe, which is `height` up.
-    pub fn placed(hold: FootholdSlots, floor: PlaneSlots, foot: Vec3, height: Float, align: Float) -> (Vec3, Vec3) {
+    /// The ankle's position in the world, and the sole's normal. `foot` goes from the ankle to the toe, which is
+    /// `height` above the floor.
+    pub fn place_foot(
+        foothold: FootholdSlots, floor: PlaneSlots, foot: Vec3, height: Float, align: Float
+    ) -> (Vec3, Vec3) {
         let up = floor.normal();
-let at = hold.plane.point + hold.shift;
-        let normal = up.mix(hold.plane.normal(), align).normalized_or(up);
-        let toe = level(at) + upward(hold.plane.height_at(at) + height / normal.y);
+        let at = foothold.plane.point + foothold.shift;
+        let normal = up.mix(foothold.plane.normal(), align).normalized_or(up);
+        let toe = level(at) + upward(foothold.plane.height_at(at) + height / normal.y);
         (toe - Q::arc(up, normal, up.perpendicular()).rotate(foot), normal)
     }
-    /// In the thigh's axes: backwards, by the way that the foot points.
-    pub fn heelwards(thigh: Matrix, upper: Vec3, ankle: Vec3, toe: Vec3) -> Vec3 {
+    /// The direction from toe to heel, in the thigh's axes and at right angles to the thigh.
+    pub fn heel_direction(thigh: Matrix, upper: Vec3, ankle: Vec3, toe: Vec3) -> Vec3 {
         let back = thigh.inverse_vector(ankle - toe).across(upper.normalized_or(upper));
         back.normalized_or(back)
     }
-    /// A leg is soft only beyond where the pose has it.
+    /// The distance that a leg spans for a target. It is softened only beyond the distance that the pose has.
     pub fn soft_reach(limb: LimbSlots, target: Vec3, softness: Float) -> Float {
         let length = limb.upper.length() + limb.lower.length();
         softened(target.length(), (limb.upper + limb.lower).length().max(length - length * softness), length)

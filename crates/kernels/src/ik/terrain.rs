@@ -1,4 +1,4 @@
-//! Kernels for: The ground around a character, as planes in the world.
+//! Ground queries for `foot-ik` and `balance`: rays, the planes that they hit, and slopes. All are in world space.
 
 use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3, kernel, record};
@@ -13,39 +13,53 @@ record! {
 }
 
 kernel! {
-    pub fn floor_of(root: Matrix) -> PlaneSlots { Plane::new(root.origin, root.y, L::splat(20.0)) }
-    pub fn tangent(angle: Float) -> Float {
+    /// Model space's plane y = 0, in the world.
+    pub fn floor_plane(root: Matrix) -> PlaneSlots { Plane::new(root.origin, root.y, L::splat(20.0)) }
+    /// The rise for each unit of a slope at this angle.
+    pub fn slope_of_angle(angle: Float) -> Float {
         let (sine, cosine) = angle.clamp(L::splat(0.0), L::splat(1.5)).sin_cos();
         sine / cosine
     }
-    pub fn halved(x: Float) -> Float { x * 0.5 }
-    pub fn ray(at: Vec3, floor: PlaneSlots, step: Float, steepest: Float) -> (Vec3, Float) {
-        let range = step.max(L::splat(0.0)) + level(at - floor.point).length() * steepest;
+    pub fn halve(x: Float) -> Float { x * 0.5 }
+    /// The start and length of a downward ray at `at`, which spans the heights at which ground counts.
+    pub fn ground_ray(at: Vec3, floor: PlaneSlots, max_step: Float, max_slope: Float) -> (Vec3, Float) {
+        let range = max_step.max(L::splat(0.0)) + level(at - floor.point).length() * max_slope;
         (V3 { y: floor.height_at(at) + range, ..at }, range + range)
     }
-    pub fn met(at: Vec3, height: Float, normal: Vec3, floor: PlaneSlots, steepest: Float) -> PlaneSlots {
+    /// The plane of a ray's hit, or the floor if it hit nothing, which a zero `normal` says.
+    pub fn hit_plane(at: Vec3, height: Float, normal: Vec3, floor: PlaneSlots, max_slope: Float) -> PlaneSlots {
         let is_hit = normal.dot(normal).above(0.0);
-let plane = Plane::new(V3 { y: height, ..at }, normal, steepest);
+        let plane = Plane::new(V3 { y: height, ..at }, normal, max_slope);
         let point = V3 { y: L::select(is_hit, height, floor.height_at(at)), ..at };
         Plane { point, slope: V3::select(is_hit, plane.slope, floor.slope) }
     }
-    pub fn around(root: Matrix, centre: Vec3, radius: Float) -> (Vec3, Vec3, Vec3, Vec3) {
+    /// The points at `radius` in front of `centre`, behind it, to its left and to its right.
+    pub fn points_around(root: Matrix, centre: Vec3, radius: Float) -> (Vec3, Vec3, Vec3, Vec3) {
         let ahead = level(root.z).normalized_or(V3::splat(V3::new(0.0, 0.0, 1.0))) * radius;
         let aside = V3::new(ahead.z, ahead.y, -ahead.x);
         (centre + ahead, centre - ahead, centre + aside, centre - aside)
     }
-    pub fn fitted(front: Vec3, back: Vec3, left: Vec3, right: Vec3, steepest: Float) -> Vec3 {
+    /// The slope through the ground under the four [`points_around`].
+    pub fn fit_slope(front: Vec3, back: Vec3, left: Vec3, right: Vec3, max_slope: Float) -> Vec3 {
         let along = front - back;
-let across = left - right;
-        at_most((level(along) * along.y + level(across) * across.y) * level(along).dot(along).reciprocal_or(0.0), steepest)
+        let across = left - right;
+        let rise = level(along) * along.y + level(across) * across.y;
+        at_most(rise * level(along).dot(along).reciprocal_or(0.0), max_slope)
     }
-    pub fn followed(last: (Vec3, Spring), goal: Vec3, has_started: Bool, half_life: Float, dt: Float) -> (Vec3, Spring) {
-        let CriticallyDampedSpring { offset, velocity } = last.1.next(goal - V3::select(has_started, last.0, goal), stiffness(half_life), dt);
-        (goal, CriticallyDampedSpring { offset: at_most(offset, L::splat(1e3)), velocity: at_most(velocity, L::splat(1e5)) })
+    /// Advances a spring whose offset trails `goal`. The state is the last goal and the spring.
+    pub fn update_smoothing_spring(
+        last: (Vec3, Spring), goal: Vec3, has_started: Bool, half_life: Float, dt: Float
+    ) -> (Vec3, Spring) {
+        let (last_goal, spring) = last;
+        let moved = goal - V3::select(has_started, last_goal, goal);
+        let CriticallyDampedSpring { offset, velocity } = spring.next(moved, stiffness(half_life), dt);
+        let offset = at_most(offset, L::splat(1e3));
+        let velocity = at_most(velocity, L::splat(1e5));
+        (goal, CriticallyDampedSpring { offset, velocity })
     }
-    pub fn normal_of(slope: Vec3) -> Vec3 { Plane { point: slope, slope }.normal() }
-    /// The turn in model space from its up to a direction of the world.
-    pub fn tilt_to(root: Matrix, normal: Vec3) -> Quat {
+    pub fn slope_normal(slope: Vec3) -> Vec3 { Plane { point: slope, slope }.normal() }
+    /// The model-space rotation from model space's up to a `normal` in the world.
+    pub fn tilt_to_normal(root: Matrix, normal: Vec3) -> Quat {
         let up = V3::splat(V3::new(0.0, 1.0, 0.0));
         Q::arc(up, root.inverse_vector(normal).normalized_or(up), V3::splat(V3::new(1.0, 0.0, 0.0)))
     }

@@ -1,4 +1,4 @@
-//! Kernels for: The axes of bend and roll, and the target that composes them.
+//! Splits a rotation into bend and roll (swing and twist), and builds one from them.
 
 use kinerig_math::{BendRoll, BendRollOrder, Q, V3, atan2_of_squares};
 use kinerig_runtime::executor::{Float, Quat, kernel};
@@ -12,8 +12,10 @@ kernel! {
         let across = q.vector() - aim * along;
         atan2_of_squares(across.dot(across), along * along + q.w * q.w) * 2.0
     }
-    pub fn about[axis: V3<f32>](angle: Float) -> Quat { Q::about(V3::splat(*axis), angle) }
+    pub fn from_axis_angle[axis: V3<f32>](angle: Float) -> Quat { Q::about(V3::splat(*axis), angle) }
+    /// The angle `bend_h`.
     pub fn horizontal_of[order: BendRollOrder](q: Quat) -> Float { BendRoll::of(q, *order).horizontal() }
+    /// The angle `bend_v`.
     pub fn vertical_of[order: BendRollOrder](q: Quat) -> Float { BendRoll::of(q, *order).vertical() }
     pub fn roll_of(q: Quat) -> Float { BendRoll::of(q, BendRollOrder::BendRoll).roll() }
     pub fn from_bend(horizontal: Float, vertical: Float) -> Quat { Q::from_bend(horizontal, vertical) }

@@ -1,4 +1,4 @@
-//! Kernels for: A joint's rotation as Euler angles, for driven keys from a DCC tool.
+//! Converts between quaternions and Euler angles.
 
 use kinerig_math::EulerOrder;
 use kinerig_runtime::executor::{Quat, Vec3, kernel};

@@ -1,4 +1,5 @@
-//! An RBF's work in a frame. Each function gives the first of its consecutive result rows.
+//! The steps that evaluate an `rbf` in a frame. Each function emits one, and returns the first of its consecutive
+//! result rows.
 
 use kinerig_math::Lane;
 use kinerig_runtime::executor::{Emitter, Frame, Step, Visit};
@@ -22,6 +23,7 @@ impl Step for Interpolate {
     }
 }
 
+/// Evaluates a fitted RBF at the point whose components are in the rows `point`.
 pub fn interpolate(code: &Emitter, rbf: Rbf, point: &[u32]) -> u32 {
     let basis = rbf.basis_size() as u32;
     let work = code.allocate(rbf.basis_size() + rbf.output_count());
@@ -57,6 +59,7 @@ impl Step for Normalize {
     }
 }
 
+/// Turns `count` interpolated values into pose weights, which are not negative and sum to 1.
 pub fn pose_weights(code: &Emitter, from: u32, count: usize) -> u32 {
     let to = code.allocate(count);
     code.step(Normalize { from, to, count: count as u32 });
@@ -88,7 +91,7 @@ impl Step for WeightedSum {
     }
 }
 
-/// `keys` holds each key's values.
+/// Sums the keys' values by their pose weights. `keys` holds each key's values.
 pub fn weighted_sum(code: &Emitter, weights: u32, keys: &[Vec<f32>]) -> u32 {
     let values: Box<[_]> = (0..keys[0].len()).map(|result| keys.iter().map(|key| key[result]).collect()).collect();
     let to = code.allocate(values.len());

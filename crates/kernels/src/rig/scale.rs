@@ -1,4 +1,4 @@
-//! Kernels for: A joint's scale, as a ratio or as its natural logarithm.
+//! Converts between a scale and its natural logarithm.
 
 use kinerig_math::{Lane, V3};
 use kinerig_runtime::executor::{Vec3, kernel};

@@ -1,7 +1,7 @@
-//! Kernels for: Operators that compute a value, or hand one to the host.
+//! Edge detection for the `event` operator.
 
 use kinerig_runtime::executor::{Bool, kernel};
 
 kernel! {
-    pub fn rises(now: Bool, before: Bool) -> Bool { now & !before }
+    pub fn rising_edge(now: Bool, before: Bool) -> Bool { now & !before }
 }

@@ -41,11 +41,14 @@ pub(crate) const SOURCE: Builtin = (
     .example(r#"<blender-source id="elbow" joint="forearm" space="local" order="zxy"/>"#),
     |cx, item| {
         let matrix = space::read(cx, item, view(cx, item), JointId::MODEL);
-        let (axes, size) = matrices::unit(cx, matrix);
-        let angles = matrices::angles_near(cx, euler::order(cx, item, "order"), axes, cx.zero());
+        let (axes, size) = matrices::normalize_axes(cx, matrix);
+        let angles = matrices::euler_angles_near(cx, euler::order(cx, item, "order"), axes, cx.zero());
         cx.output("location", origin(matrix));
-        cx.output("angles", cx.optional_port(item, "near").map_or(angles, |near| matrices::wrapped(cx, angles, near)));
-        cx.output("quat", algebra::with_positive_w(cx, matrices::rotation_of(cx, matrices::split(cx, matrix).0)));
+        cx.output(
+            "angles",
+            cx.optional_port(item, "near").map_or(angles, |near| matrices::wrap_angles(cx, angles, near)),
+        );
+        cx.output("quat", algebra::with_positive_w(cx, matrices::rotation_of(cx, matrices::decompose(cx, matrix).0)));
         cx.output("scale", size);
         cx.output("average_scale", matrices::cube_root(cx, matrices::determinant(cx, matrix)));
     },
@@ -78,14 +81,14 @@ pub(crate) const TRANSFORM: Builtin = (
         let owner = Owner::new(cx, item);
         let mix = cx.read.word(item, "mix");
         owner.constrain(|old| {
-            let (mut axes, mut size) = matrices::split(cx, old);
+            let (mut axes, mut size) = matrices::decompose(cx, old);
             let mut location = origin(old);
             if let Some(new) = cx.optional_port(item, "location") {
                 location = if mix == "replace" { new } else { algebra::add(cx, location, new) };
             }
             if let Some(angles) = cx.optional_port(item, "angles") {
                 let order = owner.order("order");
-                axes = turned(cx, mix, order, axes, matrices::angles_near(cx, order, axes, cx.zero()), angles);
+                axes = turned(cx, mix, order, axes, matrices::euler_angles_near(cx, order, axes, cx.zero()), angles);
             }
             if let Some(new) = cx.optional_port(item, "scale") {
                 size = if mix == "replace" { new } else { algebra::times(cx, size, new) };

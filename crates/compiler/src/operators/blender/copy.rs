@@ -3,11 +3,11 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
-use kinerig_kernels::blender::copy::{product, raised};
+use kinerig_kernels::blender::copy::{component_power, component_product};
 use kinerig_kernels::blender::matrices;
 use kinerig_kernels::blender::matrices::origin;
 use kinerig_kernels::rig::euler::from_angles;
-use kinerig_kernels::rig::follow::masked;
+use kinerig_kernels::rig::follow::select_axes;
 use kinerig_math::V3;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
@@ -37,7 +37,9 @@ pub(crate) const LOCATION: Builtin = (
         let owner = Owner::new(cx, item);
         let new = owner.inverted(origin(owner.target()), [true; 3]);
         let adds = cx.read.word(item, "mix") == "add";
-        owner.relocate(|old| masked(cx, owner.mask("axes"), old, if adds { algebra::add(cx, old, new) } else { new }));
+        owner.relocate(|old| {
+            select_axes(cx, owner.mask("axes"), old, if adds { algebra::add(cx, old, new) } else { new })
+        });
     },
 );
 
@@ -67,25 +69,29 @@ fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
     let mix = cx.read.word(item, "mix");
     let copied = owner.mask("axes");
     owner.constrain(|old| {
-        let own = matrices::angles_near(cx, order, matrices::unit(cx, old).0, cx.zero());
-        let mut angles =
-            matrices::angles_near(cx, order, matrices::unit(cx, matrices::unsheared(cx, owner.target())).0, own);
+        let own = matrices::euler_angles_near(cx, order, matrices::normalize_axes(cx, old).0, cx.zero());
+        let mut angles = matrices::euler_angles_near(
+            cx,
+            order,
+            matrices::normalize_axes(cx, matrices::remove_shear(cx, owner.target())).0,
+            own,
+        );
         let uncopied = if matches!(mix, "replace" | "offset") { own } else { cx.zero() };
         if mix == "offset" {
             // The legacy mode turns by each of the owner's angles in turn.
             for (axis, only) in [0, 1, 2].map(|axis| (axis, [0, 1, 2].map(|other| other == axis))) {
                 if copied[axis] {
-                    let [all, one] = [angles, masked(cx, only, cx.zero(), own)].map(|a| from_angles(cx, order, a));
+                    let [all, one] = [angles, select_axes(cx, only, cx.zero(), own)].map(|a| from_angles(cx, order, a));
                     let both = matrices::rotation_matrix(cx, algebra::multiply(cx, all, one));
-                    angles = owner.inverted(matrices::angles_near(cx, order, both, cx.zero()), only);
+                    angles = owner.inverted(matrices::euler_angles_near(cx, order, both, cx.zero()), only);
                 } else {
-                    angles = masked(cx, only, angles, uncopied);
+                    angles = select_axes(cx, only, angles, uncopied);
                 }
             }
         } else {
-            angles = masked(cx, copied, uncopied, owner.inverted(angles, copied));
+            angles = select_axes(cx, copied, uncopied, owner.inverted(angles, copied));
         }
-        let (axes, size) = matrices::split(cx, old);
+        let (axes, size) = matrices::decompose(cx, old);
         matrices::assemble(cx, origin(old), turned(cx, mix, order, axes, own, angles), size)
     });
 }
@@ -118,26 +124,29 @@ fn scale(cx: &Context<'_>, item: TypedElement<'_>) {
     let target = owner.target();
     let one = cx.constant(V3::ONE);
     let mut copied = owner.mask("axes");
-    let mut new = matrices::unit(cx, target).1;
+    let mut new = matrices::normalize_axes(cx, target).1;
     let exponent = cx.port(item, "power");
     if cx.read.flag(item, "uniform") {
         let is_whole = copied == [true; 3];
-        let volume =
-            if is_whole { matrices::determinant(cx, target) } else { product(cx, masked(cx, copied, one, new)) };
-        new = matrices::even(cx, matrices::cube_root(cx, volume));
+        let volume = if is_whole {
+            matrices::determinant(cx, target)
+        } else {
+            component_product(cx, select_axes(cx, copied, one, new))
+        };
+        new = matrices::uniform_scale(cx, matrices::cube_root(cx, volume));
         copied = [true; 3];
     }
     if cx.known(exponent) != Some(1.0) {
-        new = raised(cx, new, exponent);
+        new = component_power(cx, new, exponent);
     }
     owner.constrain(|old| {
-        let (axes, size) = matrices::unit(cx, old);
+        let (axes, size) = matrices::normalize_axes(cx, old);
         let new = match cx.read.word(item, "mix") {
             "multiply" => algebra::times(cx, new, size),
             "add" => algebra::add(cx, new, algebra::subtract(cx, size, one)),
             _ => new,
         };
-        matrices::scaled(cx, axes, masked(cx, copied, size, new))
+        matrices::scaled(cx, axes, select_axes(cx, copied, size, new))
     });
 }
 
@@ -171,7 +180,7 @@ fn transforms(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     let mix = cx.read.word(item, "mix");
     let target = owner.target();
-    let target = if cx.read.flag(item, "remove-shear") { matrices::unsheared(cx, target) } else { target };
+    let target = if cx.read.flag(item, "remove-shear") { matrices::remove_shear(cx, target) } else { target };
     owner.constrain(|old| {
         let (a, b) = if mix.starts_with("before") { (target, old) } else { (old, target) };
         let location = match mix {
@@ -180,8 +189,8 @@ fn transforms(cx: &Context<'_>, item: TypedElement<'_>) {
             "before" | "after" => algebra::point(cx, a, origin(b)),
             _ => algebra::add(cx, origin(a), origin(b)),
         };
-        let a = matrices::split(cx, a);
-        let b = matrices::split(cx, b);
+        let a = matrices::decompose(cx, a);
+        let b = matrices::decompose(cx, b);
         matrices::assemble(cx, location, compose(cx, a.0, b.0), algebra::times(cx, a.1, b.1))
     });
 }

@@ -2,11 +2,11 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra::Blend;
-use kinerig_kernels::blender::limit::clamped;
+use kinerig_kernels::blender::limit::clamp_vec3;
 use kinerig_kernels::blender::matrices;
 use kinerig_kernels::blender::matrices::origin;
 use kinerig_kernels::rig::euler::from_angles;
-use kinerig_kernels::rig::follow::masked;
+use kinerig_kernels::rig::follow::select_axes;
 use kinerig_runtime::executor::Vec3;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
@@ -21,7 +21,7 @@ const BOUNDS: &[Attribute] = &[
 ];
 
 fn bounded(cx: &Context<'_>, item: TypedElement<'_>, v: Vec3) -> Vec3 {
-    clamped(cx, v, cx.port(item, "min"), cx.port(item, "max"))
+    clamp_vec3(cx, v, cx.port(item, "min"), cx.port(item, "max"))
 }
 
 pub(crate) const LOCATION: Builtin = (
@@ -54,12 +54,12 @@ pub(crate) const ROTATION: Builtin = (
 fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     owner.constrain(|old| {
-        let (axes, size) = matrices::unit(cx, matrices::unsheared(cx, old));
+        let (axes, size) = matrices::normalize_axes(cx, matrices::remove_shear(cx, old));
         let order = owner.order("order");
-        let angles = matrices::angles_near(cx, order, axes, cx.zero());
+        let angles = matrices::euler_angles_near(cx, order, axes, cx.zero());
         let middle = cx.port::<Vec3>(item, "min").blend(cx, cx.port(item, "max"), cx.constant(0.5));
-        let nearest = if cx.read.flag(item, "wrap") { matrices::wrapped(cx, angles, middle) } else { angles };
-        let limited = masked(cx, owner.mask("axes"), angles, bounded(cx, item, nearest));
+        let nearest = if cx.read.flag(item, "wrap") { matrices::wrap_angles(cx, angles, middle) } else { angles };
+        let limited = select_axes(cx, owner.mask("axes"), angles, bounded(cx, item, nearest));
         matrices::assemble(cx, origin(old), matrices::rotation_matrix(cx, from_angles(cx, order, limited)), size)
     });
 }
@@ -69,7 +69,7 @@ pub(crate) const SCALE: Builtin = (
         .example(r#"<blender-limit-scale joint="hand" space="local" max="1.1 1.1 1.1"/>"#),
     |cx, item| {
         Owner::new(cx, item).constrain(|old| {
-            let (axes, size) = matrices::unit(cx, old);
+            let (axes, size) = matrices::normalize_axes(cx, old);
             matrices::scaled(cx, axes, bounded(cx, item, size))
         });
     },

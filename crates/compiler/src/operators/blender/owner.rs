@@ -5,7 +5,7 @@ use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::{Blend, compose};
 use kinerig_kernels::blender::matrices;
 use kinerig_kernels::blender::matrices::origin;
-use kinerig_kernels::blender::owner::saturated;
+use kinerig_kernels::blender::owner::saturate;
 use kinerig_math::EulerOrder;
 use kinerig_runtime::executor::{Float, Matrix, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -59,7 +59,7 @@ impl<'a> Owner<'a> {
             cx.read.report(error.with_help("use `inherit-scale`, or a `constraint-` operator"));
         }
         let plain = space::local_matrix(cx, joint, View::Current);
-        let local = cx.shear_of(joint).map_or(plain, |sheared| matrices::placed(cx, sheared, origin(plain)));
+        let local = cx.shear_of(joint).map_or(plain, |sheared| matrices::with_origin(cx, sheared, origin(plain)));
         Self { cx, item, joint, local }
     }
 
@@ -95,7 +95,7 @@ impl<'a> Owner<'a> {
     }
 
     fn weight(&self) -> Float {
-        saturated(self.cx, self.cx.port(self.item, "weight"))
+        saturate(self.cx, self.cx.port(self.item, "weight"))
     }
 
     /// Moves the joint, in its space, to what `change` makes of its position.
@@ -103,7 +103,7 @@ impl<'a> Owner<'a> {
         let cx = self.cx;
         let space = self.space();
         let old = space.enter(cx, self.local);
-        let goal = origin(space.leave(cx, matrices::placed(cx, old, change(origin(old)))));
+        let goal = origin(space.leave(cx, matrices::with_origin(cx, old, change(origin(old)))));
         let value = origin(self.local).blend(cx, goal, self.weight());
         cx.set_translation(self.joint, Goal { value, idle: None });
         cx.set_rotation(self.joint, Goal { value: cx.rotation(self.joint, View::Current), idle: None });
@@ -132,7 +132,7 @@ impl<'a> Owner<'a> {
     /// A joint cannot hold shear, but the next constraint on it still sees that.
     pub fn set(&self, local: Matrix) {
         let cx = self.cx;
-        let (axes, size) = matrices::split(self.cx, local);
+        let (axes, size) = matrices::decompose(self.cx, local);
         cx.set_translation(self.joint, Goal { value: origin(local), idle: None });
         cx.set_rotation(self.joint, Goal { value: matrices::rotation_of(cx, axes), idle: None });
         cx.set_scale(self.joint, Goal { value: size, idle: None });

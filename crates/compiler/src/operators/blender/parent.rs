@@ -5,9 +5,9 @@ use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
 use kinerig_kernels::blender::matrices;
 use kinerig_kernels::blender::matrices::origin;
-use kinerig_kernels::blender::parent::{absence, plus_dual, shift_of};
+use kinerig_kernels::blender::parent::{add_dual_quat, dual_quat_translation, one_minus};
 use kinerig_kernels::rig::euler::from_angles;
-use kinerig_kernels::rig::follow::masked;
+use kinerig_kernels::rig::follow::select_axes;
 use kinerig_math::{Affine, Q, V3};
 use kinerig_runtime::executor::Matrix;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -55,15 +55,15 @@ fn child_of(cx: &Context<'_>, item: TypedElement<'_>) {
     let mut target = owner.target();
     let own = owner.space().enter(cx, owner.local);
     if [moves, turns, scales] != [[true; 3]; 3] {
-        let (axes, size) = matrices::unit(cx, target);
+        let (axes, size) = matrices::normalize_axes(cx, target);
         let order = owner.order("order");
-        let angles = masked(cx, turns, cx.zero(), matrices::angles_near(cx, order, axes, cx.zero()));
-        let location = masked(cx, moves, cx.zero(), origin(target));
-        let size = masked(cx, scales, cx.constant(V3::ONE), size);
+        let angles = select_axes(cx, turns, cx.zero(), matrices::euler_angles_near(cx, order, axes, cx.zero()));
+        let location = select_axes(cx, moves, cx.zero(), origin(target));
+        let size = select_axes(cx, scales, cx.constant(V3::ONE), size);
         target = algebra::matrix(cx, location, from_angles(cx, order, angles), size);
     }
     let carried = compose(cx, compose(cx, target, cx.constant(Affine { x, y, z, origin: offset })), own);
-    let in_world = matrices::placed(cx, carried, masked(cx, moves, origin(own), origin(carried)));
+    let in_world = matrices::with_origin(cx, carried, select_axes(cx, moves, origin(own), origin(carried)));
     owner.blend_to(compose(cx, compose(cx, matrices::inverse(cx, owner.parent_matrix()), space::world(cx)), in_world));
 }
 
@@ -103,7 +103,7 @@ fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
     let pivot = origin(if cx.read.flag(item, "current-location") { own } else { at_rest });
 
     let nothing: Matrix = cx.constant(Affine::identity().scaled(V3::ZERO));
-    let mut sum = matrices::plus_scaled(cx, nothing, cx.constant(Affine::identity()), absence(cx, mean.presence));
+    let mut sum = matrices::add_scaled(cx, nothing, cx.constant(Affine::identity()), one_minus(cx, mean.presence));
     let [mut real, mut dual] = [cx.constant(Q::from_array([0.0; 4])); 2];
     // In the file's order, since each rotation takes the side of the sum before it.
     let member_of =
@@ -113,24 +113,24 @@ fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
         let unposed = space::unposed(cx, member.item, member.joint, View::Current);
         let mut deform = compose(cx, posed, matrices::inverse(cx, unposed));
         if is_dual {
-            let [to, from] =
-                [posed, unposed].map(|matrix| matrices::rotation_of(cx, matrices::split(cx, upright(cx, matrix)).0));
+            let [to, from] = [posed, unposed]
+                .map(|matrix| matrices::rotation_of(cx, matrices::decompose(cx, upright(cx, matrix)).0));
             let turn = algebra::multiply(cx, to, algebra::conjugate(cx, from));
             let shift = algebra::subtract(cx, algebra::point(cx, deform, pivot), pivot);
-            (real, dual) = plus_dual(cx, real, dual, turn, shift, member.share);
+            (real, dual) = add_dual_quat(cx, real, dual, turn, shift, member.share);
             deform = compose(cx, matrices::rotation_matrix(cx, algebra::conjugate(cx, turn)), deform);
         }
-        sum = matrices::plus_scaled(cx, sum, deform, member.share);
+        sum = matrices::add_scaled(cx, sum, deform, member.share);
     }
     if is_dual {
         let linear = compose(cx, matrices::rotation_matrix(cx, algebra::normalize(cx, real)), sum);
-        let moved = algebra::add(cx, pivot, shift_of(cx, real, dual));
-        sum = matrices::placed(cx, linear, algebra::subtract(cx, moved, algebra::vector(cx, linear, pivot)));
+        let moved = algebra::add(cx, pivot, dual_quat_translation(cx, real, dual));
+        sum = matrices::with_origin(cx, linear, algebra::subtract(cx, moved, algebra::vector(cx, linear, pivot)));
     }
     owner.blend_to(compose(cx, matrices::inverse(cx, parent), compose(cx, sum, own)));
 }
 
 /// The frame that keeps a matrix's y axis and the plane of its x and y.
 fn upright(cx: &Context<'_>, matrix: Matrix) -> Matrix {
-    matrices::frame(cx, 1, 0, matrices::column(matrix, 1), matrices::column(matrix, 0))
+    matrices::frame_from_axes(cx, 1, 0, matrices::column(matrix, 1), matrices::column(matrix, 0))
 }

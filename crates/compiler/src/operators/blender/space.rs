@@ -111,7 +111,7 @@ impl Space {
         let posed = in_armature(view);
         let (frame, inherited) = inherit(cx, mode, posed, (!rotates).then(|| in_armature(View::Rest)));
         let frame = compose(cx, frame, rest);
-        let frame = if mode == "fix-shear" { matrices::unsheared(cx, frame) } else { frame };
+        let frame = if mode == "fix-shear" { matrices::remove_shear(cx, frame) } else { frame };
         let axes = Self::new(cx, compose(cx, matrices::inverse(cx, posed), frame)).axes;
         Self { axes, location: location.or_else(|| Some(Self::new(cx, rest).axes)), inherited }
     }
@@ -129,8 +129,9 @@ impl Space {
     fn convert(&self, cx: &Context<'_>, way: usize, matrix: Matrix, scale: Option<Vec3>) -> Matrix {
         let converted = compose(cx, self.axes[way], matrix);
         let converted = scale.map_or(converted, |scale| matrices::scaled(cx, converted, scale));
-        self.location
-            .map_or(converted, |axes| matrices::placed(cx, converted, algebra::point(cx, axes[way], origin(matrix))))
+        self.location.map_or(converted, |axes| {
+            matrices::with_origin(cx, converted, algebra::point(cx, axes[way], origin(matrix)))
+        })
     }
 }
 
@@ -138,9 +139,9 @@ impl Space {
 /// inherit rotation has the parent's rest matrix as its `hinge`.
 fn inherit(cx: &Context<'_>, mode: &str, parent: Matrix, hinge: Option<Matrix>) -> (Matrix, Option<Vec3>) {
     let volume = matrices::determinant(cx, parent);
-    let (axes, size) = matrices::unit(cx, parent);
-    let (square, square_size) = matrices::unit(cx, matrices::unsheared(cx, parent));
-    let evened = |size: Vec3| matrices::even(cx, matrices::cube_root(cx, volume_factor(cx, size, volume)));
+    let (axes, size) = matrices::normalize_axes(cx, parent);
+    let (square, square_size) = matrices::normalize_axes(cx, matrices::remove_shear(cx, parent));
+    let evened = |size: Vec3| matrices::uniform_scale(cx, matrices::cube_root(cx, volume_factor(cx, size, volume)));
     let fixed = algebra::times(cx, size, evened(size));
     let mean = evened(cx.constant(V3::ONE));
     match (mode, hinge) {
@@ -160,7 +161,7 @@ fn inherit(cx: &Context<'_>, mode: &str, parent: Matrix, hinge: Option<Matrix>) 
 pub(super) fn read(cx: &Context<'_>, item: TypedElement<'_>, view: View, owner: JointId) -> Matrix {
     let joint = cx.joint(item, "joint");
     let at_point = |matrix: Matrix| match cx.read.vector(item, "point") {
-        Some(point) => matrices::placed(cx, matrix, algebra::point(cx, matrix, cx.constant(point))),
+        Some(point) => matrices::with_origin(cx, matrix, algebra::point(cx, matrix, cx.constant(point))),
         None => matrix,
     };
     let word = cx.read.word(item, "space");

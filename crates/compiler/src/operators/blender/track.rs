@@ -5,7 +5,7 @@ use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
 use kinerig_kernels::blender::matrices;
 use kinerig_kernels::blender::matrices::{column, origin};
-use kinerig_kernels::blender::track::{bulge, stretch_of, stretched, swing};
+use kinerig_kernels::blender::track::{bulge_factor, shortest_arc, stretch_factor, stretch_scale};
 use kinerig_math::V3;
 use kinerig_runtime::executor::{Matrix, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -41,8 +41,8 @@ fn two_axes(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> (usize, usi
 }
 
 fn swung(cx: &Context<'_>, matrix: Matrix, axis: usize, direction: Vec3) -> Matrix {
-    let turn = matrices::rotation_matrix(cx, swing(cx, column(matrix, axis), direction));
-    matrices::placed(cx, compose(cx, turn, matrix), origin(matrix))
+    let turn = matrices::rotation_matrix(cx, shortest_arc(cx, column(matrix, axis), direction));
+    matrices::with_origin(cx, compose(cx, turn, matrix), origin(matrix))
 }
 
 pub(crate) const DAMPED: Builtin = (
@@ -78,8 +78,8 @@ pub(crate) const TRACK_TO: Builtin = (
         let target = owner.target();
         let hint = if cx.read.flag(item, "target-z") { column(target, 2) } else { cx.constant(V3::axis(2)) };
         owner.constrain(|old| {
-            let axes = matrices::frame(cx, aim, up, direction(cx, item, old, target), hint);
-            matrices::assemble(cx, origin(old), axes, matrices::unit(cx, old).1)
+            let axes = matrices::frame_from_axes(cx, aim, up, direction(cx, item, old, target), hint);
+            matrices::assemble(cx, origin(old), axes, matrices::normalize_axes(cx, old).1)
         });
     },
 );
@@ -96,8 +96,9 @@ pub(crate) const LOCKED: Builtin = (
         let owner = Owner::new(cx, item);
         let (aim, lock) = two_axes(cx, item, "lock");
         owner.constrain(|old| {
-            let axes = matrices::frame(cx, lock, aim, column(old, lock), direction(cx, item, old, owner.target()));
-            matrices::assemble(cx, origin(old), axes, matrices::unit(cx, old).1)
+            let axes =
+                matrices::frame_from_axes(cx, lock, aim, column(old, lock), direction(cx, item, old, owner.target()));
+            matrices::assemble(cx, origin(old), axes, matrices::normalize_axes(cx, old).1)
         });
     },
 );
@@ -136,15 +137,16 @@ fn stretch(cx: &Context<'_>, item: TypedElement<'_>) {
     let [least, most, smooth] = ["min-bulge", "max-bulge", "smooth"].map(|name| cx.read.float(item, name));
     let widens = ['x', 'z'].map(|axis| cx.read.word(item, "volume").contains(axis));
     owner.constrain(|old| {
-        let (axes, size) = matrices::unit(cx, if keep == "swing" { matrices::unsheared(cx, old) } else { old });
+        let (axes, size) =
+            matrices::normalize_axes(cx, if keep == "swing" { matrices::remove_shear(cx, old) } else { old });
         let direction = algebra::subtract(cx, origin(owner.target()), origin(old));
-        let stretch = stretch_of(cx, direction, size, cx.port(item, "length"));
-        let bulge = bulge(cx, least, most, smooth.unwrap_or(0.0), stretch, cx.port(item, "bulge"));
+        let stretch = stretch_factor(cx, direction, size, cx.port(item, "length"));
+        let bulge = bulge_factor(cx, least, most, smooth.unwrap_or(0.0), stretch, cx.port(item, "bulge"));
         let axes = match keep {
-            "x" => matrices::frame(cx, 1, 0, direction, column(axes, 0)),
-            "z" => matrices::frame(cx, 1, 2, direction, column(axes, 2)),
+            "x" => matrices::frame_from_axes(cx, 1, 0, direction, column(axes, 0)),
+            "z" => matrices::frame_from_axes(cx, 1, 2, direction, column(axes, 2)),
             _ => swung(cx, axes, 1, direction),
         };
-        matrices::assemble(cx, origin(old), axes, algebra::times(cx, size, stretched(cx, widens, stretch, bulge)))
+        matrices::assemble(cx, origin(old), axes, algebra::times(cx, size, stretch_scale(cx, widens, stretch, bulge)))
     });
 }

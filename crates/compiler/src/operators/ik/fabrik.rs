@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::fabrik::{Solve, beyond, change, changed, plus_gap};
+use kinerig_kernels::ik::fabrik::{Solve, accumulate_gap, apply_rotation_delta, excess_reach, rotation_delta};
 use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Float, Quat, Slot, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
@@ -170,12 +170,12 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
         for (local, &change) in rotations.iter_mut().rev().zip(changes.iter().rev()) {
             *local = match cx.known(group.share) {
                 Some(1.0) => algebra::multiply(cx, *local, change),
-                _ => changed(cx, *local, change, group.share),
+                _ => apply_rotation_delta(cx, *local, change, group.share),
             };
         }
         let lengths = line.bones(View::Current).into_iter().map(|bone| algebra::length(cx, bone));
         let length = lengths.fold(cx.zero(), |sum, length| algebra::add_floats(cx, sum, length));
-        gap = plus_gap(cx, gap, miss, beyond(cx, target, length), group.share);
+        gap = accumulate_gap(cx, gap, miss, excess_reach(cx, target, length), group.share);
         presence = algebra::add_floats(cx, presence, group.share);
     }
     goal.orient(&posed, whole, &rotations, algebra::multiply_floats(cx, weight, presence));
@@ -207,7 +207,7 @@ fn solve(
         miss
     });
     let changes: Vec<Quat> =
-        posed.iter().zip(solved).map(|(&posed, solved)| change(cx, posed, solved, share)).collect();
+        posed.iter().zip(solved).map(|(&posed, solved)| rotation_delta(cx, posed, solved, share)).collect();
     states.into_iter().zip(&changes).for_each(|(state, change)| cx.keep(state, change.wire()));
     (changes, miss)
 }

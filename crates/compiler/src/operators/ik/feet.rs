@@ -2,12 +2,13 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::common::times;
+use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::feet::{
-    LiftSlots, followed, is_planted, lifted, partly, radius, spared, tilted, tracked, with_leg,
+    LiftSlots, add_leg_to_lift, grow_stance_radius, hip_lift, is_planted, scale_tilt, tilt_matrix, update_body_speed,
+    update_hips, usable_leg_length,
 };
-use kinerig_kernels::ik::leg::PaceSlots;
-use kinerig_kernels::ik::terrain::{floor_of, normal_of, tilt_to};
+use kinerig_kernels::ik::leg::LegFrameSlots;
+use kinerig_kernels::ik::terrain::{floor_plane, slope_normal, tilt_to_normal};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
@@ -87,7 +88,7 @@ pub(crate) const FOOT_IK: Builtin = (
 
 fn mean(cx: &Context<'_>, vectors: impl ExactSizeIterator<Item = Vec3>) -> Vec3 {
     let share = cx.constant(1.0 / vectors.len() as f32);
-    times(cx, vectors.fold(cx.zero(), |sum, v| algebra::add(cx, sum, v)), share)
+    scale_vec3(cx, vectors.fold(cx.zero(), |sum, v| algebra::add(cx, sum, v)), share)
 }
 
 /// The operator's legs, if it has any.
@@ -122,11 +123,11 @@ fn settings(
 ) -> Settings {
     let dt = cx.dt();
     let has_started = algebra::as_float(cx, has_started);
-    let pace = PaceSlots { dt, has_started, size, carried: times(cx, cx.port(item, "ground-velocity"), dt) };
+    let pace = LegFrameSlots { dt, has_started, size, carried: scale_vec3(cx, cx.port(item, "ground-velocity"), dt) };
     let [speed, band, slack] =
         ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));
     Settings {
-        floor: floor_of(cx, root),
+        floor: floor_plane(cx, root),
         locks: cx.port(item, "lock"),
         speed,
         band,
@@ -134,7 +135,7 @@ fn settings(
         half_life: cx.port(item, "release"),
         align: share(cx, item, "align"),
         looks_ahead: cx.read.flag(item, "look-ahead"),
-        body_speed: cx.stateful(item, "body", |last| tracked(cx, last, centre, pace)).1,
+        body_speed: cx.stateful(item, "body", |last| update_body_speed(cx, last, centre, pace)).1,
         pace,
     }
 }
@@ -153,12 +154,14 @@ fn normal_around(
     let given: Vec<Vec3> = legs.iter().filter(|leg| leg.item.has("height")).map(given).collect();
     let slope = if given.is_empty() {
         let stances = legs.iter().map(|leg| leg.stance(posed, terrain.root));
-        terrain
-            .slope_around(centre, stances.fold(cx.zero(), |so_far, leg| radius(cx, so_far, leg.hip, centre, leg.size)))
+        terrain.slope_around(
+            centre,
+            stances.fold(cx.zero(), |so_far, leg| grow_stance_radius(cx, so_far, leg.hip, centre, leg.size)),
+        )
     } else {
         mean(cx, given.into_iter())
     };
-    normal_of(cx, smoothed(cx, item, slope, has_started, cx.constant(0.15)))
+    slope_normal(cx, smoothed(cx, item, slope, has_started, cx.constant(0.15)))
 }
 
 fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
@@ -176,8 +179,8 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let [along, across] = ["tilt", "side-tilt"].map(|port| cx.optional_port(item, port));
     let shares =
         along.or(across).map(|_| (along.unwrap_or_else(|| cx.zero()), across.or(along).unwrap_or_else(|| cx.zero())));
-    let tilt = shares.map(|(along, across)| partly(cx, tilt_to(cx, terrain.root, normal), along, across));
-    let tilting = tilt.map(|tilt| tilted(cx, centre, tilt));
+    let tilt = shares.map(|(along, across)| scale_tilt(cx, tilt_to_normal(cx, terrain.root, normal), along, across));
+    let tilting = tilt.map(|tilt| tilt_matrix(cx, centre, tilt));
     let root = tilting.map_or(terrain.root, |tilting| algebra::compose(cx, terrain.root, tilting));
     let centre = algebra::point(cx, root, centre);
     let settings = settings(cx, item, (root, centre), size, has_started);
@@ -190,20 +193,20 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
         let stance = leg.stance(&posed, root);
         let footing = leg.footing(cx, item, stance, &settings, &terrain);
         let hip = algebra::add(cx, stance.hip, algebra::vector(cx, root, offset));
-        let reach = spared(cx, stance.hip, stance.ankle, stance.size, softness);
-        lift = with_leg(cx, lift, settings.floor, footing.hold.plane.point, hip, footing.ankle, reach);
+        let reach = usable_leg_length(cx, stance.hip, stance.ankle, stance.size, softness);
+        lift = add_leg_to_lift(cx, lift, settings.floor, footing.hold.plane.point, hip, footing.ankle, reach);
         footings.push(footing);
     }
     let at = (settings.floor, centre, mean(cx, footings.iter().map(|footing| footing.hold.plane.slope)));
     let hips =
-        cx.stateful(item, "hips", |last| followed(cx, last, at, lift, cx.port(item, "half-life"), settings.pace));
-    let (lift, raised) = lifted(cx, hips, lift, size, root);
+        cx.stateful(item, "hips", |last| update_hips(cx, last, at, lift, cx.port(item, "half-life"), settings.pace));
+    let (lift, raised) = hip_lift(cx, hips, lift, size, root);
     let offset = algebra::add(cx, offset, raised);
 
     for (leg, footing) in legs.iter().zip(&footings) {
         let target = algebra::subtract(cx, algebra::inverse_point(cx, root, footing.ankle), offset);
         cx.mark("foot", || algebra::inverse_point(cx, terrain.root, footing.ankle));
-        leg.reach(&posed, (target, tilt_to(cx, root, footing.normal)), softness, weight);
+        leg.reach(&posed, (target, tilt_to_normal(cx, root, footing.normal)), softness, weight);
     }
     let parent = cx.parent(pelvis);
     let from = posed.position(pelvis);

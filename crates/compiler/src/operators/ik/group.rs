@@ -1,7 +1,7 @@
 //! Named sets of joints and limits, of which conditions such as a clip's events choose one.
 
 use kinerig_anim::Type;
-use kinerig_kernels::ik::group::{choose, eased, faded};
+use kinerig_kernels::ik::group::{ease_fade, select_group, update_fade};
 use kinerig_runtime::executor::{Bool, Float, Typed};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
 
@@ -37,10 +37,10 @@ pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: 
     let fade = cx.port(item, "fade");
     let share = |name: &str, is_chosen: Bool| match cx.known(is_chosen) {
         Some(is_chosen) => cx.constant(f32::from(is_chosen)),
-        None => eased(
+        None => ease_fade(
             cx,
             cx.stateful(item, &format!("group {name}"), |level| {
-                faded(cx, level, is_chosen, has_started, fade, cx.dt())
+                update_fade(cx, level, is_chosen, has_started, fade, cx.dt())
             }),
         ),
     };
@@ -50,7 +50,7 @@ pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: 
     let mut names = std::collections::HashSet::new();
     let group = |group: TypedElement<'a>| {
         let (name, is_chosen);
-        (name, (is_chosen, is_open)) = (cx.read.name(group, "name"), choose(cx, is_open, cx.port(group, "when")));
+        (name, (is_chosen, is_open)) = (cx.read.name(group, "name"), select_group(cx, is_open, cx.port(group, "when")));
         if name.is_some_and(|name| !names.insert(name) || item.descriptor.outputs.iter().any(|port| port.name == name))
         {
             cx.read.report(

@@ -2,9 +2,11 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::common::times;
-use kinerig_kernels::ik::lean::{against_slope, balancing, bounded, height, measured, own};
-use kinerig_kernels::ik::terrain::normal_of;
+use kinerig_kernels::ik::common::scale_vec3;
+use kinerig_kernels::ik::lean::{
+    acceleration_lean, limit_lean, slope_lean, to_character_axes, update_root_acceleration, world_height,
+};
+use kinerig_kernels::ik::terrain::slope_normal;
 use kinerig_math::V3;
 use kinerig_runtime::executor::Vec3;
 use kinerig_runtime::{Attribute, Descriptor, Output, Unit};
@@ -91,13 +93,13 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
     apply(cx, item, |spine| {
         let normal = cx.optional_port(item, "normal").unwrap_or_else(|| {
             let first = spine.joints[0];
-            let size = height(cx, root, cx.constant(V3::axis(1) * cx.at_rest(cx.model_position(first, View::Rest)).y));
+            let size =
+                world_height(cx, root, cx.constant(V3::axis(1) * cx.at_rest(cx.model_position(first, View::Rest)).y));
             let centre = algebra::point(cx, root, spine.posed.position(first));
             let radius = algebra::multiply_floats(cx, size, cx.constant(0.5));
-            normal_of(cx, Terrain::new(cx, item, size).slope_around(centre, radius))
+            slope_normal(cx, Terrain::new(cx, item, size).slope_around(centre, radius))
         });
-        let goal =
-            against_slope(cx, root, normal, ["pitch", "abs-pitch", "roll"].map(|port| cx.port(item, port)).into());
+        let goal = slope_lean(cx, root, normal, ["pitch", "abs-pitch", "roll"].map(|port| cx.port(item, port)).into());
         smoothed(cx, item, goal, cx.has_started(item), cx.port(item, "half-life"))
     });
 }
@@ -105,19 +107,25 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
 fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = cx.model_to_world();
     let half_life = cx.port(item, "half-life");
-    let eased = |given| own(cx, root, smoothed(cx, item, given, cx.has_started(item), half_life));
+    let eased = |given| to_character_axes(cx, root, smoothed(cx, item, given, cx.has_started(item), half_life));
     let lean = match (cx.optional_port(item, "input"), cx.optional_port(item, "acceleration")) {
         (Some(input), acceleration) => {
             if acceleration.is_some() {
                 cx.read.report(item.error_at("acceleration", "give either `input` or `acceleration`"));
             }
-            times(cx, eased(input), cx.port(item, "max-angle"))
+            scale_vec3(cx, eased(input), cx.port(item, "max-angle"))
         }
         (None, acceleration) => {
             let of_root = || {
-                own(cx, root, cx.stateful(item, "root", |last| measured(cx, last, root, half_life, cx.dt())).2.velocity)
+                to_character_axes(
+                    cx,
+                    root,
+                    cx.stateful(item, "root", |last| update_root_acceleration(cx, last, root, half_life, cx.dt()))
+                        .2
+                        .velocity,
+                )
             };
-            balancing(cx, acceleration.map_or_else(of_root, eased), cx.port(item, "amount"))
+            acceleration_lean(cx, acceleration.map_or_else(of_root, eased), cx.port(item, "amount"))
         }
     };
     apply(cx, item, |_| lean);
@@ -126,11 +134,11 @@ fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
 fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>) -> Vec3) {
     let bones = spine::bones(cx, item);
     let spine = Spine::new(cx, item, bones.iter());
-    let (turn, forward, left) = bounded(cx, lean(&spine), cx.port(item, "max-angle"));
+    let (turn, forward, left) = limit_lean(cx, lean(&spine), cx.port(item, "max-angle"));
     let mut so_far = 0.0;
     let turns = spine.joints.iter().map(|&joint| {
         so_far += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
-        algebra::from_expmap(cx, times(cx, turn, cx.constant(so_far)))
+        algebra::from_expmap(cx, scale_vec3(cx, turn, cx.constant(so_far)))
     });
     spine.turn(&turns.collect::<Vec<_>>(), share(cx, item, "weight"));
     cx.output("forward", forward);

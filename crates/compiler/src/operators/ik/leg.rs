@@ -2,10 +2,11 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::joint_chain::{LimbSlots, bent};
+use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::leg::{
-    FootholdSlots, LockSlots, PaceSlots, carried, heelwards, height_over, locked, pace_bound, placed, probes,
-    soft_reach, span, strode, support, touched,
+    FootholdSlots, LegFrameSlots, LockSlots, contact_speed_limit, ground_probe_points, heel_direction,
+    height_above_floor, landing_support, leg_length, place_foot, soft_reach, update_foot_contact, update_foot_lock,
+    update_foothold, update_stride,
 };
 use kinerig_kernels::ik::terrain::PlaneSlots;
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3};
@@ -67,7 +68,7 @@ pub(super) struct Settings {
     pub looks_ahead: bool,
     pub body_speed: Float,
     /// With any leg's size.
-    pub pace: PaceSlots,
+    pub pace: LegFrameSlots,
 }
 
 /// Where a foot goes, in the world.
@@ -108,7 +109,7 @@ impl<'a> Leg<'a> {
     pub fn stance(&self, posed: &Posed<'_>, root: Matrix) -> Stance {
         let joints = [self.line.joints[0], self.line.joints[self.knee], self.line.tip(), self.toe];
         let [hip, knee, ankle, toe] = joints.map(|joint| algebra::point(posed.cx, root, posed.position(joint)));
-        Stance { hip, ankle, toe, size: span(posed.cx, hip, knee, ankle) }
+        Stance { hip, ankle, toe, size: leg_length(posed.cx, hip, knee, ankle) }
     }
 
     /// `owner` is the operator.
@@ -126,16 +127,18 @@ impl<'a> Leg<'a> {
         let sized = |port: Option<Float>, share: f32| {
             port.unwrap_or_else(|| algebra::multiply_floats(cx, size, cx.constant(share)))
         };
-        let pace = PaceSlots { size, ..settings.pace };
-        let height = height_over(cx, settings.floor, toe);
-        let bounds = (pace_bound(cx, sized(settings.speed, 0.4), settings.body_speed), sized(settings.band, 0.05));
-        let contact = cx.stateful(owner, &name("contact"), |last| touched(cx, last, (toe, height), bounds, pace));
+        let pace = LegFrameSlots { size, ..settings.pace };
+        let height = height_above_floor(cx, settings.floor, toe);
+        let bounds =
+            (contact_speed_limit(cx, sized(settings.speed, 0.4), settings.body_speed), sized(settings.band, 0.05));
+        let contact =
+            cx.stateful(owner, &name("contact"), |last| update_foot_contact(cx, last, (toe, height), bounds, pace));
         let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| algebra::as_float(cx, planted));
 
         let mut step = contact.step;
         let release = (sized(settings.slack, 0.45), settings.half_life);
         let offset = cx.stateful(owner, &name("lock"), |last: LockSlots| {
-            let lock = locked(cx, last, contact.step, (planted, settings.locks), release, pace.dt);
+            let lock = update_foot_lock(cx, last, contact.step, (planted, settings.locks), release, pace.dt);
             step = algebra::add(cx, step, algebra::subtract(cx, lock.spring.offset, last.spring.offset));
             lock
         });
@@ -147,16 +150,25 @@ impl<'a> Leg<'a> {
                 None if !settings.looks_ahead => terrain.under(&[at])[0],
                 None => {
                     let stride =
-                        cx.stateful(owner, &name("stride"), |last| strode(cx, last, step, foot, planted, pace));
-                    let planes = terrain.under(&<[Vec3; 6]>::from(probes(cx, stride, at, last.shift, size)));
-                    let (plane, shift) = support(cx, stride, (planes[0], planes[1], planes[2], planes[3]), size);
+                        cx.stateful(owner, &name("stride"), |last| update_stride(cx, last, step, foot, planted, pace));
+                    let planes =
+                        terrain.under(&<[Vec3; 6]>::from(ground_probe_points(cx, stride, at, last.shift, size)));
+                    let (plane, shift) =
+                        landing_support(cx, stride, (planes[0], planes[1], planes[2], planes[3]), size);
                     let toe = (at, algebra::length(cx, stride.ahead));
-                    return carried(cx, last, toe, FootholdSlots { plane, shift }, (planes[4], planes[5]), pace);
+                    return update_foothold(
+                        cx,
+                        last,
+                        toe,
+                        FootholdSlots { plane, shift },
+                        (planes[4], planes[5]),
+                        pace,
+                    );
                 }
             };
-            carried(cx, last, (at, cx.zero()), FootholdSlots { plane, shift: cx.zero() }, (plane, plane), pace)
+            update_foothold(cx, last, (at, cx.zero()), FootholdSlots { plane, shift: cx.zero() }, (plane, plane), pace)
         });
-        let (ankle, normal) = placed(cx, hold, settings.floor, foot, height, settings.align);
+        let (ankle, normal) = place_foot(cx, hold, settings.floor, foot, height, settings.align);
         Footing { ankle, normal, hold, planted }
     }
 
@@ -169,13 +181,19 @@ impl<'a> Leg<'a> {
         let target = line.towards(posed, target);
         let fold = match line.rest_fold(self.knee, 0.1) {
             None if self.toe != line.tip() => {
-                heelwards(cx, posed.matrix(hip), upper, posed.position(line.tip()), posed.position(self.toe))
+                heel_direction(cx, posed.matrix(hip), upper, posed.position(line.tip()), posed.position(self.toe))
             }
             fold => cx.constant(fold.unwrap_or_else(|| line.usual_fold())),
         };
         let limb = LimbSlots { upper, lower, fold };
-        let (bend, swing) =
-            bent(cx, STRAIGHT, limb, soft_reach(cx, limb, target, softness), cx.rotation(hip, View::Current), target);
+        let (bend, swing) = solve_limb(
+            cx,
+            STRAIGHT,
+            limb,
+            soft_reach(cx, limb, target, softness),
+            cx.rotation(hip, View::Current),
+            target,
+        );
         let rotations = line.solved(swing, (self.knee, parent), bend.turn);
         let foot = line.tip_rotation(posed, &rotations, algebra::multiply(cx, tilt, posed.rotation(line.tip())));
         [0, self.knee].into_iter().for_each(|index| turn(cx, line.joints[index], rotations[index], weight));

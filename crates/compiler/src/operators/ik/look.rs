@@ -2,10 +2,10 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::common::{Spring, times};
+use kinerig_kernels::ik::common::{Spring, scale_vec3};
 use kinerig_kernels::ik::look::{
-    angles, divided, drawn, earlier, eased, gathered, limited, over_shoulder, parts, plus_times, portion, rotation,
-    seen, slowed, spread_time, swung,
+    add_scaled, angles, bone_turn, divide_or_zero, gathered, limit_gaze, limit_speed, previous_target, randomize_time,
+    rotation, seen, turned_bone_end, unpack_angles, update_gaze_lag, update_gaze_random, update_shoulder,
 };
 use kinerig_runtime::executor::{Bool, Float, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
@@ -153,7 +153,7 @@ impl Blend {
         for (Group { item: group, share }, _) in groups {
             let [yaw, up] =
                 ["yaw-limit", "pitch-limit"].map(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
-            limits = plus_times(cx, limits, gathered(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
+            limits = add_scaled(cx, limits, gathered(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
             presence = algebra::add_floats(cx, presence, *share);
         }
         let mut shares = Vec::new();
@@ -173,7 +173,7 @@ impl Blend {
             let below_free = |bone: Option<&Bone<'_>>| algebra::subtract_floats(cx, speed(bone).unwrap_or(free), free);
             speeds.push(is_slow.then(|| algebra::add_floats(cx, free, sum(&below_free))));
         }
-        Self { shares, speeds, limits: divided(cx, limits, presence), presence }
+        Self { shares, speeds, limits: divide_or_zero(cx, limits, presence), presence }
     }
 }
 
@@ -224,7 +224,7 @@ impl LookFrame {
         let mut so_far = cx.zero();
         self.bones.iter().zip(shares).fold(cx.zero(), |start, (&bone, &share)| {
             so_far = algebra::add_floats(cx, so_far, share);
-            swung(cx, start, bone, self.posed, goal, so_far)
+            turned_bone_end(cx, start, bone, self.posed, goal, so_far)
         })
     }
 }
@@ -244,35 +244,37 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let mut before = point;
     let mut last_shoulder = None;
     cx.stateful(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
-        before = earlier(cx, point, cx.world_to_model(in_world), in_model);
+        before = previous_target(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
     });
     let [target, before] = [point, before].map(|point| seen(cx, sight.base, point, sight.origin));
     let mut eye = sight.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
     let first = angles(cx, algebra::subtract(cx, target, eye));
     let shoulder =
-        cx.stateful(item, "shoulder", |last| over_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
+        cx.stateful(item, "shoulder", |last| update_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
     for _ in 0..if sight.bones.is_empty() { 0 } else { REFINEMENTS } {
-        eye = sight.eye(cx, &blend.shares, limited(cx, shoulder, target, eye, blend.limits));
+        eye = sight.eye(cx, &blend.shares, limit_gaze(cx, shoulder, target, eye, blend.limits));
     }
-    let goal = limited(cx, shoulder, target, eye, blend.limits);
-    let moved = algebra::subtract(cx, goal, limited(cx, last_shoulder.unwrap_or(shoulder), before, eye, blend.limits));
+    let goal = limit_gaze(cx, shoulder, target, eye, blend.limits);
+    let moved =
+        algebra::subtract(cx, goal, limit_gaze(cx, last_shoulder.unwrap_or(shoulder), before, eye, blend.limits));
     let offset = lag(cx, item, moved, has_started);
 
-    let whole = times(cx, algebra::subtract(cx, algebra::add(cx, goal, offset), sight.posed), blend.presence);
+    let whole = scale_vec3(cx, algebra::subtract(cx, algebra::add(cx, goal, offset), sight.posed), blend.presence);
     let mut done = cx.zero();
     let mut turns = Vec::new();
     for (index, &joint) in spine.joints.iter().enumerate() {
         let rest = blend.shares[index..].iter().fold(cx.zero(), |sum, &share| algebra::add_floats(cx, sum, share));
-        let own = portion(cx, whole, done, blend.shares[index], rest);
-        let slow =
-            |speed| cx.stateful(item, cx.joint_name(joint), |last| slowed(cx, last, own, has_started, speed, cx.dt()));
+        let own = bone_turn(cx, whole, done, blend.shares[index], rest);
+        let slow = |speed| {
+            cx.stateful(item, cx.joint_name(joint), |last| limit_speed(cx, last, own, has_started, speed, cx.dt()))
+        };
         done = algebra::add(cx, done, blend.speeds[index].map_or(own, slow));
         let turn = algebra::multiply(cx, sight.base, rotation(cx, sight.posed, done));
         turns.push(algebra::multiply(cx, turn, algebra::conjugate(cx, sight.base)));
     }
     spine.turn(&turns, share(cx, item, "weight"));
-    let (yaw, pitch) = parts(cx, angles(cx, algebra::subtract(cx, target, eye)));
+    let (yaw, pitch) = unpack_angles(cx, angles(cx, algebra::subtract(cx, target, eye)));
     cx.output("yaw", yaw);
     cx.output("pitch", pitch);
     group::publish(cx, &groups);
@@ -289,10 +291,10 @@ fn lag(cx: &Context<'_>, item: TypedElement<'_>, moved: Vec3, has_started: Bool)
     let speed = cx.port(item, "max-speed");
     let next = |last: Spring| {
         let time = cx.optional_port(item, "spread").map_or(time, |spread| {
-            let (draw, _) = cx.stateful(item, "draw", |draw| drawn(cx, draw, last.offset));
-            spread_time(cx, time, spread, cx.seeded(item), draw)
+            let (draw, _) = cx.stateful(item, "draw", |draw| update_gaze_random(cx, draw, last.offset));
+            randomize_time(cx, time, spread, cx.seeded(item), draw)
         });
-        eased(cx, easing, last, moved, has_started, (time, speed), cx.dt())
+        update_gaze_lag(cx, easing, last, moved, has_started, (time, speed), cx.dt())
     };
     cx.stateful(item, "lag", next).offset
 }

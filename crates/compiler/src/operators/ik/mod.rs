@@ -13,7 +13,7 @@ mod terrain;
 pub(crate) mod two_bone;
 
 use kinerig_anim::Type;
-use kinerig_kernels::ik::common::saturated;
+use kinerig_kernels::ik::common::saturate;
 use kinerig_runtime::Attribute;
 use kinerig_runtime::executor::Float;
 
@@ -26,5 +26,5 @@ pub(super) const STRENGTH: &[Attribute] = &[
 
 /// A port that is a share.
 pub(super) fn share(cx: &Context<'_>, item: TypedElement<'_>, port: &str) -> Float {
-    saturated(cx, cx.port(item, port))
+    saturate(cx, cx.port(item, port))
 }

@@ -2,7 +2,10 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::terrain::{PlaneSlots, around, fitted, floor_of, followed, halved, met, ray, tangent};
+use kinerig_kernels::ik::terrain::{
+    PlaneSlots, fit_slope, floor_plane, ground_ray, halve, hit_plane, points_around, slope_of_angle,
+    update_smoothing_spring,
+};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Vec3};
 use kinerig_runtime::{Attribute, Unit};
 
@@ -27,7 +30,8 @@ pub(super) fn smoothed(
     has_started: Bool,
     half_life: Float,
 ) -> Vec3 {
-    let (_, spring) = cx.stateful(item, "smoothed", |last| followed(cx, last, goal, has_started, half_life, cx.dt()));
+    let (_, spring) =
+        cx.stateful(item, "smoothed", |last| update_smoothing_spring(cx, last, goal, has_started, half_life, cx.dt()));
     algebra::add(cx, goal, spring.offset)
 }
 
@@ -45,25 +49,26 @@ impl<'a> Terrain<'a> {
     /// `size` is about the height of the hips.
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'_>, size: Float) -> Self {
         let root = cx.model_to_world();
-        let step = cx.optional_port(item, "max-step").unwrap_or_else(|| halved(cx, size));
-        Self { cx, root, floor: floor_of(cx, root), step, steepest: tangent(cx, cx.port(item, "max-slope")) }
+        let step = cx.optional_port(item, "max-step").unwrap_or_else(|| halve(cx, size));
+        Self { cx, root, floor: floor_plane(cx, root), step, steepest: slope_of_angle(cx, cx.port(item, "max-slope")) }
     }
 
     /// The ground that the host has said is under a point.
     pub fn given(&self, at: Vec3, height: Float, normal: Vec3) -> PlaneSlots {
-        met(self.cx, at, height, normal, self.floor, self.steepest)
+        hit_plane(self.cx, at, height, normal, self.floor, self.steepest)
     }
 
     /// Asks the host for the ground under each point.
     pub fn under(&self, points: &[Vec3]) -> Vec<PlaneSlots> {
-        let rays: Vec<_> = points.iter().map(|&at| ray(self.cx, at, self.floor, self.step, self.steepest)).collect();
+        let rays: Vec<_> =
+            points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.step, self.steepest)).collect();
         let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(&rays) };
         points.iter().zip(hits).map(|(&at, hit)| self.given(at, hit.height, hit.normal)).collect()
     }
 
     /// The rise along x and z, from four heights around `centre`, so that stairs have one too.
     pub fn slope_around(&self, centre: Vec3, radius: Float) -> Vec3 {
-        let planes = self.under(&<[Vec3; 4]>::from(around(self.cx, self.root, centre, radius)));
-        fitted(self.cx, planes[0].point, planes[1].point, planes[2].point, planes[3].point, self.steepest)
+        let planes = self.under(&<[Vec3; 4]>::from(points_around(self.cx, self.root, centre, radius)));
+        fit_slope(self.cx, planes[0].point, planes[1].point, planes[2].point, planes[3].point, self.steepest)
     }
 }

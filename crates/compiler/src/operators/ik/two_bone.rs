@@ -2,9 +2,11 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::common::times;
-use kinerig_kernels::ik::joint_chain::{LimbSlots, bent};
-use kinerig_kernels::ik::two_bone::{soft_reach, steadied, stretched, swivelled, with_pole, without_pole};
+use kinerig_kernels::ik::common::scale_vec3;
+use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
+use kinerig_kernels::ik::two_bone::{
+    apply_swivel, soft_reach, stabilize_swivel, stretch_limb, swing_with_pole, swing_without_pole,
+};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
 use super::goal::{ENDS, Goal, HOLD, TARGET};
@@ -99,21 +101,21 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let distance = algebra::length(cx, target);
     let softness = share(cx, item, "softness");
     let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
-    let (bend, swing) = bent(cx, STRAIGHT, limb, reach, cx.rotation(root, View::Current), target);
+    let (bend, swing) = solve_limb(cx, STRAIGHT, limb, reach, cx.rotation(root, View::Current), target);
     let rule = match goal::point(&posed, item, "pole", "pole-joint") {
-        Some(pole) => with_pole(cx, bend, swing, line.towards(&posed, pole)),
-        None => without_pole(cx, bend, swing),
+        Some(pole) => swing_with_pole(cx, bend, swing, line.towards(&posed, pole)),
+        None => swing_without_pole(cx, bend, swing),
     };
-    let swing = cx.stateful(item, "swivel", |last| steadied(cx, last, rule, cx.dt())).swing;
-    let swing = cx.optional_port(item, "swivel").map_or(swing, |angle| swivelled(cx, swing, rule.1, angle));
+    let swing = cx.stateful(item, "swivel", |last| stabilize_swivel(cx, last, rule, cx.dt())).swing;
+    let swing = cx.optional_port(item, "swivel").map_or(swing, |angle| apply_swivel(cx, swing, rule.1, angle));
 
     let rotations = line.solved(swing, (middle, parent), bend.turn);
     let stretch = cx.optional_port(item, "stretch");
-    let (factor, gap) = stretched(cx, limb, distance, reach, stretch.unwrap_or_else(|| cx.zero()));
+    let (factor, gap) = stretch_limb(cx, limb, distance, reach, stretch.unwrap_or_else(|| cx.zero()));
     goal.orient(&posed, &line, &rotations, weight);
     [0, middle].into_iter().for_each(|index| turn(cx, line.joints[index], rotations[index], weight));
     for &joint in line.joints[1..].iter().filter(|_| stretch.is_some()) {
-        shift(cx, joint, times(cx, cx.translation(joint, View::Current), factor), weight);
+        shift(cx, joint, scale_vec3(cx, cx.translation(joint, View::Current), factor), weight);
     }
     cx.output("gap", gap);
 }

@@ -1,7 +1,7 @@
 //! Root motion from a velocity.
 
 use kinerig_anim::Type;
-use kinerig_kernels::motion::move_root::arc;
+use kinerig_kernels::motion::move_root::integrate_arc;
 use kinerig_runtime::{Attribute, Descriptor, Unit};
 
 use crate::bind::{Context, TypedElement};
@@ -22,6 +22,6 @@ pub(crate) const MOVE_ROOT: Builtin = (
 );
 
 fn move_root(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (translation, rotation) = arc(cx, cx.port(item, "velocity"), cx.port(item, "turn"), cx.dt());
+    let (translation, rotation) = integrate_arc(cx, cx.port(item, "velocity"), cx.port(item, "turn"), cx.dt());
     cx.move_root(item, translation, rotation);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::physics::chains::{guided, offset_of, pointed, undoing};
+use kinerig_kernels::physics::chains::{aim_bone, follow_guide, inverse_rows, local_offset};
 use kinerig_math::{Affine, V3};
 use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -261,7 +261,7 @@ impl<'a> Chains<'a> {
                         }
                         _ => continue,
                     };
-                    goals[child] = guided(cx, goals[node], (own[node], own[child]), (posed.position(guide), end));
+                    goals[child] = follow_guide(cx, goals[node], (own[node], own[child]), (posed.position(guide), end));
                 }
             }
         }
@@ -272,7 +272,7 @@ impl<'a> Chains<'a> {
     pub fn write(&self, posed: &Posed<'_>, positions: &[Vec3], weight: Float) {
         let cx = posed.cx;
         let undo: Vec<_> =
-            self.chains.iter().map(|chain| undoing(cx, posed.matrix(cx.parent(self.joint(chain.root))))).collect();
+            self.chains.iter().map(|chain| inverse_rows(cx, posed.matrix(cx.parent(self.joint(chain.root))))).collect();
         // Of each node, in the space of its root's parent.
         let mut frames: Vec<(Quat, Vec3)> = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
@@ -286,7 +286,7 @@ impl<'a> Chains<'a> {
             let undo = undo[node.chain];
             let offset = self.offset(cx, &self.nodes[lead], View::Current);
             let span = |child| (positions[index], positions[child]);
-            let (local, rotation, mut scale) = pointed(cx, (above, above_scale), local, offset, undo, span(lead));
+            let (local, rotation, mut scale) = aim_bone(cx, (above, above_scale), local, offset, undo, span(lead));
             turn(cx, joint, local, weight);
             if cx.is_compensated(joint) {
                 scale = algebra::ratio(cx, scale, cx.scale(cx.parent(joint), View::Current));
@@ -294,7 +294,7 @@ impl<'a> Chains<'a> {
             for &child in
                 node.children.iter().filter(|&&child| child != lead || self.nodes[child].material.stretch > 0.0)
             {
-                let offset = offset_of(cx, (rotation, scale), undo, span(child));
+                let offset = local_offset(cx, (rotation, scale), undo, span(child));
                 self.nodes[child].joint.into_iter().for_each(|child| shift(cx, child, offset, weight));
             }
             frames.push((rotation, scale));

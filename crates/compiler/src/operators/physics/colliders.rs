@@ -2,8 +2,8 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::physics::colliders::{half_sizes, inverse_girth, normal, radii};
-use kinerig_kernels::physics::environment::girth;
+use kinerig_kernels::physics::colliders::{inverse_root_scale, pack_half_extents, pack_plane, pack_radii};
+use kinerig_kernels::physics::environment::mean_scale;
 use kinerig_math::Affine;
 use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -120,8 +120,10 @@ impl<'a> Place<'a> {
 
     fn scale(self) -> Float {
         let cx = self.posed.cx;
-        self.joint
-            .map_or_else(|| inverse_girth(cx, cx.model_to_world()), |joint| girth(cx, 1.0, self.posed.matrix(joint)))
+        self.joint.map_or_else(
+            || inverse_root_scale(cx, cx.model_to_world()),
+            |joint| mean_scale(cx, 1.0, self.posed.matrix(joint)),
+        )
     }
 }
 
@@ -175,17 +177,17 @@ impl Declared<'_> {
         let mut rest_axis = None;
         let radius = || (self.size(cx, "radius").unwrap_or_else(|| cx.zero()), place.scale());
         let (axis, size) = match item.element.name() {
-            "sphere" => (up, radii(cx, radius(), radius(), is_on)),
+            "sphere" => (up, pack_radii(cx, radius(), radius(), is_on)),
             "capsule" => {
                 let far = if item.has("to") { Place::named(posed, item, "to") } else { place };
                 let second = self.size(cx, "to-radius").map_or_else(radius, |radius| (radius, far.scale()));
                 let end = cx.port(item, "to-offset");
                 rest_axis = rested.map(|(base, _)| algebra::subtract(cx, far.rested(base, end), rest_origin));
-                (algebra::subtract(cx, far.point(end), origin), radii(cx, radius(), second, is_on))
+                (algebra::subtract(cx, far.point(end), origin), pack_radii(cx, radius(), second, is_on))
             }
-            "box" => (up, half_sizes(cx, self.size(cx, "size").unwrap_or(up), place.scale(), is_on)),
-            "plane" => normal(cx, place.vector(cx.port(item, "normal")), is_on),
-            _ => normal(cx, up, is_on),
+            "box" => (up, pack_half_extents(cx, self.size(cx, "size").unwrap_or(up), place.scale(), is_on)),
+            "plane" => pack_plane(cx, place.vector(cx.port(item, "normal")), is_on),
+            _ => pack_plane(cx, up, is_on),
         };
         if base.is_some() {
             work.give(row, REST_ORIGIN, rest_origin);

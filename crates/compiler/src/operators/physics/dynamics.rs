@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::physics::dynamics::{bounded, reduced};
-use kinerig_kernels::physics::environment::{RootDeltaSlots, girth, is_fresh, turned_to_model};
+use kinerig_kernels::physics::dynamics::{clamp_up_to, substep_rate};
+use kinerig_kernels::physics::environment::{RootDeltaSlots, mean_scale, needs_reset, world_vector_to_model};
 use kinerig_math::Real;
 use kinerig_runtime::executor::{Bool, Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -104,7 +104,7 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
             work.keep(&format!("{name} position"), row, particle::WAS);
             work.keep(&format!("{name} velocity"), row, particle::VELOCITY);
         } else {
-            work.give(row, particle::RADIUS, girth(cx, 1.0, posed.matrix(chains.joint(index))));
+            work.give(row, particle::RADIUS, mean_scale(cx, 1.0, posed.matrix(chains.joint(index))));
         }
     }
     for (record, pin) in (chains.chains.len()..).zip(&pins) {
@@ -129,7 +129,7 @@ fn give_head(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, si
     let cx = posed.cx;
     let root = posed.cx.model_to_world();
     let has_started = cx.has_started(item);
-    let port = |name: &str, most: f32| bounded(cx, most, cx.port(item, name));
+    let port = |name: &str, most: f32| clamp_up_to(cx, most, cx.port(item, name));
     let centre = match item.has("center").then(|| cx.joint(item, "center")) {
         Some(joint) => RootDeltaSlots { turn: posed.rotation(joint), shift: posed.position(joint) },
         None => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
@@ -138,13 +138,13 @@ fn give_head(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, si
     work.give(0, head::TURN, carry.turn);
     work.give(0, head::SHIFT, carry.shift);
     work.give(0, head::DT, algebra::multiply_floats(cx, cx.dt(), port("speed", 1e3)));
-    work.give(0, head::RATE, reduced(cx, cx.port(item, "rate"), cx.port(item, "min-rate"), cx.lod()));
-    work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.port::<Bool>(item, "reset")));
+    work.give(0, head::RATE, substep_rate(cx, cx.port(item, "rate"), cx.port(item, "min-rate"), cx.lod()));
+    work.give(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port::<Bool>(item, "reset")));
     work.give(0, head::SIZE, size);
     work.give(0, head::STIFFNESS, port("stiffness-scale", 1e6));
     work.give(0, head::DAMPING, port("damping-scale", 1e6));
-    work.give(0, head::GRAVITY, turned_to_model(cx, root, cx.port(item, "gravity"), size));
-    let wind = cx.optional_port(item, "wind").map(|wind| turned_to_model(cx, root, wind, size));
+    work.give(0, head::GRAVITY, world_vector_to_model(cx, root, cx.port(item, "gravity"), size));
+    let wind = cx.optional_port(item, "wind").map(|wind| world_vector_to_model(cx, root, wind, size));
     work.give(0, head::WIND, wind.unwrap_or_else(|| cx.zero()));
     work.give(0, head::GUST_RATE, wind.map_or_else(|| cx.zero(), |_| port("gust-rate", 100.0)));
     if let Some(wind) = wind {

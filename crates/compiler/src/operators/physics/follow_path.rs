@@ -2,8 +2,8 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::physics::environment::is_fresh;
-use kinerig_kernels::physics::follow_path::{bent, laid, lying, on_trail};
+use kinerig_kernels::physics::environment::needs_reset;
+use kinerig_kernels::physics::follow_path::{apply_bend, bend_towards, sample_trail, trail_direction_and_spacing};
 use kinerig_math::V3;
 use kinerig_runtime::executor::{Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -59,13 +59,14 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let work = Workspace::new(cx, item, &trail);
     let carry = environment::world_carry(cx, item, has_started);
     let own_body = cx.at_rest(cx.model_matrix(parent, View::Rest)).inverse_vector(body.normalized_or(V3::ZERO));
-    let (behind, scaled_spacing) = lying(cx, posed.matrix(parent), cx.constant(own_body), cx.constant(spacing));
+    let (behind, scaled_spacing) =
+        trail_direction_and_spacing(cx, posed.matrix(parent), cx.constant(own_body), cx.constant(spacing));
     let lead = posed.position(root);
     let row = |index: usize| head::ROWS + index * mark::ROWS;
     work.give(0, head::LEAD, lead);
     work.give(0, head::BEHIND, behind);
     work.give(0, head::SPACING, scaled_spacing);
-    work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.port(item, "reset")));
+    work.give(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port(item, "reset")));
     work.give(0, head::TURN, carry.turn);
     work.give(0, head::SHIFT, carry.shift);
     work.keep("lead", 0, head::LAST_LEAD);
@@ -77,9 +78,9 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
         distance += length / spacing;
         let (index, at) = ((distance as usize).min(count), |index: usize| work.result(row(index), mark::AT));
         let marks = (index.checked_sub(1).map_or(lead, at), at(index), at(index + 1));
-        let goal = on_trail(cx, distance - index as f32, index == 0, marks, work.result(0, head::PAST));
-        let (bend, whole, end) = laid(cx, length / spacing, before, behind, goal, scaled_spacing, most);
-        let local = bent(cx, posed.rotation(cx.parent(joint)), bend, cx.rotation(joint, View::Current));
+        let goal = sample_trail(cx, distance - index as f32, index == 0, marks, work.result(0, head::PAST));
+        let (bend, whole, end) = bend_towards(cx, length / spacing, before, behind, goal, scaled_spacing, most);
+        let local = apply_bend(cx, posed.rotation(cx.parent(joint)), bend, cx.rotation(joint, View::Current));
         turn(cx, joint, algebra::normalize(cx, local), weight);
         before = (whole, end);
     }

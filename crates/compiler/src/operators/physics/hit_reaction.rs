@@ -2,8 +2,10 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::physics::environment::turned_to_model;
-use kinerig_kernels::physics::hit_reaction::{decay, flinched, force, lagging, swung, with_lever, with_torque};
+use kinerig_kernels::physics::environment::world_vector_to_model;
+use kinerig_kernels::physics::hit_reaction::{
+    add_lever, add_torque, apply_flinch, solve_force, spring_decay, subtract_lag, update_joint_spring,
+};
 use kinerig_runtime::executor::Vec3;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
@@ -79,30 +81,30 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
     for (hit, path) in item.children("hit").zip(&paths) {
         let point = algebra::point(cx, posed.matrix(path[path.len() - 1]), cx.port(hit, "offset"));
         let levers =
-            path.iter().fold((cx.zero(), cx.zero()), |sum, &joint| with_lever(cx, sum, point, posed.position(joint)));
-        let velocity = turned_to_model(cx, cx.model_to_world(), cx.port(hit, "impulse"), size);
-        let force = force(cx, levers, velocity, cx.port(hit, "when"));
+            path.iter().fold((cx.zero(), cx.zero()), |sum, &joint| add_lever(cx, sum, point, posed.position(joint)));
+        let velocity = world_vector_to_model(cx, cx.model_to_world(), cx.port(hit, "impulse"), size);
+        let force = solve_force(cx, levers, velocity, cx.port(hit, "when"));
         let mut spin = cx.zero();
         for &joint in path {
-            spin = with_torque(cx, spin, point, posed.position(joint), force);
+            spin = add_torque(cx, spin, point, posed.position(joint), force);
             for (kick, &other) in kicks.iter_mut().zip(&joints) {
                 if other == joint {
-                    *kick = with_torque(cx, *kick, point, posed.position(joint), force);
+                    *kick = add_torque(cx, *kick, point, posed.position(joint), force);
                 } else if cx.parent(other) == joint && !path.contains(&other) {
-                    *kick = lagging(cx, *kick, spin, lag);
+                    *kick = subtract_lag(cx, *kick, spin, lag);
                 }
             }
         }
     }
-    let decay = decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
+    let decay = spring_decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
     let weight = share(cx, item, "weight");
     let most = cx.port(item, "max-angle");
     let mut widest = cx.zero();
     for (&joint, kick) in joints.iter().zip(kicks) {
         let parent = posed.rotation(cx.parent(joint));
-        let swing = cx.stateful(item, cx.joint_name(joint), |last| swung(cx, last, decay, parent, kick));
+        let swing = cx.stateful(item, cx.joint_name(joint), |last| update_joint_spring(cx, last, decay, parent, kick));
         let local;
-        (local, widest) = flinched(cx, cx.rotation(joint, View::Current), swing.offset, most, widest);
+        (local, widest) = apply_flinch(cx, cx.rotation(joint, View::Current), swing.offset, most, widest);
         turn(cx, joint, local, weight);
     }
     cx.output("angle", widest);

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::look::seen;
-use kinerig_kernels::physics::environment::{is_fresh, turned_to_model};
-use kinerig_kernels::physics::knock_down::{at_least, frozen, is_set, placed, ray_length, scaled};
+use kinerig_kernels::physics::environment::{needs_reset, world_vector_to_model};
+use kinerig_kernels::physics::knock_down::{
+    freeze_joint, ground_ray_length, is_positive, local_translation_at, max_with, scale_constant,
+};
 use kinerig_runtime::executor::{Bool, Float, Quat, Slot, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 use kinerig_solve::physics::ragdoll::rows::{body, extremity, head};
@@ -91,7 +93,7 @@ impl Frame<'_> {
             let state =
                 cx.state(self.item, &format!("held {}", cx.joint_name(joint)), Value::Quat(glam::Quat::IDENTITY));
             let held;
-            (held, local) = frozen(cx, local, Quat::at(state.wire.row), self.presence, weight);
+            (held, local) = freeze_joint(cx, local, Quat::at(state.wire.row), self.presence, weight);
             cx.keep(state, held.wire());
             turn(cx, joint, local, self.weight);
         }
@@ -108,7 +110,7 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     let moved = |part: &Part<'_>| [&[part.joint], &part.between[..], &part.digits].concat();
     let posed = Posed::new(cx, parts.iter().flat_map(moved));
     let work = Workspace::new(cx, item, &doll);
-    let size = at_least(cx, 1e-6, environment::size(cx, top, posed.matrix(top)));
+    let size = max_with(cx, 1e-6, environment::size(cx, top, posed.matrix(top)));
     let is_hit = cx.port(item, "when");
     let (is_down, presence) = give_head(&posed, item, &work, (size, is_hit));
     let weight = share(cx, item, "weight");
@@ -133,7 +135,7 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
         work.give(row, body::ANCHOR, seen(cx, above.1, own.0, above.0));
         work.give(row, body::MOUNT, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
         let bone = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate().rotate(part.bone);
-        work.give(row, body::BONE, scaled(cx, bone, size));
+        work.give(row, body::BONE, scale_constant(cx, bone, size));
         work.give(row, body::WEIGHT, weights[index]);
         work.give(row, body::STRENGTH, cx.port(part.item, "strength"));
         centres.push(Vec3::at(work.keep(&format!("{name} position"), row, body::AT).wire.row));
@@ -154,7 +156,7 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     let rows: Vec<usize> = (0..parts.len()).map(|index| doll.body_row(index)).collect();
     let above = algebra::multiply_floats(cx, size, cx.constant(0.6));
     for (&row, (point, up)) in
-        rows.iter().zip(environment::ground(cx, &centres, above, ray_length(cx, is_down, is_hit)))
+        rows.iter().zip(environment::ground(cx, &centres, above, ground_ray_length(cx, is_down, is_hit)))
     {
         work.give(row, body::GROUND, point);
         work.give(row, body::UP, up);
@@ -165,9 +167,14 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     parts.iter().zip(rows).for_each(|(part, row)| turn(cx, part.joint, work.result(row, body::SHOWN_LOCAL), weight));
     let at = work.result(first, body::SHOWN_AT);
     let local = cx.translation(top, View::Current);
-    shift(cx, top, placed(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_AT), local), weight);
-    cx.output("down", is_set(cx, work.result(0, head::IS_DOWN)));
-    cx.output("settled", is_set(cx, work.result(0, head::IS_SETTLED)));
+    shift(
+        cx,
+        top,
+        local_translation_at(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_AT), local),
+        weight,
+    );
+    cx.output("down", is_positive(cx, work.result(0, head::IS_DOWN)));
+    cx.output("settled", is_positive(cx, work.result(0, head::IS_SETTLED)));
     cx.output("position", algebra::point(cx, cx.model_to_world(), at));
     cx.output("wound", algebra::point(cx, cx.model_to_world(), work.result(0, head::WOUND)));
     cx.output("gap", work.result(0, head::GAP));
@@ -187,13 +194,13 @@ fn give_head(
     work.give(0, head::TURN, carry.turn);
     work.give(0, head::SHIFT, carry.shift);
     work.give(0, head::DT, cx.dt());
-    work.give(0, head::IS_FRESH, is_fresh(cx, has_started, cx.zero()));
+    work.give(0, head::IS_FRESH, needs_reset(cx, has_started, cx.zero()));
     work.give(0, head::SIZE, size);
     work.give(0, head::IS_HIT, algebra::as_float(cx, is_hit));
     work.give(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
     work.give(0, head::HIT_AT, Place::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
     for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
-        work.give(0, field, turned_to_model(cx, root, cx.port(item, port), size));
+        work.give(0, field, world_vector_to_model(cx, root, cx.port(item, port), size));
     }
     let numbers = [
         (head::RATE, "rate"),

@@ -2,7 +2,7 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::rig::aim::{rolled, swung};
+use kinerig_kernels::rig::aim::{roll_to_up, swing_to_target};
 use kinerig_runtime::executor::Vec3;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
@@ -89,7 +89,7 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
         up = if up.length() > 1e-4 { up.normalized_or(up) } else { aim.perpendicular() };
     }
     let (to_target, to_up) = directions(read, View::Current);
-    let goal = swung(cx, aim, up, cx.rotation(driven.joint, View::Current), to_target);
-    let goal = to_up.map_or(goal, |direction| rolled(cx, aim, up, goal, direction));
+    let goal = swing_to_target(cx, aim, up, cx.rotation(driven.joint, View::Current), to_target);
+    let goal = to_up.map_or(goal, |direction| roll_to_up(cx, aim, up, goal, direction));
     driven.turn_to(algebra::multiply(cx, goal, cx.port(item, "offset")), "axes");
 }

@@ -3,7 +3,7 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
-use kinerig_kernels::rig::average::{add_aligned, add_scaled, heavier, is_present, scaled, share};
+use kinerig_kernels::rig::average::{add_aligned, add_scaled, has_weight, normalize_weight, pick_heavier, scale_vec3};
 use kinerig_math::Q;
 use kinerig_runtime::executor::{Float, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
@@ -54,8 +54,9 @@ impl<'a> Mean<'a> {
         items.sort_by_cached_key(|from| (name(from), from.element.attribute("weight")));
         let weights: Vec<Float> = items.iter().map(|&from| cx.port(from, "weight")).collect();
         let sum = weights[1..].iter().fold(weights[0], |sum, &weight| algebra::add_floats(cx, sum, weight));
-        let member = |(item, weight)| Member { item, joint: cx.joint(item, "joint"), share: share(cx, weight, sum) };
-        Self { members: items.into_iter().zip(weights).map(member).collect(), presence: is_present(cx, sum) }
+        let member =
+            |(item, weight)| Member { item, joint: cx.joint(item, "joint"), share: normalize_weight(cx, weight, sum) };
+        Self { members: items.into_iter().zip(weights).map(member).collect(), presence: has_weight(cx, sum) }
     }
 
     pub fn of_one(cx: &Context<'_>, item: TypedElement<'a>, joint: JointId) -> Self {
@@ -67,7 +68,7 @@ impl<'a> Mean<'a> {
         match &self.members[..] {
             [only] => of(only),
             [first, rest @ ..] => {
-                let first = scaled(cx, of(first), first.share);
+                let first = scale_vec3(cx, of(first), first.share);
                 rest.iter().fold(first, |sum, member| add_scaled(cx, sum, of(member), member.share))
             }
             [] => cx.zero(),
@@ -82,7 +83,8 @@ impl<'a> Mean<'a> {
             [(only, _)] => only,
             [(a, _), (b, share)] => a.blend(cx, b, share),
             _ => {
-                let (reference, _) = weighted[1..].iter().fold(weighted[0], |a, b| heavier(cx, a.0, a.1, b.0, b.1));
+                let (reference, _) =
+                    weighted[1..].iter().fold(weighted[0], |a, b| pick_heavier(cx, a.0, a.1, b.0, b.1));
                 let nothing = cx.constant(Q::from_array([0.0; 4]));
                 let sum = weighted.iter().fold(nothing, |sum, &(q, share)| add_aligned(cx, sum, reference, q, share));
                 let mean = algebra::normalize(cx, sum);

@@ -2,7 +2,7 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::rig::bend_roll::{about, from_bend};
+use kinerig_kernels::rig::bend_roll::{from_axis_angle, from_bend};
 use kinerig_math::{BendRollOrder, Q, V3};
 use kinerig_runtime::executor::Quat;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -114,6 +114,6 @@ fn target(cx: &Context<'_>, item: TypedElement<'_>) {
         cx.read.report(item.error_at("bend", "give the bend either as `bend` or as `bend_h` and `bend_v`"));
     }
     let bend = algebra::power(cx, bend, cx.port(item, "amount"));
-    let twist = about(cx, axes.aim, cx.port(item, "roll"));
+    let twist = from_axis_angle(cx, axes.aim, cx.port(item, "roll"));
     target.drive_rotation(compose(cx, axes.order, bend, twist));
 }

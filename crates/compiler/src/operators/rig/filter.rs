@@ -3,7 +3,7 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
-use kinerig_kernels::rig::filter::{advances, progress, select_rotation, select_vector};
+use kinerig_kernels::rig::filter::{is_time_advancing, select_rotation, select_vector, smoothing_factor};
 use kinerig_runtime::executor::{Bool, Float, Quat, Slot, Typed, Vec3, Wire};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
@@ -53,7 +53,8 @@ fn delay(cx: &Context<'_>, item: TypedElement<'_>) {
 
     let shown = cx.state(item, "shown", ty.zero());
     let latest = cx.state(item, "latest", ty.zero());
-    let value = select(cx, cx.has_started(item), select(cx, advances(cx, cx.dt()), latest.wire, shown.wire), first);
+    let value =
+        select(cx, cx.has_started(item), select(cx, is_time_advancing(cx, cx.dt()), latest.wire, shown.wire), first);
     cx.keep(shown, value);
     match x {
         Some(x) => cx.keep(latest, x.wire),
@@ -87,7 +88,7 @@ pub(crate) const SMOOTH: Builtin = (
 );
 
 fn smooth(cx: &Context<'_>, item: TypedElement<'_>) {
-    let share = progress(cx, cx.dt(), cx.port(item, "half-life"));
+    let share = smoothing_factor(cx, cx.dt(), cx.port(item, "half-life"));
     let Some(x) = cx.signal(item, "x", None) else { return };
     let goal = cx.unit(x);
     let last = cx.state(item, "value", x.wire.ty.zero());

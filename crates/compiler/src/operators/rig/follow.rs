@@ -5,7 +5,7 @@ use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::rig::euler::angles_of;
 use kinerig_kernels::rig::euler::from_angles;
-use kinerig_kernels::rig::follow::masked;
+use kinerig_kernels::rig::follow::select_axes;
 use kinerig_math::{EulerOrder, Q};
 use kinerig_runtime::executor::{Float, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -88,7 +88,7 @@ impl<'a> Constrained<'a> {
         let cx = self.cx;
         let current = self.cx.translation(self.joint, View::Current);
         let value = current.blend(cx, goal, self.weight);
-        let value = self.mask(axes).map_or(value, |mask| masked(cx, mask, current, value));
+        let value = self.mask(axes).map_or(value, |mask| select_axes(cx, mask, current, value));
         cx.set_translation(self.joint, Goal { value, idle: None });
     }
 
@@ -100,7 +100,7 @@ impl<'a> Constrained<'a> {
             let order = euler::order(cx, self.item, "order");
             let rest = cx.rotation(self.joint, View::Rest);
             let [old, new] = [current, value].map(|q| angles_of(cx, order, algebra::relative(cx, rest, q)));
-            algebra::multiply(cx, rest, from_angles(cx, order, masked(cx, mask, old, new)))
+            algebra::multiply(cx, rest, from_angles(cx, order, select_axes(cx, mask, old, new)))
         });
         cx.set_rotation(self.joint, Goal { value, idle: None });
     }

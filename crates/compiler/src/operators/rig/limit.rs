@@ -10,7 +10,7 @@ use kinerig_kernels::rig::bend_roll::roll_of;
 use kinerig_kernels::rig::bend_roll::vertical_of;
 use kinerig_kernels::rig::euler::angles_of;
 use kinerig_kernels::rig::euler::from_angles;
-use kinerig_kernels::rig::limit::{clamp_float, clamp_vector, within_cone};
+use kinerig_kernels::rig::limit::{clamp_float, clamp_to_cone, clamp_vector};
 use kinerig_math::{EulerOrder, V3};
 use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -129,7 +129,7 @@ fn rotation(cx: &Context<'_>, item: TypedElement<'_>, limited: &Measured<'_>) ->
             let horizontal = within(horizontal_of(cx, axes.order, aligned), horizontal);
             bend = from_bend(cx, horizontal, within(vertical_of(cx, axes.order, aligned), vertical));
         }
-        let bend = cone.map_or(bend, |most| within_cone(cx, bend, most));
+        let bend = cone.map_or(bend, |most| clamp_to_cone(cx, bend, most));
         let twist = from_roll(cx, within(roll_of(cx, aligned), roll));
         turn = axes.leave(cx, bend_roll::compose(cx, axes.order, bend, twist));
     }

@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::rig::bend_roll;
-use kinerig_kernels::rig::rotate::{angle, near};
+use kinerig_kernels::rig::rotate::{rotation_angle, wrap_angle};
 use kinerig_runtime::executor::{Float, Slot, Typed};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
@@ -57,15 +57,15 @@ fn source(cx: &Context<'_>, item: TypedElement<'_>) {
 
     let mut roll = bend_roll::roll_of(cx, aligned);
     if let Some(seam) = cx.read.float(item, "roll-seam").filter(|seam| *seam != PI) {
-        roll = near(cx, roll, cx.constant(seam - PI));
+        roll = wrap_angle(cx, roll, cx.constant(seam - PI));
     }
     if cx.read.flag(item, "unwrap") {
         let last = cx.state(item, "roll", Value::Float(0.0));
-        roll = near(cx, roll, algebra::select_float(cx, cx.has_started(item), Float::at(last.wire.row), roll));
+        roll = wrap_angle(cx, roll, algebra::select_float(cx, cx.has_started(item), Float::at(last.wire.row), roll));
         cx.keep(last, roll.wire());
     }
     cx.output("quat", algebra::with_positive_w(cx, turn));
-    cx.output("angle", angle(cx, turn));
+    cx.output("angle", rotation_angle(cx, turn));
     cx.output("bend", axes.leave(cx, bend_roll::bend_of(cx, axes.order, aligned)));
     cx.output("bend_angle", bend_roll::bend_angle_of(cx, axes.aim, turn));
     cx.output("bend_h", bend_roll::horizontal_of(cx, axes.order, aligned));

@@ -2,7 +2,7 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::rig::surface::standing;
+use kinerig_kernels::rig::surface::align_to_surface;
 use kinerig_math::Q;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
@@ -95,7 +95,7 @@ fn surface(cx: &Context<'_>, item: TypedElement<'_>) {
                 algebra::vector(cx, cx.model_matrix(member.joint, read), local)
             })
         });
-        rotation = standing(cx, into_own.rotate(normal), into_own.rotate(tangent), rotation, first, second);
+        rotation = align_to_surface(cx, into_own.rotate(normal), into_own.rotate(tangent), rotation, first, second);
     }
     if cx.read.flag(item, "keep-offset") {
         position = algebra::add(

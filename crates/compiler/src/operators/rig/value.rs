@@ -2,7 +2,7 @@
 
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::algebra::Blend;
-use kinerig_kernels::rig::value::rises;
+use kinerig_kernels::rig::value::rising_edge;
 use kinerig_runtime::executor::{Bool, Float, Slot, Typed};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
 
@@ -74,6 +74,6 @@ pub(crate) const EVENT: Builtin = (
         let now = cx.port::<Bool>(item, "when");
         let before = cx.state(item, "held", Value::Bool(false));
         cx.keep(before, now.wire());
-        cx.publish(item, rises(cx, now, Bool::at(before.wire.row)).wire(), true);
+        cx.publish(item, rising_edge(cx, now, Bool::at(before.wire.row)).wire(), true);
     },
 );

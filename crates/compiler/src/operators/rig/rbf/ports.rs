@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::algebra;
-use kinerig_kernels::rig::rbf::{swung_axis, twist_about};
+use kinerig_kernels::rig::rbf::{rotate_axis, twist_about};
 use kinerig_kernels::rig::scale;
 use kinerig_math::V3;
 use kinerig_runtime::executor::{Float, Quat, Slot, Typed, Vec3, Wire};
@@ -57,7 +57,7 @@ impl Feature {
     fn of(self, cx: &Context<'_>, wire: Wire) -> Wire {
         match self {
             Self::Whole => wire,
-            Self::Swing(axis) => swung_axis(cx, axis, Quat::at(wire.row)).wire(),
+            Self::Swing(axis) => rotate_axis(cx, axis, Quat::at(wire.row)).wire(),
             Self::Twist(axis) => twist_about(cx, axis, Quat::at(wire.row)).wire(),
         }
     }
