@@ -1,4 +1,4 @@
-//! Operators that a host brings.
+//! Registers and binds the operators that a host defines.
 
 use std::sync::Arc;
 

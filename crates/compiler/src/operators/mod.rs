@@ -1,4 +1,5 @@
-//! The operators. Adding one costs a file, and a line in the list below.
+//! The built-in operators. To add one, write its file, put any new kernels at the same path in `kinerig_kernels`, and
+//! add a line to the list below.
 
 mod blender;
 mod face;

@@ -12,6 +12,7 @@ use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3};
 
 use crate::bind::{Context, Goal, JointId, TypedElement, View};
 
+/// The model-space pose as it is before an operator writes to the joints that it drives.
 pub(super) struct Posed<'a> {
     pub cx: &'a Context<'a>,
     driven: HashSet<JointId>,
@@ -24,22 +25,23 @@ impl<'a> Posed<'a> {
         Self { cx, driven: driven.into_iter().collect(), matrices: RefCell::default(), rotations: RefCell::default() }
     }
 
-    /// Works down from the topmost driven ancestor. `stage` gives what is above that, and `under` takes one step.
+    /// Composes a joint's model-space value down from its topmost driven ancestor. `stage` gives the value above that
+    /// ancestor, and `under` composes one joint under its parent.
     fn composed<S: Copy>(
         &self,
         joint: JointId,
-        known: &RefCell<HashMap<JointId, S>>,
+        cache: &RefCell<HashMap<JointId, S>>,
         stage: impl Fn(JointId) -> S,
         under: impl Fn(S, JointId) -> S,
     ) -> S {
-        let mut known = known.borrow_mut();
-        let mut path: Vec<JointId> = self.cx.ancestry(joint).take_while(|joint| !known.contains_key(joint)).collect();
+        let mut cache = cache.borrow_mut();
+        let mut path: Vec<JointId> = self.cx.ancestry(joint).take_while(|joint| !cache.contains_key(joint)).collect();
         let above = |path: &[JointId]| path.last().map_or(joint, |&top| self.cx.parent(top));
-        let start = known.get(&above(&path)).copied().unwrap_or_else(|| {
+        let start = cache.get(&above(&path)).copied().unwrap_or_else(|| {
             path.truncate(path.iter().rposition(|joint| self.driven.contains(joint)).map_or(0, |top| top + 1));
             stage(above(&path))
         });
-        path.into_iter().rev().fold(start, |parent, joint| *known.entry(joint).or_insert(under(parent, joint)))
+        path.into_iter().rev().fold(start, |parent, joint| *cache.entry(joint).or_insert(under(parent, joint)))
     }
 
     pub fn matrix(&self, joint: JointId) -> Matrix {
@@ -60,13 +62,13 @@ impl<'a> Posed<'a> {
     }
 }
 
-/// Writes a joint's local rotation.
+/// Blends a joint's local rotation towards `local` by `weight`.
 pub(super) fn turn(cx: &Context<'_>, joint: JointId, local: Quat, weight: Float) {
     cx.set_rotation(joint, Goal { value: cx.rotation(joint, View::Current).blend(cx, local, weight), idle: None });
 }
 
-/// Writes a joint's local translation.
-pub(super) fn shift(cx: &Context<'_>, joint: JointId, local: Vec3, weight: Float) {
+/// Blends a joint's local translation towards `local` by `weight`.
+pub(super) fn write_translation(cx: &Context<'_>, joint: JointId, local: Vec3, weight: Float) {
     cx.set_translation(
         joint,
         Goal { value: cx.translation(joint, View::Current).blend(cx, local, weight), idle: None },
@@ -75,7 +77,7 @@ pub(super) fn shift(cx: &Context<'_>, joint: JointId, local: Vec3, weight: Float
 
 /// The joints from `top` down to `bottom`, both included, if the one is above the other. If not, that is reported at
 /// `attribute`, unless there is no model or a name was wrong.
-pub(super) fn lineage(
+pub(super) fn joint_path(
     cx: &Context<'_>,
     item: TypedElement<'_>,
     attribute: &str,

@@ -15,17 +15,17 @@ kernel! {
     }
     /// How much a stretched bone thickens, within optional limits. `smooth` blends from a hard limit to one that is
     /// only approached.
-    pub fn bulge_factor[min_bulge: Option<f32>, max_bulge: Option<f32>, smooth: f32](
+    pub fn bulge_factor[min: Option<f32>, max: Option<f32>, smooth: f32](
         stretch: Float, amount: Float
     ) -> Float {
         let bulge = power(stretch, -amount);
         let is_thick = bulge.above(1.0);
         let excess = (bulge - 1.0).abs();
-        let allowed = L::select(is_thick, L::splat(max_bulge.unwrap_or(1.0) - 1.0), L::splat(1.0 - min_bulge.unwrap_or(1.0)));
+        let allowed = L::select(is_thick, L::splat(max.unwrap_or(1.0) - 1.0), L::splat(1.0 - min.unwrap_or(1.0)));
         let allowed = allowed.max(L::splat(0.0));
         let kept = excess.min(allowed).mix(allowed * L::atan2(excess, allowed) * FRAC_2_PI, L::splat(*smooth));
         let limited = kept.negated_if(!is_thick) + 1.0;
-        L::select(is_thick, if max_bulge.is_some() { limited } else { bulge }, if min_bulge.is_some() { limited } else { bulge })
+        L::select(is_thick, if max.is_some() { limited } else { bulge }, if min.is_some() { limited } else { bulge })
     }
     /// The factor on a bone's length that makes it span `direction`.
     pub fn stretch_factor(direction: Vec3, size: Vec3, length: Float) -> Float {

@@ -39,7 +39,8 @@ kernel! {
     /// counts as not having moved.
     pub fn previous_target(now: Vec3, still: Vec3, travelled: Vec3) -> Vec3 {
         let travel = travelled - still;
-        still + travel * ((now - still).dot(travel) * travel.dot(travel).reciprocal_or(0.0)).clamp(L::splat(0.0), L::splat(1.0))
+        let along = (now - still).dot(travel) * travel.dot(travel).reciprocal_or(0.0);
+        still + travel * along.clamp(L::splat(0.0), L::splat(1.0))
     }
     /// Advances the offset by which the gaze trails its goal. `timing` is the easing time and the top speed.
     pub fn update_gaze_lag[easing: Easing](

@@ -88,7 +88,8 @@ pub(crate) const TRANSFORM: Builtin = (
             }
             if let Some(angles) = cx.optional_port(item, "angles") {
                 let order = owner.order("order");
-                axes = turned(cx, mix, order, axes, matrices::euler_angles_near(cx, order, axes, cx.zero()), angles);
+                axes =
+                    mix_rotation(cx, mix, order, axes, matrices::euler_angles_near(cx, order, axes, cx.zero()), angles);
             }
             if let Some(new) = cx.optional_port(item, "scale") {
                 size = if mix == "replace" { new } else { algebra::times(cx, size, new) };
@@ -98,8 +99,15 @@ pub(crate) const TRANSFORM: Builtin = (
     },
 );
 
-/// Unit axes, whose Euler angles are `own`, with `angles` mixed in.
-pub(super) fn turned(cx: &Context<'_>, mix: &str, order: EulerOrder, axes: Matrix, own: Vec3, angles: Vec3) -> Matrix {
+/// Mixes the Euler `angles` into a rotation, which is given both as unit `axes` and as the Euler angles `own`.
+pub(super) fn mix_rotation(
+    cx: &Context<'_>,
+    mix: &str,
+    order: EulerOrder,
+    axes: Matrix,
+    own: Vec3,
+    angles: Vec3,
+) -> Matrix {
     let angles = if mix == "add" { algebra::add(cx, own, angles) } else { angles };
     let new = matrices::rotation_matrix(cx, from_angles(cx, order, angles));
     match mix {
@@ -123,5 +131,5 @@ pub(crate) const INHERIT: Builtin = (
 fn inherit(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     let own = compose(cx, matrices::inverse(cx, space::local_matrix(cx, owner.joint, View::Rest)), owner.local);
-    owner.set(Space::local(cx, item, owner.joint, View::Current).leave(cx, own));
+    owner.set(Space::local(cx, item, owner.joint, View::Current).space_to_local(cx, own));
 }

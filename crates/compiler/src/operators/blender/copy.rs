@@ -11,7 +11,7 @@ use kinerig_kernels::rig::follow::select_axes;
 use kinerig_math::V3;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
-use super::channels::turned;
+use super::channels::mix_rotation;
 use super::owner::{INVERT, ORDER, OWNER, Owner, TARGET, axes};
 use super::space::{INHERITANCE, SPACE};
 use crate::bind::{Context, TypedElement};
@@ -92,7 +92,7 @@ fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
             angles = select_axes(cx, copied, uncopied, owner.inverted(angles, copied));
         }
         let (axes, size) = matrices::decompose(cx, old);
-        matrices::assemble(cx, origin(old), turned(cx, mix, order, axes, own, angles), size)
+        matrices::assemble(cx, origin(old), mix_rotation(cx, mix, order, axes, own, angles), size)
     });
 }
 

@@ -20,14 +20,14 @@ const BOUNDS: &[Attribute] = &[
     Attribute::port("max", Type::Vec3, "The upper bounds, which win if the two cross.").or("1e30 1e30 1e30"),
 ];
 
-fn bounded(cx: &Context<'_>, item: TypedElement<'_>, v: Vec3) -> Vec3 {
+fn clamp_to_bounds(cx: &Context<'_>, item: TypedElement<'_>, v: Vec3) -> Vec3 {
     clamp_vec3(cx, v, cx.port(item, "min"), cx.port(item, "max"))
 }
 
 pub(crate) const LOCATION: Builtin = (
     &Descriptor::new("blender-limit-location", "Blender's Limit Location.", &[OWNER, BOUNDS, SPACE, INHERITANCE])
         .example(r#"<blender-limit-location joint="hand" space="local" min="-1cm -1cm 0"/>"#),
-    |cx, item| Owner::new(cx, item).relocate(|old| bounded(cx, item, old)),
+    |cx, item| Owner::new(cx, item).relocate(|old| clamp_to_bounds(cx, item, old)),
 );
 
 pub(crate) const ROTATION: Builtin = (
@@ -59,7 +59,7 @@ fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
         let angles = matrices::euler_angles_near(cx, order, axes, cx.zero());
         let middle = cx.port::<Vec3>(item, "min").blend(cx, cx.port(item, "max"), cx.constant(0.5));
         let nearest = if cx.read.flag(item, "wrap") { matrices::wrap_angles(cx, angles, middle) } else { angles };
-        let limited = select_axes(cx, owner.mask("axes"), angles, bounded(cx, item, nearest));
+        let limited = select_axes(cx, owner.mask("axes"), angles, clamp_to_bounds(cx, item, nearest));
         matrices::assemble(cx, origin(old), matrices::rotation_matrix(cx, from_angles(cx, order, limited)), size)
     });
 }
@@ -70,7 +70,7 @@ pub(crate) const SCALE: Builtin = (
     |cx, item| {
         Owner::new(cx, item).constrain(|old| {
             let (axes, size) = matrices::normalize_axes(cx, old);
-            matrices::scaled(cx, axes, bounded(cx, item, size))
+            matrices::scaled(cx, axes, clamp_to_bounds(cx, item, size))
         });
     },
 );

@@ -42,12 +42,13 @@ pub(super) const fn axes(name: &'static str, help: &'static str) -> Attribute {
 
 pub(super) const INVERT: Attribute = Attribute::new("invert", AXES, "The axes on which it is negated.").or("none");
 
-/// Every constraint writes all three channels, so that a joint's layers are Blender's stack.
+/// The joint that a constraint drives, which Blender calls its owner. Every constraint writes all three channels, so
+/// that a joint's layers act as Blender's constraint stack.
 pub(super) struct Owner<'a> {
     cx: &'a Context<'a>,
     item: TypedElement<'a>,
     pub joint: JointId,
-    /// As the lower layers left it, with any shear.
+    /// The joint's local matrix as the lower layers left it, with any shear.
     pub local: Matrix,
 }
 
@@ -67,7 +68,7 @@ impl<'a> Owner<'a> {
         Space::named(self.cx, self.item, self.joint, View::Current)
     }
 
-    /// The one `<from>`.
+    /// The constraint's `<from>` element. It reports an error unless there is exactly one.
     pub fn target_item(&self) -> Option<TypedElement<'a>> {
         if self.item.children("from").count() != 1 {
             let name = self.item.descriptor.name;
@@ -102,8 +103,8 @@ impl<'a> Owner<'a> {
     pub fn relocate(&self, change: impl FnOnce(Vec3) -> Vec3) {
         let cx = self.cx;
         let space = self.space();
-        let old = space.enter(cx, self.local);
-        let goal = origin(space.leave(cx, matrices::with_origin(cx, old, change(origin(old)))));
+        let old = space.local_to_space(cx, self.local);
+        let goal = origin(space.space_to_local(cx, matrices::with_origin(cx, old, change(origin(old)))));
         let value = origin(self.local).blend(cx, goal, self.weight());
         cx.set_translation(self.joint, Goal { value, idle: None });
         cx.set_rotation(self.joint, Goal { value: cx.rotation(self.joint, View::Current), idle: None });
@@ -114,7 +115,7 @@ impl<'a> Owner<'a> {
     /// Sets the joint, in its space, to what `change` makes of its matrix.
     pub fn constrain(&self, change: impl FnOnce(Matrix) -> Matrix) {
         let space = self.space();
-        self.blend_to(space.leave(self.cx, change(space.enter(self.cx, self.local))));
+        self.blend_to(space.space_to_local(self.cx, change(space.local_to_space(self.cx, self.local))));
     }
 
     /// Blends in model space to a local matrix.
@@ -129,17 +130,17 @@ impl<'a> Owner<'a> {
         self.set(compose(cx, matrices::inverse(cx, parent), blended));
     }
 
-    /// A joint cannot hold shear, but the next constraint on it still sees that.
+    /// Sets the joint's local matrix. A joint cannot hold shear, but the next constraint on it still sees the shear.
     pub fn set(&self, local: Matrix) {
         let cx = self.cx;
-        let (axes, size) = matrices::decompose(self.cx, local);
+        let (axes, size) = matrices::decompose(cx, local);
         cx.set_translation(self.joint, Goal { value: origin(local), idle: None });
         cx.set_rotation(self.joint, Goal { value: matrices::rotation_of(cx, axes), idle: None });
         cx.set_scale(self.joint, Goal { value: size, idle: None });
         cx.keep_shear(self.joint, local);
     }
 
-    /// Negated on the axes of `invert`.
+    /// Negates `v` on the axes that are both in the `invert` attribute and in `only`.
     pub fn inverted(&self, v: Vec3, only: [bool; 3]) -> Vec3 {
         let invert = self.mask("invert");
         let signs = [0, 1, 2].map(|axis| if invert[axis] && only[axis] { -1.0 } else { 1.0 });

@@ -1,4 +1,4 @@
-//! Blender's constraints that carry a joint with others.
+//! Blender's Child Of and Armature constraints.
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
@@ -53,7 +53,7 @@ fn child_of(cx: &Context<'_>, item: TypedElement<'_>) {
         .map(|name| cx.read.vector(item, name).unwrap_or(V3::ZERO));
     let [moves, turns, scales] = ["location-mask", "rotation-mask", "scale-mask"].map(|name| owner.mask(name));
     let mut target = owner.target();
-    let own = owner.space().enter(cx, owner.local);
+    let own = owner.space().local_to_space(cx, owner.local);
     if [moves, turns, scales] != [[true; 3]; 3] {
         let (axes, size) = matrices::normalize_axes(cx, target);
         let order = owner.order("order");
@@ -62,8 +62,8 @@ fn child_of(cx: &Context<'_>, item: TypedElement<'_>) {
         let size = select_axes(cx, scales, cx.constant(V3::ONE), size);
         target = algebra::matrix(cx, location, from_angles(cx, order, angles), size);
     }
-    let carried = compose(cx, compose(cx, target, cx.constant(Affine { x, y, z, origin: offset })), own);
-    let in_world = matrices::with_origin(cx, carried, select_axes(cx, moves, origin(own), origin(carried)));
+    let parented = compose(cx, compose(cx, target, cx.constant(Affine { x, y, z, origin: offset })), own);
+    let in_world = matrices::with_origin(cx, parented, select_axes(cx, moves, origin(own), origin(parented)));
     owner.blend_to(compose(cx, compose(cx, matrices::inverse(cx, owner.parent_matrix()), space::world(cx)), in_world));
 }
 
@@ -102,10 +102,10 @@ fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
     let at_rest = space::unposed(cx, item, owner.joint, View::Current);
     let pivot = origin(if cx.read.flag(item, "current-location") { own } else { at_rest });
 
-    let nothing: Matrix = cx.constant(Affine::identity().scaled(V3::ZERO));
-    let mut sum = matrices::add_scaled(cx, nothing, cx.constant(Affine::identity()), one_minus(cx, mean.presence));
+    let zero: Matrix = cx.constant(Affine::identity().scaled(V3::ZERO));
+    let mut sum = matrices::add_scaled(cx, zero, cx.constant(Affine::identity()), one_minus(cx, mean.presence));
     let [mut real, mut dual] = [cx.constant(Q::from_array([0.0; 4])); 2];
-    // In the file's order, since each rotation takes the side of the sum before it.
+    // The bones are summed in the file's order, since each rotation takes the hemisphere of the sum before it.
     let member_of =
         |from: TypedElement<'_>| mean.members.iter().find(|member| std::ptr::eq(member.item.element, from.element));
     for member in item.children("from").filter_map(member_of) {
@@ -114,7 +114,7 @@ fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
         let mut deform = compose(cx, posed, matrices::inverse(cx, unposed));
         if is_dual {
             let [to, from] = [posed, unposed]
-                .map(|matrix| matrices::rotation_of(cx, matrices::decompose(cx, upright(cx, matrix)).0));
+                .map(|matrix| matrices::rotation_of(cx, matrices::decompose(cx, orthonormal_frame(cx, matrix)).0));
             let turn = algebra::multiply(cx, to, algebra::conjugate(cx, from));
             let shift = algebra::subtract(cx, algebra::point(cx, deform, pivot), pivot);
             (real, dual) = add_dual_quat(cx, real, dual, turn, shift, member.share);
@@ -131,6 +131,6 @@ fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
 }
 
 /// The frame that keeps a matrix's y axis and the plane of its x and y.
-fn upright(cx: &Context<'_>, matrix: Matrix) -> Matrix {
+fn orthonormal_frame(cx: &Context<'_>, matrix: Matrix) -> Matrix {
     matrices::frame_from_axes(cx, 1, 0, matrices::column(matrix, 1), matrices::column(matrix, 0))
 }

@@ -34,7 +34,7 @@ pub(super) const INHERITANCE: &[Attribute] = &[
     Attribute::constant("location-axes", Type::Quat, "The axes of its local location, if they are not its own."),
 ];
 
-/// From Blender's world to model space.
+/// The matrix from Blender's world space to model space.
 pub(super) fn world(cx: &Context<'_>) -> Matrix {
     cx.constant(Affine { x: V3::axis(0), y: -V3::axis(2), z: V3::axis(1), origin: V3::ZERO })
 }
@@ -55,7 +55,7 @@ pub(super) fn unposed(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId, 
     compose(cx, cx.model_matrix(armature, view), in_armature)
 }
 
-/// One space, as seen from that of a joint's parent.
+/// One of Blender's spaces, relative to the space of a joint's parent.
 pub(super) struct Space {
     /// From this space to the parent's, and back.
     axes: [Matrix; 2],
@@ -70,7 +70,7 @@ impl Space {
         Self { axes: [to_parent, matrices::inverse(cx, to_parent)], location: None, inherited: None }
     }
 
-    /// The one that the item's `space` names.
+    /// The space that the item's `space` attribute names.
     pub fn named(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId, view: View) -> Self {
         let in_model = match cx.read.word(item, "space") {
             "local" | "local-owner-orient" => return Self::local(cx, item, joint, view),
@@ -116,21 +116,22 @@ impl Space {
         Self { axes, location: location.or_else(|| Some(Self::new(cx, rest).axes)), inherited }
     }
 
-    /// A joint's local matrix, in this space.
-    pub fn enter(&self, cx: &Context<'_>, local: Matrix) -> Matrix {
-        let undone = self.inherited.map(|scale| algebra::ratio(cx, cx.constant(V3::ONE), scale));
-        self.convert(cx, 1, local, undone)
+    /// Converts a joint's local matrix into this space.
+    pub fn local_to_space(&self, cx: &Context<'_>, local: Matrix) -> Matrix {
+        let inverse_scale = self.inherited.map(|scale| algebra::ratio(cx, cx.constant(V3::ONE), scale));
+        self.convert(cx, 1, local, inverse_scale)
     }
 
-    pub fn leave(&self, cx: &Context<'_>, matrix: Matrix) -> Matrix {
+    /// Converts a matrix in this space back to a local matrix.
+    pub fn space_to_local(&self, cx: &Context<'_>, matrix: Matrix) -> Matrix {
         self.convert(cx, 0, matrix, self.inherited)
     }
 
-    fn convert(&self, cx: &Context<'_>, way: usize, matrix: Matrix, scale: Option<Vec3>) -> Matrix {
-        let converted = compose(cx, self.axes[way], matrix);
+    fn convert(&self, cx: &Context<'_>, direction: usize, matrix: Matrix, scale: Option<Vec3>) -> Matrix {
+        let converted = compose(cx, self.axes[direction], matrix);
         let converted = scale.map_or(converted, |scale| matrices::scaled(cx, converted, scale));
         self.location.map_or(converted, |axes| {
-            matrices::with_origin(cx, converted, algebra::point(cx, axes[way], origin(matrix)))
+            matrices::with_origin(cx, converted, algebra::point(cx, axes[direction], origin(matrix)))
         })
     }
 }
@@ -140,18 +141,19 @@ impl Space {
 fn inherit(cx: &Context<'_>, mode: &str, parent: Matrix, hinge: Option<Matrix>) -> (Matrix, Option<Vec3>) {
     let volume = matrices::determinant(cx, parent);
     let (axes, size) = matrices::normalize_axes(cx, parent);
-    let (square, square_size) = matrices::normalize_axes(cx, matrices::remove_shear(cx, parent));
-    let evened = |size: Vec3| matrices::uniform_scale(cx, matrices::cube_root(cx, volume_factor(cx, size, volume)));
-    let fixed = algebra::times(cx, size, evened(size));
-    let mean = evened(cx.constant(V3::ONE));
+    let (orthogonal, orthogonal_size) = matrices::normalize_axes(cx, matrices::remove_shear(cx, parent));
+    let volume_correction =
+        |size: Vec3| matrices::uniform_scale(cx, matrices::cube_root(cx, volume_factor(cx, size, volume)));
+    let fixed = algebra::times(cx, size, volume_correction(size));
+    let mean = volume_correction(cx.constant(V3::ONE));
     match (mode, hinge) {
-        ("average", _) => (matrices::scaled(cx, hinge.unwrap_or(square), mean), None),
-        ("aligned", None) => (square, Some(square_size)),
+        ("average", _) => (matrices::scaled(cx, hinge.unwrap_or(orthogonal), mean), None),
+        ("aligned", None) => (orthogonal, Some(orthogonal_size)),
         ("aligned", Some(rest)) => (rest, Some(fixed)),
         ("full", Some(rest)) => (matrices::scaled(cx, rest, size), None),
         ("fix-shear", Some(rest)) => (matrices::scaled(cx, rest, fixed), None),
         (_, Some(rest)) => (rest, None),
-        ("none", None) => (square, None),
+        ("none", None) => (orthogonal, None),
         ("none-legacy", None) => (axes, None),
         (_, None) => (parent, None),
     }
@@ -169,7 +171,7 @@ pub(super) fn read(cx: &Context<'_>, item: TypedElement<'_>, view: View, owner: 
         // Operators share the model-space matrix.
         return compose(cx, matrices::inverse(cx, world(cx)), at_point(cx.model_matrix(joint, view)));
     }
-    let matrix = Space::named(cx, item, joint, view).enter(cx, at_point(local_matrix(cx, joint, view)));
+    let matrix = Space::named(cx, item, joint, view).local_to_space(cx, at_point(local_matrix(cx, joint, view)));
     if word != "local-owner-orient" {
         return matrix;
     }

@@ -30,7 +30,7 @@ fn direction(cx: &Context<'_>, item: TypedElement<'_>, from: Matrix, to: Matrix)
     algebra::subtract(cx, origin(to), origin(from))
 }
 
-/// `aim`, and an axis that must be another.
+/// The indices of the `aim` axis and of the axis that the attribute `name` gives, which must differ.
 fn two_axes(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> (usize, usize) {
     let aim = axis(cx, item, "aim");
     let other = axis(cx, item, name);
@@ -40,7 +40,7 @@ fn two_axes(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> (usize, usi
     (aim, if aim == other { (aim + 1) % 3 } else { other })
 }
 
-fn swung(cx: &Context<'_>, matrix: Matrix, axis: usize, direction: Vec3) -> Matrix {
+fn swing_axis_to(cx: &Context<'_>, matrix: Matrix, axis: usize, direction: Vec3) -> Matrix {
     let turn = matrices::rotation_matrix(cx, shortest_arc(cx, column(matrix, axis), direction));
     matrices::with_origin(cx, compose(cx, turn, matrix), origin(matrix))
 }
@@ -51,7 +51,7 @@ pub(crate) const DAMPED: Builtin = (
         .example(r#"<blender-damped-track joint="helper"><from joint="hand" point="0 5cm 0"/></blender-damped-track>"#),
     |cx, item| {
         let owner = Owner::new(cx, item);
-        owner.constrain(|old| swung(cx, old, axis(cx, item, "aim"), direction(cx, item, old, owner.target())));
+        owner.constrain(|old| swing_axis_to(cx, old, axis(cx, item, "aim"), direction(cx, item, old, owner.target())));
     },
 );
 
@@ -134,18 +134,18 @@ pub(crate) const STRETCH: Builtin = (
 fn stretch(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     let keep = cx.read.word(item, "keep");
-    let [least, most, smooth] = ["min-bulge", "max-bulge", "smooth"].map(|name| cx.read.float(item, name));
+    let [min_bulge, max_bulge, smooth] = ["min-bulge", "max-bulge", "smooth"].map(|name| cx.read.float(item, name));
     let widens = ['x', 'z'].map(|axis| cx.read.word(item, "volume").contains(axis));
     owner.constrain(|old| {
         let (axes, size) =
             matrices::normalize_axes(cx, if keep == "swing" { matrices::remove_shear(cx, old) } else { old });
         let direction = algebra::subtract(cx, origin(owner.target()), origin(old));
         let stretch = stretch_factor(cx, direction, size, cx.port(item, "length"));
-        let bulge = bulge_factor(cx, least, most, smooth.unwrap_or(0.0), stretch, cx.port(item, "bulge"));
+        let bulge = bulge_factor(cx, min_bulge, max_bulge, smooth.unwrap_or(0.0), stretch, cx.port(item, "bulge"));
         let axes = match keep {
             "x" => matrices::frame_from_axes(cx, 1, 0, direction, column(axes, 0)),
             "z" => matrices::frame_from_axes(cx, 1, 2, direction, column(axes, 2)),
-            _ => swung(cx, axes, 1, direction),
+            _ => swing_axis_to(cx, axes, 1, direction),
         };
         matrices::assemble(cx, origin(old), axes, algebra::times(cx, size, stretch_scale(cx, widens, stretch, bulge)))
     });

@@ -16,11 +16,11 @@ use super::group::{CHOICE, SWITCH};
 use super::joint_chain::JointChain;
 use super::{STRENGTH, group, share};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, lineage, turn};
+use crate::operators::posed::{Posed, joint_path, turn};
 use crate::operators::rig::bend_roll::{AIM_AND_UP, aim_and_up};
 use crate::registry::Builtin;
 
-const MOST_ITERATIONS: i32 = 1000;
+const MAX_ITERATIONS: i32 = 1000;
 
 const fn angle(name: &'static str, help: &'static str) -> Attribute {
     Attribute::constant(name, Type::Float, help).unit(Unit::Angle)
@@ -106,7 +106,7 @@ fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
     Bounds { neutral: rest * frame, frame, low, high, cone: cone.map(Bounds::tangent) }
 }
 
-/// The `<bone>`s of an element, each of which must be one of `turning`.
+/// The joint limits in an element's `<bone>`s, each of which must name one of `turning`.
 fn limits(cx: &Context<'_>, item: TypedElement<'_>, turning: &[JointId]) -> HashMap<JointId, Bounds> {
     let mut limits = HashMap::new();
     for bone in item.children("bone") {
@@ -126,77 +126,85 @@ fn limits(cx: &Context<'_>, item: TypedElement<'_>, turning: &[JointId]) -> Hash
 fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
     let tip = cx.joint(item, "tip");
     let groups = group::groups(cx, item, cx.has_started(item));
-    let line = |item: TypedElement<'_>| {
+    let joint_chain = |item: TypedElement<'_>| {
         let root = cx.joint(item, "root");
-        JointChain::new(cx, lineage(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, JointId::MODEL, tip]))
+        JointChain::new(cx, joint_path(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, JointId::MODEL, tip]))
     };
-    let own = line(item);
+    let own = joint_chain(item);
     let is_own = |group: TypedElement<'_>| !group.has("root") || std::ptr::eq(group.element, item.element);
-    let lines: Vec<JointChain<'_>> =
-        groups.iter().map(|g| if is_own(g.item) { own.clone() } else { line(g.item) }).collect();
-    let whole = lines.iter().max_by_key(|line| line.joints.len()).unwrap_or(&own);
-    let posed = Posed::new(cx, whole.joints.iter().copied());
+    let joint_chains: Vec<JointChain<'_>> =
+        groups.iter().map(|g| if is_own(g.item) { own.clone() } else { joint_chain(g.item) }).collect();
+    let longest = joint_chains.iter().max_by_key(|joint_chain| joint_chain.joints.len()).unwrap_or(&own);
+    let posed = Posed::new(cx, longest.joints.iter().copied());
     let weight = share(cx, item, "weight");
     let goal = Goal::new(&posed, item, tip);
-    let common = limits(cx, item, whole.turning());
+    let common = limits(cx, item, longest.turning());
 
     let tolerance = cx.read.float(item, "tolerance").unwrap_or(0.0).max(0.0);
     let iterations = cx.read.integer(item, "iterations").unwrap_or(0);
-    if !(0..=MOST_ITERATIONS).contains(&iterations) {
-        cx.read.report(item.error_at("iterations", format!("`iterations` must be from 0 to {MOST_ITERATIONS}")));
+    if !(0..=MAX_ITERATIONS).contains(&iterations) {
+        cx.read.report(item.error_at("iterations", format!("`iterations` must be from 0 to {MAX_ITERATIONS}")));
     }
-    let mut rotations = whole.rotations(View::Current);
+    let mut rotations = longest.rotations(View::Current);
     let mut gap = cx.zero();
-    let mut presence = cx.zero();
-    for (group, line) in groups.iter().zip(&lines) {
-        let special = if std::ptr::eq(group.item.element, item.element) {
+    let mut total_share = cx.zero();
+    for (group, joint_chain) in groups.iter().zip(&joint_chains) {
+        let overrides = if std::ptr::eq(group.item.element, item.element) {
             HashMap::new()
         } else {
-            limits(cx, group.item, line.turning())
+            limits(cx, group.item, joint_chain.turning())
         };
-        // The solver's lengths are those of the root's parent.
-        let scale = cx.at_rest(cx.model_matrix(cx.parent(line.joints[0]), View::Rest)).x.length().max(1e-9);
+        // The solver measures lengths in the space of the root's parent.
+        let scale = cx.at_rest(cx.model_matrix(cx.parent(joint_chain.joints[0]), View::Rest)).x.length().max(1e-9);
         let chain = Chain {
-            bounds: line.turning().iter().map(|joint| special.get(joint).or(common.get(joint)).copied()).collect(),
+            bounds: joint_chain
+                .turning()
+                .iter()
+                .map(|joint| overrides.get(joint).or(common.get(joint)).copied())
+                .collect(),
             given: Vec::new(),
             work: 0,
-            fold: line.rest_fold(line.middle(), 0.02).unwrap_or_else(|| line.usual_fold()),
-            iterations: iterations.clamp(0, MOST_ITERATIONS) as usize,
+            fold: joint_chain.rest_fold(joint_chain.middle(), 0.02).unwrap_or_else(|| joint_chain.default_fold()),
+            iterations: iterations.clamp(0, MAX_ITERATIONS) as usize,
             tolerance: tolerance / scale,
         };
         let name = group.item.element.attribute("name").unwrap_or_default();
-        let target = line.towards(&posed, goal.position);
-        let (changes, miss) = solve(cx, (item, name), line, chain, (target, group.share));
+        let target = joint_chain.root_to_point(&posed, goal.position);
+        let (changes, miss) = solve(cx, (item, name), joint_chain, chain, (target, group.share));
         for (local, &change) in rotations.iter_mut().rev().zip(changes.iter().rev()) {
             *local = match cx.known(group.share) {
                 Some(1.0) => algebra::multiply(cx, *local, change),
                 _ => apply_rotation_delta(cx, *local, change, group.share),
             };
         }
-        let lengths = line.bones(View::Current).into_iter().map(|bone| algebra::length(cx, bone));
+        let lengths = joint_chain.bones(View::Current).into_iter().map(|bone| algebra::length(cx, bone));
         let length = lengths.fold(cx.zero(), |sum, length| algebra::add_floats(cx, sum, length));
         gap = accumulate_gap(cx, gap, miss, excess_reach(cx, target, length), group.share);
-        presence = algebra::add_floats(cx, presence, group.share);
+        total_share = algebra::add_floats(cx, total_share, group.share);
     }
-    goal.orient(&posed, whole, &rotations, algebra::multiply_floats(cx, weight, presence));
-    whole.joints.iter().zip(rotations).for_each(|(&joint, local)| turn(cx, joint, local, weight));
+    goal.orient(&posed, longest, &rotations, algebra::multiply_floats(cx, weight, total_share));
+    longest.joints.iter().zip(rotations).for_each(|(&joint, local)| turn(cx, joint, local, weight));
     cx.output("gap", gap);
     group::publish(cx, &groups);
 }
 
-/// What each local rotation is multiplied by, and the way from the tip to the target. Both are remembered.
+/// Emits the solver. Gives what each local rotation is multiplied by, and the vector from the tip to the target. Both
+/// are kept as state, for the next frame to start from.
 fn solve(
     cx: &Context<'_>,
     (item, name): (TypedElement<'_>, &str),
-    line: &JointChain<'_>,
+    joint_chain: &JointChain<'_>,
     mut chain: Chain,
     (target, share): (Vec3, Float),
 ) -> (Vec<Quat>, Vec3) {
-    let posed = line.rotations(View::Current);
-    let bones = line.bones(View::Current);
+    let posed = joint_chain.rotations(View::Current);
+    let bones = joint_chain.bones(View::Current);
     let zero = Value::Quat(glam::Quat::from_array([0.0; 4]));
-    let states: Vec<_> =
-        line.turning().iter().map(|&joint| cx.state(item, &format!("{name} {}", cx.joint_name(joint)), zero)).collect();
+    let states: Vec<_> = joint_chain
+        .turning()
+        .iter()
+        .map(|&joint| cx.state(item, &format!("{name} {}", cx.joint_name(joint)), zero))
+        .collect();
     chain.given = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect();
     chain.work = cx.allocate(posed.len() * Chain::ROWS + Vec3::WIDTH);
     let solved: Vec<Quat> = (0..posed.len()).map(|index| Quat::at(chain.result(index))).collect();

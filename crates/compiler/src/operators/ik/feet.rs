@@ -16,7 +16,7 @@ use super::leg::{LEG, Leg, Settings};
 use super::terrain::{RANGE, Terrain, smoothed};
 use super::{STRENGTH, share};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, shift, turn};
+use crate::operators::posed::{Posed, turn, write_translation};
 use crate::registry::Builtin;
 
 const fn length(name: &'static str, help: &'static str) -> Attribute {
@@ -93,11 +93,12 @@ fn mean(cx: &Context<'_>, vectors: impl ExactSizeIterator<Item = Vec3>) -> Vec3 
 
 /// The operator's legs, if it has any.
 fn legs<'a>(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Option<Vec<Leg<'a>>> {
-    let (mut legs, mut names): (Vec<Leg<'a>>, _) = (Vec::new(), vec!["lift", "normal"]);
+    let mut legs: Vec<Leg<'a>> = Vec::new();
+    let mut names = vec!["lift", "normal"];
     for leg in item.children("leg").map(|leg| Leg::new(cx, leg, pelvis)) {
         let is_taken =
-            |joint: &&JointId| **joint != JointId::MODEL && legs.iter().any(|leg| leg.line.joints.contains(joint));
-        if let Some(&joint) = leg.line.joints.iter().find(is_taken) {
+            |joint: &&JointId| **joint != JointId::MODEL && legs.iter().any(|leg| leg.chain.joints.contains(joint));
+        if let Some(&joint) = leg.chain.joints.iter().find(is_taken) {
             cx.read.report(leg.item.error_at("foot", format!("`{}` is part of another leg", cx.joint_name(joint))));
         }
         if let Some(name) = cx.read.name(leg.item, "name") {
@@ -123,20 +124,20 @@ fn settings(
 ) -> Settings {
     let dt = cx.dt();
     let has_started = algebra::as_float(cx, has_started);
-    let pace = LegFrameSlots { dt, has_started, size, carried: scale_vec3(cx, cx.port(item, "ground-velocity"), dt) };
-    let [speed, band, slack] =
+    let frame = LegFrameSlots { dt, has_started, size, carried: scale_vec3(cx, cx.port(item, "ground-velocity"), dt) };
+    let [speed, lock_height, release_distance] =
         ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));
     Settings {
         floor: floor_plane(cx, root),
         locks: cx.port(item, "lock"),
         speed,
-        band,
-        slack,
+        lock_height,
+        release_distance,
         half_life: cx.port(item, "release"),
         align: share(cx, item, "align"),
         looks_ahead: cx.read.flag(item, "look-ahead"),
-        body_speed: cx.stateful(item, "body", |last| update_body_speed(cx, last, centre, pace)).1,
-        pace,
+        body_speed: cx.stateful(item, "body", |last| update_body_speed(cx, last, centre, frame)).1,
+        frame,
     }
 }
 
@@ -149,17 +150,17 @@ fn normal_around(
     has_started: Bool,
 ) -> Vec3 {
     let cx = posed.cx;
-    let centre = algebra::point(posed.cx, terrain.root, centre);
-    let given = |leg: &Leg<'_>| terrain.given(centre, cx.zero(), cx.port(leg.item, "normal")).slope;
-    let given: Vec<Vec3> = legs.iter().filter(|leg| leg.item.has("height")).map(given).collect();
-    let slope = if given.is_empty() {
-        let stances = legs.iter().map(|leg| leg.stance(posed, terrain.root));
+    let centre = algebra::point(cx, terrain.root, centre);
+    let slope_under = |leg: &Leg<'_>| terrain.plane_at(centre, cx.zero(), cx.port(leg.item, "normal")).slope;
+    let slopes: Vec<Vec3> = legs.iter().filter(|leg| leg.item.has("height")).map(slope_under).collect();
+    let slope = if slopes.is_empty() {
+        let leg_poses = legs.iter().map(|leg| leg.world_pose(posed, terrain.root));
         terrain.slope_around(
             centre,
-            stances.fold(cx.zero(), |so_far, leg| grow_stance_radius(cx, so_far, leg.hip, centre, leg.size)),
+            leg_poses.fold(cx.zero(), |radius, leg| grow_stance_radius(cx, radius, leg.hip, centre, leg.size)),
         )
     } else {
-        mean(cx, given.into_iter())
+        mean(cx, slopes.into_iter())
     };
     slope_normal(cx, smoothed(cx, item, slope, has_started, cx.constant(0.15)))
 }
@@ -167,11 +168,11 @@ fn normal_around(
 fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let pelvis = cx.joint(item, "pelvis");
     let Some(legs) = legs(cx, item, pelvis) else { return };
-    let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.line.joints.iter().copied()).chain([pelvis]));
+    let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.chain.joints.iter().copied()).chain([pelvis]));
     let has_started = cx.has_started(item);
     let weight = share(cx, item, "weight");
-    let size = legs[0].stance(&posed, cx.model_to_world()).size;
-    let centre = mean(cx, legs.iter().map(|leg| posed.position(leg.line.joints[0])));
+    let size = legs[0].world_pose(&posed, cx.model_to_world()).size;
+    let centre = mean(cx, legs.iter().map(|leg| posed.position(leg.chain.joints[0])));
     let terrain = Terrain::new(cx, item, size);
     let normal = normal_around(&posed, item, &legs, (&terrain, centre), has_started);
 
@@ -180,38 +181,38 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let shares =
         along.or(across).map(|_| (along.unwrap_or_else(|| cx.zero()), across.or(along).unwrap_or_else(|| cx.zero())));
     let tilt = shares.map(|(along, across)| scale_tilt(cx, tilt_to_normal(cx, terrain.root, normal), along, across));
-    let tilting = tilt.map(|tilt| tilt_matrix(cx, centre, tilt));
-    let root = tilting.map_or(terrain.root, |tilting| algebra::compose(cx, terrain.root, tilting));
+    let tilt_transform = tilt.map(|tilt| tilt_matrix(cx, centre, tilt));
+    let root = tilt_transform.map_or(terrain.root, |tilt_transform| algebra::compose(cx, terrain.root, tilt_transform));
     let centre = algebra::point(cx, root, centre);
     let settings = settings(cx, item, (root, centre), size, has_started);
     let offset = cx.port(item, "hip-offset");
     let softness = share(cx, item, "softness");
     let mut lift =
         LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) };
-    let mut footings = Vec::new();
+    let mut placements = Vec::new();
     for leg in &legs {
-        let stance = leg.stance(&posed, root);
-        let footing = leg.footing(cx, item, stance, &settings, &terrain);
-        let hip = algebra::add(cx, stance.hip, algebra::vector(cx, root, offset));
-        let reach = usable_leg_length(cx, stance.hip, stance.ankle, stance.size, softness);
-        lift = add_leg_to_lift(cx, lift, settings.floor, footing.hold.plane.point, hip, footing.ankle, reach);
-        footings.push(footing);
+        let leg_pose = leg.world_pose(&posed, root);
+        let placement = leg.placement(cx, item, leg_pose, &settings, &terrain);
+        let hip = algebra::add(cx, leg_pose.hip, algebra::vector(cx, root, offset));
+        let reach = usable_leg_length(cx, leg_pose.hip, leg_pose.ankle, leg_pose.size, softness);
+        lift = add_leg_to_lift(cx, lift, settings.floor, placement.foothold.plane.point, hip, placement.ankle, reach);
+        placements.push(placement);
     }
-    let at = (settings.floor, centre, mean(cx, footings.iter().map(|footing| footing.hold.plane.slope)));
-    let hips =
-        cx.stateful(item, "hips", |last| update_hips(cx, last, at, lift, cx.port(item, "half-life"), settings.pace));
-    let (lift, raised) = hip_lift(cx, hips, lift, size, root);
-    let offset = algebra::add(cx, offset, raised);
+    let ground = (settings.floor, centre, mean(cx, placements.iter().map(|placement| placement.foothold.plane.slope)));
+    let hips = cx
+        .stateful(item, "hips", |last| update_hips(cx, last, ground, lift, cx.port(item, "half-life"), settings.frame));
+    let (lift, lift_offset) = hip_lift(cx, hips, lift, size, root);
+    let offset = algebra::add(cx, offset, lift_offset);
 
-    for (leg, footing) in legs.iter().zip(&footings) {
-        let target = algebra::subtract(cx, algebra::inverse_point(cx, root, footing.ankle), offset);
-        cx.mark("foot", || algebra::inverse_point(cx, terrain.root, footing.ankle));
-        leg.reach(&posed, (target, tilt_to_normal(cx, root, footing.normal)), softness, weight);
+    for (leg, placement) in legs.iter().zip(&placements) {
+        let target = algebra::subtract(cx, algebra::inverse_point(cx, root, placement.ankle), offset);
+        cx.mark("foot", || algebra::inverse_point(cx, terrain.root, placement.ankle));
+        leg.solve_to(&posed, (target, tilt_to_normal(cx, root, placement.normal)), softness, weight);
     }
     let parent = cx.parent(pelvis);
     let from = posed.position(pelvis);
-    let way = tilting.map_or(offset, |tilting| {
-        algebra::subtract(cx, algebra::point(cx, tilting, algebra::add(cx, from, offset)), from)
+    let displacement = tilt_transform.map_or(offset, |tilt_transform| {
+        algebra::subtract(cx, algebra::point(cx, tilt_transform, algebra::add(cx, from, offset)), from)
     });
     if let Some(tilt) = tilt {
         turn(
@@ -221,13 +222,13 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
             weight,
         );
     }
-    let way = algebra::inverse_vector(cx, posed.matrix(parent), way);
-    shift(cx, pelvis, algebra::add(cx, cx.translation(pelvis, View::Current), way), weight);
+    let displacement = algebra::inverse_vector(cx, posed.matrix(parent), displacement);
+    write_translation(cx, pelvis, algebra::add(cx, cx.translation(pelvis, View::Current), displacement), weight);
 
     cx.output("lift", lift);
     cx.output("normal", normal);
-    for (leg, footing) in legs.iter().zip(&footings) {
+    for (leg, placement) in legs.iter().zip(&placements) {
         let name = leg.item.element.attribute("name");
-        name.into_iter().for_each(|name| cx.output_signal(name, is_planted(cx, footing.planted).wire().into()));
+        name.into_iter().for_each(|name| cx.output_signal(name, is_planted(cx, placement.planted).wire().into()));
     }
 }

@@ -37,29 +37,30 @@ pub(super) const HOLD: &[Attribute] = &[
     ),
 ];
 
-/// The point that `port` and `joint`, an attribute, give, in model space.
+/// The model-space point that a port and a joint attribute give together. With a joint, the port is an offset in that
+/// joint's axes; without one, it is a point in the world.
 pub(crate) fn point(posed: &Posed<'_>, item: TypedElement<'_>, port: &str, joint: &str) -> Option<Vec3> {
     let cx = posed.cx;
-    let given = posed.cx.optional_port::<Vec3>(item, port);
-    let point = match (item.has(joint).then(|| cx.joint(item, joint)), given) {
+    let port_value = cx.optional_port::<Vec3>(item, port);
+    let point = match (item.has(joint).then(|| cx.joint(item, joint)), port_value) {
         (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), offset)),
         (Some(joint), None) => Some(posed.position(joint)),
-        (None, given) => given.map(|point| cx.world_to_model(point)),
+        (None, port_value) => port_value.map(|point| cx.world_to_model(point)),
     };
     point.inspect(|&point| cx.mark(port, || point))
 }
 
-/// Reports that there is nothing to go to.
+/// Reports that the operator has no target, and gives a placeholder.
 pub(super) fn missing(cx: &Context<'_>, item: TypedElement<'_>) -> Vec3 {
     let error = item.element.error(format!("`<{}>` has no target", item.descriptor.name));
     cx.read.report(error.with_help("give a point as `target`, or a joint as `target-joint`"));
     cx.zero()
 }
 
-/// In model space.
+/// The goal of a limb's tip, in model space.
 pub(super) struct Goal {
     pub position: Vec3,
-    /// With how far the tip takes it.
+    /// The goal rotation, and the weight with which the tip takes it.
     rotation: Option<(Quat, Float)>,
 }
 
@@ -67,18 +68,19 @@ impl Goal {
     pub fn new(posed: &Posed<'_>, item: TypedElement<'_>, tip: JointId) -> Self {
         let cx = posed.cx;
         let before = cx.view_before(item, "before");
-        let given = cx.optional_port::<Quat>(item, "target-rotation");
-        let other = item.has("target-joint").then(|| cx.joint(item, "target-joint"));
-        let carrier = item.has("relative-to").then(|| cx.joint(item, "relative-to"));
-        if carrier.is_some() && !item.has("before") {
+        let target_rotation = cx.optional_port::<Quat>(item, "target-rotation");
+        let target_joint = item.has("target-joint").then(|| cx.joint(item, "target-joint"));
+        let relative_to = item.has("relative-to").then(|| cx.joint(item, "relative-to"));
+        if relative_to.is_some() && !item.has("before") {
             let error = item.error_at("relative-to", "`relative-to` needs `before`");
             cx.read.report(error.with_help("to follow a joint as it is now, give it as `target-joint`"));
         }
         let position = match before {
             None => point(posed, item, "target", "target-joint").unwrap_or_else(|| missing(cx, item)),
             Some(view) => {
-                let point = algebra::point(cx, cx.model_matrix(other.unwrap_or(tip), view), cx.port(item, "target"));
-                let point = carrier.map_or(point, |joint| {
+                let point =
+                    algebra::point(cx, cx.model_matrix(target_joint.unwrap_or(tip), view), cx.port(item, "target"));
+                let point = relative_to.map_or(point, |joint| {
                     let local = algebra::inverse_point(cx, cx.model_matrix(joint, view), point);
                     algebra::point(cx, posed.matrix(joint), local)
                 });
@@ -88,31 +90,33 @@ impl Goal {
         };
         let rotation = || {
             let followed = match before {
-                None => other.map(|joint| posed.rotation(joint)),
+                None => target_joint.map(|joint| posed.rotation(joint)),
                 Some(view) => {
-                    let rotation = cx.model_rotation(other.unwrap_or(tip), view);
-                    Some(carrier.map_or(rotation, |joint| {
+                    let rotation = cx.model_rotation(target_joint.unwrap_or(tip), view);
+                    Some(relative_to.map_or(rotation, |joint| {
                         let local = algebra::relative(cx, cx.model_rotation(joint, view), rotation);
                         algebra::multiply(cx, posed.rotation(joint), local)
                     }))
                 }
             };
-            match (followed, given) {
-                (Some(followed), given) => given.map_or(followed, |given| algebra::multiply(cx, followed, given)),
-                (None, Some(given)) => cx.world_to_model_rotation(tip, given),
+            match (followed, target_rotation) {
+                (Some(followed), target_rotation) => {
+                    target_rotation.map_or(followed, |target_rotation| algebra::multiply(cx, followed, target_rotation))
+                }
+                (None, Some(target_rotation)) => cx.world_to_model_rotation(tip, target_rotation),
                 (None, None) => posed.rotation(tip),
             }
         };
-        let is_implied = given.is_some() || (before.is_some() && other.is_none());
+        let is_implied = target_rotation.is_some() || (before.is_some() && target_joint.is_none());
         let orient = item.has("orient").then(|| share(cx, item, "orient")).or(is_implied.then(|| cx.constant(1.0)));
         Self { position, rotation: orient.map(|orient| (rotation(), orient)) }
     }
 
-    /// Turns the tip, under the others' solved `rotations`.
-    pub fn orient(&self, posed: &Posed<'_>, line: &JointChain<'_>, rotations: &[Quat], weight: Float) {
+    /// Turns the tip to the goal rotation, given the solved local `rotations` of the joints above it.
+    pub fn orient(&self, posed: &Posed<'_>, chain: &JointChain<'_>, rotations: &[Quat], weight: Float) {
         if let Some((rotation, share)) = self.rotation {
             let weight = algebra::multiply_floats(posed.cx, weight, share);
-            turn(posed.cx, line.tip(), line.tip_rotation(posed, rotations, rotation), weight);
+            turn(posed.cx, chain.tip(), chain.tip_rotation(posed, rotations, rotation), weight);
         }
     }
 }

@@ -25,15 +25,15 @@ pub(super) const CHOICE: &[Attribute] = &[
 ];
 
 pub(super) struct Group<'a> {
-    /// The operator itself if it has no groups.
+    /// The `<group>` element, or the operator itself if it has no groups.
     pub item: TypedElement<'a>,
-    /// The shares of an operator's groups sum to at most 1.
+    /// The group's weight. The weights of an operator's groups sum to at most 1.
     pub share: Float,
 }
 
-/// At least one.
+/// The operator's groups with their faded weights. An operator with no `<group>` counts as one group.
 pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: Bool) -> Vec<Group<'a>> {
-    let mut is_open = cx.port::<Bool>(item, "active");
+    let mut is_undecided = cx.port::<Bool>(item, "active");
     let fade = cx.port(item, "fade");
     let share = |name: &str, is_chosen: Bool| match cx.known(is_chosen) {
         Some(is_chosen) => cx.constant(f32::from(is_chosen)),
@@ -45,12 +45,13 @@ pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: 
         ),
     };
     if item.children("group").next().is_none() {
-        return vec![Group { item, share: share("", is_open) }];
+        return vec![Group { item, share: share("", is_undecided) }];
     }
     let mut names = std::collections::HashSet::new();
     let group = |group: TypedElement<'a>| {
-        let (name, is_chosen);
-        (name, (is_chosen, is_open)) = (cx.read.name(group, "name"), select_group(cx, is_open, cx.port(group, "when")));
+        let name = cx.read.name(group, "name");
+        let is_chosen;
+        (is_chosen, is_undecided) = select_group(cx, is_undecided, cx.port(group, "when"));
         if name.is_some_and(|name| !names.insert(name) || item.descriptor.outputs.iter().any(|port| port.name == name))
         {
             cx.read.report(

@@ -20,7 +20,7 @@ use crate::registry::Builtin;
 const CHILDREN: &[Descriptor] =
     &[Descriptor::new("bone", "A joint that leans. They lie on one line of descent.", &[spine::BONE]), HOLD];
 
-const MOST: Attribute = Attribute::port("max-angle", Type::Float, "The most lean.").unit(Unit::Angle);
+const MAX_ANGLE: Attribute = Attribute::port("max-angle", Type::Float, "The most lean.").unit(Unit::Angle);
 const HALF_LIFE: Attribute =
     Attribute::port("half-life", Type::Float, "The time in which it follows half of a change.")
         .or("150ms")
@@ -42,7 +42,7 @@ pub(crate) const BALANCE: Builtin = (
                 Attribute::port("abs-pitch", Type::Float, "More of it, as a share of the pitch's size.").or("0.1"),
                 Attribute::port("roll", Type::Float, "The lean to the left, as a share of the roll.").or("0.3"),
                 Attribute::port("normal", Type::Vec3, "The ground's normal in the world; else it asks the host's ground."),
-                MOST.or("30deg"),
+                MAX_ANGLE.or("30deg"),
                 HALF_LIFE,
             ],
             RANGE,
@@ -71,7 +71,7 @@ pub(crate) const LEAN: Builtin = (
                 Attribute::port("acceleration", Type::Vec3, "In the world, in place of `input`."),
                 Attribute::port("amount", Type::Float, "Of the lean at which gravity would balance an acceleration.")
                     .or("0.6"),
-                MOST.or("15deg"),
+                MAX_ANGLE.or("15deg"),
                 HALF_LIFE,
             ],
             STRENGTH,
@@ -107,7 +107,7 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
 fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = cx.model_to_world();
     let half_life = cx.port(item, "half-life");
-    let eased = |given| to_character_axes(cx, root, smoothed(cx, item, given, cx.has_started(item), half_life));
+    let eased = |vector| to_character_axes(cx, root, smoothed(cx, item, vector, cx.has_started(item), half_life));
     let lean = match (cx.optional_port(item, "input"), cx.optional_port(item, "acceleration")) {
         (Some(input), acceleration) => {
             if acceleration.is_some() {
@@ -135,10 +135,10 @@ fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>)
     let bones = spine::bones(cx, item);
     let spine = Spine::new(cx, item, bones.iter());
     let (turn, forward, left) = limit_lean(cx, lean(&spine), cx.port(item, "max-angle"));
-    let mut so_far = 0.0;
+    let mut total_share = 0.0;
     let turns = spine.joints.iter().map(|&joint| {
-        so_far += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
-        algebra::from_expmap(cx, scale_vec3(cx, turn, cx.constant(so_far)))
+        total_share += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
+        algebra::from_expmap(cx, scale_vec3(cx, turn, cx.constant(total_share)))
     });
     spine.turn(&turns.collect::<Vec<_>>(), share(cx, item, "weight"));
     cx.output("forward", forward);

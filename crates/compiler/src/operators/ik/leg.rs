@@ -16,10 +16,10 @@ use super::joint_chain::JointChain;
 use super::terrain::Terrain;
 use super::two_bone::limb;
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, lineage, turn};
+use crate::operators::posed::{Posed, joint_path, turn};
 
-/// The sine of a bend within which a knee is taken to fold the usual way, whatever the pose says.
-const STRAIGHT: f32 = 0.25;
+/// A knee whose bend has a smaller sine than this counts as straight, and folds in its usual direction.
+const STRAIGHT_SINE: f32 = 0.25;
 
 pub(super) const LEG: Descriptor = Descriptor::new(
     "leg",
@@ -40,14 +40,14 @@ pub(super) const LEG: Descriptor = Descriptor::new(
 /// The joints of a leg.
 pub(super) struct Leg<'a> {
     pub item: TypedElement<'a>,
-    pub line: JointChain<'a>,
+    pub chain: JointChain<'a>,
     knee: usize,
     toe: JointId,
 }
 
 /// Where the pose has a leg, in the world.
 #[derive(Clone, Copy)]
-pub(super) struct Stance {
+pub(super) struct LegPose {
     pub hip: Vec3,
     pub ankle: Vec3,
     toe: Vec3,
@@ -55,32 +55,32 @@ pub(super) struct Stance {
     pub size: Float,
 }
 
-/// The ports of `foot-ik` that each leg follows. Those left out go by the leg's size.
+/// The ports of `foot-ik` that each leg follows. Those that are `None` default to a fraction of the leg's length.
 pub(super) struct Settings {
-    /// The pose's own.
+    /// The floor that the animation stands on.
     pub floor: PlaneSlots,
     pub locks: Bool,
     pub speed: Option<Float>,
-    pub band: Option<Float>,
-    pub slack: Option<Float>,
+    pub lock_height: Option<Float>,
+    pub release_distance: Option<Float>,
     pub half_life: Float,
     pub align: Float,
     pub looks_ahead: bool,
     pub body_speed: Float,
-    /// With any leg's size.
-    pub pace: LegFrameSlots,
+    /// Its `size` is that of the first leg, and each leg puts in its own.
+    pub frame: LegFrameSlots,
 }
 
 /// Where a foot goes, in the world.
-pub(super) struct Footing {
+pub(super) struct FootPlacement {
     pub ankle: Vec3,
-    /// The sole's.
+    /// The sole's normal.
     pub normal: Vec3,
-    pub hold: FootholdSlots,
+    pub foothold: FootholdSlots,
     pub planted: Float,
 }
 
-/// A joint that only spreads its parent's roll, by its name.
+/// Whether a joint's name marks it as a twist joint, which only spreads its parent's roll.
 fn is_twist(cx: &Context<'_>, joint: JointId) -> bool {
     let name = cx.joint_name(joint).to_lowercase();
     let parent = cx.joint_name(cx.parent(joint)).to_lowercase();
@@ -93,64 +93,66 @@ impl<'a> Leg<'a> {
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Self {
         let foot = cx.joint(item, "foot");
         let above = || cx.ancestry(foot).skip(1).filter(|&joint| !is_twist(cx, joint)).nth(1).unwrap_or(JointId::MODEL);
-        let (hip, place) = if item.has("hip") { (cx.joint(item, "hip"), "hip") } else { (above(), "foot") };
+        let (hip, hip_attribute) = if item.has("hip") { (cx.joint(item, "hip"), "hip") } else { (above(), "foot") };
         if hip == JointId::MODEL && !item.has("hip") && foot != JointId::MODEL && cx.has_model() {
             cx.read.report(item.error_at("foot", format!("`{}` has no thigh and shin above it", cx.joint_name(foot))));
         }
-        lineage(cx, item, place, pelvis, hip);
+        joint_path(cx, item, hip_attribute, pelvis, hip);
         let toe = if item.has("toe") { cx.joint(item, "toe") } else { foot };
         if toe != foot {
-            lineage(cx, item, "toe", foot, toe);
+            joint_path(cx, item, "toe", foot, toe);
         }
-        let (line, knee) = limb(cx, item, [hip, foot], [place, "knee"]);
-        Self { item, line, knee, toe }
+        let (chain, knee) = limb(cx, item, [hip, foot], [hip_attribute, "knee"]);
+        Self { item, chain, knee, toe }
     }
 
-    pub fn stance(&self, posed: &Posed<'_>, root: Matrix) -> Stance {
-        let joints = [self.line.joints[0], self.line.joints[self.knee], self.line.tip(), self.toe];
+    pub fn world_pose(&self, posed: &Posed<'_>, root: Matrix) -> LegPose {
+        let joints = [self.chain.joints[0], self.chain.joints[self.knee], self.chain.tip(), self.toe];
         let [hip, knee, ankle, toe] = joints.map(|joint| algebra::point(posed.cx, root, posed.position(joint)));
-        Stance { hip, ankle, toe, size: leg_length(posed.cx, hip, knee, ankle) }
+        LegPose { hip, ankle, toe, size: leg_length(posed.cx, hip, knee, ankle) }
     }
 
-    /// `owner` is the operator.
-    pub fn footing(
+    /// Emits contact detection, locking and ground placement for this foot. `owner` is the `foot-ik` element.
+    pub fn placement(
         &self,
         cx: &Context<'_>,
         owner: TypedElement<'_>,
-        stance: Stance,
+        leg_pose: LegPose,
         settings: &Settings,
         terrain: &Terrain<'_>,
-    ) -> Footing {
+    ) -> FootPlacement {
         let item = self.item;
-        let Stance { toe, size, .. } = stance;
-        let name = |what: &str| format!("{} {what}", cx.joint_name(self.line.tip()));
-        let sized = |port: Option<Float>, share: f32| {
+        let LegPose { toe, size, .. } = leg_pose;
+        let name = |what: &str| format!("{} {what}", cx.joint_name(self.chain.tip()));
+        let port_or_fraction = |port: Option<Float>, share: f32| {
             port.unwrap_or_else(|| algebra::multiply_floats(cx, size, cx.constant(share)))
         };
-        let pace = LegFrameSlots { size, ..settings.pace };
+        let frame = LegFrameSlots { size, ..settings.frame };
         let height = height_above_floor(cx, settings.floor, toe);
-        let bounds =
-            (contact_speed_limit(cx, sized(settings.speed, 0.4), settings.body_speed), sized(settings.band, 0.05));
+        let bounds = (
+            contact_speed_limit(cx, port_or_fraction(settings.speed, 0.4), settings.body_speed),
+            port_or_fraction(settings.lock_height, 0.05),
+        );
         let contact =
-            cx.stateful(owner, &name("contact"), |last| update_foot_contact(cx, last, (toe, height), bounds, pace));
+            cx.stateful(owner, &name("contact"), |last| update_foot_contact(cx, last, (toe, height), bounds, frame));
         let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| algebra::as_float(cx, planted));
 
         let mut step = contact.step;
-        let release = (sized(settings.slack, 0.45), settings.half_life);
+        let release = (port_or_fraction(settings.release_distance, 0.45), settings.half_life);
         let offset = cx.stateful(owner, &name("lock"), |last: LockSlots| {
-            let lock = update_foot_lock(cx, last, contact.step, (planted, settings.locks), release, pace.dt);
+            let lock = update_foot_lock(cx, last, contact.step, (planted, settings.locks), release, frame.dt);
             step = algebra::add(cx, step, algebra::subtract(cx, lock.spring.offset, last.spring.offset));
             lock
         });
         let at = algebra::add(cx, toe, offset.spring.offset);
-        let foot = algebra::subtract(cx, toe, stance.ankle);
-        let hold = cx.stateful(owner, &name("foothold"), |last: FootholdSlots| {
+        let foot = algebra::subtract(cx, toe, leg_pose.ankle);
+        let foothold = cx.stateful(owner, &name("foothold"), |last: FootholdSlots| {
             let plane = match cx.optional_port(item, "height") {
-                Some(height) => terrain.given(at, height, cx.port(item, "normal")),
+                Some(height) => terrain.plane_at(at, height, cx.port(item, "normal")),
                 None if !settings.looks_ahead => terrain.under(&[at])[0],
                 None => {
                     let stride =
-                        cx.stateful(owner, &name("stride"), |last| update_stride(cx, last, step, foot, planted, pace));
+                        cx.stateful(owner, &name("stride"), |last| update_stride(cx, last, step, foot, planted, frame));
                     let planes =
                         terrain.under(&<[Vec3; 6]>::from(ground_probe_points(cx, stride, at, last.shift, size)));
                     let (plane, shift) =
@@ -162,41 +164,41 @@ impl<'a> Leg<'a> {
                         toe,
                         FootholdSlots { plane, shift },
                         (planes[4], planes[5]),
-                        pace,
+                        frame,
                     );
                 }
             };
-            update_foothold(cx, last, (at, cx.zero()), FootholdSlots { plane, shift: cx.zero() }, (plane, plane), pace)
+            update_foothold(cx, last, (at, cx.zero()), FootholdSlots { plane, shift: cx.zero() }, (plane, plane), frame)
         });
-        let (ankle, normal) = place_foot(cx, hold, settings.floor, foot, height, settings.align);
-        Footing { ankle, normal, hold, planted }
+        let (ankle, normal) = place_foot(cx, foothold, settings.floor, foot, height, settings.align);
+        FootPlacement { ankle, normal, foothold, planted }
     }
 
     /// Takes the ankle to `target` and turns the foot by `tilt`, both in model space with the pelvis as it is posed.
-    pub fn reach(&self, posed: &Posed<'_>, (target, tilt): (Vec3, Quat), softness: Float, weight: Float) {
+    pub fn solve_to(&self, posed: &Posed<'_>, (target, tilt): (Vec3, Quat), softness: Float, weight: Float) {
         let cx = posed.cx;
-        let line = &self.line;
-        let hip = self.line.joints[0];
-        let (upper, lower, parent) = line.halves(self.knee, View::Current);
-        let target = line.towards(posed, target);
-        let fold = match line.rest_fold(self.knee, 0.1) {
-            None if self.toe != line.tip() => {
-                heel_direction(cx, posed.matrix(hip), upper, posed.position(line.tip()), posed.position(self.toe))
+        let chain = &self.chain;
+        let hip = self.chain.joints[0];
+        let (upper, lower, parent) = chain.halves(self.knee, View::Current);
+        let target = chain.root_to_point(posed, target);
+        let fold = match chain.rest_fold(self.knee, 0.1) {
+            None if self.toe != chain.tip() => {
+                heel_direction(cx, posed.matrix(hip), upper, posed.position(chain.tip()), posed.position(self.toe))
             }
-            fold => cx.constant(fold.unwrap_or_else(|| line.usual_fold())),
+            fold => cx.constant(fold.unwrap_or_else(|| chain.default_fold())),
         };
         let limb = LimbSlots { upper, lower, fold };
         let (bend, swing) = solve_limb(
             cx,
-            STRAIGHT,
+            STRAIGHT_SINE,
             limb,
             soft_reach(cx, limb, target, softness),
             cx.rotation(hip, View::Current),
             target,
         );
-        let rotations = line.solved(swing, (self.knee, parent), bend.turn);
-        let foot = line.tip_rotation(posed, &rotations, algebra::multiply(cx, tilt, posed.rotation(line.tip())));
-        [0, self.knee].into_iter().for_each(|index| turn(cx, line.joints[index], rotations[index], weight));
-        turn(cx, line.tip(), foot, weight);
+        let rotations = chain.solved(swing, (self.knee, parent), bend.turn);
+        let foot = chain.tip_rotation(posed, &rotations, algebra::multiply(cx, tilt, posed.rotation(chain.tip())));
+        [0, self.knee].into_iter().for_each(|index| turn(cx, chain.joints[index], rotations[index], weight));
+        turn(cx, chain.tip(), foot, weight);
     }
 }

@@ -16,10 +16,10 @@ use super::group::{CHOICE, Group, SWITCH};
 use super::spine::{Bone, FACING, HOLD, Spine, facing};
 use super::{STRENGTH, goal, group, share, spine};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::lineage;
+use crate::operators::posed::joint_path;
 use crate::registry::Builtin;
 
-/// How often the angles are taken again from where the turn would put the eye.
+/// How many times the gaze angles are refined from where the turn would put the eye.
 const REFINEMENTS: usize = 3;
 
 pub(crate) const fn angle(name: &'static str, help: &'static str) -> Attribute {
@@ -134,27 +134,27 @@ pub(crate) const AIM: Builtin = (
     look,
 );
 
-/// What the groups come to in this frame.
-struct Blend {
-    /// For each joint of the spine. They sum to `presence`.
+/// The settings of the groups, blended by their weights in this frame.
+struct GroupBlend {
+    /// Each spine joint's share of the turn. The shares sum to `total_share`.
     shares: Vec<Float>,
     speeds: Vec<Option<Float>>,
     limits: Vec3,
-    presence: Float,
+    total_share: Float,
 }
 
-impl Blend {
+impl GroupBlend {
     fn new(cx: &Context<'_>, item: TypedElement<'_>, groups: &[(&Group<'_>, &[Bone<'_>])], joints: &[JointId]) -> Self {
         let port = |group: TypedElement<'_>, name: &str| {
             cx.optional_port::<Float>(if group.has(name) { group } else { item }, name)
         };
         let mut limits = cx.zero();
-        let mut presence = cx.zero();
+        let mut total_share = cx.zero();
         for (Group { item: group, share }, _) in groups {
             let [yaw, up] =
                 ["yaw-limit", "pitch-limit"].map(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
             limits = add_scaled(cx, limits, gathered(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
-            presence = algebra::add_floats(cx, presence, *share);
+            total_share = algebra::add_floats(cx, total_share, *share);
         }
         let mut shares = Vec::new();
         let mut speeds = Vec::new();
@@ -166,29 +166,30 @@ impl Blend {
                 terms.fold(cx.zero(), |sum, term| algebra::add_floats(cx, sum, term))
             };
             shares.push(sum(&|bone| cx.constant(bone.map_or(0.0, |bone| bone.share))));
-            // A group that sets no speed, and a fade, leave the joint as good as free.
-            let free = cx.constant(FREE);
+            // A group that sets no speed, and a fade, leave the joint practically unlimited.
+            let unlimited = cx.constant(UNLIMITED_SPEED);
             let speed = |bone: Option<&Bone<'_>>| cx.optional_port(bone?.item, "max-speed");
-            let is_slow = bones().any(|(_, bone)| bone.is_some_and(|bone| bone.item.has("max-speed")));
-            let below_free = |bone: Option<&Bone<'_>>| algebra::subtract_floats(cx, speed(bone).unwrap_or(free), free);
-            speeds.push(is_slow.then(|| algebra::add_floats(cx, free, sum(&below_free))));
+            let is_limited = bones().any(|(_, bone)| bone.is_some_and(|bone| bone.item.has("max-speed")));
+            let below_unlimited =
+                |bone: Option<&Bone<'_>>| algebra::subtract_floats(cx, speed(bone).unwrap_or(unlimited), unlimited);
+            speeds.push(is_limited.then(|| algebra::add_floats(cx, unlimited, sum(&below_unlimited))));
         }
-        Self { shares, speeds, limits: divide_or_zero(cx, limits, presence), presence }
+        Self { shares, speeds, limits: divide_or_zero(cx, limits, total_share), total_share }
     }
 }
 
-/// Radians a second.
-const FREE: f32 = 64.0;
+/// A speed that stands for no limit, in radians a second.
+const UNLIMITED_SPEED: f32 = 64.0;
 
 /// The body as the pose has it, in axes in which it faces +z.
 struct LookFrame {
     /// From those axes to model space.
     base: Quat,
-    /// In model space: the first joint, from which the rest is measured.
+    /// The first joint's position in model space, from which the rest is measured.
     origin: Vec3,
     /// From each joint to the next, and from the last to the eye.
     bones: Vec<Vec3>,
-    /// The angles at which it points.
+    /// The yaw and pitch at which the pose points.
     posed: Vec3,
 }
 
@@ -198,7 +199,7 @@ impl LookFrame {
         let last = joints[joints.len() - 1];
         let pointer = if item.has("joint") { cx.joint(item, "joint") } else { last };
         if pointer != last {
-            lineage(cx, item, "joint", last, pointer);
+            joint_path(cx, item, "joint", last, pointer);
         }
         let (forward, base) = facing(posed, item, cx.base(item).unwrap_or(cx.parent(joints[0])));
         let from_rest = |joint: JointId| cx.at_rest(cx.model_rotation(joint, View::Rest)).conjugate();
@@ -221,10 +222,10 @@ impl LookFrame {
 
     /// Where the eye is after the turn to `goal`.
     fn eye(&self, cx: &Context<'_>, shares: &[Float], goal: Vec3) -> Vec3 {
-        let mut so_far = cx.zero();
+        let mut turned_share = cx.zero();
         self.bones.iter().zip(shares).fold(cx.zero(), |start, (&bone, &share)| {
-            so_far = algebra::add_floats(cx, so_far, share);
-            turned_bone_end(cx, start, bone, self.posed, goal, so_far)
+            turned_share = algebra::add_floats(cx, turned_share, share);
+            turned_bone_end(cx, start, bone, self.posed, goal, turned_share)
         })
     }
 }
@@ -236,42 +237,45 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let lists: Vec<_> = groups.iter().map(|g| spine::bones(cx, if has_bones(g) { g.item } else { item })).collect();
     let spine = Spine::new(cx, item, lists.iter().flatten());
     let listed: Vec<_> = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect();
-    let blend = Blend::new(cx, item, &listed, &spine.joints);
-    let sight = LookFrame::new(item, &spine);
+    let blend = GroupBlend::new(cx, item, &listed, &spine.joints);
+    let frame = LookFrame::new(item, &spine);
     let point = goal::point(&spine.posed, item, "target", "target-joint").unwrap_or_else(|| goal::missing(cx, item));
 
     // Last frame's target and shoulder, as seen from the body as it is now.
-    let mut before = point;
+    let mut previous = point;
     let mut last_shoulder = None;
     cx.stateful(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
-        before = previous_target(cx, point, cx.world_to_model(in_world), in_model);
+        previous = previous_target(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
     });
-    let [target, before] = [point, before].map(|point| seen(cx, sight.base, point, sight.origin));
-    let mut eye = sight.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
+    let [target, previous] = [point, previous].map(|point| seen(cx, frame.base, point, frame.origin));
+    let mut eye = frame.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
     let first = angles(cx, algebra::subtract(cx, target, eye));
     let shoulder =
         cx.stateful(item, "shoulder", |last| update_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
-    for _ in 0..if sight.bones.is_empty() { 0 } else { REFINEMENTS } {
-        eye = sight.eye(cx, &blend.shares, limit_gaze(cx, shoulder, target, eye, blend.limits));
+    for _ in 0..if frame.bones.is_empty() { 0 } else { REFINEMENTS } {
+        eye = frame.eye(cx, &blend.shares, limit_gaze(cx, shoulder, target, eye, blend.limits));
     }
     let goal = limit_gaze(cx, shoulder, target, eye, blend.limits);
     let moved =
-        algebra::subtract(cx, goal, limit_gaze(cx, last_shoulder.unwrap_or(shoulder), before, eye, blend.limits));
+        algebra::subtract(cx, goal, limit_gaze(cx, last_shoulder.unwrap_or(shoulder), previous, eye, blend.limits));
     let offset = lag(cx, item, moved, has_started);
 
-    let whole = scale_vec3(cx, algebra::subtract(cx, algebra::add(cx, goal, offset), sight.posed), blend.presence);
-    let mut done = cx.zero();
+    let total_turn =
+        scale_vec3(cx, algebra::subtract(cx, algebra::add(cx, goal, offset), frame.posed), blend.total_share);
+    let mut turned = cx.zero();
     let mut turns = Vec::new();
     for (index, &joint) in spine.joints.iter().enumerate() {
-        let rest = blend.shares[index..].iter().fold(cx.zero(), |sum, &share| algebra::add_floats(cx, sum, share));
-        let own = bone_turn(cx, whole, done, blend.shares[index], rest);
+        let remaining = blend.shares[index..].iter().fold(cx.zero(), |sum, &share| algebra::add_floats(cx, sum, share));
+        let joint_turn = bone_turn(cx, total_turn, turned, blend.shares[index], remaining);
         let slow = |speed| {
-            cx.stateful(item, cx.joint_name(joint), |last| limit_speed(cx, last, own, has_started, speed, cx.dt()))
+            cx.stateful(item, cx.joint_name(joint), |last| {
+                limit_speed(cx, last, joint_turn, has_started, speed, cx.dt())
+            })
         };
-        done = algebra::add(cx, done, blend.speeds[index].map_or(own, slow));
-        let turn = algebra::multiply(cx, sight.base, rotation(cx, sight.posed, done));
-        turns.push(algebra::multiply(cx, turn, algebra::conjugate(cx, sight.base)));
+        turned = algebra::add(cx, turned, blend.speeds[index].map_or(joint_turn, slow));
+        let turn = algebra::multiply(cx, frame.base, rotation(cx, frame.posed, turned));
+        turns.push(algebra::multiply(cx, turn, algebra::conjugate(cx, frame.base)));
     }
     spine.turn(&turns, share(cx, item, "weight"));
     let (yaw, pitch) = unpack_angles(cx, angles(cx, algebra::subtract(cx, target, eye)));
@@ -280,7 +284,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     group::publish(cx, &groups);
 }
 
-/// By how much the gaze trails a goal that has `moved`.
+/// The offset by which the gaze trails a goal that has `moved`.
 fn lag(cx: &Context<'_>, item: TypedElement<'_>, moved: Vec3, has_started: Bool) -> Vec3 {
     let easing = match cx.read.word(item, "easing") {
         "linear" => Easing::Linear,
@@ -291,8 +295,8 @@ fn lag(cx: &Context<'_>, item: TypedElement<'_>, moved: Vec3, has_started: Bool)
     let speed = cx.port(item, "max-speed");
     let next = |last: Spring| {
         let time = cx.optional_port(item, "spread").map_or(time, |spread| {
-            let (draw, _) = cx.stateful(item, "draw", |draw| update_gaze_random(cx, draw, last.offset));
-            randomize_time(cx, time, spread, cx.seeded(item), draw)
+            let (random, _) = cx.stateful(item, "draw", |random| update_gaze_random(cx, random, last.offset));
+            randomize_time(cx, time, spread, cx.seeded(item), random)
         });
         update_gaze_lag(cx, easing, last, moved, has_started, (time, speed), cx.dt())
     };

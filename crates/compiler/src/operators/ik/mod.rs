@@ -24,7 +24,7 @@ pub(super) const STRENGTH: &[Attribute] = &[
     super::rig::neutral::LAYER,
 ];
 
-/// A port that is a share.
+/// Reads a port and clamps it to 0…1.
 pub(super) fn share(cx: &Context<'_>, item: TypedElement<'_>, port: &str) -> Float {
     saturate(cx, cx.port(item, port))
 }

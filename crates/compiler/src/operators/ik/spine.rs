@@ -10,7 +10,7 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
 use super::share;
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, lineage, turn};
+use crate::operators::posed::{Posed, joint_path, turn};
 
 pub(crate) const BONE: &[Attribute] = &[
     Attribute::new("joint", Kind::Joint, "The joint.").required(),
@@ -31,7 +31,8 @@ pub(crate) const FACING: &[Attribute] = &[
     Attribute::new("up", Kind::Axis, "Its up there.").or("+y"),
 ];
 
-/// An element's `forward`, and the rotation into model space from axes that a joint carries, in which that is +z.
+/// An element's `forward` axis, and the model-space rotation of a frame that moves with `joint`, in which forward is
+/// +z.
 pub(crate) fn facing(posed: &Posed<'_>, item: TypedElement<'_>, joint: JointId) -> (V3<f32>, Quat) {
     let cx = posed.cx;
     let forward = cx.read.axis(item, "forward").unwrap_or(V3::axis(2));
@@ -87,7 +88,7 @@ impl<'a> Spine<'a> {
         let mut bones: Vec<&Bone<'_>> = bones.collect();
         bones.sort_by_cached_key(|bone| (cx.ancestry(bone.joint).count(), cx.joint_name(bone.joint)));
         bones.dedup_by_key(|bone| bone.joint);
-        bones.windows(2).for_each(|pair| drop(lineage(cx, pair[1].item, "joint", pair[0].joint, pair[1].joint)));
+        bones.windows(2).for_each(|pair| drop(joint_path(cx, pair[1].item, "joint", pair[0].joint, pair[1].joint)));
         let mut joints: Vec<JointId> = bones.iter().map(|bone| bone.joint).collect();
         joints.extend(joints.is_empty().then_some(JointId::MODEL));
 
@@ -97,7 +98,7 @@ impl<'a> Spine<'a> {
             let weight = share(cx, hold, "weight");
             if joint != JointId::MODEL && (joints.contains(&joint) || held.iter().any(|held| held.0 == joint)) {
                 cx.read.report(hold.error_at("joint", format!("`{}` is listed twice", cx.joint_name(joint))));
-            } else if lineage(cx, hold, "joint", joints[0], joint).is_some() || !cx.has_model() {
+            } else if joint_path(cx, hold, "joint", joints[0], joint).is_some() || !cx.has_model() {
                 held.push((joint, weight));
             }
         }
@@ -105,18 +106,18 @@ impl<'a> Spine<'a> {
         Self { joints, held, posed }
     }
 
-    /// Turns each joint in model space by its one of `turns`, which includes the turns of those above it.
+    /// Turns each joint in model space by its entry in `turns`, which includes the turns of the joints above it.
     pub fn turn(&self, turns: &[Quat], weight: Float) {
         let cx = self.posed.cx;
-        let mut done: HashMap<JointId, Quat> = self.joints.iter().copied().zip(turns.iter().copied()).collect();
+        let mut applied: HashMap<JointId, Quat> = self.joints.iter().copied().zip(turns.iter().copied()).collect();
         let mut all: Vec<_> =
             self.joints.iter().map(|&j| (j, None)).chain(self.held.iter().map(|&(j, w)| (j, Some(w)))).collect();
         all.sort_by_cached_key(|(joint, _)| cx.ancestry(*joint).count());
         for (joint, hold) in all {
             let above =
-                cx.ancestry(joint).skip(1).find_map(|joint| done.get(&joint).copied()).unwrap_or_else(|| cx.zero());
+                cx.ancestry(joint).skip(1).find_map(|joint| applied.get(&joint).copied()).unwrap_or_else(|| cx.zero());
             let kept = |hold| algebra::power(cx, above, algebra::subtract_floats(cx, cx.constant(1.0), hold));
-            let own = *done.entry(joint).or_insert_with(|| hold.map_or(above, kept));
+            let own = *applied.entry(joint).or_insert_with(|| hold.map_or(above, kept));
             let parent = self.posed.rotation(cx.parent(joint));
             let change =
                 algebra::relative(cx, parent, algebra::multiply(cx, algebra::relative(cx, above, own), parent));

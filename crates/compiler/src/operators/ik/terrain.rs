@@ -41,34 +41,40 @@ pub(super) struct Terrain<'a> {
     pub root: Matrix,
     /// Model space's plane y = 0.
     floor: PlaneSlots,
-    step: Float,
-    steepest: Float,
+    max_step: Float,
+    max_slope: Float,
 }
 
 impl<'a> Terrain<'a> {
-    /// `size` is about the height of the hips.
+    /// Reads the operator's limits on the ground. `size` is about the height of the hips.
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'_>, size: Float) -> Self {
         let root = cx.model_to_world();
-        let step = cx.optional_port(item, "max-step").unwrap_or_else(|| halve(cx, size));
-        Self { cx, root, floor: floor_plane(cx, root), step, steepest: slope_of_angle(cx, cx.port(item, "max-slope")) }
+        let max_step = cx.optional_port(item, "max-step").unwrap_or_else(|| halve(cx, size));
+        Self {
+            cx,
+            root,
+            floor: floor_plane(cx, root),
+            max_step,
+            max_slope: slope_of_angle(cx, cx.port(item, "max-slope")),
+        }
     }
 
-    /// The ground that the host has said is under a point.
-    pub fn given(&self, at: Vec3, height: Float, normal: Vec3) -> PlaneSlots {
-        hit_plane(self.cx, at, height, normal, self.floor, self.steepest)
+    /// The plane at a point whose ground height and normal are known. A zero normal gives the floor.
+    pub fn plane_at(&self, at: Vec3, height: Float, normal: Vec3) -> PlaneSlots {
+        hit_plane(self.cx, at, height, normal, self.floor, self.max_slope)
     }
 
     /// Asks the host for the ground under each point.
     pub fn under(&self, points: &[Vec3]) -> Vec<PlaneSlots> {
         let rays: Vec<_> =
-            points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.step, self.steepest)).collect();
+            points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.max_step, self.max_slope)).collect();
         let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(&rays) };
-        points.iter().zip(hits).map(|(&at, hit)| self.given(at, hit.height, hit.normal)).collect()
+        points.iter().zip(hits).map(|(&at, hit)| self.plane_at(at, hit.height, hit.normal)).collect()
     }
 
-    /// The rise along x and z, from four heights around `centre`, so that stairs have one too.
+    /// The ground's rise along x and z. It is fitted to four heights around `centre`, so that stairs have a slope too.
     pub fn slope_around(&self, centre: Vec3, radius: Float) -> Vec3 {
         let planes = self.under(&<[Vec3; 4]>::from(points_around(self.cx, self.root, centre, radius)));
-        fit_slope(self.cx, planes[0].point, planes[1].point, planes[2].point, planes[3].point, self.steepest)
+        fit_slope(self.cx, planes[0].point, planes[1].point, planes[2].point, planes[3].point, self.max_slope)
     }
 }

@@ -13,11 +13,11 @@ use super::goal::{ENDS, Goal, HOLD, TARGET};
 use super::joint_chain::JointChain;
 use super::{STRENGTH, goal, share};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, lineage, shift, turn};
+use crate::operators::posed::{Posed, joint_path, turn, write_translation};
 use crate::registry::Builtin;
 
 /// The sine of a bend that is too slight to say which way a limb folds.
-const STRAIGHT: f32 = 0.02;
+const STRAIGHT_SINE: f32 = 0.02;
 
 pub(crate) const TWO_BONE_IK: Builtin = (
     &Descriptor::new(
@@ -63,59 +63,59 @@ pub(super) fn limb<'a>(
     [top, mid]: [&str; 2],
 ) -> (JointChain<'a>, usize) {
     let named = item.has(mid).then(|| cx.joint(item, mid));
-    let stand_in = || (JointChain::new(cx, vec![root, named.unwrap_or(JointId::MODEL), tip]), 1);
-    let Some(joints) = lineage(cx, item, top, root, tip) else { return stand_in() };
-    let line = JointChain::new(cx, joints);
+    let placeholder = || (JointChain::new(cx, vec![root, named.unwrap_or(JointId::MODEL), tip]), 1);
+    let Some(joints) = joint_path(cx, item, top, root, tip) else { return placeholder() };
+    let chain = JointChain::new(cx, joints);
     let [upper, lower] = [root, tip].map(|joint| cx.joint_name(joint));
-    let inner = &line.joints[1..line.joints.len() - 1];
+    let inner = &chain.joints[1..chain.joints.len() - 1];
     let error = match named.map(|named| (named, inner.iter().position(|&joint| joint == named))) {
         _ if inner.is_empty() => item
             .error_at(top, format!("no joint lies between `{upper}` and `{lower}`"))
             .with_help("a limb has two bones; `<constraint-aim>` points one"),
         None => {
-            let middle = line.middle();
-            return (line, middle);
+            let middle = chain.middle();
+            return (chain, middle);
         }
-        Some((_, Some(index))) => return (line, index + 1),
-        Some((JointId::MODEL, _)) => return stand_in(),
+        Some((_, Some(index))) => return (chain, index + 1),
+        Some((JointId::MODEL, _)) => return placeholder(),
         Some((named, _)) => {
             item.error_at(mid, format!("`{}` is not between `{upper}` and `{lower}`", cx.joint_name(named)))
         }
     };
     cx.read.report(error);
-    stand_in()
+    placeholder()
 }
 
 fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = cx.joint(item, "root");
     let tip = cx.joint(item, "tip");
-    let (line, middle) = limb(cx, item, [root, tip], ["root", "mid"]);
-    let posed = Posed::new(cx, line.joints.iter().copied());
+    let (chain, middle) = limb(cx, item, [root, tip], ["root", "mid"]);
+    let posed = Posed::new(cx, chain.joints.iter().copied());
     let weight = share(cx, item, "weight");
     let goal = Goal::new(&posed, item, tip);
-    let target = line.towards(&posed, goal.position);
+    let target = chain.root_to_point(&posed, goal.position);
 
-    let (upper, lower, parent) = line.halves(middle, View::Current);
-    let fold = cx.constant(line.rest_fold(middle, STRAIGHT).unwrap_or_else(|| line.usual_fold()));
+    let (upper, lower, parent) = chain.halves(middle, View::Current);
+    let fold = cx.constant(chain.rest_fold(middle, STRAIGHT_SINE).unwrap_or_else(|| chain.default_fold()));
     let limb = LimbSlots { upper, lower, fold };
     let distance = algebra::length(cx, target);
     let softness = share(cx, item, "softness");
     let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
-    let (bend, swing) = solve_limb(cx, STRAIGHT, limb, reach, cx.rotation(root, View::Current), target);
-    let rule = match goal::point(&posed, item, "pole", "pole-joint") {
-        Some(pole) => swing_with_pole(cx, bend, swing, line.towards(&posed, pole)),
+    let (bend, swing) = solve_limb(cx, STRAIGHT_SINE, limb, reach, cx.rotation(root, View::Current), target);
+    let goal_swing = match goal::point(&posed, item, "pole", "pole-joint") {
+        Some(pole) => swing_with_pole(cx, bend, swing, chain.root_to_point(&posed, pole)),
         None => swing_without_pole(cx, bend, swing),
     };
-    let swing = cx.stateful(item, "swivel", |last| stabilize_swivel(cx, last, rule, cx.dt())).swing;
-    let swing = cx.optional_port(item, "swivel").map_or(swing, |angle| apply_swivel(cx, swing, rule.1, angle));
+    let swing = cx.stateful(item, "swivel", |last| stabilize_swivel(cx, last, goal_swing, cx.dt())).swing;
+    let swing = cx.optional_port(item, "swivel").map_or(swing, |angle| apply_swivel(cx, swing, goal_swing.1, angle));
 
-    let rotations = line.solved(swing, (middle, parent), bend.turn);
+    let rotations = chain.solved(swing, (middle, parent), bend.turn);
     let stretch = cx.optional_port(item, "stretch");
     let (factor, gap) = stretch_limb(cx, limb, distance, reach, stretch.unwrap_or_else(|| cx.zero()));
-    goal.orient(&posed, &line, &rotations, weight);
-    [0, middle].into_iter().for_each(|index| turn(cx, line.joints[index], rotations[index], weight));
-    for &joint in line.joints[1..].iter().filter(|_| stretch.is_some()) {
-        shift(cx, joint, scale_vec3(cx, cx.translation(joint, View::Current), factor), weight);
+    goal.orient(&posed, &chain, &rotations, weight);
+    [0, middle].into_iter().for_each(|index| turn(cx, chain.joints[index], rotations[index], weight));
+    for &joint in chain.joints[1..].iter().filter(|_| stretch.is_some()) {
+        write_translation(cx, joint, scale_vec3(cx, cx.translation(joint, View::Current), factor), weight);
     }
     cx.output("gap", gap);
 }

@@ -1,4 +1,4 @@
-//! Why a search chose what it did.
+//! Explains why a motion matching search chose the pose that it did.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,11 +12,11 @@ use serde::Serialize;
 use super::search::{BoundDatabases, PoseRef, Rules};
 use crate::bind::TypedElement;
 
-/// The last search, in a character's data.
+/// The last search, as it is stored in a character's data.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Record {
-    /// Counted from 1, and wrapping.
+    /// The number of searches, counted from 1. It wraps at 16 million.
     pub count: f32,
     pub rules: Rules,
     pub winner: PoseRef,
@@ -82,10 +82,12 @@ pub struct Explanation {
 
 enum Source {
     Databases(Arc<BoundDatabases>),
-    /// With the offsets of the query, the playing features and the projected ones, and the continuing bias.
+    /// A learned model: its file, its schema, where the query, the playing features and the projected features are
+    /// stored, and the continuing bias.
     Model(String, Schema, [Range<usize>; 3], f32),
 }
 
+/// The probe through which a host asks one `<motion-matching>` about its last search.
 pub struct Explainer {
     id: String,
     pub record: StateHandle<Record>,
@@ -110,8 +112,8 @@ impl Explainer {
         Self { id: item.element.attribute("id").unwrap_or_default().to_owned(), record: record.again(), source }
     }
 
-    pub fn of_databases(item: TypedElement<'_>, record: &StateHandle<Record>, shelves: Arc<BoundDatabases>) -> Self {
-        Self::new(item, record, Source::Databases(shelves))
+    pub fn of_databases(item: TypedElement<'_>, record: &StateHandle<Record>, databases: Arc<BoundDatabases>) -> Self {
+        Self::new(item, record, Source::Databases(databases))
     }
 
     pub fn of_model(
@@ -127,15 +129,15 @@ impl Explainer {
 
     pub fn explain(&self, data: &[f32], runners_up: usize, named: &[(&str, f32)]) -> Explanation {
         let record = self.record.get(data);
-        let head = Explanation {
+        let summary = Explanation {
             operator: self.id.clone(),
             number: record.count as u32,
             jumped: record.jumps != 0.0,
             ..Explanation::default()
         };
         match &self.source {
-            Source::Databases(shelves) => {
-                Search { shelves, rules: &record.rules, data }.explain(head, &record, runners_up, named)
+            Source::Databases(databases) => {
+                Search { databases, rules: &record.rules, data }.explain(summary, &record, runners_up, named)
             }
             Source::Model(file, schema, floats, bias) => {
                 let [query, playing, projected] =
@@ -144,12 +146,13 @@ impl Explainer {
                     database: file.clone(),
                     ..candidate(schema, query, features, bias)
                 });
-                let (winner, other) = if head.jumped { (projected, None) } else { (playing.clone(), Some(projected)) };
+                let (winner, other) =
+                    if summary.jumped { (projected, None) } else { (playing.clone(), Some(projected)) };
                 Explanation {
                     winner: Some(winner),
                     continuing: Some(playing),
                     runners_up: other.into_iter().take(runners_up).collect(),
-                    ..head
+                    ..summary
                 }
             }
         }
@@ -157,7 +160,7 @@ impl Explainer {
 }
 
 struct Search<'a> {
-    shelves: &'a BoundDatabases,
+    databases: &'a BoundDatabases,
     rules: &'a Rules,
     data: &'a [f32],
 }
@@ -167,90 +170,99 @@ type Pose = (usize, usize);
 
 impl Search<'_> {
     fn describe(&self, (index, pose): Pose, bias: f32, filter: Option<&'static str>) -> Candidate {
-        let shelf = &self.shelves.all[index];
-        let costed = candidate(&shelf.schema, &self.data[shelf.query.clone()], shelf.index.features(pose), bias);
+        let database = &self.databases.all[index];
+        let costed =
+            candidate(&database.schema, &self.data[database.query.clone()], database.index.features(pose), bias);
         Candidate {
-            database: shelf.name.clone(),
-            clip: shelf.take(pose).label(),
-            time: shelf.time(pose),
+            database: database.name.clone(),
+            clip: database.clip(pose).label(),
+            time: database.time(pose),
             filter,
             ..costed
         }
     }
 
     fn as_jump(&self, pose: Pose) -> Candidate {
-        let verdict = self.shelves.verdict(self.rules, pose);
-        self.describe(pose, self.shelves.all[pose.0].bias(pose.1) + verdict.unwrap_or(0.0), verdict.err())
+        let jump_bias = self.databases.jump_bias(self.rules, pose);
+        self.describe(pose, self.databases.all[pose.0].bias(pose.1) + jump_bias.unwrap_or(0.0), jump_bias.err())
     }
 
     fn is_same_stretch(&self, a: Pose, b: Pose) -> bool {
-        let shelf = &self.shelves.all[a.0];
-        a.0 == b.0 && shelf.take_of[a.1] == shelf.take_of[b.1] && (shelf.time(a.1) - shelf.time(b.1)).abs() < 0.25
+        let database = &self.databases.all[a.0];
+        a.0 == b.0
+            && database.clip_of[a.1] == database.clip_of[b.1]
+            && (database.time(a.1) - database.time(b.1)).abs() < 0.25
     }
 
     /// The cost of a pose with this bias, less that of the channel of this name.
     fn cost(&self, ((index, pose), bias): (Pose, f32), without: Option<&str>) -> f32 {
-        let shelf = &self.shelves.all[index];
-        let query = &self.data[shelf.query.clone()];
-        let features = shelf.index.features(pose);
-        let left_out = shelf.schema.spans().filter(|(channel, _)| Some(channel.name.as_str()) == without);
+        let database = &self.databases.all[index];
+        let query = &self.data[database.query.clone()];
+        let features = database.index.features(pose);
+        let left_out = database.schema.spans().filter(|(channel, _)| Some(channel.name.as_str()) == without);
         distance(query, features) + bias
             - left_out.map(|(_, at)| distance(&query[at.clone()], &features[at])).sum::<f32>()
     }
 
-    fn explain(&self, head: Explanation, record: &Record, runners_up: usize, named: &[(&str, f32)]) -> Explanation {
-        let shelves = self.shelves;
+    fn explain(&self, summary: Explanation, record: &Record, runners_up: usize, named: &[(&str, f32)]) -> Explanation {
+        let databases = self.databases;
         let rules = self.rules;
-        let playing = shelves.locate(rules.playing);
-        let chosen = shelves.locate(record.winner);
-        let filter = (rules.standing < 2.0).then(|| shelves.objection(rules, playing).unwrap_or("its clip has ended"));
+        let playing = databases.locate(rules.playing);
+        let chosen = databases.locate(record.winner);
+        let rejection = (rules.playing_state < 2.0)
+            .then(|| databases.filter_rejection(rules, playing).unwrap_or("its clip has ended"));
         let continuing =
-            (rules.standing > 0.0).then(|| self.describe(playing, shelves.continuing_bias(playing), filter));
-        let winner = if head.jumped {
+            (rules.playing_state > 0.0).then(|| self.describe(playing, databases.continuing_bias(playing), rejection));
+        let winner = if summary.jumped {
             Some(self.as_jump(chosen))
         } else {
             continuing.clone().filter(|_| record.has_winner != 0.0)
         };
 
         let poses = || {
-            shelves
+            databases
                 .all
                 .iter()
                 .enumerate()
-                .flat_map(|(index, shelf)| (0..shelf.marks.len()).map(move |pose| (index, pose)))
+                .flat_map(|(index, database)| (0..database.marks.len()).map(move |pose| (index, pose)))
         };
-        let allowed = poses()
-            .filter_map(|pose| Some((pose, shelves.all[pose.0].bias(pose.1) + shelves.verdict(rules, pose).ok()?)));
-        let mut field: Vec<(Pose, f32)> = (rules.standing > 1.0)
-            .then(|| (playing, shelves.continuing_bias(playing)))
+        let allowed = poses().filter_map(|pose| {
+            Some((pose, databases.all[pose.0].bias(pose.1) + databases.jump_bias(rules, pose).ok()?))
+        });
+        let mut contenders: Vec<(Pose, f32)> = (rules.playing_state > 1.0)
+            .then(|| (playing, databases.continuing_bias(playing)))
             .into_iter()
             .chain(allowed)
             .collect();
-        let mut names: Vec<&str> =
-            shelves.all.iter().flat_map(|shelf| &shelf.schema.channels).map(|channel| channel.name.as_str()).collect();
+        let mut names: Vec<&str> = databases
+            .all
+            .iter()
+            .flat_map(|database| &database.schema.channels)
+            .map(|channel| channel.name.as_str())
+            .collect();
         names.sort_unstable();
         names.dedup();
-        let best = |field: &[(Pose, f32)], without: Option<&str>| {
-            field.iter().map(|&entry| (self.cost(entry, without), entry.0)).min_by(|a, b| a.0.total_cmp(&b.0))
+        let best = |contenders: &[(Pose, f32)], without: Option<&str>| {
+            contenders.iter().map(|&entry| (self.cost(entry, without), entry.0)).min_by(|a, b| a.0.total_cmp(&b.0))
         };
         let decides =
-            |name: &&str| best(&field, Some(name)).is_some_and(|(_, pose)| !self.is_same_stretch(pose, chosen));
+            |name: &&str| best(&contenders, Some(name)).is_some_and(|(_, pose)| !self.is_same_stretch(pose, chosen));
         let deciding = names.into_iter().filter(decides).map(str::to_owned).collect();
 
-        field.retain(|&(pose, _)| pose != playing || rules.standing == 0.0);
+        contenders.retain(|&(pose, _)| pose != playing || rules.playing_state == 0.0);
         let next = |last: &Pose| {
-            field.retain(|&(pose, _)| !self.is_same_stretch(pose, *last));
-            best(&field, None).map(|(_, pose)| pose)
+            contenders.retain(|&(pose, _)| !self.is_same_stretch(pose, *last));
+            best(&contenders, None).map(|(_, pose)| pose)
         };
         let runners_up =
             std::iter::successors(Some(chosen), next).skip(1).take(runners_up).map(|pose| self.as_jump(pose)).collect();
         let find = |&(clip, time): &(&str, f32)| {
-            let own = poses().filter(|&(index, pose)| shelves.all[index].take(pose).label() == clip);
-            let apart = |&(index, pose): &Pose| (shelves.all[index].time(pose) - time).abs();
-            own.min_by(|a, b| apart(a).total_cmp(&apart(b)))
+            let own = poses().filter(|&(index, pose)| databases.all[index].clip(pose).label() == clip);
+            let time_gap = |&(index, pose): &Pose| (databases.all[index].time(pose) - time).abs();
+            own.min_by(|a, b| time_gap(a).total_cmp(&time_gap(b)))
         };
         let named = named.iter().filter_map(find).map(|pose| self.as_jump(pose)).collect();
-        let clips = shelves.all.iter().flat_map(|shelf| &shelf.takes).map(|take| take.label()).collect();
-        Explanation { winner, continuing, runners_up, named, deciding, clips, ..head }
+        let clips = databases.all.iter().flat_map(|database| &database.clips).map(|clip| clip.label()).collect();
+        Explanation { winner, continuing, runners_up, named, deciding, clips, ..summary }
     }
 }

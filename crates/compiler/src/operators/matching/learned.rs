@@ -13,32 +13,33 @@ use kinerig_solve::network::Network;
 use kinerig_solve::search::distance;
 
 use super::explain::{Explainer, Record};
-use super::fit::Fit;
-use super::library::{Choice, Library, Stride};
+use super::library::{Advance, Choice, Library};
 use super::query::QueryInput;
+use super::skeleton_map::SkeletonMap;
 use crate::bind::{PoseNodeContext, TypedElement};
-use crate::operators::motion::amount;
+use crate::operators::motion::non_negative;
 
-/// The stepper's errors add up, so after this many seconds it goes back to a pose from the projector.
-const LONGEST_UNCHECKED: f32 = 0.6;
+/// The stepper's errors add up, so after this many seconds playback jumps to a pose from the projector.
+const MAX_TIME_WITHOUT_JUMP: f32 = 0.6;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Progress {
     /// From the earlier step to the later, within 0…1.
     fraction: f32,
-    unchecked: f32,
+    /// The seconds since the last jump.
+    since_jump: f32,
 }
 
 pub(super) struct Model {
     schema: Schema,
-    fit: Fit,
+    skeleton_map: SkeletonMap,
     interval: f32,
     decompressor: Network,
     stepper: Network,
     projector: Network,
     stillest: Vec<f32>,
-    /// What does not move, and where each moving float goes.
+    /// The pose's constant part, and where each animated float goes in it.
     base: PoseRows,
     places: Vec<(usize, f32)>,
     continuing_bias: f32,
@@ -60,7 +61,7 @@ impl Model {
             return Err(Diagnostic::error("a learned model has no clips to fade, no tags and no `<database>`"));
         }
         let body = &model.body;
-        let fit = Fit::new(cx, item, &model.body, &model.schema)?;
+        let skeleton_map = SkeletonMap::new(cx, item, &model.body, &model.schema)?;
         let rest: Vec<Transform> = body.joints.iter().map(|joint| Transform(joint.2)).collect();
         let floats = |name: &str, count: usize| cx.floats(&format!("{name} {:?}", model.sources), count);
         let features = model.schema.width();
@@ -76,16 +77,16 @@ impl Model {
             stepper: Network::new(&model.stepper),
             projector: Network::new(&model.projector),
             stillest: model.stillest.clone(),
-            base: PoseRows::new(&fit.pose(body, &rest), 0),
-            places: fit.places(body),
-            duration: amount(cx, item, "duration"),
+            base: PoseRows::new(&skeleton_map.pose(body, &rest), 0),
+            places: skeleton_map.places(body),
+            duration: non_negative(cx, item, "duration"),
             codes: ["code", "next code"].map(|name| floats(name, code)),
             outputs: ["pose", "next pose"].map(|name| floats(name, model.outputs())),
             progress: cx.state(&format!("progress {:?}", model.sources)),
             continuing_bias,
             searched,
             record,
-            fit,
+            skeleton_map,
         })
     }
 
@@ -115,14 +116,14 @@ impl Model {
 }
 
 impl Library for Model {
-    /// It goes to the last code that the projector gave.
+    /// A jump needs no data, since it goes to the last code that the projector gave.
     type Jump = ();
 
     fn feet(&self) -> &[Chain] {
-        &self.fit.feet
+        &self.skeleton_map.feet
     }
 
-    fn memory(&self) -> f32 {
+    fn history_duration(&self) -> f32 {
         self.schema.memory()
     }
 
@@ -134,11 +135,11 @@ impl Library for Model {
         f64::INFINITY
     }
 
-    fn is_refused(&self, _: &mut EvalContext<'_>) -> bool {
+    fn is_filtered_out(&self, _: &mut EvalContext<'_>) -> bool {
         false
     }
 
-    fn search(&self, eval: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<()> {
+    fn search(&self, eval: &mut EvalContext<'_>, input: &QueryInput<'_>) -> Choice<()> {
         let progress = eval.get(&self.progress);
         let width = self.schema.width();
         let [playing, query, projected] = &mut [[0.0; MOST_WIDTH]; 3];
@@ -150,12 +151,12 @@ impl Library for Model {
                 .mix(eval.data[self.codes[1].start + column], progress.fraction)
                 .clamp(-1e3, 1e3);
         }
-        let value = |column: usize| (!ask.is_start).then(|| self.schema.measured(column, playing[column]));
-        ask.fill(&self.schema, &self.fit.bones, &value, &self.stillest, query);
+        let value = |column: usize| (!input.is_start).then(|| self.schema.measured(column, playing[column]));
+        input.fill(&self.schema, &self.skeleton_map.bones, &value, &self.stillest, query);
         self.projector.run(eval.set, query, projected);
         let cost = distance(query, &projected[..width]);
         let continuing = distance(query, playing) + self.continuing_bias;
-        let jumps = ask.is_start || cost < continuing || progress.unchecked > LONGEST_UNCHECKED;
+        let jumps = input.is_start || cost < continuing || progress.since_jump > MAX_TIME_WITHOUT_JUMP;
         for (floats, values) in self.searched.iter().zip([query, playing, projected]) {
             eval.data[floats.clone()].copy_from_slice(values);
         }
@@ -176,23 +177,23 @@ impl Library for Model {
         eval.put(&self.progress, Progress::zeroed());
     }
 
-    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride {
-        const MOST_STEPS: usize = 64;
+    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Advance {
+        const MAX_STEPS: usize = 64;
         let mut progress = eval.get(&self.progress);
         let mut left = (dt * rate) as f32 / self.interval;
         let mut own = RootMotionDelta::ZERO;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let part = left.min(1.0 - progress.fraction);
             own = own.then(self.root_step(eval) * part);
-            progress.fraction = progress.fraction + part;
-            left = left - part;
+            progress.fraction += part;
+            left -= part;
             if progress.fraction < 1.0 - 1e-4 {
                 break;
             }
             self.step(eval);
             progress.fraction = 0.0;
         }
-        eval.put(&self.progress, Progress { unchecked: progress.unchecked + dt as f32, ..progress });
+        eval.put(&self.progress, Progress { since_jump: progress.since_jump + dt as f32, ..progress });
         let contact = |foot: usize| {
             let [from, to] = self
                 .outputs
@@ -200,7 +201,7 @@ impl Library for Model {
                 .map(|floats| eval.data[floats.clone()].get(self.places.len() + 4 + foot).copied().unwrap_or(0.0));
             from.mix(to, progress.fraction).clamp(0.0, 1.0)
         };
-        Stride { own, fading: RootMotionDelta::ZERO, contacts: std::array::from_fn(contact) }
+        Advance { own, fading: RootMotionDelta::ZERO, contacts: std::array::from_fn(contact) }
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {

@@ -9,7 +9,7 @@ use super::query::QueryInput;
 
 /// What a library did in a slice of time.
 #[derive(Default)]
-pub(super) struct Stride {
+pub(super) struct Advance {
     /// The playing clip's own root motion, and what clips that are fading out add to it.
     pub(crate) own: RootMotionDelta,
     pub(crate) fading: RootMotionDelta,
@@ -17,37 +17,39 @@ pub(super) struct Stride {
     pub(crate) contacts: [f32; MOST_FEET],
 }
 
-/// How a library came to choose a pose.
+/// The result of a search.
 pub(super) struct Choice<J> {
-    /// `None` to play on.
+    /// Where to jump, or `None` to keep playing.
     pub(crate) jump: Option<J>,
-    /// How long the jump takes to blend, and whether what shows now must be inertialized.
+    /// How long the jump takes to blend, and whether the current pose must be inertialized.
     pub(crate) duration: f32,
     pub(crate) inertializes: bool,
     pub(crate) cost: f32,
 }
 
+/// A source of poses that can be searched and played.
 pub(super) trait Library: Send + Sync + 'static {
     type Jump;
 
     fn feet(&self) -> &[Chain];
     /// How many seconds of the past its queries look at.
-    fn memory(&self) -> f32;
+    fn history_duration(&self) -> f32;
     /// Whether a query may need bones measured on the character, whatever the operator's `query` says.
     fn measures_bones(&self) -> bool;
-    /// The seconds that it can play on at rate 1.
+    /// How many seconds it can keep playing at rate 1.
     fn remaining(&self, eval: &mut EvalContext<'_>) -> f64;
     /// Whether the playing pose is no longer allowed.
-    fn is_refused(&self, eval: &mut EvalContext<'_>) -> bool;
-    fn search(&self, eval: &mut EvalContext<'_>, ask: &QueryInput<'_>) -> Choice<Self::Jump>;
-    /// With `is_cut`, nothing fades out.
+    fn is_filtered_out(&self, eval: &mut EvalContext<'_>) -> bool;
+    fn search(&self, eval: &mut EvalContext<'_>, query: &QueryInput<'_>) -> Choice<Self::Jump>;
+    /// Starts playing from the result of a search. With `is_cut`, nothing fades out.
     fn jump(&self, eval: &mut EvalContext<'_>, jump: Self::Jump, is_cut: bool);
-    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Stride;
-    /// The playing pose alone, `ahead` seconds of its own time on, and its root's velocity at rate 1.
+    fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Advance;
+    /// Samples the playing pose without any fade, `ahead` seconds of its own time from now.
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows);
+    /// The playing pose's root velocity at rate 1.
     fn velocity(&self, eval: &EvalContext<'_>) -> RootMotionDelta;
 
-    fn is_fading(&self, _play: &EvalContext<'_>) -> bool {
+    fn is_fading(&self, _eval: &EvalContext<'_>) -> bool {
         false
     }
 
@@ -63,8 +65,8 @@ pub(super) trait Library: Send + Sync + 'static {
         self.sample(eval, ahead * rate, out);
     }
 
-    /// Shows what is playing, and gives its time.
-    fn show(&self, _play: &mut EvalContext<'_>) -> f32 {
+    /// Writes the playing clip to the character's states, and gives the time in that clip.
+    fn publish_state(&self, _eval: &mut EvalContext<'_>) -> f32 {
         0.0
     }
 }

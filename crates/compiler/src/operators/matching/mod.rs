@@ -1,14 +1,14 @@
-//! Motion matching. [`node`] steers and blends; a [`Library`] holds the motion, as databases or as a learned model.
+//! Motion matching. `node` steers and blends; a `Library` holds the motion, as databases or as a learned model.
 
 mod databases;
 mod descriptor;
 pub mod explain;
-mod fit;
 mod learned;
 mod library;
 mod node;
 mod query;
 mod search;
+mod skeleton_map;
 mod trajectory;
 
 use std::sync::Arc;
@@ -23,42 +23,41 @@ pub(super) const MOTION_MATCHING: PoseBuiltin = (&descriptor::MOTION_MATCHING, m
 
 fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let own = item.has("database").then_some((item, "database"));
-    let named: Vec<_> = own.into_iter().chain(item.children("database").map(|child| (child, "src"))).collect();
-    if !(1..=databases::MOST_DATABASES).contains(&named.len()) {
+    let sources: Vec<_> = own.into_iter().chain(item.children("database").map(|child| (child, "src"))).collect();
+    if !(1..=databases::MAX_DATABASES).contains(&sources.len()) {
         cx.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
     }
-    let files: Vec<Option<Vec<u8>>> = named.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect();
-    let refuse = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
+    let files: Vec<Option<Vec<u8>>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect();
+    let report = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
         let file = item.element.attribute(attribute).unwrap_or_default();
-        cx.read.report({
-            let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
-            diagnostic.help = error.help;
-            diagnostic
-        });
+        let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
+        diagnostic.help = error.help;
+        cx.read.report(diagnostic);
     };
     if let [Some(bytes)] = files.as_slice()
         && Learned::is_one(bytes)
     {
         let model = Learned::decode(bytes).and_then(|model| learned::Model::new(cx, item, &model));
-        return match model.map_err(|error| refuse(named[0], error)) {
+        return match model.map_err(|error| report(sources[0], error)) {
             Ok(model) => Arc::new(node::Matcher::new(cx, item, model)),
             Err(()) => cx.pose(item, ""),
         };
     }
-    let decode = |(bytes, &place): (&Option<Vec<u8>>, &(TypedElement<'_>, &str))| {
+    let decode = |(bytes, &source): (&Option<Vec<u8>>, &(TypedElement<'_>, &str))| {
         let decoded = match bytes.as_ref()? {
             bytes if Learned::is_one(bytes) => {
                 Err(kinerig_anim::Diagnostic::error("a learned model is searched alone"))
             }
-            bytes => Database::decode(bytes)
-                .and_then(|database| Ok((fit::Fit::new(cx, place.0, &database.body, &database.schema)?, database))),
+            bytes => Database::decode(bytes).and_then(|database| {
+                Ok((skeleton_map::SkeletonMap::new(cx, source.0, &database.body, &database.schema)?, database))
+            }),
         };
-        decoded.map_err(|error| refuse(place, error)).ok()
+        decoded.map_err(|error| report(source, error)).ok()
     };
-    let decoded: Vec<_> = files.iter().zip(&named).map(decode).collect();
+    let decoded: Vec<_> = files.iter().zip(&sources).map(decode).collect();
     // Without a model, or with a faulty file, the attributes are still read and checked.
-    let library = databases::Databases::new(cx, item, &named, decoded);
-    let is_whole = library.is_whole;
+    let library = databases::DatabaseLibrary::new(cx, item, &sources, decoded);
+    let is_complete = library.is_complete;
     let matcher = node::Matcher::new(cx, item, library);
-    if is_whole { Arc::new(matcher) } else { cx.pose(item, "") }
+    if is_complete { Arc::new(matcher) } else { cx.pose(item, "") }
 }

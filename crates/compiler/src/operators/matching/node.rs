@@ -1,4 +1,4 @@
-//! When to search, how a jump is hidden, and how the root is adjusted.
+//! The motion matching node: when to search, how a jump is blended, and how the root is adjusted.
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::matching::MOST_FEET;
@@ -10,21 +10,21 @@ use kinerig_solve::inertialization::{Decay, MOMENT};
 use kinerig_solve::spring::share;
 use kinerig_solve::steering::{SimulationState, wrapped};
 
-use super::library::{Library, Stride};
-use super::query::{Posed, QueryInput};
+use super::library::{Advance, Library};
+use super::query::{MeasuredPose, QueryInput};
 use super::trajectory::{Goals, History, Trajectory};
 use crate::bind::{PoseNodeContext, TypedElement};
-use crate::operators::motion::amount;
-use crate::operators::motion::mask::by_joint;
-use crate::operators::motion::switch::{Inertia, measure};
+use crate::operators::motion::mask::per_joint_values;
+use crate::operators::motion::non_negative;
+use crate::operators::motion::switch::{Inertializer, measure_pose};
 
-/// Of a longer frame, only this many seconds are searched in.
-const LONGEST_SEARCHED: f64 = 2.0;
-/// The share of its error in facing that the root is turned by in a second, and the most radians.
+/// In a longer frame, searches run only during this many seconds.
+const MAX_SEARCHED_TIME: f64 = 2.0;
+/// The fraction of its facing error by which the root turns in a second, and the limit on that in radians a second.
 const TURN_GAIN: f32 = 4.0;
-const FASTEST_TURN: f32 = 1.5;
+const MAX_TURN_RATE: f32 = 1.5;
 const RATE_HALF_LIFE: f32 = 0.25;
-/// Tools are shown the predicted path at this many points, which are spread over the next second.
+/// Tools get the predicted path as this many points, spread over the next second.
 const PATH_POINTS: usize = 6;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -32,19 +32,19 @@ const PATH_POINTS: usize = 6;
 struct State {
     /// The frame in which it last advanced; 0 before it has started.
     frame: f32,
-    pilot: SimulationState,
+    simulation: SimulationState,
     until_search: f32,
-    /// [`Trajectory::asked`] at the last search.
-    asked: [f32; 4],
-    /// The adjustments, which hold from one regular search to the next.
+    /// [`Trajectory::world_goals`] at the last search.
+    world_goals: [f32; 4],
+    /// The adjusted playback rate and turn rate, which hold from one regular search to the next.
     rate: f32,
     turn: f32,
-    /// `rate` times the parent's.
+    /// `rate` times the parent node's rate.
     speed: f32,
-    /// How far each foot shows from where the playing pose has it, to the left and forward.
+    /// How far each foot of the blended pose is from that of the playing pose, to the left and forward.
     offsets: [[f32; 2]; MOST_FEET],
-    /// 1 if those have not been kept up to date.
-    is_adrift: f32,
+    /// 1 if `offsets` have not been kept up to date.
+    offsets_are_stale: f32,
     cost: f32,
 }
 
@@ -54,17 +54,27 @@ struct Adjustment {
     max_angle: Option<f32>,
     position_half_life: f32,
     max_distance: Option<f32>,
-    /// The levels of detail below this one anchor.
+    /// Planted feet are anchored at the levels of detail below this one.
     anchored_lods: u32,
+}
+
+struct Outputs {
+    /// For the left foot and the right.
+    planted: [OutputSlot; 2],
+    searched: OutputSlot,
+    jumped: OutputSlot,
+    cost: OutputSlot,
+    time: OutputSlot,
+    rate: OutputSlot,
 }
 
 pub(super) struct Matcher<L> {
     library: L,
-    /// What must be sampled to place the feet.
+    /// The blocks of joints that must be sampled to place the feet.
     legs: Blocks,
     goals: Goals,
     history: History,
-    inertia: Inertia,
+    inertializer: Inertializer,
     is_spring: bool,
     adjust: Adjustment,
     interval: f32,
@@ -72,12 +82,11 @@ pub(super) struct Matcher<L> {
     sharp_change: f32,
     queries_character: bool,
     axes: CharacterAxes,
-    /// The offset of a number within 0…1 that follows from the character's seed.
+    /// The data offset of a number within 0…1, from the character's seed, which staggers a crowd's searches.
     stagger: usize,
     state: StateHandle<State>,
-    /// `left_planted`, `right_planted`, `searched`, `jumped`, `cost`, `time` and `rate`.
-    shown: [OutputSlot; 7],
-    /// The offset of those points, if the rig is inspectable.
+    outputs: Outputs,
+    /// The data offset of the predicted path's points, if the rig is inspectable.
     path: Option<usize>,
 }
 
@@ -89,13 +98,13 @@ fn profile(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Box<[WideRow]> {
         }
         1.0 / share
     };
-    item.children("profile").next().map(|_| by_joint(cx, item, "profile", 1.0, speed)).unwrap_or_default()
+    item.children("profile").next().map(|_| per_joint_values(cx, item, "profile", 1.0, speed)).unwrap_or_default()
 }
 
 impl<L: Library> Matcher<L> {
     pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, library: L) -> Self {
-        let number = |name| amount(cx, item, name);
-        let optional = |name| item.has(name).then(|| amount(cx, item, name));
+        let number = |name| non_negative(cx, item, name);
+        let optional = |name| item.has(name).then(|| non_negative(cx, item, name));
         let rates = ["min-rate", "max-rate"].map(number);
         if !(0.1 <= rates[0] && rates[0] <= 1.0 && 1.0 <= rates[1] && rates[1] <= 10.0) {
             cx.read.report(item.element.error("`min-rate` must lie within 0.1…1, and `max-rate` within 1…10"));
@@ -115,8 +124,8 @@ impl<L: Library> Matcher<L> {
         Self {
             legs: Blocks::of(library.feet().iter().flat_map(Chain::joints)),
             goals: Goals::new(cx, item),
-            history: History::new(cx, library.memory()),
-            inertia: Inertia::new(cx).with_profile(profile(cx, item)),
+            history: History::new(cx, library.history_duration()),
+            inertializer: Inertializer::new(cx).with_profile(profile(cx, item)),
             is_spring: cx.read.word(item, "blend") != "inertial",
             adjust,
             interval: number("interval").max(1.0 / 240.0),
@@ -126,8 +135,14 @@ impl<L: Library> Matcher<L> {
             axes: cx.skeleton_info().axes,
             stagger: cx.seeded_offset(item) as usize,
             state: cx.state("steering"),
-            shown: ["left_planted", "right_planted", "searched", "jumped", "cost", "time", "rate"]
-                .map(|name| cx.output_slot(name)),
+            outputs: Outputs {
+                planted: ["left_planted", "right_planted"].map(|name| cx.output_slot(name)),
+                searched: cx.output_slot("searched"),
+                jumped: cx.output_slot("jumped"),
+                cost: cx.output_slot("cost"),
+                time: cx.output_slot("time"),
+                rate: cx.output_slot("rate"),
+            },
             path: cx.path(PATH_POINTS),
             library,
         }
@@ -138,45 +153,45 @@ impl<L: Library> Matcher<L> {
     }
 
     fn sample_faded(&self, eval: &mut EvalContext<'_>, speed: f32, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.library.sample_faded(eval, ahead, speed, self.inertia.profile(), out);
+        self.library.sample_faded(eval, ahead, speed, self.inertializer.profile(), out);
         if eval.is_capturing { self.library.velocity(eval) * speed } else { RootMotionDelta::ZERO }
     }
 
-    fn search(&self, eval: &mut EvalContext<'_>, state: &mut State, course: &Trajectory, is_start: bool) {
+    fn search(&self, eval: &mut EvalContext<'_>, state: &mut State, trajectory: &Trajectory, is_start: bool) {
         let speed = state.speed;
         let faded = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_faded(eval, speed, ahead, out);
-        let shown: Option<Posed> = match is_start {
+        let blended: Option<MeasuredPose> = match is_start {
             true => eval.outgoing_pose.take(),
             false if self.queries_character || self.library.measures_bones() => {
-                Some(measure(eval, -MOMENT, |eval, ahead, out| {
-                    faded(eval, ahead, out) + self.inertia.apply(eval, ahead, out)
+                Some(measure_pose(eval, -MOMENT, |eval, ahead, out| {
+                    faded(eval, ahead, out) + self.inertializer.apply(eval, ahead, out)
                 }))
             }
             false => None,
         };
         let playing = (self.queries_character && !is_start).then(|| {
-            measure(eval, -MOMENT, |eval, ahead, out| {
+            measure_pose(eval, -MOMENT, |eval, ahead, out| {
                 self.library.sample(eval, ahead * speed, out);
                 self.library.velocity(eval) * speed
             })
         });
         let past = self.history.recall(eval);
-        let root_at = &|time: f32| if time < 0.0 { past(time) } else { course.predict(state.pilot, time) };
+        let root_at = &|time: f32| if time < 0.0 { past(time) } else { trajectory.predict(state.simulation, time) };
         let choice = self.library.search(
             eval,
-            &QueryInput { root_at, shown: shown.as_ref(), playing: playing.as_ref(), axes: self.axes, is_start },
+            &QueryInput { root_at, blended: blended.as_ref(), playing: playing.as_ref(), axes: self.axes, is_start },
         );
-        let spent = if is_start { std::mem::replace(&mut eval.outgoing_pose, shown) } else { shown };
-        [spent, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| eval.give_back(pose));
+        let used = if is_start { std::mem::replace(&mut eval.outgoing_pose, blended) } else { blended };
+        [used, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| eval.give_back(pose));
 
-        state.asked = course.asked;
+        state.world_goals = trajectory.world_goals;
         state.cost = choice.cost;
-        eval.set_output(self.shown[2], true);
+        eval.set_output(self.outputs.searched, true);
         let Some(jump) = choice.jump else { return };
-        eval.set_output(self.shown[3], true);
+        eval.set_output(self.outputs.jumped, true);
         if choice.inertializes && !is_start {
             let decay = Decay { is_spring: self.is_spring, duration: choice.duration };
-            self.inertia.bridge(eval, decay, faded, |eval| self.library.jump(eval, jump, false));
+            self.inertializer.inertialize(eval, decay, faded, |eval| self.library.jump(eval, jump, false));
         } else {
             self.library.jump(eval, jump, is_start);
         }
@@ -189,9 +204,9 @@ impl<L: Library> Matcher<L> {
         eval.lod.min(u32::MAX - 1) < self.adjust.anchored_lods
     }
 
-    /// Where each foot shows, and how far that is from where the playing pose has it.
+    /// Where each foot is in the blended pose, and how far that is from where the playing pose has it.
     fn feet(&self, eval: &mut EvalContext<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
-        let places = |pose: &PoseRows| {
+        let positions = |pose: &PoseRows| {
             std::array::from_fn(|foot| {
                 let V3 { x, z, .. } =
                     self.library.feet().get(foot).map_or(V3::ZERO, |foot| self.axes.measure(foot.origin(pose)));
@@ -201,35 +216,36 @@ impl<L: Library> Matcher<L> {
         eval.with_pose(|eval, pose| {
             pose.wanted = self.legs;
             self.library.sample(eval, 0.0, pose);
-            let playing: [[f32; 2]; MOST_FEET] = places(pose);
+            let playing: [[f32; 2]; MOST_FEET] = positions(pose);
             if self.library.is_fading(eval) {
                 self.sample_faded(eval, speed, 0.0, pose);
             }
-            self.inertia.apply(eval, 0.0, pose);
+            self.inertializer.apply(eval, 0.0, pose);
             pose.wanted = Blocks::default();
-            let shown = places(pose);
-            (shown, std::array::from_fn(|foot| [0, 1].map(|i| shown[foot][i] - playing[foot][i])))
+            let blended = positions(pose);
+            (blended, std::array::from_fn(|foot| [0, 1].map(|i| blended[foot][i] - playing[foot][i])))
         })
     }
 
     /// Sets the playback rate and the turn that make up for what the chosen motion lacks.
-    fn readjust(&self, eval: &EvalContext<'_>, state: &mut State, course: &Trajectory, elapsed: f32) {
+    fn adjust_rate_and_turn(&self, eval: &EvalContext<'_>, state: &mut State, trajectory: &Trajectory, elapsed: f32) {
         let own = self.library.velocity(eval);
-        let [least, most] = self.adjust.rates;
+        let [min_rate, max_rate] = self.adjust.rates;
         let speed = own.distance();
-        let wanted = state.pilot.speed();
-        // Near a standstill the ratio says nothing.
-        let ratio =
-            1f32.mix((wanted / speed.max(1e-3)).clamp(least, most), (2.0 * speed.min(wanted) - 0.4).clamp(0.0, 1.0));
-        state.rate = state.rate.mix(ratio, share(elapsed, RATE_HALF_LIFE)).clamp(least, most);
-        // An actor seldom faces exactly the way that they go, and it is the way that was asked for.
+        let wanted = state.simulation.speed();
+        // Near a standstill the ratio of the speeds is meaningless, so the rate goes back to 1.
+        let ratio = 1f32
+            .mix((wanted / speed.max(1e-3)).clamp(min_rate, max_rate), (2.0 * speed.min(wanted) - 0.4).clamp(0.0, 1.0));
+        state.rate = state.rate.mix(ratio, share(elapsed, RATE_HALF_LIFE)).clamp(min_rate, max_rate);
+        // An actor seldom faces exactly along the direction of travel, and that direction is what was asked for.
         let skew = Real::atan2(own.x, own.z);
-        let skew = if course.faces_travel && speed > 0.5 && skew.abs() < 0.35 { skew } else { 0.0 };
-        // A body that stands for lack of a clip that sets off its way is turned all the more.
-        let most = (self.adjust.turn * speed.max(2.0 * (wanted - speed))
+        let skew = if trajectory.faces_travel && speed > 0.5 && skew.abs() < 0.35 { skew } else { 0.0 };
+        // A character that stands still, because no clip sets off in the wanted direction, is turned faster.
+        let max_turn = (self.adjust.turn * speed.max(2.0 * (wanted - speed))
             + 0.5 * own.yaw.abs() * f32::from(self.adjust.turn > 0.0))
-        .min(FASTEST_TURN);
-        state.turn = (wrapped(state.pilot.yaw[0] - skew) * TURN_GAIN.min(1.0 / elapsed)).max(-most).min(most);
+        .min(MAX_TURN_RATE);
+        state.turn =
+            (wrapped(state.simulation.yaw[0] - skew) * TURN_GAIN.min(1.0 / elapsed)).max(-max_turn).min(max_turn);
     }
 
     /// The root's motion in one slice of a frame.
@@ -237,35 +253,35 @@ impl<L: Library> Matcher<L> {
         &self,
         eval: &mut EvalContext<'_>,
         state: &mut State,
-        course: &Trajectory,
+        trajectory: &Trajectory,
         dt: f64,
     ) -> (RootMotionDelta, [f32; MOST_FEET]) {
-        let Stride { own, fading, contacts } = self.library.advance(eval, dt, state.speed.into());
-        let pilot = state.pilot.after(course.wish(), dt as f32).0;
-        let mut extra = fading + self.inertia.advance(eval, dt, UpdateResult::default()).step;
+        let Advance { own, fading, contacts } = self.library.advance(eval, dt, state.speed.into());
+        let simulation = state.simulation.after(trajectory.desired_motion(), dt as f32).0;
+        let mut extra = fading + self.inertializer.advance(eval, dt, UpdateResult::default()).step;
         extra.yaw += state.turn * dt as f32;
-        if let Some(most) = self.adjust.max_angle {
-            let gap = wrapped(pilot.yaw[0] - own.yaw - extra.yaw);
-            extra.yaw += gap - gap.clamp(-most, most);
+        if let Some(max_angle) = self.adjust.max_angle {
+            let gap = wrapped(simulation.yaw[0] - own.yaw - extra.yaw);
+            extra.yaw += gap - gap.clamp(-max_angle, max_angle);
         }
         if !self.anchors(eval) {
-            state.is_adrift = 1.0;
+            state.offsets_are_stale = 1.0;
         } else if dt > 0.0 {
-            let (places, offsets) = self.feet(eval, state.speed);
+            let (positions, offsets) = self.feet(eval, state.speed);
             let total = contacts.iter().map(|contact| contact * contact).sum::<f32>().max(0.25);
             let pushed = extra;
-            if std::mem::take(&mut state.is_adrift) != 0.0 {
+            if std::mem::take(&mut state.offsets_are_stale) != 0.0 {
                 state.offsets = offsets;
             }
-            for (foot, [x, z]) in places.into_iter().enumerate() {
-                let hold = contacts[foot] * contacts[foot] / total;
-                extra.x -= hold * (pushed.x + pushed.yaw * z + (offsets[foot][0] - state.offsets[foot][0]));
-                extra.z -= hold * (pushed.z - pushed.yaw * x + (offsets[foot][1] - state.offsets[foot][1]));
+            for (foot, [x, z]) in positions.into_iter().enumerate() {
+                let anchor_weight = contacts[foot] * contacts[foot] / total;
+                extra.x -= anchor_weight * (pushed.x + pushed.yaw * z + (offsets[foot][0] - state.offsets[foot][0]));
+                extra.z -= anchor_weight * (pushed.z - pushed.yaw * x + (offsets[foot][1] - state.offsets[foot][1]));
             }
             state.offsets = offsets;
         }
         let mut step = (own + extra).finite_or_zero();
-        if let Some([x, z]) = course.position.filter(|_| dt > 0.0) {
+        if let Some([x, z]) = trajectory.position.filter(|_| dt > 0.0) {
             let gap = V3::new(x, 0.0, z) - step.chord();
             let length = V3::new(gap.x, 0.0, gap.z).length();
             let eased = (length * share(dt as f32, self.adjust.position_half_life)).min(0.5 * own.distance());
@@ -273,27 +289,27 @@ impl<L: Library> Matcher<L> {
             step = RootMotionDelta::along(step.chord() + V3::new(gap.x, 0.0, gap.z) * pull, 0.0, step.yaw)
                 .finite_or_zero();
         }
-        state.pilot = pilot.seen_from(step.yaw);
+        state.simulation = simulation.seen_from(step.yaw);
         self.history.record(eval, step, dt as f32);
         (step, contacts)
     }
 
     #[cold]
-    fn show_path(&self, points: &mut [f32], course: Trajectory, pilot: SimulationState) {
+    fn write_path(&self, points: &mut [f32], trajectory: Trajectory, simulation: SimulationState) {
         for (index, point) in points.chunks_mut(3).take(PATH_POINTS).enumerate() {
-            let way = course.predict(pilot, (index + 1) as f32 / PATH_POINTS as f32).finite_or_zero();
-            point.copy_from_slice(&self.axes.vector(way.chord()).to_array());
+            let motion = trajectory.predict(simulation, (index + 1) as f32 / PATH_POINTS as f32).finite_or_zero();
+            point.copy_from_slice(&self.axes.vector(motion.chord()).to_array());
         }
     }
 
-    fn start(&self, eval: &mut EvalContext<'_>, course: &Trajectory, rate: f64) -> State {
+    fn start(&self, eval: &mut EvalContext<'_>, trajectory: &Trajectory, rate: f64) -> State {
         let velocity = eval.outgoing_pose.as_ref().map_or(RootMotionDelta::ZERO, |(_, velocity)| *velocity);
-        let pilot = SimulationState { velocity: [[velocity.x, 0.0], [velocity.z, 0.0]], yaw: [0.0, velocity.yaw] };
+        let simulation = SimulationState { velocity: [[velocity.x, 0.0], [velocity.z, 0.0]], yaw: [0.0, velocity.yaw] };
         let until_search = self.interval(eval) * (1.0 - eval.data[self.stagger]);
-        let mut state = State { pilot, until_search, rate: 1.0, speed: rate as f32, ..State::zeroed() };
+        let mut state = State { simulation, until_search, rate: 1.0, speed: rate as f32, ..State::zeroed() };
         self.history.restart(eval, velocity);
-        self.inertia.clear(eval);
-        self.search(eval, &mut state, course, true);
+        self.inertializer.clear(eval);
+        self.search(eval, &mut state, trajectory, true);
         state
     }
 }
@@ -301,64 +317,67 @@ impl<L: Library> Matcher<L> {
 impl<L: Library> Node for Matcher<L> {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         let mut state = eval.get(&self.state);
-        let mut course = self.goals.read(eval);
+        let mut trajectory = self.goals.read(eval);
         let rate = tick.rate.clamp(0.01, 100.0);
         if tick.start.is_some() || state.frame == 0.0 {
-            state = self.start(eval, &course, rate);
+            state = self.start(eval, &trajectory, rate);
         } else if state.frame != eval.frame {
             let slip = eval.slip * eval.scale.reciprocal_or(0.0);
-            state.pilot = state.pilot.seen_from(slip.yaw);
+            state.simulation = state.simulation.seen_from(slip.yaw);
             self.history.record(eval, slip, 0.0);
         }
         let change = |pair: usize| {
-            V3::new(course.asked[pair] - state.asked[pair], 0.0, course.asked[pair + 1] - state.asked[pair + 1])
-                .length()
+            V3::new(
+                trajectory.world_goals[pair] - state.world_goals[pair],
+                0.0,
+                trajectory.world_goals[pair + 1] - state.world_goals[pair + 1],
+            )
+            .length()
         };
-        let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_refused(eval);
+        let mut is_forced = change(0).max(change(2)) > self.sharp_change || self.library.is_filtered_out(eval);
 
-        // The frame is cut where a search falls due or a clip ends, so that the frame rate does not change when.
+        // The frame is cut where a search falls due or a clip ends, so that the frame rate does not change those times.
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         let contacts = loop {
-            let is_searched = left > 0.0 && tick.dt - left < LONGEST_SEARCHED && eval.may_cut();
+            let is_searched = left > 0.0 && tick.dt - left < MAX_SEARCHED_TIME && eval.may_cut();
             let is_due = state.until_search < 1e-6;
             if is_searched && (is_due || std::mem::take(&mut is_forced) || self.library.remaining(eval) <= 0.0) {
-                self.search(eval, &mut state, &course, false);
+                self.search(eval, &mut state, &trajectory, false);
                 is_forced = false;
             }
             if is_searched && is_due {
                 state.until_search = self.interval(eval);
                 let elapsed = state.until_search;
-                self.readjust(eval, &mut state, &course, elapsed);
+                self.adjust_rate_and_turn(eval, &mut state, &trajectory, elapsed);
             }
             state.speed = state.rate.clamp(0.1, 10.0) * rate as f32;
             let remaining = Some(self.library.remaining(eval) / f64::from(state.speed)).filter(|time| *time > 0.0);
             let dt = f64::from(state.until_search).min(remaining.unwrap_or(left));
             let dt = if is_searched && dt < left - 1e-6 { dt } else { left };
-            let (step, contacts) = self.travel(eval, &mut state, &course, dt);
+            let (step, contacts) = self.travel(eval, &mut state, &trajectory, dt);
             moved.step = moved.step.then(step);
-            left = left - dt;
+            left -= dt;
             state.until_search = (state.until_search - dt as f32).clamp(0.0, 60.0);
             if left <= 0.0 {
                 self.path
                     .into_iter()
-                    .for_each(|path| self.show_path(&mut eval.data[path..], course.after(step), state.pilot));
+                    .for_each(|path| self.write_path(&mut eval.data[path..], trajectory.after(step), state.simulation));
                 break contacts;
             }
-            course = course.after(step);
+            trajectory = trajectory.after(step);
         };
         eval.put(&self.state, State { frame: eval.frame, ..state });
-        let time = self.library.show(eval);
-        [0, 1].into_iter().for_each(|foot| eval.set_output(self.shown[foot], contacts[foot] > 0.5));
-        self.shown[4..]
-            .iter()
-            .zip([state.cost, time, state.rate])
-            .for_each(|(&shown, value)| eval.set_output(shown, value));
+        let time = self.library.publish_state(eval);
+        [0, 1].into_iter().for_each(|foot| eval.set_output(self.outputs.planted[foot], contacts[foot] > 0.5));
+        eval.set_output(self.outputs.cost, state.cost);
+        eval.set_output(self.outputs.time, time);
+        eval.set_output(self.outputs.rate, state.rate);
         moved
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.sample_faded(eval, eval.get(&self.state).speed, ahead, out) + self.inertia.apply(eval, ahead, out)
+        self.sample_faded(eval, eval.get(&self.state).speed, ahead, out) + self.inertializer.apply(eval, ahead, out)
     }
 
     fn status(&self, _: &mut EvalContext<'_>) -> Status {

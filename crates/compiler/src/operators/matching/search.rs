@@ -8,21 +8,22 @@ use kinerig_anim::playback::{Chain, Keys, RootMotionDelta};
 use kinerig_math::InstructionSet;
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode, distance};
 
-use super::fit::Fit;
+use super::skeleton_map::SkeletonMap;
 
-pub(super) const REMEMBERED: usize = 8;
+/// How many of the last jumps bar their poses from being chosen again.
+pub(super) const RECENT_JUMPS: usize = 8;
 
 /// One database, bound to the host's skeleton.
 pub struct BoundDatabase {
     pub name: String,
     pub schema: Schema,
     pub bones: Vec<Option<Chain>>,
-    pub takes: Vec<DatabaseClip>,
-    /// Each take's first pose, and each pose's take.
+    pub clips: Vec<DatabaseClip>,
+    /// Each clip's first pose, and each pose's clip.
     pub starts: Vec<usize>,
-    pub take_of: Vec<u32>,
+    pub clip_of: Vec<u32>,
     pub marks: Vec<Mark>,
-    /// For each pose, the last that can be played on to without a break.
+    /// For each pose, the last pose that playback can reach from it without a break.
     pub run_ends: Vec<u32>,
     pub steps: Vec<RootMotionDelta>,
     pub keys: Keys,
@@ -30,8 +31,8 @@ pub struct BoundDatabase {
     pub stillest: usize,
     /// What each pose costs beside its distance from the query.
     biases: Vec<f32>,
-    /// The idle bias, for poses too late in an idle to have it among their own. Playing on keeps it.
-    lingering: Vec<f32>,
+    /// The idle bias of poses that are too late in an idle to have it in `biases`. It counts only when continuing.
+    late_idle_biases: Vec<f32>,
     /// For each of the operator's tags, its bit here; 0 if no pose has it.
     pub tag_bits: Vec<u32>,
     /// Where the last query's features are in a character's data.
@@ -42,7 +43,7 @@ impl BoundDatabase {
     pub fn new(
         name: &str,
         database: Database,
-        fit: &mut Fit,
+        skeleton_map: &mut SkeletonMap,
         [base_bias, idle_bias, bias]: [f32; 3],
         mode: SearchMode,
     ) -> Self {
@@ -50,15 +51,15 @@ impl BoundDatabase {
         let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
         let of_pose = |(mark, idle): (&Mark, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
         let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect();
-        let poses: Vec<_> = database.poses().iter().map(|pose| fit.pose(&database.body, pose)).collect();
+        let poses: Vec<_> = database.poses().iter().map(|pose| skeleton_map.pose(&database.body, pose)).collect();
         let starts = database.starts();
-        let Database { schema, takes, marks, steps, features, stillest, .. } = database;
-        let take_of: Vec<u32> =
-            takes.iter().zip(0..).flat_map(|(take, index)| std::iter::repeat_n(index, take.poses)).collect();
+        let Database { schema, takes: clips, marks, steps, features, stillest, .. } = database;
+        let clip_of: Vec<u32> =
+            clips.iter().zip(0..).flat_map(|(clip, index)| std::iter::repeat_n(index, clip.poses)).collect();
         let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect();
         for pose in (1..marks.len())
             .rev()
-            .filter(|&pose| take_of[pose] == take_of[pose - 1] && marks[pose].usage != Use::Excluded)
+            .filter(|&pose| clip_of[pose] == clip_of[pose - 1] && marks[pose].usage != Use::Excluded)
         {
             run_ends[pose - 1] = run_ends[pose];
         }
@@ -66,7 +67,7 @@ impl BoundDatabase {
         let entries = free.map(|(mark, pose)| Entry { pose, bias: biases[pose as usize], tags: mark.tags }).collect();
         Self {
             name: name.to_owned(),
-            bones: std::mem::take(&mut fit.bones),
+            bones: std::mem::take(&mut skeleton_map.bones),
             index: PoseIndex::of(features.values(), schema.width(), entries, mode),
             steps: steps
                 .values()
@@ -76,13 +77,13 @@ impl BoundDatabase {
                 .map(|&[x, y, z, yaw]| RootMotionDelta { x, y, z, yaw })
                 .collect(),
             keys: Keys::of_poses(poses),
-            lingering: idle(false).collect(),
+            late_idle_biases: idle(false).collect(),
             tag_bits: Vec::new(),
             query: 0..0,
             schema,
-            takes,
+            clips,
             starts,
-            take_of,
+            clip_of,
             marks,
             run_ends,
             stillest,
@@ -90,25 +91,25 @@ impl BoundDatabase {
         }
     }
 
-    pub fn take(&self, pose: usize) -> &DatabaseClip {
-        &self.takes[self.take_of[pose] as usize]
+    pub fn clip(&self, pose: usize) -> &DatabaseClip {
+        &self.clips[self.clip_of[pose] as usize]
     }
 
     /// A pose's time in its source.
     pub fn time(&self, pose: usize) -> f32 {
-        self.take(pose).from + (pose - self.starts[self.take_of[pose] as usize]) as f32 * self.take(pose).interval
+        self.clip(pose).from + (pose - self.starts[self.clip_of[pose] as usize]) as f32 * self.clip(pose).interval
     }
 
     pub fn bias(&self, pose: usize) -> f32 {
         self.biases[pose]
     }
 
-    /// The seconds between two poses of one take, the short way round a loop.
-    fn apart(&self, a: usize, b: usize) -> Option<f32> {
-        let take = self.take(a);
+    /// The seconds between two poses of one clip, the short way round a loop.
+    fn time_between(&self, a: usize, b: usize) -> Option<f32> {
+        let clip = self.clip(a);
         let steps = a.abs_diff(b);
-        (self.take_of[a] == self.take_of[b])
-            .then(|| if take.is_loop { steps.min(take.poses - 1 - steps) } else { steps } as f32 * take.interval)
+        (self.clip_of[a] == self.clip_of[b])
+            .then(|| if clip.is_loop { steps.min(clip.poses - 1 - steps) } else { steps } as f32 * clip.interval)
     }
 
     /// This database's bits for some of the operator's tags, and whether it has them all.
@@ -122,25 +123,25 @@ impl BoundDatabase {
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct PoseRef {
-    pub shelf: f32,
+    pub database: f32,
     pub pose: f32,
 }
 
-/// All but the query that decides a search, kept so that it can be explained.
+/// Everything besides the query that decides a search. It is stored so that the search can be explained.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Rules {
     pub playing: PoseRef,
     /// 0 if nothing is playing, 1 if it cannot go on, 2 if it can.
-    pub standing: f32,
+    pub playing_state: f32,
     /// A bit for each of the operator's tags, and for each database.
     pub required: f32,
     pub excluded: f32,
     pub enabled: f32,
     /// Poses that were jumped to, and for how long each is still barred.
-    pub recent: [PoseRef; REMEMBERED],
-    pub barred: [f32; REMEMBERED],
-    /// 1 if only the tags and the databases bar a pose, since otherwise none was left.
+    pub recent: [PoseRef; RECENT_JUMPS],
+    pub barred: [f32; RECENT_JUMPS],
+    /// 1 if only the tags and the databases bar a pose, because the full rules left none.
     pub is_lenient: f32,
 }
 
@@ -153,85 +154,91 @@ pub struct BoundDatabases {
 }
 
 impl BoundDatabases {
-    pub fn locate(&self, spot: PoseRef) -> (usize, usize) {
-        let shelf = (spot.shelf as usize).min(self.all.len() - 1);
-        (shelf, (spot.pose as usize).min(self.all[shelf].marks.len() - 1))
+    pub fn locate(&self, pose_ref: PoseRef) -> (usize, usize) {
+        let database = (pose_ref.database as usize).min(self.all.len() - 1);
+        (database, (pose_ref.pose as usize).min(self.all[database].marks.len() - 1))
     }
 
-    pub fn is_mirrored(&self, (shelf, pose): (usize, usize)) -> bool {
-        self.all[shelf].take(pose).mirror_of.is_some()
+    pub fn is_mirrored(&self, (database, pose): (usize, usize)) -> bool {
+        self.all[database].clip(pose).mirror_of.is_some()
     }
 
-    /// Why a pose may not even play.
-    pub fn objection(&self, rules: &Rules, (index, pose): (usize, usize)) -> Option<&'static str> {
-        let shelf = &self.all[index];
-        let tags = self.all[index].marks[pose].tags;
-        let (required, has_all) = shelf.bits(rules.required);
-        match () {
-            () if rules.enabled as u32 >> index & 1 == 0 => Some("its database is off"),
-            () if !has_all || tags & required != required => Some("it lacks a required tag"),
-            () if tags & shelf.bits(rules.excluded).0 != 0 => Some("it has an excluded tag"),
-            () => None,
+    /// Why the filters reject a pose, if they do. Such a pose may not even continue playing.
+    pub fn filter_rejection(&self, rules: &Rules, (index, pose): (usize, usize)) -> Option<&'static str> {
+        let database = &self.all[index];
+        let tags = database.marks[pose].tags;
+        let (required, has_all) = database.bits(rules.required);
+        if rules.enabled as u32 >> index & 1 == 0 {
+            Some("its database is off")
+        } else if !has_all || tags & required != required {
+            Some("it lacks a required tag")
+        } else if tags & database.bits(rules.excluded).0 != 0 {
+            Some("it has an excluded tag")
+        } else {
+            None
         }
     }
 
     /// What a jump to a pose adds to the pose's own bias, or why it is barred.
-    pub fn verdict(&self, rules: &Rules, (index, pose): (usize, usize)) -> Result<f32, &'static str> {
-        let shelf = &self.all[index];
-        let is_near = |spot: PoseRef| {
-            let (other_shelf, other) = self.locate(spot);
-            other_shelf == index
+    pub fn jump_bias(&self, rules: &Rules, (index, pose): (usize, usize)) -> Result<f32, &'static str> {
+        let database = &self.all[index];
+        let is_near = |pose_ref: PoseRef| {
+            let (other_database, other) = self.locate(pose_ref);
+            other_database == index
                 && rules.is_lenient == 0.0
-                && shelf.apart(pose, other).is_some_and(|apart| apart <= self.jump_threshold)
+                && database.time_between(pose, other).is_some_and(|seconds| seconds <= self.jump_threshold)
         };
-        match shelf.marks[pose].usage {
+        match database.marks[pose].usage {
             Use::Trimmed => return Err("it is trimmed from the end of its clip"),
             Use::Blocked => return Err("transitions to it are blocked"),
             Use::Excluded => return Err("it is excluded"),
-            Use::Free => self.objection(rules, (index, pose)).map_or(Ok(()), Err)?,
+            Use::Free => self.filter_rejection(rules, (index, pose)).map_or(Ok(()), Err)?,
         }
-        if rules.standing > 0.0 && is_near(rules.playing) {
+        if rules.playing_state > 0.0 && is_near(rules.playing) {
             return Err("it is within the jump threshold");
         }
-        if rules.recent.iter().zip(rules.barred).any(|(&spot, left)| left > 0.0 && is_near(spot)) {
+        if rules.recent.iter().zip(rules.barred).any(|(&pose_ref, left)| left > 0.0 && is_near(pose_ref)) {
             return Err("it was chosen too recently");
         }
-        if rules.standing == 0.0 {
+        if rules.playing_state == 0.0 {
             return Ok(0.0);
         }
         let playing = self.locate(rules.playing);
-        let flips = self.is_mirrored((index, pose)) != self.is_mirrored(playing);
-        let landings = shelf.marks[pose].landings(&self.all[playing.0].marks[playing.1]);
-        Ok(f32::from(flips) * self.mirror_bias + landings * self.contact_bias)
+        let changes_mirror = self.is_mirrored((index, pose)) != self.is_mirrored(playing);
+        let landings = database.marks[pose].landings(&self.all[playing.0].marks[playing.1]);
+        Ok(f32::from(changes_mirror) * self.mirror_bias + landings * self.contact_bias)
     }
 
-    /// The bias of playing on.
-    pub fn continuing_bias(&self, (shelf, pose): (usize, usize)) -> f32 {
-        let shelf = &self.all[shelf];
-        shelf.bias(pose) + shelf.lingering[pose] + shelf.marks[pose].continuing_bias.unwrap_or(self.continuing_bias)
+    /// The bias of continuing with a pose.
+    pub fn continuing_bias(&self, (database, pose): (usize, usize)) -> f32 {
+        let database = &self.all[database];
+        database.bias(pose)
+            + database.late_idle_biases[pose]
+            + database.marks[pose].continuing_bias.unwrap_or(self.continuing_bias)
     }
 
     /// The pose to jump to, if any beats playing on, and the winner's cost. `data` holds the queries.
     pub fn search(&self, set: InstructionSet, rules: &Rules, data: &[f32]) -> (Option<PoseRef>, f32) {
         let (playing, pose) = self.locate(rules.playing);
         let mut best = (None, f32::INFINITY);
-        if rules.standing > 1.0 {
-            let shelf = &self.all[playing];
-            best.1 = distance(&data[shelf.query.clone()], shelf.index.features(pose))
+        if rules.playing_state > 1.0 {
+            let database = &self.all[playing];
+            best.1 = distance(&data[database.query.clone()], database.index.features(pose))
                 + self.continuing_bias((playing, pose));
         }
-        for (index, shelf) in self.all.iter().enumerate().filter(|(index, _)| rules.enabled as u32 >> index & 1 == 1) {
-            let (tags, true) = shelf.bits(rules.required) else { continue };
-            let judge = &|pose: usize| self.verdict(rules, (index, pose)).ok();
+        for (index, database) in self.all.iter().enumerate().filter(|(index, _)| rules.enabled as u32 >> index & 1 == 1)
+        {
+            let (tags, true) = database.bits(rules.required) else { continue };
+            let judge = &|pose: usize| self.jump_bias(rules, (index, pose)).ok();
             let query = Query {
-                features: &data[shelf.query.clone()],
+                features: &data[database.query.clone()],
                 to_beat: best.1,
                 tags,
                 judge,
                 least_bias: self.mirror_bias.min(0.0),
             };
-            if let Some((pose, cost)) = shelf.index.search(set, &query) {
-                best = (Some(PoseRef { shelf: index as f32, pose: pose as f32 }), cost);
+            if let Some((pose, cost)) = database.index.search(set, &query) {
+                best = (Some(PoseRef { database: index as f32, pose: pose as f32 }), cost);
             }
         }
         best

@@ -10,7 +10,7 @@ use kinerig_runtime::pose_tree::{
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
-use super::amount;
+use super::non_negative;
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -99,20 +99,20 @@ pub(crate) const CLIP: PoseBuiltin = (
 );
 
 /// Times this close to each other count as one, since time steps are rounded.
-const SLACK: f64 = 1e-6;
+const TIME_EPSILON: f64 = 1e-6;
 
 struct Event {
-    /// From the start of the range.
+    /// In seconds from the start of the clip's range.
     time: f64,
     until: f64,
-    shown: OutputSlot,
+    output: OutputSlot,
     flag: Option<usize>,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct State {
-    /// A share of the range, so that another clip can take over at the same point.
+    /// The position as a fraction of the range, so that another clip can take over at the same point.
     phase: Clock,
     /// Cycles a second; 0 while it holds at an end.
     tempo: f32,
@@ -124,32 +124,37 @@ struct Player {
     rate: Port,
     events: Vec<Event>,
     state: StateHandle<State>,
-    /// `time`, `phase` and `finished`.
-    shown: [OutputSlot; 3],
+    time_output: OutputSlot,
+    phase_output: OutputSlot,
+    finished_output: OutputSlot,
 }
 
 fn clip(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
-    let cut = cut(cx, item);
+    let settings = clip_settings(cx, item);
     let set = cx.asset(item, "set");
     if !["clip", "src", "set"].iter().any(|source| item.has(source)) {
         cx.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
     }
-    let clip = cx.playable(item, &cut, item.has("set"));
-    let length =
-        cut.to.map(|to| f64::from(to - cut.from)).or(clip.as_ref().filter(|_| set.is_none()).map(|c| c.length));
-    let events = item.children("event").filter_map(|child| event(cx, child, &cut, length)).collect();
+    let clip = cx.playable(item, &settings, item.has("set"));
+    let length = settings
+        .to
+        .map(|to| f64::from(to - settings.from))
+        .or(clip.as_ref().filter(|_| set.is_none()).map(|c| c.length));
+    let events = item.children("event").filter_map(|child| event(cx, child, &settings, length)).collect();
     Arc::new(Player {
         clip,
-        supplied: set.map(|input| cx.clip_build(input, item.element.attribute("clip"), &cut)),
+        supplied: set.map(|input| cx.clip_build(input, item.element.attribute("clip"), &settings)),
         rate: cx.port(item, "rate"),
         events,
         state: cx.state("clock"),
-        shown: ["time", "phase", "finished"].map(|name| cx.output_slot(name)),
+        time_output: cx.output_slot("time"),
+        phase_output: cx.output_slot("phase"),
+        finished_output: cx.output_slot("finished"),
     })
 }
 
-fn cut(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettings {
-    let from = amount(cx, item, "from");
+fn clip_settings(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettings {
+    let from = non_negative(cx, item, "from");
     let to = cx.read.float(item, "to");
     let error = cx.read.float(item, "error");
     if to.is_some_and(|to| to < from) {
@@ -187,23 +192,28 @@ fn curve(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
     Track::new(TrackTarget::Curve(name.to_owned()), interpolation, times, values).ok()
 }
 
-/// `length` is that of the range, if it is known.
-fn event(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, cut: &ClipSettings, length: Option<f64>) -> Option<Event> {
+/// Reads an `<event>`. `length` is that of the clip's range, if it is known.
+fn event(
+    cx: &PoseNodeContext<'_>,
+    item: TypedElement<'_>,
+    settings: &ClipSettings,
+    length: Option<f64>,
+) -> Option<Event> {
     let [time, until] = ["time", "until"].map(|name| {
-        let time = f64::from(cx.read.float(item, name)? - cut.from);
+        let time = f64::from(cx.read.float(item, name)? - settings.from);
         let length = length.unwrap_or(f64::INFINITY);
         if !(-1e-3..=length + 1e-3).contains(&time) {
-            let range = format!("{} s to {} s", cut.from, cut.from + length as f32);
+            let range = format!("{} s to {} s", settings.from, settings.from + length as f32);
             let error = item.error_at(name, format!("`{name}` lies outside the clip's range, {range}"));
             cx.read.report(error.with_help("times count from the clip's own start, whatever `from` is"));
         }
         Some(time.clamp(0.0, length))
     });
-    if !cut.is_loop && time.zip(until).is_some_and(|(time, until)| until < time) {
+    if !settings.is_loop && time.zip(until).is_some_and(|(time, until)| until < time) {
         cx.read.report(item.error_at("until", "`until` lies before `time`, and the clip does not loop"));
     }
-    let (name, shown) = cx.named_output(item)?;
-    Some(Event { time: time?, until: until.or(time)?, shown, flag: cx.event(name) })
+    let (name, output) = cx.named_output(item)?;
+    Some(Event { time: time?, until: until.or(time)?, output, flag: cx.event(name) })
 }
 
 impl Player {
@@ -212,27 +222,29 @@ impl Player {
         self.supplied.and_then(|clip_build| eval.supplied(clip_build)).or(self.clip.as_deref())
     }
 
-    /// `span` is the clip's time before and after, not wrapped, and `now` the latter within the clip.
-    fn fire(&self, eval: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick, span: [f64; 2], now: f64) {
-        // One that is entered includes its first moment. Otherwise that belongs to the frame before.
-        let way = if span[1] < span[0] { -1.0 } else { 1.0 };
-        let [after, upto] = [span[0] * way + if tick.start.is_some() { -SLACK } else { SLACK }, span[1] * way + SLACK];
+    /// Fires the events of one advance. `span` is the clip's time before and after it, not wrapped, and `now` is the
+    /// latter wrapped into the clip.
+    fn fire_events(&self, eval: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick, span: [f64; 2], now: f64) {
+        // A clip that is being entered includes its first moment. Otherwise that moment belongs to the frame before.
+        let direction = if span[1] < span[0] { -1.0 } else { 1.0 };
+        let after = span[0] * direction + if tick.start.is_some() { -TIME_EPSILON } else { TIME_EPSILON };
+        let upto = span[1] * direction + TIME_EPSILON;
         for event in &self.events {
-            let at = if way < 0.0 { -event.until } else { event.time };
+            let at = if direction < 0.0 { -event.until } else { event.time };
             let begins = match clip.is_loop {
                 true => ((upto - at) / clip.length).floor() > ((after - at) / clip.length).floor(),
                 false => after < at && at <= upto,
             };
-            let has_begun = now + SLACK >= event.time;
-            let has_ended = now + SLACK >= event.until;
-            let holds_at_end = !clip.is_loop && event.until > event.time && event.until + SLACK >= clip.length;
+            let has_begun = now + TIME_EPSILON >= event.time;
+            let has_ended = now + TIME_EPSILON >= event.until;
+            let holds_at_end = !clip.is_loop && event.until > event.time && event.until + TIME_EPSILON >= clip.length;
             let is_inside = if event.until < event.time {
                 has_begun || !has_ended
             } else {
                 has_begun && (!has_ended || holds_at_end)
             };
             if begins || is_inside {
-                eval.set_output(event.shown, true);
+                eval.set_output(event.output, true);
             }
             if let Some(flag) = event.flag.filter(|_| begins && tick.is_heard) {
                 eval.data[flag] = 1.0;
@@ -244,12 +256,13 @@ impl Player {
 impl Node for Player {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         let Some(clip) = self.clip(eval) else {
-            eval.set_output(self.shown[2], true);
+            eval.set_output(self.finished_output, true);
             return UpdateResult::default();
         };
         let rate = f64::from(eval.float(&self.rate).clamp(-100.0, 100.0));
-        let own = if clip.length > 0.0 { (tick.rate * rate).clamp(-1e4, 1e4) / clip.length } else { 0.0 };
-        let tempo = tick.tempo.filter(|_| clip.length > 0.0 && rate != 0.0).map_or(own, |tempo| tempo * rate.signum());
+        let own_tempo = if clip.length > 0.0 { (tick.rate * rate).clamp(-1e4, 1e4) / clip.length } else { 0.0 };
+        let tempo =
+            tick.tempo.filter(|_| clip.length > 0.0 && rate != 0.0).map_or(own_tempo, |tempo| tempo * rate.signum());
         let before = match tick.start {
             None => eval.get(&self.state).phase.get().clamp(0.0, 1.0),
             Some(Start::Beginning) => f64::from(tempo < 0.0 && !clip.is_loop),
@@ -262,13 +275,14 @@ impl Node for Player {
             }
         };
         let end = f64::from(tempo >= 0.0);
-        let free = before + tempo * tick.dt;
+        let unwrapped = before + tempo * tick.dt;
         let (after, phase, is_finished) = if clip.is_loop {
-            let phase = if (0.0..1.0).contains(&free) { free } else { free - free.floor() };
-            (free, phase, phase != free)
+            let phase = if (0.0..1.0).contains(&unwrapped) { unwrapped } else { unwrapped - unwrapped.floor() };
+            (unwrapped, phase, phase != unwrapped)
         } else {
-            let has_arrived = (end - free) * tempo.signum() * clip.length <= if tick.dt > 0.0 { SLACK } else { 0.0 };
-            let phase = if has_arrived { end } else { free };
+            let has_arrived =
+                (end - unwrapped) * tempo.signum() * clip.length <= if tick.dt > 0.0 { TIME_EPSILON } else { 0.0 };
+            let phase = if has_arrived { end } else { unwrapped };
             (phase, phase, has_arrived)
         };
         let holds = !clip.is_loop && before == end && (tick.dt > 0.0 || eval.get(&self.state).tempo == 0.0);
@@ -277,12 +291,12 @@ impl Node for Player {
         let span = [before * clip.length, after * clip.length];
         let now = phase * clip.length;
         if !self.events.is_empty() && !eval.is_probing {
-            self.fire(eval, clip, tick, span, now);
+            self.fire_events(eval, clip, tick, span, now);
         }
-        eval.set_output(self.shown[0], clip.from + now as f32);
-        eval.set_output(self.shown[1], phase as f32);
+        eval.set_output(self.time_output, clip.from + now as f32);
+        eval.set_output(self.phase_output, phase as f32);
         if is_finished {
-            eval.set_output(self.shown[2], true);
+            eval.set_output(self.finished_output, true);
         }
         UpdateResult { step: clip.travel(span[0], span[1]), novelty: 0.0 }
     }

@@ -10,8 +10,8 @@ use kinerig_runtime::pose_tree::{
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
-use super::amount;
 use super::mask::{MASK, Mask};
+use super::non_negative;
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -60,13 +60,13 @@ struct State {
 struct Layer {
     below: Child,
     over: Child,
-    /// Only if it adds.
+    /// The reference pose of an additive layer.
     reference: Option<Child>,
     weight: Port,
     fade: f32,
     mask: Mask,
     state: StateHandle<State>,
-    shown: OutputSlot,
+    weight_output: OutputSlot,
 }
 
 fn layer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
@@ -79,14 +79,14 @@ fn layer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         over: cx.pose(item, "over"),
         reference: (adds || item.has("reference")).then(|| cx.pose(item, "reference")),
         weight: cx.port(item, "weight"),
-        fade: amount(cx, item, "fade"),
+        fade: non_negative(cx, item, "fade"),
         mask: Mask::new(cx, item),
         state: cx.state("weight"),
-        shown: cx.output_slot("weight"),
+        weight_output: cx.output_slot("weight"),
     })
 }
 
-/// A weight as the level that eases to it, so that a steady weight is kept as it is.
+/// The inverse of the easing: the level that eases to `weight`, so that a steady weight is kept as it is.
 fn level_of(weight: f32) -> f32 {
     if weight > 0.0 && weight < 1.0 { 0.5 - libm::sinf(libm::asinf(1.0 - 2.0 * weight) / 3.0) } else { weight }
 }
@@ -102,7 +102,7 @@ impl Layer {
     }
 
     fn covers(&self, weight: f32) -> bool {
-        weight >= 1.0 && self.mask.is_whole && self.reference.is_none()
+        weight >= 1.0 && self.mask.is_whole_body && self.reference.is_none()
     }
 }
 
@@ -114,16 +114,17 @@ impl Node for Layer {
         let mut state = State { level: old.level, speed: 0.0, goal };
         if self.fade > 0.0 && (goal != old.goal || old.speed != 0.0 || tick.start.is_some()) {
             let gap = level_of(goal) - old.level;
-            let reach = tick.dt as f32 / self.fade;
+            let max_step = tick.dt as f32 / self.fade;
             state.level = level_of(goal);
-            if gap.abs() > reach && tick.start.is_none() {
-                state = State { level: old.level + reach.copysign(gap), speed: (1.0 / self.fade).copysign(gap), goal };
+            if gap.abs() > max_step && tick.start.is_none() {
+                state =
+                    State { level: old.level + max_step.copysign(gap), speed: (1.0 / self.fade).copysign(gap), goal };
             }
         }
         eval.put(&self.state, state);
         let weight = self.weight(state, 0.0);
         let before = if tick.start.is_some() { weight } else { self.weight(old, 0.0) };
-        eval.set_output(self.shown, weight);
+        eval.set_output(self.weight_output, weight);
 
         let below = self.below.advance(eval, tick.heard_if(!self.covers(weight)));
         if weight == 0.0 && before == 0.0 {
@@ -154,7 +155,7 @@ impl Node for Layer {
             return below;
         }
         let weight = self.weight(state, ahead);
-        if self.mask.is_whole && self.reference.is_none() {
+        if self.mask.is_whole_body && self.reference.is_none() {
             // Scalars that only the lower pose has fade out too, since they are gone once it is covered.
             return eval.with_pose(|eval, top| {
                 eval.read_scalars(top);
@@ -163,7 +164,7 @@ impl Node for Layer {
                 below.mix(velocity, weight)
             });
         }
-        self.mask.lay(eval, (&self.over, self.reference.as_ref()), weight, ahead, (out, below))
+        self.mask.blend_over(eval, (&self.over, self.reference.as_ref()), weight, ahead, (out, below))
     }
 
     fn status(&self, eval: &mut EvalContext<'_>) -> Status {

@@ -11,7 +11,7 @@ use kinerig_runtime::pose_tree::{
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
-use super::switch::{BLEND, Choices, DURATION, Style, Switch};
+use super::switch::{BLEND, Choices, DURATION, Switch, TransitionStyle};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -67,25 +67,26 @@ pub(crate) const STATE_MACHINE: PoseBuiltin = (
     machine,
 );
 
-/// Ends this close to each other count as one, since time steps are rounded.
-const SLACK: f64 = 2e-6;
+/// Times this close to each other count as one, since time steps are rounded.
+const TIME_EPSILON: f64 = 2e-6;
 
 struct Transition {
-    /// Its place in the file.
-    rank: usize,
+    /// Its index in the file, which is its priority.
+    priority: usize,
     to: usize,
     when: Port,
-    style: Style,
+    style: TransitionStyle,
     start: &'static str,
-    /// For one from any state: the offset of whether its condition held when last seen from its own target.
-    held: Option<usize>,
+    /// For a transition from any state: the data offset of whether its condition was true when last checked from its
+    /// own target state.
+    was_true_offset: Option<usize>,
 }
 
 struct State {
     pose: Child,
-    shown: OutputSlot,
+    output: OutputSlot,
     transitions: Vec<Transition>,
-    /// Whether any way out reads `state_time`, and `finished`.
+    /// Whether any transition out of it reads `state_time`, and whether any reads `finished`.
     reads: [bool; 2],
 }
 
@@ -113,17 +114,18 @@ fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let mut names = Vec::new();
     let mut by_name = HashMap::new();
     for child in item.children("state") {
-        let (pose, Some((name, shown))) = (cx.pose(child, "pose"), cx.named_output(child)) else { continue };
+        let pose = cx.pose(child, "pose");
+        let Some((name, output)) = cx.named_output(child) else { continue };
         if name == "*" {
             cx.read.report(child.error_at("name", "`*` stands for any state, and cannot name one"));
         } else if by_name.insert(name, states.len()).is_some() {
             cx.read.report(child.error_at("name", format!("two states are named `{name}`")));
         }
         names.push(name.to_owned());
-        states.push(State { pose, shown, transitions: Vec::new(), reads: [false; 2] });
+        states.push(State { pose, output, transitions: Vec::new(), reads: [false; 2] });
     }
     let mut from_any = Vec::new();
-    for (rank, child) in item.children("transition").enumerate() {
+    for (priority, child) in item.children("transition").enumerate() {
         let find = |attribute: &str| {
             let name = cx.read.name(child, attribute).filter(|name| (attribute, *name) != ("from", "*"))?;
             if !by_name.contains_key(name) {
@@ -135,23 +137,25 @@ fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         let from = find("from");
         let to = find("to");
         let when = cx.condition(child, "when");
-        let style = Style::read(cx, child, "duration");
+        let style = TransitionStyle::read(cx, child, "duration");
         let start = cx.read.word(child, "start");
         let Some((to, when)) = to.zip(when) else { continue };
-        let held = from.is_none().then(|| cx.floats(&format!("held {}", names[to]), 1).start);
+        let was_true_offset = from.is_none().then(|| cx.floats(&format!("held {}", names[to]), 1).start);
         from.map_or(&mut from_any, |from| &mut states[from].transitions).push(Transition {
-            rank,
+            priority,
             to,
             when,
             style,
             start,
-            held,
+            was_true_offset,
         });
     }
     if states.is_empty() {
         return cx.pose(item, "");
     }
-    let reads = |ways: &[Transition]| [0, 1].map(|local| ways.iter().any(|way| way.when.reads[local]));
+    let reads = |transitions: &[Transition]| {
+        [0, 1].map(|local| transitions.iter().any(|transition| transition.when.reads[local]))
+    };
     let from_all = reads(&from_any);
     states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
     let switch = Switch::new(cx, &names);
@@ -179,60 +183,63 @@ impl Choices for Vec<State> {
 }
 
 impl Machine {
-    /// In the file's order.
-    fn ways_out(&self, state: usize) -> impl Iterator<Item = &Transition> {
+    /// The transitions out of a state, including those from any state, in the file's order.
+    fn transitions_from(&self, state: usize) -> impl Iterator<Item = &Transition> {
         let mut own = self.states[state].transitions.as_slice();
         let mut shared = self.from_any.as_slice();
         std::iter::from_fn(move || match (own.first(), shared.first()) {
-            (Some(a), Some(b)) if b.rank < a.rank => shared.split_off_first(),
+            (Some(a), Some(b)) if b.priority < a.priority => shared.split_off_first(),
             (Some(_), _) => own.split_off_first(),
             _ => shared.split_off_first(),
         })
     }
 
     /// Takes the first true transition. Inputs hold for a whole frame, so after one change only time can cause another.
-    fn decide(&self, eval: &mut EvalContext<'_>, tick: Tick) -> bool {
+    fn take_transition(&self, eval: &mut EvalContext<'_>, tick: Tick) -> bool {
         let current = self.switch.current(eval);
         let progress = eval.get(&self.progress);
         eval.set_locals(progress.time.get() as f32, progress.is_finished != 0.0);
         let has_changed = progress.changed_in == eval.frame;
         let mut winner = None;
-        for way in self.ways_out(current).filter(|way| !has_changed || way.when.reads != [false; 2]) {
-            let is_true = eval.is_true(&way.when);
-            let held = way.held.filter(|_| way.to == current);
-            if held.is_some_and(|held| std::mem::replace(&mut eval.data[held], is_true.into()) != 0.0) && is_true {
+        for transition in
+            self.transitions_from(current).filter(|transition| !has_changed || transition.when.reads != [false; 2])
+        {
+            let is_true = eval.is_true(&transition.when);
+            let offset = transition.was_true_offset.filter(|_| transition.to == current);
+            if offset.is_some_and(|offset| std::mem::replace(&mut eval.data[offset], is_true.into()) != 0.0) && is_true
+            {
                 return false;
             }
             if is_true {
-                winner = Some(way);
+                winner = Some(transition);
                 break;
             }
         }
-        let Some(way) = winner else { return false };
-        let start = match way.start {
+        let Some(transition) = winner else { return false };
+        let start = match transition.start {
             "phase" => Some(Start::Phase(self.states[current].pose.status(eval).phase)),
-            "resume" if self.states[way.to].pose.status(eval).phase > 0.0 => None,
+            "resume" if self.states[transition.to].pose.status(eval).phase > 0.0 => None,
             _ => Some(Start::Beginning),
         };
-        // Whoever is entering this machine hides the jump already.
-        let style = if eval.outgoing_pose.is_some() { Style::CUT } else { way.style };
-        self.switch.change(eval, &self.states, way.to, style, tick, start);
-        let restarts = self.from_any.iter().filter(|other| other.to == way.to);
-        restarts.filter_map(|other| other.held).for_each(|held| eval.data[held] = 1.0);
+        // The node that is entering this machine already blends the jump.
+        let style = if eval.outgoing_pose.is_some() { TransitionStyle::CUT } else { transition.style };
+        self.switch.change(eval, &self.states, transition.to, style, tick, start);
+        let restarts = self.from_any.iter().filter(|other| other.to == transition.to);
+        restarts.filter_map(|other| other.was_true_offset).for_each(|offset| eval.data[offset] = 1.0);
         eval.put(&self.progress, Progress { changed_in: eval.frame, ..Progress::zeroed() });
         true
     }
 
     /// How much of `dt` passes before a condition on `state_time` turns true.
     fn until_timeout(&self, eval: &mut EvalContext<'_>, current: usize, progress: Progress, mut dt: f64) -> f64 {
-        for way in self.ways_out(current).filter(|way| way.when.reads[0]) {
+        for transition in self.transitions_from(current).filter(|transition| transition.when.reads[0]) {
             let mut is_true = |after: f64| {
                 eval.set_locals((progress.time.get() + after) as f32, progress.is_finished != 0.0);
-                eval.is_true(&way.when)
+                eval.is_true(&transition.when)
             };
             if is_true(dt) && !is_true(0.0) {
                 let mut early = 0.0;
-                while dt - early > SLACK {
+                while dt - early > TIME_EPSILON {
                     let middle = (early + dt) * 0.5;
                     if is_true(middle) { dt = middle } else { early = middle }
                 }
@@ -246,23 +253,26 @@ impl Node for Machine {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         if let Some(start) = tick.start {
             eval.put(&self.progress, Progress::zeroed());
-            self.from_any.iter().filter_map(|way| way.held).for_each(|held| eval.data[held] = 0.0);
+            self.from_any
+                .iter()
+                .filter_map(|transition| transition.was_true_offset)
+                .for_each(|offset| eval.data[offset] = 0.0);
             self.switch.cut(eval, &self.states, 0, tick.entering(start));
         }
-        // The frame is cut where a clip ends or a time runs out, so that the frame rate does not change when.
+        // The frame is cut where a clip ends or a time runs out, so that the frame rate does not change those times.
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         loop {
-            moved.novelty += f32::from(self.decide(eval, tick));
+            moved.novelty += f32::from(self.take_transition(eval, tick));
             let current = self.switch.current(eval);
             let mut progress = eval.get(&self.progress);
             let State { pose, reads, .. } = &self.states[current];
             let remaining = if reads[1] { pose.status(eval).remaining } else { f64::INFINITY };
-            let mut dt = if remaining > 0.0 && remaining < left - SLACK { remaining } else { left };
+            let mut dt = if remaining > 0.0 && remaining < left - TIME_EPSILON { remaining } else { left };
             if reads[0] {
                 dt = self.until_timeout(eval, current, progress, dt);
             }
-            let is_last = dt >= left - SLACK || !eval.may_cut();
+            let is_last = dt >= left - TIME_EPSILON || !eval.may_cut();
             let dt = if is_last { left } else { dt };
             moved = moved.then(self.switch.advance(eval, &self.states, tick.slice(dt)));
             progress.time = Clock::new(progress.time.get() + dt);
@@ -270,16 +280,16 @@ impl Node for Machine {
                 // A clip's speed may have changed since it was asked.
                 let status = pose.status(eval);
                 progress.is_finished =
-                    f32::from(if status.is_loop { remaining <= dt + SLACK } else { status.remaining == 0.0 });
+                    f32::from(if status.is_loop { remaining <= dt + TIME_EPSILON } else { status.remaining == 0.0 });
             }
             eval.put(&self.progress, progress);
             left -= dt;
             if is_last {
                 // Of several slices of a frame, the last counts.
                 if let Some(earlier) = self.states.get((eval.output(self.active) as usize).wrapping_sub(1)) {
-                    eval.set_output(earlier.shown, false);
+                    eval.set_output(earlier.output, false);
                 }
-                eval.set_output(self.states[current].shown, true);
+                eval.set_output(self.states[current].output, true);
                 eval.set_output(self.active, current as f32 + 1.0);
                 eval.set_output(self.state_time, progress.time.get() as f32);
                 return moved;

@@ -22,38 +22,39 @@ pub(super) struct Mask {
     rows: Box<[WideRow]>,
     /// The weight of root motion.
     pub root: f32,
-    /// Whether it has no `<mask>`, and so hides all that is below it.
-    pub is_whole: bool,
+    /// Whether there is no `<mask>`, so that the layer covers the whole body.
+    pub is_whole_body: bool,
 }
 
-/// A number for each joint: that which `read` gives for the nearest child element of this name at or above it, else
-/// `usual`.
-pub(crate) fn by_joint(
+/// A number for each joint: what `read` gives for the child element `name` on the nearest joint at or above it, else
+/// `default`.
+pub(crate) fn per_joint_values(
     cx: &PoseNodeContext<'_>,
     item: TypedElement<'_>,
     name: &'static str,
-    usual: f32,
+    default: f32,
     read: impl Fn(TypedElement<'_>) -> f32,
 ) -> Box<[WideRow]> {
     let skeleton = &cx.skeleton_info().skeleton;
-    let mut given = vec![None; skeleton.joints().len()];
+    let mut values = vec![None; skeleton.joints().len()];
     for (child, value) in item.children(name).map(|child| (child, read(child))) {
-        if cx.host_joint(child, "joint").is_some_and(|joint| given[joint].replace(value).is_some()) {
+        if cx.host_joint(child, "joint").is_some_and(|joint| values[joint].replace(value).is_some()) {
             cx.read.report(child.error_at("joint", format!("this joint has a `<{name}>` already")));
         }
     }
-    let mut rows: Box<[WideRow]> = vec![bytemuck::cast([usual; WIDTH]); given.len().div_ceil(WIDTH)].into();
+    let mut rows: Box<[WideRow]> = vec![bytemuck::cast([default; WIDTH]); values.len().div_ceil(WIDTH)].into();
     let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut rows);
     for &joint in skeleton.order() {
-        floats[joint] = given[joint].unwrap_or(skeleton.joints()[joint].parent.map_or(usual, |parent| floats[parent]));
+        floats[joint] =
+            values[joint].unwrap_or(skeleton.joints()[joint].parent.map_or(default, |parent| floats[parent]));
     }
     rows
 }
 
 impl Mask {
     pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
-        let is_whole = item.children("mask").next().is_none();
-        let rows = by_joint(cx, item, "mask", is_whole.into(), |mask| {
+        let is_whole_body = item.children("mask").next().is_none();
+        let rows = per_joint_values(cx, item, "mask", is_whole_body.into(), |mask| {
             let weight = cx.read.float(mask, "weight").unwrap_or(1.0);
             if !(0.0..=1.0).contains(&weight) {
                 cx.read.report(mask.error_at("weight", "`weight` must lie within 0…1"));
@@ -61,12 +62,12 @@ impl Mask {
             weight
         });
         let of_hips = || cx.skeleton_info().hips().map_or(0.0, |hips| bytemuck::cast_slice(&rows)[hips]);
-        Self { root: if is_whole { 1.0 } else { of_hips() }, rows, is_whole }
+        Self { root: if is_whole_body { 1.0 } else { of_hips() }, rows, is_whole_body }
     }
 
-    /// Lays `over` on the pose in `out`, whose root has the velocity `below`. With a `reference` it adds the difference
-    /// from that.
-    pub fn lay(
+    /// Blends `over` on to the pose in `out`, whose root has the velocity `below`. With a `reference`, it adds the
+    /// difference from that pose.
+    pub fn blend_over(
         &self,
         eval: &mut EvalContext<'_>,
         (over, reference): (&Child, Option<&Child>),

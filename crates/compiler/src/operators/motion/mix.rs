@@ -13,7 +13,7 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role
 use kinerig_solve::blend_space::BlendSpace;
 use kinerig_solve::spring;
 
-use super::{amount, require_child};
+use super::{non_negative, require_child};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -132,7 +132,7 @@ fn blend_space(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect();
     }
     let ports = ["x", "y"].map(|name| cx.port(item, name));
-    let half_life = amount(cx, item, "half-life");
+    let half_life = non_negative(cx, item, "half-life");
     mixer(cx, item, Weights::Space { space: BlendSpace::new(&places), ports, half_life, state: cx.state("point") })
 }
 
@@ -146,14 +146,14 @@ struct Cycle {
 }
 
 struct Mixer {
-    /// Each with its phase at the shared start.
+    /// Each sample's pose, with its phase at the start of the shared cycle.
     samples: Vec<(Child, f64)>,
     weights: Weights,
     is_synced: bool,
-    /// The weights, and after them those from before the last advance.
-    held: Range<usize>,
+    /// Where the weights are stored, followed by those from before the last advance.
+    weight_offsets: Range<usize>,
     cycle: StateHandle<Cycle>,
-    shown: OutputSlot,
+    phase_output: OutputSlot,
 }
 
 fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> Child {
@@ -163,7 +163,7 @@ fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> 
     if poses.is_empty() {
         return cx.pose(item, "");
     }
-    let swing = |pose: &Child| {
+    let gait = |pose: &Child| {
         let clip = pose.typical_clip().filter(|clip| is_synced && clip.is_loop)?;
         let skeleton_info = cx.skeleton_info();
         let mut rows = PoseRows::new(&skeleton_info.rest_pose(), cx.pose_shape().1 * kinerig_math::WIDTH);
@@ -172,30 +172,40 @@ fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> 
             (0..skeleton_info.rest.len()).map(|joint| rows.local(joint)).collect()
         }))
     };
-    let swings: Vec<Option<GaitSignature>> = poses.iter().map(swing).collect();
-    // The first that really moves sets the phase: not an idle.
-    let largest = swings.iter().flatten().map(GaitSignature::size).fold(0.0, f32::max);
-    let lead = swings.iter().flatten().find(|swing| swing.size() > 0.05 * largest);
-    let samples = item.children("sample").zip(poses).zip(&swings).map(|((sample, pose), swing)| {
+    let gaits: Vec<Option<GaitSignature>> = poses.iter().map(gait).collect();
+    // The first sample that really moves, and so is no idle, sets the phase.
+    let largest = gaits.iter().flatten().map(GaitSignature::size).fold(0.0, f32::max);
+    let lead = gaits.iter().flatten().find(|gait| gait.size() > 0.05 * largest);
+    let samples = item.children("sample").zip(poses).zip(&gaits).map(|((sample, pose), gait)| {
         let stated =
             is_synced.then(|| cx.read.float(sample, "phase")).flatten().map(|phase| f64::from(phase).rem_euclid(1.0));
-        (pose, stated.or_else(|| Some(lead?.offset_of(swing.as_ref()?))).unwrap_or(0.0))
+        (pose, stated.or_else(|| Some(lead?.offset_of(gait.as_ref()?))).unwrap_or(0.0))
     });
     let samples: Vec<_> = samples.collect();
-    let held = cx.floats("weights", 2 * samples.len());
-    Arc::new(Mixer { samples, weights, is_synced, held, cycle: cx.state("cycle"), shown: cx.output_slot("phase") })
+    let weight_offsets = cx.floats("weights", 2 * samples.len());
+    Arc::new(Mixer {
+        samples,
+        weights,
+        is_synced,
+        weight_offsets,
+        cycle: cx.state("cycle"),
+        phase_output: cx.output_slot("phase"),
+    })
 }
 
 impl Mixer {
     /// A sample's weight now, and before the last advance.
     #[inline]
     fn weights_of(&self, eval: &EvalContext<'_>, index: usize) -> (f32, f32) {
-        (eval.data[self.held.start + index], eval.data[self.held.start + self.samples.len() + index])
+        (
+            eval.data[self.weight_offsets.start + index],
+            eval.data[self.weight_offsets.start + self.samples.len() + index],
+        )
     }
 
-    /// Gives the heaviest sample.
-    fn reweigh(&self, eval: &mut EvalContext<'_>, tick: Tick) -> usize {
-        let first = self.held.start;
+    /// Updates and normalises the weights, and gives the index of the heaviest sample.
+    fn update_weights(&self, eval: &mut EvalContext<'_>, tick: Tick) -> usize {
+        let first = self.weight_offsets.start;
         let count = self.samples.len();
         for index in first..first + count {
             eval.data[index + count] = std::mem::take(&mut eval.data[index]) * f32::from(tick.start.is_none());
@@ -211,7 +221,7 @@ impl Mixer {
                 let [mut point, mut velocity] = eval.get(state);
                 for i in 0..2 {
                     let mut offset = (point[i] - goal[i], velocity[i]);
-                    // Letting it arrive lets the other samples become inactive.
+                    // The point snaps to its goal once it is near, so that the other samples can become inactive.
                     offset = match tick.start.is_none()
                         && *half_life > 0.0
                         && offset.0.abs() + offset.1.abs() * half_life > 1e-5
@@ -241,8 +251,8 @@ impl Mixer {
         (1..count).fold(0, |best, index| if weights[index] > weights[best] { index } else { best })
     }
 
-    /// The weighted mean of the samples' periods, and whether the heaviest loops. `share` makes one weight of a
-    /// sample's two.
+    /// The weighted mean of the samples' periods, and whether the heaviest loops. `share` combines a sample's present
+    /// and previous weights.
     fn period(&self, eval: &mut EvalContext<'_>, heaviest: usize, share: impl Fn((f32, f32)) -> f32) -> (f64, bool) {
         let mut sum = 0.0;
         let mut total = 0.0;
@@ -251,8 +261,8 @@ impl Mixer {
             let weight = f64::from(share(self.weights_of(eval, index)));
             if weight > 0.0 {
                 let status = pose.status(eval);
-                sum = sum + weight * status.period;
-                total = total + weight * f64::from(status.period > 0.0);
+                sum += weight * status.period;
+                total += weight * f64::from(status.period > 0.0);
                 is_loop = if index == heaviest { status.is_loop || status.period == 0.0 } else { is_loop };
             }
         }
@@ -262,12 +272,12 @@ impl Mixer {
 
 impl Node for Mixer {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let heaviest = self.reweigh(eval, tick);
+        let heaviest = self.update_weights(eval, tick);
         // A point that moves smoothly is, on average over the step, half way.
-        let glides =
+        let is_smooth =
             tick.start.is_none() && matches!(self.weights, Weights::Space { half_life, .. } if half_life > 0.0);
-        let glides = glides && (0..self.samples.len()).any(|index| self.weights_of(eval, index).1 > 0.0);
-        let share = |(now, before): (f32, f32)| if glides { (now + before) * 0.5 } else { now };
+        let is_smooth = is_smooth && (0..self.samples.len()).any(|index| self.weights_of(eval, index).1 > 0.0);
+        let share = |(now, before): (f32, f32)| if is_smooth { (now + before) * 0.5 } else { now };
         let phase = match tick.start {
             None => eval.get(&self.cycle).phase.get().clamp(0.0, 1.0),
             Some(Start::Beginning) => 0.0,
@@ -302,8 +312,8 @@ impl Node for Mixer {
             &self.cycle,
             Cycle { phase: Clock::new(phase), tempo: tempo.unwrap_or(0.0) as f32, heaviest: heaviest as f32 },
         );
-        let shown = if self.is_synced { phase } else { self.samples[heaviest].0.status(eval).phase };
-        eval.set_output(self.shown, shown as f32);
+        let output_phase = if self.is_synced { phase } else { self.samples[heaviest].0.status(eval).phase };
+        eval.set_output(self.phase_output, output_phase as f32);
         moved
     }
 

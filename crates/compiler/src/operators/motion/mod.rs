@@ -14,8 +14,8 @@ pub(crate) mod switch;
 
 use crate::bind::{PoseNodeContext, TypedElement};
 
-/// A constant that may not be negative.
-pub(super) fn amount(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str) -> f32 {
+/// Reads a constant that must not be negative.
+pub(super) fn non_negative(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str) -> f32 {
     let value = cx.read.float(item, name).unwrap_or(0.0);
     if value < 0.0 {
         cx.read.report(item.error_at(name, format!("`{name}` cannot be negative")));

@@ -1,4 +1,4 @@
-//! Where poses enter a tree, are shared, and leave it.
+//! Where poses enter a pose tree, are shared within it, and leave it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use kinerig_runtime::pose_tree::{AssetInput, Child, EvalContext, Node, StateHand
 use kinerig_runtime::{Attribute, Descriptor, Role, Unit};
 use kinerig_solve::inertialization::Decay;
 
-use super::amount;
-use super::switch::Inertia;
+use super::non_negative;
+use super::switch::Inertializer;
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -35,11 +35,11 @@ pub(crate) const SET_POSE: PoseBuiltin = (
     set_pose,
 );
 
-/// Hides the changes of asset inputs, for all the clips below it at once.
-struct Swapper {
+/// Inertializes the jump when the host changes an asset input, for all the clips below it at once.
+struct AssetSwap {
     pose: Child,
     inputs: Vec<AssetInput>,
-    inertia: Inertia,
+    inertializer: Inertializer,
     duration: f32,
 }
 
@@ -49,25 +49,25 @@ fn set_pose(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if inputs.is_empty() {
         return pose;
     }
-    Arc::new(Swapper { pose, inputs, inertia: Inertia::new(cx), duration: amount(cx, item, "swap") })
+    Arc::new(AssetSwap { pose, inputs, inertializer: Inertializer::new(cx), duration: non_negative(cx, item, "swap") })
 }
 
-impl Node for Swapper {
+impl Node for AssetSwap {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         if tick.start.is_some() {
-            self.inertia.clear(eval);
+            self.inertializer.clear(eval);
         } else if self.inputs.iter().any(|&input| eval.is_swapped(input)) {
             eval.sees_old_assets = true;
             let sample = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.pose.sample(eval, ahead, out);
             let decay = Decay { is_spring: false, duration: self.duration };
-            self.inertia.bridge(eval, decay, sample, |eval| eval.sees_old_assets = false);
+            self.inertializer.inertialize(eval, decay, sample, |eval| eval.sees_old_assets = false);
         }
         let moved = self.pose.advance(eval, tick);
-        self.inertia.advance(eval, tick.dt, moved)
+        self.inertializer.advance(eval, tick.dt, moved)
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.pose.sample(eval, ahead, out) + self.inertia.apply(eval, ahead, out)
+        self.pose.sample(eval, ahead, out) + self.inertializer.apply(eval, ahead, out)
     }
 
     fn status(&self, eval: &mut EvalContext<'_>) -> Status {
@@ -98,17 +98,17 @@ pub(crate) const INPUT_POSE: PoseBuiltin = (
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Seen {
+struct InputHistory {
     /// The frame of the newer pose, which half of the floats holds it, and the time since the older one.
     frame: f32,
     half: f32,
     dt: f32,
 }
 
-/// It keeps the last two poses, so that a transition from it knows its velocity.
+/// Plays the stage's input pose. It keeps the last two poses, so that a transition from it knows its velocity.
 struct InputPose {
     poses: Range<usize>,
-    state: StateHandle<Seen>,
+    state: StateHandle<InputHistory>,
 }
 
 impl InputPose {
@@ -120,35 +120,35 @@ impl InputPose {
 
 impl Node for InputPose {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let mut seen = eval.get(&self.state);
-        if tick.start.is_some() || seen.frame == 0.0 {
-            seen.dt = 0.0;
-        } else if seen.frame != eval.frame && eval.dt > 0.0 {
-            seen.half = f32::from(seen.half == 0.0);
-            seen.dt = eval.dt;
+        let mut history = eval.get(&self.state);
+        if tick.start.is_some() || history.frame == 0.0 {
+            history.dt = 0.0;
+        } else if history.frame != eval.frame && eval.dt > 0.0 {
+            history.half = f32::from(history.half == 0.0);
+            history.dt = eval.dt;
         }
-        eval.put(&self.state, Seen { frame: eval.frame, ..seen });
+        eval.put(&self.state, InputHistory { frame: eval.frame, ..history });
         eval.with_pose(|eval, input| {
             eval.read_input(input);
-            let newer = &mut eval.data[self.half(seen.half != 0.0)];
+            let newer = &mut eval.data[self.half(history.half != 0.0)];
             newer.copy_from_slice(&input.floats()[..newer.len()]);
         });
         UpdateResult::default()
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let seen = eval.get(&self.state);
+        let history = eval.get(&self.state);
         let count = self.poses.len() / 2;
-        if seen.frame == 0.0 {
+        if history.frame == 0.0 {
             eval.read_input(out);
             return RootMotionDelta::ZERO;
         }
-        out.floats_mut()[..count].copy_from_slice(&eval.data[self.half(seen.half != 0.0)]);
-        if ahead != 0.0 && seen.dt > 0.0 {
+        out.floats_mut()[..count].copy_from_slice(&eval.data[self.half(history.half != 0.0)]);
+        if ahead != 0.0 && history.dt > 0.0 {
             eval.with_pose(|eval, older| {
-                older.floats_mut()[..count].copy_from_slice(&eval.data[self.half(seen.half == 0.0)]);
+                older.floats_mut()[..count].copy_from_slice(&eval.data[self.half(history.half == 0.0)]);
                 older.copy_scalars(out);
-                pose::mix(eval.set, out, older, (-ahead / seen.dt).clamp(-8.0, 8.0), true);
+                pose::mix(eval.set, out, older, (-ahead / history.dt).clamp(-8.0, 8.0), true);
             });
         }
         RootMotionDelta::ZERO
@@ -180,12 +180,12 @@ pub(crate) const CACHE_POSE: PoseBuiltin = (
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Shared {
+struct CacheState {
     /// The frame in which it last advanced, and what that gave.
     frame: f32,
     step: RootMotionDelta,
     phase: f32,
-    /// Negative for never.
+    /// The seconds until the pose ends; negative if it never does.
     remaining: f32,
     is_loop: f32,
 }
@@ -193,7 +193,7 @@ struct Shared {
 struct Cache {
     pose: Child,
     cache: usize,
-    state: StateHandle<Shared>,
+    state: StateHandle<CacheState>,
 }
 
 impl Node for Cache {
@@ -208,7 +208,7 @@ impl Node for Cache {
             let status = self.pose.status(eval);
             let remaining = if status.remaining.is_finite() { status.remaining as f32 } else { -1.0 };
             let frame = if is_due { eval.frame } else { eval.last_frame() };
-            shared = Shared { frame, step, phase: status.phase as f32, remaining, is_loop: status.is_loop.into() };
+            shared = CacheState { frame, step, phase: status.phase as f32, remaining, is_loop: status.is_loop.into() };
             eval.put(&self.state, shared);
         }
         UpdateResult { step: (shared.step * (tick.dt as f32 / eval.dt)).finite_or_zero(), novelty: 0.0 }
@@ -219,7 +219,7 @@ impl Node for Cache {
     }
 
     fn status(&self, eval: &mut EvalContext<'_>) -> Status {
-        let Shared { phase, remaining, is_loop, .. } = eval.get(&self.state);
+        let CacheState { phase, remaining, is_loop, .. } = eval.get(&self.state);
         let remaining = if remaining < 0.0 { f64::INFINITY } else { remaining.into() };
         Status { period: 0.0, phase: f64::from(phase).clamp(0.0, 1.0), remaining, is_loop: is_loop != 0.0 }
     }

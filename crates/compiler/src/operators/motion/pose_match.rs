@@ -1,4 +1,4 @@
-//! Entering whichever clip, at whichever time, is nearest to the pose that is left.
+//! Starts the clip, at the time, that is nearest to the outgoing pose.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use kinerig_runtime::pose_tree::{
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 use kinerig_solve::inertialization::MOMENT;
 
-use super::{amount, require_child};
+use super::{non_negative, require_child};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -75,10 +75,10 @@ pub(crate) const POSE_MATCH: PoseBuiltin = (
     pose_match,
 );
 
-const MOST_BONES: usize = 16;
-/// Start times that are tried in a second of a candidate, and at most in the whole of one.
-const TRIES_A_SECOND: f64 = 30.0;
-const MOST_TRIES: f64 = 256.0;
+const MAX_BONES: usize = 16;
+/// How many start times are tried for each second of a candidate, and at most in the whole of one.
+const TRIES_PER_SECOND: f64 = 30.0;
+const MAX_TRIES: f64 = 256.0;
 
 struct Candidate {
     pose: Child,
@@ -90,7 +90,7 @@ struct Candidate {
 
 struct Bone {
     chain: Chain,
-    /// The root of its share of the weights, times the metres in a unit.
+    /// The square root of its fraction of the weights, times the metres in a unit.
     factor: f32,
 }
 
@@ -100,14 +100,14 @@ struct Matcher {
     horizon: f32,
     /// The choice and its distance.
     state: StateHandle<[f32; 2]>,
-    shown: [OutputSlot; 2],
+    outputs: [OutputSlot; 2],
 }
 
 fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     require_child(cx, item, "candidate");
     let candidates: Vec<Candidate> = item.children("candidate").map(|child| candidate(cx, child)).collect();
     let skeleton_info = cx.skeleton_info();
-    let named = |bone: TypedElement<'_>| (cx.host_joint(bone, "joint"), amount(cx, bone, "weight"));
+    let named = |bone: TypedElement<'_>| (cx.host_joint(bone, "joint"), non_negative(cx, bone, "weight"));
     let mut joints: Vec<(usize, f32)> =
         item.children("bone").map(named).filter_map(|(j, weight)| Some((j?, weight))).collect();
     if item.children("bone").next().is_none() {
@@ -117,25 +117,25 @@ fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             cx.read.report(item.element.error("the model is no human, so `<pose-match>` needs at least one `<bone>`"));
         }
     }
-    if joints.len() > MOST_BONES {
-        cx.read.report(item.element.error(format!("`<pose-match>` compares up to {MOST_BONES} bones")));
+    if joints.len() > MAX_BONES {
+        cx.read.report(item.element.error(format!("`<pose-match>` compares up to {MAX_BONES} bones")));
     }
     if candidates.is_empty() {
         return cx.pose(item, "");
     }
     let total = joints.iter().map(|(_, weight)| weight).sum::<f32>().max(1e-12);
-    let bones = joints.into_iter().take(MOST_BONES).map(|(joint, weight)| Bone {
+    let bones = joints.into_iter().take(MAX_BONES).map(|(joint, weight)| Bone {
         chain: Chain::new(&skeleton_info.skeleton, joint),
         factor: (weight / total).sqrt() * skeleton_info.axes.unit,
     });
-    let horizon = amount(cx, item, "horizon");
-    let shown = ["choice", "distance"].map(|name| cx.output_slot(name));
+    let horizon = non_negative(cx, item, "horizon");
+    let outputs = ["choice", "distance"].map(|name| cx.output_slot(name));
     Arc::new(Matcher {
         bones: bones.collect(),
         horizon,
         state: cx.state(&format!("of {}", candidates.len())),
         candidates,
-        shown,
+        outputs,
     })
 }
 
@@ -156,11 +156,11 @@ fn candidate(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Candidate {
     Candidate { pose, when, earliest: earliest.unwrap_or(0.0), latest, bias: bias.unwrap_or(0.0) }
 }
 
-type Points = [V3<f32>; MOST_BONES];
+type Points = [V3<f32>; MAX_BONES];
 
 impl Matcher {
     fn points(&self, pose: &PoseRows) -> Points {
-        let mut points = [V3::ZERO; MOST_BONES];
+        let mut points = [V3::ZERO; MAX_BONES];
         for (point, bone) in points.iter_mut().zip(&self.bones) {
             *point = bone.chain.origin(pose) * bone.factor;
         }
@@ -186,9 +186,9 @@ impl Matcher {
         let mut from = at(eval, candidate.earliest);
         let Status { period, is_loop, .. } = candidate.pose.status(eval);
         let span = (candidate.latest.unwrap_or(if is_loop { 1.0 } else { 0.5 }) - candidate.earliest).max(0.0);
-        let tries = (span * period * TRIES_A_SECOND).ceil().clamp(1.0, MOST_TRIES);
+        let tries = (span * period * TRIES_PER_SECOND).ceil().clamp(1.0, MAX_TRIES);
         // With one place to start at, a step past it still gives a velocity.
-        let step = if span > 0.0 { span / tries } else { 1.0 / (TRIES_A_SECOND * period).max(1.0) };
+        let step = if span > 0.0 { span / tries } else { 1.0 / (TRIES_PER_SECOND * period).max(1.0) };
         let per_second = if period > 0.0 { (tick.rate / (step * period)) as f32 } else { 0.0 };
         let mut best = (candidate.earliest, f32::INFINITY);
         for index in 0..tries as usize {
@@ -208,7 +208,7 @@ impl Matcher {
         best
     }
 
-    /// Gives the phase to start at.
+    /// Chooses a candidate, and gives the phase to start it at.
     fn choose(&self, eval: &mut EvalContext<'_>, tick: Tick) -> f64 {
         let goal = match &eval.outgoing_pose {
             Some(([now, earlier], _)) => {
@@ -218,14 +218,15 @@ impl Matcher {
             }
             None => eval.with_pose(|eval, input| {
                 eval.read_input(input);
-                [self.points(input), [V3::ZERO; MOST_BONES]]
+                [self.points(input), [V3::ZERO; MAX_BONES]]
             }),
         };
         let was_probing = std::mem::replace(&mut eval.is_probing, true);
         let has_any = self.candidates.iter().any(|candidate| eval.is_true(&candidate.when));
         let mut best = (0, 0.0, f32::INFINITY);
         for (index, candidate) in self.candidates.iter().enumerate() {
-            if if has_any { eval.is_true(&candidate.when) } else { index == 0 } {
+            let is_eligible = if has_any { eval.is_true(&candidate.when) } else { index == 0 };
+            if is_eligible {
                 let (phase, cost) = self.search(eval, candidate, tick, &goal);
                 best = if cost.sqrt() + candidate.bias < best.2 {
                     (index, phase, cost.sqrt() + candidate.bias)
@@ -249,7 +250,7 @@ impl Node for Matcher {
         if tick.start.is_some() && !eval.is_probing {
             tick.start = Some(Start::Phase(self.choose(eval, tick)));
         }
-        self.shown.into_iter().zip(eval.get(&self.state)).for_each(|(shown, value)| eval.set_output(shown, value));
+        self.outputs.into_iter().zip(eval.get(&self.state)).for_each(|(output, value)| eval.set_output(output, value));
         self.chosen(eval).advance(eval, tick)
     }
 

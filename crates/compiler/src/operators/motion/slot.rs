@@ -10,7 +10,7 @@ use kinerig_runtime::pose_tree::{
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
 use super::mask::{MASK, Mask};
-use super::switch::{BLEND, Choices, Style, Switch};
+use super::switch::{BLEND, Choices, Switch, TransitionStyle};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -68,22 +68,22 @@ struct Action {
     pose: Child,
     when: Port,
     until: Port,
-    enter: Style,
-    leave: Style,
+    enter: TransitionStyle,
+    leave: TransitionStyle,
     lod: i64,
-    shown: OutputSlot,
-    /// The offset of whether `when` held.
-    held: usize,
+    output: OutputSlot,
+    /// The data offset of whether `when` was true when last checked.
+    was_true_offset: usize,
 }
 
-/// Choice 0 is no action.
+/// The node of an `action-slot`. Choice 0 of its switch is no action, and choice `n` is action `n − 1`.
 struct Slot {
     below: Child,
     actions: Vec<Action>,
     mask: Mask,
     switch: Switch,
     /// The frame in which it last read its conditions.
-    asked_in: StateHandle<f32>,
+    checked_in: StateHandle<f32>,
     /// What the lower pose did in the slice of time that is being advanced.
     step: StateHandle<RootMotionDelta>,
     busy: OutputSlot,
@@ -99,9 +99,9 @@ fn slot(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         let pose = cx.pose(child, "pose");
         let when = cx.port(child, "when");
         let until = cx.port(child, "until");
-        let [enter, leave] = ["enter", "leave"].map(|duration| Style::read(cx, child, duration));
-        let Some((name, shown)) = cx.named_output(child) else { continue };
-        if actions.iter().any(|action: &Action| action.shown == shown) {
+        let [enter, leave] = ["enter", "leave"].map(|duration| TransitionStyle::read(cx, child, duration));
+        let Some((name, output)) = cx.named_output(child) else { continue };
+        if actions.iter().any(|action: &Action| action.output == output) {
             cx.read.report(child.error_at("name", format!("two actions are named `{name}`")));
         }
         names.push(name.to_owned());
@@ -112,8 +112,8 @@ fn slot(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             enter,
             leave,
             lod: cx.read.integer(child, "lod").map_or(i64::MAX, i64::from),
-            shown,
-            held: cx.floats(&format!("held {name}"), 1).start,
+            output,
+            was_true_offset: cx.floats(&format!("held {name}"), 1).start,
         });
     }
     Arc::new(Slot {
@@ -121,7 +121,7 @@ fn slot(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         actions,
         mask: Mask::new(cx, item),
         switch: Switch::new(cx, &[&[String::new()], names.as_slice()].concat()),
-        asked_in: cx.state("asked"),
+        checked_in: cx.state("asked"),
         step: cx.state("step"),
         busy: cx.output_slot("busy"),
         active: cx.states(names),
@@ -137,10 +137,10 @@ impl Choices for Slot {
 
     fn sample(&self, eval: &mut EvalContext<'_>, choice: usize, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
         match self.action(choice) {
-            Some(action) if self.mask.is_whole => action.pose.sample(eval, ahead, out),
+            Some(action) if self.mask.is_whole_body => action.pose.sample(eval, ahead, out),
             Some(action) => {
                 let below = self.below.sample(eval, ahead, out);
-                self.mask.lay(eval, (&action.pose, None), 1.0, ahead, (out, below))
+                self.mask.blend_over(eval, (&action.pose, None), 1.0, ahead, (out, below))
             }
             None => self.below.sample(eval, ahead, out),
         }
@@ -156,8 +156,8 @@ impl Slot {
         let mut winner = None;
         for (index, action) in self.actions.iter().enumerate().rev() {
             let is_true = eval.is_true(&action.when);
-            let was_true =
-                std::mem::replace(&mut eval.data[action.held], is_true.into()) != 0.0 && tick.start.is_none();
+            let was_true = std::mem::replace(&mut eval.data[action.was_true_offset], is_true.into()) != 0.0
+                && tick.start.is_none();
             winner = if is_true && !was_true && i64::from(eval.lod) <= action.lod { Some(index) } else { winner };
         }
         let Some(index) = winner else { return false };
@@ -166,7 +166,7 @@ impl Slot {
     }
 
     fn advance_slice(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let is_covered = self.mask.is_whole && self.switch.current(eval) > 0;
+        let is_covered = self.mask.is_whole_body && self.switch.current(eval) > 0;
         let below = self.below.advance(eval, tick.heard_if(!is_covered));
         eval.put(&self.step, below.step);
         let moved = self.switch.advance(eval, self, tick);
@@ -180,8 +180,8 @@ impl Node for Slot {
             self.below.advance(eval, tick.entering(start));
             self.switch.cut(eval, self, 0, tick.entering(start));
         }
-        let is_new_frame = eval.get(&self.asked_in) != eval.frame || tick.start.is_some();
-        eval.put(&self.asked_in, eval.frame);
+        let is_new_frame = eval.get(&self.checked_in) != eval.frame || tick.start.is_some();
+        eval.put(&self.checked_in, eval.frame);
         let has_begun = is_new_frame && self.begin_new_action(eval, tick);
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
@@ -189,11 +189,11 @@ impl Node for Slot {
             let Status { remaining, is_loop, .. } = action.pose.status(eval);
             let is_stopped =
                 is_new_frame && !has_begun && (eval.is_true(&action.until) || i64::from(eval.lod) > action.lod);
-            // The frame is cut where the clip ends, so that the frame rate does not change when.
+            // The frame is cut where the clip ends, so that the frame rate does not change that time.
             if is_stopped || (!is_loop && remaining < left) {
                 let played = if is_stopped { 0.0 } else { remaining };
                 moved = self.advance_slice(eval, tick.slice(played));
-                left = left - played;
+                left -= played;
                 self.switch.change(eval, self, 0, action.leave, tick, None);
             }
         }
@@ -202,8 +202,8 @@ impl Node for Slot {
         // Of several slices of a frame, the last counts.
         self.action(eval.output(self.active) as usize)
             .into_iter()
-            .for_each(|earlier| eval.set_output(earlier.shown, false));
-        self.action(current).into_iter().for_each(|action| eval.set_output(action.shown, true));
+            .for_each(|earlier| eval.set_output(earlier.output, false));
+        self.action(current).into_iter().for_each(|action| eval.set_output(action.output, true));
         eval.set_output(self.busy, current > 0);
         eval.set_output(self.active, current as f32);
         moved

@@ -45,8 +45,8 @@ pub(crate) const SPEED_CONTROL: PoseBuiltin = (
     speed_control,
 );
 
-/// Of a longer frame, only this many seconds are controlled.
-const LONGEST_CONTROLLED: f64 = 2.0;
+/// In a longer frame, the controller acts only during this many seconds.
+const MAX_CONTROLLED_TIME: f64 = 2.0;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -59,7 +59,7 @@ struct Timing {
     step: RootMotionDelta,
 }
 
-struct Controller {
+struct SpeedControl {
     pose: Child,
     speed: Port,
     turn: Option<Port>,
@@ -67,8 +67,8 @@ struct Controller {
     /// −1 if it is mirrored, else 1.
     side: f32,
     timing: StateHandle<Timing>,
-    pace: StateHandle<SpeedController>,
-    shown: [OutputSlot; 5],
+    controller: StateHandle<SpeedController>,
+    outputs: [OutputSlot; 5],
     steer: Option<usize>,
 }
 
@@ -84,28 +84,28 @@ fn speed_control(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         let warning = Diagnostic::warning("`turn` has no effect, since nothing reads this operator's `steer`");
         cx.read.report(warning.at(&item.element.span).with_help("wire `steer` to a `<blend-space>` of turning clips"));
     }
-    let shown = ["rate", "steer", "speed", "turn", "limited"].map(|name| cx.output_slot(name));
+    let outputs = ["rate", "steer", "speed", "turn", "limited"].map(|name| cx.output_slot(name));
     let speed = cx.port(item, "speed");
     let timing = cx.state("timing");
-    let pace = cx.state("pace");
+    let controller = cx.state("pace");
     let side = if cx.read.flag(item, "mirrored") { -1.0 } else { 1.0 };
-    Arc::new(Controller { pose, side, speed, turn, rates, timing, pace, shown, steer })
+    Arc::new(SpeedControl { pose, side, speed, turn, rates, timing, controller, outputs, steer })
 }
 
-impl Node for Controller {
+impl Node for SpeedControl {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         let mut timing = eval.get(&self.timing);
-        if tick.start.is_some() || eval.edit(&self.pace).rate <= 0.0 {
-            eval.edit(&self.pace).restart();
+        if tick.start.is_some() || eval.edit(&self.controller).rate <= 0.0 {
+            eval.edit(&self.controller).restart();
             timing = Timing::zeroed();
         }
-        let seen = |step: RootMotionDelta| RootMotionDelta { yaw: step.yaw * self.side, ..step };
-        let slip = seen(eval.slip);
+        let unmirrored = |step: RootMotionDelta| RootMotionDelta { yaw: step.yaw * self.side, ..step };
+        let slip = unmirrored(eval.slip);
         let scale = eval.scale;
-        let [least, most] = self.rates;
+        let [min_rate, max_rate] = self.rates;
         if timing.frame != eval.frame && tick.dt > 0.0 {
             if timing.dt > 0.0 {
-                eval.edit(&self.pace).hear_from_host(timing.step * scale, slip, timing.dt);
+                eval.edit(&self.controller).hear_from_host(timing.step * scale, slip, timing.dt);
             }
             timing.frame = eval.frame;
             timing.dt = 0.0;
@@ -119,34 +119,34 @@ impl Node for Controller {
         let mut left = tick.dt;
         let mut start = tick.start;
         loop {
-            let pace = eval.edit(&self.pace);
-            pace.rate = pace.rate.clamp(least, most);
-            let rate = f64::from(pace.rate);
-            let steer = pace.steer;
+            let controller = eval.edit(&self.controller);
+            controller.rate = controller.rate.clamp(min_rate, max_rate);
+            let rate = f64::from(controller.rate);
+            let steer = controller.steer;
             self.steer.into_iter().for_each(|offset| eval.data[offset] = steer);
             let due = (TICK - timing.since.get()).max(0.0) / rate;
-            let decides = due <= left && left > 0.0 && tick.dt - left < LONGEST_CONTROLLED && eval.may_cut();
+            let decides = due <= left && left > 0.0 && tick.dt - left < MAX_CONTROLLED_TIME && eval.may_cut();
             let dt = if decides { due } else { left };
             let slice =
                 self.pose.advance(eval, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
             moved = moved.then(slice);
-            left = left - dt;
+            left -= dt;
             timing.since = Clock::new(if decides { 0.0 } else { (timing.since.get() + dt * rate).min(TICK) });
             // A slice that outlasts its tick would pass for a burst of speed.
             let counted = if dt > due { (due / dt) as f32 } else { 1.0 };
-            eval.edit(&self.pace).observe(seen(slice.step) * counted, slice.novelty, dt as f32);
+            eval.edit(&self.controller).observe(unmirrored(slice.step) * counted, slice.novelty, dt as f32);
             if decides {
                 let Status { period, is_loop, .. } = self.pose.status(eval);
-                eval.edit(&self.pace).decide(goal, if is_loop { period / tick.rate } else { 0.0 });
+                eval.edit(&self.controller).decide(goal, if is_loop { period / tick.rate } else { 0.0 });
             }
             if left <= 0.0 {
                 break;
             }
         }
         eval.put(&self.timing, Timing { dt: timing.dt + tick.dt as f32, step: timing.step + moved.step, ..timing });
-        let pace = eval.edit(&self.pace);
-        let values = [pace.rate, pace.steer, pace.speed, pace.turn, pace.limited];
-        self.shown.into_iter().zip(values).for_each(|(shown, value)| eval.set_output(shown, value));
+        let controller = eval.edit(&self.controller);
+        let values = [controller.rate, controller.steer, controller.speed, controller.turn, controller.limited];
+        self.outputs.into_iter().zip(values).for_each(|(output, value)| eval.set_output(output, value));
         moved
     }
 
@@ -154,7 +154,7 @@ impl Node for Controller {
         self.pose.sample(eval, ahead, out)
     }
 
-    /// It has no period, since nothing above it can set its pace.
+    /// The status has no period, since no node above this one can set its speed.
     fn status(&self, eval: &mut EvalContext<'_>) -> Status {
         Status { period: 0.0, ..self.pose.status(eval) }
     }

@@ -1,4 +1,4 @@
-//! Changing from one pose to another without a jump, for every operator that does.
+//! Transitions between poses, by inertialization or by a cross-fade, for every operator that has them.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
 use kinerig_solve::inertialization;
 use kinerig_solve::inertialization::{Decay, MOMENT};
 
-use super::amount;
+use super::non_negative;
 use crate::bind::{PoseNodeContext, TypedElement};
 
 pub(super) const DURATION: Attribute =
@@ -25,28 +25,28 @@ pub(super) const BLEND: Attribute = Attribute::new(
 )
 .or("inertial");
 
-/// How one change is made.
+/// How one transition is blended.
 #[derive(Clone, Copy)]
-pub(super) struct Style {
+pub(super) struct TransitionStyle {
     pub decay: Decay,
     pub fades: bool,
 }
 
-impl Style {
+impl TransitionStyle {
     pub const CUT: Self = Self { decay: Decay { is_spring: false, duration: 0.0 }, fades: false };
 
-    /// From [`BLEND`] and the time in the attribute `duration`.
+    /// Reads [`BLEND`], and the time in the attribute that `duration` names.
     pub fn read(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, duration: &str) -> Self {
         let blend = cx.read.word(item, "blend");
-        let decay = Decay { is_spring: blend == "spring", duration: amount(cx, item, duration) };
+        let decay = Decay { is_spring: blend == "spring", duration: non_negative(cx, item, duration) };
         Self { decay, fades: blend == "fade" }
     }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Decaying {
-    /// 0 once nothing is left.
+struct DecayState {
+    /// The decay's duration, or 0 once it has ended.
     duration: f32,
     is_spring: f32,
     elapsed: f32,
@@ -54,14 +54,14 @@ struct Decaying {
     velocity: RootMotionDelta,
 }
 
-impl Decaying {
+impl DecayState {
     fn decay(&self) -> Option<Decay> {
         (self.duration > 0.0).then_some(Decay { is_spring: self.is_spring != 0.0, duration: self.duration })
     }
 }
 
-/// A pose now and a `moment` from now, which the caller gives back, and its root's velocity.
-pub(crate) fn measure(
+/// Samples a pose now and a `moment` from now, and its root's velocity. The caller must give both poses back to `eval`.
+pub(crate) fn measure_pose(
     eval: &mut EvalContext<'_>,
     moment: f32,
     sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
@@ -77,15 +77,15 @@ pub(crate) fn measure(
     (poses, velocities[0])
 }
 
-/// The offsets that hide a change, of the pose, its scalars and the root's velocity.
-pub(crate) struct Inertia {
+/// Inertializes a jump, with decaying offsets for the pose, its scalars and the root's velocity.
+pub(crate) struct Inertializer {
     /// How much faster each joint's offset decays; empty if all are alike.
     profile: Box<[WideRow]>,
-    state: StateHandle<Decaying>,
+    state: StateHandle<DecayState>,
     offsets: Range<usize>,
 }
 
-impl Inertia {
+impl Inertializer {
     pub fn new(cx: &PoseNodeContext<'_>) -> Self {
         let (blocks, scalar_rows, key) = cx.pose_shape();
         let state = cx.state(&format!("inertia {key}"));
@@ -105,31 +105,32 @@ impl Inertia {
     }
 
     pub fn clear(&self, eval: &mut EvalContext<'_>) {
-        eval.put(&self.state, Decaying::zeroed());
+        eval.put(&self.state, DecayState::zeroed());
     }
 
-    /// Makes a `change` to what `sample` gives, and hides it. A decay under way is part of the pose that is left.
-    pub fn bridge(
+    /// Runs `change`, which alters what `sample` gives, and inertializes the jump. The outgoing pose includes any decay
+    /// that is under way.
+    pub fn inertialize(
         &self,
         eval: &mut EvalContext<'_>,
         decay: Decay,
         sample: impl Fn(&mut EvalContext<'_>, f32, &mut PoseRows) -> RootMotionDelta,
         change: impl FnOnce(&mut EvalContext<'_>),
     ) {
-        let shown = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| {
+        let blended = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| {
             sample(eval, ahead, out) + self.apply(eval, ahead, out)
         };
-        let origin = measure(eval, -MOMENT, shown);
-        let outer = eval.outgoing_pose.replace(origin);
+        let outgoing = measure_pose(eval, -MOMENT, blended);
+        let outer = eval.outgoing_pose.replace(outgoing);
         self.clear(eval);
         change(eval);
         let Some((old, old_velocity)) = std::mem::replace(&mut eval.outgoing_pose, outer) else { return };
         if decay.duration > 0.0 {
-            let (new, new_velocity) = measure(eval, MOMENT, shown);
+            let (new, new_velocity) = measure_pose(eval, MOMENT, blended);
             inertialization::capture(eval.set, &mut eval.data[self.offsets.clone()], &old, &new, decay, &self.profile);
             let is_spring = decay.is_spring.into();
             let velocity = old_velocity - new_velocity;
-            eval.put(&self.state, Decaying { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
+            eval.put(&self.state, DecayState { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
             new.into_iter().for_each(|pose| eval.give_back(pose));
         }
         old.into_iter().for_each(|pose| eval.give_back(pose));
@@ -144,13 +145,13 @@ impl Inertia {
         let before = decay.left(state.elapsed.into());
         let after = decay.left(f64::from(state.elapsed) + dt);
         state.elapsed += dt as f32;
-        eval.put(&self.state, if state.elapsed < decay.end() { state } else { Decaying::zeroed() });
+        eval.put(&self.state, if state.elapsed < decay.end() { state } else { DecayState::zeroed() });
         let step = moved.step + state.velocity * (after.1 - before.1) as f32;
         // Until the old velocity has gone, the motion is no measure of the new animation.
         UpdateResult { step, novelty: moved.novelty + f32::from(before.0 > 0.05 && dt > 0.0) }
     }
 
-    /// Adds the offsets to a pose, and gives that of the root's velocity.
+    /// Adds the offsets to a pose, and gives the offset of the root's velocity.
     #[inline]
     pub fn apply(&self, eval: &EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
         let state = eval.get(&self.state);
@@ -179,15 +180,15 @@ pub(super) trait Choices {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Switched {
+struct SwitchState {
     current: f32,
     outgoing: f32,
-    /// Of the fade from `outgoing`; 0 if there is none.
+    /// The duration of the fade from `outgoing`; 0 if there is none.
     duration: f32,
     elapsed: f32,
 }
 
-impl Switched {
+impl SwitchState {
     /// The weight of the current choice, `ahead` seconds from now.
     fn weight(&self, ahead: f32) -> f32 {
         let t = ((self.elapsed + ahead) / self.duration).clamp(0.0, 1.0);
@@ -197,15 +198,15 @@ impl Switched {
 
 /// Plays one of some [`Choices`] at a time.
 pub(super) struct Switch {
-    state: StateHandle<Switched>,
-    inertia: Inertia,
+    state: StateHandle<SwitchState>,
+    inertializer: Inertializer,
     count: usize,
 }
 
 impl Switch {
-    /// `names` tell its choices apart, of which there must be one at least.
+    /// `names` tell the choices apart. There must be at least one.
     pub fn new(cx: &PoseNodeContext<'_>, names: &[String]) -> Self {
-        Self { state: cx.state(&format!("switch {names:?}")), inertia: Inertia::new(cx), count: names.len() }
+        Self { state: cx.state(&format!("switch {names:?}")), inertializer: Inertializer::new(cx), count: names.len() }
     }
 
     fn index(&self, number: f32) -> usize {
@@ -219,18 +220,19 @@ impl Switch {
 
     /// Makes a choice current at once, and enters it with `tick`.
     pub fn cut(&self, eval: &mut EvalContext<'_>, choices: &impl Choices, choice: usize, tick: Tick) {
-        self.inertia.clear(eval);
-        eval.put(&self.state, Switched { current: choice as f32, ..Switched::zeroed() });
+        self.inertializer.clear(eval);
+        eval.put(&self.state, SwitchState { current: choice as f32, ..SwitchState::zeroed() });
         choices.advance(eval, choice, tick);
     }
 
-    /// Makes a choice current, and starts it. Only one other can fade out: what else still shows is inertialized.
+    /// Makes a choice current, and starts it. Only one other choice can fade out, so anything else in the blended pose
+    /// is inertialized.
     pub fn change(
         &self,
         eval: &mut EvalContext<'_>,
         choices: &impl Choices,
         choice: usize,
-        style: Style,
+        style: TransitionStyle,
         tick: Tick,
         start: Option<Start>,
     ) {
@@ -238,13 +240,13 @@ impl Switch {
         let sample =
             |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.sample_choices(eval, choices, ahead, out);
         let fades = style.fades && outgoing != choice;
-        let is_mixed = eval.get(&self.state).duration > 0.0 || eval.get(&self.inertia.state).duration > 0.0;
-        let decay = if fades && !is_mixed { Style::CUT.decay } else { style.decay };
-        self.inertia.bridge(eval, decay, sample, |eval| {
+        let is_mixed = eval.get(&self.state).duration > 0.0 || eval.get(&self.inertializer.state).duration > 0.0;
+        let decay = if fades && !is_mixed { TransitionStyle::CUT.decay } else { style.decay };
+        self.inertializer.inertialize(eval, decay, sample, |eval| {
             let duration = if fades { style.decay.duration } else { 0.0 };
             eval.put(
                 &self.state,
-                Switched { current: choice as f32, outgoing: outgoing as f32, duration, elapsed: 0.0 },
+                SwitchState { current: choice as f32, outgoing: outgoing as f32, duration, elapsed: 0.0 },
             );
             choices.advance(eval, choice, Tick { start, ..tick.slice(0.0) });
         });
@@ -265,10 +267,10 @@ impl Switch {
             state.elapsed += dt;
             eval.put(
                 &self.state,
-                Switched { duration: state.duration * f32::from(state.elapsed < state.duration), ..state },
+                SwitchState { duration: state.duration * f32::from(state.elapsed < state.duration), ..state },
             );
         }
-        self.inertia.advance(eval, tick.dt, moved)
+        self.inertializer.advance(eval, tick.dt, moved)
     }
 
     #[inline]
@@ -300,6 +302,6 @@ impl Switch {
         ahead: f32,
         out: &mut PoseRows,
     ) -> RootMotionDelta {
-        self.sample_choices(eval, choices, ahead, out) + self.inertia.apply(eval, ahead, out)
+        self.sample_choices(eval, choices, ahead, out) + self.inertializer.apply(eval, ahead, out)
     }
 }

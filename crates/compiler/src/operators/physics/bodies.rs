@@ -10,14 +10,14 @@ use kinerig_solve::ik::bounds::Bounds;
 use kinerig_solve::physics::ragdoll::{Body, Ragdoll};
 use kinerig_solve::physics::shape::nearest;
 
-use super::within;
+use super::float_in_range;
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::lineage;
+use crate::operators::posed::joint_path;
 
-/// The radius with which fingers and toes meet the ground, in metres.
-const DIGIT: f32 = 0.008;
+/// The radius with which fingers and toes collide with the ground, in metres.
+const DIGIT_RADIUS: f32 = 0.008;
 /// No body is lighter than this share of the heaviest, since the solver converges slowly between unequal masses.
-const LIGHTEST: f32 = 0.12;
+const MIN_MASS_RATIO: f32 = 0.12;
 
 const fn angle(name: &'static str, default: &'static str, help: &'static str) -> Attribute {
     Attribute::constant(name, Type::Float, help).or(default).unit(Unit::Angle)
@@ -76,8 +76,8 @@ fn at_rest(cx: &Context<'_>, joint: JointId) -> V3<f32> {
 
 fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Part<'a> {
     let joint = cx.joint(item, "joint");
-    let length = within(cx, item, "length", [1e-4, 1e3]);
-    let to = item.has("to").then(|| cx.joint(item, "to")).filter(|&to| lineage(cx, item, "to", joint, to).is_some());
+    let length = float_in_range(cx, item, "length", [1e-4, 1e3]);
+    let to = item.has("to").then(|| cx.joint(item, "to")).filter(|&to| joint_path(cx, item, "to", joint, to).is_some());
     if item.has("to") == item.has("length") {
         cx.read.report(item.element.error("a `<body>` needs either `to` or `length`"));
     }
@@ -97,7 +97,7 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
     }
     let frame = Q::frame(back.rotate(aim), back.rotate(front.across(aim).normalized_or(aim.perpendicular())));
     let [forward, backward, sideways, roll] = ["max-forward", "max-backward", "max-sideways", "max-roll"]
-        .map(|name| Bounds::tangent(within(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
+        .map(|name| Bounds::tangent(float_in_range(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
     let low = -V3::new(roll, sideways, backward);
     let high = V3::new(roll, sideways, forward);
     Bounds { neutral: cx.at_rest(cx.rotation(part.joint, View::Rest)) * frame, frame, low, high, cone: None }
@@ -110,7 +110,7 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
     if parts.is_empty() {
         cx.read.report(item.element.error("`<knock-down>` needs a `<body>`"));
     }
-    let mut doll = Ragdoll::default();
+    let mut ragdoll = Ragdoll::default();
     let mut by_joint = HashMap::new();
     let joints: Vec<JointId> = parts.iter().map(|part| part.joint).collect();
     for (index, part) in parts.iter_mut().enumerate() {
@@ -128,16 +128,17 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             part.between = cx.ancestry(part.joint).skip(1).take_while(|&joint| joint != joints[parent]).collect();
             part.between.reverse();
         }
-        let radius = within(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1);
+        let radius = float_in_range(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1);
         let start = at_rest(cx, part.joint);
-        // What stands on the floor at rest does not start out in it.
+        // The radius is reduced for anything that stands on the floor at rest, so that it does not start inside the
+        // ground.
         let sole = |at: V3<f32>, radius: f32| if at.y > 0.0 { radius.min(at.y) } else { radius };
         let length = part.bone.length();
         let role = cx.read.word(item, "role");
         let soles = [start, start + part.bone].map(|end| sole(end, radius));
         let parent = parent.unwrap_or(0);
         let inverse_mass = 1.0 / (radius * radius * (length + radius));
-        doll.bodies.push(Body {
+        ragdoll.bodies.push(Body {
             parent,
             bounds: bounds(cx, part),
             radius,
@@ -152,10 +153,10 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             above.extend(cx.children(joint).filter(|child| !joints.contains(child)));
             part.digits.extend((joint != part.joint).then_some(joint));
         }
-        doll.extremities.extend(part.digits.iter().map(|&joint| (index, sole(at_rest(cx, joint), DIGIT))));
-        match (role, doll.bodies[parent].parent) {
-            ("foot", _) => doll.feet.push((index, start.y + 0.5 * part.bone.y)),
-            ("hand", upper @ 1..) => doll.arms.push([upper, parent, index]),
+        ragdoll.extremities.extend(part.digits.iter().map(|&joint| (index, sole(at_rest(cx, joint), DIGIT_RADIUS))));
+        match (role, ragdoll.bodies[parent].parent) {
+            ("foot", _) => ragdoll.feet.push((index, start.y + 0.5 * part.bone.y)),
+            ("hand", upper @ 1..) => ragdoll.arms.push([upper, parent, index]),
             ("hand", _) if is_known => {
                 cx.read.report(
                     item.error_at("role", "a hand needs a forearm and an upper arm between it and the first body"),
@@ -164,29 +165,32 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             _ => {}
         }
     }
-    weigh(&mut doll, &parts.iter().map(|part| (at_rest(cx, part.joint), part.bone)).collect::<Vec<_>>());
-    (parts, doll)
+    compute_masses_and_pairs(
+        &mut ragdoll,
+        &parts.iter().map(|part| (at_rest(cx, part.joint), part.bone)).collect::<Vec<_>>(),
+    );
+    (parts, ragdoll)
 }
 
 /// Finds masses, inertias and the bodies that collide, from the start and span of each at rest.
-fn weigh(doll: &mut Ragdoll, segments: &[(V3<f32>, V3<f32>)]) {
-    let heaviest = doll.bodies.iter().map(|body| body.inverse_mass).fold(f32::MAX, f32::min);
-    for body in &mut doll.bodies {
-        body.inverse_mass = (body.inverse_mass / heaviest).min(1.0 / LIGHTEST);
+fn compute_masses_and_pairs(ragdoll: &mut Ragdoll, segments: &[(V3<f32>, V3<f32>)]) {
+    let heaviest = ragdoll.bodies.iter().map(|body| body.inverse_mass).fold(f32::MAX, f32::min);
+    for body in &mut ragdoll.bodies {
+        body.inverse_mass = (body.inverse_mass / heaviest).min(1.0 / MIN_MASS_RATIO);
         body.inverse_inertia = body.inverse_mass / (body.length * body.length / 8.0 + body.radius * body.radius);
     }
     for (index, &(start, span)) in segments.iter().enumerate() {
-        let Body { inverse_mass, inverse_inertia, parent, radius, .. } = doll.bodies[index];
-        let mut carrier = index;
-        while carrier > 0 {
-            let arm = start + span * 0.5 - segments[carrier].0;
-            doll.bodies[carrier].load += arm.dot(arm) / inverse_mass + 1.0 / inverse_inertia;
-            carrier = doll.bodies[carrier].parent;
+        let Body { inverse_mass, inverse_inertia, parent, radius, .. } = ragdoll.bodies[index];
+        let mut ancestor = index;
+        while ancestor > 0 {
+            let arm = start + span * 0.5 - segments[ancestor].0;
+            ragdoll.bodies[ancestor].load += arm.dot(arm) / inverse_mass + 1.0 / inverse_inertia;
+            ancestor = ragdoll.bodies[ancestor].parent;
         }
         for other in (0..index).filter(|&other| other != parent) {
             let (s, t) = nearest((start, span), segments[other]);
             let gap = (start + span * s - segments[other].0 - segments[other].1 * t).length();
-            doll.pairs.extend((gap > 1.05 * (radius + doll.bodies[other].radius)).then_some([index, other]));
+            ragdoll.pairs.extend((gap > 1.05 * (radius + ragdoll.bodies[other].radius)).then_some([index, other]));
         }
     }
 }

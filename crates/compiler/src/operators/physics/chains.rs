@@ -12,7 +12,7 @@ use kinerig_solve::physics::strands::Material;
 
 use super::material::{ALONG, AT_TIP, MaterialBuilder, WHOLE};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, lineage, shift, turn};
+use crate::operators::posed::{Posed, joint_path, turn, write_translation};
 
 pub(super) const CHAIN: Descriptor = Descriptor::new(
     "chain",
@@ -127,11 +127,11 @@ impl<'a> Chains<'a> {
         let root = cx.joint(item, "root");
         let first = self.nodes.len();
         let builder = MaterialBuilder::of(cx, item);
-        let line = item.has("tip").then(|| cx.joint(item, "tip")).map(|tip| match tip == root {
+        let path = item.has("tip").then(|| cx.joint(item, "tip")).map(|tip| match tip == root {
             true => Vec::new(),
-            false => lineage(cx, item, "tip", root, tip).unwrap_or_default(),
+            false => joint_path(cx, item, "tip", root, tip).unwrap_or_default(),
         });
-        // A model that is only a stand-in has no hierarchy.
+        // The placeholder skeleton of a rig without a model has no hierarchy.
         let end = cx.read.vector(item, "end").or((!cx.has_model()).then_some(V3::axis(1)));
         if root == JointId::MODEL {
             return;
@@ -147,7 +147,7 @@ impl<'a> Chains<'a> {
             self.push(Some(joint), parent);
             let index = self.nodes.len() - 1;
             let waiting = pending.len();
-            let next = line.as_ref().map(|line| line.get(self.nodes[index].depth + 1));
+            let next = path.as_ref().map(|path| path.get(self.nodes[index].depth + 1));
             pending.extend(
                 cx.children(joint)
                     .filter(|child| next.is_none_or(|next| next == Some(child)))
@@ -158,27 +158,27 @@ impl<'a> Chains<'a> {
             }
         }
         if self.nodes.len() == first + 1
-            && line.as_ref().is_none_or(|_| item.element.attribute("tip") == item.element.attribute("root"))
+            && path.as_ref().is_none_or(|_| item.element.attribute("tip") == item.element.attribute("root"))
         {
             let error = item.error_at("root", format!("the chain has no joint below `{}`", cx.joint_name(root)));
             cx.read.report(error.with_help("`end=\"0 10cm 0\"` gives a single joint a bone to swing"));
         }
         if self.nodes.len() > first {
             self.chains.push(Chain { item, root: first, is_one_way: builder.is_one_way(), end });
-            self.dress(cx, item, first, builder);
+            self.assign_materials(cx, item, first, builder);
         }
     }
 
     /// Gives the last chain's particles their materials.
-    fn dress(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, builder: MaterialBuilder) {
-        let mut special = HashMap::new();
+    fn assign_materials(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, builder: MaterialBuilder) {
+        let mut overrides = HashMap::new();
         for bone in item.children("bone") {
             let joint = cx.joint(bone, "joint");
-            let own = builder.under(cx, bone);
+            let own = builder.with_overrides(cx, bone);
             let node = self.by_joint.get(&joint).filter(|&&node| node >= first);
             let name = cx.joint_name(joint);
             match node.filter(|&&node| !self.nodes[node].children.is_empty()) {
-                Some(&node) if special.insert(node, own).is_some() => {
+                Some(&node) if overrides.insert(node, own).is_some() => {
                     cx.read.report(bone.error_at("joint", format!("`{name}` is listed twice")));
                 }
                 None if cx.has_model() && joint != JointId::MODEL => {
@@ -201,7 +201,7 @@ impl<'a> Chains<'a> {
         }
         for (index, node) in self.nodes[first..].iter_mut().enumerate() {
             let along = from_first[index] / (from_first[index] + to_tip[index]).max(1e-9);
-            node.material = node.parent.and_then(|parent| special.get(&parent)).unwrap_or(&builder).at(along);
+            node.material = node.parent.and_then(|parent| overrides.get(&parent)).unwrap_or(&builder).at(along);
         }
     }
 
@@ -223,8 +223,8 @@ impl<'a> Chains<'a> {
         }
     }
 
-    /// Where the pose has each node. It goes through the root's parent last, so that a chain which nothing animates
-    /// folds to constants there.
+    /// Each node's model-space position in the animated pose. The matrix of the root's parent is applied last, so that
+    /// a chain which nothing animates folds to constants before it.
     pub fn goals(&self, posed: &Posed<'_>) -> Vec<Vec3> {
         let cx = posed.cx;
         let mut matrices = Vec::<Matrix>::new();
@@ -271,31 +271,32 @@ impl<'a> Chains<'a> {
     /// Turns each joint towards its first child by the shortest arc. Other children move, and keep their distance.
     pub fn write(&self, posed: &Posed<'_>, positions: &[Vec3], weight: Float) {
         let cx = posed.cx;
-        let undo: Vec<_> =
+        let inverse: Vec<_> =
             self.chains.iter().map(|chain| inverse_rows(cx, posed.matrix(cx.parent(self.joint(chain.root))))).collect();
-        // Of each node, in the space of its root's parent.
+        // Each node's rotation and scale, in the space of its root's parent.
         let mut frames: Vec<(Quat, Vec3)> = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
             let (above, above_scale) =
                 node.parent.map_or_else(|| (cx.zero(), cx.constant(V3::ONE)), |parent| frames[parent]);
-            let Some((joint, &lead)) = node.joint.zip(node.children.first()) else {
+            let Some((joint, &first_child)) = node.joint.zip(node.children.first()) else {
                 frames.push((above, above_scale));
                 continue;
             };
             let local = (cx.rotation(joint, View::Current), cx.scale(joint, View::Current));
-            let undo = undo[node.chain];
-            let offset = self.offset(cx, &self.nodes[lead], View::Current);
+            let inverse = inverse[node.chain];
+            let offset = self.offset(cx, &self.nodes[first_child], View::Current);
             let span = |child| (positions[index], positions[child]);
-            let (local, rotation, mut scale) = aim_bone(cx, (above, above_scale), local, offset, undo, span(lead));
+            let (local, rotation, mut scale) =
+                aim_bone(cx, (above, above_scale), local, offset, inverse, span(first_child));
             turn(cx, joint, local, weight);
             if cx.is_compensated(joint) {
                 scale = algebra::ratio(cx, scale, cx.scale(cx.parent(joint), View::Current));
             }
             for &child in
-                node.children.iter().filter(|&&child| child != lead || self.nodes[child].material.stretch > 0.0)
+                node.children.iter().filter(|&&child| child != first_child || self.nodes[child].material.stretch > 0.0)
             {
-                let offset = local_offset(cx, (rotation, scale), undo, span(child));
-                self.nodes[child].joint.into_iter().for_each(|child| shift(cx, child, offset, weight));
+                let offset = local_offset(cx, (rotation, scale), inverse, span(child));
+                self.nodes[child].joint.into_iter().for_each(|child| write_translation(cx, child, offset, weight));
             }
             frames.push((rotation, scale));
         }

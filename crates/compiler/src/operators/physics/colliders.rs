@@ -13,7 +13,7 @@ use kinerig_solve::physics::strands::Collider;
 use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, REST_ORIGIN};
 
 use super::environment::ground;
-use super::within;
+use super::float_in_range;
 use super::workspace::Workspace;
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::Posed;
@@ -77,13 +77,13 @@ pub(super) const GROUND: Descriptor =
 
 /// A joint's space, or the world's.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct JointSpace<'a> {
     pub posed: &'a Posed<'a>,
     pub joint: Option<JointId>,
 }
 
-impl<'a> Place<'a> {
-    /// That of the joint which an attribute names, if the element has it.
+impl<'a> JointSpace<'a> {
+    /// The space of the joint that an attribute names, or the world's if the element lacks the attribute.
     pub fn named(posed: &'a Posed<'a>, item: TypedElement<'_>, attribute: &str) -> Self {
         Self { posed, joint: item.has(attribute).then(|| posed.cx.joint(item, attribute)) }
     }
@@ -94,8 +94,9 @@ impl<'a> Place<'a> {
     }
 
     /// The same point if the body were in its rest pose around `base`.
-    fn rested(self, base: JointId, point: Vec3) -> Vec3 {
-        let (cx, Some(joint)) = (self.posed.cx, self.joint) else { return self.point(point) };
+    fn rest_point(self, base: JointId, point: Vec3) -> Vec3 {
+        let cx = self.posed.cx;
+        let Some(joint) = self.joint else { return self.point(point) };
         let at_rest = algebra::point(cx, cx.model_matrix(joint, View::Rest), point);
         algebra::point(
             cx,
@@ -127,14 +128,14 @@ impl<'a> Place<'a> {
     }
 }
 
-pub(super) struct Declared<'a> {
+pub(super) struct DeclaredCollider<'a> {
     item: TypedElement<'a>,
     pub collider: Collider,
     pub group: Option<&'a str>,
 }
 
-/// In the file's order.
-pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<Declared<'a>> {
+/// Reads the colliders, in the file's order.
+pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<DeclaredCollider<'a>> {
     let declared = item.element.children().filter_map(|element| {
         let item = TypedElement { element, descriptor: item.descriptor.child(element.name())? };
         let form = match element.name() {
@@ -146,14 +147,14 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<Declared
             _ => return None,
         };
         let kind = shape::Kind { form, is_inside: element.name() != "ground" && cx.read.flag(item, "inside") };
-        let friction = within(cx, item, "friction", [0.0, 10.0]).unwrap_or(0.0);
-        Some(Declared { item, collider: Collider { kind, friction }, group: cx.read.name(item, "group") })
+        let friction = float_in_range(cx, item, "friction", [0.0, 10.0]).unwrap_or(0.0);
+        Some(DeclaredCollider { item, collider: Collider { kind, friction }, group: cx.read.name(item, "group") })
     });
     declared.collect()
 }
 
-impl Declared<'_> {
-    /// A port that is a size.
+impl DeclaredCollider<'_> {
+    /// Reads a port that is a size, and reports a negative constant.
     fn size<S: Typed>(&self, cx: &Context<'_>, name: &str) -> Option<S> {
         let slot: S = cx.optional_port(self.item, name)?;
         if cx.is_constant(slot.row()) && cx.wire_at_rest(slot.wire()).floats().iter().any(|&x| x < 0.0) {
@@ -162,42 +163,43 @@ impl Declared<'_> {
         Some(slot)
     }
 
-    /// Fills in its record, which starts at `row`. `base` is the joint that chains unfold around, if they do.
-    pub fn give(&self, posed: &Posed<'_>, work: &Workspace<'_>, row: usize, base: Option<JointId>) {
+    /// Fills in the collider's record, which starts at `row`. `base` is the joint that chains unfold around, if they
+    /// do.
+    pub fn set_inputs(&self, posed: &Posed<'_>, work: &Workspace<'_>, row: usize, base: Option<JointId>) {
         let cx = posed.cx;
         let item = self.item;
         let form = self.collider.kind.form;
-        let place = Place::named(posed, item, "joint");
-        let is_on = cx.port(item, "enabled");
+        let space = JointSpace::named(posed, item, "joint");
+        let is_enabled = cx.port(item, "enabled");
         let offset = cx.optional_port(item, "offset");
         let floor = || ground(cx, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
-        let (origin, up) = offset.map_or_else(floor, |offset| (place.point(offset), cx.zero()));
-        let rested = base.zip(offset).filter(|_| !self.collider.kind.is_wall());
-        let rest_origin = rested.map_or(origin, |(base, offset)| place.rested(base, offset));
+        let (origin, up) = offset.map_or_else(floor, |offset| (space.point(offset), cx.zero()));
+        let rest_source = base.zip(offset).filter(|_| !self.collider.kind.is_wall());
+        let rest_origin = rest_source.map_or(origin, |(base, offset)| space.rest_point(base, offset));
         let mut rest_axis = None;
-        let radius = || (self.size(cx, "radius").unwrap_or_else(|| cx.zero()), place.scale());
+        let radius = || (self.size(cx, "radius").unwrap_or_else(|| cx.zero()), space.scale());
         let (axis, size) = match item.element.name() {
-            "sphere" => (up, pack_radii(cx, radius(), radius(), is_on)),
+            "sphere" => (up, pack_radii(cx, radius(), radius(), is_enabled)),
             "capsule" => {
-                let far = if item.has("to") { Place::named(posed, item, "to") } else { place };
+                let far = if item.has("to") { JointSpace::named(posed, item, "to") } else { space };
                 let second = self.size(cx, "to-radius").map_or_else(radius, |radius| (radius, far.scale()));
                 let end = cx.port(item, "to-offset");
-                rest_axis = rested.map(|(base, _)| algebra::subtract(cx, far.rested(base, end), rest_origin));
-                (algebra::subtract(cx, far.point(end), origin), pack_radii(cx, radius(), second, is_on))
+                rest_axis = rest_source.map(|(base, _)| algebra::subtract(cx, far.rest_point(base, end), rest_origin));
+                (algebra::subtract(cx, far.point(end), origin), pack_radii(cx, radius(), second, is_enabled))
             }
-            "box" => (up, pack_half_extents(cx, self.size(cx, "size").unwrap_or(up), place.scale(), is_on)),
-            "plane" => pack_plane(cx, place.vector(cx.port(item, "normal")), is_on),
-            _ => pack_plane(cx, up, is_on),
+            "box" => (up, pack_half_extents(cx, self.size(cx, "size").unwrap_or(up), space.scale(), is_enabled)),
+            "plane" => pack_plane(cx, space.vector(cx.port(item, "normal")), is_enabled),
+            _ => pack_plane(cx, up, is_enabled),
         };
         if base.is_some() {
-            work.give(row, REST_ORIGIN, rest_origin);
-            work.give(row, REST_AXIS, rest_axis.unwrap_or(axis));
+            work.set_input(row, REST_ORIGIN, rest_origin);
+            work.set_input(row, REST_AXIS, rest_axis.unwrap_or(axis));
         }
-        work.give(row, FRAME.origin, origin);
-        work.give(row, FRAME.axis, axis);
-        work.give(row, FRAME.size, size);
+        work.set_input(row, FRAME.origin, origin);
+        work.set_input(row, FRAME.axis, axis);
+        work.set_input(row, FRAME.size, size);
         let own = if form == Form::Box { cx.port(item, "rotation") } else { cx.zero() };
-        work.give(row, FRAME.rotation, if self.collider.kind.is_long() { own } else { place.rotation(own) });
+        work.set_input(row, FRAME.rotation, if self.collider.kind.is_long() { own } else { space.rotation(own) });
         let name = item.label();
         let offsets = [
             work.keep(&format!("{name} origin"), row, LAST.origin),
@@ -213,9 +215,10 @@ impl Declared<'_> {
     }
 }
 
+/// The probe through which a host finds where a collider was in the last frame.
 pub struct ColliderProbe {
     pub form: Form,
-    /// Of the kept origin, axis, size and rotation.
+    /// The data offsets of the collider's stored origin, axis, size and rotation.
     pub offsets: [usize; 4],
     pub to_host: Affine<f32>,
 }

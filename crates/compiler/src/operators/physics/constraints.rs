@@ -7,8 +7,8 @@ use kinerig_runtime::executor::{Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
 use super::chains::Chains;
-use super::colliders::Place;
-use super::within;
+use super::colliders::JointSpace;
+use super::float_in_range;
 use crate::bind::{Context, JointId, TypedElement};
 use crate::operators::ik::share;
 use crate::operators::posed::Posed;
@@ -39,7 +39,7 @@ pub(super) const PIN: Descriptor = Descriptor::new(
 );
 
 pub(super) struct Link {
-    /// Nodes.
+    /// The indices of the two nodes.
     pub ends: [usize; 2],
     pub range: [f32; 2],
     pub stiffness: Option<f32>,
@@ -67,10 +67,10 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
     let mut links = Vec::new();
     for link in item.children("link") {
         let [stretch, squeeze] =
-            [("stretch", 100.0), ("squeeze", 1.0)].map(|(name, most)| within(cx, link, name, [0.0, most]));
+            [("stretch", 100.0), ("squeeze", 1.0)].map(|(name, max)| float_in_range(cx, link, name, [0.0, max]));
         let range = [1.0 - squeeze.unwrap_or(0.0), 1.0 + stretch.unwrap_or(0.0)];
-        let stiffness = within(cx, link, "stiffness", [0.0, 1e3]).map(|hertz| (TAU * hertz) * (TAU * hertz));
-        let goes_on = cx.read.flag(link, "below");
+        let stiffness = float_in_range(cx, link, "stiffness", [0.0, 1e3]).map(|hertz| (TAU * hertz) * (TAU * hertz));
+        let joins_below = cx.read.flag(link, "below");
         let ends = ["from", "to"].map(|end| node(cx, chains, link, end));
         if ends[0].is_some() && ends[0] == ends[1] {
             cx.read.report(link.error_at("to", "a link needs two different joints"));
@@ -81,7 +81,7 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
             let first = &chains.nodes[a];
             let second = &chains.nodes[b];
             links.extend((first.depth + second.depth > 0).then_some(Link { ends: [a, b], range, stiffness }));
-            pending.extend(first.children.iter().copied().zip(second.children.iter().copied()).filter(|_| goes_on));
+            pending.extend(first.children.iter().copied().zip(second.children.iter().copied()).filter(|_| joins_below));
         }
     }
     links.sort_by_key(|link| chains.nodes[link.ends[0]].depth);
@@ -92,9 +92,9 @@ pub(super) fn pins(posed: &Posed<'_>, item: TypedElement<'_>, chains: &Chains<'_
     let cx = posed.cx;
     let mut pins = Vec::<Pin>::new();
     for pin in item.children("pin") {
-        let place = Place::named(posed, pin, "target-joint");
+        let space = JointSpace::named(posed, pin, "target-joint");
         let weight = share(cx, pin, "weight");
-        let target = cx.optional_port(pin, "target").or(place.joint.map(|_| cx.zero())).map(|point| place.point(point));
+        let target = cx.optional_port(pin, "target").or(space.joint.map(|_| cx.zero())).map(|point| space.point(point));
         let Some(node) = node(cx, chains, pin, "joint") else { continue };
         let name = cx.joint_name(chains.joint(node));
         if chains.nodes[node].depth == 0 {

@@ -15,11 +15,11 @@ use kinerig_solve::physics::strands::rows::{head, particle};
 use kinerig_solve::physics::strands::{BLOCK, DistanceConstraint, Particle, Strands};
 
 use super::chains::{CHAIN, Chains};
-use super::colliders::{BOX, CAPSULE, Declared, GROUND, PLANE, SPHERE};
+use super::colliders::{BOX, CAPSULE, DeclaredCollider, GROUND, PLANE, SPHERE};
 use super::constraints::{LINK, Link, PIN, Pin};
 use super::environment::GRAVITY;
 use super::workspace::Workspace;
-use super::{colliders, constraints, environment, within};
+use super::{colliders, constraints, environment, float_in_range};
 use crate::bind::{Context, JointId, TypedElement};
 use crate::operators::ik::{STRENGTH, share};
 use crate::operators::posed::Posed;
@@ -94,27 +94,27 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
     let work = Workspace::new(cx, item, &strands);
 
     let first_parent = chains.chains.first().map_or(JointId::MODEL, |chain| cx.parent(chains.joint(chain.root)));
-    give_head(&posed, item, &work, environment::size(cx, first_parent, posed.matrix(first_parent)));
+    set_header_inputs(&posed, item, &work, environment::size(cx, first_parent, posed.matrix(first_parent)));
     for (index, node) in chains.nodes.iter().enumerate() {
         let row = strands.point_row(records[index]);
         let name = chains.name(cx, index);
-        work.give(row, particle::FRAME_GOAL, goals[index]);
+        work.set_input(row, particle::FRAME_GOAL, goals[index]);
         work.keep(&format!("{name} past"), row, particle::PAST);
         if node.parent.is_some() {
             work.keep(&format!("{name} position"), row, particle::WAS);
             work.keep(&format!("{name} velocity"), row, particle::VELOCITY);
         } else {
-            work.give(row, particle::RADIUS, mean_scale(cx, 1.0, posed.matrix(chains.joint(index))));
+            work.set_input(row, particle::RADIUS, mean_scale(cx, 1.0, posed.matrix(chains.joint(index))));
         }
     }
     for (record, pin) in (chains.chains.len()..).zip(&pins) {
         let row = strands.point_row(record);
-        work.give(row, particle::FRAME_GOAL, pin.goal);
-        work.give(row, particle::RADIUS, pin.weight);
+        work.set_input(row, particle::FRAME_GOAL, pin.goal);
+        work.set_input(row, particle::RADIUS, pin.weight);
         work.keep(&format!("{} pin", chains.name(cx, pin.node)), row, particle::PAST);
     }
     for (index, collider) in declared.iter().enumerate() {
-        collider.give(&posed, &work, strands.collider_row(index), strands.unfolds().then_some(first_parent));
+        collider.set_inputs(&posed, &work, strands.collider_row(index), strands.unfolds().then_some(first_parent));
     }
     let positions: Vec<Vec3> =
         records.iter().map(|&record| work.result(strands.point_row(record), particle::AT)).collect();
@@ -125,41 +125,45 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
     }
 }
 
-fn give_head(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, size: Float) {
+fn set_header_inputs(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace<'_>, size: Float) {
     let cx = posed.cx;
-    let root = posed.cx.model_to_world();
+    let root = cx.model_to_world();
     let has_started = cx.has_started(item);
-    let port = |name: &str, most: f32| clamp_up_to(cx, most, cx.port(item, name));
+    let port = |name: &str, max: f32| clamp_up_to(cx, max, cx.port(item, name));
     let centre = match item.has("center").then(|| cx.joint(item, "center")) {
         Some(joint) => RootDeltaSlots { turn: posed.rotation(joint), shift: posed.position(joint) },
         None => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
     };
-    let carry = environment::felt_carry(cx, item, centre, has_started);
-    work.give(0, head::TURN, carry.turn);
-    work.give(0, head::SHIFT, carry.shift);
-    work.give(0, head::DT, algebra::multiply_floats(cx, cx.dt(), port("speed", 1e3)));
-    work.give(0, head::RATE, substep_rate(cx, cx.port(item, "rate"), cx.port(item, "min-rate"), cx.lod()));
-    work.give(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port::<Bool>(item, "reset")));
-    work.give(0, head::SIZE, size);
-    work.give(0, head::STIFFNESS, port("stiffness-scale", 1e6));
-    work.give(0, head::DAMPING, port("damping-scale", 1e6));
-    work.give(0, head::GRAVITY, world_vector_to_model(cx, root, cx.port(item, "gravity"), size));
+    let delta = environment::inertial_world_delta(cx, item, centre, has_started);
+    work.set_input(0, head::TURN, delta.turn);
+    work.set_input(0, head::SHIFT, delta.shift);
+    work.set_input(0, head::DT, algebra::multiply_floats(cx, cx.dt(), port("speed", 1e3)));
+    work.set_input(0, head::RATE, substep_rate(cx, cx.port(item, "rate"), cx.port(item, "min-rate"), cx.lod()));
+    work.set_input(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port::<Bool>(item, "reset")));
+    work.set_input(0, head::SIZE, size);
+    work.set_input(0, head::STIFFNESS, port("stiffness-scale", 1e6));
+    work.set_input(0, head::DAMPING, port("damping-scale", 1e6));
+    work.set_input(0, head::GRAVITY, world_vector_to_model(cx, root, cx.port(item, "gravity"), size));
     let wind = cx.optional_port(item, "wind").map(|wind| world_vector_to_model(cx, root, wind, size));
-    work.give(0, head::WIND, wind.unwrap_or_else(|| cx.zero()));
-    work.give(0, head::GUST_RATE, wind.map_or_else(|| cx.zero(), |_| port("gust-rate", 100.0)));
+    work.set_input(0, head::WIND, wind.unwrap_or_else(|| cx.zero()));
+    work.set_input(0, head::GUST_RATE, wind.map_or_else(|| cx.zero(), |_| port("gust-rate", 100.0)));
     if let Some(wind) = wind {
-        work.give(0, head::GUST, algebra::multiply_floats(cx, algebra::length(cx, wind), port("gusts", 100.0)));
-        work.give(0, head::SEED, cx.seeded(item));
+        work.set_input(0, head::GUST, algebra::multiply_floats(cx, algebra::length(cx, wind), port("gusts", 100.0)));
+        work.set_input(0, head::SEED, cx.seeded(item));
     }
     work.keep("behind", 0, head::BEHIND);
     work.keep("gusts", 0, head::GUST_CLOCK);
 }
 
-/// The colliders that each chain meets, and whether its links do so.
-fn meetings(cx: &Context<'_>, chains: &Chains<'_>, declared: &[Declared<'_>]) -> Vec<(Vec<usize>, bool)> {
+/// For each chain, the colliders that it collides with, and whether its links collide as well as its joints.
+fn collision_filters(
+    cx: &Context<'_>,
+    chains: &Chains<'_>,
+    declared: &[DeclaredCollider<'_>],
+) -> Vec<(Vec<usize>, bool)> {
     let of_chain = |item: TypedElement<'_>| {
         let mut groups = Vec::new();
-        let how = cx.read.word(item, "collide");
+        let mode = cx.read.word(item, "collide");
         for meets in item.children("meets") {
             let Some(name) = cx.read.name(meets, "group") else { continue };
             if !declared.iter().any(|collider| collider.group == Some(name)) {
@@ -168,28 +172,29 @@ fn meetings(cx: &Context<'_>, chains: &Chains<'_>, declared: &[Declared<'_>]) ->
             }
             groups.push(name.to_owned());
         }
-        let is_met =
+        let collides =
             |&index: &usize| groups.is_empty() || groups.iter().any(|group| declared[index].group == Some(group));
-        ((0..declared.len()).filter(|_| how != "none").filter(is_met).collect(), how == "links")
+        ((0..declared.len()).filter(|_| mode != "none").filter(collides).collect(), mode == "links")
     };
     chains.chains.iter().map(|chain| of_chain(chain.item)).collect()
 }
 
-/// The solver, and each node's record in it. Particles go by depth, so that the processor overlaps the chains.
+/// Builds the solver, and gives each node's record in it. Particles are sorted by depth, so that the processor overlaps
+/// the chains.
 fn strands(
     cx: &Context<'_>,
     item: TypedElement<'_>,
     chains: &Chains<'_>,
     (links, pins): (&[Link], &[Pin]),
-    declared: &[Declared<'_>],
+    declared: &[DeclaredCollider<'_>],
 ) -> (Strands, Vec<usize>) {
     let nodes = &chains.nodes;
     let roots = chains.chains.len();
     let mut order: Vec<usize> = (0..nodes.len()).collect();
     order.sort_by_key(|&node| nodes[node].depth);
     let mut records = vec![0; nodes.len()];
-    for (place, &node) in order.iter().enumerate() {
-        records[node] = if place < roots { place } else { place + pins.len() };
+    for (rank, &node) in order.iter().enumerate() {
+        records[node] = if rank < roots { rank } else { rank + pins.len() };
     }
     let mut met = Vec::new();
     let mut lists = HashMap::<Vec<usize>, Range<usize>>::new();
@@ -204,7 +209,7 @@ fn strands(
         };
         lists.entry(colliders.to_vec()).or_insert_with(added).clone()
     };
-    let meetings = meetings(cx, chains, declared);
+    let filters = collision_filters(cx, chains, declared);
     let anchors = roots + pins.len();
     let particle = |&index: &usize| {
         let node = &nodes[index];
@@ -224,8 +229,8 @@ fn strands(
             is_limited: node.material.cone.is_some(),
             pin,
             tether: pin.map(|pin| (records[index], pin)),
-            colliders: list(&meetings[node.chain].0),
-            is_solid: meetings[node.chain].1,
+            colliders: list(&filters[node.chain].0),
+            is_solid: filters[node.chain].1,
             gust: [cosine, sine],
         }
     };
@@ -233,30 +238,30 @@ fn strands(
     for index in (0..particles.len()).rev() {
         let Particle { parent, bends, is_limited, tether, .. } = particles[index];
         if let Some(parent) = parent.checked_sub(anchors).map(|parent| &mut particles[parent]) {
-            parent.bends = parent.bends | bends;
-            parent.is_limited = parent.is_limited | is_limited;
+            parent.bends |= bends;
+            parent.is_limited |= is_limited;
             parent.tether = parent.tether.or(tether);
         }
     }
-    let tie = |&Link { ends, range, stiffness }: &Link| {
-        let solid = ends.iter().map(|&end| &meetings[nodes[end].chain]).filter(|meeting| meeting.1);
-        let mut colliders: Vec<usize> = solid.flat_map(|meeting| meeting.0.iter().copied()).collect();
+    let constraint = |&Link { ends, range, stiffness }: &Link| {
+        let solid = ends.iter().map(|&end| &filters[nodes[end].chain]).filter(|filter| filter.1);
+        let mut colliders: Vec<usize> = solid.flat_map(|filter| filter.0.iter().copied()).collect();
         colliders.retain(|&collider| !declared[collider].collider.kind.is_wall());
         colliders.sort_unstable();
         colliders.dedup();
         DistanceConstraint { ends: ends.map(|end| records[end]), range, stiffness, colliders: list(&colliders) }
     };
-    let ties = links.iter().map(tie).collect();
+    let ties = links.iter().map(constraint).collect();
     let iterations = cx.read.integer(item, "iterations").unwrap_or(1);
     if !(1..=64).contains(&iterations) {
         cx.read.report(item.error_at("iterations", "`iterations` must be from 1 to 64"));
     }
     let colliders = declared.iter().map(|declared| declared.collider).collect();
     let has_wind = item.has("wind");
-    let warm_up = within(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0);
+    let warm_up = float_in_range(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0);
     let iterations = iterations.clamp(1, 64) as usize;
     let is_plane =
-        |declared: &Declared| declared.collider.kind.form == Form::Plane && !declared.collider.kind.is_inside;
+        |declared: &DeclaredCollider| declared.collider.kind.form == Form::Plane && !declared.collider.kind.is_inside;
     let planes =
         declared.chunks(BLOCK).map(|block| block.iter().rfold(0, |bits, one| bits << 1 | u32::from(is_plane(one))));
     (

@@ -1,4 +1,4 @@
-//! How a simulation in model space feels the world.
+//! How the world acts on a simulation in model space: the root's motion, scale and the ground.
 
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::physics::environment::{
@@ -12,22 +12,23 @@ use crate::bind::{Context, JointId, TypedElement, View};
 pub(super) const GRAVITY: Attribute =
     Attribute::port("gravity", Type::Vec3, "In world space, in metres a second squared.").or("0 -9.81 0");
 
-/// Keeps some slots, and gives what they held in the last frame.
-fn last<S: Typed>(cx: &Context<'_>, item: TypedElement<'_>, name: &str, slot: S) -> S {
+/// Stores a slot as state, and gives the value that it had in the last frame.
+fn previous_value<S: Typed>(cx: &Context<'_>, item: TypedElement<'_>, name: &str, slot: S) -> S {
     let state = cx.state(item, name, Value::from_floats(S::TYPE, &[0.0; 4]));
     cx.keep(state, slot.wire());
     S::at(state.wire.row)
 }
 
-/// The carry that leaves things where they were in the world.
-pub(super) fn world_carry(cx: &Context<'_>, item: TypedElement<'_>, has_started: Bool) -> RootDeltaSlots {
+/// The transform of model space that leaves simulated points where they were in the world.
+pub(super) fn world_delta(cx: &Context<'_>, item: TypedElement<'_>, has_started: Bool) -> RootDeltaSlots {
     let root = cx.model_to_world();
-    let [x, y, z, origin] = <[Vec3; 4]>::from(columns(cx, root)).map(|column| last(cx, item, "root", column));
+    let [x, y, z, origin] = <[Vec3; 4]>::from(columns(cx, root)).map(|column| previous_value(cx, item, "root", column));
     root_delta(cx, root, (x, y, z, origin), has_started)
 }
 
-/// `centre` is the frame, in model space, whose motion `inertia` and the limits apply to.
-pub(super) fn felt_carry(
+/// Like [`world_delta`], but points feel only part of the motion. `centre` is the frame, in model space, whose motion
+/// `inertia` and the limits apply to.
+pub(super) fn inertial_world_delta(
     cx: &Context<'_>,
     item: TypedElement<'_>,
     centre: RootDeltaSlots,
@@ -35,19 +36,19 @@ pub(super) fn felt_carry(
 ) -> RootDeltaSlots {
     let root = match cx.read.word(item, "space") {
         "model" => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
-        _ => world_carry(cx, item, has_started),
+        _ => world_delta(cx, item, has_started),
     };
     let earlier = match cx.is_constant(centre.turn.row()) && cx.is_constant(centre.shift.row()) {
         true => centre,
         false => RootDeltaSlots {
-            turn: last(cx, item, "centre", centre.turn),
-            shift: last(cx, item, "centre", centre.shift),
+            turn: previous_value(cx, item, "centre", centre.turn),
+            shift: previous_value(cx, item, "centre", centre.shift),
         },
     };
     let inertia = cx.port(item, "inertia");
     let shares = (inertia, cx.optional_port(item, "turn-inertia").unwrap_or(inertia));
-    let most = (cx.port(item, "max-speed"), cx.port(item, "max-turn"), cx.port(item, "max-jump"));
-    inertial_delta(cx, root, (earlier, centre), shares, most, cx.dt())
+    let limits = (cx.port(item, "max-speed"), cx.port(item, "max-turn"), cx.port(item, "max-jump"));
+    inertial_delta(cx, root, (earlier, centre), shares, limits, cx.dt())
 }
 
 /// A joint's scale relative to its rest pose, from its model matrix.

@@ -13,11 +13,13 @@ use super::environment;
 use super::workspace::Workspace;
 use crate::bind::{Context, TypedElement, View};
 use crate::operators::ik::{STRENGTH, share};
-use crate::operators::posed::{Posed, lineage, turn};
+use crate::operators::posed::{Posed, joint_path, turn};
 use crate::registry::Builtin;
 
-/// How many marks the trail has for each bone, and the least and most along the whole spine.
-const MARKS: [usize; 3] = [3, 16, 96];
+/// How many marks (recorded points) the trail has for each bone, and the limits for the whole spine.
+const MARKS_PER_BONE: usize = 3;
+const MIN_MARKS: usize = 16;
+const MAX_MARKS: usize = 96;
 
 pub(crate) const FOLLOW_PATH: Builtin = (
     &Descriptor::new(
@@ -43,13 +45,13 @@ pub(crate) const FOLLOW_PATH: Builtin = (
 fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = cx.joint(item, "root");
     let tip = cx.joint(item, "tip");
-    let joints = lineage(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, tip]);
+    let joints = joint_path(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, tip]);
     let posed = Posed::new(cx, joints.clone());
     let weight = share(cx, item, "weight");
-    let most = cx.port(item, "max-angle");
+    let max_angle = cx.port(item, "max-angle");
     let at_rest: Vec<V3<f32>> = joints.iter().map(|&joint| cx.at_rest(cx.model_position(joint, View::Rest))).collect();
     let lengths: Vec<f32> = at_rest.windows(2).map(|ends| (ends[1] - ends[0]).length()).collect();
-    let count = (MARKS[0] * lengths.len()).clamp(MARKS[1], MARKS[2]);
+    let count = (MARKS_PER_BONE * lengths.len()).clamp(MIN_MARKS, MAX_MARKS);
     let spacing = lengths.iter().sum::<f32>().max(1e-9) / count as f32;
     let body = at_rest[lengths.len()] - at_rest[0];
 
@@ -57,31 +59,34 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let has_started = cx.has_started(item);
     let parent = cx.parent(root);
     let work = Workspace::new(cx, item, &trail);
-    let carry = environment::world_carry(cx, item, has_started);
+    let delta = environment::world_delta(cx, item, has_started);
     let own_body = cx.at_rest(cx.model_matrix(parent, View::Rest)).inverse_vector(body.normalized_or(V3::ZERO));
     let (behind, scaled_spacing) =
         trail_direction_and_spacing(cx, posed.matrix(parent), cx.constant(own_body), cx.constant(spacing));
     let lead = posed.position(root);
     let row = |index: usize| head::ROWS + index * mark::ROWS;
-    work.give(0, head::LEAD, lead);
-    work.give(0, head::BEHIND, behind);
-    work.give(0, head::SPACING, scaled_spacing);
-    work.give(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port(item, "reset")));
-    work.give(0, head::TURN, carry.turn);
-    work.give(0, head::SHIFT, carry.shift);
+    work.set_input(0, head::LEAD, lead);
+    work.set_input(0, head::BEHIND, behind);
+    work.set_input(0, head::SPACING, scaled_spacing);
+    work.set_input(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port(item, "reset")));
+    work.set_input(0, head::TURN, delta.turn);
+    work.set_input(0, head::SHIFT, delta.shift);
     work.keep("lead", 0, head::LAST_LEAD);
     (0..trail.marks).for_each(|index| _ = work.keep(&format!("mark {index}"), row(index), mark::AT));
     work.run(trail);
 
-    let (mut before, mut distance): ((Quat, Vec3), f32) = ((cx.zero(), lead), 0.0);
+    let mut previous: (Quat, Vec3) = (cx.zero(), lead);
+    let mut distance = 0f32;
     for (&joint, length) in joints.iter().zip(lengths) {
         distance += length / spacing;
-        let (index, at) = ((distance as usize).min(count), |index: usize| work.result(row(index), mark::AT));
+        let index = (distance as usize).min(count);
+        let at = |index: usize| work.result(row(index), mark::AT);
         let marks = (index.checked_sub(1).map_or(lead, at), at(index), at(index + 1));
         let goal = sample_trail(cx, distance - index as f32, index == 0, marks, work.result(0, head::PAST));
-        let (bend, whole, end) = bend_towards(cx, length / spacing, before, behind, goal, scaled_spacing, most);
+        let (bend, total_bend, end) =
+            bend_towards(cx, length / spacing, previous, behind, goal, scaled_spacing, max_angle);
         let local = apply_bend(cx, posed.rotation(cx.parent(joint)), bend, cx.rotation(joint, View::Current));
         turn(cx, joint, algebra::normalize(cx, local), weight);
-        before = (whole, end);
+        previous = (total_bend, end);
     }
 }

@@ -12,7 +12,7 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit
 use super::environment;
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::ik::{STRENGTH, share};
-use crate::operators::posed::{Posed, lineage, turn};
+use crate::operators::posed::{Posed, joint_path, turn};
 use crate::registry::Builtin;
 
 pub(crate) const HIT_REACTION: Builtin = (
@@ -65,7 +65,7 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = cx.joint(item, "root");
     let path = |hit: TypedElement<'_>| match cx.joint(hit, "joint") {
         joint if joint == root => vec![root],
-        joint => lineage(cx, hit, "joint", root, joint).unwrap_or_else(|| vec![root]),
+        joint => joint_path(cx, hit, "joint", root, joint).unwrap_or_else(|| vec![root]),
     };
     let paths: Vec<Vec<JointId>> = item.children("hit").map(path).collect();
     if paths.is_empty() {
@@ -98,14 +98,15 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
     }
     let decay = spring_decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
     let weight = share(cx, item, "weight");
-    let most = cx.port(item, "max-angle");
-    let mut widest = cx.zero();
+    let max_angle = cx.port(item, "max-angle");
+    let mut largest_angle = cx.zero();
     for (&joint, kick) in joints.iter().zip(kicks) {
         let parent = posed.rotation(cx.parent(joint));
-        let swing = cx.stateful(item, cx.joint_name(joint), |last| update_joint_spring(cx, last, decay, parent, kick));
+        let spring = cx.stateful(item, cx.joint_name(joint), |last| update_joint_spring(cx, last, decay, parent, kick));
         let local;
-        (local, widest) = apply_flinch(cx, cx.rotation(joint, View::Current), swing.offset, most, widest);
+        (local, largest_angle) =
+            apply_flinch(cx, cx.rotation(joint, View::Current), spring.offset, max_angle, largest_angle);
         turn(cx, joint, local, weight);
     }
-    cx.output("angle", widest);
+    cx.output("angle", largest_angle);
 }

@@ -14,13 +14,13 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit
 use kinerig_solve::physics::ragdoll::rows::{body, extremity, head};
 
 use super::bodies::{BODY, Part};
-use super::colliders::Place;
+use super::colliders::JointSpace;
 use super::environment::GRAVITY;
 use super::workspace::Workspace;
 use super::{bodies, environment};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::ik::{STRENGTH, share};
-use crate::operators::posed::{Posed, shift, turn};
+use crate::operators::posed::{Posed, turn, write_translation};
 use crate::registry::Builtin;
 
 pub(crate) const KNOCK_DOWN: Builtin = (
@@ -71,20 +71,21 @@ pub(crate) const KNOCK_DOWN: Builtin = (
 );
 
 /// The pose that the ragdoll is built on: the animation's, with the joints that have no body frozen.
-struct Frame<'a> {
+struct FrozenPose<'a> {
     cx: &'a Context<'a>,
     item: TypedElement<'a>,
-    presence: Float,
+    ragdoll_weight: Float,
     weight: Float,
     /// Each joint's position and rotation in model space.
     joints: HashMap<JointId, (Vec3, Quat)>,
 }
 
-impl Frame<'_> {
-    /// Adds a joint under one that it has. With the weight of the body that carries it, the joint is frozen.
+impl FrozenPose<'_> {
+    /// Adds a joint under one that is already there. A joint without a body is frozen, with `carrier`, the weight of
+    /// the body above it.
     fn add(&mut self, posed: &Posed<'_>, joint: JointId, carrier: Option<Float>) -> (Vec3, Quat) {
         let cx = self.cx;
-        let parent = self.cx.parent(joint);
+        let parent = cx.parent(joint);
         if let Some(&known) = self.joints.get(&joint) {
             return known;
         }
@@ -92,9 +93,9 @@ impl Frame<'_> {
         if let Some(weight) = carrier {
             let state =
                 cx.state(self.item, &format!("held {}", cx.joint_name(joint)), Value::Quat(glam::Quat::IDENTITY));
-            let held;
-            (held, local) = freeze_joint(cx, local, Quat::at(state.wire.row), self.presence, weight);
-            cx.keep(state, held.wire());
+            let frozen;
+            (frozen, local) = freeze_joint(cx, local, Quat::at(state.wire.row), self.ragdoll_weight, weight);
+            cx.keep(state, frozen.wire());
             turn(cx, joint, local, self.weight);
         }
         let animated = (posed.position(parent), posed.rotation(parent));
@@ -105,69 +106,69 @@ impl Frame<'_> {
 }
 
 fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
-    let (parts, doll) = bodies::read(cx, item);
+    let (parts, ragdoll) = bodies::read(cx, item);
     let Some(top) = parts.first().map(|part| part.joint) else { return };
     let moved = |part: &Part<'_>| [&[part.joint], &part.between[..], &part.digits].concat();
     let posed = Posed::new(cx, parts.iter().flat_map(moved));
-    let work = Workspace::new(cx, item, &doll);
+    let work = Workspace::new(cx, item, &ragdoll);
     let size = max_with(cx, 1e-6, environment::size(cx, top, posed.matrix(top)));
     let is_hit = cx.port(item, "when");
-    let (is_down, presence) = give_head(&posed, item, &work, (size, is_hit));
+    let (is_down, ragdoll_weight) = set_header_inputs(&posed, item, &work, (size, is_hit));
     let weight = share(cx, item, "weight");
-    let mut frame = Frame { cx, item, presence, weight, joints: HashMap::new() };
+    let mut frozen_pose = FrozenPose { cx, item, ragdoll_weight, weight, joints: HashMap::new() };
 
     let mut centres = Vec::new();
     let mut extremities = 0..;
     let mut weights = Vec::new();
     for (index, part) in parts.iter().enumerate() {
-        let row = doll.body_row(index);
+        let row = ragdoll.body_row(index);
         let name = cx.joint_name(part.joint);
-        let parent = doll.bodies[index].parent;
+        let parent = ragdoll.bodies[index].parent;
         weights.push(share(cx, part.item, "weight"));
-        part.between.iter().for_each(|&joint| _ = frame.add(&posed, joint, Some(weights[parent])));
-        let own = frame.add(&posed, part.joint, None);
+        part.between.iter().for_each(|&joint| _ = frozen_pose.add(&posed, joint, Some(weights[parent])));
+        let own = frozen_pose.add(&posed, part.joint, None);
         let local = cx.rotation(part.joint, View::Current);
-        let above = frame.joints[&parts[parent].joint];
+        let above = frozen_pose.joints[&parts[parent].joint];
         let mount = algebra::multiply(cx, own.1, algebra::conjugate(cx, local));
-        work.give(row, body::POSED_AT, own.0);
-        work.give(row, body::POSED_TURN, own.1);
-        work.give(row, body::POSED_LOCAL, local);
-        work.give(row, body::ANCHOR, seen(cx, above.1, own.0, above.0));
-        work.give(row, body::MOUNT, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
+        work.set_input(row, body::POSED_AT, own.0);
+        work.set_input(row, body::POSED_TURN, own.1);
+        work.set_input(row, body::POSED_LOCAL, local);
+        work.set_input(row, body::ANCHOR, seen(cx, above.1, own.0, above.0));
+        work.set_input(row, body::MOUNT, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
         let bone = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate().rotate(part.bone);
-        work.give(row, body::BONE, scale_constant(cx, bone, size));
-        work.give(row, body::WEIGHT, weights[index]);
-        work.give(row, body::STRENGTH, cx.port(part.item, "strength"));
+        work.set_input(row, body::BONE, scale_constant(cx, bone, size));
+        work.set_input(row, body::WEIGHT, weights[index]);
+        work.set_input(row, body::STRENGTH, cx.port(part.item, "strength"));
         centres.push(Vec3::at(work.keep(&format!("{name} position"), row, body::AT).wire.row));
         work.keep(&format!("{name} rotation"), row, body::TURN);
         work.keep(&format!("{name} velocity"), row, body::VELOCITY);
         work.keep(&format!("{name} spin"), row, body::SPIN);
         for (&joint, extremity) in part.digits.iter().zip(&mut extremities) {
-            let at = frame.add(&posed, joint, Some(weights[index])).0;
-            work.give(doll.extremity_row(extremity), extremity::OFFSET, seen(cx, own.1, at, own.0));
+            let at = frozen_pose.add(&posed, joint, Some(weights[index])).0;
+            work.set_input(ragdoll.extremity_row(extremity), extremity::OFFSET, seen(cx, own.1, at, own.0));
         }
     }
-    for &(foot, _) in &doll.feet {
-        work.keep(&format!("{} footing", cx.joint_name(parts[foot].joint)), doll.body_row(foot), body::FOOTING);
+    for &(foot, _) in &ragdoll.feet {
+        work.keep(&format!("{} footing", cx.joint_name(parts[foot].joint)), ragdoll.body_row(foot), body::FOOTING);
     }
-    for &part in doll.arms.as_flattened() {
-        work.keep(&format!("{} plan", cx.joint_name(parts[part].joint)), doll.body_row(part), body::PLAN);
+    for &part in ragdoll.arms.as_flattened() {
+        work.keep(&format!("{} plan", cx.joint_name(parts[part].joint)), ragdoll.body_row(part), body::PLAN);
     }
-    let rows: Vec<usize> = (0..parts.len()).map(|index| doll.body_row(index)).collect();
+    let rows: Vec<usize> = (0..parts.len()).map(|index| ragdoll.body_row(index)).collect();
     let above = algebra::multiply_floats(cx, size, cx.constant(0.6));
     for (&row, (point, up)) in
         rows.iter().zip(environment::ground(cx, &centres, above, ground_ray_length(cx, is_down, is_hit)))
     {
-        work.give(row, body::GROUND, point);
-        work.give(row, body::UP, up);
+        work.set_input(row, body::GROUND, point);
+        work.set_input(row, body::UP, up);
     }
     let first = rows[0];
-    work.run(doll);
+    work.run(ragdoll);
 
     parts.iter().zip(rows).for_each(|(part, row)| turn(cx, part.joint, work.result(row, body::SHOWN_LOCAL), weight));
     let at = work.result(first, body::SHOWN_AT);
     let local = cx.translation(top, View::Current);
-    shift(
+    write_translation(
         cx,
         top,
         local_translation_at(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_AT), local),
@@ -180,27 +181,28 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     cx.output("gap", work.result(0, head::GAP));
 }
 
-/// Gives whether it was down in the last frame, and its share of that frame's pose.
-fn give_head(
+/// Fills in the solver's header. Gives whether the ragdoll was down in the last frame, and its weight in that frame's
+/// pose.
+fn set_header_inputs(
     posed: &Posed<'_>,
     item: TypedElement<'_>,
     work: &Workspace<'_>,
     (size, is_hit): (Float, Bool),
 ) -> (Float, Float) {
     let cx = posed.cx;
-    let root = posed.cx.model_to_world();
+    let root = cx.model_to_world();
     let has_started = cx.has_started(item);
-    let carry = environment::world_carry(cx, item, has_started);
-    work.give(0, head::TURN, carry.turn);
-    work.give(0, head::SHIFT, carry.shift);
-    work.give(0, head::DT, cx.dt());
-    work.give(0, head::IS_FRESH, needs_reset(cx, has_started, cx.zero()));
-    work.give(0, head::SIZE, size);
-    work.give(0, head::IS_HIT, algebra::as_float(cx, is_hit));
-    work.give(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
-    work.give(0, head::HIT_AT, Place::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
+    let delta = environment::world_delta(cx, item, has_started);
+    work.set_input(0, head::TURN, delta.turn);
+    work.set_input(0, head::SHIFT, delta.shift);
+    work.set_input(0, head::DT, cx.dt());
+    work.set_input(0, head::IS_FRESH, needs_reset(cx, has_started, cx.zero()));
+    work.set_input(0, head::SIZE, size);
+    work.set_input(0, head::IS_HIT, algebra::as_float(cx, is_hit));
+    work.set_input(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
+    work.set_input(0, head::HIT_AT, JointSpace::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
     for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
-        work.give(0, field, world_vector_to_model(cx, root, cx.port(item, port), size));
+        work.set_input(0, field, world_vector_to_model(cx, root, cx.port(item, port), size));
     }
     let numbers = [
         (head::RATE, "rate"),
@@ -210,7 +212,7 @@ fn give_head(
         (head::TONE, "tone"),
         (head::HOLD, "hold"),
     ];
-    numbers.into_iter().for_each(|(field, port)| work.give(0, field, cx.port(item, port)));
+    numbers.into_iter().for_each(|(field, port)| work.set_input(0, field, cx.port(item, port)));
     work.keep("wound", 0, head::WOUND_ARM);
     work.keep("wound normal", 0, head::WOUND_NORMAL);
     let kept = [
@@ -223,6 +225,6 @@ fn give_head(
         (head::WOUNDED, "wounded"),
         (head::HOLDER, "holder"),
     ];
-    let [is_down, presence, ..] = kept.map(|(field, name)| Float::at(work.keep(name, 0, field).wire.row));
-    (is_down, presence)
+    let [is_down, ragdoll_weight, ..] = kept.map(|(field, name)| Float::at(work.keep(name, 0, field).wire.row));
+    (is_down, ragdoll_weight)
 }

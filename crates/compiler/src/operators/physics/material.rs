@@ -7,7 +7,7 @@ use kinerig_math::Real;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::Material;
 
-use super::within;
+use super::float_in_range;
 use crate::bind::{Context, TypedElement};
 
 const COUNT: usize = 8;
@@ -72,13 +72,13 @@ const BUILT_IN: [(&str, MaterialBuilder); 6] = [
 ];
 
 impl MaterialBuilder {
-    /// That of a `<chain>`.
+    /// The material of a `<chain>`: its own attributes over those of its preset and that preset's bases.
     pub fn of(cx: &Context<'_>, chain: TypedElement<'_>) -> Self {
         let mut layers = vec![chain];
         let mut attribute = "preset";
         let base = loop {
-            let asker = layers[layers.len() - 1];
-            let name = cx.read.name(asker, attribute).unwrap_or("hair");
+            let referrer = layers[layers.len() - 1];
+            let name = cx.read.name(referrer, attribute).unwrap_or("hair");
             let is_used =
                 |preset: &TypedElement<'_>| layers.iter().any(|layer| std::ptr::eq(layer.element, preset.element));
             let mut named = cx.presets().iter().filter(|preset| preset.element.attribute("name") == Some(name));
@@ -96,8 +96,8 @@ impl MaterialBuilder {
                 _ => {
                     let known = cx.presets().iter().filter_map(|preset| preset.element.attribute("name"));
                     cx.read.report(match own {
-                        Some(_) => asker.error_at(attribute, format!("the preset `{name}` would be its own base")),
-                        None => (asker.error_at(attribute, format!("no preset named `{name}`"))).suggesting(
+                        Some(_) => referrer.error_at(attribute, format!("the preset `{name}` would be its own base")),
+                        None => (referrer.error_at(attribute, format!("no preset named `{name}`"))).suggesting(
                             name,
                             "the rig",
                             known.chain(BUILT_IN.map(|preset| preset.0)),
@@ -109,17 +109,17 @@ impl MaterialBuilder {
             attribute = "base";
         };
         layers[1..].iter().for_each(|&preset| cx.read.check(preset));
-        layers.into_iter().rev().fold(base, |builder, layer| builder.under(cx, layer))
+        layers.into_iter().rev().fold(base, |builder, layer| builder.with_overrides(cx, layer))
     }
 
-    /// With what an element says. A value with no `tip-` beside it holds for the whole chain.
-    pub fn under(mut self, cx: &Context<'_>, item: TypedElement<'_>) -> Self {
+    /// Overrides the values that an element gives. A value with no `tip-` beside it holds for the whole chain.
+    pub fn with_overrides(mut self, cx: &Context<'_>, item: TypedElement<'_>) -> Self {
         for (index, range) in RANGES.into_iter().enumerate() {
-            let [root, tip] = [ALONG, AT_TIP].map(|group| within(cx, item, group[index].name, range));
+            let [root, tip] = [ALONG, AT_TIP].map(|group| float_in_range(cx, item, group[index].name, range));
             self.ends[0][index] = root.unwrap_or(self.ends[0][index]);
             self.ends[1][index] = tip.or(root).unwrap_or(self.ends[1][index]);
         }
-        self.stretch = within(cx, item, "stretch", [0.0, 1.0]).unwrap_or(self.stretch);
+        self.stretch = float_in_range(cx, item, "stretch", [0.0, 1.0]).unwrap_or(self.stretch);
         self.is_one_way = if item.has("one-way") { cx.read.flag(item, "one-way") } else { self.is_one_way };
         self
     }
@@ -128,7 +128,7 @@ impl MaterialBuilder {
         self.is_one_way || self.stretch > 0.0
     }
 
-    /// A share of the way from the first particle to the tip.
+    /// The material at a fraction of the way from the first particle to the tip.
     pub fn at(&self, along: f32) -> Material {
         let [radius, mass, stiffness, bending, damping, drag, gravity, angle] =
             std::array::from_fn(|index| self.ends[0][index].mix(self.ends[1][index], along));

@@ -14,15 +14,15 @@ mod workspace;
 
 use crate::bind::{Context, TypedElement};
 
-/// A constant that is refused outside a range.
-fn within(cx: &Context<'_>, item: TypedElement<'_>, name: &str, [least, most]: [f32; 2]) -> Option<f32> {
+/// Reads a constant, and reports it if it lies outside a range.
+fn float_in_range(cx: &Context<'_>, item: TypedElement<'_>, name: &str, [min, max]: [f32; 2]) -> Option<f32> {
     let value = cx.read.float(item, name)?;
-    if !(least..=most).contains(&value) {
-        let shown = |x: f32| match item.descriptor.attribute(name).map(|attribute| attribute.unit) {
+    if !(min..=max).contains(&value) {
+        let display = |x: f32| match item.descriptor.attribute(name).map(|attribute| attribute.unit) {
             Some(kinerig_runtime::Unit::Angle) => format!("{}deg", x.to_degrees().round()),
             _ => x.to_string(),
         };
-        cx.read.report(item.error_at(name, format!("`{name}` must be from {} to {}", shown(least), shown(most))));
+        cx.read.report(item.error_at(name, format!("`{name}` must be from {} to {}", display(min), display(max))));
     }
-    Some(value.clamp(least, most))
+    Some(value.clamp(min, max))
 }

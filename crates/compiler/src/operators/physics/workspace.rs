@@ -1,4 +1,4 @@
-//! The step that runs a solver: it copies slots into the solver's rows, and later steps read the results there.
+//! Connects a solver to slots: it lists the slots to copy into the solver's rows, and gives slots for the results.
 
 use std::cell::RefCell;
 
@@ -10,7 +10,7 @@ use kinerig_solve::physics::table::{Field, Four, Scalar, Vector};
 
 use crate::bind::{Context, State, TypedElement};
 
-/// A field, with the slot that fits it.
+/// A field of a solver's record, with the type of slot that fits it.
 pub(super) trait FieldSlot: Field {
     type Slot: Typed;
 }
@@ -27,6 +27,7 @@ impl FieldSlot for Four {
     type Slot = Quat;
 }
 
+/// The rows of one solver.
 pub(super) struct Workspace<'a> {
     cx: &'a Context<'a>,
     item: TypedElement<'a>,
@@ -39,20 +40,20 @@ impl<'a> Workspace<'a> {
         Self { cx, item, first: cx.allocate(solver.rows()), copies: RefCell::default() }
     }
 
-    /// Fills in a field of the record that starts at `row`.
-    pub fn give<F: FieldSlot>(&self, row: usize, field: F, slot: F::Slot) {
+    /// Copies a slot into a field of the record that starts at `row`.
+    pub fn set_input<F: FieldSlot>(&self, row: usize, field: F, slot: F::Slot) {
         self.copies.borrow_mut()[F::WIDTH.saturating_sub(2)].push((slot.row(), (row + field.start()) as u32));
     }
 
-    /// A field as the solver leaves it. Steps can read it once that has been added by [`Workspace::run`].
+    /// The slot of a field as the solver leaves it. Steps can read it once [`Workspace::run`] has emitted the solver.
     pub fn result<F: FieldSlot>(&self, row: usize, field: F) -> F::Slot {
         F::Slot::at(self.first + (row + field.start()) as u32)
     }
 
-    /// Makes a field last from frame to frame. It starts as zeros.
+    /// Keeps a field as state from frame to frame. It starts as zeros.
     pub fn keep<F: FieldSlot>(&self, name: &str, row: usize, field: F) -> State {
         let state = self.cx.state(self.item, name, Value::from_floats(F::Slot::TYPE, &[0.0; 4]));
-        self.give(row, field, F::Slot::at(state.wire.row));
+        self.set_input(row, field, F::Slot::at(state.wire.row));
         self.cx.keep(state, self.result(row, field).wire());
         state
     }

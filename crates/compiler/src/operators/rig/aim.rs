@@ -59,7 +59,7 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
     let up_joint = item.has("up-joint").then(|| cx.joint(item, "up-joint"));
     let up_vector: Option<Vec3> = cx.optional_port(item, "up-vector");
 
-    // Directions are taken in the parent's space, so the axis that is seen hits its target under any scale.
+    // Directions are taken in the parent's space, so that the visible axis hits its target under any scale.
     let unscaled = |direction: Vec3, own: View| match cx.is_compensated(driven.joint) {
         true => algebra::times(cx, cx.scale(driven.parent, own), direction),
         false => direction,
@@ -91,5 +91,5 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
     let (to_target, to_up) = directions(read, View::Current);
     let goal = swing_to_target(cx, aim, up, cx.rotation(driven.joint, View::Current), to_target);
     let goal = to_up.map_or(goal, |direction| roll_to_up(cx, aim, up, goal, direction));
-    driven.turn_to(algebra::multiply(cx, goal, cx.port(item, "offset")), "axes");
+    driven.rotate_to(algebra::multiply(cx, goal, cx.port(item, "offset")), "axes");
 }

@@ -37,12 +37,12 @@ pub(crate) struct Member<'a> {
 /// Joints with shares that sum to 1, in the order of their names.
 pub(crate) struct Mean<'a> {
     pub members: Vec<Member<'a>>,
-    /// 1, or 0 where the weights sum to nothing and so there is no mean.
+    /// 1 if there is a mean, or 0 where the weights sum to zero.
     pub presence: Float,
 }
 
 impl<'a> Mean<'a> {
-    /// The item's `<from>`s, of which there must be one.
+    /// Reads the item's `<from>` elements, of which there must be at least one.
     pub fn of_children(cx: &Context<'_>, item: TypedElement<'a>) -> Self {
         let mut items: Vec<TypedElement<'a>> = item.children("from").collect();
         if items.is_empty() {
@@ -75,8 +75,8 @@ impl<'a> Mean<'a> {
         }
     }
 
-    /// Two rotations are slerped. More are summed on the side of the heaviest, and that is refined by one step of
-    /// averaging rotation vectors, which makes it exact for rotations about one axis.
+    /// The weighted mean of rotations. Two are slerped. More are summed in the hemisphere of the heaviest, and that is
+    /// refined by one step of averaging rotation vectors, which makes it exact for rotations about one axis.
     pub fn rotation(&self, cx: &Context<'_>, of: impl Fn(&Member<'a>) -> Quat) -> Quat {
         let weighted: Vec<(Quat, Float)> = self.members.iter().map(|member| (of(member), member.share)).collect();
         match weighted[..] {
@@ -85,8 +85,8 @@ impl<'a> Mean<'a> {
             _ => {
                 let (reference, _) =
                     weighted[1..].iter().fold(weighted[0], |a, b| pick_heavier(cx, a.0, a.1, b.0, b.1));
-                let nothing = cx.constant(Q::from_array([0.0; 4]));
-                let sum = weighted.iter().fold(nothing, |sum, &(q, share)| add_aligned(cx, sum, reference, q, share));
+                let zero = cx.constant(Q::from_array([0.0; 4]));
+                let sum = weighted.iter().fold(zero, |sum, &(q, share)| add_aligned(cx, sum, reference, q, share));
                 let mean = algebra::normalize(cx, sum);
                 let correction = weighted.iter().fold(cx.zero(), |sum, &(q, share)| {
                     add_scaled(cx, sum, algebra::expmap(cx, algebra::relative(cx, mean, q)), share)

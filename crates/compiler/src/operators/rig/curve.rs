@@ -57,9 +57,9 @@ pub(crate) const CURVE: Builtin = (
 
 fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
     let x = cx.signal(item, "x", Some(Type::Float));
-    let usual = cx.read.word(item, "interpolation");
+    let default_interpolation = cx.read.word(item, "interpolation");
     let is_angle = x.is_some_and(|x| x.is_angle);
-    let keys = keys(cx, item, usual, is_angle);
+    let keys = keys(cx, item, default_interpolation, is_angle);
     if item.children("key").next().is_none() {
         cx.read.report(item.element.error("`<curve>` needs a `<key x=\"…\" y=\"…\"/>`"));
     }
@@ -79,9 +79,9 @@ fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
 }
 
 /// An element's `<key>`s, in order.
-pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, usual: &str, is_angle: bool) -> Vec<Key> {
+pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, default_interpolation: &str, is_angle: bool) -> Vec<Key> {
     let mut keys: Vec<_> =
-        item.children("key").filter_map(|item| Some((key(cx, item, usual, is_angle)?, item))).collect();
+        item.children("key").filter_map(|item| Some((key(cx, item, default_interpolation, is_angle)?, item))).collect();
     keys.sort_by(|a, b| a.0.x.total_cmp(&b.0.x));
     for ((earlier, first), (later, second)) in keys.iter().zip(keys.iter().skip(1)) {
         if !(later.x - earlier.x).is_normal() {
@@ -92,12 +92,13 @@ pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, usual: &str, is_ang
     keys.into_iter().map(|(key, _)| key).collect()
 }
 
-fn key(cx: &Context<'_>, item: TypedElement<'_>, usual: &str, is_angle: bool) -> Option<Key> {
-    let interpolation = match if item.has("interpolation") { cx.read.word(item, "interpolation") } else { usual } {
-        "step" => Interpolation::Step,
-        "bezier" => Interpolation::Bezier,
-        _ => Interpolation::Linear,
-    };
+fn key(cx: &Context<'_>, item: TypedElement<'_>, default_interpolation: &str, is_angle: bool) -> Option<Key> {
+    let interpolation =
+        match if item.has("interpolation") { cx.read.word(item, "interpolation") } else { default_interpolation } {
+            "step" => Interpolation::Step,
+            "bezier" => Interpolation::Bezier,
+            _ => Interpolation::Linear,
+        };
     let [arriving, leaving] = [["in-slope", "in-weight"], ["out-slope", "out-weight"]].map(|[slope, reach]| {
         let weight = cx.read.float(item, reach).unwrap_or(EVEN_WEIGHT);
         if !(0.0..=1.0).contains(&weight) {

@@ -51,11 +51,11 @@ fn delay(cx: &Context<'_>, item: TypedElement<'_>) {
         cx.read.value(item, "initial", ty, x.is_some_and(|x| x.is_angle)).map(|value| cx.constant_wire(value));
     let first = initial.or(x.map(|x| x.wire)).unwrap_or_else(|| cx.constant_wire(ty.zero()));
 
-    let shown = cx.state(item, "shown", ty.zero());
+    let previous = cx.state(item, "shown", ty.zero());
     let latest = cx.state(item, "latest", ty.zero());
     let value =
-        select(cx, cx.has_started(item), select(cx, is_time_advancing(cx, cx.dt()), latest.wire, shown.wire), first);
-    cx.keep(shown, value);
+        select(cx, cx.has_started(item), select(cx, is_time_advancing(cx, cx.dt()), latest.wire, previous.wire), first);
+    cx.keep(previous, value);
     match x {
         Some(x) => cx.keep(latest, x.wire),
         None => cx.keep_later(latest, "x"),
@@ -88,23 +88,23 @@ pub(crate) const SMOOTH: Builtin = (
 );
 
 fn smooth(cx: &Context<'_>, item: TypedElement<'_>) {
-    let share = smoothing_factor(cx, cx.dt(), cx.port(item, "half-life"));
+    let factor = smoothing_factor(cx, cx.dt(), cx.port(item, "half-life"));
     let Some(x) = cx.signal(item, "x", None) else { return };
     let goal = cx.unit(x);
     let last = cx.state(item, "value", x.wire.ty.zero());
     let from = last.wire.row;
     let to = goal.row;
-    let followed = match goal.ty {
-        Type::Float => Float::at(from).blend(cx, Float::at(to), share).wire(),
-        Type::Vec3 => Vec3::at(from).blend(cx, Vec3::at(to), share).wire(),
-        Type::Quat => algebra::renormalize(cx, Quat::at(from).blend(cx, Quat::at(to), share)).wire(),
+    let smoothed = match goal.ty {
+        Type::Float => Float::at(from).blend(cx, Float::at(to), factor).wire(),
+        Type::Vec3 => Vec3::at(from).blend(cx, Vec3::at(to), factor).wire(),
+        Type::Quat => algebra::renormalize(cx, Quat::at(from).blend(cx, Quat::at(to), factor)).wire(),
         _ => {
             return cx
                 .read
                 .report(item.error_at("x", "a bool cannot be smoothed").with_help("write `condition ? 1 : 0`"));
         }
     };
-    let value = select(cx, cx.has_started(item), followed, goal);
+    let value = select(cx, cx.has_started(item), smoothed, goal);
     cx.keep(last, value);
     cx.output_signal("value", Signal::like(value, Some(x)));
 }

@@ -3,8 +3,7 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
-use kinerig_kernels::rig::euler::angles_of;
-use kinerig_kernels::rig::euler::from_angles;
+use kinerig_kernels::rig::euler::{angles_of, from_angles};
 use kinerig_kernels::rig::follow::select_axes;
 use kinerig_math::{EulerOrder, Q};
 use kinerig_runtime::executor::{Float, Quat, Vec3};
@@ -66,7 +65,7 @@ impl<'a> Constrained<'a> {
         Self { cx, item, joint, parent: cx.parent(joint), weight }
     }
 
-    /// `None` for all three axes.
+    /// The axes that an attribute selects, or `None` for all three.
     fn mask(&self, attribute: &str) -> Option<[bool; 3]> {
         let axes =
             Some(attribute).filter(|attribute| self.item.has(attribute)).map(|a| self.cx.read.word(self.item, a));
@@ -83,18 +82,18 @@ impl<'a> Constrained<'a> {
         algebra::relative(self.cx, self.cx.model_rotation(self.parent, View::Current), rotation)
     }
 
-    /// `axes` names the attribute that masks it.
+    /// Blends the joint's translation towards `goal`. `axes` names the attribute that masks it.
     pub fn move_to(&self, goal: Vec3, axes: &str) {
         let cx = self.cx;
-        let current = self.cx.translation(self.joint, View::Current);
+        let current = cx.translation(self.joint, View::Current);
         let value = current.blend(cx, goal, self.weight);
         let value = self.mask(axes).map_or(value, |mask| select_axes(cx, mask, current, value));
         cx.set_translation(self.joint, Goal { value, idle: None });
     }
 
-    pub fn turn_to(&self, goal: Quat, axes: &str) {
+    pub fn rotate_to(&self, goal: Quat, axes: &str) {
         let cx = self.cx;
-        let current = self.cx.rotation(self.joint, View::Current);
+        let current = cx.rotation(self.joint, View::Current);
         let value = current.blend(cx, goal, self.weight);
         let value = self.mask(axes).map_or(value, |mask| {
             let order = euler::order(cx, self.item, "order");
@@ -106,7 +105,7 @@ impl<'a> Constrained<'a> {
     }
 }
 
-/// What takes a source's model rotation to the joint's, at rest.
+/// The rotation that takes a source's model rotation to the joint's, at rest.
 pub(super) fn rest_offset(cx: &Context<'_>, source: JointId, joint: JointId) -> Q<f32> {
     cx.at_rest(algebra::relative(cx, cx.model_rotation(source, View::Rest), cx.model_rotation(joint, View::Rest)))
 }
@@ -176,7 +175,7 @@ pub(crate) const ORIENTATION: Builtin = (
             "local" => local_orientation(cx, item, &mean, driven.joint),
             _ => driven.local_rotation(model_orientation(cx, item, &mean, driven.joint)),
         };
-        driven.turn_to(algebra::multiply(cx, goal, cx.port(item, "offset")), "axes");
+        driven.rotate_to(algebra::multiply(cx, goal, cx.port(item, "offset")), "axes");
     },
 );
 
@@ -234,7 +233,7 @@ fn parent(cx: &Context<'_>, item: TypedElement<'_>) {
     let read = view(cx, item);
     let keeps_offset = cx.read.flag(item, "keep-offset");
     let position = mean.vector(cx, |member| match keeps_offset {
-        true => carried(cx, member.joint, cx.model_position(driven.joint, View::Rest), read),
+        true => skin_point(cx, member.joint, cx.model_position(driven.joint, View::Rest), read),
         false => cx.model_position(member.joint, read),
     });
     let rotation = driven.local_rotation(model_orientation(cx, item, &mean, driven.joint));
@@ -243,11 +242,11 @@ fn parent(cx: &Context<'_>, item: TypedElement<'_>) {
         translation = algebra::add(cx, translation, algebra::rotate(cx, rotation, offset));
     }
     driven.move_to(translation, "translate-axes");
-    driven.turn_to(algebra::multiply(cx, rotation, cx.port(item, "offset-rotate")), "rotate-axes");
+    driven.rotate_to(algebra::multiply(cx, rotation, cx.port(item, "offset-rotate")), "rotate-axes");
 }
 
-/// Where a joint takes a point that is given in model space at rest.
-pub(super) fn carried(cx: &Context<'_>, joint: JointId, at_rest: Vec3, view: View) -> Vec3 {
+/// Skins a point to one joint: where the joint takes a point that is given in model space at rest.
+pub(super) fn skin_point(cx: &Context<'_>, joint: JointId, at_rest: Vec3, view: View) -> Vec3 {
     let local = algebra::inverse_point(cx, cx.model_matrix(joint, View::Rest), at_rest);
     algebra::point(cx, cx.model_matrix(joint, view), local)
 }

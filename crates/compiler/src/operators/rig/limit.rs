@@ -2,14 +2,8 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra::Blend;
-use kinerig_kernels::rig::bend_roll::bend_of;
-use kinerig_kernels::rig::bend_roll::from_bend;
-use kinerig_kernels::rig::bend_roll::from_roll;
-use kinerig_kernels::rig::bend_roll::horizontal_of;
-use kinerig_kernels::rig::bend_roll::roll_of;
-use kinerig_kernels::rig::bend_roll::vertical_of;
-use kinerig_kernels::rig::euler::angles_of;
-use kinerig_kernels::rig::euler::from_angles;
+use kinerig_kernels::rig::bend_roll::{bend_of, from_bend, from_roll, horizontal_of, roll_of, vertical_of};
+use kinerig_kernels::rig::euler::{angles_of, from_angles};
 use kinerig_kernels::rig::limit::{clamp_float, clamp_to_cone, clamp_vector};
 use kinerig_math::{EulerOrder, V3};
 use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
@@ -90,16 +84,16 @@ fn limit(cx: &Context<'_>, item: TypedElement<'_>) {
     }
 }
 
-/// The ports `min-NAME` and `max-NAME`, if either is given. `endless` stands in for the other.
+/// The ports `min-NAME` and `max-NAME`, if either is given. `unbounded` stands in for the other.
 fn bounds<S: Typed>(
     cx: &Context<'_>,
     item: TypedElement<'_>,
     name: &str,
-    endless: impl Fn(f32) -> S,
+    unbounded: impl Fn(f32) -> S,
 ) -> Option<(S, S)> {
     let low = cx.optional_port(item, &format!("min-{name}"));
     let high = cx.optional_port(item, &format!("max-{name}"));
-    low.or(high).map(|_| (low.unwrap_or_else(|| endless(f32::MIN)), high.unwrap_or_else(|| endless(f32::MAX))))
+    low.or(high).map(|_| (low.unwrap_or_else(|| unbounded(f32::MIN)), high.unwrap_or_else(|| unbounded(f32::MAX))))
 }
 
 fn vector_bounds(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> Option<(Vec3, Vec3)> {
@@ -129,7 +123,7 @@ fn rotation(cx: &Context<'_>, item: TypedElement<'_>, limited: &Measured<'_>) ->
             let horizontal = within(horizontal_of(cx, axes.order, aligned), horizontal);
             bend = from_bend(cx, horizontal, within(vertical_of(cx, axes.order, aligned), vertical));
         }
-        let bend = cone.map_or(bend, |most| clamp_to_cone(cx, bend, most));
+        let bend = cone.map_or(bend, |max_angle| clamp_to_cone(cx, bend, max_angle));
         let twist = from_roll(cx, within(roll_of(cx, aligned), roll));
         turn = axes.leave(cx, bend_roll::compose(cx, axes.order, bend, twist));
     }

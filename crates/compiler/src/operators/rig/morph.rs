@@ -57,6 +57,6 @@ fn target(cx: &Context<'_>, item: TypedElement<'_>) {
     let current = cx.morph_weight(morph, View::Current);
     let weight = cx.port(item, "weight");
     let blended =
-        |fed: Float| current.blend(cx, if adds { algebra::add_floats(cx, current, fed) } else { fed }, weight);
+        |input: Float| current.blend(cx, if adds { algebra::add_floats(cx, current, input) } else { input }, weight);
     cx.set_morph_weight(morph, Goal { value: blended(cx.port(item, "value")), idle: Some(blended(cx.zero())) });
 }

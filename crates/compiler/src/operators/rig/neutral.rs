@@ -87,16 +87,20 @@ impl<'a> Measured<'a> {
 
     /// A point from one joint's space to another's; unchanged if either is `None`.
     fn rebased(&self, point: Vec3, from: Option<JointId>, to: Option<JointId>, view: View) -> Vec3 {
-        let (cx, Some((from, to))) = (self.cx, from.zip(to)) else { return point };
+        let cx = self.cx;
+        let Some((from, to)) = from.zip(to) else { return point };
         let point = if from == JointId::MODEL { point } else { algebra::point(cx, cx.model_matrix(from, view), point) };
         if to == JointId::MODEL { point } else { algebra::inverse_point(cx, cx.model_matrix(to, view), point) }
     }
 
     /// How long the joint's axes would be in the base, were its own scale 1.
     fn inherited_scale(&self, view: View) -> Vec3 {
-        let (cx, Some(base)) = (self.cx, self.base) else { return self.cx.constant(V3::ONE) };
-        let undone = if cx.is_compensated(self.joint) { cx.scale(self.parent(), view) } else { cx.constant(V3::ONE) };
-        let matrix = unscaled_matrix(cx, cx.model_matrix(self.parent(), view), undone, cx.rotation(self.joint, view));
+        let cx = self.cx;
+        let Some(base) = self.base else { return cx.constant(V3::ONE) };
+        let compensated_scale =
+            if cx.is_compensated(self.joint) { cx.scale(self.parent(), view) } else { cx.constant(V3::ONE) };
+        let matrix =
+            unscaled_matrix(cx, cx.model_matrix(self.parent(), view), compensated_scale, cx.rotation(self.joint, view));
         axis_lengths(cx, cx.model_matrix(base, view), matrix)
     }
 
@@ -119,12 +123,12 @@ impl<'a> Measured<'a> {
         self.cx.read.vector(self.item, "neutral-scale").unwrap_or_else(|| self.cx.at_rest(self.scale(View::Rest)))
     }
 
-    /// `L`
+    /// The rotation from the neutral, which is `L` in this module's formulas.
     pub fn turn(&self, view: View) -> Quat {
         algebra::sandwich(self.cx, self.neutral_rotation().conjugate(), self.rotation(view), Q::IDENTITY)
     }
 
-    /// From the neutral position, along the neutral's axes.
+    /// The offset from the neutral position, along the neutral's axes.
     pub fn offset(&self, view: View) -> Vec3 {
         let back = self.neutral_rotation().conjugate();
         algebra::mapped(self.cx, Affine::rigid(back.rotate(-self.neutral_position()), back), self.position(view))
@@ -165,23 +169,23 @@ impl<'a> Measured<'a> {
         self.cx.read.word(self.item, "mode") == "add"
     }
 
-    /// `local` turns what a target is fed into the channel's goal.
-    fn goal<S: Blend>(&self, current: S, fed: S, zero: S, local: impl Fn(S) -> S) -> Goal<S> {
+    /// Blends a channel towards a target's `input`, which `local` converts to the channel's space.
+    fn goal<S: Blend>(&self, current: S, input: S, zero: S, local: impl Fn(S) -> S) -> Goal<S> {
         let weight: Float = self.cx.port(self.item, "weight");
-        let blended = |fed: S| current.blend(self.cx, local(fed), weight);
-        Goal { value: blended(fed), idle: Some(blended(zero)) }
+        let blended = |input: S| current.blend(self.cx, local(input), weight);
+        Goal { value: blended(input), idle: Some(blended(zero)) }
     }
 
     pub fn drive_rotation(&self, turn: Quat) {
         let cx = self.cx;
-        let current = self.cx.rotation(self.joint, View::Current);
+        let current = cx.rotation(self.joint, View::Current);
         let local = |turn| if self.adds() { algebra::multiply(cx, current, turn) } else { self.local_rotation(turn) };
         cx.set_rotation(self.joint, self.goal(current, turn, cx.zero(), local));
     }
 
     pub fn drive_translation(&self, offset: Vec3) {
         let cx = self.cx;
-        let current = self.cx.translation(self.joint, View::Current);
+        let current = cx.translation(self.joint, View::Current);
         let local = |offset| {
             self.local_translation(if self.adds() {
                 algebra::add(cx, self.offset(View::Current), offset)
@@ -194,7 +198,7 @@ impl<'a> Measured<'a> {
 
     pub fn drive_scale(&self, stretch: Vec3) {
         let cx = self.cx;
-        let current = self.cx.scale(self.joint, View::Current);
+        let current = cx.scale(self.joint, View::Current);
         let local =
             |stretch| if self.adds() { algebra::times(cx, stretch, current) } else { self.local_scale(stretch) };
         cx.set_scale(self.joint, self.goal(current, stretch, cx.constant(V3::ONE), local));

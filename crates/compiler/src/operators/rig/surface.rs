@@ -7,7 +7,7 @@ use kinerig_math::Q;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
 use super::average::{FROM_ATTRIBUTES, Mean, READ, view};
-use super::follow::{CONSTRAINT, Constrained, carried, rest_offset};
+use super::follow::{CONSTRAINT, Constrained, rest_offset, skin_point};
 use crate::bind::{Context, TypedElement, View};
 use crate::registry::Builtin;
 
@@ -76,7 +76,7 @@ fn surface(cx: &Context<'_>, item: TypedElement<'_>) {
     let point = cx.read.vector(item, "point").unwrap_or(own_position);
 
     let mut position = mean.vector(cx, |member| {
-        carried(cx, member.joint, cx.constant(cx.read.vector(member.item, "point").unwrap_or(point)), read)
+        skin_point(cx, member.joint, cx.constant(cx.read.vector(member.item, "point").unwrap_or(point)), read)
     });
     let mut rotation = mean.rotation(cx, |member| {
         algebra::sandwich(
@@ -105,5 +105,5 @@ fn surface(cx: &Context<'_>, item: TypedElement<'_>) {
         );
     }
     driven.move_to(driven.local_point(position, View::Current), "");
-    driven.turn_to(driven.local_rotation(rotation), "");
+    driven.rotate_to(driven.local_rotation(rotation), "");
 }

@@ -99,14 +99,14 @@ pub(crate) const RBF: Builtin = (
     |cx, item| rbf(cx, item).unwrap_or_default(),
 );
 
-/// `None` once a problem has been reported.
+/// Binds the operator. It returns `None` once a problem has been reported.
 fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
     let ins: Vec<Option<In<'_>>> = item.children("in").map(|item| In::new(cx, item)).collect();
     let outs: Vec<Option<Out<'_>>> = item.children("out").map(|item| Out::new(cx, item)).collect();
     let keys: Vec<TypedElement<'_>> = item.children("key").collect();
-    let is_sound = ports::check_names(cx, item, &keys);
-    let (ins, outs): (Vec<_>, Vec<_>) =
-        (ins.into_iter().collect::<Option<_>>()?, outs.into_iter().collect::<Option<_>>()?);
+    let is_valid = ports::check_names(cx, item, &keys);
+    let ins: Vec<_> = ins.into_iter().collect::<Option<_>>()?;
+    let outs: Vec<_> = outs.into_iter().collect::<Option<_>>()?;
     let settings = settings(cx, item, &ins);
     if keys.len() > cx.read.limits.rbf_keys {
         cx.read.report(exceeded("the number of keys", "rbf_keys", cx.read.limits.rbf_keys).at(&item.element.span));
@@ -114,17 +114,17 @@ fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
     }
     let points = table(&keys, |key| ins.iter().map(|input| input.at(cx, key)).collect());
     let values = table(&keys, |key| outs.iter().map(|output| output.at(cx, key)).collect());
-    let settings = settings.filter(|_| is_sound)?;
+    let settings = settings.filter(|_| is_valid)?;
     let points = points?;
     let values = values?;
 
     let point: Vec<u32> = ins.iter().flat_map(In::rows).collect();
     let blends_poses = cx.read.word(item, "blend") == "pose-weights";
     let weights = if blends_poses || keys.iter().any(|key| key.has("id")) {
-        let alone = |key: usize| (0..keys.len()).map(|other| f32::from(other == key)).collect();
+        let one_hot = |key: usize| (0..keys.len()).map(|other| f32::from(other == key)).collect();
         // With a constant term the keys' functions sum to 1 everywhere, so there is always something to normalise.
         let settings = Settings { polynomial: settings.polynomial.max(Polynomial::Constant), ..settings.clone() };
-        let cardinal = fit(cx, item, &keys, &settings, &points, &(0..keys.len()).map(alone).collect::<Vec<_>>())?;
+        let cardinal = fit(cx, item, &keys, &settings, &points, &(0..keys.len()).map(one_hot).collect::<Vec<_>>())?;
         rbf_steps::pose_weights(cx, rbf_steps::interpolate(cx, cardinal, &point), keys.len())
     } else {
         0

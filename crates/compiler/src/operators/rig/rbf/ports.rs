@@ -40,12 +40,12 @@ pub(super) fn check_names(cx: &Context<'_>, item: TypedElement<'_>, keys: &[Type
     problems.extend(
         needs.iter().filter(|(has, _)| !has).map(|(_, what)| item.element.error(format!("`<rbf>` needs {what}"))),
     );
-    let is_sound = problems.is_empty();
+    let is_valid = problems.is_empty();
     problems.into_iter().for_each(|problem| cx.read.report(problem));
-    is_sound
+    is_valid
 }
 
-/// What of an input the distance is measured on.
+/// The part of an input on which distance is measured.
 #[derive(Clone, Copy)]
 enum Feature {
     Whole,

@@ -1,4 +1,4 @@
-//! Finds a database's joints in the host's skeleton.
+//! Maps a database's joints to those of the host's skeleton.
 
 use kinerig_anim::matching::{Body, Schema};
 use kinerig_anim::playback::{Chain, PoseRows};
@@ -9,7 +9,8 @@ use crate::bind::{PoseNodeContext, Space, TypedElement};
 
 const REBUILD: &str = "build the database for this model, with `kinerig motion build --model FILE`";
 
-pub struct Fit {
+/// The mapping from a database's skeleton to the host's.
+pub struct SkeletonMap {
     /// For each of the database's joints, the host's.
     joints: Vec<Option<usize>>,
     to_host: Space,
@@ -19,7 +20,7 @@ pub struct Fit {
     pub bones: Vec<Option<Chain>>,
 }
 
-impl Fit {
+impl SkeletonMap {
     pub fn new(
         cx: &PoseNodeContext<'_>,
         item: TypedElement<'_>,
@@ -47,8 +48,8 @@ impl Fit {
                 Diagnostic::error(format!("the model lacks `{}`{more}", missing[..missing.len().min(4)].join("`, `")));
             return Err(error.with_help(REBUILD));
         }
-        let mut apart = 0.0;
-        let mut size = 0.0;
+        let mut total_difference = 0.0;
+        let mut total_length = 0.0;
         for (&joint, own) in needed
             .iter()
             .filter(|&&joint| joint != body.hips)
@@ -61,13 +62,13 @@ impl Fit {
                 );
             }
             let offset = V3::from(to_host.transform(&Transform(*rest)).translation());
-            apart = apart + (offset - own.rest.translation().into()).length();
-            size = size + offset.length();
+            total_difference += (offset - own.rest.translation().into()).length();
+            total_length += offset.length();
         }
-        if apart > 0.05 * size {
+        if total_difference > 0.05 * total_length {
             let warning = Diagnostic::warning(format!(
                 "the model's bones differ from the database's by {:.0}%",
-                100.0 * apart / size
+                100.0 * total_difference / total_length
             ));
             cx.read.report(warning.at(&item.element.span).with_help(REBUILD));
         }
@@ -96,7 +97,7 @@ impl Fit {
         fitted
     }
 
-    /// For each moving float of the database, its place in the host's rows and the factor that it takes there.
+    /// For each animated float of the database, its index in the host's pose rows and the factor that converts it.
     pub fn places(&self, body: &Body) -> Vec<(usize, f32)> {
         let place = |&float: &usize| {
             let image = self.to_host.transform(&Transform(std::array::from_fn(|i| f32::from(i == float % 10)))).0;
