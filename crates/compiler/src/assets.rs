@@ -43,7 +43,7 @@ impl ClipFile {
 
 pub const EMBEDDED_PREFIX: &str = "kinerig:";
 
-/// Stands in for [`embedded_files`], which may differ between releases, while a recording is made or replayed.
+/// Overrides [`embedded_files`] while a recording is made or replayed, since those files may differ between releases.
 pub trait EmbeddedLibrary {
     fn embedded(&self, path: &str) -> Option<&str>;
 }

@@ -29,7 +29,8 @@ impl Document {
     }
 }
 
-/// The program, and the expanded document. With no skeleton it binds to a stand-in that has what the rig names.
+/// Compiles a rig, and gives the program and the expanded document. With no skeleton it binds to a placeholder that has
+/// the joints and morphs that the rig names.
 pub fn compile(
     document: &Document,
     skeleton: Option<&Skeleton>,

@@ -9,7 +9,7 @@ use crate::conventions::Conventions;
 use crate::registry::Registry;
 use crate::settings::Settings;
 
-/// Options for [`Rig::bind`](crate::Rig::bind).
+/// Options for `Rig::bind`.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct BindOptions<'a> {
@@ -25,10 +25,10 @@ pub struct BindOptions<'a> {
     pub limits: Limits,
     /// Expressions, such as `wrist.roll`, that become further outputs named by their own text.
     pub watch: Vec<String>,
-    /// Keeps a copy of the rig's text, files and clips, so that its characters can [record](crate::Character::record).
+    /// Keeps a copy of the rig's text, files and clips, which `Character::record` needs.
     pub recordable: bool,
-    /// Keeps every value for [`Character::readings`](crate::Character::readings), and each operator's work apart for
-    /// [`Instance::costs`](crate::Instance::costs). The results have the same bits, but a frame is slower.
+    /// Keeps every value for `Character::readings`, and each operator's work apart for `Instance::costs`. The results
+    /// have the same bits, but a frame is slower.
     pub inspectable: bool,
     #[doc(hidden)]
     pub library: Option<&'a dyn EmbeddedLibrary>,

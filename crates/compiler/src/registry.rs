@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use kinerig_runtime::{Attribute, Descriptor};
 
-use crate::bind::Binding;
-use crate::bind::BuildNode;
-use crate::bind::{Context, TypedElement};
+use crate::bind::{Binding, BuildNode, Context, TypedElement};
 use crate::structure;
 
 /// An operator's descriptor, and the function that reads its element and emits its steps.
@@ -40,7 +38,7 @@ impl Registry {
     pub(crate) fn of(builtins: &[Builtin], poses: &[PoseBuiltin]) -> Self {
         let builtins =
             builtins.iter().map(|&(descriptor, bind)| Entry { descriptor, bind: Binding::Steps(Arc::new(bind)) });
-        let poses = poses.iter().map(|&(descriptor, grow)| Entry { descriptor, bind: Binding::Pose(grow) });
+        let poses = poses.iter().map(|&(descriptor, build_node)| Entry { descriptor, bind: Binding::Pose(build_node) });
         Self { entries: builtins.chain(poses).collect() }
     }
 

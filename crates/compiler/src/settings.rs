@@ -23,7 +23,7 @@ pub(crate) struct Settings<'a> {
 }
 
 impl<'a> Settings<'a> {
-    /// The place in the registry of the operator whose element has this name.
+    /// The index in the registry of the operator whose element has this name.
     pub fn operator(&self, name: &str) -> Option<usize> {
         self.operators.iter().position(|descriptor| descriptor.name == name)
     }

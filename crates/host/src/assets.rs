@@ -12,11 +12,11 @@ use crate::rig::Rig;
 use crate::usage_error::UsageError;
 
 impl Rig {
-    /// Packs clips of the host's skeleton for an `asset` input, as the operators that read it will play them.
+    /// Compresses clips of the host's skeleton for an `asset` input, with the settings of each operator that reads it.
     ///
     /// This is slow, and may be done on any thread. [`Character::set_asset`] then costs next to nothing.
     pub fn prepare_clips(&self, input: InputId, clips: &[Clip]) -> Result<Asset> {
-        let (input, clip_library) = self.stock_for(input)?;
+        let (input, clip_library) = self.clip_library_for(input)?;
         let mut digests = Vec::new();
         for clip in clips {
             digests.push(hash(clip.name.as_bytes()));
@@ -30,12 +30,12 @@ impl Rig {
 
     /// Readies a take for an `asset` input that a `<lip-sync>` reads. This allocates, and may be done on any thread.
     pub fn prepare_take(&self, input: InputId, take: Take) -> Result<Asset> {
-        let (input, clip_library) = self.stock_for(input)?;
+        let (input, clip_library) = self.clip_library_for(input)?;
         let digests = [hash(&take.fps().to_le_bytes()), hash(bytemuck::cast_slice(take.frames()))];
         clip_library.prepare_take(input, take, hash(bytemuck::cast_slice(&digests)))
     }
 
-    fn stock_for(&self, input: InputId) -> Result<(AssetInput, &Arc<ClipLibrary>), Diagnostic> {
+    fn clip_library_for(&self, input: InputId) -> Result<(AssetInput, &Arc<ClipLibrary>), Diagnostic> {
         let found = self.program.asset_input(input).map(|found| found.0).zip(self.program.clip_library.as_ref());
         found.ok_or_else(|| Diagnostic::error("the input is not of type `asset`"))
     }
@@ -54,8 +54,8 @@ impl Character {
         {
             return Err(UsageError::Handle);
         }
-        let holder = &mut self.assets[input.index];
-        *holder = AssetSlot([asset.cloned(), holder.find(input.id(&self.data, true)).cloned()]);
+        let slot = &mut self.assets[input.index];
+        *slot = AssetSlot([asset.cloned(), slot.find(input.id(&self.data, true)).cloned()]);
         self.data[input.ids as usize..][..2].copy_from_slice(&asset.map_or([0.0; 2], Asset::id));
         self.data[offset as usize] = asset.is_some().into();
         Ok(())

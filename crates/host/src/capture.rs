@@ -1,6 +1,7 @@
 //! Writes a character's calls into its recorder during its frames.
 //!
-//! It is told of no setter. What the host did shows as the difference from the data that the last call left.
+//! The setters do not notify the recorder. It finds what the host changed by comparing the character's data with its
+//! copy from the end of the last call.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -8,12 +9,12 @@ use kinerig_runtime::{Ground, GroundRay};
 
 use crate::bytes::write_field;
 use crate::character::Character;
-use crate::recorder::call_log::{Head, pack_ray, write_floats};
+use crate::recorder::call_log::{CallHeader, pack_ray, write_floats};
 use crate::recorder::{PAGES, Page, Recorder, RecorderSlot, SPARE_ASSETS};
 use crate::request::Request;
 
-/// The most calls that a replay runs to reach a frame.
-const KEY_INTERVAL: u32 = 64;
+/// A keyframe is written every this many calls, which bounds the work of seeking in a replay.
+const KEYFRAME_INTERVAL: u32 = 64;
 
 fn differ(a: &[f32], b: &[f32]) -> bool {
     bytemuck::cast_slice::<_, u32>(a) != bytemuck::cast_slice::<_, u32>(b)
@@ -34,26 +35,26 @@ impl Recorder {
     fn begin(&mut self, character: &Character, request: &Request<'_>, index: usize) {
         let program = &character.rig.program;
         let last = &self.pages[PAGES - 1];
-        if last.tape.len() + self.longest_call > self.bound / PAGES || last.assets.len() > SPARE_ASSETS {
+        if last.call_log.len() + self.max_call_bytes > self.capacity / PAGES || last.assets.len() > SPARE_ASSETS {
             self.pages.rotate_left(1);
             let page = &mut self.pages[PAGES - 1];
             page.first_frame = self.frames;
-            self.until_key = 0;
-            page.tape.clear();
+            self.calls_until_keyframe = 0;
+            page.call_log.clear();
             page.assets.clear();
         }
-        let Page { tape, assets, .. } = &mut self.pages[PAGES - 1];
-        let is_key = self.until_key == 0;
-        self.until_key = if is_key { KEY_INTERVAL } else { self.until_key } - 1;
-        for asset in character.assets.iter().flat_map(|holder| holder.0.iter().flatten()) {
-            if !assets.iter().any(|known| known.is(asset)) {
+        let Page { call_log, assets, .. } = &mut self.pages[PAGES - 1];
+        let is_keyframe = self.calls_until_keyframe == 0;
+        self.calls_until_keyframe = if is_keyframe { KEYFRAME_INTERVAL } else { self.calls_until_keyframe } - 1;
+        for asset in character.assets.iter().flat_map(|slot| slot.0.iter().flatten()) {
+            if !assets.iter().any(|known| known.ptr_eq(asset)) {
                 assets.push(asset.clone());
             }
         }
         let pose = request.poses_of(program, index..index + 1);
         let &Character { lod, time, seed, non_finite, .. } = character;
-        let head = Head {
-            is_key,
+        let header = CallHeader {
+            is_keyframe,
             ends_frame: request.stages.end == program.stages.len(),
             has_pose: !pose.is_empty(),
             has_ground: request.ground.is_some(),
@@ -64,51 +65,52 @@ impl Recorder {
             seed,
             non_finite,
         };
-        self.start = tape.len();
+        self.start = call_log.len();
         self.rays_left = program.rays;
-        self.frames += u64::from(head.ends_frame);
-        tape.extend([0; 4]);
-        head.write(tape);
+        self.frames += u64::from(header.ends_frame);
+        call_log.extend([0; 4]);
+        header.write(call_log);
         for (key, floats) in &program.layout.fields {
-            if is_key || differ(&character.data[floats.clone()], &self.data[floats.clone()]) {
-                tape.push(1);
-                write_field(*key, &character.data[floats.clone()], |bytes| tape.extend(bytes));
+            if is_keyframe || differ(&character.data[floats.clone()], &self.data[floats.clone()]) {
+                call_log.push(1);
+                write_field(*key, &character.data[floats.clone()], |bytes| call_log.extend(bytes));
             }
         }
-        tape.push(0);
-        self.knows_pose &= !is_key;
+        call_log.push(0);
+        self.has_logged_pose &= !is_keyframe;
         for (joint, (new, old)) in (0u32..).zip(pose.iter().zip(&mut self.pose)) {
-            if !self.knows_pose || differ(&new.0, &old.0) {
-                tape.push(1);
-                tape.extend(joint.to_le_bytes());
-                write_floats(&new.0, tape);
+            if !self.has_logged_pose || differ(&new.0, &old.0) {
+                call_log.push(1);
+                call_log.extend(joint.to_le_bytes());
+                write_floats(&new.0, call_log);
                 *old = *new;
             }
         }
-        self.knows_pose |= head.has_pose;
-        tape.push(0);
+        self.has_logged_pose |= header.has_pose;
+        call_log.push(0);
     }
 
     fn add_ray(&mut self, ray: &GroundRay) {
         if let Some(left) = self.rays_left.checked_sub(1) {
-            let tape = &mut self.pages[PAGES - 1].tape;
-            tape.push(1);
-            write_floats(&pack_ray(ray), tape);
+            let call_log = &mut self.pages[PAGES - 1].call_log;
+            call_log.push(1);
+            write_floats(&pack_ray(ray), call_log);
             self.rays_left = left;
         }
     }
 
     fn end(&mut self, character: &Character) {
-        let tape = &mut self.pages[PAGES - 1].tape;
-        tape.push(0);
-        tape.extend(digest(character).to_le_bytes());
-        let length = (tape.len() - self.start - 4) as u32;
-        tape[self.start..][..4].copy_from_slice(&length.to_le_bytes());
+        let call_log = &mut self.pages[PAGES - 1].call_log;
+        call_log.push(0);
+        call_log.extend(digest(character).to_le_bytes());
+        let length = (call_log.len() - self.start - 4) as u32;
+        call_log[self.start..][..4].copy_from_slice(&length.to_le_bytes());
         self.data.copy_from_slice(&character.data);
     }
 }
 
-/// Has `run` carry out a request for a group, of which some are recording. `first` is the index of the first.
+/// Calls `run` on a group in which some characters are recording, and logs the call and its ray casts for those.
+/// `first` is the index in the crowd of the group's first character.
 #[cold]
 pub(crate) fn record<const WIDTH: usize>(
     group: &mut [Character],
@@ -124,7 +126,8 @@ pub(crate) fn record<const WIDTH: usize>(
     let recorders = Mutex::new(recorders);
     let ground = request.ground.map(|ground| {
         |rays: &mut [GroundRay]| {
-            // The host may change what it should not, and a replay finds an answer by the question.
+            // A replay looks a hit up by the ray's origin and length, so keep a copy in case the host's callback
+            // overwrites them.
             let mut asked = [GroundRay::default(); GroundRay::BATCH];
             asked[..rays.len()].copy_from_slice(rays);
             ground.cast(rays);
@@ -136,7 +139,7 @@ pub(crate) fn record<const WIDTH: usize>(
             }
         }
     });
-    run(group, &request.on(ground.as_ref().map(|ground| ground as &dyn Ground)));
+    run(group, &request.with_ground(ground.as_ref().map(|ground| ground as &dyn Ground)));
     for (character, mut recorder) in
         group.iter_mut().zip(recorders.into_inner().unwrap_or_else(PoisonError::into_inner))
     {

@@ -1,4 +1,4 @@
-//! All that changes about one character.
+//! One character's mutable data: its pose, inputs, state and outputs.
 
 use std::fmt;
 
@@ -21,7 +21,7 @@ use crate::usage_error::{UsageError, check_length};
 pub struct Character {
     pub(crate) rig: Rig,
     pub(crate) data: Box<[f32]>,
-    /// One for each asset input. They keep alive what `data` names.
+    /// One slot for each asset input. `data` holds only the ids of assets, so these keep them alive.
     pub(crate) assets: Box<[AssetSlot]>,
     pub(crate) time: f64,
     pub(crate) seed: u64,
@@ -53,14 +53,14 @@ impl Character {
         &self.rig
     }
 
-    /// Its data, and those of the rig's probes that are of one type.
+    /// The character's data, and the rig's probes of type `P`, which tell tools how to read it.
     pub(crate) fn probes<P: 'static>(&self) -> (&[f32], impl Iterator<Item = &P>) {
         (&self.data, self.rig.program.probes.iter().filter_map(|probe| probe.downcast_ref()))
     }
 
     /// Writes floats at an offset, unless one is not finite.
     #[inline]
-    fn put(&mut self, offset: u32, floats: &[f32]) {
+    fn write_if_finite(&mut self, offset: u32, floats: &[f32]) {
         if floats.iter().all(|x| x.is_finite()) {
             self.data[offset as usize..][..floats.len()].copy_from_slice(floats);
         } else {
@@ -89,7 +89,7 @@ impl Character {
         if input.kind == InputKind::Choice && number.is_finite() && !is_option {
             return Err(UsageError::Index);
         }
-        self.put(input.offset, value.floats());
+        self.write_if_finite(input.offset, value.floats());
         Ok(())
     }
 
@@ -103,13 +103,13 @@ impl Character {
     pub fn set_morphs(&mut self, weights: &[f32]) -> Result<(), UsageError> {
         check_length(self.rig.skeleton().morphs().len(), weights.len())?;
         let offsets = self.rig.program.offsets.host_morphs..;
-        offsets.zip(weights).for_each(|(offset, weight)| self.put(offset, &[*weight]));
+        offsets.zip(weights).for_each(|(offset, weight)| self.write_if_finite(offset, &[*weight]));
         Ok(())
     }
 
     /// Places model space in the world. After root motion, this is how a host says where the character really went.
     pub fn set_root(&mut self, root: Transform) {
-        self.put(self.rig.program.offsets.root, &root.0);
+        self.write_if_finite(self.rig.program.offsets.root, &root.0);
     }
 
     /// Where model space is in the world, after any root motion.
@@ -122,8 +122,8 @@ impl Character {
         self.transform_at(self.rig.program.offsets.root_motion)
     }
 
-    /// Sets the root after a jump. Whatever follows motion over time starts afresh, with no kick. Clips and states
-    /// play on.
+    /// Sets the root after a jump. Filters and simulations start afresh, so the jump gives them no velocity. Clips and
+    /// states play on.
     pub fn teleport(&mut self, root: Transform) {
         self.set_root(root);
         let program = &self.rig.program;
@@ -131,15 +131,15 @@ impl Character {
         program.stages.iter().for_each(|stage| program.reset_stage(stage, &mut self.data));
     }
 
-    /// Undoes what a frame of warm-up did to the clock and the root, so that the character settles where it stands.
-    pub(crate) fn stay(&mut self, time: f64, root: Transform) {
+    /// Puts the clock and the root back after a frame of warm-up, so that the character settles in place.
+    pub(crate) fn restore_clock_and_root(&mut self, time: f64, root: Transform) {
         self.time = time;
         self.set_root(root);
         self.rig.program.offsets.accept_root(&mut self.data);
-        self.put(self.rig.program.offsets.root_motion, &Transform::IDENTITY.0);
+        self.write_if_finite(self.rig.program.offsets.root_motion, &Transform::IDENTITY.0);
     }
 
-    /// Makes it as new, but for its seed.
+    /// Resets the character to its initial state, but keeps its seed.
     pub fn reset(&mut self) {
         self.data.copy_from_slice(&self.rig.program.layout.initial);
         self.assets.fill(AssetSlot::default());
@@ -149,7 +149,7 @@ impl Character {
         self.set_seed(self.seed);
     }
 
-    /// Sets the number from which all of its randomness follows. Default 0.
+    /// Sets the seed of the character's randomness. Default 0.
     pub fn set_seed(&mut self, seed: u64) {
         self.seed = seed;
         for &(salt, offset) in &self.rig.program.seeded {
@@ -175,7 +175,7 @@ impl Character {
 
     /// Sets a factor, within 0…1, on the weight of a stage. Default 1.
     pub fn set_stage_weight(&mut self, stage: usize, weight: f32) -> Result<(), UsageError> {
-        self.put(self.rig.program.stages.get(stage).ok_or(UsageError::Index)?.control, &[weight]);
+        self.write_if_finite(self.rig.program.stages.get(stage).ok_or(UsageError::Index)?.control, &[weight]);
         Ok(())
     }
 

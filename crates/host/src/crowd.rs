@@ -24,7 +24,7 @@ use crate::workers::Workers;
 pub struct Crowd {
     rig: Rig,
     characters: Vec<Character>,
-    /// One for each thread.
+    /// Working memory, one set for each thread.
     backends: Vec<(WideBackend, PoseScratch)>,
     workers: Workers,
 }
@@ -107,7 +107,8 @@ impl Crowd {
     fn run(&mut self, request: &Request<'_>) {
         let rig = &self.rig;
         let groups = Mutex::new(self.characters.chunks_mut(WIDTH).enumerate());
-        // Near the end a thread claims no group in advance, or it would keep work from the others.
+        // A thread claims its next group early, to prefetch it. It stops doing so near the end, where that would leave
+        // other threads idle.
         let reserve = 2 * (self.backends.len() - 1);
         let claim = |reserve: usize| {
             let mut groups = groups.lock().unwrap_or_else(PoisonError::into_inner);
@@ -118,10 +119,10 @@ impl Crowd {
                 let mut claimed = None;
                 while let Some((index, group)) = claimed.take().or_else(|| claim(0)) {
                     claimed = claim(reserve);
-                    backend.ahead = Prefetch::default();
+                    backend.prefetch = Prefetch::default();
                     if let Some((index, next)) = &claimed {
-                        next.iter().for_each(|character| backend.ahead.add(&character.data));
-                        backend.ahead.add(request.poses_of(&rig.program, index * WIDTH..index * WIDTH + next.len()));
+                        next.iter().for_each(|character| backend.prefetch.add(&character.data));
+                        backend.prefetch.add(request.poses_of(&rig.program, index * WIDTH..index * WIDTH + next.len()));
                     }
                     rebind_foreign_characters(group, rig);
                     run_group::<WIDTH>(&rig.program, backend, scratch, group, index * WIDTH, request);
@@ -145,7 +146,9 @@ impl Crowd {
         let before: Vec<_> = self.iter().map(|character| (character.time, character.root())).collect();
         for dt in warm_up_steps(seconds) {
             self.evaluate_on(ground, .., &[dt], host_poses)?;
-            self.iter_mut().zip(&before).for_each(|(character, &(time, root))| character.stay(time, root));
+            self.iter_mut()
+                .zip(&before)
+                .for_each(|(character, &(time, root))| character.restore_clock_and_root(time, root));
         }
         Ok(())
     }
@@ -158,7 +161,7 @@ impl Crowd {
     }
 }
 
-/// A host may assign or swap in a character of another rig, which is then moved over as by a reload.
+/// Moves characters of another rig over to `rig`, as a reload does. A host can assign or swap such a character in.
 pub(crate) fn rebind_foreign_characters(characters: &mut [Character], rig: &Rig) {
     for character in characters.iter_mut().filter(|character| !Arc::ptr_eq(&character.rig.program, &rig.program)) {
         *character = character.moved_to(rig);

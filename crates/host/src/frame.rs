@@ -46,15 +46,15 @@ fn run_stages<const WIDTH: usize>(
     for (index, character) in (first..).zip(group.iter_mut()) {
         let pose = request.poses_of(program, index..index + 1);
         match request.stages.start {
-            0 => begin(program, backend, character, request.time_steps.of(index), pose),
-            _ => take_pose(backend, character, pose, &[]),
+            0 => begin_frame(program, backend, character, request.time_steps.of(index), pose),
+            _ => copy_host_pose(backend, character, pose, &[]),
         }
         if request.stages.start == 0 && request.stages.end < program.stages.len() {
             program.rest_added_joints(&mut character.data);
         }
     }
     for stage in request.stages.clone() {
-        run_stage::<WIDTH>(program, backend, scratch, (group, first), request.ground, stage);
+        run_stage::<WIDTH>(program, backend, scratch, group, first, request.ground, stage);
     }
     if request.stages.end == program.stages.len() {
         for Character { data, .. } in group {
@@ -66,7 +66,7 @@ fn run_stages<const WIDTH: usize>(
     }
 }
 
-fn begin(program: &Program, backend: &impl Backend, character: &mut Character, dt: f32, pose: &[Transform]) {
+fn begin_frame(program: &Program, backend: &impl Backend, character: &mut Character, dt: f32, pose: &[Transform]) {
     character.non_finite += u64::from(!dt.is_finite());
     let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
     character.time += f64::from(dt);
@@ -74,16 +74,17 @@ fn begin(program: &Program, backend: &impl Backend, character: &mut Character, d
 
     let runs = |stage: &Stage| character.lod <= stage.lod && character.data[stage.control as usize] >= 1.0;
     let is_replaced =
-        program.sets_pose && runs(&program.stages[0]) && character.data[program.was_posed as usize] == 0.0;
+        program.sets_pose && runs(&program.stages[0]) && character.data[program.had_host_pose as usize] == 0.0;
     if !pose.is_empty() {
-        take_pose(backend, character, pose, &program.held);
+        copy_host_pose(backend, character, pose, &program.saved_host_joints);
     } else if !is_replaced {
-        program.restart(0..10 * program.host_joints as u32, &mut character.data);
+        program.reset_floats(0..10 * program.host_joints as u32, &mut character.data);
     }
     let data = &mut *character.data;
-    if std::mem::replace(&mut data[program.was_posed as usize], f32::from(!pose.is_empty())) != 0.0 || !pose.is_empty()
+    if std::mem::replace(&mut data[program.had_host_pose as usize], f32::from(!pose.is_empty())) != 0.0
+        || !pose.is_empty()
     {
-        for &(joint, offset) in &program.held {
+        for &(joint, offset) in &program.saved_host_joints {
             data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
     }
@@ -91,7 +92,7 @@ fn begin(program: &Program, backend: &impl Backend, character: &mut Character, d
     let morphs = program.skeleton.morphs().len();
     // Without a pose, the host's joints are at rest already.
     let is_done = |floats: &Range<u32>| pose.is_empty() && (floats.start as usize) < 10 * program.host_joints;
-    program.rest_channels(&program.rested[program.rested.partition_point(is_done)..], data);
+    program.reset_channels(&program.channels_to_reset[program.channels_to_reset.partition_point(is_done)..], data);
     data.copy_within(offsets.host_morphs as usize..offsets.host_morphs as usize + morphs, offsets.morphs as usize);
     for &PlayedCurve { input, offset } in &program.played_curves {
         let values = [data[program.inputs[input].offset as usize], data[offset as usize]];
@@ -105,7 +106,8 @@ fn run_stage<const WIDTH: usize>(
     program: &Program,
     backend: &mut impl Backend,
     scratch: &mut PoseScratch,
-    (group, first): (&mut [Character], usize),
+    group: &mut [Character],
+    first: usize,
     ground: Option<&dyn Ground>,
     index: usize,
 ) {
@@ -113,49 +115,56 @@ fn run_stage<const WIDTH: usize>(
     let code = &program.code;
     let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
     let mut assets = [(&[] as &[AssetSlot], 0); WIDTH];
-    let mut places = [0; WIDTH];
+    let mut character_indices = [0; WIDTH];
     let mut count = 0;
-    for (place, character) in (first..).zip(group.iter_mut()) {
-        for &(joint, offset) in stage.kept.iter().take_while(|_| character.lod <= stage.last_lod) {
+    for (character_index, character) in (first..).zip(group.iter_mut()) {
+        for &(joint, offset) in stage.saved_joints.iter().take_while(|_| character.lod <= stage.saved_joints_lod) {
             character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
         if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
             lanes[count] = &mut character.data;
             assets[count] = (&*character.assets, character.lod);
-            places[count] = place;
+            character_indices[count] = character_index;
             count += 1;
         } else {
-            program.stop(stage, &mut character.data);
+            program.stop_stage(stage, &mut character.data);
         }
     }
     let mut weights = [1.0; WIDTH];
-    if count > 0 && stage.gate.is_some() {
-        backend.run(code, StagePass::Gate.pass(index), &mut lanes[..count], &weights[..count], &HostContext::default());
+    if count > 0 && stage.weight_port.is_some() {
+        backend.run(
+            code,
+            StagePass::Weight.pass(index),
+            &mut lanes[..count],
+            &weights[..count],
+            &HostContext::default(),
+        );
     }
-    // Characters that are off leave their lanes, so that nothing of theirs is touched.
+    // Compact the lanes to the characters whose weight is above 0, so that the others' data is not touched.
     let mut is_fresh = [false; WIDTH];
     let mut active = 0;
     for lane in 0..count {
         let data = std::mem::take(&mut lanes[lane]);
         let factor = |offset: u32| Real::clamp(data[offset as usize], 0.0, 1.0);
-        weights[active] = factor(stage.control) * stage.gate.map_or(1.0, factor);
+        weights[active] = factor(stage.control) * stage.weight_port.map_or(1.0, factor);
         if weights[active] > 0.0 {
             if weights[active] < 1.0 {
-                program.rest_channels(&stage.owned, data);
+                program.reset_channels(&stage.owned_channels, data);
             }
             is_fresh[active] = std::mem::replace(&mut data[stage.control as usize + 1], 1.0) == 0.0;
             lanes[active] = data;
             assets[active] = assets[lane];
-            places[active] = places[lane];
+            character_indices[active] = character_indices[lane];
             active += 1;
         } else {
-            program.stop(stage, data);
+            program.stop_stage(stage, data);
         }
     }
-    let host = &HostContext { ground: ground.map(|ground| (ground, &places[..active])), takes: Some(&assets) };
-    let runs = |part: StagePass| active > 0 && !code.is_idle(part.pass(index));
-    if runs(StagePass::Feed) {
-        backend.run(code, StagePass::Feed.pass(index), &mut lanes[..active], &weights[..active], host);
+    let host =
+        &HostContext { ground: ground.map(|ground| (ground, &character_indices[..active])), takes: Some(&assets) };
+    let runs = |stage_pass: StagePass| active > 0 && !code.is_idle(stage_pass.pass(index));
+    if runs(StagePass::BeforeTree) {
+        backend.run(code, StagePass::BeforeTree.pass(index), &mut lanes[..active], &weights[..active], host);
     }
     if let Some(tree) = &stage.tree {
         for lane in 0..active {
@@ -191,27 +200,32 @@ fn run_tree(
 ) {
     let Some(clip_library) = &program.clip_library else { return };
     let axes = &clip_library.skeleton_info.axes;
-    let (slip, scale) = program.offsets.slip(data, axes);
+    let (host_root_delta, scale) = program.offsets.host_root_delta(data, axes);
     let dt = data[program.offsets.dt as usize];
     let mut eval = EvalContext::new(set, &program.scratch, scratch, data, assets);
     eval.dt = dt;
-    eval.slip = slip * f32::from(!is_fresh);
+    eval.slip = host_root_delta * f32::from(!is_fresh);
     eval.scale = scale;
     eval.lod = lod;
     let step = tree.run(&mut eval, weight, is_fresh);
-    program.rest_channels(&tree.rested, data);
+    program.reset_channels(&tree.channels_to_reset, data);
     let turn = if step.yaw == 0.0 { Q::IDENTITY } else { axes.turn(step.yaw) };
     program.offsets.move_root(axes.vector(step.chord()), turn, data);
 }
 
-/// Copies the host's joints into the working pose, but for channels that are not finite.
-fn take_pose(backend: &impl Backend, character: &mut Character, pose: &[Transform], held: &[(usize, u32)]) {
+/// Copies the host's pose into the working pose. A channel that is not finite keeps its last finite value.
+fn copy_host_pose(
+    backend: &impl Backend,
+    character: &mut Character,
+    pose: &[Transform],
+    saved_host_joints: &[(usize, u32)],
+) {
     let copied = backend.copy_finite(pose, &mut character.data);
     if copied == pose.len() {
         return;
     }
-    // The working pose still holds the last finite input, but for the joints that the rig drove.
-    for &(joint, offset) in held.iter().filter(|(joint, _)| *joint >= copied) {
+    // The working pose still holds the last finite input, except in joints that the rig drove: restore those first.
+    for &(joint, offset) in saved_host_joints.iter().filter(|(joint, _)| *joint >= copied) {
         character.data.copy_within(offset as usize..offset as usize + 10, 10 * joint);
     }
     for (local, data) in pose.iter().zip(character.data.chunks_exact_mut(10)).skip(copied) {

@@ -1,6 +1,6 @@
 //! What tools can ask of a character's operators.
 
-use kinerig_anim::{Collider as Outline, Diagnostic, Result};
+use kinerig_anim::{Collider, Diagnostic, Result};
 use kinerig_compiler::operators::Explanation;
 use kinerig_compiler::operators::matching::explain::Explainer;
 use kinerig_compiler::operators::physics::colliders::ColliderProbe;
@@ -10,15 +10,15 @@ use kinerig_solve::physics::shape::Form;
 use crate::character::Character;
 
 impl Character {
-    /// They change with each search.
+    /// The search counter of each `<motion-matching>`, by which a tool can tell that it has searched again.
     #[doc(hidden)]
     pub fn search_counts(&self) -> Vec<f32> {
         let (data, explainers) = self.probes::<Explainer>();
         explainers.map(|explainer| explainer.record.get(data).count).collect()
     }
 
-    /// The last search of each `<motion-matching>` that has searched, with up to so many runners-up, and the poses
-    /// nearest to each `named` clip and time. It goes through every pose, and so is for tools.
+    /// Explains the last search of each `<motion-matching>` that has searched, with up to `runners_up` other
+    /// candidates, and the poses nearest to each `named` clip and time. It scores every pose, so it is meant for tools.
     ///
     /// It fails if no database has a named clip.
     pub fn explain_searches(&self, runners_up: usize, named: &[(&str, f32)]) -> Result<Vec<Explanation>> {
@@ -34,11 +34,9 @@ impl Character {
             None => Ok(all),
         }
     }
-}
 
-impl Character {
     /// The colliders that are on, in the host's model space, as the last substep of their `dynamics` had them.
-    pub fn colliders(&self) -> impl Iterator<Item = Outline> {
+    pub fn colliders(&self) -> impl Iterator<Item = Collider> {
         let (data, probes) = self.probes::<ColliderProbe>();
         probes.filter_map(|&ColliderProbe { form, offsets, to_host }| {
             let [origin, axis, size, rotation] = offsets.map(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
@@ -47,12 +45,12 @@ impl Character {
             let origin = origin.vector();
             let axis = axis.vector();
             (size.w > 0.0).then(|| match form {
-                Form::Plane => Outline::Plane { point: host(origin), normal: host(axis) / unit },
+                Form::Plane => Collider::Plane { point: host(origin), normal: host(axis) / unit },
                 Form::Box => {
                     let half_axes = [0, 1, 2].map(|i| host(rotation.rotate(V3::axis(i) * size.to_array()[i])));
-                    Outline::Box { centre: host(origin), half_axes }
+                    Collider::Box { centre: host(origin), half_axes }
                 }
-                _ => Outline::Capsule {
+                _ => Collider::Capsule {
                     ends: [host(origin), host(origin + axis)],
                     radii: [size.x * unit, size.y * unit],
                 },

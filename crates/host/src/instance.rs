@@ -15,14 +15,14 @@ use crate::request::{Request, TimeSteps};
 use crate::rig::Rig;
 use crate::usage_error::UsageError;
 
-/// One [`Character`], which it dereferences to, with the room to evaluate it.
+/// One [`Character`], which it dereferences to, with the working memory to evaluate it.
 #[derive(Clone)]
 pub struct Instance {
     rig: Rig,
     character: Character,
     backend: ScalarBackend,
     scratch: PoseScratch,
-    /// Empty unless it is timed.
+    /// Each operator's seconds in the last frame. Empty unless timing is on.
     costs: Box<[f32]>,
 }
 
@@ -91,7 +91,7 @@ impl Instance {
 
     /// While it is timed, the seconds that each of [`Rig::operators`] took in the last frame, with its data in the
     /// cache. Work that several need counts for the first, and moving poses in and out for none. They are all 0 unless
-    /// the rig is [inspectable](crate::BindOptions::inspectable).
+    /// the rig is [inspectable](kinerig_compiler::BindOptions::inspectable).
     pub fn costs(&self) -> &[f32] {
         &self.costs
     }
@@ -111,8 +111,9 @@ impl Instance {
     ) -> Result<(), UsageError> {
         let time = self.time;
         let root = self.root();
-        warm_up_steps(seconds)
-            .try_for_each(|dt| self.evaluate_on(ground, .., dt, host_pose).map(|()| self.stay(time, root)))
+        warm_up_steps(seconds).try_for_each(|dt| {
+            self.evaluate_on(ground, .., dt, host_pose).map(|()| self.restore_clock_and_root(time, root))
+        })
     }
 
     /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.

@@ -13,7 +13,7 @@ pub struct Reading<'a> {
     pub name: &'a str,
     /// For a port of an element inside the operator, the indices of the children that lead to that.
     pub child: &'a [usize],
-    /// What it is of.
+    /// Whether it is an input port, an output port, or a point for a viewer to draw.
     pub role: ReadingRole,
     /// What it measures.
     pub unit: Unit,
@@ -23,7 +23,7 @@ pub struct Reading<'a> {
 
 impl Character {
     /// The values of one of [`Rig::operators`](super::Rig::operators). There are none unless the rig is
-    /// [inspectable](crate::BindOptions::inspectable).
+    /// [inspectable](kinerig_compiler::BindOptions::inspectable).
     pub fn readings(&self, operator: usize) -> impl Iterator<Item = Reading<'_>> {
         self.rig.program.debug_taps.get(operator).into_iter().flatten().map(
             |DebugTap { name, child, role, ty, unit, offset }| {
@@ -37,8 +37,8 @@ impl Character {
     pub fn pose_before(&self, stage: usize) -> Option<Vec<Transform>> {
         let program = &self.rig.program;
         let later = self.rig.program.stages.get(stage..)?;
-        let mut floats = self.data[later.first()?.entering? as usize..][..10 * self.local_pose().len()].to_vec();
-        later.iter().for_each(|stage| program.rest_channels(&stage.owned, &mut floats));
+        let mut floats = self.data[later.first()?.entry_pose? as usize..][..10 * self.local_pose().len()].to_vec();
+        later.iter().for_each(|stage| program.reset_channels(&stage.owned_channels, &mut floats));
         Some(bytemuck::cast_slice(&floats).to_vec())
     }
 }

@@ -63,8 +63,8 @@ impl<'a> Request<'a> {
         Ok(Self { stages, time_steps, poses, ground })
     }
 
-    /// This on another ground.
-    pub fn on<'b>(&self, ground: Option<&'b dyn Ground>) -> Request<'b>
+    /// The same request with another ground.
+    pub fn with_ground<'b>(&self, ground: Option<&'b dyn Ground>) -> Request<'b>
     where
         'a: 'b,
     {

@@ -4,9 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Result, Skeleton};
-use kinerig_compiler::BindOptions;
-use kinerig_compiler::compile;
 use kinerig_compiler::document::Document;
+use kinerig_compiler::{BindOptions, compile};
 use kinerig_runtime::interface::handle;
 use kinerig_runtime::{Input, InputId, InputKind, NamedValue, OperatorInfo, OutputId, Program};
 

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use kinerig_anim::{Clip, Diagnostic, Result, Skeleton};
 use kinerig_compiler::document::Document;
-use kinerig_compiler::embedded_file;
-use kinerig_compiler::{Assets, BindOptions, ClipFile, Conventions, EMBEDDED_PREFIX, EmbeddedLibrary};
+use kinerig_compiler::{Assets, BindOptions, ClipFile, Conventions, EMBEDDED_PREFIX, EmbeddedLibrary, embedded_file};
 
 #[derive(Default)]
 pub(crate) struct RigSources {
@@ -19,11 +18,11 @@ pub(crate) struct RigSources {
     pub(crate) files: Files,
 }
 
-/// By the path that the rig asked for.
+/// Copies of the files that a rig read while binding, by the path that it asked for.
 #[derive(Default)]
 pub(crate) struct Files {
     pub bytes: BTreeMap<String, Vec<u8>>,
-    /// And by the bits of the unit that it gave.
+    /// Clip files, by path and by the bits of the unit that the rig stated.
     pub clips: BTreeMap<(String, Option<u32>), ClipFile>,
 }
 
@@ -51,20 +50,20 @@ impl EmbeddedLibrary for Files {
     }
 }
 
-/// Keeps a copy of what the host and the library give.
+/// Passes file requests on to the host and to the embedded library, and keeps a copy of each answer.
 pub(crate) struct RecordingResolver<'a> {
-    given: &'a BindOptions<'a>,
+    host_options: &'a BindOptions<'a>,
     files: RefCell<Files>,
 }
 
 impl<'a> RecordingResolver<'a> {
-    pub fn new(given: &'a BindOptions<'a>) -> Self {
-        Self { given, files: RefCell::default() }
+    pub fn new(host_options: &'a BindOptions<'a>) -> Self {
+        Self { host_options, files: RefCell::default() }
     }
 
-    /// The given options, which read through it if the rig is to be recordable.
+    /// The options to bind with. If the rig is to be recordable, they read files through this resolver.
     pub fn options(&self) -> BindOptions<'_> {
-        let mut options = self.given.clone();
+        let mut options = self.host_options.clone();
         if options.recordable {
             options.assets = options.assets.and(Some(self));
             options.library = Some(self);
@@ -73,12 +72,13 @@ impl<'a> RecordingResolver<'a> {
     }
 
     fn host(&self) -> Result<&'a dyn Assets> {
-        self.given.assets.ok_or_else(missing)
+        self.host_options.assets.ok_or_else(missing)
     }
 
-    /// Of the clips it keeps those that the rig names, and the first of each set, which retargeting may look at.
+    /// Collects the rig's sources. It keeps only the clips that the rig names, and the first of each set, which
+    /// retargeting may look at.
     pub fn sources(&self, document: &Document, expanded: &Document, host: &Skeleton) -> RigSources {
-        let options = self.given;
+        let options = self.host_options;
         let mut pending = vec![expanded.root()];
         let mut named = HashSet::new();
         while let Some(element) = pending.pop() {
@@ -125,7 +125,7 @@ impl Assets for RecordingResolver<'_> {
 
 impl EmbeddedLibrary for RecordingResolver<'_> {
     fn embedded(&self, path: &str) -> Option<&str> {
-        let text = embedded_file(self.given.library, path)?;
+        let text = embedded_file(self.host_options.library, path)?;
         self.files.borrow_mut().bytes.insert(path.to_owned(), text.into());
         Some(text)
     }

@@ -4,7 +4,7 @@ use kinerig_anim::Type;
 
 use crate::descriptor::Unit;
 
-/// What a [`Reading`] is of.
+/// The kind of value that a `Reading` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ReadingRole {
@@ -12,13 +12,13 @@ pub enum ReadingRole {
     Input,
     /// An output port.
     Output,
-    /// A point that the operator goes for, in the host's model space.
+    /// A point that the operator aims or reaches for, in the host's model space.
     Target,
-    /// One point of the way that the character means to go, in the host's model space.
+    /// One point of the character's desired trajectory, in the host's model space.
     Path,
 }
 
-/// Where a reading is kept.
+/// Describes one value that tools can read, and its offset in the character's data.
 #[derive(Clone)]
 pub struct DebugTap {
     pub name: String,

@@ -179,7 +179,7 @@ pub struct Descriptor {
     pub name: &'static str,
     /// What it does.
     pub help: &'static str,
-    /// In groups, so that operators can share them.
+    /// The attributes, in groups so that operators can share them.
     #[serde(rename = "attributes", serialize_with = "flattened")]
     pub(crate) groups: &'static [&'static [Attribute]],
     /// What its text means, if it takes any.
@@ -195,7 +195,7 @@ pub struct Descriptor {
     pub example: &'static str,
     #[doc(hidden)]
     pub role: Role,
-    /// Whether, as a child of a pose operator, its `name` is a bool output of that.
+    /// Whether this element, as a child of a pose operator, gives that operator a bool output called by its `name`.
     #[serde(skip)]
     #[doc(hidden)]
     pub names_output: bool,
@@ -208,21 +208,17 @@ fn flattened<S: serde::Serializer>(groups: &[&[Attribute]], serializer: S) -> Re
 impl Descriptor {
     /// An element with these attributes, which come in groups so that elements can share them.
     pub const fn new(name: &'static str, help: &'static str, groups: &'static [&'static [Attribute]]) -> Self {
-        let text = None;
-        let further_attributes = None;
-        let role = Role::Value;
-        let names_output = false;
         Self {
             name,
             help,
             groups,
-            text,
+            text: None,
             children: &[],
             outputs: &[],
-            further_attributes,
+            further_attributes: None,
             example: "",
-            role,
-            names_output,
+            role: Role::Value,
+            names_output: false,
         }
     }
 

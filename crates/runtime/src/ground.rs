@@ -7,7 +7,7 @@ use kinerig_math::WIDTH;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct GroundRay {
-    /// The place in its crowd of the character that asks; 0 for an instance.
+    /// The index in its crowd of the character that casts the ray; 0 for an instance.
     pub character: usize,
     /// Where it starts.
     pub origin: Vector,
@@ -20,7 +20,7 @@ pub struct GroundRay {
 }
 
 impl GroundRay {
-    /// The most in one call.
+    /// The most rays that one call of [`Ground::cast`] gets.
     #[doc(hidden)]
     pub const BATCH: usize = 8 * WIDTH;
 }
@@ -32,4 +32,10 @@ pub trait Ground: Sync {
     /// Sets the `hit` of each ray that meets ground. The rays are those of one operator, for up to sixteen characters,
     /// and the call comes from any of a crowd's threads.
     fn cast(&self, rays: &mut [GroundRay]);
+}
+
+impl<F: Fn(&mut [GroundRay]) + Sync> Ground for F {
+    fn cast(&self, rays: &mut [GroundRay]) {
+        self(rays);
+    }
 }

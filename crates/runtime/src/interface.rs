@@ -48,7 +48,7 @@ pub enum InputKind {
     Choice,
     /// A number that the host's clip carries beside its pose.
     Curve,
-    /// Clips that [`Character::set_asset`](super::Character::set_asset) sets.
+    /// Clips or a take, which the host sets with `Character::set_asset`.
     Asset,
 }
 
@@ -119,7 +119,7 @@ pub struct NamedValue {
     pub ty: Type,
     #[doc(hidden)]
     pub offset: u32,
-    /// Of an event that the trees of several stages fire.
+    /// The further flags of an event that the trees of several stages fire.
     #[doc(hidden)]
     pub more_offsets: Vec<u32>,
     #[doc(hidden)]

@@ -26,7 +26,7 @@ impl Layout {
         offset as u32
     }
 
-    /// Gives the offset of zeros that lie side by side, for fields that are not yet known.
+    /// Appends `count` zeros and gives their offset. [`Layout::name`] can make fields of them later.
     pub fn reserve(&mut self, count: usize) -> u32 {
         self.initial.resize(self.initial.len() + count, 0.0);
         (self.initial.len() - count) as u32
@@ -46,7 +46,7 @@ impl Layout {
         Some(self.fields[*self.by_key.get(&key)?].1.clone()).filter(|floats| floats.len() == width)
     }
 
-    /// With room to read four floats at any offset.
+    /// Finishes the layout, with padding so that four floats can be read at any offset.
     pub fn padded(mut self) -> Self {
         self.initial.extend([0.0; 3]);
         Self { repeats: HashMap::new(), ..self }
@@ -63,8 +63,9 @@ pub struct BuiltinOffsets {
     pub dt: u32,
     pub root: u32,
     pub root_motion: u32,
-    /// The root's position and rotation as the rig last left them, and then what each of those floats rounded off.
-    pub root_left: u32,
+    /// The root's position and rotation as the rig last set them, and then the rounding error of each of those seven
+    /// floats.
+    pub last_root: u32,
 }
 
 impl BuiltinOffsets {
@@ -85,7 +86,7 @@ impl BuiltinOffsets {
             dt: layout.add("clock", &[0.0; 3]),
             root: layout.add("root", &Transform::IDENTITY.0),
             root_motion: layout.add("root motion", &Transform::IDENTITY.0),
-            root_left: layout.add("root left", &[&Transform::IDENTITY.0[..7], &[0.0; 7]].concat()),
+            last_root: layout.add("root left", &[&Transform::IDENTITY.0[..7], &[0.0; 7]].concat()),
         }
     }
 }

@@ -12,78 +12,13 @@ use crate::interface::{Input, InputId, NamedValue, OperatorInfo, by_handle};
 use crate::layout::{BuiltinOffsets, Layout};
 use crate::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary, ScratchLayout, Tree};
 
-impl Program {
-    /// The input and the offset of its value, which tells whether it has an asset.
-    pub fn asset_input(&self, input: InputId) -> Option<(AssetInput, u32)> {
-        let input = by_handle(&self.inputs, input.0, |input| input.key)?;
-        Some((input.asset?, input.offset))
-    }
-
-    /// Holders for the assets that `id_of` names, if all are still alive. It takes an input, and whether the last
-    /// frame's asset is meant.
-    pub fn find_assets(
-        &self,
-        holders: &mut [AssetSlot],
-        id_of: impl Fn(AssetInput, bool) -> [f32; 2],
-    ) -> Result<(), Diagnostic> {
-        let Some(clip_library) = &self.clip_library else { return Ok(()) };
-        let inputs = || self.inputs.iter().filter_map(|input| Some((&input.name, input.asset?)));
-        let find = |input: AssetInput| {
-            [false, true].map(|old| (id_of(input, old), clip_library.find(input, id_of(input, old))))
-        };
-        let is_lost = |(id, asset): &([f32; 2], Option<Asset>)| *id != [0.0; 2] && asset.is_none();
-        if let Some((name, _)) = inputs().find(|(_, input)| find(*input).iter().any(is_lost)) {
-            let error = Diagnostic::error(format!("cannot restore the snapshot: its asset for `{name}` is gone"));
-            return Err(
-                error.with_help("prepare the same clips or take again, and keep the result until you have restored")
-            );
-        }
-        inputs().for_each(|(_, input)| holders[input.index] = AssetSlot(find(input).map(|(_, asset)| asset)));
-        Ok(())
-    }
-}
-
-impl Program {
-    pub fn restart(&self, floats: Range<u32>, data: &mut [f32]) {
-        let floats = floats.start as usize..floats.end as usize;
-        data[floats.clone()].copy_from_slice(&self.layout.initial[floats]);
-    }
-
-    pub fn rest_added_joints(&self, data: &mut [f32]) {
-        self.restart(10 * self.host_joints as u32..self.offsets.morphs, data);
-    }
-
-    pub fn rest_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
-        for floats in channels {
-            let start = floats.start as usize;
-            let last = floats.end as usize - 1;
-            // Copies of a fixed size need no call.
-            data[start..][..3].copy_from_slice(&self.layout.initial[start..][..3]);
-            data[last] = self.layout.initial[last];
-        }
-    }
-
-    /// Puts a stage's state, wires and outputs back to rest.
-    pub fn reset_stage(&self, stage: &Stage, data: &mut [f32]) {
-        stage.resets.iter().for_each(|floats| self.restart(floats.clone(), data));
-    }
-
-    /// Undoes what a stage left, if it ran in the last frame.
-    pub fn stop(&self, stage: &Stage, data: &mut [f32]) {
-        if std::mem::take(&mut data[stage.control as usize + 1]) != 0.0 {
-            self.reset_stage(stage, data);
-            self.rest_channels(&stage.owned, data);
-        }
-    }
-}
-
 /// The passes of a stage, in the order in which they run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum StagePass {
     /// Computes its weight.
-    Gate,
+    Weight,
     /// The operators that its tree depends on.
-    Feed,
+    BeforeTree,
     /// All others, after the tree.
     Main,
 }
@@ -109,18 +44,18 @@ pub struct Stage {
     /// The offset of the host's weight for it, and after that of a flag that it ran in the last frame.
     pub control: u32,
     /// The offset of its `weight` port's value, if it has one.
-    pub gate: Option<u32>,
+    pub weight_port: Option<u32>,
     /// Its state, wires and outputs, which go back to their initial values when it stops.
     pub resets: Vec<Range<u32>>,
     /// The channels of added joints that no other stage writes. It overwrites them each frame, so they go back to rest
     /// only when it stops or blends.
-    pub owned: Vec<Range<u32>>,
+    pub owned_channels: Vec<Range<u32>>,
     /// Joints that later stages read as they entered this one, each with the offset of its copy.
-    pub kept: Vec<(usize, u32)>,
-    /// The highest level of detail at which anything reads those.
-    pub last_lod: u32,
-    /// In an inspectable rig, the offset of the whole pose as it entered.
-    pub entering: Option<u32>,
+    pub saved_joints: Vec<(usize, u32)>,
+    /// The highest level of detail at which anything reads the saved joints.
+    pub saved_joints_lod: u32,
+    /// In an inspectable rig, the offset of a copy of the whole pose as it entered the stage.
+    pub entry_pose: Option<u32>,
     /// The offset of the transform by which it moves the root.
     pub root_step: Option<u32>,
     pub tree: Option<Tree>,
@@ -133,12 +68,12 @@ impl Stage {
             name: name.to_owned(),
             lod,
             control,
-            gate: None,
+            weight_port: None,
             resets: vec![],
-            owned: vec![],
-            kept: vec![],
-            last_lod: u32::MAX,
-            entering: None,
+            owned_channels: vec![],
+            saved_joints: vec![],
+            saved_joints_lod: u32::MAX,
+            entry_pose: None,
             root_step: None,
             tree: None,
         }
@@ -154,6 +89,7 @@ pub struct Driven {
     pub floats: Range<usize>,
 }
 
+/// A compiled rig, which all of its characters share.
 pub struct Program {
     /// The host's joints and then the added ones, in the host's conventions.
     pub skeleton: Skeleton,
@@ -164,14 +100,14 @@ pub struct Program {
     pub code: Linked,
     pub best_set: InstructionSet,
     pub scratch: ScratchLayout,
-    /// Only if it has pose operators or asset inputs.
+    /// `None` unless the rig has pose operators or asset inputs.
     pub clip_library: Option<Arc<ClipLibrary>>,
     pub played_curves: Vec<PlayedCurve>,
     /// For each operator that has states: the offset of the active one's number, counted from 1, and their names.
     pub states: Vec<(u32, Vec<String>)>,
     /// The offsets of the trigger inputs.
     pub triggers: Vec<u32>,
-    /// What operators leave for tools to read their state with.
+    /// Objects with which tools can read the state of operators, such as colliders and searches.
     pub probes: Vec<Box<dyn std::any::Any + Send + Sync>>,
     /// For each operator, the values that an inspectable rig keeps.
     pub debug_taps: Vec<Vec<DebugTap>>,
@@ -184,14 +120,15 @@ pub struct Program {
     pub inputs: Vec<Input>,
     pub outputs: Vec<NamedValue>,
     pub events: Vec<NamedValue>,
-    /// The salt and offset of each number that follows from the character's seed.
+    /// The salt and offset of each random number that is derived from the character's seed.
     pub seeded: Vec<(u64, u32)>,
     /// The driven channels of declared joints that no stage owns. They start each frame at rest.
-    pub rested: Vec<Range<u32>>,
+    pub channels_to_reset: Vec<Range<u32>>,
     /// The host's own joints that the rig drives, each with the offset of its last finite input.
-    pub held: Vec<(usize, u32)>,
-    /// The offset of a float that is 0 while those are at rest, since the host gives no pose.
-    pub was_posed: u32,
+    pub saved_host_joints: Vec<(usize, u32)>,
+    /// The offset of a flag that the host gave a pose in the last frame. While it gives none, the saved joints are at
+    /// rest.
+    pub had_host_pose: u32,
     /// Whether the first stage, at full weight, replaces every joint of the host and reads none.
     pub sets_pose: bool,
     /// Tells this rig, on this skeleton, from others.
@@ -200,4 +137,69 @@ pub struct Program {
     /// In the order in which the operators run.
     pub driven: Vec<Driven>,
     pub warnings: Vec<Diagnostic>,
+}
+
+impl Program {
+    /// The input and the offset of its value, which tells whether it has an asset.
+    pub fn asset_input(&self, input: InputId) -> Option<(AssetInput, u32)> {
+        let input = by_handle(&self.inputs, input.0, |input| input.key)?;
+        Some((input.asset?, input.offset))
+    }
+
+    /// Fills `slots` with the assets whose ids `id_of` gives, or fails if one is no longer alive. `id_of` takes an
+    /// input, and whether the last frame's asset is meant.
+    pub fn find_assets(
+        &self,
+        slots: &mut [AssetSlot],
+        id_of: impl Fn(AssetInput, bool) -> [f32; 2],
+    ) -> Result<(), Diagnostic> {
+        let Some(clip_library) = &self.clip_library else { return Ok(()) };
+        let inputs = || self.inputs.iter().filter_map(|input| Some((&input.name, input.asset?)));
+        let find = |input: AssetInput| {
+            [false, true].map(|old| (id_of(input, old), clip_library.find(input, id_of(input, old))))
+        };
+        let is_lost = |(id, asset): &([f32; 2], Option<Asset>)| *id != [0.0; 2] && asset.is_none();
+        if let Some((name, _)) = inputs().find(|(_, input)| find(*input).iter().any(is_lost)) {
+            let error = Diagnostic::error(format!("cannot restore the snapshot: its asset for `{name}` is gone"));
+            return Err(
+                error.with_help("prepare the same clips or take again, and keep the result until you have restored")
+            );
+        }
+        inputs().for_each(|(_, input)| slots[input.index] = AssetSlot(find(input).map(|(_, asset)| asset)));
+        Ok(())
+    }
+
+    /// Puts a range of a character's data back to its initial values.
+    pub fn reset_floats(&self, floats: Range<u32>, data: &mut [f32]) {
+        let floats = floats.start as usize..floats.end as usize;
+        data[floats.clone()].copy_from_slice(&self.layout.initial[floats]);
+    }
+
+    pub fn rest_added_joints(&self, data: &mut [f32]) {
+        self.reset_floats(10 * self.host_joints as u32..self.offsets.morphs, data);
+    }
+
+    /// Puts channels of three or four floats back to the rest pose.
+    pub fn reset_channels(&self, channels: &[Range<u32>], data: &mut [f32]) {
+        for floats in channels {
+            let start = floats.start as usize;
+            let last = floats.end as usize - 1;
+            // Copies of a fixed size need no call.
+            data[start..][..3].copy_from_slice(&self.layout.initial[start..][..3]);
+            data[last] = self.layout.initial[last];
+        }
+    }
+
+    /// Puts a stage's state, wires and outputs back to rest.
+    pub fn reset_stage(&self, stage: &Stage, data: &mut [f32]) {
+        stage.resets.iter().for_each(|floats| self.reset_floats(floats.clone(), data));
+    }
+
+    /// Turns a stage off: if it ran in the last frame, resets its state and the channels that it owns.
+    pub fn stop_stage(&self, stage: &Stage, data: &mut [f32]) {
+        if std::mem::take(&mut data[stage.control as usize + 1]) != 0.0 {
+            self.reset_stage(stage, data);
+            self.reset_channels(&stage.owned_channels, data);
+        }
+    }
 }

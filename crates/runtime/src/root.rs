@@ -13,25 +13,26 @@ fn transform_at(data: &[f32], offset: u32) -> Transform {
 
 impl BuiltinOffsets {
     fn is_root_untouched(&self, data: &[f32]) -> bool {
-        data[self.root as usize..][..7] == data[self.root_left as usize..][..7]
+        data[self.root as usize..][..7] == data[self.last_root as usize..][..7]
     }
 
-    /// Takes the root as it is for where the rig left it.
+    /// Records the current root as the last one that the rig set, so that the host's change to it does not count as
+    /// motion.
     pub fn accept_root(&self, data: &mut [f32]) {
-        data.copy_within(self.root as usize..self.root as usize + 7, self.root_left as usize);
-        data[self.root_left as usize + 7..][..7].fill(0.0);
+        data.copy_within(self.root as usize..self.root as usize + 7, self.last_root as usize);
+        data[self.last_root as usize + 7..][..7].fill(0.0);
     }
 
     /// How the host has moved the root since the rig last did, and the size of its scale.
-    pub fn slip(&self, data: &[f32], axes: &CharacterAxes) -> (RootMotionDelta, f32) {
+    pub fn host_root_delta(&self, data: &[f32], axes: &CharacterAxes) -> (RootMotionDelta, f32) {
         let root = transform_at(data, self.root);
         let scale = V3::from(root.scale()).dot(axes.forward).abs();
         if self.is_root_untouched(data) {
             return (RootMotionDelta::ZERO, scale);
         }
-        let left = transform_at(data, self.root_left);
-        let back = Q::from(left.rotation()).normalized().conjugate();
-        let V3 { x, y, z } = axes.measure(back.rotate((root.translation() - left.translation()).into()));
+        let last = transform_at(data, self.last_root);
+        let back = Q::from(last.rotation()).normalized().conjugate();
+        let V3 { x, y, z } = axes.measure(back.rotate((root.translation() - last.translation()).into()));
         (RootMotionDelta { x, y, z, yaw: axes.yaw(back * root.rotation().into()) }.finite_or_zero(), scale)
     }
 
@@ -49,9 +50,10 @@ impl BuiltinOffsets {
         let motion = so_far.with_translation((V3::from(so_far.translation()) + turned.rotate(translation)).into());
         let motion = motion.with_rotation((turned * rotation).into());
 
-        // What a float rounds off is carried over, or thousands of equal steps would all err the same way.
-        let lows = self.root_left as usize + 7;
-        let exact: [f64; 7] = std::array::from_fn(|i| f64::from(root.0[i]) + f64::from(data[lows + i]));
+        // Carry each float's rounding error over to the next frame, or thousands of equal steps would all err the same
+        // way.
+        let rounding_errors = self.last_root as usize + 7;
+        let exact: [f64; 7] = std::array::from_fn(|i| f64::from(root.0[i]) + f64::from(data[rounding_errors + i]));
         let facing = DQuat::from_slice(&exact[3..]);
         let facing = if facing.length_squared() > 1e-24 { facing.normalize() } else { DQuat::IDENTITY };
         let step = glam::Vec3::from(translation).as_dvec3() * root.scale().as_dvec3();
@@ -63,8 +65,8 @@ impl BuiltinOffsets {
             for (i, exact) in moved.into_iter().enumerate() {
                 let high = exact as f32;
                 data[self.root as usize + i] = high;
-                data[self.root_left as usize + i] = high;
-                data[lows + i] = (exact - f64::from(high)) as f32;
+                data[self.last_root as usize + i] = high;
+                data[rounding_errors + i] = (exact - f64::from(high)) as f32;
             }
         }
     }

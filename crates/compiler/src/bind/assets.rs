@@ -13,7 +13,7 @@ use crate::assets::Assets;
 use crate::document::Text;
 
 impl<'a> Context<'a> {
-    /// Reports what goes wrong at the attribute, unless it has a better place inside the file.
+    /// Reads the file that `src` names. A failure is reported at the attribute, unless it has a line inside that file.
     pub(super) fn fetch<T>(&self, src: &Text, read: impl FnOnce(&dyn Assets, &str) -> Result<T>) -> Option<T> {
         let path = src.path();
         let fetched = match self.binder.settings.assets {
@@ -33,8 +33,8 @@ impl<'a> Context<'a> {
         fetched.ok()
     }
 
-    /// The input or operator that an attribute names, and nothing more.
-    pub(super) fn referent(&self, text: &Text, attribute: &str) -> Option<(&'a str, Named)> {
+    /// The input or operator that an attribute names. The attribute must hold one name, and no expression.
+    pub(super) fn resolve_reference(&self, text: &Text, attribute: &str) -> Option<(&'a str, Named)> {
         let parsed =
             Parsed::new(text.snippet(), None, self.read.limits).map_err(|error| self.read.report(error)).ok()?;
         let Some(name) = parsed.names().next().filter(|name| name.bytes.len() == text.value.trim().len()) else {
@@ -58,7 +58,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn asset_input(&self, item: TypedElement<'_>, attribute: &str) -> Option<AssetInput> {
         let text = self.read.text(item, attribute)?;
-        let (id, named) = self.referent(&text, attribute)?;
+        let (id, named) = self.resolve_reference(&text, attribute)?;
         let input =
             if let Named::Input(index) = named { self.binder.tables.borrow().inputs[index].asset } else { None };
         if input.is_none() {
@@ -77,10 +77,11 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The place among asset inputs of the one that an attribute names, and the id of the take that it holds.
+    /// Marks the asset input that an attribute names as one that takes a take. Gives its index among the asset inputs,
+    /// and the wires of the id of its current asset.
     pub fn voice(&self, item: TypedElement<'_>, attribute: &str) -> Option<(usize, [Wire; 2])> {
         let AssetInput { index, ids } = self.asset_input(item, attribute)?;
-        self.binder.voiced.borrow_mut().push(index);
+        self.binder.take_inputs.borrow_mut().push(index);
         Some((index, [ids, ids + 1].map(|offset| self.loaded(offset, || self.load(offset, Value::Float(0.0))))))
     }
 }

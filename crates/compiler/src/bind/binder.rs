@@ -1,4 +1,4 @@
-//! The course of one bind.
+//! The state that all phases of one bind share.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -67,14 +67,14 @@ pub(super) struct Binder<'a> {
     /// For each operator, the outputs that it has named so far.
     pub outputs: RefCell<Vec<Vec<OutputPort>>>,
     /// For each operator, whether it has been bound with no error.
-    pub is_sound: RefCell<Vec<bool>>,
+    pub is_bound_without_errors: RefCell<Vec<bool>>,
     pub connections: RefCell<Vec<Vec<Connection>>>,
     /// The places of outputs and events, by name and by whether each is an event.
     pub published: RefCell<HashMap<(String, bool), Span>>,
     pub compiled: Option<RefCell<Compiled>>,
     pub settings: &'a Settings<'a>,
-    /// The asset inputs whose takes are played.
-    pub voiced: RefCell<Vec<usize>>,
+    /// The indices of the asset inputs that a `<lip-sync>` reads.
+    pub take_inputs: RefCell<Vec<usize>>,
 }
 
 impl<'a> Binder<'a> {
@@ -83,7 +83,8 @@ impl<'a> Binder<'a> {
         read: &'a Reader<'a>,
         bound_skeleton: BoundSkeleton<'a>,
         pose_outputs: Vec<Vec<PoseOutput>>,
-        (settings, compiles): (&'a Settings<'a>, bool),
+        settings: &'a Settings<'a>,
+        keeps_assembly: bool,
     ) -> Self {
         let mut layout = Layout::default();
         let offsets = BuiltinOffsets::new(
@@ -100,7 +101,7 @@ impl<'a> Binder<'a> {
             input.asset = Some(AssetInput { index, ids: layout.add(&format!("asset {}", input.name), &[0.0; 4]) });
         }
         let stages = outline.stages.iter().map(|stage| {
-            let lod = stage.giving("lod").and_then(|item| {
+            let lod = stage.part_with("lod").and_then(|item| {
                 let negative = |_: &_| read.report(item.error_at("lod", "`lod` cannot be negative"));
                 u32::try_from(read.integer(item, "lod")?).inspect_err(negative).ok()
             });
@@ -115,11 +116,11 @@ impl<'a> Binder<'a> {
             names: Self::names(outline, read),
             driven: BTreeMap::new(),
             passes: std::iter::repeat_with(PassDraft::default)
-                .take(StagePass::Gate.pass(outline.stages.len()))
+                .take(StagePass::Weight.pass(outline.stages.len()))
                 .collect(),
             feeds: vec![false; count],
             settings,
-            voiced: RefCell::default(),
+            take_inputs: RefCell::default(),
             pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {
                 layout,
@@ -137,10 +138,10 @@ impl<'a> Binder<'a> {
                 rays: 0,
             }),
             outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect()),
-            is_sound: RefCell::new(vec![false; count]),
+            is_bound_without_errors: RefCell::new(vec![false; count]),
             connections: RefCell::new(vec![Vec::new(); count]),
             published: RefCell::default(),
-            compiled: compiles.then(RefCell::default),
+            compiled: keeps_assembly.then(RefCell::default),
         }
     }
 
@@ -167,10 +168,8 @@ impl<'a> Binder<'a> {
     pub fn lookup<'n>(&self, name: &'n Name) -> Option<((&'a str, Named), &'n [String])> {
         name.split(|id| self.names.get_key_value(id).map(|(id, named)| (*id, *named)))
     }
-}
 
-impl Binder<'_> {
-    pub fn part_of(&self, operator: usize) -> StagePass {
-        if self.feeds[operator] { StagePass::Feed } else { StagePass::Main }
+    pub fn stage_pass_of(&self, operator: usize) -> StagePass {
+        if self.feeds[operator] { StagePass::BeforeTree } else { StagePass::Main }
     }
 }

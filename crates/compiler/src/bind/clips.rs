@@ -1,4 +1,4 @@
-//! Finds the clips that pose operators name, and packs each once.
+//! Finds the clips that pose operators name, and compresses each once.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ impl PoseNodeContext<'_> {
     pub fn playable(
         &self,
         item: TypedElement<'_>,
-        cut: &ClipSettings,
+        settings: &ClipSettings,
         is_optional: bool,
     ) -> Option<Arc<CompressedClip>> {
         let name = self.read.name(item, "clip");
@@ -30,10 +30,10 @@ impl PoseNodeContext<'_> {
             return None;
         }
         let key = format!("{:?}", (src.map(Text::path), name, unit));
-        let mut packed = self.pose_graph.packed.borrow_mut();
-        let packed = packed.entry(key.clone()).or_default();
-        if let Some((_, playable)) = packed.iter().find(|(known, _)| known == cut) {
-            return Some(Arc::clone(playable));
+        let mut compressed_clips = self.pose_graph.compressed_clips.borrow_mut();
+        let compressed_clips = compressed_clips.entry(key.clone()).or_default();
+        if let Some((_, compressed)) = compressed_clips.iter().find(|(known, _)| known == settings) {
+            return Some(Arc::clone(compressed));
         }
         let from_file = src.map(|src| {
             self.pose_graph
@@ -45,27 +45,28 @@ impl PoseNodeContext<'_> {
         });
         let clip = match &from_file {
             Some(clip) => clip.as_deref()?,
-            None => self.own_clip(item, name?, is_optional)?,
+            None => self.model_clip(item, name?, is_optional)?,
         };
         let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
-        let playable = Arc::new(self.pose_graph.clip_library.playable(clip, cut).map_err(refuse).ok()?);
-        packed.push((cut.clone(), Arc::clone(&playable)));
-        Some(playable)
+        let compressed = Arc::new(self.pose_graph.clip_library.compress(clip, settings).map_err(refuse).ok()?);
+        compressed_clips.push((settings.clone(), Arc::clone(&compressed)));
+        Some(compressed)
     }
 
-    /// Has the clips that the host supplies for an input prepared in this way.
-    pub fn clip_build(&self, input: AssetInput, name: Option<&str>, cut: &ClipSettings) -> ClipBuildId {
+    /// Registers a clip to be built, with these settings, from each asset that the host supplies for `input`.
+    pub fn clip_build(&self, input: AssetInput, name: Option<&str>, settings: &ClipSettings) -> ClipBuildId {
         let clip_builds = &mut self.pose_graph.clip_builds.borrow_mut()[input.index];
-        let index =
-            clip_builds.iter().position(|clip_build| clip_build.name.as_deref() == name && clip_build.cut == *cut);
+        let index = clip_builds
+            .iter()
+            .position(|clip_build| clip_build.name.as_deref() == name && clip_build.settings == *settings);
         let index = index.unwrap_or_else(|| {
-            clip_builds.push(ClipBuildSettings { name: name.map(str::to_owned), cut: cut.clone() });
+            clip_builds.push(ClipBuildSettings { name: name.map(str::to_owned), settings: settings.clone() });
             clip_builds.len() - 1
         });
         ClipBuildId { input, index }
     }
 
-    fn own_clip(&self, item: TypedElement<'_>, name: &str, is_optional: bool) -> Option<&Clip> {
+    fn model_clip(&self, item: TypedElement<'_>, name: &str, is_optional: bool) -> Option<&Clip> {
         let clips = self.binder.settings.clips;
         let found = clips.iter().find(|clip| clip.name == name);
         if found.is_none() && !is_optional {
@@ -107,12 +108,12 @@ impl PoseNodeContext<'_> {
                     return Err(Diagnostic::error("the file has several clips").with_help(help).into());
                 }
             };
-            self.fitted(clip, &file, src).map(Arc::new)
+            self.retargeted(clip, &file, src).map(Arc::new)
         })
     }
 
-    /// A file's clip on the host's skeleton. Retargeting works in the wires' axes.
-    fn fitted(&self, clip: &Clip, file: &ClipFile, src: &Text) -> Result<Clip> {
+    /// Retargets a file's clip to the host's skeleton. Retargeting works in the wires' axes.
+    fn retargeted(&self, clip: &Clip, file: &ClipFile, src: &Text) -> Result<Clip> {
         let host = &self.skeleton_info().skeleton;
         let from_host = self.binder.bound_skeleton.from_host;
         if file.skeleton == *host {
@@ -132,9 +133,9 @@ impl PoseNodeContext<'_> {
         destination.clips = &own;
         let mut options = RetargetOptions::default();
         options.limits = self.read.limits.clone();
-        let moved = retarget(clip, source, destination, &options)?;
-        moved.warnings.into_iter().for_each(|warning| self.read.report(warning.at(&src.span)));
-        converted(&moved.clip, from_host.inverse())
+        let result = retarget(clip, source, destination, &options)?;
+        result.warnings.into_iter().for_each(|warning| self.read.report(warning.at(&src.span)));
+        converted(&result.clip, from_host.inverse())
     }
 }
 

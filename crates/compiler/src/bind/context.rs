@@ -1,4 +1,4 @@
-//! What an operator is given while it binds. [`super::wires`] adds its ports, and [`super::pose`] its joints.
+//! What an operator is given while it binds. `wires.rs` adds the methods for ports, and `pose.rs` those for joints.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -15,16 +15,24 @@ use super::schedule::Plan;
 use super::space::Space;
 
 impl Binder<'_> {
-    pub fn context<'c>(&'c self, stage: usize, part: StagePass, plan: &'c Plan) -> Context<'c> {
-        let pass = &self.passes[part.pass(stage)];
-        let operator = None;
-        let closes_loop = false;
-        let declaring = None;
-        Context { read: self.read, binder: self, pass, stage, operator, part, closes_loop, plan, declaring }
+    pub fn context<'c>(&'c self, stage: usize, stage_pass: StagePass, plan: &'c Plan) -> Context<'c> {
+        let pass = &self.passes[stage_pass.pass(stage)];
+
+        Context {
+            read: self.read,
+            binder: self,
+            pass,
+            stage,
+            operator: None,
+            stage_pass,
+            closes_loop: false,
+            plan,
+            declaring: None,
+        }
     }
 }
 
-/// It dereferences to the [`Emitter`] of its pass, so kernels can be called on it.
+/// One operator's access to the binder. It dereferences to the [`Emitter`] of its pass, so kernels can be called on it.
 pub struct Context<'a> {
     pub read: &'a Reader<'a>,
     pub(super) binder: &'a Binder<'a>,
@@ -32,7 +40,7 @@ pub struct Context<'a> {
     pub(super) stage: usize,
     /// `None` for a stage's weight and for watched ports.
     pub(super) operator: Option<usize>,
-    pub(super) part: StagePass,
+    pub(super) stage_pass: StagePass,
     pub(super) closes_loop: bool,
     pub(super) plan: &'a Plan,
     /// Collects the operator's channels, on the run that only declares them.
@@ -97,14 +105,15 @@ impl Context<'_> {
         &self.binder.outline.presets
     }
 
-    /// Leaves something with which tools can read the operator's state.
+    /// Registers an object with which tools can read the operator's state.
     pub fn probe(&self, probe: impl Any + Send + Sync) {
         if self.declaring.is_none() {
             self.binder.tables.borrow_mut().probes.push(Box::new(probe));
         }
     }
 
-    /// Snapshots and reloads find the state by the operator's label and by `name`.
+    /// Adds a value that lasts from frame to frame. Snapshots and reloads find it by the operator's label and by
+    /// `name`.
     pub fn state(&self, item: TypedElement<'_>, name: &str, initial: Value) -> State {
         let offset = self.stage_field(self.stage, &format!("state {} {name}", item.label()), initial);
         State { wire: self.load(offset, initial), offset }
@@ -158,7 +167,8 @@ impl Context<'_> {
         Float::at(self.load(self.seeded_offset(item), Value::Float(0.5)).row)
     }
 
-    /// A named number that travels with the pose. What feeds a tree reads the one that the last frame ended with.
+    /// A clip curve: a named number that travels with the pose. Operators that run before a tree read the value that
+    /// the last frame ended with.
     pub fn curve(&self, name: &str) -> Float {
         let tables = &mut *self.binder.tables.borrow_mut();
         let has_trees = self.binder.outline.has_trees();
@@ -169,7 +179,7 @@ impl Context<'_> {
             tables.inputs.push(input);
             offset
         });
-        let offset = offset + u32::from(self.part == StagePass::Feed);
+        let offset = offset + u32::from(self.stage_pass == StagePass::BeforeTree);
         Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
     }
 
@@ -201,7 +211,7 @@ impl Context<'_> {
             self.read.report(item.element.error("another operator of this stage moves the root already"));
         }
         let reflected = |model: Space| (model.translation(self, translation), model.rotation(self, rotation, model));
-        let (translation, rotation) = self.seen(None).map_or((translation, rotation), reflected);
+        let (translation, rotation) = self.mirror_space(None).map_or((translation, rotation), reflected);
         let to_host = self.binder.bound_skeleton.from_host.inverse();
         self.store(to_host.translation(self, translation).wire(), offset, StoreKind::Channel);
         self.store(to_host.rotation(self, rotation, to_host).wire(), offset + 3, StoreKind::Channel);

@@ -49,7 +49,7 @@ impl Binder<'_> {
         fingerprint: u64,
         warnings: Vec<Diagnostic>,
     ) -> Result<Program> {
-        self.keep_entering_poses();
+        self.save_entry_poses();
         let skeleton = self.bound_skeleton.skeleton()?;
         let operators = self.describe(plans, order);
         let Tables {
@@ -73,39 +73,41 @@ impl Binder<'_> {
         let driven = || self.driven.keys().filter_map(|channel| channel.place());
         let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
         let helpers: BTreeSet<usize> = driven().map(|(joint, _)| joint).chain(declared).collect();
-        let mut rested = Vec::new();
-        let mut held = BTreeSet::new();
+        let mut channels_to_reset = Vec::new();
+        let mut saved_host_joints = BTreeSet::new();
         for ((joint, floats), &[first, last]) in self.driven.iter().filter_map(|(c, by)| Some((c.place()?, by))) {
             if joint < host_joints && bones[joint].is_declared {
                 let trees = stages[..=first].iter_mut().filter_map(|stage| stage.tree.as_mut());
-                trees.for_each(|tree| tree.rested.push(floats.clone()));
+                trees.for_each(|tree| tree.channels_to_reset.push(floats.clone()));
             }
             if joint >= host_joints && first == last {
-                stages[first].owned.push(floats);
+                stages[first].owned_channels.push(floats);
             } else if joint >= host_joints || bones[joint].is_declared {
-                rested.push(floats);
+                channels_to_reset.push(floats);
             } else {
-                held.insert(joint);
+                saved_host_joints.insert(joint);
             }
         }
-        rested.sort_by_key(|floats| floats.start);
-        held.extend((0..host_joints).filter(|_| compiled_graph.reads_input));
-        // Stores give no −0, and one that is widened rewrites a float of the rest pose.
+        channels_to_reset.sort_by_key(|floats| floats.start);
+        saved_host_joints.extend((0..host_joints).filter(|_| compiled_graph.reads_input));
+        // A widened store also rewrites a float of the rest pose, and no store writes −0, so remove −0 from the rest
+        // pose.
         layout.initial[10 * host_joints..10 * bones.len()].iter_mut().for_each(|x| *x += 0.0);
         let added =
             AddedJoints { offset: 10 * host_joints, rest: layout.initial[10 * host_joints..10 * bones.len()].into() };
-        let hold = |joint: usize| {
+        let allocate_copy = |joint: usize| {
             (joint, layout.add(&format!("held {}", bones[joint].joint.name), &bones[joint].joint.rest.0))
         };
-        let held = held.into_iter().map(hold).collect();
-        let was_posed = layout.add("was posed", &[0.0]);
+        let saved_host_joints = saved_host_joints.into_iter().map(allocate_copy).collect();
+        let had_host_pose = layout.add("was posed", &[0.0]);
         let sees_pose =
             compiled_graph.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
-        let sets_pose = stages.first().is_some_and(|first| first.tree.is_some() && first.kept.is_empty() && !sees_pose);
-        let mut last_lod = if self.settings.inspectable { u32::MAX } else { 0 };
+        let sets_pose =
+            stages.first().is_some_and(|first| first.tree.is_some() && first.saved_joints.is_empty() && !sees_pose);
+        let mut saved_joints_lod = if self.settings.inspectable { u32::MAX } else { 0 };
         for stage in stages.iter_mut().rev() {
-            last_lod = last_lod.max(stage.lod);
-            stage.last_lod = last_lod;
+            saved_joints_lod = saved_joints_lod.max(stage.lod);
+            stage.saved_joints_lod = saved_joints_lod;
         }
         Ok(Program {
             fingerprint,
@@ -143,9 +145,9 @@ impl Binder<'_> {
             inputs,
             stages,
             seeded,
-            rested,
-            held,
-            was_posed,
+            channels_to_reset,
+            saved_host_joints,
+            had_host_pose,
             sets_pose,
             operators,
             warnings,

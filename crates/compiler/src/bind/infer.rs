@@ -9,16 +9,16 @@ use super::binder::{Binder, Named};
 use super::context::Context;
 use super::reader::{Reader, TypedElement};
 
-/// Bounds on one search, in ports. A loop beyond them states its type.
-const DEEPEST: usize = 32;
-const MOST_VISITS: usize = 512;
+/// Bounds on one search, counted in ports. A loop that exceeds them must state its `type`.
+const MAX_DEPTH: usize = 32;
+const MAX_VISITS: usize = 512;
 
 impl Context<'_> {
     /// The type that the operator passes round its loop from `x`.
     pub fn type_in_loop(&self, item: TypedElement<'_>) -> Option<Type> {
-        let mut trial =
+        let mut scope =
             InferenceScope { binder: self.binder, read: self.read, known: HashMap::new(), depth: 0, visits: 0 };
-        trial.passed_through(self.operator?, item)
+        scope.passed_through(self.operator?, item)
     }
 }
 
@@ -33,7 +33,7 @@ struct InferenceScope<'a> {
 
 impl InferenceScope<'_> {
     fn port(&mut self, item: TypedElement<'_>, name: &str) -> Option<Type> {
-        if self.depth >= DEEPEST || self.visits >= MOST_VISITS {
+        if self.depth >= MAX_DEPTH || self.visits >= MAX_VISITS {
             return None;
         }
         self.visits += 1;

@@ -24,10 +24,10 @@ impl Context<'_> {
 
     /// A joint's name as the operator's unmirrored original has it, so that twins can sort their joints alike.
     pub fn original_name(&self, name: &str) -> String {
-        if self.plan.is_mirrored { self.binder.bound_skeleton.name_across(name) } else { name.to_owned() }
+        if self.plan.is_mirrored { self.binder.bound_skeleton.opposite_name(name) } else { name.to_owned() }
     }
 
-    /// The model's morphs whose names pass a test, with those.
+    /// The names and ids of the model's morphs whose names pass a test.
     pub fn morphs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, MorphId)> {
         let bound_skeleton = &self.binder.bound_skeleton;
         let morphs = self.binder.bound_skeleton.host.morphs().iter().enumerate();
@@ -47,23 +47,23 @@ impl Context<'_> {
             if found.is_none() {
                 let names = bound_skeleton.host.morphs().iter().map(|morph| morph.name.as_str());
                 let error = item.error_at(attribute, format!("no morph named `{name}`"));
-                self.read.report(error.suggesting(name, "the model", names.filter(|_| self.read.is_listening())));
+                self.read.report(error.suggesting(name, "the model", names.filter(|_| self.read.is_reporting())));
             }
             found
         }))
     }
 
-    /// False while a rig is checked on a stand-in, whose rest pose means nothing.
+    /// False while a rig is checked on a placeholder skeleton, whose rest pose means nothing.
     pub fn has_model(&self) -> bool {
-        !self.binder.bound_skeleton.is_stand_in
+        !self.binder.bound_skeleton.is_placeholder
     }
 
-    /// Above a top joint it is none, which reads as model space.
+    /// A joint's parent. That of a top joint is [`JointId::MODEL`].
     pub fn parent(&self, joint: JointId) -> JointId {
         JointId(joint.0.and_then(|joint| self.binder.bound_skeleton.parent(joint)))
     }
 
-    /// In the model's order, and then in the rig's.
+    /// A joint's children: the model's in its order, and then those that the rig adds.
     pub fn children(&self, joint: JointId) -> impl Iterator<Item = JointId> {
         joint
             .0
@@ -79,8 +79,9 @@ impl Context<'_> {
     /// The signed axis that runs along a joint's bone.
     pub fn bone_axis(&self, joint: JointId) -> V3<f32> {
         let direction = joint.0.and_then(|joint| self.binder.bound_skeleton.bone_direction(joint));
-        let seen = |direction| self.seen(joint.0).map_or(direction, |space| space.lengths().vector(direction));
-        direction.map_or(V3::axis(0), |direction| seen(direction).nearest_axis())
+        let mirrored =
+            |direction| self.mirror_space(joint.0).map_or(direction, |space| space.lengths().vector(direction));
+        direction.map_or(V3::axis(0), |direction| mirrored(direction).nearest_axis())
     }
 
     /// The joint that `base` names, or `None` for `parent`.
@@ -97,7 +98,7 @@ impl Context<'_> {
         }
     }
 
-    /// Empty for model space.
+    /// A joint's name, or "" for model space.
     pub fn joint_name(&self, joint: JointId) -> &str {
         joint.0.map_or("", |joint| &self.binder.bound_skeleton.bones[joint].joint.name)
     }

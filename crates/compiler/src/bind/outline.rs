@@ -8,8 +8,7 @@ use kinerig_runtime::Role;
 use super::reader::TypedElement;
 use crate::document::{Element, check_attributes, check_element, ports};
 use crate::settings::Settings;
-use crate::structure;
-use crate::structure::{COMMON, STAGE};
+use crate::structure::{self, COMMON, STAGE};
 
 /// Moves each pose operator to the stage of the `set-pose` that plays it, since that is where it runs.
 pub(super) fn assign_stages(outline: &mut Outline<'_>, limits: &Limits) {
@@ -39,7 +38,8 @@ pub(super) fn assign_stages(outline: &mut Outline<'_>, limits: &Limits) {
 
 pub(super) struct Operator<'a> {
     pub item: TypedElement<'a>,
-    /// Its place in the registry. `None` for an element of no known kind, which is kept so that its readers raise no further errors.
+    /// Its index in the registry. `None` for an element of no known kind, which is kept so that its readers raise no
+    /// further errors.
     pub entry: Option<usize>,
     pub stage: usize,
 }
@@ -61,8 +61,8 @@ pub(super) struct StageOutline<'a> {
 }
 
 impl<'a> StageOutline<'a> {
-    /// The part that gives this attribute.
-    pub fn giving(&self, attribute: &str) -> Option<TypedElement<'a>> {
+    /// The `<stage>` element, of those with this name, that has this attribute.
+    pub fn part_with(&self, attribute: &str) -> Option<TypedElement<'a>> {
         let element = self.parts.iter().find(|part| part.attribute(attribute).is_some())?;
         Some(TypedElement { element, descriptor: &STAGE })
     }
@@ -82,7 +82,8 @@ pub(super) struct Outline<'a> {
 const NO_STAGE: usize = usize::MAX;
 
 impl<'a> Outline<'a> {
-    /// Watched ports need a last stage even if every operator has a stage of its own.
+    /// Sorts the children of `root`. It adds a last, unnamed stage for watched ports and for operators outside any
+    /// stage.
     pub fn new(root: &'a Element, settings: &'a Settings<'_>, report: &mut Report) -> Self {
         let mut outline = Self::default();
         outline.gather(root, NO_STAGE, settings, report);
@@ -152,7 +153,7 @@ impl<'a> Outline<'a> {
         let stage = &mut self.stages[index];
         let mut is_new = false;
         for (attribute, value) in ["weight", "lod"].into_iter().filter_map(|a| Some((a, element.value(a)?))) {
-            match stage.giving(attribute).and_then(|earlier| earlier.element.value(attribute)) {
+            match stage.part_with(attribute).and_then(|earlier| earlier.element.value(attribute)) {
                 Some(earlier) if earlier.value.trim() != value.value.trim() => report.push(
                     (value.error(format!("two parts of the stage `{name}` differ in `{attribute}`")))
                         .with_note(format!("it is `{}` at {}", earlier.value, earlier.span)),

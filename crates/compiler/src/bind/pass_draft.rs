@@ -24,8 +24,8 @@ pub(super) struct PassDraft {
 /// A value that lasts from frame to frame. It goes back to its initial value when its stage stops.
 #[derive(Clone, Copy)]
 pub struct State {
-    /// What the last frame kept.
+    /// The value that the last frame stored.
     pub wire: Wire,
-    /// In the character's data.
+    /// Its offset in the character's data.
     pub offset: u32,
 }

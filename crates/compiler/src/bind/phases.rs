@@ -28,7 +28,7 @@ pub(crate) fn build(
     skeleton: Option<&Skeleton>,
     settings: &Settings<'_>,
     bindings: &[&Binding],
-    compiles: bool,
+    keeps_assembly: bool,
     mut report: Report,
 ) -> Result<(Program, Compiled)> {
     let outline = Outline::new(root, settings, &mut report);
@@ -40,13 +40,18 @@ pub(crate) fn build(
     let from_host = Space::from_host(&settings.conventions, read.float(rig, "scale").unwrap_or(1.0));
     let from_host = from_host.map_err(|error| read.report.take().fail(Some(error.at(&root.span))))?;
     let mirror_axis = ["x", "y", "z"].iter().position(|axis| *axis == read.word(rig, "mirror-axis")).unwrap_or(0);
-    let stand_in = if skeleton.is_none() { stand_in(&outline)? } else { Skeleton::default() };
-    let mut bound_skeleton =
-        BoundSkeleton::new(skeleton.unwrap_or(&stand_in), skeleton.is_none(), from_host, Sides::of(root), mirror_axis);
+    let placeholder = if skeleton.is_none() { placeholder(&outline)? } else { Skeleton::default() };
+    let mut bound_skeleton = BoundSkeleton::new(
+        skeleton.unwrap_or(&placeholder),
+        skeleton.is_none(),
+        from_host,
+        Sides::of(root),
+        mirror_axis,
+    );
     bound_skeleton.declare(&outline.joints, &read);
 
     let (pose_outputs, output_floats) = pose_outputs::declare_outputs(&outline);
-    let mut binder = Binder::new(&outline, &read, bound_skeleton, pose_outputs, (settings, compiles));
+    let mut binder = Binder::new(&outline, &read, bound_skeleton, pose_outputs, settings, keeps_assembly);
     let plans = binder.plan(bindings);
     let order: Vec<usize> =
         (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, bindings)).collect();
@@ -54,12 +59,12 @@ pub(crate) fn build(
     let compiled_graph = binder.build_trees(&node_builders, output_floats);
     let warnings = read.report.take().finish()?;
     let compiled = binder.compiled.take().map(RefCell::into_inner).unwrap_or_default();
-    fingerprint.add_host(skeleton.unwrap_or(&stand_in), &settings.conventions);
+    fingerprint.add_host(skeleton.unwrap_or(&placeholder), &settings.conventions);
     Ok((binder.finish(&plans, &order, compiled_graph, fingerprint.0, warnings)?, compiled))
 }
 
-/// A skeleton of top joints, one for each name that the rig expects of its model.
-fn stand_in(outline: &Outline<'_>) -> Result<Skeleton> {
+/// A placeholder skeleton, with a top joint or a morph for each name that the rig expects of its model.
+fn placeholder(outline: &Outline<'_>) -> Result<Skeleton> {
     let items = outline.joints.iter().copied().chain(outline.operators.iter().map(|operator| operator.item));
     let (joints, morphs): (Vec<_>, Vec<_>) = items
         .flat_map(|item| model_names(item.element, item.descriptor))
@@ -128,16 +133,16 @@ impl Binder<'_> {
         (layer.unwrap_or(0), self.read.flag(item, "mirrored"))
     }
 
-    /// Gives its operators in the order in which they run.
+    /// Schedules a stage and emits its steps. Gives its value operators in the order in which they run.
     fn emit_stage(&self, stage: usize, plans: &[Plan], bindings: &[&Binding]) -> Vec<usize> {
         let outline = &self.outline.stages[stage];
         let no_plan = Plan::default();
-        if let Some(item) = outline.giving("weight") {
-            let gate = self.context(stage, StagePass::Gate, &no_plan);
-            let weight = gate.port::<Float>(item, "weight").wire();
-            let offset = gate.field(&format!("stage weight {}", outline.name), Value::Float(1.0));
-            gate.store(weight, offset, StoreKind::Output);
-            self.tables.borrow_mut().stages[stage].gate = Some(offset);
+        if let Some(item) = outline.part_with("weight") {
+            let context = self.context(stage, StagePass::Weight, &no_plan);
+            let weight = context.port::<Float>(item, "weight").wire();
+            let offset = context.field(&format!("stage weight {}", outline.name), Value::Float(1.0));
+            context.store(weight, offset, StoreKind::Output);
+            self.tables.borrow_mut().stages[stage].weight_port = Some(offset);
         }
 
         let members = outline.operators.iter().copied();
@@ -148,8 +153,12 @@ impl Binder<'_> {
             let item = self.outline.operators[index].item;
             self.read.subject.replace(Some((item.label(), item.element.span.clone())));
             let closes_loop = schedule.closing_loops.contains(&index);
-            self.passes[self.part_of(index).pass(stage)].code.operator.set(Some(index));
-            Context { operator: Some(index), closes_loop, ..self.context(stage, self.part_of(index), &plans[index]) }
+            self.passes[self.stage_pass_of(index).pass(stage)].code.operator.set(Some(index));
+            Context {
+                operator: Some(index),
+                closes_loop,
+                ..self.context(stage, self.stage_pass_of(index), &plans[index])
+            }
         };
         for &index in &schedule.order {
             let operator = &self.outline.operators[index];
@@ -159,11 +168,13 @@ impl Binder<'_> {
                 continue;
             };
             self.read.has_failed.set(false);
+            // Planning was muted, so read these attributes again to report their faults.
             self.placement(item);
             bind(&context, item);
-            self.is_sound.borrow_mut()[index] = !self.read.has_failed.get();
+            self.is_bound_without_errors.borrow_mut()[index] = !self.read.has_failed.get();
         }
-        let delayed = [StagePass::Feed, StagePass::Main].map(|part| self.passes[part.pass(stage)].delayed.take());
+        let delayed = [StagePass::BeforeTree, StagePass::Main]
+            .map(|stage_pass| self.passes[stage_pass.pass(stage)].delayed.take());
         for (index, port, state) in delayed.into_iter().flatten() {
             let context = context_of(index);
             let signal = context.signal(self.outline.operators[index].item, port, Some(state.wire.ty));

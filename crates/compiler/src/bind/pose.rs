@@ -80,20 +80,22 @@ impl Context<'_> {
     pub fn model_position(&self, joint: JointId, view: View) -> Vec3 {
         let Some(joint) = joint.0 else { return self.zero() };
         let position = Vec3::at(self.quantity(Quantity::ModelPosition(joint), view));
-        self.seen(None).map_or(position, |model| model.translation(self, position))
+        self.mirror_space(None).map_or(position, |model| model.translation(self, position))
     }
 
     /// The product of the local rotations above and at a joint.
     pub fn model_rotation(&self, joint: JointId, view: View) -> Quat {
         let Some(joint) = joint.0 else { return self.zero() };
         let rotation = Quat::at(self.quantity(Quantity::ModelRotation(joint), view));
-        self.seen(None).zip(self.seen(Some(joint))).map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
+        self.mirror_space(None)
+            .zip(self.mirror_space(Some(joint)))
+            .map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
     }
 
     pub fn model_matrix(&self, joint: JointId, view: View) -> Matrix {
         let Some(joint) = joint.0 else { return self.constant(Affine::identity()) };
         let matrix = Matrix::at(self.quantity(Quantity::ModelMatrix(joint), view));
-        self.seen(None).zip(self.seen(Some(joint))).map_or(matrix, |(model, own)| {
+        self.mirror_space(None).zip(self.mirror_space(Some(joint))).map_or(matrix, |(model, own)| {
             let model = self.constant(model.lengths());
             let own = self.constant(own.inverse().lengths());
             algebra::compose(self, algebra::compose(self, model, matrix), own)
@@ -159,8 +161,9 @@ impl Context<'_> {
         });
     }
 
-    /// For a mirrored operator, from a joint's real axes, or those of model space, to the ones that it sees.
-    pub(super) fn seen(&self, joint: Option<usize>) -> Option<Space> {
+    /// For a mirrored operator, the change from a joint's real axes, or those of model space, to the reflected axes
+    /// that the operator works in. `None` for any other operator.
+    pub(super) fn mirror_space(&self, joint: Option<usize>) -> Option<Space> {
         let operator = self.operator.filter(|_| self.plan.is_mirrored)?;
         let reflection = self.binder.bound_skeleton.reflection(joint).map_err(|cause| {
             let error = self.binder.outline.operators[operator].item.element.error(cause);
@@ -185,7 +188,7 @@ impl Context<'_> {
     }
 
     /// Loads a channel that is held in the host's conventions.
-    pub(super) fn imported(&self, channel: Channel, offset: u32, at_rest: Value) -> Wire {
+    pub(super) fn load_from_host(&self, channel: Channel, offset: u32, at_rest: Value) -> Wire {
         let loaded = self.unit(self.load(offset, at_rest).into());
         Wire { row: self.converted(channel, loaded.row, |_| Some(self.binder.bound_skeleton.from_host)), ..loaded }
     }
@@ -200,12 +203,12 @@ impl Context<'_> {
             Some(below) => below.unwrap_or_else(|| self.quantity(Quantity::Local(channel), self.base_view())),
             None => self.quantity(Quantity::Local(channel), view),
         };
-        self.converted(channel, row, |joint| self.seen(joint))
+        self.converted(channel, row, |joint| self.mirror_space(joint))
     }
 
     /// Whether this pass runs after a tree that has overwritten the pose.
     fn follows_tree(&self) -> bool {
-        self.part == StagePass::Main && self.binder.outline.stages[self.stage].has_tree
+        self.stage_pass == StagePass::Main && self.binder.outline.stages[self.stage].has_tree
     }
 
     /// The pose that the pass finds in the character's data.
@@ -215,7 +218,7 @@ impl Context<'_> {
 
     /// A channel as it entered the stage, kept from before the tree ran.
     fn before_tree(&self, channel: Channel) -> u32 {
-        let feed = self.binder.context(self.stage, StagePass::Feed, self.plan);
+        let feed = self.binder.context(self.stage, StagePass::BeforeTree, self.plan);
         let wire = Wire { row: feed.quantity(Quantity::Local(channel), View::Input), ty: channel.ty() };
         let at_rest = feed.wire_at_rest(wire);
         let name = Quantity::Local(channel).describe(&self.binder.bound_skeleton);
@@ -224,15 +227,15 @@ impl Context<'_> {
         self.load(offset, at_rest).row
     }
 
-    /// The offset of a joint's copy from before a stage.
-    fn kept(&self, stage: usize, joint: usize) -> u32 {
+    /// The offset of a copy of a joint as it entered `stage`. The first request adds the copy.
+    fn saved_joint_offset(&self, stage: usize, joint: usize) -> u32 {
         let tables = &mut *self.binder.tables.borrow_mut();
         let joint_at_rest = &self.binder.bound_skeleton.bones[joint].joint;
         let stage = &mut tables.stages[stage];
-        stage.kept.iter().find(|kept| kept.0 == joint).map(|kept| kept.1).unwrap_or_else(|| {
+        stage.saved_joints.iter().find(|saved| saved.0 == joint).map(|saved| saved.1).unwrap_or_else(|| {
             let offset =
                 tables.layout.add(&format!("before {} {}", stage.name, joint_at_rest.name), &joint_at_rest.rest.0);
-            stage.kept.push((joint, offset));
+            stage.saved_joints.push((joint, offset));
             offset
         })
     }
@@ -294,9 +297,12 @@ impl Context<'_> {
                 if view == View::Rest || is_at_rest {
                     return self.constant_wire(channel.of(&bound_skeleton.bones[joint].rest)).row;
                 }
-                let offset =
-                    if stage < self.stage { self.kept(stage, joint) + floats.start % 10 } else { floats.start };
-                self.imported(channel, offset, channel.of(&bound_skeleton.bones[joint].joint.rest)).row
+                let offset = if stage < self.stage {
+                    self.saved_joint_offset(stage, joint) + floats.start % 10
+                } else {
+                    floats.start
+                };
+                self.load_from_host(channel, offset, channel.of(&bound_skeleton.bones[joint].joint.rest)).row
             }
             (Quantity::ModelPosition(_), &[local, parent]) => {
                 algebra::point(self, Matrix::at(parent), Vec3::at(local)).row()
@@ -323,13 +329,14 @@ impl Context<'_> {
         }
     }
 
-    /// `add` takes two twins' values and what they write when idle.
+    /// Writes a channel. If both mirror twins write it, `add` combines their two values, given the value that they
+    /// write when idle.
     fn write<S: Blend>(&self, channel: Option<Channel>, goal: Goal<S>, add: impl Fn(S, S, S) -> S) {
         let Some(channel) = channel else { return };
         if let Some(plan) = &self.declaring {
             return plan.borrow_mut().writes.push(channel);
         }
-        let real = |slot: S| self.converted(channel, slot.row(), |joint| Some(self.seen(joint)?.inverse()));
+        let real = |slot: S| self.converted(channel, slot.row(), |joint| Some(self.mirror_space(joint)?.inverse()));
         let mut goal = Goal { value: real(goal.value), idle: goal.idle.map(real) };
         let earlier = self.pass.pose.borrow_mut().written.remove(&channel);
         if let Some(twin) = earlier.as_ref().filter(|earlier| earlier.layer == self.plan.layer) {

@@ -37,7 +37,7 @@ pub(super) struct Written {
     pub(crate) below: Option<u32>,
 }
 
-/// Rows of the real pose, never of a mirrored one.
+/// The rows that hold the working pose, always in the skeleton's real axes and never in mirrored ones.
 #[derive(Default)]
 pub(super) struct PoseDraft {
     pub(crate) known: HashMap<(Quantity, View), u32>,
@@ -47,7 +47,7 @@ pub(super) struct PoseDraft {
 
 /// The matrix that a joint's rotation and scale were last taken from.
 pub(super) struct Shear {
-    /// As its operator saw it.
+    /// In the axes of the operator that wrote it, which are reflected if that is mirrored.
     pub(crate) matrix: Matrix,
     pub(crate) is_mirrored: bool,
     pub(crate) layer: i32,

@@ -1,4 +1,4 @@
-//! Finds the trees of pose operators, the operators that feed them, and the outputs that they give.
+//! The state in which the nodes of pose operators are collected while they bind.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ pub(super) enum VisitState {
     Done(Child, usize, Option<Span>),
 }
 
-type Packed = (ClipSettings, Arc<CompressedClip>);
+type CompressedEntry = (ClipSettings, Arc<CompressedClip>);
 
 /// All that pose operators add to a program as they bind.
 pub(super) struct PoseGraphBuilder {
@@ -33,9 +33,10 @@ pub(super) struct PoseGraphBuilder {
     pub outputs: Cell<usize>,
     pub caches: Cell<usize>,
     pub clip_builds: RefCell<Vec<Vec<ClipBuildSettings>>>,
-    /// Clips from files, by path, name and unit, and packed clips by the same, so that each is made once.
+    /// Clips read from files, by path, name and unit, so that each is read once.
     pub files: RefCell<HashMap<String, Option<Arc<Clip>>>>,
-    pub packed: RefCell<HashMap<String, Vec<Packed>>>,
+    /// Compressed clips, by the same keys and then by their settings.
+    pub compressed_clips: RefCell<HashMap<String, Vec<CompressedEntry>>>,
     /// The offsets that trees read, whose stores must be kept.
     pub loaded: RefCell<Vec<u32>>,
     pub tree_draft: RefCell<TreeDraft>,
@@ -68,7 +69,7 @@ impl Binder<'_> {
     pub(super) fn tree_event(&self, pose_graph: &PoseGraphBuilder, operator: usize, name: &str) -> Option<u32> {
         let tree_draft = &mut *pose_graph.tree_draft.borrow_mut();
         let tables = &mut *self.tables.borrow_mut();
-        // A branch that nothing plays has no room for events.
+        // No event flags are reserved for a branch that nothing plays.
         if tree_draft.events.start == 0 || self.published.borrow().contains_key(&(name.to_owned(), true)) {
             return None;
         }

@@ -1,5 +1,5 @@
-//! What a pose operator is given while it binds. [`super::tree_ports`] adds its expressions, and [`super::clips`] its
-//! clips.
+//! What a pose operator is given while it binds. `tree_ports.rs` adds the methods for expressions, and `clips.rs` those
+//! for clips.
 
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use super::reader::TypedElement;
 use super::schedule::Plan;
 use crate::document::Text;
 
-/// It dereferences to the [`Context`] of the pass that runs before its tree.
+/// One pose operator's access to the binder. It dereferences to the [`Context`] of the pass that runs before its tree.
 pub struct PoseNodeContext<'a> {
     context: Context<'a>,
     pub(super) pose_graph: &'a PoseGraphBuilder,
@@ -37,10 +37,10 @@ impl<'a> Deref for PoseNodeContext<'a> {
     }
 }
 
-/// The rest pose.
-struct Rest;
+/// A node that gives the rest pose, in place of one that is missing or faulty.
+struct RestPoseNode;
 
-impl Node for Rest {
+impl Node for RestPoseNode {
     fn advance(&self, _: &mut EvalContext<'_>, _: Tick) -> UpdateResult {
         UpdateResult::default()
     }
@@ -65,13 +65,13 @@ impl Binder<'_> {
     ) -> (Child, usize) {
         let operator = &self.outline.operators[index];
         let plan = Plan::default();
-        let Some(bind) = operator.entry.and_then(|entry| builders[entry]) else { return (Arc::new(Rest), 1) };
+        let Some(bind) = operator.entry.and_then(|entry| builders[entry]) else { return (Arc::new(RestPoseNode), 1) };
         let item = operator.item;
         pose_graph.visits.borrow_mut()[index] = VisitState::InProgress;
         pose_graph.path.borrow_mut().push((index, 0));
         let outer = self.read.subject.replace(Some((item.label(), item.element.span.clone())));
         self.read.flag(item, "mirrored");
-        let context = Context { operator: Some(index), ..self.context(operator.stage, StagePass::Feed, &plan) };
+        let context = Context { operator: Some(index), ..self.context(operator.stage, StagePass::BeforeTree, &plan) };
         let emitting = context.pass.code.operator.replace(Some(index));
         let node_context = PoseNodeContext { context, pose_graph, builders, index };
         let node = bind(&node_context, item);
@@ -93,17 +93,17 @@ impl<'a> PoseNodeContext<'a> {
     pub fn pose(&self, item: TypedElement<'_>, attribute: &str) -> Child {
         let text = self.read.text(item, attribute);
         let node = text.and_then(|text| {
-            let (id, named) = self.referent(&text, attribute)?;
+            let (id, named) = self.resolve_reference(&text, attribute)?;
             self.consume(id, named, &text).map_err(|error| self.read.report(error)).ok()
         });
-        node.unwrap_or_else(|| Arc::new(Rest))
+        node.unwrap_or_else(|| Arc::new(RestPoseNode))
     }
 
     fn consume(&self, id: &str, named: Named, text: &Text) -> Result<Child, kinerig_anim::Diagnostic> {
         let operators = &self.binder.outline.operators;
         let pose_graph = self.pose_graph;
         let source = match named {
-            Named::Operator(source) if operators[source].entry.is_none() => return Ok(Arc::new(Rest)),
+            Named::Operator(source) if operators[source].entry.is_none() => return Ok(Arc::new(RestPoseNode)),
             Named::Operator(source) if matches!(operators[source].item.descriptor.role, Role::Pose | Role::Shared) => {
                 source
             }
@@ -218,7 +218,7 @@ impl<'a> PoseNodeContext<'a> {
         self.binder.bound_skeleton.from_host.inverse()
     }
 
-    /// A place for [`EvalContext::cached`].
+    /// Allocates a cache index for [`EvalContext::cached`].
     pub fn cache(&self) -> usize {
         self.pose_graph.caches.replace(self.pose_graph.caches.get() + 1)
     }
@@ -229,7 +229,7 @@ impl<'a> PoseNodeContext<'a> {
 
     /// One of the outputs that the descriptor lists.
     pub fn output_slot(&self, name: &str) -> OutputSlot {
-        self.binder.pose_outputs.borrow()[self.index][self.output_index(name).unwrap_or_default()].shown
+        self.binder.pose_outputs.borrow()[self.index][self.output_index(name).unwrap_or_default()].slot
     }
 
     /// The name and the output of a child element, such as a state.
@@ -257,11 +257,11 @@ impl<'a> PoseNodeContext<'a> {
     pub fn states(&self, names: Vec<String>) -> OutputSlot {
         let pose_graph = self.pose_graph;
         let label = self.binder.outline.operators[self.index].item.label();
-        let shown = OutputSlot(pose_graph.outputs.replace(pose_graph.outputs.get() + 1) as u32);
+        let slot = OutputSlot(pose_graph.outputs.replace(pose_graph.outputs.get() + 1) as u32);
         let offset = self.stage_field(self.stage, &format!("states {label} {names:?}"), 0.0.into());
-        pose_graph.tree_draft.borrow_mut().outputs.push((shown, offset, 0.0));
+        pose_graph.tree_draft.borrow_mut().outputs.push((slot, offset, 0.0));
         self.binder.tables.borrow_mut().states.push((self.index, (offset, names)));
-        shown
+        slot
     }
 }
 

@@ -7,12 +7,12 @@ use kinerig_runtime::pose_tree::OutputSlot;
 use super::outline::Outline;
 use super::reader::TypedElement;
 
-/// An output of a pose operator. It takes room in a character only once something reads it.
+/// An output of a pose operator. It gets an offset in the character's data only once something reads it.
 pub(super) struct PoseOutput {
     pub name: String,
     pub(crate) rest: Value,
     pub(crate) unit: Unit,
-    pub shown: OutputSlot,
+    pub slot: OutputSlot,
     pub offset: Option<u32>,
 }
 
@@ -30,7 +30,7 @@ pub(super) fn declare_outputs(outline: &Outline<'_>) -> (Vec<Vec<PoseOutput>>, u
                 name: name.to_owned(),
                 rest,
                 unit,
-                shown: OutputSlot(floats as u32),
+                slot: OutputSlot(floats as u32),
                 offset: None,
             });
             floats += rest.ty().width();

@@ -16,18 +16,22 @@ use super::schedule::Plan;
 use crate::settings::Settings;
 
 impl Binder<'_> {
-    /// Gives every output of a pose operator room in a character, for tools to read.
+    /// Gives every output of a pose operator an offset in the character's data, for tools to read.
     fn tap_pose_outputs(&self) {
         let plan = Plan::default();
         for (operator, stage) in self.outline.operators.iter().map(|operator| operator.stage).enumerate() {
             let count = self.pose_outputs.borrow()[operator].len();
             for index in 0..count {
-                let offset = self.context(stage, StagePass::Feed, &plan).claim_output(operator, index);
+                let offset = self.context(stage, StagePass::BeforeTree, &plan).allocate_output(operator, index);
                 let PoseOutput { name, rest, unit, .. } = &self.pose_outputs.borrow()[operator][index];
-                let name = name.clone();
-                let child = Vec::new();
-                let role = ReadingRole::Output;
-                let tap = DebugTap { name, child, role, ty: rest.ty(), unit: *unit, offset };
+                let tap = DebugTap {
+                    name: name.clone(),
+                    child: Vec::new(),
+                    role: ReadingRole::Output,
+                    ty: rest.ty(),
+                    unit: *unit,
+                    offset,
+                };
                 self.tables.borrow_mut().debug_taps[operator].push(tap);
             }
         }
@@ -39,14 +43,14 @@ impl Binder<'_> {
         let joints =
             bound_skeleton.bones[..bound_skeleton.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
         let skeleton = Skeleton::new(joints, bound_skeleton.host.morphs().to_vec()).ok()?;
-        let across = |name: &str| Some(bound_skeleton.name_across(name)).filter(|other| other != name);
+        let opposite = |name: &str| Some(bound_skeleton.opposite_name(name)).filter(|other| other != name);
         Some(ClipLibrary {
-            skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), across),
+            skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), opposite),
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
             limits: settings.limits.clone(),
             keeps_originals: settings.recordable,
             clip_builds: Vec::new(),
-            voiced: self.voiced.borrow().clone(),
+            take_inputs: self.take_inputs.borrow().clone(),
             prepared: Default::default(),
         })
     }
@@ -71,16 +75,16 @@ impl Binder<'_> {
             caches: Cell::new(0),
             clip_builds: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect()),
             files: RefCell::default(),
-            packed: RefCell::default(),
+            compressed_clips: RefCell::default(),
             loaded: RefCell::default(),
             tree_draft: RefCell::default(),
         };
-        let mut tallest = 0;
+        let mut max_height = 0;
         let mut reads_input = false;
         for stage in 0..self.outline.stages.len() {
             let (height, shows_input) = self.build_stage_tree(&pose_graph, builders, stage);
-            tallest = tallest.max(height);
-            reads_input = reads_input || shows_input;
+            max_height = max_height.max(height);
+            reads_input |= shows_input;
         }
         self.finish_trees();
 
@@ -100,7 +104,7 @@ impl Binder<'_> {
                 axes: clip_library.skeleton_info.axes,
             },
             // A transition holds four poses while it samples a node that may hold two more.
-            poses: 6 * tallest + 6,
+            poses: 6 * max_height + 6,
             caches: caches.get(),
             registers: registers.into_inner(),
             outputs: outputs.get(),
@@ -139,9 +143,9 @@ impl Binder<'_> {
                 frame,
                 outputs: tree_draft.outputs,
                 events: tree_draft.events,
-                rested: Vec::new(),
+                channels_to_reset: Vec::new(),
             });
-            result = (height, tree_draft.reads_input || outline.giving("weight").is_some());
+            result = (height, tree_draft.reads_input || outline.part_with("weight").is_some());
         }
         for other in roots {
             let error = operators[other].item.element.error("this stage has a `<set-pose>` already");
@@ -161,7 +165,7 @@ impl Binder<'_> {
         result
     }
 
-    /// Gives each tree the outputs that were claimed, some of them by trees of later stages.
+    /// Tells each tree which of its outputs are read. This comes last, because trees of later stages may read them.
     fn finish_trees(&self) {
         let tables = &mut *self.tables.borrow_mut();
         let outputs = self.pose_outputs.borrow();
@@ -172,7 +176,7 @@ impl Binder<'_> {
             let Some(tree) = &mut tables.stages[operator.stage].tree else { continue };
             for (output, offset) in outputs.iter().filter_map(|output| Some((output, output.offset?))) {
                 let floats = output.rest.floats().iter().zip(0..);
-                tree.outputs.extend(floats.map(|(&rest, i)| (OutputSlot(output.shown.0 + i), offset + i, rest)));
+                tree.outputs.extend(floats.map(|(&rest, i)| (OutputSlot(output.slot.0 + i), offset + i, rest)));
             }
         }
     }

@@ -69,18 +69,25 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(library: Library, limits: &'a Limits, report: Report) -> Self {
-        let (subject, is_muted, has_failed, used) = Default::default();
-        Self { library, limits, report: RefCell::new(report), subject, is_muted, has_failed, used }
+        Self {
+            library,
+            limits,
+            report: RefCell::new(report),
+            subject: RefCell::default(),
+            is_muted: Cell::new(false),
+            has_failed: Cell::new(false),
+            used: RefCell::default(),
+        }
     }
 
-    /// For XML that is no rig, whose shape it checks.
+    /// A reader for XML that is no rig, such as a database's description. It checks the shape of `root` first.
     pub fn of_checked(root: TypedElement<'_>, limits: &'a Limits) -> Self {
         let mut report = Report::default();
         crate::document::check_element(root.element, root.descriptor, &[], &mut report);
         Self::new(Library::default(), limits, report)
     }
 
-    /// The warnings, or everything if there is an error.
+    /// Gives the warnings, or fails with all diagnostics if there is an error.
     pub fn finish(self, root: &Element) -> kinerig_anim::Result<Vec<Diagnostic>> {
         if !self.report.borrow().has_errors() {
             self.warn_of_unused(root);
@@ -109,7 +116,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether a message would be shown, and so is worth a search for the likely fix.
-    pub(super) fn is_listening(&self) -> bool {
+    pub(super) fn is_reporting(&self) -> bool {
         !self.is_muted.get() && !self.report.borrow().is_full()
     }
 
@@ -220,9 +227,9 @@ impl<'a> Reader<'a> {
     /// Warns of attributes that binding the element never read.
     pub(super) fn warn_of_unused(&self, element: &Element) {
         let is_unused = |text: &Text| !self.used.borrow().contains(&std::ptr::from_ref(text));
-        for setting in element.settings.iter().filter(|setting| is_unused(&setting.value)) {
-            let message = format!("`{}` has no effect on this `<{}>`", setting.name, element.name());
-            self.report(Diagnostic::warning(message).at(&setting.span));
+        for attribute in element.attributes.iter().filter(|attribute| is_unused(&attribute.value)) {
+            let message = format!("`{}` has no effect on this `<{}>`", attribute.name, element.name());
+            self.report(Diagnostic::warning(message).at(&attribute.span));
         }
         element.children().for_each(|child| self.warn_of_unused(child));
     }

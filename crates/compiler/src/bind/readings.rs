@@ -13,11 +13,11 @@ use super::signal::Signal;
 use crate::document::Element;
 
 /// The indices of the children that lead from `element` down to `wanted`.
-fn way_to(element: &Element, wanted: &Element) -> Option<Vec<usize>> {
+fn child_path(element: &Element, wanted: &Element) -> Option<Vec<usize>> {
     if std::ptr::eq(element, wanted) {
         return Some(Vec::new());
     }
-    let below = |(index, child)| Some([vec![index], way_to(child, wanted)?].concat());
+    let below = |(index, child)| Some([vec![index], child_path(child, wanted)?].concat());
     element.children().enumerate().find_map(below)
 }
 
@@ -27,8 +27,8 @@ impl Context<'_> {
         self.operator.filter(|_| self.binder.settings.inspectable && self.declaring.is_none())
     }
 
-    /// Floats that have no name, so that snapshots and recordings leave them out.
-    fn scratch(&self, at_rest: Value) -> u32 {
+    /// Allocates floats that belong to no field, so that snapshots and recordings leave them out.
+    fn allocate_unnamed(&self, at_rest: Value) -> u32 {
         let tables = &mut *self.binder.tables.borrow_mut();
         let offset = tables.layout.reserve(at_rest.ty().width());
         tables.layout.initial[offset as usize..].copy_from_slice(at_rest.floats());
@@ -36,7 +36,7 @@ impl Context<'_> {
         offset
     }
 
-    /// Keeps a port of `item`, which is the operator or lies inside it; or with none, a value of the operator's own.
+    /// Exposes a port to tools. `item` is the operator or an element inside it, and `None` means the operator.
     pub(super) fn tap(
         &self,
         item: Option<TypedElement<'_>>,
@@ -47,14 +47,14 @@ impl Context<'_> {
     ) {
         let Some(operator) = self.inspected() else { return };
         let own = self.binder.outline.operators[operator].item.element;
-        let Some(child) = way_to(own, item.map_or(own, |item| item.element)) else { return };
+        let Some(child) = child_path(own, item.map_or(own, |item| item.element)) else { return };
         let is_same = |other: &DebugTap| other.name == name && other.role == role && other.child == child;
         if role == ReadingRole::Input && self.binder.tables.borrow().debug_taps[operator].iter().any(is_same) {
             return;
         }
         let wire = signal.wire;
         let unit = if signal.is_angle { Unit::Angle } else { unit };
-        let offset = self.scratch(self.wire_at_rest(wire));
+        let offset = self.allocate_unnamed(self.wire_at_rest(wire));
         if !self.is_constant(wire.row) {
             self.store(wire, offset, StoreKind::Reading);
         }
@@ -62,7 +62,7 @@ impl Context<'_> {
         self.binder.tables.borrow_mut().debug_taps[operator].push(tap);
     }
 
-    /// Shows tools a point of model space that the operator goes for.
+    /// Shows tools a point in model space that the operator aims or reaches for.
     pub fn mark(&self, name: &str, point: impl FnOnce() -> Vec3) {
         if self.inspected().is_some() {
             let point = algebra::vector(self, self.constant(self.model_to_host()), point());
@@ -72,15 +72,21 @@ impl Context<'_> {
 }
 
 impl PoseNodeContext<'_> {
-    /// The offset of points of the host's model space, side by side, that show tools where it means to go.
+    /// Allocates `count` consecutive points, in the host's model space, for the trajectory that tools draw. Gives their
+    /// offset if the rig is inspectable.
     pub fn path(&self, count: usize) -> Option<usize> {
         let operator = self.inspected()?;
         let at_rest = Value::Vec3(glam::Vec3::ZERO);
-        let offsets: Vec<u32> = (0..count).map(|_| self.scratch(at_rest)).collect();
-        let role = ReadingRole::Path;
-        let ty = at_rest.ty();
-        let unit = Unit::Length;
-        let tap = |&offset: &u32| DebugTap { name: "trajectory".to_owned(), child: Vec::new(), role, ty, unit, offset };
+        let offsets: Vec<u32> = (0..count).map(|_| self.allocate_unnamed(at_rest)).collect();
+
+        let tap = |&offset: &u32| DebugTap {
+            name: "trajectory".to_owned(),
+            child: Vec::new(),
+            role: ReadingRole::Path,
+            ty: at_rest.ty(),
+            unit: Unit::Length,
+            offset,
+        };
         self.binder.tables.borrow_mut().debug_taps[operator].extend(offsets.iter().map(tap));
         offsets.first().map(|&offset| offset as usize)
     }
@@ -88,14 +94,14 @@ impl PoseNodeContext<'_> {
 
 impl Binder<'_> {
     /// Has each stage copy the whole pose as it enters.
-    pub(super) fn keep_entering_poses(&self) {
+    pub(super) fn save_entry_poses(&self) {
         let tables = &mut *self.tables.borrow_mut();
         let joints = self.bound_skeleton.bones.len();
         for stage in tables.stages.iter_mut().filter(|_| self.settings.inspectable) {
             let offset = tables.layout.initial.len() as u32;
             tables.layout.initial.extend_from_within(..10 * joints);
-            stage.kept.extend((0..joints).map(|joint| (joint, offset + 10 * joint as u32)));
-            stage.entering = Some(offset);
+            stage.saved_joints.extend((0..joints).map(|joint| (joint, offset + 10 * joint as u32)));
+            stage.entry_pose = Some(offset);
         }
     }
 }

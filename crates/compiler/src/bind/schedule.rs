@@ -144,7 +144,7 @@ impl<'a> Scheduler<'a> {
         let (components, of) = component_of(&self.graph);
         for component in components.iter().rev() {
             let operators = component.iter().filter_map(|&node| operator(self.graph[node]));
-            let first = operators.clone().min().filter(|_| read.is_listening());
+            let first = operators.clone().min().filter(|_| read.is_reporting());
             if let Some((first, cycle)) = first.and_then(|first| Some((first, self.cycle_through(first, &of)?))) {
                 let error = self.operators[first].item.element.error("operators form a cycle");
                 let error = cycle.into_iter().fold(error, |error, edge| error.with_note(self.explain(edge)));

@@ -21,15 +21,15 @@ impl JointId {
 }
 
 pub(super) struct Bone {
-    /// As the host has it.
+    /// The joint in the host's conventions.
     pub joint: Joint,
-    /// In the wires' conventions.
+    /// Its local rest pose in the wires' conventions.
     pub rest: Transform,
     model_matrix: Affine<f32>,
     model_rotation: Q<f32>,
     /// Whether a `<joint>` names it.
     pub is_declared: bool,
-    /// That of a joint declared `mirrored`.
+    /// The reflection of its axes, if it is declared `mirrored`.
     reflection: Option<Space>,
     pub children: Vec<usize>,
     direction: OnceCell<Option<V3<f32>>>,
@@ -40,7 +40,7 @@ pub(super) struct BoundSkeleton<'a> {
     pub host: &'a Skeleton,
     pub from_host: Space,
     /// Whether `host` was made up from the rig's own names.
-    pub is_stand_in: bool,
+    pub is_placeholder: bool,
     joints_by_name: HashMap<String, Vec<usize>>,
     pub morphs_by_name: HashMap<&'a str, Vec<usize>>,
     sides: Sides,
@@ -49,11 +49,19 @@ pub(super) struct BoundSkeleton<'a> {
 }
 
 impl<'a> BoundSkeleton<'a> {
-    pub fn new(host: &'a Skeleton, is_stand_in: bool, from_host: Space, sides: Sides, mirror_axis: usize) -> Self {
+    pub fn new(host: &'a Skeleton, is_placeholder: bool, from_host: Space, sides: Sides, mirror_axis: usize) -> Self {
         let mirror = Space::reflection(Q::new(V3::axis(mirror_axis), 0.0));
-        let (joints_by_name, morphs_by_name) = Default::default();
-        let mut bound_skeleton =
-            Self { bones: vec![], host, from_host, is_stand_in, joints_by_name, morphs_by_name, sides, mirror };
+
+        let mut bound_skeleton = Self {
+            bones: vec![],
+            host,
+            from_host,
+            is_placeholder,
+            joints_by_name: HashMap::new(),
+            morphs_by_name: HashMap::new(),
+            sides,
+            mirror,
+        };
         host.joints().iter().for_each(|joint| bound_skeleton.push(joint.clone(), from_host.transform(&joint.rest)));
         for &joint in host.order() {
             bound_skeleton.place(joint);
@@ -123,7 +131,7 @@ impl<'a> BoundSkeleton<'a> {
                 {
                     return Some(joint);
                 }
-                let names = self.bones.iter().map(|bone| bone.joint.name.as_str()).filter(|_| read.is_listening());
+                let names = self.bones.iter().map(|bone| bone.joint.name.as_str()).filter(|_| read.is_reporting());
                 read.report(place.error(format!("no joint named `{name}`")).suggesting(name, "the skeleton", names));
             }
         }
@@ -140,7 +148,7 @@ impl<'a> BoundSkeleton<'a> {
             None => bone,
             Some((_, name)) => match self.joints_by_name.get(&name) {
                 Some(joints) => &self.bones[joints[0]],
-                None if self.is_stand_in || bone.is_declared => bone,
+                None if self.is_placeholder || bone.is_declared => bone,
                 None => return Err(format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
             },
         };
@@ -161,13 +169,13 @@ impl<'a> BoundSkeleton<'a> {
     }
 
     fn find_direction(&self, bone: &Bone) -> Option<V3<f32>> {
-        const SHORTEST: f32 = 1e-6;
+        const MIN_LENGTH: f32 = 1e-6;
         let children = bone.children.iter().map(|&child| &self.bones[child]).filter(|child| !child.is_declared);
         let offsets = children.map(|child| V3::from(child.rest.translation()).times(bone.rest.scale().into()));
         let farthest = offsets.reduce(|a, b| if b.length() > a.length() { b } else { a });
         let into_own = Q::from(bone.rest.rotation()).conjugate();
         let from_parent = bone.joint.parent.map(|_| into_own.rotate(bone.rest.translation().into()));
-        farthest.into_iter().chain(from_parent).find(|direction| direction.length() > SHORTEST).or_else(|| {
+        farthest.into_iter().chain(from_parent).find(|direction| direction.length() > MIN_LENGTH).or_else(|| {
             // A top joint with no direction aims along +x, and hands that down.
             let parents = self.bones[bone.joint.parent?].direction.get().copied().flatten();
             Some(into_own.rotate(parents.map_or(V3::axis(0), V3::nearest_axis)))
@@ -175,7 +183,7 @@ impl<'a> BoundSkeleton<'a> {
     }
 
     /// The name that a mirrored operator's original has for a joint.
-    pub fn name_across(&self, name: &str) -> String {
+    pub fn opposite_name(&self, name: &str) -> String {
         self.sides.opposite(name).map_or_else(|| name.to_owned(), |(_, opposite)| opposite)
     }
 
@@ -210,7 +218,7 @@ impl<'a> BoundSkeleton<'a> {
         }
     }
 
-    /// `dependants` are waiting for this joint.
+    /// Adds or reuses one joint. `dependants` are the declarations that wait for it, which reveal a cycle of parents.
     fn declare_one(&mut self, item: TypedElement<'_>, dependants: &[TypedElement<'_>], read: &Reader<'_>) {
         let name = item.element.attribute("name").unwrap_or_default();
         let parent = read.text(item, "parent").and_then(|parent| {
@@ -233,7 +241,7 @@ impl<'a> BoundSkeleton<'a> {
         let old_rest = existing.map(|joint| self.bones[joint].rest);
         let rest = self.rest_pose(item, parent, frames, old_rest.unwrap_or_default(), read);
         // A joint that keeps the model's rotation pairs up with its twin as the model's joints do.
-        let keeps_rotation = existing.is_some() && !is_turned(item, read) && self.sides.opposite(name).is_some();
+        let keeps_rotation = existing.is_some() && !states_rotation(item, read) && self.sides.opposite(name).is_some();
         let reflection = frames.filter(|_| !keeps_rotation).map(|[_, own]| own);
 
         let host_rest = self.from_host.inverse().transform(&rest);
@@ -278,7 +286,8 @@ impl<'a> BoundSkeleton<'a> {
         Some([above, if is_central { above } else { above.along_axes() }])
     }
 
-    /// Worked out as a mirrored operator sees the skeleton, if there are `frames`.
+    /// The local rest pose that a `<joint>` states. With `frames`, its attributes are as for the opposite side, and are
+    /// reflected.
     fn rest_pose(
         &self,
         item: TypedElement<'_>,
@@ -323,7 +332,7 @@ impl<'a> BoundSkeleton<'a> {
             };
             rotation = Q::arc(axis(1), (point - translation).normalized_or(axis(1)), axis(0)) * rotation;
         }
-        let rotation = if is_new || is_turned(item, read) { rotation.into() } else { old.rotation() };
+        let rotation = if is_new || states_rotation(item, read) { rotation.into() } else { old.rotation() };
         Transform::new(translation.into(), rotation, scale.map_or(old.scale(), Into::into))
     }
 
@@ -339,11 +348,12 @@ impl<'a> BoundSkeleton<'a> {
 }
 
 /// Whether a `<joint>` states its rest rotation.
-fn is_turned(item: TypedElement<'_>, read: &Reader<'_>) -> bool {
+fn states_rotation(item: TypedElement<'_>, read: &Reader<'_>) -> bool {
     item.has("rotate") || item.has("look-at") || read.word(item, "space") == "model"
 }
 
-/// By more than `share` of a translation or scale, taken as at least 1, or ten times that in radians.
+/// Whether two transforms differ by more than `share` of a translation or scale, taken as at least 1, or by ten times
+/// that in radians.
 fn differs(a: &Transform, b: &Transform, share: f32) -> bool {
     let turn = (Q::from(a.rotation()).conjugate() * Q::from(b.rotation())).angle();
     let apart = |a: glam::Vec3, b: glam::Vec3| V3::from(a - b).length() > share * V3::from(a).length().max(1.0);

@@ -57,13 +57,13 @@ impl Space {
         Self::reflection(nearest.scaled(nearest.dot(self.rotation).signum()))
     }
 
-    /// Of the change from the host's space: the character's directions there.
+    /// The character's axes in the host's space. `self` must be the change from that space.
     pub fn axes(self) -> CharacterAxes {
         let Affine { x: left, y: up, z: forward, .. } = self.inverse().axes;
         CharacterAxes { left, up, forward, unit: self.unit }
     }
 
-    /// For positions and other vectors with a length.
+    /// The matrix for positions and other vectors with a length, which includes the change of unit.
     pub fn lengths(self) -> Affine<f32> {
         self.axes.scaled(V3::ONE * self.unit)
     }

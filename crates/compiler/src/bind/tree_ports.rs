@@ -15,7 +15,7 @@ use super::wires::PortScope;
 
 impl Context<'_> {
     /// The offset of a pose operator's output, which gets one now if it has none.
-    pub(super) fn claim_output(&self, operator: usize, index: usize) -> u32 {
+    pub(super) fn allocate_output(&self, operator: usize, index: usize) -> u32 {
         let source = &self.binder.outline.operators[operator];
         let output = &mut self.binder.pose_outputs.borrow_mut();
         let output = &mut output[operator][index];
@@ -44,7 +44,7 @@ impl Context<'_> {
             };
             (index, outputs[index].name.clone(), outputs[index].rest, outputs[index].unit == Unit::Angle)
         };
-        let offset = self.claim_output(source, index);
+        let offset = self.allocate_output(source, index);
         let mut signal = Signal::from(self.loaded(offset, || self.load(offset, at_rest)));
         signal.is_angle = is_angle;
         Ok((signal, name, 1))

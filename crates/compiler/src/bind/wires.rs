@@ -52,7 +52,7 @@ impl Context<'_> {
         }
     }
 
-    /// `None` once its problems are reported.
+    /// Compiles an expression in a scope. On failure it reports the problems and gives `None`.
     pub(super) fn compile_in<S: Scope>(
         &self,
         scope: &mut S,
@@ -66,7 +66,7 @@ impl Context<'_> {
             let compiler = Compiler::new(scope, &self.read.library, self.read.limits);
             let compiled = compiler.compile(&parsed, text.snippet(), wants_angle).inspect_err(|_| {
                 // The compiler stops at its first problem, and each wrong name deserves a message.
-                for name in parsed.names().take_while(|_| self.read.is_listening()) {
+                for name in parsed.names().take_while(|_| self.read.is_reporting()) {
                     let error = scope.resolve(name, &text.snippet().part(&name.bytes)).err().flatten();
                     error.into_iter().for_each(|error| self.read.report(error));
                 }
@@ -85,7 +85,7 @@ impl Context<'_> {
         Some(compiled)
     }
 
-    /// Also gives the bytecode, unless it is a plain wire or a constant.
+    /// Compiles and emits an expression. It also gives the bytecode, unless that is a plain wire or a constant.
     pub(super) fn compile(
         &self,
         text: &Text,
@@ -117,7 +117,7 @@ impl Context<'_> {
         outputs.unwrap_or_default().iter().find(|output| output.name == name).map_or(Unit::None, |output| output.unit)
     }
 
-    /// The same for a port whose name or type the rig chooses.
+    /// Like [`Context::output`], for a port whose name or type the rig chooses.
     pub fn output_signal(&self, name: &str, signal: Signal) {
         if let (Some(operator), None) = (self.operator, &self.declaring) {
             self.binder.outputs.borrow_mut()[operator].push(OutputPort { name: name.to_owned(), signal, export: None });
@@ -127,7 +127,7 @@ impl Context<'_> {
 
     pub(super) fn unknown_name(&self, name: &Name, span: &Span) -> Diagnostic {
         let id = &name.parts[0];
-        let mut known: Vec<&str> = self.binder.names.keys().copied().take_while(|_| self.read.is_listening()).collect();
+        let mut known: Vec<&str> = self.binder.names.keys().copied().take_while(|_| self.read.is_reporting()).collect();
         known.sort_unstable();
         let error = Diagnostic::error(format!("no input or operator named `{id}`")).at(span);
         match known.iter().find(|known| known.starts_with(id.as_str()) && kinerig_expr::quote_name(known) != **known) {
@@ -170,7 +170,7 @@ impl Context<'_> {
         let operator = &self.binder.outline.operators[source];
         let stages = &self.binder.outline.stages;
         let refuse = |message: String| Diagnostic::error(message).at(span);
-        if operator.stage > self.stage || (operator.stage == self.stage && self.part == StagePass::Gate) {
+        if operator.stage > self.stage || (operator.stage == self.stage && self.stage_pass == StagePass::Weight) {
             let error = match stages[operator.stage].name {
                 _ if operator.stage == self.stage => refuse(format!("a stage's weight cannot read its own `{id}`")),
                 "" => refuse(format!("`{id}` stands outside any stage, and so runs later than this")),
@@ -184,12 +184,12 @@ impl Context<'_> {
             return self.wire_from_tree(source, id, rest, span).map_err(Some);
         }
         let ports = &mut self.binder.outputs.borrow_mut()[source];
-        let is_sound = self.binder.is_sound.borrow()[source];
+        let is_bound_without_errors = self.binder.is_bound_without_errors.borrow()[source];
         let named = ports.iter().position(|port| Some(&port.name) == rest.first());
         let is_component = |part: &String| ["x", "y", "z", "w"].contains(&part.as_str());
         let index = match (named, rest.first()) {
             (Some(index), _) => index,
-            _ if !is_sound && ports.is_empty() => return Err(None),
+            _ if !is_bound_without_errors && ports.is_empty() => return Err(None),
             _ if ports.is_empty() => return Err(Some(refuse(format!("`{}` has no outputs", operator.item.label())))),
             (None, Some(port)) if !is_component(port) => {
                 let names = ports.iter().map(|port| port.name.as_str());
@@ -199,8 +199,8 @@ impl Context<'_> {
         };
         let port = &mut ports[index];
         let mut signal = port.signal;
-        let pass = self.binder.part_of(source).pass(operator.stage);
-        if pass < self.part.pass(self.stage) {
+        let pass = self.binder.stage_pass_of(source).pass(operator.stage);
+        if pass < self.stage_pass.pass(self.stage) {
             let origin = &self.binder.passes[pass].code;
             let at_rest: Value = origin.wire_at_rest(signal.wire);
             signal.wire = if origin.is_constant(signal.wire.row) {

@@ -12,7 +12,7 @@ use super::skeleton::JointId;
 impl Context<'_> {
     fn root_channel(&self, channel: Channel) -> u32 {
         let at = self.binder.tables.borrow().offsets.root + channel.place().map_or(0, |(_, floats)| floats.start);
-        self.loaded(at, || self.imported(channel, at, channel.of(&Transform::IDENTITY))).row
+        self.loaded(at, || self.load_from_host(channel, at, channel.of(&Transform::IDENTITY))).row
     }
 
     fn root(&self) -> Matrix {
@@ -23,38 +23,40 @@ impl Context<'_> {
         })
     }
 
-    /// For a mirrored operator it is a reflection.
+    /// The matrix from model space to the world. For a mirrored operator it includes the reflection.
     pub fn model_to_world(&self) -> Matrix {
         let reflected =
             |model: super::space::Space| algebra::compose(self, self.root(), self.constant(model.inverse().lengths()));
-        self.seen(None).map_or_else(|| self.root(), reflected)
+        self.mirror_space(None).map_or_else(|| self.root(), reflected)
     }
 
     /// From model space as the operator sees it to the host's.
     pub fn model_to_host(&self) -> Affine<f32> {
         let to_host = self.binder.bound_skeleton.from_host.inverse().lengths();
-        self.seen(None).map_or(to_host, |model| to_host * model.inverse().lengths())
+        self.mirror_space(None).map_or(to_host, |model| to_host * model.inverse().lengths())
     }
 
     /// A point of the world in model space.
     pub fn world_to_model(&self, point: Vec3) -> Vec3 {
         let point = algebra::inverse_point(self, self.root(), point);
-        self.seen(None).map_or(point, |model| model.translation(self, point))
+        self.mirror_space(None).map_or(point, |model| model.translation(self, point))
     }
 
     /// The model rotation that gives a joint this rotation in the world.
     pub fn world_to_model_rotation(&self, joint: JointId, rotation: Quat) -> Quat {
         let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
-        self.seen(None).zip(self.seen(joint.0)).map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
+        self.mirror_space(None)
+            .zip(self.mirror_space(joint.0))
+            .map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
     }
 
     /// Axes of the world in model space, for something that is the same in a mirror.
     pub fn world_to_model_axes(&self, rotation: Quat) -> Quat {
         let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
-        self.seen(None).map_or(rotation, |model| algebra::sandwich(self, model.rotation, rotation, Q::IDENTITY))
+        self.mirror_space(None).map_or(rotation, |model| algebra::sandwich(self, model.rotation, rotation, Q::IDENTITY))
     }
 
-    /// What rays meet that go down from points of the world, by a length each. The host gets them in one call.
+    /// Casts rays down from points of the world, each with a length. The host gets them all in one call.
     pub fn ground(&self, rays: &[(Vec3, Float)]) -> Vec<Hit> {
         let from_host = self.binder.bound_skeleton.from_host;
         self.binder.tables.borrow_mut().rays += rays.len();

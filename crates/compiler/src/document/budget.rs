@@ -21,7 +21,7 @@ impl Budget {
         Self { limit: limits.rig_bytes, spent: Cell::new(0) }
     }
 
-    /// Once this has failed, it always does.
+    /// Counts items and bytes against the limit. Once this has failed, it always does.
     pub fn spend(&self, items: usize, bytes: usize, span: &Span) -> Result<(), Diagnostic> {
         self.spent.set(self.spent.get().saturating_add(items.saturating_mul(ITEM_BYTES)).saturating_add(bytes));
         if self.spent.get() > self.limit {
@@ -30,7 +30,7 @@ impl Budget {
         Ok(())
     }
 
-    /// Pays for a copy of `nodes`.
+    /// Counts a copy of `nodes` against the limit.
     pub fn copy(&self, nodes: &[Node], span: &Span) -> Result<(), Diagnostic> {
         self.spend(0, nodes.iter().map(bytes).sum(), span)
     }
@@ -39,9 +39,9 @@ impl Budget {
 fn bytes(node: &Node) -> usize {
     let own = match node {
         Node::Element(element) => {
-            let settings =
-                element.settings.iter().map(|s| ITEM_BYTES + s.name.len() + s.space.len() + s.value.value.len());
-            element.name.len() + settings.chain(element.nodes.iter().map(bytes)).sum::<usize>()
+            let attributes =
+                element.attributes.iter().map(|s| ITEM_BYTES + s.name.len() + s.space.len() + s.value.value.len());
+            element.name.len() + attributes.chain(element.nodes.iter().map(bytes)).sum::<usize>()
         }
         Node::Text(Text { value, .. }) | Node::Markup(value) => value.len(),
     };

@@ -12,11 +12,11 @@ pub(crate) fn check_attributes(element: &Element, descriptor: &Descriptor, commo
     }
     let name = element.name();
     let known = || descriptor.attributes().map(|attribute| attribute.name).chain(common.iter().map(|a| a.name));
-    for setting in &element.settings {
-        let names_schema = name == "rig" && (setting.name.starts_with("xmlns") || setting.name.starts_with("xsi:"));
-        if descriptor.further_attributes.is_none() && !names_schema && !known().any(|known| known == setting.name) {
-            let error = Diagnostic::error(format!("`<{name}>` has no attribute named `{}`", setting.name));
-            report.push(error.at(&setting.span).suggesting(&setting.name, &format!("`<{name}>`"), known()));
+    for attribute in &element.attributes {
+        let names_schema = name == "rig" && (attribute.name.starts_with("xmlns") || attribute.name.starts_with("xsi:"));
+        if descriptor.further_attributes.is_none() && !names_schema && !known().any(|known| known == attribute.name) {
+            let error = Diagnostic::error(format!("`<{name}>` has no attribute named `{}`", attribute.name));
+            report.push(error.at(&attribute.span).suggesting(&attribute.name, &format!("`<{name}>`"), known()));
         }
     }
     for missing in descriptor.attributes().filter(|a| a.required && element.value(a.name).is_none()) {

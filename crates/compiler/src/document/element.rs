@@ -31,7 +31,8 @@ impl Document {
 pub struct Text {
     pub value: String,
     pub span: Span,
-    /// While templates expand: the byte at which each stretch starts, and the use whose ids it sees.
+    /// While templates expand: the byte at which each part of the text starts, and the scope in which that part was
+    /// written.
     pub(super) scopes: Vec<(usize, usize)>,
 }
 
@@ -53,8 +54,9 @@ impl Text {
     }
 }
 
+/// An attribute as it is written in the file.
 #[derive(Clone, Debug)]
-pub(crate) struct Setting {
+pub(crate) struct XmlAttribute {
     pub name: String,
     pub value: Text,
     /// The place of its name.
@@ -81,7 +83,7 @@ impl Node {
 #[derive(Clone, Debug)]
 pub struct Element {
     pub(super) name: String,
-    pub(crate) settings: Vec<Setting>,
+    pub(crate) attributes: Vec<XmlAttribute>,
     pub(super) nodes: Vec<Node>,
     #[doc(hidden)]
     pub span: Span,
@@ -90,7 +92,7 @@ pub struct Element {
 impl Element {
     /// An empty element.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), settings: Vec::new(), nodes: Vec::new(), span: Span::default() }
+        Self { name: name.into(), attributes: Vec::new(), nodes: Vec::new(), span: Span::default() }
     }
 
     /// Its name.
@@ -100,7 +102,7 @@ impl Element {
 
     /// The names and values of its attributes, in order.
     pub fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.settings.iter().map(|setting| (setting.name.as_str(), setting.value.value.as_str()))
+        self.attributes.iter().map(|attribute| (attribute.name.as_str(), attribute.value.value.as_str()))
     }
 
     /// An attribute's value.
@@ -110,18 +112,18 @@ impl Element {
 
     /// Changes an attribute where it stands, or adds it at the end.
     pub fn set_attribute(&mut self, name: &str, value: impl Into<String>) {
-        if let Some(setting) = self.settings.iter_mut().find(|setting| setting.name == name) {
-            setting.value.value = value.into();
+        if let Some(attribute) = self.attributes.iter_mut().find(|attribute| attribute.name == name) {
+            attribute.value.value = value.into();
         } else {
             let value = Text::new(value, self.span.clone());
             let span = self.span.clone();
-            self.settings.push(Setting { name: name.to_owned(), value, span, space: " ".to_owned() });
+            self.attributes.push(XmlAttribute { name: name.to_owned(), value, span, space: " ".to_owned() });
         }
     }
 
     /// Removes an attribute, if it is there.
     pub fn remove_attribute(&mut self, name: &str) {
-        self.settings.retain(|setting| setting.name != name);
+        self.attributes.retain(|attribute| attribute.name != name);
     }
 
     /// Its text, without that of its children.
@@ -203,7 +205,7 @@ impl Element {
 
     #[doc(hidden)]
     pub fn value(&self, name: &str) -> Option<&Text> {
-        self.settings.iter().find(|setting| setting.name == name).map(|setting| &setting.value)
+        self.attributes.iter().find(|attribute| attribute.name == name).map(|attribute| &attribute.value)
     }
 
     /// Its text as one piece, though comments may split it.

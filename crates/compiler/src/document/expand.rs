@@ -1,4 +1,4 @@
-//! Includes, templates, repeats and mirrors to a plain document, which needs no other file.
+//! Expands includes, templates, repeats and mirrors into a plain document, which needs no other file.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use kinerig_anim::{Diagnostic, Report, Result, Span};
 
 use super::budget::Budget;
 use super::check::{check_attributes, check_element};
-use super::element::{Document, Element, Node, Setting, Text, drop_indent};
+use super::element::{Document, Element, Node, Text, XmlAttribute, drop_indent};
 use super::fingerprint::Fingerprint;
 use super::include::inline_includes;
 use super::mirror::expand_mirrors;
@@ -18,7 +18,8 @@ use super::template::{Template, take_templates};
 use crate::settings::Settings;
 use crate::structure::{MIRROR, REPEAT, TEMPLATE, USE};
 
-/// Fails, with all of `report`, where what is missing would make binding report problems that are not there.
+/// Gives the expanded document and its fingerprint. Any error fails at once with all of `report`, since binding an
+/// incomplete document would report problems that are not there.
 pub(crate) fn expand(
     document: &Document,
     settings: &Settings<'_>,
@@ -32,7 +33,7 @@ pub(crate) fn expand(
     let mut expander = Expander { settings, report, templates: &templates, budget: &budget, prefixes, operators: 0 };
     let parameters = &Parameters::default();
     let scope = &Scope::default();
-    let outer = Surroundings { parameters, scope, depth: 0, children: &[], holds_operators: true };
+    let outer = ExpansionContext { parameters, scope, depth: 0, children: &[], holds_operators: true };
     let copied = expander.nodes(&std::mem::take(&mut root.nodes), outer, &mut root.nodes);
     let done = copied.and_then(|()| {
         qualify_names(&mut root, &expander.prefixes, settings, &budget)?;
@@ -48,7 +49,7 @@ pub(crate) fn expand(
 }
 
 #[derive(Clone, Copy)]
-struct Surroundings<'a> {
+struct ExpansionContext<'a> {
     parameters: &'a Parameters<'a>,
     scope: &'a Scope,
     depth: usize,
@@ -67,18 +68,18 @@ struct Expander<'a> {
     operators: usize,
 }
 
-/// A fault that ends the expansion.
-type Stop<T = ()> = Result<T, Diagnostic>;
+/// A result whose error ends the expansion. Other errors go to the report.
+type Fatal<T = ()> = Result<T, Diagnostic>;
 
 impl Expander<'_> {
-    fn nodes(&mut self, nodes: &[Node], around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+    fn nodes(&mut self, nodes: &[Node], context: ExpansionContext<'_>, output: &mut Vec<Node>) -> Fatal {
         for node in nodes {
             match node {
                 _ if self.report.is_full() => break,
-                Node::Element(element) => self.element(element, around, output)?,
-                Node::Text(text) => output.push(Node::Text(self.text(text, around)?)),
+                Node::Element(element) => self.element(element, context, output)?,
+                Node::Text(text) => output.push(Node::Text(self.text(text, context)?)),
                 // A template's comments are about the template, and would be repeated with every use.
-                Node::Markup(_) if !around.parameters.is_empty() => drop_indent(output),
+                Node::Markup(_) if !context.parameters.is_empty() => drop_indent(output),
                 Node::Markup(_) => output.push(node.clone()),
             }
         }
@@ -86,18 +87,18 @@ impl Expander<'_> {
     }
 
     /// Copies a body in place of the element that asked for it.
-    fn splice(&mut self, body: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+    fn splice(&mut self, body: &Element, context: ExpansionContext<'_>, output: &mut Vec<Node>) -> Fatal {
         self.budget.spend(1 + body.nodes.len() / 4, 0, &body.span)?;
-        self.nodes(&body.nodes, around, output)?;
+        self.nodes(&body.nodes, context, output)?;
         drop_indent(output);
         Ok(())
     }
 
-    fn text(&self, text: &Text, around: Surroundings<'_>) -> Stop<Text> {
-        substitute(text, around.parameters, around.scope, self.budget)
+    fn text(&self, text: &Text, context: ExpansionContext<'_>) -> Fatal<Text> {
+        substitute(text, context.parameters, context.scope, self.budget)
     }
 
-    fn check_depth(&self, depth: usize, span: &Span) -> Stop {
+    fn check_depth(&self, depth: usize, span: &Span) -> Fatal {
         let limit = self.settings.limits.nesting;
         if depth > limit {
             let error = exceeded("the nesting of templates and elements", "nesting", limit).at(span);
@@ -107,50 +108,50 @@ impl Expander<'_> {
     }
 
     /// An element's name and filled-in attributes. One that comes out empty is left out.
-    fn head(&self, original: &Element, around: Surroundings<'_>) -> Stop<Element> {
-        let mut head = Element { span: around.scope.place(&original.span), ..Element::new(&original.name) };
-        self.check_depth(around.depth, &head.span)?;
+    fn head(&self, original: &Element, context: ExpansionContext<'_>) -> Fatal<Element> {
+        let mut head = Element { span: context.scope.place(&original.span), ..Element::new(&original.name) };
+        self.check_depth(context.depth, &head.span)?;
         self.budget.spend(1, head.name.len(), &head.span)?;
-        for Setting { name, value: written, span, space } in &original.settings {
+        for XmlAttribute { name, value: written, span, space } in &original.attributes {
             self.budget.spend(0, name.len() + space.len(), &head.span)?;
-            let value = self.text(written, around)?;
+            let value = self.text(written, context)?;
             if !value.value.is_empty() || written.value.is_empty() {
-                let span = around.scope.place(span);
-                head.settings.push(Setting { name: name.clone(), value, span, space: space.clone() });
+                let span = context.scope.place(span);
+                head.attributes.push(XmlAttribute { name: name.clone(), value, span, space: space.clone() });
             }
         }
         Ok(head)
     }
 
-    fn element(&mut self, original: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
-        let inner = Surroundings { depth: around.depth + 1, ..around };
+    fn element(&mut self, original: &Element, context: ExpansionContext<'_>, output: &mut Vec<Node>) -> Fatal {
+        let inner = ExpansionContext { depth: context.depth + 1, ..context };
         let mut element = self.head(original, inner)?;
-        let in_template = around.scope.index > 0;
-        let home = match original.name.as_str() {
+        let in_template = context.scope.index > 0;
+        let proper_place = match original.name.as_str() {
             "use" => return self.copy_template(&element, original, inner, output),
             "repeat" => return self.repeat(&element, original, inner, output),
-            "children" if in_template => return self.copy_children(original, around, output),
+            "children" if in_template => return self.copy_children(original, context, output),
             "param" if in_template => "directly inside `<template>`",
             "include" | "template" => "directly inside `<rig>`",
             name => {
                 if name == "mirror" {
                     check_attributes(original, &MIRROR, &[], self.report);
                 }
-                if around.holds_operators {
+                if context.holds_operators {
                     self.count(&element)?;
-                    self.prefix_id(&mut element, around.scope)?;
+                    self.prefix_id(&mut element, context.scope)?;
                 }
                 let holds_operators = element.is_container();
-                self.nodes(&original.nodes, Surroundings { holds_operators, ..inner }, &mut element.nodes)?;
+                self.nodes(&original.nodes, ExpansionContext { holds_operators, ..inner }, &mut element.nodes)?;
                 output.push(Node::Element(element));
                 return Ok(());
             }
         };
-        self.report.push(element.error(format!("`<{}>` belongs {home}", element.name)));
+        self.report.push(element.error(format!("`<{}>` belongs {proper_place}", element.name)));
         Ok(())
     }
 
-    fn count(&mut self, element: &Element) -> Stop {
+    fn count(&mut self, element: &Element) -> Fatal {
         self.operators += usize::from(self.settings.operator(&element.name).is_some());
         let limit = self.settings.limits.operators;
         if self.operators > limit {
@@ -159,8 +160,9 @@ impl Expander<'_> {
         Ok(())
     }
 
-    /// Only operators are named in expressions. A `<key>` that is passed to a template keeps its id.
-    fn prefix_id(&self, element: &mut Element, scope: &Scope) -> Stop {
+    /// Puts the scope's prefix before an operator's id. Other ids, such as that of a `<key>`, stay, since expressions
+    /// name only operators.
+    fn prefix_id(&self, element: &mut Element, scope: &Scope) -> Fatal {
         let prefix = &self.prefixes[scope.index];
         if let Some(id) = element.attribute("id").filter(|_| self.settings.operator(&element.name).is_some()) {
             self.budget.spend(0, prefix.len(), &element.span)?;
@@ -169,12 +171,12 @@ impl Expander<'_> {
         Ok(())
     }
 
-    fn copy_children(&mut self, marker: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+    fn copy_children(&mut self, marker: &Element, context: ExpansionContext<'_>, output: &mut Vec<Node>) -> Fatal {
         check_element(marker, &TEMPLATE.children[1], &[], self.report);
-        self.budget.copy(around.children, &marker.span)?;
-        self.check_depth(around.depth + height(around.children), &marker.span)?;
+        self.budget.copy(context.children, &marker.span)?;
+        self.check_depth(context.depth + height(context.children), &marker.span)?;
         drop_indent(output);
-        output.extend_from_slice(around.children);
+        output.extend_from_slice(context.children);
         Ok(())
     }
 
@@ -182,9 +184,9 @@ impl Expander<'_> {
         &mut self,
         using: &Element,
         original: &Element,
-        around: Surroundings<'_>,
+        context: ExpansionContext<'_>,
         output: &mut Vec<Node>,
-    ) -> Stop {
+    ) -> Fatal {
         check_attributes(using, &USE, &[], self.report);
         let (Some(name), Some(id)) = (using.value("template"), using.value("id")) else { return Ok(()) };
         let Some(template) = self.templates.get(&name.value) else {
@@ -193,13 +195,13 @@ impl Expander<'_> {
             return Ok(());
         };
         let mut children = Vec::new();
-        self.nodes(&original.nodes, around, &mut children)?;
+        self.nodes(&original.nodes, context, &mut children)?;
         drop_indent(&mut children);
-        if !self.fits(using, &children, template) {
+        if !self.check_use(using, &children, template) {
             return Ok(());
         }
 
-        let full_id = Text::new(self.prefixes[around.scope.index].clone() + &id.value, id.span.clone());
+        let full_id = Text::new(self.prefixes[context.scope.index].clone() + &id.value, id.span.clone());
         self.budget.spend(1 + template.parameters.len(), 2 * full_id.value.len(), &id.span)?;
         let scope = &Scope { index: self.prefixes.len(), using: Some(Arc::new(using.span.clone())) };
         self.prefixes.push(format!("{}.", full_id.value));
@@ -212,15 +214,15 @@ impl Expander<'_> {
             };
             parameters.own.insert(name, value);
         }
-        let inside = Surroundings { parameters: &parameters, scope, children: &children, ..around };
+        let inside = ExpansionContext { parameters: &parameters, scope, children: &children, ..context };
         in_place_of_last_line(output, |output| self.splice(&template.body, inside, output))
     }
 
-    /// Whether a use gives what its template needs. Reports all that it gives beyond that, too.
-    fn fits(&mut self, using: &Element, children: &[Node], template: &Template) -> bool {
+    /// Whether a `<use>` gives all that its template needs. It also reports unknown parameters and unwanted children.
+    fn check_use(&mut self, using: &Element, children: &[Node], template: &Template) -> bool {
         let name = using.attribute("template").unwrap_or_default();
         for unknown in
-            using.settings.iter().filter(|s| USE.attribute(&s.name).is_none() && !template.names.contains(&s.name))
+            using.attributes.iter().filter(|s| USE.attribute(&s.name).is_none() && !template.names.contains(&s.name))
         {
             let error = Diagnostic::error(format!("the template `{name}` has no parameter `{}`", unknown.name));
             let known = template.names.iter().map(String::as_str);
@@ -242,7 +244,13 @@ impl Expander<'_> {
         missing.is_empty()
     }
 
-    fn repeat(&mut self, repeat: &Element, body: &Element, around: Surroundings<'_>, output: &mut Vec<Node>) -> Stop {
+    fn repeat(
+        &mut self,
+        repeat: &Element,
+        body: &Element,
+        context: ExpansionContext<'_>,
+        output: &mut Vec<Node>,
+    ) -> Fatal {
         check_attributes(repeat, &REPEAT, &[], self.report);
         let mut number = |name: &str, least: i64| {
             let Some(text) = repeat.value(name) else { return 0 };
@@ -259,15 +267,15 @@ impl Expander<'_> {
         in_place_of_last_line(output, |output| {
             (from..from.saturating_add(count)).try_for_each(|counter| {
                 let value = Text::new(counter.to_string(), repeat.span.clone());
-                let parameters = &Parameters { own: [(name, value)].into(), outer: Some(around.parameters) };
-                self.splice(body, Surroundings { parameters, ..around }, output)
+                let parameters = &Parameters { own: [(name, value)].into(), outer: Some(context.parameters) };
+                self.splice(body, ExpansionContext { parameters, ..context }, output)
             })
         })
     }
 }
 
 /// Drops the indentation of an element that `fill` replaces, but keeps an empty line above it.
-fn in_place_of_last_line(output: &mut Vec<Node>, fill: impl FnOnce(&mut Vec<Node>) -> Stop) -> Stop {
+fn in_place_of_last_line(output: &mut Vec<Node>, fill: impl FnOnce(&mut Vec<Node>) -> Fatal) -> Fatal {
     let space = output.pop_if(|node| node.is_blank());
     let had_gap = matches!(&space, Some(Node::Text(text)) if text.value.matches('\n').count() > 1);
     let first = output.len();

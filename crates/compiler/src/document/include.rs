@@ -18,10 +18,10 @@ pub(super) fn inline_includes(root: &mut Element, settings: &Settings<'_>, repor
     let chain = vec![normalized(root.span.file())];
     let budget = Budget::new(settings.limits);
     let mut includer =
-        Includer { settings, report, chain, seen: HashSet::new(), budget, written: Fingerprint::default() };
-    includer.written.add_element(root);
+        Includer { settings, report, chain, seen: HashSet::new(), budget, fingerprint: Fingerprint::default() };
+    includer.fingerprint.add_element(root);
     includer.inline(root);
-    includer.written
+    includer.fingerprint
 }
 
 struct Includer<'a> {
@@ -31,7 +31,7 @@ struct Includer<'a> {
     chain: Vec<String>,
     seen: HashSet<String>,
     budget: Budget,
-    written: Fingerprint,
+    fingerprint: Fingerprint,
 }
 
 impl Includer<'_> {
@@ -76,19 +76,19 @@ impl Includer<'_> {
         }
         let text = self.text(&path, &identity, src)?;
         self.budget.spend(1, text.len(), &src.span)?;
-        let is_users = !path.starts_with(EMBEDDED_PREFIX);
+        let is_user_file = !path.starts_with(EMBEDDED_PREFIX);
         if path.to_lowercase().ends_with(".xml") || text.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
             let mut root = Document::parse_with(&path, &text, limits)?.root;
-            if is_users {
-                self.written.add_element(&root);
+            if is_user_file {
+                self.fingerprint.add_element(&root);
             }
             self.chain.push(identity);
             self.inline(&mut root);
             self.chain.pop();
             return Ok(Some(root));
         }
-        if is_users {
-            self.written.add_words(&text);
+        if is_user_file {
+            self.fingerprint.add_words(&text);
         }
         let source = Source::new(path, &text);
         let nodes = vec![Node::Text(Text::new(&source.text, source.span(0..source.text.len())))];
@@ -121,13 +121,15 @@ impl Includer<'_> {
         if included.name != "rig" {
             return root.nodes.push(Node::Element(included));
         }
-        for setting in included.settings.drain(..).filter(|s| s.name != "version" && RIG.attribute(&s.name).is_some()) {
-            match root.value(&setting.name) {
-                None => root.settings.push(setting),
-                Some(own) if own.value == setting.value.value => {}
+        for attribute in
+            included.attributes.drain(..).filter(|s| s.name != "version" && RIG.attribute(&s.name).is_some())
+        {
+            match root.value(&attribute.name) {
+                None => root.attributes.push(attribute),
+                Some(own) if own.value == attribute.value.value => {}
                 Some(own) => self.report.push(
-                    own.error(format!("this rig and one that it includes differ in `{}`", setting.name))
-                        .with_note(format!("it is `{}` at {}", setting.value.value, setting.span)),
+                    own.error(format!("this rig and one that it includes differ in `{}`", attribute.name))
+                        .with_note(format!("it is `{}` at {}", attribute.value.value, attribute.span)),
                 ),
             }
         }

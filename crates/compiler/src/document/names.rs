@@ -31,7 +31,7 @@ fn own_ports<'a>(element: &'a Element, descriptor: &Descriptor) -> Vec<Port<'a>>
         _ => None,
     };
     let attributes =
-        element.settings.iter().filter_map(|s| port(descriptor.attribute(&s.name)?, Cow::Borrowed(&s.value)));
+        element.attributes.iter().filter_map(|s| port(descriptor.attribute(&s.name)?, Cow::Borrowed(&s.value)));
     attributes.chain(descriptor.text.as_ref().and_then(|text| port(text, element.content()))).collect()
 }
 

@@ -20,11 +20,11 @@ impl Document {
         let folder = joined(self.root.span.file(), "");
         self.root.walk_mut(&mut |element| {
             let Some(descriptor) = settings.describe(&element.name) else { return };
-            for setting in &mut element.settings {
-                let is_path = descriptor.attribute(&setting.name).is_some_and(|a| a.kind == AttributeKind::Path);
-                if is_path && setting.value.span.file() != span.file() {
-                    let path = setting.value.path();
-                    setting.value = Text::new(path.strip_prefix(&folder).unwrap_or(&path), span.clone());
+            for attribute in &mut element.attributes {
+                let is_path = descriptor.attribute(&attribute.name).is_some_and(|a| a.kind == AttributeKind::Path);
+                if is_path && attribute.value.span.file() != span.file() {
+                    let path = attribute.value.path();
+                    attribute.value = Text::new(path.strip_prefix(&folder).unwrap_or(&path), span.clone());
                 }
             }
         });

@@ -29,7 +29,7 @@ pub(super) fn qualify_names(
         Some(Name::spell(id, rest))
     };
     root.walk_mut(&mut |element| {
-        element.settings.iter_mut().for_each(|setting| separate_locals(&mut setting.value));
+        element.attributes.iter_mut().for_each(|attribute| separate_locals(&mut attribute.value));
         if let [Node::Text(text)] = &mut element.nodes[..] {
             separate_locals(text);
         }

@@ -42,7 +42,7 @@ fn indent_inside(element: &mut Element, outer: &str, step: &str) {
             (Node::Text(_), None) => {}
             (Node::Markup(markup), _) => *markup = shifted(markup),
             (Node::Element(child), _) => {
-                child.settings.iter_mut().for_each(|setting| setting.space = shifted(&setting.space));
+                child.attributes.iter_mut().for_each(|attribute| attribute.space = shifted(&attribute.space));
                 indent_inside(child, &inner, step);
             }
         }

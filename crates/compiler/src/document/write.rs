@@ -27,9 +27,9 @@ fn write_escaped(f: &mut fmt::Formatter<'_>, text: &str, in_quotes: bool) -> fmt
 
 fn write_element(f: &mut fmt::Formatter<'_>, element: &Element, indent: &str) -> fmt::Result {
     write!(f, "<{}", element.name)?;
-    for setting in &element.settings {
-        write!(f, "{}{}=\"", setting.space, setting.name)?;
-        write_escaped(f, &setting.value.value, true)?;
+    for attribute in &element.attributes {
+        write!(f, "{}{}=\"", attribute.space, attribute.name)?;
+        write_escaped(f, &attribute.value.value, true)?;
         f.write_char('"')?;
     }
     if element.nodes.is_empty() {

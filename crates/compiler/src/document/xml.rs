@@ -1,4 +1,4 @@
-//! XML text to a [`Document`].
+//! Parses XML text into a [`Document`].
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use quick_xml::events::attributes::AttrError;
 use quick_xml::events::{BytesStart, Event};
 
 use super::budget::Budget;
-use super::element::{Document, Element, Node, Setting, Text};
+use super::element::{Document, Element, Node, Text, XmlAttribute};
 
 const RAW_LESS_THAN: &str = "XML forbids a raw `<` or `&`: write `lt`, `le` and `and` in expressions";
 
@@ -197,7 +197,7 @@ impl Parser<'_> {
             }
             let before = &self.source.text[..at];
             let space = Some(&before[before.trim_end().len()..]).filter(|space| !space.is_empty()).unwrap_or(" ");
-            element.settings.push(Setting {
+            element.attributes.push(XmlAttribute {
                 name: key.to_owned(),
                 value: self.text(value..value + attribute.value.len())?,
                 span: self.source.span(at..at + key.len()),

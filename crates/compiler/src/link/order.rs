@@ -6,21 +6,32 @@ use std::collections::HashMap;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 
 /// A segment ends once its values fill this many rows. A group's row is a cache line.
-const SEGMENT_ROWS: usize = 4096;
+const MAX_SEGMENT_ROWS: usize = 4096;
 
-/// For each step, the values that it reads and those that it writes.
-pub(super) type Uses = [Vec<usize>; 2];
-
-/// Indices into a draft's values, steps and stores.
+/// The values that one step reads and writes, as indices into its draft's values.
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct Uses {
+    pub reads: Vec<usize>,
+    pub writes: Vec<usize>,
+}
+
+impl Uses {
+    pub fn all(&self) -> impl Iterator<Item = usize> {
+        self.reads.iter().chain(&self.writes).copied()
+    }
+}
+
+/// The work of one segment, as indices into a draft's values, steps and stores.
+#[derive(Default)]
+pub(super) struct SegmentPlan {
     pub loads: Vec<usize>,
     pub steps: Vec<usize>,
     pub stores: Vec<usize>,
 }
 
-/// Takes the stores in the order of memory, each with whatever it needs that has not been computed yet.
-pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Plan> {
+/// Splits a pass into segments. It takes the stores in the order of their offsets, each with whatever it needs that has
+/// not been computed yet.
+pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<SegmentPlan> {
     let loads = draft.values.iter().enumerate().filter_map(|(index, value)| match value.origin {
         Origin::Load(offset) if is_live[index] => Some((offset, index)),
         _ => None,
@@ -30,12 +41,12 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Pl
     let mut stores: Vec<usize> = (0..draft.stores.len()).collect();
     stores.sort_by_key(|&store| draft.stores[store].offset);
 
-    let mut plans = Vec::<Plan>::new();
+    let mut plans = Vec::<SegmentPlan>::new();
     let mut is_placed = vec![false; draft.values.len()];
     let mut rows = usize::MAX;
     for index in stores {
-        if rows >= SEGMENT_ROWS {
-            plans.push(Plan::default());
+        if rows >= MAX_SEGMENT_ROWS {
+            plans.push(SegmentPlan::default());
             rows = 0;
         }
         let store = &draft.stores[index];
@@ -44,7 +55,7 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Pl
         plan.stores.push(index);
         // What a store overwrites is loaded first, whoever reads it.
         let mut pending = loads_of.remove(&store.offset).unwrap_or_default();
-        pending.push(draft.owners[store.wire.row as usize]);
+        pending.push(draft.value_of_row[store.wire.row as usize]);
         while let Some(value) = pending.pop() {
             let placed = match draft.values[value].origin {
                 _ if is_placed[value] => continue,
@@ -55,8 +66,8 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Pl
                 }
                 Origin::Step(step) => {
                     plan.steps.push(step);
-                    pending.extend(&uses[step][0]);
-                    &uses[step][1]
+                    pending.extend(&uses[step].reads);
+                    &uses[step].writes
                 }
             };
             for &value in placed {
@@ -65,17 +76,17 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Pl
             }
         }
     }
-    plans.iter_mut().for_each(|plan| batch(&mut plan.steps, draft, uses));
+    plans.iter_mut().for_each(|plan| sort_into_batches(&mut plan.steps, draft, uses));
     plans
 }
 
 /// Sorts steps by their depth among themselves, and then by type.
-fn batch(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
+fn sort_into_batches(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
     let mut types = HashMap::new();
     let mut keys = HashMap::<usize, (usize, usize)>::new();
     steps.sort_unstable();
     for &step in &*steps {
-        let after = uses[step][0].iter().filter_map(|&value| match draft.values[value].origin {
+        let after = uses[step].reads.iter().filter_map(|&value| match draft.values[value].origin {
             Origin::Step(earlier) => Some(keys.get(&earlier)?.0 + 1),
             _ => None,
         });

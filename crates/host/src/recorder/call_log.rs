@@ -1,13 +1,13 @@
-//! The calls that ran a character, as little-endian bytes.
+//! The call log: each call that evaluated a character, as little-endian bytes.
 //!
-//! A call is a `u32` count of the bytes that follow, a [`Head`], and three lists, in each of which a byte 1 precedes
-//! every item and a byte 0 ends it:
+//! A call is a `u32` count of the bytes that follow, a [`CallHeader`], and three lists, in each of which a byte 1
+//! precedes every item and a byte 0 ends it:
 //!
 //! - the fields of the character's data that the host changed since the last call, as a snapshot has them;
 //! - the joints of the host's pose that changed, each a `u32` index and ten `f32`s;
 //! - the rays that were cast, each nine `f32`s: origin, length, 1 for a hit, its distance, and its normal.
 //!
-//! It ends with a `u64` digest of the results. A key call has every field and joint, so a replay can start there.
+//! It ends with a `u64` digest of the results. A keyframe call has every field and joint, so a replay can start there.
 
 use glam::Vec3;
 use kinerig_anim::Transform;
@@ -16,29 +16,30 @@ use kinerig_runtime::{GroundRay, Program};
 use crate::bytes::Bytes;
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Head {
-    pub is_key: bool,
+pub(crate) struct CallHeader {
+    pub is_keyframe: bool,
     pub ends_frame: bool,
     pub has_pose: bool,
     pub has_ground: bool,
     pub stages: [u32; 2],
     pub dt: f32,
-    /// These four are the character's before the call.
+    /// This and the next three fields are the character's values before the call.
     pub lod: u32,
     pub time: f64,
     pub seed: u64,
     pub non_finite: u64,
 }
 
-impl Head {
-    pub fn write(&self, tape: &mut Vec<u8>) {
-        tape.extend([self.is_key, self.ends_frame, self.has_pose, self.has_ground].map(u8::from));
-        tape.extend([self.stages[0], self.stages[1], self.dt.to_bits(), self.lod].map(u32::to_le_bytes).as_flattened());
-        tape.extend([self.time.to_bits(), self.seed, self.non_finite].map(u64::to_le_bytes).as_flattened());
+impl CallHeader {
+    pub fn write(&self, call_log: &mut Vec<u8>) {
+        call_log.extend([self.is_keyframe, self.ends_frame, self.has_pose, self.has_ground].map(u8::from));
+        call_log
+            .extend([self.stages[0], self.stages[1], self.dt.to_bits(), self.lod].map(u32::to_le_bytes).as_flattened());
+        call_log.extend([self.time.to_bits(), self.seed, self.non_finite].map(u64::to_le_bytes).as_flattened());
     }
 
     pub fn read(bytes: &mut Bytes<'_>) -> Option<Self> {
-        let [is_key, ends_frame, has_pose, has_ground] = bytes.take()?.map(|flag| flag != 0);
+        let [is_keyframe, ends_frame, has_pose, has_ground] = bytes.take()?.map(|flag| flag != 0);
         let mut word = || bytes.take().map(u32::from_le_bytes);
         let stages = [word()?, word()?];
         let dt = f32::from_bits(word()?);
@@ -47,13 +48,13 @@ impl Head {
         let time = f64::from_bits(long()?);
         let seed = long()?;
         let non_finite = long()?;
-        let head = Self { is_key, ends_frame, has_pose, has_ground, stages, dt, lod, time, seed, non_finite };
-        (0.0..f64::INFINITY).contains(&time).then_some(head)
+        let header = Self { is_keyframe, ends_frame, has_pose, has_ground, stages, dt, lod, time, seed, non_finite };
+        (0.0..f64::INFINITY).contains(&time).then_some(header)
     }
 }
 
 /// The most bytes that one call takes.
-pub(crate) fn longest_call(program: &Program) -> usize {
+pub(crate) fn max_call_bytes(program: &Program) -> usize {
     let fields: usize = program.layout.fields.iter().map(|(_, floats)| 13 + 4 * floats.len()).sum();
     64 + fields + 45 * program.host_joints + 37 * program.rays
 }
@@ -66,8 +67,8 @@ pub(crate) fn pack_ray(ray: &GroundRay) -> Ray {
     [x, y, z, ray.length, ray.hit.is_some().into(), distance, normal.x, normal.y, normal.z]
 }
 
-pub(crate) fn write_floats(floats: &[f32], tape: &mut Vec<u8>) {
-    floats.iter().for_each(|x| tape.extend(x.to_le_bytes()));
+pub(crate) fn write_floats(floats: &[f32], call_log: &mut Vec<u8>) {
+    floats.iter().for_each(|x| call_log.extend(x.to_le_bytes()));
 }
 
 fn read_floats<const N: usize>(bytes: &mut Bytes<'_>) -> Option<[f32; N]> {
@@ -84,7 +85,7 @@ fn read_list<'a, T>(bytes: &mut Bytes<'a>, mut item: impl FnMut(&mut Bytes<'a>) 
 }
 
 pub(crate) struct Call {
-    pub head: Head,
+    pub header: CallHeader,
     pub fields: Vec<(u64, Vec<f32>)>,
     pub joints: Vec<(usize, Transform)>,
     pub rays: Vec<Ray>,
@@ -92,15 +93,15 @@ pub(crate) struct Call {
 }
 
 /// The next call's bytes, without their count.
-pub(crate) fn split_call<'a>(tape: &mut Bytes<'a>) -> Option<Bytes<'a>> {
-    let length = u32::from_le_bytes(tape.take()?);
-    tape.0.split_off(..length as usize).map(Bytes)
+pub(crate) fn split_call<'a>(call_log: &mut Bytes<'a>) -> Option<Bytes<'a>> {
+    let length = u32::from_le_bytes(call_log.take()?);
+    call_log.0.split_off(..length as usize).map(Bytes)
 }
 
 impl Call {
-    pub fn read(tape: &mut Bytes<'_>) -> Option<Self> {
-        let bytes = &mut split_call(tape)?;
-        let head = Head::read(bytes)?;
+    pub fn read(call_log: &mut Bytes<'_>) -> Option<Self> {
+        let bytes = &mut split_call(call_log)?;
+        let header = CallHeader::read(bytes)?;
         let fields = read_list(bytes, |bytes| {
             let field = bytes.field().map(|(key, floats)| (key, Vec::from_iter(floats)));
             field.filter(|(_, floats)| floats.iter().all(|x| x.is_finite()))
@@ -110,6 +111,6 @@ impl Call {
         })?;
         let rays = read_list(bytes, read_floats)?;
         let digest = u64::from_le_bytes(bytes.take()?);
-        bytes.0.is_empty().then_some(Self { head, fields, joints, rays, digest })
+        bytes.0.is_empty().then_some(Self { header, fields, joints, rays, digest })
     }
 }

@@ -2,8 +2,6 @@
 
 pub(crate) mod call_log;
 
-use crate::rig::Rig;
-use call_log::longest_call;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -11,32 +9,39 @@ use kinerig_anim::{Diagnostic, Result, Transform};
 use kinerig_runtime::Program;
 use kinerig_runtime::pose_tree::Asset;
 
-/// When all are full the oldest is dropped, so at least seven eighths of the memory hold frames.
+use crate::rig::Rig;
+use call_log::max_call_bytes;
+
+/// The log is a ring of this many pages. When all are full the oldest is dropped, so at least seven eighths of the
+/// memory hold frames.
 pub(crate) const PAGES: usize = 8;
-/// Assets that a page can name beyond those that a character holds at once.
+/// How many assets a page can refer to, beyond those that a character holds at once.
 pub(crate) const SPARE_ASSETS: usize = 64;
 
-/// It starts with a key call.
+/// One part of the call log. It starts with a keyframe, so it can be replayed without the pages before it.
 pub(crate) struct Page {
     pub first_frame: u64,
-    pub tape: Vec<u8>,
+    pub call_log: Vec<u8>,
     pub assets: Vec<Asset>,
 }
 
 pub(crate) struct Recorder {
-    pub bound: usize,
-    pub longest_call: usize,
+    /// The bytes that are set aside for all pages.
+    pub capacity: usize,
+    pub max_call_bytes: usize,
     /// From the oldest to the one being written. Those that are not yet in use are empty.
     pub pages: VecDeque<Page>,
-    /// As the last call left the character, and the last pose that the host gave.
+    /// The character's data as the last call left it. The next call logs only the fields that differ.
     pub data: Box<[f32]>,
+    /// The last pose that the host gave.
     pub pose: Box<[Transform]>,
-    /// Whether `pose` is on the tape since the last key.
-    pub knows_pose: bool,
-    pub until_key: u32,
+    /// Whether a whole pose has been logged since the last keyframe, so that later calls can log only changes.
+    pub has_logged_pose: bool,
+    pub calls_until_keyframe: u32,
     pub frames: u64,
-    /// Where the call being written starts in its page, and how many more rays it has room for.
+    /// The offset in its page of the call that is being written.
     pub start: usize,
+    /// How many more rays the call that is being written has room for.
     pub rays_left: usize,
 }
 
@@ -55,40 +60,42 @@ impl RecorderSlot {
         self.0.is_some()
     }
 
-    /// An empty one with the same bound, for another rig.
+    /// An empty recorder of the same capacity for another rig, if that rig is recordable and fits in it.
     pub fn again(&self, rig: &Rig) -> Self {
         Self(
             self.0
                 .as_ref()
                 .filter(|_| rig.sources.is_some())
-                .and_then(|old| Recorder::new(&rig.program, old.bound).ok()),
+                .and_then(|old| Recorder::new(&rig.program, old.capacity).ok()),
         )
     }
 }
 
 impl Recorder {
-    pub fn new(program: &Program, bound: usize) -> Result<Box<Self>, Diagnostic> {
-        let longest_call = longest_call(program);
+    pub fn new(program: &Program, capacity: usize) -> Result<Box<Self>, Diagnostic> {
+        let max_call_bytes = max_call_bytes(program);
         let mut pages = VecDeque::new();
-        let least = 2 * PAGES * longest_call;
-        if bound < least {
-            return Err(Diagnostic::error(format!("recording this rig takes {least} bytes or more, not {bound}")));
+        let min_bytes = 2 * PAGES * max_call_bytes;
+        if capacity < min_bytes {
+            return Err(Diagnostic::error(format!(
+                "recording this rig takes {min_bytes} bytes or more, not {capacity}"
+            )));
         }
         for _ in 0..PAGES {
             let assets = Vec::with_capacity(2 * program.asset_inputs.len() + SPARE_ASSETS);
-            let mut page = Page { first_frame: 0, tape: Vec::new(), assets };
-            let refuse = |_| Diagnostic::error(format!("cannot set {bound} bytes aside for a recording"));
-            page.tape.try_reserve_exact(bound / PAGES).map_err(refuse)?;
+            let mut page = Page { first_frame: 0, call_log: Vec::new(), assets };
+            let refuse = |_| Diagnostic::error(format!("cannot set {capacity} bytes aside for a recording"));
+            page.call_log.try_reserve_exact(capacity / PAGES).map_err(refuse)?;
             pages.push_back(page);
         }
         Ok(Box::new(Self {
-            bound,
-            longest_call,
+            capacity,
+            max_call_bytes,
             pages,
             data: program.layout.initial.as_slice().into(),
             pose: vec![Transform::IDENTITY; program.host_joints].into(),
-            knows_pose: false,
-            until_key: 0,
+            has_logged_pose: false,
+            calls_until_keyframe: 0,
             frames: 0,
             start: 0,
             rays_left: 0,
@@ -96,6 +103,6 @@ impl Recorder {
     }
 
     pub fn frames(&self) -> Range<u64> {
-        self.pages.iter().find(|page| !page.tape.is_empty()).map_or(0, |page| page.first_frame)..self.frames
+        self.pages.iter().find(|page| !page.call_log.is_empty()).map_or(0, |page| page.first_frame)..self.frames
     }
 }

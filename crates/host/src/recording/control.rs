@@ -13,7 +13,8 @@ impl Character {
     /// Starts to record its frames afresh, or with 0 stops. It sets `bytes` aside, and when they are full the oldest
     /// frames are dropped. Frames still allocate nothing.
     ///
-    /// The rig must be [recordable](crate::BindOptions::recordable). A reload starts afresh, and a clone does not record.
+    /// The rig must be [recordable](kinerig_compiler::BindOptions::recordable). A reload starts afresh, and a clone
+    /// does not record.
     pub fn record(&mut self, bytes: usize) -> Result<()> {
         if bytes > 0 && self.rig.sources.is_none() {
             let error = Diagnostic::error("cannot record: the rig was not bound as recordable");
@@ -31,14 +32,15 @@ impl Character {
     /// A copy of what it has recorded, if that is a frame or more. It goes on recording.
     pub fn recording(&self) -> Option<Recording> {
         let recorder = self.recorder.0.as_ref()?;
-        let origin = self.rig.sources.clone()?;
-        let mut tape = Vec::new();
+        let sources = self.rig.sources.clone()?;
+        let mut call_log = Vec::new();
         let mut assets = Vec::<Asset>::new();
         for page in &recorder.pages {
-            tape.extend_from_slice(&page.tape);
-            let new = Vec::from_iter(page.assets.iter().filter(|asset| !assets.iter().any(|known| known.is(asset))));
+            call_log.extend_from_slice(&page.call_log);
+            let new =
+                Vec::from_iter(page.assets.iter().filter(|asset| !assets.iter().any(|known| known.ptr_eq(asset))));
             assets.extend(new.into_iter().cloned());
         }
-        Recording::new(origin, recorder.frames().start, tape, assets.iter().map(Into::into).collect())
+        Recording::new(sources, recorder.frames().start, call_log, assets.iter().map(Into::into).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! One character's frames, with all that it takes to run them again.
+//! One character's recorded frames, with everything that a replay needs.
 
 use std::fmt;
 use std::ops::Range;
@@ -10,12 +10,12 @@ use kinerig_compiler::document::Document;
 use kinerig_runtime::pose_tree::Asset;
 
 use crate::bytes::Bytes;
-use crate::recorder::call_log::{Head, split_call};
+use crate::recorder::call_log::{CallHeader, split_call};
 use crate::sources::RigSources;
 
-/// What an asset was made of.
+/// The clips or the take from which the host prepared an asset.
 pub(super) struct Supplied {
-    /// The place of its input among the asset inputs.
+    /// The index of its input among the asset inputs.
     pub input: usize,
     pub clips: Vec<Clip>,
     pub take: Option<Take>,
@@ -23,16 +23,16 @@ pub(super) struct Supplied {
 
 impl From<&Asset> for Supplied {
     fn from(asset: &Asset) -> Self {
-        let (input, clips, take) = asset.origin();
+        let (input, clips, take) = asset.source_data();
         Self { input, clips: clips.to_vec(), take: take.cloned() }
     }
 }
 
-/// Offsets into the tape.
+/// Where one frame is in the call log, as byte offsets.
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
-    /// The last key call at or before its first call.
-    pub key: usize,
+    /// The last keyframe at or before the frame's first call.
+    pub keyframe: usize,
     pub start: usize,
     pub end: usize,
     pub time: f64,
@@ -48,12 +48,12 @@ pub struct Recording {
     pub(super) first_frame: u64,
     pub(super) tape: Arc<Vec<u8>>,
     pub(super) supplied: Arc<[Supplied]>,
-    /// At least one.
+    /// Never empty.
     pub(super) frames: Vec<Frame>,
 }
 
 impl Recording {
-    /// `None` if the tape is faulty, or holds no whole frame.
+    /// Indexes a call log by frame. `None` if the log is faulty, or holds no whole frame.
     pub(super) fn new(
         origin: Arc<RigSources>,
         first_frame: u64,
@@ -62,16 +62,21 @@ impl Recording {
     ) -> Option<Self> {
         let mut rest = Bytes(&tape);
         let mut frames = Vec::new();
-        let mut last_key = None;
+        let mut last_keyframe = None;
         let mut begun = None;
         while !rest.0.is_empty() {
             let at = tape.len() - rest.0.len();
-            let head = Head::read(&mut split_call(&mut rest)?)?;
-            last_key = if head.is_key { Some(at) } else { last_key };
-            let (key, start) = *begun.get_or_insert((last_key?, at));
-            if head.ends_frame {
-                let step = if head.stages[0] == 0 && head.dt.is_finite() { head.dt.max(0.0) } else { 0.0 };
-                frames.push(Frame { key, start, end: tape.len() - rest.0.len(), time: head.time + f64::from(step) });
+            let header = CallHeader::read(&mut split_call(&mut rest)?)?;
+            last_keyframe = if header.is_keyframe { Some(at) } else { last_keyframe };
+            let (keyframe, start) = *begun.get_or_insert((last_keyframe?, at));
+            if header.ends_frame {
+                let step = if header.stages[0] == 0 && header.dt.is_finite() { header.dt.max(0.0) } else { 0.0 };
+                frames.push(Frame {
+                    keyframe,
+                    start,
+                    end: tape.len() - rest.0.len(),
+                    time: header.time + f64::from(step),
+                });
                 begun = None;
             }
         }

@@ -20,15 +20,16 @@ pub struct Replay {
     recording: Recording,
     instance: Instance,
     pose: Vec<Transform>,
-    /// How much of the tape has run.
+    /// The offset in the call log of the next call to run.
     position: usize,
     is_timed: bool,
     first_difference: Option<u64>,
-    /// A character finds an asset by its content, for as long as someone holds it.
+    /// Keeps the recording's assets alive. The character looks them up by the hash of their content, which works only
+    /// while someone holds them.
     _assets: Vec<Asset>,
 }
 
-fn misfit() -> Diagnostic {
+fn mismatch_error() -> Diagnostic {
     Diagnostic::error("the recording does not fit this rig")
 }
 
@@ -38,7 +39,8 @@ impl Replay {
     pub fn new(recording: &Recording, rig: &Rig) -> Result<Self> {
         let inputs = Vec::from_iter(rig.inputs().iter().filter(|input| input.asset.is_some()));
         let assets = recording.supplied.iter().map(|supplied| {
-            let input = inputs.get(supplied.input).and_then(|input| rig.input(&input.name)).ok_or_else(misfit)?;
+            let input =
+                inputs.get(supplied.input).and_then(|input| rig.input(&input.name)).ok_or_else(mismatch_error)?;
             match &supplied.take {
                 Some(take) => rig.prepare_take(input, take.clone()),
                 None => rig.prepare_clips(input, &supplied.clips),
@@ -60,11 +62,11 @@ impl Replay {
     pub fn seek(&mut self, frame: u64) -> Result<()> {
         let index = frame.checked_sub(self.recording.first_frame).and_then(|index| usize::try_from(index).ok());
         let wanted = *index.and_then(|index| self.recording.frames.get(index)).ok_or_else(|| {
-            let held = self.recording.frames();
-            Diagnostic::error(format!("the recording has frames {} to {}, not {frame}", held.start, held.end - 1))
+            let frames = self.recording.frames();
+            Diagnostic::error(format!("the recording has frames {} to {}, not {frame}", frames.start, frames.end - 1))
         })?;
-        if !(wanted.key..=wanted.start).contains(&self.position) {
-            self.position = wanted.key;
+        if !(wanted.keyframe..=wanted.start).contains(&self.position) {
+            self.position = wanted.keyframe;
             let character = &mut *self.instance;
             character.data.copy_from_slice(&character.rig.program.layout.initial);
         }
@@ -74,7 +76,7 @@ impl Replay {
                 self.instance.set_timed(self.position == wanted.start);
             }
             let mut rest = Bytes(&tape[self.position..]);
-            let call = Call::read(&mut rest).ok_or_else(misfit)?;
+            let call = Call::read(&mut rest).ok_or_else(mismatch_error)?;
             // After a failure the character is in no state to go on from.
             let start = std::mem::replace(&mut self.position, usize::MAX);
             let end = tape.len() - rest.0.len();
@@ -89,7 +91,7 @@ impl Replay {
         Ok(())
     }
 
-    fn run(&mut self, Call { head, fields, joints, rays, .. }: &Call) -> Result<()> {
+    fn run(&mut self, Call { header, fields, joints, rays, .. }: &Call) -> Result<()> {
         let character = &mut *self.instance;
         let program = &character.rig.program;
         for (key, floats) in fields {
@@ -98,25 +100,25 @@ impl Replay {
             }
         }
         program.find_assets(&mut character.assets, |input, is_old| input.id(&character.data, is_old))?;
-        character.lod = head.lod;
-        character.time = head.time;
-        character.seed = head.seed;
-        character.non_finite = head.non_finite;
+        character.lod = header.lod;
+        character.time = header.time;
+        character.seed = header.seed;
+        character.non_finite = header.non_finite;
         for &(joint, local) in joints {
-            *self.pose.get_mut(joint).ok_or_else(misfit)? = local;
+            *self.pose.get_mut(joint).ok_or_else(mismatch_error)? = local;
         }
         let ground = |asked: &mut [GroundRay]| {
             for ray in asked {
-                let question = pack_ray(ray);
-                let answer = rays.iter().find(|answer| answer[..4] == question[..4] && answer[4] != 0.0);
-                ray.hit = answer.map(|answer| (answer[5], Vec3::from_slice(&answer[6..])));
+                let packed = pack_ray(ray);
+                let logged = rays.iter().find(|logged| logged[..4] == packed[..4] && logged[4] != 0.0);
+                ray.hit = logged.map(|logged| (logged[5], Vec3::from_slice(&logged[6..])));
             }
         };
-        let ground = head.has_ground.then_some(&ground as &dyn Ground);
+        let ground = header.has_ground.then_some(&ground as &dyn Ground);
         let pose = &self.pose;
-        let stages = head.stages[0] as usize..head.stages[1] as usize;
-        let pose = if head.has_pose { &pose[..] } else { &[] };
-        Ok(self.instance.evaluate_on(ground, stages, head.dt, pose).map_err(|_| misfit())?)
+        let stages = header.stages[0] as usize..header.stages[1] as usize;
+        let pose = if header.has_pose { &pose[..] } else { &[] };
+        Ok(self.instance.evaluate_on(ground, stages, header.dt, pose).map_err(|_| mismatch_error())?)
     }
 
     /// The earliest of the frames that it has run whose pose, morph weights, root or outputs had other bits than

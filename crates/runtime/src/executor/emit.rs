@@ -7,9 +7,10 @@ use kinerig_anim::Value;
 use kinerig_expr::{Bytecode, Lowered, Register};
 use kinerig_math::{Affine, InstructionSet, Q, Rows};
 
-use super::slot::{Slot, Slots, Typed, Wire};
-use super::step::{Batch, Call, Kernel, Step};
+use super::slot::{Quat, Slot, Slots, Typed, Vec3, Wire};
+use super::step::{Batch, Call, HostContext, Kernel, Step};
 
+/// Where a value comes from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Constant,
@@ -19,6 +20,7 @@ pub enum Origin {
     Step(usize),
 }
 
+/// One value: `width` consecutive virtual rows.
 pub struct Allocation {
     pub first: u32,
     pub width: usize,
@@ -33,11 +35,11 @@ pub enum StoreKind {
     Output,
     /// State, or a wire to a later stage: dropped unless a step that is kept loads it.
     Internal,
-    /// Read only by a tool, so what nothing else needs is charged to no operator.
+    /// Read only by tools. Steps that nothing else needs count towards no operator's cost.
     Reading,
 }
 
-/// Whose work a step is.
+/// Tells the profiler which operator emitted a step, and whether the step may be repeated to time it.
 #[derive(Clone, Copy)]
 pub struct ProfileTag {
     pub operator: Option<usize>,
@@ -50,11 +52,12 @@ pub struct Store {
     pub kind: StoreKind,
 }
 
+/// The values, steps and stores of one pass, before linking.
 #[derive(Default)]
 pub struct Draft {
     pub values: Vec<Allocation>,
     /// For each row, the index of its value.
-    pub owners: Vec<usize>,
+    pub value_of_row: Vec<usize>,
     /// Each row's value in the rest pose: every step runs once as it is emitted.
     pub at_rest: Vec<f32>,
     pub steps: Vec<Box<dyn Batch>>,
@@ -63,27 +66,29 @@ pub struct Draft {
     pub stores: Vec<Store>,
 }
 
-type Sandwich = (Q<f32>, super::slot::Quat, Q<f32>);
+type FactoredRotation = (Q<f32>, Quat, Q<f32>);
 
-/// Builds one pass. Rows are virtual until [`link`](super::link) packs them.
+/// Builds one pass. Rows are virtual until the compiler's linker packs them.
 #[derive(Default)]
 pub struct Emitter {
     pub draft: RefCell<Draft>,
     /// The operator that is emitting.
     pub operator: Cell<Option<usize>>,
-    /// Rotations known to be `left · operand · right` for constants, so that a further constant factor is free.
-    pub sandwiches: RefCell<HashMap<super::slot::Quat, Sandwich>>,
-    /// Rotations known to be another but for their sign, which most kernels do not mind.
-    pub unsigned: RefCell<HashMap<super::slot::Quat, super::slot::Quat>>,
+    /// Rotations known to be `left · operand · right` with constant `left` and `right`. A further constant factor is
+    /// folded into those, and costs no step.
+    pub sandwiches: RefCell<HashMap<Quat, FactoredRotation>>,
+    /// Maps a quaternion to another that differs at most in sign. A kernel that ignores the sign reads that one, so the
+    /// step that chose the sign can be dropped.
+    pub unsigned: RefCell<HashMap<Quat, Quat>>,
     /// Vectors known to be a constant matrix times an operand.
-    pub mappings: RefCell<HashMap<super::slot::Vec3, (Affine<f32>, super::slot::Vec3)>>,
+    pub mappings: RefCell<HashMap<Vec3, (Affine<f32>, Vec3)>>,
 }
 
 impl Emitter {
     fn allocate_as(&self, width: usize, origin: Origin) -> u32 {
         let draft = &mut *self.draft.borrow_mut();
-        let first = draft.owners.len();
-        draft.owners.resize(first + width, draft.values.len());
+        let first = draft.value_of_row.len();
+        draft.value_of_row.resize(first + width, draft.values.len());
         draft.at_rest.resize(first + width, 0.0);
         draft.values.push(Allocation { first: first as u32, width, origin });
         first as u32
@@ -94,7 +99,7 @@ impl Emitter {
         self.allocate_as(width, Origin::Constant)
     }
 
-    fn filled(&self, floats: &[f32], origin: Origin) -> u32 {
+    fn allocate_with(&self, floats: &[f32], origin: Origin) -> u32 {
         let first = self.allocate_as(floats.len(), origin);
         self.draft.borrow_mut().at_rest[first as usize..].copy_from_slice(floats);
         first
@@ -107,12 +112,12 @@ impl Emitter {
     }
 
     pub fn constant_wire(&self, value: Value) -> Wire {
-        Wire { row: self.filled(value.floats(), Origin::Constant), ty: value.ty() }
+        Wire { row: self.allocate_with(value.floats(), Origin::Constant), ty: value.ty() }
     }
 
     /// The value at `offset` in the character's data when the pass starts.
     pub fn load(&self, offset: u32, at_rest: Value) -> Wire {
-        Wire { row: self.filled(at_rest.floats(), Origin::Load(offset)), ty: at_rest.ty() }
+        Wire { row: self.allocate_with(at_rest.floats(), Origin::Load(offset)), ty: at_rest.ty() }
     }
 
     /// Writes to the character's data. Every load of the pass sees the data as it was before.
@@ -122,13 +127,13 @@ impl Emitter {
 
     pub fn is_constant(&self, row: u32) -> bool {
         let draft = self.draft.borrow();
-        draft.values[draft.owners[row as usize]].origin == Origin::Constant
+        draft.values[draft.value_of_row[row as usize]].origin == Origin::Constant
     }
 
     /// Whether a row starts the value that is loaded from this offset.
     pub fn is_loaded_from(&self, row: u32, offset: u32) -> bool {
         let draft = self.draft.borrow();
-        draft.values[draft.owners[row as usize]].origin == Origin::Load(offset)
+        draft.values[draft.value_of_row[row as usize]].origin == Origin::Load(offset)
     }
 
     /// Its value in the rest pose, with default inputs.
@@ -160,11 +165,11 @@ impl Emitter {
         let mut varies = !is_pure;
         let mut written = Vec::new();
         step.visit(&mut |row, writes| {
-            let value = draft.owners[*row as usize];
+            let value = draft.value_of_row[*row as usize];
             if writes { written.push(value) } else { varies |= draft.values[value].origin != Origin::Constant }
         });
         if is_pure {
-            step.run_scalar(InstructionSet::BASELINE, &mut draft.at_rest, &super::step::HostContext::default());
+            step.run_scalar(InstructionSet::BASELINE, &mut draft.at_rest, &HostContext::default());
         }
         if varies {
             written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));
@@ -189,7 +194,7 @@ impl Emitter {
         let result = Wire { row: self.allocate(bytecode.ty().width()), ty: bytecode.ty() };
         let temporaries = self.allocate(lowered.temporaries());
         self.step(lowered.place(|register| match register {
-            Register::Constant(value) => self.filled(&[value], Origin::Constant),
+            Register::Constant(value) => self.allocate_with(&[value], Origin::Constant),
             Register::Input { input, component } => inputs[input].row + component as u32,
             Register::Temporary(index) => temporaries + index as u32,
             Register::Result(component) => result.row + component as u32,

@@ -1,7 +1,8 @@
 //! A stage as a flat list of steps over typed slots.
 //!
-//! Operators describe their work to an [`Emitter`] as small pure kernels, each result in a fresh slot. That form lets
-//! folding, dropping dead work, batching and reusing rows be written once, in [`emit`] and [`link`], for all of them.
+//! Operators describe their work to an [`Emitter`] as small pure kernels, each result in a fresh slot. In that form,
+//! optimisations are written once for all operators: the emitter folds constants, and the linker in `kinerig_compiler`
+//! drops dead steps, batches the rest and reuses rows.
 
 pub mod emit;
 mod kernel;

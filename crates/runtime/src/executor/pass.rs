@@ -8,14 +8,15 @@ use super::emit::ProfileTag;
 use super::step::{Batch, Group, HostContext};
 use super::transfer::{AddedJoints, Destination, Moves};
 
+/// The linker's result: every pass of a rig, ready to run.
 pub struct Linked {
     pub passes: Vec<Vec<Segment>>,
     pub added: AddedJoints,
-    /// The first rows of every pass.
+    /// The pooled constants, which are the first rows of every pass.
     pub constants: Vec<f32>,
     /// Rows that the largest pass needs, constants included.
     pub rows: usize,
-    /// Steps that are left.
+    /// How many steps remain after folding constants and dropping dead steps.
     pub steps: usize,
 }
 
@@ -53,7 +54,8 @@ impl Segment {
     }
 }
 
-/// Rows to work in. They carry nothing from one pass to the next, so characters can share them.
+/// Runs passes, and owns the rows that they work in. Rows carry nothing from one pass to the next, so characters can
+/// share them.
 pub trait Backend {
     fn set(&self) -> InstructionSet;
 
@@ -139,13 +141,13 @@ impl Backend for ScalarBackend {
             #[inline(always)]
             move || {
                 let characters = &mut [data];
-                let ahead = &mut Prefetch::default();
+                let prefetch = &mut Prefetch::default();
                 for segment in &code.passes[pass] {
                     segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
                     for batch in &segment.batches {
                         batch.run_scalar(set, rows, host);
                     }
-                    let to = &mut Destination { characters, added: &code.added, ahead };
+                    let to = &mut Destination { characters, added: &code.added, prefetch };
                     segment.store::<f32>(to, &Rows { rows, constants: &[] }, weights);
                 }
             },
@@ -155,14 +157,14 @@ impl Backend for ScalarBackend {
 
 pub struct WideBackend {
     pub set: InstructionSet,
-    /// What the next group will need.
-    pub ahead: Prefetch,
+    /// The memory of the next group, which is prefetched while this one computes.
+    pub prefetch: Prefetch,
     rows: Box<[WideRow]>,
 }
 
 impl WideBackend {
     pub fn new(code: &Linked, set: InstructionSet) -> Self {
-        Self { set, ahead: Prefetch::default(), rows: vec![WideRow::zeroed(); code.rows].into() }
+        Self { set, prefetch: Prefetch::default(), rows: vec![WideRow::zeroed(); code.rows].into() }
     }
 }
 
@@ -185,15 +187,15 @@ impl Backend for WideBackend {
             rows: &'a mut [WideRow],
             characters: &'a mut [&'b mut [f32]],
             weights: &'a [f32],
-            ahead: &'a mut Prefetch,
+            prefetch: &'a mut Prefetch,
         }
         impl<const STORES: bool> LaneTask for Transfer<'_, '_, STORES> {
             #[inline(always)]
             fn run<L: Lane<Row = WideRow>>(self) {
-                let Self { segment, code, rows, characters, weights, ahead } = self;
+                let Self { segment, code, rows, characters, weights, prefetch } = self;
                 let mut rows = Rows::<L> { rows, constants: &code.constants };
                 if STORES {
-                    segment.store(&mut Destination { characters, added: &code.added, ahead }, &rows, weights);
+                    segment.store(&mut Destination { characters, added: &code.added, prefetch }, &rows, weights);
                 } else {
                     segment.loads.load(characters, &mut rows);
                 }
@@ -201,14 +203,14 @@ impl Backend for WideBackend {
         }
         let set = self.set;
         let rows = &mut *self.rows;
-        let ahead = &mut self.ahead;
+        let prefetch = &mut self.prefetch;
         let active = characters.len().min(WIDTH);
         for segment in &code.passes[pass] {
-            set.run(Transfer::<false> { segment, code, rows, characters, weights, ahead });
+            set.run(Transfer::<false> { segment, code, rows, characters, weights, prefetch });
             for batch in &segment.batches {
-                batch.run_wide(set, Group { rows, constants: &code.constants, active, host, ahead });
+                batch.run_wide(set, Group { rows, constants: &code.constants, active, host, ahead: prefetch });
             }
-            set.run(Transfer::<true> { segment, code, rows, characters, weights, ahead });
+            set.run(Transfer::<true> { segment, code, rows, characters, weights, prefetch });
         }
     }
 }

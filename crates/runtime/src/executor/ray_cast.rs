@@ -8,46 +8,41 @@ use super::slot::{Float, Slot, Vec3};
 use super::step::{Frame, Step, Visit};
 use crate::ground::{Ground, GroundRay};
 
-impl<F: Fn(&mut [GroundRay]) + Sync> Ground for F {
-    fn cast(&self, rays: &mut [GroundRay]) {
-        self(rays);
-    }
-}
-
-/// What a ray met.
+/// The slots that hold the result of a ray cast.
 #[derive(Clone, Copy)]
 pub struct Hit {
-    /// Of any length, and zero if it met nothing.
+    /// The ground's normal, not normalised. Zero if the ray hit nothing.
     pub normal: Vec3,
     pub height: Float,
 }
 
-struct Cast {
-    /// The origin and length of each ray.
+struct RayCastStep {
+    /// The rows of each ray's origin and length.
     rays: Vec<[u32; 2]>,
-    /// Four for each.
+    /// The first row of the results. Each ray has four: the normal and the height.
     hits: u32,
     to_host: Affine<f32>,
     from_host: Affine<f32>,
 }
 
-/// `conversions` take lengths to and from the host's space.
+/// Emits a step that casts rays straight down, each from an origin and with a length. `conversions` take vectors to and
+/// from the host's space.
 pub fn cast(code: &Emitter, rays: &[(Vec3, Float)], conversions: [Affine<f32>; 2]) -> Vec<Hit> {
     let hits = code.allocate(4 * rays.len());
     let [to_host, from_host] = conversions;
     let rows = rays.iter().map(|(origin, length)| [origin.row(), length.row()]).collect();
-    code.step(Cast { rays: rows, hits, to_host, from_host });
+    code.step(RayCastStep { rays: rows, hits, to_host, from_host });
     (hits..).step_by(4).take(rays.len()).map(|row| Hit { normal: Vec3::at(row), height: Float::at(row + 3) }).collect()
 }
 
-impl Cast {
+impl RayCastStep {
     #[inline(never)]
-    fn ask<L: Lane>(&self, frame: &mut Frame<'_, L>, ground: &dyn Ground, characters: &[usize]) {
+    fn cast_on_host<L: Lane>(&self, frame: &mut Frame<'_, L>, ground: &dyn Ground, characters: &[usize]) {
         let down = self.to_host.vector(V3::new(0.0, -1.0, 0.0));
         let unit = down.length();
         let direction = down.normalized_or(down).into();
         let mut rays = [GroundRay::default(); GroundRay::BATCH];
-        let mut askers = [(0, 0); GroundRay::BATCH];
+        let mut lanes_and_rays = [(0, 0); GroundRay::BATCH];
         let mut pending =
             (0..frame.active).flat_map(|lane| (0..self.rays.len()).map(move |ray| (lane, ray))).peekable();
         while pending.peek().is_some() {
@@ -58,11 +53,11 @@ impl Cast {
                 let origin = Vector::from(self.to_host.vector(origin));
                 let length = frame.rows.lane(length, lane) * unit;
                 rays[count] = GroundRay { character: characters[lane], origin, direction, length, hit: None };
-                askers[count] = (lane, ray);
+                lanes_and_rays[count] = (lane, ray);
                 count += usize::from(origin.is_finite() && length.is_finite() && length >= 0.0);
             }
             ground.cast(&mut rays[..count]);
-            for (GroundRay { hit, .. }, &(lane, ray)) in rays.iter().zip(&askers[..count]) {
+            for (GroundRay { hit, .. }, &(lane, ray)) in rays.iter().zip(&lanes_and_rays[..count]) {
                 let Some((distance, normal)) = *hit else { continue };
                 let normal = self.from_host.vector(normal.into());
                 let [origin, length] = self.rays[ray];
@@ -82,7 +77,7 @@ impl Cast {
     }
 }
 
-impl Step for Cast {
+impl Step for RayCastStep {
     const IS_PURE: bool = false;
 
     fn visit(&mut self, visit: &mut Visit<'_>) {
@@ -100,7 +95,7 @@ impl Step for Cast {
             frame.rows.set_array(self.hits + 4 * index as u32, [zero, up, zero, zero]);
         }
         if let Some((ground, characters)) = frame.host.ground {
-            self.ask(frame, ground, characters);
+            self.cast_on_host(frame, ground, characters);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Wire {
 }
 
 macro_rules! slot {
-    ($name:ident $(: $ty:expr)?, $width:literal, $value:ty, |$lanes:pat_param| $from:expr, |$held:ident| $to:expr) => {
+    ($name:ident $(: $ty:expr)?, $width:literal, $value:ty, |$lanes:pat_param| $from:expr, |$unpacked:ident| $to:expr) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct $name(u32);
 
@@ -63,7 +63,7 @@ macro_rules! slot {
                 $from
             }
             #[inline(always)]
-            fn set<L: Lane>(self, rows: &mut Rows<'_, L>, $held: $value) {
+            fn set<L: Lane>(self, rows: &mut Rows<'_, L>, $unpacked: $value) {
                 rows.set_array::<$width>(self.0, $to);
             }
         }

@@ -10,8 +10,8 @@ use super::transfer::Destination;
 
 /// Most steps are quicker than reading the clock, so those that are pure are run again this often.
 const REPEATS: u32 = 16;
-/// A step that takes this many seconds is long enough as it is.
-const LONG: f32 = 2e-6;
+/// A step that takes at least this many seconds is timed well enough by one run.
+const MIN_MEASURABLE_SECONDS: f32 = 2e-6;
 
 pub struct TimedBackend<'a> {
     pub scalar: &'a mut ScalarBackend,
@@ -40,18 +40,19 @@ impl Backend for TimedBackend<'_> {
     ) {
         let set = self.set();
         let rows = &mut *self.scalar.rows;
-        let ahead = &mut Prefetch::default();
+        let prefetch = &mut Prefetch::default();
         for segment in &code.passes[pass] {
             segment.loads.load::<f32>(characters, &mut Rows { rows, constants: &[] });
             for (index, batch) in segment.batches.iter().enumerate() {
                 let mut run = || batch.run_scalar(set, rows, host);
                 let once = seconds(1, &mut run);
-                let charge = segment.profile_tags.get(index);
-                if let Some((operator, is_pure)) = charge.and_then(|charge| Some((charge.operator?, charge.is_pure))) {
-                    self.costs[operator] += if is_pure && once < LONG { seconds(REPEATS, run).min(once) } else { once };
+                let tag = segment.profile_tags.get(index);
+                if let Some((operator, is_pure)) = tag.and_then(|tag| Some((tag.operator?, tag.is_pure))) {
+                    self.costs[operator] +=
+                        if is_pure && once < MIN_MEASURABLE_SECONDS { seconds(REPEATS, run).min(once) } else { once };
                 }
             }
-            let to = &mut Destination { characters, added: &code.added, ahead };
+            let to = &mut Destination { characters, added: &code.added, prefetch };
             segment.store::<f32>(to, &Rows { rows, constants: &[] }, weights);
         }
     }

@@ -22,7 +22,7 @@ pub struct Destination<'a, 'b> {
     /// The data of at least one character, and at most one for each lane.
     pub characters: &'a mut [&'b mut [f32]],
     pub added: &'a AddedJoints,
-    pub ahead: &'a mut Prefetch,
+    pub prefetch: &'a mut Prefetch,
 }
 
 #[derive(Default)]
@@ -95,7 +95,7 @@ impl Moves {
                 ($($data:ident)*) => { [$(&mut $data[..length]),*] };
             }
             let characters = &mut trimmed!(a b c d e f g h i j k l m n o p);
-            self.store_each(&mut Destination { characters, added: to.added, ahead: to.ahead }, rows);
+            self.store_each(&mut Destination { characters, added: to.added, prefetch: to.prefetch }, rows);
         } else {
             self.store_each(to, rows);
         }
@@ -196,7 +196,7 @@ fn scatter<L: Lane, const N: usize>(to: &mut Destination<'_, '_>, offset: u32, m
         }
     }
     if L::WIDTH > 1 {
-        to.ahead.advance();
+        to.prefetch.advance();
     }
 }
 

@@ -14,9 +14,9 @@ pub(crate) type AssetId = [f32; 2];
 /// An input of type `asset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct AssetInput {
-    /// Its place among such inputs.
+    /// Its index among the asset inputs.
     pub index: usize,
-    /// The offset of the id that the host has set, which that of the last frame follows.
+    /// The offset of two ids: that of the asset which the host has set, and then that of the last frame's asset.
     pub ids: u32,
 }
 
@@ -28,11 +28,11 @@ impl AssetInput {
     }
 }
 
-/// What one operator makes of a supplied set.
+/// Which clip one operator takes from a supplied set, and how that is compressed.
 pub struct ClipBuildSettings {
     /// The clip that it plays; else the first.
     pub name: Option<String>,
-    pub cut: ClipSettings,
+    pub settings: ClipSettings,
 }
 
 #[derive(Clone, Copy)]
@@ -41,37 +41,36 @@ pub struct ClipBuildId {
     pub index: usize,
 }
 
-/// All that a rig needs to make clips playable after it is bound.
+/// What a bound rig needs to compress the clips that a host supplies later.
 pub struct ClipLibrary {
     pub skeleton_info: SkeletonInfo,
     /// The curves that the rig reads.
     pub curves: Vec<String>,
     pub limits: Limits,
-    /// For each asset input.
+    /// For each asset input, the clips that operators want built from its assets.
     pub clip_builds: Vec<Vec<ClipBuildSettings>>,
-    /// The asset inputs whose takes are played.
-    pub voiced: Vec<usize>,
+    /// The indices of the asset inputs that a `<lip-sync>` reads, and which therefore accept takes.
+    pub take_inputs: Vec<usize>,
     /// Whether assets keep the clips that they were made of, for recordings.
     pub keeps_originals: bool,
-    /// So that a snapshot's assets can be found for as long as anyone holds them.
-    pub prepared: Mutex<Vec<Weak<Prepared>>>,
+    /// Every prepared asset, so that restoring a snapshot can find it by id for as long as anyone holds it.
+    pub prepared: Mutex<Vec<Weak<PreparedAsset>>>,
 }
 
-pub struct Prepared {
+pub struct PreparedAsset {
     id: AssetId,
     input: usize,
     clip_library: Arc<ClipLibrary>,
-    /// One for each of the input's recipes.
+    /// One for each of the input's [`ClipBuildSettings`]; `None` where the set has no such clip.
     clips: Vec<Option<CompressedClip>>,
     originals: Vec<Clip>,
     take: Option<Take>,
 }
 
-/// Clips or a take, made ready for one `asset` input of one rig by [`Rig::prepare_clips`](crate::Rig::prepare_clips) or
-/// [`Rig::prepare_take`](crate::Rig::prepare_take). Any number of characters can share it, and a clone is another
-/// handle to the same one.
+/// Clips or a take, made ready for one `asset` input of one rig by `Rig::prepare_clips` or `Rig::prepare_take`. Any
+/// number of characters can share it, and a clone is another handle to the same one.
 #[derive(Clone)]
-pub struct Asset(Arc<Prepared>);
+pub struct Asset(Arc<PreparedAsset>);
 
 impl Asset {
     #[doc(hidden)]
@@ -84,14 +83,14 @@ impl Asset {
         Arc::ptr_eq(&self.0.clip_library, clip_library) && self.0.input == input.index
     }
 
-    /// The place of its input among the asset inputs, and the clips or the take that it was made of.
+    /// The index of its input among the asset inputs, and the clips or the take that it was made of.
     #[doc(hidden)]
-    pub fn origin(&self) -> (usize, &[Clip], Option<&Take>) {
+    pub fn source_data(&self) -> (usize, &[Clip], Option<&Take>) {
         (self.0.input, &self.0.originals, self.0.take.as_ref())
     }
 
     #[doc(hidden)]
-    pub fn is(&self, other: &Self) -> bool {
+    pub fn ptr_eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
@@ -117,7 +116,7 @@ impl AssetSlot {
     }
 }
 
-/// Each lane's holders, and its level of detail.
+/// Each lane's asset slots, and its level of detail.
 impl<const WIDTH: usize> Takes for [(&[AssetSlot], u32); WIDTH] {
     fn find(&self, lane: usize, input: usize, id: AssetId) -> Option<&Take> {
         self.get(lane)?.0.get(input)?.find(id)?.0.take.as_ref()
@@ -129,22 +128,23 @@ fn id_of(hash: u64) -> AssetId {
 }
 
 impl ClipLibrary {
-    /// Refuses a clip that does not fit the skeleton or the cut.
-    pub fn playable(&self, clip: &Clip, cut: &ClipSettings) -> Result<CompressedClip, Diagnostic> {
+    /// Compresses a clip. It fails if the clip is for another skeleton, or ends before the range in `settings`.
+    pub fn compress(&self, clip: &Clip, settings: &ClipSettings) -> Result<CompressedClip, Diagnostic> {
         let name = &clip.name;
         let duration = clip.duration();
         if !clip.fits(&self.skeleton_info.skeleton) {
             return Err(Diagnostic::error(format!("clip `{name}` has tracks for another skeleton")));
         }
         // Times are typed with fewer digits than keys have.
-        if cut.to.unwrap_or(cut.from) > duration + 1e-3 {
+        if settings.to.unwrap_or(settings.from) > duration + 1e-3 {
             return Err(Diagnostic::error(format!("the range goes past the end of clip `{name}`, at {duration} s")));
         }
-        let cut = ClipSettings { to: cut.to.map(|to| to.min(duration)), ..cut.clone() };
-        CompressedClip::new(clip, &cut, &self.skeleton_info, &self.curves, &self.limits)
+        let settings = ClipSettings { to: settings.to.map(|to| to.min(duration)), ..settings.clone() };
+        CompressedClip::new(clip, &settings, &self.skeleton_info, &self.curves, &self.limits)
     }
 
-    /// `hash` is that of the clips.
+    /// Builds an asset from a set of clips, or finds the one that was built from the same set. `hash` is that of the
+    /// clips.
     pub fn prepare(self: &Arc<Self>, input: AssetInput, clips: &[Clip], hash: u64) -> Result<Asset> {
         if let Some(known) = self.find(input, id_of(hash)) {
             return Ok(known);
@@ -152,7 +152,7 @@ impl ClipLibrary {
         let clip_builds = &self.clip_builds[input.index];
         let make = |clip_build: &ClipBuildSettings| {
             let clip = clips.iter().find(|clip| clip_build.name.as_ref().is_none_or(|name| *name == clip.name));
-            clip.map(|clip| self.playable(clip, &clip_build.cut)).transpose()
+            clip.map(|clip| self.compress(clip, &clip_build.settings)).transpose()
         };
         let originals = if self.keeps_originals { clips.to_vec() } else { Vec::new() };
         let clips: Vec<Option<CompressedClip>> = clip_builds.iter().map(make).collect::<Result<_, _>>()?;
@@ -162,7 +162,7 @@ impl ClipLibrary {
             error.help = (!names.is_empty()).then(|| format!("it looks for `{}`", names.join("`, `")));
             return Err(error.into());
         }
-        Ok(self.shelved(Prepared {
+        Ok(self.register(PreparedAsset {
             id: id_of(hash),
             input: input.index,
             clip_library: Arc::clone(self),
@@ -173,12 +173,12 @@ impl ClipLibrary {
     }
 
     pub fn prepare_take(self: &Arc<Self>, input: AssetInput, take: Take, hash: u64) -> Result<Asset> {
-        if !self.voiced.contains(&input.index) {
+        if !self.take_inputs.contains(&input.index) {
             return Err(Diagnostic::error("no `<lip-sync>` has this input as its `asset`").into());
         }
         let id = id_of(hash);
         let clip_library = Arc::clone(self);
-        let prepared = Prepared {
+        let prepared = PreparedAsset {
             id,
             input: input.index,
             clip_library,
@@ -186,10 +186,10 @@ impl ClipLibrary {
             originals: Vec::new(),
             take: Some(take),
         };
-        Ok(self.find(input, id).unwrap_or_else(|| self.shelved(prepared)))
+        Ok(self.find(input, id).unwrap_or_else(|| self.register(prepared)))
     }
 
-    fn shelved(&self, asset: Prepared) -> Asset {
+    fn register(&self, asset: PreparedAsset) -> Asset {
         let asset = Arc::new(asset);
         let mut prepared = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
         prepared.retain(|other| other.strong_count() > 0);

@@ -11,7 +11,7 @@ use super::clip_library::{AssetInput, AssetSlot, ClipBuildId};
 use super::port::Port;
 
 /// Frames are numbered from 1 to this, and then from 1 again. Floats count whole numbers exactly this far.
-pub(super) const LAST_FRAME: f32 = 16_000_000.0;
+pub(super) const MAX_FRAME_NUMBER: f32 = 16_000_000.0;
 
 /// Where the joints and scalars of a pose are in a character's data.
 #[derive(Default)]
@@ -72,7 +72,7 @@ pub struct OutputSlot(pub u32);
 #[derive(Default)]
 pub struct ScratchLayout {
     pub layout: PoseLayout,
-    /// The rest pose, with room for the scalars.
+    /// The rest pose, with rows for the morph weights and curves.
     pub rest: PoseRows,
     /// How many poses can be in use at once.
     pub poses: usize,
@@ -82,11 +82,11 @@ pub struct ScratchLayout {
     pub outputs: usize,
 }
 
-/// Memory to work in. It carries nothing from one frame to the next, so characters can share it.
+/// Working memory for pose trees. It carries nothing from one frame to the next, so characters can share it.
 #[derive(Clone, Default)]
 pub struct PoseScratch {
-    spare: Vec<PoseRows>,
-    /// Poses that several nodes read, each with the sampling that it is from and the root's velocity.
+    pose_pool: Vec<PoseRows>,
+    /// Poses that several nodes read, each with the number of the sampling that computed it and the root's velocity.
     caches: Vec<(u64, RootMotionDelta, PoseRows)>,
     sampling: u64,
     registers: Box<[f32]>,
@@ -94,23 +94,24 @@ pub struct PoseScratch {
     /// Each operator's seconds, without those of its children; empty unless they are being measured.
     pub costs: Box<[f32]>,
     /// The seconds that the children of the running node have taken.
-    charged: f32,
+    child_seconds: f32,
 }
 
 impl PoseScratch {
-    pub fn new(plan: &ScratchLayout) -> Self {
+    pub fn new(scratch_layout: &ScratchLayout) -> Self {
         Self {
-            spare: vec![plan.rest.clone(); plan.poses],
-            caches: vec![(0, RootMotionDelta::ZERO, plan.rest.clone()); plan.caches],
+            pose_pool: vec![scratch_layout.rest.clone(); scratch_layout.poses],
+            caches: vec![(0, RootMotionDelta::ZERO, scratch_layout.rest.clone()); scratch_layout.caches],
             sampling: 0,
-            registers: plan.registers.as_slice().into(),
-            outputs: vec![0.0; plan.outputs].into(),
+            registers: scratch_layout.registers.as_slice().into(),
+            outputs: vec![0.0; scratch_layout.outputs].into(),
             costs: Box::default(),
-            charged: 0.0,
+            child_seconds: 0.0,
         }
     }
 }
 
+/// What a node can read and change while one character's tree is evaluated.
 pub struct EvalContext<'a> {
     pub set: InstructionSet,
     pub data: &'a mut [f32],
@@ -120,29 +121,29 @@ pub struct EvalContext<'a> {
     assets: &'a [AssetSlot],
     /// The whole frame's time step.
     pub dt: f32,
-    /// Differs from one frame to the next, and is never 0.
+    /// The tree's frame number. It differs from one frame to the next, and is never 0.
     pub frame: f32,
     /// How the host has moved the root from where the last frame left it.
     pub slip: RootMotionDelta,
     /// The size of the root's scale.
     pub scale: f32,
     pub lod: u32,
-    /// Whether a transition is measuring a pose.
+    /// Whether a transition is sampling a pose to blend from or to, in which case nodes also give the root's velocity.
     pub is_capturing: bool,
-    /// Whether nodes are being tried out, and so must fire nothing.
+    /// Whether nodes are advanced only to compare their poses, and so must fire no events and set no outputs.
     pub is_probing: bool,
     /// Whether asset inputs read as they did in the last frame.
     pub sees_old_assets: bool,
     /// While a transition enters a node: the pose that it leaves, that pose a moment earlier, and the root's velocity.
     pub outgoing_pose: Option<([PoseRows; 2], RootMotionDelta)>,
-    /// How often the frame may still be cut into slices, which bounds its work.
-    cuts_left: u32,
+    /// How many more times the frame may be split into time slices, which bounds its work.
+    splits_left: u32,
 }
 
 impl<'a> EvalContext<'a> {
     pub fn new(
         set: InstructionSet,
-        plan: &'a ScratchLayout,
+        scratch_layout: &'a ScratchLayout,
         scratch: &'a mut PoseScratch,
         data: &'a mut [f32],
         assets: &'a [AssetSlot],
@@ -150,8 +151,8 @@ impl<'a> EvalContext<'a> {
         Self {
             set,
             data,
-            layout: &plan.layout,
-            rest: &plan.rest,
+            layout: &scratch_layout.layout,
+            rest: &scratch_layout.rest,
             scratch,
             assets,
             dt: 0.0,
@@ -163,27 +164,27 @@ impl<'a> EvalContext<'a> {
             is_probing: false,
             sees_old_assets: false,
             outgoing_pose: None,
-            cuts_left: 1024,
+            splits_left: 1024,
         }
     }
 
     #[inline]
-    pub fn get<S: Pod>(&self, held: &StateHandle<S>) -> S {
-        held.get(self.data)
+    pub fn get<S: Pod>(&self, handle: &StateHandle<S>) -> S {
+        handle.get(self.data)
     }
 
-    /// A float that is not finite is stored as 0.
+    /// Stores a node's state. A float that is not finite is stored as 0.
     #[inline]
-    pub fn put<S: Pod>(&mut self, held: &StateHandle<S>, state: S) {
+    pub fn put<S: Pod>(&mut self, handle: &StateHandle<S>, state: S) {
         let floats: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&state));
-        for (to, &x) in self.data[held.floats()].iter_mut().zip(floats) {
+        for (to, &x) in self.data[handle.floats()].iter_mut().zip(floats) {
             *to = if x.is_finite() { x } else { 0.0 };
         }
     }
 
-    /// For a large state, whose owner keeps it finite.
-    pub fn edit<S: Pod>(&mut self, held: &StateHandle<S>) -> &mut S {
-        bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(&mut self.data[held.floats()]))
+    /// Borrows a state in place, which suits a large one. The caller must keep it finite.
+    pub fn edit<S: Pod>(&mut self, handle: &StateHandle<S>) -> &mut S {
+        bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(&mut self.data[handle.floats()]))
     }
 
     #[inline]
@@ -222,48 +223,48 @@ impl<'a> EvalContext<'a> {
         }
     }
 
-    /// What has been shown so far in this frame.
+    /// The value that an output has been set to so far in this frame.
     pub fn output(&self, output: OutputSlot) -> f32 {
         self.scratch.outputs[output.0 as usize]
     }
 
-    /// Adds the time of `work` to an operator's cost, but for what that charges to others.
-    pub(super) fn charge<T>(&mut self, operator: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs `work` and adds its time to an operator's cost, less the time of the child operators inside it.
+    pub(super) fn time_operator<T>(&mut self, operator: usize, work: impl FnOnce(&mut Self) -> T) -> T {
         if self.scratch.costs.is_empty() {
             return work(self);
         }
-        let siblings = std::mem::take(&mut self.scratch.charged);
+        let siblings = std::mem::take(&mut self.scratch.child_seconds);
         let start = std::time::Instant::now();
         let result = work(self);
         let whole = start.elapsed().as_secs_f32();
-        self.scratch.costs[operator] += (whole - self.scratch.charged).max(1e-9);
-        self.scratch.charged = siblings + whole;
+        self.scratch.costs[operator] += (whole - self.scratch.child_seconds).max(1e-9);
+        self.scratch.child_seconds = siblings + whole;
         result
     }
 
     pub fn last_frame(&self) -> f32 {
-        if self.frame > 1.0 { self.frame - 1.0 } else { LAST_FRAME }
+        if self.frame > 1.0 { self.frame - 1.0 } else { MAX_FRAME_NUMBER }
     }
 
     pub fn is_this_or_last_frame(&self, frame: f32) -> bool {
         frame == self.frame || frame == self.last_frame()
     }
 
-    /// Whether the frame may be cut once more.
+    /// Whether the frame may be split into one more time slice. Each call uses one up.
     pub fn may_cut(&mut self) -> bool {
-        self.cuts_left = self.cuts_left.saturating_sub(1);
-        self.cuts_left > 0
+        self.splits_left = self.splits_left.saturating_sub(1);
+        self.splits_left > 0
     }
 
-    /// A pose to work in, which holds anything. [`EvalContext::give_back`] returns it.
+    /// Takes a scratch pose, with arbitrary contents, from the pool. [`EvalContext::give_back`] returns it.
     #[inline]
     pub fn take_pose(&mut self) -> PoseRows {
-        self.scratch.spare.pop().unwrap_or_else(|| self.rest.clone())
+        self.scratch.pose_pool.pop().unwrap_or_else(|| self.rest.clone())
     }
 
     #[inline]
     pub fn give_back(&mut self, pose: PoseRows) {
-        self.scratch.spare.push(pose);
+        self.scratch.pose_pool.push(pose);
     }
 
     #[inline]
@@ -274,7 +275,8 @@ impl<'a> EvalContext<'a> {
         result
     }
 
-    /// Comes before each sampling of a tree or of a branch that is not part of another sampling.
+    /// Invalidates the cached poses and loads the scalars into `out`. Call it before sampling a tree, or a branch
+    /// outside any other sampling.
     #[inline]
     pub fn begin_sampling(&mut self, out: &mut PoseRows) {
         self.scratch.sampling += 1;
@@ -315,7 +317,7 @@ impl<'a> EvalContext<'a> {
         input.id(self.data, false) != input.id(self.data, true)
     }
 
-    /// The clip that the host has supplied for a recipe.
+    /// The compressed clip for `clip_build` in the asset that the host has set, if there is one.
     #[inline]
     pub fn supplied(&self, clip_build: ClipBuildId) -> Option<&'a CompressedClip> {
         let id = clip_build.input.id(self.data, self.sees_old_assets);

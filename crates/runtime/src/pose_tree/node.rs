@@ -9,19 +9,20 @@ use super::context::EvalContext;
 
 pub type Child = Arc<dyn Node>;
 
-/// A pose operator. All that changes is in the character's data, where zeros are a sound state.
+/// A pose operator at run time. Its state is in the character's data, and all zeros must be a valid state.
 pub trait Node: Send + Sync {
     /// Reads its ports, moves its clocks and those of its active children, and fires events.
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult;
 
-    /// Its pose, `ahead` seconds from where it was advanced to, if nothing changed course. It overwrites the joints of
-    /// `out`, and those scalars that it has a value for. While [`EvalContext::is_capturing`] it gives the root's velocity.
+    /// Samples its pose, extrapolated `ahead` seconds from the time that it was advanced to. It overwrites the joints
+    /// of `out`, and those scalars that it has a value for. While [`EvalContext::is_capturing`] it gives the root's
+    /// velocity.
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
 
     /// Where it is in its clip, or in that of its leading child.
     fn status(&self, eval: &mut EvalContext<'_>) -> Status;
 
-    /// A clip that stands for it when cycles are lined up at bind.
+    /// A clip that represents this node when the phases of cycles are aligned at bind.
     fn typical_clip(&self) -> Option<&CompressedClip> {
         None
     }
@@ -35,7 +36,7 @@ pub enum Start {
     Phase(f64),
 }
 
-/// What a parent passes down.
+/// The time step and playback settings that a parent node passes to a child.
 #[derive(Clone, Copy)]
 pub struct Tick {
     /// In real seconds.
@@ -54,12 +55,12 @@ impl Tick {
         Self { dt, rate: 1.0, tempo: None, start: starts.then_some(Start::Beginning), is_heard: true }
     }
 
-    /// A slice of this that goes on from where the node is.
+    /// A time slice of this tick, which continues from where the node is.
     pub fn slice(self, dt: f64) -> Self {
         Self { dt, start: None, ..self }
     }
 
-    /// Begins a node without moving on.
+    /// A tick that starts a node at `start`, and advances no time.
     pub fn entering(self, start: Start) -> Self {
         Self { dt: 0.0, start: Some(start), ..self }
     }
@@ -69,11 +70,11 @@ impl Tick {
     }
 }
 
-/// What advancing gives back.
+/// What [`Node::advance`] returns.
 #[derive(Clone, Copy, Default)]
 pub struct UpdateResult {
     pub step: RootMotionDelta,
-    /// How much of what plays was exchanged for something else, where 1 is all of it.
+    /// The share of the playing animation that was replaced by another in this tick, where 1 is all of it.
     pub novelty: f32,
 }
 
@@ -99,11 +100,11 @@ pub struct Status {
 }
 
 impl Status {
-    /// Of a pose that is no clip.
+    /// The status of a node that plays no clip.
     pub const ENDLESS: Self = Self { period: 0.0, phase: 0.0, remaining: f64::INFINITY, is_loop: true };
 }
 
-/// A number of 48 bits in two floats of a character's data.
+/// A time with 48 bits of precision, stored as two floats of a character's data.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Clock([f32; 2]);

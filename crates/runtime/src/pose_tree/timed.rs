@@ -12,11 +12,11 @@ pub struct Timed {
 
 impl Node for Timed {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        eval.charge(self.operator, |eval| self.node.advance(eval, tick))
+        eval.time_operator(self.operator, |eval| self.node.advance(eval, tick))
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        eval.charge(self.operator, |eval| self.node.sample(eval, ahead, out))
+        eval.time_operator(self.operator, |eval| self.node.sample(eval, ahead, out))
     }
 
     fn status(&self, eval: &mut EvalContext<'_>) -> Status {

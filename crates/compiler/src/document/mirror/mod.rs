@@ -1,4 +1,4 @@
-//! The other side of a rig.
+//! Mirrors a rig from one side to the other. The mirrored copy of an element is called its twin.
 //!
 //! A twin keeps its original's axes, numbers and expressions. Only names change, and `mirrored` is toggled: binding
 //! then shows the twin a reflected skeleton, which is exact whatever the expressions and the joints' own axes are.

@@ -15,10 +15,10 @@ pub(super) fn on_side(all: &[&Element], side: Side, sides: &Sides, settings: &Se
     let Links { readers, sources, own_side, reads_pose } = Links::new(all, sides, settings);
     let named =
         |is_wanted: bool| own_side.iter().map(|own| own.is_some_and(|own| (own == side) == is_wanted)).collect();
-    let other = spread(named(false), &readers, |_| true);
-    let fed = spread(named(true), &readers, |index| !other[index]);
-    let from_pose = spread(reads_pose, &readers, |_| true);
-    spread(fed, &sources, |index| from_pose[index])
+    let other = flood_fill(named(false), &readers, |_| true);
+    let fed = flood_fill(named(true), &readers, |index| !other[index]);
+    let from_pose = flood_fill(reads_pose, &readers, |_| true);
+    flood_fill(fed, &sources, |index| from_pose[index])
 }
 
 /// By the index of an element.
@@ -68,7 +68,7 @@ impl Links {
 }
 
 /// Also marks what `edges` lead to through `allowed` elements.
-fn spread(mut marked: Vec<bool>, edges: &[Vec<usize>], allowed: impl Fn(usize) -> bool) -> Vec<bool> {
+fn flood_fill(mut marked: Vec<bool>, edges: &[Vec<usize>], allowed: impl Fn(usize) -> bool) -> Vec<bool> {
     let mut pending: Vec<usize> = (0..marked.len()).filter(|&index| marked[index]).collect();
     while let Some(index) = pending.pop() {
         pending

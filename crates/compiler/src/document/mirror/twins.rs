@@ -104,9 +104,10 @@ impl<'a> Twins<'a> {
     }
 
     fn swap_names(&self, element: &mut Element, descriptor: &Descriptor) {
-        for setting in &mut element.settings {
-            let value = &mut setting.value.value;
-            match (descriptor.attribute(&setting.name).map(|attribute| attribute.kind), value.strip_prefix("joint:")) {
+        for attribute in &mut element.attributes {
+            let value = &mut attribute.value.value;
+            match (descriptor.attribute(&attribute.name).map(|attribute| attribute.kind), value.strip_prefix("joint:"))
+            {
                 (Some(AttributeKind::Joint), _) => *value = self.joint_name(value),
                 (Some(AttributeKind::Morph), _) => *value = self.model_name(value),
                 (Some(AttributeKind::Base), Some(name)) => *value = format!("joint:{}", self.joint_name(name)),
