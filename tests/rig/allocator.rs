@@ -4,12 +4,12 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-static EVERYWHERE: AtomicUsize = AtomicUsize::new(0);
+static ALL_THREADS: AtomicUsize = AtomicUsize::new(0);
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
     static IS_HARNESS: Cell<bool> = const { Cell::new(false) };
-    static HELD: Cell<isize> = const { Cell::new(0) };
-    static PEAK: Cell<isize> = const { Cell::new(0) };
+    static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+    static PEAK_BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -22,26 +22,26 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // The first thread is the harness's, which is still taking notes while a test runs.
-        IS_HARNESS.set(IS_HARNESS.get() || EVERYWHERE.load(Ordering::Relaxed) == 0);
+        IS_HARNESS.set(IS_HARNESS.get() || ALL_THREADS.load(Ordering::Relaxed) == 0);
         if !IS_HARNESS.get() || ALLOCATIONS.get() == 0 {
-            EVERYWHERE.fetch_add(1, Ordering::Relaxed);
+            ALL_THREADS.fetch_add(1, Ordering::Relaxed);
         }
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        HELD.set(HELD.get() + layout.size() as isize);
-        PEAK.set(PEAK.get().max(HELD.get()));
+        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
+        PEAK_BYTES.set(PEAK_BYTES.get().max(LIVE_BYTES.get()));
         // SAFETY: the caller's own guarantees.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        HELD.set(HELD.get() - layout.size() as isize);
+        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
         // SAFETY: the caller's own guarantees.
         unsafe { System.dealloc(pointer, layout) }
     }
 }
 
 pub fn allocations_on_all_threads() -> usize {
-    EVERYWHERE.load(Ordering::Relaxed)
+    ALL_THREADS.load(Ordering::Relaxed)
 }
 
 pub fn without_allocating(work: impl FnOnce()) {
@@ -52,8 +52,8 @@ pub fn without_allocating(work: impl FnOnce()) {
 
 /// The bytes that a value holds, and the most that making it took.
 pub fn bytes_of<T>(make: impl FnOnce() -> T) -> [usize; 2] {
-    let before = HELD.get();
-    PEAK.set(before);
+    let before = LIVE_BYTES.get();
+    PEAK_BYTES.set(before);
     let _value = make();
-    [HELD.get(), PEAK.get()].map(|bytes| (bytes - before) as usize + size_of::<T>())
+    [LIVE_BYTES.get(), PEAK_BYTES.get()].map(|bytes| (bytes - before) as usize + size_of::<T>())
 }

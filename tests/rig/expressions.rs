@@ -4,9 +4,9 @@ use kinerig::glam::{DQuat, DVec3, EulerRot};
 use kinerig::{Expression, Type};
 use proptest::prelude::*;
 
+use crate::arm_rig::assert_near;
 use crate::fixture::Random;
 use crate::functions::sample;
-use crate::trial::near;
 
 /// A program, with the precedence of its outermost operator and the value of its tree. Bools are 0 or 1.
 struct Tree {
@@ -247,5 +247,5 @@ fn the_library_does_what_its_comments_say() {
 #[test]
 fn spaced_literals_are_a_vector_on_a_vector_port() {
     let body = r#"<input name="v" type="vec3" default="1 -2cm +3mm"/><output name="v" value="v"/><output name="difference" value="1 -2 -3"/>"#;
-    near(&sample(body, &[0f32])[0], &[1., -0.02, 0.003, -4.], 1e-7);
+    assert_near(&sample(body, &[0f32])[0], &[1., -0.02, 0.003, -4.], 1e-7);
 }

@@ -3,8 +3,8 @@
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{Crowd, Instance, InstructionSet, Skeleton, Value};
 
+use crate::arm_rig::assert_near;
 use crate::fixture::{Random, bind};
-use crate::trial::near;
 
 /// The outputs of a rig for each value of its input `x`, which must have the same bits alone and in a crowd.
 pub fn sample<T: Copy + Into<Value>>(body: &str, xs: &[T]) -> Vec<Vec<f64>> {
@@ -39,7 +39,7 @@ fn curve(options: &str, keys: &str, xs: &[f32]) -> Vec<f64> {
 #[test]
 fn curves_join_their_keys_and_go_on_as_their_ends_say() {
     let keys = r#"<key x="3" y="5"/><key x="1" y="1"/><key x="2" y="2"/>"#;
-    near(&curve(r#"interpolation="step""#, keys, &[0., 1.9, 2., 2.9, 3.]), &[1., 1., 2., 2., 5.], 0.0);
+    assert_near(&curve(r#"interpolation="step""#, keys, &[0., 1.9, 2., 2.9, 3.]), &[1., 1., 2., 2., 5.], 0.0);
     let ends = [
         ("constant", [1., 3.5, 5., 5.]),
         ("linear", [0.5, 3.5, 6.5, 12.5]),
@@ -48,7 +48,7 @@ fn curves_join_their_keys_and_go_on_as_their_ends_say() {
         ("oscillate", [1.5, 3.5, 3.5, 1.5]),
     ];
     for (end, wanted) in ends {
-        near(&curve(&format!(r#"before="{end}" after="{end}""#), keys, &[0.5, 2.5, 3.5, 5.5]), &wanted, 1e-6);
+        assert_near(&curve(&format!(r#"before="{end}" after="{end}""#), keys, &[0.5, 2.5, 3.5, 5.5]), &wanted, 1e-6);
     }
     let smooth = curve(r#"interpolation="bezier""#, keys, &std::array::from_fn::<_, 101, _>(|i| 1.0 + i as f32 / 50.0));
     assert!(smooth.is_sorted() && [smooth[0], smooth[50], smooth[100]] == [1., 2., 5.]);
@@ -65,7 +65,7 @@ fn a_weighted_bezier_passes_through_its_parametric_points() {
         let keys = format!(
             r#"<key x="0" y="1" out-slope="2" out-weight="{a}"/><key x="2" y="3" in-slope="-1" in-weight="{b}"/>"#
         );
-        near(
+        assert_near(
             &curve(r#"interpolation="bezier""#, &keys, &xs),
             &points([1., 1. + 4. * a, 3. + 2. * b, 3.]).collect::<Vec<_>>(),
             2e-5,
@@ -88,7 +88,7 @@ fn rotation_distances_are_angles_whatever_the_sign() {
             r#"<rbf id="r" kernel="linear"><in name="q" value="x" {distance}/><out name="y"/><key q="0 0 0 -1" y="0"/><key q="{}" y="1"/></rbf><output name="y" value="r"/>"#,
             Value::Quat(far)
         );
-        near(&sample(&body, &[q, -q]).concat(), &[f64::from(0.5 + (d0 - d1) / (2.0 * apart)); 2], 1e-5);
+        assert_near(&sample(&body, &[q, -q]).concat(), &[f64::from(0.5 + (d0 - d1) / (2.0 * apart)); 2], 1e-5);
     }
 }
 
@@ -96,7 +96,7 @@ fn rotation_distances_are_angles_whatever_the_sign() {
 fn rotations_and_scales_interpolate_by_their_logarithms() {
     let body = r#"<rbf id="r" kernel="linear"><in name="a" value="x"/><out name="q" type="quat"/><out name="s" type="scale"/>
 <key a="0" q="0 0 0 1" s="1 1 1"/><key a="1" q="euler(0, 2rad, 0)" s="16 1 0.0625"/></rbf><output name="q" value="r.q"/><output name="s" value="r.s"/>"#;
-    near(&sample(body, &[0.25f32])[0], &[0., 0.25f64.sin(), 0., 0.25f64.cos(), 2., 1., 0.5], 1e-5);
+    assert_near(&sample(body, &[0.25f32])[0], &[0., 0.25f64.sin(), 0., 0.25f64.cos(), 2., 1., 0.5], 1e-5);
 }
 
 #[test]
@@ -115,9 +115,9 @@ fn the_automatic_radius_reproduces_keys_and_pose_weights_share_one() {
     );
     for (i, result) in results.iter().enumerate() {
         assert!(result[..12].iter().all(|&weight| weight >= 0.0));
-        near(&[result[..12].iter().sum()], &[1.0], 1e-5);
+        assert_near(&[result[..12].iter().sum()], &[1.0], 1e-5);
         if i < 12 {
-            near(&[result[i], result[12]], &[1.0, i as f64 / 12.0], 1e-5);
+            assert_near(&[result[i], result[12]], &[1.0, i as f64 / 12.0], 1e-5);
         }
     }
 }
@@ -128,7 +128,7 @@ fn a_wide_kernel_falls_back_to_double_precision() {
     let body = format!(
         r#"<rbf id="r" radius="8"><in name="a" value="x"/><out name="y"/>{keys}</rbf><output name="y" value="r"/>"#
     );
-    near(&sample(&body, &[0f32, 1., 2., 3., 4., 5.]).concat(), &[0., 1., 0., 1., 0., 1.], 1e-5);
+    assert_near(&sample(&body, &[0f32, 1., 2., 3., 4., 5.]).concat(), &[0., 1., 0., 1., 0., 1.], 1e-5);
 }
 
 #[cfg(feature = "io")]

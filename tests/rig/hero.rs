@@ -33,13 +33,13 @@ pub fn rig() -> Rig {
 }
 
 /// A host that does everything at random, and now and then what no sane host would.
-pub struct Director {
+pub struct RandomHost {
     random: Random,
     inputs: [InputId; 9],
     line: Asset,
 }
 
-impl Director {
+impl RandomHost {
     pub fn new(rig: &Rig, seed: u64) -> Self {
         let names = ["velocity", "look", "grip", "reach", "effort", "looks", "wave", "speak", "voice"];
         let inputs = names.map(|name| rig.input(name).unwrap());
@@ -57,7 +57,7 @@ impl Director {
     }
 
     /// Gives the frame's time step.
-    pub fn direct(&mut self, character: &mut Character) -> f32 {
+    pub fn drive(&mut self, character: &mut Character) -> f32 {
         let [velocity, look, grip, reach, effort, looks, wave, speak, voice] = self.inputs;
         let chest = character.root().translation() + Vec3::Y * 1.3;
         let share = self.random.signed();
@@ -106,17 +106,17 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
     const COUNT: usize = 35;
     const FRAMES: usize = 400;
     let rig = rig();
-    let directors = || Vec::from_iter((0..COUNT).map(|seed| Director::new(&rig, seed as u64)));
+    let hosts = || Vec::from_iter((0..COUNT).map(|seed| RandomHost::new(&rig, seed as u64)));
     let mut alone = Vec::new();
     let mut halfway = Vec::new();
-    let mut kept = directors();
-    for (seed, director) in kept.iter_mut().enumerate() {
+    let mut kept = hosts();
+    for (seed, host) in kept.iter_mut().enumerate() {
         let mut character = Instance::new(&rig);
         character.set_seed(seed as u64);
         alone.push(Vec::from_iter((0..FRAMES).map(|frame| {
             halfway.extend((frame == FRAMES / 2).then(|| character.snapshot()));
             without_allocating(|| {
-                let dt = director.direct(&mut character);
+                let dt = host.drive(&mut character);
                 character.evaluate_on(Some(&hills), .., dt, &[]).unwrap();
             });
             results(&character)
@@ -124,7 +124,7 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
     }
     for (set, threads) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
         let mut crowd = Crowd::new(&rig, COUNT);
-        let mut directors = directors();
+        let mut hosts = hosts();
         let mut steps = [0.0; COUNT];
         crowd.set_instruction_set(set);
         crowd.set_threads(threads);
@@ -139,7 +139,7 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
                         character.reset();
                         character.restore(&halfway[who(place)]).unwrap();
                     }
-                    steps[place] = directors[who(place)].direct(character);
+                    steps[place] = hosts[who(place)].drive(character);
                 }
                 crowd.evaluate_on(Some(&hills), .., &steps, &[]).unwrap();
             });
@@ -173,15 +173,15 @@ fn beyond_its_level_of_detail_anchoring_is_as_if_it_were_off() {
 }
 
 /// A frame that allocates nothing cannot grow. Every frame's results are finite, and at times all the state is checked.
-fn endure(frames: usize) {
+fn soak_test(frames: usize) {
     let rig = rig();
     let mut character = Instance::new(&rig);
-    let mut director = Director::new(&rig, frames as u64);
+    let mut host = RandomHost::new(&rig, frames as u64);
     let mut snapshot = character.snapshot();
     character.record(4 << 20).unwrap();
     for frame in 0..frames {
         without_allocating(|| {
-            let dt = director.direct(&mut character);
+            let dt = host.drive(&mut character);
             character.evaluate_on(Some(&hills), .., dt, &[]).unwrap();
             let is_finite = character.local_pose().iter().all(Transform::is_finite) && character.root().is_finite();
             assert!(is_finite && character.morphs().iter().all(|x| x.is_finite()), "frame {frame}");
@@ -212,11 +212,11 @@ fn endure(frames: usize) {
 
 #[test]
 fn it_endures_a_wild_host() {
-    endure(20_000);
+    soak_test(20_000);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn it_endures_a_million_frames_of_a_wild_host() {
-    endure(1_000_000);
+    soak_test(1_000_000);
 }

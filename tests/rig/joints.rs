@@ -3,8 +3,8 @@
 use kinerig::glam::{DQuat, DVec3, Vec3};
 use kinerig::{Instance, Joint, Skeleton, Transform};
 
+use crate::arm_rig::*;
 use crate::fixture::{Random, bind};
-use crate::trial::*;
 
 fn about(axis: [f64; 3], degrees: f64) -> DQuat {
     DQuat::from_axis_angle(DVec3::from(axis).normalize(), degrees.to_radians())
@@ -31,7 +31,7 @@ fn bend_and_roll_have_their_worked_values() {
                 r#"<source-rotate id="s" joint="hand" aim="+x" order="{order}"/>{ANGLES}<output name="e" value="s.expmap / 1deg"/>"#
             );
             let wanted = [angles, q.to_scaled_axis().to_array().map(f64::to_degrees)].concat();
-            [q, -q].into_iter().for_each(|q| near(&Trial::new(1, &body).turn(HAND, q), &wanted, 1e-3));
+            [q, -q].into_iter().for_each(|q| assert_near(&ArmRig::new(1, &body).turn(HAND, q), &wanted, 1e-3));
         }
     }
 }
@@ -53,34 +53,35 @@ fn targets_undo_sources_in_every_base() {
     for (seed, ([source, target, shared], (base, from, to))) in
         (0..).zip(pairs.iter().flat_map(|pair| bases.repeat(4).into_iter().map(move |base| (pair, base))))
     {
-        let t = Trial::new(
+        let arm = ArmRig::new(
             seed,
             &format!(
                 r#"<source-{source} id="s" joint="hand" base="{base}" {shared}/><target-{target} joint="helper" base="{base}" {shared}/>"#
             ),
         );
-        let in_base =
-            |pose: &[Transform], base: Option<usize>, joint| t.model(pose, base).1.inverse() * t.model(pose, joint).1;
-        let turn = |base, joint| in_base(&t.rest, base, joint).inverse() * in_base(t.result(), base, joint);
-        same_turn(turn(to, HELPER), turn(from, HAND));
+        let in_base = |pose: &[Transform], base: Option<usize>, joint| {
+            arm.model(pose, base).1.inverse() * arm.model(pose, joint).1
+        };
+        let turn = |base, joint| in_base(&arm.rest, base, joint).inverse() * in_base(arm.result(), base, joint);
+        assert_same_rotation(turn(to, HELPER), turn(from, HAND));
     }
 }
 
 #[test]
 fn offsets_scales_and_neutrals_follow_their_definitions() {
-    let t = Trial::new(
+    let arm = ArmRig::new(
         2,
         r#"<source-translate id="p" joint="hand" base="joint:arm" neutral-translate="1cm 0 0" neutral-rotate="euler(10deg, 20deg, 0)"/>
 <source-scale id="s" joint="hand"/><output name="p" value="p"/><output name="log" value="s.log"/>
 <target-translate joint="helper" offset="p" base="model"/><target-scale joint="helper" log="s.log"/>"#,
     );
-    let position = t.model(&t.pose, ARM).0.inverse().transform_point3(t.model(&t.pose, HAND).0.translation);
+    let position = arm.model(&arm.pose, ARM).0.inverse().transform_point3(arm.model(&arm.pose, HAND).0.translation);
     let offset = (about(Y, 20.) * about(X, 10.)).inverse() * (position - DVec3::X * 0.01);
-    let ratio = (t.pose[HAND].scale() / t.rest[HAND].scale()).as_dvec3();
-    near(&t.outputs(), &[offset.to_array(), ratio.to_array().map(f64::ln)].concat(), 1e-5);
-    let (rest, axes) = t.model(&t.rest, HELPER);
-    same_point(t.model(t.result(), HELPER).0.translation, rest.translation + axes * offset);
-    same_point((t.result()[HELPER].scale() / t.rest[HELPER].scale()).as_dvec3(), ratio);
+    let ratio = (arm.pose[HAND].scale() / arm.rest[HAND].scale()).as_dvec3();
+    assert_near(&arm.outputs(), &[offset.to_array(), ratio.to_array().map(f64::ln)].concat(), 1e-5);
+    let (rest, axes) = arm.model(&arm.rest, HELPER);
+    assert_same_point(arm.model(arm.result(), HELPER).0.translation, rest.translation + axes * offset);
+    assert_same_point((arm.result()[HELPER].scale() / arm.rest[HELPER].scale()).as_dvec3(), ratio);
 }
 
 #[test]
@@ -91,23 +92,23 @@ fn at_rest_nothing_moves() {
     let constraints = ["position", "orientation", "parent", "surface", "aim"].map(|kind| format!(
 r#"<constraint-{kind} joint="helper" keep-offset="true"><from joint="hand" weight="3"/><from joint="hips" weight="-1"/></constraint-{kind}>"#));
     for body in targets.chain(constraints) {
-        let mut t = Trial::new(3, &body);
-        t.character.evaluate(0.0, &[]).unwrap();
-        assert!(t.model(t.result(), HELPER).0.abs_diff_eq(t.model(&t.rest, HELPER).0, 1e-5), "{body}");
+        let mut arm = ArmRig::new(3, &body);
+        arm.character.evaluate(0.0, &[]).unwrap();
+        assert!(arm.model(arm.result(), HELPER).0.abs_diff_eq(arm.model(&arm.rest, HELPER).0, 1e-5), "{body}");
     }
 }
 
 #[test]
 fn layers_stack_with_weights_of_any_sign_and_sources_choose_their_pose() {
-    let mut t = Trial::new(
+    let mut arm = ArmRig::new(
         4,
         r#"<constraint-limit joint="hand" aim="+x" max-roll="50deg"/>
 <target-bend-roll joint="hand" aim="+x" roll="20deg" mode="add" weight="-0.5" layer="1"/><target-bend-roll joint="hand" aim="+x" roll="100deg" weight="0.25"/>
 <source-rotate id="s" joint="hand" aim="+x"/><source-rotate id="i" joint="hand" aim="+x" read="input"/>
 <output name="final" value="s.roll / 1deg"/><output name="input" value="i.roll / 1deg"/>"#,
     );
-    near(&t.turn(HAND, about(X, 20.)), &[30., 20.], 1e-3);
-    near(&t.turn(HAND, about(X, 80.)), &[50., 80.], 1e-3);
+    assert_near(&arm.turn(HAND, about(X, 20.)), &[30., 20.], 1e-3);
+    assert_near(&arm.turn(HAND, about(X, 80.)), &[50., 80.], 1e-3);
 }
 
 #[test]
@@ -115,26 +116,26 @@ fn blended_sources_ignore_order_and_sign() {
     let from =
         [r#"<from joint="arm"/>"#, r#"<from joint="hand" weight="3"/>"#, r#"<from joint="forearm" weight="4"/>"#];
     let results = [[0, 1, 2], [2, 0, 1], [1, 0, 2]].map(|order| {
-        let mut t = Trial::new(
+        let mut arm = ArmRig::new(
             5,
             &format!(r#"<source-rotate id="s" aim="+x">{}</source-rotate>{ANGLES}"#, order.map(|i| from[i]).concat()),
         );
-        t.turn(ARM, about(X, 80.));
-        t.turn(HAND, -about(X, -40.));
-        t.turn(FOREARM, about(X, 60.))
+        arm.turn(ARM, about(X, 80.));
+        arm.turn(HAND, -about(X, -40.));
+        arm.turn(FOREARM, about(X, 60.))
     });
-    near(&results[0], &[0., 0., 25.], 1e-3);
+    assert_near(&results[0], &[0., 0., 25.], 1e-3);
     assert!(results.iter().all(|result| *result == results[0]));
 }
 
 #[test]
 fn roll_jumps_at_its_seam_unless_it_unwraps() {
     for (option, last) in [("", -110.), (r#"roll-seam="270deg""#, 250.), (r#"unwrap="true""#, 610.)] {
-        let mut t = Trial::new(6, &format!(r#"<source-rotate id="s" joint="hand" aim="+x" {option}/>{ANGLES}"#));
-        t.turn(HAND, DQuat::IDENTITY);
-        t.character.reset();
-        (0..=10).for_each(|step| drop(t.turn(HAND, about(X, 61. * f64::from(step)))));
-        near(&t.outputs(), &[0., 0., last], 1e-3);
+        let mut arm = ArmRig::new(6, &format!(r#"<source-rotate id="s" joint="hand" aim="+x" {option}/>{ANGLES}"#));
+        arm.turn(HAND, DQuat::IDENTITY);
+        arm.character.reset();
+        (0..=10).for_each(|step| drop(arm.turn(HAND, about(X, 61. * f64::from(step)))));
+        assert_near(&arm.outputs(), &[0., 0., last], 1e-3);
     }
 }
 
@@ -162,49 +163,49 @@ character.outputs().collect::<Vec<_>>() });
 
 #[test]
 fn a_compensated_scale_moves_children_without_stretching_them() {
-    let t = Trial::new(8, r#"<target-scale joint="hips" scale="2 1 1" compensate="true"/>"#);
+    let arm = ArmRig::new(8, r#"<target-scale joint="hips" scale="2 1 1" compensate="true"/>"#);
     let mut matrices = [[0.0; 16]; 5];
-    t.character.model_pose(&mut matrices).unwrap();
+    arm.character.model_pose(&mut matrices).unwrap();
     let found = kinerig::glam::Mat4::from_cols_array(&matrices[ARM]).as_dmat4();
-    let (plain, turn) = t.model(t.result(), ARM);
-    same_point(found.w_axis.truncate(), plain.translation);
-    same_point(found.transform_vector3(DVec3::ONE), turn * t.pose[ARM].scale().as_dvec3());
+    let (plain, turn) = arm.model(arm.result(), ARM);
+    assert_same_point(found.w_axis.truncate(), plain.translation);
+    assert_same_point(found.transform_vector3(DVec3::ONE), turn * arm.pose[ARM].scale().as_dvec3());
 }
 
 #[test]
 fn constraints_reach_their_goals() {
     for seed in 0..20 {
         let run = |kind: &str, options: &str| {
-            Trial::new(
+            ArmRig::new(
                 seed,
                 &format!(r#"<constraint-{kind} joint="helper" {options}><from joint="hand"/></constraint-{kind}>"#),
             )
         };
-        let helper = |t: Trial| t.model(t.result(), HELPER);
-        let t = run("parent", "");
-        let hand = t.model(&t.pose, HAND);
-        let hand_at_rest = t.model(&t.rest, HAND);
-        let rest = t.model(&t.rest, HELPER);
+        let helper = |arm: ArmRig| arm.model(arm.result(), HELPER);
+        let arm = run("parent", "");
+        let hand = arm.model(&arm.pose, HAND);
+        let hand_at_rest = arm.model(&arm.rest, HAND);
+        let rest = arm.model(&arm.rest, HELPER);
         for (matrix, turn) in [run("parent", ""), run("surface", "")].map(helper) {
-            same_point(matrix.translation, (hand.0 * hand_at_rest.0.inverse() * rest.0).translation);
-            same_turn(turn, hand.1 * hand_at_rest.1.inverse() * rest.1);
+            assert_same_point(matrix.translation, (hand.0 * hand_at_rest.0.inverse() * rest.0).translation);
+            assert_same_rotation(turn, hand.1 * hand_at_rest.1.inverse() * rest.1);
         }
-        let start = t.model(&t.pose, HELPER).0.translation;
-        same_point(
+        let start = arm.model(&arm.pose, HELPER).0.translation;
+        assert_same_point(
             helper(run("position", r#"keep-offset="false" weight="-0.5""#)).0.translation,
             start.lerp(hand.0.translation, -0.5),
         );
-        same_turn(
+        assert_same_rotation(
             helper(run("orientation", r#"keep-offset="false" offset="euler(0, 30deg, 0)""#)).1,
             hand.1 * about(Y, 30.),
         );
-        assert_eq!(run("position", r#"axes="y""#).result()[HELPER].translation().x, t.pose[HELPER].translation().x);
-        assert_eq!(run("parent", r#"weight="0""#).result()[HELPER].translation(), t.pose[HELPER].translation());
+        assert_eq!(run("position", r#"axes="y""#).result()[HELPER].translation().x, arm.pose[HELPER].translation().x);
+        assert_eq!(run("parent", r#"weight="0""#).result()[HELPER].translation(), arm.pose[HELPER].translation());
         for (up, goal) in
-            [(r#"up-joint="hips""#, t.model(&t.pose, 0).0.translation - start), (r#"up-vector="0 1 0""#, DVec3::Y)]
+            [(r#"up-joint="hips""#, arm.model(&arm.pose, 0).0.translation - start), (r#"up-vector="0 1 0""#, DVec3::Y)]
         {
             let aimed = helper(run("aim", &format!(r#"aim="-y" up="+z" {up}"#))).0.matrix3;
-            same_point(-aimed.y_axis.normalize(), (hand.0.translation - start).normalize());
+            assert_same_point(-aimed.y_axis.normalize(), (hand.0.translation - start).normalize());
             let own = aimed.inverse() * goal;
             assert!(own.x.abs() < 1e-4 && own.z > 0.0, "{own}");
         }
@@ -213,30 +214,30 @@ fn constraints_reach_their_goals() {
 
 #[test]
 fn a_masked_negative_weight_counters_one_axis() {
-    let mut t = Trial::new(
+    let mut arm = ArmRig::new(
         9,
         r#"<constraint-orientation joint="helper" space="local" axes="x" weight="-0.5"><from joint="arm"/></constraint-orientation>"#,
     );
-    t.turn(HELPER, DQuat::IDENTITY);
-    t.turn(ARM, about(X, 80.));
-    same_turn(t.turned(HELPER), about(X, -40.));
-    t.turn(ARM, about(Z, 80.));
-    same_turn(t.turned(HELPER), DQuat::IDENTITY);
+    arm.turn(HELPER, DQuat::IDENTITY);
+    arm.turn(ARM, about(X, 80.));
+    assert_same_rotation(arm.turned(HELPER), about(X, -40.));
+    arm.turn(ARM, about(Z, 80.));
+    assert_same_rotation(arm.turned(HELPER), DQuat::IDENTITY);
 }
 
 #[test]
 fn a_world_target_is_seen_through_the_root_and_a_cone_holds() {
-    let mut t = Trial::new(
+    let mut arm = ArmRig::new(
         10,
         r#"<input name="goal" type="position" default="1 2 3"/><constraint-aim joint="helper" aim="+x" target="goal"/>
 <constraint-limit joint="hand" aim="+x" max-bend="30deg"/>"#,
     );
     let root = Transform::new(Vec3::X, about(Y, 70.).as_quat(), Vec3::splat(2.0));
-    t.character.set_root(root);
-    t.turn(HAND, about([0., 3., 4.], 100.) * about(X, 20.));
-    let world = root.to_affine().as_daffine3() * t.model(t.result(), HELPER).0;
-    same_point(world.matrix3.x_axis.normalize(), (DVec3::new(1., 2., 3.) - world.translation).normalize());
-    same_turn(t.turned(HAND), about([0., 3., 4.], 30.) * about(X, 20.));
+    arm.character.set_root(root);
+    arm.turn(HAND, about([0., 3., 4.], 100.) * about(X, 20.));
+    let world = root.to_affine().as_daffine3() * arm.model(arm.result(), HELPER).0;
+    assert_same_point(world.matrix3.x_axis.normalize(), (DVec3::new(1., 2., 3.) - world.translation).normalize());
+    assert_same_rotation(arm.turned(HAND), about([0., 3., 4.], 30.) * about(X, 20.));
 }
 
 #[test]
@@ -247,7 +248,7 @@ fn euler_angles_act_in_the_order_of_their_letters() {
         let q = axes.fold(DQuat::IDENTITY, |q, axis| about([X, Y, Z][axis], angles[axis]) * q);
         let body =
             format!(r#"<source-euler id="s" joint="hand" order="{order}"/><output name="angles" value="s / 1deg"/>"#);
-        near(&Trial::new(11, &body).turn(HAND, q), &angles, 1e-3);
+        assert_near(&ArmRig::new(11, &body).turn(HAND, q), &angles, 1e-3);
     }
 }
 
@@ -255,52 +256,55 @@ fn euler_angles_act_in_the_order_of_their_letters() {
 fn a_half_turn_bend_has_no_roll_and_keeps_its_direction() {
     let body = r#"<source-rotate id="s" joint="hand" aim="+x" neutral-rotate="0 0 0 1"/><output name="angles" value="vec3(s.bend_angle, s.roll, 0) / 1deg"/>
 <target-bend-roll joint="helper" aim="+x" bend="s.bend" roll="s.roll"/>"#;
-    let mut t = Trial::new(12, body);
+    let mut arm = ArmRig::new(12, body);
     let half_turn = DQuat::from_xyzw(0., 0.6, 0.8, 0.);
-    t.pose[HAND] = t.pose[HAND].with_rotation(half_turn.as_quat());
-    near(&t.step(0.0), &[180., 0., 0.], 1e-3);
-    same_turn(t.turned(HELPER), half_turn);
+    arm.pose[HAND] = arm.pose[HAND].with_rotation(half_turn.as_quat());
+    assert_near(&arm.step(0.0), &[180., 0., 0.], 1e-3);
+    assert_same_rotation(arm.turned(HELPER), half_turn);
 }
 
 #[test]
 fn a_surface_point_and_its_normal_follow_the_skin() {
-    let t = Trial::new(
+    let arm = ArmRig::new(
         13,
         r#"<constraint-surface joint="helper" point="0.1 0.2 0.3" normal="0 0 1"><from joint="arm" weight="0.7"/><from joint="hand" weight="0.3"/></constraint-surface>"#,
     );
-    let [a, b] = [ARM, HAND].map(|joint| t.model(&t.pose, joint).0 * t.model(&t.rest, joint).0.inverse());
+    let [a, b] = [ARM, HAND].map(|joint| arm.model(&arm.pose, joint).0 * arm.model(&arm.rest, joint).0.inverse());
     let skinned = |p: DVec3| a.transform_point3(p) * 0.7 + b.transform_point3(p) * 0.3;
     let point = DVec3::new(0.1, 0.2, 0.3);
-    let (matrix, turn) = t.model(t.result(), HELPER);
-    same_point(matrix.translation, skinned(point));
+    let (matrix, turn) = arm.model(arm.result(), HELPER);
+    assert_same_point(matrix.translation, skinned(point));
     let [x, y] = [DVec3::X, DVec3::Y].map(|tangent| skinned(point + tangent) - skinned(point));
-    same_point(turn * t.model(&t.rest, HELPER).1.inverse() * DVec3::Z, x.cross(y).normalize());
+    assert_same_point(turn * arm.model(&arm.rest, HELPER).1.inverse() * DVec3::Z, x.cross(y).normalize());
 }
 
 #[test]
 fn sources_whose_weights_cancel_do_nothing() {
     let from = r#"<from joint="arm"/><from joint="hand" weight="-1"/>"#;
-    let t = Trial::new(
+    let arm = ArmRig::new(
         14,
         &format!(
             r#"<source-rotate id="s">{from}</source-rotate>{ANGLES}<constraint-parent joint="helper">{from}</constraint-parent>"#
         ),
     );
-    near(&t.outputs(), &[0.; 3], 1e-4);
-    assert!(t.result()[HELPER].to_affine().abs_diff_eq(t.pose[HELPER].to_affine(), 1e-6));
+    assert_near(&arm.outputs(), &[0.; 3], 1e-4);
+    assert!(arm.result()[HELPER].to_affine().abs_diff_eq(arm.pose[HELPER].to_affine(), 1e-6));
 }
 
 #[test]
 fn limits_bound_offsets_scales_and_euler_angles() {
-    let mut t = Trial::new(
+    let mut arm = ArmRig::new(
         15,
         r#"<constraint-limit joint="hand" min-offset="0 0 0" max-offset="1cm 1cm 1cm" max-scale="1 1 1" max-angles="10deg 90deg 90deg"/>"#,
     );
-    t.turn(HAND, about(Y, 30.) * about(X, 40.));
-    same_turn(t.turned(HAND), about(Y, 30.) * about(X, 10.));
+    arm.turn(HAND, about(Y, 30.) * about(X, 40.));
+    assert_same_rotation(arm.turned(HAND), about(Y, 30.) * about(X, 10.));
     let offset = |pose: &[Transform]| {
-        rotation(&t.rest, HAND).inverse() * (pose[HAND].translation() - t.rest[HAND].translation()).as_dvec3()
+        rotation(&arm.rest, HAND).inverse() * (pose[HAND].translation() - arm.rest[HAND].translation()).as_dvec3()
     };
-    same_point(offset(t.result()), offset(&t.pose).clamp(DVec3::ZERO, DVec3::splat(0.01)));
-    same_point(t.result()[HAND].scale().as_dvec3(), t.pose[HAND].scale().min(t.rest[HAND].scale()).as_dvec3());
+    assert_same_point(offset(arm.result()), offset(&arm.pose).clamp(DVec3::ZERO, DVec3::splat(0.01)));
+    assert_same_point(
+        arm.result()[HAND].scale().as_dvec3(),
+        arm.pose[HAND].scale().min(arm.rest[HAND].scale()).as_dvec3(),
+    );
 }

@@ -1,6 +1,7 @@
 //! Rigs, through the public API.
 
 mod allocator;
+mod arm_rig;
 #[allow(dead_code)]
 #[path = "../common/mod.rs"]
 mod common;
@@ -25,7 +26,6 @@ mod production;
 mod promises;
 mod readings;
 mod recordings;
-mod stand;
+mod scene;
 mod templates;
-mod trial;
 mod writing;

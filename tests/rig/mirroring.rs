@@ -153,7 +153,8 @@ fn quarter_turns(random: &mut Random) -> Quat {
 fn every_operator_mirrors() {
     // The goals of motion matching are in the world, which a mirror leaves as it is.
     for descriptor in Registry::default().descriptors().filter(|descriptor| descriptor.name != "motion-matching") {
-        // So are wind and impulses. Chains that these wild poses drive into colliders are chaotic, so they start afresh.
+        // So are wind and impulses. Chains that these wild poses drive into colliders are chaotic, so they start
+        // afresh.
         let mut body = descriptor.example.replace(r#"wind="2 0 1""#, r#"reset="time gt 0.12""#);
         body = body.replace(r#"impulse="2 0 0""#, r#"impulse="0 2 0""#);
         body = body.lines().filter(|line| !line.contains("<link ")).collect::<Vec<_>>().join("\n");

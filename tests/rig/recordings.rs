@@ -5,8 +5,8 @@ use kinerig::{Character, GroundRay, Instance, Limits, Recording, Replay, Rig};
 
 use crate::allocator::{bytes_of, without_allocating};
 use crate::fixture::{Random, arm, bind, document};
-use crate::hero::{self, Director};
-use crate::motion::{slide, stick, try_bind};
+use crate::hero::{self, RandomHost};
+use crate::motion::{hand_clip, three_joint_arm, try_bind};
 use crate::promises::results;
 
 /// By way of the file, which must hold all that it takes.
@@ -28,7 +28,7 @@ fn the_hero_replays_within_a_bound_whatever_the_host_did() {
     let rig = hero::rig();
     let bound = 3 << 20;
     let mut character = Instance::new(&rig);
-    let mut director = Director::new(&rig, 5);
+    let mut host = RandomHost::new(&rig, 5);
     let mut seen = Vec::new();
     let [held, _] = bytes_of(|| character.record(bound).unwrap());
     assert!((bound..bound + 100_000).contains(&held), "{held}");
@@ -46,7 +46,7 @@ fn the_hero_replays_within_a_bound_whatever_the_host_did() {
             _ => {}
         }
         without_allocating(|| {
-            let dt = director.direct(&mut character);
+            let dt = host.drive(&mut character);
             character.evaluate_on(Some(&ground), ..2, dt, &[]).unwrap();
             character.evaluate_on(Some(&ground), 2.., dt, &[]).unwrap();
         });
@@ -67,13 +67,13 @@ fn the_hero_replays_within_a_bound_whatever_the_host_did() {
 #[test]
 fn a_recording_holds_the_clips_that_the_host_swapped_in() {
     let body = r#"<input name="style" type="asset"/><clip id="c" clip="walk" set="style"/><set-pose pose="c"/>"#;
-    let rig = try_bind(&document(body), &stick(), &[slide("walk", 4.0, &[0.0, 4.0])]).unwrap();
+    let rig = try_bind(&document(body), &three_joint_arm(), &[hand_clip("walk", 4.0, &[0.0, 4.0])]).unwrap();
     let mut character = Instance::new(&rig);
     let style = rig.input("style").unwrap();
     let mut seen = Vec::new();
     character.record(1 << 20).unwrap();
     for frame in 0..200 {
-        let asset = rig.prepare_clips(style, &[slide("walk", 4.0, &[frame as f32, 0.0])]).unwrap();
+        let asset = rig.prepare_clips(style, &[hand_clip("walk", 4.0, &[frame as f32, 0.0])]).unwrap();
         character.set_asset(style, Some(&asset)).unwrap();
         without_allocating(|| character.evaluate(0.1, &[]).unwrap());
         seen.push(results(&character));
@@ -85,18 +85,18 @@ fn a_recording_holds_the_clips_that_the_host_swapped_in() {
 #[test]
 fn another_rig_is_found_to_differ_from_the_frame_in_which_it_does() {
     let body = |limit: u32| document(&format!(r#"<output name="o" value="min(time, {limit})"/>"#));
-    let mut character = Instance::new(&try_bind(&body(9), &stick(), &[]).unwrap());
+    let mut character = Instance::new(&try_bind(&body(9), &three_joint_arm(), &[]).unwrap());
     character.record(1 << 16).unwrap();
     (0..8).for_each(|_| character.evaluate(1.0, &[]).unwrap());
     let mut recording = character.recording().unwrap();
-    let mut replay = Replay::new(&recording, &try_bind(&body(3), &stick(), &[]).unwrap()).unwrap();
+    let mut replay = Replay::new(&recording, &try_bind(&body(3), &three_joint_arm(), &[]).unwrap()).unwrap();
     replay.seek(7).unwrap();
     assert_eq!(replay.first_difference(), Some(3));
 
     recording.end_at(2);
     assert_eq!(Vec::from_iter(replay_file(&recording.to_bytes()).0.times()), [1.0, 2.0, 3.0]);
     assert!(character.clone().recording().is_none());
-    character.reload(&try_bind(&body(3), &stick(), &[]).unwrap());
+    character.reload(&try_bind(&body(3), &three_joint_arm(), &[]).unwrap());
     character.evaluate(1.0, &[]).unwrap();
     assert_eq!(character.recorded_frames(), 0..1);
 }

@@ -3,7 +3,7 @@
 use kinerig::glam::{DQuat, DVec3, Quat, Vec3};
 use kinerig::{Joint, Skeleton, Transform};
 
-use super::{DT, Stand, apart, below, line};
+use super::{DT, Scene, assert_below, max_distance, random_chain};
 use crate::fixture::Random;
 
 /// In radians: the most bend, or else the ranges of `bend_h` and `bend_v`; and the range of the roll.
@@ -51,7 +51,7 @@ impl Limit {
 }
 
 struct Chain {
-    stand: Stand,
+    scene: Scene,
     limits: Vec<Option<Limit>>,
     tip: String,
     length: f64,
@@ -65,14 +65,15 @@ impl Chain {
             let turn = Quat::from_scaled_axis(random.vector() * bend);
             Joint::new(&joint.name, joint.parent, Transform::new(bone, turn, Vec3::ONE))
         };
-        let joints: Vec<Joint> = line(&mut Random(bones as u64), bones).joints().iter().map(straightened).collect();
+        let joints: Vec<Joint> =
+            random_chain(&mut Random(bones as u64), bones).joints().iter().map(straightened).collect();
         let length = joints[2..].iter().map(|joint| f64::from(joint.rest.translation().x)).sum();
         let limits: Vec<_> = (0..bones).map(|_| (random.below(4) < limited).then(|| Limit::random(random))).collect();
         let xml: String =
             limits.iter().zip(0..).filter_map(|(limit, joint)| Some(limit.as_ref()?.xml(joint))).collect();
         let body = format!(r#"<fabrik root="j0" tip="j{bones}" target="goal">{xml}</fabrik>"#);
         Self {
-            stand: Stand::new(&Skeleton::new(joints, Vec::new()).unwrap(), &body),
+            scene: Scene::new(&Skeleton::new(joints, Vec::new()).unwrap(), &body),
             limits,
             tip: format!("j{bones}"),
             length,
@@ -80,24 +81,24 @@ impl Chain {
     }
 
     fn reachable(&self, random: &mut Random) -> DVec3 {
-        let mut pose = self.stand.pose.clone();
+        let mut pose = self.scene.pose.clone();
         for (local, limit) in pose[1..].iter_mut().zip(&self.limits) {
             *local =
                 local.with_rotation(local.rotation() * limit.map_or(random.rotation(), |limit| limit.sample(random)));
         }
-        self.stand.at_in(&pose, &self.tip)
+        self.scene.at_in(&pose, &self.tip)
     }
 
     /// Gives the miss, having checked the lengths and the limits.
     fn reach(&mut self, goal: DVec3) -> f64 {
-        let stand = self.stand.aim(goal).step(DT);
-        for (joint, (posed, solved)) in stand.pose.iter().zip(stand.character.local_pose()).enumerate() {
+        let scene = self.scene.aim(goal).step(DT);
+        for (joint, (posed, solved)) in scene.pose.iter().zip(scene.character.local_pose()).enumerate() {
             assert_eq!((posed.translation(), posed.scale()), (solved.translation(), solved.scale()));
             let turn = (posed.rotation().inverse() * solved.rotation()).as_dquat().normalize();
             let limit = joint.checked_sub(1).and_then(|joint| *self.limits.get(joint)?);
             assert!(limit.is_none_or(|limit| limit.excess(turn) < 1e-4), "joint {joint}");
         }
-        stand.at(&self.tip).distance(goal)
+        scene.at(&self.tip).distance(goal)
     }
 }
 
@@ -108,20 +109,20 @@ fn a_free_chain_lands_within_a_millimetre() {
         [1, 2, 3, 5, 12, 40].into_iter().flat_map(|bones| [0.0, 0.1, 0.6, 1.5].map(|bend| (bones, bend)))
     {
         let mut chain = Chain::new(random, bones, bend, 0);
-        let start = chain.stand.step(DT).at("j0");
+        let start = chain.scene.step(DT).at("j0");
         for trial in 0..100 {
             let taut = chain.length * (1.0 - 0.05 * f64::from(random.signed()).powi(4));
             let goal = chain.reachable(random);
-            below(
+            assert_below(
                 chain.reach(if trial % 3 == 0 && bones > 1 { start + (goal - start).normalize() * taut } else { goal }),
                 1e-3,
             );
         }
         // Out of reach it is straight, and on its own tip it stays as it is posed.
-        below(chain.reach(start + DVec3::Y * (chain.length + 1.0)) - 1.0, 1e-4);
-        chain.reach(chain.stand.at_in(&chain.stand.pose, &chain.tip));
-        let posed: Vec<_> = (0..bones).map(|j| chain.stand.at_in(&chain.stand.pose, &format!("j{j}"))).collect();
-        below(apart(&posed, &chain.stand.play(2.0).joints()[1..]), 2e-3 * chain.length);
+        assert_below(chain.reach(start + DVec3::Y * (chain.length + 1.0)) - 1.0, 1e-4);
+        chain.reach(chain.scene.at_in(&chain.scene.pose, &chain.tip));
+        let posed: Vec<_> = (0..bones).map(|j| chain.scene.at_in(&chain.scene.pose, &format!("j{j}"))).collect();
+        assert_below(max_distance(&posed, &chain.scene.play(2.0).joints()[1..]), 2e-3 * chain.length);
     }
 }
 
@@ -134,7 +135,7 @@ fn a_limited_chain_lands_within_a_millimetre() {
             let mut chain = Chain::new(random, bones, [0.0, 0.6][trial % 2], limited);
             for _ in 0..20 {
                 let goal = chain.reachable(random);
-                chain.stand.character.teleport(Transform::IDENTITY);
+                chain.scene.character.teleport(Transform::IDENTITY);
                 misses.extend(Some(chain.reach(goal)).filter(|&miss| miss >= 1e-3).map(|miss| (bones, limited, miss)));
             }
         }
@@ -149,21 +150,21 @@ fn sweeps_all_around_and_through_full_extension_have_no_jump() {
         let limited = trial % 2 * 3;
         let bones = [2, 3, 6][trial % 3];
         let mut chain = Chain::new(random, bones, [0.0, 0.3, 1.0][trial / 6 % 3], limited);
-        let start = chain.stand.step(DT).at("j0");
-        let posed = (chain.stand.at_in(&chain.stand.pose, &chain.tip) - start).normalize();
+        let start = chain.scene.step(DT).at("j0");
+        let posed = (chain.scene.at_in(&chain.scene.pose, &chain.tip) - start).normalize();
         let length = chain.length;
         let axis = posed.cross(random.vector().as_dvec3()).normalize();
         let around =
             (0..360).map(|degrees| DQuat::from_axis_angle(axis, f64::from(degrees).to_radians()) * posed * 0.8);
         let goals = around.chain((0..300).map(|step| posed * (0.8 + f64::from(step) * 0.001)));
         let mut last = None;
-        chain.stand.character.teleport(Transform::IDENTITY);
+        chain.scene.character.teleport(Transform::IDENTITY);
         for goal in goals {
             let miss = chain.reach(start + goal * length);
             assert!(limited > 0 || miss < 1e-3 + (goal.length() - 1.0).max(0.0) * length);
-            let now = chain.stand.joints();
-            below(
-                apart(&last.replace(now.clone()).unwrap_or(now.clone()), &now) / length,
+            let now = chain.scene.joints();
+            assert_below(
+                max_distance(&last.replace(now.clone()).unwrap_or(now.clone()), &now) / length,
                 if limited > 0 { 0.15 } else { 0.05 },
             );
         }
@@ -172,7 +173,7 @@ fn sweeps_all_around_and_through_full_extension_have_no_jump() {
 
 #[test]
 fn a_clips_event_chooses_the_group() {
-    let mut stand = Stand::hero(
+    let mut scene = Scene::hero(
         r#"<stage name="motion">
              <clip id="idle" clip="idle"><event name="stiff" time="1s" until="2s"/></clip><set-pose pose="idle"/>
            </stage>
@@ -182,19 +183,19 @@ fn a_clips_event_chooses_the_group() {
            </fabrik>
            <output name="arm" value="hand.arm"/><output name="body" value="hand.body"/>"#,
     );
-    let mut plain = Stand::hero(r#"<clip id="idle" clip="idle"/><set-pose pose="idle"/>"#);
-    let mut last = stand.step(0.0).joints();
+    let mut plain = Scene::hero(r#"<clip id="idle" clip="idle"/><set-pose pose="idle"/>"#);
+    let mut last = scene.step(0.0).joints();
     for frame in 1..=210 {
-        let now = stand.step(DT).joints();
-        let chest = stand.turned("chest").angle_between(plain.step(DT).turned("chest"));
-        below(apart(&std::mem::replace(&mut last, now.clone()), &now), 0.1);
-        let shares = [stand.output("arm"), stand.output("body")];
-        let miss = stand.at("hand.L").distance(DVec3::new(0.1, 1.3, 0.35));
+        let now = scene.step(DT).joints();
+        let chest = scene.turned("chest").angle_between(plain.step(DT).turned("chest"));
+        assert_below(max_distance(&std::mem::replace(&mut last, now.clone()), &now), 0.1);
+        let shares = [scene.output("arm"), scene.output("body")];
+        let miss = scene.at("hand.L").distance(DVec3::new(0.1, 1.3, 0.35));
         match frame {
             30 | 170 => assert!(shares == [0.0, 1.0] && miss < 1e-4 && chest > 0.02),
             66 => assert!((0.4..0.7).contains(&shares[0]) && (shares[0] + shares[1] - 1.0).abs() < 1e-5),
             100 => assert!(shares == [1.0, 0.0] && miss < 1e-4 && chest < 1e-5),
-            210 => below(apart(&now, &plain.joints()), 1e-6),
+            210 => assert_below(max_distance(&now, &plain.joints()), 1e-6),
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use kinerig::glam::{DQuat, DVec3, Quat, Vec3};
 use kinerig::{Axis, BindOptions, Crowd, Ground, GroundRay, Instance, InstructionSet, Joint, Rig, Skeleton, Transform};
 
-use super::{DT, Stand, apart, below, between_rates};
+use super::{DT, Scene, assert_below, frame_rate_difference, max_distance};
 use crate::allocator::without_allocating;
 use crate::fixture::document;
 
@@ -36,32 +36,32 @@ fn stair(z: f32) -> f32 {
     0.15 * ((z - 0.7) / 0.3).floor().max(0.0)
 }
 
-fn standing(before: &str, attributes: &str) -> Stand {
-    Stand::hero(&format!(
+fn standing(before: &str, attributes: &str) -> Scene {
+    Scene::hero(&format!(
         r#"{before}<foot-ik id="feet" pelvis="hips" {attributes}>{LEGS}</foot-ik>
            <output name="left" value="feet.left"/><output name="lift" value="feet.lift"/>"#
     ))
 }
 
 /// Puts the root on the ground, and runs a frame.
-fn walk(stand: &mut Stand, ground: &dyn Ground, dt: f32) {
-    let root = stand.character.root();
+fn walk(scene: &mut Scene, ground: &dyn Ground, dt: f32) {
+    let root = scene.character.root();
     let mut ray = [GroundRay::default()];
     ray[0].origin = root.translation();
     ground.cast(&mut ray);
-    stand.character.set_root(root.with_translation(root.translation() - Vec3::Y * ray[0].hit.unwrap().0));
-    stand.step_on(Some(ground), dt);
+    scene.character.set_root(root.with_translation(root.translation() - Vec3::Y * ray[0].hit.unwrap().0));
+    scene.step_on(Some(ground), dt);
 }
 
 #[test]
 fn on_level_ground_and_over_none_it_changes_nothing() {
     let nothing = |_: &mut [GroundRay]| {};
     for (ground, height) in [(None, 0.0), (Some(&nothing as &dyn Ground), 7.0), (None, 7.0)] {
-        let mut plain = Stand::hero(WALK);
+        let mut plain = Scene::hero(WALK);
         let mut fitted = standing(WALK, r#"tilt="1""#);
-        [&mut plain, &mut fitted].into_iter().for_each(|stand| _ = stand.place(Vec3::Y * height, 1.0));
+        [&mut plain, &mut fitted].into_iter().for_each(|scene| _ = scene.place(Vec3::Y * height, 1.0));
         for _ in 0..150 {
-            below(apart(&plain.step(DT).joints(), &fitted.step_on(ground, DT).joints()), 2e-4);
+            assert_below(max_distance(&plain.step(DT).joints(), &fitted.step_on(ground, DT).joints()), 2e-4);
         }
     }
 }
@@ -73,33 +73,33 @@ fn on_a_slope_feet_keep_their_height_and_soles_turn_to_it() {
     {
         let ground = slope(degrees, heading);
         let normal = normal(degrees, heading).as_dvec3();
-        let mut plain = Stand::hero(WALK);
+        let mut plain = Scene::hero(WALK);
         let mut fitted = standing(WALK, attributes);
         for _ in 0..200 {
             plain.step(DT);
             walk(&mut fitted, &ground, DT);
             for joint in ["toe.L", "foot.L", "toe.R", "foot.R"] {
-                below(fitted.at(joint).dot(normal) - plain.at(joint).y, 0.005);
+                assert_below(fitted.at(joint).dot(normal) - plain.at(joint).y, 0.005);
             }
             let sole = plain.turned("foot.L").inverse() * DVec3::Y;
-            below((fitted.turned("foot.L") * sole).angle_between(normal), 1e-3);
+            assert_below((fitted.turned("foot.L") * sole).angle_between(normal), 1e-3);
         }
     }
 }
 
 #[test]
 fn the_hips_go_down_to_the_lowest_foot_and_on_by_their_offset() {
-    let rest = Stand::hero("").step(DT).joints();
+    let rest = Scene::hero("").step(DT).joints();
     let step = ground(|at| (if at.x > 0.0 { 0.1 } else { -0.2 }, Vec3::Y));
     for (attributes, lower) in [("", 0.0), (r#"hip-offset="0 -10cm 0""#, 0.1)] {
-        let mut stand = standing("", attributes);
-        stand.step_on(Some(&step), DT);
-        let rise = |joint: &str| (stand.at(joint) - rest[stand.joint(joint)]).y;
-        below(rise("toe.L") - 0.1, 1e-4);
-        below(rise("toe.R") + 0.2, 1e-4);
+        let mut scene = standing("", attributes);
+        scene.step_on(Some(&step), DT);
+        let rise = |joint: &str| (scene.at(joint) - rest[scene.joint(joint)]).y;
+        assert_below(rise("toe.L") - 0.1, 1e-4);
+        assert_below(rise("toe.R") + 0.2, 1e-4);
         // They keep the lower knee from locking.
         assert!((-0.225..-0.1999).contains(&(rise("hips") + lower)), "{}", rise("hips"));
-        below(stand.output("lift") - rise("hips") - lower, 1e-5);
+        assert_below(scene.output("lift") - rise("hips") - lower, 1e-5);
     }
 }
 
@@ -110,17 +110,17 @@ fn the_body_tilts_and_the_soles_turn_by_their_shares() {
         (90.0, r#"tilt="1" side-tilt="0.25""#, 5.0, 20.0),
         (40.0, r#"align="0.5""#, 0.0, 10.0),
     ] {
-        let mut stand = standing("", attributes);
-        stand.step_on(Some(&slope(20.0, heading)), DT);
+        let mut scene = standing("", attributes);
+        scene.step_on(Some(&slope(20.0, heading)), DT);
         for (joint, degrees) in [("hips", body), ("foot.R", sole)] {
-            below((stand.turned(joint) * DVec3::Y).angle_between(normal(degrees, heading).as_dvec3()), 1e-3);
+            assert_below((scene.turned(joint) * DVec3::Y).angle_between(normal(degrees, heading).as_dvec3()), 1e-3);
         }
     }
 }
 
 #[test]
 fn heights_and_normals_as_inputs_give_what_the_hosts_ground_does() {
-    let rest = Stand::hero("").step(DT).joints();
+    let rest = Scene::hero("").step(DT).joints();
     let mut asked = standing("", r#"tilt="0.5""#);
     let normal = normal(20.0, 50.0).as_dvec3();
     let toes = TOES.map(|toe| rest[asked.joint(toe)]);
@@ -130,25 +130,25 @@ fn heights_and_normals_as_inputs_give_what_the_hosts_ground_does() {
         format!(r#"<leg foot="foot.{side}" toe="toe.{side}" height="{height}" normal="vec3({x}, {y}, {z})"/>"#)
     };
     let legs: String = ["L", "R"].into_iter().zip(toes).map(leg).collect();
-    let mut given = Stand::hero(&format!(r#"<foot-ik pelvis="hips" tilt="0.5">{legs}</foot-ik>"#));
+    let mut given = Scene::hero(&format!(r#"<foot-ik pelvis="hips" tilt="0.5">{legs}</foot-ik>"#));
     let never = |_: &mut [GroundRay]| panic!("it has its ground");
-    below(
-        apart(&given.step_on(Some(&never), DT).joints(), &asked.step_on(Some(&slope(20.0, 50.0)), DT).joints()),
+    assert_below(
+        max_distance(&given.step_on(Some(&never), DT).joints(), &asked.step_on(Some(&slope(20.0, 50.0)), DT).joints()),
         0.005,
     );
 }
 
 #[test]
 fn a_planted_foot_is_held_while_the_root_slips_and_steps_after_it_in_the_end() {
-    let mut stand = standing("", r#"lock="true" release-distance="20cm""#);
-    let start = stand.step(0.0).at("toe.L");
-    let mut last = stand.at("toe.L");
+    let mut scene = standing("", r#"lock="true" release-distance="20cm""#);
+    let start = scene.step(0.0).at("toe.L");
+    let mut last = scene.at("toe.L");
     for frame in 1..=400 {
         let slip = frame as f32 * 0.001;
-        let toe = stand.place(Vec3::X * slip, 0.0).step(DT).at("toe.L");
-        assert!(stand.output("left") == 1.0 && (slip > 0.199 || toe.distance(start) < 1e-3), "{toe} at {slip}");
-        below(f64::from(slip) - (toe - start).x, 0.201);
-        below(std::mem::replace(&mut last, toe).distance(toe), 0.03);
+        let toe = scene.place(Vec3::X * slip, 0.0).step(DT).at("toe.L");
+        assert!(scene.output("left") == 1.0 && (slip > 0.199 || toe.distance(start) < 1e-3), "{toe} at {slip}");
+        assert_below(f64::from(slip) - (toe - start).x, 0.201);
+        assert_below(std::mem::replace(&mut last, toe).distance(toe), 0.03);
     }
     assert!(last.x - start.x > 0.19);
 
@@ -156,16 +156,16 @@ fn a_planted_foot_is_held_while_the_root_slips_and_steps_after_it_in_the_end() {
     let mut riding = standing("", r#"lock="true" ground-velocity="0.06 0 0""#);
     for frame in 0..100 {
         let place = Vec3::X * frame as f32 * 0.001;
-        below(riding.place(place, 0.0).step(DT).at("toe.L").distance(start + place.as_dvec3()), 1e-4);
+        assert_below(riding.place(place, 0.0).step(DT).at("toe.L").distance(start + place.as_dvec3()), 1e-4);
     }
-    stand.character.teleport(Transform::IDENTITY.with_translation(Vec3::Z * 0.1));
-    below(stand.step(DT).at("toe.L").distance(start + DVec3::Z * 0.1), 1e-4);
+    scene.character.teleport(Transform::IDENTITY.with_translation(Vec3::Z * 0.1));
+    assert_below(scene.step(DT).at("toe.L").distance(start + DVec3::Z * 0.1), 1e-4);
 }
 
 #[test]
 fn the_lock_cancels_the_slide_of_a_walk_that_is_too_fast() {
     let hurried = format!(r#"{WALK}<stage name="push"><move-root velocity="0 0 0.25"/></stage>"#);
-    let mut plain = Stand::hero(WALK);
+    let mut plain = Scene::hero(WALK);
     let mut locked = standing(&hurried, r#"lock="true""#);
     let mut last = [plain.step(0.0).at("toe.L"), locked.step(0.0).at("toe.L")];
     let mut slid = 0.0;
@@ -173,8 +173,8 @@ fn the_lock_cancels_the_slide_of_a_walk_that_is_too_fast() {
     for _ in 0..300 {
         let now = [plain.step(DT).at("toe.L"), locked.step(DT).at("toe.L")];
         if now[0].distance(last[0]) < 5e-4 {
-            slid = slid + (now[1] - last[1]).with_y(0.0).length();
-            planted = planted + 1;
+            slid += (now[1] - last[1]).with_y(0.0).length();
+            planted += 1;
         }
         last = now;
     }
@@ -184,7 +184,7 @@ fn the_lock_cancels_the_slide_of_a_walk_that_is_too_fast() {
 #[test]
 fn on_stairs_each_foot_lands_on_a_tread_with_its_tip_clear() {
     let stairs = ground(|at| (stair(at.z), Vec3::Y));
-    let mut plain = Stand::hero(WALK);
+    let mut plain = Scene::hero(WALK);
     let mut fitted = standing(WALK, r#"lock="true""#);
     let mut last = plain.step(0.0).at("toe.L");
     let mut planted = 0;
@@ -193,7 +193,7 @@ fn on_stairs_each_foot_lands_on_a_tread_with_its_tip_clear() {
         walk(&mut fitted, &stairs, DT);
         if std::mem::replace(&mut last, posed).distance(posed) < 5e-4 && frame > 60 {
             let toe = fitted.at("toe.L");
-            below(toe.y - f64::from(stair(toe.z as f32)) - posed.y, 0.01);
+            assert_below(toe.y - f64::from(stair(toe.z as f32)) - posed.y, 0.01);
             assert_eq!(stair(toe.z as f32), stair(toe.z as f32 + 0.04));
             planted += 1;
         }
@@ -206,8 +206,12 @@ fn feet_move_the_same_at_30_and_144_hz() {
     let stairs = ground(|at| (stair(at.z), Vec3::Y));
     // A foot that lands at an edge may take the next stair.
     for (ground, tolerance) in [(&slope(25.0, 0.0) as &dyn Ground, 0.03), (&slope(25.0, 90.0), 0.03), (&stairs, 0.18)] {
-        below(
-            between_rates(|| standing(WALK, r#"lock="true" tilt="0.3""#), 4, |stand, _, dt| walk(stand, ground, dt)),
+        assert_below(
+            frame_rate_difference(
+                || standing(WALK, r#"lock="true" tilt="0.3""#),
+                4,
+                |scene, _, dt| walk(scene, ground, dt),
+            ),
             tolerance,
         );
     }
@@ -222,29 +226,29 @@ fn humanoid(parameters: &str) -> String {
 
 #[test]
 fn the_template_fits_a_whole_body() {
-    let mut stand = Stand::hero(&humanoid(
+    let mut scene = Scene::hero(&humanoid(
         r#"look="goal" looks="true" right-goal="other" right-reach="1" left-hold="1" crouch="5cm""#,
     ));
     let ground = slope(3.0, 90.0);
-    let mut plain = Stand::hero(WALK);
+    let mut plain = Scene::hero(WALK);
     for _ in 0..100 {
         let root = plain.step(DT).character.root().translation();
         let goal = DVec3::new(30.0, 1.5, 40.0);
         let grip = root + Vec3::new(-0.2, 1.2, 0.3);
-        walk(stand.aim(goal).set("other", grip), &ground, DT);
-        below((stand.turned("head") * DVec3::Z).angle_between(goal - stand.at("head")), 1e-3);
-        below(stand.at("hand.R").distance(grip.as_dvec3()), 1e-4);
-        below(stand.at("hand.L").distance(plain.at("hand.L")), 0.005);
-        assert!(stand.at("hips").y < plain.at("hips").y - 0.045);
+        walk(scene.aim(goal).set("other", grip), &ground, DT);
+        assert_below((scene.turned("head") * DVec3::Z).angle_between(goal - scene.at("head")), 1e-3);
+        assert_below(scene.at("hand.R").distance(grip.as_dvec3()), 1e-4);
+        assert_below(scene.at("hand.L").distance(plain.at("hand.L")), 0.005);
+        assert!(scene.at("hips").y < plain.at("hips").y - 0.045);
         // A frame with no time in it changes nothing.
-        let joints = stand.joints();
-        below(apart(&joints, &stand.step_on(Some(&ground), 0.0).joints()), 1e-4);
+        let joints = scene.joints();
+        assert_below(max_distance(&joints, &scene.step_on(Some(&ground), 0.0).joints()), 1e-4);
     }
 }
 
 #[test]
 fn a_crowd_asks_in_batches_and_gets_the_bits_of_instances() {
-    let rig = Stand::hero(&humanoid("")).character.rig().clone();
+    let rig = Scene::hero(&humanoid("")).character.rig().clone();
     let hills = |first: usize| {
         move |rays: &mut [GroundRay]| {
             for ray in rays {
@@ -308,8 +312,8 @@ fn a_host_with_z_up_and_centimetres_is_asked_in_those() {
             ray.hit = Some((ray.origin.dot(normal) / normal.z, normal));
         }
     };
-    let mut host = Stand { pose: skeleton.rest_pose(), skeleton, character: Instance::new(&rig) };
+    let mut host = Scene { pose: skeleton.rest_pose(), skeleton, character: Instance::new(&rig) };
     let back: DQuat = turn.as_dquat().inverse();
     let found: Vec<_> = host.step_on(Some(&plane), DT).joints().into_iter().map(|joint| back * joint / 100.0).collect();
-    below(apart(&found, &own.step_on(Some(&slope(20.0, 50.0)), DT).joints()), 1e-4);
+    assert_below(max_distance(&found, &own.step_on(Some(&slope(20.0, 50.0)), DT).joints()), 1e-4);
 }

@@ -3,30 +3,30 @@
 use kinerig::glam::{DQuat, DVec3, Quat, Vec3};
 use kinerig::{Joint, Skeleton, Transform};
 
-use super::{DT, Stand, apart, below, between_rates, line};
+use super::{DT, Scene, assert_below, frame_rate_difference, max_distance, random_chain};
 use crate::fixture::Random;
 
 const LIMB: &str = r#"<two-bone-ik id="ik" root="j0" tip="j2" target="goal""#;
 const ARM: &str = r#"root="upper_arm.L" tip="hand.L""#;
 
-fn lengths(stand: &Stand, pose: &[Transform], [root, mid, tip]: [&str; 3]) -> [f64; 2] {
-    [(root, mid), (mid, tip)].map(|(a, b)| stand.at_in(pose, a).distance(stand.at_in(pose, b)))
+fn lengths(scene: &Scene, pose: &[Transform], [root, mid, tip]: [&str; 3]) -> [f64; 2] {
+    [(root, mid), (mid, tip)].map(|(a, b)| scene.at_in(pose, a).distance(scene.at_in(pose, b)))
 }
 
 /// The direction in which the middle joint sticks out.
-fn elbow(stand: &Stand) -> DVec3 {
-    (stand.at("j1") - stand.at("j0")).reject_from(stand.at("j2") - stand.at("j0")).normalize()
+fn elbow(scene: &Scene) -> DVec3 {
+    (scene.at("j1") - scene.at("j0")).reject_from(scene.at("j2") - scene.at("j0")).normalize()
 }
 
 /// Bones of 40 and 30 cm along x from the origin, with the second bent by `bend` towards y.
-fn plain(bend: f32, attributes: &str) -> Stand {
+fn plain(bend: f32, attributes: &str) -> Scene {
     let joints = [("j0", 0.0, 0.0), ("j1", 0.4, bend), ("j2", 0.3, 0.0)].into_iter().zip(0usize..).map(
         |((name, x, turn), i)| {
             Joint::new(name, i.checked_sub(1), Transform::new(Vec3::X * x, Quat::from_rotation_z(turn), Vec3::ONE))
         },
     );
     let body = format!(r#"{LIMB} {attributes}/><output name="gap" value="ik.gap"/>"#);
-    Stand::new(&Skeleton::new(joints.collect(), Vec::new()).unwrap(), &body)
+    Scene::new(&Skeleton::new(joints.collect(), Vec::new()).unwrap(), &body)
 }
 
 #[test]
@@ -38,23 +38,23 @@ fn it_lands_within_a_hundredth_of_a_millimetre_and_keeps_its_lengths() {
         let names @ [root, mid, tip] = if has_twists { ["j0", "j2", "j4"] } else { ["j0", "j1", "j2"] };
         let pole = if seed % 3 == 0 { r#"pole="other""# } else { "" };
         let body = format!(r#"<two-bone-ik root="{root}" mid="{mid}" tip="{tip}" target="goal" {pole}/>"#);
-        let mut stand = Stand::new(&line(random, if has_twists { 4 } else { 2 }), &body);
+        let mut scene = Scene::new(&random_chain(random, if has_twists { 4 } else { 2 }), &body);
         for trial in 0..25 {
-            for local in &mut stand.pose {
+            for local in &mut scene.pose {
                 *local = local.with_rotation(random.rotation()).with_scale(Vec3::splat(1.0 + 0.2 * random.signed()));
             }
-            stand.character.teleport(Transform::new(random.vector(), random.rotation(), Vec3::ONE));
-            let [a, b] = lengths(&stand, &stand.pose, names);
-            let start = stand.at_in(&stand.pose, root);
+            scene.character.teleport(Transform::new(random.vector(), random.rotation(), Vec3::ONE));
+            let [a, b] = lengths(&scene, &scene.pose, names);
+            let start = scene.at_in(&scene.pose, root);
             let share = [0.0, 1.0, 1e-4, 0.9999].get(trial).copied().unwrap_or(0.5 + 0.5 * f64::from(random.signed()));
             let goal = start + random.vector().normalize().as_dvec3() * ((a - b).abs() + 2.0 * a.min(b) * share);
             let other = start + 2.0 * random.vector().as_dvec3();
-            below(stand.aim(goal).set("other", other.as_vec3()).step(DT).at(tip).distance(goal), 1e-5);
-            let [c, d] = lengths(&stand, stand.character.local_pose(), names);
-            below((a - c).abs() + (b - d).abs(), 1e-6);
+            assert_below(scene.aim(goal).set("other", other.as_vec3()).step(DT).at(tip).distance(goal), 1e-5);
+            let [c, d] = lengths(&scene, scene.character.local_pose(), names);
+            assert_below((a - c).abs() + (b - d).abs(), 1e-6);
             if !pole.is_empty() && trial > 3 {
-                let [knee, pole] = [stand.at(mid), other].map(|point| (point - start).reject_from(goal - start));
-                below(knee.angle_between(pole), 2e-3);
+                let [knee, pole] = [scene.at(mid), other].map(|point| (point - start).reject_from(goal - start));
+                assert_below(knee.angle_between(pole), 2e-3);
             }
         }
     }
@@ -63,26 +63,26 @@ fn it_lands_within_a_hundredth_of_a_millimetre_and_keeps_its_lengths() {
 #[test]
 fn uneven_scales_above_the_limb_do_not_make_it_miss() {
     let random = &mut Random(5);
-    let mut stand = Stand::new(&line(random, 2), &format!("{LIMB}/>"));
-    stand.pose[0] = stand.pose[0].with_scale(Vec3::new(2.0, 0.7, -1.2));
+    let mut scene = Scene::new(&random_chain(random, 2), &format!("{LIMB}/>"));
+    scene.pose[0] = scene.pose[0].with_scale(Vec3::new(2.0, 0.7, -1.2));
     for _ in 0..100 {
-        let mut reached = stand.pose.clone();
+        let mut reached = scene.pose.clone();
         (1..3).for_each(|joint| reached[joint] = reached[joint].with_rotation(random.rotation()));
-        let goal = stand.at_in(&reached, "j2");
-        below(stand.aim(goal).step(DT).at("j2").distance(goal), 1e-5);
+        let goal = scene.at_in(&reached, "j2");
+        assert_below(scene.aim(goal).step(DT).at("j2").distance(goal), 1e-5);
     }
 }
 
 #[test]
 fn with_no_pole_it_bends_as_it_is_posed() {
     for bend in [0.03, 0.8, -0.03, -2.0] {
-        let mut stand = plain(0.0, "");
-        stand.pose[1] = stand.pose[1].with_rotation(Quat::from_rotation_z(bend));
-        let posed = stand.at_in(&stand.pose, "j2");
-        below(stand.aim(posed).step(DT).at("j1").distance(DVec3::X * 0.4), 1e-5);
+        let mut scene = plain(0.0, "");
+        scene.pose[1] = scene.pose[1].with_rotation(Quat::from_rotation_z(bend));
+        let posed = scene.at_in(&scene.pose, "j2");
+        assert_below(scene.aim(posed).step(DT).at("j1").distance(DVec3::X * 0.4), 1e-5);
         // A 3-4-5 triangle.
-        let knee = stand.aim(DVec3::X * 0.5).step(DT).at("j1");
-        below(knee.distance(DVec3::new(0.32, -0.24 * f64::from(bend.signum()), 0.0)), 1e-6);
+        let knee = scene.aim(DVec3::X * 0.5).step(DT).at("j1");
+        assert_below(knee.distance(DVec3::new(0.32, -0.24 * f64::from(bend.signum()), 0.0)), 1e-6);
     }
 }
 
@@ -90,27 +90,28 @@ fn with_no_pole_it_bends_as_it_is_posed() {
 fn sweeps_through_the_pole_and_beyond_reach_have_no_jump() {
     let random = &mut Random(1);
     for trial in 0..300 {
-        let mut stand = plain(0.9, if trial % 2 == 0 { "" } else { r#"pole="other""# });
-        let posed = stand.at_in(&stand.pose, "j2").normalize();
+        let mut scene = plain(0.9, if trial % 2 == 0 { "" } else { r#"pole="other""# });
+        let posed = scene.at_in(&scene.pose, "j2").normalize();
         let pole = random.vector().as_dvec3().normalize();
         // Through the direction that is singular, or past it ever more narrowly.
         let miss = random.vector().as_dvec3() * [0.0, 1e-3, 0.02, 0.1, 0.5][trial / 2 % 5];
         let through = (if trial % 2 == 0 { -posed } else { pole } + miss).normalize();
         let axis = through.cross(random.vector().as_dvec3()).normalize();
-        let (mut last, reach): (Option<(DVec3, DQuat)>, _) = (None, if trial % 3 == 0 { 0.9 } else { 0.55 });
+        let reach = if trial % 3 == 0 { 0.9 } else { 0.55 };
+        let mut last: Option<(DVec3, DQuat)> = None;
         for degrees in -90..270 {
             let goal = DQuat::from_axis_angle(axis, f64::from(degrees).to_radians()) * through * reach;
-            stand.aim(goal).set("other", pole.as_vec3()).step(DT);
-            below(stand.at("j2").distance(goal.clamp_length_max(0.7)), 1e-5);
-            let now = (elbow(&stand), stand.turned("j0"));
+            scene.aim(goal).set("other", pole.as_vec3()).step(DT);
+            assert_below(scene.at("j2").distance(goal.clamp_length_max(0.7)), 1e-5);
+            let now = (elbow(&scene), scene.turned("j0"));
             let (way, turn) = last.replace(now).unwrap_or(now);
-            below(turn.angle_between(now.1).to_degrees(), 5.0);
+            assert_below(turn.angle_between(now.1).to_degrees(), 5.0);
             assert!(reach > 0.7 || way.angle_between(now.0).to_degrees() < 5.0);
         }
         // Once still, it is where it would have gone at once.
-        let settled = stand.play(3.5).joints();
-        stand.character.teleport(Transform::IDENTITY);
-        below(apart(&settled, &stand.step(DT).joints()), 1e-5);
+        let settled = scene.play(3.5).joints();
+        scene.character.teleport(Transform::IDENTITY);
+        assert_below(max_distance(&settled, &scene.step(DT).joints()), 1e-5);
     }
 }
 
@@ -122,11 +123,11 @@ fn softness_and_stretch_follow_their_formulas() {
     let mut knees = Vec::new();
     for distance in (500..1000).map(|mm| f64::from(mm) / 1000.0) {
         let reach = if distance < 0.63 { distance } else { 0.7 - 0.07 * ((0.63 - distance) / 0.07).exp() };
-        for (stand, wanted) in
+        for (scene, wanted) in
             [(&mut hard, distance.min(0.7)), (&mut soft, reach), (&mut stretchy, distance.min(1.2 * reach))]
         {
-            below(stand.aim(DVec3::X * distance).step(DT).at("j2").distance(DVec3::X * wanted), 1e-5);
-            below(stand.output("gap") - (distance - wanted) / 0.7, 1e-5);
+            assert_below(scene.aim(DVec3::X * distance).step(DT).at("j2").distance(DVec3::X * wanted), 1e-5);
+            assert_below(scene.output("gap") - (distance - wanted) / 0.7, 1e-5);
         }
         knees.push([hard.at("j1").y, soft.at("j1").y]);
     }
@@ -138,34 +139,37 @@ fn softness_and_stretch_follow_their_formulas() {
 #[test]
 fn degenerate_limbs_have_their_stated_results() {
     // Nearer than it can fold, and on the root itself.
-    below(plain(0.5, "").aim(DVec3::Y * 0.02).step(DT).at("j2").distance(DVec3::Y * 0.1), 1e-6);
-    below(plain(0.5, "").aim(DVec3::ZERO).step(DT).at("j2").length() - 0.1, 1e-6);
+    assert_below(plain(0.5, "").aim(DVec3::Y * 0.02).step(DT).at("j2").distance(DVec3::Y * 0.1), 1e-6);
+    assert_below(plain(0.5, "").aim(DVec3::ZERO).step(DT).at("j2").length() - 0.1, 1e-6);
     // Straight at rest, it folds forwards.
     assert!(plain(0.0, "").aim(DVec3::X * 0.5).step(DT).at("j1").z < -0.23);
     // Right behind, and with the pole on the line.
     for attributes in ["", r#"pole="goal""#, r#"pole="0 0 0""#] {
-        below(plain(0.0, attributes).aim(DVec3::X * -0.5).step(DT).at("j2").distance(DVec3::X * -0.5), 1e-6);
+        assert_below(plain(0.0, attributes).aim(DVec3::X * -0.5).step(DT).at("j2").distance(DVec3::X * -0.5), 1e-6);
     }
     // A bone of no length leaves the other to point.
     for (joint, length) in [(1, 0.3), (2, 0.4)] {
-        let mut stand = plain(0.5, "");
-        stand.pose[joint] = stand.pose[joint].with_translation(Vec3::ZERO);
-        below(stand.aim(DVec3::Z).step(DT).at("j2").distance(DVec3::Z * length), 1e-6);
+        let mut scene = plain(0.5, "");
+        scene.pose[joint] = scene.pose[joint].with_translation(Vec3::ZERO);
+        assert_below(scene.aim(DVec3::Z).step(DT).at("j2").distance(DVec3::Z * length), 1e-6);
     }
     let quarter = plain(0.5, r#"swivel="90deg""#).aim(DVec3::X * 0.5).step(DT).at("j1");
-    below(quarter.distance(DVec3::new(0.32, 0.0, -0.24)), 1e-6);
+    assert_below(quarter.distance(DVec3::new(0.32, 0.0, -0.24)), 1e-6);
 }
 
 #[test]
 fn the_tip_takes_a_rotation_in_the_world_or_keeps_its_own() {
     for operator in ["two-bone-ik", "fabrik"] {
         let mut given =
-            Stand::hero(&format!(r#"<{operator} {ARM} target="goal" target-rotation="euler(1rad, 0, 0)"/>"#));
+            Scene::hero(&format!(r#"<{operator} {ARM} target="goal" target-rotation="euler(1rad, 0, 0)"/>"#));
         given.place(Vec3::X, 0.5).aim(DVec3::new(1.3, 1.2, 0.1)).step(DT);
         let hand = given.world(given.character.local_pose(), Some(given.joint("hand.L"))).1;
-        below(hand.angle_between(DQuat::from_rotation_x(1.0)), 1e-5);
-        let mut kept = Stand::hero(&format!(r#"<{operator} {ARM} target="goal" orient="1"/>"#));
-        below(kept.aim(DVec3::new(0.3, 1.2, 0.3)).step(DT).turned("hand.L").angle_between(DQuat::IDENTITY), 1e-5);
+        assert_below(hand.angle_between(DQuat::from_rotation_x(1.0)), 1e-5);
+        let mut kept = Scene::hero(&format!(r#"<{operator} {ARM} target="goal" orient="1"/>"#));
+        assert_below(
+            kept.aim(DVec3::new(0.3, 1.2, 0.3)).step(DT).turned("hand.L").angle_between(DQuat::IDENTITY),
+            1e-5,
+        );
     }
 }
 
@@ -176,11 +180,11 @@ fn a_hand_follows_a_socket_on_the_very_frame_that_an_aim_moves_it() {
         r#"<constraint-aim joint="upper_arm.R" target="goal"/>"#,
     ];
     for body in [parts.concat(), [parts[1], parts[0]].concat()] {
-        let mut stand = Stand::hero(&body);
+        let mut scene = Scene::hero(&body);
         for goal in [DVec3::new(1.0, 1.3, 1.0), DVec3::new(0.5, 0.5, 1.0)] {
-            stand.aim(goal).step(DT);
-            let socket = stand.world(stand.character.local_pose(), Some(stand.joint("forearm.R"))).0;
-            below(stand.at("hand.L").distance(socket.transform_point3(DVec3::Y * 0.03)), 1e-5);
+            scene.aim(goal).step(DT);
+            let socket = scene.world(scene.character.local_pose(), Some(scene.joint("forearm.R"))).0;
+            assert_below(scene.at("hand.L").distance(socket.transform_point3(DVec3::Y * 0.03)), 1e-5);
         }
     }
 }
@@ -197,19 +201,19 @@ fn a_hand_stays_where_it_was_before_an_earlier_stage() {
         )
     };
     for operator in ["two-bone-ik", "fabrik"] {
-        let mut posed = Stand::hero(&body(operator, ""));
+        let mut posed = Scene::hero(&body(operator, ""));
         posed.character.evaluate_stages(..1, DT, &[]).unwrap();
-        let relative = |stand: &Stand| stand.turned("hand.R").inverse() * (stand.at("hand.L") - stand.at("hand.R"));
+        let relative = |scene: &Scene| scene.turned("hand.R").inverse() * (scene.at("hand.L") - scene.at("hand.R"));
         // The stage that it names may be off.
         for bow in [1.0, 0.4, 0.0] {
-            let mut still = Stand::hero(&body(operator, ""));
-            below(still.set("bow", bow).step(DT).at("hand.L").distance(posed.at("hand.L")), 3e-5);
-            below(still.turned("hand.L").angle_between(posed.turned("hand.L")), 1e-5);
-            let mut carried = Stand::hero(&body(operator, r#"relative-to="hand.R""#));
-            below(relative(carried.set("bow", bow).step(DT)).distance(relative(&posed)), 3e-5);
+            let mut still = Scene::hero(&body(operator, ""));
+            assert_below(still.set("bow", bow).step(DT).at("hand.L").distance(posed.at("hand.L")), 3e-5);
+            assert_below(still.turned("hand.L").angle_between(posed.turned("hand.L")), 1e-5);
+            let mut carried = Scene::hero(&body(operator, r#"relative-to="hand.R""#));
+            assert_below(relative(carried.set("bow", bow).step(DT)).distance(relative(&posed)), 3e-5);
             assert!(carried.at("hand.L").distance(posed.at("hand.L")) > 0.02);
-            let mut other = Stand::hero(&body(operator, r#"target-joint="hand.R""#));
-            below(other.set("bow", bow).step(DT).at("hand.L").distance(posed.at("hand.R")), 3e-5);
+            let mut other = Scene::hero(&body(operator, r#"target-joint="hand.R""#));
+            assert_below(other.set("bow", bow).step(DT).at("hand.L").distance(posed.at("hand.R")), 3e-5);
         }
     }
 }
@@ -219,6 +223,6 @@ fn limbs_move_the_same_at_30_and_144_hz() {
     for operator in ["two-bone-ik", "fabrik"] {
         let body =
             format!(r#"<{operator} {ARM} target="vec3(0.3 + 0.2 * sin(3 * time), 1.2 + 0.3 * cos(2 * time), 0.3)"/>"#);
-        below(between_rates(|| Stand::hero(&body), 4, |stand, _, dt| _ = stand.step(dt)), 1e-4);
+        assert_below(frame_rate_difference(|| Scene::hero(&body), 4, |scene, _, dt| _ = scene.step(dt)), 1e-4);
     }
 }

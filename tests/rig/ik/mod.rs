@@ -11,10 +11,10 @@ use kinerig::glam::Vec3;
 use kinerig::{Joint, Skeleton, Transform};
 
 use crate::fixture::Random;
-use crate::stand::{DT, Stand, apart, below, between_rates};
+use crate::scene::{DT, Scene, assert_below, frame_rate_difference, max_distance};
 
 /// `base`, and below it `j0` … `jN`, with bones of 10 to 40 cm in any direction and any rest rotations.
-fn line(random: &mut Random, bones: usize) -> Skeleton {
+fn random_chain(random: &mut Random, bones: usize) -> Skeleton {
     let joint = |index: usize| {
         let name = index.checked_sub(1).map_or("base".to_owned(), |number| format!("j{number}"));
         let bone = random.vector().normalize() * (0.25 + 0.15 * random.signed());

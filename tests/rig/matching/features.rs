@@ -8,12 +8,12 @@ use kinerig::glam::{Quat, Vec3};
 use kinerig::tools::motion_features;
 
 use super::{Studio, WHOLE};
-use crate::motion::{ARM, character, close, glide, stick, track};
+use crate::motion::{ARM, assert_close, character, root_motion_clip, three_joint_arm, track};
 
 /// Each pose's values as they were measured, and as they are searched.
-fn tables(studio: &Studio) -> [Vec<Vec<f32>>; 2] {
-    let (features, width) = motion_features(&studio.bytes("moves.kmdb").unwrap()).unwrap();
-    let json = studio.describe("moves");
+fn tables(databases: &Studio) -> [Vec<Vec<f32>>; 2] {
+    let (features, width) = motion_features(&databases.bytes("moves.kmdb").unwrap()).unwrap();
+    let json = databases.describe("moves");
     let of = |column: usize, key: &str| json["columns"][column][key].as_f64().unwrap() as f32;
     let measured =
         |row: &[f32]| row.iter().enumerate().map(|(column, x)| of(column, "mean") + x / of(column, "scale")).collect();
@@ -26,7 +26,7 @@ fn channel(attributes: &str, offsets: &[f32]) -> String {
 }
 
 #[track_caller]
-fn all_close(found: &[f32], wanted: &[f32], tolerance: f32) {
+fn assert_all_close(found: &[f32], wanted: &[f32], tolerance: f32) {
     assert!(
         found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| (a - b).abs() < tolerance),
         "{found:?} is not {wanted:?}"
@@ -53,11 +53,11 @@ fn a_circle_has_the_trajectory_of_a_circle() {
         channel(r#"quantity="trajectory-facing""#, &[-1.0]),
     ];
     let body = format!("{WHOLE}<features>{}</features>", channels.concat());
-    let studio = Studio::of(&stick(), vec![circle()]).with("moves", r#"smoothing="0""#, &body);
+    let databases = Studio::of(&three_joint_arm(), vec![circle()]).with("moves", r#"smoothing="0""#, &body);
     let place = |a: f32| [4.0 - 4.0 * a.cos(), 4.0 * a.sin()];
     let (sine, cosine) = 0.5f32.sin_cos();
     let wanted = [place(-0.25), place(0.5), place(-0.5), place(0.75), [2.0 * sine, 2.0 * cosine], [-sine, cosine]];
-    tables(&studio)[0].iter().for_each(|row| all_close(row, wanted.as_flattened(), 3e-3));
+    tables(&databases)[0].iter().for_each(|row| assert_all_close(row, wanted.as_flattened(), 3e-3));
 }
 
 #[test]
@@ -70,12 +70,12 @@ fn a_swinging_bone_has_the_rates_of_its_swing() {
     let channels =
         quantities.map(|quantity| channel(&format!(r#"joint="hand" quantity="{quantity}""#), &[0.5])).concat();
     let phase = channel(r#"joint="hand" quantity="phase""#, &[]);
-    let studio = Studio::of(&stick(), clips).with(
+    let databases = Studio::of(&three_joint_arm(), clips).with(
         "moves",
         r#"hips="hips""#,
         &format!("{WHOLE}<features>{channels}{phase}</features>"),
     );
-    let rows = &tables(&studio)[0];
+    let rows = &tables(&databases)[0];
     let mut turned = 0.0;
     for (pose, row) in rows.iter().enumerate() {
         let turn = Quat::from_rotation_x(RATE * (pose as f32 / 30.0 + 0.5));
@@ -83,14 +83,14 @@ fn a_swinging_bone_has_the_rates_of_its_swing() {
         let across = turn * Vec3::Z;
         let wanted =
             [Vec3::Y * 2.0 + along, across * RATE, -along * RATE * RATE, Vec3::X, along, Vec3::X * RATE, -across];
-        all_close(&row[..21], wanted.map(|v| v.to_array()).as_flattened(), 0.02);
-        close(row[21].hypot(row[22]), 1.0, 1e-3);
+        assert_all_close(&row[..21], wanted.map(|v| v.to_array()).as_flattened(), 0.02);
+        assert_close(row[21].hypot(row[22]), 1.0, 1e-3);
         let before = &rows[pose.saturating_sub(1)];
         let step = (row[21] * before[22] - row[22] * before[21]).asin();
         assert!(step >= 0.0, "the phase goes back at pose {pose}");
         turned += step;
     }
-    close(turned, TAU, 1e-2);
+    assert_close(turned, TAU, 1e-2);
 }
 
 #[test]
@@ -99,18 +99,23 @@ fn past_its_end_a_clip_goes_on_as_it_is_told_and_never_as_its_neighbour() {
     let places: Vec<f32> =
         (0..=60).map(|key| key as f32 / 30.0).flat_map(|t| [0.0, 1.0, t - 0.5 * (t - 1.0).max(0.0).powi(2)]).collect();
     let stop = Clip::new("stop", vec![track(TrackTarget::Translation(0), 2.0, &places)]);
-    let studio = Studio::of(&stick(), vec![stop, glide("walk", 1.0, 1.5), glide("run", 1.0, 4.0)]);
+    let databases = Studio::of(
+        &three_joint_arm(),
+        vec![stop, root_motion_clip("walk", 1.0, 1.5), root_motion_clip("run", 1.0, 4.0)],
+    );
     let ends = |stop: &str| {
         let path = channel(r#"quantity="trajectory-position""#, &[-1.0, 1.0]);
         let clips = [("run", ""), ("stop", stop), ("walk", r#"loop="true""#)]
             .map(|(name, more)| format!(r#"<clip src="character.glb" clip="{name}" {more}/>"#));
-        studio.build("moves", r#"smoothing="0""#, &format!("{}<features>{path}</features>", clips.concat())).unwrap();
-        let rows = &tables(&studio)[0];
+        databases
+            .build("moves", r#"smoothing="0""#, &format!("{}<features>{path}</features>", clips.concat()))
+            .unwrap();
+        let rows = &tables(&databases)[0];
         [rows[31][1], rows[91][3], rows[92][1], rows[122][3]]
     };
-    all_close(&ends(""), &[-1.0, 0.0, -1.5, 1.5], 1e-3);
-    all_close(&ends(r#"min-speed="0""#), &[-1.0, 0.05, -1.5, 1.5], 1e-3);
-    all_close(&ends(r#"lead-in="walk" follow-up="run""#), &[-1.5, 4.0, -1.5, 1.5], 1e-3);
+    assert_all_close(&ends(""), &[-1.0, 0.0, -1.5, 1.5], 1e-3);
+    assert_all_close(&ends(r#"min-speed="0""#), &[-1.0, 0.05, -1.5, 1.5], 1e-3);
+    assert_all_close(&ends(r#"lead-in="walk" follow-up="run""#), &[-1.5, 4.0, -1.5, 1.5], 1e-3);
 }
 
 #[test]
@@ -122,22 +127,22 @@ fn a_channel_costs_its_weight_however_many_columns_it_has() {
         r#"<channel quantity="trajectory-position"><sample offset="1"/><sample offset="1.001" weight="9"/></channel>"#
             .to_owned(),
     ];
-    let studio = Studio::demo(|clips| format!("{clips}<features>{}</features>", channels.concat()));
-    let [measured, searched] = tables(&studio);
+    let databases = Studio::demo(|clips| format!("{clips}<features>{}</features>", channels.concat()));
+    let [measured, searched] = tables(&databases);
     let variance = |rows: &[Vec<f32>], columns: std::ops::Range<usize>| -> f32 {
         let mean = |of: &dyn Fn(&Vec<f32>) -> f32| rows.iter().map(of).sum::<f32>() / rows.len() as f32;
         columns.map(|at| mean(&|row| row[at] * row[at]) - mean(&|row| row[at]).powi(2)).sum()
     };
     let found = [0..3, 3..33, 33..36, 36..38, 38..40].map(|columns| variance(&searched, columns));
-    all_close(&found, &[2.0, 2.0, 4.0 * variance(&measured, 33..36), 0.1, 0.9], 2e-3);
+    assert_all_close(&found, &[2.0, 2.0, 4.0 * variance(&measured, 33..36), 0.1, 0.9], 2e-3);
 }
 
 #[test]
 fn a_constant_column_gives_no_nan() {
-    let studio = Studio::of(&stick(), vec![glide("walk", 1.0, 1.5)]).with("moves", "", WHOLE);
-    assert!(tables(&studio)[1].iter().flatten().all(|feature| feature.abs() < 0.01));
-    let mut player = studio.player("", "");
-    close(player.set("velocity", Vec3::Z * 1.5).play(2.0, 60.0).position().z, 3.0, 0.2);
+    let databases = Studio::of(&three_joint_arm(), vec![root_motion_clip("walk", 1.0, 1.5)]).with("moves", "", WHOLE);
+    assert!(tables(&databases)[1].iter().flatten().all(|feature| feature.abs() < 0.01));
+    let mut player = databases.player("", "");
+    assert_close(player.set("velocity", Vec3::Z * 1.5).play(2.0, 60.0).position().z, 3.0, 0.2);
     assert!(player.output("the_cost").is_finite());
 }
 
@@ -152,12 +157,13 @@ fn a_blend_space_adds_a_loop_for_each_point_of_its_grid() {
     let clips = json["clips"].as_array().unwrap();
     let speeds: Vec<f32> = clips.iter().step_by(3).map(|clip| clip["speed"].as_f64().unwrap() as f32).collect();
     assert!(clips.len() == 12 && clips.iter().all(|clip| clip["loop"] == true) && speeds.is_sorted());
-    all_close(&[speeds[0], speeds[3]], &[1.3, 3.8], 0.03);
+    assert_all_close(&[speeds[0], speeds[3]], &[1.3, 3.8], 0.03);
 }
 
 #[test]
 fn a_faulty_database_xml_is_refused_at_its_place() {
-    let studio = Studio::of(&stick(), vec![glide("walk", 1.0, 1.5), glide("run", 1.0, 4.0)]);
+    let databases =
+        Studio::of(&three_joint_arm(), vec![root_motion_clip("walk", 1.0, 1.5), root_motion_clip("run", 1.0, 4.0)]);
     let features = |channels: &str| format!("{WHOLE}<features>{channels}</features>");
     for (body, phrase) in [
         (String::new(), "clip"),
@@ -170,7 +176,7 @@ fn a_faulty_database_xml_is_refused_at_its_place() {
         (r#"<clip src="gone.bvh"/>"#.to_owned(), "there is no file or folder"),
         (WHOLE.repeat(2), "also named `walk`"),
     ] {
-        let error = studio.build("moves", "", &body).unwrap_err().to_string();
+        let error = databases.build("moves", "", &body).unwrap_err().to_string();
         assert!(error.contains(phrase) && error.contains("moves.xml:1:"), "{error}");
     }
 }

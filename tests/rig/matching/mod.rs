@@ -1,7 +1,7 @@
 //! Motion matching, on clips whose features follow from theory and on the embedded character.
 
 mod features;
-mod hardness;
+mod robustness;
 mod rules;
 mod steering;
 
@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::fixture::document;
 use crate::motion::{Player, character};
 
-/// Every clip of the studio's model.
+/// The XML that adds every clip of the model to a database.
 pub const WHOLE: &str = r#"<clip src="character.glb"/>"#;
 
 /// A folder with a model in `character.glb`, and the databases that have been built of it.
@@ -36,10 +36,10 @@ impl Assets for Studio {
 
 impl Studio {
     pub fn of(skeleton: &Skeleton, clips: Vec<Clip>) -> Self {
-        let studio = Self { folder: tempfile::tempdir().unwrap(), skeleton: skeleton.clone() };
+        let databases = Self { folder: tempfile::tempdir().unwrap(), skeleton: skeleton.clone() };
         let glb = write_glb(&Model::new(skeleton.clone(), Vec::new(), clips), None).unwrap();
-        std::fs::write(studio.folder.path().join("character.glb"), glb).unwrap();
-        studio
+        std::fs::write(databases.folder.path().join("character.glb"), glb).unwrap();
+        databases
     }
 
     /// The embedded character, with the demo's database as `moves`, after `edit` has changed its clips' XML.
@@ -96,8 +96,8 @@ fn rig(attributes: &str, children: &str) -> Document {
     ))
 }
 
-/// Starts, turns and stops.
-const COURSE: [Vec3; 7] = [
+/// Desired velocities that make a character start, turn and stop.
+const GOAL_VELOCITIES: [Vec3; 7] = [
     Vec3::new(0.0, 0.0, 1.3),
     Vec3::new(1.3, 0.0, 0.0),
     Vec3::new(3.8, 0.0, 0.0),
@@ -107,9 +107,9 @@ const COURSE: [Vec3; 7] = [
     Vec3::ZERO,
 ];
 
-/// Gives each goal of the course four seconds, and calls `each` after every frame.
-fn tour(player: &mut Player, mut each: impl FnMut(&mut Player)) {
-    for goal in COURSE {
+/// Plays each of [`GOAL_VELOCITIES`] for four seconds, and calls `each` after every frame.
+fn play_goals(player: &mut Player, mut each: impl FnMut(&mut Player)) {
+    for goal in GOAL_VELOCITIES {
         player.set("velocity", goal);
         (0..240).for_each(|_| each(player.step(1.0 / 60.0)));
     }

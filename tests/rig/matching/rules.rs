@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use kinerig::glam::Vec3;
 
-use super::{Studio, explained, rig, tour};
-use crate::motion::{Player, close};
+use super::{Studio, explained, play_goals, rig};
+use crate::motion::{Player, assert_close};
 
 /// Runs are tagged, and each of three clips has a span.
 fn marked(clips: &str) -> String {
@@ -24,12 +24,12 @@ const TAGS: &str = r#"<tag name="fast" exclude="flag"/>"#;
 
 #[test]
 fn the_tree_plays_the_bits_of_brute_force_with_filters_and_biases() {
-    let studio = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
+    let databases = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
     let [exact, brute] = ["exact", "brute-force"].map(|search| {
         let attributes = format!(r#"search="{search}" mirror-bias="-0.02" base-bias="0.1" interval="20ms""#);
-        let mut player = studio.player(&attributes, &format!(r#"{TAGS}<database src="few.kmdb" bias="-0.1"/>"#));
+        let mut player = databases.player(&attributes, &format!(r#"{TAGS}<database src="few.kmdb" bias="-0.1"/>"#));
         let mut frames = Vec::new();
-        tour(&mut player, |player| {
+        play_goals(&mut player, |player| {
             frames.push((player.joints(), player.output("the_cost")));
             player.set("flag", frames.len() / 170 % 3 == 0);
         });
@@ -40,11 +40,11 @@ fn the_tree_plays_the_bits_of_brute_force_with_filters_and_biases() {
 
 #[test]
 fn spans_trims_and_the_jump_threshold_bar_poses() {
-    let studio = Studio::demo(marked);
+    let databases = Studio::demo(marked);
     let mut jumps = 0;
-    let lengths = studio.describe("moves")["clips"].clone();
+    let lengths = databases.describe("moves")["clips"].clone();
     let mut last = (String::new(), 0.0);
-    tour(&mut studio.player("", ""), |player| {
+    play_goals(&mut databases.player("", ""), |player| {
         let clip = player.states()[0].to_owned();
         let time = player.output("the_time");
         let is = |name: &str| clip.trim_end_matches(" mirrored") == name;
@@ -63,42 +63,42 @@ fn spans_trims_and_the_jump_threshold_bar_poses() {
 
 fn clips_played(player: &mut Player) -> BTreeSet<String> {
     let mut played = BTreeSet::new();
-    tour(player, |player| _ = played.insert(player.states()[0].to_owned()));
+    play_goals(player, |player| _ = played.insert(player.states()[0].to_owned()));
     played
 }
 
 #[test]
 fn tags_and_databases_switch_at_once() {
-    let studio = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
-    let mut player = studio.player("", TAGS);
+    let databases = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
+    let mut player = databases.player("", TAGS);
     assert!(player.set("velocity", Vec3::Z * 3.8).play(3.0, 60.0).states()[0].starts_with("run"));
     assert!(clips_played(player.set("flag", true)).iter().all(|clip| !clip.starts_with("run")));
     assert!(
-        clips_played(&mut studio.player("", r#"<tag name="fast" require="true"/>"#))
+        clips_played(&mut databases.player("", r#"<tag name="fast" require="true"/>"#))
             .iter()
             .all(|clip| clip.starts_with("run"))
     );
 
-    let mut player = studio.player("", r#"<database src="few.kmdb" when="flag" bias="-1000"/>"#);
+    let mut player = databases.player("", r#"<database src="few.kmdb" when="flag" bias="-1000"/>"#);
     assert!(clips_played(&mut player).iter().all(|clip| !clip.starts_with("walk_right")));
     assert!(player.set("flag", true).play(0.2, 60.0).states()[0].starts_with("walk_right"));
     assert!(!player.set("flag", false).step(0.001).states()[0].starts_with("walk_right"));
 
-    let error = studio.bind(&rig("", r#"<tag name="fats"/>"#)).unwrap_err().to_string();
+    let error = databases.bind(&rig("", r#"<tag name="fats"/>"#)).unwrap_err().to_string();
     assert!(error.contains("no pose has the tag `fats`") && error.contains("`fast`"), "{error}");
 }
 
 #[test]
 fn biases_make_jumps_and_mirrors_rarer() {
-    let studio = Studio::demo(str::to_owned);
+    let databases = Studio::demo(str::to_owned);
     let count = |attributes: &str| {
         let mut jumps = 0.0;
         let mut flips = 0;
         let mut was_mirrored = false;
-        tour(&mut studio.player(attributes, ""), |player| {
+        play_goals(&mut databases.player(attributes, ""), |player| {
             let is_mirrored = player.states()[0].ends_with("mirrored");
-            jumps = jumps + player.output("the_jumped");
-            flips = flips + u32::from(is_mirrored != was_mirrored);
+            jumps += player.output("the_jumped");
+            flips += u32::from(is_mirrored != was_mirrored);
             was_mirrored = is_mirrored;
         });
         (jumps, flips)
@@ -118,8 +118,8 @@ fn an_explanation_costs_a_turn_by_channel_among_twenty_bones() {
             r#"<channel quantity="trajectory-{what}" weight="3"><sample offset="0.5"/><sample offset="1"/></channel>"#
         )
     });
-    let studio = Studio::demo(|clips| format!("{}<features>{bones}{}</features>", marked(clips), path.concat()));
-    let mut player = studio.player("", TAGS);
+    let databases = Studio::demo(|clips| format!("{}<features>{bones}{}</features>", marked(clips), path.concat()));
+    let mut player = databases.player("", TAGS);
     player
         .set("flag", true)
         .set("velocity", Vec3::Z * 1.3)
@@ -132,13 +132,13 @@ fn an_explanation_costs_a_turn_by_channel_among_twenty_bones() {
     let continuing = search.continuing.unwrap();
     assert!(search.jumped && winner.cost == player.output("the_cost"));
 
-    let columns = studio.describe("moves")["columns"].clone();
+    let columns = databases.describe("moves")["columns"].clone();
     for pose in [&winner, &continuing].into_iter().chain(&search.runners_up) {
         let cost = |(at, (_, query, own)): (usize, &(String, f32, f32))| {
             ((query - own) * columns[at]["scale"].as_f64().unwrap() as f32).powi(2)
         };
-        close(pose.features.iter().enumerate().map(cost).sum::<f32>() + pose.bias, pose.cost, 1e-3);
-        close(pose.channels.iter().map(|(_, cost)| cost).sum::<f32>() + pose.bias, pose.cost, 1e-4);
+        assert_close(pose.features.iter().enumerate().map(cost).sum::<f32>() + pose.bias, pose.cost, 1e-3);
+        assert_close(pose.channels.iter().map(|(_, cost)| cost).sum::<f32>() + pose.bias, pose.cost, 1e-4);
         assert!(pose.channels.len() == 22 && pose.cost >= winner.cost);
     }
     assert!(

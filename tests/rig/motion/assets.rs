@@ -2,7 +2,7 @@
 
 use kinerig::{Crowd, UsageError};
 
-use super::{Player, close, slide};
+use super::{Player, assert_close, hand_clip};
 use crate::allocator::without_allocating;
 
 const BODY: &str = r#"<input name="style" type="asset"/><input name="other" type="asset"/>
@@ -10,22 +10,26 @@ const BODY: &str = r#"<input name="style" type="asset"/><input name="other" type
 
 #[test]
 fn a_swap_keeps_the_phase_and_hides_the_jump() {
-    let mut player = Player::new(BODY, &[slide("walk", 4.0, &[0.0, 4.0])]);
+    let mut player = Player::new(BODY, &[hand_clip("walk", 4.0, &[0.0, 4.0])]);
     let rig = player.0.rig().clone();
     let style = player.0.rig().input("style").unwrap();
-    let limp = rig.prepare_clips(style, &[slide("jump", 1.0, &[9.0; 2]), slide("walk", 8.0, &[10.0, 18.0])]).unwrap();
+    let limp =
+        rig.prepare_clips(style, &[hand_clip("jump", 1.0, &[9.0; 2]), hand_clip("walk", 8.0, &[10.0, 18.0])]).unwrap();
     player.step(1.0);
     without_allocating(|| player.0.set_asset(style, Some(&limp)).unwrap());
-    close(player.step(0.0).x(), 1.0, 1e-4);
-    close(player.step(1.0).x(), 13.0, 1e-3);
+    assert_close(player.step(0.0).x(), 1.0, 1e-4);
+    assert_close(player.step(1.0).x(), 13.0, 1e-3);
     assert_eq!(player.output("has"), 1.0);
     player.0.set_asset(style, None).unwrap();
-    close(player.step(1.0).x(), 2.5, 1e-3);
+    assert_close(player.step(1.0).x(), 2.5, 1e-3);
 
     assert_eq!(player.0.set_asset(rig.input("other").unwrap(), Some(&limp)), Err(UsageError::Handle));
     assert_eq!(player.0.set_input(style, true), Err(UsageError::Handle));
     assert!(
-        rig.prepare_clips(style, &[slide("Walk", 1.0, &[0.0])]).unwrap_err().to_string().contains("looks for `walk`")
+        rig.prepare_clips(style, &[hand_clip("Walk", 1.0, &[0.0])])
+            .unwrap_err()
+            .to_string()
+            .contains("looks for `walk`")
     );
 }
 
@@ -34,7 +38,7 @@ fn a_snapshot_finds_its_asset_for_as_long_as_anyone_holds_it() {
     let mut player = Player::new(BODY, &[]);
     let rig = player.0.rig().clone();
     let style = player.0.rig().input("style").unwrap();
-    let prepare = || rig.prepare_clips(style, &[slide("walk", 4.0, &[1.0, 5.0])]).unwrap();
+    let prepare = || rig.prepare_clips(style, &[hand_clip("walk", 4.0, &[1.0, 5.0])]).unwrap();
     player.step(0.1).0.set_asset(style, Some(&prepare())).unwrap();
     let snapshot = player.0.snapshot();
     let mut crowd = Crowd::new(&rig, 3);

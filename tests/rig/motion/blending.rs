@@ -4,7 +4,7 @@ use kinerig::Transform;
 use kinerig::anim::{Clip, TrackTarget};
 use kinerig::glam::{Quat, Vec3};
 
-use super::{ARM, HAND, Player, character, close, glide, held, slide, track};
+use super::{ARM, HAND, Player, arm_pose_clip, assert_close, character, hand_clip, root_motion_clip, track};
 use crate::fixture::document;
 
 const WEIGHTS: &str = r#"<clip id="a" clip="a"/><clip id="b" clip="b"/>
@@ -27,8 +27,10 @@ fn case_31_signs_of_keys_do_not_matter_and_the_shorter_arc_is_taken() {
         assert!(ours.dot(theirs).abs() > 1.0 - 1e-6);
     }
     for (degrees, shorter) in [(179f32, 179f32), (181.0, -179.0)] {
-        let player =
-            Player::new(WEIGHTS, &[held("a", Quat::IDENTITY), held("b", Quat::from_rotation_z(degrees.to_radians()))]);
+        let player = Player::new(
+            WEIGHTS,
+            &[arm_pose_clip("a", Quat::IDENTITY), arm_pose_clip("b", Quat::from_rotation_z(degrees.to_radians()))],
+        );
         let mean = (Quat::IDENTITY + Quat::from_rotation_z(shorter.to_radians()) * 3.0).normalize();
         assert!(player.0.local_pose()[ARM].rotation().dot(mean).abs() > 1.0 - 1e-6);
     }
@@ -40,7 +42,9 @@ fn case_1_a_constraint_runs_after_the_blend() {
         r#"{WEIGHTS}<joint name="foot" parent="hips"/>
         <constraint-position joint="foot" keep-offset="false"><from joint="hand"/></constraint-position>"#
     );
-    let joints = Player::new(&body, &[held("a", Quat::IDENTITY), held("b", Quat::from_rotation_x(1.57))]).joints();
+    let joints =
+        Player::new(&body, &[arm_pose_clip("a", Quat::IDENTITY), arm_pose_clip("b", Quat::from_rotation_x(1.57))])
+            .joints();
     assert!(joints[HAND].distance(joints[3]) < 1e-5 && joints[HAND].z > 0.9);
 }
 
@@ -49,7 +53,7 @@ fn a_blend_space_reproduces_a_linear_function_and_clamps_outside() {
     let places = [(0.0, 0.0), (4.0, 0.0), (0.0, 90.0), (4.0, 90.0), (1.0, 30.0)];
     let linear = |x: f32, y: f32| 0.25 * x - 0.01 * y;
     let clips: Vec<Clip> =
-        (0..5).map(|i| slide(&format!("c{i}"), 1.0, &[linear(places[i].0, places[i].1); 2])).collect();
+        (0..5).map(|i| hand_clip(&format!("c{i}"), 1.0, &[linear(places[i].0, places[i].1); 2])).collect();
     let samples: String =
         (0..5).map(|i| format!(r#"<sample pose="c{i}" x="{}" y="{}"/>"#, places[i].0, places[i].1)).collect();
     let body = format!(
@@ -58,7 +62,7 @@ fn a_blend_space_reproduces_a_linear_function_and_clamps_outside() {
     );
     let mut player = Player::new(&body, &clips);
     for (x, y) in (-2..12).flat_map(|i| (-2..12).map(move |j| (0.43 * i as f32, 9.7 * j as f32))) {
-        close(player.set("x", x).set("y", y).step(0.0).x(), linear(x.clamp(0.0, 4.0), y.clamp(0.0, 90.0)), 1e-4);
+        assert_close(player.set("x", x).set("y", y).step(0.0).x(), linear(x.clamp(0.0, 4.0), y.clamp(0.0, 90.0)), 1e-4);
     }
 }
 
@@ -68,11 +72,11 @@ fn a_blend_space_keeps_phase_and_blends_root_motion() {
         <clip id="a" clip="a" loop="true" root-motion="true"/><clip id="b" clip="b" loop="true" root-motion="true"/>
         <blend-space id="m" x="x"><sample pose="a" x="1"/><sample pose="b" x="3"/></blend-space><set-pose pose="m"/>
         <output name="a" value="a.phase"/><output name="b" value="b.phase"/>"#;
-    let mut player = Player::new(body, &[glide("a", 1.2, 1.0), glide("b", 0.6, 3.0)]);
+    let mut player = Player::new(body, &[root_motion_clip("a", 1.2, 1.0), root_motion_clip("b", 0.6, 3.0)]);
     player.play(0.7, 60.0).set("x", 2.0).play(3.0, 60.0);
-    close(player.output("a"), player.output("b"), 1e-6);
+    assert_close(player.output("a"), player.output("b"), 1e-6);
     // Strides of 1.2 m and 1.8 m, in 1.2 s and 0.6 s.
-    close(player.step(0.01).0.root_motion().translation().z / 0.01, 1.5 / 0.9, 1e-4);
+    assert_close(player.step(0.01).0.root_motion().translation().z / 0.01, 1.5 / 0.9, 1e-4);
 }
 
 #[test]
@@ -119,7 +123,7 @@ fn an_additive_layer_adds_the_difference_from_its_reference() {
     let [a, from, to] = [Quat::from_rotation_x(0.7), Quat::from_rotation_y(0.2), Quat::from_rotation_y(1.0)];
     let body = r#"<clip id="a" clip="a"/><clip id="from" clip="from"/><clip id="to" clip="to"/>
         <layer id="l" pose="a" over="to" reference="from" mode="add" weight="-0.5"/><set-pose pose="l"/>"#;
-    let player = Player::new(body, &[held("a", a), held("from", from), held("to", to)]);
+    let player = Player::new(body, &[arm_pose_clip("a", a), arm_pose_clip("from", from), arm_pose_clip("to", to)]);
     assert!(player.0.local_pose()[ARM].rotation().abs_diff_eq(a * Quat::from_rotation_y(-0.4), 1e-6));
 }
 
@@ -130,24 +134,24 @@ fn a_cutscene_fades_over_gameplay_which_keeps_time_unheard() {
         <clip id="scene" clip="scene"/>
         <layer id="l" pose="game" over="scene" weight="cut ? 1 : 0" fade="1s"/><set-pose pose="l"/>
         <output name="time" value="game.time"/>"#;
-    let mut player = Player::new(body, &[glide("game", 1.0, 2.0), slide("scene", 10.0, &[1.0, 11.0])]);
-    close(player.play(2.0, 60.0).set("cut", true).play(0.25, 60.0).x(), 1.25 * 0.15625, 1e-3);
+    let mut player = Player::new(body, &[root_motion_clip("game", 1.0, 2.0), hand_clip("scene", 10.0, &[1.0, 11.0])]);
+    assert_close(player.play(2.0, 60.0).set("cut", true).play(0.25, 60.0).x(), 1.25 * 0.15625, 1e-3);
     // A smoothstep lets half of a second's travel through.
-    close(player.play(0.75, 60.0).position().z, 5.0, 1e-3);
+    assert_close(player.play(0.75, 60.0).position().z, 5.0, 1e-3);
     assert_eq!(player.step(0.75).0.events().count(), 0);
-    close(player.output("time"), 0.75, 1e-4);
-    close(player.set("cut", false).play(1.1, 60.0).x(), 0.0, 0.0);
+    assert_close(player.output("time"), 0.75, 1e-4);
+    assert_close(player.set("cut", false).play(1.1, 60.0).x(), 0.0, 0.0);
 }
 
 #[test]
 fn a_cached_pose_plays_once_for_all_its_readers() {
     let body = r#"<clip id="a" clip="a" root-motion="true"/><cache-pose id="c" pose="a"/>
         <blend id="m"><sample pose="c"/><sample pose="c" weight="2"/></blend><set-pose pose="m"/>"#;
-    let mut clip = slide("a", 4.0, &[0.0, 4.0]);
-    clip.tracks.extend(glide("", 4.0, 2.0).tracks);
+    let mut clip = hand_clip("a", 4.0, &[0.0, 4.0]);
+    clip.tracks.extend(root_motion_clip("", 4.0, 2.0).tracks);
     let mut player = Player::new(body, &[clip]);
-    close(player.play(1.0, 60.0).x(), 1.0, 1e-4);
-    close(player.position().z, 2.0, 1e-4);
+    assert_close(player.play(1.0, 60.0).x(), 1.0, 1e-4);
+    assert_close(player.position().z, 2.0, 1e-4);
 }
 
 #[test]
@@ -160,10 +164,10 @@ fn a_stage_blends_its_tree_and_orders_operators_around_it() {
           <source-translate id="before" joint="hand" read="input"/>
         </stage>
         <output name="after" value="after.offset.x"/><output name="early" value="early.offset.x"/>"#;
-    let mut player = Player::new(body, &[slide("a", 10.0, &[0.0, 10.0])]);
+    let mut player = Player::new(body, &[hand_clip("a", 10.0, &[0.0, 10.0])]);
     let mut pose = player.0.rig().skeleton().rest_pose();
     pose[HAND] = Transform::IDENTITY.with_translation(Vec3::new(2.0, 1.0, 0.0));
     player.0.evaluate(3.0, &pose).unwrap();
-    close(player.output("after"), (2.0 + 6.0) / 2.0, 1e-4);
+    assert_close(player.output("after"), (2.0 + 6.0) / 2.0, 1e-4);
     assert_eq!(player.output("early"), 2.0);
 }

@@ -6,7 +6,7 @@ use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{Axis, BindOptions, Instance, Joint, Rig, Skeleton, Transform};
 
-use super::{ARM, HAND, Player, character, close, glide, slide, stick, track};
+use super::{ARM, HAND, Player, assert_close, character, hand_clip, root_motion_clip, three_joint_arm, track};
 use crate::fixture::document;
 
 /// The farthest that a point 5 cm from a joint is from where the source clip has it.
@@ -40,30 +40,30 @@ fn packing_keeps_within_its_bound() {
         Track::new(TrackTarget::Translation(HAND), Interpolation::Cubic, vec![0.2, 0.9], spline.to_vec()).unwrap(),
         Track::new(TrackTarget::Scale(0), Interpolation::Step, vec![0.0, 0.5], [[1.0; 3], [1.2; 3]].concat()).unwrap(),
     ];
-    assert!(largest_error(&stick(), &Clip::new("sparse", tracks), "") <= 1e-4);
+    assert!(largest_error(&three_joint_arm(), &Clip::new("sparse", tracks), "") <= 1e-4);
 }
 
 #[test]
 fn a_range_plays_at_its_rate_and_holds() {
     let body = r#"<input name="rate" default="2"/><clip id="c" clip="a" from="1s" to="3s" rate="rate"/><set-pose pose="c"/>
         <output name="time" value="c.time"/><output name="finished" value="c.finished"/>"#;
-    let mut player = Player::new(body, &[slide("a", 4.0, &[0.0, 4.0])]);
-    close(player.x(), 1.0, 1e-4);
-    close(player.step(0.25).x(), 1.5, 1e-4);
+    let mut player = Player::new(body, &[hand_clip("a", 4.0, &[0.0, 4.0])]);
+    assert_close(player.x(), 1.0, 1e-4);
+    assert_close(player.step(0.25).x(), 1.5, 1e-4);
     assert_eq!([player.output("time"), player.output("finished")], [1.5, 0.0]);
-    close(player.step(5.0).x(), 3.0, 1e-4);
+    assert_close(player.step(5.0).x(), 3.0, 1e-4);
     assert_eq!(player.output("finished"), 1.0);
-    close(player.set("rate", -1.0).step(0.5).x(), 2.5, 1e-4);
+    assert_close(player.set("rate", -1.0).step(0.5).x(), 2.5, 1e-4);
 }
 
 #[test]
 fn a_loop_spreads_its_seam_and_gains_no_height() {
-    let mut clip = slide("a", 1.0, &[0.0, 1.0, 0.2]);
+    let mut clip = hand_clip("a", 1.0, &[0.0, 1.0, 0.2]);
     clip.tracks.push(track(TrackTarget::Translation(0), 1.0, &[3.0, 1.0, 3.0, 3.0, 1.1, 5.0]));
     let mut player =
         Player::new(r#"<clip id="c" clip="a" loop="true" root-motion="true"/><set-pose pose="c"/>"#, &[clip]);
-    close(player.step(0.5).x(), 0.9, 1e-4);
-    close(player.step(0.4999).x(), 0.0, 1e-3);
+    assert_close(player.step(0.5).x(), 0.9, 1e-4);
+    assert_close(player.step(0.4999).x(), 0.0, 1e-3);
     assert!(player.step(9.0001).joints()[0].abs_diff_eq(Vec3::new(0.0, 1.0, 20.0), 1e-3), "{:?}", player.joints());
 }
 
@@ -137,7 +137,7 @@ fn events_and_curves_drive_stage_weights() {
         </stage>
         <stage name="nod" weight="c.quiet ? 0 : 1"><target-morph name="bulge" value="1"/></stage>
         <stage name="hold" weight="grip"><target-morph name="smile" value="2"/></stage>"#;
-    let mut player = Player::new(body, &[slide("a", 1.0, &[0.0, 0.0])]);
+    let mut player = Player::new(body, &[hand_clip("a", 1.0, &[0.0, 0.0])]);
     for (dt, expected) in [(0.125, [0.0, 0.25]), (0.375, [1.0, 1.0]), (0.375, [0.0, 1.75]), (0.375, [1.0, 0.5])] {
         assert_eq!(player.step(dt).0.morphs(), expected);
     }
@@ -199,7 +199,7 @@ fn root_motion_is_in_the_hosts_conventions() {
 #[test]
 fn the_root_goes_on_from_where_the_host_puts_it_and_a_teleport_restarts_nothing() {
     let body = r#"<clip id="c" clip="a" root-motion="true"/><set-pose pose="c"/><output name="time" value="c.time"/>"#;
-    let mut player = Player::new(body, &[glide("a", 4.0, 2.0)]);
+    let mut player = Player::new(body, &[root_motion_clip("a", 4.0, 2.0)]);
     player.step(1.0).0.set_root(Transform::IDENTITY.with_rotation(Quat::from_rotation_y(90f32.to_radians())));
     assert!(player.step(1.0).position().abs_diff_eq(Vec3::X * 2.0, 1e-5));
     player.0.teleport(Transform::IDENTITY);

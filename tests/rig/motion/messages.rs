@@ -2,7 +2,7 @@
 
 use kinerig::{BindOptions, Rig};
 
-use super::{slide, stick, try_bind};
+use super::{hand_clip, three_joint_arm, try_bind};
 use crate::fixture::document;
 
 #[test]
@@ -48,7 +48,9 @@ fn each_fault_is_named() {
         (format!(r#"<input-pose id="c0"/>{chain}<set-pose pose="c299"/>"#), "`nesting` limit"),
     ];
     for (body, phrase) in faults {
-        let said = try_bind(&document(&body), &stick(), &[slide("walk", 1.0, &[0.0, 1.0])]).unwrap_err().to_string();
+        let said = try_bind(&document(&body), &three_joint_arm(), &[hand_clip("walk", 1.0, &[0.0, 1.0])])
+            .unwrap_err()
+            .to_string();
         assert!(said.contains(phrase) && said.contains("test.xml:1"), "{body}: {said}");
     }
 }

@@ -19,7 +19,7 @@ pub const ARM: usize = 1;
 pub const HAND: usize = 2;
 
 /// `hips`, `arm` and `hand` in a chain, with the morphs `bulge` and `smile`.
-pub fn stick() -> Skeleton {
+pub fn three_joint_arm() -> Skeleton {
     let joint = |(name, parent)| Joint::new(name, parent, Transform::IDENTITY.with_translation(Vec3::Y));
     let joints = [("hips", None), ("arm", Some(0)), ("hand", Some(1))].map(joint);
     Skeleton::new(joints.to_vec(), ["bulge", "smile"].map(|name| Morph::new(name, 0.0)).to_vec()).unwrap()
@@ -33,18 +33,18 @@ pub fn track(target: TrackTarget, seconds: f32, values: &[f32]) -> Track {
 }
 
 /// A clip in which the hand goes evenly through these places along x.
-pub fn slide(name: &str, seconds: f32, places: &[f32]) -> Clip {
+pub fn hand_clip(name: &str, seconds: f32, places: &[f32]) -> Clip {
     let values: Vec<f32> = places.iter().flat_map(|&x| [x, 1.0, 0.0]).collect();
     Clip::new(name, vec![track(TrackTarget::Translation(HAND), seconds, &values)])
 }
 
 /// A clip that holds the arm at a rotation.
-pub fn held(name: &str, rotation: Quat) -> Clip {
+pub fn arm_pose_clip(name: &str, rotation: Quat) -> Clip {
     Clip::new(name, vec![track(TrackTarget::Rotation(ARM), 1.0, &[rotation.to_array(); 2].concat())])
 }
 
 /// A clip in which the hips go straight ahead at a steady speed.
-pub fn glide(name: &str, seconds: f32, speed: f32) -> Clip {
+pub fn root_motion_clip(name: &str, seconds: f32, speed: f32) -> Clip {
     Clip::new(name, vec![track(TrackTarget::Translation(0), seconds, &[0.0, 1.0, 0.0, 0.0, 1.0, seconds * speed])])
 }
 
@@ -74,7 +74,7 @@ impl Player {
 
     #[track_caller]
     pub fn new(body: &str, clips: &[Clip]) -> Self {
-        Self::of(&document(body), &stick(), clips)
+        Self::of(&document(body), &three_joint_arm(), clips)
     }
 
     pub fn step(&mut self, dt: f32) -> &mut Self {
@@ -119,6 +119,6 @@ impl Player {
 }
 
 #[track_caller]
-pub fn close(found: f32, wanted: f32, tolerance: f32) {
+pub fn assert_close(found: f32, wanted: f32, tolerance: f32) {
     assert!((found - wanted).abs() <= tolerance, "{found} is not {wanted}");
 }

@@ -3,22 +3,22 @@
 use kinerig::Document;
 use kinerig::glam::EulerRot;
 
-use super::{Player, character, close};
+use super::{Player, assert_close, character};
 use crate::fixture::document;
 
-const PACED: &str = r#"<input name="speed" default="1.3"/><clip id="c" clip="walk" loop="true" root-motion="true"/>
+const SPEED_CONTROLLED: &str = r#"<input name="speed" default="1.3"/><clip id="c" clip="walk" loop="true" root-motion="true"/>
     <speed-control id="s" pose="c" speed="speed"/><set-pose pose="s"/>
     <output name="rate" value="s.rate"/><output name="limited" value="s.limited"/>"#;
 
 /// The mean speed and turn rate over the whole frames nearest to a whole number of strides.
-fn yielded(player: &mut Player, stride: f32, fps: f32) -> (f32, f32) {
+fn measured_motion(player: &mut Player, stride: f32, fps: f32) -> (f32, f32) {
     let frames = (2.0 * stride / player.output("rate") * fps).round();
     let mut distance = 0.0;
     let mut turn = 0.0;
     for _ in 0..frames as usize {
         let step = player.step(1.0 / fps).0.root_motion();
-        distance = distance + step.translation().length();
-        turn = turn + step.rotation().to_euler(EulerRot::YXZ).0;
+        distance += step.translation().length();
+        turn += step.rotation().to_euler(EulerRot::YXZ).0;
     }
     (distance * fps / frames, turn * fps / frames)
 }
@@ -41,9 +41,9 @@ fn speed_and_turn_settle_through_a_change_of_gait() {
         for (speed, turn, stride) in goals {
             let start = player.set("speed", speed).set("turn", turn).output("rate");
             let rates: Vec<f32> = (0..3 * fps as usize).map(|_| player.step(1.0 / fps).output("rate")).collect();
-            let (found, turned) = yielded(&mut player, stride, fps);
-            close(found / speed, 1.0, 0.02);
-            close(turned, turn, 0.05 * turn.abs().max(0.1));
+            let (found, turned) = measured_motion(&mut player, stride, fps);
+            assert_close(found / speed, 1.0, 0.02);
+            assert_close(turned, turn, 0.05 * turn.abs().max(0.1));
             // Ringing would carry the rate well past where it ends.
             let end = rates[rates.len() - 1];
             let travel = rates.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f32>();
@@ -59,14 +59,14 @@ fn speed_and_turn_settle_through_a_change_of_gait() {
 fn against_a_wall_it_stays_within_limits_says_so_and_recovers() {
     let model = character();
     for fps in [10.0, 60.0] {
-        let mut player = Player::of(&document(PACED), &model.skeleton, &model.clips);
+        let mut player = Player::of(&document(SPEED_CONTROLLED), &model.skeleton, &model.clips);
         let wall = player.play(3.0, fps).0.root();
         for _ in 0..3 * fps as usize {
             player.step(1.0 / fps).0.set_root(wall);
             assert!((0.5..=2.0).contains(&player.output("rate")));
         }
         assert_eq!(player.output("limited"), 1.0);
-        close(player.play(1.0, fps).output("rate"), 1.0, 0.02);
+        assert_close(player.play(1.0, fps).output("rate"), 1.0, 0.02);
         assert_eq!(player.output("limited"), 0.0);
     }
 }
@@ -74,19 +74,19 @@ fn against_a_wall_it_stays_within_limits_says_so_and_recovers() {
 #[test]
 fn it_makes_up_for_a_host_that_lets_only_part_of_each_step_through() {
     let model = character();
-    let mut player = Player::of(&document(PACED), &model.skeleton, &model.clips);
+    let mut player = Player::of(&document(SPEED_CONTROLLED), &model.skeleton, &model.clips);
     for _ in 0..240 {
         let before = player.position();
         let root = player.step(1.0 / 60.0).0.root();
         player.0.set_root(root.with_translation(before.lerp(root.translation(), 0.8)));
     }
-    close(player.output("rate"), 1.25, 0.02);
+    assert_close(player.output("rate"), 1.25, 0.02);
 }
 
 #[test]
 fn an_in_place_clip_plays_as_it_is_and_says_so() {
     let model = character();
-    let mut player = Player::of(&document(&PACED.replace("walk", "idle")), &model.skeleton, &model.clips);
+    let mut player = Player::of(&document(&SPEED_CONTROLLED.replace("walk", "idle")), &model.skeleton, &model.clips);
     assert_eq!([player.play(3.0, 60.0).output("rate"), player.output("limited")], [1.0, 1.0]);
     assert_eq!(player.set("speed", 0.0).play(0.1, 60.0).output("limited"), 0.0);
 }

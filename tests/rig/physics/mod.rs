@@ -13,14 +13,14 @@ mod vrm;
 use kinerig::glam::{DVec3, Vec3};
 use kinerig::{Joint, Skeleton, Transform};
 
-use crate::stand::Stand;
+use crate::scene::Scene;
 
 const G: f64 = 9.81;
 /// The attributes of a chain that only gravity acts on.
 const FREE: &str = r#"stiffness="0" damping="0" mass="1""#;
 
 /// Two top joints at the origin: `base`, and `prop` for colliders.
-fn post() -> Skeleton {
+fn base_and_prop() -> Skeleton {
     let joints = ["base", "prop"].map(|name| Joint::new(name, None, Transform::IDENTITY));
     Skeleton::new(joints.to_vec(), Vec::new()).unwrap()
 }
@@ -40,24 +40,24 @@ fn chain_text(step: Vec3, links: usize, [dynamics, chain, more]: [&str; 3]) -> S
     format!(r#"<input name="on" type="bool"/>{joints}<dynamics {dynamics}><chain root="c0" {chain}/>{more}</dynamics>"#)
 }
 
-/// After its first frame.
-fn started(body: &str) -> Stand {
-    let mut stand = Stand::new(&post(), body);
-    stand.step(0.0);
-    stand
+/// A scene with this rig, after its first frame.
+fn started(body: &str) -> Scene {
+    let mut scene = Scene::new(&base_and_prop(), body);
+    scene.step(0.0);
+    scene
 }
 
-fn chain(step: Vec3, links: usize, parts: [&str; 3]) -> Stand {
+fn chain(step: Vec3, links: usize, parts: [&str; 3]) -> Scene {
     started(&chain_text(step, links, parts))
 }
 
 /// The joints of the chain `c`.
-fn points(stand: &Stand) -> Vec<DVec3> {
-    stand.joints()[2..].to_vec()
+fn points(scene: &Scene) -> Vec<DVec3> {
+    scene.joints()[2..].to_vec()
 }
 
-fn tip(stand: &Stand) -> DVec3 {
-    *stand.joints().last().unwrap()
+fn tip(scene: &Scene) -> DVec3 {
+    *scene.joints().last().unwrap()
 }
 
 /// From a point to a segment.

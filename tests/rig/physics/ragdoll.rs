@@ -5,7 +5,7 @@ use kinerig::{BindOptions, Ground, GroundRay};
 
 use crate::fixture::{Random, document};
 use crate::motion::character;
-use crate::stand::{DT, Stand, apart, below};
+use crate::scene::{DT, Scene, assert_below, max_distance};
 
 fn text(parameters: &str) -> String {
     format!(
@@ -16,14 +16,14 @@ fn text(parameters: &str) -> String {
     )
 }
 
-fn hit(stand: &mut Stand, wound: Vec3, impulse: Vec3) -> &mut Stand {
-    stand.set("goal", wound).set("other", impulse).set("hit", true)
+fn hit(scene: &mut Scene, wound: Vec3, impulse: Vec3) -> &mut Scene {
+    scene.set("goal", wound).set("other", impulse).set("hit", true)
 }
 
 /// Of the places of all joints, those of the body. The skirt and the hair are for a `dynamics` to keep off the ground.
-fn body(stand: &Stand, places: Vec<DVec3>) -> Vec<DVec3> {
+fn body(scene: &Scene, places: Vec<DVec3>) -> Vec<DVec3> {
     let is_worn = |name: &str| name.starts_with("skirt") || name.starts_with("ponytail");
-    let joints = places.into_iter().zip(stand.skeleton.joints()).filter(|(_, joint)| !is_worn(&joint.name));
+    let joints = places.into_iter().zip(scene.skeleton.joints()).filter(|(_, joint)| !is_worn(&joint.name));
     joints.filter_map(|(at, joint)| joint.parent.map(|_| at)).collect()
 }
 
@@ -39,16 +39,16 @@ struct Limits {
 }
 
 impl Limits {
-    fn all(stand: &Stand) -> Vec<Self> {
+    fn all(scene: &Scene) -> Vec<Self> {
         let rig = document(&text("")).expanded(&BindOptions::default()).unwrap();
-        let rest = stand.skeleton.rest_pose();
+        let rest = scene.skeleton.rest_pose();
         let stage = rig.root().children().find(|element| element.name() == "stage").unwrap();
         let limits = stage.children().next().unwrap().children().skip(1).map(|body| {
-            let joint = stand.joint(body.attribute("joint").unwrap());
-            let (matrix, turn) = stand.world(&rest, Some(joint));
+            let joint = scene.joint(body.attribute("joint").unwrap());
+            let (matrix, turn) = scene.world(&rest, Some(joint));
             let aim = body
                 .attribute("to")
-                .map_or(DVec3::Y, |to| matrix.inverse().transform_point3(stand.at_in(&rest, to)).normalize());
+                .map_or(DVec3::Y, |to| matrix.inverse().transform_point3(scene.at_in(&rest, to)).normalize());
             let up = (turn.inverse() * if body.attribute("front").is_some() { DVec3::Y } else { DVec3::Z })
                 .reject_from(aim)
                 .normalize();
@@ -62,9 +62,9 @@ impl Limits {
         limits.collect()
     }
 
-    fn excess(&self, stand: &Stand) -> f64 {
+    fn excess(&self, scene: &Scene) -> f64 {
         let q = (self.rest * self.frame).inverse()
-            * stand.character.local_pose()[self.joint].rotation().as_dquat()
+            * scene.character.local_pose()[self.joint].rotation().as_dquat()
             * self.frame;
         let [x, y, z, w] = (q * q.w.signum()).to_array();
         let angles =
@@ -84,11 +84,11 @@ impl Limits {
 const PALM: DVec3 = DVec3::new(0.0, 0.06, 0.0);
 
 /// Whether a search of one arm's poses puts its palm on the wound, with the wrist straight and all above the ground.
-fn can_reach(stand: &Stand, limits: &[Limits], side: &str, wound: DVec3, random: &mut Random) -> bool {
-    let pose = stand.character.local_pose();
+fn can_reach(scene: &Scene, limits: &[Limits], side: &str, wound: DVec3, random: &mut Random) -> bool {
+    let pose = scene.character.local_pose();
     let arm = ["upper_arm", "forearm", "hand"]
-        .map(|name| limits.iter().find(|l| l.joint == stand.joint(&format!("{name}.{side}"))).unwrap());
-    let shoulder = stand.world(pose, stand.skeleton.joints()[arm[0].joint].parent).0;
+        .map(|name| limits.iter().find(|l| l.joint == scene.joint(&format!("{name}.{side}"))).unwrap());
+    let shoulder = scene.world(pose, scene.skeleton.joints()[arm[0].joint].parent).0;
     let miss = |upper: DVec3, elbow: f64| {
         let mut matrix = shoulder;
         let mut buried = 0.0;
@@ -112,27 +112,29 @@ fn can_reach(stand: &Stand, limits: &[Limits], side: &str, wound: DVec3, random:
 }
 
 fn random_hits(count: usize) {
-    let mut stand = Stand::hero(&text(""));
+    let mut scene = Scene::hero(&text(""));
     let mut random = Random(11);
     let clips = character().clips;
-    let limits = Limits::all(&stand);
+    let limits = Limits::all(&scene);
     let mut reachable = 0;
     let mut misses = Vec::new();
-    let [mut latest, mut widest, mut shakiest] = [0f64; 3];
+    let mut latest = 0f64;
+    let mut widest = 0f64;
+    let mut shakiest = 0f64;
     for index in 0..count {
         let clip = &clips[1 + index % 3];
-        clip.sample((random.signed() + 1.0) * 0.5 * clip.duration(), &mut stand.pose, &mut []);
-        stand.character.reset();
-        stand.step(0.0);
-        let part = stand.world(&stand.pose, Some(limits[random.below(limits.len())].joint)).0;
+        clip.sample((random.signed() + 1.0) * 0.5 * clip.duration(), &mut scene.pose, &mut []);
+        scene.character.reset();
+        scene.step(0.0);
+        let part = scene.world(&scene.pose, Some(limits[random.below(limits.len())].joint)).0;
         let point =
             part.transform_point3(DVec3::Y * 0.1 * f64::from(random.signed() + 0.8)).as_vec3() + random.vector() * 0.12;
-        hit(&mut stand, point, random.vector() * Vec3::new(5.0, 1.5, 5.0));
+        hit(&mut scene, point, random.vector() * Vec3::new(5.0, 1.5, 5.0));
         let mut history = Vec::new();
         let mut frame = 0;
-        while stand.step(DT).output("settled") == 0.0 {
-            let matrices = stand.skeleton.model_matrices(stand.character.local_pose());
-            let joints = body(&stand, matrices.iter().map(|matrix| matrix.translation.as_dvec3()).collect());
+        while scene.step(DT).output("settled") == 0.0 {
+            let matrices = scene.skeleton.model_matrices(scene.character.local_pose());
+            let joints = body(&scene, matrices.iter().map(|matrix| matrix.translation.as_dvec3()).collect());
             // It has taken over from the clip by now.
             if frame > 5 {
                 assert!(
@@ -140,7 +142,7 @@ fn random_hits(count: usize) {
                     "hit {index}, frame {frame}: a joint is under the ground"
                 );
                 assert!(
-                    limits.iter().all(|limits| limits.excess(&stand) < 1e-3),
+                    limits.iter().all(|limits| limits.excess(&scene) < 1e-3),
                     "hit {index}, frame {frame}: a limit is broken"
                 );
             }
@@ -156,27 +158,27 @@ fn random_hits(count: usize) {
         });
         latest = latest.max(frame as f64 / 60.0);
         shakiest = jitter.fold(shakiest, f64::max);
-        let rested = stand.joints();
-        assert!(stand.play(0.1).joints() == rested && stand.at("head").y < 0.95, "hit {index}: {}", stand.at("head"));
+        let rested = scene.joints();
+        assert!(scene.play(0.1).joints() == rested && scene.at("head").y < 0.95, "hit {index}: {}", scene.at("head"));
 
-        let wound = Vec3::from_slice(stand.character.outputs().last().unwrap().floats()).as_dvec3();
+        let wound = Vec3::from_slice(scene.character.outputs().last().unwrap().floats()).as_dvec3();
         let sides = ["L", "R"].map(|side| {
             let [shoulder, elbow, hand] = ["upper_arm", "forearm", "hand"].map(|name| format!("{name}.{side}"));
-            let palm = stand.world(stand.character.local_pose(), Some(stand.joint(&hand))).0.transform_point3(PALM);
+            let palm = scene.world(scene.character.local_pose(), Some(scene.joint(&hand))).0.transform_point3(PALM);
             let bones = [
-                [stand.at(&shoulder), stand.at(&elbow)],
-                [stand.at(&elbow), stand.at(&hand)],
-                [stand.at(&hand), palm * 2.0 - stand.at(&hand)],
+                [scene.at(&shoulder), scene.at(&elbow)],
+                [scene.at(&elbow), scene.at(&hand)],
+                [scene.at(&hand), palm * 2.0 - scene.at(&hand)],
             ];
             let is_own = bones
                 .iter()
                 .zip([0.05, 0.04, 0.03])
                 .any(|(&bone, radius)| (super::distance(wound, bone) - radius).abs() < 2e-4);
-            (!is_own).then(|| (palm.distance(wound), can_reach(&stand, &limits, side, wound, &mut random)))
+            (!is_own).then(|| (palm.distance(wound), can_reach(&scene, &limits, side, wound, &mut random)))
         });
         if sides.iter().flatten().any(|side| side.1) {
             let gap = sides.iter().flatten().map(|side| side.0).fold(f64::MAX, f64::min);
-            reachable = reachable + 1;
+            reachable += 1;
             widest = widest.max(gap);
             misses.extend((gap > 0.05).then_some((index, gap, wound.y)));
         }
@@ -204,50 +206,50 @@ const CHEST: Vec3 = Vec3::new(0.05, 1.25, 0.2);
 
 #[test]
 fn it_changes_nothing_until_it_is_hit_staggers_falls_and_recovers() {
-    let mut stand = Stand::hero(&text(""));
-    let rest = stand.play(0.2).joints();
-    below(apart(&rest, &Stand::hero("").step(0.0).joints()), 1e-6);
-    hit(&mut stand, CHEST, Vec3::Z * -3.0).play(0.6);
-    let hips = stand.at("hips");
-    let feet = stand.at("foot.L").midpoint(stand.at("foot.R"));
+    let mut scene = Scene::hero(&text(""));
+    let rest = scene.play(0.2).joints();
+    assert_below(max_distance(&rest, &Scene::hero("").step(0.0).joints()), 1e-6);
+    hit(&mut scene, CHEST, Vec3::Z * -3.0).play(0.6);
+    let hips = scene.at("hips");
+    let feet = scene.at("foot.L").midpoint(scene.at("foot.R"));
     assert!(hips.y > 0.8 && hips.z < -0.3 && feet.z < -0.2, "it does not step back: {hips}, {feet}");
-    assert!(stand.play(3.0).at("head").y < 0.3);
-    stand.set("up", true);
-    below((0..32).map(|_| apart(&stand.joints(), &stand.step(DT).joints())).fold(0.0, f64::max), 0.25);
-    below(apart(&stand.joints(), &rest), 1e-6);
+    assert!(scene.play(3.0).at("head").y < 0.3);
+    scene.set("up", true);
+    assert_below((0..32).map(|_| max_distance(&scene.joints(), &scene.step(DT).joints())).fold(0.0, f64::max), 0.25);
+    assert_below(max_distance(&scene.joints(), &rest), 1e-6);
 }
 
 #[test]
 fn parts_with_no_weight_keep_their_animation() {
-    let mut stand = Stand::hero(&text(r#"legs="0" tone="0.6""#));
-    let rest = stand.step(0.0).joints();
-    hit(&mut stand, CHEST, Vec3::Z * -3.0).play(2.0);
+    let mut scene = Scene::hero(&text(r#"legs="0" tone="0.6""#));
+    let rest = scene.step(0.0).joints();
+    hit(&mut scene, CHEST, Vec3::Z * -3.0).play(2.0);
     for name in ["hips", "shin.L", "toe.R"] {
-        below(stand.at(name).distance(rest[stand.joint(name)]), 1e-5);
+        assert_below(scene.at(name).distance(rest[scene.joint(name)]), 1e-5);
     }
-    assert!(stand.at("hand.L").distance(CHEST.into()).min(stand.at("hand.R").distance(CHEST.into())) < 0.3);
+    assert!(scene.at("hand.L").distance(CHEST.into()).min(scene.at("hand.R").distance(CHEST.into())) < 0.3);
 }
 
 #[test]
 fn it_lands_on_the_hosts_ground_and_stays_there_while_the_root_moves() {
     let normal = Vec3::new(0.0, 1.0, -0.3).normalize();
-    let mut stand = Stand::hero(&text(""));
+    let mut scene = Scene::hero(&text(""));
     let slope = |rays: &mut [GroundRay]| {
         rays.iter_mut().for_each(|ray| ray.hit = Some((ray.origin.dot(normal) / normal.y, normal)))
     };
     let ground = Some(&slope as &dyn Ground);
-    hit(stand.step_on(ground, 0.0), CHEST, Vec3::Z * -3.0);
-    (0..480).for_each(|_| _ = stand.step_on(ground, DT));
-    let landed = body(&stand, stand.joints());
+    hit(scene.step_on(ground, 0.0), CHEST, Vec3::Z * -3.0);
+    (0..480).for_each(|_| _ = scene.step_on(ground, DT));
+    let landed = body(&scene, scene.joints());
     let heights = || landed.iter().map(|joint| joint.dot(normal.into()));
-    assert!(heights().all(|height| (0.0..0.6).contains(&height)) && stand.at("hips").y < 0.0, "{}", stand.at("hips"));
-    (1..60).for_each(|frame| _ = stand.place(Vec3::X * 0.05 * frame as f32, 0.03 * frame as f32).step_on(ground, DT));
-    below(apart(&body(&stand, stand.joints()), &landed), 1e-4);
+    assert!(heights().all(|height| (0.0..0.6).contains(&height)) && scene.at("hips").y < 0.0, "{}", scene.at("hips"));
+    (1..60).for_each(|frame| _ = scene.place(Vec3::X * 0.05 * frame as f32, 0.03 * frame as f32).step_on(ground, DT));
+    assert_below(max_distance(&body(&scene, scene.joints()), &landed), 1e-4);
 }
 
 #[test]
 fn the_frame_rate_does_not_change_a_fall() {
     let frame =
-        |stand: &mut Stand, time: f32, dt: f32| _ = hit(stand, CHEST, Vec3::Z * -3.0).set("hit", time == 0.0).step(dt);
-    below(crate::stand::between_rates(|| Stand::hero(&text("")), 3, frame), 0.005);
+        |scene: &mut Scene, time: f32, dt: f32| _ = hit(scene, CHEST, Vec3::Z * -3.0).set("hit", time == 0.0).step(dt);
+    assert_below(crate::scene::frame_rate_difference(|| Scene::hero(&text("")), 3, frame), 0.005);
 }

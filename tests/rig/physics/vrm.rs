@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::common::data;
 use crate::common::gltf::ask;
 use crate::fixture::Random;
-use crate::stand::{DT, below};
+use crate::scene::{DT, assert_below};
 
 fn import(file: &Path) -> kinerig::Result<(Model, Document)> {
     let model = Model::load(file, &LoadOptions::default())?;
@@ -100,7 +100,7 @@ fn constraints_agree_with_three_vrm() {
         };
         println!("{}: within {:.4}°", file.display(), worst(1));
         assert!(worst(0) > 30.0, "the constraints do nothing");
-        below(worst(1), 0.01);
+        assert_below(worst(1), 0.01);
     }
 }
 
@@ -130,7 +130,7 @@ fn springs_swing_as_in_three_vrm() {
                 let [ours, theirs] = [&ours, &theirs].map(|own| own[joint].translation - posed[joint].translation);
                 if ours.length().max(theirs.length()) > 1e-5 {
                     sums.iter_mut().zip([ours, theirs, ours - theirs]).for_each(|(sum, v)| *sum += v.length_squared());
-                    count = count + 1.0;
+                    count += 1.0;
                     worst = worst.max(ours.distance(theirs));
                 }
             }

@@ -9,19 +9,19 @@ use crate::allocator::without_allocating;
 use crate::fixture::{Random, arm, clips};
 
 /// Random motion: as `moves`, as `past` with every other kind of channel, and barely learned as `learned.kmlm`.
-fn studio() -> Studio {
+fn random_databases() -> Studio {
     let mut random = Random(5);
     let skeleton = arm(&mut random);
     let past = r#"<foot joint="hand"/><features>
         <channel quantity="trajectory-velocity" by="distance"><sample offset="-1"/><sample offset="1"/></channel>
         <channel quantity="angular-velocity" joint="hand"/><channel quantity="phase" joint="hand"/></features>"#;
-    let studio = Studio::of(&skeleton, clips(&mut random, &skeleton)).with("moves", "", WHOLE);
-    let studio = studio.with("past", "", &format!("{WHOLE}{past}"));
+    let databases = Studio::of(&skeleton, clips(&mut random, &skeleton)).with("moves", "", WHOLE);
+    let databases = databases.with("past", "", &format!("{WHOLE}{past}"));
     let mut options = TrainOptions::default();
-    let [database, model] = ["past.kmdb", "learned.kmlm"].map(|name| studio.folder.path().join(name));
+    let [database, model] = ["past.kmdb", "learned.kmlm"].map(|name| databases.folder.path().join(name));
     options.effort = 0.001;
     std::fs::write(&model, train_motion(&database, &model, &options, &|_, _| ()).unwrap()).unwrap();
-    studio
+    databases
 }
 
 fn naming(file: &str, rig: &Document) -> Document {
@@ -31,11 +31,11 @@ fn naming(file: &str, rig: &Document) -> Document {
 #[test]
 fn wild_goals_give_the_same_finite_bits_everywhere_and_after_a_restore() {
     const WILD: [f32; 6] = [f32::NAN, f32::INFINITY, f32::MAX, -1e30, 1e-41, 0.0];
-    let studio = studio();
+    let databases = random_databases();
     let host = r#"position="place" facing="place" max-distance="1" max-angle="1" query="character""#;
     let more = r#"<database src="past.kmdb" when="flag"/><point time="1" position="place * 2"/><profile joint="arm" share="0.01"/>"#;
     for document in [rig(&format!(r#"{host} blend="fade""#), more), naming("learned.kmlm", &rig(host, ""))] {
-        let rig = studio.bind(&document).unwrap();
+        let rig = databases.bind(&document).unwrap();
         for set in InstructionSet::available() {
             let mut random = Random(9);
             let mut alone = Instance::new(&rig);
@@ -62,10 +62,10 @@ fn wild_goals_give_the_same_finite_bits_everywhere_and_after_a_restore() {
 
 #[test]
 fn a_changed_file_with_a_right_checksum_is_refused_or_plays() {
-    let studio = studio();
+    let databases = random_databases();
     let mut random = Random(2);
     for (file, rounds) in [("past.kmdb", 1500), ("learned.kmlm", 200)] {
-        let whole = studio.bytes(file).unwrap();
+        let whole = databases.bytes(file).unwrap();
         let document = naming("changed", &rig("", ""));
         let mut refused = 0;
         for _ in 0..rounds {
@@ -76,8 +76,9 @@ fn a_changed_file_with_a_right_checksum_is_refused_or_plays() {
             let fnv = bytes
                 .iter()
                 .fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
-            std::fs::write(studio.folder.path().join("changed"), [bytes, fnv.to_le_bytes().to_vec()].concat()).unwrap();
-            match studio.bind(&document) {
+            std::fs::write(databases.folder.path().join("changed"), [bytes, fnv.to_le_bytes().to_vec()].concat())
+                .unwrap();
+            match databases.bind(&document) {
                 Err(error) => refused += usize::from(error.to_string().contains("cannot use `changed`")),
                 Ok(rig) => {
                     let mut character = Instance::new(&rig);

@@ -1,4 +1,4 @@
-//! A rig on one character, with its results in double precision.
+//! A fixture: a rig on a random arm, with its results in double precision.
 
 use kinerig::glam::{DAffine3, DQuat, DVec3, Vec3};
 use kinerig::{Instance, Skeleton, Transform};
@@ -15,7 +15,7 @@ pub fn rotation(pose: &[Transform], joint: usize) -> DQuat {
 }
 
 #[track_caller]
-pub fn near(found: &[f64], wanted: &[f64], tolerance: f64) {
+pub fn assert_near(found: &[f64], wanted: &[f64], tolerance: f64) {
     assert!(
         found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= tolerance),
         "{found:?} is not {wanted:?}"
@@ -23,23 +23,23 @@ pub fn near(found: &[f64], wanted: &[f64], tolerance: f64) {
 }
 
 #[track_caller]
-pub fn same_point(found: DVec3, wanted: DVec3) {
-    near(&found.to_array(), &wanted.to_array(), 1e-5);
+pub fn assert_same_point(found: DVec3, wanted: DVec3) {
+    assert_near(&found.to_array(), &wanted.to_array(), 1e-5);
 }
 
 #[track_caller]
-pub fn same_turn(found: DQuat, wanted: DQuat) {
-    near(&(found * found.dot(wanted).signum()).to_array(), &wanted.to_array(), 1e-5);
+pub fn assert_same_rotation(found: DQuat, wanted: DQuat) {
+    assert_near(&(found * found.dot(wanted).signum()).to_array(), &wanted.to_array(), 1e-5);
 }
 
-pub struct Trial {
+pub struct ArmRig {
     pub skeleton: Skeleton,
     pub rest: Vec<Transform>,
     pub pose: Vec<Transform>,
     pub character: Instance,
 }
 
-impl Trial {
+impl ArmRig {
     /// One frame of a random pose, on an arm with random rest rotations and uneven scales.
     pub fn new(seed: u64, body: &str) -> Self {
         let mut random = Random(seed);
@@ -51,9 +51,9 @@ impl Trial {
         let pose = random.pose(&skeleton);
         let rig = bind(body, &skeleton);
         assert_eq!(rig.warnings(), []);
-        let mut trial = Self { skeleton, rest, pose, character: Instance::new(&rig) };
-        trial.step(0.0);
-        trial
+        let mut fixture = Self { skeleton, rest, pose, character: Instance::new(&rig) };
+        fixture.step(0.0);
+        fixture
     }
 
     /// The components of all outputs.

@@ -1,4 +1,4 @@
-//! A character that stands in a world.
+//! A fixture: one character with a rig, a pose and a place in the world.
 
 use kinerig::glam::{DAffine3, DQuat, DVec3, Quat, Vec3};
 use kinerig::{Ground, Instance, Skeleton, Transform, Value};
@@ -10,13 +10,13 @@ use crate::motion::{character, try_bind};
 pub const DT: f32 = 1.0 / 60.0;
 
 /// A rig on a posed character, with its results in the world, in double precision.
-pub struct Stand {
+pub struct Scene {
     pub skeleton: Skeleton,
     pub pose: Vec<Transform>,
     pub character: Instance,
 }
 
-impl Stand {
+impl Scene {
     /// The rig has the position inputs `goal` and `other`.
     pub fn new(skeleton: &Skeleton, body: &str) -> Self {
         let body = format!(r#"<input name="goal" type="position"/><input name="other" type="position"/>{body}"#);
@@ -26,7 +26,7 @@ impl Stand {
         Self { skeleton: skeleton.clone(), pose: skeleton.rest_pose(), character: Instance::new(&rig) }
     }
 
-    /// On the embedded character.
+    /// The same, on the skeleton of the embedded character.
     pub fn hero(body: &str) -> Self {
         static SKELETON: std::sync::LazyLock<Skeleton> = std::sync::LazyLock::new(|| character().skeleton);
         Self::new(&SKELETON, body)
@@ -57,7 +57,7 @@ impl Stand {
     }
 
     pub fn play(&mut self, seconds: f32) -> &mut Self {
-        (0..(seconds / DT).round() as usize).fold(self, |stand, _| stand.step(DT))
+        (0..(seconds / DT).round() as usize).fold(self, |scene, _| scene.step(DT))
     }
 
     pub fn output(&self, name: &str) -> f64 {
@@ -100,24 +100,24 @@ impl Stand {
 }
 
 /// The furthest that any joint is from its counterpart.
-pub fn apart(a: &[DVec3], b: &[DVec3]) -> f64 {
+pub fn max_distance(a: &[DVec3], b: &[DVec3]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a.distance(*b)).fold(0.0, f64::max)
 }
 
 /// How far joints differ between 30 and 144 Hz at the times that those share. `frame` gets the time and the step.
-pub fn between_rates(make: impl Fn() -> Stand, seconds: usize, frame: impl Fn(&mut Stand, f32, f32)) -> f64 {
+pub fn frame_rate_difference(make: impl Fn() -> Scene, seconds: usize, frame: impl Fn(&mut Scene, f32, f32)) -> f64 {
     let [slow, fast] = [30, 144].map(|fps| {
-        let mut stand = make();
+        let mut scene = make();
         let shared = (0..=seconds * fps).filter_map(|k| {
-            frame(&mut stand, k as f32 / fps as f32, k.min(1) as f32 / fps as f32);
-            (k % (fps / 6) == 0).then(|| stand.joints())
+            frame(&mut scene, k as f32 / fps as f32, k.min(1) as f32 / fps as f32);
+            (k % (fps / 6) == 0).then(|| scene.joints())
         });
         shared.flatten().collect::<Vec<_>>()
     });
-    apart(&slow, &fast)
+    max_distance(&slow, &fast)
 }
 
 #[track_caller]
-pub fn below(found: f64, bound: f64) {
+pub fn assert_below(found: f64, bound: f64) {
     assert!(found.abs() < bound, "{found} is not within {bound}");
 }
