@@ -14,6 +14,8 @@ mod options;
 mod registry;
 mod settings;
 mod structure;
+#[cfg(test)]
+mod tests;
 
 pub use assets::{Assets, ClipFile, EMBEDDED_PREFIX, EmbeddedLibrary, embedded_file, embedded_files};
 pub use compile::compile;

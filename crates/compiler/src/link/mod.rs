@@ -1,6 +1,8 @@
 //! Turns emitted steps into passes: drops what nothing reads, and packs the rest into rows.
 
 mod order;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 
