@@ -102,8 +102,8 @@ impl Track {
             Vec4::from_array(padded)
         };
         // Our own arithmetic gives the same bits in every build.
-        let turn = |v: Vec4| Q::from_array(v.to_array()).normalized();
-        let unit = |v: Vec4| if is_rotation { turn(v).to_array().into() } else { v };
+        let to_quat = |v: Vec4| Q::from_array(v.to_array()).normalized();
+        let unit = |v: Vec4| if is_rotation { to_quat(v).to_array().into() } else { v };
         let key = |key: usize| entry(if self.interpolation == Interpolation::Cubic { 3 * key + 1 } else { key });
 
         let next = self.times.partition_point(|&t| t <= time);
@@ -116,12 +116,12 @@ impl Track {
         let from = key(next - 1);
         let to = key(next);
         unit(if self.interpolation == Interpolation::Cubic {
-            let leaving = entry(3 * next - 1) * span;
-            let arriving = entry(3 * next) * span;
+            let out_tangent = entry(3 * next - 1) * span;
+            let in_tangent = entry(3 * next) * span;
             let ease = t * t * (3.0 - 2.0 * t);
-            from * (1.0 - ease) + to * ease + (leaving * (1.0 - t) - arriving * t) * (t * (1.0 - t))
+            from * (1.0 - ease) + to * ease + (out_tangent * (1.0 - t) - in_tangent * t) * (t * (1.0 - t))
         } else if is_rotation {
-            turn(from).slerp(turn(to), t).to_array().into()
+            to_quat(from).slerp(to_quat(to), t).to_array().into()
         } else {
             from + (to - from) * t
         })

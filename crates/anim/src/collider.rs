@@ -30,14 +30,18 @@ pub enum Collider {
 }
 
 impl Collider {
-    /// Turned about the origin, and then moved.
+    /// This collider rotated about the origin, and then translated.
     #[doc(hidden)]
-    pub fn placed(self, shift: Vec3, turn: glam::Quat) -> Self {
+    pub fn placed(self, translation: Vec3, rotation: glam::Quat) -> Self {
         match self {
-            Self::Capsule { ends, radii } => Self::Capsule { ends: ends.map(|end| shift + turn * end), radii },
-            Self::Plane { point, normal } => Self::Plane { point: shift + turn * point, normal: turn * normal },
+            Self::Capsule { ends, radii } => {
+                Self::Capsule { ends: ends.map(|end| translation + rotation * end), radii }
+            }
+            Self::Plane { point, normal } => {
+                Self::Plane { point: translation + rotation * point, normal: rotation * normal }
+            }
             Self::Box { centre, half_axes } => {
-                Self::Box { centre: shift + turn * centre, half_axes: half_axes.map(|axis| turn * axis) }
+                Self::Box { centre: translation + rotation * centre, half_axes: half_axes.map(|axis| rotation * axis) }
             }
         }
     }

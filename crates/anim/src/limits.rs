@@ -48,7 +48,7 @@ impl Default for Limits {
     }
 }
 
-/// The refusal for passing the limit whose field is `name`.
+/// The error for exceeding the limit whose field in [`Limits`] is `name`.
 pub fn exceeded(what: &str, name: &str, limit: usize) -> Diagnostic {
     Diagnostic::error(format!("{what} exceeds the `{name}` limit of {limit}"))
         .with_help(format!("if this is intended, raise `Limits::{name}`, or pass `--limit {name}=N` to the command"))

@@ -59,8 +59,8 @@ impl Take {
     #[doc(hidden)]
     pub fn of_floats(fps: f32, floats: &[f32]) -> Option<Self> {
         let (frames, rest) = floats.as_chunks();
-        let is_sound = RATES.contains(&fps) && rest.is_empty() && floats.iter().all(|x| (-1e-3..=1.001).contains(x));
-        is_sound.then(|| Self { fps, frames: frames.to_vec() })
+        let is_valid = RATES.contains(&fps) && rest.is_empty() && floats.iter().all(|x| (-1e-3..=1.001).contains(x));
+        is_valid.then(|| Self { fps, frames: frames.to_vec() })
     }
 
     /// Reads the JSON that `kinerig speech` writes. `name` is its file, for messages.
@@ -69,10 +69,10 @@ impl Take {
     pub fn parse(name: &str, json: &str) -> Result<Self> {
         let json = json.trim_start_matches('\u{feff}');
         let file: File = serde_json::from_str(json).map_err(|error| json_error(name, json, &error))?;
-        Ok(Self::of_file(file).map_err(|error| error.in_file(name))?)
+        Ok(Self::from_file(file).map_err(|error| error.in_file(name))?)
     }
 
-    fn of_file(File { version, fps, loudness, visemes, emotion }: File) -> Result<Self, Diagnostic> {
+    fn from_file(File { version, fps, loudness, visemes, emotion }: File) -> Result<Self, Diagnostic> {
         if let Some(version) = version.filter(|&version| version > TAKE_VERSION) {
             let message = format!("the take has version {version}, and this release reads up to {TAKE_VERSION}");
             return Err(Diagnostic::error(message).with_help("the file is newer: update Kinerig"));
@@ -83,8 +83,8 @@ impl Take {
         let mut tracks = Vec::from_iter(loudness.as_ref().map(|track| (LOUDNESS, "loudness", track)));
         let groups =
             [("viseme", &visemes, &Self::VISEMES[..], 0), ("emotion", &emotion, &Self::EMOTIONS, LOUDNESS + 1)];
-        for (kind, given, known, first) in groups {
-            for (name, track) in given {
+        for (kind, named_tracks, known, first) in groups {
+            for (name, track) in named_tracks {
                 let index = known.iter().position(|known| known == name).ok_or_else(|| {
                     Diagnostic::error(format!("no {kind} named `{name}`")).suggesting(name, "a take", known.to_vec())
                 })?;
@@ -95,9 +95,9 @@ impl Take {
         let mut frames = vec![[0.0; TRACKS]; track.len()];
         for &(index, name, track) in &tracks {
             if track.len() != frames.len() {
-                let own = track.len();
-                let other = frames.len();
-                return Err(Diagnostic::error(format!("`{name}` has {own} values, and `{first}` has {other}")));
+                let length = track.len();
+                let expected = frames.len();
+                return Err(Diagnostic::error(format!("`{name}` has {length} values, and `{first}` has {expected}")));
             }
             if let Some((frame, x)) = track.iter().enumerate().find(|(_, x)| !(-1e-3..=1.001).contains(*x)) {
                 return Err(Diagnostic::error(format!("`{name}` is {x} in frame {frame}, and must be within 0…1")));
@@ -135,18 +135,18 @@ impl Take {
         &self.frames
     }
 
-    /// It holds its first and last frames.
+    /// The tracks' values at `time` in seconds. Outside the take they are those of its first or last frame.
     #[doc(hidden)]
     pub fn sample(&self, time: f32) -> Sample {
         let Some(last) = self.frames.len().checked_sub(1) else { return REST };
-        let place = (f64::from(time) * f64::from(self.fps)).max(0.0).min(last as f64);
-        let from = &self.frames[place as usize];
-        let to = &self.frames[(place as usize + 1).min(last)];
-        std::array::from_fn(|track| from[track] + (to[track] - from[track]) * place.fract() as f32)
+        let position = (f64::from(time) * f64::from(self.fps)).max(0.0).min(last as f64);
+        let from = &self.frames[position as usize];
+        let to = &self.frames[(position as usize + 1).min(last)];
+        std::array::from_fn(|track| from[track] + (to[track] - from[track]) * position.fract() as f32)
     }
 }
 
-/// A take is often one long line, which is not shown.
+/// A JSON error as a diagnostic. It quotes the line unless that is very long, as a take's one line often is.
 pub fn json_error(name: &str, json: &str, error: &serde_json::Error) -> Diagnostic {
     let message = error.to_string();
     let line = error.line().saturating_sub(1);

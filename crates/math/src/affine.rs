@@ -84,7 +84,7 @@ impl<R: Real> Affine<R> {
         self.vector(p) + self.origin
     }
 
-    /// The vector that it maps to `v`; zero if it is singular.
+    /// The vector that this matrix maps to `v`; zero if the matrix is singular.
     #[inline(always)]
     pub fn inverse_vector(self, v: V3<R>) -> V3<R> {
         let yz = self.y.cross(self.z);

@@ -49,11 +49,11 @@ pub(crate) fn sin_cos<L: Lane>(x: L) -> (L, L) {
 pub(crate) fn atan2<L: Lane>(y: L, x: L) -> L {
     // A minimax fit of (atan t / t − 1) / t² for |t| up to tan(π/8).
     const FIT: [f32; 5] = [-0.333_333_16, 0.199_984_79, -0.142_436_28, 0.105_942_75, -0.060_788_53];
-    let across = x.abs();
-    let up = y.abs();
+    let abs_x = x.abs();
+    let abs_y = y.abs();
     // The two orders of operands let a NaN on either side through.
-    let small = across.min(up);
-    let large = up.max(across);
+    let small = abs_x.min(abs_y);
+    let large = abs_y.max(abs_x);
     let near_diagonal = (large * (SQRT_2 - 1.0)).lt(small);
     let shift = L::from_mask(near_diagonal);
     let numerator = small - L::select(near_diagonal, large, L::splat(0.0));
@@ -61,7 +61,7 @@ pub(crate) fn atan2<L: Lane>(y: L, x: L) -> L {
 
     let z = t * t;
     let octant = t + t * z * polynomial(z, FIT) + shift * FRAC_PI_4;
-    let quadrant = L::select(across.lt(up), L::splat(FRAC_PI_2) - octant, octant);
+    let quadrant = L::select(abs_x.lt(abs_y), L::splat(FRAC_PI_2) - octant, octant);
     L::select(x.below(0.0), L::splat(PI) - quadrant, quadrant).times_sign_of(y)
 }
 
@@ -112,7 +112,7 @@ pub(crate) fn ln<L: Lane>(x: L) -> L {
     L::select(x.above(0.0) & x.below(f32::INFINITY), ln, special)
 }
 
-/// Implements the elementary functions of [`Real`] for a [`Lane`].
+/// Implements the elementary functions of [`Real`](crate::Real) for a [`Lane`].
 macro_rules! elementary_functions {
     () => {
         #[inline(always)]

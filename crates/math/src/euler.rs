@@ -1,4 +1,5 @@
-//! Euler angles about three different fixed axes. A vector of angles is always indexed by axis, not by turn.
+//! Euler angles about three different fixed axes. A vector of angles is always indexed by axis, and not by the order in
+//! which the rotations act.
 
 use crate::lane::Real;
 use crate::quaternion::Q;
@@ -23,31 +24,31 @@ impl EulerOrder {
     }
 
     #[inline(always)]
-    fn by_turn<R: Real>(self, by_axis: V3<R>) -> V3<R> {
+    fn in_rotation_order<R: Real>(self, by_axis: V3<R>) -> V3<R> {
         let by_axis = by_axis.to_array();
         V3::new(by_axis[self.0[0]], by_axis[self.0[1]], by_axis[self.0[2]]) * R::splat(self.parity())
     }
 
     #[inline(always)]
-    fn by_axis<R: Real>(self, by_turn: V3<R>) -> V3<R> {
-        let mut by_axis = by_turn.to_array();
-        by_axis[self.0[0]] = by_turn.x;
-        by_axis[self.0[1]] = by_turn.y;
-        by_axis[self.0[2]] = by_turn.z;
+    fn in_axis_order<R: Real>(self, in_order: V3<R>) -> V3<R> {
+        let mut by_axis = in_order.to_array();
+        by_axis[self.0[0]] = in_order.x;
+        by_axis[self.0[1]] = in_order.y;
+        by_axis[self.0[2]] = in_order.z;
         V3::from_array(by_axis) * R::splat(self.parity())
     }
 
     #[inline(always)]
     pub fn rotation<R: Real>(self, angles: V3<R>) -> Q<R> {
-        let half = self.by_turn(angles) * R::splat(0.5);
+        let half = self.in_rotation_order(angles) * R::splat(0.5);
         let (sa, ca) = half.x.sin_cos();
         let (sb, cb) = half.y.sin_cos();
         let (sc, cc) = half.z.sin_cos();
         let vector = V3::new(sa * cb * cc - ca * sb * sc, ca * sb * cc + sa * cb * sc, ca * cb * sc - sa * sb * cc);
-        Q::new(self.by_axis(vector), ca * cb * cc + sa * sb * sc)
+        Q::new(self.in_axis_order(vector), ca * cb * cc + sa * sb * sc)
     }
 
-    /// The axis of the second turn.
+    /// The axis of the second rotation.
     #[inline(always)]
     pub fn middle(self) -> usize {
         self.0[1]
@@ -64,14 +65,14 @@ impl EulerOrder {
         let is_locked = cosine.below(2e-6);
         let first = R::atan2(R::select(is_locked, -c[j], b[k]), R::select(is_locked, b[j], c[k]));
         let last = R::select(is_locked, R::splat(0.0), R::atan2(a[j], a[i]));
-        self.by_axis(V3::new(first, R::atan2(-a[k], cosine), last))
+        self.in_axis_order(V3::new(first, R::atan2(-a[k], cosine), last))
     }
 
     /// The middle angle is within ±90°, the others within ±180°. In gimbal lock the last is 0.
     #[inline(always)]
     pub fn angles<R: Real>(self, q: Q<R>) -> V3<R> {
         // As complex numbers, `a` has half the difference of the outer angles as its argument and `b` half their sum.
-        let V3 { x, y, z } = self.by_turn(q.vector());
+        let V3 { x, y, z } = self.in_rotation_order(q.vector());
         let w = q.w;
         let a = (w + y, x - z);
         let b = (w - y, x + z);
@@ -84,6 +85,6 @@ impl EulerOrder {
         let b = (R::select(no_b, a.0, b.0), R::select(no_b, a.1, b.1));
         let first = R::atan2(a.0 * b.1 + a.1 * b.0, a.0 * b.0 - a.1 * b.1);
         let last = R::atan2(a.0 * b.1 - a.1 * b.0, a.0 * b.0 + a.1 * b.1);
-        self.by_axis(V3::new(first, middle, last))
+        self.in_axis_order(V3::new(first, middle, last))
     }
 }

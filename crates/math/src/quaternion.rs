@@ -3,7 +3,7 @@
 use std::ops::Mul;
 
 use crate::lane::Real;
-use crate::vector::{NO_DIRECTION, V3};
+use crate::vector::{MIN_LENGTH_SQUARED, V3};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Q<R> {
@@ -70,7 +70,7 @@ impl<R: Real> Q<R> {
         Self::new(self.vector() * factor, self.w * factor)
     }
 
-    /// Component by component.
+    /// The sum, component by component.
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
         Self::new(self.vector() + other.vector(), self.w + other.w)
@@ -87,11 +87,11 @@ impl<R: Real> Q<R> {
         Self::new(-self.vector(), self.w)
     }
 
-    /// The identity if it has no usable length.
+    /// This quaternion at unit length, or the identity if its length is too small or not finite.
     #[inline(always)]
     pub fn normalized(self) -> Self {
         let squared = self.dot(self);
-        let usable = squared.above(NO_DIRECTION) & squared.below(f32::INFINITY);
+        let usable = squared.above(MIN_LENGTH_SQUARED) & squared.below(f32::INFINITY);
         Self::select(usable, self.scaled(R::splat(1.0) / squared.sqrt()), Self::identity())
     }
 
@@ -135,8 +135,8 @@ impl<R: Real> Q<R> {
         Self::new(v * (sine / angle), cosine)
     }
 
-    /// The rotation about the same axis by `t` times the angle, taken the short way round. At 180° the vector part
-    /// gives the way.
+    /// The rotation about the same axis by `t` times the angle, taken the short way round. At 180° the sign of the
+    /// vector part decides the direction.
     #[inline(always)]
     pub fn power(self, t: R) -> Self {
         let length = self.vector().length().max(R::splat(1e-12));

@@ -21,11 +21,12 @@ impl Random {
         mix64(self.0)
     }
 
+    /// A whole number from 0 up to, but not including, `bound`.
     pub fn below(&mut self, bound: usize) -> usize {
         (self.bits() % bound as u64) as usize
     }
 
-    /// Within 0…1.
+    /// A uniform number within 0…1.
     pub fn share(&mut self) -> f32 {
         (self.bits() >> 40) as f32 / 16_777_216.0
     }

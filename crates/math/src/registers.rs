@@ -35,9 +35,9 @@ macro_rules! x86 {
                         let low = [$low(a[i], b[i]), $low(c[i], d[i])];
                         let high = [$high(a[i], b[i]), $high(c[i], d[i])];
                         a[i] = $shuffle::<0x44>(low[0], low[1]);
-b[i] = $shuffle::<0xee>(low[0], low[1]);
+                        b[i] = $shuffle::<0xee>(low[0], low[1]);
                         c[i] = $shuffle::<0x44>(high[0], high[1]);
-d[i] = $shuffle::<0xee>(high[0], high[1]);
+                        d[i] = $shuffle::<0xee>(high[0], high[1]);
                     }
                     bytemuck::cast([a, b, c, d])
                 }

@@ -6,8 +6,8 @@ use crate::lane::Lane;
 
 /// The registers of a frame: constants first, then working rows.
 pub struct Rows<'a, L: Lane> {
-    /// One character's rows begin with a copy of the constants. A group's leave that part untouched, since a
-    /// constant takes a sixteenth of the cache that a row does.
+    /// A single character's rows begin with a copy of the constants. A crowd's group leaves those rows unused and reads
+    /// `constants`, since a constant there takes a sixteenth of the cache that a row does.
     pub rows: &'a mut [L::Row],
     pub constants: &'a [f32],
 }

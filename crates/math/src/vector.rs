@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use crate::lane::Real;
 
 /// Squared lengths up to this have no usable direction.
-pub(crate) const NO_DIRECTION: f32 = 1e-24;
+pub(crate) const MIN_LENGTH_SQUARED: f32 = 1e-24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct V3<R> {
@@ -74,7 +74,7 @@ impl<R: Real> V3<R> {
         Self::new(R::select(mask, yes.x, no.x), R::select(mask, yes.y, no.y), R::select(mask, yes.z, no.z))
     }
 
-    /// Component by component.
+    /// The product, component by component.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
@@ -109,10 +109,10 @@ impl<R: Real> V3<R> {
     #[inline(always)]
     pub fn normalized_or(self, fallback: Self) -> Self {
         let squared = self.dot(self);
-        Self::select(squared.above(NO_DIRECTION), self * (R::splat(1.0) / squared.sqrt()), fallback)
+        Self::select(squared.above(MIN_LENGTH_SQUARED), self * (R::splat(1.0) / squared.sqrt()), fallback)
     }
 
-    /// The part at right angles to the unit vector `axis`.
+    /// The part of this vector at right angles to the unit vector `axis`.
     #[inline(always)]
     pub fn across(self, axis: Self) -> Self {
         self - axis * self.dot(axis)

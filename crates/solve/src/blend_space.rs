@@ -12,7 +12,7 @@ pub struct BlendSpace {
     points: Vec<Point>,
     triangles: Vec<[usize; 3]>,
     /// The edges on which points outside all triangles land.
-    rim: Vec<[usize; 2]>,
+    boundary: Vec<[usize; 2]>,
 }
 
 impl BlendSpace {
@@ -22,20 +22,20 @@ impl BlendSpace {
         let low = bound(f32::min);
         let high = bound(f32::max);
         let scale = [0, 1].map(|i| Some(1.0 / (high[i] - low[i])).filter(|scale| scale.is_finite()).unwrap_or(0.0));
-        let mut space = Self { low, scale, points: Vec::new(), triangles: Vec::new(), rim: Vec::new() };
+        let mut space = Self { low, scale, points: Vec::new(), triangles: Vec::new(), boundary: Vec::new() };
         space.points = samples.iter().map(|&sample| space.normalized(sample)).collect();
         let points: Vec<_> =
             space.points.iter().map(|&[x, y]| delaunator::Point { x: x.into(), y: y.into() }).collect();
         let mesh = delaunator::triangulate(&points);
         space.triangles =
             mesh.triangles.as_chunks().0.iter().copied().filter(|&t| space.area(t).abs() > 1e-6).collect();
-        let mut rim = mesh.hull;
+        let mut boundary = mesh.hull;
         if space.triangles.is_empty() {
-            rim = (0..samples.len()).collect();
-            rim.sort_by(|&a, &b| space.points[a].partial_cmp(&space.points[b]).unwrap_or(a.cmp(&b)));
+            boundary = (0..samples.len()).collect();
+            boundary.sort_by(|&a, &b| space.points[a].partial_cmp(&space.points[b]).unwrap_or(a.cmp(&b)));
         }
-        rim.push(rim[if space.triangles.is_empty() { rim.len() - 1 } else { 0 }]);
-        space.rim = rim.windows(2).map(|edge| [edge[0], edge[1]]).collect();
+        boundary.push(boundary[if space.triangles.is_empty() { boundary.len() - 1 } else { 0 }]);
+        space.boundary = boundary.windows(2).map(|edge| [edge[0], edge[1]]).collect();
         space
     }
 
@@ -56,13 +56,13 @@ impl BlendSpace {
         for &corners in &self.triangles {
             let [a, b, c] = corners.map(|corner| self.points[corner]);
             let area = self.area(corners);
-            let shares = [cross(point, b, c), cross(a, point, c), cross(a, b, point)].map(|part| part / area);
-            if shares.iter().all(|&share| share >= -1e-6) {
-                return [0, 1, 2].map(|i| (corners[i], shares[i].max(0.0)));
+            let barycentric = [cross(point, b, c), cross(a, point, c), cross(a, b, point)].map(|part| part / area);
+            if barycentric.iter().all(|&weight| weight >= -1e-6) {
+                return [0, 1, 2].map(|i| (corners[i], barycentric[i].max(0.0)));
             }
         }
         let mut best = (f32::INFINITY, [0, 0], 0.0);
-        for &edge in &self.rim {
+        for &edge in &self.boundary {
             let [a, b] = edge.map(|end| self.points[end]);
             let along = [b[0] - a[0], b[1] - a[1]];
             let from = [point[0] - a[0], point[1] - a[1]];

@@ -27,7 +27,7 @@ pub enum End {
 pub struct Handle {
     /// `None` takes a smooth slope that never overshoots.
     pub slope: Option<f32>,
-    /// Its reach along x, as a share of the segment, in 0…1.
+    /// The handle's length along x, as a fraction of the segment, in 0…1.
     pub weight: f32,
 }
 
@@ -65,8 +65,8 @@ impl Curve {
                 return 0.0;
             }
             // Fritsch and Carlson: within three times each chord, a segment stays monotone.
-            let most = 3.0 * chord(i - 1).abs().min(chord(i).abs());
-            ((keys[i + 1].y - keys[i - 1].y) / (keys[i + 1].x - keys[i - 1].x)).max(-most).min(most)
+            let max_slope = 3.0 * chord(i - 1).abs().min(chord(i).abs());
+            ((keys[i + 1].y - keys[i - 1].y) / (keys[i + 1].x - keys[i - 1].x)).max(-max_slope).min(max_slope)
         };
         let slopes = |i: usize| match keys[i].interpolation {
             Interpolation::Step => (0.0, 0.0),
@@ -116,13 +116,17 @@ impl Curve {
         let count = self.starts.len();
         let is_plain = !self.is_weighted && self.ends.iter().all(|(end, _)| *end == End::Constant);
         let segment = |i: usize| {
-            let [start, per_width, ..] = self.spans[i.min(count - 1)];
+            let [start, inverse_width, ..] = self.spans[i.min(count - 1)];
             let [a, b, c, d] = self.cubics[i.min(count - 1)];
             // Without −0, the last key's value has the same bits whether it is computed or copied.
-            [start, per_width, a + 0.0, b, c, d]
+            [start, inverse_width, a + 0.0, b, c, d]
         };
         let is_straight = self.cubics.iter().all(|cubic| cubic[2..] == [0.0; 2]);
-        (is_plain && count <= SHORT).then(|| ShortCurve { segments: std::array::from_fn(segment), count, is_straight })
+        (is_plain && count <= MAX_SHORT_KEYS).then(|| ShortCurve {
+            segments: std::array::from_fn(segment),
+            count,
+            is_straight,
+        })
     }
 
     #[inline(always)]
@@ -150,11 +154,11 @@ impl Curve {
                 }
             }
         }
-        self.within(inside.clamp(low, high)) + beyond
+        self.value_in_range(inside.clamp(low, high)) + beyond
     }
 
     #[inline(always)]
-    fn within<L: Lane>(&self, x: L) -> L {
+    fn value_in_range<L: Lane>(&self, x: L) -> L {
         let row = x.to_row();
         let mut spans = L::Quads::zeroed();
         let mut cubics = L::Quads::zeroed();
@@ -164,9 +168,9 @@ impl Curve {
             spans.as_mut()[quad] = self.spans[segment];
             cubics.as_mut()[quad] = self.cubics[segment];
         }
-        let [start, per_width, leaving, arriving] = L::from_quads(&spans);
+        let [start, inverse_width, leaving, arriving] = L::from_quads(&spans);
         let c = L::from_quads(&cubics);
-        let mut t = (x - start) * per_width;
+        let mut t = (x - start) * inverse_width;
         if self.is_weighted {
             t = bezier_parameter(t, leaving * 3.0, arriving * 3.0);
         }
@@ -174,12 +178,12 @@ impl Curve {
     }
 }
 
-const SHORT: usize = 6;
+const MAX_SHORT_KEYS: usize = 6;
 
 /// A curve of a few keys, with even handles and constant ends, as most are. Lanes choose their segment by mask.
 pub struct ShortCurve {
     /// For each key, of which the last repeats: x, the reciprocal of its segment's width, and that segment's cubic.
-    segments: [[f32; 6]; SHORT],
+    segments: [[f32; 6]; MAX_SHORT_KEYS],
     count: usize,
     is_straight: bool,
 }
@@ -194,18 +198,18 @@ impl ShortCurve {
             for [start, ..] in &self.segments[1..] {
                 segment += L::mask_bits(L::splat(*start).le(x)) as usize;
             }
-            return self.along(&self.segments[segment], x);
+            return self.segment_value(&self.segments[segment], x);
         }
-        let mut y = self.along(first, x);
+        let mut y = self.segment_value(first, x);
         for segment in self.segments.iter().take(self.count - 1).skip(1) {
-            y = L::select(x.below(segment[0]), y, self.along(segment, x));
+            y = L::select(x.below(segment[0]), y, self.segment_value(segment, x));
         }
         L::select(x.below(last[0]), y, L::splat(last[2]))
     }
 
     #[inline(always)]
-    fn along<L: Lane>(&self, &[start, per_width, a, b, c, d]: &[f32; 6], x: L) -> L {
-        let t = (x - start) * per_width;
+    fn segment_value<L: Lane>(&self, &[start, inverse_width, a, b, c, d]: &[f32; 6], x: L) -> L {
+        let t = (x - start) * inverse_width;
         if self.is_straight { t * b + a } else { ((t * d + c) * t + b) * t + a }
     }
 }

@@ -6,14 +6,14 @@ use kinerig_math::{Lane, Prefetch, Q, Real, V3, WIDTH, WideRow, wide};
 
 /// The seconds between the two poses from which a velocity is taken.
 pub const MOMENT: f32 = 1.0 / 120.0;
-/// The product of stiffness and time at which a spring let go at rest has a hundredth of its offset left.
+/// The product of stiffness and time at which a spring released at rest has a hundredth of its offset left.
 const SETTLED: f32 = 6.638_352;
 
 /// How an offset goes to zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decay {
-    /// A critically damped spring keeps the offset's whole velocity. Otherwise it is Bollo's quintic (GDC 2018), which
-    /// never overshoots.
+    /// Whether the decay is a critically damped spring, which keeps the offset's whole velocity. Otherwise it is
+    /// Bollo's quintic (GDC 2018), which never overshoots.
     pub is_spring: bool,
     /// In seconds, above 0. The quintic has ended by then, and the spring is down to a hundredth.
     pub duration: f32,
@@ -31,8 +31,8 @@ impl Decay {
         let time = time.min(self.end().into());
         if self.is_spring {
             let rate = f64::from(SETTLED) / duration;
-            let fading = libm::exp(-rate * time);
-            return ((1.0 + rate * time) * fading, (2.0 - (2.0 + rate * time) * fading) / rate);
+            let falloff = libm::exp(-rate * time);
+            return ((1.0 + rate * time) * falloff, (2.0 - (2.0 + rate * time) * falloff) / rate);
         }
         let s = time / duration;
         (1.0 - s * s * s * (10.0 + s * (6.0 * s - 15.0)), time * (1.0 - s * s * s * (2.5 + s * (s - 3.0))))
@@ -62,7 +62,7 @@ fn row<L: Lane<Row = WideRow>>(floats: &[f32; WIDTH]) -> L {
 }
 
 #[inline(always)]
-fn single<L: Lane<Row = WideRow>>(row: &WideRow) -> V3<L> {
+fn scalar_as_vector<L: Lane<Row = WideRow>>(row: &WideRow) -> V3<L> {
     V3::new(L::load(row), L::splat(0.0), L::splat(0.0))
 }
 
@@ -91,9 +91,10 @@ fn exponential<L: Lane>(v: V3<L>) -> Q<L> {
     )
 }
 
-/// Stores an offset, given that offset with the old pose a moment earlier and with the new one a moment later.
+/// Stores a group's offset and how it decays. `earlier` is the offset with the old pose taken [`MOMENT`] earlier, and
+/// `later` that with the new pose taken as much later.
 #[inline(always)]
-fn start<L: Lane<Row = WideRow>>(
+fn store_offset<L: Lane<Row = WideRow>>(
     [x, earlier, later]: [V3<L>; 3],
     decay: Decay,
     speed: L,
@@ -104,7 +105,7 @@ fn start<L: Lane<Row = WideRow>>(
     let zero = L::splat(0.0);
     let squared = x.dot(x);
     let mut size = squared;
-    let rest = if decay.is_spring {
+    let coefficients = if decay.is_spring {
         size = size + v.dot(v) * (MOMENT * MOMENT);
         v
     } else {
@@ -114,24 +115,24 @@ fn start<L: Lane<Row = WideRow>>(
         let u = closing / inverse;
         V3::new(u + 3.0, (u * -4.0 - 10.0).max(zero) + u * 3.0 + 6.0, inverse)
     };
-    let is_usable = size.above(1e-14) & (size + rest.x + rest.y + rest.z).is_finite();
+    let is_usable = size.above(1e-14) & (size + coefficients.x + coefficients.y + coefficients.z).is_finite();
     *flag = f32::from(L::mask_bits(is_usable) != 0);
-    for (to, value) in group.iter_mut().zip([x.x, x.y, x.z, rest.x, rest.y, rest.z]) {
+    for (to, value) in group.iter_mut().zip([x.x, x.y, x.z, coefficients.x, coefficients.y, coefficients.z]) {
         *to = bytemuck::cast(L::select(is_usable, value, zero).to_row());
     }
 }
 
 /// What a group's offset is at `time`. `spring` holds the factors on a spring's first offset and velocity.
 #[inline(always)]
-fn offset<L: Lane<Row = WideRow>>(group: &Group, time: L, spring: Option<[L; 2]>) -> V3<L> {
+fn offset_at<L: Lane<Row = WideRow>>(group: &Group, time: L, spring: Option<[L; 2]>) -> V3<L> {
     let x = V3::<L>::new(row(&group[0]), row(&group[1]), row(&group[2]));
-    let rest = V3::<L>::new(row(&group[3]), row(&group[4]), row(&group[5]));
+    let coefficients = V3::<L>::new(row(&group[3]), row(&group[4]), row(&group[5]));
     if let Some([of_offset, of_velocity]) = spring {
-        return x * of_offset + rest * of_velocity;
+        return x * of_offset + coefficients * of_velocity;
     }
-    let s = (rest.z * time).clamp(L::splat(-0.25), L::splat(1.0));
+    let s = (coefficients.z * time).clamp(L::splat(-0.25), L::splat(1.0));
     let left = L::splat(1.0) - s;
-    x * (left * left * left * ((rest.y * s + rest.x) * s + 1.0))
+    x * (left * left * left * ((coefficients.y * s + coefficients.x) * s + 1.0))
 }
 
 /// The factors on a spring's first offset and velocity.
@@ -139,8 +140,8 @@ fn offset<L: Lane<Row = WideRow>>(group: &Group, time: L, spring: Option<[L; 2]>
 fn spring_factors<R: Real>(decay: Decay, time: R) -> [R; 2] {
     let rate = SETTLED / decay.duration;
     let time = time.max(R::splat(-0.25 * decay.duration));
-    let fading = (time * -rate).exp();
-    [(time * rate + 1.0) * fading, time * fading]
+    let falloff = (time * -rate).exp();
+    [(time * rate + 1.0) * falloff, time * falloff]
 }
 
 /// How much faster than usual time passes for each joint of a block.
@@ -150,65 +151,66 @@ fn speed<L: Lane<Row = WideRow>>(profile: &[WideRow], block: usize) -> L {
 }
 
 wide! {
-    /// Measures the offsets. `old` is the pose that is left and that pose a [`MOMENT`] earlier; `new` is the pose that
-    /// is entered and that pose a moment later. A `profile`, unless it is empty, speeds up each joint's decay.
+    /// Measures the offsets. `old` is the outgoing pose and that pose [`MOMENT`] earlier; `new` is the incoming pose
+    /// and that pose as much later. A blend `profile`, unless it is empty, speeds up each joint's decay.
     pub fn capture(offsets: &'a mut [f32], old: &'a [PoseRows; 2], new: &'a [PoseRows; 2], decay: Decay, profile: &'a [WideRow]) {
         let [old, earlier] = old.each_ref().map(PoseRows::parts);
-let [new, later] = new.each_ref().map(PoseRows::parts);
+        let [new, later] = new.each_ref().map(PoseRows::parts);
         let (flags, groups) = offsets.split_at_mut(3 * old.0.len() + old.1.len());
         let groups: &mut [Group] = bytemuck::cast_slice_mut(groups);
         for block in 0..old.0.len() {
             let a = Joints::<L>::load(&old.0[block]);
-let a0 = Joints::<L>::load(&earlier.0[block]);
+            let a0 = Joints::<L>::load(&earlier.0[block]);
             let b = Joints::<L>::load(&new.0[block]);
-let b1 = Joints::<L>::load(&later.0[block]);
+            let b1 = Joints::<L>::load(&later.0[block]);
             let turn = (a.rotation * b.rotation.conjugate()).with_positive_w();
             let turn0 = a0.rotation * b.rotation.conjugate();
-let turn1 = a.rotation * b1.rotation.conjugate();
+            let turn1 = a.rotation * b1.rotation.conjugate();
             let channels = [
                 [a.translation - b.translation, a0.translation - b.translation, a.translation - b1.translation],
                 [logarithm(turn, turn), logarithm(turn0, turn), logarithm(turn1, turn)],
                 [a.scale - b.scale, a0.scale - b.scale, a.scale - b1.scale],
             ];
             for (channel, offsets) in channels.into_iter().enumerate() {
-                start(offsets, decay, speed(profile, block), &mut flags[3 * block + channel], &mut groups[3 * block + channel]);
+                let group = 3 * block + channel;
+                store_offset(offsets, decay, speed(profile, block), &mut flags[group], &mut groups[group]);
             }
         }
         for index in 0..old.1.len() {
-            let a = single::<L>(&old.1[index]);
-let a0 = single::<L>(&earlier.1[index]);
-            let b = single::<L>(&new.1[index]);
-let b1 = single::<L>(&later.1[index]);
-let at = 3 * old.0.len() + index;
-            start([a - b, a0 - b, a - b1], decay, L::splat(1.0), &mut flags[at], &mut groups[at]);
+            let a = scalar_as_vector::<L>(&old.1[index]);
+            let a0 = scalar_as_vector::<L>(&earlier.1[index]);
+            let b = scalar_as_vector::<L>(&new.1[index]);
+            let b1 = scalar_as_vector::<L>(&later.1[index]);
+            let at = 3 * old.0.len() + index;
+            store_offset([a - b, a0 - b, a - b1], decay, L::splat(1.0), &mut flags[at], &mut groups[at]);
         }
     }
 
     /// Adds to a pose what is left of the offsets `time` seconds after they were measured.
     pub fn apply(offsets: &'a [f32], decay: Decay, time: f32, profile: &'a [WideRow], out: &'a mut PoseRows) {
-        let usual = spring_factors(decay, time);
-        let usual = (L::splat(time), if decay.is_spring { Some([L::splat(usual[0]), L::splat(usual[1])]) } else { None });
+        let unscaled = spring_factors(decay, time);
+        let unscaled = (L::splat(time), if decay.is_spring { Some([L::splat(unscaled[0]), L::splat(unscaled[1])]) } else { None });
         let wanted = out.wanted;
-let (blocks, scalars) = out.parts_mut();
+        let (blocks, scalars) = out.parts_mut();
         let (flags, groups) = offsets.split_at(3 * blocks.len() + scalars.len());
         let groups: &[Group] = bytemuck::cast_slice(groups);
         for (index, block) in blocks.iter_mut().enumerate() {
             if !wanted.has(index) {
                 continue;
             }
-            let own = speed::<L>(profile, index) * time;
+            let joint_time = speed::<L>(profile, index) * time;
             let (time, spring) = match decay.is_spring {
-                _ if profile.is_empty() => usual,
-                true => (own, Some(spring_factors(decay, own))),
-                false => (own, None),
+                _ if profile.is_empty() => unscaled,
+                true => (joint_time, Some(spring_factors(decay, joint_time))),
+                false => (joint_time, None),
             };
             if flags[3 * index + 1] != 0.0 {
-                let turn = exponential(offset::<L>(&groups[3 * index + 1], time, spring));
+                let turn = exponential(offset_at::<L>(&groups[3 * index + 1], time, spring));
                 pose::set_rotation(block, turn * pose::rotation::<L>(block));
             }
             for (group, first) in [(3 * index, 0), (3 * index + 2, 7)] {
                 if flags[group] != 0.0 {
-                    for (axis, shift) in offset::<L>(&groups[group], time, spring).to_array().into_iter().enumerate() {
+                    for (axis, shift) in offset_at::<L>(&groups[group], time, spring).to_array().into_iter().enumerate() {
                         block[first + axis] = (L::load(&block[first + axis]) + shift).to_row();
                     }
                 }
@@ -216,7 +218,7 @@ let (blocks, scalars) = out.parts_mut();
         }
         for (group, row) in (3 * blocks.len()..).zip(scalars) {
             if flags[group] != 0.0 {
-                *row = (L::load(row) + offset::<L>(&groups[group], usual.0, usual.1).x).to_row();
+                *row = (L::load(row) + offset_at::<L>(&groups[group], unscaled.0, unscaled.1).x).to_row();
             }
         }
     }

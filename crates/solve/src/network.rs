@@ -33,7 +33,7 @@ impl Network {
         Self(layers.iter().map(tiles).collect())
     }
 
-    /// Outputs are kept within ±1e6, and one that is no number is 0.
+    /// Evaluates the network. Outputs are clamped to ±1e6, and NaN becomes 0.
     pub fn run(&self, set: InstructionSet, input: &[f32], output: &mut [f32]) {
         run(set, self, input, output);
         output.iter_mut().for_each(|x| *x = if x.is_nan() { 0.0 } else { x.clamp(-1e6, 1e6) });
@@ -41,7 +41,7 @@ impl Network {
 }
 
 #[inline(always)]
-fn widened(levels: &[i8; WIDTH]) -> WideRow {
+fn weights_to_floats(levels: &[i8; WIDTH]) -> WideRow {
     let mut floats = [0.0f32; WIDTH];
     for lane in 0..WIDTH {
         floats[lane] = f32::from(levels[lane]);
@@ -53,7 +53,7 @@ wide! {
     fn run(network: &'a Network, input: &'a [f32], output: &'a mut [f32]) {
         // Most of a ReLU's outputs are 0, so only the others are listed.
         let mut active = [(0u32, 0f32); MOST_WIDTH + 1];
-let mut count = input.len();
+        let mut count = input.len();
         for (index, &x) in input.iter().enumerate() {
             active[index] = (index as u32, x);
         }
@@ -63,7 +63,7 @@ let mut count = input.len();
                 let mut lanes = [L::splat(0.0); TILE];
                 for &(index, x) in &active[..count] {
                     for (lanes, levels) in lanes.iter_mut().zip(&tile.weights[index as usize]) {
-                        *lanes = *lanes + L::load(&widened(levels)) * x;
+                        *lanes = *lanes + L::load(&weights_to_floats(levels)) * x;
                     }
                 }
                 for (row, sum) in sums.iter_mut().enumerate() {

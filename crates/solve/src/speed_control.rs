@@ -1,7 +1,8 @@
 //! Feedback on playback rate and steering, from what an animation is seen to do.
 //!
-//! It measures in the animation's own time, where a stride has one length and yields one distance whatever the rate.
-//! The mean over a stride then holds no surge and no echo of the controller's past output, so the loop cannot ring.
+//! It measures in the animation's own time, where a stride has one duration and covers one distance whatever the
+//! playback rate. The mean over a stride is then free of the speed's variation within a stride and of the controller's
+//! past output, so the loop cannot oscillate.
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::playback::RootMotionDelta;
@@ -13,19 +14,20 @@ use crate::spring::share;
 pub const TICK: f64 = 1.0 / 30.0;
 const BINS: usize = 64;
 /// The window, in seconds of animation, for what has no cycle that could be a stride.
-const USUAL_WINDOW: f64 = 1.5;
-/// Older bins are not looked at once this much of the animation has been exchanged since.
-const STALE: f32 = 0.3;
+const DEFAULT_WINDOW: f64 = 1.5;
+/// Older bins are ignored once this much of the blend has been replaced by other animation since.
+const STALE_NOVELTY: f32 = 0.3;
 /// Below this many metres a second an animation plays in place.
-const STILL: f32 = 0.02;
+const IN_PLACE_SPEED: f32 = 0.02;
 const RATE_HALF_LIFE: f32 = 0.08;
 const STEER_HALF_LIFE: f32 = 0.1;
-/// How much the first guess, that a unit of steering turns a radian a second, counts; and the most that the past does.
-const PRIOR: f32 = 0.01;
-const MEMORY: f32 = 2.0;
+/// The weight of the first guess at the steering gain, which is that a unit of steering turns a radian a second.
+const PRIOR_WEIGHT: f32 = 0.01;
+/// The most weight that past ticks have in the fit of the steering gain.
+const MAX_HISTORY_WEIGHT: f32 = 2.0;
 const SLIP_HALF_LIFE: f32 = 0.05;
 
-/// One tick.
+/// What the animation did in one tick.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 struct Bin {
@@ -44,7 +46,7 @@ pub struct Goal {
     pub scale: f32,
 }
 
-/// All finite, given finite and bounded inputs.
+/// The controller's state and outputs. They stay finite as long as its inputs are finite and bounded.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct SpeedController {
@@ -57,15 +59,16 @@ pub struct SpeedController {
     /// 1 while the goal is out of reach.
     pub limited: f32,
     /// The tick under way, and the real seconds that it has taken.
-    open: Bin,
+    current: Bin,
     elapsed: f32,
     /// Recent velocities: the animation's own, and what the host has added.
-    own: RootMotionDelta,
+    own_velocity: RootMotionDelta,
     slip: RootMotionDelta,
-    /// The steering as a blend space has followed it.
-    felt: f32,
-    /// Slow means of steering and turn, and the sums that fit a slope to how the two depart from those.
-    usual: [f32; 2],
+    /// The steering after the lag with which a blend space follows it.
+    lagged_steer: f32,
+    /// Slow running means of steering and turn.
+    running_means: [f32; 2],
+    /// The sums of a least-squares fit of turn to steering, each taken from its running mean.
     sums: [f32; 2],
     newest: f32,
     filled: f32,
@@ -74,35 +77,37 @@ pub struct SpeedController {
 
 impl SpeedController {
     pub fn restart(&mut self) {
-        *self = Self { rate: 1.0, sums: [PRIOR; 2], ..Self::zeroed() };
+        *self = Self { rate: 1.0, sums: [PRIOR_WEIGHT; 2], ..Self::zeroed() };
     }
 
     /// Takes in what the animation did in `dt` real seconds.
     pub fn observe(&mut self, step: RootMotionDelta, novelty: f32, dt: f32) {
-        self.open.step = (self.open.step + step).finite_or_zero();
-        self.open.novelty = (self.open.novelty + novelty).min(1.0);
+        self.current.step = (self.current.step + step).finite_or_zero();
+        self.current.novelty = (self.current.novelty + novelty).min(1.0);
         self.elapsed = (self.elapsed + dt).min(60.0);
     }
 
     /// Takes in a past frame of `dt` seconds in which the animation moved by `own` and the host by a further `slip`.
     pub fn hear_from_host(&mut self, own: RootMotionDelta, slip: RootMotionDelta, dt: f32) {
-        // A jump is no measure of grip, and a host that moves the root seldom catches up by a few frames at most.
+        // A teleport says nothing of how well the feet grip, so the slip is bounded. A host that moves the root only
+        // now and then catches up by a few frames at most.
         let slip = slip * (8.0 * own.distance() / slip.distance()).min(1.0);
         let blend = |mean: RootMotionDelta, step: RootMotionDelta| {
             mean.mix(step * (1.0 / dt), share(dt, SLIP_HALF_LIFE)).finite_or_zero()
         };
-        self.own = blend(self.own, own);
+        self.own_velocity = blend(self.own_velocity, own);
         self.slip = blend(self.slip, slip);
     }
 
-    /// The mean over the last `window` ticks that still tell of the present animation, and their share of the window.
+    /// The mean over those of the last `window` ticks that are not stale, and the fraction of the window that they
+    /// cover.
     fn mean(&self, window: f32) -> (Bin, f32) {
         let mut sum = Bin::default();
         let mut used = 0.0;
         for age in 0..(self.filled as usize).min(BINS) {
             let bin = self.bins[(self.newest as usize % BINS + BINS - age) % BINS];
             let part = (window - used).min(1.0);
-            if part <= 0.0 || sum.novelty >= STALE {
+            if part <= 0.0 || sum.novelty >= STALE_NOVELTY {
                 break;
             }
             sum = Bin {
@@ -119,13 +124,16 @@ impl SpeedController {
     }
 
     /// The turn that a unit of steering yields in a second of animation, of either sign.
-    fn learn_gain(&mut self, steer: f32, turn: f32, trust: f32) -> f32 {
-        let usual = if self.filled > 1.0 { self.usual } else { [steer, turn] };
-        let by = steer - usual[0];
-        let change = turn - usual[1];
-        self.usual = [usual[0] + by * 0.05, usual[1] + change * 0.05];
-        let sums = [self.sums[0] + by * change * trust, self.sums[1].max(PRIOR) + by * by * trust];
-        self.sums = sums.map(|sum| sum * (MEMORY / sums[1]).min(1.0));
+    fn update_steering_gain(&mut self, steer: f32, turn: f32, confidence: f32) -> f32 {
+        let running_means = if self.filled > 1.0 { self.running_means } else { [steer, turn] };
+        let steer_change = steer - running_means[0];
+        let change = turn - running_means[1];
+        self.running_means = [running_means[0] + steer_change * 0.05, running_means[1] + change * 0.05];
+        let sums = [
+            self.sums[0] + steer_change * change * confidence,
+            self.sums[1].max(PRIOR_WEIGHT) + steer_change * steer_change * confidence,
+        ];
+        self.sums = sums.map(|sum| sum * (MAX_HISTORY_WEIGHT / sums[1]).min(1.0));
         (sums[0] / sums[1]).abs().clamp(0.2, 30.0).copysign(sums[0])
     }
 
@@ -133,29 +141,29 @@ impl SpeedController {
     pub fn decide(&mut self, goal: Goal, period: f64) {
         self.newest = ((self.newest as usize % BINS + 1) % BINS) as f32;
         self.filled = (self.filled + 1.0).clamp(1.0, BINS as f32);
-        self.felt += (self.steer - self.felt) * share(self.elapsed, STEER_HALF_LIFE);
-        self.bins[self.newest as usize] = Bin { steer: self.felt, ..std::mem::take(&mut self.open) };
-        let window = if (0.2..=(BINS - 1) as f64 * TICK).contains(&period) { period } else { USUAL_WINDOW };
+        self.lagged_steer += (self.steer - self.lagged_steer) * share(self.elapsed, STEER_HALF_LIFE);
+        self.bins[self.newest as usize] = Bin { steer: self.lagged_steer, ..std::mem::take(&mut self.current) };
+        let window = if (0.2..=(BINS - 1) as f64 * TICK).contains(&period) { period } else { DEFAULT_WINDOW };
         let (mean, coverage) = self.mean((window / TICK) as f32);
-        // Part of a stride is mostly surge, so it counts for less.
+        // The speed varies within a stride, so a mean over part of one counts for less.
         let elapsed = std::mem::take(&mut self.elapsed) * (2.0 * coverage).clamp(0.1, 1.0);
 
-        let own = self.own.distance();
-        let grip = if own > STILL { ((self.own + self.slip).distance() / own).min(4.0) } else { 1.0 };
-        let pace = (mean.step.distance() * goal.scale * grip).min(1e6);
-        let is_in_place = mean.step.distance() < STILL;
-        let wanted = if is_in_place { 1.0 } else { goal.speed / pace.max(1e-6) };
+        let own = self.own_velocity.distance();
+        let grip = if own > IN_PLACE_SPEED { ((self.own_velocity + self.slip).distance() / own).min(4.0) } else { 1.0 };
+        let natural_speed = (mean.step.distance() * goal.scale * grip).min(1e6);
+        let is_in_place = mean.step.distance() < IN_PLACE_SPEED;
+        let wanted = if is_in_place { 1.0 } else { goal.speed / natural_speed.max(1e-6) };
         let reachable = wanted.max(goal.rates[0]).min(goal.rates[1]);
         self.rate += (reachable - self.rate) * share(elapsed, RATE_HALF_LIFE);
-        let mut is_limited = if is_in_place { goal.speed > STILL } else { wanted != reachable };
+        let mut is_limited = if is_in_place { goal.speed > IN_PLACE_SPEED } else { wanted != reachable };
 
         let turn = (mean.step.yaw + self.slip.yaw / self.rate).clamp(-1e6, 1e6);
         if let Some(goal) = goal.turn {
-            let wanted = mean.steer + (goal / self.rate - turn) / self.learn_gain(mean.steer, turn, coverage);
+            let wanted = mean.steer + (goal / self.rate - turn) / self.update_steering_gain(mean.steer, turn, coverage);
             self.steer += (Real::clamp(wanted, -1.0, 1.0) - self.steer) * share(elapsed, STEER_HALF_LIFE);
             is_limited |= wanted.abs() > 1.0 && self.steer.abs() > 0.9;
         }
-        self.speed = pace * self.rate;
+        self.speed = natural_speed * self.rate;
         self.turn = turn * self.rate;
         self.limited = is_limited.into();
     }

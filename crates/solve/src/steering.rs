@@ -1,4 +1,5 @@
-//! A body that follows a wanted velocity and facing on springs, from which a trajectory is predicted.
+//! The simulated body of motion matching. It follows a desired velocity and facing on springs, which predicts a
+//! trajectory.
 
 use std::f32::consts::TAU;
 
@@ -8,13 +9,13 @@ use kinerig_math::{Real, V3};
 
 use crate::spring;
 
-/// All is in the axes of the character's root.
+/// The simulated body's velocity and facing, in the axes of the character's root.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct SimulationState {
     /// To the left and forward, each with its rate of change.
     pub velocity: [[f32; 2]; 2],
-    /// With its rate of change.
+    /// The facing and its rate of change.
     pub yaw: [f32; 2],
 }
 
@@ -23,7 +24,7 @@ pub struct SimulationState {
 pub struct DesiredMotion {
     pub velocity: [f32; 2],
     pub yaw: f32,
-    /// Of the springs of velocity and of facing.
+    /// The stiffness of the velocity's spring and of the facing's.
     pub stiffness: [f32; 2],
 }
 
@@ -39,31 +40,32 @@ pub fn seen_from([x, z]: [f32; 2], yaw: f32) -> [f32; 2] {
 }
 
 impl SimulationState {
-    /// Itself `dt` later, and how far it has gone.
-    pub fn after(self, wish: DesiredMotion, dt: f32) -> (Self, [f32; 2]) {
+    /// The state `dt` later, and the displacement in that time.
+    pub fn after(self, desired: DesiredMotion, dt: f32) -> (Self, [f32; 2]) {
         let mut next = self;
-        let mut way = [0.0; 2];
-        let [rate, turn_rate] = wish.stiffness;
-        for (axis, way) in way.iter_mut().enumerate() {
-            let before = (self.velocity[axis][0] - wish.velocity[axis], self.velocity[axis][1]);
+        let mut displacement = [0.0; 2];
+        let [rate, turn_rate] = desired.stiffness;
+        for (axis, displacement) in displacement.iter_mut().enumerate() {
+            let before = (self.velocity[axis][0] - desired.velocity[axis], self.velocity[axis][1]);
             let after = spring::advance(before, rate, dt);
-            next.velocity[axis] = [wish.velocity[axis] + after.0, after.1];
+            next.velocity[axis] = [desired.velocity[axis] + after.0, after.1];
             // The spring's own equation gives the integral of its offset.
-            *way = wish.velocity[axis] * dt + ((before.1 - after.1) / rate + 2.0 * (before.0 - after.0)) / rate;
+            *displacement =
+                desired.velocity[axis] * dt + ((before.1 - after.1) / rate + 2.0 * (before.0 - after.0)) / rate;
         }
-        let gap = wrapped(self.yaw[0] - wish.yaw);
+        let gap = wrapped(self.yaw[0] - desired.yaw);
         let after = spring::advance((gap, self.yaw[1]), turn_rate, dt);
         next.yaw = [self.yaw[0] - gap + after.0, after.1];
-        (next, way)
+        (next, displacement)
     }
 
     /// The move to where it will be at `time`, if it is at `start` now.
-    pub fn predict(self, wish: DesiredMotion, start: [f32; 2], time: f32) -> RootMotionDelta {
-        let (then, [x, z]) = self.after(wish, time);
+    pub fn predict(self, desired: DesiredMotion, start: [f32; 2], time: f32) -> RootMotionDelta {
+        let (then, [x, z]) = self.after(desired, time);
         RootMotionDelta::along(V3::new(start[0] + x, 0.0, start[1] + z), 0.0, wrapped(then.yaw[0]))
     }
 
-    /// In axes that have turned left by `yaw`.
+    /// The same state in axes that have turned left by `yaw`.
     pub fn seen_from(self, yaw: f32) -> Self {
         let [[x, z], [dx, dz]] = [0, 1].map(|order| seen_from(self.velocity.map(|axis| axis[order]), yaw));
         Self { velocity: [[x, dx], [z, dz]], yaw: [wrapped(self.yaw[0] - yaw), self.yaw[1]] }

@@ -2,7 +2,9 @@
 
 /// The dot product, summed in eight lanes.
 pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let (mut sums, (a, a_rest), (b, b_rest)) = ([0.0; 8], a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
+    let (b, b_rest) = b[..a.len()].as_chunks::<8>();
+    let (a, a_rest) = a.as_chunks::<8>();
+    let mut sums = [0.0; 8];
     for (a, b) in a.iter().zip(b) {
         sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
     }

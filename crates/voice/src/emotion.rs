@@ -12,20 +12,20 @@ use serde::{Deserialize, Serialize};
 use crate::features::{AudioFrame, BANDS};
 use crate::loudness::decibels;
 
-/// The most moments that one estimate hears.
+/// The most audio frames that one estimate is made from.
 pub const MEMORY: usize = 300;
 /// Joy, anger, sorrow and calm.
 pub const CLASSES: usize = 4;
-/// And excitement.
+/// A weight for each class, and then the excitement.
 pub type Emotion = [f32; CLASSES + 1];
 pub const CALM: Emotion = [0.0, 0.0, 0.0, 1.0, 0.0];
 const CEPSTRA: usize = 14;
 /// The bands at which the broad parts of the spectrum meet.
-const PARTS: [usize; 7] = [0, 5, 10, 15, 21, 27, BANDS];
+const BAND_GROUPS: [usize; 7] = [0, 5, 10, 15, 21, 27, BANDS];
 pub const FEATURES: usize = 23 + 2 * 6 + 4 + 4 + 3 + 6;
 pub type Features = [f32; FEATURES];
 
-/// What matters of a moment.
+/// The features of one audio frame that emotion is estimated from.
 #[derive(Clone, Copy, Default)]
 pub struct Timbre {
     /// In decibels of full scale.
@@ -37,17 +37,19 @@ pub struct Timbre {
 }
 
 impl Timbre {
-    pub fn of(moment: &AudioFrame) -> Self {
+    pub fn of(frame: &AudioFrame) -> Self {
         static COSINES: LazyLock<[[f32; BANDS]; CEPSTRA]> = LazyLock::new(|| {
             let cosine =
                 |k: usize, band: usize| Real::sin_cos(PI * (k + 1) as f32 * (band as f32 + 0.5) / BANDS as f32).1;
             std::array::from_fn(|k| std::array::from_fn(|band| cosine(k, band) / BANDS as f32))
         });
-        let floor = moment.bands.iter().sum::<f32>() * 1e-5 + 1e-20;
-        let logs = moment.bands.map(|power| Real::ln(power + floor));
+        let floor = frame.bands.iter().sum::<f32>() * 1e-5 + 1e-20;
+        let logs = frame.bands.map(|power| Real::ln(power + floor));
         let cepstra = COSINES.each_ref().map(|cosines| crate::dot::dot(cosines, &logs));
-        let parts = std::array::from_fn(|part| moment.bands[PARTS[part]..PARTS[part + 1]].iter().sum::<f32>() + floor);
-        Self { level: decibels(moment.power), pitch: moment.pitch, periodicity: moment.periodicity, cepstra, parts }
+        let parts = std::array::from_fn(|part| {
+            frame.bands[BAND_GROUPS[part]..BAND_GROUPS[part + 1]].iter().sum::<f32>() + floor
+        });
+        Self { level: decibels(frame.power), pitch: frame.pitch, periodicity: frame.periodicity, cepstra, parts }
     }
 
     fn is_periodic(&self) -> bool {
@@ -64,13 +66,13 @@ fn mean(values: impl Iterator<Item = f32>) -> f32 {
     sum / count.max(1.0)
 }
 
-/// The value that a share of them, in percent, lie below.
+/// The value that `percent` percent of the values lie below.
 fn percentile(values: impl Iterator<Item = f32>, percent: usize) -> f32 {
     let mut sorted = [0.0; MEMORY];
     let mut count = 0;
     for (slot, value) in sorted.iter_mut().zip(values) {
         *slot = value;
-        count = count + 1;
+        count += 1;
     }
     sorted[..count].sort_unstable_by(f32::total_cmp);
     sorted[count * percent / 100]
@@ -78,17 +80,17 @@ fn percentile(values: impl Iterator<Item = f32>, percent: usize) -> f32 {
 
 type Measure<'a> = &'a dyn Fn(&Timbre) -> f32;
 
-/// The moments that pass a test.
+/// The frames that pass a test.
 #[derive(Clone, Copy)]
-struct Chosen<'a>(&'a [Timbre], &'a dyn Fn(&Timbre) -> bool);
+struct Selection<'a>(&'a [Timbre], &'a dyn Fn(&Timbre) -> bool);
 
-impl<'a> Chosen<'a> {
-    fn each(self, of: Measure<'a>) -> impl DoubleEndedIterator<Item = f32> {
+impl<'a> Selection<'a> {
+    fn values(self, of: Measure<'a>) -> impl DoubleEndedIterator<Item = f32> {
         self.0.iter().filter(move |timbre| self.1(timbre)).map(of)
     }
 
-    /// Each three in a row.
-    fn runs(self, of: Measure<'a>) -> impl Iterator<Item = [f32; 3]> {
+    /// The measure at each three consecutive frames that all pass the test.
+    fn triples(self, of: Measure<'a>) -> impl Iterator<Item = [f32; 3]> {
         self.0
             .array_windows()
             .filter(move |run| run.iter().all(self.1))
@@ -96,45 +98,47 @@ impl<'a> Chosen<'a> {
     }
 
     fn count(self) -> f32 {
-        self.each(&|_| 1.0).sum()
+        self.values(&|_| 1.0).sum()
     }
 
     fn mean(self, of: Measure<'_>) -> f32 {
-        mean(self.each(of))
+        mean(self.values(of))
     }
 
-    fn spread(self, of: Measure<'_>) -> f32 {
+    fn standard_deviation(self, of: Measure<'_>) -> f32 {
         let middle = self.mean(of);
-        mean(self.each(of).map(|x| (x - middle) * (x - middle))).sqrt()
+        mean(self.values(of).map(|x| (x - middle) * (x - middle))).sqrt()
     }
 
     fn correlation(self, a: Measure<'_>, b: Measure<'_>) -> f32 {
         let first = self.mean(a);
         let second = self.mean(b);
-        self.mean(&|timbre| (a(timbre) - first) * (b(timbre) - second)) / (self.spread(a) * self.spread(b) + 1e-6)
+        self.mean(&|timbre| (a(timbre) - first) * (b(timbre) - second))
+            / (self.standard_deviation(a) * self.standard_deviation(b) + 1e-6)
     }
 
     fn change(self, of: Measure<'_>) -> f32 {
-        mean(self.runs(of).map(|[a, _, c]| (c - a).abs()))
+        mean(self.triples(of).map(|[a, _, c]| (c - a).abs()))
     }
 
     fn roughness(self, of: Measure<'_>) -> f32 {
-        percentile(self.runs(of).map(|[a, b, c]| (a + c - 2.0 * b).abs()), 50)
+        percentile(self.triples(of).map(|[a, b, c]| (a + c - 2.0 * b).abs()), 50)
     }
 }
 
-/// The features of at most [`MEMORY`] moments, and how far to trust them: 0 with no voice, and 1 with a third of a
-/// second.
-pub fn features(heard: &[Timbre]) -> (Features, f32) {
-    let peak = heard.iter().map(|timbre| timbre.level).fold(-60.0, f32::max);
-    let loud = Chosen(heard, &|own| own.level > peak - 32.0);
-    let strong = Chosen(heard, &|own| own.level > peak - 12.0);
-    let voiced = Chosen(heard, &|own| own.level > peak - 25.0 && own.is_periodic());
-    let hissed = Chosen(heard, &|own| loud.1(own) && !own.is_periodic());
-    let [pitch, level, periodicity]: [Measure<'_>; 3] = [&|own| own.pitch, &|own| own.level, &|own| own.periodicity];
-    let [low, middle, high] = [15, 50, 90].map(|percent| percentile(voiced.each(pitch), percent));
-    let slopes = || voiced.runs(pitch).map(|[a, _, c]| c - a).filter(|slope| slope.abs() < 3.0);
-    let span = heard.iter().rposition(loud.1).unwrap_or(0) - heard.iter().position(loud.1).unwrap_or(0) + 1;
+/// The features of at most [`MEMORY`] frames, and the confidence in them: 0 with no voice, and 1 with a third of a
+/// second of it.
+pub fn features(history: &[Timbre]) -> (Features, f32) {
+    let peak = history.iter().map(|timbre| timbre.level).fold(-60.0, f32::max);
+    let loud = Selection(history, &|timbre| timbre.level > peak - 32.0);
+    let strong = Selection(history, &|timbre| timbre.level > peak - 12.0);
+    let voiced = Selection(history, &|timbre| timbre.level > peak - 25.0 && timbre.is_periodic());
+    let unvoiced = Selection(history, &|timbre| loud.1(timbre) && !timbre.is_periodic());
+    let [pitch, level, periodicity]: [Measure<'_>; 3] =
+        [&|timbre| timbre.pitch, &|timbre| timbre.level, &|timbre| timbre.periodicity];
+    let [low, middle, high] = [15, 50, 90].map(|percent| percentile(voiced.values(pitch), percent));
+    let slopes = || voiced.triples(pitch).map(|[a, _, c]| c - a).filter(|slope| slope.abs() < 3.0);
+    let span = history.iter().rposition(loud.1).unwrap_or(0) - history.iter().position(loud.1).unwrap_or(0) + 1;
     let cepstrum = |k: usize| move |timbre: &Timbre| timbre.cepstra[k];
     let prosody: [f32; 23] = [
         low,
@@ -144,22 +148,22 @@ pub fn features(heard: &[Timbre]) -> (Features, f32) {
         mean(slopes().filter(|&slope| slope > 0.0)),
         mean(slopes().filter(|&slope| slope < 0.0)),
         mean(slopes()),
-        percentile(voiced.each(pitch).take(15), 50) - middle,
-        percentile(voiced.each(pitch).rev().take(15), 50) - middle,
+        percentile(voiced.values(pitch).take(15), 50) - middle,
+        percentile(voiced.values(pitch).rev().take(15), 50) - middle,
         voiced.mean(periodicity),
         strong.mean(periodicity),
         loud.mean(periodicity),
         voiced.count() / loud.count().max(1.0),
         loud.count() / span as f32,
-        loud.spread(level),
-        voiced.spread(level),
+        loud.standard_deviation(level),
+        voiced.standard_deviation(level),
         voiced.mean(level) - peak,
-        hissed.mean(&|timbre| timbre.level - peak),
+        unvoiced.mean(&|timbre| timbre.level - peak),
         voiced.correlation(pitch, level),
         voiced.correlation(&cepstrum(0), level),
         voiced.roughness(pitch),
         voiced.roughness(level),
-        mean((4..CEPSTRA).map(|k| voiced.spread(&cepstrum(k)))),
+        mean((4..CEPSTRA).map(|k| voiced.standard_deviation(&cepstrum(k)))),
     ];
     let all =
         (prosody.into_iter())
@@ -167,14 +171,14 @@ pub fn features(heard: &[Timbre]) -> (Features, f32) {
             .chain((0..6).map(|part| {
                 decibels(voiced.mean(&|timbre| timbre.parts[part]) / (voiced.mean(&Timbre::power) + 1e-20))
             }))
-            .chain((0..4).flat_map(|k| [strong.mean(&cepstrum(k)), voiced.spread(&cepstrum(k))]))
-            .chain((0..3).map(|k| hissed.mean(&cepstrum(k))))
+            .chain((0..4).flat_map(|k| [strong.mean(&cepstrum(k)), voiced.standard_deviation(&cepstrum(k))]))
+            .chain((0..3).map(|k| unvoiced.mean(&cepstrum(k))))
             .chain((0..6).map(|k| loud.change(&cepstrum(k))));
     let mut features = [0.0; FEATURES];
     features.iter_mut().zip(all).for_each(|(slot, x)| *slot = x);
     // A hum is periodic too, but its timbre is steady.
-    let is_alive = (voiced.spread(&cepstrum(1)) * 10.0 - 1.0).clamp(0.0, 1.0);
-    (features, ((voiced.count() - 3.0) / 30.0).clamp(0.0, 1.0) * is_alive)
+    let variation = (voiced.standard_deviation(&cepstrum(1)) * 10.0 - 1.0).clamp(0.0, 1.0);
+    (features, ((voiced.count() - 3.0) / 30.0).clamp(0.0, 1.0) * variation)
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -189,8 +193,8 @@ impl Stored for EmotionModel {
 
     fn check(&self) -> Result<(), &'static str> {
         let floats = self.features.iter().flat_map(|(mean, scale, weights)| weights.iter().chain([mean, scale]));
-        let is_sound = self.features.len() == FEATURES && floats.chain(&self.biases).all(|x| x.abs() < 1e9);
-        is_sound.then_some(()).ok_or("its weights are faulty")
+        let is_valid = self.features.len() == FEATURES && floats.chain(&self.biases).all(|x| x.abs() < 1e9);
+        is_valid.then_some(()).ok_or("its weights are faulty")
     }
 }
 
@@ -199,7 +203,7 @@ impl EmotionModel {
         Self::decode(kinerig_assets::EMOTION_MODEL).expect("the embedded model is sound")
     }
 
-    /// A feature that is far from all training counts only so much.
+    /// Each feature's z-score, clamped so that one far from all training data has a bounded effect.
     pub fn standardised(&self, features: &Features) -> Features {
         std::array::from_fn(|i| ((features[i] - self.features[i].0) * self.features[i].1).clamp(-3.0, 3.0))
     }
@@ -210,22 +214,22 @@ impl EmotionModel {
         std::array::from_fn(|class| self.biases[class] + terms(class).sum::<f32>())
     }
 
-    /// It fades to calm as the voice does.
-    pub fn estimate(&self, heard: &[Timbre]) -> Emotion {
-        let (features, trust) = features(heard);
+    /// The emotion of these frames. It fades to calm when they hold little voice.
+    pub fn estimate(&self, history: &[Timbre]) -> Emotion {
+        let (features, confidence) = features(history);
         let mut logits = self.logits(&self.standardised(&features));
         let arousal = 0.5 * (logits[0] + logits[1] - logits[2] - logits[3]);
         soften(&mut logits);
         let [joy, anger, sorrow, calm] = logits;
         let emotion = [joy, anger, sorrow, calm, 1.0 / (1.0 + Real::exp((1.0 - 0.4 * arousal).min(80.0)))];
-        std::array::from_fn(|index| CALM[index].mix(emotion[index], trust))
+        std::array::from_fn(|index| CALM[index].mix(emotion[index], confidence))
     }
 }
 
-/// The softmax.
+/// Turns logits into probabilities, in place.
 pub fn soften(logits: &mut [f32]) {
-    let most = logits.iter().copied().fold(f32::MIN, f32::max);
-    logits.iter_mut().for_each(|x| *x = Real::exp((*x - most).max(-30.0)));
+    let max = logits.iter().copied().fold(f32::MIN, f32::max);
+    logits.iter_mut().for_each(|x| *x = Real::exp((*x - max).max(-30.0)));
     let sum: f32 = logits.iter().sum();
     logits.iter_mut().for_each(|x| *x /= sum);
 }

@@ -1,6 +1,6 @@
 //! What a voice sounds like, a hundred times a second: its spectrum, pitch, loudness and emotion.
 //!
-//! It uses only our own elementary functions and sums in a fixed order, so every machine hears the same.
+//! It uses only Kinerig's own elementary functions and sums in a fixed order, so every machine gives the same bits.
 
 mod dot;
 pub mod emotion;

@@ -7,8 +7,8 @@ use crate::emotion::{CALM, Emotion, EmotionModel, MEMORY, Timbre};
 use crate::features::FeatureExtractor;
 use crate::loudness::next_loudness;
 
-/// The moments between two estimates of emotion.
-const EVERY: usize = 10;
+/// The audio frames between two estimates of emotion.
+const ESTIMATE_INTERVAL: usize = 10;
 
 /// Hears a voice as it plays, and tells its loudness and emotion, for the host to feed to a rig's inputs.
 ///
@@ -16,17 +16,17 @@ const EVERY: usize = 10;
 /// samples are cut into calls.
 #[derive(Clone)]
 pub struct Listener {
-    ear: FeatureExtractor,
+    extractor: FeatureExtractor,
     channels: usize,
-    /// The channels of a sample that the last call ended within.
+    /// The channels received so far of a sample that the last call left incomplete.
     pending: Vec<f32>,
-    mind: EmotionState,
+    state: EmotionState,
 }
 
 #[derive(Clone)]
 struct EmotionState {
     model: EmotionModel,
-    heard: Vec<Timbre>,
+    history: Vec<Timbre>,
     loudness: f32,
     estimate: Emotion,
     emotion: Emotion,
@@ -39,9 +39,14 @@ impl Listener {
             return Err(Diagnostic::error(format!("there are {channels} channels, and must be from 1 to 256")).into());
         }
         let model = EmotionModel::embedded();
-        let heard = Vec::with_capacity(MEMORY);
-        let mind = EmotionState { model, heard, loudness: 0.0, estimate: CALM, emotion: CALM };
-        Ok(Self { ear: FeatureExtractor::new(sample_rate)?, channels, pending: Vec::with_capacity(channels), mind })
+        let history = Vec::with_capacity(MEMORY);
+        let state = EmotionState { model, history, loudness: 0.0, estimate: CALM, emotion: CALM };
+        Ok(Self {
+            extractor: FeatureExtractor::new(sample_rate)?,
+            channels,
+            pending: Vec::with_capacity(channels),
+            state,
+        })
     }
 
     /// Takes interleaved samples within −1…1. Go on with zeros when a line ends, so that it comes to rest.
@@ -49,32 +54,32 @@ impl Listener {
         for &sample in samples {
             self.pending.push(sample);
             if self.pending.len() == self.channels {
-                self.ear.push(&self.pending, |moment| self.mind.note(Timbre::of(moment), moment.power));
+                self.extractor.push(&self.pending, |frame| self.state.push_frame(Timbre::of(frame), frame.power));
                 self.pending.clear();
             }
         }
     }
 
-    /// Within 0…1, as in a [`Take`](crate::anim::Take). It lags by 30 ms.
+    /// The loudness within 0…1, as in a [`Take`](kinerig_anim::Take). It lags by 30 ms.
     pub fn loudness(&self) -> f32 {
-        self.mind.loudness
+        self.state.loudness
     }
 
-    /// That of the last three seconds, in the order of [`Take::EMOTIONS`](crate::anim::Take::EMOTIONS).
+    /// The emotion of the last three seconds, in the order of [`Take::EMOTIONS`](kinerig_anim::Take::EMOTIONS).
     pub fn emotion(&self) -> [f32; 5] {
-        self.mind.emotion
+        self.state.emotion
     }
 }
 
 impl EmotionState {
-    fn note(&mut self, timbre: Timbre, power: f32) {
+    fn push_frame(&mut self, timbre: Timbre, power: f32) {
         self.loudness = next_loudness(self.loudness, power);
-        self.heard.push(timbre);
-        if self.heard.len().is_multiple_of(EVERY) {
-            self.estimate = self.model.estimate(&self.heard);
+        self.history.push(timbre);
+        if self.history.len().is_multiple_of(ESTIMATE_INTERVAL) {
+            self.estimate = self.model.estimate(&self.history);
         }
-        if self.heard.len() == MEMORY {
-            self.heard.drain(..EVERY);
+        if self.history.len() == MEMORY {
+            self.history.drain(..ESTIMATE_INTERVAL);
         }
         // Adding 1 rounds a fading value to 0 before it gets denormal, and slow.
         self.emotion = std::array::from_fn(|i| (self.emotion[i].mix(self.estimate[i], 0.05) + 1.0) - 1.0);

@@ -4,59 +4,61 @@ use std::f32::consts::PI;
 
 use kinerig_math::Real;
 
-/// Zero crossings of the kernel on each side, and its table's entries between two.
+/// Zero crossings of the kernel on each side.
 const CROSSINGS: usize = 12;
-const FINE: usize = 512;
+/// Entries of the kernel's table between two zero crossings.
+const TAPS_PER_CROSSING: usize = 512;
 
 #[derive(Clone)]
 pub(crate) struct Resampler {
     from: u64,
     to: u64,
-    /// As a share of the input's highest frequency.
+    /// The cutoff frequency, as a fraction of the input's Nyquist frequency.
     cutoff: f32,
     /// Half of the kernel's width, in input samples.
-    reach: u64,
+    half_width: u64,
     kernel: Box<[f32]>,
     ring: Box<[f32]>,
-    taken: u64,
-    given: u64,
+    input_count: u64,
+    output_count: u64,
 }
 
 impl Resampler {
     pub fn new(from: u32, to: u32) -> Self {
         let cutoff = 0.97 * (to as f32 / from as f32).min(1.0);
-        let reach = (CROSSINGS as f32 / cutoff) as u64 + 1;
+        let half_width = (CROSSINGS as f32 / cutoff) as u64 + 1;
         let tap = |index: usize| {
-            let x = (index as f32 / FINE as f32 * PI).max(1e-6);
+            let x = (index as f32 / TAPS_PER_CROSSING as f32 * PI).max(1e-6);
             Real::sin_cos(x).0 / x * (0.5 + 0.5 * Real::sin_cos(x / CROSSINGS as f32).1)
         };
-        let kernel = (0..CROSSINGS * FINE).map(tap).collect();
-        let ring = (2 * reach + 2).next_power_of_two();
+        let kernel = (0..CROSSINGS * TAPS_PER_CROSSING).map(tap).collect();
+        let ring = (2 * half_width + 2).next_power_of_two();
         let ring = vec![0.0; ring as usize].into();
-        Self { from: from.into(), to: to.into(), cutoff, reach, kernel, ring, taken: 0, given: 0 }
+        Self { from: from.into(), to: to.into(), cutoff, half_width, kernel, ring, input_count: 0, output_count: 0 }
     }
 
-    /// Output sample `n` is at the time `n / to`, and is given once enough input has come after that.
-    pub fn push(&mut self, sample: f32, mut give: impl FnMut(f32)) {
+    /// Takes one input sample. Output sample `n` is at the time `n / to`, and is passed to `emit` once enough input has
+    /// come after that time.
+    pub fn push(&mut self, sample: f32, mut emit: impl FnMut(f32)) {
         if self.from == self.to {
-            return give(sample);
+            return emit(sample);
         }
         let mask = self.ring.len() as u64 - 1;
-        self.ring[(self.taken & mask) as usize] = sample;
-        self.taken += 1;
-        while self.given * self.from + self.reach * self.to < self.taken * self.to {
-            let whole = self.given * self.from / self.to;
-            let part = self.given * self.from % self.to;
-            let first = (whole + 1).saturating_sub(self.reach);
+        self.ring[(self.input_count & mask) as usize] = sample;
+        self.input_count += 1;
+        while self.output_count * self.from + self.half_width * self.to < self.input_count * self.to {
+            let whole = self.output_count * self.from / self.to;
+            let remainder = self.output_count * self.from % self.to;
+            let first = (whole + 1).saturating_sub(self.half_width);
             let mut sum = 0.0;
-            let mut offset = (first as i64 - whole as i64) as f32 - part as f32 / self.to as f32;
-            for index in first..=whole + self.reach {
-                let weight = self.kernel.get((offset.abs() * self.cutoff * FINE as f32 + 0.5) as usize);
+            let mut offset = (first as i64 - whole as i64) as f32 - remainder as f32 / self.to as f32;
+            for index in first..=whole + self.half_width {
+                let weight = self.kernel.get((offset.abs() * self.cutoff * TAPS_PER_CROSSING as f32 + 0.5) as usize);
                 sum += weight.unwrap_or(&0.0) * self.ring[(index & mask) as usize];
                 offset += 1.0;
             }
-            give(sum * self.cutoff);
-            self.given += 1;
+            emit(sum * self.cutoff);
+            self.output_count += 1;
         }
     }
 }

@@ -38,7 +38,7 @@ impl Humanoid {
         let tree = Tree::new(skeleton);
         let names = Names::new(names);
         let (arms, legs) = names.limbs(&tree)?;
-        Self::around(&tree, &names, arms, legs)
+        Self::from_limbs(&tree, &names, arms, legs)
     }
 
     /// Finds the limbs by how the skeleton branches, given its model-space rest positions.
@@ -46,11 +46,11 @@ impl Humanoid {
         let names: Vec<&str> = skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
         let tree = Tree::new(skeleton);
         let (arms, legs) = shape::limbs(&tree, positions)?;
-        Self::around(&tree, &Names::new(&names), arms, legs)
+        Self::from_limbs(&tree, &Names::new(&names), arms, legs)
     }
 
-    /// The trunk is whatever joins the limbs.
-    fn around(tree: &Tree, names: &Names, arms: [Limb; 2], legs: [Limb; 2]) -> Option<Self> {
+    /// Finds the rest of the body from its limbs. The trunk is whatever joins them.
+    fn from_limbs(tree: &Tree, names: &Names, arms: [Limb; 2], legs: [Limb; 2]) -> Option<Self> {
         let leg_fork = tree.common_ancestor(legs[0].upper, legs[1].upper)?;
         let arm_fork = tree.common_ancestor(arms[0].upper, arms[1].upper)?;
         let waist = tree.common_ancestor(leg_fork, arm_fork)?;
@@ -59,7 +59,7 @@ impl Humanoid {
             tree.parent(waist).filter(|&above| names.is(waist, &["spine"]) && names.is(above, names::PELVIS));
         let (root, pelvis) = biped_pelvis.map_or((waist, leg_fork), |pelvis| (pelvis, pelvis));
 
-        let named_head = tree.below(arm_fork).find(|&joint| names.is(joint, names::HEAD));
+        let named_head = tree.descendants(arm_fork).find(|&joint| names.is(joint, names::HEAD));
         let head = named_head.or_else(|| shape::head(tree, arm_fork, arms));
         let mut spine = tree.path(waist, head.and_then(|head| tree.parent(head)).unwrap_or(arm_fork));
         let above_arms = spine.iter().position(|&joint| joint == arm_fork).map_or(0, |index| index + 1);

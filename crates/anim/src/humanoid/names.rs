@@ -41,11 +41,11 @@ const NOISE: &[&str] = &[
     "bend",
 ];
 
-/// What a limb's joint may be called. A `vague` name means it only where no ancestor has a `sure` one: `LeftLeg` is a
-/// shin in Mixamo and a thigh elsewhere, and `LeftShoulder` is a clavicle or an upper arm.
+/// What a limb's joint may be called. An `ambiguous` name counts only where no ancestor has a `certain` one: `LeftLeg`
+/// is a shin in Mixamo and a thigh elsewhere, and `LeftShoulder` is a clavicle or an upper arm.
 struct Part {
-    sure: &'static [&'static str],
-    vague: &'static [&'static str],
+    certain: &'static [&'static str],
+    ambiguous: &'static [&'static str],
 }
 
 struct LimbNames {
@@ -55,18 +55,21 @@ struct LimbNames {
 }
 
 const ARM: LimbNames = LimbNames {
-    upper: Part { sure: &["upperarm", "uparm", "armupper", "shldr", "humerus", "腕"], vague: &["arm", "shoulder"] },
+    upper: Part {
+        certain: &["upperarm", "uparm", "armupper", "shldr", "humerus", "腕"],
+        ambiguous: &["arm", "shoulder"],
+    },
     lower: Part {
-        sure: &["forearm", "lowerarm", "loarm", "lowarm", "armlower", "elbow", "radius", "ひじ"],
-        vague: &["arm"],
+        certain: &["forearm", "lowerarm", "loarm", "lowarm", "armlower", "elbow", "radius", "ひじ"],
+        ambiguous: &["arm"],
     },
     end: &["hand", "wrist", "手首"],
 };
 const LEG: LimbNames = LimbNames {
-    upper: Part { sure: &["upperleg", "upleg", "legupper", "thigh", "femur", "足"], vague: &["leg", "hip"] },
+    upper: Part { certain: &["upperleg", "upleg", "legupper", "thigh", "femur", "足"], ambiguous: &["leg", "hip"] },
     lower: Part {
-        sure: &["lowerleg", "loleg", "lowleg", "leglower", "shin", "calf", "knee", "tibia", "ひざ"],
-        vague: &["leg"],
+        certain: &["lowerleg", "loleg", "lowleg", "leglower", "shin", "calf", "knee", "tibia", "ひざ"],
+        ambiguous: &["leg"],
     },
     end: &["foot", "ankle", "足首"],
 };
@@ -106,7 +109,7 @@ impl Name {
             spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !NOISE.contains(word)).collect();
         // Lower-case names like `lfemur` run their side into the part.
         let joined_side = [("l", Side::Left), ("r", Side::Right)].into_iter().find(|(letter, _)| {
-            let known = |limb: &LimbNames| [limb.upper.sure, limb.lower.sure, limb.end].concat();
+            let known = |limb: &LimbNames| [limb.upper.certain, limb.lower.certain, limb.end].concat();
             side.is_none()
                 && part
                     .strip_prefix(letter)
@@ -155,15 +158,15 @@ impl Names {
     }
 
     fn limb(&self, tree: &Tree, side: Side, names: &LimbNames) -> Option<Limb> {
-        /// Controls may share a hand's name, but not without end.
-        const MOST_CANDIDATES: usize = 32;
+        /// Rig controls may share a hand's name, so several joints are tried, up to this many.
+        const MAX_CANDIDATES: usize = 32;
         let is = |joint: usize, parts| self.0[joint].side == Some(side) && self.is(joint, parts);
         // The highest of `lowerarm01` and `lowerarm02` is at the elbow; the other twists.
         let part_above = |joint: usize, part: &Part| {
-            let sure = tree.above(joint).filter(|&joint| is(joint, part.sure)).last();
-            sure.or_else(|| tree.above(joint).find(|&joint| is(joint, part.vague)))
+            let certain = tree.ancestors(joint).filter(|&joint| is(joint, part.certain)).last();
+            certain.or_else(|| tree.ancestors(joint).find(|&joint| is(joint, part.ambiguous)))
         };
-        let mut ends = tree.order().iter().copied().filter(|&joint| is(joint, names.end)).take(MOST_CANDIDATES);
+        let mut ends = tree.order().iter().copied().filter(|&joint| is(joint, names.end)).take(MAX_CANDIDATES);
         ends.find_map(|end| {
             let lower = part_above(end, &names.lower)?;
             Some(Limb { upper: part_above(lower, &names.upper)?, lower, end })
@@ -172,7 +175,7 @@ impl Names {
 
     /// The joint that bends all the toes of a foot.
     pub fn toes(&self, tree: &Tree, foot: usize) -> Option<usize> {
-        let Some(named) = tree.below(foot).find(|&joint| self.is(joint, TOES)) else {
+        let Some(named) = tree.descendants(foot).find(|&joint| self.is(joint, TOES)) else {
             return tree.only_child(foot).filter(|&child| self.0[child].is_segment());
         };
         let siblings = tree.children(tree.parent(named)?);
@@ -180,7 +183,7 @@ impl Names {
     }
 
     pub fn fingers(&self, tree: &Tree, hand: usize) -> [Vec<usize>; 5] {
-        let segments: Vec<usize> = tree.below(hand).filter(|&joint| self.0[joint].is_segment()).collect();
+        let segments: Vec<usize> = tree.descendants(hand).filter(|&joint| self.0[joint].is_segment()).collect();
         // Numbered fingers start with the thumb, as 0 in a Biped and as 1 in MakeHuman.
         let number = |joint: usize| self.0[joint].finger_number.filter(|_| self.0[joint].part == "finger");
         let thumb_number = u32::from(!segments.iter().any(|&joint| number(joint) == Some(0)));

@@ -34,12 +34,12 @@ impl<'a> Tree<'a> {
     }
 
     /// The ancestors, nearest first.
-    pub fn above(&self, joint: usize) -> impl Iterator<Item = usize> {
+    pub fn ancestors(&self, joint: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.parent(joint), |&joint| self.parent(joint))
     }
 
     /// The descendants, nearest first.
-    pub fn below(&self, joint: usize) -> impl Iterator<Item = usize> {
+    pub fn descendants(&self, joint: usize) -> impl Iterator<Item = usize> {
         let mut pending: std::collections::VecDeque<usize> = self.children(joint).iter().copied().collect();
         std::iter::from_fn(move || pending.pop_front().inspect(|&joint| pending.extend(self.children(joint))))
     }
@@ -47,7 +47,7 @@ impl<'a> Tree<'a> {
     /// The joints after `ancestor`, down to and including `joint`.
     pub fn path(&self, ancestor: usize, joint: usize) -> Vec<usize> {
         let mut path: Vec<usize> =
-            [joint].into_iter().chain(self.above(joint)).take_while(|&j| j != ancestor).collect();
+            [joint].into_iter().chain(self.ancestors(joint)).take_while(|&j| j != ancestor).collect();
         path.reverse();
         path
     }

@@ -19,13 +19,16 @@ pub const MOST_TAGS: usize = 32;
 pub struct Body {
     /// Each joint's name, parent and rest pose.
     pub joints: Vec<(String, Option<usize>, [f32; 10])>,
+    /// For each joint, the same joint on the other side of the body, or itself.
     pub twins: Vec<usize>,
-    /// For each joint, the reflection from its twin's axes to its own, as the rotation that it is minus of.
+    /// For each joint, the reflection from its twin's axes to its own. A reflection is stored as the rotation whose
+    /// matrix is its negative.
     pub reflections: Vec<[f32; 4]>,
     pub hips: usize,
     /// The joints whose contact with the ground is labelled.
     pub feet: Vec<usize>,
-    /// The floats of a pose that ever leave the rest pose, in whole channels: ten times the joint, plus the float.
+    /// The animated floats of a pose, in whole channels. Each is ten times its joint's index, plus its index in the
+    /// [`Transform`].
     pub moving: Vec<usize>,
 }
 
@@ -35,7 +38,7 @@ impl Body {
         Skeleton::new(joints.collect(), Vec::new())
     }
 
-    /// Of a checked body.
+    /// The skeleton with its axes and twins. The body must have passed its check.
     pub fn skeleton_info(&self) -> SkeletonInfo {
         let mut skeleton_info = SkeletonInfo::new(self.skeleton().unwrap_or_default(), CharacterAxes::OWN, |_| None);
         skeleton_info.twins.clone_from(&self.twins);
@@ -81,9 +84,9 @@ pub struct DatabaseClip {
     pub from: f32,
     pub interval: f32,
     pub is_loop: bool,
-    /// The earlier take that it is the mirror of. It then has no joints of its own in the file.
+    /// The earlier clip that this one mirrors. It then has no joint data of its own in the file.
     pub mirror_of: Option<usize>,
-    /// The take that it plays on into.
+    /// The clip that playback continues into at the end of this one.
     pub follow_up: Option<usize>,
 }
 
@@ -93,25 +96,26 @@ impl DatabaseClip {
     }
 }
 
+/// Whether a search may jump to a pose, and whether the pose may play.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Use {
     Free,
     /// Too near an end of its clip to be jumped to.
     Trimmed,
-    /// It plays, and is not jumped to.
+    /// It may play, but is never jumped to.
     Blocked,
-    /// It is not even played.
+    /// It is neither jumped to nor played.
     Excluded,
 }
 
-/// What is known of one pose beside its numbers.
+/// The metadata of one pose.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Mark {
     pub usage: Use,
     /// A bit for each tag, and for each foot that is planted.
     pub tags: u32,
     pub contacts: u8,
-    /// In place of the operator's.
+    /// Biases that override the operator's, where they are set.
     pub base_bias: Option<f32>,
     pub continuing_bias: Option<f32>,
 }
@@ -127,7 +131,7 @@ impl Mark {
 pub struct Database {
     pub body: Body,
     pub schema: Schema,
-    /// Poses a second, which each take meets as nearly as its length allows.
+    /// Poses a second, which each clip meets as nearly as its length allows.
     pub rate: f32,
     pub takes: Vec<DatabaseClip>,
     pub tags: Vec<String>,
@@ -138,7 +142,7 @@ pub struct Database {
     pub features: Table,
     /// The body's moving floats, with the root's motion taken out, for each pose that is no mirror.
     pub joints: Table,
-    /// The pose that stands most still, for a start from nothing.
+    /// The pose that moves least, which playback starts from.
     pub stillest: usize,
     /// The files that it was built from, relative to itself, each with the hash of its bytes.
     pub sources: Vec<(String, u64)>,
@@ -147,23 +151,26 @@ pub struct Database {
 }
 
 impl Database {
-    /// The index of each take's first pose.
+    /// The index of each clip's first pose.
     pub fn starts(&self) -> Vec<usize> {
-        self.takes.iter().scan(0, |end, take| Some(std::mem::replace(end, *end + take.poses))).collect()
+        self.takes.iter().scan(0, |end, clip| Some(std::mem::replace(end, *end + clip.poses))).collect()
     }
 
-    /// For each pose of an idle, which is three seconds or more with all feet planted, whether that long is still left.
+    /// For each pose: `None` unless it is in an idle, which is three seconds or more with all feet planted; and
+    /// otherwise whether three seconds of that idle remain.
     pub fn idles(&self) -> Vec<Option<bool>> {
         let feet = self.body.feet.len().max(1) as u32;
         let stands = |mark: &Mark| mark.usage != Use::Excluded && mark.contacts.count_ones() >= feet;
         let mut idles = Vec::new();
-        for take in &self.takes {
-            let marks = &self.marks[idles.len()..][..take.poses];
-            let least = (3.0 / take.interval) as usize;
+        for clip in &self.takes {
+            let marks = &self.marks[idles.len()..][..clip.poses];
+            let min_poses = (3.0 / clip.interval) as usize;
             for run in marks.chunk_by(|a, b| stands(a) == stands(b)) {
-                let is_endless = take.is_loop && run.len() == marks.len();
-                let is_idle = stands(&run[0]) && (is_endless || run.len() > least);
-                idles.extend((0..run.len()).rev().map(|left| is_idle.then_some(is_endless || left >= least)));
+                let is_endless = clip.is_loop && run.len() == marks.len();
+                let is_idle = stands(&run[0]) && (is_endless || run.len() > min_poses);
+                idles.extend(
+                    (0..run.len()).rev().map(|remaining| is_idle.then_some(is_endless || remaining >= min_poses)),
+                );
             }
         }
         idles
@@ -181,8 +188,8 @@ impl Database {
         );
         let mut rows = values.chunks(self.body.moving.len().max(1));
         let mut poses = Vec::<Vec<Transform>>::new();
-        for (take, index) in self.takes.iter().flat_map(|take| (0..take.poses).map(move |index| (take, index))) {
-            poses.push(match take.mirror_of {
+        for (clip, index) in self.takes.iter().flat_map(|clip| (0..clip.poses).map(move |index| (clip, index))) {
+            poses.push(match clip.mirror_of {
                 Some(original) => mirror.reflect(&poses[starts[original] + index]),
                 None => self.body.pose(rows.next().unwrap_or_default()),
             });
@@ -197,14 +204,14 @@ impl Stored for Database {
     fn check(&self) -> ValidationResult {
         self.body.check()?;
         self.schema.check(self.body.joints.len())?;
-        let is_sound = |(index, take): (usize, &DatabaseClip)| {
-            (2..=self.marks.len()).contains(&take.poses)
-                && (1e-4..1e4).contains(&take.interval)
-                && take.from.is_finite()
-                && take.follow_up.is_none_or(|next| next < self.takes.len())
-                && take.mirror_of.is_none_or(|other| other < index && self.takes[other].poses == take.poses)
+        let is_valid = |(index, clip): (usize, &DatabaseClip)| {
+            (2..=self.marks.len()).contains(&clip.poses)
+                && (1e-4..1e4).contains(&clip.interval)
+                && clip.from.is_finite()
+                && clip.follow_up.is_none_or(|next| next < self.takes.len())
+                && clip.mirror_of.is_none_or(|other| other < index && self.takes[other].poses == clip.poses)
         };
-        require(self.takes.iter().enumerate().all(is_sound) && (1e-2..1e4).contains(&self.rate), "a clip is faulty")?;
+        require(self.takes.iter().enumerate().all(is_valid) && (1e-2..1e4).contains(&self.rate), "a clip is faulty")?;
         let count = |with_mirrors: bool| {
             self.takes.iter().filter(|t| with_mirrors || t.mirror_of.is_none()).map(|t| t.poses).sum()
         };

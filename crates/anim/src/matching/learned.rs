@@ -32,7 +32,7 @@ pub struct Learned {
     pub stepper: Vec<Layer>,
     /// From a query to the code of the nearest pose.
     pub projector: Vec<Layer>,
-    /// The code to start from.
+    /// The code of the pose that moves least, which playback starts from.
     pub stillest: Vec<f32>,
     /// The mean distance of a decompressed joint from the database's, in metres.
     pub error: f32,

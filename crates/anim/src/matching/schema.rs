@@ -1,4 +1,4 @@
-//! What poses are compared by.
+//! The features that motion matching compares poses by.
 
 use kinerig_math::{Affine, Real, V3};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::playback::RootMotionDelta;
 /// The most features that a pose can have.
 pub const MOST_COLUMNS: usize = 256;
 
-/// Each is measured in the axes of the root as it is now.
+/// What a channel measures. Each is in the axes of the root at the current pose.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Quantity {
     TrajectoryPosition,
@@ -78,13 +78,14 @@ impl Channel {
 
     /// Fills a trajectory's columns. `root_at` gives the move from now to a time.
     pub fn measure_trajectory(&self, root_at: &dyn Fn(f32) -> RootMotionDelta, columns: &mut [f32]) {
-        const MOMENT: f32 = 1.0 / 30.0;
+        const VELOCITY_STEP: f32 = 1.0 / 30.0;
         for (&offset, column) in self.offsets.iter().zip(columns.as_chunks_mut().0) {
             let time = if self.by_distance { time_at_distance(root_at, offset) } else { offset };
             let V3 { x, z, .. } = match self.quantity {
                 Quantity::TrajectoryPosition => root_at(time).chord(),
                 Quantity::TrajectoryVelocity => {
-                    (root_at(time + MOMENT).chord() - root_at(time - MOMENT).chord()) * (0.5 / MOMENT)
+                    (root_at(time + VELOCITY_STEP).chord() - root_at(time - VELOCITY_STEP).chord())
+                        * (0.5 / VELOCITY_STEP)
                 }
                 _ => {
                     let (sine, cosine) = Real::sin_cos(root_at(time).yaw);
@@ -95,7 +96,7 @@ impl Channel {
         }
     }
 
-    /// Fills one sample's columns of any bone channel but a phase, from the joint at three moments `dt` apart.
+    /// Fills one sample's columns of any bone channel but a phase, from the joint's matrix at three times `dt` apart.
     pub fn measure_bone(&self, [before, now, after]: [Affine<f32>; 3], dt: f32, columns: &mut [f32]) {
         let value = match self.quantity {
             Quantity::Velocity => (after.origin - before.origin) * (0.5 / dt),
@@ -116,19 +117,19 @@ impl Channel {
     }
 }
 
-/// When the root has gone this far, forwards or back; or the end of three seconds if it does not.
+/// The time at which the root has travelled `distance`, forwards or back; or three seconds if it never gets that far.
 fn time_at_distance(root_at: &dyn Fn(f32) -> RootMotionDelta, distance: f32) -> f32 {
     const STEPS: usize = 30;
     let step = 0.1f32.copysign(distance);
-    let mut left = distance.abs();
+    let mut remaining = distance.abs();
     let mut from = V3::ZERO;
     for index in 0..STEPS {
         let to = root_at(step * (index + 1) as f32).chord();
         let length = (to - from).length();
-        if length >= left {
-            return step * (index as f32 + left / length.max(1e-9));
+        if length >= remaining {
+            return step * (index as f32 + remaining / length.max(1e-9));
         }
-        left = left - length;
+        remaining -= length;
         from = to;
     }
     step * STEPS as f32
@@ -185,26 +186,26 @@ impl Schema {
         self.means[column] + feature * self.scales[column].reciprocal_or(0.0)
     }
 
-    /// How many seconds of the past its trajectories look at.
+    /// How many seconds of history the trajectory channels need.
     pub fn memory(&self) -> f32 {
-        let reach = |channel: &Channel| {
-            let least = channel.offsets.iter().fold(f32::MAX, |a, &b| a.min(b));
+        let history = |channel: &Channel| {
+            let earliest = channel.offsets.iter().fold(f32::MAX, |a, &b| a.min(b));
             let margin = 0.04 * f32::from(channel.quantity == Quantity::TrajectoryVelocity);
-            if channel.by_distance && least < 0.0 { 3.0 } else { margin - least }
+            if channel.by_distance && earliest < 0.0 { 3.0 } else { margin - earliest }
         };
-        self.channels.iter().filter(|channel| channel.quantity.is_trajectory()).map(reach).fold(0.0, f32::max)
+        self.channels.iter().filter(|channel| channel.quantity.is_trajectory()).map(history).fold(0.0, f32::max)
     }
 
     pub(super) fn check(&self, joints: usize) -> ValidationResult {
         let width: usize = self.channels.iter().map(Channel::width).sum();
-        let is_sound =
+        let is_valid =
             |c: &Channel| c.joint < joints && !c.offsets.is_empty() && are_finite(c.offsets.iter().chain(&c.axis));
         require(
             (1..=MOST_COLUMNS).contains(&width) && [self.means.len(), self.scales.len()] == [width; 2],
             "it has too few or too many features",
         )?;
         require(
-            self.channels.iter().all(is_sound) && are_finite(self.means.iter().chain(&self.scales)),
+            self.channels.iter().all(is_valid) && are_finite(self.means.iter().chain(&self.scales)),
             "a channel is faulty",
         )
     }

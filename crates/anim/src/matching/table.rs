@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::validation::{ValidationResult, are_finite, require};
 
-/// Each value is a level within its column's range, held as the change from the row before, which is mostly a short
-/// number when it is encoded.
+/// Each value is quantised within its column's range, and stored as the difference from the row before, which mostly
+/// encodes to a short varint.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Table {
     middles: Vec<f32>,
@@ -21,8 +21,8 @@ impl Table {
                 values[column..].iter().step_by(columns).fold((f32::MAX, f32::MIN), |(a, b), &x| (a.min(x), b.max(x)));
             (low * 0.5 + high * 0.5, (high * 0.5 - low * 0.5) / f32::from(i16::MAX))
         };
-        let ((middles, steps), mut last): ((Vec<f32>, Vec<f32>), _) =
-            ((0..columns).map(range).unzip(), vec![0i16; columns]);
+        let (middles, steps): (Vec<f32>, Vec<f32>) = (0..columns).map(range).unzip();
+        let mut last = vec![0i16; columns];
         let change = |(&value, column): (&f32, usize)| {
             let level = ((value - middles[column]) / steps[column]).round() as i16;
             level.wrapping_sub(std::mem::replace(&mut last[column], level))

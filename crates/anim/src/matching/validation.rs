@@ -1,6 +1,6 @@
 //! Checks on a file that has been decoded.
 
-/// Why a file that decodes is still refused.
+/// The error says why a file that decodes is still invalid.
 pub(super) type ValidationResult = Result<(), &'static str>;
 
 pub(super) fn require(holds: bool, otherwise: &'static str) -> ValidationResult {

@@ -15,10 +15,10 @@ use crate::diagnostic::Diagnostic;
 use crate::limits::{Limits, exceeded};
 use crate::transform::Transform;
 
-/// What to make of a clip.
+/// How a source clip is trimmed, looped, mirrored and compressed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClipSettings {
-    /// In the clip's own seconds.
+    /// The range to keep, in the source clip's seconds.
     pub from: f32,
     pub to: Option<f32>,
     pub is_loop: bool,
@@ -30,22 +30,22 @@ pub struct ClipSettings {
     pub curves: Vec<Track>,
 }
 
-struct Scalar {
-    /// Its place among a pose's scalars.
+struct ScalarTrack {
+    /// Its index among a pose's scalars.
     slot: usize,
     track: Track,
-    /// What it loses in a second, so that a loop ends as it starts.
+    /// What is subtracted for each second played, so that a loop ends as it starts.
     drift: f32,
 }
 
-/// Its time runs from 0 to `length`.
+/// A clip that is ready to sample. Its time runs from 0 to `length`.
 pub struct CompressedClip {
     pub length: f64,
     pub is_loop: bool,
     /// The time in the source at which it starts.
     pub from: f32,
     keys: Keys,
-    scalars: Vec<Scalar>,
+    scalars: Vec<ScalarTrack>,
     path: Option<Path>,
 }
 
@@ -53,18 +53,18 @@ impl CompressedClip {
     /// `curves` names the scalars that follow the morph weights. The range must lie within the clip.
     pub fn new(
         clip: &Clip,
-        cut: &ClipSettings,
+        settings: &ClipSettings,
         skeleton_info: &SkeletonInfo,
         curves: &[String],
         limits: &Limits,
     ) -> Result<Self, Diagnostic> {
-        let from = cut.from;
+        let from = settings.from;
         let rest = skeleton_info.rest_pose();
-        let length = (cut.to.unwrap_or(clip.duration()) - from).max(0.0);
+        let length = (settings.to.unwrap_or(clip.duration()) - from).max(0.0);
         let times = key_times(clip, from, length);
-        let most_keys = limits.baked_transforms / rest.len().max(1);
+        let max_keys = limits.baked_transforms / rest.len().max(1);
         let too_long = || exceeded(&format!("clip `{}`", clip.name), "baked_transforms", limits.baked_transforms);
-        if times.len() > most_keys {
+        if times.len() > max_keys {
             return Err(too_long());
         }
         let sampled = |time: f32| {
@@ -72,40 +72,48 @@ impl CompressedClip {
             clip.sample(from + time, &mut pose, &mut []);
             pose
         };
-        let mirror = cut
+        let mirror = settings
             .is_mirrored
             .then(|| Mirror::new(skeleton_info, skeleton_info.hips(), times.iter().map(|&time| sampled(time))));
         let whole = |time: f32| mirror.as_ref().map_or_else(|| sampled(time), |mirror| mirror.reflect(&sampled(time)));
-        let root = cut.root.and_then(|options| {
-            let times = with_steps(&times, 1.0 / 30.0);
+        let root = settings.root.and_then(|options| {
+            let times = subdivide(&times, 1.0 / 30.0);
             let frames: Vec<_> = times.iter().map(|&time| skeleton_info.place(&whole(time))).collect();
-            root_path(skeleton_info, &times, &frames, options, cut.is_loop)
+            root_path(skeleton_info, &times, &frames, options, settings.is_loop)
         });
-        let held = |time: f32| {
+        let in_place = |time: f32| {
             let mut pose = whole(time);
             if let Some((joint, path)) = &root {
                 skeleton_info.hold_back(&mut pose, *joint, path.at(time.into()).map(|x| x as f32));
             }
             pose
         };
-        let is_loop = cut.is_loop && length > 0.0;
-        let seam = if is_loop { LoopCorrection::between(&held(0.0), &held(length)) } else { LoopCorrection::default() };
-        let pose_at = &|time: f32| seam.spread(held(time), time / length);
-        let keys = Packer { skeleton_info, pose_at, bound: cut.error, most_keys }.pack(&times).ok_or_else(too_long)?;
+        let is_loop = settings.is_loop && length > 0.0;
+        let correction = if is_loop {
+            LoopCorrection::between(&in_place(0.0), &in_place(length))
+        } else {
+            LoopCorrection::default()
+        };
+        let pose_at = &|time: f32| correction.spread(in_place(time), time / length);
+        let keys =
+            Packer { skeleton_info, pose_at, bound: settings.error, max_keys }.pack(&times).ok_or_else(too_long)?;
 
-        let mut scalars = Vec::<Scalar>::new();
-        for track in clip.tracks.iter().chain(&cut.curves) {
+        let mut scalars = Vec::<ScalarTrack>::new();
+        for track in clip.tracks.iter().chain(&settings.curves) {
             let morphs = &skeleton_info.morph_twins;
             let slot = match track.target() {
-                &TrackTarget::Morph(morph) => morphs.get(morph).map(|&twin| if cut.is_mirrored { twin } else { morph }),
+                &TrackTarget::Morph(morph) => {
+                    morphs.get(morph).map(|&twin| if settings.is_mirrored { twin } else { morph })
+                }
                 TrackTarget::Curve(name) => curves.iter().position(|c| c == name).map(|curve| morphs.len() + curve),
                 _ => None,
             };
-            // A curve, such as a distance, may be meant to jump at the seam.
+            // A curve, such as a distance, may be meant to jump where the loop wraps.
             let is_morph = matches!(track.target(), TrackTarget::Morph(_));
-            let is_spread = is_loop && is_morph && track.interpolation() != Interpolation::Step;
-            let drift = if is_spread { (track.sample(from + length).x - track.sample(from).x) / length } else { 0.0 };
-            scalars.extend(slot.map(|slot| Scalar { slot, track: track.clone(), drift }));
+            let is_corrected = is_loop && is_morph && track.interpolation() != Interpolation::Step;
+            let drift =
+                if is_corrected { (track.sample(from + length).x - track.sample(from).x) / length } else { 0.0 };
+            scalars.extend(slot.map(|slot| ScalarTrack { slot, track: track.clone(), drift }));
         }
         Ok(Self { length: length.into(), is_loop, from, keys, scalars, path: root.map(|(_, path)| path) })
     }
@@ -117,7 +125,7 @@ impl CompressedClip {
             if self.is_loop && !(0.0..=self.length).contains(&time) { time.rem_euclid(self.length) } else { time };
         let time = time.clamp(0.0, self.length) as f32;
         self.keys.sample(set, time, out);
-        for Scalar { slot, track, drift } in &self.scalars {
+        for ScalarTrack { slot, track, drift } in &self.scalars {
             out.scalars_mut()[*slot] = track.sample(self.from + time).x - drift * time;
         }
     }
@@ -137,10 +145,10 @@ impl CompressedClip {
 
     /// The root's velocity around `time`. Taken over a span, it does not jump at keys.
     pub fn velocity(&self, time: f64) -> RootMotionDelta {
-        const REACH: f64 = 1.0 / 60.0;
+        const HALF_SPAN: f64 = 1.0 / 60.0;
         let within = |time: f64| if self.is_loop { time } else { time.clamp(0.0, self.length) };
-        let start = within(time - REACH);
-        let end = within(time + REACH);
+        let start = within(time - HALF_SPAN);
+        let end = within(time + HALF_SPAN);
         let span = (self.travel(time, end) - self.travel(time, start)) * (1.0 / (end - start) as f32);
         span.finite_or_zero()
     }
@@ -157,9 +165,10 @@ fn key_times(clip: &Clip, from: f32, length: f32) -> Vec<f32> {
             let is_step = track.interpolation() == Interpolation::Step;
             let jumps = key > 0 && (keys[key - 1] == time || (is_step && value(key - 1) != value(key)));
             // Adding `from` back must land on either side of the jump.
-            let grain = time.abs().max(1.0) * 4.0 * f32::EPSILON;
+            let float_precision = time.abs().max(1.0) * 4.0 * f32::EPSILON;
             match (jumps, is_step) {
-                (true, _) => times.extend([time - from - grain, time - from + grain * f32::from(from != 0.0)]),
+                (true, _) => times
+                    .extend([time - from - float_precision, time - from + float_precision * f32::from(from != 0.0)]),
                 (false, false) => times.push(time - from),
                 (false, true) => {}
             }
@@ -171,11 +180,11 @@ fn key_times(clip: &Clip, from: f32, length: f32) -> Vec<f32> {
     times
 }
 
-/// With further times, so that none is more than about `step` from the next.
-fn with_steps(times: &[f32], step: f32) -> Vec<f32> {
-    const MOST: f32 = 256.0;
+/// The times with more between them, so that none is more than about `step` from the next.
+fn subdivide(times: &[f32], step: f32) -> Vec<f32> {
+    const MAX_STEPS: f32 = 256.0;
     let spans = times.windows(2).flat_map(|span| {
-        let count = ((span[1] - span[0]) / step).round().clamp(1.0, MOST);
+        let count = ((span[1] - span[0]) / step).round().clamp(1.0, MAX_STEPS);
         (0..count as usize).map(move |index| span[0] + (span[1] - span[0]) * index as f32 / count)
     });
     spans.chain(times.last().copied()).collect()
@@ -185,26 +194,35 @@ fn with_steps(times: &[f32], step: f32) -> Vec<f32> {
 #[derive(Default)]
 pub struct LoopCorrection(Vec<Gap>);
 
-/// A joint, and the change of its translation, rotation and scale.
-type Gap = (usize, V3<f32>, Q<f32>, V3<f32>);
+/// What takes a joint's last transform in a loop to its first.
+struct Gap {
+    joint: usize,
+    translation: V3<f32>,
+    rotation: Q<f32>,
+    scale: V3<f32>,
+}
 
 impl LoopCorrection {
     pub fn between(first: &[Transform], last: &[Transform]) -> Self {
         let open = first.iter().zip(last).enumerate().filter(|(_, (first, last))| first != last);
-        let gap = |(joint, (first, last)): (usize, (&Transform, &Transform))| {
-            let turn = Q::from(first.rotation()) * Q::from(last.rotation()).conjugate();
-            (joint, (first.translation() - last.translation()).into(), turn, (first.scale() - last.scale()).into())
+        let gap = |(joint, (first, last)): (usize, (&Transform, &Transform))| Gap {
+            joint,
+            translation: (first.translation() - last.translation()).into(),
+            rotation: Q::from(first.rotation()) * Q::from(last.rotation()).conjugate(),
+            scale: (first.scale() - last.scale()).into(),
         };
         Self(open.map(gap).collect())
     }
 
-    pub fn spread(&self, mut pose: Vec<Transform>, share: f32) -> Vec<Transform> {
-        for &(joint, shift, turn, growth) in &self.0 {
+    /// Applies the `fraction` of the correction that is due at this point of the loop, from 0 at its start to 1 at its
+    /// end.
+    pub fn spread(&self, mut pose: Vec<Transform>, fraction: f32) -> Vec<Transform> {
+        for &Gap { joint, translation, rotation, scale } in &self.0 {
             let local = pose[joint];
             pose[joint] = Transform::new(
-                (V3::from(local.translation()) + shift * share).into(),
-                (turn.power(share) * Q::from(local.rotation())).normalized().into(),
-                (V3::from(local.scale()) + growth * share).into(),
+                (V3::from(local.translation()) + translation * fraction).into(),
+                (rotation.power(fraction) * Q::from(local.rotation())).normalized().into(),
+                (V3::from(local.scale()) + scale * fraction).into(),
             );
         }
         pose

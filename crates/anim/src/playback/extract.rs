@@ -9,11 +9,12 @@ use super::root_motion::RootMotionDelta;
 use super::skeleton_info::{Placed, SkeletonInfo};
 
 /// The standard deviation, in seconds, of the window that takes the pelvis's swing out of the facing.
-const SMOOTHING: f32 = 0.3;
-/// A captured cycle that turns by less than this goes straight.
-const DRIFT: f32 = 6.0 * TAU / 360.0;
-/// One that faces within this of its travel, or of a right angle to that, does so exactly.
-const ASKEW: f32 = 15.0 * TAU / 360.0;
+const FACING_SMOOTHING: f32 = 0.3;
+/// A captured cycle that turns by less than this is taken to go straight.
+const MAX_STRAIGHT_TURN: f32 = 6.0 * TAU / 360.0;
+/// A straight cycle that faces within this angle of its direction of travel, or of a right angle to that, is snapped to
+/// it.
+const SNAP_ANGLE: f32 = 15.0 * TAU / 360.0;
 
 /// The joint that holds a clip's root motion, and that motion; `None` if the clip plays in place.
 ///
@@ -28,74 +29,78 @@ pub(super) fn root_path(
 ) -> Option<(usize, Path)> {
     let hips = skeleton_info.hips()?;
     let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
-    let above: Vec<usize> = std::iter::successors(parent(&hips), parent).collect();
+    let ancestors: Vec<usize> = std::iter::successors(parent(&hips), parent).collect();
     let of_carrier = |joint: usize| carried(skeleton_info, frames, joint);
     let is_moving = |&joint: &usize| extent(&of_carrier(joint)) > 1e-3;
     // What moves the lowest joint above the hips moves the body; the highest that moves holds all of that.
-    let carrier = above.iter().rev().copied().find(is_moving);
-    let (joint, mut places) = match (options.joint, carrier) {
-        (Some(joint), _) if above.contains(&joint) => (joint, of_carrier(joint)),
-        (None, Some(joint)) => (joint, of_carrier(above[0])),
+    let carrier = ancestors.iter().rev().copied().find(is_moving);
+    let (joint, mut placements) = match (options.joint, carrier) {
+        (Some(joint), _) if ancestors.contains(&joint) => (joint, of_carrier(joint)),
+        (None, Some(joint)) => (joint, of_carrier(ancestors[0])),
         (named, _) => {
             let joint = named.unwrap_or(hips);
-            let mut places = below(skeleton_info, frames, joint);
+            let mut placements = ground_projections(skeleton_info, frames, joint);
             let rest = skeleton_info.axes.measure(skeleton_info.rest[joint].matrix.origin);
-            let first = places[0];
-            let last = places[places.len() - 1];
-            let strays = V3::new(first[0] - rest.x, 0.0, first[2] - rest.z).length() > 0.5;
+            let first = placements[0];
+            let last = placements[placements.len() - 1];
+            let starts_far_from_rest = V3::new(first[0] - rest.x, 0.0, first[2] - rest.z).length() > 0.5;
             let travels = V3::new(last[0] - first[0], 0.0, last[2] - first[2]).length() > 0.2;
-            if named.is_none() && !above.is_empty() && !(strays || travels || (last[3] - first[3]).abs() > 0.5) {
+            if named.is_none()
+                && !ancestors.is_empty()
+                && !(starts_far_from_rest || travels || (last[3] - first[3]).abs() > 0.5)
+            {
                 return None;
             }
-            smooth_facing(times, &mut places, is_loop);
-            (joint, places)
+            smooth_facing(times, &mut placements, is_loop);
+            (joint, placements)
         }
     };
     if !options.has_height {
-        places.iter_mut().for_each(|place| place[1] = 0.0);
+        placements.iter_mut().for_each(|placement| placement[1] = 0.0);
     }
-    Some((joint, Path { times: times.to_vec(), places }))
+    Some((joint, Path { times: times.to_vec(), placements }))
 }
 
-/// The largest change in any number of a place.
-fn extent(places: &[RootPlacement]) -> f32 {
-    places.iter().flat_map(|place| (0..4).map(|i| (place[i] - places[0][i]).abs())).fold(0.0, f32::max)
+/// The largest change from the first placement, in any component.
+fn extent(placements: &[RootPlacement]) -> f32 {
+    placements.iter().flat_map(|placement| (0..4).map(|i| (placement[i] - placements[0][i]).abs())).fold(0.0, f32::max)
 }
 
-pub fn unwrapped(places: impl Iterator<Item = RootPlacement>) -> Vec<RootPlacement> {
-    let mut places: Vec<RootPlacement> = places.collect();
-    for index in 1..places.len() {
-        places[index][3] -= TAU * Real::round_ties_even((places[index][3] - places[index - 1][3]) / TAU);
+/// The placements with whole turns added to their yaws, so that the yaw never jumps.
+pub fn unwrapped(placements: impl Iterator<Item = RootPlacement>) -> Vec<RootPlacement> {
+    let mut placements: Vec<RootPlacement> = placements.collect();
+    for index in 1..placements.len() {
+        placements[index][3] -= TAU * Real::round_ties_even((placements[index][3] - placements[index - 1][3]) / TAU);
     }
-    places
+    placements
 }
 
-/// The moves that take a joint from rest to where it is.
+/// For each frame, the translation and yaw that take a joint from rest to where it is.
 pub fn carried(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
     let axes = &skeleton_info.axes;
     let rest = &skeleton_info.rest[joint];
-    unwrapped(frames.iter().map(|placed| {
-        let yaw = axes.yaw(placed[joint].rotation * rest.rotation.conjugate());
-        let V3 { x, y, z } = axes.measure(placed[joint].matrix.origin - axes.turn(yaw).rotate(rest.matrix.origin));
+    unwrapped(frames.iter().map(|transforms| {
+        let yaw = axes.yaw(transforms[joint].rotation * rest.rotation.conjugate());
+        let V3 { x, y, z } = axes.measure(transforms[joint].matrix.origin - axes.turn(yaw).rotate(rest.matrix.origin));
         [x, y, z, yaw]
     }))
 }
 
-/// The points below a joint, with its gain in height and the body's facing.
-fn below(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
-    let at = |placed: &[Placed]| skeleton_info.axes.measure(placed[joint].matrix.origin);
+/// For each frame, the point on the ground below a joint, with the joint's gain in height and the body's facing.
+fn ground_projections(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
+    let at = |transforms: &[Placed]| skeleton_info.axes.measure(transforms[joint].matrix.origin);
     let start = at(&frames[0]).y;
-    unwrapped(frames.iter().map(|placed| {
-        let V3 { x, y, z } = at(placed);
-        [x, y - start, z, skeleton_info.facing(placed, joint)]
+    unwrapped(frames.iter().map(|transforms| {
+        let V3 { x, y, z } = at(transforms);
+        [x, y - start, z, skeleton_info.facing(transforms, joint)]
     }))
 }
 
-fn smooth_facing(times: &[f32], places: &mut [RootPlacement], is_loop: bool) {
-    let raw = Path { times: times.to_vec(), places: places.to_vec() };
+fn smooth_facing(times: &[f32], placements: &mut [RootPlacement], is_loop: bool) {
+    let raw = Path { times: times.to_vec(), placements: placements.to_vec() };
     let length = times[times.len() - 1];
-    let last = places.len() - 1;
-    let turn = places[last][3] - places[0][3];
+    let last = placements.len() - 1;
+    let turn = placements[last][3] - placements[0][3];
     if length <= 0.0 {
         return;
     }
@@ -107,18 +112,18 @@ fn smooth_facing(times: &[f32], places: &mut [RootPlacement], is_loop: bool) {
         let (sum, total) = samples.fold((0.0, 0.0), |(sum, total), (y, weight)| (sum + y * weight, total + weight));
         sum / total
     };
-    if is_loop && turn.abs() < DRIFT {
+    if is_loop && turn.abs() < MAX_STRAIGHT_TURN {
         let mut facing = mean(&mut (0..64).map(|step| (yaw_at(length * (step as f32 + 0.5) / 64.0), 1.0)));
-        let chord = V3::new(places[last][0] - places[0][0], 0.0, places[last][2] - places[0][2]);
+        let chord = V3::new(placements[last][0] - placements[0][0], 0.0, placements[last][2] - placements[0][2]);
         let travel = RootMotionDelta::along(chord, facing, 0.0);
         let bearing = Real::atan2(travel.x, travel.z);
         let skew = bearing - FRAC_PI_2 * Real::round_ties_even(bearing / FRAC_PI_2);
-        facing += if skew.abs() < ASKEW && travel.distance() > 0.2 { skew } else { 0.0 };
-        return places.iter_mut().for_each(|place| place[3] = facing);
+        facing += if skew.abs() < SNAP_ANGLE && travel.distance() > 0.2 { skew } else { 0.0 };
+        return placements.iter_mut().for_each(|placement| placement[3] = facing);
     }
-    for (place, &time) in places.iter_mut().zip(times) {
+    for (placement, &time) in placements.iter_mut().zip(times) {
         let spreads = (-24..=24).map(|step| step as f32 / 8.0);
-        place[3] = mean(&mut spreads.map(|s| (yaw_at(time + s * SMOOTHING), Real::exp(-0.5 * s * s))));
+        placement[3] = mean(&mut spreads.map(|s| (yaw_at(time + s * FACING_SMOOTHING), Real::exp(-0.5 * s * s))));
     }
 }
 

@@ -7,7 +7,8 @@ use crate::transform::Transform;
 
 const STEPS: usize = 48;
 
-/// How each joint swings about its mean place beside the hips, at each step of a cycle.
+/// The offset of each foot, or of every joint if there are no feet, from its mean position relative to the hips, at
+/// each step of a cycle.
 pub struct GaitSignature(Vec<Vec<V3<f32>>>);
 
 impl GaitSignature {
@@ -18,10 +19,12 @@ impl GaitSignature {
         let feet = skeleton_info.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
         let joints = feet.unwrap_or_else(|| (0..skeleton_info.rest.len()).collect());
         let at_step = |step: usize| -> Vec<V3<f32>> {
-            let placed = skeleton_info.place(&pose_at(step as f64 / STEPS as f64));
+            let transforms = skeleton_info.place(&pose_at(step as f64 / STEPS as f64));
             joints
                 .iter()
-                .map(|&joint| skeleton_info.axes.measure(placed[joint].matrix.origin - placed[hips].matrix.origin))
+                .map(|&joint| {
+                    skeleton_info.axes.measure(transforms[joint].matrix.origin - transforms[hips].matrix.origin)
+                })
                 .collect()
         };
         let mut steps: Vec<_> = (0..STEPS).map(at_step).collect();
@@ -37,7 +40,7 @@ impl GaitSignature {
         pairs.map(|(a, b)| a.dot(*b)).sum()
     }
 
-    /// The mean square of the swing, summed over joints.
+    /// The mean square of the offsets, summed over joints.
     pub fn size(&self) -> f32 {
         self.correlation(self, 0) / STEPS as f32
     }
@@ -46,8 +49,8 @@ impl GaitSignature {
     /// have lined the two up, and cycles that are not alike say nothing.
     pub fn offset_of(&self, other: &Self) -> f64 {
         let norm = (self.correlation(self, 0) * other.correlation(other, 0)).sqrt();
-        let likeness = |shift: usize| self.correlation(other, shift) / norm;
-        let best = (0..STEPS).max_by(|&a, &b| likeness(a).total_cmp(&likeness(b))).unwrap_or(0);
-        if likeness(best) > 0.6 && likeness(best) > likeness(0) + 0.1 { best as f64 / STEPS as f64 } else { 0.0 }
+        let similarity = |shift: usize| self.correlation(other, shift) / norm;
+        let best = (0..STEPS).max_by(|&a, &b| similarity(a).total_cmp(&similarity(b))).unwrap_or(0);
+        if similarity(best) > 0.6 && similarity(best) > similarity(0) + 0.1 { best as f64 / STEPS as f64 } else { 0.0 }
     }
 }

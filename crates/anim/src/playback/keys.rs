@@ -5,8 +5,8 @@ use kinerig_math::{InstructionSet, WIDTH, WideRow, wide};
 use super::pose;
 use super::pose::PoseRows;
 
-/// Whole poses at shared times. What never changes is held once. A row in which several joints change is held in 16
-/// bits a float, and the odd float that changes alone as it is.
+/// Whole poses at shared times. A float that never changes is stored once. A row in which several joints change is
+/// quantised to 16 bits a float. Any other float that changes is stored in full, as a sparse value.
 #[derive(Default)]
 pub struct Keys {
     /// In seconds; at least one.
@@ -18,16 +18,16 @@ pub struct Keys {
     pub(super) steps: Vec<WideRow>,
     /// For each time, one for each of `rows`.
     pub(super) levels: Vec<[i16; WIDTH]>,
-    /// The places of the floats in `values`.
-    pub(super) loose: Vec<u32>,
-    /// For each time, one for each of `loose`.
+    /// The index in a pose's floats of each sparse value.
+    pub(super) sparse_indices: Vec<u32>,
+    /// For each time, one for each of `sparse_indices`.
     pub(super) values: Vec<f32>,
     /// The blocks in which a rotation changes.
-    pub(super) turning: Vec<u32>,
+    pub(super) rotating_blocks: Vec<u32>,
 }
 
 impl Keys {
-    /// Overwrites the joints of `out`. It holds outside its times.
+    /// Overwrites the joints of `out` with the pose at `time`. Outside the keys it gives the first or last.
     #[inline]
     pub fn sample(&self, set: InstructionSet, time: f32, out: &mut PoseRows) {
         let next = self.times.partition_point(|&key| key <= time);
@@ -37,7 +37,7 @@ impl Keys {
         interpolate(set, self, [from, to], t, out);
     }
 
-    /// The same between two keys that are known.
+    /// Like [`Keys::sample`], at the fraction `t` between two keys whose indices are known.
     #[inline]
     pub fn sample_between(&self, set: InstructionSet, keys: [usize; 2], t: f32, out: &mut PoseRows) {
         interpolate(set, self, keys, t, out);
@@ -45,7 +45,7 @@ impl Keys {
 }
 
 #[inline(always)]
-fn widened(levels: &[i16; WIDTH]) -> WideRow {
+fn levels_to_floats(levels: &[i16; WIDTH]) -> WideRow {
     let mut floats = [0.0f32; WIDTH];
     for lane in 0..WIDTH {
         floats[lane] = f32::from(levels[lane]);
@@ -56,37 +56,37 @@ fn widened(levels: &[i16; WIDTH]) -> WideRow {
 wide! {
     fn interpolate(keys: &'a Keys, pair: [usize; 2], t: f32, out: &'a mut PoseRows) {
         let wanted = out.wanted;
-let blocks = out.parts_mut().0;
-let still = keys.base.parts().0;
-        for (index, (block, base)) in blocks.iter_mut().zip(still).enumerate() {
+        let blocks = out.parts_mut().0;
+        let constants = keys.base.parts().0;
+        for (index, (block, base)) in blocks.iter_mut().zip(constants).enumerate() {
             if wanted.has(index) {
                 pose::Joints::<L>::load(base).store(block);
             }
         }
-        let count = keys.loose.len();
-let floats = out.floats_mut();
+        let count = keys.sparse_indices.len();
+        let floats = out.floats_mut();
         let from = &keys.values[pair[0] * count..][..count];
-let to = &keys.values[pair[1] * count..][..count];
-        for (index, &place) in keys.loose.iter().enumerate() {
-            floats[place as usize] = from[index] + (to[index] - from[index]) * t;
+        let to = &keys.values[pair[1] * count..][..count];
+        for (index, &float) in keys.sparse_indices.iter().enumerate() {
+            floats[float as usize] = from[index] + (to[index] - from[index]) * t;
         }
         let count = keys.rows.len();
         let from = &keys.levels[pair[0] * count..][..count];
-let to = &keys.levels[pair[1] * count..][..count];
+        let to = &keys.levels[pair[1] * count..][..count];
         let rows = &mut *out.rows;
-let base = &*keys.base.rows;
+        let base = &*keys.base.rows;
         for ((&row, step), (from, to)) in keys.rows.iter().zip(&keys.steps).zip(from.iter().zip(to)) {
             if !wanted.has(row as usize / 10) {
                 continue;
             }
-            let level = L::load(&widened(from)).mix(L::load(&widened(to)), L::splat(t));
+            let level = L::load(&levels_to_floats(from)).mix(L::load(&levels_to_floats(to)), L::splat(t));
             rows[row as usize] = (L::load(&base[row as usize]) + level * L::load(step)).to_row();
         }
         let blocks = out.parts_mut().0;
-        for &block in &keys.turning {
+        for &block in &keys.rotating_blocks {
             if wanted.has(block as usize) {
                 let block = &mut blocks[block as usize];
-                pose::set_rotation(block, pose::unit(pose::rotation::<L>(block)));
+                pose::set_rotation(block, pose::normalize_nonzero(pose::rotation::<L>(block)));
             }
         }
     }

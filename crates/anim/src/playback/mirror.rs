@@ -1,11 +1,11 @@
-//! A pose as a mirror shows it.
+//! Mirroring a pose from left to right.
 
 use kinerig_math::{Affine, Q, V3};
 
 use super::skeleton_info::{Placed, SkeletonInfo};
 use crate::transform::Transform;
 
-/// Each reflection is held as the rotation that it is minus of.
+/// Mirrors the poses of one skeleton. Each reflection is stored as the rotation whose matrix is its negative.
 pub struct Mirror<'a> {
     skeleton_info: &'a SkeletonInfo,
     /// For each joint, from its twin's axes to its own.
@@ -15,8 +15,8 @@ pub struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    /// It goes by the rest pose if that is symmetric. Captures often have another zero pose, and then it goes by the
-    /// mean of `poses`, in which the two sides are taken to do much the same.
+    /// Finds the reflections from the rest pose, if that is symmetric. Motion capture often has another zero pose, and
+    /// then they are found from the mean of `poses`, in which the two sides are taken to do much the same.
     pub fn new(
         skeleton_info: &'a SkeletonInfo,
         hips: Option<usize>,
@@ -24,16 +24,16 @@ impl<'a> Mirror<'a> {
     ) -> Self {
         let model = Q::new(skeleton_info.axes.left, 0.0);
         let twins = &skeleton_info.twins;
-        let between = |rotations: &[Q<f32>], joint: usize| {
+        let reflection_in = |rotations: &[Q<f32>], joint: usize| {
             (rotations[joint].conjugate() * model * rotations[twins[joint]]).normalized()
         };
         let rest: Vec<Q<f32>> = skeleton_info.rest.iter().map(|joint| joint.rotation).collect();
         let mut mirror =
-            Self::with_frames(skeleton_info, hips, (0..rest.len()).map(|joint| between(&rest, joint)).collect());
+            Self::with_frames(skeleton_info, hips, (0..rest.len()).map(|joint| reflection_in(&rest, joint)).collect());
         if let Some(hips) = hips.filter(|_| !is_symmetric(skeleton_info)) {
             let mean = mean_rotations(skeleton_info, hips, poses);
             for joint in (0..rest.len()).filter(|&joint| mirror.is_limb[joint] || joint == hips) {
-                mirror.frames[joint] = fitted_to_bone(skeleton_info, joint, between(&mean, joint));
+                mirror.frames[joint] = fit_to_bone(skeleton_info, joint, reflection_in(&mean, joint));
             }
         }
         mirror
@@ -70,15 +70,15 @@ impl<'a> Mirror<'a> {
 fn is_symmetric(skeleton_info: &SkeletonInfo) -> bool {
     let at = |joint: usize| skeleton_info.axes.measure(skeleton_info.rest[joint].matrix.origin);
     let middle = skeleton_info.hips().map_or(V3::ZERO, at);
-    let mut miss = 0.0;
+    let mut asymmetry = 0.0;
     let mut size = 0.0;
     for (joint, &twin) in skeleton_info.twins.iter().enumerate().filter(|(joint, twin)| joint != *twin) {
         let own = at(joint) - middle;
         let other = at(twin) - middle;
-        miss += (own - V3::new(-other.x, other.y, other.z)).length();
+        asymmetry += (own - V3::new(-other.x, other.y, other.z)).length();
         size += own.length();
     }
-    miss <= 0.1 * size
+    asymmetry <= 0.1 * size
 }
 
 /// Each joint's mean model rotation, with the body turned to face forward.
@@ -88,9 +88,9 @@ fn mean_rotations(
     poses: impl Iterator<Item = Vec<Transform>>,
 ) -> Vec<Q<f32>> {
     let mut sums = vec![Q::IDENTITY.scaled(0.0); skeleton_info.rest.len()];
-    for placed in poses.map(|pose| skeleton_info.place(&pose)) {
-        let back = skeleton_info.axes.turn(-skeleton_info.facing(&placed, hips));
-        for (sum, Placed { rotation, .. }) in sums.iter_mut().zip(placed) {
+    for transforms in poses.map(|pose| skeleton_info.place(&pose)) {
+        let back = skeleton_info.axes.turn(-skeleton_info.facing(&transforms, hips));
+        for (sum, Placed { rotation, .. }) in sums.iter_mut().zip(transforms) {
             let q = back * rotation;
             *sum = sum.plus(q.scaled(1f32.copysign(sum.dot(q))));
         }
@@ -98,11 +98,11 @@ fn mean_rotations(
     sums.into_iter().map(Q::normalized).collect()
 }
 
-/// The reflection near `rough` that takes the twin's bone onto the joint's. Most skeletons pair axes with axes.
-fn fitted_to_bone(skeleton_info: &SkeletonInfo, joint: usize, rough: Q<f32>) -> Q<f32> {
+/// The reflection near `estimate` that takes the twin's bone onto the joint's. Most skeletons pair axes with axes.
+fn fit_to_bone(skeleton_info: &SkeletonInfo, joint: usize, estimate: Q<f32>) -> Q<f32> {
     let joints = skeleton_info.skeleton.joints();
-    let x = rough.rotate(V3::axis(0)).nearest_axis();
-    let square = Q::frame(x, rough.rotate(V3::axis(1)).across(x).nearest_axis());
+    let x = estimate.rotate(V3::axis(0)).nearest_axis();
+    let axis_aligned = Q::frame(x, estimate.rotate(V3::axis(1)).across(x).nearest_axis());
     let twins = &skeleton_info.twins;
     let offset = |child: usize| V3::from(joints[child].rest.translation());
     let children = || (0..joints.len()).filter(|&child| joints[child].parent == Some(joint));
@@ -110,11 +110,13 @@ fn fitted_to_bone(skeleton_info: &SkeletonInfo, joint: usize, rough: Q<f32>) -> 
     let pair = children().find(|&child| twins[joint] == joint && twins[child] != child);
     let across = pair.map(|child| offset(child) - offset(twins[child])).map(|line| [line, -line]);
     let farthest = children().max_by(|&a, &b| offset(a).length().total_cmp(&offset(b).length()));
-    let Some(bones) = across.or(farthest.map(|child| [offset(child), offset(twins[child])])) else { return square };
+    let Some(bones) = across.or(farthest.map(|child| [offset(child), offset(twins[child])])) else {
+        return axis_aligned;
+    };
     let [own, twin] = bones.map(|bone| bone.normalized_or(V3::ZERO));
     if own == V3::ZERO || twin == V3::ZERO {
-        return square;
+        return axis_aligned;
     }
-    let near = if -square.rotate(twin).dot(own) > 0.9 { square } else { rough };
+    let near = if -axis_aligned.rotate(twin).dot(own) > 0.9 { axis_aligned } else { estimate };
     Q::arc(-near.rotate(twin), own, own.perpendicular()) * near
 }

@@ -1,4 +1,5 @@
-//! Clips as the runtime plays them: cut, looped, parted from their root motion, and packed for SIMD across joints.
+//! Clips as the runtime plays them: trimmed, looped, separated from their root motion, and compressed for SIMD across
+//! joints.
 
 mod compressed_clip;
 mod extract;

@@ -13,14 +13,14 @@ pub type Block = [WideRow; 10];
 pub struct PoseRows {
     pub rows: Box<[WideRow]>,
     blocks: usize,
-    /// Sampling may leave anything in the other blocks.
+    /// The blocks that the caller will read. Sampling may leave anything in the others.
     pub wanted: Blocks,
 }
 
-/// Some blocks of a pose, by default all.
+/// A set of a pose's blocks, by default all of them.
 #[derive(Clone, Copy, Default)]
 pub struct Blocks {
-    /// A bit for each block that is left out. Every 64th shares one.
+    /// A bit for each block that is left out. Blocks whose indices differ by a multiple of 64 share a bit.
     omitted: u64,
 }
 
@@ -138,14 +138,14 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
             }
         }
         let [x, y, z, _] = L::from_quads(&quads[0]);
-        let [_, wide, high, deep] = L::from_quads(&quads[2]);
+        let [_, sx, sy, sz] = L::from_quads(&quads[2]);
         let rotation = Q::from_array(L::from_quads(&quads[1])).normalized();
-        Self { translation: V3::new(x, y, z), rotation, scale: V3::new(wide, high, deep) }
+        Self { translation: V3::new(x, y, z), rotation, scale: V3::new(sx, sy, sz) }
     }
 
     /// `self · keep + other · add`, with `other`'s rotation taken on the side of `self`'s, and not normalised.
     #[inline(always)]
-    fn weighed(self, keep: L, other: Self, add: L) -> Self {
+    fn weighted_sum(self, keep: L, other: Self, add: L) -> Self {
         let signed = add.times_sign_of(self.rotation.dot(other.rotation));
         Self {
             translation: self.translation * keep + other.translation * add,
@@ -154,19 +154,19 @@ impl<L: Lane<Row = WideRow>> Joints<L> {
         }
     }
 
-    /// Where the two agree, so does the result, to the bit.
+    /// Interpolates without normalising. Where the two are equal, the result has the same bits.
     #[inline(always)]
     fn mix(self, other: Self, t: L) -> Self {
         Self {
             translation: self.translation.mix(other.translation, t),
-            rotation: self.weighed(L::splat(1.0) - t, other, t).rotation,
+            rotation: self.weighted_sum(L::splat(1.0) - t, other, t).rotation,
             scale: self.scale.mix(other.scale, t),
         }
     }
 
     #[inline(always)]
     fn normalized(self) -> Self {
-        Self { rotation: unit(self.rotation), ..self }
+        Self { rotation: normalize_nonzero(self.rotation), ..self }
     }
 }
 
@@ -183,9 +183,9 @@ pub fn set_rotation<L: Lane<Row = WideRow>>(b: &mut Block, q: Q<L>) {
     b[6] = q.w.to_row();
 }
 
-/// For sums of unit quaternions on one side, which always have a length.
+/// Normalises without a guard against zero: a sum of unit quaternions in one hemisphere always has a length.
 #[inline(always)]
-pub(super) fn unit<L: Lane>(q: Q<L>) -> Q<L> {
+pub(super) fn normalize_nonzero<L: Lane>(q: Q<L>) -> Q<L> {
     q.scaled(L::splat(1.0) / q.dot(q).sqrt())
 }
 
@@ -197,7 +197,8 @@ pub fn eased<R: Real>(t: R, [a, b, c]: [f32; 3]) -> R {
 }
 
 wide! {
-    /// Mixes joints by a curve of how far a fade has come. A `profile`, unless it is empty, speeds up each joint.
+    /// Cross-fades joints by an easing `curve` of the fade's `progress`. A blend `profile`, unless it is empty, gives
+    /// each joint a factor on that progress.
     pub fn fade(pose: &'a mut PoseRows, other: &'a PoseRows, progress: f32, curve: [f32; 3], profile: &'a [WideRow]) {
         for (index, (block, other)) in pose.parts_mut().0.iter_mut().zip(other.parts().0).enumerate() {
             let speed = if index < profile.len() { L::load(&profile[index]) } else { L::splat(1.0) };
@@ -212,12 +213,12 @@ wide! {
         }
     }
 
-    /// Moves `pose` the share `t` of the way to `other`. Without `is_last` the rotations stay a weighted sum, so that
-    /// the order of several mixes does not matter.
+    /// Moves `pose` the fraction `t` of the way to `other`. Without `is_last` the rotations stay a weighted sum, so
+    /// that the order of several mixes does not matter.
     pub fn mix(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, is_last: bool) {
         let (blocks, scalars) = pose.parts_mut();
-let (other_blocks, other_scalars) = other.parts();
-let t = L::splat(t);
+        let (other_blocks, other_scalars) = other.parts();
+        let t = L::splat(t);
         for (block, other) in blocks.iter_mut().zip(other_blocks) {
             let mixed = Joints::<L>::load(block).mix(Joints::load(other), t);
             if is_last { mixed.normalized().store(block) } else { mixed.store(block) }
@@ -230,37 +231,37 @@ let t = L::splat(t);
     /// Like [`mix`], with `t` times a weight for each joint. A joint of weight 0 keeps its bits.
     pub fn mix_masked(pose: &'a mut PoseRows, other: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
         let (blocks, scalars) = pose.parts_mut();
-let (other_blocks, other_scalars) = other.parts();
+        let (other_blocks, other_scalars) = other.parts();
         for ((block, other), weights) in blocks.iter_mut().zip(other_blocks).zip(mask) {
             if L::mask_bits(L::load(weights).above(0.0)) == 0 {
                 continue;
             }
-            let below = Joints::<L>::load(block);
-let t = L::load(weights) * t;
-            let mixed = below.mix(Joints::load(other), t).normalized();
-            Joints { rotation: Q::select(t.above(0.0), mixed.rotation, below.rotation), ..mixed }.store(block);
+            let base = Joints::<L>::load(block);
+            let t = L::load(weights) * t;
+            let mixed = base.mix(Joints::load(other), t).normalized();
+            Joints { rotation: Q::select(t.above(0.0), mixed.rotation, base.rotation), ..mixed }.store(block);
         }
         for (row, other) in scalars.iter_mut().zip(other_scalars) {
             *row = L::load(row).mix(L::load(other), L::splat(t)).to_row();
         }
     }
 
-    /// Adds to `pose` what `other` does beyond `reference`, times `t` and each joint's weight.
+    /// Additive blending: adds to `pose` the difference of `other` from `reference`, times `t` and each joint's weight.
     pub fn add_masked(pose: &'a mut PoseRows, other: &'a PoseRows, reference: &'a PoseRows, t: f32, mask: &'a [WideRow]) {
         let (blocks, scalars) = pose.parts_mut();
-let other = other.parts();
-let reference = reference.parts();
+        let other = other.parts();
+        let reference = reference.parts();
         for (index, block) in blocks.iter_mut().enumerate() {
-            let below = Joints::<L>::load(block);
-let t = L::load(&mask[index]) * t;
+            let base = Joints::<L>::load(block);
+            let t = L::load(&mask[index]) * t;
             let to = Joints::<L>::load(&other.0[index]);
-let from = Joints::<L>::load(&reference.0[index]);
-            let turned = below.rotation * (from.rotation.conjugate() * to.rotation).power(t);
-            let growth = V3::splat(V3::ONE).mix(to.scale.times(from.scale.inverse_scale()), t);
+            let from = Joints::<L>::load(&reference.0[index]);
+            let rotated = base.rotation * (from.rotation.conjugate() * to.rotation).power(t);
+            let scale_factor = V3::splat(V3::ONE).mix(to.scale.times(from.scale.inverse_scale()), t);
             Joints {
-                translation: below.translation + (to.translation - from.translation) * t,
-                rotation: Q::select(t.abs().above(0.0), turned, below.rotation),
-                scale: below.scale.times(growth),
+                translation: base.translation + (to.translation - from.translation) * t,
+                rotation: Q::select(t.abs().above(0.0), rotated, base.rotation),
+                scale: base.scale.times(scale_factor),
             }
             .store(block);
         }
@@ -282,12 +283,12 @@ let from = Joints::<L>::load(&reference.0[index]);
             let Joints { translation: t, rotation: q, scale: s } = Joints::<L>::load(block);
             let finite = L::mask_bits(((t.x + t.y) + (t.z + q.x) + ((q.y + q.z) + (q.w + s.x)) + (s.y + s.z)).is_finite());
             let head = L::to_quads([t.x, t.y, t.z, q.x]);
-let turn = L::to_quads(q.to_array());
-let tail = L::to_quads([q.w, s.x, s.y, s.z]);
+            let middle = L::to_quads(q.to_array());
+            let tail = L::to_quads([q.w, s.x, s.y, s.z]);
             macro_rules! write_lane {
                 ($local:expr, $lane:expr) => {{
                     $local.0[..4].copy_from_slice(&head.as_ref()[L::quad_of($lane)]);
-                    $local.0[3..7].copy_from_slice(&turn.as_ref()[L::quad_of($lane)]);
+                    $local.0[3..7].copy_from_slice(&middle.as_ref()[L::quad_of($lane)]);
                     $local.0[6..].copy_from_slice(&tail.as_ref()[L::quad_of($lane)]);
                 }};
             }

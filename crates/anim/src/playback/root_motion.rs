@@ -18,26 +18,28 @@ pub struct RootMotionDelta {
     pub yaw: f32,
 }
 
-/// The chord of an arc points half way through the turn, and is shorter than the arc by sinc of that angle.
-fn shortening(half: f32, sine: f32) -> f32 {
+/// The length of an arc's chord over that of the arc: the sinc of `half` its turn, whose `sine` is given. The chord
+/// points half way through the turn.
+fn chord_ratio(half: f32, sine: f32) -> f32 {
     if half.abs() > 1e-6 { sine / half } else { 1.0 }
 }
 
-fn turned(v: V3<f32>, (sine, cosine): (f32, f32)) -> V3<f32> {
+fn rotate_by_yaw(v: V3<f32>, (sine, cosine): (f32, f32)) -> V3<f32> {
     V3::new(v.x * cosine + v.z * sine, v.y, v.z * cosine - v.x * sine)
 }
 
 impl RootMotionDelta {
     pub const ZERO: Self = Self { x: 0.0, y: 0.0, z: 0.0, yaw: 0.0 };
 
-    /// The arc that is displaced by `chord` in axes from which it starts out turned by `heading`.
+    /// The arc that turns by `yaw` and whose ends are `chord` apart, where `chord` is in axes from which the arc starts
+    /// out turned by `heading`.
     pub fn along(chord: V3<f32>, heading: f32, yaw: f32) -> Self {
         let middle = heading + yaw * 0.5;
-        let own = if middle == 0.0 { chord } else { turned(chord, Real::sin_cos(-middle)) };
+        let local = if middle == 0.0 { chord } else { rotate_by_yaw(chord, Real::sin_cos(-middle)) };
         // A whole turn has no chord to go by.
-        let length = if yaw == 0.0 { 1.0 } else { shortening(yaw * 0.5, Real::sin_cos(yaw * 0.5).0) };
+        let length = if yaw == 0.0 { 1.0 } else { chord_ratio(yaw * 0.5, Real::sin_cos(yaw * 0.5).0) };
         let stretch = if length.abs() > 1e-3 { 1.0 / length } else { 0.0 };
-        Self { x: own.x * stretch, y: own.y, z: own.z * stretch, yaw }
+        Self { x: local.x * stretch, y: local.y, z: local.z * stretch, yaw }
     }
 
     /// Its displacement in the axes that it starts with.
@@ -46,8 +48,8 @@ impl RootMotionDelta {
             return V3::new(self.x, self.y, self.z);
         }
         let half = Real::sin_cos(self.yaw * 0.5);
-        let length = shortening(self.yaw * 0.5, half.0);
-        turned(V3::new(self.x * length, self.y, self.z * length), half)
+        let length = chord_ratio(self.yaw * 0.5, half.0);
+        rotate_by_yaw(V3::new(self.x * length, self.y, self.z * length), half)
     }
 
     /// The one arc that ends where this one and then `next` do.
@@ -55,7 +57,7 @@ impl RootMotionDelta {
         if self == Self::ZERO || next == Self::ZERO || (self.yaw == 0.0 && next.yaw == 0.0) {
             return self + next;
         }
-        Self::along(self.chord() + turned(next.chord(), Real::sin_cos(self.yaw)), 0.0, self.yaw + next.yaw)
+        Self::along(self.chord() + rotate_by_yaw(next.chord(), Real::sin_cos(self.yaw)), 0.0, self.yaw + next.yaw)
     }
 
     /// The length of its arc over the ground.
@@ -67,7 +69,7 @@ impl RootMotionDelta {
         self + (other - self) * t
     }
 
-    /// No motion in place of one that is not finite.
+    /// This motion, or none if it is not finite.
     pub fn finite_or_zero(self) -> Self {
         if (self.x + self.y + self.z + self.yaw).is_finite() { self } else { Self::ZERO }
     }

@@ -25,7 +25,7 @@ impl Default for CharacterAxes {
 }
 
 impl CharacterAxes {
-    /// Of metres, with Y up and facing +Z.
+    /// The axes of a skeleton in metres that has Y up and faces +Z.
     pub const OWN: Self = Self {
         left: V3 { x: 1.0, ..V3::ZERO },
         up: V3 { y: 1.0, ..V3::ZERO },
@@ -43,7 +43,7 @@ impl CharacterAxes {
         (self.left * metres.x + self.up * metres.y + self.forward * metres.z) * (1.0 / self.unit)
     }
 
-    /// A turn to the left.
+    /// The rotation that turns the character left by `yaw`.
     pub fn turn(&self, yaw: f32) -> Q<f32> {
         Q::about(self.forward.cross(self.left), yaw)
     }
@@ -69,9 +69,9 @@ impl Default for Placed {
     }
 }
 
-/// A joint under its placed parent.
+/// A joint's model transform, from its parent's and its own local transform.
 #[inline]
-fn place_joint(parent: &Placed, is_compensated: bool, local: &Transform) -> Placed {
+fn local_to_model(parent: &Placed, is_compensated: bool, local: &Transform) -> Placed {
     let rotation = Q::from(local.rotation());
     let scale = local.scale().into();
     let own = Affine::rigid(local.translation().into(), rotation).scaled(scale);
@@ -94,7 +94,8 @@ impl Chain {
         self.0.iter().map(|link| link.0)
     }
 
-    /// Where the joint is. A point that is carried up the chain takes a quarter of the work of matrices.
+    /// The joint's model-space position. Transforming one point up the chain takes a quarter of the work of multiplying
+    /// matrices.
     pub fn origin(&self, pose: &super::pose::PoseRows) -> V3<f32> {
         if self.0.iter().any(|link| link.1) {
             return self.place(pose).matrix.origin;
@@ -102,14 +103,14 @@ impl Chain {
         let blocks = pose.parts().0;
         self.0.iter().rev().fold(V3::ZERO, |point, &(joint, _)| {
             let rows: &[[f32; WIDTH]; 10] = bytemuck::cast_ref(&blocks[joint / WIDTH]);
-            let [x, y, z, i, j, k, w, wide, high, deep] = std::array::from_fn(|row| rows[row][joint % WIDTH]);
-            V3::new(x, y, z) + Q::from_array([i, j, k, w]).rotate(point.times(V3::new(wide, high, deep)))
+            let [x, y, z, i, j, k, w, sx, sy, sz] = std::array::from_fn(|row| rows[row][joint % WIDTH]);
+            V3::new(x, y, z) + Q::from_array([i, j, k, w]).rotate(point.times(V3::new(sx, sy, sz)))
         })
     }
 
     pub fn place(&self, pose: &super::pose::PoseRows) -> Placed {
         let place = |parent: Placed, &(joint, is_compensated): &(usize, bool)| {
-            place_joint(&parent, is_compensated, &pose.local(joint))
+            local_to_model(&parent, is_compensated, &pose.local(joint))
         };
         self.0.iter().fold(Placed::default(), place)
     }
@@ -127,7 +128,7 @@ pub struct SkeletonInfo {
 }
 
 impl SkeletonInfo {
-    /// `opposite` gives the name across from one that has a side.
+    /// `opposite` gives the name on the other side of the body, for a name that has a side.
     pub fn new(skeleton: Skeleton, axes: CharacterAxes, opposite: impl Fn(&str) -> Option<String>) -> Self {
         let pair = |names: Vec<&str>| -> Vec<usize> {
             let by_name: std::collections::HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
@@ -151,7 +152,7 @@ impl SkeletonInfo {
         skeleton_info
     }
 
-    /// With rotations of unit length.
+    /// The local rest pose, with rotations of unit length.
     pub fn rest_pose(&self) -> Vec<Transform> {
         let unit = |joint: &Joint| joint.rest.with_rotation(Q::from(joint.rest.rotation()).normalized().into());
         self.skeleton.joints().iter().map(unit).collect()
@@ -159,17 +160,20 @@ impl SkeletonInfo {
 
     /// Every joint in model space, with the same bits everywhere.
     pub fn place(&self, pose: &[Transform]) -> Vec<Placed> {
-        let mut placed = vec![Placed::default(); pose.len()];
+        let mut transforms = vec![Placed::default(); pose.len()];
         for &index in self.skeleton.order() {
-            placed[index] =
-                place_joint(&self.above(&placed, index), self.skeleton.joints()[index].compensated, &pose[index]);
+            transforms[index] = local_to_model(
+                &self.above(&transforms, index),
+                self.skeleton.joints()[index].compensated,
+                &pose[index],
+            );
         }
-        placed
+        transforms
     }
 
-    /// A joint's parent, or model space.
-    pub fn above(&self, placed: &[Placed], joint: usize) -> Placed {
-        self.skeleton.joints()[joint].parent.map(|parent| placed[parent]).unwrap_or_default()
+    /// The model transform of a joint's parent; the identity for a joint that has none.
+    pub fn above(&self, transforms: &[Placed], joint: usize) -> Placed {
+        self.skeleton.joints()[joint].parent.map(|parent| transforms[parent]).unwrap_or_default()
     }
 
     pub fn humanoid(&self) -> Option<&Humanoid> {
@@ -200,23 +204,24 @@ impl SkeletonInfo {
         Some(trunk.into_iter().find(|&joint| limbs(joint).count() > 1).unwrap_or(top))
     }
 
-    /// How far to the left a posed body faces. Of a human it goes by the hip joints, so the rest pose may be any.
-    pub fn facing(&self, placed: &[Placed], hips: usize) -> f32 {
+    /// The yaw that a posed body faces. A humanoid's is found from its hip joints, and so does not depend on its rest
+    /// pose.
+    pub fn facing(&self, transforms: &[Placed], hips: usize) -> f32 {
         match self.humanoid() {
             Some(humanoid) => {
-                let [left, right] = humanoid.legs.map(|leg| placed[leg.upper].matrix.origin);
+                let [left, right] = humanoid.legs.map(|leg| transforms[leg.upper].matrix.origin);
                 let across = self.axes.measure(left - right);
                 Real::atan2(-across.z, across.x)
             }
-            None => self.axes.yaw(placed[hips].rotation * self.rest[hips].rotation.conjugate()),
+            None => self.axes.yaw(transforms[hips].rotation * self.rest[hips].rotation.conjugate()),
         }
     }
 
-    /// Takes a move over the ground out of a joint, so that the joint and all below it stay behind.
+    /// Removes a root motion from a joint, so that the joint and all below it play in place.
     pub fn hold_back(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
         let ancestry: Vec<usize> = std::iter::successors(Some(joint), |&j| self.skeleton.joints()[j].parent).collect();
         let above = (ancestry[1..].iter().rev()).fold(Placed::default(), |parent, &j| {
-            place_joint(&parent, self.skeleton.joints()[j].compensated, &pose[j])
+            local_to_model(&parent, self.skeleton.joints()[j].compensated, &pose[j])
         });
         let back = self.axes.turn(-yaw);
         let local = pose[joint];

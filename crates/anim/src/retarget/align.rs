@@ -4,24 +4,24 @@
 
 use glam::{Quat, Vec3};
 
-use super::body::{Body, Origin};
+use super::body::{Body, ReferenceKind};
 use super::ground;
 use super::links::{Link, Plan};
 use super::matching::Matches;
-use super::motion::{Motion, Posed};
+use super::motion::{ModelPose, Motion};
 use super::stance::basis;
 use crate::humanoid::Limb;
 
 pub(super) fn plan(from: &Body, to: &Body, motion: &Motion, matches: &Matches) -> Plan {
     let mut plan = Plan::new(to.local_reference());
-    plan.turn = to.axes * from.axes.conjugate();
+    plan.axes_rotation = to.axes * from.axes.conjugate();
     let mut aligner = Aligner { from, to, alignments: vec![None; plan.links.len()], plan };
-    aligner.trunk();
+    aligner.align_trunk();
     for side in 0..2 {
-        aligner.arm(side, motion);
-        aligner.leg(side, motion);
+        aligner.align_arm(side, motion);
+        aligner.align_leg(side, motion);
     }
-    aligner.others(matches);
+    aligner.align_other_joints(matches);
     let mut plan = aligner.plan;
     plan.paths.push((to.parts.root, ground::root_path(from, to, &plan, motion)));
     plan
@@ -35,11 +35,12 @@ struct Aligner<'a> {
 }
 
 /// The rotation between two frames, each given as a bone's direction and an axis across it.
-fn between(target: (Vec3, Vec3), source: (Vec3, Vec3)) -> Quat {
+fn rotation_between_frames(target: (Vec3, Vec3), source: (Vec3, Vec3)) -> Quat {
     basis(source.0, source.1) * basis(target.0, target.1).conjugate()
 }
 
-fn swing(from: Vec3, to: Vec3) -> Quat {
+/// The shortest rotation from one direction to another; the identity if either is zero.
+fn shortest_arc(from: Vec3, to: Vec3) -> Quat {
     if from == Vec3::ZERO || to == Vec3::ZERO { Quat::IDENTITY } else { Quat::from_rotation_arc(from, to) }
 }
 
@@ -58,26 +59,26 @@ impl Aligner<'_> {
         }
     }
 
-    fn either_is(&self, origin: Origin) -> bool {
-        self.from.origin == origin || self.to.origin == origin
+    fn either_reference_is(&self, kind: ReferenceKind) -> bool {
+        self.from.reference_kind == kind || self.to.reference_kind == kind
     }
 
     /// Rigs place the spine's joints differently, so two standing trunks count as alike, whatever their curves.
     /// Only a mean of frames needs its lean taken out.
-    fn trunk(&mut self) {
+    fn align_trunk(&mut self) {
         let from = &self.from.parts;
         let to = &self.to.parts;
-        let lean = match self.either_is(Origin::Upright) {
-            true => swing(to.trunk_direction(&self.to.reference), from.trunk_direction(&self.from.reference)),
+        let lean = match self.either_reference_is(ReferenceKind::Upright) {
+            true => shortest_arc(to.trunk_direction(&self.to.reference), from.trunk_direction(&self.from.reference)),
             false => Quat::IDENTITY,
         };
         self.pair(from.pelvis, to.root, lean);
         let spine_end = |body: &Body| body.parts.neck.first().copied().or(body.parts.head);
         let ends = [spine_end(self.from), spine_end(self.to)];
-        self.chain([&from.spine, &to.spine], ends, [from.pelvis, from.chest()], lean);
+        self.align_chain([&from.spine, &to.spine], ends, [from.pelvis, from.chest()], lean);
         self.pair(from.chest(), to.spine.last().copied(), lean);
         let head = from.head.or(from.neck.last().copied()).unwrap_or(from.chest());
-        self.chain([&from.neck, &to.neck], [from.head, to.head], [from.chest(), head], Quat::IDENTITY);
+        self.align_chain([&from.neck, &to.neck], [from.head, to.head], [from.chest(), head], Quat::IDENTITY);
         self.pair(from.head, to.head, Quat::IDENTITY);
         for side in 0..2 {
             self.pair(from.clavicles[side], to.clavicles[side], lean);
@@ -86,7 +87,7 @@ impl Aligner<'_> {
 
     /// Gives each bone of the target's chain the source's rotation at the same fraction of the chain's length.
     /// `ends` are the joints where the chains stop, and `bounds` the source's joints before and after its chain.
-    fn chain(&mut self, chains: [&[usize]; 2], ends: [Option<usize>; 2], bounds: [usize; 2], alignment: Quat) {
+    fn align_chain(&mut self, chains: [&[usize]; 2], ends: [Option<usize>; 2], bounds: [usize; 2], alignment: Quat) {
         let mut knots = vec![(0.0, bounds[0])];
         knots.extend(midpoints(&self.from.reference, chains[0], ends[0]));
         knots.push((1.0, bounds[1]));
@@ -97,12 +98,12 @@ impl Aligner<'_> {
             let blend = if end > start { (fraction - start) / (end - start) } else { 0.0 };
             self.pair(before, joint, alignment);
             self.plan.links[joint] =
-                Some(self.link(before, joint, alignment).towards(self.link(after, joint, alignment), blend));
+                Some(self.link(before, joint, alignment).blend_with(self.link(after, joint, alignment), blend));
         }
     }
 
     /// Lines up both bones of a limb by their directions and their hinge. Returns the source's and the target's hinges.
-    fn limb(&mut self, limbs: [Limb; 2], folds_towards: Vec3, motion: &Motion) -> [Hinge; 2] {
+    fn align_limb(&mut self, limbs: [Limb; 2], folds_towards: Vec3, motion: &Motion) -> [Hinge; 2] {
         let [from, to] = limbs;
         let hinges =
             [Hinge::new(self.from, from, folds_towards, &motion.frames), Hinge::new(self.to, to, folds_towards, &[])];
@@ -110,20 +111,25 @@ impl Aligner<'_> {
             [[(from.upper, from.lower), (to.upper, to.lower)], [(from.lower, from.end), (to.lower, to.end)]]
         {
             let source = (self.from.reference.direction(driver, driver_next), hinges[0].axis);
-            self.pair(driver, joint, between((self.to.reference.direction(joint, next), hinges[1].axis), source));
+            self.pair(
+                driver,
+                joint,
+                rotation_between_frames((self.to.reference.direction(joint, next), hinges[1].axis), source),
+            );
         }
         hinges
     }
 
-    fn arm(&mut self, side: usize, motion: &Motion) {
+    fn align_arm(&mut self, side: usize, motion: &Motion) {
         let from = self.from;
         let to = self.to;
-        let hinges = self.limb([from.parts.arms[side], to.parts.arms[side]], Vec3::Z, motion);
+        let hinges = self.align_limb([from.parts.arms[side], to.parts.arms[side]], Vec3::Z, motion);
         let across = match (knuckle_line(from, side), knuckle_line(to, side)) {
             (Some(source), Some(target)) => [source, target],
-            _ => hinges.map(|hinge| hinge.across_end),
+            _ => hinges.map(|hinge| hinge.hand_axis),
         };
-        let hand = between((hand_direction(to, side), across[1]), (hand_direction(from, side), across[0]));
+        let hand =
+            rotation_between_frames((hand_direction(to, side), across[1]), (hand_direction(from, side), across[0]));
         self.pair(from.parts.arms[side].end, to.parts.arms[side].end, hand);
 
         // A finger of one joint stands for the whole hand's grip, and is rarely captured.
@@ -134,7 +140,7 @@ impl Aligner<'_> {
             for (segment, (&driver, &joint)) in drivers.iter().zip(joints).enumerate() {
                 if let (Some(&driver_next), Some(&next)) = (drivers.get(segment + 1), joints.get(segment + 1)) {
                     let carried = (alignment * to.reference.direction(joint, next)).normalize_or_zero();
-                    alignment = swing(carried, from.reference.direction(driver, driver_next)) * alignment;
+                    alignment = shortest_arc(carried, from.reference.direction(driver, driver_next)) * alignment;
                 }
                 self.pair(driver, joint, alignment);
             }
@@ -142,22 +148,22 @@ impl Aligner<'_> {
     }
 
     /// Feet differ in shape, so they are lined up by their soles rather than by their bones.
-    fn leg(&mut self, side: usize, motion: &Motion) {
+    fn align_leg(&mut self, side: usize, motion: &Motion) {
         let from = self.from;
         let to = self.to;
-        let hinges = self.limb([from.parts.legs[side], to.parts.legs[side]], Vec3::NEG_Z, motion);
+        let hinges = self.align_limb([from.parts.legs[side], to.parts.legs[side]], Vec3::NEG_Z, motion);
         let foot = match (from.foot_direction(side), to.foot_direction(side)) {
-            (Some(source), Some(target)) if self.either_is(Origin::NotUpright) => {
-                between((target, hinges[1].axis), (source, hinges[0].axis))
+            (Some(source), Some(target)) if self.either_reference_is(ReferenceKind::NotUpright) => {
+                rotation_between_frames((target, hinges[1].axis), (source, hinges[0].axis))
             }
-            _ => between(to.sole(side), from.sole(side)),
+            _ => rotation_between_frames(to.sole(side), from.sole(side)),
         };
         self.pair(from.parts.legs[side].end, to.parts.legs[side].end, foot);
         self.pair(from.parts.toes[side], to.parts.toes[side], foot);
     }
 
     /// Pairs from the map, and by name for eyes, hair and the like, each aligned as its parent is.
-    fn others(&mut self, matches: &Matches) {
+    fn align_other_joints(&mut self, matches: &Matches) {
         let tree = &self.to.tree;
         let mut drives = vec![false; self.from.skeleton.joints().len()];
         self.plan.links.iter().flatten().flat_map(Link::drivers).for_each(|driver| drives[driver] = true);
@@ -184,7 +190,7 @@ impl Aligner<'_> {
 }
 
 /// For each joint of a chain that stops at `end`, the fraction of the chain's length at the middle of its bone.
-fn midpoints(pose: &Posed, chain: &[usize], end: Option<usize>) -> Vec<(f32, usize)> {
+fn midpoints(pose: &ModelPose, chain: &[usize], end: Option<usize>) -> Vec<(f32, usize)> {
     let nexts = chain.iter().skip(1).copied().chain(end.or(chain.last().copied()));
     let lengths: Vec<f32> =
         chain.iter().zip(nexts).map(|(&a, b)| pose.positions[a].distance(pose.positions[b])).collect();
@@ -200,17 +206,18 @@ fn midpoints(pose: &Posed, chain: &[usize], end: Option<usize>) -> Vec<(f32, usi
 #[derive(Clone, Copy)]
 struct Hinge {
     axis: Vec3,
-    /// The same for the hand: a rest pose has its palms set by convention, however the elbow folds.
-    across_end: Vec3,
+    /// The axis to align the hand by: a rest pose has its palms set by convention, however the elbow folds.
+    hand_axis: Vec3,
 }
 
 impl Hinge {
-    fn new(body: &Body, limb: Limb, folds_towards: Vec3, frames: &[Posed]) -> Self {
+    fn new(body: &Body, limb: Limb, folds_towards: Vec3, frames: &[ModelPose]) -> Self {
         /// The sine of the least bend that shows its axis, 20°.
         const CLEAR_BEND: f32 = 0.34;
         /// The cosine of 15°. Nearer than this, the difference is the performer's and not the rig's.
         const CONVENTIONAL: f32 = 0.966;
-        let fold = |pose: &Posed| pose.direction(limb.upper, limb.lower).cross(pose.direction(limb.lower, limb.end));
+        let fold =
+            |pose: &ModelPose| pose.direction(limb.upper, limb.lower).cross(pose.direction(limb.lower, limb.end));
         let reference = &body.reference;
         let posed = match fold(reference) {
             bent if bent.length() > CLEAR_BEND => bent.normalize(),
@@ -219,9 +226,9 @@ impl Hinge {
         let folds = frames.iter().map(|frame| frame.rotations[limb.upper].conjugate() * fold(frame));
         let seen: Vec3 = folds.filter(|fold| fold.length() > CLEAR_BEND).map(|fold| fold * fold.length()).sum();
         match (reference.rotations[limb.upper] * seen).try_normalize() {
-            Some(axis) if body.origin != Origin::Rest => Self { axis, across_end: axis },
-            Some(axis) if axis.dot(posed) < CONVENTIONAL => Self { axis, across_end: posed },
-            _ => Self { axis: posed, across_end: posed },
+            Some(axis) if body.reference_kind != ReferenceKind::Rest => Self { axis, hand_axis: axis },
+            Some(axis) if axis.dot(posed) < CONVENTIONAL => Self { axis, hand_axis: posed },
+            _ => Self { axis: posed, hand_axis: posed },
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 
-use super::motion::{Motion, Posed, unit};
+use super::motion::{ModelPose, Motion, normalize_rotation};
 use super::options::{Reference, RetargetModel, RetargetOptions};
 use super::stance;
 use super::stance::{Stance, basis};
@@ -14,9 +14,9 @@ use crate::mesh::Mesh;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
 
-/// Where a reference pose comes from, which decides what in it can be trusted.
+/// Where a reference pose comes from, which decides which parts of it can be trusted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum ReferenceKind {
     Rest,
     /// A frame that the user chose.
     Frame,
@@ -32,8 +32,8 @@ pub(super) struct Body<'a> {
     pub meshes: &'a [Mesh],
     pub tree: Tree<'a>,
     /// The reference pose, in body space.
-    pub reference: Posed,
-    pub origin: Origin,
+    pub reference: ModelPose,
+    pub reference_kind: ReferenceKind,
     /// From body space to the model space of its clips.
     pub axes: Quat,
 }
@@ -41,14 +41,14 @@ pub(super) struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn source(
         parts: Humanoid,
-        character: &RetargetModel<'a>,
+        model: &RetargetModel<'a>,
         clip: &Clip,
         motion: &Motion,
         options: &RetargetOptions,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
-        let mut body = Self::at_rest(parts, character)?;
-        let rest_stands = body.parts.can_stand_in(&body.reference);
+        let mut body = Self::at_rest(parts, model)?;
+        let rest_stands = body.parts.is_standing_pose(&body.reference);
         body.find_axes(motion, rest_stands);
         if body.up().y < 0.5 {
             warnings
@@ -57,15 +57,17 @@ impl<'a> Body<'a> {
         match &options.reference {
             Reference::Rest => {}
             Reference::Auto if rest_stands => {}
-            Reference::Auto => body.stand_as_in(motion),
-            Reference::Clip(other) => body.stand_as_in(&Motion::sample(other, body.skeleton, 0, &options.limits)?),
+            Reference::Auto => body.set_reference_from(motion),
+            Reference::Clip(other) => {
+                body.set_reference_from(&Motion::sample(other, body.skeleton, 0, &options.limits)?)
+            }
             Reference::Time(time) => {
-                let pose = Posed::sample(clip, body.skeleton, *time);
-                body.reference = pose.turned(basis(body.up(), body.parts.leftwards(&pose)).conjugate());
-                body.origin = Origin::Frame;
+                let pose = ModelPose::sample(clip, body.skeleton, *time);
+                body.reference = pose.rotated(basis(body.up(), body.parts.left_direction(&pose)).conjugate());
+                body.reference_kind = ReferenceKind::Frame;
             }
         }
-        if body.origin == Origin::NotUpright {
+        if body.reference_kind == ReferenceKind::NotUpright {
             let message =
                 format!("the source of clip `{}` never stands, so its head, feet and back may be off", clip.name);
             warnings.push(Diagnostic::warning(message).with_help("give a reference clip in which it stands"));
@@ -75,20 +77,20 @@ impl<'a> Body<'a> {
 
     pub fn target(
         parts: Humanoid,
-        character: &RetargetModel<'a>,
+        model: &RetargetModel<'a>,
         limits: &Limits,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
-        let mut body = Self::at_rest(parts, character)?;
-        if body.parts.can_stand_in(&body.reference) {
+        let mut body = Self::at_rest(parts, model)?;
+        if body.parts.is_standing_pose(&body.reference) {
             return Ok(body);
         }
-        if let Some(clip) = character.clips.first() {
+        if let Some(clip) = model.clips.first() {
             let motion = Motion::sample(clip, body.skeleton, 0, limits)?;
             body.find_axes(&motion, false);
-            body.stand_as_in(&motion);
+            body.set_reference_from(&motion);
         }
-        if body.origin != Origin::Upright {
+        if body.reference_kind != ReferenceKind::Upright {
             let message =
                 "the model does not stand upright at rest or in its first clip, so the result may be distorted";
             warnings.push(Diagnostic::warning(message));
@@ -96,16 +98,24 @@ impl<'a> Body<'a> {
         Ok(body)
     }
 
-    fn at_rest(parts: Humanoid, character: &RetargetModel<'a>) -> Result<Self> {
-        let RetargetModel { skeleton, meshes, .. } = *character;
-        let rest = Posed::rest(skeleton);
+    fn at_rest(parts: Humanoid, model: &RetargetModel<'a>) -> Result<Self> {
+        let RetargetModel { skeleton, meshes, .. } = *model;
+        let rest = ModelPose::rest(skeleton);
         if !parts.leg_length(&rest).is_normal() {
             let name = &skeleton.joints()[parts.legs[0].upper].name;
             return Err(Diagnostic::error(format!("the leg at joint `{name}` has no usable length at rest")).into());
         }
         let axes = parts.standing_axes(&rest);
-        let reference = rest.turned(axes.conjugate());
-        Ok(Self { parts, skeleton, meshes, tree: Tree::new(skeleton), reference, origin: Origin::Rest, axes })
+        let reference = rest.rotated(axes.conjugate());
+        Ok(Self {
+            parts,
+            skeleton,
+            meshes,
+            tree: Tree::new(skeleton),
+            reference,
+            reference_kind: ReferenceKind::Rest,
+            axes,
+        })
     }
 
     /// The direction against gravity in its clips.
@@ -117,11 +127,12 @@ impl<'a> Body<'a> {
         self.parts.leg_length(&self.reference)
     }
 
-    /// Motion has Y up, unless the body mostly points along Z and either rests so or stands on zero of Z.
-    /// It keeps the rest pose's facing if that pose stands the same way up.
+    /// Finds which way is up in the motion. It is Y, unless the body mostly points along Z and either does so at rest
+    /// or stands at Z = 0. The rest pose's facing is kept if that pose has the same up axis.
     fn find_axes(&mut self, motion: &Motion, rest_stands: bool) {
-        let along_z: Vec<&Posed> = motion.frames.iter().filter(|frame| self.parts.long_axis(frame).z > 0.8).collect();
-        let is_lying = |frame: &Posed| (0.04..0.5).contains(&(self.parts.hip_centre(frame).y / self.leg_length()));
+        let along_z: Vec<&ModelPose> =
+            motion.frames.iter().filter(|frame| self.parts.long_axis(frame).z > 0.8).collect();
+        let is_lying = |frame: &ModelPose| (0.04..0.5).contains(&(self.parts.hip_centre(frame).y / self.leg_length()));
         let lies_on_y_floor = 2 * along_z.iter().filter(|frame| is_lying(frame)).count() > along_z.len();
         let ankles = motion.frames.iter().flat_map(|frame| self.parts.legs.map(|leg| frame.positions[leg.end].z));
         let on_z_floor = ankles.fold(f32::INFINITY, f32::min).abs() < 0.25 * self.leg_length();
@@ -134,20 +145,22 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn stand_as_in(&mut self, motion: &Motion) {
+    /// Takes the reference pose from the most upright frames of `motion`.
+    fn set_reference_from(&mut self, motion: &Motion) {
         let Stance { pose, upright } = stance::from_motion(&self.parts, self.skeleton, motion, self.up());
         self.reference = pose;
-        self.origin = if upright { Origin::Upright } else { Origin::NotUpright };
+        self.reference_kind = if upright { ReferenceKind::Upright } else { ReferenceKind::NotUpright };
     }
 
     /// The reference pose as local transforms.
     pub fn local_reference(&self) -> Vec<Transform> {
         let mut local_pose = self.skeleton.rest_pose();
-        if self.origin != Origin::Rest {
-            for joint in self.tree.below(self.parts.root) {
-                let above = self.tree.parent(joint).map_or(Quat::IDENTITY, |parent| self.reference.rotations[parent]);
-                local_pose[joint] =
-                    local_pose[joint].with_rotation(unit(above.conjugate() * self.reference.rotations[joint]));
+        if self.reference_kind != ReferenceKind::Rest {
+            for joint in self.tree.descendants(self.parts.root) {
+                let parent_rotation =
+                    self.tree.parent(joint).map_or(Quat::IDENTITY, |parent| self.reference.rotations[parent]);
+                local_pose[joint] = local_pose[joint]
+                    .with_rotation(normalize_rotation(parent_rotation.conjugate() * self.reference.rotations[joint]));
             }
         }
         local_pose
@@ -156,7 +169,7 @@ impl<'a> Body<'a> {
     /// The descendant that is farthest from a joint, if any is away from it.
     pub fn tip(&self, joint: usize) -> Option<usize> {
         let distance = |&other: &usize| self.reference.positions[other].distance(self.reference.positions[joint]);
-        let farthest = self.tree.below(joint).max_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let farthest = self.tree.descendants(joint).max_by(|a, b| distance(a).total_cmp(&distance(b)));
         farthest.filter(|tip| distance(tip) > 1e-3 * self.leg_length())
     }
 
@@ -171,7 +184,7 @@ impl<'a> Body<'a> {
         const SPREAD: f32 = 0.26;
         let leg = self.parts.legs[side];
         let shin = self.reference.direction(leg.end, leg.lower);
-        let is_tilted = self.origin == Origin::Rest && shin.x.abs() > SPREAD;
+        let is_tilted = self.reference_kind == ReferenceKind::Rest && shin.x.abs() > SPREAD;
         let normal = if is_tilted { shin.with_z(0.0).normalize() } else { Vec3::Y };
         (normal, self.foot_direction(side).filter(|toes| toes.z > 0.3).unwrap_or(Vec3::Z))
     }

@@ -2,8 +2,8 @@
 
 use glam::{Quat, Vec3};
 
-use super::body::{Body, Origin};
-use super::motion::Posed;
+use super::body::{Body, ReferenceKind};
+use super::motion::ModelPose;
 
 // In leg lengths, for a typical body.
 const KNEE_RADIUS: f32 = 0.06;
@@ -29,8 +29,8 @@ impl ContactPoints {
         let pose = &body.reference;
         let length = body.leg_length();
         let lowest_joint = |side: usize| pose.positions[body.parts.legs[side].end].y - drop_below_ankle(body, side);
-        let rests_on_floor =
-            body.origin == Origin::Rest && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
+        let rests_on_floor = body.reference_kind == ReferenceKind::Rest
+            && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
         let soles = (0..2)
             .flat_map(|side| skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor)))
             .map(|(joint, point)| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint])));
@@ -39,8 +39,8 @@ impl ContactPoints {
         Self { up: body.up(), soles: soles.collect(), spheres: spheres.collect(), rests_on_floor }
     }
 
-    /// The height of the lowest point.
-    pub fn level(&self, pose: &Posed) -> f32 {
+    /// The height of the lowest contact point in a pose.
+    pub fn lowest_height(&self, pose: &ModelPose) -> f32 {
         let height = |&(joint, offset): &Point| (pose.positions[joint] + pose.rotations[joint] * offset).dot(self.up);
         let spheres = self.spheres.iter().map(|&(joint, radius)| pose.positions[joint].dot(self.up) - radius);
         self.soles.iter().map(height).chain(spheres).fold(f32::INFINITY, f32::min)
@@ -77,12 +77,12 @@ fn estimated_sole(body: &Body, side: usize, rests_on_floor: bool) -> Vec<Point> 
 
 /// The vertices of a foot, in body space, that are lowest as it pitches and rolls; each with its strongest joint.
 fn skinned_sole(body: &Body, side: usize) -> Option<Vec<Point>> {
-    if body.origin != Origin::Rest {
+    if body.reference_kind != ReferenceKind::Rest {
         return None;
     }
     let foot = body.parts.legs[side].end;
     let mut in_foot = vec![false; body.skeleton.joints().len()];
-    body.tree.below(foot).chain([foot]).for_each(|joint| in_foot[joint] = true);
+    body.tree.descendants(foot).chain([foot]).for_each(|joint| in_foot[joint] = true);
     let matrices = body.skeleton.model_matrices(&body.skeleton.rest_pose());
     let mut vertices: Vec<Point> = Vec::new();
     for (mesh, skin) in body.meshes.iter().filter_map(|mesh| Some((mesh, mesh.skin.as_ref()?))) {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use glam::Affine3A;
 
-use super::lookup::{joint_of, listed};
-use super::matching::{Matches, plain};
-use super::motion::Posed;
+use super::lookup::{joint_of, name_list};
+use super::matching::{Matches, normalize_name};
+use super::motion::ModelPose;
 use super::options::RetargetModel;
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
 use crate::diagnostic::{Diagnostic, Result};
@@ -17,7 +17,7 @@ type Copied = (Vec<Track>, Vec<(usize, usize)>);
 
 /// The joint tracks, if the target has every animated joint with the same parent, offset and frame.
 /// Rest poses may differ, as they do when an exporter stores a frame of the clip as the rest pose.
-pub(super) fn if_same_skeleton(
+pub(super) fn copy_if_same_skeleton(
     clip: &Clip,
     source: &RetargetModel,
     target: &RetargetModel,
@@ -109,8 +109,8 @@ fn have_same_bones(
 
 /// Whether the joints rest in the same places but turned, so that the same keys would mean other poses.
 fn has_other_frames(source: &RetargetModel, target: &RetargetModel, pairs: &[(usize, usize)]) -> bool {
-    let from = Posed::rest(source.skeleton);
-    let to = Posed::rest(target.skeleton);
+    let from = ModelPose::rest(source.skeleton);
+    let to = ModelPose::rest(target.skeleton);
     let tolerance = 1e-3 * to.positions.iter().map(|position| position.length()).fold(0.0, f32::max);
     let scale = source.unit / target.unit;
     pairs.iter().all(|&(a, b)| (from.positions[a] * scale).distance(to.positions[b]) <= tolerance)
@@ -133,10 +133,12 @@ pub(super) fn morphs_and_curves(
         tracks.extend(morph_tracks.into_iter().map(|(_, track)| track.clone()));
         return Ok(tracks);
     }
-    let mut by_name: HashMap<String, (&Track, bool)> =
-        morph_tracks.iter().map(|&(morph, track)| (plain(&source.morphs()[morph].name), (track, false))).collect();
+    let mut by_name: HashMap<String, (&Track, bool)> = morph_tracks
+        .iter()
+        .map(|&(morph, track)| (normalize_name(&source.morphs()[morph].name), (track, false)))
+        .collect();
     for (index, morph) in target.morphs().iter().enumerate() {
-        if let Some((track, used)) = by_name.get_mut(&plain(&morph.name)) {
+        if let Some((track, used)) = by_name.get_mut(&normalize_name(&morph.name)) {
             *used = true;
             let times = track.times().to_vec();
             let values = track.values().to_vec();
@@ -144,9 +146,9 @@ pub(super) fn morphs_and_curves(
         }
     }
     let names = morph_tracks.iter().map(|&(morph, _)| source.morphs()[morph].name.as_str());
-    let lost: Vec<&str> = names.filter(|name| !by_name[&plain(name)].1).collect();
+    let lost: Vec<&str> = names.filter(|name| !by_name[&normalize_name(name)].1).collect();
     if !lost.is_empty() {
-        warnings.push(Diagnostic::warning(format!("the model has no morph for the clip's {}", listed(&lost))));
+        warnings.push(Diagnostic::warning(format!("the model has no morph for the clip's {}", name_list(&lost))));
     }
     Ok(tracks)
 }

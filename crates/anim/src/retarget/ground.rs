@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::body::Body;
 use super::contact_points::ContactPoints;
 use super::links::Plan;
-use super::motion::{Motion, Posed};
+use super::motion::{ModelPose, Motion};
 
 /// The model position of the target's root in each frame. The hips travel as the source's do, and the lowest point is
 /// as far off the ground, both in proportion to leg length.
@@ -13,50 +13,50 @@ pub(super) fn root_path(from: &Body, to: &Body, plan: &Plan, motion: &Motion) ->
     let scale = to.leg_length() / from.leg_length();
     let source = ContactPoints::new(from);
     let target = ContactPoints::new(to);
-    let levels: Vec<f32> = motion.frames.iter().map(|frame| source.level(frame)).collect();
-    let floor = floor(from, &source, &levels, motion);
-    let place = |(index, frame): (usize, &Posed)| {
-        let pose = Posed::new(to.skeleton, &plan.turned_pose(frame, to.skeleton));
-        let travel = plan.turn * from.parts.hip_centre(frame) * scale - to.parts.hip_centre(&pose);
-        let rise = (levels[index] - floor[index]) * scale - target.level(&pose);
+    let heights: Vec<f32> = motion.frames.iter().map(|frame| source.lowest_height(frame)).collect();
+    let floor = floor_heights(from, &source, &heights, motion);
+    let root_position = |(index, frame): (usize, &ModelPose)| {
+        let pose = ModelPose::new(to.skeleton, &plan.pose_with_rotations(frame, to.skeleton));
+        let travel = plan.axes_rotation * from.parts.hip_centre(frame) * scale - to.parts.hip_centre(&pose);
+        let rise = (heights[index] - floor[index]) * scale - target.lowest_height(&pose);
         pose.positions[to.parts.root] + travel.reject_from_normalized(to.up()) + to.up() * rise
     };
-    motion.frames.iter().enumerate().map(place).collect()
+    motion.frames.iter().enumerate().map(root_position).collect()
 }
 
 /// For each frame, the height of the source's floor.
-fn floor(body: &Body, underside: &ContactPoints, levels: &[f32], motion: &Motion) -> Vec<f32> {
+fn floor_heights(body: &Body, contact_points: &ContactPoints, heights: &[f32], motion: &Motion) -> Vec<f32> {
     /// Leg lengths. A captured floor drifts less than this; more is a step or a jump.
     const DRIFT: f32 = 0.08;
     /// Seconds either side in which a foot is taken to touch down.
     const CONTACT_WINDOW: f32 = 0.5;
-    const MOST_SAMPLES: usize = 64;
+    const MAX_SAMPLES: usize = 64;
     let length = body.leg_length();
-    let mut sorted = levels.to_vec();
+    let mut sorted = heights.to_vec();
     sorted.sort_by(f32::total_cmp);
     let low = sorted[sorted.len() / 20];
 
     // An authored clip shares the rest pose's floor, even if it floats or swims throughout.
-    if underside.rests_on_floor {
+    if contact_points.rests_on_floor {
         let upright = motion.frames.iter().all(|frame| body.parts.long_axis(frame).dot(body.up()) > 0.8);
         let gap = low / length;
         if gap.abs() < 0.02 || gap > 2.0 * DRIFT || (gap < -2.0 * DRIFT && !upright) {
-            return vec![0.0; levels.len()];
+            return vec![0.0; heights.len()];
         }
     }
-    let around = |frame: usize| {
+    let window = |frame: usize| {
         let time = motion.times[frame];
         let start = motion.times.partition_point(|&t| t < time - CONTACT_WINDOW);
         let end = motion.times.partition_point(|&t| t <= time + CONTACT_WINDOW);
-        (start..end).step_by((end - start).div_ceil(MOST_SAMPLES))
+        (start..end).step_by((end - start).div_ceil(MAX_SAMPLES))
     };
     // Not quite the lowest level, which may be a glitch or a calibration pose.
     let contact_near = |frame| {
-        let mut near: Vec<f32> = around(frame).map(|frame| levels[frame]).collect();
+        let mut near: Vec<f32> = window(frame).map(|frame| heights[frame]).collect();
         let rank = near.len() / 8;
         near.select_nth_unstable_by(rank, f32::total_cmp).1.min(low + DRIFT * length)
     };
-    let contacts: Vec<f32> = (0..levels.len()).map(contact_near).collect();
-    let smoothed = |frame| around(frame).map(|frame| contacts[frame]).sum::<f32>() / around(frame).len() as f32;
-    (0..levels.len()).map(|frame| smoothed(frame).min(levels[frame])).collect()
+    let contacts: Vec<f32> = (0..heights.len()).map(contact_near).collect();
+    let smoothed = |frame| window(frame).map(|frame| contacts[frame]).sum::<f32>() / window(frame).len() as f32;
+    (0..heights.len()).map(|frame| smoothed(frame).min(heights[frame])).collect()
 }

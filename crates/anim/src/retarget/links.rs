@@ -2,8 +2,8 @@
 
 use glam::{Quat, Vec3};
 
-use super::lookup::{joint_of, listed};
-use super::motion::{Motion, Posed, unit};
+use super::lookup::{joint_of, name_list};
+use super::motion::{ModelPose, Motion, normalize_rotation};
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::skeleton::Skeleton;
@@ -22,7 +22,7 @@ impl Link {
         Self { ends: [(driver, offset); 2], blend: 0.0 }
     }
 
-    pub fn towards(self, other: Self, blend: f32) -> Self {
+    pub fn blend_with(self, other: Self, blend: f32) -> Self {
         Self { ends: [self.ends[0], other.ends[0]], blend }
     }
 
@@ -30,9 +30,9 @@ impl Link {
         self.ends.map(|(driver, _)| driver)
     }
 
-    fn rotation(&self, source: &Posed) -> Quat {
+    fn rotation(&self, source: &ModelPose) -> Quat {
         let [first, second] = self.ends.map(|(driver, offset)| source.rotations[driver] * offset);
-        if self.blend == 0.0 { first } else { unit(first).lerp(unit(second), self.blend) }
+        if self.blend == 0.0 { first } else { normalize_rotation(first).lerp(normalize_rotation(second), self.blend) }
     }
 }
 
@@ -42,14 +42,14 @@ pub(super) struct Plan {
     /// One for each target joint.
     pub links: Vec<Option<Link>>,
     /// From the source's model space to the target's.
-    pub turn: Quat,
+    pub axes_rotation: Quat,
     /// Target joints that also move, with their model position in each frame.
     pub paths: Vec<(usize, Vec<Vec3>)>,
 }
 
 impl Plan {
     pub fn new(base_pose: Vec<Transform>) -> Self {
-        Self { links: vec![None; base_pose.len()], base_pose, turn: Quat::IDENTITY, paths: Vec::new() }
+        Self { links: vec![None; base_pose.len()], base_pose, axes_rotation: Quat::IDENTITY, paths: Vec::new() }
     }
 
     pub fn pairs(&self) -> Vec<(usize, usize)> {
@@ -58,22 +58,23 @@ impl Plan {
     }
 
     /// The target's local pose with the rotations that follow from `source`.
-    pub fn turned_pose(&self, source: &Posed, target: &Skeleton) -> Vec<Transform> {
+    pub fn pose_with_rotations(&self, source: &ModelPose, target: &Skeleton) -> Vec<Transform> {
         let mut local_pose = self.base_pose.clone();
         let mut rotations = vec![Quat::IDENTITY; local_pose.len()];
         for &joint in target.order() {
-            let above = target.joints()[joint].parent.map_or(Quat::IDENTITY, |parent| rotations[parent]);
+            let parent_rotation = target.joints()[joint].parent.map_or(Quat::IDENTITY, |parent| rotations[parent]);
             if let Some(link) = &self.links[joint] {
-                let local = unit(above.conjugate() * self.turn * link.rotation(source));
+                let local =
+                    normalize_rotation(parent_rotation.conjugate() * self.axes_rotation * link.rotation(source));
                 local_pose[joint] = local_pose[joint].with_rotation(local);
             }
-            rotations[joint] = above * local_pose[joint].rotation();
+            rotations[joint] = parent_rotation * local_pose[joint].rotation();
         }
         local_pose
     }
 
     fn pose(&self, frame: usize, motion: &Motion, target: &Skeleton) -> Vec<Transform> {
-        let mut local_pose = self.turned_pose(&motion.frames[frame], target);
+        let mut local_pose = self.pose_with_rotations(&motion.frames[frame], target);
         if self.paths.is_empty() {
             return local_pose;
         }
@@ -98,14 +99,14 @@ impl Plan {
     }
 
     pub fn tracks(&self, motion: &Motion, target: &Skeleton) -> Result<Vec<Track>> {
-        let is_turned =
+        let is_rotated =
             |&joint: &usize| self.links[joint].is_some() || self.base_pose[joint] != target.joints()[joint].rest;
-        let turned: Vec<usize> = (0..self.links.len()).filter(is_turned).collect();
-        let mut rotations = vec![Vec::new(); turned.len()];
+        let rotated: Vec<usize> = (0..self.links.len()).filter(is_rotated).collect();
+        let mut rotations = vec![Vec::new(); rotated.len()];
         let mut translations = vec![Vec::new(); self.paths.len()];
         for frame in 0..motion.frames.len() {
             let local_pose = self.pose(frame, motion, target);
-            for (keys, &joint) in rotations.iter_mut().zip(&turned) {
+            for (keys, &joint) in rotations.iter_mut().zip(&rotated) {
                 let rotation = local_pose[joint].rotation();
                 let previous = keys.last_chunk().map_or(Quat::IDENTITY, |&key| Quat::from_array(key));
                 keys.extend(if rotation.dot(previous) < 0.0 { -rotation } else { rotation }.to_array());
@@ -115,32 +116,33 @@ impl Plan {
             }
         }
         let moved = self.paths.iter().map(|(joint, _)| TrackTarget::Translation(*joint));
-        (moved.zip(translations).chain(turned.into_iter().map(TrackTarget::Rotation).zip(rotations)))
+        (moved.zip(translations).chain(rotated.into_iter().map(TrackTarget::Rotation).zip(rotations)))
             .map(|(channel, keys)| Track::new(channel, Interpolation::Linear, motion.times.clone(), keys))
             .collect()
     }
 
     /// Warnings for motion that reaches no joint of the target.
-    pub fn losses(&self, clip: &Clip, source: &Skeleton) -> Vec<Diagnostic> {
-        // A joint's rotation shows in the model rotations of those below it.
-        let mut shows = vec![false; source.joints().len()];
-        self.links.iter().flatten().flat_map(Link::drivers).for_each(|driver| shows[driver] = true);
+    pub fn lost_motion_warnings(&self, clip: &Clip, source: &Skeleton) -> Vec<Diagnostic> {
+        // A joint's rotation reaches the target if the joint, or any joint below it, drives one there.
+        let mut is_used = vec![false; source.joints().len()];
+        self.links.iter().flatten().flat_map(Link::drivers).for_each(|driver| is_used[driver] = true);
         for &joint in source.order().iter().rev() {
-            source.joints()[joint].parent.into_iter().for_each(|parent| shows[parent] |= shows[joint]);
+            source.joints()[joint].parent.into_iter().for_each(|parent| is_used[parent] |= is_used[joint]);
         }
-        let unpaired = changing(clip, |target| matches!(*target, TrackTarget::Rotation(joint) if !shows[joint]));
-        let scaled = changing(clip, |target| matches!(*target, TrackTarget::Scale(joint) if shows[joint]));
+        let unpaired =
+            joints_that_change(clip, |target| matches!(*target, TrackTarget::Rotation(joint) if !is_used[joint]));
+        let scaled = joints_that_change(clip, |target| matches!(*target, TrackTarget::Scale(joint) if is_used[joint]));
         let causes = [("no joint of the model follows", unpaired), ("retargeting leaves out the scaling of", scaled)];
         let warning = |(cause, joints): (&str, Vec<usize>)| {
             let names: Vec<&str> = joints.iter().map(|&joint| source.joints()[joint].name.as_str()).collect();
-            (!names.is_empty()).then(|| Diagnostic::warning(format!("{cause} the clip's {}", listed(&names))))
+            (!names.is_empty()).then(|| Diagnostic::warning(format!("{cause} the clip's {}", name_list(&names))))
         };
         causes.into_iter().filter_map(warning).collect()
     }
 }
 
 /// The joints of the chosen tracks whose value changes over time.
-pub(super) fn changing(clip: &Clip, chosen: impl Fn(&TrackTarget) -> bool) -> Vec<usize> {
+pub(super) fn joints_that_change(clip: &Clip, chosen: impl Fn(&TrackTarget) -> bool) -> Vec<usize> {
     let changes = |track: &&Track| {
         let first = track.sample(track.times()[0]);
         track.times().iter().any(|&time| !track.sample(time).abs_diff_eq(first, 1e-3 * first.abs().max_element()))

@@ -10,7 +10,7 @@ pub(super) fn joint_of(track: &Track) -> Option<usize> {
 }
 
 /// The first few of some names, for a message.
-pub(super) fn listed(names: &[&str]) -> String {
+pub(super) fn name_list(names: &[&str]) -> String {
     const SHOWN: usize = 3;
     let shown = format!("`{}`", names[..names.len().min(SHOWN)].join("`, `"));
     if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::motion::Posed;
+use super::motion::ModelPose;
 use crate::diagnostic::{Diagnostic, Report, Result};
 use crate::humanoid::{Humanoid, without_namespace};
 use crate::skeleton::Skeleton;
@@ -15,7 +15,7 @@ pub(super) struct Matches {
 }
 
 /// A name without its namespace, case and punctuation, which exporters change.
-pub(super) fn plain(name: &str) -> String {
+pub(super) fn normalize_name(name: &str) -> String {
     without_namespace(name).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -43,7 +43,7 @@ impl Matches {
 
         let mut named = vec![None; target_names.len()];
         let mut unpaired: Vec<usize> = (0..source_names.len()).collect();
-        for key in [str::to_owned, plain] {
+        for key in [str::to_owned, normalize_name] {
             let mut by_key: HashMap<String, VecDeque<usize>> = HashMap::new();
             unpaired.iter().for_each(|&joint| by_key.entry(key(source_names[joint])).or_default().push_back(joint));
             for (slot, name) in named.iter_mut().zip(&target_names).filter(|(slot, _)| slot.is_none()) {
@@ -63,7 +63,8 @@ impl Matches {
         })
     }
 
-    /// Both skeletons as bodies. Where names fail on one side, the map lends it those of the other.
+    /// Both skeletons as humanoids. Where one skeleton's names are not recognised, its mapped joints borrow the other's
+    /// names.
     pub fn humanoids(&self, source: &Skeleton, target: &Skeleton) -> Option<[Humanoid; 2]> {
         let source_names = names(source);
         let target_names = names(target);
@@ -76,7 +77,7 @@ impl Matches {
         let body = |skeleton, own: &[&str], lent: &[&str]| {
             Humanoid::by_names(skeleton, own)
                 .or_else(|| Humanoid::by_names(skeleton, lent))
-                .or_else(|| Humanoid::by_shape(skeleton, &Posed::rest(skeleton).positions))
+                .or_else(|| Humanoid::by_shape(skeleton, &ModelPose::rest(skeleton).positions))
         };
         Some([body(source, &source_names, &lent_to_source)?, body(target, &target_names, &lent_to_target)?])
     }

@@ -23,7 +23,7 @@ use body::Body;
 use links::{Link, Plan};
 use lookup::joint_of;
 use matching::Matches;
-use motion::{Motion, Posed};
+use motion::{ModelPose, Motion};
 use options::{Reference, RetargetModel, RetargetOptions};
 
 /// What [`retarget`] made.
@@ -51,7 +51,7 @@ pub fn retarget(
     check(clip, &source, &target, options)?;
     let matches = Matches::new(source.skeleton, target.skeleton, &options.map)?;
     let mut warnings = Vec::new();
-    let copied = copy::if_same_skeleton(clip, &source, &target, &matches);
+    let copied = copy::copy_if_same_skeleton(clip, &source, &target, &matches);
     let (mut tracks, pairs) = match copied.filter(|_| options.reference == Reference::Auto) {
         Some(copied) => copied,
         None => {
@@ -64,7 +64,7 @@ pub fn retarget(
                 }
                 None => plan_by_names(clip, &source, &target, &motion, &matches, options)?,
             };
-            warnings.extend(plan.losses(clip, source.skeleton));
+            warnings.extend(plan.lost_motion_warnings(clip, source.skeleton));
             (plan.tracks(&motion, target.skeleton)?, plan.pairs())
         }
     };
@@ -104,11 +104,11 @@ fn plan_by_names(
     options: &RetargetOptions,
 ) -> Result<Plan> {
     let from = match &options.reference {
-        Reference::Auto | Reference::Rest => Posed::rest(source.skeleton),
-        Reference::Time(time) => Posed::sample(clip, source.skeleton, *time),
-        Reference::Clip(other) => Posed::sample(other, source.skeleton, 0.0),
+        Reference::Auto | Reference::Rest => ModelPose::rest(source.skeleton),
+        Reference::Time(time) => ModelPose::sample(clip, source.skeleton, *time),
+        Reference::Clip(other) => ModelPose::sample(other, source.skeleton, 0.0),
     };
-    let to = Posed::rest(target.skeleton);
+    let to = ModelPose::rest(target.skeleton);
     let pairs: Vec<(usize, usize)> = matches.pairs(target.skeleton).collect();
     if pairs.is_empty() && clip.tracks.iter().any(|track| joint_of(track).is_some()) {
         return Err(Diagnostic::error(format!("clip `{}` shares no joint with the model", clip.name))
@@ -138,10 +138,12 @@ fn plan_by_names(
     }
     let scale =
         if source_size > 0.0 && target_size > 0.0 { target_size / source_size } else { source.unit / target.unit };
-    let translated: Vec<usize> = links::changing(clip, |target| matches!(target, TrackTarget::Translation(_)));
+    let translated: Vec<usize> =
+        links::joints_that_change(clip, |target| matches!(target, TrackTarget::Translation(_)));
     for (driver, joint, _) in moving.into_iter().filter(|(driver, _, is_top)| *is_top || translated.contains(driver)) {
-        let place = |frame: &Posed| to.positions[joint] + (frame.positions[driver] - from.positions[driver]) * scale;
-        plan.paths.push((joint, motion.frames.iter().map(place).collect::<Vec<Vec3>>()));
+        let position_in =
+            |frame: &ModelPose| to.positions[joint] + (frame.positions[driver] - from.positions[driver]) * scale;
+        plan.paths.push((joint, motion.frames.iter().map(position_in).collect::<Vec<Vec3>>()));
     }
     Ok(plan)
 }

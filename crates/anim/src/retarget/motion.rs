@@ -10,15 +10,18 @@ use crate::transform::Transform;
 
 /// A pose in model space.
 #[derive(Clone)]
-pub(super) struct Posed {
+pub(super) struct ModelPose {
     pub rotations: Vec<Quat>,
     pub positions: Vec<Vec3>,
 }
 
-impl Posed {
+impl ModelPose {
     pub fn new(skeleton: &Skeleton, local_pose: &[Transform]) -> Self {
         let positions = skeleton.model_matrices(local_pose).iter().map(|matrix| matrix.translation.into()).collect();
-        Self { rotations: skeleton.model_rotations(local_pose).into_iter().map(unit).collect(), positions }
+        Self {
+            rotations: skeleton.model_rotations(local_pose).into_iter().map(normalize_rotation).collect(),
+            positions,
+        }
     }
 
     pub fn rest(skeleton: &Skeleton) -> Self {
@@ -32,10 +35,10 @@ impl Posed {
     }
 
     /// The whole pose turned about the origin.
-    pub fn turned(&self, turn: Quat) -> Self {
+    pub fn rotated(&self, by: Quat) -> Self {
         Self {
-            rotations: self.rotations.iter().map(|&rotation| turn * rotation).collect(),
-            positions: self.positions.iter().map(|&position| turn * position).collect(),
+            rotations: self.rotations.iter().map(|&rotation| by * rotation).collect(),
+            positions: self.positions.iter().map(|&position| by * position).collect(),
         }
     }
 
@@ -45,15 +48,15 @@ impl Posed {
     }
 }
 
-/// A rotation of length 1; the identity for zero.
-pub(super) fn unit(rotation: Quat) -> Quat {
+/// The rotation normalised; the identity for zero.
+pub(super) fn normalize_rotation(rotation: Quat) -> Quat {
     Quat::from_vec4(glam::Vec4::from(rotation).normalize_or(glam::Vec4::W))
 }
 
 /// A clip at each of its keys; at least one frame.
 pub(super) struct Motion {
     pub times: Vec<f32>,
-    pub frames: Vec<Posed>,
+    pub frames: Vec<ModelPose>,
 }
 
 impl Motion {
@@ -64,7 +67,7 @@ impl Motion {
             let what = format!("retargeting clip `{}`", clip.name);
             return Err(exceeded(&what, "baked_transforms", limits.baked_transforms).into());
         }
-        Ok(Self { frames: times.iter().map(|&time| Posed::sample(clip, skeleton, time)).collect(), times })
+        Ok(Self { frames: times.iter().map(|&time| ModelPose::sample(clip, skeleton, time)).collect(), times })
     }
 }
 
@@ -73,7 +76,7 @@ fn key_times(clip: &Clip) -> Vec<f32> {
     const SAME_TIME: f32 = 1e-4;
     const LONGEST_GAP: f32 = 1.0 / 29.0;
     const FILL_RATE: f32 = 60.0;
-    const MOST_FILLED: f32 = 256.0;
+    const MAX_STEPS_PER_GAP: f32 = 256.0;
     let mut lists: Vec<&[f32]> = clip.tracks.iter().map(|track| track.times()).collect();
     lists.dedup();
     let mut keys = lists.concat();
@@ -82,7 +85,7 @@ fn key_times(clip: &Clip) -> Vec<f32> {
     let mut times = vec![keys.first().copied().unwrap_or(0.0)];
     for pair in keys.windows(2) {
         let gap = pair[1] - pair[0];
-        let steps = if gap > LONGEST_GAP { (gap * FILL_RATE).ceil().min(MOST_FILLED) } else { 1.0 };
+        let steps = if gap > LONGEST_GAP { (gap * FILL_RATE).ceil().min(MAX_STEPS_PER_GAP) } else { 1.0 };
         times.extend((1..steps as usize).map(|step| (pair[0] + gap * step as f32 / steps).min(pair[1])));
         times.push(pair[1]);
     }

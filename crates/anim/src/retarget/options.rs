@@ -5,7 +5,7 @@ use crate::limits::Limits;
 use crate::mesh::Mesh;
 use crate::skeleton::Skeleton;
 
-/// One side of a [`retarget`].
+/// One side of a [`retarget`](crate::retarget()).
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RetargetModel<'a> {
@@ -41,7 +41,7 @@ pub enum Reference {
     Clip(Clip),
 }
 
-/// How [`retarget`] pairs joints and reads the source.
+/// How [`retarget`](crate::retarget()) pairs joints and reads the source.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RetargetOptions {

@@ -2,7 +2,7 @@
 
 use glam::{Mat3, Quat, Vec3, Vec4};
 
-use super::motion::{Motion, Posed, unit};
+use super::motion::{ModelPose, Motion, normalize_rotation};
 use crate::humanoid::{Humanoid, Limb, Tree};
 use crate::skeleton::Skeleton;
 
@@ -10,54 +10,54 @@ use crate::skeleton::Skeleton;
 pub(super) fn basis(y: Vec3, x: Vec3) -> Quat {
     let y = y.normalize_or(Vec3::Y);
     let x = x.reject_from_normalized(y).try_normalize().unwrap_or_else(|| y.any_orthonormal_vector());
-    unit(Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))))
+    normalize_rotation(Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))))
 }
 
 /// The signed axis within about 20° of `direction`, or else the direction itself.
-fn snapped(direction: Vec3) -> Vec3 {
+fn snap_to_axis(direction: Vec3) -> Vec3 {
     let axes = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
     axes.into_iter().find(|axis| axis.dot(direction) > 0.94).unwrap_or(direction)
 }
 
 /// Measures of a body in a pose.
 impl Humanoid {
-    fn middle(pose: &Posed, pair: [Limb; 2], joint: impl Fn(Limb) -> usize) -> Vec3 {
+    fn middle(pose: &ModelPose, pair: [Limb; 2], joint: impl Fn(Limb) -> usize) -> Vec3 {
         pose.positions[joint(pair[0])].midpoint(pose.positions[joint(pair[1])])
     }
 
     /// The point between the hip joints, which unlike the root is in the same place in every rig.
-    pub(super) fn hip_centre(&self, pose: &Posed) -> Vec3 {
+    pub(super) fn hip_centre(&self, pose: &ModelPose) -> Vec3 {
         Self::middle(pose, self.legs, |leg| leg.upper)
     }
 
-    pub(super) fn trunk_direction(&self, pose: &Posed) -> Vec3 {
+    pub(super) fn trunk_direction(&self, pose: &ModelPose) -> Vec3 {
         (Self::middle(pose, self.arms, |arm| arm.upper) - self.hip_centre(pose)).normalize_or_zero()
     }
 
     /// From the ankles to the shoulders.
-    pub(super) fn long_axis(&self, pose: &Posed) -> Vec3 {
+    pub(super) fn long_axis(&self, pose: &ModelPose) -> Vec3 {
         (Self::middle(pose, self.arms, |arm| arm.upper) - Self::middle(pose, self.legs, |leg| leg.end))
             .normalize_or_zero()
     }
 
-    pub(super) fn leftwards(&self, pose: &Posed) -> Vec3 {
+    pub(super) fn left_direction(&self, pose: &ModelPose) -> Vec3 {
         pose.direction(self.legs[1].upper, self.legs[0].upper)
     }
 
-    pub(super) fn leg_length(&self, pose: &Posed) -> f32 {
+    pub(super) fn leg_length(&self, pose: &ModelPose) -> f32 {
         let length = |a: usize, b: usize| pose.positions[a].distance(pose.positions[b]);
         self.legs.iter().map(|leg| length(leg.upper, leg.lower) + length(leg.lower, leg.end)).sum::<f32>() / 2.0
     }
 
     /// From body space to the model space of a standing pose.
-    pub(super) fn standing_axes(&self, pose: &Posed) -> Quat {
-        basis(snapped(self.long_axis(pose)), snapped(self.leftwards(pose)))
+    pub(super) fn standing_axes(&self, pose: &ModelPose) -> Quat {
+        basis(snap_to_axis(self.long_axis(pose)), snap_to_axis(self.left_direction(pose)))
     }
 
     /// Whether the pose is a T, an A or the like, rather than bones laid along the axes.
-    pub(super) fn can_stand_in(&self, pose: &Posed) -> bool {
+    pub(super) fn is_standing_pose(&self, pose: &ModelPose) -> bool {
         let up = self.trunk_direction(pose);
-        let left = self.leftwards(pose);
+        let left = self.left_direction(pose);
         let legs_hang = self.legs.iter().all(|leg| pose.direction(leg.end, leg.upper).dot(up) > 0.8);
         let arms_apart = self.arms.iter().zip([left, -left]).all(|(arm, outwards)| {
             let direction = pose.direction(arm.upper, arm.lower);
@@ -66,8 +66,8 @@ impl Humanoid {
         legs_hang && arms_apart && pose.direction(self.arms[1].upper, self.arms[0].upper).dot(left) > 0.8
     }
 
-    /// From 0 for standing straight; about 1 for a crouch.
-    fn slouch(&self, pose: &Posed, up: Vec3) -> f32 {
+    /// How far a pose is from standing straight: 0 if it does, and about 1 for a crouch.
+    fn slouch(&self, pose: &ModelPose, up: Vec3) -> f32 {
         let bones = self.legs.iter().flat_map(|leg| [(leg.lower, leg.upper), (leg.end, leg.lower)]);
         let legs: f32 = bones.map(|(low, high)| 1.0 - pose.direction(low, high).dot(up)).sum();
         let arms: f32 = self.arms.iter().map(|arm| 1.0 - pose.direction(arm.lower, arm.upper).dot(up).max(0.0)).sum();
@@ -75,9 +75,9 @@ impl Humanoid {
     }
 }
 
-/// A standing pose distilled from a clip, in body space.
+/// A standing pose estimated from a clip, in body space.
 pub(super) struct Stance {
-    pub pose: Posed,
+    pub pose: ModelPose,
     /// Whether the body is ever upright, so that gravity tells how the feet and head are level.
     pub upright: bool,
 }
@@ -90,23 +90,27 @@ pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion,
     let slouches: Vec<f32> = motion.frames.iter().map(|frame| body.slouch(frame, up)).collect();
     let best = (0..slouches.len()).min_by(|&a, &b| slouches[a].total_cmp(&slouches[b])).unwrap_or(0);
     let upright = slouches[best] < UPRIGHT;
-    let costs: Vec<f32> =
-        (0..slouches.len()).map(|frame| slouches[frame] / SLOUCH_SPREAD + travel(body, motion, frame)).collect();
+    let costs: Vec<f32> = (0..slouches.len())
+        .map(|frame| slouches[frame] / SLOUCH_SPREAD + hip_motion_cost(body, motion, frame))
+        .collect();
 
     let tree = Tree::new(skeleton);
-    let mut weights = vec![weights_of(&costs)];
+    let mut weights = vec![weights_from_costs(&costs)];
     let mut weights_of_joint = vec![0; skeleton.joints().len()];
     for leg in body.legs {
         let costs: Vec<f32> =
-            (0..costs.len()).map(|frame| costs[frame] + unrest(body, leg, motion, frame, up)).collect();
-        [leg.end].into_iter().chain(tree.below(leg.end)).for_each(|joint| weights_of_joint[joint] = weights.len());
-        weights.push(weights_of(&costs));
+            (0..costs.len()).map(|frame| costs[frame] + foot_motion_cost(body, leg, motion, frame, up)).collect();
+        [leg.end]
+            .into_iter()
+            .chain(tree.descendants(leg.end))
+            .for_each(|joint| weights_of_joint[joint] = weights.len());
+        weights.push(weights_from_costs(&costs));
     }
 
-    let to_body = |frame: &Posed| {
-        basis(if upright { up } else { body.trunk_direction(frame) }, body.leftwards(frame)).conjugate()
+    let to_body = |frame: &ModelPose| {
+        basis(if upright { up } else { body.trunk_direction(frame) }, body.left_direction(frame)).conjugate()
     };
-    let sample = motion.frames[best].turned(to_body(&motion.frames[best]));
+    let sample = motion.frames[best].rotated(to_body(&motion.frames[best]));
     let mut sums = vec![Vec4::ZERO; sample.rotations.len()];
     for (index, frame) in motion.frames.iter().enumerate() {
         let turn = to_body(frame);
@@ -116,8 +120,10 @@ pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion,
                 * weights[weights_of_joint[joint]][index].copysign(rotation.dot(sample.rotations[joint]));
         }
     }
-    let mut pose =
-        Posed { rotations: sums.into_iter().map(|sum| unit(Quat::from_vec4(sum))).collect(), ..sample.clone() };
+    let mut pose = ModelPose {
+        rotations: sums.into_iter().map(|sum| normalize_rotation(Quat::from_vec4(sum))).collect(),
+        ..sample.clone()
+    };
     for &joint in skeleton.order() {
         let Some(parent) = tree.parent(joint) else { continue };
         let change = pose.rotations[parent] * sample.rotations[parent].conjugate();
@@ -127,20 +133,20 @@ pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion,
 }
 
 /// 1 for the lowest cost, falling by `e` with each unit above it.
-fn weights_of(costs: &[f32]) -> Vec<f32> {
-    let least = costs.iter().copied().fold(f32::INFINITY, f32::min);
-    costs.iter().map(|cost| libm::expf(least - cost)).collect()
+fn weights_from_costs(costs: &[f32]) -> Vec<f32> {
+    let min_cost = costs.iter().copied().fold(f32::INFINITY, f32::min);
+    costs.iter().map(|cost| libm::expf(min_cost - cost)).collect()
 }
 
 /// The poses before and after a frame, and the seconds between them.
-fn neighbours(motion: &Motion, frame: usize) -> (&Posed, &Posed, f32) {
+fn neighbours(motion: &Motion, frame: usize) -> (&ModelPose, &ModelPose, f32) {
     let before = frame.saturating_sub(1);
     let after = (frame + 1).min(motion.frames.len() - 1);
     (&motion.frames[before], &motion.frames[after], (motion.times[after] - motion.times[before]).max(1e-3))
 }
 
 /// A cost for moving hips. It is the same throughout a gait, so as not to favour one phase.
-fn travel(body: &Humanoid, motion: &Motion, frame: usize) -> f32 {
+fn hip_motion_cost(body: &Humanoid, motion: &Motion, frame: usize) -> f32 {
     /// Leg lengths a second, below any walk.
     const MOVING: f32 = 0.3;
     let (before, after, seconds) = neighbours(motion, frame);
@@ -148,9 +154,9 @@ fn travel(body: &Humanoid, motion: &Motion, frame: usize) -> f32 {
     3.0 * (speed / MOVING).min(1.0)
 }
 
-/// How far a foot is from resting flat: it turns, rises or falls, or is above the other. Its speed over the ground
-/// tells nothing in a clip that walks on the spot.
-fn unrest(body: &Humanoid, leg: Limb, motion: &Motion, frame: usize, up: Vec3) -> f32 {
+/// A cost for a foot that is not resting flat: it turns, rises or falls, or is above the other. Its speed over the
+/// ground is left out, since that tells nothing in a clip that walks on the spot.
+fn foot_motion_cost(body: &Humanoid, leg: Limb, motion: &Motion, frame: usize, up: Vec3) -> f32 {
     /// Radians a second, leg lengths a second and leg lengths that each add 1.
     const TURNING: f32 = 0.5;
     const RISING: f32 = 0.1;
@@ -158,7 +164,7 @@ fn unrest(body: &Humanoid, leg: Limb, motion: &Motion, frame: usize, up: Vec3) -
     let (before, after, seconds) = neighbours(motion, frame);
     let now = &motion.frames[frame];
     let length = body.leg_length(now).max(f32::MIN_POSITIVE);
-    let height = |pose: &Posed, leg: Limb| pose.positions[leg.end].dot(up) / length;
+    let height = |pose: &ModelPose, leg: Limb| pose.positions[leg.end].dot(up) / length;
     let turned = 2.0 * (after.rotations[leg.end] * before.rotations[leg.end].conjugate()).xyz().length();
     let raised = height(now, leg) - height(now, body.legs[0]).min(height(now, body.legs[1]));
     (turned / TURNING + (height(after, leg) - height(before, leg)).abs() / RISING) / seconds + raised / RAISED

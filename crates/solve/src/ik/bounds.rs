@@ -6,7 +6,7 @@
 use kinerig_math::{Q, Real, V3};
 
 /// The tangent that stands for no bound.
-const ENDLESS: f32 = 1e4;
+const UNBOUNDED: f32 = 1e4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
@@ -22,17 +22,17 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// An angle as a bound.
+    /// An angle as a bound: the tangent of half of it.
     pub fn tangent(angle: f32) -> f32 {
         let (sine, cosine) = Real::sin_cos(0.5 * angle.clamp(-3.2, 3.2));
-        sine / cosine.max(1.0 / ENDLESS)
+        sine / cosine.max(1.0 / UNBOUNDED)
     }
 
     /// The roll, the horizontal bend and the vertical bend of a local rotation.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn measure<R: Real>(&self, local: Q<R>) -> V3<R> {
         let Q { x, y, z, w } = (Q::splat(self.neutral.conjugate()) * local * Q::splat(self.frame)).with_positive_w();
-        let w = w.max(R::splat(1.0 / ENDLESS));
+        let w = w.max(R::splat(1.0 / UNBOUNDED));
         let factor = R::splat(1.0) / (w * w + x * x);
         V3::new(x / w, (w * y - x * z) * factor, (w * z + x * y) * factor)
     }
@@ -45,20 +45,20 @@ impl Bounds {
         V3::new(x, y * factor, z * factor)
     }
 
-    /// The local rotation that has these measures.
+    /// The local rotation that has these tangents.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn rotation<R: Real>(&self, V3 { x, y, z }: V3<R>) -> Q<R> {
         let turn = Q::from_array([x, y + z * x, z - y * x, R::splat(1.0)]).normalized();
         Q::splat(self.neutral) * turn * Q::splat(self.frame.conjugate())
     }
 
-    /// Measures well inside the bounds: along each range, `share` of the way through its angles.
-    pub fn inside(&self, share: V3<f32>) -> V3<f32> {
-        let most = self.cone.unwrap_or(2.5);
-        let share = share.to_array();
-        let angle = |tangent: f32| Real::atan2(tangent.clamp(-most, most), 1.0) * 2.0;
+    /// Tangents within the bounds: for each range, `fractions` of the way through its angles.
+    pub fn inside(&self, fractions: V3<f32>) -> V3<f32> {
+        let max_tangent = self.cone.unwrap_or(2.5);
+        let fractions = fractions.to_array();
+        let angle = |tangent: f32| Real::atan2(tangent.clamp(-max_tangent, max_tangent), 1.0) * 2.0;
         let low = self.low.to_array().map(angle);
         let high = self.high.to_array().map(angle);
-        self.clamp(V3::from_array(std::array::from_fn(|i| Self::tangent(low[i].mix(high[i], share[i])))))
+        self.clamp(V3::from_array(std::array::from_fn(|i| Self::tangent(low[i].mix(high[i], fractions[i])))))
     }
 }

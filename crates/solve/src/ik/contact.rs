@@ -1,14 +1,14 @@
 //! Whether a foot is planted, and the offset that then holds it still in the world.
 //!
-//! The hold is a share, not a switch: it cancels that share of the foot's motion, and the offset springs back in the
-//! rest of the time. So no frame decides anything, and the frame rate hardly matters.
+//! The lock has a weight, and is not a switch: it cancels that fraction of the foot's motion, and the offset springs
+//! back for the rest of the time step. So no single frame decides anything, and the frame rate hardly matters.
 
 use kinerig_math::{Real, V3};
 
 use super::{at_most, level, ramp};
 use crate::spring::{CriticallyDampedSpring, stiffness};
 
-/// What a frame is like for one leg. Lengths are in the world.
+/// The inputs of one frame for one leg. Lengths are in world space.
 #[derive(Clone, Copy)]
 pub struct Pace<R> {
     pub dt: R,
@@ -26,7 +26,7 @@ pub struct Contact<R> {
     pub toe: V3<R>,
     /// How far it has moved over the ground in this frame.
     pub step: V3<R>,
-    /// The least height above the floor that it has had of late.
+    /// Its lowest recent height above the floor.
     pub lowest: R,
     /// From 0 in the air to 1 when planted.
     pub share: R,
@@ -35,18 +35,18 @@ pub struct Contact<R> {
 impl<R: Real> Contact<R> {
     /// A toe is planted while it is slower than `speed` and within `band` of its lowest `height`.
     #[inline(always)]
-    pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), pace: Pace<R>) -> Self {
+    pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), frame: Pace<R>) -> Self {
         let one = R::splat(1.0);
-        let has_started = pace.has_started.above(0.0);
-        let runs = pace.dt.above(0.0);
-        let step = V3::select(has_started & runs, level(toe - self.toe - pace.carried), V3::splat(V3::ZERO));
-        let lowest = R::select(has_started, (self.lowest + pace.size * pace.dt * 0.02).min(height), height);
-        let lowest = lowest.clamp(-pace.size, pace.size * 0.2);
+        let has_started = frame.has_started.above(0.0);
+        let time_advances = frame.dt.above(0.0);
+        let step = V3::select(has_started & time_advances, level(toe - self.toe - frame.carried), V3::splat(V3::ZERO));
+        let lowest = R::select(has_started, (self.lowest + frame.size * frame.dt * 0.02).min(height), height);
+        let lowest = lowest.clamp(-frame.size, frame.size * 0.2);
         // It takes more to lift a foot than to plant it.
         let speed = speed + speed * self.share * 0.7;
-        let is_slow = one - ramp(step.length() * pace.dt.reciprocal_or(0.0), speed, speed * 1.6);
+        let is_slow = one - ramp(step.length() * frame.dt.reciprocal_or(0.0), speed, speed * 1.6);
         let share = is_slow * (one - ramp(height - lowest, band, band * 2.0));
-        Self { toe, step, lowest, share: R::select(has_started & !runs, self.share, share) }
+        Self { toe, step, lowest, share: R::select(has_started & !time_advances, self.share, share) }
     }
 }
 

@@ -38,10 +38,10 @@ impl<R: Real> Plane<R> {
     }
 }
 
-/// Foresees where a foot will land, from how far it went last time.
+/// Predicts where a foot will land, from the length of its last stride.
 #[derive(Clone, Copy)]
 pub struct Stride<R> {
-    /// From the toe to there.
+    /// From the toe to the predicted landing point.
     pub ahead: V3<R>,
     /// From the ankle to the toe, level, as it was when the foot last lay flat.
     pub sole: V3<R>,
@@ -54,35 +54,35 @@ pub struct Stride<R> {
 impl<R: Real> Stride<R> {
     /// `step` is how far the toe has been moved, and `foot` goes from the ankle to the toe.
     #[inline(always)]
-    pub fn next(self, step: V3<R>, foot: V3<R>, planted: R, pace: Pace<R>) -> Self {
+    pub fn next(self, step: V3<R>, foot: V3<R>, planted: R, frame: Pace<R>) -> Self {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
-        let runs = pace.dt.above(0.0);
+        let time_advances = frame.dt.above(0.0);
         let distance = step.length();
         let free = one - planted;
-        let speed = distance * pace.dt.reciprocal_or(0.0);
-        let gone = (self.gone + distance * free).min(pace.size * 10.0);
+        let speed = distance * frame.dt.reciprocal_or(0.0);
+        let gone = (self.gone + distance * free).min(frame.size * 10.0);
         let peak = self.peak.max(speed);
 
         // A foot that slows down is about to land, whatever the last stride says.
         let ratio = speed * peak.reciprocal_or(0.0);
         let cube = ratio * ratio * ratio;
-        let most = (gone * cube / (one - cube).max(R::splat(1e-3))).min(speed * 0.5);
-        let foreseen = R::select(self.length.above(0.0), self.length - gone, speed * 0.15);
-        let left = (foreseen.min(most).max(speed * 0.03) * free).min(pace.size * 4.0);
+        let limit = (gone * cube / (one - cube).max(R::splat(1e-3))).min(speed * 0.5);
+        let predicted = R::select(self.length.above(0.0), self.length - gone, speed * 0.15);
+        let left = (predicted.min(limit).max(speed * 0.03) * free).min(frame.size * 4.0);
 
         let flat = level(foot);
         let size = foot.length();
         let lies_flat = (size * 0.7).lt(flat.length()) & planted.below(0.95);
         let sole =
-            V3::select(lies_flat | !pace.has_started.above(0.0), flat.normalized_or(flat) * (size * 0.9), self.sole);
+            V3::select(lies_flat | !frame.has_started.above(0.0), flat.normalized_or(flat) * (size * 0.9), self.sole);
         let has_landed = planted.above(0.95);
         Self {
-            ahead: V3::select(runs, step * (left * distance.reciprocal_or(0.0)), self.ahead),
+            ahead: V3::select(time_advances, step * (left * distance.reciprocal_or(0.0)), self.ahead),
             sole: at_most(sole, size),
-            length: R::select(has_landed & (pace.size * 0.15).lt(gone), gone, self.length),
+            length: R::select(has_landed & (frame.size * 0.15).lt(gone), gone, self.length),
             gone: R::select(has_landed, zero, gone),
-            peak: R::select(has_landed, zero, peak.min(pace.size * 50.0)),
+            peak: R::select(has_landed, zero, peak.min(frame.size * 50.0)),
         }
     }
 
@@ -125,7 +125,7 @@ impl<R: Real> Stride<R> {
 
 #[derive(Clone, Copy)]
 pub struct Foothold<R> {
-    /// What stands in for the floor under the toe.
+    /// The plane that is used as the floor under the toe.
     pub plane: Plane<R>,
     /// How far the foot is moved to fit a stair.
     pub shift: V3<R>,
@@ -134,10 +134,10 @@ pub struct Foothold<R> {
 impl<R: Real> Foothold<R> {
     /// Moves to `toe`, which is `left` from landing on `goal`. `obstacles` are the ground before the foot and under it.
     #[inline(always)]
-    pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], pace: Pace<R>) -> Self {
-        let was = self.plane.point + pace.carried;
-        let size = pace.size;
-        let distance = R::select(pace.dt.above(0.0), level(toe - was).length(), R::splat(0.0));
+    pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], frame: Pace<R>) -> Self {
+        let was = self.plane.point + frame.carried;
+        let size = frame.size;
+        let distance = R::select(frame.dt.above(0.0), level(toe - was).length(), R::splat(0.0));
         let kept = left * (left + distance).reciprocal_or(0.0);
         let height = goal.plane.height_at(toe);
         let gap = (was.y - goal.plane.height_at(was)).clamp(size * -3.0, size * 3.0);
@@ -148,12 +148,12 @@ impl<R: Real> Foothold<R> {
         let under = (obstacles[1].height_at(toe) - height).min(left * 2.5);
         let near = size * 0.06 / (size * 0.06 + distance);
         let cleared = closed.max(before + (closed - before) * near).max(under);
-        let most = distance * 1.25 + size * pace.dt * (R::splat(2.0) - kept * 1.8);
-        let gap = (gap + (cleared - gap).clamp(-most, most)) * pace.has_started;
+        let limit = distance * 1.25 + size * frame.dt * (R::splat(2.0) - kept * 1.8);
+        let gap = (gap + (cleared - gap).clamp(-limit, limit)) * frame.has_started;
 
-        let has_started = pace.has_started.above(0.0);
+        let has_started = frame.has_started.above(0.0);
         let open = R::splat(1.0) - kept;
-        let slope = self.plane.slope + at_most((goal.plane.slope - self.plane.slope) * open, most * 2.0 / size);
+        let slope = self.plane.slope + at_most((goal.plane.slope - self.plane.slope) * open, limit * 2.0 / size);
         let shift = self.shift + at_most((goal.shift - self.shift) * open, distance * 0.7);
         Self {
             plane: Plane {

@@ -7,8 +7,8 @@ use kinerig_math::{Q, Real, V3};
 use super::{at_most, ramp};
 use crate::spring::CriticallyDampedSpring;
 
-/// A wider limit leaves no room behind in which to change sides.
-const WIDEST: f32 = PI * 17.0 / 18.0;
+/// The widest yaw limit. A wider one would leave no room behind the body in which to change sides.
+const MAX_YAW_LIMIT: f32 = PI * 17.0 / 18.0;
 
 #[inline(always)]
 pub fn angles_of<R: Real>(v: V3<R>) -> V3<R> {
@@ -22,7 +22,7 @@ pub fn rotation<R: Real>(posed: V3<R>, turn: V3<R>) -> Q<R> {
     Q::about(V3::splat(V3::new(0.0, 1.0, 0.0)), turn.x) * Q::about(V3::new(-cosine, R::splat(0.0), sine), turn.y)
 }
 
-/// Over which shoulder the gaze waits for a target behind.
+/// Which shoulder the gaze looks over while its target is behind the body.
 #[derive(Clone, Copy)]
 pub struct Shoulder<R> {
     /// From −1 to 1.
@@ -37,7 +37,7 @@ impl<R: Real> Shoulder<R> {
     #[inline(always)]
     pub fn next(self, yaw: R, limit: R) -> Self {
         let one = R::splat(1.0);
-        let gap = R::splat(PI) - limit.clamp(R::splat(0.0), R::splat(WIDEST));
+        let gap = R::splat(PI) - limit.clamp(R::splat(0.0), R::splat(MAX_YAW_LIMIT));
         let nearest = one.times_sign_of(yaw);
         let from = gap * 0.1;
         let to = gap * 0.6;
@@ -52,9 +52,9 @@ impl<R: Real> Shoulder<R> {
     pub fn limited(self, direction: V3<R>, limits: V3<R>) -> V3<R> {
         let zero = R::splat(0.0);
         let angles = angles_of(direction);
-        let most = limits.x.clamp(zero, R::splat(WIDEST));
+        let max_yaw = limits.x.clamp(zero, R::splat(MAX_YAW_LIMIT));
         let side = R::select(self.is_behind.above(0.0), self.side, R::splat(1.0).times_sign_of(angles.x));
-        let yaw = R::select(angles.x.abs().le(most), angles.x, side * most);
+        let yaw = R::select(angles.x.abs().le(max_yaw), angles.x, side * max_yaw);
         // Straight up or down any yaw would do, and a target that passes there would flip it.
         let yaw = yaw * ramp(R::splat(0.5 * PI) - angles.y.abs(), zero, R::splat(0.17));
         V3::new(yaw, angles.y.clamp(-limits.z.max(zero), limits.y.max(zero)), zero)
@@ -83,29 +83,32 @@ impl Easing {
     ) -> CriticallyDampedSpring<R> {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
-        let leapt = last.offset - moved;
+        let uneased = last.offset - moved;
         let is_slow = time.above(1e-6);
         let time = time.max(R::splat(1e-6));
         let CriticallyDampedSpring { offset, velocity } = match self {
             Self::Inertial => last.next(moved, R::splat(6.638) / time, dt),
             Self::Out => {
                 let x = dt * 4.605 / time;
-                let fading = (-x).exp();
-                let mean = R::select(x.below(0.01), one - x * 0.5, (one - fading) / x);
-                CriticallyDampedSpring { offset: last.offset * fading - moved * mean, ..last }
+                let falloff = (-x).exp();
+                let mean = R::select(x.below(0.01), one - x * 0.5, (one - falloff) / x);
+                CriticallyDampedSpring { offset: last.offset * falloff - moved * mean, ..last }
             }
             Self::Linear => {
-                let distance = leapt.length();
+                let distance = uneased.length();
                 let speed = last.velocity.x;
                 let speed = R::select(dt.above(0.0), speed.max(distance / (time + dt)), speed);
                 let left = distance - speed * dt;
                 CriticallyDampedSpring {
-                    offset: at_most(leapt, left),
+                    offset: at_most(uneased, left),
                     velocity: V3::new(R::select(left.above(0.0), speed, zero), zero, zero),
                 }
             }
         };
-        let step = V3::select(is_slow, offset, V3::splat(V3::ZERO)) - leapt;
-        CriticallyDampedSpring { offset: leapt + at_most(step, top_speed * dt), velocity: at_most(velocity, top_speed) }
+        let step = V3::select(is_slow, offset, V3::splat(V3::ZERO)) - uneased;
+        CriticallyDampedSpring {
+            offset: uneased + at_most(step, top_speed * dt),
+            velocity: at_most(velocity, top_speed),
+        }
     }
 }

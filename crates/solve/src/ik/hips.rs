@@ -7,17 +7,17 @@ use super::two_bone::softened;
 use super::{at_most, level, upward};
 use crate::spring::{CriticallyDampedSpring, share, stiffness};
 
-/// The half-life in seconds in which hips come back up that have sunk to keep a foot within reach. It spans a few
-/// steps, so that they stay low in a gait that needs it, and do not dip at each.
-const RECOVERY: f32 = 2.0;
+/// The half-life, in seconds, with which the hips come back up after sinking to keep a foot within reach. It spans a
+/// few steps, so that they stay low in a gait that needs it, and do not dip at each step.
+const RECOVERY_HALF_LIFE: f32 = 2.0;
 
 /// How far the legs would have the hips rise.
 #[derive(Clone, Copy)]
 pub struct Lift<R> {
-    /// As far as the ground has under the lowest foot, and under the highest.
+    /// How far the ground has risen under the lowest foot, and under the highest.
     pub lowest: R,
     pub highest: R,
-    /// What leaves every foot within reach.
+    /// The greatest lift that leaves every foot within reach.
     pub most: R,
 }
 
@@ -36,21 +36,22 @@ impl<R: Real> Lift<R> {
 pub struct Hips<R> {
     /// Where they are in the world, at the height of the floor that would suit them.
     pub goal: V3<R>,
-    /// By which they follow that height.
+    /// The spring on which the hips follow that height.
     pub spring: CriticallyDampedSpring<R>,
-    /// How far that is below the lowest foot's.
+    /// How far that height is below the lowest foot's ground.
     pub sunk: R,
 }
 
 impl<R: Real> Hips<R> {
     /// `under` is the point of the pose's floor under them. They go along an even `slope` with no lag.
     #[inline(always)]
-    pub fn next(self, (under, slope): (V3<R>, V3<R>), lift: Lift<R>, half_life: R, pace: Pace<R>) -> Self {
-        let Pace { dt, size, .. } = pace;
-        let sunk = (self.sunk - self.sunk * share(dt, R::splat(RECOVERY))).max(lift.lowest - lift.most).min(size);
+    pub fn next(self, (under, slope): (V3<R>, V3<R>), lift: Lift<R>, half_life: R, frame: Pace<R>) -> Self {
+        let Pace { dt, size, .. } = frame;
+        let sunk =
+            (self.sunk - self.sunk * share(dt, R::splat(RECOVERY_HALF_LIFE))).max(lift.lowest - lift.most).min(size);
         let goal = under + upward(lift.lowest - sunk);
-        let moved = goal - self.goal - pace.carried;
-        let rise = (moved.y - slope.dot(moved)).clamp(-size, size) * pace.has_started;
+        let moved = goal - self.goal - frame.carried;
+        let rise = (moved.y - slope.dot(moved)).clamp(-size, size) * frame.has_started;
         let CriticallyDampedSpring { offset, velocity } = self.spring.next(upward(rise), stiffness(half_life), dt);
         Self {
             goal,
@@ -59,7 +60,8 @@ impl<R: Real> Hips<R> {
         }
     }
 
-    /// How far they rise. They meet the most softly, but where no foot is moved they stay as they are posed.
+    /// How far the hips rise. They approach the greatest lift softly, but where no foot is moved they stay as they are
+    /// posed.
     #[inline(always)]
     pub fn lift(self, lift: Lift<R>, size: R) -> R {
         let lag = self.spring.offset.y;

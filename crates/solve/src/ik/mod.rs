@@ -12,19 +12,19 @@ pub mod two_bone;
 
 use kinerig_math::{Real, V3};
 
-/// 0 up to `from` and 1 from `to` on, with no kink between.
+/// A smoothstep of `x`: 0 up to `from`, and 1 from `to` on.
 #[inline(always)]
 pub fn ramp<R: Real>(x: R, from: R, to: R) -> R {
     let t = ((x - from) / (to - from).max(R::splat(1e-12))).clamp(R::splat(0.0), R::splat(1.0));
     t * t * (R::splat(3.0) - t - t)
 }
 
-/// The vector, shortened to `most` if it is longer.
+/// The vector, shortened to `max_length` if it is longer.
 #[inline(always)]
-pub fn at_most<R: Real>(v: V3<R>, most: R) -> V3<R> {
+pub fn at_most<R: Real>(v: V3<R>, max_length: R) -> V3<R> {
     let length = v.length();
-    let most = most.max(R::splat(0.0));
-    V3::select(length.le(most), v, v * (most / length))
+    let max_length = max_length.max(R::splat(0.0));
+    V3::select(length.le(max_length), v, v * (max_length / length))
 }
 
 /// The vector without its height.

@@ -14,7 +14,7 @@ const RATE: f32 = 1.0;
 
 #[derive(Clone, Copy)]
 pub struct Swivel<R> {
-    /// What turns the posed limb on to its target. Zero before the first frame.
+    /// The rotation that turns the posed limb on to its target. Zero before the first frame.
     pub swing: Q<R>,
     /// The angle by which that trails the rule.
     pub lag: R,

@@ -26,7 +26,8 @@ pub struct Bend<R> {
     pub hinge: V3<R>,
 }
 
-/// The reach for a target at `distance`: that itself up to `start`, and then ever closer to `length`.
+/// Soft IK: the reach for a target at `distance`. It is that distance up to `start`, and from there approaches `length`
+/// exponentially.
 #[inline(always)]
 pub fn softened<R: Real>(distance: R, start: R, length: R) -> R {
     let zone = (length - start).max(R::splat(1e-12));
@@ -35,7 +36,8 @@ pub fn softened<R: Real>(distance: R, start: R, length: R) -> R {
 }
 
 impl<R: Real> Limb<R> {
-    /// The pose says which way to bend if the sine of its bend is above `straight`.
+    /// Bends the limb so that its tip is `reach` from its root. It bends the way that it is posed if the sine of the
+    /// posed bend is above `straight`, and otherwise towards `fold`.
     #[inline(always)]
     pub fn bent(self, reach: R, straight: f32) -> Bend<R> {
         let zero = R::splat(0.0);
@@ -43,14 +45,14 @@ impl<R: Real> Limb<R> {
         let two = R::splat(2.0);
         let a = self.upper.length();
         let b = self.lower.length();
-        let is_whole = (a * b).above(1e-12);
+        let has_both_bones = (a * b).above(1e-12);
         let upper = V3::select(a.above(1e-9), self.upper * (one / a), V3::splat(V3::new(0.0, 1.0, 0.0)));
-        let lower = V3::select(is_whole, self.lower * (one / b), upper);
+        let lower = V3::select(has_both_bones, self.lower * (one / b), upper);
 
         // The law of cosines, in factors that keep their precision at either end.
         let longest = a + b;
         let shortest = (a - b).abs();
-        let factor = R::select(is_whole, R::splat(0.5) / (a * b), zero);
+        let factor = R::select(has_both_bones, R::splat(0.5) / (a * b), zero);
         let reach = reach.clamp(shortest, longest);
         let closed = (longest - reach) * (longest + reach) * factor;
         let open = (reach - shortest) * (reach + shortest) * factor;
@@ -59,22 +61,22 @@ impl<R: Real> Limb<R> {
 
         let posed = lower.across(upper);
         let posed_sine = posed.length();
-        let doubt = one - ramp(posed_sine, R::splat(0.5 * straight), R::splat(straight));
+        let fold_weight = one - ramp(posed_sine, R::splat(0.5 * straight), R::splat(straight));
         let fold = self.fold.across(upper);
         let fold = V3::select(fold.dot(fold).above(1e-6), fold, upper.perpendicular());
         let fold = fold * (one / fold.length());
         // A limb that is bent a little the wrong way stays so until it must bend further. Then it comes round by the side.
-        let wrong = (-posed.dot(fold)).max(zero);
+        let wrong_way_bend = (-posed.dot(fold)).max(zero);
         let added = ((closed * two).sqrt() - posed_sine * 1.01).max(zero);
-        let round = ramp(added, zero, wrong);
-        let pull =
-            fold * (wrong * round * 2.0 + added + 1e-5) + upper.cross(fold) * (wrong * round * (one - round) * 4.0);
-        let side = (posed + pull * doubt).across(upper).normalized_or(fold);
+        let crossover = ramp(added, zero, wrong_way_bend);
+        let pull = fold * (wrong_way_bend * crossover * 2.0 + added + 1e-5)
+            + upper.cross(fold) * (wrong_way_bend * crossover * (one - crossover) * 4.0);
+        let side = (posed + pull * fold_weight).across(upper).normalized_or(fold);
 
         let hinge = upper.cross(side);
         let goal = upper * cosine + side * sine;
-        let turn = Q::select(is_whole, Q::arc(lower, goal, hinge), Q::identity());
-        let tip = self.upper + V3::select(is_whole, goal * b, self.lower);
+        let turn = Q::select(has_both_bones, Q::arc(lower, goal, hinge), Q::identity());
+        let tip = self.upper + V3::select(has_both_bones, goal * b, self.lower);
         Bend { turn, axis: tip.normalized_or(side), hinge }
     }
 }

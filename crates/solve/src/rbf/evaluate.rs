@@ -64,17 +64,17 @@ impl Rbf {
                 }
             };
         }
-        let per_area = (1.0 / (self.radius * self.radius)) as f32;
+        let inverse_radius_squared = (1.0 / (self.radius * self.radius)) as f32;
         match self.kernel {
-            Kernel::Gaussian => each!(|d2| (d2 * -per_area).exp()),
+            Kernel::Gaussian => each!(|d2| (d2 * -inverse_radius_squared).exp()),
             Kernel::Linear => each!(|d2| -d2.sqrt()),
             Kernel::Cubic => each!(|d2| d2 * d2.sqrt()),
             Kernel::ThinPlate => each!(|d2| d2 * 0.5 * d2.max(L::splat(f32::MIN_POSITIVE)).ln()),
-            Kernel::Multiquadric => each!(|d2| -(d2 * per_area + 1.0).sqrt()),
+            Kernel::Multiquadric => each!(|d2| -(d2 * inverse_radius_squared + 1.0).sqrt()),
         }
     }
 
-    /// Double precision has no lanes, but libm gives it the same bits everywhere too.
+    /// Evaluates in double precision, one lane at a time. With libm that too gives the same bits everywhere.
     fn evaluate_precisely<L: Lane>(
         &self,
         weights: &[f64],
@@ -83,13 +83,13 @@ impl Rbf {
         outputs: usize,
         active: usize,
     ) {
-        const AT_ONCE: usize = 32;
+        const OUTPUTS_PER_PASS: usize = 32;
         let n = self.key_count;
         let size = self.basis_size();
         for lane in 0..active {
-            for (first, weights) in (outputs..).step_by(AT_ONCE).zip(weights.chunks(AT_ONCE * size)) {
+            for (first, weights) in (outputs..).step_by(OUTPUTS_PER_PASS).zip(weights.chunks(OUTPUTS_PER_PASS * size)) {
                 let component = |i: usize| f64::from(rows.lane(point[i], lane));
-                let mut sums = [0.0; AT_ONCE];
+                let mut sums = [0.0; OUTPUTS_PER_PASS];
                 for index in 0..size {
                     let basis = match index.checked_sub(n) {
                         None => {

@@ -11,35 +11,38 @@ impl Rbf {
     pub fn fit(settings: &Settings, points: &[Vec<f32>], values: &[Vec<f32>]) -> Result<Self, FitError> {
         let n = points.len();
         let dimensions = &settings.dimensions;
-        let apart = DMatrix::from_fn(n, n, |a, b| {
+        let squared_distances = DMatrix::from_fn(n, n, |a, b| {
             distance_squared(dimensions, |i| points[a][i].into(), |i| points[b][i].into())
         });
         let pairs = || (0..n).flat_map(|b| (0..b).map(move |a| (a, b)));
         let has_angles = dimensions.iter().any(|dimension| dimension.metric != Metric::Difference);
-        let touching = 1e-12 * apart.max().max(if has_angles { 1.0 } else { 0.0 });
-        let twins = || pairs().filter(|&pair| settings.smoothing == 0.0 && apart[pair] <= touching);
-        if let Some((a, b)) = twins().find(|&(a, b)| values[a] != values[b]) {
+        let coincidence_bound = 1e-12 * squared_distances.max().max(if has_angles { 1.0 } else { 0.0 });
+        let coincident =
+            || pairs().filter(|&pair| settings.smoothing == 0.0 && squared_distances[pair] <= coincidence_bound);
+        if let Some((a, b)) = coincident().find(|&(a, b)| values[a] != values[b]) {
             return Err(FitError::Coincident(a, b));
         }
-        let repeats: HashSet<usize> = twins().map(|(_, later)| later).collect();
+        let repeats: HashSet<usize> = coincident().map(|(_, later)| later).collect();
         if !repeats.is_empty() {
             let distinct = |rows: &[Vec<f32>]| {
                 (0..n).filter(|key| !repeats.contains(key)).map(|key| rows[key].clone()).collect::<Vec<_>>()
             };
             return Self::fit(settings, &distinct(points), &distinct(values));
         }
-        let radius = settings.radius.map_or_else(|| spacing(&apart, touching) * 1.5, f64::from);
+        let radius =
+            settings.radius.map_or_else(|| mean_spacing(&squared_distances, coincidence_bound) * 1.5, f64::from);
         let (linear, directions) = linear_terms(settings, points);
 
         // The keys' rows, and then one for each polynomial term, which the kernels' weights must not reproduce.
         let terms = usize::from(settings.polynomial != Polynomial::None) + directions.len();
         let term = |key: usize, term: usize| match term.checked_sub(1) {
             None => 1.0,
-            Some(direction) => dot(&directions[direction], &centred(&linear, &points[key])),
+            Some(direction) => dot(&directions[direction], &centre_point(&linear, &points[key])),
         };
         let system = DMatrix::from_fn(n + terms, n + terms, |a, b| match (a.checked_sub(n), b.checked_sub(n)) {
             (None, None) => {
-                settings.kernel.at(apart[(a, b)], radius) + f64::from(settings.smoothing) * f64::from(a == b)
+                settings.kernel.at(squared_distances[(a, b)], radius)
+                    + f64::from(settings.smoothing) * f64::from(a == b)
             }
             (None, Some(b)) => term(a, b),
             (Some(a), None) => term(b, a),
@@ -50,19 +53,19 @@ impl Rbf {
         let solution = system.clone().lu().solve(&wanted).ok_or(FitError::Singular)?;
 
         let mut weights = Vec::new();
-        let mut cancels = false;
+        let mut needs_f64 = false;
         for (solved, wanted) in solution.column_iter().zip(wanted.column_iter()) {
             let low = wanted.rows(0, n).min();
             let high = wanted.rows(0, n).max();
             let range = (high - low).max(0.1 * high.abs().max(low.abs()));
             for key in 0..n {
                 let terms = || system.column(key).into_iter().zip(&solved).map(|(basis, weight)| basis * weight);
-                let miss = (terms().sum::<f64>() - wanted[key]).abs();
+                let error = (terms().sum::<f64>() - wanted[key]).abs();
                 let size = terms().map(f64::abs).sum::<f64>();
-                if miss.is_nan() || miss > 1e-5 * range {
+                if error.is_nan() || error > 1e-5 * range {
                     return Err(FitError::Singular);
                 }
-                cancels |= size * f64::from(f32::EPSILON) > 1e-5 * range;
+                needs_f64 |= size * f64::from(f32::EPSILON) > 1e-5 * range;
             }
             weights.extend(solved.rows(0, n + terms.min(1)));
             let slope =
@@ -77,14 +80,14 @@ impl Rbf {
             keys: (0..points[0].len()).flat_map(|i| points.iter().map(move |point| point[i])).collect(),
             polynomial: settings.polynomial,
             linear,
-            weights: in_fours(&weights, weights.len() / values[0].len()),
-            precise_weights: cancels.then_some(weights),
+            weights: interleave_outputs(&weights, weights.len() / values[0].len()),
+            precise_weights: needs_f64.then_some(weights),
         })
     }
 }
 
 /// Interleaves the weights of four outputs at a time, which are `size` each.
-fn in_fours(weights: &[f64], size: usize) -> Vec<[f32; 4]> {
+fn interleave_outputs(weights: &[f64], size: usize) -> Vec<[f32; 4]> {
     let four = |outputs: &[f64], function: usize| {
         std::array::from_fn(|output| outputs.get(output * size + function).map_or(0.0, |&weight| weight as f32))
     };
@@ -92,8 +95,10 @@ fn in_fours(weights: &[f64], size: usize) -> Vec<[f32; 4]> {
 }
 
 /// The mean distance from a key to its nearest neighbour; 1 if there is none.
-fn spacing(apart: &DMatrix<f64>, touching: f64) -> f64 {
-    let nearest = apart.column_iter().filter_map(|to| to.iter().copied().filter(|&d| d > touching).reduce(f64::min));
+fn mean_spacing(squared_distances: &DMatrix<f64>, coincidence_bound: f64) -> f64 {
+    let nearest = squared_distances
+        .column_iter()
+        .filter_map(|to| to.iter().copied().filter(|&d| d > coincidence_bound).reduce(f64::min));
     let (count, sum) = nearest.fold((0.0, 0.0), |(count, sum), squared| (count + 1.0, sum + squared.sqrt()));
     if count > 0.0 { sum / count } else { 1.0 }
 }
@@ -102,7 +107,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-fn centred(linear: &[(usize, f32)], point: &[f32]) -> Vec<f64> {
+fn centre_point(linear: &[(usize, f32)], point: &[f32]) -> Vec<f64> {
     linear.iter().map(|&(component, mean)| f64::from(point[component]) - f64::from(mean)).collect()
 }
 
@@ -116,17 +121,19 @@ fn linear_terms(settings: &Settings, points: &[Vec<f32>]) -> (Vec<(usize, f32)>,
     let mean = |i: usize| (points.iter().map(|point| f64::from(point[i])).sum::<f64>() / points.len() as f64) as f32;
     let linear: Vec<(usize, f32)> = plain.map(|d| (d.components.start, mean(d.components.start))).collect();
 
-    let origin = centred(&linear, &points[0]);
-    let from_origin = |point: &Vec<f32>| centred(&linear, point).iter().zip(&origin).map(|(x, o)| x - o).collect();
-    let mut rests: Vec<Vec<f64>> = points.iter().map(from_origin).collect();
-    let longest = |rests: &[Vec<f64>]| rests.iter().max_by(|a, b| dot(a, a).total_cmp(&dot(b, b))).cloned();
-    let least = longest(&rests).map_or(0.0, |rest| 1e-11 * dot(&rest, &rest));
+    let origin = centre_point(&linear, &points[0]);
+    let from_origin = |point: &Vec<f32>| centre_point(&linear, point).iter().zip(&origin).map(|(x, o)| x - o).collect();
+    let mut residuals: Vec<Vec<f64>> = points.iter().map(from_origin).collect();
+    let longest = |residuals: &[Vec<f64>]| residuals.iter().max_by(|a, b| dot(a, a).total_cmp(&dot(b, b))).cloned();
+    let min_length_squared = longest(&residuals).map_or(0.0, |residual| 1e-11 * dot(&residual, &residual));
     let mut directions = Vec::new();
-    while let Some(rest) = longest(&rests).filter(|rest| dot(rest, rest) > least && directions.len() < linear.len()) {
-        let direction: Vec<f64> = rest.iter().map(|x| x / dot(&rest, &rest).sqrt()).collect();
-        for rest in &mut rests {
-            let along = dot(rest, &direction);
-            rest.iter_mut().zip(&direction).for_each(|(x, d)| *x -= along * d);
+    while let Some(residual) = longest(&residuals)
+        .filter(|residual| dot(residual, residual) > min_length_squared && directions.len() < linear.len())
+    {
+        let direction: Vec<f64> = residual.iter().map(|x| x / dot(&residual, &residual).sqrt()).collect();
+        for residual in &mut residuals {
+            let along = dot(residual, &direction);
+            residual.iter_mut().zip(&direction).for_each(|(x, d)| *x -= along * d);
         }
         directions.push(direction);
     }

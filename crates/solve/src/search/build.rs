@@ -6,13 +6,13 @@ use nalgebra::DMatrix;
 
 use super::index::{Entry, Level, SearchMode, Tree};
 
-/// Boxes are wide on the axes beyond these, and rule out little there.
-const MOST_BOXED: usize = 24;
+/// Boxes bound at most this many axes. They are wide on the later ones, and rule out little there.
+const MAX_BOX_AXES: usize = 24;
 
 impl Tree {
     /// Puts `entries` in the order of its leaves.
     pub(super) fn new(features: &[f32], width: usize, entries: &mut Vec<Entry>, mode: SearchMode) -> Self {
-        let (depth, rows_in_leaf) = match mode {
+        let (leaf_axes, rows_in_leaf) = match mode {
             SearchMode::Approximate { components, leaf_size, .. } => {
                 (components.clamp(1, width), leaf_size.clamp(1, 1 << 20).div_ceil(WIDTH))
             }
@@ -20,58 +20,58 @@ impl Tree {
         };
         let vectors = || entries.iter().map(|entry| &features[entry.pose as usize * width..][..width]);
         let (mean, axes) = principal_axes(vectors, width);
-        let mut points = Vec::with_capacity(entries.len() * depth);
+        let mut points = Vec::with_capacity(entries.len() * leaf_axes);
         let mut radius = 0f64;
         for vector in vectors() {
             let centred: Vec<f64> =
                 vector.iter().zip(&mean).map(|(&x, &mean)| f64::from(x) - f64::from(mean)).collect();
             radius = radius.max(centred.iter().map(|x| x * x).sum());
             points.extend(
-                axes[..depth].iter().map(|axis| axis.iter().zip(&centred).map(|(a, x)| a * x).sum::<f64>() as f32),
+                axes[..leaf_axes].iter().map(|axis| axis.iter().zip(&centred).map(|(a, x)| a * x).sum::<f64>() as f32),
             );
         }
-        let point = |index: u32| &points[index as usize * depth..][..depth];
+        let point = |index: u32| &points[index as usize * leaf_axes..][..leaf_axes];
         let mut order: Vec<u32> = (0..entries.len() as u32).collect();
-        let boxed = depth.min(MOST_BOXED);
-        split(&mut order, rows_in_leaf * WIDTH, boxed, &point);
+        let box_axes = leaf_axes.min(MAX_BOX_AXES);
+        split(&mut order, rows_in_leaf * WIDTH, box_axes, &point);
 
         let rows = entries.len().div_ceil(WIDTH * rows_in_leaf) * rows_in_leaf;
-        let mut leaves = vec![WideRow::zeroed(); rows * (1 + depth)];
+        let mut leaves = vec![WideRow::zeroed(); rows * (1 + leaf_axes)];
         let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut leaves);
-        for place in 0..rows * WIDTH {
-            let at = place / WIDTH * (1 + depth) * WIDTH + place % WIDTH;
-            floats[at] = order.get(place).map_or(f32::INFINITY, |&index| entries[index as usize].bias);
-            for (axis, &x) in order.get(place).map_or(&[][..], |&index| point(index)).iter().enumerate() {
+        for slot in 0..rows * WIDTH {
+            let at = slot / WIDTH * (1 + leaf_axes) * WIDTH + slot % WIDTH;
+            floats[at] = order.get(slot).map_or(f32::INFINITY, |&index| entries[index as usize].bias);
+            for (axis, &x) in order.get(slot).map_or(&[][..], |&index| point(index)).iter().enumerate() {
                 floats[at + (1 + axis) * WIDTH] = x;
             }
         }
         let bounds_of = |&index: &u32| {
             let Entry { bias, tags, .. } = entries[index as usize];
-            let at = &point(index)[..boxed];
+            let at = &point(index)[..box_axes];
             Bounds { bias, tags, sides: at.iter().map(|&x| [x, x]).collect() }
         };
         let mut bounds: Vec<Bounds> = order
             .chunks(rows_in_leaf * WIDTH)
-            .filter_map(|leaf| leaf.iter().map(bounds_of).reduce(Bounds::joined))
+            .filter_map(|leaf| leaf.iter().map(bounds_of).reduce(Bounds::union))
             .collect();
         let mut levels = Vec::new();
         while levels.is_empty() || bounds.len() > 1 {
-            levels.push(Level::over(&bounds, boxed));
+            levels.push(Level::from_children(&bounds, box_axes));
             bounds =
-                bounds.chunks(WIDTH).filter_map(|children| children.iter().cloned().reduce(Bounds::joined)).collect();
+                bounds.chunks(WIDTH).filter_map(|children| children.iter().cloned().reduce(Bounds::union)).collect();
         }
         *entries = order.iter().map(|&index| entries[index as usize]).collect();
 
-        let padded = depth.div_ceil(WIDTH) * WIDTH;
+        let padded = leaf_axes.div_ceil(WIDTH) * WIDTH;
         let parts: Vec<f32> = (0..width * padded)
-            .map(|i| axes[..depth].get(i % padded).map_or(0.0, |axis| axis[i / padded] as f32))
+            .map(|i| axes[..leaf_axes].get(i % padded).map_or(0.0, |axis| axis[i / padded] as f32))
             .collect();
         let axes = parts.as_chunks::<WIDTH>().0.iter().map(|row| bytemuck::cast(*row)).collect();
         Self {
             mean,
             axes,
-            depth,
-            boxed,
+            leaf_axes,
+            box_axes,
             leaves,
             rows_in_leaf,
             levels,
@@ -86,8 +86,8 @@ fn principal_axes<'a, I: Iterator<Item = &'a [f32]>>(
     vectors: impl Fn() -> I,
     width: usize,
 ) -> (Vec<f32>, Vec<Vec<f64>>) {
-    const ENOUGH: usize = 20_000;
-    let stride = vectors().count().div_ceil(ENOUGH);
+    const MAX_SAMPLES: usize = 20_000;
+    let stride = vectors().count().div_ceil(MAX_SAMPLES);
     let count = vectors().step_by(stride).count() as f64;
     let mut mean = vec![0f64; width];
     vectors()
@@ -121,7 +121,7 @@ fn split<'a>(order: &mut [u32], leaf: usize, axes: usize, point: &impl Fn(u32) -
     if order.len() <= leaf {
         return;
     }
-    let mut sums = [[0f64; 2]; MOST_BOXED];
+    let mut sums = [[0f64; 2]; MAX_BOX_AXES];
     let first = point(order[0]);
     let mut count = 0.0;
     for &index in order.iter().step_by(order.len().div_ceil(1024)) {
@@ -147,7 +147,7 @@ struct Bounds {
 }
 
 impl Bounds {
-    fn joined(mut self, other: Self) -> Self {
+    fn union(mut self, other: Self) -> Self {
         self.sides
             .iter_mut()
             .zip(other.sides)
@@ -157,14 +157,14 @@ impl Bounds {
 }
 
 impl Level {
-    fn over(children: &[Bounds], boxed: usize) -> Self {
+    fn from_children(children: &[Bounds], box_axes: usize) -> Self {
         let mut level = Self { tags: children.iter().map(|child| child.tags).collect(), boxes: Vec::new() };
         for node in children.chunks(WIDTH) {
             let row = |absent: f32, value: &dyn Fn(&Bounds) -> f32| -> WideRow {
                 bytemuck::cast(std::array::from_fn::<f32, WIDTH, _>(|lane| node.get(lane).map_or(absent, value)))
             };
             level.boxes.push(row(f32::INFINITY, &|child| child.bias));
-            level.boxes.extend((0..2 * boxed).map(|i| row(0.0, &|child| child.sides[i / 2][i % 2])));
+            level.boxes.extend((0..2 * box_axes).map(|i| row(0.0, &|child| child.sides[i / 2][i % 2])));
         }
         level
     }

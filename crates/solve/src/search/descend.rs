@@ -7,20 +7,21 @@ use kinerig_math::{Lane, WIDTH, WideRow, wide};
 use super::index::{Best, Entry, MOST_NEIGHBOURS, PoseIndex, Query, Tree};
 
 /// Enough for 2³² poses.
-const MOST_PENDING: usize = 8 * WIDTH;
-/// Axes between two checks of whether any lane is still in the running.
-const STRETCH: usize = 8;
+const MAX_PENDING: usize = 8 * WIDTH;
+/// The number of axes between two checks of whether any lane is still within the bound.
+const AXES_PER_CHECK: usize = 8;
 
 trait Collector {
     /// A pose whose bias and distance on the tree's axes sum to more than this is of no interest.
     fn bound(&self) -> f32;
-    fn offer(&mut self, entry: &Entry, rough: f32);
+    fn offer(&mut self, entry: &Entry, approximate_cost: f32);
 }
 
+/// Projects a feature vector on to the tree's principal axes.
 #[inline(always)]
-fn turned<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MOST_COLUMNS / WIDTH] {
+fn project<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MOST_COLUMNS / WIDTH] {
     let mut point = [WideRow::zeroed(); MOST_COLUMNS / WIDTH];
-    let rows = tree.depth.div_ceil(WIDTH);
+    let rows = tree.leaf_axes.div_ceil(WIDTH);
     for (row, point) in point[..rows].iter_mut().enumerate() {
         let mut sum = L::splat(0.0);
         for (feature, (x, mean)) in features.iter().zip(&tree.mean).enumerate() {
@@ -33,10 +34,10 @@ fn turned<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MO
 
 /// The least that each child of a node can cost.
 #[inline(always)]
-fn boxes<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) -> L {
+fn box_costs<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) -> L {
     let mut sum = L::load(&node[0]);
     let zero = L::splat(0.0);
-    for (sides, point) in node[1..].chunks(2 * STRETCH).zip(point.chunks(STRETCH)) {
+    for (sides, point) in node[1..].chunks(2 * AXES_PER_CHECK).zip(point.chunks(AXES_PER_CHECK)) {
         for ([low, high], &x) in sides.as_chunks().0.iter().zip(point) {
             let gap = (L::load(low) - x).max(L::splat(x) - L::load(high)).max(zero);
             sum = sum + gap * gap;
@@ -48,10 +49,11 @@ fn boxes<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) -> L
     sum
 }
 
+/// The cost of each pose of a leaf's row, on the tree's axes. It stops early once all exceed `bound`.
 #[inline(always)]
-fn poses<L: Lane<Row = WideRow>>(leaf: &[WideRow], point: &[f32], bound: L) -> L {
+fn pose_costs<L: Lane<Row = WideRow>>(leaf: &[WideRow], point: &[f32], bound: L) -> L {
     let mut sum = L::load(&leaf[0]);
-    for (rows, point) in leaf[1..].chunks(STRETCH).zip(point.chunks(STRETCH)) {
+    for (rows, point) in leaf[1..].chunks(AXES_PER_CHECK).zip(point.chunks(AXES_PER_CHECK)) {
         for (row, &x) in rows.iter().zip(point) {
             let gap = L::load(row) - x;
             sum = sum + gap * gap;
@@ -66,24 +68,24 @@ fn poses<L: Lane<Row = WideRow>>(leaf: &[WideRow], point: &[f32], bound: L) -> L
 #[inline(always)]
 fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collector: &mut impl Collector) {
     let tree = &index.tree;
-    let point = turned::<L>(tree, query.features);
-    let point: &[f32] = &bytemuck::cast_slice(&point)[..tree.depth];
+    let point = project::<L>(tree, query.features);
+    let point: &[f32] = &bytemuck::cast_slice(&point)[..tree.leaf_axes];
     // The least cost, the height above the leaves, and the index at that height. The last is looked at first.
-    let mut pending = [(f32::NEG_INFINITY, tree.levels.len() as u32, 0u32); MOST_PENDING];
+    let mut pending = [(f32::NEG_INFINITY, tree.levels.len() as u32, 0u32); MAX_PENDING];
     let mut count = 1;
     while count > 0 {
         count -= 1;
-        let least = pending[count].0;
+        let min_cost = pending[count].0;
         let height = pending[count].1 as usize;
         let node = pending[count].2 as usize;
-        if least > collector.bound() {
+        if min_cost > collector.bound() {
             continue;
         }
         // A bound is finite, so that it shuts out the lanes that hold nothing.
         let bound = L::splat(collector.bound());
         if height == 0 {
             for row in node * tree.rows_in_leaf..(node + 1) * tree.rows_in_leaf {
-                let sums = poses(&tree.leaves[row * (1 + tree.depth)..][..1 + tree.depth], point, bound);
+                let sums = pose_costs(&tree.leaves[row * (1 + tree.leaf_axes)..][..1 + tree.leaf_axes], point, bound);
                 let mut lanes = L::mask_bits(sums.le(bound));
                 let sums = sums.to_row();
                 while lanes != 0 {
@@ -97,23 +99,23 @@ fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collect
             continue;
         }
         let level = &tree.levels[height - 1];
-        let size = 1 + 2 * tree.boxed;
+        let size = 1 + 2 * tree.box_axes;
         let first = count;
-        let sums = boxes(&level.boxes[node * size..][..size], point, bound);
+        let sums = box_costs(&level.boxes[node * size..][..size], point, bound);
         let mut lanes = L::mask_bits(sums.le(bound));
         let sums = sums.to_row();
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize % WIDTH;
             let child = node * WIDTH + lane;
-            let least = L::floats(&sums)[lane];
+            let min_cost = L::floats(&sums)[lane];
             lanes &= lanes - 1;
             if query.tags == 0 || level.tags[child] & query.tags == query.tags {
-                let mut place = count;
-                while place > first && pending[place - 1].0 < least {
-                    pending[place] = pending[place - 1];
-                    place -= 1;
+                let mut slot = count;
+                while slot > first && pending[slot - 1].0 < min_cost {
+                    pending[slot] = pending[slot - 1];
+                    slot -= 1;
                 }
-                pending[place] = (least, height as u32 - 1, child as u32);
+                pending[slot] = (min_cost, height as u32 - 1, child as u32);
                 count += 1;
             }
         }
@@ -124,8 +126,8 @@ struct Exact<'a> {
     index: &'a PoseIndex,
     query: &'a Query<'a>,
     best: &'a mut Best,
-    /// The most by which turning onto the axes can have changed a distance.
-    blur: f32,
+    /// The most by which rounding in the projection on to the principal axes can have changed a distance.
+    rounding_error: f32,
     bound: f32,
 }
 
@@ -135,7 +137,7 @@ impl Exact<'_> {
         let cost = self.best.cost - self.query.least_bias;
         let least_bias = self.index.tree.least_bias;
         let reach = (cost - least_bias).max(0.0).sqrt();
-        let slack = self.blur * (2.0 * reach + self.blur)
+        let slack = self.rounding_error * (2.0 * reach + self.rounding_error)
             + 2e-5 * (cost.abs() + least_bias.abs() + self.query.least_bias.abs());
         self.bound = (cost + slack + f32::MIN_POSITIVE).min(f32::MAX);
     }
@@ -167,27 +169,27 @@ impl Collector for Neighbours<'_> {
     }
 
     #[inline(always)]
-    fn offer(&mut self, entry: &Entry, rough: f32) {
-        let place = self.kept.partition_point(|(other, kept)| (*other, kept.pose) < (rough, entry.pose));
-        if place < self.kept.len()
+    fn offer(&mut self, entry: &Entry, approximate_cost: f32) {
+        let slot = self.kept.partition_point(|(other, kept)| (*other, kept.pose) < (approximate_cost, entry.pose));
+        if slot < self.kept.len()
             && entry.tags & self.query.tags == self.query.tags
             && (self.query.judge)(entry.pose as usize).is_some()
         {
-            self.kept[place..].rotate_right(1);
-            self.kept[place] = (rough, *entry);
+            self.kept[slot..].rotate_right(1);
+            self.kept[slot] = (approximate_cost, *entry);
         }
     }
 }
 
 wide! {
-    pub(super) fn exactly(index: &'a PoseIndex, query: &'a Query<'a>, best: &'a mut Best) {
+    pub(super) fn search_exact(index: &'a PoseIndex, query: &'a Query<'a>, best: &'a mut Best) {
         let size = super::index::distance(query.features, &index.tree.mean).sqrt() + index.tree.radius;
-        let mut exact = Exact { index, query, best, blur: size * 2e-7 * (index.width as f32 + 8.0), bound: 0.0 };
+        let mut exact = Exact { index, query, best, rounding_error: size * 2e-7 * (index.width as f32 + 8.0), bound: 0.0 };
         exact.tighten();
         descend::<L>(index, query, &mut exact);
     }
 
-    pub(super) fn roughly(index: &'a PoseIndex, query: &'a Query<'a>, neighbours: usize, best: &'a mut Best) {
+    pub(super) fn search_approximate(index: &'a PoseIndex, query: &'a Query<'a>, neighbours: usize, best: &'a mut Best) {
         let mut kept = [(f32::MAX, Entry { pose: u32::MAX, bias: 0.0, tags: 0 }); MOST_NEIGHBOURS];
         descend::<L>(index, query, &mut Neighbours { query, kept: &mut kept[..neighbours] });
         for (_, entry) in kept[..neighbours].iter().take_while(|(_, entry)| entry.pose != u32::MAX) {

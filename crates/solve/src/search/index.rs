@@ -40,8 +40,9 @@ pub struct Query<'a> {
     pub to_beat: f32,
     /// Tags that a pose must have all of.
     pub tags: u32,
-    /// A pose's further bias, or `None` to refuse it; and the least that it ever gives.
+    /// Gives a pose's further bias, or `None` to reject the pose.
     pub judge: &'a dyn Fn(usize) -> Option<f32>,
+    /// A lower bound on what `judge` gives.
     pub least_bias: f32,
 }
 
@@ -59,11 +60,11 @@ pub struct PoseIndex {
 #[derive(Default)]
 pub(crate) struct Tree {
     pub(crate) mean: Vec<f32>,
-    /// For each feature, its part in each axis, in rows.
+    /// For each feature, its coefficient in each principal axis, in rows.
     pub(crate) axes: Vec<WideRow>,
     /// How many axes the leaves have, and how many the boxes.
-    pub(crate) depth: usize,
-    pub(crate) boxed: usize,
+    pub(crate) leaf_axes: usize,
+    pub(crate) box_axes: usize,
     /// For each sixteen poses, a row of biases and then one for each axis.
     pub(crate) leaves: Vec<WideRow>,
     pub(crate) rows_in_leaf: usize,
@@ -113,8 +114,8 @@ pub(super) struct Best {
 impl Best {
     #[inline(always)]
     pub(crate) fn offer(&mut self, index: &PoseIndex, query: &Query<'_>, entry: &Entry) {
-        let judged = (entry.tags & query.tags == query.tags).then(|| (query.judge)(entry.pose as usize)).flatten();
-        let Some(bias) = judged else { return };
+        let extra = (entry.tags & query.tags == query.tags).then(|| (query.judge)(entry.pose as usize)).flatten();
+        let Some(bias) = extra else { return };
         let cost = distance(query.features, index.features(entry.pose as usize)) + entry.bias + bias;
         if cost < self.cost || (cost == self.cost && self.pose.is_some_and(|pose| entry.pose < pose)) {
             *self = Self { pose: Some(entry.pose), cost };

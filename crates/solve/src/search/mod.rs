@@ -1,8 +1,8 @@
 //! The nearest of many poses.
 //!
-//! Features are turned onto their principal axes and sorted into a tree with sixteen boxes to a node and sixteen poses
-//! to a row, so each test of boxes or poses is one SIMD loop. The turn rounds, so the tree only rules poses out, with
-//! room to spare. What it cannot rule out is costed exactly as brute force does it.
+//! Features are projected on to their principal axes and sorted into a tree with sixteen boxes to a node and sixteen
+//! poses to a row, so each test of boxes or poses is one SIMD loop. The projection rounds, so the tree only rules poses
+//! out, with a margin. What it cannot rule out is costed exactly as brute force does it.
 
 mod build;
 mod descend;
@@ -53,9 +53,9 @@ impl PoseIndex {
     /// The index of the nearest vector and its squared distance. `None` if the query has another width, or a number
     /// that is not within ±1e15. It does not allocate.
     pub fn nearest(&self, query: &[f32]) -> Option<(usize, f32)> {
-        let is_sound = query.len() == self.width && query.iter().all(|x| x.abs() <= 1e15);
+        let is_valid = query.len() == self.width && query.iter().all(|x| x.abs() <= 1e15);
         let query = Query { features: query, to_beat: f32::INFINITY, tags: 0, judge: &|_| Some(0.0), least_bias: 0.0 };
-        is_sound.then(|| with_standard_floats(|| self.search(self.set, &query))).flatten()
+        is_valid.then(|| with_standard_floats(|| self.search(self.set, &query))).flatten()
     }
 
     #[doc(hidden)]
@@ -69,9 +69,9 @@ impl PoseIndex {
         let mut best = Best { pose: None, cost: query.to_beat };
         match self.mode {
             SearchMode::BruteForce => self.entries.iter().for_each(|entry| best.offer(self, query, entry)),
-            SearchMode::Exact => descend::exactly(set, self, query, &mut best),
+            SearchMode::Exact => descend::search_exact(set, self, query, &mut best),
             SearchMode::Approximate { neighbours, .. } => {
-                descend::roughly(set, self, query, neighbours.clamp(1, MOST_NEIGHBOURS), &mut best)
+                descend::search_approximate(set, self, query, neighbours.clamp(1, MOST_NEIGHBOURS), &mut best)
             }
         }
         best.pose.map(|pose| (pose as usize, best.cost))
