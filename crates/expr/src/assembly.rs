@@ -45,7 +45,7 @@ impl fmt::Display for Operand {
     }
 }
 
-/// No source expression starts with a word and then a number.
+/// Whether the text starts with `asm` and a version. No source expression starts with a word and then a number.
 pub(crate) fn is_assembly(text: &str) -> bool {
     let mut tokens = lexer::lex(text);
     tokens.next().is_some_and(|first| first.text == "asm")
@@ -176,12 +176,14 @@ impl<'a, I: Iterator<Item = Lexeme<'a>>> Reader<'a, I> {
     fn float(&mut self, first: Lexeme<'a>) -> Result<f32, Diagnostic> {
         let negative = first.text == "-";
         let digits = if negative { self.next("a number")? } else { first };
-        let size = match (digits.token, digits.text) {
+        let magnitude = match (digits.token, digits.text) {
             (_, "inf") => f32::INFINITY,
             (_, "NaN") => f32::NAN,
-            (Some(Token::Number), text) => lexer::number(text).map_err(|why| self.snippet.error(&digits.bytes, why))?.0,
+            (Some(Token::Number), text) => {
+                lexer::parse_number(text).map_err(|why| self.snippet.error(&digits.bytes, why))?.0
+            }
             _ => return Err(self.unexpected(&digits, "an operand")),
         };
-        Ok(if negative { -size } else { size })
+        Ok(if negative { -magnitude } else { magnitude })
     }
 }

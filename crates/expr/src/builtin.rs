@@ -47,11 +47,11 @@ builtins! {
     Modulo "mod" "%" BINARY;
     Negate "neg" "-" &[(&[F], F), (&[V], V), (&[Q], Q)];
     Less "lt" "<" ORDERING;
-    AtMost "le" "<=" ORDERING;
+    LessOrEqual "le" "<=" ORDERING;
     Greater "gt" ">" ORDERING;
-    AtLeast "ge" ">=" ORDERING;
+    GreaterOrEqual "ge" ">=" ORDERING;
     Equal "eq" "==" EQUALITY;
-    Unequal "ne" "!=" EQUALITY;
+    NotEqual "ne" "!=" EQUALITY;
     And "and" "and" LOGIC;
     Or "or" "or" LOGIC;
     Not "not" "not" &[(&[B], B)];
@@ -99,7 +99,7 @@ builtins! {
 }
 
 impl Builtin {
-    /// Those that are called by name.
+    /// The built-ins that are called by name, and not written as an operator.
     pub fn functions() -> impl Iterator<Item = Self> {
         Self::ALL.iter().copied().filter(|builtin| builtin.symbol().is_empty())
     }
@@ -116,14 +116,14 @@ impl Builtin {
         self.signatures()[0].0.len()
     }
 
-    /// The type of its result, or a sentence on why it does not take these arguments.
-    pub fn result(self, arguments: &[Type]) -> Result<Type, String> {
-        if let Some((_, result)) = self.signatures().iter().find(|(taken, _)| *taken == arguments) {
+    /// The type of the result, or an error message if no signature takes these arguments.
+    pub fn result_type(self, arguments: &[Type]) -> Result<Type, String> {
+        if let Some((_, result)) = self.signatures().iter().find(|(accepted, _)| *accepted == arguments) {
             return Ok(*result);
         }
         let list = |types: &[Type]| format!("({})", types.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(", "));
-        let taken: Vec<String> = self.signatures().iter().map(|(taken, _)| list(taken)).collect();
+        let accepted: Vec<String> = self.signatures().iter().map(|(accepted, _)| list(accepted)).collect();
         let name = if self.symbol().is_empty() { self.mnemonic() } else { self.symbol() };
-        Err(format!("`{name}` takes {}, not {}", taken.join(" or "), list(arguments)))
+        Err(format!("`{name}` takes {}, not {}", accepted.join(" or "), list(arguments)))
     }
 }

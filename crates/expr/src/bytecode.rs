@@ -47,12 +47,12 @@ impl Bytecode {
         }
     }
 
-    /// The input that it returns unchanged, if it is a plain wire.
+    /// The index of the input, if the expression only returns that input unchanged.
     pub fn as_wire(&self) -> Option<usize> {
         if let Operand::Input(index) = self.result { Some(index) } else { None }
     }
 
-    /// Its value, if that was folded.
+    /// The expression's value, if it folded to a constant.
     pub fn as_constant(&self) -> Option<Value> {
         if let Operand::Constant(value) = self.result { Some(value) } else { None }
     }
@@ -60,7 +60,7 @@ impl Bytecode {
     /// Checks an instruction's types, and adds it unless it folds to a constant.
     pub(crate) fn push(&mut self, builtin: Builtin, operands: Vec<Operand>) -> Result<Operand, String> {
         let types: Vec<Type> = operands.iter().map(|&operand| self.type_of(operand)).collect();
-        let ty = builtin.result(&types)?;
+        let ty = builtin.result_type(&types)?;
         let constant = |operand: &Operand| if let Operand::Constant(value) = operand { Some(*value) } else { None };
         if let Some(values) = operands.iter().map(constant).collect::<Option<Vec<_>>>() {
             return Ok(Operand::Constant(fold(builtin, &values, ty)));

@@ -16,11 +16,11 @@ use crate::postfix::{Action, Name, Postfix, Snippet};
 pub struct Binding<W> {
     pub wire: W,
     pub ty: Type,
-    /// Its one spelling, by which two uses are known to be the same input.
+    /// The canonical spelling, by which two uses are known to be the same input.
     pub name: String,
     /// Whether it carries an angle, for warnings about bare numbers.
     pub is_angle: bool,
-    /// How many trailing parts of the name are left to be components.
+    /// How many trailing parts of the dotted name were not resolved, and must be components such as `x`.
     pub unused_parts: usize,
 }
 
@@ -29,7 +29,7 @@ pub trait Scope {
     type Wire;
     /// `Err(None)` stands for a problem that has been reported already.
     fn resolve(&mut self, name: &Name, span: &Span) -> Result<Binding<Self::Wire>, Option<Diagnostic>>;
-    /// `time` or `dt`.
+    /// The wire of `time`, or else of `dt`.
     fn clock(&mut self, is_time: bool) -> Self::Wire;
 }
 
@@ -44,17 +44,19 @@ pub struct Compiled<W> {
 
 /// What is known of a value's unit.
 #[derive(Clone, Copy, PartialEq)]
-enum Measure {
+enum UnitHint {
     Unknown,
     Angle,
-    /// A literal that is not zero and has no unit, or a value that must have the same unit as one.
-    Bare(f32),
+    /// A literal that is not zero and has no unit, or a value that must have the same unit as such a literal.
+    Unitless(f32),
 }
 
-const COMPARE: &str = "a number never counts as true or false: compare it, as in `x gt 0`";
+const COMPARE_HELP: &str = "a number never counts as true or false: compare it, as in `x gt 0`";
 
-type Item = (Operand, Measure);
-type Outcome<T> = Result<T, Option<Diagnostic>>;
+/// A value on the compiler's stack.
+type StackValue = (Operand, UnitHint);
+/// `Err(None)` stands for a problem that has been reported already.
+type CompileResult<T> = Result<T, Option<Diagnostic>>;
 
 pub struct Compiler<'a, S: Scope> {
     scope: &'a mut S,
@@ -72,25 +74,44 @@ pub struct Compiler<'a, S: Scope> {
 impl<'a, S: Scope> Compiler<'a, S> {
     pub fn new(scope: &'a mut S, library: &'a Library, limits: &'a Limits) -> Self {
         let compiled = Compiled { bytecode: Bytecode::new(), wires: vec![], warnings: vec![], is_angle: false };
-        let (input_by_name, calls, call_site) = Default::default();
-        Self { scope, library, limits, compiled, input_by_name, calls, call_site, actions_done: 0 }
+        Self {
+            scope,
+            library,
+            limits,
+            compiled,
+            input_by_name: HashMap::new(),
+            calls: Vec::new(),
+            call_site: Span::default(),
+            actions_done: 0,
+        }
     }
 
-    /// `wants_angle` says that the result is taken as an angle.
-    pub fn compile(mut self, parsed: &Parsed, snippet: Snippet<'_>, wants_angle: bool) -> Outcome<Compiled<S::Wire>> {
-        let (result, measure) = match &parsed.0 {
-            Form::Source(postfix) => self.run(postfix, snippet, Vec::new())?,
-            Form::Assembly(bytecode, inputs) => return self.connect(bytecode, inputs, snippet),
+    /// Compiles `parsed`, whose text is `snippet`. `wants_angle` says that the result is used as an angle, so that a
+    /// number without a unit draws a warning.
+    pub fn compile(
+        mut self,
+        parsed: &Parsed,
+        snippet: Snippet<'_>,
+        wants_angle: bool,
+    ) -> CompileResult<Compiled<S::Wire>> {
+        let (result, unit) = match &parsed.0 {
+            Form::Source(postfix) => self.compile_postfix(postfix, snippet, Vec::new())?,
+            Form::Assembly(bytecode, inputs) => return self.resolve_assembly(bytecode, inputs, snippet),
         };
         if wants_angle {
-            self.expect_angles(&[(result, measure)], snippet.span);
+            self.warn_of_unitless_angle(&[(result, unit)], snippet.span);
         }
         self.compiled.bytecode.result = result;
-        Ok(Compiled { is_angle: measure == Measure::Angle, ..self.compiled })
+        Ok(Compiled { is_angle: unit == UnitHint::Angle, ..self.compiled })
     }
 
-    /// Finds the wires of stored bytecode.
-    fn connect(mut self, bytecode: &Bytecode, inputs: &Postfix, snippet: Snippet<'_>) -> Outcome<Compiled<S::Wire>> {
+    /// Resolves the inputs of bytecode that was read from assembly text, and checks their types.
+    fn resolve_assembly(
+        mut self,
+        bytecode: &Bytecode,
+        inputs: &Postfix,
+        snippet: Snippet<'_>,
+    ) -> CompileResult<Compiled<S::Wire>> {
         for ((action, bytes), (text, declared)) in inputs.iter().zip(&bytecode.inputs) {
             let (wire, ty) = match action {
                 Action::Name(name) => match self.scope.resolve(name, &snippet.part(bytes))? {
@@ -109,9 +130,14 @@ impl<'a, S: Scope> Compiler<'a, S> {
         Ok(Compiled { bytecode: bytecode.clone(), ..self.compiled })
     }
 
-    fn run(&mut self, postfix: &Postfix, snippet: Snippet<'_>, mut locals: Vec<Item>) -> Outcome<Item> {
+    fn compile_postfix(
+        &mut self,
+        postfix: &Postfix,
+        snippet: Snippet<'_>,
+        mut locals: Vec<StackValue>,
+    ) -> CompileResult<StackValue> {
         // The parser leaves each action its operands, and one value at the end.
-        let mut stack: Vec<Item> = Vec::new();
+        let mut stack: Vec<StackValue> = Vec::new();
         for (action, bytes) in postfix {
             self.actions_done += 1;
             let limit = self.limits.expression_size;
@@ -119,17 +145,19 @@ impl<'a, S: Scope> Compiler<'a, S> {
                 return Err(Some(exceeded("the expression's size", "expression_size", limit).at(snippet.span)));
             }
             let item = match action {
-                Action::Constant { value: Value::Float(x), bare: true } if *x != 0.0 && self.calls.is_empty() => {
-                    (Operand::Constant(Value::Float(*x)), Measure::Bare(*x))
+                Action::Constant { value: Value::Float(x), is_unitless: true }
+                    if *x != 0.0 && self.calls.is_empty() =>
+                {
+                    (Operand::Constant(Value::Float(*x)), UnitHint::Unitless(*x))
                 }
-                Action::Constant { value, .. } => (Operand::Constant(*value), Measure::Unknown),
+                Action::Constant { value, .. } => (Operand::Constant(*value), UnitHint::Unknown),
                 Action::Time | Action::Dt => {
                     let is_time = matches!(action, Action::Time);
                     let wire = self.scope.clock(is_time);
                     let name = if is_time { "time" } else { "dt" }.to_owned();
                     self.input(Binding { wire, ty: Type::Float, name, is_angle: false, unused_parts: 0 })
                 }
-                Action::Name(name) => self.wire(name, snippet)?,
+                Action::Name(name) => self.resolve_name(name, snippet)?,
                 Action::Local(index) => locals[*index],
                 Action::Let => {
                     locals.extend(stack.pop());
@@ -147,16 +175,16 @@ impl<'a, S: Scope> Compiler<'a, S> {
         Ok(stack[0])
     }
 
-    fn input(&mut self, binding: Binding<S::Wire>) -> Item {
+    fn input(&mut self, binding: Binding<S::Wire>) -> StackValue {
         let index = *self.input_by_name.entry(binding.name).or_insert_with_key(|name| {
             self.compiled.bytecode.inputs.push((name.clone(), binding.ty));
             self.compiled.wires.push(binding.wire);
             self.compiled.wires.len() - 1
         });
-        (Operand::Input(index), if binding.is_angle { Measure::Angle } else { Measure::Unknown })
+        (Operand::Input(index), if binding.is_angle { UnitHint::Angle } else { UnitHint::Unknown })
     }
 
-    fn wire(&mut self, name: &Name, snippet: Snippet<'_>) -> Outcome<Item> {
+    fn resolve_name(&mut self, name: &Name, snippet: Snippet<'_>) -> CompileResult<StackValue> {
         let binding = self.scope.resolve(name, &snippet.part(&name.bytes))?;
         let whole = binding.name.clone();
         let components = &name.parts[name.parts.len() - binding.unused_parts..];
@@ -166,7 +194,13 @@ impl<'a, S: Scope> Compiler<'a, S> {
         })
     }
 
-    fn call(&mut self, name: &str, arguments: Vec<Item>, snippet: Snippet<'_>, bytes: &Range<usize>) -> Outcome<Item> {
+    fn call(
+        &mut self,
+        name: &str,
+        arguments: Vec<StackValue>,
+        snippet: Snippet<'_>,
+        bytes: &Range<usize>,
+    ) -> CompileResult<StackValue> {
         let library = self.library;
         let Some((name, function)) = library.functions.get_key_value(name) else {
             return match Builtin::function(name) {
@@ -199,7 +233,7 @@ impl<'a, S: Scope> Compiler<'a, S> {
             self.call_site = snippet.part(bytes);
         }
         self.calls.push(name);
-        let result = self.run(&function.body, library.snippet(function), arguments);
+        let result = self.compile_postfix(&function.body, library.snippet(function), arguments);
         self.calls.pop();
         match result {
             Err(Some(error)) if self.calls.is_empty() => {
@@ -209,7 +243,13 @@ impl<'a, S: Scope> Compiler<'a, S> {
         }
     }
 
-    fn apply(&mut self, builtin: Builtin, items: &[Item], snippet: Snippet<'_>, bytes: &Range<usize>) -> Outcome<Item> {
+    fn apply(
+        &mut self,
+        builtin: Builtin,
+        items: &[StackValue],
+        snippet: Snippet<'_>,
+        bytes: &Range<usize>,
+    ) -> CompileResult<StackValue> {
         let operands: Vec<Operand> = items.iter().map(|item| item.0).collect();
         let has_bool = operands.iter().any(|&operand| self.compiled.bytecode.type_of(operand) == Type::Bool);
         let lacks_condition =
@@ -217,8 +257,8 @@ impl<'a, S: Scope> Compiler<'a, S> {
         let result = self.compiled.bytecode.push(builtin, operands).map_err(|cause| {
             let error = snippet.error(bytes, cause);
             match builtin {
-                Builtin::Select if lacks_condition => error.with_help(COMPARE),
-                Builtin::And | Builtin::Or | Builtin::Not => error.with_help(COMPARE),
+                Builtin::Select if lacks_condition => error.with_help(COMPARE_HELP),
+                Builtin::And | Builtin::Or | Builtin::Not => error.with_help(COMPARE_HELP),
                 _ if has_bool && builtin != Builtin::Select => {
                     error.with_help("a bool never converts by itself: write `condition ? 1 : 0`")
                 }
@@ -228,10 +268,10 @@ impl<'a, S: Scope> Compiler<'a, S> {
 
         use Builtin as B;
         // The operands that share a unit, and whether the result has it too.
-        let (alike, inherits) = match builtin {
+        let (same_unit, inherits) = match builtin {
             B::Add | B::Subtract | B::Negate | B::Abs | B::Min | B::Max | B::Clamp | B::Vec3 => (items, true),
             B::X | B::Y | B::Z => (items, true),
-            B::Less | B::AtMost | B::Greater | B::AtLeast | B::Smoothstep | B::Euler => (items, false),
+            B::Less | B::LessOrEqual | B::Greater | B::GreaterOrEqual | B::Smoothstep | B::Euler => (items, false),
             B::Select => (&items[1..], true),
             B::Lerp => (&items[..2], true),
             B::Remap => (&items[..3], false),
@@ -241,22 +281,24 @@ impl<'a, S: Scope> Compiler<'a, S> {
             _ => (&items[..0], false),
         };
         let is_angle = matches!(builtin, B::Euler | B::AxisAngle | B::Sin | B::Cos | B::Tan)
-            || alike.iter().any(|item| item.1 == Measure::Angle);
+            || same_unit.iter().any(|item| item.1 == UnitHint::Angle);
         if is_angle {
             let place = if self.calls.is_empty() { snippet.part(bytes) } else { self.call_site.clone() };
-            self.expect_angles(alike, &place);
+            self.warn_of_unitless_angle(same_unit, &place);
         }
-        let bare = alike.iter().map(|item| item.1).find(|measure| matches!(measure, Measure::Bare(_)));
-        let measure = match bare {
-            _ if is_angle && inherits => Measure::Angle,
-            Some(bare) if inherits => bare,
-            _ => Measure::Unknown,
+        let unitless = same_unit.iter().map(|item| item.1).find(|unit| matches!(unit, UnitHint::Unitless(_)));
+        let unit = match unitless {
+            _ if is_angle && inherits => UnitHint::Angle,
+            Some(unitless) if inherits => unitless,
+            _ => UnitHint::Unknown,
         };
-        Ok((result, measure))
+        Ok((result, unit))
     }
 
-    fn expect_angles(&mut self, items: &[Item], span: &Span) {
-        if let Some(x) = items.iter().find_map(|item| if let Measure::Bare(x) = item.1 { Some(x.abs()) } else { None })
+    /// Warns if any of these values, which are used as angles, is a number without a unit.
+    fn warn_of_unitless_angle(&mut self, items: &[StackValue], span: &Span) {
+        if let Some(x) =
+            items.iter().find_map(|item| if let UnitHint::Unitless(x) = item.1 { Some(x.abs()) } else { None })
         {
             let warning = Diagnostic::warning(format!("the angle `{x}` has no unit, so it is in radians")).at(span);
             self.compiled.warnings.push(warning.with_help(format!("write `{x}deg`, or `{x}rad` if that is meant")));

@@ -31,7 +31,8 @@ pub struct Expression {
     warnings: Vec<Diagnostic>,
 }
 
-/// A wire is its first row, or `None` for a clock that no variable gives, which reads 0.
+/// The scope of a standalone expression. A wire is a variable's first row, or `None` for a `time` or `dt` that is not
+/// among the variables, which reads 0.
 struct Variables<'a>(&'a [(&'a str, Type)]);
 
 impl Variables<'_> {

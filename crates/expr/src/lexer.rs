@@ -9,7 +9,7 @@ use logos::Logos;
 #[logos(skip r"\s+")]
 #[logos(skip(r"#[^\n]*", allow_greedy = true))]
 pub(crate) enum Token {
-    /// With any letters that follow it, which must be a unit.
+    /// A number with any letters that follow it, which must be a unit.
     #[regex(r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?([a-zA-Z_°][a-zA-Z0-9_]*)?")]
     Number,
     #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
@@ -47,7 +47,7 @@ pub(crate) fn lex(text: &str) -> impl Iterator<Item = Lexeme<'_>> {
 }
 
 /// A number's value in metres, radians or seconds, and whether it has a unit.
-pub(crate) fn number(text: &str) -> Result<(f32, bool), String> {
+pub(crate) fn parse_number(text: &str) -> Result<(f32, bool), String> {
     const UNITS: [(&str, f64); 7] = [
         ("mm", 1e-3),
         ("cm", 1e-2),

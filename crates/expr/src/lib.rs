@@ -1,8 +1,8 @@
 //! The expression language.
 //!
-//! Text goes through [`lexer`] and [`parser`] (shunting-yard) to postfix; [`compiler`] checks its types, inlines
-//! functions and folds constants into [`bytecode`], the stable form that [`assembly`] stores. At bind, [`lower`]
-//! turns that into the scalar register instructions of the [`vm`].
+//! Text goes through `lexer` and `parser` (shunting-yard) to postfix. The [`Compiler`] checks its types, inlines
+//! functions and folds constants into [`Bytecode`], the stable form that `assembly` stores as text. When a rig is
+//! bound, [`Lowered`] turns the bytecode into [`Code`]: scalar instructions for the register machine in `vm`.
 
 mod assembly;
 mod builtin;

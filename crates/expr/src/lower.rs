@@ -6,7 +6,7 @@ use kinerig_anim::{Type, Value};
 use kinerig_math::{Q, Real};
 
 use crate::bytecode::{Bytecode, Operand};
-use crate::scalarize::{Parts, constant, expand, parts};
+use crate::scalarize::{Components, components, constant, expand};
 use crate::trace::{Node, Tape, Term, Traced};
 use crate::vm::{Code, Instruction, Opcode};
 
@@ -24,26 +24,26 @@ pub enum Register {
     Result(usize),
 }
 
-/// Scalar instructions, with nothing unused and with neighbours fused.
+/// An expression as scalar instructions, with dead code removed and with pairs of instructions fused.
 pub struct Lowered {
-    /// Those that are read again, each with its index on the tape.
+    /// The instructions that give temporaries, each with its index on the tape.
     nodes: Vec<(usize, Node)>,
-    /// One for each component of the value.
+    /// The instruction that gives each component of the value.
     results: Vec<Node>,
 }
 
 impl Lowered {
-    /// `known` gives the inputs that never change.
+    /// `known` gives the value of each input that never changes, which is then folded as a constant.
     pub fn new(bytecode: &Bytecode, known: impl Fn(usize) -> Option<Value>) -> Self {
         let tape = RefCell::new(Tape::default());
-        let mut values: Vec<Parts<'_>> = Vec::new();
+        let mut values: Vec<Components<'_>> = Vec::new();
         let read = |values: &[_], operand: Operand| match operand {
             Operand::Constant(value) => constant(&value),
             Operand::Result(index) => values[index],
             Operand::Input(input) => known(input).as_ref().map_or_else(
                 || {
                     let part = |component| Traced { term: Term::Input { input, component }, tape: Some(&tape) };
-                    parts(bytecode.type_of(operand), part)
+                    components(bytecode.type_of(operand), part)
                 },
                 |value| constant(value),
             ),
@@ -115,7 +115,10 @@ fn fuse(mut nodes: Vec<Node>, results: &[Term]) -> Vec<(usize, Node)> {
         while let Some((inner, fused)) = (0..nodes[index].0.arity())
             .filter_map(|side| {
                 let Term::Node(inner) = nodes[index].1[side] else { return None };
-                Some((inner, fused(nodes[inner], nodes[index], side).filter(|_| uses[inner] == 1 && uses[index] > 0)?))
+                Some((
+                    inner,
+                    fuse_pair(nodes[inner], nodes[index], side).filter(|_| uses[inner] == 1 && uses[index] > 0)?,
+                ))
             })
             .min_by_key(|(_, (opcode, _))| opcode.arity())
         {
@@ -126,23 +129,23 @@ fn fuse(mut nodes: Vec<Node>, results: &[Term]) -> Vec<(usize, Node)> {
     nodes.into_iter().enumerate().filter(|(index, _)| uses[*index] > 0).collect()
 }
 
-/// The one instruction for `outer` and for `inner`, which gives its operand number `side`.
-fn fused((inner, [a, b, c, none]): Node, (outer, terms): Node, side: usize) -> Option<Node> {
+/// The single instruction that does both `inner` and `outer`, where `inner` gives operand number `side` of `outer`.
+fn fuse_pair((inner, [a, b, c, unused]): Node, (outer, terms): Node, side: usize) -> Option<Node> {
     use Opcode::*;
     let other = terms[usize::from(side == 0)];
     Some(match (inner, outer, side) {
-        (Multiply, Add, _) => (MultiplyAdd, [a, b, other, none]),
-        (Multiply, Subtract, 0) => (MultiplySubtract, [a, b, other, none]),
-        (Multiply, Subtract, _) => (SubtractProduct, [a, b, other, none]),
-        (Multiply, Multiply, _) => (MultiplyMultiply, [a, b, other, none]),
-        (Add, Multiply, _) => (AddMultiply, [a, b, other, none]),
-        (Subtract, Multiply, _) => (SubtractMultiply, [a, b, other, none]),
-        (Add, Add, _) => (AddAdd, [a, b, other, none]),
-        (Subtract, Add, _) => (SubtractAdd, [a, b, other, none]),
-        (Divide, Add, _) => (DivideAdd, [a, b, other, none]),
-        (Divide, Subtract, 1) => (SubtractQuotient, [a, b, other, none]),
-        (Subtract, Absolute, _) => (Distance, [a, b, none, none]),
-        (Multiply, Sine, _) => (SineOfProduct, [a, b, none, none]),
+        (Multiply, Add, _) => (MultiplyAdd, [a, b, other, unused]),
+        (Multiply, Subtract, 0) => (MultiplySubtract, [a, b, other, unused]),
+        (Multiply, Subtract, _) => (SubtractProduct, [a, b, other, unused]),
+        (Multiply, Multiply, _) => (MultiplyMultiply, [a, b, other, unused]),
+        (Add, Multiply, _) => (AddMultiply, [a, b, other, unused]),
+        (Subtract, Multiply, _) => (SubtractMultiply, [a, b, other, unused]),
+        (Add, Add, _) => (AddAdd, [a, b, other, unused]),
+        (Subtract, Add, _) => (SubtractAdd, [a, b, other, unused]),
+        (Divide, Add, _) => (DivideAdd, [a, b, other, unused]),
+        (Divide, Subtract, 1) => (SubtractQuotient, [a, b, other, unused]),
+        (Subtract, Absolute, _) => (Distance, [a, b, unused, unused]),
+        (Multiply, Sine, _) => (SineOfProduct, [a, b, unused, unused]),
         (Multiply, MultiplyAdd, 2) => (ProductSum, [terms[0], terms[1], a, b]),
         (Multiply, MultiplySubtract, 2) => (ProductDifference, [terms[0], terms[1], a, b]),
         (SubtractMultiply, Add, _) => (SubtractMultiplyAdd, [a, b, c, other]),

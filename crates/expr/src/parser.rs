@@ -60,32 +60,33 @@ fn literal_list(snippet: Snippet<'_>) -> Option<Result<Postfix, Diagnostic>> {
     for word in &words {
         let digits = word.strip_prefix(['-', '+']).unwrap_or(word);
         lexer::lex(digits).next().filter(|first| first.token == Some(Token::Number) && first.text == digits)?;
-        let (size, has_unit) = match lexer::number(digits) {
+        let (magnitude, has_unit) = match lexer::parse_number(digits) {
             Ok(number) => number,
             Err(cause) => return Some(Err(snippet.error(&whole, cause))),
         };
-        let value = Value::Float(if word.starts_with('-') { -size } else { size });
-        postfix.push((Action::Constant { value, bare: !has_unit }, whole.clone()));
+        let value = Value::Float(if word.starts_with('-') { -magnitude } else { magnitude });
+        postfix.push((Action::Constant { value, is_unitless: !has_unit }, whole.clone()));
     }
     postfix.push((Action::Operator(builtin), whole));
     Some(Ok(postfix))
 }
 
-const CHOICE: u8 = 1;
+const CONDITIONAL: u8 = 1;
 const NOT: u8 = 4;
 const NEGATION: u8 = 8;
 const POWER: u8 = 9;
 
+/// An infix operator and its precedence. A higher precedence binds more tightly.
 fn infix(text: &str) -> Option<(Builtin, u8)> {
     Some(match text {
         "or" => (Builtin::Or, 2),
         "and" => (Builtin::And, 3),
         "<" | "lt" => (Builtin::Less, 5),
-        "<=" | "le" => (Builtin::AtMost, 5),
+        "<=" | "le" => (Builtin::LessOrEqual, 5),
         ">" | "gt" => (Builtin::Greater, 5),
-        ">=" | "ge" => (Builtin::AtLeast, 5),
+        ">=" | "ge" => (Builtin::GreaterOrEqual, 5),
         "==" | "eq" => (Builtin::Equal, 5),
-        "!=" | "ne" => (Builtin::Unequal, 5),
+        "!=" | "ne" => (Builtin::NotEqual, 5),
         "+" => (Builtin::Add, 6),
         "-" => (Builtin::Subtract, 6),
         "*" => (Builtin::Multiply, 7),
@@ -96,7 +97,7 @@ fn infix(text: &str) -> Option<(Builtin, u8)> {
     })
 }
 
-/// What waits on the shunting yard's siding.
+/// An entry of the shunting-yard algorithm's operator stack.
 enum Pending {
     Operator(Builtin, u8),
     Bracket,
@@ -109,14 +110,21 @@ pub(crate) struct Parser<'a> {
     limits: &'a Limits,
     pub tokens: Peekable<Box<dyn Iterator<Item = Lexeme<'a>> + 'a>>,
     locals: HashMap<String, usize>,
-    siding: Vec<(Pending, Range<usize>)>,
+    operator_stack: Vec<(Pending, Range<usize>)>,
     output: Postfix,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(snippet: Snippet<'a>, limits: &'a Limits) -> Self {
         let tokens: Box<dyn Iterator<Item = _>> = Box::new(lexer::lex(snippet.text));
-        Self { snippet, limits, tokens: tokens.peekable(), locals: HashMap::new(), siding: vec![], output: vec![] }
+        Self {
+            snippet,
+            limits,
+            tokens: tokens.peekable(),
+            locals: HashMap::new(),
+            operator_stack: vec![],
+            output: vec![],
+        }
     }
 
     /// Any number of `let`s and then an expression, up to a `;` or the end.
@@ -145,12 +153,12 @@ impl<'a> Parser<'a> {
 
     /// Drops what was read of a faulty expression, and the tokens before the next `text`.
     pub fn skip_to(&mut self, text: &str) {
-        self.siding.clear();
+        self.operator_stack.clear();
         self.output.clear();
         while self.tokens.next_if(|next| next.text != text).is_some() {}
     }
 
-    /// A name that is being defined.
+    /// Consumes the name of a local, function or parameter that is being defined.
     pub fn new_name(&mut self, wanted: &str) -> Result<(String, Range<usize>), Diagnostic> {
         let next = self.tokens.next_if(|next| next.name().is_some() && !lexer::is_keyword(next.text));
         next.and_then(|next| Some((next.name()?.into_owned(), next.bytes))).ok_or_else(|| self.unexpected(wanted))
@@ -189,15 +197,16 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        self.flush(0);
-        match self.siding.pop() {
+        self.pop_operators(0);
+        match self.operator_stack.pop() {
             None => Ok(()),
             Some((Pending::Question, bytes)) => Err(self.snippet.error(&bytes, "this `?` has no `:`")),
             Some((_, bytes)) => Err(self.snippet.error(&bytes, "this bracket is never closed")),
         }
     }
 
-    /// Takes a value and returns true, or takes something that a value must follow.
+    /// Consumes a value and returns true, or consumes a prefix that a value must follow, such as `-` or `(`, and
+    /// returns false.
     fn operand(&mut self) -> Result<bool, Diagnostic> {
         let starts_value =
             |l: &Lexeme<'_>| matches!(l.text, "(" | "-" | "+") || l.token.is_some_and(|token| token != Token::Symbol);
@@ -207,34 +216,34 @@ impl<'a> Parser<'a> {
         let bytes = first.bytes.clone();
         let action = match (first.text, first.name()) {
             ("+", _) => return Ok(false),
-            ("(", _) => return self.wait(Pending::Bracket, bytes),
-            ("-", _) => return self.wait(Pending::Operator(Builtin::Negate, NEGATION), bytes),
-            ("not", _) => return self.wait(Pending::Operator(Builtin::Not, NOT), bytes),
-            ("true" | "false", _) => Action::Constant { value: Value::Bool(first.text == "true"), bare: false },
-            ("pi", _) => Action::Constant { value: Value::Float(std::f32::consts::PI), bare: false },
+            ("(", _) => return self.push_pending(Pending::Bracket, bytes),
+            ("-", _) => return self.push_pending(Pending::Operator(Builtin::Negate, NEGATION), bytes),
+            ("not", _) => return self.push_pending(Pending::Operator(Builtin::Not, NOT), bytes),
+            ("true" | "false", _) => Action::Constant { value: Value::Bool(first.text == "true"), is_unitless: false },
+            ("pi", _) => Action::Constant { value: Value::Float(std::f32::consts::PI), is_unitless: false },
             ("time", _) => Action::Time,
             ("dt", _) => Action::Dt,
             (_, Some(name)) if self.accept("(") => {
                 let function = name.into_owned();
                 if !self.accept(")") {
-                    return self.wait(Pending::Call { function, arguments: 1 }, bytes);
+                    return self.push_pending(Pending::Call { function, arguments: 1 }, bytes);
                 }
                 Action::Call { function, arguments: 0 }
             }
             (_, Some(name)) => match self.locals.get(name.as_ref()) {
                 Some(&local) => Action::Local(local),
-                None => Action::Name(self.dotted(name.into_owned(), bytes.clone())?),
+                None => Action::Name(self.dotted_name(name.into_owned(), bytes.clone())?),
             },
             (text, None) => {
-                let (value, has_unit) = lexer::number(text).map_err(|cause| self.snippet.error(&bytes, cause))?;
-                Action::Constant { value: Value::Float(value), bare: !has_unit }
+                let (value, has_unit) = lexer::parse_number(text).map_err(|cause| self.snippet.error(&bytes, cause))?;
+                Action::Constant { value: Value::Float(value), is_unitless: !has_unit }
             }
         };
         self.output.push((action, bytes));
         Ok(true)
     }
 
-    fn dotted(&mut self, first: String, bytes: Range<usize>) -> Result<Name, Diagnostic> {
+    fn dotted_name(&mut self, first: String, bytes: Range<usize>) -> Result<Name, Diagnostic> {
         let mut name = Name { parts: vec![first], bytes };
         while self.accept(".") {
             let part = self.tokens.next_if(|next| next.name().is_some());
@@ -246,7 +255,7 @@ impl<'a> Parser<'a> {
         Ok(name)
     }
 
-    /// Takes what follows a value, up to where the next value starts. Returns false at the end of the expression.
+    /// Consumes what follows a value, up to where the next value starts. Returns false at the end of the expression.
     fn operator(&mut self) -> Result<bool, Diagnostic> {
         loop {
             let Some(Lexeme { text, bytes, .. }) = self.tokens.peek().cloned() else { return Ok(false) };
@@ -255,9 +264,9 @@ impl<'a> Parser<'a> {
                 return Err(limit.at(&self.snippet.part(&bytes)));
             }
             if matches!(text, ")" | "," | ":") {
-                self.flush(0);
+                self.pop_operators(0);
             }
-            match (text, self.siding.last_mut()) {
+            match (text, self.operator_stack.last_mut()) {
                 (";", _) => return Ok(self.tokens.next().is_none()),
                 (".", _) => {
                     self.tokens.next();
@@ -266,23 +275,23 @@ impl<'a> Parser<'a> {
                     self.output.push((Action::Operator(component), bytes));
                 }
                 (")", Some((Pending::Bracket | Pending::Call { .. }, _))) => {
-                    if let Some((Pending::Call { function, arguments }, bytes)) = self.siding.pop() {
+                    if let Some((Pending::Call { function, arguments }, bytes)) = self.operator_stack.pop() {
                         self.output.push((Action::Call { function, arguments }, bytes));
                     }
                 }
                 (")" | ",", Some((Pending::Question, _))) => return Err(self.unexpected("`:`")),
                 (",", Some((Pending::Call { arguments, .. }, _))) => *arguments += 1,
                 (":", Some((question @ Pending::Question, _))) => {
-                    *question = Pending::Operator(Builtin::Select, CHOICE);
+                    *question = Pending::Operator(Builtin::Select, CONDITIONAL);
                 }
                 ("?", _) => {
-                    self.flush(CHOICE + 1);
-                    self.wait(Pending::Question, bytes)?;
+                    self.pop_operators(CONDITIONAL + 1);
+                    self.push_pending(Pending::Question, bytes)?;
                 }
                 _ => {
                     let (operator, precedence) = infix(text).ok_or_else(|| self.unexpected("an operator"))?;
-                    self.flush(precedence + u8::from(precedence == POWER));
-                    self.wait(Pending::Operator(operator, precedence), bytes)?;
+                    self.pop_operators(precedence + u8::from(precedence == POWER));
+                    self.push_pending(Pending::Operator(operator, precedence), bytes)?;
                 }
             }
             self.tokens.next();
@@ -292,17 +301,18 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Outputs the waiting operators that bind at least this tightly.
-    fn flush(&mut self, precedence: u8) {
+    /// Moves the pending operators that bind at least this tightly to the output.
+    fn pop_operators(&mut self, precedence: u8) {
         let binds = |(pending, _): &mut (Pending, _)| matches!(pending, Pending::Operator(_, p) if *p >= precedence);
-        while let Some((Pending::Operator(operator, _), bytes)) = self.siding.pop_if(binds) {
+        while let Some((Pending::Operator(operator, _), bytes)) = self.operator_stack.pop_if(binds) {
             self.output.push((Action::Operator(operator), bytes));
         }
     }
 
-    fn wait(&mut self, pending: Pending, bytes: Range<usize>) -> Result<bool, Diagnostic> {
-        self.check_depth(self.siding.len() + 1, &bytes)?;
-        self.siding.push((pending, bytes));
+    /// Pushes on to the operator stack. Returns false, for [`Parser::operand`] to pass on: a value must still follow.
+    fn push_pending(&mut self, pending: Pending, bytes: Range<usize>) -> Result<bool, Diagnostic> {
+        self.check_depth(self.operator_stack.len() + 1, &bytes)?;
+        self.operator_stack.push((pending, bytes));
         Ok(false)
     }
 

@@ -45,10 +45,10 @@ impl Name {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
-    /// `bare` marks a number with no unit.
+    /// `is_unitless` marks a number that was written with no unit.
     Constant {
         value: Value,
-        bare: bool,
+        is_unitless: bool,
     },
     Time,
     Dt,

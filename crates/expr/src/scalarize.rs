@@ -8,14 +8,14 @@ use crate::trace::Traced;
 use crate::vm::Opcode;
 
 /// A value's components. A float or a bool fills all four, so that it mixes with a vector component by component.
-pub(crate) type Parts<'a> = [Traced<'a>; 4];
+pub(crate) type Components<'a> = [Traced<'a>; 4];
 
-pub(crate) fn parts<'a>(ty: Type, component: impl Fn(usize) -> Traced<'a>) -> Parts<'a> {
+pub(crate) fn components<'a>(ty: Type, component: impl Fn(usize) -> Traced<'a>) -> Components<'a> {
     std::array::from_fn(|i| component(i.min(ty.width() - 1)))
 }
 
-pub(crate) fn constant(value: &Value) -> Parts<'static> {
-    parts(value.ty(), |i| Traced::splat(value.floats()[i]))
+pub(crate) fn constant(value: &Value) -> Components<'static> {
+    components(value.ty(), |i| Traced::splat(value.floats()[i]))
 }
 
 /// The value of a built-in on constants.
@@ -24,36 +24,36 @@ pub(crate) fn fold(builtin: Builtin, arguments: &[Value], ty: Type) -> Value {
     Value::from_floats(ty, &expand(builtin, &arguments, ty).map(|part| part.constant().unwrap_or_default()))
 }
 
-/// What each built-in means.
-pub(crate) fn expand<'a>(builtin: Builtin, arguments: &[(Parts<'a>, Type)], ty: Type) -> Parts<'a> {
+/// Traces a built-in on the components of its arguments, giving the components of a result of type `ty`.
+pub(crate) fn expand<'a>(builtin: Builtin, arguments: &[(Components<'a>, Type)], ty: Type) -> Components<'a> {
     use Builtin as B;
     let float = |i: usize| arguments[i].0[0];
     let vector = |i: usize| V3::new(arguments[i].0[0], arguments[i].0[1], arguments[i].0[2]);
     let quat = |i: usize| Q::from_array(arguments[i].0);
-    let of_vector = |v: V3<Traced<'a>>| [v.x, v.y, v.z, v.z];
+    let from_vector = |v: V3<Traced<'a>>| [v.x, v.y, v.z, v.z];
     let zero = V3::splat(V3::ZERO);
     match (builtin, arguments[0].1, ty) {
         (B::Multiply, Type::Quat, Type::Quat) => (quat(0) * quat(1)).to_array(),
-        (B::Multiply | B::Rotate, Type::Quat, _) => of_vector(quat(0).rotate(vector(1))),
+        (B::Multiply | B::Rotate, Type::Quat, _) => from_vector(quat(0).rotate(vector(1))),
         (B::X, ..) => [arguments[0].0[0]; 4],
         (B::Y, ..) => [arguments[0].0[1]; 4],
         (B::Z, ..) => [arguments[0].0[2]; 4],
         (B::W, ..) => [arguments[0].0[3]; 4],
-        (B::Vec3 | B::Quat, ..) => parts(ty, float),
+        (B::Vec3 | B::Quat, ..) => components(ty, float),
         (B::Dot, Type::Quat, _) => [quat(0).dot(quat(1)); 4],
         (B::Dot, ..) => [vector(0).dot(vector(1)); 4],
-        (B::Cross, ..) => of_vector(vector(0).cross(vector(1))),
+        (B::Cross, ..) => from_vector(vector(0).cross(vector(1))),
         (B::Length, ..) => [vector(0).length(); 4],
         (B::Distance, ..) => [(vector(0) - vector(1)).length(); 4],
         (B::Normalize, Type::Quat, _) => quat(0).normalized().to_array(),
-        (B::Normalize, ..) => of_vector(vector(0).normalized_or(zero)),
+        (B::Normalize, ..) => from_vector(vector(0).normalized_or(zero)),
         (B::AxisAngle, ..) => Q::from_expmap(vector(0).normalized_or(zero) * float(1)).to_array(),
         (B::Euler, ..) => EulerOrder::XYZ.rotation(V3::new(float(0), float(1), float(2))).to_array(),
         (B::Slerp, ..) => quat(0).slerp(quat(1), float(2)).to_array(),
         (B::Inverse, ..) => quat(0).conjugate().to_array(),
-        (B::Expmap, ..) => of_vector(quat(0).expmap()),
+        (B::Expmap, ..) => from_vector(quat(0).expmap()),
         (B::FromExpmap, ..) => Q::from_expmap(vector(0)).to_array(),
-        _ => parts(ty, |component| scalar(builtin, |i| arguments[i].0[component])),
+        _ => components(ty, |component| scalar(builtin, |i| arguments[i].0[component])),
     }
 }
 
@@ -73,18 +73,18 @@ fn scalar<'a>(builtin: Builtin, argument: impl Fn(usize) -> Traced<'a>) -> Trace
         B::Divide => a / b(),
         B::Modulo => {
             // Bounding the divisor keeps 0 · ∞ out of `a % ∞`.
-            let rest = a - (a / b()).floor() * b().clamp(Traced::splat(f32::MIN), Traced::splat(f32::MAX));
+            let remainder = a - (a / b()).floor() * b().clamp(Traced::splat(f32::MIN), Traced::splat(f32::MAX));
             // Rounding can leave the remainder just outside its range, on either side.
-            let rest = Traced::select((rest * b()).below(0.0), rest + b(), rest);
-            Traced::select(b().abs().le(rest.abs()), zero, rest)
+            let remainder = Traced::select((remainder * b()).below(0.0), remainder + b(), remainder);
+            Traced::select(b().abs().le(remainder.abs()), zero, remainder)
         }
         B::Negate => -a,
         B::Less => a.lt(b()),
-        B::AtMost => a.le(b()),
+        B::LessOrEqual => a.le(b()),
         B::Greater => b().lt(a),
-        B::AtLeast => b().le(a),
+        B::GreaterOrEqual => b().le(a),
         B::Equal => a.equals(b()),
-        B::Unequal => !a.equals(b()),
+        B::NotEqual => !a.equals(b()),
         B::Or | B::Max => a.max(b()),
         B::Not => !a,
         B::Select => Traced::select(a, b(), c()),
@@ -98,7 +98,7 @@ fn scalar<'a>(builtin: Builtin, argument: impl Fn(usize) -> Traced<'a>) -> Trace
         B::Sqrt => a.sqrt(),
         B::Exp => a.exp(),
         B::Log => a.ln(),
-        // These have the bits that the general instruction gives.
+        // These shortcuts give the same bits as the general instruction.
         B::Pow => match b().constant() {
             Some(2.0) => a * a,
             Some(3.0) => a * (a * a),

@@ -1,7 +1,7 @@
-//! A number that records what is done to it.
+//! A number type that records the operations done on it, as instructions on a tape.
 //!
 //! Running the lane-generic vector and quaternion maths on a [`Traced`] yields scalar instructions, so that maths is
-//! not written again for the VM, and constants fold and repeats are shared component by component.
+//! not written again for the VM. Constants are folded and common subexpressions are shared, component by component.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,6 +11,7 @@ use kinerig_math::{Real, Rows};
 
 use crate::vm::Opcode;
 
+/// An operand of a traced instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     /// A float's bits.
@@ -22,15 +23,17 @@ pub(crate) enum Term {
     Node(usize),
 }
 
+/// A traced instruction. Operands beyond the opcode's arity are unused.
 pub(crate) type Node = (Opcode, [Term; 4]);
 
+/// The instructions traced so far, each recorded once.
 #[derive(Default)]
 pub(crate) struct Tape {
     pub nodes: Vec<Node>,
-    known: HashMap<Node, usize>,
+    index_by_node: HashMap<Node, usize>,
 }
 
-/// A constant needs no tape.
+/// A scalar value being traced. A constant has no tape.
 #[derive(Clone, Copy)]
 pub(crate) struct Traced<'a> {
     pub term: Term,
@@ -50,8 +53,8 @@ impl Traced<'_> {
             return Self::splat(opcode.apply::<f32>(&Rows { rows: &mut rows, constants: &[] }, &[0, 1, 2, 3]));
         };
         let node = (opcode, operands.map(|operand| operand.term));
-        let Tape { nodes, known } = &mut *tape.borrow_mut();
-        let index = *known.entry(node).or_insert_with(|| {
+        let Tape { nodes, index_by_node } = &mut *tape.borrow_mut();
+        let index = *index_by_node.entry(node).or_insert_with(|| {
             nodes.push(node);
             nodes.len() - 1
         });
@@ -76,7 +79,7 @@ macro_rules! binary {
     )*};
 }
 binary!(Add::add = Add, Sub::sub = Subtract, Mul::mul = Multiply, Div::div = Divide);
-binary!(BitAnd::bitand = Multiply, BitOr::bitor = Greater);
+binary!(BitAnd::bitand = Multiply, BitOr::bitor = Max);
 
 impl Neg for Traced<'_> {
     type Output = Self;
@@ -92,7 +95,7 @@ impl Not for Traced<'_> {
     }
 }
 
-macro_rules! recorded {
+macro_rules! recorded_methods {
     ($($method:ident($($other:ident),*) = $opcode:ident),*) => {$(
         fn $method(self $(, $other: Self)*) -> Self {
             Self::record(Opcode::$opcode, [self $(, $other)*])
@@ -101,7 +104,7 @@ macro_rules! recorded {
 }
 
 impl Real for Traced<'_> {
-    /// 0 or 1.
+    /// A mask is a float that is 0 or 1.
     type Mask = Self;
 
     fn splat(value: f32) -> Self {
@@ -121,11 +124,11 @@ impl Real for Traced<'_> {
     }
 
     fn atan2(y: Self, x: Self) -> Self {
-        Self::record(Opcode::Angle, [y, x])
+        Self::record(Opcode::Atan2, [y, x])
     }
 
-    recorded!(lt(other) = Less, le(other) = AtMost, equals(other) = Equals);
-    recorded!(min(other) = Lesser, max(other) = Greater, clamp(low, high) = Between);
-    recorded!(abs() = Absolute, sqrt() = Root, exp() = Exponential, ln() = Logarithm);
-    recorded!(round_ties_even() = Round, floor() = Floor);
+    recorded_methods!(lt(other) = Less, le(other) = LessOrEqual, equals(other) = Equals);
+    recorded_methods!(min(other) = Min, max(other) = Max, clamp(low, high) = Clamp);
+    recorded_methods!(abs() = Absolute, sqrt() = Sqrt, exp() = Exponential, ln() = Logarithm);
+    recorded_methods!(round_ties_even() = Round, floor() = Floor);
 }

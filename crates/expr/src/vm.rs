@@ -48,16 +48,16 @@ opcodes! {
     Copy(a) = a;
     Negate(a) = -a;
     Absolute(a) = a.abs();
-    Root(a) = a.sqrt();
-    Lesser(a b) = a.min(b);
-    Greater(a b) = a.max(b);
-    Between(a b c) = a.clamp(b, c);
+    Sqrt(a) = a.sqrt();
+    Min(a b) = a.min(b);
+    Max(a b) = a.max(b);
+    Clamp(a b c) = a.clamp(b, c);
     Smoothstep(a b c) = {
         let t = ((c - a) / (b - a)).clamp(L::splat(0.0), L::splat(1.0));
         t * t * (L::splat(3.0) - t * 2.0)
     };
     Less(a b) = L::from_mask(a.lt(b));
-    AtMost(a b) = L::from_mask(a.le(b));
+    LessOrEqual(a b) = L::from_mask(a.le(b));
     Equals(a b) = L::from_mask(a.equals(b));
     Select(a b c) = L::select(a.above(0.0), b, c);
     Round(a) = a.round_ties_even();
@@ -65,7 +65,7 @@ opcodes! {
     Sine(a) = a.sin_cos().0;
     Cosine(a) = a.sin_cos().1;
     SineOfProduct(a b) = (a * b).sin_cos().0;
-    Angle(a b) = L::atan2(a, b);
+    Atan2(a b) = L::atan2(a, b);
     Exponential(a) = a.exp();
     Logarithm(a) = a.ln();
     Power(a b) = power(a, b);
@@ -75,30 +75,30 @@ opcodes! {
 #[inline(always)]
 fn power<L: Lane>(base: L, exponent: L) -> L {
     let one = L::splat(1.0);
-    let size = exponent.abs();
+    let magnitude = exponent.abs();
     let mut product = one;
     let mut square = base;
-    let mut left = size;
+    let mut remaining_bits = magnitude;
     for _ in 0..6 {
-        let half = (left * 0.5).floor();
-        product = L::select((half + half).lt(left), product * square, product);
+        let half = (remaining_bits * 0.5).floor();
+        product = L::select((half + half).lt(remaining_bits), product * square, product);
         square = square * square;
-        left = half;
+        remaining_bits = half;
     }
     let product = L::select(exponent.below(0.0), one / product, product);
 
-    let is_whole = size.round_ties_even().equals(size);
-    let is_odd = !(size * 0.5).round_ties_even().equals(size * 0.5);
+    let is_whole = magnitude.round_ties_even().equals(magnitude);
+    let is_odd = !(magnitude * 0.5).round_ties_even().equals(magnitude * 0.5);
     let general = (L::select(is_whole, base.abs(), base).ln() * exponent).exp();
     let general = L::select(base.abs().equals(one) & (is_whole | base.above(0.0)), one, general);
     let general = L::select(exponent.equals(L::splat(0.5)), base.sqrt(), general.negated_if(is_odd & base.below(0.0)));
-    L::select(is_whole & size.below(64.0), product, general)
+    L::select(is_whole & magnitude.below(64.0), product, general)
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instruction {
     pub opcode: Opcode,
-    /// Whether it gives a component of the expression's value, which becomes 0 if it is not finite.
+    /// Whether the result is a component of the expression's value, which becomes 0 if it is not finite.
     pub is_final: bool,
     pub result: u32,
     pub operands: [u32; 4],
@@ -125,8 +125,8 @@ impl Code {
         }
     }
 
-    /// Moves another's instructions after its own, unless together they are long. One stretch of memory is read faster
-    /// than many, and a short one lets a crowd prefetch in between.
+    /// Moves the instructions of `next` to the end of this code, unless the two together are too long, and returns
+    /// whether it did. One block of memory is read faster than many, but a crowd can only prefetch between blocks.
     pub fn append(&mut self, next: &mut Self) -> bool {
         let fits = self.instructions.len() + next.instructions.len() <= 16;
         if fits {
@@ -135,7 +135,7 @@ impl Code {
         fits
     }
 
-    /// Calls `visit` on each row that it uses, saying whether it writes that row.
+    /// Calls `visit` on each row that the code uses, with `true` if the row is written.
     pub fn visit_rows(&mut self, visit: &mut dyn FnMut(&mut u32, bool)) {
         for instruction in &mut self.instructions {
             instruction.operands[..instruction.opcode.arity()].iter_mut().for_each(|row| visit(row, false));
