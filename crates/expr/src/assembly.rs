@@ -187,3 +187,6 @@ impl<'a, I: Iterator<Item = Lexeme<'a>>> Reader<'a, I> {
         Ok(if negative { -magnitude } else { magnitude })
     }
 }
+
+#[cfg(test)]
+mod tests;

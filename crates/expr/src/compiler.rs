@@ -305,3 +305,6 @@ impl<'a, S: Scope> Compiler<'a, S> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

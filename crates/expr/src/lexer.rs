@@ -83,3 +83,6 @@ pub fn quote_name(name: &str) -> Cow<'_, str> {
     let plain = name.split('.').all(is_word) && !name.split('.').next().is_some_and(is_keyword);
     if plain { name.into() } else { format!("`{}`", name.replace('`', "``")).into() }
 }
+
+#[cfg(test)]
+mod tests;

@@ -15,6 +15,8 @@ mod lower;
 mod parser;
 mod postfix;
 mod scalarize;
+#[cfg(test)]
+mod testing;
 mod trace;
 mod vm;
 

@@ -155,3 +155,6 @@ fn fuse_pair((inner, [a, b, c, unused]): Node, (outer, terms): Node, side: usize
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -143,3 +143,6 @@ impl Code {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
