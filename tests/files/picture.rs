@@ -175,6 +175,14 @@ fn what_stands_still_in_a_gif_does_not_flicker() {
 }
 
 #[test]
+fn a_gif_has_the_same_pictures_every_time() {
+    let model = ball(0.5);
+    let moving = bake(&model, 20.0, 3, |time| Vec3::new(time, 0.5, 0.0));
+    let panels = [Panel::new(&model, &moving, "Hop")];
+    assert!(gif(&panels, &small()) == gif(&panels, &small()));
+}
+
+#[test]
 fn sheets_panels_and_close_ups_have_their_places() {
     let model = ball(0.5);
     let moving = bake(&model, 30.0, 31, |time| Vec3::X * time);

@@ -16,7 +16,7 @@ use crate::text::read_text;
 pub struct Files {
     /// Bounds on each file.
     pub limits: Limits,
-    /// The encoding of files that declare none and have no byte-order mark. Default UTF-8.
+    /// The encoding of files that have neither a byte-order mark nor an XML declaration that names one. Default UTF-8.
     pub encoding: Option<String>,
 }
 

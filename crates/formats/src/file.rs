@@ -28,6 +28,8 @@ pub(crate) fn read_at_most(path: &Path, limit_name: &str, limit: usize) -> Resul
 
 /// Writes a file beside `path` and renames it into place, so that a failure leaves whatever was there before.
 /// Missing folders are made, and removed again after a failure.
+// `atomic-write-file` refuses a name of more than 247 bytes, and makes a file that replaces a link writable by all. Its
+// temporary names cannot be told from a user's own, so a batch could not remove those that a killed run left.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect();

@@ -13,7 +13,7 @@ pub struct LoadOptions {
     pub limits: Limits,
     /// Metres in one unit of the file's lengths. By default, what the file says, or a guess if it says nothing.
     pub unit: Option<f32>,
-    /// The encoding of a text file that does not declare one, such as `shift_jis`.
+    /// The encoding of a text file that has no byte-order mark, such as `shift_jis`. Default UTF-8.
     pub encoding: Option<String>,
     /// Whether [`Mesh::colors`] includes textures, which takes decoding them. Default false.
     pub colors: bool,

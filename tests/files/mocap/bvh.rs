@@ -1,10 +1,10 @@
 use glam::{Mat4, Quat, Vec3};
 use kinerig::anim::Bake;
-use kinerig::io::{Model, write_bvh};
+use kinerig::io::{LoadOptions, Model, write_bvh};
 use kinerig::{Joint, Skeleton, Transform};
 
 use super::text::saved_forms;
-use super::{Random, assert_refused, bake_of, load, pose_at, positions};
+use super::{Random, assert_refused, bake_of, load, pose_at, positions, with_file};
 
 pub const SAMPLE: &str = "HIERARCHY
 ROOT rig:Hips
@@ -78,13 +78,16 @@ fn the_way_it_is_saved_changes_nothing() {
         SAMPLE.replace(' ', "\t"),
         SAMPLE.replace('\n', " \n\n"),
         SAMPLE.trim_end().to_owned(),
+        format!("{SAMPLE}\x1a\0\0\0"),
         format!("{}MOTION{motion}", hierarchy.replace('\n', " ")),
         SAMPLE.replace("Hips\n{", "Hips{").replace("End Site\n      {", "End site{"),
         SAMPLE.replace("JOINT", "Joint").replace("rotation", "ROTATION").replace("Frame Time:", "frame time :"),
         SAMPLE.replace("3 0 0 0 0 30", "3\n0 0 0 0 30").replace("6 40", "6\n4.0E+1"),
     ];
-    for form in saved_forms(SAMPLE).into_iter().chain(respelt.map(String::into_bytes)) {
-        let model = load("a.bvh", &form).unwrap();
+    for (form, encoding) in saved_forms(SAMPLE).into_iter().chain(respelt.map(|text| (text.into_bytes(), None))) {
+        let mut options = LoadOptions::default();
+        options.encoding = encoding.map(str::to_owned);
+        let model = with_file("a.bvh", form, |path| Model::load(path, &options)).unwrap();
         assert_eq!((&model.skeleton, &model.clips), (&plain.skeleton, &plain.clips));
         assert_eq!(model.warnings.len(), 1);
     }

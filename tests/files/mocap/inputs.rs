@@ -11,6 +11,10 @@ const SAMPLE: &str = "time,左腕,velocity.y,crouch,jump,gait
 ";
 
 fn load(contents: impl AsRef<[u8]>) -> Result<Inputs> {
+    load_encoded(contents, None)
+}
+
+fn load_encoded(contents: impl AsRef<[u8]>, encoding: Option<&str>) -> Result<Inputs> {
     let names = |names: &[&str]| names.iter().map(ToString::to_string).collect();
     let columns = [
         InputColumn::new("左腕", InputKind::Number),
@@ -19,7 +23,7 @@ fn load(contents: impl AsRef<[u8]>) -> Result<Inputs> {
         InputColumn::new("jump", InputKind::Trigger),
         InputColumn::new("gait", InputKind::Choice(names(&["idle", "walk", "run"]))),
     ];
-    with_file("a.csv", contents, |path| Inputs::load(path, &columns, None, &Limits::default()))
+    with_file("a.csv", contents, |path| Inputs::load(path, &columns, encoding, &Limits::default()))
 }
 
 /// Each column of the sample at 4 frames a second, with `-` for no value.
@@ -55,11 +59,18 @@ fn every_saved_form_gives_the_same_values() {
         SAMPLE.replace(",1,1,", ",TRUE,yes").replace("0,0,", "False,no,"),
         SAMPLE.replace('\n', ",\n").replace("gait,", "gait,#notes").replace("run,", "run,fast"),
     ];
-    for form in saved_forms(SAMPLE).into_iter().chain(respelt.map(String::into_bytes)) {
-        let inputs = load(&form).unwrap();
+    for (form, encoding) in saved_forms(SAMPLE).into_iter().chain(respelt.map(|text| (text.into_bytes(), None))) {
+        let inputs = load_encoded(&form, encoding).unwrap();
         assert_eq!(frames(&inputs), EXPECTED, "{}", String::from_utf8_lossy(&form));
         assert_eq!((inputs.last_time(), inputs.warnings().len()), (1.5, 0));
     }
+}
+
+#[test]
+fn a_first_line_about_colour_coding_is_a_comment() {
+    let inputs = load(format!("# colour coding: red is left\n{SAMPLE}")).unwrap();
+    assert_eq!(frames(&inputs), EXPECTED);
+    assert_eq!(inputs.warnings(), []);
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::io::Write;
 use super::canvas::{Canvas, distance_squared, to_bytes};
 use super::ground::SKY;
 use super::layout::{Layout, evenly};
-use super::lzw::Compressor;
 use super::palette::{CLEAR, Palette};
 
 /// Seconds between frames. A GIF counts in hundredths.
@@ -26,9 +25,8 @@ pub(super) fn encode(layout: &Layout, file: &mut dyn Write) -> io::Result<()> {
         .map_err(io::Error::other)?;
     encoder.set_repeat(gif::Repeat::Infinite).map_err(io::Error::other)?;
 
-    let mut write = |frame: Option<gif::Frame>| {
-        frame.map_or(Ok(()), |frame| encoder.write_lzw_pre_encoded_frame(&frame)).map_err(io::Error::other)
-    };
+    let mut write =
+        |frame: Option<gif::Frame>| frame.map_or(Ok(()), |frame| encoder.write_frame(&frame)).map_err(io::Error::other);
     let mut screen = Screen { palette, shown: vec![CLEAR; width * height], last: None };
     // A frame waits for the next change, which settles its delay.
     let mut waiting: Option<gif::Frame> = None;
@@ -85,18 +83,14 @@ impl Screen {
         let union = |a: [usize; 4], b: [usize; 4]| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])];
         let [left, top, right, bottom] = stale.map(|(x, y)| [x, y, x, y]).reduce(union)?;
 
-        let mut compressor = Compressor::new();
+        let mut indices = Vec::new();
         for at in (top..=bottom).flat_map(|y| y * width + left..=y * width + right) {
-            let shown = self.shown[at];
-            let may_stay = passes(self.shown[at], at);
-            // What stands still keeps its colour, or it would flicker.
-            let must_stay = may_stay && self.last.as_ref().is_some_and(|last| last.pixels[at] == picture.pixels[at]);
-            let chosen = compressor.push(if may_stay { CLEAR } else { best[at] }, |index| match index {
-                CLEAR => may_stay.then_some(0),
-                _ if must_stay => (index == shown).then_some(1),
-                _ => passes(index, at).then(|| 1 + error(index, at)),
-            });
-            self.shown[at] = if chosen == CLEAR { shown } else { chosen };
+            if passes(self.shown[at], at) {
+                indices.push(CLEAR);
+            } else {
+                self.shown[at] = best[at];
+                indices.push(best[at]);
+            }
         }
         self.last = Some(picture);
         Some(gif::Frame {
@@ -106,7 +100,7 @@ impl Screen {
             height: (bottom + 1 - top) as u16,
             transparent: Some(CLEAR),
             dispose: gif::DisposalMethod::Keep,
-            buffer: compressor.finish().into(),
+            buffer: indices.into(),
             ..gif::Frame::default()
         })
     }

@@ -40,6 +40,12 @@ impl Canvas {
         }
     }
 
+    /// Lays `color` over one pixel.
+    pub fn blend(&mut self, x: usize, y: usize, color: Vec3, opacity: f32) {
+        let pixel = &mut self.pixels[y * self.width + x];
+        *pixel = to_bytes((Vec3::from(pixel.map(f32::from)) / 255.0).lerp(color, opacity));
+    }
+
     /// Paints everything within `radius` pixels of the line segments, with smooth edges.
     pub fn stroke(&mut self, segments: &[[Vec2; 2]], radius: f32, color: Vec3) {
         let bounds = super::bounds::Bounds::of(segments.as_flattened().iter().map(|end| end.extend(0.0)));
@@ -53,8 +59,7 @@ impl Canvas {
                     at.distance(a.lerp(b, along.clamp(0.0, 1.0)))
                 };
                 let cover = (radius + 0.5 - segments.iter().map(distance).fold(f32::MAX, f32::min)).clamp(0.0, 1.0);
-                let pixel = &mut self.pixels[y * self.width + x];
-                *pixel = to_bytes((Vec3::from(pixel.map(f32::from)) / 255.0).lerp(color, cover));
+                self.blend(x, y, color, cover);
             }
         }
     }

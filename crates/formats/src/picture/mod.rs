@@ -8,7 +8,6 @@ mod canvas;
 mod font;
 mod ground;
 mod layout;
-mod lzw;
 pub(crate) mod options;
 mod palette;
 mod posed_model;

@@ -14,7 +14,7 @@ pub struct Panel<'a> {
 }
 
 impl<'a> Panel<'a> {
-    /// Shows `model` moved by `bake`, under `label`, which may be empty. Characters outside ASCII are drawn as boxes.
+    /// Shows `model` moved by `bake`, under `label`, which may be empty. Characters outside ASCII are drawn as �.
     pub fn new(model: &'a Model, bake: &'a Bake, label: &'a str) -> Self {
         Self { model, bake, label }
     }

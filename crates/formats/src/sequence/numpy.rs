@@ -1,4 +1,7 @@
 //! NumPy's `.npy` and `.npz` files. An array's shape and type say what it is.
+//!
+//! `npyz` refuses the shapes that Python 2 wrote, such as `(8L, 3L)`, panics in a debug build on a shape whose size
+//! overflows, and adds a parser generator to every cold build.
 
 use std::io::{Cursor, Read};
 

@@ -1,4 +1,7 @@
 //! The vertices and faces of an OBJ file, in the file's order.
+//!
+//! `tobj` renumbers vertices in the order that faces use them. Both it and ufbx give no vertices for a file without
+//! faces, as a sequence's frames may be, and neither names the line of an error.
 
 use glam::Vec3;
 use kinerig_anim::{Diagnostic, Result, Source};
