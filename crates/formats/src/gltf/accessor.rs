@@ -9,7 +9,7 @@ use kinerig_anim::limits::exceeded;
 
 use super::json::{At, Parsed};
 use super::meshopt;
-use super::resources::Resources;
+use crate::gltf_source::Resources;
 use crate::options::LoadOptions;
 
 /// The type of an accessor's numbers, with glTF's code for it.

@@ -49,6 +49,12 @@ pub(super) fn retarget_translation(channel: &mut Value, node: usize) {
     }
 }
 
+/// The part of a clip that scale compensation has to undo.
+pub(super) fn scale_tracks(clip: &Clip) -> Clip {
+    let tracks = clip.tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Scale(_)));
+    Clip::new(&clip.name, tracks.cloned().collect())
+}
+
 /// A clip for each animation, each with a name of its own.
 pub(super) fn read(reader: &mut Reader, node_morphs: &[Range<usize>]) -> Parsed<Vec<Clip>> {
     let mut clips = Vec::new();

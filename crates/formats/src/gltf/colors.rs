@@ -10,8 +10,8 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::accessor::{Reader, VEC2, VEC3, VEC4, View};
 use super::json::{At, Parsed};
-use super::meshes::Vertices;
 use super::resources::media_type;
+use crate::gltf_source::Vertices;
 
 /// Colours primitives, decoding each image once.
 #[derive(Default)]

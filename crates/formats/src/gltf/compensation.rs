@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::clips::{node_property, retarget_translation};
 use super::json::{At, EXTRAS_KEY, push, remove, slice, slice_mut, whole};
-use super::nodes;
+use super::transform;
 
 /// Marks a compensator in its `extras`.
 const MARK: &str = "compensator";
@@ -122,7 +122,7 @@ fn find(json: &Value) -> Vec<Compensator> {
             animated.entry(property).or_default().insert(index);
         }
     }
-    let local = |node: usize| nodes::local(&At::root(all.get(node)?)).ok();
+    let local = |node: usize| transform::local(&At::root(all.get(node)?)).ok();
     let check = |parent: usize, node: usize| {
         let [joint] = slice(&all[node]["children"]) else { return None };
         let joint = whole(joint).filter(|&joint| !is_marked(joint) && !is_marked(parent))?;

@@ -9,38 +9,13 @@ use kinerig_anim::{Diagnostic, Influence, Mesh, MorphTarget, Skeleton, Skin};
 use super::accessor::{Reader, VEC3, VEC4};
 use super::colors::Painter;
 use super::json::{At, Parsed, whole};
+use crate::gltf_source::{Primitive, Vertices};
 
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 
 pub(super) fn refuse_draco(at: &At) -> Diagnostic {
     at.error(format!("needs Draco compression (`{DRACO}`), which is not read"))
         .with_help("export the model without compression, or with meshopt compression")
-}
-
-/// The vertices of a primitive's accessors that go into its [`Mesh`].
-pub(super) struct Vertices {
-    /// Elements in each accessor.
-    pub count: usize,
-    pub kept: Vec<u32>,
-}
-
-/// Where a mesh came from, and the skin that it had there.
-pub(super) struct Primitive {
-    pub node: usize,
-    pub index: usize,
-    pub vertices: Vertices,
-    pub skin: Option<Skin>,
-}
-
-impl Vertices {
-    /// The kept elements of an accessor of `width` numbers an element.
-    pub fn of<'a>(&'a self, floats: &'a [f32], width: usize) -> impl Iterator<Item = &'a [f32]> {
-        self.kept.iter().map(move |&vertex| &floats[vertex as usize * width..][..width])
-    }
-
-    fn vectors(&self, floats: &[f32]) -> Vec<Vec3> {
-        self.of(floats, 3).map(Vec3::from_slice).collect()
-    }
 }
 
 /// A mesh for each primitive of each node in the default scene.

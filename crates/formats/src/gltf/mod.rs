@@ -12,45 +12,20 @@ mod meshes;
 mod meshopt;
 mod nodes;
 mod resources;
+mod transform;
 pub mod vrm;
 pub(crate) mod write;
 
-use std::fmt;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use kinerig_anim::{Clip, Diagnostic, Report, Result, Skeleton, Skin, TrackTarget, Transform};
-use serde_json::Value;
+use kinerig_anim::{Diagnostic, Report, Result, Skeleton};
 
+use crate::gltf_source::{Origin, Resources};
 use crate::model::Model;
 use crate::options::LoadOptions;
 use accessor::Reader;
 use json::{At, EXTRAS_KEY, Parsed};
-use resources::Resources;
-
-/// The file that a model came from.
-pub struct Origin {
-    /// Its JSON, with our scale-compensation nodes folded away, so that a node's index is its joint's.
-    json: Value,
-    resources: Resources,
-    /// Each node's transform as the file has it, where a rotation may be off unit length.
-    locals: Vec<Transform>,
-    /// The skeleton's morphs that belong to each node.
-    node_morphs: Vec<Range<usize>>,
-    /// The bones of each skin, without influences.
-    skins: Vec<Skin>,
-    /// One for each mesh.
-    primitives: Vec<meshes::Primitive>,
-    /// Each animation's name and scale tracks.
-    scale_clips: Vec<Clip>,
-}
-
-impl fmt::Debug for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Origin").finish_non_exhaustive()
-    }
-}
 
 /// Reads a glTF or GLB, whose other files are in `folder`.
 pub(crate) fn read(name: &str, bytes: &[u8], folder: Option<&Path>, options: &LoadOptions) -> Result<Model> {
@@ -84,15 +59,9 @@ fn parse(bytes: &[u8], folder: Option<&Path>, options: &LoadOptions, warnings: &
     model.unit = options.unit.unwrap_or(1.0);
     model.rig = root.get("extras").get(EXTRAS_KEY).get("rig").text()?.map(str::to_owned);
     model.other_files = resources.files.clone();
-    let scale_clips = model.clips.iter().map(scale_tracks).collect();
+    let scale_clips = model.clips.iter().map(clips::scale_tracks).collect();
     model.gltf = Some(Arc::new(Origin { json, resources, locals, node_morphs, skins, primitives, scale_clips }));
     Ok(model)
-}
-
-/// The part of a clip that scale compensation has to undo.
-fn scale_tracks(clip: &Clip) -> Clip {
-    let tracks = clip.tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Scale(_)));
-    Clip::new(&clip.name, tracks.cloned().collect())
 }
 
 /// Checks the version, the required extensions, and that the lists which writing patches hold objects.

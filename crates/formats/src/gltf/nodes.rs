@@ -2,16 +2,14 @@
 
 use std::ops::Range;
 
-use glam::{Affine3A, Mat3, Mat4, Quat, Vec3};
+use glam::{Affine3A, Mat4};
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Joint, Morph, Skin, Transform};
 
 use super::accessor::{MAT4, Reader};
 use super::compensation;
 use super::json::{At, Parsed};
-
-/// The members of a node that make up a [`Transform`], and where each lies in it.
-pub(super) const CHANNELS: [(&str, Range<usize>); 3] = [("translation", 0..3), ("rotation", 3..7), ("scale", 7..10)];
+use super::transform::{self, is_sheared, unit};
 
 /// A joint for each node, and each node's transform as the file has it.
 pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)> {
@@ -23,8 +21,8 @@ pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)
     let mut joints = Vec::new();
     let mut locals = Vec::new();
     for (index, node) in nodes.items()?.enumerate() {
-        let local = local(&node)?;
-        if matrix(&node)?.is_some_and(|matrix| is_sheared(&matrix.matrix3.into(), &local)) {
+        let local = transform::local(&node)?;
+        if transform::matrix(&node)?.is_some_and(|matrix| is_sheared(&matrix.matrix3.into(), &local)) {
             reader.warnings.push(node.get("matrix").warning("has shear, which glTF forbids and a joint cannot hold"));
         }
         let name = node.name()?.map_or_else(|| format!("node_{index}"), str::to_owned);
@@ -41,56 +39,6 @@ pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)
         }
     }
     Ok((joints, locals))
-}
-
-/// A rotation of unit length. One that is already there, to rounding, keeps its bits.
-pub(super) fn unit(rotation: Quat) -> Quat {
-    if (rotation.length_squared() - 1.0).abs() < 5e-7 {
-        return rotation;
-    }
-    Quat::from_vec4(glam::Vec4::from(rotation).normalize_or(glam::Vec4::W))
-}
-
-/// A node's transform as the file has it.
-pub(super) fn local(node: &At) -> Parsed<Transform> {
-    if let Some(matrix) = matrix(node)? {
-        return Ok(decompose(&matrix));
-    }
-    Ok(Transform::new(
-        node.get("translation").floats_or([0.0; 3])?.into(),
-        Quat::from_array(node.get("rotation").floats_or([0.0, 0.0, 0.0, 1.0])?),
-        node.get("scale").floats_or([1.0; 3])?.into(),
-    ))
-}
-
-/// Some exporters write an identity matrix beside the channels that they mean.
-fn matrix(node: &At) -> Parsed<Option<Affine3A>> {
-    let matrix = Mat4::from_cols_array(&node.get("matrix").floats_or(Mat4::IDENTITY.to_cols_array())?);
-    Ok((matrix != Mat4::IDENTITY).then(|| Affine3A::from_mat4(matrix)))
-}
-
-/// A mirror goes into the scale on x. An axis scaled to nothing takes a direction square to the others.
-fn decompose(matrix: &Affine3A) -> Transform {
-    let linear = Mat3::from(matrix.matrix3);
-    let mut scale = Vec3::from_array([0, 1, 2].map(|axis| linear.col(axis).length()));
-    let mut axes = [0, 1, 2].map(|axis| linear.col(axis).normalize_or_zero());
-    if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
-        scale.x = -scale.x;
-        axes[0] = -axes[0];
-    }
-    for axis in 0..3 {
-        if axes[axis] == Vec3::ZERO {
-            let next = axes[(axis + 1) % 3];
-            let last = axes[(axis + 2) % 3];
-            let any_square = (next + last).try_normalize().map_or(Vec3::X, |other| other.any_orthonormal_vector());
-            axes[axis] = next.cross(last).normalize_or(any_square);
-        }
-    }
-    Transform::new(matrix.translation.into(), unit(Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]))), scale)
-}
-
-fn is_sheared(linear: &Mat3, decomposed: &Transform) -> bool {
-    !linear.abs_diff_eq(decomposed.to_affine().matrix3.into(), 1e-3 * decomposed.scale().abs().max_element())
 }
 
 /// A morph for each target of each node's mesh, and the morphs that belong to each node.

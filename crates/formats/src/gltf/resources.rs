@@ -11,18 +11,10 @@ use percent_encoding::percent_decode_str;
 use super::json::{At, Parsed};
 use super::meshopt;
 use crate::file::read_bytes;
-
-pub(super) struct Resources {
-    /// `None` for a buffer that only stands in for compressed data.
-    pub buffers: Vec<Option<Vec<u8>>>,
-    /// `None` for an image that is in a buffer view, or is missing.
-    pub images: Vec<Option<Vec<u8>>>,
-    /// The files that were read.
-    pub files: Vec<PathBuf>,
-}
+use crate::gltf_source::Resources;
 
 impl Resources {
-    pub fn load(
+    pub(super) fn load(
         root: &At,
         mut binary: Option<&[u8]>,
         folder: Option<&Path>,

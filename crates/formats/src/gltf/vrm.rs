@@ -3,8 +3,8 @@
 use glam::Vec3;
 use kinerig_anim::Diagnostic;
 
-use super::Origin;
 use super::json::{At, Parsed};
+use crate::gltf_source::Origin;
 
 /// What one joint of a spring is made of.
 #[derive(Clone, Copy)]

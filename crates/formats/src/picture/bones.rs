@@ -6,7 +6,7 @@ use glam::{Affine3A, Vec3};
 use kinerig_anim::side::marks;
 use kinerig_anim::{Bake, Side};
 
-use super::posed_model::Shape;
+use super::geometry::Shape;
 
 // Linear RGB.
 const CENTRE: Vec3 = Vec3::new(0.42, 0.44, 0.5);

@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::bounds::Bounds;
 use super::camera::Camera;
-use super::posed_model::Shape;
+use super::geometry::Shape;
 use super::raster::rasterise;
 use super::relief;
 use crate::terrain::Terrain;

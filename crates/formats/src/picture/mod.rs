@@ -6,6 +6,7 @@ mod bounds;
 mod camera;
 mod canvas;
 mod font;
+mod geometry;
 mod ground;
 mod layout;
 pub(crate) mod options;

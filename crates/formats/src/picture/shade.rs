@@ -4,8 +4,8 @@ use glam::{Vec2, Vec3};
 
 use super::camera::Camera;
 use super::canvas::{Canvas, to_bytes};
+use super::geometry::Shape;
 use super::ground::{Ground, SKY};
-use super::posed_model::Shape;
 use super::raster::{SAMPLE_X, SAMPLE_Y, Samples, corner_weights, rasterise};
 
 // sRGB, from 0 to 1.

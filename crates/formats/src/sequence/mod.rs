@@ -2,19 +2,21 @@
 
 mod caches;
 mod correspondence;
+mod load;
 mod numpy;
 mod obj;
+mod options;
 mod shapes;
 
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Result};
 
-use crate::options::LoadOptions;
+use load::{extension, within_limit};
 
 pub use correspondence::check_correspondence;
+pub use options::SequenceOptions;
 pub use shapes::Shapes;
 
 /// A rest mesh, and its vertices in each of at least one frame.
@@ -22,24 +24,6 @@ pub use shapes::Shapes;
 pub struct Sequence {
     shape: Shapes,
     files: Vec<PathBuf>,
-}
-
-/// How [`Sequence::load`] reads.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SequenceOptions {
-    /// Limits and the encoding.
-    pub load: LoadOptions,
-    /// The clip of a model that has several.
-    pub clip: Option<String>,
-    /// How often a second a model's clip is sampled. Default 30.
-    pub fps: f64,
-}
-
-impl Default for SequenceOptions {
-    fn default() -> Self {
-        Self { load: LoadOptions::default(), clip: None, fps: 30.0 }
-    }
 }
 
 impl Sequence {
@@ -95,20 +79,6 @@ impl Sequence {
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
-}
-
-fn within_limit(frames: f64, vertices: usize, options: &LoadOptions) -> Result<()> {
-    let limit = options.limits.file_bytes;
-    if frames * (vertices.max(2) * size_of::<Vec3>()) as f64 > limit as f64 {
-        return Err(
-            exceeded(&format!("a sequence of {frames} frames of {vertices} vertices"), "file_bytes", limit).into()
-        );
-    }
-    Ok(())
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// A file, or a folder's OBJ files.

@@ -8,10 +8,9 @@ use serde_json::json;
 
 use super::draft::Draft;
 use crate::gltf::accessor::{SCALAR, Shape};
-use crate::gltf::clips::{INTERPOLATIONS, shape, values_per_key};
+use crate::gltf::clips::{INTERPOLATIONS, scale_tracks, shape, values_per_key};
 use crate::gltf::json::{Parsed, push};
-use crate::gltf::nodes::unit;
-use crate::gltf::scale_tracks;
+use crate::gltf::transform::unit;
 
 /// The content of one sampler.
 pub(super) struct Keys {

@@ -3,7 +3,7 @@
 use kinerig_anim::{Bake, Clip, Diagnostic, Interpolation, Track, TrackTarget, Transform};
 
 use crate::gltf::json::Parsed;
-use crate::gltf::nodes::CHANNELS;
+use crate::gltf::transform::CHANNELS;
 
 /// A track for each channel that moves or differs from `locals`, the transforms of the file's nodes.
 pub(super) fn clip(bake: &Bake, locals: &[Transform]) -> Parsed<Clip> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::gltf::accessor::{Component, MAT4, SCALAR, Shape};
 use crate::gltf::json::{Parsed, push, remove, slice, slice_mut, whole};
-use crate::gltf::nodes::{CHANNELS, unit};
+use crate::gltf::transform::{CHANNELS, unit};
 use crate::names::Distinct;
 
 /// glTF's code for a buffer view of vertex attributes.

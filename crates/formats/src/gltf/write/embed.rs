@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::draft::Draft;
 use crate::gltf::json::{Parsed, push, remove, slice, slice_mut, whole};
-use crate::gltf::nodes::unit;
 use crate::gltf::resources::media_type;
-use crate::gltf::{Origin, compensation, meshopt};
+use crate::gltf::transform::unit;
+use crate::gltf::{compensation, meshopt};
+use crate::gltf_source::Origin;
 
 pub(super) fn draft<'a>(origin: &Origin, skeleton: &'a Skeleton) -> Parsed<Draft<'a>> {
     let morph_count = origin.node_morphs.last().map_or(0, |morphs| morphs.end);

@@ -5,9 +5,8 @@ use serde_json::Value;
 
 use super::draft::Draft;
 use super::from_model::add_influences;
-use crate::gltf::Origin;
 use crate::gltf::json::{Parsed, remove, whole};
-use crate::gltf::meshes::Primitive;
+use crate::gltf_source::{Origin, Primitive};
 
 /// `meshes` start with those that the file gave, in their order.
 pub(super) fn rewrite(draft: &mut Draft, origin: &Origin, meshes: &[Mesh]) -> Parsed<()> {
