@@ -23,14 +23,15 @@ impl Image {
     }
 
     /// The number of pixels that pass `test`, and their middle.
-    fn patch(&self, test: impl Fn([i32; 3]) -> bool) -> (f32, Vec2) {
+    fn area_and_centre(&self, test: impl Fn([i32; 3]) -> bool) -> (f32, Vec2) {
         let found = (0..self.pixels.len()).filter(|&at| test(self.pixels[at].map(i32::from)));
-        let places: Vec<Vec2> = found.map(|at| Vec2::new((at % self.width) as f32, (at / self.width) as f32)).collect();
-        (places.len() as f32, places.iter().sum::<Vec2>() / places.len() as f32 + 0.5)
+        let positions: Vec<Vec2> =
+            found.map(|at| Vec2::new((at % self.width) as f32, (at / self.width) as f32)).collect();
+        (positions.len() as f32, positions.iter().sum::<Vec2>() / positions.len() as f32 + 0.5)
     }
 
     fn ball(&self) -> (f32, Vec2) {
-        self.patch(|[r, g, b]| 2 * g > r + b + 100)
+        self.area_and_centre(|[r, g, b]| 2 * g > r + b + 100)
     }
 }
 
@@ -198,7 +199,7 @@ fn sheets_panels_and_close_ups_have_their_places() {
 fn a_helper_shows_through_the_skin() {
     let model = ball(0.5);
     let mut still = bake(&model, 30.0, 1, |_| Vec3::ZERO);
-    let marks = |bake: &Bake| png(&[Panel::new(&model, bake, "")], &small()).patch(|[r, g, _]| r > g + 100);
+    let marks = |bake: &Bake| png(&[Panel::new(&model, bake, "")], &small()).area_and_centre(|[r, g, _]| r > g + 100);
     assert_eq!(marks(&still).0, 0.0);
     still.helpers = vec![0];
     let (area, middle) = marks(&still);
@@ -211,7 +212,7 @@ fn a_model_without_a_mesh_shows_its_bones() {
     let skeleton = Skeleton::new(vec![Joint::new("top", None, Transform::IDENTITY), tip], Vec::new()).unwrap();
     let model = Model::new(skeleton, Vec::new(), Vec::new());
     let image = png(&[Panel::new(&model, &bake(&model, 30.0, 1, |_| Vec3::ZERO), "")], &small());
-    let (area, middle) = image.patch(|[r, _, b]| b > r + 60);
+    let (area, middle) = image.area_and_centre(|[r, _, b]| b > r + 60);
     assert!(area > 80.0 && (middle.x - 48.0).abs() < 1.0, "{area} at {middle}");
 }
 
@@ -235,8 +236,8 @@ fn broken_geometry_is_left_out() {
 
 #[test]
 fn a_refusal_names_its_cause_and_writes_nothing() {
-    type Spoil = fn(&mut Model, &mut Bake, &mut PictureOptions);
-    let cases: [(Spoil, &str); 8] = [
+    type Corrupt = fn(&mut Model, &mut Bake, &mut PictureOptions);
+    let cases: [(Corrupt, &str); 8] = [
         (|_, _, options| options.width = 0, "each side must be from 16 to 4096"),
         (|_, _, options| options.close_ups = vec![View::default(); 50], "50 close-ups do not fit"),
         (|_, _, options| options.view.joints = vec!["bal".into()], "the skeleton has `ball`"),
@@ -247,11 +248,11 @@ fn a_refusal_names_its_cause_and_writes_nothing() {
         (|model, _, _| model.meshes[0].triangles.push([0, 1, 9999]), "missing vertex"),
     ];
     let folder = tempfile::tempdir().unwrap();
-    for (spoil, cause) in cases {
+    for (corrupt, cause) in cases {
         let mut model = ball(1.0);
         let mut options = small();
         let mut still = bake(&model, 30.0, 2, |_| Vec3::ZERO);
-        spoil(&mut model, &mut still, &mut options);
+        corrupt(&mut model, &mut still, &mut options);
         let error = write_gif(&folder.path().join("x.gif"), &[Panel::new(&model, &still, "")], &options).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }

@@ -15,16 +15,16 @@ use symphonia::core::formats::{FormatOptions, TrackType};
 use symphonia::core::io::{MediaSourceStream, MediaSourceStreamOptions};
 use symphonia::core::meta::MetadataOptions;
 
-/// A file's moments, from time 0 to its end. Its samples are never held whole.
+/// The features of each audio frame of a file, from time 0 to its end. Samples are streamed, not held in memory.
 pub fn decode_features(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>> {
     Ok(decode(path, limits).map_err(|error| error.in_file(path.display()))?)
 }
 
 fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
     let unreadable = |error: std::io::Error| Diagnostic::error(format!("cannot read the file: {error}"));
-    let about = path.metadata().map_err(unreadable)?;
-    if !about.is_file() || about.len() == 0 {
-        return Err(Diagnostic::error(if about.is_file() { "the file is empty" } else { "it is no file" }));
+    let metadata = path.metadata().map_err(unreadable)?;
+    if !metadata.is_file() || metadata.len() == 0 {
+        return Err(Diagnostic::error(if metadata.is_file() { "the file is empty" } else { "it is no file" }));
     }
     let stream =
         MediaSourceStream::new(Box::new(File::open(path).map_err(unreadable)?), MediaSourceStreamOptions::default());
@@ -49,8 +49,8 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
     let decoder = symphonia::default::get_codecs().make_audio_decoder(&codec, &AudioDecoderOptions::default());
     let mut decoder = decoder.map_err(refuse)?;
     let rate = codec.sample_rate.unwrap_or(0);
-    let mut ear = FeatureExtractor::new(rate)?;
-    let mut moments = Vec::new();
+    let mut extractor = FeatureExtractor::new(rate)?;
+    let mut frames = Vec::new();
     let mut samples = Vec::<f32>::new();
     let mut count = 0;
     let seconds = |count: u64| count as f64 / f64::from(rate);
@@ -73,7 +73,7 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
             return Err(damaged(Error::DecodeError("a sample is no number")));
         }
         for channels in samples.chunks(decoded.spec().channels().count().max(1)) {
-            ear.push(channels, |moment| moments.push(*moment));
+            extractor.push(channels, |frame| frames.push(*frame));
             count += 1;
         }
         if seconds(count) * f64::from(4 * SAMPLE_RATE) > limits.file_bytes as f64 {
@@ -81,8 +81,9 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
         }
     }
     // A WAV that was written to a pipe claims all that it could hold, and an MP3's length may be a guess.
-    let play = if codec.codec == CODEC_ID_MP3 { 0.15 } else { 0.0 };
-    let is_short = |&claimed: &u64| claimed < 1 << 27 && seconds(count) + 0.05 < seconds(claimed) * (1.0 - play);
+    let length_tolerance = if codec.codec == CODEC_ID_MP3 { 0.15 } else { 0.0 };
+    let is_short =
+        |&claimed: &u64| claimed < 1 << 27 && seconds(count) + 0.05 < seconds(claimed) * (1.0 - length_tolerance);
     if let Some(claimed) = claimed.filter(is_short) {
         let found = seconds(count);
         let claimed = seconds(claimed);
@@ -92,8 +93,8 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
         return Err(Diagnostic::error("the audio has no samples"));
     }
     let wanted = (count * RATE as u64 / u64::from(rate)) as usize + 1;
-    while moments.len() < wanted {
-        ear.push(&[0.0], |moment| moments.push(*moment));
+    while frames.len() < wanted {
+        extractor.push(&[0.0], |frame| frames.push(*frame));
     }
-    Ok(moments)
+    Ok(frames)
 }

@@ -7,7 +7,7 @@ use kinerig_anim::Bake;
 
 use crate::bake_layout::Layout;
 use crate::model::Model;
-use crate::names::Distinct;
+use crate::names::UniqueNames;
 
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 const JOINT_CHANNELS: [&str; 10] = ["tx", "ty", "tz", "qx", "qy", "qz", "qw", "sx", "sy", "sz"];
@@ -39,8 +39,8 @@ fn headers(bake: &Bake, layout: &Layout) -> Vec<String> {
     for &joint in &layout.joints {
         headers.extend(JOINT_CHANNELS.map(|channel| format!("{}.{channel}", bake.skeleton.joints()[joint].name)));
     }
-    let mut names = Distinct::new('#');
+    let mut names = UniqueNames::new('#');
     // A spreadsheet would run a cell that starts like a formula, quoted or not.
-    let guard = |header: &str| if header.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    headers.iter().map(|header| names.claim(&format!("{}{header}", guard(header)))).collect()
+    let formula_escape = |header: &str| if header.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    headers.iter().map(|header| names.make_unique(&format!("{}{header}", formula_escape(header)))).collect()
 }

@@ -6,9 +6,9 @@ use std::io;
 use kinerig_anim::{Bake, TrackTarget, Transform};
 
 use crate::model::Model;
-use crate::names::Distinct;
+use crate::names::UniqueNames;
 
-/// A [`Bake`]'s fields are public, so nothing else holds them to each other and to the model.
+/// A [`Bake`]'s fields are public, so this checks that they agree with each other and with the model.
 pub(crate) fn check(model: &Model, bake: &Bake) -> Result<(), String> {
     let joints = bake.skeleton.joints().len();
     let morphs = bake.skeleton.morphs().len();
@@ -19,17 +19,17 @@ pub(crate) fn check(model: &Model, bake: &Bake) -> Result<(), String> {
         return Err("the bake lacks joints or morphs that the model has".to_owned());
     }
     let first_types = || bake.frames[0].values.iter().map(|value| value.ty());
-    let misfit = bake.frames.iter().position(|frame| {
+    let mismatch = bake.frames.iter().position(|frame| {
         (frame.local_pose.len(), frame.morphs.len(), frame.values.len()) != (joints, morphs, bake.value_names.len())
             || !frame.values.iter().map(|value| value.ty()).eq(first_types())
     });
-    misfit.map_or(Ok(()), |frame| Err(format!("frame {frame} of the bake does not fit its skeleton and value names")))
+    mismatch.map_or(Ok(()), |frame| Err(format!("frame {frame} of the bake does not fit its skeleton and value names")))
 }
 
 pub(crate) struct Layout {
     /// The joints that can move and their ancestors, parents first.
     pub joints: Vec<usize>,
-    /// The morphs, each under a name of its own. One that only repeats the first of its name is left out.
+    /// The morphs, each under a unique name. One whose name and weights repeat an earlier one's is left out.
     pub morphs: Vec<(String, usize)>,
     unit: f32,
 }
@@ -71,12 +71,12 @@ fn listed_joints(model: &Model, bake: &Bake) -> Vec<usize> {
 }
 
 fn listed_morphs(bake: &Bake) -> Vec<(String, usize)> {
-    let mut names = Distinct::new('#');
+    let mut names = UniqueNames::new('#');
     let mut first_named = HashMap::new();
     let list = |(index, morph): (usize, &kinerig_anim::Morph)| {
         let first = *first_named.entry(morph.name.clone()).or_insert(index);
         let repeats = first != index && bake.frames.iter().all(|frame| frame.morphs[first] == frame.morphs[index]);
-        (!repeats).then(|| (names.claim(&morph.name), index))
+        (!repeats).then(|| (names.make_unique(&morph.name), index))
     };
     bake.skeleton.morphs().iter().enumerate().filter_map(list).collect()
 }

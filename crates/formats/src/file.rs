@@ -37,23 +37,23 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         fs::create_dir_all(folder)?;
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(56).collect();
         let prefix = format!(".{name}.kinerig");
-        let mut drafts = tempfile::Builder::new();
-        drafts.prefix(&prefix);
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(&prefix);
         let fill = |file: &File| {
             let mut writer = BufWriter::new(file);
             write(&mut writer).and_then(|()| writer.flush()).and_then(|()| file.sync_all())
         };
-        let draft = match nameless::create(folder) {
+        let temporary = match unnamed::create(folder) {
             Some(file) => {
-                fill(&file).and_then(|()| drafts.make_in(folder, |path| nameless::link(&file, path)))?.into_temp_path()
+                fill(&file).and_then(|()| builder.make_in(folder, |path| unnamed::link(&file, path)))?.into_temp_path()
             }
             None => {
                 // Opened by hand, since a temporary file's default permissions would make the result private.
-                let draft = drafts.make_in(folder, |path| File::create_new(path))?;
-                fill(draft.as_file()).map(|()| draft.into_temp_path())?
+                let temporary = builder.make_in(folder, |path| File::create_new(path))?;
+                fill(temporary.as_file()).map(|()| temporary.into_temp_path())?
             }
         };
-        draft.persist(path)?;
+        temporary.persist(path)?;
         io::Result::Ok(())
     };
     attempt()
@@ -61,32 +61,32 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         .map_err(|error| Diagnostic::error(format!("cannot write the file: {error}")).in_file(path.display()).into())
 }
 
-/// A file that has no name until it is whole, so that a process that is killed leaves nothing.
+/// A file that has no name until it is whole, so that a killed process leaves nothing (`O_TMPFILE`).
 #[cfg(target_os = "linux")]
-mod nameless {
+mod unnamed {
     use std::fs::File;
     use std::os::fd::AsRawFd;
     use std::path::{Path, PathBuf};
 
     use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-    fn alias(file: &File) -> PathBuf {
+    fn proc_path(file: &File) -> PathBuf {
         format!("/proc/self/fd/{}", file.as_raw_fd()).into()
     }
 
-    /// Not every file system has them.
+    /// `None` if the file system has no unnamed files.
     pub fn create(folder: &Path) -> Option<File> {
         let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from(0o666));
-        file.ok().map(File::from).filter(|file| alias(file).exists())
+        file.ok().map(File::from).filter(|file| proc_path(file).exists())
     }
 
     pub fn link(file: &File, path: &Path) -> std::io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, alias(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+        Ok(rustix::fs::linkat(CWD, proc_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-mod nameless {
+mod unnamed {
     use std::fs::File;
     use std::path::Path;
 

@@ -9,7 +9,7 @@ use kinerig_anim::{Clip, Skin, Transform};
 use serde_json::Value;
 
 /// The file that a model came from.
-pub struct Origin {
+pub struct GltfSource {
     /// Its JSON, with our scale-compensation nodes folded away, so that a node's index is its joint's.
     pub(crate) json: Value,
     pub(crate) resources: Resources,
@@ -25,7 +25,7 @@ pub struct Origin {
     pub(crate) scale_clips: Vec<Clip>,
 }
 
-impl fmt::Debug for Origin {
+impl fmt::Debug for GltfSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Origin").finish_non_exhaustive()
     }
@@ -41,7 +41,7 @@ pub(crate) struct Resources {
     pub files: Vec<PathBuf>,
 }
 
-/// The vertices of a primitive's accessors that go into its [`Mesh`].
+/// The vertices of a primitive's accessors that go into its [`Mesh`](kinerig_anim::Mesh).
 pub(crate) struct Vertices {
     /// Elements in each accessor.
     pub count: usize,

@@ -6,9 +6,9 @@ use kinerig_anim::{Diagnostic, Limits, Result};
 
 use crate::table::Table;
 
-/// Reads pairs for [`RetargetOptions::map`](crate::anim::RetargetOptions::map) from two columns: a joint of the clip's
-/// skeleton, then the model's joint that it drives. A header `source,target` may come first, in either order.
-/// A row with one empty cell pairs nothing. `encoding` is as for [`read_text`](super::read_text).
+/// Reads pairs for [`RetargetOptions::map`](kinerig_anim::RetargetOptions::map) from two columns: a joint of the
+/// clip's skeleton, then the model's joint that it drives. A header `source,target` may come first, in either
+/// order. A row with one empty cell pairs nothing. `encoding` is as for [`read_text`](crate::read_text).
 pub fn read_joint_map(path: &Path, encoding: Option<&str>, limits: &Limits) -> Result<Vec<(String, String)>> {
     let is_header = |cells: &[&str], names: [&str; 2]| {
         cells.len() == 2 && cells.iter().zip(names).all(|(cell, name)| cell.eq_ignore_ascii_case(name))

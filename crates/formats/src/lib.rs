@@ -1,4 +1,4 @@
-//! Model, clip and picture files.
+//! Model, clip, table, audio and picture files.
 
 mod assets;
 #[cfg(feature = "audio")]

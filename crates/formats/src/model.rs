@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kinerig_anim::{Clip, Diagnostic, Mesh, Result, RetargetModel, Skeleton};
 
-use crate::gltf_source::Origin;
+use crate::gltf_source::GltfSource;
 
 /// A skeleton with its meshes and clips, right-handed and Y up, with lengths in the file's own unit.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub struct Model {
     pub clips: Vec<Clip>,
     /// Metres in one unit of length.
     pub unit: f32,
-    /// The XML text of a rig that travels inside the file.
+    /// The XML text of a rig that is embedded in the file.
     pub rig: Option<String>,
     /// What the reader assumed or could not use.
     pub warnings: Vec<Diagnostic>,
@@ -30,7 +30,7 @@ pub struct Model {
     pub frame_rate: Option<f64>,
     /// The glTF file that it came from, which writing patches so that nothing is lost.
     #[doc(hidden)]
-    pub gltf: Option<Arc<Origin>>,
+    pub gltf: Option<Arc<GltfSource>>,
 }
 
 impl Model {
@@ -49,7 +49,7 @@ impl Model {
         }
     }
 
-    /// This as the source or the target of a [`retarget`](crate::anim::retarget).
+    /// The model as the source or the target of [`retarget`](kinerig_anim::retarget()).
     pub fn character(&self) -> RetargetModel<'_> {
         let mut model = RetargetModel::new(&self.skeleton, self.unit);
         model.clips = &self.clips;

@@ -5,7 +5,7 @@ use kinerig_anim::Limits;
 pub(crate) const HOW_TO_GIVE_UNIT: &str =
     "give the unit with `--model-unit`, `--clip-unit`, a `<clip>`'s `unit` or `LoadOptions::unit`";
 
-/// How [`Model::load`] reads a file.
+/// How [`Model::load`](crate::Model::load) reads a file.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LoadOptions {
@@ -15,6 +15,6 @@ pub struct LoadOptions {
     pub unit: Option<f32>,
     /// The encoding of a text file that has no byte-order mark, such as `shift_jis`. Default UTF-8.
     pub encoding: Option<String>,
-    /// Whether [`Mesh::colors`] includes textures, which takes decoding them. Default false.
+    /// Whether [`Mesh::colors`](kinerig_anim::Mesh::colors) includes textures, which are then decoded. Default false.
     pub colors: bool,
 }

@@ -1,4 +1,4 @@
-//! What a path really names.
+//! Resolving paths, and making them relative.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -21,7 +21,7 @@ pub fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
-/// The way from one folder to another. It is absolute if they are on different drives.
+/// The relative path from one folder to another. It is absolute if they are on different drives.
 pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let from = resolved(from);
     let to = resolved(to);

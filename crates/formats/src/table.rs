@@ -26,11 +26,11 @@ impl Row {
     /// The cells without their padding, up to the last that is not empty.
     pub fn cells(&self) -> Vec<&str> {
         // The parser sees quotes only directly after a delimiter.
-        fn bare(cell: &str) -> &str {
+        fn unquoted(cell: &str) -> &str {
             let cell = cell.trim();
             cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
         }
-        let mut cells: Vec<&str> = self.record.iter().map(bare).collect();
+        let mut cells: Vec<&str> = self.record.iter().map(unquoted).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         cells
     }
@@ -50,7 +50,7 @@ impl Table {
         limits: &Limits,
         score: impl Fn(&[&str]) -> usize,
     ) -> Result<(Self, Option<usize>)> {
-        const EARLY_ROWS: usize = 50;
+        const HEADER_SEARCH_ROWS: usize = 50;
         let source = decode_source(&read_bytes(path, limits)?, &path.display().to_string(), encoding)?;
         if source.text.trim().is_empty() {
             return Err(Diagnostic::error("the file is empty").in_file(&source.name).into());
@@ -60,7 +60,7 @@ impl Table {
         let mut best_score = 0;
         for delimiter in delimiters {
             let table = Self { source: Arc::clone(&source), delimiter };
-            for (index, row) in table.rows().take(EARLY_ROWS).enumerate() {
+            for (index, row) in table.rows().take(HEADER_SEARCH_ROWS).enumerate() {
                 let row_score = score(&row.cells());
                 if row_score > best_score {
                     best = (delimiter, Some(index));
@@ -94,6 +94,7 @@ impl Table {
         rows.filter(|row| !is_blank_or_comment(&row.cells()))
     }
 
+    /// The file's name in messages.
     pub fn name(&self) -> &str {
         &self.source.name
     }
@@ -170,7 +171,7 @@ pub struct Notation {
 }
 
 impl Notation {
-    /// The number in a cell, finite in `f32` too. The error has no place yet.
+    /// The number in a cell, finite in `f32` too. The caller adds the location to an error.
     pub fn number(self, cell: &str) -> Result<f64, Diagnostic> {
         let refuse = |cause: &str| Diagnostic::error(format!("`{}` {cause}", shortened(cell)));
         let plain = if cell.contains('−') { Cow::Owned(cell.replace('−', "-")) } else { Cow::Borrowed(cell) };

@@ -13,17 +13,17 @@ use crate::model::Model;
 use crate::options::LoadOptions;
 use crate::sequence::{SequenceOptions, Shapes};
 
-const FORMS: &str = "the ground is `slope:ANGLE[,HEADING]`, `stairs:RISE,RUN[,START]`, or the file of a mesh";
+const SYNTAX_HELP: &str = "the ground is `slope:ANGLE[,HEADING]`, `stairs:RISE,RUN[,START]`, or the file of a mesh";
 
 /// Ground in metres, with Y up. Clones share it.
 #[derive(Clone, Debug)]
 pub struct Terrain {
-    form: Arc<Form>,
+    surface: Arc<Surface>,
     files: Vec<PathBuf>,
 }
 
 #[derive(Debug)]
-enum Form {
+enum Surface {
     /// Through the origin, with this rise for each metre along x and z.
     Slope(Vec2),
     /// Level up to z = `start`.
@@ -38,7 +38,7 @@ enum Form {
 /// Two are equal if one is a clone of the other.
 impl PartialEq for Terrain {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.form, &other.form)
+        Arc::ptr_eq(&self.surface, &other.surface)
     }
 }
 
@@ -51,32 +51,32 @@ impl Terrain {
     /// - The path of an OBJ file in metres, or of a model, whose meshes count in their rest pose.
     pub fn load(text: &str, options: &LoadOptions) -> Result<Self> {
         let refuse =
-            |cause: &str| Diagnostic::error(format!("the ground cannot be `{text}`: {cause}")).with_help(FORMS);
+            |cause: &str| Diagnostic::error(format!("the ground cannot be `{text}`: {cause}")).with_help(SYNTAX_HELP);
         let (kind, values) = text.split_once(':').unwrap_or((text, ""));
         let number = |word: &str| match kind {
             "slope" => word.strip_suffix("deg").unwrap_or(word).parse().ok().filter(|x: &f32| x.is_finite()),
             _ => length(word),
         };
         let numbers: Option<Vec<f32>> = values.split(',').map(|word| number(word.trim())).collect();
-        let form = match (kind, numbers.as_deref()) {
+        let surface = match (kind, numbers.as_deref()) {
             ("slope", Some(&[angle, ..])) if angle.abs() > 80.0 => {
                 return Err(refuse("that is steeper than 80°").into());
             }
             ("slope", Some(&[angle, ref heading @ ..])) if heading.len() < 2 => {
                 let heading = heading.first().unwrap_or(&0.0).to_radians();
-                Form::Slope(Vec2::new(libm::sinf(heading), libm::cosf(heading)) * libm::tanf(angle.to_radians()))
+                Surface::Slope(Vec2::new(libm::sinf(heading), libm::cosf(heading)) * libm::tanf(angle.to_radians()))
             }
             ("stairs", Some(&[rise, run, ..])) if !(0.01..=100.0).contains(&run) || rise.abs() > 5.0 => {
                 return Err(refuse("the run must be from 1 cm to 100 m, and the rise at most 5 m").into());
             }
             ("stairs", Some(&[rise, run, ref start @ ..])) if start.len() < 2 => {
-                Form::Stairs { rise, run, start: *start.first().unwrap_or(&1.0) }
+                Surface::Stairs { rise, run, start: *start.first().unwrap_or(&1.0) }
             }
             ("slope" | "stairs", _) => return Err(refuse("its numbers are missing or wrong").into()),
             _ if Path::new(text).extension().is_none() => return Err(refuse("that is no kind of ground").into()),
             _ => return Self::of_file(Path::new(text), options),
         };
-        Ok(Self { form: Arc::new(form), files: Vec::new() })
+        Ok(Self { surface: Arc::new(surface), files: Vec::new() })
     }
 
     fn of_file(path: &Path, options: &LoadOptions) -> Result<Self> {
@@ -110,7 +110,10 @@ impl Terrain {
                 [a, b, c],
             )
         };
-        Ok(Self { form: Arc::new(Form::Mesh(RTree::bulk_load(triangles.into_iter().map(boxed).collect()))), files })
+        Ok(Self {
+            surface: Arc::new(Surface::Mesh(RTree::bulk_load(triangles.into_iter().map(boxed).collect()))),
+            files,
+        })
     }
 
     /// The files that it was read from.
@@ -120,19 +123,23 @@ impl Terrain {
 
     /// The height and the normal of the first ground straight below a point.
     pub fn under(&self, point: Vec3) -> Option<(f32, Vec3)> {
-        let hit = match *self.form {
-            Form::Slope(slope) => (slope.dot(point.xz()), Vec3::new(-slope.x, 1.0, -slope.y).normalize()),
-            Form::Stairs { rise, run, start } => (rise * (((point.z - start) / run).floor() + 1.0).max(0.0), Vec3::Y),
-            Form::Mesh(ref tree) => {
+        let hit = match *self.surface {
+            Surface::Slope(slope) => (slope.dot(point.xz()), Vec3::new(-slope.x, 1.0, -slope.y).normalize()),
+            Surface::Stairs { rise, run, start } => {
+                (rise * (((point.z - start) / run).floor() + 1.0).max(0.0), Vec3::Y)
+            }
+            Surface::Mesh(ref tree) => {
                 let near = tree.locate_in_envelope_intersecting(AABB::from_point(point.xz().into()));
-                let hits = near.filter_map(|triangle| meet(triangle.data, point.xz())).filter(|hit| hit.0 <= point.y);
+                let hits = near
+                    .filter_map(|triangle| intersect_triangle(triangle.data, point.xz()))
+                    .filter(|hit| hit.0 <= point.y);
                 hits.max_by(|a, b| a.0.total_cmp(&b.0))?
             }
         };
         (hit.0 <= point.y).then_some(hit)
     }
 
-    /// It as the ground of a host that has Y up, and `unit` metres in its unit of length.
+    /// The terrain as the [`Ground`] of a host that has Y up, and `unit` metres in its unit of length.
     pub fn ground(&self, unit: f32) -> impl Ground {
         move |rays: &mut [GroundRay]| {
             for ray in rays {
@@ -143,23 +150,23 @@ impl Terrain {
 
     /// The heading in radians towards which it rises, if it is a slope or stairs.
     pub(crate) fn heading(&self) -> Option<f32> {
-        match *self.form {
-            Form::Slope(slope) => Some(slope.x.atan2(slope.y)),
-            Form::Stairs { rise, .. } => Some(0f32.atan2(rise)),
-            Form::Mesh(_) => None,
+        match *self.surface {
+            Surface::Slope(slope) => Some(slope.x.atan2(slope.y)),
+            Surface::Stairs { rise, .. } => Some(0f32.atan2(rise)),
+            Surface::Mesh(_) => None,
         }
     }
 
     /// Convex faces that cover it between two corners of x and z, and may go beyond. Stairs are a flight down the
     /// middle, with sides that show their profile.
     pub(crate) fn faces(&self, min: Vec2, max: Vec2) -> Vec<Vec<Vec3>> {
-        match *self.form {
-            Form::Slope(slope) => {
+        match *self.surface {
+            Surface::Slope(slope) => {
                 let corners = [min, min.with_y(max.y), max, max.with_y(min.y)];
                 vec![corners.map(|at| Vec3::new(at.x, slope.dot(at), at.y)).to_vec()]
             }
-            Form::Stairs { rise, run, start } => {
-                let [left, right] = [0.35, 0.65].map(|share| min.x + share * (max.x - min.x));
+            Surface::Stairs { rise, run, start } => {
+                let [left, right] = [0.35, 0.65].map(|fraction| min.x + fraction * (max.x - min.x));
                 let [first, last] = [min.y, max.y].map(|z| ((z - start) / run).floor().max(0.0) as u32);
                 let treads = (first..=last).take(10_000).map(|stair| {
                     let near = start + stair as f32 * run;
@@ -182,7 +189,7 @@ impl Terrain {
                 };
                 treads.chain([(0.0, min.y.min(start), start)]).flat_map(faces).collect()
             }
-            Form::Mesh(ref tree) => {
+            Surface::Mesh(ref tree) => {
                 let near = tree.locate_in_envelope_intersecting(AABB::from_corners(min.into(), max.into()));
                 near.map(|triangle| triangle.data.to_vec()).collect()
             }
@@ -198,7 +205,7 @@ fn length(text: &str) -> Option<f32> {
 }
 
 /// The height and upward normal of a triangle over a point of x and z.
-fn meet([a, b, c]: [Vec3; 3], at: Vec2) -> Option<(f32, Vec3)> {
+fn intersect_triangle([a, b, c]: [Vec3; 3], at: Vec2) -> Option<(f32, Vec3)> {
     // Neighbours compute a shared edge from the same products, so no point falls between them.
     let [u, v, w] = [(b, c), (c, a), (a, b)].map(|(p, q)| (p.xz() - at).perp_dot(q.xz() - at));
     let area = u + v + w;

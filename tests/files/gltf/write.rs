@@ -23,7 +23,8 @@ fn assert_plays(written: &Model, bake: &Bake) {
 
 #[test]
 fn a_model_from_no_file_keeps_its_shape_in_metres() {
-    let (arm, written) = (arm(), reload(&arm(), None));
+    let arm = arm();
+    let written = reload(&arm, None);
     assert_eq!(written.skeleton.morphs(), arm.skeleton.morphs());
     assert_eq!(written.skeleton.path(0), "upper arm/左腕/hand");
     // The prop's joint is a bone, so the prop gets a node of its own, which comes last and repeats no name.

@@ -58,7 +58,7 @@ fn positions_agree_with_blender() {
     // Blender reads only joints with no rotation channels or three.
     let sample = bvh::SAMPLE.replace("1 Zrotation", "3 Zrotation Yrotation Xrotation");
     let sample = sample.replace("30 0 0 0 0 0\n", "30 0 0 0 0 0 0 0\n").replace("15\n", "15 25 35\n");
-    for (name, text) in [("sample.bvh", sample), ("written.bvh", bvh::written(&bvh::tangled_bake()).0)] {
+    for (name, text) in [("sample.bvh", sample), ("written.bvh", bvh::written(&bvh::random_bake()).0)] {
         files.push(folder.path().join(name));
         std::fs::write(folder.path().join(name), text).unwrap();
     }

@@ -74,7 +74,7 @@ fn names_survive_and_the_unit_is_said() {
 fn the_way_it_is_saved_changes_nothing() {
     let plain = load("a.bvh", SAMPLE).unwrap();
     let (hierarchy, motion) = SAMPLE.split_once("MOTION").unwrap();
-    let respelt = [
+    let variants = [
         SAMPLE.replace(' ', "\t"),
         SAMPLE.replace('\n', " \n\n"),
         SAMPLE.trim_end().to_owned(),
@@ -84,7 +84,7 @@ fn the_way_it_is_saved_changes_nothing() {
         SAMPLE.replace("JOINT", "Joint").replace("rotation", "ROTATION").replace("Frame Time:", "frame time :"),
         SAMPLE.replace("3 0 0 0 0 30", "3\n0 0 0 0 30").replace("6 40", "6\n4.0E+1"),
     ];
-    for (form, encoding) in saved_forms(SAMPLE).into_iter().chain(respelt.map(|text| (text.into_bytes(), None))) {
+    for (form, encoding) in saved_forms(SAMPLE).into_iter().chain(variants.map(|text| (text.into_bytes(), None))) {
         let mut options = LoadOptions::default();
         options.encoding = encoding.map(str::to_owned);
         let model = with_file("a.bvh", form, |path| Model::load(path, &options)).unwrap();
@@ -159,7 +159,7 @@ pub fn written(bake: &Bake) -> (String, String) {
 }
 
 /// Two trees with random rest transforms, in which joints turn, move and scale.
-pub fn tangled_bake() -> Bake {
+pub fn random_bake() -> Bake {
     let mut random = Random(2);
     let parents = [Some(3), Some(0), Some(1), None, None, Some(4), Some(0), Some(2)];
     let joints = parents.iter().enumerate().map(|(index, &parent)| {
@@ -180,7 +180,7 @@ pub fn tangled_bake() -> Bake {
 
 #[test]
 fn any_skeleton_is_written_with_its_positions() {
-    let bake = tangled_bake();
+    let bake = random_bake();
     let (text, warnings) = written(&bake);
     assert!(warnings.contains("cannot hold scale: left out for `j1`"), "{warnings}");
     let model = load("a.bvh", text).unwrap();

@@ -10,12 +10,12 @@ use crate::common::data;
 const QUATERNIUS: &str = "gltf/quaternius/AnimationLibrary_Godot_Standard.gltf";
 const WALK: &str = "locomotion/accad-male1/Male1_B3_Walk.bvh";
 
-fn played(source: &Model, target: &Model) -> Clip {
+fn retargeted(source: &Model, target: &Model) -> Clip {
     retarget(&source.clips[0], source.character(), target.character(), &RetargetOptions::default()).unwrap().clip
 }
 
 /// The height of the lowest skinned vertex in every third frame, in metres.
-fn soles(model: &Model, clip: &Clip) -> Vec<f32> {
+fn lowest_vertex_heights(model: &Model, clip: &Clip) -> Vec<f32> {
     let lowest = |&time: &f32| {
         let matrices = model.skeleton.model_matrices(&pose_at(&model.skeleton, clip, time));
         model
@@ -35,8 +35,9 @@ fn a_walk_keeps_its_feet_at_the_ground() {
     let walk = load_data(WALK);
     for path in [QUATERNIUS, "gltf/valid/White_M_1_Casual.glb", "gltf/kaykit/Knight.glb"] {
         let model = load_data(path);
-        let soles = soles(&model, &played(&walk, &model));
-        let (low, high) = soles.iter().fold((f32::MAX, f32::MIN), |(low, high), &y| (low.min(y), high.max(y)));
+        let lowest_vertex_heights = lowest_vertex_heights(&model, &retargeted(&walk, &model));
+        let (low, high) =
+            lowest_vertex_heights.iter().fold((f32::MAX, f32::MIN), |(low, high), &y| (low.min(y), high.max(y)));
         println!("{path}: lowest vertex from {low:.4} to {high:.4} m");
         assert!(low > -0.03 && high < 0.03);
     }
@@ -47,11 +48,11 @@ fn a_walk_keeps_its_feet_at_the_ground() {
 fn a_walk_follows_the_limbs_without_twisting_them() {
     let walk = load_data(WALK);
     let model = load_data(QUATERNIUS);
-    let clip = played(&walk, &model);
+    let clip = retargeted(&walk, &model);
     let skeleton = &model.skeleton;
     let rest = skeleton.rest_pose();
     let rest_rotations = skeleton.model_rotations(&rest);
-    let rest_places = positions(skeleton, &rest);
+    let rest_positions = positions(skeleton, &rest);
     let limbs = [
         (["Arm", "ForeArm", "Hand"], ["upper_arm", "forearm", "hand"], Vec3::Z),
         (["UpLeg", "Leg", "Foot"], ["thigh", "shin", "foot"], -Vec3::Z),
@@ -61,19 +62,19 @@ fn a_walk_follows_the_limbs_without_twisting_them() {
     for &time in clip.tracks[0].times() {
         let pose = pose_at(skeleton, &clip, time);
         let rotations = skeleton.model_rotations(&pose);
-        let places = positions(skeleton, &pose);
+        let joint_positions = positions(skeleton, &pose);
         let captured = positions(&walk.skeleton, &pose_at(&walk.skeleton, &walk.clips[0], time));
         for ((theirs, ours, folds_towards), side) in
             limbs.into_iter().flat_map(|limb| [(limb, "Left"), (limb, "Right")])
         {
             let theirs = theirs.map(|name| walk.skeleton.find(&format!("{side}{name}")).unwrap());
             let ours = ours.map(|name| skeleton.find(&format!("DEF-{name}.{}", &side[..1])).unwrap());
-            let bones = |places: &[Vec3], [a, b, c]: [usize; 3]| {
-                [places[b] - places[a], places[c] - places[b]].map(Vec3::normalize)
+            let bones = |joint_positions: &[Vec3], [a, b, c]: [usize; 3]| {
+                [joint_positions[b] - joint_positions[a], joint_positions[c] - joint_positions[b]].map(Vec3::normalize)
             };
-            let [upper, lower] = bones(&places, ours);
+            let [upper, lower] = bones(&joint_positions, ours);
             let expected = bones(&captured, theirs);
-            let at_rest = bones(&rest_places, ours);
+            let at_rest = bones(&rest_positions, ours);
             assert!(upper.distance(expected[0]) < 1e-3 && lower.distance(expected[1]) < 1e-3);
 
             let [upper_turn, lower_turn, end_turn] =

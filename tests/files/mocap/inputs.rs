@@ -48,7 +48,7 @@ const EXPECTED: [&str; 6] = [
 fn every_saved_form_gives_the_same_values() {
     let semicolons =
         SAMPLE.replace(',', ";").replace("5;", "50;").replace("0.5", "0,5").replace("1.5", "1,5").replace("2.5", "2,5");
-    let respelt = [
+    let variants = [
         SAMPLE.to_owned(),
         format!("sep=;\n{semicolons}"),
         semicolons.replace(';', "\t"),
@@ -59,7 +59,7 @@ fn every_saved_form_gives_the_same_values() {
         SAMPLE.replace(",1,1,", ",TRUE,yes").replace("0,0,", "False,no,"),
         SAMPLE.replace('\n', ",\n").replace("gait,", "gait,#notes").replace("run,", "run,fast"),
     ];
-    for (form, encoding) in saved_forms(SAMPLE).into_iter().chain(respelt.map(|text| (text.into_bytes(), None))) {
+    for (form, encoding) in saved_forms(SAMPLE).into_iter().chain(variants.map(|text| (text.into_bytes(), None))) {
         let inputs = load_encoded(&form, encoding).unwrap();
         assert_eq!(frames(&inputs), EXPECTED, "{}", String::from_utf8_lossy(&form));
         assert_eq!((inputs.last_time(), inputs.warnings().len()), (1.5, 0));

@@ -1,4 +1,4 @@
-//! Retargeting between generated figures, where the right pose is known.
+//! Retargeting between generated humanoids, where the right pose is known.
 
 use glam::{Quat, Vec3};
 use kinerig::anim::{
@@ -69,7 +69,7 @@ fn arms_lowered(angle: f32) -> [Quat; JOINTS] {
 }
 
 /// Stands still for ten frames, then travels and turns on the right leg while every other part moves.
-fn performance(frame: usize) -> Vec<(Quat, Vec3)> {
+fn reference_motion(frame: usize) -> Vec<(Quat, Vec3)> {
     let t = frame.saturating_sub(10) as f32 / 20.0;
     let mut turns = arms_lowered(1.2);
     turns[0] = Quat::from_rotation_y(t);
@@ -85,8 +85,8 @@ fn performance(frame: usize) -> Vec<(Quat, Vec3)> {
     posed(&turns, Vec3::new(t, 0.0, 2.0 * t))
 }
 
-/// One way to rig the figure.
-struct Figure {
+/// One way to rig the humanoid.
+struct TestRig {
     names: &'static str,
     /// Each bone's frame in the T pose.
     frames: [Quat; JOINTS],
@@ -94,7 +94,7 @@ struct Figure {
     size: f32,
 }
 
-impl Figure {
+impl TestRig {
     fn new(names: &'static str, seed: u64, facing: Quat, size: f32) -> Self {
         let mut random = Random(seed * 7919 + 1);
         Self { names, frames: [(); JOINTS].map(|()| random.rotation()), facing, size }
@@ -127,7 +127,7 @@ impl Figure {
     }
 
     fn clip(&self, frames: std::ops::Range<usize>) -> Clip {
-        let poses: Vec<Vec<Transform>> = frames.map(|frame| self.local(&performance(frame))).collect();
+        let poses: Vec<Vec<Transform>> = frames.map(|frame| self.local(&reference_motion(frame))).collect();
         let track = |target, joint: usize, range: std::ops::Range<usize>| {
             let values = poses.iter().flat_map(|pose| pose[joint].0[range.clone()].to_vec()).collect();
             Track::new(
@@ -142,15 +142,15 @@ impl Figure {
         Clip::new("performance", rotations.chain([track(TrackTarget::Translation(0), 0, 0..3)]).collect())
     }
 
-    /// Asserts that the result gives this figure the performance, twist included.
+    /// Asserts that the result gives this rig the reference motion, twist included.
     #[track_caller]
-    fn assert_performs(&self, skeleton: &Skeleton, result: &Retargeted, tolerance: f32) {
+    fn assert_plays_reference(&self, skeleton: &Skeleton, result: &Retargeted, tolerance: f32) {
         for frame in 0..FRAMES {
             let found = pose_at(skeleton, &result.clip, frame as f32 / 30.0);
-            let expected = self.local(&performance(frame));
+            let expected = self.local(&reference_motion(frame));
             let rotations = skeleton.model_rotations(&found).into_iter().zip(skeleton.model_rotations(&expected));
-            let places = positions(skeleton, &found).into_iter().zip(positions(skeleton, &expected));
-            for (joint, ((a, b), (p, q))) in rotations.zip(places).enumerate() {
+            let joint_positions = positions(skeleton, &found).into_iter().zip(positions(skeleton, &expected));
+            for (joint, ((a, b), (p, q))) in rotations.zip(joint_positions).enumerate() {
                 let angle = 2.0 * (a * b.inverse()).xyz().length();
                 let distance = p.distance(q) / self.size;
                 assert!(
@@ -163,7 +163,12 @@ impl Figure {
     }
 }
 
-fn play(clip: &Clip, source: &Skeleton, target: &Skeleton, options: &RetargetOptions) -> kinerig::Result<Retargeted> {
+fn run_retarget(
+    clip: &Clip,
+    source: &Skeleton,
+    target: &Skeleton,
+    options: &RetargetOptions,
+) -> kinerig::Result<Retargeted> {
     retarget(clip, RetargetModel::new(source, 1.0), RetargetModel::new(target, 1.0), options)
 }
 
@@ -175,22 +180,23 @@ fn names_frames_rest_pose_facing_and_size_are_compensated() {
         Quat::from_rotation_x(std::f32::consts::FRAC_PI_2),
     ];
     for (index, names) in CONVENTIONS.into_iter().enumerate() {
-        let source = Figure::new(CONVENTIONS[(index + 1) % CONVENTIONS.len()], 1, facings[index % 3], 100.0);
-        let target = Figure::new(names, 2, facings[index % 2], 0.8);
+        let source = TestRig::new(CONVENTIONS[(index + 1) % CONVENTIONS.len()], 1, facings[index % 3], 100.0);
+        let target = TestRig::new(names, 2, facings[index % 2], 0.8);
         let skeleton = target.resting(0.8);
         let result =
-            play(&source.clip(0..FRAMES), &source.resting(0.0), &skeleton, &RetargetOptions::default()).unwrap();
+            run_retarget(&source.clip(0..FRAMES), &source.resting(0.0), &skeleton, &RetargetOptions::default())
+                .unwrap();
         assert_eq!(result.pairs, (0..JOINTS).map(|joint| (joint, joint)).collect::<Vec<_>>(), "{names}");
-        target.assert_performs(&skeleton, &result, 1e-4);
+        target.assert_plays_reference(&skeleton, &result, 1e-4);
     }
 }
 
 #[test]
 fn a_meaningless_zero_pose_gives_way_to_a_standing_frame() {
-    let source = Figure::new(CONVENTIONS[0], 3, Quat::IDENTITY, 100.0);
-    let target = Figure::new(CONVENTIONS[4], 4, Quat::IDENTITY, 1.0);
+    let source = TestRig::new(CONVENTIONS[0], 3, Quat::IDENTITY, 100.0);
+    let target = TestRig::new(CONVENTIONS[4], 4, Quat::IDENTITY, 1.0);
     let zero_pose: Vec<Transform> =
-        source.local(&performance(0)).iter().map(|local| local.with_rotation(Quat::IDENTITY)).collect();
+        source.local(&reference_motion(0)).iter().map(|local| local.with_rotation(Quat::IDENTITY)).collect();
     let skeleton = target.resting(0.0);
     // The automatic reference is a mean that takes in the first frames of movement.
     for (reference, tolerance) in
@@ -198,16 +204,16 @@ fn a_meaningless_zero_pose_gives_way_to_a_standing_frame() {
     {
         let mut options = RetargetOptions::default();
         options.reference = reference;
-        let result = play(&source.clip(0..FRAMES), &source.skeleton(&zero_pose), &skeleton, &options).unwrap();
-        target.assert_performs(&skeleton, &result, tolerance);
+        let result = run_retarget(&source.clip(0..FRAMES), &source.skeleton(&zero_pose), &skeleton, &options).unwrap();
+        target.assert_plays_reference(&skeleton, &result, tolerance);
     }
 }
 
 #[test]
 fn the_same_skeleton_gets_the_same_keys_in_its_own_unit() {
     let plain_names = CONVENTIONS[0].replace("m:", "").leak();
-    let source = Figure::new(CONVENTIONS[0], 5, Quat::IDENTITY, 4.0);
-    let target = Figure::new(plain_names, 5, Quat::IDENTITY, 1.0);
+    let source = TestRig::new(CONVENTIONS[0], 5, Quat::IDENTITY, 4.0);
+    let target = TestRig::new(plain_names, 5, Quat::IDENTITY, 1.0);
     let from = source.resting(0.0);
     let to = target.resting(0.8);
     let result = retarget(
@@ -242,7 +248,7 @@ fn other_skeletons_go_by_name_and_by_map() {
     let clip = Clip::new("swim", tracks);
     let mut options = RetargetOptions::default();
     options.map = vec![("tail".into(), "fin".into())];
-    let result = play(&clip, &source, &target, &options).unwrap();
+    let result = run_retarget(&clip, &source, &target, &options).unwrap();
     let mut pose = target.rest_pose();
     let mut morphs = [0.0; 2];
     result.clip.sample(0.0, &mut pose, &mut morphs);
@@ -252,18 +258,21 @@ fn other_skeletons_go_by_name_and_by_map() {
     assert!(result.warnings[0].message.contains("`frown`"));
 
     options.map = vec![("tial".into(), "fin".into())];
-    assert_refused(play(&clip, &source, &target, &options), &["`tial`", "has `tail`"]);
-    let stranger = chain(["p", "q"], 1.0, frame, &[]);
-    assert_refused(play(&clip, &source, &stranger, &RetargetOptions::default()), &["`swim` shares no joint", "map"]);
+    assert_refused(run_retarget(&clip, &source, &target, &options), &["`tial`", "has `tail`"]);
+    let unrelated = chain(["p", "q"], 1.0, frame, &[]);
+    assert_refused(
+        run_retarget(&clip, &source, &unrelated, &RetargetOptions::default()),
+        &["`swim` shares no joint", "map"],
+    );
 }
 
 #[test]
 fn degenerate_bodies_give_a_finite_clip_or_an_error() {
-    let figure = Figure::new(CONVENTIONS[0], 6, Quat::IDENTITY, 1.0);
-    let clip = figure.clip(8..14);
+    let rig = TestRig::new(CONVENTIONS[0], 6, Quat::IDENTITY, 1.0);
+    let clip = rig.clip(8..14);
     let mut random = Random(6);
     let mut degenerate = || {
-        let mut rest = figure.resting(0.0).rest_pose();
+        let mut rest = rig.resting(0.0).rest_pose();
         for _ in 0..random.below(12) {
             let joint = random.below(JOINTS);
             let size = [0.0, 0.0, 1e-30, -1.0, 1e30][random.below(5)];
@@ -273,12 +282,12 @@ fn degenerate_bodies_give_a_finite_clip_or_an_error() {
                 _ => rest[joint].with_translation(random.vector() * size),
             };
         }
-        figure.skeleton(&rest)
+        rig.skeleton(&rest)
     };
     for _ in 0..500 {
         let source = degenerate();
         let target = degenerate();
-        if let Ok(result) = play(&clip, &source, &target, &RetargetOptions::default()) {
+        if let Ok(result) = run_retarget(&clip, &source, &target, &RetargetOptions::default()) {
             assert!(pose_at(&target, &result.clip, 0.1).iter().all(Transform::is_finite));
         }
     }

@@ -4,7 +4,7 @@ use glam::Vec3;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Joint, Limits, Transform};
 
-use super::words::Words;
+use super::tokenizer::Tokenizer;
 use crate::text::shortened;
 
 /// Follows a joint's name to name its End Site.
@@ -34,38 +34,38 @@ struct Block {
 }
 
 /// Reads up to and including the word `MOTION`. End Sites become leaf joints.
-pub(super) fn read(words: &mut Words, limits: &Limits) -> Result<(Vec<Joint>, Vec<Channel>), Diagnostic> {
-    words.expect("HIERARCHY")?;
+pub(super) fn read(tokenizer: &mut Tokenizer, limits: &Limits) -> Result<(Vec<Joint>, Vec<Channel>), Diagnostic> {
+    tokenizer.expect("HIERARCHY")?;
     let mut joints = Vec::<Joint>::new();
     let mut channels = Vec::<Channel>::new();
     let mut open = Vec::<Block>::new();
     loop {
-        let word = words.next();
+        let word = tokenizer.next();
         match (word.to_ascii_uppercase().as_str(), open.last_mut()) {
             ("MOTION", None) if !joints.is_empty() => return Ok((joints, channels)),
             ("HIERARCHY", None) => {}
             ("ROOT", None) | ("JOINT", Some(Block { is_end_site: false, .. })) => {
-                let name = words.name();
+                let name = tokenizer.name();
                 let name = if name.is_empty() { format!("node_{}", joints.len()) } else { name };
-                open_block(words, name, false, &mut joints, &mut open, limits)?;
+                open_block(tokenizer, name, false, &mut joints, &mut open, limits)?;
             }
             ("END" | "ENDSITE", Some(Block { is_end_site: false, joint, .. })) => {
-                words.name();
+                tokenizer.name();
                 let name = format!("{}{END_SUFFIX}", joints[*joint].name);
-                open_block(words, name, true, &mut joints, &mut open, limits)?;
+                open_block(tokenizer, name, true, &mut joints, &mut open, limits)?;
             }
             ("OFFSET", Some(block @ Block { has_offset: false, .. })) => {
-                let mut component = || words.number("a number of the OFFSET").map(|number| number as f32);
+                let mut component = || tokenizer.number("a number of the OFFSET").map(|number| number as f32);
                 let offset = Vec3::new(component()?, component()?, component()?);
                 joints[block.joint].rest = Transform::IDENTITY.with_translation(offset);
                 block.has_offset = true;
             }
             ("CHANNELS", Some(block @ Block { has_channels: false, .. })) => {
-                read_channels(words, block.joint, &mut channels)?;
+                read_channels(tokenizer, block.joint, &mut channels)?;
                 block.has_channels = true;
             }
             ("}", Some(Block { has_offset: true, .. })) => drop(open.pop()),
-            (_, block) => return Err(words.unexpected(word, &expected(block.as_deref(), &joints))),
+            (_, block) => return Err(tokenizer.unexpected(word, &expected(block.as_deref(), &joints))),
         }
     }
 }
@@ -83,7 +83,7 @@ fn expected(block: Option<&Block>, joints: &[Joint]) -> String {
 }
 
 fn open_block(
-    words: &mut Words,
+    tokenizer: &mut Tokenizer,
     name: String,
     is_end_site: bool,
     joints: &mut Vec<Joint>,
@@ -93,32 +93,32 @@ fn open_block(
     /// Bytes. End Sites repeat their parent's name, so a longer one could fill memory.
     const LONGEST_NAME: usize = 4096;
     if name.len() > LONGEST_NAME {
-        return Err(words.place(Diagnostic::error(format!("a joint's name is longer than {LONGEST_NAME} bytes"))));
+        return Err(tokenizer.locate(Diagnostic::error(format!("a joint's name is longer than {LONGEST_NAME} bytes"))));
     }
-    words.expect("{")?;
+    tokenizer.expect("{")?;
     if open.len() >= limits.nesting {
-        return Err(words.place(exceeded("the nesting of braces", "nesting", limits.nesting)));
+        return Err(tokenizer.locate(exceeded("the nesting of braces", "nesting", limits.nesting)));
     }
     if joints.len() >= limits.joints {
-        return Err(words.place(exceeded("the number of joints", "joints", limits.joints)));
+        return Err(tokenizer.locate(exceeded("the number of joints", "joints", limits.joints)));
     }
     joints.push(Joint::new(name, open.last().map(|parent| parent.joint), Transform::IDENTITY));
     open.push(Block { joint: joints.len() - 1, is_end_site, has_offset: false, has_channels: false });
     Ok(())
 }
 
-fn read_channels(words: &mut Words, joint: usize, channels: &mut Vec<Channel>) -> Result<(), Diagnostic> {
-    let word = words.next();
+fn read_channels(tokenizer: &mut Tokenizer, joint: usize, channels: &mut Vec<Channel>) -> Result<(), Diagnostic> {
+    let word = tokenizer.next();
     let count = word.parse::<usize>().ok().filter(|&count| count <= 9);
-    let count = count.ok_or_else(|| words.unexpected(word, "a number of channels from 0 to 9"))?;
+    let count = count.ok_or_else(|| tokenizer.unexpected(word, "a number of channels from 0 to 9"))?;
     let first = channels.len();
     for _ in 0..count {
-        let word = words.next();
+        let word = tokenizer.next();
         let (kind, axis) = parse_channel(word)
-            .ok_or_else(|| words.unexpected(word, &format!("{count} channels like `Xposition` or `Zrotation`")))?;
+            .ok_or_else(|| tokenizer.unexpected(word, &format!("{count} channels like `Xposition` or `Zrotation`")))?;
         // Rotations may return to an axis, as in Z X Z.
         if kind != Kind::Rotation && channels[first..].iter().any(|other| (other.kind, other.axis) == (kind, axis)) {
-            return Err(words.place(Diagnostic::error(format!("the joint has two `{word}` channels"))));
+            return Err(tokenizer.locate(Diagnostic::error(format!("the joint has two `{word}` channels"))));
         }
         channels.push(Channel { joint, kind, axis });
     }

@@ -2,8 +2,8 @@
 
 mod hierarchy;
 mod motion;
+mod tokenizer;
 mod unit;
-mod words;
 pub(crate) mod write;
 
 use std::path::Path;
@@ -17,10 +17,10 @@ use crate::text::decode_source;
 /// The model in the bytes of the BVH file at `path`. Its clip is named after the file.
 pub(crate) fn read(bytes: &[u8], path: &Path, options: &LoadOptions) -> Result<Model> {
     let source = decode_source(bytes, &path.display().to_string(), options.encoding.as_deref())?;
-    let mut words = words::Words::new(&source);
+    let mut tokenizer = tokenizer::Tokenizer::new(&source);
     let mut warnings = Vec::new();
-    let (joints, channels) = hierarchy::read(&mut words, &options.limits)?;
-    let tracks = motion::read(&mut words, &joints, &channels, &options.limits, &mut warnings)?;
+    let (joints, channels) = hierarchy::read(&mut tokenizer, &options.limits)?;
+    let tracks = motion::read(&mut tokenizer, &joints, &channels, &options.limits, &mut warnings)?;
     let skeleton = Skeleton::new(joints, Vec::new())?;
     let clip = Clip::new(path.file_stem().unwrap_or_default().to_string_lossy(), tracks);
 

@@ -5,11 +5,11 @@ use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget};
 
 use super::hierarchy::{Channel, Kind};
-use super::words::Words;
+use super::tokenizer::Tokenizer;
 
 /// The tracks of the section after the word `MOTION`; none if it has no frames.
 pub(super) fn read(
-    words: &mut Words,
+    tokenizer: &mut Tokenizer,
     joints: &[Joint],
     channels: &[Channel],
     limits: &Limits,
@@ -17,73 +17,75 @@ pub(super) fn read(
 ) -> Result<Vec<Track>> {
     // As keys, a joint's three channels take a time and up to four floats.
     let frame_bytes = 20 * channels.chunk_by(|a, b| (a.joint, a.kind) == (b.joint, b.kind)).count().max(1);
-    let most_frames = limits.file_bytes / frame_bytes;
+    let max_frames = limits.file_bytes / frame_bytes;
     let too_many = |frames: &dyn std::fmt::Display| {
         exceeded(&format!("the data of {frames} frames"), "file_bytes", limits.file_bytes)
     };
 
-    words.expect("Frames")?;
-    words.take(":");
-    let claimed = words.number("the number of frames")?;
-    let claim = words.clone();
-    if claimed > most_frames as f64 {
+    tokenizer.expect("Frames")?;
+    tokenizer.take(":");
+    let claimed = tokenizer.number("the number of frames")?;
+    let at_frame_count = tokenizer.clone();
+    if claimed > max_frames as f64 {
         let note = "the header claims this count; if it is wrong, correct it";
-        return Err(claim.place(too_many(&claimed)).with_note(note).into());
+        return Err(at_frame_count.locate(too_many(&claimed)).with_note(note).into());
     }
-    if !words.take("FrameTime") {
-        words.expect("Frame")?;
-        words.expect("Time")?;
+    if !tokenizer.take("FrameTime") {
+        tokenizer.expect("Frame")?;
+        tokenizer.expect("Time")?;
     }
-    words.take(":");
-    let frame_time = words.number("the seconds from frame to frame")?;
-    let timing = words.clone();
+    tokenizer.take(":");
+    let frame_time = tokenizer.number("the seconds from frame to frame")?;
+    let at_frame_time = tokenizer.clone();
 
-    let numbers = read_rows(words, channels.len(), claimed)?;
+    let numbers = read_rows(tokenizer, channels.len(), claimed)?;
     let frames = numbers.len().checked_div(channels.len()).unwrap_or(0);
-    if frames > most_frames {
-        return Err(claim.place(too_many(&frames)).into());
+    if frames > max_frames {
+        return Err(at_frame_count.locate(too_many(&frames)).into());
     }
     if frames > 1 && !(frame_time > 0.0 && ((frame_time * frames as f64) as f32).is_finite()) {
         let problem = Diagnostic::error("the frame time is not a usable positive number of seconds");
-        return Err(timing.place(problem).with_help("30 frames a second is `Frame Time: 0.0333333`").into());
+        return Err(at_frame_time.locate(problem).with_help("30 frames a second is `Frame Time: 0.0333333`").into());
     }
     if frames == 0 && claimed > 0.0 && !channels.is_empty() {
-        return Err(timing.place(Diagnostic::error("the file is cut off: it ends before its first frame")).into());
+        return Err(at_frame_time
+            .locate(Diagnostic::error("the file is cut off: it ends before its first frame"))
+            .into());
     }
     if frames as f64 != claimed && !channels.is_empty() {
         let message = format!("the header claims {claimed} frames, but the file has {frames}, which are all used");
-        warnings.push(claim.place(Diagnostic::warning(message)));
+        warnings.push(at_frame_count.locate(Diagnostic::warning(message)));
     }
     let times: Vec<f32> = (0..frames).map(|frame| (frame as f64 * frame_time) as f32).collect();
     if frames == 0 { Ok(Vec::new()) } else { tracks(joints, channels, &numbers, &times) }
 }
 
 /// Whole frames of `width` numbers. A frame is a line, unless all are wrapped and add up to the `claimed` count.
-fn read_rows(words: &mut Words, width: usize, claimed: f64) -> Result<Vec<f32>, Diagnostic> {
+fn read_rows(tokenizer: &mut Tokenizer, width: usize, claimed: f64) -> Result<Vec<f32>, Diagnostic> {
     let mut numbers = Vec::new();
-    let mut first_misfit = None;
-    let mut straddles = false;
+    let mut first_bad_row = None;
+    let mut row_spans_frames = false;
     let mut lines = 0;
-    words.skip_blanks();
-    while !words.at_end() {
+    tokenizer.skip_blanks();
+    while !tokenizer.at_end() {
         let start = numbers.len();
-        numbers.push(words.number("a number")? as f32);
-        let line = words.clone();
-        while !words.skip_blanks() && !words.at_end() {
-            numbers.push(words.number("a number")? as f32);
+        numbers.push(tokenizer.number("a number")? as f32);
+        let line = tokenizer.clone();
+        while !tokenizer.skip_blanks() && !tokenizer.at_end() {
+            numbers.push(tokenizer.number("a number")? as f32);
         }
         let count = numbers.len() - start;
         if count != width {
-            first_misfit.get_or_insert((line, count, lines, words.at_end()));
-            straddles |= start % width.max(1) + count > width;
+            first_bad_row.get_or_insert((line, count, lines, tokenizer.at_end()));
+            row_spans_frames |= start % width.max(1) + count > width;
         }
         lines += 1;
     }
-    let Some((line, count, frames_before, is_last)) = first_misfit else { return Ok(numbers) };
-    if numbers.len() as f64 == claimed * width as f64 && (!straddles || lines == 1) {
+    let Some((line, count, frames_before, is_last)) = first_bad_row else { return Ok(numbers) };
+    if numbers.len() as f64 == claimed * width as f64 && (!row_spans_frames || lines == 1) {
         return Ok(numbers);
     }
-    Err(line.place(if is_last && count < width {
+    Err(line.locate(if is_last && count < width {
         Diagnostic::error(format!("the file is cut off: its last frame has {count} of {width} numbers"))
             .with_help(format!("export it again, or delete this line to keep the {frames_before} frames before it"))
     } else {
@@ -133,12 +135,12 @@ fn vectors<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)]
 fn rotations<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)]) -> Vec<f32> {
     let mut previous = Quat::IDENTITY;
     rows.flat_map(|row| {
-        let turns = columns.iter().map(|&(axis, column)| {
+        let axis_rotations = columns.iter().map(|&(axis, column)| {
             // libm, so that a clip has the same bits on every platform.
             let (sin, cos) = libm::sincos(f64::from(row[column]).to_radians() / 2.0);
             DQuat::from_vec4((DVec3::AXES[axis] * sin).extend(cos))
         });
-        let rotation = turns.product::<DQuat>().as_quat();
+        let rotation = axis_rotations.product::<DQuat>().as_quat();
         previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
         previous.to_array()
     })

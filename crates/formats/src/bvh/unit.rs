@@ -11,7 +11,7 @@ pub(super) struct Unit {
 const METRES: Unit = Unit { name: "metres", metres: 1.0 };
 const CENTIMETRES: Unit = Unit { name: "centimetres", metres: 0.01 };
 const MILLIMETRES: Unit = Unit { name: "millimetres", metres: 0.001 };
-const OF_BODIES: [Unit; 6] = [
+const BODY_UNITS: [Unit; 6] = [
     METRES,
     Unit { name: "decimetres", metres: 0.1 },
     Unit { name: "the 5.644 cm unit of the CMU database", metres: 0.0254 / 0.45 },
@@ -28,12 +28,12 @@ pub(super) fn guess(skeleton: &Skeleton, bone_length: impl Fn(usize) -> f32) -> 
     const BODY_JOINTS: usize = 16;
     const PART_SPAN: f32 = 1.0;
     let (units, expected): (&[Unit], _) = match skeleton.joints().len() {
-        BODY_JOINTS.. => (&OF_BODIES, BODY_SPAN),
+        BODY_JOINTS.. => (&BODY_UNITS, BODY_SPAN),
         _ => (&[METRES, CENTIMETRES, MILLIMETRES], PART_SPAN),
     };
     let span = longest_path(skeleton, bone_length);
-    let misfit = |unit: &Unit| (span * unit.metres / expected).ln().abs();
-    units.iter().copied().min_by(|a, b| misfit(a).total_cmp(&misfit(b))).unwrap_or(METRES)
+    let log_error = |unit: &Unit| (span * unit.metres / expected).ln().abs();
+    units.iter().copied().min_by(|a, b| log_error(a).total_cmp(&log_error(b))).unwrap_or(METRES)
 }
 
 /// The longest walk along the bones, which unlike a height does not depend on the pose.

@@ -22,9 +22,9 @@ use crate::options::HOW_TO_GIVE_UNIT;
 /// that leaves its offset, also has position channels. Several top joints get one root above them.
 pub fn write_bvh(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<Vec<Diagnostic>> {
     let skeleton = &bake.skeleton;
-    let aligned = Aligned::new(skeleton);
+    let aligned = AxisAlignedPoses::new(skeleton);
     let offsets = aligned.translations(&skeleton.rest_pose());
-    let mut warnings = losses(model, bake, &offsets);
+    let mut warnings = export_warnings(model, bake, &offsets);
     let layout = Layout::new(bake, &aligned, offsets, &mut warnings);
     layout.write_hierarchy(skeleton, out)?;
 
@@ -33,31 +33,31 @@ pub fn write_bvh(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<
     for frame in &bake.frames {
         let translations = aligned.translations(&frame.local_pose);
         let mut row = vec![0.0; if layout.added_root.is_some() { 6 } else { 0 }];
-        for &joint in skeleton.order().iter().filter(|&&joint| layout.forms[joint] != Form::EndSite) {
-            if layout.forms[joint] == Form::Moving {
+        for &joint in skeleton.order().iter().filter(|&&joint| layout.kinds[joint] != JointKind::EndSite) {
+            if layout.kinds[joint] == JointKind::Translating {
                 row.extend(translations[joint].to_array());
             }
             angles[joint] = zxy_nearest(aligned.rotation(joint, &frame.local_pose), angles[joint]);
             row.extend(angles[joint].to_array().map(|angle| ((angle.to_degrees() * 1e6).round() / 1e6) as f32));
         }
-        writeln!(out, "{}", spaced(&row))?;
+        writeln!(out, "{}", format_numbers(&row))?;
     }
     Ok(warnings)
 }
 
 /// Numbers with the fewest digits that read back the same, and no exponent or negative zero.
-fn spaced(numbers: &[f32]) -> String {
+fn format_numbers(numbers: &[f32]) -> String {
     let shown = |&number: &f32| if number.abs() < 1e-12 { "0".to_owned() } else { number.to_string() };
     numbers.iter().map(shown).collect::<Vec<_>>().join(" ")
 }
 
 /// Poses in joint frames that are the model's axes at rest.
-struct Aligned<'a> {
+struct AxisAlignedPoses<'a> {
     skeleton: &'a Skeleton,
     rest_rotations: Vec<DQuat>,
 }
 
-impl<'a> Aligned<'a> {
+impl<'a> AxisAlignedPoses<'a> {
     fn new(skeleton: &'a Skeleton) -> Self {
         let rotations = skeleton.model_rotations(&skeleton.rest_pose());
         Self { skeleton, rest_rotations: rotations.iter().map(|rotation| rotation.as_dquat().normalize()).collect() }
@@ -104,9 +104,9 @@ fn zxy_nearest(rotation: DQuat, previous: DVec3) -> DVec3 {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    Moving,
-    Turning,
+enum JointKind {
+    Translating,
+    RotationOnly,
     EndSite,
 }
 
@@ -114,13 +114,13 @@ enum Form {
 struct Layout {
     names: Vec<String>,
     offsets: Vec<Vec3>,
-    forms: Vec<Form>,
+    kinds: Vec<JointKind>,
     has_children: Vec<bool>,
     added_root: Option<String>,
 }
 
 impl Layout {
-    fn new(bake: &Bake, aligned: &Aligned, offsets: Vec<Vec3>, warnings: &mut Vec<Diagnostic>) -> Self {
+    fn new(bake: &Bake, aligned: &AxisAlignedPoses, offsets: Vec<Vec3>, warnings: &mut Vec<Diagnostic>) -> Self {
         let joints = bake.skeleton.joints();
         let mut has_children = vec![false; joints.len()];
         joints.iter().filter_map(|joint| joint.parent).for_each(|parent| has_children[parent] = true);
@@ -132,17 +132,17 @@ impl Layout {
                 && joints[joint].name.strip_suffix(END_SUFFIX) == Some(&joints[parent].name)
                 && bake.frames.iter().all(|frame| aligned.rotation(joint, &frame.local_pose).xyz().length() < 1e-6)
         };
-        let mut forms: Vec<Form> = (joints.iter().enumerate())
+        let mut kinds: Vec<JointKind> = (joints.iter().enumerate())
             .map(|(index, joint)| match joint.parent {
-                None => Form::Moving,
-                Some(parent) if is_tip(index, parent) => Form::EndSite,
-                Some(_) => Form::Turning,
+                None => JointKind::Translating,
+                Some(parent) if is_tip(index, parent) => JointKind::EndSite,
+                Some(_) => JointKind::RotationOnly,
             })
             .collect();
         for frame in &bake.frames {
             for (joint, translation) in aligned.translations(&frame.local_pose).into_iter().enumerate() {
                 if translation.distance(offsets[joint]) > 2e-6 * longest_bone {
-                    forms[joint] = Form::Moving;
+                    kinds[joint] = JointKind::Translating;
                 }
             }
         }
@@ -155,24 +155,24 @@ impl Layout {
             let message = format!("BVH needs unique, plain joint names: `{old}` is written as `{new}`");
             warnings.push(Diagnostic::warning(message).with_note(format!("joints renamed: {}", renamed.count() + 1)));
         }
-        Self { names, offsets, forms, has_children, added_root }
+        Self { names, offsets, kinds, has_children, added_root }
     }
 
     fn write_hierarchy(&self, skeleton: &Skeleton, out: &mut dyn Write) -> io::Result<()> {
-        let mut blocks = Blocks { out, depth: 0 };
+        let mut blocks = BlockWriter { out, depth: 0 };
         writeln!(blocks.out, "HIERARCHY")?;
         if let Some(name) = &self.added_root {
-            blocks.open(name, Vec3::ZERO, Form::Moving)?;
+            blocks.open(name, Vec3::ZERO, JointKind::Translating)?;
         }
         let top = blocks.depth;
         let mut depths = vec![top; self.names.len()];
         for &joint in skeleton.order() {
             depths[joint] = skeleton.joints()[joint].parent.map_or(top, |parent| depths[parent] + 1);
             blocks.close_to(depths[joint])?;
-            blocks.open(&self.names[joint], self.offsets[joint], self.forms[joint])?;
-            if !self.has_children[joint] && self.forms[joint] != Form::EndSite {
+            blocks.open(&self.names[joint], self.offsets[joint], self.kinds[joint])?;
+            if !self.has_children[joint] && self.kinds[joint] != JointKind::EndSite {
                 // Most readers need every chain to end in a tip.
-                blocks.open("", self.offsets[joint] / 4.0, Form::EndSite)?;
+                blocks.open("", self.offsets[joint] / 4.0, JointKind::EndSite)?;
             }
         }
         blocks.close_to(0)
@@ -193,29 +193,29 @@ fn writable_names(wanted: &[&str]) -> Vec<String> {
     wanted.iter().enumerate().map(unique).collect()
 }
 
-struct Blocks<'a> {
+struct BlockWriter<'a> {
     out: &'a mut dyn Write,
     depth: usize,
 }
 
-impl Blocks<'_> {
+impl BlockWriter<'_> {
     fn indent(&self) -> String {
         // Capped, so that a long chain does not make the file's size quadratic.
         "\t".repeat(self.depth.min(64))
     }
 
-    fn open(&mut self, name: &str, offset: Vec3, form: Form) -> io::Result<()> {
+    fn open(&mut self, name: &str, offset: Vec3, kind: JointKind) -> io::Result<()> {
         let indent = self.indent();
-        match form {
-            Form::EndSite => writeln!(self.out, "{indent}End Site")?,
+        match kind {
+            JointKind::EndSite => writeln!(self.out, "{indent}End Site")?,
             _ => writeln!(self.out, "{indent}{} {name}", if self.depth == 0 { "ROOT" } else { "JOINT" })?,
         }
-        writeln!(self.out, "{indent}{{\n{indent}\tOFFSET {}", spaced(&offset.to_array()))?;
+        writeln!(self.out, "{indent}{{\n{indent}\tOFFSET {}", format_numbers(&offset.to_array()))?;
         self.depth += 1;
-        let leading = match form {
-            Form::Moving => "6 Xposition Yposition Zposition",
-            Form::Turning => "3",
-            Form::EndSite => return Ok(()),
+        let leading = match kind {
+            JointKind::Translating => "6 Xposition Yposition Zposition",
+            JointKind::RotationOnly => "3",
+            JointKind::EndSite => return Ok(()),
         };
         writeln!(self.out, "{indent}\tCHANNELS {leading} Zrotation Xrotation Yrotation")
     }
@@ -229,7 +229,7 @@ impl Blocks<'_> {
     }
 }
 
-fn losses(model: &Model, bake: &Bake, offsets: &[Vec3]) -> Vec<Diagnostic> {
+fn export_warnings(model: &Model, bake: &Bake, offsets: &[Vec3]) -> Vec<Diagnostic> {
     let joints = bake.skeleton.joints();
     let morphs = bake.skeleton.morphs();
     let is_scaled = |&index: &usize| {

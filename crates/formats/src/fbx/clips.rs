@@ -6,16 +6,16 @@ use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Clip, Interpolation, Limits, Result, Track, TrackTarget};
 use ufbx::{ElementType, PropFlags, PropType};
 
-use super::convert::{JointOfNode, allocator, quat, refusal, vec3};
+use super::convert::{JointOfNode, allocator, quat, to_diagnostic, vec3};
 
 /// One clip for each stack that animates something, starting at time 0.
 pub(super) fn read(scene: &ufbx::Scene, joint_of: &JointOfNode, limits: &Limits) -> Result<Vec<Clip>> {
     /// Keys a second on curved stretches, at least.
-    const LEAST_RATE: f64 = 60.0;
+    const MIN_RATE: f64 = 60.0;
     // A multiple of the file's rate puts a key on every frame that the animator saw.
     let file_rate = scene.settings.frames_per_second;
     let resample_rate =
-        if (1.0..=1000.0).contains(&file_rate) { file_rate * (LEAST_RATE / file_rate).ceil() } else { LEAST_RATE };
+        if (1.0..=1000.0).contains(&file_rate) { file_rate * (MIN_RATE / file_rate).ceil() } else { MIN_RATE };
     let owners = property_owners(scene);
     let mut clips = Vec::new();
     let mut bytes = 0;
@@ -28,7 +28,7 @@ pub(super) fn read(scene: &ufbx::Scene, joint_of: &JointOfNode, limits: &Limits)
             max_keyframe_segments: 1024,
             ..Default::default()
         };
-        let baked = ufbx::bake_anim(scene, &stack.anim, options).map_err(|error| refusal(&error, limits))?;
+        let baked = ufbx::bake_anim(scene, &stack.anim, options).map_err(|error| to_diagnostic(&error, limits))?;
         let mut tracks = Vec::new();
         for node in &baked.nodes {
             if let Some(joint) = joint_of.get(&scene.nodes[node.typed_id as usize]) {

@@ -1,4 +1,4 @@
-//! ufbx's values, errors and allocators in our terms.
+//! ufbx's values, errors and allocators as Kinerig's types.
 
 use glam::{Affine3A, DQuat, DVec3, Vec3};
 use kinerig_anim::limits::exceeded;
@@ -9,14 +9,14 @@ pub(super) fn allocator(limits: &Limits) -> ufbx::AllocatorOpts {
     ufbx::AllocatorOpts { memory_limit: limits.file_bytes, ..Default::default() }
 }
 
-pub(super) fn refusal(error: &ufbx::Error, limits: &Limits) -> Diagnostic {
+pub(super) fn to_diagnostic(error: &ufbx::Error, limits: &Limits) -> Diagnostic {
     match error.type_ {
         ErrorType::MemoryLimit => exceeded("the data that the file claims", "file_bytes", limits.file_bytes),
         _ => Diagnostic::error(format!("the file is damaged or is not FBX: {}", error.description)),
     }
 }
 
-/// Where each node is among the joints. The scene's own root, which never moves, is none.
+/// The joint index of each node. The scene's own root, which never moves, has none.
 pub(super) struct JointOfNode(Vec<Option<usize>>);
 
 impl JointOfNode {

@@ -34,7 +34,9 @@ pub(super) fn read(
         if !is_finite(&mesh) {
             return Err(Diagnostic::error(format!("mesh `{}` has a number that is not finite", mesh.name)).into());
         }
-        warnings.extend(losses(source).map(|loss| Diagnostic::warning(format!("mesh `{}` {loss}", mesh.name))));
+        warnings.extend(
+            unsupported_features(source).map(|feature| Diagnostic::warning(format!("mesh `{}` {feature}", mesh.name))),
+        );
         meshes.push(mesh);
     }
     Ok(meshes)
@@ -58,7 +60,7 @@ fn is_finite(mesh: &Mesh) -> bool {
         })
 }
 
-fn losses(mesh: &ufbx::Mesh) -> impl Iterator<Item = &'static str> {
+fn unsupported_features(mesh: &ufbx::Mesh) -> impl Iterator<Item = &'static str> {
     use ufbx::SkinningMethod::{BlendedDqLinear, DualQuaternion};
     let mut methods = mesh.skin_deformers.iter().map(|skin| skin.skinning_method);
     [
@@ -74,7 +76,7 @@ fn losses(mesh: &ufbx::Mesh) -> impl Iterator<Item = &'static str> {
         (!mesh.cache_deformers.is_empty(), "has a point cache, which is not used"),
     ]
     .into_iter()
-    .filter_map(|(applies, loss)| applies.then_some(loss))
+    .filter_map(|(applies, feature)| applies.then_some(feature))
 }
 
 fn triangles(mesh: &ufbx::Mesh, mirrored: bool) -> Vec<[u32; 3]> {
@@ -126,11 +128,11 @@ fn colors(mesh: &ufbx::Mesh, node: &ufbx::Node) -> Vec<Vec3> {
     colors
 }
 
-fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, holder: usize, joint_of: &JointOfNode) -> Skin {
-    let with_holder = (holder, Affine3A::IDENTITY);
+fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint_of: &JointOfNode) -> Skin {
+    let mesh_bone = (mesh_joint, Affine3A::IDENTITY);
     let bone = |cluster: &ufbx::SkinCluster| {
         let joint = cluster.bone_node.as_ref().and_then(|node| joint_of.get(node));
-        joint.map_or(with_holder, |joint| (joint, affine(&cluster.mesh_node_to_bone)))
+        joint.map_or(mesh_bone, |joint| (joint, affine(&cluster.mesh_node_to_bone)))
     };
     let mut bones: Vec<(usize, Affine3A)> = deformer.clusters.iter().map(|cluster| bone(cluster)).collect();
     let influences_per_vertex = deformer.max_weights_per_vertex.max(1);
@@ -145,15 +147,13 @@ fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, holder: usize, joint_of:
                 *influence = Influence { bone: weight.cluster_index, weight: (weight.weight / total) as f32 };
             }
         } else {
-            // A vertex that no bone claims stays with the mesh's own node.
-            bones.resize(deformer.clusters.len() + 1, with_holder);
+            // A vertex without weights stays with the mesh's own node.
+            bones.resize(deformer.clusters.len() + 1, mesh_bone);
             own[0] = Influence { bone: deformer.clusters.len() as u32, weight: 1.0 };
         }
     }
-    let (joints, inverse_bind) = bones.into_iter().unzip();
     let mut skin = Skin::default();
-    skin.joints = joints;
-    skin.inverse_bind = inverse_bind;
+    (skin.joints, skin.inverse_bind) = bones.into_iter().unzip();
     skin.influences_per_vertex = influences_per_vertex;
     skin.influences = influences;
     skin
@@ -169,10 +169,8 @@ fn morph_target(channel: &ufbx::BlendChannel, mesh: &ufbx::Mesh, to_node: &Affin
             *total += to_node.transform_vector3(vec3(offset)) * (mask * per_weight);
         }
     }
-    Some({
-        let mut target = MorphTarget::default();
-        target.morph = channel.element.typed_id as usize;
-        target.offsets = offsets;
-        target
-    })
+    let mut target = MorphTarget::default();
+    target.morph = channel.element.typed_id as usize;
+    target.offsets = offsets;
+    Some(target)
 }

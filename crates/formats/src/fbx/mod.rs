@@ -11,7 +11,7 @@ use ufbx::{InheritMode, InheritModeHandling};
 
 use crate::model::Model;
 use crate::options::{HOW_TO_GIVE_UNIT, LoadOptions};
-use convert::{JointOfNode, allocator, quat, refusal, vec3};
+use convert::{JointOfNode, allocator, quat, to_diagnostic, vec3};
 
 /// The last bytes of a whole binary file.
 const BINARY_FOOTER: u128 = 0xf85a_8c6a_def5_d97e_ece9_0ce3_758f_290b;
@@ -20,7 +20,7 @@ const BINARY_FOOTER: u128 = 0xf85a_8c6a_def5_d97e_ece9_0ce3_758f_290b;
 pub(crate) fn read(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Model> {
     let attempt = || {
         let mut scene = parse(bytes, InheritModeHandling::Preserve, None, &options.limits)?;
-        let unit = (options.unit.is_none() && only_poses_as_centimetres(&scene)).then_some(1.0);
+        let unit = (options.unit.is_none() && is_blender_metres_as_centimetres(&scene)).then_some(1.0);
         let options = &LoadOptions { unit: options.unit.or(unit), ..options.clone() };
         if unit.is_some() {
             scene = parse(bytes, InheritModeHandling::Preserve, unit, &options.limits)?;
@@ -36,9 +36,9 @@ pub(crate) fn read(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Mo
     Ok(model)
 }
 
-/// Blender by default keeps its metres, says centimetres, and scales every top node by 100. Taken at its word, a joint
-/// added 12 cm along a bone would lie 12 m away.
-fn only_poses_as_centimetres(scene: &ufbx::Scene) -> bool {
+/// Blender by default keeps its metres, says centimetres, and scales every top node by 100. If the file were read
+/// as centimetres, a joint added 12 cm along a bone would lie 12 m away.
+fn is_blender_metres_as_centimetres(scene: &ufbx::Scene) -> bool {
     let unit = scene.settings.unit_meters;
     let is_blenders = scene.metadata.exporter == ufbx::Exporter::BlenderBinary;
     let is_scaled_up = |scale: ufbx::Vec3| (scale.x * scale.y * scale.z).abs().cbrt() * unit.sqrt() > 1.0;
@@ -73,7 +73,7 @@ fn parse(
         // ufbx accepts text that stops between two lines.
         _ if !is_binary && ends_inside_braces(bytes) => Err(cut_off()),
         Err(_) if is_binary && !bytes.ends_with(&BINARY_FOOTER.to_be_bytes()) => Err(cut_off()),
-        loaded => Ok(loaded.map_err(|error| refusal(&error, limits))?),
+        loaded => Ok(loaded.map_err(|error| to_diagnostic(&error, limits))?),
     }
 }
 

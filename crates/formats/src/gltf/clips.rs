@@ -6,9 +6,9 @@ use std::ops::Range;
 use kinerig_anim::{Clip, Interpolation, Track, TrackTarget};
 use serde_json::Value;
 
-use super::accessor::{Reader, SCALAR, Shape, VEC3, VEC4};
-use super::json::{At, Parsed, whole};
-use crate::names::Distinct;
+use super::accessor::{AccessorType, Reader, SCALAR, VEC3, VEC4};
+use super::json::{GltfResult, JsonCursor, integer};
+use crate::names::UniqueNames;
 
 pub(super) const POINTER: &str = "KHR_animation_pointer";
 
@@ -20,9 +20,9 @@ pub(super) fn values_per_key(interpolation: Interpolation) -> usize {
     if interpolation == Interpolation::Cubic { 3 } else { 1 }
 }
 
-/// The shape of a sampler's output for this target.
-pub(super) fn shape(target: &TrackTarget) -> Shape {
-    [VEC3, VEC4].into_iter().find(|shape| shape.1 == target.width()).unwrap_or(SCALAR)
+/// The accessor type of a sampler's output for this target.
+pub(super) fn accessor_type(target: &TrackTarget) -> AccessorType {
+    [VEC3, VEC4].into_iter().find(|ty| ty.width == target.width()).unwrap_or(SCALAR)
 }
 
 fn pointer(channel: &Value) -> Option<&str> {
@@ -36,7 +36,7 @@ pub(super) fn node_property(channel: &Value) -> Option<(usize, &str)> {
             let (node, property) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
             Some((node.parse().ok()?, property))
         }
-        None => Some((whole(&channel["target"]["node"])?, channel["target"]["path"].as_str()?)),
+        None => Some((integer(&channel["target"]["node"])?, channel["target"]["path"].as_str()?)),
     }
 }
 
@@ -56,9 +56,9 @@ pub(super) fn scale_tracks(clip: &Clip) -> Clip {
 }
 
 /// A clip for each animation, each with a name of its own.
-pub(super) fn read(reader: &mut Reader, node_morphs: &[Range<usize>]) -> Parsed<Vec<Clip>> {
+pub(super) fn read(reader: &mut Reader, node_morphs: &[Range<usize>]) -> GltfResult<Vec<Clip>> {
     let mut clips = Vec::new();
-    let mut names = Distinct::new('_');
+    let mut names = UniqueNames::new('_');
     for (index, animation) in reader.root.get("animations").items()?.enumerate() {
         let samplers = animation.get("samplers");
         let mut tracks = Vec::new();
@@ -77,13 +77,18 @@ pub(super) fn read(reader: &mut Reader, node_morphs: &[Range<usize>]) -> Parsed<
             }
         }
         let name = animation.name()?.map_or_else(|| format!("animation_{index}"), str::to_owned);
-        clips.push(Clip::new(names.claim(&name), tracks));
+        clips.push(Clip::new(names.make_unique(&name), tracks));
     }
     Ok(clips)
 }
 
 /// What a channel animates: one target, or each of a node's morphs, or nothing that a clip can hold.
-fn targets(reader: &Reader, channel: &At, sampler: &At, node_morphs: &[Range<usize>]) -> Parsed<Vec<TrackTarget>> {
+fn targets(
+    reader: &Reader,
+    channel: &JsonCursor,
+    sampler: &JsonCursor,
+    node_morphs: &[Range<usize>],
+) -> GltfResult<Vec<TrackTarget>> {
     if let Some(node) = channel.get("target").get("node").if_present() {
         node.index_in(&reader.root.get("nodes"))?;
     }
@@ -104,30 +109,34 @@ fn targets(reader: &Reader, channel: &At, sampler: &At, node_morphs: &[Range<usi
     }
     let Some(pointer) = pointer(channel.value) else { return Ok(Vec::new()) };
     let input = sampler.get("input");
-    let output = reader.follow("accessors", &sampler.get("output"))?;
-    let keys = reader.follow("accessors", &input)?.get("count").whole()?;
+    let output = reader.lookup("accessors", &sampler.get("output"))?;
+    let keys = reader.lookup("accessors", &input)?.get("count").integer()?;
     let values = keys.saturating_mul(values_per_key(interpolation(sampler)?));
-    let is_one_number = output.value["type"] == SCALAR.0 && output.get("count").whole()? == values;
+    let is_one_number = output.value["type"] == SCALAR.name && output.get("count").integer()? == values;
     Ok(is_one_number.then(|| TrackTarget::Curve(pointer.to_owned())).into_iter().collect())
 }
 
-fn interpolation(sampler: &At) -> Parsed<Interpolation> {
+fn interpolation(sampler: &JsonCursor) -> GltfResult<Interpolation> {
     let at = sampler.get("interpolation");
     let name = at.text()?.unwrap_or("LINEAR");
     let known = INTERPOLATIONS.iter().find(|known| known.0 == name);
     known.map(|known| known.1).ok_or_else(|| at.error("must be `LINEAR`, `STEP` or `CUBICSPLINE`"))
 }
 
-/// A track for each of the targets, whose values take turns in the sampler's output.
-fn tracks(reader: &mut Reader, sampler: &At, targets: &[TrackTarget]) -> Parsed<Vec<Track>> {
+/// A track for each of the targets, whose values are interleaved in the sampler's output.
+fn tracks(reader: &mut Reader, sampler: &JsonCursor, targets: &[TrackTarget]) -> GltfResult<Vec<Track>> {
     let interpolation = interpolation(sampler)?;
-    let shape = shape(&targets[0]);
+    let ty = accessor_type(&targets[0]);
     let times = reader.floats(&sampler.get("input"), SCALAR, None)?;
     let values = times.len() * values_per_key(interpolation);
-    let output = reader.floats(&sampler.get("output"), shape, Some(values.saturating_mul(targets.len())))?;
-    reader.spend(sampler, targets.len(), size_of::<Track>() + (times.len() + values * shape.1) * size_of::<f32>())?;
-    let track = |(turn, target): (usize, &TrackTarget)| {
-        let values = output.chunks(shape.1).skip(turn).step_by(targets.len()).flatten().copied().collect();
+    let output = reader.floats(&sampler.get("output"), ty, Some(values.saturating_mul(targets.len())))?;
+    reader.count_memory(
+        sampler,
+        targets.len(),
+        size_of::<Track>() + (times.len() + values * ty.width) * size_of::<f32>(),
+    )?;
+    let track = |(index, target): (usize, &TrackTarget)| {
+        let values = output.chunks(ty.width).skip(index).step_by(targets.len()).flatten().copied().collect();
         Track::new(target.clone(), interpolation, times.to_vec(), values).map_err(|error| sampler.invalid(&error))
     };
     targets.iter().enumerate().map(track).collect()

@@ -8,22 +8,27 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::accessor::{Reader, VEC2, VEC3, VEC4, View};
-use super::json::{At, Parsed};
+use super::accessor::{BufferView, Reader, VEC2, VEC3, VEC4};
+use super::json::{GltfResult, JsonCursor};
 use super::resources::media_type;
 use crate::gltf_source::Vertices;
 
 /// Colours primitives, decoding each image once.
 #[derive(Default)]
-pub(super) struct Painter {
+pub(super) struct VertexColorReader {
     images: HashMap<usize, Option<Image>>,
 }
 
-impl Painter {
-    pub fn colors(&mut self, reader: &mut Reader, primitive: &At, vertices: &Vertices) -> Parsed<Vec<Vec3>> {
+impl VertexColorReader {
+    pub fn colors(
+        &mut self,
+        reader: &mut Reader,
+        primitive: &JsonCursor,
+        vertices: &Vertices,
+    ) -> GltfResult<Vec<Vec3>> {
         let mut colors = Vec::new();
         if let Some(index) = primitive.get("material").if_present() {
-            let material = reader.follow("materials", &index)?;
+            let material = reader.lookup("materials", &index)?;
             let glossy = material.get("extensions").get("KHR_materials_pbrSpecularGlossiness");
             let (model, factor, texture) = match material.get("pbrMetallicRoughness") {
                 metallic if metallic.exists() || !glossy.exists() => (metallic, "baseColorFactor", "baseColorTexture"),
@@ -32,7 +37,7 @@ impl Painter {
             colors = vec![Vec3::from_slice(&model.get(factor).floats_or([1.0; 4])?); vertices.kept.len()];
             // A texture only tints a picture, so a broken one does not stop the model from loading.
             if let Some(texture) = model.get(texture).if_present().filter(|_| reader.options.colors)
-                && let Err(error) = self.tint(reader, &texture, primitive, vertices, &mut colors)
+                && let Err(error) = self.apply_texture(reader, &texture, primitive, vertices, &mut colors)
             {
                 reader
                     .warnings
@@ -40,42 +45,42 @@ impl Painter {
             }
         }
         if let Some(index) = primitive.get("attributes").get("COLOR_0").if_present() {
-            let shape = if reader.follow("accessors", &index)?.value["type"] == VEC3.0 { VEC3 } else { VEC4 };
-            let floats = reader.any_floats(&index, shape, Some(vertices.count))?;
+            let ty = if reader.lookup("accessors", &index)?.value["type"] == VEC3.name { VEC3 } else { VEC4 };
+            let floats = reader.unchecked_floats(&index, ty, Some(vertices.count))?;
             colors.resize(vertices.kept.len(), Vec3::ONE);
-            for (color, tint) in colors.iter_mut().zip(vertices.of(&floats, shape.1).map(Vec3::from_slice)) {
+            for (color, tint) in colors.iter_mut().zip(vertices.of(&floats, ty.width).map(Vec3::from_slice)) {
                 *color *= if tint.is_finite() { tint } else { Vec3::ONE };
             }
         }
         Ok(colors)
     }
 
-    fn tint(
+    fn apply_texture(
         &mut self,
         reader: &mut Reader,
-        usage: &At,
-        primitive: &At,
+        texture_info: &JsonCursor,
+        primitive: &JsonCursor,
         vertices: &Vertices,
         colors: &mut [Vec3],
-    ) -> Parsed<()> {
-        let texture = reader.follow("textures", &usage.get("index"))?;
+    ) -> GltfResult<()> {
+        let texture = reader.lookup("textures", &texture_info.get("index"))?;
         let source = texture.get("source").if_present();
         let source = source.unwrap_or_else(|| texture.get("extensions").get("EXT_texture_webp").get("source"));
         let Some(image) = self.image(reader, &source)? else { return Ok(()) };
 
-        let sampler = texture.get("sampler").if_present().map(|index| reader.follow("samplers", &index)).transpose()?;
-        let wrapping = |key| sampler.as_ref().map_or(Ok(REPEAT), |sampler| sampler.get(key).whole_or(REPEAT));
+        let sampler = texture.get("sampler").if_present().map(|index| reader.lookup("samplers", &index)).transpose()?;
+        let wrapping = |key| sampler.as_ref().map_or(Ok(REPEAT), |sampler| sampler.get(key).integer_or(REPEAT));
         let wrap_s = wrapping("wrapS")?;
         let wrap_t = wrapping("wrapT")?;
-        let moved = usage.get("extensions").get("KHR_texture_transform");
+        let uv_transform = texture_info.get("extensions").get("KHR_texture_transform");
         let transform = Affine2::from_scale_angle_translation(
-            moved.get("scale").floats_or([1.0; 2])?.into(),
-            -moved.get("rotation").float_or(0.0)?,
-            moved.get("offset").floats_or([0.0; 2])?.into(),
+            uv_transform.get("scale").floats_or([1.0; 2])?.into(),
+            -uv_transform.get("rotation").float_or(0.0)?,
+            uv_transform.get("offset").floats_or([0.0; 2])?.into(),
         );
-        let set = moved.get("texCoord").whole_or(usage.get("texCoord").whole_or(0)?)?;
+        let set = uv_transform.get("texCoord").integer_or(texture_info.get("texCoord").integer_or(0)?)?;
         let index = primitive.get("attributes").get(&format!("TEXCOORD_{set}"));
-        let coordinates = reader.any_floats(&index, VEC2, Some(vertices.count))?;
+        let coordinates = reader.unchecked_floats(&index, VEC2, Some(vertices.count))?;
         for (color, uv) in colors.iter_mut().zip(vertices.of(&coordinates, 2)) {
             let uv = transform.transform_point2(Vec2::from_slice(uv));
             *color *= image.linear(texel(uv.x, wrap_s, image.width), texel(uv.y, wrap_t, image.height));
@@ -83,21 +88,21 @@ impl Painter {
         Ok(())
     }
 
-    /// `None` for an image that has had its warning.
-    fn image(&mut self, reader: &mut Reader, source: &At) -> Parsed<Option<&Image>> {
-        let at = reader.follow("images", source)?;
-        let index = source.whole()?;
+    /// The decoded image, or `None` if a warning has already said that it cannot be used.
+    fn image(&mut self, reader: &mut Reader, source: &JsonCursor) -> GltfResult<Option<&Image>> {
+        let at = reader.lookup("images", source)?;
+        let index = source.integer()?;
         if self.images.contains_key(&index) {
             return Ok(self.images[&index].as_ref());
         }
         let slot = self.images.entry(index).or_default();
         let bytes = match &reader.resources.images[index] {
-            Some(bytes) => View::Stored(bytes),
+            Some(bytes) => BufferView::Stored(bytes),
             None if at.get("uri").exists() => return Ok(None),
             None => reader.view(&at.get("bufferView"))?,
         };
         let image = Image::decode(&bytes).ok_or_else(|| at.error("is no PNG, JPEG or WebP that can be decoded"))?;
-        reader.spend(&at, image.pixels.len(), 1)?;
+        reader.count_memory(&at, image.pixels.len(), 1)?;
         Ok(Some(slot.insert(image)))
     }
 }
@@ -123,10 +128,10 @@ struct Image {
 
 impl Image {
     /// Decoded bytes in an 8,192-pixel square with alpha. A header alone can claim any size.
-    const MOST_BYTES: usize = 1 << 28;
+    const MAX_BYTES: usize = 1 << 28;
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        let buffer = |size: Option<usize>| size.filter(|&size| size <= Self::MOST_BYTES).map(|size| vec![0; size]);
+        let buffer = |size: Option<usize>| size.filter(|&size| size <= Self::MAX_BYTES).map(|size| vec![0; size]);
         let ((width, height), pixels) = match media_type(bytes)? {
             "image/png" => {
                 let mut decoder = png::Decoder::new(Cursor::new(bytes));

@@ -11,11 +11,11 @@ use kinerig_anim::inverse_scale;
 use serde_json::{Value, json};
 
 use super::clips::{node_property, retarget_translation};
-use super::json::{At, EXTRAS_KEY, push, remove, slice, slice_mut, whole};
+use super::json::{EXTRAS_KEY, JsonCursor, integer, push, remove, slice, slice_mut};
 use super::transform;
 
 /// Marks a compensator in its `extras`.
-const MARK: &str = "compensator";
+const EXTRAS_FLAG: &str = "compensator";
 /// Marks a joint whose compensator is folded away. It is never written to a file.
 const FOLDED: &str = "kinerig:compensated";
 
@@ -30,7 +30,7 @@ pub(super) fn unmark(node: &mut Value) {
 
 /// Puts a compensator above `joint`, a node without a matrix, and returns its index.
 pub(super) fn insert(json: &mut Value, joint: usize, name: &str, parent: usize, parent_scale: Vec3) -> usize {
-    let mut node = json!({"name": name, "children": [joint], "extras": {EXTRAS_KEY: {MARK: true}}});
+    let mut node = json!({"name": name, "children": [joint], "extras": {EXTRAS_KEY: {EXTRAS_FLAG: true}}});
     if let Some(translation) = remove(&mut json["nodes"][joint], "translation") {
         node["translation"] = translation;
     }
@@ -41,12 +41,12 @@ pub(super) fn insert(json: &mut Value, joint: usize, name: &str, parent: usize, 
 }
 
 fn replace_child(parent: &mut Value, old: usize, new: usize) {
-    if let Some(child) = slice_mut(parent, "children").iter_mut().find(|child| whole(child) == Some(old)) {
+    if let Some(child) = slice_mut(parent, "children").iter_mut().find(|child| integer(child) == Some(old)) {
         *child = new.into();
     }
 }
 
-/// Hands each translation channel of a key of `moves` over to its value.
+/// Retargets the translation channels of each node in `moves` to the node that it maps to.
 pub(super) fn move_translations(animation: &mut Value, moves: &HashMap<usize, usize>) {
     for channel in slice_mut(animation, "channels") {
         if let Some((node, "translation")) = node_property(channel)
@@ -70,7 +70,7 @@ pub(super) fn fold(json: &mut Value) {
     let joint_of: HashMap<usize, usize> = found.iter().map(|found| (found.node, found.joint)).collect();
     let in_skins =
         slice(&json["skins"]).iter().flat_map(|skin| slice(&skin["joints"]).iter().chain([&skin["skeleton"]]));
-    let in_skins: HashSet<usize> = in_skins.filter_map(whole).collect();
+    let in_skins: HashSet<usize> = in_skins.filter_map(integer).collect();
     let mut kept = slice(&json["nodes"]).len();
     while kept > 0 && joint_of.contains_key(&(kept - 1)) && !in_skins.contains(&(kept - 1)) {
         kept -= 1;
@@ -101,7 +101,7 @@ fn remove_channels(animation: &mut Value, joint_of: &HashMap<usize, usize>) {
     let Some(Value::Array(channels)) = animation.get_mut("channels") else { return };
     let before = channels.len();
     channels.retain(|channel| node_property(channel).is_none_or(|(node, _)| !joint_of.contains_key(&node)));
-    let last_used = channels.iter().filter_map(|channel| whole(&channel["sampler"])).max();
+    let last_used = channels.iter().filter_map(|channel| integer(&channel["sampler"])).max();
     if channels.len() < before
         && let (Some(last_used), Some(Value::Array(samplers))) = (last_used, animation.get_mut("samplers"))
     {
@@ -112,7 +112,7 @@ fn remove_channels(animation: &mut Value, joint_of: &HashMap<usize, usize>) {
 /// The marked nodes that still do nothing but compensate. One that was edited since is an ordinary node.
 fn find(json: &Value) -> Vec<Compensator> {
     let all = slice(&json["nodes"]);
-    let is_marked = |node: usize| all.get(node).is_some_and(|node| node["extras"][EXTRAS_KEY][MARK] == true);
+    let is_marked = |node: usize| all.get(node).is_some_and(|node| node["extras"][EXTRAS_KEY][EXTRAS_FLAG] == true);
     if !(0..all.len()).any(is_marked) {
         return Vec::new();
     }
@@ -122,15 +122,15 @@ fn find(json: &Value) -> Vec<Compensator> {
             animated.entry(property).or_default().insert(index);
         }
     }
-    let local = |node: usize| transform::local(&At::root(all.get(node)?)).ok();
+    let local = |node: usize| transform::local(&JsonCursor::root(all.get(node)?)).ok();
     let check = |parent: usize, node: usize| {
         let [joint] = slice(&all[node]["children"]) else { return None };
-        let joint = whole(joint).filter(|&joint| !is_marked(joint) && !is_marked(parent))?;
+        let joint = integer(joint).filter(|&joint| !is_marked(joint) && !is_marked(parent))?;
         let own = local(node)?;
-        let undo = inverse_scale(local(parent)?.scale());
+        let inverse_parent_scale = inverse_scale(local(parent)?.scale());
         let is_bare = ["matrix", "mesh", "camera", "extensions"].iter().all(|key| all[node][key].is_null());
         let rest_agrees = own.rotation() == Quat::IDENTITY
-            && (own.scale() / undo).abs_diff_eq(Vec3::ONE, 1e-5)
+            && (own.scale() / inverse_parent_scale).abs_diff_eq(Vec3::ONE, 1e-5)
             && local(joint)?.translation() == Vec3::ZERO
             && all[joint]["matrix"].is_null();
         let scaled_in = |node| animated.get(&(node, "scale"));
@@ -139,7 +139,7 @@ fn find(json: &Value) -> Vec<Compensator> {
             && scaled_in(node).is_none_or(|clips| scaled_in(parent).is_some_and(|parents| clips.is_subset(parents)));
         (is_bare && rest_agrees && clips_agree).then_some(Compensator { node, parent, joint })
     };
-    let children = |parent: usize| slice(&all[parent]["children"]).iter().filter_map(whole).map(move |n| (parent, n));
+    let children = |parent: usize| slice(&all[parent]["children"]).iter().filter_map(integer).map(move |n| (parent, n));
     let marked = (0..all.len()).flat_map(children).filter(|&(_, node)| is_marked(node));
     marked.filter_map(|(parent, node)| check(parent, node)).collect()
 }

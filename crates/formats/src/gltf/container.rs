@@ -3,7 +3,7 @@
 use kinerig_anim::Diagnostic;
 use serde_json::Value;
 
-use super::json::Parsed;
+use super::json::GltfResult;
 
 const MAGIC: &[u8] = b"glTF";
 const JSON: &[u8] = b"JSON";
@@ -12,7 +12,7 @@ const HEADER_BYTES: usize = 12;
 const CHUNK_HEADER_BYTES: usize = 8;
 
 /// The JSON and the binary chunk of a GLB, or the JSON alone of a text file.
-pub(super) fn split(bytes: &[u8]) -> Parsed<(Value, Option<&[u8]>)> {
+pub(super) fn split(bytes: &[u8]) -> GltfResult<(Value, Option<&[u8]>)> {
     if !bytes.starts_with(MAGIC) {
         return Ok((parse_json(bytes)?, None));
     }
@@ -45,7 +45,7 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
-fn parse_json(text: &[u8]) -> Parsed<Value> {
+fn parse_json(text: &[u8]) -> GltfResult<Value> {
     let mut text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
     // Some exporters pad the chunk with zeros instead of spaces.
     while let Some(shorter) = text.strip_suffix(b"\0") {
@@ -58,7 +58,7 @@ fn parse_json(text: &[u8]) -> Parsed<Value> {
 }
 
 /// A GLB of this JSON and binary chunk.
-pub(super) fn join(json: &Value, binary: &[u8]) -> Parsed<Vec<u8>> {
+pub(super) fn join(json: &Value, binary: &[u8]) -> GltfResult<Vec<u8>> {
     let text = json.to_string();
     let chunks = [(JSON, text.as_bytes(), b' '), (BINARY, binary, 0)].into_iter().filter(|chunk| !chunk.1.is_empty());
     let padded = |body: &[u8]| body.len().next_multiple_of(4);

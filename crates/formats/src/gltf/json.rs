@@ -1,4 +1,4 @@
-//! Typed access to JSON that knows its own place, for messages.
+//! Typed access to JSON that tracks the path to each value, for messages.
 
 use std::fmt::Display;
 
@@ -6,30 +6,30 @@ use kinerig_anim::{Diagnostic, Error, Result};
 use serde_json::Value;
 
 /// A result whose error does not name the file yet.
-pub(super) type Parsed<T> = Result<T, Diagnostic>;
+pub(super) type GltfResult<T> = Result<T, Diagnostic>;
 
 /// The member of `extras` that holds whatever we add to a file.
 pub(super) const EXTRAS_KEY: &str = "kinerig";
 
 /// A value and the path to it, such as `accessors[3].count`. A missing member is null.
 #[derive(Clone)]
-pub(super) struct At<'a> {
+pub(super) struct JsonCursor<'a> {
     pub value: &'a Value,
-    place: String,
+    path: String,
 }
 
-impl<'a> At<'a> {
+impl<'a> JsonCursor<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Self { value, place: String::new() }
+        Self { value, path: String::new() }
     }
 
     pub fn get(&self, key: &str) -> Self {
-        let place = if self.place.is_empty() { key.to_owned() } else { [&self.place, ".", key].concat() };
-        Self { value: &self.value[key], place }
+        let path = if self.path.is_empty() { key.to_owned() } else { [&self.path, ".", key].concat() };
+        Self { value: &self.value[key], path }
     }
 
     pub fn item(&self, index: usize) -> Self {
-        Self { value: &self.value[index], place: format!("{}[{index}]", self.place) }
+        Self { value: &self.value[index], path: format!("{}[{index}]", self.path) }
     }
 
     pub fn exists(&self) -> bool {
@@ -46,7 +46,7 @@ impl<'a> At<'a> {
     }
 
     /// The items of an array, which may be missing.
-    pub fn items(&self) -> Parsed<impl Iterator<Item = Self> + use<'a>> {
+    pub fn items(&self) -> GltfResult<impl Iterator<Item = Self> + use<'a>> {
         if self.exists() && !self.value.is_array() {
             return Err(self.expected("an array"));
         }
@@ -55,29 +55,29 @@ impl<'a> At<'a> {
     }
 
     /// A string, which may be missing.
-    pub fn text(&self) -> Parsed<Option<&'a str>> {
+    pub fn text(&self) -> GltfResult<Option<&'a str>> {
         self.exists().then(|| self.value.as_str().ok_or_else(|| self.expected("a string"))).transpose()
     }
 
     /// This object's name, unless it is missing or empty.
-    pub fn name(&self) -> Parsed<Option<&'a str>> {
+    pub fn name(&self) -> GltfResult<Option<&'a str>> {
         Ok(self.get("name").text()?.filter(|name| !name.is_empty()))
     }
 
-    pub fn whole(&self) -> Parsed<usize> {
-        whole(self.value).ok_or_else(|| self.expected("a whole number below 2³²"))
+    pub fn integer(&self) -> GltfResult<usize> {
+        integer(self.value).ok_or_else(|| self.expected("a whole number below 2³²"))
     }
 
-    pub fn whole_or(&self, default: usize) -> Parsed<usize> {
-        if self.exists() { self.whole() } else { Ok(default) }
+    pub fn integer_or(&self, default: usize) -> GltfResult<usize> {
+        if self.exists() { self.integer() } else { Ok(default) }
     }
 
-    pub fn float_or(&self, default: f32) -> Parsed<f32> {
+    pub fn float_or(&self, default: f32) -> GltfResult<f32> {
         let number = if self.exists() { self.value.as_f64().map(|x| x as f32) } else { Some(default) };
         number.filter(|x| x.is_finite()).ok_or_else(|| self.expected("a finite number"))
     }
 
-    pub fn floats_or<const N: usize>(&self, mut floats: [f32; N]) -> Parsed<[f32; N]> {
+    pub fn floats_or<const N: usize>(&self, mut floats: [f32; N]) -> GltfResult<[f32; N]> {
         if self.exists() {
             if self.len() != N || self.items()?.any(|item| !item.exists()) {
                 return Err(self.expected(&format!("{N} numbers")));
@@ -90,23 +90,23 @@ impl<'a> At<'a> {
     }
 
     /// This number, as an index into `list`.
-    pub fn index_in(&self, list: &Self) -> Parsed<usize> {
-        let index = self.whole()?;
+    pub fn index_in(&self, list: &Self) -> GltfResult<usize> {
+        let index = self.integer()?;
         if index >= list.len() {
-            return Err(self.error(format!("is {index}, but `{}` has {} items", list.place, list.len())));
+            return Err(self.error(format!("is {index}, but `{}` has {} items", list.path, list.len())));
         }
         Ok(index)
     }
 
     pub fn error(&self, cause: impl Display) -> Diagnostic {
-        Diagnostic::error(format!("`{}` {cause}", self.place))
+        Diagnostic::error(format!("`{}` {cause}", self.path))
     }
 
     pub fn warning(&self, cause: impl Display) -> Diagnostic {
         Diagnostic::warning(self.error(cause).message)
     }
 
-    /// Gives this place to the refusal of a constructor in `anim`.
+    /// An error at this path, from one that a constructor in `kinerig_anim` gave.
     pub fn invalid(&self, error: &Error) -> Diagnostic {
         self.error(format!("is not valid: {}", error.diagnostics()[0].message))
     }
@@ -117,7 +117,7 @@ impl<'a> At<'a> {
 }
 
 /// Some exporters write `3.0`. A GLB's sizes are 32-bit, so a product of two of these fits a `u64`.
-pub(super) fn whole(value: &Value) -> Option<usize> {
+pub(super) fn integer(value: &Value) -> Option<usize> {
     value.as_f64().filter(|x| x.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(x)).map(|x| x as usize)
 }
 

@@ -7,13 +7,13 @@ use glam::{Affine3A, Vec3};
 use kinerig_anim::{Diagnostic, Influence, Mesh, MorphTarget, Skeleton, Skin};
 
 use super::accessor::{Reader, VEC3, VEC4};
-use super::colors::Painter;
-use super::json::{At, Parsed, whole};
+use super::colors::VertexColorReader;
+use super::json::{GltfResult, JsonCursor, integer};
 use crate::gltf_source::{Primitive, Vertices};
 
 pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
 
-pub(super) fn refuse_draco(at: &At) -> Diagnostic {
+pub(super) fn refuse_draco(at: &JsonCursor) -> Diagnostic {
     at.error(format!("needs Draco compression (`{DRACO}`), which is not read"))
         .with_help("export the model without compression, or with meshopt compression")
 }
@@ -24,19 +24,19 @@ pub(super) fn read(
     skeleton: &Skeleton,
     skins: &[Skin],
     node_morphs: &[Range<usize>],
-) -> Parsed<(Vec<Mesh>, Vec<Primitive>)> {
+) -> GltfResult<(Vec<Mesh>, Vec<Primitive>)> {
     let shown = shown_nodes(reader, skeleton)?;
     let mut meshes = Vec::new();
-    let mut painter = Painter::default();
+    let mut color_reader = VertexColorReader::default();
     for (joint, node) in reader.root.get("nodes").items()?.enumerate().filter(|(_, node)| node.get("mesh").exists()) {
         if !shown[joint] {
             reader.warnings.push(node.warning("is not in the default scene, so its mesh is not shown"));
             continue;
         }
-        let source = reader.follow("meshes", &node.get("mesh"))?;
+        let source = reader.lookup("meshes", &node.get("mesh"))?;
         let skin = node.get("skin").if_present().map(|index| index.index_in(&reader.root.get("skins"))).transpose()?;
         let name = source.name()?.unwrap_or(&skeleton.joints()[joint].name);
-        let position_of = |primitive: &At| whole(&primitive.value["attributes"]["POSITION"]);
+        let position_of = |primitive: &JsonCursor| integer(&primitive.value["attributes"]["POSITION"]);
         let mut users = HashMap::<_, usize>::new();
         source.get("primitives").items()?.for_each(|primitive| *users.entry(position_of(&primitive)).or_default() += 1);
 
@@ -45,24 +45,24 @@ pub(super) fn read(
                 reader.warnings.push(primitive.warning("has no `POSITION`, so it is not shown"));
                 continue;
             }
-            reader.spend(&primitive, 1, name.len())?;
+            reader.count_memory(&primitive, 1, name.len())?;
             let (mut mesh, vertices) = geometry(reader, &primitive, users[&position_of(&primitive)] > 1)?;
             mesh.name = name.to_owned();
             mesh.joint = joint;
-            mesh.colors = painter.colors(reader, &primitive, &vertices)?;
+            mesh.colors = color_reader.colors(reader, &primitive, &vertices)?;
             mesh.morph_targets = morph_targets(reader, &primitive, &vertices, node_morphs[joint].start)?;
             if let Some(skin) = skin {
-                mesh.skin = weigh(reader, &primitive, &vertices, &skins[skin])?;
+                mesh.skin = skin_with_weights(reader, &primitive, &vertices, &skins[skin])?;
             }
-            let read = Primitive { node: joint, index, vertices, skin: mesh.skin.clone() };
-            meshes.push((mesh, read));
+            let provenance = Primitive { node: joint, index, vertices, skin: mesh.skin.clone() };
+            meshes.push((mesh, provenance));
         }
     }
     Ok(meshes.into_iter().unzip())
 }
 
 /// Whether each node is in the default scene. With no scene, all are.
-fn shown_nodes(reader: &Reader, skeleton: &Skeleton) -> Parsed<Vec<bool>> {
+fn shown_nodes(reader: &Reader, skeleton: &Skeleton) -> GltfResult<Vec<bool>> {
     let scenes = reader.root.get("scenes");
     let nodes = reader.root.get("nodes");
     let mut shown = vec![scenes.len() == 0; nodes.len()];
@@ -80,10 +80,10 @@ fn shown_nodes(reader: &Reader, skeleton: &Skeleton) -> Parsed<Vec<bool>> {
 
 /// Primitives that share one list of vertices each keep only those that they use, or an avatar with many materials
 /// and hundreds of morphs would take gigabytes.
-fn geometry(reader: &mut Reader, primitive: &At, shares_vertices: bool) -> Parsed<(Mesh, Vertices)> {
+fn geometry(reader: &mut Reader, primitive: &JsonCursor, shares_vertices: bool) -> GltfResult<(Mesh, Vertices)> {
     let attributes = primitive.get("attributes");
     let draco = primitive.get("extensions").get(DRACO);
-    if draco.exists() && !reader.follow("accessors", &attributes.get("POSITION"))?.get("bufferView").exists() {
+    if draco.exists() && !reader.lookup("accessors", &attributes.get("POSITION"))?.get("bufferView").exists() {
         return Err(refuse_draco(primitive));
     }
     let positions = reader.floats(&attributes.get("POSITION"), VEC3, None)?;
@@ -95,21 +95,20 @@ fn geometry(reader: &mut Reader, primitive: &At, shares_vertices: bool) -> Parse
         kept.dedup();
         indices.iter_mut().for_each(|index| *index = kept.partition_point(|vertex| vertex < index) as u32);
     }
-    reader.spend(primitive, kept.len(), 3 * size_of::<Vec3>())?;
+    reader.count_memory(primitive, kept.len(), 3 * size_of::<Vec3>())?;
     let vertices = Vertices { count, kept };
 
-    let triangles = triangles(reader, primitive, &indices)?;
     let mut mesh = Mesh::default();
     mesh.positions = vertices.vectors(&positions);
-    mesh.triangles = triangles;
+    mesh.triangles = triangles(reader, primitive, &indices)?;
     if let Some(index) = attributes.get("NORMAL").if_present() {
-        mesh.normals = vertices.vectors(&reader.any_floats(&index, VEC3, Some(count))?);
+        mesh.normals = vertices.vectors(&reader.unchecked_floats(&index, VEC3, Some(count))?);
         mesh.normals.iter_mut().for_each(|normal| *normal = normal.normalize_or(Vec3::Y));
     }
     Ok((mesh, vertices))
 }
 
-fn indices(reader: &mut Reader, primitive: &At, vertex_count: usize) -> Parsed<Vec<u32>> {
+fn indices(reader: &mut Reader, primitive: &JsonCursor, vertex_count: usize) -> GltfResult<Vec<u32>> {
     let Some(at) = primitive.get("indices").if_present() else { return Ok((0..vertex_count as u32).collect()) };
     let indices = reader.indices(&at)?;
     match indices.iter().find(|&&index| index as usize >= vertex_count) {
@@ -118,12 +117,12 @@ fn indices(reader: &mut Reader, primitive: &At, vertex_count: usize) -> Parsed<V
     }
 }
 
-fn triangles(reader: &mut Reader, primitive: &At, indices: &[u32]) -> Parsed<Vec<[u32; 3]>> {
+fn triangles(reader: &mut Reader, primitive: &JsonCursor, indices: &[u32]) -> GltfResult<Vec<[u32; 3]>> {
     const TRIANGLES: usize = 4;
     const STRIP: usize = 5;
     const FAN: usize = 6;
-    let mode = primitive.get("mode").whole_or(TRIANGLES)?;
-    reader.spend(primitive, indices.len(), if mode == TRIANGLES { 4 } else { 12 })?;
+    let mode = primitive.get("mode").integer_or(TRIANGLES)?;
+    reader.count_memory(primitive, indices.len(), if mode == TRIANGLES { 4 } else { 12 })?;
     let corners = indices.windows(3);
     Ok(match mode {
         TRIANGLES => {
@@ -143,26 +142,33 @@ fn triangles(reader: &mut Reader, primitive: &At, indices: &[u32]) -> Parsed<Vec
     })
 }
 
-fn morph_targets(reader: &mut Reader, primitive: &At, vertices: &Vertices, first: usize) -> Parsed<Vec<MorphTarget>> {
+fn morph_targets(
+    reader: &mut Reader,
+    primitive: &JsonCursor,
+    vertices: &Vertices,
+    first: usize,
+) -> GltfResult<Vec<MorphTarget>> {
     let targets = primitive.get("targets");
-    reader.spend(&targets, targets.len(), size_of::<MorphTarget>() + vertices.kept.len() * size_of::<Vec3>())?;
-    let read = |(target, morph): (At, usize)| {
-        let offsets = match target.get("POSITION").if_present() {
+    reader.count_memory(&targets, targets.len(), size_of::<MorphTarget>() + vertices.kept.len() * size_of::<Vec3>())?;
+    let read = |(target, morph): (JsonCursor, usize)| {
+        let mut morph_target = MorphTarget::default();
+        morph_target.morph = morph;
+        morph_target.offsets = match target.get("POSITION").if_present() {
             Some(index) => vertices.vectors(&reader.floats(&index, VEC3, Some(vertices.count))?),
             None => vec![Vec3::ZERO; vertices.kept.len()],
         };
-        Ok({
-            let mut target = MorphTarget::default();
-            target.morph = morph;
-            target.offsets = offsets;
-            target
-        })
+        Ok(morph_target)
     };
     targets.items()?.zip(first..).map(read).collect()
 }
 
 /// The skin of one primitive: these bones with its influences.
-fn weigh(reader: &mut Reader, primitive: &At, vertices: &Vertices, bones: &Skin) -> Parsed<Option<Skin>> {
+fn skin_with_weights(
+    reader: &mut Reader,
+    primitive: &JsonCursor,
+    vertices: &Vertices,
+    bones: &Skin,
+) -> GltfResult<Option<Skin>> {
     let attributes = primitive.get("attributes");
     let sets = (0..).take_while(|set| attributes.get(&format!("JOINTS_{set}")).exists()).count();
     if sets == 0 {
@@ -170,8 +176,8 @@ fn weigh(reader: &mut Reader, primitive: &At, vertices: &Vertices, bones: &Skin)
         return Ok(None);
     }
     let per_vertex = 4 * sets;
-    reader.spend(primitive, bones.joints.len(), size_of::<usize>() + size_of::<Affine3A>())?;
-    reader.spend(primitive, vertices.kept.len(), per_vertex * size_of::<Influence>())?;
+    reader.count_memory(primitive, bones.joints.len(), size_of::<usize>() + size_of::<Affine3A>())?;
+    reader.count_memory(primitive, vertices.kept.len(), per_vertex * size_of::<Influence>())?;
     let mut influences = vec![Influence::default(); vertices.kept.len() * per_vertex];
     for set in 0..sets {
         let joints_at = attributes.get(&format!("JOINTS_{set}"));
@@ -192,12 +198,10 @@ fn weigh(reader: &mut Reader, primitive: &At, vertices: &Vertices, bones: &Skin)
         let cause = format!("has {unweighted} vertices without weights, which follow their first joint");
         reader.warnings.push(primitive.warning(cause));
     }
-    Ok(Some({
-        let mut skin = bones.clone();
-        skin.influences_per_vertex = per_vertex;
-        skin.influences = influences;
-        skin
-    }))
+    let mut skin = bones.clone();
+    skin.influences_per_vertex = per_vertex;
+    skin.influences = influences;
+    Ok(Some(skin))
 }
 
 /// Makes a vertex's weights sum to 1, and says whether it had any.

@@ -2,22 +2,22 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::json::{At, Parsed};
+use super::json::{GltfResult, JsonCursor};
 
 pub(super) const EXTENSIONS: [&str; 2] = ["KHR_meshopt_compression", "EXT_meshopt_compression"];
 
 /// The compression extension of a buffer or a buffer view.
-pub(super) fn extension<'a>(object: &At<'a>) -> Option<At<'a>> {
+pub(super) fn extension<'a>(object: &JsonCursor<'a>) -> Option<JsonCursor<'a>> {
     let name = EXTENSIONS.into_iter().find(|name| object.value["extensions"][name].is_object())?;
     Some(object.get("extensions").get(name))
 }
 
 /// How many bytes `encoded` decodes to.
-pub(super) fn decoded_size(extension: &At, encoded: &[u8]) -> Parsed<usize> {
+pub(super) fn decoded_size(extension: &JsonCursor, encoded: &[u8]) -> GltfResult<usize> {
     // The densest encoding spends two bits on each byte lane of a block of 256 vertices.
     const BEST_RATIO: usize = 1024;
-    let count = extension.get("count").whole()?;
-    let stride = extension.get("byteStride").whole()?;
+    let count = extension.get("count").integer()?;
+    let stride = extension.get("byteStride").integer()?;
     count.checked_mul(stride).filter(|size| size / BEST_RATIO <= encoded.len()).ok_or_else(|| {
         extension.error(format!("claims {count} elements, which its {} bytes cannot hold", encoded.len()))
     })
@@ -25,9 +25,9 @@ pub(super) fn decoded_size(extension: &At, encoded: &[u8]) -> Parsed<usize> {
 
 /// Decodes a view whose [`decoded_size`] is acceptable. The library aborts on a bad stride or count, so those are
 /// checked here.
-pub(super) fn decode(extension: &At, encoded: &[u8]) -> Parsed<Vec<u8>> {
-    let count = extension.get("count").whole()?;
-    let stride = extension.get("byteStride").whole()?;
+pub(super) fn decode(extension: &JsonCursor, encoded: &[u8]) -> GltfResult<Vec<u8>> {
+    let count = extension.get("count").integer()?;
+    let stride = extension.get("byteStride").integer()?;
     let mode = extension.get("mode").text()?.unwrap_or_default();
     let filter = extension.get("filter").text()?.unwrap_or("NONE");
     let decoded = match (mode, stride, filter) {

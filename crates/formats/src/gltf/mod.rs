@@ -21,11 +21,11 @@ use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Report, Result, Skeleton};
 
-use crate::gltf_source::{Origin, Resources};
+use crate::gltf_source::{GltfSource, Resources};
 use crate::model::Model;
 use crate::options::LoadOptions;
 use accessor::Reader;
-use json::{At, EXTRAS_KEY, Parsed};
+use json::{EXTRAS_KEY, GltfResult, JsonCursor};
 
 /// Reads a glTF or GLB, whose other files are in `folder`.
 pub(crate) fn read(name: &str, bytes: &[u8], folder: Option<&Path>, options: &LoadOptions) -> Result<Model> {
@@ -37,14 +37,19 @@ pub(crate) fn read(name: &str, bytes: &[u8], folder: Option<&Path>, options: &Lo
     Ok(model)
 }
 
-fn parse(bytes: &[u8], folder: Option<&Path>, options: &LoadOptions, warnings: &mut Vec<Diagnostic>) -> Parsed<Model> {
+fn parse(
+    bytes: &[u8],
+    folder: Option<&Path>,
+    options: &LoadOptions,
+    warnings: &mut Vec<Diagnostic>,
+) -> GltfResult<Model> {
     let (mut json, binary) = container::split(bytes)?;
-    check_outline(&At::root(&json), warnings)?;
+    check_structure(&JsonCursor::root(&json), warnings)?;
     // Past this many nodes, no folding brings the file within its limit.
-    if At::root(&json).get("nodes").len() / 2 <= options.limits.joints {
+    if JsonCursor::root(&json).get("nodes").len() / 2 <= options.limits.joints {
         compensation::fold(&mut json);
     }
-    let root = At::root(&json);
+    let root = JsonCursor::root(&json);
     let resources = Resources::load(&root, binary, folder, &options.limits, warnings)?;
     let mut reader = Reader::new(&root, &resources, bytes.len(), options, warnings);
 
@@ -60,12 +65,12 @@ fn parse(bytes: &[u8], folder: Option<&Path>, options: &LoadOptions, warnings: &
     model.rig = root.get("extras").get(EXTRAS_KEY).get("rig").text()?.map(str::to_owned);
     model.other_files = resources.files.clone();
     let scale_clips = model.clips.iter().map(clips::scale_tracks).collect();
-    model.gltf = Some(Arc::new(Origin { json, resources, locals, node_morphs, skins, primitives, scale_clips }));
+    model.gltf = Some(Arc::new(GltfSource { json, resources, locals, node_morphs, skins, primitives, scale_clips }));
     Ok(model)
 }
 
 /// Checks the version, the required extensions, and that the lists which writing patches hold objects.
-fn check_outline(root: &At, warnings: &mut Vec<Diagnostic>) -> Parsed<()> {
+fn check_structure(root: &JsonCursor, warnings: &mut Vec<Diagnostic>) -> GltfResult<()> {
     let version = root.get("asset").get("version");
     match version.text()? {
         None => return Err(version.error("is missing, so this is no glTF file")),

@@ -8,11 +8,11 @@ use kinerig_anim::{Joint, Morph, Skin, Transform};
 
 use super::accessor::{MAT4, Reader};
 use super::compensation;
-use super::json::{At, Parsed};
-use super::transform::{self, is_sheared, unit};
+use super::json::{GltfResult, JsonCursor};
+use super::transform::{self, is_sheared, normalize_rotation};
 
 /// A joint for each node, and each node's transform as the file has it.
-pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)> {
+pub(super) fn joints(reader: &mut Reader) -> GltfResult<(Vec<Joint>, Vec<Transform>)> {
     let nodes = reader.root.get("nodes");
     let limit = reader.options.limits.joints;
     if nodes.len() > limit {
@@ -26,7 +26,7 @@ pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)
             reader.warnings.push(node.get("matrix").warning("has shear, which glTF forbids and a joint cannot hold"));
         }
         let name = node.name()?.map_or_else(|| format!("node_{index}"), str::to_owned);
-        let mut joint = Joint::new(name, None, local.with_rotation(unit(local.rotation())));
+        let mut joint = Joint::new(name, None, local.with_rotation(normalize_rotation(local.rotation())));
         joint.compensated = compensation::is_folded(node.value);
         joints.push(joint);
         locals.push(local);
@@ -42,15 +42,15 @@ pub(super) fn joints(reader: &mut Reader) -> Parsed<(Vec<Joint>, Vec<Transform>)
 }
 
 /// A morph for each target of each node's mesh, and the morphs that belong to each node.
-pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> Parsed<(Vec<Morph>, Vec<Range<usize>>)> {
+pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> GltfResult<(Vec<Morph>, Vec<Range<usize>>)> {
     let mut morphs = Vec::new();
     let mut node_morphs = Vec::new();
     for (node, joint) in reader.root.get("nodes").items()?.zip(joints) {
         let first = morphs.len();
         if let Some(index) = node.get("mesh").if_present() {
-            let mesh = reader.follow("meshes", &index)?;
-            reader.spend(&mesh, mesh.get("primitives").len(), size_of::<kinerig_anim::Mesh>())?;
-            let primitives: Vec<At> = mesh.get("primitives").items()?.collect();
+            let mesh = reader.lookup("meshes", &index)?;
+            reader.count_memory(&mesh, mesh.get("primitives").len(), size_of::<kinerig_anim::Mesh>())?;
+            let primitives: Vec<JsonCursor> = mesh.get("primitives").items()?.collect();
             let count = primitives.iter().map(|primitive| primitive.get("targets").len()).max().unwrap_or(0);
             let mut name_lists = std::iter::once(&mesh).chain(&primitives).map(|at| &at.value["extras"]["targetNames"]);
             let names = name_lists.find(|names| names.is_array());
@@ -58,7 +58,7 @@ pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> Parsed<(Vec<Morph
             for target in 0..count {
                 let name = names.and_then(|names| names[target].as_str()).filter(|name| !name.is_empty());
                 let name = name.map_or_else(|| format!("{}_{target}", joint.name), str::to_owned);
-                reader.spend(&mesh, 1, size_of::<Morph>() + name.len())?;
+                reader.count_memory(&mesh, 1, size_of::<Morph>() + name.len())?;
                 morphs.push(Morph::new(name, weights.item(target).float_or(0.0)?));
             }
         }
@@ -68,13 +68,14 @@ pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> Parsed<(Vec<Morph
 }
 
 /// The bones of each skin, without influences.
-pub(super) fn skins(reader: &mut Reader) -> Parsed<Vec<Skin>> {
+pub(super) fn skins(reader: &mut Reader) -> GltfResult<Vec<Skin>> {
     reader.root.get("skins").items()?.map(|skin| self::skin(reader, &skin)).collect()
 }
 
-fn skin(reader: &mut Reader, skin: &At) -> Parsed<Skin> {
+fn skin(reader: &mut Reader, skin: &JsonCursor) -> GltfResult<Skin> {
     let nodes = reader.root.get("nodes");
-    let joints: Vec<usize> = skin.get("joints").items()?.map(|joint| joint.index_in(&nodes)).collect::<Parsed<_>>()?;
+    let joints: Vec<usize> =
+        skin.get("joints").items()?.map(|joint| joint.index_in(&nodes)).collect::<GltfResult<_>>()?;
     if joints.is_empty() {
         return Err(skin.error("has no joints"));
     }
@@ -88,10 +89,8 @@ fn skin(reader: &mut Reader, skin: &At) -> Parsed<Skin> {
             *matrix = Affine3A::from_mat4(Mat4::from_cols_slice(floats));
         }
     }
-    Ok({
-        let mut skin = Skin::default();
-        skin.joints = joints;
-        skin.inverse_bind = inverse_bind;
-        skin
-    })
+    let mut skin = Skin::default();
+    skin.joints = joints;
+    skin.inverse_bind = inverse_bind;
+    Ok(skin)
 }

@@ -8,22 +8,22 @@ use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Limits};
 use percent_encoding::percent_decode_str;
 
-use super::json::{At, Parsed};
+use super::json::{GltfResult, JsonCursor};
 use super::meshopt;
 use crate::file::read_bytes;
 use crate::gltf_source::Resources;
 
 impl Resources {
     pub(super) fn load(
-        root: &At,
+        root: &JsonCursor,
         mut binary: Option<&[u8]>,
         folder: Option<&Path>,
         limits: &Limits,
         warnings: &mut Vec<Diagnostic>,
-    ) -> Parsed<Self> {
+    ) -> GltfResult<Self> {
         let mut loader = Loader { folder, limits, loaded_bytes: 0, files: Vec::new() };
         let buffers = root.get("buffers").items()?.map(|buffer| loader.buffer(&buffer, binary.take()));
-        let buffers = buffers.collect::<Parsed<_>>()?;
+        let buffers = buffers.collect::<GltfResult<_>>()?;
         let mut images = Vec::new();
         for image in root.get("images").items()? {
             let loaded = image.get("uri").if_present().map(|uri| loader.image(&uri)).transpose();
@@ -45,8 +45,8 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn buffer(&mut self, buffer: &At, binary: Option<&[u8]>) -> Parsed<Option<Vec<u8>>> {
-        let length = buffer.get("byteLength").whole()?;
+    fn buffer(&mut self, buffer: &JsonCursor, binary: Option<&[u8]>) -> GltfResult<Option<Vec<u8>>> {
+        let length = buffer.get("byteLength").integer()?;
         let is_fallback = meshopt::extension(buffer).is_some_and(|extension| extension.value["fallback"] == true);
         let mut bytes = match (buffer.get("uri").if_present(), binary) {
             (Some(uri), _) => match self.resolve(&uri) {
@@ -63,12 +63,12 @@ impl Loader<'_> {
         Ok(Some(bytes))
     }
 
-    fn image(&mut self, uri: &At) -> Parsed<Vec<u8>> {
+    fn image(&mut self, uri: &JsonCursor) -> GltfResult<Vec<u8>> {
         let bytes = self.resolve(uri)?;
         media_type(&bytes).map(|_| bytes).ok_or_else(|| uri.error("leads to no image format that glTF allows"))
     }
 
-    fn resolve(&mut self, uri: &At) -> Parsed<Vec<u8>> {
+    fn resolve(&mut self, uri: &JsonCursor) -> GltfResult<Vec<u8>> {
         let text = uri.text()?.unwrap_or_default();
         let bytes = match text.split_once(':') {
             Some((scheme, data)) if scheme.eq_ignore_ascii_case("data") => {
@@ -87,13 +87,13 @@ impl Loader<'_> {
         let folder = self.folder.ok_or("a model in memory has no folder to look in")?;
         let decoded = percent_decode_str(uri).decode_utf8_lossy();
         // Exporters also forget to escape, and write Windows separators. A pipe or a device would block.
-        let spellings = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
-        let path = spellings.iter().find(|path| path.is_file()).ok_or("there is no such file")?;
+        let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
+        let path = candidates.iter().find(|path| path.is_file()).ok_or("there is no such file")?;
         self.files.push(path.clone());
         read_bytes(path, self.limits).map_err(|error| error.diagnostics()[0].message.clone())
     }
 
-    fn check_total(&self) -> Parsed<()> {
+    fn check_total(&self) -> GltfResult<()> {
         if self.loaded_bytes > self.limits.file_bytes {
             return Err(exceeded("the size of the buffers and images", "file_bytes", self.limits.file_bytes));
         }
@@ -122,6 +122,6 @@ pub(super) fn media_type(bytes: &[u8]) -> Option<&'static str> {
         (4, b"ftypavi", "image/avif"),
         (0, b"DDS ", "image/vnd-ms.dds"),
     ];
-    let found = SIGNATURES.iter().find(|(at, mark, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(mark)));
+    let found = SIGNATURES.iter().find(|(at, magic, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
     found.map(|signature| signature.2)
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use glam::{Affine3A, Mat3, Mat4, Quat, Vec3};
 use kinerig_anim::Transform;
 
-use super::json::{At, Parsed};
+use super::json::{GltfResult, JsonCursor};
 
 /// The members of a node that make up a [`Transform`], and where each lies in it.
 pub(super) const CHANNELS: [(&str, Range<usize>); 3] = [("translation", 0..3), ("rotation", 3..7), ("scale", 7..10)];
 
 /// A rotation of unit length. One that is already there, to rounding, keeps its bits.
-pub(super) fn unit(rotation: Quat) -> Quat {
+pub(super) fn normalize_rotation(rotation: Quat) -> Quat {
     if (rotation.length_squared() - 1.0).abs() < 5e-7 {
         return rotation;
     }
@@ -19,7 +19,7 @@ pub(super) fn unit(rotation: Quat) -> Quat {
 }
 
 /// A node's transform as the file has it.
-pub(super) fn local(node: &At) -> Parsed<Transform> {
+pub(super) fn local(node: &JsonCursor) -> GltfResult<Transform> {
     if let Some(matrix) = matrix(node)? {
         return Ok(decompose(&matrix));
     }
@@ -31,12 +31,12 @@ pub(super) fn local(node: &At) -> Parsed<Transform> {
 }
 
 /// Some exporters write an identity matrix beside the channels that they mean.
-pub(super) fn matrix(node: &At) -> Parsed<Option<Affine3A>> {
+pub(super) fn matrix(node: &JsonCursor) -> GltfResult<Option<Affine3A>> {
     let matrix = Mat4::from_cols_array(&node.get("matrix").floats_or(Mat4::IDENTITY.to_cols_array())?);
     Ok((matrix != Mat4::IDENTITY).then(|| Affine3A::from_mat4(matrix)))
 }
 
-/// A mirror goes into the scale on x. An axis scaled to nothing takes a direction square to the others.
+/// A mirror goes into the scale on x. An axis scaled to nothing takes a direction perpendicular to the others.
 fn decompose(matrix: &Affine3A) -> Transform {
     let linear = Mat3::from(matrix.matrix3);
     let mut scale = Vec3::from_array([0, 1, 2].map(|axis| linear.col(axis).length()));
@@ -49,11 +49,16 @@ fn decompose(matrix: &Affine3A) -> Transform {
         if axes[axis] == Vec3::ZERO {
             let next = axes[(axis + 1) % 3];
             let last = axes[(axis + 2) % 3];
-            let any_square = (next + last).try_normalize().map_or(Vec3::X, |other| other.any_orthonormal_vector());
-            axes[axis] = next.cross(last).normalize_or(any_square);
+            let any_perpendicular =
+                (next + last).try_normalize().map_or(Vec3::X, |other| other.any_orthonormal_vector());
+            axes[axis] = next.cross(last).normalize_or(any_perpendicular);
         }
     }
-    Transform::new(matrix.translation.into(), unit(Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]))), scale)
+    Transform::new(
+        matrix.translation.into(),
+        normalize_rotation(Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]))),
+        scale,
+    )
 }
 
 pub(super) fn is_sheared(linear: &Mat3, decomposed: &Transform) -> bool {

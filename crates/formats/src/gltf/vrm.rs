@@ -3,10 +3,10 @@
 use glam::Vec3;
 use kinerig_anim::Diagnostic;
 
-use super::json::{At, Parsed};
-use crate::gltf_source::Origin;
+use super::json::{GltfResult, JsonCursor};
+use crate::gltf_source::GltfSource;
 
-/// What one joint of a spring is made of.
+/// The physical parameters of one joint of a spring.
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub radius: f32,
@@ -59,10 +59,10 @@ pub struct Vrm {
     pub warnings: Vec<Diagnostic>,
 }
 
-impl Origin {
+impl GltfSource {
     /// `None` if it uses none of VRM's extensions.
-    pub fn vrm(&self, parents: &[Option<usize>]) -> Parsed<Option<Vrm>> {
-        let root = At::root(&self.json);
+    pub fn vrm(&self, parents: &[Option<usize>]) -> GltfResult<Option<Vrm>> {
+        let root = JsonCursor::root(&self.json);
         let mut vrm = Vrm::default();
         let extensions = root.get("extensions");
         let nodes = root.get("nodes");
@@ -82,7 +82,7 @@ impl Origin {
     }
 }
 
-fn check_version(extension: &At<'_>) -> Parsed<()> {
+fn check_version(extension: &JsonCursor<'_>) -> GltfResult<()> {
     let version = extension.get("specVersion");
     match version.text()? {
         Some(text) if text.split('.').next() != Some("1") => {
@@ -92,27 +92,27 @@ fn check_version(extension: &At<'_>) -> Parsed<()> {
     }
 }
 
-fn amount(at: &At<'_>, default: f32) -> Parsed<f32> {
+fn non_negative(at: &JsonCursor<'_>, default: f32) -> GltfResult<f32> {
     let number = at.float_or(default)?;
     if number >= 0.0 { Ok(number) } else { Err(at.error("cannot be negative")) }
 }
 
 /// Version 0.x writes a vector as an object.
-fn object_vector(at: &At<'_>) -> Parsed<Vec3> {
+fn object_vector(at: &JsonCursor<'_>) -> GltfResult<Vec3> {
     Ok(Vec3::new(at.get("x").float_or(0.0)?, at.get("y").float_or(0.0)?, at.get("z").float_or(0.0)?))
 }
 
-fn settings(at: &At<'_>, stiffness: &str, direction: Vec3) -> Parsed<Settings> {
+fn settings(at: &JsonCursor<'_>, stiffness: &str, direction: Vec3) -> GltfResult<Settings> {
     Ok(Settings {
-        radius: amount(&at.get("hitRadius"), 0.0)?,
-        stiffness: amount(&at.get(stiffness), 1.0)?,
-        drag: amount(&at.get("dragForce"), 0.4)?,
+        radius: non_negative(&at.get("hitRadius"), 0.0)?,
+        stiffness: non_negative(&at.get(stiffness), 1.0)?,
+        drag: non_negative(&at.get("dragForce"), 0.4)?,
         gravity: direction * at.get("gravityPower").float_or(0.0)?,
     })
 }
 
-fn constraint(node: usize, at: &At<'_>, nodes: &At<'_>) -> Parsed<Constraint> {
-    let axis = |at: At<'_>, is_signed: bool| {
+fn constraint(node: usize, at: &JsonCursor<'_>, nodes: &JsonCursor<'_>) -> GltfResult<Constraint> {
+    let axis = |at: JsonCursor<'_>, is_signed: bool| {
         let text = at.text()?.unwrap_or_default();
         let signs = if is_signed { &[("Positive", 1.0), ("Negative", -1.0)][..] } else { &[("", 1.0)] };
         let named = |(prefix, sign): &(&str, f32)| {
@@ -120,44 +120,44 @@ fn constraint(node: usize, at: &At<'_>, nodes: &At<'_>) -> Parsed<Constraint> {
         };
         signs.iter().find_map(named).ok_or_else(|| at.error(format!("must be an axis, such as `{}X`", signs[0].0)))
     };
-    let (effect, own) = match ["rotation", "roll", "aim"].map(|kind| at.get(kind).if_present()) {
-        [Some(own), None, None] => (Effect::Rotation, own),
-        [None, Some(own), None] => (Effect::Roll(axis(own.get("rollAxis"), false)?), own),
-        [None, None, Some(own)] => (Effect::Aim(axis(own.get("aimAxis"), true)?), own),
+    let (effect, body) = match ["rotation", "roll", "aim"].map(|kind| at.get(kind).if_present()) {
+        [Some(body), None, None] => (Effect::Rotation, body),
+        [None, Some(body), None] => (Effect::Roll(axis(body.get("rollAxis"), false)?), body),
+        [None, None, Some(body)] => (Effect::Aim(axis(body.get("aimAxis"), true)?), body),
         _ => return Err(at.error("must have one of `rotation`, `roll` and `aim`")),
     };
     Ok(Constraint {
         node,
-        source: own.get("source").index_in(nodes)?,
+        source: body.get("source").index_in(nodes)?,
         effect,
-        weight: amount(&own.get("weight"), 1.0)?,
+        weight: non_negative(&body.get("weight"), 1.0)?,
     })
 }
 
-fn collider(at: &At<'_>, nodes: &At<'_>) -> Parsed<Collider> {
+fn collider(at: &JsonCursor<'_>, nodes: &JsonCursor<'_>) -> GltfResult<Collider> {
     let extended = at.get("extensions").get("VRMC_springBone_extended_collider");
     check_version(&extended)?;
     let shapes = extended.get("shape").if_present().unwrap_or_else(|| at.get("shape"));
-    let (shape, own) = match ["sphere", "capsule", "plane"].map(|kind| shapes.get(kind).if_present()) {
-        [Some(own), ..] => (Shape::Sphere, own),
-        [_, Some(own), _] => (Shape::Capsule { tail: own.get("tail").floats_or([0.0; 3])?.into() }, own),
-        [.., Some(own)] => (Shape::Plane { normal: own.get("normal").floats_or([0.0, 0.0, 1.0])?.into() }, own),
+    let (shape, body) = match ["sphere", "capsule", "plane"].map(|kind| shapes.get(kind).if_present()) {
+        [Some(body), ..] => (Shape::Sphere, body),
+        [_, Some(body), _] => (Shape::Capsule { tail: body.get("tail").floats_or([0.0; 3])?.into() }, body),
+        [.., Some(body)] => (Shape::Plane { normal: body.get("normal").floats_or([0.0, 0.0, 1.0])?.into() }, body),
         _ => return Err(shapes.error("must have a `sphere`, a `capsule` or a `plane`")),
     };
-    let offset = own.get("offset").floats_or([0.0; 3])?.into();
-    let radius = amount(&own.get("radius"), 0.0)?;
+    let offset = body.get("offset").floats_or([0.0; 3])?.into();
+    let radius = non_negative(&body.get("radius"), 0.0)?;
     Ok(Collider {
         node: at.get("node").index_in(nodes)?,
         shape,
         offset,
         radius,
-        is_inside: *own.get("inside").value == true,
+        is_inside: *body.get("inside").value == true,
     })
 }
 
 impl Vrm {
-    /// Exporters leave behind numbers of things that were deleted, and other readers skip them.
-    fn indices(&mut self, at: &At<'_>, list: &At<'_>) -> Parsed<Vec<usize>> {
+    /// Exporters leave behind indices of things that were deleted, and other readers skip them.
+    fn indices(&mut self, at: &JsonCursor<'_>, list: &JsonCursor<'_>) -> GltfResult<Vec<usize>> {
         let mut found = Vec::new();
         for item in at.items()? {
             match item.index_in(list) {
@@ -170,20 +170,32 @@ impl Vrm {
     }
 
     /// The colliders of the groups that a spring lists.
-    fn met(&mut self, spring: &At<'_>, list: &At<'_>, groups: &[Vec<usize>]) -> Parsed<Vec<usize>> {
+    fn group_colliders(
+        &mut self,
+        spring: &JsonCursor<'_>,
+        list: &JsonCursor<'_>,
+        groups: &[Vec<usize>],
+    ) -> GltfResult<Vec<usize>> {
         let named = self.indices(&spring.get("colliderGroups"), list)?;
         let all: std::collections::BTreeSet<usize> =
             named.into_iter().flat_map(|group| groups[group].clone()).collect();
         Ok(all.into_iter().collect())
     }
 
-    fn read_springs(&mut self, at: &At<'_>, nodes: &At<'_>, parents: &[Option<usize>]) -> Parsed<()> {
+    fn read_springs(
+        &mut self,
+        at: &JsonCursor<'_>,
+        nodes: &JsonCursor<'_>,
+        parents: &[Option<usize>],
+    ) -> GltfResult<()> {
         check_version(at)?;
         let colliders = at.get("colliders");
         let list = at.get("colliderGroups");
-        self.colliders = colliders.items()?.map(|item| collider(&item, nodes)).collect::<Parsed<_>>()?;
-        let groups =
-            list.items()?.map(|group| self.indices(&group.get("colliders"), &colliders)).collect::<Parsed<Vec<_>>>()?;
+        self.colliders = colliders.items()?.map(|item| collider(&item, nodes)).collect::<GltfResult<_>>()?;
+        let groups = list
+            .items()?
+            .map(|group| self.indices(&group.get("colliders"), &colliders))
+            .collect::<GltfResult<Vec<_>>>()?;
         for spring in at.get("springs").items()? {
             let mut joints = Vec::new();
             let mut last = None::<(usize, Settings)>;
@@ -203,7 +215,7 @@ impl Vrm {
                 last = Some((node, settings(&joint, "stiffness", direction)?));
             }
             let centre = spring.get("center").if_present().map(|centre| centre.index_in(nodes)).transpose()?;
-            let colliders = self.met(&spring, &list, &groups)?;
+            let colliders = self.group_colliders(&spring, &list, &groups)?;
             match joints.is_empty() {
                 true => self.warnings.push(spring.warning("has fewer than two joints, so nothing of it moves")),
                 false => self.springs.push(Spring { joints, tail: last.map(|last| last.0), centre, colliders }),
@@ -213,7 +225,7 @@ impl Vrm {
     }
 
     /// In 0.x every node below a listed one swings, towards its first child.
-    fn read_bone_groups(&mut self, at: &At<'_>, nodes: &At<'_>) -> Parsed<()> {
+    fn read_bone_groups(&mut self, at: &JsonCursor<'_>, nodes: &JsonCursor<'_>) -> GltfResult<()> {
         let list = at.get("colliderGroups");
         let mut groups = Vec::new();
         for group in list.items()? {
@@ -222,10 +234,10 @@ impl Vrm {
             self.warnings.extend(
                 node.is_none().then(|| group.get("node").warning("refers to nothing, so its colliders are left out")),
             );
-            for (ball, node) in group.get("colliders").items()?.filter_map(|ball| Some((ball, node?))) {
+            for (sphere, node) in group.get("colliders").items()?.filter_map(|sphere| Some((sphere, node?))) {
                 // These offsets alone are in Unity's axes.
-                let offset = object_vector(&ball.get("offset"))? * Vec3::new(1.0, 1.0, -1.0);
-                let radius = amount(&ball.get("radius"), 0.0)?;
+                let offset = object_vector(&sphere.get("offset"))? * Vec3::new(1.0, 1.0, -1.0);
+                let radius = non_negative(&sphere.get("radius"), 0.0)?;
                 self.colliders.push(Collider { node, shape: Shape::Sphere, offset, radius, is_inside: false });
             }
             groups.push((first..self.colliders.len()).collect());
@@ -234,7 +246,7 @@ impl Vrm {
             let direction = group.get("gravityDir").if_present().map_or(Ok(Vec3::NEG_Y), |at| object_vector(&at))?;
             // The misspelling is the specification's.
             let settings = settings(&group, "stiffiness", direction)?;
-            let colliders = self.met(&group, &list, &groups)?;
+            let colliders = self.group_colliders(&group, &list, &groups)?;
             let centre = group.get("center").index_in(nodes).ok();
             let mut roots = std::collections::VecDeque::from(self.indices(&group.get("bones"), nodes)?);
             while let Some(root) = roots.pop_front() {

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use kinerig_anim::{Diagnostic, Limits, Result};
 
-use series::{Change, InputColumn, Inputs};
+use series::{InputColumn, Inputs, Interpolation};
 
 impl Inputs {
     /// Reads a CSV file that has a `time` column, in seconds, and any of `columns`. Another column is skipped with
-    /// a warning, unless it looks like a misspelt one. `encoding` is as for [`read_text`](super::read_text).
+    /// a warning, unless it looks like a misspelt one. `encoding` is as for [`read_text`](crate::read_text).
     pub fn load(path: &Path, columns: &[InputColumn], encoding: Option<&str>, limits: &Limits) -> Result<Self> {
         read::read(path, columns, encoding, limits)
     }
@@ -27,13 +27,13 @@ impl Inputs {
         let first = keys.first()?;
         let last = keys.last()?;
         let frame = frame as f64;
-        let begun_by = |frame: f64| keys.partition_point(|key| key.time.first_frame(fps) <= frame);
-        match series.change {
-            Change::Step => keys[..begun_by(frame)].last().map(|key| key.value),
-            Change::Pulse => {
-                Some(f32::from(keys[..begun_by(frame)].iter().skip(begun_by(frame - 1.0)).any(|key| key.value != 0.0)))
-            }
-            Change::Linear => Some(match keys.partition_point(|key| key.time.seconds <= frame / fps) {
+        let keys_up_to = |frame: f64| keys.partition_point(|key| key.time.first_frame(fps) <= frame);
+        match series.interpolation {
+            Interpolation::Step => keys[..keys_up_to(frame)].last().map(|key| key.value),
+            Interpolation::Pulse => Some(f32::from(
+                keys[..keys_up_to(frame)].iter().skip(keys_up_to(frame - 1.0)).any(|key| key.value != 0.0),
+            )),
+            Interpolation::Linear => Some(match keys.partition_point(|key| key.time.seconds <= frame / fps) {
                 0 => first.value,
                 next if next == keys.len() => last.value,
                 next => {

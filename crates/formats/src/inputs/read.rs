@@ -4,12 +4,12 @@ use std::path::Path;
 
 use kinerig_anim::{Diagnostic, Limits, Report, Result};
 
-use super::series::{Change, InputColumn, InputKind, Inputs, Key, Series, Time};
+use super::series::{InputColumn, InputKind, Inputs, Interpolation, Key, Series, Time};
 use crate::table::{Notation, Row, Table};
 use crate::text::shortened;
 
-/// As in a spreadsheet.
-const MOST_COLUMNS: usize = 16_384;
+/// The most that Excel allows.
+const MAX_COLUMNS: usize = 16_384;
 
 /// What a column of the file holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,8 +25,8 @@ pub(super) fn read(path: &Path, columns: &[InputColumn], encoding: Option<&str>,
     let (table, header_index) = Table::load(path, encoding, limits, |cells| known.score(cells))?;
     let mut rows = table.rows().skip(header_index.unwrap_or(0));
     let header = rows.next().ok_or_else(|| Diagnostic::error("the file has no rows").in_file(table.name()))?;
-    if header.width() > MOST_COLUMNS.max(2 * known.0.len()) {
-        let problem = Diagnostic::error(format!("the header has more than {MOST_COLUMNS} columns"));
+    if header.width() > MAX_COLUMNS.max(2 * known.0.len()) {
+        let problem = Diagnostic::error(format!("the header has more than {MAX_COLUMNS} columns"));
         return Err(problem.at(&table.span(&header, 0)).into());
     }
     let mut report = Report::default();
@@ -59,22 +59,22 @@ pub(super) fn read(path: &Path, columns: &[InputColumn], encoding: Option<&str>,
 }
 
 fn empty_series(kind: &InputKind) -> Vec<Series> {
-    let (change, count) = match kind {
-        InputKind::Number => (Change::Linear, 1),
-        InputKind::Components(suffixes) => (Change::Linear, suffixes.len()),
-        InputKind::Bool | InputKind::Choice(_) => (Change::Step, 1),
-        InputKind::Trigger => (Change::Pulse, 1),
+    let (interpolation, count) = match kind {
+        InputKind::Number => (Interpolation::Linear, 1),
+        InputKind::Components(suffixes) => (Interpolation::Linear, suffixes.len()),
+        InputKind::Bool | InputKind::Choice(_) => (Interpolation::Step, 1),
+        InputKind::Trigger => (Interpolation::Pulse, 1),
     };
-    vec![Series { change, keys: Vec::new() }; count]
+    vec![Series { interpolation, keys: Vec::new() }; count]
 }
 
 /// The index of the name that is `wanted`, or else of the only one that differs from it just in case and spacing.
 fn find_name<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
-    fn loosely(name: &str) -> impl Iterator<Item = char> {
+    fn normalized(name: &str) -> impl Iterator<Item = char> {
         name.chars().flat_map(char::to_lowercase).map(|c| if c.is_whitespace() || c == '-' { '_' } else { c })
     }
     names.clone().position(|name| name == wanted).or_else(|| {
-        let mut alike = names.enumerate().filter(|(_, name)| loosely(name).eq(loosely(wanted)));
+        let mut alike = names.enumerate().filter(|(_, name)| normalized(name).eq(normalized(wanted)));
         alike.next().filter(|_| alike.next().is_none()).map(|(index, _)| index)
     })
 }
@@ -176,7 +176,7 @@ impl Reader<'_> {
         }
         let time = match self.time(cells.get(self.time_cell).copied().unwrap_or("")) {
             Ok(time) => time,
-            Err(problem) => return self.refuse(row, self.time_cell, problem),
+            Err(problem) => return self.report_cell(row, self.time_cell, problem),
         };
         let latest = *self.last_time.insert(self.last_time.map_or(time.seconds, |last| last.max(time.seconds)));
         if time.seconds < latest && std::mem::take(&mut self.in_order) {
@@ -187,7 +187,7 @@ impl Reader<'_> {
             match self.roles[index] {
                 Role::Value { column, component } => match self.value(&self.columns[column].kind, cell) {
                     Ok(value) => self.series[column][component].keys.push(Key { time, value }),
-                    Err(problem) => self.refuse(row, index, problem),
+                    Err(problem) => self.report_cell(row, index, problem),
                 },
                 Role::Unnamed if !self.report.is_full() => {
                     // Data frames write their row numbers in an unnamed first column.
@@ -203,7 +203,7 @@ impl Reader<'_> {
         }
     }
 
-    /// People leave out empty cells at the end of a row, but a lone short row that ends the file is damage.
+    /// Rows may omit trailing empty cells, but if only the last row is short, the file was cut off.
     fn check_width(&mut self, row: &Row, cells: &[&str]) -> Result<(), (usize, Diagnostic)> {
         let found = row.width();
         let expected = self.roles.len();
@@ -222,7 +222,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn refuse(&mut self, row: &Row, cell: usize, problem: Diagnostic) {
+    fn report_cell(&mut self, row: &Row, cell: usize, problem: Diagnostic) {
         let note = format!("in column `{}`", self.header.cells()[cell]);
         self.report.push(problem.at(&self.table.span(row, cell)).with_note(note));
     }

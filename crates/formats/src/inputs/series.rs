@@ -45,7 +45,7 @@ pub struct Inputs {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Change {
+pub(crate) enum Interpolation {
     Linear,
     Step,
     Pulse,
@@ -53,7 +53,7 @@ pub(crate) enum Change {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Series {
-    pub(crate) change: Change,
+    pub(crate) interpolation: Interpolation,
     /// In order of time.
     pub(crate) keys: Vec<Key>,
 }
@@ -67,7 +67,7 @@ pub(crate) struct Key {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Time {
     pub(crate) seconds: f64,
-    /// How far writing it down may have rounded it up, in seconds.
+    /// How far the written digits may have rounded it up, in seconds.
     pub(crate) rounding: f64,
 }
 

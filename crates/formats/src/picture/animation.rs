@@ -5,14 +5,14 @@ use std::io::Write;
 
 use super::canvas::{Canvas, distance_squared, to_bytes};
 use super::ground::SKY;
-use super::layout::{Layout, evenly};
-use super::palette::{CLEAR, Palette};
+use super::layout::{Layout, evenly_spaced_times};
+use super::palette::{Palette, TRANSPARENT};
 
 /// Seconds between frames. A GIF counts in hundredths.
 const STEP: f64 = 0.05;
 
 pub(super) fn encode(layout: &Layout, file: &mut dyn Write) -> io::Result<()> {
-    let sample = evenly(layout.duration, layout.frames().min(8)).map(|time| layout.start + time);
+    let sample = evenly_spaced_times(layout.duration, layout.frames().min(8)).map(|time| layout.start + time);
     let palette = Palette::new(pictures(layout, sample));
 
     // A slow bake is shown frame by frame.
@@ -27,17 +27,17 @@ pub(super) fn encode(layout: &Layout, file: &mut dyn Write) -> io::Result<()> {
 
     let mut write =
         |frame: Option<gif::Frame>| frame.map_or(Ok(()), |frame| encoder.write_frame(&frame)).map_err(io::Error::other);
-    let mut screen = Screen { palette, shown: vec![CLEAR; width * height], last: None };
-    // A frame waits for the next change, which settles its delay.
-    let mut waiting: Option<gif::Frame> = None;
+    let mut screen = Screen { palette, shown: vec![TRANSPARENT; width * height], last: None };
+    // A frame is written at the next change, when its delay is known.
+    let mut pending: Option<gif::Frame> = None;
     for (frame, picture) in pictures.enumerate() {
         let delay = (ticks(frame + 1) - ticks(frame)) as u16;
-        match (screen.update(picture), &mut waiting) {
+        match (screen.update(picture), &mut pending) {
             (None, Some(last)) => last.delay = last.delay.saturating_add(delay),
-            (change, _) => write(std::mem::replace(&mut waiting, change.map(|next| gif::Frame { delay, ..next })))?,
+            (change, _) => write(std::mem::replace(&mut pending, change.map(|next| gif::Frame { delay, ..next })))?,
         }
     }
-    write(waiting)?;
+    write(pending)?;
     encoder.into_inner().map(drop).map_err(io::Error::other)
 }
 
@@ -62,7 +62,7 @@ fn pictures(layout: &Layout, mut times: impl Iterator<Item = f64>) -> impl Itera
 struct Screen {
     palette: Palette,
     shown: Vec<u8>,
-    /// The picture that it stands for.
+    /// The rendered picture that `shown` approximates.
     last: Option<Canvas>,
 }
 
@@ -76,17 +76,19 @@ impl Screen {
         let colors = self.palette.colors;
         let error = |index: u8, at: usize| distance_squared(colors[usize::from(index)], picture.pixels[at]);
         let best: Vec<u8> = picture.pixels.iter().map(|&color| self.palette.index(color)).collect();
-        let passes = |index: u8, at: usize| {
-            index == best[at] || (index != CLEAR && error(index, at) <= error(best[at], at) + slack(&picture, at))
+        let is_close_enough = |index: u8, at: usize| {
+            index == best[at]
+                || (index != TRANSPARENT && error(index, at) <= error(best[at], at) + color_tolerance(&picture, at))
         };
-        let stale = (0..best.len()).filter(|&at| !passes(self.shown[at], at)).map(|at| (at % width, at / width));
+        let stale =
+            (0..best.len()).filter(|&at| !is_close_enough(self.shown[at], at)).map(|at| (at % width, at / width));
         let union = |a: [usize; 4], b: [usize; 4]| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])];
         let [left, top, right, bottom] = stale.map(|(x, y)| [x, y, x, y]).reduce(union)?;
 
         let mut indices = Vec::new();
         for at in (top..=bottom).flat_map(|y| y * width + left..=y * width + right) {
-            if passes(self.shown[at], at) {
-                indices.push(CLEAR);
+            if is_close_enough(self.shown[at], at) {
+                indices.push(TRANSPARENT);
             } else {
                 self.shown[at] = best[at];
                 indices.push(best[at]);
@@ -98,7 +100,7 @@ impl Screen {
             top: top as u16,
             width: (right + 1 - left) as u16,
             height: (bottom + 1 - top) as u16,
-            transparent: Some(CLEAR),
+            transparent: Some(TRANSPARENT),
             dispose: gif::DisposalMethod::Keep,
             buffer: indices.into(),
             ..gif::Frame::default()
@@ -108,7 +110,7 @@ impl Screen {
 
 /// The squared error that goes unseen at a pixel: next to none in the pale backdrop, where it would leave ghosts, a few
 /// levels in shading, and at an edge as much as moving it by a quarter of a pixel.
-fn slack(picture: &Canvas, at: usize) -> u32 {
+fn color_tolerance(picture: &Canvas, at: usize) -> u32 {
     let darkness = u32::from(picture.pixels[at][2].abs_diff(to_bytes(SKY)[2]));
     darkness.min(60) + picture.contrast(at) / 16
 }

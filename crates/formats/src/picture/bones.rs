@@ -6,7 +6,7 @@ use glam::{Affine3A, Vec3};
 use kinerig_anim::side::marks;
 use kinerig_anim::{Bake, Side};
 
-use super::geometry::Shape;
+use super::geometry::Geometry;
 
 // Linear RGB.
 const CENTRE: Vec3 = Vec3::new(0.42, 0.44, 0.5);
@@ -50,7 +50,7 @@ impl Bones {
         self.bones.iter().map(|bone| bone.joint).collect()
     }
 
-    pub fn add_to(&self, shape: &mut Shape, matrices: &[Affine3A]) {
+    pub fn add_to(&self, geometry: &mut Geometry, matrices: &[Affine3A]) {
         for bone in &self.bones {
             let end = Vec3::from(matrices[bone.joint].translation);
             let start = bone.parent.map_or(end, |parent| matrices[parent].translation.into());
@@ -58,14 +58,20 @@ impl Bones {
             let length = end.distance(start);
             let radius = if bone.parent.is_some() { self.radius.min(0.22 * length) } else { self.radius };
             let spindle = [(0.0, 0.35), (0.08, 0.8), (0.22, 1.0), (0.55, 0.75), (1.0, 0.35)];
-            lathe(shape, start, axis, &spindle.map(|(along, out)| (along * length, out * radius)), bone.color);
+            lathe(geometry, start, axis, &spindle.map(|(along, out)| (along * length, out * radius)), bone.color);
             let ball = [0.0, 0.2, 0.4, 0.6, 0.8, 1.0].map(|turn: f32| (turn * PI).sin_cos());
-            lathe(shape, end, axis, &ball.map(|(out, along)| (-0.8 * along * radius, 0.8 * out * radius)), bone.color);
+            lathe(
+                geometry,
+                end,
+                axis,
+                &ball.map(|(out, along)| (-0.8 * along * radius, 0.8 * out * radius)),
+                bone.color,
+            );
         }
     }
 }
 
-/// The joints above the one that carries the character about. They stay behind, so a bone to them would stretch.
+/// The joints above the one that has the root motion. They stay behind, so a bone to them would stretch.
 fn top_joints(bake: &Bake) -> Vec<usize> {
     const DEEPEST: usize = 8;
     let joints = bake.skeleton.joints();
@@ -84,23 +90,23 @@ fn top_joints(bake: &Bake) -> Vec<usize> {
 }
 
 /// Adds the surface that a profile of (distance along, distance from) `axis` sweeps around it.
-fn lathe(shape: &mut Shape, origin: Vec3, axis: Vec3, profile: &[(f32, f32)], color: Vec3) {
+fn lathe(geometry: &mut Geometry, origin: Vec3, axis: Vec3, profile: &[(f32, f32)], color: Vec3) {
     const SIDES: u32 = 10;
     let (u, v) = axis.any_orthonormal_pair();
     for (ring, &(along, out)) in profile.iter().enumerate() {
         let before = profile[ring.saturating_sub(1)];
         let after = profile[(ring + 1).min(profile.len() - 1)];
-        let first = shape.positions.len() as u32;
+        let first = geometry.positions.len() as u32;
         for side in 0..SIDES {
             let (sin, cos) = (side as f32 * TAU / SIDES as f32).sin_cos();
             let radial = u * cos + v * sin;
-            shape.positions.push(origin + axis * along + radial * out);
-            shape.normals.push((radial * (after.0 - before.0) - axis * (after.1 - before.1)).normalize_or_zero());
-            shape.colors.push(color);
+            geometry.positions.push(origin + axis * along + radial * out);
+            geometry.normals.push((radial * (after.0 - before.0) - axis * (after.1 - before.1)).normalize_or_zero());
+            geometry.colors.push(color);
             if ring > 0 {
                 let a = first + side;
                 let b = first + (side + 1) % SIDES;
-                shape.triangles.extend([[a - SIDES, b - SIDES, b], [a - SIDES, b, a]]);
+                geometry.triangles.extend([[a - SIDES, b - SIDES, b], [a - SIDES, b, a]]);
             }
         }
     }

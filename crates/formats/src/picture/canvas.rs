@@ -20,7 +20,7 @@ pub(super) struct Canvas {
 }
 
 impl Canvas {
-    /// Filled with the colour of the rules between views.
+    /// Filled with the colour of the dividers between views.
     pub fn new(width: usize, height: usize) -> Self {
         Self { width, height, pixels: vec![[196, 202, 212]; width * height] }
     }

@@ -4,23 +4,23 @@ use glam::{Affine3A, Vec3};
 use kinerig_anim::Mesh;
 
 /// Linear RGB of a mesh without colours.
-const CLAY: Vec3 = Vec3::new(0.5, 0.52, 0.56);
+const DEFAULT_COLOR: Vec3 = Vec3::new(0.5, 0.52, 0.56);
 
 /// Coloured triangles in model space. The three vertex lists have one length, which every index is below.
 #[derive(Default)]
-pub(super) struct Shape {
+pub(super) struct Geometry {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     /// Linear RGB.
     pub colors: Vec<Vec3>,
     pub triangles: Vec<[u32; 3]>,
     /// Where the helper joints are.
-    pub marks: Vec<Vec3>,
+    pub helper_positions: Vec<Vec3>,
     /// The outlines of colliders, and the bones between helper joints.
-    pub wires: [Vec<[Vec3; 2]>; 2],
+    pub wireframes: [Vec<[Vec3; 2]>; 2],
 }
 
-impl Shape {
+impl Geometry {
     pub fn add_mesh(&mut self, mesh: &Mesh, matrices: &[Affine3A], morphs: &[f32]) {
         let (positions, mut normals) = mesh.deform(matrices, morphs);
         if normals.len() != positions.len() {
@@ -33,7 +33,7 @@ impl Shape {
         }
         let first = self.positions.len() as u32;
         self.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
-        self.colors.extend(mesh.colors.iter().copied().chain(std::iter::repeat(CLAY)).take(positions.len()));
+        self.colors.extend(mesh.colors.iter().copied().chain(std::iter::repeat(DEFAULT_COLOR)).take(positions.len()));
         self.positions.extend(positions);
         self.normals.extend(normals);
     }

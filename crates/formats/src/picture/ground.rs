@@ -4,23 +4,23 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::bounds::Bounds;
 use super::camera::Camera;
-use super::geometry::Shape;
+use super::geometry::Geometry;
 use super::raster::rasterise;
-use super::relief;
+use super::terrain_mesh;
 use crate::terrain::Terrain;
 
 // sRGB, from 0 to 1.
 pub(super) const SKY: Vec3 = Vec3::new(0.945, 0.953, 0.965);
-const SHADE: Vec3 = Vec3::new(0.3, 0.34, 0.43);
+const SHADOW_COLOR: Vec3 = Vec3::new(0.3, 0.34, 0.43);
 
 /// Cells along a side of the shadow.
 const CELLS: usize = 96;
 
 pub(super) struct Ground<'a> {
     floor: f32,
-    /// It takes the place of the floor.
+    /// Drawn instead of the level floor.
     terrain: Option<&'a Terrain>,
-    /// The subject's size in metres.
+    /// The model's size in metres.
     size: f32,
     /// Metres between lines.
     spacing: f32,
@@ -32,18 +32,18 @@ pub(super) struct Ground<'a> {
 }
 
 impl<'a> Ground<'a> {
-    pub fn new(shape: &Shape, floor: f32, terrain: Option<&'a Terrain>, size: f32) -> Self {
+    pub fn new(geometry: &Geometry, floor: f32, terrain: Option<&'a Terrain>, size: f32) -> Self {
         let cell = 1.6 * size / CELLS as f32;
         // Whole cells keep the shadow of a planted foot still while the rest moves.
-        let corner = ((Bounds::of(shape.positions.iter().copied()).centre().xz() / cell).round() - 48.0) * cell;
+        let corner = ((Bounds::of(geometry.positions.iter().copied()).centre().xz() / cell).round() - 48.0) * cell;
         let under = |p: Vec3| {
             terrain.map_or(floor, |it| it.under(p + 0.1 * size * Vec3::Y).map_or(p.y - 1e3 * size, |hit| hit.0))
         };
         let from_below = |p: &Vec3| ((p.xz() - corner) / cell).extend(1.0 / (1.0 + (p.y - under(*p)).max(0.0) / size));
-        let points: Vec<Vec3> = shape.positions.iter().map(from_below).collect();
-        let lowest = rasterise(CELLS, CELLS, &points, &shape.triangles);
+        let points: Vec<Vec3> = geometry.positions.iter().map(from_below).collect();
+        let lowest = rasterise(CELLS, CELLS, &points, &geometry.triangles);
         let layer = |falloff: i32, radius: usize| {
-            let darkness = lowest.iter().map(|cell| cell.nearness.map(|n| n.powi(falloff)).element_sum() / 4.0);
+            let darkness = lowest.iter().map(|cell| cell.inverse_depth.map(|n| n.powi(falloff)).element_sum() / 4.0);
             (0..4).fold(darkness.collect(), |layer: Vec<f32>, _| blur_and_transpose(&layer, radius))
         };
         // A wide faint shadow of the whole body, and a tight dark one where it nearly touches.
@@ -53,16 +53,16 @@ impl<'a> Ground<'a> {
         Self { floor, terrain, size, spacing: round_spacing(size / 4.0), corner, cell, shadow }
     }
 
-    /// The middle of what shows of it, and how far that reaches.
+    /// The centre and the radius of the visible ground, in x and z.
     fn extent(&self, camera: &Camera) -> (Vec2, f32) {
-        let share = if self.terrain.is_some() { 0.4 } else { 0.7 };
-        ((camera.eye - camera.axes.z_axis * camera.distance).xz(), share * camera.distance)
+        let fraction = if self.terrain.is_some() { 0.4 } else { 0.7 };
+        ((camera.eye - camera.axes.z_axis * camera.distance).xz(), fraction * camera.distance)
     }
 
-    /// The terrain's, which hide what is under them. A level floor has none.
+    /// The terrain's triangles, which hide what is under them. A level floor has none.
     pub fn triangles(&self, camera: &Camera) -> Vec<[Vec3; 3]> {
         let (centre, reach) = self.extent(camera);
-        self.terrain.map_or_else(Vec::new, |terrain| relief::triangles(terrain, camera, centre, reach))
+        self.terrain.map_or_else(Vec::new, |terrain| terrain_mesh::triangles(terrain, camera, centre, reach))
     }
 
     /// The sRGB colour at a pixel, which shows one of [`Ground::triangles`] or none.
@@ -92,7 +92,8 @@ impl<'a> Ground<'a> {
         // Steep faces are darker, so that stairs show, and have no lines.
         let up = normal.y.abs();
         let tone = if triangle.is_some() { 0.2 } else { 0.07 };
-        SKY.lerp(SHADE, (tone + 0.3 * (1.0 - up) + 0.2 * line * up) * fade * fade).lerp(SHADE, self.darkness(at) * up)
+        SKY.lerp(SHADOW_COLOR, (tone + 0.3 * (1.0 - up) + 0.2 * line * up) * fade * fade)
+            .lerp(SHADOW_COLOR, self.darkness(at) * up)
     }
 
     fn darkness(&self, at: Vec2) -> f32 {

@@ -13,9 +13,9 @@ pub(crate) mod options;
 mod palette;
 mod posed_model;
 mod raster;
-mod relief;
 mod shade;
-mod wires;
+mod terrain_mesh;
+mod wireframe;
 
 use std::path::Path;
 
@@ -27,28 +27,30 @@ use options::{Panel, PictureOptions};
 
 /// Writes a looping GIF that plays the panels at their true speed, at up to 20 frames a second.
 pub fn write_gif(path: &Path, panels: &[Panel], options: &PictureOptions) -> Result<()> {
-    let layout = Layout::new(panels, options).map_err(|cause| refusal(path, cause))?;
+    let layout = Layout::new(panels, options).map_err(|cause| picture_error(path, cause))?;
     write_whole(path, |file| animation::encode(&layout, file))
 }
 
 /// Writes a PNG of the panels at [`PictureOptions::time`]; without one, a sheet of evenly spaced moments, or a single
 /// picture if nothing moves.
 pub fn write_png(path: &Path, panels: &[Panel], options: &PictureOptions) -> Result<()> {
-    let bytes = png_bytes(panels, options).map_err(|cause| refusal(path, cause))?;
+    let bytes = png_bytes(panels, options).map_err(|cause| picture_error(path, cause))?;
     write_whole(path, |file| file.write_all(&bytes))
 }
 
+/// The bytes of the PNG that [`write_png`] writes.
 pub fn png_bytes(panels: &[Panel], options: &PictureOptions) -> Result<Vec<u8>, Diagnostic> {
-    let sheet = Layout::new(panels, options)?.sheet();
+    let contact_sheet = Layout::new(panels, options)?.contact_sheet();
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, sheet.width as u32, sheet.height as u32);
+    let mut encoder = png::Encoder::new(&mut bytes, contact_sheet.width as u32, contact_sheet.height as u32);
     encoder.set_color(png::ColorType::Rgb);
-    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(sheet.pixels.as_flattened()));
+    let written =
+        encoder.write_header().and_then(|mut writer| writer.write_image_data(contact_sheet.pixels.as_flattened()));
     written.map_err(|error| Diagnostic::error(error.to_string()))?;
     Ok(bytes)
 }
 
-fn refusal(path: &Path, mut cause: Diagnostic) -> Diagnostic {
+fn picture_error(path: &Path, mut cause: Diagnostic) -> Diagnostic {
     cause.message.insert_str(0, "cannot draw the picture: ");
     cause.in_file(path.display())
 }

@@ -46,7 +46,7 @@ impl Default for View {
     }
 }
 
-/// How [`write_gif`] and [`write_png`] draw.
+/// How [`write_gif`](crate::write_gif) and [`write_png`](crate::write_png) draw.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PictureOptions {

@@ -5,7 +5,7 @@ use color_quant::NeuQuant;
 use super::canvas::{Canvas, Rgb, distance_squared};
 
 /// The transparent index, which is no colour's.
-pub(super) const CLEAR: u8 = 255;
+pub(super) const TRANSPARENT: u8 = 255;
 
 pub(super) struct Palette {
     pub colors: [Rgb; 256],
@@ -27,17 +27,17 @@ impl Palette {
             let samples = (0..SAMPLES_PER_PICTURE).map(|sample| pixels[(sample as f64 * step) as usize]);
             rgba.extend(samples.flat_map(|[r, g, b]| [r, g, b, 255]));
         }
-        let rgb = NeuQuant::new(SAMPLE_FACTOR, CLEAR.into(), &rgba).color_map_rgb();
+        let rgb = NeuQuant::new(SAMPLE_FACTOR, TRANSPARENT.into(), &rgba).color_map_rgb();
         let mut colors = [[0; 3]; 256];
-        colors[..CLEAR.into()].copy_from_slice(rgb.as_chunks().0);
-        Self { colors, nearest: vec![CLEAR; 1 << 21] }
+        colors[..TRANSPARENT.into()].copy_from_slice(rgb.as_chunks().0);
+        Self { colors, nearest: vec![TRANSPARENT; 1 << 21] }
     }
 
     pub fn index(&mut self, color: Rgb) -> u8 {
         let entry = &mut self.nearest[color.iter().fold(0, |key, &channel| key << 7 | usize::from(channel >> 1))];
-        if *entry == CLEAR {
+        if *entry == TRANSPARENT {
             let distance = |&index: &u8| distance_squared(self.colors[usize::from(index)], color);
-            *entry = (0..CLEAR).min_by_key(distance).unwrap_or(0);
+            *entry = (0..TRANSPARENT).min_by_key(distance).unwrap_or(0);
         }
         *entry
     }

@@ -1,4 +1,4 @@
-//! A panel's shape at any time, in metres.
+//! A panel's geometry at any time, in metres.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,9 +7,9 @@ use kinerig_anim::{Bake, BakedFrame, Diagnostic, Mesh, Transform};
 
 use super::bones::Bones;
 use super::bounds::Bounds;
-use super::geometry::Shape;
+use super::geometry::Geometry;
 use super::options::Panel;
-use super::wires;
+use super::wireframe;
 
 /// A panel whose model and bake are known to fit each other.
 pub(super) struct PosedModel<'a> {
@@ -17,13 +17,13 @@ pub(super) struct PosedModel<'a> {
     meshes: Vec<&'a Mesh>,
     /// Present when there is no mesh to show.
     bones: Option<Bones>,
-    /// The joints that carry what is drawn.
-    pub carriers: Vec<usize>,
-    marked: Vec<usize>,
+    /// The joints that move what is drawn.
+    pub driving_joints: Vec<usize>,
+    marked_helpers: Vec<usize>,
 }
 
 impl<'a> PosedModel<'a> {
-    pub fn new(panel: Panel<'a>, has_marks: bool) -> Result<Self, Diagnostic> {
+    pub fn new(panel: Panel<'a>, marks_helpers: bool) -> Result<Self, Diagnostic> {
         let Panel { model, bake, .. } = panel;
         let joints = bake.skeleton.joints().len();
         if bake.frames.is_empty() || !(bake.fps.is_finite() && bake.fps > 0.0) {
@@ -33,30 +33,34 @@ impl<'a> PosedModel<'a> {
             return Err(Diagnostic::error(format!("frame {frame} does not hold one transform for each joint")));
         }
         let meshes: Vec<&Mesh> = model.meshes.iter().filter(|mesh| !mesh.triangles.is_empty()).collect();
-        if let Some(mesh) = meshes.iter().find(|mesh| !fits(mesh, joints)) {
+        if let Some(mesh) = meshes.iter().find(|mesh| !indices_are_valid(mesh, joints)) {
             return Err(Diagnostic::error(format!("mesh `{}` refers to a missing vertex or joint", mesh.name)));
         }
         let bones = meshes.is_empty().then(|| Bones::new(bake, model.unit));
-        let mut carriers = bones.as_ref().map_or_else(Vec::new, Bones::joints);
+        let mut driving_joints = bones.as_ref().map_or_else(Vec::new, Bones::joints);
         for mesh in &meshes {
             match &mesh.skin {
                 Some(skin) => {
                     let used = skin.influences.iter().filter(|influence| influence.weight != 0.0);
-                    carriers.extend(used.map(|influence| skin.joints[influence.bone as usize]));
+                    driving_joints.extend(used.map(|influence| skin.joints[influence.bone as usize]));
                 }
-                None => carriers.push(mesh.joint),
+                None => driving_joints.push(mesh.joint),
             }
         }
-        carriers.sort_unstable();
-        carriers.dedup();
-        let marked = if has_marks { marked(bake, if meshes.is_empty() { &[] } else { &carriers }) } else { Vec::new() };
-        Ok(Self { panel, meshes, bones, carriers, marked })
+        driving_joints.sort_unstable();
+        driving_joints.dedup();
+        let marked_helpers = if marks_helpers {
+            helpers_to_mark(bake, if meshes.is_empty() { &[] } else { &driving_joints })
+        } else {
+            Vec::new()
+        };
+        Ok(Self { panel, meshes, bones, driving_joints, marked_helpers })
     }
 
     /// The joint called a head that holds the most skin, and the corners of the box round that skin, in its own axes.
     pub fn head(&self) -> Option<(usize, Vec<Vec3>)> {
         let joints = self.panel.bake.skeleton.joints();
-        let mut held = BTreeMap::<usize, Vec<Vec3>>::new();
+        let mut vertices_by_joint = BTreeMap::<usize, Vec<Vec3>>::new();
         let is_head = |joint: usize| ["head", "頭"].iter().any(|word| joints[joint].name.to_lowercase().contains(word));
         for mesh in &self.meshes {
             for (vertex, &position) in mesh.positions.iter().enumerate() {
@@ -67,10 +71,10 @@ impl<'a> PosedModel<'a> {
                 let own = skinned.or(mesh.skin.is_none().then_some((mesh.joint, position)));
                 own.filter(|own| is_head(own.0))
                     .into_iter()
-                    .for_each(|(joint, at)| held.entry(joint).or_default().push(at));
+                    .for_each(|(joint, at)| vertices_by_joint.entry(joint).or_default().push(at));
             }
         }
-        let (joint, points) = held.into_iter().max_by_key(|(_, points)| points.len())?;
+        let (joint, points) = vertices_by_joint.into_iter().max_by_key(|(_, points)| points.len())?;
         let Bounds { min, max } = Bounds::of(points);
         Some((joint, (0..8).map(|i| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), min, max)).collect()))
     }
@@ -86,7 +90,7 @@ impl<'a> PosedModel<'a> {
     }
 
     /// The frames around `time`, and how far it is from the first to the second.
-    fn between(&self, time: f64) -> (&BakedFrame, &BakedFrame, f32) {
+    fn surrounding_frames(&self, time: f64) -> (&BakedFrame, &BakedFrame, f32) {
         let frames = &self.panel.bake.frames;
         let at = (time * self.panel.bake.fps).clamp(0.0, (frames.len() - 1) as f64);
         (&frames[at as usize], &frames[at.ceil() as usize], at.fract() as f32)
@@ -94,7 +98,7 @@ impl<'a> PosedModel<'a> {
 
     /// Each joint's model matrix, giving metres.
     pub fn matrices(&self, time: f64) -> Vec<Affine3A> {
-        let (from, to, t) = self.between(time);
+        let (from, to, t) = self.surrounding_frames(time);
         let blend = |(a, b): (&Transform, &Transform)| {
             if a == b {
                 return *a;
@@ -107,13 +111,13 @@ impl<'a> PosedModel<'a> {
         self.panel.bake.skeleton.model_matrices(&pose).into_iter().map(|matrix| to_metres * matrix).collect()
     }
 
-    /// For [`Shape::wires`]. `reach` is how much of a plane to show, in metres.
-    pub fn wires(&self, time: f64, reach: f32) -> [Vec<[Vec3; 2]>; 2] {
+    /// For [`Geometry::wireframes`]. `reach` is how much of a plane to show, in metres.
+    pub fn wireframes(&self, time: f64, reach: f32) -> [Vec<[Vec3; 2]>; 2] {
         let Panel { model, bake, .. } = self.panel;
-        let (from, to, t) = self.between(time);
+        let (from, to, t) = self.surrounding_frames(time);
         let [mut outlines, later] = [from, to].map(|frame| {
             let mut lines = Vec::new();
-            frame.colliders.iter().for_each(|collider| wires::outline(collider, reach / model.unit, &mut lines));
+            frame.colliders.iter().for_each(|collider| wireframe::outline(collider, reach / model.unit, &mut lines));
             lines
         });
         let later = if later.len() == outlines.len() { later } else { outlines.clone() };
@@ -131,30 +135,34 @@ impl<'a> PosedModel<'a> {
         [outlines, bake.helpers.iter().filter_map(bone).collect()]
     }
 
-    pub fn shape(&self, time: f64) -> Shape {
-        let (from, to, t) = self.between(time);
+    pub fn geometry(&self, time: f64) -> Geometry {
+        let (from, to, t) = self.surrounding_frames(time);
         let morphs: Vec<f32> = from.morphs.iter().zip(&to.morphs).map(|(a, b)| a + (b - a) * t).collect();
         let matrices = self.matrices(time);
-        let helpers = self.marked.iter().map(|&joint| matrices[joint]);
-        let mut shape = Shape { marks: helpers.map(|matrix| matrix.translation.into()).collect(), ..Shape::default() };
-        self.meshes.iter().for_each(|mesh| shape.add_mesh(mesh, &matrices, &morphs));
-        self.bones.iter().for_each(|bones| bones.add_to(&mut shape, &matrices));
-        shape
+        let helpers = self.marked_helpers.iter().map(|&joint| matrices[joint]);
+        let mut geometry = Geometry {
+            helper_positions: helpers.map(|matrix| matrix.translation.into()).collect(),
+            ..Geometry::default()
+        };
+        self.meshes.iter().for_each(|mesh| geometry.add_mesh(mesh, &matrices, &morphs));
+        self.bones.iter().for_each(|bones| bones.add_to(&mut geometry, &matrices));
+        geometry
     }
 }
 
-/// The helper joints, less the chains of them that move a mesh. Those show for themselves, and dots would hide them.
-fn marked(bake: &Bake, skinned: &[usize]) -> Vec<usize> {
+/// The helper joints to mark with dots: all but the chains that move a mesh, such as hair, which dots would hide.
+fn helpers_to_mark(bake: &Bake, skinned: &[usize]) -> Vec<usize> {
     let joints = bake.skeleton.joints();
-    let mut marked: BTreeSet<usize> = bake.helpers.iter().copied().filter(|&joint| joint < joints.len()).collect();
-    let is_chained = |parent: &usize| marked.contains(parent) && skinned.binary_search(parent).is_ok();
+    let mut marked_helpers: BTreeSet<usize> =
+        bake.helpers.iter().copied().filter(|&joint| joint < joints.len()).collect();
+    let is_chained = |parent: &usize| marked_helpers.contains(parent) && skinned.binary_search(parent).is_ok();
     let links: Vec<_> =
-        marked.iter().filter_map(|&joint| Some([joints[joint].parent.filter(is_chained)?, joint])).collect();
-    links.as_flattened().iter().for_each(|joint| _ = marked.remove(joint));
-    marked.into_iter().collect()
+        marked_helpers.iter().filter_map(|&joint| Some([joints[joint].parent.filter(is_chained)?, joint])).collect();
+    links.as_flattened().iter().for_each(|joint| _ = marked_helpers.remove(joint));
+    marked_helpers.into_iter().collect()
 }
 
-fn fits(mesh: &Mesh, joints: usize) -> bool {
+fn indices_are_valid(mesh: &Mesh, joints: usize) -> bool {
     let follows = mesh.skin.as_ref().map_or(mesh.joint < joints, |skin| {
         let bones = skin.joints.len().min(skin.inverse_bind.len());
         skin.joints.iter().all(|&joint| joint < joints)

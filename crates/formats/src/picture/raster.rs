@@ -12,13 +12,14 @@ pub(super) const NONE: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(super) struct Samples {
     /// Positive where covered, and larger for nearer surfaces.
-    pub nearness: Vec4,
+    pub inverse_depth: Vec4,
     pub triangles: [u32; 4],
 }
 
-/// Draws both sides of triangles whose `points` hold pixel x, pixel y and a positive nearness. Returns rows of pixels.
+/// Draws both sides of triangles whose `points` hold pixel x, pixel y and a positive inverse depth.
+/// Returns rows of pixels.
 pub(super) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Samples> {
-    let mut pixels = vec![Samples { nearness: Vec4::ZERO, triangles: [NONE; 4] }; width * height];
+    let mut pixels = vec![Samples { inverse_depth: Vec4::ZERO, triangles: [NONE; 4] }; width * height];
     for (index, triangle) in triangles.iter().enumerate() {
         let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
         let area = (b - a).truncate().perp_dot((c - a).truncate());
@@ -31,17 +32,19 @@ pub(super) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles:
         let columns = min.x as usize..(max.x as usize).min(width);
         for y in min.y as usize..(max.y as usize).min(height) {
             let ys = SAMPLE_Y + y as f32;
-            let [ay, by, cy] = [a.y - ys, b.y - ys, c.y - ys];
+            let [ay, by, cy] = [a, b, c].map(|corner| corner.y - ys);
             for x in columns.clone() {
                 let xs = SAMPLE_X + x as f32;
-                let [ax, bx, cx] = [a.x - xs, b.x - xs, c.x - xs];
+                let [ax, bx, cx] = [a, b, c].map(|corner| corner.x - xs);
                 // Neighbours compute a shared edge from the same products, so no sample falls between them.
-                let [u, v, w] = [(bx * cy - by * cx) / area, (cx * ay - cy * ax) / area, (ax * by - ay * bx) / area];
-                let nearness = u * a.z + v * b.z + w * c.z;
+                let u = (bx * cy - by * cx) / area;
+                let v = (cx * ay - cy * ax) / area;
+                let w = (ax * by - ay * bx) / area;
+                let inverse_depth = u * a.z + v * b.z + w * c.z;
                 let pixel = &mut pixels[y * width + x];
-                let wins = u.min(v).min(w).cmpge(Vec4::ZERO) & nearness.cmpgt(pixel.nearness);
+                let wins = u.min(v).min(w).cmpge(Vec4::ZERO) & inverse_depth.cmpgt(pixel.inverse_depth);
                 if wins.any() {
-                    pixel.nearness = Vec4::select(wins, nearness, pixel.nearness);
+                    pixel.inverse_depth = Vec4::select(wins, inverse_depth, pixel.inverse_depth);
                     (0..4).filter(|&s| wins.test(s)).for_each(|s| pixel.triangles[s] = index as u32);
                 }
             }

@@ -1,55 +1,68 @@
-//! One view of one shape: lighting, anti-aliasing and helper marks.
+//! One view of one panel's geometry: lighting, anti-aliasing and helper dots.
 
 use glam::{Vec2, Vec3};
 
 use super::camera::Camera;
 use super::canvas::{Canvas, to_bytes};
-use super::geometry::Shape;
+use super::geometry::Geometry;
 use super::ground::{Ground, SKY};
 use super::raster::{SAMPLE_X, SAMPLE_Y, Samples, corner_weights, rasterise};
 
 // sRGB, from 0 to 1.
-const MARK: Vec3 = Vec3::new(1.0, 0.1, 0.55);
-const COLLIDER: Vec3 = Vec3::new(0.0, 0.75, 0.3);
+const HELPER_COLOR: Vec3 = Vec3::new(1.0, 0.1, 0.55);
+const COLLIDER_COLOR: Vec3 = Vec3::new(0.0, 0.75, 0.3);
 
-/// Draws `shape`, over plain sky if there is no `ground`.
-pub(super) fn render(shape: &Shape, ground: Option<&Ground>, camera: &Camera, width: usize, height: usize) -> Canvas {
-    let relief = ground.map_or_else(Vec::new, |ground| ground.triangles(camera));
-    let points: Vec<Vec3> = shape.positions.iter().chain(relief.as_flattened()).map(|&p| camera.project(p)).collect();
-    let further =
-        (shape.positions.len() as u32..points.len() as u32).step_by(3).map(|first| [first, first + 1, first + 2]);
-    let samples =
-        rasterise(width, height, &points, &shape.triangles.iter().copied().chain(further).collect::<Vec<_>>());
-    let scene = Scene { shape, ground, relief, camera, points };
+/// Draws `geometry`, over plain sky if there is no `ground`.
+pub(super) fn render(
+    geometry: &Geometry,
+    ground: Option<&Ground>,
+    camera: &Camera,
+    width: usize,
+    height: usize,
+) -> Canvas {
+    let terrain_triangles = ground.map_or_else(Vec::new, |ground| ground.triangles(camera));
+    let points: Vec<Vec3> =
+        geometry.positions.iter().chain(terrain_triangles.as_flattened()).map(|&p| camera.project(p)).collect();
+    let terrain_indices =
+        (geometry.positions.len() as u32..points.len() as u32).step_by(3).map(|first| [first, first + 1, first + 2]);
+    let samples = rasterise(
+        width,
+        height,
+        &points,
+        &geometry.triangles.iter().copied().chain(terrain_indices).collect::<Vec<_>>(),
+    );
+    let scene = Scene { geometry, ground, terrain_triangles, camera, points };
     let mut canvas = Canvas { width, height, pixels: Vec::with_capacity(samples.len()) };
     for (y, row) in samples.chunks(width).enumerate() {
         let resolve = |(x, samples)| to_bytes(scene.resolve(samples, Vec2::new(x as f32, y as f32)));
         canvas.pixels.extend(row.iter().enumerate().map(resolve));
     }
     let radius = (height as f32 / 320.0).max(2.0);
-    for (wires, color) in shape.wires.iter().zip([COLLIDER, MARK]) {
-        for line in wires.iter().map(|line| line.map(|end| camera.project(end))).filter(|[a, b]| a.z.min(b.z) > 0.0) {
+    for (wireframes, color) in geometry.wireframes.iter().zip([COLLIDER_COLOR, HELPER_COLOR]) {
+        for line in
+            wireframes.iter().map(|line| line.map(|end| camera.project(end))).filter(|[a, b]| a.z.min(b.z) > 0.0)
+        {
             let middle = line[0].midpoint(line[1]);
             let nearest =
-                samples.get(middle.y as usize * width + middle.x as usize).map_or(0.0, |pixel| pixel.nearness.x);
+                samples.get(middle.y as usize * width + middle.x as usize).map_or(0.0, |pixel| pixel.inverse_depth.x);
             // What is behind a surface is drawn thinner.
             canvas.stroke(&[line.map(Vec3::truncate)], radius * if nearest > middle.z { 0.05 } else { 0.35 }, color);
         }
     }
-    for mark in shape.marks.iter().map(|&mark| camera.project(mark).truncate()) {
+    for mark in geometry.helper_positions.iter().map(|&mark| camera.project(mark).truncate()) {
         canvas.stroke(&[[mark, mark]], radius + 0.7, Vec3::ONE);
-        canvas.stroke(&[[mark, mark]], radius, MARK);
+        canvas.stroke(&[[mark, mark]], radius, HELPER_COLOR);
     }
     canvas
 }
 
 struct Scene<'a> {
-    shape: &'a Shape,
+    geometry: &'a Geometry,
     ground: Option<&'a Ground<'a>>,
-    /// The ground's triangles, which are numbered after the shape's.
-    relief: Vec<[Vec3; 3]>,
+    /// The ground's triangles, which are numbered after the model's.
+    terrain_triangles: Vec<[Vec3; 3]>,
     camera: &'a Camera,
-    /// The shape's vertices, projected.
+    /// The model's vertices, projected.
     points: Vec<Vec3>,
 }
 
@@ -72,21 +85,23 @@ impl Scene<'_> {
 
     /// The sRGB colour of a triangle, or of the backdrop, at a pixel position.
     fn color(&self, triangle: u32, at: Vec2) -> Vec3 {
-        if let Some(index) = (triangle as usize).checked_sub(self.shape.triangles.len()) {
-            return self.ground.map_or(SKY, |ground| ground.color(self.camera, at, self.relief.get(index).copied()));
+        if let Some(index) = (triangle as usize).checked_sub(self.geometry.triangles.len()) {
+            return self
+                .ground
+                .map_or(SKY, |ground| ground.color(self.camera, at, self.terrain_triangles.get(index).copied()));
         }
-        let vertices = self.shape.triangles[triangle as usize];
+        let vertices = self.geometry.triangles[triangle as usize];
         let corners = |values: &[Vec3]| vertices.map(|vertex| values[vertex as usize]);
         let weights = corner_weights(corners(&self.points), at);
         let mix = |[a, b, c]: [Vec3; 3]| a * weights.x + b * weights.y + c * weights.z;
 
         // Winding says nothing reliable about open or mirrored meshes, so the side that is seen is lit.
-        let [a, b, c] = corners(&self.shape.positions);
+        let [a, b, c] = corners(&self.geometry.positions);
         let face = (b - a).cross(c - a);
         let face = face.normalize_or_zero() * face.dot(self.camera.eye - a).signum();
-        let normal = mix(corners(&self.shape.normals)).normalize_or(face);
+        let normal = mix(corners(&self.geometry.normals)).normalize_or(face);
         let normal = if normal.dot(face) < -0.5 { -normal } else { normal };
-        light(self.camera.axes.transpose() * normal, mix(corners(&self.shape.colors)))
+        light(self.camera.axes.transpose() * normal, mix(corners(&self.geometry.colors)))
     }
 }
 

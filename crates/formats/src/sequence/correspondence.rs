@@ -15,7 +15,8 @@ fn extent(points: &[Vec3]) -> f32 {
         as f32
 }
 
-/// Names a different number of vertices, another unit or another order. `name` is what messages call `posed`.
+/// Fails if `posed` differs from `rest` in its number of vertices, its unit or its vertex order.
+/// Messages call it `name`.
 pub fn check_correspondence(
     rest: &[Vec3],
     triangles: &[[u32; 3]],

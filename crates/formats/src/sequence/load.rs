@@ -18,27 +18,27 @@ impl Shapes {
     /// Adds the files that it reads to `files`.
     pub fn load(path: &Path, wants_frames: bool, options: &SequenceOptions, files: &mut Vec<PathBuf>) -> Result<Self> {
         let limits = &options.load.limits;
-        let placed = |error: Diagnostic| Error::from(error.in_file(path.display()));
+        let in_file = |error: Diagnostic| Error::from(error.in_file(path.display()));
         // `cloth.npz:NAME` chooses an array.
         let text = path.to_string_lossy();
         if let Some((file, key)) = text.rsplit_once(':').filter(|(file, _)| extension(Path::new(file)) == "npz") {
             files.push(file.into());
-            return numpy::archive(&read_bytes(Path::new(file), limits)?, Some(key), limits).map_err(placed);
+            return numpy::read_npz(&read_bytes(Path::new(file), limits)?, Some(key), limits).map_err(in_file);
         }
         files.push(path.to_owned());
         match extension(path).as_str() {
             "obj" => obj::read(&text, &read_text(path, options.load.encoding.as_deref(), limits)?),
-            "npy" => numpy::single(&read_bytes(path, limits)?).map_err(placed),
-            "npz" => numpy::archive(&read_bytes(path, limits)?, None, limits).map_err(placed),
-            "pc2" => caches::pc2(&read_bytes(path, limits)?).map_err(placed),
-            "mdd" => caches::mdd(&read_bytes(path, limits)?).map_err(placed),
-            "abc" | "mc" | "mcx" | "usd" | "usdc" => Err(placed(
+            "npy" => numpy::read_npy(&read_bytes(path, limits)?).map_err(in_file),
+            "npz" => numpy::read_npz(&read_bytes(path, limits)?, None, limits).map_err(in_file),
+            "pc2" => caches::pc2(&read_bytes(path, limits)?).map_err(in_file),
+            "mdd" => caches::mdd(&read_bytes(path, limits)?).map_err(in_file),
+            "abc" | "mc" | "mcx" | "usd" | "usdc" => Err(in_file(
                 Diagnostic::error("this kind of cache is not read").with_help("export it as PC2, MDD or OBJ"),
             )),
             _ => {
                 let model = Model::load(path, &options.load)?;
                 files.extend_from_slice(&model.other_files);
-                Self::of_model(&model, wants_frames, options).map_err(|error| placed(error.diagnostics()[0].clone()))
+                Self::of_model(&model, wants_frames, options).map_err(|error| in_file(error.diagnostics()[0].clone()))
             }
         }
     }
@@ -46,7 +46,7 @@ impl Shapes {
     /// All of its meshes in turn, in model space.
     pub(crate) fn of_model(model: &Model, wants_frames: bool, options: &SequenceOptions) -> Result<Self> {
         let skeleton = &model.skeleton;
-        let mut shape = Self::default();
+        let mut shapes = Self::default();
         let deformed = |pose: &[_], morphs: &[f32]| -> Vec<Vec3> {
             let matrices = skeleton.model_matrices(pose);
             model.meshes.iter().flat_map(|mesh| mesh.deform(&matrices, morphs).0).collect()
@@ -54,14 +54,14 @@ impl Shapes {
         let mut pose = skeleton.rest_pose();
         let mut morphs = skeleton.rest_morphs();
         let mut first = 0;
-        shape.rest = deformed(&pose, &morphs);
+        shapes.rest = deformed(&pose, &morphs);
         for mesh in &model.meshes {
-            shape.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
+            shapes.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
             first += mesh.positions.len() as u32;
         }
         let clip = match (&options.clip, &model.clips[..]) {
-            _ if !wants_frames => return Ok(shape),
-            (_, []) => return Ok(shape),
+            _ if !wants_frames => return Ok(shapes),
+            (_, []) => return Ok(shapes),
             (Some(name), _) => model.clip(name)?,
             (None, [only]) => only,
             (None, [first, ..]) => {
@@ -70,16 +70,16 @@ impl Shapes {
             }
         };
         let count = (f64::from(clip.duration()) * options.fps + 0.001).floor() + 1.0;
-        within_limit(count, shape.rest.len(), &options.load)?;
+        check_size_limit(count, shapes.rest.len(), &options.load)?;
         for frame in 0..count as usize {
             clip.sample((frame as f64 / options.fps) as f32, &mut pose, &mut morphs);
-            shape.frames.push(deformed(&pose, &morphs));
+            shapes.frames.push(deformed(&pose, &morphs));
         }
-        Ok(shape)
+        Ok(shapes)
     }
 }
 
-pub(super) fn within_limit(frames: f64, vertices: usize, options: &LoadOptions) -> Result<()> {
+pub(super) fn check_size_limit(frames: f64, vertices: usize, options: &LoadOptions) -> Result<()> {
     let limit = options.limits.file_bytes;
     if frames * (vertices.max(2) * size_of::<Vec3>()) as f64 > limit as f64 {
         return Err(

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use glam::Vec3;
 use kinerig_anim::{Diagnostic, Result};
 
-use load::{extension, within_limit};
+use load::{check_size_limit, extension};
 
 pub use correspondence::check_correspondence;
 pub use options::SequenceOptions;
@@ -22,57 +22,59 @@ pub use shapes::Shapes;
 /// A rest mesh, and its vertices in each of at least one frame.
 #[derive(Clone, Debug)]
 pub struct Sequence {
-    shape: Shapes,
+    shapes: Shapes,
     files: Vec<PathBuf>,
 }
 
 impl Sequence {
     /// Checks that each frame has the rest mesh's vertices, in its order and its unit. Without triangles, only their
-    /// number and the unit can be checked, and nothing makes weights smooth.
+    /// number and the unit can be checked, and fitted skin weights are not smoothed.
     pub fn new(rest: Vec<Vec3>, triangles: Vec<[u32; 3]>, frames: Vec<Vec<Vec3>>) -> Result<Self> {
-        let shape = Shapes { rest, triangles, frames };
-        shape.check_rest()?;
-        shape.check_frames(&shape.frames, None)?;
-        Ok(Self { shape, files: Vec::new() })
+        let shapes = Shapes { rest, triangles, frames };
+        shapes.check_rest()?;
+        shapes.check_frames(&shapes.frames, None)?;
+        Ok(Self { shapes, files: Vec::new() })
     }
 
     /// Reads OBJ, glTF, FBX, PC2, MDD and NumPy files. A folder stands for its OBJ files, with numbers in their names
     /// in order. Without `frames`, they come from the `rest` file too.
     pub fn load(rest: &Path, frames: &[PathBuf], options: &SequenceOptions) -> Result<Self> {
         let mut files = Vec::new();
-        let mut shape = Shapes::load(rest, frames.is_empty(), options, &mut files)?;
-        let own = std::mem::take(&mut shape.frames);
-        if let (true, Some(first)) = (shape.rest.is_empty(), own.first()) {
-            shape.rest = first.clone();
+        let mut shapes = Shapes::load(rest, frames.is_empty(), options, &mut files)?;
+        let rest_file_frames = std::mem::take(&mut shapes.frames);
+        if shapes.rest.is_empty()
+            && let Some(first) = rest_file_frames.first()
+        {
+            shapes.rest = first.clone();
         }
-        shape.check_rest().map_err(|error| error.in_file(rest.display()))?;
+        shapes.check_rest().map_err(|error| error.in_file(rest.display()))?;
         if frames.is_empty() {
-            shape.check_frames(&own, Some(rest))?;
-            shape.frames = own;
+            shapes.check_frames(&rest_file_frames, Some(rest))?;
+            shapes.frames = rest_file_frames;
         }
-        for path in frames.iter().map(|path| listed(path)).collect::<Result<Vec<_>>>()?.concat() {
+        for path in frames.iter().map(|path| expand_folder(path)).collect::<Result<Vec<_>>>()?.concat() {
             let read = Shapes::load(&path, true, options, &mut files)?;
             let more = if read.frames.is_empty() { vec![read.rest] } else { read.frames };
-            shape.check_frames(&more, Some(&path))?;
-            shape.frames.extend(more);
-            within_limit(shape.frames.len() as f64, shape.rest.len(), &options.load)?;
+            shapes.check_frames(&more, Some(&path))?;
+            shapes.frames.extend(more);
+            check_size_limit(shapes.frames.len() as f64, shapes.rest.len(), &options.load)?;
         }
-        Ok(Self { shape, files })
+        Ok(Self { shapes, files })
     }
 
     /// The vertices at rest.
     pub fn rest(&self) -> &[Vec3] {
-        &self.shape.rest
+        &self.shapes.rest
     }
 
     /// Indices into the vertices.
     pub fn triangles(&self) -> &[[u32; 3]] {
-        &self.shape.triangles
+        &self.shapes.triangles
     }
 
     /// The vertices in each frame.
     pub fn frames(&self) -> &[Vec<Vec3>] {
-        &self.shape.frames
+        &self.shapes.frames
     }
 
     /// Every file that it was read from.
@@ -82,7 +84,7 @@ impl Sequence {
 }
 
 /// A file, or a folder's OBJ files.
-fn listed(path: &Path) -> Result<Vec<PathBuf>> {
+fn expand_folder(path: &Path) -> Result<Vec<PathBuf>> {
     let Ok(entries) = path.read_dir() else { return Ok(vec![path.to_owned()]) };
     let mut files: Vec<_> =
         entries.flatten().map(|entry| entry.path()).filter(|file| extension(file) == "obj").collect();

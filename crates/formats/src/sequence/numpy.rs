@@ -21,7 +21,7 @@ struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
-    /// `None` if it is not one of plain numbers.
+    /// `None` if its elements are not integers of 2 to 8 bytes, or floats of 4 or 8.
     fn parse(bytes: &'a [u8]) -> Result<Option<Self>, Diagnostic> {
         let damaged = || Diagnostic::error("the NumPy array is damaged or cut off");
         let (length, rest) = match bytes.strip_prefix(b"\x93NUMPY").ok_or_else(damaged)? {
@@ -37,10 +37,10 @@ impl<'a> Array<'a> {
         else {
             return Ok(None);
         };
-        let sides = between("'shape':(", ')').ok_or_else(damaged)?.split_terminator(',');
-        let shape: Vec<usize> = sides.map(str::parse).collect::<Result<_, _>>().map_err(|_| damaged())?;
+        let dimensions = between("'shape':(", ')').ok_or_else(damaged)?.split_terminator(',');
+        let shape: Vec<usize> = dimensions.map(str::parse).collect::<Result<_, _>>().map_err(|_| damaged())?;
         let size = usize::from(size - b'0');
-        if shape.iter().try_fold(size, |bytes, &side| bytes.checked_mul(side)) != Some(data.len()) {
+        if shape.iter().try_fold(size, |bytes, &length| bytes.checked_mul(length)) != Some(data.len()) {
             return Err(Diagnostic::error(format!(
                 "the array claims the shape {shape:?}, but has {} bytes",
                 data.len()
@@ -60,11 +60,11 @@ impl<'a> Array<'a> {
     /// The element at a row-major index.
     fn get(&self, mut index: usize) -> f64 {
         if self.is_column_major {
-            let mut left = index;
-            index = self.shape.iter().rev().fold(0, |turned, side| {
-                let place = left % side;
-                left /= side;
-                turned * side + place
+            let mut remaining = index;
+            index = self.shape.iter().rev().fold(0, |transposed, length| {
+                let coordinate = remaining % length;
+                remaining /= length;
+                transposed * length + coordinate
             });
         }
         let mut bytes = [0; 8];
@@ -73,11 +73,11 @@ impl<'a> Array<'a> {
             bytes[..self.size].reverse();
         }
         let bits = u64::from_le_bytes(bytes);
-        let spare = 64 - 8 * self.size;
+        let unused_bits = 64 - 8 * self.size;
         match (self.kind, self.size) {
             (b'f', 4) => f32::from_bits(bits as u32).into(),
             (b'f', _) => f64::from_bits(bits),
-            (b'i', _) => ((bits << spare).cast_signed() >> spare) as f64,
+            (b'i', _) => ((bits << unused_bits).cast_signed() >> unused_bits) as f64,
             _ => bits as f64,
         }
     }
@@ -86,7 +86,7 @@ impl<'a> Array<'a> {
         points.map(|point| Vec3::from([0, 1, 2].map(|axis| self.get(3 * point + axis) as f32))).collect()
     }
 
-    /// What it is, or `None` if it is no part of a mesh.
+    /// The array's role and its data, or `None` if it is no part of a mesh.
     fn shapes(&self) -> Option<(&'static str, Shapes)> {
         Some(match (self.kind, &self.shape[..]) {
             (b'f', &[frames, count @ (1..), 3]) => {
@@ -106,25 +106,25 @@ impl<'a> Array<'a> {
 
 const EXPECTED: &str = "frames are floats of the shape F × V × 3, a rest mesh V × 3, and faces integers of T × 3";
 
-pub(super) fn single(bytes: &[u8]) -> Result<Shapes, Diagnostic> {
+pub(super) fn read_npy(bytes: &[u8]) -> Result<Shapes, Diagnostic> {
     let found = Array::parse(bytes)?.and_then(|array| array.shapes()).filter(|(role, _)| *role != "faces");
     found.map(|(_, shapes)| shapes).ok_or_else(|| Diagnostic::error("the array holds no vertices").with_help(EXPECTED))
 }
 
 /// With a `key`, the vertices come from that array alone.
-pub(super) fn archive(bytes: &[u8], key: Option<&str>, limits: &Limits) -> Result<Shapes, Diagnostic> {
+pub(super) fn read_npz(bytes: &[u8], key: Option<&str>, limits: &Limits) -> Result<Shapes, Diagnostic> {
     let damaged =
         |error: &dyn std::fmt::Display| Diagnostic::error(format!("the archive is damaged or cut off: {error}"));
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
     let mut all = Shapes::default();
     let mut names = Vec::<(&str, String)>::new();
-    let mut left = limits.file_bytes;
+    let mut remaining = limits.file_bytes;
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(|error| damaged(&error))?;
         let name = String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_owned();
         let mut data = Vec::new();
-        entry.take((left as u64).saturating_add(1)).read_to_end(&mut data).map_err(|error| damaged(&error))?;
-        left = left
+        entry.take((remaining as u64).saturating_add(1)).read_to_end(&mut data).map_err(|error| damaged(&error))?;
+        remaining = remaining
             .checked_sub(data.len())
             .ok_or_else(|| exceeded("the archive's data", "file_bytes", limits.file_bytes))?;
         let found =

@@ -11,7 +11,7 @@ use crate::text::shortened;
 
 pub(super) fn read(name: &str, text: &str) -> Result<Shapes> {
     let source = Source::new(name, text);
-    let mut shape = Shapes::default();
+    let mut shapes = Shapes::default();
     let refuse = |part: &str, cause: String| {
         let start = part.as_ptr().addr() - source.text.as_ptr().addr();
         Diagnostic::error(cause).at(&source.span(start..start + part.len()))
@@ -25,10 +25,10 @@ pub(super) fn read(name: &str, text: &str) -> Result<Shapes> {
                     let number = word.parse().ok().filter(|x: &f32| x.is_finite());
                     number.ok_or_else(|| refuse(word, format!("`{}` is no finite number", shortened(word))))
                 };
-                shape.rest.push(Vec3::new(number()?, number()?, number()?));
+                shapes.rest.push(Vec3::new(number()?, number()?, number()?));
             }
             Some("f") => {
-                let count = shape.rest.len() as i64;
+                let count = shapes.rest.len() as i64;
                 let corner = |word: &str| {
                     let number = word.split('/').next().and_then(|number| number.parse::<i64>().ok());
                     let index =
@@ -40,13 +40,13 @@ pub(super) fn read(name: &str, text: &str) -> Result<Shapes> {
                 if corners.len() < 3 {
                     return Err(refuse(line, "a face needs three vertices".into()).into());
                 }
-                shape.triangles.extend(corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]));
+                shapes.triangles.extend(corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]));
             }
             _ => {}
         }
     }
-    if shape.rest.is_empty() {
+    if shapes.rest.is_empty() {
         return Err(Diagnostic::error("the OBJ file has no vertices").in_file(name).into());
     }
-    Ok(shape)
+    Ok(shapes)
 }

@@ -28,16 +28,16 @@ impl Shapes {
     }
 
     pub(crate) fn check_frames(&self, frames: &[Vec<Vec3>], file: Option<&Path>) -> Result<(), Diagnostic> {
-        let placed = |error: Diagnostic| file.into_iter().fold(error, |error, file| error.in_file(file.display()));
+        let in_file = |error: Diagnostic| file.into_iter().fold(error, |error, file| error.in_file(file.display()));
         if frames.is_empty() {
-            return Err(placed(Diagnostic::error("there is a rest mesh but no frame")));
+            return Err(in_file(Diagnostic::error("there is a rest mesh but no frame")));
         }
         // Later frames of one file may have grown or shrunk; its first shows its unit.
         for (index, frame) in frames.iter().enumerate() {
             let name = format!("frame {index}");
             let earlier = if index == 0 { &self.rest } else { &frames[index - 1] };
             let name = if frames.len() == 1 { "this frame" } else { &name };
-            check_correspondence(earlier, &self.triangles, frame, name).map_err(placed)?;
+            check_correspondence(earlier, &self.triangles, frame, name).map_err(in_file)?;
         }
         Ok(())
     }

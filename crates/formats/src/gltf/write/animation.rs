@@ -6,11 +6,11 @@ use glam::Quat;
 use kinerig_anim::{Clip, Diagnostic, Interpolation, Track, TrackTarget};
 use serde_json::json;
 
-use super::draft::Draft;
-use crate::gltf::accessor::{SCALAR, Shape};
-use crate::gltf::clips::{INTERPOLATIONS, scale_tracks, shape, values_per_key};
-use crate::gltf::json::{Parsed, push};
-use crate::gltf::transform::unit;
+use super::builder::GlbBuilder;
+use crate::gltf::accessor::{AccessorType, SCALAR};
+use crate::gltf::clips::{INTERPOLATIONS, accessor_type, scale_tracks, values_per_key};
+use crate::gltf::json::{GltfResult, push};
+use crate::gltf::transform::normalize_rotation;
 
 /// The content of one sampler.
 pub(super) struct Keys {
@@ -21,23 +21,23 @@ pub(super) struct Keys {
 
 impl Keys {
     /// Adds the sampler to an animation and returns its index.
-    pub fn store(self, draft: &mut Draft, animation: usize, shape: Shape) -> usize {
+    pub fn store(self, builder: &mut GlbBuilder, animation: usize, ty: AccessorType) -> usize {
         let name = INTERPOLATIONS.iter().find(|known| known.1 == self.interpolation).map(|known| known.0);
-        let input = draft.key_times(self.times);
-        let output = draft.floats(&self.values, shape, None);
+        let input = builder.key_times(self.times);
+        let output = builder.floats(&self.values, ty, None);
         let sampler = json!({"input": input, "output": output, "interpolation": name});
-        push(&mut draft.json["animations"][animation], "samplers", sampler)
+        push(&mut builder.json["animations"][animation], "samplers", sampler)
     }
 }
 
-pub(super) fn add_channel(draft: &mut Draft, animation: usize, sampler: usize, node: usize, path: &str) {
+pub(super) fn add_channel(builder: &mut GlbBuilder, animation: usize, sampler: usize, node: usize, path: &str) {
     let channel = json!({"sampler": sampler, "target": {"node": node, "path": path}});
-    push(&mut draft.json["animations"][animation], "channels", channel);
+    push(&mut builder.json["animations"][animation], "channels", channel);
 }
 
 /// Appends a clip as an animation. glTF has no place for its curves, nor for morphs that no mesh uses.
-pub(super) fn add(draft: &mut Draft, clip: &Clip, name: &str) -> Parsed<()> {
-    let clip = playable(clip)?;
+pub(super) fn add(builder: &mut GlbBuilder, clip: &Clip, name: &str) -> GltfResult<()> {
+    let clip = conform_to_gltf(clip)?;
     let mut channels = Vec::new();
     let mut morph_tracks = HashMap::new();
     for track in &clip.tracks {
@@ -49,34 +49,34 @@ pub(super) fn add(draft: &mut Draft, clip: &Clip, name: &str) -> Parsed<()> {
                 morph_tracks.insert(morph, track);
                 continue;
             }
-            TrackTarget::Curve(_) => continue,
-            _ => unreachable!("every variant is listed"),
+            // glTF has no channel for a named curve.
+            _ => continue,
         };
-        if joint >= draft.locals.len() {
+        if joint >= builder.locals.len() {
             return Err(Diagnostic::error(format!("clip `{name}` animates joint {joint}, which the skeleton lacks")));
         }
-        channels.push((joint, path, shape(track.target()), joint_keys(track, draft.scale)));
+        channels.push((joint, path, accessor_type(track.target()), joint_keys(track, builder.scale)));
     }
-    for (node, morphs) in &draft.node_morphs {
-        let weight = |&morph: &usize| (morph_tracks.get(&morph).copied(), draft.skeleton.morphs()[morph].rest);
+    for (node, morphs) in &builder.node_morphs {
+        let weight = |&morph: &usize| (morph_tracks.get(&morph).copied(), builder.skeleton.morphs()[morph].rest);
         let keys = weight_keys(&morphs.iter().map(weight).collect::<Vec<_>>());
         channels.extend(keys.map(|keys| (*node, "weights", SCALAR, keys)));
     }
     if channels.is_empty() {
         return Ok(());
     }
-    let animation = push(&mut draft.json, "animations", json!({"name": name}));
-    draft.scale_clips.push(scale_tracks(&clip));
-    for (node, path, shape, keys) in channels {
-        draft.drop_matrix(node);
-        let sampler = keys.store(draft, animation, shape);
-        add_channel(draft, animation, sampler, node, path);
+    let animation = push(&mut builder.json, "animations", json!({"name": name}));
+    builder.scale_clips.push(scale_tracks(&clip));
+    for (node, path, ty, keys) in channels {
+        builder.drop_matrix(node);
+        let sampler = keys.store(builder, animation, ty);
+        add_channel(builder, animation, sampler, node, path);
     }
     Ok(())
 }
 
 /// The clip within glTF's rules: one track for each target, no key before time 0, and no spline of one key.
-fn playable(clip: &Clip) -> Parsed<Clip> {
+fn conform_to_gltf(clip: &Clip) -> GltfResult<Clip> {
     let start = clip.tracks.iter().fold(0.0, |start: f32, track| start.min(track.times()[0]));
     let last: HashMap<&TrackTarget, usize> = clip.tracks.iter().map(Track::target).zip(0..).collect();
     let in_effect = clip.tracks.iter().enumerate().filter(|(index, track)| last[track.target()] == *index);
@@ -91,7 +91,7 @@ fn playable(clip: &Clip) -> Parsed<Clip> {
         };
         rebuilt.map_err(|_| Diagnostic::error(format!("clip `{}` is too long for a GLB", clip.name)))
     };
-    Ok(Clip::new(&clip.name, in_effect.map(rebuild).collect::<Parsed<_>>()?))
+    Ok(Clip::new(&clip.name, in_effect.map(rebuild).collect::<GltfResult<_>>()?))
 }
 
 fn joint_keys(track: &Track, scale: f32) -> Keys {
@@ -101,13 +101,15 @@ fn joint_keys(track: &Track, scale: f32) -> Keys {
         TrackTarget::Translation(_) => values.iter_mut().for_each(|length| *length *= scale),
         // A spline runs through its keys as they are signed, so those keep their signs.
         TrackTarget::Rotation(_) if interpolation == Interpolation::Cubic => {
-            values.chunks_mut(12).for_each(|key| unit(Quat::from_slice(&key[4..])).write_to_slice(&mut key[4..]));
+            values
+                .chunks_mut(12)
+                .for_each(|key| normalize_rotation(Quat::from_slice(&key[4..])).write_to_slice(&mut key[4..]));
         }
         // Not every player takes the shortest arc, so each key is put on the side of the one before.
         TrackTarget::Rotation(_) => {
             let mut previous = Quat::from_slice(&values);
             for key in values.chunks_mut(4) {
-                let rotation = unit(Quat::from_slice(key));
+                let rotation = normalize_rotation(Quat::from_slice(key));
                 previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
                 previous.write_to_slice(key);
             }
@@ -148,9 +150,9 @@ fn linear_times(track: &Track) -> Vec<f32> {
         let between = |piece: u8| pair[0] + (pair[1] - pair[0]) * f32::from(piece) / f32::from(SPLINE_PIECES);
         match track.interpolation() {
             Interpolation::Step => times.push(pair[1].next_down().max(pair[0])),
-            Interpolation::Cubic => times.extend((1..SPLINE_PIECES).map(between)),
             Interpolation::Linear => {}
-            _ => unreachable!("every variant is listed"),
+            // Anything else is a curve.
+            _ => times.extend((1..SPLINE_PIECES).map(between)),
         }
     }
     times

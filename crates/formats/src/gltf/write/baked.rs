@@ -2,11 +2,11 @@
 
 use kinerig_anim::{Bake, Clip, Diagnostic, Interpolation, Track, TrackTarget, Transform};
 
-use crate::gltf::json::Parsed;
+use crate::gltf::json::GltfResult;
 use crate::gltf::transform::CHANNELS;
 
 /// A track for each channel that moves or differs from `locals`, the transforms of the file's nodes.
-pub(super) fn clip(bake: &Bake, locals: &[Transform]) -> Parsed<Clip> {
+pub(super) fn clip(bake: &Bake, locals: &[Transform]) -> GltfResult<Clip> {
     let Some(first_local) = locals.first() else {
         return Err(Diagnostic::error("the model has no joints, so a GLB cannot hold an animation of it"));
     };
@@ -31,7 +31,7 @@ pub(super) fn clip(bake: &Bake, locals: &[Transform]) -> Parsed<Clip> {
 }
 
 /// No track for a channel that stays at `rest`, and only a first and a last key for one that stays elsewhere.
-fn track(target: TrackTarget, times: &[f32], mut values: Vec<f32>, rest: Option<&[f32]>) -> Parsed<Option<Track>> {
+fn track(target: TrackTarget, times: &[f32], mut values: Vec<f32>, rest: Option<&[f32]>) -> GltfResult<Option<Track>> {
     let width = target.width();
     let stays_at = |value: &[f32]| values.chunks(width).all(|key| is_same(key, value));
     if rest.is_some_and(stays_at) {

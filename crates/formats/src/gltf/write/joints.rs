@@ -6,20 +6,20 @@ use glam::{Vec3, Vec4Swizzles};
 use kinerig_anim::{Interpolation, Track, TrackTarget, inverse_scale};
 
 use super::animation::{Keys, add_channel};
-use super::draft::Draft;
+use super::builder::GlbBuilder;
 use crate::gltf::accessor::VEC3;
 use crate::gltf::compensation;
 
 /// Appends each joint from `first_added` on to the skins that hold one of its ancestors, since importers make bones
 /// only of a skin's joints. It is bound where its rest pose puts it when that ancestor is in the bind pose.
-pub(super) fn add_to_skins(draft: &mut Draft, first_added: usize) {
-    let skeleton = draft.skeleton;
+pub(super) fn add_to_skins(builder: &mut GlbBuilder, first_added: usize) {
+    let skeleton = builder.skeleton;
     if first_added >= skeleton.joints().len() {
         return;
     }
     let rest = skeleton.model_matrices(&skeleton.rest_pose());
-    for index in 0..draft.skins.len() {
-        let skin = &mut draft.skins[index];
+    for index in 0..builder.skins.len() {
+        let skin = &mut builder.skins[index];
         let before = skin.joints.len();
         let own: HashMap<usize, usize> = skin.joints.iter().copied().zip(0..).collect();
         // The bone of each joint, or of its nearest ancestor that has one.
@@ -37,33 +37,33 @@ pub(super) fn add_to_skins(draft: &mut Draft, first_added: usize) {
             }
         }
         if skin.joints.len() > before {
-            draft.store_skin(index);
+            builder.store_skin(index);
         }
     }
 }
 
 /// Puts a compensator above each compensated joint, and has it follow the parent's scale in every animation.
-pub(super) fn compensate(draft: &mut Draft) {
-    let joints = draft.skeleton.joints();
+pub(super) fn compensate(builder: &mut GlbBuilder) {
+    let joints = builder.skeleton.joints();
     let mut compensator_of = HashMap::new();
     let mut compensators_under = HashMap::<usize, Vec<usize>>::new();
     for (index, joint) in joints.iter().enumerate().filter(|(_, joint)| joint.compensated) {
         let Some(parent) = joint.parent else { continue };
-        draft.drop_matrix(index);
-        let name = draft.node_names.claim(&format!("{}_compensator", joint.name));
-        let scale = draft.locals[parent].scale();
-        let compensator = compensation::insert(&mut draft.json, index, &name, parent, scale);
+        builder.drop_matrix(index);
+        let name = builder.node_names.make_unique(&format!("{}_compensator", joint.name));
+        let scale = builder.locals[parent].scale();
+        let compensator = compensation::insert(&mut builder.json, index, &name, parent, scale);
         compensator_of.insert(index, compensator);
         compensators_under.entry(parent).or_default().push(compensator);
     }
-    for (animation, clip) in std::mem::take(&mut draft.scale_clips).iter().enumerate() {
-        compensation::move_translations(&mut draft.json["animations"][animation], &compensator_of);
+    for (animation, clip) in std::mem::take(&mut builder.scale_clips).iter().enumerate() {
+        compensation::move_translations(&mut builder.json["animations"][animation], &compensator_of);
         for track in &clip.tracks {
             if let TrackTarget::Scale(parent) = track.target()
                 && let Some(compensators) = compensators_under.get(parent)
             {
-                let sampler = inverse_keys(track).store(draft, animation, VEC3);
-                compensators.iter().for_each(|&node| add_channel(draft, animation, sampler, node, "scale"));
+                let sampler = inverse_keys(track).store(builder, animation, VEC3);
+                compensators.iter().for_each(|&node| add_channel(builder, animation, sampler, node, "scale"));
             }
         }
     }
@@ -85,11 +85,11 @@ fn inverse_keys(track: &Track) -> Keys {
 /// Appends key times after `start` and up to `end`, so that straight lines between them follow `curve`.
 fn subdivide(curve: &impl Fn(f32) -> Vec3, start: f32, end: f32, halvings: u32, times: &mut Vec<f32>) {
     const RELATIVE_ERROR: f32 = 5e-5;
-    let strays = |t: f32| {
+    let deviates = |t: f32| {
         let ratio = curve(start).lerp(curve(end), t) / curve(start + (end - start) * t);
         !ratio.abs_diff_eq(Vec3::ONE, RELATIVE_ERROR)
     };
-    if halvings > 0 && [0.25, 0.5, 0.75].into_iter().any(strays) {
+    if halvings > 0 && [0.25, 0.5, 0.75].into_iter().any(deviates) {
         let middle = start.midpoint(end);
         subdivide(curve, start, middle, halvings - 1, times);
         subdivide(curve, middle, end, halvings - 1, times);

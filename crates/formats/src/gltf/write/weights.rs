@@ -3,38 +3,40 @@
 use kinerig_anim::{Diagnostic, Influence, Mesh, Skin};
 use serde_json::Value;
 
-use super::draft::Draft;
+use super::builder::GlbBuilder;
 use super::from_model::add_influences;
-use crate::gltf::json::{Parsed, remove, whole};
-use crate::gltf_source::{Origin, Primitive};
+use crate::gltf::json::{GltfResult, integer, remove};
+use crate::gltf_source::{GltfSource, Primitive};
 
 /// `meshes` start with those that the file gave, in their order.
-pub(super) fn rewrite(draft: &mut Draft, origin: &Origin, meshes: &[Mesh]) -> Parsed<()> {
-    let mut grown = Vec::new();
-    for (mesh, read) in meshes.iter().zip(&origin.primitives) {
-        let (Some(skin), Some(old)) = (&mesh.skin, &read.skin) else { continue };
-        let node = &origin.json["nodes"][read.node];
-        let (Some(owner), Some(index), true) = (whole(&node["mesh"]), whole(&node["skin"]), skin != old) else {
-            continue;
-        };
-        if super::from_model::check(mesh, draft.skeleton).is_err() || mesh.positions.len() != read.vertices.kept.len() {
+pub(super) fn rewrite(builder: &mut GlbBuilder, source: &GltfSource, meshes: &[Mesh]) -> GltfResult<()> {
+    let mut grown_skins = Vec::new();
+    for (mesh, primitive) in meshes.iter().zip(&source.primitives) {
+        let Some(original) = &primitive.skin else { continue };
+        let Some(skin) = mesh.skin.as_ref().filter(|skin| *skin != original) else { continue };
+        let node = &source.json["nodes"][primitive.node];
+        let Some(mesh_index) = integer(&node["mesh"]) else { continue };
+        let Some(index) = integer(&node["skin"]) else { continue };
+        if super::from_model::check(mesh, builder.skeleton).is_err()
+            || mesh.positions.len() != primitive.vertices.kept.len()
+        {
             return Err(Diagnostic::error(format!(
                 "mesh `{}` has a skin that does not fit the file's mesh",
                 mesh.name
             )));
         }
-        let file_skin = &mut draft.skins[index];
+        let file_skin = &mut builder.skins[index];
         let before = file_skin.joints.len();
         let bones: Vec<u32> = (0..skin.joints.len()).map(|bone| file_bone(file_skin, skin, bone) as u32).collect();
-        grown.extend((file_skin.joints.len() > before).then_some(index));
-        let skin = spread(skin, &bones, read);
-        let mut attributes = draft.json["meshes"][owner]["primitives"][read.index]["attributes"].take();
+        grown_skins.extend((file_skin.joints.len() > before).then_some(index));
+        let skin = expand_to_all_vertices(skin, &bones, primitive);
+        let mut attributes = builder.json["meshes"][mesh_index]["primitives"][primitive.index]["attributes"].take();
         remove_influences(&mut attributes);
-        add_influences(draft, &skin, &mut attributes);
-        draft.json["meshes"][owner]["primitives"][read.index]["attributes"] = attributes;
+        add_influences(builder, &skin, &mut attributes);
+        builder.json["meshes"][mesh_index]["primitives"][primitive.index]["attributes"] = attributes;
     }
-    grown.dedup();
-    grown.into_iter().for_each(|skin| draft.store_skin(skin));
+    grown_skins.dedup();
+    grown_skins.into_iter().for_each(|skin| builder.store_skin(skin));
     Ok(())
 }
 
@@ -48,11 +50,11 @@ fn file_bone(file: &mut Skin, skin: &Skin, bone: usize) -> usize {
     })
 }
 
-/// For all of the primitive's vertices, also those that it shares with others and does not use.
-fn spread(skin: &Skin, bones: &[u32], read: &Primitive) -> Skin {
+/// The skin's influences for every vertex of the primitive's accessors, also those that only other primitives use.
+fn expand_to_all_vertices(skin: &Skin, bones: &[u32], primitive: &Primitive) -> Skin {
     let count = skin.influences_per_vertex;
-    let mut influences = vec![Influence::default(); read.vertices.count * count];
-    for (&vertex, own) in read.vertices.kept.iter().zip(skin.influences.chunks(count)) {
+    let mut influences = vec![Influence::default(); primitive.vertices.count * count];
+    for (&vertex, own) in primitive.vertices.kept.iter().zip(skin.influences.chunks(count)) {
         for (slot, influence) in influences[vertex as usize * count..].iter_mut().zip(own) {
             *slot = Influence { bone: bones[influence.bone as usize], ..*influence };
         }

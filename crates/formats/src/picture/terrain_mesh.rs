@@ -1,12 +1,12 @@
-//! Uneven ground, as triangles around the subject.
+//! Uneven ground, as triangles around the model.
 
 use glam::{Vec2, Vec3};
 
 use super::camera::Camera;
 use crate::terrain::Terrain;
 
-/// The terrain's triangles within `reach` of a point of x and z. Those that the camera would see from below are left out,
-/// so that it looks through a hill that it is in.
+/// The terrain's triangles within `reach` of a point of x and z. Those that the camera would see from below are
+/// left out, so that it looks through a hill that it is in.
 pub(super) fn triangles(terrain: &Terrain, camera: &Camera, centre: Vec2, reach: f32) -> Vec<[Vec3; 3]> {
     let min = centre - reach;
     let max = centre + reach;

@@ -6,10 +6,10 @@ use glam::{Affine3A, Mat4};
 use kinerig_anim::{Clip, Diagnostic, Skeleton, Skin, Transform};
 use serde_json::{Value, json};
 
-use crate::gltf::accessor::{Component, MAT4, SCALAR, Shape};
-use crate::gltf::json::{Parsed, push, remove, slice, slice_mut, whole};
-use crate::gltf::transform::{CHANNELS, unit};
-use crate::names::Distinct;
+use crate::gltf::accessor::{AccessorType, Component, MAT4, SCALAR};
+use crate::gltf::json::{GltfResult, integer, push, remove, slice, slice_mut};
+use crate::gltf::transform::{CHANNELS, normalize_rotation};
+use crate::names::UniqueNames;
 
 /// glTF's code for a buffer view of vertex attributes.
 pub(super) const VERTEX_BUFFER: u32 = 34962;
@@ -17,7 +17,7 @@ pub(super) const VERTEX_BUFFER: u32 = 34962;
 pub(super) const INDEX_BUFFER: u32 = 34963;
 
 /// Its first nodes are the skeleton's joints, in order. Lengths outside `json` and `binary` are in the model's unit.
-pub(super) struct Draft<'a> {
+pub(super) struct GlbBuilder<'a> {
     pub json: Value,
     pub binary: Vec<u8>,
     pub skeleton: &'a Skeleton,
@@ -32,28 +32,27 @@ pub(super) struct Draft<'a> {
     /// The scale tracks of each animation.
     pub scale_clips: Vec<Clip>,
     /// The names in use, since a rig cannot refer to a joint whose name another node repeats.
-    pub node_names: Distinct,
+    pub node_names: UniqueNames,
     key_times: HashMap<Vec<u32>, usize>,
     all_finite: bool,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> GlbBuilder<'a> {
     pub fn new(json: Value, skeleton: &'a Skeleton, scale: f32) -> Self {
-        let (binary, locals, node_morphs, skins, scale_clips, key_times) = Default::default();
         // three.js binds tracks by name and calls a mesh's primitives `name_1`, `name_2`, so that form would clash.
-        let mut node_names = Distinct::new('.');
-        skeleton.joints().iter().for_each(|joint| drop(node_names.claim(&joint.name)));
+        let mut node_names = UniqueNames::new('.');
+        skeleton.joints().iter().for_each(|joint| drop(node_names.make_unique(&joint.name)));
         Self {
             json,
-            binary,
+            binary: Vec::new(),
             skeleton,
             scale,
-            locals,
-            node_morphs,
-            skins,
-            scale_clips,
+            locals: Vec::new(),
+            node_morphs: Vec::new(),
+            skins: Vec::new(),
+            scale_clips: Vec::new(),
             node_names,
-            key_times,
+            key_times: HashMap::new(),
             all_finite: true,
         }
     }
@@ -80,32 +79,32 @@ impl<'a> Draft<'a> {
     }
 
     /// An accessor of `numbers` numbers, which are zeros if there is no view.
-    pub fn accessor(&mut self, view: Option<usize>, component: Component, shape: Shape, numbers: usize) -> usize {
-        let mut accessor = json!({"componentType": component as u32, "type": shape.0, "count": numbers / shape.1});
+    pub fn accessor(&mut self, view: Option<usize>, component: Component, ty: AccessorType, numbers: usize) -> usize {
+        let mut accessor = json!({"componentType": component as u32, "type": ty.name, "count": numbers / ty.width});
         if let Some(view) = view {
             accessor["bufferView"] = view.into();
         }
         push(&mut self.json, "accessors", accessor)
     }
 
-    pub fn floats(&mut self, floats: &[f32], shape: Shape, target: Option<u32>) -> usize {
+    pub fn floats(&mut self, floats: &[f32], ty: AccessorType, target: Option<u32>) -> usize {
         let view = self.float_view(floats, target);
-        self.accessor(Some(view), Component::F32, shape, floats.len())
+        self.accessor(Some(view), Component::F32, ty, floats.len())
     }
 
     /// An accessor of 16-bit integers, or of 32-bit ones if they need it. An index may not be its type's largest.
-    pub fn integers(&mut self, integers: &[u32], shape: Shape, target: u32) -> usize {
+    pub fn integers(&mut self, integers: &[u32], ty: AccessorType, target: u32) -> usize {
         let component = if integers.iter().all(|&i| i < 0xffff) { Component::U16 } else { Component::U32 };
         let bytes: Vec<u8> = integers.iter().flat_map(|i| i.to_le_bytes().into_iter().take(component.size())).collect();
         let view = self.view(&bytes, Some(target));
-        self.accessor(Some(view), component, shape, integers.len())
+        self.accessor(Some(view), component, ty, integers.len())
     }
 
     /// States an accessor's `min` and `max`, as positions and key times must.
-    pub fn bound(&mut self, accessor: usize, floats: &[f32], shape: Shape) {
+    pub fn set_min_max(&mut self, accessor: usize, floats: &[f32], ty: AccessorType) {
         for (key, pick) in [("min", f32::min as fn(f32, f32) -> f32), ("max", f32::max)] {
-            let extreme = |axis| floats.iter().skip(axis).step_by(shape.1).copied().reduce(pick).unwrap_or(0.0);
-            self.json["accessors"][accessor][key] = (0..shape.1).map(extreme).collect();
+            let extreme = |axis| floats.iter().skip(axis).step_by(ty.width).copied().reduce(pick).unwrap_or(0.0);
+            self.json["accessors"][accessor][key] = (0..ty.width).map(extreme).collect();
         }
     }
 
@@ -119,7 +118,7 @@ impl<'a> Draft<'a> {
             return accessor;
         }
         let accessor = self.floats(&times, SCALAR, None);
-        self.bound(accessor, &times, SCALAR);
+        self.set_min_max(accessor, &times, SCALAR);
         self.key_times.insert(bits, accessor);
         accessor
     }
@@ -159,7 +158,7 @@ impl<'a> Draft<'a> {
 
     /// Puts a node under `parent`, or at the top of the default scene.
     pub fn attach(&mut self, node: usize, parent: Option<usize>) {
-        let scene = whole(&self.json["scene"]).unwrap_or(0);
+        let scene = integer(&self.json["scene"]).unwrap_or(0);
         if let Some(parent) = parent {
             push(&mut self.json["nodes"][parent], "children", node);
         } else if let Some(scene) = slice_mut(&mut self.json, "scenes").get_mut(scene) {
@@ -168,7 +167,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn add_node(&mut self, name: &str, parent: Option<usize>) -> usize {
-        let node = push(&mut self.json, "nodes", json!({"name": self.node_names.claim(name)}));
+        let node = push(&mut self.json, "nodes", json!({"name": self.node_names.make_unique(name)}));
         self.attach(node, parent);
         node
     }
@@ -180,14 +179,14 @@ impl<'a> Draft<'a> {
         self.locals.resize(joints.len(), Transform::IDENTITY);
         for joint in added.clone() {
             push(&mut self.json, "nodes", json!({"name": joints[joint].name}));
-            self.set_local(joint, joints[joint].rest.with_rotation(unit(joints[joint].rest.rotation())));
+            self.set_local(joint, joints[joint].rest.with_rotation(normalize_rotation(joints[joint].rest.rotation())));
         }
         // A parent may come after its child.
         added.for_each(|joint| self.attach(joint, joints[joint].parent));
     }
 
     /// The JSON and the binary chunk.
-    pub fn finish(mut self) -> Parsed<(Value, Vec<u8>)> {
+    pub fn finish(mut self) -> GltfResult<(Value, Vec<u8>)> {
         if !self.all_finite {
             return Err(Diagnostic::error("the model holds a number that is not finite, which a GLB cannot"));
         }

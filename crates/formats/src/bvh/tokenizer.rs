@@ -1,4 +1,4 @@
-//! The words of a BVH file, with their places.
+//! A tokenizer for BVH files, which tracks positions for messages.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::text::shortened;
 
 /// A cursor over words, braces and colons. Comments from `#` or `//` to the end of the line are skipped.
 #[derive(Clone)]
-pub(super) struct Words<'a> {
+pub(super) struct Tokenizer<'a> {
     source: &'a Arc<Source>,
     /// Where the latest word starts, in bytes.
     start: usize,
@@ -20,7 +20,7 @@ fn is_blank(c: char) -> bool {
     c.is_whitespace() || c == '\0' || c == '\x1a'
 }
 
-impl<'a> Words<'a> {
+impl<'a> Tokenizer<'a> {
     pub fn new(source: &'a Arc<Source>) -> Self {
         Self { source, start: 0, end: 0 }
     }
@@ -111,11 +111,11 @@ impl<'a> Words<'a> {
     }
 
     fn error(&self, message: String) -> Diagnostic {
-        self.place(Diagnostic::error(message))
+        self.locate(Diagnostic::error(message))
     }
 
     /// Places a diagnostic at the latest word.
-    pub fn place(&self, diagnostic: Diagnostic) -> Diagnostic {
+    pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
         diagnostic.at(&self.source.span(self.start..self.end))
     }
 }

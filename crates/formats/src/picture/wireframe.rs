@@ -14,7 +14,7 @@ fn arc(lines: &mut Vec<[Vec3; 2]>, centre: Vec3, [u, v]: [Vec3; 2], sides: usize
     lines.extend((0..sides).map(|side| [at(side), at(side + 1)].map(|(sin, cos)| centre + u * cos + v * sin)));
 }
 
-/// A plane is drawn as a grid of half the size `reach`.
+/// A plane is drawn as a grid that extends `reach` to each side.
 pub(super) fn outline(collider: &Collider, reach: f32, lines: &mut Vec<[Vec3; 2]>) {
     match *collider {
         Collider::Capsule { ends, radii } => {
@@ -39,6 +39,7 @@ pub(super) fn outline(collider: &Collider, reach: f32, lines: &mut Vec<[Vec3; 2]
                 lines.extend([u + v, u - v, v - u, -u - v].map(|side| [centre + side - along, centre + side + along]));
             }
         }
-        _ => unreachable!("every variant is listed"),
+        // `Collider` is non-exhaustive, and a kind without an outline is not drawn.
+        _ => {}
     }
 }
