@@ -67,6 +67,10 @@ fn bad_usage_exits_with_two() {
     {
         assert_eq!(folder.output(line, &[]).status.code(), Some(2), "{line}");
     }
+    folder.write_rig("rig.xml", "");
+    let without_model = folder.output("run rig.xml -o out.json", &[]);
+    assert_eq!(without_model.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&without_model.stderr).contains("`--model <FILE>` is required"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use kinerig_anim::Result;
 use serde_json::{Value, json};
 
+use crate::invocation::CommandParser;
 use crate::jobs;
 use crate::session::{Report, Session, section};
 
@@ -30,8 +31,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
-        let jobs = jobs::read(&self.jobs, session)?;
+    pub fn run(self, parser: CommandParser, session: &Session) -> Result<Report> {
+        let jobs = jobs::read(&self.jobs, parser, session)?;
         if self.list {
             let text = (1..).zip(&jobs).map(|(number, job)| format!("{number}: {}\n", job.label)).collect();
             let needs = |job: &jobs::Job| job.needs.iter().map(|index| index + 1).collect::<Vec<_>>();
@@ -49,7 +50,7 @@ impl Args {
             let place = format!("[{}/{}] {}", index + 1, jobs.len(), job.label);
             session.begin(&place);
             let is_blocked = job.needs.iter().any(|&earlier| results[earlier]["status"] == "failed");
-            results[index] = if is_blocked { job.blocked() } else { job.run(self.force, session) };
+            results[index] = if is_blocked { job.blocked() } else { job.run(self.force, parser, session) };
             session.say(format_args!("{place}: {}", results[index]["status"].as_str().unwrap_or_default()));
             let messages = results[index]["messages"].as_array().into_iter().flatten();
             messages.filter_map(Value::as_str).for_each(|message| session.say(message.trim_end()));

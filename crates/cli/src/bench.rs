@@ -9,6 +9,7 @@ use kinerig_formats::Model;
 use kinerig_host::{Crowd, Instance, UsageError};
 use serde_json::json;
 
+use crate::error::CommandResult;
 use crate::flags::Compute;
 use crate::inputs::{ClipArgs, RigArgs, bind};
 use crate::session::{Report, Session, counted};
@@ -39,7 +40,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(self, session: &Session) -> CommandResult<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;

@@ -9,7 +9,9 @@ use kinerig_formats::{Model, Panel, PictureOptions, View, write_gif, write_glb, 
 use kinerig_tools::{BakeOptions, bake};
 use serde_json::json;
 
+use crate::error::Error;
 use crate::inputs::bind;
+use crate::invocation::CommandParser;
 use crate::session::{Report, Session};
 
 /// What each of the folders for the user to edit holds, beside the character and its database XML.
@@ -26,7 +28,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(self, parser: CommandParser, session: &Session) -> Result<Report> {
         let model = Model::from_glb("character.glb", CHARACTER)?;
         let plain = baked(&model, r#"<rig version="1"/>"#, session)?;
         let rigged = baked(&model, kinerig_graphs::DEMO, session)?;
@@ -42,9 +44,9 @@ impl Args {
         session.say(format_args!("wrote {}: the character without and with its rig", gif.display()));
         let [steer, hero] = ["steer", "hero"].map(|name| self.output.join(name));
         let line = "/steer.xml --inputs /steer.csv --seconds 16 --size 300x300 -o /steer.gif";
-        perform(&steer, &STEERING, line, session)?;
+        perform(&steer, &STEERING, line, parser, session)?;
         let line = "/hero.xml --inputs /hero.csv --size 280x380 --close-up eye.L --close-up foot.L -o /../hero.gif";
-        perform(&hero, &HERO, line, session)?;
+        perform(&hero, &HERO, line, parser, session)?;
         session.say(format_args!("to change the whole character, edit {}", hero.join("hero.xml").display()));
         let outputs = [glb, xml, gif, steer.join("steer.gif"), self.output.join("hero.gif")];
         let outputs = outputs.map(|path| path.display().to_string());
@@ -53,7 +55,7 @@ impl Args {
 }
 
 /// Leaves files that the user can edit, and runs on them the two commands that the user would.
-fn perform(folder: &Path, files: &[(&str, &str)], line: &str, session: &Session) -> Result<()> {
+fn perform(folder: &Path, files: &[(&str, &str)], line: &str, parser: CommandParser, session: &Session) -> Result<()> {
     write_whole(&session.output(&folder.join("character.glb"))?, |file| file.write_all(CHARACTER))?;
     for (name, text) in files.iter().chain(&[("moves.xml", MOVES)]) {
         let text = text.replace("../assets/", "").replace("assets/", "");
@@ -66,7 +68,10 @@ fn perform(folder: &Path, files: &[(&str, &str)], line: &str, session: &Session)
             (_, Some(name)) => Path::new(".").join(folder).join(name),
             _ => word.into(),
         };
-        crate::run_line(line.split(' ').map(word), session)?;
+        let words = std::iter::once("kinerig").chain(line.split(' '));
+        let arguments: Vec<_> = words.map(word).map(PathBuf::into_os_string).collect();
+        let invocation = (parser.parse)(&arguments).map_err(Error::Usage);
+        invocation.and_then(|invocation| (invocation.run)(session)).map_err(Error::into_input_error)?;
     }
     Ok(())
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use kinerig_anim::Limits;
 use kinerig_tools::parse_value;
 
+use crate::paths::is_model_path;
+
 pub type Parsed<T> = Result<T, String>;
 
 /// A unit of length.
@@ -106,7 +108,7 @@ pub fn path_ending(extensions: &'static [&'static str]) -> impl Fn(&str) -> Pars
 
 /// A path that is not named like a model.
 pub fn rig_path(text: &str) -> Parsed<PathBuf> {
-    let path = Some(PathBuf::from(text)).filter(|path| !crate::session::is_model_path(path));
+    let path = Some(PathBuf::from(text)).filter(|path| !is_model_path(path));
     path.ok_or_else(|| "this command writes a rig's XML; `kinerig run --embed` stores a rig in a GLB".to_owned())
 }
 

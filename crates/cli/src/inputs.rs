@@ -10,10 +10,11 @@ use kinerig_host::Rig;
 use kinerig_runtime::InputKind;
 use kinerig_tools::{BakeOptions, Controls, import_vrm};
 
+use crate::error::CommandResult;
 use crate::flags;
 use crate::flags::LengthUnit;
-use crate::paths::is_same_file;
-use crate::session::{Session, counted, is_model_path};
+use crate::paths::{is_model_path, is_same_file};
+use crate::session::{Session, counted};
 
 #[derive(clap::Args)]
 pub struct RigArgs {
@@ -46,14 +47,14 @@ impl RigArgs {
     }
 
     /// Like [`RigArgs::load`], for a subcommand that cannot do without a model.
-    pub fn load_both(&self, session: &Session, colors: bool) -> Result<(Document, Model)> {
+    pub fn load_both(&self, session: &Session, colors: bool) -> CommandResult<(Document, Model)> {
         match self.load(session, colors)? {
             LoadedInputs { document, model: Some(model) } => Ok((document, model)),
-            _ => clap::Error::raw(
+            _ => Err(clap::Error::raw(
                 clap::error::ErrorKind::MissingRequiredArgument,
                 "`--model <FILE>` is required, unless RIG is a GLB that embeds its rig\n",
             )
-            .exit(),
+            .into()),
         }
     }
 }

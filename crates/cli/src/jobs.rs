@@ -6,15 +6,16 @@ use std::hash::{DefaultHasher, Hasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use clap::{CommandFactory, Parser};
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::{folder_of, relative, resolved, write_whole};
 use serde_json::{Value, json};
 
-use crate::Arguments;
+use crate::error::{Error, usage_summary};
 use crate::flags::extension;
-use crate::session::{Session, is_model_path};
+use crate::invocation::{CommandParser, Invocation};
+use crate::paths::is_model_path;
+use crate::session::Session;
 
 const COMMANDS: [&str; 10] =
     ["helpers", "decompose", "motion-build", "motion-train", "speech", "run", "convert", "mirror", "check", "verify"];
@@ -35,7 +36,7 @@ pub struct Job {
 }
 
 /// Paths in the file are relative to it.
-pub fn read(file: &Path, session: &Session) -> Result<Vec<Job>> {
+pub fn read(file: &Path, parser: CommandParser, session: &Session) -> Result<Vec<Job>> {
     let document = Document::parse_batch(&file.to_string_lossy(), &session.read_text(file)?, &session.limits)?;
     let root = document.root();
     if root.attributes().any(|attribute| attribute != ("version", "1")) {
@@ -43,7 +44,7 @@ pub fn read(file: &Path, session: &Session) -> Result<Vec<Job>> {
     }
     let mut jobs: Vec<Job> = Vec::new();
     for (number, element) in (1..).zip(root.children()) {
-        let mut job = Job::new(file, number, element);
+        let mut job = Job::new(file, number, element, parser);
         let read: Vec<PathBuf> = job.paths.iter().map(|path| resolved(path)).collect();
         let is_read = |output: &PathBuf| read.iter().any(|path| path.starts_with(output));
         job.needs = (0..jobs.len()).filter(|&earlier| jobs[earlier].output.iter().any(is_read)).collect();
@@ -74,10 +75,10 @@ fn digest(path: &Path, is_of_clips: bool) -> Option<String> {
 }
 
 impl Job {
-    fn new(file: &Path, number: usize, element: &Element) -> Self {
+    fn new(file: &Path, number: usize, element: &Element, parser: CommandParser) -> Self {
         let folder = folder_of(file);
         let mut paths = Vec::new();
-        let line = command_line(element, folder, &mut paths);
+        let line = command_line(element, folder, parser, &mut paths);
         let own = |element: &Element| {
             format!("{:?}", element.attributes().filter(|(name, _)| *name != "threads").collect::<Vec<_>>())
         };
@@ -120,7 +121,7 @@ impl Job {
 
     /// Its `job`, its `status`, which is `done`, `skipped` or `failed`, its `messages`, and whether it is a line
     /// of speech that is `flagged`.
-    pub fn run(&self, is_forced: bool, outer: &Session) -> Value {
+    pub fn run(&self, is_forced: bool, parser: CommandParser, outer: &Session) -> Value {
         let current = if is_forced { None } else { self.current() };
         let is_flagged = std::cell::Cell::new(current == Some(true));
         let result = |status: &str, messages: Vec<String>| {
@@ -128,13 +129,16 @@ impl Job {
             let flagged = is_flagged.get();
             json!({ "job": job, "status": status, "messages": messages, "flagged": flagged })
         };
-        let Arguments { command, settings } = match &self.line {
+        let Invocation { settings, run } = match &self.line {
             Ok(_) if current.is_some() => return result("skipped", Vec::new()),
-            Ok(line) => Arguments::parse_from(line),
+            Ok(line) => match (parser.parse)(line) {
+                Ok(invocation) => invocation,
+                Err(usage) => return result("failed", vec![usage.to_string()]),
+            },
             Err(error) => return result("failed", vec![error.to_string()]),
         };
         let session = outer.for_job(settings);
-        let outcome = command.run(&session).and_then(|report| {
+        let outcome = run(&session).map_err(Error::into_input_error).and_then(|report| {
             let (read, written) = session.files();
             is_flagged.set(report.json["flagged"] == true);
             if !session.has_failed() {
@@ -175,9 +179,14 @@ fn remove_drafts(file: &Path) {
 }
 
 /// Attributes are flags, and so are child elements, which can repeat one. Adds the paths that it reads to `paths`.
-fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> Result<Vec<OsString>, Diagnostic> {
+fn command_line(
+    element: &Element,
+    folder: &Path,
+    parser: CommandParser,
+    paths: &mut Vec<PathBuf>,
+) -> Result<Vec<OsString>, Diagnostic> {
     let name = element.name();
-    let mut all = Arguments::command();
+    let mut all = (parser.definition)();
     all.build();
     let unknown = || {
         element.error(format!("a job cannot be `<{name}>`")).with_help(format!("it is one of {}", COMMANDS.join(", ")))
@@ -216,8 +225,6 @@ fn command_line(element: &Element, folder: &Path, paths: &mut Vec<PathBuf>) -> R
         }
     }
     line.extend(positional);
-    let Err(error) = Arguments::try_parse_from(&line) else { return Ok(line) };
-    let text = error.to_string();
-    let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-    Err(element.error(cause.split_whitespace().collect::<Vec<_>>().join(" ")))
+    (parser.parse)(&line).map_err(|usage| element.error(usage_summary(&usage)))?;
+    Ok(line)
 }

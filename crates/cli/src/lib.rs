@@ -1,4 +1,4 @@
-//! The command line, and its subcommands.
+//! The `kinerig` command as a library. It returns every error and never exits the process, so that Python can call it.
 
 mod batch;
 mod bench;
@@ -6,12 +6,14 @@ mod check;
 mod convert;
 mod decompose;
 mod demo;
+mod error;
 mod expr;
 mod flags;
 mod graph;
 mod helpers;
 mod inputs;
 mod inspect;
+mod invocation;
 mod jobs;
 mod mirror;
 mod motion;
@@ -21,14 +23,19 @@ mod recording;
 mod run;
 mod session;
 mod speech;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use error::CommandResult;
+use invocation::{CommandParser, Invocation};
 use session::{Report, Session, Settings};
+
+pub use error::Error;
 
 /// Runs, checks and converts character rigs.
 ///
@@ -65,53 +72,58 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, session: &Session) -> kinerig_anim::Result<Report> {
-        match self {
-            Self::Demo(args) => args.run(session),
-            Self::Run(args) => args.run(session),
-            Self::Check(args) => args.run(session),
-            Self::Inspect(args) => args.run(session),
-            Self::Ops(args) => args.run(session),
-            Self::Expr(args) => args.run(session),
-            Self::Bench(args) => args.run(session),
-            Self::Graph(args) => args.run(session),
-            Self::Convert(args) => args.run(session),
-            Self::Mirror(args) => args.run(session),
-            Self::Verify(args) => args.run(session),
-            Self::Decompose(args) => args.run(session),
-            Self::Helpers(args) => args.run(session),
-            Self::Motion(args) => args.run(session),
-            Self::Speech(args) => args.run(session),
-            Self::SpeechTrain(args) => args.run(session),
-            Self::Batch(args) => args.run(session),
-        }
+    fn run(self, session: &Session) -> CommandResult<Report> {
+        Ok(match self {
+            Self::Demo(args) => args.run(PARSER, session)?,
+            Self::Run(args) => args.run(session)?,
+            Self::Check(args) => args.run(session)?,
+            Self::Inspect(args) => args.run(session)?,
+            Self::Ops(args) => args.run(session)?,
+            Self::Expr(args) => args.run(session)?,
+            Self::Bench(args) => args.run(session)?,
+            Self::Graph(args) => args.run(session)?,
+            Self::Convert(args) => args.run(session)?,
+            Self::Mirror(args) => args.run(session)?,
+            Self::Verify(args) => args.run(session)?,
+            Self::Decompose(args) => args.run(session)?,
+            Self::Helpers(args) => args.run(session)?,
+            Self::Motion(args) => args.run(session)?,
+            Self::Speech(args) => args.run(session)?,
+            Self::SpeechTrain(args) => args.run(session)?,
+            Self::Batch(args) => args.run(PARSER, session)?,
+        })
     }
 }
 
-/// Runs one subcommand as part of another.
-fn run_line(words: impl Iterator<Item = PathBuf>, session: &Session) -> kinerig_anim::Result<Report> {
-    let parsed = Arguments::try_parse_from(std::iter::once("kinerig".into()).chain(words));
-    parsed.map_err(|usage| kinerig_anim::Diagnostic::error(usage.to_string()))?.command.run(session)
+const PARSER: CommandParser = CommandParser { definition: Arguments::command, parse };
+
+fn parse(line: &[OsString]) -> Result<Invocation, clap::Error> {
+    let Arguments { command, settings } = Arguments::try_parse_from(line)?;
+    Ok(Invocation { settings, run: Box::new(|session| command.run(session)) })
 }
 
-/// Gives the exit status.
+/// Runs a command line, whose first word is the program's name. Prints its output, and returns its exit status.
 pub fn main(line: impl IntoIterator<Item = OsString>) -> u8 {
-    match Arguments::try_parse_from(line) {
-        Ok(Arguments { command, settings }) => {
-            let session = Session::new(settings, false);
-            session.finish(command.run(&session))
-        }
-        Err(usage) => {
-            let _ = usage.print();
-            usage.exit_code() as u8
-        }
+    run_and_print(line).unwrap_or_else(|usage| {
+        let _ = usage.print();
+        usage.exit_code() as u8
+    })
+}
+
+fn run_and_print(line: impl IntoIterator<Item = OsString>) -> Result<u8, clap::Error> {
+    let Arguments { command, settings } = Arguments::try_parse_from(line)?;
+    let session = Session::new(settings, false);
+    match command.run(&session) {
+        Ok(report) => Ok(session.finish(Ok(report))),
+        Err(Error::Input(error)) => Ok(session.finish(Err(error))),
+        Err(Error::Usage(usage)) => Err(usage),
     }
 }
 
-/// Prints nothing, and gives what `--json` would.
-#[allow(dead_code, reason = "only the Python package calls it")]
-pub fn report(line: Vec<OsString>) -> Result<kinerig_anim::Result<serde_json::Value>, clap::Error> {
+/// Runs a command line without printing anything, and returns the object that `--json` would print.
+pub fn report(line: impl IntoIterator<Item = OsString>) -> Result<serde_json::Value, Error> {
     let Arguments { command, settings } = Arguments::try_parse_from(line)?;
     let session = Session::new(settings, true);
-    Ok(command.run(&session).map(|report| session.completed(report.json, true)))
+    let report = command.run(&session)?;
+    Ok(session.completed(report.json, true))
 }

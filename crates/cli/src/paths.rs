@@ -4,8 +4,13 @@ use std::path::Path;
 
 use kinerig_compiler::Registry;
 use kinerig_compiler::document::Element;
-use kinerig_formats::{folder_of, relative, resolved};
+use kinerig_formats::{Model, folder_of, relative, resolved};
 use kinerig_runtime::AttributeKind;
+
+/// Whether a path's extension is that of a model or clip.
+pub fn is_model_path(path: &Path) -> bool {
+    Model::has_own_extension(path)
+}
 
 /// Whether two paths lead to one file, through symbolic or hard links too.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {

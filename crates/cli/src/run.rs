@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Bake, Diagnostic, Result};
-use kinerig_formats;
 use kinerig_formats::{Model, Panel, PictureOptions, Terrain, View, write_whole};
 use kinerig_tools::{Baked, bake};
 use serde_json::json;
 
+use crate::error::CommandResult;
 use crate::flags;
 use crate::flags::{Compute, extension};
 use crate::inputs::{ClipArgs, RigArgs, RunArgs, bind_with};
@@ -100,7 +100,7 @@ impl PictureArgs {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(self, session: &Session) -> CommandResult<Report> {
         let (document, mut model) = self.subject.load_both(session, self.writes(&["gif", "png"]))?;
         let mut binding = session.bind_options(Some(&model));
         binding.watch = self.watch.clone();

@@ -131,9 +131,23 @@ impl Session {
         let bytes = read_bytes(self.input(path), &self.limits)?;
         // Whoever uses a damaged one says so.
         if let Ok(json) = kinerig_tools::describe_motion(path, &bytes, &self.limits) {
-            crate::motion::warn_if_stale(path, &json, self);
+            self.warn_if_stale(path, &json);
         }
         Ok(bytes)
+    }
+
+    /// Warns if the sources of a motion database or a learned model have changed since it was made. `description` is
+    /// from [`kinerig_tools::describe_motion`].
+    pub fn warn_if_stale(&self, path: &Path, description: &serde_json::Value) {
+        let changed = description["changed"].as_array().map_or(&[][..], Vec::as_slice);
+        let Some(first) = changed.first().and_then(serde_json::Value::as_str) else { return };
+        let others = if changed.len() > 1 {
+            format!(" and {}", counted(changed.len() - 1, "other source"))
+        } else {
+            String::new()
+        };
+        let warning = Diagnostic::warning(format!("the file is stale: `{first}`{others} changed after it was made"));
+        self.warn(&[warning.in_file(path.display()).with_help("make it again with `kinerig motion`")]);
     }
 
     pub fn load_options(&self) -> LoadOptions {
@@ -248,11 +262,6 @@ impl Assets for Session {
         options.unit = unit;
         self.load(Path::new(path), &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
     }
-}
-
-/// Whether a path's extension is that of a model or clip.
-pub fn is_model_path(path: &Path) -> bool {
-    Model::has_own_extension(path)
 }
 
 /// `1 joint`, `2 joints`.

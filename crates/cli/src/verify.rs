@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::Diagnostic;
 use kinerig_runtime::OperatorInfo;
 use kinerig_tools::{Deviation, VerifyOptions, VerifyReport, verify};
 use serde_json::json;
 
+use crate::error::CommandResult;
 use crate::flags;
 use crate::flags::LengthUnit;
 use crate::inputs::{InputArgs, RigArgs, bind};
@@ -45,7 +46,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(self, session: &Session) -> CommandResult<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
         let bake = session.model(&self.against, self.against_unit, false)?;

@@ -22,9 +22,11 @@ pub fn _main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 /// Runs a subcommand silently, and gives its report as JSON.
 #[pyfunction]
 pub fn _report(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<String> {
-    let outcome =
-        py.detach(|| kinerig_cli::report(arguments)).map_err(|usage| PyValueError::new_err(usage.to_string()))?;
-    outcome.map(|json| json.to_string()).or_raise()
+    match py.detach(|| kinerig_cli::report(arguments)) {
+        Ok(json) => Ok(json.to_string()),
+        Err(kinerig_cli::Error::Usage(usage)) => Err(PyValueError::new_err(usage.to_string())),
+        Err(kinerig_cli::Error::Input(error)) => kinerig::Result::<String>::Err(error).or_raise(),
+    }
 }
 
 fn points(floats: &[f32]) -> Vec<Vec3> {

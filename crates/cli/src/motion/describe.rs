@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::Result;
 use kinerig_tools::{MotionOptions, build_motion, describe_motion};
 use serde_json::Value;
 
@@ -38,18 +38,9 @@ pub fn assumptions(json: &Value) -> String {
     section("Assumed", words(json, "assumed"))
 }
 
-pub fn warn_if_stale(path: &Path, json: &Value, session: &Session) {
-    let changed = words(json, "changed");
-    let Some(first) = changed.first() else { return };
-    let others =
-        if changed.len() > 1 { format!(" and {}", counted(changed.len() - 1, "other source")) } else { String::new() };
-    let warning = Diagnostic::warning(format!("the file is stale: `{first}`{others} changed after it was made"));
-    session.warn(&[warning.in_file(path.display()).with_help("make it again with `kinerig motion`")]);
-}
-
 pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
     let json = describe_motion(path, &kinerig_formats::read_bytes(path, &session.limits)?, &session.limits)?;
-    warn_if_stale(path, &json, session);
+    session.warn_if_stale(path, &json);
     Ok(report(json))
 }
 

@@ -1,10 +1,10 @@
 //! `kinerig motion explain`.
 
-use kinerig_anim::Result;
 use kinerig_compiler::operators::{Candidate, Explanation};
 use kinerig_tools::{MotionUsage, trace_motion};
 use serde_json::json;
 
+use crate::error::CommandResult;
 use crate::flags;
 use crate::flags::{Compute, Parsed};
 use crate::inputs::{ClipArgs, RigArgs, RunArgs, bind};
@@ -41,7 +41,7 @@ fn named_pose(text: &str) -> Parsed<(String, f32)> {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(self, session: &Session) -> CommandResult<Report> {
         let (document, model) = self.subject.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
         let clip = self.clip.load(&self.subject, &model, session)?;

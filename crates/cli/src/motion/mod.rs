@@ -10,11 +10,12 @@ use kinerig_anim::{Diagnostic, Result};
 use kinerig_formats::write_whole;
 use kinerig_tools::{MotionOptions, TrainOptions, build_motion, describe_motion, train_motion};
 
+use crate::error::CommandResult;
 use crate::flags;
 use crate::flags::LengthUnit;
 use crate::session::{Report, Session};
 
-pub(crate) use describe::{inspect, inspect_plan, warn_if_stale};
+pub(crate) use describe::{inspect, inspect_plan};
 
 /// Build a motion database, train a learned model on one, or explain a run's searches
 #[derive(clap::Subcommand)]
@@ -25,10 +26,10 @@ pub enum Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<Report> {
+    pub fn run(self, session: &Session) -> CommandResult<Report> {
         match self {
-            Self::Build(args) => args.run(session),
-            Self::Train(args) => args.run(session),
+            Self::Build(args) => Ok(args.run(session)?),
+            Self::Train(args) => Ok(args.run(session)?),
             Self::Explain(args) => args.run(session),
         }
     }
