@@ -4,9 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use kinerig_anim::Type;
 use kinerig_host::Rig;
-use kinerig_runtime::InputKind;
-
-use super::card;
+use kinerig_runtime::{InputKind, OperatorInfo};
 
 /// What a row of a card stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -83,7 +81,8 @@ impl Diagram {
     pub(crate) fn new(rig: &Rig) -> Self {
         let stage = |name: &str| if name.is_empty() { "outside any stage".to_owned() } else { format!("stage {name}") };
         let groups = ["inputs".to_owned()].into_iter().chain(rig.stages().map(stage)).collect();
-        let mut diagram = Self { groups, cards: rig.operators().iter().map(card).collect(), ..Self::default() };
+        let mut diagram =
+            Self { groups, cards: rig.operators().iter().map(operator_card).collect(), ..Self::default() };
         let operators = rig.operators().iter().enumerate();
         let mut ids: HashMap<&str, usize> =
             operators.clone().filter_map(|(i, op)| Some((op.id.as_deref()?, i))).collect();
@@ -128,4 +127,18 @@ impl Diagram {
         };
         (card, *self.rows.entry((card, role, name.to_owned())).or_insert_with(add))
     }
+}
+
+fn operator_card(operator: &OperatorInfo) -> Node {
+    let fill = match operator.kind.split('-').next() {
+        Some("source") => "#d3e6fa",
+        Some("target") => "#d5f0dc",
+        Some("constraint") => "#fbe0cc",
+        Some("output") => "#fdf0c2",
+        _ => "#e6ddf7",
+    };
+    let name = operator.label.split_once(" name=\"").map(|(_, rest)| rest.trim_end_matches("\">"));
+    let name = operator.id.as_deref().or(name.filter(|_| operator.writes.is_empty()));
+    let title = name.map_or(operator.kind.to_owned(), |name| format!("{name}: {}", operator.kind));
+    Node { title, group: operator.stage + 1, fill, place: operator.place.clone(), rows: Vec::new() }
 }

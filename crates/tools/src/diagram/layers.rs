@@ -1,4 +1,8 @@
 //! A layered layout from left to right, after Sugiyama, Tagawa and Toda (1981).
+//!
+//! `rust-sugiyama` 0.4 was tried in its place. It knows no ports and returns no routes, so long wires pass behind cards.
+//! It panics on a card that is wired to itself. With its fastest settings it took 80 times as long on 2,000 cards, both
+//! unoptimised.
 
 use std::collections::HashMap;
 
