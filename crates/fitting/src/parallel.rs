@@ -1,29 +1,72 @@
-//! Work on several threads whose result does not depend on how many there are.
+//! Parallel loops whose results do not depend on the number of threads.
 
-use std::sync::{Mutex, PoisonError};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-/// `work` on each item, with the results in the items' order.
-pub fn map<T: Send, R: Send>(
-    threads: usize,
-    items: impl IntoIterator<Item = T>,
-    work: impl Fn(T) -> R + Sync,
-) -> Vec<R> {
-    let items: Vec<T> = items.into_iter().collect();
-    if threads < 2 || items.len() < 2 {
-        return items.into_iter().map(work).collect();
-    }
-    let others = threads.min(items.len()) - 1;
-    let waiting = Mutex::new(items.into_iter().enumerate());
-    let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let drain = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
-    let mut results = std::thread::scope(|scope| {
-        let others: Vec<_> = (0..others).map(|_| scope.spawn(drain)).collect();
-        let mut results = drain();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+/// A pool starts all of its threads at once, so a huge request must not be taken at its word.
+const MAX_THREADS: usize = 256;
+
+/// The threads of one offline job, such as a decomposition.
+///
+/// Each job has a pool of its own. Rayon's global pool would ignore the job's `threads` option, and would have no
+/// threads left in a forked Python process.
+pub struct Workers(Option<ThreadPool>);
+
+impl Workers {
+    /// Works on the calling thread only.
+    pub const SERIAL: Self = Self(None);
+
+    /// Works on at most `threads` threads, or on the calling thread if the system refuses to start them.
+    pub fn new(threads: usize) -> Self {
+        if threads < 2 {
+            return Self::SERIAL;
         }
-        results
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+        Self(ThreadPoolBuilder::new().num_threads(threads.min(MAX_THREADS)).build().ok())
+    }
+
+    /// Calls `work` on each item, and returns the results in the items' order. The items are collected first, on the
+    /// calling thread, so their iterator may draw random numbers.
+    pub fn map<T: Send, R: Send>(&self, items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+        let items: Vec<T> = items.into_iter().collect();
+        let Some(pool) = self.0.as_ref().filter(|_| items.len() > 1) else {
+            return items.into_iter().map(work).collect();
+        };
+        let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
+        let work = &work;
+        pool.scope(|scope| {
+            for (item, result) in items.into_iter().zip(&mut results) {
+                scope.spawn(move |_| *result = Some(work(item)));
+            }
+        });
+        results.into_iter().flatten().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::sync::{Mutex, mpsc};
+    use std::thread;
+    use std::time::Duration;
+
+    use super::Workers;
+
+    #[test]
+    fn results_keep_their_order_and_use_no_more_threads_than_asked() {
+        for threads in [0, 1, 2, 5, usize::MAX] {
+            let results = Workers::new(threads).map(0..200, |item| (item, thread::current().id()));
+            assert!(results.iter().map(|result| result.0).eq(0..200));
+            let used: HashSet<_> = results.iter().map(|result| result.1).collect();
+            assert!(used.len() <= threads.max(1));
+        }
+    }
+
+    #[test]
+    fn two_threads_work_at_the_same_time() {
+        let channels = [(); 2].map(|()| mpsc::channel()).map(|(sender, receiver)| (sender, Mutex::new(receiver)));
+        let met = Workers::new(2).map(0..2, |item: usize| {
+            channels[1 - item].0.send(()).unwrap();
+            channels[item].1.lock().unwrap().recv_timeout(Duration::from_secs(30)).is_ok()
+        });
+        assert_eq!(met, [true, true]);
+    }
 }

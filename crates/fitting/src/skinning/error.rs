@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::samples::{Bones, Samples, lanes, load, vector};
 use super::weights::Weights;
-use crate::parallel;
+use crate::parallel::Workers;
 
 /// Distances between skinned vertices and their goals, over all vertices and frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -62,11 +62,11 @@ pub fn measure(
     bones: &Bones,
     weights: &[Weights],
     unit: f64,
-    threads: usize,
+    workers: &Workers,
 ) -> (SkinError, Vec<f32>) {
     const CHUNK: usize = 4096;
     let set = InstructionSet::best();
-    let tallies = parallel::map(threads, weights.chunks(CHUNK).enumerate(), |(index, weights)| {
+    let tallies = workers.map(weights.chunks(CHUNK).enumerate(), |(index, weights)| {
         let mut tally = Tally { bins: vec![0.0; 1 << (31 - DROPPED_BITS)], worst: 0.0, sums: Vec::new() };
         set.run(Task(samples, bones, index * CHUNK, weights, &mut tally));
         tally

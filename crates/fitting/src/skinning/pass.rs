@@ -8,7 +8,7 @@ use super::samples::{Bones, Samples, lanes, load, rows_of, store, vector};
 use super::simplex::{Gram, MOST};
 use super::vertex::{Guide, Problem};
 use super::weights::Weights;
-use crate::parallel;
+use crate::parallel::Workers;
 
 /// The bones that a vertex may take on.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Pass<'a> {
     pub smoothing: f32,
     pub search: Search,
     pub guide: Option<&'a Guide>,
-    pub threads: usize,
+    pub workers: &'a Workers,
 }
 
 /// With `p` a vertex at rest and a 1, and `r` what skinning leaves to its goal. Bones count from the first free one.
@@ -66,7 +66,7 @@ impl Pass<'_> {
         let chunk = weights.len().div_ceil(64).max(1024);
         let old = std::mem::replace(weights, weights.clone());
         let set = InstructionSet::best();
-        let parts = parallel::map(self.threads, weights.chunks_mut(chunk).enumerate(), |(index, new)| {
+        let parts = self.workers.map(weights.chunks_mut(chunk).enumerate(), |(index, new)| {
             let free = self.bones.count() - self.first_free;
             let pairs = vec![Mat4::ZERO; free * free];
             let residuals = Bones::zeros(free, self.samples.blocks);

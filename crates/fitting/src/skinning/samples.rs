@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use glam::{DAffine3, Vec3};
 use kinerig_math::{Affine, Lane, V3, WIDTH, WideRow};
 
-use crate::parallel;
+use crate::parallel::Workers;
 
 pub(super) fn lanes(row: &WideRow) -> &[f32; WIDTH] {
     bytemuck::cast_ref(row)
@@ -135,13 +135,13 @@ impl Samples {
     }
 
     /// The same vertices, with `frame` giving their places in each of `frames`.
-    pub fn posed(&self, frames: usize, threads: usize, frame: impl Fn(usize) -> Vec<Vec3> + Sync) -> Self {
+    pub fn posed(&self, frames: usize, workers: &Workers, frame: impl Fn(usize) -> Vec<Vec3> + Sync) -> Self {
         const CHUNK: usize = 4096;
         let blocks = frames.div_ceil(WIDTH);
         let mut posed = vec![[WideRow::zeroed(); 3]; self.rest.len() * blocks];
         for block in 0..blocks {
-            let places = parallel::map(threads, block * WIDTH..frames.min((block + 1) * WIDTH), &frame);
-            parallel::map(threads, posed.chunks_mut(CHUNK * blocks).enumerate(), |(chunk, posed)| {
+            let places = workers.map(block * WIDTH..frames.min((block + 1) * WIDTH), &frame);
+            workers.map(posed.chunks_mut(CHUNK * blocks).enumerate(), |(chunk, posed)| {
                 for (vertex, own) in (chunk * CHUNK..).zip(posed.chunks_mut(blocks)) {
                     own[block] = self.rest[vertex].to_array().map(filled);
                     for (lane, place) in places.iter().enumerate() {

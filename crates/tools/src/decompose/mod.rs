@@ -6,6 +6,7 @@ use glam::{Affine3A, DAffine3, DVec3, Vec3};
 use kinerig_anim::{
     Clip, Diagnostic, Interpolation, Joint, Mesh, Result, Skeleton, Skin, Track, TrackTarget, Transform,
 };
+use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MOST_INFLUENCES, Samples, SkinError, Sphere, Weights, Welding, measure};
 use kinerig_formats::{Model, Sequence};
 
@@ -59,6 +60,7 @@ pub fn decompose(sequence: &Sequence, options: &DecomposeOptions<'_>) -> Result<
         let help = "it takes 1 to 1,024 bones, 1 to 8 influences, a smoothing of 0 to 10, a round and a positive rate";
         return Err(Diagnostic::error("a setting of the decomposition is out of range").with_help(help).into());
     }
+    let workers = &Workers::new(threads);
     let rest = sequence.rest();
     let frames = sequence.frames();
     let sphere = Sphere::around(sequence.rest());
@@ -66,10 +68,10 @@ pub fn decompose(sequence: &Sequence, options: &DecomposeOptions<'_>) -> Result<
     let welding = Welding::new(rest, is_alike);
     let shrunk = |points: &[Vec3]| welding.first.iter().map(|&v| sphere.shrunk(points[v as usize])).collect();
     let samples = Samples::new(shrunk(rest), welding.masses(), welding.edges(sequence.triangles()));
-    let samples = samples.posed(frames.len(), threads, |frame| shrunk(&frames[frame]));
+    let samples = samples.posed(frames.len(), workers, |frame| shrunk(&frames[frame]));
 
-    let fit = solver::solve(&samples, solver::Settings { bones, influences, smoothing, rounds, threads, progress });
-    let error = measure(&samples, &fit.bones, &fit.weights, sphere.radius.into(), threads).0;
+    let fit = solver::solve(&samples, solver::Settings { bones, influences, smoothing, rounds, workers, progress });
+    let error = measure(&samples, &fit.bones, &fit.weights, sphere.radius.into(), workers).0;
     let weights: Vec<Weights> = welding.of.iter().map(|&vertex| fit.weights[vertex as usize]).collect();
     let in_model = |bone, frame| sphere.matrix() * fit.bones.get(bone, frame) * sphere.matrix().inverse();
     let model = skinned(sequence, &weights, fit.bones.count(), in_model, options)?;

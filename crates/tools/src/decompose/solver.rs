@@ -1,5 +1,6 @@
 //! Finds bones and weights: grows and re-seeds them on a coarse mesh, where rounds are cheap, then refines twice.
 
+use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{Bones, Moments, Pass, Samples, Search, Weights, rigid};
 
 /// A mean squared distance that is only rounding.
@@ -11,7 +12,7 @@ pub(super) struct Settings<'a> {
     pub influences: usize,
     pub smoothing: f32,
     pub rounds: usize,
-    pub threads: usize,
+    pub workers: &'a Workers,
     pub progress: &'a dyn Fn(f32),
 }
 
@@ -51,11 +52,11 @@ pub(super) fn solve(samples: &Samples, settings: Settings<'_>) -> Fit {
 
 impl Level<'_> {
     fn pass(&self, fit: &mut Fit, search: Search) -> Moments {
-        let Settings { influences, threads, .. } = self.settings;
+        let Settings { influences, workers, .. } = self.settings;
         let samples = self.samples;
         let bones = &fit.bones;
         let smoothing = fit.stiffness;
-        Pass { samples, bones, first_free: 0, influences, smoothing, search, guide: None, threads }
+        Pass { samples, bones, first_free: 0, influences, smoothing, search, guide: None, workers }
             .run(&mut fit.weights)
     }
 

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 use kinerig_anim::Skeleton;
+use kinerig_fitting::parallel::Workers;
 use kinerig_math::Rows;
 use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
 use nalgebra::DMatrix;
@@ -45,8 +46,8 @@ fn misfit(mount: &ParentedHelper<'_>, free: &[Numbers], least: f64, turns: &Turn
     let count = terms(0).len();
     let values = DMatrix::from_row_iterator(frames, count, (0..frames).flat_map(terms));
     let basis = Basis { values, penalty: DMatrix::identity(count, count) * (1e-4 * frames as f64) };
-    let Some(first) = mount.step(&basis, free, 1) else { return f64::INFINITY };
-    let second = mount.step(&basis, &basis.numbers(&first), 1).unwrap_or(first);
+    let Some(first) = mount.step(&basis, free, &Workers::SERIAL) else { return f64::INFINITY };
+    let second = mount.step(&basis, &basis.numbers(&first), &Workers::SERIAL).unwrap_or(first);
     let spare = (1.0 - count as f64 / frames as f64).max(0.1);
     (mount.error(&basis.numbers(&second)) - least).max(0.0) / (spare * spare)
 }
@@ -101,7 +102,7 @@ impl Driver {
         keys: Vec<Vec<f32>>,
     ) -> Option<Self> {
         let basis = cardinal(&keys, points)?;
-        Some(Self { joints, keys, values: mount.step(&basis, start, 1)?, basis })
+        Some(Self { joints, keys, values: mount.step(&basis, start, &Workers::SERIAL)?, basis })
     }
 
     pub fn numbers(&self) -> Vec<Numbers> {
@@ -109,9 +110,9 @@ impl Driver {
     }
 
     /// One step on the keys' values, if it helps.
-    pub fn refine(&mut self, mount: &ParentedHelper<'_>, threads: usize) {
+    pub fn refine(&mut self, mount: &ParentedHelper<'_>, workers: &Workers) {
         let numbers = self.numbers();
-        let Some(goal) = mount.step(&self.basis, &numbers, threads) else { return };
+        let Some(goal) = mount.step(&self.basis, &numbers, workers) else { return };
         let error = mount.error(&numbers);
         let mut trials = [1.0, 0.4].into_iter().map(|share| &self.values + (&goal - &self.values) * share);
         if let Some(better) = trials.find(|values| mount.error(&self.basis.numbers(values)) < error) {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use glam::Vec3;
 use kinerig_anim::{Clip, Diagnostic, Result};
+use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{Samples, Welding};
 use kinerig_math::Random;
 
@@ -30,10 +31,10 @@ pub(super) fn gather(
     figure: &WeldedMesh<'_>,
     examples: &Examples,
     options: &HelperOptions<'_>,
+    workers: &Workers,
     files: &mut Vec<PathBuf>,
 ) -> Result<Sets> {
     let model = figure.model;
-    let threads = options.threads;
     let held_out_clips: Vec<String> = match (&options.held_out_clips, examples) {
         (Some(names), _) => names.iter().map(|name| Ok(model.clip(name)?.name.clone())).collect::<Result<_>>()?,
         (None, Examples::Sculpts(_)) => Vec::new(),
@@ -49,7 +50,7 @@ pub(super) fn gather(
             let shape =
                 |frame: usize| welding.pick(&own[frame].vertices).into_iter().map(|p| sphere.shrunk(p)).collect();
             Set {
-                samples: surface.posed(own.len(), threads, shape),
+                samples: surface.posed(own.len(), workers, shape),
                 poses: own.iter().map(|s| s.pose.clone()).collect(),
             }
         };
@@ -66,7 +67,7 @@ pub(super) fn gather(
                 .map_or_else(|| dual_quaternion(&surface.rest, &weights, &matrices), |m| m.deform(&weights, &matrices))
         };
         let set = |poses: Vec<Pose>| Set {
-            samples: surface.posed(poses.len(), threads, |frame| shape(&poses[frame])),
+            samples: surface.posed(poses.len(), workers, |frame| shape(&poses[frame])),
             poses,
         };
         let sets = made_poses(figure, &held_out_clips, options)?.map(set);

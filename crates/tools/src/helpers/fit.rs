@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{DAffine3, DMat4, DVec3, Vec3};
-use kinerig_fitting::parallel;
+use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{Bones, Guide, Moments, Pass, Samples, Search, Weights};
 
 use super::driver::{Driver, candidates, choose};
@@ -28,6 +28,7 @@ pub(super) struct Fit<'a> {
     figure: &'a WeldedMesh<'a>,
     samples: &'a Samples,
     options: &'a HelperOptions<'a>,
+    workers: &'a Workers,
     guide: Guide,
     /// The joints, and then the helpers.
     pub bones: Bones,
@@ -51,11 +52,12 @@ impl<'a> Fit<'a> {
         bones: Bones,
         guide: Guide,
         options: &'a HelperOptions<'a>,
+        workers: &'a Workers,
     ) -> Self {
         let weights = guide.weights.clone();
         let helpers = Vec::new();
         let progression = Vec::new();
-        Self { figure, samples, options, guide, bones, weights, helpers, stiffness: 0.0, progression }
+        Self { figure, samples, options, workers, guide, bones, weights, helpers, stiffness: 0.0, progression }
     }
 
     fn first_helper(&self) -> usize {
@@ -63,12 +65,21 @@ impl<'a> Fit<'a> {
     }
 
     fn pass(&mut self, search: Search) -> Moments {
-        let HelperOptions { influences, threads, smoothing, .. } = *self.options;
+        let HelperOptions { influences, smoothing, .. } = *self.options;
         let samples = self.samples;
         let bones = &self.bones;
         let first_free = self.first_helper();
         let guide = Some(&self.guide);
-        let pass = Pass { samples, bones, first_free, influences, smoothing: self.stiffness, search, guide, threads };
+        let pass = Pass {
+            samples,
+            bones,
+            first_free,
+            influences,
+            smoothing: self.stiffness,
+            search,
+            guide,
+            workers: self.workers,
+        };
         let moments = pass.run(&mut self.weights);
         // As if the change in weights were a tenth across each edge, which is about what a helper brings.
         self.stiffness = smoothing * (moments.error / (moments.roughness + 0.01 * samples.rest.len() as f64)) as f32;
@@ -199,7 +210,7 @@ impl<'a> Fit<'a> {
         const CHUNK: usize = 8192;
         let joints = self.first_helper();
         let chunks = self.weights.chunks(CHUNK).zip(self.guide.weights.chunks(CHUNK));
-        let parts = parallel::map(self.options.threads, chunks, |(new, old)| {
+        let parts = self.workers.map(chunks, |(new, old)| {
             let mut shares = vec![0.0; joints];
             for (own, old) in new.iter().map(|new| new.of(joints + helper)).zip(old).filter(|(own, _)| *own > 0.0) {
                 old.iter().for_each(|(holder, share)| shares[holder] += share * own * own);
@@ -268,7 +279,7 @@ impl<'a> Fit<'a> {
         let quadric = self.quadric(helper, moments);
         let mount = self.mount(&quadric, self.helpers[helper].parent, self.helpers[helper].rest);
         let numbers = self.helpers[helper].driver.as_mut().map(|driver| {
-            driver.refine(&mount, self.options.threads);
+            driver.refine(&mount, self.workers);
             driver.numbers()
         });
         self.apply(helper, &mount, &numbers.unwrap_or_else(|| vec![Numbers::zeros(); self.samples.frames]), moments);
@@ -281,7 +292,6 @@ impl<'a> Fit<'a> {
         let bones = &fit.bones;
         let freedom = fit.options.freedom();
         let most_keys = fit.options.keys;
-        let threads = fit.options.threads;
         let prepare = |helper: usize| {
             let quadric = fit.quadric(helper, seen);
             let holders = fit.holders(helper);
@@ -289,7 +299,7 @@ impl<'a> Fit<'a> {
                 holders.iter().take(3).map(|&p| (p, fit.rest_under(p, &holders, &quadric.second))).collect();
             (quadric, parents, candidates(figure.skeleton(), &holders, turns))
         };
-        let chosen = parallel::map(threads, (0..fit.helpers.len()).map(prepare), |(quadric, parents, candidates)| {
+        let chosen = fit.workers.map((0..fit.helpers.len()).map(prepare), |(quadric, parents, candidates)| {
             let mount = |&(parent, rest): &(usize, DAffine3)| {
                 let mount = ParentedHelper::new(&quadric, rest, |frame| bones.get(parent, frame), freedom);
                 (mount.free(mount.present(), 3), mount)
@@ -315,7 +325,7 @@ impl<'a> Fit<'a> {
     pub fn freed(&self, samples: &Samples, bones: Bones) -> Bones {
         let still = |helper: &Helper| Helper { driver: None, ..*helper };
         let guide = Guide { repeats: Vec::new(), ..self.guide.clone() };
-        let mut other = Fit::new(self.figure, samples, bones, guide, self.options);
+        let mut other = Fit::new(self.figure, samples, bones, guide, self.options, self.workers);
         other.weights = self.weights.clone();
         other.helpers = self.helpers.iter().map(still).collect();
         let mut moments = other.pass(Search::None);

@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use glam::DAffine3;
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_compiler::document::Document;
+use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MOST_INFLUENCES, Weights, measure};
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -61,8 +62,9 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
     let figure = WeldedMesh::new(model, &start)?;
+    let workers = &Workers::new(options.threads);
     let mut files = Vec::new();
-    let sets = examples::gather(&figure, examples, options, &mut files)?;
+    let sets = examples::gather(&figure, examples, options, workers, &mut files)?;
     let skeleton = start.skeleton();
     let Set { poses, samples } = &sets.training;
 
@@ -73,7 +75,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         guide.repeats = guide::repeats(samples, &bones, &guide);
     }
     let turns_of = |joint: usize| rigged.iter().map(|pose| poses::turn(skeleton, pose, joint)).collect();
-    let mut fit = Fit::new(&figure, samples, bones, guide, options);
+    let mut fit = Fit::new(&figure, samples, bones, guide, options, workers);
     let shortfall = fit.run(&(0..skeleton.joints().len()).map(turns_of).collect::<Vec<_>>());
 
     let helpers: Vec<&Helper> = fit.helpers.iter().collect();
@@ -88,8 +90,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
 
     let original = sets.welding.pick(&figure.unwelded_weights);
     let errors = |Set { poses, samples }: &Set| {
-        let measured =
-            |bones: &_, weights: &[Weights]| measure(samples, bones, weights, figure.millimetres(), options.threads);
+        let measured = |bones: &_, weights: &[Weights]| measure(samples, bones, weights, figure.millimetres(), workers);
         let plain = measured(&bones_of(samples, poses.iter().map(|pose| figure.plain(pose))), &original);
         let bones =
             bones_of(samples, evaluated(&rig, poses).iter().map(|pose| figure.skinning(rig.skeleton(), &bound, pose)));

@@ -1,7 +1,7 @@
 //! One helper's motion as nine numbers in each frame, and the Gauss-Newton fit of those to its moments.
 
 use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4};
-use kinerig_fitting::parallel;
+use kinerig_fitting::parallel::Workers;
 use nalgebra::{DMatrix, DVector, SMatrix, SVector};
 
 /// An offset, a rotation vector and a log scale, as the rig's three targets take them.
@@ -165,11 +165,11 @@ impl<'a> ParentedHelper<'a> {
     }
 
     /// The coefficients, a column for each function, that are best if the error is linearised at `all`.
-    pub fn step(&self, basis: &Basis, all: &[Numbers], threads: usize) -> Option<DMatrix<f64>> {
+    pub fn step(&self, basis: &Basis, all: &[Numbers], workers: &Workers) -> Option<DMatrix<f64>> {
         const FRAMES: usize = 50;
         let count = basis.values.ncols();
         let zeros = || (vec![Square::zeros(); count * count], DVector::zeros(9 * count), Square::zeros());
-        let parts = parallel::map(threads, all.chunks(FRAMES).enumerate(), |(part, own)| {
+        let parts = workers.map(all.chunks(FRAMES).enumerate(), |(part, own)| {
             let (mut blocks, mut sides, mut mean) = zeros();
             for (frame, numbers) in (part * FRAMES..).zip(own) {
                 let (curvature, side) = self.linearised(frame, numbers);

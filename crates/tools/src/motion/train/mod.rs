@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use kinerig_anim::matching::{Database, Kind, Learned, MOST_WIDTH, Stored};
 use kinerig_anim::{Diagnostic, Limits, Result};
 use kinerig_fitting::neural::{Matrix, Net};
-use kinerig_fitting::parallel;
+use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{read_bytes, write_whole};
 use kinerig_math::{InstructionSet, Random, Real, hash, mix64, with_standard_floats};
 use kinerig_solve::network::Network;
@@ -97,20 +97,13 @@ impl Checkpoint {
         corpus.compress(&self.nets[0].ready(set), &Vec::from_iter(0..corpus.poses.len())).1
     }
 
-    fn step(
-        &mut self,
-        set: InstructionSet,
-        phase: usize,
-        steps: usize,
-        corpus: &Corpus<'_>,
-        codes: &Matrix,
-        options: &TrainOptions,
-    ) {
+    fn step(&mut self, phase: usize, steps: usize, corpus: &Corpus<'_>, codes: &Matrix, seed: u64, workers: &Workers) {
+        let set = InstructionSet::best();
         let step = self.done[phase];
         let nets = &mut self.nets[[0..2, 2..3, 3..4][phase].clone()];
         let ready: Vec<_> = nets.iter().map(|net| net.ready(set)).collect();
-        let shards = parallel::map(options.threads, 0..2, |shard| {
-            let random = &mut Random(mix64(mix64(options.seed) ^ (step * 8 + phase * 2 + shard) as u64));
+        let shards = workers.map(0..2, |shard| {
+            let random = &mut Random(mix64(mix64(seed) ^ (step * 8 + phase * 2 + shard) as u64));
             with_standard_floats(|| match phase {
                 0 => corpus.teach_poses([&ready[0], &ready[1]], random),
                 1 => corpus.teach_steps(&ready[0], codes, random),
@@ -195,11 +188,13 @@ pub fn train_motion(
         if let Some(path) = options.checkpoint.as_ref().filter(|path| path.exists()) {
             state = state.resumed(path, &options.limits)?;
         }
+        // A step has two shards.
+        let workers = Workers::new(options.threads.min(2));
         let mut codes = Matrix::zeros(0, 1);
         for (phase, (name, steps)) in PHASES.into_iter().enumerate() {
             let steps = (steps as f32 * options.effort).ceil() as usize;
             while state.done[phase] < steps {
-                state.step(set, phase, steps, &corpus, &codes, options);
+                state.step(phase, steps, &corpus, &codes, options.seed, &workers);
                 if let Some(path) =
                     options.checkpoint.as_ref().filter(|_| state.done[phase].is_multiple_of(steps.div_ceil(SAVES)))
                 {

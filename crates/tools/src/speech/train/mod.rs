@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig_anim::matching::Stored;
 use kinerig_anim::{Diagnostic, Result};
-use kinerig_fitting::parallel;
+use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{Table, audio};
 
 use corpus::{Line, SpeechModel, SpeechTraining};
@@ -30,12 +30,11 @@ pub fn train_speech(model: SpeechModel, tables: &[PathBuf], options: &SpeechTrai
         !options.left_out.contains(&line.speaker) && (model == SpeechModel::Sounds || !line.emotion.is_empty())
     });
     let limits = &options.load.limits;
-    let heard = parallel::map(options.threads, lines, |line| {
-        Ok(Line { moments: audio::decode_features(&line.audio, limits)?, ..line })
-    });
+    let workers = Workers::new(options.threads);
+    let heard = workers.map(lines, |line| Ok(Line { moments: audio::decode_features(&line.audio, limits)?, ..line }));
     let lines: Vec<Line> = heard.into_iter().collect::<Result<_>>()?;
     match model {
-        SpeechModel::Sounds => Ok(sounds::train(&lines, options)?.encode()),
+        SpeechModel::Sounds => Ok(sounds::train(&lines, options, &workers)?.encode()),
         SpeechModel::Emotion => Ok(emotion::train(&lines, options.seed)?.encode()),
     }
 }

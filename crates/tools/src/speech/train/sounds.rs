@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_fitting::neural::{Matrix, Net};
-use kinerig_fitting::parallel;
+use kinerig_fitting::parallel::Workers;
 use kinerig_math::{InstructionSet, Random, Real};
 use kinerig_voice::RATE;
 use kinerig_voice::emotion::soften;
@@ -31,7 +31,7 @@ const STAND_INS: [(char, char); 8] =
 /// Moments, and the state of each.
 type TrainingExample<'a> = (&'a [AudioFrame], Vec<usize>);
 
-pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>) -> Result<SoundModel> {
+pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>, workers: &Workers) -> Result<SoundModel> {
     let mut random = Random(options.seed);
     let mut known = Vec::<TrainingExample<'_>>::new();
     let mut written = Vec::<(&Line, Vec<Token>)>::new();
@@ -51,7 +51,7 @@ pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>) -> Result<Soun
     }
     let noises: Vec<Vec<AudioFrame>> = (0..80).map(|_| noise(&mut random)).collect();
     known.extend(noises.iter().map(|noise| (&noise[..], vec![0; noise.len()])));
-    let mut pupil = Trainer { net: Net::new(&WIDTHS, &mut random), steps: 0, random, noises: &noises, options };
+    let mut pupil = Trainer { net: Net::new(&WIDTHS, &mut random), steps: 0, random, noises: &noises, workers };
     let mut lessons = known.clone();
     let epochs = options.epochs.max(1);
     let rounds = if written.is_empty() {
@@ -62,7 +62,7 @@ pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>) -> Result<Soun
     for (round, &epochs) in rounds.iter().enumerate() {
         if round > 0 {
             let model = pupil.model(&lessons);
-            let aligned = parallel::map(options.threads, &written, |(line, tokens)| {
+            let aligned = workers.map(&written, |(line, tokens)| {
                 let path = Script::new(tokens, line.language).align(&model.fits(&line.moments));
                 (&line.moments[..], path.moments.iter().map(|moment| moment.1).collect())
             });
@@ -106,7 +106,7 @@ struct Trainer<'a> {
     steps: usize,
     random: Random,
     noises: &'a [Vec<AudioFrame>],
-    options: &'a SpeechTraining<'a>,
+    workers: &'a Workers,
 }
 
 impl Trainer<'_> {
@@ -115,8 +115,7 @@ impl Trainer<'_> {
         let set = InstructionSet::best();
         let random = &mut self.random;
         let noises = self.noises;
-        let heard = parallel::map(
-            self.options.threads,
+        let heard = self.workers.map(
             lessons.iter().map(|lesson| (lesson.0, Random(random.bits()))),
             |(moments, mut random)| {
                 let mut bands = augment(moments, &noises[random.below(noises.len())], &mut random);
@@ -135,7 +134,7 @@ impl Trainer<'_> {
         for (index, batch) in batches.clone().enumerate() {
             let ready = self.net.ready(set);
             let shards = batch.chunks(SHARD).map(|shard| (shard, Random(random.bits())));
-            let gradients = parallel::map(self.options.threads, shards, |(shard, mut random)| {
+            let gradients = self.workers.map(shards, |(shard, mut random)| {
                 let (inputs, mut slope) = ready.forward(inputs(shard, &heard, &mut random));
                 for (row, example) in shard.iter().enumerate() {
                     let (slope, padding) = slope.row_mut(row).split_at_mut(STATES);
