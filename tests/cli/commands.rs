@@ -34,8 +34,8 @@ fn run_bakes_each_frame_with_its_inputs_and_watched_ports() {
         let share = (index as f64 / 10.0).min(1.0);
         let roll = frame["values"]["wrist.roll"].as_f64().unwrap();
         assert!((frame["values"]["doubled"].as_f64().unwrap() - 2.0 * share).abs() < 1e-6);
-        let turn = DQuat::from_slice(&numbers(&frame["local"][twist])[3..]);
-        assert!(turn.abs_diff_eq(DQuat::from_rotation_y(roll * share), 1e-6));
+        let rotation = DQuat::from_slice(&numbers(&frame["local"][twist])[3..]);
+        assert!(rotation.abs_diff_eq(DQuat::from_rotation_y(roll * share), 1e-6));
         let [own, above] = [twist, forearm].map(|joint| numbers(&frame["world"][joint]));
         let wanted = DVec3::from_slice(&above) + DQuat::from_slice(&above[3..]) * DVec3::Y * 0.12;
         assert!(DVec3::from_slice(&own).distance(wanted) < 1e-6);
@@ -172,13 +172,16 @@ fn mirror_adds_the_other_side_once() {
 fn verify_passes_a_rigs_own_bake_and_names_a_changed_operator() {
     let folder = with_rig();
     folder.run(&format!("run twist.xml {RUN} -o baked.glb"));
-    let verdict = folder.report("verify twist.xml --model hero.glb --against baked.glb");
-    assert!(verdict["passed"] == true && verdict["compared"] == 1 && verdict["frames"] == 61, "{verdict}");
+    let report = folder.report("verify twist.xml --model hero.glb --against baked.glb");
+    assert!(report["passed"] == true && report["compared"] == 1 && report["frames"] == 61, "{report}");
 
     folder.write_rig("twist.xml", &TWIST.replace("* share", "* share * 1.01"));
     let output = folder.output("verify twist.xml --model hero.glb --against baked.glb", &[]);
-    let said = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.code() == Some(1) && said.contains("`twist.L`") && said.contains("twist.xml:6"), "{said}");
+    let message = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        output.status.code() == Some(1) && message.contains("`twist.L`") && message.contains("twist.xml:6"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn pose_at(model: &Model, clip: &Clip, time: f32) -> Vec<Transform> {
 }
 
 /// The area within the ring of skin that lies, at rest, in the plane through `centre`.
-fn section(model: &Model, skin: &[Vec3], centre: Vec3, normal: Vec3) -> f32 {
+fn section_area(model: &Model, skin: &[Vec3], centre: Vec3, normal: Vec3) -> f32 {
     let rest = &model.meshes[0].positions;
     let height = |vertex: usize| (rest[vertex] - centre).dot(normal);
     let crossing = |[from, to]: [usize; 2]| skin[from].lerp(skin[to], height(from) / (height(from) - height(to)));
@@ -36,13 +36,13 @@ fn section(model: &Model, skin: &[Vec3], centre: Vec3, normal: Vec3) -> f32 {
 }
 
 /// Parallel planes that cut the limb near a joint.
-struct Cuts {
+struct CrossSections {
     joint: usize,
     normal: Vec3,
     centres: Vec<Vec3>,
 }
 
-impl Cuts {
+impl CrossSections {
     fn near(model: &Model, name: &str) -> Self {
         let joint = model.skeleton.find(name).unwrap();
         let rest = model.skeleton.model_matrices(&model.skeleton.rest_pose())[joint];
@@ -58,20 +58,20 @@ impl Cuts {
     }
 
     /// The least and the greatest share of its rest area that a section has.
-    fn kept(&self, model: &Model, pose: &[Transform]) -> (f32, f32) {
+    fn area_range(&self, model: &Model, pose: &[Transform]) -> (f32, f32) {
         let (skin, _) = model.meshes[0].deform(&model.skeleton.model_matrices(pose), &[]);
-        let area = |skin: &[Vec3], centre| section(model, skin, centre, self.normal);
+        let area = |skin: &[Vec3], centre| section_area(model, skin, centre, self.normal);
         let shares = self.centres.iter().map(|&centre| area(&skin, centre) / area(&model.meshes[0].positions, centre));
         shares.fold((f32::MAX, 0.0), |(least, greatest), share| (least.min(share), greatest.max(share)))
     }
 
     /// The share left where two bones weigh the same. Their blend shrinks everything across the joint's axis of
     /// rotation by the cosine of half its angle.
-    fn kept_by_linear_skinning(&self, model: &Model, pose: &[Transform]) -> f32 {
+    fn area_by_linear_skinning(&self, model: &Model, pose: &[Transform]) -> f32 {
         let rest = model.skeleton.rest_pose();
-        let turn = rest[self.joint].rotation().inverse() * pose[self.joint].rotation();
-        let axis = model.skeleton.model_rotations(&rest)[self.joint] * turn.xyz().normalize();
-        turn.w.abs() * (turn.w * axis.dot(self.normal)).hypot(axis.cross(self.normal).length())
+        let rotation = rest[self.joint].rotation().inverse() * pose[self.joint].rotation();
+        let axis = model.skeleton.model_rotations(&rest)[self.joint] * rotation.xyz().normalize();
+        rotation.w.abs() * (rotation.w * axis.dot(self.normal)).hypot(axis.cross(self.normal).length())
     }
 }
 
@@ -79,15 +79,15 @@ fn check_skin(model: &Model) {
     let plain = model.clip("range_of_motion").unwrap();
     let rigged = model.clips.last().unwrap();
     for name in ["hand.L", "forearm.L", "upper_arm.L", "hand.R", "forearm.R", "upper_arm.R"] {
-        let cuts = Cuts::near(model, name);
+        let sections = CrossSections::near(model, name);
         let pose = pose_at(model, plain, 0.0);
-        let least = cuts.kept(model, &pose).0;
-        let theory = cuts.kept_by_linear_skinning(model, &pose);
+        let least = sections.area_range(model, &pose).0;
+        let theory = sections.area_by_linear_skinning(model, &pose);
         // No plane meets the shoulder's ring of equal weights, so there the theory is only a lower bound.
         let most = if name.starts_with("upper_arm") { 0.5 } else { theory + 0.01 };
         assert!((theory - 0.01..most).contains(&least), "{name} keeps {least} without the rig; theory {theory}");
         for time in [0.0, 1.5, 2.0, 3.0, 4.0, 5.0] {
-            let (least, greatest) = cuts.kept(model, &pose_at(model, rigged, time));
+            let (least, greatest) = sections.area_range(model, &pose_at(model, rigged, time));
             assert!(least > 0.8 && greatest < 1.6, "{name} keeps {least} to {greatest} at {time} s");
         }
     }
@@ -99,7 +99,7 @@ fn seconds_of_gif(path: &Path) -> f32 {
 }
 
 #[test]
-fn the_demo_mends_the_wrists_elbows_and_shoulders() {
+fn the_demo_keeps_the_volume_of_wrists_elbows_and_shoulders() {
     let folder = Folder::new();
     folder.run("demo");
     let file = |name: &str| folder.path("demo").join(name);

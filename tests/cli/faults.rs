@@ -108,7 +108,10 @@ fn files_that_would_grow_without_bound_are_refused_within_a_gigabyte() {
     ] {
         let capped = r#"ulimit -v 1048576 && exec "$0" inspect "$1""#;
         let output = folder.program("sh").args(["-c", capped, KINERIG, file]).output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && said.contains(cause) && said.contains(file), "{said:.2000}");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(1) && message.contains(cause) && message.contains(file),
+            "{message:.2000}"
+        );
     }
 }

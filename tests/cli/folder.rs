@@ -85,9 +85,9 @@ impl Folder {
     pub fn refuses(&self, line: &str, phrases: &[&str]) {
         let before = self.files();
         let output = self.output(line, &[]);
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert_eq!((output.status.code(), self.files()), (Some(1), before), "{line}: {said}");
-        assert!(output.stdout.is_empty() && phrases.iter().all(|phrase| said.contains(phrase)), "{line}: {said}");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!((output.status.code(), self.files()), (Some(1), before), "{line}: {message}");
+        assert!(output.stdout.is_empty() && phrases.iter().all(|phrase| message.contains(phrase)), "{line}: {message}");
     }
 }
 

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use crate::common::data;
 use crate::folder::{Folder, frames, joint, numbers};
-use crate::real_motion::{QUATERNIUS, bake, path_of};
+use crate::real_motion::{QUATERNIUS, bake, joint_positions};
 
 const FEET: &str =
     r#"<foot-ik pelvis="hips"><leg foot="foot.L" toe="toe.L"/><leg foot="foot.R" toe="toe.R"/></foot-ik>"#;
 
 fn path(bake: &Value, name: &str) -> Vec<DVec3> {
-    path_of(bake, joint(bake, name))
+    joint_positions(bake, joint(bake, name))
 }
 
 #[test]
@@ -82,10 +82,10 @@ fn the_reach_example_puts_both_hands_on_the_goal_and_watches_it() {
     let folder = Folder::new();
     let paths = [data("../examples/reach.xml"), data(QUATERNIUS)];
     folder.write_rig("empty.xml", "");
-    let turn = |bake: &Value, frame: usize| {
+    let rotation = |bake: &Value, frame: usize| {
         kinerig::glam::DQuat::from_slice(&numbers(&frames(bake)[frame]["world"][joint(bake, "DEF-head")])[3..])
     };
-    let forward = turn(&bake(&folder, &[Path::new("empty.xml"), &paths[1]], "--seconds 0"), 0).inverse() * DVec3::Z;
+    let forward = rotation(&bake(&folder, &[Path::new("empty.xml"), &paths[1]], "--seconds 0"), 0).inverse() * DVec3::Z;
     for goal in [DVec3::new(0.0, 1.3, 0.35), DVec3::new(0.15, 1.55, 0.3), DVec3::new(-0.1, 1.25, 0.3)] {
         let run = bake(
             &folder,
@@ -98,7 +98,7 @@ fn the_reach_example_puts_both_hands_on_the_goal_and_watches_it() {
                 left[frame].distance(goal + DVec3::X * 0.08) < 1e-5
                     && right[frame].distance(goal - DVec3::X * 0.08) < 1e-3
             );
-            assert!((turn(&run, frame) * forward).angle_between(goal - head[frame]).to_degrees() < 0.1);
+            assert!((rotation(&run, frame) * forward).angle_between(goal - head[frame]).to_degrees() < 0.1);
         }
     }
 }
@@ -162,7 +162,8 @@ impl Walker {
         let mut off = 0.0f64;
         let mut slides = Vec::new();
         for ([.., toe], steps) in self.legs.iter().zip(&self.steps) {
-            let (toe, plain) = (path(&run, toe), path(&self.plain, toe));
+            let plain = path(&self.plain, toe);
+            let toe = path(&run, toe);
             off = steps.iter().flatten().map(|&k| (height(toe[k]) - plain[k].y).abs()).fold(off, f64::max);
             slides.extend(
                 steps

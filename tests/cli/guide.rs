@@ -4,7 +4,7 @@ use std::fs::read;
 
 use crate::common::data;
 use crate::folder::{Folder, joint};
-use crate::real_motion::path_of;
+use crate::real_motion::joint_positions;
 
 fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
     include_str!("../../docs/hero.md")
@@ -28,7 +28,7 @@ fn the_guide_gives_a_character_that_walks_up_a_slope() {
 
     folder.run(&lines.iter().find(|line| line.ends_with("me.gif")).unwrap().replace("me.gif", "me.json"));
     let bake = folder.json("me.json");
-    let hips = path_of(&bake, joint(&bake, "Hips")).pop().unwrap();
+    let hips = joint_positions(&bake, joint(&bake, "Hips")).pop().unwrap();
     let height = hips.y - hips.z * 10f64.to_radians().tan();
     assert!((2.4..3.7).contains(&hips.z) && (0.85..1.1).contains(&height), "{hips}");
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::folder::{Folder, frames, joint};
-use crate::real_motion::{bake, path_of};
+use crate::real_motion::{bake, joint_positions};
 
 /// With BVH clips in `clips`, their database in `moves.kmdb`, and the demo's rig and inputs.
 fn folder() -> Folder {
@@ -14,12 +14,12 @@ fn folder() -> Folder {
     }
     folder.write("steer.xml", include_str!("../../assets/steer.xml"));
     folder.write("steer.csv", include_str!("../../assets/steer.csv"));
-    let said = folder.run("motion build clips --model hero.glb -o moves.kmdb");
+    let message = folder.run("motion build clips --model hero.glb -o moves.kmdb");
     assert!(
         ["the hips are `hips`", "`toe.L`, `toe.R`", "a unit is 1 m", "also mirrored"]
             .iter()
-            .all(|part| said.contains(part)),
-        "{said}"
+            .all(|part| message.contains(part)),
+        "{message}"
     );
     folder
 }
@@ -123,7 +123,7 @@ fn training_resumes_to_the_same_bytes_and_the_model_walks_without_its_database()
     std::fs::remove_file(folder.path("moves.kmdb")).unwrap();
     folder.write("steer.xml", folder.text("steer.xml").replace(r#""moves.kmdb""#, r#""moves.kmlm""#));
     let run = bake(&folder, &[Path::new("steer.xml"), Path::new("hero.glb")], "--set velocity=0,0,1.3 --seconds 10");
-    let hips = path_of(&run, joint(&run, "hips"));
+    let hips = joint_positions(&run, joint(&run, "hips"));
     assert!((((hips[600] - hips[300]) / 5.0).z - 1.3).abs() < 0.3, "{}", hips[600] - hips[300]);
 }
 

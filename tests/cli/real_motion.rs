@@ -17,11 +17,11 @@ pub fn bake(folder: &Folder, paths: &[&Path], flags: &str) -> Value {
     folder.json("out.json")
 }
 
-pub fn path_of(bake: &Value, joint: usize) -> Vec<DVec3> {
+pub fn joint_positions(bake: &Value, joint: usize) -> Vec<DVec3> {
     frames(bake).iter().map(|frame| DVec3::from_slice(&numbers(&frame["world"][joint]))).collect()
 }
 
-fn over_ground(path: &[DVec3]) -> Vec<f64> {
+fn horizontal_steps(path: &[DVec3]) -> Vec<f64> {
     path.windows(2).map(|pair| (pair[1] - pair[0]).with_y(0.0).length()).collect()
 }
 
@@ -36,7 +36,7 @@ fn the_paced_walk_settles_and_keeps_its_surge_and_its_footing() {
     // From a time on: how far the toes slide in a step while they are slow, and how much the speed varies.
     let measure = |bake: &Value, frames: std::ops::Range<usize>, rate: f64| {
         let fps = bake["fps"].as_f64().unwrap();
-        let steps = |name| over_ground(&path_of(bake, joint(bake, name))[frames.clone()]);
+        let steps = |name| horizontal_steps(&joint_positions(bake, joint(bake, name))[frames.clone()]);
         let slid: f64 =
             ["LeftToeBase", "RightToeBase"].into_iter().flat_map(steps).filter(|step| step * fps / rate < 0.3).sum();
         let hips = steps("Hips");
@@ -46,12 +46,12 @@ fn the_paced_walk_settles_and_keeps_its_surge_and_its_footing() {
         (slid / (count / fps * rate / CYCLE * 2.0), surge)
     };
     let source = bake(&folder, &[Path::new("empty.xml"), &walk, &walk], "--clip %");
-    let hips = path_of(&source, joint(&source, "Hips"));
+    let hips = joint_positions(&source, joint(&source, "Hips"));
     let own = (hips[194] - hips[126]).with_y(0.0).length() / CYCLE;
     let (slide, surge) = measure(&source, 126..195, 1.0);
     for (fps, rate) in [60, 10].into_iter().flat_map(|fps| [0.6, 0.8, 1.0, 1.25, 1.5].map(|rate| (fps, rate))) {
         let paced = bake(&folder, &[&rig, &walk], &format!("--set speed={} --fps {fps} --seconds 10", own * rate));
-        let hips = path_of(&paced, joint(&paced, "Hips"));
+        let hips = joint_positions(&paced, joint(&paced, "Hips"));
         let at = |time: f64| {
             hips[(time * fps as f64) as usize].lerp(hips[(time * fps as f64) as usize + 1], (time * fps as f64).fract())
         };
@@ -82,7 +82,9 @@ fn a_capture_whose_zero_pose_is_no_rest_pose_mirrors() {
         bake(&folder, &[Path::new("rig.xml"), &walk], "--fps 10")
     });
     for (ours, theirs) in [("LeftHand", "RightHand"), ("RightToeBase", "LeftToeBase"), ("Head", "Head")] {
-        let pairs = path_of(&plain, joint(&plain, ours)).into_iter().zip(path_of(&mirrored, joint(&mirrored, theirs)));
+        let pairs = joint_positions(&plain, joint(&plain, ours))
+            .into_iter()
+            .zip(joint_positions(&mirrored, joint(&mirrored, theirs)));
         let worst = pairs.map(|(a, b)| a.distance(b * DVec3::new(-1.0, 1.0, 1.0))).fold(0.0, f64::max);
         assert!(worst < 0.03, "{ours} is off by {worst}");
     }
@@ -109,7 +111,8 @@ fn no_joint_of_the_fighter_outruns_its_clips_in_a_transition() {
     let model = data(QUATERNIUS);
     let graphs = Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs");
     let speeds = |bake: &Value| -> Vec<Vec<f64>> {
-        let of_joint = |joint| path_of(bake, joint).windows(2).map(|pair| pair[0].distance(pair[1]) * 60.0).collect();
+        let of_joint =
+            |joint| joint_positions(bake, joint).windows(2).map(|pair| pair[0].distance(pair[1]) * 60.0).collect();
         (0..bake["joints"].as_array().unwrap().len()).map(of_joint).collect()
     };
     folder.write_rig("empty.xml", "");
@@ -162,7 +165,7 @@ fn clips_come_from_files_and_from_the_command_line() {
     folder.run("run empty.xml --model hero.glb --clip walk -o clips/walk.bvh");
     let run =
         bake(&folder, &[Path::new("elsewhere/rig.xml"), Path::new("hero.glb")], "--asset style@2s=clips/walk.bvh");
-    let hips = path_of(&run, joint(&run, "hips"));
+    let hips = joint_positions(&run, joint(&run, "hips"));
     assert!(
         ((hips[86] - hips[0]).z / (86.0 / 60.0) - 3.8).abs() < 0.05
             && ((hips[300] - hips[172]).z / (128.0 / 60.0) - 1.3).abs() < 0.03

@@ -23,7 +23,7 @@ fn speech(folder: &Folder, audio: &Path, language: &str, text: Option<&str>) -> 
 }
 
 /// The share of p, b and m near whose middle the lips close, and that of vowels in whose middle they are closed.
-fn lips<'a>(name: &str, lines: impl Iterator<Item = (&'a Value, &'a Vec<Label>)>) -> [f64; 2] {
+fn lip_closure_rates<'a>(name: &str, lines: impl Iterator<Item = (&'a Value, &'a Vec<Label>)>) -> [f64; 2] {
     let mut counts = [[0.0; 2]; 2];
     for (take, labels) in lines {
         let closed = viseme(take, "PP");
@@ -59,7 +59,7 @@ struct Line {
     text: String,
 }
 
-fn left_out() -> Vec<Line> {
+fn held_out_lines() -> Vec<Line> {
     let line = |cells: Vec<&str>| {
         let file = if cells[4].is_empty() { String::new() } else { read(&data("speech/de-emodb").join(cells[4])) };
         let marks = file.lines().skip_while(|line| *line != "#").map(|line| Vec::from_iter(line.split_whitespace()));
@@ -83,7 +83,7 @@ fn left_out() -> Vec<Line> {
 #[ignore = "needs espeak-ng and the test data"]
 fn left_out_speakers_close_their_lips_show_their_emotion_and_are_flagged_for_a_wrong_text() {
     let folder = Folder::new();
-    let lines = left_out();
+    let lines = held_out_lines();
     let other =
         |index: usize| lines.iter().cycle().skip(index * 8).find(|other| other.text != lines[index].text).unwrap();
     let takes = |text: &dyn Fn(usize) -> Option<String>| {
@@ -92,7 +92,7 @@ fn left_out_speakers_close_their_lips_show_their_emotion_and_are_flagged_for_a_w
     let right = takes(&|index| Some(lines[index].text.clone()));
     let wrong = takes(&|index| Some(other(index).text.clone()));
     for (name, takes) in [("German with text", &right), ("German without", &takes(&|_| None))] {
-        let [closed, vowels] = lips(name, takes.iter().zip(lines.iter().map(|line| &line.labels)));
+        let [closed, vowels] = lip_closure_rates(name, takes.iter().zip(lines.iter().map(|line| &line.labels)));
         assert!(closed >= 0.85 && vowels <= 0.1);
     }
 
@@ -166,7 +166,7 @@ fn english_recordings_agree_with_their_alignments() {
     let right = takes(Some(0));
     let labels = || lines.iter().map(|line| &line.2);
     let [with, without] = [("English with text", &right), ("English without", &takes(None))]
-        .map(|(name, takes)| lips(name, takes.iter().zip(labels())));
+        .map(|(name, takes)| lip_closure_rates(name, takes.iter().zip(labels())));
     assert!(with[0] >= 0.75 && without[0] >= 0.4 && with[1].max(without[1]) <= 0.1);
     let flagged = [right, takes(Some(1))].map(|takes| takes.iter().filter(|take| take["flagged"] == true).count());
     println!("of {} lines, {flagged:?} are flagged with the right and a wrong text", lines.len());
@@ -232,7 +232,7 @@ fn french_words_are_found_where_they_were_put() {
 #[ignore = "needs espeak-ng, sox and the test data"]
 fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the_speech() {
     let folder = Folder::new();
-    let line = left_out().swap_remove(0);
+    let line = held_out_lines().swap_remove(0);
     let original = speech(&folder, &line.audio, "de", Some(&line.text));
     let audio = line.audio.to_str().unwrap();
     let copies = [
@@ -250,9 +250,9 @@ fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the
         // An MP3 with no tag starts late by its encoder's delay.
         let found = closures(&take);
         let wanted = closures(&original);
-        let play = if copy.ends_with("mp3") { 0.07 } else { 0.031 };
+        let tolerance = if copy.ends_with("mp3") { 0.07 } else { 0.031 };
         assert!(
-            found.len() == wanted.len() && found.iter().zip(&wanted).all(|(a, b)| (a - b).abs() < play),
+            found.len() == wanted.len() && found.iter().zip(&wanted).all(|(a, b)| (a - b).abs() < tolerance),
             "{copy}: {found:?}, {wanted:?}"
         );
         assert!(viseme(&take, "sil")[viseme(&original, "sil").len() + 12..].iter().all(|&rest| rest == 1.0), "{copy}");
@@ -267,7 +267,7 @@ fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the
 #[ignore = "needs espeak-ng, sox and the test data"]
 fn half_an_hour_with_its_text_fits_in_500_megabytes() {
     let folder = Folder::new();
-    let lines = left_out();
+    let lines = held_out_lines();
     let lines = Vec::from_iter(lines.iter().cycle().take(650));
     program(&folder, "sox", &Vec::from_iter(lines.iter().map(|line| line.audio.to_str().unwrap()).chain(["long.wav"])));
     folder.write("long.txt", Vec::from_iter(lines.iter().map(|line| &*line.text)).join("\n"));
@@ -288,7 +288,7 @@ fn half_an_hour_with_its_text_fits_in_500_megabytes() {
     assert!(
         start > 1800.0
             && take["flagged"] == false
-            && lips("the end of a long file", [(&take, &labels)].into_iter())[0] > 0.85,
+            && lip_closure_rates("the end of a long file", [(&take, &labels)].into_iter())[0] > 0.85,
         "{start}"
     );
 }
@@ -297,7 +297,7 @@ fn half_an_hour_with_its_text_fits_in_500_megabytes() {
 #[ignore = "needs espeak-ng and the test data"]
 fn a_batch_lists_the_lines_that_disagree_also_when_it_skips_them() {
     let folder = Folder::new();
-    let lines = left_out();
+    let lines = held_out_lines();
     let job = |name: &str, text: &str| {
         format!(r#"<speech audio="{}" lang="de" text="{text}" output="{name}.json"/>"#, lines[0].audio.display())
     };
@@ -316,7 +316,7 @@ fn a_batch_lists_the_lines_that_disagree_also_when_it_skips_them() {
 #[ignore = "needs espeak-ng and the test data"]
 fn the_given_example_and_the_full_one_move_the_avatar() {
     let folder = Folder::new();
-    let line = left_out().swap_remove(0);
+    let line = held_out_lines().swap_remove(0);
     let model = data("gltf/valid/White_M_1_Casual.glb");
     let take = speech(&folder, &line.audio, "de", Some(&line.text));
     folder.write("face.xml", read(&data("../examples/face.xml")));
@@ -341,7 +341,7 @@ fn the_given_example_and_the_full_one_move_the_avatar() {
 fn training_gives_the_embedded_emotion_model_and_a_model_of_sounds_that_aligns() {
     let folder = Folder::new();
     let table = data("speech/de-emodb/labels.tsv");
-    let line = left_out().swap_remove(0);
+    let line = held_out_lines().swap_remove(0);
     folder.run_on("speech-train emotion % --leave-out 11,13 --threads 2 -o emotion.model", &[&table]);
     assert!(folder.bytes("emotion.model") == include_bytes!("../../assets/speech/emotion.model"));
     folder.run_on(

@@ -71,8 +71,8 @@ fn a_missing_phonemiser_is_named_and_the_take_is_still_made() {
     {
         let arguments = ["speech", "line.wav", "--text", "oui", "--lang", language, "-o", "take.json"];
         let output = folder.program(KINERIG).env("PATH", "").args(arguments).output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && said.contains(package) && said.contains("sound alone"), "{said}");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && message.contains(package) && message.contains("sound alone"), "{message}");
     }
 }
 
@@ -178,8 +178,8 @@ fn the_embedded_character_speaks_and_a_batch_bakes_its_gaze() {
     folder.write("jobs.xml", format!(r#"<batch version="1">{job}</batch>"#));
     folder.run("batch jobs.xml");
     let bake = folder.json("eyes.json");
-    let turns = crate::folder::frames(&bake)
+    let rotations = crate::folder::frames(&bake)
         .iter()
         .map(|frame| numbers(&frame["local"][crate::folder::joint(&bake, "eye.L")])[6]);
-    assert!(turns.fold(1.0, f64::min) < 2.5f64.to_radians().cos(), "the eyes never turn by 5°");
+    assert!(rotations.fold(1.0, f64::min) < 2.5f64.to_radians().cos(), "the eyes never turn by 5°");
 }

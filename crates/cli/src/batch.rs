@@ -47,11 +47,11 @@ impl Args {
         for (index, job) in
             jobs.iter().enumerate().filter(|(index, _)| self.only.is_empty() || self.only.contains(&(index + 1)))
         {
-            let place = format!("[{}/{}] {}", index + 1, jobs.len(), job.label);
-            session.begin(&place);
+            let heading = format!("[{}/{}] {}", index + 1, jobs.len(), job.label);
+            session.start_progress(&heading);
             let is_blocked = job.needs.iter().any(|&earlier| results[earlier]["status"] == "failed");
-            results[index] = if is_blocked { job.blocked() } else { job.run(self.force, parser, session) };
-            session.say(format_args!("{place}: {}", results[index]["status"].as_str().unwrap_or_default()));
+            results[index] = if is_blocked { job.blocked_result() } else { job.run(self.force, parser, session) };
+            session.say(format_args!("{heading}: {}", results[index]["status"].as_str().unwrap_or_default()));
             let messages = results[index]["messages"].as_array().into_iter().flatten();
             messages.filter_map(Value::as_str).for_each(|message| session.say(message.trim_end()));
         }

@@ -26,7 +26,7 @@ const WARM_UP_FRAMES: usize = 8;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// How many characters. One runs as an `Instance`, more as a `Crowd`
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     characters: u32,
@@ -41,9 +41,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> CommandResult<Report> {
-        let (document, model) = self.subject.load_both(session, false)?;
+        let (document, model) = self.rig_args.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
-        let clip = self.clip.load(&self.subject, &model, session)?;
+        let clip = self.clip.load(&self.rig_args, &model, session)?;
         let characters = self.characters as usize;
         let joints = rig.skeleton().joints().len();
         let limit = session.limits.baked_transforms;
@@ -120,7 +120,7 @@ impl Args {
         let began = Instant::now();
         for (frame, poses) in poses.iter().cycle().enumerate() {
             let start = Instant::now();
-            evaluate(black_box(poses)).map_err(|misuse| Diagnostic::error(misuse.to_string()))?;
+            evaluate(black_box(poses)).map_err(|error| Diagnostic::error(error.to_string()))?;
             times.extend((frame >= WARM_UP_FRAMES).then_some(start.elapsed()));
             let has_enough = times.len() >= 20 && began.elapsed() >= Duration::from_secs(1);
             if self.frames.map_or(has_enough, |frames| times.len() >= frames as usize) {

@@ -12,7 +12,7 @@ use crate::session::{Report, Session, counted};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// Fail on warnings about the rig too
     #[arg(long)]
     strict: bool,
@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let LoadedInputs { document, model } = self.subject.load(session, false)?;
+        let LoadedInputs { document, model } = self.rig_args.load(session, false)?;
         let rig = bind(&document, model.as_ref(), session)?;
         let warnings = counted(rig.warnings().len(), "warning");
         if self.strict && !rig.warnings().is_empty() {
@@ -30,7 +30,7 @@ impl Args {
         let added = rig.skeleton().joints().len() - rig.host_joints();
         let text = format!(
             "{}: ok, {}, {}, {warnings}{}\n",
-            self.subject.rig.display(),
+            self.rig_args.rig.display(),
             counted(operators, "operator"),
             counted(added, "added joint"),
             if model.is_some() { "" } else { "; give `--model` to check joint names too" },

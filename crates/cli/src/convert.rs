@@ -10,7 +10,7 @@ use kinerig_tools::{fit_surfaces, parse_value};
 
 use crate::flags;
 use crate::inputs::{LoadedInputs, RigArgs, bind};
-use crate::paths::move_paths;
+use crate::paths::rebase_paths;
 use crate::session::{Report, Session};
 
 /// Rewrite a rig, keeping its comments and order, or import a VRM's
@@ -19,7 +19,7 @@ use crate::session::{Report, Session};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// The rig file to write [default: standard output]
     #[arg(short, long, value_name = "OUT", value_parser = flags::rig_path)]
     output: Option<PathBuf>,
@@ -36,10 +36,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let LoadedInputs { mut document, model } = self.subject.load(session, false)?;
+        let LoadedInputs { mut document, model } = self.rig_args.load(session, false)?;
         let options = session.bind_options(model.as_ref());
         if let Some(factor) = self.scale {
-            document = scaled(document, factor, &options)?;
+            document = scale_rig(document, factor, &options)?;
         }
         if let Some(model) = &model {
             document = fit_surfaces(&document, model, &options)?;
@@ -51,13 +51,13 @@ impl Args {
             document = document.expanded(&options)?;
         }
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            move_paths(document.root_mut(), &options.registry, folder_of(&self.subject.rig), folder_of(output));
+            rebase_paths(document.root_mut(), &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }
-        session.deliver(document.to_string(), self.output.as_deref())
+        session.write_or_print(document.to_string(), self.output.as_deref())
     }
 }
 
-fn scaled(mut document: Document, factor: f64, options: &BindOptions<'_>) -> Result<Document> {
+fn scale_rig(mut document: Document, factor: f64, options: &BindOptions<'_>) -> Result<Document> {
     let mut expanded = document.expanded(options)?;
     let old = expanded.root().attribute("scale").unwrap_or("1");
     let scale = match parse_value(old, &options.limits) {

@@ -30,8 +30,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, parser: CommandParser, session: &Session) -> Result<Report> {
         let model = Model::from_glb("character.glb", CHARACTER)?;
-        let plain = baked(&model, r#"<rig version="1"/>"#, session)?;
-        let rigged = baked(&model, kinerig_graphs::DEMO, session)?;
+        let plain = bake_rig(&model, r#"<rig version="1"/>"#, session)?;
+        let rigged = bake_rig(&model, kinerig_graphs::DEMO, session)?;
         let [glb, xml, gif] = ["demo.glb", "demo.xml", "demo.gif"].map(|name| self.output.join(name));
 
         let bytes = write_glb(&model, Some(&rigged))?;
@@ -44,9 +44,9 @@ impl Args {
         session.say(format_args!("wrote {}: the character without and with its rig", gif.display()));
         let [steer, hero] = ["steer", "hero"].map(|name| self.output.join(name));
         let line = "/steer.xml --inputs /steer.csv --seconds 16 --size 300x300 -o /steer.gif";
-        perform(&steer, &STEERING, line, parser, session)?;
+        write_and_run(&steer, &STEERING, line, parser, session)?;
         let line = "/hero.xml --inputs /hero.csv --size 280x380 --close-up eye.L --close-up foot.L -o /../hero.gif";
-        perform(&hero, &HERO, line, parser, session)?;
+        write_and_run(&hero, &HERO, line, parser, session)?;
         session.say(format_args!("to change the whole character, edit {}", hero.join("hero.xml").display()));
         let outputs = [glb, xml, gif, steer.join("steer.gif"), self.output.join("hero.gif")];
         let outputs = outputs.map(|path| path.display().to_string());
@@ -54,8 +54,15 @@ impl Args {
     }
 }
 
-/// Leaves files that the user can edit, and runs on them the two commands that the user would.
-fn perform(folder: &Path, files: &[(&str, &str)], line: &str, parser: CommandParser, session: &Session) -> Result<()> {
+/// Writes files for the user to edit, then runs `motion build` and `run` on them. In `line`, a word that starts with
+/// `/` is a path relative to `folder`.
+fn write_and_run(
+    folder: &Path,
+    files: &[(&str, &str)],
+    line: &str,
+    parser: CommandParser,
+    session: &Session,
+) -> Result<()> {
     write_whole(&session.output(&folder.join("character.glb"))?, |file| file.write_all(CHARACTER))?;
     for (name, text) in files.iter().chain(&[("moves.xml", MOVES)]) {
         let text = text.replace("../assets/", "").replace("assets/", "");
@@ -76,7 +83,7 @@ fn perform(folder: &Path, files: &[(&str, &str)], line: &str, parser: CommandPar
     Ok(())
 }
 
-fn baked(model: &Model, rig: &str, session: &Session) -> Result<Bake> {
+fn bake_rig(model: &Model, rig: &str, session: &Session) -> Result<Bake> {
     let rig = bind(&Document::parse("demo.xml", rig)?, Some(model), session)?;
     Ok(bake(&rig, model, Some(model.clip("range_of_motion")?), &BakeOptions::default())?.bake)
 }

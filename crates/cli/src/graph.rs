@@ -15,7 +15,7 @@ use crate::session::{Report, Session};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// The file to write: .svg or .dot [default: DOT on standard output]
     #[arg(short, long, value_name = "OUT", value_parser = flags::path_ending(&["svg", "dot", "gv"]))]
     output: Option<PathBuf>,
@@ -23,11 +23,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let LoadedInputs { document, model } = self.subject.load(session, false)?;
+        let LoadedInputs { document, model } = self.rig_args.load(session, false)?;
         let rig = bind(&document, model.as_ref(), session)?;
         let is_svg = self.output.as_ref().is_some_and(|path| extension(path) == "svg");
         let mut report =
-            session.deliver(if is_svg { graph_svg(&rig) } else { graph_dot(&rig) }, self.output.as_deref())?;
+            session.write_or_print(if is_svg { graph_svg(&rig) } else { graph_dot(&rig) }, self.output.as_deref())?;
         report.json["stages"] = rig.stages().collect();
         report.json["operators"] = json!(rig.operators());
         Ok(report)

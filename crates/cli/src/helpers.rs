@@ -54,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "CLIP")]
     hold_out: Vec<String>,
     #[command(flatten)]
-    limits: Restrictions,
+    limits: ConstraintArgs,
     /// How many training poses --target makes
     #[arg(long, value_name = "N", default_value_t = HelperOptions::default().poses)]
     poses: usize,
@@ -69,7 +69,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-struct Restrictions {
+struct ConstraintArgs {
     /// The most bones on one vertex
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=8))]
     influences: u8,
@@ -130,10 +130,10 @@ impl Args {
         options.seed = self.compute.seed;
         options.threads = self.compute.threads.into();
         options.progress = &progress;
-        let made = generate_helpers(&model, &examples, &options)?;
+        let generated = generate_helpers(&model, &examples, &options)?;
 
-        made.files.iter().for_each(|file| _ = session.input(file));
-        let report = &made.report;
+        generated.files.iter().for_each(|file| _ = session.input(file));
+        let report = &generated.report;
         if let Some(shortfall) = &report.shortfall {
             if self.strict {
                 return Err(Diagnostic::error(shortfall).into());
@@ -147,8 +147,8 @@ impl Args {
             ]);
         }
         let json = json!(report);
-        let texts = [made.rig.to_string(), format!("{json:#}\n"), made.page].map(String::into_bytes);
-        for (path, bytes) in outputs.iter().zip([write_glb(&made.model, None)?].into_iter().chain(texts)) {
+        let texts = [generated.rig.to_string(), format!("{json:#}\n"), generated.page].map(String::into_bytes);
+        for (path, bytes) in outputs.iter().zip([write_glb(&generated.model, None)?].into_iter().chain(texts)) {
             write_whole(&session.output(path)?, |out| out.write_all(&bytes))?;
         }
         session.say(format_args!("wrote {}", self.output.display()));

@@ -37,13 +37,13 @@ impl RigArgs {
     /// `colors` asks for the model's textures too.
     pub fn load(&self, session: &Session, colors: bool) -> Result<LoadedInputs> {
         let load = |path: &Path| session.model(path, self.model_unit, colors);
-        let (document, carrier) = if is_model_path(&self.rig) {
-            let carrier = load(&self.rig)?;
-            (embedded_rig(&carrier, &self.rig, session)?, Some(carrier))
+        let (document, rig_model) = if is_model_path(&self.rig) {
+            let rig_model = load(&self.rig)?;
+            (embedded_rig(&rig_model, &self.rig, session)?, Some(rig_model))
         } else {
             (session.document(&self.rig)?, None)
         };
-        Ok(LoadedInputs { document, model: self.model.as_deref().map(load).transpose()?.or(carrier) })
+        Ok(LoadedInputs { document, model: self.model.as_deref().map(load).transpose()?.or(rig_model) })
     }
 
     /// Like [`RigArgs::load`], for a subcommand that cannot do without a model.
@@ -175,8 +175,12 @@ fn clips_for(model: &Model, path: &Path, session: &Session) -> Result<Vec<Clip>>
         return Ok(source.clips);
     }
     options.limits = session.limits.clone();
-    let moved = source.clips.iter().map(|clip| retarget(clip, source.character(), model.character(), &options));
-    moved.map(|moved| moved.inspect(|moved| session.warn(&moved.warnings)).map(|moved| moved.clip)).collect()
+    let retargeted = source.clips.iter().map(|clip| retarget(clip, source.character(), model.character(), &options));
+    retargeted
+        .map(|retargeted| {
+            retargeted.inspect(|retargeted| session.warn(&retargeted.warnings)).map(|retargeted| retargeted.clip)
+        })
+        .collect()
 }
 
 #[derive(clap::Args)]
@@ -200,27 +204,27 @@ pub struct ClipArgs {
 
 impl ClipArgs {
     /// The clip, for the model's skeleton.
-    pub fn load(&self, subject: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
+    pub fn load(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
         let Some(name) = &self.clip else { return Ok(None) };
         let path = Path::new(name);
-        let own = model.clip(name);
+        let model_clip = model.clip(name);
         let retargets = self.clip_unit.is_some() || self.map.is_some() || self.reference.is_some();
-        if own.is_ok() || !(path.is_file() || is_model_path(path)) {
-            if own.is_ok() && (retargets || self.take.is_some()) {
+        if model_clip.is_ok() || !(path.is_file() || is_model_path(path)) {
+            if model_clip.is_ok() && (retargets || self.take.is_some()) {
                 let message =
                     format!("`{name}` is the model's own clip, so the flags for a clip's file have no effect");
                 session.warn(&[Diagnostic::warning(message)]);
             }
-            return own.cloned().map(Some);
+            return model_clip.cloned().map(Some);
         }
-        if !retargets && is_same_file(path, subject.model.as_ref().unwrap_or(&subject.rig)) {
-            return take(model, path, self.take.as_deref()).cloned().map(Some);
+        if !retargets && is_same_file(path, rig_args.model.as_ref().unwrap_or(&rig_args.rig)) {
+            return select_clip(model, path, self.take.as_deref()).cloned().map(Some);
         }
         let source = session.model(path, self.clip_unit, false)?;
-        let clip = take(&source, path, self.take.as_deref())?;
-        let moved = retarget(clip, source.character(), model.character(), &self.options(&source, session)?)?;
-        session.warn(&moved.warnings);
-        Ok(Some(moved.clip))
+        let clip = select_clip(&source, path, self.take.as_deref())?;
+        let retargeted = retarget(clip, source.character(), model.character(), &self.options(&source, session)?)?;
+        session.warn(&retargeted.warnings);
+        Ok(Some(retargeted.clip))
     }
 
     fn options(&self, source: &Model, session: &Session) -> Result<RetargetOptions> {
@@ -248,18 +252,18 @@ impl ClipArgs {
             return Err(error.with_help("it is `auto`, `rest`, a time in seconds, or a clip's name or file").into());
         }
         let other = session.model(path, self.clip_unit, false)?;
-        let outline = |model: &Model| -> Vec<_> {
+        let hierarchy = |model: &Model| -> Vec<_> {
             model.skeleton.joints().iter().map(|joint| (joint.name.clone(), joint.parent)).collect()
         };
-        if outline(&other) != outline(source) {
+        if hierarchy(&other) != hierarchy(source) {
             let error = Diagnostic::error("the reference has another skeleton than the clip");
             return Err(error.in_file(path.display()).into());
         }
-        take(&other, path, other.clips.first().map(|clip| clip.name.as_str())).cloned()
+        select_clip(&other, path, other.clips.first().map(|clip| clip.name.as_str())).cloned()
     }
 }
 
-fn take<'a>(file: &'a Model, path: &Path, name: Option<&str>) -> Result<&'a Clip> {
+fn select_clip<'a>(file: &'a Model, path: &Path, name: Option<&str>) -> Result<&'a Clip> {
     let error = match (name, file.clips.as_slice()) {
         (Some(name), _) => return file.clip(name),
         (None, [only]) => return Ok(only),

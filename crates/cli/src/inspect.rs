@@ -28,7 +28,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let path = self.file.as_path();
-        let start = start_of(&self.file);
+        let start = first_bytes(&self.file);
         let mut report = match extension(path).as_str() {
             "expr" => library(path, session)?,
             "csv" | "tsv" => table(path, session)?,
@@ -54,8 +54,8 @@ impl Args {
     }
 }
 
-/// Zeros if it cannot be read, or only once.
-fn start_of(path: &Path) -> [u8; 64] {
+/// A file's first bytes, or zeros if it is unreadable or is a pipe, which could be read only once.
+fn first_bytes(path: &Path) -> [u8; 64] {
     let mut start = [0; 64];
     let _ = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read(&mut start)).is_ok();
     start
@@ -152,7 +152,7 @@ fn curves(clip: &Clip) -> Vec<&str> {
 
 fn model(model: &Model) -> Report {
     // Deeper joints are not indented further, so that the text grows with their number and not with its square.
-    const DEEPEST: usize = 32;
+    const MAX_INDENT: usize = 32;
     let Model { skeleton, meshes, clips, unit, .. } = model;
     let joints = skeleton.joints();
     let matrices = skeleton.model_matrices(&skeleton.rest_pose());
@@ -161,7 +161,7 @@ fn model(model: &Model) -> Report {
     let size = corner(Vec3::max as fn(Vec3, Vec3) -> Vec3) - corner(Vec3::min);
     let mut depths = vec![0; joints.len()];
     let tree = skeleton.order().iter().map(|&joint| {
-        depths[joint] = joints[joint].parent.map_or(0, |parent| DEEPEST.min(depths[parent] + 1));
+        depths[joint] = joints[joint].parent.map_or(0, |parent| MAX_INDENT.min(depths[parent] + 1));
         "  ".repeat(depths[joint]) + &joints[joint].name
     });
 

@@ -21,13 +21,13 @@ const COMMANDS: [&str; 10] =
     ["helpers", "decompose", "motion-build", "motion-train", "speech", "run", "convert", "mirror", "check", "verify"];
 
 pub struct Job {
-    /// Its command, and its output or its number.
+    /// The job's subcommand, followed by its output or its number.
     pub label: String,
     /// The earlier jobs whose outputs it reads.
     pub needs: Vec<usize>,
-    /// A faulty job has the reason instead.
+    /// The job's command line, or why its element makes none.
     line: Result<Vec<OsString>, Diagnostic>,
-    /// Its element, but for what cannot change its result.
+    /// The job's element as text, without `threads`, which cannot change the result.
     text: String,
     paths: Vec<PathBuf>,
     output: Option<PathBuf>,
@@ -35,7 +35,7 @@ pub struct Job {
     stamp: PathBuf,
 }
 
-/// Paths in the file are relative to it.
+/// Reads a file of jobs. Paths in it are relative to its folder.
 pub fn read(file: &Path, parser: CommandParser, session: &Session) -> Result<Vec<Job>> {
     let document = Document::parse_batch(&file.to_string_lossy(), &session.read_text(file)?, &session.limits)?;
     let root = document.root();
@@ -56,7 +56,7 @@ pub fn read(file: &Path, parser: CommandParser, session: &Session) -> Result<Vec
     Ok(jobs)
 }
 
-/// A folder counts by the names of its clips, or else of its meshes.
+/// Hashes a file's content. For a folder it hashes the names of the clip files, or else of the OBJ files.
 fn digest(path: &Path, is_of_clips: bool) -> Option<String> {
     let mut hasher = DefaultHasher::new();
     if let Ok(entries) = path.read_dir() {
@@ -79,11 +79,11 @@ impl Job {
         let folder = folder_of(file);
         let mut paths = Vec::new();
         let line = command_line(element, folder, parser, &mut paths);
-        let own = |element: &Element| {
+        let attributes_text = |element: &Element| {
             format!("{:?}", element.attributes().filter(|(name, _)| *name != "threads").collect::<Vec<_>>())
         };
         let children: String = element.children().map(|child| format!(" {} {}", child.name(), child.text())).collect();
-        let text = format!("{} {}{children}", element.name(), own(element));
+        let text = format!("{} {}{children}", element.name(), attributes_text(element));
         let mut hasher = DefaultHasher::new();
         hasher.write(element.attribute("output").unwrap_or(&text).as_bytes());
         let stamps = format!(".{}.done", file.file_name().unwrap_or_default().to_string_lossy());
@@ -103,34 +103,36 @@ impl Job {
         }
     }
 
-    /// All that decides its result: this release, its element, and the content of the files that it read and wrote.
-    fn state(&self, files: impl Iterator<Item = String>, is_flagged: bool) -> Value {
-        let files: serde_json::Map<_, _> = files
-            .map(|file| (digest(&self.folder.join(&file), self.label.starts_with("motion")).into(), file))
-            .map(|(d, f)| (f, d))
-            .collect();
+    /// What a stamp stores: the release, the job's element, and a hash of each file that the job read or wrote.
+    fn stamp_content(&self, files: impl Iterator<Item = String>, is_flagged: bool) -> Value {
+        let is_of_clips = self.label.starts_with("motion");
+        let with_digest = |file: String| {
+            let digest = digest(&self.folder.join(&file), is_of_clips);
+            (file, Value::from(digest))
+        };
+        let files: serde_json::Map<_, _> = files.map(with_digest).collect();
         json!({ "version": env!("CARGO_PKG_VERSION"), "job": self.text, "files": files, "flagged": is_flagged })
     }
 
-    /// If it need not run again, whether it was flagged.
-    fn current(&self) -> Option<bool> {
+    /// `None` if the job must run. Otherwise, whether its last run was flagged.
+    fn up_to_date(&self) -> Option<bool> {
         let stamp: Value = serde_json::from_slice(&std::fs::read(&self.stamp).ok()?).ok()?;
         let is_flagged = stamp["flagged"] == true;
-        (self.state(stamp["files"].as_object()?.keys().cloned(), is_flagged) == stamp).then_some(is_flagged)
+        (self.stamp_content(stamp["files"].as_object()?.keys().cloned(), is_flagged) == stamp).then_some(is_flagged)
     }
 
-    /// Its `job`, its `status`, which is `done`, `skipped` or `failed`, its `messages`, and whether it is a line
-    /// of speech that is `flagged`.
+    /// Runs the job unless it is up to date. The result has the keys `job`, `status` (`done`, `skipped` or `failed`),
+    /// `messages`, and `flagged`, which marks a line of speech whose text and audio disagree.
     pub fn run(&self, is_forced: bool, parser: CommandParser, outer: &Session) -> Value {
-        let current = if is_forced { None } else { self.current() };
-        let is_flagged = std::cell::Cell::new(current == Some(true));
+        let up_to_date = if is_forced { None } else { self.up_to_date() };
+        let is_flagged = std::cell::Cell::new(up_to_date == Some(true));
         let result = |status: &str, messages: Vec<String>| {
             let job = &self.label;
             let flagged = is_flagged.get();
             json!({ "job": job, "status": status, "messages": messages, "flagged": flagged })
         };
         let Invocation { settings, run } = match &self.line {
-            Ok(_) if current.is_some() => return result("skipped", Vec::new()),
+            Ok(_) if up_to_date.is_some() => return result("skipped", Vec::new()),
             Ok(line) => match (parser.parse)(line) {
                 Ok(invocation) => invocation,
                 Err(usage) => return result("failed", vec![usage.to_string()]),
@@ -142,14 +144,14 @@ impl Job {
             let (read, written) = session.files();
             is_flagged.set(report.json["flagged"] == true);
             if !session.has_failed() {
-                let named =
+                let relative_path =
                     |file: &PathBuf| relative(&self.folder, folder_of(file)).join(file.file_name().unwrap_or_default());
-                let state = self.state(
-                    read.iter().chain(&written).map(|file| named(file).to_string_lossy().into_owned()),
+                let stamp_content = self.stamp_content(
+                    read.iter().chain(&written).map(|file| relative_path(file).to_string_lossy().into_owned()),
                     is_flagged.get(),
                 );
-                write_whole(&self.stamp, |out| writeln!(out, "{state:#}"))?;
-                written.iter().chain([&self.stamp]).for_each(|file| remove_drafts(file));
+                write_whole(&self.stamp, |out| writeln!(out, "{stamp_content:#}"))?;
+                written.iter().chain([&self.stamp]).for_each(|file| remove_temporary_files(file));
             }
             Ok(report.text)
         });
@@ -164,18 +166,18 @@ impl Job {
         result(status, messages)
     }
 
-    pub fn blocked(&self) -> Value {
+    pub fn blocked_result(&self) -> Value {
         json!({ "job": self.label, "status": "failed", "messages": ["error: a job that it needs has failed"] })
     }
 }
 
-/// A killed run leaves the draft of what it was writing.
-fn remove_drafts(file: &Path) {
+/// Removes the temporary files that a killed run left beside `file`.
+fn remove_temporary_files(file: &Path) {
     let prefix = format!(".{:.56}.kinerig", file.file_name().unwrap_or_default().to_string_lossy());
     let siblings = resolved(folder_of(file)).read_dir().into_iter().flatten().flatten();
     siblings
         .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
-        .for_each(|draft| _ = std::fs::remove_file(draft.path()));
+        .for_each(|temporary| _ = std::fs::remove_file(temporary.path()));
 }
 
 /// Attributes are flags, and so are child elements, which can repeat one. Adds the paths that it reads to `paths`.
@@ -215,10 +217,10 @@ fn command_line(
         let is_path = may_be_file
             || argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() && !value.starts_with("kinerig:");
         paths.extend((is_path && flag != "output").then(|| path.clone()));
-        let given = if is_path { path.into_os_string() } else { value.clone().into() };
+        let argument_value = if is_path { path.into_os_string() } else { value.clone().into() };
         match (argument.get_action().takes_values(), value.trim()) {
-            _ if argument.is_positional() => positional.push(given),
-            (true, _) => line.push([format!("--{flag}=").into(), given].into_iter().collect()),
+            _ if argument.is_positional() => positional.push(argument_value),
+            (true, _) => line.push([format!("--{flag}=").into(), argument_value].into_iter().collect()),
             (false, "true") => line.push(format!("--{flag}").into()),
             (false, "false") => {}
             (false, _) => return Err(element.error(format!("`{flag}` is `true` or `false`"))),

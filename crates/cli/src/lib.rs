@@ -125,5 +125,5 @@ pub fn report(line: impl IntoIterator<Item = OsString>) -> Result<serde_json::Va
     let Arguments { command, settings } = Arguments::try_parse_from(line)?;
     let session = Session::new(settings, true);
     let report = command.run(&session)?;
-    Ok(session.completed(report.json, true))
+    Ok(session.finish_json(report.json, true))
 }

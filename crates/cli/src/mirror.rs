@@ -8,7 +8,7 @@ use kinerig_formats::folder_of;
 
 use crate::flags;
 use crate::inputs::{LoadedInputs, RigArgs, bind};
-use crate::paths::move_paths;
+use crate::paths::rebase_paths;
 use crate::session::{Report, Session};
 
 /// Add one side's twins to the other side of a rig
@@ -17,7 +17,7 @@ use crate::session::{Report, Session};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// The rig file to write [default: standard output]
     #[arg(short, long, value_name = "OUT", value_parser = flags::rig_path)]
     output: Option<PathBuf>,
@@ -31,7 +31,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let LoadedInputs { document, model } = self.subject.load(session, false)?;
+        let LoadedInputs { document, model } = self.rig_args.load(session, false)?;
         let mode = match self.from.as_str() {
             _ if self.flip => MirrorMode::Flip,
             "left" => MirrorMode::LeftToRight,
@@ -41,13 +41,13 @@ impl Args {
         let mut mirrored = document.mirrored(mode, &options)?;
         bind(&mirrored, model.as_ref(), session)?;
         if mirrored.to_string() == document.expanded(&options)?.to_string() {
-            let warning = Diagnostic::warning("mirroring changed nothing").in_file(self.subject.rig.display());
+            let warning = Diagnostic::warning("mirroring changed nothing").in_file(self.rig_args.rig.display());
             let help = "`--from` chooses the side to copy, and `<sides left=\"…\" right=\"…\"/>` teaches other names";
             session.warn(&[warning.with_help(help)]);
         }
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            move_paths(mirrored.root_mut(), &options.registry, folder_of(&self.subject.rig), folder_of(output));
+            rebase_paths(mirrored.root_mut(), &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }
-        session.deliver(mirrored.to_string(), self.output.as_deref())
+        session.write_or_print(mirrored.to_string(), self.output.as_deref())
     }
 }

@@ -50,7 +50,7 @@ impl Args {
                 })),
             ),
         };
-        let report = session.deliver(text, self.output.as_deref())?;
+        let report = session.write_or_print(text, self.output.as_deref())?;
         Ok(Report { json: json.unwrap_or(report.json), text: report.text })
     }
 }

@@ -1,4 +1,4 @@
-//! Paths that lead to one file, and those of a rig that moves.
+//! Classifying and comparing paths, and rewriting those of a rig that is saved to another folder.
 
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 }
 
 /// Respells the relative paths of a rig for a file in another folder.
-pub fn move_paths(element: &mut Element, registry: &Registry, old_folder: &Path, new_folder: &Path) {
+pub fn rebase_paths(element: &mut Element, registry: &Registry, old_folder: &Path, new_folder: &Path) {
     let attributes = registry.describe(element.name()).into_iter().flat_map(|descriptor| descriptor.attributes());
     for name in attributes.filter(|attribute| attribute.kind == AttributeKind::Path).map(|attribute| attribute.name) {
         let Some(src) = element.attribute(name).map(|src| src.trim().replace('\\', "/")) else { continue };
@@ -36,5 +36,5 @@ pub fn move_paths(element: &mut Element, registry: &Registry, old_folder: &Path,
             element.set_attribute(name, moved.to_string_lossy().replace('\\', "/"));
         }
     }
-    element.children_mut().for_each(|child| move_paths(child, registry, old_folder, new_folder));
+    element.children_mut().for_each(|child| rebase_paths(child, registry, old_folder, new_folder));
 }

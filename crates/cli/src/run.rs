@@ -17,7 +17,7 @@ use crate::session::{Report, Session, counted};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// The file to write: .glb, .bvh, .csv, .json, .gif or .png
     #[arg(short, long, value_name = "OUT")]
     #[arg(value_parser = flags::path_ending(&["glb", "bvh", "csv", "json", "gif", "png"]))]
@@ -101,12 +101,12 @@ impl PictureArgs {
 
 impl Args {
     pub fn run(self, session: &Session) -> CommandResult<Report> {
-        let (document, mut model) = self.subject.load_both(session, self.writes(&["gif", "png"]))?;
+        let (document, mut model) = self.rig_args.load_both(session, self.writes(&["gif", "png"]))?;
         let mut binding = session.bind_options(Some(&model));
         binding.watch = self.watch.clone();
         binding.recordable = self.record.is_some();
         let rig = bind_with(&document, Some(&model), &binding, session)?;
-        let clip = self.clip.load(&self.subject, &model, session)?;
+        let clip = self.clip.load(&self.rig_args, &model, session)?;
         let mut options = self.run.options(&rig, &model, self.compute.seed, session)?;
         options.record = if self.record.is_some() { session.limits.file_bytes / 2 } else { 0 };
         if self.embed {
@@ -114,7 +114,7 @@ impl Args {
         }
         let path = session.output(&self.output)?;
         let record = self.record.as_deref().map(|path| session.output(path)).transpose()?;
-        self.warn_of_idle_flags(session);
+        self.warn_of_unused_flags(session);
 
         let Baked { bake, recording, warnings, .. } = bake(&rig, &model, clip.as_ref(), &options)?;
         session.warn(&warnings);
@@ -126,7 +126,7 @@ impl Args {
             crate::recording::write(
                 &path,
                 recording,
-                self.subject.model.as_ref().unwrap_or(&self.subject.rig),
+                self.rig_args.model.as_ref().unwrap_or(&self.rig_args.rig),
                 session,
             )?;
         }
@@ -137,7 +137,7 @@ impl Args {
         formats.contains(&extension(&self.output).as_str())
     }
 
-    fn warn_of_idle_flags(&self, session: &Session) {
+    fn warn_of_unused_flags(&self, session: &Session) {
         let flags: [(&str, bool, &[&str]); 3] = [
             ("`--embed`", self.embed, &["glb"]),
             ("`--watch`", !self.watch.is_empty(), &["json", "csv"]),

@@ -29,7 +29,7 @@ pub struct Settings {
     encoding: Option<String>,
 }
 
-/// A subcommand's result, for people and for programs.
+/// A subcommand's result, as text and as JSON.
 pub struct Report {
     /// Goes to standard output.
     pub text: String,
@@ -42,7 +42,7 @@ pub struct Session {
     pub encoding: Option<String>,
     as_json: bool,
     is_silent: bool,
-    /// Drawn only on a terminal.
+    /// The progress bar, which is drawn only on a terminal.
     bar: ProgressBar,
     has_failed: Cell<bool>,
     inputs: RefCell<Vec<PathBuf>>,
@@ -54,11 +54,20 @@ impl Session {
     pub fn new(settings: Settings, is_silent: bool) -> Self {
         let mut limits = Limits::default();
         settings.limit.iter().for_each(|limit| limit.apply(&mut limits));
-        let (has_failed, inputs, outputs, diagnostics) = Default::default();
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%").expect("the template is sound");
         let bar = if is_silent { ProgressBar::hidden() } else { ProgressBar::no_length().with_style(style) };
         let Settings { json: as_json, encoding, .. } = settings;
-        Self { limits, encoding, as_json, is_silent, bar, has_failed, inputs, outputs, diagnostics }
+        Self {
+            limits,
+            encoding,
+            as_json,
+            is_silent,
+            bar,
+            has_failed: Cell::new(false),
+            inputs: RefCell::default(),
+            outputs: RefCell::default(),
+            diagnostics: RefCell::default(),
+        }
     }
 
     /// A silent session for one job of a batch, which shares this one's settings and progress bar.
@@ -69,15 +78,15 @@ impl Session {
         Self { limits, encoding, bar: self.bar.clone(), ..Self::new(settings, true) }
     }
 
-    /// Prints progress. Nothing can be done about a standard error that is closed.
+    /// Prints a status line to standard error. A failure to write is ignored.
     pub fn say(&self, message: impl std::fmt::Display) {
         if !self.is_silent {
             let _ = self.bar.suspend(|| writeln!(io::stderr(), "{message}"));
         }
     }
 
-    /// Names what the progress bar stands for from now on.
-    pub fn begin(&self, label: &str) {
+    /// Resets the progress bar and sets its label.
+    pub fn start_progress(&self, label: &str) {
         self.bar.set_message(label.to_owned());
         self.progress(0.0);
     }
@@ -89,7 +98,7 @@ impl Session {
         });
     }
 
-    /// Those that were read, and those that were to be written.
+    /// The paths registered as inputs, and those registered as outputs.
     pub fn files(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
         (self.inputs.borrow().clone(), self.outputs.borrow().clone())
     }
@@ -98,7 +107,7 @@ impl Session {
         self.diagnostics.borrow().clone()
     }
 
-    /// Prints each diagnostic that is new.
+    /// Records and prints each diagnostic that has not been reported yet.
     pub fn warn(&self, diagnostics: &[Diagnostic]) {
         let mut shown = self.diagnostics.borrow_mut();
         for diagnostic in diagnostics {
@@ -127,9 +136,9 @@ impl Session {
     }
 
     /// The bytes of a motion database or a learned model, with a warning if it is stale.
-    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
+    pub fn read_motion_file(&self, path: &Path) -> Result<Vec<u8>> {
         let bytes = read_bytes(self.input(path), &self.limits)?;
-        // Whoever uses a damaged one says so.
+        // A damaged file is reported by the code that decodes it for use.
         if let Ok(json) = kinerig_tools::describe_motion(path, &bytes, &self.limits) {
             self.warn_if_stale(path, &json);
         }
@@ -197,12 +206,12 @@ impl Session {
             return Err(refuse(format!("the output must be a file, and this is {kind}")).into());
         }
         self.outputs.borrow_mut().push(path.to_owned());
-        // Renaming a draft into place would replace a link instead of its target.
+        // Renaming a temporary file into place would replace a link instead of its target.
         Ok(if path.is_symlink() { real } else { path.to_owned() })
     }
 
     /// Writes `text` to the output, or without one makes it the report.
-    pub fn deliver(&self, text: String, output: Option<&Path>) -> Result<Report> {
+    pub fn write_or_print(&self, text: String, output: Option<&Path>) -> Result<Report> {
         let Some(path) = output.filter(|path| *path != Path::new("-")) else {
             return Ok(Report { json: json!({ "text": text }), text });
         };
@@ -211,7 +220,7 @@ impl Session {
         Ok(Report { text: String::new(), json: json!({ "output": path.to_string_lossy() }) })
     }
 
-    /// Makes the command fail, though it has a report.
+    /// Sets the exit status to 1, for a subcommand that still returns its report.
     pub fn fail(&self) {
         self.has_failed.set(true);
     }
@@ -220,9 +229,10 @@ impl Session {
         self.has_failed.get()
     }
 
-    /// A report with `ok` and `diagnostics`.
-    pub fn completed(&self, mut json: serde_json::Value, is_ok: bool) -> serde_json::Value {
-        (json["ok"], json["diagnostics"]) = ((is_ok && !self.has_failed()).into(), json!(self.diagnostics()));
+    /// Adds the keys `ok` and `diagnostics` to a report's JSON.
+    pub fn finish_json(&self, mut json: serde_json::Value, is_ok: bool) -> serde_json::Value {
+        json["ok"] = (is_ok && !self.has_failed()).into();
+        json["diagnostics"] = json!(self.diagnostics());
         json
     }
 
@@ -235,7 +245,7 @@ impl Session {
             Report { text: String::new(), json: json!({}) }
         });
         if self.as_json {
-            text = format!("{:#}\n", self.completed(json, is_ok));
+            text = format!("{:#}\n", self.finish_json(json, is_ok));
         }
         match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
             // A reader such as `head` leaves once it has enough.
@@ -254,7 +264,7 @@ impl Assets for Session {
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>> {
-        self.read_bytes(Path::new(path))
+        self.read_motion_file(Path::new(path))
     }
 
     fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {

@@ -62,9 +62,9 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let mut options = SpeechOptions::default();
         let is_cues = self.cues.is_none() && CUES.contains(&&*extension(&self.audio));
-        let written = self.text_file.as_deref().map(|file| session.read_text(file)).transpose()?;
+        let file_text = self.text_file.as_deref().map(|file| session.read_text(file)).transpose()?;
         options.language = self.lang;
-        options.text = self.text.or(written);
+        options.text = self.text.or(file_text);
         options.load = session.load_options();
         options.cues = if is_cues { Some(self.audio.clone()) } else { self.cues };
         options.visemes = self.visemes;
@@ -95,15 +95,15 @@ impl Args {
     }
 }
 
-/// Its text is part of a line.
+/// A take's length and main emotion. The text has no newline, so that callers can build a line around it.
 fn summary(take: &Take) -> Report {
     let mean = |name: &str| {
         take.track(name).map_or(0.0, |track| track.len().max(1) as f32).recip()
             * take.track(name).into_iter().flatten().sum::<f32>()
     };
-    let mood = Take::EMOTIONS[..4].iter().max_by(|a, b| mean(a).total_cmp(&mean(b))).unwrap_or(&"calm");
-    let text = format!("{:.2} s, mostly {mood}", take.duration());
-    Report { text, json: json!({ "seconds": take.duration(), "fps": take.fps(), "emotion": mood }) }
+    let emotion_name = Take::EMOTIONS[..4].iter().max_by(|a, b| mean(a).total_cmp(&mean(b))).unwrap_or(&"calm");
+    let text = format!("{:.2} s, mostly {emotion_name}", take.duration());
+    Report { text, json: json!({ "seconds": take.duration(), "fps": take.fps(), "emotion": emotion_name }) }
 }
 
 /// What `inspect` says of a take, of audio or of cues, if the file's ending is one of theirs.

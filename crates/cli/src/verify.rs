@@ -19,7 +19,7 @@ use crate::session::{Report, Session, counted};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// The bake: a GLB, FBX or BVH with a key on every frame
     #[arg(long, value_name = "FILE")]
     against: PathBuf,
@@ -47,7 +47,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> CommandResult<Report> {
-        let (document, model) = self.subject.load_both(session, false)?;
+        let (document, model) = self.rig_args.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
         let bake = session.model(&self.against, self.against_unit, false)?;
         let no_clip = || Diagnostic::error("the bake has no clip").in_file(self.against.display()).into();
@@ -60,24 +60,24 @@ impl Args {
         options.keep = self.keep;
         options.controls = Some(self.inputs.controls(&rig, &model, session)?);
         options.limits = session.limits.clone();
-        let verdict = verify(&rig, &model, &bake, clip, &options)?;
-        session.warn(&verdict.warnings);
-        if !verdict.passed {
+        let report = verify(&rig, &model, &bake, clip, &options)?;
+        session.warn(&report.warnings);
+        if !report.passed {
             session.fail();
         }
-        Ok(Report { text: describe(&verdict), json: json!(verdict) })
+        Ok(Report { text: describe(&report), json: json!(report) })
     }
 }
 
-fn describe(verdict: &VerifyReport) -> String {
-    let outcome = if verdict.passed { "passed" } else { "FAILED" };
-    let frames = counted(verdict.frames, "frame");
-    let mut text = format!("{outcome}: {} driven joints and morphs, over {frames}\n", verdict.compared);
+fn describe(report: &VerifyReport) -> String {
+    let outcome = if report.passed { "passed" } else { "FAILED" };
+    let frames = counted(report.frames, "frame");
+    let mut text = format!("{outcome}: {} driven joints and morphs, over {frames}\n", report.compared);
     let kinds: [(&str, &Deviation, f64, &str); 4] = [
-        ("position", &verdict.position, 1000.0, " mm"),
-        ("rotation", &verdict.rotation, 1f64.to_degrees(), "°"),
-        ("scale", &verdict.scale, 1.0, ""),
-        ("morph", &verdict.morph, 1.0, ""),
+        ("position", &report.position, 1000.0, " mm"),
+        ("rotation", &report.rotation, 1f64.to_degrees(), "°"),
+        ("scale", &report.scale, 1.0, ""),
+        ("morph", &report.morph, 1.0, ""),
     ];
     for (kind, Deviation { name, frame, error, .. }, factor, unit) in kinds {
         if !name.is_empty() {
@@ -85,7 +85,7 @@ fn describe(verdict: &VerifyReport) -> String {
         }
     }
     let lists: [(&str, &[OperatorInfo]); 2] =
-        [("first to differ", &verdict.first_to_differ), ("fed by", &verdict.fed_by)];
+        [("first to differ", &report.first_to_differ), ("fed by", &report.fed_by)];
     for (role, operator) in lists.into_iter().flat_map(|(role, list)| list.iter().map(move |operator| (role, operator)))
     {
         text += &format!("  {role}: {} at {}\n", operator.label, operator.place);

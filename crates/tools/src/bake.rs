@@ -8,7 +8,7 @@ use kinerig_host::{Character, Instance, Rig, UsageError};
 use kinerig_math::{Q, V3};
 use kinerig_runtime::{Ground, InputId, InputKind};
 
-use crate::controls::{Controls, Moment};
+use crate::controls::{Controls, FrameTime};
 
 /// How [`bake`] runs.
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ pub(crate) fn bake_observed(
     let count = frame_count(seconds, rig, options)?;
     let mut warnings = Vec::new();
     let curves = clip.map(|clip| curves(rig, clip, &mut warnings)).unwrap_or_default();
-    let misfit = |misuse: UsageError| Diagnostic::error(format!("the rig is bound to another skeleton: {misuse}"));
+    let to_diagnostic = |error: UsageError| Diagnostic::error(format!("the rig is bound to another skeleton: {error}"));
 
     let mut character = Instance::new(rig);
     character.set_seed(options.seed);
@@ -93,16 +93,16 @@ pub(crate) fn bake_observed(
     let mut frames = Vec::new();
     let ground = options.ground.as_ref().map(|terrain| terrain.ground(model.unit));
     for frame in 0..count {
-        let moment = Moment { frame, fps: options.fps, unit: model.unit };
-        clip.into_iter().for_each(|clip| clip.sample(moment.time(frame), &mut pose, &mut morphs));
+        let frame_time = FrameTime { frame, fps: options.fps, unit: model.unit };
+        clip.into_iter().for_each(|clip| clip.sample(frame_time.time(frame), &mut pose, &mut morphs));
         for (curve, track) in &curves {
-            character.set_input(*curve, track.sample(moment.time(frame)).x).map_err(misfit)?;
+            character.set_input(*curve, track.sample(frame_time.time(frame)).x).map_err(to_diagnostic)?;
         }
-        character.set_morphs(&morphs).map_err(misfit)?;
-        controls.apply(&mut character, moment, options.ground.as_ref())?;
+        character.set_morphs(&morphs).map_err(to_diagnostic)?;
+        controls.apply(&mut character, frame_time, options.ground.as_ref())?;
         character
-            .evaluate_on(ground.as_ref().map(|ground| ground as &dyn Ground), .., moment.time(frame.min(1)), &pose)
-            .map_err(misfit)?;
+            .evaluate_on(ground.as_ref().map(|ground| ground as &dyn Ground), .., frame_time.time(frame.min(1)), &pose)
+            .map_err(to_diagnostic)?;
         observe(frame, &character)?;
         frames.push(record(&character));
     }
@@ -157,11 +157,11 @@ fn record(character: &Character) -> BakedFrame {
     let mut local_pose = character.local_pose().to_vec();
     if root != Transform::IDENTITY {
         let shift = V3::from(root.translation());
-        let turn = Q::from(root.rotation());
+        let rotation = Q::from(root.rotation());
         let joints = local_pose.iter_mut().zip(character.rig().skeleton().joints());
         for (local, _) in joints.filter(|(_, joint)| joint.parent.is_none()) {
-            let translation = shift + turn.rotate(local.translation().into());
-            *local = Transform::new(translation.into(), (turn * Q::from(local.rotation())).into(), local.scale());
+            let translation = shift + rotation.rotate(local.translation().into());
+            *local = Transform::new(translation.into(), (rotation * Q::from(local.rotation())).into(), local.scale());
         }
     }
     let mut frame = BakedFrame::default();

@@ -12,7 +12,7 @@ use kinerig_runtime::{Input, InputId, InputKind};
 
 use crate::formula::Formula;
 
-/// What the host would do to a character during a [`bake`](super::bake). Values are in metres and radians.
+/// What the host would do to a character during a [`bake`](crate::bake()). Values are in metres and radians.
 ///
 /// Beside the rig's inputs there are `root.x`, `root.y`, `root.z`, `root.qx` … `root.qw`, `root.yaw` and the trigger
 /// `teleport`. Where an input of the rig has taken such a name, they are `character.root.x` and so on.
@@ -80,11 +80,10 @@ impl Channel {
         let formula = Formula::new(&source, limits)?;
         if formula.ty() != ty {
             let example = match ty {
-                Type::Float => "`0.5`, `30deg` or `12cm`",
                 Type::Bool => "`true` or `false`",
                 Type::Vec3 => "`0,1,0`",
                 Type::Quat => "`0,0,0,1` or `euler(0, 90deg, 0)`",
-                _ => unreachable!("every variant is listed"),
+                _ => "`0.5`, `30deg` or `12cm`",
             };
             let error = Diagnostic::error(format!("`{name}` takes a {ty}, but `{text}` is a {}", formula.ty()));
             return Err(error.with_help(format!("write it like {example}")).into());
@@ -93,13 +92,13 @@ impl Channel {
     }
 
     /// Its value in the host's unit, or `None` if nothing gives it one.
-    fn value(&mut self, from_table: impl Fn(usize) -> Option<f32>, moment: Moment) -> Option<Value> {
+    fn value(&mut self, from_table: impl Fn(usize) -> Option<f32>, frame_time: FrameTime) -> Option<Value> {
         let ty = self.default.ty();
         let mut given: [Option<f32>; 4] = std::array::from_fn(from_table);
         for (first, formula) in &mut self.settings {
-            let mut value = formula.at(moment.time(moment.frame));
-            if self.column.kind == Cells::Trigger && moment.frame > 0 {
-                let was_true = formula.at(moment.time(moment.frame - 1)) == Value::Bool(true);
+            let mut value = formula.at(frame_time.time(frame_time.frame));
+            if self.column.kind == Cells::Trigger && frame_time.frame > 0 {
+                let was_true = formula.at(frame_time.time(frame_time.frame - 1)) == Value::Bool(true);
                 value = Value::Bool(value == Value::Bool(true) && !was_true);
             }
             given[*first..].iter_mut().zip(value.floats()).for_each(|(slot, x)| *slot = Some(*x));
@@ -107,7 +106,7 @@ impl Channel {
         given.iter().flatten().next()?;
         let is_length =
             matches!(self.target, Target::RootPosition | Target::Input(_, InputKind::Position | InputKind::Direction));
-        let unit = if is_length { moment.unit } else { 1.0 };
+        let unit = if is_length { frame_time.unit } else { 1.0 };
         let floats = given.iter().zip(self.default.floats()).map(|(x, default)| x.map_or(*default, |x| x / unit));
         Some(match Value::from_floats(ty, &floats.collect::<Vec<f32>>()) {
             Value::Quat(q) => Value::Quat(Q::from(q).normalized().into()),
@@ -126,14 +125,14 @@ fn option_number(name: &str, text: &str, options: &[String]) -> Result<usize, Di
 
 /// A frame of a bake.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct FrameTime {
     pub frame: usize,
     pub fps: f64,
     /// Metres in the host's unit.
     pub unit: f32,
 }
 
-impl Moment {
+impl FrameTime {
     pub fn time(self, frame: usize) -> f32 {
         (frame as f64 / self.fps) as f32
     }
@@ -163,7 +162,7 @@ impl Controls {
     }
 
     /// Sets an input, or a component such as `goal.x`, whatever the table says. `text` is an option's name or as for
-    /// [`parse_value`](super::parse_value), and may use `time`. A trigger fires when its value turns true.
+    /// [`parse_value`](crate::parse_value), and may use `time`. A trigger fires when its value turns true.
     pub fn set(&mut self, name: &str, text: &str, limits: &Limits) -> Result<()> {
         let found = self.channels.iter().enumerate().find_map(|(index, channel)| {
             let whole = (channel.column.name == name).then(|| (index, 0, channel.default.ty()));
@@ -210,36 +209,36 @@ impl Controls {
     pub(crate) fn apply(
         &mut self,
         character: &mut Character,
-        moment: Moment,
+        frame_time: FrameTime,
         mut ground: Option<&Terrain>,
     ) -> Result<()> {
-        let due = self.swaps.partition_point(|swap| swap.0 * moment.fps <= moment.frame as f64 + 0.001);
+        let due = self.swaps.partition_point(|swap| swap.0 * frame_time.fps <= frame_time.frame as f64 + 0.001);
         for (_, input, asset) in self.swaps.drain(..due) {
-            let refuse = |misuse| Diagnostic::error(format!("cannot set an asset: {misuse}"));
+            let refuse = |error| Diagnostic::error(format!("cannot set an asset: {error}"));
             character.set_asset(input, Some(&asset)).map_err(refuse)?;
         }
         let mut position = None;
         let mut rotation = None;
-        let mut jumps = false;
+        let mut teleports = false;
         for (index, channel) in self.channels.iter_mut().enumerate() {
-            let from_table = |component| self.table.as_ref()?.value(index, component, moment.frame, moment.fps);
+            let from_table = |component| self.table.as_ref()?.value(index, component, frame_time.frame, frame_time.fps);
             let sets_y = |(first, formula): &(usize, Formula)| (*first..first + formula.ty().width()).contains(&1);
             if channel.target == Target::RootPosition
                 && (from_table(1).is_some() || channel.settings.iter().any(sets_y))
             {
                 ground = None;
             }
-            match (channel.target, channel.value(from_table, moment)) {
+            match (channel.target, channel.value(from_table, frame_time)) {
                 (Target::Input(id, _), Some(value)) => character
                     .set_input(id, value)
-                    .map_err(|misuse| Diagnostic::error(format!("cannot set `{}`: {misuse}", channel.column.name)))?,
+                    .map_err(|error| Diagnostic::error(format!("cannot set `{}`: {error}", channel.column.name)))?,
                 (Target::RootPosition, Some(Value::Vec3(v))) => position = Some(v),
                 (Target::RootRotation, Some(Value::Quat(q))) => rotation = Some(q),
                 (Target::RootYaw, Some(Value::Float(yaw))) => {
-                    let turn = Q::from(Quat::from_xyzw(0.0, libm::sinf(yaw / 2.0), 0.0, libm::cosf(yaw / 2.0)));
-                    rotation = Some((turn * Q::from(rotation.unwrap_or(Quat::IDENTITY))).into());
+                    let yaw_rotation = Q::from(Quat::from_xyzw(0.0, libm::sinf(yaw / 2.0), 0.0, libm::cosf(yaw / 2.0)));
+                    rotation = Some((yaw_rotation * Q::from(rotation.unwrap_or(Quat::IDENTITY))).into());
                 }
-                (Target::Teleport, Some(Value::Bool(true))) => jumps = true,
+                (Target::Teleport, Some(Value::Bool(true))) => teleports = true,
                 _ => {}
             }
         }
@@ -247,13 +246,13 @@ impl Controls {
         let mut position = position.unwrap_or(old.translation());
         if let Some(ground) = ground {
             // It looks from a metre up, so that it passes under a bridge. A character that arrives stands on the top.
-            let from = |height: f32| ground.under((position * moment.unit).with_y(height));
-            let near = from(old.translation().y * moment.unit + 1.0).filter(|_| moment.frame > 0 && !jumps);
+            let from = |height: f32| ground.under((position * frame_time.unit).with_y(height));
+            let near = from(old.translation().y * frame_time.unit + 1.0).filter(|_| frame_time.frame > 0 && !teleports);
             position.y =
-                near.or_else(|| from(f32::MAX)).map_or(old.translation().y, |(height, _)| height / moment.unit);
+                near.or_else(|| from(f32::MAX)).map_or(old.translation().y, |(height, _)| height / frame_time.unit);
         }
         let root = Transform::new(position, rotation.unwrap_or(old.rotation()), Vec3::ONE);
-        if jumps {
+        if teleports {
             character.teleport(root);
         } else {
             character.set_root(root);

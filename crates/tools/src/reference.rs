@@ -53,7 +53,8 @@ impl Style {
             entry += &format!("\nIts text: {}\n", text.help);
         }
         let outputs = descriptor.outputs.iter();
-        let outputs = outputs.map(|port| vec![self.code(port.name), typed(port.ty, port.unit), port.help.to_owned()]);
+        let outputs =
+            outputs.map(|port| vec![self.code(port.name), type_label(port.ty, port.unit), port.help.to_owned()]);
         let pose = descriptor.gives_pose().then(|| vec![self.code("pose"), "pose".to_owned(), "Its pose.".to_owned()]);
         entry += &self.table(&["Output", "Type", "Meaning"], pose.into_iter().chain(outputs).collect());
         for child in descriptor.children {
@@ -84,8 +85,8 @@ impl Style {
 
     fn takes(self, attribute: &Attribute) -> String {
         match attribute.kind {
-            Kind::Port(ty) => format!("port: {}", typed(ty, attribute.unit)),
-            Kind::Constant(ty) => format!("constant: {}", typed(ty, attribute.unit)),
+            Kind::Port(ty) => format!("port: {}", type_label(ty, attribute.unit)),
+            Kind::Constant(ty) => format!("constant: {}", type_label(ty, attribute.unit)),
             Kind::Choice(words) => words.iter().map(|word| self.code(word)).collect::<Vec<_>>().join(", "),
             Kind::Base => ["parent", "model", "joint:NAME"].map(|word| self.code(word)).join(", "),
             Kind::Pose => "pose".to_owned(),
@@ -96,8 +97,7 @@ impl Style {
             Kind::Axis => "axis".to_owned(),
             Kind::Flag => "flag".to_owned(),
             Kind::Integer => "integer".to_owned(),
-            Kind::Name => "text".to_owned(),
-            _ => unreachable!("every variant is listed"),
+            _ => "text".to_owned(),
         }
     }
 
@@ -123,13 +123,12 @@ impl Style {
     }
 }
 
-fn typed(ty: Option<Type>, unit: Unit) -> String {
+fn type_label(ty: Option<Type>, unit: Unit) -> String {
     let unit = match unit {
-        Unit::None => "",
         Unit::Angle => " (angle)",
         Unit::Length => " (length)",
         Unit::Time => " (time)",
-        _ => unreachable!("every variant is listed"),
+        _ => "",
     };
     format!("{}{unit}", ty.map_or("any", Type::name))
 }

@@ -17,14 +17,14 @@ use crate::formula::parse_value;
 /// If one comes from an include, a template, a repeat or a mirror, the result is expanded, since each copy has values
 /// of its own.
 pub fn fit_surfaces(document: &Document, model: &Model, options: &BindOptions<'_>) -> Result<Document> {
-    let mut written = document.clone();
+    let mut unexpanded = document.clone();
     let mut expanded = document.expanded(options)?;
     let count = unfitted(expanded.root_mut()).len();
     if count == 0 {
-        return Ok(written);
+        return Ok(unexpanded);
     }
     let fitter = Fitter::new(&expanded, model, options)?;
-    let mut fitted = if unfitted(written.root_mut()).len() == count { written } else { expanded };
+    let mut fitted = if unfitted(unexpanded.root_mut()).len() == count { unexpanded } else { expanded };
     unfitted(fitted.root_mut()).into_iter().try_for_each(|element| fitter.fill(element, &options.limits))?;
     Ok(fitted)
 }
@@ -46,7 +46,7 @@ struct Surface<'a> {
 }
 
 /// A point of a surface, as three vertices and their barycentric shares.
-struct Spot<'a> {
+struct SurfacePoint<'a> {
     surface: &'a Surface<'a>,
     corners: [(usize, f64); 3],
     distance_squared: f64,
@@ -94,20 +94,21 @@ impl<'a> Fitter<'a> {
             Some(_) => return Err(element.error("`point` must be three numbers here, or be left out")),
             None => self.joint_position(element)?,
         };
-        let spot = self.nearest(target).ok_or_else(|| element.error("the model has no mesh to stick this joint to"))?;
-        let holders = self.holders(&spot);
-        let point: DVec3 = holders.values().map(|(_, sum)| sum).sum();
-        let spelt = |vector: DVec3| Value::Vec3((vector * side).as_vec3() + Vec3::ZERO).to_string();
-        element.set_attribute("point", spelt(point * self.unit));
-        if let (None, Some(normal)) = (element.attribute("normal"), spot.normal()) {
-            element.set_attribute("normal", spelt(normal));
+        let surface_point =
+            self.nearest(target).ok_or_else(|| element.error("the model has no mesh to stick this joint to"))?;
+        let influences = self.influences(&surface_point);
+        let point: DVec3 = influences.values().map(|(_, sum)| sum).sum();
+        let format_vector = |vector: DVec3| Value::Vec3((vector * side).as_vec3() + Vec3::ZERO).to_string();
+        element.set_attribute("point", format_vector(point * self.unit));
+        if let (None, Some(normal)) = (element.attribute("normal"), surface_point.normal()) {
+            element.set_attribute("normal", format_vector(normal));
         }
-        for (joint, (weight, sum)) in holders {
+        for (joint, (weight, sum)) in influences {
             let mut from = Element::new("from");
             from.set_attribute("joint", &self.skeleton.joints()[joint].name);
             from.set_attribute("weight", (weight as f32).to_string());
             if (sum / weight).distance(point) * self.unit > 1e-6 {
-                from.set_attribute("point", spelt(sum / weight * self.unit));
+                from.set_attribute("point", format_vector(sum / weight * self.unit));
             }
             element.push(from);
         }
@@ -121,31 +122,31 @@ impl<'a> Fitter<'a> {
         Ok(self.matrices[self.skeleton.find(name).ok_or_else(missing)?].translation.as_dvec3())
     }
 
-    fn nearest(&self, target: DVec3) -> Option<Spot<'_>> {
-        let spots = self.surfaces.iter().flat_map(|surface| {
+    fn nearest(&self, target: DVec3) -> Option<SurfacePoint<'_>> {
+        let surface_points = self.surfaces.iter().flat_map(|surface| {
             surface.mesh.triangles.iter().map(move |triangle| {
                 let points = triangle.map(|vertex| surface.positions[vertex as usize].as_dvec3() - target);
-                let shares = nearest_to_origin(points);
-                let corners = [0, 1, 2].map(|corner| (triangle[corner] as usize, shares[corner]));
-                Spot { surface, corners, distance_squared: mix(points, shares).length_squared() }
+                let barycentric = nearest_to_origin(points);
+                let corners = [0, 1, 2].map(|corner| (triangle[corner] as usize, barycentric[corner]));
+                SurfacePoint { surface, corners, distance_squared: mix(points, barycentric).length_squared() }
             })
         });
-        spots
-            .filter(|spot| spot.distance_squared.is_finite())
+        surface_points
+            .filter(|surface_point| surface_point.distance_squared.is_finite())
             .min_by(|a, b| a.distance_squared.total_cmp(&b.distance_squared))
     }
 
     /// For each joint that moves the spot, its weight and its term of the skinning sum at rest. Skinning is linear,
     /// so carrying each term with its joint gives the barycentric point exactly, in any pose.
-    fn holders(&self, spot: &Spot<'_>) -> BTreeMap<usize, (f64, DVec3)> {
-        let mesh = spot.surface.mesh;
-        let mut holders = BTreeMap::<usize, (f64, DVec3)>::new();
-        for (vertex, share) in spot.corners {
+    fn influences(&self, surface_point: &SurfacePoint<'_>) -> BTreeMap<usize, (f64, DVec3)> {
+        let mesh = surface_point.surface.mesh;
+        let mut influences = BTreeMap::<usize, (f64, DVec3)>::new();
+        for (vertex, share) in surface_point.corners {
             let at_rest =
                 |target: &kinerig_anim::MorphTarget| target.offsets[vertex] * self.skeleton.morphs()[target.morph].rest;
             let position = mesh.positions[vertex] + mesh.morph_targets.iter().map(at_rest).sum::<Vec3>();
             let mut add = |joint: usize, weight: f32, local: Vec3| {
-                let (total, sum) = holders.entry(joint).or_default();
+                let (total, sum) = influences.entry(joint).or_default();
                 *total += share * f64::from(weight);
                 *sum += self.matrices[joint].transform_point3(local).as_dvec3() * share * f64::from(weight);
             };
@@ -159,12 +160,12 @@ impl<'a> Fitter<'a> {
                 None => add(mesh.joint, 1.0, position),
             }
         }
-        holders.retain(|_, (weight, _)| weight.abs() > 1e-9);
-        holders
+        influences.retain(|_, (weight, _)| weight.abs() > 1e-9);
+        influences
     }
 }
 
-impl Spot<'_> {
+impl SurfacePoint<'_> {
     fn normal(&self) -> Option<DVec3> {
         let Surface { positions, normals, .. } = self.surface;
         let smooth = self.corners.iter().filter_map(|(vertex, share)| Some(normals.get(*vertex)?.as_dvec3() * share));
@@ -173,8 +174,8 @@ impl Spot<'_> {
     }
 }
 
-fn mix(points: [DVec3; 3], shares: DVec3) -> DVec3 {
-    points[0] * shares.x + points[1] * shares.y + points[2] * shares.z
+fn mix(points: [DVec3; 3], barycentric: DVec3) -> DVec3 {
+    points[0] * barycentric.x + points[1] * barycentric.y + points[2] * barycentric.z
 }
 
 /// The barycentric coordinates of a triangle's point that is nearest to the origin.
@@ -192,7 +193,7 @@ fn nearest_to_origin(points: [DVec3; 3]) -> DVec3 {
         let t = (-start.dot(along) / along.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
         DVec3::AXES[from].lerp(DVec3::AXES[to], t)
     };
-    let distance = |shares: DVec3| mix(points, shares).length_squared();
+    let distance = |barycentric: DVec3| mix(points, barycentric).length_squared();
     [1, 2]
         .map(on_edge)
         .into_iter()

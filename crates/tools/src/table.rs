@@ -25,8 +25,8 @@ pub struct TableOutline {
 /// Reads a table as [`Inputs::load`] does, taking each column for numbers or for words by its first cell.
 pub fn outline_table(path: &Path, encoding: Option<&str>, limits: &Limits) -> Result<TableOutline> {
     // Beyond these, the reader refuses the header or the cell.
-    const MOST_COLUMNS: usize = 8_192;
-    const MOST_WORDS: usize = 1_024;
+    const MAX_COLUMNS: usize = 8_192;
+    const MAX_WORDS: usize = 1_024;
     let is_time = |cell: &str| cell.split([' ', '(', '[']).next().is_some_and(|word| word.eq_ignore_ascii_case("time"));
     let score = |cells: &[&str]| if cells.iter().any(|cell| is_time(cell)) { cells.len().min(2) } else { 0 };
     let (table, first) = Table::load(path, encoding, limits, score)?;
@@ -34,14 +34,14 @@ pub fn outline_table(path: &Path, encoding: Option<&str>, limits: &Limits) -> Re
     let header = lines.next();
     let names = header.as_ref().map(|header| header.cells()).unwrap_or_default();
     // `None` until a column's first cell, and empty if that is a number.
-    let mut words: Vec<Option<BTreeSet<String>>> = vec![None; names.len().min(MOST_COLUMNS)];
+    let mut words: Vec<Option<BTreeSet<String>>> = vec![None; names.len().min(MAX_COLUMNS)];
     let mut rows = 0;
     for row in lines.filter(|row| row.cells() != names) {
         rows += 1;
         for (words, cell) in words.iter_mut().zip(row.cells()).filter(|(_, cell)| !cell.is_empty()) {
             let is_word = words.as_ref().map_or(cell.starts_with(char::is_alphabetic), |words| !words.is_empty());
             let words = words.get_or_insert_default();
-            words.extend((is_word && words.len() < MOST_WORDS).then(|| cell.to_owned()));
+            words.extend((is_word && words.len() < MAX_WORDS).then(|| cell.to_owned()));
         }
     }
     let named =

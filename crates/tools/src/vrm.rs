@@ -13,7 +13,7 @@ use kinerig_compiler::document::Document;
 use kinerig_formats::Model;
 use kinerig_formats::gltf::vrm::{Constraint, Effect, Settings, Shape, Spring, Vrm};
 
-use crate::escape::escaped;
+use crate::escape::escape_xml;
 
 const RATE: f32 = 60.0;
 const GRAVITY: f32 = 9.81;
@@ -85,7 +85,7 @@ impl Writer<'_> {
 
     fn name(&self, node: usize) -> String {
         let name = &self.model.skeleton.joints()[node].name;
-        if self.counts[name.as_str()] > 1 { escaped(&self.model.skeleton.path(node)) } else { escaped(name) }
+        if self.counts[name.as_str()] > 1 { escape_xml(&self.model.skeleton.path(node)) } else { escape_xml(name) }
     }
 
     /// VRM's radii are in the world's scale, and ours in their joint's.
@@ -138,17 +138,17 @@ impl Writer<'_> {
         let ancestry = |node: usize| std::iter::successors(Some(node), |&node| joints[node].parent);
         let mut springs: Vec<&Spring> = vrm.springs.iter().collect();
         springs.sort_by_cached_key(|spring| ancestry(spring.joints[0].0).count());
-        let mut turned = HashSet::new();
+        let mut simulated = HashSet::new();
         let mut levels = HashMap::<usize, usize>::new();
         let mut sets = BTreeMap::<_, Vec<&Spring>>::new();
         for spring in springs {
             let root = spring.joints[0].0;
-            if let Some(&(node, _)) = spring.joints.iter().find(|joint| turned.contains(&joint.0)) {
+            if let Some(&(node, _)) = spring.joints.iter().find(|joint| simulated.contains(&joint.0)) {
                 self.warn(format!("`{}` is in two springs, and only the first is kept", joints[node].name));
                 continue;
             }
             let level = ancestry(root).find_map(|node| levels.get(&node)).map_or(0, |level| level + 1);
-            turned.extend(spring.joints.iter().map(|joint| joint.0));
+            simulated.extend(spring.joints.iter().map(|joint| joint.0));
             levels.extend(spring.joints.iter().map(|joint| joint.0).chain(spring.tail).map(|node| (node, level)));
             let down = down(spring);
             if spring.joints.iter().any(|(_, settings)| settings.gravity.reject_from(down).length() > 1e-3) {
@@ -161,14 +161,14 @@ impl Writer<'_> {
             let centre = centre.map(|node| format!(r#" center="{}" inertia="0""#, self.name(node))).unwrap_or_default();
             self.line(1, &format!(r#"<stage name="springs{suffix}">"#));
             self.line(2, &format!(r#"<dynamics gravity="{gravity}" rate="{RATE}"{centre}>"#));
-            self.set(&springs);
+            self.write_chains_and_colliders(&springs);
             self.line(2, "</dynamics>");
             self.line(1, "</stage>");
         }
     }
 
     /// A collider is in one group here, so those that the same springs meet make one.
-    fn set(&mut self, springs: &[&Spring]) {
+    fn write_chains_and_colliders(&mut self, springs: &[&Spring]) {
         let mut users = BTreeMap::<usize, Vec<usize>>::new();
         for (index, spring) in springs.iter().enumerate() {
             spring.colliders.iter().for_each(|&collider| users.entry(collider).or_default().push(index));

@@ -1,4 +1,4 @@
-//! A motion database or a learned model, for people.
+//! Text descriptions of a motion database or a learned model.
 
 use std::path::Path;
 

@@ -14,7 +14,7 @@ use crate::session::{Report, Session, section};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    subject: RigArgs,
+    rig_args: RigArgs,
     /// Explain the last search up to this frame
     #[arg(long, value_name = "N", group = "moment")]
     frame: Option<usize>,
@@ -42,9 +42,9 @@ fn named_pose(text: &str) -> Parsed<(String, f32)> {
 
 impl Args {
     pub fn run(self, session: &Session) -> CommandResult<Report> {
-        let (document, model) = self.subject.load_both(session, false)?;
+        let (document, model) = self.rig_args.load_both(session, false)?;
         let rig = bind(&document, Some(&model), session)?;
-        let clip = self.clip.load(&self.subject, &model, session)?;
+        let clip = self.clip.load(&self.rig_args, &model, session)?;
         let options = self.run.options(&rig, &model, self.compute.seed, session)?;
         let frame = self.frame.or(self.time.map(|time| (time * options.fps + 0.001) as usize));
         let named: Vec<(&str, f32)> = self.pose.iter().map(|(clip, time)| (clip.as_str(), *time)).collect();
@@ -60,8 +60,8 @@ impl Args {
         });
         let usage = trace.usage.iter().map(|usage| {
             let mut json = json!(usage);
-            (json["never_chosen"], json["never_matter"]) =
-                (json!(unused(&usage.clips)), json!(unused(&usage.channels)));
+            json["never_chosen"] = json!(unused(&usage.clips));
+            json["never_matter"] = json!(unused(&usage.channels));
             json
         });
         Ok(Report { text, json: json!({ "searches": Vec::from_iter(searches), "usage": Vec::from_iter(usage) }) })

@@ -57,7 +57,7 @@ pub struct Build {
     _compute: flags::Compute,
 }
 
-fn deliver(path: &Path, output: &Path, bytes: &[u8], session: &Session) -> Result<Report> {
+fn write_and_describe(path: &Path, output: &Path, bytes: &[u8], session: &Session) -> Result<Report> {
     write_whole(path, |out| out.write_all(bytes))?;
     let mut json = describe_motion(output, bytes, &session.limits)?;
     json["output"] = output.to_string_lossy().into();
@@ -76,7 +76,7 @@ impl Build {
         let built = build_motion(&self.clips, &self.output, &options)?;
         built.files.iter().for_each(|file| _ = session.input(file));
         session.warn(&built.warnings);
-        deliver(&session.output(&self.output)?, &self.output, &built.bytes, session)
+        write_and_describe(&session.output(&self.output)?, &self.output, &built.bytes, session)
     }
 }
 
@@ -103,7 +103,7 @@ pub struct Train {
 
 impl Train {
     fn run(self, session: &Session) -> Result<Report> {
-        session.read_bytes(&self.database)?;
+        session.read_motion_file(&self.database)?;
         let path = session.output(&self.output)?;
         let checkpoint = self.output.with_added_extension("checkpoint");
         if checkpoint.exists() {
@@ -119,15 +119,15 @@ impl Train {
         let bytes = train_motion(&self.database, &self.output, &options, &|name, share| {
             let before = last.replace(share);
             if share < before {
-                session.begin(name);
+                session.start_progress(name);
             }
-            // A log has no bar.
+            // Print every quarter too, since a log file shows no progress bar.
             if share < before || (4.0 * share).floor() > (4.0 * before).floor() {
                 session.say(format_args!("training the {name}: {:.0}%", 100.0 * share));
             }
             session.progress(share);
         })?;
-        let report = deliver(&path, &self.output, &bytes, session)?;
+        let report = write_and_describe(&path, &self.output, &bytes, session)?;
         if let Err(error) = std::fs::remove_file(&checkpoint) {
             session.warn(&[
                 Diagnostic::warning(format!("cannot remove the checkpoint: {error}")).in_file(checkpoint.display())

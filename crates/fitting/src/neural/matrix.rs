@@ -5,10 +5,10 @@ use kinerig_math::{InstructionSet, WIDTH, WideRow, wide};
 use serde::{Deserialize, Serialize};
 
 /// The rows, and the vectors in each, of one tile of a product.
-const HEIGHT: usize = 4;
-const ACROSS: usize = 2;
-pub(crate) type Strip = [WideRow; ACROSS];
-const STRIP: usize = ACROSS * WIDTH;
+const TILE_ROWS: usize = 4;
+const TILE_VECTORS: usize = 2;
+pub(crate) type Strip = [WideRow; TILE_VECTORS];
+const STRIP: usize = TILE_VECTORS * WIDTH;
 
 /// Rows are padded with zeros to whole strips.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ impl TryFrom<(usize, Vec<f32>)> for Matrix {
     }
 }
 
-pub(crate) fn padded(columns: usize) -> usize {
+pub(crate) fn padded_width(columns: usize) -> usize {
     columns.next_multiple_of(STRIP)
 }
 
@@ -74,7 +74,7 @@ impl Matrix {
         bytemuck::cast_slice_mut(&mut self.data[row * self.strips..][..self.strips])
     }
 
-    /// It must have a whole number of strips as rows.
+    /// The number of rows must be a multiple of the strip width.
     pub fn transposed(&self) -> Self {
         let (rows, columns) = self.shape();
         let from = self.floats();
@@ -92,7 +92,7 @@ impl Matrix {
         result
     }
 
-    /// Its rows must be a multiple of four.
+    /// `self × other`. The number of rows must be a multiple of four.
     pub fn times(&self, set: InstructionSet, other: &Self) -> Self {
         let (rows, columns) = self.shape();
         let mut result = Self::zeros(rows, other.shape().1);
@@ -100,8 +100,8 @@ impl Matrix {
         result
     }
 
-    /// Its transpose times `other`.
-    pub fn crossed(&self, set: InstructionSet, other: &Self) -> Self {
+    /// `selfᵀ × other`.
+    pub fn transpose_times(&self, set: InstructionSet, other: &Self) -> Self {
         let columns = self.shape().1;
         let mut result = Self::zeros(columns, other.shape().1);
         multiply(set, self.floats(), [1, columns], other, &mut result);
@@ -113,11 +113,11 @@ wide! {
     /// `strides` lead to the next row and the next column of `left`.
     fn multiply(left: &'a [f32], strides: [usize; 2], right: &'a Matrix, result: &'a mut Matrix) {
         let depth = right.shape().0;
-let strips = right.strips;
-        let mut panels = vec![[0f32; HEIGHT]; result.shape().0 / HEIGHT * depth];
+        let strips = right.strips;
+        let mut panels = vec![[0f32; TILE_ROWS]; result.shape().0 / TILE_ROWS * depth];
         for (tile, panel) in panels.chunks_mut(depth).enumerate() {
             for (inner, factors) in panel.iter_mut().enumerate() {
-                *factors = std::array::from_fn(|row| left[(tile * HEIGHT + row) * strides[0] + inner * strides[1]]);
+                *factors = std::array::from_fn(|row| left[(tile * TILE_ROWS + row) * strides[0] + inner * strides[1]]);
             }
         }
         let mut column = vec![Strip::zeroed(); depth];
@@ -126,16 +126,16 @@ let strips = right.strips;
                 *slot = right.data[inner * strips + strip];
             }
             for (tile, panel) in panels.chunks(depth).enumerate() {
-                let mut sums = [[L::splat(0.0); ACROSS]; HEIGHT];
+                let mut sums = [[L::splat(0.0); TILE_VECTORS]; TILE_ROWS];
                 for (factors, [first, second]) in panel.iter().zip(&column) {
                     let first = L::load(first);
-let second = L::load(second);
-                    for row in 0..HEIGHT {
+                    let second = L::load(second);
+                    for row in 0..TILE_ROWS {
                         sums[row] = [sums[row][0] + first * factors[row], sums[row][1] + second * factors[row]];
                     }
                 }
                 for (row, [first, second]) in sums.into_iter().enumerate() {
-                    result.data[(tile * HEIGHT + row) * strips + strip] = [first.to_row(), second.to_row()];
+                    result.data[(tile * TILE_ROWS + row) * strips + strip] = [first.to_row(), second.to_row()];
                 }
             }
         }

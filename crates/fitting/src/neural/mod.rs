@@ -4,4 +4,4 @@ mod matrix;
 mod net;
 
 pub use matrix::Matrix;
-pub use net::{Gradients, Net, Ready};
+pub use net::{Gradients, Net, PreparedNet};

@@ -4,21 +4,21 @@ use kinerig_anim::matching::Layer;
 use kinerig_math::{InstructionSet, Random, Real, WideRow, wide};
 use serde::{Deserialize, Serialize};
 
-use super::matrix::{Matrix, padded};
+use super::matrix::{Matrix, padded_width};
 
-/// Values, with the running means of their gradient and of its square.
+/// A trained matrix, followed by Adam's running means of its gradient and of that gradient's square.
 #[derive(Clone, Serialize, Deserialize)]
-struct Learnt([Matrix; 3]);
+struct Parameter([Matrix; 3]);
 
 /// For each layer its weights, with a row for each input, and then its one row of biases.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Net(Vec<[Learnt; 2]>);
+pub struct Net(Vec<[Parameter; 2]>);
 
-/// In the same order.
+/// For each layer, the gradients of its weights and of its biases.
 pub type Gradients = Vec<[Matrix; 2]>;
 
-/// A network with what a backward pass needs.
-pub struct Ready<'a> {
+/// A network with its transposed weights, which the backward pass needs.
+pub struct PreparedNet<'a> {
     net: &'a Net,
     transposes: Vec<Matrix>,
     set: InstructionSet,
@@ -27,40 +27,45 @@ pub struct Ready<'a> {
 impl Net {
     /// `widths` run from the inputs to the outputs.
     pub fn new(widths: &[usize], random: &mut Random) -> Self {
-        let learnt = |values: Matrix| {
+        let parameter = |values: Matrix| {
             let zeros = Matrix::zeros(values.shape().0, values.shape().1);
-            Learnt([values, zeros.clone(), zeros])
+            Parameter([values, zeros.clone(), zeros])
         };
         let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
             let spread = (if index + 2 == widths.len() { 0.05 } else { 1.0 } / inputs as f32).sqrt();
-            let mut weights = Matrix::zeros(padded(inputs), outputs);
+            let mut weights = Matrix::zeros(padded_width(inputs), outputs);
             (0..inputs).for_each(|row| weights.row_mut(row)[..outputs].fill_with(|| spread * random.normal()));
-            [weights, Matrix::zeros(1, outputs)].map(learnt)
+            [weights, Matrix::zeros(1, outputs)].map(parameter)
         };
         Self(widths.array_windows().enumerate().map(layer).collect())
     }
 
     pub fn shapes(&self) -> Vec<(usize, usize)> {
-        self.0.iter().flatten().flat_map(|learnt| &learnt.0).map(Matrix::shape).collect()
+        self.0.iter().flatten().flat_map(|parameter| &parameter.0).map(Matrix::shape).collect()
     }
 
-    pub fn ready(&self, set: InstructionSet) -> Ready<'_> {
-        Ready { net: self, transposes: self.0.iter().map(|[weights, _]| weights.0[0].transposed()).collect(), set }
+    pub fn prepare(&self, set: InstructionSet) -> PreparedNet<'_> {
+        PreparedNet {
+            net: self,
+            transposes: self.0.iter().map(|[weights, _]| weights.0[0].transposed()).collect(),
+            set,
+        }
     }
 
     /// One step of Adam along the sum of the shards' gradients. `count` is the number of steps so far, this included.
-    pub fn improve(&mut self, set: InstructionSet, shards: [&Gradients; 2], rate: f32, count: usize) {
-        let unbiased = |decay: f32| 1.0 - Real::exp(Real::ln(decay) * count as f32);
-        let rate = rate * unbiased(DECAYS[1]).sqrt() / unbiased(DECAYS[0]);
-        for (index, Learnt([values, mean, square])) in self.0.iter_mut().flatten().enumerate() {
+    pub fn adam_step(&mut self, set: InstructionSet, shards: [&Gradients; 2], rate: f32, count: usize) {
+        let bias_correction = |decay: f32| 1.0 - Real::exp(Real::ln(decay) * count as f32);
+        let rate = rate * bias_correction(DECAYS[1]).sqrt() / bias_correction(DECAYS[0]);
+        for (index, Parameter([values, mean, square])) in self.0.iter_mut().flatten().enumerate() {
             let gradients = shards.map(|shard| shard[index / 2][index % 2].vectors());
             adam(set, values.vectors_mut(), mean.vectors_mut(), square.vectors_mut(), gradients, rate);
         }
     }
 
-    /// The network for inputs that have not been multiplied by `gain`, with each output times a scale plus an offset.
-    pub fn stored(&self, inputs: usize, gain: f32, outputs: &[[f32; 2]]) -> Vec<Layer> {
-        let layer = |(index, [weights, biases]): (usize, &[Learnt; 2])| {
+    /// Converts to 8-bit layers for the runtime. `gain` is folded into the first layer, and each output's scale and
+    /// offset into the last.
+    pub fn quantize(&self, inputs: usize, gain: f32, outputs: &[[f32; 2]]) -> Vec<Layer> {
+        let layer = |(index, [weights, biases]): (usize, &[Parameter; 2])| {
             let weights = &weights.0[0];
             let biases = biases.0[0].row(0);
             let is_last = index + 1 == self.0.len();
@@ -83,48 +88,49 @@ impl Net {
     }
 }
 
-impl Ready<'_> {
+impl PreparedNet<'_> {
     /// Each layer's input, and the output. There is a row for each example.
     pub fn forward(&self, mut values: Matrix) -> (Vec<Matrix>, Matrix) {
         let mut inputs = Vec::new();
         for (index, [weights, biases]) in self.net.0.iter().enumerate() {
             let mut sums = values.times(self.set, &weights.0[0]);
             let least = if index + 1 == self.net.0.len() { f32::MIN } else { 0.0 };
-            activate(self.set, sums.vectors_mut(), biases.0[0].vectors(), least);
+            add_bias_and_clamp(self.set, sums.vectors_mut(), biases.0[0].vectors(), least);
             inputs.push(std::mem::replace(&mut values, sums));
         }
         (inputs, values)
     }
 
-    /// From the loss's gradient by the output, its gradients by the network and by the input.
-    pub fn backward(&self, inputs: &[Matrix], mut slope: Matrix) -> (Gradients, Matrix) {
+    /// Backpropagates the loss's gradient with respect to the output. Returns the gradients of the parameters and of
+    /// the input.
+    pub fn backward(&self, inputs: &[Matrix], mut gradient: Matrix) -> (Gradients, Matrix) {
         let mut gradients = Vec::new();
         for (index, input) in inputs.iter().enumerate().rev() {
-            let mut biases = Matrix::zeros(1, slope.shape().1);
-            sum_rows(self.set, slope.vectors(), biases.vectors_mut());
-            gradients.push([input.crossed(self.set, &slope), biases]);
-            slope = slope.times(self.set, &self.transposes[index]);
+            let mut biases = Matrix::zeros(1, gradient.shape().1);
+            sum_rows(self.set, gradient.vectors(), biases.vectors_mut());
+            gradients.push([input.transpose_times(self.set, &gradient), biases]);
+            gradient = gradient.times(self.set, &self.transposes[index]);
             if index > 0 {
-                gate(self.set, slope.vectors_mut(), input.vectors());
+                relu_backward(self.set, gradient.vectors_mut(), input.vectors());
             }
         }
         gradients.reverse();
-        (gradients, slope)
+        (gradients, gradient)
     }
 }
 
 const DECAYS: [f32; 2] = [0.9, 0.995];
 
 wide! {
-    fn activate(sums: &'a mut [WideRow], biases: &'a [WideRow], least: f32) {
+    fn add_bias_and_clamp(sums: &'a mut [WideRow], biases: &'a [WideRow], least: f32) {
         for (sum, bias) in sums.iter_mut().zip(biases.iter().cycle()) {
             *sum = (L::load(sum) + L::load(bias)).max(L::splat(least)).to_row();
         }
     }
 
-    fn gate(slopes: &'a mut [WideRow], outputs: &'a [WideRow]) {
-        for (slope, output) in slopes.iter_mut().zip(outputs) {
-            *slope = L::select(L::load(output).above(0.0), L::load(slope), L::splat(0.0)).to_row();
+    fn relu_backward(gradient_rows: &'a mut [WideRow], outputs: &'a [WideRow]) {
+        for (gradient, output) in gradient_rows.iter_mut().zip(outputs) {
+            *gradient = L::select(L::load(output).above(0.0), L::load(gradient), L::splat(0.0)).to_row();
         }
     }
 
@@ -148,7 +154,7 @@ wide! {
             let mean = gradient.mix(L::load(&means[index]), L::splat(DECAYS[0]));
             let square = (gradient * gradient).mix(L::load(&squares[index]), L::splat(DECAYS[1]));
             means[index] = mean.to_row();
-squares[index] = square.to_row();
+            squares[index] = square.to_row();
             // A little decay keeps the weights of a layer alike in size, which eight bits need.
             *value = (L::load(value) * (1.0 - 0.02 * rate) - mean * rate / (square.sqrt() + 1e-8)).to_row();
         }
@@ -168,10 +174,10 @@ mod tests {
         let mut input = Matrix::zeros(4, 5);
         (0..4).for_each(|row| input.row_mut(row)[..5].fill_with(|| random.normal()));
         let loss = |net: &Net| {
-            net.ready(set).forward(input.clone()).1.floats().iter().map(|&y| 0.5 * f64::from(y * y)).sum::<f64>()
+            net.prepare(set).forward(input.clone()).1.floats().iter().map(|&y| 0.5 * f64::from(y * y)).sum::<f64>()
         };
-        let (inputs, output) = net.ready(set).forward(input.clone());
-        let gradients = net.ready(set).backward(&inputs, output.clone()).0;
+        let (inputs, output) = net.prepare(set).forward(input.clone());
+        let gradients = net.prepare(set).backward(&inputs, output.clone()).0;
         for (layer, kind, at) in (0..3).flat_map(|layer| [(layer, 0, 1), (layer, 0, 66), (layer, 1, 2)]) {
             let [low, high] = [-1e-3, 1e-3].map(|change| {
                 let mut net = net.clone();
@@ -180,12 +186,12 @@ mod tests {
             });
             assert!(((high - low) / 2e-3 - f64::from(gradients[layer][kind].floats()[at])).abs() < 2e-4);
         }
-        let stored = Network::new(&net.stored(5, 2.0, &[[3.0, 1.0]; 3]));
+        let stored = Network::new(&net.quantize(5, 2.0, &[[3.0, 1.0]; 3]));
         let mut got = [0.0; 3];
         stored.run(set, &input.row(0)[..5].iter().map(|x| x / 2.0).collect::<Vec<_>>(), &mut got);
         assert!(got.iter().zip(output.row(0)).all(|(got, y)| (got - (3.0 * y + 1.0)).abs() < 0.01));
         for other in InstructionSet::available() {
-            assert_eq!(net.ready(other).forward(input.clone()).1.floats(), output.floats());
+            assert_eq!(net.prepare(other).forward(input.clone()).1.floats(), output.floats());
         }
     }
 }

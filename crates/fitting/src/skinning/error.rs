@@ -23,41 +23,42 @@ pub struct SkinError {
 /// A squared distance's bin is its bits without this many.
 const DROPPED_BITS: u32 = 17;
 
-struct Tally {
+struct Histogram {
     bins: Vec<f32>,
     worst: f32,
     /// Each vertex's sum of squares.
     sums: Vec<f32>,
 }
 
-struct Task<'a>(&'a Samples, &'a Bones, usize, &'a [Weights], &'a mut Tally);
+struct Task<'a>(&'a Samples, &'a Bones, usize, &'a [Weights], &'a mut Histogram);
 
 impl LaneTask for Task<'_> {
     #[inline(always)]
     fn run<L: Lane<Row = WideRow>>(self) {
-        let Self(samples, bones, first, weights, tally) = self;
+        let Self(samples, bones, first, weights, histogram) = self;
         for (vertex, weights) in (first..).zip(weights) {
             let rest = V3::<L>::splat(samples.rest[vertex].into());
             let mut sum = 0.0;
-            for (block, goal) in samples.track(vertex).iter().enumerate() {
-                let mut miss = V3::<L>::splat(Vec3::ZERO.into());
-                for (bone, share) in weights.iter() {
-                    miss = miss + (load::<L>(&bones.track(bone)[block]).point(rest) - vector(goal)) * L::splat(share);
+            for (block, target) in samples.track(vertex).iter().enumerate() {
+                let mut deviation = V3::<L>::splat(Vec3::ZERO.into());
+                for (bone, weight) in weights.iter() {
+                    deviation = deviation
+                        + (load::<L>(&bones.track(bone)[block]).point(rest) - vector(target)) * L::splat(weight);
                 }
-                let row = miss.dot(miss).to_row();
+                let row = deviation.dot(deviation).to_row();
                 for &squared in lanes(&row).iter().take(samples.frames - block * WIDTH) {
-                    tally.bins[(squared.abs().to_bits() >> DROPPED_BITS) as usize] += samples.masses[vertex];
-                    sum = sum + squared;
-                    tally.worst = tally.worst.max(squared);
+                    histogram.bins[(squared.abs().to_bits() >> DROPPED_BITS) as usize] += samples.masses[vertex];
+                    sum += squared;
+                    histogram.worst = histogram.worst.max(squared);
                 }
             }
-            tally.sums.push(sum);
+            histogram.sums.push(sum);
         }
     }
 }
 
 /// The error, and each vertex's own RMS, times `unit`.
-pub fn measure(
+pub fn measure_error(
     samples: &Samples,
     bones: &Bones,
     weights: &[Weights],
@@ -66,18 +67,18 @@ pub fn measure(
 ) -> (SkinError, Vec<f32>) {
     const CHUNK: usize = 4096;
     let set = InstructionSet::best();
-    let tallies = workers.map(weights.chunks(CHUNK).enumerate(), |(index, weights)| {
-        let mut tally = Tally { bins: vec![0.0; 1 << (31 - DROPPED_BITS)], worst: 0.0, sums: Vec::new() };
-        set.run(Task(samples, bones, index * CHUNK, weights, &mut tally));
-        tally
+    let histograms = workers.map(weights.chunks(CHUNK).enumerate(), |(index, weights)| {
+        let mut histogram = Histogram { bins: vec![0.0; 1 << (31 - DROPPED_BITS)], worst: 0.0, sums: Vec::new() };
+        set.run(Task(samples, bones, index * CHUNK, weights, &mut histogram));
+        histogram
     });
     let count = samples.masses.iter().map(|&mass| f64::from(mass)).sum::<f64>() * samples.frames as f64;
-    let sums = || tallies.iter().flat_map(|tally| &tally.sums);
+    let sums = || histograms.iter().flat_map(|histogram| &histogram.sums);
     let total: f64 = sums().zip(&samples.masses).map(|(sum, mass)| f64::from(sum * mass)).sum();
-    let worst = tallies.iter().map(|tally| tally.worst).fold(0.0, f32::max);
+    let worst = histograms.iter().map(|histogram| histogram.worst).fold(0.0, f32::max);
     let mut below = 0.0;
     let bin = (0..1u32 << (31 - DROPPED_BITS)).find(|&bin| {
-        below += tallies.iter().map(|tally| f64::from(tally.bins[bin as usize])).sum::<f64>();
+        below += histograms.iter().map(|histogram| f64::from(histogram.bins[bin as usize])).sum::<f64>();
         below >= 0.99 * count
     });
     let p99 = bin.map_or(worst, |bin| worst.min(f32::from_bits((bin + 1) << DROPPED_BITS)));

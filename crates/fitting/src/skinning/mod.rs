@@ -11,8 +11,8 @@ mod simplex;
 mod vertex;
 mod weights;
 
-pub use error::{SkinError, measure};
-pub use pass::{Moments, Pass, Search};
+pub use error::{SkinError, measure_error};
+pub use pass::{BoneSearch, Moments, WeightPass};
 pub use samples::{Bones, Samples, Sphere, Welding};
-pub use vertex::Guide;
-pub use weights::{MOST_INFLUENCES, Weights};
+pub use vertex::WeightPrior;
+pub use weights::{MAX_INFLUENCES, Weights};

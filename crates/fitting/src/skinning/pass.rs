@@ -5,23 +5,23 @@ use glam::Mat4;
 use kinerig_math::{Affine, InstructionSet, Lane, LaneTask, V3, WIDTH, WideRow};
 
 use super::samples::{Bones, Samples, lanes, load, rows_of, store, vector};
-use super::simplex::{Gram, MOST};
-use super::vertex::{Guide, Problem};
+use super::simplex::{Gram, MAX_CANDIDATES};
+use super::vertex::{Problem, WeightPrior};
 use super::weights::Weights;
 use crate::parallel::Workers;
 
-/// The bones that a vertex may take on.
+/// Which bones are tried as new influences of a vertex.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Search {
-    /// Its weights stay.
+pub enum BoneSearch {
+    /// None: the weights do not change.
     None,
     Neighbours,
-    /// All, or all that its guide allows.
+    /// All bones, or all that the prior allows.
     All,
 }
 
 #[derive(Clone, Copy)]
-pub struct Pass<'a> {
+pub struct WeightPass<'a> {
     pub samples: &'a Samples,
     pub bones: &'a Bones,
     /// Moments are summed for the bones from this one on.
@@ -29,12 +29,13 @@ pub struct Pass<'a> {
     pub influences: usize,
     /// The cost of a squared difference of weights across an edge.
     pub smoothing: f32,
-    pub search: Search,
-    pub guide: Option<&'a Guide>,
+    pub search: BoneSearch,
+    pub prior: Option<&'a WeightPrior>,
     pub workers: &'a Workers,
 }
 
-/// With `p` a vertex at rest and a 1, and `r` what skinning leaves to its goal. Bones count from the first free one.
+/// Sums over the vertices, from which bones are fitted. `p` is a rest position with a fourth component of 1, and `r` is
+/// the target position minus the skinned one. Bones are counted from the first free one.
 pub struct Moments {
     /// `Σ wₐ·w_b·p·pᵀ`, for each `a` and then each `b`.
     pairs: Vec<Mat4>,
@@ -42,7 +43,8 @@ pub struct Moments {
     pub residuals: Bones,
     /// `Σ |r|²`
     pub error: f64,
-    /// The sum over edges of the squared difference of weights, before the pass. With a guide, of their changes.
+    /// The sum over edges of the squared difference of weights, before the pass. With a prior, it is of the weights'
+    /// changes from the prior.
     pub roughness: f64,
     /// Each vertex's share of `error`.
     pub errors: Vec<f32>,
@@ -60,7 +62,7 @@ impl Moments {
     }
 }
 
-impl Pass<'_> {
+impl WeightPass<'_> {
     pub fn run(&self, weights: &mut Vec<Weights>) -> Moments {
         // Chunks do not depend on the number of threads, so neither do the sums.
         let chunk = weights.len().div_ceil(64).max(1024);
@@ -86,7 +88,7 @@ impl Pass<'_> {
 
 /// The sum of a row's lanes, in a fixed order.
 #[inline(always)]
-fn total<L: Lane<Row = WideRow>>(x: L) -> f32 {
+fn sum_lanes<L: Lane<Row = WideRow>>(x: L) -> f32 {
     let row = x.to_row();
     let [a, b, c, d]: [[f32; 4]; 4] = bytemuck::cast(*lanes(&row));
     let quad = glam::Vec4::from_array;
@@ -99,28 +101,28 @@ fn dot<L: Lane<Row = WideRow>>(a: &[[WideRow; 3]], b: &[[WideRow; 3]]) -> f32 {
     for (a, b) in a.iter().zip(b) {
         sum = sum + vector::<L>(a).dot(vector(b));
     }
-    total(sum)
+    sum_lanes(sum)
 }
 
 struct Chunk<'a> {
-    pass: &'a Pass<'a>,
+    pass: &'a WeightPass<'a>,
     old: &'a [Weights],
     first: usize,
     new: &'a mut [Weights],
     moments: &'a mut Moments,
 }
 
-/// What one vertex is solved with.
+/// Working memory for solving one vertex.
 struct Scratch {
     candidates: Vec<usize>,
     /// For each candidate and block, from the goal to where that bone alone takes the vertex.
-    misses: Vec<[WideRow; 3]>,
+    deviations: Vec<[WideRow; 3]>,
     /// The same for the blend.
     blend: Vec<[WideRow; 3]>,
     /// For each bone, the weight that smoothing draws it to.
-    pull: Vec<f32>,
-    /// The bones that have a pull.
-    pulled: Vec<usize>,
+    target_weights: Vec<f32>,
+    /// The bones that have an entry in `target_weights`.
+    target_bones: Vec<usize>,
 }
 
 impl LaneTask for Chunk<'_> {
@@ -128,18 +130,19 @@ impl LaneTask for Chunk<'_> {
     fn run<L: Lane<Row = WideRow>>(self) {
         let Self { pass, old, first, new, moments } = self;
         let blocks = pass.samples.blocks;
-        let pull = vec![0.0; pass.bones.count()];
-        let misses = vec![Zeroable::zeroed(); MOST * blocks];
+        let target_weights = vec![0.0; pass.bones.count()];
+        let deviations = vec![Zeroable::zeroed(); MAX_CANDIDATES * blocks];
         let blend = vec![Zeroable::zeroed(); blocks];
-        let mut scratch = Scratch { candidates: Vec::new(), misses, blend, pull, pulled: Vec::new() };
+        let mut scratch =
+            Scratch { candidates: Vec::new(), deviations, blend, target_weights, target_bones: Vec::new() };
         for (vertex, weights) in (first..).zip(new) {
-            moments.roughness += f64::from(scratch.gather_pull(pass, old, vertex));
+            moments.roughness += f64::from(scratch.gather_smoothing_targets(pass, old, vertex));
             scratch.candidates.clear();
             for (bone, _) in weights.iter() {
                 scratch.add_candidate::<L>(pass, vertex, bone);
             }
             scratch.mix::<L>(weights);
-            if pass.search != Search::None && !pass.guide.is_some_and(|guide| guide.locked_vertices[vertex]) {
+            if pass.search != BoneSearch::None && !pass.prior.is_some_and(|prior| prior.locked_vertices[vertex]) {
                 let solved = scratch.solve::<L>(pass, vertex, weights);
                 if solved != *weights {
                     *weights = solved;
@@ -152,43 +155,43 @@ impl LaneTask for Chunk<'_> {
 }
 
 impl Scratch {
-    /// Gives the vertex's half of its edges' roughness.
+    /// Fills in `target_weights` from the neighbours, and returns the vertex's half of its edges' roughness.
     #[inline(always)]
-    fn gather_pull(&mut self, pass: &Pass<'_>, old: &[Weights], vertex: usize) -> f32 {
-        self.pulled.drain(..).for_each(|bone| self.pull[bone] = 0.0);
+    fn gather_smoothing_targets(&mut self, pass: &WeightPass<'_>, old: &[Weights], vertex: usize) -> f32 {
+        self.target_bones.drain(..).for_each(|bone| self.target_weights[bone] = 0.0);
         let neighbours = pass.samples.neighbours(vertex);
-        let guide = pass.guide.map(|guide| &guide.weights);
+        let prior = pass.prior.map(|prior| &prior.weights);
         let mut add = |weights: &Weights, factor: f32| {
-            for (bone, share) in weights.iter() {
-                if self.pull[bone] == 0.0 && !self.pulled.contains(&bone) {
-                    self.pulled.push(bone);
+            for (bone, weight) in weights.iter() {
+                if self.target_weights[bone] == 0.0 && !self.target_bones.contains(&bone) {
+                    self.target_bones.push(bone);
                 }
-                self.pull[bone] += share * factor;
+                self.target_weights[bone] += weight * factor;
             }
         };
         let each = 1.0 / neighbours.len().max(1) as f32;
         for &other in neighbours {
             add(&old[other as usize], each);
-            guide.into_iter().for_each(|guide| add(&guide[other as usize], -each));
+            prior.into_iter().for_each(|prior| add(&prior[other as usize], -each));
         }
-        match guide {
-            Some(guide) => add(&guide[vertex], 1.0),
+        match prior {
+            Some(prior) => add(&prior[vertex], 1.0),
             None if neighbours.is_empty() => add(&old[vertex], 1.0),
             None => {}
         }
         // Summed over vertices, d·(d − the neighbours' mean d) is the sum over edges.
-        let against = |(bone, share): (usize, f32)| share * (old[vertex].of(bone) - self.pull[bone]);
-        let own: f32 = old[vertex].iter().map(|(bone, share)| share * (share - self.pull[bone])).sum();
-        (own - guide.map_or(0.0, |guide| guide[vertex].iter().map(against).sum())) * neighbours.len() as f32
+        let against = |(bone, weight): (usize, f32)| weight * (old[vertex].of(bone) - self.target_weights[bone]);
+        let own: f32 = old[vertex].iter().map(|(bone, weight)| weight * (weight - self.target_weights[bone])).sum();
+        (own - prior.map_or(0.0, |prior| prior[vertex].iter().map(against).sum())) * neighbours.len() as f32
     }
 
     #[inline(always)]
-    fn add_candidate<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, bone: usize) {
+    fn add_candidate<L: Lane<Row = WideRow>>(&mut self, pass: &WeightPass<'_>, vertex: usize, bone: usize) {
         let rest = V3::<L>::splat(pass.samples.rest[vertex].into());
-        let goals = pass.samples.track(vertex);
-        let misses = &mut self.misses[self.candidates.len() * goals.len()..];
-        for ((miss, matrix), goal) in misses.iter_mut().zip(pass.bones.track(bone)).zip(goals) {
-            *miss = rows_of(load::<L>(matrix).point(rest) - vector(goal));
+        let targets = pass.samples.track(vertex);
+        let deviations = &mut self.deviations[self.candidates.len() * targets.len()..];
+        for ((deviation, matrix), target) in deviations.iter_mut().zip(pass.bones.track(bone)).zip(targets) {
+            *deviation = rows_of(load::<L>(matrix).point(rest) - vector(target));
         }
         self.candidates.push(bone);
     }
@@ -196,11 +199,11 @@ impl Scratch {
     #[inline(always)]
     fn mix<L: Lane<Row = WideRow>>(&mut self, weights: &Weights) {
         self.blend.fill(Zeroable::zeroed());
-        for (&bone, misses) in self.candidates.iter().zip(self.misses.chunks_exact(self.blend.len())) {
-            let share = weights.of(bone);
-            if share > 0.0 {
-                for (sum, miss) in self.blend.iter_mut().zip(misses) {
-                    *sum = rows_of(vector::<L>(sum) + vector(miss) * L::splat(share));
+        for (&bone, deviations) in self.candidates.iter().zip(self.deviations.chunks_exact(self.blend.len())) {
+            let weight = weights.of(bone);
+            if weight > 0.0 {
+                for (sum, deviation) in self.blend.iter_mut().zip(deviations) {
+                    *sum = rows_of(vector::<L>(sum) + vector(deviation) * L::splat(weight));
                 }
             }
         }
@@ -208,33 +211,39 @@ impl Scratch {
 
     /// Adds the few bones that would each gain most, if weight moved to it from all others.
     #[inline(always)]
-    fn search<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, weights: &Weights, stiffness: f32) {
+    fn search<L: Lane<Row = WideRow>>(
+        &mut self,
+        pass: &WeightPass<'_>,
+        vertex: usize,
+        weights: &Weights,
+        stiffness: f32,
+    ) {
         const ADDED: usize = 3;
         let rest = V3::<L>::splat(pass.samples.rest[vertex].into());
-        let goals = pass.samples.track(vertex);
-        let along: f32 = weights.iter().map(|(bone, share)| share * (share - self.pull[bone])).sum();
-        let spread: f32 = 1.0 + weights.iter().map(|(_, share)| share * share).sum::<f32>();
-        let listed = match pass.guide {
-            Some(guide) => Some(&guide.allowed[guide.classes[vertex] as usize]),
-            None => (pass.search == Search::Neighbours).then_some(&self.pulled),
+        let targets = pass.samples.track(vertex);
+        let along: f32 = weights.iter().map(|(bone, weight)| weight * (weight - self.target_weights[bone])).sum();
+        let spread: f32 = 1.0 + weights.iter().map(|(_, weight)| weight * weight).sum::<f32>();
+        let listed = match pass.prior {
+            Some(prior) => Some(&prior.allowed[prior.classes[vertex] as usize]),
+            None => (pass.search == BoneSearch::Neighbours).then_some(&self.target_bones),
         };
         let mut best = [(0.0, 0); ADDED];
         for index in 0..listed.map_or(pass.bones.count(), Vec::len) {
             let bone = listed.map_or(index, |listed| listed[index]);
-            if self.candidates.contains(&bone) || pass.guide.is_some_and(|guide| guide.is_locked(bone)) {
+            if self.candidates.contains(&bone) || pass.prior.is_some_and(|prior| prior.is_locked(bone)) {
                 continue;
             }
-            let mut slope = L::splat(0.0);
+            let mut gradient = L::splat(0.0);
             let mut curvature = L::splat(0.0);
-            for ((matrix, goal), blend) in pass.bones.track(bone).iter().zip(goals).zip(&self.blend) {
+            for ((matrix, target), blend) in pass.bones.track(bone).iter().zip(targets).zip(&self.blend) {
                 let blend = vector::<L>(blend);
-                let change = load::<L>(matrix).point(rest) - vector(goal) - blend;
-                slope = slope + change.dot(blend);
+                let change = load::<L>(matrix).point(rest) - vector(target) - blend;
+                gradient = gradient + change.dot(blend);
                 curvature = curvature + change.dot(change);
             }
-            let slope = total(slope) - stiffness * (self.pull[bone] + along);
-            let gain = slope * slope / (total(curvature) + stiffness * spread + 1e-20);
-            if slope < 0.0 && gain > best[ADDED - 1].0 {
+            let gradient = sum_lanes(gradient) - stiffness * (self.target_weights[bone] + along);
+            let gain = gradient * gradient / (sum_lanes(curvature) + stiffness * spread + 1e-20);
+            if gradient < 0.0 && gain > best[ADDED - 1].0 {
                 best[ADDED - 1] = (gain, bone);
                 best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
             }
@@ -252,16 +261,16 @@ impl Scratch {
         let count = self.candidates.len();
         let mut kept = Vec::new();
         if repeats != 0 {
-            kept = self.misses[..count * blocks].to_vec();
+            kept = self.deviations[..count * blocks].to_vec();
             for frame in (0..64).filter(|frame| repeats >> frame & 1 != 0) {
                 let rows = kept.iter_mut().skip(frame / WIDTH).step_by(blocks).flatten();
                 rows.for_each(|row| L::floats_mut(row)[frame % WIDTH] = 0.0);
             }
         }
-        let misses = if repeats != 0 { &kept } else { &self.misses };
+        let deviations = if repeats != 0 { &kept } else { &self.deviations };
         for i in 0..count {
             for j in 0..=i {
-                let product = dot::<L>(&misses[i * blocks..][..blocks], &misses[j * blocks..][..blocks]).into();
+                let product = dot::<L>(&deviations[i * blocks..][..blocks], &deviations[j * blocks..][..blocks]).into();
                 gram[i][j] = product;
                 gram[j][i] = product;
             }
@@ -269,35 +278,46 @@ impl Scratch {
     }
 
     #[inline(always)]
-    fn solve<L: Lane<Row = WideRow>>(&mut self, pass: &Pass<'_>, vertex: usize, weights: &Weights) -> Weights {
+    fn solve<L: Lane<Row = WideRow>>(&mut self, pass: &WeightPass<'_>, vertex: usize, weights: &Weights) -> Weights {
         let degree = pass.samples.neighbours(vertex).len() as f32;
         let stiffness = pass.smoothing * degree / pass.samples.masses[vertex];
         self.search::<L>(pass, vertex, weights, stiffness);
         if self.candidates.len() == 1 {
             return *weights;
         }
-        let mut gram = [[0.0; MOST]; MOST];
-        self.gram::<L>(pass.guide.and_then(|guide| guide.repeats.get(vertex)).copied().unwrap_or(0), &mut gram);
-        let problem = Problem { candidates: &self.candidates, pull: &self.pull, stiffness: stiffness.into(), gram };
-        problem.solve(weights, pass.influences, pass.guide.map(|guide| (guide, &guide.weights[vertex])))
+        let mut gram = [[0.0; MAX_CANDIDATES]; MAX_CANDIDATES];
+        self.gram::<L>(pass.prior.and_then(|prior| prior.repeats.get(vertex)).copied().unwrap_or(0), &mut gram);
+        let problem = Problem {
+            candidates: &self.candidates,
+            target_weights: &self.target_weights,
+            stiffness: stiffness.into(),
+            gram,
+        };
+        problem.solve(weights, pass.influences, pass.prior.map(|prior| (prior, &prior.weights[vertex])))
     }
 
     #[inline(always)]
-    fn add_moments<L: Lane<Row = WideRow>>(&self, pass: &Pass<'_>, vertex: usize, weights: &Weights, to: &mut Moments) {
+    fn add_moments<L: Lane<Row = WideRow>>(
+        &self,
+        pass: &WeightPass<'_>,
+        vertex: usize,
+        weights: &Weights,
+        to: &mut Moments,
+    ) {
         let mass = pass.samples.masses[vertex];
         let p = pass.samples.rest[vertex];
         let free = to.residuals.count();
         let error = mass * dot::<L>(&self.blend, &self.blend);
         to.errors.push(error);
         to.error += f64::from(error);
-        let whole = p.extend(1.0);
-        let outer = Mat4::from_cols(whole * p.x, whole * p.y, whole * p.z, whole);
-        for (bone, share) in weights.iter() {
+        let homogeneous = p.extend(1.0);
+        let outer = Mat4::from_cols(homogeneous * p.x, homogeneous * p.y, homogeneous * p.z, homogeneous);
+        for (bone, weight) in weights.iter() {
             let Some(a) = bone.checked_sub(pass.first_free) else { continue };
-            for (other, other_share) in weights.iter().filter(|(other, _)| *other >= bone) {
-                to.pairs[a * free + other - pass.first_free] += outer * (mass * share * other_share);
+            for (other, other_weight) in weights.iter().filter(|(other, _)| *other >= bone) {
+                to.pairs[a * free + other - pass.first_free] += outer * (mass * weight * other_weight);
             }
-            let by = whole * (-mass * share);
+            let by = homogeneous * (-mass * weight);
             for (sum, blend) in to.residuals.track_mut(a).iter_mut().zip(&self.blend) {
                 let m = load::<L>(sum);
                 let r = vector::<L>(blend);

@@ -16,7 +16,7 @@ fn lanes_mut(row: &mut WideRow) -> &mut [f32; WIDTH] {
     bytemuck::cast_mut(row)
 }
 
-fn filled(x: f32) -> WideRow {
+fn splat_row(x: f32) -> WideRow {
     bytemuck::cast([x; WIDTH])
 }
 
@@ -40,7 +40,7 @@ pub fn store<L: Lane<Row = WideRow>>(m: Affine<L>) -> [WideRow; 12] {
     bytemuck::cast([rows_of(m.x), rows_of(m.y), rows_of(m.z), rows_of(m.origin)])
 }
 
-/// Around the middle of some points' box.
+/// A bounding sphere, centred on the points' bounding box.
 #[derive(Clone, Copy)]
 pub struct Sphere {
     pub centre: Vec3,
@@ -55,7 +55,7 @@ impl Sphere {
         Self { centre, radius: if radius > 0.0 { radius } else { 1.0 } }
     }
 
-    pub fn shrunk(self, point: Vec3) -> Vec3 {
+    pub fn to_unit_sphere(self, point: Vec3) -> Vec3 {
         (point - self.centre) / self.radius
     }
 
@@ -65,47 +65,49 @@ impl Sphere {
     }
 }
 
-/// Makes one vertex of those that a seam has split.
+/// Merges the vertices that a UV or normal seam has split.
 pub struct Welding {
     /// The welded vertex of each original one.
-    pub of: Vec<u32>,
+    pub welded_index: Vec<u32>,
     /// The first original vertex of each welded one.
-    pub first: Vec<u32>,
+    pub representatives: Vec<u32>,
 }
 
 impl Welding {
     /// `is_alike` says whether two vertices at one place belong together.
     pub fn new(rest: &[Vec3], is_alike: impl Fn(usize, usize) -> bool) -> Self {
         // Degenerate meshes pile many different vertices on one point.
-        const MOST_COMPARED: usize = 16;
+        const MAX_COMPARED: usize = 16;
         let mut at_place = HashMap::<[u32; 3], Vec<u32>>::new();
-        let mut first = Vec::<u32>::new();
+        let mut representatives = Vec::<u32>::new();
         let weld = |(vertex, point): (usize, &Vec3)| {
             let known = at_place.entry((*point + 0.0).to_array().map(f32::to_bits)).or_default();
-            let same =
-                known.iter().take(MOST_COMPARED).find(|&&other| is_alike(first[other as usize] as usize, vertex));
+            let same = known
+                .iter()
+                .take(MAX_COMPARED)
+                .find(|&&other| is_alike(representatives[other as usize] as usize, vertex));
             same.copied().unwrap_or_else(|| {
-                known.push(first.len() as u32);
-                first.push(vertex as u32);
-                first.len() as u32 - 1
+                known.push(representatives.len() as u32);
+                representatives.push(vertex as u32);
+                representatives.len() as u32 - 1
             })
         };
-        Self { of: rest.iter().enumerate().map(weld).collect(), first }
+        Self { welded_index: rest.iter().enumerate().map(weld).collect(), representatives }
     }
 
-    pub fn pick<T: Copy>(&self, originals: &[T]) -> Vec<T> {
-        self.first.iter().map(|&vertex| originals[vertex as usize]).collect()
+    pub fn select_welded<T: Copy>(&self, originals: &[T]) -> Vec<T> {
+        self.representatives.iter().map(|&vertex| originals[vertex as usize]).collect()
     }
 
     pub fn edges(&self, triangles: &[[u32; 3]]) -> Vec<[u32; 2]> {
-        let welded = triangles.iter().map(|triangle| triangle.map(|vertex| self.of[vertex as usize]));
+        let welded = triangles.iter().map(|triangle| triangle.map(|vertex| self.welded_index[vertex as usize]));
         welded.flat_map(|[a, b, c]| [[a, b], [b, c], [c, a]]).collect()
     }
 
     /// How many original vertices each stands for.
     pub fn masses(&self) -> Vec<f32> {
-        let mut masses = vec![0.0; self.first.len()];
-        self.of.iter().for_each(|&vertex| masses[vertex as usize] += 1.0);
+        let mut masses = vec![0.0; self.representatives.len()];
+        self.welded_index.iter().for_each(|&vertex| masses[vertex as usize] += 1.0);
         masses
     }
 }
@@ -123,7 +125,7 @@ pub struct Samples {
 }
 
 impl Samples {
-    /// With no frame yet.
+    /// Creates the vertices with no frames; [`Samples::with_frames`] adds those.
     pub fn new(rest: Vec<Vec3>, masses: Vec<f32>, edges: Vec<[u32; 2]>) -> Self {
         let mut pairs: Vec<_> = edges.into_iter().filter(|[a, b]| a != b).flat_map(|[a, b]| [[a, b], [b, a]]).collect();
         pairs.sort_unstable();
@@ -135,17 +137,17 @@ impl Samples {
     }
 
     /// The same vertices, with `frame` giving their places in each of `frames`.
-    pub fn posed(&self, frames: usize, workers: &Workers, frame: impl Fn(usize) -> Vec<Vec3> + Sync) -> Self {
+    pub fn with_frames(&self, frames: usize, workers: &Workers, frame: impl Fn(usize) -> Vec<Vec3> + Sync) -> Self {
         const CHUNK: usize = 4096;
         let blocks = frames.div_ceil(WIDTH);
         let mut posed = vec![[WideRow::zeroed(); 3]; self.rest.len() * blocks];
         for block in 0..blocks {
-            let places = workers.map(block * WIDTH..frames.min((block + 1) * WIDTH), &frame);
+            let positions = workers.map(block * WIDTH..frames.min((block + 1) * WIDTH), &frame);
             workers.map(posed.chunks_mut(CHUNK * blocks).enumerate(), |(chunk, posed)| {
-                for (vertex, own) in (chunk * CHUNK..).zip(posed.chunks_mut(blocks)) {
-                    own[block] = self.rest[vertex].to_array().map(filled);
-                    for (lane, place) in places.iter().enumerate() {
-                        (0..3).for_each(|axis| lanes_mut(&mut own[block][axis])[lane] = place[vertex][axis]);
+                for (vertex, rows) in (chunk * CHUNK..).zip(posed.chunks_mut(blocks)) {
+                    rows[block] = self.rest[vertex].to_array().map(splat_row);
+                    for (lane, position) in positions.iter().enumerate() {
+                        (0..3).for_each(|axis| lanes_mut(&mut rows[block][axis])[lane] = position[vertex][axis]);
                     }
                 }
             });
@@ -160,7 +162,7 @@ impl Samples {
         &self.posed[vertex * self.blocks..][..self.blocks]
     }
 
-    pub fn place(&self, vertex: usize, frame: usize) -> Vec3 {
+    pub fn position(&self, vertex: usize, frame: usize) -> Vec3 {
         Vec3::from_array(self.track(vertex)[frame / WIDTH].each_ref().map(|row| lanes(row)[frame % WIDTH]))
     }
 
@@ -169,8 +171,9 @@ impl Samples {
         &self.neighbours[self.starts[vertex] as usize..self.starts[vertex + 1] as usize]
     }
 
-    /// Fewer vertices, each of which stands for up to `size` that are connected to it; and which one stands for each.
-    pub fn coarse(&self, size: usize) -> (Self, Vec<u32>) {
+    /// Clusters connected vertices into groups of about `size`. Returns one vertex for each group, and each original
+    /// vertex's group.
+    pub fn coarsen(&self, size: usize) -> (Self, Vec<u32>) {
         let mut group_of = vec![u32::MAX; self.rest.len()];
         let mut kept = Vec::new();
         let mut masses = Vec::new();
@@ -190,13 +193,13 @@ impl Samples {
                 }
                 next += 1;
             }
-            // A scrap joins a neighbour.
+            // A group of at most half the size is merged into a neighbouring one.
             let beside = members.iter().flat_map(|&m| self.neighbours(m)).map(|&other| group_of[other as usize]);
-            let host = beside.min().filter(|&group| (group as usize) < kept.len() && 2 * members.len() <= size);
+            let merge_target = beside.min().filter(|&group| (group as usize) < kept.len() && 2 * members.len() <= size);
             let mass: f32 = members.iter().map(|&member| self.masses[member]).sum();
-            if let Some(host) = host {
-                members.iter().for_each(|&member| group_of[member] = host);
-                masses[host as usize] += mass;
+            if let Some(merge_target) = merge_target {
+                members.iter().for_each(|&member| group_of[member] = merge_target);
+                masses[merge_target as usize] += mass;
             } else {
                 kept.push(seed);
                 masses.push(mass);
@@ -224,7 +227,7 @@ impl Bones {
 
     /// Adds or drops bones at the end. New ones are the identity, as spare lanes must stay.
     pub fn resize(&mut self, count: usize) {
-        let identity = DAffine3::IDENTITY.to_cols_array().map(|x| filled(x as f32));
+        let identity = DAffine3::IDENTITY.to_cols_array().map(|x| splat_row(x as f32));
         self.matrices.resize(count * self.blocks, identity);
     }
 

@@ -1,16 +1,16 @@
-//! The least of `wᵀ·G·w` over weights that are not negative, sum to 1, and are few.
+//! Minimises `wᵀ·G·w` over weights that are not negative and sum to 1, with a limit on how many are not zero.
 
-pub(super) const MOST: usize = 12;
-pub(super) type Gram = [[f64; MOST]; MOST];
+pub(super) const MAX_CANDIDATES: usize = 12;
+pub(super) type Gram = [[f64; MAX_CANDIDATES]; MAX_CANDIDATES];
 
 /// Some of the candidates, each with its weight.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Support {
-    pub members: [(usize, f64); MOST],
+pub(super) struct ActiveSet {
+    pub members: [(usize, f64); MAX_CANDIDATES],
     pub len: usize,
 }
 
-impl Support {
+impl ActiveSet {
     pub fn push(&mut self, candidate: usize, weight: f64) {
         self.members[self.len] = (candidate, weight);
         self.len += 1;
@@ -29,34 +29,34 @@ impl Support {
     }
 
     #[inline(always)]
-    fn slope(&self, gram: &Gram, candidate: usize) -> f64 {
+    fn gradient(&self, gram: &Gram, candidate: usize) -> f64 {
         self.as_slice().iter().map(|&(other, weight)| gram[candidate][other] * weight).sum()
     }
 
     fn value(&self, gram: &Gram) -> f64 {
-        self.as_slice().iter().map(|&(candidate, weight)| self.slope(gram, candidate) * weight).sum()
+        self.as_slice().iter().map(|&(candidate, weight)| self.gradient(gram, candidate) * weight).sum()
     }
 
     /// The best weights of any sign, by elimination relative to the first member.
-    fn unbounded(&self, gram: &Gram) -> [f64; MOST] {
+    fn unconstrained_weights(&self, gram: &Gram) -> [f64; MAX_CANDIDATES] {
         match self.len {
-            1 => self.eliminated::<0>(gram),
-            2 => self.eliminated::<1>(gram),
-            3 => self.eliminated::<2>(gram),
-            4 => self.eliminated::<3>(gram),
-            5 => self.eliminated::<4>(gram),
-            _ => self.eliminated::<{ MOST - 1 }>(gram),
+            1 => self.eliminate::<0>(gram),
+            2 => self.eliminate::<1>(gram),
+            3 => self.eliminate::<2>(gram),
+            4 => self.eliminate::<3>(gram),
+            5 => self.eliminate::<4>(gram),
+            _ => self.eliminate::<{ MAX_CANDIDATES - 1 }>(gram),
         }
     }
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "it indexes rows and columns alike")]
-    fn eliminated<const N: usize>(&self, gram: &Gram) -> [f64; MOST] {
+    fn eliminate<const N: usize>(&self, gram: &Gram) -> [f64; MAX_CANDIDATES] {
         let n = if N < 5 { N } else { self.len - 1 };
         let first = self.members[0].0;
         let mut a = [[0.0; N]; N];
         let mut b = [0.0; N];
-        let mut weights = [0.0; MOST];
+        let mut weights = [0.0; MAX_CANDIDATES];
         for i in 0..n {
             let own = self.members[i + 1].0;
             b[i] = gram[first][first] - gram[own][first];
@@ -87,13 +87,13 @@ impl Support {
     }
 
     /// Moves to the best weights on at most `limit` of its members, as in Wolfe's method.
-    fn settle(&mut self, gram: &Gram, limit: usize) {
+    fn minimise(&mut self, gram: &Gram, limit: usize) {
         loop {
-            let goal = self.unbounded(gram);
+            let target = self.unconstrained_weights(gram);
             let mut step = 1.0;
             let mut leaving = None;
-            for (place, &(_, weight)) in self.as_slice().iter().enumerate().filter(|(place, _)| goal[*place] <= 0.0) {
-                let reach = if weight > 0.0 { weight / (weight - goal[place]) } else { 0.0 };
+            for (place, &(_, weight)) in self.as_slice().iter().enumerate().filter(|(place, _)| target[*place] <= 0.0) {
+                let reach = if weight > 0.0 { weight / (weight - target[place]) } else { 0.0 };
                 if reach <= step {
                     step = reach;
                     leaving = Some(place);
@@ -101,8 +101,8 @@ impl Support {
             }
             self.members[..self.len]
                 .iter_mut()
-                .zip(goal)
-                .for_each(|(member, goal)| member.1 += (goal - member.1) * step);
+                .zip(target)
+                .for_each(|(member, target)| member.1 += (target - member.1) * step);
             let lightest = || (0..self.len).min_by(|&a, &b| self.members[a].1.total_cmp(&self.members[b].1));
             match leaving.or_else(|| lightest().filter(|_| self.len > limit)) {
                 Some(place) if self.len > 1 => self.remove(place),
@@ -115,16 +115,16 @@ impl Support {
     pub fn improve(&mut self, gram: &Gram, candidates: usize, limit: usize) {
         let before = *self;
         let mut tried = self.as_slice().iter().fold(0u32, |tried, member| tried | 1 << member.0);
-        self.settle(gram, limit);
+        self.minimise(gram, limit);
         let mut value = self.value(gram);
         loop {
             let untried = (0..candidates).filter(|candidate| tried >> candidate & 1 == 0);
-            let steepest = untried.map(|c| (c, self.slope(gram, c))).min_by(|a, b| a.1.total_cmp(&b.1));
-            let Some((candidate, _)) = steepest.filter(|(_, slope)| *slope < value) else { break };
+            let steepest = untried.map(|c| (c, self.gradient(gram, c))).min_by(|a, b| a.1.total_cmp(&b.1));
+            let Some((candidate, _)) = steepest.filter(|(_, gradient)| *gradient < value) else { break };
             tried |= 1 << candidate;
             let mut trial = *self;
             trial.push(candidate, 0.0);
-            trial.settle(gram, limit);
+            trial.minimise(gram, limit);
             if trial.value(gram) < value {
                 *self = trial;
                 value = trial.value(gram);
@@ -143,10 +143,10 @@ fn finds_the_nearest_point_of_a_hull_and_keeps_to_the_limit() {
     let points = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [2.0, 2.0, 2.0]].map(glam::DVec3::from);
     let gram: Gram = std::array::from_fn(|i| std::array::from_fn(|j| points[i % 4].dot(points[j % 4])));
     for limit in 1..=4 {
-        let mut support = Support::default();
-        support.push(3, 1.0);
-        support.improve(&gram, 4, limit);
+        let mut active = ActiveSet::default();
+        active.push(3, 1.0);
+        active.improve(&gram, 4, limit);
         let count = limit.min(3);
-        assert!(support.len == count && (support.value(&gram) - 1.0 / count as f64).abs() < 1e-12, "{limit}");
+        assert!(active.len == count && (active.value(&gram) - 1.0 / count as f64).abs() < 1e-12, "{limit}");
     }
 }

@@ -2,13 +2,13 @@
 
 use kinerig_anim::Influence;
 
-pub const MOST_INFLUENCES: usize = 8;
+pub const MAX_INFLUENCES: usize = 8;
 
 /// Positive weights on different bones, which sum to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Weights {
-    bones: [u16; MOST_INFLUENCES],
-    shares: [f32; MOST_INFLUENCES],
+    bones: [u16; MAX_INFLUENCES],
+    values: [f32; MAX_INFLUENCES],
     len: u8,
 }
 
@@ -22,46 +22,46 @@ impl Weights {
     /// The `limit` heaviest bones, scaled to sum to 1. A bone may come several times.
     pub fn heaviest(all: impl IntoIterator<Item = (usize, f32)>, limit: usize) -> Self {
         let mut merged: Vec<(usize, f32)> = Vec::new();
-        for (bone, share) in all.into_iter().filter(|(_, share)| *share > 0.0) {
+        for (bone, weight) in all.into_iter().filter(|(_, weight)| *weight > 0.0) {
             match merged.iter_mut().find(|(other, _)| *other == bone) {
-                Some((_, sum)) => *sum += share,
-                None => merged.push((bone, share)),
+                Some((_, sum)) => *sum += weight,
+                None => merged.push((bone, weight)),
             }
         }
         merged.sort_by(|a, b| b.1.total_cmp(&a.1));
-        merged.truncate(limit.min(MOST_INFLUENCES));
+        merged.truncate(limit.min(MAX_INFLUENCES));
         let mut weights = Self::default();
-        let sum = merged.iter().map(|(_, share)| share).sum::<f32>();
-        merged.into_iter().for_each(|(bone, share)| weights.push(bone, share / sum));
+        let sum = merged.iter().map(|(_, weight)| weight).sum::<f32>();
+        merged.into_iter().for_each(|(bone, weight)| weights.push(bone, weight / sum));
         weights
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, bone: usize, share: f32) {
+    pub(super) fn push(&mut self, bone: usize, weight: f32) {
         self.bones[usize::from(self.len)] = bone as u16;
-        self.shares[usize::from(self.len)] = share;
+        self.values[usize::from(self.len)] = weight;
         self.len += 1;
     }
 
     #[inline(always)]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (usize, f32)> + Clone {
-        self.bones.iter().zip(&self.shares).take(self.len.into()).map(|(&bone, &share)| (bone.into(), share))
+        self.bones.iter().zip(&self.values).take(self.len.into()).map(|(&bone, &weight)| (bone.into(), weight))
     }
 
     #[inline(always)]
     pub fn of(&self, bone: usize) -> f32 {
-        self.iter().find(|(own, _)| *own == bone).map_or(0.0, |(_, share)| share)
+        self.iter().find(|(own, _)| *own == bone).map_or(0.0, |(_, weight)| weight)
     }
 
     /// The two heaviest bones, or the only one twice.
-    pub fn leading(&self) -> [usize; 2] {
+    pub fn two_heaviest(&self) -> [usize; 2] {
         let two: Vec<usize> = Self::heaviest(self.iter(), 2).iter().map(|(bone, _)| bone).collect();
         [two[0], two[two.len() - 1]]
     }
 
-    /// With `share` given to another bone.
-    pub fn shared_with(&self, bone: usize, share: f32, limit: usize) -> Self {
-        Self::heaviest(self.iter().map(|(own, old)| (own, old * (1.0 - share))).chain([(bone, share)]), limit)
+    /// Gives `bone` this weight, and scales the others down to make room.
+    pub fn with_added_bone(&self, bone: usize, weight: f32, limit: usize) -> Self {
+        Self::heaviest(self.iter().map(|(own, old)| (own, old * (1.0 - weight))).chain([(bone, weight)]), limit)
     }
 
     /// `count` influences of a skin, which numbers the bones as `bone_of` says.

@@ -7,7 +7,7 @@ use kinerig_anim::{
     Clip, Diagnostic, Interpolation, Joint, Mesh, Result, Skeleton, Skin, Track, TrackTarget, Transform,
 };
 use kinerig_fitting::parallel::Workers;
-use kinerig_fitting::skinning::{MOST_INFLUENCES, Samples, SkinError, Sphere, Weights, Welding, measure};
+use kinerig_fitting::skinning::{MAX_INFLUENCES, Samples, SkinError, Sphere, Weights, Welding, measure_error};
 use kinerig_formats::{Model, Sequence};
 
 /// How [`decompose`] runs.
@@ -26,7 +26,7 @@ pub struct DecomposeOptions<'a> {
     pub fps: f64,
     /// The most threads to use. The result does not depend on it. Default 1.
     pub threads: usize,
-    /// Is told the share of the work that is done.
+    /// Called with the fraction of the work that is done.
     pub progress: &'a dyn Fn(f32),
 }
 
@@ -55,8 +55,8 @@ pub struct Decomposition {
 /// Weights are not negative and sum to 1. Vertices that lie together in every frame get equal weights.
 pub fn decompose(sequence: &Sequence, options: &DecomposeOptions<'_>) -> Result<Decomposition> {
     let DecomposeOptions { bones, influences, smoothing, rounds, fps, threads, progress } = *options;
-    let is_sound = (1..=1024).contains(&bones) && (1..=MOST_INFLUENCES).contains(&influences) && rounds > 0;
-    if !(is_sound && (0.0..=10.0).contains(&smoothing) && fps.is_normal() && fps > 0.0) {
+    let is_valid = (1..=1024).contains(&bones) && (1..=MAX_INFLUENCES).contains(&influences) && rounds > 0;
+    if !(is_valid && (0.0..=10.0).contains(&smoothing) && fps.is_normal() && fps > 0.0) {
         let help = "it takes 1 to 1,024 bones, 1 to 8 influences, a smoothing of 0 to 10, a round and a positive rate";
         return Err(Diagnostic::error("a setting of the decomposition is out of range").with_help(help).into());
     }
@@ -66,21 +66,22 @@ pub fn decompose(sequence: &Sequence, options: &DecomposeOptions<'_>) -> Result<
     let sphere = Sphere::around(sequence.rest());
     let is_alike = |a: usize, b: usize| frames.iter().all(|frame| frame[a].distance(frame[b]) <= 1e-5 * sphere.radius);
     let welding = Welding::new(rest, is_alike);
-    let shrunk = |points: &[Vec3]| welding.first.iter().map(|&v| sphere.shrunk(points[v as usize])).collect();
-    let samples = Samples::new(shrunk(rest), welding.masses(), welding.edges(sequence.triangles()));
-    let samples = samples.posed(frames.len(), workers, |frame| shrunk(&frames[frame]));
+    let to_unit_sphere =
+        |points: &[Vec3]| welding.representatives.iter().map(|&v| sphere.to_unit_sphere(points[v as usize])).collect();
+    let samples = Samples::new(to_unit_sphere(rest), welding.masses(), welding.edges(sequence.triangles()));
+    let samples = samples.with_frames(frames.len(), workers, |frame| to_unit_sphere(&frames[frame]));
 
     let fit = solver::solve(&samples, solver::Settings { bones, influences, smoothing, rounds, workers, progress });
-    let error = measure(&samples, &fit.bones, &fit.weights, sphere.radius.into(), workers).0;
-    let weights: Vec<Weights> = welding.of.iter().map(|&vertex| fit.weights[vertex as usize]).collect();
+    let error = measure_error(&samples, &fit.bones, &fit.weights, sphere.radius.into(), workers).0;
+    let weights: Vec<Weights> = welding.welded_index.iter().map(|&vertex| fit.weights[vertex as usize]).collect();
     let in_model = |bone, frame| sphere.matrix() * fit.bones.get(bone, frame) * sphere.matrix().inverse();
-    let model = skinned(sequence, &weights, fit.bones.count(), in_model, options)?;
+    let model = build_model(sequence, &weights, fit.bones.count(), in_model, options)?;
     let e_rms = 1000.0 * error.rms / f64::from(sphere.radius) / 3f64.sqrt();
     Ok(Decomposition { bones: model.skeleton.joints().len() - 2, model, error, e_rms })
 }
 
 /// Each bone that has weight rests, unturned, at the middle of its vertices.
-fn skinned(
+fn build_model(
     sequence: &Sequence,
     weights: &[Weights],
     count: usize,
@@ -89,7 +90,7 @@ fn skinned(
 ) -> Result<Model> {
     let mut sums = vec![glam::DVec4::ZERO; count];
     for (weights, point) in weights.iter().zip(sequence.rest()) {
-        weights.iter().for_each(|(bone, share)| sums[bone] += point.extend(1.0).as_dvec4() * f64::from(share));
+        weights.iter().for_each(|(bone, weight)| sums[bone] += point.extend(1.0).as_dvec4() * f64::from(weight));
     }
     let used: Vec<usize> = (0..count).filter(|&bone| sums[bone].w > 0.0).collect();
     let times: Vec<f32> = (0..sequence.frames().len()).map(|frame| (frame as f64 / options.fps) as f32).collect();
@@ -105,16 +106,18 @@ fn skinned(
         ));
         skin.joints.push(joint);
         skin.inverse_bind.push(Affine3A::from_translation(-centre));
-        let mut places = Vec::new();
-        let mut turns = Vec::new();
+        let mut translations = Vec::new();
+        let mut rotations = Vec::new();
         let mut last = glam::DQuat::IDENTITY;
         for matrix in (0..times.len()).map(|frame| motion(bone, frame)) {
-            let turn = glam::DQuat::from_mat3(&matrix.matrix3).normalize();
-            last = if turn.dot(last) < 0.0 { -turn } else { turn };
-            places.extend(DVec3::as_vec3(matrix.transform_point3(centre.as_dvec3())).to_array());
-            turns.extend(last.as_quat().to_array());
+            let rotation = glam::DQuat::from_mat3(&matrix.matrix3).normalize();
+            last = if rotation.dot(last) < 0.0 { -rotation } else { rotation };
+            translations.extend(DVec3::as_vec3(matrix.transform_point3(centre.as_dvec3())).to_array());
+            rotations.extend(last.as_quat().to_array());
         }
-        for (target, values) in [(TrackTarget::Translation(joint), places), (TrackTarget::Rotation(joint), turns)] {
+        for (target, values) in
+            [(TrackTarget::Translation(joint), translations), (TrackTarget::Rotation(joint), rotations)]
+        {
             tracks.push(Track::new(target, Interpolation::Linear, times.clone(), values)?);
         }
     }
@@ -122,16 +125,11 @@ fn skinned(
     let joint_of = |bone: usize| used.partition_point(|&other| other < bone);
     skin.influences_per_vertex = options.influences;
     skin.influences = weights.iter().flat_map(|weights| weights.influences(options.influences, joint_of)).collect();
-    let positions = sequence.rest().to_vec();
-    let triangles = sequence.triangles().to_vec();
-    let mesh = {
-        let mut new_mesh = Mesh::default();
-        new_mesh.name = "mesh".into();
-        new_mesh.joint = used.len() + 1;
-        new_mesh.positions = positions;
-        new_mesh.triangles = triangles;
-        new_mesh.skin = Some(skin);
-        new_mesh
-    };
+    let mut mesh = Mesh::default();
+    mesh.name = "mesh".into();
+    mesh.joint = used.len() + 1;
+    mesh.positions = sequence.rest().to_vec();
+    mesh.triangles = sequence.triangles().to_vec();
+    mesh.skin = Some(skin);
     Ok(Model::new(Skeleton::new(joints, Vec::new())?, vec![mesh], vec![Clip::new("sequence", tracks)]))
 }

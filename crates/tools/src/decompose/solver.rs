@@ -1,7 +1,7 @@
 //! Finds bones and weights: grows and re-seeds them on a coarse mesh, where rounds are cheap, then refines twice.
 
 use kinerig_fitting::parallel::Workers;
-use kinerig_fitting::skinning::{Bones, Moments, Pass, Samples, Search, Weights, rigid};
+use kinerig_fitting::skinning::{BoneSearch, Bones, Moments, Samples, WeightPass, Weights, rigid};
 
 /// A mean squared distance that is only rounding.
 const EXACT: f64 = 1e-11;
@@ -32,8 +32,8 @@ struct Level<'a> {
 pub(super) fn solve(samples: &Samples, settings: Settings<'_>) -> Fit {
     const MIDDLE_ROUNDS: usize = 20;
     let least = 20 * settings.bones.max(20);
-    let (middle, middle_of) = samples.coarse(samples.rest.len().div_ceil(2 * least).min(4));
-    let (coarse, coarse_of) = middle.coarse((middle.rest.len() + least / 2) / least);
+    let (middle, middle_of) = samples.coarsen(samples.rest.len().div_ceil(2 * least).min(4));
+    let (coarse, coarse_of) = middle.coarsen((middle.rest.len() + least / 2) / least);
     // Smoothing draws weights to their neighbours' old ones, which would slow the search.
     let eased = Settings { smoothing: 0.03 * settings.smoothing, ..settings };
     let level = Level { samples: &coarse, settings: eased };
@@ -51,12 +51,12 @@ pub(super) fn solve(samples: &Samples, settings: Settings<'_>) -> Fit {
 }
 
 impl Level<'_> {
-    fn pass(&self, fit: &mut Fit, search: Search) -> Moments {
+    fn pass(&self, fit: &mut Fit, search: BoneSearch) -> Moments {
         let Settings { influences, workers, .. } = self.settings;
         let samples = self.samples;
         let bones = &fit.bones;
         let smoothing = fit.stiffness;
-        Pass { samples, bones, first_free: 0, influences, smoothing, search, guide: None, workers }
+        WeightPass { samples, bones, first_free: 0, influences, smoothing, search, prior: None, workers }
             .run(&mut fit.weights)
     }
 
@@ -66,8 +66,8 @@ impl Level<'_> {
         let mut round = 0;
         let mut last = f64::INFINITY;
         loop {
-            let mut moments = self.pass(fit, if round % 4 == 1 { Search::All } else { Search::Neighbours });
-            rigid::sweep(&mut fit.bones, &mut moments, 2);
+            let mut moments = self.pass(fit, if round % 4 == 1 { BoneSearch::All } else { BoneSearch::Neighbours });
+            rigid::refine_bones(&mut fit.bones, &mut moments, 2);
             fit.stiffness = moments.smoothing(self.settings.smoothing);
             round += 1;
             report(round);
@@ -89,24 +89,24 @@ impl Level<'_> {
         let weights = vec![Weights::single(0); self.samples.rest.len()];
         let mut fit = Fit { bones: Bones::zeros(0, self.samples.blocks), weights, stiffness: 0.0 };
         fit.bones.resize(1);
-        let mut moments = self.pass(&mut fit, Search::None);
-        rigid::sweep(&mut fit.bones, &mut moments, 40);
-        moments = self.pass(&mut fit, Search::None);
+        let mut moments = self.pass(&mut fit, BoneSearch::None);
+        rigid::refine_bones(&mut fit.bones, &mut moments, 40);
+        moments = self.pass(&mut fit, BoneSearch::None);
         while fit.bones.count() < self.settings.bones && !self.is_exact(&moments) {
             let count = fit.bones.count();
             let new = count..(count + 1 + count / 5).min(self.settings.bones);
             fit.bones.resize(new.end);
             new.for_each(|bone| self.seed(&mut fit, bone, &mut moments.errors));
-            moments = self.settle(&mut fit, 2);
+            moments = self.fit_after_seeding(&mut fit, 2);
             (self.settings.progress)(0.25 * count as f32 / self.settings.bones as f32);
         }
         fit
     }
 
     /// Fits the bones to weights that were just seeded, and then runs rounds.
-    fn settle(&self, fit: &mut Fit, rounds: usize) -> Moments {
-        let mut moments = self.pass(fit, Search::None);
-        rigid::sweep(&mut fit.bones, &mut moments, 4);
+    fn fit_after_seeding(&self, fit: &mut Fit, rounds: usize) -> Moments {
+        let mut moments = self.pass(fit, BoneSearch::None);
+        rigid::refine_bones(&mut fit.bones, &mut moments, 4);
         self.rounds(fit, rounds, |_| {})
     }
 
@@ -119,21 +119,21 @@ impl Level<'_> {
         // A vertex counts more if its bones fit badly as a whole, so that a lone outlier does not take a bone.
         let mut sums = vec![0.0; fit.bones.count()];
         for (weights, error) in fit.weights.iter().zip(&*errors) {
-            weights.iter().for_each(|(own, share)| sums[own] += share * error);
+            weights.iter().for_each(|(own, weight)| sums[own] += weight * error);
         }
-        let around = |v: usize| around(v) * fit.weights[v].iter().map(|(own, share)| share * sums[own]).sum::<f32>();
+        let around = |v: usize| around(v) * fit.weights[v].iter().map(|(own, weight)| weight * sums[own]).sum::<f32>();
         let worst = (0..errors.len()).map(|v| (around(v), v)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, v)| v);
         // Near in some frames too, which tells apart limbs that touch at rest.
         let frames = || (0..samples.frames).step_by(samples.frames.div_ceil(4));
         let distance = |vertex: usize| {
             let posed =
-                frames().map(|frame| samples.place(vertex, frame).distance_squared(samples.place(worst, frame)));
+                frames().map(|frame| samples.position(vertex, frame).distance_squared(samples.position(worst, frame)));
             posed.fold(samples.rest[vertex].distance_squared(samples.rest[worst]), f32::max)
         };
         let mut patch: Vec<(f32, usize)> = (0..errors.len()).map(|vertex| (distance(vertex), vertex)).collect();
         let size = (errors.len() * 4 / 5 / fit.bones.count()).max(4).min(errors.len());
         patch.select_nth_unstable_by(size - 1, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        fit.bones.copy(fit.weights[worst].leading()[0], bone);
+        fit.bones.copy(fit.weights[worst].two_heaviest()[0], bone);
         for &(_, vertex) in &patch[..size] {
             fit.weights[vertex] = Weights::single(bone);
             errors[vertex] = 0.0;
@@ -149,24 +149,25 @@ impl Level<'_> {
         let mut moments = self.rounds(fit, ROUNDS, |_| {});
         let mut tried = Vec::new();
         for trial in 0..trials {
-            let usefulness = rigid::usefulness(&fit.bones, &moments, self.samples.frames);
-            let untried = (0..usefulness.len()).filter(|bone| !tried.contains(bone));
-            let weakest = untried.min_by(|&a, &b| usefulness[a].0.total_cmp(&usefulness[b].0));
+            let removal_costs = rigid::removal_costs(&fit.bones, &moments, self.samples.frames);
+            let untried = (0..removal_costs.len()).filter(|bone| !tried.contains(bone));
+            let weakest = untried.min_by(|&a, &b| removal_costs[a].0.total_cmp(&removal_costs[b].0));
             let Some(bone) = weakest.filter(|_| !self.is_exact(&moments)) else { return };
             let mut moved = fit.clone();
-            let heir = usefulness[bone].1;
+            let replacement = removal_costs[bone].1;
             for weights in moved.weights.iter_mut().filter(|weights| weights.of(bone) > 0.0) {
-                let inherited = weights.iter().map(|(own, share)| (if own == bone { heir } else { own }, share));
+                let inherited =
+                    weights.iter().map(|(own, weight)| (if own == bone { replacement } else { own }, weight));
                 *weights = Weights::heaviest(inherited, self.settings.influences);
             }
             self.seed(&mut moved, bone, &mut moments.errors);
-            let result = self.settle(&mut moved, ROUNDS);
+            let result = self.fit_after_seeding(&mut moved, ROUNDS);
             if score(&result) < score(&moments) {
                 *fit = moved;
                 moments = result;
             }
             tried.push(bone);
-            if tried.len() >= (usefulness.len() * 2 / 5).max(2) {
+            if tried.len() >= (removal_costs.len() * 2 / 5).max(2) {
                 tried.remove(0);
             }
             (self.settings.progress)(0.25 + 0.25 * trial as f32 / trials as f32);

@@ -8,7 +8,7 @@ use kinerig_runtime::{InputKind, OperatorInfo};
 
 /// What a row of a card stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Role {
+pub(super) enum RowKind {
     In,
     Out,
     Reads,
@@ -17,28 +17,28 @@ pub(super) enum Role {
 
 /// An input or an operator.
 #[derive(Clone)]
-pub(super) struct Node {
+pub(super) struct Card {
     pub(crate) title: String,
     /// Index into [`Diagram::groups`].
     pub(crate) group: usize,
     pub(crate) fill: &'static str,
     /// Shown on hovering.
     pub(crate) place: String,
-    pub(crate) rows: Vec<(Role, String)>,
+    pub(crate) rows: Vec<(RowKind, String)>,
 }
 
 /// A card's index and one of its rows.
-type Socket = (usize, usize);
+type PortRef = (usize, usize);
 
 #[derive(Clone, Copy)]
 pub(super) struct Link {
-    pub(crate) from: Socket,
-    pub(crate) to: Socket,
-    pub(crate) ty: Carried,
+    pub(crate) from: PortRef,
+    pub(crate) to: PortRef,
+    pub(crate) ty: LinkKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Carried {
+pub(super) enum LinkKind {
     Value(Type),
     /// A pose, or clips for one.
     Pose,
@@ -47,24 +47,23 @@ pub(super) enum Carried {
 }
 
 impl Link {
-    pub(crate) fn color(ty: Carried) -> &'static str {
+    pub(crate) fn color(ty: LinkKind) -> &'static str {
         match ty {
-            Carried::Value(Type::Float) => "#4a5568",
-            Carried::Value(Type::Bool) => "#c0398b",
-            Carried::Value(Type::Vec3) => "#2b6cb0",
-            Carried::Value(Type::Quat) => "#2f855a",
-            Carried::Pose => "#6b46c1",
-            Carried::Channel => "#c05621",
-            _ => unreachable!("every variant is listed"),
+            LinkKind::Value(Type::Bool) => "#c0398b",
+            LinkKind::Value(Type::Vec3) => "#2b6cb0",
+            LinkKind::Value(Type::Quat) => "#2f855a",
+            LinkKind::Value(_) => "#4a5568",
+            LinkKind::Pose => "#6b46c1",
+            LinkKind::Channel => "#c05621",
         }
     }
 }
 
-pub(super) fn row_text((role, name): &(Role, String)) -> String {
+pub(super) fn row_text((role, name): &(RowKind, String)) -> String {
     match role {
-        Role::In | Role::Out => name.clone(),
-        Role::Reads => format!("reads {name}"),
-        Role::Writes => format!("writes {name}"),
+        RowKind::In | RowKind::Out => name.clone(),
+        RowKind::Reads => format!("reads {name}"),
+        RowKind::Writes => format!("writes {name}"),
     }
 }
 
@@ -72,9 +71,9 @@ pub(super) fn row_text((role, name): &(Role, String)) -> String {
 pub(super) struct Diagram {
     /// The inputs, then each stage.
     pub(crate) groups: Vec<String>,
-    pub(crate) cards: Vec<Node>,
+    pub(crate) cards: Vec<Card>,
     pub(crate) links: Vec<Link>,
-    rows: HashMap<(usize, Role, String), usize>,
+    rows: HashMap<(usize, RowKind, String), usize>,
 }
 
 impl Diagram {
@@ -89,29 +88,29 @@ impl Diagram {
         for input in rig.inputs().iter().filter(|input| input.kind != InputKind::Curve) {
             ids.insert(&input.name, diagram.cards.len());
             let title = format!("{}: {}", input.name, input.kind.name());
-            diagram.cards.push(Node { title, group: 0, fill: "#fdf0c2", place: String::new(), rows: Vec::new() });
+            diagram.cards.push(Card { title, group: 0, fill: "#fdf0c2", place: String::new(), rows: Vec::new() });
         }
         // Rows are made in the order in which they are shown: what comes in, then what goes out.
         for (index, operator) in operators.clone() {
             let others = operator.reads.iter().filter(|name| !operator.writes.contains(name));
             others
                 .chain(operator.follows.iter().map(|(_, name)| name))
-                .for_each(|name| _ = diagram.socket(index, Role::Reads, name));
-            operator.connections.iter().for_each(|wire| _ = diagram.socket(index, Role::In, &wire.port));
-            operator.writes.iter().for_each(|name| _ = diagram.socket(index, Role::Writes, name));
+                .for_each(|name| _ = diagram.find_or_add_row(index, RowKind::Reads, name));
+            operator.connections.iter().for_each(|wire| _ = diagram.find_or_add_row(index, RowKind::In, &wire.port));
+            operator.writes.iter().for_each(|name| _ = diagram.find_or_add_row(index, RowKind::Writes, name));
         }
         for (index, wire) in operators.flat_map(|(index, op)| op.connections.iter().map(move |wire| (index, wire))) {
             if let Some(&source) = ids.get(wire.source.as_str()) {
-                let from = diagram.socket(source, Role::Out, wire.output.as_deref().unwrap_or("value"));
-                let to = diagram.socket(index, Role::In, &wire.port);
-                diagram.links.push(Link { from, to, ty: wire.ty.map_or(Carried::Pose, Carried::Value) });
+                let from = diagram.find_or_add_row(source, RowKind::Out, wire.output.as_deref().unwrap_or("value"));
+                let to = diagram.find_or_add_row(index, RowKind::In, &wire.port);
+                diagram.links.push(Link { from, to, ty: wire.ty.map_or(LinkKind::Pose, LinkKind::Value) });
             }
         }
         for (reader, operator) in rig.operators().iter().enumerate() {
             for (writer, name) in &operator.follows {
-                let from = diagram.socket(*writer, Role::Writes, name);
-                let to = diagram.socket(reader, Role::Reads, name);
-                diagram.links.push(Link { from, to, ty: Carried::Channel });
+                let from = diagram.find_or_add_row(*writer, RowKind::Writes, name);
+                let to = diagram.find_or_add_row(reader, RowKind::Reads, name);
+                diagram.links.push(Link { from, to, ty: LinkKind::Channel });
             }
         }
         let mut seen = BTreeSet::new();
@@ -119,7 +118,7 @@ impl Diagram {
         diagram
     }
 
-    fn socket(&mut self, card: usize, role: Role, name: &str) -> Socket {
+    fn find_or_add_row(&mut self, card: usize, role: RowKind, name: &str) -> PortRef {
         let rows = &mut self.cards[card].rows;
         let add = || {
             rows.push((role, name.to_owned()));
@@ -129,7 +128,7 @@ impl Diagram {
     }
 }
 
-fn operator_card(operator: &OperatorInfo) -> Node {
+fn operator_card(operator: &OperatorInfo) -> Card {
     let fill = match operator.kind.split('-').next() {
         Some("source") => "#d3e6fa",
         Some("target") => "#d5f0dc",
@@ -140,5 +139,5 @@ fn operator_card(operator: &OperatorInfo) -> Node {
     let name = operator.label.split_once(" name=\"").map(|(_, rest)| rest.trim_end_matches("\">"));
     let name = operator.id.as_deref().or(name.filter(|_| operator.writes.is_empty()));
     let title = name.map_or(operator.kind.to_owned(), |name| format!("{name}: {}", operator.kind));
-    Node { title, group: operator.stage + 1, fill, place: operator.place.clone(), rows: Vec::new() }
+    Card { title, group: operator.stage + 1, fill, place: operator.place.clone(), rows: Vec::new() }
 }

@@ -14,11 +14,11 @@ use petgraph::visit::DfsPostOrder;
 pub(super) const MARGIN: f32 = 24.0;
 const GAP: Vec2 = Vec2::new(56.0, 10.0);
 /// An edge across more layers than this goes straight, which bounds the work.
-const LONGEST_ROUTED: usize = 16;
+const MAX_ROUTED_LAYERS: usize = 16;
 const SWEEPS: usize = 9;
 
 /// A box's index, and a distance below its top.
-pub(super) type End = (usize, f32);
+pub(super) type EdgeEnd = (usize, f32);
 
 pub(super) struct Layout {
     pub size: Vec2,
@@ -35,7 +35,7 @@ pub fn lay_out_graph(sizes: &[Vec2], edges: &[[(usize, f32); 2]], width: f32) ->
     let mut sets = UnionFind::<usize>::new(sizes.len());
     edges.clone().for_each(|[from, to]| _ = sets.union(from.0, to.0));
     // Each part's boxes and edges, and each box's part and its index there.
-    let mut parts = Vec::<(Vec<Vec2>, Vec<[End; 2]>)>::new();
+    let mut parts = Vec::<(Vec<Vec2>, Vec<[EdgeEnd; 2]>)>::new();
     let mut numbers = HashMap::new();
     let mut places = Vec::new();
     for (set, &size) in sets.into_labeling().into_iter().zip(sizes) {
@@ -46,12 +46,12 @@ pub fn lay_out_graph(sizes: &[Vec2], edges: &[[(usize, f32); 2]], width: f32) ->
     }
     edges.for_each(|edge| parts[places[edge[0].0].0].1.push(edge.map(|(index, below)| (places[index].1, below))));
     let layouts = Vec::from_iter(parts.iter().map(|(sizes, edges)| lay_out(sizes, edges)));
-    let (corners, _) = shelve(layouts.iter().map(|layout| layout.size), width);
+    let (corners, _) = pack_shelves(layouts.iter().map(|layout| layout.size), width);
     places.into_iter().map(|(part, index)| corners[part] + layouts[part].corners[index]).collect()
 }
 
 /// Fills shelves of this width in order. Gives each top left corner, and the size of the whole.
-pub(super) fn shelve(sizes: impl Iterator<Item = Vec2>, width: f32) -> (Vec<Vec2>, Vec2) {
+pub(super) fn pack_shelves(sizes: impl Iterator<Item = Vec2>, width: f32) -> (Vec<Vec2>, Vec2) {
     let mut corners = Vec::new();
     let mut corner = Vec2::ZERO;
     let mut whole = Vec2::ZERO;
@@ -66,29 +66,33 @@ pub(super) fn shelve(sizes: impl Iterator<Item = Vec2>, width: f32) -> (Vec<Vec2
     (corners, whole)
 }
 
-pub(super) fn lay_out(sizes: &[Vec2], edges: &[[End; 2]]) -> Layout {
-    let (mut layer, mut sizes, boxes) = (assign_layers(sizes.len(), edges), sizes.to_vec(), sizes.len());
+pub(super) fn lay_out(sizes: &[Vec2], edges: &[[EdgeEnd; 2]]) -> Layout {
+    let boxes = sizes.len();
+    let mut layer = assign_layers(boxes, edges);
+    // Waypoints are appended as boxes of no size.
+    let mut sizes = sizes.to_vec();
     // For each box, its neighbours on the left and on the right, with how far below their tops its own should be.
-    let mut pulls: Vec<[Vec<End>; 2]> = vec![Default::default(); boxes];
+    let mut neighbours: Vec<[Vec<EdgeEnd>; 2]> = vec![Default::default(); boxes];
     let mut waypoints = Vec::new();
     for &[from, to] in edges {
         let first = sizes.len();
         let between = layer[from.0] + 1..layer[to.0];
-        if layer[from.0] < layer[to.0] && between.len() <= LONGEST_ROUTED {
+        if layer[from.0] < layer[to.0] && between.len() <= MAX_ROUTED_LAYERS {
             layer.extend(between);
             sizes.resize(layer.len(), Vec2::ZERO);
-            pulls.resize(layer.len(), Default::default());
-            let path: Vec<End> = [from].into_iter().chain((first..sizes.len()).map(|i| (i, 0.0))).chain([to]).collect();
+            neighbours.resize(layer.len(), Default::default());
+            let path: Vec<EdgeEnd> =
+                [from].into_iter().chain((first..sizes.len()).map(|i| (i, 0.0))).chain([to]).collect();
             for (left, right) in path.iter().zip(&path[1..]) {
-                pulls[right.0][0].push((left.0, left.1 - right.1));
-                pulls[left.0][1].push((right.0, right.1 - left.1));
+                neighbours[right.0][0].push((left.0, left.1 - right.1));
+                neighbours[left.0][1].push((right.0, right.1 - left.1));
             }
         }
         waypoints.push(first..sizes.len());
     }
     let mut columns = vec![Vec::new(); layer.iter().max().map_or(0, |last| last + 1)];
     layer.iter().enumerate().for_each(|(index, &layer)| columns[layer].push(index));
-    let tops = settle(&mut columns, &sizes, &pulls);
+    let tops = order_columns(&mut columns, &sizes, &neighbours);
 
     let highest = tops.iter().copied().fold(f32::MAX, f32::min);
     let mut left = 0.0;
@@ -107,7 +111,7 @@ pub(super) fn lay_out(sizes: &[Vec2], edges: &[[End; 2]]) -> Layout {
 }
 
 /// Each box goes just before its earliest reader. Edges that close a loop are left out.
-fn assign_layers(count: usize, edges: &[[End; 2]]) -> Vec<usize> {
+fn assign_layers(count: usize, edges: &[[EdgeEnd; 2]]) -> Vec<usize> {
     let mut graph = DiGraph::<(), ()>::new();
     (0..count).for_each(|_| _ = graph.add_node(()));
     graph.extend_with_edges(edges.iter().map(|[from, to]| (NodeIndex::new(from.0), NodeIndex::new(to.0))));
@@ -133,20 +137,21 @@ fn assign_layers(count: usize, edges: &[[End; 2]]) -> Vec<usize> {
 }
 
 /// Each box's top. Sweeps to and fro, sorting each column by where its neighbours pull its boxes.
-fn settle(columns: &mut [Vec<usize>], sizes: &[Vec2], pulls: &[[Vec<End>; 2]]) -> Vec<f32> {
+fn order_columns(columns: &mut [Vec<usize>], sizes: &[Vec2], neighbours: &[[Vec<EdgeEnd>; 2]]) -> Vec<f32> {
     let mut tops = vec![0.0; sizes.len()];
     for sweep in 0..SWEEPS {
         for column in columns.iter_mut() {
-            let wanted = |index: usize| {
-                let behind = &pulls[index][sweep % 2];
-                let ahead = &pulls[index][1 - sweep % 2];
-                let pulls = if behind.is_empty() { ahead } else { behind };
-                pulls.iter().map(|(other, below)| tops[*other] + below).sum::<f32>() / pulls.len().max(1) as f32
+            let target = |index: usize| {
+                let behind = &neighbours[index][sweep % 2];
+                let ahead = &neighbours[index][1 - sweep % 2];
+                let neighbours = if behind.is_empty() { ahead } else { behind };
+                neighbours.iter().map(|(other, below)| tops[*other] + below).sum::<f32>()
+                    / neighbours.len().max(1) as f32
             };
-            let mut wishes: Vec<(usize, f32)> = column.iter().map(|&index| (index, wanted(index))).collect();
-            wishes.sort_by(|a, b| (a.1 + sizes[a.0].y / 2.0).total_cmp(&(b.1 + sizes[b.0].y / 2.0)));
-            *column = wishes.iter().map(|(index, _)| *index).collect();
-            stack(&wishes, sizes, &mut tops);
+            let mut targets: Vec<(usize, f32)> = column.iter().map(|&index| (index, target(index))).collect();
+            targets.sort_by(|a, b| (a.1 + sizes[a.0].y / 2.0).total_cmp(&(b.1 + sizes[b.0].y / 2.0)));
+            *column = targets.iter().map(|(index, _)| *index).collect();
+            stack_column(&targets, sizes, &mut tops);
         }
         columns.reverse();
     }
@@ -157,13 +162,13 @@ fn settle(columns: &mut [Vec<usize>], sizes: &[Vec2], pulls: &[[Vec<End>; 2]]) -
 }
 
 /// Puts boxes in order as near to their wanted tops as they fit, by pooling those that would overlap.
-fn stack(wishes: &[(usize, f32)], sizes: &[Vec2], tops: &mut [f32]) {
+fn stack_column(targets: &[(usize, f32)], sizes: &[Vec2], tops: &mut [f32]) {
     // The sum of the shifts that its members want from a tight stack, and their number.
     let mut pools = Vec::<(f32, usize)>::new();
     let mut tight = 0.0;
     let mean = |(sum, count): (f32, usize)| sum / count as f32;
-    for &(index, wanted) in wishes {
-        let mut pool = (wanted - tight, 1);
+    for &(index, target) in targets {
+        let mut pool = (target - tight, 1);
         while let Some(above) = pools.pop_if(|above| mean(*above) > mean(pool)) {
             pool = (pool.0 + above.0, pool.1 + above.1);
         }
@@ -172,5 +177,5 @@ fn stack(wishes: &[(usize, f32)], sizes: &[Vec2], tops: &mut [f32]) {
         tight += sizes[index].y + GAP.y;
     }
     let shifts = pools.into_iter().flat_map(|pool| std::iter::repeat_n(mean(pool), pool.1));
-    wishes.iter().zip(shifts).for_each(|((index, _), shift)| tops[*index] += shift);
+    targets.iter().zip(shifts).for_each(|((index, _), shift)| tops[*index] += shift);
 }

@@ -9,17 +9,17 @@ use glam::Vec2;
 use kinerig_anim::Type;
 use petgraph::unionfind::UnionFind;
 
-use super::graph::{Carried, Diagram, Link, Node, Role, row_text};
-use super::layers::{MARGIN, lay_out, shelve};
-use crate::escape::escaped;
+use super::graph::{Card, Diagram, Link, LinkKind, RowKind, row_text};
+use super::layers::{MARGIN, lay_out, pack_shelves};
+use crate::escape::escape_xml;
 
 const ROW: f32 = 17.0;
-const LEAST_WIDTH: f32 = 900.0;
+const MIN_WIDTH: f32 = 900.0;
 
 /// Cards that are linked within one stage.
 #[derive(Default)]
 struct Part {
-    cards: Vec<Node>,
+    cards: Vec<Card>,
     links: Vec<Link>,
 }
 
@@ -33,7 +33,7 @@ pub(super) fn write(diagram: &Diagram) -> String {
     let groups: Vec<Vec<Drawing>> = parts(diagram).iter().map(|parts| parts.values().map(draw).collect()).collect();
     let sizes = || groups.iter().flatten().map(|part| part.size + MARGIN);
     let squarish = (1.6 * sizes().map(Vec2::element_product).sum::<f32>()).sqrt();
-    let width = sizes().map(|size| size.x).fold(squarish.max(LEAST_WIDTH), f32::max).ceil();
+    let width = sizes().map(|size| size.x).fold(squarish.max(MIN_WIDTH), f32::max).ceil();
     let mut body = legend();
     let mut top = 2.0 * MARGIN;
     for (name, parts) in diagram.groups.iter().zip(groups).filter(|(_, parts)| !parts.is_empty()) {
@@ -43,9 +43,10 @@ pub(super) fn write(diagram: &Diagram) -> String {
         let frame = format!(
             "<rect width=\"{outer}\" height=\"{height}\" rx=\"8\" fill=\"#f6f7f9\" stroke=\"#cbd2dc\"/>\n\
              <text x=\"{MARGIN}\" y=\"28\" font-size=\"16\" font-weight=\"bold\">{}</text>\n",
-            escaped(name)
+            escape_xml(name)
         );
-        body += &moved(&(frame + &moved(&packed.body, Vec2::new(MARGIN, 2.0 * MARGIN))), Vec2::new(MARGIN, top));
+        body +=
+            &translate(&(frame + &translate(&packed.body, Vec2::new(MARGIN, 2.0 * MARGIN))), Vec2::new(MARGIN, top));
         top += height + MARGIN;
     }
     let width = width + 3.0 * MARGIN;
@@ -56,16 +57,16 @@ pub(super) fn write(diagram: &Diagram) -> String {
     )
 }
 
-fn moved(body: &str, by: Vec2) -> String {
+fn translate(body: &str, by: Vec2) -> String {
     format!("<g transform=\"translate({:.0} {:.0})\">\n{body}</g>\n", by.x, by.y)
 }
 
 fn legend() -> String {
-    let values = [Type::Float, Type::Bool, Type::Vec3, Type::Quat].map(|ty| (Carried::Value(ty), ty.name()));
-    let kinds = values.into_iter().chain([(Carried::Pose, "pose"), (Carried::Channel, "through a joint or a morph")]);
-    let entry = |(index, (ty, name)): (usize, (Carried, &str))| {
+    let values = [Type::Float, Type::Bool, Type::Vec3, Type::Quat].map(|ty| (LinkKind::Value(ty), ty.name()));
+    let kinds = values.into_iter().chain([(LinkKind::Pose, "pose"), (LinkKind::Channel, "through a joint or a morph")]);
+    let entry = |(index, (ty, name)): (usize, (LinkKind, &str))| {
         let text = format!("<text x=\"40\" y=\"4\">{name}</text>\n");
-        moved(
+        translate(
             &(curve(&[Vec2::ZERO, Vec2::new(32.0, 0.0)], ty) + &text),
             Vec2::new(MARGIN + 100.0 * index as f32, MARGIN),
         )
@@ -95,7 +96,7 @@ fn parts(diagram: &Diagram) -> Vec<BTreeMap<usize, Part>> {
         let tag = || {
             let rows = vec![source.rows[link.from.1].clone()];
             let place = diagram.groups[source.group].clone();
-            part.cards.push(Node {
+            part.cards.push(Card {
                 title: format!("↑ {}", source.title),
                 group: source.group,
                 fill: "white",
@@ -116,11 +117,11 @@ fn parts(diagram: &Diagram) -> Vec<BTreeMap<usize, Part>> {
 /// Fills shelves of this width, tallest first.
 fn pack(mut parts: Vec<Drawing>, width: f32) -> Drawing {
     parts.sort_by(|a, b| b.size.y.total_cmp(&a.size.y));
-    let (corners, size) = shelve(parts.iter().map(|part| part.size), width);
-    Drawing { size, body: parts.iter().zip(corners).map(|(part, corner)| moved(&part.body, corner)).collect() }
+    let (corners, size) = pack_shelves(parts.iter().map(|part| part.size), width);
+    Drawing { size, body: parts.iter().zip(corners).map(|(part, corner)| translate(&part.body, corner)).collect() }
 }
 
-fn card_size(card: &Node) -> Vec2 {
+fn card_size(card: &Card) -> Vec2 {
     // East Asian characters take two cells of a monospaced font.
     let cells = |text: &str| text.chars().map(|c| if c >= '\u{2e80}' { 2 } else { 1 }).sum::<usize>();
     let widest = card.rows.iter().map(|row| cells(&row_text(row))).fold(cells(&card.title), usize::max);
@@ -143,20 +144,20 @@ fn draw(part: &Part) -> Drawing {
         body += &curve(&[&[start], route.as_slice(), &[end]].concat(), link.ty);
     }
     for ((card, size), corner) in part.cards.iter().zip(sizes).zip(layout.corners) {
-        body += &moved(&draw_card(card, size), corner);
+        body += &translate(&draw_card(card, size), corner);
     }
     Drawing { size: layout.size, body }
 }
 
 /// A line that is level at each of its points, with a dot at its end.
-fn curve(points: &[Vec2], ty: Carried) -> String {
+fn curve(points: &[Vec2], ty: LinkKind) -> String {
     let mut path = format!("M{:.1} {:.1}", points[0].x, points[0].y);
     let color = Link::color(ty);
     for (a, b) in points.iter().zip(&points[1..]) {
         let reach = if b.x >= a.x { (b.x - a.x) / 2.0 } else { 90.0 };
         path += &format!("C{:.1} {:.1} {:.1} {y:.1} {:.1} {y:.1}", a.x + reach, a.y, b.x - reach, b.x, y = b.y);
     }
-    let dashes = if ty != Carried::Channel { "none" } else { "5 3" };
+    let dashes = if ty != LinkKind::Channel { "none" } else { "5 3" };
     let end = points[points.len() - 1];
     format!(
         "<path d=\"{path}\" fill=\"none\" stroke=\"{color}\" stroke-width=\"1.4\" stroke-dasharray=\"{dashes}\"/>\
@@ -165,9 +166,9 @@ fn curve(points: &[Vec2], ty: Carried) -> String {
     )
 }
 
-fn draw_card(card: &Node, Vec2 { x: width, y: height }: Vec2) -> String {
-    let place = escaped(&card.place);
-    let title = escaped(&card.title);
+fn draw_card(card: &Card, Vec2 { x: width, y: height }: Vec2) -> String {
+    let place = escape_xml(&card.place);
+    let title = escape_xml(&card.title);
     let fill = card.fill;
     let mut body = format!(
         "<title>{place}</title><rect width=\"{width}\" height=\"{height}\" rx=\"3\" fill=\"white\" stroke=\"#8792a2\"/>\
@@ -176,10 +177,12 @@ fn draw_card(card: &Node, Vec2 { x: width, y: height }: Vec2) -> String {
         width - 2.0
     );
     for (index, row) in card.rows.iter().enumerate() {
-        let (x, anchor) = if matches!(row.0, Role::In | Role::Reads) { (8.0, "start") } else { (width - 8.0, "end") };
-        let color = if matches!(row.0, Role::In | Role::Out) { "#1a202c" } else { Link::color(Carried::Channel) };
+        let (x, anchor) =
+            if matches!(row.0, RowKind::In | RowKind::Reads) { (8.0, "start") } else { (width - 8.0, "end") };
+        let color =
+            if matches!(row.0, RowKind::In | RowKind::Out) { "#1a202c" } else { Link::color(LinkKind::Channel) };
         let y = row_middle(index) + 4.0;
-        let text = escaped(&row_text(row));
+        let text = escape_xml(&row_text(row));
         body += &format!("<text x=\"{x}\" y=\"{y}\" text-anchor=\"{anchor}\" fill=\"{color}\">{text}</text>\n");
     }
     body

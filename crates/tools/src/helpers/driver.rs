@@ -7,36 +7,42 @@ use kinerig_math::Rows;
 use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
 use nalgebra::DMatrix;
 
-use super::motion::{Basis, Numbers, ParentedHelper};
+use super::motion::{Basis, Parameters, ParentedHelper};
 
 /// Each joint's rotation vector in each frame.
-pub(super) type Turns = [Vec<Vec3>];
+pub(super) type JointRotations = [Vec<Vec3>];
 
 pub(super) struct Driver {
     pub joints: Vec<usize>,
     /// The drivers' rotation vectors at each key. The first is the rest pose, where the helper rests too.
     pub keys: Vec<Vec<f32>>,
-    /// The helper's numbers at each key but the first.
+    /// The helper's parameters at each key but the first.
     pub values: DMatrix<f64>,
     /// For each key but the first, the interpolant that is 1 there and 0 at the others.
     basis: Basis,
 }
 
-fn point(turns: &Turns, joints: &[usize], frame: usize) -> Vec<f32> {
-    joints.iter().flat_map(|&joint| turns[joint][frame].to_array()).collect()
+fn point(joint_rotations: &JointRotations, joints: &[usize], frame: usize) -> Vec<f32> {
+    joints.iter().flat_map(|&joint| joint_rotations[joint][frame].to_array()).collect()
 }
 
 fn distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
 }
 
-/// How much of the error a low polynomial in some joints' rotations leaves, beyond what a free helper leaves. It is
-/// raised by generalised cross-validation, so that a few examples do not favour many terms.
-fn misfit(mount: &ParentedHelper<'_>, free: &[Numbers], least: f64, turns: &Turns, joints: &[usize]) -> f64 {
+/// Scores joints as drivers: the error that a quadratic in their rotations leaves, beyond that of a free helper.
+/// Generalised cross-validation raises it, so that a few examples do not favour many terms.
+fn polynomial_fit_error(
+    parented: &ParentedHelper<'_>,
+    free: &[Parameters],
+    least: f64,
+    joint_rotations: &JointRotations,
+    joints: &[usize],
+) -> f64 {
     let frames = free.len();
     let terms = |frame: usize| {
         let of_joint = |&joint: &usize| {
-            let Vec3 { x, y, z } = turns[joint][frame];
+            let Vec3 { x, y, z } = joint_rotations[joint][frame];
             let squares =
                 if frames < 40 { vec![x * x + y * y + z * z] } else { vec![x * x, y * y, z * z, x * y, y * z, z * x] };
             [x, y, z].into_iter().chain(squares).map(f64::from)
@@ -46,22 +52,22 @@ fn misfit(mount: &ParentedHelper<'_>, free: &[Numbers], least: f64, turns: &Turn
     let count = terms(0).len();
     let values = DMatrix::from_row_iterator(frames, count, (0..frames).flat_map(terms));
     let basis = Basis { values, penalty: DMatrix::identity(count, count) * (1e-4 * frames as f64) };
-    let Some(first) = mount.step(&basis, free, &Workers::SERIAL) else { return f64::INFINITY };
-    let second = mount.step(&basis, &basis.numbers(&first), &Workers::SERIAL).unwrap_or(first);
+    let Some(first) = parented.step(&basis, free, &Workers::SERIAL) else { return f64::INFINITY };
+    let second = parented.step(&basis, &basis.parameters(&first), &Workers::SERIAL).unwrap_or(first);
     let spare = (1.0 - count as f64 / frames as f64).max(0.1);
-    (mount.error(&basis.numbers(&second)) - least).max(0.0) / (spare * spare)
+    (parented.error(&basis.parameters(&second)) - least).max(0.0) / (spare * spare)
 }
 
 impl Driver {
-    /// Adds keys where the error is worst, up to `most`, while each pays.
+    /// Adds keys where the error is worst, up to `max_keys`, for as long as they lower it.
     pub fn fit(
-        mount: &ParentedHelper<'_>,
-        free: &[Numbers],
-        turns: &Turns,
+        parented: &ParentedHelper<'_>,
+        free: &[Parameters],
+        joint_rotations: &JointRotations,
         joints: Vec<usize>,
-        most: usize,
+        max_keys: usize,
     ) -> Option<Self> {
-        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(turns, &joints, frame)).collect();
+        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(joint_rotations, &joints, frame)).collect();
         // A key along each axis gives the linear term a firm slope, even if all examples lie on a line.
         let width = 3 * joints.len();
         let on_axis = |axis: usize| {
@@ -70,24 +76,29 @@ impl Driver {
             (0..width).map(|other| if other == axis { reach } else { 0.0 }).collect()
         };
         let keys = std::iter::once(vec![0.0; width]).chain((0..width).map(on_axis)).collect();
-        let mut best = Self::with_keys(mount, free, &points, joints, keys)?;
-        let floor = mount.error(free);
-        let mut misses = 0;
-        let mut refused = Vec::new();
-        while best.keys.len() < most && misses < 2 {
-            let numbers = best.numbers();
+        let mut best = Self::with_keys(parented, free, &points, joints, keys)?;
+        let floor = parented.error(free);
+        let mut failures = 0;
+        let mut rejected = Vec::new();
+        while best.keys.len() < max_keys && failures < 2 {
+            let parameters = best.parameters();
             let is_apart =
-                |frame: &usize| best.keys.iter().chain(&refused).all(|key| distance(key, &points[*frame]) > 0.3);
-            let excess = |frame: usize| mount.error_at(frame, &numbers[frame]) - mount.error_at(frame, &free[frame]);
+                |frame: &usize| best.keys.iter().chain(&rejected).all(|key| distance(key, &points[*frame]) > 0.3);
+            let excess =
+                |frame: usize| parented.error_at(frame, &parameters[frame]) - parented.error_at(frame, &free[frame]);
             let worst = (0..points.len()).filter(is_apart).map(|f| (f, excess(f))).max_by(|a, b| a.1.total_cmp(&b.1));
             let Some((frame, _)) = worst else { break };
             let keys = best.keys.iter().cloned().chain([points[frame].clone()]).collect();
-            let pays = |new: &Self| mount.error(&new.numbers()) - floor < 0.98 * (mount.error(&numbers) - floor);
-            match Self::with_keys(mount, &numbers, &points, best.joints.clone(), keys).filter(pays) {
-                Some(better) => (best, misses) = (better, 0),
+            let is_better =
+                |new: &Self| parented.error(&new.parameters()) - floor < 0.98 * (parented.error(&parameters) - floor);
+            match Self::with_keys(parented, &parameters, &points, best.joints.clone(), keys).filter(is_better) {
+                Some(better) => {
+                    best = better;
+                    failures = 0;
+                }
                 None => {
-                    refused.push(points[frame].clone());
-                    misses += 1;
+                    rejected.push(points[frame].clone());
+                    failures += 1;
                 }
             }
         }
@@ -95,37 +106,38 @@ impl Driver {
     }
 
     fn with_keys(
-        mount: &ParentedHelper<'_>,
-        start: &[Numbers],
+        parented: &ParentedHelper<'_>,
+        start: &[Parameters],
         points: &[Vec<f32>],
         joints: Vec<usize>,
         keys: Vec<Vec<f32>>,
     ) -> Option<Self> {
-        let basis = cardinal(&keys, points)?;
-        Some(Self { joints, keys, values: mount.step(&basis, start, &Workers::SERIAL)?, basis })
+        let basis = cardinal_basis(&keys, points)?;
+        Some(Self { joints, keys, values: parented.step(&basis, start, &Workers::SERIAL)?, basis })
     }
 
-    pub fn numbers(&self) -> Vec<Numbers> {
-        self.basis.numbers(&self.values)
+    pub fn parameters(&self) -> Vec<Parameters> {
+        self.basis.parameters(&self.values)
     }
 
     /// One step on the keys' values, if it helps.
-    pub fn refine(&mut self, mount: &ParentedHelper<'_>, workers: &Workers) {
-        let numbers = self.numbers();
-        let Some(goal) = mount.step(&self.basis, &numbers, workers) else { return };
-        let error = mount.error(&numbers);
+    pub fn refine(&mut self, parented: &ParentedHelper<'_>, workers: &Workers) {
+        let parameters = self.parameters();
+        let Some(goal) = parented.step(&self.basis, &parameters, workers) else { return };
+        let error = parented.error(&parameters);
         let mut trials = [1.0, 0.4].into_iter().map(|share| &self.values + (&goal - &self.values) * share);
-        if let Some(better) = trials.find(|values| mount.error(&self.basis.numbers(values)) < error) {
+        if let Some(better) = trials.find(|values| parented.error(&self.basis.parameters(values)) < error) {
             self.values = better;
         }
     }
 }
 
-/// With the runtime's own interpolation. The penalty is on how far the helper moves within 30° of each example, which
-/// keeps it still in the directions that the examples do not show.
-fn cardinal(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
+/// For each key, the interpolant that is 1 there and 0 at the others, evaluated with the runtime's own RBF. The penalty
+/// is on how far the helper moves within 30° of each example, which keeps it still in the directions that the examples
+/// do not show.
+fn cardinal_basis(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     const PROBE: f32 = 0.52;
-    const CALM: f64 = 0.002;
+    const MOTION_PENALTY: f64 = 0.002;
     let width = keys[0].len();
     let count = keys.len() - 1;
     let dimensions =
@@ -152,46 +164,50 @@ fn cardinal(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
             let mut moved = point.clone();
             moved[probe / 2] += if probe % 2 == 0 { PROBE } else { -PROBE };
             let change = at(&moved) - &own;
-            penalty.ger(CALM * stride as f64, &change, &change, 1.0);
+            penalty.ger(MOTION_PENALTY * stride as f64, &change, &change, 1.0);
         }
         values.row_mut(frame).tr_copy_from(&own);
     }
     Some(Basis { values, penalty })
 }
 
-/// The holders, and then their nearest relatives, if they ever turn and a rig can name them.
-pub(super) fn candidates(skeleton: &Skeleton, holders: &[usize], turns: &Turns) -> Vec<usize> {
-    const MOST: usize = 8;
+/// Joints that could drive a helper: its source bones, then their nearest relatives. A candidate must rotate in some
+/// example and have a unique name.
+pub(super) fn candidates(skeleton: &Skeleton, source_bones: &[usize], joint_rotations: &JointRotations) -> Vec<usize> {
+    const MAX_CANDIDATES: usize = 8;
     let joints = skeleton.joints();
-    let mut found = holders.to_vec();
+    let mut found = source_bones.to_vec();
     let mut next = 0;
-    let turns_at_all = |joint: &usize| turns[*joint].iter().any(|turn| turn.length() > 0.01);
-    while next < found.len().min(3 * MOST) && found.iter().filter(|joint| turns_at_all(joint)).count() < MOST {
+    let ever_rotates = |joint: &usize| joint_rotations[*joint].iter().any(|rotation| rotation.length() > 0.01);
+    while next < found.len().min(3 * MAX_CANDIDATES)
+        && found.iter().filter(|joint| ever_rotates(joint)).count() < MAX_CANDIDATES
+    {
         let own = found[next];
         let relatives = (0..joints.len()).filter(|&joint| joints[joint].parent == Some(own)).chain(joints[own].parent);
         found.extend(relatives.filter(|joint| !found.contains(joint)).collect::<Vec<_>>());
         next += 1;
     }
     let is_unique = |joint: &usize| joints.iter().filter(|other| other.name == joints[*joint].name).count() == 1;
-    found.into_iter().filter(turns_at_all).filter(is_unique).take(MOST).collect()
+    found.into_iter().filter(ever_rotates).filter(is_unique).take(MAX_CANDIDATES).collect()
 }
 
-/// The mount and the drivers that leave least error. A second driver must take away half of what the first leaves.
+/// Chooses the parent, as an index into `parent_options`, and the drivers that leave the least error. A second driver
+/// must remove half of the error that the first leaves.
 pub(super) fn choose(
-    mounts: &[(Vec<Numbers>, ParentedHelper<'_>)],
+    parent_options: &[(Vec<Parameters>, ParentedHelper<'_>)],
     candidates: &[usize],
-    turns: &Turns,
+    joint_rotations: &JointRotations,
 ) -> (usize, Vec<usize>) {
-    let least = mounts.iter().map(|(free, mount)| mount.error(free)).fold(f64::INFINITY, f64::min);
+    let least = parent_options.iter().map(|(free, parented)| parented.error(free)).fold(f64::INFINITY, f64::min);
     let scored = |(index, joints): (usize, Vec<usize>)| {
-        let (free, mount) = &mounts[index];
-        (misfit(mount, free, least, turns, &joints), index, joints)
+        let (free, parented) = &parent_options[index];
+        (polynomial_fit_error(parented, free, least, joint_rotations, &joints), index, joints)
     };
-    let singles = (0..mounts.len()).flat_map(|index| candidates.iter().map(move |&joint| (index, vec![joint])));
+    let singles = (0..parent_options.len()).flat_map(|index| candidates.iter().map(move |&joint| (index, vec![joint])));
     let Some((error, index, first)) = singles.map(scored).min_by(|a, b| a.0.total_cmp(&b.0)) else {
         return (0, Vec::new());
     };
-    let unmoved = mounts[index].1.error(&vec![Numbers::zeros(); mounts[index].0.len()]) - least;
+    let unmoved = parent_options[index].1.error(&vec![Parameters::zeros(); parent_options[index].0.len()]) - least;
     let pairs = candidates.iter().filter(|joint| !first.contains(joint)).map(|&joint| (index, vec![first[0], joint]));
     let best = pairs.map(scored).min_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|pair| pair.0 < 0.5 * error - 2e-4 * unmoved)

@@ -3,10 +3,10 @@
 mod driver;
 mod examples;
 mod fit;
-mod guide;
 mod motion;
 pub(crate) mod options;
 mod poses;
+mod prior;
 pub(crate) mod report;
 mod rig;
 mod sculpts;
@@ -19,16 +19,16 @@ use glam::DAffine3;
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_compiler::document::Document;
 use kinerig_fitting::parallel::Workers;
-use kinerig_fitting::skinning::{MOST_INFLUENCES, Weights, measure};
+use kinerig_fitting::skinning::{MAX_INFLUENCES, Weights, measure_error};
 use kinerig_formats::Model;
 use kinerig_host::Rig;
 
 use crate::formula::parse_value;
-use examples::Set;
+use examples::ExampleSet;
 use fit::{Fit, Helper};
 use options::{Examples, HelperOptions};
 use report::{HelperErrors, HelperInfo, HelperReport};
-use welded_mesh::{WeldedMesh, bones_of, evaluated};
+use welded_mesh::{WeldedMesh, evaluate_poses, pack_bones};
 
 /// What [`generate_helpers`] made.
 #[derive(Clone, Debug)]
@@ -51,7 +51,7 @@ pub struct GeneratedHelpers {
 pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOptions<'_>) -> Result<GeneratedHelpers> {
     let HelperOptions { count, rounds, influences, smoothing, poses, .. } = *options;
     let fits =
-        count <= 1024 && count + model.skeleton.joints().len() < 60_000 && (1..=MOST_INFLUENCES).contains(&influences);
+        count <= 1024 && count + model.skeleton.joints().len() < 60_000 && (1..=MAX_INFLUENCES).contains(&influences);
     if !(fits && rounds > 0 && poses > 0 && (0.0..=10.0).contains(&smoothing)) {
         let help = "it takes up to 1,024 helpers, 1 to 8 influences, a smoothing of 0 to 10, a round and a pose";
         return Err(Diagnostic::error("a setting of the helpers is out of range").with_help(help).into());
@@ -61,41 +61,45 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let empty = Document::parse("rig.xml", "<rig version=\"1\"/>")?;
     let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
-    let figure = WeldedMesh::new(model, &start)?;
+    let mesh = WeldedMesh::new(model, &start)?;
     let workers = &Workers::new(options.threads);
     let mut files = Vec::new();
-    let sets = examples::gather(&figure, examples, options, workers, &mut files)?;
+    let sets = examples::gather(&mesh, examples, options, workers, &mut files)?;
     let skeleton = start.skeleton();
-    let Set { poses, samples } = &sets.training;
+    let ExampleSet { poses, samples } = &sets.training;
 
-    let rigged = evaluated(&start, poses);
-    let bones = bones_of(samples, rigged.iter().map(|pose| figure.skinning(skeleton, &figure.bind, pose)));
-    let mut guide = guide::guide(&figure, &sets.welding, options)?;
+    let rigged = evaluate_poses(&start, poses);
+    let bones = pack_bones(samples, rigged.iter().map(|pose| mesh.skinning(skeleton, &mesh.bind, pose)));
+    let mut prior = prior::prior(&mesh, &sets.welding, options)?;
     if matches!(examples, Examples::Sculpts(_)) {
-        guide.repeats = guide::repeats(samples, &bones, &guide);
+        prior.repeats = prior::repeats(samples, &bones, &prior);
     }
-    let turns_of = |joint: usize| rigged.iter().map(|pose| poses::turn(skeleton, pose, joint)).collect();
-    let mut fit = Fit::new(&figure, samples, bones, guide, options, workers);
-    let shortfall = fit.run(&(0..skeleton.joints().len()).map(turns_of).collect::<Vec<_>>());
+    let rotations_of =
+        |joint: usize| rigged.iter().map(|pose| poses::rotation_from_rest(skeleton, pose, joint)).collect();
+    let mut fit = Fit::new(&mesh, samples, bones, prior, options, workers);
+    let shortfall = fit.run(&(0..skeleton.joints().len()).map(rotations_of).collect::<Vec<_>>());
 
     let helpers: Vec<&Helper> = fit.helpers.iter().collect();
     let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
-    let names = rig::append(&mut document, scale.into(), &figure, &helpers, options.freedom());
+    let names = rig::append(&mut document, scale.into(), &mesh, &helpers, options.freedom());
     // The errors are those of the text that is written.
     let document = Document::parse("rig.xml", &document.expanded(&bind)?.to_string())?;
     let rig = Rig::bind(&document, &model.skeleton, &bind)?;
-    let added = rig.skeleton().joints()[figure.bind.len()..].iter().zip(&helpers);
-    let bound = added.map(|(joint, helper)| figure.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
-    let bound: Vec<DAffine3> = figure.bind.iter().copied().chain(bound).collect();
+    let added = rig.skeleton().joints()[mesh.bind.len()..].iter().zip(&helpers);
+    let bound = added.map(|(joint, helper)| mesh.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
+    let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect();
 
-    let original = sets.welding.pick(&figure.unwelded_weights);
-    let errors = |Set { poses, samples }: &Set| {
-        let measured = |bones: &_, weights: &[Weights]| measure(samples, bones, weights, figure.millimetres(), workers);
-        let plain = measured(&bones_of(samples, poses.iter().map(|pose| figure.plain(pose))), &original);
-        let bones =
-            bones_of(samples, evaluated(&rig, poses).iter().map(|pose| figure.skinning(rig.skeleton(), &bound, pose)));
+    let original = sets.welding.select_welded(&mesh.unwelded_weights);
+    let errors = |ExampleSet { poses, samples }: &ExampleSet| {
+        let measured =
+            |bones: &_, weights: &[Weights]| measure_error(samples, bones, weights, mesh.millimetres(), workers);
+        let plain = measured(&pack_bones(samples, poses.iter().map(|pose| mesh.unrigged_skinning(pose))), &original);
+        let bones = pack_bones(
+            samples,
+            evaluate_poses(&rig, poses).iter().map(|pose| mesh.skinning(rig.skeleton(), &bound, pose)),
+        );
         let driven = measured(&bones, &fit.weights);
-        let free = measured(&fit.freed(samples, bones), &fit.weights);
+        let free = measured(&fit.refit_without_drivers(samples, bones), &fit.weights);
         HelperErrors {
             poses: poses.len(),
             plain: plain.0,
@@ -106,10 +110,10 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     };
     // A vertex that the fit left alone keeps its own weights, to the bit.
     let weights = |vertex: usize| {
-        let welded = sets.welding.of[vertex] as usize;
-        if fit.weights[welded] == original[welded] { figure.unwelded_weights[vertex] } else { fit.weights[welded] }
+        let welded = sets.welding.welded_index[vertex] as usize;
+        if fit.weights[welded] == original[welded] { mesh.unwelded_weights[vertex] } else { fit.weights[welded] }
     };
-    let reskinned = figure.reskinned(rig.skeleton(), &bound, weights);
+    let reskinned = mesh.reskin(rig.skeleton(), &bound, weights);
     let name_of = |joint: &usize| skeleton.joints()[*joint].name.clone();
     let info = |(helper, name): (&&Helper, String)| HelperInfo {
         name,
@@ -125,11 +129,11 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         training: errors(&sets.training),
         held_out: sets.held_out.as_ref().map(errors),
         held_out_clips: sets.held_out_clips.clone(),
-        rms_by_count: fit.progression.iter().map(|rms| rms * figure.millimetres()).collect(),
+        rms_by_count: fit.rms_history.iter().map(|rms| rms * mesh.millimetres()).collect(),
         rest_change: rest_change(model, &reskinned, &rig),
     };
     Ok(GeneratedHelpers {
-        page: report::page(&report, &figure, &sets.welding)?,
+        page: report::page(&report, &mesh, &sets.welding)?,
         model: reskinned,
         rig: document,
         report,
@@ -140,7 +144,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
 /// In millimetres.
 fn rest_change(old: &Model, new: &Model, rig: &Rig) -> f64 {
     let before = old.skeleton.model_matrices(&old.skeleton.rest_pose());
-    let after = new.skeleton.model_matrices(&evaluated(rig, &[old.skeleton.rest_pose()])[0]);
+    let after = new.skeleton.model_matrices(&evaluate_poses(rig, &[old.skeleton.rest_pose()])[0]);
     let moves = old
         .meshes
         .iter()

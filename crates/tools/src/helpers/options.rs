@@ -18,7 +18,7 @@ pub enum Examples {
     DeltaMush,
 }
 
-/// How [`generate_helpers`] runs.
+/// How [`generate_helpers`](crate::generate_helpers) runs.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HelperOptions<'a> {
@@ -54,11 +54,11 @@ pub struct HelperOptions<'a> {
     pub poses: usize,
     /// The clips that are only tested on. Default every third for a deformer, and none for sculpts.
     pub held_out_clips: Option<Vec<String>>,
-    /// The number from which random poses follow. Default 0.
+    /// The random seed. Default 0.
     pub seed: u64,
     /// The most threads to use. The result does not depend on it. Default 1.
     pub threads: usize,
-    /// Is told the share of the work that is done.
+    /// Called with the fraction of the work that is done.
     pub progress: &'a dyn Fn(f32),
 }
 

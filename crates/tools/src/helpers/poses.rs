@@ -7,17 +7,17 @@ use kinerig_math::Random;
 pub(super) type Pose = Vec<Transform>;
 
 /// Each component within ±1.
-fn vector(random: &mut Random) -> Vec3 {
+fn random_vector(random: &mut Random) -> Vec3 {
     Vec3::new(random.share(), random.share(), random.share()) * 2.0 - 1.0
 }
 
 /// A joint's rotation from rest as a rotation vector, which is what drives helpers.
-pub(super) fn turn(skeleton: &Skeleton, pose: &[Transform], joint: usize) -> Vec3 {
-    let turn = kinerig_math::Q::from(skeleton.joints()[joint].rest.rotation().inverse() * pose[joint].rotation());
-    turn.normalized().expmap().into()
+pub(super) fn rotation_from_rest(skeleton: &Skeleton, pose: &[Transform], joint: usize) -> Vec3 {
+    let rotation = kinerig_math::Q::from(skeleton.joints()[joint].rest.rotation().inverse() * pose[joint].rotation());
+    rotation.normalized().expmap().into()
 }
 
-pub(super) fn at(skeleton: &Skeleton, clip: &Clip, time: f32) -> Pose {
+pub(super) fn sample(skeleton: &Skeleton, clip: &Clip, time: f32) -> Pose {
     let mut pose = skeleton.rest_pose();
     clip.sample(time, &mut pose, &mut []);
     pose
@@ -28,7 +28,7 @@ pub(super) fn of_clips(skeleton: &Skeleton, clips: &[&Clip], count: usize) -> Ve
     let pose = |index: usize| {
         let place = (index as f32 + 0.5) / count as f32 * clips.len() as f32;
         let clip = clips[(place as usize).min(clips.len() - 1)];
-        at(skeleton, clip, place.fract() * clip.duration())
+        sample(skeleton, clip, place.fract() * clip.duration())
     };
     (0..if clips.is_empty() { 0 } else { count }).map(pose).collect()
 }
@@ -36,17 +36,17 @@ pub(super) fn of_clips(skeleton: &Skeleton, clips: &[&Clip], count: usize) -> Ve
 /// Poses in which each joint on its own takes one of the rotations that it has in `seen`, somewhat further and aside.
 /// That keeps a helper from leaning on joints that only happen to move together. With nothing seen, each joint turns
 /// by up to a radian about each axis.
-pub(super) fn in_range(skeleton: &Skeleton, seen: &[Pose], count: usize, random: &mut Random) -> Vec<Pose> {
+pub(super) fn random_in_range(skeleton: &Skeleton, seen: &[Pose], count: usize, random: &mut Random) -> Vec<Pose> {
     // Short of the half turn, where rotation vectors jump.
-    const FURTHEST: f32 = 2.8;
+    const MAX_ANGLE: f32 = 2.8;
     let mut local = |joint: usize| {
         let rest = skeleton.joints()[joint].rest;
         let Some(pose) = seen.get((random.share() * seen.len() as f32) as usize) else {
-            return rest.with_rotation(rest.rotation() * Quat::from_scaled_axis(vector(random)));
+            return rest.with_rotation(rest.rotation() * Quat::from_scaled_axis(random_vector(random)));
         };
-        let own = turn(skeleton, pose, joint);
-        let further = own * (0.6 + random.share()) + vector(random) * (0.1 + 0.15 * own.length());
-        pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(FURTHEST)))
+        let own = rotation_from_rest(skeleton, pose, joint);
+        let further = own * (0.6 + random.share()) + random_vector(random) * (0.1 + 0.15 * own.length());
+        pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(MAX_ANGLE)))
     };
     (0..count).map(|_| (0..skeleton.joints().len()).map(&mut local).collect()).collect()
 }

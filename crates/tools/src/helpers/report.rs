@@ -8,7 +8,7 @@ use kinerig_formats::{Panel, PictureOptions, png_bytes};
 use serde::Serialize;
 
 use super::welded_mesh::WeldedMesh;
-use crate::escape::escaped;
+use crate::escape::escape_xml;
 
 /// Errors on one set of poses, in millimetres.
 #[derive(Clone, Debug, Serialize)]
@@ -70,21 +70,22 @@ fn heat(share: f32) -> Vec3 {
     if share < 1.0 { cold.lerp(warm, share) } else { warm.lerp(hot, share - 1.0) }
 }
 
-fn heat_maps(errors: &HelperErrors, figure: &WeldedMesh<'_>, welding: &Welding) -> Result<String> {
-    let skeleton = figure.model.skeleton.clone();
+fn heat_maps(errors: &HelperErrors, mesh: &WeldedMesh<'_>, welding: &Welding) -> Result<String> {
+    let skeleton = mesh.model.skeleton.clone();
     let top = errors.plain.p99.max(1e-6) as f32;
-    let frames = vec![{
-        let mut frame = BakedFrame::default();
-        frame.local_pose = skeleton.rest_pose();
-        frame.morphs = skeleton.rest_morphs();
-        frame
-    }];
+
+    let mut frame = BakedFrame::default();
+    frame.local_pose = skeleton.rest_pose();
+    frame.morphs = skeleton.rest_morphs();
+
     let mut rest = Bake::default();
     rest.fps = 1.0;
     rest.skeleton = skeleton;
-    rest.frames = frames;
-    let models =
-        errors.maps.each_ref().map(|map| figure.painted(welding.of.iter().map(|&v| heat(map[v as usize] / top))));
+    rest.frames = vec![frame];
+    let models = errors
+        .maps
+        .each_ref()
+        .map(|map| mesh.with_vertex_colors(welding.welded_index.iter().map(|&v| heat(map[v as usize] / top))));
     let panels: Vec<Panel> = models.iter().zip(KINDS).map(|(model, label)| Panel::new(model, &rest, label)).collect();
     let mut html = format!("<p>Each vertex's RMS error, from blue at 0 to red at {top:.2} mm and above.</p>\n");
     for (side, yaw) in [("front", 0.4), ("back", 3.5)] {
@@ -115,14 +116,14 @@ fn chart(errors: &[f64]) -> String {
 
 const KINDS: [&str; 3] = ["Plain skinning", "Free helpers", "Rig-driven helpers"];
 
-pub(super) fn page(report: &HelperReport, figure: &WeldedMesh<'_>, welding: &Welding) -> Result<String> {
+pub(super) fn page(report: &HelperReport, mesh: &WeldedMesh<'_>, welding: &Welding) -> Result<String> {
     let mut html = format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Helper bones</title>\n\
          <style>body{{font:15px sans-serif;margin:2em}}td,th{{padding:.2em 1em;text-align:left}}img{{max-width:100%}}</style>\n\
          <h1>{} of {} helper bones</h1>\n<p>{}</p>\n",
         report.helpers.len(),
         report.requested,
-        escaped(report.shortfall.as_deref().unwrap_or_default()),
+        escape_xml(report.shortfall.as_deref().unwrap_or_default()),
     );
     for (title, errors) in [("Training", Some(&report.training)), ("Held-out", report.held_out.as_ref())] {
         let Some(errors) = errors else { continue };
@@ -135,12 +136,12 @@ pub(super) fn page(report: &HelperReport, figure: &WeldedMesh<'_>, welding: &Wel
         {
             html += &format!("<tr><th>{kind}<td>{rms:.3}<td>{p99:.3}<td>{worst:.3}\n");
         }
-        html += &format!("</table>\n{}", heat_maps(errors, figure, welding)?);
+        html += &format!("</table>\n{}", heat_maps(errors, mesh, welding)?);
     }
     html += &format!("<h2>Training error as free helpers were added</h2>\n{}\n", chart(&report.rms_by_count));
     html += "<h2>Helpers</h2>\n<table><tr><th>Joint<th>Parent<th>Drivers<th>Keys\n";
     for HelperInfo { name, parent, drivers, keys } in &report.helpers {
-        let [name, parent, drivers] = [name, parent, &drivers.join(", ")].map(|text| escaped(text));
+        let [name, parent, drivers] = [name, parent, &drivers.join(", ")].map(|text| escape_xml(text));
         html += &format!("<tr><td>{name}<td>{parent}<td>{drivers}<td>{keys}\n");
     }
     Ok(html + "</table></html>\n")

@@ -6,7 +6,7 @@ use glam::DVec3;
 use kinerig_compiler::document::{Document, Element};
 
 use super::fit::Helper;
-use super::motion::Freedom;
+use super::motion::DegreesOfFreedom;
 use super::welded_mesh::WeldedMesh;
 
 fn element<const N: usize>(name: &str, attributes: [(&str, &str); N]) -> Element {
@@ -16,7 +16,7 @@ fn element<const N: usize>(name: &str, attributes: [(&str, &str); N]) -> Element
 }
 
 /// To six decimals, in the unit that `suffix` names.
-fn spelt(vector: DVec3, suffix: &str) -> String {
+fn format_vector(vector: DVec3, suffix: &str) -> String {
     let number = |x: f64| format!("{}{suffix}", (x * 1e6).round() / 1e6 + 0.0);
     vector.to_array().map(number).join(" ")
 }
@@ -25,38 +25,38 @@ fn spelt(vector: DVec3, suffix: &str) -> String {
 pub(super) fn append(
     document: &mut Document,
     scale: f64,
-    figure: &WeldedMesh<'_>,
+    mesh: &WeldedMesh<'_>,
     helpers: &[&Helper],
-    freedom: Freedom,
+    freedom: DegreesOfFreedom,
 ) -> Vec<String> {
-    let joints = figure.skeleton().joints();
+    let joints = mesh.skeleton().joints();
     let root = document.root_mut();
-    let ids = figure.rig.operators().iter().filter_map(|operator| operator.id.clone());
-    let inputs = figure.rig.inputs().iter().map(|input| input.name.clone());
+    let ids = mesh.rig.operators().iter().filter_map(|operator| operator.id.clone());
+    let inputs = mesh.rig.inputs().iter().map(|input| input.name.clone());
     let mut taken: HashSet<String> = joints.iter().map(|joint| joint.name.clone()).chain(ids).chain(inputs).collect();
-    let mut fresh =
+    let mut unique_name =
         |stem: &str| (1..).map(|n| format!("{stem}{n}")).find(|name| taken.insert(name.clone())).unwrap_or_default();
 
     let drivers = helpers.iter().flat_map(|helper| &helper.driver).flat_map(|driver| &driver.joints);
     let sources: Vec<_> =
-        drivers.copied().collect::<BTreeSet<_>>().into_iter().map(|joint| (joint, fresh("driver"))).collect();
+        drivers.copied().collect::<BTreeSet<_>>().into_iter().map(|joint| (joint, unique_name("driver"))).collect();
     for (joint, id) in &sources {
         root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
     }
     let mut add = |helper: &&Helper| {
-        let name = fresh("helper");
-        let parent = figure.bind[helper.parent];
-        let sphere = figure.sphere.matrix();
-        let centimetres = 100.0 * f64::from(figure.model.unit) / scale;
+        let name = unique_name("helper");
+        let parent = mesh.bind[helper.parent];
+        let sphere = mesh.sphere.matrix();
+        let centimetres = 100.0 * f64::from(mesh.model.unit) / scale;
         let origin = (parent.inverse() * sphere * helper.rest).translation * centimetres;
-        let translate = spelt(origin, "cm");
+        let translate = format_vector(origin, "cm");
         root.push(element(
             "joint",
             [("name", &name), ("parent", &joints[helper.parent].name), ("translate", &translate)],
         ));
         let Some(driver) = &helper.driver else { return name };
 
-        let offset_unit = f64::from(figure.sphere.radius) / parent.matrix3.x_axis.length() * centimetres;
+        let offset_unit = f64::from(mesh.sphere.radius) / parent.matrix3.x_axis.length() * centimetres;
         let outputs = [
             ("offset", "target-translate", offset_unit, "cm"),
             ("expmap", "target-expmap", 1f64.to_degrees(), "deg"),
@@ -71,12 +71,15 @@ pub(super) fn append(
         outputs().for_each(|(_, output)| rbf.push(element("out", [("name", output.0), ("type", "vec3")])));
         for (index, point) in driver.keys.iter().enumerate() {
             let mut key = Element::new("key");
-            for (id, turn) in ids.iter().zip(point.chunks(3)) {
-                key.set_attribute(id, spelt(glam::Vec3::from_slice(turn).as_dvec3() * 1f64.to_degrees(), "deg"));
+            for (id, rotation) in ids.iter().zip(point.chunks(3)) {
+                key.set_attribute(
+                    id,
+                    format_vector(glam::Vec3::from_slice(rotation).as_dvec3() * 1f64.to_degrees(), "deg"),
+                );
             }
             for (part, &(port, _, unit, suffix)) in outputs() {
                 let value = |axis: usize| index.checked_sub(1).map_or(0.0, |key| driver.values[(3 * part + axis, key)]);
-                key.set_attribute(port, spelt(DVec3::from([0, 1, 2].map(value)) * unit, suffix));
+                key.set_attribute(port, format_vector(DVec3::from([0, 1, 2].map(value)) * unit, suffix));
             }
             rbf.push(key);
         }

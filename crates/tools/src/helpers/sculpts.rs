@@ -23,7 +23,7 @@ pub(super) struct Sculpt {
 /// Adds the files that it reads to `files`.
 pub(super) fn read(
     path: &Path,
-    figure: &WeldedMesh<'_>,
+    mesh: &WeldedMesh<'_>,
     options: &LoadOptions,
     files: &mut Vec<PathBuf>,
 ) -> Result<Vec<Sculpt>> {
@@ -38,7 +38,7 @@ pub(super) fn read(
             .in_file(table.name())
             .into());
     };
-    let model = figure.model;
+    let model = mesh.model;
     let notation = table.notation();
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut reading = SequenceOptions::default();
@@ -58,18 +58,18 @@ pub(super) fn read(
                 Diagnostic::error(format!("`{}` lasts {} s, so it has no time {seconds}", own.name, own.duration()));
             return Err(at(time, error.with_help("times are in seconds, not frames")));
         }
-        let pose = poses::at(&model.skeleton, own, seconds);
+        let pose = poses::sample(&model.skeleton, own, seconds);
         let name = cell(sculpt)?;
         let morphs = model.skeleton.morphs().iter().map(|morph| &*morph.name);
         let file = folder.join(name.replace('\\', "/"));
         let vertices = if morphs.clone().any(|morph| morph == name) {
-            figure.deformed(&pose, Some(name))
+            mesh.deform_vertices(&pose, Some(name))
         } else if file.exists() || file.extension().is_some() {
             let vertices = Shapes::load(&file, false, &reading, files)?.rest;
-            let plain = figure.deformed(&pose, None);
-            check_correspondence(&plain, &figure.triangles, &vertices, &format!("`{name}`"))
+            let plain = mesh.deform_vertices(&pose, None);
+            check_correspondence(&plain, &mesh.triangles, &vertices, &format!("`{name}`"))
                 .map_err(|e| at(sculpt, e))?;
-            check_pose(&plain, &vertices, figure.sphere.radius, name).map_err(|error| at(sculpt, error))?;
+            check_pose(&plain, &vertices, mesh.sphere.radius, name).map_err(|error| at(sculpt, error))?;
             vertices
         } else {
             let error = Diagnostic::error(format!("no file or morph target named `{name}`"));

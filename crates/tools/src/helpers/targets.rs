@@ -3,43 +3,44 @@
 use glam::{Affine3A, DAffine3, Mat3, Quat, Vec3, Vec4};
 use kinerig_fitting::skinning::{Samples, Weights};
 
-use super::welded_mesh::single;
+use super::welded_mesh::to_f32;
 
 fn linear(rest: &[Vec3], weights: &[Weights], bones: &[Affine3A]) -> Vec<Vec3> {
-    let place =
+    let skin_vertex =
         |(&point, weights): (&Vec3, &Weights)| weights.iter().map(|(b, w)| bones[b].transform_point3(point) * w).sum();
-    rest.iter().zip(weights).map(place).collect()
+    rest.iter().zip(weights).map(skin_vertex).collect()
 }
 
 /// Kavan and others, 2008. Scale is blended linearly first, and each rotation takes the side of the heaviest bone's.
 pub(super) fn dual_quaternion(rest: &[Vec3], weights: &[Weights], matrices: &[DAffine3]) -> Vec<Vec3> {
     let parts = |matrix: &DAffine3| {
-        let turn = Some(matrix.to_scale_rotation_translation().1.normalize()).filter(|turn| turn.is_finite());
-        let turn = turn.unwrap_or_default();
-        let dual = Quat::from_vec4(matrix.translation.as_vec3().extend(0.0)) * turn.as_quat();
+        let rotation =
+            Some(matrix.to_scale_rotation_translation().1.normalize()).filter(|rotation| rotation.is_finite());
+        let rotation = rotation.unwrap_or_default();
+        let dual = Quat::from_vec4(matrix.translation.as_vec3().extend(0.0)) * rotation.as_quat();
         (
-            Vec4::from(turn.as_quat()),
+            Vec4::from(rotation.as_quat()),
             Vec4::from(dual),
-            (glam::DMat3::from_quat(turn.inverse()) * matrix.matrix3).as_mat3(),
+            (glam::DMat3::from_quat(rotation.inverse()) * matrix.matrix3).as_mat3(),
         )
     };
     let bones: Vec<(Vec4, Vec4, Mat3)> = matrices.iter().map(parts).collect();
-    let place = |(&point, weights): (&Vec3, &Weights)| {
+    let skin_vertex = |(&point, weights): (&Vec3, &Weights)| {
         let mut real = Vec4::ZERO;
         let mut dual = Vec4::ZERO;
         let mut stretched = Vec3::ZERO;
         let side = weights.iter().next().map_or(Vec4::W, |(heaviest, _)| bones[heaviest].0);
-        for ((turn, shift, stretch), share) in weights.iter().map(|(bone, share)| (&bones[bone], share)) {
-            let signed = share.copysign(turn.dot(side));
-            real = real + *turn * signed;
-            dual = dual + *shift * signed;
-            stretched = stretched + *stretch * point * share;
+        for ((rotation, dual_part, stretch), weight) in weights.iter().map(|(bone, weight)| (&bones[bone], weight)) {
+            let signed = weight.copysign(rotation.dot(side));
+            real += *rotation * signed;
+            dual += *dual_part * signed;
+            stretched += *stretch * point * weight;
         }
-        let turn = Quat::from_vec4(real.normalize());
+        let rotation = Quat::from_vec4(real.normalize());
         let dual = Quat::from_vec4(dual / real.length());
-        turn * stretched + (dual * turn.conjugate()).xyz()
+        rotation * stretched + (dual * rotation.conjugate()).xyz()
     };
-    rest.iter().zip(weights).map(place).collect()
+    rest.iter().zip(weights).map(skin_vertex).collect()
 }
 
 /// Mancewicz and others, 2014: smooths the skinned mesh, and puts back the detail that smoothing takes at rest.
@@ -84,7 +85,7 @@ impl<'a> DeltaMush<'a> {
     }
 
     pub fn deform(&self, weights: &[Weights], matrices: &[DAffine3]) -> Vec<Vec3> {
-        let skinned = linear(&self.surface.rest, weights, &matrices.iter().copied().map(single).collect::<Vec<_>>());
+        let skinned = linear(&self.surface.rest, weights, &matrices.iter().copied().map(to_f32).collect::<Vec<_>>());
         let frames = self.frames(skinned.clone()).into_iter().zip(&self.details).zip(skinned);
         frames
             .map(|((frame, detail), plain)| frame.zip(*detail).map_or(plain, |((at, axes), by)| at + axes * by))

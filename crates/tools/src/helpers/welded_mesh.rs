@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, DAffine3, Vec3};
 use kinerig_anim::{Diagnostic, Mesh, Result, Skeleton, Skin, Transform};
-use kinerig_fitting::skinning::{Bones, MOST_INFLUENCES, Samples, Sphere, Weights, Welding};
+use kinerig_fitting::skinning::{Bones, MAX_INFLUENCES, Samples, Sphere, Weights, Welding};
 use kinerig_formats::Model;
 use kinerig_host::{Instance, Rig};
 
@@ -57,7 +57,7 @@ impl<'a> WeldedMesh<'a> {
             triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first as u32)));
             weights.extend((0..mesh.positions.len()).map(|vertex| {
                 let own = skin.vertex(vertex).iter().map(|i| (skin.joints[i.bone as usize], i.weight));
-                Some(Weights::heaviest(own, MOST_INFLUENCES))
+                Some(Weights::heaviest(own, MAX_INFLUENCES))
                     .filter(|w| w.iter().len() > 0)
                     .unwrap_or(Weights::single(skin.joints[anchor]))
             }));
@@ -89,7 +89,7 @@ impl<'a> WeldedMesh<'a> {
         1000.0 * f64::from(self.sphere.radius) * f64::from(self.model.unit)
     }
 
-    /// `sculpts` hold the vertices of each example, which may part what lies together at rest.
+    /// Merges coincident vertices with equal weights, unless one of the `sculpts` moves them apart.
     pub fn weld(&self, sculpts: &[&[Vec3]]) -> (Welding, Samples) {
         let weights = &self.unwelded_weights;
         let near = 1e-5 * self.sphere.radius;
@@ -98,12 +98,14 @@ impl<'a> WeldedMesh<'a> {
                 && sculpts.iter().all(|sculpt| sculpt[a].distance(sculpt[b]) <= near)
         };
         let welding = Welding::new(&self.positions, is_alike);
-        let rest = welding.pick(&self.positions).into_iter().map(|point| self.sphere.shrunk(point)).collect();
+        let rest =
+            welding.select_welded(&self.positions).into_iter().map(|point| self.sphere.to_unit_sphere(point)).collect();
         let samples = Samples::new(rest, welding.masses(), welding.edges(&self.triangles));
         (welding, samples)
     }
 
-    /// What each joint does to the skin, within the sphere, in a local pose of `skeleton`, which is bound as `bind`.
+    /// Each joint's skinning matrix in unit-sphere space, for a local pose of `skeleton`, whose bind matrices are
+    /// `bind`.
     pub fn skinning(&self, skeleton: &Skeleton, bind: &[DAffine3], pose: &[Transform]) -> Vec<DAffine3> {
         let out = self.sphere.matrix();
         let back = self.sphere.matrix().inverse();
@@ -113,13 +115,13 @@ impl<'a> WeldedMesh<'a> {
     }
 
     /// The same for a pose of the model that no rig has touched.
-    pub fn plain(&self, pose: &[Transform]) -> Vec<DAffine3> {
+    pub fn unrigged_skinning(&self, pose: &[Transform]) -> Vec<DAffine3> {
         let whole = [pose, &self.skeleton().rest_pose()[pose.len()..]].concat();
         self.skinning(self.skeleton(), &self.bind, &whole)
     }
 
     /// The vertices in model space, as the model's own skin and one morph at full weight place them.
-    pub fn deformed(&self, pose: &[Transform], morph: Option<&str>) -> Vec<Vec3> {
+    pub fn deform_vertices(&self, pose: &[Transform], morph: Option<&str>) -> Vec<Vec3> {
         let skeleton = &self.model.skeleton;
         let model = self.model;
         let morphs: Vec<f32> = skeleton.morphs().iter().map(|own| f32::from(Some(&*own.name) == morph)).collect();
@@ -128,7 +130,7 @@ impl<'a> WeldedMesh<'a> {
     }
 
     /// The model with another skeleton, bound as `bind`, and with a weight for each vertex on that skeleton's joints.
-    pub fn reskinned(&self, skeleton: &Skeleton, bind: &[DAffine3], weights: impl Fn(usize) -> Weights) -> Model {
+    pub fn reskin(&self, skeleton: &Skeleton, bind: &[DAffine3], weights: impl Fn(usize) -> Weights) -> Model {
         let mut model = self.model.clone();
         let mut first = 0;
         model.skeleton = skeleton.clone();
@@ -140,7 +142,7 @@ impl<'a> WeldedMesh<'a> {
             let mut bone_of = |joint: usize| {
                 joints.iter().position(|&own| own == joint).unwrap_or_else(|| {
                     joints.push(joint);
-                    inverse_bind.push(single(bind[joint].inverse() * placed.as_daffine3()));
+                    inverse_bind.push(to_f32(bind[joint].inverse() * placed.as_daffine3()));
                     joints.len() - 1
                 })
             };
@@ -153,27 +155,24 @@ impl<'a> WeldedMesh<'a> {
     }
 
     /// The model with a colour for each skinned vertex.
-    pub fn painted(&self, mut colors: impl Iterator<Item = Vec3>) -> Model {
+    pub fn with_vertex_colors(&self, mut colors: impl Iterator<Item = Vec3>) -> Model {
         let mut model = Model::new(self.model.skeleton.clone(), Vec::new(), Vec::new());
         for mesh in self.meshes.iter().map(|&(mesh, _)| &self.model.meshes[mesh]) {
-            model.meshes.push({
-                let mut new_mesh = mesh.clone();
-                new_mesh.colors = colors.by_ref().take(mesh.positions.len()).collect();
-                new_mesh
-            });
+            let mut colored = mesh.clone();
+            colored.colors = colors.by_ref().take(mesh.positions.len()).collect();
+            model.meshes.push(colored);
         }
-        let mut model = model;
         model.unit = self.model.unit;
         model
     }
 }
 
-pub(super) fn single(matrix: DAffine3) -> Affine3A {
+pub(super) fn to_f32(matrix: DAffine3) -> Affine3A {
     Affine3A::from_cols_array(&matrix.to_cols_array().map(|x| x as f32))
 }
 
-/// What a rig makes of each pose, each on its own.
-pub(super) fn evaluated(rig: &Rig, poses: &[Vec<Transform>]) -> Vec<Vec<Transform>> {
+/// Runs a rig on each pose, from a reset state.
+pub(super) fn evaluate_poses(rig: &Rig, poses: &[Vec<Transform>]) -> Vec<Vec<Transform>> {
     let mut character = Instance::new(rig);
     let one = |pose: &Vec<Transform>| {
         character.reset();
@@ -183,8 +182,8 @@ pub(super) fn evaluated(rig: &Rig, poses: &[Vec<Transform>]) -> Vec<Vec<Transfor
     poses.iter().map(one).collect()
 }
 
-/// From each frame's matrices.
-pub(super) fn bones_of(samples: &Samples, frames: impl Iterator<Item = Vec<DAffine3>>) -> Bones {
+/// Packs each frame's skinning matrices into SIMD blocks.
+pub(super) fn pack_bones(samples: &Samples, frames: impl Iterator<Item = Vec<DAffine3>>) -> Bones {
     let mut bones = Bones::zeros(0, samples.blocks);
     for (frame, matrices) in frames.enumerate() {
         bones.resize(matrices.len());

@@ -9,7 +9,7 @@ use kinerig_math::{Q, Real, V3};
 
 use super::plan::Plan;
 use super::signal::median;
-use super::sources::Sampled;
+use super::sources::SampledClip;
 
 enum Facing {
     /// Across these pairs of a left and a right joint.
@@ -24,15 +24,15 @@ pub(super) struct BodyInfo {
     /// The joints whose contact is labelled, and those that the default channels follow.
     pub feet: Vec<usize>,
     pub ankles: Vec<usize>,
-    /// Beside a grown human, whose hips are 0.9 m above the toes.
+    /// The scale relative to an adult human, whose hips are 0.9 m above the toes.
     pub size: f32,
     /// The joints above the hips, from their parent up.
-    above: Vec<usize>,
+    hip_ancestors: Vec<usize>,
     facing: Facing,
     /// From the clips' axes to Y up.
-    upright: Q<f32>,
+    to_y_up: Q<f32>,
     /// Whether the parent of the hips has the root motion.
-    is_carried: bool,
+    has_root_joint: bool,
     pub notes: Vec<String>,
 }
 
@@ -44,50 +44,50 @@ pub(super) fn find_joint(skeleton: &Skeleton, name: &Text) -> Result<usize, Diag
 }
 
 impl BodyInfo {
-    pub fn new(model: &Model, plan: &Plan, clips: &[&Sampled]) -> Result<Self> {
+    pub fn new(model: &Model, plan: &Plan, clips: &[&SampledClip]) -> Result<Self> {
         let in_metres = |joint: &Joint| {
-            let mut new_joint = joint.clone();
-            new_joint.rest = joint.rest.with_translation(joint.rest.translation() * model.unit);
-            new_joint
+            let mut scaled = joint.clone();
+            scaled.rest = joint.rest.with_translation(joint.rest.translation() * model.unit);
+            scaled
         };
         let skeleton = Skeleton::new(model.skeleton.joints().iter().map(in_metres).collect(), Vec::new())?;
         let skeleton_info = SkeletonInfo::new(skeleton, CharacterAxes::OWN, |name| Some(plan.sides.opposite(name)?.1));
         let named = |name: &Text| find_joint(&skeleton_info.skeleton, name);
         let hips = plan.hips.as_ref().map(named).transpose()?.or(skeleton_info.hips());
-        let hips = hips.ok_or_else(|| clips[0].footage.error("the skeleton has no joints"))?;
+        let hips = hips.ok_or_else(|| clips[0].source.error("the skeleton has no joints"))?;
         let feet = plan.feet.iter().map(named).collect::<Result<_, _>>()?;
         let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
-        let above = std::iter::successors(parent(&hips), parent).collect();
+        let hip_ancestors = std::iter::successors(parent(&hips), parent).collect();
         let facing =
             Facing::Axis(plan.forward.unwrap_or(skeleton_info.rest[hips].rotation.conjugate().rotate(V3::axis(2))));
-        let mut figure = Self {
+        let mut body = Self {
             skeleton_info,
             hips,
             feet,
             ankles: Vec::new(),
             size: 1.0,
-            above,
+            hip_ancestors,
             facing,
-            upright: Q::IDENTITY,
-            is_carried: false,
+            to_y_up: Q::IDENTITY,
+            has_root_joint: false,
             notes: Vec::new(),
         };
 
-        let few = |clip: &&Sampled| -> Vec<Vec<Placed>> {
+        let few = |clip: &&SampledClip| -> Vec<Vec<Placed>> {
             clip.poses
                 .iter()
                 .step_by(clip.poses.len().div_ceil(16))
-                .map(|pose| figure.skeleton_info.place(pose))
+                .map(|pose| body.skeleton_info.place(pose))
                 .collect()
         };
         let frames: Vec<Vec<Vec<Placed>>> = clips.iter().map(few).collect();
         let all: Vec<&Vec<Placed>> = frames.iter().flatten().collect();
-        figure.notes.push(format!("the hips are `{}`", figure.name(hips)));
-        figure.find_up(&all);
-        figure.find_feet(plan, &all);
-        figure.find_facing(plan);
-        figure.find_root(plan, &frames);
-        Ok(figure)
+        body.notes.push(format!("the hips are `{}`", body.name(hips)));
+        body.find_up(&all);
+        body.find_feet(plan, &all);
+        body.find_facing(plan);
+        body.find_root(plan, &frames);
+        Ok(body)
     }
 
     pub fn name(&self, joint: usize) -> &str {
@@ -109,14 +109,14 @@ impl BodyInfo {
             (placed[humanoid.chest()].matrix.origin - left.mix(right, 0.5)).normalized_or(V3::ZERO)
         };
         if frames.iter().map(|placed| rise(placed).z).sum::<f32>() > 0.85 * frames.len() as f32 {
-            self.upright = Q::arc(V3::axis(2), V3::axis(1), V3::axis(0));
+            self.to_y_up = Q::arc(V3::axis(2), V3::axis(1), V3::axis(0));
             self.notes.push("the clips have Z up, and are turned to Y up".to_owned());
         }
     }
 
     fn find_feet(&mut self, plan: &Plan, frames: &[&Vec<Placed>]) {
         let joints = self.skeleton_info.skeleton.joints();
-        let height = |placed: &[Placed], joint: usize| self.upright.rotate(placed[joint].matrix.origin).y;
+        let height = |placed: &[Placed], joint: usize| self.to_y_up.rotate(placed[joint].matrix.origin).y;
         let depths: Vec<f32> = (0..joints.len())
             .map(|joint| {
                 median(frames.iter().map(|placed| height(placed, self.hips) - height(placed, joint))).unwrap_or(0.0)
@@ -175,31 +175,31 @@ impl BodyInfo {
     }
 
     fn find_root(&mut self, plan: &Plan, frames: &[Vec<Vec<Placed>>]) {
-        let Some(&parent) = self.above.first().filter(|_| self.upright.w == 1.0) else {
+        let Some(&parent) = self.hip_ancestors.first().filter(|_| self.to_y_up.w == 1.0) else {
             return self.notes.push("the root is derived from the hips".to_owned());
         };
         let mut moves = false;
         let mut strays = false;
         for frames in frames {
-            let places = carried(&self.skeleton_info, frames, parent);
-            for (place, placed) in places.iter().zip(frames) {
+            let placements = carried(&self.skeleton_info, frames, parent);
+            for (place, placed) in placements.iter().zip(frames) {
                 let hips = placed[self.hips].matrix.origin;
-                moves |= (0..4).any(|i| (place[i] - places[0][i]).abs() > 1e-3);
+                moves |= (0..4).any(|i| (place[i] - placements[0][i]).abs() > 1e-3);
                 strays |= V3::new(hips.x - place[0], 0.0, hips.z - place[2]).length() > self.size;
             }
         }
-        self.is_carried = plan.derives_root.map_or(moves && !strays, |derives| !derives);
-        self.notes.push(match self.is_carried {
+        self.has_root_joint = plan.derives_root.map_or(moves && !strays, |derives| !derives);
+        self.notes.push(match self.has_root_joint {
             true => format!("the root is `{}`, as the clips have it", self.name(parent)),
             false => "the root is derived from the hips".to_owned(),
         });
     }
 
     /// The clips' own root, if they have one.
-    pub fn own_root(&self, poses: &[Vec<Transform>]) -> Option<Vec<RootPlacement>> {
+    pub fn authored_root(&self, poses: &[Vec<Transform>]) -> Option<Vec<RootPlacement>> {
         let frames = || poses.iter().map(|pose| self.skeleton_info.place(pose)).collect::<Vec<_>>();
-        self.is_carried.then(|| {
-            carried(&self.skeleton_info, &frames(), self.above[0])
+        self.has_root_joint.then(|| {
+            carried(&self.skeleton_info, &frames(), self.hip_ancestors[0])
                 .iter()
                 .map(|&[x, _, z, yaw]| [x, 0.0, z, yaw])
                 .collect()
@@ -207,18 +207,18 @@ impl BodyInfo {
     }
 
     /// The same pose with Y up, and with the joints above the hips at rest.
-    pub fn on_hips(&self, pose: &[Transform]) -> Vec<Transform> {
+    pub fn bake_into_hips(&self, pose: &[Transform]) -> Vec<Transform> {
         let hips = self.skeleton_info.place(pose)[self.hips];
         let mut pose = pose.to_vec();
-        self.above.iter().for_each(|&joint| pose[joint] = self.skeleton_info.skeleton.joints()[joint].rest);
+        self.hip_ancestors.iter().for_each(|&joint| pose[joint] = self.skeleton_info.skeleton.joints()[joint].rest);
         let parent = self.skeleton_info.above(&self.skeleton_info.rest, self.hips);
-        let position = parent.matrix.inverse_point(self.upright.rotate(hips.matrix.origin));
-        let rotation = (parent.rotation.conjugate() * self.upright * hips.rotation).normalized();
+        let position = parent.matrix.inverse_point(self.to_y_up.rotate(hips.matrix.origin));
+        let rotation = (parent.rotation.conjugate() * self.to_y_up * hips.rotation).normalized();
         pose[self.hips] = Transform::new(position.into(), rotation.into(), pose[self.hips].scale());
         pose
     }
 
-    /// How far to the left a body faces.
+    /// The body's facing, as an angle to the left of +Z.
     pub fn yaw(&self, placed: &[Placed]) -> f32 {
         match &self.facing {
             Facing::Pairs(pairs) => {

@@ -8,36 +8,38 @@ use kinerig_math::Q;
 
 use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};
-use super::root_split::{Findings, RootSplitClip};
-use super::sources::{Sampled, Sources};
+use super::root_split::{ClipNotes, RootSplitClip};
+use super::sources::{SampledClip, Sources};
 use super::{features, grid, ground};
 
-/// `sources` is left with the files that were read and the warnings.
+/// Builds the database. `sources` collects the files that were read, and the warnings.
 pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Database> {
-    let (figure, mut reels, mut notes) = reels(plan, sources)?;
-    let skeleton_info = &figure.skeleton_info;
-    let plain = reels.len();
+    let (body, mut clips, mut notes) = load_clips(plan, sources)?;
+    let skeleton_info = &body.skeleton_info;
+    let unmirrored = clips.len();
     let pairs = skeleton_info.twins.iter().enumerate().filter(|(joint, twin)| joint < twin).count();
-    let mirror =
-        Mirror::new(skeleton_info, Some(figure.hips), reels.iter().flat_map(|reel| reel.poses.iter().cloned()));
-    for index in 0..plain {
-        if reels[index].treatment.mirror.or(plan.mirror).unwrap_or(pairs > 0) {
-            reels.push(reels[index].mirrored(index, &mirror, &figure));
+    let mirror = Mirror::new(skeleton_info, Some(body.hips), clips.iter().flat_map(|clip| clip.poses.iter().cloned()));
+    for index in 0..unmirrored {
+        if clips[index].options.mirror.or(plan.mirror).unwrap_or(pairs > 0) {
+            clips.push(clips[index].mirrored_copy(index, &mirror, &body));
         }
     }
-    notes.push(format!("{} of {plain} clips are also mirrored, over {pairs} pairs of joints", reels.len() - plain));
+    notes.push(format!(
+        "{} of {unmirrored} clips are also mirrored, over {pairs} pairs of joints",
+        clips.len() - unmirrored
+    ));
 
-    let links = links(&reels)?;
+    let links = links(&clips)?;
     let marks: Vec<Mark> =
-        reels.iter().zip(&links).flat_map(|(reel, links)| marks(reel, links, plan, &mut sources.warnings)).collect();
-    let stillest = stillest(&reels, &marks, &figure).ok_or_else(|| {
+        clips.iter().zip(&links).flat_map(|(clip, links)| marks(clip, links, plan, &mut sources.warnings)).collect();
+    let stillest = find_stillest(&clips, &marks, &body).ok_or_else(|| {
         Diagnostic::error("no pose can be chosen: all are trimmed, blocked or excluded")
             .with_help("give longer clips, or lower `trim-end` in a database XML")
     })?;
     let counts: Vec<bool> = marks.iter().map(|mark| mark.usage != Use::Excluded).collect();
-    let (schema, features) = features::features(&reels, &links, &counts, &figure, plan)?;
+    let (schema, features) = features::features(&clips, &links, &counts, &body, plan)?;
 
-    let moving = moving_floats(&reels, &figure);
+    let moving = moving_floats(&clips, &body);
     let mut last = skeleton_info.rest_pose();
     let row = |pose: &Vec<Transform>| {
         // Of q and -q, the one nearer to the last makes the smaller change to store.
@@ -47,18 +49,18 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
         }
         moving.iter().map(|float| last[float / 10].0[float % 10]).collect::<Vec<f32>>()
     };
-    let joints: Vec<f32> = reels[..plain].iter().flat_map(|reel| &reel.poses).flat_map(row).collect();
-    let steps: Vec<f32> = reels
+    let joints: Vec<f32> = clips[..unmirrored].iter().flat_map(|clip| &clip.poses).flat_map(row).collect();
+    let steps: Vec<f32> = clips
         .iter()
-        .flat_map(|reel| (0..reel.poses.len()).flat_map(|pose| bytemuck::cast::<_, [f32; 4]>(reel.step(pose))))
+        .flat_map(|clip| (0..clip.poses.len()).flat_map(|pose| bytemuck::cast::<_, [f32; 4]>(clip.step(pose))))
         .collect();
-    let take = |(reel, [_, follow_up]): (&RootSplitClip, [Option<usize>; 2])| {
-        let RootSplitClip { from, interval, is_loop, mirror_of, .. } = *reel;
-        DatabaseClip { name: reel.name.clone(), poses: reel.poses.len(), from, interval, is_loop, mirror_of, follow_up }
+    let database_clip = |(clip, [_, follow_up]): (&RootSplitClip, [Option<usize>; 2])| {
+        let RootSplitClip { from, interval, is_loop, mirror_of, .. } = *clip;
+        DatabaseClip { name: clip.name.clone(), poses: clip.poses.len(), from, interval, is_loop, mirror_of, follow_up }
     };
     let database = Database {
         rate: plan.rate,
-        takes: reels.iter().zip(links).map(take).collect(),
+        takes: clips.iter().zip(links).map(database_clip).collect(),
         tags: plan.tags.clone(),
         steps: Table::new(&steps, 4),
         features: Table::new(&features, schema.width()),
@@ -73,8 +75,8 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
                 .collect(),
             twins: skeleton_info.twins.clone(),
             reflections: mirror.frames.iter().map(|frame| frame.to_array()).collect(),
-            hips: figure.hips,
-            feet: figure.feet.clone(),
+            hips: body.hips,
+            feet: body.feet.clone(),
             moving,
         },
         schema,
@@ -86,69 +88,71 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
     Ok(database)
 }
 
-/// The clips that are no mirrors, levelled and labelled, and notes of what was assumed.
-fn reels(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<RootSplitClip>, Vec<String>)> {
-    let mut clips = Vec::<(Sampled, &ClipOptions)>::new();
+/// Loads the clips, levels their floors and labels their contacts. Also returns notes of what was assumed.
+fn load_clips(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<RootSplitClip>, Vec<String>)> {
+    let mut sampled_clips = Vec::<(SampledClip, &ClipOptions)>::new();
     let mut cycles = Vec::new();
-    for (footage, treatment) in &plan.clips {
-        let sampled = sources.sample(footage)?;
-        if sampled.len() > 1 && treatment.name.is_some() {
-            return Err(footage.error(format!("`name` is for one clip, and this gives {}", sampled.len())).into());
+    for (source, options) in &plan.clips {
+        let sampled = sources.sample(source)?;
+        if sampled.len() > 1 && options.name.is_some() {
+            return Err(source.error(format!("`name` is for one clip, and this gives {}", sampled.len())).into());
         }
-        clips.extend(sampled.into_iter().map(|clip| (clip, treatment)));
+        sampled_clips.extend(sampled.into_iter().map(|clip| (clip, options)));
     }
-    for (footage, _) in plan.grids.iter().flat_map(|grid| &grid.samples) {
+    for (source, _) in plan.grids.iter().flat_map(|grid| &grid.samples) {
         let [cycle] = sources
-            .sample(footage)?
+            .sample(source)?
             .try_into()
-            .map_err(|_| footage.error("a sample is one clip: name it with `clip`"))?;
+            .map_err(|_| source.error("a sample is one clip: name it with `clip`"))?;
         cycles.push(cycle);
     }
-    name_apart(&mut clips)?;
-    let all: Vec<&Sampled> = clips.iter().map(|(clip, _)| clip).chain(&cycles).collect();
-    let mut figure = BodyInfo::new(sources.model.as_ref().expect("a clip has been read"), plan, &all)?;
+    make_names_unique(&mut sampled_clips)?;
+    let all: Vec<&SampledClip> = sampled_clips.iter().map(|(clip, _)| clip).chain(&cycles).collect();
+    let mut body = BodyInfo::new(sources.model.as_ref().expect("a clip has been read"), plan, &all)?;
 
-    let mut findings = Findings::default();
+    let mut clip_notes = ClipNotes::default();
     let looping = ClipOptions { is_loop: Some(true), ..ClipOptions::default() };
-    let treated = clips.into_iter().chain(cycles.into_iter().map(|cycle| (cycle, &looping)));
-    let mut reels: Vec<RootSplitClip> =
-        treated.map(|(clip, treatment)| RootSplitClip::new(&clip, treatment, &figure, plan, &mut findings)).collect();
+    let with_options = sampled_clips.into_iter().chain(cycles.into_iter().map(|cycle| (cycle, &looping)));
+    let mut clips: Vec<RootSplitClip> =
+        with_options.map(|(clip, options)| RootSplitClip::new(&clip, options, &body, plan, &mut clip_notes)).collect();
     let mut notes: Vec<String> =
         sources.units.iter().map(|(unit, count)| format!("a unit is {unit} m in {count} of the clips")).collect();
-    notes.append(&mut figure.notes);
-    reels.iter_mut().for_each(RootSplitClip::close);
-    notes.extend(plan.levels.then(|| ground::level(&mut reels, &figure, plan)).flatten());
-    notes.extend(findings.0.iter().map(|(sentence, clips)| format!("{sentence} {}", clips.join(", "))));
+    notes.append(&mut body.notes);
+    clips.iter_mut().for_each(RootSplitClip::close_loop);
+    notes.extend(plan.levels.then(|| ground::level(&mut clips, &body, plan)).flatten());
+    notes.extend(clip_notes.0.iter().map(|(sentence, clips)| format!("{sentence} {}", clips.join(", "))));
 
-    let mut cycles = reels.split_off(reels.len() - plan.grids.iter().map(|grid| grid.samples.len()).sum::<usize>());
+    let mut cycles = clips.split_off(clips.len() - plan.grids.iter().map(|grid| grid.samples.len()).sum::<usize>());
     for grid in &plan.grids {
-        reels.extend(grid::reels(grid, &cycles.drain(..grid.samples.len()).collect::<Vec<_>>(), &figure, plan.rate));
+        clips.extend(grid::blend_clips(
+            grid,
+            &cycles.drain(..grid.samples.len()).collect::<Vec<_>>(),
+            &body,
+            plan.rate,
+        ));
     }
-    reels.iter_mut().for_each(|reel| ground::label_contacts(reel, &figure, plan));
-    Ok((figure, reels, notes))
+    clips.iter_mut().for_each(|clip| ground::label_contacts(clip, &body, plan));
+    Ok((body, clips, notes))
 }
 
-/// Clips of one name take their files' paths or their ranges into it.
-fn name_apart(clips: &mut [(Sampled, &ClipOptions)]) -> Result<()> {
-    let names = |clips: &[(Sampled, &ClipOptions)]| -> Vec<String> {
-        clips.iter().map(|(clip, treatment)| treatment.name.as_ref().unwrap_or(&clip.name).clone()).collect()
+/// Makes names unique by prefixing the file's name, the folder's name or the start time.
+fn make_names_unique(clips: &mut [(SampledClip, &ClipOptions)]) -> Result<()> {
+    let names = |clips: &[(SampledClip, &ClipOptions)]| -> Vec<String> {
+        clips.iter().map(|(clip, options)| options.name.as_ref().unwrap_or(&clip.name).clone()).collect()
     };
-    let qualifiers: [fn(&Sampled) -> String; 3] = [
-        |clip| clip.footage.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+    let qualifiers: [fn(&SampledClip) -> String; 3] = [
+        |clip| clip.source.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         |clip| {
-            kinerig_formats::folder_of(&clip.footage.path)
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
+            kinerig_formats::folder_of(&clip.source.path).file_name().unwrap_or_default().to_string_lossy().into_owned()
         },
         |clip| format!("{}s", clip.from),
     ];
     for qualifier in qualifiers {
-        let (names, marks): (_, Vec<String>) = (names(clips), clips.iter().map(|(clip, _)| qualifier(clip)).collect());
+        let names = names(clips);
+        let prefixes: Vec<String> = clips.iter().map(|(clip, _)| qualifier(clip)).collect();
         for (index, (clip, _)) in clips.iter_mut().enumerate() {
-            if names.iter().zip(&marks).any(|(name, mark)| *name == names[index] && *mark != marks[index]) {
-                clip.name = format!("{}/{}", marks[index], clip.name);
+            if names.iter().zip(&prefixes).any(|(name, prefix)| *name == names[index] && *prefix != prefixes[index]) {
+                clip.name = format!("{}/{}", prefixes[index], clip.name);
             }
         }
     }
@@ -156,7 +160,7 @@ fn name_apart(clips: &mut [(Sampled, &ClipOptions)]) -> Result<()> {
     match (0..names.len()).find(|&index| names[..index].contains(&names[index])) {
         Some(index) => Err(clips[index]
             .0
-            .footage
+            .source
             .error(format!("an earlier clip is also named `{}`", names[index]))
             .with_help("give it once, or give it a `name`")
             .into()),
@@ -164,56 +168,56 @@ fn name_apart(clips: &mut [(Sampled, &ClipOptions)]) -> Result<()> {
     }
 }
 
-/// Each reel's lead-in and follow-up: for a mirror, the mirrors of those if there are any.
-fn links(reels: &[RootSplitClip]) -> Result<Vec<[Option<usize>; 2]>> {
-    let find = |reel: &RootSplitClip, name: &Option<Text>| {
+/// Each clip's lead-in and follow-up: for a mirror, the mirrors of those if there are any.
+fn links(clips: &[RootSplitClip]) -> Result<Vec<[Option<usize>; 2]>> {
+    let find = |clip: &RootSplitClip, name: &Option<Text>| {
         let Some(name) = name else { return Ok(None) };
-        let named = || (0..reels.len()).filter(|&other| reels[other].name == name.value);
+        let named = || (0..clips.len()).filter(|&other| clips[other].name == name.value);
         let found =
-            named().find(|&other| reels[other].mirror_of.is_some() == reel.mirror_of.is_some()).or(named().next());
+            named().find(|&other| clips[other].mirror_of.is_some() == clip.mirror_of.is_some()).or(named().next());
         let missing = || {
             name.error(format!("no clip named `{}`", name.value)).suggesting(
                 &name.value,
                 "the database",
-                reels.iter().map(|reel| reel.name.as_str()),
+                clips.iter().map(|clip| clip.name.as_str()),
             )
         };
         found.map(Some).ok_or_else(missing)
     };
-    reels
-        .iter()
-        .map(|reel| Ok([find(reel, &reel.treatment.lead_in)?, find(reel, &reel.treatment.follow_up)?]))
-        .collect()
+    clips.iter().map(|clip| Ok([find(clip, &clip.options.lead_in)?, find(clip, &clip.options.follow_up)?])).collect()
 }
 
-fn marks(reel: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings: &mut Vec<Diagnostic>) -> Vec<Mark> {
-    let last = reel.poses.len() - 1;
-    let stretches = &reel.treatment.stretches;
-    let time = |pose: usize| reel.from + pose as f32 * reel.interval;
-    for stretch in stretches
+fn marks(clip: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings: &mut Vec<Diagnostic>) -> Vec<Mark> {
+    let last = clip.poses.len() - 1;
+    let annotated_ranges = &clip.options.annotated_ranges;
+    let time = |pose: usize| clip.from + pose as f32 * clip.interval;
+    for range in annotated_ranges
         .iter()
-        .filter(|stretch| reel.mirror_of.is_none() && !(0..=last).any(|pose| stretch.times.contains(&time(pose))))
+        .filter(|range| clip.mirror_of.is_none() && !(0..=last).any(|pose| range.times.contains(&time(pose))))
     {
-        warnings.push(Diagnostic::warning(format!("the span holds no pose of clip `{}`", reel.name)).at(&stretch.span));
+        warnings.push(Diagnostic::warning(format!("the span holds no pose of clip `{}`", clip.name)).at(&range.span));
     }
     let mark = |pose: usize| {
         let is_near = |end: usize| {
-            !reel.is_loop
+            !clip.is_loop
                 && links[end].is_none()
-                && (if end == 0 { pose } else { last - pose } as f32 + 0.01) * reel.interval < plan.trim[end]
+                && (if end == 0 { pose } else { last - pose } as f32 + 0.01) * clip.interval < plan.trim[end]
         };
-        let here = || stretches.iter().filter(|stretch| stretch.times.contains(&time(pose)));
-        let usage = match () {
-            () if reel.glitches[pose] || here().any(|stretch| stretch.is_excluded) => Use::Excluded,
-            () if here().any(|stretch| stretch.is_blocked) => Use::Blocked,
-            () if pose == last || is_near(0) || is_near(1) => Use::Trimmed,
-            () => Use::Free,
+        let here = || annotated_ranges.iter().filter(|range| range.times.contains(&time(pose)));
+        let usage = if clip.glitches[pose] || here().any(|range| range.is_excluded) {
+            Use::Excluded
+        } else if here().any(|range| range.is_blocked) {
+            Use::Blocked
+        } else if pose == last || is_near(0) || is_near(1) {
+            Use::Trimmed
+        } else {
+            Use::Free
         };
         Mark {
-            tags: here().fold(reel.treatment.tags, |tags, stretch| tags | stretch.tags),
-            contacts: reel.contacts[pose],
-            base_bias: here().filter_map(|stretch| stretch.base_bias).next_back(),
-            continuing_bias: here().filter_map(|stretch| stretch.continuing_bias).next_back(),
+            tags: here().fold(clip.options.tags, |tags, range| tags | range.tags),
+            contacts: clip.contacts[pose],
+            base_bias: here().filter_map(|range| range.base_bias).next_back(),
+            continuing_bias: here().filter_map(|range| range.continuing_bias).next_back(),
             usage,
         }
     };
@@ -222,40 +226,41 @@ fn marks(reel: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings
     let mut left = 0.0;
     for mark in marks.iter_mut().rev() {
         left = if mark.usage == Use::Excluded {
-            plan.trim[1].max(reel.interval) + reel.interval
+            plan.trim[1].max(clip.interval) + clip.interval
         } else {
-            left - reel.interval
+            left - clip.interval
         };
-        mark.usage = if mark.usage == Use::Free && left > 0.01 * reel.interval { Use::Trimmed } else { mark.usage };
+        mark.usage = if mark.usage == Use::Free && left > 0.01 * clip.interval { Use::Trimmed } else { mark.usage };
     }
     marks
 }
 
 /// The pose that may be chosen in which the body moves least and stands tallest.
-fn stillest(reels: &[RootSplitClip], marks: &[Mark], figure: &BodyInfo) -> Option<usize> {
-    let unrest = |reel: &RootSplitClip, pose: usize| {
-        let [now, next] = [pose, pose + 1].map(|pose| figure.skeleton_info.place(&reel.poses[pose]));
-        let stir = now.iter().zip(&next).map(|(a, b)| (a.matrix.origin - b.matrix.origin).length()).sum::<f32>()
-            / now.len() as f32;
-        (stir + reel.step(pose).distance()) / reel.interval - now[figure.hips].matrix.origin.y
+fn find_stillest(clips: &[RootSplitClip], marks: &[Mark], body: &BodyInfo) -> Option<usize> {
+    let motion_score = |clip: &RootSplitClip, pose: usize| {
+        let [now, next] = [pose, pose + 1].map(|pose| body.skeleton_info.place(&clip.poses[pose]));
+        let joint_motion =
+            now.iter().zip(&next).map(|(a, b)| (a.matrix.origin - b.matrix.origin).length()).sum::<f32>()
+                / now.len() as f32;
+        (joint_motion + clip.step(pose).distance()) / clip.interval - now[body.hips].matrix.origin.y
     };
-    let poses = reels.iter().flat_map(|reel| (0..reel.poses.len()).map(move |pose| (reel, pose))).enumerate();
+    let poses = clips.iter().flat_map(|clip| (0..clip.poses.len()).map(move |pose| (clip, pose))).enumerate();
     let free = poses
         .filter(|(index, _)| marks[*index].usage == Use::Free)
-        .map(|(index, (reel, pose))| (unrest(reel, pose), index));
+        .map(|(index, (clip, pose))| (motion_score(clip, pose), index));
     free.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
 }
 
-fn moving_floats(reels: &[RootSplitClip], figure: &BodyInfo) -> Vec<usize> {
+fn moving_floats(clips: &[RootSplitClip], body: &BodyInfo) -> Vec<usize> {
     let mut moving = Vec::new();
-    for (joint, rest) in figure.skeleton_info.rest_pose().iter().enumerate() {
+    for (joint, rest) in body.skeleton_info.rest_pose().iter().enumerate() {
         for floats in [0..3, 3..7, 7..10] {
             let is_off = |local: &Transform, sign: f32| {
                 floats.clone().any(|float| (local.0[float] - sign * rest.0[float]).abs() > 2e-5)
             };
             let leaves_rest =
                 |pose: &Vec<Transform>| is_off(&pose[joint], 1.0) && (floats.len() == 3 || is_off(&pose[joint], -1.0));
-            if (joint == figure.hips && floats.end < 10) || reels.iter().flat_map(|reel| &reel.poses).any(leaves_rest) {
+            if (joint == body.hips && floats.end < 10) || clips.iter().flat_map(|clip| &clip.poses).any(leaves_rest) {
                 moving.extend(floats.map(|float| 10 * joint + float));
             }
         }

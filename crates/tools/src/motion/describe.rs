@@ -6,13 +6,13 @@ use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, Schema, Stor
 use kinerig_anim::{Diagnostic, Limits, Result};
 use serde_json::{Value, json};
 
-use super::sources::changed;
+use super::sources::changed_sources;
 
 /// Describes the bytes of a `.kmdb` or a `.kmlm` as `kinerig inspect --json` does. `path` is where they are stored,
 /// from which their sources are found.
 pub fn describe_motion(path: &Path, bytes: &[u8], limits: &Limits) -> Result<Value> {
     let placed = |error: Diagnostic| error.in_file(path.display());
-    let (mut own, body, schema, sources) = if Learned::is_one(bytes) {
+    let (mut json, body, schema, sources) = if Learned::is_one(bytes) {
         let Learned { body, schema, rate, stillest, error, sources, .. } = Learned::decode(bytes).map_err(placed)?;
         (
             json!({ "kind": "learned", "rate": rate, "latents": stillest.len() - schema.width(), "error": error }),
@@ -25,16 +25,16 @@ pub fn describe_motion(path: &Path, bytes: &[u8], limits: &Limits) -> Result<Val
         (of_database(&database), database.body, database.schema, database.sources)
     };
     let Body { joints, hips, feet, .. } = &body;
-    own["bytes"] = bytes.len().into();
-    own["joints"] = joints.len().into();
-    own["hips"] = json!(joints[*hips].0);
-    own["feet"] = feet.iter().map(|&foot| json!(joints[foot].0)).collect();
-    own["columns"] = columns(&schema);
-    own["sources"] = sources.iter().map(|(name, _)| json!(name)).collect();
-    let changed = changed(&sources, path, limits);
-    own["stale"] = json!(!changed.is_empty());
-    own["changed"] = json!(changed);
-    Ok(own)
+    json["bytes"] = bytes.len().into();
+    json["joints"] = joints.len().into();
+    json["hips"] = json!(joints[*hips].0);
+    json["feet"] = feet.iter().map(|&foot| json!(joints[foot].0)).collect();
+    json["columns"] = columns(&schema);
+    json["sources"] = sources.iter().map(|(name, _)| json!(name)).collect();
+    let changed = changed_sources(&sources, path, limits);
+    json["stale"] = json!(!changed.is_empty());
+    json["changed"] = json!(changed);
+    Ok(json)
 }
 
 fn columns(schema: &Schema) -> Value {
@@ -45,19 +45,19 @@ fn columns(schema: &Schema) -> Value {
 
 fn of_database(database: &Database) -> Value {
     let steps = database.steps.values();
-    let clip = |(take, start): (&DatabaseClip, usize)| {
-        let marks = &database.marks[start..][..take.poses];
-        let seconds = (take.poses - 1) as f32 * take.interval;
-        let way: f32 = steps.as_chunks::<4>().0[start..][..take.poses - 1]
+    let clip = |(clip, start): (&DatabaseClip, usize)| {
+        let marks = &database.marks[start..][..clip.poses];
+        let seconds = (clip.poses - 1) as f32 * clip.interval;
+        let displacement: f32 = steps.as_chunks::<4>().0[start..][..clip.poses - 1]
             .iter()
             .map(|step| (step[0] * step[0] + step[2] * step[2]).sqrt())
             .sum();
         let planted =
             |foot: usize| marks.iter().map(|mark| char::from(b'0' + (mark.contacts >> foot & 1))).collect::<String>();
         json!({
-            "name": take.label(), "from": take.from, "seconds": seconds, "poses": take.poses, "loop": take.is_loop,
-            "choosable": marks.iter().filter(|mark| mark.usage == Use::Free).count(), "speed": way / seconds,
-            "follow_up": take.follow_up.map(|next| database.takes[next].label()),
+            "name": clip.label(), "from": clip.from, "seconds": seconds, "poses": clip.poses, "loop": clip.is_loop,
+            "choosable": marks.iter().filter(|mark| mark.usage == Use::Free).count(), "speed": displacement / seconds,
+            "follow_up": clip.follow_up.map(|next| database.takes[next].label()),
             "contacts": Vec::from_iter((0..database.body.feet.len()).map(planted)),
         })
     };

@@ -15,7 +15,7 @@ const fn flag(name: &'static str, help: &'static str) -> Attribute {
     Attribute::new(name, Kind::Flag, help)
 }
 
-const FOOTAGE: &[Attribute] = &[
+const SOURCE_ATTRIBUTES: &[Attribute] = &[
     Attribute::new("src", Kind::Path, "A file of clips, or a folder of such files.").required(),
     Attribute::new("clip", Kind::Name, "One clip of the file; else all of them."),
     number("unit", "The length of one unit of the file; else the database's."),
@@ -24,7 +24,7 @@ const FOOTAGE: &[Attribute] = &[
     Attribute::constant("velocity", Type::Vec3, "Travel to add to a clip that plays in place; else its feet tell."),
 ];
 
-const TREATMENT: &[Attribute] = &[
+const OPTION_ATTRIBUTES: &[Attribute] = &[
     flag("mirror", "Whether a mirrored copy is added; else as the database says."),
     Attribute::new("tags", Kind::Name, "Tags for all of its poses, separated by spaces."),
 ];
@@ -47,8 +47,8 @@ const CLIP: Descriptor = Descriptor::new(
     "clip",
     "Motion to search.",
     &[
-        FOOTAGE,
-        TREATMENT,
+        SOURCE_ATTRIBUTES,
+        OPTION_ATTRIBUTES,
         &[
             Attribute::new("name", Kind::Name, "Its name; else the file's, or the clip's if the file has several."),
             flag("loop", "Whether it repeats; else it does if it is steady and ends as it starts."),
@@ -71,13 +71,13 @@ const BLEND_SPACE: Descriptor = Descriptor::new(
             Attribute::new("columns", Kind::Integer, "Points along x, from 1 to 32.").or("5"),
             Attribute::new("rows", Kind::Integer, "Points along y, from 1 to 32.").or("1"),
         ],
-        TREATMENT,
+        OPTION_ATTRIBUTES,
     ],
 )
 .children(&[Descriptor::new(
     "sample",
     "One cycle.",
-    &[FOOTAGE, &[number("x", "Its place.").required(), number("y", "Its place on the second axis.").or("0")]],
+    &[SOURCE_ATTRIBUTES, &[number("x", "Its place.").required(), number("y", "Its place on the second axis.").or("0")]],
 )]);
 
 pub(super) const QUANTITIES: &[&str] = &[

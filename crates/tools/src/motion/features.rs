@@ -10,11 +10,11 @@ use super::plan::{Plan, UnresolvedChannel};
 use super::root_split::RootSplitClip;
 use super::track;
 
-/// The time over which bones' rates are taken, each way.
-const MOMENT: f32 = 1.0 / 30.0;
+/// The half-width, in seconds, of the finite differences that give bones' velocities.
+const DERIVATIVE_STEP: f32 = 1.0 / 30.0;
 
-fn default_channels(figure: &BodyInfo) -> Vec<UnresolvedChannel> {
-    let wanted = |name: String, quantity, joint, offsets: &[f32], weight| UnresolvedChannel {
+fn default_channels(body: &BodyInfo) -> Vec<UnresolvedChannel> {
+    let unresolved = |name: String, quantity, joint, offsets: &[f32], weight| UnresolvedChannel {
         channel: Channel { name, quantity, joint, axis: [0.0; 3], offsets: offsets.to_vec(), by_distance: false },
         joint: None,
         sample_weights: vec![1.0; offsets.len()],
@@ -22,30 +22,30 @@ fn default_channels(figure: &BodyInfo) -> Vec<UnresolvedChannel> {
         weight,
     };
     let bone = |joint: usize, word: &str, quantity, weight| {
-        wanted(format!("{} {word}", figure.name(joint)), quantity, joint, &[0.0], weight)
+        unresolved(format!("{} {word}", body.name(joint)), quantity, joint, &[0.0], weight)
     };
     let ahead = [1.0 / 3.0, 2.0 / 3.0, 1.0];
-    let share = 1.0 / figure.ankles.len().max(2) as f32;
+    let share = 1.0 / body.ankles.len().max(2) as f32;
     let mut all: Vec<UnresolvedChannel> =
-        figure.ankles.iter().map(|&foot| bone(foot, "position", Quantity::Position, 2.0 * share)).collect();
-    all.extend(figure.ankles.iter().map(|&foot| bone(foot, "velocity", Quantity::Velocity, 2.0 * share)));
-    all.push(bone(figure.hips, "velocity", Quantity::Velocity, 1.0));
-    all.push(wanted("trajectory-position".to_owned(), Quantity::TrajectoryPosition, 0, &ahead, 5.0));
-    all.push(wanted("trajectory-facing".to_owned(), Quantity::TrajectoryFacing, 0, &ahead, 1.0));
+        body.ankles.iter().map(|&foot| bone(foot, "position", Quantity::Position, 2.0 * share)).collect();
+    all.extend(body.ankles.iter().map(|&foot| bone(foot, "velocity", Quantity::Velocity, 2.0 * share)));
+    all.push(bone(body.hips, "velocity", Quantity::Velocity, 1.0));
+    all.push(unresolved("trajectory-position".to_owned(), Quantity::TrajectoryPosition, 0, &ahead, 5.0));
+    all.push(unresolved("trajectory-facing".to_owned(), Quantity::TrajectoryFacing, 0, &ahead, 1.0));
     all
 }
 
-/// A moment of a reel, in poses from its start. It lies outside the reel where that is extrapolated.
+/// A time in a clip, counted in poses from its start. It lies outside the clip where that is extrapolated.
 #[derive(Clone, Copy)]
-struct Moment {
+struct ClipTime {
     root: RootPlacement,
-    reel: usize,
+    clip: usize,
     pose: f32,
 }
 
 struct Timeline<'a> {
-    reels: &'a [RootSplitClip],
-    /// For each reel, its lead-in and its follow-up.
+    clips: &'a [RootSplitClip],
+    /// For each clip, its lead-in and its follow-up.
     links: &'a [[Option<usize>; 2]],
 }
 
@@ -56,43 +56,47 @@ fn bracket(pose: f32, poses: usize) -> (usize, f32) {
 }
 
 impl Timeline<'_> {
-    fn at(&self, mut index: usize, mut time: f32) -> Moment {
-        // A place in the first reel's axes, and the same in the present reel's.
+    fn at(&self, mut index: usize, mut time: f32) -> ClipTime {
+        // A place in the first clip's axes, and the same in the present clip's.
         let mut joint: Option<(RootPlacement, RootPlacement)> = None;
         loop {
-            let reel = &self.reels[index];
+            let clip = &self.clips[index];
             let is_late = time > 0.0;
-            let last = reel.poses.len() - 1;
-            let outer = |place| joint.map_or(place, |(outer, own)| track::moved(outer, own, place));
-            let pose = time / reel.interval;
-            let excess = if is_late { time - reel.length() } else { time };
+            let last = clip.poses.len() - 1;
+            let outer = |place| joint.map_or(place, |(outer, own)| track::move_by(outer, own, place));
+            let pose = time / clip.interval;
+            let excess = if is_late { time - clip.length() } else { time };
             if (-1e-3..=last as f32 + 1e-3).contains(&pose) {
                 let (before, t) = bracket(pose, last + 1);
-                return Moment {
-                    root: outer(track::mixed(reel.places[before], reel.places[before + 1], t)),
-                    reel: index,
+                return ClipTime {
+                    root: outer(track::lerp(clip.placements[before], clip.placements[before + 1], t)),
+                    clip: index,
                     pose,
                 };
             }
-            let end = outer(reel.places[if is_late { last } else { 0 }]);
-            let Some(next) = reel.is_loop.then_some(index).or(self.links[index][usize::from(is_late)]) else {
-                return Moment { root: track::after(end, Self::drift(reel, is_late) * excess), reel: index, pose };
+            let end = outer(clip.placements[if is_late { last } else { 0 }]);
+            let Some(next) = clip.is_loop.then_some(index).or(self.links[index][usize::from(is_late)]) else {
+                return ClipTime {
+                    root: track::advance(end, Self::extrapolated_velocity(clip, is_late) * excess),
+                    clip: index,
+                    pose,
+                };
             };
-            let places = &self.reels[next].places;
+            let placements = &self.clips[next].placements;
             index = next;
-            joint = Some((end, places[if is_late { 0 } else { places.len() - 1 }]));
-            time = if is_late { excess } else { excess + self.reels[next].length() };
+            joint = Some((end, placements[if is_late { 0 } else { placements.len() - 1 }]));
+            time = if is_late { excess } else { excess + self.clips[next].length() };
         }
     }
 
     /// The root's velocity past an end.
-    fn drift(reel: &RootSplitClip, is_late: bool) -> RootMotionDelta {
-        let last = reel.poses.len() - 1;
-        let [speed, turn] = reel.treatment.thresholds;
-        let count = ((0.1 / reel.interval).round() as usize).clamp(1, last);
+    fn extrapolated_velocity(clip: &RootSplitClip, is_late: bool) -> RootMotionDelta {
+        let last = clip.poses.len() - 1;
+        let [speed, turn] = clip.options.thresholds;
+        let count = ((0.1 / clip.interval).round() as usize).clamp(1, last);
         let steps = if is_late { last - count..last } else { 0..count };
-        let mean = steps.fold(RootMotionDelta::ZERO, |sum, pose| sum + reel.step(pose))
-            * (1.0 / (count as f32 * reel.interval));
+        let mean = steps.fold(RootMotionDelta::ZERO, |sum, pose| sum + clip.step(pose))
+            * (1.0 / (count as f32 * clip.interval));
         RootMotionDelta {
             yaw: mean.yaw * f32::from(mean.yaw.abs() >= turn),
             ..mean * f32::from(mean.distance() >= speed)
@@ -100,28 +104,30 @@ impl Timeline<'_> {
     }
 }
 
-/// One joint in each pose of each reel, in the axes of that pose's root.
-struct Bone(Vec<Vec<Affine<f32>>>);
+/// One joint in each pose of each clip, in the axes of that pose's root.
+struct JointTrack(Vec<Vec<Affine<f32>>>);
 
-impl Bone {
-    fn at(&self, moment: Moment) -> Affine<f32> {
-        let (before, t) = bracket(moment.pose, self.0[moment.reel].len());
-        let [a, b] = [before, before + 1].map(|pose| self.0[moment.reel][pose]);
+impl JointTrack {
+    fn at(&self, clip_time: ClipTime) -> Affine<f32> {
+        let (before, t) = bracket(clip_time.pose, self.0[clip_time.clip].len());
+        let [a, b] = [before, before + 1].map(|pose| self.0[clip_time.clip][pose]);
         Affine { x: a.x.mix(b.x, t), y: a.y.mix(b.y, t), z: a.z.mix(b.z, t), origin: a.origin.mix(b.origin, t) }
     }
 
-    fn seen_from(&self, now: RootPlacement, moment: Moment) -> Affine<f32> {
-        let [x, y, z, yaw] = track::moved([0.0; 4], now, moment.root);
-        Affine::rigid(V3::new(x, y, z), CharacterAxes::OWN.turn(yaw)) * self.at(moment)
+    fn seen_from(&self, now: RootPlacement, clip_time: ClipTime) -> Affine<f32> {
+        let [x, y, z, yaw] = track::move_by([0.0; 4], now, clip_time.root);
+        Affine::rigid(V3::new(x, y, z), CharacterAxes::OWN.turn(yaw)) * self.at(clip_time)
     }
 
-    /// Its forward offset from its mean, and the rate of that, each over its own size nearby, lie on a circle.
-    fn phase(&self, at: impl Fn(f32) -> Moment, size: f32) -> [f32; 2] {
+    /// The gait phase as a point on a circle: the joint's forward offset from its mean, and the rate of that, each
+    /// divided by its spread nearby.
+    fn phase(&self, at: impl Fn(f32) -> ClipTime, size: f32) -> [f32; 2] {
         let swing = |time: f32| {
-            let [before, now, after] = [time - MOMENT, time, time + MOMENT].map(|time| self.at(at(time)).origin.z);
+            let [before, now, after] =
+                [time - DERIVATIVE_STEP, time, time + DERIVATIVE_STEP].map(|time| self.at(at(time)).origin.z);
             [now, after - before]
         };
-        let is_real = |time: f32| (-1e-3..self.0[at(time).reel].len() as f32 - 0.999).contains(&at(time).pose);
+        let is_real = |time: f32| (-1e-3..self.0[at(time).clip].len() as f32 - 0.999).contains(&at(time).pose);
         let mut window: Vec<[f32; 2]> =
             (-10..=10).map(|step| step as f32 * 0.06).filter(|&time| is_real(time)).map(swing).collect();
         window.push(swing(0.0));
@@ -138,29 +144,29 @@ impl Bone {
 }
 
 /// One channel's columns, for one pose after another.
-fn measured(channel: &Channel, timeline: &Timeline<'_>, figure: &BodyInfo) -> Vec<f32> {
+fn measure_channel(channel: &Channel, timeline: &Timeline<'_>, body: &BodyInfo) -> Vec<f32> {
     let unscaled = |placed: Placed| Affine::rigid(placed.matrix.origin, placed.rotation);
-    let follow = |reel: &RootSplitClip| {
-        reel.poses.iter().map(|pose| unscaled(figure.skeleton_info.place(pose)[channel.joint])).collect()
+    let follow = |clip: &RootSplitClip| {
+        clip.poses.iter().map(|pose| unscaled(body.skeleton_info.place(pose)[channel.joint])).collect()
     };
-    let bone = (!channel.quantity.is_trajectory()).then(|| Bone(timeline.reels.iter().map(follow).collect()));
+    let bone = (!channel.quantity.is_trajectory()).then(|| JointTrack(timeline.clips.iter().map(follow).collect()));
     let mut values = Vec::new();
     let mut row = vec![0.0; channel.width()];
-    for (index, reel) in timeline.reels.iter().enumerate() {
-        for (pose, &now) in reel.places.iter().enumerate() {
-            let at = |time: f32| timeline.at(index, pose as f32 * reel.interval + time);
+    for (index, clip) in timeline.clips.iter().enumerate() {
+        for (pose, &now) in clip.placements.iter().enumerate() {
+            let at = |time: f32| timeline.at(index, pose as f32 * clip.interval + time);
             let samples = channel.offsets.iter().zip(row.chunks_mut(channel.quantity.components().len()));
             match &bone {
-                None => channel.measure_trajectory(&|time| track::between(now, at(time).root), &mut row),
+                None => channel.measure_trajectory(&|time| track::delta_between(now, at(time).root), &mut row),
                 Some(bone) if channel.quantity == Quantity::Phase => {
                     samples.for_each(|(offset, columns)| {
-                        columns.copy_from_slice(&bone.phase(|time| at(offset + time), figure.size))
+                        columns.copy_from_slice(&bone.phase(|time| at(offset + time), body.size))
                     });
                 }
                 Some(bone) => samples.for_each(|(offset, columns)| {
                     channel.measure_bone(
-                        [-MOMENT, 0.0, MOMENT].map(|time| bone.seen_from(now, at(offset + time))),
-                        MOMENT,
+                        [-DERIVATIVE_STEP, 0.0, DERIVATIVE_STEP].map(|time| bone.seen_from(now, at(offset + time))),
+                        DERIVATIVE_STEP,
                         columns,
                     );
                 }),
@@ -173,34 +179,34 @@ fn measured(channel: &Channel, timeline: &Timeline<'_>, figure: &BodyInfo) -> Ve
 
 /// The schema, and each pose's features. The poses that `counts` marks set the means and the variances.
 pub(super) fn features(
-    reels: &[RootSplitClip],
+    clips: &[RootSplitClip],
     links: &[[Option<usize>; 2]],
     counts: &[bool],
-    figure: &BodyInfo,
+    body: &BodyInfo,
     plan: &Plan,
 ) -> Result<(Schema, Vec<f32>)> {
     /// A channel that hardly varies is not blown up to match the others.
-    const LEAST_VARIANCE: f64 = 1e-4;
-    let defaults = default_channels(figure);
+    const MIN_VARIANCE: f64 = 1e-4;
+    let defaults = default_channels(body);
     let mut schema = Schema::default();
     let mut parts = Vec::new();
-    for wanted in if plan.channels.is_empty() { &defaults } else { &plan.channels } {
-        let named = wanted.joint.as_ref().map(|name| find_joint(&figure.skeleton_info.skeleton, name)).transpose()?;
-        let channel = Channel { joint: named.unwrap_or(wanted.channel.joint), ..wanted.channel.clone() };
-        let values = measured(&channel, &Timeline { reels, links }, figure);
+    for unresolved in if plan.channels.is_empty() { &defaults } else { &plan.channels } {
+        let named = unresolved.joint.as_ref().map(|name| find_joint(&body.skeleton_info.skeleton, name)).transpose()?;
+        let channel = Channel { joint: named.unwrap_or(unresolved.channel.joint), ..unresolved.channel.clone() };
+        let values = measure_channel(&channel, &Timeline { clips, links }, body);
         let width = channel.width();
         let column = |column: usize| {
             values.chunks(width).zip(counts).filter(|(_, counts)| **counts).map(move |(row, _)| f64::from(row[column]))
         };
         let count = column(0).count() as f64;
         let means: Vec<f64> = (0..width).map(|at| column(at).sum::<f64>() / count).collect();
-        let share = |at: usize| f64::from(wanted.sample_weights[at / channel.quantity.components().len()]);
+        let share = |at: usize| f64::from(unresolved.sample_weights[at / channel.quantity.components().len()]);
         let variance: f64 = (0..width)
             .map(|at| share(at) * column(at).map(|x| (x - means[at]) * (x - means[at])).sum::<f64>() / count)
             .sum();
         let mean_share = (0..width).map(share).sum::<f64>() / width as f64;
-        let divisor = if wanted.is_normalized { variance.max(LEAST_VARIANCE * mean_share) } else { 1.0 };
-        schema.scales.extend((0..width).map(|at| (f64::from(wanted.weight) * share(at) / divisor).sqrt() as f32));
+        let divisor = if unresolved.is_normalized { variance.max(MIN_VARIANCE * mean_share) } else { 1.0 };
+        schema.scales.extend((0..width).map(|at| (f64::from(unresolved.weight) * share(at) / divisor).sqrt() as f32));
         schema.means.extend(means.iter().map(|&mean| mean as f32));
         schema.channels.push(channel);
         parts.push((values, width));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kinerig_formats::LoadOptions;
 
-/// What [`build_motion`] takes beside its inputs. Each comes before what a database XML says.
+/// What [`build_motion`](crate::build_motion) takes beside its inputs. Each comes before what a database XML says.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct MotionOptions {

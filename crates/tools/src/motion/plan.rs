@@ -33,7 +33,7 @@ impl ClipSource {
 }
 
 #[derive(Clone)]
-pub(super) struct Stretch {
+pub(super) struct AnnotatedRange {
     pub times: std::ops::RangeInclusive<f32>,
     pub is_excluded: bool,
     pub is_blocked: bool,
@@ -54,13 +54,13 @@ pub(super) struct ClipOptions {
     pub follow_up: Option<Text>,
     /// The least speed and turn rate that are extrapolated.
     pub thresholds: [f32; 2],
-    pub stretches: Vec<Stretch>,
+    pub annotated_ranges: Vec<AnnotatedRange>,
 }
 
 pub(super) struct Grid {
     pub size: [usize; 2],
     pub samples: Vec<(ClipSource, [f32; 2])>,
-    pub treatment: ClipOptions,
+    pub options: ClipOptions,
 }
 
 /// A channel whose joint is yet to be found.
@@ -99,9 +99,8 @@ impl Plan {
     /// All of these files and folders, with every default.
     pub fn of_paths(paths: &[PathBuf], limits: &Limits) -> Result<Self> {
         let mut plan = Self::read("", r#"<database version="1"><clip src="."/></database>"#, limits)?;
-        let (footage, treatment) = plan.clips.remove(0);
-        let entry =
-            |path: &PathBuf| (ClipSource { path: path.clone(), span: None, ..footage.clone() }, treatment.clone());
+        let (source, options) = plan.clips.remove(0);
+        let entry = |path: &PathBuf| (ClipSource { path: path.clone(), span: None, ..source.clone() }, options.clone());
         plan.clips = paths.iter().map(entry).collect();
         Ok(plan)
     }
@@ -113,38 +112,38 @@ impl Plan {
             let error = root.error_at("version", "this release reads database XML up to version 1");
             return Err(error.with_help("the file is newer: update Kinerig").into());
         }
-        let mut reading = Reading { read: Reader::of_checked(root, limits), tags: Vec::new() };
-        let plan = reading.plan(root);
-        Ok(Self { warnings: reading.read.finish(root.element)?, tags: reading.tags, ..plan })
+        let mut plan_reader = PlanReader { reader: Reader::of_checked(root, limits), tags: Vec::new() };
+        let plan = plan_reader.plan(root);
+        Ok(Self { warnings: plan_reader.reader.finish(root.element)?, tags: plan_reader.tags, ..plan })
     }
 }
 
-struct Reading<'a> {
-    read: Reader<'a>,
+struct PlanReader<'a> {
+    reader: Reader<'a>,
     tags: Vec<String>,
 }
 
-impl Reading<'_> {
+impl PlanReader<'_> {
     fn require(&self, holds: bool, element: &Element, otherwise: &str) {
         if !holds {
-            self.read.report(element.error(otherwise));
+            self.reader.report(element.error(otherwise));
         }
     }
 
-    fn within(&self, item: TypedElement<'_>, name: &str, least: f32, most: f32) -> Option<f32> {
-        let value = self.read.float(item, name)?;
+    fn float_within(&self, item: TypedElement<'_>, name: &str, least: f32, most: f32) -> Option<f32> {
+        let value = self.reader.float(item, name)?;
         if !(least..=most).contains(&value) {
-            self.read.report(item.error_at(name, format!("`{name}` must lie within {least}…{most}")));
+            self.reader.report(item.error_at(name, format!("`{name}` must lie within {least}…{most}")));
         }
         Some(value.clamp(least, most))
     }
 
     fn flag(&self, item: TypedElement<'_>, name: &str) -> Option<bool> {
-        item.has(name).then(|| self.read.flag(item, name))
+        item.has(name).then(|| self.reader.flag(item, name))
     }
 
     fn text(&self, item: TypedElement<'_>, name: &str) -> Option<Text> {
-        self.read.name(item, name).and(item.element.value(name)).cloned()
+        self.reader.name(item, name).and(item.element.value(name)).cloned()
     }
 
     fn path(&self, item: TypedElement<'_>, name: &str) -> Option<PathBuf> {
@@ -152,16 +151,18 @@ impl Reading<'_> {
     }
 
     fn times(&self, item: TypedElement<'_>) -> (f32, Option<f32>) {
-        let [from, to] = ["from", "to"].map(|name| self.within(item, name, 0.0, 1e6));
+        let [from, to] = ["from", "to"].map(|name| self.float_within(item, name, 0.0, 1e6));
         self.require(to.is_none() || to >= from, item.element, "`to` lies before `from`");
         (from.unwrap_or(0.0), to)
     }
 
     fn tags(&mut self, item: TypedElement<'_>) -> u32 {
         let mut bits = 0;
-        for tag in self.read.name(item, "tags").unwrap_or_default().split_whitespace() {
+        for tag in self.reader.name(item, "tags").unwrap_or_default().split_whitespace() {
             match self.tags.iter().position(|known| known == tag).unwrap_or(self.tags.len()) {
-                MOST_TAGS => self.read.report(item.error_at("tags", format!("a database has up to {MOST_TAGS} tags"))),
+                MOST_TAGS => {
+                    self.reader.report(item.error_at("tags", format!("a database has up to {MOST_TAGS} tags")))
+                }
                 bit => {
                     self.tags.extend((bit == self.tags.len()).then(|| tag.to_owned()));
                     bits |= 1 << bit;
@@ -173,11 +174,12 @@ impl Reading<'_> {
 
     fn plan(&mut self, root: TypedElement<'_>) -> Plan {
         self.require(
-            self.read.integer(root, "version").is_none_or(|version| version == 1),
+            self.reader.integer(root, "version").is_none_or(|version| version == 1),
             root.element,
             "`version` is 1",
         );
-        let clips: Vec<_> = root.children("clip").map(|clip| (self.footage(clip), self.treatment(clip))).collect();
+        let clips: Vec<_> =
+            root.children("clip").map(|clip| (self.clip_source(clip), self.clip_options(clip))).collect();
         let grids: Vec<_> = root.children("blend-space").map(|space| self.grid(space)).collect();
         self.require(
             clips.len() + grids.len() > 0,
@@ -186,21 +188,21 @@ impl Reading<'_> {
         );
         let feet: Vec<Text> = root.children("foot").filter_map(|foot| self.text(foot, "joint")).collect();
         self.require(feet.len() <= MOST_FEET, root.element, "a database has up to 4 feet");
-        root.children("sides").for_each(|sides| _ = ["left", "right"].map(|side| self.read.name(sides, side)));
+        root.children("sides").for_each(|sides| _ = ["left", "right"].map(|side| self.reader.name(sides, side)));
         Plan {
             model: self.path(root, "model"),
-            unit: self.within(root, "unit", 1e-6, 1e3),
-            rate: self.within(root, "rate", 1.0, 240.0).unwrap_or(1.0),
+            unit: self.float_within(root, "unit", 1e-6, 1e3),
+            rate: self.float_within(root, "rate", 1.0, 240.0).unwrap_or(1.0),
             hips: self.text(root, "hips"),
-            forward: self.read.axis(root, "forward"),
+            forward: self.reader.axis(root, "forward"),
             sides: Sides::of(root.element),
             derives_root: self.flag(root, "derive-root"),
-            smoothing: self.within(root, "smoothing", 0.0, 2.0).unwrap_or(0.0),
-            levels: self.read.flag(root, "level"),
+            smoothing: self.float_within(root, "smoothing", 0.0, 2.0).unwrap_or(0.0),
+            levels: self.reader.flag(root, "level"),
             mirror: self.flag(root, "mirror"),
-            contact_speed: self.within(root, "contact-speed", 0.0, 100.0),
-            glitch: self.within(root, "glitch", 0.0, 1e6),
-            trim: ["trim-start", "trim-end"].map(|name| self.within(root, name, 0.0, 1e3).unwrap_or(0.0)),
+            contact_speed: self.float_within(root, "contact-speed", 0.0, 100.0),
+            glitch: self.float_within(root, "glitch", 0.0, 1e6),
+            trim: ["trim-start", "trim-end"].map(|name| self.float_within(root, name, 0.0, 1e3).unwrap_or(0.0)),
             channels: self.channels(root),
             tags: Vec::new(),
             warnings: Vec::new(),
@@ -210,9 +212,9 @@ impl Reading<'_> {
         }
     }
 
-    fn footage(&self, item: TypedElement<'_>) -> ClipSource {
+    fn clip_source(&self, item: TypedElement<'_>) -> ClipSource {
         let (from, to) = self.times(item);
-        let velocity = self.read.vector(item, "velocity");
+        let velocity = self.reader.vector(item, "velocity");
         self.require(
             velocity.is_none_or(|v| v.y == 0.0 && v.length() < 1e3),
             item.element,
@@ -220,8 +222,8 @@ impl Reading<'_> {
         );
         ClipSource {
             path: self.path(item, "src").unwrap_or_default(),
-            clip: self.read.name(item, "clip").map(str::to_owned),
-            unit: self.within(item, "unit", 1e-6, 1e3),
+            clip: self.reader.name(item, "clip").map(str::to_owned),
+            unit: self.float_within(item, "unit", 1e-6, 1e3),
             span: Some(item.element.span.clone()),
             velocity,
             from,
@@ -229,41 +231,41 @@ impl Reading<'_> {
         }
     }
 
-    fn treatment(&mut self, item: TypedElement<'_>) -> ClipOptions {
-        let treatment = ClipOptions {
-            name: self.read.name(item, "name").map(str::to_owned),
+    fn clip_options(&mut self, item: TypedElement<'_>) -> ClipOptions {
+        let options = ClipOptions {
+            name: self.reader.name(item, "name").map(str::to_owned),
             is_loop: self.flag(item, "loop"),
             mirror: self.flag(item, "mirror"),
             tags: self.tags(item),
             lead_in: self.text(item, "lead-in"),
             follow_up: self.text(item, "follow-up"),
-            thresholds: ["min-speed", "min-turn"].map(|name| self.within(item, name, 0.0, 1e6).unwrap_or(0.0)),
-            stretches: item.children("span").map(|span| self.stretch(span)).collect(),
+            thresholds: ["min-speed", "min-turn"].map(|name| self.float_within(item, name, 0.0, 1e6).unwrap_or(0.0)),
+            annotated_ranges: item.children("span").map(|span| self.range(span)).collect(),
         };
-        let is_linked = treatment.lead_in.is_some() || treatment.follow_up.is_some();
+        let is_linked = options.lead_in.is_some() || options.follow_up.is_some();
         self.require(
-            !is_linked || treatment.is_loop != Some(true),
+            !is_linked || options.is_loop != Some(true),
             item.element,
             "a loop has no lead-in and no follow-up",
         );
-        ClipOptions { is_loop: if is_linked { Some(false) } else { treatment.is_loop }, ..treatment }
+        ClipOptions { is_loop: if is_linked { Some(false) } else { options.is_loop }, ..options }
     }
 
-    fn stretch(&mut self, item: TypedElement<'_>) -> Stretch {
+    fn range(&mut self, item: TypedElement<'_>) -> AnnotatedRange {
         let (from, to) = self.times(item);
-        Stretch {
+        AnnotatedRange {
             times: from - 1e-4..=to.unwrap_or(f32::MAX) + 1e-4,
-            is_excluded: self.read.flag(item, "exclude"),
-            is_blocked: self.read.flag(item, "block"),
+            is_excluded: self.reader.flag(item, "exclude"),
+            is_blocked: self.reader.flag(item, "block"),
             tags: self.tags(item),
-            base_bias: self.within(item, "base-bias", -1e9, 1e9),
-            continuing_bias: self.within(item, "continuing-bias", -1e9, 1e9),
+            base_bias: self.float_within(item, "base-bias", -1e9, 1e9),
+            continuing_bias: self.float_within(item, "continuing-bias", -1e9, 1e9),
             span: item.element.span.clone(),
         }
     }
 
     fn grid(&mut self, item: TypedElement<'_>) -> Grid {
-        let size = ["columns", "rows"].map(|name| self.read.integer(item, name).unwrap_or(1));
+        let size = ["columns", "rows"].map(|name| self.reader.integer(item, name).unwrap_or(1));
         self.require(
             size.iter().all(|count| (1..=32).contains(count)),
             item.element,
@@ -271,29 +273,29 @@ impl Reading<'_> {
         );
         let mut samples = Vec::<(ClipSource, [f32; 2])>::new();
         for sample in item.children("sample") {
-            let place = ["x", "y"].map(|name| self.within(sample, name, -1e9, 1e9).unwrap_or(0.0));
+            let place = ["x", "y"].map(|name| self.float_within(sample, name, -1e9, 1e9).unwrap_or(0.0));
             self.require(
                 samples.iter().all(|other| other.1 != place),
                 sample.element,
                 "an earlier sample is at the same place",
             );
-            samples.push((self.footage(sample), place));
+            samples.push((self.clip_source(sample), place));
         }
         self.require(samples.len() >= 2, item.element, "a blend space needs two samples");
-        let treatment = ClipOptions { is_loop: Some(true), ..self.treatment(item) };
-        Grid { size: size.map(|count| count.clamp(1, 32) as usize), samples, treatment }
+        let options = ClipOptions { is_loop: Some(true), ..self.clip_options(item) };
+        Grid { size: size.map(|count| count.clamp(1, 32) as usize), samples, options }
     }
 
     fn channels(&self, root: TypedElement<'_>) -> Vec<UnresolvedChannel> {
         let mut all = Vec::<UnresolvedChannel>::new();
         for features in root.children("features") {
             for item in features.children("channel") {
-                let wanted = self.channel(item);
-                let is_new = all.iter().all(|other| other.channel.name != wanted.channel.name);
+                let unresolved = self.channel(item);
+                let is_new = all.iter().all(|other| other.channel.name != unresolved.channel.name);
                 self.require(is_new, item.element, "an earlier channel has the same name: give this one a `name`");
-                all.push(wanted);
+                all.push(unresolved);
             }
-            let width: usize = all.iter().map(|wanted| wanted.channel.width()).sum();
+            let width: usize = all.iter().map(|unresolved| unresolved.channel.width()).sum();
             self.require(
                 width > 0,
                 features.element,
@@ -305,7 +307,7 @@ impl Reading<'_> {
                 &format!("a pose has up to {MOST_COLUMNS} features, not {width}"),
             );
             self.require(
-                width == 0 || all.iter().any(|wanted| wanted.weight > 0.0),
+                width == 0 || all.iter().any(|unresolved| unresolved.weight > 0.0),
                 features.element,
                 "no channel has any weight",
             );
@@ -314,7 +316,7 @@ impl Reading<'_> {
     }
 
     fn channel(&self, item: TypedElement<'_>) -> UnresolvedChannel {
-        let word = self.read.word(item, "quantity");
+        let word = self.reader.word(item, "quantity");
         let quantity = Quantity::ALL[QUANTITIES.iter().position(|known| *known == word).unwrap_or(0)];
         let joint = (!quantity.is_trajectory()).then(|| self.text(item, "joint")).flatten();
         self.require(
@@ -324,8 +326,8 @@ impl Reading<'_> {
         );
         let sample = |sample| {
             (
-                self.within(sample, "offset", -10.0, 10.0).unwrap_or(0.0),
-                self.within(sample, "weight", 0.0, 1e6).unwrap_or(0.0),
+                self.float_within(sample, "offset", -10.0, 10.0).unwrap_or(0.0),
+                self.float_within(sample, "weight", 0.0, 1e6).unwrap_or(0.0),
             )
         };
         let mut samples: Vec<(f32, f32)> = item.children("sample").map(sample).collect();
@@ -334,18 +336,18 @@ impl Reading<'_> {
         let (offsets, sample_weights) = samples.into_iter().unzip();
         let plain = joint.as_ref().map_or(word.to_owned(), |joint| format!("{} {word}", joint.value));
         let channel = Channel {
-            name: self.read.name(item, "name").map_or(plain, str::to_owned),
+            name: self.reader.name(item, "name").map_or(plain, str::to_owned),
             joint: 0,
             axis: (quantity == Quantity::Heading)
-                .then(|| self.read.axis(item, "axis"))
+                .then(|| self.reader.axis(item, "axis"))
                 .flatten()
                 .unwrap_or(V3::ZERO)
                 .to_array(),
-            by_distance: quantity.is_trajectory() && self.read.word(item, "by") == "distance",
+            by_distance: quantity.is_trajectory() && self.reader.word(item, "by") == "distance",
             quantity,
             offsets,
         };
-        let weight = self.within(item, "weight", 0.0, 1e6).unwrap_or(0.0);
-        UnresolvedChannel { channel, joint, weight, sample_weights, is_normalized: self.read.flag(item, "normalize") }
+        let weight = self.float_within(item, "weight", 0.0, 1e6).unwrap_or(0.0);
+        UnresolvedChannel { channel, joint, weight, sample_weights, is_normalized: self.reader.flag(item, "normalize") }
     }
 }

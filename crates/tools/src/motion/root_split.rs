@@ -1,4 +1,4 @@
-//! A clip parted into its root's track and the poses that ride on it.
+//! A clip split into its root's track and poses relative to that root.
 
 use kinerig_anim::Transform;
 use kinerig_anim::playback::{LoopCorrection, Mirror, Placed, RootMotionDelta, RootPlacement, unwrapped};
@@ -6,30 +6,30 @@ use kinerig_math::V3;
 
 use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};
-use super::signal::{fitted, median};
-use super::sources::Sampled;
+use super::signal::{local_linear_fit, median};
+use super::sources::SampledClip;
 use super::track;
 
 #[derive(Clone)]
 pub(super) struct RootSplitClip {
     pub name: String,
-    pub treatment: ClipOptions,
+    pub options: ClipOptions,
     pub from: f32,
     pub interval: f32,
     pub is_loop: bool,
     pub mirror_of: Option<usize>,
     /// These have one entry for each pose, of which there are at least two.
     pub poses: Vec<Vec<Transform>>,
-    pub places: Vec<RootPlacement>,
+    pub placements: Vec<RootPlacement>,
     pub contacts: Vec<u8>,
     pub glitches: Vec<bool>,
 }
 
 /// What was assumed of single clips: a sentence, and the clips that it holds for.
 #[derive(Default)]
-pub(super) struct Findings(pub Vec<(&'static str, Vec<String>)>);
+pub(super) struct ClipNotes(pub Vec<(&'static str, Vec<String>)>);
 
-impl Findings {
+impl ClipNotes {
     pub fn add(&mut self, sentence: &'static str, clip: String) {
         match self.0.iter_mut().find(|(known, _)| *known == sentence) {
             Some((_, clips)) => clips.push(clip),
@@ -55,50 +55,55 @@ fn glitches(frames: &[Vec<Placed>], interval: f32, most: f32) -> Vec<bool> {
 }
 
 /// The velocity that stops the low feet of a clip whose hips stay where they are.
-fn travel_in_place(figure: &BodyInfo, frames: &[Vec<Placed>], interval: f32) -> Option<V3<f32>> {
+fn travel_in_place(body: &BodyInfo, frames: &[Vec<Placed>], interval: f32) -> Option<V3<f32>> {
     let at = |frame: usize, joint: usize| frames[frame][joint].matrix.origin;
-    if (0..frames.len()).any(|frame| (at(frame, figure.hips) - at(0, figure.hips)).length() > 0.3 * figure.size) {
+    if (0..frames.len()).any(|frame| (at(frame, body.hips) - at(0, body.hips)).length() > 0.3 * body.size) {
         return None;
     }
     let mut steps = Vec::new();
-    for &foot in &figure.feet {
-        let floor = (0..frames.len()).map(|frame| at(frame, foot).y).fold(f32::MAX, f32::min) + 0.025 * figure.size;
+    for &foot in &body.feet {
+        let floor = (0..frames.len()).map(|frame| at(frame, foot).y).fold(f32::MAX, f32::min) + 0.025 * body.size;
         let low = (1..frames.len()).filter(|&frame| at(frame - 1, foot).y.max(at(frame, foot).y) < floor);
         steps.extend(low.map(|frame| at(frame - 1, foot) - at(frame, foot)));
     }
     let step = V3::new(median(steps.iter().map(|step| step.x))?, 0.0, median(steps.iter().map(|step| step.z))?);
-    Some(step * (1.0 / interval)).filter(|velocity| velocity.length() > 0.3 * figure.size)
+    Some(step * (1.0 / interval)).filter(|velocity| velocity.length() > 0.3 * body.size)
 }
 
-fn smoothed(places: &[RootPlacement], spread: f32, is_loop: bool) -> Vec<RootPlacement> {
-    let period = places.len() as isize - 1;
+fn smooth_root(placements: &[RootPlacement], spread: f32, is_loop: bool) -> Vec<RootPlacement> {
+    let period = placements.len() as isize - 1;
     let at = |index: isize| match is_loop {
-        true => Some(track::repeated(places, places[index.rem_euclid(period) as usize], index.div_euclid(period))),
-        false => places.get(usize::try_from(index).ok()?).copied(),
+        true => Some(track::offset_by_cycles(
+            placements,
+            placements[index.rem_euclid(period) as usize],
+            index.div_euclid(period),
+        )),
+        false => placements.get(usize::try_from(index).ok()?).copied(),
     };
     // Facing swings with each stride, and so takes a wider window.
     let spreads = [1.0, 0.0, 1.0, 1.25].map(|factor| (factor * spread).min(4.0 * period as f32));
-    (0..=period).map(|index| std::array::from_fn(|i| fitted(spreads[i], |step| Some(at(index + step)?[i])))).collect()
+    (0..=period)
+        .map(|index| std::array::from_fn(|i| local_linear_fit(spreads[i], |step| Some(at(index + step)?[i]))))
+        .collect()
 }
 
 impl RootSplitClip {
     pub fn new(
-        clip: &Sampled,
-        treatment: &ClipOptions,
-        figure: &BodyInfo,
+        clip: &SampledClip,
+        options: &ClipOptions,
+        body: &BodyInfo,
         plan: &Plan,
-        findings: &mut Findings,
+        clip_notes: &mut ClipNotes,
     ) -> Self {
-        let skeleton_info = &figure.skeleton_info;
+        let skeleton_info = &body.skeleton_info;
         let interval = clip.interval;
-        let name = treatment.name.clone().unwrap_or_else(|| clip.name.clone());
-        let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| figure.on_hips(pose)).collect();
+        let name = options.name.clone().unwrap_or_else(|| clip.name.clone());
+        let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| body.bake_into_hips(pose)).collect();
         let frames: Vec<Vec<Placed>> = poses.iter().map(|pose| skeleton_info.place(pose)).collect();
-        let most =
-            if treatment.is_loop == Some(true) { 0.0 } else { plan.glitch.unwrap_or(300.0 * figure.size.max(1.0)) };
+        let most = if options.is_loop == Some(true) { 0.0 } else { plan.glitch.unwrap_or(300.0 * body.size.max(1.0)) };
         let glitches = glitches(&frames, interval, most);
         if let Some(first) = glitches.iter().position(|&found| found) {
-            findings
+            clip_notes
                 .add("glitches are excluded from", format!("`{name}` at {:.2} s", clip.from + first as f32 * interval));
         }
         // A glitch at an end is often a calibration pose somewhere else, which would drag the smoothed root.
@@ -112,51 +117,52 @@ impl RootSplitClip {
         let poses = &poses[kept.clone()];
         let frames = &frames[kept.clone()];
 
-        let velocity = clip.footage.velocity.or_else(|| {
-            let found = travel_in_place(figure, frames, interval)?;
-            findings.add(
+        let velocity = clip.source.velocity.or_else(|| {
+            let found = travel_in_place(body, frames, interval)?;
+            clip_notes.add(
                 "these play in place, and travel as their feet say:",
                 format!("`{name}` at {:.2} m/s", found.length()),
             );
             Some(found)
         });
-        let own = figure.own_root(&clip.poses[kept.clone()]);
+        let own = body.authored_root(&clip.poses[kept.clone()]);
         let below = |placed: &Vec<Placed>| {
-            [placed[figure.hips].matrix.origin.x, 0.0, placed[figure.hips].matrix.origin.z, figure.yaw(placed)]
+            [placed[body.hips].matrix.origin.x, 0.0, placed[body.hips].matrix.origin.z, body.yaw(placed)]
         };
-        let reel = |is_loop: bool| {
-            let mut places = own
-                .clone()
-                .unwrap_or_else(|| smoothed(&unwrapped(frames.iter().map(below)), plan.smoothing / interval, is_loop));
+        let split = |is_loop: bool| {
+            let mut placements = own.clone().unwrap_or_else(|| {
+                smooth_root(&unwrapped(frames.iter().map(below)), plan.smoothing / interval, is_loop)
+            });
             let mut poses = poses.to_vec();
-            for (index, (pose, place)) in poses.iter_mut().zip(&mut places).enumerate() {
-                skeleton_info.hold_back(pose, figure.hips, *place);
-                let way = velocity.unwrap_or(V3::ZERO) * (index as f32 * interval);
-                (place[0], place[2]) = (place[0] + way.x, place[2] + way.z);
+            for (index, (pose, place)) in poses.iter_mut().zip(&mut placements).enumerate() {
+                skeleton_info.hold_back(pose, body.hips, *place);
+                let displacement = velocity.unwrap_or(V3::ZERO) * (index as f32 * interval);
+                place[0] += displacement.x;
+                place[2] += displacement.z;
             }
             let from = clip.from + kept.start as f32 * interval;
             let glitches = glitches[kept.clone()].to_vec();
             let contacts = vec![0; poses.len()];
             Self {
                 name: name.clone(),
-                treatment: treatment.clone(),
+                options: options.clone(),
                 from,
                 interval,
                 is_loop,
                 mirror_of: None,
                 poses,
-                places,
+                placements,
                 contacts,
                 glitches,
             }
         };
-        let mut looped = (treatment.is_loop != Some(false)).then(|| reel(true));
-        if treatment.is_loop.is_none() {
+        let mut looped = (options.is_loop != Some(false)).then(|| split(true));
+        if options.is_loop.is_none() {
             looped = looped
-                .filter(|reel| reel.repeats(figure))
-                .inspect(|_| findings.add("these loop:", format!("`{name}`")));
+                .filter(|split| split.is_loopable(body))
+                .inspect(|_| clip_notes.add("these loop:", format!("`{name}`")));
         }
-        looped.unwrap_or_else(|| reel(false))
+        looped.unwrap_or_else(|| split(false))
     }
 
     pub fn length(&self) -> f32 {
@@ -167,27 +173,26 @@ impl RootSplitClip {
     pub fn step(&self, pose: usize) -> RootMotionDelta {
         let last = self.poses.len() - 1;
         let pose = if self.is_loop { pose % last } else { pose.min(last - 1) };
-        track::between(self.places[pose], self.places[pose + 1])
+        track::delta_between(self.placements[pose], self.placements[pose + 1])
     }
 
     /// Whether it ends as it starts, and keeps its pace: a turn from standing to standing is no loop.
-    fn repeats(&self, figure: &BodyInfo) -> bool {
+    fn is_loopable(&self, body: &BodyInfo) -> bool {
         let steps = self.poses.len() - 1;
-        let [first, last] = [0, self.poses.len() - 1].map(|pose| figure.skeleton_info.place(&self.poses[pose]));
+        let [first, last] = [0, self.poses.len() - 1].map(|pose| body.skeleton_info.place(&self.poses[pose]));
         let is_closed =
-            first.iter().zip(&last).all(|(a, b)| (a.matrix.origin - b.matrix.origin).length() < 0.02 * figure.size);
+            first.iter().zip(&last).all(|(a, b)| (a.matrix.origin - b.matrix.origin).length() < 0.02 * body.size);
         let mean = (0..steps).fold(RootMotionDelta::ZERO, |sum, pose| sum + self.step(pose)) * (1.0 / steps as f32);
         let is_steady = |off: RootMotionDelta| {
-            off.distance() < 0.25 * (figure.size * self.interval + mean.distance())
-                && off.yaw.abs() < 0.5 * self.interval
+            off.distance() < 0.25 * (body.size * self.interval + mean.distance()) && off.yaw.abs() < 0.5 * self.interval
         };
         is_closed && (0..steps).all(|pose| is_steady(self.step(pose) - mean))
     }
 
-    /// Spreads over a loop what its last pose lacks of its first.
-    pub fn close(&mut self) {
+    /// Spreads the difference between a loop's last pose and its first over the whole loop.
+    pub fn close_loop(&mut self) {
         let last = self.poses.len() - 1;
-        let seam = if self.is_loop {
+        let correction = if self.is_loop {
             LoopCorrection::between(&self.poses[0], &self.poses[last])
         } else {
             LoopCorrection::default()
@@ -195,21 +200,21 @@ impl RootSplitClip {
         self.poses = std::mem::take(&mut self.poses)
             .into_iter()
             .enumerate()
-            .map(|(index, pose)| seam.spread(pose, index as f32 / last as f32))
+            .map(|(index, pose)| correction.spread(pose, index as f32 / last as f32))
             .collect();
     }
 
-    /// `index` is its own among the reels.
-    pub fn mirrored(&self, index: usize, mirror: &Mirror<'_>, figure: &BodyInfo) -> Self {
+    /// `index` is its own among the clips.
+    pub fn mirrored_copy(&self, index: usize, mirror: &Mirror<'_>, body: &BodyInfo) -> Self {
         let across =
-            |foot: usize| figure.feet.iter().position(|&other| other == figure.skeleton_info.twins[figure.feet[foot]]);
+            |foot: usize| body.feet.iter().position(|&other| other == body.skeleton_info.twins[body.feet[foot]]);
         let swapped = |bits: &u8| {
-            (0..figure.feet.len()).map(|foot| across(foot).map_or(0, |other| bits >> other & 1) << foot).sum()
+            (0..body.feet.len()).map(|foot| across(foot).map_or(0, |other| bits >> other & 1) << foot).sum()
         };
         Self {
             mirror_of: Some(index),
             poses: self.poses.iter().map(|pose| mirror.reflect(pose)).collect(),
-            places: self.places.iter().map(|&[x, y, z, yaw]| [-x, y, z, -yaw]).collect(),
+            placements: self.placements.iter().map(|&[x, y, z, yaw]| [-x, y, z, -yaw]).collect(),
             contacts: self.contacts.iter().map(swapped).collect(),
             ..self.clone()
         }

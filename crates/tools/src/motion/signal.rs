@@ -10,7 +10,7 @@ pub(super) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
 
 /// The value at 0 of the line that best fits `sample` under a Gaussian window, which unlike a mean does not lag where
 /// the samples end. `spread` is the window's standard deviation, in samples.
-pub(super) fn fitted(spread: f32, sample: impl Fn(isize) -> Option<f32>) -> f32 {
+pub(super) fn local_linear_fit(spread: f32, sample: impl Fn(isize) -> Option<f32>) -> f32 {
     let reach = (3.0 * spread).ceil().min(1e4) as isize;
     let centre = sample(0).unwrap_or(0.0);
     let [mut total, mut t, mut tt, mut y, mut ty] = [0f64; 5];
@@ -18,18 +18,18 @@ pub(super) fn fitted(spread: f32, sample: impl Fn(isize) -> Option<f32>) -> f32 
         let weight = f64::from(Real::exp(-0.5 * step * step / (spread * spread).max(1e-6)));
         let step = f64::from(step);
         let value = f64::from(value - centre);
-        total = total + weight;
-        t = t + weight * step;
-        tt = tt + weight * step * step;
-        y = y + weight * value;
-        ty = ty + weight * step * value;
+        total += weight;
+        t += weight * step;
+        tt += weight * step * step;
+        y += weight * value;
+        ty += weight * step * value;
     }
     let determinant = total * tt - t * t;
     centre + if determinant > 1e-9 { ((y * tt - t * ty) / determinant) as f32 } else { 0.0 }
 }
 
-/// Straight between the known values and level outside them; `None` if none is known.
-pub(super) fn filled(values: &[Option<f32>]) -> Option<Vec<f32>> {
+/// Interpolates linearly between the known values, and holds the first and last. `None` if none is known.
+pub(super) fn fill_gaps(values: &[Option<f32>]) -> Option<Vec<f32>> {
     let known: Vec<(usize, f32)> =
         values.iter().enumerate().filter_map(|(index, value)| Some((index, (*value)?))).collect();
     let last = known.len().checked_sub(1)?;

@@ -14,9 +14,9 @@ use super::plan::{ClipSource, Plan};
 
 /// One clip at the database's rate, on its skeleton and in metres.
 #[derive(Clone)]
-pub(super) struct Sampled {
+pub(super) struct SampledClip {
     pub name: String,
-    pub footage: ClipSource,
+    pub source: ClipSource,
     pub from: f32,
     pub interval: f32,
     pub poses: Vec<Vec<Transform>>,
@@ -69,7 +69,7 @@ pub(super) fn stamps(files: &[PathBuf], output: &Path, limits: &Limits) -> Vec<(
 }
 
 /// The sources that differ from their stamps. If no file of them is there, `file` has only been shipped without them.
-pub(super) fn changed(stamps: &[(String, u64)], file: &Path, limits: &Limits) -> Vec<String> {
+pub(super) fn changed_sources(stamps: &[(String, u64)], file: &Path, limits: &Limits) -> Vec<String> {
     let path = |name: &str| Path::new(".").join(folder_of(file)).join(name);
     let are_here = stamps.iter().any(|(name, _)| path(name).is_file());
     let differing = stamps.iter().filter(|(name, stamp)| are_here && digest(&path(name), limits) != Some(*stamp));
@@ -78,8 +78,16 @@ pub(super) fn changed(stamps: &[(String, u64)], file: &Path, limits: &Limits) ->
 
 impl<'a> Sources<'a> {
     pub fn new(plan: &'a Plan, options: &'a MotionOptions) -> Result<Self> {
-        let (files, warnings, units) = Default::default();
-        let mut sources = Self { plan, options, model: None, last: None, transforms: 0.0, files, warnings, units };
+        let mut sources = Self {
+            plan,
+            options,
+            model: None,
+            last: None,
+            transforms: 0.0,
+            files: Vec::new(),
+            warnings: Vec::new(),
+            units: BTreeMap::new(),
+        };
         if let Some(path) = options.model.as_ref().or(plan.model.as_ref()) {
             sources.model = Some(sources.load(path, options.model_unit)?);
         }
@@ -105,11 +113,9 @@ impl<'a> Sources<'a> {
         if let Some((.., model)) = self.last.as_ref().filter(|last| last.0 == path && last.1 == unit) {
             return Ok(Rc::clone(model));
         }
-        let model = Rc::new(Model::load(path, &{
-            let mut options = self.options.load.clone();
-            options.unit = unit;
-            options
-        })?);
+        let mut options = self.options.load.clone();
+        options.unit = unit;
+        let model = Rc::new(Model::load(path, &options)?);
         std::iter::once(path)
             .chain(model.other_files.iter().map(PathBuf::as_path))
             .for_each(|file| self.remember(file));
@@ -119,43 +125,43 @@ impl<'a> Sources<'a> {
     }
 
     /// At least one clip.
-    pub fn sample(&mut self, footage: &ClipSource) -> Result<Vec<Sampled>> {
-        let path = &footage.path;
+    pub fn sample(&mut self, source: &ClipSource) -> Result<Vec<SampledClip>> {
+        let path = &source.path;
         if !path.exists() {
-            return Err(footage.error(format!("there is no file or folder `{}`", path.display())).into());
+            return Err(source.error(format!("there is no file or folder `{}`", path.display())).into());
         }
         let files = match path.is_dir() {
-            true => clip_files(path).map_err(|error| footage.error(format!("cannot read the folder: {error}")))?,
+            true => clip_files(path).map_err(|error| source.error(format!("cannot read the folder: {error}")))?,
             false => vec![path.clone()],
         };
         self.remember(path);
         let mut all = Vec::new();
         for file in &files {
-            let source = self.load(file, footage.unit.or(self.options.load.unit).or(self.plan.unit))?;
-            let own = ClipSource { path: file.clone(), ..footage.clone() };
-            let clips = match &footage.clip {
-                Some(name) => std::slice::from_ref(source.clip(name).map_err(|error| {
+            let file_model = self.load(file, source.unit.or(self.options.load.unit).or(self.plan.unit))?;
+            let file_source = ClipSource { path: file.clone(), ..source.clone() };
+            let clips = match &source.clip {
+                Some(name) => std::slice::from_ref(file_model.clip(name).map_err(|error| {
                     let Diagnostic { message, help, .. } = error.diagnostics()[0].clone();
-                    let mut diagnostic = own.error(message);
+                    let mut diagnostic = file_source.error(message);
                     diagnostic.help = help;
                     diagnostic
                 })?),
-                None => source.clips.as_slice(),
+                None => file_model.clips.as_slice(),
             };
             if clips.is_empty() && path.is_dir() {
                 self.warnings.push(Diagnostic::warning("the file has no clips").in_file(file.display()));
             }
             for clip in clips {
                 let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-                let name = if source.clips.len() == 1 && footage.clip.is_none() { &*stem } else { &clip.name };
-                match self.resampled(name, clip, &source, &own)? {
+                let name = if file_model.clips.len() == 1 && source.clip.is_none() { &*stem } else { &clip.name };
+                match self.resample(name, clip, &file_model, &file_source)? {
                     Some(sampled) => all.push(sampled),
                     None if clips.len() > 1 => self.warnings.push(
                         Diagnostic::warning(format!("clip `{name}` is one frame long, and is left out"))
                             .in_file(file.display()),
                     ),
                     None => {
-                        return Err(own
+                        return Err(file_source
                             .error(format!("clip `{name}` is only one frame long, and matching needs motion"))
                             .into());
                     }
@@ -163,7 +169,7 @@ impl<'a> Sources<'a> {
             }
         }
         if all.is_empty() {
-            let error = footage.error(format!("there are no clips in `{}`", path.display()));
+            let error = source.error(format!("there are no clips in `{}`", path.display()));
             return Err(error
                 .with_help("clips are glTF, GLB, VRM, BVH or FBX, and folders within a folder are not read")
                 .into());
@@ -172,43 +178,43 @@ impl<'a> Sources<'a> {
     }
 
     /// `None` if it is too short to have two poses.
-    fn resampled(
+    fn resample(
         &mut self,
         name: &str,
         clip: &Clip,
-        source: &Rc<Model>,
-        footage: &ClipSource,
-    ) -> Result<Option<Sampled>> {
+        file_model: &Rc<Model>,
+        source: &ClipSource,
+    ) -> Result<Option<SampledClip>> {
         let limits = &self.options.load.limits;
         let duration = clip.duration();
-        let from = footage.from;
-        let to = footage.to.unwrap_or(duration);
+        let from = source.from;
+        let to = source.to.unwrap_or(duration);
         if from.max(to) > duration + 1e-3 {
-            return Err(footage
+            return Err(source
                 .error(format!("the range passes the end of clip `{name}`, which lasts {duration} s"))
                 .into());
         }
         if to - from < 1e-3 || clip.tracks.iter().all(|track| track.times().len() < 2) {
             return Ok(None);
         }
-        let model = Rc::clone(self.model.get_or_insert_with(|| Rc::clone(source)));
+        let model = Rc::clone(self.model.get_or_insert_with(|| Rc::clone(file_model)));
         let steps = ((to - from) * self.plan.rate).round().max(1.0);
         self.transforms += f64::from(steps) * model.skeleton.joints().len() as f64;
         if self.transforms > limits.baked_transforms as f64 {
             return Err(exceeded("the database", "baked_transforms", limits.baked_transforms)
-                .in_file(footage.path.display())
+                .in_file(source.path.display())
                 .into());
         }
-        let moved = (source.skeleton != model.skeleton || source.unit != model.unit).then(|| {
+        let retargeted = (file_model.skeleton != model.skeleton || file_model.unit != model.unit).then(|| {
             let mut options = RetargetOptions::default();
             options.limits = limits.clone();
-            retarget(clip, source.character(), model.character(), &options)
+            retarget(clip, file_model.character(), model.character(), &options)
         });
-        let moved =
-            moved.transpose().map_err(|error| error.diagnostics()[0].clone().in_file(footage.path.display()))?;
-        self.warn(moved.as_ref().map_or(&[], |moved| &moved.warnings));
-        *self.units.entry(source.unit.to_string()).or_default() += 1;
-        let clip = moved.as_ref().map_or(clip, |moved| &moved.clip);
+        let retargeted =
+            retargeted.transpose().map_err(|error| error.diagnostics()[0].clone().in_file(source.path.display()))?;
+        self.warn(retargeted.as_ref().map_or(&[], |retargeted| &retargeted.warnings));
+        *self.units.entry(file_model.unit.to_string()).or_default() += 1;
+        let clip = retargeted.as_ref().map_or(clip, |retargeted| &retargeted.clip);
         let interval = (to - from) / steps;
         let pose = |step: usize| {
             let mut pose = model.skeleton.rest_pose();
@@ -216,6 +222,6 @@ impl<'a> Sources<'a> {
             pose.iter().map(|local| local.with_translation(local.translation() * model.unit)).collect()
         };
         let poses = (0..=steps as usize).map(pose).collect();
-        Ok(Some(Sampled { name: name.to_owned(), footage: footage.clone(), from, interval, poses }))
+        Ok(Some(SampledClip { name: name.to_owned(), source: source.clone(), from, interval, poses }))
     }
 }

@@ -44,8 +44,8 @@ fn count(tally: &mut Vec<(String, usize)>, name: &str, more: usize) {
     }
 }
 
-/// Runs a rig as [`bake`](crate::tools::bake) does. `runners_up` and `named` are as for
-/// [`Character::explain_searches`](crate::Character::explain_searches), at `frame`.
+/// Runs a rig as [`bake`](crate::bake()) does. `runners_up` and `named` are as for
+/// [`Character::explain_searches`](kinerig_host::Character::explain_searches), at `frame`.
 pub fn trace_motion(
     (rig, model, clip): (&Rig, &Model, Option<&Clip>),
     options: &BakeOptions,
@@ -70,8 +70,8 @@ pub fn trace_motion(
             }
             let usage = &mut trace.usage[index];
             seen[index] = (search.number, now);
-            usage.searches = usage.searches + 1;
-            usage.jumps = usage.jumps + usize::from(search.jumped);
+            usage.searches += 1;
+            usage.jumps += usize::from(search.jumped);
             if let Some(winner) = search.winner.as_ref().filter(|winner| !winner.clip.is_empty()) {
                 count(&mut usage.clips, &winner.clip, 1);
                 winner

@@ -12,11 +12,11 @@ use serde::Deserialize;
 use super::sounds::{Phone, PhoneClass, from_arpabet, from_sampa};
 
 /// The latest time of a cue, in seconds.
-const LATEST: f64 = 6.0 * 3600.0;
+const MAX_TIME: f64 = 6.0 * 3600.0;
 const PAUSES: [&str; 10] = ["", "sil", "sp", "spn", "pau", "<p:>", "<p>", "<sil>", "#", "_"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Level {
+pub(super) enum CueKind {
     /// In IPA.
     Phones,
     Words,
@@ -25,25 +25,25 @@ pub(super) enum Level {
 }
 
 pub(super) struct Cues {
-    pub level: Level,
+    pub kind: CueKind,
     /// In order, with no pauses.
     pub phones: Vec<Phone>,
     pub end: f64,
 }
 
 /// A cue, and where it is in the text.
-type Placed = (Phone, Range<usize>);
+type LocatedCue = (Phone, Range<usize>);
 
 impl Cues {
     pub fn load(path: &Path, load: &LoadOptions) -> Result<Self> {
         let text = read_text(path, load.encoding.as_deref(), &load.limits)?;
         let source = Source::new(path.display().to_string(), &text);
-        let (level, cues) = match text.trim_start() {
+        let (kind, cues) = match text.trim_start() {
             start if start.starts_with("File type") || start.starts_with("\"ooTextFile") => text_grid(&source)?,
-            start if start.starts_with("signal ") => (Level::Phones, xlabel(&source)?),
-            start if start.starts_with('{') => (Level::Shapes, rhubarb_json(&source)?),
-            start if start.starts_with('<') => (Level::Shapes, rhubarb_xml(&source)?),
-            _ => (Level::Shapes, rhubarb_lines(&source)?),
+            start if start.starts_with("signal ") => (CueKind::Phones, xlabel(&source)?),
+            start if start.starts_with('{') => (CueKind::Shapes, rhubarb_json(&source)?),
+            start if start.starts_with('<') => (CueKind::Shapes, rhubarb_xml(&source)?),
+            _ => (CueKind::Shapes, rhubarb_lines(&source)?),
         };
         let mut end = 0.0;
         for (cue, bytes) in &cues {
@@ -51,10 +51,10 @@ impl Cues {
                 true => Diagnostic::error(format!("{message}, at {} s", cue.start)).in_file(&source.name),
                 false => Diagnostic::error(message).at(&source.span(bytes.clone())),
             };
-            if !(cue.start > end - 1e-3 && cue.end >= cue.start && cue.end <= LATEST) {
-                return Err(refuse(format!("times must rise from 0 to at most {LATEST} s")).into());
+            if !(cue.start > end - 1e-3 && cue.end >= cue.start && cue.end <= MAX_TIME) {
+                return Err(refuse(format!("times must rise from 0 to at most {MAX_TIME} s")).into());
             }
-            if level == Level::Shapes && !["A", "B", "C", "D", "E", "F", "G", "H", "X"].contains(&&*cue.name) {
+            if kind == CueKind::Shapes && !["A", "B", "C", "D", "E", "F", "G", "H", "X"].contains(&&*cue.name) {
                 return Err(refuse(format!("`{:.20}` is none of Rhubarb's shapes, A to H and X", cue.name)).into());
             }
             end = cue.end;
@@ -62,12 +62,12 @@ impl Cues {
         if cues.is_empty() {
             return Err(Diagnostic::error("the file has no cues").in_file(&source.name).into());
         }
-        let is_pause = |name: &str| PAUSES.contains(&&*name.to_lowercase()) || level == Level::Shapes && name == "X";
+        let is_pause = |name: &str| PAUSES.contains(&&*name.to_lowercase()) || kind == CueKind::Shapes && name == "X";
         let mut phones: Vec<Phone> = cues.into_iter().map(|cue| cue.0).filter(|cue| !is_pause(&cue.name)).collect();
-        if level == Level::Phones {
+        if kind == CueKind::Phones {
             into_ipa(&mut phones);
         }
-        Ok(Self { level, phones, end })
+        Ok(Self { kind, phones, end })
     }
 }
 
@@ -128,7 +128,7 @@ impl Values<'_> {
     }
 }
 
-fn text_grid(source: &Arc<Source>) -> Result<(Level, Vec<Placed>), Diagnostic> {
+fn text_grid(source: &Arc<Source>) -> Result<(CueKind, Vec<LocatedCue>), Diagnostic> {
     let mut values = Values { source, at: 0 };
     let _ = values.string()?;
     let (class, bytes) = values.string()?;
@@ -154,13 +154,13 @@ fn text_grid(source: &Arc<Source>) -> Result<(Level, Vec<Placed>), Diagnostic> {
         }
         tiers.extend(has_intervals.then_some((name, cues)));
     }
-    for (level, names) in [(Level::Phones, ["phon", "mau"]), (Level::Words, ["word", "ort"])] {
-        let is_meant = |tier: &&mut (String, Vec<Placed>)| {
+    for (kind, names) in [(CueKind::Phones, ["phon", "mau"]), (CueKind::Words, ["word", "ort"])] {
+        let is_meant = |tier: &&mut (String, Vec<LocatedCue>)| {
             tier.0.to_lowercase().contains(names[0]) || tier.0.eq_ignore_ascii_case(names[1])
         };
         match &mut tiers.iter_mut().filter(is_meant).collect::<Vec<_>>()[..] {
             [] => {}
-            [(_, cues)] => return Ok((level, std::mem::take(cues))),
+            [(_, cues)] => return Ok((kind, std::mem::take(cues))),
             [first, second, ..] => {
                 let error =
                     Diagnostic::error(format!("both `{}` and `{}` could be the tier to read", first.0, second.0));
@@ -172,7 +172,7 @@ fn text_grid(source: &Arc<Source>) -> Result<(Level, Vec<Placed>), Diagnostic> {
     Err(error.suggesting("phones", "the file", tiers.iter().map(|tier| tier.0.as_str())))
 }
 
-fn rhubarb_json(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
+fn rhubarb_json(source: &Arc<Source>) -> Result<Vec<LocatedCue>, Diagnostic> {
     #[derive(Deserialize)]
     struct Cue {
         start: f64,
@@ -189,9 +189,9 @@ fn rhubarb_json(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
     Ok(file.cues.into_iter().map(|Cue { start, end, value }| (Phone { name: value, start, end }, 0..0)).collect())
 }
 
-fn rhubarb_xml(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
+fn rhubarb_xml(source: &Arc<Source>) -> Result<Vec<LocatedCue>, Diagnostic> {
     let mut reader = quick_xml::Reader::from_str(&source.text);
-    let mut cues = Vec::<Placed>::new();
+    let mut cues = Vec::<LocatedCue>::new();
     let mut depth = 0;
     let mut is_open = false;
     loop {
@@ -203,7 +203,7 @@ fn rhubarb_xml(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
             Event::Start(tag) => {
                 is_open =
                     source.text[start..].starts_with("<mouthCue") && !source.text[start..].starts_with("<mouthCues");
-                depth = depth + 1;
+                depth += 1;
                 let time = |name: &str| {
                     let value =
                         tag.try_get_attribute(name).ok().flatten().and_then(|given| given.value.trim().parse().ok());
@@ -216,7 +216,10 @@ fn rhubarb_xml(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
             Event::Text(_) if is_open => {
                 cues.last_mut().into_iter().for_each(|cue| cue.0.name += source.text[bytes.clone()].trim())
             }
-            Event::End(_) => (is_open, depth) = (false, depth - 1),
+            Event::End(_) => {
+                is_open = false;
+                depth -= 1;
+            }
             Event::Eof if depth > 0 => return Err(refuse("the file is cut off".into())),
             Event::Eof => return Ok(cues),
             _ => {}
@@ -237,12 +240,12 @@ fn lines(text: &str) -> impl Iterator<Item = (Vec<&str>, Range<usize>)> {
 }
 
 /// Starts a cue, which ends the last.
-fn begin(cues: &mut Vec<Placed>, name: &str, start: f64, bytes: Range<usize>) {
+fn begin(cues: &mut Vec<LocatedCue>, name: &str, start: f64, bytes: Range<usize>) {
     cues.last_mut().into_iter().for_each(|last| last.0.end = start);
     cues.push((Phone { name: name.to_owned(), start, end: start }, bytes));
 }
 
-fn rhubarb_lines(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
+fn rhubarb_lines(source: &Arc<Source>) -> Result<Vec<LocatedCue>, Diagnostic> {
     let mut cues = Vec::new();
     for (words, bytes) in lines(&source.text) {
         let (&[_, name], Ok(start)) = (&words[..], words[0].parse()) else {
@@ -257,8 +260,8 @@ fn rhubarb_lines(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
 }
 
 /// As EmoDB has them: a mark opens its phone, in SAMPA. Bursts, aspiration and diacritics belong to the phone before.
-fn xlabel(source: &Arc<Source>) -> Result<Vec<Placed>, Diagnostic> {
-    let mut cues: Vec<Placed> = Vec::new();
+fn xlabel(source: &Arc<Source>) -> Result<Vec<LocatedCue>, Diagnostic> {
+    let mut cues: Vec<LocatedCue> = Vec::new();
     for (words, bytes) in lines(&source.text).skip_while(|line| line.0 != ["#"]).skip(1) {
         let start: f64 =
             words[0].parse().map_err(|_| Diagnostic::error("expected a time").at(&source.span(bytes.clone())))?;

@@ -5,12 +5,15 @@ use kinerig_anim::{Diagnostic, Result};
 /// A language whose text can be aligned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Language {
+    /// `en`
     #[default]
     English,
+    /// `ja`
     Japanese,
+    /// `fr`
     French,
+    /// `de`
     German,
 }
 

@@ -24,19 +24,19 @@ use kinerig_voice::emotion::EmotionModel;
 use kinerig_voice::features::AudioFrame;
 use kinerig_voice::{RATE, next_loudness};
 
-use acoustics::SoundModel;
-use cues::{Cues, Level};
+use acoustics::AcousticModel;
+use cues::{CueKind, Cues};
 use language::Language;
 use lattice::Lattice;
 use sounds::{Phone, Token};
 use table::Visemes;
 
 /// A text with a lower score is not what is said.
-const LEAST_SCORE: f32 = 0.45;
+const MIN_SCORE: f32 = 0.45;
 /// With no text, a phone counts only within this many seconds of a voice's pitch.
 const NEAR_VOICE: f64 = 1.0;
 /// The fewest tokens of a text that is aligned to audio with no voice in it.
-const WHISPER: usize = 20;
+const MIN_WHISPER_TOKENS: usize = 20;
 
 /// What [`analyse_speech`] is told about a line.
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,7 @@ pub struct SpeechOptions {
     pub visemes: Option<PathBuf>,
     /// An emotion's name, or a table of emotions over time, in place of the estimate.
     pub emotion: Option<PathBuf>,
-    /// Files of [`train_speech`], in place of the embedded models.
+    /// Files of [`train_speech`](crate::train_speech), in place of the embedded models.
     pub models: Vec<PathBuf>,
     /// The limits, and the encoding of text files.
     pub load: LoadOptions,
@@ -78,10 +78,10 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
     let load = &options.load;
     let (sounds, emotions) = models(options)?;
     let cues = options.cues.as_deref().map(|path| Cues::load(path, load)).transpose()?;
-    let is_rhubarb = cues.as_ref().is_some_and(|cues| cues.level == Level::Shapes);
+    let is_rhubarb = cues.as_ref().is_some_and(|cues| cues.kind == CueKind::Shapes);
     let visemes =
         Visemes::new(if is_rhubarb { "rhubarb" } else { options.language.code() }, options.visemes.as_deref(), load)?;
-    let moments = audio.map(|path| audio::decode_features(path, &load.limits)).transpose()?;
+    let audio_frames = audio.map(|path| audio::decode_features(path, &load.limits)).transpose()?;
     let mut speech = Speech {
         take: Take::of_frames(RATE, Vec::new()),
         score: None,
@@ -90,9 +90,9 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
         phones: Vec::new(),
     };
     let end = cues.as_ref().map_or(0.0, |cues| cues.end.max(cues.phones.last().map_or(0.0, |last| last.end + 0.1)));
-    let frames = moments.as_ref().map_or((end * f64::from(RATE) + 1e-6) as usize + 1, Vec::len);
-    match (cues, &moments) {
-        (Some(cues), _) if cues.level != Level::Words => {
+    let frames = audio_frames.as_ref().map_or((end * f64::from(RATE) + 1e-6) as usize + 1, Vec::len);
+    match (cues, &audio_frames) {
+        (Some(cues), _) if cues.kind != CueKind::Words => {
             if let Some(last) = cues.phones.last().filter(|last| last.end * f64::from(RATE) > frames as f64 + 10.0) {
                 speech
                     .warnings
@@ -103,9 +103,9 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
             );
             speech.phones = cues.phones;
         }
-        (words, Some(moments)) => {
+        (words, Some(audio_frames)) => {
             let words = words.map(|cues| Vec::from_iter(cues.phones.into_iter().map(|word| word.name)).join(" "));
-            speech.listen(&sounds, moments, options.text.as_ref().or(words.as_ref()), options.language);
+            speech.find_phones(&sounds, audio_frames, options.text.as_ref().or(words.as_ref()), options.language);
         }
         (Some(_), None) => {
             let error = Diagnostic::error("the TextGrid has only words, which need their audio");
@@ -129,14 +129,14 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
     }
     let shapes = mouth::shapes(&speech.phones, &visemes, frames);
     let emotion = match &options.emotion {
-        Some(given) => emotion::given(given, frames, load, &mut speech.warnings)?,
-        None => emotion::estimated(&emotions, moments.as_deref().unwrap_or_default(), &shapes),
+        Some(given) => emotion::read_track(given, frames, load, &mut speech.warnings)?,
+        None => emotion::estimate_track(&emotions, audio_frames.as_deref().unwrap_or_default(), &shapes),
     };
     let mut loudness = 0.0;
-    let frame = |(index, shape): (usize, &table::Shape)| {
+    let frame = |(index, shape): (usize, &table::VisemeWeights)| {
         // With no audio, an open mouth stands for a loud one.
         let guess = || 0.05 * shape[10..].iter().sum::<f32>().powi(3);
-        let power = moments.as_ref().map_or_else(guess, |moments| moments[index].power);
+        let power = audio_frames.as_ref().map_or_else(guess, |audio_frames| audio_frames[index].power);
         loudness = next_loudness(loudness, if shape[0] < 0.99 { power } else { 0.0 });
         let mut frame = [loudness; TRACKS];
         frame[..LOUDNESS].copy_from_slice(shape);
@@ -153,7 +153,7 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
     Ok(speech)
 }
 
-fn models(options: &SpeechOptions) -> Result<(SoundModel, EmotionModel)> {
+fn models(options: &SpeechOptions) -> Result<(AcousticModel, EmotionModel)> {
     let mut sounds = None;
     let mut emotions = None;
     for path in &options.models {
@@ -161,51 +161,58 @@ fn models(options: &SpeechOptions) -> Result<(SoundModel, EmotionModel)> {
         let placed = |error: Diagnostic| error.in_file(path.display());
         match EmotionModel::is_one(&bytes) {
             true => emotions = Some(EmotionModel::decode(&bytes).map_err(placed)?),
-            false => sounds = Some(SoundModel::decode(&bytes).map_err(placed)?),
+            false => sounds = Some(AcousticModel::decode(&bytes).map_err(placed)?),
         }
     }
-    Ok((sounds.unwrap_or_else(SoundModel::embedded), emotions.unwrap_or_else(EmotionModel::embedded)))
+    Ok((sounds.unwrap_or_else(AcousticModel::embedded), emotions.unwrap_or_else(EmotionModel::embedded)))
 }
 
 impl Speech {
     /// Finds the phones.
-    fn listen(&mut self, model: &SoundModel, moments: &[AudioFrame], text: Option<&String>, language: Language) {
-        let fits = model.fits(moments);
-        let free = Lattice::free().best(&fits);
-        self.phones = align::heard(&free.moments, 0);
-        let voice = acoustics::voiced_times(moments);
+    fn find_phones(
+        &mut self,
+        model: &AcousticModel,
+        audio_frames: &[AudioFrame],
+        text: Option<&String>,
+        language: Language,
+    ) {
+        let log_likelihoods = model.log_likelihoods(audio_frames);
+        let free = Lattice::phone_loop().best_path(&log_likelihoods);
+        self.phones = align::recognised_phones(&free.frames, 0);
+        let voice = acoustics::voiced_times(audio_frames);
         self.phones.retain(|phone| {
             let next = voice.get(voice.partition_point(|&time| time < phone.start - NEAR_VOICE));
             next.is_some_and(|&time| time < phone.end + NEAR_VOICE)
         });
-        let alone = |cause: &str| Diagnostic::warning(format!("{cause}, so the lips follow the sound alone"));
+        let fallback_warning =
+            |cause: &str| Diagnostic::warning(format!("{cause}, so the lips follow the sound alone"));
         match text.map(|text| phonemes::phonemise(text, language, &mut self.warnings)) {
             None if self.phones.is_empty() => {
                 self.warnings.push(Diagnostic::warning("no speech is heard, so the face rests"))
             }
             None => {}
-            Some(Err(error)) => self.warnings.push({
-                let mut diagnostic = alone(&error.message);
+            Some(Err(error)) => {
+                let mut diagnostic = fallback_warning(&error.message);
                 diagnostic.help = error.help;
                 diagnostic.notes = error.notes;
-                diagnostic
-            }),
+                self.warnings.push(diagnostic);
+            }
             Some(Ok(tokens)) if !tokens.iter().any(|token| matches!(token, Token::Phone(_))) => {
-                self.warnings.push(alone("the text has nothing to pronounce"));
+                self.warnings.push(fallback_warning("the text has nothing to pronounce"));
             }
             Some(Ok(tokens)) => {
-                let script = align::Script::new(&tokens, language);
-                let aligned = script.align(&fits);
+                let transcript = align::Transcript::new(&tokens, language);
+                let aligned = transcript.align(&log_likelihoods);
                 // A whisper has no voice, but only a few words could fit a noise by chance.
-                let is_noise = self.phones.is_empty() && tokens.len() < WHISPER;
-                let score = if is_noise { 0.0 } else { script.score(&fits, &aligned, &free) };
+                let is_noise = self.phones.is_empty() && tokens.len() < MIN_WHISPER_TOKENS;
+                let score = if is_noise { 0.0 } else { transcript.score(&log_likelihoods, &aligned, &free) };
                 self.score = Some(score);
-                self.is_flagged = score < LEAST_SCORE;
+                self.is_flagged = score < MIN_SCORE;
                 match self.is_flagged {
-                    true => self
-                        .warnings
-                        .push(alone(&format!("the text and the audio disagree, with a score of {score:.2}"))),
-                    false => self.phones = script.phones(&aligned, &free),
+                    true => self.warnings.push(fallback_warning(&format!(
+                        "the text and the audio disagree, with a score of {score:.2}"
+                    ))),
+                    false => self.phones = transcript.phones(&aligned, &free),
                 }
             }
         }

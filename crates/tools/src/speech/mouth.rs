@@ -5,7 +5,7 @@ use kinerig_anim::LOUDNESS;
 use kinerig_voice::RATE;
 
 use super::sounds::Phone;
-use super::table::{Shape, Visemes};
+use super::table::{VisemeWeights, Visemes};
 
 const CLOSED: usize = 1;
 /// For each viseme: how strongly it holds against its neighbours, and the seconds in which it comes and goes. The lips
@@ -31,7 +31,7 @@ const DOMINANCE: [(f32, f32); LOUDNESS] = [
 const CLOSING: f64 = 0.05;
 
 struct Gesture {
-    shape: Shape,
+    shape: VisemeWeights,
     start: f64,
     end: f64,
 }
@@ -79,7 +79,7 @@ fn plateau([start, end]: [f64; 2], ramp: f64, frames: usize, mut visit: impl FnM
 }
 
 /// The phones are in order, and do not overlap.
-pub(super) fn shapes(phones: &[Phone], visemes: &Visemes, frames: usize) -> Vec<Shape> {
+pub(super) fn shapes(phones: &[Phone], visemes: &Visemes, frames: usize) -> Vec<VisemeWeights> {
     let mut shapes = vec![[0.0; LOUDNESS]; frames];
     let mut closure = vec![0f32; frames];
     for Gesture { shape, start, end } in gestures(phones, visemes) {

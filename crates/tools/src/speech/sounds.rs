@@ -7,6 +7,7 @@ pub(super) enum Token {
     WordEnd,
     ClauseEnd,
 }
+
 /// The IPA letters that count as each sound. The first is its name. Silence comes first, and the vowels last.
 const SOUNDS: [&str; 37] = [
     " ",

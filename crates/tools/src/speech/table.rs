@@ -7,12 +7,12 @@ use kinerig_anim::{Diagnostic, LOUDNESS, Result, Take};
 use kinerig_formats::{LoadOptions, Table};
 
 /// A weight for each viseme, with a sum of 1.
-pub(super) type Shape = [f32; LOUDNESS];
+pub(super) type VisemeWeights = [f32; LOUDNESS];
 const HEADER: [&str; 3] = ["lang", "phones", "shapes"];
 const LANGUAGES: [&str; 6] = ["", "en", "ja", "fr", "de", "rhubarb"];
 
 /// A phone with no shapes takes its neighbours'.
-pub(super) struct Visemes(HashMap<String, Vec<Shape>>);
+pub(super) struct Visemes(HashMap<String, Vec<VisemeWeights>>);
 
 impl Visemes {
     /// The built-in rows for a language, and then those of a file.
@@ -59,7 +59,7 @@ impl Visemes {
             ));
         }
         let shapes = shapes.split_whitespace().filter(|text| *text != "-").map(shape);
-        let shapes: Vec<Shape> = shapes.collect::<Result<_, _>>().map_err(|error| (2, error))?;
+        let shapes: Vec<VisemeWeights> = shapes.collect::<Result<_, _>>().map_err(|error| (2, error))?;
         if own.is_empty() || own == language {
             self.0.extend(phones.split_whitespace().map(|phone| (phone.to_owned(), shapes.clone())));
         }
@@ -67,8 +67,8 @@ impl Visemes {
     }
 
     /// It reads the longest known phone at a time, so a diphthong is its two vowels, and unknown marks are passed over.
-    pub fn shapes(&self, mut phone: &str) -> Option<Vec<Shape>> {
-        let mut shapes: Option<Vec<Shape>> = None;
+    pub fn shapes(&self, mut phone: &str) -> Option<Vec<VisemeWeights>> {
+        let mut shapes: Option<Vec<VisemeWeights>> = None;
         while let Some(letter) = phone.chars().next() {
             let known = (1..=phone.len().min(16)).rev().find_map(|end| Some((end, self.0.get(phone.get(..end)?)?)));
             known.into_iter().for_each(|(_, own)| shapes.get_or_insert_default().extend(own));
@@ -79,7 +79,7 @@ impl Visemes {
 }
 
 /// Such as `aa:0.6+E:0.2`. The rest is `sil`.
-fn shape(text: &str) -> Result<Shape, Diagnostic> {
+fn shape(text: &str) -> Result<VisemeWeights, Diagnostic> {
     let mut shape = [0.0; LOUDNESS];
     for term in text.split('+') {
         let (name, weight) = term.split_once(':').unwrap_or((term, "1"));

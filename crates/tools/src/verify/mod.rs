@@ -11,7 +11,7 @@ use kinerig_host::{Instance, Rig, UsageError};
 use kinerig_runtime::{Driven, InputKind, OperatorInfo};
 use serde::Serialize;
 
-use crate::controls::{Controls, Moment};
+use crate::controls::{Controls, FrameTime};
 use reference::{Reference, matrices};
 
 /// How [`verify`] runs.
@@ -34,8 +34,14 @@ pub struct VerifyOptions {
 
 impl Default for VerifyOptions {
     fn default() -> Self {
-        let (keep, controls, limits) = Default::default();
-        Self { distance: 1e-4, angle: 0.05f64.to_radians(), number: 1e-3, keep, controls, limits }
+        Self {
+            distance: 1e-4,
+            angle: 0.05f64.to_radians(),
+            number: 1e-3,
+            keep: Vec::new(),
+            controls: None,
+            limits: Limits::default(),
+        }
     }
 }
 
@@ -79,7 +85,7 @@ pub struct VerifyReport {
 }
 
 impl Deviation {
-    fn offer(&mut self, name: &str, frame: usize, error: f64) {
+    fn keep_worst(&mut self, name: &str, frame: usize, error: f64) {
         if error > self.error || self.name.is_empty() {
             *self = Self { name: name.to_owned(), frame, error };
         }
@@ -87,12 +93,12 @@ impl Deviation {
 }
 
 fn angle_between(a: Quat, b: Quat) -> f64 {
-    let turn = a.as_dquat().conjugate() * b.as_dquat();
-    2.0 * turn.xyz().length().atan2(turn.w.abs())
+    let rotation = a.as_dquat().conjugate() * b.as_dquat();
+    2.0 * rotation.xyz().length().atan2(rotation.w.abs())
 }
 
-fn scale_error(found: &Transform, wanted: &Transform) -> f64 {
-    f64::from(((found.scale() - wanted.scale()).abs() / wanted.scale().abs().max(glam::Vec3::ONE)).max_element())
+fn scale_error(actual: &Transform, expected: &Transform) -> f64 {
+    f64::from(((actual.scale() - expected.scale()).abs() / expected.scale().abs().max(glam::Vec3::ONE)).max_element())
 }
 
 /// Runs `rig`, which is bound to `model`, on each frame of a clip of `bake` with the driven channels put back to rest,
@@ -104,7 +110,7 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
     let skeleton = rig.skeleton();
     let driven = rig.driven();
     let reference = Reference::new(skeleton, model.unit, bake, clip, &options.limits)?;
-    let mut verdict = coverage(rig, &reference)?;
+    let mut report = coverage(rig, &reference)?;
     let reset = channels_to_reset(rig, &options.keep)?;
     let inputs = rig.inputs().iter().filter(|input| matches!(input.kind.ty(), Type::Float | Type::Bool));
     let curves = inputs.filter_map(|input| {
@@ -112,15 +118,15 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
         Some((id?, input.kind.ty(), reference.curve(&input.name)?))
     });
     let curves: Vec<_> = curves.collect();
-    let misfit = |misuse: UsageError| Diagnostic::error(format!("the bake does not fit the rig: {misuse}"));
+    let to_diagnostic = |error: UsageError| Diagnostic::error(format!("the bake does not fit the rig: {error}"));
 
     let mut character = Instance::new(rig);
     let mut controls = options.controls.clone();
     // Each driven channel's worst error, in tolerances.
-    let mut shares = vec![0f64; driven.len()];
+    let mut relative_errors = vec![0f64; driven.len()];
     for (frame, &time) in reference.times.iter().enumerate() {
-        let (wanted, weights) = reference.sample(time);
-        let mut pose = wanted.clone();
+        let (expected, weights) = reference.sample(time);
+        let mut pose = expected.clone();
         let mut morphs = weights.clone();
         for channel in &reset {
             match channel.joint {
@@ -130,50 +136,55 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
             }
         }
         for (id, ty, track) in &curves {
-            character.set_input(*id, Value::from_floats(*ty, &[track.sample(time).x])).map_err(misfit)?;
+            character.set_input(*id, Value::from_floats(*ty, &[track.sample(time).x])).map_err(to_diagnostic)?;
         }
-        let moment = Moment { frame, fps: reference.fps, unit: model.unit };
-        controls.iter_mut().try_for_each(|controls| controls.apply(&mut character, moment, None))?;
-        character.set_morphs(&morphs).map_err(misfit)?;
-        character.evaluate(moment.time(frame.min(1)), &pose[..rig.host_joints()]).map_err(misfit)?;
+        let frame_time = FrameTime { frame, fps: reference.fps, unit: model.unit };
+        controls.iter_mut().try_for_each(|controls| controls.apply(&mut character, frame_time, None))?;
+        character.set_morphs(&morphs).map_err(to_diagnostic)?;
+        character.evaluate(frame_time.time(frame.min(1)), &pose[..rig.host_joints()]).map_err(to_diagnostic)?;
 
-        let found = character.local_pose();
-        let known = found.iter().zip(wanted).zip(&reference.joints);
-        let wanted: Vec<Transform> = known.map(|((&found, wanted), pair)| pair.map_or(found, |_| wanted)).collect();
-        let [ours, theirs] = [found, &wanted].map(|pose| (matrices(skeleton, pose), skeleton.model_rotations(pose)));
+        let actual = character.local_pose();
+        let known = actual.iter().zip(expected).zip(&reference.joints);
+        let expected: Vec<Transform> =
+            known.map(|((&actual, expected), pair)| pair.map_or(actual, |_| expected)).collect();
+        let [ours, theirs] = [actual, &expected].map(|pose| (matrices(skeleton, pose), skeleton.model_rotations(pose)));
         let unit = f64::from(model.unit);
         for (j, joint) in skeleton.joints().iter().enumerate().filter(|(j, _)| reference.joints[*j].is_some()) {
-            verdict.position.offer(&joint.name, frame, ours.0[j].translation.distance(theirs.0[j].translation) * unit);
-            verdict.rotation.offer(&joint.name, frame, angle_between(ours.1[j], theirs.1[j]));
-            verdict.scale.offer(&joint.name, frame, scale_error(&found[j], &wanted[j]));
+            report.position.keep_worst(
+                &joint.name,
+                frame,
+                ours.0[j].translation.distance(theirs.0[j].translation) * unit,
+            );
+            report.rotation.keep_worst(&joint.name, frame, angle_between(ours.1[j], theirs.1[j]));
+            report.scale.keep_worst(&joint.name, frame, scale_error(&actual[j], &expected[j]));
         }
         let morph_error = |m: usize| reference.morphs[m].map(|_| f64::from((character.morphs()[m] - weights[m]).abs()));
         for (m, morph) in skeleton.morphs().iter().enumerate() {
-            morph_error(m).into_iter().for_each(|error| verdict.morph.offer(&morph.name, frame, error));
+            morph_error(m).into_iter().for_each(|error| report.morph.keep_worst(&morph.name, frame, error));
         }
-        for (share, channel) in shares.iter_mut().zip(driven) {
-            *share = share.max(match (channel.joint, channel.floats.start) {
+        for (relative_error, channel) in relative_errors.iter_mut().zip(driven) {
+            *relative_error = relative_error.max(match (channel.joint, channel.floats.start) {
                 (None, morph) => morph_error(morph).unwrap_or(0.0) / options.number,
                 (Some(j), 0) => {
-                    let gap = (found[j].translation() - wanted[j].translation()).as_dvec3();
+                    let gap = (actual[j].translation() - expected[j].translation()).as_dvec3();
                     let gap = skeleton.joints()[j].parent.map_or(gap, |parent| theirs.0[parent].matrix3 * gap);
                     gap.length() * unit / options.distance
                 }
-                (Some(j), 3) => angle_between(found[j].rotation(), wanted[j].rotation()) / options.angle,
-                (Some(j), _) => scale_error(&found[j], &wanted[j]) / options.number,
+                (Some(j), 3) => angle_between(actual[j].rotation(), expected[j].rotation()) / options.angle,
+                (Some(j), _) => scale_error(&actual[j], &expected[j]) / options.number,
             });
         }
     }
-    verdict.passed = verdict.position.error <= options.distance
-        && verdict.rotation.error <= options.angle
-        && verdict.scale.error.max(verdict.morph.error) <= options.number;
-    if !verdict.passed {
-        blame(rig, &shares, &mut verdict);
+    report.passed = report.position.error <= options.distance
+        && report.rotation.error <= options.angle
+        && report.scale.error.max(report.morph.error) <= options.number;
+    if !report.passed {
+        find_first_difference(rig, &relative_errors, &mut report);
     }
-    Ok(verdict)
+    Ok(report)
 }
 
-/// A verdict that says only what the bake has of the rig's joints and morphs.
+/// Starts the report with how many of the rig's joints and morphs the bake has.
 fn coverage(rig: &Rig, reference: &Reference<'_>) -> Result<VerifyReport> {
     let skeleton = rig.skeleton();
     let mut compared = BTreeSet::new();
@@ -214,24 +225,26 @@ fn channels_to_reset<'a>(rig: &'a Rig, keep: &[String]) -> Result<Vec<&'a Driven
 }
 
 /// Small errors add up along a chain, so the first channel to differ may itself be within the tolerance.
-fn blame(rig: &Rig, shares: &[f64], verdict: &mut VerifyReport) {
+fn find_first_difference(rig: &Rig, relative_errors: &[f64], report: &mut VerifyReport) {
     let driven = rig.driven();
     let operators = rig.operators();
     let is_same = |a: &Driven, b: &Driven| (a.joint, &a.floats) == (b.joint, &b.floats);
-    let bound = (shares.iter().fold(0.0, |a: f64, &b| a.max(b)) / 2.0).min(1.0);
+    let bound = (relative_errors.iter().fold(0.0, |a: f64, &b| a.max(b)) / 2.0).min(1.0);
     // A channel is finished at its last writer.
     let is_finished = |index: usize| !driven[index + 1..].iter().any(|later| is_same(later, &driven[index]));
-    let Some(first) = (0..driven.len()).find(|&index| shares[index] > bound && is_finished(index)) else { return };
-    let mut found: Vec<usize> = driven.iter().filter(|d| is_same(d, &driven[first])).map(|d| d.operator).collect();
-    let writers = found.len();
+    let Some(first) = (0..driven.len()).find(|&index| relative_errors[index] > bound && is_finished(index)) else {
+        return;
+    };
+    let mut suspects: Vec<usize> = driven.iter().filter(|d| is_same(d, &driven[first])).map(|d| d.operator).collect();
+    let writers = suspects.len();
     let mut next = 0;
-    while let Some(&operator) = found.get(next) {
+    while let Some(&operator) = suspects.get(next) {
         for wire in &operators[operator].connections {
             let source = operators.iter().position(|other| other.id.as_ref() == Some(&wire.source));
-            found.extend(source.filter(|source| !found.contains(source)));
+            suspects.extend(source.filter(|source| !suspects.contains(source)));
         }
         next += 1;
     }
-    verdict.first_to_differ = found.into_iter().map(|operator| operators[operator].clone()).collect();
-    verdict.fed_by = verdict.first_to_differ.split_off(writers);
+    report.first_to_differ = suspects.into_iter().map(|operator| operators[operator].clone()).collect();
+    report.fed_by = report.first_to_differ.split_off(writers);
 }

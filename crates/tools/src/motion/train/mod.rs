@@ -1,8 +1,8 @@
 //! Trains the networks of learned motion matching (Holden and others, 2020): a compressor with its decompressor, then
 //! a stepper, then a projector. Each step's examples follow from its number, so a resumed run ends in the same bits.
 
-mod corpus;
 mod losses;
+mod training_set;
 
 use std::f32::consts::PI;
 use std::path::{Path, PathBuf};
@@ -17,14 +17,14 @@ use kinerig_solve::network::Network;
 use serde::{Deserialize, Serialize};
 
 use super::sources::stamps;
-use corpus::Corpus;
 use losses::{LATENTS, STEP_SIZE};
+use training_set::TrainingSet;
 
 /// What each phase trains, in how many steps.
 const PHASES: [(&str, usize); 3] =
     [("compressor and decompressor", 20_000), ("stepper", 20_000), ("projector", 24_000)];
 /// Checkpoints in each phase.
-const SAVES: usize = 8;
+const CHECKPOINTS_PER_PHASE: usize = 8;
 
 /// How [`train_motion`] runs.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub struct TrainOptions {
     pub checkpoint: Option<PathBuf>,
     /// The most threads; two can be used. The result does not depend on it. Default 1.
     pub threads: usize,
-    /// The number from which all randomness follows. Default 0.
+    /// The random seed. Default 0.
     pub seed: u64,
     /// Bounds on the files.
     pub limits: Limits,
@@ -67,9 +67,9 @@ impl Stored for Checkpoint {
 }
 
 impl Checkpoint {
-    fn fresh(run: u64, corpus: &Corpus<'_>, seed: u64) -> Self {
-        let features = corpus.index.width();
-        let outputs = corpus.ranges.len();
+    fn new(run: u64, training_set: &TrainingSet<'_>, seed: u64) -> Self {
+        let features = training_set.index.width();
+        let outputs = training_set.ranges.len();
         let random = &mut Random(seed);
         let code = features + LATENTS;
         let widths: [&[usize]; 4] = [
@@ -81,7 +81,7 @@ impl Checkpoint {
         Self { run, done: [0; 3], nets: widths.map(|widths| Net::new(widths, random)) }
     }
 
-    fn resumed(self, path: &Path, limits: &Limits) -> Result<Self> {
+    fn resume(self, path: &Path, limits: &Limits) -> Result<Self> {
         let refuse = |error: Diagnostic| error.in_file(path.display()).with_help("remove it to start again");
         let saved = Self::decode(&read_bytes(path, limits)?).map_err(refuse)?;
         if saved.run != self.run || !saved.nets.iter().map(Net::shapes).eq(self.nets.iter().map(Net::shapes)) {
@@ -93,21 +93,29 @@ impl Checkpoint {
     }
 
     /// Each pose's code.
-    fn codes(&self, set: InstructionSet, corpus: &Corpus<'_>) -> Matrix {
-        corpus.compress(&self.nets[0].ready(set), &Vec::from_iter(0..corpus.poses.len())).1
+    fn codes(&self, set: InstructionSet, training_set: &TrainingSet<'_>) -> Matrix {
+        training_set.compress(&self.nets[0].prepare(set), &Vec::from_iter(0..training_set.poses.len())).1
     }
 
-    fn step(&mut self, phase: usize, steps: usize, corpus: &Corpus<'_>, codes: &Matrix, seed: u64, workers: &Workers) {
+    fn step(
+        &mut self,
+        phase: usize,
+        steps: usize,
+        training_set: &TrainingSet<'_>,
+        codes: &Matrix,
+        seed: u64,
+        workers: &Workers,
+    ) {
         let set = InstructionSet::best();
         let step = self.done[phase];
         let nets = &mut self.nets[[0..2, 2..3, 3..4][phase].clone()];
-        let ready: Vec<_> = nets.iter().map(|net| net.ready(set)).collect();
+        let prepared: Vec<_> = nets.iter().map(|net| net.prepare(set)).collect();
         let shards = workers.map(0..2, |shard| {
             let random = &mut Random(mix64(mix64(seed) ^ (step * 8 + phase * 2 + shard) as u64));
             with_standard_floats(|| match phase {
-                0 => corpus.teach_poses([&ready[0], &ready[1]], random),
-                1 => corpus.teach_steps(&ready[0], codes, random),
-                _ => corpus.teach_searches(set, &ready[0], codes, random),
+                0 => training_set.autoencoder_gradients([&prepared[0], &prepared[1]], random),
+                1 => training_set.stepper_gradients(&prepared[0], codes, random),
+                _ => training_set.projector_gradients(set, &prepared[0], codes, random),
             })
         });
         // The rate rises over the first fiftieth, and then falls as a cosine.
@@ -115,22 +123,26 @@ impl Checkpoint {
         let rate = 1e-3 * (50.0 * share).min(1.0) * (1.01 + Real::sin_cos(PI * share).1);
         nets.iter_mut()
             .enumerate()
-            .for_each(|(index, net)| net.improve(set, [&shards[0][index], &shards[1][index]], rate, step + 1));
+            .for_each(|(index, net)| net.adam_step(set, [&shards[0][index], &shards[1][index]], rate, step + 1));
         self.done[phase] += 1;
     }
 
-    fn model(&self, set: InstructionSet, corpus: &Corpus<'_>, codes: &Matrix) -> Learned {
-        let database = corpus.database;
-        let gain = corpus.gain;
-        let features = corpus.index.width();
+    fn model(&self, set: InstructionSet, training_set: &TrainingSet<'_>, codes: &Matrix) -> Learned {
+        let database = training_set.database;
+        let gain = training_set.gain;
+        let features = training_set.index.width();
         let code = |pose: usize| codes.row(pose)[..features + LATENTS].iter().map(|x| x / gain).collect::<Vec<f32>>();
         let mut model = Learned {
             body: database.body.clone(),
             schema: database.schema.clone(),
             rate: database.rate,
-            decompressor: self.nets[1].stored(features + LATENTS, gain, &corpus.ranges),
-            stepper: self.nets[2].stored(features + LATENTS, gain, &vec![[STEP_SIZE / gain, 0.0]; features + LATENTS]),
-            projector: self.nets[3].stored(features, gain, &vec![[1.0 / gain, 0.0]; features + LATENTS]),
+            decompressor: self.nets[1].quantize(features + LATENTS, gain, &training_set.ranges),
+            stepper: self.nets[2].quantize(
+                features + LATENTS,
+                gain,
+                &vec![[STEP_SIZE / gain, 0.0]; features + LATENTS],
+            ),
+            projector: self.nets[3].quantize(features, gain, &vec![[1.0 / gain, 0.0]; features + LATENTS]),
             stillest: code(database.stillest),
             error: 0.0,
             sources: Vec::new(),
@@ -144,14 +156,15 @@ impl Checkpoint {
         let joints: Vec<usize> = (0..body.joints.len()).filter(is_of_body).collect();
         let error = |&pose: &usize| {
             network.run(set, &code(pose), &mut output);
-            let [got, wanted] = [&body.pose(&output), &corpus.poses[pose]].map(|pose| corpus.skeleton_info.place(pose));
+            let [got, wanted] =
+                [&body.pose(&output), &training_set.poses[pose]].map(|pose| training_set.skeleton_info.place(pose));
             joints
                 .iter()
                 .map(|&joint| f64::from((got[joint].matrix.origin - wanted[joint].matrix.origin).length()))
                 .sum::<f64>()
         };
-        model.error =
-            (corpus.playing.iter().map(error).sum::<f64>() / (corpus.playing.len() * joints.len()) as f64) as f32;
+        model.error = (training_set.playable.iter().map(error).sum::<f64>()
+            / (training_set.playable.len() * joints.len()) as f64) as f32;
         model
     }
 }
@@ -173,20 +186,20 @@ pub fn train_motion(
         hash(format!("{} {} {} {}", hash(&bytes), options.effort, options.seed, env!("CARGO_PKG_VERSION")).as_bytes());
     let decoded = Database::decode(&bytes).map_err(|error| error.in_file(database.display()))?;
     with_standard_floats(|| {
-        let corpus = Corpus::new(&decoded);
+        let training_set = TrainingSet::new(&decoded);
         let set = InstructionSet::best();
-        if corpus.ranges.len() > MOST_WIDTH {
+        if training_set.ranges.len() > MOST_WIDTH {
             return Err(refuse(&format!(
                 "a pose has {} moving numbers, and a learned model takes {MOST_WIDTH}",
-                corpus.ranges.len()
+                training_set.ranges.len()
             ))
             .into());
-        } else if corpus.playing.is_empty() {
+        } else if training_set.playable.is_empty() {
             return Err(refuse("no pose of the database plays on into another").into());
         }
-        let mut state = Checkpoint::fresh(run, &corpus, options.seed);
+        let mut state = Checkpoint::new(run, &training_set, options.seed);
         if let Some(path) = options.checkpoint.as_ref().filter(|path| path.exists()) {
-            state = state.resumed(path, &options.limits)?;
+            state = state.resume(path, &options.limits)?;
         }
         // A step has two shards.
         let workers = Workers::new(options.threads.min(2));
@@ -194,21 +207,23 @@ pub fn train_motion(
         for (phase, (name, steps)) in PHASES.into_iter().enumerate() {
             let steps = (steps as f32 * options.effort).ceil() as usize;
             while state.done[phase] < steps {
-                state.step(phase, steps, &corpus, &codes, options.seed, &workers);
-                if let Some(path) =
-                    options.checkpoint.as_ref().filter(|_| state.done[phase].is_multiple_of(steps.div_ceil(SAVES)))
+                state.step(phase, steps, &training_set, &codes, options.seed, &workers);
+                if let Some(path) = options
+                    .checkpoint
+                    .as_ref()
+                    .filter(|_| state.done[phase].is_multiple_of(steps.div_ceil(CHECKPOINTS_PER_PHASE)))
                 {
                     write_whole(path, |out| out.write_all(&state.encode()))?;
                 }
                 progress(name, state.done[phase] as f32 / steps as f32);
             }
             if phase == 0 {
-                codes = state.codes(set, &corpus);
+                codes = state.codes(set, &training_set);
             }
         }
         let model = Learned {
             sources: stamps(&[database.to_owned()], output, &options.limits),
-            ..state.model(set, &corpus, &codes)
+            ..state.model(set, &training_set, &codes)
         };
         model.check().map_err(|_| refuse("training diverged; try another seed"))?;
         Ok(model.encode())

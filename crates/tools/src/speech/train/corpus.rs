@@ -18,7 +18,7 @@ pub enum SpeechModel {
     Emotion,
 }
 
-/// How [`train_speech`] trains.
+/// How [`train_speech`](crate::train_speech) trains.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SpeechTraining<'a> {
@@ -30,20 +30,25 @@ pub struct SpeechTraining<'a> {
     pub epochs: usize,
     /// The result does not depend on it. Default 1.
     pub threads: usize,
-    /// What all randomness follows from.
+    /// The random seed.
     pub seed: u64,
     /// The limits, and the encoding of the tables.
     pub load: LoadOptions,
-    /// Is told the share that is done.
+    /// Called with the fraction of the work that is done.
     pub progress: &'a dyn Fn(f32),
 }
 
 impl Default for SpeechTraining<'_> {
     fn default() -> Self {
-        let left_out = Vec::new();
-        let language = Language::default();
-        let load = LoadOptions::default();
-        Self { left_out, language, epochs: 20, threads: 1, seed: 0, load, progress: &|_| {} }
+        Self {
+            left_out: Vec::new(),
+            language: Language::default(),
+            epochs: 20,
+            threads: 1,
+            seed: 0,
+            load: LoadOptions::default(),
+            progress: &|_| {},
+        }
     }
 }
 
@@ -55,5 +60,5 @@ pub(super) struct Line {
     pub(crate) labels: Option<PathBuf>,
     pub(crate) emotion: String,
     pub(crate) span: Span,
-    pub(crate) moments: Vec<AudioFrame>,
+    pub(crate) audio_frames: Vec<AudioFrame>,
 }

@@ -4,7 +4,7 @@ use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::Random;
 use kinerig_voice::emotion::{CLASSES, EmotionModel, FEATURES, Features, MEMORY, Timbre, features, soften};
 
-use super::augment::impersonated;
+use super::augment::change_voice;
 use super::corpus::Line;
 
 /// Our name for each class, and EmoDB's.
@@ -24,9 +24,11 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
             return Err(error.suggesting(&line.emotion, "the model", NAMES.map(|names| names[0])).into());
         };
         for _ in 0..PARTS {
-            let length = (MEMORY - random.below(MEMORY / 3)).min(line.moments.len());
-            let part =
-                impersonated(&line.moments[random.below(line.moments.len() - length + 1)..][..length], &mut random);
+            let length = (MEMORY - random.below(MEMORY / 3)).min(line.audio_frames.len());
+            let part = change_voice(
+                &line.audio_frames[random.below(line.audio_frames.len() - length + 1)..][..length],
+                &mut random,
+            );
             examples.push((features(&Vec::from_iter(part.iter().map(Timbre::of))).0, class));
             counts[class] += 1.0;
         }
@@ -47,11 +49,11 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
     for _ in 0..400 {
         velocity = velocity.map(|row| row.map(|x| 0.9 * x));
         for (features, class) in &examples {
-            let mut slope = model.logits(features);
-            soften(&mut slope);
-            slope[*class] -= 1.0;
+            let mut gradient = model.logits(features);
+            soften(&mut gradient);
+            gradient[*class] -= 1.0;
             for (row, x) in velocity.iter_mut().zip(features.iter().chain([&1.0])) {
-                *row = std::array::from_fn(|own| row[own] + slope[own] * x / (CLASSES as f32 * counts[*class]));
+                *row = std::array::from_fn(|own| row[own] + gradient[own] * x / (CLASSES as f32 * counts[*class]));
             }
         }
         let weights =

@@ -31,8 +31,9 @@ pub fn train_speech(model: SpeechModel, tables: &[PathBuf], options: &SpeechTrai
     });
     let limits = &options.load.limits;
     let workers = Workers::new(options.threads);
-    let heard = workers.map(lines, |line| Ok(Line { moments: audio::decode_features(&line.audio, limits)?, ..line }));
-    let lines: Vec<Line> = heard.into_iter().collect::<Result<_>>()?;
+    let decoded =
+        workers.map(lines, |line| Ok(Line { audio_frames: audio::decode_features(&line.audio, limits)?, ..line }));
+    let lines: Vec<Line> = decoded.into_iter().collect::<Result<_>>()?;
     match model {
         SpeechModel::Sounds => Ok(sounds::train(&lines, options, &workers)?.encode()),
         SpeechModel::Emotion => Ok(emotion::train(&lines, options.seed)?.encode()),
@@ -69,7 +70,7 @@ fn read(path: &Path, options: &SpeechTraining<'_>, lines: &mut Vec<Line>) -> Res
             labels,
             emotion,
             span,
-            moments: Vec::new(),
+            audio_frames: Vec::new(),
         });
     }
     Ok(())

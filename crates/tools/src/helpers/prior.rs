@@ -1,9 +1,9 @@
-//! What the artist's weights and the options allow each vertex.
+//! The prior on weights: what the artist's weights and the options allow each vertex.
 
 use std::collections::{BTreeSet, HashMap};
 
 use kinerig_anim::{Diagnostic, Result, Skeleton};
-use kinerig_fitting::skinning::{Bones, Guide, Samples, Welding};
+use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Welding};
 
 use super::options::HelperOptions;
 use super::welded_mesh::WeldedMesh;
@@ -15,11 +15,11 @@ fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
 }
 
 /// A vertex may keep its own bones, and take on the joints of the starting rig that hang on or beside those.
-pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<Guide> {
-    let skeleton = figure.skeleton();
-    let weights = welding.pick(&figure.unwelded_weights);
+pub(super) fn prior(mesh: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<WeightPrior> {
+    let skeleton = mesh.skeleton();
+    let weights = welding.select_welded(&mesh.unwelded_weights);
     let joints = skeleton.joints();
-    let rigged = figure.rig.helpers();
+    let rigged = mesh.rig.helpers();
     let upwards = |joint: usize| std::iter::successors(Some(joint), |&joint| joints[joint].parent);
     let mut locked_bones = vec![false; joints.len()];
     for name in &options.locked_bones {
@@ -30,12 +30,12 @@ pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &Helper
     let mut locked_vertices: Vec<bool> =
         weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect();
     for &vertex in &options.locked_vertices {
-        let count = welding.of.len();
+        let count = welding.welded_index.len();
         let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
-        locked_vertices[*welding.of.get(vertex).ok_or_else(missing)? as usize] = true;
+        locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
     }
 
-    let holder = |joint: usize| upwards(joint).skip(1).find(|above| !rigged.contains(above));
+    let source_bone = |joint: usize| upwards(joint).skip(1).find(|above| !rigged.contains(above));
     let mut known = HashMap::new();
     let mut allowed = Vec::new();
     let mut classes = Vec::new();
@@ -44,24 +44,26 @@ pub(super) fn guide(figure: &WeldedMesh<'_>, welding: &Welding, options: &Helper
         classes.push(*known.entry(bones).or_insert_with_key(|bones| {
             let is_near =
                 |h: usize| bones.iter().any(|&b| b == h || joints[h].parent == Some(b) || joints[b].parent == Some(h));
-            let near = rigged.iter().filter(|&&joint| !bones.contains(&joint) && holder(joint).is_some_and(is_near));
+            let near =
+                rigged.iter().filter(|&&joint| !bones.contains(&joint) && source_bone(joint).is_some_and(is_near));
             allowed.push(bones.iter().chain(near).copied().collect());
             allowed.len() as u32 - 1
         }));
     }
-    Ok(Guide { weights, classes, allowed, locked_vertices, locked_bones, repeats: Vec::new() })
+    Ok(WeightPrior { weights, classes, allowed, locked_vertices, locked_bones, repeats: Vec::new() })
 }
 
-/// Most sculpts leave most vertices as another has them, and would outvote the one that matters. Distances between
-/// the goal and where each bone takes a vertex tell poses apart, wherever the limb is.
-pub(super) fn repeats(samples: &Samples, bones: &Bones, guide: &Guide) -> Vec<u64> {
+/// For each vertex, marks the frames that only repeat an earlier one there. Most sculpts leave most vertices alone, and
+/// would outvote the one that moves them. Frames are compared by the distances between the target and where each bone
+/// takes the vertex, which do not depend on where the limb is.
+pub(super) fn repeats(samples: &Samples, bones: &Bones, prior: &WeightPrior) -> Vec<u64> {
     let of_vertex = |vertex: usize| {
         let rest = samples.rest[vertex].as_dvec3();
         let mut seen = Vec::<Vec<f64>>::new();
         let mut repeats = 0;
         for frame in 0..samples.frames.min(64) {
-            let mut places = vec![samples.place(vertex, frame).as_dvec3()];
-            places.extend(guide.weights[vertex].iter().map(|(bone, _)| bones.get(bone, frame).transform_point3(rest)));
+            let mut places = vec![samples.position(vertex, frame).as_dvec3()];
+            places.extend(prior.weights[vertex].iter().map(|(bone, _)| bones.get(bone, frame).transform_point3(rest)));
             let pairs = places.iter().enumerate().flat_map(|(i, a)| places[..i].iter().map(move |b| a.distance(*b)));
             let distances: Vec<f64> = pairs.collect();
             // A vertex that sits right must still hold helpers off, in every pose.

@@ -14,7 +14,7 @@ use kinerig_solve::steering::{DesiredMotion, SimulationState, seen_from};
 const CONTACT_BIAS: f32 = 0.5;
 const IDLE_BIAS: f32 = -0.2;
 
-pub(super) struct Corpus<'a> {
+pub(super) struct TrainingSet<'a> {
     pub database: &'a Database,
     pub skeleton_info: SkeletonInfo,
     pub poses: Vec<Vec<Transform>>,
@@ -27,7 +27,7 @@ pub(super) struct Corpus<'a> {
     pub ranges: Vec<[f32; 2]>,
     pub weights: Vec<f32>,
     /// The poses that play on into the next.
-    pub playing: Vec<usize>,
+    pub playable: Vec<usize>,
     velocities: Vec<RootMotionDelta>,
 }
 
@@ -49,7 +49,7 @@ fn align_signs(poses: &mut [Vec<Transform>]) {
 }
 
 /// The metres, over all joints, by which a change of 1 in each moving float moves the body.
-fn levers(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
+fn lever_arms(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
     let placed = skeleton_info.place(pose);
     let joints = skeleton_info.skeleton.joints();
     // Skin lies a little way from even a leaf joint.
@@ -58,8 +58,8 @@ fn levers(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform])
     for joint in 0..joints.len() {
         for above in std::iter::successors(joints[joint].parent, |&above| joints[above].parent) {
             let reach = (placed[joint].matrix.origin - placed[above].matrix.origin).length();
-            squares[above] = squares[above] + reach * reach;
-            counts[above] = counts[above] + 1.0;
+            squares[above] += reach * reach;
+            counts[above] += 1.0;
         }
     }
     let lever = |&float: &usize| match (float / 10, float % 10) {
@@ -70,7 +70,7 @@ fn levers(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform])
     database.body.moving.iter().map(lever).collect()
 }
 
-impl<'a> Corpus<'a> {
+impl<'a> TrainingSet<'a> {
     pub fn new(database: &'a Database) -> Self {
         let body = &database.body;
         let marks = &database.marks;
@@ -98,12 +98,12 @@ impl<'a> Corpus<'a> {
             *value = (*value - mean) / spread.max(1e-6);
         }
         let skeleton_info = body.skeleton_info();
-        let mut levers = levers(database, &skeleton_info, &poses[database.stillest]);
+        let mut lever_arms = lever_arms(database, &skeleton_info, &poses[database.stillest]);
         let whole = (skeleton_info.rest.len() as f32).sqrt();
-        levers.extend(
+        lever_arms.extend(
             [0.15 * database.rate * whole; 4].into_iter().chain(std::iter::repeat_n(0.02 * whole, body.feet.len())),
         );
-        let weights: Vec<f32> = levers.iter().zip(&ranges).map(|(lever, [spread, _])| lever * spread).collect();
+        let weights: Vec<f32> = lever_arms.iter().zip(&ranges).map(|(lever, [spread, _])| lever * spread).collect();
         let norm = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt().max(1e-9);
 
         let features = database.features.values();
@@ -119,7 +119,7 @@ impl<'a> Corpus<'a> {
             gain: 1.0 / spread_and_mean(features.iter().copied())[0].max(1e-3),
             index: PoseIndex::of(features, width, entries, SearchMode::Exact),
             weights: weights.iter().map(|weight| weight / norm).collect(),
-            playing: runs
+            playable: runs
                 .filter(|&pose| marks[pose..=pose + 1].iter().all(|mark| mark.usage != Use::Excluded))
                 .collect(),
             database,
@@ -131,14 +131,14 @@ impl<'a> Corpus<'a> {
         }
     }
 
-    pub fn any_playing(&self, random: &mut Random) -> usize {
-        self.playing[random.below(self.playing.len())]
+    pub fn random_playable_pose(&self, random: &mut Random) -> usize {
+        self.playable[random.below(self.playable.len())]
     }
 
-    /// A body that has been asked, a moment ago, for something other than what a pose does.
-    fn any_course(&self, pose: usize, random: &mut Random) -> (SimulationState, DesiredMotion) {
+    /// A simulated character that moved as `pose` does, and was asked for a random other motion a moment ago.
+    fn random_steering(&self, pose: usize, random: &mut Random) -> (SimulationState, DesiredMotion) {
         let own = self.velocities[pose];
-        let other = self.velocities[self.any_playing(random)];
+        let other = self.velocities[self.random_playable_pose(random)];
         let turn = PI * (2.0 * random.share() - 1.0) * [0.0, 0.05, 0.3, 1.0][random.below(4)];
         let factor = 0.7 + 0.6 * random.share();
         let (velocity, yaw) = match random.below(8) {
@@ -148,23 +148,23 @@ impl<'a> Corpus<'a> {
             3 | 4 => (seen_from([own.x * factor, own.z * factor], -turn), turn),
             _ => (seen_from([0.0, other.distance() * factor], -turn), turn),
         };
-        let wish =
+        let desired =
             DesiredMotion { velocity, yaw, stiffness: [0; 2].map(|_| spring::stiffness(0.15 + 0.25 * random.share())) };
-        let pilot = SimulationState { velocity: [[own.x, 0.0], [own.z, 0.0]], yaw: [0.0, own.yaw] };
-        (pilot.after(wish, 1.5 * random.share() * random.share()).0, wish)
+        let simulation = SimulationState { velocity: [[own.x, 0.0], [own.z, 0.0]], yaw: [0.0, own.yaw] };
+        (simulation.after(desired, 1.5 * random.share() * random.share()).0, desired)
     }
 
     /// Fills in a query such as steering makes, and gives the pose that a search finds for it.
-    pub fn any_query(&self, set: InstructionSet, random: &mut Random, query: &mut [f32]) -> usize {
+    pub fn random_query(&self, set: InstructionSet, random: &mut Random, query: &mut [f32]) -> usize {
         let schema = &self.database.schema;
-        let pose = self.any_playing(random);
+        let pose = self.random_playable_pose(random);
         query.copy_from_slice(self.index.features(pose));
-        let (pilot, wish) = self.any_course(pose, random);
+        let (simulation, desired) = self.random_steering(pose, random);
         let mut steered = query.to_vec();
         let is_steered = random.below(5) > 0;
         for (channel, columns) in schema.spans().filter(|(channel, _)| is_steered && channel.quantity.is_trajectory()) {
             channel.measure_trajectory(
-                &|time| pilot.predict(wish, [0.0; 2], time.max(0.0)),
+                &|time| simulation.predict(desired, [0.0; 2], time.max(0.0)),
                 &mut steered[columns.clone()],
             );
             for column in columns.clone().filter(|column| channel.offsets[(column - columns.start) / 2] > 0.0) {
