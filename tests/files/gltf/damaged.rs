@@ -9,7 +9,7 @@ use crate::common::gltf::chunks;
 #[track_caller]
 fn assert_refused(result: kinerig::Result<Model>, expected: &str) {
     let error = result.expect_err(expected).to_string();
-    assert!(error.contains(expected) && error.contains("┌─ "), "{error}");
+    assert!(error.contains(expected) && error.contains("--> "), "{error}");
 }
 
 #[test]
