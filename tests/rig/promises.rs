@@ -1,41 +1,19 @@
 //! Holds every operator in the registry to the runtime's promises: the same bits everywhere; no allocation, panic or
 //! NaN in a frame; and state that is plain data.
 
-use kinerig::{Character, Crowd, Descriptor, Instance, InstructionSet, Registry, Rig, Skeleton, Transform};
+use kinerig::{Character, Crowd, Instance, InstructionSet, Registry, Rig, Skeleton, Transform};
 
 use crate::allocator::{allocations_on_all_threads, without_allocating};
-use crate::fixture::{Random, arm, clips, document};
-use crate::matching::{Studio, WHOLE};
-use crate::motion::try_bind;
+use crate::examples::bind_example;
+use crate::fixture::{Random, arm};
 use crate::recordings::replay_of;
 
 /// Two full groups and part of a third.
 const CHARACTERS: usize = 37;
 const FRAMES: usize = 24;
 
-/// The operator's example, in a stage that the host can fade, with every output port published.
-fn rig_for(descriptor: &Descriptor, skeleton: &Skeleton) -> Rig {
-    let example = document(descriptor.example);
-    let element = example.root().children().find(|element| element.name() == descriptor.name).expect("an example");
-    let listed = descriptor.outputs.iter().map(|output| output.name).filter(|name| *name != "NAME");
-    let named =
-        element.children().filter(|c| c.name() != "in").filter_map(|c| c.attribute("name").or(c.attribute("id")));
-    let id = element.attribute("id").unwrap_or_default();
-    let outputs: String =
-        listed.chain(named).map(|port| format!(r#"<output name="{port}" value="{id}.{port}"/>"#)).collect();
-    let body = document(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example));
-    let clips = || clips(&mut Random(3), skeleton);
-    let rig = match descriptor.example {
-        example if example.contains("moves.kmdb") => Studio::of(skeleton, clips()).with("moves", "", WHOLE).bind(&body),
-        example => try_bind(&body, skeleton, &if example.contains("<clip") { clips() } else { Vec::new() }),
-    };
-    let rig = rig.unwrap();
-    assert_eq!(rig.warnings(), [], "{}", descriptor.name);
-    rig
-}
-
 /// What the host does to one character in one frame.
-struct Turn {
+struct HostFrame {
     pose: Vec<Transform>,
     dt: f32,
     lod: u32,
@@ -44,13 +22,17 @@ struct Turn {
     teleports: bool,
 }
 
-impl Turn {
+impl HostFrame {
     /// One in three characters gets values that no sane host sends.
     fn new(random: &mut Random, skeleton: &Skeleton, character: usize) -> Self {
-        const WILD: [f32; 10] =
+        const EXTREME: [f32; 10] =
             [f32::NAN, f32::INFINITY, -f32::INFINITY, f32::MAX, -1e30, 1e19, 1e-41, -1e-20, 0.0, -0.0];
         let number = |random: &mut Random, usual: f32| {
-            if character.is_multiple_of(3) && random.below(12) == 0 { WILD[random.below(WILD.len())] } else { usual }
+            if character.is_multiple_of(3) && random.below(12) == 0 {
+                EXTREME[random.below(EXTREME.len())]
+            } else {
+                usual
+            }
         };
         let mut pose = match random.below(8) {
             0 => skeleton.rest_pose(),
@@ -86,46 +68,75 @@ impl Turn {
     }
 }
 
-/// All that a frame gives, which must be finite.
-pub fn results(character: &Character) -> Vec<u32> {
+/// All that a frame gives.
+#[derive(Debug, PartialEq)]
+pub struct Results {
+    /// The pose, the model matrices, the root, the morph weights and the outputs.
+    bits: Vec<u32>,
+    events: Vec<String>,
+    states: Vec<String>,
+}
+
+/// Fails unless they are finite.
+pub fn results(character: &Character) -> Results {
     let mut matrices = vec![[0.0; 16]; character.local_pose().len()];
     character.model_pose(&mut matrices).unwrap();
     let roots = [character.root(), character.root_motion()];
     let mut floats: Vec<f32> = character.local_pose().iter().chain(&roots).flat_map(|local| local.0).collect();
     floats.extend(matrices.as_flattened().iter().chain(character.morphs()));
     floats.extend(character.outputs().flat_map(|value| value.floats().to_vec()));
-    floats.push(character.events().count() as f32);
-    floats.extend(character.states().map(|state| state.len() as f32));
     assert!(floats.iter().all(|x| x.is_finite()), "{:?} gave {floats:?}", character.rig().operators());
-    floats.into_iter().map(f32::to_bits).collect()
+    Results {
+        bits: floats.into_iter().map(f32::to_bits).collect(),
+        events: character.events().map(str::to_owned).collect(),
+        states: character.states().map(str::to_owned).collect(),
+    }
+}
+
+impl Results {
+    /// What `hashes.txt` pins.
+    fn numbers(&self) -> impl Iterator<Item = u32> {
+        let sizes = std::iter::once(self.events.len()).chain(self.states.iter().map(String::len));
+        self.bits.iter().copied().chain(sizes.map(|size| (size as f32).to_bits()))
+    }
+
+    /// What `name_hashes.txt` pins.
+    fn names(&self) -> impl Iterator<Item = u32> {
+        format!("{:?}{:?}", self.events, self.states).into_bytes().into_iter().map(u32::from)
+    }
+}
+
+fn hash_line(name: &str, words: impl Iterator<Item = u32>) -> String {
+    let mix = |hash: u64, word: u32| (hash ^ u64::from(word)).wrapping_mul(0x0100_0000_01b3);
+    format!("{name} {:016x}\n", words.fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
 /// Each character's history, run alone.
 struct Reference {
-    turns: Vec<Vec<Turn>>,
-    results: Vec<Vec<Vec<u32>>>,
+    inputs: Vec<Vec<HostFrame>>,
+    results: Vec<Vec<Results>>,
     halfway: Vec<Vec<u8>>,
 }
 
 impl Reference {
     fn new(rig: &Rig, skeleton: &Skeleton, random: &mut Random) -> Self {
-        let mut reference = Self { turns: Vec::new(), results: Vec::new(), halfway: Vec::new() };
+        let mut reference = Self { inputs: Vec::new(), results: Vec::new(), halfway: Vec::new() };
         for character in 0..CHARACTERS {
-            let turns: Vec<Turn> = (0..FRAMES).map(|_| Turn::new(random, skeleton, character)).collect();
+            let inputs: Vec<HostFrame> = (0..FRAMES).map(|_| HostFrame::new(random, skeleton, character)).collect();
             let mut instance = Instance::new(rig);
             let mut frames = Vec::new();
             instance.set_seed(character as u64);
-            for (frame, turn) in turns.iter().enumerate() {
+            for (frame, input) in inputs.iter().enumerate() {
                 if frame == FRAMES / 2 {
                     reference.halfway.push(instance.snapshot());
                 }
                 without_allocating(|| {
-                    turn.prepare(&mut instance);
-                    instance.evaluate(turn.dt, &turn.pose).unwrap();
+                    input.prepare(&mut instance);
+                    instance.evaluate(input.dt, &input.pose).unwrap();
                 });
                 frames.push(results(&instance));
             }
-            reference.turns.push(turns);
+            reference.inputs.push(inputs);
             reference.results.push(frames);
         }
         reference
@@ -152,11 +163,11 @@ impl Reference {
     /// Plays the frames from `first` in a crowd, where `who` gives the character at each place.
     fn replay(&self, crowd: &mut Crowd, first: usize, who: impl Fn(usize) -> usize, label: &str) {
         for frame in first..FRAMES {
-            let turns = || (0..CHARACTERS).map(|place| &self.turns[who(place)][frame]);
-            let poses: Vec<Transform> = turns().flat_map(|turn| turn.pose.clone()).collect();
-            let time_steps: Vec<f32> = turns().map(|turn| turn.dt).collect();
+            let inputs = || (0..CHARACTERS).map(|place| &self.inputs[who(place)][frame]);
+            let poses: Vec<Transform> = inputs().flat_map(|input| input.pose.clone()).collect();
+            let time_steps: Vec<f32> = inputs().map(|input| input.dt).collect();
             without_allocating(|| {
-                turns().zip(crowd.iter_mut()).for_each(|(turn, character)| turn.prepare(character));
+                inputs().zip(crowd.iter_mut()).for_each(|(input, character)| input.prepare(character));
                 crowd.evaluate_stages(.., &time_steps, &poses).unwrap();
             });
             for (place, character) in crowd.iter().enumerate() {
@@ -173,13 +184,12 @@ impl Reference {
 #[test]
 fn every_operator_keeps_the_promises() {
     let mut hashes = String::new();
+    let mut name_hashes = String::new();
     for descriptor in Registry::default().descriptors() {
         let mut random = Random(7);
         let skeleton = arm(&mut random);
-        let rig = rig_for(descriptor, &skeleton);
+        let rig = bind_example(descriptor, &skeleton);
         let reference = Reference::new(&rig, &skeleton, &mut random);
-        let has_effect = rig.steps() > 0 || !rig.outputs().is_empty() || descriptor.example.contains("<set-pose");
-        assert!(has_effect, "the example of {} does nothing", descriptor.name);
 
         for (set, threads) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 3)]) {
             let label = format!("{} on {} with {threads} threads", descriptor.name, set.name());
@@ -196,12 +206,14 @@ fn every_operator_keeps_the_promises() {
             reference.replay(&mut crowd, FRAMES / 2, shuffled, &format!("{label}, restored"));
         }
         reference.record_and_replay(&rig, descriptor.name);
-        let bits = reference.results.iter().flatten().flatten();
-        let hash = bits
-            .fold(0xcbf2_9ce4_8422_2325, |hash: u64, &bits| (hash ^ u64::from(bits)).wrapping_mul(0x0100_0000_01b3));
-        hashes += &format!("{} {hash:016x}\n", descriptor.name);
+        let frames = || reference.results.iter().flatten();
+        hashes += &hash_line(descriptor.name, frames().flat_map(Results::numbers));
+        if frames().any(|frame| !frame.events.is_empty() || !frame.states.is_empty()) {
+            name_hashes += &hash_line(descriptor.name, frames().flat_map(Results::names));
+        }
     }
     assert!(hashes == include_str!("hashes.txt"), "results have changed; hashes.txt would now be:\n{hashes}");
+    assert!(name_hashes == include_str!("name_hashes.txt"), "name_hashes.txt would now be:\n{name_hashes}");
 }
 
 #[test]
@@ -216,7 +228,7 @@ fn worker_threads_do_not_allocate() {
         return assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
     }
     let skeleton = arm(&mut Random(1));
-    let mut crowd = Crowd::new(&rig_for(Registry::default().describe("rbf").unwrap(), &skeleton), 200);
+    let mut crowd = Crowd::new(&bind_example(Registry::default().describe("rbf").unwrap(), &skeleton), 200);
     crowd.set_threads(3);
     crowd.evaluate(0.0, &[]).unwrap();
     let before = allocations_on_all_threads();
