@@ -22,7 +22,7 @@ pub fn write(path: &Path, mut recording: Recording, model: &Path, session: &Sess
     Ok(())
 }
 
-/// Fails unless every frame replays to the same bits.
+/// Fails if this release made the recording and a frame replays to other bits.
 pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
     let recording = Recording::parse(&path.to_string_lossy(), &read_bytes(session.input(path), &session.limits)?)?;
     let document = recording.document(&session.limits)?;
@@ -34,9 +34,12 @@ pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
     frames.clone().try_for_each(|frame| replay.seek(frame))?;
     let outcome = match replay.first_difference() {
         None => "It replays to the same bits.".to_owned(),
-        Some(frame) => {
+        Some(frame) if recording.is_from_this_release() => {
             session.fail();
             format!("Its replay differs, first in frame {frame}.")
+        }
+        Some(frame) => {
+            format!("Its replay differs, first in frame {frame}. Another release made it, whose methods may differ.")
         }
     };
     let start = recording.times().next().unwrap_or(0.0);
@@ -56,6 +59,7 @@ pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
         "times": [start, end],
         "operators": operators,
         "model": recording.model,
+        "from_this_release": recording.is_from_this_release(),
         "first_difference": replay.first_difference(),
     });
     Ok(Report { text, json })

@@ -9,6 +9,7 @@ mod frame;
 mod inspection;
 mod instance;
 mod matrices;
+mod migration;
 mod readings;
 mod recorder;
 pub mod recording;

@@ -10,11 +10,12 @@ use kinerig_runtime::InputKind;
 
 use crate::bytes::{Bytes, write_field};
 use crate::character::Character;
+use crate::migration::Migration;
 use crate::rig::Rig;
 use crate::usage_error::{UsageError, check_length};
 
 const MAGIC: &[u8; 8] = b"KINESNAP";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 impl Rig {
     /// The size in bytes of a snapshot of any of its characters.
@@ -57,7 +58,7 @@ impl Character {
     }
 
     /// Goes back to a [`Character::snapshot`]. One that is damaged, or of another rig, is refused and changes nothing.
-    /// So is one that names an [`Asset`](crate::Asset) that nobody holds any more.
+    /// So is one that names an [`Asset`](kinerig_runtime::pose_tree::Asset) that nobody holds any more.
     pub fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
         let refuse = |cause: &str| Diagnostic::error(format!("cannot restore the snapshot: {cause}"));
         let damaged = || refuse("it is damaged or cut off");
@@ -101,9 +102,10 @@ impl Character {
         })?;
 
         self.data.copy_from_slice(&program.layout.initial);
+        let migration = if version == 1 { Migration::from_version_1(program) } else { Migration::default() };
         while let Some((key, floats)) = bytes.field() {
-            let place = program.layout.find(key, floats.len()).unwrap_or_default();
-            self.data[place].iter_mut().zip(floats).for_each(|(held, stored)| *held = stored);
+            let place = migration.find(program, key, floats.len()).unwrap_or_default();
+            self.data[place].iter_mut().zip(floats).for_each(|(float, stored)| *float = stored);
         }
         self.time = time;
         self.seed = seed;

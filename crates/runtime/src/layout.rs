@@ -13,8 +13,22 @@ pub struct Layout {
     pub initial: Vec<f32>,
     pub fields: Vec<(u64, Range<usize>)>,
     by_key: HashMap<u64, usize>,
-    /// How often each name has been used.
+    keys: FieldKeys,
+}
+
+/// Turns the names of fields into keys. The key of a name that comes again counts up from the first.
+#[derive(Default)]
+pub struct FieldKeys {
     repeats: HashMap<u64, u64>,
+}
+
+impl FieldKeys {
+    pub fn key_for(&mut self, name: &str) -> u64 {
+        let first = hash(name.as_bytes());
+        let repeats = self.repeats.entry(first).or_default();
+        *repeats += 1;
+        first.wrapping_add(*repeats - 1)
+    }
 }
 
 impl Layout {
@@ -34,10 +48,7 @@ impl Layout {
 
     /// Makes a field of floats that are there already.
     pub fn name(&mut self, name: &str, floats: Range<usize>) {
-        let key = hash(name.as_bytes());
-        let repeats = self.repeats.entry(key).or_default();
-        let key = key.wrapping_add(*repeats);
-        *repeats += 1;
+        let key = self.keys.key_for(name);
         self.by_key.insert(key, self.fields.len());
         self.fields.push((key, floats));
     }
@@ -49,7 +60,7 @@ impl Layout {
     /// Finishes the layout, with padding so that four floats can be read at any offset.
     pub fn padded(mut self) -> Self {
         self.initial.extend([0.0; 3]);
-        Self { repeats: HashMap::new(), ..self }
+        Self { keys: FieldKeys::default(), ..self }
     }
 }
 

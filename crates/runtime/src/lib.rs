@@ -16,5 +16,5 @@ pub use debug_tap::{DebugTap, ReadingRole};
 pub use descriptor::{Attribute, AttributeKind, Descriptor, Output, Role, Unit};
 pub use ground::{Ground, GroundRay};
 pub use interface::{Connection, Input, InputId, InputKind, NamedValue, OperatorInfo, OutputId};
-pub use layout::{BuiltinOffsets, Layout};
+pub use layout::{BuiltinOffsets, FieldKeys, Layout};
 pub use program::{Driven, PlayedCurve, Program, Stage, StagePass};

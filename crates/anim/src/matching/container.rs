@@ -33,24 +33,54 @@ pub trait Stored: Serialize + DeserializeOwned {
         bytes
     }
 
+    /// Reads the content of an earlier version than [`Kind::version`].
+    fn migrate(content: Content<'_>) -> Result<Self, Diagnostic> {
+        content.decode()
+    }
+
     fn decode(bytes: &[u8]) -> Result<Self, Diagnostic> {
-        let Kind { magic, version: newest, name } = Self::KIND;
-        let damaged = |how: &str| Diagnostic::error(format!("the {name} is damaged: {how}")).with_help("make it again");
-        let rest = bytes.strip_prefix(magic).ok_or_else(|| Diagnostic::error(format!("the file is no {name}")))?;
-        let (version, rest) = rest.split_first_chunk().ok_or_else(|| damaged("it is cut off"))?;
-        if u32::from_le_bytes(*version) > newest {
-            let version = u32::from_le_bytes(*version);
+        let kind = Self::KIND;
+        let content = kind.open(bytes)?;
+        let stored = if content.version == kind.version { content.decode()? } else { Self::migrate(content)? };
+        stored.check().map(|()| stored).map_err(|how| kind.damaged(how))
+    }
+}
+
+/// What an undamaged envelope holds.
+pub struct Content<'a> {
+    kind: Kind,
+    version: u32,
+    bytes: &'a [u8],
+}
+
+impl Content<'_> {
+    pub fn decode<T: DeserializeOwned>(self) -> Result<T, Diagnostic> {
+        match postcard::take_from_bytes(self.bytes) {
+            Ok((decoded, [])) => Ok(decoded),
+            _ => Err(self.kind.damaged("its content does not decode")),
+        }
+    }
+}
+
+impl Kind {
+    fn damaged(self, how: &str) -> Diagnostic {
+        Diagnostic::error(format!("the {} is damaged: {how}", self.name)).with_help("make it again")
+    }
+
+    fn open(self, file: &[u8]) -> Result<Content<'_>, Diagnostic> {
+        let Self { magic, version: newest, name } = self;
+        let rest = file.strip_prefix(magic).ok_or_else(|| Diagnostic::error(format!("the file is no {name}")))?;
+        let (version, rest) = rest.split_first_chunk().ok_or_else(|| self.damaged("it is cut off"))?;
+        let version = u32::from_le_bytes(*version);
+        if version > newest {
             let error =
                 Diagnostic::error(format!("the {name} has version {version}, and this release reads up to {newest}"));
             return Err(error.with_help("the file is newer: update Kinerig"));
         }
-        let (content, checksum) = rest.split_last_chunk::<8>().ok_or_else(|| damaged("it is cut off"))?;
-        if hash(&bytes[..bytes.len() - 8]).to_le_bytes() != *checksum {
-            return Err(damaged("its checksum is wrong"));
+        let (bytes, checksum) = rest.split_last_chunk::<8>().ok_or_else(|| self.damaged("it is cut off"))?;
+        if hash(&file[..file.len() - 8]).to_le_bytes() != *checksum {
+            return Err(self.damaged("its checksum is wrong"));
         }
-        match postcard::take_from_bytes::<Self>(content) {
-            Ok((stored, [])) => stored.check().map(|()| stored).map_err(damaged),
-            _ => Err(damaged("its content does not decode")),
-        }
+        Ok(Content { kind: self, version, bytes })
     }
 }

@@ -7,7 +7,7 @@ mod schema;
 mod table;
 mod validation;
 
-pub use container::{Kind, Stored};
+pub use container::{Content, Kind, Stored};
 pub use database::{Body, Database, DatabaseClip, MOST_FEET, MOST_TAGS, Mark, Use};
 pub use learned::{Layer, Learned, MOST_WIDTH, check_network};
 pub use schema::{Channel, MOST_COLUMNS, Quantity, Schema};

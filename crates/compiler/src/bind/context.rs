@@ -119,13 +119,26 @@ impl Context<'_> {
         State { wire: self.load(offset, initial), offset }
     }
 
+    /// Adds a state of `count` floats, all zero at first, and gives one [`State`] for each.
+    pub fn state_floats(&self, item: TypedElement<'_>, name: &str, count: usize) -> Vec<State> {
+        let mut first = 0;
+        if self.declaring.is_none() {
+            let tables = &mut *self.binder.tables.borrow_mut();
+            first = tables.layout.add(&format!("state {} {name}", item.label()), &vec![0.0; count]);
+            tables.stages[self.stage].resets.push(first..first + count as u32);
+        }
+        let state = |offset: u32| State { wire: self.load(offset, Value::Float(0.0)), offset };
+        (first..first + count as u32).map(state).collect()
+    }
+
     /// Gives a state its value for the next frame.
     pub fn keep(&self, state: State, wire: Wire) {
         self.store(wire, state.offset, StoreKind::Internal);
     }
 
     /// A state of several values, all zero at first, quaternions too. `next` takes the last frame's and gives this
-    /// one's, which is kept and returned. Snapshots know the values by their order.
+    /// one's, which is kept and returned. Snapshots know the values by `name` and their order, so a change of
+    /// order takes a new name.
     pub fn stateful<S: Slots>(&self, item: TypedElement<'_>, name: &str, next: impl FnOnce(S) -> S) -> S {
         let mut states = Vec::new();
         let mut new = next(S::allocate(&mut |width| {

@@ -1,8 +1,9 @@
-//! A recording as a `.krec` file. These types are its format, so their fields and their order never change.
+//! A recording as a `.krec` file. These types are its format, so a change to their fields or their order takes
+//! a new version.
 
 use std::sync::Arc;
 
-use kinerig_anim::matching::{Kind, Stored};
+use kinerig_anim::matching::{Content, Kind, Stored};
 use kinerig_anim::{
     Clip, Diagnostic, Interpolation, Joint, Morph, Result, Skeleton, Take, Track, TrackTarget, Transform,
 };
@@ -16,6 +17,14 @@ use crate::sources::{Files, RigSources};
 
 #[derive(Serialize, Deserialize)]
 struct File {
+    body: Body,
+    /// The version of Kinerig that ran the frames.
+    release: Option<String>,
+}
+
+/// All that a file of version 1 holds.
+#[derive(Serialize, Deserialize)]
+struct Body {
     rig_file: String,
     rig_text: String,
     model: Option<String>,
@@ -78,10 +87,14 @@ fn index_in<T: PartialEq>(all: &[T], item: T) -> usize {
 }
 
 impl Stored for File {
-    const KIND: Kind = Kind { magic: b"KINERECD", version: 1, name: "recording" };
+    const KIND: Kind = Kind { magic: b"KINERECD", version: 2, name: "recording" };
+
+    fn migrate(content: Content<'_>) -> Result<Self, Diagnostic> {
+        Ok(Self { body: content.decode()?, release: None })
+    }
 
     fn check(&self) -> Result<(), &'static str> {
-        let mut tape = Bytes(&self.tape);
+        let mut tape = Bytes(&self.body.tape);
         while !tape.0.is_empty() {
             Call::read(&mut tape).ok_or("a frame is faulty")?;
         }
@@ -138,9 +151,14 @@ fn checked_clips(clips: Vec<StoredClip>) -> Option<Vec<Clip>> {
     clips.into_iter().map(clip).collect()
 }
 
-impl File {
-    fn checked(self) -> Option<Recording> {
+impl Body {
+    fn checked(self, release: Option<String>) -> Option<Recording> {
         let (unit, up, forward, left_handed) = self.conventions;
+        let mut conventions = Conventions::default();
+        conventions.unit = unit;
+        conventions.up = *AXES.get(up)?;
+        conventions.forward = *AXES.get(forward)?;
+        conventions.left_handed = left_handed;
         let clip_file = |StoredClipFile { asked_for, skeleton, unit, clips }| {
             let skeleton = skeleton.checked()?;
             let clips = checked_clips(clips)?;
@@ -155,14 +173,7 @@ impl File {
             file: self.rig_file,
             text: self.rig_text,
             skeleton: self.skeleton.checked()?,
-            conventions: {
-                let mut conventions = Conventions::default();
-                conventions.unit = unit;
-                conventions.up = *AXES.get(up)?;
-                conventions.forward = *AXES.get(forward)?;
-                conventions.left_handed = left_handed;
-                conventions
-            },
+            conventions,
             watch: self.watch,
             clips: checked_clips(self.clips)?,
             files: Files {
@@ -173,6 +184,7 @@ impl File {
         let supplied = self.assets.into_iter().map(supplied).collect::<Option<_>>()?;
         Some(Recording {
             model: self.model,
+            release,
             ..Recording::new(Arc::new(origin), self.first_frame, self.tape, supplied)?
         })
     }
@@ -193,7 +205,7 @@ impl Recording {
             clips: stored_clips(clips),
             take: take.as_ref().map(|take| (take.fps(), take.frames().as_flattened().to_vec())),
         };
-        let file = File {
+        let body = Body {
             rig_file: file.clone(),
             rig_text: text.clone(),
             model: self.model.clone(),
@@ -207,14 +219,14 @@ impl Recording {
             first_frame: self.first_frame,
             tape: self.tape[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
         };
-        file.encode()
+        File { body, release: self.release.clone() }.encode()
     }
 
     /// Reads what [`Recording::to_bytes`] wrote. `name` is its file, for messages.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let faulty = || Diagnostic::error("the recording is damaged: its content is faulty");
         Ok(File::decode(bytes)
-            .and_then(|file| file.checked().ok_or_else(faulty))
+            .and_then(|file| file.body.checked(file.release).ok_or_else(faulty))
             .map_err(|error| error.in_file(name))?)
     }
 }

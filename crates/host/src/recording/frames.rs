@@ -13,6 +13,8 @@ use crate::bytes::Bytes;
 use crate::recorder::call_log::{CallHeader, split_call};
 use crate::sources::RigSources;
 
+const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
+
 /// The clips or the take from which the host prepared an asset.
 pub(super) struct Supplied {
     /// The index of its input among the asset inputs.
@@ -44,6 +46,8 @@ pub(super) struct Frame {
 pub struct Recording {
     /// The path of the model's file, which a viewer can take meshes from. The host may set it.
     pub model: Option<String>,
+    /// The version of Kinerig that ran the frames. `None` if they come from a file of version 1, which does not say.
+    pub(super) release: Option<String>,
     pub(super) origin: Arc<RigSources>,
     pub(super) first_frame: u64,
     pub(super) tape: Arc<Vec<u8>>,
@@ -81,7 +85,14 @@ impl Recording {
             }
         }
         first_frame.checked_add(frames.len() as u64).filter(|_| !frames.is_empty())?;
-        Some(Self { model: None, origin, first_frame, tape: tape.into(), supplied: supplied.into(), frames })
+        let release = Some(THIS_RELEASE.to_owned());
+        Some(Self { model: None, release, origin, first_frame, tape: tape.into(), supplied: supplied.into(), frames })
+    }
+
+    /// Whether this release of Kinerig recorded it, so that a replay must give the same bits. Another release's
+    /// frames replay with today's methods, which may differ.
+    pub fn is_from_this_release(&self) -> bool {
+        self.release.as_deref() == Some(THIS_RELEASE)
     }
 
     /// The numbers of its frames. There is at least one.

@@ -12,6 +12,7 @@ use super::frames::Recording;
 use crate::bytes::Bytes;
 use crate::capture::digest;
 use crate::instance::Instance;
+use crate::migration::Migration;
 use crate::recorder::call_log::{Call, pack_ray};
 use crate::rig::Rig;
 
@@ -20,6 +21,7 @@ pub struct Replay {
     recording: Recording,
     instance: Instance,
     pose: Vec<Transform>,
+    migration: Migration,
     /// The offset in the call log of the next call to run.
     position: usize,
     is_timed: bool,
@@ -50,6 +52,10 @@ impl Replay {
             recording: recording.clone(),
             instance: Instance::new(rig),
             pose: vec![Transform::IDENTITY; rig.host_joints()],
+            migration: match recording.release {
+                None => Migration::from_version_1(&rig.program),
+                Some(_) => Migration::default(),
+            },
             position: 0,
             is_timed: false,
             first_difference: None,
@@ -95,7 +101,7 @@ impl Replay {
         let character = &mut *self.instance;
         let program = &character.rig.program;
         for (key, floats) in fields {
-            if let Some(place) = program.layout.find(*key, floats.len()) {
+            if let Some(place) = self.migration.find(program, *key, floats.len()) {
                 character.data[place].copy_from_slice(floats);
             }
         }

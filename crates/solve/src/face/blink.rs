@@ -2,7 +2,7 @@
 
 use kinerig_math::Real;
 
-use super::{draw, eased, floats, next};
+use super::{floats, next_event, random_unit, smoothstep};
 
 /// The shares of a blink in which the lids close, and stay closed. That is a whole frame at 30 Hz.
 const PHASES: [f32; 2] = [0.28, 0.16];
@@ -22,28 +22,29 @@ floats! {
 
 impl Blink {
     /// Gives the closure, and whether a blink has begun.
-    pub fn advance(&mut self, given: &Inputs) -> [f32; 2] {
-        let duration = given.duration.max(0.01);
+    pub fn advance(&mut self, inputs: &Inputs) -> [f32; 2] {
+        let duration = inputs.duration.max(0.01);
         let count = self.count;
-        self.age += given.dt;
+        self.age += inputs.dt;
         for _ in 0..8 {
-            let interval = given.intervals[0].mix(given.intervals[1], draw(given.seed, self.count, 0)).max(duration);
+            let interval =
+                inputs.intervals[0].mix(inputs.intervals[1], random_unit(inputs.seed, self.count, 0)).max(duration);
             if self.age >= interval {
                 self.age = self.age - interval;
-                self.count = next(self.count);
-                self.closure = given.closures[0].mix(given.closures[1], draw(given.seed, self.count, 1));
+                self.count = next_event(self.count);
+                self.closure = inputs.closures[0].mix(inputs.closures[1], random_unit(inputs.seed, self.count, 1));
             }
         }
-        if given.reflex > self.reflex && (self.count == 0.0 || self.age > duration + REFRACTORY) {
+        if inputs.reflex > self.reflex && (self.count == 0.0 || self.age > duration + REFRACTORY) {
             self.age = 0.0;
-            self.count = next(self.count);
-            self.closure = given.closures[1];
+            self.count = next_event(self.count);
+            self.closure = inputs.closures[1];
         }
-        self.reflex = given.reflex;
+        self.reflex = inputs.reflex;
         self.age = self.age.min(3600.0);
         let [closing, closed] = PHASES;
         let phase = self.age / duration;
-        let shape = eased(phase / closing) * eased((1.0 - phase) / (1.0 - closing - closed));
+        let shape = smoothstep(phase / closing) * smoothstep((1.0 - phase) / (1.0 - closing - closed));
         [shape * self.closure.clamp(0.0, 1.0), f32::from(self.count != count)]
     }
 }

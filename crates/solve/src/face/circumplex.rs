@@ -4,14 +4,14 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use kinerig_math::Real;
 
-use super::{eased, floats};
+use super::{floats, smoothstep};
 use crate::curve::Curve;
 use crate::spring::share;
 
 pub type Point = [f32; 2];
 
 /// Where joy, anger, sorrow, calm and excitement lie, unless a character says otherwise. Calm is the face at rest.
-pub const PLACES: [Point; 5] = [[0.9, 0.4], [-0.7, 0.7], [-0.8, -0.6], [0.0, 0.0], [0.2, 0.95]];
+pub const DEFAULT_POSITIONS: [Point; 5] = [[0.9, 0.4], [-0.7, 0.7], [-0.8, -0.6], [0.0, 0.0], [0.2, 0.95]];
 
 floats! {
     pub struct Inputs { dt: f32, has_started: f32, half_life: f32, emotions: [f32; 5], offset: Point }
@@ -19,14 +19,14 @@ floats! {
 }
 
 impl Mood {
-    pub fn advance(&mut self, given: &Inputs, places: &[Point; 5]) -> Point {
-        let mut shares = given.emotions.map(|share| share.clamp(0.0, 1.0));
+    pub fn advance(&mut self, inputs: &Inputs, positions: &[Point; 5]) -> Point {
+        let mut shares = inputs.emotions.map(|share| share.clamp(0.0, 1.0));
         // Joy and anger are excited already.
         shares[4] *= (1.0 - shares[0] - shares[1]).max(0.0);
-        let progress = if given.has_started > 0.0 { share(given.dt, given.half_life) } else { 1.0 };
+        let progress = if inputs.has_started > 0.0 { share(inputs.dt, inputs.half_life) } else { 1.0 };
         self.point = [0, 1].map(|axis| {
-            let goal =
-                given.offset[axis] + shares.iter().zip(places).map(|(share, place)| share * place[axis]).sum::<f32>();
+            let goal = inputs.offset[axis]
+                + shares.iter().zip(positions).map(|(share, place)| share * place[axis]).sum::<f32>();
             self.point[axis].mix(goal.clamp(-1.0, 1.0), progress)
         });
         self.point
@@ -49,7 +49,7 @@ impl Circumplex {
     /// distance from the centre. An expression reaches at most a quarter turn into a gap of half a turn or more.
     pub fn weight(&self, expression: usize, point: Point) -> f32 {
         let [angle, distance] = polar(point);
-        let shaped = |x: f32| self.curve.as_ref().map_or(eased(x), |curve| curve.value(x));
+        let shaped = |x: f32| self.curve.as_ref().map_or(smoothstep(x), |curve| curve.value(x));
         let [before, after] = [1.0, -1.0].map(|way| {
             let turn = |own: f32| (angle - own) * way + if (angle - own) * way < 0.0 { TAU } else { 0.0 };
             let turns = self.expressions.iter().map(|own| turn(own[0])).enumerate();

@@ -1,6 +1,6 @@
 //! The brows and the head, moved by the voice.
 
-use super::{draw, floats, next};
+use super::{floats, next_event, random_unit};
 use crate::spring::{advance, stiffness};
 
 /// A phrase begins after this many seconds of quiet, or at the first quiet once it has lasted this long.
@@ -23,24 +23,24 @@ floats! {
 impl Gesture {
     /// `motions` are the yaw, pitch and roll of each at full voice. Gives the brows, those angles, and the motion's
     /// number.
-    pub fn advance(&mut self, given: &Inputs, motions: &[[f32; 3]]) -> [f32; 5] {
-        let threshold = given.threshold.clamp(0.0, 0.99);
-        let stress = ((given.loudness - threshold) / (1.0 - threshold)).clamp(0.0, 1.0);
+    pub fn advance(&mut self, inputs: &Inputs, motions: &[[f32; 3]]) -> [f32; 5] {
+        let threshold = inputs.threshold.clamp(0.0, 0.99);
+        let stress = ((inputs.loudness - threshold) / (1.0 - threshold)).clamp(0.0, 1.0);
         if stress > 0.0 && (self.phrases == 0.0 || self.quiet > PHRASE[0] || self.quiet > 0.0 && self.age > PHRASE[1]) {
             // Never the same one twice running.
             let others = motions.len() - usize::from(self.phrases > 0.0);
-            let skipped = (draw(given.seed, self.phrases, 0) * others as f32) as usize;
+            let skipped = (random_unit(inputs.seed, self.phrases, 0) * others as f32) as usize;
             self.choice = (((self.choice as u16) as usize + 1 + skipped) % motions.len()) as f32;
-            self.phrases = next(self.phrases);
+            self.phrases = next_event(self.phrases);
             self.age = 0.0;
         }
-        self.age = (self.age + given.dt).min(60.0);
-        self.quiet = if stress > 0.0 { 0.0 } else { (self.quiet + given.dt).min(60.0) };
+        self.age = (self.age + inputs.dt).min(60.0);
+        self.quiet = if stress > 0.0 { 0.0 } else { (self.quiet + inputs.dt).min(60.0) };
         let [yaw, pitch, roll] = motions[self.choice as usize % motions.len()].map(|angle| angle * stress);
         for (index, (spring, goal)) in self.springs.iter_mut().zip([stress * stress, yaw, pitch, roll]).enumerate() {
-            if given.dt > 0.0 {
+            if inputs.dt > 0.0 {
                 let (offset, speed) =
-                    advance((spring[0] - goal, spring[1]), stiffness(LAG[index.min(1)]), given.dt.min(10.0));
+                    advance((spring[0] - goal, spring[1]), stiffness(LAG[index.min(1)]), inputs.dt.min(10.0));
                 *spring = [goal + offset, speed];
             }
         }

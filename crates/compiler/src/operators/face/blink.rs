@@ -36,10 +36,10 @@ pub(crate) const BLINK: Builtin = (
 );
 
 fn blink(cx: &Context<'_>, item: TypedElement<'_>) {
-    let mut given = vec![cx.dt().wire(), cx.seeded(item).wire()];
-    given.extend(ports(cx, item, ["min-interval", "max-interval", "min-closure", "max-closure", "duration"]));
-    given.push(cx.port::<Bool>(item, "reflex").wire());
-    let [value, started] = advance(cx, item, &given, |blink: &mut Blink, given, _| blink.advance(given));
+    let mut inputs = vec![cx.dt().wire(), cx.seeded(item).wire()];
+    inputs.extend(ports(cx, item, ["min-interval", "max-interval", "min-closure", "max-closure", "duration"]));
+    inputs.push(cx.port::<Bool>(item, "reflex").wire());
+    let [value, started] = advance(cx, item, &inputs, |blink: &mut Blink, inputs, _| blink.advance(inputs));
     cx.output("value", value);
     cx.output("started", flag(started));
 }

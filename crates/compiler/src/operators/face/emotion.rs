@@ -7,7 +7,7 @@ use kinerig_kernels::algebra;
 use kinerig_runtime::executor::{LaneAssets, Typed, per_lane};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
 use kinerig_solve::curve::{Curve, End};
-use kinerig_solve::face::circumplex::{Circumplex, Mood, PLACES, Point, polar};
+use kinerig_solve::face::circumplex::{Circumplex, DEFAULT_POSITIONS, Mood, Point, polar};
 
 use super::shapes::{MORPH, Shapes, VALUE};
 use super::{advance, ports, seconds};
@@ -18,7 +18,7 @@ use crate::operators::rig::neutral::LAYER;
 use crate::registry::Builtin;
 
 /// The most expressions.
-const MOST: usize = 256;
+const MAX_EXPRESSIONS: usize = 256;
 
 const fn amount(name: &'static str, help: &'static str) -> Attribute {
     Attribute::port(name, Type::Float, help).or("0")
@@ -34,7 +34,7 @@ pub(crate) const EMOTION: Builtin = (
             amount("anger", "At −0.7 and 0.7."),
             amount("sorrow", "At −0.8 and −0.6."),
             amount("calm", "At the centre, which is the face at rest."),
-            amount("excitement", "At 0.2 and 0.95. It counts as far as joy and anger leave room."),
+            amount("excitement", "From 0 to 1, at valence 0.2 and arousal 0.95. It is reduced as joy and anger rise."),
             amount("valence", "Added to the point's pleasure, as a mood."),
             amount("arousal", "Added to its arousal."),
             seconds("half-life", "The time in which the point goes half of its way.").or("200ms"),
@@ -77,19 +77,19 @@ pub(crate) const EMOTION: Builtin = (
 );
 
 fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
-    let mut places = PLACES;
+    let mut positions = DEFAULT_POSITIONS;
     let mut expressions = Vec::<(TypedElement<'_>, &str, Point)>::new();
     for own in item.children("expression") {
         let Some(name) = cx.read.name(own, "name") else { continue };
         let emotion = Take::EMOTIONS.iter().position(|emotion| *emotion == name);
-        let usual = emotion.map_or([0.0; 2], |emotion| PLACES[emotion]);
+        let usual = emotion.map_or([0.0; 2], |emotion| DEFAULT_POSITIONS[emotion]);
         let place =
             [("valence", 0), ("arousal", 1)].map(|(name, axis)| cx.read.float(own, name).unwrap_or(usual[axis]));
         let [angle, distance] = polar(place);
         let is_taken = |other: &str| other == name;
         let in_line = expressions.iter().find(|other| (polar(other.2)[0] - angle).abs() < 1e-3);
         let fault = match in_line {
-            _ if expressions.len() >= MOST => format!("there are more than {MOST} expressions"),
+            _ if expressions.len() >= MAX_EXPRESSIONS => format!("there are more than {MAX_EXPRESSIONS} expressions"),
             _ if expressions.iter().map(|other| other.1).chain(["valence", "arousal"]).any(is_taken) => {
                 format!("the name `{name}` is taken")
             }
@@ -99,16 +99,17 @@ fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
             _ if place.iter().any(|x| x.abs() > 1.0) => "`valence` and `arousal` must lie within −1…1".to_owned(),
             Some(other) => format!("`{name}` lies in the same direction as `{}`", other.1),
             None => {
-                emotion.into_iter().for_each(|emotion| places[emotion] = place);
+                emotion.into_iter().for_each(|emotion| positions[emotion] = place);
                 expressions.push((own, name, place));
                 continue;
             }
         };
         cx.read.report(own.error_at("name", fault));
     }
-    let mut given = vec![cx.dt().wire(), cx.has_started(item).wire()];
-    given.extend(ports(cx, item, ["half-life", "joy", "anger", "sorrow", "calm", "excitement", "valence", "arousal"]));
-    let [valence, arousal] = advance(cx, item, &given, move |mood: &mut Mood, given, _| mood.advance(given, &places));
+    let mut inputs = vec![cx.dt().wire(), cx.has_started(item).wire()];
+    inputs.extend(ports(cx, item, ["half-life", "joy", "anger", "sorrow", "calm", "excitement", "valence", "arousal"]));
+    let [valence, arousal] =
+        advance(cx, item, &inputs, move |mood: &mut Mood, inputs, _| mood.advance(inputs, &positions));
     cx.output("valence", valence);
     cx.output("arousal", arousal);
 

@@ -97,8 +97,8 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let posed = Posed::new(cx, joints);
     let (frame, axis) =
         (facing(&posed, item, head).1, |frame: Quat, axis| algebra::rotate(cx, frame, cx.constant(V3::axis(axis))));
-    let places = eyes.iter().map(|eye| posed.position(eye.1));
-    let middle = places.reduce(|a, b| algebra::add(cx, a, b)).map_or_else(
+    let positions = eyes.iter().map(|eye| posed.position(eye.1));
+    let middle = positions.reduce(|a, b| algebra::add(cx, a, b)).map_or_else(
         || posed.position(head),
         |sum| algebra::times(cx, sum, cx.constant(V3::ONE * (1.0 / eyes.len() as f32))),
     );
@@ -111,13 +111,13 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
         None => cx.zero(),
     };
 
-    let mut given = vec![cx.dt().wire(), cx.seeded(item).wire(), cx.has_started(item).wire()];
-    given.extend([0, 1, 2].map(|index| algebra::vector(cx, cx.model_to_world(), axis(frame, index)).wire()));
-    given.extend([shared.wire(), turned.wire(), attention.wire()]);
-    given.extend(ports(cx, item, ["lead", "yaw-limit", "pitch-limit", "min-rate", "max-rate", "max-step", "drift"]));
-    given.extend(ports(cx, item, ["glance", "min-glance-interval", "max-glance-interval", "reflex-angle"]));
+    let mut inputs = vec![cx.dt().wire(), cx.seeded(item).wire(), cx.has_started(item).wire()];
+    inputs.extend([0, 1, 2].map(|index| algebra::vector(cx, cx.model_to_world(), axis(frame, index)).wire()));
+    inputs.extend([shared.wire(), turned.wire(), attention.wire()]);
+    inputs.extend(ports(cx, item, ["lead", "yaw-limit", "pitch-limit", "min-rate", "max-rate", "max-step", "drift"]));
+    inputs.extend(ports(cx, item, ["glance", "min-glance-interval", "max-glance-interval", "reflex-angle"]));
     let [yaw, pitch, x, y, flags @ ..] =
-        advance::<_, _, 7>(cx, item, &given, |gaze: &mut Gaze, given, _| gaze.advance(given));
+        advance::<_, _, 7>(cx, item, &inputs, |gaze: &mut Gaze, inputs, _| gaze.advance(inputs));
 
     let gaze = gathered(cx, yaw, pitch, cx.zero());
     let weight = share(cx, item, "weight");

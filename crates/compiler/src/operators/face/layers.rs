@@ -87,7 +87,7 @@ fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
             name => ranks.entry(priority).or_default().extend(name.map(|name| (name.to_owned(), shape))),
         }
     }
-    let mut room = cx.port(item, "limit");
+    let mut remaining = cx.port(item, "limit");
     let mut shapes = Shapes::default();
     for rank in ranks.values().rev() {
         let weight = |shape: TypedElement<'_>| cx.morph_weight(cx.morph(shape, "morph"), View::Current);
@@ -99,7 +99,7 @@ fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
             demanded(cx, cost, sum, weight(shape))
         });
         let share;
-        (share, room) = granted(cx, room, demand);
+        (share, remaining) = granted(cx, remaining, demand);
         rank.values().for_each(|&shape| shapes.add(cx, shape, shrunk(cx, weight(shape), share)));
     }
     shapes.write(cx, cx.constant(1.0), false);

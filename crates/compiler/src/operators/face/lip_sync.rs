@@ -5,7 +5,7 @@ use kinerig_kernels::algebra;
 use kinerig_kernels::face::lip_sync::less;
 use kinerig_runtime::executor::{Bool, Float, Typed};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
-use kinerig_solve::face::player::{Drive, Inputs, Player};
+use kinerig_solve::face::player::{Inputs, PlayMode, Player};
 
 use super::shapes::{MORPH, Shapes, VALUE};
 use super::{advance, flag, ports, seconds};
@@ -96,13 +96,14 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
     let none = cx.zero::<Float>().wire();
     let time = cx.optional_port::<Float>(item, "time");
     let [speed, release] = ports(cx, item, ["speed", "release"]);
-    let mut given = vec![cx.dt().wire(), speed, play.map_or(none, Typed::wire), cx.port::<Bool>(item, "stop").wire()];
-    given.extend([release, time.map_or(none, Typed::wire)].into_iter().chain(voice.map_or([none; 2], |voice| voice.1)));
-    let drive = Drive { starts_at_once: play.is_none(), is_timed: time.is_some() };
+    let mut inputs = vec![cx.dt().wire(), speed, play.map_or(none, Typed::wire), cx.port::<Bool>(item, "stop").wire()];
+    inputs
+        .extend([release, time.map_or(none, Typed::wire)].into_iter().chain(voice.map_or([none; 2], |voice| voice.1)));
+    let mode = PlayMode { starts_at_once: play.is_none(), is_timed: time.is_some() };
     let input = voice.map(|voice| voice.0);
     let [tracks @ .., time, speaking, finished] =
-        advance::<_, _, { TRACKS + 3 }>(cx, item, &given, move |player: &mut Player, given: &Inputs, assets| {
-            player.advance(given, input.and_then(|input| assets.take(input, given.id)).or(own.as_ref()), drive)
+        advance::<_, _, { TRACKS + 3 }>(cx, item, &inputs, move |player: &mut Player, inputs: &Inputs, assets| {
+            player.advance(inputs, input.and_then(|input| assets.take(input, inputs.id)).or(own.as_ref()), mode)
         });
 
     let track = |shape: TypedElement<'_>, attribute: &str| {

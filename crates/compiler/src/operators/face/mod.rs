@@ -9,9 +9,10 @@ mod shapes;
 pub(crate) mod speech_motion;
 
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
-use kinerig_anim::{Type, Value};
+use kinerig_anim::Type;
 use kinerig_runtime::executor::{Bool, Float, LaneAssets, Slot, Typed, Wire, per_lane};
 use kinerig_runtime::{Attribute, Unit};
+use kinerig_solve::face::NamedFields;
 
 use crate::bind::{Context, TypedElement};
 
@@ -28,24 +29,23 @@ fn flag(float: Float) -> Bool {
     Bool::at(float.row())
 }
 
-/// Advances a record of state `S` in every frame. `given` holds the floats of `G`, in its order.
-fn advance<G: Pod, S: Pod, const N: usize>(
+/// Advances a record of state `S` in every frame. `inputs` holds the floats of `I`, in its order.
+fn advance<I: Pod, S: NamedFields, const N: usize>(
     cx: &Context<'_>,
     item: TypedElement<'_>,
-    given: &[Wire],
-    work: impl Fn(&mut S, &G, LaneAssets<'_>) -> [f32; N] + Send + Sync + 'static,
+    inputs: &[Wire],
+    update: impl Fn(&mut S, &I, LaneAssets<'_>) -> [f32; N] + Send + Sync + 'static,
 ) -> [Float; N] {
-    debug_assert_eq!(size_of::<G>(), given.iter().map(|wire| 4 * wire.ty.width()).sum::<usize>());
-    let states: Vec<_> =
-        (0..size_of::<S>() / 4).map(|index| cx.state(item, &format!("float {index}"), Value::Float(0.0))).collect();
-    let inputs = states.iter().map(|state| state.wire).chain(given.iter().copied()).collect();
-    let step = move |inputs: &[f32], outputs: &mut [f32], assets: LaneAssets<'_>| {
-        let (state, given) = cast_slice(inputs).split_at(size_of::<S>());
+    debug_assert_eq!(size_of::<I>(), inputs.iter().map(|wire| 4 * wire.ty.width()).sum::<usize>());
+    let states: Vec<_> = S::FIELDS.iter().flat_map(|&(name, count)| cx.state_floats(item, name, count)).collect();
+    let operands = states.iter().map(|state| state.wire).chain(inputs.iter().copied()).collect();
+    let step = move |operands: &[f32], outputs: &mut [f32], assets: LaneAssets<'_>| {
+        let (state, inputs) = cast_slice(operands).split_at(size_of::<S>());
         let mut state: S = pod_read_unaligned(state);
-        outputs[..N].copy_from_slice(&work(&mut state, &pod_read_unaligned(given), assets));
+        outputs[..N].copy_from_slice(&update(&mut state, &pod_read_unaligned(inputs), assets));
         outputs[N..].copy_from_slice(cast_slice(std::slice::from_ref(&state)));
     };
-    let outputs = per_lane(cx, inputs, N + states.len(), Box::new(step));
+    let outputs = per_lane(cx, operands, N + states.len(), Box::new(step));
     states.into_iter().zip(&outputs[N..]).for_each(|(state, output)| cx.keep(state, output.wire()));
     std::array::from_fn(|index| outputs[index])
 }

@@ -69,9 +69,9 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
         motions.extend(MOTIONS.map(|motion| motion.map(f32::to_radians)));
     }
     let [loudness, threshold] = ports(cx, item, ["loudness", "threshold"]);
-    let given = [cx.dt().wire(), cx.seeded(item).wire(), loudness, threshold];
+    let inputs = [cx.dt().wire(), cx.seeded(item).wire(), loudness, threshold];
     let results @ [_, yaw, pitch, roll, _] =
-        advance(cx, item, &given, move |gesture: &mut Gesture, given, _| gesture.advance(given, &motions));
+        advance(cx, item, &inputs, move |gesture: &mut Gesture, inputs, _| gesture.advance(inputs, &motions));
     let weight = share(cx, item, "weight");
     if item.children("bone").chain(item.children("hold")).next().is_some() {
         let bones = spine::bones(cx, item);
