@@ -3,14 +3,14 @@
 use kinerig::{Descriptor, Document, Element, Instance, Registry, Rig, Skeleton};
 
 use crate::fixture::{Random, arm, clips, document};
-use crate::matching::{Studio, WHOLE};
+use crate::matching::{ALL_CLIPS, MotionDatabases};
 use crate::motion::try_bind;
 
 fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
     let clips = || clips(&mut Random(3), skeleton);
     let has = |kind: &str| rig.to_string().contains(&format!("<{kind} "));
     match has("motion-matching") {
-        true => Studio::of(skeleton, clips()).with("moves", "", WHOLE).bind(rig),
+        true => MotionDatabases::of(skeleton, clips()).with("moves", "", ALL_CLIPS).bind(rig),
         false => try_bind(rig, skeleton, &if has("clip") { clips() } else { Vec::new() }),
     }
 }

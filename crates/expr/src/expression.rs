@@ -98,7 +98,7 @@ impl Expression {
         let variable_rows = rows.len();
         let result_rows = compiled.bytecode.ty().width();
         rows.resize(variable_rows + result_rows + lowered.temporaries(), 0.0);
-        let code = lowered.place(|register| match register {
+        let code = lowered.assign_rows(|register| match register {
             Register::Input { input, component } => (compiled.wires[input].unwrap_or_default() + component) as u32,
             Register::Result(component) => (variable_rows + component) as u32,
             Register::Temporary(index) => (variable_rows + result_rows + index) as u32,

@@ -76,7 +76,7 @@ impl Lowered {
     }
 
     /// The code, with each register in the row that `row` gives it.
-    pub fn place(&self, mut row: impl FnMut(Register) -> u32) -> Code {
+    pub fn assign_rows(&self, mut row: impl FnMut(Register) -> u32) -> Code {
         let register = |term: Term| match term {
             Term::Constant(bits) => Register::Constant(f32::from_bits(bits)),
             Term::Input { input, component } => Register::Input { input, component },

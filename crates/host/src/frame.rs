@@ -50,7 +50,7 @@ fn run_stages<const WIDTH: usize>(
             _ => copy_host_pose(backend, character, pose, &[]),
         }
         if request.stages.start == 0 && request.stages.end < program.stages.len() {
-            program.rest_added_joints(&mut character.data);
+            program.reset_added_joints(&mut character.data);
         }
     }
     for stage in request.stages.clone() {
@@ -204,7 +204,7 @@ fn run_tree(
     let dt = data[program.offsets.dt as usize];
     let mut eval = EvalContext::new(set, &program.scratch, scratch, data, assets);
     eval.dt = dt;
-    eval.slip = host_root_delta * f32::from(!is_fresh);
+    eval.host_root_delta = host_root_delta * f32::from(!is_fresh);
     eval.scale = scale;
     eval.lod = lod;
     let step = tree.run(&mut eval, weight, is_fresh);

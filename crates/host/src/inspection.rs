@@ -5,7 +5,7 @@ use kinerig_compiler::operators::Explanation;
 use kinerig_compiler::operators::matching::explain::Explainer;
 use kinerig_compiler::operators::physics::colliders::ColliderProbe;
 use kinerig_math::{Q, V3, with_standard_floats};
-use kinerig_solve::physics::shape::Form;
+use kinerig_solve::physics::shape::ShapeType;
 
 use crate::character::Character;
 
@@ -45,8 +45,8 @@ impl Character {
             let origin = origin.vector();
             let axis = axis.vector();
             (size.w > 0.0).then(|| match form {
-                Form::Plane => Collider::Plane { point: host(origin), normal: host(axis) / unit },
-                Form::Box => {
+                ShapeType::Plane => Collider::Plane { point: host(origin), normal: host(axis) / unit },
+                ShapeType::Box => {
                     let half_axes = [0, 1, 2].map(|i| host(rotation.rotate(V3::axis(i) * size.to_array()[i])));
                     Collider::Box { centre: host(origin), half_axes }
                 }

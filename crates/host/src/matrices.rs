@@ -1,6 +1,6 @@
 //! A character's joints as matrices.
 
-use kinerig_kernels::model_pose::place;
+use kinerig_kernels::model_pose::local_to_model;
 use kinerig_math::{Affine, with_standard_floats};
 
 use crate::character::Character;
@@ -11,7 +11,9 @@ impl Character {
     /// overflows is 0.
     pub fn model_pose(&self, matrices: &mut [[f32; 16]]) -> Result<(), UsageError> {
         check_length(self.local_pose().len(), matrices.len())?;
-        with_standard_floats(|| place(self.rig.program.best_set, self.rig.skeleton(), self.local_pose(), matrices));
+        with_standard_floats(|| {
+            local_to_model(self.rig.program.best_set, self.rig.skeleton(), self.local_pose(), matrices)
+        });
         Ok(())
     }
 }

@@ -125,7 +125,7 @@ impl Character {
                 moved.data[place].copy_from_slice(&self.data[floats.clone()]);
             }
         }
-        rig.program.rest_added_joints(&mut moved.data);
+        rig.program.reset_added_joints(&mut moved.data);
         // Assets were packed for the old rig.
         for (offset, asset) in rig.program.inputs.iter().filter_map(|input| Some((input.offset, input.asset?))) {
             moved.data[offset as usize] = 0.0;
@@ -133,7 +133,7 @@ impl Character {
         }
         moved.set_seed(self.seed);
         self.carry_choices(&mut moved);
-        moved.recorder = self.recorder.again(rig);
+        moved.recorder = self.recorder.restarted_for(rig);
         moved
     }
 

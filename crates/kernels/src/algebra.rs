@@ -72,21 +72,21 @@ kernel! {
 
 /// `left · q · right`, with constant outer rotations. Nested calls merge into one step.
 pub fn sandwich(code: &Emitter, left: Q<f32>, q: Quat, right: Q<f32>) -> Quat {
-    let inner = code.sandwiches.borrow().get(&q).copied();
+    let inner = code.factored_rotations.borrow().get(&q).copied();
     let (left, q, right) = inner.map_or((left, q, right), |(l, q, r)| (left * l, q, r * right));
     if left == Q::IDENTITY && right == Q::IDENTITY {
         return q;
     }
     let column = |i: usize| left * Q::from_array(std::array::from_fn(|j| f32::from(i == j))) * right;
     let result = quat_linear_map(code, std::array::from_fn(column), q);
-    code.sandwiches.borrow_mut().insert(result, (left, q, right));
+    code.factored_rotations.borrow_mut().insert(result, (left, q, right));
     result
 }
 
 /// The same rotation with `w ≥ 0`.
 pub fn with_positive_w(code: &Emitter, q: Quat) -> Quat {
     let result = make_w_positive(code, q);
-    code.unsigned.borrow_mut().insert(result, q);
+    code.sign_aliases.borrow_mut().insert(result, q);
     result
 }
 
@@ -105,8 +105,8 @@ pub fn relative(code: &Emitter, a: Quat, b: Quat) -> Quat {
 }
 
 /// Transforms the point `v` by a constant matrix. Nested calls merge into one step.
-pub fn mapped(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Vec3 {
-    let inner = code.mappings.borrow().get(&v).copied();
+pub fn transform_by_constant(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Vec3 {
+    let inner = code.factored_vectors.borrow().get(&v).copied();
     let (matrix, v) = inner.map_or((matrix, v), |(inner, v)| (matrix * inner, v));
     if matrix == Affine::identity() {
         return v;
@@ -114,17 +114,18 @@ pub fn mapped(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Vec3 {
     let is_translation = matrix == Affine { origin: matrix.origin, ..Affine::identity() };
     let result =
         if is_translation { add_constant(code, matrix.origin, v) } else { apply_constant_matrix(code, matrix, v) };
-    code.mappings.borrow_mut().insert(result, (matrix, v));
+    code.factored_vectors.borrow_mut().insert(result, (matrix, v));
     result
 }
 
 pub fn rotate(code: &Emitter, q: Quat, v: Vec3) -> Vec3 {
-    code.known(q).map_or_else(|| rotate_vector(code, q, v), |q| mapped(code, Affine::rigid(V3::ZERO, q), v))
+    code.known(q)
+        .map_or_else(|| rotate_vector(code, q, v), |q| transform_by_constant(code, Affine::rigid(V3::ZERO, q), v))
 }
 
 pub fn add(code: &Emitter, a: Vec3, b: Vec3) -> Vec3 {
     match (code.known(a), code.known(b)) {
-        (Some(origin), _) => mapped(code, Affine { origin, ..Affine::identity() }, b),
+        (Some(origin), _) => transform_by_constant(code, Affine { origin, ..Affine::identity() }, b),
         (_, Some(_)) => add(code, b, a),
         _ => add_vec3(code, a, b),
     }
@@ -137,7 +138,7 @@ pub fn times(code: &Emitter, a: Vec3, b: Vec3) -> Vec3 {
 
 /// The rotation about the same axis by `amount` times the angle.
 pub fn power(code: &Emitter, q: Quat, amount: Float) -> Quat {
-    let either_sign = code.unsigned.borrow().get(&q).copied().unwrap_or(q);
+    let either_sign = code.sign_aliases.borrow().get(&q).copied().unwrap_or(q);
     match code.known(amount) {
         Some(1.0) => q,
         Some(-1.0) => conjugate(code, q),

@@ -7,7 +7,7 @@ use kinerig_math::{Affine, V3, WIDTH, wide};
 
 wide! {
     /// Computes each joint's local matrix, sixteen at a time, and then multiplies them down the hierarchy.
-    pub fn place(skeleton: &'a Skeleton, pose: &'a [Transform], matrices: &'a mut [[f32; 16]]) {
+    pub fn local_to_model(skeleton: &'a Skeleton, pose: &'a [Transform], matrices: &'a mut [[f32; 16]]) {
         for (pose, matrices) in pose.chunks(WIDTH).zip(matrices.chunks_mut(WIDTH)) {
             let Joints { translation, rotation, scale } = Joints::<L>::gather(pose);
             let Affine { x, y, z, origin } = Affine::rigid(translation, rotation).scaled(scale);

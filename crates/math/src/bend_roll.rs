@@ -27,7 +27,7 @@ pub struct BendRoll<R> {
 impl<R: Real> BendRoll<R> {
     /// At a bend of 180° any roll would do, and it is taken as 0.
     #[inline(always)]
-    pub fn of(q: Q<R>, order: BendRollOrder) -> Self {
+    pub fn decompose(q: Q<R>, order: BendRollOrder) -> Self {
         // q and -q are one rotation; fixing the sign keeps roll within ±180°.
         let Q { x, y, z, w } = q.with_positive_w();
         let singular = (w * w + x * x).below(1e-14);

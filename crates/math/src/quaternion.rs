@@ -164,12 +164,12 @@ impl<R: Real> Q<R> {
     /// The rotation that takes +x to `aim`, and +y to `up`: unit vectors at right angles.
     #[inline(always)]
     pub fn frame(aim: V3<R>, up: V3<R>) -> Self {
-        Self::of_axes(aim, up, aim.cross(up))
+        Self::from_axes(aim, up, aim.cross(up))
     }
 
     /// The rotation that takes the three axes to these unit vectors.
     #[inline(always)]
-    pub fn of_axes(aim: V3<R>, up: V3<R>, side: V3<R>) -> Self {
+    pub fn from_axes(aim: V3<R>, up: V3<R>, side: V3<R>) -> Self {
         // Each candidate is the quaternion times one of its own components; the largest is the most precise.
         let xx = aim.x;
         let yy = up.y;

@@ -27,7 +27,7 @@ impl Random {
     }
 
     /// A uniform number within 0…1.
-    pub fn share(&mut self) -> f32 {
+    pub fn uniform(&mut self) -> f32 {
         (self.bits() >> 40) as f32 / 16_777_216.0
     }
 

@@ -87,7 +87,7 @@ impl<R: Real> V3<R> {
     }
 
     #[inline(always)]
-    pub fn between(self, low: Self, high: Self) -> Self {
+    pub fn clamp(self, low: Self, high: Self) -> Self {
         Self::new(self.x.clamp(low.x, high.x), self.y.clamp(low.y, high.y), self.z.clamp(low.z, high.z))
     }
 
@@ -114,7 +114,7 @@ impl<R: Real> V3<R> {
 
     /// The part of this vector at right angles to the unit vector `axis`.
     #[inline(always)]
-    pub fn across(self, axis: Self) -> Self {
+    pub fn reject_from_normalized(self, axis: Self) -> Self {
         self - axis * self.dot(axis)
     }
 
@@ -123,7 +123,7 @@ impl<R: Real> V3<R> {
     pub fn perpendicular(self) -> Self {
         let x = Self::splat(V3::new(1.0, 0.0, 0.0));
         let y = Self::splat(V3::new(0.0, 1.0, 0.0));
-        Self::select(self.x.abs().below(0.7), x, y).across(self).normalized_or(y)
+        Self::select(self.x.abs().below(0.7), x, y).reject_from_normalized(self).normalized_or(y)
     }
 
     #[inline(always)]

@@ -175,7 +175,7 @@ impl Program {
         data[floats.clone()].copy_from_slice(&self.layout.initial[floats]);
     }
 
-    pub fn rest_added_joints(&self, data: &mut [f32]) {
+    pub fn reset_added_joints(&self, data: &mut [f32]) {
         self.reset_floats(10 * self.host_joints as u32..self.offsets.morphs, data);
     }
 

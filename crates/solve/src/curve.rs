@@ -112,7 +112,7 @@ impl Curve {
     }
 
     /// The same curve in its fast form, if it has one.
-    pub fn short(&self) -> Option<ShortCurve> {
+    pub fn to_short(&self) -> Option<ShortCurve> {
         let count = self.starts.len();
         let is_plain = !self.is_weighted && self.ends.iter().all(|(end, _)| *end == End::Constant);
         let segment = |i: usize| {

@@ -5,7 +5,7 @@ use kinerig_anim::playback::{PoseRows, pose};
 use kinerig_math::{Lane, Prefetch, Q, Real, V3, WIDTH, WideRow, wide};
 
 /// The seconds between the two poses from which a velocity is taken.
-pub const MOMENT: f32 = 1.0 / 120.0;
+pub const VELOCITY_DT: f32 = 1.0 / 120.0;
 /// The product of stiffness and time at which a spring released at rest has a hundredth of its offset left.
 const SETTLED: f32 = 6.638_352;
 
@@ -26,7 +26,7 @@ impl Decay {
     }
 
     /// What is left at `time` of an offset of 1 that started at rest, and the integral of that since time 0.
-    pub fn left(self, time: f64) -> (f64, f64) {
+    pub fn remaining(self, time: f64) -> (f64, f64) {
         let duration = f64::from(self.duration);
         let time = time.min(self.end().into());
         if self.is_spring {
@@ -91,7 +91,7 @@ fn exponential<L: Lane>(v: V3<L>) -> Q<L> {
     )
 }
 
-/// Stores a group's offset and how it decays. `earlier` is the offset with the old pose taken [`MOMENT`] earlier, and
+/// Stores a group's offset and how it decays. `earlier` is the offset with the old pose taken [`VELOCITY_DT`] earlier, and
 /// `later` that with the new pose taken as much later.
 #[inline(always)]
 fn store_offset<L: Lane<Row = WideRow>>(
@@ -101,12 +101,12 @@ fn store_offset<L: Lane<Row = WideRow>>(
     flag: &mut f32,
     group: &mut Group,
 ) {
-    let v = (later - earlier) * (L::splat(1.0 / MOMENT) / speed);
+    let v = (later - earlier) * (L::splat(1.0 / VELOCITY_DT) / speed);
     let zero = L::splat(0.0);
     let squared = x.dot(x);
     let mut size = squared;
     let coefficients = if decay.is_spring {
-        size = size + v.dot(v) * (MOMENT * MOMENT);
+        size = size + v.dot(v) * (VELOCITY_DT * VELOCITY_DT);
         v
     } else {
         // With u = v0·T / x0 the quintic is x0·(1 − s)³·(1 + c1·s + c2·s²), where s = t / T.
@@ -151,7 +151,7 @@ fn speed<L: Lane<Row = WideRow>>(profile: &[WideRow], block: usize) -> L {
 }
 
 wide! {
-    /// Measures the offsets. `old` is the outgoing pose and that pose [`MOMENT`] earlier; `new` is the incoming pose
+    /// Measures the offsets. `old` is the outgoing pose and that pose [`VELOCITY_DT`] earlier; `new` is the incoming pose
     /// and that pose as much later. A blend `profile`, unless it is empty, speeds up each joint's decay.
     pub fn capture(offsets: &'a mut [f32], old: &'a [PoseRows; 2], new: &'a [PoseRows; 2], decay: Decay, profile: &'a [WideRow]) {
         let [old, earlier] = old.each_ref().map(PoseRows::parts);

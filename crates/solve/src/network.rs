@@ -1,7 +1,7 @@
 //! Runs a small network on one input, with SIMD across its outputs.
 
 use bytemuck::Zeroable;
-use kinerig_anim::matching::{Layer, MOST_WIDTH};
+use kinerig_anim::matching::{Layer, MAX_LAYER_WIDTH};
 use kinerig_math::{InstructionSet, WIDTH, WideRow, wide};
 
 /// Rows of outputs that are summed at once.
@@ -52,12 +52,12 @@ fn weights_to_floats(levels: &[i8; WIDTH]) -> WideRow {
 wide! {
     fn run(network: &'a Network, input: &'a [f32], output: &'a mut [f32]) {
         // Most of a ReLU's outputs are 0, so only the others are listed.
-        let mut active = [(0u32, 0f32); MOST_WIDTH + 1];
+        let mut active = [(0u32, 0f32); MAX_LAYER_WIDTH + 1];
         let mut count = input.len();
         for (index, &x) in input.iter().enumerate() {
             active[index] = (index as u32, x);
         }
-        let mut sums = [[WideRow::zeroed(); TILE]; MOST_WIDTH / WIDTH / TILE];
+        let mut sums = [[WideRow::zeroed(); TILE]; MAX_LAYER_WIDTH / WIDTH / TILE];
         for (number, layer) in network.0.iter().enumerate() {
             for (tile, sums) in layer.iter().zip(&mut sums) {
                 let mut lanes = [L::splat(0.0); TILE];

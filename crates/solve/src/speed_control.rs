@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::Real;
 
-use crate::spring::share;
+use crate::spring::lag_fraction;
 
 /// The seconds of animation between two decisions.
 pub const TICK: f64 = 1.0 / 30.0;
@@ -88,12 +88,12 @@ impl SpeedController {
     }
 
     /// Takes in a past frame of `dt` seconds in which the animation moved by `own` and the host by a further `slip`.
-    pub fn hear_from_host(&mut self, own: RootMotionDelta, slip: RootMotionDelta, dt: f32) {
+    pub fn observe_host(&mut self, own: RootMotionDelta, slip: RootMotionDelta, dt: f32) {
         // A teleport says nothing of how well the feet grip, so the slip is bounded. A host that moves the root only
         // now and then catches up by a few frames at most.
         let slip = slip * (8.0 * own.distance() / slip.distance()).min(1.0);
         let blend = |mean: RootMotionDelta, step: RootMotionDelta| {
-            mean.mix(step * (1.0 / dt), share(dt, SLIP_HALF_LIFE)).finite_or_zero()
+            mean.mix(step * (1.0 / dt), lag_fraction(dt, SLIP_HALF_LIFE)).finite_or_zero()
         };
         self.own_velocity = blend(self.own_velocity, own);
         self.slip = blend(self.slip, slip);
@@ -138,10 +138,10 @@ impl SpeedController {
     }
 
     /// Ends a tick. `period` is the length of the animation's cycle, or 0.
-    pub fn decide(&mut self, goal: Goal, period: f64) {
+    pub fn end_tick(&mut self, goal: Goal, period: f64) {
         self.newest = ((self.newest as usize % BINS + 1) % BINS) as f32;
         self.filled = (self.filled + 1.0).clamp(1.0, BINS as f32);
-        self.lagged_steer += (self.steer - self.lagged_steer) * share(self.elapsed, STEER_HALF_LIFE);
+        self.lagged_steer += (self.steer - self.lagged_steer) * lag_fraction(self.elapsed, STEER_HALF_LIFE);
         self.bins[self.newest as usize] = Bin { steer: self.lagged_steer, ..std::mem::take(&mut self.current) };
         let window = if (0.2..=(BINS - 1) as f64 * TICK).contains(&period) { period } else { DEFAULT_WINDOW };
         let (mean, coverage) = self.mean((window / TICK) as f32);
@@ -154,13 +154,13 @@ impl SpeedController {
         let is_in_place = mean.step.distance() < IN_PLACE_SPEED;
         let wanted = if is_in_place { 1.0 } else { goal.speed / natural_speed.max(1e-6) };
         let reachable = wanted.max(goal.rates[0]).min(goal.rates[1]);
-        self.rate += (reachable - self.rate) * share(elapsed, RATE_HALF_LIFE);
+        self.rate += (reachable - self.rate) * lag_fraction(elapsed, RATE_HALF_LIFE);
         let mut is_limited = if is_in_place { goal.speed > IN_PLACE_SPEED } else { wanted != reachable };
 
         let turn = (mean.step.yaw + self.slip.yaw / self.rate).clamp(-1e6, 1e6);
         if let Some(goal) = goal.turn {
             let wanted = mean.steer + (goal / self.rate - turn) / self.update_steering_gain(mean.steer, turn, coverage);
-            self.steer += (Real::clamp(wanted, -1.0, 1.0) - self.steer) * share(elapsed, STEER_HALF_LIFE);
+            self.steer += (Real::clamp(wanted, -1.0, 1.0) - self.steer) * lag_fraction(elapsed, STEER_HALF_LIFE);
             is_limited |= wanted.abs() > 1.0 && self.steer.abs() > 0.9;
         }
         self.speed = natural_speed * self.rate;

@@ -51,7 +51,7 @@ impl<R: Real> CriticallyDampedSpring<R> {
 
 /// The fraction of a gap that a first-order lag closes in `dt`.
 #[inline(always)]
-pub fn share<R: Real>(dt: R, half_life: R) -> R {
+pub fn lag_fraction<R: Real>(dt: R, half_life: R) -> R {
     // 1 − e⁻ˣ by its series where the subtraction would cancel.
     let x = dt * LN_2 / half_life;
     let series = x * (x * (x * (1.0 / 6.0) - 0.5) + 1.0);

@@ -29,12 +29,12 @@ pub struct DesiredMotion {
 }
 
 /// The same angle within ±180°.
-pub fn wrapped(angle: f32) -> f32 {
+pub fn wrap_angle(angle: f32) -> f32 {
     angle - TAU * Real::round_ties_even(angle / TAU)
 }
 
 /// A vector over the ground, in axes that have turned left by `yaw`.
-pub fn seen_from([x, z]: [f32; 2], yaw: f32) -> [f32; 2] {
+pub fn relative_to_yaw([x, z]: [f32; 2], yaw: f32) -> [f32; 2] {
     let (sine, cosine) = Real::sin_cos(yaw);
     [x * cosine - z * sine, z * cosine + x * sine]
 }
@@ -53,7 +53,7 @@ impl SimulationState {
             *displacement =
                 desired.velocity[axis] * dt + ((before.1 - after.1) / rate + 2.0 * (before.0 - after.0)) / rate;
         }
-        let gap = wrapped(self.yaw[0] - desired.yaw);
+        let gap = wrap_angle(self.yaw[0] - desired.yaw);
         let after = spring::advance((gap, self.yaw[1]), turn_rate, dt);
         next.yaw = [self.yaw[0] - gap + after.0, after.1];
         (next, displacement)
@@ -62,13 +62,13 @@ impl SimulationState {
     /// The move to where it will be at `time`, if it is at `start` now.
     pub fn predict(self, desired: DesiredMotion, start: [f32; 2], time: f32) -> RootMotionDelta {
         let (then, [x, z]) = self.after(desired, time);
-        RootMotionDelta::along(V3::new(start[0] + x, 0.0, start[1] + z), 0.0, wrapped(then.yaw[0]))
+        RootMotionDelta::along(V3::new(start[0] + x, 0.0, start[1] + z), 0.0, wrap_angle(then.yaw[0]))
     }
 
     /// The same state in axes that have turned left by `yaw`.
-    pub fn seen_from(self, yaw: f32) -> Self {
-        let [[x, z], [dx, dz]] = [0, 1].map(|order| seen_from(self.velocity.map(|axis| axis[order]), yaw));
-        Self { velocity: [[x, dx], [z, dz]], yaw: [wrapped(self.yaw[0] - yaw), self.yaw[1]] }
+    pub fn relative_to_yaw(self, yaw: f32) -> Self {
+        let [[x, z], [dx, dz]] = [0, 1].map(|order| relative_to_yaw(self.velocity.map(|axis| axis[order]), yaw));
+        Self { velocity: [[x, dx], [z, dz]], yaw: [wrap_angle(self.yaw[0] - yaw), self.yaw[1]] }
     }
 
     pub fn speed(self) -> f32 {

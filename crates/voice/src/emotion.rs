@@ -13,7 +13,7 @@ use crate::features::{AudioFrame, BANDS};
 use crate::loudness::decibels;
 
 /// The most audio frames that one estimate is made from.
-pub const MEMORY: usize = 300;
+pub const HISTORY_FRAMES: usize = 300;
 /// Joy, anger, sorrow and calm.
 pub const CLASSES: usize = 4;
 /// A weight for each class, and then the excitement.
@@ -37,7 +37,7 @@ pub struct Timbre {
 }
 
 impl Timbre {
-    pub fn of(frame: &AudioFrame) -> Self {
+    pub fn from_frame(frame: &AudioFrame) -> Self {
         static COSINES: LazyLock<[[f32; BANDS]; CEPSTRA]> = LazyLock::new(|| {
             let cosine =
                 |k: usize, band: usize| Real::sin_cos(PI * (k + 1) as f32 * (band as f32 + 0.5) / BANDS as f32).1;
@@ -68,7 +68,7 @@ fn mean(values: impl Iterator<Item = f32>) -> f32 {
 
 /// The value that `percent` percent of the values lie below.
 fn percentile(values: impl Iterator<Item = f32>, percent: usize) -> f32 {
-    let mut sorted = [0.0; MEMORY];
+    let mut sorted = [0.0; HISTORY_FRAMES];
     let mut count = 0;
     for (slot, value) in sorted.iter_mut().zip(values) {
         *slot = value;
@@ -126,7 +126,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// The features of at most [`MEMORY`] frames, and the confidence in them: 0 with no voice, and 1 with a third of a
+/// The features of at most [`HISTORY_FRAMES`] frames, and the confidence in them: 0 with no voice, and 1 with a third of a
 /// second of it.
 pub fn features(history: &[Timbre]) -> (Features, f32) {
     let peak = history.iter().map(|timbre| timbre.level).fold(-60.0, f32::max);
@@ -204,7 +204,7 @@ impl EmotionModel {
     }
 
     /// Each feature's z-score, clamped so that one far from all training data has a bounded effect.
-    pub fn standardised(&self, features: &Features) -> Features {
+    pub fn standardise(&self, features: &Features) -> Features {
         std::array::from_fn(|i| ((features[i] - self.features[i].0) * self.features[i].1).clamp(-3.0, 3.0))
     }
 
@@ -217,9 +217,9 @@ impl EmotionModel {
     /// The emotion of these frames. It fades to calm when they hold little voice.
     pub fn estimate(&self, history: &[Timbre]) -> Emotion {
         let (features, confidence) = features(history);
-        let mut logits = self.logits(&self.standardised(&features));
+        let mut logits = self.logits(&self.standardise(&features));
         let arousal = 0.5 * (logits[0] + logits[1] - logits[2] - logits[3]);
-        soften(&mut logits);
+        softmax(&mut logits);
         let [joy, anger, sorrow, calm] = logits;
         let emotion = [joy, anger, sorrow, calm, 1.0 / (1.0 + Real::exp((1.0 - 0.4 * arousal).min(80.0)))];
         std::array::from_fn(|index| CALM[index].mix(emotion[index], confidence))
@@ -227,7 +227,7 @@ impl EmotionModel {
 }
 
 /// Turns logits into probabilities, in place.
-pub fn soften(logits: &mut [f32]) {
+pub fn softmax(logits: &mut [f32]) {
     let max = logits.iter().copied().fold(f32::MIN, f32::max);
     logits.iter_mut().for_each(|x| *x = Real::exp((*x - max).max(-30.0)));
     let sum: f32 = logits.iter().sum();

@@ -3,7 +3,7 @@
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::Real;
 
-use crate::emotion::{CALM, Emotion, EmotionModel, MEMORY, Timbre};
+use crate::emotion::{CALM, Emotion, EmotionModel, HISTORY_FRAMES, Timbre};
 use crate::features::FeatureExtractor;
 use crate::loudness::next_loudness;
 
@@ -39,7 +39,7 @@ impl Listener {
             return Err(Diagnostic::error(format!("there are {channels} channels, and must be from 1 to 256")).into());
         }
         let model = EmotionModel::embedded();
-        let history = Vec::with_capacity(MEMORY);
+        let history = Vec::with_capacity(HISTORY_FRAMES);
         let state = EmotionState { model, history, loudness: 0.0, estimate: CALM, emotion: CALM };
         Ok(Self {
             extractor: FeatureExtractor::new(sample_rate)?,
@@ -54,7 +54,8 @@ impl Listener {
         for &sample in samples {
             self.pending.push(sample);
             if self.pending.len() == self.channels {
-                self.extractor.push(&self.pending, |frame| self.state.push_frame(Timbre::of(frame), frame.power));
+                self.extractor
+                    .push(&self.pending, |frame| self.state.push_frame(Timbre::from_frame(frame), frame.power));
                 self.pending.clear();
             }
         }
@@ -78,7 +79,7 @@ impl EmotionState {
         if self.history.len().is_multiple_of(ESTIMATE_INTERVAL) {
             self.estimate = self.model.estimate(&self.history);
         }
-        if self.history.len() == MEMORY {
+        if self.history.len() == HISTORY_FRAMES {
             self.history.drain(..ESTIMATE_INTERVAL);
         }
         // Adding 1 rounds a fading value to 0 before it gets denormal, and slow.

@@ -7,11 +7,11 @@ use kinerig::anim::{Clip, TrackTarget};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::tools::motion_features;
 
-use super::{Studio, WHOLE};
+use super::{ALL_CLIPS, MotionDatabases};
 use crate::motion::{ARM, assert_close, character, root_motion_clip, three_joint_arm, track};
 
 /// Each pose's values as they were measured, and as they are searched.
-fn tables(databases: &Studio) -> [Vec<Vec<f32>>; 2] {
+fn tables(databases: &MotionDatabases) -> [Vec<Vec<f32>>; 2] {
     let (features, width) = motion_features(&databases.bytes("moves.kmdb").unwrap()).unwrap();
     let json = databases.describe("moves");
     let of = |column: usize, key: &str| json["columns"][column][key].as_f64().unwrap() as f32;
@@ -52,8 +52,8 @@ fn a_circle_has_the_trajectory_of_a_circle() {
         channel(r#"quantity="trajectory-velocity""#, &[1.0]),
         channel(r#"quantity="trajectory-facing""#, &[-1.0]),
     ];
-    let body = format!("{WHOLE}<features>{}</features>", channels.concat());
-    let databases = Studio::of(&three_joint_arm(), vec![circle()]).with("moves", r#"smoothing="0""#, &body);
+    let body = format!("{ALL_CLIPS}<features>{}</features>", channels.concat());
+    let databases = MotionDatabases::of(&three_joint_arm(), vec![circle()]).with("moves", r#"smoothing="0""#, &body);
     let place = |a: f32| [4.0 - 4.0 * a.cos(), 4.0 * a.sin()];
     let (sine, cosine) = 0.5f32.sin_cos();
     let wanted = [place(-0.25), place(0.5), place(-0.5), place(0.75), [2.0 * sine, 2.0 * cosine], [-sine, cosine]];
@@ -70,10 +70,10 @@ fn a_swinging_bone_has_the_rates_of_its_swing() {
     let channels =
         quantities.map(|quantity| channel(&format!(r#"joint="hand" quantity="{quantity}""#), &[0.5])).concat();
     let phase = channel(r#"joint="hand" quantity="phase""#, &[]);
-    let databases = Studio::of(&three_joint_arm(), clips).with(
+    let databases = MotionDatabases::of(&three_joint_arm(), clips).with(
         "moves",
         r#"hips="hips""#,
-        &format!("{WHOLE}<features>{channels}{phase}</features>"),
+        &format!("{ALL_CLIPS}<features>{channels}{phase}</features>"),
     );
     let rows = &tables(&databases)[0];
     let mut turned = 0.0;
@@ -99,7 +99,7 @@ fn past_its_end_a_clip_goes_on_as_it_is_told_and_never_as_its_neighbour() {
     let places: Vec<f32> =
         (0..=60).map(|key| key as f32 / 30.0).flat_map(|t| [0.0, 1.0, t - 0.5 * (t - 1.0).max(0.0).powi(2)]).collect();
     let stop = Clip::new("stop", vec![track(TrackTarget::Translation(0), 2.0, &places)]);
-    let databases = Studio::of(
+    let databases = MotionDatabases::of(
         &three_joint_arm(),
         vec![stop, root_motion_clip("walk", 1.0, 1.5), root_motion_clip("run", 1.0, 4.0)],
     );
@@ -127,7 +127,7 @@ fn a_channel_costs_its_weight_however_many_columns_it_has() {
         r#"<channel quantity="trajectory-position"><sample offset="1"/><sample offset="1.001" weight="9"/></channel>"#
             .to_owned(),
     ];
-    let databases = Studio::demo(|clips| format!("{clips}<features>{}</features>", channels.concat()));
+    let databases = MotionDatabases::demo(|clips| format!("{clips}<features>{}</features>", channels.concat()));
     let [measured, searched] = tables(&databases);
     let variance = |rows: &[Vec<f32>], columns: std::ops::Range<usize>| -> f32 {
         let mean = |of: &dyn Fn(&Vec<f32>) -> f32| rows.iter().map(of).sum::<f32>() / rows.len() as f32;
@@ -139,7 +139,8 @@ fn a_channel_costs_its_weight_however_many_columns_it_has() {
 
 #[test]
 fn a_constant_column_gives_no_nan() {
-    let databases = Studio::of(&three_joint_arm(), vec![root_motion_clip("walk", 1.0, 1.5)]).with("moves", "", WHOLE);
+    let databases =
+        MotionDatabases::of(&three_joint_arm(), vec![root_motion_clip("walk", 1.0, 1.5)]).with("moves", "", ALL_CLIPS);
     assert!(tables(&databases)[1].iter().flatten().all(|feature| feature.abs() < 0.01));
     let mut player = databases.player("", "");
     assert_close(player.set("velocity", Vec3::Z * 1.5).play(2.0, 60.0).position().z, 3.0, 0.2);
@@ -153,7 +154,7 @@ fn a_blend_space_adds_a_loop_for_each_point_of_its_grid() {
     let samples =
         samples.map(|(clip, x, y)| format!(r#"<sample src="character.glb" clip="{clip}" x="{x}" y="{y}"/>"#)).concat();
     let body = format!(r#"<blend-space name="gait" columns="3" rows="4" mirror="false">{samples}</blend-space>"#);
-    let json = Studio::of(&model.skeleton, model.clips).with("moves", "", &body).describe("moves");
+    let json = MotionDatabases::of(&model.skeleton, model.clips).with("moves", "", &body).describe("moves");
     let clips = json["clips"].as_array().unwrap();
     let speeds: Vec<f32> = clips.iter().step_by(3).map(|clip| clip["speed"].as_f64().unwrap() as f32).collect();
     assert!(clips.len() == 12 && clips.iter().all(|clip| clip["loop"] == true) && speeds.is_sorted());
@@ -162,9 +163,11 @@ fn a_blend_space_adds_a_loop_for_each_point_of_its_grid() {
 
 #[test]
 fn a_faulty_database_xml_is_refused_at_its_place() {
-    let databases =
-        Studio::of(&three_joint_arm(), vec![root_motion_clip("walk", 1.0, 1.5), root_motion_clip("run", 1.0, 4.0)]);
-    let features = |channels: &str| format!("{WHOLE}<features>{channels}</features>");
+    let databases = MotionDatabases::of(
+        &three_joint_arm(),
+        vec![root_motion_clip("walk", 1.0, 1.5), root_motion_clip("run", 1.0, 4.0)],
+    );
+    let features = |channels: &str| format!("{ALL_CLIPS}<features>{channels}</features>");
     for (body, phrase) in [
         (String::new(), "clip"),
         (features(""), "channel"),
@@ -174,7 +177,7 @@ fn a_faulty_database_xml_is_refused_at_its_place() {
         (r#"<clip src="character.glb" clip="walk" follow-up="rest"/>"#.to_owned(), "no clip named `rest`"),
         (r#"<clip src="character.glb" to="3s"/>"#.to_owned(), "passes the end"),
         (r#"<clip src="gone.bvh"/>"#.to_owned(), "there is no file or folder"),
-        (WHOLE.repeat(2), "also named `walk`"),
+        (ALL_CLIPS.repeat(2), "also named `walk`"),
     ] {
         let error = databases.build("moves", "", &body).unwrap_err().to_string();
         assert!(error.contains(phrase) && error.contains("moves.xml:1:"), "{error}");

@@ -16,15 +16,15 @@ use crate::fixture::document;
 use crate::motion::{Player, character};
 
 /// The XML that adds every clip of the model to a database.
-pub const WHOLE: &str = r#"<clip src="character.glb"/>"#;
+pub const ALL_CLIPS: &str = r#"<clip src="character.glb"/>"#;
 
 /// A folder with a model in `character.glb`, and the databases that have been built of it.
-pub struct Studio {
+pub struct MotionDatabases {
     folder: tempfile::TempDir,
     skeleton: Skeleton,
 }
 
-impl Assets for Studio {
+impl Assets for MotionDatabases {
     fn text(&self, path: &str) -> kinerig::Result<String> {
         Files::default().text(path)
     }
@@ -34,7 +34,7 @@ impl Assets for Studio {
     }
 }
 
-impl Studio {
+impl MotionDatabases {
     pub fn of(skeleton: &Skeleton, clips: Vec<Clip>) -> Self {
         let databases = Self { folder: tempfile::tempdir().unwrap(), skeleton: skeleton.clone() };
         let glb = write_glb(&Model::new(skeleton.clone(), Vec::new(), clips), None).unwrap();

@@ -4,19 +4,19 @@ use kinerig::glam::Vec3;
 use kinerig::tools::{TrainOptions, train_motion};
 use kinerig::{Assets, Crowd, Document, Instance, InstructionSet};
 
-use super::{Studio, WHOLE, rig};
+use super::{ALL_CLIPS, MotionDatabases, rig};
 use crate::allocator::without_allocating;
 use crate::fixture::{Random, arm, clips};
 
 /// Random motion: as `moves`, as `past` with every other kind of channel, and barely learned as `learned.kmlm`.
-fn random_databases() -> Studio {
+fn random_databases() -> MotionDatabases {
     let mut random = Random(5);
     let skeleton = arm(&mut random);
     let past = r#"<foot joint="hand"/><features>
         <channel quantity="trajectory-velocity" by="distance"><sample offset="-1"/><sample offset="1"/></channel>
         <channel quantity="angular-velocity" joint="hand"/><channel quantity="phase" joint="hand"/></features>"#;
-    let databases = Studio::of(&skeleton, clips(&mut random, &skeleton)).with("moves", "", WHOLE);
-    let databases = databases.with("past", "", &format!("{WHOLE}{past}"));
+    let databases = MotionDatabases::of(&skeleton, clips(&mut random, &skeleton)).with("moves", "", ALL_CLIPS);
+    let databases = databases.with("past", "", &format!("{ALL_CLIPS}{past}"));
     let mut options = TrainOptions::default();
     let [database, model] = ["past.kmdb", "learned.kmlm"].map(|name| databases.folder.path().join(name));
     options.effort = 0.001;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kinerig::glam::Vec3;
 
-use super::{Studio, explained, play_goals, rig};
+use super::{MotionDatabases, explained, play_goals, rig};
 use crate::motion::{Player, assert_close};
 
 /// Runs are tagged, and each of three clips has a span.
@@ -24,7 +24,7 @@ const TAGS: &str = r#"<tag name="fast" exclude="flag"/>"#;
 
 #[test]
 fn the_tree_plays_the_bits_of_brute_force_with_filters_and_biases() {
-    let databases = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
+    let databases = MotionDatabases::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
     let [exact, brute] = ["exact", "brute-force"].map(|search| {
         let attributes = format!(r#"search="{search}" mirror-bias="-0.02" base-bias="0.1" interval="20ms""#);
         let mut player = databases.player(&attributes, &format!(r#"{TAGS}<database src="few.kmdb" bias="-0.1"/>"#));
@@ -40,7 +40,7 @@ fn the_tree_plays_the_bits_of_brute_force_with_filters_and_biases() {
 
 #[test]
 fn spans_trims_and_the_jump_threshold_bar_poses() {
-    let databases = Studio::demo(marked);
+    let databases = MotionDatabases::demo(marked);
     let mut jumps = 0;
     let lengths = databases.describe("moves")["clips"].clone();
     let mut last = (String::new(), 0.0);
@@ -69,7 +69,7 @@ fn clips_played(player: &mut Player) -> BTreeSet<String> {
 
 #[test]
 fn tags_and_databases_switch_at_once() {
-    let databases = Studio::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
+    let databases = MotionDatabases::demo(marked).with("few", "", r#"<clip src="character.glb" clip="walk_right"/>"#);
     let mut player = databases.player("", TAGS);
     assert!(player.set("velocity", Vec3::Z * 3.8).play(3.0, 60.0).states()[0].starts_with("run"));
     assert!(clips_played(player.set("flag", true)).iter().all(|clip| !clip.starts_with("run")));
@@ -90,7 +90,7 @@ fn tags_and_databases_switch_at_once() {
 
 #[test]
 fn biases_make_jumps_and_mirrors_rarer() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     let count = |attributes: &str| {
         let mut jumps = 0.0;
         let mut flips = 0;
@@ -118,7 +118,8 @@ fn an_explanation_costs_a_turn_by_channel_among_twenty_bones() {
             r#"<channel quantity="trajectory-{what}" weight="3"><sample offset="0.5"/><sample offset="1"/></channel>"#
         )
     });
-    let databases = Studio::demo(|clips| format!("{}<features>{bones}{}</features>", marked(clips), path.concat()));
+    let databases =
+        MotionDatabases::demo(|clips| format!("{}<features>{bones}{}</features>", marked(clips), path.concat()));
     let mut player = databases.player("", TAGS);
     player
         .set("flag", true)

@@ -3,7 +3,7 @@
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{Assets, Axis, BindOptions, Crowd, Document, Instance, Joint, MirrorMode, Rig, Skeleton, Transform};
 
-use super::{GOAL_VELOCITIES, Studio, play_goals, rig};
+use super::{GOAL_VELOCITIES, MotionDatabases, play_goals, rig};
 use crate::fixture::document;
 use crate::motion::{Player, assert_close, character};
 
@@ -18,7 +18,7 @@ fn worst_error(player: &mut Player, fps: f32) -> f32 {
 
 #[test]
 fn it_meets_its_goals_with_every_kind_of_blend_query_and_search() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     for (attributes, children, fps) in [
         ("", "", 60.0),
         ("", "", 10.0),
@@ -35,7 +35,7 @@ fn it_meets_its_goals_with_every_kind_of_blend_query_and_search() {
 
 #[test]
 fn no_jump_shows_as_a_pop() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     let sharpest = |player: &mut Player| {
         let mut frames = Vec::new();
         play_goals(player, |player| frames.push(player.joints()));
@@ -58,7 +58,7 @@ fn no_jump_shows_as_a_pop() {
 #[test]
 fn a_planted_foot_stays_through_the_change_from_a_walk_to_a_stop() {
     let clips = ["walk", "stop", "idle"].map(|clip| format!(r#"<clip src="character.glb" clip="{clip}"/>"#)).concat();
-    let databases = Studio::demo(|_| clips);
+    let databases = MotionDatabases::demo(|_| clips);
     let toes = ["toe.L", "toe.R"].map(|name| databases.skeleton.find(name).unwrap());
     for delay in 0..12 {
         let mut player = databases.player("", "");
@@ -86,7 +86,7 @@ fn a_planted_foot_stays_through_the_change_from_a_walk_to_a_stop() {
 
 #[test]
 fn it_composes_with_a_masked_layer_and_a_look_at() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     let model = character();
     let layered = document(
         r#"<input name="velocity" type="direction"/>
@@ -121,7 +121,7 @@ fn it_composes_with_a_masked_layer_and_a_look_at() {
 
 #[test]
 fn it_follows_the_hosts_position_facing_and_trajectory() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     let mut held = databases.player(r#"position="place" max-distance="10cm""#, "");
     for frame in 1..400 {
         // The host sets off at once, and faster than it says.
@@ -150,7 +150,7 @@ fn it_follows_the_hosts_position_facing_and_trajectory() {
 
 #[test]
 fn searches_are_spread_over_a_crowd_thinned_by_lod_and_forced_by_a_sharp_change() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     let rig = databases.bind(&rig("", "")).unwrap();
     let mut crowd = Crowd::new(&rig, 600);
     let searched = rig.output("the_searched").unwrap();
@@ -171,7 +171,7 @@ fn searches_are_spread_over_a_crowd_thinned_by_lod_and_forced_by_a_sharp_change(
 
 #[test]
 fn a_host_with_z_up_and_centimetres_gets_the_same_motion() {
-    let databases = Studio::demo(str::to_owned);
+    let databases = MotionDatabases::demo(str::to_owned);
     let turn = Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
     let convert = |joint: &Joint| {
         let rest = Transform::new(

@@ -11,8 +11,8 @@ use crate::playback::{CharacterAxes, Mirror, SkeletonInfo};
 use crate::skeleton::{Joint, Skeleton};
 use crate::transform::Transform;
 
-pub const MOST_FEET: usize = 4;
-pub const MOST_TAGS: usize = 32;
+pub const MAX_FEET: usize = 4;
+pub const MAX_TAGS: usize = 32;
 
 /// The skeleton that the motion is for.
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,7 +40,8 @@ impl Body {
 
     /// The skeleton with its axes and twins. The body must have passed its check.
     pub fn skeleton_info(&self) -> SkeletonInfo {
-        let mut skeleton_info = SkeletonInfo::new(self.skeleton().unwrap_or_default(), CharacterAxes::OWN, |_| None);
+        let mut skeleton_info =
+            SkeletonInfo::new(self.skeleton().unwrap_or_default(), CharacterAxes::CANONICAL, |_| None);
         skeleton_info.twins.clone_from(&self.twins);
         skeleton_info
     }
@@ -65,7 +66,7 @@ impl Body {
             .chain([&self.hips])
             .copied()
             .chain(self.moving.iter().map(|float| float / 10));
-        let fits = [self.twins.len(), self.reflections.len()] == [count; 2] && self.feet.len() <= MOST_FEET;
+        let fits = [self.twins.len(), self.reflections.len()] == [count; 2] && self.feet.len() <= MAX_FEET;
         require(
             fits && named.max() < Some(count) && are_finite(self.reflections.as_flattened()),
             "it names a joint that it lacks",
@@ -98,7 +99,7 @@ impl DatabaseClip {
 
 /// Whether a search may jump to a pose, and whether the pose may play.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Use {
+pub enum PoseUsage {
     Free,
     /// Too near an end of its clip to be jumped to.
     Trimmed,
@@ -110,8 +111,8 @@ pub enum Use {
 
 /// The metadata of one pose.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Mark {
-    pub usage: Use,
+pub struct PoseMetadata {
+    pub usage: PoseUsage,
     /// A bit for each tag, and for each foot that is planted.
     pub tags: u32,
     pub contacts: u8,
@@ -120,7 +121,7 @@ pub struct Mark {
     pub continuing_bias: Option<f32>,
 }
 
-impl Mark {
+impl PoseMetadata {
     /// How many feet are planted here and not in another pose.
     pub fn landings(&self, from: &Self) -> f32 {
         (self.contacts & !from.contacts).count_ones() as f32
@@ -133,10 +134,10 @@ pub struct Database {
     pub schema: Schema,
     /// Poses a second, which each clip meets as nearly as its length allows.
     pub rate: f32,
-    pub takes: Vec<DatabaseClip>,
+    pub clips: Vec<DatabaseClip>,
     pub tags: Vec<String>,
     /// One for each pose, as are the rows of `steps` and `features`.
-    pub marks: Vec<Mark>,
+    pub marks: Vec<PoseMetadata>,
     /// The root's move to the next pose: left, up, forward and turn.
     pub steps: Table,
     pub features: Table,
@@ -153,16 +154,16 @@ pub struct Database {
 impl Database {
     /// The index of each clip's first pose.
     pub fn starts(&self) -> Vec<usize> {
-        self.takes.iter().scan(0, |end, clip| Some(std::mem::replace(end, *end + clip.poses))).collect()
+        self.clips.iter().scan(0, |end, clip| Some(std::mem::replace(end, *end + clip.poses))).collect()
     }
 
     /// For each pose: `None` unless it is in an idle, which is three seconds or more with all feet planted; and
     /// otherwise whether three seconds of that idle remain.
     pub fn idles(&self) -> Vec<Option<bool>> {
         let feet = self.body.feet.len().max(1) as u32;
-        let stands = |mark: &Mark| mark.usage != Use::Excluded && mark.contacts.count_ones() >= feet;
+        let stands = |mark: &PoseMetadata| mark.usage != PoseUsage::Excluded && mark.contacts.count_ones() >= feet;
         let mut idles = Vec::new();
-        for clip in &self.takes {
+        for clip in &self.clips {
             let marks = &self.marks[idles.len()..][..clip.poses];
             let min_poses = (3.0 / clip.interval) as usize;
             for run in marks.chunk_by(|a, b| stands(a) == stands(b)) {
@@ -188,7 +189,7 @@ impl Database {
         );
         let mut rows = values.chunks(self.body.moving.len().max(1));
         let mut poses = Vec::<Vec<Transform>>::new();
-        for (clip, index) in self.takes.iter().flat_map(|clip| (0..clip.poses).map(move |index| (clip, index))) {
+        for (clip, index) in self.clips.iter().flat_map(|clip| (0..clip.poses).map(move |index| (clip, index))) {
             poses.push(match clip.mirror_of {
                 Some(original) => mirror.reflect(&poses[starts[original] + index]),
                 None => self.body.pose(rows.next().unwrap_or_default()),
@@ -208,12 +209,12 @@ impl Stored for Database {
             (2..=self.marks.len()).contains(&clip.poses)
                 && (1e-4..1e4).contains(&clip.interval)
                 && clip.from.is_finite()
-                && clip.follow_up.is_none_or(|next| next < self.takes.len())
-                && clip.mirror_of.is_none_or(|other| other < index && self.takes[other].poses == clip.poses)
+                && clip.follow_up.is_none_or(|next| next < self.clips.len())
+                && clip.mirror_of.is_none_or(|other| other < index && self.clips[other].poses == clip.poses)
         };
-        require(self.takes.iter().enumerate().all(is_valid) && (1e-2..1e4).contains(&self.rate), "a clip is faulty")?;
+        require(self.clips.iter().enumerate().all(is_valid) && (1e-2..1e4).contains(&self.rate), "a clip is faulty")?;
         let count = |with_mirrors: bool| {
-            self.takes.iter().filter(|t| with_mirrors || t.mirror_of.is_none()).map(|t| t.poses).sum()
+            self.clips.iter().filter(|t| with_mirrors || t.mirror_of.is_none()).map(|t| t.poses).sum()
         };
         let poses = self.marks.len();
         require(
@@ -221,8 +222,8 @@ impl Stored for Database {
             "its clips and its poses do not add up",
         )?;
         let biases = self.marks.iter().flat_map(|mark| [&mark.base_bias, &mark.continuing_bias]).flatten();
-        require(self.tags.len() <= MOST_TAGS && are_finite(biases), "its tags or biases are faulty")?;
-        require(self.marks.iter().any(|mark| mark.usage == Use::Free), "no pose can be chosen")?;
+        require(self.tags.len() <= MAX_TAGS && are_finite(biases), "its tags or biases are faulty")?;
+        require(self.marks.iter().any(|mark| mark.usage == PoseUsage::Free), "no pose can be chosen")?;
         self.steps.check(poses, 4)?;
         self.features.check(poses, self.schema.width())?;
         self.joints.check(count(false), self.body.moving.len())

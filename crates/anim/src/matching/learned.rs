@@ -8,7 +8,7 @@ use super::schema::Schema;
 use super::validation::{ValidationResult, are_finite, require};
 
 /// The most inputs or outputs of a layer.
-pub const MOST_WIDTH: usize = 1024;
+pub const MAX_LAYER_WIDTH: usize = 1024;
 
 /// Weights in eight bits, times a scale for each output. All layers but a network's last are followed by a ReLU.
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,7 +49,8 @@ impl Learned {
 
 pub fn check_network(layers: &[Layer], mut width: usize, outputs: usize) -> ValidationResult {
     for Layer { weights, scales, biases } in layers {
-        let fits = width <= MOST_WIDTH && (1..=MOST_WIDTH).contains(&scales.len()) && biases.len() == scales.len();
+        let fits =
+            width <= MAX_LAYER_WIDTH && (1..=MAX_LAYER_WIDTH).contains(&scales.len()) && biases.len() == scales.len();
         require(
             fits && weights.len() == width * scales.len() && are_finite(scales.iter().chain(biases)),
             "a layer is faulty",

@@ -8,7 +8,7 @@ mod table;
 mod validation;
 
 pub use container::{Content, Kind, Stored};
-pub use database::{Body, Database, DatabaseClip, MOST_FEET, MOST_TAGS, Mark, Use};
-pub use learned::{Layer, Learned, MOST_WIDTH, check_network};
-pub use schema::{Channel, MOST_COLUMNS, Quantity, Schema};
+pub use database::{Body, Database, DatabaseClip, MAX_FEET, MAX_TAGS, PoseMetadata, PoseUsage};
+pub use learned::{Layer, Learned, MAX_LAYER_WIDTH, check_network};
+pub use schema::{Channel, MAX_COLUMNS, Quantity, Schema};
 pub use table::Table;

@@ -7,7 +7,7 @@ use super::validation::{ValidationResult, are_finite, require};
 use crate::playback::RootMotionDelta;
 
 /// The most features that a pose can have.
-pub const MOST_COLUMNS: usize = 256;
+pub const MAX_COLUMNS: usize = 256;
 
 /// What a channel measures. Each is in the axes of the root at the current pose.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -182,12 +182,12 @@ impl Schema {
     }
 
     /// The measured value of a feature.
-    pub fn measured(&self, column: usize, feature: f32) -> f32 {
+    pub fn denormalize(&self, column: usize, feature: f32) -> f32 {
         self.means[column] + feature * self.scales[column].reciprocal_or(0.0)
     }
 
     /// How many seconds of history the trajectory channels need.
-    pub fn memory(&self) -> f32 {
+    pub fn history_seconds(&self) -> f32 {
         let history = |channel: &Channel| {
             let earliest = channel.offsets.iter().fold(f32::MAX, |a, &b| a.min(b));
             let margin = 0.04 * f32::from(channel.quantity == Quantity::TrajectoryVelocity);
@@ -201,7 +201,7 @@ impl Schema {
         let is_valid =
             |c: &Channel| c.joint < joints && !c.offsets.is_empty() && are_finite(c.offsets.iter().chain(&c.axis));
         require(
-            (1..=MOST_COLUMNS).contains(&width) && [self.means.len(), self.scales.len()] == [width; 2],
+            (1..=MAX_COLUMNS).contains(&width) && [self.means.len(), self.scales.len()] == [width; 2],
             "it has too few or too many features",
         )?;
         require(

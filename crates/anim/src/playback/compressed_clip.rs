@@ -78,13 +78,13 @@ impl CompressedClip {
         let whole = |time: f32| mirror.as_ref().map_or_else(|| sampled(time), |mirror| mirror.reflect(&sampled(time)));
         let root = settings.root.and_then(|options| {
             let times = subdivide(&times, 1.0 / 30.0);
-            let frames: Vec<_> = times.iter().map(|&time| skeleton_info.place(&whole(time))).collect();
+            let frames: Vec<_> = times.iter().map(|&time| skeleton_info.model_pose(&whole(time))).collect();
             root_path(skeleton_info, &times, &frames, options, settings.is_loop)
         });
         let in_place = |time: f32| {
             let mut pose = whole(time);
             if let Some((joint, path)) = &root {
-                skeleton_info.hold_back(&mut pose, *joint, path.at(time.into()).map(|x| x as f32));
+                skeleton_info.remove_root_motion(&mut pose, *joint, path.at(time.into()).map(|x| x as f32));
             }
             pose
         };
@@ -94,7 +94,7 @@ impl CompressedClip {
         } else {
             LoopCorrection::default()
         };
-        let pose_at = &|time: f32| correction.spread(in_place(time), time / length);
+        let pose_at = &|time: f32| correction.apply(in_place(time), time / length);
         let keys =
             Packer { skeleton_info, pose_at, bound: settings.error, max_keys }.pack(&times).ok_or_else(too_long)?;
 
@@ -216,7 +216,7 @@ impl LoopCorrection {
 
     /// Applies the `fraction` of the correction that is due at this point of the loop, from 0 at its start to 1 at its
     /// end.
-    pub fn spread(&self, mut pose: Vec<Transform>, fraction: f32) -> Vec<Transform> {
+    pub fn apply(&self, mut pose: Vec<Transform>, fraction: f32) -> Vec<Transform> {
         for &Gap { joint, translation, rotation, scale } in &self.0 {
             let local = pose[joint];
             pose[joint] = Transform::new(

@@ -6,7 +6,7 @@ use kinerig_math::{Real, V3};
 
 use super::path::{Path, RootPlacement};
 use super::root_motion::RootMotionDelta;
-use super::skeleton_info::{Placed, SkeletonInfo};
+use super::skeleton_info::{ModelTransform, SkeletonInfo};
 
 /// The standard deviation, in seconds, of the window that takes the pelvis's swing out of the facing.
 const FACING_SMOOTHING: f32 = 0.3;
@@ -23,14 +23,14 @@ const SNAP_ANGLE: f32 = 15.0 * TAU / 360.0;
 pub(super) fn root_path(
     skeleton_info: &SkeletonInfo,
     times: &[f32],
-    frames: &[Vec<Placed>],
+    frames: &[Vec<ModelTransform>],
     options: RootOptions,
     is_loop: bool,
 ) -> Option<(usize, Path)> {
     let hips = skeleton_info.hips()?;
     let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
     let ancestors: Vec<usize> = std::iter::successors(parent(&hips), parent).collect();
-    let of_carrier = |joint: usize| carried(skeleton_info, frames, joint);
+    let of_carrier = |joint: usize| joint_placements(skeleton_info, frames, joint);
     let is_moving = |&joint: &usize| extent(&of_carrier(joint)) > 1e-3;
     // What moves the lowest joint above the hips moves the body; the highest that moves holds all of that.
     let carrier = ancestors.iter().rev().copied().find(is_moving);
@@ -67,7 +67,7 @@ fn extent(placements: &[RootPlacement]) -> f32 {
 }
 
 /// The placements with whole turns added to their yaws, so that the yaw never jumps.
-pub fn unwrapped(placements: impl Iterator<Item = RootPlacement>) -> Vec<RootPlacement> {
+pub fn unwrap_yaw(placements: impl Iterator<Item = RootPlacement>) -> Vec<RootPlacement> {
     let mut placements: Vec<RootPlacement> = placements.collect();
     for index in 1..placements.len() {
         placements[index][3] -= TAU * Real::round_ties_even((placements[index][3] - placements[index - 1][3]) / TAU);
@@ -76,10 +76,14 @@ pub fn unwrapped(placements: impl Iterator<Item = RootPlacement>) -> Vec<RootPla
 }
 
 /// For each frame, the translation and yaw that take a joint from rest to where it is.
-pub fn carried(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
+pub fn joint_placements(
+    skeleton_info: &SkeletonInfo,
+    frames: &[Vec<ModelTransform>],
+    joint: usize,
+) -> Vec<RootPlacement> {
     let axes = &skeleton_info.axes;
     let rest = &skeleton_info.rest[joint];
-    unwrapped(frames.iter().map(|transforms| {
+    unwrap_yaw(frames.iter().map(|transforms| {
         let yaw = axes.yaw(transforms[joint].rotation * rest.rotation.conjugate());
         let V3 { x, y, z } = axes.measure(transforms[joint].matrix.origin - axes.turn(yaw).rotate(rest.matrix.origin));
         [x, y, z, yaw]
@@ -87,10 +91,14 @@ pub fn carried(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usiz
 }
 
 /// For each frame, the point on the ground below a joint, with the joint's gain in height and the body's facing.
-fn ground_projections(skeleton_info: &SkeletonInfo, frames: &[Vec<Placed>], joint: usize) -> Vec<RootPlacement> {
-    let at = |transforms: &[Placed]| skeleton_info.axes.measure(transforms[joint].matrix.origin);
+fn ground_projections(
+    skeleton_info: &SkeletonInfo,
+    frames: &[Vec<ModelTransform>],
+    joint: usize,
+) -> Vec<RootPlacement> {
+    let at = |transforms: &[ModelTransform]| skeleton_info.axes.measure(transforms[joint].matrix.origin);
     let start = at(&frames[0]).y;
-    unwrapped(frames.iter().map(|transforms| {
+    unwrap_yaw(frames.iter().map(|transforms| {
         let V3 { x, y, z } = at(transforms);
         [x, y - start, z, skeleton_info.facing(transforms, joint)]
     }))

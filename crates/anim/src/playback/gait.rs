@@ -13,13 +13,13 @@ pub struct GaitSignature(Vec<Vec<V3<f32>>>);
 
 impl GaitSignature {
     /// `pose_at` takes a phase within 0…1.
-    pub fn of(skeleton_info: &SkeletonInfo, mut pose_at: impl FnMut(f64) -> Vec<Transform>) -> Self {
+    pub fn new(skeleton_info: &SkeletonInfo, mut pose_at: impl FnMut(f64) -> Vec<Transform>) -> Self {
         let hips = skeleton_info.hips().unwrap_or(0);
         // Feet tell where in its cycle a gait is. Hands may do anything, and have many joints.
         let feet = skeleton_info.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
         let joints = feet.unwrap_or_else(|| (0..skeleton_info.rest.len()).collect());
         let at_step = |step: usize| -> Vec<V3<f32>> {
-            let transforms = skeleton_info.place(&pose_at(step as f64 / STEPS as f64));
+            let transforms = skeleton_info.model_pose(&pose_at(step as f64 / STEPS as f64));
             joints
                 .iter()
                 .map(|&joint| {

@@ -2,7 +2,7 @@
 
 use kinerig_math::{Affine, Q, V3};
 
-use super::skeleton_info::{Placed, SkeletonInfo};
+use super::skeleton_info::{ModelTransform, SkeletonInfo};
 use crate::transform::Transform;
 
 /// Mirrors the poses of one skeleton. Each reflection is stored as the rotation whose matrix is its negative.
@@ -88,9 +88,9 @@ fn mean_rotations(
     poses: impl Iterator<Item = Vec<Transform>>,
 ) -> Vec<Q<f32>> {
     let mut sums = vec![Q::IDENTITY.scaled(0.0); skeleton_info.rest.len()];
-    for transforms in poses.map(|pose| skeleton_info.place(&pose)) {
+    for transforms in poses.map(|pose| skeleton_info.model_pose(&pose)) {
         let back = skeleton_info.axes.turn(-skeleton_info.facing(&transforms, hips));
-        for (sum, Placed { rotation, .. }) in sums.iter_mut().zip(transforms) {
+        for (sum, ModelTransform { rotation, .. }) in sums.iter_mut().zip(transforms) {
             let q = back * rotation;
             *sum = sum.plus(q.scaled(1f32.copysign(sum.dot(q))));
         }
@@ -102,7 +102,7 @@ fn mean_rotations(
 fn fit_to_bone(skeleton_info: &SkeletonInfo, joint: usize, estimate: Q<f32>) -> Q<f32> {
     let joints = skeleton_info.skeleton.joints();
     let x = estimate.rotate(V3::axis(0)).nearest_axis();
-    let axis_aligned = Q::frame(x, estimate.rotate(V3::axis(1)).across(x).nearest_axis());
+    let axis_aligned = Q::frame(x, estimate.rotate(V3::axis(1)).reject_from_normalized(x).nearest_axis());
     let twins = &skeleton_info.twins;
     let offset = |child: usize| V3::from(joints[child].rest.translation());
     let children = || (0..joints.len()).filter(|&child| joints[child].parent == Some(joint));

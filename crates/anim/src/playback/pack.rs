@@ -5,7 +5,7 @@ use kinerig_math::{InstructionSet, Q, V3, WIDTH, WideRow};
 
 use super::keys::Keys;
 use super::pose::PoseRows;
-use super::skeleton_info::{Placed, SkeletonInfo};
+use super::skeleton_info::{ModelTransform, SkeletonInfo};
 use crate::transform::Transform;
 
 /// How far from its joint the skin is taken to be, in metres.
@@ -73,8 +73,10 @@ impl Packer<'_> {
     fn skin_error(&self, a: &[Transform], b: &[Transform]) -> f32 {
         let skeleton_info = self.skeleton_info;
         let mut farthest = 0f32;
-        for ((a, b), rest) in skeleton_info.place(a).iter().zip(skeleton_info.place(b)).zip(&skeleton_info.rest) {
-            let axes = |joint: &Placed| [joint.matrix.x, joint.matrix.y, joint.matrix.z];
+        for ((a, b), rest) in
+            skeleton_info.model_pose(a).iter().zip(skeleton_info.model_pose(b)).zip(&skeleton_info.rest)
+        {
+            let axes = |joint: &ModelTransform| [joint.matrix.x, joint.matrix.y, joint.matrix.z];
             let size = axes(rest).map(V3::length).into_iter().fold(1e-12, f32::max);
             let turned = axes(a).iter().zip(axes(&b)).map(|(a, b)| (*a - b).length()).fold(0.0, f32::max);
             let moved = (a.matrix.origin - b.matrix.origin).length() * skeleton_info.axes.unit;

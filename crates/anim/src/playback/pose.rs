@@ -25,7 +25,7 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn of(joints: impl Iterator<Item = usize>) -> Self {
+    pub fn containing(joints: impl Iterator<Item = usize>) -> Self {
         Self { omitted: joints.fold(u64::MAX, |omitted, joint| omitted & !(1 << (joint / WIDTH % 64))) }
     }
 
@@ -191,7 +191,7 @@ pub(super) fn normalize_nonzero<L: Lane>(q: Q<L>) -> Q<L> {
 
 /// The cubic with these coefficients of `t`, `t²` and `t³`, for `t` within 0…1.
 #[inline(always)]
-pub fn eased<R: Real>(t: R, [a, b, c]: [f32; 3]) -> R {
+pub fn cubic_ease<R: Real>(t: R, [a, b, c]: [f32; 3]) -> R {
     let t = t.clamp(R::splat(0.0), R::splat(1.0));
     ((t * c + b) * t + a) * t
 }
@@ -202,7 +202,7 @@ wide! {
     pub fn fade(pose: &'a mut PoseRows, other: &'a PoseRows, progress: f32, curve: [f32; 3], profile: &'a [WideRow]) {
         for (index, (block, other)) in pose.parts_mut().0.iter_mut().zip(other.parts().0).enumerate() {
             let speed = if index < profile.len() { L::load(&profile[index]) } else { L::splat(1.0) };
-            Joints::<L>::load(block).mix(Joints::load(other), eased(speed * progress, curve)).normalized().store(block);
+            Joints::<L>::load(block).mix(Joints::load(other), cubic_ease(speed * progress, curve)).normalized().store(block);
         }
     }
 

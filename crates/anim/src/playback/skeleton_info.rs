@@ -20,13 +20,13 @@ pub struct CharacterAxes {
 
 impl Default for CharacterAxes {
     fn default() -> Self {
-        Self::OWN
+        Self::CANONICAL
     }
 }
 
 impl CharacterAxes {
     /// The axes of a skeleton in metres that has Y up and faces +Z.
-    pub const OWN: Self = Self {
+    pub const CANONICAL: Self = Self {
         left: V3 { x: 1.0, ..V3::ZERO },
         up: V3 { y: 1.0, ..V3::ZERO },
         forward: V3 { z: 1.0, ..V3::ZERO },
@@ -57,13 +57,13 @@ impl CharacterAxes {
 
 /// A joint in model space.
 #[derive(Clone, Copy)]
-pub struct Placed {
+pub struct ModelTransform {
     pub matrix: Affine<f32>,
     pub rotation: Q<f32>,
     scale: V3<f32>,
 }
 
-impl Default for Placed {
+impl Default for ModelTransform {
     fn default() -> Self {
         Self { matrix: Affine::identity(), rotation: Q::IDENTITY, scale: V3::ONE }
     }
@@ -71,12 +71,12 @@ impl Default for Placed {
 
 /// A joint's model transform, from its parent's and its own local transform.
 #[inline]
-fn local_to_model(parent: &Placed, is_compensated: bool, local: &Transform) -> Placed {
+fn local_to_model(parent: &ModelTransform, is_compensated: bool, local: &Transform) -> ModelTransform {
     let rotation = Q::from(local.rotation());
     let scale = local.scale().into();
     let own = Affine::rigid(local.translation().into(), rotation).scaled(scale);
     let matrix = parent.matrix * if is_compensated { own.compensated(parent.scale) } else { own };
-    Placed { matrix, rotation: parent.rotation * rotation, scale }
+    ModelTransform { matrix, rotation: parent.rotation * rotation, scale }
 }
 
 /// A joint and its ancestors from the top down, each with whether it is compensated.
@@ -98,7 +98,7 @@ impl Chain {
     /// matrices.
     pub fn origin(&self, pose: &super::pose::PoseRows) -> V3<f32> {
         if self.0.iter().any(|link| link.1) {
-            return self.place(pose).matrix.origin;
+            return self.model_transform(pose).matrix.origin;
         }
         let blocks = pose.parts().0;
         self.0.iter().rev().fold(V3::ZERO, |point, &(joint, _)| {
@@ -108,11 +108,11 @@ impl Chain {
         })
     }
 
-    pub fn place(&self, pose: &super::pose::PoseRows) -> Placed {
-        let place = |parent: Placed, &(joint, is_compensated): &(usize, bool)| {
+    pub fn model_transform(&self, pose: &super::pose::PoseRows) -> ModelTransform {
+        let place = |parent: ModelTransform, &(joint, is_compensated): &(usize, bool)| {
             local_to_model(&parent, is_compensated, &pose.local(joint))
         };
-        self.0.iter().fold(Placed::default(), place)
+        self.0.iter().fold(ModelTransform::default(), place)
     }
 }
 
@@ -123,7 +123,7 @@ pub struct SkeletonInfo {
     /// For each joint and each morph, the same one on the other side, or itself.
     pub twins: Vec<usize>,
     pub morph_twins: Vec<usize>,
-    pub rest: Vec<Placed>,
+    pub rest: Vec<ModelTransform>,
     humanoid: OnceLock<Option<Humanoid>>,
 }
 
@@ -148,7 +148,7 @@ impl SkeletonInfo {
         let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect());
         let mut skeleton_info =
             Self { skeleton, axes, twins, morph_twins, rest: Vec::new(), humanoid: OnceLock::new() };
-        skeleton_info.rest = skeleton_info.place(&skeleton_info.rest_pose());
+        skeleton_info.rest = skeleton_info.model_pose(&skeleton_info.rest_pose());
         skeleton_info
     }
 
@@ -159,11 +159,11 @@ impl SkeletonInfo {
     }
 
     /// Every joint in model space, with the same bits everywhere.
-    pub fn place(&self, pose: &[Transform]) -> Vec<Placed> {
-        let mut transforms = vec![Placed::default(); pose.len()];
+    pub fn model_pose(&self, pose: &[Transform]) -> Vec<ModelTransform> {
+        let mut transforms = vec![ModelTransform::default(); pose.len()];
         for &index in self.skeleton.order() {
             transforms[index] = local_to_model(
-                &self.above(&transforms, index),
+                &self.parent_transform(&transforms, index),
                 self.skeleton.joints()[index].compensated,
                 &pose[index],
             );
@@ -172,7 +172,7 @@ impl SkeletonInfo {
     }
 
     /// The model transform of a joint's parent; the identity for a joint that has none.
-    pub fn above(&self, transforms: &[Placed], joint: usize) -> Placed {
+    pub fn parent_transform(&self, transforms: &[ModelTransform], joint: usize) -> ModelTransform {
         self.skeleton.joints()[joint].parent.map(|parent| transforms[parent]).unwrap_or_default()
     }
 
@@ -206,7 +206,7 @@ impl SkeletonInfo {
 
     /// The yaw that a posed body faces. A humanoid's is found from its hip joints, and so does not depend on its rest
     /// pose.
-    pub fn facing(&self, transforms: &[Placed], hips: usize) -> f32 {
+    pub fn facing(&self, transforms: &[ModelTransform], hips: usize) -> f32 {
         match self.humanoid() {
             Some(humanoid) => {
                 let [left, right] = humanoid.legs.map(|leg| transforms[leg.upper].matrix.origin);
@@ -218,9 +218,9 @@ impl SkeletonInfo {
     }
 
     /// Removes a root motion from a joint, so that the joint and all below it play in place.
-    pub fn hold_back(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
+    pub fn remove_root_motion(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
         let ancestry: Vec<usize> = std::iter::successors(Some(joint), |&j| self.skeleton.joints()[j].parent).collect();
-        let above = (ancestry[1..].iter().rev()).fold(Placed::default(), |parent, &j| {
+        let above = (ancestry[1..].iter().rev()).fold(ModelTransform::default(), |parent, &j| {
             local_to_model(&parent, self.skeleton.joints()[j].compensated, &pose[j])
         });
         let back = self.axes.turn(-yaw);

@@ -79,7 +79,7 @@ impl<'a> Context<'a> {
 
     /// Marks the asset input that an attribute names as one that takes a take. Gives its index among the asset inputs,
     /// and the wires of the id of its current asset.
-    pub fn voice(&self, item: TypedElement<'_>, attribute: &str) -> Option<(usize, [Wire; 2])> {
+    pub fn take_input(&self, item: TypedElement<'_>, attribute: &str) -> Option<(usize, [Wire; 2])> {
         let AssetInput { index, ids } = self.asset_input(item, attribute)?;
         self.binder.take_inputs.borrow_mut().push(index);
         Some((index, [ids, ids + 1].map(|offset| self.loaded(offset, || self.load(offset, Value::Float(0.0))))))

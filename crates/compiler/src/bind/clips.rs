@@ -17,7 +17,7 @@ use crate::document::Text;
 impl PoseNodeContext<'_> {
     /// The clip that `src` and `clip` name. `None` if it is faulty, if there is no model, or if `is_optional` and the
     /// model has no such clip.
-    pub fn playable(
+    pub fn compressed_clip(
         &self,
         item: TypedElement<'_>,
         settings: &ClipSettings,

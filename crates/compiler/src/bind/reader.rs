@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A reader for XML that is no rig, such as a database's description. It checks the shape of `root` first.
-    pub fn of_checked(root: TypedElement<'_>, limits: &'a Limits) -> Self {
+    pub fn for_other_xml(root: TypedElement<'_>, limits: &'a Limits) -> Self {
         let mut report = Report::default();
         crate::document::check_element(root.element, root.descriptor, &[], &mut report);
         Self::new(Library::default(), limits, report)

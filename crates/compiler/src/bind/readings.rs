@@ -63,7 +63,7 @@ impl Context<'_> {
     }
 
     /// Shows tools a point in model space that the operator aims or reaches for.
-    pub fn mark(&self, name: &str, point: impl FnOnce() -> Vec3) {
+    pub fn debug_target(&self, name: &str, point: impl FnOnce() -> Vec3) {
         if self.inspected().is_some() {
             let point = algebra::vector(self, self.constant(self.model_to_host()), point());
             self.tap(None, name, ReadingRole::Target, point.wire().into(), Unit::Length);

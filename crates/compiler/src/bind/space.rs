@@ -53,7 +53,7 @@ impl Space {
     /// The nearest reflection to this one that takes axes to axes.
     pub fn along_axes(self) -> Self {
         let x = self.rotation.rotate(V3::axis(0)).nearest_axis();
-        let nearest = Q::frame(x, self.rotation.rotate(V3::axis(1)).across(x).nearest_axis());
+        let nearest = Q::frame(x, self.rotation.rotate(V3::axis(1)).reject_from_normalized(x).nearest_axis());
         Self::reflection(nearest.scaled(nearest.dot(self.rotation).signum()))
     }
 
@@ -71,12 +71,12 @@ impl Space {
     /// For scales: the exchange of axes that is nearest to this.
     pub fn scales(self) -> Affine<f32> {
         let x = self.axes.x.longest_axis();
-        let y = self.axes.y.across(V3::axis(x)).longest_axis();
+        let y = self.axes.y.reject_from_normalized(V3::axis(x)).longest_axis();
         Affine { x: V3::axis(x), y: V3::axis(y), z: V3::axis(3 - x - y), origin: V3::ZERO }
     }
 
     pub fn translation(self, code: &Emitter, translation: Vec3) -> Vec3 {
-        algebra::mapped(code, self.lengths(), translation)
+        algebra::transform_by_constant(code, self.lengths(), translation)
     }
 
     /// A joint's rotation, where `self` changes its parent's axes and `own` its own.
@@ -85,7 +85,7 @@ impl Space {
     }
 
     pub fn scale(self, code: &Emitter, scale: Vec3) -> Vec3 {
-        algebra::mapped(code, self.scales(), scale)
+        algebra::transform_by_constant(code, self.scales(), scale)
     }
 
     /// A whole local transform, where every joint's axes change alike.

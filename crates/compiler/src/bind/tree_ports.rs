@@ -168,7 +168,7 @@ impl PoseNodeContext<'_> {
                 port.result = self.registers(bytecode.ty().zero().floats());
                 let result = port.result;
                 let temporaries = self.registers(&vec![0.0; lowered.temporaries()]);
-                port.code = Some(lowered.place(|register| match register {
+                port.code = Some(lowered.assign_rows(|register| match register {
                     Register::Constant(value) => self.registers(&[value]),
                     Register::Input { input, component } => inputs[input] + component as u32,
                     Register::Temporary(index) => temporaries + index as u32,

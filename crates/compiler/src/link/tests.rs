@@ -341,7 +341,7 @@ fn assert_matches_interpreter(seed: u64, stores: usize, is_timed: bool) -> Linke
     let mut random = Random(seed);
     let passes = [0, 1, 2].map(|index| random_pass(&mut random, INPUTS + index * stores, stores));
     let linked = link_passes(passes.iter().map(|pass| emit(pass)).collect(), &[], is_timed);
-    let initial = [(); 3].map(|()| Vec::from_iter((0..INPUTS + 3 * stores + PADDING).map(|_| random.share())));
+    let initial = [(); 3].map(|()| Vec::from_iter((0..INPUTS + 3 * stores + PADDING).map(|_| random.uniform())));
 
     let mut expected = initial.clone();
     for data in &mut expected {

@@ -63,7 +63,7 @@ impl<'a> Posed<'a> {
 }
 
 /// Blends a joint's local rotation towards `local` by `weight`.
-pub(super) fn turn(cx: &Context<'_>, joint: JointId, local: Quat, weight: Float) {
+pub(super) fn write_rotation(cx: &Context<'_>, joint: JointId, local: Quat, weight: Float) {
     cx.set_rotation(joint, Goal { value: cx.rotation(joint, View::Current).blend(cx, local, weight), idle: None });
 }
 

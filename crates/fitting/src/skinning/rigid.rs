@@ -75,7 +75,7 @@ pub fn refine_bones(bones: &mut Bones, moments: &mut Moments, sweeps: usize) {
                         + V3::splat(V3::from_array(c)) * m.z.dot(torque);
                     let half = rotation * (L::splat(0.5 * RELAXATION) / (stretch + 1.0));
                     let step = Q::new(half, (half.dot(half) * 4.0 + 1.0).sqrt());
-                    let q = (Q::of_axes(m.x, m.y, m.z) * step).normalized();
+                    let q = (Q::from_axes(m.x, m.y, m.z) * step).normalized();
                     let new = rigid_about(q, centre, m.point(centre) + r.origin * L::splat(RELAXATION / body.mass));
                     *rows = store(new);
                     for (other, pair) in &body.overlapping {
@@ -115,7 +115,7 @@ pub fn extrapolate(bones: &mut Bones, earlier: &Bones, moments: &Moments) {
                 for (rows, old) in bones.track_mut(bone).iter_mut().zip(earlier.track(bone)) {
                     let m = load::<L>(rows);
                     let old = load::<L>(old);
-                    let q = Q::of_axes(m.x.mix(old.x, back), m.y.mix(old.y, back), m.z.mix(old.z, back));
+                    let q = Q::from_axes(m.x.mix(old.x, back), m.y.mix(old.y, back), m.z.mix(old.z, back));
                     *rows = store(rigid_about(q, centre, m.point(centre).mix(old.point(centre), back)));
                 }
             }

@@ -61,7 +61,7 @@ impl RecorderSlot {
     }
 
     /// An empty recorder of the same capacity for another rig, if that rig is recordable and fits in it.
-    pub fn again(&self, rig: &Rig) -> Self {
+    pub fn restarted_for(&self, rig: &Rig) -> Self {
         Self(
             self.0
                 .as_ref()

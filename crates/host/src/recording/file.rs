@@ -10,7 +10,7 @@ use kinerig_anim::{
 use kinerig_compiler::{Axis, ClipFile, Conventions};
 use serde::{Deserialize, Serialize};
 
-use super::frames::{Recording, Supplied};
+use super::frames::{AssetSource, Recording};
 use crate::bytes::Bytes;
 use crate::recorder::call_log::Call;
 use crate::sources::{Files, RigSources};
@@ -37,7 +37,7 @@ struct Body {
     clip_files: Vec<StoredClipFile>,
     assets: Vec<StoredAsset>,
     first_frame: u64,
-    tape: Vec<u8>,
+    call_log: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -94,9 +94,9 @@ impl Stored for File {
     }
 
     fn check(&self) -> Result<(), &'static str> {
-        let mut tape = Bytes(&self.body.tape);
-        while !tape.0.is_empty() {
-            Call::read(&mut tape).ok_or("a frame is faulty")?;
+        let mut call_log = Bytes(&self.body.call_log);
+        while !call_log.0.is_empty() {
+            Call::read(&mut call_log).ok_or("a frame is faulty")?;
         }
         Ok(())
     }
@@ -165,11 +165,11 @@ impl Body {
             let is_sound = unit.is_normal() && unit > 0.0 && clips.iter().all(|clip| clip.fits(&skeleton));
             is_sound.then(|| (asked_for, ClipFile::new(skeleton, unit, clips)))
         };
-        let supplied = |StoredAsset { input, clips, take }| {
+        let asset_sources = |StoredAsset { input, clips, take }| {
             let take = take.map(|(fps, floats)| Take::of_floats(fps, &floats).ok_or(())).transpose().ok()?;
-            Some(Supplied { input, clips: checked_clips(clips)?, take })
+            Some(AssetSource { input, clips: checked_clips(clips)?, take })
         };
-        let origin = RigSources {
+        let sources = RigSources {
             file: self.rig_file,
             text: self.rig_text,
             skeleton: self.skeleton.checked()?,
@@ -181,11 +181,11 @@ impl Body {
                 clips: self.clip_files.into_iter().map(clip_file).collect::<Option<_>>()?,
             },
         };
-        let supplied = self.assets.into_iter().map(supplied).collect::<Option<_>>()?;
+        let asset_sources = self.assets.into_iter().map(asset_sources).collect::<Option<_>>()?;
         Some(Recording {
             model: self.model,
             release,
-            ..Recording::new(Arc::new(origin), self.first_frame, self.tape, supplied)?
+            ..Recording::new(Arc::new(sources), self.first_frame, self.call_log, asset_sources)?
         })
     }
 }
@@ -193,14 +193,14 @@ impl Body {
 impl Recording {
     /// The content of a `.krec` file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let RigSources { file, text, skeleton, conventions: host, watch, clips, files } = &*self.origin;
+        let RigSources { file, text, skeleton, conventions: host, watch, clips, files } = &*self.sources;
         let clip_file = |(asked_for, file): (&(String, _), &ClipFile)| StoredClipFile {
             asked_for: asked_for.clone(),
             skeleton: StoredSkeleton::of(&file.skeleton),
             unit: file.unit,
             clips: stored_clips(&file.clips),
         };
-        let asset = |Supplied { input, clips, take }: &Supplied| StoredAsset {
+        let asset = |AssetSource { input, clips, take }: &AssetSource| StoredAsset {
             input: *input,
             clips: stored_clips(clips),
             take: take.as_ref().map(|take| (take.fps(), take.frames().as_flattened().to_vec())),
@@ -215,9 +215,9 @@ impl Recording {
             clips: stored_clips(clips),
             files: files.bytes.clone().into_iter().collect(),
             clip_files: files.clips.iter().map(clip_file).collect(),
-            assets: self.supplied.iter().map(asset).collect(),
+            assets: self.asset_sources.iter().map(asset).collect(),
             first_frame: self.first_frame,
-            tape: self.tape[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
+            call_log: self.call_log[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
         };
         File { body, release: self.release.clone() }.encode()
     }

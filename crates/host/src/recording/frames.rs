@@ -16,14 +16,14 @@ use crate::sources::RigSources;
 const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// The clips or the take from which the host prepared an asset.
-pub(super) struct Supplied {
+pub(super) struct AssetSource {
     /// The index of its input among the asset inputs.
     pub input: usize,
     pub clips: Vec<Clip>,
     pub take: Option<Take>,
 }
 
-impl From<&Asset> for Supplied {
+impl From<&Asset> for AssetSource {
     fn from(asset: &Asset) -> Self {
         let (input, clips, take) = asset.source_data();
         Self { input, clips: clips.to_vec(), take: take.cloned() }
@@ -48,10 +48,10 @@ pub struct Recording {
     pub model: Option<String>,
     /// The version of Kinerig that ran the frames. `None` if they come from a file of version 1, which does not say.
     pub(super) release: Option<String>,
-    pub(super) origin: Arc<RigSources>,
+    pub(super) sources: Arc<RigSources>,
     pub(super) first_frame: u64,
-    pub(super) tape: Arc<Vec<u8>>,
-    pub(super) supplied: Arc<[Supplied]>,
+    pub(super) call_log: Arc<Vec<u8>>,
+    pub(super) asset_sources: Arc<[AssetSource]>,
     /// Never empty.
     pub(super) frames: Vec<Frame>,
 }
@@ -59,17 +59,17 @@ pub struct Recording {
 impl Recording {
     /// Indexes a call log by frame. `None` if the log is faulty, or holds no whole frame.
     pub(super) fn new(
-        origin: Arc<RigSources>,
+        sources: Arc<RigSources>,
         first_frame: u64,
-        tape: Vec<u8>,
-        supplied: Vec<Supplied>,
+        call_log: Vec<u8>,
+        asset_sources: Vec<AssetSource>,
     ) -> Option<Self> {
-        let mut rest = Bytes(&tape);
+        let mut rest = Bytes(&call_log);
         let mut frames = Vec::new();
         let mut last_keyframe = None;
         let mut begun = None;
         while !rest.0.is_empty() {
-            let at = tape.len() - rest.0.len();
+            let at = call_log.len() - rest.0.len();
             let header = CallHeader::read(&mut split_call(&mut rest)?)?;
             last_keyframe = if header.is_keyframe { Some(at) } else { last_keyframe };
             let (keyframe, start) = *begun.get_or_insert((last_keyframe?, at));
@@ -78,7 +78,7 @@ impl Recording {
                 frames.push(Frame {
                     keyframe,
                     start,
-                    end: tape.len() - rest.0.len(),
+                    end: call_log.len() - rest.0.len(),
                     time: header.time + f64::from(step),
                 });
                 begun = None;
@@ -86,7 +86,15 @@ impl Recording {
         }
         first_frame.checked_add(frames.len() as u64).filter(|_| !frames.is_empty())?;
         let release = Some(THIS_RELEASE.to_owned());
-        Some(Self { model: None, release, origin, first_frame, tape: tape.into(), supplied: supplied.into(), frames })
+        Some(Self {
+            model: None,
+            release,
+            sources,
+            first_frame,
+            call_log: call_log.into(),
+            asset_sources: asset_sources.into(),
+            frames,
+        })
     }
 
     /// Whether this release of Kinerig recorded it, so that a replay must give the same bits. Another release's
@@ -113,17 +121,17 @@ impl Recording {
 
     /// The rig, as it was before includes and templates were expanded.
     pub fn document(&self, limits: &Limits) -> Result<Document> {
-        Document::parse_with(&self.origin.file, &self.origin.text, limits)
+        Document::parse_with(&self.sources.file, &self.sources.text, limits)
     }
 
     /// The host's skeleton.
     pub fn skeleton(&self) -> &Skeleton {
-        &self.origin.skeleton
+        &self.sources.skeleton
     }
 
     /// The files, clips, conventions and watched ports that the rig was bound with. A host adds its own operators.
     pub fn bind_options(&self) -> BindOptions<'_> {
-        let RigSources { conventions, watch, clips, files, .. } = &*self.origin;
+        let RigSources { conventions, watch, clips, files, .. } = &*self.sources;
         let mut options = BindOptions::default();
         options.assets = Some(files);
         options.library = Some(files);
@@ -137,6 +145,6 @@ impl Recording {
 impl fmt::Debug for Recording {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut recording = f.debug_struct("Recording");
-        recording.field("rig", &self.origin.file).field("frames", &self.frames()).finish_non_exhaustive()
+        recording.field("rig", &self.sources.file).field("frames", &self.frames()).finish_non_exhaustive()
     }
 }

@@ -40,12 +40,11 @@ impl Replay {
     /// `inspectable` may be added.
     pub fn new(recording: &Recording, rig: &Rig) -> Result<Self> {
         let inputs = Vec::from_iter(rig.inputs().iter().filter(|input| input.asset.is_some()));
-        let assets = recording.supplied.iter().map(|supplied| {
-            let input =
-                inputs.get(supplied.input).and_then(|input| rig.input(&input.name)).ok_or_else(mismatch_error)?;
-            match &supplied.take {
+        let assets = recording.asset_sources.iter().map(|source| {
+            let input = inputs.get(source.input).and_then(|input| rig.input(&input.name)).ok_or_else(mismatch_error)?;
+            match &source.take {
                 Some(take) => rig.prepare_take(input, take.clone()),
-                None => rig.prepare_clips(input, &supplied.clips),
+                None => rig.prepare_clips(input, &source.clips),
             }
         });
         let mut replay = Self {
@@ -76,16 +75,16 @@ impl Replay {
             let character = &mut *self.instance;
             character.data.copy_from_slice(&character.rig.program.layout.initial);
         }
-        let tape = self.recording.tape.clone();
+        let call_log = self.recording.call_log.clone();
         while self.position < wanted.end {
             if self.is_timed && self.position <= wanted.start {
                 self.instance.set_timed(self.position == wanted.start);
             }
-            let mut rest = Bytes(&tape[self.position..]);
+            let mut rest = Bytes(&call_log[self.position..]);
             let call = Call::read(&mut rest).ok_or_else(mismatch_error)?;
             // After a failure the character is in no state to go on from.
             let start = std::mem::replace(&mut self.position, usize::MAX);
-            let end = tape.len() - rest.0.len();
+            let end = call_log.len() - rest.0.len();
             self.run(&call)?;
             self.position = end;
             if digest(&self.instance) != call.digest {

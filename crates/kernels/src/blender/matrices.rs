@@ -75,13 +75,13 @@ kernel! {
         (scale_uniformly(m, sign), size * sign)
     }
     /// The rotation of a matrix whose axes have unit length.
-    pub fn rotation_of(m: Matrix) -> Quat { Q::of_axes(m.x, m.y, m.z) }
+    pub fn rotation_of(m: Matrix) -> Quat { Q::from_axes(m.x, m.y, m.z) }
     /// Removes shear. It keeps the y axis and the volume, and turns x and z by equal angles.
     pub fn remove_shear(m: Matrix) -> Matrix {
         let zero = V3::splat(V3::ZERO);
         let along = m.y.normalized_or(zero);
-        let x = m.x.across(along);
-        let z = m.z.across(along);
+        let x = m.x.reject_from_normalized(along);
+        let z = m.z.reject_from_normalized(along);
         let unit_x = x.normalized_or(zero);
         let unit_z = z.normalized_or(zero);
         let middle = (unit_x + unit_z).normalized_or(zero);
@@ -123,7 +123,7 @@ kernel! {
     /// A right-handed frame at zero with the axis `first` along `along`, and `second` as near to `hint` as it can be.
     pub fn frame_from_axes[first: usize, second: usize](along: Vec3, hint: Vec3) -> Matrix {
         let along = along.normalized_or(V3::splat(V3::new(0.0, 0.0, 1.0)));
-        let across = hint.across(along).normalized_or(along.perpendicular());
+        let across = hint.reject_from_normalized(along).normalized_or(along.perpendicular());
         let mut axes = [along.cross(across) * L::splat(if (first + 1) % 3 == *second { 1.0 } else { -1.0 }); 3];
         axes[*first] = along;
         axes[*second] = across;

@@ -4,5 +4,5 @@ use kinerig_runtime::executor::{Float, kernel};
 
 kernel! {
     /// `a − b`, but not below 0.
-    pub fn less(a: Float, b: Float) -> Float { (a - b).max(L::splat(0.0)) }
+    pub fn saturating_subtract(a: Float, b: Float) -> Float { (a - b).max(L::splat(0.0)) }
 }

@@ -5,7 +5,7 @@ use kinerig_runtime::executor::{Float, Quat, kernel};
 
 kernel! {
     /// The model-space rotation by `share` of a yaw, pitch and roll about the axes of `frame`.
-    pub fn turned[share: f32](frame: Quat, yaw: Float, pitch: Float, roll: Float) -> Quat {
+    pub fn head_rotation[share: f32](frame: Quat, yaw: Float, pitch: Float, roll: Float) -> Quat {
         Q::from_expmap(frame.rotate(V3::new(-pitch, yaw, roll) * L::splat(*share)))
     }
 }

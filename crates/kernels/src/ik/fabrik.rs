@@ -26,7 +26,7 @@ impl Solve {
 impl Step for Solve {
     fn visit(&mut self, visit: &mut Visit<'_>) {
         self.input.each_row(&mut |row| visit(row, false));
-        self.chain.given.as_flattened_mut().iter_mut().for_each(|row| visit(row, false));
+        self.chain.input_rows.as_flattened_mut().iter_mut().for_each(|row| visit(row, false));
         visit(&mut self.chain.work, true);
     }
 

@@ -3,7 +3,7 @@
 use kinerig_math::{Affine, Q, V3};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3, kernel, record};
 use kinerig_solve::ik::hips::{Hips, Lift};
-use kinerig_solve::ik::{level, upward};
+use kinerig_solve::ik::{horizontal_part, upward};
 
 use super::common::Spring;
 use super::leg::LegFrameSlots;
@@ -17,12 +17,12 @@ record! {
 kernel! {
     /// The body's position, and its speed over the ground.
     pub fn update_body_speed(last: (Vec3, Float), centre: Vec3, frame: LegFrameSlots) -> (Vec3, Float) {
-        let speed = level(centre - last.0 - frame.carried).length() / frame.dt * frame.has_started;
+        let speed = horizontal_part(centre - last.0 - frame.carried).length() / frame.dt * frame.has_started;
         (centre, L::select(frame.dt.above(0.0), speed, last.1))
     }
     /// Widens a radius around `centre` to include one more hip, and at least half of its leg's length.
     pub fn grow_stance_radius(so_far: Float, hip: Vec3, centre: Vec3, size: Float) -> Float {
-        so_far.max(level(hip - centre).length()).max(size * 0.5)
+        so_far.max(horizontal_part(hip - centre).length()).max(size * 0.5)
     }
     /// Scales a tilt by one factor along the body and by another across it.
     pub fn scale_tilt(tilt: Quat, along: Float, across: Float) -> Quat {
@@ -30,7 +30,7 @@ kernel! {
     }
     /// The matrix that tilts model space about the point of its floor that is under `centre`.
     pub fn tilt_matrix(centre: Vec3, tilt: Quat) -> Matrix {
-        Affine::rigid(level(centre) - tilt.rotate(level(centre)), tilt)
+        Affine::rigid(horizontal_part(centre) - tilt.rotate(horizontal_part(centre)), tilt)
     }
     /// A leg's length less its soft zone, but never less than the pose's distance from hip to ankle.
     pub fn usable_leg_length(hip: Vec3, ankle: Vec3, size: Float, softness: Float) -> Float {

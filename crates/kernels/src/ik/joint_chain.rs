@@ -12,7 +12,7 @@ record! {
 kernel! {
     /// Bends a limb to span `reach`. It also gives the swing of the root that then points the tip at the target.
     pub fn solve_limb[straight: f32](limb: LimbSlots, reach: Float, root: Quat, target: Vec3) -> (BendSlots, Quat) {
-        let bend = limb.bent(reach, *straight);
+        let bend = limb.bend_to(reach, *straight);
         let axis = root.rotate(bend.axis);
         let hinge = root.rotate(bend.hinge);
         (Bend { axis, hinge, ..bend }, Q::arc(axis, target.normalized_or(axis), hinge))

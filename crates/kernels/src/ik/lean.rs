@@ -2,7 +2,7 @@
 
 use kinerig_math::V3;
 use kinerig_runtime::executor::{Float, Matrix, Vec3, kernel};
-use kinerig_solve::ik::{at_most, level};
+use kinerig_solve::ik::{clamp_length, horizontal_part};
 use kinerig_solve::spring::{CriticallyDampedSpring, stiffness};
 
 use super::common::Spring;
@@ -14,16 +14,16 @@ kernel! {
     /// The lean against ground with this `normal`.
     pub fn slope_lean(root: Matrix, normal: Vec3, gains: (Float, Float, Float)) -> Vec3 {
         let (pitch_gain, abs_pitch_gain, roll_gain) = gains;
-        let ahead = level(root.z);
-        let left = level(root.x);
+        let ahead = horizontal_part(root.z);
+        let left = horizontal_part(root.x);
         let pitch = L::atan2(-normal.dot(ahead), normal.y * ahead.length());
         let roll = L::atan2(-normal.dot(left), normal.y * left.length());
         V3::new(roll * roll_gain, L::splat(0.0), pitch * pitch_gain + pitch.abs() * abs_pitch_gain)
     }
     /// A world vector along the character's horizontal axes, unaffected by the root's scale.
     pub fn to_character_axes(root: Matrix, v: Vec3) -> Vec3 {
-        let ahead = level(root.z);
-        let left = level(root.x);
+        let ahead = horizontal_part(root.z);
+        let left = horizontal_part(root.x);
         V3::new(v.dot(left.normalized_or(left)), L::splat(0.0), v.dot(ahead.normalized_or(ahead)))
     }
     /// `amount` times the lean at which gravity would balance an acceleration.
@@ -37,7 +37,7 @@ kernel! {
     ) -> (Vec3, Vec3, Spring, Float) {
         let (position, velocity, spring, frames) = last;
         let advances = dt.above(0.0) & frames.above(0.0);
-        let measured = at_most(level(root.origin - position) * dt.reciprocal_or(0.0), L::splat(1e3));
+        let measured = clamp_length(horizontal_part(root.origin - position) * dt.reciprocal_or(0.0), L::splat(1e3));
         let now = V3::select(advances, measured, velocity);
         // The velocity is steady within a frame, so it changes at the start of one.
         let offset = spring.offset - V3::select(frames.above(1.0), now - velocity, V3::splat(V3::ZERO));
@@ -47,7 +47,7 @@ kernel! {
     }
     /// Limits a lean's angle. Gives its rotation vector, and its parts forwards and to the left.
     pub fn limit_lean(lean: Vec3, max_angle: Float) -> (Vec3, Float, Float) {
-        let lean = at_most(lean, max_angle);
+        let lean = clamp_length(lean, max_angle);
         (V3::new(lean.z, lean.y, -lean.x), lean.z, lean.x)
     }
     /// A rest height, taken as at least 0.1, times the root's scale.

@@ -2,17 +2,17 @@
 
 use kinerig_math::Q;
 use kinerig_runtime::executor::{Bool, Float, Matrix, Vec3, kernel, record};
-use kinerig_solve::ik::contact::{Contact, Lock, Pace};
+use kinerig_solve::ik::contact::{Contact, LegFrame, Lock};
 use kinerig_solve::ik::foothold::{Foothold, Stride};
-use kinerig_solve::ik::two_bone::softened;
-use kinerig_solve::ik::{level, upward};
+use kinerig_solve::ik::two_bone::soften_reach;
+use kinerig_solve::ik::{horizontal_part, upward};
 
 use super::common::Spring;
 use super::joint_chain::LimbSlots;
 use super::terrain::PlaneSlots;
 
 record! {
-    pub struct LegFrameSlots for Pace { dt: Float, has_started: Float, size: Float, carried: Vec3 }
+    pub struct LegFrameSlots for LegFrame { dt: Float, has_started: Float, size: Float, carried: Vec3 }
     pub struct ContactSlots for Contact { toe: Vec3, step: Vec3, lowest: Float, share: Float }
     pub struct LockSlots for Lock { spring: Spring, is_loose: Float }
     pub struct StrideSlots for Stride { ahead: Vec3, sole: Vec3, length: Float, gone: Float, peak: Float }
@@ -70,17 +70,17 @@ kernel! {
         let up = floor.normal();
         let at = foothold.plane.point + foothold.shift;
         let normal = up.mix(foothold.plane.normal(), align).normalized_or(up);
-        let toe = level(at) + upward(foothold.plane.height_at(at) + height / normal.y);
+        let toe = horizontal_part(at) + upward(foothold.plane.height_at(at) + height / normal.y);
         (toe - Q::arc(up, normal, up.perpendicular()).rotate(foot), normal)
     }
     /// The direction from toe to heel, in the thigh's axes and at right angles to the thigh.
     pub fn heel_direction(thigh: Matrix, upper: Vec3, ankle: Vec3, toe: Vec3) -> Vec3 {
-        let back = thigh.inverse_vector(ankle - toe).across(upper.normalized_or(upper));
+        let back = thigh.inverse_vector(ankle - toe).reject_from_normalized(upper.normalized_or(upper));
         back.normalized_or(back)
     }
     /// The distance that a leg spans for a target. It is softened only beyond the distance that the pose has.
     pub fn soft_reach(limb: LimbSlots, target: Vec3, softness: Float) -> Float {
         let length = limb.upper.length() + limb.lower.length();
-        softened(target.length(), (limb.upper + limb.lower).length().max(length - length * softness), length)
+        soften_reach(target.length(), (limb.upper + limb.lower).length().max(length - length * softness), length)
     }
 }

@@ -3,7 +3,7 @@
 use kinerig_math::V3;
 use kinerig_runtime::executor::{Bool, Float, Quat, Vec3, kernel, record};
 use kinerig_solve::ik::gaze::{Easing, Shoulder};
-use kinerig_solve::ik::{at_most, gaze};
+use kinerig_solve::ik::{clamp_length, gaze};
 
 use super::common::Spring;
 
@@ -13,13 +13,13 @@ record! {
 
 kernel! {
     /// Packs three floats into a vector.
-    pub fn gathered(x: Float, y: Float, z: Float) -> Vec3 { V3::new(x, y, z) }
+    pub fn pack_vec3(x: Float, y: Float, z: Float) -> Vec3 { V3::new(x, y, z) }
     pub fn add_scaled(sum: Vec3, v: Vec3, factor: Float) -> Vec3 { sum + v * factor }
     pub fn divide_or_zero(v: Vec3, divisor: Float) -> Vec3 { v * divisor.reciprocal_or(0.0) }
     /// The vector from `from` to `to`, in the axes of `base`.
-    pub fn seen(base: Quat, to: Vec3, from: Vec3) -> Vec3 { base.conjugate().rotate(to - from) }
+    pub fn offset_in_frame(base: Quat, to: Vec3, from: Vec3) -> Vec3 { base.conjugate().rotate(to - from) }
     /// The yaw and pitch of a direction.
-    pub fn angles(direction: Vec3) -> Vec3 { gaze::angles_of(direction) }
+    pub fn gaze_angles(direction: Vec3) -> Vec3 { gaze::angles_of(direction) }
     pub fn unpack_angles(v: Vec3) -> (Float, Float) { (v.x, v.y) }
     /// Updates the shoulder over which the character looks at a target behind it.
     pub fn update_shoulder(last: ShoulderSlots, angles: Vec3, limits: Vec3) -> ShoulderSlots {
@@ -30,7 +30,7 @@ kernel! {
         shoulder.limited(target - eye, limits)
     }
     /// The rotation that changes the gaze angles `posed` by `turn`.
-    pub fn rotation(posed: Vec3, turn: Vec3) -> Quat { gaze::rotation(posed, turn) }
+    pub fn gaze_rotation(posed: Vec3, turn: Vec3) -> Quat { gaze::rotation(posed, turn) }
     /// Where a `bone` from `start` ends, once it has made `share` of the turn from `posed` to `goal`.
     pub fn turned_bone_end(start: Vec3, bone: Vec3, posed: Vec3, goal: Vec3, share: Float) -> Vec3 {
         start + gaze::rotation(posed, (goal - posed) * share).rotate(bone)
@@ -65,6 +65,6 @@ kernel! {
     }
     /// Moves from `last` towards `goal`, no faster than `speed`.
     pub fn limit_speed(last: Vec3, goal: Vec3, has_started: Bool, speed: Float, dt: Float) -> Vec3 {
-        V3::select(has_started, last + at_most(goal - last, speed * dt), goal)
+        V3::select(has_started, last + clamp_length(goal - last, speed * dt), goal)
     }
 }

@@ -3,7 +3,7 @@
 use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3, kernel, record};
 use kinerig_solve::ik::foothold::Plane;
-use kinerig_solve::ik::{at_most, level};
+use kinerig_solve::ik::{clamp_length, horizontal_part};
 use kinerig_solve::spring::{CriticallyDampedSpring, stiffness};
 
 use super::common::Spring;
@@ -23,7 +23,7 @@ kernel! {
     pub fn halve(x: Float) -> Float { x * 0.5 }
     /// The start and length of a downward ray at `at`, which spans the heights at which ground counts.
     pub fn ground_ray(at: Vec3, floor: PlaneSlots, max_step: Float, max_slope: Float) -> (Vec3, Float) {
-        let range = max_step.max(L::splat(0.0)) + level(at - floor.point).length() * max_slope;
+        let range = max_step.max(L::splat(0.0)) + horizontal_part(at - floor.point).length() * max_slope;
         (V3 { y: floor.height_at(at) + range, ..at }, range + range)
     }
     /// The plane of a ray's hit, or the floor if it hit nothing, which a zero `normal` says.
@@ -35,7 +35,7 @@ kernel! {
     }
     /// The points at `radius` in front of `centre`, behind it, to its left and to its right.
     pub fn points_around(root: Matrix, centre: Vec3, radius: Float) -> (Vec3, Vec3, Vec3, Vec3) {
-        let ahead = level(root.z).normalized_or(V3::splat(V3::new(0.0, 0.0, 1.0))) * radius;
+        let ahead = horizontal_part(root.z).normalized_or(V3::splat(V3::new(0.0, 0.0, 1.0))) * radius;
         let aside = V3::new(ahead.z, ahead.y, -ahead.x);
         (centre + ahead, centre - ahead, centre + aside, centre - aside)
     }
@@ -43,8 +43,8 @@ kernel! {
     pub fn fit_slope(front: Vec3, back: Vec3, left: Vec3, right: Vec3, max_slope: Float) -> Vec3 {
         let along = front - back;
         let across = left - right;
-        let rise = level(along) * along.y + level(across) * across.y;
-        at_most(rise * level(along).dot(along).reciprocal_or(0.0), max_slope)
+        let rise = horizontal_part(along) * along.y + horizontal_part(across) * across.y;
+        clamp_length(rise * horizontal_part(along).dot(along).reciprocal_or(0.0), max_slope)
     }
     /// Advances a spring whose offset trails `goal`. The state is the last goal and the spring.
     pub fn update_smoothing_spring(
@@ -53,8 +53,8 @@ kernel! {
         let (last_goal, spring) = last;
         let moved = goal - V3::select(has_started, last_goal, goal);
         let CriticallyDampedSpring { offset, velocity } = spring.next(moved, stiffness(half_life), dt);
-        let offset = at_most(offset, L::splat(1e3));
-        let velocity = at_most(velocity, L::splat(1e5));
+        let offset = clamp_length(offset, L::splat(1e3));
+        let velocity = clamp_length(velocity, L::splat(1e5));
         (goal, CriticallyDampedSpring { offset, velocity })
     }
     pub fn slope_normal(slope: Vec3) -> Vec3 { Plane { point: slope, slope }.normal() }

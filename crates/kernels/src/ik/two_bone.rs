@@ -2,8 +2,8 @@
 
 use kinerig_math::Q;
 use kinerig_runtime::executor::{Bool, Float, Quat, Vec3, kernel, record};
-use kinerig_solve::ik::swivel::{NEAR, Swivel};
-use kinerig_solve::ik::two_bone::{softened, towards_pole};
+use kinerig_solve::ik::swivel::{SINGULARITY_COSINE, Swivel};
+use kinerig_solve::ik::two_bone::{soften_reach, towards_pole};
 
 use super::joint_chain::{BendSlots, LimbSlots};
 
@@ -15,7 +15,7 @@ kernel! {
     /// The distance that a limb spans for a target at `distance`. It falls behind near full length.
     pub fn soft_reach(limb: LimbSlots, distance: Float, softness: Float) -> Float {
         let length = limb.upper.length() + limb.lower.length();
-        softened(distance, length - length * softness, length)
+        soften_reach(distance, length - length * softness, length)
     }
     /// The factor on the bones' lengths, and the gap that is left as a fraction of the limb's length.
     pub fn stretch_limb(limb: LimbSlots, distance: Float, reach: Float, stretch: Float) -> (Float, Float) {
@@ -28,12 +28,12 @@ kernel! {
     /// The root's swing once it is turned to the pole, the limb's axis, and whether the pole is nearly on that axis.
     pub fn swing_with_pole(bend: BendSlots, swing: Quat, pole: Vec3) -> (Quat, Vec3, Bool) {
         let axis = swing.rotate(bend.axis);
-        let is_near_singular = (pole.length() * NEAR).le(pole.dot(axis).abs());
+        let is_near_singular = (pole.length() * SINGULARITY_COSINE).le(pole.dot(axis).abs());
         (towards_pole(axis, swing.rotate(bend.hinge), pole) * swing, axis, is_near_singular)
     }
     /// Like [`swing_with_pole`], with no pole. It is singular where the swing is nearly a half turn.
     pub fn swing_without_pole(bend: BendSlots, swing: Quat) -> (Quat, Vec3, Bool) {
-        (swing, swing.rotate(bend.axis), (swing.w * swing.w * 2.0 - 1.0).below(-NEAR))
+        (swing, swing.rotate(bend.axis), (swing.w * swing.w * 2.0 - 1.0).below(-SINGULARITY_COSINE))
     }
     /// Keeps the limb from spinning about its axis where its swing is nearly singular.
     pub fn stabilize_swivel(last: SwivelSlots, goal: (Quat, Vec3, Bool), dt: Float) -> SwivelSlots {

@@ -16,7 +16,7 @@ kernel! {
     }
     /// The size of a box, from the lengths of its edges.
     pub fn pack_half_extents(size: Vec3, scale: Float, is_enabled: Bool) -> Quat {
-        let half = (size * (scale * 0.5)).between(V3::splat(V3::ZERO), V3::splat(V3::ONE * 1e6));
+        let half = (size * (scale * 0.5)).clamp(V3::splat(V3::ZERO), V3::splat(V3::ONE * 1e6));
         Q::new(half, L::from_mask(is_enabled & half.dot(half).above(0.0)))
     }
     /// A plane's unit normal, and its size, which holds only whether it is active.

@@ -2,12 +2,12 @@
 
 use kinerig_math::{Affine, Lane, Q, V3};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3, kernel, record};
-use kinerig_solve::ik::at_most;
+use kinerig_solve::ik::clamp_length;
 use kinerig_solve::physics::RootDelta;
 use kinerig_solve::physics::substeps::LONGEST_FRAME;
 
 record! {
-    pub struct RootDeltaSlots for RootDelta { turn: Quat, shift: Vec3 }
+    pub struct RootDeltaSlots for RootDelta { rotation: Quat, translation: Vec3 }
 }
 
 #[inline(always)]
@@ -24,13 +24,13 @@ kernel! {
         let aim = root.inverse_vector(x);
         let up = root.inverse_vector(y);
         let aim = aim.normalized_or(V3::splat(V3::new(1.0, 0.0, 0.0)));
-        let turn = Q::frame(aim, up.across(aim).normalized_or(aim.perpendicular()));
+        let turn = Q::frame(aim, up.reject_from_normalized(aim).normalized_or(aim.perpendicular()));
         let has_turned = has_started & !(is_same(x, root.x) & is_same(y, root.y) & is_same(z, root.z));
         let shift = root.inverse_vector(origin - root.origin);
         let has_moved = has_started & shift.dot(shift).below(1e20);
         RootDelta {
-            turn: Q::select(has_turned, turn, Q::identity()),
-            shift: V3::select(has_moved, shift, V3::splat(V3::ZERO)),
+            rotation: Q::select(has_turned, turn, Q::identity()),
+            translation: V3::select(has_moved, shift, V3::splat(V3::ZERO)),
         }
     }
     /// The transform to apply to simulated points, so that they feel only part of a centre's motion. The rest of that
@@ -46,16 +46,16 @@ kernel! {
         let one = L::splat(1.0);
         let is_running = dt.above(0.0);
         let dt = dt.min(L::splat(LONGEST_FRAME));
-        let is_steady = is_same(last.turn.vector(), centre.turn.vector()) & last.turn.w.equals(centre.turn.w);
-        let following = Q::select(is_steady, Q::identity(), (centre.turn * last.turn.conjugate()).normalized());
-        let moved = root.turn.rotate(last.shift) + root.shift - centre.shift;
-        let turned = root.turn * following.conjugate();
+        let is_steady = is_same(last.rotation.vector(), centre.rotation.vector()) & last.rotation.w.equals(centre.rotation.w);
+        let following = Q::select(is_steady, Q::identity(), (centre.rotation * last.rotation.conjugate()).normalized());
+        let moved = root.rotation.rotate(last.translation) + root.translation - centre.translation;
+        let turned = root.rotation * following.conjugate();
         let is_felt = is_running & moved.length().le(max_jump);
-        let moved = at_most(moved * travel_inertia.clamp(zero, one), max_speed * dt);
+        let moved = clamp_length(moved * travel_inertia.clamp(zero, one), max_speed * dt);
         let share = turn_inertia.clamp(zero, one).min(max_turn.max(zero) * dt / turned.angle().max(L::splat(1e-9)));
         let turn = Q::select(is_felt, turned.power(share) * following, following);
-        let shift = centre.shift - turn.rotate(last.shift) + V3::select(is_felt, moved, V3::splat(V3::ZERO));
-        RootDelta { turn, shift }
+        let shift = centre.translation - turn.rotate(last.translation) + V3::select(is_felt, moved, V3::splat(V3::ZERO));
+        RootDelta { rotation: turn, translation: shift }
     }
     /// Rotates a world vector into model space. Its length is multiplied by `size`, so that a scaled character moves as
     /// an unscaled one does.

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Bool, Float, Quat, Vec3, kernel, record};
-use kinerig_solve::ik::at_most;
+use kinerig_solve::ik::clamp_length;
 use kinerig_solve::physics::oscillator::Decay;
 
 /// A joint's rotation vector and its velocity, in its parent's axes.
@@ -50,9 +50,9 @@ kernel! {
     pub fn update_joint_spring(
         last: JointSpringSlots, decay: DecaySlots, parent: Quat, kick: Vec3
     ) -> JointSpringSlots {
-        let (offset, velocity) = decay.applied(last.offset, last.velocity);
+        let (offset, velocity) = decay.apply(last.offset, last.velocity);
         let velocity = velocity + parent.conjugate().rotate(kick);
-        JointSpring { offset: at_most(offset, L::splat(10.0)), velocity: at_most(velocity, L::splat(200.0)) }
+        JointSpring { offset: clamp_length(offset, L::splat(10.0)), velocity: clamp_length(velocity, L::splat(200.0)) }
     }
     /// Turns a joint by its spring's offset, whose angle nears `max_angle` smoothly. Also gives the largest angle so
     /// far.

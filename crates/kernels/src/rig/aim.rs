@@ -14,7 +14,7 @@ kernel! {
         let aim = V3::splat(*aim);
         let up = V3::splat(*up);
         let local = current.conjugate().rotate(direction);
-        let across = local.across(aim);
+        let across = local.reject_from_normalized(aim);
         let is_usable = (local.dot(local) * 1e-10).lt(across.dot(across));
         let roll = L::atan2(aim.cross(up).dot(across), up.dot(across));
         current * Q::about(aim, L::select(is_usable, roll, L::splat(0.0)))

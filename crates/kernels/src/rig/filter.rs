@@ -9,5 +9,5 @@ kernel! {
     pub fn select_vector(condition: Bool, yes: Vec3, no: Vec3) -> Vec3 { V3::select(condition, yes, no) }
     pub fn select_rotation(condition: Bool, yes: Quat, no: Quat) -> Quat { Q::select(condition, yes, no) }
     /// The fraction of the way to its input that a smoothed value goes in `dt`.
-    pub fn smoothing_factor(dt: Float, half_life: Float) -> Float { spring::share(dt, half_life) }
+    pub fn smoothing_factor(dt: Float, half_life: Float) -> Float { spring::lag_fraction(dt, half_life) }
 }

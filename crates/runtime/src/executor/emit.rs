@@ -76,12 +76,12 @@ pub struct Emitter {
     pub operator: Cell<Option<usize>>,
     /// Rotations known to be `left · operand · right` with constant `left` and `right`. A further constant factor is
     /// folded into those, and costs no step.
-    pub sandwiches: RefCell<HashMap<Quat, FactoredRotation>>,
+    pub factored_rotations: RefCell<HashMap<Quat, FactoredRotation>>,
     /// Maps a quaternion to another that differs at most in sign. A kernel that ignores the sign reads that one, so the
     /// step that chose the sign can be dropped.
-    pub unsigned: RefCell<HashMap<Quat, Quat>>,
+    pub sign_aliases: RefCell<HashMap<Quat, Quat>>,
     /// Vectors known to be a constant matrix times an operand.
-    pub mappings: RefCell<HashMap<Vec3, (Affine<f32>, Vec3)>>,
+    pub factored_vectors: RefCell<HashMap<Vec3, (Affine<f32>, Vec3)>>,
 }
 
 impl Emitter {
@@ -193,7 +193,7 @@ impl Emitter {
         let lowered = Lowered::new(bytecode, known);
         let result = Wire { row: self.allocate(bytecode.ty().width()), ty: bytecode.ty() };
         let temporaries = self.allocate(lowered.temporaries());
-        self.step(lowered.place(|register| match register {
+        self.step(lowered.assign_rows(|register| match register {
             Register::Constant(value) => self.allocate_with(&[value], Origin::Constant),
             Register::Input { input, component } => inputs[input].row + component as u32,
             Register::Temporary(index) => temporaries + index as u32,

@@ -208,7 +208,7 @@ impl Backend for WideBackend {
         for segment in &code.passes[pass] {
             set.run(Transfer::<false> { segment, code, rows, characters, weights, prefetch });
             for batch in &segment.batches {
-                batch.run_wide(set, Group { rows, constants: &code.constants, active, host, ahead: prefetch });
+                batch.run_wide(set, Group { rows, constants: &code.constants, active, host, prefetch });
             }
             set.run(Transfer::<true> { segment, code, rows, characters, weights, prefetch });
         }

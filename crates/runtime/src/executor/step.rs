@@ -100,7 +100,7 @@ pub struct Group<'a> {
     pub constants: &'a [f32],
     pub active: usize,
     pub host: &'a HostContext<'a>,
-    pub ahead: &'a mut Prefetch,
+    pub prefetch: &'a mut Prefetch,
 }
 
 /// Steps of one type in a row: one indirect call serves them all, and the processor overlaps their latencies.
@@ -148,10 +148,10 @@ impl<S: Step> Batch for Vec<S> {
         impl<S: Step> LaneTask for Task<'_, S> {
             #[inline(always)]
             fn run<L: Lane<Row = WideRow>>(self) {
-                let Task(steps, Group { rows, constants, active, host, ahead }) = self;
+                let Task(steps, Group { rows, constants, active, host, prefetch }) = self;
                 let mut frame = Frame::<L> { rows: Rows { rows, constants }, active, host };
                 for step in steps {
-                    ahead.advance();
+                    prefetch.advance();
                     step.run(&mut frame);
                 }
             }

@@ -47,7 +47,7 @@ impl<S> StateHandle<S> {
     }
 
     /// Another handle to the same state.
-    pub fn again(&self) -> Self {
+    pub fn duplicate(&self) -> Self {
         Self::at(self.0)
     }
 
@@ -124,7 +124,7 @@ pub struct EvalContext<'a> {
     /// The tree's frame number. It differs from one frame to the next, and is never 0.
     pub frame: f32,
     /// How the host has moved the root from where the last frame left it.
-    pub slip: RootMotionDelta,
+    pub host_root_delta: RootMotionDelta,
     /// The size of the root's scale.
     pub scale: f32,
     pub lod: u32,
@@ -157,7 +157,7 @@ impl<'a> EvalContext<'a> {
             assets,
             dt: 0.0,
             frame: 0.0,
-            slip: RootMotionDelta::ZERO,
+            host_root_delta: RootMotionDelta::ZERO,
             scale: 1.0,
             lod: 0,
             is_capturing: false,
@@ -251,19 +251,19 @@ impl<'a> EvalContext<'a> {
     }
 
     /// Whether the frame may be split into one more time slice. Each call uses one up.
-    pub fn may_cut(&mut self) -> bool {
+    pub fn may_split_frame(&mut self) -> bool {
         self.splits_left = self.splits_left.saturating_sub(1);
         self.splits_left > 0
     }
 
-    /// Takes a scratch pose, with arbitrary contents, from the pool. [`EvalContext::give_back`] returns it.
+    /// Takes a scratch pose, with arbitrary contents, from the pool. [`EvalContext::return_pose`] returns it.
     #[inline]
     pub fn take_pose(&mut self) -> PoseRows {
         self.scratch.pose_pool.pop().unwrap_or_else(|| self.rest.clone())
     }
 
     #[inline]
-    pub fn give_back(&mut self, pose: PoseRows) {
+    pub fn return_pose(&mut self, pose: PoseRows) {
         self.scratch.pose_pool.push(pose);
     }
 
@@ -271,7 +271,7 @@ impl<'a> EvalContext<'a> {
     pub fn with_pose<T>(&mut self, work: impl FnOnce(&mut Self, &mut PoseRows) -> T) -> T {
         let mut pose = self.take_pose();
         let result = work(self, &mut pose);
-        self.give_back(pose);
+        self.return_pose(pose);
         result
     }
 
@@ -313,13 +313,13 @@ impl<'a> EvalContext<'a> {
     }
 
     /// Whether the host has set another asset since the last frame.
-    pub fn is_swapped(&self, input: AssetInput) -> bool {
+    pub fn is_asset_swapped(&self, input: AssetInput) -> bool {
         input.id(self.data, false) != input.id(self.data, true)
     }
 
     /// The compressed clip for `clip_build` in the asset that the host has set, if there is one.
     #[inline]
-    pub fn supplied(&self, clip_build: ClipBuildId) -> Option<&'a CompressedClip> {
+    pub fn supplied_clip(&self, clip_build: ClipBuildId) -> Option<&'a CompressedClip> {
         let id = clip_build.input.id(self.data, self.sees_old_assets);
         self.assets[clip_build.input.index].find(id)?.clip(clip_build.index)
     }

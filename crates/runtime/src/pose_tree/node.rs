@@ -47,12 +47,12 @@ pub struct Tick {
     pub tempo: Option<f64>,
     pub start: Option<Start>,
     /// Whether its events reach the host.
-    pub is_heard: bool,
+    pub fires_events: bool,
 }
 
 impl Tick {
     pub fn frame(dt: f64, starts: bool) -> Self {
-        Self { dt, rate: 1.0, tempo: None, start: starts.then_some(Start::Beginning), is_heard: true }
+        Self { dt, rate: 1.0, tempo: None, start: starts.then_some(Start::Beginning), fires_events: true }
     }
 
     /// A time slice of this tick, which continues from where the node is.
@@ -65,8 +65,8 @@ impl Tick {
         Self { dt: 0.0, start: Some(start), ..self }
     }
 
-    pub fn heard_if(self, is_heard: bool) -> Self {
-        Self { is_heard: self.is_heard && is_heard, ..self }
+    pub fn firing_events_if(self, fires_events: bool) -> Self {
+        Self { fires_events: self.fires_events && fires_events, ..self }
     }
 }
 
@@ -75,16 +75,19 @@ impl Tick {
 pub struct UpdateResult {
     pub step: RootMotionDelta,
     /// The share of the playing animation that was replaced by another in this tick, where 1 is all of it.
-    pub novelty: f32,
+    pub replaced_share: f32,
 }
 
 impl UpdateResult {
     pub fn then(self, next: Self) -> Self {
-        Self { step: self.step.then(next.step), novelty: self.novelty + next.novelty }
+        Self { step: self.step.then(next.step), replaced_share: self.replaced_share + next.replaced_share }
     }
 
     pub fn mix(self, other: Self, t: f32) -> Self {
-        Self { step: self.step.mix(other.step, t), novelty: self.novelty + (other.novelty - self.novelty) * t }
+        Self {
+            step: self.step.mix(other.step, t),
+            replaced_share: self.replaced_share + (other.replaced_share - self.replaced_share) * t,
+        }
     }
 }
 

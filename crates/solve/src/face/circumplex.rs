@@ -6,7 +6,7 @@ use kinerig_math::Real;
 
 use super::{floats, smoothstep};
 use crate::curve::Curve;
-use crate::spring::share;
+use crate::spring::lag_fraction;
 
 pub type Point = [f32; 2];
 
@@ -23,7 +23,7 @@ impl Mood {
         let mut shares = inputs.emotions.map(|share| share.clamp(0.0, 1.0));
         // Joy and anger are excited already.
         shares[4] *= (1.0 - shares[0] - shares[1]).max(0.0);
-        let progress = if inputs.has_started > 0.0 { share(inputs.dt, inputs.half_life) } else { 1.0 };
+        let progress = if inputs.has_started > 0.0 { lag_fraction(inputs.dt, inputs.half_life) } else { 1.0 };
         self.point = [0, 1].map(|axis| {
             let goal = inputs.offset[axis]
                 + shares.iter().zip(positions).map(|(share, place)| share * place[axis]).sum::<f32>();

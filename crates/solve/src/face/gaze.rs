@@ -5,9 +5,9 @@
 use kinerig_math::{Real, V3};
 
 use super::{floats, next_event, random_unit, smoothstep};
-use crate::ik::at_most;
+use crate::ik::clamp_length;
 use crate::ik::gaze::angles_of;
-use crate::spring::share;
+use crate::spring::lag_fraction;
 
 /// The error in radians at which a shift begins, and that at which it ends.
 const SHIFT: [f32; 2] = [0.03, 0.003];
@@ -87,11 +87,12 @@ impl Gaze {
             angles_of(V3::from_array(axes.map(|axis| axis.dot(world))))
         };
         let limits = V3::new(inputs.limits[0].clamp(0.0, 1.5), inputs.limits[1].clamp(0.0, 1.5), 0.0);
-        let clamp_to_limits = |angles: V3<f32>| angles.between(-limits, limits);
+        let clamp_to_limits = |angles: V3<f32>| angles.clamp(-limits, limits);
 
         // With nothing to look at, the eyes lead the head, and go further than it does.
-        let speed = V3::from_array(self.speed).mix(to_current_axes([0.0; 3]) * (-1.0 / dt.max(1e-4)), share(dt, 0.03));
-        let own = at_most(speed * inputs.lead, 1.0) + V3::from_array(inputs.turned) * 0.25;
+        let speed =
+            V3::from_array(self.speed).mix(to_current_axes([0.0; 3]) * (-1.0 / dt.max(1e-4)), lag_fraction(dt, 0.03));
+        let own = clamp_length(speed * inputs.lead, 1.0) + V3::from_array(inputs.turned) * 0.25;
         let goal = own.mix(V3::from_array(inputs.target), inputs.attention.clamp(0.0, 1.0));
         let [mut from, mut to, old_goal] = match inputs.has_started > 0.0 {
             true => [
@@ -122,7 +123,7 @@ impl Gaze {
         {
             self.is_shifting = f32::from((wanted - to).length() > SHIFT[usize::from(self.is_shifting > 0.0)]);
             from = to;
-            to = to + at_most(wanted - to, inputs.max_step.max(0.0)) * self.is_shifting;
+            to = to + clamp_length(wanted - to, inputs.max_step.max(0.0)) * self.is_shifting;
             has_stepped |= self.is_shifting > 0.0;
         }
 
@@ -138,7 +139,7 @@ impl Gaze {
         self.speed = speed.to_array();
         self.from = from.to_array();
         self.to = to.to_array();
-        self.old_goal = (goal - leap * (1.0 - share(dt, 0.08))).to_array();
+        self.old_goal = (goal - leap * (1.0 - lag_fraction(dt, 0.08))).to_array();
         let [x, y] = [(output.x, limits.x), (output.y, limits.y)].map(|(angle, limit)| angle / limit.max(1e-6));
         [
             output.x,

@@ -39,7 +39,7 @@ impl Bounds {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn clamp<R: Real>(&self, tangents: V3<R>) -> V3<R> {
-        let V3 { x, y, z } = tangents.between(V3::splat(self.low), V3::splat(self.high));
+        let V3 { x, y, z } = tangents.clamp(V3::splat(self.low), V3::splat(self.high));
         let Some(cone) = self.cone else { return V3::new(x, y, z) };
         let factor = (R::splat(cone) / (y * y + z * z).sqrt()).min(R::splat(1.0));
         V3::new(x, y * factor, z * factor)

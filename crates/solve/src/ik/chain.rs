@@ -8,7 +8,7 @@
 use kinerig_math::{Lane, Q, Rows, V3, mix64};
 
 use super::bounds::Bounds;
-use super::{at_most, ramp};
+use super::{clamp_length, ramp};
 
 const PASSES: usize = 4;
 const RESTARTS: usize = 8;
@@ -78,7 +78,7 @@ pub struct Chain {
     pub bounds: Vec<Option<Bounds>>,
     /// For each of those joints, the first rows of three inputs: its posed rotation; the rotation that the last frame
     /// multiplied its own posed rotation by, which is zero before the first frame; and its bone in its own axes.
-    pub given: Vec<[u32; 3]>,
+    pub input_rows: Vec<[u32; 3]>,
     /// The first working row.
     pub work: u32,
     /// In the root's axes: the way that a straight chain swings when it must shorten.
@@ -130,12 +130,12 @@ impl Chain {
         dt: L,
     ) -> V3<L> {
         let mut length = L::splat(0.0);
-        for [_, _, bone] in &self.given {
+        for [_, _, bone] in &self.input_rows {
             length = length + V3::from_array(rows.get_array(*bone)).length();
         }
         let unit = length.reciprocal_or(0.0);
         let mut parent = base();
-        for (index, [posed, _, bone]) in self.given.iter().enumerate() {
+        for (index, [posed, _, bone]) in self.input_rows.iter().enumerate() {
             self.link(index).set_vector(rows, Link::BONE, V3::from_array(rows.get_array(*bone)) * unit);
             parent = self.link(index).set_local(
                 rows,
@@ -143,7 +143,7 @@ impl Chain {
                 self.apply_limits(index, Q::from_array(rows.get_array(*posed))),
             );
         }
-        let target = at_most(target * unit, L::splat(1.0));
+        let target = clamp_length(target * unit, L::splat(1.0));
         let tolerance = unit * self.tolerance;
         self.run_fabrik(rows, target);
 
@@ -224,7 +224,7 @@ impl Chain {
         let zero = L::splat(0.0);
         let mut max_travel = zero;
         let mut length_left = L::splat(1.0);
-        for (index, [posed, change, _]) in self.given.iter().enumerate() {
+        for (index, [posed, change, _]) in self.input_rows.iter().enumerate() {
             let last = (Q::from_array(rows.get_array(*posed)) * Q::from_array(rows.get_array(*change))).normalized();
             let link = self.link(index);
             let last = self.apply_limits(index, last);
@@ -243,7 +243,7 @@ impl Chain {
         let motion = ((target - parent.1 - last_error).length() - 1e-5).max(zero);
         let allowed = motion * (motion * motion * 2000.0 + 3.0) + dt * 2.0;
         let apart = apart.sqrt() * 2.0;
-        let change = Q::from_array(rows.get_array(self.given[0][1]));
+        let change = Q::from_array(rows.get_array(self.input_rows[0][1]));
         let is_behind = change.dot(change).above(0.0) & allowed.lt(apart);
         if !L::all(!is_behind) {
             let mut parent = base();

@@ -5,12 +5,12 @@
 
 use kinerig_math::{Real, V3};
 
-use super::{at_most, level, ramp};
+use super::{clamp_length, horizontal_part, ramp};
 use crate::spring::{CriticallyDampedSpring, stiffness};
 
 /// The inputs of one frame for one leg. Lengths are in world space.
 #[derive(Clone, Copy)]
-pub struct Pace<R> {
+pub struct LegFrame<R> {
     pub dt: R,
     /// 0 in the first frame, else 1.
     pub has_started: R,
@@ -35,11 +35,15 @@ pub struct Contact<R> {
 impl<R: Real> Contact<R> {
     /// A toe is planted while it is slower than `speed` and within `band` of its lowest `height`.
     #[inline(always)]
-    pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), frame: Pace<R>) -> Self {
+    pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), frame: LegFrame<R>) -> Self {
         let one = R::splat(1.0);
         let has_started = frame.has_started.above(0.0);
         let time_advances = frame.dt.above(0.0);
-        let step = V3::select(has_started & time_advances, level(toe - self.toe - frame.carried), V3::splat(V3::ZERO));
+        let step = V3::select(
+            has_started & time_advances,
+            horizontal_part(toe - self.toe - frame.carried),
+            V3::splat(V3::ZERO),
+        );
         let lowest = R::select(has_started, (self.lowest + frame.size * frame.dt * 0.02).min(height), height);
         let lowest = lowest.clamp(-frame.size, frame.size * 0.2);
         // It takes more to lift a foot than to plant it.
@@ -68,10 +72,13 @@ impl<R: Real> Lock<R> {
         let velocity = V3::select(hold.above(0.99), zero, self.spring.velocity);
         let held = CriticallyDampedSpring { offset: self.spring.offset - step * hold, velocity };
         let spring = held.next(zero, stiffness(half_life), dt - dt * hold);
-        let offset = at_most(V3::select(hold.above(0.9999), held.offset, spring.offset), slack);
+        let offset = clamp_length(V3::select(hold.above(0.9999), held.offset, spring.offset), slack);
         let bound = slack * R::select(is_loose, R::splat(0.05), R::splat(0.999));
         let is_loose =
             R::select(dt.above(0.0), R::from_mask(bound.lt(offset.length()) & share.above(0.5)), self.is_loose);
-        Self { spring: CriticallyDampedSpring { offset, velocity: at_most(spring.velocity, slack * 100.0) }, is_loose }
+        Self {
+            spring: CriticallyDampedSpring { offset, velocity: clamp_length(spring.velocity, slack * 100.0) },
+            is_loose,
+        }
     }
 }

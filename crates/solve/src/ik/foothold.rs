@@ -5,8 +5,8 @@
 
 use kinerig_math::{Real, V3};
 
-use super::contact::Pace;
-use super::{at_most, level, ramp};
+use super::contact::LegFrame;
+use super::{clamp_length, horizontal_part, ramp};
 
 /// How far a foot goes on beyond its toe joint and its ankle, in lengths of the sole between them.
 const TIP: f32 = 0.5;
@@ -24,7 +24,7 @@ impl<R: Real> Plane<R> {
     #[inline(always)]
     pub fn new(point: V3<R>, normal: V3<R>, steepest: R) -> Self {
         let run = normal.y.abs().max(normal.length() * 1e-3);
-        Self { point, slope: at_most(level(-normal) * run.reciprocal_or(0.0), steepest) }
+        Self { point, slope: clamp_length(horizontal_part(-normal) * run.reciprocal_or(0.0), steepest) }
     }
 
     #[inline(always)]
@@ -54,7 +54,7 @@ pub struct Stride<R> {
 impl<R: Real> Stride<R> {
     /// `step` is how far the toe has been moved, and `foot` goes from the ankle to the toe.
     #[inline(always)]
-    pub fn next(self, step: V3<R>, foot: V3<R>, planted: R, frame: Pace<R>) -> Self {
+    pub fn next(self, step: V3<R>, foot: V3<R>, planted: R, frame: LegFrame<R>) -> Self {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
         let time_advances = frame.dt.above(0.0);
@@ -71,7 +71,7 @@ impl<R: Real> Stride<R> {
         let predicted = R::select(self.length.above(0.0), self.length - gone, speed * 0.15);
         let left = (predicted.min(limit).max(speed * 0.03) * free).min(frame.size * 4.0);
 
-        let flat = level(foot);
+        let flat = horizontal_part(foot);
         let size = foot.length();
         let lies_flat = (size * 0.7).lt(flat.length()) & planted.below(0.95);
         let sole =
@@ -79,7 +79,7 @@ impl<R: Real> Stride<R> {
         let has_landed = planted.above(0.95);
         Self {
             ahead: V3::select(time_advances, step * (left * distance.reciprocal_or(0.0)), self.ahead),
-            sole: at_most(sole, size),
+            sole: clamp_length(sole, size),
             length: R::select(has_landed & (frame.size * 0.15).lt(gone), gone, self.length),
             gone: R::select(has_landed, zero, gone),
             peak: R::select(has_landed, zero, peak.min(frame.size * 50.0)),
@@ -97,7 +97,7 @@ impl<R: Real> Stride<R> {
         let is_backwards = self.ahead.dot(self.sole).below(0.0);
         let front = V3::select(is_backwards, heel, tip);
         let back = V3::select(is_backwards, tip, heel);
-        let before = now + front + at_most(self.ahead, size * 0.2);
+        let before = now + front + clamp_length(self.ahead, size * 0.2);
         [landing + tip, landing, landing - self.sole, landing + heel, before, now + back]
     }
 
@@ -134,10 +134,10 @@ pub struct Foothold<R> {
 impl<R: Real> Foothold<R> {
     /// Moves to `toe`, which is `left` from landing on `goal`. `obstacles` are the ground before the foot and under it.
     #[inline(always)]
-    pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], frame: Pace<R>) -> Self {
+    pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], frame: LegFrame<R>) -> Self {
         let was = self.plane.point + frame.carried;
         let size = frame.size;
-        let distance = R::select(frame.dt.above(0.0), level(toe - was).length(), R::splat(0.0));
+        let distance = R::select(frame.dt.above(0.0), horizontal_part(toe - was).length(), R::splat(0.0));
         let kept = left * (left + distance).reciprocal_or(0.0);
         let height = goal.plane.height_at(toe);
         let gap = (was.y - goal.plane.height_at(was)).clamp(size * -3.0, size * 3.0);
@@ -153,14 +153,14 @@ impl<R: Real> Foothold<R> {
 
         let has_started = frame.has_started.above(0.0);
         let open = R::splat(1.0) - kept;
-        let slope = self.plane.slope + at_most((goal.plane.slope - self.plane.slope) * open, limit * 2.0 / size);
-        let shift = self.shift + at_most((goal.shift - self.shift) * open, distance * 0.7);
+        let slope = self.plane.slope + clamp_length((goal.plane.slope - self.plane.slope) * open, limit * 2.0 / size);
+        let shift = self.shift + clamp_length((goal.shift - self.shift) * open, distance * 0.7);
         Self {
             plane: Plane {
                 point: V3 { y: height + gap, ..toe },
-                slope: V3::select(has_started, at_most(slope, R::splat(20.0)), goal.plane.slope),
+                slope: V3::select(has_started, clamp_length(slope, R::splat(20.0)), goal.plane.slope),
             },
-            shift: at_most(V3::select(has_started, shift, goal.shift), size),
+            shift: clamp_length(V3::select(has_started, shift, goal.shift), size),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use kinerig_math::{Q, Real, V3};
 
-use super::{at_most, ramp};
+use super::{clamp_length, ramp};
 use crate::spring::CriticallyDampedSpring;
 
 /// The widest yaw limit. A wider one would leave no room behind the body in which to change sides.
@@ -100,15 +100,15 @@ impl Easing {
                 let speed = R::select(dt.above(0.0), speed.max(distance / (time + dt)), speed);
                 let left = distance - speed * dt;
                 CriticallyDampedSpring {
-                    offset: at_most(uneased, left),
+                    offset: clamp_length(uneased, left),
                     velocity: V3::new(R::select(left.above(0.0), speed, zero), zero, zero),
                 }
             }
         };
         let step = V3::select(is_slow, offset, V3::splat(V3::ZERO)) - uneased;
         CriticallyDampedSpring {
-            offset: uneased + at_most(step, top_speed * dt),
-            velocity: at_most(velocity, top_speed),
+            offset: uneased + clamp_length(step, top_speed * dt),
+            velocity: clamp_length(velocity, top_speed),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use kinerig_math::{Real, V3};
 
-use super::contact::Pace;
-use super::two_bone::softened;
-use super::{at_most, level, upward};
-use crate::spring::{CriticallyDampedSpring, share, stiffness};
+use super::contact::LegFrame;
+use super::two_bone::soften_reach;
+use super::{clamp_length, horizontal_part, upward};
+use crate::spring::{CriticallyDampedSpring, lag_fraction, stiffness};
 
 /// The half-life, in seconds, with which the hips come back up after sinking to keep a foot within reach. It spans a
 /// few steps, so that they stay low in a gait that needs it, and do not dip at each step.
@@ -26,7 +26,7 @@ impl<R: Real> Lift<R> {
     #[inline(always)]
     pub fn with_leg(self, risen: R, hip: V3<R>, ankle: V3<R>, reach: R) -> Self {
         // For a foot that is left far to the side, the hips do not go all the way down.
-        let aside = level(ankle - hip).length().min(reach * 0.85);
+        let aside = horizontal_part(ankle - hip).length().min(reach * 0.85);
         let most = ankle.y + ((reach - aside) * (reach + aside)).sqrt() - hip.y;
         Self { lowest: self.lowest.min(risen), highest: self.highest.max(risen), most: self.most.min(most) }
     }
@@ -45,17 +45,21 @@ pub struct Hips<R> {
 impl<R: Real> Hips<R> {
     /// `under` is the point of the pose's floor under them. They go along an even `slope` with no lag.
     #[inline(always)]
-    pub fn next(self, (under, slope): (V3<R>, V3<R>), lift: Lift<R>, half_life: R, frame: Pace<R>) -> Self {
-        let Pace { dt, size, .. } = frame;
-        let sunk =
-            (self.sunk - self.sunk * share(dt, R::splat(RECOVERY_HALF_LIFE))).max(lift.lowest - lift.most).min(size);
+    pub fn next(self, (under, slope): (V3<R>, V3<R>), lift: Lift<R>, half_life: R, frame: LegFrame<R>) -> Self {
+        let LegFrame { dt, size, .. } = frame;
+        let sunk = (self.sunk - self.sunk * lag_fraction(dt, R::splat(RECOVERY_HALF_LIFE)))
+            .max(lift.lowest - lift.most)
+            .min(size);
         let goal = under + upward(lift.lowest - sunk);
         let moved = goal - self.goal - frame.carried;
         let rise = (moved.y - slope.dot(moved)).clamp(-size, size) * frame.has_started;
         let CriticallyDampedSpring { offset, velocity } = self.spring.next(upward(rise), stiffness(half_life), dt);
         Self {
             goal,
-            spring: CriticallyDampedSpring { offset: at_most(offset, size), velocity: at_most(velocity, size * 50.0) },
+            spring: CriticallyDampedSpring {
+                offset: clamp_length(offset, size),
+                velocity: clamp_length(velocity, size * 50.0),
+            },
             sunk,
         }
     }
@@ -66,6 +70,6 @@ impl<R: Real> Hips<R> {
     pub fn lift(self, lift: Lift<R>, size: R) -> R {
         let lag = self.spring.offset.y;
         let zone = (lift.highest - lift.lowest + lag.abs() + self.sunk * 0.5).min(size * 0.06);
-        softened(lift.lowest - self.sunk + lag, lift.most - zone, lift.most)
+        soften_reach(lift.lowest - self.sunk + lag, lift.most - zone, lift.most)
     }
 }

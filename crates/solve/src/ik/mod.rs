@@ -21,7 +21,7 @@ pub fn ramp<R: Real>(x: R, from: R, to: R) -> R {
 
 /// The vector, shortened to `max_length` if it is longer.
 #[inline(always)]
-pub fn at_most<R: Real>(v: V3<R>, max_length: R) -> V3<R> {
+pub fn clamp_length<R: Real>(v: V3<R>, max_length: R) -> V3<R> {
     let length = v.length();
     let max_length = max_length.max(R::splat(0.0));
     V3::select(length.le(max_length), v, v * (max_length / length))
@@ -29,7 +29,7 @@ pub fn at_most<R: Real>(v: V3<R>, max_length: R) -> V3<R> {
 
 /// The vector without its height.
 #[inline(always)]
-pub fn level<R: Real>(v: V3<R>) -> V3<R> {
+pub fn horizontal_part<R: Real>(v: V3<R>) -> V3<R> {
     V3::new(v.x, R::splat(0.0), v.z)
 }
 

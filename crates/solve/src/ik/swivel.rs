@@ -6,7 +6,7 @@
 use kinerig_math::{Lane, Q, V3};
 
 /// The cosine of the angle from a singular direction within which the swivel is bounded.
-pub const NEAR: f32 = 0.8;
+pub const SINGULARITY_COSINE: f32 = 0.8;
 /// Radians of swivel for each radian that the line turns.
 const GAIN: f32 = 2.0;
 /// Further radians a second.
@@ -32,7 +32,7 @@ impl<L: Lane> Swivel<L> {
         let back = (self.swing * goal.conjugate()).with_positive_w();
         let apart = L::atan2(back.vector().dot(axis), back.w) * 2.0;
         // Rounding must not count as motion, or a still limb would creep while time stands still.
-        let motion = (back.vector().across(axis).length() * 2.0 - 1e-5).max(zero);
+        let motion = (back.vector().reject_from_normalized(axis).length() * 2.0 - 1e-5).max(zero);
         let lag = L::select(is_bounded, (apart.abs() - motion * GAIN - dt * RATE).max(zero), zero);
         Self { swing: Q::select(lag.above(0.0), Q::about(axis, lag.times_sign_of(apart)) * goal, goal), lag }
     }

@@ -29,7 +29,7 @@ pub struct Bend<R> {
 /// Soft IK: the reach for a target at `distance`. It is that distance up to `start`, and from there approaches `length`
 /// exponentially.
 #[inline(always)]
-pub fn softened<R: Real>(distance: R, start: R, length: R) -> R {
+pub fn soften_reach<R: Real>(distance: R, start: R, length: R) -> R {
     let zone = (length - start).max(R::splat(1e-12));
     let soft = length - zone * ((start - distance) / zone).min(R::splat(0.0)).exp();
     R::select(start.lt(distance), soft, distance)
@@ -39,7 +39,7 @@ impl<R: Real> Limb<R> {
     /// Bends the limb so that its tip is `reach` from its root. It bends the way that it is posed if the sine of the
     /// posed bend is above `straight`, and otherwise towards `fold`.
     #[inline(always)]
-    pub fn bent(self, reach: R, straight: f32) -> Bend<R> {
+    pub fn bend_to(self, reach: R, straight: f32) -> Bend<R> {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
         let two = R::splat(2.0);
@@ -59,10 +59,10 @@ impl<R: Real> Limb<R> {
         let sine = (closed * open).sqrt();
         let cosine = (open - closed) * 0.5;
 
-        let posed = lower.across(upper);
+        let posed = lower.reject_from_normalized(upper);
         let posed_sine = posed.length();
         let fold_weight = one - ramp(posed_sine, R::splat(0.5 * straight), R::splat(straight));
-        let fold = self.fold.across(upper);
+        let fold = self.fold.reject_from_normalized(upper);
         let fold = V3::select(fold.dot(fold).above(1e-6), fold, upper.perpendicular());
         let fold = fold * (one / fold.length());
         // A limb that is bent a little the wrong way stays so until it must bend further. Then it comes round by the side.
@@ -71,7 +71,7 @@ impl<R: Real> Limb<R> {
         let crossover = ramp(added, zero, wrong_way_bend);
         let pull = fold * (wrong_way_bend * crossover * 2.0 + added + 1e-5)
             + upper.cross(fold) * (wrong_way_bend * crossover * (one - crossover) * 4.0);
-        let side = (posed + pull * fold_weight).across(upper).normalized_or(fold);
+        let side = (posed + pull * fold_weight).reject_from_normalized(upper).normalized_or(fold);
 
         let hinge = upper.cross(side);
         let goal = upper * cosine + side * sine;

@@ -26,8 +26,8 @@ pub trait Solver: Send + Sync + 'static {
 /// The rigid transform from the last frame's model space to this frame's.
 #[derive(Clone, Copy)]
 pub struct RootDelta<R> {
-    pub turn: Q<R>,
-    pub shift: V3<R>,
+    pub rotation: Q<R>,
+    pub translation: V3<R>,
 }
 
 /// Whether a mask is set in any lane. Work that is skipped when this is false must, when it does run, change nothing in

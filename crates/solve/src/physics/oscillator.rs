@@ -31,7 +31,7 @@ impl<R: Real> Decay<R> {
     }
 
     #[inline(always)]
-    pub fn applied(self, offset: V3<R>, velocity: V3<R>) -> (V3<R>, V3<R>) {
+    pub fn apply(self, offset: V3<R>, velocity: V3<R>) -> (V3<R>, V3<R>) {
         (offset * self.offset.0 + velocity * self.offset.1, offset * self.velocity.0 + velocity * self.velocity.1)
     }
 }

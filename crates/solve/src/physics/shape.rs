@@ -5,7 +5,7 @@ use kinerig_math::{Q, Real, V3};
 use super::{non_negative, saturate};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum ShapeType {
     Sphere,
     Capsule,
     /// A capsule whose radii may differ.
@@ -17,7 +17,7 @@ pub enum Form {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
-    pub form: Form,
+    pub shape_type: ShapeType,
     /// Whether the collider keeps particles inside itself instead of outside.
     pub is_inside: bool,
 }
@@ -26,19 +26,19 @@ impl Kind {
     /// Whether the collider bounds a convex free region. A link is then clear of it whenever both ends are, and nothing
     /// can tunnel through it.
     #[inline(always)]
-    pub fn is_wall(self) -> bool {
-        self.is_inside || self.form == Form::Plane
+    pub fn is_boundary(self) -> bool {
+        self.is_inside || self.shape_type == ShapeType::Plane
     }
 
     /// Whether the collider is a solid sphere or capsule, and so equal to its own bounding volume.
     #[inline(always)]
     pub fn is_round(self) -> bool {
-        !self.is_inside && matches!(self.form, Form::Sphere | Form::Capsule)
+        !self.is_inside && matches!(self.shape_type, ShapeType::Sphere | ShapeType::Capsule)
     }
 
     #[inline(always)]
-    pub fn is_long(self) -> bool {
-        matches!(self.form, Form::Capsule | Form::Cone)
+    pub fn has_axis(self) -> bool {
+        matches!(self.shape_type, ShapeType::Capsule | ShapeType::Cone)
     }
 }
 
@@ -91,7 +91,7 @@ impl<R: Real> Contact<R> {
 /// The closest points of two segments, as a fraction along each. A segment is given as its start and the vector to its
 /// end.
 #[inline(always)]
-pub fn nearest<R: Real>((p, u): (V3<R>, V3<R>), (q, v): (V3<R>, V3<R>)) -> (R, R) {
+pub fn closest_segment_fractions<R: Real>((p, u): (V3<R>, V3<R>), (q, v): (V3<R>, V3<R>)) -> (R, R) {
     let w = p - q;
     let tiny = R::splat(1e-20);
     let uu = u.dot(u).max(tiny);
@@ -133,29 +133,32 @@ impl<R: Real> Shape<R> {
     /// The radius around the shape's centre or axis that encloses it.
     #[inline(always)]
     pub fn bounding_radius(&self, kind: Kind) -> R {
-        if kind.form == Form::Box { self.size.length() } else { self.size.x.max(self.size.y) }
+        if kind.shape_type == ShapeType::Box { self.size.length() } else { self.size.x.max(self.size.y) }
     }
 
     /// Half of the shape's thickness where it is thinnest.
     #[inline(always)]
     pub fn min_half_thickness(&self, kind: Kind) -> R {
         let least = self.size.x.min(self.size.y);
-        if kind.form == Form::Box { least.min(self.size.z) } else { least }
+        if kind.shape_type == ShapeType::Box { least.min(self.size.z) } else { least }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn point_contact(&self, kind: Kind, point: V3<R>) -> Contact<R> {
         let offset = point - self.origin;
         let one = R::splat(1.0);
-        let (gap, normal, axis_fraction) = match kind.form {
-            Form::Plane => (offset.dot(self.axis), self.axis, one),
-            Form::Box => {
+        let (gap, normal, axis_fraction) = match kind.shape_type {
+            ShapeType::Plane => (offset.dot(self.axis), self.axis, one),
+            ShapeType::Box => {
                 let (gap, normal) = self.box_distance(self.rotation.conjugate().rotate(offset));
                 (gap, self.rotation.rotate(normal), one)
             }
-            form => {
-                let axis_fraction =
-                    if form == Form::Sphere { R::splat(0.0) } else { self.closest_axis_fraction(form, offset) };
+            shape_type => {
+                let axis_fraction = if shape_type == ShapeType::Sphere {
+                    R::splat(0.0)
+                } else {
+                    self.closest_axis_fraction(shape_type, offset)
+                };
                 let sphere = Contact::with_sphere(
                     offset - self.axis * axis_fraction,
                     self.size.x.mix(self.size.y, axis_fraction),
@@ -171,10 +174,10 @@ impl<R: Real> Shape<R> {
     /// A capsule or cone is a sphere swept along its axis. Returns the fraction along the axis of the sphere whose
     /// surface is nearest to the point at `offset` from the origin.
     #[inline(always)]
-    fn closest_axis_fraction(&self, form: Form, offset: V3<R>) -> R {
+    fn closest_axis_fraction(&self, shape_type: ShapeType, offset: V3<R>) -> R {
         let length_squared = self.axis.dot(self.axis).max(R::splat(1e-20));
         let projection = offset.dot(self.axis) / length_squared;
-        if form == Form::Capsule {
+        if shape_type == ShapeType::Capsule {
             return saturate(projection);
         }
         let radial = offset - self.axis * projection;
@@ -202,19 +205,20 @@ impl<R: Real> Shape<R> {
     /// The contact with the segment from `start` to `start + span`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn segment_contact(&self, kind: Kind, start: V3<R>, span: V3<R>) -> Contact<R> {
-        let link_fraction = match kind.form {
-            _ if kind.is_wall() => R::splat(1.0),
-            Form::Sphere => saturate((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
-            Form::Box => self.closest_fraction_to_box(start, span),
-            Form::Cone => {
+        let link_fraction = match kind.shape_type {
+            _ if kind.is_boundary() => R::splat(1.0),
+            ShapeType::Sphere => saturate((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
+            ShapeType::Box => self.closest_fraction_to_box(start, span),
+            ShapeType::Cone => {
                 // Project along the link, which reduces the link to a point.
                 let gradient = span * span.dot(span).reciprocal_or(0.0);
                 let offset = start - self.origin;
                 let projected = Self { axis: self.axis - span * self.axis.dot(gradient), ..*self };
-                let axis_fraction = projected.closest_axis_fraction(Form::Cone, offset - span * offset.dot(gradient));
+                let axis_fraction =
+                    projected.closest_axis_fraction(ShapeType::Cone, offset - span * offset.dot(gradient));
                 saturate((self.axis * axis_fraction - offset).dot(gradient))
             }
-            _ => nearest((start, span), (self.origin, self.axis)).0,
+            _ => closest_segment_fractions((start, span), (self.origin, self.axis)).0,
         };
         Contact { link_fraction, ..self.point_contact(kind, start + span * link_fraction) }
     }
@@ -240,7 +244,7 @@ impl<R: Real> Shape<R> {
     #[inline(always)]
     pub(super) fn surface_displacement(&self, earlier: &Self, kind: Kind, point: V3<R>, axis_fraction: R) -> V3<R> {
         let shift = self.origin - earlier.origin;
-        if kind.is_long() {
+        if kind.has_axis() {
             return shift + (self.axis - earlier.axis) * axis_fraction;
         }
         let arm = point - self.origin;

@@ -41,7 +41,7 @@ macro_rules! field {
 
 field!(Scalar, 1, L, [x 0], x, x);
 field!(Vector, 3, V3<L>, [x 0, y 1, z 2], V3 { x, y, z }, V3 { x, y, z });
-field!(Four, 4, Q<L>, [x 0, y 1, z 2, w 3], Q { x, y, z, w }, Q { x, y, z, w });
+field!(Vector4, 4, Q<L>, [x 0, y 1, z 2, w 3], Q { x, y, z, w }, Q { x, y, z, w });
 
 /// Declares the fields of a record in their order, and `ROWS` as its size.
 macro_rules! fields {

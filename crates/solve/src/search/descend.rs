@@ -1,10 +1,10 @@
 //! Walks the tree, nearest box first.
 
 use bytemuck::Zeroable;
-use kinerig_anim::matching::MOST_COLUMNS;
+use kinerig_anim::matching::MAX_COLUMNS;
 use kinerig_math::{Lane, WIDTH, WideRow, wide};
 
-use super::index::{Best, Entry, MOST_NEIGHBOURS, PoseIndex, Query, Tree};
+use super::index::{Best, Entry, MAX_NEIGHBOURS, PoseIndex, Query, Tree};
 
 /// Enough for 2³² poses.
 const MAX_PENDING: usize = 8 * WIDTH;
@@ -19,8 +19,8 @@ trait Collector {
 
 /// Projects a feature vector on to the tree's principal axes.
 #[inline(always)]
-fn project<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MOST_COLUMNS / WIDTH] {
-    let mut point = [WideRow::zeroed(); MOST_COLUMNS / WIDTH];
+fn project<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MAX_COLUMNS / WIDTH] {
+    let mut point = [WideRow::zeroed(); MAX_COLUMNS / WIDTH];
     let rows = tree.leaf_axes.div_ceil(WIDTH);
     for (row, point) in point[..rows].iter_mut().enumerate() {
         let mut sum = L::splat(0.0);
@@ -173,7 +173,7 @@ impl Collector for Neighbours<'_> {
         let slot = self.kept.partition_point(|(other, kept)| (*other, kept.pose) < (approximate_cost, entry.pose));
         if slot < self.kept.len()
             && entry.tags & self.query.tags == self.query.tags
-            && (self.query.judge)(entry.pose as usize).is_some()
+            && (self.query.extra_bias)(entry.pose as usize).is_some()
         {
             self.kept[slot..].rotate_right(1);
             self.kept[slot] = (approximate_cost, *entry);
@@ -190,7 +190,7 @@ wide! {
     }
 
     pub(super) fn search_approximate(index: &'a PoseIndex, query: &'a Query<'a>, neighbours: usize, best: &'a mut Best) {
-        let mut kept = [(f32::MAX, Entry { pose: u32::MAX, bias: 0.0, tags: 0 }); MOST_NEIGHBOURS];
+        let mut kept = [(f32::MAX, Entry { pose: u32::MAX, bias: 0.0, tags: 0 }); MAX_NEIGHBOURS];
         descend::<L>(index, query, &mut Neighbours { query, kept: &mut kept[..neighbours] });
         for (_, entry) in kept[..neighbours].iter().take_while(|(_, entry)| entry.pose != u32::MAX) {
             best.offer(index, query, entry);

@@ -3,7 +3,7 @@
 use kinerig_math::{InstructionSet, WideRow};
 
 /// The most neighbours that an approximate search can keep.
-pub const MOST_NEIGHBOURS: usize = 256;
+pub const MAX_NEIGHBOURS: usize = 256;
 
 /// How a [`PoseIndex`] searches.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,8 +41,8 @@ pub struct Query<'a> {
     /// Tags that a pose must have all of.
     pub tags: u32,
     /// Gives a pose's further bias, or `None` to reject the pose.
-    pub judge: &'a dyn Fn(usize) -> Option<f32>,
-    /// A lower bound on what `judge` gives.
+    pub extra_bias: &'a dyn Fn(usize) -> Option<f32>,
+    /// A lower bound on what `extra_bias` gives.
     pub least_bias: f32,
 }
 
@@ -114,7 +114,7 @@ pub(super) struct Best {
 impl Best {
     #[inline(always)]
     pub(crate) fn offer(&mut self, index: &PoseIndex, query: &Query<'_>, entry: &Entry) {
-        let extra = (entry.tags & query.tags == query.tags).then(|| (query.judge)(entry.pose as usize)).flatten();
+        let extra = (entry.tags & query.tags == query.tags).then(|| (query.extra_bias)(entry.pose as usize)).flatten();
         let Some(bias) = extra else { return };
         let cost = distance(query.features, index.features(entry.pose as usize)) + entry.bias + bias;
         if cost < self.cost || (cost == self.cost && self.pose.is_some_and(|pose| entry.pose < pose)) {

@@ -8,21 +8,21 @@ mod build;
 mod descend;
 mod index;
 
-use kinerig_anim::matching::MOST_COLUMNS;
+use kinerig_anim::matching::MAX_COLUMNS;
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::{InstructionSet, with_standard_floats};
 
 use index::{Best, Tree};
 
-pub use index::{Entry, MOST_NEIGHBOURS, PoseIndex, Query, SearchMode, distance};
+pub use index::{Entry, MAX_NEIGHBOURS, PoseIndex, Query, SearchMode, distance};
 
 impl PoseIndex {
     /// `features` holds one vector of `width` numbers after another. There must be at least one, with up to 256
     /// numbers, all within ±1e15.
     pub fn new(features: Vec<f32>, width: usize, mode: SearchMode) -> Result<Self> {
         let count = features.len().checked_div(width).unwrap_or(0);
-        let cause = if !(1..=MOST_COLUMNS).contains(&width) {
-            format!("a pose has 1 to {MOST_COLUMNS} features, not {width}")
+        let cause = if !(1..=MAX_COLUMNS).contains(&width) {
+            format!("a pose has 1 to {MAX_COLUMNS} features, not {width}")
         } else if count == 0 || count * width != features.len() || u32::try_from(count).is_err() {
             format!("{} numbers make no whole number of poses of {width}, from 1 to 2³²", features.len())
         } else if let Some(at) = features.iter().position(|x| x.is_nan() || x.abs() > 1e15) {
@@ -54,7 +54,8 @@ impl PoseIndex {
     /// that is not within ±1e15. It does not allocate.
     pub fn nearest(&self, query: &[f32]) -> Option<(usize, f32)> {
         let is_valid = query.len() == self.width && query.iter().all(|x| x.abs() <= 1e15);
-        let query = Query { features: query, to_beat: f32::INFINITY, tags: 0, judge: &|_| Some(0.0), least_bias: 0.0 };
+        let query =
+            Query { features: query, to_beat: f32::INFINITY, tags: 0, extra_bias: &|_| Some(0.0), least_bias: 0.0 };
         is_valid.then(|| with_standard_floats(|| self.search(self.set, &query))).flatten()
     }
 
@@ -71,7 +72,7 @@ impl PoseIndex {
             SearchMode::BruteForce => self.entries.iter().for_each(|entry| best.offer(self, query, entry)),
             SearchMode::Exact => descend::search_exact(set, self, query, &mut best),
             SearchMode::Approximate { neighbours, .. } => {
-                descend::search_approximate(set, self, query, neighbours.clamp(1, MOST_NEIGHBOURS), &mut best)
+                descend::search_approximate(set, self, query, neighbours.clamp(1, MAX_NEIGHBOURS), &mut best)
             }
         }
         best.pose.map(|pose| (pose as usize, best.cost))
@@ -107,10 +108,16 @@ mod tests {
                 let pose = random.below(count);
                 let noise = [0.0, 0.01, 1.0, 100.0][round % 4];
                 let features: Vec<f32> = tree.features(pose).iter().map(|x| x + noise * random.normal()).collect();
-                let judge = |other: usize| (other.abs_diff(pose) >= round % 5).then_some(-0.25 * (other % 2) as f32);
+                let extra_bias =
+                    |other: usize| (other.abs_diff(pose) >= round % 5).then_some(-0.25 * (other % 2) as f32);
                 let to_beat = if round % 3 == 0 { 1.0 } else { f32::INFINITY };
-                let query =
-                    Query { features: &features, to_beat, tags: round as u32 % 4, judge: &judge, least_bias: -0.25 };
+                let query = Query {
+                    features: &features,
+                    to_beat,
+                    tags: round as u32 % 4,
+                    extra_bias: &extra_bias,
+                    least_bias: -0.25,
+                };
                 let expected = brute.search(InstructionSet::BASELINE, &query);
                 InstructionSet::available().into_iter().for_each(|set| assert_eq!(tree.search(set, &query), expected));
             }

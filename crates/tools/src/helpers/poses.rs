@@ -8,7 +8,7 @@ pub(super) type Pose = Vec<Transform>;
 
 /// Each component within ±1.
 fn random_vector(random: &mut Random) -> Vec3 {
-    Vec3::new(random.share(), random.share(), random.share()) * 2.0 - 1.0
+    Vec3::new(random.uniform(), random.uniform(), random.uniform()) * 2.0 - 1.0
 }
 
 /// A joint's rotation from rest as a rotation vector, which is what drives helpers.
@@ -41,11 +41,11 @@ pub(super) fn random_in_range(skeleton: &Skeleton, seen: &[Pose], count: usize, 
     const MAX_ANGLE: f32 = 2.8;
     let mut local = |joint: usize| {
         let rest = skeleton.joints()[joint].rest;
-        let Some(pose) = seen.get((random.share() * seen.len() as f32) as usize) else {
+        let Some(pose) = seen.get((random.uniform() * seen.len() as f32) as usize) else {
             return rest.with_rotation(rest.rotation() * Quat::from_scaled_axis(random_vector(random)));
         };
         let own = rotation_from_rest(skeleton, pose, joint);
-        let further = own * (0.6 + random.share()) + random_vector(random) * (0.1 + 0.15 * own.length());
+        let further = own * (0.6 + random.uniform()) + random_vector(random) * (0.1 + 0.15 * own.length());
         pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(MAX_ANGLE)))
     };
     (0..count).map(|_| (0..skeleton.joints().len()).map(&mut local).collect()).collect()

@@ -1,7 +1,7 @@
 //! Finds the hips, feet, facing and size of the body in the clips. The zero pose of a capture says nothing of these.
 
-use kinerig_anim::matching::MOST_FEET;
-use kinerig_anim::playback::{CharacterAxes, Placed, RootPlacement, SkeletonInfo, carried};
+use kinerig_anim::matching::MAX_FEET;
+use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootPlacement, SkeletonInfo, joint_placements};
 use kinerig_anim::{Diagnostic, Joint, Result, Side, Skeleton, Transform};
 use kinerig_compiler::document::Text;
 use kinerig_formats::Model;
@@ -51,7 +51,8 @@ impl BodyInfo {
             scaled
         };
         let skeleton = Skeleton::new(model.skeleton.joints().iter().map(in_metres).collect(), Vec::new())?;
-        let skeleton_info = SkeletonInfo::new(skeleton, CharacterAxes::OWN, |name| Some(plan.sides.opposite(name)?.1));
+        let skeleton_info =
+            SkeletonInfo::new(skeleton, CharacterAxes::CANONICAL, |name| Some(plan.sides.opposite(name)?.1));
         let named = |name: &Text| find_joint(&skeleton_info.skeleton, name);
         let hips = plan.hips.as_ref().map(named).transpose()?.or(skeleton_info.hips());
         let hips = hips.ok_or_else(|| clips[0].source.error("the skeleton has no joints"))?;
@@ -73,15 +74,15 @@ impl BodyInfo {
             notes: Vec::new(),
         };
 
-        let few = |clip: &&SampledClip| -> Vec<Vec<Placed>> {
+        let few = |clip: &&SampledClip| -> Vec<Vec<ModelTransform>> {
             clip.poses
                 .iter()
                 .step_by(clip.poses.len().div_ceil(16))
-                .map(|pose| body.skeleton_info.place(pose))
+                .map(|pose| body.skeleton_info.model_pose(pose))
                 .collect()
         };
-        let frames: Vec<Vec<Vec<Placed>>> = clips.iter().map(few).collect();
-        let all: Vec<&Vec<Placed>> = frames.iter().flatten().collect();
+        let frames: Vec<Vec<Vec<ModelTransform>>> = clips.iter().map(few).collect();
+        let all: Vec<&Vec<ModelTransform>> = frames.iter().flatten().collect();
         body.notes.push(format!("the hips are `{}`", body.name(hips)));
         body.find_up(&all);
         body.find_feet(plan, &all);
@@ -102,9 +103,9 @@ impl BodyInfo {
         plan.sides.opposite(self.name(joint)).filter(|_| self.skeleton_info.twins[joint] != joint).map(|(side, _)| side)
     }
 
-    fn find_up(&mut self, frames: &[&Vec<Placed>]) {
+    fn find_up(&mut self, frames: &[&Vec<ModelTransform>]) {
         let Some(humanoid) = self.skeleton_info.humanoid() else { return };
-        let rise = |placed: &[Placed]| {
+        let rise = |placed: &[ModelTransform]| {
             let [left, right] = humanoid.legs.map(|leg| placed[leg.end].matrix.origin);
             (placed[humanoid.chest()].matrix.origin - left.mix(right, 0.5)).normalized_or(V3::ZERO)
         };
@@ -114,9 +115,9 @@ impl BodyInfo {
         }
     }
 
-    fn find_feet(&mut self, plan: &Plan, frames: &[&Vec<Placed>]) {
+    fn find_feet(&mut self, plan: &Plan, frames: &[&Vec<ModelTransform>]) {
         let joints = self.skeleton_info.skeleton.joints();
-        let height = |placed: &[Placed], joint: usize| self.to_y_up.rotate(placed[joint].matrix.origin).y;
+        let height = |placed: &[ModelTransform], joint: usize| self.to_y_up.rotate(placed[joint].matrix.origin).y;
         let depths: Vec<f32> = (0..joints.len())
             .map(|joint| {
                 median(frames.iter().map(|placed| height(placed, self.hips) - height(placed, joint))).unwrap_or(0.0)
@@ -137,7 +138,7 @@ impl BodyInfo {
                     .collect();
                 tips.sort_by(|&a, &b| depths[b].total_cmp(&depths[a]));
                 let low = tips.iter().filter(|&&tip| depths[tip] > 0.8 * depths[tips[0]]);
-                self.feet = low.flat_map(|&tip| [tip, self.skeleton_info.twins[tip]]).take(MOST_FEET).collect();
+                self.feet = low.flat_map(|&tip| [tip, self.skeleton_info.twins[tip]]).take(MAX_FEET).collect();
                 ankles.clone_from(&self.feet);
             }
         }
@@ -174,14 +175,14 @@ impl BodyInfo {
         self.facing = Facing::Pairs(pairs);
     }
 
-    fn find_root(&mut self, plan: &Plan, frames: &[Vec<Vec<Placed>>]) {
+    fn find_root(&mut self, plan: &Plan, frames: &[Vec<Vec<ModelTransform>>]) {
         let Some(&parent) = self.hip_ancestors.first().filter(|_| self.to_y_up.w == 1.0) else {
             return self.notes.push("the root is derived from the hips".to_owned());
         };
         let mut moves = false;
         let mut strays = false;
         for frames in frames {
-            let placements = carried(&self.skeleton_info, frames, parent);
+            let placements = joint_placements(&self.skeleton_info, frames, parent);
             for (place, placed) in placements.iter().zip(frames) {
                 let hips = placed[self.hips].matrix.origin;
                 moves |= (0..4).any(|i| (place[i] - placements[0][i]).abs() > 1e-3);
@@ -197,9 +198,9 @@ impl BodyInfo {
 
     /// The clips' own root, if they have one.
     pub fn authored_root(&self, poses: &[Vec<Transform>]) -> Option<Vec<RootPlacement>> {
-        let frames = || poses.iter().map(|pose| self.skeleton_info.place(pose)).collect::<Vec<_>>();
+        let frames = || poses.iter().map(|pose| self.skeleton_info.model_pose(pose)).collect::<Vec<_>>();
         self.has_root_joint.then(|| {
-            carried(&self.skeleton_info, &frames(), self.hip_ancestors[0])
+            joint_placements(&self.skeleton_info, &frames(), self.hip_ancestors[0])
                 .iter()
                 .map(|&[x, _, z, yaw]| [x, 0.0, z, yaw])
                 .collect()
@@ -208,10 +209,10 @@ impl BodyInfo {
 
     /// The same pose with Y up, and with the joints above the hips at rest.
     pub fn bake_into_hips(&self, pose: &[Transform]) -> Vec<Transform> {
-        let hips = self.skeleton_info.place(pose)[self.hips];
+        let hips = self.skeleton_info.model_pose(pose)[self.hips];
         let mut pose = pose.to_vec();
         self.hip_ancestors.iter().for_each(|&joint| pose[joint] = self.skeleton_info.skeleton.joints()[joint].rest);
-        let parent = self.skeleton_info.above(&self.skeleton_info.rest, self.hips);
+        let parent = self.skeleton_info.parent_transform(&self.skeleton_info.rest, self.hips);
         let position = parent.matrix.inverse_point(self.to_y_up.rotate(hips.matrix.origin));
         let rotation = (parent.rotation.conjugate() * self.to_y_up * hips.rotation).normalized();
         pose[self.hips] = Transform::new(position.into(), rotation.into(), pose[self.hips].scale());
@@ -219,7 +220,7 @@ impl BodyInfo {
     }
 
     /// The body's facing, as an angle to the left of +Z.
-    pub fn yaw(&self, placed: &[Placed]) -> f32 {
+    pub fn yaw(&self, placed: &[ModelTransform]) -> f32 {
         match &self.facing {
             Facing::Pairs(pairs) => {
                 let line = |&[left, right]: &[usize; 2]| {

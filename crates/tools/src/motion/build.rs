@@ -1,6 +1,6 @@
 //! From a plan to a database.
 
-use kinerig_anim::matching::{Body, Database, DatabaseClip, Mark, Stored, Table, Use};
+use kinerig_anim::matching::{Body, Database, DatabaseClip, PoseMetadata, PoseUsage, Stored, Table};
 use kinerig_anim::playback::Mirror;
 use kinerig_anim::{Diagnostic, Result, Transform};
 use kinerig_compiler::document::Text;
@@ -30,13 +30,13 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
     ));
 
     let links = links(&clips)?;
-    let marks: Vec<Mark> =
+    let marks: Vec<PoseMetadata> =
         clips.iter().zip(&links).flat_map(|(clip, links)| marks(clip, links, plan, &mut sources.warnings)).collect();
     let stillest = find_stillest(&clips, &marks, &body).ok_or_else(|| {
         Diagnostic::error("no pose can be chosen: all are trimmed, blocked or excluded")
             .with_help("give longer clips, or lower `trim-end` in a database XML")
     })?;
-    let counts: Vec<bool> = marks.iter().map(|mark| mark.usage != Use::Excluded).collect();
+    let counts: Vec<bool> = marks.iter().map(|mark| mark.usage != PoseUsage::Excluded).collect();
     let (schema, features) = features::features(&clips, &links, &counts, &body, plan)?;
 
     let moving = moving_floats(&clips, &body);
@@ -60,7 +60,7 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
     };
     let database = Database {
         rate: plan.rate,
-        takes: clips.iter().zip(links).map(database_clip).collect(),
+        clips: clips.iter().zip(links).map(database_clip).collect(),
         tags: plan.tags.clone(),
         steps: Table::new(&steps, 4),
         features: Table::new(&features, schema.width()),
@@ -187,7 +187,12 @@ fn links(clips: &[RootSplitClip]) -> Result<Vec<[Option<usize>; 2]>> {
     clips.iter().map(|clip| Ok([find(clip, &clip.options.lead_in)?, find(clip, &clip.options.follow_up)?])).collect()
 }
 
-fn marks(clip: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings: &mut Vec<Diagnostic>) -> Vec<Mark> {
+fn marks(
+    clip: &RootSplitClip,
+    links: &[Option<usize>; 2],
+    plan: &Plan,
+    warnings: &mut Vec<Diagnostic>,
+) -> Vec<PoseMetadata> {
     let last = clip.poses.len() - 1;
     let annotated_ranges = &clip.options.annotated_ranges;
     let time = |pose: usize| clip.from + pose as f32 * clip.interval;
@@ -205,15 +210,15 @@ fn marks(clip: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings
         };
         let here = || annotated_ranges.iter().filter(|range| range.times.contains(&time(pose)));
         let usage = if clip.glitches[pose] || here().any(|range| range.is_excluded) {
-            Use::Excluded
+            PoseUsage::Excluded
         } else if here().any(|range| range.is_blocked) {
-            Use::Blocked
+            PoseUsage::Blocked
         } else if pose == last || is_near(0) || is_near(1) {
-            Use::Trimmed
+            PoseUsage::Trimmed
         } else {
-            Use::Free
+            PoseUsage::Free
         };
-        Mark {
+        PoseMetadata {
             tags: here().fold(clip.options.tags, |tags, range| tags | range.tags),
             contacts: clip.contacts[pose],
             base_bias: here().filter_map(|range| range.base_bias).next_back(),
@@ -221,24 +226,25 @@ fn marks(clip: &RootSplitClip, links: &[Option<usize>; 2], plan: &Plan, warnings
             usage,
         }
     };
-    let mut marks: Vec<Mark> = (0..=last).map(mark).collect();
+    let mut marks: Vec<PoseMetadata> = (0..=last).map(mark).collect();
     // What leads into an excluded stretch ends there, as a clip does.
     let mut left = 0.0;
     for mark in marks.iter_mut().rev() {
-        left = if mark.usage == Use::Excluded {
+        left = if mark.usage == PoseUsage::Excluded {
             plan.trim[1].max(clip.interval) + clip.interval
         } else {
             left - clip.interval
         };
-        mark.usage = if mark.usage == Use::Free && left > 0.01 * clip.interval { Use::Trimmed } else { mark.usage };
+        mark.usage =
+            if mark.usage == PoseUsage::Free && left > 0.01 * clip.interval { PoseUsage::Trimmed } else { mark.usage };
     }
     marks
 }
 
 /// The pose that may be chosen in which the body moves least and stands tallest.
-fn find_stillest(clips: &[RootSplitClip], marks: &[Mark], body: &BodyInfo) -> Option<usize> {
+fn find_stillest(clips: &[RootSplitClip], marks: &[PoseMetadata], body: &BodyInfo) -> Option<usize> {
     let motion_score = |clip: &RootSplitClip, pose: usize| {
-        let [now, next] = [pose, pose + 1].map(|pose| body.skeleton_info.place(&clip.poses[pose]));
+        let [now, next] = [pose, pose + 1].map(|pose| body.skeleton_info.model_pose(&clip.poses[pose]));
         let joint_motion =
             now.iter().zip(&next).map(|(a, b)| (a.matrix.origin - b.matrix.origin).length()).sum::<f32>()
                 / now.len() as f32;
@@ -246,7 +252,7 @@ fn find_stillest(clips: &[RootSplitClip], marks: &[Mark], body: &BodyInfo) -> Op
     };
     let poses = clips.iter().flat_map(|clip| (0..clip.poses.len()).map(move |pose| (clip, pose))).enumerate();
     let free = poses
-        .filter(|(index, _)| marks[*index].usage == Use::Free)
+        .filter(|(index, _)| marks[*index].usage == PoseUsage::Free)
         .map(|(index, (clip, pose))| (motion_score(clip, pose), index));
     free.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
 }

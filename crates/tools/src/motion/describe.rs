@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, Schema, Stored, Use};
+use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, PoseUsage, Schema, Stored};
 use kinerig_anim::{Diagnostic, Limits, Result};
 use serde_json::{Value, json};
 
@@ -56,12 +56,12 @@ fn of_database(database: &Database) -> Value {
             |foot: usize| marks.iter().map(|mark| char::from(b'0' + (mark.contacts >> foot & 1))).collect::<String>();
         json!({
             "name": clip.label(), "from": clip.from, "seconds": seconds, "poses": clip.poses, "loop": clip.is_loop,
-            "choosable": marks.iter().filter(|mark| mark.usage == Use::Free).count(), "speed": displacement / seconds,
-            "follow_up": clip.follow_up.map(|next| database.takes[next].label()),
+            "choosable": marks.iter().filter(|mark| mark.usage == PoseUsage::Free).count(), "speed": displacement / seconds,
+            "follow_up": clip.follow_up.map(|next| database.clips[next].label()),
             "contacts": Vec::from_iter((0..database.body.feet.len()).map(planted)),
         })
     };
-    let clips: Value = database.takes.iter().zip(database.starts()).map(clip).collect();
+    let clips: Value = database.clips.iter().zip(database.starts()).map(clip).collect();
     json!({
         "kind": "database", "rate": database.rate, "poses": database.marks.len(), "tags": database.tags,
         "assumed": database.notes, "clips": clips,

@@ -2,7 +2,7 @@
 
 use kinerig_anim::Result;
 use kinerig_anim::matching::{Channel, Quantity, Schema};
-use kinerig_anim::playback::{CharacterAxes, Placed, RootMotionDelta, RootPlacement};
+use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootMotionDelta, RootPlacement};
 use kinerig_math::{Affine, V3};
 
 use super::body::{BodyInfo, find_joint};
@@ -116,7 +116,7 @@ impl JointTrack {
 
     fn seen_from(&self, now: RootPlacement, clip_time: ClipTime) -> Affine<f32> {
         let [x, y, z, yaw] = track::move_by([0.0; 4], now, clip_time.root);
-        Affine::rigid(V3::new(x, y, z), CharacterAxes::OWN.turn(yaw)) * self.at(clip_time)
+        Affine::rigid(V3::new(x, y, z), CharacterAxes::CANONICAL.turn(yaw)) * self.at(clip_time)
     }
 
     /// The gait phase as a point on a circle: the joint's forward offset from its mean, and the rate of that, each
@@ -145,9 +145,9 @@ impl JointTrack {
 
 /// One channel's columns, for one pose after another.
 fn measure_channel(channel: &Channel, timeline: &Timeline<'_>, body: &BodyInfo) -> Vec<f32> {
-    let unscaled = |placed: Placed| Affine::rigid(placed.matrix.origin, placed.rotation);
+    let unscaled = |placed: ModelTransform| Affine::rigid(placed.matrix.origin, placed.rotation);
     let follow = |clip: &RootSplitClip| {
-        clip.poses.iter().map(|pose| unscaled(body.skeleton_info.place(pose)[channel.joint])).collect()
+        clip.poses.iter().map(|pose| unscaled(body.skeleton_info.model_pose(pose)[channel.joint])).collect()
     };
     let bone = (!channel.quantity.is_trajectory()).then(|| JointTrack(timeline.clips.iter().map(follow).collect()));
     let mut values = Vec::new();

@@ -34,7 +34,7 @@ fn neighbouring_poses(clip: &RootSplitClip, phase: f32) -> [(usize, f32); 2] {
 /// `samples` are the grid's own, as loops.
 pub(super) fn blend_clips(grid: &Grid, samples: &[RootSplitClip], body: &BodyInfo, rate: f32) -> Vec<RootSplitClip> {
     let gait = |clip: &RootSplitClip| {
-        GaitSignature::of(&body.skeleton_info, |phase| {
+        GaitSignature::new(&body.skeleton_info, |phase| {
             blend_poses(
                 neighbouring_poses(clip, phase as f32).iter().map(|&(pose, weight)| (&clip.poses[pose], weight)),
             )

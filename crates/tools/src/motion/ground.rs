@@ -19,7 +19,7 @@ struct FootSample {
 }
 
 fn foot_samples(clip: &RootSplitClip, body: &BodyInfo, plan: &Plan) -> Vec<Vec<FootSample>> {
-    let frames: Vec<_> = clip.poses.iter().map(|pose| body.skeleton_info.place(pose)).collect();
+    let frames: Vec<_> = clip.poses.iter().map(|pose| body.skeleton_info.model_pose(pose)).collect();
     let last = frames.len() as isize - 1;
     let reach = ((1.0 / 30.0 / clip.interval).round() as isize).max(1);
     let at = |index: isize, foot: usize| {
@@ -82,7 +82,7 @@ pub(super) fn level(clips: &mut [RootSplitClip], body: &BodyInfo, plan: &Plan) -
     for (clip, floor) in clips.iter_mut().zip(floors) {
         for (index, pose) in clip.poses.iter_mut().enumerate() {
             let excess = floor.as_ref().map_or(usual, |floor| floor[index]) - sole;
-            body.skeleton_info.hold_back(pose, body.hips, [0.0, excess, 0.0, 0.0]);
+            body.skeleton_info.remove_root_motion(pose, body.hips, [0.0, excess, 0.0, 0.0]);
             most = most.max(excess.abs());
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kinerig_anim::matching::{Channel, MOST_COLUMNS, MOST_FEET, MOST_TAGS, Quantity};
+use kinerig_anim::matching::{Channel, MAX_COLUMNS, MAX_FEET, MAX_TAGS, Quantity};
 use kinerig_anim::{Diagnostic, Limits, Result, Span};
 use kinerig_compiler::bind::{Reader, TypedElement};
 use kinerig_compiler::document::{Document, Element, Sides, Text};
@@ -112,7 +112,7 @@ impl Plan {
             let error = root.error_at("version", "this release reads database XML up to version 1");
             return Err(error.with_help("the file is newer: update Kinerig").into());
         }
-        let mut plan_reader = PlanReader { reader: Reader::of_checked(root, limits), tags: Vec::new() };
+        let mut plan_reader = PlanReader { reader: Reader::for_other_xml(root, limits), tags: Vec::new() };
         let plan = plan_reader.plan(root);
         Ok(Self { warnings: plan_reader.reader.finish(root.element)?, tags: plan_reader.tags, ..plan })
     }
@@ -160,9 +160,7 @@ impl PlanReader<'_> {
         let mut bits = 0;
         for tag in self.reader.name(item, "tags").unwrap_or_default().split_whitespace() {
             match self.tags.iter().position(|known| known == tag).unwrap_or(self.tags.len()) {
-                MOST_TAGS => {
-                    self.reader.report(item.error_at("tags", format!("a database has up to {MOST_TAGS} tags")))
-                }
+                MAX_TAGS => self.reader.report(item.error_at("tags", format!("a database has up to {MAX_TAGS} tags"))),
                 bit => {
                     self.tags.extend((bit == self.tags.len()).then(|| tag.to_owned()));
                     bits |= 1 << bit;
@@ -187,7 +185,7 @@ impl PlanReader<'_> {
             "the database has no clips: add a `<clip src=\"…\"/>`",
         );
         let feet: Vec<Text> = root.children("foot").filter_map(|foot| self.text(foot, "joint")).collect();
-        self.require(feet.len() <= MOST_FEET, root.element, "a database has up to 4 feet");
+        self.require(feet.len() <= MAX_FEET, root.element, "a database has up to 4 feet");
         root.children("sides").for_each(|sides| _ = ["left", "right"].map(|side| self.reader.name(sides, side)));
         Plan {
             model: self.path(root, "model"),
@@ -302,9 +300,9 @@ impl PlanReader<'_> {
                 "the schema is empty: add a `<channel>`, or leave `<features>` out",
             );
             self.require(
-                width <= MOST_COLUMNS,
+                width <= MAX_COLUMNS,
                 features.element,
-                &format!("a pose has up to {MOST_COLUMNS} features, not {width}"),
+                &format!("a pose has up to {MAX_COLUMNS} features, not {width}"),
             );
             self.require(
                 width == 0 || all.iter().any(|unresolved| unresolved.weight > 0.0),

@@ -1,7 +1,7 @@
 //! A clip split into its root's track and poses relative to that root.
 
 use kinerig_anim::Transform;
-use kinerig_anim::playback::{LoopCorrection, Mirror, Placed, RootMotionDelta, RootPlacement, unwrapped};
+use kinerig_anim::playback::{LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, unwrap_yaw};
 use kinerig_math::V3;
 
 use super::body::BodyInfo;
@@ -39,7 +39,7 @@ impl ClipNotes {
 }
 
 /// The poses at and beside which a joint's acceleration, taken over thirtieths of a second, passes `most`.
-fn glitches(frames: &[Vec<Placed>], interval: f32, most: f32) -> Vec<bool> {
+fn glitches(frames: &[Vec<ModelTransform>], interval: f32, most: f32) -> Vec<bool> {
     let mut found = vec![false; frames.len()];
     let stride = ((1.0 / 30.0 / interval).round() as usize).max(1);
     let most = most * (stride as f32 * interval) * (stride as f32 * interval);
@@ -55,7 +55,7 @@ fn glitches(frames: &[Vec<Placed>], interval: f32, most: f32) -> Vec<bool> {
 }
 
 /// The velocity that stops the low feet of a clip whose hips stay where they are.
-fn travel_in_place(body: &BodyInfo, frames: &[Vec<Placed>], interval: f32) -> Option<V3<f32>> {
+fn travel_in_place(body: &BodyInfo, frames: &[Vec<ModelTransform>], interval: f32) -> Option<V3<f32>> {
     let at = |frame: usize, joint: usize| frames[frame][joint].matrix.origin;
     if (0..frames.len()).any(|frame| (at(frame, body.hips) - at(0, body.hips)).length() > 0.3 * body.size) {
         return None;
@@ -99,7 +99,7 @@ impl RootSplitClip {
         let interval = clip.interval;
         let name = options.name.clone().unwrap_or_else(|| clip.name.clone());
         let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| body.bake_into_hips(pose)).collect();
-        let frames: Vec<Vec<Placed>> = poses.iter().map(|pose| skeleton_info.place(pose)).collect();
+        let frames: Vec<Vec<ModelTransform>> = poses.iter().map(|pose| skeleton_info.model_pose(pose)).collect();
         let most = if options.is_loop == Some(true) { 0.0 } else { plan.glitch.unwrap_or(300.0 * body.size.max(1.0)) };
         let glitches = glitches(&frames, interval, most);
         if let Some(first) = glitches.iter().position(|&found| found) {
@@ -126,16 +126,16 @@ impl RootSplitClip {
             Some(found)
         });
         let own = body.authored_root(&clip.poses[kept.clone()]);
-        let below = |placed: &Vec<Placed>| {
+        let below = |placed: &Vec<ModelTransform>| {
             [placed[body.hips].matrix.origin.x, 0.0, placed[body.hips].matrix.origin.z, body.yaw(placed)]
         };
         let split = |is_loop: bool| {
             let mut placements = own.clone().unwrap_or_else(|| {
-                smooth_root(&unwrapped(frames.iter().map(below)), plan.smoothing / interval, is_loop)
+                smooth_root(&unwrap_yaw(frames.iter().map(below)), plan.smoothing / interval, is_loop)
             });
             let mut poses = poses.to_vec();
             for (index, (pose, place)) in poses.iter_mut().zip(&mut placements).enumerate() {
-                skeleton_info.hold_back(pose, body.hips, *place);
+                skeleton_info.remove_root_motion(pose, body.hips, *place);
                 let displacement = velocity.unwrap_or(V3::ZERO) * (index as f32 * interval);
                 place[0] += displacement.x;
                 place[2] += displacement.z;
@@ -179,7 +179,7 @@ impl RootSplitClip {
     /// Whether it ends as it starts, and keeps its pace: a turn from standing to standing is no loop.
     fn is_loopable(&self, body: &BodyInfo) -> bool {
         let steps = self.poses.len() - 1;
-        let [first, last] = [0, self.poses.len() - 1].map(|pose| body.skeleton_info.place(&self.poses[pose]));
+        let [first, last] = [0, self.poses.len() - 1].map(|pose| body.skeleton_info.model_pose(&self.poses[pose]));
         let is_closed =
             first.iter().zip(&last).all(|(a, b)| (a.matrix.origin - b.matrix.origin).length() < 0.02 * body.size);
         let mean = (0..steps).fold(RootMotionDelta::ZERO, |sum, pose| sum + self.step(pose)) * (1.0 / steps as f32);
@@ -200,7 +200,7 @@ impl RootSplitClip {
         self.poses = std::mem::take(&mut self.poses)
             .into_iter()
             .enumerate()
-            .map(|(index, pose)| correction.spread(pose, index as f32 / last as f32))
+            .map(|(index, pose)| correction.apply(pose, index as f32 / last as f32))
             .collect();
     }
 

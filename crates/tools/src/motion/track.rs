@@ -2,11 +2,11 @@
 
 use kinerig_anim::playback::{CharacterAxes, RootMotionDelta, RootPlacement};
 use kinerig_math::{Real, V3};
-use kinerig_solve::steering::wrapped;
+use kinerig_solve::steering::wrap_angle;
 
 /// Transforms a point from a placement's local space to its parent space.
 pub(super) fn transform_point([x, y, z, yaw]: RootPlacement, local: V3<f32>) -> V3<f32> {
-    V3::new(x, y, z) + CharacterAxes::OWN.turn(yaw).rotate(local)
+    V3::new(x, y, z) + CharacterAxes::CANONICAL.turn(yaw).rotate(local)
 }
 
 /// `place` moved as the root moves from `from` to `to`.
@@ -22,7 +22,7 @@ pub(super) fn advance(place: RootPlacement, step: RootMotionDelta) -> RootPlacem
 }
 
 pub(super) fn delta_between(from: RootPlacement, to: RootPlacement) -> RootMotionDelta {
-    RootMotionDelta::along(V3::new(to[0] - from[0], 0.0, to[2] - from[2]), from[3], wrapped(to[3] - from[3]))
+    RootMotionDelta::along(V3::new(to[0] - from[0], 0.0, to[2] - from[2]), from[3], wrap_angle(to[3] - from[3]))
 }
 
 pub(super) fn lerp(from: RootPlacement, to: RootPlacement, t: f32) -> RootPlacement {

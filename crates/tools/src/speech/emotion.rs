@@ -6,7 +6,7 @@ use kinerig_anim::{Diagnostic, Result, Take};
 use kinerig_formats::{InputColumn, InputKind, Inputs, LoadOptions};
 use kinerig_math::Real;
 use kinerig_voice::RATE;
-use kinerig_voice::emotion::{CALM, Emotion, EmotionModel, MEMORY, Timbre};
+use kinerig_voice::emotion::{CALM, Emotion, EmotionModel, HISTORY_FRAMES, Timbre};
 use kinerig_voice::features::AudioFrame;
 
 use super::table::VisemeWeights;
@@ -20,12 +20,12 @@ pub(super) fn estimate_track(
     audio_frames: &[AudioFrame],
     shapes: &[VisemeWeights],
 ) -> Vec<Emotion> {
-    let timbres: Vec<Timbre> = audio_frames.iter().map(Timbre::of).collect();
+    let timbres: Vec<Timbre> = audio_frames.iter().map(Timbre::from_frame).collect();
     let estimate = |index: usize| {
-        let first = (index * ESTIMATE_INTERVAL).saturating_sub(MEMORY / 2);
-        let mut near = shapes.iter().take(index * ESTIMATE_INTERVAL + MEMORY / 2).skip(first);
-        let first = first.min(timbres.len().saturating_sub(MEMORY));
-        let heard = first..(first + MEMORY).min(timbres.len());
+        let first = (index * ESTIMATE_INTERVAL).saturating_sub(HISTORY_FRAMES / 2);
+        let mut near = shapes.iter().take(index * ESTIMATE_INTERVAL + HISTORY_FRAMES / 2).skip(first);
+        let first = first.min(timbres.len().saturating_sub(HISTORY_FRAMES));
+        let heard = first..(first + HISTORY_FRAMES).min(timbres.len());
         if near.any(|shape| shape[0] < 0.5) { model.estimate(&timbres[heard]) } else { CALM }
     };
     let estimates: Vec<Emotion> = (0..shapes.len() / ESTIMATE_INTERVAL + 2).map(estimate).collect();

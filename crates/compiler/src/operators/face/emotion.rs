@@ -12,7 +12,7 @@ use kinerig_solve::face::circumplex::{Circumplex, DEFAULT_POSITIONS, Mood, Point
 use super::shapes::{MORPH, Shapes, VALUE};
 use super::{advance, ports, seconds};
 use crate::bind::{Context, TypedElement};
-use crate::operators::ik::share;
+use crate::operators::ik::saturated_port;
 use crate::operators::rig::curve::{KEY, keys};
 use crate::operators::rig::neutral::LAYER;
 use crate::registry::Builtin;
@@ -127,5 +127,5 @@ fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
             .for_each(|shape| shapes.add(cx, shape, algebra::multiply_floats(cx, weight, cx.port(shape, "value"))));
         cx.output(name, weight);
     }
-    shapes.write(cx, share(cx, item, "weight"), true);
+    shapes.write(cx, saturated_port(cx, item, "weight"), true);
 }

@@ -2,8 +2,8 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::face::eyes::converged;
-use kinerig_kernels::ik::look::{angles, gathered, rotation, seen};
+use kinerig_kernels::face::eyes::add_vergence;
+use kinerig_kernels::ik::look::{gaze_angles, gaze_rotation, offset_in_frame, pack_vec3};
 use kinerig_math::V3;
 use kinerig_runtime::executor::{Quat, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
@@ -14,8 +14,8 @@ use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::ik::goal::TARGET;
 use crate::operators::ik::look::angle;
 use crate::operators::ik::spine::{FACING, facing};
-use crate::operators::ik::{STRENGTH, goal, share};
-use crate::operators::posed::{Posed, turn};
+use crate::operators::ik::{WEIGHT_AND_LAYER, goal, saturated_port};
+use crate::operators::posed::{Posed, write_rotation};
 use crate::registry::Builtin;
 
 const JOINT: Attribute =
@@ -51,7 +51,7 @@ pub(crate) const EYES: Builtin = (
                 seconds("max-glance-interval", "The most.").or("12s"),
                 angle("reflex-angle", "A sudden shift by more than this sets `leap`.").or("30deg"),
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(&[
@@ -103,11 +103,13 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
         |sum| algebra::times(cx, sum, cx.constant(V3::ONE * (1.0 / eyes.len() as f32))),
     );
     let target = goal::point(&posed, item, "target", "target-joint");
-    let from = |place: Vec3| target.map_or_else(|| cx.zero(), |target| angles(cx, seen(cx, frame, target, place)));
+    let from = |place: Vec3| {
+        target.map_or_else(|| cx.zero(), |target| gaze_angles(cx, offset_in_frame(cx, frame, target, place)))
+    };
     let shared = from(middle);
-    let attention = target.map_or_else(|| cx.zero(), |_| share(cx, item, "attention"));
+    let attention = target.map_or_else(|| cx.zero(), |_| saturated_port(cx, item, "attention"));
     let turned = match item.has("body").then(|| facing(&posed, item, cx.joint(item, "body")).1) {
-        Some(body) => angles(cx, axis(algebra::relative(cx, body, frame), 2)),
+        Some(body) => gaze_angles(cx, axis(algebra::relative(cx, body, frame), 2)),
         None => cx.zero(),
     };
 
@@ -119,21 +121,21 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let [yaw, pitch, x, y, flags @ ..] =
         advance::<_, _, 7>(cx, item, &inputs, |gaze: &mut Gaze, inputs, _| gaze.advance(inputs));
 
-    let gaze = gathered(cx, yaw, pitch, cx.zero());
-    let weight = share(cx, item, "weight");
+    let gaze = pack_vec3(cx, yaw, pitch, cx.zero());
+    let weight = saturated_port(cx, item, "weight");
     let point = |joint: JointId, angles: Vec3| {
         let to_parent = algebra::relative(cx, posed.rotation(cx.parent(joint)), frame);
-        let change = algebra::multiply(cx, to_parent, rotation(cx, cx.zero(), angles));
-        turn(
+        let change = algebra::multiply(cx, to_parent, gaze_rotation(cx, cx.zero(), angles));
+        write_rotation(
             cx,
             joint,
             algebra::multiply(cx, change, algebra::relative(cx, to_parent, cx.rotation(joint, View::Rest))),
             weight,
         );
     };
-    eyes.iter().for_each(|&(_, eye)| point(eye, converged(cx, gaze, from(posed.position(eye)), shared, attention)));
+    eyes.iter().for_each(|&(_, eye)| point(eye, add_vergence(cx, gaze, from(posed.position(eye)), shared, attention)));
     for &(own, lid) in &lids {
-        point(lid, algebra::times(cx, gaze, gathered(cx, cx.port(own, "yaw"), cx.port(own, "pitch"), cx.zero())));
+        point(lid, algebra::times(cx, gaze, pack_vec3(cx, cx.port(own, "yaw"), cx.port(own, "pitch"), cx.zero())));
     }
     ["yaw", "pitch", "x", "y"].into_iter().zip([yaw, pitch, x, y]).for_each(|(name, value)| cx.output(name, value));
     ["leap", "saccade", "glancing"].into_iter().zip(flags).for_each(|(name, value)| cx.output(name, flag(value)));

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use kinerig_anim::Type;
-use kinerig_kernels::face::layers::{demanded, granted, shrunk};
+use kinerig_kernels::face::layers::{add_demand, grant_budget, scale_weight};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
 use super::shapes::{MORPH, Shapes};
 use crate::bind::{Context, TypedElement, View};
-use crate::operators::ik::share;
+use crate::operators::ik::saturated_port;
 use crate::operators::rig::neutral::LAYER;
 use crate::registry::Builtin;
 
@@ -51,7 +51,7 @@ fn face_layer(cx: &Context<'_>, item: TypedElement<'_>) {
         let further = Vec::from_iter(morphs.into_iter().filter(|own| shapes.0.iter().all(|listed| listed.0 != own.0)));
         shapes.0.extend(further.into_iter().map(|(name, morph)| (name, morph, cx.morph_weight(morph, View::Played))));
     }
-    shapes.write(cx, share(cx, item, "weight"), cx.read.word(item, "mode") == "add");
+    shapes.write(cx, saturated_port(cx, item, "weight"), cx.read.word(item, "mode") == "add");
 }
 
 pub(crate) const MORPH_LIMIT: Builtin = (
@@ -96,11 +96,11 @@ fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
             if cost <= 0.0 {
                 cx.read.report(shape.error_at("cost", "`cost` must be above 0"));
             }
-            demanded(cx, cost, sum, weight(shape))
+            add_demand(cx, cost, sum, weight(shape))
         });
         let share;
-        (share, remaining) = granted(cx, remaining, demand);
-        rank.values().for_each(|&shape| shapes.add(cx, shape, shrunk(cx, weight(shape), share)));
+        (share, remaining) = grant_budget(cx, remaining, demand);
+        rank.values().for_each(|&shape| shapes.add(cx, shape, scale_weight(cx, weight(shape), share)));
     }
     shapes.write(cx, cx.constant(1.0), false);
 }

@@ -2,7 +2,7 @@
 
 use kinerig_anim::{LOUDNESS, TRACKS, Take, Type};
 use kinerig_kernels::algebra;
-use kinerig_kernels::face::lip_sync::less;
+use kinerig_kernels::face::lip_sync::saturating_subtract;
 use kinerig_runtime::executor::{Bool, Float, Typed};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 use kinerig_solve::face::player::{Inputs, PlayMode, Player};
@@ -10,7 +10,7 @@ use kinerig_solve::face::player::{Inputs, PlayMode, Player};
 use super::shapes::{MORPH, Shapes, VALUE};
 use super::{advance, flag, ports, seconds};
 use crate::bind::{Context, TypedElement};
-use crate::operators::ik::share;
+use crate::operators::ik::saturated_port;
 use crate::operators::rig::neutral::LAYER;
 use crate::registry::Builtin;
 
@@ -91,7 +91,7 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
         cx.read.report(error.with_help("give a file as `take`, or an input of type `asset` as `asset`"));
     }
     let own = cx.take(item, "take");
-    let voice = cx.voice(item, "asset");
+    let voice = cx.take_input(item, "asset");
     let play = cx.optional_port::<Bool>(item, "play");
     let none = cx.zero::<Float>().wire();
     let time = cx.optional_port::<Float>(item, "time");
@@ -115,12 +115,12 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
     for &(shape, viseme, emotion) in &listed {
         let others =
             (LOUDNESS..TRACKS).filter(|&other| listed.iter().any(|own| (own.1, own.2) == (viseme, Some(other))));
-        let left = || others.fold(cx.constant(1.0), |rest, other| less(cx, rest, tracks[other]));
+        let left = || others.fold(cx.constant(1.0), |rest, other| saturating_subtract(cx, rest, tracks[other]));
         let amount =
             algebra::multiply_floats(cx, cx.port(shape, "value"), emotion.map_or_else(left, |own| tracks[own]));
         shapes.add(cx, shape, algebra::multiply_floats(cx, amount, tracks[viseme.unwrap_or(0)]));
     }
-    shapes.write(cx, share(cx, item, "weight"), true);
+    shapes.write(cx, saturated_port(cx, item, "weight"), true);
     Take::names()
         .chain(["time"])
         .zip(tracks.into_iter().chain([time]))

@@ -2,7 +2,7 @@
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::face::speech_motion::turned;
+use kinerig_kernels::face::speech_motion::head_rotation;
 use kinerig_runtime::executor::Typed;
 use kinerig_runtime::{Attribute, Descriptor, Output, Unit};
 use kinerig_solve::face::gesture::Gesture;
@@ -10,7 +10,7 @@ use kinerig_solve::face::gesture::Gesture;
 use super::{advance, ports};
 use crate::bind::{Context, TypedElement};
 use crate::operators::ik::spine::{BONE, FACING, HOLD, Spine, facing};
-use crate::operators::ik::{share, spine};
+use crate::operators::ik::{saturated_port, spine};
 use crate::operators::rig::neutral::LAYER;
 use crate::registry::Builtin;
 
@@ -72,7 +72,7 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
     let inputs = [cx.dt().wire(), cx.seeded(item).wire(), loudness, threshold];
     let results @ [_, yaw, pitch, roll, _] =
         advance(cx, item, &inputs, move |gesture: &mut Gesture, inputs, _| gesture.advance(inputs, &motions));
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     if item.children("bone").chain(item.children("hold")).next().is_some() {
         let bones = spine::bones(cx, item);
         let spine = Spine::new(cx, item, bones.iter());
@@ -80,9 +80,9 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
         let mut so_far = 0.0;
         let turns = spine.joints.iter().map(|&joint| {
             so_far += bones.iter().filter(|bone| bone.joint == joint).map(|bone| bone.share).sum::<f32>();
-            algebra::renormalize(cx, turned(cx, so_far, frame, yaw, pitch, roll))
+            algebra::renormalize(cx, head_rotation(cx, so_far, frame, yaw, pitch, roll))
         });
-        spine.turn(&turns.collect::<Vec<_>>(), weight);
+        spine.apply_turns(&turns.collect::<Vec<_>>(), weight);
     }
     ["brows", "yaw", "pitch", "roll", "motion"]
         .into_iter()

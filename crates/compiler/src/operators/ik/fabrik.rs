@@ -14,9 +14,9 @@ use kinerig_solve::ik::chain::Chain;
 use super::goal::{ENDS, Goal, HOLD, TARGET};
 use super::group::{CHOICE, SWITCH};
 use super::joint_chain::JointChain;
-use super::{STRENGTH, group, share};
+use super::{WEIGHT_AND_LAYER, group, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, joint_path, turn};
+use crate::operators::posed::{Posed, joint_path, write_rotation};
 use crate::operators::rig::bend_roll::{AIM_AND_UP, aim_and_up};
 use crate::registry::Builtin;
 
@@ -60,7 +60,7 @@ pub(crate) const FABRIK: Builtin = (
                 Attribute::new("iterations", Kind::Integer, "The most steps towards that, from each start.").or("32"),
             ],
             SWITCH,
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(&[
@@ -136,7 +136,7 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
         groups.iter().map(|g| if is_own(g.item) { own.clone() } else { joint_chain(g.item) }).collect();
     let longest = joint_chains.iter().max_by_key(|joint_chain| joint_chain.joints.len()).unwrap_or(&own);
     let posed = Posed::new(cx, longest.joints.iter().copied());
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     let goal = Goal::new(&posed, item, tip);
     let common = limits(cx, item, longest.turning());
 
@@ -162,7 +162,7 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
                 .iter()
                 .map(|joint| overrides.get(joint).or(common.get(joint)).copied())
                 .collect(),
-            given: Vec::new(),
+            input_rows: Vec::new(),
             work: 0,
             fold: joint_chain.rest_fold(joint_chain.middle(), 0.02).unwrap_or_else(|| joint_chain.default_fold()),
             iterations: iterations.clamp(0, MAX_ITERATIONS) as usize,
@@ -183,7 +183,7 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
         total_share = algebra::add_floats(cx, total_share, group.share);
     }
     goal.orient(&posed, longest, &rotations, algebra::multiply_floats(cx, weight, total_share));
-    longest.joints.iter().zip(rotations).for_each(|(&joint, local)| turn(cx, joint, local, weight));
+    longest.joints.iter().zip(rotations).for_each(|(&joint, local)| write_rotation(cx, joint, local, weight));
     cx.output("gap", gap);
     group::publish(cx, &groups);
 }
@@ -205,7 +205,7 @@ fn solve(
         .iter()
         .map(|&joint| cx.state(item, &format!("{name} {}", cx.joint_name(joint)), zero))
         .collect();
-    chain.given = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect();
+    chain.input_rows = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect();
     chain.work = cx.allocate(posed.len() * Chain::ROWS + Vec3::WIDTH);
     let solved: Vec<Quat> = (0..posed.len()).map(|index| Quat::at(chain.result(index))).collect();
     let miss = cx.stateful(item, &format!("{name} miss"), |last| {

@@ -14,9 +14,9 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit
 
 use super::leg::{LEG, Leg, Settings};
 use super::terrain::{RANGE, Terrain, smoothed};
-use super::{STRENGTH, share};
+use super::{WEIGHT_AND_LAYER, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, turn, write_translation};
+use crate::operators::posed::{Posed, write_rotation, write_translation};
 use crate::registry::Builtin;
 
 const fn length(name: &'static str, help: &'static str) -> Attribute {
@@ -70,7 +70,7 @@ pub(crate) const FOOT_IK: Builtin = (
                     .or("0 0 0"),
             ],
             RANGE,
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(&[LEG])
@@ -134,7 +134,7 @@ fn settings(
         lock_height,
         release_distance,
         half_life: cx.port(item, "release"),
-        align: share(cx, item, "align"),
+        align: saturated_port(cx, item, "align"),
         looks_ahead: cx.read.flag(item, "look-ahead"),
         body_speed: cx.stateful(item, "body", |last| update_body_speed(cx, last, centre, frame)).1,
         frame,
@@ -170,7 +170,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let Some(legs) = legs(cx, item, pelvis) else { return };
     let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.chain.joints.iter().copied()).chain([pelvis]));
     let has_started = cx.has_started(item);
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     let size = legs[0].world_pose(&posed, cx.model_to_world()).size;
     let centre = mean(cx, legs.iter().map(|leg| posed.position(leg.chain.joints[0])));
     let terrain = Terrain::new(cx, item, size);
@@ -186,7 +186,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let centre = algebra::point(cx, root, centre);
     let settings = settings(cx, item, (root, centre), size, has_started);
     let offset = cx.port(item, "hip-offset");
-    let softness = share(cx, item, "softness");
+    let softness = saturated_port(cx, item, "softness");
     let mut lift =
         LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) };
     let mut placements = Vec::new();
@@ -206,7 +206,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
 
     for (leg, placement) in legs.iter().zip(&placements) {
         let target = algebra::subtract(cx, algebra::inverse_point(cx, root, placement.ankle), offset);
-        cx.mark("foot", || algebra::inverse_point(cx, terrain.root, placement.ankle));
+        cx.debug_target("foot", || algebra::inverse_point(cx, terrain.root, placement.ankle));
         leg.solve_to(&posed, (target, tilt_to_normal(cx, root, placement.normal)), softness, weight);
     }
     let parent = cx.parent(pelvis);
@@ -215,7 +215,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
         algebra::subtract(cx, algebra::point(cx, tilt_transform, algebra::add(cx, from, offset)), from)
     });
     if let Some(tilt) = tilt {
-        turn(
+        write_rotation(
             cx,
             pelvis,
             algebra::relative(cx, posed.rotation(parent), algebra::multiply(cx, tilt, posed.rotation(pelvis))),

@@ -6,9 +6,9 @@ use kinerig_runtime::executor::{Float, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
 
 use super::joint_chain::JointChain;
-use super::share;
+use super::saturated_port;
 use crate::bind::{Context, JointId, TypedElement};
-use crate::operators::posed::{Posed, turn};
+use crate::operators::posed::{Posed, write_rotation};
 
 pub(super) const ENDS: &[Attribute] = &[
     Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),
@@ -47,7 +47,7 @@ pub(crate) fn point(posed: &Posed<'_>, item: TypedElement<'_>, port: &str, joint
         (Some(joint), None) => Some(posed.position(joint)),
         (None, port_value) => port_value.map(|point| cx.world_to_model(point)),
     };
-    point.inspect(|&point| cx.mark(port, || point))
+    point.inspect(|&point| cx.debug_target(port, || point))
 }
 
 /// Reports that the operator has no target, and gives a placeholder.
@@ -84,7 +84,7 @@ impl Goal {
                     let local = algebra::inverse_point(cx, cx.model_matrix(joint, view), point);
                     algebra::point(cx, posed.matrix(joint), local)
                 });
-                cx.mark("target", || point);
+                cx.debug_target("target", || point);
                 point
             }
         };
@@ -108,7 +108,8 @@ impl Goal {
             }
         };
         let is_implied = target_rotation.is_some() || (before.is_some() && target_joint.is_none());
-        let orient = item.has("orient").then(|| share(cx, item, "orient")).or(is_implied.then(|| cx.constant(1.0)));
+        let orient =
+            item.has("orient").then(|| saturated_port(cx, item, "orient")).or(is_implied.then(|| cx.constant(1.0)));
         Self { position, rotation: orient.map(|orient| (rotation(), orient)) }
     }
 
@@ -116,7 +117,7 @@ impl Goal {
     pub fn orient(&self, posed: &Posed<'_>, chain: &JointChain<'_>, rotations: &[Quat], weight: Float) {
         if let Some((rotation, share)) = self.rotation {
             let weight = algebra::multiply_floats(posed.cx, weight, share);
-            turn(posed.cx, chain.tip(), chain.tip_rotation(posed, rotations, rotation), weight);
+            write_rotation(posed.cx, chain.tip(), chain.tip_rotation(posed, rotations, rotation), weight);
         }
     }
 }

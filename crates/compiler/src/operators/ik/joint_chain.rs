@@ -106,7 +106,9 @@ impl<'a> JointChain<'a> {
     pub fn rest_fold(&self, middle: usize, min_sine: f32) -> Option<V3<f32>> {
         let (upper, lower, _) = self.halves(middle, View::Rest);
         let [upper, lower] = [upper, lower].map(|half| self.cx.at_rest(half).normalized_or(V3::ZERO));
-        Some(lower.across(upper)).filter(|side| side.length() > min_sine).map(|side| side.normalized_or(side))
+        Some(lower.reject_from_normalized(upper))
+            .filter(|side| side.length() > min_sine)
+            .map(|side| side.normalized_or(side))
     }
 
     /// The bend direction for a straight chain, from anatomy: a limb that hangs down at rest folds backwards, and any

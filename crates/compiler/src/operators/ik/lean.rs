@@ -13,7 +13,7 @@ use kinerig_runtime::{Attribute, Descriptor, Output, Unit};
 
 use super::spine::{HOLD, Spine};
 use super::terrain::{RANGE, Terrain, smoothed};
-use super::{STRENGTH, share, spine};
+use super::{WEIGHT_AND_LAYER, saturated_port, spine};
 use crate::bind::{Context, TypedElement, View};
 use crate::registry::Builtin;
 
@@ -46,7 +46,7 @@ pub(crate) const BALANCE: Builtin = (
                 HALF_LIFE,
             ],
             RANGE,
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(CHILDREN)
@@ -74,7 +74,7 @@ pub(crate) const LEAN: Builtin = (
                 MAX_ANGLE.or("15deg"),
                 HALF_LIFE,
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(CHILDREN)
@@ -140,7 +140,7 @@ fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>)
         total_share += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
         algebra::from_expmap(cx, scale_vec3(cx, turn, cx.constant(total_share)))
     });
-    spine.turn(&turns.collect::<Vec<_>>(), share(cx, item, "weight"));
+    spine.apply_turns(&turns.collect::<Vec<_>>(), saturated_port(cx, item, "weight"));
     cx.output("forward", forward);
     cx.output("left", left);
 }

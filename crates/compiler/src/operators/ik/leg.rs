@@ -16,7 +16,7 @@ use super::joint_chain::JointChain;
 use super::terrain::Terrain;
 use super::two_bone::limb;
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, joint_path, turn};
+use crate::operators::posed::{Posed, joint_path, write_rotation};
 
 /// A knee whose bend has a smaller sine than this counts as straight, and folds in its usual direction.
 const STRAIGHT_SINE: f32 = 0.25;
@@ -198,7 +198,7 @@ impl<'a> Leg<'a> {
         );
         let rotations = chain.solved(swing, (self.knee, parent), bend.turn);
         let foot = chain.tip_rotation(posed, &rotations, algebra::multiply(cx, tilt, posed.rotation(chain.tip())));
-        [0, self.knee].into_iter().for_each(|index| turn(cx, chain.joints[index], rotations[index], weight));
-        turn(cx, chain.tip(), foot, weight);
+        [0, self.knee].into_iter().for_each(|index| write_rotation(cx, chain.joints[index], rotations[index], weight));
+        write_rotation(cx, chain.tip(), foot, weight);
     }
 }

@@ -4,8 +4,9 @@ use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::{Spring, scale_vec3};
 use kinerig_kernels::ik::look::{
-    add_scaled, angles, bone_turn, divide_or_zero, gathered, limit_gaze, limit_speed, previous_target, randomize_time,
-    rotation, seen, turned_bone_end, unpack_angles, update_gaze_lag, update_gaze_random, update_shoulder,
+    add_scaled, bone_turn, divide_or_zero, gaze_angles, gaze_rotation, limit_gaze, limit_speed, offset_in_frame,
+    pack_vec3, previous_target, randomize_time, turned_bone_end, unpack_angles, update_gaze_lag, update_gaze_random,
+    update_shoulder,
 };
 use kinerig_runtime::executor::{Bool, Float, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
@@ -14,7 +15,7 @@ use kinerig_solve::ik::gaze::Easing;
 use super::goal::TARGET;
 use super::group::{CHOICE, Group, SWITCH};
 use super::spine::{Bone, FACING, HOLD, Spine, facing};
-use super::{STRENGTH, goal, group, share, spine};
+use super::{WEIGHT_AND_LAYER, goal, group, saturated_port, spine};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::joint_path;
 use crate::registry::Builtin;
@@ -84,7 +85,7 @@ pub(crate) const LOOK_AT: Builtin = (
                 TOP_SPEED.or("360deg"),
             ],
             SWITCH,
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(CHILDREN)
@@ -119,7 +120,7 @@ pub(crate) const AIM: Builtin = (
                 TOP_SPEED.or("540deg"),
             ],
             SWITCH,
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(CHILDREN)
@@ -153,7 +154,7 @@ impl GroupBlend {
         for (Group { item: group, share }, _) in groups {
             let [yaw, up] =
                 ["yaw-limit", "pitch-limit"].map(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
-            limits = add_scaled(cx, limits, gathered(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
+            limits = add_scaled(cx, limits, pack_vec3(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
             total_share = algebra::add_floats(cx, total_share, *share);
         }
         let mut shares = Vec::new();
@@ -213,11 +214,11 @@ impl LookFrame {
             },
         );
         let points: Vec<Vec3> = joints.iter().map(|&joint| posed.position(joint)).chain([eye]).collect();
-        let mut bones: Vec<Vec3> = points.windows(2).map(|pair| seen(cx, base, pair[1], pair[0])).collect();
+        let mut bones: Vec<Vec3> = points.windows(2).map(|pair| offset_in_frame(cx, base, pair[1], pair[0])).collect();
         bones.truncate(bones.len() - usize::from(pointer == last && !item.has("eye")));
         let aim = cx.constant(cx.read.axis(item, "aim").unwrap_or_else(|| from_rest(pointer).rotate(forward)));
         let direction = algebra::rotate(cx, algebra::relative(cx, base, posed.rotation(pointer)), aim);
-        Self { base, origin, bones, posed: angles(cx, direction) }
+        Self { base, origin, bones, posed: gaze_angles(cx, direction) }
     }
 
     /// Where the eye is after the turn to `goal`.
@@ -248,9 +249,9 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
         previous = previous_target(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
     });
-    let [target, previous] = [point, previous].map(|point| seen(cx, frame.base, point, frame.origin));
+    let [target, previous] = [point, previous].map(|point| offset_in_frame(cx, frame.base, point, frame.origin));
     let mut eye = frame.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
-    let first = angles(cx, algebra::subtract(cx, target, eye));
+    let first = gaze_angles(cx, algebra::subtract(cx, target, eye));
     let shoulder =
         cx.stateful(item, "shoulder", |last| update_shoulder(cx, *last_shoulder.insert(last), first, blend.limits));
     for _ in 0..if frame.bones.is_empty() { 0 } else { REFINEMENTS } {
@@ -274,11 +275,11 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
             })
         };
         turned = algebra::add(cx, turned, blend.speeds[index].map_or(joint_turn, slow));
-        let turn = algebra::multiply(cx, frame.base, rotation(cx, frame.posed, turned));
+        let turn = algebra::multiply(cx, frame.base, gaze_rotation(cx, frame.posed, turned));
         turns.push(algebra::multiply(cx, turn, algebra::conjugate(cx, frame.base)));
     }
-    spine.turn(&turns, share(cx, item, "weight"));
-    let (yaw, pitch) = unpack_angles(cx, angles(cx, algebra::subtract(cx, target, eye)));
+    spine.apply_turns(&turns, saturated_port(cx, item, "weight"));
+    let (yaw, pitch) = unpack_angles(cx, gaze_angles(cx, algebra::subtract(cx, target, eye)));
     cx.output("yaw", yaw);
     cx.output("pitch", pitch);
     group::publish(cx, &groups);

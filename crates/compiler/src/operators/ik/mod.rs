@@ -19,12 +19,12 @@ use kinerig_runtime::executor::Float;
 
 use crate::bind::{Context, TypedElement};
 
-pub(super) const STRENGTH: &[Attribute] = &[
+pub(super) const WEIGHT_AND_LAYER: &[Attribute] = &[
     Attribute::port("weight", Type::Float, "Blends from what lower layers left, within 0…1.").or("1"),
     super::rig::neutral::LAYER,
 ];
 
 /// Reads a port and clamps it to 0…1.
-pub(super) fn share(cx: &Context<'_>, item: TypedElement<'_>, port: &str) -> Float {
+pub(super) fn saturated_port(cx: &Context<'_>, item: TypedElement<'_>, port: &str) -> Float {
     saturate(cx, cx.port(item, port))
 }

@@ -8,9 +8,9 @@ use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Float, Quat};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
-use super::share;
+use super::saturated_port;
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, joint_path, turn};
+use crate::operators::posed::{Posed, joint_path, write_rotation};
 
 pub(crate) const BONE: &[Attribute] = &[
     Attribute::new("joint", Kind::Joint, "The joint.").required(),
@@ -36,7 +36,7 @@ pub(crate) const FACING: &[Attribute] = &[
 pub(crate) fn facing(posed: &Posed<'_>, item: TypedElement<'_>, joint: JointId) -> (V3<f32>, Quat) {
     let cx = posed.cx;
     let forward = cx.read.axis(item, "forward").unwrap_or(V3::axis(2));
-    let up = cx.read.axis(item, "up").unwrap_or(V3::axis(1)).across(forward);
+    let up = cx.read.axis(item, "up").unwrap_or(V3::axis(1)).reject_from_normalized(forward);
     if up.length() < 1e-3 {
         cx.read.report(item.error_at("forward", "`up` lies along `forward`").with_help("give `up` too"));
     }
@@ -95,7 +95,7 @@ impl<'a> Spine<'a> {
         let mut held: Vec<(JointId, Float)> = Vec::new();
         for hold in item.children("hold") {
             let joint = cx.joint(hold, "joint");
-            let weight = share(cx, hold, "weight");
+            let weight = saturated_port(cx, hold, "weight");
             if joint != JointId::MODEL && (joints.contains(&joint) || held.iter().any(|held| held.0 == joint)) {
                 cx.read.report(hold.error_at("joint", format!("`{}` is listed twice", cx.joint_name(joint))));
             } else if joint_path(cx, hold, "joint", joints[0], joint).is_some() || !cx.has_model() {
@@ -107,7 +107,7 @@ impl<'a> Spine<'a> {
     }
 
     /// Turns each joint in model space by its entry in `turns`, which includes the turns of the joints above it.
-    pub fn turn(&self, turns: &[Quat], weight: Float) {
+    pub fn apply_turns(&self, turns: &[Quat], weight: Float) {
         let cx = self.posed.cx;
         let mut applied: HashMap<JointId, Quat> = self.joints.iter().copied().zip(turns.iter().copied()).collect();
         let mut all: Vec<_> =
@@ -121,7 +121,7 @@ impl<'a> Spine<'a> {
             let parent = self.posed.rotation(cx.parent(joint));
             let change =
                 algebra::relative(cx, parent, algebra::multiply(cx, algebra::relative(cx, above, own), parent));
-            turn(cx, joint, algebra::multiply(cx, change, cx.rotation(joint, View::Current)), weight);
+            write_rotation(cx, joint, algebra::multiply(cx, change, cx.rotation(joint, View::Current)), weight);
         }
     }
 }

@@ -11,9 +11,9 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit
 
 use super::goal::{ENDS, Goal, HOLD, TARGET};
 use super::joint_chain::JointChain;
-use super::{STRENGTH, goal, share};
+use super::{WEIGHT_AND_LAYER, goal, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, joint_path, turn, write_translation};
+use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
 use crate::registry::Builtin;
 
 /// The sine of a bend that is too slight to say which way a limb folds.
@@ -47,7 +47,7 @@ pub(crate) const TWO_BONE_IK: Builtin = (
                 .or("0"),
                 Attribute::port("stretch", Type::Float, "The share by which the bones may lengthen to get there."),
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .outputs(&[Output::new("gap", Type::Float, "How far short of the target the limb is, in shares of its length.")])
@@ -91,7 +91,7 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let tip = cx.joint(item, "tip");
     let (chain, middle) = limb(cx, item, [root, tip], ["root", "mid"]);
     let posed = Posed::new(cx, chain.joints.iter().copied());
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     let goal = Goal::new(&posed, item, tip);
     let target = chain.root_to_point(&posed, goal.position);
 
@@ -99,7 +99,7 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let fold = cx.constant(chain.rest_fold(middle, STRAIGHT_SINE).unwrap_or_else(|| chain.default_fold()));
     let limb = LimbSlots { upper, lower, fold };
     let distance = algebra::length(cx, target);
-    let softness = share(cx, item, "softness");
+    let softness = saturated_port(cx, item, "softness");
     let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
     let (bend, swing) = solve_limb(cx, STRAIGHT_SINE, limb, reach, cx.rotation(root, View::Current), target);
     let goal_swing = match goal::point(&posed, item, "pole", "pole-joint") {
@@ -113,7 +113,7 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let stretch = cx.optional_port(item, "stretch");
     let (factor, gap) = stretch_limb(cx, limb, distance, reach, stretch.unwrap_or_else(|| cx.zero()));
     goal.orient(&posed, &chain, &rotations, weight);
-    [0, middle].into_iter().for_each(|index| turn(cx, chain.joints[index], rotations[index], weight));
+    [0, middle].into_iter().for_each(|index| write_rotation(cx, chain.joints[index], rotations[index], weight));
     for &joint in chain.joints[1..].iter().filter(|_| stretch.is_some()) {
         write_translation(cx, joint, scale_vec3(cx, cx.translation(joint, View::Current), factor), weight);
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::{Database, DatabaseClip, MOST_COLUMNS, Use};
+use kinerig_anim::matching::{Database, DatabaseClip, MAX_COLUMNS, PoseUsage};
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_math::{Real, WideRow};
 use kinerig_runtime::pose_tree::{EvalContext, OutputSlot, Port, StateHandle};
-use kinerig_solve::search::{MOST_NEIGHBOURS, SearchMode};
+use kinerig_solve::search::{MAX_NEIGHBOURS, SearchMode};
 
 use super::explain::{Explainer, Record};
 use super::library::{Advance, Choice, Library};
@@ -67,7 +67,7 @@ fn search_mode(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> SearchMode {
     match cx.read.word(item, "search") {
         "brute-force" => SearchMode::BruteForce,
         "approximate" => {
-            let limits = [("components", MOST_COLUMNS), ("leaf-size", 4096), ("neighbours", MOST_NEIGHBOURS)];
+            let limits = [("components", MAX_COLUMNS), ("leaf-size", 4096), ("neighbours", MAX_NEIGHBOURS)];
             let [components, leaf_size, neighbours] = limits.map(|(name, max)| count(cx, item, name, max));
             SearchMode::Approximate { components, leaf_size, neighbours }
         }
@@ -189,7 +189,7 @@ impl DatabaseLibrary {
         let clip = &database.clips[index];
         let is_last = end + 1 == database.starts[index] + database.clips[index].poses;
         let next = database.starts[if clip.is_loop { index } else { clip.follow_up? }];
-        (is_last && database.marks[next].usage != Use::Excluded && database.run_ends[next] as usize > next)
+        (is_last && database.marks[next].usage != PoseUsage::Excluded && database.run_ends[next] as usize > next)
             .then_some(next)
     }
 
@@ -270,7 +270,7 @@ impl Library for DatabaseLibrary {
     }
 
     fn history_duration(&self) -> f32 {
-        self.databases.all.iter().map(|database| database.schema.memory()).fold(0.0, f32::max)
+        self.databases.all.iter().map(|database| database.schema.history_seconds()).fold(0.0, f32::max)
     }
 
     fn measures_bones(&self) -> bool {
@@ -328,7 +328,7 @@ impl Library for DatabaseLibrary {
             let value = |column: usize| {
                 columns[column]
                     .filter(|_| !query.is_start)
-                    .map(|at| playing_database.schema.measured(at, playing_database.index.features(pose)[at]))
+                    .map(|at| playing_database.schema.denormalize(at, playing_database.index.features(pose)[at]))
             };
             query.fill(
                 &database.schema,
@@ -402,7 +402,8 @@ impl Library for DatabaseLibrary {
         for (age, cursor) in stack.cursors[..depth].iter_mut().enumerate().rev() {
             own = self.advance_cursor(cursor, dt * rate);
             let middle = (cursor.elapsed + dt as f32 * 0.5) / cursor.duration;
-            let weight = self.fade.filter(|_| age + 1 < depth).map_or(1.0, |(curve, _)| pose::eased(middle, curve));
+            let weight =
+                self.fade.filter(|_| age + 1 < depth).map_or(1.0, |(curve, _)| pose::cubic_ease(middle, curve));
             mixed = mixed.mix(own, weight);
             cursor.elapsed = (cursor.elapsed + dt as f32).min(cursor.duration);
             cursor.duration *= f32::from(cursor.elapsed < cursor.duration);

@@ -98,7 +98,7 @@ fn candidate(schema: &Schema, query: &[f32], features: &[f32], bias: f32) -> Can
     let channels =
         schema.spans().map(|(channel, at)| (channel.name.clone(), distance(&query[at.clone()], &features[at])));
     let column =
-        |(at, label): (usize, String)| (label, schema.measured(at, query[at]), schema.measured(at, features[at]));
+        |(at, label): (usize, String)| (label, schema.denormalize(at, query[at]), schema.denormalize(at, features[at]));
     let cost = distance(query, features) + bias;
     let features = Vec::from_iter(schema.labels().into_iter().enumerate().map(column));
     let paths = schema.spans().filter(|(channel, _)| channel.quantity == Quantity::TrajectoryPosition);
@@ -109,7 +109,7 @@ fn candidate(schema: &Schema, query: &[f32], features: &[f32], bias: f32) -> Can
 
 impl Explainer {
     fn new(item: TypedElement<'_>, record: &StateHandle<Record>, source: Source) -> Self {
-        Self { id: item.element.attribute("id").unwrap_or_default().to_owned(), record: record.again(), source }
+        Self { id: item.element.attribute("id").unwrap_or_default().to_owned(), record: record.duplicate(), source }
     }
 
     pub fn of_databases(item: TypedElement<'_>, record: &StateHandle<Record>, databases: Arc<BoundDatabases>) -> Self {

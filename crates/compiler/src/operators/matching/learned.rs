@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::{Learned, MOST_WIDTH, Schema};
+use kinerig_anim::matching::{Learned, MAX_LAYER_WIDTH, Schema};
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_anim::{Diagnostic, Transform};
 use kinerig_math::Real;
@@ -94,7 +94,7 @@ impl Model {
     fn step(&self, eval: &mut EvalContext<'_>) {
         eval.data.copy_within(self.codes[1].clone(), self.codes[0].start);
         eval.data.copy_within(self.outputs[1].clone(), self.outputs[0].start);
-        let change = &mut [0.0; MOST_WIDTH][..self.codes[1].len()];
+        let change = &mut [0.0; MAX_LAYER_WIDTH][..self.codes[1].len()];
         self.stepper.run(eval.set, &eval.data[self.codes[0].clone()], change);
         eval.data[self.codes[1].clone()]
             .iter_mut()
@@ -124,7 +124,7 @@ impl Library for Model {
     }
 
     fn history_duration(&self) -> f32 {
-        self.schema.memory()
+        self.schema.history_seconds()
     }
 
     fn measures_bones(&self) -> bool {
@@ -142,7 +142,7 @@ impl Library for Model {
     fn search(&self, eval: &mut EvalContext<'_>, input: &QueryInput<'_>) -> Choice<()> {
         let progress = eval.get(&self.progress);
         let width = self.schema.width();
-        let [playing, query, projected] = &mut [[0.0; MOST_WIDTH]; 3];
+        let [playing, query, projected] = &mut [[0.0; MAX_LAYER_WIDTH]; 3];
         let playing = &mut playing[..width];
         let query = &mut query[..width];
         let projected = &mut projected[..self.stillest.len()];
@@ -151,7 +151,7 @@ impl Library for Model {
                 .mix(eval.data[self.codes[1].start + column], progress.fraction)
                 .clamp(-1e3, 1e3);
         }
-        let value = |column: usize| (!input.is_start).then(|| self.schema.measured(column, playing[column]));
+        let value = |column: usize| (!input.is_start).then(|| self.schema.denormalize(column, playing[column]));
         input.fill(&self.schema, &self.skeleton_map.bones, &value, &self.stillest, query);
         self.projector.run(eval.set, query, projected);
         let cost = distance(query, &projected[..width]);

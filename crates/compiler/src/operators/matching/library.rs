@@ -1,6 +1,6 @@
 //! What motion matching takes its poses from: databases, or a learned model.
 
-use kinerig_anim::matching::MOST_FEET;
+use kinerig_anim::matching::MAX_FEET;
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_math::WideRow;
 use kinerig_runtime::pose_tree::EvalContext;
@@ -14,7 +14,7 @@ pub(super) struct Advance {
     pub(crate) own: RootMotionDelta,
     pub(crate) fading: RootMotionDelta,
     /// How planted each foot is, within 0…1.
-    pub(crate) contacts: [f32; MOST_FEET],
+    pub(crate) contacts: [f32; MAX_FEET],
 }
 
 /// The result of a search.

@@ -1,14 +1,14 @@
 //! The motion matching node: when to search, how a jump is blended, and how the root is adjusted.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::MOST_FEET;
+use kinerig_anim::matching::MAX_FEET;
 use kinerig_anim::playback::pose::Blocks;
 use kinerig_anim::playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
 use kinerig_math::{Real, V3, WideRow};
 use kinerig_runtime::pose_tree::{EvalContext, Node, OutputSlot, StateHandle, Status, Tick, UpdateResult};
-use kinerig_solve::inertialization::{Decay, MOMENT};
-use kinerig_solve::spring::share;
-use kinerig_solve::steering::{SimulationState, wrapped};
+use kinerig_solve::inertialization::{Decay, VELOCITY_DT};
+use kinerig_solve::spring::lag_fraction;
+use kinerig_solve::steering::{SimulationState, wrap_angle};
 
 use super::library::{Advance, Library};
 use super::query::{MeasuredPose, QueryInput};
@@ -42,7 +42,7 @@ struct State {
     /// `rate` times the parent node's rate.
     speed: f32,
     /// How far each foot of the blended pose is from that of the playing pose, to the left and forward.
-    offsets: [[f32; 2]; MOST_FEET],
+    offsets: [[f32; 2]; MAX_FEET],
     /// 1 if `offsets` have not been kept up to date.
     offsets_are_stale: f32,
     cost: f32,
@@ -122,7 +122,7 @@ impl<L: Library> Matcher<L> {
             },
         };
         Self {
-            legs: Blocks::of(library.feet().iter().flat_map(Chain::joints)),
+            legs: Blocks::containing(library.feet().iter().flat_map(Chain::joints)),
             goals: Goals::new(cx, item),
             history: History::new(cx, library.history_duration()),
             inertializer: Inertializer::new(cx).with_profile(profile(cx, item)),
@@ -163,14 +163,14 @@ impl<L: Library> Matcher<L> {
         let blended: Option<MeasuredPose> = match is_start {
             true => eval.outgoing_pose.take(),
             false if self.queries_character || self.library.measures_bones() => {
-                Some(measure_pose(eval, -MOMENT, |eval, ahead, out| {
+                Some(measure_pose(eval, -VELOCITY_DT, |eval, ahead, out| {
                     faded(eval, ahead, out) + self.inertializer.apply(eval, ahead, out)
                 }))
             }
             false => None,
         };
         let playing = (self.queries_character && !is_start).then(|| {
-            measure_pose(eval, -MOMENT, |eval, ahead, out| {
+            measure_pose(eval, -VELOCITY_DT, |eval, ahead, out| {
                 self.library.sample(eval, ahead * speed, out);
                 self.library.velocity(eval) * speed
             })
@@ -182,7 +182,7 @@ impl<L: Library> Matcher<L> {
             &QueryInput { root_at, blended: blended.as_ref(), playing: playing.as_ref(), axes: self.axes, is_start },
         );
         let used = if is_start { std::mem::replace(&mut eval.outgoing_pose, blended) } else { blended };
-        [used, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| eval.give_back(pose));
+        [used, playing].into_iter().flatten().flat_map(|(poses, _)| poses).for_each(|pose| eval.return_pose(pose));
 
         state.world_goals = trajectory.world_goals;
         state.cost = choice.cost;
@@ -205,7 +205,7 @@ impl<L: Library> Matcher<L> {
     }
 
     /// Where each foot is in the blended pose, and how far that is from where the playing pose has it.
-    fn feet(&self, eval: &mut EvalContext<'_>, speed: f32) -> ([[f32; 2]; MOST_FEET], [[f32; 2]; MOST_FEET]) {
+    fn feet(&self, eval: &mut EvalContext<'_>, speed: f32) -> ([[f32; 2]; MAX_FEET], [[f32; 2]; MAX_FEET]) {
         let positions = |pose: &PoseRows| {
             std::array::from_fn(|foot| {
                 let V3 { x, z, .. } =
@@ -216,7 +216,7 @@ impl<L: Library> Matcher<L> {
         eval.with_pose(|eval, pose| {
             pose.wanted = self.legs;
             self.library.sample(eval, 0.0, pose);
-            let playing: [[f32; 2]; MOST_FEET] = positions(pose);
+            let playing: [[f32; 2]; MAX_FEET] = positions(pose);
             if self.library.is_fading(eval) {
                 self.sample_faded(eval, speed, 0.0, pose);
             }
@@ -236,7 +236,7 @@ impl<L: Library> Matcher<L> {
         // Near a standstill the ratio of the speeds is meaningless, so the rate goes back to 1.
         let ratio = 1f32
             .mix((wanted / speed.max(1e-3)).clamp(min_rate, max_rate), (2.0 * speed.min(wanted) - 0.4).clamp(0.0, 1.0));
-        state.rate = state.rate.mix(ratio, share(elapsed, RATE_HALF_LIFE)).clamp(min_rate, max_rate);
+        state.rate = state.rate.mix(ratio, lag_fraction(elapsed, RATE_HALF_LIFE)).clamp(min_rate, max_rate);
         // An actor seldom faces exactly along the direction of travel, and that direction is what was asked for.
         let skew = Real::atan2(own.x, own.z);
         let skew = if trajectory.faces_travel && speed > 0.5 && skew.abs() < 0.35 { skew } else { 0.0 };
@@ -245,7 +245,7 @@ impl<L: Library> Matcher<L> {
             + 0.5 * own.yaw.abs() * f32::from(self.adjust.turn > 0.0))
         .min(MAX_TURN_RATE);
         state.turn =
-            (wrapped(state.simulation.yaw[0] - skew) * TURN_GAIN.min(1.0 / elapsed)).max(-max_turn).min(max_turn);
+            (wrap_angle(state.simulation.yaw[0] - skew) * TURN_GAIN.min(1.0 / elapsed)).max(-max_turn).min(max_turn);
     }
 
     /// The root's motion in one slice of a frame.
@@ -255,13 +255,13 @@ impl<L: Library> Matcher<L> {
         state: &mut State,
         trajectory: &Trajectory,
         dt: f64,
-    ) -> (RootMotionDelta, [f32; MOST_FEET]) {
+    ) -> (RootMotionDelta, [f32; MAX_FEET]) {
         let Advance { own, fading, contacts } = self.library.advance(eval, dt, state.speed.into());
         let simulation = state.simulation.after(trajectory.desired_motion(), dt as f32).0;
         let mut extra = fading + self.inertializer.advance(eval, dt, UpdateResult::default()).step;
         extra.yaw += state.turn * dt as f32;
         if let Some(max_angle) = self.adjust.max_angle {
-            let gap = wrapped(simulation.yaw[0] - own.yaw - extra.yaw);
+            let gap = wrap_angle(simulation.yaw[0] - own.yaw - extra.yaw);
             extra.yaw += gap - gap.clamp(-max_angle, max_angle);
         }
         if !self.anchors(eval) {
@@ -284,12 +284,12 @@ impl<L: Library> Matcher<L> {
         if let Some([x, z]) = trajectory.position.filter(|_| dt > 0.0) {
             let gap = V3::new(x, 0.0, z) - step.chord();
             let length = V3::new(gap.x, 0.0, gap.z).length();
-            let eased = (length * share(dt as f32, self.adjust.position_half_life)).min(0.5 * own.distance());
+            let eased = (length * lag_fraction(dt as f32, self.adjust.position_half_life)).min(0.5 * own.distance());
             let pull = eased.max(length - self.adjust.max_distance.unwrap_or(f32::INFINITY)) / length.max(1e-9);
             step = RootMotionDelta::along(step.chord() + V3::new(gap.x, 0.0, gap.z) * pull, 0.0, step.yaw)
                 .finite_or_zero();
         }
-        state.simulation = simulation.seen_from(step.yaw);
+        state.simulation = simulation.relative_to_yaw(step.yaw);
         self.history.record(eval, step, dt as f32);
         (step, contacts)
     }
@@ -322,8 +322,8 @@ impl<L: Library> Node for Matcher<L> {
         if tick.start.is_some() || state.frame == 0.0 {
             state = self.start(eval, &trajectory, rate);
         } else if state.frame != eval.frame {
-            let slip = eval.slip * eval.scale.reciprocal_or(0.0);
-            state.simulation = state.simulation.seen_from(slip.yaw);
+            let slip = eval.host_root_delta * eval.scale.reciprocal_or(0.0);
+            state.simulation = state.simulation.relative_to_yaw(slip.yaw);
             self.history.record(eval, slip, 0.0);
         }
         let change = |pair: usize| {
@@ -340,7 +340,7 @@ impl<L: Library> Node for Matcher<L> {
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         let contacts = loop {
-            let is_searched = left > 0.0 && tick.dt - left < MAX_SEARCHED_TIME && eval.may_cut();
+            let is_searched = left > 0.0 && tick.dt - left < MAX_SEARCHED_TIME && eval.may_split_frame();
             let is_due = state.until_search < 1e-6;
             if is_searched && (is_due || std::mem::take(&mut is_forced) || self.library.remaining(eval) <= 0.0) {
                 self.search(eval, &mut state, &trajectory, false);

@@ -3,9 +3,9 @@
 use kinerig_anim::matching::{Quantity, Schema};
 use kinerig_anim::playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
 use kinerig_math::{Affine, V3};
-use kinerig_solve::inertialization::MOMENT;
+use kinerig_solve::inertialization::VELOCITY_DT;
 
-/// A pose, that pose a [`MOMENT`] earlier, and its root's velocity.
+/// A pose, that pose a [`VELOCITY_DT`] earlier, and its root's velocity.
 pub(super) type MeasuredPose = ([PoseRows; 2], RootMotionDelta);
 
 pub(super) struct QueryInput<'a> {
@@ -23,9 +23,9 @@ impl QueryInput<'_> {
     /// A joint a moment ago, now, and a moment ahead, in metres and in the root's present axes.
     fn joint_history(&self, chain: &Chain, ([now, earlier], velocity): &MeasuredPose) -> [Affine<f32>; 3] {
         let measure = |pose: &PoseRows, root: RootMotionDelta| {
-            let placed = chain.place(pose);
+            let placed = chain.model_transform(pose);
             let axes = &self.axes;
-            let turn = CharacterAxes::OWN.turn(root.yaw);
+            let turn = CharacterAxes::CANONICAL.turn(root.yaw);
             let axis = |axis| turn.rotate(axes.measure(placed.rotation.rotate(axes.vector(V3::axis(axis)))));
             Affine {
                 x: axis(0),
@@ -34,7 +34,7 @@ impl QueryInput<'_> {
                 origin: root.chord() + turn.rotate(axes.measure(placed.matrix.origin)),
             }
         };
-        let before = measure(earlier, *velocity * -MOMENT);
+        let before = measure(earlier, *velocity * -VELOCITY_DT);
         let present = measure(now, RootMotionDelta::ZERO);
         [
             before,
@@ -70,7 +70,7 @@ impl QueryInput<'_> {
                 let [blended, unblended] = [self.blended, self.playing].map(|posed| {
                     let posed = posed.filter(|_| is_measurable)?;
                     let mut values = [0.0; 6];
-                    channel.measure_bone(self.joint_history(bone, posed), MOMENT, &mut values);
+                    channel.measure_bone(self.joint_history(bone, posed), VELOCITY_DT, &mut values);
                     Some(values)
                 });
                 for (part, column) in (first..first + width).enumerate() {
@@ -78,7 +78,7 @@ impl QueryInput<'_> {
                         (Some(value), Some(blended), Some(unblended)) => value + (blended[part] - unblended[part]),
                         (Some(value), ..) => value,
                         (None, Some(blended), _) => blended[part],
-                        (None, None, _) => schema.measured(column, fallback[column]),
+                        (None, None, _) => schema.denormalize(column, fallback[column]),
                     };
                 }
             }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::{Database, DatabaseClip, Mark, Schema, Use};
+use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
 use kinerig_anim::playback::{Chain, Keys, RootMotionDelta};
 use kinerig_math::InstructionSet;
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode, distance};
@@ -22,7 +22,7 @@ pub struct BoundDatabase {
     /// Each clip's first pose, and each pose's clip.
     pub starts: Vec<usize>,
     pub clip_of: Vec<u32>,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<PoseMetadata>,
     /// For each pose, the last pose that playback can reach from it without a break.
     pub run_ends: Vec<u32>,
     pub steps: Vec<RootMotionDelta>,
@@ -49,21 +49,21 @@ impl BoundDatabase {
     ) -> Self {
         let idles = database.idles();
         let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
-        let of_pose = |(mark, idle): (&Mark, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
+        let of_pose = |(mark, idle): (&PoseMetadata, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
         let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect();
         let poses: Vec<_> = database.poses().iter().map(|pose| skeleton_map.pose(&database.body, pose)).collect();
         let starts = database.starts();
-        let Database { schema, takes: clips, marks, steps, features, stillest, .. } = database;
+        let Database { schema, clips, marks, steps, features, stillest, .. } = database;
         let clip_of: Vec<u32> =
             clips.iter().zip(0..).flat_map(|(clip, index)| std::iter::repeat_n(index, clip.poses)).collect();
         let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect();
         for pose in (1..marks.len())
             .rev()
-            .filter(|&pose| clip_of[pose] == clip_of[pose - 1] && marks[pose].usage != Use::Excluded)
+            .filter(|&pose| clip_of[pose] == clip_of[pose - 1] && marks[pose].usage != PoseUsage::Excluded)
         {
             run_ends[pose - 1] = run_ends[pose];
         }
-        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == Use::Free);
+        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == PoseUsage::Free);
         let entries = free.map(|(mark, pose)| Entry { pose, bias: biases[pose as usize], tags: mark.tags }).collect();
         Self {
             name: name.to_owned(),
@@ -189,10 +189,10 @@ impl BoundDatabases {
                 && database.time_between(pose, other).is_some_and(|seconds| seconds <= self.jump_threshold)
         };
         match database.marks[pose].usage {
-            Use::Trimmed => return Err("it is trimmed from the end of its clip"),
-            Use::Blocked => return Err("transitions to it are blocked"),
-            Use::Excluded => return Err("it is excluded"),
-            Use::Free => self.filter_rejection(rules, (index, pose)).map_or(Ok(()), Err)?,
+            PoseUsage::Trimmed => return Err("it is trimmed from the end of its clip"),
+            PoseUsage::Blocked => return Err("transitions to it are blocked"),
+            PoseUsage::Excluded => return Err("it is excluded"),
+            PoseUsage::Free => self.filter_rejection(rules, (index, pose)).map_or(Ok(()), Err)?,
         }
         if rules.playing_state > 0.0 && is_near(rules.playing) {
             return Err("it is within the jump threshold");
@@ -229,12 +229,12 @@ impl BoundDatabases {
         for (index, database) in self.all.iter().enumerate().filter(|(index, _)| rules.enabled as u32 >> index & 1 == 1)
         {
             let (tags, true) = database.bits(rules.required) else { continue };
-            let judge = &|pose: usize| self.jump_bias(rules, (index, pose)).ok();
+            let extra_bias = &|pose: usize| self.jump_bias(rules, (index, pose)).ok();
             let query = Query {
                 features: &data[database.query.clone()],
                 to_beat: best.1,
                 tags,
-                judge,
+                extra_bias,
                 least_bias: self.mirror_bias.min(0.0),
             };
             if let Some((pose, cost)) = database.index.search(set, &query) {

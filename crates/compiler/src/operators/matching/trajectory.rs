@@ -7,7 +7,7 @@ use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::{Real, V3};
 use kinerig_runtime::pose_tree::{EvalContext, Port, StateHandle};
 use kinerig_solve::spring;
-use kinerig_solve::steering::{DesiredMotion, SimulationState, seen_from, wrapped};
+use kinerig_solve::steering::{DesiredMotion, SimulationState, relative_to_yaw, wrap_angle};
 
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::operators::motion::non_negative;
@@ -109,7 +109,7 @@ impl Goals {
                 point.time,
                 x,
                 z,
-                last[3] + world_facing.or(bearing(segment_velocity)).map_or(0.0, |yaw| wrapped(yaw - last[3])),
+                last[3] + world_facing.or(bearing(segment_velocity)).map_or(0.0, |yaw| wrap_angle(yaw - last[3])),
             ];
             // The rate and turn adjustments follow the first segment of the host's trajectory.
             if last[0] == 0.0 {
@@ -127,14 +127,14 @@ impl Trajectory {
     /// The same trajectory, relative to where the root is after `step`.
     pub fn after(mut self, step: RootMotionDelta) -> Self {
         let chord = step.chord();
-        let to_new_root = |x: f32, z: f32| seen_from([x - chord.x, z - chord.z], step.yaw);
+        let to_new_root = |x: f32, z: f32| relative_to_yaw([x - chord.x, z - chord.z], step.yaw);
         for point in &mut self.points[..self.count] {
             let [x, z] = to_new_root(point[1], point[2]);
             *point = [point[0], x, z, point[3] - step.yaw];
         }
         let yaw = self.yaw.map(|yaw| yaw - step.yaw);
         let position = self.position.map(|[x, z]| to_new_root(x, z));
-        Self { velocity: seen_from(self.velocity, step.yaw), yaw, position, ..self }
+        Self { velocity: relative_to_yaw(self.velocity, step.yaw), yaw, position, ..self }
     }
 
     pub fn desired_motion(&self) -> DesiredMotion {
@@ -156,7 +156,7 @@ impl Trajectory {
         RootMotionDelta::along(
             V3::new(from[1].mix(to[1], t), 0.0, from[2].mix(to[2], t)),
             0.0,
-            wrapped(from[3].mix(to[3], t.min(1.0))),
+            wrap_angle(from[3].mix(to[3], t.min(1.0))),
         )
     }
 }

@@ -135,7 +135,7 @@ fn clip(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if !["clip", "src", "set"].iter().any(|source| item.has(source)) {
         cx.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
     }
-    let clip = cx.playable(item, &settings, item.has("set"));
+    let clip = cx.compressed_clip(item, &settings, item.has("set"));
     let length = settings
         .to
         .map(|to| f64::from(to - settings.from))
@@ -219,7 +219,7 @@ fn event(
 impl Player {
     #[inline]
     fn clip<'a, 'p: 'a>(&'a self, eval: &EvalContext<'p>) -> Option<&'a CompressedClip> {
-        self.supplied.and_then(|clip_build| eval.supplied(clip_build)).or(self.clip.as_deref())
+        self.supplied.and_then(|clip_build| eval.supplied_clip(clip_build)).or(self.clip.as_deref())
     }
 
     /// Fires the events of one advance. `span` is the clip's time before and after it, not wrapped, and `now` is the
@@ -246,7 +246,7 @@ impl Player {
             if begins || is_inside {
                 eval.set_output(event.output, true);
             }
-            if let Some(flag) = event.flag.filter(|_| begins && tick.is_heard) {
+            if let Some(flag) = event.flag.filter(|_| begins && tick.fires_events) {
                 eval.data[flag] = 1.0;
             }
         }
@@ -298,7 +298,7 @@ impl Node for Player {
         if is_finished {
             eval.set_output(self.finished_output, true);
         }
-        UpdateResult { step: clip.travel(span[0], span[1]), novelty: 0.0 }
+        UpdateResult { step: clip.travel(span[0], span[1]), replaced_share: 0.0 }
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {

@@ -126,7 +126,7 @@ impl Node for Layer {
         let before = if tick.start.is_some() { weight } else { self.weight(old, 0.0) };
         eval.set_output(self.weight_output, weight);
 
-        let below = self.below.advance(eval, tick.heard_if(!self.covers(weight)));
+        let below = self.below.advance(eval, tick.firing_events_if(!self.covers(weight)));
         if weight == 0.0 && before == 0.0 {
             return below;
         }
@@ -136,12 +136,12 @@ impl Node for Layer {
         let share = self.mask.root * if self.fade > 0.0 { (before + weight) * 0.5 } else { weight };
         let moved = match &self.reference {
             Some(reference) => {
-                let step = over.step - reference.advance(eval, upper.heard_if(false)).step;
+                let step = over.step - reference.advance(eval, upper.firing_events_if(false)).step;
                 UpdateResult { step: below.step + step * share, ..below }
             }
             None => below.mix(over, share),
         };
-        UpdateResult { novelty: moved.novelty + (weight - before).abs() * self.mask.root, ..moved }
+        UpdateResult { replaced_share: moved.replaced_share + (weight - before).abs() * self.mask.root, ..moved }
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {

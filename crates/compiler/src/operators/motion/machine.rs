@@ -263,7 +263,7 @@ impl Node for Machine {
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         loop {
-            moved.novelty += f32::from(self.take_transition(eval, tick));
+            moved.replaced_share += f32::from(self.take_transition(eval, tick));
             let current = self.switch.current(eval);
             let mut progress = eval.get(&self.progress);
             let State { pose, reads, .. } = &self.states[current];
@@ -272,7 +272,7 @@ impl Node for Machine {
             if reads[0] {
                 dt = self.until_timeout(eval, current, progress, dt);
             }
-            let is_last = dt >= left - TIME_EPSILON || !eval.may_cut();
+            let is_last = dt >= left - TIME_EPSILON || !eval.may_split_frame();
             let dt = if is_last { left } else { dt };
             moved = moved.then(self.switch.advance(eval, &self.states, tick.slice(dt)));
             progress.time = Clock::new(progress.time.get() + dt);

@@ -167,7 +167,7 @@ fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> 
         let clip = pose.typical_clip().filter(|clip| is_synced && clip.is_loop)?;
         let skeleton_info = cx.skeleton_info();
         let mut rows = PoseRows::new(&skeleton_info.rest_pose(), cx.pose_shape().1 * kinerig_math::WIDTH);
-        Some(GaitSignature::of(skeleton_info, |phase| {
+        Some(GaitSignature::new(skeleton_info, |phase| {
             clip.sample(kinerig_math::InstructionSet::BASELINE, clip.length * phase, &mut rows);
             (0..skeleton_info.rest.len()).map(|joint| rows.local(joint)).collect()
         }))
@@ -289,7 +289,7 @@ impl Node for Mixer {
         let mut moved = UpdateResult::default();
         for (index, (pose, offset)) in self.samples.iter().enumerate() {
             let (now, before) = self.weights_of(eval, index);
-            moved.novelty += (now - before).abs() * 0.5;
+            moved.replaced_share += (now - before).abs() * 0.5;
             let weight = share((now, before));
             if weight > 0.0 {
                 let start = match (before > 0.0, self.is_synced) {
@@ -299,10 +299,10 @@ impl Node for Mixer {
                     }
                     (false, false) => tick.start.or(Some(Start::Beginning)),
                 };
-                let own = pose.advance(eval, Tick { tempo, start, ..tick }.heard_if(index == heaviest));
+                let own = pose.advance(eval, Tick { tempo, start, ..tick }.firing_events_if(index == heaviest));
                 moved = UpdateResult {
                     step: moved.step + own.step * weight,
-                    novelty: moved.novelty + own.novelty * weight,
+                    replaced_share: moved.replaced_share + own.replaced_share * weight,
                 };
             }
         }
@@ -338,8 +338,8 @@ impl Node for Mixer {
                 pose::mix(eval.set, out, &other, weight / total, index == last);
             }
         }
-        eval.give_back(beneath);
-        eval.give_back(other);
+        eval.return_pose(beneath);
+        eval.return_pose(other);
         velocity
     }
 

@@ -56,7 +56,7 @@ impl Node for AssetSwap {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         if tick.start.is_some() {
             self.inertializer.clear(eval);
-        } else if self.inputs.iter().any(|&input| eval.is_swapped(input)) {
+        } else if self.inputs.iter().any(|&input| eval.is_asset_swapped(input)) {
             eval.sees_old_assets = true;
             let sample = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| self.pose.sample(eval, ahead, out);
             let decay = Decay { is_spring: false, duration: self.duration };
@@ -211,7 +211,7 @@ impl Node for Cache {
             shared = CacheState { frame, step, phase: status.phase as f32, remaining, is_loop: status.is_loop.into() };
             eval.put(&self.state, shared);
         }
-        UpdateResult { step: (shared.step * (tick.dt as f32 / eval.dt)).finite_or_zero(), novelty: 0.0 }
+        UpdateResult { step: (shared.step * (tick.dt as f32 / eval.dt)).finite_or_zero(), replaced_share: 0.0 }
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {

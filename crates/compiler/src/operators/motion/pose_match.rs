@@ -9,7 +9,7 @@ use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
-use kinerig_solve::inertialization::MOMENT;
+use kinerig_solve::inertialization::VELOCITY_DT;
 
 use super::{non_negative, require_child};
 use crate::bind::{PoseNodeContext, TypedElement};
@@ -214,7 +214,7 @@ impl Matcher {
             Some(([now, earlier], _)) => {
                 let now = self.points(now);
                 let earlier = self.points(earlier);
-                [now, std::array::from_fn(|i| (now[i] - earlier[i]) * (1.0 / MOMENT))]
+                [now, std::array::from_fn(|i| (now[i] - earlier[i]) * (1.0 / VELOCITY_DT))]
             }
             None => eval.with_pose(|eval, input| {
                 eval.read_input(input);

@@ -130,7 +130,7 @@ fn slot(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
 
 impl Choices for Slot {
     fn advance(&self, eval: &mut EvalContext<'_>, choice: usize, tick: Tick) -> UpdateResult {
-        let below = UpdateResult { step: eval.get(&self.step), novelty: 0.0 };
+        let below = UpdateResult { step: eval.get(&self.step), replaced_share: 0.0 };
         let Some(action) = self.action(choice) else { return below };
         below.mix(action.pose.advance(eval, Tick { tempo: None, ..tick }), self.mask.root)
     }
@@ -167,10 +167,10 @@ impl Slot {
 
     fn advance_slice(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
         let is_covered = self.mask.is_whole_body && self.switch.current(eval) > 0;
-        let below = self.below.advance(eval, tick.heard_if(!is_covered));
+        let below = self.below.advance(eval, tick.firing_events_if(!is_covered));
         eval.put(&self.step, below.step);
         let moved = self.switch.advance(eval, self, tick);
-        UpdateResult { novelty: below.novelty + moved.novelty * self.mask.root, ..moved }
+        UpdateResult { replaced_share: below.replaced_share + moved.replaced_share * self.mask.root, ..moved }
     }
 }
 

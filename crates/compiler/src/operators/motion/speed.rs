@@ -100,12 +100,12 @@ impl Node for SpeedControl {
             timing = Timing::zeroed();
         }
         let unmirrored = |step: RootMotionDelta| RootMotionDelta { yaw: step.yaw * self.side, ..step };
-        let slip = unmirrored(eval.slip);
+        let slip = unmirrored(eval.host_root_delta);
         let scale = eval.scale;
         let [min_rate, max_rate] = self.rates;
         if timing.frame != eval.frame && tick.dt > 0.0 {
             if timing.dt > 0.0 {
-                eval.edit(&self.controller).hear_from_host(timing.step * scale, slip, timing.dt);
+                eval.edit(&self.controller).observe_host(timing.step * scale, slip, timing.dt);
             }
             timing.frame = eval.frame;
             timing.dt = 0.0;
@@ -125,7 +125,7 @@ impl Node for SpeedControl {
             let steer = controller.steer;
             self.steer.into_iter().for_each(|offset| eval.data[offset] = steer);
             let due = (TICK - timing.since.get()).max(0.0) / rate;
-            let decides = due <= left && left > 0.0 && tick.dt - left < MAX_CONTROLLED_TIME && eval.may_cut();
+            let decides = due <= left && left > 0.0 && tick.dt - left < MAX_CONTROLLED_TIME && eval.may_split_frame();
             let dt = if decides { due } else { left };
             let slice =
                 self.pose.advance(eval, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
@@ -134,10 +134,10 @@ impl Node for SpeedControl {
             timing.since = Clock::new(if decides { 0.0 } else { (timing.since.get() + dt * rate).min(TICK) });
             // A slice that outlasts its tick would pass for a burst of speed.
             let counted = if dt > due { (due / dt) as f32 } else { 1.0 };
-            eval.edit(&self.controller).observe(unmirrored(slice.step) * counted, slice.novelty, dt as f32);
+            eval.edit(&self.controller).observe(unmirrored(slice.step) * counted, slice.replaced_share, dt as f32);
             if decides {
                 let Status { period, is_loop, .. } = self.pose.status(eval);
-                eval.edit(&self.controller).decide(goal, if is_loop { period / tick.rate } else { 0.0 });
+                eval.edit(&self.controller).end_tick(goal, if is_loop { period / tick.rate } else { 0.0 });
             }
             if left <= 0.0 {
                 break;

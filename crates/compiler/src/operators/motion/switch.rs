@@ -9,7 +9,7 @@ use kinerig_math::WideRow;
 use kinerig_runtime::pose_tree::{EvalContext, Start, StateHandle, Tick, UpdateResult};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
 use kinerig_solve::inertialization;
-use kinerig_solve::inertialization::{Decay, MOMENT};
+use kinerig_solve::inertialization::{Decay, VELOCITY_DT};
 
 use super::non_negative;
 use crate::bind::{PoseNodeContext, TypedElement};
@@ -120,20 +120,20 @@ impl Inertializer {
         let blended = |eval: &mut EvalContext<'_>, ahead, out: &mut PoseRows| {
             sample(eval, ahead, out) + self.apply(eval, ahead, out)
         };
-        let outgoing = measure_pose(eval, -MOMENT, blended);
+        let outgoing = measure_pose(eval, -VELOCITY_DT, blended);
         let outer = eval.outgoing_pose.replace(outgoing);
         self.clear(eval);
         change(eval);
         let Some((old, old_velocity)) = std::mem::replace(&mut eval.outgoing_pose, outer) else { return };
         if decay.duration > 0.0 {
-            let (new, new_velocity) = measure_pose(eval, MOMENT, blended);
+            let (new, new_velocity) = measure_pose(eval, VELOCITY_DT, blended);
             inertialization::capture(eval.set, &mut eval.data[self.offsets.clone()], &old, &new, decay, &self.profile);
             let is_spring = decay.is_spring.into();
             let velocity = old_velocity - new_velocity;
             eval.put(&self.state, DecayState { duration: decay.duration, is_spring, elapsed: 0.0, velocity });
-            new.into_iter().for_each(|pose| eval.give_back(pose));
+            new.into_iter().for_each(|pose| eval.return_pose(pose));
         }
-        old.into_iter().for_each(|pose| eval.give_back(pose));
+        old.into_iter().for_each(|pose| eval.return_pose(pose));
     }
 
     /// Adds what is left of the old root velocity to what the new animation did in `dt`.
@@ -142,13 +142,13 @@ impl Inertializer {
         let mut state = eval.get(&self.state);
         let Some(decay) = state.decay() else { return moved };
         inertialization::prefetch(&eval.data[self.offsets.clone()]);
-        let before = decay.left(state.elapsed.into());
-        let after = decay.left(f64::from(state.elapsed) + dt);
+        let before = decay.remaining(state.elapsed.into());
+        let after = decay.remaining(f64::from(state.elapsed) + dt);
         state.elapsed += dt as f32;
         eval.put(&self.state, if state.elapsed < decay.end() { state } else { DecayState::zeroed() });
         let step = moved.step + state.velocity * (after.1 - before.1) as f32;
         // Until the old velocity has gone, the motion is no measure of the new animation.
-        UpdateResult { step, novelty: moved.novelty + f32::from(before.0 > 0.05 && dt > 0.0) }
+        UpdateResult { step, replaced_share: moved.replaced_share + f32::from(before.0 > 0.05 && dt > 0.0) }
     }
 
     /// Adds the offsets to a pose, and gives the offset of the root's velocity.
@@ -165,7 +165,7 @@ impl Inertializer {
             out,
         );
         if eval.is_capturing {
-            state.velocity * decay.left(state.elapsed.into()).0 as f32
+            state.velocity * decay.remaining(state.elapsed.into()).0 as f32
         } else {
             RootMotionDelta::ZERO
         }
@@ -257,13 +257,13 @@ impl Switch {
         let mut state = eval.get(&self.state);
         let mut moved = choices.advance(eval, self.index(state.current), tick);
         if state.duration > 0.0 {
-            let outgoing = choices.advance(eval, self.index(state.outgoing), tick.heard_if(false));
+            let outgoing = choices.advance(eval, self.index(state.outgoing), tick.firing_events_if(false));
             // Simpson's rule is exact for the fade's cubic.
             let dt = tick.dt as f32;
             let span = (tick.dt as f32).min(state.duration - state.elapsed);
             let mean = (state.weight(0.0) + 4.0 * state.weight(span * 0.5) + state.weight(span)) / 6.0;
             moved = moved.mix(outgoing, if dt > 0.0 { (1.0 - mean) * span / dt } else { 0.0 });
-            moved.novelty += f32::from(dt > 0.0);
+            moved.replaced_share += f32::from(dt > 0.0);
             state.elapsed += dt;
             eval.put(
                 &self.state,

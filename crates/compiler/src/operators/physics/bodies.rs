@@ -8,7 +8,7 @@ use kinerig_math::{Q, V3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::ik::bounds::Bounds;
 use kinerig_solve::physics::ragdoll::{Body, Ragdoll};
-use kinerig_solve::physics::shape::nearest;
+use kinerig_solve::physics::shape::closest_segment_fractions;
 
 use super::float_in_range;
 use crate::bind::{Context, JointId, TypedElement, View};
@@ -91,11 +91,12 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
     let back = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate();
     let aim = part.bone.normalized_or(V3::axis(1));
     let front = cx.read.axis(item, "front").unwrap_or(V3::axis(2));
-    if cx.has_model() && front.across(aim).length() < 0.1 {
+    if cx.has_model() && front.reject_from_normalized(aim).length() < 0.1 {
         let error = item.error_at("front", format!("`{}` lies along its `front`", cx.joint_name(part.joint)));
         cx.read.report(error.with_help("give the way in which its end goes when it bends, such as `+y` for a foot"));
     }
-    let frame = Q::frame(back.rotate(aim), back.rotate(front.across(aim).normalized_or(aim.perpendicular())));
+    let frame =
+        Q::frame(back.rotate(aim), back.rotate(front.reject_from_normalized(aim).normalized_or(aim.perpendicular())));
     let [forward, backward, sideways, roll] = ["max-forward", "max-backward", "max-sideways", "max-roll"]
         .map(|name| Bounds::tangent(float_in_range(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
     let low = -V3::new(roll, sideways, backward);
@@ -142,11 +143,11 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             parent,
             bounds: bounds(cx, part),
             radius,
-            soles,
+            ground_radii: soles,
             length,
             inverse_mass,
             inverse_inertia: 0.0,
-            load: 0.0,
+            subtree_inertia: 0.0,
         });
         let mut above = vec![part.joint; usize::from(role == "hand" || role == "foot")];
         while let Some(joint) = above.pop() {
@@ -184,11 +185,11 @@ fn compute_masses_and_pairs(ragdoll: &mut Ragdoll, segments: &[(V3<f32>, V3<f32>
         let mut ancestor = index;
         while ancestor > 0 {
             let arm = start + span * 0.5 - segments[ancestor].0;
-            ragdoll.bodies[ancestor].load += arm.dot(arm) / inverse_mass + 1.0 / inverse_inertia;
+            ragdoll.bodies[ancestor].subtree_inertia += arm.dot(arm) / inverse_mass + 1.0 / inverse_inertia;
             ancestor = ragdoll.bodies[ancestor].parent;
         }
         for other in (0..index).filter(|&other| other != parent) {
-            let (s, t) = nearest((start, span), segments[other]);
+            let (s, t) = closest_segment_fractions((start, span), segments[other]);
             let gap = (start + span * s - segments[other].0 - segments[other].1 * t).length();
             ragdoll.pairs.extend((gap > 1.05 * (radius + ragdoll.bodies[other].radius)).then_some([index, other]));
         }

@@ -12,7 +12,7 @@ use kinerig_solve::physics::strands::Material;
 
 use super::material::{ALONG, AT_TIP, MaterialBuilder, WHOLE};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, joint_path, turn, write_translation};
+use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
 
 pub(super) const CHAIN: Descriptor = Descriptor::new(
     "chain",
@@ -288,7 +288,7 @@ impl<'a> Chains<'a> {
             let span = |child| (positions[index], positions[child]);
             let (local, rotation, mut scale) =
                 aim_bone(cx, (above, above_scale), local, offset, inverse, span(first_child));
-            turn(cx, joint, local, weight);
+            write_rotation(cx, joint, local, weight);
             if cx.is_compensated(joint) {
                 scale = algebra::ratio(cx, scale, cx.scale(cx.parent(joint), View::Current));
             }

@@ -8,7 +8,7 @@ use kinerig_math::Affine;
 use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::shape;
-use kinerig_solve::physics::shape::Form;
+use kinerig_solve::physics::shape::ShapeType;
 use kinerig_solve::physics::strands::Collider;
 use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, REST_ORIGIN};
 
@@ -139,14 +139,15 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<Declared
     let declared = item.element.children().filter_map(|element| {
         let item = TypedElement { element, descriptor: item.descriptor.child(element.name())? };
         let form = match element.name() {
-            "sphere" => Form::Sphere,
-            "capsule" if item.has("to-radius") => Form::Cone,
-            "capsule" => Form::Capsule,
-            "plane" | "ground" => Form::Plane,
-            "box" => Form::Box,
+            "sphere" => ShapeType::Sphere,
+            "capsule" if item.has("to-radius") => ShapeType::Cone,
+            "capsule" => ShapeType::Capsule,
+            "plane" | "ground" => ShapeType::Plane,
+            "box" => ShapeType::Box,
             _ => return None,
         };
-        let kind = shape::Kind { form, is_inside: element.name() != "ground" && cx.read.flag(item, "inside") };
+        let kind =
+            shape::Kind { shape_type: form, is_inside: element.name() != "ground" && cx.read.flag(item, "inside") };
         let friction = float_in_range(cx, item, "friction", [0.0, 10.0]).unwrap_or(0.0);
         Some(DeclaredCollider { item, collider: Collider { kind, friction }, group: cx.read.name(item, "group") })
     });
@@ -168,13 +169,13 @@ impl DeclaredCollider<'_> {
     pub fn set_inputs(&self, posed: &Posed<'_>, work: &Workspace<'_>, row: usize, base: Option<JointId>) {
         let cx = posed.cx;
         let item = self.item;
-        let form = self.collider.kind.form;
+        let form = self.collider.kind.shape_type;
         let space = JointSpace::named(posed, item, "joint");
         let is_enabled = cx.port(item, "enabled");
         let offset = cx.optional_port(item, "offset");
         let floor = || ground(cx, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
         let (origin, up) = offset.map_or_else(floor, |offset| (space.point(offset), cx.zero()));
-        let rest_source = base.zip(offset).filter(|_| !self.collider.kind.is_wall());
+        let rest_source = base.zip(offset).filter(|_| !self.collider.kind.is_boundary());
         let rest_origin = rest_source.map_or(origin, |(base, offset)| space.rest_point(base, offset));
         let mut rest_axis = None;
         let radius = || (self.size(cx, "radius").unwrap_or_else(|| cx.zero()), space.scale());
@@ -198,8 +199,8 @@ impl DeclaredCollider<'_> {
         work.set_input(row, FRAME.origin, origin);
         work.set_input(row, FRAME.axis, axis);
         work.set_input(row, FRAME.size, size);
-        let own = if form == Form::Box { cx.port(item, "rotation") } else { cx.zero() };
-        work.set_input(row, FRAME.rotation, if self.collider.kind.is_long() { own } else { space.rotation(own) });
+        let own = if form == ShapeType::Box { cx.port(item, "rotation") } else { cx.zero() };
+        work.set_input(row, FRAME.rotation, if self.collider.kind.has_axis() { own } else { space.rotation(own) });
         let name = item.label();
         let offsets = [
             work.keep(&format!("{name} origin"), row, LAST.origin),
@@ -217,7 +218,7 @@ impl DeclaredCollider<'_> {
 
 /// The probe through which a host finds where a collider was in the last frame.
 pub struct ColliderProbe {
-    pub form: Form,
+    pub form: ShapeType,
     /// The data offsets of the collider's stored origin, axis, size and rotation.
     pub offsets: [usize; 4],
     pub to_host: Affine<f32>,

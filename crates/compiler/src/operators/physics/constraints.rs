@@ -10,7 +10,7 @@ use super::chains::Chains;
 use super::colliders::JointSpace;
 use super::float_in_range;
 use crate::bind::{Context, JointId, TypedElement};
-use crate::operators::ik::share;
+use crate::operators::ik::saturated_port;
 use crate::operators::posed::Posed;
 
 pub(super) const LINK: Descriptor = Descriptor::new(
@@ -93,7 +93,7 @@ pub(super) fn pins(posed: &Posed<'_>, item: TypedElement<'_>, chains: &Chains<'_
     let mut pins = Vec::<Pin>::new();
     for pin in item.children("pin") {
         let space = JointSpace::named(posed, pin, "target-joint");
-        let weight = share(cx, pin, "weight");
+        let weight = saturated_port(cx, pin, "weight");
         let target = cx.optional_port(pin, "target").or(space.joint.map(|_| cx.zero())).map(|point| space.point(point));
         let Some(node) = node(cx, chains, pin, "joint") else { continue };
         let name = cx.joint_name(chains.joint(node));

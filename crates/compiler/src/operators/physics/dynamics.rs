@@ -10,7 +10,7 @@ use kinerig_kernels::physics::environment::{RootDeltaSlots, mean_scale, needs_re
 use kinerig_math::Real;
 use kinerig_runtime::executor::{Bool, Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
-use kinerig_solve::physics::shape::Form;
+use kinerig_solve::physics::shape::ShapeType;
 use kinerig_solve::physics::strands::rows::{head, particle};
 use kinerig_solve::physics::strands::{BLOCK, DistanceConstraint, Particle, Strands};
 
@@ -21,7 +21,7 @@ use super::environment::GRAVITY;
 use super::workspace::Workspace;
 use super::{colliders, constraints, environment, float_in_range};
 use crate::bind::{Context, JointId, TypedElement};
-use crate::operators::ik::{STRENGTH, share};
+use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
 use crate::operators::posed::Posed;
 use crate::registry::Builtin;
 
@@ -62,7 +62,7 @@ pub(crate) const DYNAMICS: Builtin = (
                     .or("0s")
                     .unit(Unit::Time),
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(&[CHAIN, LINK, PIN, SPHERE, CAPSULE, PLANE, BOX, GROUND])
@@ -99,9 +99,9 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
         let row = strands.point_row(records[index]);
         let name = chains.name(cx, index);
         work.set_input(row, particle::FRAME_GOAL, goals[index]);
-        work.keep(&format!("{name} past"), row, particle::PAST);
+        work.keep(&format!("{name} past"), row, particle::HISTORY);
         if node.parent.is_some() {
-            work.keep(&format!("{name} position"), row, particle::WAS);
+            work.keep(&format!("{name} position"), row, particle::PREVIOUS_POSITION);
             work.keep(&format!("{name} velocity"), row, particle::VELOCITY);
         } else {
             work.set_input(row, particle::RADIUS, mean_scale(cx, 1.0, posed.matrix(chains.joint(index))));
@@ -111,14 +111,19 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
         let row = strands.point_row(record);
         work.set_input(row, particle::FRAME_GOAL, pin.goal);
         work.set_input(row, particle::RADIUS, pin.weight);
-        work.keep(&format!("{} pin", chains.name(cx, pin.node)), row, particle::PAST);
+        work.keep(&format!("{} pin", chains.name(cx, pin.node)), row, particle::HISTORY);
     }
     for (index, collider) in declared.iter().enumerate() {
-        collider.set_inputs(&posed, &work, strands.collider_row(index), strands.unfolds().then_some(first_parent));
+        collider.set_inputs(
+            &posed,
+            &work,
+            strands.collider_row(index),
+            strands.starts_in_rest_pose().then_some(first_parent),
+        );
     }
     let positions: Vec<Vec3> =
-        records.iter().map(|&record| work.result(strands.point_row(record), particle::AT)).collect();
-    let weight = share(cx, item, "weight");
+        records.iter().map(|&record| work.result(strands.point_row(record), particle::POSITION)).collect();
+    let weight = saturated_port(cx, item, "weight");
     if !chains.chains.is_empty() {
         work.run(strands);
         chains.write(&posed, &positions, weight);
@@ -131,27 +136,31 @@ fn set_header_inputs(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace
     let has_started = cx.has_started(item);
     let port = |name: &str, max: f32| clamp_up_to(cx, max, cx.port(item, name));
     let centre = match item.has("center").then(|| cx.joint(item, "center")) {
-        Some(joint) => RootDeltaSlots { turn: posed.rotation(joint), shift: posed.position(joint) },
-        None => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
+        Some(joint) => RootDeltaSlots { rotation: posed.rotation(joint), translation: posed.position(joint) },
+        None => RootDeltaSlots { rotation: cx.zero(), translation: cx.zero() },
     };
     let delta = environment::inertial_world_delta(cx, item, centre, has_started);
-    work.set_input(0, head::TURN, delta.turn);
-    work.set_input(0, head::SHIFT, delta.shift);
+    work.set_input(0, head::ROOT_DELTA_ROTATION, delta.rotation);
+    work.set_input(0, head::ROOT_DELTA_TRANSLATION, delta.translation);
     work.set_input(0, head::DT, algebra::multiply_floats(cx, cx.dt(), port("speed", 1e3)));
     work.set_input(0, head::RATE, substep_rate(cx, cx.port(item, "rate"), cx.port(item, "min-rate"), cx.lod()));
     work.set_input(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port::<Bool>(item, "reset")));
-    work.set_input(0, head::SIZE, size);
-    work.set_input(0, head::STIFFNESS, port("stiffness-scale", 1e6));
-    work.set_input(0, head::DAMPING, port("damping-scale", 1e6));
+    work.set_input(0, head::SCALE, size);
+    work.set_input(0, head::STIFFNESS_SCALE, port("stiffness-scale", 1e6));
+    work.set_input(0, head::DAMPING_SCALE, port("damping-scale", 1e6));
     work.set_input(0, head::GRAVITY, world_vector_to_model(cx, root, cx.port(item, "gravity"), size));
     let wind = cx.optional_port(item, "wind").map(|wind| world_vector_to_model(cx, root, wind, size));
     work.set_input(0, head::WIND, wind.unwrap_or_else(|| cx.zero()));
     work.set_input(0, head::GUST_RATE, wind.map_or_else(|| cx.zero(), |_| port("gust-rate", 100.0)));
     if let Some(wind) = wind {
-        work.set_input(0, head::GUST, algebra::multiply_floats(cx, algebra::length(cx, wind), port("gusts", 100.0)));
+        work.set_input(
+            0,
+            head::GUST_SPEED,
+            algebra::multiply_floats(cx, algebra::length(cx, wind), port("gusts", 100.0)),
+        );
         work.set_input(0, head::SEED, cx.seeded(item));
     }
-    work.keep("behind", 0, head::BEHIND);
+    work.keep("behind", 0, head::SUBSTEP_REMAINDER);
     work.keep("gusts", 0, head::GUST_CLOCK);
 }
 
@@ -223,30 +232,30 @@ fn strands(
             root: node.chain,
             material: node.material,
             is_one_way: chains.chains[node.chain].is_one_way,
-            siblings: above.children.len() as f32,
-            most_tension: 0.25 / node.material.inverse_mass.max(above.material.inverse_mass),
-            bends: node.material.bending > 0.0,
-            is_limited: node.material.cone.is_some(),
+            sibling_count: above.children.len() as f32,
+            max_tension: 0.25 / node.material.inverse_mass.max(above.material.inverse_mass),
+            has_bending: node.material.bending > 0.0,
+            has_cone_limit: node.material.cone_cosine.is_some(),
             pin,
             tether: pin.map(|pin| (records[index], pin)),
             colliders: list(&filters[node.chain].0),
-            is_solid: filters[node.chain].1,
-            gust: [cosine, sine],
+            link_collides: filters[node.chain].1,
+            gust_phase: [cosine, sine],
         }
     };
     let mut particles: Vec<Particle> = order[roots..].iter().map(particle).collect();
     for index in (0..particles.len()).rev() {
-        let Particle { parent, bends, is_limited, tether, .. } = particles[index];
+        let Particle { parent, has_bending: bends, has_cone_limit: is_limited, tether, .. } = particles[index];
         if let Some(parent) = parent.checked_sub(anchors).map(|parent| &mut particles[parent]) {
-            parent.bends |= bends;
-            parent.is_limited |= is_limited;
+            parent.has_bending |= bends;
+            parent.has_cone_limit |= is_limited;
             parent.tether = parent.tether.or(tether);
         }
     }
     let constraint = |&Link { ends, range, stiffness }: &Link| {
         let solid = ends.iter().map(|&end| &filters[nodes[end].chain]).filter(|filter| filter.1);
         let mut colliders: Vec<usize> = solid.flat_map(|filter| filter.0.iter().copied()).collect();
-        colliders.retain(|&collider| !declared[collider].collider.kind.is_wall());
+        colliders.retain(|&collider| !declared[collider].collider.kind.is_boundary());
         colliders.sort_unstable();
         colliders.dedup();
         DistanceConstraint { ends: ends.map(|end| records[end]), range, stiffness, colliders: list(&colliders) }
@@ -260,12 +269,23 @@ fn strands(
     let has_wind = item.has("wind");
     let warm_up = float_in_range(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0);
     let iterations = iterations.clamp(1, 64) as usize;
-    let is_plane =
-        |declared: &DeclaredCollider| declared.collider.kind.form == Form::Plane && !declared.collider.kind.is_inside;
+    let is_plane = |declared: &DeclaredCollider| {
+        declared.collider.kind.shape_type == ShapeType::Plane && !declared.collider.kind.is_inside
+    };
     let planes =
         declared.chunks(BLOCK).map(|block| block.iter().rfold(0, |bits, one| bits << 1 | u32::from(is_plane(one))));
     (
-        Strands { anchors, particles, ties, colliders, planes: planes.collect(), met, has_wind, warm_up, iterations },
+        Strands {
+            anchors,
+            particles,
+            distance_constraints: ties,
+            colliders,
+            plane_masks: planes.collect(),
+            collider_sets: met,
+            has_wind,
+            warm_up,
+            iterations,
+        },
         records,
     )
 }

@@ -35,14 +35,14 @@ pub(super) fn inertial_world_delta(
     has_started: Bool,
 ) -> RootDeltaSlots {
     let root = match cx.read.word(item, "space") {
-        "model" => RootDeltaSlots { turn: cx.zero(), shift: cx.zero() },
+        "model" => RootDeltaSlots { rotation: cx.zero(), translation: cx.zero() },
         _ => world_delta(cx, item, has_started),
     };
-    let earlier = match cx.is_constant(centre.turn.row()) && cx.is_constant(centre.shift.row()) {
+    let earlier = match cx.is_constant(centre.rotation.row()) && cx.is_constant(centre.translation.row()) {
         true => centre,
         false => RootDeltaSlots {
-            turn: previous_value(cx, item, "centre", centre.turn),
-            shift: previous_value(cx, item, "centre", centre.shift),
+            rotation: previous_value(cx, item, "centre", centre.rotation),
+            translation: previous_value(cx, item, "centre", centre.translation),
         },
     };
     let inertia = cx.port(item, "inertia");

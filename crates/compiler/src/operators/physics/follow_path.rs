@@ -12,8 +12,8 @@ use kinerig_solve::physics::trail::{Trail, head, mark};
 use super::environment;
 use super::workspace::Workspace;
 use crate::bind::{Context, TypedElement, View};
-use crate::operators::ik::{STRENGTH, share};
-use crate::operators::posed::{Posed, joint_path, turn};
+use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
+use crate::operators::posed::{Posed, joint_path, write_rotation};
 use crate::registry::Builtin;
 
 /// How many marks (recorded points) the trail has for each bone, and the limits for the whole spine.
@@ -35,7 +35,7 @@ pub(crate) const FOLLOW_PATH: Builtin = (
                     .unit(Unit::Angle),
                 Attribute::port("reset", Type::Bool, "While it is true, the spine is straight.").or("false"),
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .example(r#"<follow-path root="arm" tip="hand" max-angle="45deg"/>"#),
@@ -47,7 +47,7 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let tip = cx.joint(item, "tip");
     let joints = joint_path(cx, item, "root", root, tip).unwrap_or_else(|| vec![root, tip]);
     let posed = Posed::new(cx, joints.clone());
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     let max_angle = cx.port(item, "max-angle");
     let at_rest: Vec<V3<f32>> = joints.iter().map(|&joint| cx.at_rest(cx.model_position(joint, View::Rest))).collect();
     let lengths: Vec<f32> = at_rest.windows(2).map(|ends| (ends[1] - ends[0]).length()).collect();
@@ -66,13 +66,13 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let lead = posed.position(root);
     let row = |index: usize| head::ROWS + index * mark::ROWS;
     work.set_input(0, head::LEAD, lead);
-    work.set_input(0, head::BEHIND, behind);
+    work.set_input(0, head::BACKWARD, behind);
     work.set_input(0, head::SPACING, scaled_spacing);
     work.set_input(0, head::IS_FRESH, needs_reset(cx, has_started, cx.port(item, "reset")));
-    work.set_input(0, head::TURN, delta.turn);
-    work.set_input(0, head::SHIFT, delta.shift);
+    work.set_input(0, head::ROOT_DELTA_ROTATION, delta.rotation);
+    work.set_input(0, head::ROOT_DELTA_TRANSLATION, delta.translation);
     work.keep("lead", 0, head::LAST_LEAD);
-    (0..trail.marks).for_each(|index| _ = work.keep(&format!("mark {index}"), row(index), mark::AT));
+    (0..trail.marks).for_each(|index| _ = work.keep(&format!("mark {index}"), row(index), mark::POSITION));
     work.run(trail);
 
     let mut previous: (Quat, Vec3) = (cx.zero(), lead);
@@ -80,13 +80,13 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     for (&joint, length) in joints.iter().zip(lengths) {
         distance += length / spacing;
         let index = (distance as usize).min(count);
-        let at = |index: usize| work.result(row(index), mark::AT);
+        let at = |index: usize| work.result(row(index), mark::POSITION);
         let marks = (index.checked_sub(1).map_or(lead, at), at(index), at(index + 1));
-        let goal = sample_trail(cx, distance - index as f32, index == 0, marks, work.result(0, head::PAST));
+        let goal = sample_trail(cx, distance - index as f32, index == 0, marks, work.result(0, head::LEAD_FRACTION));
         let (bend, total_bend, end) =
             bend_towards(cx, length / spacing, previous, behind, goal, scaled_spacing, max_angle);
         let local = apply_bend(cx, posed.rotation(cx.parent(joint)), bend, cx.rotation(joint, View::Current));
-        turn(cx, joint, algebra::normalize(cx, local), weight);
+        write_rotation(cx, joint, algebra::normalize(cx, local), weight);
         previous = (total_bend, end);
     }
 }

@@ -11,8 +11,8 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit
 
 use super::environment;
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::ik::{STRENGTH, share};
-use crate::operators::posed::{Posed, joint_path, turn};
+use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
+use crate::operators::posed::{Posed, joint_path, write_rotation};
 use crate::registry::Builtin;
 
 pub(crate) const HIT_REACTION: Builtin = (
@@ -36,7 +36,7 @@ pub(crate) const HIT_REACTION: Builtin = (
                 )
                 .or("0.6"),
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(&[Descriptor::new(
@@ -97,7 +97,7 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
         }
     }
     let decay = spring_decay(cx, cx.port(item, "frequency"), cx.port(item, "damping-ratio"), cx.dt());
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     let max_angle = cx.port(item, "max-angle");
     let mut largest_angle = cx.zero();
     for (&joint, kick) in joints.iter().zip(kicks) {
@@ -106,7 +106,7 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
         let local;
         (local, largest_angle) =
             apply_flinch(cx, cx.rotation(joint, View::Current), spring.offset, max_angle, largest_angle);
-        turn(cx, joint, local, weight);
+        write_rotation(cx, joint, local, weight);
     }
     cx.output("angle", largest_angle);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kinerig_anim::{Type, Value};
 use kinerig_kernels::algebra;
-use kinerig_kernels::ik::look::seen;
+use kinerig_kernels::ik::look::offset_in_frame;
 use kinerig_kernels::physics::environment::{needs_reset, world_vector_to_model};
 use kinerig_kernels::physics::knock_down::{
     freeze_joint, ground_ray_length, is_positive, local_translation_at, max_with, scale_constant,
@@ -19,8 +19,8 @@ use super::environment::GRAVITY;
 use super::workspace::Workspace;
 use super::{bodies, environment};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::ik::{STRENGTH, share};
-use crate::operators::posed::{Posed, turn, write_translation};
+use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
+use crate::operators::posed::{Posed, write_rotation, write_translation};
 use crate::registry::Builtin;
 
 pub(crate) const KNOCK_DOWN: Builtin = (
@@ -45,7 +45,7 @@ pub(crate) const KNOCK_DOWN: Builtin = (
                 Attribute::port("friction", Type::Float, "The ground's coefficient of friction.").or("0.8"),
                 Attribute::port("rate", Type::Float, "Substeps a second, from 10 to 2000.").or("480"),
             ],
-            STRENGTH,
+            WEIGHT_AND_LAYER,
         ],
     )
     .children(&[BODY])
@@ -96,11 +96,11 @@ impl FrozenPose<'_> {
             let frozen;
             (frozen, local) = freeze_joint(cx, local, Quat::at(state.wire.row), self.ragdoll_weight, weight);
             cx.keep(state, frozen.wire());
-            turn(cx, joint, local, self.weight);
+            write_rotation(cx, joint, local, self.weight);
         }
         let animated = (posed.position(parent), posed.rotation(parent));
         let (start, above) = self.joints.get(&parent).copied().unwrap_or(animated);
-        let offset = algebra::rotate(cx, above, seen(cx, animated.1, posed.position(joint), animated.0));
+        let offset = algebra::rotate(cx, above, offset_in_frame(cx, animated.1, posed.position(joint), animated.0));
         *self.joints.entry(joint).or_insert((algebra::add(cx, start, offset), algebra::multiply(cx, above, local)))
     }
 }
@@ -114,7 +114,7 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     let size = max_with(cx, 1e-6, environment::size(cx, top, posed.matrix(top)));
     let is_hit = cx.port(item, "when");
     let (is_down, ragdoll_weight) = set_header_inputs(&posed, item, &work, (size, is_hit));
-    let weight = share(cx, item, "weight");
+    let weight = saturated_port(cx, item, "weight");
     let mut frozen_pose = FrozenPose { cx, item, ragdoll_weight, weight, joints: HashMap::new() };
 
     let mut centres = Vec::new();
@@ -124,61 +124,64 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
         let row = ragdoll.body_row(index);
         let name = cx.joint_name(part.joint);
         let parent = ragdoll.bodies[index].parent;
-        weights.push(share(cx, part.item, "weight"));
+        weights.push(saturated_port(cx, part.item, "weight"));
         part.between.iter().for_each(|&joint| _ = frozen_pose.add(&posed, joint, Some(weights[parent])));
         let own = frozen_pose.add(&posed, part.joint, None);
         let local = cx.rotation(part.joint, View::Current);
         let above = frozen_pose.joints[&parts[parent].joint];
         let mount = algebra::multiply(cx, own.1, algebra::conjugate(cx, local));
-        work.set_input(row, body::POSED_AT, own.0);
-        work.set_input(row, body::POSED_TURN, own.1);
+        work.set_input(row, body::POSED_POSITION, own.0);
+        work.set_input(row, body::POSED_ROTATION, own.1);
         work.set_input(row, body::POSED_LOCAL, local);
-        work.set_input(row, body::ANCHOR, seen(cx, above.1, own.0, above.0));
-        work.set_input(row, body::MOUNT, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
+        work.set_input(row, body::ANCHOR, offset_in_frame(cx, above.1, own.0, above.0));
+        work.set_input(row, body::JOINT_FRAME, if index == 0 { mount } else { algebra::relative(cx, above.1, mount) });
         let bone = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate().rotate(part.bone);
         work.set_input(row, body::BONE, scale_constant(cx, bone, size));
         work.set_input(row, body::WEIGHT, weights[index]);
         work.set_input(row, body::STRENGTH, cx.port(part.item, "strength"));
-        centres.push(Vec3::at(work.keep(&format!("{name} position"), row, body::AT).wire.row));
-        work.keep(&format!("{name} rotation"), row, body::TURN);
+        centres.push(Vec3::at(work.keep(&format!("{name} position"), row, body::POSITION).wire.row));
+        work.keep(&format!("{name} rotation"), row, body::ROTATION);
         work.keep(&format!("{name} velocity"), row, body::VELOCITY);
-        work.keep(&format!("{name} spin"), row, body::SPIN);
+        work.keep(&format!("{name} spin"), row, body::ANGULAR_VELOCITY);
         for (&joint, extremity) in part.digits.iter().zip(&mut extremities) {
             let at = frozen_pose.add(&posed, joint, Some(weights[index])).0;
-            work.set_input(ragdoll.extremity_row(extremity), extremity::OFFSET, seen(cx, own.1, at, own.0));
+            work.set_input(ragdoll.extremity_row(extremity), extremity::OFFSET, offset_in_frame(cx, own.1, at, own.0));
         }
     }
     for &(foot, _) in &ragdoll.feet {
-        work.keep(&format!("{} footing", cx.joint_name(parts[foot].joint)), ragdoll.body_row(foot), body::FOOTING);
+        work.keep(&format!("{} footing", cx.joint_name(parts[foot].joint)), ragdoll.body_row(foot), body::FOOT_TARGET);
     }
     for &part in ragdoll.arms.as_flattened() {
-        work.keep(&format!("{} plan", cx.joint_name(parts[part].joint)), ragdoll.body_row(part), body::PLAN);
+        work.keep(&format!("{} plan", cx.joint_name(parts[part].joint)), ragdoll.body_row(part), body::REACH_ROTATION);
     }
     let rows: Vec<usize> = (0..parts.len()).map(|index| ragdoll.body_row(index)).collect();
     let above = algebra::multiply_floats(cx, size, cx.constant(0.6));
     for (&row, (point, up)) in
         rows.iter().zip(environment::ground(cx, &centres, above, ground_ray_length(cx, is_down, is_hit)))
     {
-        work.set_input(row, body::GROUND, point);
-        work.set_input(row, body::UP, up);
+        work.set_input(row, body::GROUND_POINT, point);
+        work.set_input(row, body::GROUND_NORMAL, up);
     }
     let first = rows[0];
     work.run(ragdoll);
 
-    parts.iter().zip(rows).for_each(|(part, row)| turn(cx, part.joint, work.result(row, body::SHOWN_LOCAL), weight));
-    let at = work.result(first, body::SHOWN_AT);
+    parts
+        .iter()
+        .zip(rows)
+        .for_each(|(part, row)| write_rotation(cx, part.joint, work.result(row, body::OUTPUT_LOCAL), weight));
+    let at = work.result(first, body::OUTPUT_POSITION);
     let local = cx.translation(top, View::Current);
     write_translation(
         cx,
         top,
-        local_translation_at(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_AT), local),
+        local_translation_at(cx, posed.matrix(cx.parent(top)), at, work.result(first, body::POSED_POSITION), local),
         weight,
     );
     cx.output("down", is_positive(cx, work.result(0, head::IS_DOWN)));
     cx.output("settled", is_positive(cx, work.result(0, head::IS_SETTLED)));
     cx.output("position", algebra::point(cx, cx.model_to_world(), at));
     cx.output("wound", algebra::point(cx, cx.model_to_world(), work.result(0, head::WOUND)));
-    cx.output("gap", work.result(0, head::GAP));
+    cx.output("gap", work.result(0, head::PALM_DISTANCE));
 }
 
 /// Fills in the solver's header. Gives whether the ragdoll was down in the last frame, and its weight in that frame's
@@ -193,14 +196,14 @@ fn set_header_inputs(
     let root = cx.model_to_world();
     let has_started = cx.has_started(item);
     let delta = environment::world_delta(cx, item, has_started);
-    work.set_input(0, head::TURN, delta.turn);
-    work.set_input(0, head::SHIFT, delta.shift);
+    work.set_input(0, head::ROOT_DELTA_ROTATION, delta.rotation);
+    work.set_input(0, head::ROOT_DELTA_TRANSLATION, delta.translation);
     work.set_input(0, head::DT, cx.dt());
     work.set_input(0, head::IS_FRESH, needs_reset(cx, has_started, cx.zero()));
-    work.set_input(0, head::SIZE, size);
+    work.set_input(0, head::SCALE, size);
     work.set_input(0, head::IS_HIT, algebra::as_float(cx, is_hit));
     work.set_input(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
-    work.set_input(0, head::HIT_AT, JointSpace::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
+    work.set_input(0, head::HIT_POSITION, JointSpace::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
     for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
         work.set_input(0, field, world_vector_to_model(cx, root, cx.port(item, port), size));
     }
@@ -213,17 +216,17 @@ fn set_header_inputs(
         (head::HOLD, "hold"),
     ];
     numbers.into_iter().for_each(|(field, port)| work.set_input(0, field, cx.port(item, port)));
-    work.keep("wound", 0, head::WOUND_ARM);
+    work.keep("wound", 0, head::WOUND_OFFSET);
     work.keep("wound normal", 0, head::WOUND_NORMAL);
     let kept = [
         (head::IS_DOWN, "down"),
-        (head::PRESENCE, "presence"),
-        (head::BEHIND, "behind"),
+        (head::BLEND_WEIGHT, "presence"),
+        (head::SUBSTEP_REMAINDER, "behind"),
         (head::AGE, "age"),
-        (head::LYING, "lying"),
-        (head::CALM, "calm"),
-        (head::WOUNDED, "wounded"),
-        (head::HOLDER, "holder"),
+        (head::GROUND_TIME, "lying"),
+        (head::SLEEP_TIMER, "calm"),
+        (head::WOUNDED_BODY, "wounded"),
+        (head::HOLDING_ARM, "holder"),
     ];
     let [is_down, ragdoll_weight, ..] = kept.map(|(field, name)| Float::at(work.keep(name, 0, field).wire.row));
     (is_down, ragdoll_weight)

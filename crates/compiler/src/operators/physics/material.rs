@@ -141,9 +141,9 @@ impl MaterialBuilder {
             bending,
             damping,
             drag,
-            gravity,
+            gravity_scale: gravity,
             radius,
-            cone,
+            cone_cosine: cone,
             stretch,
         }
     }

@@ -6,7 +6,7 @@ use kinerig_anim::Value;
 use kinerig_kernels::physics::solve::{Copies, SolverStep};
 use kinerig_runtime::executor::{Float, Quat, Slot, Typed, Vec3};
 use kinerig_solve::physics::Solver;
-use kinerig_solve::physics::table::{Field, Four, Scalar, Vector};
+use kinerig_solve::physics::table::{Field, Scalar, Vector, Vector4};
 
 use crate::bind::{Context, State, TypedElement};
 
@@ -23,7 +23,7 @@ impl FieldSlot for Vector {
     type Slot = Vec3;
 }
 
-impl FieldSlot for Four {
+impl FieldSlot for Vector4 {
     type Slot = Quat;
 }
 

@@ -85,7 +85,7 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
         let (to_target, to_up) = directions(View::Rest, View::Rest);
         let own = |direction: Vec3| rest.conjugate().rotate(cx.at_rest(direction));
         aim = own(to_target).normalized_or(aim);
-        up = to_up.map_or(up, own).normalized_or(up).across(aim);
+        up = to_up.map_or(up, own).normalized_or(up).reject_from_normalized(aim);
         up = if up.length() > 1e-4 { up.normalized_or(up) } else { aim.perpendicular() };
     }
     let (to_target, to_up) = directions(read, View::Current);

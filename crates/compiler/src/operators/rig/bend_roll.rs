@@ -27,7 +27,7 @@ pub(super) const ORDER: &[Attribute] = &[Attribute::new(
 /// A joint's `aim` and `up`, of unit length and at right angles.
 pub(crate) fn aim_and_up(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId) -> (V3<f32>, V3<f32>) {
     let aim = cx.read.axis(item, "aim").unwrap_or_else(|| cx.bone_axis(joint));
-    let up = cx.read.axis(item, "up").unwrap_or(V3::axis((aim.longest_axis() + 1) % 3)).across(aim);
+    let up = cx.read.axis(item, "up").unwrap_or(V3::axis((aim.longest_axis() + 1) % 3)).reject_from_normalized(aim);
     // Without a model the bone's own axis is unknown.
     if up.length() < 1e-3 && (item.has("aim") || cx.has_model()) && joint != JointId::MODEL {
         let error = item.error_at("up", "`up` lies along `aim`");

@@ -131,7 +131,11 @@ impl<'a> Measured<'a> {
     /// The offset from the neutral position, along the neutral's axes.
     pub fn offset(&self, view: View) -> Vec3 {
         let back = self.neutral_rotation().conjugate();
-        algebra::mapped(self.cx, Affine::rigid(back.rotate(-self.neutral_position()), back), self.position(view))
+        algebra::transform_by_constant(
+            self.cx,
+            Affine::rigid(back.rotate(-self.neutral_position()), back),
+            self.position(view),
+        )
     }
 
     /// The scale as a ratio to the neutral's.
@@ -151,7 +155,11 @@ impl<'a> Measured<'a> {
 
     /// The local translation at which [`Measured::offset`] reads `offset`.
     pub fn local_translation(&self, offset: Vec3) -> Vec3 {
-        let in_base = algebra::mapped(self.cx, Affine::rigid(self.neutral_position(), self.neutral_rotation()), offset);
+        let in_base = algebra::transform_by_constant(
+            self.cx,
+            Affine::rigid(self.neutral_position(), self.neutral_rotation()),
+            offset,
+        );
         self.rebased(in_base, self.base, Some(self.parent()), View::Current)
     }
 

@@ -6,8 +6,8 @@ use kinerig_math::{Lane, V3};
 
 use super::rows::body as b;
 use super::{Simulation, add_rotation, rotation_between};
-use crate::ik::at_most;
-use crate::physics::shape::nearest;
+use crate::ik::clamp_length;
+use crate::physics::shape::closest_segment_fractions;
 use crate::physics::{any, direction_and_length, non_negative};
 
 /// The angular frequency of a muscle that moves a hand to the wound.
@@ -27,16 +27,16 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[inline(always)]
     pub(super) fn apply_impulse(&mut self, mask: L::Mask, body: usize, arm: V3<L>, impulse: V3<L>) {
-        let position = self.bodies.get(body, b::AT) + impulse * L::splat(self.ragdoll.bodies[body].inverse_mass);
-        self.bodies.set_masked(mask, body, b::AT, position);
+        let position = self.bodies.get(body, b::POSITION) + impulse * L::splat(self.ragdoll.bodies[body].inverse_mass);
+        self.bodies.set_masked(mask, body, b::POSITION, position);
         self.apply_angular_impulse(mask, body, arm.cross(impulse));
     }
 
     #[inline(always)]
     pub(super) fn apply_angular_impulse(&mut self, mask: L::Mask, body: usize, impulse: V3<L>) {
         let rotation =
-            add_rotation(self.bodies.get(body, b::TURN), impulse * self.bodies.get(body, b::INVERSE_INERTIA));
-        self.set_rotation_masked(mask, body, b::TURN, rotation);
+            add_rotation(self.bodies.get(body, b::ROTATION), impulse * self.bodies.get(body, b::INVERSE_INERTIA));
+        self.set_rotation_masked(mask, body, b::ROTATION, rotation);
     }
 
     /// A muscle's angular frequency. It rises as the body's weight falls, so that a mostly animated body follows the
@@ -54,14 +54,14 @@ impl<L: Lane> Simulation<'_, L> {
     pub(super) fn solve_muscles_and_limits(&mut self, h: L, tone: L) {
         for (index, body) in self.ragdoll.bodies.iter().enumerate().skip(1) {
             let parent = body.parent;
-            let rotation = self.bodies.get(index, b::TURN);
-            let parent_rotation = self.bodies.get(parent, b::TURN) * self.bodies.get(index, b::MOUNT);
+            let rotation = self.bodies.get(index, b::ROTATION);
+            let parent_rotation = self.bodies.get(parent, b::ROTATION) * self.bodies.get(index, b::JOINT_FRAME);
             let inverse_inertia_sum =
                 self.bodies.get(index, b::INVERSE_INERTIA) + self.bodies.get(parent, b::INVERSE_INERTIA);
             let rate = self.muscle_frequency(index, tone) * h * self.scale;
-            let spring = rate * rate * body.load * inverse_inertia_sum;
+            let spring = rate * rate * body.subtree_inertia * inverse_inertia_sum;
             // A muscle's pull levels off, or a far goal would snap the limb there.
-            let pull = at_most(
+            let pull = clamp_length(
                 rotation_between(rotation, parent_rotation * self.bodies.get(index, b::MUSCLE_TARGET)),
                 L::splat(0.7),
             );
@@ -72,7 +72,7 @@ impl<L: Lane> Simulation<'_, L> {
             let allowed = body.bounds.clamp(measures);
             let exceeds_limits = (allowed - measures).dot(allowed - measures).above(0.0);
             if any::<L>(exceeds_limits & self.active_lanes) {
-                let correction = at_most(
+                let correction = clamp_length(
                     rotation_between(pulled, parent_rotation * body.bounds.rotation(allowed)),
                     L::splat(MAX_LIMIT_CORRECTION),
                 );
@@ -91,10 +91,11 @@ impl<L: Lane> Simulation<'_, L> {
             let parent = body.parent;
             let bodies = &self.bodies;
             let anchor = bodies.get(index, b::ANCHOR) - bodies.get(parent, b::BONE) * L::splat(0.5);
-            let parent_arm = bodies.get(parent, b::TURN).rotate(anchor);
+            let parent_arm = bodies.get(parent, b::ROTATION).rotate(anchor);
             let child_arm = -self.half_bone(index);
-            let (direction, gap) =
-                direction_and_length(bodies.get(parent, b::AT) + parent_arm - bodies.get(index, b::AT) - child_arm);
+            let (direction, gap) = direction_and_length(
+                bodies.get(parent, b::POSITION) + parent_arm - bodies.get(index, b::POSITION) - child_arm,
+            );
             let impulse = direction
                 * (gap
                     / (self.generalized_inverse_mass(parent, parent_arm, direction)
@@ -108,20 +109,25 @@ impl<L: Lane> Simulation<'_, L> {
     pub(super) fn damp_joints(&mut self, h: L, tone: L) {
         for (index, body) in self.ragdoll.bodies.iter().enumerate().skip(1) {
             let parent = body.parent;
-            let viscosity = (self.muscle_frequency(index, tone) * 1.4 + 2.0) * h * body.load;
+            let viscosity = (self.muscle_frequency(index, tone) * 1.4 + 2.0) * h * body.subtree_inertia;
             let bodies = &mut self.bodies;
             let inverse_inertia = bodies.get(index, b::INVERSE_INERTIA);
             let parent_inverse_inertia = bodies.get(parent, b::INVERSE_INERTIA);
             let viscosity = viscosity * self.scale * self.scale;
-            let angular_velocity = bodies.get(index, b::SPIN);
-            let parent_angular_velocity = bodies.get(parent, b::SPIN);
+            let angular_velocity = bodies.get(index, b::ANGULAR_VELOCITY);
+            let parent_angular_velocity = bodies.get(parent, b::ANGULAR_VELOCITY);
             let impulse = (parent_angular_velocity - angular_velocity)
                 * (viscosity / (viscosity * (inverse_inertia + parent_inverse_inertia) + 1.0));
-            bodies.set_masked(self.active_lanes, index, b::SPIN, angular_velocity + impulse * inverse_inertia);
+            bodies.set_masked(
+                self.active_lanes,
+                index,
+                b::ANGULAR_VELOCITY,
+                angular_velocity + impulse * inverse_inertia,
+            );
             bodies.set_masked(
                 self.active_lanes,
                 parent,
-                b::SPIN,
+                b::ANGULAR_VELOCITY,
                 parent_angular_velocity - impulse * parent_inverse_inertia,
             );
         }
@@ -133,7 +139,7 @@ impl<L: Lane> Simulation<'_, L> {
         for &[first, second] in &self.ragdoll.pairs {
             let first_body = &self.ragdoll.bodies[first];
             let second_body = &self.ragdoll.bodies[second];
-            let offset = self.bodies.get(first, b::AT) - self.bodies.get(second, b::AT);
+            let offset = self.bodies.get(first, b::POSITION) - self.bodies.get(second, b::POSITION);
             let radius_sum = first_body.radius + second_body.radius;
             let max_distance = self.scale * (radius_sum + 0.5 * (first_body.length + second_body.length));
             let is_free =
@@ -144,7 +150,7 @@ impl<L: Lane> Simulation<'_, L> {
             }
             let u = self.half_bone(first);
             let v = self.half_bone(second);
-            let (s, t) = nearest((offset - u, u + u), (-v, v + v));
+            let (s, t) = closest_segment_fractions((offset - u, u + u), (-v, v + v));
             let first_arm = u * (s + s - 1.0);
             let second_arm = v * (t + t - 1.0);
             let (direction, distance) = direction_and_length(offset + first_arm - second_arm);
@@ -166,7 +172,7 @@ impl<L: Lane> Simulation<'_, L> {
     /// How far the point at `arm` from a body's centre has gone in this substep.
     #[inline(always)]
     pub(super) fn point_displacement(&self, body: usize, arm: V3<L>) -> V3<L> {
-        let turned = rotation_between(self.bodies.get(body, b::PREVIOUS_ROTATION), self.bodies.get(body, b::TURN));
-        self.bodies.get(body, b::AT) - self.bodies.get(body, b::PREVIOUS_POSITION) + turned.cross(arm)
+        let turned = rotation_between(self.bodies.get(body, b::PREVIOUS_ROTATION), self.bodies.get(body, b::ROTATION));
+        self.bodies.get(body, b::POSITION) - self.bodies.get(body, b::PREVIOUS_POSITION) + turned.cross(arm)
     }
 }

@@ -14,7 +14,7 @@ use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
 use super::{Solver, any, non_negative, saturate, zero};
 use crate::ik::bounds::Bounds;
-use crate::ik::{at_most, ramp};
+use crate::ik::{clamp_length, ramp};
 use rows::{body as b, extremity, head};
 
 /// The time in which the ragdoll takes over from the animation, in seconds.
@@ -34,12 +34,12 @@ pub struct Body {
     pub bounds: Bounds,
     pub radius: f32,
     /// The radii of the spheres at the body's two ends that collide with the ground.
-    pub soles: [f32; 2],
+    pub ground_radii: [f32; 2],
     pub length: f32,
     pub inverse_mass: f32,
     pub inverse_inertia: f32,
     /// The moment of inertia of this body and all its descendants about its joint.
-    pub load: f32,
+    pub subtree_inertia: f32,
 }
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl Solver for Ragdoll {
         let head = Table::<L, _>::take(&mut rows, 1);
         let bodies = Table::take(&mut rows, self.bodies.len());
         let extremities = Table::take(&mut rows, self.extremities.len());
-        let scale = head.get(0, head::SIZE);
+        let scale = head.get(0, head::SCALE);
         Simulation::<L> { ragdoll: self, head, bodies, extremities, scale, active_lanes: super::no_lanes::<L>() }
             .simulate_frame();
     }
@@ -112,7 +112,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     #[inline(always)]
-    fn set_rotation_masked(&mut self, mask: L::Mask, body: usize, field: super::table::Four, rotation: Q<L>) {
+    fn set_rotation_masked(&mut self, mask: L::Mask, body: usize, field: super::table::Vector4, rotation: Q<L>) {
         let Q { x, y, z, w } = self.bodies.get(body, field);
         let x = select_no_masked_store(mask, rotation.x, x);
         let y = select_no_masked_store(mask, rotation.y, y);
@@ -126,7 +126,7 @@ impl<L: Lane> Simulation<'_, L> {
     /// The vector from a body's centre to its far end.
     #[inline(always)]
     fn half_bone(&self, body: usize) -> V3<L> {
-        self.bodies.get(body, b::TURN).rotate(self.bodies.get(body, b::BONE) * L::splat(0.5))
+        self.bodies.get(body, b::ROTATION).rotate(self.bodies.get(body, b::BONE) * L::splat(0.5))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -139,35 +139,40 @@ impl<L: Lane> Simulation<'_, L> {
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
         let is_down = is_hit | was_down & !self.head.get(0, head::RECOVERS).above(0.0);
         self.head.set(0, head::IS_DOWN, L::from_mask(is_down));
-        for field in [head::PRESENCE, head::BEHIND, head::AGE, head::HOLDER] {
+        for field in [head::BLEND_WEIGHT, head::SUBSTEP_REMAINDER, head::AGE, head::HOLDING_ARM] {
             self.set_head_masked(is_idle, field, none);
         }
-        self.set_head_masked(is_idle | is_hit, head::LYING, none);
-        self.set_head_masked(is_idle | is_hit, head::CALM, none);
+        self.set_head_masked(is_idle | is_hit, head::GROUND_TIME, none);
+        self.set_head_masked(is_idle | is_hit, head::SLEEP_TIMER, none);
         if any::<L>(is_hit) {
             self.apply_hit(is_hit);
         }
         let fading = -dt / self.head.get(0, head::RECOVERY).max(L::splat(1e-6));
-        let blend_weight = self.head.get(0, head::PRESENCE) + L::select(is_down, dt * (1.0 / BLEND_IN_TIME), fading);
-        self.head.set(0, head::PRESENCE, saturate(blend_weight));
+        let blend_weight =
+            self.head.get(0, head::BLEND_WEIGHT) + L::select(is_down, dt * (1.0 / BLEND_IN_TIME), fading);
+        self.head.set(0, head::BLEND_WEIGHT, saturate(blend_weight));
 
-        let substeps = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
+        let substeps = Substeps::new(self.head.get(0, head::SUBSTEP_REMAINDER), dt, self.head.get(0, head::RATE));
         let mut index = none;
         for _ in 0..horizontal_max(L::select(is_down, substeps.whole_steps, none)) {
             self.active_lanes =
-                is_down & index.lt(substeps.whole_steps) & self.head.get(0, head::CALM).below(SLEEP_THRESHOLD.1);
+                is_down & index.lt(substeps.whole_steps) & self.head.get(0, head::SLEEP_TIMER).below(SLEEP_THRESHOLD.1);
             if !any::<L>(self.active_lanes) {
                 break;
             }
             self.substep(substeps);
             index = index + one;
         }
-        let is_settled = is_down & !self.head.get(0, head::CALM).below(SLEEP_THRESHOLD.1);
-        self.set_head_masked(is_down & dt.above(0.0), head::BEHIND, L::select(is_settled, none, substeps.remainder));
+        let is_settled = is_down & !self.head.get(0, head::SLEEP_TIMER).below(SLEEP_THRESHOLD.1);
+        self.set_head_masked(
+            is_down & dt.above(0.0),
+            head::SUBSTEP_REMAINDER,
+            L::select(is_settled, none, substeps.remainder),
+        );
         self.head.set(0, head::IS_SETTLED, L::from_mask(is_settled));
         self.write_output(
-            is_down | self.head.get(0, head::PRESENCE).above(0.0),
-            self.head.get(0, head::BEHIND) * substeps.h,
+            is_down | self.head.get(0, head::BLEND_WEIGHT).above(0.0),
+            self.head.get(0, head::SUBSTEP_REMAINDER) * substeps.h,
         );
     }
 
@@ -175,44 +180,46 @@ impl<L: Lane> Simulation<'_, L> {
     /// they are hit.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn load_state(&mut self, dt: L) -> L::Mask {
-        let root_rotation = self.head.get(0, head::TURN);
+        let root_rotation = self.head.get(0, head::ROOT_DELTA_ROTATION);
         let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
-        let root_delta = Affine::rigid(self.head.get(0, head::SHIFT), root_rotation);
-        let mut is_idle = is_fresh | !(self.head.get(0, head::IS_DOWN) + self.head.get(0, head::PRESENCE)).above(0.0);
+        let root_delta = Affine::rigid(self.head.get(0, head::ROOT_DELTA_TRANSLATION), root_rotation);
+        let mut is_idle =
+            is_fresh | !(self.head.get(0, head::IS_DOWN) + self.head.get(0, head::BLEND_WEIGHT)).above(0.0);
         for body in 0..self.ragdoll.bodies.len() {
-            let position = self.bodies.get(body, b::AT);
-            let rotation = self.bodies.get(body, b::TURN);
+            let position = self.bodies.get(body, b::POSITION);
+            let rotation = self.bodies.get(body, b::ROTATION);
             is_idle = is_idle | !(position.dot(position).below(1e12) & (rotation.dot(rotation) - 1.0).abs().below(0.1));
         }
         let has_speed = !is_fresh & dt.above(0.0);
         let rate = L::splat(1.0) / dt.max(L::splat(1e-4));
         for (index, body) in self.ragdoll.bodies.iter().enumerate() {
             let bodies = &mut self.bodies;
-            let position = root_delta.point(bodies.get(index, b::AT));
-            let rotation = root_rotation * bodies.get(index, b::TURN);
-            let posed_rotation = bodies.get(index, b::POSED_TURN);
-            let posed =
-                bodies.get(index, b::POSED_AT) + posed_rotation.rotate(bodies.get(index, b::BONE) * L::splat(0.5));
-            for (field, change, max_speed) in
-                [(b::VELOCITY, posed - position, 12.0), (b::SPIN, rotation_between(rotation, posed_rotation), 20.0)]
-            {
+            let position = root_delta.point(bodies.get(index, b::POSITION));
+            let rotation = root_rotation * bodies.get(index, b::ROTATION);
+            let posed_rotation = bodies.get(index, b::POSED_ROTATION);
+            let posed = bodies.get(index, b::POSED_POSITION)
+                + posed_rotation.rotate(bodies.get(index, b::BONE) * L::splat(0.5));
+            for (field, change, max_speed) in [
+                (b::VELOCITY, posed - position, 12.0),
+                (b::ANGULAR_VELOCITY, rotation_between(rotation, posed_rotation), 20.0),
+            ] {
                 let stored = V3::select(is_fresh, zero(), root_delta.vector(bodies.get(index, field)));
                 bodies.set(
                     index,
                     field,
-                    V3::select(is_idle & has_speed, at_most(change * rate, L::splat(max_speed)), stored),
+                    V3::select(is_idle & has_speed, clamp_length(change * rate, L::splat(max_speed)), stored),
                 );
             }
-            bodies.set(index, b::AT, V3::select(is_idle, posed, position));
-            bodies.set(index, b::TURN, Q::select(is_idle, posed_rotation, rotation));
+            bodies.set(index, b::POSITION, V3::select(is_idle, posed, position));
+            bodies.set(index, b::ROTATION, Q::select(is_idle, posed_rotation, rotation));
             bodies.set(index, b::INVERSE_INERTIA, L::splat(body.inverse_inertia) / (self.scale * self.scale));
         }
         for &body in self.ragdoll.arms.as_flattened() {
-            self.set_rotation_masked(is_idle, body, b::PLAN, self.bodies.get(body, b::POSED_LOCAL));
+            self.set_rotation_masked(is_idle, body, b::REACH_ROTATION, self.bodies.get(body, b::POSED_LOCAL));
         }
         for &(foot, _) in &self.ragdoll.feet {
-            let foot_target = root_delta.point(self.bodies.get(foot, b::FOOTING));
-            self.bodies.set(foot, b::FOOTING, V3::select(is_idle, self.bodies.get(foot, b::AT), foot_target));
+            let foot_target = root_delta.point(self.bodies.get(foot, b::FOOT_TARGET));
+            self.bodies.set(foot, b::FOOT_TARGET, V3::select(is_idle, self.bodies.get(foot, b::POSITION), foot_target));
         }
         is_idle
     }
@@ -221,7 +228,7 @@ impl<L: Lane> Simulation<'_, L> {
     fn substep(&mut self, Substeps { h, rate, .. }: Substeps<L>) {
         let active_lanes = self.active_lanes;
         let one = L::splat(1.0);
-        let ground_time = self.head.get(0, head::LYING);
+        let ground_time = self.head.get(0, head::GROUND_TIME);
         let age = self.head.get(0, head::AGE);
         let stagger = non_negative(self.head.get(0, head::STAGGER));
         let balance = one - ramp(age, stagger * 0.7, stagger * 1.2);
@@ -229,21 +236,21 @@ impl<L: Lane> Simulation<'_, L> {
         let drag_factor = one / (one + h * (ramp(ground_time, L::splat(1.2), L::splat(3.5)) * 60.0 + 0.05));
         let gravity_step = self.head.get(0, head::GRAVITY) * h;
         for body in 0..self.ragdoll.bodies.len() {
-            let position = self.bodies.get(body, b::AT);
-            let rotation = self.bodies.get(body, b::TURN);
+            let position = self.bodies.get(body, b::POSITION);
+            let rotation = self.bodies.get(body, b::ROTATION);
             self.bodies.set(body, b::PREVIOUS_POSITION, position);
             self.bodies.set(body, b::PREVIOUS_ROTATION, rotation);
             self.bodies.set_masked(
                 active_lanes,
                 body,
-                b::AT,
+                b::POSITION,
                 position + (self.bodies.get(body, b::VELOCITY) + gravity_step) * (drag_factor * h),
             );
             self.set_rotation_masked(
                 active_lanes,
                 body,
-                b::TURN,
-                add_rotation(rotation, self.bodies.get(body, b::SPIN) * (drag_factor * h)),
+                b::ROTATION,
+                add_rotation(rotation, self.bodies.get(body, b::ANGULAR_VELOCITY) * (drag_factor * h)),
             );
         }
         let reach_progress = self.reach_for_wound(h, ramp(age, L::splat(0.05), L::splat(0.5)));
@@ -261,26 +268,31 @@ impl<L: Lane> Simulation<'_, L> {
             let previous_rotation = self.bodies.get(index, b::PREVIOUS_ROTATION);
             let is_freezing = active_lanes & freeze_weight.above(0.0);
             if any::<L>(is_freezing) {
-                let position = self.bodies.get(index, b::AT);
-                let rotation = self.bodies.get(index, b::TURN);
+                let position = self.bodies.get(index, b::POSITION);
+                let rotation = self.bodies.get(index, b::ROTATION);
                 self.bodies.set_masked(
                     is_freezing,
                     index,
-                    b::AT,
+                    b::POSITION,
                     position.mix(self.bodies.get(index, b::PREVIOUS_POSITION), freeze_weight),
                 );
                 self.set_rotation_masked(
                     is_freezing,
                     index,
-                    b::TURN,
+                    b::ROTATION,
                     add_rotation(rotation, rotation_between(rotation, previous_rotation) * freeze_weight),
                 );
             }
             let bodies = &mut self.bodies;
-            let velocity = (bodies.get(index, b::AT) - bodies.get(index, b::PREVIOUS_POSITION)) * rate;
-            let angular_velocity = rotation_between(previous_rotation, bodies.get(index, b::TURN)) * rate;
-            bodies.set_masked(active_lanes, index, b::VELOCITY, at_most(velocity, self.scale * MAX_SPEEDS.0));
-            bodies.set_masked(active_lanes, index, b::SPIN, at_most(angular_velocity, L::splat(MAX_SPEEDS.1)));
+            let velocity = (bodies.get(index, b::POSITION) - bodies.get(index, b::PREVIOUS_POSITION)) * rate;
+            let angular_velocity = rotation_between(previous_rotation, bodies.get(index, b::ROTATION)) * rate;
+            bodies.set_masked(active_lanes, index, b::VELOCITY, clamp_length(velocity, self.scale * MAX_SPEEDS.0));
+            bodies.set_masked(
+                active_lanes,
+                index,
+                b::ANGULAR_VELOCITY,
+                clamp_length(angular_velocity, L::splat(MAX_SPEEDS.1)),
+            );
             let speed_squared = velocity.dot(velocity) / (self.scale * self.scale)
                 + angular_velocity.dot(angular_velocity) * (0.25 * body.length * body.length);
             max_speed_squared = max_speed_squared.max(speed_squared);
@@ -294,13 +306,13 @@ impl<L: Lane> Simulation<'_, L> {
             reach_progress * L::from_mask(ground_time.above(0.8) & ground_time.below(FREEZE_TIMES.0 + 0.5)) * 1.5 + 1.0;
         self.set_head_masked(
             active_lanes & is_lying,
-            head::LYING,
+            head::GROUND_TIME,
             (ground_time + h * ground_time_rate).min(L::splat(600.0)),
         );
         self.set_head_masked(
             active_lanes,
-            head::CALM,
-            L::select(is_still, self.head.get(0, head::CALM) + h, L::splat(0.0)),
+            head::SLEEP_TIMER,
+            L::select(is_still, self.head.get(0, head::SLEEP_TIMER) + h, L::splat(0.0)),
         );
     }
 
@@ -309,51 +321,57 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_output(&mut self, has_output: L::Mask, ahead: L) {
         for body in 0..self.ragdoll.bodies.len() {
-            self.bodies.set(body, b::SHOWN_AT, self.bodies.get(body, b::POSED_AT));
-            self.bodies.set(body, b::OUTPUT_ROTATION, self.bodies.get(body, b::POSED_TURN));
-            self.bodies.set(body, b::SHOWN_LOCAL, self.bodies.get(body, b::POSED_LOCAL));
+            self.bodies.set(body, b::OUTPUT_POSITION, self.bodies.get(body, b::POSED_POSITION));
+            self.bodies.set(body, b::OUTPUT_ROTATION, self.bodies.get(body, b::POSED_ROTATION));
+            self.bodies.set(body, b::OUTPUT_LOCAL, self.bodies.get(body, b::POSED_LOCAL));
         }
         self.head.set(0, head::WOUND, zero());
-        self.head.set(0, head::GAP, L::splat(0.0));
+        self.head.set(0, head::PALM_DISTANCE, L::splat(0.0));
         if !any::<L>(has_output) {
             return;
         }
-        let blend_weight = ramp(self.head.get(0, head::PRESENCE), L::splat(0.0), L::splat(1.0));
+        let blend_weight = ramp(self.head.get(0, head::BLEND_WEIGHT), L::splat(0.0), L::splat(1.0));
         for (index, body) in self.ragdoll.bodies.iter().enumerate() {
             let bodies = &self.bodies;
-            let rotation = add_rotation(bodies.get(index, b::TURN), bodies.get(index, b::SPIN) * ahead);
+            let rotation = add_rotation(bodies.get(index, b::ROTATION), bodies.get(index, b::ANGULAR_VELOCITY) * ahead);
             let weight = bodies.get(index, b::WEIGHT) * blend_weight;
             let posed = bodies.get(index, b::POSED_LOCAL);
             let (position, rotation, local) = if index == 0 {
-                let centre = bodies.get(0, b::AT) + bodies.get(0, b::VELOCITY) * ahead;
+                let centre = bodies.get(0, b::POSITION) + bodies.get(0, b::VELOCITY) * ahead;
                 let position = centre - rotation.rotate(bodies.get(0, b::BONE) * L::splat(0.5));
-                let mount = bodies.get(0, b::MOUNT);
-                let rotation = bodies.get(0, b::POSED_TURN).slerp(rotation, weight);
-                (bodies.get(0, b::POSED_AT).mix(position, weight), rotation, mount.conjugate() * rotation)
+                let mount = bodies.get(0, b::JOINT_FRAME);
+                let rotation = bodies.get(0, b::POSED_ROTATION).slerp(rotation, weight);
+                (bodies.get(0, b::POSED_POSITION).mix(position, weight), rotation, mount.conjugate() * rotation)
             } else {
                 let parent = body.parent;
-                let mount = bodies.get(index, b::MOUNT);
+                let mount = bodies.get(index, b::JOINT_FRAME);
                 let parent_rotation =
-                    add_rotation(bodies.get(parent, b::TURN), bodies.get(parent, b::SPIN) * ahead) * mount;
+                    add_rotation(bodies.get(parent, b::ROTATION), bodies.get(parent, b::ANGULAR_VELOCITY) * ahead)
+                        * mount;
                 let local = body
                     .bounds
                     .rotation(body.bounds.clamp(body.bounds.measure(parent_rotation.conjugate() * rotation)));
                 let local = posed.slerp(local, weight);
                 let parent_rotation = bodies.get(parent, b::OUTPUT_ROTATION);
                 (
-                    bodies.get(parent, b::SHOWN_AT) + parent_rotation.rotate(bodies.get(index, b::ANCHOR)),
+                    bodies.get(parent, b::OUTPUT_POSITION) + parent_rotation.rotate(bodies.get(index, b::ANCHOR)),
                     parent_rotation * mount * local,
                     local,
                 )
             };
-            self.bodies.set_masked(has_output, index, b::SHOWN_AT, position);
+            self.bodies.set_masked(has_output, index, b::OUTPUT_POSITION, position);
             self.set_rotation_masked(has_output, index, b::OUTPUT_ROTATION, rotation);
-            self.set_rotation_masked(has_output, index, b::SHOWN_LOCAL, local);
+            self.set_rotation_masked(has_output, index, b::OUTPUT_LOCAL, local);
         }
-        let lift =
-            self.bodies.get(0, b::UP) * (self.output_penetration() * blend_weight * self.bodies.get(0, b::WEIGHT));
+        let lift = self.bodies.get(0, b::GROUND_NORMAL)
+            * (self.output_penetration() * blend_weight * self.bodies.get(0, b::WEIGHT));
         for body in 0..self.ragdoll.bodies.len() {
-            self.bodies.set_masked(has_output, body, b::SHOWN_AT, self.bodies.get(body, b::SHOWN_AT) + lift);
+            self.bodies.set_masked(
+                has_output,
+                body,
+                b::OUTPUT_POSITION,
+                self.bodies.get(body, b::OUTPUT_POSITION) + lift,
+            );
         }
         self.write_wound_output(has_output);
     }

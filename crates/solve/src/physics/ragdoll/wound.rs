@@ -4,7 +4,7 @@ use kinerig_math::{Lane, Q, V3};
 
 use super::rows::{body as b, head};
 use super::{Simulation, rotation_between};
-use crate::ik::{at_most, ramp};
+use crate::ik::{clamp_length, ramp};
 use crate::physics::{any, direction_and_length, non_negative, saturate, swing, zero};
 
 /// The fraction of a hit's velocity that every body receives.
@@ -33,35 +33,38 @@ impl<L: Lane> Simulation<'_, L> {
     /// Puts the wound on the surface of the nearest body, and gives the bodies their velocities.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn apply_hit(&mut self, is_hit: L::Mask) {
-        let point = self.head.get(0, head::HIT_AT);
-        let impulse = at_most(self.head.get(0, head::IMPULSE), self.scale * MAX_HIT_SPEED);
+        let point = self.head.get(0, head::HIT_POSITION);
+        let impulse = clamp_length(self.head.get(0, head::IMPULSE), self.scale * MAX_HIT_SPEED);
         let mut min_gap = L::splat(f32::INFINITY);
         for (index, body) in self.ragdoll.bodies.iter().enumerate() {
             let half_bone = self.half_bone(index);
-            let offset = point - self.bodies.get(index, b::AT);
+            let offset = point - self.bodies.get(index, b::POSITION);
             let along = (offset.dot(half_bone) * half_bone.dot(half_bone).reciprocal_or(0.0))
                 .clamp(L::splat(-1.0), L::splat(1.0));
             let (normal, distance) = direction_and_length(offset - half_bone * along);
             // A wound on the bone itself goes to the side that the hit came from.
             let axis = half_bone.normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)));
-            let normal =
-                V3::select(distance.above(1e-3), normal, (-impulse).across(axis).normalized_or(axis.perpendicular()));
+            let normal = V3::select(
+                distance.above(1e-3),
+                normal,
+                (-impulse).reject_from_normalized(axis).normalized_or(axis.perpendicular()),
+            );
             let gap = distance - self.scale * body.radius;
             let is_nearest = is_hit & gap.lt(min_gap);
-            let to_local = self.bodies.get(index, b::TURN).conjugate();
+            let to_local = self.bodies.get(index, b::ROTATION).conjugate();
             min_gap = gap.min(min_gap);
-            self.set_head_masked(is_nearest, head::WOUNDED, L::splat(index as f32));
+            self.set_head_masked(is_nearest, head::WOUNDED_BODY, L::splat(index as f32));
             self.head.set_masked(
                 is_nearest,
                 0,
-                head::WOUND_ARM,
+                head::WOUND_OFFSET,
                 to_local.rotate(half_bone * along + normal * (self.scale * body.radius)),
             );
             self.head.set_masked(is_nearest, 0, head::WOUND_NORMAL, to_local.rotate(normal));
         }
         let (direction, speed) = direction_and_length(impulse);
         for (index, body) in self.ragdoll.bodies.iter().enumerate() {
-            let arm = self.bodies.get(index, b::TURN).rotate(self.head.get(0, head::WOUND_ARM));
+            let arm = self.bodies.get(index, b::ROTATION).rotate(self.head.get(0, head::WOUND_OFFSET));
             let local_impulse = L::select(
                 self.is_wounded(index),
                 speed * (1.0 - WHOLE_BODY_FRACTION) / self.generalized_inverse_mass(index, arm, direction),
@@ -71,13 +74,18 @@ impl<L: Lane> Simulation<'_, L> {
                 + direction * (speed * WHOLE_BODY_FRACTION + local_impulse * body.inverse_mass);
             let angular_velocity = arm.cross(direction) * (local_impulse * self.bodies.get(index, b::INVERSE_INERTIA));
             self.bodies.set_masked(is_hit, index, b::VELOCITY, velocity);
-            self.bodies.set_masked(is_hit, index, b::SPIN, self.bodies.get(index, b::SPIN) + angular_velocity);
+            self.bodies.set_masked(
+                is_hit,
+                index,
+                b::ANGULAR_VELOCITY,
+                self.bodies.get(index, b::ANGULAR_VELOCITY) + angular_velocity,
+            );
         }
     }
 
     #[inline(always)]
     fn is_wounded(&self, body: usize) -> L::Mask {
-        self.head.get(0, head::WOUNDED).equals(L::splat(body as f32))
+        self.head.get(0, head::WOUNDED_BODY).equals(L::splat(body as f32))
     }
 
     /// Sets each muscle's target, and pulls a palm to the wound. Returns how nearly the palm has arrived, within 0…1.
@@ -89,8 +97,8 @@ impl<L: Lane> Simulation<'_, L> {
         for body in 0..self.ragdoll.bodies.len() {
             self.bodies.set(body, b::MUSCLE_TARGET, self.bodies.get(body, b::POSED_LOCAL));
             self.bodies.set(body, b::REACH_WEIGHT, none);
-            centre = V3::select(self.is_wounded(body), self.bodies.get(body, b::AT), centre);
-            rotation = Q::select(self.is_wounded(body), self.bodies.get(body, b::TURN), rotation);
+            centre = V3::select(self.is_wounded(body), self.bodies.get(body, b::POSITION), centre);
+            rotation = Q::select(self.is_wounded(body), self.bodies.get(body, b::ROTATION), rotation);
         }
         let hold = saturate(self.head.get(0, head::HOLD)) * ramp_in;
         let is_reaching = self.active_lanes & hold.above(0.0);
@@ -98,17 +106,17 @@ impl<L: Lane> Simulation<'_, L> {
             return L::splat(1.0);
         }
         let wound_arm = rotation.rotate(
-            self.head.get(0, head::WOUND_ARM) + self.head.get(0, head::WOUND_NORMAL) * (self.scale * PALM_OFFSET),
+            self.head.get(0, head::WOUND_OFFSET) + self.head.get(0, head::WOUND_NORMAL) * (self.scale * PALM_OFFSET),
         );
-        let last_holder = self.head.get(0, head::HOLDER);
+        let last_holder = self.head.get(0, head::HOLDING_ARM);
         let mut holding_arm = none;
         let mut best_cost = L::splat(1e6);
         let mut reach_weight = none;
         let fraction = h / (h + PLAN_BLEND_TIME);
-        let rest_weight = ramp(self.head.get(0, head::LYING), L::splat(1.0), L::splat(2.0));
+        let rest_weight = ramp(self.head.get(0, head::GROUND_TIME), L::splat(1.0), L::splat(2.0));
         for (index, arm) in self.ragdoll.arms.iter().enumerate() {
             // An arm that has lain at the wound for a while keeps to its plan.
-            let gap = (centre + wound_arm - self.bodies.get(arm[2], b::AT)).length();
+            let gap = (centre + wound_arm - self.bodies.get(arm[2], b::POSITION)).length();
             let swivel_penalty = rest_weight * (L::splat(1.0) - ramp(gap, self.scale * 0.015, self.scale * 0.03));
             let plan = self.plan_arm(arm, centre + wound_arm, swivel_penalty);
             let number = L::splat(index as f32 + 1.0);
@@ -125,29 +133,31 @@ impl<L: Lane> Simulation<'_, L> {
                 self.set_rotation_masked(
                     is_reaching,
                     body,
-                    b::PLAN,
-                    self.bodies.get(body, b::PLAN).slerp(local, fraction),
+                    b::REACH_ROTATION,
+                    self.bodies.get(body, b::REACH_ROTATION).slerp(local, fraction),
                 );
             }
         }
-        self.set_head_masked(is_reaching, head::HOLDER, holding_arm);
+        self.set_head_masked(is_reaching, head::HOLDING_ARM, holding_arm);
         let mut palm_impulse = zero();
         let mut progress = L::from_mask(!is_reaching);
         for (index, arm @ &[_, forearm, hand]) in self.ragdoll.arms.iter().enumerate() {
             let holds = is_reaching & holding_arm.equals(L::splat(index as f32 + 1.0));
             for &body in arm {
-                let target =
-                    self.bodies.get(body, b::MUSCLE_TARGET).slerp(self.bodies.get(body, b::PLAN), reach_weight);
+                let target = self
+                    .bodies
+                    .get(body, b::MUSCLE_TARGET)
+                    .slerp(self.bodies.get(body, b::REACH_ROTATION), reach_weight);
                 self.set_rotation_masked(holds, body, b::MUSCLE_TARGET, target);
                 self.bodies.set(body, b::REACH_WEIGHT, L::select(holds, reach_weight, none));
             }
-            let (direction, gap) = direction_and_length(centre + wound_arm - self.bodies.get(hand, b::AT));
+            let (direction, gap) = direction_and_length(centre + wound_arm - self.bodies.get(hand, b::POSITION));
             let nearness = L::splat(1.0) - ramp(gap, self.scale * 0.1, self.scale * 0.3);
             let pull = (gap * (1.0 / 0.03)).min(self.scale) * h * h * reach_weight * nearness * MAX_PALM_ACCELERATION;
             let impulse = direction * (pull * (1.0 / self.ragdoll.bodies[hand].inverse_mass));
             // The part of the impulse along the hand is applied at the wrist, since the hand would buckle and spin
             // under it.
-            let sideways = impulse.across(direction_and_length(self.half_bone(hand)).0);
+            let sideways = impulse.reject_from_normalized(direction_and_length(self.half_bone(hand)).0);
             self.apply_impulse(holds, forearm, self.half_bone(forearm), impulse - sideways);
             self.apply_impulse(holds, hand, zero(), sideways);
             palm_impulse = V3::select(holds, impulse, palm_impulse);
@@ -170,11 +180,11 @@ impl<L: Lane> Simulation<'_, L> {
         let definitions = &self.ragdoll.bodies;
         let none = L::splat(0.0);
         let trunk = definitions[upper].parent;
-        let shoulder = bodies.get(upper, b::AT) - self.half_bone(upper);
+        let shoulder = bodies.get(upper, b::POSITION) - self.half_bone(upper);
         let (line, distance) = direction_and_length(target - shoulder);
         let wrist = definitions[hand].bounds.rotation(definitions[hand].bounds.clamp(zero()));
         let palm = bodies.get(hand, b::ANCHOR)
-            + (bodies.get(hand, b::MOUNT) * wrist).rotate(bodies.get(hand, b::BONE) * L::splat(0.5));
+            + (bodies.get(hand, b::JOINT_FRAME) * wrist).rotate(bodies.get(hand, b::BONE) * L::splat(0.5));
 
         let hinge = &definitions[lower].bounds;
         let mut bend = L::splat(hinge.high.z.clamp(0.0, 8.0) * 0.5);
@@ -183,16 +193,16 @@ impl<L: Lane> Simulation<'_, L> {
         let mut span = zero();
         for _ in 0..10 {
             elbow = hinge.rotation(V3::new(none, none, bend));
-            span = bodies.get(lower, b::ANCHOR) + (bodies.get(lower, b::MOUNT) * elbow).rotate(palm);
+            span = bodies.get(lower, b::ANCHOR) + (bodies.get(lower, b::JOINT_FRAME) * elbow).rotate(palm);
             bend = bend + L::splat(step).negated_if(span.dot(span).lt(distance * distance));
             step *= 0.5;
         }
-        let upper_rotation = bodies.get(upper, b::TURN);
-        let parent_rotation = bodies.get(trunk, b::TURN) * bodies.get(upper, b::MOUNT);
+        let upper_rotation = bodies.get(upper, b::ROTATION);
+        let parent_rotation = bodies.get(trunk, b::ROTATION) * bodies.get(upper, b::JOINT_FRAME);
         let (direction, length) = direction_and_length(upper_rotation.rotate(span));
         let aimed = swing(direction, line) * upper_rotation;
         let shortfall = (distance - length).abs();
-        let trunk_centre = bodies.get(trunk, b::AT);
+        let trunk_centre = bodies.get(trunk, b::POSITION);
         let half_bone = self.half_bone(trunk);
         let mut best = ArmPlan { locals: [upper_rotation, elbow, wrist], cost: L::splat(1e9), shortfall };
         for swivel in SWIVEL_ANGLES {
@@ -204,7 +214,7 @@ impl<L: Lane> Simulation<'_, L> {
             let joint = shoulder + rotation.rotate(bodies.get(lower, b::ANCHOR));
             let ground_penetration = non_negative(
                 self.scale * definitions[lower].radius
-                    - (joint - bodies.get(lower, b::GROUND)).dot(bodies.get(lower, b::UP)),
+                    - (joint - bodies.get(lower, b::GROUND_POINT)).dot(bodies.get(lower, b::GROUND_NORMAL)),
             );
             let offset = joint.mix(target, L::splat(0.3)) - trunk_centre;
             let along = (offset.dot(half_bone) * half_bone.dot(half_bone).reciprocal_or(0.0))
@@ -227,19 +237,19 @@ impl<L: Lane> Simulation<'_, L> {
         let mut gap = L::splat(if self.ragdoll.arms.is_empty() { 0.0 } else { 1e6 });
         for body in 0..self.ragdoll.bodies.len() {
             wound =
-                V3::select(self.is_wounded(body), self.output_point(body, self.head.get(0, head::WOUND_ARM)), wound);
+                V3::select(self.is_wounded(body), self.output_point(body, self.head.get(0, head::WOUND_OFFSET)), wound);
         }
         for &[.., hand] in &self.ragdoll.arms {
             gap = (self.output_point(hand, zero()) - wound).length().min(gap);
         }
         self.head.set_masked(has_output, 0, head::WOUND, wound);
-        self.set_head_masked(has_output, head::GAP, gap);
+        self.set_head_masked(has_output, head::PALM_DISTANCE, gap);
     }
 
     /// The position in the output pose of the point at `arm` from a body's centre.
     #[inline(always)]
     fn output_point(&self, body: usize, arm: V3<L>) -> V3<L> {
         let offset = arm + self.bodies.get(body, b::BONE) * L::splat(0.5);
-        self.bodies.get(body, b::SHOWN_AT) + self.bodies.get(body, b::OUTPUT_ROTATION).rotate(offset)
+        self.bodies.get(body, b::OUTPUT_POSITION) + self.bodies.get(body, b::OUTPUT_ROTATION).rotate(offset)
     }
 }

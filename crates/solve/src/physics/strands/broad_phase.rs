@@ -140,11 +140,11 @@ impl<L: Lane> BoundingVolume<L> {
     /// The closest points of the two axes: the fraction along the query, the fraction along the volume, and the vector
     /// from the volume's point to the query's.
     #[inline(always)]
-    fn closest_points(&self, query: &Query<L>, is_long: bool) -> (L, L, V3<L>) {
+    fn closest_points(&self, query: &Query<L>, has_axis: bool) -> (L, L, V3<L>) {
         let offset = query.start - self.origin;
         let span = query.span;
         let span_dot_offset = span.dot(offset);
-        if !is_long {
+        if !has_axis {
             let link_fraction = saturate(-span_dot_offset * query.inverse_length_squared);
             return (link_fraction, L::splat(0.0), offset + span * link_fraction);
         }
@@ -161,9 +161,9 @@ impl<L: Lane> BoundingVolume<L> {
     }
 
     #[inline(always)]
-    fn overlaps_bounding_sphere(&self, query: &Query<L>, reach: L, is_long: bool) -> L::Mask {
+    fn overlaps_bounding_sphere(&self, query: &Query<L>, reach: L, has_axis: bool) -> L::Mask {
         let mut offset = query.start + query.span * L::splat(0.5) - self.origin;
-        if is_long {
+        if has_axis {
             offset = offset - self.axis * saturate(offset.dot(self.axis) * self.inverse_length_squared);
         }
         offset.dot(offset).lt(reach * reach)
@@ -187,23 +187,23 @@ impl<L: Lane> Simulation<'_, L> {
             return self.without_far_planes((block, bits & collider_set), query, margin);
         }
         let sphere_margin = margin + query.bounding_radius();
-        let mut remaining = collider_set & !self.strands.planes[block];
+        let mut remaining = collider_set & !self.strands.plane_masks[block];
         while remaining != 0 {
             let slot = remaining.trailing_zeros() as usize % BLOCK;
             let volume = BoundingVolume::<L>::load(bounding_volumes, slot);
-            let is_long = self.strands.colliders[block * BLOCK + slot].kind.is_long();
+            let has_axis = self.strands.colliders[block * BLOCK + slot].kind.has_axis();
             let reach = volume.query_distance(query) + sphere_margin;
-            bits |= u32::from(any::<L>(volume.overlaps_bounding_sphere(query, reach, is_long))) << slot;
+            bits |= u32::from(any::<L>(volume.overlaps_bounding_sphere(query, reach, has_axis))) << slot;
             remaining &= remaining - 1;
         }
-        self.without_far_planes((block, bits | collider_set & self.strands.planes[block]), query, margin)
+        self.without_far_planes((block, bits | collider_set & self.strands.plane_masks[block]), query, margin)
     }
 
     /// Clears the bits of planes that are far from the query. A plane's bounding volume is infinite and rules nothing
     /// out, yet the ground is far from nearly all links.
     #[inline(always)]
     fn without_far_planes(&self, (block, mut bits): ColliderSet, query: &Query<L>, margin: L) -> u32 {
-        let mut remaining = bits & self.strands.planes[block];
+        let mut remaining = bits & self.strands.plane_masks[block];
         while remaining != 0 {
             let slot = remaining.trailing_zeros() as usize % BLOCK;
             let origin = self.shapes.get(block * BLOCK + slot, c::NOW.origin);
@@ -223,9 +223,10 @@ impl<L: Lane> Simulation<'_, L> {
             let margin = self.points.get(record, p::LENGTH) * MARGIN;
             let positions = self.end_positions(ends);
             let travel = self.travel(step, ends) + margin;
-            let query = Query::new(positions, !particle.is_solid, self.points.get(record, p::RADIUS), Some(travel));
+            let query =
+                Query::new(positions, !particle.link_collides, self.points.get(record, p::RADIUS), Some(travel));
             let mut candidates = 0;
-            for &collider_set in &self.strands.met[particle.colliders.clone()] {
+            for &collider_set in &self.strands.collider_sets[particle.colliders.clone()] {
                 candidates |= self.overlap_mask(collider_set, &query, margin) << (collider_set.0 % 3 * BLOCK);
             }
             self.points.set(record, p::BROAD_PHASE_POSITION, positions[1]);
@@ -268,7 +269,7 @@ impl<L: Lane> Simulation<'_, L> {
                 let volume = BoundingVolume::<L>::load(&self.bounding_volumes[cursor.block], slot);
                 let kind = self.strands.colliders[index].kind;
                 let reach = volume.query_distance(query);
-                let closest = volume.closest_points(query, kind.is_long());
+                let closest = volume.closest_points(query, kind.has_axis());
                 let is_near = is_active & closest.2.dot(closest.2).lt(reach * reach);
                 if any::<L>(is_near) {
                     cursor.remaining &= !1 << slot;

@@ -7,7 +7,7 @@ use super::broad_phase::{BoundingVolume, SWEEP_STEP};
 use super::collider_blocks::BLOCK;
 use super::rows::collider::{self as c, Fields};
 use super::rows::head;
-use crate::physics::shape::{Form, Shape};
+use crate::physics::shape::{Shape, ShapeType};
 use crate::physics::{no_lanes, zero};
 
 impl<L: Lane> Simulation<'_, L> {
@@ -33,15 +33,15 @@ impl<L: Lane> Simulation<'_, L> {
     /// current place, without sweeping there.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn load_collider_state(&mut self, root_delta: Affine<L>, is_fresh: L::Mask) {
-        let unfolds = self.strands.unfolds();
+        let starts_in_rest_pose = self.strands.starts_in_rest_pose();
         for index in 0..self.strands.colliders.len() {
             let Shape { origin, axis, size, rotation } = self.shape(index, c::LAST);
-            let rotation = self.head.get(0, head::TURN) * rotation;
+            let rotation = self.head.get(0, head::ROOT_DELTA_ROTATION) * rotation;
             let last = Shape { origin: root_delta.point(origin), axis: root_delta.vector(axis), size, rotation };
             let is_sane = (origin.dot(origin) + axis.dot(axis) + size.dot(size)).below(1e12);
             let was_on = !is_fresh & is_sane & self.shapes.get(index, c::LAST.size).w.above(0.0);
             let mut first = self.shape(index, c::FRAME);
-            if unfolds {
+            if starts_in_rest_pose {
                 first.origin = V3::select(is_fresh, self.shapes.get(index, c::REST_ORIGIN), first.origin);
                 first.axis = V3::select(is_fresh, self.shapes.get(index, c::REST_AXIS), first.axis);
             }
@@ -73,17 +73,17 @@ impl<L: Lane> Simulation<'_, L> {
             let bounding_radius = now.bounding_radius(collider.kind);
             let far_shift = shift + now.axis - last.axis;
             let mut travel = shift.dot(shift).max(far_shift.dot(far_shift)).sqrt();
-            if collider.kind.form == Form::Box {
+            if collider.kind.shape_type == ShapeType::Box {
                 travel = travel + (now.rotation * last.rotation.conjugate()).vector().length() * bounding_radius * 2.0;
-            } else if collider.kind.form == Form::Plane {
+            } else if collider.kind.shape_type == ShapeType::Plane {
                 now.axis = now.axis.normalized_or(goal.axis);
             }
             self.set_shape(index, c::NOW, now);
             let is_on = self.shapes.get(index, c::FRAME.size).w.above(0.0);
-            let radius = if collider.kind.is_wall() { L::splat(f32::INFINITY) } else { bounding_radius };
+            let radius = if collider.kind.is_boundary() { L::splat(f32::INFINITY) } else { bounding_radius };
             let radius = L::select(is_on, radius, L::splat(f32::NAN));
             let sweep_step = now.min_half_thickness(collider.kind) * SWEEP_STEP;
-            let axis = if collider.kind.is_long() { now.axis } else { zero() };
+            let axis = if collider.kind.has_axis() { now.axis } else { zero() };
             let length_squared = axis.dot(axis).max(L::splat(1e-12));
             let volume = BoundingVolume {
                 origin: now.origin,

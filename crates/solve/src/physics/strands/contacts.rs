@@ -6,7 +6,7 @@ use super::broad_phase::{ALL_CANDIDATES, BoundingVolume, CandidateCursor, Query,
 use super::collider_blocks::BLOCK;
 use super::rows::{collider as c, particle as p};
 use super::{Simulation, Substep};
-use crate::physics::shape::{Contact, Form, Kind, Shape};
+use crate::physics::shape::{Contact, Kind, Shape, ShapeType};
 use crate::physics::{any, no_lanes, non_negative};
 
 /// The maximum number of times within a substep at which a fast collider is tested.
@@ -42,7 +42,7 @@ impl<L: Lane> Shape<L> {
             Contact { gap, ..contact },
             at_end,
         );
-        if kind.form != Form::Box {
+        if kind.shape_type != ShapeType::Box {
             return worst;
         }
         // No rotation moves a link along its own length, so one that pierces a box is sent back to the side of its
@@ -65,7 +65,7 @@ impl<L: Lane> Simulation<'_, L> {
             return;
         }
         self.broad_phase(step);
-        for index in 0..strands.particles.len() + strands.ties.len() {
+        for index in 0..strands.particles.len() + strands.distance_constraints.len() {
             let (segment, colliders, mut candidate_mask) = match strands.particles.get(index) {
                 Some(particle) => {
                     let ends = [particle.parent, strands.anchors + index];
@@ -78,19 +78,19 @@ impl<L: Lane> Simulation<'_, L> {
                     let inverse_masses = [parent_inverse_mass, self.points.get(ends[1], p::INVERSE_MASS)];
                     let radius = self.points.get(ends[1], p::RADIUS);
                     (
-                        Segment { ends, inverse_masses, radius, is_point: !particle.is_solid },
+                        Segment { ends, inverse_masses, radius, is_point: !particle.link_collides },
                         &particle.colliders,
                         candidate_mask,
                     )
                 }
                 None => {
-                    let constraint = &strands.ties[index - strands.particles.len()];
+                    let constraint = &strands.distance_constraints[index - strands.particles.len()];
                     (self.constraint_segment(constraint.ends), &constraint.colliders, ALL_CANDIDATES)
                 }
             };
             let travel = self.travel(step, segment.ends);
             let mut query = self.segment_query(&segment, segment.radius, Some(travel));
-            let mut cursor = CandidateCursor::new(&strands.met[colliders.clone()]);
+            let mut cursor = CandidateCursor::new(&strands.collider_sets[colliders.clone()]);
             while let Some((collider, is_near, contact)) =
                 self.next_contact(&mut cursor, (&query, candidate_mask), !no_lanes::<L>())
             {
@@ -105,14 +105,15 @@ impl<L: Lane> Simulation<'_, L> {
 
     #[inline(always)]
     pub(super) fn end_positions(&self, [a, b]: [usize; 2]) -> [V3<L>; 2] {
-        [self.points.get(a, p::AT), self.points.get(b, p::AT)]
+        [self.points.get(a, p::POSITION), self.points.get(b, p::POSITION)]
     }
 
     /// The larger displacement of a link's two ends in this substep, relative to the root's displacement.
     #[inline(always)]
     pub(super) fn travel(&self, step: &Substep<L>, [a, b]: [usize; 2]) -> L {
-        let first = self.points.get(a, p::AT) - self.points.get(a, p::WAS) - step.root_displacement;
-        let second = self.points.get(b, p::AT) - self.points.get(b, p::WAS) - step.root_displacement;
+        let first = self.points.get(a, p::POSITION) - self.points.get(a, p::PREVIOUS_POSITION) - step.root_displacement;
+        let second =
+            self.points.get(b, p::POSITION) - self.points.get(b, p::PREVIOUS_POSITION) - step.root_displacement;
         first.dot(first).max(second.dot(second)).sqrt()
     }
 
@@ -151,11 +152,11 @@ impl<L: Lane> Simulation<'_, L> {
         let travel = travel + volume.travel;
         let sweep_step = volume.sweep_step + radius * SWEEP_STEP;
         let mut is_active = is_near & sweep_step.lt(travel) & (contact.gap - radius).lt(travel);
-        if !kind.is_wall() && any::<L>(is_active) {
+        if !kind.is_boundary() && any::<L>(is_active) {
             let mut time = sweep_step / travel;
             for _ in 0..MAX_SWEEP_STEPS {
-                let from = self.points.get(first, p::WAS).mix(self.points.get(first, p::AT), time);
-                let to = self.points.get(b, p::WAS).mix(self.points.get(b, p::AT), time);
+                let from = self.points.get(first, p::PREVIOUS_POSITION).mix(self.points.get(first, p::POSITION), time);
+                let to = self.points.get(b, p::PREVIOUS_POSITION).mix(self.points.get(b, p::POSITION), time);
                 let shape = self.shape(index, c::LAST).mix(self.shape(index, c::NOW), time);
                 let swept_contact = shape.segment_contact(kind, from, to - from);
                 let is_hit = is_active & swept_contact.gap.lt(radius);
@@ -172,8 +173,8 @@ impl<L: Lane> Simulation<'_, L> {
         if !any::<L>(is_hit) {
             return;
         }
-        let start = self.points.get(first, p::AT);
-        let end = self.points.get(b, p::AT);
+        let start = self.points.get(first, p::POSITION);
+        let end = self.points.get(b, p::POSITION);
         let is_anchored = is_hit
             & segment.inverse_masses[0].equals(L::splat(0.0))
             & contact.link_fraction.below(1.0)
@@ -191,8 +192,9 @@ impl<L: Lane> Simulation<'_, L> {
             point,
             contact.axis_fraction,
         );
-        let slip =
-            point - self.points.get(first, p::WAS).mix(self.points.get(b, p::WAS), link_fraction) - surface_motion;
+        let slip = point
+            - self.points.get(first, p::PREVIOUS_POSITION).mix(self.points.get(b, p::PREVIOUS_POSITION), link_fraction)
+            - surface_motion;
         // Only penetration that arose in this substep is pushed out here, so that an old overlap does not become a
         // velocity.
         let approach = -slip.dot(normal);
@@ -213,10 +215,15 @@ impl<L: Lane> Simulation<'_, L> {
             self.points.set_masked(
                 is_pushed & weight_a.above(0.0),
                 a,
-                p::AT,
-                self.points.get(a, p::AT) - friction_impulse * weight_a,
+                p::POSITION,
+                self.points.get(a, p::POSITION) - friction_impulse * weight_a,
             );
-            self.points.set_masked(is_pushed, b, p::AT, self.points.get(b, p::AT) - friction_impulse * weight_b);
+            self.points.set_masked(
+                is_pushed,
+                b,
+                p::POSITION,
+                self.points.get(b, p::POSITION) - friction_impulse * weight_b,
+            );
         }
     }
 
@@ -240,7 +247,12 @@ impl<L: Lane> Simulation<'_, L> {
         for (end, &response) in responses.iter().enumerate() {
             let record = segment.ends[end];
             let moves = mask & segment.inverse_masses[end].above(0.0);
-            self.points.set_masked(moves, record, p::AT, self.points.get(record, p::AT) + response * impulse);
+            self.points.set_masked(
+                moves,
+                record,
+                p::POSITION,
+                self.points.get(record, p::POSITION) + response * impulse,
+            );
         }
     }
 }

@@ -27,7 +27,7 @@ impl<L: Lane> Simulation<'_, L> {
             let weak = along.cross(sideways) * L::splat(z);
             gusts = [gusts[0] + strong * sine + weak * cosine, gusts[1] + strong * cosine - weak * sine];
         }
-        [gusts[0] * self.head.get(0, head::GUST), gusts[1] * self.head.get(0, head::GUST)]
+        [gusts[0] * self.head.get(0, head::GUST_SPEED), gusts[1] * self.head.get(0, head::GUST_SPEED)]
     }
 
     /// Moves each particle as if it had no links. Damping and the spring are implicit, so any strength is stable.
@@ -43,31 +43,32 @@ impl<L: Lane> Simulation<'_, L> {
         let gravity_step = self.head.get(0, head::GRAVITY) * (h * h * external_scale);
         let wind = self.head.get(0, head::WIND);
         let gusts = if self.strands.has_wind { self.gusts(gust_clock) } else { [zero(); 2] };
-        let stiffness_scale = self.head.get(0, head::STIFFNESS) * h * h;
-        let damping_scale = self.head.get(0, head::DAMPING) * h;
+        let stiffness_scale = self.head.get(0, head::STIFFNESS_SCALE) * h * h;
+        let damping_scale = self.head.get(0, head::DAMPING_SCALE) * h;
         let points = &mut self.points;
         let one = L::splat(1.0);
         for (record, particle) in self.strands.indexed_particles() {
             let material = &particle.material;
-            let previous = points.get(record, p::WAS);
+            let previous = points.get(record, p::PREVIOUS_POSITION);
             let last_goal = points.get(record, p::LAST_GOAL);
             let spring = stiffness_scale * material.stiffness;
             let damping = damping_scale * material.damping;
             let is_starting = points.get(record, p::STATUS).above(p::SIMULATING) & may_start;
             let inertial_step = points.get(record, p::VELOCITY) * L::select(is_starting, L::splat(0.0), h);
             let mut free_step =
-                inertial_step + gravity_step * L::splat(material.gravity) + (last_goal - previous) * spring;
+                inertial_step + gravity_step * L::splat(material.gravity_scale) + (last_goal - previous) * spring;
             if self.strands.has_wind {
-                let air = wind + gusts[0] * L::splat(particle.gust[0]) + gusts[1] * L::splat(particle.gust[1]);
+                let air =
+                    wind + gusts[0] * L::splat(particle.gust_phase[0]) + gusts[1] * L::splat(particle.gust_phase[1]);
                 free_step = free_step + air * (h * external_scale * damping * material.drag);
             }
             let goal_weight = damping * (1.0 - material.drag) + spring + L::from_mask(is_starting);
             let moved = free_step * fraction + (points.get(record, p::GOAL) - last_goal) * goal_weight;
             let mut position = previous + moved * (one / (one + damping + spring));
             if let Some(pin) = particle.pin {
-                position = position.mix(points.get(pin, p::AT), points.get(pin, p::RADIUS));
+                position = position.mix(points.get(pin, p::POSITION), points.get(pin, p::RADIUS));
             }
-            points.set(record, p::AT, position);
+            points.set(record, p::POSITION, position);
         }
     }
 
@@ -96,39 +97,40 @@ impl<L: Lane> Simulation<'_, L> {
     /// Applies the bending springs, and restores the lengths of one-way links.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn solve_bending(&mut self, &Substep { h, fraction, .. }: &Substep<L>) {
-        let stiffness_scale = self.head.get(0, head::STIFFNESS) * h * h * fraction;
+        let stiffness_scale = self.head.get(0, head::STIFFNESS_SCALE) * h * h * fraction;
         let one = L::splat(1.0);
         for (record, particle) in self.strands.indexed_particles() {
-            if !(particle.bends || particle.is_one_way) {
+            if !(particle.has_bending || particle.is_one_way) {
                 continue;
             }
             let parent = particle.parent;
             let length = self.points.get(record, p::LENGTH);
-            let start = self.points.get(parent, p::AT);
+            let start = self.points.get(parent, p::POSITION);
             let spring = stiffness_scale * particle.material.bending;
-            let rest_direction = if particle.bends { self.rest_direction(record, parent) } else { zero() };
-            let span = self.points.get(record, p::AT) - start;
+            let rest_direction = if particle.has_bending { self.rest_direction(record, parent) } else { zero() };
+            let span = self.points.get(record, p::POSITION) - start;
             if particle.is_one_way {
                 let (direction, stretched) =
                     direction_and_length((span + rest_direction * (length * spring)) * (one / (one + spring)));
                 let max_stretch = length * particle.material.stretch;
                 self.points.set(
                     record,
-                    p::AT,
+                    p::POSITION,
                     start + direction * stretched.clamp(length - max_stretch, length + max_stretch),
                 );
             } else if parent < self.strands.anchors {
                 self.points.add(
                     record,
-                    p::AT,
-                    rest_direction.across(direction_and_length(span).0) * (length * spring / (one + spring)),
+                    p::POSITION,
+                    rest_direction.reject_from_normalized(direction_and_length(span).0)
+                        * (length * spring / (one + spring)),
                 );
             } else {
                 // Equal and opposite torques on this link and the one above.
                 let direction = direction_and_length(span).0;
                 let grandparent = self.strands.particles[parent - self.strands.anchors].parent;
                 let (parent_direction, parent_length) =
-                    direction_and_length(start - self.points.get(grandparent, p::AT));
+                    direction_and_length(start - self.points.get(grandparent, p::POSITION));
                 let ratio = length / parent_length.max(L::splat(1e-6));
                 let inverse_mass = self.points.get(record, p::INVERSE_MASS);
                 let parent_inverse_mass = self.points.get(parent, p::INVERSE_MASS);
@@ -140,17 +142,18 @@ impl<L: Lane> Simulation<'_, L> {
                     * (length * spring / (spring * generalized_inverse_mass + particle.material.inverse_mass));
                 let tip_impulse = torque.cross(direction);
                 let base_impulse = torque.cross(parent_direction) * ratio;
-                self.points.add(record, p::AT, tip_impulse * inverse_mass);
-                self.points.add(parent, p::AT, -(tip_impulse + base_impulse) * parent_inverse_mass);
+                self.points.add(record, p::POSITION, tip_impulse * inverse_mass);
+                self.points.add(parent, p::POSITION, -(tip_impulse + base_impulse) * parent_inverse_mass);
                 self.points.set_masked(
                     grandparent_inverse_mass.above(0.0),
                     grandparent,
-                    p::AT,
-                    self.points.get(grandparent, p::AT) + base_impulse * grandparent_inverse_mass,
+                    p::POSITION,
+                    self.points.get(grandparent, p::POSITION) + base_impulse * grandparent_inverse_mass,
                 );
             }
-            if particle.bends {
-                let direction = direction_and_length(self.points.get(record, p::AT) - self.points.get(parent, p::AT)).0;
+            if particle.has_bending {
+                let direction =
+                    direction_and_length(self.points.get(record, p::POSITION) - self.points.get(parent, p::POSITION)).0;
                 self.store_link_rotation(record, parent, rest_direction, direction);
             }
         }
@@ -159,10 +162,10 @@ impl<L: Lane> Simulation<'_, L> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn solve_distance_constraints(&mut self, &Substep { h, fraction, .. }: &Substep<L>) {
         let points = &mut self.points;
-        for constraint in &self.strands.ties {
+        for constraint in &self.strands.distance_constraints {
             let [a, b] = constraint.ends;
             let rest_length = (points.get(b, p::GOAL) - points.get(a, p::GOAL)).length();
-            let (direction, length) = direction_and_length(points.get(b, p::AT) - points.get(a, p::AT));
+            let (direction, length) = direction_and_length(points.get(b, p::POSITION) - points.get(a, p::POSITION));
             let inverse_mass_a = points.get(a, p::INVERSE_MASS);
             let inverse_mass_b = points.get(b, p::INVERSE_MASS);
             let mut excess =
@@ -172,8 +175,8 @@ impl<L: Lane> Simulation<'_, L> {
                 excess = excess * (spring / (spring + 1.0));
             }
             let impulse = direction * (excess * fraction * (inverse_mass_a + inverse_mass_b).reciprocal_or(0.0));
-            points.add(a, p::AT, impulse * inverse_mass_a);
-            points.add(b, p::AT, -impulse * inverse_mass_b);
+            points.add(a, p::POSITION, impulse * inverse_mass_a);
+            points.add(b, p::POSITION, -impulse * inverse_mass_b);
         }
     }
 }

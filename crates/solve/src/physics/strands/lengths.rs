@@ -33,10 +33,11 @@ impl<L: Lane> Simulation<'_, L> {
         for (record, particle) in self.strands.indexed_particles() {
             let parent = particle.parent;
             let inverse_mass = points.get(record, p::INVERSE_MASS);
-            let (direction, length) = direction_and_length(points.get(record, p::AT) - points.get(parent, p::AT));
+            let (direction, length) =
+                direction_and_length(points.get(record, p::POSITION) - points.get(parent, p::POSITION));
             let parent_inverse_mass = points.get(parent, p::INVERSE_MASS);
             if is_first {
-                points.set(record, p::UNCORRECTED_POSITION, points.get(record, p::AT));
+                points.set(record, p::UNCORRECTED_POSITION, points.get(record, p::POSITION));
                 points.set(record, p::FORCE_DENSITY, L::splat(0.0));
             }
             points.set(record, p::DIRECTION, direction);
@@ -45,7 +46,7 @@ impl<L: Lane> Simulation<'_, L> {
             points.set(
                 record,
                 p::DIAGONAL,
-                inverse_mass + parent_inverse_mass * particle.siblings + particle.material.inverse_mass * 1e-4,
+                inverse_mass + parent_inverse_mass * particle.sibling_count + particle.material.inverse_mass * 1e-4,
             );
             points.set(record, p::COUPLING, parent_inverse_mass * direction.dot(points.get(parent, p::DIRECTION)));
             points.set(record, p::TENSION, length - points.get(record, p::LENGTH));
@@ -78,7 +79,7 @@ impl<L: Lane> Simulation<'_, L> {
             let inverse_mass = points.get(record, p::INVERSE_MASS);
             let from_parent = points.get(record, p::COUPLING) * points.get(parent, p::TENSION);
             let length = points.get(record, p::LENGTH);
-            let max_tension = length * particle.most_tension;
+            let max_tension = length * particle.max_tension;
             let spring_tension = length * points.get(record, p::FORCE_DENSITY);
             let unclamped = (points.get(record, p::TENSION) + from_parent) * points.get(record, p::DIAGONAL);
             let tension = if is_last {
@@ -89,19 +90,19 @@ impl<L: Lane> Simulation<'_, L> {
             is_taut = is_taut | max_tension.lt(tension.abs());
             points.set(record, p::TENSION, tension);
             let impulse = points.get(record, p::DIRECTION) * tension;
-            let mut position = points.get(record, p::AT) - impulse * inverse_mass;
+            let mut position = points.get(record, p::POSITION) - impulse * inverse_mass;
             if parent >= anchors {
-                points.add(parent, p::AT, impulse * points.get(parent, p::INVERSE_MASS));
+                points.add(parent, p::POSITION, impulse * points.get(parent, p::INVERSE_MASS));
             }
             if is_last {
                 // The long-range attachment (Kim et al. 2012).
-                let root = points.get(particle.root, p::AT);
+                let root = points.get(particle.root, p::POSITION);
                 let max_distance = points.get(record, p::LENGTH_FROM_ROOT);
                 let (direction, distance) = direction_and_length(position - root);
                 let is_overstretched = max_tension.lt(unclamped) & inverse_mass.above(0.0) & max_distance.lt(distance);
                 position = V3::select(is_overstretched, root + direction * max_distance, position);
             }
-            points.set(record, p::AT, position);
+            points.set(record, p::POSITION, position);
         }
         is_taut
     }
@@ -120,7 +121,7 @@ impl<L: Lane> Simulation<'_, L> {
                 let new_density = non_negative(density + points.get(record, p::TENSION) * length.reciprocal_or(0.0));
                 points.set(record, p::FORCE_DENSITY, L::select(is_taut, new_density.min(L::splat(1e6)), density));
             }
-            points.set(record, p::AT, points.get(record, p::UNCORRECTED_POSITION));
+            points.set(record, p::POSITION, points.get(record, p::UNCORRECTED_POSITION));
             points.set(record, p::DIAGONAL, points.get(record, p::INVERSE_MASS));
         }
         // Each particle is merged with the subtree that hangs from it, and DIAGONAL becomes their combined inverse
@@ -131,26 +132,26 @@ impl<L: Lane> Simulation<'_, L> {
             let stiffness = density / (one + density * points.get(record, p::DIAGONAL));
             points.set(record, p::COUPLING, stiffness * points.get(record, p::DIAGONAL));
             if parent >= anchors {
-                let position = points.get(parent, p::AT);
+                let position = points.get(parent, p::POSITION);
                 let parent_inverse_mass = points.get(parent, p::DIAGONAL);
                 let combined_inverse_mass = parent_inverse_mass / (one + parent_inverse_mass * stiffness);
                 points.set_masked(
                     density.above(0.0),
                     parent,
-                    p::AT,
-                    position.mix(points.get(record, p::AT), combined_inverse_mass * stiffness),
+                    p::POSITION,
+                    position.mix(points.get(record, p::POSITION), combined_inverse_mass * stiffness),
                 );
                 points.set(parent, p::DIAGONAL, combined_inverse_mass);
             }
         }
         for (record, particle) in self.strands.indexed_particles() {
-            let position = points.get(record, p::AT);
+            let position = points.get(record, p::POSITION);
             let fraction = points.get(record, p::COUPLING);
             points.set_masked(
                 fraction.above(0.0),
                 record,
-                p::AT,
-                position.mix(points.get(particle.parent, p::AT), fraction),
+                p::POSITION,
+                position.mix(points.get(particle.parent, p::POSITION), fraction),
             );
         }
     }

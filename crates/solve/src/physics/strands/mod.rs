@@ -51,10 +51,10 @@ pub struct Material {
     pub damping: f32,
     /// The fraction of the damping that is relative to the air. The rest is relative to the pose.
     pub drag: f32,
-    pub gravity: f32,
+    pub gravity_scale: f32,
     pub radius: f32,
     /// The cosine of the largest angle by which the link may bend from the pose.
-    pub cone: Option<f32>,
+    pub cone_cosine: Option<f32>,
     /// The fraction by which the link's length may change.
     pub stretch: f32,
 }
@@ -69,22 +69,22 @@ pub struct Particle {
     /// Whether the link moves only this particle, and exerts no force on the parent.
     pub is_one_way: bool,
     /// The number of links that hang from the parent, including this one.
-    pub siblings: f32,
+    pub sibling_count: f32,
     /// The largest tension that is applied along the predicted link, as a displacement times a mass, per metre of link.
-    pub most_tension: f32,
+    pub max_tension: f32,
     /// Whether this particle or one below it has a bending spring, and whether one has a cone limit.
-    pub bends: bool,
-    pub is_limited: bool,
+    pub has_bending: bool,
+    pub has_cone_limit: bool,
     /// The record of the anchor that the particle is pinned to.
     pub pin: Option<usize>,
     /// The records of the nearest pinned particle at or below this one, and of its pin.
     pub tether: Option<(usize, usize)>,
-    /// The colliders that the particle is tested against, as a range of [`Strands::met`].
+    /// The colliders that the particle is tested against, as a range of [`Strands::collider_sets`].
     pub colliders: Range<usize>,
     /// Whether the whole link to the parent collides, and not only the particle.
-    pub is_solid: bool,
+    pub link_collides: bool,
     /// The cosine and sine of the phase at which gusts reach it.
-    pub gust: [f32; 2],
+    pub gust_phase: [f32; 2],
 }
 
 /// A distance constraint between particles, usually of different chains. A rig declares it as a `<link>`.
@@ -109,12 +109,12 @@ pub struct Strands {
     /// The number of kinematic points, which follow the pose: the chains' roots and the pins.
     pub anchors: usize,
     pub particles: Vec<Particle>,
-    pub ties: Vec<DistanceConstraint>,
+    pub distance_constraints: Vec<DistanceConstraint>,
     pub colliders: Vec<Collider>,
     /// For each block of colliders, a bit for each plane that keeps particles out.
-    pub planes: Vec<u32>,
+    pub plane_masks: Vec<u32>,
     /// The lists of colliders that particles and distance constraints refer to by range.
-    pub met: Vec<ColliderSet>,
+    pub collider_sets: Vec<ColliderSet>,
     pub has_wind: bool,
     /// How long the chains are simulated unseen when they start, in seconds.
     pub warm_up: f32,
@@ -144,8 +144,8 @@ struct Simulation<'a, L: Lane> {
 impl Strands {
     /// Whether the simulation starts with its colliders in the rest pose. Cloth needs this, because a leg that started
     /// on the wrong side of a skirt could not get back through it.
-    pub fn unfolds(&self) -> bool {
-        self.ties.iter().any(|constraint| !constraint.colliders.is_empty())
+    pub fn starts_in_rest_pose(&self) -> bool {
+        self.distance_constraints.iter().any(|constraint| !constraint.colliders.is_empty())
     }
 
     pub fn point_row(&self, record: usize) -> usize {
@@ -191,14 +191,15 @@ impl<L: Lane> Simulation<'_, L> {
         let none = L::splat(0.0);
         let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
         let dt = self.head.get(0, head::DT);
-        let substeps = Substeps::new(self.head.get(0, head::BEHIND), dt, self.head.get(0, head::RATE));
-        let root_delta = Affine::rigid(self.head.get(0, head::SHIFT), self.head.get(0, head::TURN));
+        let substeps = Substeps::new(self.head.get(0, head::SUBSTEP_REMAINDER), dt, self.head.get(0, head::RATE));
+        let root_delta =
+            Affine::rigid(self.head.get(0, head::ROOT_DELTA_TRANSLATION), self.head.get(0, head::ROOT_DELTA_ROTATION));
         self.load_state(root_delta, is_fresh, dt.above(0.0));
         self.load_collider_state(root_delta, is_fresh);
 
         // A lane that starts afresh first takes placement steps without forces, which move its particles out of the
         // colliders. Then it warms up.
-        let placement_steps = if self.strands.unfolds() { REST_POSE_STEPS } else { 1.0 };
+        let placement_steps = if self.strands.starts_in_rest_pose() { REST_POSE_STEPS } else { 1.0 };
         let whole_steps =
             L::select(is_fresh, (substeps.rate * self.strands.warm_up).floor() + placement_steps, substeps.whole_steps);
         let remainder = L::select(is_fresh, none, substeps.remainder);
@@ -206,7 +207,7 @@ impl<L: Lane> Simulation<'_, L> {
         let has_partial_step =
             remainder.above(0.0) | if any::<L>(is_idle) { is_idle & self.has_pose_moved() } else { is_idle };
         let total = whole_steps + L::from_mask(has_partial_step);
-        let slop = self.head.get(0, head::SIZE) * PENETRATION_SLOP;
+        let slop = self.head.get(0, head::SCALE) * PENETRATION_SLOP;
         let mut gust_clock = self.head.get(0, head::GUST_CLOCK);
 
         // Lanes with fewer substeps start later, so that all end together and each one's result is left in the working
@@ -244,10 +245,10 @@ impl<L: Lane> Simulation<'_, L> {
         let is_still = total.equals(none);
         if any::<L>(is_still) {
             for record in 0..self.strands.anchors + self.strands.particles.len() {
-                self.points.set_masked(is_still, record, p::AT, self.points.get(record, p::WAS));
+                self.points.set_masked(is_still, record, p::POSITION, self.points.get(record, p::PREVIOUS_POSITION));
             }
         }
-        self.head.set(0, head::BEHIND, remainder);
+        self.head.set(0, head::SUBSTEP_REMAINDER, remainder);
         self.head.set(0, head::GUST_CLOCK, gust_clock);
     }
 
@@ -263,7 +264,7 @@ impl<L: Lane> Simulation<'_, L> {
                 !is_fresh & points.get(anchor, p::STATUS).above(0.0) & last_goal.dot(last_goal).below(1e12);
             let last_goal = V3::select(has_history, last_goal, points.get(anchor, p::FRAME_GOAL));
             points.set(anchor, p::LAST_GOAL, last_goal);
-            points.set(anchor, p::WAS, last_goal);
+            points.set(anchor, p::PREVIOUS_POSITION, last_goal);
             points.set(anchor, p::STATUS, L::splat(p::SIMULATING));
             points.set(anchor, p::DIRECTION, zero());
             for field in [p::LENGTH, p::LENGTH_FROM_ROOT, p::INVERSE_MASS, p::TENSION] {
@@ -275,15 +276,15 @@ impl<L: Lane> Simulation<'_, L> {
             let parent = particle.parent;
             let status = points.get(record, p::STATUS);
             let bone = points.get(record, p::FRAME_GOAL) - points.get(parent, p::FRAME_GOAL);
-            let previous = root_delta.point(points.get(record, p::WAS));
+            let previous = root_delta.point(points.get(record, p::PREVIOUS_POSITION));
             let last_goal = root_delta.point(points.get(record, p::LAST_GOAL));
             let velocity = root_delta.vector(points.get(record, p::VELOCITY));
             let length = bone.length();
             let is_sane = ((previous - last_goal).dot(previous - last_goal) + velocity.dot(velocity)).below(1e8);
             let has_length = length.above(1e-6);
-            let parent_previous = points.get(parent, p::WAS);
+            let parent_previous = points.get(parent, p::PREVIOUS_POSITION);
             let has_history = !is_fresh & status.above(0.0) & is_sane & has_length;
-            points.set(record, p::WAS, V3::select(has_history, previous, parent_previous + bone));
+            points.set(record, p::PREVIOUS_POSITION, V3::select(has_history, previous, parent_previous + bone));
             points.set(
                 record,
                 p::LAST_GOAL,
@@ -327,10 +328,10 @@ impl<L: Lane> Simulation<'_, L> {
             );
         }
         for anchor in 0..self.strands.anchors {
-            points.set(anchor, p::AT, points.get(anchor, p::GOAL));
+            points.set(anchor, p::POSITION, points.get(anchor, p::GOAL));
             points.set(anchor, p::BROAD_PHASE_POSITION, points.get(anchor, p::GOAL));
         }
-        let root_displacement = points.get(0, p::AT) - points.get(0, p::WAS);
+        let root_displacement = points.get(0, p::POSITION) - points.get(0, p::PREVIOUS_POSITION);
         self.interpolate_colliders(fraction, is_last, root_displacement);
         root_displacement
     }
@@ -341,15 +342,15 @@ impl<L: Lane> Simulation<'_, L> {
     fn commit_substep(&mut self, mask: L::Mask, is_fresh: L::Mask, rate: L) {
         let points = &mut self.points;
         for (record, _) in self.strands.indexed_particles() {
-            let position = points.get(record, p::AT);
+            let position = points.get(record, p::POSITION);
             let uncorrected = points.get(record, p::UNCORRECTED_POSITION);
             let goal = points.get(record, p::GOAL);
-            let moved = uncorrected - points.get(record, p::WAS);
+            let moved = uncorrected - points.get(record, p::PREVIOUS_POSITION);
             let correction = position - uncorrected;
             let opposing = (goal - points.get(record, p::LAST_GOAL) - moved).dot(correction);
             let braking = super::saturate(opposing / correction.dot(correction).max(L::splat(1e-20)));
             points.set_masked(mask, record, p::VELOCITY, (moved + correction * braking) * rate);
-            points.set_masked(mask, record, p::WAS, position);
+            points.set_masked(mask, record, p::PREVIOUS_POSITION, position);
             points.set_masked(mask, record, p::LAST_GOAL, goal);
             let status = points.get(record, p::STATUS);
             points.set(
@@ -359,7 +360,7 @@ impl<L: Lane> Simulation<'_, L> {
             );
         }
         for anchor in 0..self.strands.anchors {
-            points.set_masked(mask, anchor, p::WAS, points.get(anchor, p::GOAL));
+            points.set_masked(mask, anchor, p::PREVIOUS_POSITION, points.get(anchor, p::GOAL));
             points.set_masked(mask, anchor, p::LAST_GOAL, points.get(anchor, p::GOAL));
         }
         self.commit_colliders(mask);

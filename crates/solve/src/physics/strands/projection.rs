@@ -25,7 +25,7 @@ impl<R: Real> Cone<R> {
     /// The direction on the cone's surface that is nearest to `direction`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn project(self, direction: V3<R>) -> V3<R> {
-        let sideways = direction.across(self.axis);
+        let sideways = direction.reject_from_normalized(self.axis);
         let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
         let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
         self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
@@ -53,7 +53,7 @@ impl<L: Lane> Simulation<'_, L> {
         for round in 1.. {
             for (record, particle) in strands.indexed_particles() {
                 if round == 1 {
-                    self.points.set(record, p::UNCORRECTED_POSITION, self.points.get(record, p::AT));
+                    self.points.set(record, p::UNCORRECTED_POSITION, self.points.get(record, p::POSITION));
                 }
                 self.project_link(step, record, particle, is_active);
             }
@@ -73,14 +73,14 @@ impl<L: Lane> Simulation<'_, L> {
     fn project_link(&mut self, step: &Substep<L>, record: usize, particle: &Particle, is_active: L::Mask) {
         let parent = particle.parent;
         let mut length = self.points.get(record, p::LENGTH);
-        let start = self.points.get(parent, p::AT);
-        let (mut direction, stretched) = direction_and_length(self.points.get(record, p::AT) - start);
+        let start = self.points.get(parent, p::POSITION);
+        let (mut direction, stretched) = direction_and_length(self.points.get(record, p::POSITION) - start);
         if particle.material.stretch > 0.0 {
             let max_stretch = length * particle.material.stretch;
             length = stretched.clamp(length - max_stretch, length + max_stretch);
         }
-        let rest_direction = if particle.is_limited { self.rest_direction(record, parent) } else { zero() };
-        if let Some(cosine) = particle.material.cone {
+        let rest_direction = if particle.has_cone_limit { self.rest_direction(record, parent) } else { zero() };
+        if let Some(cosine) = particle.material.cone_cosine {
             let cone = Cone { axis: rest_direction, cosine: L::splat(cosine) };
             if any::<L>(cone.excludes(direction)) {
                 direction = V3::select(cone.excludes(direction), cone.project(direction), direction);
@@ -92,7 +92,7 @@ impl<L: Lane> Simulation<'_, L> {
             let remaining_length = self.points.get(pinned, p::LENGTH_FROM_ROOT)
                 - self.points.get(record, p::LENGTH_FROM_ROOT)
                 + step.slop * 0.4;
-            let (axis, distance) = direction_and_length(self.points.get(pin, p::AT) - start);
+            let (axis, distance) = direction_and_length(self.points.get(pin, p::POSITION) - start);
             let cosine = (distance * distance + length * length - remaining_length * remaining_length)
                 / (distance * length * 2.0);
             let cone = Cone { axis, cosine: if pinned == record { L::splat(1.0) } else { cosine } };
@@ -105,8 +105,8 @@ impl<L: Lane> Simulation<'_, L> {
         {
             direction = self.collision_free_direction(step, (record, particle), (start, direction, length), is_active);
         }
-        self.points.set_masked(is_active, record, p::AT, start + direction * length);
-        if particle.is_limited {
+        self.points.set_masked(is_active, record, p::POSITION, start + direction * length);
+        if particle.has_cone_limit {
             self.store_link_rotation(record, parent, rest_direction, direction);
         }
     }
@@ -128,11 +128,11 @@ impl<L: Lane> Simulation<'_, L> {
         let mut last = Cone { axis: zero(), cosine: L::splat(-1.0) };
         let mut last_index = L::splat(-1.0);
         for _ in 0..strands.iterations {
-            let mut cursor = CandidateCursor::new(&strands.met[particle.colliders.clone()]);
+            let mut cursor = CandidateCursor::new(&strands.collider_sets[particle.colliders.clone()]);
             let mut has_turned = no_lanes::<L>();
             loop {
                 let ends = [start, start + direction * length];
-                let query = Query::new(ends, !particle.is_solid, depth, None);
+                let query = Query::new(ends, !particle.link_collides, depth, None);
                 let candidate_mask = self.cached_candidates([particle.parent, record], ends);
                 let Some((index, is_near, mut contact)) =
                     self.next_contact(&mut cursor, (&query, candidate_mask), is_active)
@@ -181,9 +181,9 @@ impl<L: Lane> Simulation<'_, L> {
     fn project_distance_constraints(&mut self, step: &Substep<L>, is_active: L::Mask) -> L::Mask {
         let strands = self.strands;
         let mut has_pushed = no_lanes::<L>();
-        for constraint in &strands.ties {
+        for constraint in &strands.distance_constraints {
             let segment = self.constraint_segment(constraint.ends);
-            let mut cursor = CandidateCursor::new(&strands.met[constraint.colliders.clone()]);
+            let mut cursor = CandidateCursor::new(&strands.collider_sets[constraint.colliders.clone()]);
             let radius = segment.radius - step.slop * 2.0;
             while let Some((_, is_near, contact)) =
                 self.next_contact(&mut cursor, (&self.segment_query(&segment, radius, None), ALL_CANDIDATES), is_active)

@@ -11,35 +11,35 @@ pub mod head {
         /// Above zero to start from the pose.
         IS_FRESH: Scalar,
         /// The character's scale, relative to its rest pose.
-        SIZE: Scalar,
+        SCALE: Scalar,
         /// Multipliers on every particle's stiffness and damping.
-        STIFFNESS: Scalar,
-        DAMPING: Scalar,
+        STIFFNESS_SCALE: Scalar,
+        DAMPING_SCALE: Scalar,
         GRAVITY: Vector,
         WIND: Vector,
         /// The speed of gusts, how many come in a second, and a seed within 0…1.
-        GUST: Scalar,
+        GUST_SPEED: Scalar,
         GUST_RATE: Scalar,
         SEED: Scalar,
         /// The root delta, from the last frame's model space to this frame's.
-        TURN: Four,
-        SHIFT: Vector,
+        ROOT_DELTA_ROTATION: Vector4,
+        ROOT_DELTA_TRANSLATION: Vector,
         /// State: the fraction of a substep by which the last frame ended after its last whole substep, and the number
         /// of gusts that have passed.
-        BEHIND: Scalar,
+        SUBSTEP_REMAINDER: Scalar,
         GUST_CLOCK: Scalar,
     }
 }
 
 pub mod particle {
-    use crate::physics::table::{Four, fields};
+    use crate::physics::table::{Vector4, fields};
 
     /// Values of [`STATUS`], which is 0 for a point without history. A starting point takes the pose's velocity.
     pub const SIMULATING: f32 = 1.0;
     pub const STARTING: f32 = 2.0;
 
     /// [`LAST_GOAL`] and [`STATUS`] together.
-    pub const PAST: Four = Four(LAST_GOAL.0);
+    pub const HISTORY: Vector4 = Vector4(LAST_GOAL.0);
 
     fields! {
         /// Input: the point's position in this frame's pose.
@@ -51,10 +51,10 @@ pub mod particle {
         /// two.
         LAST_GOAL: Vector,
         STATUS: Scalar,
-        WAS: Vector,
+        PREVIOUS_POSITION: Vector,
         VELOCITY: Vector,
         /// Output: the simulated position.
-        AT: Vector,
+        POSITION: Vector,
         /// The point's position in the pose at this substep's end.
         GOAL: Vector,
         /// The position before lengths are solved. The projection pass reuses it for the position before projection.
@@ -74,20 +74,20 @@ pub mod particle {
         /// The force density: the tension that an implicit spring carries for the link, divided by the link's length.
         FORCE_DENSITY: Scalar,
         /// The link's rotation away from the pose.
-        ROTATION: Four,
+        ROTATION: Vector4,
     }
 }
 
 pub mod collider {
-    use crate::physics::table::{Four, Vector, fields};
+    use crate::physics::table::{Vector, Vector4, fields};
 
     /// The fields of one shape. The `w` of `size` is above zero while the collider is enabled.
     #[derive(Clone, Copy)]
     pub struct Fields {
         pub origin: Vector,
         pub axis: Vector,
-        pub size: Four,
-        pub rotation: Four,
+        pub size: Vector4,
+        pub rotation: Vector4,
     }
 
     /// Input: the shape in this frame's pose.
@@ -98,9 +98,9 @@ pub mod collider {
     pub const NOW: Fields = Fields { origin: ORIGIN_2, axis: AXIS_2, size: SIZE_2, rotation: ROTATION_2 };
 
     fields! {
-        ORIGIN_0: Vector, AXIS_0: Vector, SIZE_0: Four, ROTATION_0: Four,
-        ORIGIN_1: Vector, AXIS_1: Vector, SIZE_1: Four, ROTATION_1: Four,
-        ORIGIN_2: Vector, AXIS_2: Vector, SIZE_2: Four, ROTATION_2: Four,
+        ORIGIN_0: Vector, AXIS_0: Vector, SIZE_0: Vector4, ROTATION_0: Vector4,
+        ORIGIN_1: Vector, AXIS_1: Vector, SIZE_1: Vector4, ROTATION_1: Vector4,
+        ORIGIN_2: Vector, AXIS_2: Vector, SIZE_2: Vector4, ROTATION_2: Vector4,
         /// Input, if colliders start in the rest pose: the origin and axis in that pose, attached to the parent of the
         /// first chain's root.
         REST_ORIGIN: Vector,

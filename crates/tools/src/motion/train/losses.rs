@@ -103,7 +103,7 @@ impl TrainingSet<'_> {
         let mut noisy = gather_rows(poses.iter().map(|&pose| codes.row(pose)), code);
         let mut target = gather_rows(poses.iter().map(|&pose| codes.row(pose + 1)), code);
         for row in 0..SHARD {
-            let size = 0.2 * random.share();
+            let size = 0.2 * random.uniform();
             for (input, target) in noisy.row_mut(row)[..code].iter_mut().zip(target.row_mut(row)) {
                 let noise = size * random.normal();
                 *target = (*target - *input - 0.2 * noise) / STEP_SIZE;

@@ -7,7 +7,7 @@ mod training_set;
 use std::f32::consts::PI;
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::matching::{Database, Kind, Learned, MOST_WIDTH, Stored};
+use kinerig_anim::matching::{Database, Kind, Learned, MAX_LAYER_WIDTH, Stored};
 use kinerig_anim::{Diagnostic, Limits, Result};
 use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
@@ -156,8 +156,8 @@ impl Checkpoint {
         let joints: Vec<usize> = (0..body.joints.len()).filter(is_of_body).collect();
         let error = |&pose: &usize| {
             network.run(set, &code(pose), &mut output);
-            let [got, wanted] =
-                [&body.pose(&output), &training_set.poses[pose]].map(|pose| training_set.skeleton_info.place(pose));
+            let [got, wanted] = [&body.pose(&output), &training_set.poses[pose]]
+                .map(|pose| training_set.skeleton_info.model_pose(pose));
             joints
                 .iter()
                 .map(|&joint| f64::from((got[joint].matrix.origin - wanted[joint].matrix.origin).length()))
@@ -188,9 +188,9 @@ pub fn train_motion(
     with_standard_floats(|| {
         let training_set = TrainingSet::new(&decoded);
         let set = InstructionSet::best();
-        if training_set.ranges.len() > MOST_WIDTH {
+        if training_set.ranges.len() > MAX_LAYER_WIDTH {
             return Err(refuse(&format!(
-                "a pose has {} moving numbers, and a learned model takes {MOST_WIDTH}",
+                "a pose has {} moving numbers, and a learned model takes {MAX_LAYER_WIDTH}",
                 training_set.ranges.len()
             ))
             .into());

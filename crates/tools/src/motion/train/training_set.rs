@@ -3,12 +3,12 @@
 use std::f32::consts::PI;
 
 use kinerig_anim::Transform;
-use kinerig_anim::matching::{Database, Use};
+use kinerig_anim::matching::{Database, PoseUsage};
 use kinerig_anim::playback::{RootMotionDelta, SkeletonInfo};
 use kinerig_math::{InstructionSet, Q, Random};
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode};
 use kinerig_solve::spring;
-use kinerig_solve::steering::{DesiredMotion, SimulationState, seen_from};
+use kinerig_solve::steering::{DesiredMotion, SimulationState, relative_to_yaw};
 
 /// The operator's defaults, which the projector learns.
 const CONTACT_BIAS: f32 = 0.5;
@@ -50,7 +50,7 @@ fn align_signs(poses: &mut [Vec<Transform>]) {
 
 /// The metres, over all joints, by which a change of 1 in each moving float moves the body.
 fn lever_arms(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
-    let placed = skeleton_info.place(pose);
+    let placed = skeleton_info.model_pose(pose);
     let joints = skeleton_info.skeleton.joints();
     // Skin lies a little way from even a leaf joint.
     let mut squares = vec![0.01f32; joints.len()];
@@ -63,7 +63,7 @@ fn lever_arms(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transfo
         }
     }
     let lever = |&float: &usize| match (float / 10, float % 10) {
-        (joint, 0..3) => skeleton_info.above(&placed, joint).matrix.x.length() * counts[joint].sqrt(),
+        (joint, 0..3) => skeleton_info.parent_transform(&placed, joint).matrix.x.length() * counts[joint].sqrt(),
         (joint, 3..7) => 1.6 * squares[joint].sqrt(),
         (joint, _) => squares[joint].sqrt(),
     };
@@ -76,7 +76,7 @@ impl<'a> TrainingSet<'a> {
         let marks = &database.marks;
         let mut poses = database.poses();
         align_signs(&mut poses);
-        let intervals = database.takes.iter().flat_map(|take| std::iter::repeat_n(take.interval, take.poses));
+        let intervals = database.clips.iter().flat_map(|take| std::iter::repeat_n(take.interval, take.poses));
         let steps = database.steps.values();
         let velocities: Vec<RootMotionDelta> = bytemuck::cast_slice::<_, RootMotionDelta>(&steps)
             .iter()
@@ -108,19 +108,19 @@ impl<'a> TrainingSet<'a> {
 
         let features = database.features.values();
         let width = database.schema.width();
-        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == Use::Free);
+        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == PoseUsage::Free);
         let idles = database.idles();
         let idle = |pose: u32| f32::from(idles[pose as usize] == Some(true)) * IDLE_BIAS;
         let entries = free
             .map(|(mark, pose)| Entry { pose, bias: mark.base_bias.unwrap_or(0.0) + idle(pose), tags: 0 })
             .collect();
-        let runs = database.takes.iter().zip(database.starts()).flat_map(|(take, start)| start..start + take.poses - 1);
+        let runs = database.clips.iter().zip(database.starts()).flat_map(|(take, start)| start..start + take.poses - 1);
         Self {
             gain: 1.0 / spread_and_mean(features.iter().copied())[0].max(1e-3),
             index: PoseIndex::of(features, width, entries, SearchMode::Exact),
             weights: weights.iter().map(|weight| weight / norm).collect(),
             playable: runs
-                .filter(|&pose| marks[pose..=pose + 1].iter().all(|mark| mark.usage != Use::Excluded))
+                .filter(|&pose| marks[pose..=pose + 1].iter().all(|mark| mark.usage != PoseUsage::Excluded))
                 .collect(),
             database,
             skeleton_info,
@@ -139,19 +139,22 @@ impl<'a> TrainingSet<'a> {
     fn random_steering(&self, pose: usize, random: &mut Random) -> (SimulationState, DesiredMotion) {
         let own = self.velocities[pose];
         let other = self.velocities[self.random_playable_pose(random)];
-        let turn = PI * (2.0 * random.share() - 1.0) * [0.0, 0.05, 0.3, 1.0][random.below(4)];
-        let factor = 0.7 + 0.6 * random.share();
+        let turn = PI * (2.0 * random.uniform() - 1.0) * [0.0, 0.05, 0.3, 1.0][random.below(4)];
+        let factor = 0.7 + 0.6 * random.uniform();
         let (velocity, yaw) = match random.below(8) {
             0 => ([0.0; 2], 0.0),
             1 => ([0.0; 2], turn),
-            2 => (seen_from([other.x * factor, other.z * factor], -turn), turn),
-            3 | 4 => (seen_from([own.x * factor, own.z * factor], -turn), turn),
-            _ => (seen_from([0.0, other.distance() * factor], -turn), turn),
+            2 => (relative_to_yaw([other.x * factor, other.z * factor], -turn), turn),
+            3 | 4 => (relative_to_yaw([own.x * factor, own.z * factor], -turn), turn),
+            _ => (relative_to_yaw([0.0, other.distance() * factor], -turn), turn),
         };
-        let desired =
-            DesiredMotion { velocity, yaw, stiffness: [0; 2].map(|_| spring::stiffness(0.15 + 0.25 * random.share())) };
+        let desired = DesiredMotion {
+            velocity,
+            yaw,
+            stiffness: [0; 2].map(|_| spring::stiffness(0.15 + 0.25 * random.uniform())),
+        };
         let simulation = SimulationState { velocity: [[own.x, 0.0], [own.z, 0.0]], yaw: [0.0, own.yaw] };
-        (simulation.after(desired, 1.5 * random.share() * random.share()).0, desired)
+        (simulation.after(desired, 1.5 * random.uniform() * random.uniform()).0, desired)
     }
 
     /// Fills in a query such as steering makes, and gives the pose that a search finds for it.
@@ -171,11 +174,11 @@ impl<'a> TrainingSet<'a> {
                 query[column] = (steered[column] - schema.means[column]) * schema.scales[column];
             }
         }
-        let noise = 0.3 * random.share() * random.share() / self.gain;
+        let noise = 0.3 * random.uniform() * random.uniform() / self.gain;
         query.iter_mut().for_each(|feature| *feature += noise * random.normal());
         let marks = &self.database.marks;
-        let judge = &|other: usize| Some(CONTACT_BIAS * marks[other].landings(&marks[pose]));
-        let search = Query { features: query, to_beat: f32::INFINITY, tags: 0, judge, least_bias: 0.0 };
+        let extra_bias = &|other: usize| Some(CONTACT_BIAS * marks[other].landings(&marks[pose]));
+        let search = Query { features: query, to_beat: f32::INFINITY, tags: 0, extra_bias, least_bias: 0.0 };
         self.index.search(set, &search).map_or(pose, |(nearest, _)| nearest)
     }
 }

@@ -11,10 +11,10 @@ use crate::speech::acoustics::Bands;
 pub(super) fn noise(random: &mut Random) -> Vec<AudioFrame> {
     let mut audio_frames = Vec::new();
     let mut low = 0.0;
-    let dullness = 1.0 - Real::exp(-5.0 * random.share());
+    let dullness = 1.0 - Real::exp(-5.0 * random.uniform());
     let tone = f32::from(random.below(3) == 0);
-    let hertz = 50.0 * Real::exp(4.0 * random.share());
-    let hiss = Real::exp(-9.0 * tone * random.share());
+    let hertz = 50.0 * Real::exp(4.0 * random.uniform());
+    let hiss = Real::exp(-9.0 * tone * random.uniform());
     let start = random.below(2) * random.below(12_000);
     let Ok(mut extractor) = FeatureExtractor::new(SAMPLE_RATE) else { return audio_frames };
     for index in 0..2 * SAMPLE_RATE as usize {
@@ -37,7 +37,7 @@ struct SpectralWarp {
 
 impl SpectralWarp {
     fn new(ripples: &[f32], random: &mut Random) -> Self {
-        let stretch = 0.1 * (2.0 * random.share() - 1.0);
+        let stretch = 0.1 * (2.0 * random.uniform() - 1.0);
         let heights = Vec::from_iter(ripples.iter().map(|size| size * random.normal()));
         let gains = std::array::from_fn(|band| {
             let wave =
@@ -73,15 +73,15 @@ pub(super) fn augment(audio_frames: &[AudioFrame], noise: &[AudioFrame], random:
     let mean = |audio_frames: &[AudioFrame]| {
         audio_frames.iter().flat_map(|frame| frame.bands).sum::<f32>() / audio_frames.len() as f32
     };
-    let hiss = mean(audio_frames) / (mean(noise) + 1e-12) * power(-8.0 - 52.0 * random.share());
-    let echo = f32::from(random.below(2) == 0) * power(-22.0 * random.share());
-    let decay = 0.55 + 0.3 * random.share();
+    let hiss = mean(audio_frames) / (mean(noise) + 1e-12) * power(-8.0 - 52.0 * random.uniform());
+    let echo = f32::from(random.below(2) == 0) * power(-22.0 * random.uniform());
+    let decay = 0.55 + 0.3 * random.uniform();
     let mut room = [0.0; BANDS];
     let offset = random.below(noise.len());
     let augment_frame = |(index, frame): (usize, &AudioFrame)| {
         let noise = &noise[(index + offset) % noise.len()].bands;
         warp.of(&std::array::from_fn(|band| {
-            let heard = frame.bands[band] + echo * room[band] * (0.3 + 1.4 * random.share()) + hiss * noise[band];
+            let heard = frame.bands[band] + echo * room[band] * (0.3 + 1.4 * random.uniform()) + hiss * noise[band];
             room[band] = frame.bands[band].mix(room[band], decay) + 1e-20;
             heard
         }))

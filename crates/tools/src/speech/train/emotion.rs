@@ -2,7 +2,7 @@
 
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::Random;
-use kinerig_voice::emotion::{CLASSES, EmotionModel, FEATURES, Features, MEMORY, Timbre, features, soften};
+use kinerig_voice::emotion::{CLASSES, EmotionModel, FEATURES, Features, HISTORY_FRAMES, Timbre, features, softmax};
 
 use super::augment::change_voice;
 use super::corpus::Line;
@@ -24,12 +24,12 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
             return Err(error.suggesting(&line.emotion, "the model", NAMES.map(|names| names[0])).into());
         };
         for _ in 0..PARTS {
-            let length = (MEMORY - random.below(MEMORY / 3)).min(line.audio_frames.len());
+            let length = (HISTORY_FRAMES - random.below(HISTORY_FRAMES / 3)).min(line.audio_frames.len());
             let part = change_voice(
                 &line.audio_frames[random.below(line.audio_frames.len() - length + 1)..][..length],
                 &mut random,
             );
-            examples.push((features(&Vec::from_iter(part.iter().map(Timbre::of))).0, class));
+            examples.push((features(&Vec::from_iter(part.iter().map(Timbre::from_frame))).0, class));
             counts[class] += 1.0;
         }
     }
@@ -43,14 +43,14 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
         (mean, 1.0 / (values.map(|x| (x - mean) * (x - mean)).sum::<f32>() / count + 1e-8).sqrt(), [0.0; CLASSES])
     };
     let mut model = EmotionModel { features: (0..FEATURES).map(feature).collect(), biases: [0.0; CLASSES] };
-    examples.iter_mut().for_each(|example| example.0 = model.standardised(&example.0));
+    examples.iter_mut().for_each(|example| example.0 = model.standardise(&example.0));
     // Gradient descent with momentum. The loss is convex, and its features are of one size.
     let mut velocity = [[0.0; CLASSES]; FEATURES + 1];
     for _ in 0..400 {
         velocity = velocity.map(|row| row.map(|x| 0.9 * x));
         for (features, class) in &examples {
             let mut gradient = model.logits(features);
-            soften(&mut gradient);
+            softmax(&mut gradient);
             gradient[*class] -= 1.0;
             for (row, x) in velocity.iter_mut().zip(features.iter().chain([&1.0])) {
                 *row = std::array::from_fn(|own| row[own] + gradient[own] * x / (CLASSES as f32 * counts[*class]));

@@ -8,7 +8,7 @@ use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
 use kinerig_math::{InstructionSet, Random, Real};
 use kinerig_voice::RATE;
-use kinerig_voice::emotion::soften;
+use kinerig_voice::emotion::softmax;
 use kinerig_voice::features::{AudioFrame, BANDS};
 
 use super::augment::{augment, noise};
@@ -139,7 +139,7 @@ impl Trainer<'_> {
                 let (inputs, mut gradient) = prepared.forward(inputs(shard, &augmented, &mut random));
                 for (row, example) in shard.iter().enumerate() {
                     let (gradient, padding) = gradient.row_mut(row).split_at_mut(STATES);
-                    soften(gradient);
+                    softmax(gradient);
                     // Label smoothing.
                     gradient.iter_mut().for_each(|x| *x -= 0.02 / STATES as f32);
                     gradient[example.2] -= 0.98;
@@ -182,7 +182,7 @@ fn inputs(examples: &[(usize, usize, usize)], augmented: &[Vec<Bands>], random: 
     for (row, &(utterance, frame, _)) in examples.iter().enumerate() {
         let input = &mut inputs.row_mut(row)[..INPUTS];
         let hidden = random.below(6);
-        gather_context(&augmented[utterance], frame, 0.8 + 0.45 * random.share(), input);
+        gather_context(&augmented[utterance], frame, 0.8 + 0.45 * random.uniform(), input);
         let first = random.below(BANDS - hidden + 1);
         input.chunks_mut(BANDS).for_each(|bands| bands[first..first + hidden].fill(0.0));
     }
