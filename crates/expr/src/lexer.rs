@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use logos::Logos;
+use logos::{Lexer, Logos};
+use unicode_ident::{is_xid_continue, is_xid_start};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]
@@ -12,12 +13,23 @@ pub(crate) enum Token {
     /// A number with any letters that follow it, which must be a unit.
     #[regex(r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?([a-zA-Z_°][a-zA-Z0-9_]*)?")]
     Number,
-    #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
+    #[regex(r"[a-zA-Z_[^\x00-\x7f\s]]", finish_word)]
     Word,
     #[regex(r"`([^`\n]|``)+`")]
     Quoted,
     #[regex(r"[-+*/%^<>=?:;,.()]|<=|>=|==|!=")]
     Symbol,
+}
+
+/// Takes the rest of a Unicode identifier after its first character. As a pattern that would be hundreds of states,
+/// which take longer to compile than the rest of the crate.
+fn finish_word(lexer: &mut Lexer<'_, Token>) -> bool {
+    let is_word = lexer.slice().starts_with(|first: char| first == '_' || is_xid_start(first));
+    if is_word {
+        let rest = lexer.remainder();
+        lexer.bump(rest.find(|c: char| !is_xid_continue(c)).unwrap_or(rest.len()));
+    }
+    is_word
 }
 
 /// A token, or `None` for a character that starts none.

@@ -26,6 +26,14 @@ pub trait Real:
 {
     type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
 
+    /// Runs `work` as a function of its own on the target's baseline instruction set, and inline on the others, whose
+    /// instructions a function of its own would not have. A baseline vector takes four registers, so a solver that is
+    /// inlined whole is several times as large there, and very slow to compile. Call it through [`outlined!`].
+    #[inline(always)]
+    fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
     fn splat(value: f32) -> Self;
     fn lt(self, other: Self) -> Self::Mask;
     fn le(self, other: Self) -> Self::Mask;
@@ -164,6 +172,17 @@ pub trait Lane: Real {
     fn floats_mut(row: &mut Self::Row) -> &mut [f32] {
         bytemuck::cast_slice_mut(std::slice::from_mut(row))
     }
+}
+
+/// Evaluates an expression through [`Real::outlined`] of a lane type.
+#[macro_export]
+macro_rules! outlined {
+    ($lane:ty, $work:expr) => {
+        <$lane as $crate::Real>::outlined(
+            #[inline(always)]
+            || $work,
+        )
+    };
 }
 
 pub(crate) const SIGN_BIT: u32 = 1 << 31;

@@ -118,6 +118,8 @@ fn run_on<S: Token>(task: impl LaneTask) {
 /// An instruction set whose proof of support can be had anywhere, so that `splat` needs no argument for it.
 trait Token: Simd {
     const NAME: &str;
+    /// Whether [`Real::outlined`] makes a call.
+    const OUTLINES: bool;
     fn proof() -> Self;
 
     #[inline(always)]
@@ -133,9 +135,10 @@ trait Token: Simd {
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! token {
-    ($simd:ident, $name:literal $(, $module:ident)?) => {
+    ($simd:ident, $name:literal, outlines = $outlines:literal $(, $module:ident)?) => {
         impl Token for fearless_simd::$simd {
             const NAME: &str = $name;
+            const OUTLINES: bool = $outlines;
 
             #[inline(always)]
             #[allow(unsafe_code)]
@@ -162,22 +165,23 @@ macro_rules! token {
 #[cfg(target_arch = "x86_64")]
 type Baseline = fearless_simd::Sse2;
 #[cfg(target_arch = "x86_64")]
-token!(Sse2, "sse2", sse2);
+token!(Sse2, "sse2", outlines = true, sse2);
 #[cfg(target_arch = "x86_64")]
-token!(Avx2, "avx2", avx2);
+token!(Avx2, "avx2", outlines = false, avx2);
 #[cfg(target_arch = "x86_64")]
-token!(Avx512, "avx512", avx512);
+token!(Avx512, "avx512", outlines = false, avx512);
 
 #[cfg(target_arch = "aarch64")]
 type Baseline = fearless_simd::Neon;
 #[cfg(target_arch = "aarch64")]
-token!(Neon, "neon");
+token!(Neon, "neon", outlines = true);
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 type Baseline = fearless_simd::Fallback;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 impl Token for Baseline {
     const NAME: &str = "portable";
+    const OUTLINES: bool = true;
 
     fn proof() -> Self {
         Self::new()
@@ -271,6 +275,15 @@ impl<S: Token> Wide<S> {
 
 impl<S: Token> Real for Wide<S> {
     type Mask = Mask<S>;
+
+    #[inline(always)]
+    fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        #[inline(never)]
+        fn call<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        if S::OUTLINES { call(work) } else { work() }
+    }
 
     #[inline(always)]
     fn splat(value: f32) -> Self {

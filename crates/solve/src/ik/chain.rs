@@ -5,7 +5,7 @@
 //!
 //! The larger functions are not inlined in a debug build, where a crowd's would then take 12 MB of stack.
 
-use kinerig_math::{Lane, Q, Rows, V3, mix64};
+use kinerig_math::{Lane, Q, Rows, V3, mix64, outlined};
 
 use super::bounds::Bounds;
 use super::{clamp_length, ramp};
@@ -58,12 +58,14 @@ impl Link {
     /// and end.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn set_local<L: Lane>(self, rows: &mut Rows<'_, L>, parent: (Q<L>, V3<L>), local: Q<L>) -> (Q<L>, V3<L>) {
-        let chain_rotation = parent.0 * local;
-        let end = parent.1 + chain_rotation.rotate(self.vector(rows, Self::BONE));
-        self.set_rotation(rows, Self::LOCAL, local);
-        self.set_rotation(rows, Self::CHAIN_ROTATION, chain_rotation);
-        self.set_vector(rows, Self::END, end);
-        (chain_rotation, end)
+        outlined!(L, {
+            let chain_rotation = parent.0 * local;
+            let end = parent.1 + chain_rotation.rotate(self.vector(rows, Self::BONE));
+            self.set_rotation(rows, Self::LOCAL, local);
+            self.set_rotation(rows, Self::CHAIN_ROTATION, chain_rotation);
+            self.set_vector(rows, Self::END, end);
+            (chain_rotation, end)
+        })
     }
 }
 
@@ -112,10 +114,12 @@ impl Chain {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply_limits<L: Lane>(&self, index: usize, local: Q<L>) -> Q<L> {
-        match &self.bounds[index] {
-            Some(bounds) => bounds.rotation(bounds.clamp(bounds.measure(local))),
-            None => local,
-        }
+        outlined!(L, {
+            match &self.bounds[index] {
+                Some(bounds) => bounds.rotation(bounds.clamp(bounds.measure(local))),
+                None => local,
+            }
+        })
     }
 
     /// `target` is measured from the root, in its parent's axes. Returns the vector from the tip to the target, which
@@ -154,18 +158,18 @@ impl Chain {
         let mut max_shift = L::splat(0.0);
         for attempt in 0..restarts + 2 {
             if attempt > restarts {
-                (is_active, max_shift) = self.limit_change(rows, target, last_error, dt);
+                (is_active, max_shift) = outlined!(L, self.limit_change(rows, target, last_error, dt));
             }
             if attempt > 0 && L::all(!is_active) {
                 continue;
             }
             if (1..=restarts).contains(&attempt) {
-                self.restart_within_limits(rows, attempt - 1);
+                outlined!(L, self.restart_within_limits(rows, attempt - 1));
             } else if attempt > 0 && restarts == 0 {
                 self.straighten(rows, target);
                 self.rotate_to_goals(rows);
             }
-            self.refine(rows, (target, tolerance), is_active, attempt > 0 && restarts > 0);
+            outlined!(L, self.refine(rows, (target, tolerance), is_active, attempt > 0 && restarts > 0));
             let mut has_arrived = (self.tip(rows) - target).length().le(tolerance * ARRIVAL_TOLERANCES);
             for link in
                 (0..self.bounds.len()).filter(|_| attempt > restarts && restarts > 0).map(|index| self.link(index))
@@ -203,7 +207,7 @@ impl Chain {
             None => Q::from_expmap(axis.cross(posed)) * Q::arc(posed, axis, hinge),
             Some(_) => Q::identity(),
         };
-        self.pre_bend(rows, lead, hinge, tip.length(), distance);
+        outlined!(L, self.pre_bend(rows, lead, hinge, tip.length(), distance));
         for pass in 0..=PASSES {
             match pass {
                 PASSES => self.straighten(rows, target),
@@ -322,41 +326,45 @@ impl Chain {
     /// Sets goals that turn each bone towards the target's direction, as far as it takes for the tip to reach that far.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn straighten<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
-        let one = L::splat(1.0);
-        let axis = target.normalized_or(target);
-        let distance = target.length();
-        // The slack goes with the square of the bones' angles, so none must be left by rounding.
-        let bend_kept = ((one - distance - 1e-6).max(L::splat(0.0))
-            / (one - self.tip(rows).dot(axis)).max(L::splat(1e-9)))
-        .min(one)
-        .sqrt();
-        let mut at = V3::splat(V3::ZERO);
-        for index in 0..self.bounds.len() {
-            let bone = self.link(index).vector(rows, Link::END) - self.start_of(rows, index);
-            let length = bone.length();
-            at = at + (axis * length).mix(bone, bend_kept).normalized_or(axis) * length;
-            self.link(index).set_vector(rows, Link::GOAL, at);
-        }
+        outlined!(L, {
+            let one = L::splat(1.0);
+            let axis = target.normalized_or(target);
+            let distance = target.length();
+            // The slack goes with the square of the bones' angles, so none must be left by rounding.
+            let bend_kept = ((one - distance - 1e-6).max(L::splat(0.0))
+                / (one - self.tip(rows).dot(axis)).max(L::splat(1e-9)))
+            .min(one)
+            .sqrt();
+            let mut at = V3::splat(V3::ZERO);
+            for index in 0..self.bounds.len() {
+                let bone = self.link(index).vector(rows, Link::END) - self.start_of(rows, index);
+                let length = bone.length();
+                at = at + (axis * length).mix(bone, bend_kept).normalized_or(axis) * length;
+                self.link(index).set_vector(rows, Link::GOAL, at);
+            }
+        })
     }
 
     /// Turns each joint, within its limits, so that the next one points at its goal.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn rotate_to_goals<L: Lane>(&self, rows: &mut Rows<'_, L>) {
-        let mut parent = base::<L>();
-        for index in 0..self.bounds.len() {
-            let link = self.link(index);
-            let local = link.rotation(rows, Link::LOCAL);
-            let bone = link.vector(rows, Link::BONE);
-            let from = bone.normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)));
-            let to =
-                (parent.0 * local).conjugate().rotate(link.vector(rows, Link::GOAL) - parent.1).normalized_or(from);
-            let swung = (local * Q::arc(from, to, from.perpendicular())).normalized();
-            parent = link.set_local(
-                rows,
-                parent,
-                self.apply_limits(index, Q::select(bone.dot(bone).above(1e-12), swung, local)),
-            );
-        }
+        outlined!(L, {
+            let mut parent = base::<L>();
+            for index in 0..self.bounds.len() {
+                let link = self.link(index);
+                let local = link.rotation(rows, Link::LOCAL);
+                let bone = link.vector(rows, Link::BONE);
+                let from = bone.normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)));
+                let to =
+                    (parent.0 * local).conjugate().rotate(link.vector(rows, Link::GOAL) - parent.1).normalized_or(from);
+                let swung = (local * Q::arc(from, to, from.perpendicular())).normalized();
+                parent = link.set_local(
+                    rows,
+                    parent,
+                    self.apply_limits(index, Q::select(bone.dot(bone).above(1e-12), swung, local)),
+                );
+            }
+        })
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ pub mod rows;
 mod stance;
 mod wound;
 
-use kinerig_math::{Affine, Lane, Q, V3};
+use kinerig_math::{Affine, Lane, Q, V3, outlined};
 
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
@@ -134,7 +134,7 @@ impl<L: Lane> Simulation<'_, L> {
         let none = L::splat(0.0);
         let one = L::splat(1.0);
         let dt = self.head.get(0, head::DT);
-        let is_idle = self.load_state(dt);
+        let is_idle = outlined!(L, self.load_state(dt));
         let is_hit = self.head.get(0, head::IS_HIT).above(0.0);
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
         let is_down = is_hit | was_down & !self.head.get(0, head::RECOVERS).above(0.0);
@@ -145,7 +145,7 @@ impl<L: Lane> Simulation<'_, L> {
         self.set_head_masked(is_idle | is_hit, head::GROUND_TIME, none);
         self.set_head_masked(is_idle | is_hit, head::SLEEP_TIMER, none);
         if any::<L>(is_hit) {
-            self.apply_hit(is_hit);
+            outlined!(L, self.apply_hit(is_hit));
         }
         let fading = -dt / self.head.get(0, head::RECOVERY).max(L::splat(1e-6));
         let blend_weight =
@@ -170,9 +170,12 @@ impl<L: Lane> Simulation<'_, L> {
             L::select(is_settled, none, substeps.remainder),
         );
         self.head.set(0, head::IS_SETTLED, L::from_mask(is_settled));
-        self.write_output(
-            is_down | self.head.get(0, head::BLEND_WEIGHT).above(0.0),
-            self.head.get(0, head::SUBSTEP_REMAINDER) * substeps.h,
+        outlined!(
+            L,
+            self.write_output(
+                is_down | self.head.get(0, head::BLEND_WEIGHT).above(0.0),
+                self.head.get(0, head::SUBSTEP_REMAINDER) * substeps.h,
+            )
         );
     }
 
@@ -253,13 +256,13 @@ impl<L: Lane> Simulation<'_, L> {
                 add_rotation(rotation, self.bodies.get(body, b::ANGULAR_VELOCITY) * (drag_factor * h)),
             );
         }
-        let reach_progress = self.reach_for_wound(h, ramp(age, L::splat(0.05), L::splat(0.5)));
-        self.solve_balance(h, balance);
+        let reach_progress = outlined!(L, self.reach_for_wound(h, ramp(age, L::splat(0.05), L::splat(0.5))));
+        outlined!(L, self.solve_balance(h, balance));
         let tone = saturate(self.head.get(0, head::TONE)).mix(one, balance);
-        self.solve_muscles_and_limits(h, tone);
-        self.solve_self_collisions(h);
-        let is_touching = self.solve_ground_contacts(h);
-        self.solve_joint_positions();
+        outlined!(L, self.solve_muscles_and_limits(h, tone));
+        outlined!(L, self.solve_self_collisions(h));
+        let is_touching = outlined!(L, self.solve_ground_contacts(h));
+        outlined!(L, self.solve_joint_positions());
 
         // Finally the bodies are frozen, since limbs that press on each other would creep for ever.
         let mut max_speed_squared = L::splat(0.0);
@@ -297,7 +300,7 @@ impl<L: Lane> Simulation<'_, L> {
                 + angular_velocity.dot(angular_velocity) * (0.25 * body.length * body.length);
             max_speed_squared = max_speed_squared.max(speed_squared);
         }
-        self.damp_joints(h, tone);
+        outlined!(L, self.damp_joints(h, tone));
         let is_lying = is_touching & balance.below(0.01);
         let is_still = balance.below(0.01) & max_speed_squared.below(SLEEP_THRESHOLD.0 * SLEEP_THRESHOLD.0);
         self.set_head_masked(active_lanes, head::AGE, (age + h).min(L::splat(600.0)));

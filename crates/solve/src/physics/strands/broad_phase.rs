@@ -5,7 +5,7 @@
 //! once. A lane of characters first tests a sphere around the link. All this only skips what the narrow phase would
 //! reject, so the results are the same.
 
-use kinerig_math::{Lane, V3};
+use kinerig_math::{Lane, V3, outlined};
 
 use super::collider_blocks::{BLOCK, Block, ColliderSet, FIELDS};
 use super::rows::{collider as c, particle as p};
@@ -254,30 +254,32 @@ impl<L: Lane> Simulation<'_, L> {
         (query, candidate_mask): (&Query<L>, u32),
         is_active: L::Mask,
     ) -> Option<(usize, L::Mask, Contact<L>)> {
-        loop {
-            if cursor.remaining == 0 {
-                (cursor.block, cursor.remaining) = *cursor.blocks.next()?;
-            }
-            let mut candidates = match candidate_mask {
-                ALL_CANDIDATES => self.overlap_mask((cursor.block, cursor.remaining), query, L::splat(0.0)),
-                _ => cursor.remaining & candidate_mask >> (cursor.block % 3 * BLOCK),
-            };
-            while candidates != 0 {
-                let slot = candidates.trailing_zeros() as usize % BLOCK;
-                candidates &= candidates - 1;
-                let index = cursor.block * BLOCK + slot;
-                let volume = BoundingVolume::<L>::load(&self.bounding_volumes[cursor.block], slot);
-                let kind = self.strands.colliders[index].kind;
-                let reach = volume.query_distance(query);
-                let closest = volume.closest_points(query, kind.has_axis());
-                let is_near = is_active & closest.2.dot(closest.2).lt(reach * reach);
-                if any::<L>(is_near) {
-                    cursor.remaining &= !1 << slot;
-                    return Some((index, is_near, self.narrow_phase((index, kind), query, closest, volume.radius)));
+        outlined!(L, {
+            loop {
+                if cursor.remaining == 0 {
+                    (cursor.block, cursor.remaining) = *cursor.blocks.next()?;
                 }
+                let mut candidates = match candidate_mask {
+                    ALL_CANDIDATES => self.overlap_mask((cursor.block, cursor.remaining), query, L::splat(0.0)),
+                    _ => cursor.remaining & candidate_mask >> (cursor.block % 3 * BLOCK),
+                };
+                while candidates != 0 {
+                    let slot = candidates.trailing_zeros() as usize % BLOCK;
+                    candidates &= candidates - 1;
+                    let index = cursor.block * BLOCK + slot;
+                    let volume = BoundingVolume::<L>::load(&self.bounding_volumes[cursor.block], slot);
+                    let kind = self.strands.colliders[index].kind;
+                    let reach = volume.query_distance(query);
+                    let closest = volume.closest_points(query, kind.has_axis());
+                    let is_near = is_active & closest.2.dot(closest.2).lt(reach * reach);
+                    if any::<L>(is_near) {
+                        cursor.remaining &= !1 << slot;
+                        return Some((index, is_near, self.narrow_phase((index, kind), query, closest, volume.radius)));
+                    }
+                }
+                cursor.remaining = 0;
             }
-            cursor.remaining = 0;
-        }
+        })
     }
 
     #[inline(always)]

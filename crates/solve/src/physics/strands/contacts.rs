@@ -1,6 +1,6 @@
 //! Contact resolution: swept, inelastic, and with friction.
 
-use kinerig_math::{Lane, V3};
+use kinerig_math::{Lane, V3, outlined};
 
 use super::broad_phase::{ALL_CANDIDATES, BoundingVolume, CandidateCursor, Query, SWEEP_STEP};
 use super::collider_blocks::BLOCK;
@@ -64,7 +64,7 @@ impl<L: Lane> Simulation<'_, L> {
         if strands.colliders.is_empty() {
             return;
         }
-        self.broad_phase(step);
+        outlined!(L, self.broad_phase(step));
         for index in 0..strands.particles.len() + strands.distance_constraints.len() {
             let (segment, colliders, mut candidate_mask) = match strands.particles.get(index) {
                 Some(particle) => {
@@ -94,7 +94,7 @@ impl<L: Lane> Simulation<'_, L> {
             while let Some((collider, is_near, contact)) =
                 self.next_contact(&mut cursor, (&query, candidate_mask), !no_lanes::<L>())
             {
-                self.resolve_contact(step, &segment, collider, (is_near, travel), contact);
+                outlined!(L, self.resolve_contact(step, &segment, collider, (is_near, travel), contact));
                 if candidate_mask != ALL_CANDIDATES {
                     candidate_mask = self.cached_candidates(segment.ends, self.end_positions(segment.ends));
                 }

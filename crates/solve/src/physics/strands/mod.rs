@@ -19,7 +19,7 @@ pub mod rows;
 
 use std::ops::Range;
 
-use kinerig_math::{Affine, Lane, Real, V3};
+use kinerig_math::{Affine, Lane, Real, V3, outlined};
 
 use super::shape::Kind;
 use super::substeps::{Substeps, horizontal_max};
@@ -194,8 +194,8 @@ impl<L: Lane> Simulation<'_, L> {
         let substeps = Substeps::new(self.head.get(0, head::SUBSTEP_REMAINDER), dt, self.head.get(0, head::RATE));
         let root_delta =
             Affine::rigid(self.head.get(0, head::ROOT_DELTA_TRANSLATION), self.head.get(0, head::ROOT_DELTA_ROTATION));
-        self.load_state(root_delta, is_fresh, dt.above(0.0));
-        self.load_collider_state(root_delta, is_fresh);
+        outlined!(L, self.load_state(root_delta, is_fresh, dt.above(0.0)));
+        outlined!(L, self.load_collider_state(root_delta, is_fresh));
 
         // A lane that starts afresh first takes placement steps without forces, which move its particles out of the
         // colliders. Then it warms up.
@@ -226,18 +226,21 @@ impl<L: Lane> Simulation<'_, L> {
                 slop,
             };
             let next_gust_clock = gust_clock + fraction * substeps.h * self.head.get(0, head::GUST_RATE);
-            self.predict(&step, next_gust_clock, !is_fresh, L::from_mask(!is_placing));
-            self.solve_bending(&step);
-            self.solve_distance_constraints(&step);
-            self.solve_lengths();
-            self.solve_contacts(&step);
-            self.project_constraints(&step, none.le(index));
+            outlined!(L, self.predict(&step, next_gust_clock, !is_fresh, L::from_mask(!is_placing)));
+            outlined!(L, self.solve_bending(&step));
+            outlined!(L, self.solve_distance_constraints(&step));
+            outlined!(L, self.solve_lengths());
+            outlined!(L, self.solve_contacts(&step));
+            outlined!(L, self.project_constraints(&step, none.le(index)));
             if any::<L>(is_committed) {
                 let warm_up_factor = L::select(is_fresh, non_negative(one - substeps.h * WARM_UP_DAMPING), one);
-                self.commit_substep(
-                    is_committed,
-                    is_fresh,
-                    L::select(is_placing, none, substeps.rate * warm_up_factor),
+                outlined!(
+                    L,
+                    self.commit_substep(
+                        is_committed,
+                        is_fresh,
+                        L::select(is_placing, none, substeps.rate * warm_up_factor),
+                    )
                 );
                 gust_clock = L::select(is_committed & !is_fresh, wrapped_gust_clock(next_gust_clock), gust_clock);
             }
@@ -332,7 +335,7 @@ impl<L: Lane> Simulation<'_, L> {
             points.set(anchor, p::BROAD_PHASE_POSITION, points.get(anchor, p::GOAL));
         }
         let root_displacement = points.get(0, p::POSITION) - points.get(0, p::PREVIOUS_POSITION);
-        self.interpolate_colliders(fraction, is_last, root_displacement);
+        outlined!(L, self.interpolate_colliders(fraction, is_last, root_displacement));
         root_displacement
     }
 

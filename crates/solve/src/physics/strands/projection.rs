@@ -1,7 +1,7 @@
 //! The projection pass, which makes constraints hold exactly. From root to tip each link keeps its length and only
 //! rotates, so every constraint on it is a cone of allowed directions.
 
-use kinerig_math::{Lane, Real, V3};
+use kinerig_math::{Lane, Real, V3, outlined};
 
 use super::broad_phase::{ALL_CANDIDATES, CandidateCursor, Query};
 use super::rows::{collider as c, particle as p};
@@ -25,10 +25,12 @@ impl<R: Real> Cone<R> {
     /// The direction on the cone's surface that is nearest to `direction`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn project(self, direction: V3<R>) -> V3<R> {
-        let sideways = direction.reject_from_normalized(self.axis);
-        let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
-        let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
-        self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
+        outlined!(R, {
+            let sideways = direction.reject_from_normalized(self.axis);
+            let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
+            let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
+            self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
+        })
     }
 
     /// The nearer of the two directions that lie on both cones' surfaces. If the surfaces do not intersect, a
@@ -60,7 +62,7 @@ impl<L: Lane> Simulation<'_, L> {
             if round >= strands.iterations {
                 break;
             }
-            is_active = self.project_distance_constraints(step, is_active);
+            is_active = outlined!(L, self.project_distance_constraints(step, is_active));
             if !any::<L>(is_active) {
                 break;
             }
@@ -103,7 +105,10 @@ impl<L: Lane> Simulation<'_, L> {
         if !particle.colliders.is_empty()
             && self.cached_candidates([parent, record], [start, start + direction * length]) != 0
         {
-            direction = self.collision_free_direction(step, (record, particle), (start, direction, length), is_active);
+            direction = outlined!(
+                L,
+                self.collision_free_direction(step, (record, particle), (start, direction, length), is_active)
+            );
         }
         self.points.set_masked(is_active, record, p::POSITION, start + direction * length);
         if particle.has_cone_limit {
