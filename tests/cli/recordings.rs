@@ -21,3 +21,31 @@ fn a_recorded_run_replays_without_its_files() {
     folder.write("cut.krec", &folder.bytes("takes/run.krec")[..5000]);
     folder.refuses("inspect cut.krec", &["cut.krec", "the recording is damaged"]);
 }
+
+/// The recording with another digest of its last frame's results, which ends `trailing` bytes before the checksum.
+fn with_other_results(recording: &[u8], trailing: usize) -> Vec<u8> {
+    let mut body = recording[..recording.len() - 8].to_vec();
+    let digest = body.len() - trailing - 1;
+    body[digest] ^= 1;
+    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    body.extend(body.iter().fold(0xcbf2_9ce4_8422_2325, mix).to_le_bytes());
+    body
+}
+
+#[test]
+fn a_replay_that_differs_fails_only_if_this_release_made_the_recording() {
+    let folder = Folder::new();
+    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/v1");
+    folder.write("old.krec", with_other_results(&std::fs::read(samples.join("run.krec")).unwrap(), 0));
+    assert!(folder.run("inspect old.krec").contains("Its replay differs"));
+    assert_eq!(folder.report("inspect old.krec")["from_this_release"], false);
+
+    folder.write_rig("rig.xml", r#"<output name="clock" value="time"/>"#);
+    folder.run_on("run rig.xml --model % --seconds 1 -o out.csv --record new.krec", &[&samples.join("body.bvh")]);
+    assert_eq!(folder.report("inspect new.krec")["from_this_release"], true);
+    // The release's version ends the content, after a tag and a length.
+    folder.write("new.krec", with_other_results(&folder.bytes("new.krec"), 2 + env!("CARGO_PKG_VERSION").len()));
+    let output = folder.output("inspect new.krec", &[]);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Its replay differs"));
+}

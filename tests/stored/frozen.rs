@@ -1,12 +1,43 @@
-//! Each stored format, as its first release wrote it, still gives what it gave then.
+//! Each version of each stored format still opens, and means what it meant.
 //!
-//! The files in `v1/` never change. A new version of a format gets a folder beside it.
+//! The files in `v1/` and `v2/` never change. A `.txt` file has the results of the release that wrote them. Methods may
+//! improve between releases, so today's results need only be within the tolerances below.
 
 use kinerig::anim::Take;
 use kinerig::tools::{SpeechOptions, analyse_speech};
 use kinerig::{Character, Instance, Limits, Recording, Replay, Rig};
 
-use crate::samples::{RIG, bind, path, play, read};
+use crate::samples::{RIG, bind, path, path_in, play, read};
+
+/// A millimetre, in the samples' centimetres.
+const TRANSLATION_TOLERANCE: f32 = 0.1;
+/// Of a quaternion's components, which makes about a quarter of a degree.
+const ROTATION_TOLERANCE: f32 = 0.002;
+/// Of an output or a morph weight; of a larger number, as a share of it.
+const VALUE_TOLERANCE: f32 = 0.005;
+
+fn text(name: &str) -> String {
+    String::from_utf8(read(name)).unwrap()
+}
+
+fn is_close(a: f32, b: f32) -> bool {
+    (a - b).abs() <= VALUE_TOLERANCE * b.abs().max(1.0)
+}
+
+/// A line has a name, a value or both, or a joint's name with its translation and its rotation.
+fn line_matches(found: &str, wanted: &str) -> bool {
+    let [found, wanted] = [found, wanted].map(|line| {
+        let words = line.split([' ', ',', '[', ']']).filter(|word| !word.is_empty());
+        let numbers = Vec::from_iter(words.clone().filter_map(|word| word.parse::<f32>().ok()));
+        (Vec::from_iter(words.filter(|word| word.parse::<f32>().is_err())), numbers)
+    });
+    let is_within = |index: usize| match (wanted.1.len(), index) {
+        (7, 0..3) => (found.1[index] - wanted.1[index]).abs() <= TRANSLATION_TOLERANCE,
+        (7, _) => (found.1[index] - wanted.1[index]).abs() <= ROTATION_TOLERANCE,
+        _ => is_close(found.1[index], wanted.1[index]),
+    };
+    found.0 == wanted.0 && found.1.len() == wanted.1.len() && (0..wanted.1.len()).all(is_within)
+}
 
 fn results(character: &Character) -> String {
     let joints =
@@ -21,7 +52,11 @@ fn results(character: &Character) -> String {
 
 #[track_caller]
 fn assert_gives(results: String, name: &str) {
-    assert_eq!(results, String::from_utf8(read(name)).unwrap());
+    let wanted = text(name);
+    assert_eq!(results.lines().count(), wanted.lines().count());
+    for (found, wanted) in results.lines().zip(wanted.lines()) {
+        assert!(line_matches(found, wanted), "{name} has `{wanted}`, and today gives `{found}`");
+    }
 }
 
 fn after_45_frames(rig: &Rig) -> String {
@@ -37,7 +72,7 @@ fn a_rig_with_its_database_and_take() {
 
 #[test]
 fn assembly() {
-    let compiled = String::from_utf8(read("compiled.xml")).unwrap();
+    let compiled = text("compiled.xml");
     assert!(compiled.contains("asm 1;"));
     assert_gives(after_45_frames(&bind(&compiled, None).unwrap()), "rig.txt");
 }
@@ -49,7 +84,7 @@ fn a_learned_model() {
 
 #[test]
 fn a_take() {
-    let take = Take::parse("line.json", &String::from_utf8(read("line.json")).unwrap()).unwrap();
+    let take = Take::parse("line.json", &text("line.json")).unwrap();
     assert_eq!(
         (take.fps(), Vec::from_iter(take.track("aa").unwrap())),
         (4.0, vec![0.0, 1.0, 0.2, 0.7, 0.0, 0.4, 1.0, 0.0])
@@ -64,15 +99,52 @@ fn a_snapshot() {
     assert_gives(results(&character), "rig.txt");
 }
 
+/// The snapshots of the face were taken after this many frames, and its recordings began there.
+const FACE_FRAMES: usize = 47;
+
+#[test]
+fn a_snapshot_of_the_face_restores_every_field() {
+    let rig = bind(&text("face.xml"), None).unwrap();
+    let mut played = Instance::new(&rig);
+    play(&mut played, FACE_FRAMES);
+    for version in [1, 2] {
+        let mut restored = Instance::new(&rig);
+        restored.restore(&std::fs::read(path_in(version, "face.snap")).unwrap()).unwrap();
+        // Up to its checksum a snapshot is made of 32-bit words, of which the fields' floats may differ a little.
+        let [found, wanted] = [&restored, &played].map(|character| character.snapshot());
+        let words = found[..found.len() - 8].as_chunks::<4>().0.iter().zip(wanted.as_chunks::<4>().0);
+        for (index, (a, b)) in words.enumerate() {
+            assert!(a == b || is_close(f32::from_le_bytes(*a), f32::from_le_bytes(*b)), "v{version}, word {index}");
+        }
+        play(&mut restored, 5);
+        assert_gives(results(&restored), "face.txt");
+    }
+}
+
+fn at_end_of(recording: &Recording) -> String {
+    let document = recording.document(&Limits::default()).unwrap();
+    let rig = Rig::bind(&document, recording.skeleton(), &recording.bind_options()).unwrap();
+    let mut replay = Replay::new(recording, &rig).unwrap();
+    recording.frames().for_each(|frame| replay.seek(frame).unwrap());
+    results(&replay)
+}
+
 #[test]
 fn a_recording() {
     let recording = Recording::parse("run.krec", &read("run.krec")).unwrap();
-    let document = recording.document(&Limits::default()).unwrap();
-    let rig = Rig::bind(&document, recording.skeleton(), &recording.bind_options()).unwrap();
-    let mut replay = Replay::new(&recording, &rig).unwrap();
-    recording.frames().for_each(|frame| replay.seek(frame).unwrap());
-    assert_eq!(replay.first_difference(), None);
-    assert_gives(results(&replay), "rig.txt");
+    assert!(!recording.is_from_this_release());
+    assert_gives(at_end_of(&recording), "rig.txt");
+}
+
+#[test]
+fn a_recording_of_the_face_also_after_it_is_saved_again() {
+    for version in [1, 2] {
+        let recording = Recording::parse("face.krec", &std::fs::read(path_in(version, "face.krec")).unwrap()).unwrap();
+        assert_gives(at_end_of(&recording), "face.txt");
+        let saved_again = Recording::parse("face.krec", &recording.to_bytes()).unwrap();
+        assert_eq!(saved_again.is_from_this_release(), recording.is_from_this_release());
+        assert_gives(at_end_of(&saved_again), "face.txt");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use kinerig::{Instance, Limits, Recording, Rig};
 
-use crate::readers::sealed;
+use crate::readers::with_checksum;
 use crate::samples::{bind, play};
 
 #[test]
@@ -18,7 +18,7 @@ fn a_recording_brings_its_own_library_and_a_snapshot_fits_either() {
     let ours = b"saturate(x) = clamp(x, 0, 1)";
     let at = bytes.windows(ours.len()).position(|window| window == ours).unwrap();
     bytes[at + ours.len() - 2] = b'2';
-    let recording = Recording::parse("old.krec", &sealed(&bytes)).unwrap();
+    let recording = Recording::parse("old.krec", &with_checksum(&bytes)).unwrap();
     let document = recording.document(&Limits::default()).unwrap();
     let mut earlier = Instance::new(&Rig::bind(&document, recording.skeleton(), &recording.bind_options()).unwrap());
 

@@ -10,7 +10,7 @@ use kinerig::io::{self, LoadOptions, Model, Terrain};
 use kinerig::tools::{self, BakeOptions, Controls, SpeechOptions};
 use kinerig::{BindOptions, Document, Expression, Instance, Recording, Registry, Replay, Rig, Type, embedded_files};
 
-use crate::samples::{BODY, RIG, Shelf, bind, limits, options, path, play, read};
+use crate::samples::{BODY, RIG, SampleFiles, bind, limits, options, path, path_in, play, read};
 
 pub struct Reader {
     pub name: &'static str,
@@ -40,7 +40,7 @@ pub const READERS: [Reader; 13] = [
     Reader { name: "learned", read: database, seeds: || vec![read("moves.kmlm")] },
     Reader { name: "speech", read: speech_model, seeds: || vec![read("emotion.model")] },
     Reader { name: "snapshot", read: snapshot, seeds: || vec![read("state.snap")] },
-    Reader { name: "recording", read: recording, seeds: || vec![read("run.krec")] },
+    Reader { name: "recording", read: recording, seeds: || vec![read("run.krec"), std::fs::read(path_in(2, "face.krec")).unwrap()] },
 ];
 
 const EXPRESSIONS: [&str; 3] = [
@@ -55,7 +55,7 @@ const GLTF: &str = include_str!("seed.gltf");
 static SAMPLE: LazyLock<Rig> = LazyLock::new(|| bind(&RIG, None).unwrap());
 
 /// With the right checksum, or damage would never get past that.
-pub fn sealed(bytes: &[u8]) -> Vec<u8> {
+pub fn with_checksum(bytes: &[u8]) -> Vec<u8> {
     let body = &bytes[..bytes.len().saturating_sub(8)];
     let hash = body
         .iter()
@@ -105,7 +105,7 @@ fn xml(bytes: &[u8]) -> Option<()> {
     let rig = bind(text, None).map_err(|error| error.to_string()).ok()?;
     play(&mut Instance::new(&rig), 3);
     tools::graph_svg(&rig);
-    Document::parse("rig.xml", text).ok()?.compiled(&options(&Shelf(None))).ok().map(drop)
+    Document::parse("rig.xml", text).ok()?.compiled(&options(&SampleFiles(None))).ok().map(drop)
 }
 
 fn compile(text: &str) -> Option<Expression> {
@@ -173,7 +173,7 @@ fn take(bytes: &[u8]) -> Option<()> {
 }
 
 fn database(bytes: &[u8]) -> Option<()> {
-    let bytes = sealed(bytes);
+    let bytes = with_checksum(bytes);
     let stages = RIG.split("<stage name=\"fit\">").next()?;
     tools::describe_motion(Path::new("moves.kmdb"), &bytes, &limits()).ok()?;
     let mut character = Instance::new(&bind(&format!("{stages}</rig>"), Some(&bytes)).ok()?);
@@ -182,7 +182,7 @@ fn database(bytes: &[u8]) -> Option<()> {
 }
 
 fn speech_model(bytes: &[u8]) -> Option<()> {
-    as_file("model", &sealed(bytes), |model| {
+    as_file("model", &with_checksum(bytes), |model| {
         let mut options = SpeechOptions::default();
         options.models = vec![model.to_owned()];
         tools::analyse_speech(Some(&path("hum.wav")), &options).ok().map(drop)
@@ -191,14 +191,14 @@ fn speech_model(bytes: &[u8]) -> Option<()> {
 
 fn snapshot(bytes: &[u8]) -> Option<()> {
     let mut character = Instance::new(&SAMPLE);
-    character.restore(&sealed(bytes)).ok()?;
+    character.restore(&with_checksum(bytes)).ok()?;
     drop((character.explain_searches(2, &[]), character.states().count(), character.colliders().count()));
     play(&mut character, 4);
     Some(())
 }
 
 fn recording(bytes: &[u8]) -> Option<()> {
-    let recording = Recording::parse("run.krec", &sealed(bytes)).ok()?;
+    let recording = Recording::parse("run.krec", &with_checksum(bytes)).ok()?;
     let mut options = recording.bind_options();
     options.limits = limits();
     options.inspectable = true;

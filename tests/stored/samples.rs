@@ -1,4 +1,4 @@
-//! The samples in `v1/`, and the character that they are for.
+//! The frozen samples, and the character that they are for.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -6,10 +6,14 @@ use std::sync::LazyLock;
 use kinerig::io::{LoadOptions, Model};
 use kinerig::{Assets, BindOptions, Diagnostic, Document, Instance, Limits, Morph, Result, Rig, Skeleton};
 
-pub fn path(name: &str) -> PathBuf {
+pub fn path_in(version: u32, name: &str) -> PathBuf {
     // The fuzzer's package lies below the project's.
-    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("tests/stored/v1"));
-    folders.find(|folder| folder.is_dir()).unwrap().join(name)
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("tests/stored"));
+    folders.find(|folder| folder.is_dir()).unwrap().join(format!("v{version}")).join(name)
+}
+
+pub fn path(name: &str) -> PathBuf {
+    path_in(1, name)
 }
 
 pub fn read(name: &str) -> Vec<u8> {
@@ -36,9 +40,9 @@ pub fn limits() -> Limits {
 }
 
 /// The samples, and nothing else on the disk. A motion database may be replaced.
-pub struct Shelf<'a>(pub Option<&'a [u8]>);
+pub struct SampleFiles<'a>(pub Option<&'a [u8]>);
 
-impl Assets for Shelf<'_> {
+impl Assets for SampleFiles<'_> {
     fn text(&self, path: &str) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(path)?).into_owned())
     }
@@ -52,9 +56,9 @@ impl Assets for Shelf<'_> {
     }
 }
 
-pub fn options<'a>(shelf: &'a Shelf<'a>) -> BindOptions<'a> {
+pub fn options<'a>(files: &'a SampleFiles<'a>) -> BindOptions<'a> {
     let mut options = BindOptions::default();
-    options.assets = Some(shelf);
+    options.assets = Some(files);
     options.clips = &BODY.clips;
     options.conventions.unit = BODY.unit;
     options.limits = limits();
@@ -63,7 +67,7 @@ pub fn options<'a>(shelf: &'a Shelf<'a>) -> BindOptions<'a> {
 }
 
 pub fn bind(xml: &str, database: Option<&[u8]>) -> Result<Rig> {
-    Rig::bind(&Document::parse_with("rig.xml", xml, &limits())?, &BODY.skeleton, &options(&Shelf(database)))
+    Rig::bind(&Document::parse_with("rig.xml", xml, &limits())?, &BODY.skeleton, &options(&SampleFiles(database)))
 }
 
 /// Runs frames at 30 Hz. No result may be other than finite.

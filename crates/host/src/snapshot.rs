@@ -2,7 +2,7 @@
 //!
 //! A snapshot is little-endian: the magic, a `u32` version and the `u32` level of detail; `u64`s for the rig's
 //! fingerprint, the clock's bits, the seed and the count of non-finite inputs; for each field a `u64` key, a `u32`
-//! count and that many `f32`s; and the FNV-1a hash of all that as a `u64`.
+//! count and that many `f32`s; and the FNV-1a hash of all that as a `u64`. Version 1 differs only in some keys.
 
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::hash;

@@ -54,6 +54,8 @@ kernel! {
     pub fn add_floats(a: Float, b: Float) -> Float { a + b }
     pub fn subtract_floats(a: Float, b: Float) -> Float { a - b }
     pub fn as_float(flag: Bool) -> Float { L::from_mask(flag) }
+    /// Whether a choice input has the option of this number.
+    pub fn is_chosen[option: f32](choice: Float) -> Bool { choice.equals(L::splat(*option)) }
     pub fn select_float(condition: Bool, yes: Float, no: Float) -> Float { L::select(condition, yes, no) }
     /// Transforms a point by a matrix.
     pub fn point(matrix: Matrix, p: Vec3) -> Vec3 { matrix.point(p) }

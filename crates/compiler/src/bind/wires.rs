@@ -3,7 +3,7 @@
 use kinerig_anim::{Diagnostic, Span, Type, Value};
 use kinerig_expr::{Binding, Bytecode, Compiled, Compiler, Name, Parsed, Scope};
 use kinerig_kernels::algebra;
-use kinerig_runtime::executor::{Bool, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire, kernel};
+use kinerig_runtime::executor::{Bool, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire};
 use kinerig_runtime::{Connection, InputKind, ReadingRole, StagePass, Unit};
 
 use super::binder::Named;
@@ -138,9 +138,6 @@ impl Context<'_> {
 
     /// An input, and how many of the `rest` of its name's parts that took.
     fn input(&self, index: usize, rest: &[String]) -> (Signal, usize) {
-        kernel! {
-            fn is_chosen[option: f32](choice: Float) -> Bool { choice.equals(L::splat(*option)) }
-        }
         let input = &self.binder.tables.borrow().inputs[index];
         let from_host = self.binder.bound_skeleton.from_host;
         let wire = self.loaded(input.offset, || {
@@ -154,7 +151,7 @@ impl Context<'_> {
             }
         });
         match input.options.iter().position(|option| Some(option) == rest.first()) {
-            Some(option) => (is_chosen(self, option as f32, Float::at(wire.row)).wire().into(), 1),
+            Some(option) => (algebra::is_chosen(self, option as f32, Float::at(wire.row)).wire().into(), 1),
             None => (Signal { is_unit: true, ..wire.into() }, 0),
         }
     }
