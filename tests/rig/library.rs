@@ -226,6 +226,7 @@ fn the_embedded_files_are_those_of_the_folders() {
         let entries = std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         found.extend(entries.map(|entry| format!("kinerig:{folder}/{}", entry.unwrap().file_name().display())));
     }
+    found.retain(|name| !name.ends_with("/Cargo.toml") && !name.ends_with("/embed.rs"));
     let mut listed: Vec<&str> = embedded_files().iter().map(|(name, _)| *name).collect();
     found.sort();
     listed.sort_unstable();

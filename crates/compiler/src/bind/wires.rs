@@ -3,7 +3,7 @@
 use kinerig_anim::{Diagnostic, Span, Type, Value};
 use kinerig_expr::{Binding, Bytecode, Compiled, Compiler, Name, Parsed, Scope};
 use kinerig_kernels::algebra;
-use kinerig_runtime::executor::{Bool, Float, Quat, Slot, StoreKind, Typed, Vec3, Wire};
+use kinerig_runtime::executor::{Float, Quat, Slot, StoreKind, Typed, Vec3, Wire};
 use kinerig_runtime::{Connection, InputKind, ReadingRole, StagePass, Unit};
 
 use super::binder::Named;
