@@ -3,6 +3,7 @@
 use std::ops::Mul;
 
 use crate::lane::Real;
+use crate::outlined;
 use crate::quaternion::Q;
 use crate::vector::V3;
 
@@ -40,25 +41,27 @@ impl<R: Real> Affine<R> {
     /// `T · R`, from a unit quaternion.
     #[inline(always)]
     pub fn rigid(translation: V3<R>, q: Q<R>) -> Self {
-        let x2 = q.x + q.x;
-        let y2 = q.y + q.y;
-        let z2 = q.z + q.z;
-        let one = R::splat(1.0);
-        let xx = q.x * x2;
-        let yy = q.y * y2;
-        let zz = q.z * z2;
-        let xy = q.x * y2;
-        let xz = q.x * z2;
-        let yz = q.y * z2;
-        let wx = q.w * x2;
-        let wy = q.w * y2;
-        let wz = q.w * z2;
-        Self {
-            x: V3::new(one - (yy + zz), xy + wz, xz - wy),
-            y: V3::new(xy - wz, one - (xx + zz), yz + wx),
-            z: V3::new(xz + wy, yz - wx, one - (xx + yy)),
-            origin: translation,
-        }
+        outlined!(R, {
+            let x2 = q.x + q.x;
+            let y2 = q.y + q.y;
+            let z2 = q.z + q.z;
+            let one = R::splat(1.0);
+            let xx = q.x * x2;
+            let yy = q.y * y2;
+            let zz = q.z * z2;
+            let xy = q.x * y2;
+            let xz = q.x * z2;
+            let yz = q.y * z2;
+            let wx = q.w * x2;
+            let wy = q.w * y2;
+            let wz = q.w * z2;
+            Self {
+                x: V3::new(one - (yy + zz), xy + wz, xz - wy),
+                y: V3::new(xy - wz, one - (xx + zz), yz + wx),
+                z: V3::new(xz + wy, yz - wx, one - (xx + yy)),
+                origin: translation,
+            }
+        })
     }
 
     /// `self · S`
@@ -76,7 +79,7 @@ impl<R: Real> Affine<R> {
 
     #[inline(always)]
     pub fn vector(self, v: V3<R>) -> V3<R> {
-        self.x * v.x + self.y * v.y + self.z * v.z
+        outlined!(R, self.x * v.x + self.y * v.y + self.z * v.z)
     }
 
     #[inline(always)]
@@ -87,12 +90,14 @@ impl<R: Real> Affine<R> {
     /// The vector that this matrix maps to `v`; zero if the matrix is singular.
     #[inline(always)]
     pub fn inverse_vector(self, v: V3<R>) -> V3<R> {
-        let yz = self.y.cross(self.z);
-        let zx = self.z.cross(self.x);
-        let xy = self.x.cross(self.y);
-        let determinant = self.x.dot(yz);
-        let factor = R::select(determinant.abs().above(1e-30), R::splat(1.0) / determinant, R::splat(0.0));
-        V3::new(yz.dot(v), zx.dot(v), xy.dot(v)) * factor
+        outlined!(R, {
+            let yz = self.y.cross(self.z);
+            let zx = self.z.cross(self.x);
+            let xy = self.x.cross(self.y);
+            let determinant = self.x.dot(yz);
+            let factor = R::select(determinant.abs().above(1e-30), R::splat(1.0) / determinant, R::splat(0.0));
+            V3::new(yz.dot(v), zx.dot(v), xy.dot(v)) * factor
+        })
     }
 
     #[inline(always)]

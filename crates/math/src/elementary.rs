@@ -3,6 +3,7 @@
 use std::f32::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LOG2_E, PI, SQRT_2};
 
 use crate::lane::{Lane, ROUNDER, TWO_TO_23};
+use crate::outlined;
 
 /// ln 2 in two parts; the first has so few bits that multiplying it by an exponent is exact.
 const LN_2: [f32; 2] = [2839.0 / 4096.0, 3.194_618_3e-5];
@@ -29,40 +30,47 @@ fn polynomial<L: Lane, const N: usize>(x: L, c: [f32; N]) -> L {
 
 #[inline(always)]
 pub(crate) fn sin_cos<L: Lane>(x: L) -> (L, L) {
-    // Cody and Waite's reduction: π/2 in 8-bit parts, whose products are exact for 65,536 quarter turns.
-    const QUARTER_TURN: [f32; 4] = [201.0 / 128.0, 253.0 / 524_288.0, 170.0 / 134_217_728.0, 9.920_935e-10];
-    let quadrant = x * FRAC_2_PI + ROUNDER;
-    let n = (quadrant - ROUNDER).scheduling_barrier();
-    let r = x - n * QUARTER_TURN[0] - n * QUARTER_TURN[1] - n * QUARTER_TURN[2] - n * QUARTER_TURN[3];
-    // Beyond that range the phase is lost, and the bound keeps the result within ±1. NaN passes through it.
-    let r = L::splat(1.0).min(L::splat(-1.0).max(r)).scheduling_barrier();
+    outlined!(L, {
+        // Cody and Waite's reduction: π/2 in 8-bit parts, whose products are exact for 65,536 quarter turns.
+        const QUARTER_TURN: [f32; 4] = [201.0 / 128.0, 253.0 / 524_288.0, 170.0 / 134_217_728.0, 9.920_935e-10];
+        let quadrant = x * FRAC_2_PI + ROUNDER;
+        let n = (quadrant - ROUNDER).scheduling_barrier();
+        let r = x - n * QUARTER_TURN[0] - n * QUARTER_TURN[1] - n * QUARTER_TURN[2] - n * QUARTER_TURN[3];
+        // Beyond that range the phase is lost, and the bound keeps the result within ±1. NaN passes through it.
+        let r = L::splat(1.0).min(L::splat(-1.0).max(r)).scheduling_barrier();
 
-    let z = r * r;
-    let sine = r + r * z * polynomial(z, [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
-    let cosine = z * polynomial(z, [-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]) + 1.0;
-    let odd = quadrant.shifted_left(31);
-    let second_half = quadrant.shifted_left(30);
-    (odd.choose(cosine, sine).flipped_by(second_half), odd.choose(sine, cosine).flipped_by(second_half).flipped_by(odd))
+        let z = r * r;
+        let sine = r + r * z * polynomial(z, [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0]);
+        let cosine = z * polynomial(z, [-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]) + 1.0;
+        let odd = quadrant.shifted_left(31);
+        let second_half = quadrant.shifted_left(30);
+        (
+            odd.choose(cosine, sine).flipped_by(second_half),
+            odd.choose(sine, cosine).flipped_by(second_half).flipped_by(odd),
+        )
+    })
 }
 
 #[inline(always)]
 pub(crate) fn atan2<L: Lane>(y: L, x: L) -> L {
-    // A minimax fit of (atan t / t − 1) / t² for |t| up to tan(π/8).
-    const FIT: [f32; 5] = [-0.333_333_16, 0.199_984_79, -0.142_436_28, 0.105_942_75, -0.060_788_53];
-    let abs_x = x.abs();
-    let abs_y = y.abs();
-    // The two orders of operands let a NaN on either side through.
-    let small = abs_x.min(abs_y);
-    let large = abs_y.max(abs_x);
-    let near_diagonal = (large * (SQRT_2 - 1.0)).lt(small);
-    let shift = L::from_mask(near_diagonal);
-    let numerator = small - L::select(near_diagonal, large, L::splat(0.0));
-    let t = numerator / L::splat(f32::MIN_POSITIVE).max(large + small * shift);
+    outlined!(L, {
+        // A minimax fit of (atan t / t − 1) / t² for |t| up to tan(π/8).
+        const FIT: [f32; 5] = [-0.333_333_16, 0.199_984_79, -0.142_436_28, 0.105_942_75, -0.060_788_53];
+        let abs_x = x.abs();
+        let abs_y = y.abs();
+        // The two orders of operands let a NaN on either side through.
+        let small = abs_x.min(abs_y);
+        let large = abs_y.max(abs_x);
+        let near_diagonal = (large * (SQRT_2 - 1.0)).lt(small);
+        let shift = L::from_mask(near_diagonal);
+        let numerator = small - L::select(near_diagonal, large, L::splat(0.0));
+        let t = numerator / L::splat(f32::MIN_POSITIVE).max(large + small * shift);
 
-    let z = t * t;
-    let octant = t + t * z * polynomial(z, FIT) + shift * FRAC_PI_4;
-    let quadrant = L::select(abs_x.lt(abs_y), L::splat(FRAC_PI_2) - octant, octant);
-    L::select(x.below(0.0), L::splat(PI) - quadrant, quadrant).times_sign_of(y)
+        let z = t * t;
+        let octant = t + t * z * polynomial(z, FIT) + shift * FRAC_PI_4;
+        let quadrant = L::select(abs_x.lt(abs_y), L::splat(FRAC_PI_2) - octant, octant);
+        L::select(x.below(0.0), L::splat(PI) - quadrant, quadrant).times_sign_of(y)
+    })
 }
 
 /// The angle in 0…π/2 whose squared sine and cosine these are. They must sum to 1, which saves a division.
@@ -86,30 +94,35 @@ fn power_of_two<L: Lane>(n: L) -> L {
 
 #[inline(always)]
 pub(crate) fn exp<L: Lane>(x: L) -> L {
-    let x = L::splat(90.0).min(L::splat(-110.0).max(x));
-    let n = x * LOG2_E + ROUNDER - ROUNDER;
-    let r = x - n * LN_2[0] - n * LN_2[1];
-    let series = r * polynomial(r, [1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0]) + 1.0;
-    // Scaling in two halves overflows and underflows just where the result does.
-    let half = n * 0.5 + ROUNDER - ROUNDER;
-    series * power_of_two(half) * power_of_two(n - half)
+    outlined!(L, {
+        let x = L::splat(90.0).min(L::splat(-110.0).max(x));
+        let n = x * LOG2_E + ROUNDER - ROUNDER;
+        let r = x - n * LN_2[0] - n * LN_2[1];
+        let series = r * polynomial(r, [1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0]) + 1.0;
+        // Scaling in two halves overflows and underflows just where the result does.
+        let half = n * 0.5 + ROUNDER - ROUNDER;
+        series * power_of_two(half) * power_of_two(n - half)
+    })
 }
 
 #[inline(always)]
 pub(crate) fn ln<L: Lane>(x: L) -> L {
-    // x = m · 2ᵉ with m in √½…√2, and ln m = 2·atanh((m − 1) / (m + 1)).
-    let m = x.with_bits(0x007f_ffff, 1f32.to_bits());
-    let e = x.shifted_right(23).with_bits(0xff, TWO_TO_23.to_bits()) - (TWO_TO_23 + 127.0);
-    let halve = L::from_mask(m.above(SQRT_2));
-    let m = m - m * halve * 0.5;
-    let e = e + halve;
-    let s = (m - 1.0) / (m + 1.0);
-    let z = s * s;
-    let ln = e * LN_2[0] + (s * 2.0 + (s * z * polynomial(z, [2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0]) + e * LN_2[1]));
+    outlined!(L, {
+        // x = m · 2ᵉ with m in √½…√2, and ln m = 2·atanh((m − 1) / (m + 1)).
+        let m = x.with_bits(0x007f_ffff, 1f32.to_bits());
+        let e = x.shifted_right(23).with_bits(0xff, TWO_TO_23.to_bits()) - (TWO_TO_23 + 127.0);
+        let halve = L::from_mask(m.above(SQRT_2));
+        let m = m - m * halve * 0.5;
+        let e = e + halve;
+        let s = (m - 1.0) / (m + 1.0);
+        let z = s * s;
+        let ln =
+            e * LN_2[0] + (s * 2.0 + (s * z * polynomial(z, [2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0]) + e * LN_2[1]));
 
-    let zero = x.equals(L::splat(0.0));
-    let special = L::select(zero, L::splat(f32::NEG_INFINITY), L::select(x.below(0.0), L::splat(f32::NAN), x));
-    L::select(x.above(0.0) & x.below(f32::INFINITY), ln, special)
+        let zero = x.equals(L::splat(0.0));
+        let special = L::select(zero, L::splat(f32::NEG_INFINITY), L::select(x.below(0.0), L::splat(f32::NAN), x));
+        L::select(x.above(0.0) & x.below(f32::INFINITY), ln, special)
+    })
 }
 
 /// Implements the elementary functions of [`Real`](crate::Real) for a [`Lane`].

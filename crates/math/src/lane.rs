@@ -26,11 +26,18 @@ pub trait Real:
 {
     type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
 
-    /// Runs `work` as a function of its own on the target's baseline instruction set, and inline on the others, whose
-    /// instructions a function of its own would not have. A baseline vector takes four registers, so a solver that is
-    /// inlined whole is several times as large there, and very slow to compile. Call it through [`outlined!`].
+    /// Runs `work` as a function of its own on SSE2, and inline elsewhere. An SSE2 vector takes four of the sixteen
+    /// registers, so values pass through memory either way, and inlining only makes code that is large and slow to
+    /// compile. Call it through [`outlined!`].
     #[inline(always)]
     fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    /// Runs `work`, which is a few instructions, as a function that the optimiser simplifies once and then inlines.
+    /// Forced inlining would copy all the layers below it into every use first. Call it through `as_unit!`.
+    #[inline(always)]
+    fn as_unit<T>(work: impl FnOnce() -> T) -> T {
         work()
     }
 
@@ -184,5 +191,16 @@ macro_rules! outlined {
         )
     };
 }
+
+/// Evaluates an expression through [`Real::as_unit`] of a lane type.
+macro_rules! as_unit {
+    ($lane:ty, $work:expr) => {
+        <$lane as Real>::as_unit(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(crate) use as_unit;
 
 pub(crate) const SIGN_BIT: u32 = 1 << 31;

@@ -2,7 +2,8 @@
 
 use std::ops::Mul;
 
-use crate::lane::Real;
+use crate::lane::{Real, as_unit};
+use crate::outlined;
 use crate::vector::{MIN_LENGTH_SQUARED, V3};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,12 +63,12 @@ impl<R: Real> Q<R> {
 
     #[inline(always)]
     pub fn select(mask: R::Mask, yes: Self, no: Self) -> Self {
-        Self::new(V3::select(mask, yes.vector(), no.vector()), R::select(mask, yes.w, no.w))
+        as_unit!(R, Self::new(V3::select(mask, yes.vector(), no.vector()), R::select(mask, yes.w, no.w)))
     }
 
     #[inline(always)]
     pub fn scaled(self, factor: R) -> Self {
-        Self::new(self.vector() * factor, self.w * factor)
+        as_unit!(R, Self::new(self.vector() * factor, self.w * factor))
     }
 
     /// The sum, component by component.
@@ -78,7 +79,7 @@ impl<R: Real> Q<R> {
 
     #[inline(always)]
     pub fn dot(self, other: Self) -> R {
-        (self.x * other.x + self.z * other.z) + (self.y * other.y + self.w * other.w)
+        as_unit!(R, (self.x * other.x + self.z * other.z) + (self.y * other.y + self.w * other.w))
     }
 
     /// The inverse of a unit quaternion.
@@ -90,9 +91,11 @@ impl<R: Real> Q<R> {
     /// This quaternion at unit length, or the identity if its length is too small or not finite.
     #[inline(always)]
     pub fn normalized(self) -> Self {
-        let squared = self.dot(self);
-        let usable = squared.above(MIN_LENGTH_SQUARED) & squared.below(f32::INFINITY);
-        Self::select(usable, self.scaled(R::splat(1.0) / squared.sqrt()), Self::identity())
+        outlined!(R, {
+            let squared = self.dot(self);
+            let usable = squared.above(MIN_LENGTH_SQUARED) & squared.below(f32::INFINITY);
+            Self::select(usable, self.scaled(R::splat(1.0) / squared.sqrt()), Self::identity())
+        })
     }
 
     /// The same rotation with `w ≥ 0`, so that its angle is at most 180°.
@@ -103,8 +106,10 @@ impl<R: Real> Q<R> {
 
     #[inline(always)]
     pub fn rotate(self, v: V3<R>) -> V3<R> {
-        let twice = self.vector().cross(v) * R::splat(2.0);
-        v + twice * self.w + self.vector().cross(twice)
+        outlined!(R, {
+            let twice = self.vector().cross(v) * R::splat(2.0);
+            v + twice * self.w + self.vector().cross(twice)
+        })
     }
 
     /// The angle of the rotation, in 0…π.
@@ -123,25 +128,31 @@ impl<R: Real> Q<R> {
     /// The rotation vector `2·log q`, at most π long.
     #[inline(always)]
     pub fn expmap(self) -> V3<R> {
-        let sine = self.vector().length().max(R::splat(1e-12));
-        let factor = R::atan2(sine, self.w.abs()) * 2.0 / sine;
-        self.vector() * factor.times_sign_of(self.w)
+        outlined!(R, {
+            let sine = self.vector().length().max(R::splat(1e-12));
+            let factor = R::atan2(sine, self.w.abs()) * 2.0 / sine;
+            self.vector() * factor.times_sign_of(self.w)
+        })
     }
 
     #[inline(always)]
     pub fn from_expmap(v: V3<R>) -> Self {
-        let angle = v.length().max(R::splat(1e-12));
-        let (sine, cosine) = (angle * 0.5).sin_cos();
-        Self::new(v * (sine / angle), cosine)
+        outlined!(R, {
+            let angle = v.length().max(R::splat(1e-12));
+            let (sine, cosine) = (angle * 0.5).sin_cos();
+            Self::new(v * (sine / angle), cosine)
+        })
     }
 
     /// The rotation about the same axis by `t` times the angle, taken the short way round. At 180° the sign of the
     /// vector part decides the direction.
     #[inline(always)]
     pub fn power(self, t: R) -> Self {
-        let length = self.vector().length().max(R::splat(1e-12));
-        let (sine, cosine) = (R::atan2(length, self.w.abs()) * t).sin_cos();
-        Self::new(self.vector() * (sine / length).times_sign_of(self.w), cosine)
+        outlined!(R, {
+            let length = self.vector().length().max(R::splat(1e-12));
+            let (sine, cosine) = (R::atan2(length, self.w.abs()) * t).sin_cos();
+            Self::new(self.vector() * (sine / length).times_sign_of(self.w), cosine)
+        })
     }
 
     /// Along the shortest arc; `t` outside 0…1 extrapolates.
@@ -154,11 +165,13 @@ impl<R: Real> Q<R> {
     /// vector `fallback`, which is at right angles to them.
     #[inline(always)]
     pub fn arc(from: V3<R>, to: V3<R>, fallback: V3<R>) -> Self {
-        // The sum keeps its precision near the half turn, where 1 + from·to does not.
-        let sum = from + to;
-        let squared = sum.dot(sum);
-        let arc = Self::new(from.cross(sum), squared * 0.5).normalized();
-        Self::select(squared.above(1e-11), arc, Self::new(fallback, R::splat(0.0)))
+        outlined!(R, {
+            // The sum keeps its precision near the half turn, where 1 + from·to does not.
+            let sum = from + to;
+            let squared = sum.dot(sum);
+            let arc = Self::new(from.cross(sum), squared * 0.5).normalized();
+            Self::select(squared.above(1e-11), arc, Self::new(fallback, R::splat(0.0)))
+        })
     }
 
     /// The rotation that takes +x to `aim`, and +y to `up`: unit vectors at right angles.
@@ -170,24 +183,26 @@ impl<R: Real> Q<R> {
     /// The rotation that takes the three axes to these unit vectors.
     #[inline(always)]
     pub fn from_axes(aim: V3<R>, up: V3<R>, side: V3<R>) -> Self {
-        // Each candidate is the quaternion times one of its own components; the largest is the most precise.
-        let xx = aim.x;
-        let yy = up.y;
-        let zz = side.z;
-        let one = R::splat(1.0);
-        let xy = aim.y + up.x;
-        let xz = aim.z + side.x;
-        let yz = up.z + side.y;
-        let wx = up.z - side.y;
-        let wy = side.x - aim.z;
-        let wz = aim.y - up.x;
-        let by_x = Self::from_array([one + xx - yy - zz, xy, xz, wx]);
-        let by_y = Self::from_array([xy, one - xx + yy - zz, yz, wy]);
-        let by_z = Self::from_array([xz, yz, one - xx - yy + zz, wz]);
-        let by_w = Self::from_array([wx, wy, wz, one + xx + yy + zz]);
-        let x_or_y = Self::select(yy.lt(xx), by_x, by_y);
-        let z_or_w = Self::select(xx.lt(-yy), by_z, by_w);
-        Self::select(zz.below(0.0), x_or_y, z_or_w).normalized()
+        outlined!(R, {
+            // Each candidate is the quaternion times one of its own components; the largest is the most precise.
+            let xx = aim.x;
+            let yy = up.y;
+            let zz = side.z;
+            let one = R::splat(1.0);
+            let xy = aim.y + up.x;
+            let xz = aim.z + side.x;
+            let yz = up.z + side.y;
+            let wx = up.z - side.y;
+            let wy = side.x - aim.z;
+            let wz = aim.y - up.x;
+            let by_x = Self::from_array([one + xx - yy - zz, xy, xz, wx]);
+            let by_y = Self::from_array([xy, one - xx + yy - zz, yz, wy]);
+            let by_z = Self::from_array([xz, yz, one - xx - yy + zz, wz]);
+            let by_w = Self::from_array([wx, wy, wz, one + xx + yy + zz]);
+            let x_or_y = Self::select(yy.lt(xx), by_x, by_y);
+            let z_or_w = Self::select(xx.lt(-yy), by_z, by_w);
+            Self::select(zz.below(0.0), x_or_y, z_or_w).normalized()
+        })
     }
 }
 
@@ -195,12 +210,14 @@ impl<R: Real> Mul for Q<R> {
     type Output = Self;
     #[inline(always)]
     fn mul(self, b: Self) -> Self {
-        let a = self;
-        Self {
-            x: (a.w * b.x + a.x * b.w) + (a.y * b.z - a.z * b.y),
-            y: (a.w * b.y + a.y * b.w) + (a.z * b.x - a.x * b.z),
-            z: (a.w * b.z + a.z * b.w) + (a.x * b.y - a.y * b.x),
-            w: (a.w * b.w - a.x * b.x) - (a.y * b.y + a.z * b.z),
-        }
+        outlined!(R, {
+            let a = self;
+            Self {
+                x: (a.w * b.x + a.x * b.w) + (a.y * b.z - a.z * b.y),
+                y: (a.w * b.y + a.y * b.w) + (a.z * b.x - a.x * b.z),
+                z: (a.w * b.z + a.z * b.w) + (a.x * b.y - a.y * b.x),
+                w: (a.w * b.w - a.x * b.x) - (a.y * b.y + a.z * b.z),
+            }
+        })
     }
 }

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::lane::Lane;
+use crate::outlined;
 
 /// The registers of a frame: constants first, then working rows.
 pub struct Rows<'a, L: Lane> {
@@ -27,20 +28,22 @@ impl<L: Lane> Rows<'_, L> {
     /// `N` rows that belong to one value.
     #[inline(always)]
     pub fn get_array<const N: usize>(&self, first: u32) -> [L; N] {
-        let first = first as usize;
-        let mut lanes = [L::splat(0.0); N];
-        if L::WIDTH > 1 && first < self.constants.len() {
-            let constants = &self.constants[first..first + N];
-            for i in 0..N {
-                lanes[i] = L::splat(constants[i]);
+        outlined!(L, {
+            let first = first as usize;
+            let mut lanes = [L::splat(0.0); N];
+            if L::WIDTH > 1 && first < self.constants.len() {
+                let constants = &self.constants[first..first + N];
+                for i in 0..N {
+                    lanes[i] = L::splat(constants[i]);
+                }
+            } else {
+                let rows = &self.rows[first..first + N];
+                for i in 0..N {
+                    lanes[i] = L::load(&rows[i]);
+                }
             }
-        } else {
-            let rows = &self.rows[first..first + N];
-            for i in 0..N {
-                lanes[i] = L::load(&rows[i]);
-            }
-        }
-        lanes
+            lanes
+        })
     }
 
     #[inline(always)]

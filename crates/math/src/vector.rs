@@ -2,7 +2,8 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use crate::lane::Real;
+use crate::lane::{Real, as_unit};
+use crate::outlined;
 
 /// Squared lengths up to this have no usable direction.
 pub(crate) const MIN_LENGTH_SQUARED: f32 = 1e-24;
@@ -56,7 +57,7 @@ impl<R: Real> V3<R> {
 
     #[inline(always)]
     pub fn splat(v: V3<f32>) -> Self {
-        Self::new(R::splat(v.x), R::splat(v.y), R::splat(v.z))
+        as_unit!(R, Self::new(R::splat(v.x), R::splat(v.y), R::splat(v.z)))
     }
 
     #[inline(always)]
@@ -71,19 +72,19 @@ impl<R: Real> V3<R> {
 
     #[inline(always)]
     pub fn select(mask: R::Mask, yes: Self, no: Self) -> Self {
-        Self::new(R::select(mask, yes.x, no.x), R::select(mask, yes.y, no.y), R::select(mask, yes.z, no.z))
+        as_unit!(R, Self::new(R::select(mask, yes.x, no.x), R::select(mask, yes.y, no.y), R::select(mask, yes.z, no.z)))
     }
 
     /// The product, component by component.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {
-        Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
+        as_unit!(R, Self::new(self.x * other.x, self.y * other.y, self.z * other.z))
     }
 
     /// The scale that undoes this one. An axis scaled to nothing cannot be undone, and gets 1.
     #[inline(always)]
     pub fn inverse_scale(self) -> Self {
-        Self::new(self.x.reciprocal_or(1.0), self.y.reciprocal_or(1.0), self.z.reciprocal_or(1.0))
+        outlined!(R, Self::new(self.x.reciprocal_or(1.0), self.y.reciprocal_or(1.0), self.z.reciprocal_or(1.0)))
     }
 
     #[inline(always)]
@@ -93,12 +94,12 @@ impl<R: Real> V3<R> {
 
     #[inline(always)]
     pub fn dot(self, other: Self) -> R {
-        self.x * other.x + self.y * other.y + self.z * other.z
+        as_unit!(R, self.x * other.x + self.y * other.y + self.z * other.z)
     }
 
     #[inline(always)]
     pub fn cross(self, o: Self) -> Self {
-        Self::new(self.y * o.z - self.z * o.y, self.z * o.x - self.x * o.z, self.x * o.y - self.y * o.x)
+        as_unit!(R, Self::new(self.y * o.z - self.z * o.y, self.z * o.x - self.x * o.z, self.x * o.y - self.y * o.x))
     }
 
     #[inline(always)]
@@ -108,8 +109,10 @@ impl<R: Real> V3<R> {
 
     #[inline(always)]
     pub fn normalized_or(self, fallback: Self) -> Self {
-        let squared = self.dot(self);
-        Self::select(squared.above(MIN_LENGTH_SQUARED), self * (R::splat(1.0) / squared.sqrt()), fallback)
+        outlined!(R, {
+            let squared = self.dot(self);
+            Self::select(squared.above(MIN_LENGTH_SQUARED), self * (R::splat(1.0) / squared.sqrt()), fallback)
+        })
     }
 
     /// The part of this vector at right angles to the unit vector `axis`.
@@ -136,7 +139,7 @@ impl<R: Real> Add for V3<R> {
     type Output = Self;
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        Self::new(self.x + other.x, self.y + other.y, self.z + other.z)
+        as_unit!(R, Self::new(self.x + other.x, self.y + other.y, self.z + other.z))
     }
 }
 
@@ -144,7 +147,7 @@ impl<R: Real> Sub for V3<R> {
     type Output = Self;
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        Self::new(self.x - other.x, self.y - other.y, self.z - other.z)
+        as_unit!(R, Self::new(self.x - other.x, self.y - other.y, self.z - other.z))
     }
 }
 
@@ -152,7 +155,7 @@ impl<R: Real> Mul<R> for V3<R> {
     type Output = Self;
     #[inline(always)]
     fn mul(self, factor: R) -> Self {
-        Self::new(self.x * factor, self.y * factor, self.z * factor)
+        as_unit!(R, Self::new(self.x * factor, self.y * factor, self.z * factor))
     }
 }
 
@@ -160,6 +163,6 @@ impl<R: Real> Neg for V3<R> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
-        Self::new(-self.x, -self.y, -self.z)
+        as_unit!(R, Self::new(-self.x, -self.y, -self.z))
     }
 }

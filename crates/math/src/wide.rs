@@ -174,7 +174,7 @@ token!(Avx512, "avx512", outlines = false, avx512);
 #[cfg(target_arch = "aarch64")]
 type Baseline = fearless_simd::Neon;
 #[cfg(target_arch = "aarch64")]
-token!(Neon, "neon", outlines = true);
+token!(Neon, "neon", outlines = false);
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 type Baseline = fearless_simd::Fallback;
@@ -283,6 +283,11 @@ impl<S: Token> Real for Wide<S> {
             work()
         }
         if S::OUTLINES { call(work) } else { work() }
+    }
+
+    #[inline(always)]
+    fn as_unit<T>(work: impl FnOnce() -> T) -> T {
+        S::proof().vectorize(work)
     }
 
     #[inline(always)]
