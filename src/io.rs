@@ -1,9 +1,9 @@
 //! Model, clip and picture files.
 
 pub use kinerig_formats::{
-    Files, InputColumn, InputKind, Inputs, LoadOptions, Model, Panel, PictureOptions, Sequence, SequenceOptions,
-    Terrain, View, read_bytes, read_joint_map, read_text, write_bvh, write_csv, write_gif, write_glb, write_json,
-    write_png, write_whole,
+    Files, InputColumn, InputKind, Inputs, LoadOptions, Model, Sequence, SequenceOptions, Terrain, read_bytes,
+    read_joint_map, read_text, write_bvh, write_csv, write_glb, write_json, write_whole,
 };
 #[doc(hidden)]
 pub use kinerig_formats::{folder_of, relative, resolved};
+pub use kinerig_picture::{Panel, PictureOptions, View, write_gif, write_png};

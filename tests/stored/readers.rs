@@ -40,7 +40,11 @@ pub const READERS: [Reader; 13] = [
     Reader { name: "learned", read: database, seeds: || vec![read("moves.kmlm")] },
     Reader { name: "speech", read: speech_model, seeds: || vec![read("emotion.model")] },
     Reader { name: "snapshot", read: snapshot, seeds: || vec![read("state.snap")] },
-    Reader { name: "recording", read: recording, seeds: || vec![read("run.krec"), std::fs::read(path_in(2, "face.krec")).unwrap()] },
+    Reader {
+        name: "recording",
+        read: recording,
+        seeds: || vec![read("run.krec"), std::fs::read(path_in(2, "face.krec")).unwrap()],
+    },
 ];
 
 const EXPRESSIONS: [&str; 3] = [

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use kinerig_anim::{Bake, Result};
 use kinerig_assets::{CHARACTER, MOVES};
 use kinerig_compiler::document::Document;
-use kinerig_formats::{Model, Panel, PictureOptions, View, write_gif, write_glb, write_whole};
+use kinerig_formats::{Model, write_glb, write_whole};
+use kinerig_picture::{Panel, PictureOptions, View, write_gif};
 use kinerig_tools::{BakeOptions, bake};
 use serde_json::json;
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Bake, Diagnostic, Result};
-use kinerig_formats::{Model, Panel, PictureOptions, Terrain, View, write_whole};
+use kinerig_formats::{Model, Terrain, write_whole};
+use kinerig_picture::{Panel, PictureOptions, View};
 use kinerig_tools::{Baked, bake};
 use serde_json::json;
 
@@ -166,8 +167,8 @@ impl Args {
             }
             "csv" => write_whole(path, |out| kinerig_formats::write_csv(model, bake, out)),
             "json" => write_whole(path, |out| kinerig_formats::write_json(model, bake, out)),
-            "gif" => kinerig_formats::write_gif(path, &panels, picture),
-            _ => kinerig_formats::write_png(path, &panels, picture),
+            "gif" => kinerig_picture::write_gif(path, &panels, picture),
+            _ => kinerig_picture::write_png(path, &panels, picture),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The SIMD kernels of offline work: skinning decomposition, and training small networks.
+//! The inner loops of offline work: skinning decomposition, and training small networks.
 
 pub mod neural;
 pub mod parallel;

@@ -1,4 +1,4 @@
-//! Model, clip, table, audio and picture files.
+//! Model, clip, table and audio files.
 
 mod assets;
 #[cfg(feature = "audio")]
@@ -18,7 +18,6 @@ mod model;
 mod names;
 mod options;
 mod paths;
-mod picture;
 pub mod sequence;
 mod table;
 mod terrain;
@@ -35,8 +34,6 @@ pub use joint_map::read_joint_map;
 pub use model::Model;
 pub use options::LoadOptions;
 pub use paths::{folder_of, relative, resolved};
-pub use picture::options::{Panel, PictureOptions, View};
-pub use picture::{png_bytes, write_gif, write_png};
 pub use sequence::{Sequence, SequenceOptions};
 pub use table::{Row, Table};
 pub use terrain::Terrain;

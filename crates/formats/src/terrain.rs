@@ -149,7 +149,8 @@ impl Terrain {
     }
 
     /// The heading in radians towards which it rises, if it is a slope or stairs.
-    pub(crate) fn heading(&self) -> Option<f32> {
+    #[doc(hidden)]
+    pub fn heading(&self) -> Option<f32> {
         match *self.surface {
             Surface::Slope(slope) => Some(slope.x.atan2(slope.y)),
             Surface::Stairs { rise, .. } => Some(0f32.atan2(rise)),
@@ -159,7 +160,8 @@ impl Terrain {
 
     /// Convex faces that cover it between two corners of x and z, and may go beyond. Stairs are a flight down the
     /// middle, with sides that show their profile.
-    pub(crate) fn faces(&self, min: Vec2, max: Vec2) -> Vec<Vec<Vec3>> {
+    #[doc(hidden)]
+    pub fn faces(&self, min: Vec2, max: Vec2) -> Vec<Vec<Vec3>> {
         match *self.surface {
             Surface::Slope(slope) => {
                 let corners = [min, min.with_y(max.y), max, max.with_y(min.y)];

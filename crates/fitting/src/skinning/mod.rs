@@ -4,6 +4,7 @@
 //! then fitted without touching a vertex. A SIMD lane is a frame, and lengths are in radii of the rest mesh.
 
 mod error;
+pub mod helper;
 mod pass;
 pub mod rigid;
 mod samples;

@@ -3,11 +3,13 @@
 //! `npyz` refuses the shapes that Python 2 wrote, such as `(8L, 3L)`, panics in a debug build on a shape whose size
 //! overflows, and adds a parser generator to every cold build.
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 
+use flate2::bufread::DeflateDecoder;
 use glam::Vec3;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Limits};
+use rawzip::{CompressionMethod, ZipArchive};
 
 use super::shapes::Shapes;
 
@@ -115,15 +117,26 @@ pub(super) fn read_npy(bytes: &[u8]) -> Result<Shapes, Diagnostic> {
 pub(super) fn read_npz(bytes: &[u8], key: Option<&str>, limits: &Limits) -> Result<Shapes, Diagnostic> {
     let damaged =
         |error: &dyn std::fmt::Display| Diagnostic::error(format!("the archive is damaged or cut off: {error}"));
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
+    let archive = ZipArchive::from_slice(bytes).map_err(|error| damaged(&error))?;
     let mut all = Shapes::default();
     let mut names = Vec::<(&str, String)>::new();
     let mut remaining = limits.file_bytes;
-    for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(|error| damaged(&error))?;
-        let name = String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_owned();
+    for header in archive.entries() {
+        let header = header.map_err(|error| damaged(&error))?;
+        let name = String::from_utf8_lossy(header.file_path().as_ref()).trim_end_matches(".npy").to_owned();
+        let entry = archive.get_entry(header.wayfinder()).map_err(|error| damaged(&error))?;
+        let content: Box<dyn Read> = match header.compression_method() {
+            _ if header.flags().is_encrypted() => return Err(Diagnostic::error(format!("`{name}` needs a password"))),
+            CompressionMethod::STORE => Box::new(entry.data()),
+            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(entry.data())),
+            other => {
+                let error = Diagnostic::error(format!("`{name}` is compressed by method {other}"));
+                return Err(error.with_help("save it with `numpy.savez` or `numpy.savez_compressed`"));
+            }
+        };
         let mut data = Vec::new();
-        entry.take((remaining as u64).saturating_add(1)).read_to_end(&mut data).map_err(|error| damaged(&error))?;
+        let mut content = entry.verifying_reader(content).take((remaining as u64).saturating_add(1));
+        content.read_to_end(&mut data).map_err(|error| damaged(&error))?;
         remaining = remaining
             .checked_sub(data.len())
             .ok_or_else(|| exceeded("the archive's data", "file_bytes", limits.file_bytes))?;

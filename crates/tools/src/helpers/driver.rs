@@ -7,7 +7,7 @@ use kinerig_math::Rows;
 use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
 use nalgebra::DMatrix;
 
-use super::motion::{Basis, Parameters, ParentedHelper};
+use kinerig_fitting::skinning::helper::{Basis, Parameters, ParentedHelper};
 
 /// Each joint's rotation vector in each frame.
 pub(super) type JointRotations = [Vec<Vec3>];

@@ -7,9 +7,9 @@ use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{BoneSearch, Bones, Moments, Samples, WeightPass, WeightPrior, Weights};
 
 use super::driver::{Driver, candidates, choose};
-use super::motion::{DegreesOfFreedom, Parameters, ParentedHelper, Quadric, top_rows};
 use super::options::HelperOptions;
 use super::welded_mesh::WeldedMesh;
+use kinerig_fitting::skinning::helper::{DegreesOfFreedom, Parameters, ParentedHelper, Quadric, top_rows};
 
 /// An RMS error, in radii, that is only rounding.
 const EXACT: f64 = 2e-5;

@@ -3,7 +3,6 @@
 mod driver;
 mod examples;
 mod fit;
-mod motion;
 pub(crate) mod options;
 mod poses;
 mod prior;

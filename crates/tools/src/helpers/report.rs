@@ -4,7 +4,7 @@ use base64::Engine;
 use glam::Vec3;
 use kinerig_anim::{Bake, BakedFrame, Result};
 use kinerig_fitting::skinning::{SkinError, Welding};
-use kinerig_formats::{Panel, PictureOptions, png_bytes};
+use kinerig_picture::{Panel, PictureOptions, png_bytes};
 use serde::Serialize;
 
 use super::welded_mesh::WeldedMesh;

@@ -6,8 +6,8 @@ use glam::DVec3;
 use kinerig_compiler::document::{Document, Element};
 
 use super::fit::Helper;
-use super::motion::DegreesOfFreedom;
 use super::welded_mesh::WeldedMesh;
+use kinerig_fitting::skinning::helper::DegreesOfFreedom;
 
 fn element<const N: usize>(name: &str, attributes: [(&str, &str); N]) -> Element {
     let mut element = Element::new(name);

@@ -53,7 +53,9 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
             softmax(&mut gradient);
             gradient[*class] -= 1.0;
             for (row, x) in velocity.iter_mut().zip(features.iter().chain([&1.0])) {
-                *row = std::array::from_fn(|own| row[own] + gradient[own] * x / (CLASSES as f32 * counts[*class]));
+                for (velocity, gradient) in row.iter_mut().zip(&gradient) {
+                    *velocity += gradient * x / (CLASSES as f32 * counts[*class]);
+                }
             }
         }
         let weights =

@@ -1,16 +1,16 @@
 //! One helper's motion as nine parameters in each frame, and the Gauss-Newton fit of those to its moments.
 
+use crate::parallel::Workers;
 use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4};
-use kinerig_fitting::parallel::Workers;
 use nalgebra::{DMatrix, DVector, SMatrix, SVector};
 
 /// An offset, a rotation vector and a log scale, as the rig's three targets take them.
-pub(super) type Parameters = SVector<f64, 9>;
+pub type Parameters = SVector<f64, 9>;
 type Square = SMatrix<f64, 9, 9>;
 
 /// Which of the nine parameters may move.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct DegreesOfFreedom {
+pub struct DegreesOfFreedom {
     pub translates: bool,
     pub scales: bool,
 }
@@ -22,7 +22,7 @@ impl DegreesOfFreedom {
 }
 
 /// The change in squared error if one bone's matrices change and all else stays: `tr(Δ·M·Δᵀ) − 2·tr(Δ·Cᵀ)`.
-pub(super) struct Quadric {
+pub struct Quadric {
     /// `M`
     pub second_moment: DMat4,
     /// In each frame, the present matrix and `C`.
@@ -30,7 +30,7 @@ pub(super) struct Quadric {
 }
 
 /// The top three rows of a matrix, over zeros.
-pub(super) fn top_rows(matrix: DAffine3) -> DMat4 {
+pub fn top_rows(matrix: DAffine3) -> DMat4 {
     DMat4 { w_axis: matrix.translation.extend(0.0), ..DMat4::from(matrix) }
 }
 
@@ -49,7 +49,7 @@ fn local_matrix(parameters: &Parameters) -> DAffine3 {
 }
 
 /// A helper under one parent.
-pub(super) struct ParentedHelper<'a> {
+pub struct ParentedHelper<'a> {
     quadric: &'a Quadric,
     /// From the sphere to the helper's own space at rest.
     unbind: DAffine3,
@@ -63,7 +63,7 @@ pub(super) struct ParentedHelper<'a> {
 }
 
 /// Basis functions of the drivers. The parameters are a weighted sum of them.
-pub(super) struct Basis {
+pub struct Basis {
     /// A row for each frame.
     pub values: DMatrix<f64>,
     /// A cost on their coefficients, in frames' worth of error.

@@ -2,8 +2,7 @@
 
 use kinerig_anim::Bake;
 
-use crate::model::Model;
-use crate::terrain::Terrain;
+use kinerig_formats::{Model, Terrain};
 
 /// One character in a picture. Panels stand side by side and share their cameras.
 #[derive(Clone, Copy, Debug)]

@@ -3,13 +3,13 @@
 use glam::Vec2;
 use kinerig_anim::Diagnostic;
 
-use super::camera::{Framing, TrackingCamera};
-use super::canvas::Canvas;
-use super::ground::Ground;
-use super::options::{Panel, PictureOptions, View};
-use super::posed_model::PosedModel;
 use super::{font, shade};
-use crate::terrain::Terrain;
+use crate::camera::{Framing, TrackingCamera};
+use crate::canvas::Canvas;
+use crate::ground::Ground;
+use crate::options::{Panel, PictureOptions, View};
+use crate::posed_model::PosedModel;
+use kinerig_formats::Terrain;
 
 /// Pixels between views.
 const DIVIDER: usize = 1;
@@ -25,7 +25,7 @@ struct Viewport<'a> {
     height: usize,
 }
 
-pub(super) struct Layout<'a> {
+pub(crate) struct Layout<'a> {
     models: Vec<PosedModel<'a>>,
     /// The main view, then the close-ups.
     viewports: Vec<Viewport<'a>>,
@@ -138,7 +138,7 @@ impl<'a> Layout<'a> {
 }
 
 /// `count` times from 0 to `duration`; only the first if they would all be equal.
-pub(super) fn evenly_spaced_times(duration: f64, count: usize) -> impl Iterator<Item = f64> {
+pub(crate) fn evenly_spaced_times(duration: f64, count: usize) -> impl Iterator<Item = f64> {
     (0..if duration > 0.0 { count } else { 1 }).map(move |k| duration * k as f64 / (count.max(2) - 1) as f64)
 }
 

@@ -2,12 +2,12 @@
 
 use color_quant::NeuQuant;
 
-use super::canvas::{Canvas, Rgb, distance_squared};
+use crate::canvas::{Canvas, Rgb, distance_squared};
 
 /// The transparent index, which is no colour's.
-pub(super) const TRANSPARENT: u8 = 255;
+pub(crate) const TRANSPARENT: u8 = 255;
 
-pub(super) struct Palette {
+pub(crate) struct Palette {
     pub colors: [Rgb; 256],
     /// The nearest entry for each colour of 7 bits a channel, once it has been asked for.
     nearest: Vec<u8>,

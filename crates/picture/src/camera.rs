@@ -3,12 +3,12 @@
 use glam::{BVec3, Mat3, Vec2, Vec3};
 use kinerig_anim::Diagnostic;
 
-use super::bounds::Bounds;
-use super::options::View;
-use super::posed_model::PosedModel;
+use crate::bounds::Bounds;
+use crate::options::View;
+use crate::posed_model::PosedModel;
 
 /// A pinhole camera.
-pub(super) struct Camera {
+pub(crate) struct Camera {
     pub eye: Vec3,
     /// Its right, up and backward directions.
     pub axes: Mat3,
@@ -38,7 +38,7 @@ impl Camera {
 }
 
 /// The space that the models take up over the whole bake, found from sampled times.
-pub(super) struct Framing<'a> {
+pub(crate) struct Framing<'a> {
     models: &'a [PosedModel<'a>],
     duration: f64,
     /// The sampled times, each with the outermost points at that time.
@@ -207,7 +207,7 @@ impl CameraPath {
 }
 
 /// A camera that moves without turning.
-pub(super) struct TrackingCamera {
+pub(crate) struct TrackingCamera {
     /// Relative to the path.
     camera: Camera,
     path: CameraPath,

@@ -2,21 +2,21 @@
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
-use super::bounds::Bounds;
-use super::camera::Camera;
-use super::geometry::Geometry;
-use super::raster::rasterise;
 use super::terrain_mesh;
-use crate::terrain::Terrain;
+use crate::bounds::Bounds;
+use crate::camera::Camera;
+use crate::geometry::Geometry;
+use crate::raster::rasterise;
+use kinerig_formats::Terrain;
 
 // sRGB, from 0 to 1.
-pub(super) const SKY: Vec3 = Vec3::new(0.945, 0.953, 0.965);
+pub(crate) const SKY: Vec3 = Vec3::new(0.945, 0.953, 0.965);
 const SHADOW_COLOR: Vec3 = Vec3::new(0.3, 0.34, 0.43);
 
 /// Cells along a side of the shadow.
 const CELLS: usize = 96;
 
-pub(super) struct Ground<'a> {
+pub(crate) struct Ground<'a> {
     floor: f32,
     /// Drawn instead of the level floor.
     terrain: Option<&'a Terrain>,

@@ -2,12 +2,12 @@
 
 use glam::{Vec2, Vec3};
 
-use super::camera::Camera;
-use crate::terrain::Terrain;
+use crate::camera::Camera;
+use kinerig_formats::Terrain;
 
 /// The terrain's triangles within `reach` of a point of x and z. Those that the camera would see from below are
 /// left out, so that it looks through a hill that it is in.
-pub(super) fn triangles(terrain: &Terrain, camera: &Camera, centre: Vec2, reach: f32) -> Vec<[Vec3; 3]> {
+pub(crate) fn triangles(terrain: &Terrain, camera: &Camera, centre: Vec2, reach: f32) -> Vec<[Vec3; 3]> {
     let min = centre - reach;
     let max = centre + reach;
     let sides = [(Vec3::X, max.x), (Vec3::NEG_X, -min.x), (Vec3::Z, max.y), (Vec3::NEG_Z, -min.y)];

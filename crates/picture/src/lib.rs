@@ -9,7 +9,7 @@ mod font;
 mod geometry;
 mod ground;
 mod layout;
-pub(crate) mod options;
+mod options;
 mod palette;
 mod posed_model;
 mod raster;
@@ -21,9 +21,9 @@ use std::path::Path;
 
 use kinerig_anim::{Diagnostic, Result};
 
-use crate::file::write_whole;
+use kinerig_formats::write_whole;
 use layout::Layout;
-use options::{Panel, PictureOptions};
+pub use options::{Panel, PictureOptions, View};
 
 /// Writes a looping GIF that plays the panels at their true speed, at up to 20 frames a second.
 pub fn write_gif(path: &Path, panels: &[Panel], options: &PictureOptions) -> Result<()> {

@@ -4,7 +4,7 @@ use glam::Vec3;
 
 /// The box around some points. Those that are not finite are left out.
 #[derive(Clone, Copy)]
-pub(super) struct Bounds {
+pub(crate) struct Bounds {
     pub min: Vec3,
     pub max: Vec3,
 }

@@ -2,18 +2,18 @@
 
 use glam::{Vec2, Vec3};
 
-use super::camera::Camera;
-use super::canvas::{Canvas, to_bytes};
-use super::geometry::Geometry;
-use super::ground::{Ground, SKY};
-use super::raster::{SAMPLE_X, SAMPLE_Y, Samples, corner_weights, rasterise};
+use crate::camera::Camera;
+use crate::canvas::{Canvas, to_bytes};
+use crate::geometry::Geometry;
+use crate::ground::{Ground, SKY};
+use crate::raster::{SAMPLE_X, SAMPLE_Y, Samples, corner_weights, rasterise};
 
 // sRGB, from 0 to 1.
 const HELPER_COLOR: Vec3 = Vec3::new(1.0, 0.1, 0.55);
 const COLLIDER_COLOR: Vec3 = Vec3::new(0.0, 0.75, 0.3);
 
 /// Draws `geometry`, over plain sky if there is no `ground`.
-pub(super) fn render(
+pub(crate) fn render(
     geometry: &Geometry,
     ground: Option<&Ground>,
     camera: &Camera,

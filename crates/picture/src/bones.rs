@@ -6,7 +6,7 @@ use glam::{Affine3A, Vec3};
 use kinerig_anim::side::marks;
 use kinerig_anim::{Bake, Side};
 
-use super::geometry::Geometry;
+use crate::geometry::Geometry;
 
 // Linear RGB.
 const CENTRE: Vec3 = Vec3::new(0.42, 0.44, 0.5);
@@ -20,7 +20,7 @@ struct Bone {
     color: Vec3,
 }
 
-pub(super) struct Bones {
+pub(crate) struct Bones {
     bones: Vec<Bone>,
     /// Radius of the thickest bone, in metres.
     radius: f32,
@@ -42,7 +42,7 @@ impl Bones {
             bones.push(Bone { joint, parent, color: colors[joint] });
         }
         let matrices = bake.skeleton.model_matrices(&bake.frames[0].local_pose);
-        let size = super::bounds::Bounds::of(bones.iter().map(|bone| matrices[bone.joint].translation.into())).size();
+        let size = crate::bounds::Bounds::of(bones.iter().map(|bone| matrices[bone.joint].translation.into())).size();
         Self { bones, radius: if size > 0.0 { 0.017 * size * unit } else { 0.02 } }
     }
 

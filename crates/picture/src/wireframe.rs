@@ -15,7 +15,7 @@ fn arc(lines: &mut Vec<[Vec3; 2]>, centre: Vec3, [u, v]: [Vec3; 2], sides: usize
 }
 
 /// A plane is drawn as a grid that extends `reach` to each side.
-pub(super) fn outline(collider: &Collider, reach: f32, lines: &mut Vec<[Vec3; 2]>) {
+pub(crate) fn outline(collider: &Collider, reach: f32, lines: &mut Vec<[Vec3; 2]>) {
     match *collider {
         Collider::Capsule { ends, radii } => {
             let axis = (ends[1] - ends[0]).normalize_or(Vec3::Y);

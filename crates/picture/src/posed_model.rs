@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::{Affine3A, BVec3, Vec3};
 use kinerig_anim::{Bake, BakedFrame, Diagnostic, Mesh, Transform};
 
-use super::bones::Bones;
-use super::bounds::Bounds;
-use super::geometry::Geometry;
-use super::options::Panel;
 use super::wireframe;
+use crate::bones::Bones;
+use crate::bounds::Bounds;
+use crate::geometry::Geometry;
+use crate::options::Panel;
 
 /// A panel whose model and bake are known to fit each other.
-pub(super) struct PosedModel<'a> {
+pub(crate) struct PosedModel<'a> {
     pub panel: Panel<'a>,
     meshes: Vec<&'a Mesh>,
     /// Present when there is no mesh to show.

@@ -2,17 +2,17 @@
 
 use glam::{Vec2, Vec3};
 
-pub(super) type Rgb = [u8; 3];
+pub(crate) type Rgb = [u8; 3];
 
-pub(super) fn to_bytes(color: Vec3) -> Rgb {
+pub(crate) fn to_bytes(color: Vec3) -> Rgb {
     (color * 255.0 + 0.5).to_array().map(|channel| channel as u8)
 }
 
-pub(super) fn distance_squared(a: Rgb, b: Rgb) -> u32 {
+pub(crate) fn distance_squared(a: Rgb, b: Rgb) -> u32 {
     a.iter().zip(b).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum()
 }
 
-pub(super) struct Canvas {
+pub(crate) struct Canvas {
     pub width: usize,
     pub height: usize,
     /// Rows from the top.
@@ -48,7 +48,7 @@ impl Canvas {
 
     /// Paints everything within `radius` pixels of the line segments, with smooth edges.
     pub fn stroke(&mut self, segments: &[[Vec2; 2]], radius: f32, color: Vec3) {
-        let bounds = super::bounds::Bounds::of(segments.as_flattened().iter().map(|end| end.extend(0.0)));
+        let bounds = crate::bounds::Bounds::of(segments.as_flattened().iter().map(|end| end.extend(0.0)));
         let min = bounds.min - radius - 1.0;
         let max = bounds.max + radius + 2.0;
         for y in min.y as usize..(max.y as usize).min(self.height) {

@@ -3,8 +3,8 @@
 use glam::{Vec2, Vec3};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, RasterizedChar, get_raster, get_raster_width};
 
-use super::canvas::Canvas;
-use super::ground::SKY;
+use crate::canvas::Canvas;
+use crate::ground::SKY;
 
 const TEXT_COLOR: Vec3 = Vec3::new(0.16, 0.19, 0.25);
 const WEIGHT: FontWeight = FontWeight::Regular;
@@ -36,7 +36,7 @@ fn coverage(glyphs: &[RasterizedChar], at: Vec2) -> f32 {
 
 /// Writes one line on the baseline `y`, with capitals `height` pixels tall, or smaller if it would not fit.
 /// `align` is 0 for the left edge, 0.5 for the middle and 1 for the right edge.
-pub(super) fn write(canvas: &mut Canvas, text: &str, align: f32, y: f32, height: f32) {
+pub(crate) fn write(canvas: &mut Canvas, text: &str, align: f32, y: f32, height: f32) {
     const MAX_CHARACTERS: usize = 200;
     const MIN_HEIGHT: f32 = 6.0;
     const SUBSAMPLES: [Vec2; 4] =

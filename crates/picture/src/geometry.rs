@@ -8,7 +8,7 @@ const DEFAULT_COLOR: Vec3 = Vec3::new(0.5, 0.52, 0.56);
 
 /// Coloured triangles in model space. The three vertex lists have one length, which every index is below.
 #[derive(Default)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     /// Linear RGB.

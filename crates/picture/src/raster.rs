@@ -3,14 +3,14 @@
 use glam::{Vec2, Vec3, Vec4};
 
 /// Sample positions within a pixel: a rotated grid, which gives four steps on edges near either axis.
-pub(super) const SAMPLE_X: Vec4 = Vec4::new(0.375, 0.875, 0.125, 0.625);
-pub(super) const SAMPLE_Y: Vec4 = Vec4::new(0.125, 0.375, 0.625, 0.875);
+pub(crate) const SAMPLE_X: Vec4 = Vec4::new(0.375, 0.875, 0.125, 0.625);
+pub(crate) const SAMPLE_Y: Vec4 = Vec4::new(0.125, 0.375, 0.625, 0.875);
 
 /// The triangle of a sample that none covers.
-pub(super) const NONE: u32 = u32::MAX;
+pub(crate) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-pub(super) struct Samples {
+pub(crate) struct Samples {
     /// Positive where covered, and larger for nearer surfaces.
     pub inverse_depth: Vec4,
     pub triangles: [u32; 4],
@@ -18,7 +18,7 @@ pub(super) struct Samples {
 
 /// Draws both sides of triangles whose `points` hold pixel x, pixel y and a positive inverse depth.
 /// Returns rows of pixels.
-pub(super) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Samples> {
+pub(crate) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Samples> {
     let mut pixels = vec![Samples { inverse_depth: Vec4::ZERO, triangles: [NONE; 4] }; width * height];
     for (index, triangle) in triangles.iter().enumerate() {
         let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
@@ -54,7 +54,7 @@ pub(super) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles:
 }
 
 /// The weights of a triangle's corners at a pixel position, corrected for perspective.
-pub(super) fn corner_weights(corners: [Vec3; 3], at: Vec2) -> Vec3 {
+pub(crate) fn corner_weights(corners: [Vec3; 3], at: Vec2) -> Vec3 {
     let [a, b, c] = corners.map(|corner| corner.truncate() - at);
     let weights = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)) * Vec3::from(corners.map(|corner| corner.z));
     weights / weights.element_sum()

@@ -3,15 +3,15 @@
 use std::io;
 use std::io::Write;
 
-use super::canvas::{Canvas, distance_squared, to_bytes};
-use super::ground::SKY;
-use super::layout::{Layout, evenly_spaced_times};
-use super::palette::{Palette, TRANSPARENT};
+use crate::canvas::{Canvas, distance_squared, to_bytes};
+use crate::ground::SKY;
+use crate::layout::{Layout, evenly_spaced_times};
+use crate::palette::{Palette, TRANSPARENT};
 
 /// Seconds between frames. A GIF counts in hundredths.
 const STEP: f64 = 0.05;
 
-pub(super) fn encode(layout: &Layout, file: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn encode(layout: &Layout, file: &mut dyn Write) -> io::Result<()> {
     let sample = evenly_spaced_times(layout.duration, layout.frames().min(8)).map(|time| layout.start + time);
     let palette = Palette::new(pictures(layout, sample));
 
