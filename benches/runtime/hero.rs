@@ -21,7 +21,7 @@ fn rig() -> Rig {
     let mut options = BindOptions::default();
     options.assets = Some(&files as _);
     options.clips = &model.clips;
-    let document = files.document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/hero.xml")).unwrap();
+    let document = files.document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../graphs/hero.xml")).unwrap();
     Rig::bind(&document, &model.skeleton, &options).unwrap()
 }
 

@@ -126,7 +126,7 @@ pub fn run(criterion: &mut Criterion) {
     compare(criterion, "springs/100 characters of 60 particles", [100 * FRAMES, FRAMES], hundred, alone(&rig, &poses));
 
     let (model, rig) = load(&file, 20);
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/runtime/three_vrm.mjs");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime/three_vrm.mjs");
     let node = Command::new("node").args([&script, &file]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let Ok(mut node) = node else { return println!("springs: skipped, since `node` is not installed") };
     let mut asked = node.stdin.take().unwrap();

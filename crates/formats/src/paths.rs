@@ -28,3 +28,16 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relative_path_leads_between_folders_that_do_not_exist_yet() {
+        let between = |from: &str, to: &str| relative(Path::new(from), Path::new(to));
+        assert_eq!(between("new/out/baked", "new/rigs"), Path::new("../../rigs"));
+        assert_eq!(between("new/./out/..", "new/rigs"), Path::new("rigs"));
+        assert_eq!(between("new", "new"), Path::new(""));
+    }
+}

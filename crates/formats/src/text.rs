@@ -105,3 +105,28 @@ pub(crate) fn shortened(value: &str) -> String {
     let shown = value.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c });
     shown.chain(value.chars().nth(LONGEST).map(|_| '…')).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// 腕 in Shift JIS.
+    const ARM: &[u8] = b"\x98\x72";
+
+    #[test]
+    fn a_mark_outranks_a_declaration_which_outranks_the_option() {
+        let declaration = "<?xml version='1.0' encoding='cp932'?>";
+        let expected = format!("{declaration}腕");
+        let declared = [declaration.as_bytes(), ARM].concat();
+        let marked: Vec<u8> = format!("\u{feff}{expected}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+        assert_eq!(decode(&marked, "a", Some("gbk")).unwrap(), expected);
+        assert_eq!(decode(&declared, "a", Some("gbk")).unwrap(), expected);
+        assert_eq!(decode(ARM, "a", Some("Shift-JIS")).unwrap(), "腕");
+    }
+
+    #[test]
+    fn bytes_of_another_encoding_are_an_error_at_their_place() {
+        let error = decode(&[b"one\ntwo ", ARM].concat(), "a.csv", None).unwrap_err().to_string();
+        assert!(error.contains("not valid UTF-8") && error.contains("a.csv:2:5"), "{error}");
+    }
+}

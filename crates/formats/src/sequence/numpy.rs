@@ -160,3 +160,95 @@ pub(super) fn read_npz(bytes: &[u8], key: Option<&str>, limits: &Limits) -> Resu
     }
     Ok(all)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    const POINTS: [Vec3; 2] = [Vec3::new(1.0, 2.0, 3.0), Vec3::new(4.0, 5.0, -6.5)];
+
+    /// Version 1.0 of the format.
+    fn npy(header: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
+        let length = (header.len() as u16).to_le_bytes();
+        b"\x93NUMPY\x01\x00".iter().chain(&length).chain(header.as_bytes()).copied().chain(data).collect()
+    }
+
+    fn rest() -> Vec<u8> {
+        let data = POINTS.iter().flat_map(Vec3::to_array).flat_map(f32::to_le_bytes);
+        npy("{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }", data)
+    }
+
+    /// An archive that holds `rest()` under each name.
+    fn npz(names: &[&str], method: CompressionMethod) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let mut archive = rawzip::ZipArchiveWriter::new(&mut bytes);
+        for name in names {
+            let (mut entry, config) = archive.new_file(name).compression_method(method).start().unwrap();
+            let encoder: Box<dyn Write> = match method {
+                CompressionMethod::DEFLATE => {
+                    Box::new(flate2::write::DeflateEncoder::new(&mut entry, flate2::Compression::default()))
+                }
+                _ => Box::new(&mut entry),
+            };
+            let mut writer = config.wrap(encoder);
+            writer.write_all(&rest()).unwrap();
+            let (encoder, descriptor) = writer.finish().unwrap();
+            drop(encoder);
+            entry.finish(descriptor).unwrap();
+        }
+        archive.finish().unwrap();
+        bytes
+    }
+
+    fn npz_error(bytes: &[u8], limits: &Limits) -> String {
+        read_npz(bytes, None, limits).unwrap_err().message
+    }
+
+    #[test]
+    fn byte_order_precision_and_layout_give_the_same_points() {
+        let columns = [1.0, 4.0, 2.0, 5.0, 3.0, -6.5].into_iter().flat_map(f64::to_be_bytes);
+        let other = npy("{'descr': '>f8', 'fortran_order': True, 'shape': (2L, 3L), }", columns);
+        assert_eq!(read_npy(&rest()).unwrap().rest, POINTS);
+        assert_eq!(read_npy(&other).unwrap().rest, POINTS);
+    }
+
+    #[test]
+    fn a_shape_that_the_data_does_not_fill_is_refused() {
+        for shape in ["(3, 3)", "(18446744073709551615, 3)"] {
+            let bytes = npy(&format!("{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}, }}"), [0; 24]);
+            assert!(read_npy(&bytes).unwrap_err().message.contains("claims the shape"), "{shape}");
+        }
+    }
+
+    #[test]
+    fn an_archive_is_read_stored_or_deflated() {
+        for method in [CompressionMethod::STORE, CompressionMethod::DEFLATE] {
+            assert_eq!(read_npz(&npz(&["a.npy"], method), None, &Limits::default()).unwrap().rest, POINTS);
+        }
+    }
+
+    #[test]
+    fn two_arrays_of_vertices_need_a_key() {
+        let bytes = npz(&["a.npy", "b.npy"], CompressionMethod::STORE);
+        assert_eq!(npz_error(&bytes, &Limits::default()), "both `a` and `b` could be the rest mesh");
+        assert_eq!(read_npz(&bytes, Some("b"), &Limits::default()).unwrap().rest, POINTS);
+    }
+
+    #[test]
+    fn an_archive_that_cannot_be_trusted_is_refused_with_the_cause() {
+        let mut limits = Limits::default();
+        let whole = npz(&["a.npy"], CompressionMethod::STORE);
+        for length in 0..whole.len() {
+            assert!(npz_error(&whole[..length], &limits).contains("cut off"), "{length}");
+        }
+        let mut flipped = whole.clone();
+        let last_float = whole.windows(4).position(|bytes| bytes == (-6.5f32).to_le_bytes()).unwrap();
+        flipped[last_float] ^= 1;
+        assert!(npz_error(&flipped, &limits).contains("damaged"));
+        assert!(npz_error(&npz(&["a.npy"], CompressionMethod::BZIP2), &limits).contains("compressed by"));
+        limits.file_bytes = rest().len() - 1;
+        assert!(npz_error(&whole, &limits).contains("file_bytes"));
+    }
+}

@@ -246,7 +246,7 @@ impl EditorState {
     fn rebuild(&mut self, select: Option<Address>) -> Result<()> {
         let (graph, rig) = build(&self.resources, &self.text_document);
         self.graph = graph;
-        self.revision = self.revision + 1;
+        self.revision += 1;
         if let Some(address) = select {
             let stage = self.graph.source_element(&address).filter(|element| element.name() == "stage");
             let stage = stage.and_then(|stage| stage.attribute("name")).map(|name| Selection::Stage(name.into()));

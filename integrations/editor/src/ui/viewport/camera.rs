@@ -101,7 +101,7 @@ impl Camera {
         let drag = response.drag_delta();
         let view = self.view(response.rect);
         if response.dragged_by(PointerButton::Primary) && !ui.input(|input| input.modifiers.shift) {
-            self.yaw = self.yaw - 0.008 * drag.x;
+            self.yaw -= 0.008 * drag.x;
             self.pitch = (self.pitch + 0.008 * drag.y).clamp(-1.5, 1.5);
         } else {
             self.pan -= view.drag_to_world(view.focus, drag);
