@@ -50,9 +50,9 @@ impl Player {
             let way = Quat::from_rotation_y(0.9 * plan as f32) * Vec3::Z;
             character.set_input(velocity, way * [0.0, 1.3, 1.3, 3.8][plan % 4]).unwrap();
             character.set_input(look, root.translation() + 9.0 * way + Vec3::Y).unwrap();
-            character.set_input(reach, f32::from(plan % 3 == 0)).unwrap();
+            character.set_input(reach, f32::from(plan.is_multiple_of(3))).unwrap();
             character.set_input(wave, plan % 4 == 1).unwrap();
-            character.set_input(speak, plan % 2 == 0).unwrap();
+            character.set_input(speak, plan.is_multiple_of(2)).unwrap();
         }
     }
 }

@@ -152,7 +152,7 @@ impl<'a> Gait<'a> {
             origin += (to - origin) * t + DVec3::Y * lift;
             heading = lerp(heading, to_heading, t);
             pitch = lerp(pitch, to_pitch, t) + 35.0 * run * arch * arch;
-            toes = toes * smoothstep(0.4, 0.0, u);
+            toes *= smoothstep(0.4, 0.0, u);
             airborne = smoothstep(0.0, 0.2, u) * smoothstep(1.0, 0.8, u);
         }
         (

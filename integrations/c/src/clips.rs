@@ -120,8 +120,8 @@ pub unsafe extern "C" fn kinerig_rig_prepare_clips(
     out: Option<&mut MaybeUninit<Box<Asset>>>,
 ) -> Status {
     guard(|| {
-        // SAFETY: the header's contract.
         let rig = non_null(rig, "rig")?;
+        // SAFETY: the header's contract.
         let clips = unsafe { read_clips(clips, count) }?;
         write_out(out, || Ok(Box::new(Asset(rig.rig.prepare_clips(InputId(input), &clips)?))))
     })
@@ -151,8 +151,8 @@ pub unsafe extern "C" fn kinerig_character_states(
     count: usize,
 ) -> Status {
     guard(|| {
-        // SAFETY: the header's contract; a bool is a byte.
         let character = non_null(character, "character")?;
+        // SAFETY: the header's contract; a bool is a byte.
         let flags = unsafe { out_array(out.cast::<u8>(), count) }?;
         check_count(character.rig().states().count(), count)?;
         // Both lists are in one order, and share their text.

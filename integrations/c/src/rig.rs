@@ -192,8 +192,8 @@ pub unsafe extern "C" fn kinerig_rig_index(
     out: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
     guard(|| {
-        // SAFETY: the header's contract.
         let rig = non_null(rig, "rig")?;
+        // SAFETY: the header's contract.
         let name = unsafe { text(name, "name") }?;
         let index = rig.names(kind)?.iter().position(|known| known.to_bytes() == name.as_bytes());
         write_out(out, || index.ok_or_else(|| rig.missing(kind, name)))
@@ -208,8 +208,8 @@ unsafe fn handle(
     find: fn(&kinerig::Rig, &str) -> Option<u64>,
 ) -> Status {
     guard(|| {
-        // SAFETY: the caller sees to it.
         let rig = non_null(rig, "rig")?;
+        // SAFETY: the caller sees to it.
         let name = unsafe { text(name, "name") }?;
         write_out(out, || find(&rig.rig, name).ok_or_else(|| rig.missing(kind as u32, name)))
     })

@@ -69,8 +69,8 @@ pub unsafe extern "C" fn kinerig_listener_hear(
     out: Option<&mut MaybeUninit<Voice>>,
 ) -> Status {
     guard(|| {
-        // SAFETY: the header's contract.
         let Listener(listener) = non_null(listener, "listener")?;
+        // SAFETY: the header's contract.
         let samples = unsafe { array(samples, count, "samples") }?;
         write_out(out, || {
             listener.hear(samples);

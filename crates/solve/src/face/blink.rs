@@ -30,7 +30,7 @@ impl Blink {
             let interval =
                 inputs.intervals[0].mix(inputs.intervals[1], random_unit(inputs.seed, self.count, 0)).max(duration);
             if self.age >= interval {
-                self.age = self.age - interval;
+                self.age -= interval;
                 self.count = next_event(self.count);
                 self.closure = inputs.closures[0].mix(inputs.closures[1], random_unit(inputs.seed, self.count, 1));
             }

@@ -62,7 +62,7 @@ impl EventTimer {
         let is_due = self.age >= period;
         if is_due {
             self.count = next_event(self.count);
-            self.age = self.age - period;
+            self.age -= period;
         }
         is_due
     }
