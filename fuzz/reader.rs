@@ -17,7 +17,7 @@ static READER: LazyLock<&Reader> = LazyLock::new(|| {
     READERS.iter().find(|reader| reader.name == name).unwrap_or_else(|| panic!("set READER to one of {names:?}"))
 });
 
-fn sow() {
+fn write_seeds() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(READER.name);
     std::fs::create_dir_all(&folder).unwrap();
     for (index, seed) in (READER.seeds)().into_iter().enumerate() {
@@ -25,6 +25,6 @@ fn sow() {
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: write_seeds(), |bytes: &[u8]| {
     (READER.read)(bytes);
 });
