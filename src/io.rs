@@ -5,5 +5,5 @@ pub use kinerig_formats::{
     read_joint_map, read_text, write_bvh, write_csv, write_glb, write_json, write_whole,
 };
 #[doc(hidden)]
-pub use kinerig_formats::{folder_of, relative, resolved};
+pub use kinerig_formats::{folder_of, portable_path, relative, resolved};
 pub use kinerig_picture::{Panel, PictureOptions, View, write_gif, write_png};

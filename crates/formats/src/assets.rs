@@ -1,6 +1,6 @@
 //! Rigs and the files that they name, from the file system.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Limits, Result};
 use kinerig_compiler::document::Document;
@@ -18,6 +18,8 @@ pub struct Files {
     pub limits: Limits,
     /// The encoding of files that have neither a byte-order mark nor an XML declaration that names one. Default UTF-8.
     pub encoding: Option<String>,
+    /// As [`LoadOptions::allowed_folders`], for files of clips.
+    pub allowed_folders: Vec<PathBuf>,
 }
 
 impl Files {
@@ -38,7 +40,8 @@ impl Assets for Files {
     }
 
     fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
-        let options = LoadOptions { limits: self.limits.clone(), unit, encoding: self.encoding.clone(), colors: false };
+        let Self { limits, encoding, allowed_folders } = self.clone();
+        let options = LoadOptions { limits, unit, encoding, colors: false, allowed_folders };
         Model::load(path, &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
     }
 }

@@ -27,19 +27,25 @@ pub(crate) fn read_at_most(path: &Path, limit_name: &str, limit: usize) -> Resul
 }
 
 /// Writes a file beside `path` and renames it into place, so that a failure leaves whatever was there before.
-/// Missing folders are made, and removed again after a failure.
+/// Missing folders are made, and removed again after a failure. A file that is replaced keeps its permissions, and a
+/// read-only one is refused.
 // `atomic-write-file` refuses a name of more than 247 bytes, and makes a file that replaces a link writable by all. Its
 // temporary names cannot be told from a user's own, so a batch could not remove those that a killed run left.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
     let attempt = || {
+        let replaced = fs::metadata(path).ok();
+        if replaced.as_ref().is_some_and(|file| file.is_file() && file.permissions().readonly()) {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+        }
         fs::create_dir_all(folder)?;
         let name: String = path.file_name().unwrap_or_default().to_string_lossy().chars().take(56).collect();
         let prefix = format!(".{name}.kinerig");
         let mut builder = tempfile::Builder::new();
         builder.prefix(&prefix);
         let fill = |file: &File| {
+            replaced.iter().for_each(|replaced| copy_access(replaced, file));
             let mut writer = BufWriter::new(file);
             write(&mut writer).and_then(|()| writer.flush()).and_then(|()| file.sync_all())
         };
@@ -59,6 +65,17 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
     attempt()
         .inspect_err(|_| missing.iter().for_each(|folder| drop(fs::remove_dir(folder))))
         .map_err(|error| Diagnostic::error(format!("cannot write the file: {error}")).in_file(path.display()).into())
+}
+
+/// Gives a new file the owner, group and permissions of the one that it replaces, as far as the system lets us.
+fn copy_access(replaced: &fs::Metadata, file: &File) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(file, None, Some(replaced.gid()));
+        let _ = fchown(file, Some(replaced.uid()), None);
+    }
+    let _ = file.set_permissions(replaced.permissions());
 }
 
 /// A file that has no name until it is whole, so that a killed process leaves nothing (`O_TMPFILE`).

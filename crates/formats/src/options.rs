@@ -1,5 +1,7 @@
 //! Options for reading files.
 
+use std::path::PathBuf;
+
 use kinerig_anim::Limits;
 
 pub(crate) const HOW_TO_GIVE_UNIT: &str =
@@ -17,4 +19,6 @@ pub struct LoadOptions {
     pub encoding: Option<String>,
     /// Whether [`Mesh::colors`](kinerig_anim::Mesh::colors) includes textures, which are then decoded. Default false.
     pub colors: bool,
+    /// Folders from which a model may take buffers and images, beside its own. Each includes its subfolders.
+    pub allowed_folders: Vec<PathBuf>,
 }

@@ -29,6 +29,17 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }
 
+/// How a file that is stored at `holder` names `target` without giving away where either is: by a relative path, or by
+/// its name alone if that path would lead through the root of the file system.
+pub fn portable_path(holder: &Path, target: &Path) -> String {
+    let folder = resolved(folder_of(holder));
+    let real_target = resolved(target);
+    let shared = folder.ancestors().find(|ancestor| real_target.starts_with(ancestor));
+    let is_near = shared.is_some_and(|shared| shared.parent().is_some());
+    let path = if is_near { relative(&folder, target) } else { target.file_name().unwrap_or_default().into() };
+    path.to_string_lossy().into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -39,5 +50,13 @@ mod tests {
         assert_eq!(between("new/out/baked", "new/rigs"), Path::new("../../rigs"));
         assert_eq!(between("new/./out/..", "new/rigs"), Path::new("rigs"));
         assert_eq!(between("new", "new"), Path::new(""));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_stored_path_never_spells_out_an_absolute_one() {
+        let stored = |holder: &str, target: &str| portable_path(Path::new(holder), Path::new(target));
+        assert_eq!(stored("/game/out/a.krec", "/game/models/hero.glb"), "../models/hero.glb");
+        assert_eq!(stored("/out/a.krec", "/users/me/game/hero.glb"), "hero.glb");
     }
 }

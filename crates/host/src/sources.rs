@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
+use std::mem::take;
 
 use kinerig_anim::{Clip, Diagnostic, Result, Skeleton};
 use kinerig_compiler::document::Document;
@@ -24,6 +25,15 @@ pub(crate) struct Files {
     pub bytes: BTreeMap<String, Vec<u8>>,
     /// Clip files, by path and by the bits of the unit that the rig stated.
     pub clips: BTreeMap<(String, Option<u32>), ClipFile>,
+}
+
+impl Files {
+    fn strip_folder(&mut self, folder: &str) {
+        let strip = |path: String| path.strip_prefix(folder).unwrap_or(&path).to_owned();
+        self.bytes = take(&mut self.bytes).into_iter().map(|(path, bytes)| (strip(path), bytes)).collect();
+        self.clips =
+            take(&mut self.clips).into_iter().map(|((path, unit), file)| ((strip(path), unit), file)).collect();
+    }
 }
 
 fn missing() -> kinerig_anim::Error {
@@ -91,9 +101,22 @@ impl<'a> RecordingResolver<'a> {
         };
         let mut files = self.files.take();
         files.clips.values_mut().for_each(|file| file.clips = used(&file.clips));
+        let text = document.to_string();
+        let mut file = document.root().span.file();
+        // Paths become relative to the rig, so that a recording tells nothing of the machine that made it. If the rig
+        // itself spells out its folder, a replay will ask for that spelling.
+        let (folder, name) = file.split_at(file.rfind(['/', '\\']).map_or(0, |end| end + 1));
+        let is_absolute = folder.starts_with('/') || folder.get(1..3) == Some(":/");
+        let included = files.bytes.values().filter_map(|bytes| str::from_utf8(bytes).ok());
+        let spells_folder = |text: &str| text.replace('\\', "/").contains(folder);
+        let is_embedded = file.starts_with(EMBEDDED_PREFIX);
+        if !(is_embedded || is_absolute && included.chain([&*text, &expanded.to_string()]).any(spells_folder)) {
+            files.strip_folder(folder);
+            file = name;
+        }
         RigSources {
-            file: document.root().span.file().to_owned(),
-            text: document.to_string(),
+            file: file.to_owned(),
+            text,
             skeleton: host.clone(),
             conventions: options.conventions,
             watch: options.watch.clone(),

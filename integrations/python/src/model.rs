@@ -39,13 +39,21 @@ impl Model {
 
 #[pymethods]
 impl Model {
-    /// Reads glTF, GLB, VRM, BVH or FBX. `unit` is in metres, and by default what the file says.
+    /// Reads glTF, GLB, VRM, BVH or FBX. `unit` is in metres, and by default what the file says. Its buffers and
+    /// images must be in its own folder, or in one of `allowed_folders`.
     #[staticmethod]
-    #[pyo3(signature = (path, *, unit=None, encoding=None))]
-    fn load(py: Python<'_>, path: PathBuf, unit: Option<f32>, encoding: Option<String>) -> PyResult<Self> {
+    #[pyo3(signature = (path, *, unit=None, encoding=None, allowed_folders=None))]
+    fn load(
+        py: Python<'_>,
+        path: PathBuf,
+        unit: Option<f32>,
+        encoding: Option<String>,
+        allowed_folders: Option<Vec<PathBuf>>,
+    ) -> PyResult<Self> {
         let mut options = LoadOptions::default();
         options.unit = unit;
         options.encoding = encoding;
+        options.allowed_folders = allowed_folders.unwrap_or_default();
         let model = py.detach(|| kinerig::io::Model::load(&path, &options)).or_raise()?;
         let sources = model.other_files.iter().chain([&path]).flat_map(|path| path.canonicalize()).collect();
         Ok(Self { model: Arc::new(model), sources })

@@ -140,6 +140,16 @@ impl Error {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
+
+    /// The same problems at the same lines, with no text of the file.
+    #[doc(hidden)]
+    pub fn without_excerpts(mut self) -> Self {
+        self.diagnostics
+            .iter_mut()
+            .filter_map(|diagnostic| diagnostic.place.as_mut())
+            .for_each(|place| place.drop_excerpt());
+        self
+    }
 }
 
 impl From<Diagnostic> for Error {

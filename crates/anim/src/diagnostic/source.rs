@@ -40,6 +40,11 @@ impl Location {
         Self { file, line: 0, column: 0, excerpt: String::new(), marked: None }
     }
 
+    pub(super) fn drop_excerpt(&mut self) {
+        self.excerpt.clear();
+        self.marked = None;
+    }
+
     /// Its part of a rendered message.
     pub(super) fn elements(&self) -> Vec<Element<'_>> {
         let origin = Origin::path(&self.file);
@@ -49,6 +54,7 @@ impl Location {
                 let snippet = Snippet::source(text).path(&self.file).line_start(self.line);
                 vec![snippet.annotation(AnnotationKind::Primary.span(carets.clone())).into()]
             }
+            None if self.excerpt.is_empty() => vec![origin.line(self.line).char_column(self.column).into()],
             None => {
                 let excerpt = Level::NOTE.with_name("near").message(&self.excerpt);
                 vec![origin.line(self.line).char_column(self.column).into(), excerpt.into()]

@@ -1,6 +1,6 @@
 //! The files and the asset inputs that operators name.
 
-use kinerig_anim::{Diagnostic, Result, Take, Value};
+use kinerig_anim::{Diagnostic, Error, Result, Take, Value};
 use kinerig_expr::Parsed;
 use kinerig_runtime::Connection;
 use kinerig_runtime::executor::Wire;
@@ -73,7 +73,14 @@ impl<'a> Context<'a> {
         let src = src.filter(|_| self.has_model() && self.declaring.is_none())?;
         match self.binder.settings.embedded(&src.path()) {
             Some(text) => Take::parse(&src.path(), text).ok(),
-            None => self.fetch(src, |assets, path| Take::parse(path, &assets.text(path)?)),
+            None => self.fetch(src, |assets, path| {
+                // A rig may name any file, and an error in one that is no take must not quote it.
+                let text = assets.text(path).map_err(Error::without_excerpts)?;
+                if !text.contains("\"fps\"") {
+                    return Err(Diagnostic::error("it is no take, since it has no `fps`").into());
+                }
+                Take::parse(path, &text)
+            }),
         }
     }
 

@@ -58,7 +58,7 @@ impl Includer<'_> {
         }
     }
 
-    /// A `<rig>` or a `<functions>`, or `None` if the file is in already.
+    /// A `<rig>` or a `<functions>`, or `None` if the file is in already or holds only comments.
     fn read(&mut self, src: &Text) -> Result<Option<Element>> {
         let path = joined(src.span.file(), &src.value);
         let identity = normalized(&path);
@@ -77,7 +77,12 @@ impl Includer<'_> {
         let text = self.text(&path, &identity, src)?;
         self.budget.spend(1, text.len(), &src.span)?;
         let is_user_file = !path.starts_with(EMBEDDED_PREFIX);
+        // A rig may name any file, and one of another kind must be neither quoted nor copied.
+        let unexpected = |cause: &str| src.error(format!("cannot include `{}`: {cause}", src.value)).into();
         if path.to_lowercase().ends_with(".xml") || text.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+            if !text.contains("<rig") {
+                return Err(unexpected("it has no `<rig>`"));
+            }
             let mut root = Document::parse_with(&path, &text, limits)?.root;
             if is_user_file {
                 self.fingerprint.add_element(&root);
@@ -89,6 +94,15 @@ impl Includer<'_> {
         }
         if is_user_file {
             self.fingerprint.add_words(&text);
+        }
+        let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
+        let mut first_words = lines.filter_map(|line| line.split('#').next()?.split_whitespace().next());
+        match first_words.next() {
+            None => return Ok(None),
+            Some("fn") => {}
+            // A library whose first definition is mistyped.
+            Some(_) if path.to_lowercase().ends_with(".expr") && first_words.any(|word| word == "fn") => {}
+            Some(_) => return Err(unexpected("it starts with neither `<rig>` nor `fn`")),
         }
         let source = Source::new(path, &text);
         let nodes = vec![Node::Text(Text::new(&source.text, source.span(0..source.text.len())))];
@@ -113,7 +127,8 @@ impl Includer<'_> {
                 error.help = help.clone();
                 error.into()
             }
-            _ => error,
+            // It is not yet known to be a rig or a library.
+            _ => error.without_excerpts(),
         })
     }
 

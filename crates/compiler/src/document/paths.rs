@@ -1,9 +1,10 @@
 //! The paths that a rig names.
 
-use kinerig_runtime::AttributeKind;
+use kinerig_runtime::{AttributeKind, Descriptor};
 
-use super::element::{Document, Text};
+use super::element::{Document, Element, Text};
 use crate::assets::EMBEDDED_PREFIX;
+use crate::registry::Registry;
 use crate::settings::Settings;
 
 impl Text {
@@ -18,18 +19,37 @@ impl Document {
     pub(crate) fn with_own_paths(mut self, settings: &Settings<'_>) -> Self {
         let span = self.root.span.clone();
         let folder = joined(self.root.span.file(), "");
-        self.root.walk_mut(&mut |element| {
-            let Some(descriptor) = settings.describe(&element.name) else { return };
-            for attribute in &mut element.attributes {
-                let is_path = descriptor.attribute(&attribute.name).is_some_and(|a| a.kind == AttributeKind::Path);
-                if is_path && attribute.value.span.file() != span.file() {
-                    let path = attribute.value.path();
-                    attribute.value = Text::new(path.strip_prefix(&folder).unwrap_or(&path), span.clone());
-                }
+        visit_paths(&mut self.root, None, &|name| settings.describe(name), &mut |src| {
+            if src.span.file() != span.file() {
+                let path = src.path();
+                *src = Text::new(path.strip_prefix(&folder).unwrap_or(&path), span.clone());
             }
         });
         self
     }
+
+    /// Visits each attribute that is a path.
+    #[doc(hidden)]
+    pub fn visit_paths(&mut self, registry: &Registry, visit: &mut dyn FnMut(&mut Text)) {
+        visit_paths(&mut self.root, None, &|name| registry.describe(name), visit);
+    }
+}
+
+fn visit_paths(
+    element: &mut Element,
+    parent: Option<&'static Descriptor>,
+    describe: &dyn Fn(&str) -> Option<&'static Descriptor>,
+    visit: &mut dyn FnMut(&mut Text),
+) {
+    let own = parent.and_then(|parent| parent.child(&element.name)).or_else(|| describe(&element.name));
+    for attribute in &mut element.attributes {
+        if own.and_then(|own| own.attribute(&attribute.name)).is_some_and(|known| known.kind == AttributeKind::Path) {
+            visit(&mut attribute.value);
+        }
+    }
+    // An operator's children may stand in a `<repeat>`.
+    let parent = if element.name == "repeat" { parent } else { own };
+    element.children_mut().for_each(|child| visit_paths(child, parent, describe, visit));
 }
 
 /// `src` as seen from the folder of `file`. Backslashes count as separators, as Windows users type them.

@@ -35,7 +35,7 @@ struct Block {
 
 /// Reads up to and including the word `MOTION`. End Sites become leaf joints.
 pub(super) fn read(tokenizer: &mut Tokenizer, limits: &Limits) -> Result<(Vec<Joint>, Vec<Channel>), Diagnostic> {
-    tokenizer.expect("HIERARCHY")?;
+    tokenizer.expect_header()?;
     let mut joints = Vec::<Joint>::new();
     let mut channels = Vec::<Channel>::new();
     let mut open = Vec::<Block>::new();

@@ -8,7 +8,7 @@ pub(crate) mod write;
 
 use std::path::Path;
 
-use kinerig_anim::{Clip, Diagnostic, Result, Skeleton, Transform};
+use kinerig_anim::{Clip, Diagnostic, Error, Result, Skeleton, Transform};
 
 use crate::model::Model;
 use crate::options::{HOW_TO_GIVE_UNIT, LoadOptions};
@@ -16,7 +16,9 @@ use crate::text::decode_source;
 
 /// The model in the bytes of the BVH file at `path`. Its clip is named after the file.
 pub(crate) fn read(bytes: &[u8], path: &Path, options: &LoadOptions) -> Result<Model> {
-    let source = decode_source(bytes, &path.display().to_string(), options.encoding.as_deref())?;
+    let source = decode_source(bytes, &path.display().to_string(), options.encoding.as_deref());
+    // Until the first word has been read, this may be a private file of another kind, which no message may quote.
+    let source = source.map_err(Error::without_excerpts)?;
     let mut tokenizer = tokenizer::Tokenizer::new(&source);
     let mut warnings = Vec::new();
     let (joints, channels) = hierarchy::read(&mut tokenizer, &options.limits)?;

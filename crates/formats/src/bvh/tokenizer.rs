@@ -74,6 +74,16 @@ impl<'a> Tokenizer<'a> {
         if word.eq_ignore_ascii_case(keyword) { Ok(()) } else { Err(self.unexpected(word, &format!("`{keyword}`"))) }
     }
 
+    /// Reads the first word. A file that starts with another is not quoted.
+    pub fn expect_header(&mut self) -> Result<(), Diagnostic> {
+        let cause = match self.next() {
+            word if word.eq_ignore_ascii_case("HIERARCHY") => return Ok(()),
+            "" => "the file is empty",
+            _ => "the file is no BVH: it does not start with `HIERARCHY`",
+        };
+        Err(Diagnostic::error(cause).in_file(&self.source.name))
+    }
+
     /// The text up to the end of the line or an opening brace, with each run of blanks as one space.
     pub fn name(&mut self) -> String {
         let rest = self.rest().trim_start();
@@ -104,7 +114,6 @@ impl<'a> Tokenizer<'a> {
     /// The error for finding `word`, the latest word, in place of what is `expected`.
     pub fn unexpected(&self, word: &str, expected: &str) -> Diagnostic {
         match word {
-            "" if self.start == 0 => Diagnostic::error("the file is empty").in_file(&self.source.name),
             "" => self.error(format!("the file is cut off: it ends where {expected} should follow")),
             _ => self.error(format!("expected {expected}, found `{}`", shortened(word))),
         }

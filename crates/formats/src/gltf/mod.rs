@@ -16,14 +16,16 @@ mod transform;
 pub mod vrm;
 pub(crate) mod write;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Report, Result, Skeleton};
 
+use crate::file::read_bytes;
 use crate::gltf_source::{GltfSource, Resources};
 use crate::model::Model;
 use crate::options::LoadOptions;
+use crate::paths::folder_of;
 use accessor::Reader;
 use json::{EXTRAS_KEY, GltfResult, JsonCursor};
 
@@ -35,6 +37,16 @@ pub(crate) fn read(name: &str, bytes: &[u8], folder: Option<&Path>, options: &Lo
     warnings.into_iter().for_each(|warning| report.push(warning.in_file(name)));
     model.warnings = report.finish()?;
     Ok(model)
+}
+
+/// The other files that a glTF or GLB would be loaded with, and the text of its embedded rig. Nothing is decoded.
+pub fn references(path: &Path, options: &LoadOptions) -> Option<(Vec<PathBuf>, Option<String>)> {
+    let bytes = read_bytes(path, &options.limits).ok()?;
+    let (json, _) = container::split(&bytes).ok()?;
+    let items = ["buffers", "images"].into_iter().filter_map(|list| json[list].as_array()).flatten();
+    let uris = items.filter_map(|item| item["uri"].as_str()).filter(|uri| !uri.starts_with("data:"));
+    let files = uris.filter_map(|uri| resources::locate(uri, folder_of(path), options).ok()).collect();
+    Some((files, json["extras"][EXTRAS_KEY]["rig"].as_str().map(str::to_owned)))
 }
 
 fn parse(
@@ -50,7 +62,7 @@ fn parse(
         compensation::fold(&mut json);
     }
     let root = JsonCursor::root(&json);
-    let resources = Resources::load(&root, binary, folder, &options.limits, warnings)?;
+    let resources = Resources::load(&root, binary, folder, options, warnings)?;
     let mut reader = Reader::new(&root, &resources, bytes.len(), options, warnings);
 
     let (joints, locals) = nodes::joints(&mut reader)?;

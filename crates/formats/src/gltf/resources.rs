@@ -4,24 +4,26 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use kinerig_anim::Diagnostic;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Limits};
 use percent_encoding::percent_decode_str;
 
 use super::json::{GltfResult, JsonCursor};
 use super::meshopt;
 use crate::file::read_bytes;
 use crate::gltf_source::Resources;
+use crate::options::LoadOptions;
+use crate::paths::resolved;
 
 impl Resources {
     pub(super) fn load(
         root: &JsonCursor,
         mut binary: Option<&[u8]>,
         folder: Option<&Path>,
-        limits: &Limits,
+        options: &LoadOptions,
         warnings: &mut Vec<Diagnostic>,
     ) -> GltfResult<Self> {
-        let mut loader = Loader { folder, limits, loaded_bytes: 0, files: Vec::new() };
+        let mut loader = Loader { folder, options, loaded_bytes: 0, files: Vec::new() };
         let buffers = root.get("buffers").items()?.map(|buffer| loader.buffer(&buffer, binary.take()));
         let buffers = buffers.collect::<GltfResult<_>>()?;
         let mut images = Vec::new();
@@ -39,7 +41,7 @@ impl Resources {
 
 struct Loader<'a> {
     folder: Option<&'a Path>,
-    limits: &'a Limits,
+    options: &'a LoadOptions,
     loaded_bytes: usize,
     files: Vec<PathBuf>,
 }
@@ -85,20 +87,39 @@ impl Loader<'_> {
 
     fn file(&mut self, uri: &str) -> Result<Vec<u8>, String> {
         let folder = self.folder.ok_or("a model in memory has no folder to look in")?;
-        let decoded = percent_decode_str(uri).decode_utf8_lossy();
-        // Exporters also forget to escape, and write Windows separators. A pipe or a device would block.
-        let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
-        let path = candidates.iter().find(|path| path.is_file()).ok_or("there is no such file")?;
+        let path = locate(uri, folder, self.options)?;
         self.files.push(path.clone());
-        read_bytes(path, self.limits).map_err(|error| error.diagnostics()[0].message.clone())
+        read_bytes(&path, &self.options.limits).map_err(|error| error.diagnostics()[0].message.clone())
     }
 
     fn check_total(&self) -> GltfResult<()> {
-        if self.loaded_bytes > self.limits.file_bytes {
-            return Err(exceeded("the size of the buffers and images", "file_bytes", self.limits.file_bytes));
+        if self.loaded_bytes > self.options.limits.file_bytes {
+            return Err(exceeded("the size of the buffers and images", "file_bytes", self.options.limits.file_bytes));
         }
         Ok(())
     }
+}
+
+/// The file that a URI names. It must lie in the model's `folder` or in an allowed one, also after links are followed,
+/// since its bytes are copied into what is written.
+pub(super) fn locate(uri: &str, folder: &Path, options: &LoadOptions) -> Result<PathBuf, String> {
+    let decoded = percent_decode_str(uri).decode_utf8_lossy();
+    let allowed: Vec<PathBuf> =
+        options.allowed_folders.iter().map(|path| resolved(path)).chain([resolved(folder)]).collect();
+    let is_allowed = |real: &Path| allowed.iter().any(|folder| real.starts_with(folder));
+    // Exporters also forget to escape, and write Windows separators.
+    let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
+    // A pipe or a device would block.
+    let is_usable = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| is_allowed(&real) && real.is_file());
+    // The message is the same whether or not an outside file exists.
+    candidates.iter().find(is_usable).cloned().ok_or_else(|| {
+        match candidates.iter().all(|path| is_allowed(&resolved(path))) {
+            true => "there is no such file".to_owned(),
+            false => "that is outside the model's folder; if you trust the model, allow the other folder with \
+                  `--allow-folder DIR` or `allowed_folders`"
+                .to_owned(),
+        }
+    })
 }
 
 /// The bytes of an RFC 2397 URI, given what follows `data:`.

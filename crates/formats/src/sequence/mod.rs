@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use glam::Vec3;
 use kinerig_anim::{Diagnostic, Result};
 
-use load::{check_size_limit, extension};
+use load::check_size_limit;
 
 pub use correspondence::check_correspondence;
 pub use options::SequenceOptions;
@@ -85,9 +85,11 @@ impl Sequence {
 
 /// A file, or a folder's OBJ files.
 fn expand_folder(path: &Path) -> Result<Vec<PathBuf>> {
-    let Ok(entries) = path.read_dir() else { return Ok(vec![path.to_owned()]) };
-    let mut files: Vec<_> =
-        entries.flatten().map(|entry| entry.path()).filter(|file| extension(file) == "obj").collect();
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let unreadable = |error| Diagnostic::error(format!("cannot read the folder: {error}")).in_file(path.display());
+    let mut files = crate::folder::obj_files(path).map_err(unreadable)?;
     // Padding each run of digits puts `2` before `10`.
     files.sort_by_cached_key(|file| {
         let name: Vec<char> = file.to_string_lossy().chars().collect();

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Clip, Diagnostic, Limits, Result, RetargetOptions, Transform, retarget};
-use kinerig_formats::{Model, folder_of, read_bytes, relative};
+use kinerig_formats::{Model, clip_files, folder_of, read_bytes, relative};
 use kinerig_math::hash;
 
 use super::options::MotionOptions;
@@ -36,17 +36,6 @@ pub(super) struct Sources<'a> {
     pub units: BTreeMap<String, usize>,
 }
 
-fn clip_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let is_clip = |path: &PathBuf| {
-        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        Model::has_own_extension(path) && !is_hidden && !path.is_dir()
-    };
-    let mut files: Vec<PathBuf> = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-    files.retain(is_clip);
-    files.sort();
-    Ok(files)
-}
-
 /// The hash of a file's bytes, or of the names of a folder's clip files.
 fn digest(path: &Path, limits: &Limits) -> Option<u64> {
     if path.is_file() {
@@ -55,7 +44,7 @@ fn digest(path: &Path, limits: &Limits) -> Option<u64> {
     let names: Vec<_> = clip_files(path)
         .ok()?
         .iter()
-        .filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned()))
+        .filter_map(|file| Some(file.strip_prefix(path).ok()?.to_string_lossy().replace('\\', "/")))
         .collect();
     Some(hash(names.join("/").as_bytes()))
 }
@@ -170,9 +159,7 @@ impl<'a> Sources<'a> {
         }
         if all.is_empty() {
             let error = source.error(format!("there are no clips in `{}`", path.display()));
-            return Err(error
-                .with_help("clips are glTF, GLB, VRM, BVH or FBX, and folders within a folder are not read")
-                .into());
+            return Err(error.with_help("clips are glTF, GLB, VRM, BVH or FBX").into());
         }
         Ok(all)
     }

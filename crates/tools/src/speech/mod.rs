@@ -8,7 +8,7 @@ mod kana;
 pub(crate) mod language;
 mod lattice;
 mod mouth;
-mod phonemes;
+pub(crate) mod phonemes;
 mod sounds;
 mod table;
 pub(crate) mod train;
@@ -54,6 +54,8 @@ pub struct SpeechOptions {
     pub emotion: Option<PathBuf>,
     /// Files of [`train_speech`](crate::train_speech), in place of the embedded models.
     pub models: Vec<PathBuf>,
+    /// Whether it is an error if espeak-ng or MeCab is missing or fails. By default the sound alone is then used.
+    pub requires_phonemiser: bool,
     /// The limits, and the encoding of text files.
     pub load: LoadOptions,
 }
@@ -105,7 +107,7 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
         }
         (words, Some(audio_frames)) => {
             let words = words.map(|cues| Vec::from_iter(cues.phones.into_iter().map(|word| word.name)).join(" "));
-            speech.find_phones(&sounds, audio_frames, options.text.as_ref().or(words.as_ref()), options.language);
+            speech.find_phones(&sounds, audio_frames, options.text.as_ref().or(words.as_ref()), options)?;
         }
         (Some(_), None) => {
             let error = Diagnostic::error("the TextGrid has only words, which need their audio");
@@ -174,8 +176,9 @@ impl Speech {
         model: &AcousticModel,
         audio_frames: &[AudioFrame],
         text: Option<&String>,
-        language: Language,
-    ) {
+        options: &SpeechOptions,
+    ) -> Result<()> {
+        let language = options.language;
         let log_likelihoods = model.log_likelihoods(audio_frames);
         let free = Lattice::phone_loop().best_path(&log_likelihoods);
         self.phones = align::recognised_phones(&free.frames, 0);
@@ -191,6 +194,7 @@ impl Speech {
                 self.warnings.push(Diagnostic::warning("no speech is heard, so the face rests"))
             }
             None => {}
+            Some(Err(error)) if options.requires_phonemiser => return Err(error.into()),
             Some(Err(error)) => {
                 let mut diagnostic = fallback_warning(&error.message);
                 diagnostic.help = error.help;
@@ -216,6 +220,7 @@ impl Speech {
                 }
             }
         }
+        Ok(())
     }
 
     /// Writes the take, with its score and its phones.

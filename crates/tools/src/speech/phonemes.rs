@@ -27,6 +27,14 @@ pub(super) fn phonemise(
     }
 }
 
+/// What espeak-ng and MeCab give as their versions, as far as they are installed.
+pub fn phonemiser_versions() -> String {
+    let version = |program: &str| run(Command::new(program).arg("--version"), "", program).unwrap_or_default();
+    // espeak-ng goes on to say where its data is, which may differ between the machines of a cluster.
+    let espeak = version("espeak-ng");
+    format!("{}; {}", espeak.split("Data at").next().unwrap_or_default().trim(), version("mecab").trim())
+}
+
 fn run(command: &mut Command, input: &str, package: &str) -> Result<String, Diagnostic> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |cause: &dyn std::fmt::Display| Diagnostic::error(format!("`{program}` failed: {cause}"));

@@ -6,7 +6,7 @@ use kinerig::io::{Model, read_bytes};
 use kinerig::tools::{import_vrm, parse_value};
 use kinerig::{Diagnostic, Limits, Recording, Result, Value};
 
-use super::resources::{Resources, load_model};
+use super::resources::{ALLOWED_FOLDERS, Resources, load_model};
 use super::state::{Command, EditorState};
 use super::text_document::TextDocument;
 
@@ -30,6 +30,9 @@ pub struct Launch {
     /// The ground, as for `kinerig run` [default: level]
     #[arg(long, value_name = "GROUND")]
     ground: Option<String>,
+    /// Let models take buffers and images from this folder too; may be repeated
+    #[arg(long, value_name = "DIR")]
+    allow_folder: Vec<PathBuf>,
     /// The megabytes in which past frames are kept
     #[arg(long, value_name = "MB", default_value_t = 160, value_parser = clap::value_parser!(u16).range(1..))]
     memory: u16,
@@ -82,6 +85,7 @@ fn open_recording(path: &Path, model: Option<Model>, memory: usize) -> Result<Ed
 
 impl Launch {
     pub(crate) fn open(&self) -> Result<EditorState> {
+        ALLOWED_FOLDERS.get_or_init(|| self.allow_folder.clone());
         let unit = match self.model_unit.as_deref() {
             Some("in") => Some(0.0254),
             unit => unit

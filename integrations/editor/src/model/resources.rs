@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use kinerig::anim::{Clip, RetargetOptions, retarget};
@@ -54,8 +54,17 @@ fn to_world(host: Conventions) -> Affine3A {
     Affine3A::from_mat3(Mat3::from_cols(left, up, forward).transpose() * host.unit)
 }
 
-pub fn load_model(path: &Path, unit: Option<f32>) -> Result<Model> {
+/// The folders of `--allow-folder`, which hold for every file that is opened while the editor runs.
+pub static ALLOWED_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+pub fn load_options() -> LoadOptions {
     let mut options = LoadOptions::default();
+    options.allowed_folders = ALLOWED_FOLDERS.get().cloned().unwrap_or_default();
+    options
+}
+
+pub fn load_model(path: &Path, unit: Option<f32>) -> Result<Model> {
+    let mut options = load_options();
     options.unit = unit;
     options.colors = true;
     Model::load(path, &options)
@@ -118,7 +127,7 @@ impl Resources {
 
     /// All clips of a file, retargeted to this skeleton.
     pub fn clips_from(&self, path: &Path) -> Result<Vec<Clip>> {
-        let source = Model::load(path, &LoadOptions::default())?;
+        let source = Model::load(path, &load_options())?;
         if source.skeleton == *self.skeleton() {
             return Ok(source.clips);
         }
@@ -158,7 +167,9 @@ impl Resources {
         let recorded = self.recording.as_ref().and_then(|recording| read(recording.bind_options().assets?).ok());
         recorded.map(Ok).unwrap_or_else(|| {
             self.watched.borrow_mut().entry(path.into()).or_insert_with(|| file_stamp(Path::new(path)));
-            read(&Files::default())
+            let mut files = Files::default();
+            files.allowed_folders = load_options().allowed_folders;
+            read(&files)
         })
     }
 }

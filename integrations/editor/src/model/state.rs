@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use kinerig::glam::{Quat, Vec3};
-use kinerig::io::{LoadOptions, Terrain, folder_of, relative, write_whole};
+use kinerig::io::{Terrain, portable_path, write_whole};
 use kinerig::{Diagnostic, Document, Limits, Reading, Recording, Result, Rig, Transform, UsageError, Value};
 
 use super::edit::Edit;
@@ -13,7 +13,7 @@ use super::graph::{Address, Node, RigGraph};
 use super::history::Probe;
 use super::host::{Host, first_posed_stage};
 use super::playback::Playback;
-use super::resources::Resources;
+use super::resources::{Resources, load_options};
 use super::text_document::TextDocument;
 
 #[derive(Clone, Default, PartialEq)]
@@ -376,7 +376,7 @@ impl EditorState {
                 self.host.clip_time = 0.0;
             }
             Command::Ground(text) => {
-                let terrain = (!text.is_empty()).then(|| Terrain::load(&text, &LoadOptions::default())).transpose()?;
+                let terrain = (!text.is_empty()).then(|| Terrain::load(&text, &load_options())).transpose()?;
                 let root = live.root();
                 let up = self.resources.to_world.inverse().transform_vector3(Vec3::Y).normalize();
                 live.teleport(root.with_translation(root.translation().reject_from(up)));
@@ -415,7 +415,7 @@ impl EditorState {
     pub fn save_recording(&mut self, path: &Path) -> Result<()> {
         let mut recording = self.playback.recording().ok_or(Diagnostic::error("no frame has been recorded"))?;
         let model = self.resources.path.clone().unwrap_or_else(|| path.with_file_name("character.glb"));
-        recording.model = Some(relative(folder_of(path), &model).to_string_lossy().into_owned());
+        recording.model = Some(portable_path(path, &model));
         write_whole(path, |out| out.write_all(&recording.to_bytes()))?;
         self.resources.write_embedded_files(path, "")
     }

@@ -68,7 +68,13 @@ class Skeleton:
 @final
 class Model:
     @staticmethod
-    def load(path: _Path, *, unit: float | None = None, encoding: str | None = None) -> Model: ...
+    def load(
+        path: _Path,
+        *,
+        unit: float | None = None,
+        encoding: str | None = None,
+        allowed_folders: Sequence[_Path] | None = None,
+    ) -> Model: ...
     @property
     def skeleton(self) -> Skeleton: ...
     @property

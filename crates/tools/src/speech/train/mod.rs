@@ -40,6 +40,13 @@ pub fn train_speech(model: SpeechModel, tables: &[PathBuf], options: &SpeechTrai
     }
 }
 
+/// The recordings and labels that some tables list.
+pub fn corpus_files(tables: &[PathBuf], options: &SpeechTraining<'_>) -> Result<Vec<PathBuf>> {
+    let mut lines = Vec::new();
+    tables.iter().try_for_each(|table| read(table, options, &mut lines))?;
+    Ok(lines.into_iter().flat_map(|line| line.labels.into_iter().chain([line.audio])).collect())
+}
+
 fn read(path: &Path, options: &SpeechTraining<'_>, lines: &mut Vec<Line>) -> Result<()> {
     let known = |cells: &[&str]| {
         cells.iter().filter(|cell| COLUMNS.contains(cell)).count() * usize::from(cells.contains(&"file"))
