@@ -198,3 +198,13 @@ fn graph_links_only_operators_that_share_a_channel() {
         );
     }
 }
+
+#[test]
+fn a_further_database_is_still_found_from_a_rig_that_has_moved() {
+    let folder = Folder::new();
+    let body = r#"<motion-matching id="m"><database src="moves.kmdb"/></motion-matching><set-pose pose="m"/>"#;
+    folder.write_rig("parts/moves.xml", body);
+    folder.write_rig("main.xml", r#"<include src="parts/moves.xml"/>"#);
+    folder.run("convert main.xml --expand -o out/main.xml");
+    assert!(folder.text("out/main.xml").contains(r#"src="../parts/moves.kmdb""#), "{}", folder.text("out/main.xml"));
+}

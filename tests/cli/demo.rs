@@ -101,7 +101,10 @@ fn seconds_of_gif(path: &Path) -> f32 {
 #[test]
 fn the_demo_keeps_the_volume_of_wrists_elbows_and_shoulders() {
     let folder = Folder::new();
+    let edited = include_str!("../../assets/steer.csv").to_owned() + "# mine\n";
+    folder.write("demo/steer/steer.csv", &edited);
     folder.run("demo");
+    assert_eq!(folder.text("demo/steer/steer.csv"), edited);
     let file = |name: &str| folder.path("demo").join(name);
     assert_eq!(std::fs::read_to_string(file("demo.xml")).unwrap(), include_str!("../../graphs/demo.xml"));
     assert_eq!(seconds_of_gif(&file("demo.gif")), 6.0);

@@ -1,5 +1,6 @@
 //! The `kinerig` command.
 
+mod batch;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
@@ -11,6 +12,7 @@ mod ground;
 mod guide;
 mod matching;
 mod outputs;
+mod private_files;
 mod real_motion;
 mod real_rigs;
 mod real_speech;

@@ -5,14 +5,14 @@ use serde_json::Value;
 use crate::folder::{Folder, KINERIG, numbers};
 
 /// A mono WAV of 16 kHz.
-fn wav(samples: impl Iterator<Item = f32>) -> Vec<u8> {
+pub fn wav(samples: impl Iterator<Item = f32>) -> Vec<u8> {
     let data: Vec<u8> = samples.flat_map(|x| ((x * 32_767.0) as i16).to_le_bytes()).collect();
     let [size, whole] = [0, 36].map(|more| (data.len() as u32 + more).to_le_bytes());
     [b"RIFF", &whole[..], b"WAVEfmt \x10\0\0\0\x01\0\x01\0\x80\x3e\0\0\0\x7d\0\0\x02\0\x10\0data", &size, &data]
         .concat()
 }
 
-fn noise(count: usize) -> impl Iterator<Item = f32> {
+pub fn noise(count: usize) -> impl Iterator<Item = f32> {
     let next = |x: &u64| Some(x.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
     std::iter::successors(Some(1), next).map(|x| (x >> 40) as f32 / 16_777_216.0 - 0.5).take(count)
 }

@@ -51,7 +51,7 @@ impl Args {
             document = document.expanded(&options)?;
         }
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            rebase_paths(document.root_mut(), &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
+            rebase_paths(&mut document, &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }
         session.write_or_print(document.to_string(), self.output.as_deref())
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kinerig_anim::{Bake, Result};
 use kinerig_assets::{CHARACTER, MOVES};
 use kinerig_compiler::document::Document;
-use kinerig_formats::{Model, write_glb, write_whole};
+use kinerig_formats::{Model, read_bytes, write_glb, write_whole};
 use kinerig_picture::{Panel, PictureOptions, View, write_gif};
 use kinerig_tools::{BakeOptions, bake};
 use serde_json::json;
@@ -21,6 +21,8 @@ const HERO: [(&str, &str); 3] =
     [("hero.xml", kinerig_graphs::HERO), ("hero.csv", kinerig_graphs::HERO_INPUTS), ("demo.xml", kinerig_graphs::DEMO)];
 
 /// Show the embedded character without and with its rig, steer it, and run the hero rig on it
+///
+/// Rigs, tables and characters that are in the folder already are kept, and used.
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder for demo.glb, demo.xml, demo.gif, hero.gif, hero/ and steer/
@@ -31,15 +33,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, parser: CommandParser, session: &Session) -> Result<Report> {
         let model = Model::from_glb("character.glb", CHARACTER)?;
-        let plain = bake_rig(&model, r#"<rig version="1"/>"#, session)?;
-        let rigged = bake_rig(&model, kinerig_graphs::DEMO, session)?;
         let [glb, xml, gif] = ["demo.glb", "demo.xml", "demo.gif"].map(|name| self.output.join(name));
+        if write_source(&xml, kinerig_graphs::DEMO.as_bytes(), session)? {
+            session.say(format_args!("wrote {}: the rig", xml.display()));
+        }
+        let plain = bake_rig(&model, &Document::parse("plain.xml", r#"<rig version="1"/>"#)?, session)?;
+        let rigged = bake_rig(&model, &session.document(&xml)?, session)?;
 
         let bytes = write_glb(&model, Some(&rigged))?;
         write_whole(&session.output(&glb)?, |file| file.write_all(&bytes))?;
         session.say(format_args!("wrote {}: the character, with the rig's result as its last clip", glb.display()));
-        write_whole(&session.output(&xml)?, |file| file.write_all(kinerig_graphs::DEMO.as_bytes()))?;
-        session.say(format_args!("wrote {}: the rig", xml.display()));
         let panels = [Panel::new(&model, &plain, "Without the rig"), Panel::new(&model, &rigged, "With the rig")];
         write_gif(&session.output(&gif)?, &panels, &picture())?;
         session.say(format_args!("wrote {}: the character without and with its rig", gif.display()));
@@ -55,6 +58,18 @@ impl Args {
     }
 }
 
+/// Writes a file that the user may edit, unless it is there already. Returns whether it did.
+fn write_source(path: &Path, content: &[u8], session: &Session) -> Result<bool> {
+    if path.is_file() {
+        if read_bytes(path, &session.limits)? != content {
+            session
+                .say(format_args!("kept {}, which differs from the demo's own; delete it to get that", path.display()));
+        }
+        return Ok(false);
+    }
+    write_whole(&session.output(path)?, |file| file.write_all(content)).map(|()| true)
+}
+
 /// Writes files for the user to edit, then runs `motion build` and `run` on them. In `line`, a word that starts with
 /// `/` is a path relative to `folder`.
 fn write_and_run(
@@ -64,10 +79,10 @@ fn write_and_run(
     parser: CommandParser,
     session: &Session,
 ) -> Result<()> {
-    write_whole(&session.output(&folder.join("character.glb"))?, |file| file.write_all(CHARACTER))?;
+    write_source(&folder.join("character.glb"), CHARACTER, session)?;
     for (name, text) in files.iter().chain(&[("moves.xml", MOVES)]) {
         let text = text.replace("../assets/", "").replace("assets/", "");
-        write_whole(&session.output(&folder.join(name))?, |file| file.write_all(text.as_bytes()))?;
+        write_source(&folder.join(name), text.as_bytes(), session)?;
     }
     for line in ["motion build /moves.xml -o /moves.kmdb", &format!("run {line} --model /character.glb --fps 20")] {
         // The dot keeps a folder whose name starts with a dash from being taken for a flag.
@@ -78,14 +93,14 @@ fn write_and_run(
         };
         let words = std::iter::once("kinerig").chain(line.split(' '));
         let arguments: Vec<_> = words.map(word).map(PathBuf::into_os_string).collect();
-        let invocation = (parser.parse)(&arguments).map_err(Error::Usage);
+        let invocation = parser.parse_with(&mut (parser.definition)(), &arguments).map_err(Error::Usage);
         invocation.and_then(|invocation| (invocation.run)(session)).map_err(Error::into_input_error)?;
     }
     Ok(())
 }
 
-fn bake_rig(model: &Model, rig: &str, session: &Session) -> Result<Bake> {
-    let rig = bind(&Document::parse("demo.xml", rig)?, Some(model), session)?;
+fn bake_rig(model: &Model, rig: &Document, session: &Session) -> Result<Bake> {
+    let rig = bind(rig, Some(model), session)?;
     Ok(bake(&rig, model, Some(model.clip("range_of_motion")?), &BakeOptions::default())?.bake)
 }
 

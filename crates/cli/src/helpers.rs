@@ -11,6 +11,9 @@ use crate::flags;
 use crate::flags::{Compute, LengthUnit};
 use crate::session::{Report, Session, counted};
 
+/// The files that it writes in its folder.
+pub const OUTPUTS: [&str; 4] = ["model.glb", "rig.xml", "report.json", "report.html"];
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
     DualQuaternion,
@@ -97,7 +100,7 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let model = session.model(&self.model, self.model_unit, false)?;
         let start = self.rig.as_deref().map(|path| session.document(path)).transpose()?;
-        let outputs = ["model.glb", "rig.xml", "report.json", "report.html"].map(|name| self.output.join(name));
+        let outputs = OUTPUTS.map(|name| self.output.join(name));
         outputs.iter().try_for_each(|path| session.output(path).map(drop))?;
         let examples = match (self.examples, self.target) {
             (Some(table), _) => Examples::Sculpts(table),

@@ -14,7 +14,6 @@ mod helpers;
 mod inputs;
 mod inspect;
 mod invocation;
-mod jobs;
 mod mirror;
 mod motion;
 mod ops;
@@ -29,7 +28,7 @@ mod verify;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use error::CommandResult;
 use invocation::{CommandParser, Invocation};
@@ -95,10 +94,10 @@ impl Command {
     }
 }
 
-const PARSER: CommandParser = CommandParser { definition: Arguments::command, parse };
+const PARSER: CommandParser = CommandParser { definition: Arguments::command, from_matches };
 
-fn parse(line: &[OsString]) -> Result<Invocation, clap::Error> {
-    let Arguments { command, settings } = Arguments::try_parse_from(line)?;
+fn from_matches(matches: &mut clap::ArgMatches) -> Result<Invocation, clap::Error> {
+    let Arguments { command, settings } = Arguments::from_arg_matches_mut(matches)?;
     Ok(Invocation { settings, run: Box::new(|session| command.run(session)) })
 }
 

@@ -46,7 +46,7 @@ impl Args {
             session.warn(&[warning.with_help(help)]);
         }
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            rebase_paths(mirrored.root_mut(), &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
+            rebase_paths(&mut mirrored, &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }
         session.write_or_print(mirrored.to_string(), self.output.as_deref())
     }

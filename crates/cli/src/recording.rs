@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kinerig_anim::{Diagnostic, Result};
-use kinerig_formats::{folder_of, read_bytes, relative, write_whole};
+use kinerig_formats::{portable_path, read_bytes, write_whole};
 use kinerig_host::Rig;
 use kinerig_host::recording::{Recording, Replay};
 use serde_json::json;
@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::session::{Report, Session, counted};
 
 pub fn write(path: &Path, mut recording: Recording, model: &Path, session: &Session) -> Result<()> {
-    recording.model = Some(relative(folder_of(path), model).to_string_lossy().into_owned());
+    recording.model = Some(portable_path(path, model));
     let frames = recording.frames();
     if frames.start > 0 {
         let warning = Diagnostic::warning(format!("the recording lacks the first {} frames", frames.start));

@@ -27,6 +27,9 @@ pub struct Settings {
     /// The encoding of text files that declare none, such as `shift_jis` [default: utf-8]
     #[arg(long, global = true, value_name = "NAME")]
     encoding: Option<String>,
+    /// Let models take buffers and images from this folder too; may be repeated
+    #[arg(long, global = true, value_name = "DIR")]
+    allow_folder: Vec<PathBuf>,
 }
 
 /// A subcommand's result, as text and as JSON.
@@ -40,6 +43,9 @@ pub struct Report {
 pub struct Session {
     pub limits: Limits,
     pub encoding: Option<String>,
+    /// Whether it runs a job of a batch, whose result is kept until its inputs change.
+    pub is_job: bool,
+    allowed_folders: Vec<PathBuf>,
     as_json: bool,
     is_silent: bool,
     /// The progress bar, which is drawn only on a terminal.
@@ -56,10 +62,12 @@ impl Session {
         settings.limit.iter().for_each(|limit| limit.apply(&mut limits));
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%").expect("the template is sound");
         let bar = if is_silent { ProgressBar::hidden() } else { ProgressBar::no_length().with_style(style) };
-        let Settings { json: as_json, encoding, .. } = settings;
+        let Settings { json: as_json, encoding, allow_folder: allowed_folders, .. } = settings;
         Self {
             limits,
             encoding,
+            is_job: false,
+            allowed_folders,
             as_json,
             is_silent,
             bar,
@@ -75,7 +83,8 @@ impl Session {
         let mut limits = self.limits.clone();
         let encoding = settings.encoding.clone().or(self.encoding.clone());
         settings.limit.iter().for_each(|limit| limit.apply(&mut limits));
-        Self { limits, encoding, bar: self.bar.clone(), ..Self::new(settings, true) }
+        let allowed_folders = [&self.allowed_folders[..], &settings.allow_folder].concat();
+        Self { limits, encoding, is_job: true, allowed_folders, bar: self.bar.clone(), ..Self::new(settings, true) }
     }
 
     /// Prints a status line to standard error. A failure to write is ignored.
@@ -163,6 +172,7 @@ impl Session {
         let mut options = LoadOptions::default();
         options.limits = self.limits.clone();
         options.encoding = self.encoding.clone();
+        options.allowed_folders = self.allowed_folders.clone();
         options
     }
 
@@ -204,6 +214,9 @@ impl Session {
         if real.exists() && !real.is_file() {
             let kind = if real.is_dir() { "a folder" } else { "a device or a pipe" };
             return Err(refuse(format!("the output must be a file, and this is {kind}")).into());
+        }
+        if real.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err(refuse("the output is read-only".to_owned()).into());
         }
         self.outputs.borrow_mut().push(path.to_owned());
         // Renaming a temporary file into place would replace a link instead of its target.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Result, Take};
 use kinerig_formats::write_whole;
-use kinerig_tools::{Language, SpeechModel, SpeechOptions, SpeechTraining, analyse_speech, train_speech};
+use kinerig_tools::{Language, SpeechModel, SpeechOptions, SpeechTraining, analyse_speech, corpus_files, train_speech};
 use serde_json::json;
 
 use crate::flags;
@@ -70,6 +70,7 @@ impl Args {
         options.visemes = self.visemes;
         options.emotion = self.emotion.map(PathBuf::from);
         options.models = self.model;
+        options.requires_phonemiser = session.is_job;
         let emotion = options.emotion.iter().filter(|file| file.is_file());
         let files = [&self.audio]
             .into_iter()
@@ -156,8 +157,6 @@ pub struct TrainArgs {
 
 impl TrainArgs {
     pub fn run(self, session: &Session) -> Result<Report> {
-        self.tables.iter().for_each(|table| _ = session.input(table));
-        let path = session.output(&self.output)?;
         let progress = |share| session.progress(share);
         let mut options = SpeechTraining::default();
         options.left_out = self.leave_out;
@@ -167,6 +166,8 @@ impl TrainArgs {
         options.seed = self.compute.seed;
         options.load = session.load_options();
         options.progress = &progress;
+        self.tables.iter().chain(&corpus_files(&self.tables, &options)?).for_each(|file| _ = session.input(file));
+        let path = session.output(&self.output)?;
         let kind = if self.kind == "sounds" { SpeechModel::Sounds } else { SpeechModel::Emotion };
         let bytes = train_speech(kind, &self.tables, &options)?;
         write_whole(&path, |file| file.write_all(&bytes))?;

@@ -51,10 +51,10 @@ class JobResult:
     """Whether it is a line of speech whose text and audio disagree."""
 
 
-def _run_job(file: str, number: int, label: str, force: bool, *needed: JobResult) -> JobResult:
+def _run_job(file: str, task: str, label: str, force: bool, *needed: JobResult) -> JobResult:
     if any(result.status == "failed" for result in needed):
         return JobResult(label, "failed", ["error: a job that it needs has failed"])
-    return JobResult(**_run("batch", file, only=number, force=force)["jobs"][0])
+    return JobResult(**_run("batch", file, task=task, force=force)["jobs"][0])
 
 
 def batch(jobs: _Path, *, client: Any = None, force: bool = False) -> list[JobResult]:
@@ -67,9 +67,9 @@ def batch(jobs: _Path, *, client: Any = None, force: bool = False) -> list[JobRe
         return [JobResult(**result) for result in _run("batch", file, force=force)["jobs"]]
     listed = _run("batch", file, list=True)["jobs"]
     futures: list[Any] = []
-    for number, job in enumerate(listed, start=1):
+    for job in listed:
         needed = [futures[earlier - 1] for earlier in job["needs"]]
-        futures.append(client.submit(_run_job, file, number, job["job"], force, *needed, pure=False))
+        futures.append(client.submit(_run_job, file, job["task"], job["job"], force, *needed, pure=False))
     # A job that brings down its workers fails alone.
     errors = [future.exception() for future in futures]
     return [
