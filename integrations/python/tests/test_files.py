@@ -98,3 +98,14 @@ def test_the_guide_runs(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None
     monkeypatch.chdir(tmp_path)
     exec(guide.split("```python\n")[1].split("```")[0], {})  # noqa: S102
     assert kinerig.Model.load("rigged.glb").skeleton.names[-1] == "twist"
+
+
+def test_a_model_reads_another_folder_only_if_it_is_allowed(tmp_path: Path) -> None:
+    (tmp_path / "shared.bin").write_bytes(b"1234")
+    model = tmp_path / "model" / "a.gltf"
+    model.parent.mkdir()
+    buffers = '[{"uri": "../shared.bin", "byteLength": 4}]'
+    model.write_text(f'{{"asset": {{"version": "2.0"}}, "nodes": [{{}}], "buffers": {buffers}}}')
+    with pytest.raises(kinerig.Error, match="allowed_folders"):
+        kinerig.Model.load(model)
+    assert kinerig.Model.load(model, allowed_folders=[tmp_path]).clips == {}

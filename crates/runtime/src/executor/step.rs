@@ -36,16 +36,16 @@ pub type Visit<'a> = dyn FnMut(&mut u32, bool) + 'a;
 
 /// Work on rows, written once for every lane type. Most steps are a [`kernel!`]; those with a varying number of
 /// operands implement this themselves.
-pub trait Step: Send + Sync + 'static {
+pub trait Step: Sized + Send + Sync + 'static {
     /// Whether it may run at bind: its results depend on its operands alone.
     const IS_PURE: bool = true;
 
     /// Visits a row of each value that it reads or writes.
     fn visit(&mut self, visit: &mut Visit<'_>);
 
-    /// Takes on the work of the step that follows it, if it can.
-    fn merge(&mut self, _next: &mut Self) -> bool {
-        false
+    /// Moves further steps to the end of a batch. A type whose steps can be merged does that here.
+    fn extend_batch(batch: &mut Vec<Self>, steps: &mut Vec<Self>) {
+        batch.append(steps);
     }
 
     /// Must be `#[inline(always)]`, as must all that it calls.
@@ -57,8 +57,12 @@ impl Step for Code {
         self.visit_rows(visit);
     }
 
-    fn merge(&mut self, next: &mut Self) -> bool {
-        self.append(next)
+    fn extend_batch(batch: &mut Vec<Self>, steps: &mut Vec<Self>) {
+        for mut step in steps.drain(..) {
+            if !batch.last_mut().is_some_and(|last| last.append(&mut step)) {
+                batch.push(step);
+            }
+        }
     }
 
     #[inline(always)]
@@ -119,13 +123,7 @@ impl<S: Step> Batch for Vec<S> {
 
     fn absorb(&mut self, mut other: Box<dyn Batch>) -> Option<Box<dyn Batch>> {
         match (other.as_mut() as &mut dyn Any).downcast_mut::<Self>() {
-            Some(steps) => {
-                for mut step in steps.drain(..) {
-                    if !self.last_mut().is_some_and(|last| last.merge(&mut step)) {
-                        self.push(step);
-                    }
-                }
-            }
+            Some(steps) => S::extend_batch(self, steps),
             None => return Some(other),
         }
         None
