@@ -3,6 +3,7 @@
 import csv
 import math
 import os
+import shutil
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -72,12 +73,23 @@ def export(
         measure(conversion, rig, record, scale)
         Path(f"{draft}.xml").write_bytes(text.encode())
         Path(f"{draft}.report.txt").write_bytes(format_report(conversion.entries).encode())
-        for file in Path(scratch).iterdir():
-            file.replace(folder / file.name)
+        _move_into(folder, list(Path(scratch).iterdir()))
     model, rig_file, reference, report = (
         folder / f"{name}.{end}" for end in ("glb", "xml", "reference.glb", "report.txt")
     )
     return Export(model, rig_file, reference, report, conversion.entries)
+
+
+def _move_into(folder: Path, files: list[Path]) -> None:
+    """Moves all of the files, or none if one would replace a read-only file. A replaced file keeps its mode."""
+    for file in files:
+        target = folder / file.name
+        if target.is_file():
+            if not target.stat().st_mode & 0o222:
+                raise PermissionError(f"{target} is read-only")
+            shutil.copymode(target, file)
+    for file in files:
+        file.replace(folder / file.name)
 
 
 def _prepare(undo: ExitStack, armature: Any) -> None:

@@ -53,6 +53,20 @@ def test_one_changed_coefficient_fails_and_is_named(tmp_path, verify, old, new, 
     assert not report["passed"] and (named, f"{done.rig}:{line}") in [(op["id"], op["place"]) for op in blamed]
 
 
+def test_a_re_export_keeps_modes_and_changes_nothing_if_a_file_is_read_only(tmp_path):
+    rig = hero.build()
+    done = export(rig, tmp_path / "hero.glb", poses=2)
+    done.rig.write_text("old")
+    done.rig.chmod(0o600)
+    done.model.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        export(rig, done.model, poses=2)
+    assert done.rig.read_text() == "old"
+    done.model.chmod(0o644)
+    export(rig, done.model, poses=2)
+    assert done.rig.read_text() != "old" and done.rig.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_rig_that_includes_the_export_survives_a_re_export(tmp_path):
     rig, mine = hero.build(), tmp_path / "mine.xml"
     mine.write_text(
