@@ -74,7 +74,11 @@ fn rig_files(name: &str, text: &str, options: &LoadOptions) -> Vec<(PathBuf, Fil
         document.visit_paths(&binding.registry, &mut |src| paths.push(src.path()));
     }
     paths.retain(|path| !path.starts_with("kinerig:") && !path.contains('{'));
-    let usage = |path: &Path| if Model::has_own_extension(path) { FileUse::Meshes } else { FileUse::Rig };
+    let usage = |path: &Path| match path.extension().and_then(|extension| extension.to_str()) {
+        _ if Model::has_own_extension(path) => FileUse::Meshes,
+        Some("kmdb" | "kmlm" | "json" | "expr") => FileUse::Plain,
+        _ => FileUse::Rig,
+    };
     paths.into_iter().map(PathBuf::from).map(|path| (path.clone(), usage(&path))).collect()
 }
 
