@@ -61,8 +61,8 @@ fn a_past_frame_shows_its_own_values_and_a_change_goes_on_from_it() {
 
 #[test]
 fn the_oldest_frames_make_way_within_the_memory_bound() {
-    let mut user = User::opens(&[&project("graphs/demo.xml"), "--memory", "2"]);
-    user.waits(900);
+    let mut user = User::opens(&[&project("graphs/demo.xml"), "--memory", "1"]);
+    user.waits(450);
     user.clicks("Pause");
     let end = user.clock();
     user.scrubs(0.0);
@@ -72,8 +72,10 @@ fn the_oldest_frames_make_way_within_the_memory_bound() {
 #[test]
 fn a_recording_of_the_command_replays_to_the_same_bits_and_so_does_the_editors_own() {
     let folder = tempfile::tempdir().unwrap();
-    let [rig, model, inputs] = ["graphs/hero.xml", "assets/character.glb", "graphs/hero.csv"].map(project);
-    let run = ["run", &rig, "--model", &model, "--inputs", &inputs, "--seconds", "6", "--ground", "slope:8"];
+    let [rig, inputs] = ["graphs/hero.xml", "graphs/hero.csv"].map(project);
+    // A recording finds its model by a relative path.
+    std::fs::copy(project("assets/character.glb"), folder.path().join("hero.glb")).unwrap();
+    let run = ["run", &rig, "--model", "hero.glb", "--inputs", &inputs, "--seconds", "6", "--ground", "slope:8"];
     kinerig(folder.path(), &[&run[..], &["--record", "run.krec", "-o", "run.json"]].concat());
 
     let mut user = User::edits(&folder.path().join("run.krec"));
