@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use kinerig::io::{LoadOptions, Model};
 use serde_json::Value;
 
 pub const KINERIG: &str = env!("CARGO_BIN_EXE_kinerig");
@@ -89,6 +90,19 @@ impl Folder {
         assert_eq!((output.status.code(), self.files()), (Some(1), before), "{line}: {message}");
         assert!(output.stdout.is_empty() && phrases.iter().all(|phrase| message.contains(phrase)), "{line}: {message}");
     }
+}
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// One of the small files that other tools wrote.
+pub fn sample(name: &str) -> PathBuf {
+    project("tests/samples").join(name)
+}
+
+pub fn load(path: &Path) -> Model {
+    Model::load(path, &LoadOptions::default()).unwrap()
 }
 
 /// The numbers of a JSON array.

@@ -5,14 +5,18 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod demo;
+mod exchange;
 mod faults;
 mod folder;
+mod game_bakes;
 mod generated;
 mod ground;
 mod guide;
 mod matching;
 mod outputs;
+mod poses;
 mod private_files;
+mod real_exchange;
 mod real_motion;
 mod real_rigs;
 mod real_speech;

@@ -229,6 +229,25 @@ fn french_words_are_found_where_they_were_put() {
 }
 
 #[test]
+#[ignore = "needs espeak-ng, opus-tools and the test data"]
+fn opus_gives_the_take_of_its_reference_decoding() {
+    let folder = Folder::new();
+    let line = held_out_lines().swap_remove(0);
+    // Low rates use the speech coder, and high ones the transform coder.
+    for kilobits in ["8", "20", "96"] {
+        program(&folder, "opusenc", &["--bitrate", kilobits, line.audio.to_str().unwrap(), "a.opus"]);
+        program(&folder, "opusdec", &["--rate", "48000", "--no-dither", "a.opus", "a.wav"]);
+        let [ours, theirs] = ["a.opus", "a.wav"].map(|name| speech(&folder, Path::new(name), "de", Some(&line.text)));
+        let [found, wanted] = [&ours, &theirs].map(|take| numbers(&take["loudness"]));
+        assert!(
+            found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 0.02),
+            "{kilobits}"
+        );
+        assert!(closures(&ours).iter().zip(closures(&theirs)).all(|(a, b)| (a - b).abs() < 0.011), "{kilobits}");
+    }
+}
+
+#[test]
 #[ignore = "needs espeak-ng, sox and the test data"]
 fn every_format_rate_and_channel_count_gives_the_same_take_which_rests_after_the_speech() {
     let folder = Folder::new();

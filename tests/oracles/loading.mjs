@@ -6,7 +6,8 @@ import { pathToFileURL } from 'node:url';
 
 const find = (name) => pathToFileURL(createRequire(import.meta.url).resolve(name));
 const loaderUrl = find('three/examples/jsm/loaders/GLTFLoader.js');
-const { GLTFLoader } = await import(loaderUrl);
+export const loader = (name) => import(new URL(`${name}.js`, loaderUrl));
+const { GLTFLoader } = await loader('GLTFLoader');
 const { MeshoptDecoder } = await import(new URL('../libs/meshopt_decoder.module.js', loaderUrl));
 export const THREE = await import(new URL('../../../build/three.module.js', loaderUrl));
 
@@ -27,9 +28,9 @@ function withoutBrowser(file, parser) {
 
 // The loader's result, with the nodes by number and a group that holds them all.
 export async function load(file, plugins = []) {
-  const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).register((parser) => withoutBrowser(file, parser));
-  plugins.forEach((Plugin) => loader.register((parser) => new Plugin(parser)));
-  const gltf = await loader.parseAsync(arrayBuffer(readFileSync(file)), '');
+  const reader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder).register((parser) => withoutBrowser(file, parser));
+  plugins.forEach((Plugin) => reader.register((parser) => new Plugin(parser)));
+  const gltf = await reader.parseAsync(arrayBuffer(readFileSync(file)), '');
   const nodes = await gltf.parser.getDependencies('node');
   const world = new THREE.Group();
   nodes.filter((node) => !nodes.includes(node.parent)).forEach((node) => world.add(node));

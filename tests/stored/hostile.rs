@@ -46,7 +46,8 @@ fn no_reader_is_upset_by_damage() {
         let seeds = (reader.seeds)();
         assert!(seeds.iter().all(|seed| (reader.read)(seed).is_some()), "{} refuses a seed", reader.name);
         // `PROPTEST_CASES` asks for more.
-        let cases = Config::default().cases / if matches!(reader.name, "learned" | "speech") { 8 } else { 1 } * 2;
+        let cases =
+            Config::default().cases / if matches!(reader.name, "learned" | "speech" | "audio") { 8 } else { 1 } * 2;
         let config = Config { cases, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Config::default() };
         let harms = prop::collection::vec((0..6u8, any::<Index>(), any::<Index>(), any::<u8>()), 1..4);
         let outcome = TestRunner::new(config).run(&(any::<Index>(), harms), |(seed, harms)| {

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use kinerig::anim::Take;
-use kinerig::io::{self, LoadOptions, Model, Terrain};
+use kinerig::io::{self, LoadOptions, Model, Sequence, SequenceOptions, Terrain};
 use kinerig::tools::{self, BakeOptions, Controls, SpeechOptions};
 use kinerig::{BindOptions, Document, Expression, Instance, Recording, Registry, Replay, Rig, Type, embedded_files};
 
-use crate::samples::{BODY, RIG, SampleFiles, bind, limits, options, path, path_in, play, read};
+use crate::samples::{BODY, RIG, SampleFiles, bind, limits, options, path, path_in, play, read, sample};
 
 pub struct Reader {
     pub name: &'static str,
@@ -19,7 +19,7 @@ pub struct Reader {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const READERS: [Reader; 13] = [
+pub const READERS: [Reader; 17] = [
     Reader { name: "xml", read: xml, seeds: rigs },
     Reader { name: "expression", read: expression, seeds: || EXPRESSIONS.map(Vec::from).into() },
     Reader {
@@ -29,6 +29,10 @@ pub const READERS: [Reader; 13] = [
     },
     Reader { name: "bvh", read: |bytes| model("bvh", bytes), seeds: || vec![read("body.bvh")] },
     Reader { name: "gltf", read: |bytes| model("gltf", bytes), seeds: || vec![GLTF.into(), glb()] },
+    Reader { name: "draco", read: |bytes| model("glb", bytes), seeds: || vec![sample("draco.glb")] },
+    Reader { name: "fbx", read: |bytes| model("fbx", bytes), seeds: || vec![sample("textured.fbx"), fbx()] },
+    Reader { name: "alembic", read: alembic, seeds: || vec![sample("flag.abc")] },
+    Reader { name: "audio", read: audio, seeds: || vec![sample("hum.opus"), rf64()] },
     Reader { name: "csv", read: table, seeds: || vec![TABLE.into()] },
     Reader {
         name: "obj",
@@ -102,6 +106,17 @@ fn glb() -> Vec<u8> {
     io::write_glb(&as_file("gltf", GLTF.as_bytes(), |path| Model::load(path, &load_options())).unwrap(), None).unwrap()
 }
 
+fn fbx() -> Vec<u8> {
+    io::write_fbx(&Model::from_glb("seed.glb", &glb()).unwrap(), None).unwrap()
+}
+
+/// A tenth of a second.
+fn rf64() -> Vec<u8> {
+    let wav = read("hum.wav");
+    let sizes = [0u64, 800, 800].map(u64::to_le_bytes).concat();
+    [b"RF64\xff\xff\xff\xffWAVEds64\x1c\0\0\0", &sizes[..], &[0; 4], &wav[12..40], &[0xff; 4], &wav[44..844]].concat()
+}
+
 fn xml(bytes: &[u8]) -> Option<()> {
     let text = str::from_utf8(bytes).ok()?;
     let written = Document::parse_with("rig.xml", text, &limits()).map_err(|error| error.to_string()).ok()?.to_string();
@@ -142,7 +157,26 @@ fn model(extension: &str, bytes: &[u8]) -> Option<()> {
     options.seconds = Some(0.05);
     let bake = tools::bake(&rig, &model, model.clips.first(), &options).ok()?.bake;
     drop((io::write_bvh(&model, &bake, &mut Vec::new()), io::write_csv(&model, &bake, &mut Vec::new())));
-    io::write_glb(&model, Some(&bake)).ok().map(drop)
+    let [glb, fbx] = [io::write_glb, io::write_fbx].map(|write| write(&model, Some(&bake)));
+    glb.and(fbx).ok().map(drop)
+}
+
+fn alembic(bytes: &[u8]) -> Option<()> {
+    let mut options = SequenceOptions::default();
+    options.load = load_options();
+    let sequence =
+        as_file("abc", bytes, |path| Sequence::load(path, &[], &options)).map_err(|error| error.to_string()).ok()?;
+    assert!(sequence.frames().iter().all(|frame| frame.len() == sequence.rest().len()));
+    Some(())
+}
+
+fn audio(bytes: &[u8]) -> Option<()> {
+    let mut options = SpeechOptions::default();
+    options.load = load_options();
+    as_file("audio", bytes, |path| tools::analyse_speech(Some(path), &options))
+        .map_err(|error| error.to_string())
+        .ok()
+        .map(drop)
 }
 
 fn table(bytes: &[u8]) -> Option<()> {

@@ -6,10 +6,19 @@ use std::sync::LazyLock;
 use kinerig::io::{LoadOptions, Model};
 use kinerig::{Assets, BindOptions, Diagnostic, Document, Instance, Limits, Morph, Result, Rig, Skeleton};
 
-pub fn path_in(version: u32, name: &str) -> PathBuf {
+fn tests_folder() -> PathBuf {
     // The fuzzer's package lies below the project's.
-    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("tests/stored"));
-    folders.find(|folder| folder.is_dir()).unwrap().join(format!("v{version}")).join(name)
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("tests"));
+    folders.find(|folder| folder.is_dir()).unwrap()
+}
+
+pub fn path_in(version: u32, name: &str) -> PathBuf {
+    tests_folder().join(format!("stored/v{version}")).join(name)
+}
+
+/// One of the small files that other tools wrote.
+pub fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(tests_folder().join("samples").join(name)).unwrap()
 }
 
 pub fn path(name: &str) -> PathBuf {

@@ -1,5 +1,6 @@
 //! The frames that a run produced.
 
+use crate::clip::Track;
 use crate::collider::Collider;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
@@ -21,6 +22,15 @@ pub struct Bake {
     pub value_names: Vec<String>,
     /// The frames; at least one.
     pub frames: Vec<BakedFrame>,
+    /// The length of the clip that was played, in seconds, if that ends between the last two frames.
+    #[doc(hidden)]
+    pub early_end: Option<f32>,
+    /// What frames cannot show of that clip: its stepped tracks and its curves.
+    #[doc(hidden)]
+    pub source_tracks: Vec<Track>,
+    /// Whether a written file has it in place of the model's clip of the same name.
+    #[doc(hidden)]
+    pub replaces_clip: bool,
 }
 
 /// One frame of a [`Bake`].

@@ -5,6 +5,9 @@ use glam::{Affine3A, Quat, Vec3};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::transform::Transform;
 
+/// Follows a compensated joint's name, in that of the node that stands for the compensation in a written file.
+pub const COMPENSATOR_SUFFIX: &str = "_compensator";
+
 /// One joint of a [`Skeleton`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use glam::{Quat, Vec3};
+use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Clip, Diagnostic, Result, Transform};
 use kinerig_formats::Model;
 use kinerig_host::{Crowd, Instance, UsageError};
@@ -52,6 +53,10 @@ impl Args {
             return Err(Diagnostic::error(cause)
                 .with_help("if this is intended, pass `--limit baked_transforms=N`")
                 .into());
+        }
+        let limit = session.limits.crowd_bytes;
+        if characters.saturating_mul(rig.character_bytes()) > limit {
+            return Err(exceeded(&format!("the memory of {characters} characters"), "crowd_bytes", limit).into());
         }
         let poses: Vec<_> = (0..POSE_FRAMES).map(|frame| self.poses(&model, clip.as_ref(), frame)).collect();
 

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use kinerig_anim::{Diagnostic, Result};
-use kinerig_formats::{Sequence, SequenceOptions, write_glb, write_whole};
+use kinerig_formats::{Sequence, SequenceOptions, write_model};
 use kinerig_tools::{DecomposeOptions, decompose};
 use serde_json::json;
 
 use crate::flags;
-use crate::flags::Compute;
+use crate::flags::{Compute, LengthUnit, extension};
 use crate::session::{Report, Session, counted};
 
 /// Turn a mesh sequence into a skinned animation
@@ -16,16 +16,19 @@ use crate::session::{Report, Session, counted};
 /// The result has one key for each frame, and the rest mesh's vertices in their order and coordinates.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The rest mesh: OBJ, glTF, FBX, .npy or .npz
+    /// The rest mesh: OBJ, glTF, FBX, Alembic, .npy or .npz
     #[arg(long, value_name = "MESH")]
     rest: PathBuf,
-    /// OBJ files or a folder of them; an animated glTF or FBX; a PC2 or MDD cache; .npy or .npz [default: MESH]
+    /// OBJ files or a folder of them; an animated glTF or FBX; an Alembic, PC2 or MDD cache; .npy or .npz [default: MESH]
     frames: Vec<PathBuf>,
     /// The most bones
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     bones: u16,
-    /// The file to write
-    #[arg(short, long, value_name = "OUT.glb", value_parser = flags::path_ending(&["glb"]))]
+    /// The unit of the lengths in the mesh and its frames [default: what a glTF or FBX among them says, else m]
+    #[arg(long, value_name = "UNIT")]
+    model_unit: Option<LengthUnit>,
+    /// The file to write: .glb or .fbx
+    #[arg(short, long, value_name = "OUT", value_parser = flags::path_ending(&["glb", "fbx"]))]
     output: PathBuf,
     /// The most bones on one vertex
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=8))]
@@ -36,9 +39,9 @@ pub struct Args {
     /// Rounds on the whole mesh
     #[arg(long, value_name = "N", default_value_t = DecomposeOptions::default().rounds)]
     rounds: usize,
-    /// Frames a second, of the result and of sampling a model's clip
-    #[arg(long, default_value_t = 30.0, value_parser = flags::positive)]
-    fps: f64,
+    /// Frames a second, of the result and of sampling a model's clip [default: an Alembic cache's own, else 30]
+    #[arg(long, value_parser = flags::positive)]
+    fps: Option<f64>,
     /// The clip of a model that has several
     #[arg(long, value_name = "NAME")]
     clip: Option<String>,
@@ -54,7 +57,8 @@ impl Args {
         let mut reading = SequenceOptions::default();
         reading.load = session.load_options();
         reading.clip = self.clip;
-        reading.fps = self.fps;
+        reading.load.unit = self.model_unit.map(LengthUnit::metres);
+        reading.fps = self.fps.unwrap_or(reading.fps);
         let sequence = Sequence::load(&self.rest, &self.frames, &reading)?;
         sequence
             .files()
@@ -69,7 +73,7 @@ impl Args {
         options.influences = self.influences.into();
         options.smoothing = self.smoothing;
         options.rounds = self.rounds;
-        options.fps = self.fps;
+        options.fps = self.fps.or(sequence.fps()).unwrap_or(reading.fps);
         options.threads = self.compute.threads.into();
         options.progress = &progress;
         let result = decompose(&sequence, &options)?;
@@ -80,8 +84,7 @@ impl Args {
             }
             session.warn(&[Diagnostic::warning(cause)]);
         }
-        let glb = write_glb(&result.model, None)?;
-        write_whole(&path, |out| out.write_all(&glb))?;
+        session.warn(&write_model(&path, &result.model, &[], extension(&self.output) == "fbx")?);
         session.say(format_args!("wrote {}", self.output.display()));
         let vertices = sequence.rest().len();
         let frames = sequence.frames().len();

@@ -112,35 +112,18 @@ pub fn rig_path(text: &str) -> Parsed<PathBuf> {
     path.ok_or_else(|| "this command writes a rig's XML; `kinerig run --embed` stores a rig in a GLB".to_owned())
 }
 
-type LimitField = fn(&mut Limits) -> &mut usize;
-
-const LIMITS: [(&str, LimitField); 11] = [
-    ("file_bytes", |limits| &mut limits.file_bytes),
-    ("rig_bytes", |limits| &mut limits.rig_bytes),
-    ("joints", |limits| &mut limits.joints),
-    ("operators", |limits| &mut limits.operators),
-    ("nesting", |limits| &mut limits.nesting),
-    ("attributes", |limits| &mut limits.attributes),
-    ("include_depth", |limits| &mut limits.include_depth),
-    ("expression_depth", |limits| &mut limits.expression_depth),
-    ("expression_size", |limits| &mut limits.expression_size),
-    ("rbf_keys", |limits| &mut limits.rbf_keys),
-    ("baked_transforms", |limits| &mut limits.baked_transforms),
-];
-
-/// One field of [`Limits`], with its new value.
-#[derive(Clone, Copy)]
-pub struct Limit(LimitField, usize);
+/// The name of one of the [`Limits`], with its new value.
+#[derive(Clone)]
+pub struct Limit(String, usize);
 
 impl Limit {
     pub fn parse(text: &str) -> Parsed<Self> {
         let (name, number) = assignment(text)?;
-        let found = LIMITS.iter().find(|(known, _)| *known == name.replace('-', "_"));
-        let (_, field) = found.ok_or_else(|| format!("the limits are {}", LIMITS.map(|(name, _)| name).join(", ")))?;
-        Ok(Self(*field, number.replace('_', "").parse().map_err(|_| format!("`{number}` is no whole number"))?))
+        Limits::default().by_name(&name)?;
+        Ok(Self(name, number.replace('_', "").parse().map_err(|_| format!("`{number}` is no whole number"))?))
     }
 
-    pub fn apply(self, limits: &mut Limits) {
-        *self.0(limits) = self.1;
+    pub fn apply(&self, limits: &mut Limits) {
+        limits.by_name(&self.0).into_iter().for_each(|field| *field = self.1);
     }
 }

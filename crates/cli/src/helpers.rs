@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use kinerig_anim::{Diagnostic, Result};
-use kinerig_formats::{write_glb, write_whole};
+use kinerig_formats::{write_model, write_whole};
 use kinerig_tools::{Examples, HelperErrors, HelperOptions, generate_helpers};
 use serde_json::json;
 
 use crate::flags;
 use crate::flags::{Compute, LengthUnit};
+use crate::paths::is_same_file;
 use crate::session::{Report, Session, counted};
 
-/// The files that it writes in its folder.
-pub const OUTPUTS: [&str; 4] = ["model.glb", "rig.xml", "report.json", "report.html"];
+/// The files that it writes in its folder. The last is written only for an FBX.
+pub const OUTPUTS: [&str; 5] = ["model.glb", "rig.xml", "report.json", "report.html", "model.fbx"];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
@@ -22,7 +23,7 @@ enum Target {
 
 /// Generate helper bones, their weights and the rig that drives them
 ///
-/// Writes model.glb, rig.xml, report.json and report.html.
+/// Writes model.glb, rig.xml, report.json and report.html, and for an FBX also model.fbx.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("goal").required(true))]
 pub struct Args {
@@ -44,6 +45,9 @@ pub struct Args {
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Write model.fbx even if the model is no FBX
+    #[arg(long)]
+    fbx: bool,
     /// A rig to start from, whose joints get weights too
     #[arg(long, value_name = "RIG")]
     rig: Option<PathBuf>,
@@ -100,8 +104,12 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let model = session.model(&self.model, self.model_unit, false)?;
         let start = self.rig.as_deref().map(|path| session.document(path)).transpose()?;
-        let outputs = OUTPUTS.map(|name| self.output.join(name));
-        outputs.iter().try_for_each(|path| session.output(path).map(drop))?;
+        let [glb, rig, json_report, page, fbx] = OUTPUTS.map(|name| self.output.join(name));
+        let fbx = (self.fbx || model.fbx.is_some() && !is_same_file(&fbx, &self.model)).then_some(fbx);
+        [&glb, &rig, &json_report, &page]
+            .into_iter()
+            .chain(&fbx)
+            .try_for_each(|path| session.output(path).map(drop))?;
         let examples = match (self.examples, self.target) {
             (Some(table), _) => Examples::Sculpts(table),
             (_, Some(Target::DeltaMush)) => Examples::DeltaMush,
@@ -150,9 +158,13 @@ impl Args {
             ]);
         }
         let json = json!(report);
-        let texts = [generated.rig.to_string(), format!("{json:#}\n"), generated.page].map(String::into_bytes);
-        for (path, bytes) in outputs.iter().zip([write_glb(&generated.model, None)?].into_iter().chain(texts)) {
-            write_whole(&session.output(path)?, |out| out.write_all(&bytes))?;
+        for (path, is_fbx) in [(glb, false)].into_iter().chain(fbx.map(|path| (path, true))) {
+            session.warn(&write_model(&session.output(&path)?, &generated.model, &[], is_fbx)?);
+        }
+        for (path, text) in
+            [(rig, generated.rig.to_string()), (json_report, format!("{json:#}\n")), (page, generated.page)]
+        {
+            write_whole(&session.output(&path)?, |out| out.write_all(text.as_bytes()))?;
         }
         session.say(format_args!("wrote {}", self.output.display()));
         let mut text = format!("{}; RMS error in mm\n", counted(report.helpers.len(), "helper"));

@@ -205,7 +205,23 @@ pub struct ClipArgs {
 impl ClipArgs {
     /// The clip, for the model's skeleton.
     pub fn load(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
-        let Some(name) = &self.clip else { return Ok(None) };
+        Ok(self.load_some(false, rig_args, model, session)?.pop())
+    }
+
+    /// Every clip of the file, or without one the model's own.
+    pub fn load_all(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
+        let clips =
+            if self.clip.is_some() { self.load_some(true, rig_args, model, session)? } else { model.clips.clone() };
+        if clips.is_empty() {
+            let error = Diagnostic::error("`--all-clips` finds no clips");
+            return Err(error.with_help("give a model that has some, or a file of clips as `--clip FILE`").into());
+        }
+        Ok(clips)
+    }
+
+    /// `wants_all` takes each clip of a file for which no `--take` is given.
+    fn load_some(&self, wants_all: bool, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
+        let Some(name) = &self.clip else { return Ok(Vec::new()) };
         let path = Path::new(name);
         let model_clip = model.clip(name);
         let retargets = self.clip_unit.is_some() || self.map.is_some() || self.reference.is_some();
@@ -215,16 +231,23 @@ impl ClipArgs {
                     format!("`{name}` is the model's own clip, so the flags for a clip's file have no effect");
                 session.warn(&[Diagnostic::warning(message)]);
             }
-            return model_clip.cloned().map(Some);
+            return Ok(vec![model_clip?.clone()]);
         }
+        let select = |file: &Model| match self.take.as_deref() {
+            None if wants_all => Ok(file.clips.clone()),
+            take => select_clip(file, path, take).map(|clip| vec![clip.clone()]),
+        };
         if !retargets && is_same_file(path, rig_args.model.as_ref().unwrap_or(&rig_args.rig)) {
-            return select_clip(model, path, self.take.as_deref()).cloned().map(Some);
+            return select(model);
         }
         let source = session.model(path, self.clip_unit, false)?;
-        let clip = select_clip(&source, path, self.take.as_deref())?;
-        let retargeted = retarget(clip, source.character(), model.character(), &self.options(&source, session)?)?;
-        session.warn(&retargeted.warnings);
-        Ok(Some(retargeted.clip))
+        let options = self.options(&source, session)?;
+        let moved = |clip: &Clip| {
+            let retargeted = retarget(clip, source.character(), model.character(), &options)?;
+            session.warn(&retargeted.warnings);
+            Ok(retargeted.clip)
+        };
+        select(&source)?.iter().map(moved).collect()
     }
 
     fn options(&self, source: &Model, session: &Session) -> Result<RetargetOptions> {

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::{Bake, Diagnostic, Result};
-use kinerig_formats::{Model, Terrain, write_whole};
+use kinerig_anim::{Bake, Clip, Diagnostic, Result};
+use kinerig_formats::{FrameSource, Model, Terrain, stream_csv, stream_json, write_bvh, write_model, write_whole};
+use kinerig_host::Rig;
+use kinerig_host::recording::Recording;
 use kinerig_picture::{Panel, PictureOptions, View};
-use kinerig_tools::{Baked, bake};
+use kinerig_tools::{BakeOptions, Baked, bake, bake_all, bake_streamed, embed_rig};
 use serde_json::json;
 
 use crate::error::CommandResult;
@@ -19,18 +21,27 @@ use crate::session::{Report, Session, counted};
 pub struct Args {
     #[command(flatten)]
     rig_args: RigArgs,
-    /// The file to write: .glb, .bvh, .csv, .json, .gif or .png
+    /// The file to write: .glb, .fbx, .bvh, .csv, .json, .gif or .png
     #[arg(short, long, value_name = "OUT")]
-    #[arg(value_parser = flags::path_ending(&["glb", "bvh", "csv", "json", "gif", "png"]))]
+    #[arg(value_parser = flags::path_ending(&["glb", "fbx", "bvh", "csv", "json", "gif", "png"]))]
     output: PathBuf,
     #[command(flatten)]
     clip: ClipArgs,
+    /// Bake each of the model's clips, or of the file that `--clip` names, under its own name into a .glb or .fbx
+    #[arg(long, conflicts_with = "record")]
+    all_clips: bool,
+    /// Put the travel and turn over the ground on this joint above the hips, which is added if there is none
+    #[arg(long, value_name = "JOINT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    root_joint: Option<String>,
+    /// Start physics from rest even if the clip loops, as in a character that has just appeared
+    #[arg(long)]
+    no_loop: bool,
     #[command(flatten)]
     run: RunArgs,
-    /// Add a port, or any expression, to the values of a .json or .csv output
+    /// Add a port, or any expression, to the values of a .json, .csv or .fbx output
     #[arg(long, value_name = "ID.PORT")]
     watch: Vec<String>,
-    /// Store the expanded rig in a .glb output, which can then stand for RIG
+    /// Store the expanded rig and the files that it names in a .glb output, which can then stand for RIG
     #[arg(long)]
     embed: bool,
     /// Also write a recording, which the editor opens and replays
@@ -102,36 +113,44 @@ impl PictureArgs {
 
 impl Args {
     pub fn run(self, session: &Session) -> CommandResult<Report> {
+        if self.all_clips && !self.writes(&["glb", "fbx"]) {
+            let message = "`--all-clips` needs a .glb or .fbx output, since other files hold one clip\n";
+            return Err(clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).into());
+        }
         let (document, mut model) = self.rig_args.load_both(session, self.writes(&["gif", "png"]))?;
         let mut binding = session.bind_options(Some(&model));
         binding.watch = self.watch.clone();
         binding.recordable = self.record.is_some();
         let rig = bind_with(&document, Some(&model), &binding, session)?;
-        let clip = self.clip.load(&self.rig_args, &model, session)?;
+        let clips = match self.all_clips {
+            true => self.clip.load_all(&self.rig_args, &model, session)?,
+            false => Vec::from_iter(self.clip.load(&self.rig_args, &model, session)?),
+        };
         let mut options = self.run.options(&rig, &model, self.compute.seed, session)?;
         options.record = if self.record.is_some() { session.limits.file_bytes / 2 } else { 0 };
+        options.loops = !self.no_loop;
+        options.root_joint = self.root_joint.clone();
         if self.embed {
-            model.rig = Some(document.expanded(&session.bind_options(Some(&model)))?.to_string());
+            embed_rig(&mut model, &document, &session.bind_options(None), &session.rig_files())?;
         }
         let path = session.output(&self.output)?;
         let record = self.record.as_deref().map(|path| session.output(path)).transpose()?;
         self.warn_of_unused_flags(session);
 
-        let Baked { bake, recording, warnings, .. } = bake(&rig, &model, clip.as_ref(), &options)?;
-        session.warn(&warnings);
-        self.write(&path, &model, &bake, &self.picture.options(options.ground), session)?;
+        let written = self.bake_and_write(&path, &rig, &model, &clips, &options, session)?;
         let output = self.output.to_string_lossy();
-        let frames = bake.frames.len();
-        session.say(format_args!("wrote {output}: {} at {} fps", counted(frames, "frame"), options.fps));
-        if let Some((path, recording)) = record.zip(recording) {
-            crate::recording::write(
-                &path,
-                recording,
-                self.rig_args.model.as_ref().unwrap_or(&self.rig_args.rig),
-                session,
-            )?;
+        let Written { frames, looped, .. } = &written;
+        let clip_count = if self.all_clips { format!("{}, ", counted(clips.len(), "clip")) } else { String::new() };
+        session.say(format_args!("wrote {output}: {clip_count}{} at {} fps", counted(*frames, "frame"), options.fps));
+        if !looped.is_empty() {
+            session.say(format_args!("baked as a loop, unless you pass `--no-loop`: {}", looped.join(", ")));
         }
-        Ok(Report { text: String::new(), json: json!({ "output": output, "frames": frames, "fps": options.fps }) })
+        let json = json!({ "output": output, "frames": frames, "fps": options.fps, "looped": looped });
+        if let Some((path, recording)) = record.zip(written.recording) {
+            let model = self.rig_args.model.as_ref().unwrap_or(&self.rig_args.rig);
+            crate::recording::write(&path, recording, model, session)?;
+        }
+        Ok(Report { text: String::new(), json })
     }
 
     fn writes(&self, formats: &[&str]) -> bool {
@@ -141,7 +160,7 @@ impl Args {
     fn warn_of_unused_flags(&self, session: &Session) {
         let flags: [(&str, bool, &[&str]); 3] = [
             ("`--embed`", self.embed, &["glb"]),
-            ("`--watch`", !self.watch.is_empty(), &["json", "csv"]),
+            ("`--watch`", !self.watch.is_empty(), &["json", "csv", "fbx"]),
             ("a picture flag", self.picture != PictureArgs::default(), &["gif", "png"]),
         ];
         for (flag, _, formats) in flags.into_iter().filter(|(_, is_given, formats)| *is_given && !self.writes(formats))
@@ -150,25 +169,61 @@ impl Args {
         }
     }
 
-    fn write(
+    fn bake_and_write(
         &self,
         path: &Path,
+        rig: &Rig,
         model: &Model,
-        bake: &Bake,
-        picture: &PictureOptions,
+        clips: &[Clip],
+        options: &BakeOptions,
         session: &Session,
-    ) -> Result<()> {
-        let panels = [Panel::new(model, bake, "")];
-        match extension(&self.output).as_str() {
-            "glb" => kinerig_formats::write_glb(model, Some(bake))
-                .and_then(|glb| write_whole(path, |out| out.write_all(&glb))),
-            "bvh" => {
-                write_whole(path, |out| kinerig_formats::write_bvh(model, bake, out).map(|lost| session.warn(&lost)))
-            }
-            "csv" => write_whole(path, |out| kinerig_formats::write_csv(model, bake, out)),
-            "json" => write_whole(path, |out| kinerig_formats::write_json(model, bake, out)),
-            "gif" => kinerig_picture::write_gif(path, &panels, picture),
-            _ => kinerig_picture::write_png(path, &panels, picture),
+    ) -> Result<Written> {
+        let format = extension(&self.output);
+        if self.writes(&["csv", "json"]) {
+            let stream = if format == "csv" { stream_csv } else { stream_json };
+            let write = |bake: &Bake, frames: FrameSource| write_whole(path, |out| stream(model, bake, frames, out));
+            let (baked, frames) = bake_streamed(rig, model, clips.first(), options, &write)?;
+            return Ok(Written { frames, ..Written::of(vec![baked], session).0 });
         }
+        let baked = if self.all_clips {
+            bake_all(rig, model, clips, options)?
+        } else {
+            vec![bake(rig, model, clips.first(), options)?]
+        };
+        let (written, bakes) = Written::of(baked, session);
+        let panels = [Panel::new(model, &bakes[0], "")];
+        let picture = self.picture.options(options.ground.clone());
+        match format.as_str() {
+            "glb" | "fbx" => write_model(path, model, &bakes, format == "fbx").map(|lost| session.warn(&lost)),
+            "bvh" => write_whole(path, |out| write_bvh(model, &bakes[0], out).map(|lost| session.warn(&lost))),
+            "gif" => kinerig_picture::write_gif(path, &panels, &picture),
+            _ => kinerig_picture::write_png(path, &panels, &picture),
+        }?;
+        Ok(written)
+    }
+}
+
+/// What a run has to report.
+#[derive(Default)]
+struct Written {
+    frames: usize,
+    /// The names of the bakes that were made to loop.
+    looped: Vec<String>,
+    recording: Option<Recording>,
+}
+
+impl Written {
+    /// Also shows the warnings, and hands on the bakes.
+    fn of(all: Vec<Baked>, session: &Session) -> (Self, Vec<Bake>) {
+        let mut written = Self::default();
+        let mut bakes = Vec::new();
+        for Baked { bake, recording, is_looped, warnings, .. } in all {
+            session.warn(&warnings);
+            written.frames += bake.frames.len();
+            written.looped.extend(is_looped.then(|| bake.name.clone()));
+            written.recording = recording;
+            bakes.push(bake);
+        }
+        (written, bakes)
     }
 }

@@ -1,6 +1,6 @@
 //! What every subcommand shares: reading files, remembering which were read, writing results, and reporting.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::io;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use kinerig_anim::{Diagnostic, Limits, Result};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{Assets, BindOptions, ClipFile};
-use kinerig_formats::{LoadOptions, Model, read_bytes, read_text, resolved, write_whole};
+use kinerig_formats::{Files, LoadOptions, Model, read_bytes, read_text, resolved, write_whole};
 use serde_json::json;
 
 use crate::flags::{LengthUnit, Limit};
@@ -46,6 +46,8 @@ pub struct Session {
     /// Whether it runs a job of a batch, whose result is kept until its inputs change.
     pub is_job: bool,
     allowed_folders: Vec<PathBuf>,
+    /// Holds the rig files of the models that have been read.
+    embedded: RefCell<Files>,
     as_json: bool,
     is_silent: bool,
     /// The progress bar, which is drawn only on a terminal.
@@ -68,6 +70,7 @@ impl Session {
             encoding,
             is_job: false,
             allowed_folders,
+            embedded: RefCell::default(),
             as_json,
             is_silent,
             bar,
@@ -180,7 +183,23 @@ impl Session {
         let mut options = self.load_options();
         options.unit = unit.map(LengthUnit::metres);
         options.colors = colors;
-        self.load(path, &options)
+        let model = self.load(path, &options)?;
+        self.embedded.borrow_mut().rig_files.extend(model.rig_files.clone());
+        Ok(model)
+    }
+
+    /// The file system and the embedded files, under this session's settings.
+    pub fn rig_files(&self) -> Ref<'_, Files> {
+        let mut files = self.embedded.borrow_mut();
+        files.limits = self.limits.clone();
+        files.encoding = self.encoding.clone();
+        files.allowed_folders = self.allowed_folders.clone();
+        drop(files);
+        self.embedded.borrow()
+    }
+
+    fn is_embedded(&self, path: &str) -> bool {
+        self.embedded.borrow().embedded(path).is_some()
     }
 
     fn load(&self, path: &Path, options: &LoadOptions) -> Result<Model> {
@@ -273,14 +292,17 @@ impl Session {
 
 impl Assets for Session {
     fn text(&self, path: &str) -> Result<String> {
-        self.read_text(Path::new(path))
+        if self.is_embedded(path) { self.embedded.borrow().text(path) } else { self.read_text(Path::new(path)) }
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>> {
-        self.read_motion_file(Path::new(path))
+        if self.is_embedded(path) { self.embedded.borrow().bytes(path) } else { self.read_motion_file(Path::new(path)) }
     }
 
     fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
+        if self.is_embedded(path) {
+            return self.rig_files().clips(path, unit);
+        }
         let mut options = self.load_options();
         options.unit = unit;
         self.load(Path::new(path), &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))

@@ -24,7 +24,7 @@ fn language(code: &str) -> Parsed<Language> {
 /// the sound alone is used.
 #[derive(clap::Args)]
 pub struct Args {
-    /// WAV, FLAC, MP3 or Ogg Vorbis; or cues with no audio
+    /// WAV, FLAC, MP3, Ogg Vorbis or Opus; or cues with no audio
     #[arg(value_name = "AUDIO")]
     audio: PathBuf,
     /// What is said
@@ -118,7 +118,7 @@ pub fn inspect(path: &Path, session: &Session) -> Result<Option<Report>> {
             _ => return Ok(None),
         },
         "textgrid" => ("cues", analyse_speech(None, &options)?.take),
-        "wav" | "flac" | "mp3" | "ogg" => ("audio", analyse_speech(Some(path), &options)?.take),
+        "wav" | "flac" | "mp3" | "ogg" | "opus" | "rf64" => ("audio", analyse_speech(Some(path), &options)?.take),
         _ => return Ok(None),
     };
     let mut report = summary(&take);

@@ -73,6 +73,9 @@ fn describe(report: &VerifyReport) -> String {
     let outcome = if report.passed { "passed" } else { "FAILED" };
     let frames = counted(report.frames, "frame");
     let mut text = format!("{outcome}: {} driven joints and morphs, over {frames}\n", report.compared);
+    if !report.missing.is_empty() {
+        text += &format!("  not compared, since the bake lacks them: `{}`\n", report.missing.join("`, `"));
+    }
     let kinds: [(&str, &Deviation, f64, &str); 4] = [
         ("position", &report.position, 1000.0, " mm"),
         ("rotation", &report.rotation, 1f64.to_degrees(), "°"),

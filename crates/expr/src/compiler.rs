@@ -40,6 +40,8 @@ pub struct Compiled<W> {
     pub wires: Vec<W>,
     pub warnings: Vec<Diagnostic>,
     pub is_angle: bool,
+    /// The size of the number without a unit that sets the result's scale, as in `0 12 0` or `12 * x`; else 0.
+    pub bare_magnitude: f32,
 }
 
 /// What is known of a value's unit.
@@ -49,6 +51,25 @@ enum UnitHint {
     Angle,
     /// A literal that is not zero and has no unit, or a value that must have the same unit as such a literal.
     Unitless(f32),
+    /// Such a literal times values of unknown unit.
+    Factor(f32),
+    /// A literal with a unit, `pi` or a clock, or a multiple of one.
+    Measured,
+}
+
+impl UnitHint {
+    fn bare_number(self) -> Option<f32> {
+        if let Self::Unitless(x) | Self::Factor(x) = self { Some(x.abs()) } else { None }
+    }
+
+    fn of_product(a: Self, b: Self, divides: bool) -> Self {
+        let second = b.bare_number().map(|x| if divides { 1.0 / x } else { x });
+        match (a.bare_number(), second) {
+            _ if [a, b].iter().any(|hint| matches!(hint, Self::Angle | Self::Measured)) => Self::Measured,
+            (None, None) => Self::Unknown,
+            (first, second) => Self::Factor(first.unwrap_or(1.0) * second.unwrap_or(1.0)),
+        }
+    }
 }
 
 const COMPARE_HELP: &str = "a number never counts as true or false: compare it, as in `x gt 0`";
@@ -73,7 +94,8 @@ pub struct Compiler<'a, S: Scope> {
 
 impl<'a, S: Scope> Compiler<'a, S> {
     pub fn new(scope: &'a mut S, library: &'a Library, limits: &'a Limits) -> Self {
-        let compiled = Compiled { bytecode: Bytecode::new(), wires: vec![], warnings: vec![], is_angle: false };
+        let bytecode = Bytecode::new();
+        let compiled = Compiled { bytecode, wires: vec![], warnings: vec![], is_angle: false, bare_magnitude: 0.0 };
         Self {
             scope,
             library,
@@ -102,7 +124,8 @@ impl<'a, S: Scope> Compiler<'a, S> {
             self.warn_of_unitless_angle(&[(result, unit)], snippet.span);
         }
         self.compiled.bytecode.result = result;
-        Ok(Compiled { is_angle: unit == UnitHint::Angle, ..self.compiled })
+        let bare_magnitude = unit.bare_number().unwrap_or(0.0);
+        Ok(Compiled { is_angle: unit == UnitHint::Angle, bare_magnitude, ..self.compiled })
     }
 
     /// Resolves the inputs of bytecode that was read from assembly text, and checks their types.
@@ -150,12 +173,14 @@ impl<'a, S: Scope> Compiler<'a, S> {
                 {
                     (Operand::Constant(Value::Float(*x)), UnitHint::Unitless(*x))
                 }
-                Action::Constant { value, .. } => (Operand::Constant(*value), UnitHint::Unknown),
+                Action::Constant { value, is_unitless: true } => (Operand::Constant(*value), UnitHint::Unknown),
+                Action::Constant { value, .. } => (Operand::Constant(*value), UnitHint::Measured),
                 Action::Time | Action::Dt => {
                     let is_time = matches!(action, Action::Time);
                     let wire = self.scope.clock(is_time);
                     let name = if is_time { "time" } else { "dt" }.to_owned();
-                    self.input(Binding { wire, ty: Type::Float, name, is_angle: false, unused_parts: 0 })
+                    let binding = Binding { wire, ty: Type::Float, name, is_angle: false, unused_parts: 0 };
+                    (self.input(binding).0, UnitHint::Measured)
                 }
                 Action::Name(name) => self.resolve_name(name, snippet)?,
                 Action::Local(index) => locals[*index],
@@ -286,10 +311,14 @@ impl<'a, S: Scope> Compiler<'a, S> {
             let place = if self.calls.is_empty() { snippet.part(bytes) } else { self.call_site.clone() };
             self.warn_of_unitless_angle(same_unit, &place);
         }
-        let unitless = same_unit.iter().map(|item| item.1).find(|unit| matches!(unit, UnitHint::Unitless(_)));
-        let unit = match unitless {
+        let bare = same_unit.iter().filter_map(|item| Some((item.1.bare_number()?, item.1)));
+        let unit = match bare.max_by(|a, b| a.0.total_cmp(&b.0)) {
             _ if is_angle && inherits => UnitHint::Angle,
-            Some(unitless) if inherits => unitless,
+            Some((_, largest)) if inherits => largest,
+            _ if matches!(builtin, B::Multiply | B::Divide) => {
+                UnitHint::of_product(items[0].1, items[1].1, builtin == B::Divide)
+            }
+            _ if inherits && same_unit.iter().any(|item| item.1 == UnitHint::Measured) => UnitHint::Measured,
             _ => UnitHint::Unknown,
         };
         Ok((result, unit))
@@ -297,9 +326,13 @@ impl<'a, S: Scope> Compiler<'a, S> {
 
     /// Warns if any of these values, which are used as angles, is a number without a unit.
     fn warn_of_unitless_angle(&mut self, items: &[StackValue], span: &Span) {
-        if let Some(x) =
-            items.iter().find_map(|item| if let UnitHint::Unitless(x) = item.1 { Some(x.abs()) } else { None })
-        {
+        /// A smaller factor is more likely a gain than a number of degrees.
+        const MIN_FACTOR: f32 = 10.0;
+        let suspect = |item: &StackValue| match item.1 {
+            UnitHint::Factor(x) if x < MIN_FACTOR => None,
+            hint => hint.bare_number(),
+        };
+        if let Some(x) = items.iter().find_map(suspect) {
             let warning = Diagnostic::warning(format!("the angle `{x}` has no unit, so it is in radians")).at(span);
             self.compiled.warnings.push(warning.with_help(format!("write `{x}deg`, or `{x}rad` if that is meant")));
         }

@@ -30,6 +30,11 @@ impl Parsed {
         if assembly::is_assembly(snippet.text) {
             return assembly::parse(snippet, limits).map(|(bytecode, inputs)| Self(Form::Assembly(bytecode, inputs)));
         }
+        // Python and spreadsheets write `True` and `TRUE`.
+        if let Ok(flag) = snippet.text.trim().to_ascii_lowercase().parse() {
+            let constant = Action::Constant { value: Value::Bool(flag), is_unitless: false };
+            return Ok(Self(Form::Source(vec![(constant, 0..snippet.text.len())])));
+        }
         let source = || {
             let mut parser = Parser::new(snippet, limits);
             let postfix = parser.body(&[])?;
@@ -41,7 +46,7 @@ impl Parsed {
             Some(Type::Vec3 | Type::Quat) => literal_list(snippet).unwrap_or_else(source),
             _ => source().or_else(|error| literal_list(snippet).unwrap_or(Err(error))),
         };
-        postfix.map(|postfix| Self(Form::Source(postfix)))
+        postfix.map(|postfix| Self(Form::Source(postfix))).map_err(|error| decimal_comma(snippet).unwrap_or(error))
     }
 
     /// The wires and inputs that it reads, in the order of the text.
@@ -49,6 +54,19 @@ impl Parsed {
         let (Form::Source(postfix) | Form::Assembly(_, postfix)) = &self.0;
         postfix.iter().filter_map(|(action, _)| if let Action::Name(name) = action { Some(name) } else { None })
     }
+}
+
+/// The error for a number such as `12,5cm` outside any brackets, where a comma can be nothing else.
+fn decimal_comma(snippet: Snippet<'_>) -> Option<Diagnostic> {
+    let is_decimal = |word: &&str| {
+        let Some((whole, fraction)) = word.trim_start_matches(['-', '+']).split_once(',') else { return false };
+        let digits = [whole, fraction.trim_end_matches(char::is_alphabetic)];
+        digits.iter().all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let word = snippet.text.split('(').next()?.split_whitespace().find(is_decimal)?;
+    let start = word.as_ptr().addr() - snippet.text.as_ptr().addr();
+    let error = snippet.error(&(start..start + word.len()), format!("`{word}` has a decimal comma"));
+    Some(error.with_help(format!("a decimal point is `.`: write `{}`", word.replace(',', "."))))
 }
 
 /// Three or four literals separated by spaces, as a vector or a quaternion. `None` if the text has another shape.

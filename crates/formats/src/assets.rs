@@ -1,14 +1,16 @@
 //! Rigs and the files that they name, from the file system.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Limits, Result};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{Assets, ClipFile};
 
+use crate::file::read_bytes;
 use crate::model::Model;
 use crate::options::LoadOptions;
-use crate::text::read_text;
+use crate::text::{decode, read_text};
 
 /// The file system, as the source of rigs and of the files that they name.
 #[derive(Clone, Debug, Default)]
@@ -20,9 +22,20 @@ pub struct Files {
     pub encoding: Option<String>,
     /// As [`LoadOptions::allowed_folders`], for files of clips.
     pub allowed_folders: Vec<PathBuf>,
+    /// A model's [`rig_files`](Model::rig_files), which stand for any path that ends in theirs.
+    pub rig_files: BTreeMap<String, Vec<u8>>,
 }
 
+/// Starts the path of each file that is embedded with a rig.
+pub const RIG_FILES_FOLDER: &str = "kinerig-files/";
+
 impl Files {
+    /// The bytes of the embedded file that a path stands for.
+    #[doc(hidden)]
+    pub fn embedded(&self, path: &str) -> Option<&[u8]> {
+        self.rig_files.get(&path[path.rfind(RIG_FILES_FOLDER)?..]).map(Vec::as_slice)
+    }
+
     /// Reads a rig file.
     pub fn document(&self, path: &Path) -> Result<Document> {
         let text = read_text(path, self.encoding.as_deref(), &self.limits)?;
@@ -32,16 +45,26 @@ impl Files {
 
 impl Assets for Files {
     fn text(&self, path: &str) -> Result<String> {
-        read_text(Path::new(path), self.encoding.as_deref(), &self.limits)
+        match self.embedded(path) {
+            Some(bytes) => decode(bytes, path, None).map(String::from),
+            None => read_text(Path::new(path), self.encoding.as_deref(), &self.limits),
+        }
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>> {
-        crate::file::read_bytes(Path::new(path), &self.limits)
+        self.embedded(path).map_or_else(|| read_bytes(Path::new(path), &self.limits), |bytes| Ok(bytes.to_vec()))
     }
 
     fn clips(&self, path: &str, unit: Option<f32>) -> Result<ClipFile> {
-        let Self { limits, encoding, allowed_folders } = self.clone();
-        let options = LoadOptions { limits, unit, encoding, colors: false, allowed_folders };
-        Model::load(path, &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
+        let mut options = LoadOptions { limits: self.limits.clone(), unit, ..LoadOptions::default() };
+        let model = match self.embedded(path) {
+            Some(bytes) => Model::parse(Path::new(path), bytes, false, &options),
+            None => {
+                options.encoding.clone_from(&self.encoding);
+                options.allowed_folders.clone_from(&self.allowed_folders);
+                Model::load(path, &options)
+            }
+        };
+        model.map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
     }
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use kinerig_anim::{Bake, Value};
 use serde::{Serialize, Serializer};
 
-use crate::bake_layout::Layout;
+use crate::bake_layout::{FrameSource, Layout};
 use crate::model::Model;
 
 #[derive(Serialize)]
@@ -28,9 +28,15 @@ fn as_object<S: Serializer, T: Serialize>(members: &[(&String, T)], serializer: 
 
 /// Writes a bake of `model` as JSON in metres, one frame a line. Each number reads back to the same `f32`.
 pub fn write_json(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<()> {
-    let layout = Layout::new(model, bake)?;
+    stream_json(model, bake, &|each| bake.frames.iter().try_for_each(each), out)
+}
+
+/// Like [`write_json`], for frames that are not kept. `bake` needs only the first.
+pub fn stream_json(model: &Model, bake: &Bake, frames: FrameSource, out: &mut dyn Write) -> io::Result<()> {
+    let layout = Layout::new(model, bake, frames)?;
     write_header(bake, &layout, out)?;
-    for (index, frame) in bake.frames.iter().enumerate() {
+    let mut index = 0u32;
+    frames(&mut |frame| {
         let matrices = bake.skeleton.model_matrices(&frame.local_pose);
         let rotations = bake.skeleton.model_rotations(&frame.local_pose);
         let world = |&joint: &usize| {
@@ -39,7 +45,7 @@ pub fn write_json(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result
             [p.x, p.y, p.z, q.x, q.y, q.z, q.w]
         };
         let line = serde_json::to_vec(&Frame {
-            time: index as f64 / bake.fps,
+            time: f64::from(index) / bake.fps,
             local: layout.joints.iter().map(|&joint| layout.in_metres(frame.local_pose[joint]).0).collect(),
             world: layout.joints.iter().map(world).collect(),
             values: bake.value_names.iter().zip(&frame.values).collect(),
@@ -48,8 +54,9 @@ pub fn write_json(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result
             states: &frame.states,
         })?;
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-        out.write_all(&line)?;
-    }
+        index += 1;
+        out.write_all(&line)
+    })?;
     out.write_all(b"\n]}\n")
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use glam::Vec3;
-use kinerig_anim::{Clip, Skin, Transform};
+use kinerig_anim::{Clip, Limits, Skin, Transform};
 use serde_json::Value;
 
 /// The file that a model came from.
@@ -23,6 +23,8 @@ pub struct GltfSource {
     pub(crate) primitives: Vec<Primitive>,
     /// Each animation's name and scale tracks.
     pub(crate) scale_clips: Vec<Clip>,
+    /// Those that it was read under.
+    pub(crate) limits: Limits,
 }
 
 impl fmt::Debug for GltfSource {

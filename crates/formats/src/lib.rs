@@ -1,17 +1,24 @@
 //! Model, clip, table and audio files.
 
+mod appearance;
 mod assets;
 #[cfg(feature = "audio")]
 pub mod audio;
 mod bake_csv;
 mod bake_json;
 mod bake_layout;
+mod baked_clip;
 mod bvh;
+mod euler;
+mod export;
 mod fbx;
+mod fbx_source;
 mod file;
 mod folder;
+mod full_appearance;
 pub mod gltf;
 mod gltf_source;
+mod image;
 mod inputs;
 mod joint_map;
 mod load;
@@ -23,11 +30,15 @@ pub mod sequence;
 mod table;
 mod terrain;
 mod text;
+mod written_clips;
 
-pub use assets::Files;
-pub use bake_csv::write_csv;
-pub use bake_json::write_json;
+pub use assets::{Files, RIG_FILES_FOLDER};
+pub use bake_csv::{stream_csv, write_csv};
+pub use bake_json::{stream_json, write_json};
+pub use bake_layout::FrameSource;
 pub use bvh::write::write_bvh;
+pub use export::write_model;
+pub use fbx::write::write_fbx;
 pub use file::{read_bytes, write_whole};
 pub use folder::{clip_files, obj_files};
 pub use gltf::write::write_glb;

@@ -1,6 +1,6 @@
 //! Reading a model with the reader of its format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Diagnostic, Result};
 
@@ -13,22 +13,38 @@ impl Model {
     /// Reads a model or clip file. Its content decides the format, and failing that its extension.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self> {
         let path = path.as_ref();
+        Self::parse(path, &read_bytes(path, &options.limits)?, true, options)
+    }
+
+    /// Reads the bytes of the file at `path`, and other files around it if it `is_on_disk`.
+    pub(crate) fn parse(path: &Path, bytes: &[u8], is_on_disk: bool, options: &LoadOptions) -> Result<Self> {
         let name = path.display().to_string();
         let refuse = |cause: &str| Diagnostic::error(cause).in_file(&name);
         if options.unit.is_some_and(|unit| !(unit.is_normal() && unit > 0.0)) {
             return Err(refuse("the model's unit must be a positive length").into());
         }
-        let bytes = read_bytes(path, &options.limits)?;
         if bytes.is_empty() {
             return Err(refuse("the file is empty").into());
         }
-        match Format::of_content(&bytes).or_else(|| Format::of_extension(path)) {
-            Some(Format::Gltf) => gltf::read(&name, &bytes, path.parent(), options),
-            Some(Format::Bvh) => bvh::read(&bytes, path, options),
-            Some(Format::Fbx) => fbx::read(&name, &bytes, options),
+        let place = is_on_disk.then_some(path);
+        match Format::of(bytes, path) {
+            Some(Format::Gltf) => gltf::read(&name, bytes, place.and_then(Path::parent), options),
+            Some(Format::Bvh) => bvh::read(bytes, path, options),
+            Some(Format::Fbx) => fbx::read(&name, bytes, place, options),
             None => Err(refuse("the file is in no model format that Kinerig reads")
                 .with_help("models and clips are glTF, GLB, VRM, BVH or FBX")
                 .into()),
+        }
+    }
+
+    /// The other files that a model would be loaded with, and the text of its embedded rig. Nothing is decoded.
+    #[doc(hidden)]
+    pub fn references(path: &Path, options: &LoadOptions) -> Option<(Vec<PathBuf>, Option<String>)> {
+        let bytes = read_bytes(path, &options.limits).ok()?;
+        match Format::of(&bytes, path)? {
+            Format::Gltf => gltf::references(&bytes, path, options),
+            Format::Fbx => Some((fbx::image_paths(&bytes, path, options)?, None)),
+            Format::Bvh => None,
         }
     }
 
@@ -52,6 +68,10 @@ enum Format {
 }
 
 impl Format {
+    fn of(bytes: &[u8], path: &Path) -> Option<Self> {
+        Self::of_content(bytes).or_else(|| Self::of_extension(path))
+    }
+
     fn of_content(bytes: &[u8]) -> Option<Self> {
         let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
         if bytes.starts_with(b"glTF") || text.starts_with(b"{") {

@@ -40,6 +40,24 @@ pub fn portable_path(holder: &Path, target: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
+/// The first of the `candidates` that is a file in a model's `folder` or in an allowed one, also after links are
+/// followed, since its bytes are copied into what is written.
+pub(crate) fn find_allowed(candidates: &[PathBuf], folder: &Path, allowed: &[PathBuf]) -> Result<PathBuf, String> {
+    let allowed: Vec<PathBuf> = allowed.iter().map(|path| resolved(path)).chain([resolved(folder)]).collect();
+    let is_allowed = |real: &Path| allowed.iter().any(|folder| real.starts_with(folder));
+    // A pipe or a device would block.
+    let is_usable = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| is_allowed(&real) && real.is_file());
+    // The message is the same whether or not an outside file exists.
+    candidates.iter().find(is_usable).cloned().ok_or_else(|| {
+        match candidates.iter().all(|path| is_allowed(&resolved(path))) {
+            true => "there is no such file".to_owned(),
+            false => "that is outside the model's folder; if you trust the model, allow the other folder with \
+                  `--allow-folder DIR` or `allowed_folders`"
+                .to_owned(),
+        }
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,7 +9,6 @@ use kinerig_runtime::{Ground, GroundRay};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
-use crate::model::Model;
 use crate::options::LoadOptions;
 use crate::sequence::{SequenceOptions, Shapes};
 
@@ -48,7 +47,7 @@ impl Terrain {
     /// - `slope:ANGLE[,HEADING]`: a plane through the origin that rises towards +z, or with a heading of 90 towards +x.
     ///   Angles are in degrees.
     /// - `stairs:RISE,RUN[,START]`: endless stairs along +z, from 1 m on. Lengths are such as `15cm`.
-    /// - The path of an OBJ file in metres, or of a model, whose meshes count in their rest pose.
+    /// - The path of an OBJ or Alembic file in metres, or of a model, whose meshes count in their rest pose.
     pub fn load(text: &str, options: &LoadOptions) -> Result<Self> {
         let refuse =
             |cause: &str| Diagnostic::error(format!("the ground cannot be `{text}`: {cause}")).with_help(SYNTAX_HELP);
@@ -80,15 +79,10 @@ impl Terrain {
     }
 
     fn of_file(path: &Path, options: &LoadOptions) -> Result<Self> {
-        let mut files = vec![path.to_owned()];
-        let sequence = SequenceOptions { load: options.clone(), ..Default::default() };
-        let (shapes, unit) = if Model::has_own_extension(path) {
-            let model = Model::load(path, options)?;
-            files.extend_from_slice(&model.other_files);
-            (Shapes::of_model(&model, false, &sequence)?, model.unit)
-        } else {
-            (Shapes::load(path, false, &sequence, &mut Vec::new())?, 1.0)
-        };
+        let mut files = Vec::new();
+        let shapes =
+            Shapes::load(path, false, &SequenceOptions { load: options.clone(), ..Default::default() }, &mut files)?;
+        let unit = shapes.unit.unwrap_or(1.0);
         let corners =
             |triangle: &[u32; 3]| triangle.map(|i| shapes.rest.get(i as usize).map_or(Vec3::NAN, |p| *p * unit));
         let triangles: Vec<[Vec3; 3]> = shapes.triangles.iter().map(corners).collect();

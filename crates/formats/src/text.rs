@@ -25,7 +25,7 @@ pub(crate) fn decode_source(bytes: &[u8], name: &str, encoding: Option<&str>) ->
     Ok(Source::new(name, &decode(bytes, name, encoding)?))
 }
 
-fn decode<'a>(bytes: &'a [u8], name: &str, label: Option<&str>) -> Result<Cow<'a, str>> {
+pub(crate) fn decode<'a>(bytes: &'a [u8], name: &str, label: Option<&str>) -> Result<Cow<'a, str>> {
     let given = label.map(by_label).transpose().map_err(|error| error.in_file(name))?;
     let declared = xml_encoding(bytes).map_err(|error| error.in_file(name))?;
     // A byte-order mark overrides the encoding that is asked for.

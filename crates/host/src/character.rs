@@ -139,6 +139,12 @@ impl Character {
         self.write_if_finite(self.rig.program.offsets.root_motion, &Transform::IDENTITY.0);
     }
 
+    /// Sets its clock, in seconds.
+    #[doc(hidden)]
+    pub fn set_time(&mut self, time: f64) {
+        self.time = time;
+    }
+
     /// Resets the character to its initial state, but keeps its seed.
     pub fn reset(&mut self) {
         self.data.copy_from_slice(&self.rig.program.layout.initial);

@@ -69,8 +69,21 @@ impl Rig {
 
     fn find_input(&self, name: &str, is_curve: bool) -> Option<InputId> {
         let matches = |input: &Input| input.name == name && (input.kind == InputKind::Curve) == is_curve;
-        let index = self.program.inputs.iter().position(matches)?;
-        Some(InputId(handle(index, self.program.inputs[index].key)))
+        self.program.inputs.iter().position(matches).map(|index| self.input_at(index))
+    }
+
+    /// The handle of the input with this index in [`Rig::inputs`].
+    #[doc(hidden)]
+    pub fn input_at(&self, index: usize) -> InputId {
+        InputId(handle(index, self.program.inputs[index].key))
+    }
+
+    /// The memory of one character.
+    #[doc(hidden)]
+    pub fn character_bytes(&self) -> usize {
+        /// About what a character takes beside its array of floats.
+        const OVERHEAD: usize = 128;
+        OVERHEAD + size_of_val(&self.program.layout.initial[..])
     }
 
     /// Its outputs in the file's order, then the watched ports.

@@ -52,7 +52,7 @@ impl Channel {
         Self { column: InputColumn::new(name, cells), target, default: default.into(), settings: Vec::new() }
     }
 
-    fn of_input(rig: &Rig, input: &Input) -> Option<Self> {
+    fn of_input(id: InputId, input: &Input) -> Option<Self> {
         let cells = match (input.kind, input.kind.ty()) {
             (InputKind::Curve | InputKind::Asset, _) => return None,
             (InputKind::Trigger, _) => Cells::Trigger,
@@ -61,7 +61,7 @@ impl Channel {
             (_, Type::Float) => Cells::Number,
             (_, ty) => components("", ty.width()),
         };
-        Some(Self::new(&input.name, cells, Target::Input(rig.input(&input.name)?, input.kind), input.default))
+        Some(Self::new(&input.name, cells, Target::Input(id, input.kind), input.default))
     }
 
     /// The names of its components, if it has any.
@@ -141,8 +141,9 @@ impl FrameTime {
 impl Controls {
     /// Controls for `rig` that leave everything at its default.
     pub fn new(rig: &Rig) -> Self {
+        let inputs = rig.inputs().iter().enumerate();
         let mut channels: Vec<Channel> =
-            rig.inputs().iter().filter_map(|input| Channel::of_input(rig, input)).collect();
+            inputs.filter_map(|(index, input)| Channel::of_input(rig.input_at(index), input)).collect();
         let is_root = |c: &Channel| c.part_names().iter().chain([&c.column.name]).any(|name| name.starts_with("root."));
         let root = if channels.iter().any(is_root) { "character.root" } else { "root" };
         let teleport = if rig.input("teleport").is_some() { "character.teleport" } else { "teleport" };
@@ -198,6 +199,14 @@ impl Controls {
         let mut error = error.suggesting(name, "the rig", inputs.map(|channel| channel.column.name.as_str()));
         error.help.get_or_insert_with(|| "`kinerig inspect` lists a rig's inputs".to_owned());
         error
+    }
+
+    /// Whether every frame gets the same, and nothing fires.
+    pub(crate) fn is_steady(&self) -> bool {
+        let is_steady = |channel: &Channel| {
+            channel.settings.iter().all(|(_, formula)| !formula.reads_time && channel.column.kind != Cells::Trigger)
+        };
+        self.table.is_none() && self.swaps.is_empty() && self.channels.iter().all(is_steady)
     }
 
     /// The latest time in the table, in seconds.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::{Document, Element};
-use kinerig_formats::{Files, LoadOptions, Model, Table, clip_files, folder_of, gltf, obj_files, read_text};
+use kinerig_formats::{Files, LoadOptions, Model, Table, clip_files, folder_of, obj_files, read_text};
 use kinerig_runtime::{AttributeKind, Descriptor};
 
 use crate::motion::DATABASE_XML;
@@ -38,7 +38,7 @@ pub fn named_files(path: &Path, usage: FileUse, options: &LoadOptions) -> Vec<(P
         // Reading a pipe would take its content from the job.
         _ if !path.is_file() => Vec::new(),
         _ if Model::has_own_extension(path) => {
-            let (files, rig) = gltf::references(path, options).unwrap_or_default();
+            let (files, rig) = Model::references(path, options).unwrap_or_default();
             let rig = rig.filter(|_| usage == FileUse::Rig);
             [used_as(files, FileUse::Plain), rig.map_or(Vec::new(), |rig| rig_files(&name, &rig, options))].concat()
         }

@@ -11,7 +11,10 @@ pub fn parse_value(text: &str, limits: &Limits) -> Result<Value> {
 
 /// Such a value, which may also depend on `time`.
 #[derive(Clone, Debug)]
-pub(crate) struct Formula(Expression);
+pub(crate) struct Formula {
+    expression: Expression,
+    pub reads_time: bool,
+}
 
 impl Formula {
     pub fn new(text: &str, limits: &Limits) -> Result<Self> {
@@ -26,16 +29,17 @@ impl Formula {
             parts @ [_, _, _, _] => format!("quat({})", parts.join(", ")),
             _ => text.to_owned(),
         };
-        Expression::with_functions(&source, &[("time", Type::Float)], &[], limits).map(Self)
+        let expression = Expression::with_functions(&source, &[("time", Type::Float)], &[], limits)?;
+        Ok(Self { expression, reads_time: source.split(|c: char| !c.is_alphanumeric()).any(|word| word == "time") })
     }
 
     pub fn ty(&self) -> Type {
-        self.0.ty()
+        self.expression.ty()
     }
 
     pub fn at(&mut self, time: f32) -> Value {
-        self.0.variables_mut()[0] = time;
-        Value::from_floats(self.0.ty(), self.0.evaluate())
+        self.expression.variables_mut()[0] = time;
+        Value::from_floats(self.expression.ty(), self.expression.evaluate())
     }
 }
 

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kinerig::io::{self, Panel, PictureOptions, write_whole};
-use kinerig::tools::{BakeOptions, Baked, Controls, bake};
-use kinerig::{Diagnostic, Limits};
+use kinerig::tools::{BakeOptions, Baked, Controls, bake, embed_rig};
+use kinerig::{BindOptions, Diagnostic};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Object};
 use crate::document::Document;
 use crate::errors::{OrRaise, diagnostics, unknown};
+use crate::limits::{files, limits};
 use crate::model::{Clip, Model};
 use crate::rig::Rig;
 use crate::skeleton::Skeleton;
@@ -21,7 +22,8 @@ use crate::terrain::Terrain;
 /// The frames of a rig run over a model's clip, or over its rest pose, as `kinerig run` makes them.
 ///
 /// `rig` is bound to the model's skeleton and unit. `inputs` is a CSV file, and `set` maps inputs to expressions that
-/// may use `time`. `seconds` defaults to the clip's length, else the inputs' last time, else 5.
+/// may use `time`. `seconds` defaults to the clip's length, else the inputs' last time, else 5. With `loops`, a looping clip
+/// gives a looping bake even with physics. `root_joint` names the joint that gets the root motion.
 #[pyclass(frozen, module = "kinerig")]
 pub struct Bake {
     model: Model,
@@ -30,28 +32,33 @@ pub struct Bake {
 }
 
 impl Bake {
-    fn write(&self, path: &Path, rig: Option<String>) -> kinerig::Result<Vec<Diagnostic>> {
+    fn write(&self, path: &Path, rig: Option<kinerig::Document>) -> kinerig::Result<Vec<Diagnostic>> {
         self.model.check_output(path)?;
         let mut model = Arc::clone(&self.model.model);
         let bake = &self.baked.bake;
         let mut lost = Vec::new();
         let refuse = |cause: &str| Err(Diagnostic::error(cause).in_file(path.display()).into());
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if rig.is_some() {
+        if let Some(rig) = rig {
             if extension != "glb" {
                 return refuse("only a GLB can embed a rig");
             }
-            Arc::make_mut(&mut model).rig = rig;
+            let mut files = files();
+            files.rig_files = model.rig_files.clone();
+            let mut binding = BindOptions::default();
+            binding.assets = Some(&files);
+            binding.limits = limits();
+            embed_rig(Arc::make_mut(&mut model), &rig, &binding, &files)?;
         }
         let panels = [Panel::new(&model, bake, "")];
         match extension.as_str() {
-            "glb" => io::write_glb(&model, Some(bake)).and_then(|glb| write_whole(path, |out| out.write_all(&glb))),
+            "glb" | "fbx" => return io::write_model(path, &model, std::slice::from_ref(bake), extension == "fbx"),
             "bvh" => write_whole(path, |out| io::write_bvh(&model, bake, out).map(|warnings| lost = warnings)),
             "csv" => write_whole(path, |out| io::write_csv(&model, bake, out)),
             "json" => write_whole(path, |out| io::write_json(&model, bake, out)),
             "gif" => io::write_gif(path, &panels, &PictureOptions::on(self.ground.clone())),
             "png" => io::write_png(path, &panels, &PictureOptions::on(self.ground.clone())),
-            _ => return refuse("a bake is saved as .glb, .bvh, .csv, .json, .gif or .png"),
+            _ => return refuse("a bake is saved as .glb, .fbx, .bvh, .csv, .json, .gif or .png"),
         }?;
         Ok(lost)
     }
@@ -60,7 +67,7 @@ impl Bake {
 #[pymethods]
 impl Bake {
     #[new]
-    #[pyo3(signature = (rig, model, clip=None, *, fps=60.0, seconds=None, inputs=None, set=None, ground=None, seed=0, lod=0))]
+    #[pyo3(signature = (rig, model, clip=None, *, fps=60.0, seconds=None, inputs=None, set=None, ground=None, seed=0, lod=0, loops=true, root_joint=None))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         py: Python<'_>,
@@ -74,6 +81,8 @@ impl Bake {
         ground: Option<&Terrain>,
         seed: u64,
         lod: u32,
+        loops: bool,
+        root_joint: Option<String>,
     ) -> PyResult<Self> {
         let fits = |skeleton: &kinerig::Skeleton| {
             let mut pairs = skeleton.joints().iter().zip(rig.0.skeleton().joints());
@@ -86,7 +95,7 @@ impl Bake {
         let run = || -> kinerig::Result<Baked> {
             let mut options = BakeOptions::default();
             let mut controls = Controls::new(&rig.0);
-            let limits = Limits::default();
+            let limits = limits();
             let warnings =
                 inputs.map(|path| controls.load(&path, None, &limits).map(<[Diagnostic]>::to_vec)).transpose()?;
             set.iter().flatten().try_for_each(|(name, text)| controls.set(name, text, &limits))?;
@@ -95,6 +104,9 @@ impl Bake {
             options.controls = Some(controls);
             options.seed = seed;
             options.lod = lod;
+            options.loops = loops;
+            options.root_joint = root_joint;
+            options.limits = limits;
             options.ground = ground.clone();
             let mut baked = bake(&rig.0, &model.model, clip.map(Clip::clip), &options)?;
             baked.warnings.extend(warnings.unwrap_or_default());
@@ -154,9 +166,9 @@ impl Bake {
         self.baked.bake.frames.iter().map(|frame| &frame.states).collect()
     }
 
-    /// Writes .glb, .bvh, .csv, .json, .gif or .png, and returns warnings about what the format could not hold.
+    /// Writes .glb, .fbx, .bvh, .csv, .json, .gif or .png, and returns warnings about what the format could not hold.
     ///
-    /// `embed` is a rig to store in a GLB, with its includes.
+    /// `embed` is a rig to store in a GLB, with its includes and the other files that it names.
     #[pyo3(signature = (path, *, embed=None))]
     fn save<'py>(
         &self,
@@ -164,7 +176,7 @@ impl Bake {
         path: PathBuf,
         embed: Option<Bound<'py, Document>>,
     ) -> PyResult<Vec<Object<'py>>> {
-        let rig = embed.map(|document| Document::expanded(&document)).transpose()?.map(|rig| rig.tree.to_string());
+        let rig = embed.map(|document| document.try_borrow().map(|document| document.tree.clone())).transpose()?;
         diagnostics(py, &py.detach(|| self.write(&path, rig)).or_raise()?)
     }
 

@@ -10,9 +10,6 @@ use crate::errors::OrRaise;
 use crate::rig::{Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
 
-/// A failed allocation would end the interpreter, so a count that must be a mistake is refused.
-const MAX_CHARACTERS: usize = 1 << 20;
-
 /// Characters that share a rig, evaluated with SIMD. Each gets the bits that an `Instance` would.
 #[pyclass(frozen, sequence, module = "kinerig")]
 pub struct Crowd(Shared<kinerig::Crowd>);
@@ -43,8 +40,11 @@ impl Crowd {
 
     /// Adds new characters at the end, or drops the last ones.
     fn resize(&self, py: Python<'_>, count: usize) -> PyResult<()> {
-        if count > MAX_CHARACTERS {
-            return Err(PyValueError::new_err(format!("a crowd holds up to {MAX_CHARACTERS} characters")));
+        // A failed allocation would end the interpreter.
+        let limit = crate::limits::limits().crowd_bytes;
+        if count.saturating_mul(self.rig(py).0.character_bytes()) > limit {
+            let cause = format!("the memory of {count} characters exceeds the `crowd_bytes` limit of {limit}");
+            return Err(PyValueError::new_err(format!("{cause}; `kinerig.set_limit` raises it")));
         }
         self.0.without_gil(py, |crowd| crowd.resize(count));
         Ok(())

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use kinerig::io::{Files, write_whole};
-use kinerig::{BindOptions, Limits, MirrorMode};
+use kinerig::io::write_whole;
+use kinerig::{BindOptions, MirrorMode};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::errors::OrRaise;
+use crate::limits::{files, limits};
 
 /// The child indices from the root to an element. Removed children still count, so removing one moves no other.
 type ElementPath = Vec<usize>;
@@ -36,9 +37,10 @@ impl Document {
     ) -> PyResult<Self> {
         let tree = this.try_borrow()?.tree.clone();
         Self::of(this.py().detach(|| {
-            let files = Files::default();
+            let files = files();
             let mut options = BindOptions::default();
             options.assets = Some(&files);
+            options.limits = limits();
             derive(&tree, &options)
         }))
     }
@@ -63,14 +65,14 @@ impl Document {
     #[new]
     #[pyo3(signature = (text, file="rig.xml"))]
     fn new(py: Python<'_>, text: &str, file: &str) -> PyResult<Self> {
-        Self::of(py.detach(|| kinerig::Document::parse(file, text)))
+        Self::of(py.detach(|| kinerig::Document::parse_with(file, text, &limits())))
     }
 
     /// Reads a rig file. `encoding` applies if it declares none.
     #[staticmethod]
     #[pyo3(signature = (path, *, encoding=None))]
     fn load(py: Python<'_>, path: PathBuf, encoding: Option<String>) -> PyResult<Self> {
-        let mut files = Files::default();
+        let mut files = files();
         files.encoding = encoding;
         Self::of(py.detach(|| files.document(&path)))
     }
@@ -184,7 +186,7 @@ impl Element {
     #[pyo3(signature = (name, attributes=None))]
     fn append(&self, py: Python<'_>, name: &str, attributes: Option<Bound<'_, PyDict>>) -> PyResult<Self> {
         check_name(name)?;
-        let nesting = Limits::default().nesting;
+        let nesting = limits().nesting;
         if self.element_path.len() + 1 >= nesting {
             return Err(PyValueError::new_err(format!("elements may be nested {nesting} deep")));
         }

@@ -6,6 +6,7 @@ mod character;
 mod crowd;
 mod document;
 mod errors;
+mod limits;
 mod matching;
 mod model;
 mod offline;
@@ -22,6 +23,7 @@ mod _kinerig {
         character::{Character, Instance, skinning_matrices},
         crowd::Crowd,
         document::{Document, Element},
+        limits::set_limit,
         matching::{PoseIndex, motion_features},
         model::{Clip, Mesh, Model},
         offline::{_main, _report, decompose},

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use kinerig::io::read_bytes;
-use kinerig::{Diagnostic, Limits, SearchMode};
+use kinerig::{Diagnostic, SearchMode};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -63,7 +63,7 @@ impl PoseIndex {
 pub fn motion_features(py: Python<'_>, path: PathBuf) -> PyResult<Object<'_>> {
     let read = || -> kinerig::Result<(Vec<f32>, usize)> {
         let placed = |error: kinerig::Error| Diagnostic::clone(&error.diagnostics()[0]).in_file(path.display()).into();
-        kinerig::tools::motion_features(&read_bytes(&path, &Limits::default())?).map_err(placed)
+        kinerig::tools::motion_features(&read_bytes(&path, &crate::limits::limits())?).map_err(placed)
     };
     let (features, width) = py.detach(read).or_raise()?;
     let shape = [features.len() / width, width];

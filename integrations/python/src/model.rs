@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kinerig::anim::{Skin, TrackTarget};
-use kinerig::io::{LoadOptions, write_glb, write_whole};
+use kinerig::io::write_model;
 use kinerig::{Diagnostic, glam::Vec3};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -50,7 +50,7 @@ impl Model {
         encoding: Option<String>,
         allowed_folders: Option<Vec<PathBuf>>,
     ) -> PyResult<Self> {
-        let mut options = LoadOptions::default();
+        let mut options = crate::limits::load_options();
         options.unit = unit;
         options.encoding = encoding;
         options.allowed_folders = allowed_folders.unwrap_or_default();
@@ -99,17 +99,17 @@ impl Model {
         diagnostics(py, &self.model.warnings)
     }
 
-    /// Writes it as a GLB.
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+    /// Writes it as .glb or .fbx, and returns warnings about what the format could not hold.
+    fn save<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Vec<Object<'py>>> {
         let write = || {
-            if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("glb")) {
-                return Err(Diagnostic::error("a model is saved as `.glb`").in_file(path.display()).into());
+            let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+            if extension != "glb" && extension != "fbx" {
+                return Err(Diagnostic::error("a model is saved as `.glb` or `.fbx`").in_file(path.display()).into());
             }
             self.check_output(&path)?;
-            let glb = write_glb(&self.model, None)?;
-            write_whole(&path, |out| out.write_all(&glb))
+            write_model(&path, &self.model, &[], extension == "fbx")
         };
-        py.detach(write).or_raise()
+        diagnostics(py, &py.detach(write).or_raise()?)
     }
 }
 

@@ -12,7 +12,8 @@ use pyo3::types::{PyRange, PyRangeMethods};
 use crate::arrays::{self, Floats, Object};
 use crate::document::Document;
 use crate::errors::{OrRaise, diagnostics, python_class, unknown};
-use crate::model::Clip;
+use crate::limits::{files, limits};
+use crate::model::{Clip, Model};
 use crate::skeleton::Skeleton;
 
 /// The host's unit in metres, its up axis, the way that characters face, and its handedness.
@@ -48,12 +49,17 @@ impl Conventions {
 /// A Python function from a path to its text.
 struct Callback {
     function: Py<PyAny>,
+    /// Gives all but includes.
+    files: Files,
     /// The first exception that it raised.
     raised: OnceLock<PyErr>,
 }
 
 impl Assets for Callback {
     fn text(&self, path: &str) -> kinerig::Result<String> {
+        if self.files.embedded(path).is_some() {
+            return self.files.text(path);
+        }
         Python::attach(|py| self.function.call1(py, (path,))?.extract(py)).map_err(|error: PyErr| {
             let diagnostic = Diagnostic::error(format!("cannot read `{path}`: {error}"));
             self.raised.get_or_init(|| error);
@@ -62,11 +68,11 @@ impl Assets for Callback {
     }
 
     fn clips(&self, path: &str, unit: Option<f32>) -> kinerig::Result<kinerig::ClipFile> {
-        Files::default().clips(path, unit)
+        self.files.clips(path, unit)
     }
 
     fn bytes(&self, path: &str) -> kinerig::Result<Vec<u8>> {
-        Files::default().bytes(path)
+        self.files.bytes(path)
     }
 }
 
@@ -74,13 +80,15 @@ impl Assets for Callback {
 ///
 /// `watch` holds expressions that become further outputs. `includes` maps a path to its text; by default files are
 /// read. `clips` are the model's own, which a `<clip>` finds by name. Characters of a `recordable` rig can record.
+/// `files_of` is a model that embeds files for the rig, and `allowed_folders` are as for `Model.load`.
 #[pyclass(frozen, module = "kinerig")]
 pub struct Rig(pub kinerig::Rig);
 
 #[pymethods]
 impl Rig {
     #[new]
-    #[pyo3(signature = (document, skeleton, *, conventions=None, watch=None, includes=None, clips=None, recordable=false))]
+    #[pyo3(signature = (document, skeleton, *, conventions=None, watch=None, includes=None, clips=None, recordable=false, files_of=None, allowed_folders=None))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         document: &Bound<'_, Document>,
         skeleton: &Skeleton,
@@ -89,16 +97,21 @@ impl Rig {
         includes: Option<Py<PyAny>>,
         clips: Option<Object<'_>>,
         recordable: bool,
+        files_of: Option<&Model>,
+        allowed_folders: Option<Vec<std::path::PathBuf>>,
     ) -> PyResult<Self> {
         let clips = clips.as_ref().map(Clip::all).transpose()?.unwrap_or_default();
         let py = document.py();
         let tree = document.try_borrow()?.tree.clone();
-        let callback = includes.map(|function| Callback { function, raised: OnceLock::new() });
+        let mut files = files();
+        files.rig_files = files_of.map(|model| model.model.rig_files.clone()).unwrap_or_default();
+        files.allowed_folders = allowed_folders.unwrap_or_default();
+        let callback = includes.map(|function| Callback { function, files: files.clone(), raised: OnceLock::new() });
         let bound = py.detach(|| {
-            let files = Files::default();
             let mut options = BindOptions::default();
             options.assets = Some(callback.as_ref().map_or(&files as &dyn Assets, |callback| callback));
             options.conventions = conventions.map(|conventions| conventions.0).unwrap_or_default();
+            options.limits = limits();
             options.clips = &clips;
             options.watch = watch.unwrap_or_default();
             options.recordable = recordable;
@@ -165,7 +178,7 @@ impl Rig {
     /// Readies a take's file for the `asset` input of this name.
     fn prepare_take(&self, name: &str, path: std::path::PathBuf) -> PyResult<Asset> {
         let (input, _) = find_input(&self.0, name, false)?;
-        let json = kinerig::io::read_text(&path, None, &kinerig::Limits::default()).or_raise()?;
+        let json = kinerig::io::read_text(&path, None, &limits()).or_raise()?;
         let take = kinerig::anim::Take::parse(&path.to_string_lossy(), &json).or_raise()?;
         self.0.prepare_take(input, take).map(Asset).or_raise()
     }

@@ -1,10 +1,10 @@
 //! Ground for feet to stand on.
 
-use kinerig::io::LoadOptions;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
+use crate::limits::load_options;
 
 /// A slope, stairs or a mesh, written as for the command's `--ground`: `slope:25`, `stairs:15cm,30cm`, or a path.
 ///
@@ -31,7 +31,7 @@ impl Terrain {
         if !(unit.is_normal() && unit > 0.0) {
             return Err(PyValueError::new_err("`unit` must be positive"));
         }
-        Ok(Self { terrain: py.detach(|| kinerig::io::Terrain::load(text, &LoadOptions::default())).or_raise()?, unit })
+        Ok(Self { terrain: py.detach(|| kinerig::io::Terrain::load(text, &load_options())).or_raise()?, unit })
     }
 
     /// The height in metres of its top over `x` and `z`, or None where it has none.

@@ -87,9 +87,35 @@ def test_a_bake_is_saved_with_its_rig(tmp_path: Path) -> None:
     assert pose[saved.skeleton.index("probe"), :3] == pytest.approx([0, 1, 0])
     assert saved.rig is not None
     assert kinerig.Rig(kinerig.Document(saved.rig), saved.skeleton).outputs == ["height"]
-    for path, cause in [(source, "overwrite"), (tmp_path / "out.fbx", "saved as")]:
+    for path, cause in [(source, "overwrite"), (tmp_path / "out.usd", "saved as")]:
         with pytest.raises(kinerig.Error, match=cause):
             bake.save(path)
+
+    bake.save(tmp_path / "out.fbx")
+    saved = kinerig.Model.load(tmp_path / "out.fbx")
+    pose, _ = list(saved.clips.values())[-1].sample(0.5)
+    assert pose[saved.skeleton.index("probe"), :3] * saved.unit == pytest.approx([0, 1, 0], abs=1e-5)
+
+
+def test_an_embedded_rig_brings_its_files_and_a_crowd_has_a_limit(tmp_path: Path) -> None:
+    model = kinerig.Model.load(ROOT / "assets/character.glb")
+    document = kinerig.Document.load(ROOT / "graphs/hero.xml")
+    before = kinerig.Bake(kinerig.Rig(document, model.skeleton), model, seconds=0.2)
+    before.save(tmp_path / "out.glb", embed=document)
+    saved = kinerig.Model.load(tmp_path / "out.glb")
+    assert saved.rig is not None
+    rig = kinerig.Rig(kinerig.Document(saved.rig), model.skeleton, files_of=saved)
+    assert np.array_equal(kinerig.Bake(rig, model, seconds=0.2).local_poses(), before.local_poses())
+
+    with pytest.raises(ValueError, match="crowd_bytes"):
+        kinerig.Crowd(rig, 10**6)
+    default = kinerig.set_limit("crowd_bytes", 1000)
+    try:
+        with pytest.raises(ValueError, match="crowd_bytes"):
+            kinerig.Crowd(rig, 2)
+    finally:
+        kinerig.set_limit("crowd_bytes", default)
+    assert len(kinerig.Crowd(rig, 2)) == 2
 
 
 def test_the_guide_runs(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -19,7 +19,6 @@ fn each_fault_is_named_with_its_place() {
     let primitive = "/meshes/0/primitives/0";
     let faults = [
         ("/asset", "version", json!("1.0"), "only glTF 2 is read"),
-        ("", "extensionsRequired", json!(["KHR_draco_mesh_compression"]), "needs Draco compression"),
         ("", "accessors", json!([{}, viewless]), "`accessors[1]` claims 4000000000 elements"),
         ("/accessors/1", "count", json!(4_000_000_000u32), "`accessors[1]` claims 4000000000 elements"),
         ("/accessors/1", "count", json!(-3), "`accessors[1].count` must be a whole number"),

@@ -200,7 +200,13 @@ fn any_skeleton_is_written_with_its_positions() {
 fn a_bvh_skeleton_is_written_as_it_was() {
     let model = load("a.bvh", SAMPLE).unwrap();
     let (text, _) = written(&bake_of(&model.skeleton, [pose_at(&model.skeleton, &model.clips[0], 0.5)]));
-    assert_eq!(load("b.bvh", text).unwrap().skeleton, model.skeleton);
+    let read = load("b.bvh", text).unwrap();
+    // The root's channels hold all of its position, since readers disagree on whether its OFFSET adds to them.
+    let mut joints = model.skeleton.joints().to_vec();
+    joints[0].rest = Transform::IDENTITY;
+    assert_eq!(read.skeleton.joints(), joints);
+    let root = |model: &Model, time| pose_at(&model.skeleton, &model.clips[0], time)[0].translation();
+    assert!(root(&read, 0.0).distance(root(&model, 0.5)) < 1e-5);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! The parts of FBX that Blender does not write, in text files whose results follow from the format's definition.
 
 use glam::{Mat4, Vec3};
-use kinerig::io::Model;
+use kinerig::anim::Interpolation;
+use kinerig::io::{Model, write_fbx};
 
-use super::{Random, assert_refused, load};
+use super::{Random, assert_refused, bvh, load, pose_at};
 
 /// A `parent` with a `child` that holds a triangle and has a property `effort`, animated from 1 s to 2 s.
 fn file(parent: &str, child: &str) -> String {
@@ -119,7 +120,68 @@ fn z_up_and_left_handed_files_are_converted() {
     assert_triangle_at(&load("a.fbx", &z_up).unwrap(), swap_y_and_z * child);
     let right_handed =
         z_up.replace(r#""FrontAxisSign", "int", "Integer", "",1"#, r#""FrontAxisSign", "int", "Integer", "",-1"#);
-    assert_triangle_at(&load("a.fbx", right_handed).unwrap(), Mat4::from_rotation_x(-90f32.to_radians()) * child);
+    assert_triangle_at(&load("a.fbx", &right_handed).unwrap(), Mat4::from_rotation_x(-90f32.to_radians()) * child);
+
+    for text in [z_up, right_handed] {
+        let source = load("a.fbx", text).unwrap();
+        let bytes = write_fbx(&source, None).unwrap();
+        let up_is_z = [&b"UpAxisS\x03\0\0\0intS\x07\0\0\0IntegerS\0\0\0\0I"[..], &2i32.to_le_bytes()].concat();
+        assert!(bytes.windows(up_is_z.len()).any(|window| window == up_is_z));
+        let again = load("b.fbx", bytes).unwrap();
+        assert_eq!((again.unit, &again.meshes[0].positions), (source.unit, &source.meshes[0].positions));
+        let [found, expected] = [&again, &source].map(|model| {
+            let [a, b, c] = model.meshes[0].triangles[0].map(|vertex| model.meshes[0].positions[vertex as usize]);
+            (model.skeleton.model_matrices(&model.skeleton.rest_pose())[1], (b - a).cross(c - a))
+        });
+        assert!(found.0.abs_diff_eq(expected.0, 1e-5) && found.1 == expected.1);
+        assert_eq!(again.clips[0].curve("effort").unwrap().sample(0.5).x, 3.0);
+    }
+}
+
+#[test]
+fn a_take_has_its_own_range_and_its_curves_go_on_as_they_say() {
+    let effort = |changes: &[(&str, &str)]| {
+        let text = changes.iter().fold(file("", ""), |text, (from, to)| text.replace(from, to));
+        let clip = load("a.fbx", text).unwrap().clips.remove(0);
+        (clip.duration(), [0.0, 0.25, 1.25, 1.5].map(|time| clip.curve("effort").unwrap().sample(time).x))
+    };
+    let stop = |ticks: &'static str| (r#""",92372316000"#, ticks);
+    assert_eq!(effort(&[stop(r#""",69279237000"#)]), (0.5, [2.0, 2.5, 3.0, 3.0]));
+    assert_eq!(effort(&[("LocalStart", "Unknown")]), (2.0, [2.0, 2.0, 2.5, 3.0]));
+    let cycles = (
+        "KeyAttrRefCount: *1 { a: 2 }",
+        "KeyAttrRefCount: *1 { a: 2 }\nPost-Extrapolation: {\nType: R\nRepetition: -1\n}",
+    );
+    assert_eq!(effort(&[stop(r#""",138558474000"#), cycles]), (2.0, [2.0, 2.5, 2.5, 3.0]));
+
+    let stepped =
+        load("a.fbx", file("", "").replace("KeyAttrFlags: *1 { a: 4 }", "KeyAttrFlags: *1 { a: 2 }")).unwrap();
+    let curve = stepped.clips[0].curve("effort").unwrap();
+    assert_eq!((curve.interpolation(), curve.times()), (Interpolation::Step, &[0.0, 1.0][..]));
+}
+
+#[test]
+fn any_skeleton_and_clip_are_written_with_their_positions() {
+    let bake = bvh::random_bake();
+    let mut model = Model::new(bake.skeleton.clone(), Vec::new(), Vec::new());
+    // Keys a second apart turn far from one to the next, where Euler angles take another way.
+    let mut sparse = bake.clone();
+    sparse.fps = 1.0;
+    model.clips = load("a.glb", kinerig::io::write_glb(&model, Some(&sparse)).unwrap()).unwrap().clips;
+    let written = load("a.fbx", write_fbx(&model, Some(&bake)).unwrap()).unwrap();
+    let assert_same = |pose: &[kinerig::Transform], clip: usize, time: f32, tolerance: f32| {
+        let found = super::positions(&written.skeleton, &pose_at(&written.skeleton, &written.clips[clip], time));
+        for (joint, expected) in bake.skeleton.joints().iter().zip(super::positions(&bake.skeleton, pose)) {
+            let found = found[written.skeleton.find(&joint.name).unwrap()] * written.unit;
+            assert!(found.distance(expected) < tolerance, "{} at {time}: {found} for {expected}", joint.name);
+        }
+    };
+    for (index, frame) in bake.frames.iter().enumerate() {
+        assert_same(&frame.local_pose, 1, index as f32 / 30.0, 2e-5);
+    }
+    for time in (0..150).map(|frame| frame as f32 / 30.0) {
+        assert_same(&pose_at(&model.skeleton, &model.clips[0], time), 0, time, 3e-4);
+    }
 }
 
 #[test]

@@ -20,7 +20,7 @@ const SNAP_ANGLE: f32 = 15.0 * TAU / 360.0;
 ///
 /// `frames` are the joints at `times`. A moving joint above the hips is taken as it is. Failing that, the root is the
 /// point on the ground below the hips, and faces where they do on average.
-pub(super) fn root_path(
+pub fn root_path(
     skeleton_info: &SkeletonInfo,
     times: &[f32],
     frames: &[Vec<ModelTransform>],

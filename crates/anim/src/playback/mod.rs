@@ -13,11 +13,11 @@ mod root_motion;
 mod skeleton_info;
 
 pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
-pub use extract::{RootOptions, joint_placements, unwrap_yaw};
+pub use extract::{RootOptions, joint_placements, root_path, unwrap_yaw};
 pub use gait::GaitSignature;
 pub use keys::Keys;
 pub use mirror::Mirror;
-pub use path::RootPlacement;
+pub use path::{Path, RootPlacement};
 pub use pose::PoseRows;
 pub use root_motion::RootMotionDelta;
 pub use skeleton_info::{Chain, CharacterAxes, ModelTransform, SkeletonInfo};

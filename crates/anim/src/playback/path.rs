@@ -10,7 +10,7 @@ pub type RootPlacement = [f32; 4];
 /// At least one placement of the root, each with its time in seconds. The path is linear between them and constant
 /// outside them.
 #[derive(Clone, Debug)]
-pub(crate) struct Path {
+pub struct Path {
     pub times: Vec<f32>,
     pub placements: Vec<RootPlacement>,
 }

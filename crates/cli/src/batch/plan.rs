@@ -141,7 +141,7 @@ impl Planner<'_> {
             };
             job.needs_phonemiser |= needs_phonemiser(name, flag);
             let value = self.rebase(value, role(name, flag, argument), &mut job.inputs, outputs);
-            match (argument.get_action().takes_values(), value.trim()) {
+            match (argument.get_action().takes_values(), value.trim().to_ascii_lowercase().as_str()) {
                 _ if argument.is_positional() => positional.push(value),
                 (true, _) => job.line.push(format!("--{flag}={value}")),
                 (false, "true") => job.line.push(format!("--{flag}")),

@@ -50,7 +50,7 @@ impl Binder<'_> {
         warnings: Vec<Diagnostic>,
     ) -> Result<Program> {
         self.save_entry_poses();
-        let skeleton = self.bound_skeleton.skeleton()?;
+        let skeleton = self.bound_skeleton.skeleton(self.bound_skeleton.bones.len())?;
         let operators = self.describe(plans, order);
         let Tables {
             mut layout,

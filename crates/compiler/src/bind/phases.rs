@@ -48,6 +48,7 @@ pub(crate) fn build(
         Sides::of(root),
         mirror_axis,
     );
+    read.body_length.set(bound_skeleton.body_length());
     bound_skeleton.declare(&outline.joints, &read);
 
     let (pose_outputs, output_floats) = pose_outputs::declare_outputs(&outline);
@@ -192,7 +193,7 @@ impl Binder<'_> {
             let source = Source::new("watch", text);
             let span = source.span(0..source.text.len());
             if self.published.borrow_mut().insert((text.clone(), false), span.clone()).is_none() {
-                let watched = context.compile(&Text::new(&source.text, span), "watch", None::<Type>, false);
+                let watched = context.compile(None, &Text::new(&source.text, span), "watch", None::<Type>);
                 watched.into_iter().for_each(|(signal, _)| context.publish_as(text, signal.wire, false));
             }
         }

@@ -62,7 +62,11 @@ impl Context<'_> {
     }
 
     pub fn translation(&self, joint: JointId, view: View) -> Vec3 {
-        joint.0.map_or_else(|| self.zero(), |joint| Vec3::at(self.local(Channel::Translation(joint), view)))
+        self.translation_channel(joint).map_or_else(|| self.zero(), |channel| Vec3::at(self.local(channel, view)))
+    }
+
+    fn translation_channel(&self, joint: JointId) -> Option<Channel> {
+        joint.0.map(|joint| Channel::Translation(self.binder.bound_skeleton.translation_holder(joint)))
     }
 
     pub fn rotation(&self, joint: JointId, view: View) -> Quat {
@@ -116,7 +120,7 @@ impl Context<'_> {
     }
 
     pub fn set_translation(&self, joint: JointId, goal: Goal<Vec3>) {
-        self.write(joint.0.map(Channel::Translation), goal, |a, b, idle| {
+        self.write(self.translation_channel(joint), goal, |a, b, idle| {
             algebra::subtract(self, algebra::add(self, a, b), idle)
         });
     }
@@ -334,7 +338,8 @@ impl Context<'_> {
     fn write<S: Blend>(&self, channel: Option<Channel>, goal: Goal<S>, add: impl Fn(S, S, S) -> S) {
         let Some(channel) = channel else { return };
         if let Some(plan) = &self.declaring {
-            return plan.borrow_mut().writes.push(channel);
+            let compensations = self.compensators_for(channel).into_iter().map(Channel::Scale);
+            return plan.borrow_mut().writes.extend(std::iter::once(channel).chain(compensations));
         }
         let real = |slot: S| self.converted(channel, slot.row(), |joint| Some(self.mirror_space(joint)?.inverse()));
         let mut goal = Goal { value: real(goal.value), idle: goal.idle.map(real) };
@@ -352,6 +357,12 @@ impl Context<'_> {
         self.pass.pose.borrow_mut().written.insert(channel, written);
     }
 
+    /// The host's nodes that undo this channel.
+    fn compensators_for(&self, channel: Channel) -> Vec<usize> {
+        let Channel::Scale(joint) = channel else { return Vec::new() };
+        self.binder.bound_skeleton.compensators_under(joint).collect()
+    }
+
     /// Stores each channel's last version, in the host's conventions.
     pub(super) fn store_pose(&self) {
         let bound_skeleton = &self.binder.bound_skeleton;
@@ -365,6 +376,10 @@ impl Context<'_> {
                 }
             }
             channel.place().into_iter().for_each(|(_, floats)| self.store(wire, floats.start, StoreKind::Channel));
+            for (_, floats) in self.compensators_for(channel).into_iter().filter_map(|n| Channel::Scale(n).place()) {
+                let inverse = algebra::ratio(self, self.constant(V3::ONE), Vec3::at(row));
+                self.store(Wire { row: inverse.row(), ..wire }, floats.start, StoreKind::Channel);
+            }
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use kinerig_anim::Diagnostic;
 use kinerig_anim::playback::{PoseRows, SkeletonInfo};
-use kinerig_anim::{Diagnostic, Skeleton};
 use kinerig_runtime::pose_tree::{ClipLibrary, LOCALS, OutputSlot, PoseLayout, ScratchLayout, Tree};
 use kinerig_runtime::{DebugTap, ReadingRole, Role, StagePass};
 
@@ -40,9 +40,7 @@ impl Binder<'_> {
     fn clip_library(&self, settings: &Settings<'_>) -> Option<ClipLibrary> {
         let bound_skeleton = &self.bound_skeleton;
         let tables = self.tables.borrow();
-        let joints =
-            bound_skeleton.bones[..bound_skeleton.host.joints().len()].iter().map(|bone| bone.joint.clone()).collect();
-        let skeleton = Skeleton::new(joints, bound_skeleton.host.morphs().to_vec()).ok()?;
+        let skeleton = bound_skeleton.skeleton(bound_skeleton.host.joints().len()).ok()?;
         let opposite = |name: &str| Some(bound_skeleton.opposite_name(name)).filter(|other| other != name);
         Some(ClipLibrary {
             skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), opposite),

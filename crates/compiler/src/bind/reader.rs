@@ -65,6 +65,8 @@ pub struct Reader<'a> {
     pub(super) has_failed: Cell<bool>,
     /// The addresses of the attribute values that have been read.
     pub(super) used: RefCell<HashSet<*const Text>>,
+    /// The longest that a length within the character's body is likely to be, in the rig's metres.
+    pub(super) body_length: Cell<f32>,
 }
 
 impl<'a> Reader<'a> {
@@ -77,6 +79,7 @@ impl<'a> Reader<'a> {
             is_muted: Cell::new(false),
             has_failed: Cell::new(false),
             used: RefCell::default(),
+            body_length: Cell::new(f32::INFINITY),
         }
     }
 
@@ -149,7 +152,7 @@ impl<'a> Reader<'a> {
             _ => &["true", "false"],
         };
         let Some(text) = self.text(item, name) else { return "" };
-        words.iter().copied().find(|word| *word == text.value.trim()).unwrap_or_else(|| {
+        words.iter().copied().find(|word| word.eq_ignore_ascii_case(text.value.trim())).unwrap_or_else(|| {
             let error = text.error(format!("`{name}` cannot be `{}`", text.value));
             self.report(error.with_help(format!("it is one of `{}`", words.join("`, `"))));
             ""
@@ -174,6 +177,7 @@ impl<'a> Reader<'a> {
             let compiled =
                 Compiler::new(&mut NoWires, &self.library, self.limits).compile(&parsed, text.snippet(), is_angle)?;
             compiled.warnings.into_iter().for_each(|warning| self.report(warning));
+            self.check_magnitude(item, name, compiled.bare_magnitude);
             let varies = || text.error(format!("`{name}` is fixed when the rig loads, so it cannot read a clock"));
             let value = compiled.bytecode.as_constant().ok_or_else(varies)?;
             if value.ty() != ty {
@@ -185,6 +189,18 @@ impl<'a> Reader<'a> {
             Ok(value)
         };
         evaluate().map_err(|error| error.map(|error| self.report(error))).ok()
+    }
+
+    /// Warns of a number without a unit that is far too large for what its attribute measures.
+    pub(super) fn check_magnitude(&self, item: TypedElement<'_>, name: &str, magnitude: f32) {
+        let written = item.describe(name).zip(item.element.value(name));
+        let Some((attribute, text)) = written else { return };
+        let Some((taken, likely)) = likely_unit(item.descriptor, &attribute, magnitude, self.body_length.get()) else {
+            return;
+        };
+        let message = format!("`{magnitude}` has no unit, so `{name}` takes it as {magnitude} {taken}");
+        let help = format!("write `{magnitude}{likely}`, or `{magnitude}{taken}` if that is meant");
+        self.report(Diagnostic::warning(message).at(&text.span).with_help(help));
     }
 
     fn declared(&self, item: TypedElement<'_>, name: &str, ty: Type) -> Option<Value> {
@@ -232,6 +248,26 @@ impl<'a> Reader<'a> {
             self.report(Diagnostic::warning(message).at(&attribute.span));
         }
         element.children().for_each(|child| self.warn_of_unused(child));
+    }
+}
+
+/// The unit that a bare number has, and the one that was probably meant, if they differ.
+fn likely_unit(
+    element: &Descriptor,
+    attribute: &Attribute,
+    magnitude: f32,
+    body_length: f32,
+) -> Option<(&'static str, &'static str)> {
+    const WORLD_LENGTHS: [&str; 7] = ["target", "pole", "position", "max-jump", "max-distance", "lock-speed", "bias"];
+    const WORLD_SHAPES: [&str; 2] = ["plane", "box"];
+    const MAX_BRIEF_TIME: f32 = 10.0;
+    let is_in_body = !WORLD_LENGTHS.contains(&attribute.name) && !WORLD_SHAPES.contains(&element.name);
+    let is_brief = ["half-life", "fade", "spread", "mirror-duration"].contains(&attribute.name)
+        || attribute.default.is_some_and(|default| default.ends_with("ms"));
+    match attribute.unit {
+        Unit::Length if is_in_body && magnitude > body_length => Some(("m", "cm")),
+        Unit::Time if is_brief && magnitude > MAX_BRIEF_TIME => Some(("s", "ms")),
+        _ => None,
     }
 }
 

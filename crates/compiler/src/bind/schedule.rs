@@ -31,15 +31,16 @@ pub(super) enum Quantity {
 impl Quantity {
     /// What it is computed from.
     pub fn parts(self, bound_skeleton: &BoundSkeleton<'_>) -> Vec<Self> {
-        use Channel::{Rotation, Scale, Translation};
+        use Channel::{Rotation, Scale};
+        let translation = |joint: usize| Channel::Translation(bound_skeleton.translation_holder(joint));
         let with_parents = |local: &[Channel], joint: usize, above: fn(usize) -> Self| {
             local.iter().copied().map(Self::Local).chain(bound_skeleton.parent(joint).map(above)).collect()
         };
         match self {
             Self::Local(_) => Vec::new(),
-            Self::ModelPosition(joint) => with_parents(&[Translation(joint)], joint, Self::ModelMatrix),
+            Self::ModelPosition(joint) => with_parents(&[translation(joint)], joint, Self::ModelMatrix),
             Self::ModelRotation(joint) => with_parents(&[Rotation(joint)], joint, Self::ModelRotation),
-            Self::ModelMatrix(j) => with_parents(&[Translation(j), Rotation(j), Scale(j)], j, Self::ModelMatrix),
+            Self::ModelMatrix(j) => with_parents(&[translation(j), Rotation(j), Scale(j)], j, Self::ModelMatrix),
         }
     }
 

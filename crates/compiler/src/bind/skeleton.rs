@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_anim::{COMPENSATOR_SUFFIX, Diagnostic, Joint, Result, Skeleton, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use super::reader::{Reader, TypedElement};
@@ -23,6 +23,9 @@ impl JointId {
 pub(super) struct Bone {
     /// The joint in the host's conventions.
     pub joint: Joint,
+    /// The host's node between it and its parent, which holds its translation and undoes the parent's scale. To
+    /// operators the two are one compensated joint.
+    pub compensator: Option<usize>,
     /// Its local rest pose in the wires' conventions.
     pub rest: Transform,
     model_matrix: Affine<f32>,
@@ -63,12 +66,20 @@ impl<'a> BoundSkeleton<'a> {
             mirror,
         };
         host.joints().iter().for_each(|joint| bound_skeleton.push(joint.clone(), from_host.transform(&joint.rest)));
+        let compensated = compensated_joints(host);
+        for (&node, &joint) in &compensated {
+            let translation = bound_skeleton.bones[node].rest.translation();
+            let bone = &mut bound_skeleton.bones[joint];
+            bone.compensator = Some(node);
+            bone.rest = bone.rest.with_translation(translation);
+            bone.joint.parent = host.joints()[node].parent;
+            bone.joint.compensated = true;
+        }
         for &joint in host.order() {
             bound_skeleton.place(joint);
-            bound_skeleton
-                .parent(joint)
-                .into_iter()
-                .for_each(|parent| bound_skeleton.bones[parent].children.push(joint));
+            if let Some(parent) = bound_skeleton.parent(joint).filter(|_| !compensated.contains_key(&joint)) {
+                bound_skeleton.bones[parent].children.push(joint);
+            }
         }
         for (index, morph) in host.morphs().iter().enumerate() {
             bound_skeleton.morphs_by_name.entry(&morph.name).or_default().push(index);
@@ -80,6 +91,7 @@ impl<'a> BoundSkeleton<'a> {
         self.joints_by_name.entry(joint.name.clone()).or_default().push(self.bones.len());
         self.bones.push(Bone {
             joint,
+            compensator: None,
             rest: rest.with_rotation(Q::from(rest.rotation()).normalized().into()),
             model_matrix: Affine::identity(),
             model_rotation: Q::IDENTITY,
@@ -261,6 +273,12 @@ impl<'a> BoundSkeleton<'a> {
                 }
                 self.bones[joint].rest = rest;
                 self.bones[joint].joint.rest = host_rest;
+                if let Some(node) = self.bones[joint].compensator {
+                    self.bones[joint].joint.rest = host_rest.with_translation(glam::Vec3::ZERO);
+                    let node = &mut self.bones[node];
+                    node.rest = node.rest.with_translation(rest.translation());
+                    node.joint.rest = node.joint.rest.with_translation(host_rest.translation());
+                }
                 let mut stale = vec![joint];
                 while let Some(joint) = stale.pop() {
                     self.place(joint);
@@ -270,6 +288,7 @@ impl<'a> BoundSkeleton<'a> {
             Some(_) => {}
         }
         self.bones[joint].is_declared = true;
+        self.bones[joint].compensator.into_iter().for_each(|node| self.bones[node].is_declared = true);
         self.bones[joint].reflection = reflection;
         if item.has("at") && !item.has("toward") {
             read.report(item.error_at("at", "`at` needs `toward`"));
@@ -341,10 +360,59 @@ impl<'a> BoundSkeleton<'a> {
         self.bones[joint].children.clone().into_iter().for_each(|child| self.bones[child].joint.compensated = true);
     }
 
-    /// The joints as the host sees them.
-    pub fn skeleton(&self) -> Result<Skeleton> {
-        Skeleton::new(self.bones.iter().map(|bone| bone.joint.clone()).collect(), self.host.morphs().to_vec())
+    /// The joint whose channel holds this one's translation.
+    pub fn translation_holder(&self, joint: usize) -> usize {
+        self.bones[joint].compensator.unwrap_or(joint)
     }
+
+    /// The host's nodes whose scale must be the inverse of this joint's.
+    pub fn compensators_under(&self, joint: usize) -> impl Iterator<Item = usize> {
+        self.bones[joint].children.iter().filter_map(|&child| self.bones[child].compensator)
+    }
+
+    /// A generous bound on lengths within the body.
+    pub fn body_length(&self) -> f32 {
+        let mut reach = vec![0f32; self.bones.len()];
+        for &joint in self.host.order() {
+            let Bone { rest, model_matrix, .. } = &self.bones[joint];
+            // Under a scaled joint, local lengths differ from those in model space.
+            let chain = self.parent(joint).map_or(0.0, |parent| reach[parent]) + rest.translation().length();
+            reach[joint] = chain.max(model_matrix.origin.length());
+        }
+        if self.is_placeholder { 8.0 } else { 1.5 * reach.into_iter().fold(2.0, f32::max) }
+    }
+
+    /// The first `count` joints as the host sees them.
+    pub fn skeleton(&self, count: usize) -> Result<Skeleton> {
+        let unfolded = |bone: &Bone| {
+            let mut joint = bone.joint.clone();
+            joint.parent = bone.compensator.or(joint.parent);
+            joint.compensated &= bone.compensator.is_none();
+            joint
+        };
+        Skeleton::new(self.bones[..count].iter().map(unfolded).collect(), self.host.morphs().to_vec())
+    }
+}
+
+/// For each compensator that an engine's loader took from a written file, the joint below it.
+fn compensated_joints(host: &Skeleton) -> HashMap<usize, usize> {
+    let joints = host.joints();
+    let mut child_counts = vec![0; joints.len()];
+    joints.iter().filter_map(|joint| joint.parent).for_each(|parent| child_counts[parent] += 1);
+    let mut found = HashMap::new();
+    for &index in host.order() {
+        let joint = &joints[index];
+        let Some(above) = joint.parent.filter(|&above| child_counts[above] == 1) else { continue };
+        let node = &joints[above];
+        let is_named = node.name.strip_prefix(&joint.name).is_some_and(|rest| rest.starts_with(COMPENSATOR_SUFFIX));
+        let is_split = node.rest.rotation().is_near_identity() && joint.rest.translation().length() < 1e-5;
+        let is_plain = !node.compensated && !joint.compensated;
+        let has_parent = node.parent.is_some_and(|parent| !found.contains_key(&parent));
+        if is_named && is_split && is_plain && has_parent {
+            found.insert(above, index);
+        }
+    }
+    found
 }
 
 /// Whether a `<joint>` states its rest rotation.

@@ -130,7 +130,7 @@ impl PoseNodeContext<'_> {
         let attribute = item.describe(name)?;
         let AttributeKind::Port(ty) = attribute.kind else { return None };
         let mut scope = TreeScope { inner: PortScope { context: self, port: name }, has_locals };
-        let compiled = self.compile_in(&mut scope, &text, name, ty, attribute.unit == Unit::Angle)?;
+        let compiled = self.compile_in(&mut scope, Some(item), &text, name, ty)?;
         let bytecode = compiled.bytecode;
         let sources = compiled.wires;
         let mut port = Port::default();

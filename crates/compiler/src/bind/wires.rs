@@ -40,7 +40,7 @@ impl Context<'_> {
             return Some(self.load(0, ty.unwrap_or(Type::Float).zero()).into());
         }
         let unit = item.describe(name).map_or(Unit::None, |attribute| attribute.unit);
-        let (signal, assembly) = self.compile(&text, name, ty, unit == Unit::Angle)?;
+        let (signal, assembly) = self.compile(Some(item), &text, name, ty)?;
         assembly.into_iter().for_each(|assembly| self.keep_assembly(item, name, assembly));
         self.tap(Some(item), name, ReadingRole::Input, signal, unit);
         Some(signal)
@@ -56,11 +56,12 @@ impl Context<'_> {
     pub(super) fn compile_in<S: Scope>(
         &self,
         scope: &mut S,
+        item: Option<TypedElement<'_>>,
         text: &Text,
         port: &str,
         ty: Option<Type>,
-        wants_angle: bool,
     ) -> Option<Compiled<S::Wire>> {
+        let wants_angle = item.and_then(|item| item.describe(port)).is_some_and(|known| known.unit == Unit::Angle);
         let mut compile = || {
             let parsed = Parsed::new(text.snippet(), ty, self.read.limits)?;
             let compiler = Compiler::new(scope, &self.read.library, self.read.limits);
@@ -82,18 +83,19 @@ impl Context<'_> {
         };
         let mut compiled = compile().map_err(fail).ok()?;
         compiled.warnings.drain(..).for_each(|warning| self.read.report(warning));
+        item.into_iter().for_each(|item| self.read.check_magnitude(item, port, compiled.bare_magnitude));
         Some(compiled)
     }
 
     /// Compiles and emits an expression. It also gives the bytecode, unless that is a plain wire or a constant.
     pub(super) fn compile(
         &self,
+        item: Option<TypedElement<'_>>,
         text: &Text,
         port: &str,
         ty: Option<Type>,
-        wants_angle: bool,
     ) -> Option<(Signal, Option<Bytecode>)> {
-        let compiled = self.compile_in(&mut PortScope { context: self, port }, text, port, ty, wants_angle)?;
+        let compiled = self.compile_in(&mut PortScope { context: self, port }, item, text, port, ty)?;
         let bytecode = compiled.bytecode;
         let wires = compiled.wires;
         if let Some(input) = bytecode.as_wire() {

@@ -94,10 +94,13 @@ fn inlining_that_grows_exponentially_stops_at_the_limit_even_if_it_folds() {
 
 #[test]
 fn an_angle_without_a_unit_draws_a_warning() {
-    for text in ["sin(30)", "euler(0, -90, 0)", "axis_angle(v, on ? 45 : 0)"] {
+    for text in ["sin(30)", "euler(0, -90, 0)", "axis_angle(v, on ? 45 : 0)", "axis_angle(v, 30 * a)"] {
         assert_eq!(compile(text).warnings().len(), 1, "{text}");
     }
     for text in ["sin(30deg)", "sin(0)", "sin(time + 1)", "euler(0, pi / 2, 1rad)", "axis_angle(vec3(1, 0, 0), a)"] {
         assert_eq!(compile(text).warnings().len(), 0, "{text}");
+    }
+    for angle in ["2 * a", "30deg * a", "30 * a * pi / 180", "30 * a / 57.3", "20 * time", "20 * (time + 1s)"] {
+        assert_eq!(compile(&format!("axis_angle(v, {angle})")).warnings().len(), 0, "{angle}");
     }
 }

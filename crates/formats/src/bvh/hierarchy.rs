@@ -10,6 +10,9 @@ use crate::text::shortened;
 /// Follows a joint's name to name its End Site.
 pub(super) const END_SUFFIX: &str = "_end";
 
+/// Follows a joint's name to name the fixed joint that holds its offset, in a file that we wrote.
+pub(super) const OFFSET_SUFFIX: &str = "_rest_offset";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Position,

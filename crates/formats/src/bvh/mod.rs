@@ -1,5 +1,6 @@
 //! Biovision hierarchy files.
 
+mod fold;
 mod hierarchy;
 mod motion;
 mod tokenizer;
@@ -23,6 +24,7 @@ pub(crate) fn read(bytes: &[u8], path: &Path, options: &LoadOptions) -> Result<M
     let mut warnings = Vec::new();
     let (joints, channels) = hierarchy::read(&mut tokenizer, &options.limits)?;
     let tracks = motion::read(&mut tokenizer, &joints, &channels, &options.limits, &mut warnings)?;
+    let (joints, tracks) = fold::fold_offsets(joints, tracks)?;
     let skeleton = Skeleton::new(joints, Vec::new())?;
     let clip = Clip::new(path.file_stem().unwrap_or_default().to_string_lossy(), tracks);
 

@@ -1,11 +1,12 @@
 //! The MOTION section.
 
-use glam::{DQuat, DVec3, Quat, Vec3};
+use glam::{DQuat, Quat, Vec3};
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget};
 
 use super::hierarchy::{Channel, Kind};
 use super::tokenizer::Tokenizer;
+use crate::euler::turn;
 
 /// The tracks of the section after the word `MOTION`; none if it has no frames.
 pub(super) fn read(
@@ -46,6 +47,11 @@ pub(super) fn read(
     if frames > 1 && !(frame_time > 0.0 && ((frame_time * frames as f64) as f32).is_finite()) {
         let problem = Diagnostic::error("the frame time is not a usable positive number of seconds");
         return Err(at_frame_time.locate(problem).with_help("30 frames a second is `Frame Time: 0.0333333`").into());
+    }
+    if frames > 1 && frame_time > limits.frame_seconds as f64 {
+        let problem = exceeded(&format!("the frame time of {frame_time} s"), "frame_seconds", limits.frame_seconds);
+        let note = format!("{frame_time} frames a second is `Frame Time: {}`", (1.0 / frame_time) as f32);
+        return Err(at_frame_time.locate(problem).with_note(note).into());
     }
     if frames == 0 && claimed > 0.0 && !channels.is_empty() {
         return Err(at_frame_time
@@ -135,11 +141,7 @@ fn vectors<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)]
 fn rotations<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)]) -> Vec<f32> {
     let mut previous = Quat::IDENTITY;
     rows.flat_map(|row| {
-        let axis_rotations = columns.iter().map(|&(axis, column)| {
-            // libm, so that a clip has the same bits on every platform.
-            let (sin, cos) = libm::sincos(f64::from(row[column]).to_radians() / 2.0);
-            DQuat::from_vec4((DVec3::AXES[axis] * sin).extend(cos))
-        });
+        let axis_rotations = columns.iter().map(|&(axis, column)| turn(axis, f64::from(row[column]).to_radians()));
         let rotation = axis_rotations.product::<DQuat>().as_quat();
         previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
         previous.to_array()

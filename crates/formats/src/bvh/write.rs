@@ -2,17 +2,20 @@
 //!
 //! BVH has no rest rotations, so each joint's frame is turned until it lines up with the model's axes at rest: all
 //! angles zero then give the rest pose. It has no scale either, which is folded into the positions.
+//!
+//! Some readers add position channels to a joint's OFFSET, and others put them in its place. They agree where OFFSET is
+//! zero, so a fixed joint above one with such channels holds its offset.
 
 use std::collections::HashSet;
-use std::f64::consts::{PI, TAU};
 use std::io;
 use std::io::Write;
 
-use glam::{DMat3, DQuat, DVec3, Vec3};
+use glam::{DQuat, DVec3, Vec3};
 use kinerig_anim::{Bake, Diagnostic, Skeleton, Transform};
 
-use super::hierarchy::END_SUFFIX;
+use super::hierarchy::{END_SUFFIX, OFFSET_SUFFIX};
 use super::unit;
+use crate::euler::zxy_nearest;
 use crate::model::Model;
 use crate::options::HOW_TO_GIVE_UNIT;
 
@@ -35,7 +38,10 @@ pub fn write_bvh(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<
         let mut row = vec![0.0; if layout.added_root.is_some() { 6 } else { 0 }];
         for &joint in skeleton.order().iter().filter(|&&joint| layout.kinds[joint] != JointKind::EndSite) {
             if layout.kinds[joint] == JointKind::Translating {
-                row.extend(translations[joint].to_array());
+                row.extend((translations[joint] - layout.held_offset(skeleton, joint)).to_array());
+            }
+            if layout.held_offset(skeleton, joint) != Vec3::ZERO {
+                row.splice(row.len() - 3..row.len() - 3, [0.0; 3]);
             }
             angles[joint] = zxy_nearest(aligned.rotation(joint, &frame.local_pose), angles[joint]);
             row.extend(angles[joint].to_array().map(|angle| ((angle.to_degrees() * 1e6).round() / 1e6) as f32));
@@ -87,20 +93,6 @@ impl<'a> AxisAlignedPoses<'a> {
         }
         translations
     }
-}
-
-/// Of all the angles (z, x, y) with `Rz·Rx·Ry = rotation`, those nearest to `previous`.
-fn zxy_nearest(rotation: DQuat, previous: DVec3) -> DVec3 {
-    let bottom_row = DMat3::from_quat(rotation).row(2);
-    let cos_x = libm::hypot(bottom_row.x, bottom_row.z);
-    let x = libm::atan2(bottom_row.y, cos_x);
-    // In gimbal lock any y serves, since z takes up the rest.
-    let y = if cos_x < 1e-6 { previous.z } else { libm::atan2(-bottom_row.x, bottom_row.z) };
-    let about_z = rotation * DQuat::from_rotation_y(-y) * DQuat::from_rotation_x(-x);
-    let z = 2.0 * libm::atan2(about_z.z, about_z.w);
-    let [direct, flipped] = [DVec3::new(z, x, y), DVec3::new(z + PI, PI - x, y + PI)]
-        .map(|angles| angles + ((previous - angles) / TAU).round() * TAU);
-    if direct.distance(previous) <= flipped.distance(previous) { direct } else { flipped }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -158,6 +150,12 @@ impl Layout {
         Self { names, offsets, kinds, has_children, added_root }
     }
 
+    /// The offset of the fixed joint above this one; zero if there is none.
+    fn held_offset(&self, skeleton: &Skeleton, joint: usize) -> Vec3 {
+        let is_root = skeleton.joints()[joint].parent.is_none() && self.added_root.is_none();
+        if self.kinds[joint] == JointKind::Translating && !is_root { self.offsets[joint] } else { Vec3::ZERO }
+    }
+
     fn write_hierarchy(&self, skeleton: &Skeleton, out: &mut dyn Write) -> io::Result<()> {
         let mut blocks = BlockWriter { out, depth: 0 };
         writeln!(blocks.out, "HIERARCHY")?;
@@ -169,7 +167,16 @@ impl Layout {
         for &joint in skeleton.order() {
             depths[joint] = skeleton.joints()[joint].parent.map_or(top, |parent| depths[parent] + 1);
             blocks.close_to(depths[joint])?;
-            blocks.open(&self.names[joint], self.offsets[joint], self.kinds[joint])?;
+            if self.held_offset(skeleton, joint) != Vec3::ZERO {
+                blocks.open(
+                    &format!("{}{OFFSET_SUFFIX}", self.names[joint]),
+                    self.offsets[joint],
+                    JointKind::RotationOnly,
+                )?;
+                depths[joint] += 1;
+            }
+            let offset = if self.kinds[joint] == JointKind::Translating { Vec3::ZERO } else { self.offsets[joint] };
+            blocks.open(&self.names[joint], offset, self.kinds[joint])?;
             if !self.has_children[joint] && self.kinds[joint] != JointKind::EndSite {
                 // Most readers need every chain to end in a tip.
                 blocks.open("", self.offsets[joint] / 4.0, JointKind::EndSite)?;

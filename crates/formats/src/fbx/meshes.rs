@@ -5,14 +5,17 @@ use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Influence, Limits, Mesh, MorphTarget, Result, Skin};
 
 use super::convert::{JointOfNode, affine, vec3};
+use super::surfaces::{self, VertexColors, vertex_normals};
+use crate::appearance::{Surface, mesh_hash};
 
-/// One mesh for each node that holds one, in the node's space.
+/// One mesh for each node that holds one, in the node's space, with its surface.
 pub(super) fn read(
     scene: &ufbx::Scene,
     joint_of: &JointOfNode,
+    mut colors: VertexColors,
     limits: &Limits,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Mesh>> {
+) -> Result<(Vec<Mesh>, Vec<Surface>)> {
     let mut meshes = Vec::new();
     let mut bytes = 0usize;
     for node in &scene.nodes {
@@ -26,9 +29,12 @@ pub(super) fn read(
         mesh.name = node.element.name.to_string();
         mesh.joint = joint;
         mesh.positions = source.vertices.iter().map(|&vertex| to_node.transform_point3(vec3(vertex))).collect();
-        mesh.normals = normals(source, &to_node);
-        mesh.colors = colors(source, node);
-        mesh.triangles = triangles(source, to_node.matrix3.determinant() < 0.0);
+        let mut surface = surfaces::read(source, node, &to_node);
+        mesh.normals = vertex_normals(&surface, source.num_vertices);
+        mesh.colors = colors.of(&surface, source.num_vertices);
+        let vertices_of = |(corners, _): &([u32; 3], _)| corners.map(|corner| surface.corners[corner as usize]);
+        mesh.triangles = surface.triangles.iter().map(vertices_of).collect();
+        surface.mesh_hash = mesh_hash(&mesh);
         mesh.skin = source.skin_deformers.first().map(|deformer| skin(deformer, source.num_vertices, joint, joint_of));
         mesh.morph_targets = channels(source).filter_map(|channel| morph_target(channel, source, &to_node)).collect();
         if !is_finite(&mesh) {
@@ -37,9 +43,9 @@ pub(super) fn read(
         warnings.extend(
             unsupported_features(source).map(|feature| Diagnostic::warning(format!("mesh `{}` {feature}", mesh.name))),
         );
-        meshes.push(mesh);
+        meshes.push((mesh, surface));
     }
-    Ok(meshes)
+    Ok(meshes.into_iter().unzip())
 }
 
 fn channels(mesh: &ufbx::Mesh) -> impl Iterator<Item = &ufbx::BlendChannel> {
@@ -48,12 +54,17 @@ fn channels(mesh: &ufbx::Mesh) -> impl Iterator<Item = &ufbx::BlendChannel> {
 
 fn decoded_bytes(mesh: &ufbx::Mesh) -> usize {
     let influences = mesh.skin_deformers.first().map_or(0, |skin| skin.max_weights_per_vertex);
-    let vertex_bytes = size_of::<Vec3>() * (3 + channels(mesh).count()) + size_of::<Influence>() * influences;
-    mesh.num_vertices.saturating_mul(vertex_bytes).saturating_add(mesh.num_triangles * size_of::<[u32; 3]>())
+    let shapes: usize = channels(mesh).map(|channel| channel.keyframes.len()).sum();
+    let vertex_bytes = size_of::<Vec3>() * (3 + shapes) + size_of::<Influence>() * influences;
+    let corner_bytes = 40 + 8 * mesh.uv_sets.len() + 16 * mesh.color_sets.len();
+    mesh.num_vertices.saturating_mul(vertex_bytes).saturating_add(mesh.num_indices.saturating_mul(corner_bytes))
 }
 
 fn is_finite(mesh: &Mesh) -> bool {
-    let offsets = mesh.morph_targets.iter().flat_map(|target| &target.offsets);
+    let offsets = mesh
+        .morph_targets
+        .iter()
+        .flat_map(|target| target.in_betweens.iter().flat_map(|(_, offsets)| offsets).chain(&target.offsets));
     mesh.positions.iter().chain(&mesh.colors).chain(offsets).all(|vector| vector.is_finite())
         && mesh.skin.iter().all(|skin| {
             skin.inverse_bind.iter().all(Affine3A::is_finite) && skin.influences.iter().all(|i| i.weight.is_finite())
@@ -61,71 +72,12 @@ fn is_finite(mesh: &Mesh) -> bool {
 }
 
 fn unsupported_features(mesh: &ufbx::Mesh) -> impl Iterator<Item = &'static str> {
-    use ufbx::SkinningMethod::{BlendedDqLinear, DualQuaternion};
-    let mut methods = mesh.skin_deformers.iter().map(|skin| skin.skinning_method);
     [
         (mesh.skin_deformers.len() > 1, "has several skins; only the first is used"),
-        (
-            methods.any(|method| matches!(method, DualQuaternion | BlendedDqLinear)),
-            "has a dual-quaternion skin, used as linear",
-        ),
-        (
-            channels(mesh).any(|channel| channel.keyframes.len() > 1),
-            "has in-between blend shapes; only the full ones are used",
-        ),
         (!mesh.cache_deformers.is_empty(), "has a point cache, which is not used"),
     ]
     .into_iter()
     .filter_map(|(applies, feature)| applies.then_some(feature))
-}
-
-fn triangles(mesh: &ufbx::Mesh, mirrored: bool) -> Vec<[u32; 3]> {
-    let mut triangles = Vec::with_capacity(mesh.num_triangles);
-    let mut corners = Vec::new();
-    for &face in &mesh.faces {
-        let count = ufbx::triangulate_face_vec(&mut corners, mesh, face) as usize;
-        for triangle in &corners.as_chunks::<3>().0[..count] {
-            let [a, b, c] = triangle.map(|corner| mesh.vertex_indices[corner as usize]);
-            triangles.push(if mirrored { [a, c, b] } else { [a, b, c] });
-        }
-    }
-    triangles
-}
-
-/// FBX has a normal for each corner; a vertex gets the mean of its corners'.
-fn normals(mesh: &ufbx::Mesh, to_node: &Affine3A) -> Vec<Vec3> {
-    if !mesh.vertex_normal.exists {
-        return Vec::new();
-    }
-    let mut sums = vec![Vec3::ZERO; mesh.num_vertices];
-    for (&vertex, &normal) in mesh.vertex_indices.iter().zip(&mesh.vertex_normal.indices) {
-        if let (Some(sum), Some(&normal)) =
-            (sums.get_mut(vertex as usize), mesh.vertex_normal.values.get(normal as usize))
-        {
-            *sum += vec3(normal);
-        }
-    }
-    let to_node = to_node.matrix3.inverse().transpose();
-    sums.into_iter().map(|sum| (to_node * sum).normalize_or(Vec3::Y)).collect()
-}
-
-/// The diffuse colour of the last face at each vertex.
-fn colors(mesh: &ufbx::Mesh, node: &ufbx::Node) -> Vec<Vec3> {
-    if node.materials.is_empty() {
-        return Vec::new();
-    }
-    let mut colors = vec![Vec3::splat(0.8); mesh.num_vertices];
-    for (index, face) in mesh.faces.iter().enumerate() {
-        let material = node.materials.get(mesh.face_material.get(index).map_or(0, |&material| material as usize));
-        let Some(diffuse) = material.map(|material| &material.fbx.diffuse_color).filter(|map| map.has_value) else {
-            continue;
-        };
-        let ufbx::Vec4 { x, y, z, .. } = diffuse.value_vec4;
-        for &vertex in mesh.vertex_indices.iter().skip(face.index_begin as usize).take(face.num_indices as usize) {
-            colors[vertex as usize] = vec3(ufbx::Vec3 { x, y, z });
-        }
-    }
-    colors
 }
 
 fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint_of: &JointOfNode) -> Skin {
@@ -156,21 +108,53 @@ fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint
     (skin.joints, skin.inverse_bind) = bones.into_iter().unzip();
     skin.influences_per_vertex = influences_per_vertex;
     skin.influences = influences;
+    let share =
+        |vertex: usize| deformer.vertices.get(vertex).map_or(0.0, |own| (own.dq_weight as f32).max(0.0).min(1.0));
+    if (0..vertices).any(|vertex| share(vertex) > 0.0) {
+        skin.dual_quaternion = (0..vertices).map(share).collect();
+    }
     skin
 }
 
 fn morph_target(channel: &ufbx::BlendChannel, mesh: &ufbx::Mesh, to_node: &Affine3A) -> Option<MorphTarget> {
-    let full = channel.keyframes.last()?;
-    let per_weight = if full.target_weight > 0.0 { (1.0 / full.target_weight) as f32 } else { 1.0 };
-    let mut offsets = vec![Vec3::ZERO; mesh.num_vertices];
-    for (index, (&vertex, &offset)) in full.shape.offset_vertices.iter().zip(&full.shape.position_offsets).enumerate() {
-        let mask = full.shape.offset_weights.get(index).map_or(1.0, |&weight| weight as f32);
-        if let Some(total) = offsets.get_mut(vertex as usize) {
-            *total += to_node.transform_vector3(vec3(offset)) * (mask * per_weight);
-        }
+    let is_usable = |weight: f32| weight.is_normal();
+    let shape = |key: &ufbx::BlendKeyframe| (key.target_weight as f32, offsets(&key.shape, mesh, to_node));
+    let mut shapes: Vec<(f32, Vec<Vec3>)> = channel.keyframes.iter().map(shape).collect();
+    if !shapes.iter().any(|(weight, _)| is_usable(*weight)) {
+        shapes.last_mut()?.0 = 1.0;
     }
+    shapes.retain(|(weight, _)| is_usable(*weight));
+    shapes.sort_by(|a, b| a.0.total_cmp(&b.0));
+    shapes.dedup_by_key(|(weight, _)| *weight);
+
     let mut target = MorphTarget::default();
     target.morph = channel.element.typed_id as usize;
-    target.offsets = offsets;
+    target.offsets = at_full_weight(&shapes);
+    if shapes.len() > 1 {
+        shapes.retain(|(weight, _)| *weight != 1.0);
+        target.in_betweens = shapes;
+    }
     Some(target)
+}
+
+fn offsets(shape: &ufbx::BlendShape, mesh: &ufbx::Mesh, to_node: &Affine3A) -> Vec<Vec3> {
+    let mut offsets = vec![Vec3::ZERO; mesh.num_vertices];
+    for (index, (&vertex, &offset)) in shape.offset_vertices.iter().zip(&shape.position_offsets).enumerate() {
+        let mask = shape.offset_weights.get(index).map_or(1.0, |&weight| weight as f32);
+        if let Some(total) = offsets.get_mut(vertex as usize) {
+            *total += to_node.transform_vector3(vec3(offset)) * mask;
+        }
+    }
+    offsets
+}
+
+/// The offsets at weight 1, on the line through the two nearest of the shapes and the mesh itself.
+fn at_full_weight(shapes: &[(f32, Vec<Vec3>)]) -> Vec<Vec3> {
+    let neutral = (0.0, vec![Vec3::ZERO; shapes[0].1.len()]);
+    let mut all: Vec<&(f32, Vec<Vec3>)> = shapes.iter().collect();
+    all.insert(shapes.partition_point(|shape| shape.0 < 0.0), &neutral);
+    let next = all.partition_point(|shape| shape.0 < 1.0).clamp(1, all.len() - 1);
+    let (from, to) = (all[next - 1], all[next]);
+    let t = (1.0 - from.0) / (to.0 - from.0);
+    from.1.iter().zip(&to.1).map(|(a, b)| *a * (1.0 - t) + *b * t).collect()
 }

@@ -2,47 +2,88 @@
 
 mod clips;
 mod convert;
+mod materials;
 mod meshes;
+mod surfaces;
+pub(crate) mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glam::Vec3;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Error, Joint, Limits, Morph, Result, Skeleton, TrackTarget, Transform};
 use ufbx::{InheritMode, InheritModeHandling};
 
+use crate::fbx_source::{FbxSource, FbxSpace};
 use crate::model::Model;
 use crate::options::{HOW_TO_GIVE_UNIT, LoadOptions};
 use convert::{JointOfNode, allocator, quat, to_diagnostic, vec3};
 
-/// The last bytes of a whole binary file.
-const BINARY_FOOTER: u128 = 0xf85a_8c6a_def5_d97e_ece9_0ce3_758f_290b;
-
-/// The model in the bytes of the FBX file `name`.
-pub(crate) fn read(name: &str, bytes: &[u8], options: &LoadOptions) -> Result<Model> {
+/// The model in the bytes of the FBX file `name`. Its images are looked for around `path`.
+pub(crate) fn read(name: &str, bytes: &[u8], path: Option<&Path>, options: &LoadOptions) -> Result<Model> {
     let attempt = || {
         let mut scene = parse(bytes, InheritModeHandling::Preserve, None, &options.limits)?;
-        let unit = (options.unit.is_none() && is_blender_metres_as_centimetres(&scene)).then_some(1.0);
+        let unit = (options.unit.is_none() && is_metres_scaled_up(&scene)).then_some(1.0);
         let options = &LoadOptions { unit: options.unit.or(unit), ..options.clone() };
         if unit.is_some() {
             scene = parse(bytes, InheritModeHandling::Preserve, unit, &options.limits)?;
         }
-        let model = convert(&scene, options)?;
+        let model = convert(&scene, path, options)?;
         if !inherits_scale_by_component(&scene, &model) {
             return Ok(model);
         }
-        convert(&*parse(bytes, InheritModeHandling::HelperNodes, unit, &options.limits)?, options)
+        convert(&*parse(bytes, InheritModeHandling::HelperNodes, unit, &options.limits)?, path, options)
     };
     let mut model = attempt().map_err(|error: Error| error.diagnostics()[0].clone().in_file(name))?;
     model.warnings = model.warnings.into_iter().map(|warning| warning.in_file(name)).collect();
     Ok(model)
 }
 
-/// Blender by default keeps its metres, says centimetres, and scales every top node by 100. If the file were read
-/// as centimetres, a joint added 12 cm along a bone would lie 12 m away.
-fn is_blender_metres_as_centimetres(scene: &ufbx::Scene) -> bool {
+/// The image files that the FBX file at `path` would be loaded with. No mesh or curve is decoded.
+pub(crate) fn image_paths(bytes: &[u8], path: &Path, options: &LoadOptions) -> Option<Vec<PathBuf>> {
+    let loading = ufbx::LoadOpts { ignore_geometry: true, ignore_animation: true, ..load_options(&options.limits) };
+    Some(materials::image_paths(&*ufbx::load_memory(bytes, loading).ok()?, path, options))
+}
+
+/// Blender by default keeps its metres, says centimetres, and scales every top node by 100, and other tools pass that
+/// on. If the file were read as centimetres, a joint added 12 cm along a bone would lie 12 m away. A prop may have a
+/// scale of its own, so the top node with the most bones decides.
+fn is_metres_scaled_up(scene: &ufbx::Scene) -> bool {
+    let mut bones = vec![0usize; scene.nodes.len()];
+    // Parents come first.
+    for node in scene.nodes.as_ref().iter().rev() {
+        let below = bones[node.element.typed_id as usize] + usize::from(node.bone.is_some());
+        node.parent.iter().for_each(|parent| bones[parent.element.typed_id as usize] += below);
+    }
     let unit = scene.settings.unit_meters;
-    let is_blenders = scene.metadata.exporter == ufbx::Exporter::BlenderBinary;
-    let is_scaled_up = |scale: ufbx::Vec3| (scale.x * scale.y * scale.z).abs().cbrt() * unit.sqrt() > 1.0;
-    is_blenders && unit < 1.0 && scene.root_node.children.iter().all(|node| is_scaled_up(node.local_transform.scale))
+    let is_scaled_up = |node: &ufbx::Node| {
+        let ufbx::Vec3 { x, y, z } = node.local_transform.scale;
+        let scale = (x * y * z).abs().cbrt();
+        let is_compensated = |child: &ufbx::Node| child.inherit_mode == InheritMode::IgnoreParentScale;
+        match scene.metadata.exporter {
+            ufbx::Exporter::BlenderBinary => scale * unit.sqrt() > 1.0,
+            _ => {
+                [x, y, z].iter().all(|s| (s.abs() * unit - 1.0).abs() < 1e-4)
+                    && !node.children.into_iter().any(is_compensated)
+            }
+        }
+    };
+    let bones_under = |node: &ufbx::Node| bones[node.element.typed_id as usize];
+    let tops = &scene.root_node.children;
+    let most = tops.into_iter().map(bones_under).max().unwrap_or(0);
+    let (scaled, others): (Vec<&ufbx::Node>, Vec<_>) =
+        tops.into_iter().filter(|top| bones_under(top) == most).partition(|top| is_scaled_up(top));
+    unit < 1.0 && scaled.len() >= others.len().max(1)
+}
+
+fn load_options(limits: &Limits) -> ufbx::LoadOpts<'static> {
+    ufbx::LoadOpts {
+        temp_allocator: allocator(limits),
+        result_allocator: allocator(limits),
+        file_format: ufbx::FileFormat::Fbx,
+        ..Default::default()
+    }
 }
 
 /// With a `unit`, in metres, the top nodes are scaled to fit that.
@@ -53,10 +94,6 @@ fn parse(
     limits: &Limits,
 ) -> Result<ufbx::SceneRoot> {
     let options = ufbx::LoadOpts {
-        temp_allocator: allocator(limits),
-        result_allocator: allocator(limits),
-        file_format: ufbx::FileFormat::Fbx,
-        ignore_embedded: true,
         clean_skin_weights: true,
         index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
         inherit_mode_handling,
@@ -65,14 +102,14 @@ fn parse(
         target_unit_meters: unit.unwrap_or(0.0).into(),
         space_conversion: ufbx::SpaceConversion::AdjustTransforms,
         handedness_conversion_axis: ufbx::MirrorAxis::X,
-        ..Default::default()
+        ..load_options(limits)
     };
     let is_binary = bytes.starts_with(b"Kaydara FBX Binary");
     let cut_off = || Diagnostic::error("the FBX file is cut off").with_help("copy or export it again").into();
     match ufbx::load_memory(bytes, options) {
         // ufbx accepts text that stops between two lines.
         _ if !is_binary && ends_inside_braces(bytes) => Err(cut_off()),
-        Err(_) if is_binary && !bytes.ends_with(&BINARY_FOOTER.to_be_bytes()) => Err(cut_off()),
+        Err(_) if is_binary && !bytes.ends_with(&write::record::FOOTER.to_be_bytes()) => Err(cut_off()),
         loaded => Ok(loaded.map_err(|error| to_diagnostic(&error, limits))?),
     }
 }
@@ -95,7 +132,7 @@ fn ends_inside_braces(text: &[u8]) -> bool {
     depth > 0
 }
 
-fn convert(scene: &ufbx::Scene, options: &LoadOptions) -> Result<Model> {
+fn convert(scene: &ufbx::Scene, path: Option<&Path>, options: &LoadOptions) -> Result<Model> {
     let limits = &options.limits;
     let joint_of = JointOfNode::new(scene);
     let joints: Vec<Joint> =
@@ -116,12 +153,33 @@ fn convert(scene: &ufbx::Scene, options: &LoadOptions) -> Result<Model> {
 
     let mut warnings: Vec<Diagnostic> =
         scene.metadata.warnings.iter().map(|warning| Diagnostic::warning(&*warning.description)).collect();
-    let meshes = meshes::read(scene, &joint_of, limits, &mut warnings)?;
-    let mut model = Model::new(skeleton, meshes, clips::read(scene, &joint_of, limits)?);
+    let (mut appearance, image_files) = materials::read(scene, path, options)?;
+    let colors = surfaces::VertexColors::new(&appearance, options.colors);
+    let (meshes, surfaces) = meshes::read(scene, &joint_of, colors, limits, &mut warnings)?;
+    appearance.surfaces = surfaces;
+    let mut clips = clips::ClipReader::new(scene, &joint_of, limits);
+    let mut model = Model::new(skeleton, meshes, clips.read()?);
+    let bones = scene.nodes.iter().filter(|node| !node.is_root).map(|node| node.bone.is_some()).collect();
+    model.fbx = Some(Arc::new(FbxSource { space: space(scene), bones, curve_owners: clips.curve_owners }));
+    model.appearance = Some(Arc::new(appearance));
+    model.other_files = image_files;
     model.unit = unit;
     model.warnings = warnings;
     model.frame_rate = Some(scene.settings.frames_per_second).filter(|rate| rate.is_normal() && *rate > 0.0);
     Ok(model)
+}
+
+fn space(scene: &ufbx::Scene) -> FbxSpace {
+    let ufbx::CoordinateAxes { right, up, front } = scene.settings.axes;
+    if !ufbx::coordinate_axes_valid(scene.settings.axes) {
+        return FbxSpace { scale: scene.metadata.root_scale as f32, ..FbxSpace::default() };
+    }
+    FbxSpace {
+        axes: [right, up, front].map(|axis| (axis as i32 / 2, 1 - 2 * (axis as i32 % 2))),
+        rotation: quat(scene.metadata.root_rotation),
+        scale: scene.metadata.root_scale as f32,
+        is_mirrored: scene.metadata.mirror_axis != ufbx::MirrorAxis::None,
+    }
 }
 
 /// ufbx has already folded pivots and pre- and post-rotation into the local transform.

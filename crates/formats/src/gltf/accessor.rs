@@ -45,15 +45,25 @@ impl Component {
 
     fn float(self, bytes: &[u8], normalized: bool) -> f32 {
         let bits = self.unsigned(bytes);
-        let (value, max) = match self {
+        let value = match self {
             Self::F32 => return f32::from_bits(bits),
-            Self::I8 => (f32::from(bits as i8), 127.0),
-            Self::U8 => (bits as f32, 255.0),
-            Self::I16 => (f32::from(bits as i16), 32767.0),
-            Self::U16 => (bits as f32, 65535.0),
-            Self::U32 => (bits as f32, u32::MAX as f32),
+            Self::I8 => f32::from(bits as i8),
+            Self::I16 => f32::from(bits as i16),
+            Self::U8 | Self::U16 | Self::U32 => bits as f32,
         };
-        if normalized { (value / max).max(-1.0) } else { value }
+        if normalized { self.normalize(value) } else { value }
+    }
+
+    fn normalize(self, value: f32) -> f32 {
+        let max = match self {
+            Self::F32 => return value,
+            Self::I8 => 127.0,
+            Self::U8 => 255.0,
+            Self::I16 => 32767.0,
+            Self::U16 => 65535.0,
+            Self::U32 => u32::MAX as f32,
+        };
+        (value / max).max(-1.0)
     }
 
     fn require_unsigned(self, object: &JsonCursor) -> GltfResult<Self> {
@@ -107,12 +117,21 @@ impl Elements<'_> {
     }
 }
 
+/// The data of an accessor that has none of its own, from a compressed primitive.
+pub(super) enum Decompressed {
+    Indices(Vec<u32>),
+    /// As stored, before any normalising.
+    Numbers(Vec<f32>),
+}
+
 /// The state of reading one file.
 pub(super) struct Reader<'a> {
     pub root: JsonCursor<'a>,
     pub resources: &'a Resources,
     pub options: &'a LoadOptions,
     pub warnings: &'a mut Vec<Diagnostic>,
+    /// By accessor.
+    decompressed: HashMap<usize, Decompressed>,
     stored_bytes: usize,
     decoded_bytes: usize,
     views: HashMap<usize, Rc<Vec<u8>>>,
@@ -135,6 +154,7 @@ impl<'a> Reader<'a> {
             resources,
             options,
             warnings,
+            decompressed: HashMap::new(),
             stored_bytes,
             decoded_bytes: 0,
             views: HashMap::new(),
@@ -211,7 +231,14 @@ impl<'a> Reader<'a> {
     fn accessor(&self, index: &JsonCursor, ty: AccessorType, count: Option<usize>) -> GltfResult<JsonCursor<'a>> {
         let accessor = self.lookup("accessors", index)?;
         let used_as = |need: String| index.error(format!("needs {need}")).message;
-        let found = accessor.get("count").integer()?;
+        let decompressed = self.decompressed.get(&index.integer()?);
+        // Compressing may split or merge vertices, and exporters often state the number from before.
+        let found = match decompressed {
+            Some(Decompressed::Numbers(numbers)) if numbers.len().is_multiple_of(ty.width) => numbers.len() / ty.width,
+            Some(Decompressed::Indices(indices)) if ty == SCALAR => indices.len(),
+            Some(_) => return Err(accessor.error("does not have the type of its compressed data")),
+            None => accessor.get("count").integer()?,
+        };
         if accessor.value["type"] != ty.name {
             return Err(accessor.error(format!(
                 "has type {}, but {}",
@@ -224,7 +251,7 @@ impl<'a> Reader<'a> {
                 Err(accessor.error(format!("has {found} elements, but {}", used_as(count.to_string()))))
             }
             // Neither a view nor another accessor bounds this count.
-            None if !accessor.get("bufferView").exists() && found > self.stored_bytes => {
+            None if decompressed.is_none() && !accessor.get("bufferView").exists() && found > self.stored_bytes => {
                 Err(accessor.error(format!("claims {found} elements, which a file of this size cannot hold")))
             }
             _ => Ok(accessor),
@@ -280,7 +307,13 @@ impl<'a> Reader<'a> {
         if !self.floats.contains_key(&index) {
             let component = Component::of(&accessor)?;
             let normalized = accessor.value["normalized"] == true;
-            let floats = self.decode(&accessor, ty.width, component, |bytes| component.float(bytes, normalized))?;
+            let floats = match self.decompressed.get(&index) {
+                Some(Decompressed::Numbers(all)) => {
+                    all.iter().map(|&x| if normalized { component.normalize(x) } else { x }).collect()
+                }
+                Some(Decompressed::Indices(_)) => return Err(accessor.error("holds both indices and other numbers")),
+                None => self.decode(&accessor, ty.width, component, |bytes| component.float(bytes, normalized))?,
+            };
             if let Some(at) = floats.iter().position(|x| !x.is_finite()) {
                 self.non_finite_errors
                     .insert(index, accessor.error(format!("is not finite at element {}", at / ty.width)));
@@ -296,9 +329,18 @@ impl<'a> Reader<'a> {
         self.non_finite_errors.remove(&index.integer()?).map_or(Ok(floats), Err)
     }
 
+    /// Takes an accessor's data from a compressed primitive.
+    pub fn set_decompressed(&mut self, accessor: usize, data: Decompressed) {
+        self.floats.remove(&accessor);
+        self.decompressed.insert(accessor, data);
+    }
+
     /// A scalar accessor's unsigned integers.
     pub fn indices(&mut self, index: &JsonCursor) -> GltfResult<Vec<u32>> {
         let accessor = self.accessor(index, SCALAR, None)?;
+        if let Some(Decompressed::Indices(indices)) = self.decompressed.get(&index.integer()?) {
+            return Ok(indices.clone());
+        }
         let component = Component::of(&accessor)?.require_unsigned(&accessor)?;
         self.decode(&accessor, 1, component, |bytes| component.unsigned(bytes))
     }

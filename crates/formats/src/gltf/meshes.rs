@@ -4,19 +4,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::{Diagnostic, Influence, Mesh, MorphTarget, Skeleton, Skin};
+use kinerig_anim::{Influence, Mesh, MorphTarget, Skeleton, Skin};
 
 use super::accessor::{Reader, VEC3, VEC4};
 use super::colors::VertexColorReader;
+use super::draco;
 use super::json::{GltfResult, JsonCursor, integer};
 use crate::gltf_source::{Primitive, Vertices};
-
-pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
-
-pub(super) fn refuse_draco(at: &JsonCursor) -> Diagnostic {
-    at.error(format!("needs Draco compression (`{DRACO}`), which is not read"))
-        .with_help("export the model without compression, or with meshopt compression")
-}
 
 /// A mesh for each primitive of each node in the default scene.
 pub(super) fn read(
@@ -82,10 +76,7 @@ fn shown_nodes(reader: &Reader, skeleton: &Skeleton) -> GltfResult<Vec<bool>> {
 /// and hundreds of morphs would take gigabytes.
 fn geometry(reader: &mut Reader, primitive: &JsonCursor, shares_vertices: bool) -> GltfResult<(Mesh, Vertices)> {
     let attributes = primitive.get("attributes");
-    let draco = primitive.get("extensions").get(DRACO);
-    if draco.exists() && !reader.lookup("accessors", &attributes.get("POSITION"))?.get("bufferView").exists() {
-        return Err(refuse_draco(primitive));
-    }
+    draco::decode(reader, primitive)?;
     let positions = reader.floats(&attributes.get("POSITION"), VEC3, None)?;
     let count = positions.len() / 3;
     let mut indices = indices(reader, primitive, count)?;

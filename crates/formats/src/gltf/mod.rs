@@ -3,15 +3,18 @@
 //! This is a thin layer over the file's JSON. Writing patches that JSON, so what we do not understand survives.
 
 mod accessor;
+pub(crate) mod appearance;
 mod clips;
 mod colors;
 mod compensation;
 mod container;
+mod draco;
 mod json;
 mod meshes;
 mod meshopt;
 mod nodes;
 mod resources;
+mod textures;
 mod transform;
 pub mod vrm;
 pub(crate) mod write;
@@ -21,7 +24,6 @@ use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Report, Result, Skeleton};
 
-use crate::file::read_bytes;
 use crate::gltf_source::{GltfSource, Resources};
 use crate::model::Model;
 use crate::options::LoadOptions;
@@ -40,9 +42,8 @@ pub(crate) fn read(name: &str, bytes: &[u8], folder: Option<&Path>, options: &Lo
 }
 
 /// The other files that a glTF or GLB would be loaded with, and the text of its embedded rig. Nothing is decoded.
-pub fn references(path: &Path, options: &LoadOptions) -> Option<(Vec<PathBuf>, Option<String>)> {
-    let bytes = read_bytes(path, &options.limits).ok()?;
-    let (json, _) = container::split(&bytes).ok()?;
+pub(crate) fn references(bytes: &[u8], path: &Path, options: &LoadOptions) -> Option<(Vec<PathBuf>, Option<String>)> {
+    let (json, _) = container::split(bytes).ok()?;
     let items = ["buffers", "images"].into_iter().filter_map(|list| json[list].as_array()).flatten();
     let uris = items.filter_map(|item| item["uri"].as_str()).filter(|uri| !uri.starts_with("data:"));
     let files = uris.filter_map(|uri| resources::locate(uri, folder_of(path), options).ok()).collect();
@@ -75,9 +76,17 @@ fn parse(
     let mut model = Model::new(skeleton, meshes, clips);
     model.unit = options.unit.unwrap_or(1.0);
     model.rig = root.get("extras").get(EXTRAS_KEY).get("rig").text()?.map(str::to_owned);
+    let files = root.get("extras").get(EXTRAS_KEY).get("files");
+    for name in files.value.as_object().into_iter().flat_map(serde_json::Map::keys) {
+        let bytes = reader.view(&files.get(name))?;
+        reader.count_memory(&files, bytes.len(), 1)?;
+        model.rig_files.insert(name.clone(), bytes.to_vec());
+    }
     model.other_files = resources.files.clone();
     let scale_clips = model.clips.iter().map(clips::scale_tracks).collect();
-    model.gltf = Some(Arc::new(GltfSource { json, resources, locals, node_morphs, skins, primitives, scale_clips }));
+    let limits = options.limits.clone();
+    let source = GltfSource { json, resources, locals, node_morphs, skins, primitives, scale_clips, limits };
+    model.gltf = Some(Arc::new(source));
     Ok(model)
 }
 
@@ -98,10 +107,8 @@ fn check_structure(root: &JsonCursor, warnings: &mut Vec<Diagnostic>) -> GltfRes
     }
     for extension in root.get("extensionsRequired").items()? {
         let name = extension.text()?.unwrap_or_default();
-        if name == meshes::DRACO {
-            return Err(meshes::refuse_draco(&extension));
-        }
-        let read = ["KHR_mesh_quantization", clips::POINTER].contains(&name) || meshopt::EXTENSIONS.contains(&name);
+        let read = ["KHR_mesh_quantization", draco::EXTENSION, clips::POINTER].contains(&name)
+            || meshopt::EXTENSIONS.contains(&name);
         let leaves_shape_alone = ["_materials_", "_texture_", "_lights_", "VRM"].iter().any(|part| name.contains(part));
         if !read && !leaves_shape_alone {
             warnings.push(extension.warning(format!("is `{name}`, which is kept in a written GLB but not applied")));

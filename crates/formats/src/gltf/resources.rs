@@ -12,8 +12,9 @@ use super::json::{GltfResult, JsonCursor};
 use super::meshopt;
 use crate::file::read_bytes;
 use crate::gltf_source::Resources;
+use crate::image::media_type;
 use crate::options::LoadOptions;
-use crate::paths::resolved;
+use crate::paths::find_allowed;
 
 impl Resources {
     pub(super) fn load(
@@ -100,26 +101,12 @@ impl Loader<'_> {
     }
 }
 
-/// The file that a URI names. It must lie in the model's `folder` or in an allowed one, also after links are followed,
-/// since its bytes are copied into what is written.
+/// The file that a URI names, if the model may read it.
 pub(super) fn locate(uri: &str, folder: &Path, options: &LoadOptions) -> Result<PathBuf, String> {
     let decoded = percent_decode_str(uri).decode_utf8_lossy();
-    let allowed: Vec<PathBuf> =
-        options.allowed_folders.iter().map(|path| resolved(path)).chain([resolved(folder)]).collect();
-    let is_allowed = |real: &Path| allowed.iter().any(|folder| real.starts_with(folder));
     // Exporters also forget to escape, and write Windows separators.
     let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
-    // A pipe or a device would block.
-    let is_usable = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| is_allowed(&real) && real.is_file());
-    // The message is the same whether or not an outside file exists.
-    candidates.iter().find(is_usable).cloned().ok_or_else(|| {
-        match candidates.iter().all(|path| is_allowed(&resolved(path))) {
-            true => "there is no such file".to_owned(),
-            false => "that is outside the model's folder; if you trust the model, allow the other folder with \
-                  `--allow-folder DIR` or `allowed_folders`"
-                .to_owned(),
-        }
-    })
+    find_allowed(&candidates, folder, &options.allowed_folders)
 }
 
 /// The bytes of an RFC 2397 URI, given what follows `data:`.
@@ -131,18 +118,4 @@ fn decode_data(data: &str) -> Option<Vec<u8>> {
     }
     payload.retain(|byte| *byte != b'=' && !byte.is_ascii_whitespace());
     STANDARD_NO_PAD.decode(payload).ok()
-}
-
-/// An image's media type, from its first bytes.
-pub(super) fn media_type(bytes: &[u8]) -> Option<&'static str> {
-    const SIGNATURES: [(usize, &[u8], &str); 6] = [
-        (0, b"\x89PNG", "image/png"),
-        (0, b"\xff\xd8\xff", "image/jpeg"),
-        (8, b"WEBP", "image/webp"),
-        (0, b"\xabKTX 20", "image/ktx2"),
-        (4, b"ftypavi", "image/avif"),
-        (0, b"DDS ", "image/vnd-ms.dds"),
-    ];
-    let found = SIGNATURES.iter().find(|(at, magic, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
-    found.map(|signature| signature.2)
 }

@@ -1,5 +1,6 @@
 //! From the cells of an inputs file to typed series.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use kinerig_anim::{Diagnostic, Limits, Report, Result};
@@ -12,7 +13,7 @@ use crate::text::shortened;
 const MAX_COLUMNS: usize = 16_384;
 
 /// What a column of the file holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Role {
     Time,
     Value { column: usize, component: usize },
@@ -25,7 +26,7 @@ pub(super) fn read(path: &Path, columns: &[InputColumn], encoding: Option<&str>,
     let (table, header_index) = Table::load(path, encoding, limits, |cells| known.score(cells))?;
     let mut rows = table.rows().skip(header_index.unwrap_or(0));
     let header = rows.next().ok_or_else(|| Diagnostic::error("the file has no rows").in_file(table.name()))?;
-    if header.width() > MAX_COLUMNS.max(2 * known.0.len()) {
+    if header.width() > MAX_COLUMNS.max(2 * known.all.len()) {
         let problem = Diagnostic::error(format!("the header has more than {MAX_COLUMNS} columns"));
         return Err(problem.at(&table.span(&header, 0)).into());
     }
@@ -40,6 +41,7 @@ pub(super) fn read(path: &Path, columns: &[InputColumn], encoding: Option<&str>,
         table: &table,
         notation: table.notation(),
         columns,
+        choices: columns.iter().map(choice_index).collect(),
         header: &header,
         roles,
         time_cell,
@@ -49,13 +51,19 @@ pub(super) fn read(path: &Path, columns: &[InputColumn], encoding: Option<&str>,
         in_order: true,
         report,
     };
-    for row in rows.filter(|row| row.cells() != header.cells()) {
+    let header_cells = header.cells();
+    for row in rows.filter(|row| row.cells() != header_cells) {
         reader.read_row(&row);
         if reader.report.is_full() {
             break;
         }
     }
     reader.finish()
+}
+
+fn choice_index(column: &InputColumn) -> NameIndex {
+    let InputKind::Choice(names) = &column.kind else { return NameIndex::default() };
+    NameIndex::new(names.iter().map(String::as_str))
 }
 
 fn empty_series(kind: &InputKind) -> Vec<Series> {
@@ -68,19 +76,38 @@ fn empty_series(kind: &InputKind) -> Vec<Series> {
     vec![Series { interpolation, keys: Vec::new() }; count]
 }
 
-/// The index of the name that is `wanted`, or else of the only one that differs from it just in case and spacing.
-fn find_name<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
-    fn normalized(name: &str) -> impl Iterator<Item = char> {
-        name.chars().flat_map(char::to_lowercase).map(|c| if c.is_whitespace() || c == '-' { '_' } else { c })
+/// Names that are found as they are, or else in another case and spacing if only one fits.
+#[derive(Default)]
+struct NameIndex {
+    exact: HashMap<String, usize>,
+    /// `None` where several fit.
+    loose: HashMap<String, Option<usize>>,
+}
+
+fn normalized(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| c.is_whitespace() || c == '-', "_")
+}
+
+impl NameIndex {
+    fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let mut known = Self::default();
+        for (index, name) in names.enumerate() {
+            known.exact.entry(name.to_owned()).or_insert(index);
+            known.loose.entry(normalized(name)).and_modify(|only| *only = None).or_insert(Some(index));
+        }
+        known
     }
-    names.clone().position(|name| name == wanted).or_else(|| {
-        let mut alike = names.enumerate().filter(|(_, name)| normalized(name).eq(normalized(wanted)));
-        alike.next().filter(|_| alike.next().is_none()).map(|(index, _)| index)
-    })
+
+    fn find(&self, wanted: &str) -> Option<usize> {
+        self.exact.get(wanted).copied().or_else(|| *self.loose.get(&normalized(wanted))?)
+    }
 }
 
 /// Every header that the file may have.
-struct Headers(Vec<(String, Role)>);
+struct Headers {
+    all: Vec<(String, Role)>,
+    index: NameIndex,
+}
 
 impl Headers {
     fn new(columns: &[InputColumn]) -> Self {
@@ -92,34 +119,30 @@ impl Headers {
             };
             headers.extend(names.into_iter().zip((0..).map(|component| Role::Value { column, component })));
         }
-        Self(headers)
-    }
-
-    fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.0.iter().map(|(name, _)| name.as_str())
+        Self { index: NameIndex::new(headers.iter().map(|(name, _)| name.as_str())), all: headers }
     }
 
     fn role(&self, cell: &str) -> Option<Role> {
-        let with_unit = || find_name(["time (s)", "time(s)", "time [s]"].into_iter(), cell).map(|_| Role::Time);
-        find_name(self.names(), cell).map(|index| self.0[index].1).or_else(with_unit)
+        let with_unit = || ["time_(s)", "time(s)", "time_[s]"].contains(&&*normalized(cell)).then_some(Role::Time);
+        self.index.find(cell).map(|index| self.all[index].1).or_else(with_unit)
     }
 
     /// How much a row looks like the header.
     fn score(&self, cells: &[&str]) -> usize {
         let weight = |role| if role == Role::Time { 2 } else { 1 };
-        cells.iter().take(2 * self.0.len() + 16).filter_map(|cell| self.role(cell)).map(weight).sum()
+        cells.iter().take(2 * self.all.len() + 16).filter_map(|cell| self.role(cell)).map(weight).sum()
     }
 
     /// An error if the column seems meant as an input that the file lacks, or if it has no input at all.
-    fn unknown(&self, cell: &str, present: &[Role]) -> Diagnostic {
+    fn unknown(&self, cell: &str, missing: &[&str]) -> Diagnostic {
         let name = shortened(cell);
         let lower = name.to_lowercase();
         let resembles = |known: &str| {
             let stem = known.split('.').next().unwrap_or(known);
             lower.starts_with(stem) || strsim::normalized_damerau_levenshtein(&lower, known) >= 0.55
         };
-        let missing = self.0.iter().filter(|(_, role)| !present.contains(role)).map(|(known, _)| known.as_str());
-        if present.len() > 1 && !missing.clone().any(|known| resembles(&known.to_lowercase())) {
+        let missing = missing.iter().copied();
+        if missing.len() + 1 < self.all.len() && !missing.clone().any(|known| resembles(&known.to_lowercase())) {
             return Diagnostic::warning(format!("column `{name}` is no input, and is skipped"));
         }
         Diagnostic::error(format!("column `{name}` is no input"))
@@ -128,10 +151,15 @@ impl Headers {
     }
 
     fn roles(&self, table: &Table, header: &Row, report: &mut Report) -> Vec<Role> {
+        /// Past this many comparisons of names, a column that is no input is not taken for a misspelt one.
+        const MAX_COMPARISONS: usize = 1_000_000;
+        /// No report shows more.
+        const MAX_WARNINGS: usize = 100;
         let mut roles = Vec::new();
-        let mut present: Vec<Role> = header.cells().into_iter().filter_map(|cell| self.role(cell)).collect();
-        present.sort_unstable();
-        present.dedup();
+        let mut unknown = 0;
+        let mut unclaimed: HashSet<Role> = header.cells().into_iter().filter_map(|cell| self.role(cell)).collect();
+        let missing = self.all.iter().filter(|(_, role)| !unclaimed.contains(role));
+        let missing: Vec<&str> = missing.map(|(name, _)| name.as_str()).collect();
         for (index, cell) in header.cells().into_iter().enumerate() {
             if report.is_full() {
                 break;
@@ -141,13 +169,17 @@ impl Headers {
                 Role::Skipped
             };
             roles.push(match self.role(cell) {
-                Some(role) if roles.contains(&role) => {
+                Some(role) if !unclaimed.remove(&role) => {
                     skip(Diagnostic::error(format!("two columns are named `{cell}`")))
                 }
                 Some(role) => role,
                 None if cell.is_empty() => Role::Unnamed,
                 None if cell.starts_with('#') => Role::Skipped,
-                None => skip(self.unknown(cell, &present)),
+                None => {
+                    unknown += 1;
+                    let problem = (unknown * missing.len() <= MAX_COMPARISONS).then(|| self.unknown(cell, &missing));
+                    problem.filter(|problem| problem.is_error() || unknown <= MAX_WARNINGS).map_or(Role::Skipped, skip)
+                }
             });
         }
         roles
@@ -158,6 +190,8 @@ struct Reader<'a> {
     table: &'a Table,
     notation: Notation,
     columns: &'a [InputColumn],
+    /// For each column.
+    choices: Vec<NameIndex>,
     header: &'a Row,
     roles: Vec<Role>,
     time_cell: usize,
@@ -185,7 +219,7 @@ impl Reader<'_> {
         }
         for (index, cell) in cells.into_iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             match self.roles[index] {
-                Role::Value { column, component } => match self.value(&self.columns[column].kind, cell) {
+                Role::Value { column, component } => match self.value(column, cell) {
                     Ok(value) => self.series[column][component].keys.push(Key { time, value }),
                     Err(problem) => self.report_cell(row, index, problem),
                 },
@@ -238,8 +272,8 @@ impl Reader<'_> {
         Ok(Time { seconds, rounding: last_digit + seconds.abs() * f64::from(f32::EPSILON) })
     }
 
-    fn value(&self, kind: &InputKind, cell: &str) -> Result<f32, Diagnostic> {
-        match kind {
+    fn value(&self, column: usize, cell: &str) -> Result<f32, Diagnostic> {
+        match &self.columns[column].kind {
             InputKind::Number | InputKind::Components(_) => Ok(self.notation.number(cell)? as f32),
             InputKind::Bool | InputKind::Trigger => match (cell.to_lowercase().as_str(), self.notation.number(cell)) {
                 ("true" | "yes" | "on" | "y" | "t" | "x" | "wahr" | "vrai", _) | (_, Ok(1.0)) => Ok(1.0),
@@ -249,7 +283,7 @@ impl Reader<'_> {
             },
             InputKind::Choice(names) => {
                 let names = names.iter().map(String::as_str);
-                find_name(names.clone(), cell).map(|index| index as f32).ok_or_else(|| {
+                self.choices[column].find(cell).map(|index| index as f32).ok_or_else(|| {
                     let problem = Diagnostic::error(format!("`{}` is not one of the choices", shortened(cell)));
                     problem.suggesting(cell, "the input", names)
                 })

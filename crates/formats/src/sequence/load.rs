@@ -3,16 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Error, Result};
 
 use super::options::SequenceOptions;
-use super::shapes::Shapes;
-use super::{caches, numpy, obj};
+use super::shapes::{Shapes, check_size_limit};
+use super::{alembic, caches, numpy, obj};
 use crate::file::read_bytes;
 use crate::model::Model;
-use crate::options::LoadOptions;
-use crate::text::read_text;
 
 impl Shapes {
     /// Adds the files that it reads to `files`.
@@ -27,24 +24,27 @@ impl Shapes {
         }
         files.push(path.to_owned());
         match extension(path).as_str() {
-            "obj" => obj::read(&text, &read_text(path, options.load.encoding.as_deref(), limits)?),
+            "obj" => obj::read(&text, &read_bytes(path, limits)?, options.load.encoding.as_deref()),
             "npy" => numpy::read_npy(&read_bytes(path, limits)?).map_err(in_file),
             "npz" => numpy::read_npz(&read_bytes(path, limits)?, None, limits).map_err(in_file),
             "pc2" => caches::pc2(&read_bytes(path, limits)?).map_err(in_file),
             "mdd" => caches::mdd(&read_bytes(path, limits)?).map_err(in_file),
-            "abc" | "mc" | "mcx" | "usd" | "usdc" => Err(in_file(
-                Diagnostic::error("this kind of cache is not read").with_help("export it as PC2, MDD or OBJ"),
+            "abc" => alembic::read(&read_bytes(path, limits)?, wants_frames, limits).map_err(in_file),
+            "mc" | "mcx" | "usd" | "usdc" => Err(in_file(
+                Diagnostic::error("this kind of cache is not read").with_help("export it as Alembic, PC2, MDD or OBJ"),
             )),
             _ => {
                 let model = Model::load(path, &options.load)?;
                 files.extend_from_slice(&model.other_files);
-                Self::of_model(&model, wants_frames, options).map_err(|error| in_file(error.diagnostics()[0].clone()))
+                let shapes = Self::of_model(&model, wants_frames, options);
+                let shapes = shapes.map_err(|error| in_file(error.diagnostics()[0].clone()))?;
+                Ok(Self { unit: Some(model.unit), model: Some(model.into()), ..shapes })
             }
         }
     }
 
     /// All of its meshes in turn, in model space.
-    pub(crate) fn of_model(model: &Model, wants_frames: bool, options: &SequenceOptions) -> Result<Self> {
+    fn of_model(model: &Model, wants_frames: bool, options: &SequenceOptions) -> Result<Self> {
         let skeleton = &model.skeleton;
         let mut shapes = Self::default();
         let deformed = |pose: &[_], morphs: &[f32]| -> Vec<Vec3> {
@@ -70,23 +70,13 @@ impl Shapes {
             }
         };
         let count = (f64::from(clip.duration()) * options.fps + 0.001).floor() + 1.0;
-        check_size_limit(count, shapes.rest.len(), &options.load)?;
+        check_size_limit(count, shapes.rest.len(), &options.load.limits)?;
         for frame in 0..count as usize {
             clip.sample((frame as f64 / options.fps) as f32, &mut pose, &mut morphs);
             shapes.frames.push(deformed(&pose, &morphs));
         }
         Ok(shapes)
     }
-}
-
-pub(super) fn check_size_limit(frames: f64, vertices: usize, options: &LoadOptions) -> Result<()> {
-    let limit = options.limits.file_bytes;
-    if frames * (vertices.max(2) * size_of::<Vec3>()) as f64 > limit as f64 {
-        return Err(
-            exceeded(&format!("a sequence of {frames} frames of {vertices} vertices"), "file_bytes", limit).into()
-        );
-    }
-    Ok(())
 }
 
 pub(super) fn extension(path: &Path) -> String {

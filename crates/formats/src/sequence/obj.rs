@@ -4,20 +4,26 @@
 //! faces, as a sequence's frames may be, and neither names the line of an error.
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Result, Source};
+use kinerig_anim::{Diagnostic, Result};
 
 use super::shapes::Shapes;
-use crate::text::shortened;
+use crate::text::{decode_source, shortened};
 
-pub(super) fn read(name: &str, text: &str) -> Result<Shapes> {
-    let source = Source::new(name, text);
+pub(super) fn read(name: &str, bytes: &[u8], encoding: Option<&str>) -> Result<Shapes> {
+    // All that counts is ASCII, and in Latin-1 no comment or name is invalid.
+    let source = decode_source(bytes, name, encoding.or(Some("latin1")))?;
     let mut shapes = Shapes::default();
     let refuse = |part: &str, cause: String| {
         let start = part.as_ptr().addr() - source.text.as_ptr().addr();
         Diagnostic::error(cause).at(&source.span(start..start + part.len()))
     };
-    for line in source.text.split(['\n', '\r']).filter_map(|line| line.split('#').next()) {
-        let mut words = line.split_whitespace();
+    let mut lines = source.text.split('\n').map(|line| line.split('#').next().unwrap_or_default().trim_end());
+    while let Some(line) = lines.next() {
+        // A backslash at its end continues a line. Lines that are not read may end in half of a Shift JIS character.
+        let continued = std::iter::successors(Some(line), |last| last.ends_with('\\').then(|| lines.next())?);
+        let is_read = matches!(line.split_whitespace().next(), Some("v" | "f"));
+        let parts: Vec<&str> = if is_read { continued.collect() } else { Vec::new() };
+        let mut words = parts.iter().flat_map(|part| part.trim_end_matches('\\').split_whitespace());
         match words.next() {
             Some("v") => {
                 let mut number = || {

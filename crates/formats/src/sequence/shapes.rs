@@ -1,11 +1,14 @@
 //! The vertices and faces that one file holds.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use glam::Vec3;
-use kinerig_anim::Diagnostic;
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Diagnostic, Limits};
 
 use super::correspondence::check_correspondence;
+use crate::model::Model;
 
 /// What one file holds. Any part may be empty.
 #[derive(Clone, Debug, Default)]
@@ -13,9 +16,29 @@ pub struct Shapes {
     pub rest: Vec<Vec3>,
     pub triangles: Vec<[u32; 3]>,
     pub frames: Vec<Vec<Vec3>>,
+    /// Metres in its unit, if it states that.
+    pub unit: Option<f32>,
+    /// Frames a second, if it states that.
+    pub fps: Option<f64>,
+    /// The model whose meshes these are.
+    pub(crate) model: Option<Arc<Model>>,
+}
+
+pub(super) fn check_size_limit(frames: f64, vertices: usize, limits: &Limits) -> Result<(), Diagnostic> {
+    let limit = limits.file_bytes;
+    if frames * (vertices.max(2) * size_of::<Vec3>()) as f64 > limit as f64 {
+        return Err(exceeded(&format!("a sequence of {frames} frames of {vertices} vertices"), "file_bytes", limit));
+    }
+    Ok(())
 }
 
 impl Shapes {
+    /// Brings it to another unit, if it states its own.
+    pub fn convert_to(&mut self, unit: f32) {
+        let Some(own) = self.unit.replace(unit).filter(|own| *own != unit) else { return };
+        self.frames.iter_mut().flatten().chain(&mut self.rest).for_each(|point| *point *= own / unit);
+    }
+
     pub(crate) fn check_rest(&self) -> Result<(), Diagnostic> {
         let count = self.rest.len();
         if count == 0 {

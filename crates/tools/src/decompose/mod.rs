@@ -131,5 +131,9 @@ fn build_model(
     mesh.positions = sequence.rest().to_vec();
     mesh.triangles = sequence.triangles().to_vec();
     mesh.skin = Some(skin);
-    Ok(Model::new(Skeleton::new(joints, Vec::new())?, vec![mesh], vec![Clip::new("sequence", tracks)]))
+    let mut model = Model::new(Skeleton::new(joints, Vec::new())?, vec![mesh], vec![Clip::new("sequence", tracks)]);
+    model.unit = sequence.unit();
+    model.frame_rate = Some(options.fps);
+    sequence.copy_appearance(&mut model)?;
+    Ok(model)
 }

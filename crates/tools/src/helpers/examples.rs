@@ -60,12 +60,15 @@ pub(super) fn gather(
     } else {
         let (welding, surface) = mesh.weld(&[]);
         let weights = welding.select_welded(&mesh.unwelded_weights);
+        let shares = welding.select_welded(&mesh.dual_quaternion_shares());
         let welded = mesh.triangles.iter().map(|triangle| triangle.map(|vertex| welding.welded_index[vertex as usize]));
         let mush = matches!(examples, Examples::DeltaMush).then(|| DeltaMush::new(&surface, welded.collect()));
         let shape = |pose: &Pose| -> Vec<Vec3> {
             let matrices = mesh.unrigged_skinning(pose);
-            mush.as_ref()
-                .map_or_else(|| dual_quaternion(&surface.rest, &weights, &matrices), |m| m.deform(&weights, &matrices))
+            mush.as_ref().map_or_else(
+                || dual_quaternion(&surface.rest, &weights, &shares, &matrices),
+                |m| m.deform(&weights, &matrices),
+            )
         };
         let set = |poses: Vec<Pose>| ExampleSet {
             samples: surface.with_frames(poses.len(), workers, |frame| shape(&poses[frame])),

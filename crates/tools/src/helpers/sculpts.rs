@@ -65,7 +65,9 @@ pub(super) fn read(
         let vertices = if morphs.clone().any(|morph| morph == name) {
             mesh.deform_vertices(&pose, Some(name))
         } else if file.exists() || file.extension().is_some() {
-            let vertices = Shapes::load(&file, false, &reading, files)?.rest;
+            let mut shapes = Shapes::load(&file, false, &reading, files)?;
+            shapes.convert_to(model.unit);
+            let vertices = shapes.rest;
             let plain = mesh.deform_vertices(&pose, None);
             check_correspondence(&plain, &mesh.triangles, &vertices, &format!("`{name}`"))
                 .map_err(|e| at(sculpt, e))?;

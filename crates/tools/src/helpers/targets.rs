@@ -1,6 +1,7 @@
 //! Deformers that keep volume, and so stand in for a sculptor.
 
-use glam::{Affine3A, DAffine3, Mat3, Quat, Vec3, Vec4};
+use glam::{Affine3A, DAffine3, Mat3, Vec3};
+use kinerig_anim::DualQuaternion;
 use kinerig_fitting::skinning::{Samples, Weights};
 
 use super::welded_mesh::to_f32;
@@ -11,36 +12,15 @@ fn linear(rest: &[Vec3], weights: &[Weights], bones: &[Affine3A]) -> Vec<Vec3> {
     rest.iter().zip(weights).map(skin_vertex).collect()
 }
 
-/// Kavan and others, 2008. Scale is blended linearly first, and each rotation takes the side of the heaviest bone's.
-pub(super) fn dual_quaternion(rest: &[Vec3], weights: &[Weights], matrices: &[DAffine3]) -> Vec<Vec3> {
-    let parts = |matrix: &DAffine3| {
-        let rotation =
-            Some(matrix.to_scale_rotation_translation().1.normalize()).filter(|rotation| rotation.is_finite());
-        let rotation = rotation.unwrap_or_default();
-        let dual = Quat::from_vec4(matrix.translation.as_vec3().extend(0.0)) * rotation.as_quat();
-        (
-            Vec4::from(rotation.as_quat()),
-            Vec4::from(dual),
-            (glam::DMat3::from_quat(rotation.inverse()) * matrix.matrix3).as_mat3(),
-        )
+/// `shares` has for each vertex how far it goes from linear skinning to dual quaternions.
+pub(super) fn dual_quaternion(rest: &[Vec3], weights: &[Weights], shares: &[f32], matrices: &[DAffine3]) -> Vec<Vec3> {
+    let bones: Vec<DualQuaternion> = matrices.iter().map(DualQuaternion::new).collect();
+    let plain = linear(rest, weights, &matrices.iter().copied().map(to_f32).collect::<Vec<_>>());
+    let skin_vertex = |vertex: usize| {
+        let matrix = DualQuaternion::blend(weights[vertex].iter().map(|(bone, weight)| (&bones[bone], weight)));
+        matrix.transform_point3(rest[vertex]).lerp(plain[vertex], 1.0 - shares[vertex])
     };
-    let bones: Vec<(Vec4, Vec4, Mat3)> = matrices.iter().map(parts).collect();
-    let skin_vertex = |(&point, weights): (&Vec3, &Weights)| {
-        let mut real = Vec4::ZERO;
-        let mut dual = Vec4::ZERO;
-        let mut stretched = Vec3::ZERO;
-        let side = weights.iter().next().map_or(Vec4::W, |(heaviest, _)| bones[heaviest].0);
-        for ((rotation, dual_part, stretch), weight) in weights.iter().map(|(bone, weight)| (&bones[bone], weight)) {
-            let signed = weight.copysign(rotation.dot(side));
-            real += *rotation * signed;
-            dual += *dual_part * signed;
-            stretched += *stretch * point * weight;
-        }
-        let rotation = Quat::from_vec4(real.normalize());
-        let dual = Quat::from_vec4(dual / real.length());
-        rotation * stretched + (dual * rotation.conjugate()).xyz()
-    };
-    rest.iter().zip(weights).map(skin_vertex).collect()
+    (0..rest.len()).map(skin_vertex).collect()
 }
 
 /// Mancewicz and others, 2014: smooths the skinned mesh, and puts back the detail that smoothing takes at rest.
@@ -91,12 +71,4 @@ impl<'a> DeltaMush<'a> {
             .map(|((frame, detail), plain)| frame.zip(*detail).map_or(plain, |((at, axes), by)| at + axes * by))
             .collect()
     }
-}
-
-#[test]
-fn dual_quaternions_turn_a_vertex_half_way_without_shrinking() {
-    let pivot = DAffine3::from_translation(glam::DVec3::X);
-    let bones = [DAffine3::IDENTITY, pivot * DAffine3::from_rotation_z(2.0) * pivot.inverse()];
-    let found = dual_quaternion(&[Vec3::X * 3.0], &[Weights::heaviest([(0, 1.0), (1, 1.0)], 2)], &bones);
-    assert!(found[0].abs_diff_eq(Vec3::new(1.0 + 2.0 * 1f32.cos(), 2.0 * 1f32.sin(), 0.0), 1e-5));
 }

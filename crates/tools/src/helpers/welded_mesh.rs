@@ -89,6 +89,15 @@ impl<'a> WeldedMesh<'a> {
         1000.0 * f64::from(self.sphere.radius) * f64::from(self.model.unit)
     }
 
+    /// For each vertex, how much of dual-quaternion skinning is wanted: what its skin states, or else all.
+    pub fn dual_quaternion_shares(&self) -> Vec<f32> {
+        let of_mesh = |mesh: &Mesh| {
+            let stated = mesh.skin.as_ref().filter(|skin| skin.dual_quaternion.len() == mesh.positions.len());
+            stated.map_or_else(|| vec![1.0; mesh.positions.len()], |skin| skin.dual_quaternion.clone())
+        };
+        self.meshes.iter().flat_map(|&(mesh, _)| of_mesh(&self.model.meshes[mesh])).collect()
+    }
+
     /// Merges coincident vertices with equal weights, unless one of the `sculpts` moves them apart.
     pub fn weld(&self, sculpts: &[&[Vec3]]) -> (Welding, Samples) {
         let weights = &self.unwelded_weights;
@@ -149,6 +158,7 @@ impl<'a> WeldedMesh<'a> {
             let influences = all.iter().flat_map(|weights| weights.influences(count, &mut bone_of)).collect();
             skin.influences = influences;
             skin.influences_per_vertex = count;
+            skin.dual_quaternion.clear();
             first += positions.len();
         }
         model

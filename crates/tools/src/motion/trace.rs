@@ -6,7 +6,8 @@ use kinerig_formats::Model;
 use kinerig_host::Rig;
 use serde::Serialize;
 
-use crate::bake::{BakeOptions, bake_observed};
+use crate::bake::bake_observed;
+use crate::bake::options::BakeOptions;
 
 /// How one `<motion-matching>` used its motion in a run.
 #[derive(Clone, Debug, Default, Serialize)]

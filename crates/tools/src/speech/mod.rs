@@ -75,7 +75,7 @@ pub struct Speech {
     phones: Vec<Phone>,
 }
 
-/// Makes a take of a WAV, FLAC, MP3 or Ogg Vorbis file. With [`SpeechOptions::cues`] there need be none.
+/// Makes a take of a WAV, FLAC, MP3, Ogg Vorbis or Opus file. With [`SpeechOptions::cues`] there need be none.
 pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<Speech> {
     let load = &options.load;
     let (sounds, emotions) = models(options)?;

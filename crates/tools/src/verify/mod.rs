@@ -61,12 +61,14 @@ pub struct Deviation {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct VerifyReport {
-    /// Whether every error is within its tolerance.
+    /// Whether all that the rig drives was compared, and every error is within its tolerance.
     pub passed: bool,
     /// How many frames were compared.
     pub frames: usize,
     /// How many driven joints and morphs were compared.
     pub compared: usize,
+    /// The driven joints and morphs that the bake lacks.
+    pub missing: Vec<String>,
     /// Of positions in model space.
     pub position: Deviation,
     /// Of rotations in model space.
@@ -181,6 +183,7 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
     if !report.passed {
         find_first_difference(rig, &relative_errors, &mut report);
     }
+    report.passed &= report.missing.is_empty();
     Ok(report)
 }
 
@@ -196,6 +199,7 @@ fn coverage(rig: &Rig, reference: &Reference<'_>) -> Result<VerifyReport> {
         };
         if is_there { &mut compared } else { &mut missing }.insert(name.as_str());
     }
+    let missing_driven = missing.iter().map(|&name| name.to_owned()).collect();
     let read: BTreeSet<&str> =
         rig.operators().iter().flat_map(|operator| &operator.reads).map(String::as_str).collect();
     let hosts = skeleton.joints()[..rig.host_joints()].iter().zip(&reference.joints);
@@ -208,7 +212,8 @@ fn coverage(rig: &Rig, reference: &Reference<'_>) -> Result<VerifyReport> {
     }
     let warning = Diagnostic::warning(format!("the bake lacks {listed}, which the rig uses"));
     let warnings = Vec::from_iter((!missing.is_empty()).then_some(warning));
-    Ok(VerifyReport { frames: reference.times.len(), compared: compared.len(), warnings, ..VerifyReport::default() })
+    let frames = reference.times.len();
+    Ok(VerifyReport { frames, compared: compared.len(), missing: missing_driven, warnings, ..VerifyReport::default() })
 }
 
 fn channels_to_reset<'a>(rig: &'a Rig, keep: &[String]) -> Result<Vec<&'a Driven>> {

@@ -122,6 +122,13 @@ fn frame_times(clip: &Clip, rate: Option<f64>, joints: usize, limits: &Limits) -
     let mut keys: Vec<f32> = clip.tracks.iter().flat_map(|track| track.times()).copied().collect();
     keys.sort_by(f32::total_cmp);
     keys.dedup_by(|later, earlier| *later - *earlier < 1e-4);
+    // A clip may end between two frames.
+    if let [.., a, b, c] = keys[..]
+        && rate.is_none()
+        && c - b < 0.97 * (b - a)
+    {
+        keys.pop();
+    }
     let [first, .., last] = keys[..] else { return Ok((60.0, vec![keys.first().copied().unwrap_or(0.0)])) };
     let start = f64::from(first);
     let length = f64::from(last) - f64::from(first);

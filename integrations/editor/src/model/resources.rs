@@ -169,6 +169,9 @@ impl Resources {
             self.watched.borrow_mut().entry(path.into()).or_insert_with(|| file_stamp(Path::new(path)));
             let mut files = Files::default();
             files.allowed_folders = load_options().allowed_folders;
+            if path.contains(kinerig::io::RIG_FILES_FOLDER) {
+                files.rig_files.clone_from(&self.model.rig_files);
+            }
             read(&files)
         })
     }

@@ -25,6 +25,7 @@ from ._kinerig import (
     __version__,
     decompose,
     motion_features,
+    set_limit,
     skinning_matrices,
 )
 from ._offline import JobResult, batch, helpers, speech
@@ -56,6 +57,7 @@ __all__ = [
     "decompose",
     "helpers",
     "motion_features",
+    "set_limit",
     "skinning_matrices",
     "speech",
 ]

@@ -77,7 +77,8 @@ fn identity(element: &Element, stage: &str, sides: &Sides) -> String {
         return format!("{:?}", (&element.name, subject));
     }
     // A centre joint is driven by both twins.
-    let mirrored = element.attribute("mirrored") == Some("true") && sides.opposite(subject).is_none();
+    let is_flagged = element.attribute("mirrored").is_some_and(|flag| flag.trim().eq_ignore_ascii_case("true"));
+    let mirrored = is_flagged && sides.opposite(subject).is_none();
     format!("{:?}", (&element.name, stage, subject, element.attribute("layer").unwrap_or("0"), mirrored))
 }
 

@@ -82,7 +82,7 @@ impl<'a> Twins<'a> {
             }
         }
         self.rewire(&mut twin, descriptor);
-        if original.attribute("mirrored").is_some_and(|flag| flag.trim() == "true") {
+        if original.attribute("mirrored").is_some_and(|flag| flag.trim().eq_ignore_ascii_case("true")) {
             twin.remove_attribute("mirrored");
         } else if is_spatial(original, descriptor) {
             twin.set_attribute("mirrored", "true");

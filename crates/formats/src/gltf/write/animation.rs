@@ -3,25 +3,19 @@
 use std::collections::HashMap;
 
 use glam::Quat;
-use kinerig_anim::{Clip, Diagnostic, Interpolation, Track, TrackTarget};
-use serde_json::json;
+use kinerig_anim::{Clip, Interpolation, Track, TrackTarget};
+use serde_json::{Value, json};
 
 use super::builder::GlbBuilder;
 use crate::gltf::accessor::{AccessorType, SCALAR};
-use crate::gltf::clips::{INTERPOLATIONS, accessor_type, scale_tracks, values_per_key};
-use crate::gltf::json::{GltfResult, push};
+use crate::gltf::clips::{INTERPOLATIONS, accessor_type, node_property, scale_tracks, values_per_key};
+use crate::gltf::json::{integer, push, remove, slice};
 use crate::gltf::transform::normalize_rotation;
-
-/// The content of one sampler.
-pub(super) struct Keys {
-    pub interpolation: Interpolation,
-    pub times: Vec<f32>,
-    pub values: Vec<f32>,
-}
+use crate::written_clips::{Keys, linear_times};
 
 impl Keys {
     /// Adds the sampler to an animation and returns its index.
-    pub fn store(self, builder: &mut GlbBuilder, animation: usize, ty: AccessorType) -> usize {
+    pub(super) fn store(self, builder: &mut GlbBuilder, animation: usize, ty: AccessorType) -> usize {
         let name = INTERPOLATIONS.iter().find(|known| known.1 == self.interpolation).map(|known| known.0);
         let input = builder.key_times(self.times);
         let output = builder.floats(&self.values, ty, None);
@@ -35,9 +29,9 @@ pub(super) fn add_channel(builder: &mut GlbBuilder, animation: usize, sampler: u
     push(&mut builder.json["animations"][animation], "channels", channel);
 }
 
-/// Appends a clip as an animation. glTF has no place for its curves, nor for morphs that no mesh uses.
-pub(super) fn add(builder: &mut GlbBuilder, clip: &Clip, name: &str) -> GltfResult<()> {
-    let clip = conform_to_gltf(clip)?;
+/// Adds a clip as an animation, in place of any of the file's own that has its name. glTF has no place for its curves,
+/// nor for morphs that no mesh uses.
+pub(super) fn add(builder: &mut GlbBuilder, clip: &Clip) {
     let mut channels = Vec::new();
     let mut morph_tracks = HashMap::new();
     for track in &clip.tracks {
@@ -52,9 +46,6 @@ pub(super) fn add(builder: &mut GlbBuilder, clip: &Clip, name: &str) -> GltfResu
             // glTF has no channel for a named curve.
             _ => continue,
         };
-        if joint >= builder.locals.len() {
-            return Err(Diagnostic::error(format!("clip `{name}` animates joint {joint}, which the skeleton lacks")));
-        }
         channels.push((joint, path, accessor_type(track.target()), joint_keys(track, builder.scale)));
     }
     for (node, morphs) in &builder.node_morphs {
@@ -63,35 +54,40 @@ pub(super) fn add(builder: &mut GlbBuilder, clip: &Clip, name: &str) -> GltfResu
         channels.extend(keys.map(|keys| (*node, "weights", SCALAR, keys)));
     }
     if channels.is_empty() {
-        return Ok(());
+        return;
     }
-    let animation = push(&mut builder.json, "animations", json!({"name": name}));
-    builder.scale_clips.push(scale_tracks(&clip));
+    let animation = match builder.scale_clips.iter().position(|own| own.name == clip.name) {
+        Some(own) => {
+            builder.scale_clips[own] = scale_tracks(clip);
+            remove_node_channels(&mut builder.json["animations"][own]);
+            own
+        }
+        None => {
+            builder.scale_clips.push(scale_tracks(clip));
+            push(&mut builder.json, "animations", json!({"name": clip.name}))
+        }
+    };
     for (node, path, ty, keys) in channels {
         builder.drop_matrix(node);
         let sampler = keys.store(builder, animation, ty);
         add_channel(builder, animation, sampler, node, path);
     }
-    Ok(())
 }
 
-/// The clip within glTF's rules: one track for each target, no key before time 0, and no spline of one key.
-fn conform_to_gltf(clip: &Clip) -> GltfResult<Clip> {
-    let start = clip.tracks.iter().fold(0.0, |start: f32, track| start.min(track.times()[0]));
-    let last: HashMap<&TrackTarget, usize> = clip.tracks.iter().map(Track::target).zip(0..).collect();
-    let in_effect = clip.tracks.iter().enumerate().filter(|(index, track)| last[track.target()] == *index);
-    let rebuild = |(_, track): (usize, &Track)| {
-        let target = track.target().clone();
-        let times = track.times().iter().map(|time| time - start).collect();
-        let rebuilt = if track.times().len() == 1 {
-            let value = track.sample(0.0).to_array()[..target.width()].to_vec();
-            Track::new(target, Interpolation::Linear, times, value)
-        } else {
-            Track::new(target, track.interpolation(), times, track.values().to_vec())
-        };
-        rebuilt.map_err(|_| Diagnostic::error(format!("clip `{}` is too long for a GLB", clip.name)))
-    };
-    Ok(Clip::new(&clip.name, in_effect.map(rebuild).collect::<GltfResult<_>>()?))
+/// Leaves an animation only the channels that no clip holds, such as a material's, and their samplers.
+fn remove_node_channels(animation: &mut Value) {
+    let is_node_property =
+        |name: &str| ["translation", "rotation", "scale", "weights"].iter().any(|own| name.starts_with(own));
+    let channels = remove(animation, "channels").unwrap_or_default();
+    let samplers = remove(animation, "samplers").unwrap_or_default();
+    for channel in
+        slice(&channels).iter().filter(|own| !node_property(own).is_some_and(|(_, name)| is_node_property(name)))
+    {
+        let mut channel = channel.clone();
+        channel["sampler"] =
+            push(animation, "samplers", samplers[integer(&channel["sampler"]).unwrap_or(0)].clone()).into();
+        push(animation, "channels", channel);
+    }
 }
 
 fn joint_keys(track: &Track, scale: f32) -> Keys {
@@ -140,20 +136,4 @@ fn weight_keys(weights: &[(Option<&Track>, f32)]) -> Option<Keys> {
     let key = |&time: &f32| weights.iter().map(move |&(track, rest)| track.map_or(rest, |track| track.sample(time).x));
     let values = times.iter().flat_map(key).collect();
     Some(Keys { interpolation: Interpolation::Linear, times, values })
-}
-
-/// Times at which straight lines between samples follow a track.
-fn linear_times(track: &Track) -> Vec<f32> {
-    const SPLINE_PIECES: u8 = 16;
-    let mut times = track.times().to_vec();
-    for pair in track.times().windows(2) {
-        let between = |piece: u8| pair[0] + (pair[1] - pair[0]) * f32::from(piece) / f32::from(SPLINE_PIECES);
-        match track.interpolation() {
-            Interpolation::Step => times.push(pair[1].next_down().max(pair[0])),
-            Interpolation::Linear => {}
-            // Anything else is a curve.
-            _ => times.extend((1..SPLINE_PIECES).map(between)),
-        }
-    }
-    times
 }

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::builder::GlbBuilder;
 use crate::gltf::json::{GltfResult, integer, push, remove, slice, slice_mut};
-use crate::gltf::resources::media_type;
 use crate::gltf::transform::normalize_rotation;
 use crate::gltf::{compensation, meshopt};
 use crate::gltf_source::GltfSource;
+use crate::image::media_type;
 
 pub(super) fn builder<'a>(source: &GltfSource, skeleton: &'a Skeleton) -> GltfResult<GlbBuilder<'a>> {
     let morph_count = source.node_morphs.last().map_or(0, |morphs| morphs.end);
@@ -31,7 +31,27 @@ pub(super) fn builder<'a>(source: &GltfSource, skeleton: &'a Skeleton) -> GltfRe
         }
     }
     builder.add_joints();
+    move_under_added_joints(&mut builder, source.locals.len());
     Ok(builder)
+}
+
+/// Moves those of the file's `own` nodes whose parent is now an added joint, such as a root for root motion.
+fn move_under_added_joints(builder: &mut GlbBuilder, own: usize) {
+    let joints = builder.skeleton.joints();
+    let new_parent = |node: usize| joints[..own].get(node)?.parent.filter(|&parent| parent >= own);
+    for (list, key) in [("nodes", "children"), ("scenes", "nodes")] {
+        for holder in slice_mut(&mut builder.json, list) {
+            let Some(Value::Array(members)) = holder.get_mut(key) else { continue };
+            let count = members.len();
+            members.retain(|member| integer(member).and_then(new_parent).is_none());
+            if members.is_empty() && count > 0 {
+                remove(holder, key);
+            }
+        }
+    }
+    (0..own)
+        .filter_map(|node| Some((node, new_parent(node)?)))
+        .for_each(|(node, parent)| builder.attach(node, Some(parent)));
 }
 
 /// Buffers with data merge into buffer 0. Those that only stand in for compressed data follow it, still empty.

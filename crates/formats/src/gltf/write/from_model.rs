@@ -2,71 +2,54 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, Vec3, Vec4};
 use kinerig_anim::{Diagnostic, Influence, Mesh, Skeleton, Skin};
 use serde_json::{Value, json};
 
 use super::builder::{GlbBuilder, INDEX_BUFFER, VERTEX_BUFFER};
-use crate::gltf::accessor::{Component, SCALAR, VEC3, VEC4};
-use crate::gltf::json::{GltfResult, integer, push, remove, slice};
+use super::materials::MaterialWriter;
+use super::split::{self, Part};
+use crate::appearance::{Appearance, flip_v, mesh_hash};
+use crate::gltf::accessor::{Component, SCALAR, VEC2, VEC3, VEC4};
+use crate::gltf::json::{integer, push, remove, slice};
 use crate::model::Model;
 
-pub(super) fn builder<'a>(model: &Model, skeleton: &'a Skeleton) -> GltfResult<GlbBuilder<'a>> {
+/// `meshes` stand for the model's, and fit `skeleton`.
+pub(super) fn builder<'a>(
+    model: &Model,
+    skeleton: &'a Skeleton,
+    meshes: &[Mesh],
+    warnings: &mut Vec<Diagnostic>,
+) -> GlbBuilder<'a> {
     let asset = json!({"version": "2.0", "generator": concat!("Kinerig ", env!("CARGO_PKG_VERSION"))});
     let json = json!({"asset": asset, "scene": 0, "scenes": [{}], "buffers": [{}]});
     let mut builder = GlbBuilder::new(json, skeleton, model.unit);
     builder.add_joints();
+    let none = Appearance::default();
+    let appearance = model.appearance.as_deref().unwrap_or(&none);
+    let mut materials = MaterialWriter::new(appearance, warnings);
 
     // A glTF node holds one mesh, whose primitives share its skin.
-    let mut groups = BTreeMap::<(usize, Option<usize>), Vec<&Mesh>>::new();
-    for mesh in model.meshes.iter().filter(|mesh| !mesh.positions.is_empty()) {
-        check(mesh, skeleton).map_err(|cause| Diagnostic::error(format!("mesh `{}` {cause}", mesh.name)))?;
-        groups
-            .entry((mesh.joint, mesh.skin.as_ref().map(|skin| find_or_add_skin(&mut builder, skin))))
-            .or_default()
-            .push(mesh);
+    let mut groups = BTreeMap::<(usize, Option<usize>), Vec<Part>>::new();
+    for (index, mesh) in meshes.iter().enumerate().filter(|(_, mesh)| !mesh.positions.is_empty()) {
+        let surface = appearance.surfaces.get(index).filter(|surface| surface.mesh_hash == mesh_hash(mesh));
+        let skin = mesh.skin.as_ref().map(|skin| find_or_add_skin(&mut builder, skin));
+        groups.entry((mesh.joint, skin)).or_default().extend(split::parts(mesh, surface));
     }
     if groups.is_empty() {
         add_meshless_skins(&mut builder);
     }
     let bones: HashSet<usize> = builder.skins.iter().flat_map(|skin| skin.joints.iter().copied()).collect();
-    for ((joint, skin), meshes) in groups {
+    for ((joint, skin), parts) in groups {
         let is_free = builder.json["nodes"][joint].get("mesh").is_none() && !bones.contains(&joint);
-        let node = if is_free { joint } else { builder.add_node(&meshes[0].name, skin.is_none().then_some(joint)) };
-        add_mesh(&mut builder, node, &meshes);
+        let node = if is_free { joint } else { builder.add_node(&parts[0].mesh.name, skin.is_none().then_some(joint)) };
+        add_mesh(&mut builder, &mut materials, node, &parts);
         if let Some(skin) = skin {
             builder.json["nodes"][node]["skin"] = skin.into();
         }
     }
     add_skins(&mut builder);
-    Ok(builder)
-}
-
-/// A [`Mesh`]'s fields are public, so this checks that they agree with each other and with the skeleton.
-pub(super) fn check(mesh: &Mesh, skeleton: &Skeleton) -> Result<(), &'static str> {
-    let vertices = mesh.positions.len();
-    let joints = skeleton.joints().len();
-    let skin_fits = |skin: &Skin| {
-        skin.influences_per_vertex > 0
-            && skin.influences.len() == vertices * skin.influences_per_vertex
-            && skin.inverse_bind.len() == skin.joints.len()
-            && skin.joints.iter().all(|&joint| joint < joints)
-            && skin.influences.iter().all(|influence| (influence.bone as usize) < skin.joints.len().min(0xffff))
-    };
-    let morphs = skeleton.morphs().len();
-    if mesh.joint >= joints {
-        Err("is held by a joint that the skeleton lacks")
-    } else if [&mesh.normals, &mesh.colors].iter().any(|list| !list.is_empty() && list.len() != vertices) {
-        Err("does not have a normal or a colour for each vertex")
-    } else if mesh.triangles.as_flattened().iter().any(|&corner| corner as usize >= vertices) {
-        Err("has a triangle whose corner is not among its vertices")
-    } else if !mesh.morph_targets.iter().all(|target| target.morph < morphs && target.offsets.len() == vertices) {
-        Err("has a morph target that does not fit it or the skeleton")
-    } else if !mesh.skin.as_ref().is_none_or(skin_fits) {
-        Err("has a skin that does not fit it or the skeleton")
-    } else {
-        Ok(())
-    }
+    builder
 }
 
 /// The index of the skin that has these bones, which is added if there is none.
@@ -122,13 +105,13 @@ fn add_skins(builder: &mut GlbBuilder) {
     }
 }
 
-fn add_mesh(builder: &mut GlbBuilder, node: usize, meshes: &[&Mesh]) {
+fn add_mesh(builder: &mut GlbBuilder, materials: &mut MaterialWriter, node: usize, parts: &[Part]) {
     let mut morphs: Vec<usize> =
-        meshes.iter().flat_map(|mesh| &mesh.morph_targets).map(|target| target.morph).collect();
+        parts.iter().flat_map(|part| &part.mesh.morph_targets).map(|target| target.morph).collect();
     morphs.sort_unstable();
     morphs.dedup();
-    let primitives: Value = meshes.iter().map(|mesh| primitive(builder, mesh, &morphs)).collect();
-    let mut mesh = json!({"name": meshes[0].name, "primitives": primitives});
+    let primitives: Value = parts.iter().map(|part| primitive(builder, materials, part, &morphs)).collect();
+    let mut mesh = json!({"name": parts[0].mesh.name, "primitives": primitives});
     if !morphs.is_empty() {
         let used = morphs.iter().map(|&morph| &builder.skeleton.morphs()[morph]);
         mesh["weights"] = used.clone().map(|morph| morph.rest).collect();
@@ -143,8 +126,9 @@ fn flatten(vectors: &[Vec3], change: impl Fn(Vec3) -> Vec3) -> Vec<f32> {
     vectors.iter().flat_map(|&vector| change(vector).to_array()).collect()
 }
 
-fn primitive(builder: &mut GlbBuilder, mesh: &Mesh, morphs: &[usize]) -> Value {
+fn primitive(builder: &mut GlbBuilder, materials: &mut MaterialWriter, part: &Part, morphs: &[usize]) -> Value {
     const POINTS: u32 = 0;
+    let mesh = &*part.mesh;
     let positions = flatten(&mesh.positions, |position| position * builder.scale);
     let accessor = builder.floats(&positions, VEC3, Some(VERTEX_BUFFER));
     builder.set_min_max(accessor, &positions, VEC3);
@@ -159,11 +143,22 @@ fn primitive(builder: &mut GlbBuilder, mesh: &Mesh, morphs: &[usize]) -> Value {
     if !is_uniform {
         attributes["COLOR_0"] = builder.floats(&flatten(&mesh.colors, in_range), VEC3, Some(VERTEX_BUFFER)).into();
     }
+    for (set, colors) in part.color_sets.iter().enumerate() {
+        let floats: Vec<f32> = colors.iter().flat_map(|color| color.clamp(Vec4::ZERO, Vec4::ONE).to_array()).collect();
+        attributes[format!("COLOR_{set}")] = builder.floats(&floats, VEC4, Some(VERTEX_BUFFER)).into();
+    }
+    for (set, (_, uvs)) in part.uv_sets.iter().enumerate() {
+        let floats: Vec<f32> = uvs.iter().flat_map(|&uv| flip_v(uv).to_array()).collect();
+        attributes[format!("TEXCOORD_{set}")] = builder.floats(&floats, VEC2, Some(VERTEX_BUFFER)).into();
+    }
     if let Some(skin) = &mesh.skin {
         add_influences(builder, skin, attributes);
     }
-    if let Some(&color) = mesh.colors.first() {
-        primitive["material"] = material(builder, if is_uniform { in_range(color) } else { Vec3::ONE }).into();
+    if let Some(material) = part.material {
+        let uv_sets: Vec<&str> = part.uv_sets.iter().map(|(name, _)| *name).collect();
+        primitive["material"] = materials.textured(builder, material, &uv_sets).into();
+    } else if let Some(&color) = mesh.colors.first().or(part.color_sets.first().and(Some(&Vec3::ONE))) {
+        primitive["material"] = materials.plain(builder, if is_uniform { color } else { Vec3::ONE }).into();
     }
     if mesh.triangles.is_empty() {
         primitive["mode"] = POINTS.into();
@@ -182,14 +177,6 @@ fn primitive(builder: &mut GlbBuilder, mesh: &Mesh, morphs: &[usize]) -> Value {
         push(&mut primitive, "targets", json!({"POSITION": accessor}));
     }
     primitive
-}
-
-fn material(builder: &mut GlbBuilder, color: Vec3) -> usize {
-    let factor = color.extend(1.0).to_array();
-    let material =
-        json!({"pbrMetallicRoughness": {"baseColorFactor": factor, "metallicFactor": 0, "roughnessFactor": 0.7}});
-    let known = slice(&builder.json["materials"]).iter().position(|other| *other == material);
-    known.unwrap_or_else(|| push(&mut builder.json, "materials", material))
 }
 
 fn offsets(mesh: &Mesh, morph: usize, scale: f32) -> Vec<Vec3> {

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
-use glam::{Vec3, Vec4Swizzles};
-use kinerig_anim::{Interpolation, Track, TrackTarget, inverse_scale};
+use kinerig_anim::{COMPENSATOR_SUFFIX, TrackTarget};
 
-use super::animation::{Keys, add_channel};
+use super::animation::add_channel;
 use super::builder::GlbBuilder;
 use crate::gltf::accessor::VEC3;
 use crate::gltf::compensation;
+use crate::gltf::json::remove;
+use crate::written_clips::inverse_keys;
 
-/// Appends each joint from `first_added` on to the skins that hold one of its ancestors, since importers make bones
-/// only of a skin's joints. It is bound where its rest pose puts it when that ancestor is in the bind pose.
+/// Appends each joint from `first_added` on to the skins that hold one of its ancestors or children, since
+/// importers make bones only of a skin's joints. It is bound where its rest pose puts it when that is in the bind pose.
 pub(super) fn add_to_skins(builder: &mut GlbBuilder, first_added: usize) {
     let skeleton = builder.skeleton;
     if first_added >= skeleton.joints().len() {
@@ -22,12 +23,18 @@ pub(super) fn add_to_skins(builder: &mut GlbBuilder, first_added: usize) {
         let skin = &mut builder.skins[index];
         let before = skin.joints.len();
         let own: HashMap<usize, usize> = skin.joints.iter().copied().zip(0..).collect();
+        let parents = skin.joints.iter().map(|&joint| skeleton.joints()[joint].parent);
+        let first_child: HashMap<usize, usize> =
+            parents.enumerate().rev().filter_map(|(bone, parent)| Some((parent?, bone))).collect();
+        let mut has_new_top = false;
         // The bone of each joint, or of its nearest ancestor that has one.
         let mut nearest = vec![None; rest.len()];
         for &joint in skeleton.order() {
             let above = skeleton.joints()[joint].parent.and_then(|parent| nearest[parent]);
             nearest[joint] = own.get(&joint).copied().or(above);
-            if let Some(bone) = above.filter(|_| joint >= first_added && !own.contains_key(&joint)) {
+            let relative = above.or(first_child.get(&joint).copied());
+            if let Some(bone) = relative.filter(|_| joint >= first_added && !own.contains_key(&joint)) {
+                has_new_top |= above.is_none();
                 let relative = rest[joint].as_daffine3().inverse() * rest[skin.joints[bone]].as_daffine3();
                 let bind = glam::Affine3A::from_mat4(
                     glam::DMat4::from(relative * skin.inverse_bind[bone].as_daffine3()).as_mat4(),
@@ -38,6 +45,9 @@ pub(super) fn add_to_skins(builder: &mut GlbBuilder, first_added: usize) {
         }
         if skin.joints.len() > before {
             builder.store_skin(index);
+        }
+        if has_new_top {
+            remove(&mut builder.json["skins"][index], "skeleton");
         }
     }
 }
@@ -50,7 +60,7 @@ pub(super) fn compensate(builder: &mut GlbBuilder) {
     for (index, joint) in joints.iter().enumerate().filter(|(_, joint)| joint.compensated) {
         let Some(parent) = joint.parent else { continue };
         builder.drop_matrix(index);
-        let name = builder.node_names.make_unique(&format!("{}_compensator", joint.name));
+        let name = builder.node_names.make_unique(&format!("{}{COMPENSATOR_SUFFIX}", joint.name));
         let scale = builder.locals[parent].scale();
         let compensator = compensation::insert(&mut builder.json, index, &name, parent, scale);
         compensator_of.insert(index, compensator);
@@ -66,34 +76,5 @@ pub(super) fn compensate(builder: &mut GlbBuilder) {
                 compensators.iter().for_each(|&node| add_channel(builder, animation, sampler, node, "scale"));
             }
         }
-    }
-}
-
-/// The inverse of a scale track. The inverse of a straight line is a curve, so keys are added where it needs them.
-fn inverse_keys(track: &Track) -> Keys {
-    const HALVINGS: u32 = 6;
-    let inverse_at = |time: f32| inverse_scale(track.sample(time).xyz());
-    let steps = track.interpolation() == Interpolation::Step;
-    let mut times = vec![track.times()[0]];
-    for pair in track.times().windows(2) {
-        subdivide(&inverse_at, pair[0], pair[1], if steps { 0 } else { HALVINGS }, &mut times);
-    }
-    let values = times.iter().flat_map(|&time| inverse_at(time).to_array()).collect();
-    Keys { interpolation: if steps { Interpolation::Step } else { Interpolation::Linear }, times, values }
-}
-
-/// Appends key times after `start` and up to `end`, so that straight lines between them follow `curve`.
-fn subdivide(curve: &impl Fn(f32) -> Vec3, start: f32, end: f32, halvings: u32, times: &mut Vec<f32>) {
-    const RELATIVE_ERROR: f32 = 5e-5;
-    let deviates = |t: f32| {
-        let ratio = curve(start).lerp(curve(end), t) / curve(start + (end - start) * t);
-        !ratio.abs_diff_eq(Vec3::ONE, RELATIVE_ERROR)
-    };
-    if halvings > 0 && [0.25, 0.5, 0.75].into_iter().any(deviates) {
-        let middle = start.midpoint(end);
-        subdivide(curve, start, middle, halvings - 1, times);
-        subdivide(curve, middle, end, halvings - 1, times);
-    } else {
-        times.push(end);
     }
 }

@@ -1,72 +1,70 @@
-//! Writing a model, and a bake on top of it, as a GLB.
+//! Writing a model, and bakes on top of it, as a GLB.
 
 mod animation;
-mod baked;
 mod builder;
 mod embed;
 mod from_model;
+mod in_betweens;
 mod joints;
+mod materials;
+mod rig;
+mod split;
 mod weights;
 
 use kinerig_anim::{Bake, Diagnostic, Result};
-use serde_json::Value;
 
 use super::container;
-use super::json::{EXTRAS_KEY, GltfResult, remove};
+use super::json::GltfResult;
 use crate::model::Model;
-use crate::names::UniqueNames;
+use crate::{bake_layout, written_clips};
+use in_betweens::Correctives;
 
 /// The bytes of a GLB that holds the model, the joints that `bake` added to it, and `bake` as its last animation.
 ///
 /// A model read from glTF gives that file again, in its own unit, with everything that it had and its other files
 /// embedded. Added joints, rest transforms, skin weights, clips under new names and [`Model::rig`] are taken from
 /// `model`; other edits to its meshes and to the file's own clips are not. Any other model is written from its fields,
-/// in metres.
+/// in metres, with the UVs, materials and textures of an FBX that it came from.
 pub fn write_glb(model: &Model, bake: Option<&Bake>) -> Result<Vec<u8>> {
-    Ok(write(model, bake)?)
+    Ok(write(model, bake.map_or(&[], std::slice::from_ref), &mut Vec::new())?)
 }
 
-fn write(model: &Model, bake: Option<&Bake>) -> GltfResult<Vec<u8>> {
-    if let Some(bake) = bake {
-        crate::bake_layout::check(model, bake).map_err(Diagnostic::error)?;
-    }
-    let skeleton = bake.map_or(&model.skeleton, |bake| &bake.skeleton);
+pub(crate) fn write(model: &Model, bakes: &[Bake], warnings: &mut Vec<Diagnostic>) -> GltfResult<Vec<u8>> {
+    let skeleton = bake_layout::shared_skeleton(model, bakes)?;
+    let mut correctives = None;
     let mut builder = match &model.gltf {
         Some(source) => embed::builder(source, skeleton)?,
-        None => from_model::builder(model, skeleton)?,
+        None => {
+            model.check_meshes(skeleton)?;
+            correctives = Correctives::new(skeleton, &model.meshes)?;
+            let (skeleton, meshes) =
+                correctives.as_ref().map_or((skeleton, &model.meshes), |own| (&own.skeleton, &own.meshes));
+            from_model::builder(model, skeleton, meshes, warnings)
+        }
     };
     let first_added = model.gltf.as_ref().map_or(model.skeleton.joints().len(), |source| source.locals.len());
     joints::add_to_skins(&mut builder, first_added);
-
     if let Some(source) = &model.gltf {
         weights::rewrite(&mut builder, source, &model.meshes)?;
     }
 
-    let mut names = UniqueNames::new('_');
-    let own_clips = model.gltf.as_ref().map_or(&[][..], |source| &source.scale_clips);
-    own_clips.iter().for_each(|clip| drop(names.make_unique(&clip.name)));
-    for clip in model.clips.iter().filter(|clip| own_clips.iter().all(|own| own.name != clip.name)) {
-        animation::add(&mut builder, clip, &names.make_unique(&clip.name))?;
-    }
-    if let Some(bake) = bake {
-        let name = names.make_unique(if bake.name.is_empty() { "bake" } else { &bake.name });
-        let clip = baked::clip(bake, &builder.locals)?;
-        animation::add(&mut builder, &clip, &name)?;
+    let own: Vec<&str> = model.gltf.iter().flat_map(|source| &source.scale_clips).map(|clip| &*clip.name).collect();
+    for mut clip in written_clips::gather(model, bakes, &own, &builder.locals, false)? {
+        correctives.iter().try_for_each(|correctives| correctives.animate(&mut clip))?;
+        animation::add(&mut builder, &clip);
     }
     joints::compensate(&mut builder);
-    store_rig(&mut builder.json, model.rig.as_deref())?;
+    rig::store(&mut builder, model)?;
+    warnings.extend(dual_quaternion_warning(model));
     let (json, binary) = builder.finish()?;
     container::join(&json, &binary)
 }
 
-fn store_rig(json: &mut Value, rig: Option<&str>) -> GltfResult<()> {
-    let Some(rig) = rig else {
-        json.pointer_mut(&format!("/extras/{EXTRAS_KEY}")).and_then(|ours| remove(ours, "rig"));
-        return Ok(());
-    };
-    if [&json["extras"], &json["extras"][EXTRAS_KEY]].iter().any(|value| !value.is_null() && !value.is_object()) {
-        return Err(Diagnostic::error("the rig cannot be stored, since the model's `extras` is not an object"));
-    }
-    json["extras"][EXTRAS_KEY]["rig"] = rig.into();
-    Ok(())
+fn dual_quaternion_warning(model: &Model) -> Option<Diagnostic> {
+    let mesh =
+        model.meshes.iter().find(|mesh| mesh.skin.as_ref().is_some_and(|skin| !skin.dual_quaternion.is_empty()))?;
+    let message = format!("glTF has no dual-quaternion skinning, so the skin of `{}` becomes linear", mesh.name);
+    let help =
+        "`kinerig helpers --target dual-quaternion` adds bones that keep its shape; an FBX output keeps the skin";
+    Some(Diagnostic::warning(message).with_help(help))
 }

@@ -1,23 +1,30 @@
 //! Skin weights that were edited since the file was read.
 
+use std::collections::HashMap;
+
 use kinerig_anim::{Diagnostic, Influence, Mesh, Skin};
 use serde_json::Value;
 
 use super::builder::GlbBuilder;
 use super::from_model::add_influences;
-use crate::gltf::json::{GltfResult, integer, remove};
+use crate::gltf::draco;
+use crate::gltf::json::{GltfResult, integer, push, remove, slice};
 use crate::gltf_source::{GltfSource, Primitive};
 
 /// `meshes` start with those that the file gave, in their order.
 pub(super) fn rewrite(builder: &mut GlbBuilder, source: &GltfSource, meshes: &[Mesh]) -> GltfResult<()> {
     let mut grown_skins = Vec::new();
+    let mut users = HashMap::<usize, usize>::new();
+    slice(&source.json["nodes"])
+        .iter()
+        .filter_map(|node| integer(&node["mesh"]))
+        .for_each(|mesh| *users.entry(mesh).or_default() += 1);
     for (mesh, primitive) in meshes.iter().zip(&source.primitives) {
         let Some(original) = &primitive.skin else { continue };
         let Some(skin) = mesh.skin.as_ref().filter(|skin| *skin != original) else { continue };
-        let node = &source.json["nodes"][primitive.node];
-        let Some(mesh_index) = integer(&node["mesh"]) else { continue };
-        let Some(index) = integer(&node["skin"]) else { continue };
-        if super::from_model::check(mesh, builder.skeleton).is_err()
+        let Some(index) = integer(&source.json["nodes"][primitive.node]["skin"]) else { continue };
+        let Some(mesh_index) = unshared_mesh(&mut builder.json, primitive.node, &mut users) else { continue };
+        if crate::model::check_mesh(mesh, builder.skeleton).is_err()
             || mesh.positions.len() != primitive.vertices.kept.len()
         {
             return Err(Diagnostic::error(format!(
@@ -33,11 +40,28 @@ pub(super) fn rewrite(builder: &mut GlbBuilder, source: &GltfSource, meshes: &[M
         let mut attributes = builder.json["meshes"][mesh_index]["primitives"][primitive.index]["attributes"].take();
         remove_influences(&mut attributes);
         add_influences(builder, &skin, &mut attributes);
-        builder.json["meshes"][mesh_index]["primitives"][primitive.index]["attributes"] = attributes;
+        let written = &mut builder.json["meshes"][mesh_index]["primitives"][primitive.index];
+        written["attributes"] = attributes;
+        // The new weights are not among the compressed data.
+        written
+            .pointer_mut(&format!("/extensions/{}/attributes", draco::EXTENSION))
+            .into_iter()
+            .for_each(remove_influences);
     }
     grown_skins.dedup();
     grown_skins.into_iter().for_each(|skin| builder.store_skin(skin));
     Ok(())
+}
+
+/// The index of a node's mesh, which is copied first if other nodes use it, since their weights may differ.
+fn unshared_mesh(json: &mut Value, node: usize, users: &mut HashMap<usize, usize>) -> Option<usize> {
+    let mesh = integer(&json["nodes"][node]["mesh"])?;
+    let Some(count) = users.get_mut(&mesh).filter(|count| **count > 1) else { return Some(mesh) };
+    *count -= 1;
+    let copy = json["meshes"][mesh].clone();
+    let copy = push(json, "meshes", copy);
+    json["nodes"][node]["mesh"] = copy.into();
+    Some(copy)
 }
 
 /// The file's bone for one of an edited skin's, which is added if need be.

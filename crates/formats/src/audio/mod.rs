@@ -1,4 +1,7 @@
-//! WAV, FLAC, MP3 and Ogg Vorbis files.
+//! WAV, RF64, FLAC, MP3, Ogg Vorbis and Opus files.
+
+mod opus;
+mod rf64;
 
 use std::fs::File;
 use std::path::Path;
@@ -7,17 +10,49 @@ use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Limits, Result};
 use kinerig_voice::RATE;
 use kinerig_voice::features::{AudioFrame, FeatureExtractor, SAMPLE_RATE};
-use symphonia::core::codecs::audio::AudioDecoderOptions;
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_MP3, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatOptions, TrackType};
 use symphonia::core::io::{MediaSourceStream, MediaSourceStreamOptions};
 use symphonia::core::meta::MetadataOptions;
+use symphonia::core::packet::Packet;
+
+use opus::OpusDecoder;
 
 /// The features of each audio frame of a file, from time 0 to its end. Samples are streamed, not held in memory.
 pub fn decode_features(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>> {
     Ok(decode(path, limits).map_err(|error| error.in_file(path.display()))?)
+}
+
+enum Decoder {
+    Symphonia(Box<dyn AudioDecoder>),
+    Opus(Box<OpusDecoder>),
+}
+
+impl Decoder {
+    fn new(codec: &AudioCodecParameters) -> Result<Self, Error> {
+        if codec.codec == CODEC_ID_OPUS {
+            let decoder = codec.extra_data.as_deref().and_then(OpusDecoder::new);
+            return Ok(Self::Opus(decoder.ok_or(Error::DecodeError("its Opus header is damaged"))?.into()));
+        }
+        symphonia::default::get_codecs().make_audio_decoder(codec, &AudioDecoderOptions::default()).map(Self::Symphonia)
+    }
+
+    /// Replaces `samples` with a packet's, interleaved, and returns the number of channels.
+    fn decode(&mut self, packet: &Packet, rate: u32, samples: &mut Vec<f32>) -> Result<usize, Error> {
+        let decoded = match self {
+            Self::Opus(decoder) => return decoder.decode(packet, samples).map(|()| decoder.channels),
+            Self::Symphonia(decoder) => decoder.decode(packet)?,
+        };
+        if decoded.spec().rate() != rate {
+            return Err(Error::Unsupported("its sample rate changes"));
+        }
+        samples.resize(decoded.samples_interleaved(), 0.0);
+        decoded.copy_to_slice_interleaved(samples);
+        Ok(decoded.spec().channels().count())
+    }
 }
 
 fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
@@ -26,14 +61,13 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
     if !metadata.is_file() || metadata.len() == 0 {
         return Err(Diagnostic::error(if metadata.is_file() { "the file is empty" } else { "it is no file" }));
     }
-    let stream =
-        MediaSourceStream::new(Box::new(File::open(path).map_err(unreadable)?), MediaSourceStreamOptions::default());
     let refuse = |error: Error| match error {
         Error::IoError(_) => Diagnostic::error("the audio is cut off before its first sample"),
-        error => {
-            Diagnostic::error(format!("cannot read the audio: {error}")).with_help("give WAV, FLAC, MP3 or Ogg Vorbis")
-        }
+        error => Diagnostic::error(format!("cannot read the audio: {error}"))
+            .with_help("give WAV, FLAC, MP3, Ogg Vorbis or Opus"),
     };
+    let source = rf64::as_riff(File::open(path).map_err(unreadable)?).map_err(|error| refuse(error.into()))?;
+    let stream = MediaSourceStream::new(source, MediaSourceStreamOptions::default());
     let probe = symphonia::default::get_probe();
     let mut format =
         probe.probe(&Hint::new(), stream, FormatOptions::default(), MetadataOptions::default()).map_err(refuse)?;
@@ -41,13 +75,7 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
     let track =
         track.and_then(|track| Some((track.id, track.num_frames, track.codec_params.as_ref()?.audio()?.clone())));
     let (id, claimed, codec) = track.ok_or_else(|| Diagnostic::error("the file has no audio track"))?;
-    if codec.codec == CODEC_ID_OPUS {
-        return Err(
-            Diagnostic::error("Opus is not read").with_help("convert it, as with `opusdec`, or give the master")
-        );
-    }
-    let decoder = symphonia::default::get_codecs().make_audio_decoder(&codec, &AudioDecoderOptions::default());
-    let mut decoder = decoder.map_err(refuse)?;
+    let mut decoder = Decoder::new(&codec).map_err(refuse)?;
     let rate = codec.sample_rate.unwrap_or(0);
     let mut extractor = FeatureExtractor::new(rate)?;
     let mut frames = Vec::new();
@@ -63,17 +91,12 @@ fn decode(path: &Path, limits: &Limits) -> Result<Vec<AudioFrame>, Diagnostic> {
             Err(Error::IoError(error)) if error.kind() == std::io::ErrorKind::UnexpectedEof => break,
             Err(error) => return Err(damaged(error)),
         };
-        let decoded = decoder.decode(&packet).map_err(damaged)?;
-        if decoded.spec().rate() != rate {
-            return Err(damaged(Error::Unsupported("its sample rate changes")));
-        }
-        samples.resize(decoded.samples_interleaved(), 0.0);
-        decoded.copy_to_slice_interleaved(&mut samples);
+        let channels = decoder.decode(&packet, rate, &mut samples).map_err(damaged)?;
         if samples.iter().any(|sample| !sample.is_finite()) {
             return Err(damaged(Error::DecodeError("a sample is no number")));
         }
-        for channels in samples.chunks(decoded.spec().channels().count().max(1)) {
-            extractor.push(channels, |frame| frames.push(*frame));
+        for sample in samples.chunks(channels.max(1)) {
+            extractor.push(sample, |frame| frames.push(*frame));
             count += 1;
         }
         if seconds(count) * f64::from(4 * SAMPLE_RATE) > limits.file_bytes as f64 {
