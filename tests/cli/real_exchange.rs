@@ -98,8 +98,11 @@ fn mayas_own_meshes_are_matched_as_read_and_as_written() {
     assert!((load(&data("../fbx/ozz_run.fbx")).clips[0].duration() - 2.0 / 3.0).abs() < 1e-6);
 }
 
+/// Where a reader puts the joint of a name in one of the sampled frames.
+type Finder<'a> = &'a dyn Fn(usize, &str) -> Option<Vec3>;
+
 /// The largest distance from a JSON bake's joints to those that a reader `found`, in the frames of these `indices`.
-fn largest_gap(bake: &Value, indices: &[usize], found: &dyn Fn(usize, &str) -> Option<Vec3>) -> (f32, String) {
+fn largest_gap(bake: &Value, indices: &[usize], found: Finder) -> (f32, String) {
     let mut worst = (0.0, String::new());
     for (sample, &index) in indices.iter().enumerate() {
         for (joint, name) in bake["joints"].as_array().unwrap().iter().enumerate() {
@@ -145,6 +148,8 @@ fn a_written_fbx_gives_the_runs_joints_and_skin_in_blender_three_js_and_ufbx() {
         ("none.xml --clip animation_0", data("gltf/khronos/CesiumMan.glb"), "animation_0_rigged", 1),
         ("none.xml --clip Square", data("gltf/khronos/AnimatedMorphCube.glb"), "Square_rigged", 0),
         ("none.xml --clip run --fps 30", data("../fbx/ozz_run.fbx"), "run_rigged", 0),
+        ("none.xml --clip hero.glb --take run", data("gltf/valid/White_M_1_Casual.glb"), "run_rigged", 2),
+        ("none.xml --clip animation_0", data("gltf/khronos/SimpleSkin.gltf"), "animation_0_rigged", 0),
     ];
     let mut bakes = Vec::new();
     let mut requests = Vec::new();
@@ -171,7 +176,7 @@ fn a_written_fbx_gives_the_runs_joints_and_skin_in_blender_three_js_and_ufbx() {
         let by_blender =
             |sample: usize, name: &str| blender.poses[sample].joints.get(name).map(|&position| position.into());
         let by_three = |sample: usize, name: &str| in_three(&three, sample, name);
-        let readers: [&dyn Fn(usize, &str) -> Option<Vec3>; 3] = [&by_ufbx, &by_blender, &by_three];
+        let readers: [Finder; 3] = [&by_ufbx, &by_blender, &by_three];
         let gaps = readers.map(|reader| largest_gap(bake, indices, reader));
         let skins = blender.poses.iter().zip(&request.times).map(|(pose, &time)| {
             let theirs = Vec::from_iter(pose.meshes.values().flatten().map(|&point| Vec3::from(point)));

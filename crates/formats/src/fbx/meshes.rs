@@ -109,7 +109,7 @@ fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint
     skin.influences_per_vertex = influences_per_vertex;
     skin.influences = influences;
     let share =
-        |vertex: usize| deformer.vertices.get(vertex).map_or(0.0, |own| (own.dq_weight as f32).max(0.0).min(1.0));
+        |vertex: usize| deformer.vertices.get(vertex).map_or(0.0, |own| (own.dq_weight.max(0.0) as f32).min(1.0));
     if (0..vertices).any(|vertex| share(vertex) > 0.0) {
         skin.dual_quaternion = (0..vertices).map(share).collect();
     }

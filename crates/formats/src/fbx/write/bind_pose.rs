@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use glam::{Affine3A, DAffine3, Mat4};
+use glam::{Affine3A, DAffine3, DVec3, Mat4};
 use kinerig_anim::TrackTarget;
 
 use super::objects::{Id, Objects};
@@ -15,6 +15,22 @@ pub(super) fn to_f32(matrix: DAffine3) -> Affine3A {
 
 pub(super) fn matrix_record(name: &'static str, matrix: DAffine3) -> Record {
     Record::new(name).doubles(&Mat4::from(to_f32(matrix)).to_cols_array())
+}
+
+/// Blender drops the scale that bones have within their armature when they are bound, as under hips scaled by 0.01. This
+/// resizes a bind pose, whose mesh is at `place`, about its first bone, so that most have none.
+fn unscaling(armature: DAffine3, place: DAffine3, bones: &[(usize, DAffine3)]) -> DAffine3 {
+    let within = (armature.inverse() * place).matrix3.determinant();
+    let mut scales: Vec<f64> =
+        bones.iter().map(|(_, inverse)| libm::cbrt((within / inverse.matrix3.determinant()).abs())).collect();
+    scales.sort_by(f64::total_cmp);
+    match scales[scales.len() / 2] {
+        scale if scale.is_normal() && (scale - 1.0).abs() > 1e-4 => {
+            let centre = DAffine3::from_translation((place * bones[0].1.inverse()).translation);
+            centre * DAffine3::from_scale(DVec3::splat(1.0 / scale)) * centre.inverse()
+        }
+        _ => DAffine3::IDENTITY,
+    }
 }
 
 /// Blender takes one bind pose for a skeleton, and three.js takes a mesh to be bound where its node is. glTF's inverse
@@ -54,9 +70,12 @@ impl BindPose {
 
     /// Binds the mesh of `node` to `bones`, which are nodes with inverse bind matrices. It returns the matrix that the
     /// vertices must go through first. If `is_in_place`, they are bound where the node is, unless another skin disagrees.
-    pub fn bind(&mut self, node: usize, bones: &[(usize, DAffine3)], is_in_place: bool) -> DAffine3 {
+    pub fn bind(&mut self, node: usize, bones: &[(usize, DAffine3)], is_in_place: bool, scene: &Scene) -> DAffine3 {
         let shared = bones.iter().find_map(|&(bone, inverse)| Some(self.known[bone]? * inverse));
-        let from_first = bones.first().filter(|_| !is_in_place).map(|&(bone, inverse)| self.rest[bone] * inverse);
+        let from_first = bones.first().filter(|_| !is_in_place).map(|&(bone, inverse)| {
+            let place = self.rest[bone] * inverse;
+            unscaling(self.armature(scene, bone), place, bones) * place
+        });
         let change = self.rest[node].inverse() * shared.or(from_first).unwrap_or(self.rest[node]);
         let is_usable = change.is_finite() && change.inverse().is_finite();
         let change =

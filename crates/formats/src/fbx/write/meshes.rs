@@ -40,7 +40,8 @@ impl MeshWriter<'_> {
                 meshes.iter().scan(0, |next, (mesh, _)| Some(std::mem::replace(next, *next + mesh.positions.len())));
             let parts: Vec<(&Mesh, usize)> = meshes.iter().map(|(mesh, _)| *mesh).zip(firsts).collect();
             let bones = self.bones(parts[0].0);
-            let change = bind_pose.bind(*node, &Vec::from_iter(bones.values().copied()), self.model.fbx.is_some());
+            let inverses = Vec::from_iter(bones.values().copied());
+            let change = bind_pose.bind(*node, &inverses, self.model.fbx.is_some(), self.scene);
             let to_file = to_f32(change) * Affine3A::from_scale(self.space.stretch);
 
             let geometry = Geometry::new(&meshes, to_file, to_file.matrix3.determinant() < 0.0);

@@ -179,8 +179,8 @@ fn add_compensators(
     Ok(joints)
 }
 
-/// A node holds one mesh, and a bone none. So the meshes of a joint are merged where their bones allow it, and nodes are
-/// added for the rest.
+/// A node holds one mesh, and a bone none; Blender also loses a skinned mesh that is above its bones. So the meshes of a
+/// joint are merged where their bones allow it, and nodes are added for the rest.
 fn place_meshes(
     model: &Model,
     nodes: &mut Vec<Joint>,
@@ -200,7 +200,9 @@ fn place_meshes(
             placed[group].1.push(index);
             continue;
         }
-        let is_free = groups.is_empty() && !is_bone[mesh.joint];
+        let is_above = |&bone: &usize| std::iter::successors(Some(bone), |&j| nodes[j].parent).any(|j| j == mesh.joint);
+        let holds_bones = model.fbx.is_none() && mesh.skin.iter().flat_map(|skin| skin.joints.first()).any(is_above);
+        let is_free = groups.is_empty() && !is_bone[mesh.joint] && !holds_bones;
         groups.push(placed.len());
         placed.push((if is_free { mesh.joint } else { nodes.len() }, vec![index]));
         if !is_free {
