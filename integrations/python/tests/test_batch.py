@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import kinerig
 import pytest
+from conftest import ROOT
 from distributed import Client, LocalCluster
 from limb import Limb, random_poses
 
@@ -103,3 +104,31 @@ def test_a_cluster_gives_the_same_files(whole, tmp_path, kills):
             os.kill(workers[busy], signal.SIGKILL)
         assert having(running.result(), "failed") == FAILING
     assert files(tmp_path) == files(whole)
+
+
+def chain(folder):
+    """Speech, a database, and a run whose rig names both."""
+    (folder / "out").mkdir(parents=True)
+    shutil.copy(ROOT / "assets/character.glb", folder)
+    shutil.copy(ROOT / "tests/stored/v1/hum.wav", folder)
+    (folder / "rig.xml").write_text("""<rig version="1">
+        <motion-matching id="moves" database="out/moves.kmdb" velocity="0 0 1"/><set-pose pose="moves"/>
+        <lip-sync take="out/line.json"/>
+    </rig>""")
+    (folder / "jobs.xml").write_text("""<batch version="1">
+        <speech audio="hum.wav" output="out/line.json"/>
+        <motion-build clips="character.glb" model="character.glb" output="out/moves.kmdb"/>
+        <run rig="rig.xml" model="character.glb" seconds="0.5" output="out/run.csv"/>
+    </batch>""")
+    return folder / "jobs.xml"
+
+
+def test_a_chain_of_jobs_gives_the_same_bytes_on_a_cluster_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(chain(tmp_path / "local").parent)
+    results = kinerig.batch("jobs.xml")
+    assert not having(results, "failed"), results
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster) as client:
+        monkeypatch.chdir(tmp_path)
+        assert not having(kinerig.batch(chain(tmp_path / "far").relative_to(tmp_path), client=client), "failed")
+    assert len(files(tmp_path / "local")) == 3 and files(tmp_path / "far") == files(tmp_path / "local")

@@ -100,11 +100,11 @@ def test_a_bake_is_saved_with_its_rig(tmp_path: Path) -> None:
 def test_an_embedded_rig_brings_its_files_and_a_crowd_has_a_limit(tmp_path: Path) -> None:
     model = kinerig.Model.load(ROOT / "assets/character.glb")
     document = kinerig.Document.load(ROOT / "graphs/hero.xml")
-    before = kinerig.Bake(kinerig.Rig(document, model.skeleton), model, seconds=0.2)
+    before = kinerig.Bake(kinerig.Rig(document, model.skeleton, clips=model.clips), model, seconds=0.2)
     before.save(tmp_path / "out.glb", embed=document)
     saved = kinerig.Model.load(tmp_path / "out.glb")
     assert saved.rig is not None
-    rig = kinerig.Rig(kinerig.Document(saved.rig), model.skeleton, files_of=saved)
+    rig = kinerig.Rig(kinerig.Document(saved.rig), model.skeleton, clips=model.clips, files_of=saved)
     assert np.array_equal(kinerig.Bake(rig, model, seconds=0.2).local_poses(), before.local_poses())
 
     with pytest.raises(ValueError, match="crowd_bytes"):

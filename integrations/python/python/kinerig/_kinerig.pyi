@@ -30,6 +30,7 @@ __all__ = [
     "_report",
     "decompose",
     "motion_features",
+    "set_limit",
     "skinning_matrices",
 ]
 __version__: str
