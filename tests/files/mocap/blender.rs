@@ -30,7 +30,8 @@ fn worst_error(path: &Path, frame: &Frame) -> f32 {
     }
     let matrices = model.skeleton.model_matrices(&pose);
     let mut points: Vec<(Vec3, Vec3)> = Vec::new();
-    for (name, &theirs) in &frame.joints {
+    // We fold away the joints that only hold a child's offset.
+    for (name, &theirs) in frame.joints.iter().filter(|(name, _)| !name.ends_with("_rest_offset")) {
         // Blender puts underscores for the spaces in a BVH name.
         let joint =
             model.skeleton.joints().iter().position(|joint| joint.name.replace(' ', "_") == name.replace(' ', "_"));

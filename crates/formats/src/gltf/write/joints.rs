@@ -23,7 +23,8 @@ pub(super) fn add_to_skins(builder: &mut GlbBuilder, first_added: usize) {
         let skin = &mut builder.skins[index];
         let before = skin.joints.len();
         let own: HashMap<usize, usize> = skin.joints.iter().copied().zip(0..).collect();
-        let parents = skin.joints.iter().map(|&joint| skeleton.joints()[joint].parent);
+        // A skin's common root may be a node that the skeleton lacks.
+        let parents = skin.joints.iter().map(|&joint| skeleton.joints().get(joint)?.parent);
         let first_child: HashMap<usize, usize> =
             parents.enumerate().rev().filter_map(|(bone, parent)| Some((parent?, bone))).collect();
         let mut has_new_top = false;
