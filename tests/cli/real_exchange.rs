@@ -96,6 +96,8 @@ fn mayas_own_meshes_are_matched_as_read_and_as_written() {
     let old = load(&data("../fbx/ufbx/maya_blend_shape_cube_7100_binary.fbx"));
     assert_eq!((old.clips[0].tracks.len(), old.clips[0].duration()), (2, 119.0 / 24.0));
     assert!((load(&data("../fbx/ozz_run.fbx")).clips[0].duration() - 2.0 / 3.0).abs() < 1e-6);
+    // Its take says 120 frames, and has keys on 400.
+    assert_eq!(load(&data("mesh-sequences/dem-bones/Bone_Helpers.fbx")).clips[0].duration(), 399.0 / 24.0);
 }
 
 /// Where a reader puts the joint of a name in one of the sampled frames.

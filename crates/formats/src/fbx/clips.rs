@@ -74,7 +74,10 @@ impl<'a> ClipReader<'a> {
         };
         let baked = ufbx::bake_anim(self.scene, &stack.anim, options);
         let baked = baked.map_err(|error| to_diagnostic(&error, self.limits))?;
-        let range = self.stated_range(stack).unwrap_or(baked.key_time_min..baked.key_time_max);
+        let mut range = self.stated_range(stack).unwrap_or(baked.key_time_min..baked.key_time_max);
+        if self.scene.anim_stacks.len() == 1 {
+            range.end = self.end_of_baked_motion(range.end);
+        }
         let mut take = Take { anim: &stack.anim, range, keyed_ranges: keyed_ranges(stack), tracks: Vec::new() };
         for node in &baked.nodes {
             self.read_node(&mut take, node)?;
@@ -85,6 +88,20 @@ impl<'a> ClipReader<'a> {
             }
         }
         Ok(take.tracks)
+    }
+
+    /// A tool that bakes into a file's only take may leave its range as it was. So a curve that goes on moving past `end`,
+    /// with a key on every frame, extends it.
+    fn end_of_baked_motion(&self, end: f64) -> f64 {
+        let frame = 1.0 / self.scene.settings.frames_per_second;
+        let last_time = |curve: &ufbx::AnimCurve| {
+            let keys: &[ufbx::Keyframe] = &curve.keyframes;
+            let past = &keys[keys.partition_point(|key| key.time < end - frame / 2.0)..];
+            let is_dense = past.windows(2).all(|pair| pair[1].time - pair[0].time < 1.5 * frame);
+            let moves = past.iter().any(|key| key.value != past[0].value);
+            (past.len() > 2 && past[0].time < end + frame && is_dense && moves).then(|| past[past.len() - 1].time)
+        };
+        self.scene.anim_curves.iter().filter_map(|curve| last_time(curve)).fold(end, f64::max)
     }
 
     /// ufbx finds no range where a start of 0 is left out.
