@@ -5,9 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use kinerig_compiler::BindOptions;
-use kinerig_compiler::document::{Document, Element};
+use kinerig_compiler::document::Document;
 use kinerig_formats::{Files, LoadOptions, Model, Table, clip_files, folder_of, obj_files, read_text};
-use kinerig_runtime::{AttributeKind, Descriptor};
 
 use crate::motion::DATABASE_XML;
 
@@ -47,7 +46,9 @@ pub fn named_files(path: &Path, usage: FileUse, options: &LoadOptions) -> Vec<(P
             let document =
                 text().and_then(|text| Document::parse_rooted("database", &name, &text, &options.limits).ok());
             let mut paths = Vec::new();
-            document.iter().for_each(|document| collect_paths(document.root(), DATABASE_XML, &mut paths));
+            if let Some(mut document) = document {
+                document.visit_paths_as(DATABASE_XML, &mut |src| paths.push(src.path().into()));
+            }
             used_as(paths, FileUse::Clips)
         }
         FileUse::Examples => used_as(sculpt_files(path, options), FileUse::Meshes),
@@ -80,14 +81,6 @@ fn rig_files(name: &str, text: &str, options: &LoadOptions) -> Vec<(PathBuf, Fil
         _ => FileUse::Rig,
     };
     paths.into_iter().map(PathBuf::from).map(|path| (path.clone(), usage(&path))).collect()
-}
-
-fn collect_paths(element: &Element, descriptor: &Descriptor, paths: &mut Vec<PathBuf>) {
-    let attributes = descriptor.attributes().filter(|attribute| attribute.kind == AttributeKind::Path);
-    paths.extend(attributes.filter_map(|attribute| element.value(attribute.name)).map(|src| src.path().into()));
-    for child in element.children() {
-        descriptor.child(child.name()).into_iter().for_each(|descriptor| collect_paths(child, descriptor, paths));
-    }
 }
 
 fn sculpt_files(table: &Path, options: &LoadOptions) -> Vec<PathBuf> {

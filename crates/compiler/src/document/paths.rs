@@ -33,6 +33,12 @@ impl Document {
     pub fn visit_paths(&mut self, registry: &Registry, visit: &mut dyn FnMut(&mut Text)) {
         visit_paths(&mut self.root, None, &|name| registry.describe(name), visit);
     }
+
+    /// The same for a document that is no rig, and whose root element is a `root`.
+    #[doc(hidden)]
+    pub fn visit_paths_as(&mut self, root: &'static Descriptor, visit: &mut dyn FnMut(&mut Text)) {
+        visit_paths(&mut self.root, None, &|name| (name == root.name).then_some(root), visit);
+    }
 }
 
 fn visit_paths(
