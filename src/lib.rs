@@ -41,13 +41,13 @@ pub use kinerig_compiler::operators::{Candidate, Explanation};
 pub use kinerig_compiler::{Assets, Axis, BindOptions, ClipFile, Conventions, Registry, embedded_files};
 pub use kinerig_expr::Expression;
 pub use kinerig_host::recording::{Recording, Replay};
-pub use kinerig_host::{Character, Crowd, Instance, Reading, Rig, UsageError, skinning_matrices};
+pub use kinerig_host::{Character, Crowd, Instance, MatrixLayout, Reading, Rig, UsageError, skinning_matrices};
 pub use kinerig_kernels::{Operator, OperatorFrame};
 pub use kinerig_math::InstructionSet;
 pub use kinerig_runtime::pose_tree::Asset;
 pub use kinerig_runtime::{
     Attribute, AttributeKind, Connection, Descriptor, Ground, GroundRay, Input, InputId, InputKind, NamedValue,
-    OperatorInfo, Output, OutputId, ReadingRole, Unit,
+    OperatorInfo, Output, OutputId, Palette, ReadingRole, Unit,
 };
 pub use kinerig_solve::search::{PoseIndex, SearchMode};
 pub use kinerig_voice::Listener;

@@ -10,7 +10,7 @@ use kinerig::io::{Files, Model};
 use kinerig::{BindOptions, Character, Crowd, InputId, Instance, Rig};
 
 use crate::ratio::compare;
-use crate::{CROWD, DT};
+use crate::{CROWD, DT, skin};
 
 /// The frames for which a character keeps to one plan.
 const PLAN: usize = 120;
@@ -57,17 +57,19 @@ impl Player {
     }
 }
 
-/// Each call runs one frame of the first `stages`.
-fn crowd(rig: &Rig, lod: u32, stages: usize) -> impl FnMut() + use<> {
+/// Each call runs one frame of the first `stages`, to skinning matrices. `lod` gives each character's level.
+fn crowd(rig: &Rig, lod: fn(usize) -> u32, stages: usize) -> impl FnMut() + use<> {
     let mut crowd = Crowd::new(rig, CROWD);
     let mut player = Player::new(rig);
-    for (character, seed) in crowd.iter_mut().zip(0..) {
-        character.set_seed(seed);
-        character.set_lod(lod);
+    let skin = skin::palette(rig);
+    let mut matrices = vec![[0.0; 16]; CROWD * skin.len()];
+    for (index, character) in crowd.iter_mut().enumerate() {
+        character.set_seed(index as u64);
+        character.set_lod(lod(index));
     }
     let mut frame = move || {
         crowd.iter_mut().enumerate().for_each(|(index, character)| player.steer(character, index));
-        black_box(&mut crowd).evaluate_stages(..stages, &[DT], &[]).unwrap();
+        crowd.evaluate_into(None, ..stages, &[DT], &[], &skin, black_box(&mut matrices)).unwrap();
         player.frame += 1;
     };
     (0..PLAN / 2).for_each(|_| frame());
@@ -113,20 +115,23 @@ fn once(criterion: &mut Criterion, name: &str, work: impl FnOnce()) {
 pub fn run(criterion: &mut Criterion) {
     let rig = rig();
     let all = rig.stages().len();
-    compare(criterion, "hero/crowd against alone", [CROWD; 2], crowd(&rig, 0, all), alone(&rig, all));
-    compare(criterion, "hero/LOD 1 against 0", [CROWD; 2], crowd(&rig, 1, all), crowd(&rig, 0, all));
-    compare(criterion, "hero/LOD 2 against 0", [CROWD; 2], crowd(&rig, 2, all), crowd(&rig, 0, all));
+    compare(criterion, "hero/crowd against alone", [CROWD; 2], crowd(&rig, |_| 0, all), alone(&rig, all));
+    compare(criterion, "hero/LOD 1 against 0", [CROWD; 2], crowd(&rig, |_| 1, all), crowd(&rig, |_| 0, all));
+    compare(criterion, "hero/LOD 2 against 0", [CROWD; 2], crowd(&rig, |_| 2, all), crowd(&rig, |_| 0, all));
+    let unsorted = crowd(&rig, |index| index as u32 % 3, all);
+    let sorted = crowd(&rig, |index| (3 * index / CROWD) as u32, all);
+    compare(criterion, "hero/mixed levels, unsorted against sorted", [CROWD; 2], unsorted, sorted);
     once(criterion, "hero/steadiness", || {
-        let frames = times(4 * PLAN, &mut [crowd(&rig, 0, all)]).remove(0);
+        let frames = times(4 * PLAN, &mut [crowd(&rig, |_| 0, all)]).remove(0);
         let [median, p99] = [50, 99].map(|percent| frames[frames.len() * percent / 100]);
         println!("ratio hero/steadiness: the 99th percentile is {:.2}× the median of {median:.1} µs\n", p99 / median);
     });
-    // A stage costs what it adds to those before it.
+    // A stage costs what it adds to those before it. A crowd's first includes the matrices.
     once(criterion, "hero/stages", || {
         let medians =
             |times: Vec<Vec<f64>>| Vec::from_iter([0.0].into_iter().chain(times.iter().map(|own| own[own.len() / 2])));
         let single = medians(times(40, &mut Vec::from_iter((1..=all).map(|stages| alone(&rig, stages)))));
-        let many = medians(times(40, &mut Vec::from_iter((1..=all).map(|stages| crowd(&rig, 0, stages)))));
+        let many = medians(times(40, &mut Vec::from_iter((1..=all).map(|stages| crowd(&rig, |_| 0, stages)))));
         for (index, stage) in rig.stages().enumerate() {
             let [single, many] = [&single, &many].map(|sums| sums[index + 1] - sums[index]);
             println!("ratio hero/stage {stage}: {single:.1} µs alone, {many:.1} µs in a crowd");

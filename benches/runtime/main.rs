@@ -7,6 +7,7 @@ mod hero;
 mod limbs;
 mod motion;
 mod ratio;
+mod skin;
 mod speech;
 mod springs;
 mod subject;
@@ -19,6 +20,7 @@ use criterion::Criterion;
 use kinerig::io::Model;
 use kinerig::{Crowd, Instance, InstructionSet, Registry, Rig, Transform};
 use ratio::compare;
+use skin::SkinByHand;
 
 const DT: f32 = 1.0 / 60.0;
 const CROWD: usize = 1000;
@@ -80,6 +82,40 @@ fn against_hand_written(criterion: &mut Criterion, rig: &Rig, poses: &[Transform
     compare(criterion, "rig/two threads", [CROWD; 2], together(rig, poses, best, 2), together(rig, poses, best, 1));
 }
 
+/// Both sides take the same characters to skinning matrices.
+fn to_skinning_matrices(criterion: &mut Criterion, rig: &Rig, poses: &[Transform]) {
+    let skin = skin::palette(rig);
+    let mut crowd = Crowd::new(rig, CROWD);
+    let mut ours = vec![[0.0; 16]; CROWD * skin.len()];
+    let subject = || crowd.evaluate_into(None, .., &[DT], poses, &skin, black_box(&mut ours)).unwrap();
+
+    let by_hand = ByHand::new(rig.skeleton());
+    let mut skin_by_hand = SkinByHand::new(rig.skeleton());
+    let mut local_pose = rig.skeleton().rest_pose();
+    let mut theirs = vec![[0.0; 16]; CROWD * skin.len()];
+    let baseline = || {
+        for (pose, matrices) in poses.chunks(rig.host_joints()).zip(theirs.chunks_mut(skin.len())) {
+            black_box(by_hand.evaluate(black_box(0.5), pose, &mut local_pose));
+            skin_by_hand.write(&local_pose, black_box(matrices));
+        }
+    };
+    compare(criterion, "rig/crowd/to skinning matrices", [CROWD; 2], subject, baseline);
+}
+
+fn small_crowds(criterion: &mut Criterion, rig: &Rig, poses: &[Transform]) {
+    for count in [1, 2, 3, 5, 7, 9] {
+        let poses = &poses[..count * rig.host_joints()];
+        let mut instances = vec![Instance::new(rig); count];
+        let one_by_one = || {
+            for (instance, pose) in instances.iter_mut().zip(poses.chunks(rig.host_joints())) {
+                black_box(instance).evaluate(DT, pose).unwrap();
+            }
+        };
+        let crowd = together(rig, poses, InstructionSet::best(), 1);
+        compare(criterion, &format!("rig/crowd of {count} against instances"), [count; 2], crowd, one_by_one);
+    }
+}
+
 fn ten_times(criterion: &mut Criterion, model: &Model, rig: &Rig, poses: &[Transform]) {
     let texts = [10, 1].map(subject::text);
     let best = InstructionSet::best();
@@ -119,7 +155,8 @@ fn ten_times(criterion: &mut Criterion, model: &Model, rig: &Rig, poses: &[Trans
     );
 }
 
-/// Each operator in a crowd against alone. A kernel that has lost its inlining shows here as a ratio near 1.
+/// Each operator in a crowd, on the best instruction set against the baseline. A kernel that has lost its inlining
+/// shows here as slower than the baseline.
 fn each_operator(criterion: &mut Criterion, model: &Model, poses: &[Transform]) {
     let mut model = model.clone();
     let mut joints = model.skeleton.joints().to_vec();
@@ -151,7 +188,7 @@ fn each_operator(criterion: &mut Criterion, model: &Model, poses: &[Transform]) 
                 &name,
                 [50 * POSES; 2],
                 together(&rig, few, InstructionSet::best(), 1),
-                alone(&rig, few),
+                together(&rig, few, InstructionSet::available()[0], 1),
             );
         }
     }
@@ -164,6 +201,8 @@ fn main() {
     let rig = subject::bind(&subject::text(1), &model);
     let poses = subject::poses(&model, CROWD);
     against_hand_written(&mut criterion, &rig, &poses);
+    to_skinning_matrices(&mut criterion, &rig, &poses);
+    small_crowds(&mut criterion, &rig, &poses);
     expressions::run(&mut criterion);
     motion::run(&mut criterion, &model);
     limbs::run(&mut criterion, &model, &poses);

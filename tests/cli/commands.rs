@@ -124,6 +124,17 @@ fn bench_reports_an_instance_or_a_crowd() {
 }
 
 #[test]
+fn bench_goes_to_skinning_matrices_unless_told_otherwise_and_takes_what_a_run_does() {
+    let folder = with_rig();
+    let bench = |flags: &str| format!("bench twist.xml --model hero.glb --characters 9 --frames 2 {flags}");
+    folder.write("take.csv", "time,share\n0,0\n0.5,1\n");
+    assert_eq!(folder.report(&bench("--inputs take.csv --ground slope:20 --lod 1"))["until"], "skinning");
+    assert_eq!(folder.report(&bench("--set share=0.2 --until local"))["until"], "local");
+    assert!(folder.run(&bench("--until model")).contains("to model matrices"));
+    folder.refuses(&bench("--set shar=1"), &["`shar`"]);
+}
+
+#[test]
 fn graph_shows_operators_and_wires() {
     let folder = with_rig();
     folder.run("graph twist.xml -o graph.svg");

@@ -19,6 +19,7 @@ mod joints;
 mod library;
 mod limits;
 mod matching;
+mod matrices;
 mod messages;
 mod mirroring;
 mod motion;

@@ -141,6 +141,22 @@ pub struct RunArgs {
     #[arg(long, allow_negative_numbers = true, value_parser = flags::seconds)]
     seconds: Option<f64>,
     #[command(flatten)]
+    host: HostArgs,
+}
+
+impl RunArgs {
+    pub fn options(&self, rig: &Rig, model: &Model, seed: u64, session: &Session) -> Result<BakeOptions> {
+        let mut options = self.host.options(rig, model, seed, session)?;
+        options.fps = self.fps;
+        options.seconds = self.seconds;
+        Ok(options)
+    }
+}
+
+/// What a game would give a character.
+#[derive(clap::Args)]
+pub struct HostArgs {
+    #[command(flatten)]
     inputs: InputArgs,
     /// The ground: `slope:25`, `slope:25,HEADING`, `stairs:RISE,RUN[,START]` or a mesh. The root keeps to it unless
     /// `root.y` is given [default: level]
@@ -151,12 +167,10 @@ pub struct RunArgs {
     lod: u32,
 }
 
-impl RunArgs {
+impl HostArgs {
     pub fn options(&self, rig: &Rig, model: &Model, seed: u64, session: &Session) -> Result<BakeOptions> {
         let controls = self.inputs.controls(rig, model, session)?;
         let mut options = BakeOptions::default();
-        options.fps = self.fps;
-        options.seconds = self.seconds;
         options.controls = Some(controls);
         options.seed = seed;
         options.lod = self.lod;

@@ -134,7 +134,7 @@ impl Expression {
     /// The components of its value. Unlike a rig's frame, this leaves the thread's handling of denormals as it is.
     #[inline]
     pub fn evaluate(&mut self) -> &[f32] {
-        self.code.run::<f32>(&mut Rows { rows: &mut self.rows, constants: &[] });
+        self.code.run::<f32>(&mut Rows { rows: &mut self.rows });
         &self.rows[self.variable_rows..][..self.result_rows]
     }
 }

@@ -50,7 +50,7 @@ impl Traced<'_> {
         let Some(tape) = operands.iter().find_map(|operand| operand.tape) else {
             // The VM itself folds, so a constant has the bits that a frame would give.
             let mut rows = operands.map(|operand| operand.constant().unwrap_or_default());
-            return Self::splat(opcode.apply::<f32>(&Rows { rows: &mut rows, constants: &[] }, &[0, 1, 2, 3]));
+            return Self::splat(opcode.apply::<f32>(&Rows { rows: &mut rows }, &[0, 1, 2, 3]));
         };
         let node = (opcode, operands.map(|operand| operand.term));
         let Tape { nodes, index_by_node } = &mut *tape.borrow_mut();

@@ -114,7 +114,7 @@ impl Code {
     #[inline(always)]
     pub fn run<L: Lane>(&self, rows: &mut Rows<'_, L>) {
         // A local copy of the slices stays in registers across the stores.
-        let rows = &mut Rows::<L> { rows: rows.rows, constants: rows.constants };
+        let rows = &mut Rows::<L> { rows: rows.rows };
         for instruction in &self.instructions {
             let value = instruction.opcode.apply(rows, &instruction.operands);
             if instruction.is_final {
@@ -133,6 +133,17 @@ impl Code {
             self.instructions.append(&mut next.instructions);
         }
         fits
+    }
+
+    /// Each instruction as code of its own.
+    pub fn each_instruction(&self) -> impl Iterator<Item = Self> {
+        self.instructions.iter().map(|&instruction| Self { instructions: vec![instruction] })
+    }
+
+    /// A text that is the same for any code that does the same to other rows.
+    pub fn operations(&self) -> String {
+        let letters = self.instructions.iter().flat_map(|it| [it.opcode as u8, u8::from(it.is_final)]);
+        letters.map(char::from).collect()
     }
 
     /// Calls `visit` on each row that the code uses, with `true` if the row is written.

@@ -5,10 +5,12 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use kinerig_math::LANES;
 use kinerig_runtime::{Ground, GroundRay};
 
 use crate::bytes::write_field;
 use crate::character::Character;
+use crate::group::{Group, Member};
 use crate::recorder::call_log::{CallHeader, pack_ray, write_floats};
 use crate::recorder::{PAGES, Page, Recorder, RecorderSlot, SPARE_ASSETS};
 use crate::request::Request;
@@ -51,7 +53,7 @@ impl Recorder {
                 assets.push(asset.clone());
             }
         }
-        let pose = request.poses_of(program, index..index + 1);
+        let pose = request.pose_of(program, index);
         let &Character { lod, time, seed, non_finite, .. } = character;
         let header = CallHeader {
             is_keyframe,
@@ -110,19 +112,14 @@ impl Recorder {
 }
 
 /// Calls `run` on a group in which some characters are recording, and logs the call and its ray casts for those.
-/// `first` is the index in the crowd of the group's first character.
 #[cold]
-pub(crate) fn record<const WIDTH: usize>(
-    group: &mut [Character],
-    first: usize,
-    request: &Request<'_>,
-    run: &mut dyn FnMut(&mut [Character], &Request<'_>),
-) {
-    let recorders: [Option<Box<Recorder>>; WIDTH] = std::array::from_fn(|lane| {
-        let mut recorder = group.get_mut(lane)?.recorder.0.take()?;
-        recorder.begin(&group[lane], request, first + lane);
-        Some(recorder)
-    });
+pub(crate) fn record(group: &mut Group<'_>, request: &Request<'_>, run: &mut dyn FnMut(&mut Group<'_>, &Request<'_>)) {
+    let mut recorders: [Option<(usize, Box<Recorder>)>; LANES] = Default::default();
+    for (Member { index, character, .. }, slot) in group.iter_mut().zip(&mut recorders) {
+        let Some(mut recorder) = character.recorder.0.take() else { continue };
+        recorder.begin(character, request, *index);
+        *slot = Some((*index, recorder));
+    }
     let recorders = Mutex::new(recorders);
     let ground = request.ground.map(|ground| {
         |rays: &mut [GroundRay]| {
@@ -135,15 +132,15 @@ pub(crate) fn record<const WIDTH: usize>(
             for (asked, answered) in asked.into_iter().zip(rays) {
                 let mut ray = asked;
                 ray.hit = answered.hit;
-                recorders[asked.character - first].iter_mut().for_each(|recorder| recorder.add_ray(&ray));
+                let own = recorders.iter_mut().flatten().find(|(index, _)| *index == asked.character);
+                own.into_iter().for_each(|(_, recorder)| recorder.add_ray(&ray));
             }
         }
     });
     run(group, &request.with_ground(ground.as_ref().map(|ground| ground as &dyn Ground)));
-    for (character, mut recorder) in
-        group.iter_mut().zip(recorders.into_inner().unwrap_or_else(PoisonError::into_inner))
-    {
-        recorder.iter_mut().for_each(|recorder| recorder.end(character));
-        character.recorder = RecorderSlot(recorder);
+    for (member, recorder) in group.iter_mut().zip(recorders.into_inner().unwrap_or_else(PoisonError::into_inner)) {
+        let Some((_, mut recorder)) = recorder else { continue };
+        recorder.end(member.character);
+        member.character.recorder = RecorderSlot(Some(recorder));
     }
 }

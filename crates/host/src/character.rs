@@ -1,6 +1,7 @@
 //! One character's mutable data: its pose, inputs, state and outputs.
 
 use std::fmt;
+use std::sync::Arc;
 
 use kinerig_anim::{Transform, Value};
 use kinerig_math::mix64;
@@ -46,6 +47,13 @@ impl Character {
         };
         character.set_seed(0);
         character
+    }
+
+    /// Moves a character of another rig over to `rig`, as a reload does. A host can assign or swap such a character in.
+    pub(crate) fn rebind_if_foreign(&mut self, rig: &Rig) {
+        if !Arc::ptr_eq(&self.rig.program, &rig.program) {
+            *self = self.moved_to(rig);
+        }
     }
 
     /// Its rig.

@@ -2,39 +2,40 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, RangeBounds};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use kinerig_anim::Transform;
-use kinerig_math::{InstructionSet, Prefetch, WIDTH, with_standard_floats};
-use kinerig_runtime::Ground;
-use kinerig_runtime::executor::WideBackend;
+use kinerig_math::{InstructionSet, Prefetch, with_standard_floats};
+use kinerig_runtime::executor::Executor;
 use kinerig_runtime::pose_tree::PoseScratch;
+use kinerig_runtime::{Ground, Palette};
 
 use crate::character::Character;
-use crate::frame::{run_group, warm_up_steps};
+use crate::frame::{Worker, run_group, warm_up_steps};
+use crate::group::{Groups, Member};
+use crate::matrices::{MatrixLayout, MatrixRequest};
 use crate::request::{Request, TimeSteps};
 use crate::rig::Rig;
+use crate::threads::Threads;
 use crate::usage_error::UsageError;
-use crate::workers::Workers;
 
-/// [`Character`]s that share a rig, evaluated sixteen at a time with SIMD. It dereferences to a slice of them.
+/// [`Character`]s that share a rig, evaluated eight at a time with SIMD. It dereferences to a slice of them.
 ///
 /// Each gets the bits that an [`Instance`](super::Instance) would, whatever its place, the instruction set or the
-/// number of threads. A stage costs nothing for sixteen neighbours that all have it off, so sort by level of detail.
+/// number of threads. The crowd groups them by level of detail, so their order does not matter.
 pub struct Crowd {
     rig: Rig,
     characters: Vec<Character>,
-    /// Working memory, one set for each thread.
-    backends: Vec<(WideBackend, PoseScratch)>,
-    workers: Workers,
+    /// One for each thread.
+    workers: Vec<Worker>,
+    threads: Threads,
 }
 
 impl Crowd {
     /// `count` new characters, evaluated on the caller's thread with the best instruction set there is.
     pub fn new(rig: &Rig, count: usize) -> Self {
-        let backends =
-            vec![(WideBackend::new(&rig.program.code, InstructionSet::best()), PoseScratch::new(&rig.program.scratch))];
-        Self { rig: rig.clone(), characters: vec![Character::new(rig); count], backends, workers: Workers::default() }
+        let workers = workers(rig, InstructionSet::best(), 1);
+        Self { rig: rig.clone(), characters: vec![Character::new(rig); count], workers, threads: Threads::default() }
     }
 
     /// Its rig.
@@ -51,25 +52,18 @@ impl Crowd {
     #[cfg(feature = "threads")]
     pub fn set_threads(&mut self, threads: usize) {
         let threads = threads.clamp(1, 256);
-        self.workers = Workers::new(threads);
-        self.make_backends(threads);
-    }
-
-    fn make_backends(&mut self, count: usize) {
-        let set = self.instruction_set();
-        self.backends = (0..count)
-            .map(|_| (WideBackend::new(&self.rig.program.code, set), PoseScratch::new(&self.rig.program.scratch)))
-            .collect();
+        self.threads = Threads::new(threads);
+        self.workers = workers(&self.rig, self.instruction_set(), threads);
     }
 
     /// The instruction set that it runs on.
     pub fn instruction_set(&self) -> InstructionSet {
-        self.backends[0].0.set
+        self.workers[0].executor.set
     }
 
     /// Chooses one of [`InstructionSet::available`].
     pub fn set_instruction_set(&mut self, set: InstructionSet) {
-        self.backends.iter_mut().for_each(|(backend, _)| backend.set = set);
+        self.workers.iter_mut().for_each(|worker| worker.executor.set = set);
     }
 
     /// Runs one frame of `dt` seconds. `host_poses` holds each character's local pose in turn, or is empty for the
@@ -99,33 +93,77 @@ impl Crowd {
         time_steps: &[f32],
         host_poses: &[Transform],
     ) -> Result<(), UsageError> {
-        let time_steps = if let &[dt] = time_steps { TimeSteps::Shared(dt) } else { TimeSteps::Each(time_steps) };
-        self.run(&Request::new(&self.rig.program, self.characters.len(), stages, time_steps, host_poses, ground)?);
+        let request = self.request(ground, stages, time_steps, host_poses)?;
+        self.run(Some(&request), None, &mut []);
         Ok(())
     }
 
-    fn run(&mut self, request: &Request<'_>) {
+    /// Writes a palette's matrices for each character in turn.
+    pub fn matrices<M: MatrixLayout>(&mut self, palette: &Palette, matrices: &mut [M]) -> Result<(), UsageError> {
+        let wanted = MatrixRequest::new(&self.rig, palette, self.len(), matrices)?;
+        self.run(None, Some(wanted), bytemuck::cast_slice_mut(matrices));
+        Ok(())
+    }
+
+    /// [`Crowd::evaluate_on`] and then [`Crowd::matrices`]. It is faster than the two, since each pose is still in the
+    /// cache.
+    pub fn evaluate_into<M: MatrixLayout>(
+        &mut self,
+        ground: Option<&dyn Ground>,
+        stages: impl RangeBounds<usize>,
+        time_steps: &[f32],
+        host_poses: &[Transform],
+        palette: &Palette,
+        matrices: &mut [M],
+    ) -> Result<(), UsageError> {
+        let request = self.request(ground, stages, time_steps, host_poses)?;
+        let wanted = MatrixRequest::new(&self.rig, palette, self.len(), matrices)?;
+        self.run(Some(&request), Some(wanted), bytemuck::cast_slice_mut(matrices));
+        Ok(())
+    }
+
+    fn request<'a>(
+        &self,
+        ground: Option<&'a dyn Ground>,
+        stages: impl RangeBounds<usize>,
+        time_steps: &'a [f32],
+        host_poses: &'a [Transform],
+    ) -> Result<Request<'a>, UsageError> {
+        let time_steps = if let &[dt] = time_steps { TimeSteps::Shared(dt) } else { TimeSteps::Each(time_steps) };
+        Request::new(&self.rig.program, self.len(), stages, time_steps, host_poses, ground)
+    }
+
+    /// Takes each group through a frame, or through its matrices, or through both. The matrices go to `floats`.
+    fn run(&mut self, request: Option<&Request<'_>>, wanted: Option<MatrixRequest<'_>>, floats: &mut [f32]) {
         let rig = &self.rig;
-        let groups = Mutex::new(self.characters.chunks_mut(WIDTH).enumerate());
+        let mut floats = floats.chunks_mut((floats.len() / self.characters.len().max(1)).max(1));
+        let member = |(index, character)| Member { index, character, matrices: floats.next().unwrap_or_default() };
+        let groups = Mutex::new(Groups::new(self.characters.iter_mut().enumerate().map(member)));
         // A thread claims its next group early, to prefetch it. It stops doing so near the end, where that would leave
         // other threads idle.
-        let reserve = 2 * (self.backends.len() - 1);
+        let reserve = 2 * (self.workers.len() - 1);
         let claim = |reserve: usize| {
             let mut groups = groups.lock().unwrap_or_else(PoisonError::into_inner);
-            if groups.len() > reserve { groups.next() } else { None }
+            if groups.remaining() >= reserve { groups.next() } else { None }
         };
-        self.workers.each(&mut self.backends, |(backend, scratch)| {
+        self.threads.each(&mut self.workers, |worker| {
             with_standard_floats(|| {
                 let mut claimed = None;
-                while let Some((index, group)) = claimed.take().or_else(|| claim(0)) {
+                while let Some(mut group) = claimed.take().or_else(|| claim(0)) {
                     claimed = claim(reserve);
-                    backend.prefetch = Prefetch::default();
-                    if let Some((index, next)) = &claimed {
-                        next.iter().for_each(|character| backend.prefetch.add(&character.data));
-                        backend.prefetch.add(request.poses_of(&rig.program, index * WIDTH..index * WIDTH + next.len()));
+                    let prefetch = &mut worker.executor.prefetch;
+                    *prefetch = Prefetch::default();
+                    for member in claimed.iter().flat_map(|next| next.iter()) {
+                        prefetch.add(&member.character.data);
+                        request.iter().for_each(|request| prefetch.add(request.pose_of(&rig.program, member.index)));
                     }
-                    rebind_foreign_characters(group, rig);
-                    run_group::<WIDTH>(&rig.program, backend, scratch, group, index * WIDTH, request);
+                    group.iter_mut().for_each(|member| member.character.rebind_if_foreign(rig));
+                    if let Some(request) = request {
+                        run_group(&rig.program, worker, &mut group, request);
+                    }
+                    if let Some(wanted) = wanted {
+                        wanted.write(&mut group, &mut worker.executor);
+                    }
                 }
             });
         });
@@ -156,16 +194,14 @@ impl Crowd {
     /// Changes to an edited rig, keeping each character's inputs, clock, root and state that the two have in common.
     pub fn reload(&mut self, rig: &Rig) {
         self.rig = rig.clone();
-        rebind_foreign_characters(&mut self.characters, rig);
-        self.make_backends(self.backends.len());
+        self.characters.iter_mut().for_each(|character| character.rebind_if_foreign(rig));
+        self.workers = workers(rig, self.instruction_set(), self.workers.len());
     }
 }
 
-/// Moves characters of another rig over to `rig`, as a reload does. A host can assign or swap such a character in.
-pub(crate) fn rebind_foreign_characters(characters: &mut [Character], rig: &Rig) {
-    for character in characters.iter_mut().filter(|character| !Arc::ptr_eq(&character.rig.program, &rig.program)) {
-        *character = character.moved_to(rig);
-    }
+fn workers(rig: &Rig, set: InstructionSet, count: usize) -> Vec<Worker> {
+    let executor = Executor::for_crowd(&rig.program.code, set);
+    vec![Worker { executor, scratch: PoseScratch::new(&rig.program.scratch) }; count]
 }
 
 impl Deref for Crowd {

@@ -3,61 +3,51 @@
 use std::ops::Range;
 
 use kinerig_anim::Transform;
-use kinerig_math::{InstructionSet, Q, Real};
-use kinerig_runtime::executor::{Backend, HostContext};
+use kinerig_math::{InstructionSet, LANES, Q, Real};
+use kinerig_runtime::executor::{Executor, HostContext};
 use kinerig_runtime::pose_tree::{AssetSlot, EvalContext, PoseScratch, Tree};
 use kinerig_runtime::{Ground, PlayedCurve, Program, Stage, StagePass};
 
 use crate::capture::record;
 use crate::character::Character;
+use crate::group::{Group, Member};
 use crate::request::Request;
 
-/// Runs at most `WIDTH` characters, the first of which has index `first` in the request.
-pub(crate) fn run_group<const WIDTH: usize>(
-    program: &Program,
-    backend: &mut impl Backend,
-    scratch: &mut PoseScratch,
-    group: &mut [Character],
-    first: usize,
-    request: &Request<'_>,
-) {
+/// The working memory of one thread.
+#[derive(Clone)]
+pub(crate) struct Worker {
+    pub executor: Executor,
+    pub scratch: PoseScratch,
+}
+
+pub(crate) fn run_group(program: &Program, worker: &mut Worker, group: &mut Group<'_>, request: &Request<'_>) {
     // An empty range at the start of a frame does not begin it, or the range that follows would do so again.
     if request.stages.is_empty() && !program.stages.is_empty() && request.stages.start == 0 {
         return;
     }
-    let mut run = |group: &mut [Character], request: &Request<'_>| {
-        run_stages::<WIDTH>(program, backend, scratch, group, first, request);
-    };
-    if group.iter().any(|character| character.recorder.is_on()) {
-        record::<WIDTH>(group, first, request, &mut run);
+    if group.iter().any(|member| member.character.recorder.is_on()) {
+        record(group, request, &mut |group, request| run_stages(program, worker, group, request));
     } else {
-        run(group, request);
+        run_stages(program, worker, group, request);
     }
 }
 
-fn run_stages<const WIDTH: usize>(
-    program: &Program,
-    backend: &mut impl Backend,
-    scratch: &mut PoseScratch,
-    group: &mut [Character],
-    first: usize,
-    request: &Request<'_>,
-) {
-    for (index, character) in (first..).zip(group.iter_mut()) {
-        let pose = request.poses_of(program, index..index + 1);
+fn run_stages(program: &Program, worker: &mut Worker, group: &mut Group<'_>, request: &Request<'_>) {
+    for Member { index, character, .. } in group.iter_mut() {
+        let pose = request.pose_of(program, *index);
         match request.stages.start {
-            0 => begin_frame(program, backend, character, request.time_steps.of(index), pose),
-            _ => copy_host_pose(backend, character, pose, &[]),
+            0 => begin_frame(program, &worker.executor, character, request.time_steps.of(*index), pose),
+            _ => copy_host_pose(&worker.executor, character, pose, &[]),
         }
         if request.stages.start == 0 && request.stages.end < program.stages.len() {
             program.reset_added_joints(&mut character.data);
         }
     }
     for stage in request.stages.clone() {
-        run_stage::<WIDTH>(program, backend, scratch, group, first, request.ground, stage);
+        run_stage(program, worker, group, request.ground, stage);
     }
     if request.stages.end == program.stages.len() {
-        for Character { data, .. } in group {
+        for data in group.iter_mut().map(|member| &mut member.character.data) {
             program.triggers.iter().for_each(|&offset| data[offset as usize] = 0.0);
             for ids in program.asset_inputs.iter().map(|input| input.ids as usize) {
                 data.copy_within(ids..ids + 2, ids + 2);
@@ -66,7 +56,7 @@ fn run_stages<const WIDTH: usize>(
     }
 }
 
-fn begin_frame(program: &Program, backend: &impl Backend, character: &mut Character, dt: f32, pose: &[Transform]) {
+fn begin_frame(program: &Program, executor: &Executor, character: &mut Character, dt: f32, pose: &[Transform]) {
     character.non_finite += u64::from(!dt.is_finite());
     let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
     character.time += f64::from(dt);
@@ -76,7 +66,7 @@ fn begin_frame(program: &Program, backend: &impl Backend, character: &mut Charac
     let is_replaced =
         program.sets_pose && runs(&program.stages[0]) && character.data[program.had_host_pose as usize] == 0.0;
     if !pose.is_empty() {
-        copy_host_pose(backend, character, pose, &program.saved_host_joints);
+        copy_host_pose(executor, character, pose, &program.saved_host_joints);
     } else if !is_replaced {
         program.reset_floats(0..10 * program.host_joints as u32, &mut character.data);
     }
@@ -102,37 +92,35 @@ fn begin_frame(program: &Program, backend: &impl Backend, character: &mut Charac
     data[offsets.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
 }
 
-fn run_stage<const WIDTH: usize>(
+fn run_stage(
     program: &Program,
-    backend: &mut impl Backend,
-    scratch: &mut PoseScratch,
-    group: &mut [Character],
-    first: usize,
+    Worker { executor, scratch }: &mut Worker,
+    group: &mut Group<'_>,
     ground: Option<&dyn Ground>,
     index: usize,
 ) {
     let stage = &program.stages[index];
     let code = &program.code;
-    let mut lanes: [&mut [f32]; WIDTH] = std::array::from_fn(|_| Default::default());
-    let mut assets = [(&[] as &[AssetSlot], 0); WIDTH];
-    let mut character_indices = [0; WIDTH];
+    let mut lanes: [&mut [f32]; LANES] = std::array::from_fn(|_| Default::default());
+    let mut assets = [(&[] as &[AssetSlot], 0); LANES];
+    let mut character_indices = [0; LANES];
     let mut count = 0;
-    for (character_index, character) in (first..).zip(group.iter_mut()) {
+    for Member { index: character_index, character, .. } in group.iter_mut() {
         for &(joint, offset) in stage.saved_joints.iter().take_while(|_| character.lod <= stage.saved_joints_lod) {
             character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
         if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
             lanes[count] = &mut character.data;
             assets[count] = (&*character.assets, character.lod);
-            character_indices[count] = character_index;
+            character_indices[count] = *character_index;
             count += 1;
         } else {
             program.stop_stage(stage, &mut character.data);
         }
     }
-    let mut weights = [1.0; WIDTH];
+    let mut weights = [1.0; LANES];
     if count > 0 && stage.weight_port.is_some() {
-        backend.run(
+        executor.run(
             code,
             StagePass::Weight.pass(index),
             &mut lanes[..count],
@@ -141,7 +129,7 @@ fn run_stage<const WIDTH: usize>(
         );
     }
     // Compact the lanes to the characters whose weight is above 0, so that the others' data is not touched.
-    let mut is_fresh = [false; WIDTH];
+    let mut is_fresh = [false; LANES];
     let mut active = 0;
     for lane in 0..count {
         let data = std::mem::take(&mut lanes[lane]);
@@ -160,18 +148,21 @@ fn run_stage<const WIDTH: usize>(
             program.stop_stage(stage, data);
         }
     }
-    let host =
-        &HostContext { ground: ground.map(|ground| (ground, &character_indices[..active])), takes: Some(&assets) };
+    let host = &HostContext {
+        ground: ground.map(|ground| (ground, &character_indices[..active])),
+        takes: Some(&assets),
+        first: 0,
+    };
     let runs = |stage_pass: StagePass| active > 0 && !code.is_idle(stage_pass.pass(index));
     if runs(StagePass::BeforeTree) {
-        backend.run(code, StagePass::BeforeTree.pass(index), &mut lanes[..active], &weights[..active], host);
+        executor.run(code, StagePass::BeforeTree.pass(index), &mut lanes[..active], &weights[..active], host);
     }
     if let Some(tree) = &stage.tree {
         for lane in 0..active {
             run_tree(
                 program,
                 tree,
-                (backend.set(), scratch),
+                (executor.set, scratch),
                 (lanes[lane], assets[lane]),
                 weights[lane],
                 is_fresh[lane],
@@ -179,7 +170,7 @@ fn run_stage<const WIDTH: usize>(
         }
     }
     if runs(StagePass::Main) {
-        backend.run(code, StagePass::Main.pass(index), &mut lanes[..active], &weights[..active], host);
+        executor.run(code, StagePass::Main.pass(index), &mut lanes[..active], &weights[..active], host);
     }
     if let Some(offset) = stage.root_step {
         for data in &mut lanes[..active] {
@@ -215,12 +206,12 @@ fn run_tree(
 
 /// Copies the host's pose into the working pose. A channel that is not finite keeps its last finite value.
 fn copy_host_pose(
-    backend: &impl Backend,
+    executor: &Executor,
     character: &mut Character,
     pose: &[Transform],
     saved_host_joints: &[(usize, u32)],
 ) {
-    let copied = backend.copy_finite(pose, &mut character.data);
+    let copied = executor.copy_finite(pose, &mut character.data);
     if copied == pose.len() {
         return;
     }

@@ -6,11 +6,12 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use kinerig_anim::Transform;
 use kinerig_math::with_standard_floats;
 use kinerig_runtime::Ground;
-use kinerig_runtime::executor::{ScalarBackend, TimedBackend};
+use kinerig_runtime::executor::Executor;
 use kinerig_runtime::pose_tree::PoseScratch;
 
 use crate::character::Character;
-use crate::frame::{run_group, warm_up_steps};
+use crate::frame::{Worker, run_group, warm_up_steps};
+use crate::group::{Group, Member};
 use crate::request::{Request, TimeSteps};
 use crate::rig::Rig;
 use crate::usage_error::UsageError;
@@ -20,18 +21,15 @@ use crate::usage_error::UsageError;
 pub struct Instance {
     rig: Rig,
     character: Character,
-    backend: ScalarBackend,
-    scratch: PoseScratch,
-    /// Each operator's seconds in the last frame. Empty unless timing is on.
-    costs: Box<[f32]>,
+    worker: Worker,
 }
 
 impl Instance {
     /// A character in its rest pose, with default inputs.
     pub fn new(rig: &Rig) -> Self {
-        let backend = ScalarBackend::new(&rig.program.code);
-        let scratch = PoseScratch::new(&rig.program.scratch);
-        Self { rig: rig.clone(), character: Character::new(rig), backend, scratch, costs: Box::default() }
+        let worker =
+            Worker { executor: Executor::new(&rig.program.code), scratch: PoseScratch::new(&rig.program.scratch) };
+        Self { rig: rig.clone(), character: Character::new(rig), worker }
     }
 
     /// Runs one frame of `dt` seconds on the host's local pose, or on the rest pose if `host_pose` is empty.
@@ -68,32 +66,29 @@ impl Instance {
     }
 
     fn run(&mut self, request: &Request<'_>) {
-        let group = std::slice::from_mut(&mut self.character);
-        crate::crowd::rebind_foreign_characters(group, &self.rig);
-        if self.costs.is_empty() {
-            return with_standard_floats(|| {
-                run_group::<1>(&self.rig.program, &mut self.backend, &mut self.scratch, group, 0, request)
-            });
-        }
+        self.character.rebind_if_foreign(&self.rig);
         if request.stages.start == 0 {
-            self.costs.fill(0.0);
+            self.worker.executor.costs.iter_mut().for_each(|cost| *cost = 0.0);
         }
-        let backend = &mut TimedBackend { scalar: &mut self.backend, costs: &mut self.costs };
-        with_standard_floats(|| run_group::<1>(&self.rig.program, backend, &mut self.scratch, group, 0, request));
-        self.costs.iter_mut().zip(&mut self.scratch.costs).for_each(|(cost, tree)| *cost += std::mem::take(tree));
+        let group = &mut Group::of(Member { index: 0, character: &mut self.character, matrices: &mut [] });
+        with_standard_floats(|| run_group(&self.rig.program, &mut self.worker, group, request));
+        let Worker { executor, scratch } = &mut self.worker;
+        executor.costs.iter_mut().zip(&mut scratch.costs).for_each(|(cost, tree)| *cost += std::mem::take(tree));
     }
 
     /// Starts or stops measuring [`Instance::costs`], which makes a frame many times slower.
     pub fn set_timed(&mut self, is_timed: bool) {
-        self.costs = vec![0.0; if is_timed { self.rig.operators().len() } else { 0 }].into();
-        self.scratch.costs = self.costs.clone();
+        let code = &self.rig.program.code;
+        let Worker { executor, scratch } = &mut self.worker;
+        *executor = if is_timed { Executor::timing(code, self.rig.operators().len()) } else { Executor::new(code) };
+        scratch.costs = executor.costs.clone();
     }
 
-    /// While it is timed, the seconds that each of [`Rig::operators`] took in the last frame, with its data in the
-    /// cache. Work that several need counts for the first, and moving poses in and out for none. They are all 0 unless
-    /// the rig is [inspectable](kinerig_compiler::BindOptions::inspectable).
+    /// While it is timed, the seconds that each of [`Rig::operators`] took in the last frame, on its own and with
+    /// its data in the cache. Work that several need counts for the first, and moving poses in and out for none. They
+    /// are all 0 unless the rig is [inspectable](kinerig_compiler::BindOptions::inspectable).
     pub fn costs(&self) -> &[f32] {
-        &self.costs
+        &self.worker.executor.costs
     }
 
     /// Holds a pose for up to 60 `seconds`, so that whatever settles over time has settled before it is first seen.
@@ -118,7 +113,7 @@ impl Instance {
 
     /// Changes to an edited rig, keeping the inputs, clock, root and state that the two have in common.
     pub fn reload(&mut self, rig: &Rig) {
-        let is_timed = !self.costs.is_empty();
+        let is_timed = !self.costs().is_empty();
         *self = Self { character: self.character.moved_to(rig), ..Self::new(rig) };
         self.set_timed(is_timed);
     }

@@ -1,41 +1,118 @@
 //! A character's joints as matrices.
 
-use kinerig_kernels::model_pose::local_to_model;
-use kinerig_math::{Affine, with_standard_floats};
+use kinerig_kernels::matrices::{Layout, matrices_of_crowd, matrices_of_one, skin};
+use kinerig_math::{Affine, InstructionSet, LANES, with_standard_floats};
+use kinerig_runtime::Palette;
+use kinerig_runtime::executor::Executor;
 
 use crate::character::Character;
+use crate::group::{Group, Member};
+use crate::rig::Rig;
 use crate::usage_error::{UsageError, check_length};
 
-impl Character {
-    /// Writes each joint's model-space matrix, column by column, scale compensation included. An element that
-    /// overflows is 0.
-    pub fn model_pose(&self, matrices: &mut [[f32; 16]]) -> Result<(), UsageError> {
-        check_length(self.local_pose().len(), matrices.len())?;
-        with_standard_floats(|| {
-            local_to_model(self.rig.program.best_set, self.rig.skeleton(), self.local_pose(), matrices)
-        });
-        Ok(())
+/// A matrix as a renderer takes it: `[f32; 16]` is 4×4, column by column, and `[f32; 12]` is 3×4, row by row.
+pub trait MatrixLayout: Copy + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed: bytemuck::Pod {}
+    impl Sealed for [f32; 16] {}
+    impl Sealed for [f32; 12] {}
+}
+
+impl MatrixLayout for [f32; 16] {}
+impl MatrixLayout for [f32; 12] {}
+
+/// Which matrices each character writes, and how.
+#[derive(Clone, Copy)]
+pub(crate) struct MatrixRequest<'a> {
+    palette: &'a Palette,
+    layout: Layout,
+}
+
+impl<'a> MatrixRequest<'a> {
+    /// Checks that the palette is for this rig's joints, and that there is room for the matrices of `characters`.
+    pub fn new<M: MatrixLayout>(
+        rig: &Rig,
+        palette: &'a Palette,
+        characters: usize,
+        matrices: &[M],
+    ) -> Result<Self, UsageError> {
+        if palette.hierarchy != rig.model_palette().hierarchy {
+            return Err(UsageError::Handle);
+        }
+        check_length(characters.saturating_mul(palette.len()), matrices.len())?;
+        Ok(Self {
+            palette,
+            layout: if size_of::<M>() == size_of::<[f32; 16]>() { Layout::Columns } else { Layout::Rows },
+        })
+    }
+
+    pub fn write(self, group: &mut Group<'_>, executor: &mut Executor) {
+        let Self { palette, layout } = self;
+        if group.iter().count() < LANES {
+            for Member { character, matrices, .. } in group.iter_mut() {
+                matrices_of_one(executor.set, palette, character.local_pose(), layout, matrices);
+            }
+            return;
+        }
+        let mut poses = [&[][..]; LANES];
+        let mut floats: [&mut [f32]; LANES] = Default::default();
+        for (lane, Member { character, matrices, .. }) in group.iter_mut().enumerate() {
+            poses[lane] = character.local_pose();
+            floats[lane] = matrices;
+        }
+        matrices_of_crowd(executor.set, palette, poses, (layout, floats), &mut executor.prefetch);
     }
 }
 
+impl Rig {
+    /// The palette of each joint's model-space matrix, scale compensation included.
+    pub fn model_palette(&self) -> &Palette {
+        &self.program.model_palette
+    }
+
+    /// The palette of a skin: for each bone `i`, the model matrix of `joints[i]` times `inverse_bind[i]`, which goes
+    /// column by column. It serves any rig with the same hierarchy.
+    pub fn skinning_palette(&self, joints: &[u32], inverse_bind: &[[f32; 16]]) -> Result<Palette, UsageError> {
+        check_skin(self.skeleton().joints().len(), joints, inverse_bind)?;
+        Ok(Palette::new(self.skeleton(), joints, &Vec::from_iter(inverse_bind.iter().map(Affine::from_columns))))
+    }
+}
+
+impl Character {
+    /// Writes a palette's matrices for the last frame's pose. An element that overflows is 0.
+    pub fn matrices<M: MatrixLayout>(&self, palette: &Palette, matrices: &mut [M]) -> Result<(), UsageError> {
+        let request = MatrixRequest::new(&self.rig, palette, 1, matrices)?;
+        self.write_matrices(request, bytemuck::cast_slice_mut(matrices));
+        Ok(())
+    }
+
+    fn write_matrices(&self, MatrixRequest { palette, layout }: MatrixRequest<'_>, floats: &mut [f32]) {
+        with_standard_floats(|| matrices_of_one(InstructionSet::best(), palette, self.local_pose(), layout, floats));
+    }
+
+    /// Writes the [matrices](Character::matrices) of [`Rig::model_palette`], column by column.
+    pub fn model_pose(&self, matrices: &mut [[f32; 16]]) -> Result<(), UsageError> {
+        self.matrices(self.rig.model_palette(), matrices)
+    }
+}
+
+fn check_skin(joint_count: usize, joints: &[u32], inverse_bind: &[[f32; 16]]) -> Result<(), UsageError> {
+    check_length(joints.len(), inverse_bind.len())?;
+    if joints.iter().any(|&joint| joint as usize >= joint_count) { Err(UsageError::Index) } else { Ok(()) }
+}
+
 /// Writes `model_pose[joints[i]] · inverse_bind[i]` for each bone `i` of a skin, with the same bits everywhere.
-/// Matrices go column by column, as [`Character::model_pose`] writes them.
+/// Matrices go column by column, as [`Character::model_pose`] writes them. A [`Rig::skinning_palette`] gives the same
+/// in one faster call.
 pub fn skinning_matrices(
     model_pose: &[[f32; 16]],
     joints: &[u32],
     inverse_bind: &[[f32; 16]],
     matrices: &mut [[f32; 16]],
 ) -> Result<(), UsageError> {
-    check_length(joints.len(), inverse_bind.len())?;
     check_length(joints.len(), matrices.len())?;
-    if joints.iter().any(|&joint| joint as usize >= model_pose.len()) {
-        return Err(UsageError::Index);
-    }
-    with_standard_floats(|| {
-        for ((matrix, &joint), inverse_bind) in matrices.iter_mut().zip(joints).zip(inverse_bind) {
-            let product = Affine::from_columns(&model_pose[joint as usize]) * Affine::from_columns(inverse_bind);
-            *matrix = product.to_finite_columns();
-        }
-    });
+    check_skin(model_pose.len(), joints, inverse_bind)?;
+    with_standard_floats(|| skin(InstructionSet::best(), model_pose, (joints, inverse_bind), matrices));
     Ok(())
 }

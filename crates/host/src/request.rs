@@ -71,7 +71,7 @@ impl<'a> Request<'a> {
         Request { stages: self.stages.clone(), time_steps: self.time_steps, poses: self.poses, ground }
     }
 
-    pub fn poses_of(&self, program: &Program, characters: Range<usize>) -> &'a [Transform] {
-        self.poses.get(characters.start * program.host_joints..characters.end * program.host_joints).unwrap_or_default()
+    pub fn pose_of(&self, program: &Program, character: usize) -> &'a [Transform] {
+        self.poses.get(character * program.host_joints..(character + 1) * program.host_joints).unwrap_or_default()
     }
 }

@@ -132,6 +132,12 @@ impl Rig {
         &self.program.warnings
     }
 
+    /// Whether it plays a pose of its own, and so needs none from the host.
+    #[doc(hidden)]
+    pub fn sets_pose(&self) -> bool {
+        self.program.sets_pose
+    }
+
     #[doc(hidden)]
     pub fn driven(&self) -> &[kinerig_runtime::Driven] {
         &self.program.driven

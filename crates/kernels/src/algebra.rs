@@ -9,15 +9,13 @@ kernel! {
     /// `a⁻¹ · b`
     fn inverse_product(a: Quat, b: Quat) -> Quat { a.conjugate() * b }
     /// A product with constant rotations on either side is one linear map of the four components.
-    fn quat_linear_map[columns: [Q<f32>; 4]](q: Quat) -> Quat {
-        let x = Q::splat(columns[0]).scaled(q.x);
-        let y = Q::splat(columns[1]).scaled(q.y);
-        x.plus(y).plus(Q::splat(columns[2]).scaled(q.z).plus(Q::splat(columns[3]).scaled(q.w)))
+    fn quat_linear_map(q: Quat, columns: (Quat, Quat, Quat, Quat)) -> Quat {
+        let (x, y, z, w) = columns;
+        x.scaled(q.x).plus(y.scaled(q.y)).plus(z.scaled(q.z).plus(w.scaled(q.w)))
     }
-    fn apply_constant_matrix[matrix: Affine<f32>](v: Vec3) -> Vec3 {
-        (V3::splat(matrix.x) * v.x + V3::splat(matrix.y) * v.y) + (V3::splat(matrix.z) * v.z + V3::splat(matrix.origin))
+    fn apply_constant_matrix(v: Vec3, matrix: Matrix) -> Vec3 {
+        (matrix.x * v.x + matrix.y * v.y) + (matrix.z * v.z + matrix.origin)
     }
-    fn add_constant[offset: V3<f32>](v: Vec3) -> Vec3 { v + V3::splat(*offset) }
     fn rotate_vector(q: Quat, v: Vec3) -> Vec3 { q.rotate(v) }
     fn quat_power(q: Quat, amount: Float) -> Quat { q.power(amount) }
     /// The rotation by half of the angle, without trigonometry. A `sign` of −1 inverts it.
@@ -79,8 +77,8 @@ pub fn sandwich(code: &Emitter, left: Q<f32>, q: Quat, right: Q<f32>) -> Quat {
     if left == Q::IDENTITY && right == Q::IDENTITY {
         return q;
     }
-    let column = |i: usize| left * Q::from_array(std::array::from_fn(|j| f32::from(i == j))) * right;
-    let result = quat_linear_map(code, std::array::from_fn(column), q);
+    let column = |i: usize| code.constant(left * Q::from_array(std::array::from_fn(|j| f32::from(i == j))) * right);
+    let result = quat_linear_map(code, q, (column(0), column(1), column(2), column(3)));
     code.factored_rotations.borrow_mut().insert(result, (left, q, right));
     result
 }
@@ -114,8 +112,10 @@ pub fn transform_by_constant(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Ve
         return v;
     }
     let is_translation = matrix == Affine { origin: matrix.origin, ..Affine::identity() };
-    let result =
-        if is_translation { add_constant(code, matrix.origin, v) } else { apply_constant_matrix(code, matrix, v) };
+    let result = match is_translation {
+        true => add_vec3(code, v, code.constant(matrix.origin)),
+        false => apply_constant_matrix(code, v, code.constant(matrix)),
+    };
     code.factored_vectors.borrow_mut().insert(result, (matrix, v));
     result
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use kinerig_math::Lane;
 use kinerig_runtime::Descriptor;
-use kinerig_runtime::executor::{Emitter, Frame, Step, Visit};
+use kinerig_runtime::executor::{Emitter, Operands, callback};
 
 /// The most floats that a host's operator can have as inputs, as outputs or as state.
 pub const MAX_FLOATS: usize = 256;
@@ -38,50 +37,24 @@ pub trait Operator: Send + Sync + 'static {
     fn evaluate(&self, frame: OperatorFrame<'_>);
 }
 
-/// The step that calls an [`Operator`] for each character. Its `u32` fields are row numbers.
-pub struct HostCall {
-    pub operator: Arc<dyn Operator>,
-    pub dt: u32,
-    pub inputs: Vec<u32>,
-    pub state: Vec<u32>,
-    /// The first of the result rows, which hold the new state and then the outputs.
-    pub results: u32,
-    pub output_size: usize,
-}
-
-impl HostCall {
-    /// Emits the step. This function is not generic, so the kernel is compiled in this crate and not in the caller's.
-    pub fn emit(self, code: &Emitter) {
-        code.step(self);
-    }
-}
-
-impl Step for HostCall {
-    const IS_PURE: bool = false;
-
-    fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.inputs.iter_mut().chain(&mut self.state).chain([&mut self.dt]).for_each(|row| visit(row, false));
-        if self.state.len() + self.output_size > 0 {
-            visit(&mut self.results, true);
-        }
-    }
-
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
-        let mut inputs = [0.0; MAX_FLOATS];
-        let mut results = [0.0; 2 * MAX_FLOATS];
-        let inputs = &mut inputs[..self.inputs.len()];
-        let results = &mut results[..self.state.len() + self.output_size];
+/// Emits the step that calls an [`Operator`] for each character. The arguments are rows. It gives the first of the
+/// result rows, which hold the new state and then `output_size` outputs.
+pub fn call_operator(
+    code: &Emitter,
+    operator: Arc<dyn Operator>,
+    (dt, inputs, state): (u32, &[u32], &[u32]),
+    output_size: usize,
+) -> u32 {
+    let input_size = inputs.len();
+    let state_size = state.len();
+    let work = move |mut operands: Operands<'_>| {
         let finite = |x: f32| if x.is_finite() { x + 0.0 } else { 0.0 };
-        for lane in 0..frame.active {
-            let (state, outputs) = results.split_at_mut(self.state.len());
-            for (float, &row) in inputs.iter_mut().zip(&self.inputs).chain(state.iter_mut().zip(&self.state)) {
-                *float = finite(frame.rows.lane(row, lane));
-            }
-            outputs.fill(0.0);
-            self.operator.evaluate(OperatorFrame { dt: frame.rows.lane(self.dt, lane), inputs, state, outputs });
-            for (row, &result) in frame.rows.rows[self.results as usize..].iter_mut().zip(&*results) {
-                L::floats_mut(row)[lane] = finite(result);
-            }
-        }
-    }
+        let mut floats = [0.0; 3 * MAX_FLOATS];
+        floats.iter_mut().zip(operands.inputs().skip(1)).for_each(|(float, x)| *float = finite(x));
+        let (inputs, results) = floats[..input_size + state_size + output_size].split_at_mut(input_size);
+        let (state, outputs) = results.split_at_mut(state_size);
+        operator.evaluate(OperatorFrame { dt: operands.input(0), inputs, state, outputs });
+        operands.set_outputs(0, results.iter().map(|&x| finite(x)));
+    };
+    callback(code, &[&[dt], inputs, state].concat(), state_size + output_size, false, Arc::new(work))
 }

@@ -8,7 +8,7 @@ pub mod blender;
 pub mod face;
 pub mod host_call;
 pub mod ik;
-pub mod model_pose;
+pub mod matrices;
 pub mod motion;
 pub mod physics;
 pub mod pose;

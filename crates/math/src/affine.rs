@@ -5,7 +5,7 @@ use std::ops::Mul;
 use crate::lane::Real;
 use crate::outlined;
 use crate::quaternion::Q;
-use crate::vector::V3;
+use crate::vector::{MIN_LENGTH_SQUARED, V3};
 
 /// The images of the three axes and of the origin.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,24 +27,28 @@ impl Affine<f32> {
         let [x, y, z, origin] = [0, 4, 8, 12].map(|i| V3::new(m[i], m[i + 1], m[i + 2]));
         Self { x, y, z, origin }
     }
-
-    /// As a 4 × 4 matrix, column by column, with 0 for any element that overflowed.
-    #[inline]
-    pub fn to_finite_columns(self) -> [f32; 16] {
-        let Self { x, y, z, origin: o } = self;
-        let columns = [x.x, x.y, x.z, 0.0, y.x, y.y, y.z, 0.0, z.x, z.y, z.z, 0.0, o.x, o.y, o.z, 1.0];
-        columns.map(|element| if element.is_finite() { element } else { 0.0 })
-    }
 }
 
 impl<R: Real> Affine<R> {
     /// `T · R`, from a unit quaternion.
     #[inline(always)]
     pub fn rigid(translation: V3<R>, q: Q<R>) -> Self {
+        Self::from_doubled(translation, q, q.vector() + q.vector())
+    }
+
+    /// `T · R`, from a quaternion of any length. One whose length is too small or too large does not rotate.
+    #[inline(always)]
+    pub fn from_scaled_rotation(translation: V3<R>, q: Q<R>) -> Self {
+        let squared = q.dot(q);
+        let factor = R::select(squared.above(MIN_LENGTH_SQUARED), R::splat(2.0) / squared, R::splat(0.0));
+        Self::from_doubled(translation, q, q.vector() * factor)
+    }
+
+    /// `doubled` is the quaternion's vector part, times 2 over its squared length.
+    #[inline(always)]
+    fn from_doubled(translation: V3<R>, q: Q<R>, doubled: V3<R>) -> Self {
         outlined!(R, {
-            let x2 = q.x + q.x;
-            let y2 = q.y + q.y;
-            let z2 = q.z + q.z;
+            let V3 { x: x2, y: y2, z: z2 } = doubled;
             let one = R::splat(1.0);
             let xx = q.x * x2;
             let yy = q.y * y2;

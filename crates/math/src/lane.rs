@@ -2,6 +2,8 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
+use crate::rows::{LANES, Row};
+
 /// Adding this to a number below 2²² in size leaves the nearest integer in the low bits of the sum.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 /// From here on every float is an integer.
@@ -26,11 +28,17 @@ pub trait Real:
 {
     type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
 
-    /// Runs `work` as a function of its own on SSE2, and inline elsewhere. An SSE2 vector takes four of the sixteen
-    /// registers, so values pass through memory either way, and inlining only makes code that is large and slow to
-    /// compile. Call it through [`outlined!`].
+    /// Runs `work` as a function of its own on SSE2, and inline elsewhere. An SSE2 vector takes several of the
+    /// sixteen registers, so values pass through memory either way, and inlining only makes code that is large and slow
+    /// to compile. Call it through [`outlined!`].
     #[inline(always)]
     fn outlined<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    /// Runs `work` as a function of its own, with the lane type's instruction set. Call it through [`phase!`].
+    #[inline(always)]
+    fn phase<T>(work: impl FnOnce() -> T) -> T {
         work()
     }
 
@@ -128,7 +136,7 @@ pub trait Real:
     }
 }
 
-/// A [`Real`] that holds one float for each of [`Lane::WIDTH`] characters.
+/// A [`Real`] that holds one float for each of [`Lane::WIDTH`] lanes.
 pub trait Lane: Real {
     const WIDTH: usize;
     /// How it is stored.
@@ -179,6 +187,23 @@ pub trait Lane: Real {
     fn floats_mut(row: &mut Self::Row) -> &mut [f32] {
         bytemuck::cast_slice_mut(std::slice::from_mut(row))
     }
+}
+
+/// The lane type of a step.
+pub trait Lane8: Lane<Row = Row, Quads = [[f32; 4]; LANES]> {
+    /// Lane `i` of the result is lane `lanes[i] % 8` of `row`.
+    fn permuted(row: &Row, lanes: &[u32; LANES]) -> Self;
+}
+
+/// Makes a phase of a solver a function of its own, which is compiled once for each instruction set.
+#[macro_export]
+macro_rules! phase {
+    ($lane:ty, $work:expr) => {
+        <$lane as $crate::Real>::phase(
+            #[inline(always)]
+            || $work,
+        )
+    };
 }
 
 /// Evaluates an expression through [`Real::outlined`] of a lane type.

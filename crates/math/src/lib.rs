@@ -1,4 +1,4 @@
-//! Maths written once, for one character or a SIMD vector of them.
+//! Maths written once, for one float or a SIMD vector of them.
 //!
 //! Everything generic here is `#[inline(always)]` and avoids closures: only code inlined into
 //! [`InstructionSet::run`] is compiled with that instruction set, and one call left out makes a kernel scalar again.
@@ -8,6 +8,7 @@ mod bend_roll;
 mod elementary;
 mod euler;
 mod float_mode;
+mod instruction_set;
 mod lane;
 mod prefetch;
 mod quaternion;
@@ -15,18 +16,18 @@ mod random;
 mod registers;
 mod rows;
 mod scalar;
+mod simd;
 mod vector;
-mod wide;
 
 pub use affine::Affine;
 pub use bend_roll::{BendRoll, BendRollOrder};
 pub use elementary::atan2_of_squares;
 pub use euler::EulerOrder;
 pub use float_mode::with_standard_floats;
-pub use lane::{Lane, Real};
-pub use prefetch::Prefetch;
+pub use instruction_set::{InstructionSet, Lane8Task, LaneTask};
+pub use lane::{Lane, Lane8, Real};
+pub use prefetch::{Prefetch, PrefetchRange};
 pub use quaternion::Q;
 pub use random::{Random, hash, mix64};
-pub use rows::{Rows, WIDTH, WideRow};
+pub use rows::{LANES, Row, Rows, WIDTH, WideRow};
 pub use vector::V3;
-pub use wide::{InstructionSet, LaneTask};

@@ -1,23 +1,23 @@
 //! Brings the next group's memory into the cache while this group computes.
 
-use crate::rows::WIDTH;
+use crate::rows::LANES;
 
 const CACHE_LINE: usize = 64;
 
 /// A queue of memory ranges to fetch a few cache lines at a time. A crowd outgrows the cache, and without this it
 /// spends as long waiting for poses as working on them; fetching in bursts would stall just the same.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Prefetch {
-    /// The start and end address of each range: enough for every character's data and for the host's poses.
-    queue: [(usize, usize); WIDTH + 1],
+    /// Enough for every character's data and host pose.
+    queue: [PrefetchRange; 2 * LANES],
     count: usize,
-    current: (usize, usize),
+    current: PrefetchRange,
 }
 
 impl Prefetch {
     pub fn add<T>(&mut self, memory: &[T]) {
-        if let Some(free) = self.queue.get_mut(self.count) {
-            *free = (memory.as_ptr().addr(), memory.as_ptr().addr() + size_of_val(memory));
+        if let Some(free) = self.queue.get_mut(self.count).filter(|_| !memory.is_empty()) {
+            *free = PrefetchRange { next: memory.as_ptr().addr(), end: memory.as_ptr().addr() + size_of_val(memory) };
             self.count += 1;
         }
     }
@@ -28,18 +28,54 @@ impl Prefetch {
         (0..size_of_val(memory)).step_by(CACHE_LINE).for_each(|offset| fetch(memory.as_ptr().addr() + offset));
     }
 
+    /// Fetches the cache line of one item, which may lie past the end.
+    #[inline(always)]
+    pub fn line<T>(memory: &[T], index: usize) {
+        fetch(memory.as_ptr().wrapping_add(index).addr());
+    }
+
+    /// Takes the range that is being fetched, or the next. A loop works on this copy, which stays in registers, and
+    /// then gives it back to [`Prefetch::pause`].
+    #[inline(always)]
+    pub fn resume(&mut self) -> PrefetchRange {
+        if self.current.next >= self.current.end && self.count > 0 {
+            self.count -= 1;
+            self.current = self.queue[self.count % self.queue.len()];
+        }
+        self.current
+    }
+
+    #[inline(always)]
+    pub fn pause(&mut self, range: PrefetchRange) {
+        self.current = range;
+    }
+
     /// Fetches the next few cache lines of the queue.
     #[inline(always)]
     pub fn advance(&mut self) {
-        const LINES: usize = 4;
-        if self.current.0 < self.current.1 {
+        let mut range = self.resume();
+        range.advance();
+        self.pause(range);
+    }
+}
+
+/// The addresses that are still to be fetched.
+#[derive(Clone, Copy, Default)]
+pub struct PrefetchRange {
+    next: usize,
+    end: usize,
+}
+
+impl PrefetchRange {
+    /// Fetches its next few cache lines.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        const LINES: usize = 2;
+        if self.next < self.end {
             for line in 0..LINES {
-                fetch(self.current.0 + line * CACHE_LINE);
+                fetch(self.next + line * CACHE_LINE);
             }
-            self.current.0 += LINES * CACHE_LINE;
-        } else if self.count > 0 {
-            self.count -= 1;
-            self.current = self.queue[self.count];
+            self.next += LINES * CACHE_LINE;
         }
     }
 }

@@ -1,77 +1,143 @@
-//! What a wide lane needs of each instruction set beyond arithmetic.
+//! What a vector of lanes needs of each instruction set beyond arithmetic.
 
-use crate::rows::{WIDTH, WideRow};
+use bytemuck::Pod;
 
-/// Transposes the four-by-four blocks that lie side by side in four rows. No float leaves its 128 bits, which is the
-/// kind of shuffle that every processor does fast.
-#[cfg_attr(target_arch = "x86_64", allow(dead_code))]
+use crate::rows::{LANES, Row, WideRow};
+
+/// Operations on a row type `R` that an instruction set can do better than plain code.
+pub(crate) trait Registers<R: Pod>: Copy {
+    /// Transposes the four-by-four blocks that lie side by side in four rows. No float leaves its 128 bits, which is
+    /// the kind of shuffle that every processor does fast.
+    #[inline(always)]
+    fn transposed(self, rows: [R; 4]) -> [R; 4] {
+        transposed(rows)
+    }
+
+    #[inline(always)]
+    fn scheduling_barrier(self, row: R) -> R {
+        row
+    }
+}
+
+pub(crate) trait Permute: Copy {
+    /// Lane `i` of the result is lane `lanes[i] % 8` of `row`.
+    #[inline(always)]
+    fn permuted(self, row: &Row, lanes: &[u32; LANES]) -> Row {
+        let mut permuted = *row;
+        for (float, &lane) in permuted.0.iter_mut().zip(lanes) {
+            *float = row.0[lane as usize % LANES];
+        }
+        permuted
+    }
+}
+
 #[inline(always)]
-pub(crate) fn transposed(rows: [WideRow; 4]) -> [WideRow; 4] {
-    let from: [[f32; WIDTH]; 4] = bytemuck::cast(rows);
-    let mut to = from;
+fn transposed<R: Pod>(rows: [R; 4]) -> [R; 4] {
+    let width = size_of::<R>() / size_of::<f32>();
+    let from: &[f32] = bytemuck::cast_slice(&rows);
+    let mut result = rows;
+    let to: &mut [f32] = bytemuck::cast_slice_mut(&mut result);
     for row in 0..4 {
-        for lane in 0..WIDTH {
-            to[row][lane] = from[lane % 4][lane - lane % 4 + row];
+        for lane in 0..width {
+            to[row * width + lane] = from[lane % 4 * width + lane - lane % 4 + row];
         }
     }
-    bytemuck::cast(to)
+    result
 }
 
-macro_rules! x86 {
-    ($module:ident, $level:ident, $vector:ty, $class:ident[$($part:ident)*], $low:ident, $high:ident, $shuffle:ident) => {
-        #[cfg(target_arch = "x86_64")]
-        pub(crate) mod $module {
-            use std::arch::x86_64::*;
+#[cfg(not(target_arch = "x86_64"))]
+mod portable {
+    use super::{Permute, Registers, Row, WideRow};
+    use crate::instruction_set::Baseline;
 
-            use crate::rows::WideRow;
-
-            type Parts = [$vector; size_of::<WideRow>() / size_of::<$vector>()];
-
-            fearless_simd::kernel!(
-                #[inline(always)]
-                pub fn transposed(_level: $level, rows: [WideRow; 4]) -> [WideRow; 4] {
-                    let [mut a, mut b, mut c, mut d]: [Parts; 4] = bytemuck::cast(rows);
-                    for i in 0..a.len() {
-                        let low = [$low(a[i], b[i]), $low(c[i], d[i])];
-                        let high = [$high(a[i], b[i]), $high(c[i], d[i])];
-                        a[i] = $shuffle::<0x44>(low[0], low[1]);
-                        b[i] = $shuffle::<0xee>(low[0], low[1]);
-                        c[i] = $shuffle::<0x44>(high[0], high[1]);
-                        d[i] = $shuffle::<0xee>(high[0], high[1]);
-                    }
-                    bytemuck::cast([a, b, c, d])
-                }
-            );
-
-            fearless_simd::kernel!(
-                #[inline(always)]
-                #[allow(unsafe_code)]
-                pub fn scheduling_barrier(_level: $level, row: WideRow) -> WideRow {
-                    let [$(mut $part),*]: Parts = bytemuck::cast(row);
-                    // SAFETY: SIMD. It holds no instruction, and only names the registers.
-                    unsafe {
-                        std::arch::asm!(
-                            concat!("/*", $("{", stringify!($part), "}",)* "*/"),
-                            $($part = inout($class) $part,)*
-                            options(pure, nomem, nostack, preserves_flags),
-                        );
-                    }
-                    bytemuck::cast([$($part),*])
-                }
-            );
-        }
-    };
+    impl Registers<Row> for Baseline {}
+    impl Registers<WideRow> for Baseline {}
+    impl Permute for Baseline {}
 }
 
-x86!(sse2, Sse2, __m128, xmm_reg[a b c d], _mm_unpacklo_ps, _mm_unpackhi_ps, _mm_shuffle_ps);
-x86!(avx2, Avx2, __m256, ymm_reg[a b], _mm256_unpacklo_ps, _mm256_unpackhi_ps, _mm256_shuffle_ps);
-x86!(avx512, Avx512, __m512, zmm_reg[a], _mm512_unpacklo_ps, _mm512_unpackhi_ps, _mm512_shuffle_ps);
-
-#[test]
 #[cfg(target_arch = "x86_64")]
-fn the_portable_transpose_matches_the_processors() {
-    let rows: [WideRow; 4] = bytemuck::cast(std::array::from_fn::<f32, 64, _>(|i| i as f32));
-    let floats = bytemuck::cast::<_, [f32; 64]>;
-    let level = fearless_simd::Level::new().as_sse2().unwrap();
-    assert_eq!(floats(sse2::transposed(level, rows)), floats(transposed(rows)));
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use fearless_simd::{Avx2, Avx512, Sse2};
+
+    use super::{LANES, Permute, Registers, Row, WideRow};
+
+    macro_rules! registers {
+        ($level:ident, $row:ty, $vector:ty, $class:ident[$($part:ident)*], $low:ident, $high:ident, $shuffle:ident) => {
+            impl Registers<$row> for $level {
+                #[inline(always)]
+                fn transposed(self, rows: [$row; 4]) -> [$row; 4] {
+                    type Parts = [$vector; size_of::<$row>() / size_of::<$vector>()];
+                    fearless_simd::kernel!(
+                        #[inline(always)]
+                        fn transposed(_level: $level, rows: [$row; 4]) -> [$row; 4] {
+                            let [mut a, mut b, mut c, mut d]: [Parts; 4] = bytemuck::cast(rows);
+                            for i in 0..a.len() {
+                                let low = [$low(a[i], b[i]), $low(c[i], d[i])];
+                                let high = [$high(a[i], b[i]), $high(c[i], d[i])];
+                                a[i] = $shuffle::<0x44>(low[0], low[1]);
+                                b[i] = $shuffle::<0xee>(low[0], low[1]);
+                                c[i] = $shuffle::<0x44>(high[0], high[1]);
+                                d[i] = $shuffle::<0xee>(high[0], high[1]);
+                            }
+                            bytemuck::cast([a, b, c, d])
+                        }
+                    );
+                    transposed(self, rows)
+                }
+
+                #[inline(always)]
+                fn scheduling_barrier(self, row: $row) -> $row {
+                    type Parts = [$vector; size_of::<$row>() / size_of::<$vector>()];
+                    fearless_simd::kernel!(
+                        #[inline(always)]
+                        #[allow(unsafe_code)]
+                        fn scheduling_barrier(_level: $level, row: $row) -> $row {
+                            let [$(mut $part),*]: Parts = bytemuck::cast(row);
+                            // SAFETY: SIMD. It holds no instruction, and only names the registers.
+                            unsafe {
+                                std::arch::asm!(
+                                    concat!("/*", $("{", stringify!($part), "}",)* "*/"),
+                                    $($part = inout($class) $part,)*
+                                    options(pure, nomem, nostack, preserves_flags),
+                                );
+                            }
+                            bytemuck::cast([$($part),*])
+                        }
+                    );
+                    scheduling_barrier(self, row)
+                }
+            }
+        };
+    }
+
+    registers!(Sse2, Row, __m128, xmm_reg[a b], _mm_unpacklo_ps, _mm_unpackhi_ps, _mm_shuffle_ps);
+    registers!(Sse2, WideRow, __m128, xmm_reg[a b c d], _mm_unpacklo_ps, _mm_unpackhi_ps, _mm_shuffle_ps);
+    registers!(Avx2, Row, __m256, ymm_reg[a], _mm256_unpacklo_ps, _mm256_unpackhi_ps, _mm256_shuffle_ps);
+    registers!(Avx2, WideRow, __m256, ymm_reg[a b], _mm256_unpacklo_ps, _mm256_unpackhi_ps, _mm256_shuffle_ps);
+    registers!(Avx512, WideRow, __m512, zmm_reg[a], _mm512_unpacklo_ps, _mm512_unpackhi_ps, _mm512_shuffle_ps);
+
+    impl Permute for Sse2 {}
+
+    impl Permute for Avx2 {
+        #[inline(always)]
+        fn permuted(self, row: &Row, lanes: &[u32; LANES]) -> Row {
+            fearless_simd::kernel!(
+                #[inline(always)]
+                fn permuted(_level: Avx2, row: Row, lanes: [u32; LANES]) -> Row {
+                    bytemuck::cast(_mm256_permutevar8x32_ps(bytemuck::cast(row), bytemuck::cast(lanes)))
+                }
+            );
+            permuted(self, *row, *lanes)
+        }
+    }
+
+    #[test]
+    fn the_portable_transpose_matches_the_processors() {
+        let rows: [WideRow; 4] = bytemuck::cast(std::array::from_fn::<f32, 64, _>(|i| i as f32));
+        let floats = bytemuck::cast::<_, [f32; 64]>;
+        let level = fearless_simd::Level::new().as_sse2().unwrap();
+        assert_eq!(floats(level.transposed(rows)), floats(super::transposed(rows)));
+    }
 }

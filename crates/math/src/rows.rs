@@ -3,47 +3,33 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::lane::Lane;
-use crate::outlined;
 
 /// The registers of a frame: constants first, then working rows.
 pub struct Rows<'a, L: Lane> {
-    /// A single character's rows begin with a copy of the constants. A crowd's group leaves those rows unused and reads
-    /// `constants`, since a constant there takes a sixteenth of the cache that a row does.
     pub rows: &'a mut [L::Row],
-    pub constants: &'a [f32],
 }
 
 impl<L: Lane> Rows<'_, L> {
     #[inline(always)]
     pub fn get(&self, row: u32) -> L {
-        let [value] = self.get_array(row);
-        value
+        L::load(&self.rows[row as usize])
     }
 
-    /// One character's float.
+    /// One lane's float.
+    #[inline(always)]
     pub fn lane(&self, row: u32, lane: usize) -> f32 {
-        self.constants.get(row as usize).copied().unwrap_or_else(|| L::floats(&self.rows[row as usize])[lane])
+        L::floats(&self.rows[row as usize])[lane]
     }
 
     /// `N` rows that belong to one value.
     #[inline(always)]
     pub fn get_array<const N: usize>(&self, first: u32) -> [L; N] {
-        outlined!(L, {
-            let first = first as usize;
-            let mut lanes = [L::splat(0.0); N];
-            if L::WIDTH > 1 && first < self.constants.len() {
-                let constants = &self.constants[first..first + N];
-                for i in 0..N {
-                    lanes[i] = L::splat(constants[i]);
-                }
-            } else {
-                let rows = &self.rows[first..first + N];
-                for i in 0..N {
-                    lanes[i] = L::load(&rows[i]);
-                }
-            }
-            lanes
-        })
+        let rows = &self.rows[first as usize..first as usize + N];
+        let mut lanes = [L::load(&rows[0]); N];
+        for i in 1..N {
+            lanes[i] = L::load(&rows[i]);
+        }
+        lanes
     }
 
     #[inline(always)]
@@ -60,10 +46,25 @@ impl<L: Lane> Rows<'_, L> {
     }
 }
 
-/// Characters in one group. It is the same for every instruction set, so that memory has one layout.
+/// The lanes of a step: characters of a crowd, or operators of one character. It is the same for every instruction set,
+/// so that memory has one layout.
+pub const LANES: usize = 8;
+
+/// One float for each lane of a step.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub struct Row(pub [f32; LANES]);
+
+impl Row {
+    pub const fn splat(value: f32) -> Self {
+        Self([value; LANES])
+    }
+}
+
+/// The lanes of a loop over many joints, poses or frames.
 pub const WIDTH: usize = 16;
 
-/// One float for each character of a group: one cache line.
+/// One float for each of [`WIDTH`] lanes: one cache line.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct WideRow(pub(crate) [f32; WIDTH]);

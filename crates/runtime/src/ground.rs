@@ -1,7 +1,7 @@
 //! The host's ground, which a rig casts rays at.
 
 use glam::Vec3 as Vector;
-use kinerig_math::WIDTH;
+use kinerig_math::LANES;
 
 /// A ray that goes straight down, in the host's world.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,14 +22,14 @@ pub struct GroundRay {
 impl GroundRay {
     /// The most rays that one call of [`Ground::cast`] gets.
     #[doc(hidden)]
-    pub const BATCH: usize = 8 * WIDTH;
+    pub const BATCH: usize = 16 * LANES;
 }
 
 /// The host's ground. A closure over the rays is one.
 ///
 /// A frame keeps its promises if the answer to a ray depends on that ray alone, and nothing is allocated.
 pub trait Ground: Sync {
-    /// Sets the `hit` of each ray that meets ground. The rays are those of one operator, for up to sixteen characters,
+    /// Sets the `hit` of each ray that meets ground. The rays are those of one operator, for up to eight characters,
     /// and the call comes from any of a crowd's threads.
     fn cast(&self, rays: &mut [GroundRay]);
 }

@@ -6,6 +6,8 @@ use std::ops::Range;
 use kinerig_anim::{Joint, Morph, Transform};
 use kinerig_math::hash;
 
+use crate::executor::transfer::PADDING;
+
 /// Fields have keys made from the rig's own names, so that data carries over to an edited rig or a later release.
 #[derive(Default)]
 pub struct Layout {
@@ -57,9 +59,9 @@ impl Layout {
         Some(self.fields[*self.by_key.get(&key)?].1.clone()).filter(|floats| floats.len() == width)
     }
 
-    /// Finishes the layout, with padding so that four floats can be read at any offset.
+    /// Finishes the layout, with its padding.
     pub fn padded(mut self) -> Self {
-        self.initial.extend([0.0; 3]);
+        self.initial.extend([0.0; PADDING]);
         Self { keys: FieldKeys::default(), ..self }
     }
 }

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Result, Skeleton};
-use kinerig_math::InstructionSet;
 
 use crate::debug_tap::DebugTap;
 use crate::executor::Linked;
 use crate::interface::{Input, InputId, NamedValue, OperatorInfo, by_handle};
 use crate::layout::{BuiltinOffsets, Layout};
+use crate::palette::Palette;
 use crate::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary, ScratchLayout, Tree};
 
 /// The passes of a stage, in the order in which they run.
@@ -94,11 +94,11 @@ pub struct Program {
     /// The host's joints and then the added ones, in the host's conventions.
     pub skeleton: Skeleton,
     pub host_joints: usize,
+    pub model_palette: Palette,
     /// The joints that the rig declares or drives.
     pub helpers: Vec<usize>,
     /// A pass for each [`StagePass`] of each stage.
     pub code: Linked,
-    pub best_set: InstructionSet,
     pub scratch: ScratchLayout,
     /// `None` unless the rig has pose operators or asset inputs.
     pub clip_library: Option<Arc<ClipLibrary>>,

@@ -43,6 +43,7 @@ pub struct Key {
 /// A handle of this weight makes x linear in the Bézier parameter.
 pub const EVEN_WEIGHT: f32 = 1.0 / 3.0;
 
+#[derive(Clone, Debug)]
 pub struct Curve {
     /// Each key's x.
     starts: Box<[f32]>,
@@ -115,17 +116,13 @@ impl Curve {
     pub fn to_short(&self) -> Option<ShortCurve> {
         let count = self.starts.len();
         let is_plain = !self.is_weighted && self.ends.iter().all(|(end, _)| *end == End::Constant);
-        let segment = |i: usize| {
-            let [start, inverse_width, ..] = self.spans[i.min(count - 1)];
-            let [a, b, c, d] = self.cubics[i.min(count - 1)];
+        let segment = |(&[start, inverse_width, ..], &[a, b, c, d]): (&[f32; 4], &[f32; 4])| {
             // Without −0, the last key's value has the same bits whether it is computed or copied.
             [start, inverse_width, a + 0.0, b, c, d]
         };
-        let is_straight = self.cubics.iter().all(|cubic| cubic[2..] == [0.0; 2]);
         (is_plain && count <= MAX_SHORT_KEYS).then(|| ShortCurve {
-            segments: std::array::from_fn(segment),
-            count,
-            is_straight,
+            segments: self.spans.iter().zip(&self.cubics).map(segment).collect(),
+            is_straight: self.cubics.iter().all(|cubic| cubic[2..] == [0.0; 2]),
         })
     }
 
@@ -180,37 +177,34 @@ impl Curve {
 
 const MAX_SHORT_KEYS: usize = 6;
 
-/// A curve of a few keys, with even handles and constant ends, as most are. Lanes choose their segment by mask.
+/// A curve of a few keys, with even handles and constant ends, as most are.
 pub struct ShortCurve {
-    /// For each key, of which the last repeats: x, the reciprocal of its segment's width, and that segment's cubic.
-    segments: [[f32; 6]; MAX_SHORT_KEYS],
-    count: usize,
-    is_straight: bool,
+    /// For each key: x, the reciprocal of its segment's width, and that segment's cubic.
+    pub segments: Vec<[f32; ShortCurve::FIELDS]>,
+    pub is_straight: bool,
 }
 
 impl ShortCurve {
+    pub const FIELDS: usize = 6;
+
+    /// The value of each lane's own curve. Lanes choose their segment by mask.
     #[inline(always)]
-    pub fn value<L: Lane>(&self, x: L) -> L {
-        let [first, .., last] = &self.segments;
-        let x = x.clamp(L::splat(first[0]), L::splat(last[0]));
-        if L::WIDTH == 1 {
-            let mut segment = 0;
-            for [start, ..] in &self.segments[1..] {
-                segment += L::mask_bits(L::splat(*start).le(x)) as usize;
-            }
-            return self.segment_value(&self.segments[segment], x);
+    pub fn value<L: Lane>(segments: &[[L::Row; Self::FIELDS]], is_straight: bool, x: L) -> L {
+        let (Some(first), Some((last, others))) = (segments.first(), segments.split_last()) else { return x };
+        let x = x.clamp(L::load(&first[0]), L::load(&last[0]));
+        let mut y = Self::segment_value(first, is_straight, x);
+        for segment in others.iter().skip(1) {
+            y = L::select(x.lt(L::load(&segment[0])), y, Self::segment_value(segment, is_straight, x));
         }
-        let mut y = self.segment_value(first, x);
-        for segment in self.segments.iter().take(self.count - 1).skip(1) {
-            y = L::select(x.below(segment[0]), y, self.segment_value(segment, x));
-        }
-        L::select(x.below(last[0]), y, L::splat(last[2]))
+        L::select(x.lt(L::load(&last[0])), y, L::load(&last[2]))
     }
 
     #[inline(always)]
-    fn segment_value<L: Lane>(&self, &[start, inverse_width, a, b, c, d]: &[f32; 6], x: L) -> L {
-        let t = (x - start) * inverse_width;
-        if self.is_straight { t * b + a } else { ((t * d + c) * t + b) * t + a }
+    fn segment_value<L: Lane>(segment: &[L::Row; Self::FIELDS], is_straight: bool, x: L) -> L {
+        let [start, inverse_width, a, b, c, d] = segment;
+        let t = (x - L::load(start)) * L::load(inverse_width);
+        let slope = if is_straight { L::load(b) } else { (t * L::load(d) + L::load(c)) * t + L::load(b) };
+        slope * t + L::load(a)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A rig's inputs and its character's root over time, from a table and from settings that override it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 use kinerig_anim::{Diagnostic, Limits, Report, Result, Transform, Type, Value};
@@ -19,7 +20,7 @@ use crate::formula::Formula;
 #[derive(Clone, Debug)]
 pub struct Controls {
     channels: Vec<Channel>,
-    table: Option<Inputs>,
+    table: Option<Arc<Inputs>>,
     /// In the order of their times.
     swaps: Vec<(f64, InputId, Asset)>,
 }
@@ -125,7 +126,7 @@ fn option_number(name: &str, text: &str, options: &[String]) -> Result<usize, Di
 
 /// A frame of a bake.
 #[derive(Clone, Copy)]
-pub(crate) struct FrameTime {
+pub struct FrameTime {
     pub frame: usize,
     pub fps: f64,
     /// Metres in the host's unit.
@@ -159,7 +160,7 @@ impl Controls {
     /// Reads a CSV file as [`Inputs::load`] does, in place of any earlier one, and gives its warnings.
     pub fn load(&mut self, path: &Path, encoding: Option<&str>, limits: &Limits) -> Result<&[Diagnostic]> {
         let columns: Vec<InputColumn> = self.channels.iter().map(|channel| channel.column.clone()).collect();
-        Ok(self.table.insert(Inputs::load(path, &columns, encoding, limits)?).warnings())
+        Ok(self.table.insert(Arc::new(Inputs::load(path, &columns, encoding, limits)?)).warnings())
     }
 
     /// Sets an input, or a component such as `goal.x`, whatever the table says. `text` is an option's name or as for
@@ -210,12 +211,14 @@ impl Controls {
     }
 
     /// The latest time in the table, in seconds.
-    pub(crate) fn last_time(&self) -> Option<f64> {
-        self.table.as_ref().map(Inputs::last_time)
+    #[doc(hidden)]
+    pub fn last_time(&self) -> Option<f64> {
+        self.table.as_deref().map(Inputs::last_time)
     }
 
     /// Leaves the root alone unless something gives it, or the `ground` its height, so that the rig's own root motion adds up.
-    pub(crate) fn apply(
+    #[doc(hidden)]
+    pub fn apply(
         &mut self,
         character: &mut Character,
         frame_time: FrameTime,

@@ -21,7 +21,7 @@ mod vrm;
 
 pub use bake::options::BakeOptions;
 pub use bake::{Baked, bake, bake_all, bake_streamed};
-pub use controls::Controls;
+pub use controls::{Controls, FrameTime};
 pub use decompose::{DecomposeOptions, Decomposition, decompose};
 pub use dependencies::{FileUse, digest, named_files};
 pub use diagram::layers::lay_out_graph;

@@ -33,7 +33,6 @@ pub(crate) struct Group {
 pub(crate) struct Member {
     pub entity: Entity,
     pub entities: RigEntities,
-    pub lod: u32,
     /// Whether it has yet to run with this rig.
     pub is_new: bool,
 }
@@ -80,7 +79,7 @@ impl Crowds {
     ) {
         let Group { crowd, members, .. } = &mut self.groups[group];
         let index = members.len();
-        members.push(Member { entity, entities, lod: 0, is_new: true });
+        members.push(Member { entity, entities, is_new: true });
         crowd.resize(index + 1);
         if let Some(previous) = previous {
             crowd[index] = previous;
@@ -113,16 +112,6 @@ impl Crowds {
             group.update_slots(index, &mut self.slots);
         }
     }
-
-    /// A crowd skips a stage only for neighbours that all have it off.
-    pub(crate) fn sort_by_lod(&mut self) {
-        for (index, group) in self.groups.iter_mut().enumerate() {
-            if !group.members.is_sorted_by_key(|member| member.lod) {
-                group.sort_by_lod();
-                group.update_slots(index, &mut self.slots);
-            }
-        }
-    }
 }
 
 impl Group {
@@ -130,21 +119,6 @@ impl Group {
         for (index, member) in self.members.iter().enumerate() {
             if let Some(slot) = slots.get_mut(&member.entity) {
                 *slot = (group, index);
-            }
-        }
-    }
-
-    /// One pass for each level in use, swapping two lists in step and in place.
-    fn sort_by_lod(&mut self) {
-        let mut sorted = 0;
-        while let Some(lod) = self.members[sorted..].iter().map(|member| member.lod).min() {
-            let unsorted = sorted..self.members.len();
-            for index in unsorted {
-                if self.members[index].lod == lod {
-                    self.members.swap(sorted, index);
-                    self.crowd.swap(sorted, index);
-                    sorted += 1;
-                }
             }
         }
     }

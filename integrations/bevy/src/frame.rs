@@ -63,10 +63,6 @@ pub(crate) fn evaluate(
     ground: Option<Res<RigGround>>,
     mut commands: Commands,
 ) {
-    for member in crowds.groups.iter_mut().flat_map(|group| &mut group.members) {
-        member.lod = characters.get(member.entity).map_or(member.lod, |controls| controls.lod.0);
-    }
-    crowds.sort_by_lod();
     // Every read comes before any write, so a character that rides another does not depend on the order of crowds.
     for group in &mut crowds.groups {
         group.time_steps.clear();
@@ -108,7 +104,7 @@ fn apply_controls(
     commands: &mut Commands,
 ) {
     let is_new = std::mem::take(&mut member.is_new);
-    character.set_lod(member.lod);
+    character.set_lod(from.lod.0);
     if is_new || from.seed.is_changed() {
         character.set_seed(from.seed.0);
     }

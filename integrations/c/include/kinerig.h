@@ -98,6 +98,14 @@ typedef enum {
   KINERIG_INTERPOLATION_CUBIC,
 } KinerigInterpolation;
 
+// How a matrix lies in memory.
+typedef enum {
+  // 16 floats: 4 × 4, column by column.
+  KINERIG_LAYOUT_COLUMNS = 0,
+  // 12 floats: 3 × 4, row by row.
+  KINERIG_LAYOUT_ROWS = 1,
+} KinerigLayout;
+
 // Clips or a take, made ready for one asset input of one rig.
 typedef struct KinerigAsset KinerigAsset;
 
@@ -106,6 +114,9 @@ typedef struct KinerigListener KinerigListener;
 
 // Conventions, includes, operators and limits for `kinerig_rig_bind`.
 typedef struct KinerigOptions KinerigOptions;
+
+// A list of matrices to take from a pose. It serves any rig with the hierarchy of the one that it was made from.
+typedef struct KinerigPalette KinerigPalette;
 
 // A rig compiled for one skeleton. It never changes, and the strings that it gives last as long as it does.
 typedef struct KinerigRig KinerigRig;
@@ -177,7 +188,7 @@ typedef struct {
 
 // The host's ground.
 typedef struct {
-  // Answers the rays of one operator, for up to sixteen characters. The call comes from any of a crowd's threads.
+  // Answers the rays of one operator, for up to eight characters. The call comes from any of a crowd's threads.
   void (*cast)(void *user, KinerigGroundRay *rays, size_t count);
   // Passed to `cast`.
   void *user;
@@ -493,6 +504,48 @@ KinerigStatus kinerig_crowd_warm_up_on(KinerigCrowd *crowd,
                                        float seconds,
                                        const KinerigTransform *pose,
                                        size_t count);
+
+// Makes the palette of each of the rig's joints' model-space matrices.
+KinerigStatus kinerig_palette_new_model(const KinerigRig *rig, KinerigPalette **out);
+
+// Makes the palette of a skin: for each bone `i`, the model matrix of `joints[i]` times `inverse_bind[i]`.
+KinerigStatus kinerig_palette_new_skinning(const KinerigRig *rig,
+                                           const uint32_t *joints,
+                                           const KinerigMatrix *inverse_bind,
+                                           size_t bone_count,
+                                           KinerigPalette **out);
+
+// Frees a palette.
+void kinerig_palette_free(KinerigPalette *palette);
+
+// Writes a palette's matrices for the last frame's pose, in a `KinerigLayout`. `count` is in floats.
+KinerigStatus kinerig_character_matrices(const KinerigCharacter *character,
+                                         const KinerigPalette *palette,
+                                         uint32_t layout,
+                                         float *out,
+                                         size_t count);
+
+// Like `kinerig_character_matrices`, for each character in turn.
+KinerigStatus kinerig_crowd_matrices(KinerigCrowd *crowd,
+                                     const KinerigPalette *palette,
+                                     uint32_t layout,
+                                     float *out,
+                                     size_t count);
+
+// `kinerig_crowd_evaluate_on` and then `kinerig_crowd_matrices`. It is faster than the two, since each pose is still
+// in the cache.
+KinerigStatus kinerig_crowd_evaluate_into(KinerigCrowd *crowd,
+                                          const KinerigGround *ground,
+                                          size_t first,
+                                          size_t end,
+                                          const float *dt,
+                                          size_t dt_count,
+                                          const KinerigTransform *pose,
+                                          size_t pose_count,
+                                          const KinerigPalette *palette,
+                                          uint32_t layout,
+                                          float *out,
+                                          size_t count);
 
 // Lets rigs use a host's operator.
 KinerigStatus kinerig_options_add_operator(KinerigOptions *options, const KinerigOperator *definition);

@@ -30,7 +30,7 @@ pub struct GroundRay {
 /// The host's ground.
 #[repr(C)]
 pub struct Ground {
-    /// Answers the rays of one operator, for up to sixteen characters. The call comes from any of a crowd's threads.
+    /// Answers the rays of one operator, for up to eight characters. The call comes from any of a crowd's threads.
     pub cast: Option<unsafe extern "C" fn(user: *mut c_void, rays: *mut GroundRay, count: usize)>,
     /// Passed to `cast`.
     pub user: *mut c_void,
@@ -57,7 +57,7 @@ impl kinerig::Ground for Ground {
     }
 }
 
-fn checked(ground: Option<&Ground>) -> Outcome<Option<&dyn kinerig::Ground>> {
+pub(crate) fn checked(ground: Option<&Ground>) -> Outcome<Option<&dyn kinerig::Ground>> {
     match ground {
         Some(Ground { cast: None, .. }) => Err(invalid("the ground's `cast` is null")),
         _ => Ok(ground.map(|ground| ground as _)),

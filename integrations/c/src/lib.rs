@@ -5,6 +5,7 @@ mod character;
 mod clips;
 mod frames;
 mod ground;
+mod matrices;
 mod operator;
 mod options;
 mod pointers;
@@ -13,4 +14,6 @@ mod speech;
 mod status;
 mod types;
 
-pub use {character::*, clips::*, frames::*, ground::*, operator::*, options::*, rig::*, status::*, types::*};
+pub use {
+    character::*, clips::*, frames::*, ground::*, matrices::*, operator::*, options::*, rig::*, status::*, types::*,
+};

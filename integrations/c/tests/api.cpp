@@ -259,6 +259,32 @@ static void skinning_matrices_are_products() {
     // The inverse bind matrix undoes the joint's offset, which leaves its parent.
     for (int i = 0; i < 16; i++) CHECK(std::abs(skin.columns[i] - model_pose[joint.parent].columns[i]) < 1e-6f);
     FAILS(NOT_FOUND, kinerig_skinning_matrices(model_pose, 2, &bone, &inverse_bind, &skin, 1));
+
+    KinerigPalette *palette = nullptr, *model = nullptr;
+    OK(kinerig_palette_new_skinning(rig, &bone, &inverse_bind, 1, &palette));
+    OK(kinerig_palette_new_model(rig, &model));
+    float rows[12];
+    OK(kinerig_character_matrices(hero.character, palette, KINERIG_LAYOUT_ROWS, rows, 12));
+    for (int i = 0; i < 12; i++) CHECK(rows[i] == skin.columns[i % 4 * 4 + i / 4]);
+    FAILS(WRONG_LENGTH, kinerig_character_matrices(hero.character, palette, KINERIG_LAYOUT_COLUMNS, rows, 12));
+    FAILS(INVALID_ARGUMENT, kinerig_character_matrices(hero.character, palette, 2, rows, 12));
+
+    const size_t characters = 9;
+    const float dt = 0.1f;
+    KinerigCrowd *crowd = nullptr;
+    KinerigCharacter *member = nullptr;
+    std::vector<float> fused(characters * 6 * 16), afterwards(fused.size());
+    OK(kinerig_crowd_new(rig, characters, &crowd));
+    OK(kinerig_crowd_evaluate_into(crowd, nullptr, 0, 2, &dt, 1, nullptr, 0, model, KINERIG_LAYOUT_COLUMNS, fused.data(),
+                                   fused.size()));
+    OK(kinerig_crowd_matrices(crowd, model, KINERIG_LAYOUT_COLUMNS, afterwards.data(), afterwards.size()));
+    CHECK(fused == afterwards);
+    OK(kinerig_crowd_character(crowd, 3, &member));
+    OK(kinerig_character_model_pose(member, model_pose, 6));
+    for (size_t i = 0; i < 6 * 16; i++) CHECK(fused[3 * 6 * 16 + i] == model_pose[i / 16].columns[i % 16]);
+    kinerig_crowd_free(crowd);
+    kinerig_palette_free(model);
+    kinerig_palette_free(palette);
 }
 
 // Calls a function with each pointer among its good arguments null in turn.

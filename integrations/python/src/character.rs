@@ -9,6 +9,7 @@ use pyo3::sync::MutexExt;
 
 use crate::arrays::{self, Floats, Object};
 use crate::errors::{OrRaise, unknown};
+use crate::palette::{Palette, matrix_array};
 use crate::rig::{Asset, Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
 
@@ -179,6 +180,14 @@ impl Character {
         });
         let matrices = matrices?.or_raise()?;
         arrays::matrices(py, &matrices, &[matrices.len()])
+    }
+
+    /// A palette's matrices for the last frame's pose, as matrices × `rows` × 4. `rows` is 4 or 3.
+    #[pyo3(signature = (palette, *, rows=4))]
+    fn matrices<'py>(&self, py: Python<'py>, palette: &Palette, rows: usize) -> PyResult<Object<'py>> {
+        let mut matrices = vec![[0.0; 12]; palette.0.len()];
+        let written = self.with(py, |character| character.matrices(&palette.0, &mut matrices))?;
+        matrix_array(py, written.map(|()| matrices), &[palette.0.len()], rows)
     }
 
     /// The last frame's morph weights.

@@ -1,12 +1,12 @@
 //! Many characters that share a rig.
 
-use kinerig::UsageError;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Floats, Object};
 use crate::character::{Character, HostPose, Owner, Shared};
 use crate::errors::OrRaise;
+use crate::palette::{Palette, matrix_array};
 use crate::rig::{Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
 
@@ -114,14 +114,17 @@ impl Crowd {
 
     /// The last frame's model-space matrices, as characters × joints × 4 × 4.
     fn model_poses<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let poses = self.0.without_gil(py, |crowd| {
-            let joints = crowd.rig().skeleton().joints().len();
-            let mut matrices = vec![[0.0; 16]; crowd.len() * joints];
-            crowd.iter().zip(matrices.chunks_mut(joints.max(1))).try_for_each(|(one, pose)| one.model_pose(pose))?;
-            Ok::<_, UsageError>((matrices, [crowd.len(), joints]))
+        self.matrices(py, &Palette(self.rig(py).0.model_palette().clone()), 4)
+    }
+
+    /// A palette's matrices for the last frame's poses, as characters × matrices × `rows` × 4. `rows` is 4 or 3.
+    #[pyo3(signature = (palette, *, rows=4))]
+    fn matrices<'py>(&self, py: Python<'py>, palette: &Palette, rows: usize) -> PyResult<Object<'py>> {
+        let (matrices, characters) = self.0.without_gil(py, |crowd| {
+            let mut matrices = vec![[0.0; 12]; crowd.len() * palette.0.len()];
+            (crowd.matrices(&palette.0, &mut matrices).map(|()| matrices), crowd.len())
         });
-        let (matrices, shape) = poses.or_raise()?;
-        arrays::matrices(py, &matrices, &shape)
+        matrix_array(py, matrices, &[characters, palette.0.len()], rows)
     }
 
     /// The last frame's values of an output, with a row for each character.

@@ -10,6 +10,7 @@ mod limits;
 mod matching;
 mod model;
 mod offline;
+mod palette;
 mod rig;
 mod skeleton;
 mod terrain;
@@ -27,6 +28,7 @@ mod _kinerig {
         matching::{PoseIndex, motion_features},
         model::{Clip, Mesh, Model},
         offline::{_main, _report, decompose},
+        palette::Palette,
         rig::{Asset, Conventions, Rig},
         skeleton::Skeleton,
         terrain::Terrain,

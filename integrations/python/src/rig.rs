@@ -14,6 +14,7 @@ use crate::document::Document;
 use crate::errors::{OrRaise, diagnostics, python_class, unknown};
 use crate::limits::{files, limits};
 use crate::model::{Clip, Model};
+use crate::palette::Palette;
 use crate::skeleton::Skeleton;
 
 /// The host's unit in metres, its up axis, the way that characters face, and its handedness.
@@ -173,6 +174,17 @@ impl Rig {
         let (input, _) = find_input(&self.0, name, false)?;
         let own = Clip::all(&clips)?;
         clips.py().detach(|| self.0.prepare_clips(input, &own)).map(Asset).or_raise()
+    }
+
+    /// The palette of each joint's model-space matrix.
+    fn model_palette(&self) -> Palette {
+        Palette(self.0.model_palette().clone())
+    }
+
+    /// The palette of a skin: for each bone `i`, the model matrix of `joints[i]` times `inverse_bind[i]`.
+    fn skinning_palette(&self, joints: Vec<u32>, inverse_bind: Object<'_>) -> PyResult<Palette> {
+        let inverse_bind = Floats::of("inverse_bind", &inverse_bind)?.matrices()?;
+        self.0.skinning_palette(&joints, &inverse_bind).map(Palette).or_raise()
     }
 
     /// Readies a take's file for the `asset` input of this name.

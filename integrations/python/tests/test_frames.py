@@ -156,6 +156,16 @@ def test_matrices_are_indexed_by_row_and_column(rig: kinerig.Rig, history: Float
     skinning = kinerig.skinning_matrices(model_pose, np.array([4, 2]), inverse_bind)
     assert np.allclose(skinning, model_pose[[4, 2]] @ inverse_bind, atol=1e-6)
 
+    palette = rig.skinning_palette([4, 2], inverse_bind)
+    assert np.array_equal(character.matrices(palette), skinning)
+    assert np.array_equal(character.matrices(rig.model_palette(), rows=3), model_pose[:, :3])
+    crowd = kinerig.Crowd(rig, 9)
+    crowd[5].restore(character.snapshot())
+    assert crowd.matrices(palette).shape == (9, len(palette), 4, 4)
+    assert np.array_equal(crowd.matrices(palette, rows=3)[5], skinning[:, :3])
+    with pytest.raises(ValueError, match="3 or 4"):
+        crowd.matrices(palette, rows=2)
+
 
 @pytest.mark.parametrize("work", ["load", "bind", "warm_up", "evaluate", "bake"])
 def test_long_calls_release_the_gil(model: kinerig.Model, work: str) -> None:

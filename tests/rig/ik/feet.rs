@@ -284,7 +284,7 @@ fn a_crowd_asks_in_batches_and_gets_the_bits_of_instances() {
         crowd.warm_up_on(Some(&ground), 0.1, &[]).unwrap();
         (0..90).for_each(|_| without_allocating(|| crowd.evaluate_on(Some(&ground), .., &[DT], &[]).unwrap()));
         assert!(crowd.iter().zip(&wanted).all(|(character, wanted)| character.snapshot() == *wanted), "{}", set.name());
-        assert_eq!(*most.lock().unwrap(), 13 * 6);
+        assert_eq!(*most.lock().unwrap(), 7 * 6);
     }
 }
 

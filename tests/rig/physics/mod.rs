@@ -4,6 +4,7 @@ mod body;
 mod cases;
 mod chains;
 mod contacts;
+mod lanes;
 mod messages;
 mod ragdoll;
 mod real;

@@ -60,7 +60,10 @@ wide! {
         let constants = keys.base.parts().0;
         for (index, (block, base)) in blocks.iter_mut().zip(constants).enumerate() {
             if wanted.has(index) {
-                pose::Joints::<L>::load(base).store(block);
+                for row in 0..block.len() {
+                    // The barrier keeps the copy from becoming a call.
+                    block[row] = L::load(&base[row]).scheduling_barrier().to_row();
+                }
             }
         }
         let count = keys.sparse_indices.len();

@@ -283,25 +283,18 @@ wide! {
             let Joints { translation: t, rotation: q, scale: s } = Joints::<L>::load(block);
             let finite = L::mask_bits(((t.x + t.y) + (t.z + q.x) + ((q.y + q.z) + (q.w + s.x)) + (s.y + s.z)).is_finite());
             let head = L::to_quads([t.x, t.y, t.z, q.x]);
-            let middle = L::to_quads(q.to_array());
-            let tail = L::to_quads([q.w, s.x, s.y, s.z]);
-            macro_rules! write_lane {
-                ($local:expr, $lane:expr) => {{
-                    $local.0[..4].copy_from_slice(&head.as_ref()[L::quad_of($lane)]);
-                    $local.0[3..7].copy_from_slice(&middle.as_ref()[L::quad_of($lane)]);
-                    $local.0[6..].copy_from_slice(&tail.as_ref()[L::quad_of($lane)]);
-                }};
-            }
-            // With a known count the loop unrolls.
-            if let (Some(pose), 0xffff) = (pose.first_chunk_mut::<WIDTH>(), finite) {
-                for (lane, local) in pose.iter_mut().enumerate() {
-                    write_lane!(local, lane);
-                }
-                continue;
-            }
-            for (lane, local) in pose.iter_mut().enumerate() {
-                if finite >> lane & 1 == 1 {
-                    write_lane!(local, lane);
+            let middle = L::to_quads([q.y, q.z, q.w, s.x]);
+            let tail = L::to_quads([s.y, s.z, s.y, s.z]);
+            // Four at a time, with a known count, so that the inner loop unrolls.
+            for (group, pose) in pose.chunks_mut(4).enumerate().take(WIDTH / 4) {
+                for step in 0..4 {
+                    let lane = 4 * group + step;
+                    if let Some(local) = pose.get_mut(step).filter(|_| finite >> lane & 1 == 1) {
+                        let quad = L::quad_of(lane);
+                        local.0[..4].copy_from_slice(&head.as_ref()[quad]);
+                        local.0[4..8].copy_from_slice(&middle.as_ref()[quad]);
+                        local.0[8..].copy_from_slice(&tail.as_ref()[quad][..2]);
+                    }
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use kinerig_anim::{Transform, Type, Value};
-use kinerig_runtime::executor::{Bool, Emitter, Float, Quat, Slot, Slots, StoreKind, Typed, Vec3, Wire};
+use kinerig_runtime::executor::{Access, Bool, Emitter, Float, Quat, Slot, Slots, StoreKind, Typed, Vec3, Wire};
 use kinerig_runtime::{Input, InputKind, NamedValue, PlayedCurve, StagePass};
 
 use super::binder::Binder;
@@ -148,7 +148,10 @@ impl Context<'_> {
             state.wire.row
         }));
         let mut states = states.into_iter();
-        new.each_row(&mut |row| states.next().into_iter().for_each(|s| self.keep(s, Wire { row: *row, ..s.wire })));
+        new.visit(
+            &mut |row, _| states.next().into_iter().for_each(|s| self.keep(s, Wire { row: *row, ..s.wire })),
+            Access::Read,
+        );
         new
     }
 

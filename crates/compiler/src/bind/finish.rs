@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use kinerig_anim::{Diagnostic, Result};
-use kinerig_math::InstructionSet;
 use kinerig_runtime::executor::AddedJoints;
-use kinerig_runtime::{InputKind, OperatorInfo, Program};
+use kinerig_runtime::{InputKind, OperatorInfo, Palette, Program};
 
 use super::binder::{Binder, Tables};
 use super::pose_graph::CompiledPoseGraph;
@@ -117,7 +116,6 @@ impl Binder<'_> {
                 compiled_graph.loaded.into_iter().collect(),
                 self.settings.inspectable,
             ),
-            best_set: InstructionSet::best(),
             scratch: compiled_graph.scratch,
             clip_library: compiled_graph.clip_library,
             probes,
@@ -139,6 +137,7 @@ impl Binder<'_> {
                 .iter()
                 .flat_map(|&index| plans[index].writes.iter().map(move |c| c.driven_by(index)))
                 .collect(),
+            model_palette: Palette::new(&skeleton, &Vec::from_iter(0..bones.len() as u32), &[]),
             skeleton,
             host_joints,
             offsets,

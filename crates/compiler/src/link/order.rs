@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use kinerig_runtime::executor::emit::{Draft, Origin};
 
-/// A segment ends once its values fill this many rows. A group's row is a cache line.
+/// A segment ends once its values fill this many rows.
 const MAX_SEGMENT_ROWS: usize = 4096;
 
 /// The values that one step reads and writes, as indices into its draft's values.
@@ -13,12 +13,6 @@ const MAX_SEGMENT_ROWS: usize = 4096;
 pub(super) struct Uses {
     pub reads: Vec<usize>,
     pub writes: Vec<usize>,
-}
-
-impl Uses {
-    pub fn all(&self) -> impl Iterator<Item = usize> {
-        self.reads.iter().chain(&self.writes).copied()
-    }
 }
 
 /// The work of one segment, as indices into a draft's values, steps and stores.

@@ -5,16 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use kinerig_anim::Value;
-use kinerig_math::{InstructionSet, Lane, Random};
+use kinerig_math::{InstructionSet, LANES, Lane8, Random};
+use kinerig_runtime::executor::transfer::PADDING;
 use kinerig_runtime::executor::{
-    AddedJoints, Backend, Emitter, Float, Frame, HostContext, Linked, ScalarBackend, Slot, Step, StoreKind, Typed,
-    Visit, WideBackend, kernel,
+    Access, AddedJoints, Emitter, Executor, Float, Frame, HostContext, Linked, Packing, Slot, Step, StoreKind, Typed,
+    Visit, kernel,
 };
 
 use super::link;
-
-/// Floats at the end of a character's data, since every load reads four.
-const PADDING: usize = 3;
 
 kernel! {
     /// Not commutative, so that exchanged operands show.
@@ -29,6 +27,7 @@ fn plain_mix(a: f32, b: f32) -> f32 {
 
 /// Has two results, of three rows and of one. It reads `a` and `b` again after each write, so it goes wrong if a
 /// result shares a row with an operand.
+#[derive(Clone)]
 struct Split {
     a: u32,
     b: u32,
@@ -38,14 +37,18 @@ struct Split {
 
 impl Step for Split {
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        visit(&mut self.a, false);
-        visit(&mut self.b, false);
-        visit(&mut self.vector, true);
-        visit(&mut self.scalar, true);
+        visit(&mut self.a, Access::Read(1));
+        visit(&mut self.b, Access::Read(1));
+        visit(&mut self.vector, Access::Write(3));
+        visit(&mut self.scalar, Access::Write(1));
+    }
+
+    fn packing(&self) -> Packing {
+        Packing::Shared(String::new())
     }
 
     #[inline(always)]
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>) {
         let rows = &mut frame.rows;
         rows.set(self.scalar, (rows.get(self.a) + rows.get(self.b)) * L::splat(0.5));
         rows.set(self.vector, rows.get(self.b));
@@ -66,6 +69,7 @@ fn plain_split(a: f32, b: f32) -> [f32; 4] {
 }
 
 /// An impure step with no operands, which gives how often it has run.
+#[derive(Clone)]
 struct CountRuns {
     runs: Arc<AtomicU32>,
     result: u32,
@@ -75,11 +79,15 @@ impl Step for CountRuns {
     const IS_PURE: bool = false;
 
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        visit(&mut self.result, true);
+        visit(&mut self.result, Access::Write(1));
+    }
+
+    fn packing(&self) -> Packing {
+        Packing::EveryLane
     }
 
     #[inline(always)]
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>) {
         let runs = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
         frame.rows.set(self.result, L::splat(runs as f32));
     }
@@ -102,22 +110,22 @@ fn link_one(code: Emitter) -> Linked {
     link_passes(vec![code], &[], false)
 }
 
-fn run_frame(linked: &Linked, backend: &mut impl Backend, characters: &mut [&mut [f32]]) {
+fn run_frame(linked: &Linked, executor: &mut Executor, characters: &mut [&mut [f32]]) {
     let weights = vec![1.0; characters.len()];
-    for pass in 0..linked.passes.len() {
-        backend.run(linked, pass, characters, &weights, &HostContext::default());
+    for pass in 0..linked.crowd.segments.len() {
+        executor.run(linked, pass, characters, &weights, &HostContext::default());
     }
 }
 
 /// One character's data after a frame.
 fn run<const N: usize>(linked: &Linked, data: [f32; N]) -> [f32; N] {
     let mut padded = [&data[..], &[0.0; PADDING]].concat();
-    run_frame(linked, &mut ScalarBackend::new(linked), &mut [&mut padded[..]]);
+    run_frame(linked, &mut Executor::new(linked), &mut [&mut padded[..]]);
     std::array::from_fn(|offset| padded[offset])
 }
 
 fn batches(linked: &Linked) -> usize {
-    linked.passes.iter().flatten().map(|segment| segment.batches.len()).sum()
+    linked.crowd.segments.iter().flatten().map(|segment| segment.batches.len()).sum()
 }
 
 #[test]
@@ -129,7 +137,7 @@ fn steps_on_constants_fold_and_only_their_result_is_kept() {
 
     let linked = link_one(code);
     assert_eq!(linked.steps, 1);
-    assert_eq!(linked.constants, [0.75]);
+    assert_eq!(Vec::from_iter(linked.crowd.constants.iter().map(|row| row.0)), [[0.75; LANES]]);
     assert_eq!(run(&linked, [1.0, 0.0]), [1.0, 0.3125]);
 }
 
@@ -141,7 +149,7 @@ fn constants_are_shared_between_passes_only_if_their_bits_are_equal() {
         code
     });
     let linked = link_passes(passes.into(), &[], false);
-    let bits = Vec::from_iter(linked.constants.iter().map(|constant| constant.to_bits()));
+    let bits = Vec::from_iter(linked.crowd.constants.iter().map(|constant| constant.0[0].to_bits()));
     assert_eq!(bits, [2.0, 0.0, -0.0].map(f32::to_bits));
 }
 
@@ -171,7 +179,7 @@ fn steps_that_no_store_needs_are_dropped() {
 
     let linked = link_one(code);
     assert_eq!(linked.steps, 1);
-    assert_eq!(linked.rows, 2);
+    assert_eq!(linked.crowd.rows, 2);
     assert_eq!(run(&linked, [4.0, 0.0, 9.0]), [4.0, 2.0, 9.0]);
 }
 
@@ -239,6 +247,24 @@ fn independent_steps_of_one_type_form_one_batch_unless_they_are_timed() {
 }
 
 #[test]
+fn one_character_runs_eight_like_chains_of_steps_as_one_with_no_shuffle() {
+    let code = Emitter::default();
+    for offset in 0..3 * LANES as u32 {
+        let first = mix(&code, load(&code, offset), code.constant(offset as f32));
+        output(&code, mix(&code, split(&code, first, first)[0], first), offset);
+    }
+    let mut linked = link_one(code);
+    let mut results = 0;
+    for batch in &mut linked.packed.segments[0][0].batches {
+        batch.visit(&mut |_, access| results += usize::from(matches!(access, Access::Write(_))));
+    }
+    // Three vectors, each through two steps of one result and one of two.
+    assert_eq!(results, 3 * 4);
+    let expected: [f32; 3 * LANES] = std::array::from_fn(|offset| plain_mix(8.0, offset as f32) * 0.5);
+    assert_eq!(run(&linked, [8.0; 3 * LANES]), expected);
+}
+
+#[test]
 fn a_step_that_only_a_reading_needs_counts_for_no_operator() {
     let code = Emitter::default();
     let input = load(&code, 0);
@@ -248,7 +274,7 @@ fn a_step_that_only_a_reading_needs_counts_for_no_operator() {
     code.store(mix(&code, needed, input).wire(), 2, StoreKind::Reading);
 
     let linked = link_passes(vec![code], &[], true);
-    let operators = Vec::from_iter(linked.passes[0][0].profile_tags.iter().map(|tag| tag.operator));
+    let operators = Vec::from_iter(linked.crowd.segments[0][0].profile_tags.iter().map(|tag| tag.operator));
     assert_eq!(operators, [Some(5), None]);
     assert_eq!(run(&linked, [8.0, 0.0, 0.0]), [8.0, 4.0, 1.0]);
 }
@@ -263,7 +289,7 @@ fn a_row_is_reused_after_its_last_reader_and_not_before() {
 
     let linked = link_one(code);
     // `input` and `early` stay alive, and the chain takes turns in two more rows.
-    assert_eq!(linked.rows, 4);
+    assert_eq!(linked.crowd.rows, 4);
     let late = (0..20).fold(4.0, |value, _| plain_mix(value, 8.0));
     assert_eq!(run(&linked, [8.0, 0.0]), [8.0, plain_mix(late, 4.0)]);
 }
@@ -334,14 +360,15 @@ fn interpret(pass: &[Instruction], data: &mut [f32]) {
     }
 }
 
-/// Links three random passes, and compares several frames of them with the interpreter on every backend.
+/// Links three random passes, and compares several frames of them with the interpreter in both forms.
 fn assert_matches_interpreter(seed: u64, stores: usize, is_timed: bool) -> Linked {
     const INPUTS: usize = 4;
     const FRAMES: usize = 3;
     let mut random = Random(seed);
     let passes = [0, 1, 2].map(|index| random_pass(&mut random, INPUTS + index * stores, stores));
-    let linked = link_passes(passes.iter().map(|pass| emit(pass)).collect(), &[], is_timed);
-    let initial = [(); 3].map(|()| Vec::from_iter((0..INPUTS + 3 * stores + PADDING).map(|_| random.uniform())));
+    let mut linked = link_passes(passes.iter().map(|pass| emit(pass)).collect(), &[], is_timed);
+    linked.max_packed.fill(1);
+    let initial = [(); LANES].map(|()| Vec::from_iter((0..INPUTS + 3 * stores + PADDING).map(|_| random.uniform())));
 
     let mut expected = initial.clone();
     for data in &mut expected {
@@ -358,14 +385,14 @@ fn assert_matches_interpreter(seed: u64, stores: usize, is_timed: bool) -> Linke
     };
 
     let mut alone = initial.clone();
-    let mut scalar = ScalarBackend::new(&linked);
+    let mut executor = Executor::new(&linked);
     for data in &mut alone {
-        (0..FRAMES).for_each(|_| run_frame(&linked, &mut scalar, &mut [&mut data[..]]));
+        (0..FRAMES).for_each(|_| run_frame(&linked, &mut executor, &mut [&mut data[..]]));
     }
-    compare(&alone, "scalar");
+    compare(&alone, "packed");
     for set in InstructionSet::available() {
         let mut group = initial.clone();
-        let mut wide = WideBackend::new(&linked, set);
+        let mut wide = Executor::for_crowd(&linked, set);
         (0..FRAMES).for_each(|_| run_frame(&linked, &mut wide, &mut group.each_mut().map(Vec::as_mut_slice)));
         compare(&group, set.name());
     }
@@ -382,5 +409,5 @@ fn random_graphs_give_the_values_of_an_interpreter() {
 #[test]
 fn a_graph_of_several_segments_gives_the_values_of_an_interpreter() {
     let linked = assert_matches_interpreter(1, 4000, false);
-    assert!(linked.passes.iter().all(|segments| segments.len() > 1));
+    assert!(linked.crowd.segments.iter().all(|segments| segments.len() > 1));
 }

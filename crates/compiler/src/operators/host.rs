@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kinerig_anim::{Diagnostic, Result, Type, Value};
-use kinerig_kernels::host_call::{HostCall, MAX_FLOATS, Operator};
+use kinerig_kernels::host_call::{MAX_FLOATS, Operator, call_operator};
 use kinerig_runtime::executor::{Slot, Wire};
 use kinerig_runtime::{AttributeKind, Unit};
 
@@ -56,9 +56,8 @@ fn bind(cx: &Context<'_>, item: TypedElement<'_>, operator: &Arc<dyn Operator>, 
     let types = || item.descriptor.outputs.iter().filter_map(|output| output.ty);
     let output_size = types().map(Type::width).sum();
     let dt = cx.dt().row();
-    let state = states.iter().map(|state| state.wire.row).collect();
-    let results = cx.allocate(state_size + output_size);
-    HostCall { operator: Arc::clone(operator), dt, inputs, state, results, output_size }.emit(cx);
+    let state: Vec<u32> = states.iter().map(|state| state.wire.row).collect();
+    let results = call_operator(cx, Arc::clone(operator), (dt, &inputs, &state), output_size);
 
     let mut row = results;
     let mut next = |ty: Type| {

@@ -2,7 +2,7 @@
 
 use kinerig_anim::{Error, Joint, Result, Skeleton, Transform};
 use kinerig_math::Random;
-use kinerig_runtime::executor::{Backend, HostContext, ScalarBackend};
+use kinerig_runtime::executor::{Executor, HostContext};
 use kinerig_runtime::{Program, StagePass};
 
 use super::{assert_errors, rig_text};
@@ -32,9 +32,9 @@ fn run(program: &Program, x: f32, frames: usize) -> Vec<f32> {
     let mut data = program.layout.initial.clone();
     data[program.inputs[0].offset as usize] = x;
     data[program.offsets.dt as usize] = 0.1;
-    let mut backend = ScalarBackend::new(&program.code);
-    for pass in (0..frames).flat_map(|_| 0..program.code.passes.len()) {
-        backend.run(&program.code, pass, &mut [&mut data[..]], &[1.0], &HostContext::default());
+    let mut executor = Executor::new(&program.code);
+    for pass in (0..frames).flat_map(|_| 0..program.code.crowd.segments.len()) {
+        executor.run(&program.code, pass, &mut [&mut data[..]], &[1.0], &HostContext::default());
     }
     data
 }

@@ -1,10 +1,11 @@
 //! The solver step of `fabrik`, and the kernels that apply its result.
 
-use kinerig_math::{Lane, Q, V3};
-use kinerig_runtime::executor::{Emitter, Float, Frame, Quat, Slot, Slots, Step, Vec3, Visit, kernel};
+use kinerig_math::{Lane8, Q, V3};
+use kinerig_runtime::executor::{Access, Emitter, Float, Frame, Packing, Quat, Slot, Slots, Step, Vec3, Visit, kernel};
 use kinerig_solve::ik::chain::Chain;
 
 /// The step that solves one chain.
+#[derive(Clone)]
 pub struct Solve {
     pub chain: Chain,
     /// The target, the chain's weight, the last frame's miss, and the time step.
@@ -25,13 +26,21 @@ impl Solve {
 
 impl Step for Solve {
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.input.each_row(&mut |row| visit(row, false));
-        self.chain.input_rows.as_flattened_mut().iter_mut().for_each(|row| visit(row, false));
-        visit(&mut self.chain.work, true);
+        self.input.visit(visit, Access::Read);
+        for [posed, change, bone] in &mut self.chain.input_rows {
+            visit(posed, Access::Read(Quat::WIDTH));
+            visit(change, Access::Read(Quat::WIDTH));
+            visit(bone, Access::Read(Vec3::WIDTH));
+        }
+        visit(&mut self.chain.work, Access::Write(self.chain.bounds.len() * Chain::ROWS + Vec3::WIDTH));
+    }
+
+    fn packing(&self) -> Packing {
+        Packing::EveryLane
     }
 
     #[inline(always)]
-    fn run<L: Lane>(&self, Frame { rows, .. }: &mut Frame<'_, L>) {
+    fn run<L: Lane8>(&self, Frame { rows, .. }: &mut Frame<'_, L>) {
         let (target, weight, miss, dt) = self.input.get(rows);
         let is_active = weight.above(0.0);
         let zero = V3::splat(V3::ZERO);

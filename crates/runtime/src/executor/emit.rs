@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use kinerig_anim::Value;
 use kinerig_expr::{Bytecode, Lowered, Register};
-use kinerig_math::{Affine, InstructionSet, Q, Rows};
+use kinerig_math::{Affine, InstructionSet, PrefetchRange, Q, Row, Rows};
 
 use super::slot::{Quat, Slot, Slots, Typed, Vec3, Wire};
-use super::step::{Batch, Call, HostContext, Kernel, Step};
+use super::step::{Access, Batch, BatchContext, Call, HostContext, Kernel, Step, boxed};
 
 /// Where a value comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,13 +58,32 @@ pub struct Draft {
     pub values: Vec<Allocation>,
     /// For each row, the index of its value.
     pub value_of_row: Vec<usize>,
-    /// Each row's value in the rest pose: every step runs once as it is emitted.
-    pub at_rest: Vec<f32>,
+    /// Each row's value in the rest pose, in every lane: every step runs once as it is emitted.
+    pub at_rest: Vec<Row>,
     pub steps: Vec<Box<dyn Batch>>,
     /// One for each step.
     pub profile_tags: Vec<ProfileTag>,
     pub stores: Vec<Store>,
 }
+
+impl Draft {
+    /// Adds a value, and gives its first row.
+    pub fn allocate(&mut self, width: usize, origin: Origin) -> u32 {
+        let first = self.value_of_row.len();
+        self.value_of_row.resize(first + width, self.values.len());
+        self.at_rest.resize(first + width, Row::default());
+        self.values.push(Allocation { first: first as u32, width, origin });
+        first as u32
+    }
+
+    /// The value that a row is part of.
+    pub fn value(&self, row: u32) -> &Allocation {
+        &self.values[self.value_of_row[row as usize]]
+    }
+}
+
+/// The most rows that a [`Slot`] has.
+const MAX_WIDTH: usize = 12;
 
 type FactoredRotation = (Q<f32>, Quat, Q<f32>);
 
@@ -85,34 +104,36 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    fn allocate_as(&self, width: usize, origin: Origin) -> u32 {
-        let draft = &mut *self.draft.borrow_mut();
-        let first = draft.value_of_row.len();
-        draft.value_of_row.resize(first + width, draft.values.len());
-        draft.at_rest.resize(first + width, 0.0);
-        draft.values.push(Allocation { first: first as u32, width, origin });
-        first as u32
-    }
-
     /// Rows for the next [`Emitter::step`] to write.
     pub fn allocate(&self, width: usize) -> u32 {
-        self.allocate_as(width, Origin::Constant)
+        self.draft.borrow_mut().allocate(width, Origin::Constant)
     }
 
     fn allocate_with(&self, floats: &[f32], origin: Origin) -> u32 {
-        let first = self.allocate_as(floats.len(), origin);
-        self.draft.borrow_mut().at_rest[first as usize..].copy_from_slice(floats);
+        let draft = &mut *self.draft.borrow_mut();
+        let first = draft.allocate(floats.len(), origin);
+        draft.at_rest[first as usize..].iter_mut().zip(floats).for_each(|(row, &float)| *row = Row::splat(float));
         first
     }
 
+    /// The first of consecutive rows that hold constants.
+    pub fn constants(&self, floats: &[f32]) -> u32 {
+        self.allocate_with(floats, Origin::Constant)
+    }
+
     pub fn constant<S: Slot>(&self, value: S::Value<f32>) -> S {
-        let slot = S::at(self.allocate(S::WIDTH));
-        slot.set(&mut Rows::<f32> { rows: &mut self.draft.borrow_mut().at_rest, constants: &[] }, value);
-        slot
+        let mut floats = [0.0; MAX_WIDTH];
+        S::at(0).set(&mut Rows::<f32> { rows: &mut floats }, value);
+        S::at(self.constants(&floats[..S::WIDTH]))
+    }
+
+    fn floats_at_rest(&self, first: u32) -> [f32; MAX_WIDTH] {
+        let rows = &self.draft.borrow().at_rest[first as usize..];
+        std::array::from_fn(|index| rows.get(index).map_or(0.0, |row| row.0[0]))
     }
 
     pub fn constant_wire(&self, value: Value) -> Wire {
-        Wire { row: self.allocate_with(value.floats(), Origin::Constant), ty: value.ty() }
+        Wire { row: self.constants(value.floats()), ty: value.ty() }
     }
 
     /// The value at `offset` in the character's data when the pass starts.
@@ -126,23 +147,21 @@ impl Emitter {
     }
 
     pub fn is_constant(&self, row: u32) -> bool {
-        let draft = self.draft.borrow();
-        draft.values[draft.value_of_row[row as usize]].origin == Origin::Constant
+        self.draft.borrow().value(row).origin == Origin::Constant
     }
 
     /// Whether a row starts the value that is loaded from this offset.
     pub fn is_loaded_from(&self, row: u32, offset: u32) -> bool {
-        let draft = self.draft.borrow();
-        draft.values[draft.value_of_row[row as usize]].origin == Origin::Load(offset)
+        self.draft.borrow().value(row).origin == Origin::Load(offset)
     }
 
     /// Its value in the rest pose, with default inputs.
     pub fn at_rest<S: Slot>(&self, slot: S) -> S::Value<f32> {
-        slot.get(&Rows::<f32> { rows: &mut self.draft.borrow_mut().at_rest, constants: &[] })
+        S::at(0).get(&Rows::<f32> { rows: &mut self.floats_at_rest(slot.row()) })
     }
 
     pub fn wire_at_rest(&self, wire: Wire) -> Value {
-        let value = Value::from_floats(wire.ty, &self.draft.borrow().at_rest[wire.row as usize..]);
+        let value = Value::from_floats(wire.ty, &self.floats_at_rest(wire.row));
         if value.floats().iter().all(|x| x.is_finite()) { value } else { wire.ty.zero() }
     }
 
@@ -157,19 +176,30 @@ impl Emitter {
 
     /// Adds a step, or folds it away if all that it reads is constant.
     pub fn step<S: Step>(&self, step: S) {
-        self.push(Box::new(vec![step]), S::IS_PURE);
+        self.push(boxed(step), S::IS_PURE);
     }
 
     fn push(&self, mut step: Box<dyn Batch>, is_pure: bool) {
         let draft = &mut *self.draft.borrow_mut();
         let mut varies = !is_pure;
         let mut written = Vec::new();
-        step.visit(&mut |row, writes| {
+        step.visit(&mut |row, access| {
             let value = draft.value_of_row[*row as usize];
-            if writes { written.push(value) } else { varies |= draft.values[value].origin != Origin::Constant }
+            match access {
+                Access::Read(_) => varies |= draft.values[value].origin != Origin::Constant,
+                Access::Write(_) => written.push(value),
+            }
         });
         if is_pure {
-            step.run_scalar(InstructionSet::BASELINE, &mut draft.at_rest, &HostContext::default());
+            let host = &HostContext::default();
+            let prefetch = PrefetchRange::default();
+            step.run(&mut BatchContext {
+                rows: &mut draft.at_rest,
+                set: InstructionSet::BASELINE,
+                active: 1,
+                host,
+                prefetch,
+            });
         }
         if varies {
             written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));
@@ -194,7 +224,7 @@ impl Emitter {
         let result = Wire { row: self.allocate(bytecode.ty().width()), ty: bytecode.ty() };
         let temporaries = self.allocate(lowered.temporaries());
         self.step(lowered.assign_rows(|register| match register {
-            Register::Constant(value) => self.allocate_with(&[value], Origin::Constant),
+            Register::Constant(value) => self.constants(&[value]),
             Register::Input { input, component } => inputs[input].row + component as u32,
             Register::Temporary(index) => temporaries + index as u32,
             Register::Result(component) => result.row + component as u32,

@@ -3,6 +3,9 @@
 /// Defines functions that emit a step. In `fn name[settings](operands) -> slots { body }`, settings are fixed at bind
 /// and operands are slots; the body sees the operands' values, over the lane type `L`. The function takes an
 /// [`Emitter`](super::Emitter), then the settings, then the operands.
+///
+/// On one character, only steps with equal settings share a vector. So a number that differs from one operator to the
+/// next should be an operand.
 #[macro_export]
 macro_rules! kernel {
     ($(
@@ -18,10 +21,15 @@ macro_rules! kernel {
         ) -> $output {
             // Named after the function, so that profiles tell kernels apart.
             #[allow(non_camel_case_types)]
+            #[derive(Clone)]
             struct $name { $($($setting: $setting_type),*)? }
             impl $crate::executor::Kernel for $name {
                 type In = ($($slot,)*);
                 type Out = $output;
+
+                fn settings(&self) -> String {
+                    $crate::executor::step::debug_text(&[$($(&self.$setting),*)?])
+                }
 
                 #[inline(always)]
                 fn run<L: kinerig_math::Lane>(

@@ -1,11 +1,11 @@
 //! Asking the host where the ground is, between two steps.
 
 use glam::Vec3 as Vector;
-use kinerig_math::{Affine, Lane, V3};
+use kinerig_math::{Affine, LANES, Lane8, Row, V3};
 
 use super::emit::Emitter;
 use super::slot::{Float, Slot, Vec3};
-use super::step::{Frame, Step, Visit};
+use super::step::{Access, Frame, Packer, Packing, Step, Visit, boxed};
 use crate::ground::{Ground, GroundRay};
 
 /// The slots that hold the result of a ray cast.
@@ -16,11 +16,14 @@ pub struct Hit {
     pub height: Float,
 }
 
+#[derive(Clone)]
 struct RayCastStep {
     /// The rows of each ray's origin and length.
     rays: Vec<[u32; 2]>,
     /// The first row of the results. Each ray has four: the normal and the height.
     hits: u32,
+    /// If its lanes are the rays of one character, how many those are.
+    spread_rays: Option<usize>,
     to_host: Affine<f32>,
     from_host: Affine<f32>,
 }
@@ -31,28 +34,33 @@ pub fn cast(code: &Emitter, rays: &[(Vec3, Float)], conversions: [Affine<f32>; 2
     let hits = code.allocate(4 * rays.len());
     let [to_host, from_host] = conversions;
     let rows = rays.iter().map(|(origin, length)| [origin.row(), length.row()]).collect();
-    code.step(RayCastStep { rays: rows, hits, to_host, from_host });
+    code.step(RayCastStep { rays: rows, hits, spread_rays: None, to_host, from_host });
     (hits..).step_by(4).take(rays.len()).map(|row| Hit { normal: Vec3::at(row), height: Float::at(row + 3) }).collect()
 }
 
 impl RayCastStep {
     #[inline(never)]
-    fn cast_on_host<L: Lane>(&self, frame: &mut Frame<'_, L>, ground: &dyn Ground, characters: &[usize]) {
+    fn cast_on_host(&self, rows: &mut [Row], ground: &dyn Ground, characters: &[usize]) {
         let down = self.to_host.vector(V3::new(0.0, -1.0, 0.0));
         let unit = down.length();
         let direction = down.normalized_or(down).into();
         let mut rays = [GroundRay::default(); GroundRay::BATCH];
         let mut lanes_and_rays = [(0, 0); GroundRay::BATCH];
+        let each = self.spread_rays.unwrap_or(self.rays.len());
+        let find = |character: usize, ray: usize| match self.spread_rays {
+            Some(_) => (characters[character], ray % LANES, ray / LANES),
+            None => (characters[character], character, ray),
+        };
         let mut pending =
-            (0..frame.active).flat_map(|lane| (0..self.rays.len()).map(move |ray| (lane, ray))).peekable();
+            (0..characters.len()).flat_map(|character| (0..each).map(move |ray| find(character, ray))).peekable();
         while pending.peek().is_some() {
             let mut count = 0;
-            for (lane, ray) in pending.by_ref().take(GroundRay::BATCH) {
+            for (character, lane, ray) in pending.by_ref().take(GroundRay::BATCH) {
                 let [origin, length] = self.rays[ray];
-                let origin = V3::from_array([0, 1, 2].map(|i| frame.rows.lane(origin + i, lane)));
+                let origin = V3::from_array([0, 1, 2].map(|i| rows[(origin + i) as usize].0[lane]));
                 let origin = Vector::from(self.to_host.vector(origin));
-                let length = frame.rows.lane(length, lane) * unit;
-                rays[count] = GroundRay { character: characters[lane], origin, direction, length, hit: None };
+                let length = rows[length as usize].0[lane] * unit;
+                rays[count] = GroundRay { character, origin, direction, length, hit: None };
                 lanes_and_rays[count] = (lane, ray);
                 count += usize::from(origin.is_finite() && length.is_finite() && length >= 0.0);
             }
@@ -62,14 +70,14 @@ impl RayCastStep {
                 let normal = self.from_host.vector(normal.into());
                 let [origin, length] = self.rays[ray];
                 let depth = distance / unit;
-                let top = frame.rows.lane(origin + 1, lane);
-                if (0.0..=frame.rows.lane(length, lane)).contains(&depth) {
+                let top = rows[(origin + 1) as usize].0[lane];
+                if (0.0..=rows[length as usize].0[lane]).contains(&depth) {
                     // Either face of the ground will do, and a normal that is of no use counts as level.
                     let is_usable = normal.y != 0.0 && normal.dot(normal).is_normal();
                     let normal = if is_usable { normal * normal.y.signum() } else { V3::axis(1) };
-                    let rows = &mut frame.rows.rows[self.hits as usize + 4 * ray..];
+                    let rows = &mut rows[self.hits as usize + 4 * ray..];
                     for (row, x) in rows.iter_mut().zip([normal.x, normal.y, normal.z, top - depth]) {
-                        L::floats_mut(row)[lane] = x;
+                        row.0[lane] = x;
                     }
                 }
             }
@@ -81,12 +89,33 @@ impl Step for RayCastStep {
     const IS_PURE: bool = false;
 
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.rays.as_flattened_mut().iter_mut().for_each(|row| visit(row, false));
-        visit(&mut self.hits, true);
+        for [origin, length] in &mut self.rays {
+            visit(origin, Access::Read(3));
+            visit(length, Access::Read(1));
+        }
+        visit(&mut self.hits, Access::Write(4 * self.rays.len()));
+    }
+
+    fn packing(&self) -> Packing {
+        Packing::Spread
+    }
+
+    fn spread(&self, packer: &mut dyn Packer) {
+        let in_lanes = |rays: &[[u32; 2]]| {
+            [(0, 3), (1, 1)]
+                .map(|(part, width)| packer.read(std::array::from_fn(|lane| Some(rays.get(lane)?[part])), width))
+        };
+        let rays: Vec<[u32; 2]> = self.rays.chunks(LANES).map(in_lanes).collect();
+        let hits = packer.allocate(4 * rays.len());
+        for row in 0..4 * self.rays.len() {
+            let ray = row / 4;
+            packer.place(self.hits + row as u32, hits + (4 * (ray / LANES) + row % 4) as u32, ray % LANES);
+        }
+        packer.push(boxed(Self { rays, hits, spread_rays: Some(self.rays.len()), ..*self }));
     }
 
     #[inline(always)]
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>) {
         let zero = L::splat(0.0);
         for (index, &[origin, length]) in self.rays.iter().enumerate() {
             let [_, top, _] = frame.rows.get_array(origin);
@@ -95,7 +124,7 @@ impl Step for RayCastStep {
             frame.rows.set_array(self.hits + 4 * index as u32, [zero, up, zero, zero]);
         }
         if let Some((ground, characters)) = frame.host.ground {
-            self.cast_on_host(frame, ground, characters);
+            self.cast_on_host(frame.rows.rows, ground, &characters[frame.host.first..][..frame.active]);
         }
     }
 }

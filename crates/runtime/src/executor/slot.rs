@@ -3,13 +3,15 @@
 use kinerig_anim::Type;
 use kinerig_math::{Affine, Lane, Q, Real, Rows, V3};
 
+use super::step::{Access, Visit};
+
 /// One slot, or a tuple of them.
 pub trait Slots: Copy + Send + Sync + 'static {
     type Value<L: Lane>: Copy;
 
     /// `allocate` takes a width and returns the first row.
     fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self;
-    fn each_row(&mut self, visit: &mut dyn FnMut(&mut u32));
+    fn visit(&mut self, visit: &mut Visit<'_>, access: fn(usize) -> Access);
     fn get<L: Lane>(self, rows: &Rows<'_, L>) -> Self::Value<L>;
     fn set<L: Lane>(self, rows: &mut Rows<'_, L>, value: Self::Value<L>);
 }
@@ -54,8 +56,8 @@ macro_rules! slot {
             fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
                 Self(allocate($width))
             }
-            fn each_row(&mut self, visit: &mut dyn FnMut(&mut u32)) {
-                visit(&mut self.0);
+            fn visit(&mut self, visit: &mut Visit<'_>, access: fn(usize) -> Access) {
+                visit(&mut self.0, access($width));
             }
             #[inline(always)]
             fn get<L: Lane>(self, rows: &Rows<'_, L>) -> $value {
@@ -101,6 +103,12 @@ slot!(
     |m| [m.x.x, m.x.y, m.x.z, m.y.x, m.y.y, m.y.z, m.z.x, m.z.y, m.z.z, m.origin.x, m.origin.y, m.origin.z]
 );
 
+impl Matrix {
+    pub fn origin(self) -> Vec3 {
+        Vec3(self.0 + 9)
+    }
+}
+
 macro_rules! tuple {
     ($($slot:ident $index:tt),*) => {
         impl<$($slot: Slots),*> Slots for ($($slot,)*) {
@@ -109,8 +117,8 @@ macro_rules! tuple {
             fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
                 ($($slot::allocate(allocate),)*)
             }
-            fn each_row(&mut self, visit: &mut dyn FnMut(&mut u32)) {
-                $(self.$index.each_row(visit);)*
+            fn visit(&mut self, visit: &mut Visit<'_>, access: fn(usize) -> Access) {
+                $(self.$index.visit(visit, access);)*
             }
             #[inline(always)]
             fn get<L: Lane>(self, rows: &Rows<'_, L>) -> Self::Value<L> {
@@ -144,8 +152,8 @@ macro_rules! record {
             fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
                 Self { $($field: $crate::executor::Slots::allocate(allocate)),* }
             }
-            fn each_row(&mut self, visit: &mut dyn FnMut(&mut u32)) {
-                $($crate::executor::Slots::each_row(&mut self.$field, visit);)*
+            fn visit(&mut self, visit: &mut $crate::executor::Visit<'_>, access: fn(usize) -> $crate::executor::Access) {
+                $($crate::executor::Slots::visit(&mut self.$field, visit, access);)*
             }
             #[inline(always)]
             fn get<L: kinerig_math::Lane>(self, rows: &kinerig_math::Rows<'_, L>) -> $value<L> {

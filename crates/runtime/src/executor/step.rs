@@ -4,44 +4,93 @@ use std::any::Any;
 
 use kinerig_anim::Take;
 use kinerig_expr::Code;
-use kinerig_math::{InstructionSet, Lane, LaneTask, Prefetch, Rows, WideRow};
+use kinerig_math::{InstructionSet, LANES, Lane, Lane8, Lane8Task, PrefetchRange, Row, Rows};
 
 use super::slot::Slots;
 use crate::ground::Ground;
 
 /// The takes that characters have been given.
 pub trait Takes {
-    /// The one with this id that a lane's character holds for an asset input.
-    fn find(&self, lane: usize, input: usize, id: [f32; 2]) -> Option<&Take>;
+    /// The one with this id that a character of the group holds for an asset input.
+    fn find(&self, character: usize, input: usize, id: [f32; 2]) -> Option<&Take>;
 }
 
 /// What is borrowed for one pass.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct HostContext<'a> {
-    /// The host's ground, if it gave one, and the place in the crowd of each lane's character.
+    /// The host's ground, if it gave one, and the place in the crowd of each character of the group.
     pub ground: Option<(&'a dyn Ground, &'a [usize])>,
     pub takes: Option<&'a dyn Takes>,
+    /// The character of the group that is in lane 0.
+    pub first: usize,
 }
 
 /// What a step works on.
 pub struct Frame<'a, L: Lane> {
     pub rows: Rows<'a, L>,
-    /// The lanes that hold a character, from lane 0 up. The rest copy lane 0, and their results are dropped.
+    /// How many characters there are, from lane 0 up. A step that works on each in turn can leave the other lanes out.
     pub active: usize,
     pub host: &'a HostContext<'a>,
 }
 
-/// Takes a row, which it may renumber, and whether the step writes it.
-pub type Visit<'a> = dyn FnMut(&mut u32, bool) + 'a;
+/// What a step does with an operand, and its number of rows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read(usize),
+    Write(usize),
+}
 
-/// Work on rows, written once for every lane type. Most steps are a [`kernel!`]; those with a varying number of
-/// operands implement this themselves.
-pub trait Step: Sized + Send + Sync + 'static {
+/// Takes the first row of an operand, which it may renumber.
+pub type Visit<'a> = dyn FnMut(&mut u32, Access) + 'a;
+
+/// Visits the row of a float, given its index among the floats of all rows.
+pub fn visit_float(index: &mut u32, access: Access, visit: &mut Visit<'_>) {
+    let mut row = *index / LANES as u32;
+    visit(&mut row, access);
+    *index = row * LANES as u32 + *index % LANES as u32;
+}
+
+/// How a step uses the lanes when one character runs.
+pub enum Packing {
+    /// Each lane does one step of this type and key. Such a step is pure.
+    Shared(String),
+    /// It runs alone, with its operands in every lane, since a lane that differed could keep its loops running.
+    EveryLane,
+    /// It spreads its own work over the lanes, in [`Step::spread`].
+    Spread,
+}
+
+/// The linker, as a step sees it that spreads itself over the lanes. It maps the rows of the step's draft to the lanes
+/// of packed rows.
+pub trait Packer {
+    /// Packed rows that hold, in each lane, the `width` rows from the one that `lanes` gives. Other lanes hold anything.
+    fn read(&mut self, lanes: [Option<u32>; LANES], width: usize) -> u32;
+    /// For each of these rows, the index of a float that holds it among those of all packed rows.
+    fn locate(&mut self, rows: &[u32]) -> Vec<u32>;
+    fn allocate(&mut self, width: usize) -> u32;
+    /// Says where the next step leaves a row of the draft.
+    fn place(&mut self, row: u32, packed_row: u32, lane: usize);
+    fn push(&mut self, step: Box<dyn Batch>);
+}
+
+/// Work on rows, written once for every instruction set, for a crowd and for one character. Most steps are a
+/// [`kernel!`]; those with a varying number of operands implement this themselves.
+pub trait Step: Clone + Send + Sync + 'static {
     /// Whether it may run at bind: its results depend on its operands alone.
     const IS_PURE: bool = true;
 
-    /// Visits a row of each value that it reads or writes.
+    /// Visits all that it reads, and then all that it writes.
     fn visit(&mut self, visit: &mut Visit<'_>);
+
+    fn packing(&self) -> Packing;
+
+    /// See [`Packing::Spread`].
+    fn spread(&self, _: &mut dyn Packer) {}
+
+    /// Smaller steps that do the same work, if it is they that should be packed.
+    fn parts(&self) -> Option<Vec<Box<dyn Batch>>> {
+        None
+    }
 
     /// Moves further steps to the end of a batch. A type whose steps can be merged does that here.
     fn extend_batch(batch: &mut Vec<Self>, steps: &mut Vec<Self>) {
@@ -49,12 +98,20 @@ pub trait Step: Sized + Send + Sync + 'static {
     }
 
     /// Must be `#[inline(always)]`, as must all that it calls.
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>);
+    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>);
 }
 
 impl Step for Code {
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.visit_rows(visit);
+        self.visit_rows(&mut |row, writes| visit(row, if writes { Access::Write(1) } else { Access::Read(1) }));
+    }
+
+    fn packing(&self) -> Packing {
+        Packing::Shared(self.operations())
+    }
+
+    fn parts(&self) -> Option<Vec<Box<dyn Batch>>> {
+        Some(self.each_instruction().map(boxed).collect())
     }
 
     fn extend_batch(batch: &mut Vec<Self>, steps: &mut Vec<Self>) {
@@ -66,19 +123,28 @@ impl Step for Code {
     }
 
     #[inline(always)]
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>) {
         Code::run(self, &mut frame.rows);
     }
 }
 
 /// A pure function of slots.
-pub trait Kernel: Send + Sync + 'static {
+pub trait Kernel: Clone + Send + Sync + 'static {
     type In: Slots;
     type Out: Slots;
+
+    /// Its settings, as text. Only steps whose settings are equal can share a vector.
+    fn settings(&self) -> String;
 
     fn run<L: Lane>(&self, input: <Self::In as Slots>::Value<L>) -> <Self::Out as Slots>::Value<L>;
 }
 
+/// Values as one text, which is equal only if they are.
+pub fn debug_text(values: &[&dyn std::fmt::Debug]) -> String {
+    if values.is_empty() { String::new() } else { format!("{values:?}") }
+}
+
+#[derive(Clone)]
 pub(super) struct Call<K: Kernel> {
     pub kernel: K,
     pub input: K::In,
@@ -87,38 +153,68 @@ pub(super) struct Call<K: Kernel> {
 
 impl<K: Kernel> Step for Call<K> {
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.input.each_row(&mut |row| visit(row, false));
-        self.output.each_row(&mut |row| visit(row, true));
+        self.input.visit(visit, Access::Read);
+        self.output.visit(visit, Access::Write);
+    }
+
+    fn packing(&self) -> Packing {
+        Packing::Shared(self.kernel.settings())
     }
 
     #[inline(always)]
-    fn run<L: Lane>(&self, frame: &mut Frame<'_, L>) {
+    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>) {
         let value = self.kernel.run::<L>(self.input.get(&frame.rows));
         self.output.set(&mut frame.rows, value);
     }
 }
 
-/// A [`Frame`] of any wide lane type.
-pub struct Group<'a> {
-    pub rows: &'a mut [WideRow],
-    pub constants: &'a [f32],
+/// What the batches of a pass share.
+pub struct BatchContext<'a> {
+    pub rows: &'a mut [Row],
+    pub set: InstructionSet,
     pub active: usize,
     pub host: &'a HostContext<'a>,
-    pub prefetch: &'a mut Prefetch,
+    pub prefetch: PrefetchRange,
 }
 
-/// Steps of one type in a row: one indirect call serves them all, and the processor overlaps their latencies.
+/// Steps of one type in a row: one indirect call serves them all, and the processor overlaps their latencies. Until the
+/// linker merges batches, each has one step.
 pub trait Batch: Any + Send + Sync {
     fn visit(&mut self, visit: &mut Visit<'_>);
+    fn packing(&self) -> Packing;
+    fn spread(&self, packer: &mut dyn Packer);
+    /// Copies of its step's [parts](Step::parts), or of the step.
+    fn parts(&self) -> Vec<Box<dyn Batch>>;
     /// Appends `other` if it is of the same type, else gives it back.
     fn absorb(&mut self, other: Box<dyn Batch>) -> Option<Box<dyn Batch>>;
-    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], host: &HostContext<'_>);
-    fn run_wide(&self, set: InstructionSet, group: Group<'_>);
+    fn run(&self, context: &mut BatchContext<'_>);
+}
+
+/// A batch of one step.
+pub fn boxed<S: Step>(step: S) -> Box<dyn Batch> {
+    Box::new(vec![step])
 }
 
 impl<S: Step> Batch for Vec<S> {
     fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.iter_mut().for_each(|step| step.visit(visit));
+        for step in self {
+            step.visit(visit);
+        }
+    }
+
+    fn packing(&self) -> Packing {
+        self[0].packing()
+    }
+
+    fn spread(&self, packer: &mut dyn Packer) {
+        self[0].spread(packer);
+    }
+
+    fn parts(&self) -> Vec<Box<dyn Batch>> {
+        match self[0].parts() {
+            Some(parts) => parts,
+            None => vec![boxed(self[0].clone())],
+        }
     }
 
     fn absorb(&mut self, mut other: Box<dyn Batch>) -> Option<Box<dyn Batch>> {
@@ -129,31 +225,22 @@ impl<S: Step> Batch for Vec<S> {
         None
     }
 
-    fn run_scalar(&self, set: InstructionSet, rows: &mut [f32], host: &HostContext<'_>) {
-        set.run_scalar(
+    fn run(&self, context: &mut BatchContext<'_>) {
+        struct Task<'a, 'b, S>(&'a Vec<S>, &'a mut BatchContext<'b>);
+        impl<S: Step> Lane8Task for Task<'_, '_, S> {
             #[inline(always)]
-            move || {
-                let mut frame = Frame::<f32> { rows: Rows { rows, constants: &[] }, active: 1, host };
-                for step in self {
-                    step.run(&mut frame);
-                }
-            },
-        );
-    }
-
-    fn run_wide(&self, set: InstructionSet, group: Group<'_>) {
-        struct Task<'a, S>(&'a [S], Group<'a>);
-        impl<S: Step> LaneTask for Task<'_, S> {
-            #[inline(always)]
-            fn run<L: Lane<Row = WideRow>>(self) {
-                let Task(steps, Group { rows, constants, active, host, prefetch }) = self;
-                let mut frame = Frame::<L> { rows: Rows { rows, constants }, active, host };
+            fn run<L: Lane8>(self) {
+                let Task(steps, context) = self;
+                let mut frame =
+                    Frame::<L> { rows: Rows { rows: context.rows }, active: context.active, host: context.host };
+                let mut prefetch = context.prefetch;
                 for step in steps {
                     prefetch.advance();
                     step.run(&mut frame);
                 }
+                context.prefetch = prefetch;
             }
         }
-        set.run(Task(self, group));
+        context.set.run8(Task(self, context));
     }
 }

@@ -43,5 +43,5 @@ impl Port {
 
 #[inline(never)]
 fn run(code: &Code, registers: &mut [f32]) {
-    code.run::<f32>(&mut Rows { rows: registers, constants: &[] });
+    code.run::<f32>(&mut Rows { rows: registers });
 }

@@ -29,7 +29,7 @@ impl Bounds {
     }
 
     /// The roll, the horizontal bend and the vertical bend of a local rotation.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn measure<R: Real>(&self, local: Q<R>) -> V3<R> {
         let Q { x, y, z, w } = (Q::splat(self.neutral.conjugate()) * local * Q::splat(self.frame)).with_positive_w();
         let w = w.max(R::splat(1.0 / UNBOUNDED));
@@ -37,7 +37,7 @@ impl Bounds {
         V3::new(x / w, (w * y - x * z) * factor, (w * z + x * y) * factor)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn clamp<R: Real>(&self, tangents: V3<R>) -> V3<R> {
         let V3 { x, y, z } = tangents.clamp(V3::splat(self.low), V3::splat(self.high));
         let Some(cone) = self.cone else { return V3::new(x, y, z) };
@@ -46,7 +46,7 @@ impl Bounds {
     }
 
     /// The local rotation that has these tangents.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn rotation<R: Real>(&self, V3 { x, y, z }: V3<R>) -> Q<R> {
         let turn = Q::from_array([x, y + z * x, z - y * x, R::splat(1.0)]).normalized();
         Q::splat(self.neutral) * turn * Q::splat(self.frame.conjugate())

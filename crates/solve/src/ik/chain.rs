@@ -2,10 +2,8 @@
 //!
 //! Its passes give the chain its shape. They converge slowly on a taut chain and stall against limits, so the last
 //! millimetres are left to the damped least squares in `newton`. Lengths are fractions of the chain's length.
-//!
-//! The larger functions are not inlined in a debug build, where a crowd's would then take 12 MB of stack.
 
-use kinerig_math::{Lane, Q, Rows, V3, mix64, outlined};
+use kinerig_math::{Lane, Q, Rows, V3, mix64, phase};
 
 use super::bounds::Bounds;
 use super::{clamp_length, ramp};
@@ -56,9 +54,9 @@ impl Link {
 
     /// Sets the link's local rotation, given its parent's rotation and end in `parent`. Returns the link's own rotation
     /// and end.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn set_local<L: Lane>(self, rows: &mut Rows<'_, L>, parent: (Q<L>, V3<L>), local: Q<L>) -> (Q<L>, V3<L>) {
-        outlined!(L, {
+        phase!(L, {
             let chain_rotation = parent.0 * local;
             let end = parent.1 + chain_rotation.rotate(self.vector(rows, Self::BONE));
             self.set_rotation(rows, Self::LOCAL, local);
@@ -75,6 +73,7 @@ pub(super) fn base<L: Lane>() -> (Q<L>, V3<L>) {
     (Q::identity(), V3::splat(V3::ZERO))
 }
 
+#[derive(Clone)]
 pub struct Chain {
     /// One for each joint but the tip.
     pub bounds: Vec<Option<Bounds>>,
@@ -112,9 +111,9 @@ impl Chain {
         self.link(self.bounds.len() - 1).vector(rows, Link::END)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn apply_limits<L: Lane>(&self, index: usize, local: Q<L>) -> Q<L> {
-        outlined!(L, {
+        phase!(L, {
             match &self.bounds[index] {
                 Some(bounds) => bounds.rotation(bounds.clamp(bounds.measure(local))),
                 None => local,
@@ -124,7 +123,7 @@ impl Chain {
 
     /// `target` is measured from the root, in its parent's axes. Returns the vector from the tip to the target, which
     /// the next frame passes as `last_error`. Lanes that are not `wanted` get an unspecified pose.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn solve<L: Lane>(
         &self,
         rows: &mut Rows<'_, L>,
@@ -158,18 +157,18 @@ impl Chain {
         let mut max_shift = L::splat(0.0);
         for attempt in 0..restarts + 2 {
             if attempt > restarts {
-                (is_active, max_shift) = outlined!(L, self.limit_change(rows, target, last_error, dt));
+                (is_active, max_shift) = phase!(L, self.limit_change(rows, target, last_error, dt));
             }
             if attempt > 0 && L::all(!is_active) {
                 continue;
             }
             if (1..=restarts).contains(&attempt) {
-                outlined!(L, self.restart_within_limits(rows, attempt - 1));
+                phase!(L, self.restart_within_limits(rows, attempt - 1));
             } else if attempt > 0 && restarts == 0 {
                 self.straighten(rows, target);
                 self.rotate_to_goals(rows);
             }
-            outlined!(L, self.refine(rows, (target, tolerance), is_active, attempt > 0 && restarts > 0));
+            phase!(L, self.refine(rows, (target, tolerance), is_active, attempt > 0 && restarts > 0));
             let mut has_arrived = (self.tip(rows) - target).length().le(tolerance * ARRIVAL_TOLERANCES);
             for link in
                 (0..self.bounds.len()).filter(|_| attempt > restarts && restarts > 0).map(|index| self.link(index))
@@ -193,7 +192,7 @@ impl Chain {
     }
 
     /// Brings the tip near to the target, from the pose alone.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn run_fabrik<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
         let tip = self.tip(rows);
         let posed = tip.normalized_or(V3::splat(V3::new(0.0, 1.0, 0.0)));
@@ -207,7 +206,7 @@ impl Chain {
             None => Q::from_expmap(axis.cross(posed)) * Q::arc(posed, axis, hinge),
             Some(_) => Q::identity(),
         };
-        outlined!(L, self.pre_bend(rows, lead, hinge, tip.length(), distance));
+        phase!(L, self.pre_bend(rows, lead, hinge, tip.length(), distance));
         for pass in 0..=PASSES {
             match pass {
                 PASSES => self.straighten(rows, target),
@@ -220,7 +219,7 @@ impl Chain {
     /// Limits how fast the solution changes: moves from the last frame's pose towards the best one, as far as the
     /// target's motion and the time step allow, and keeps that as the best. Returns the lanes that did not get all the
     /// way, and how far their joints may be from last frame's positions.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn limit_change<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>, last_error: V3<L>, dt: L) -> (L::Mask, L) {
         let mut parent = base();
         let mut goal = Q::identity();
@@ -268,7 +267,7 @@ impl Chain {
     }
 
     /// Turns the root by `lead`, and curls a straight chain that must shorten, which no pass could do.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn pre_bend<L: Lane>(&self, rows: &mut Rows<'_, L>, lead: Q<L>, hinge: V3<L>, posed: L, distance: L) {
         let count = self.bounds.len();
         // An arc that turns by θ is shorter than its length by θ² / 24.
@@ -284,7 +283,7 @@ impl Chain {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn restart_within_limits<L: Lane>(&self, rows: &mut Rows<'_, L>, restart: usize) {
         let mut parent = base();
         for (index, bounds) in self.bounds.iter().enumerate() {
@@ -302,7 +301,7 @@ impl Chain {
 
     /// FABRIK's two passes, on positions only. The backward pass finds where each joint would be if the tip were
     /// dragged to the target.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn position_passes<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
         let mut goal = target;
         for index in (0..self.bounds.len()).rev() {
@@ -324,9 +323,9 @@ impl Chain {
     }
 
     /// Sets goals that turn each bone towards the target's direction, as far as it takes for the tip to reach that far.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn straighten<L: Lane>(&self, rows: &mut Rows<'_, L>, target: V3<L>) {
-        outlined!(L, {
+        phase!(L, {
             let one = L::splat(1.0);
             let axis = target.normalized_or(target);
             let distance = target.length();
@@ -346,9 +345,9 @@ impl Chain {
     }
 
     /// Turns each joint, within its limits, so that the next one points at its goal.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn rotate_to_goals<L: Lane>(&self, rows: &mut Rows<'_, L>) {
-        outlined!(L, {
+        phase!(L, {
             let mut parent = base::<L>();
             for index in 0..self.bounds.len() {
                 let link = self.link(index);

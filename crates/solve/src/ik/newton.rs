@@ -40,7 +40,7 @@ fn dof_directions<L: Lane>(bounds: &Bounds, tangents: V3<L>) -> [V3<L>; 3] {
 impl Chain {
     /// Iterates each lane that `is_active` until its tip is within `tolerance`, or, with `stops_on_stall`, until its error no
     /// longer falls.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn refine<L: Lane>(
         &self,
         rows: &mut Rows<'_, L>,
@@ -78,7 +78,7 @@ impl Chain {
     }
 
     /// Stores the Jacobian and the free range of each limited joint, and adds `J·Jᵀ` of the other joints to `matrix`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn build_jacobian<L: Lane>(&self, rows: &mut Rows<'_, L>, mut matrix: Affine<L>) -> Affine<L> {
         let tip = self.tip(rows);
         let mut parent = Q::identity();
@@ -124,7 +124,7 @@ impl Chain {
 
     /// Adds each limited degree of freedom to `matrix`, weighted by the fraction of its response to `pull` that its
     /// limits allow.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn add_limited_joints<L: Lane>(&self, rows: &Rows<'_, L>, mut matrix: Affine<L>, pull: V3<L>) -> Affine<L> {
         for index in (0..self.bounds.len()).filter(|&index| self.bounds[index].is_some()) {
             for dof in 0..3 {
@@ -136,7 +136,7 @@ impl Chain {
         matrix
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn apply_step<L: Lane>(&self, rows: &mut Rows<'_, L>, pull: V3<L>, is_active: L::Mask) {
         let tip = self.tip(rows);
         let mut above = base();

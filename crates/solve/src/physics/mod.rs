@@ -1,4 +1,4 @@
-//! Position-based dynamics on bones, for one character or a lane of them.
+//! Position-based dynamics on bones, with a lane for each character, or for each chain of one.
 //!
 //! The solvers work in model space, so they are as precise far from the origin as near it. At the start of a frame they
 //! transform their stored state into that frame's model space by the root delta. This is how the character's motion
@@ -12,15 +12,30 @@ pub mod substeps;
 pub mod table;
 pub mod trail;
 
-use kinerig_math::{Lane, Q, Real, V3};
+use kinerig_math::{Lane, Lane8, Q, Real, Row, V3};
 
 /// A simulation that runs on a block of rows. Its operator writes the inputs there and reads the results back.
-pub trait Solver: Send + Sync + 'static {
+pub trait Solver: Sized + Send + Sync + 'static {
+    /// Whether [`Solver::spread`] gives anything.
+    const CAN_SPREAD: bool = false;
+
     /// The number of rows in the solver's block.
     fn rows(&self) -> usize;
 
     /// Simulates one frame. Rows that the operator did not write may hold any value on entry.
-    fn solve<L: Lane>(&self, rows: &mut [L::Row]);
+    fn solve<L: Lane8>(&self, rows: &mut [Row]);
+
+    /// The same simulation of one character, with its parts in the lanes.
+    fn spread(&self) -> Option<SpreadSolver<Self>> {
+        None
+    }
+}
+
+pub struct SpreadSolver<S> {
+    pub solver: S,
+    /// For each input and result row of the original, its new row and a bit for each lane that must be given it. The
+    /// lowest of those lanes has the result.
+    pub places: Vec<Option<(u32, u8)>>,
 }
 
 /// The rigid transform from the last frame's model space to this frame's.

@@ -1,6 +1,6 @@
 //! Collider shapes, and their closest points to a point or a segment.
 
-use kinerig_math::{Q, Real, V3, outlined};
+use kinerig_math::{Q, Real, V3};
 
 use super::{non_negative, saturate};
 
@@ -22,7 +22,23 @@ pub struct Kind {
     pub is_inside: bool,
 }
 
+/// What the broad phase takes a collider for.
+#[derive(Clone, Copy, Debug)]
+pub enum Bounds {
+    Sphere,
+    Capsule,
+    HalfSpace,
+}
+
 impl Kind {
+    pub fn bounds(self) -> Bounds {
+        match self.shape_type {
+            ShapeType::Plane if !self.is_inside => Bounds::HalfSpace,
+            _ if self.has_axis() => Bounds::Capsule,
+            _ => Bounds::Sphere,
+        }
+    }
+
     /// Whether the collider bounds a convex free region. A link is then clear of it whenever both ends are, and nothing
     /// can tunnel through it.
     #[inline(always)]
@@ -143,34 +159,32 @@ impl<R: Real> Shape<R> {
         if kind.shape_type == ShapeType::Box { least.min(self.size.z) } else { least }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn point_contact(&self, kind: Kind, point: V3<R>) -> Contact<R> {
-        outlined!(R, {
-            let offset = point - self.origin;
-            let one = R::splat(1.0);
-            let (gap, normal, axis_fraction) = match kind.shape_type {
-                ShapeType::Plane => (offset.dot(self.axis), self.axis, one),
-                ShapeType::Box => {
-                    let (gap, normal) = self.box_distance(self.rotation.conjugate().rotate(offset));
-                    (gap, self.rotation.rotate(normal), one)
-                }
-                shape_type => {
-                    let axis_fraction = if shape_type == ShapeType::Sphere {
-                        R::splat(0.0)
-                    } else {
-                        self.closest_axis_fraction(shape_type, offset)
-                    };
-                    let sphere = Contact::with_sphere(
-                        offset - self.axis * axis_fraction,
-                        self.size.x.mix(self.size.y, axis_fraction),
-                        axis_fraction,
-                    );
-                    (sphere.gap, sphere.normal, axis_fraction)
-                }
-            };
-            let (gap, normal) = if kind.is_inside { (-gap, -normal) } else { (gap, normal) };
-            Contact { gap, normal, link_fraction: one, axis_fraction }
-        })
+        let offset = point - self.origin;
+        let one = R::splat(1.0);
+        let (gap, normal, axis_fraction) = match kind.shape_type {
+            ShapeType::Plane => (offset.dot(self.axis), self.axis, one),
+            ShapeType::Box => {
+                let (gap, normal) = self.box_distance(self.rotation.conjugate().rotate(offset));
+                (gap, self.rotation.rotate(normal), one)
+            }
+            shape_type => {
+                let axis_fraction = if shape_type == ShapeType::Sphere {
+                    R::splat(0.0)
+                } else {
+                    self.closest_axis_fraction(shape_type, offset)
+                };
+                let sphere = Contact::with_sphere(
+                    offset - self.axis * axis_fraction,
+                    self.size.x.mix(self.size.y, axis_fraction),
+                    axis_fraction,
+                );
+                (sphere.gap, sphere.normal, axis_fraction)
+            }
+        };
+        let (gap, normal) = if kind.is_inside { (-gap, -normal) } else { (gap, normal) };
+        Contact { gap, normal, link_fraction: one, axis_fraction }
     }
 
     /// A capsule or cone is a sphere swept along its axis. Returns the fraction along the axis of the sphere whose
@@ -205,31 +219,29 @@ impl<R: Real> Shape<R> {
     }
 
     /// The contact with the segment from `start` to `start + span`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn segment_contact(&self, kind: Kind, start: V3<R>, span: V3<R>) -> Contact<R> {
-        outlined!(R, {
-            let link_fraction = match kind.shape_type {
-                _ if kind.is_boundary() => R::splat(1.0),
-                ShapeType::Sphere => saturate((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
-                ShapeType::Box => self.closest_fraction_to_box(start, span),
-                ShapeType::Cone => {
-                    // Project along the link, which reduces the link to a point.
-                    let gradient = span * span.dot(span).reciprocal_or(0.0);
-                    let offset = start - self.origin;
-                    let projected = Self { axis: self.axis - span * self.axis.dot(gradient), ..*self };
-                    let axis_fraction =
-                        projected.closest_axis_fraction(ShapeType::Cone, offset - span * offset.dot(gradient));
-                    saturate((self.axis * axis_fraction - offset).dot(gradient))
-                }
-                _ => closest_segment_fractions((start, span), (self.origin, self.axis)).0,
-            };
-            Contact { link_fraction, ..self.point_contact(kind, start + span * link_fraction) }
-        })
+        let link_fraction = match kind.shape_type {
+            _ if kind.is_boundary() => R::splat(1.0),
+            ShapeType::Sphere => saturate((self.origin - start).dot(span) / span.dot(span).max(R::splat(1e-20))),
+            ShapeType::Box => self.closest_fraction_to_box(start, span),
+            ShapeType::Cone => {
+                // Project along the link, which reduces the link to a point.
+                let gradient = span * span.dot(span).reciprocal_or(0.0);
+                let offset = start - self.origin;
+                let projected = Self { axis: self.axis - span * self.axis.dot(gradient), ..*self };
+                let axis_fraction =
+                    projected.closest_axis_fraction(ShapeType::Cone, offset - span * offset.dot(gradient));
+                saturate((self.axis * axis_fraction - offset).dot(gradient))
+            }
+            _ => closest_segment_fractions((start, span), (self.origin, self.axis)).0,
+        };
+        Contact { link_fraction, ..self.point_contact(kind, start + span * link_fraction) }
     }
 
     /// The fraction along a segment at which it is closest to a box. The distance from a convex body is convex along a
     /// line, so bisection on its slope finds the minimum.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn closest_fraction_to_box(&self, start: V3<R>, span: V3<R>) -> R {
         let to_local = self.rotation.conjugate();
         let start = to_local.rotate(start - self.origin);

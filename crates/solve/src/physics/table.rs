@@ -68,6 +68,22 @@ impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
     }
 
     #[inline(always)]
+    pub fn reborrow(&mut self) -> Table<'_, L, N> {
+        Table(self.0, PhantomData)
+    }
+
+    /// All records as one array.
+    #[inline(always)]
+    pub fn floats(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(self.0.as_flattened_mut())
+    }
+
+    #[inline(always)]
+    pub fn record(&mut self, record: usize) -> &mut [L::Row; N] {
+        &mut self.0[record]
+    }
+
+    #[inline(always)]
     pub fn get<F: Field>(&self, record: usize, field: F) -> F::Value<L> {
         field.read::<L>(&self.0[record])
     }

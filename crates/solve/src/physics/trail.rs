@@ -1,6 +1,6 @@
 //! The path that a leading point has travelled, recorded as marks at equal distances.
 
-use kinerig_math::{Affine, Lane, V3};
+use kinerig_math::{Affine, Lane8, Row, V3};
 
 use super::table::Table;
 use super::{Solver, any, direction_and_length, non_negative};
@@ -14,8 +14,8 @@ impl Solver for Trail {
         head::ROWS + self.marks * mark::ROWS
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn solve<L: Lane>(&self, mut rows: &mut [L::Row]) {
+    #[inline(always)]
+    fn solve<L: Lane8>(&self, mut rows: &mut [Row]) {
         let mut header = Table::<L, { head::ROWS }>::take(&mut rows, 1);
         let mut marks = Table::<L, { mark::ROWS }>::take(&mut rows, self.marks);
         let lead = header.get(0, head::LEAD);

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use kinerig_math::{LANES, Row};
 use nalgebra::DMatrix;
 
 use super::{FitError, Metric, Polynomial, Rbf, Settings, distance_squared};
@@ -75,23 +76,33 @@ impl Rbf {
         Ok(Self {
             kernel: settings.kernel,
             radius,
+            inverse_radius_squared: (1.0 / (radius * radius)) as f32,
             dimensions: dimensions.clone(),
             key_count: n,
-            keys: (0..points[0].len()).flat_map(|i| points.iter().map(move |point| point[i])).collect(),
+            key_rows: n.div_ceil(LANES),
+            keys: (0..points[0].len())
+                .flat_map(|i| points.chunks(LANES).map(move |points| component(points, i)))
+                .collect(),
             polynomial: settings.polynomial,
             linear,
             weights: interleave_outputs(&weights, weights.len() / values[0].len()),
-            precise_weights: needs_f64.then_some(weights),
+            output_count: values[0].len(),
+            precise_weights: if needs_f64 { weights } else { Vec::new() },
         })
     }
 }
 
-/// Interleaves the weights of four outputs at a time, which are `size` each.
-fn interleave_outputs(weights: &[f64], size: usize) -> Vec<[f32; 4]> {
-    let four = |outputs: &[f64], function: usize| {
-        std::array::from_fn(|output| outputs.get(output * size + function).map_or(0.0, |&weight| weight as f32))
+/// One component of up to a row of points.
+fn component(points: &[Vec<f32>], index: usize) -> Row {
+    Row(std::array::from_fn(|lane| points.get(lane).map_or(0.0, |point| point[index])))
+}
+
+/// Interleaves the weights of a row of outputs at a time, which are `size` each.
+fn interleave_outputs(weights: &[f64], size: usize) -> Vec<Row> {
+    let row = |outputs: &[f64], function: usize| {
+        Row(std::array::from_fn(|output| outputs.get(output * size + function).map_or(0.0, |&weight| weight as f32)))
     };
-    weights.chunks(4 * size).flat_map(|outputs| (0..size).map(move |function| four(outputs, function))).collect()
+    weights.chunks(LANES * size).flat_map(|outputs| (0..size).map(move |function| row(outputs, function))).collect()
 }
 
 /// The mean distance from a key to its nearest neighbour; 1 if there is none.

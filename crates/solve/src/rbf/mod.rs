@@ -5,6 +5,8 @@ mod fit;
 
 use std::ops::Range;
 
+use kinerig_math::Row;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kernel {
     Gaussian,
@@ -111,17 +113,21 @@ pub enum FitError {
 pub struct Rbf {
     kernel: Kernel,
     radius: f64,
+    inverse_radius_squared: f32,
     dimensions: Vec<Dimension>,
     key_count: usize,
-    /// Component by component, so that one character's distances to all keys vectorise.
-    keys: Vec<f32>,
+    /// The rows that one component of all keys fills.
+    key_rows: usize,
+    /// For each component, that of every key, padded to whole rows.
+    keys: Vec<Row>,
     polynomial: Polynomial,
     /// The components that the linear terms take, each with the keys' mean, from which it is measured.
     linear: Vec<(usize, f32)>,
-    /// For each four outputs, their weights for each basis function.
-    weights: Vec<[f32; 4]>,
-    /// For each output its weights in double precision, where they cancel too much for single.
-    precise_weights: Option<Vec<f64>>,
+    /// For each row of outputs, their weights for each basis function.
+    weights: Vec<Row>,
+    output_count: usize,
+    /// For each output its weights in double precision, where they cancel too much for single; else empty.
+    precise_weights: Vec<f64>,
 }
 
 impl Rbf {
@@ -130,8 +136,12 @@ impl Rbf {
         self.key_count + usize::from(self.polynomial != Polynomial::None) + self.linear.len()
     }
 
-    /// Rounded up to a multiple of four.
     pub fn output_count(&self) -> usize {
-        4 * self.weights.len() / self.basis_size()
+        self.output_count
+    }
+
+    /// Whether it needs [`Rbf::evaluate_precisely`].
+    pub fn is_precise(&self) -> bool {
+        !self.precise_weights.is_empty()
     }
 }

@@ -149,10 +149,17 @@ fn cardinal_basis(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     let rbf = Rbf::fit(&settings, keys, &units).ok()?;
     let inputs = Vec::from_iter(0..width as u32);
     let outputs = width + rbf.basis_size();
-    let mut rows = vec![0.0; outputs + rbf.output_count()];
+    let mut rows = vec![0.0; width + rbf.work_rows()];
     let mut at = |point: &[f32]| {
         rows[..width].copy_from_slice(point);
-        rbf.evaluate::<f32>(&mut Rows { rows: &mut rows, constants: &[] }, &inputs, width as u32, 1);
+        if rbf.is_precise() {
+            for (index, outputs) in rows[outputs..][..count].chunks_mut(Rbf::PRECISE_OUTPUTS).enumerate() {
+                let values = rbf.evaluate_precisely(|i| point[i], index * Rbf::PRECISE_OUTPUTS);
+                outputs.copy_from_slice(&values[..outputs.len()]);
+            }
+        } else {
+            rbf.evaluate::<f32>(&mut Rows { rows: &mut rows }, &inputs, width as u32);
+        }
         nalgebra::DVector::from_iterator(count, rows[outputs..][..count].iter().map(|&x| f64::from(x)))
     };
     let mut values = DMatrix::zeros(points.len(), count);

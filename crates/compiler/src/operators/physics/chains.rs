@@ -6,7 +6,7 @@ use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::chains::{aim_bone, follow_guide, inverse_rows, local_offset};
 use kinerig_math::{Affine, V3};
-use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3};
+use kinerig_runtime::executor::{Float, Matrix, Quat, Slot, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::Material;
 
@@ -223,17 +223,25 @@ impl<'a> Chains<'a> {
         }
     }
 
-    /// Each node's model-space position in the animated pose. The matrix of the root's parent is applied last, so that
-    /// a chain which nothing animates folds to constants before it.
+    /// Each node's model-space position in the animated pose. Where nothing animates a chain, the matrix of the root's
+    /// parent is applied last, so that all before it folds to constants.
     pub fn goals(&self, posed: &Posed<'_>) -> Vec<Vec3> {
         let cx = posed.cx;
         let mut matrices = Vec::<Matrix>::new();
         let mut goals = Vec::new();
         for node in &self.nodes {
-            let above = node.parent.map_or_else(|| cx.constant(Affine::identity()), |parent| matrices[parent]);
-            matrices.push(node.joint.map_or(above, |joint| cx.matrix_under(above, joint, View::Current)));
-            let base = posed.matrix(cx.parent(self.joint(self.chains[node.chain].root)));
-            goals.push(algebra::point(cx, base, algebra::point(cx, above, self.offset(cx, node, View::Current))));
+            let root = self.joint(self.chains[node.chain].root);
+            let base = posed.matrix(cx.parent(root));
+            let is_still = cx.is_constant(cx.rotation(root, View::Current).row());
+            let top = if is_still { cx.constant(Affine::identity()) } else { base };
+            let above = node.parent.map_or(top, |parent| matrices[parent]);
+            let matrix = node.joint.map_or(above, |joint| cx.matrix_under(above, joint, View::Current));
+            let position = match node.children.is_empty() {
+                true => algebra::point(cx, above, self.offset(cx, node, View::Current)),
+                false => matrix.origin(),
+            };
+            matrices.push(matrix);
+            goals.push(if is_still { algebra::point(cx, base, position) } else { position });
         }
         let own = goals.clone();
         for chain in self.chains.iter().filter(|chain| chain.item.has("guide")) {

@@ -85,7 +85,21 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
         }
     }
     links.sort_by_key(|link| chains.nodes[link.ends[0]].depth);
-    links
+    in_independent_groups(links, chains.nodes.len())
+}
+
+/// Sorts links by a greedy colouring, in which those of one colour share no node. One character can then solve eight
+/// at a time.
+fn in_independent_groups(links: Vec<Link>, nodes: usize) -> Vec<Link> {
+    let mut colours_at = vec![0u64; nodes];
+    let coloured = |link: Link| {
+        let colour = (colours_at[link.ends[0]] | colours_at[link.ends[1]]).trailing_ones();
+        link.ends.into_iter().for_each(|end| colours_at[end] |= 1u64.checked_shl(colour).unwrap_or(0));
+        (colour, link)
+    };
+    let mut links = Vec::from_iter(links.into_iter().map(coloured));
+    links.sort_by_key(|&(colour, _)| colour);
+    links.into_iter().map(|(_, link)| link).collect()
 }
 
 pub(super) fn pins(posed: &Posed<'_>, item: TypedElement<'_>, chains: &Chains<'_>, goals: &[Vec3]) -> Vec<Pin> {

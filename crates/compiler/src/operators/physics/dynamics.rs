@@ -7,12 +7,11 @@ use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::dynamics::{clamp_up_to, substep_rate};
 use kinerig_kernels::physics::environment::{RootDeltaSlots, mean_scale, needs_reset, world_vector_to_model};
-use kinerig_math::Real;
+use kinerig_math::{LANES, Real, Row};
 use kinerig_runtime::executor::{Bool, Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
-use kinerig_solve::physics::shape::ShapeType;
 use kinerig_solve::physics::strands::rows::{head, particle};
-use kinerig_solve::physics::strands::{BLOCK, DistanceConstraint, Particle, Strands};
+use kinerig_solve::physics::strands::{DistanceConstraint, Material, Particle, Strands};
 
 use super::chains::{CHAIN, Chains};
 use super::colliders::{BOX, CAPSULE, DeclaredCollider, GROUND, PLANE, SPHERE};
@@ -210,10 +209,7 @@ fn strands(
     let mut list = |colliders: &[usize]| {
         let added = || {
             let first = met.len();
-            let blocks = colliders.chunk_by(|a, b| a / BLOCK == b / BLOCK);
-            met.extend(
-                blocks.map(|block| (block[0] / BLOCK, block.iter().map(|index| 1 << (index % BLOCK)).sum::<u32>())),
-            );
+            met.extend(colliders.iter().map(|&index| (index as u32, declared[index].collider.kind.bounds())));
             first..met.len()
         };
         lists.entry(colliders.to_vec()).or_insert_with(added).clone()
@@ -230,17 +226,19 @@ fn strands(
         Particle {
             parent: records[parent],
             root: node.chain,
-            material: node.material,
+            material: Material::in_lanes([node.material; LANES]),
+            is_present: Row::splat(1.0),
+            can_stretch: node.material.stretch > 0.0,
             is_one_way: chains.chains[node.chain].is_one_way,
-            sibling_count: above.children.len() as f32,
-            max_tension: 0.25 / node.material.inverse_mass.max(above.material.inverse_mass),
+            sibling_count: Row::splat(above.children.len() as f32),
+            max_tension: Row::splat(0.25 / node.material.inverse_mass.max(above.material.inverse_mass)),
             has_bending: node.material.bending > 0.0,
             has_cone_limit: node.material.cone_cosine.is_some(),
             pin,
             tether: pin.map(|pin| (records[index], pin)),
             colliders: list(&filters[node.chain].0),
             link_collides: filters[node.chain].1,
-            gust_phase: [cosine, sine],
+            gust_phase: [cosine, sine].map(Row::splat),
         }
     };
     let mut particles: Vec<Particle> = order[roots..].iter().map(particle).collect();
@@ -258,7 +256,13 @@ fn strands(
         colliders.retain(|&collider| !declared[collider].collider.kind.is_boundary());
         colliders.sort_unstable();
         colliders.dedup();
-        DistanceConstraint { ends: ends.map(|end| records[end]), range, stiffness, colliders: list(&colliders) }
+        DistanceConstraint {
+            ends: ends.map(|end| records[end]),
+            range: range.map(Row::splat),
+            stiffness: stiffness.map(Row::splat),
+            colliders: list(&colliders),
+            copied_ends: None,
+        }
     };
     let ties = links.iter().map(constraint).collect();
     let iterations = cx.read.integer(item, "iterations").unwrap_or(1);
@@ -269,22 +273,17 @@ fn strands(
     let has_wind = item.has("wind");
     let warm_up = float_in_range(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0);
     let iterations = iterations.clamp(1, 64) as usize;
-    let is_plane = |declared: &DeclaredCollider| {
-        declared.collider.kind.shape_type == ShapeType::Plane && !declared.collider.kind.is_inside
-    };
-    let planes =
-        declared.chunks(BLOCK).map(|block| block.iter().rfold(0, |bits, one| bits << 1 | u32::from(is_plane(one))));
     (
         Strands {
             anchors,
             particles,
             distance_constraints: ties,
             colliders,
-            plane_masks: planes.collect(),
-            collider_sets: met,
+            collider_lists: met,
             has_wind,
             warm_up,
             iterations,
+            first_root: None,
         },
         records,
     )

@@ -73,7 +73,7 @@ fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
     let value = x.filter(|_| !keys.is_empty()).map(|x| {
         let curve = Curve::new(&keys, before, after);
         let x = Float::at(x.wire.row);
-        curve.to_short().map_or_else(|| evaluate(cx, curve, x), |short| evaluate_short(cx, short, x))
+        curve.to_short().map_or_else(|| evaluate(cx, curve, x), |short| evaluate_short(cx, &short, x))
     });
     cx.output("value", value.unwrap_or_else(|| cx.zero()));
 }

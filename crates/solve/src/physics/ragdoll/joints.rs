@@ -50,7 +50,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Pulls each joint towards its muscle's target, and then back within its limits.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_muscles_and_limits(&mut self, h: L, tone: L) {
         for (index, body) in self.ragdoll.bodies.iter().enumerate().skip(1) {
             let parent = body.parent;
@@ -85,7 +85,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Brings the two sides of each joint together.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_joint_positions(&mut self) {
         for (index, body) in self.ragdoll.bodies.iter().enumerate().skip(1) {
             let parent = body.parent;
@@ -105,7 +105,7 @@ impl<L: Lane> Simulation<'_, L> {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn damp_joints(&mut self, h: L, tone: L) {
         for (index, body) in self.ragdoll.bodies.iter().enumerate().skip(1) {
             let parent = body.parent;
@@ -134,7 +134,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Pushes overlapping bodies apart. An arm that reaches for the wound is skipped, since its plan avoids the trunk.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_self_collisions(&mut self, h: L) {
         for &[first, second] in &self.ragdoll.pairs {
             let first_body = &self.ragdoll.bodies[first];

@@ -8,7 +8,7 @@ pub mod rows;
 mod stance;
 mod wound;
 
-use kinerig_math::{Affine, Lane, Q, V3, outlined};
+use kinerig_math::{Affine, Lane, Lane8, Q, Row, V3, phase};
 
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
@@ -80,8 +80,8 @@ impl Solver for Ragdoll {
         self.extremity_row(self.extremities.len())
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn solve<L: Lane>(&self, mut rows: &mut [L::Row]) {
+    #[inline(always)]
+    fn solve<L: Lane8>(&self, mut rows: &mut [Row]) {
         let head = Table::<L, _>::take(&mut rows, 1);
         let bodies = Table::take(&mut rows, self.bodies.len());
         let extremities = Table::take(&mut rows, self.extremities.len());
@@ -129,12 +129,12 @@ impl<L: Lane> Simulation<'_, L> {
         self.bodies.get(body, b::ROTATION).rotate(self.bodies.get(body, b::BONE) * L::splat(0.5))
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn simulate_frame(&mut self) {
         let none = L::splat(0.0);
         let one = L::splat(1.0);
         let dt = self.head.get(0, head::DT);
-        let is_idle = outlined!(L, self.load_state(dt));
+        let is_idle = phase!(L, self.load_state(dt));
         let is_hit = self.head.get(0, head::IS_HIT).above(0.0);
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
         let is_down = is_hit | was_down & !self.head.get(0, head::RECOVERS).above(0.0);
@@ -145,7 +145,7 @@ impl<L: Lane> Simulation<'_, L> {
         self.set_head_masked(is_idle | is_hit, head::GROUND_TIME, none);
         self.set_head_masked(is_idle | is_hit, head::SLEEP_TIMER, none);
         if any::<L>(is_hit) {
-            outlined!(L, self.apply_hit(is_hit));
+            phase!(L, self.apply_hit(is_hit));
         }
         let fading = -dt / self.head.get(0, head::RECOVERY).max(L::splat(1e-6));
         let blend_weight =
@@ -170,7 +170,7 @@ impl<L: Lane> Simulation<'_, L> {
             L::select(is_settled, none, substeps.remainder),
         );
         self.head.set(0, head::IS_SETTLED, L::from_mask(is_settled));
-        outlined!(
+        phase!(
             L,
             self.write_output(
                 is_down | self.head.get(0, head::BLEND_WEIGHT).above(0.0),
@@ -181,7 +181,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Transforms the stored bodies into this frame's model space. Returns the idle lanes, which follow the pose until
     /// they are hit.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn load_state(&mut self, dt: L) -> L::Mask {
         let root_rotation = self.head.get(0, head::ROOT_DELTA_ROTATION);
         let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
@@ -227,7 +227,7 @@ impl<L: Lane> Simulation<'_, L> {
         is_idle
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn substep(&mut self, Substeps { h, rate, .. }: Substeps<L>) {
         let active_lanes = self.active_lanes;
         let one = L::splat(1.0);
@@ -256,13 +256,13 @@ impl<L: Lane> Simulation<'_, L> {
                 add_rotation(rotation, self.bodies.get(body, b::ANGULAR_VELOCITY) * (drag_factor * h)),
             );
         }
-        let reach_progress = outlined!(L, self.reach_for_wound(h, ramp(age, L::splat(0.05), L::splat(0.5))));
-        outlined!(L, self.solve_balance(h, balance));
+        let reach_progress = phase!(L, self.reach_for_wound(h, ramp(age, L::splat(0.05), L::splat(0.5))));
+        phase!(L, self.solve_balance(h, balance));
         let tone = saturate(self.head.get(0, head::TONE)).mix(one, balance);
-        outlined!(L, self.solve_muscles_and_limits(h, tone));
-        outlined!(L, self.solve_self_collisions(h));
-        let is_touching = outlined!(L, self.solve_ground_contacts(h));
-        outlined!(L, self.solve_joint_positions());
+        phase!(L, self.solve_muscles_and_limits(h, tone));
+        phase!(L, self.solve_self_collisions(h));
+        let is_touching = phase!(L, self.solve_ground_contacts(h));
+        phase!(L, self.solve_joint_positions());
 
         // Finally the bodies are frozen, since limbs that press on each other would creep for ever.
         let mut max_speed_squared = L::splat(0.0);
@@ -300,7 +300,7 @@ impl<L: Lane> Simulation<'_, L> {
                 + angular_velocity.dot(angular_velocity) * (0.25 * body.length * body.length);
             max_speed_squared = max_speed_squared.max(speed_squared);
         }
-        outlined!(L, self.damp_joints(h, tone));
+        phase!(L, self.damp_joints(h, tone));
         let is_lying = is_touching & balance.below(0.01);
         let is_still = balance.below(0.01) & max_speed_squared.below(SLEEP_THRESHOLD.0 * SLEEP_THRESHOLD.0);
         self.set_head_masked(active_lanes, head::AGE, (age + h).min(L::splat(600.0)));
@@ -321,7 +321,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Builds the output pose in the lanes of `has_output`, extrapolated `ahead` seconds past the last substep. The
     /// other lanes get the animated pose.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn write_output(&mut self, has_output: L::Mask, ahead: L) {
         for body in 0..self.ragdoll.bodies.len() {
             self.bodies.set(body, b::OUTPUT_POSITION, self.bodies.get(body, b::POSED_POSITION));

@@ -18,7 +18,7 @@ const GROUND_DEPENETRATION_SPEED: f32 = 0.5;
 
 impl<L: Lane> Simulation<'_, L> {
     /// Applies the external springs that keep the character on its feet. They fade with `balance`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_balance(&mut self, h: L, balance: L) {
         let one = L::splat(1.0);
         let age = self.head.get(0, head::AGE);
@@ -113,7 +113,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Resolves contacts with the ground, with friction. Returns the lanes that touch it.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_ground_contacts(&mut self, h: L) -> L::Mask {
         let mut is_touching = no_lanes::<L>();
         let friction = non_negative(self.head.get(0, head::FRICTION));
@@ -144,7 +144,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// How far the output must rise to keep each sphere's centre half its radius above the ground.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn output_penetration(&self) -> L {
         let mut max_depth = L::splat(0.0);
         for index in 0..2 * self.ragdoll.bodies.len() + self.ragdoll.extremities.len() {

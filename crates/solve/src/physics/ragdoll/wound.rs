@@ -31,7 +31,7 @@ struct ArmPlan<L> {
 
 impl<L: Lane> Simulation<'_, L> {
     /// Puts the wound on the surface of the nearest body, and gives the bodies their velocities.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn apply_hit(&mut self, is_hit: L::Mask) {
         let point = self.head.get(0, head::HIT_POSITION);
         let impulse = clamp_length(self.head.get(0, head::IMPULSE), self.scale * MAX_HIT_SPEED);
@@ -89,7 +89,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Sets each muscle's target, and pulls a palm to the wound. Returns how nearly the palm has arrived, within 0…1.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn reach_for_wound(&mut self, h: L, ramp_in: L) -> L {
         let mut centre = zero();
         let mut rotation = Q::identity();
@@ -174,7 +174,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Bends the elbow to match the target's distance, and picks the swivel that least violates the shoulder's limits
     /// and least penetrates the trunk and the ground. `swivel_penalty` is a further cost per radian of swivel.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn plan_arm(&self, &[upper, lower, hand]: &[usize; 3], target: V3<L>, swivel_penalty: L) -> ArmPlan<L> {
         let bodies = &self.bodies;
         let definitions = &self.ragdoll.bodies;
@@ -231,7 +231,7 @@ impl<L: Lane> Simulation<'_, L> {
         best
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn write_wound_output(&mut self, has_output: L::Mask) {
         let mut wound = zero();
         let mut gap = L::splat(if self.ragdoll.arms.is_empty() { 0.0 } else { 1e6 });

@@ -1,16 +1,15 @@
 //! The colliders' motion through a frame.
 
-use kinerig_math::{Affine, Lane, Q, V3};
+use kinerig_math::{Affine, Lane8, Q, V3};
 
 use super::Simulation;
-use super::broad_phase::{BoundingVolume, SWEEP_STEP};
-use super::collider_blocks::BLOCK;
+use super::broad_phase::SWEEP_STEP;
 use super::rows::collider::{self as c, Fields};
 use super::rows::head;
+use crate::physics::no_lanes;
 use crate::physics::shape::{Shape, ShapeType};
-use crate::physics::{no_lanes, zero};
 
-impl<L: Lane> Simulation<'_, L> {
+impl<L: Lane8> Simulation<'_, L> {
     #[inline(always)]
     pub(super) fn shape(&self, index: usize, fields: Fields) -> Shape<L> {
         Shape {
@@ -31,7 +30,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Transforms the stored colliders into this frame's model space. A collider that was disabled appears at its
     /// current place, without sweeping there.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn load_collider_state(&mut self, root_delta: Affine<L>, is_fresh: L::Mask) {
         let starts_in_rest_pose = self.strands.starts_in_rest_pose();
         for index in 0..self.strands.colliders.len() {
@@ -49,7 +48,7 @@ impl<L: Lane> Simulation<'_, L> {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn have_colliders_moved(&self) -> L::Mask {
         let mut has_moved = no_lanes::<L>();
         for index in 0..self.strands.colliders.len() {
@@ -63,8 +62,9 @@ impl<L: Lane> Simulation<'_, L> {
         has_moved
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn interpolate_colliders(&mut self, fraction: L, is_last: bool, root_displacement: V3<L>) {
+        let mut max_excess = L::splat(f32::MIN);
         for (index, collider) in self.strands.colliders.iter().enumerate() {
             let last = self.shape(index, c::LAST);
             let goal = self.shape(index, c::FRAME);
@@ -82,23 +82,21 @@ impl<L: Lane> Simulation<'_, L> {
             let is_on = self.shapes.get(index, c::FRAME.size).w.above(0.0);
             let radius = if collider.kind.is_boundary() { L::splat(f32::INFINITY) } else { bounding_radius };
             let radius = L::select(is_on, radius, L::splat(f32::NAN));
+            let length_squared = now.axis.dot(now.axis).max(L::splat(1e-12));
+            self.shapes.set(index, c::BOUNDING_RADIUS, radius);
+            self.shapes.set(index, c::TRAVEL, travel);
             let sweep_step = now.min_half_thickness(collider.kind) * SWEEP_STEP;
-            let axis = if collider.kind.has_axis() { now.axis } else { zero() };
-            let length_squared = axis.dot(axis).max(L::splat(1e-12));
-            let volume = BoundingVolume {
-                origin: now.origin,
-                axis,
-                radius,
-                travel,
-                sweep_step,
-                length_squared,
-                inverse_length_squared: L::splat(1.0) / length_squared,
-            };
-            volume.store(&mut self.bounding_volumes[index / BLOCK], index % BLOCK);
+            self.shapes.set(index, c::SWEEP_STEP, sweep_step);
+            if !collider.kind.is_boundary() {
+                max_excess = (travel * 1.01 - sweep_step).max(max_excess);
+            }
+            self.shapes.set(index, c::LENGTH_SQUARED, length_squared);
+            self.shapes.set(index, c::INVERSE_LENGTH_SQUARED, L::splat(1.0) / length_squared);
         }
+        self.head.set(0, head::MAX_EXCESS_TRAVEL, max_excess);
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn commit_colliders(&mut self, mask: L::Mask) {
         for index in 0..self.strands.colliders.len() {
             self.set_shape(index, c::LAST, Shape::select(mask, self.shape(index, c::NOW), self.shape(index, c::LAST)));

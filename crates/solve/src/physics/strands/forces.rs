@@ -2,20 +2,20 @@
 
 use std::f32::consts::TAU;
 
-use kinerig_math::{Lane, Q, V3};
+use kinerig_math::{Lane8, Q, V3};
 
 use super::rows::{head, particle as p};
 use super::{GUST_PERIOD, Simulation, Substep};
-use crate::physics::{direction_and_length, swing, zero};
+use crate::physics::{any, direction_and_length, swing, zero};
 
 /// The sine waves that make up gusts: the cycles of each in `GUST_PERIOD`, and its amplitude along three axes.
 const GUST_WAVES: [(f32, [f32; 3]); 3] =
     [(107.0, [0.6, 0.1, 0.3]), (256.0, [0.3, 0.2, 0.5]), (593.0, [0.25, 0.3, 0.2])];
 
-impl<L: Lane> Simulation<'_, L> {
+impl<L: Lane8> Simulation<'_, L> {
     /// The gust's velocity now, and with each wave a quarter of its cycle later. The waves' first axis is the wind's
     /// direction.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn gusts(&self, gust_clock: L) -> [V3<L>; 2] {
         let along = self.head.get(0, head::WIND).normalized_or(V3::splat(V3::new(1.0, 0.0, 0.0)));
         let sideways = along.perpendicular();
@@ -32,7 +32,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Moves each particle as if it had no links. Damping and the spring are implicit, so any strength is stable.
     /// `external_scale` multiplies gravity and wind.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn predict(
         &mut self,
         &Substep { h, fraction, .. }: &Substep<L>,
@@ -51,18 +51,18 @@ impl<L: Lane> Simulation<'_, L> {
             let material = &particle.material;
             let previous = points.get(record, p::PREVIOUS_POSITION);
             let last_goal = points.get(record, p::LAST_GOAL);
-            let spring = stiffness_scale * material.stiffness;
-            let damping = damping_scale * material.damping;
+            let spring = stiffness_scale * L::load(&material.stiffness);
+            let damping = damping_scale * L::load(&material.damping);
             let is_starting = points.get(record, p::STATUS).above(p::SIMULATING) & may_start;
             let inertial_step = points.get(record, p::VELOCITY) * L::select(is_starting, L::splat(0.0), h);
             let mut free_step =
-                inertial_step + gravity_step * L::splat(material.gravity_scale) + (last_goal - previous) * spring;
+                inertial_step + gravity_step * L::load(&material.gravity_scale) + (last_goal - previous) * spring;
             if self.strands.has_wind {
                 let air =
-                    wind + gusts[0] * L::splat(particle.gust_phase[0]) + gusts[1] * L::splat(particle.gust_phase[1]);
-                free_step = free_step + air * (h * external_scale * damping * material.drag);
+                    wind + gusts[0] * L::load(&particle.gust_phase[0]) + gusts[1] * L::load(&particle.gust_phase[1]);
+                free_step = free_step + air * (h * external_scale * damping * L::load(&material.drag));
             }
-            let goal_weight = damping * (1.0 - material.drag) + spring + L::from_mask(is_starting);
+            let goal_weight = damping * (one - L::load(&material.drag)) + spring + L::from_mask(is_starting);
             let moved = free_step * fraction + (points.get(record, p::GOAL) - last_goal) * goal_weight;
             let mut position = previous + moved * (one / (one + damping + spring));
             if let Some(pin) = particle.pin {
@@ -95,7 +95,7 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Applies the bending springs, and restores the lengths of one-way links.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_bending(&mut self, &Substep { h, fraction, .. }: &Substep<L>) {
         let stiffness_scale = self.head.get(0, head::STIFFNESS_SCALE) * h * h * fraction;
         let one = L::splat(1.0);
@@ -106,13 +106,13 @@ impl<L: Lane> Simulation<'_, L> {
             let parent = particle.parent;
             let length = self.points.get(record, p::LENGTH);
             let start = self.points.get(parent, p::POSITION);
-            let spring = stiffness_scale * particle.material.bending;
+            let spring = stiffness_scale * L::load(&particle.material.bending);
             let rest_direction = if particle.has_bending { self.rest_direction(record, parent) } else { zero() };
             let span = self.points.get(record, p::POSITION) - start;
             if particle.is_one_way {
                 let (direction, stretched) =
                     direction_and_length((span + rest_direction * (length * spring)) * (one / (one + spring)));
-                let max_stretch = length * particle.material.stretch;
+                let max_stretch = length * L::load(&particle.material.stretch);
                 self.points.set(
                     record,
                     p::POSITION,
@@ -139,13 +139,18 @@ impl<L: Lane> Simulation<'_, L> {
                     + parent_inverse_mass * (one + ratio) * (one + ratio)
                     + grandparent_inverse_mass * ratio * ratio;
                 let torque = direction.cross(rest_direction)
-                    * (length * spring / (spring * generalized_inverse_mass + particle.material.inverse_mass));
+                    * (length * spring
+                        / (spring * generalized_inverse_mass + L::load(&particle.material.inverse_mass)));
                 let tip_impulse = torque.cross(direction);
                 let base_impulse = torque.cross(parent_direction) * ratio;
                 self.points.add(record, p::POSITION, tip_impulse * inverse_mass);
-                self.points.add(parent, p::POSITION, -(tip_impulse + base_impulse) * parent_inverse_mass);
+                self.points.add(
+                    parent,
+                    p::POSITION,
+                    particle.if_present(-(tip_impulse + base_impulse) * parent_inverse_mass),
+                );
                 self.points.set_masked(
-                    grandparent_inverse_mass.above(0.0),
+                    grandparent_inverse_mass.above(0.0) & particle.lanes::<L>(),
                     grandparent,
                     p::POSITION,
                     self.points.get(grandparent, p::POSITION) + base_impulse * grandparent_inverse_mass,
@@ -159,24 +164,31 @@ impl<L: Lane> Simulation<'_, L> {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub(super) fn solve_distance_constraints(&mut self, &Substep { h, fraction, .. }: &Substep<L>) {
-        let points = &mut self.points;
         for constraint in &self.strands.distance_constraints {
+            self.gather_ends(constraint, p::GOAL);
+            self.gather_ends(constraint, p::POSITION);
+            let points = &mut self.points;
             let [a, b] = constraint.ends;
             let rest_length = (points.get(b, p::GOAL) - points.get(a, p::GOAL)).length();
             let (direction, length) = direction_and_length(points.get(b, p::POSITION) - points.get(a, p::POSITION));
             let inverse_mass_a = points.get(a, p::INVERSE_MASS);
             let inverse_mass_b = points.get(b, p::INVERSE_MASS);
-            let mut excess =
-                length - length.clamp(rest_length * constraint.range[0], rest_length * constraint.range[1]);
-            if let Some(stiffness) = constraint.stiffness {
-                let spring = h * h * stiffness;
+            let mut excess = length
+                - length
+                    .clamp(rest_length * L::load(&constraint.range[0]), rest_length * L::load(&constraint.range[1]));
+            if let Some(stiffness) = &constraint.stiffness {
+                let spring = h * h * L::load(stiffness);
                 excess = excess * (spring / (spring + 1.0));
             }
             let impulse = direction * (excess * fraction * (inverse_mass_a + inverse_mass_b).reciprocal_or(0.0));
-            points.add(a, p::POSITION, impulse * inverse_mass_a);
-            points.add(b, p::POSITION, -impulse * inverse_mass_b);
+            let is_violated = !excess.equals(L::splat(0.0));
+            if any::<L>(is_violated) {
+                points.set_masked(is_violated, a, p::POSITION, points.get(a, p::POSITION) + impulse * inverse_mass_a);
+                points.set_masked(is_violated, b, p::POSITION, points.get(b, p::POSITION) - impulse * inverse_mass_b);
+                self.scatter_ends(constraint, is_violated);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 //! a higher tension is solved again, as the tension of implicit springs of zero rest length (the force density method,
 //! Schek 1974).
 
-use kinerig_math::{Lane, V3};
+use kinerig_math::{Lane8, V3};
 
 use super::Simulation;
 use super::rows::particle as p;
@@ -13,12 +13,13 @@ use crate::physics::{any, direction_and_length, no_lanes, non_negative};
 /// The maximum number of times that the lengths are solved in a substep.
 const MAX_ROUNDS: usize = 3;
 
-impl<L: Lane> Simulation<'_, L> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
+impl<L: Lane8> Simulation<'_, L> {
+    #[inline(always)]
     pub(super) fn solve_lengths(&mut self) {
         for round in 1..=MAX_ROUNDS {
             self.eliminate(round == 1);
             let is_taut = self.apply_tensions(round == MAX_ROUNDS);
+            let is_taut = self.by_character(is_taut);
             if round == MAX_ROUNDS || !any::<L>(is_taut) {
                 break;
             }
@@ -26,7 +27,7 @@ impl<L: Lane> Simulation<'_, L> {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn eliminate(&mut self, is_first: bool) {
         let points = &mut self.points;
         let anchors = self.strands.anchors;
@@ -46,7 +47,9 @@ impl<L: Lane> Simulation<'_, L> {
             points.set(
                 record,
                 p::DIAGONAL,
-                inverse_mass + parent_inverse_mass * particle.sibling_count + particle.material.inverse_mass * 1e-4,
+                inverse_mass
+                    + parent_inverse_mass * L::load(&particle.sibling_count)
+                    + L::load(&particle.material.inverse_mass) * 1e-4,
             );
             points.set(record, p::COUPLING, parent_inverse_mass * direction.dot(points.get(parent, p::DIRECTION)));
             points.set(record, p::TENSION, length - points.get(record, p::LENGTH));
@@ -58,15 +61,17 @@ impl<L: Lane> Simulation<'_, L> {
             if parent >= anchors {
                 let coupling = points.get(record, p::COUPLING);
                 let excess = points.get(record, p::TENSION);
-                points.set(parent, p::DIAGONAL, points.get(parent, p::DIAGONAL) - coupling * coupling * inverse);
-                points.set(parent, p::TENSION, points.get(parent, p::TENSION) + coupling * excess * inverse);
+                let change = V3::new(-(coupling * coupling * inverse), coupling * excess * inverse, inverse);
+                let change = particle.if_present(change);
+                points.set(parent, p::DIAGONAL, points.get(parent, p::DIAGONAL) + change.x);
+                points.set(parent, p::TENSION, points.get(parent, p::TENSION) + change.y);
             }
         }
     }
 
     /// Finds the tensions by back substitution and applies them. Returns the lanes in which one exceeds its maximum.
     /// The last round clamps such a tension, and the projection pass removes the error that is left.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn apply_tensions(&mut self, is_last: bool) -> L::Mask {
         let points = &mut self.points;
         let anchors = self.strands.anchors;
@@ -79,7 +84,7 @@ impl<L: Lane> Simulation<'_, L> {
             let inverse_mass = points.get(record, p::INVERSE_MASS);
             let from_parent = points.get(record, p::COUPLING) * points.get(parent, p::TENSION);
             let length = points.get(record, p::LENGTH);
-            let max_tension = length * particle.max_tension;
+            let max_tension = length * L::load(&particle.max_tension);
             let spring_tension = length * points.get(record, p::FORCE_DENSITY);
             let unclamped = (points.get(record, p::TENSION) + from_parent) * points.get(record, p::DIAGONAL);
             let tension = if is_last {
@@ -87,12 +92,12 @@ impl<L: Lane> Simulation<'_, L> {
             } else {
                 unclamped.max(-max_tension - spring_tension)
             };
-            is_taut = is_taut | max_tension.lt(tension.abs());
+            is_taut = is_taut | max_tension.lt(tension.abs()) & particle.lanes::<L>();
             points.set(record, p::TENSION, tension);
             let impulse = points.get(record, p::DIRECTION) * tension;
             let mut position = points.get(record, p::POSITION) - impulse * inverse_mass;
             if parent >= anchors {
-                points.add(parent, p::POSITION, impulse * points.get(parent, p::INVERSE_MASS));
+                points.add(parent, p::POSITION, particle.if_present(impulse * points.get(parent, p::INVERSE_MASS)));
             }
             if is_last {
                 // The long-range attachment (Kim et al. 2012).
@@ -109,7 +114,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Adds the tensions of the taut lanes to their force densities. Then restarts from the predicted positions, and
     /// solves for the springs alone.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn solve_force_densities(&mut self, is_taut: L::Mask) {
         let points = &mut self.points;
         let anchors = self.strands.anchors;
@@ -136,12 +141,13 @@ impl<L: Lane> Simulation<'_, L> {
                 let parent_inverse_mass = points.get(parent, p::DIAGONAL);
                 let combined_inverse_mass = parent_inverse_mass / (one + parent_inverse_mass * stiffness);
                 points.set_masked(
-                    density.above(0.0),
+                    density.above(0.0) & particle.lanes::<L>(),
                     parent,
                     p::POSITION,
                     position.mix(points.get(record, p::POSITION), combined_inverse_mass * stiffness),
                 );
-                points.set(parent, p::DIAGONAL, combined_inverse_mass);
+                let diagonal = L::select(particle.lanes::<L>(), combined_inverse_mass, parent_inverse_mass);
+                points.set(parent, p::DIAGONAL, diagonal.scheduling_barrier());
             }
         }
         for (record, particle) in self.strands.indexed_particles() {

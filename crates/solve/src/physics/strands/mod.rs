@@ -9,26 +9,24 @@
 //! lag and the state does not depend on where frames fall.
 
 mod broad_phase;
-mod collider_blocks;
 mod colliders;
 mod contacts;
+mod ends;
 mod forces;
 mod lengths;
+mod model;
 mod projection;
 pub mod rows;
+mod spread;
 
-use std::ops::Range;
+use kinerig_math::{Affine, Lane8, Real, Row, V3, phase};
 
-use kinerig_math::{Affine, Lane, Real, V3, outlined};
-
-use super::shape::Kind;
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
-use super::{Solver, any, no_lanes, non_negative, zero};
-use collider_blocks::{Block, ColliderSet};
-use rows::{collider, head, particle as p};
+use super::{Solver, SpreadSolver, any, no_lanes, non_negative, zero};
+use rows::{collider, head, particle as p, segment};
 
-pub use collider_blocks::BLOCK;
+pub use model::{Collider, DistanceConstraint, Material, Particle, Strands};
 
 /// The penetration that a contact may keep, in metres. It keeps resting contacts out of the projection pass, which
 /// ignores mass.
@@ -38,89 +36,6 @@ const WARM_UP_DAMPING: f32 = 8.0;
 
 /// The number of substeps in which colliders move from the rest pose to the current pose when cloth starts.
 const REST_POSE_STEPS: f32 = 24.0;
-
-/// A particle's physical properties. Spring stiffnesses are squared angular frequencies.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Material {
-    pub inverse_mass: f32,
-    /// The spring towards the particle's goal, which is its position in the animated pose.
-    pub stiffness: f32,
-    /// The spring towards the link's direction in the pose, relative to the parent link.
-    pub bending: f32,
-    /// The damping rate, per second.
-    pub damping: f32,
-    /// The fraction of the damping that is relative to the air. The rest is relative to the pose.
-    pub drag: f32,
-    pub gravity_scale: f32,
-    pub radius: f32,
-    /// The cosine of the largest angle by which the link may bend from the pose.
-    pub cone_cosine: Option<f32>,
-    /// The fraction by which the link's length may change.
-    pub stretch: f32,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Particle {
-    /// The records of the particle's parent and of its chain's root. In the table of points, anchors come first and
-    /// parents come before their children.
-    pub parent: usize,
-    pub root: usize,
-    pub material: Material,
-    /// Whether the link moves only this particle, and exerts no force on the parent.
-    pub is_one_way: bool,
-    /// The number of links that hang from the parent, including this one.
-    pub sibling_count: f32,
-    /// The largest tension that is applied along the predicted link, as a displacement times a mass, per metre of link.
-    pub max_tension: f32,
-    /// Whether this particle or one below it has a bending spring, and whether one has a cone limit.
-    pub has_bending: bool,
-    pub has_cone_limit: bool,
-    /// The record of the anchor that the particle is pinned to.
-    pub pin: Option<usize>,
-    /// The records of the nearest pinned particle at or below this one, and of its pin.
-    pub tether: Option<(usize, usize)>,
-    /// The colliders that the particle is tested against, as a range of [`Strands::collider_sets`].
-    pub colliders: Range<usize>,
-    /// Whether the whole link to the parent collides, and not only the particle.
-    pub link_collides: bool,
-    /// The cosine and sine of the phase at which gusts reach it.
-    pub gust_phase: [f32; 2],
-}
-
-/// A distance constraint between particles, usually of different chains. A rig declares it as a `<link>`.
-#[derive(Clone, Debug)]
-pub struct DistanceConstraint {
-    pub ends: [usize; 2],
-    /// The minimum and maximum length, as multiples of the length in the pose.
-    pub range: [f32; 2],
-    /// The spring's squared angular frequency. `None` makes the constraint rigid.
-    pub stiffness: Option<f32>,
-    pub colliders: Range<usize>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Collider {
-    pub kind: Kind,
-    pub friction: f32,
-}
-
-#[derive(Default)]
-pub struct Strands {
-    /// The number of kinematic points, which follow the pose: the chains' roots and the pins.
-    pub anchors: usize,
-    pub particles: Vec<Particle>,
-    pub distance_constraints: Vec<DistanceConstraint>,
-    pub colliders: Vec<Collider>,
-    /// For each block of colliders, a bit for each plane that keeps particles out.
-    pub plane_masks: Vec<u32>,
-    /// The lists of colliders that particles and distance constraints refer to by range.
-    pub collider_sets: Vec<ColliderSet>,
-    pub has_wind: bool,
-    /// How long the chains are simulated unseen when they start, in seconds.
-    pub warm_up: f32,
-    /// The maximum number of iterations of the projection pass.
-    pub iterations: usize,
-}
 
 /// A substep, or the partial step that ends a frame.
 #[derive(Clone, Copy)]
@@ -133,59 +48,69 @@ struct Substep<L> {
     slop: L,
 }
 
-struct Simulation<'a, L: Lane> {
+struct Simulation<'a, L: Lane8> {
     strands: &'a Strands,
     head: Table<'a, L, { head::ROWS }>,
     points: Table<'a, L, { p::ROWS }>,
     shapes: Table<'a, L, { collider::ROWS }>,
-    bounding_volumes: &'a mut [Block<L>],
-}
-
-impl Strands {
-    /// Whether the simulation starts with its colliders in the rest pose. Cloth needs this, because a leg that started
-    /// on the wrong side of a skirt could not get back through it.
-    pub fn starts_in_rest_pose(&self) -> bool {
-        self.distance_constraints.iter().any(|constraint| !constraint.colliders.is_empty())
-    }
-
-    pub fn point_row(&self, record: usize) -> usize {
-        head::ROWS + record * p::ROWS
-    }
-
-    pub fn collider_row(&self, index: usize) -> usize {
-        self.point_row(self.anchors + self.particles.len()) + index * collider::ROWS
-    }
-
-    /// The particles, each with the index of its record in the table of points.
-    #[inline(always)]
-    fn indexed_particles(&self) -> impl DoubleEndedIterator<Item = (usize, &Particle)> {
-        (self.anchors..self.anchors + self.particles.len()).zip(&self.particles)
-    }
+    segments: Table<'a, L, { segment::ROWS }>,
 }
 
 impl Solver for Strands {
+    const CAN_SPREAD: bool = true;
+
     fn rows(&self) -> usize {
-        self.collider_row(self.colliders.len()) + self.colliders.len().next_multiple_of(BLOCK) * collider_blocks::FIELDS
+        self.collider_row(self.colliders.len())
+            + (self.particles.len() + self.distance_constraints.len()) * segment::ROWS
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn solve<L: Lane>(&self, mut rows: &mut [L::Row]) {
+    #[inline(always)]
+    fn solve<L: Lane8>(&self, mut rows: &mut [Row]) {
         let head = Table::take(&mut rows, 1);
-        let points = Table::take(&mut rows, self.anchors + self.particles.len());
+        let points = Table::take(&mut rows, self.point_count());
         let shapes = Table::take(&mut rows, self.colliders.len());
-        Simulation::<L> {
-            strands: self,
-            head,
-            points,
-            shapes,
-            bounding_volumes: rows.as_chunks_mut().0.as_chunks_mut().0,
-        }
-        .simulate_frame();
+        let segments = Table::take(&mut rows, self.particles.len() + self.distance_constraints.len());
+        Simulation::<L> { strands: self, head, points, shapes, segments }.simulate_frame();
+    }
+
+    fn spread(&self) -> Option<SpreadSolver<Self>> {
+        Some(spread::spread(self))
     }
 }
 
-impl<L: Lane> Simulation<'_, L> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
+impl Particle {
+    #[inline(always)]
+    fn lanes<L: Lane8>(&self) -> L::Mask {
+        L::load(&self.is_present).above(0.0)
+    }
+
+    /// A change to the particle's parent, or −0 in the lanes that lack the particle. Adding that changes no bit.
+    #[inline(always)]
+    fn if_present<L: Lane8>(&self, change: V3<L>) -> V3<L> {
+        V3::select(self.lanes::<L>(), change, -zero())
+    }
+}
+
+impl<L: Lane8> Simulation<'_, L> {
+    /// A copy for a phase to work on. Its slices then stay in registers, where each store could otherwise change them.
+    #[inline(always)]
+    fn reborrow(&mut self) -> Simulation<'_, L> {
+        Simulation {
+            strands: self.strands,
+            head: self.head.reborrow(),
+            points: self.points.reborrow(),
+            shapes: self.shapes.reborrow(),
+            segments: self.segments.reborrow(),
+        }
+    }
+
+    /// Extends a mask to all the lanes of each character that it is set for.
+    #[inline(always)]
+    fn by_character(&self, mask: L::Mask) -> L::Mask {
+        if self.strands.first_root.is_some() && any::<L>(mask) { !no_lanes::<L>() } else { mask }
+    }
+
+    #[inline(always)]
     fn simulate_frame(&mut self) {
         let one = L::splat(1.0);
         let none = L::splat(0.0);
@@ -194,8 +119,8 @@ impl<L: Lane> Simulation<'_, L> {
         let substeps = Substeps::new(self.head.get(0, head::SUBSTEP_REMAINDER), dt, self.head.get(0, head::RATE));
         let root_delta =
             Affine::rigid(self.head.get(0, head::ROOT_DELTA_TRANSLATION), self.head.get(0, head::ROOT_DELTA_ROTATION));
-        outlined!(L, self.load_state(root_delta, is_fresh, dt.above(0.0)));
-        outlined!(L, self.load_collider_state(root_delta, is_fresh));
+        phase!(L, self.reborrow().load_state(root_delta, is_fresh, dt.above(0.0)));
+        phase!(L, self.reborrow().load_collider_state(root_delta, is_fresh));
 
         // A lane that starts afresh first takes placement steps without forces, which move its particles out of the
         // colliders. Then it warms up.
@@ -222,21 +147,21 @@ impl<L: Lane> Simulation<'_, L> {
             let step = Substep {
                 h: substeps.h,
                 fraction,
-                root_displacement: self.interpolate_pose(one / steps_left, countdown == 1),
+                root_displacement: phase!(L, self.reborrow().interpolate_pose(one / steps_left, countdown == 1)),
                 slop,
             };
             let next_gust_clock = gust_clock + fraction * substeps.h * self.head.get(0, head::GUST_RATE);
-            outlined!(L, self.predict(&step, next_gust_clock, !is_fresh, L::from_mask(!is_placing)));
-            outlined!(L, self.solve_bending(&step));
-            outlined!(L, self.solve_distance_constraints(&step));
-            outlined!(L, self.solve_lengths());
-            outlined!(L, self.solve_contacts(&step));
-            outlined!(L, self.project_constraints(&step, none.le(index)));
+            phase!(L, self.reborrow().predict(&step, next_gust_clock, !is_fresh, L::from_mask(!is_placing)));
+            phase!(L, self.reborrow().solve_bending(&step));
+            phase!(L, self.reborrow().solve_distance_constraints(&step));
+            phase!(L, self.reborrow().solve_lengths());
+            phase!(L, self.reborrow().solve_contacts(&step));
+            phase!(L, self.reborrow().project_constraints(&step, none.le(index)));
             if any::<L>(is_committed) {
                 let warm_up_factor = L::select(is_fresh, non_negative(one - substeps.h * WARM_UP_DAMPING), one);
-                outlined!(
+                phase!(
                     L,
-                    self.commit_substep(
+                    self.reborrow().commit_substep(
                         is_committed,
                         is_fresh,
                         L::select(is_placing, none, substeps.rate * warm_up_factor),
@@ -257,7 +182,7 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Transforms the stored particles into this frame's model space. A particle that is new, has a link of zero length
     /// or has diverged restarts from the pose. If time is passing, it also takes the pose's velocity.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn load_state(&mut self, root_delta: Affine<L>, is_fresh: L::Mask, is_running: L::Mask) {
         let points = &mut self.points;
         let none = L::splat(0.0);
@@ -297,29 +222,35 @@ impl<L: Lane> Simulation<'_, L> {
             points.set(record, p::STATUS, L::select(has_history, status, L::select(has_length, initial_status, none)));
             points.set(record, p::LENGTH, length);
             points.set(record, p::LENGTH_FROM_ROOT, points.get(parent, p::LENGTH_FROM_ROOT) + length);
-            points.set(record, p::RADIUS, points.get(particle.root, p::RADIUS) * particle.material.radius);
+            points.set(record, p::RADIUS, points.get(particle.root, p::RADIUS) * L::load(&particle.material.radius));
             let unpinned_fraction = L::splat(1.0)
                 - particle.pin.map_or(
                     none,
                     #[inline(always)]
                     |pin| points.get(pin, p::RADIUS),
                 );
-            points.set(record, p::INVERSE_MASS, unpinned_fraction * particle.material.inverse_mass);
+            points.set(record, p::INVERSE_MASS, unpinned_fraction * L::load(&particle.material.inverse_mass));
+        }
+        for constraint in &self.strands.distance_constraints {
+            self.gather_ends(constraint, p::INVERSE_MASS);
+            self.gather_ends(constraint, p::RADIUS);
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn has_pose_moved(&self) -> L::Mask {
         let mut has_moved = no_lanes::<L>();
         for record in 0..self.strands.anchors + self.strands.particles.len() {
             let gap = self.points.get(record, p::FRAME_GOAL) - self.points.get(record, p::LAST_GOAL);
-            has_moved = has_moved | gap.dot(gap).above(0.0);
+            let particle = self.strands.particles.get(record.wrapping_sub(self.strands.anchors));
+            let lanes = if let Some(particle) = particle { particle.lanes::<L>() } else { !no_lanes::<L>() };
+            has_moved = has_moved | gap.dot(gap).above(0.0) & lanes;
         }
-        has_moved | self.have_colliders_moved()
+        self.by_character(has_moved | self.have_colliders_moved())
     }
 
     /// Moves goals and colliders a fraction of the way to this frame's pose. Returns the first root's displacement.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn interpolate_pose(&mut self, fraction: L, is_last: bool) -> V3<L> {
         let points = &mut self.points;
         for record in 0..self.strands.anchors + self.strands.particles.len() {
@@ -332,18 +263,23 @@ impl<L: Lane> Simulation<'_, L> {
         }
         for anchor in 0..self.strands.anchors {
             points.set(anchor, p::POSITION, points.get(anchor, p::GOAL));
-            points.set(anchor, p::BROAD_PHASE_POSITION, points.get(anchor, p::GOAL));
         }
-        let root_displacement = points.get(0, p::POSITION) - points.get(0, p::PREVIOUS_POSITION);
-        outlined!(L, self.interpolate_colliders(fraction, is_last, root_displacement));
+        let (root, lane) = self.strands.first_root.unwrap_or_default();
+        let mut root_displacement = points.get(root, p::POSITION) - points.get(root, p::PREVIOUS_POSITION);
+        if self.strands.first_root.is_some() {
+            let V3 { x, y, z } = root_displacement;
+            root_displacement = V3::splat(V3::new(x.to_row().0[lane], y.to_row().0[lane], z.to_row().0[lane]));
+        }
+        self.interpolate_colliders(fraction, is_last, root_displacement);
         root_displacement
     }
 
     /// Stores a substep's positions and velocities as the state, in the lanes of `mask`. `rate` turns a displacement
     /// into a velocity.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn commit_substep(&mut self, mask: L::Mask, is_fresh: L::Mask, rate: L) {
         let points = &mut self.points;
+        let is_everywhere = L::all(mask);
         for (record, _) in self.strands.indexed_particles() {
             let position = points.get(record, p::POSITION);
             let uncorrected = points.get(record, p::UNCORRECTED_POSITION);
@@ -352,9 +288,16 @@ impl<L: Lane> Simulation<'_, L> {
             let correction = position - uncorrected;
             let opposing = (goal - points.get(record, p::LAST_GOAL) - moved).dot(correction);
             let braking = super::saturate(opposing / correction.dot(correction).max(L::splat(1e-20)));
-            points.set_masked(mask, record, p::VELOCITY, (moved + correction * braking) * rate);
-            points.set_masked(mask, record, p::PREVIOUS_POSITION, position);
-            points.set_masked(mask, record, p::LAST_GOAL, goal);
+            let velocity = (moved + correction * braking) * rate;
+            if is_everywhere {
+                points.set(record, p::VELOCITY, velocity);
+                points.set(record, p::PREVIOUS_POSITION, position);
+                points.set(record, p::LAST_GOAL, goal);
+            } else {
+                points.set_masked(mask, record, p::VELOCITY, velocity);
+                points.set_masked(mask, record, p::PREVIOUS_POSITION, position);
+                points.set_masked(mask, record, p::LAST_GOAL, goal);
+            }
             let status = points.get(record, p::STATUS);
             points.set(
                 record,

@@ -1,10 +1,10 @@
 //! The projection pass, which makes constraints hold exactly. From root to tip each link keeps its length and only
 //! rotates, so every constraint on it is a cone of allowed directions.
 
-use kinerig_math::{Lane, Real, V3, outlined};
+use kinerig_math::{Lane8, Real, V3, phase};
 
-use super::broad_phase::{ALL_CANDIDATES, CandidateCursor, Query};
-use super::rows::{collider as c, particle as p};
+use super::broad_phase::{Candidates, Cursor, Query, Segment};
+use super::rows::particle as p;
 use super::{Particle, Simulation, Substep};
 use crate::physics::shape::Contact;
 use crate::physics::{any, direction_and_length, no_lanes, non_negative, zero};
@@ -23,19 +23,17 @@ impl<R: Real> Cone<R> {
     }
 
     /// The direction on the cone's surface that is nearest to `direction`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn project(self, direction: V3<R>) -> V3<R> {
-        outlined!(R, {
-            let sideways = direction.reject_from_normalized(self.axis);
-            let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
-            let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
-            self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
-        })
+        let sideways = direction.reject_from_normalized(self.axis);
+        let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
+        let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
+        self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
     }
 
     /// The nearer of the two directions that lie on both cones' surfaces. If the surfaces do not intersect, a
     /// compromise in the plane of the two axes.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn project_to_intersection(self, other: Self, direction: V3<R>) -> V3<R> {
         let dot = self.axis.dot(other.axis);
         let edge = self.axis.cross(other.axis);
@@ -48,8 +46,8 @@ impl<R: Real> Cone<R> {
     }
 }
 
-impl<L: Lane> Simulation<'_, L> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
+impl<L: Lane8> Simulation<'_, L> {
+    #[inline(always)]
     pub(super) fn project_constraints(&mut self, step: &Substep<L>, mut is_active: L::Mask) {
         let strands = self.strands;
         for round in 1.. {
@@ -62,7 +60,8 @@ impl<L: Lane> Simulation<'_, L> {
             if round >= strands.iterations {
                 break;
             }
-            is_active = outlined!(L, self.project_distance_constraints(step, is_active));
+            let has_pushed = phase!(L, self.reborrow().project_distance_constraints(step, is_active));
+            is_active = self.by_character(has_pushed);
             if !any::<L>(is_active) {
                 break;
             }
@@ -71,19 +70,19 @@ impl<L: Lane> Simulation<'_, L> {
 
     /// Projects one link onto its cone limit, then its pin, then its colliders. Where they conflict, the later one
     /// wins.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn project_link(&mut self, step: &Substep<L>, record: usize, particle: &Particle, is_active: L::Mask) {
         let parent = particle.parent;
         let mut length = self.points.get(record, p::LENGTH);
         let start = self.points.get(parent, p::POSITION);
         let (mut direction, stretched) = direction_and_length(self.points.get(record, p::POSITION) - start);
-        if particle.material.stretch > 0.0 {
-            let max_stretch = length * particle.material.stretch;
+        if particle.can_stretch {
+            let max_stretch = length * L::load(&particle.material.stretch);
             length = stretched.clamp(length - max_stretch, length + max_stretch);
         }
         let rest_direction = if particle.has_cone_limit { self.rest_direction(record, parent) } else { zero() };
-        if let Some(cosine) = particle.material.cone_cosine {
-            let cone = Cone { axis: rest_direction, cosine: L::splat(cosine) };
+        if let Some(cosine) = &particle.material.cone_cosine {
+            let cone = Cone { axis: rest_direction, cosine: L::load(cosine) };
             if any::<L>(cone.excludes(direction)) {
                 direction = V3::select(cone.excludes(direction), cone.project(direction), direction);
             }
@@ -102,13 +101,13 @@ impl<L: Lane> Simulation<'_, L> {
                 self.points.get(pin, p::RADIUS).above(0.999) & distance.above(1e-6) & cone.excludes(direction);
             direction = V3::select(is_tethered, cone.project(direction), direction);
         }
-        if !particle.colliders.is_empty()
-            && self.cached_candidates([parent, record], [start, start + direction * length]) != 0
-        {
-            direction = outlined!(
-                L,
-                self.collision_free_direction(step, (record, particle), (start, direction, length), is_active)
-            );
+        if !particle.colliders.is_empty() {
+            let segment = self.link_segment(record, particle);
+            let candidates = self.candidates(&segment, [start, start + direction * length]);
+            if candidates != 0 {
+                direction =
+                    self.collision_free_direction(step, (&segment, candidates), (start, direction, length), is_active);
+            }
         }
         self.points.set_masked(is_active, record, p::POSITION, start + direction * length);
         if particle.has_cone_limit {
@@ -117,41 +116,36 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// The nearest direction in which a link is out of its colliders.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn collision_free_direction(
-        &self,
+        &mut self,
         step: &Substep<L>,
-        (record, particle): (usize, &Particle),
+        (segment, mut candidates): (&Segment<'_, L>, Candidates),
         (start, mut direction, length): (V3<L>, V3<L>, L),
         is_active: L::Mask,
     ) -> V3<L> {
         let strands = self.strands;
-        let radius = self.points.get(record, p::RADIUS) - step.slop;
+        let radius = segment.radius - step.slop;
         let depth = radius - step.slop * 0.05;
-        let mut is_active = is_active & length.above(1e-6);
+        let mut is_active = is_active & length.above(1e-6) & segment.lanes;
         // The cone of the last contact that rotated the link, and the index of that collider.
         let mut last = Cone { axis: zero(), cosine: L::splat(-1.0) };
         let mut last_index = L::splat(-1.0);
+        let mut query = Query::new([start, start + direction * length], segment.is_point);
         for _ in 0..strands.iterations {
-            let mut cursor = CandidateCursor::new(&strands.collider_sets[particle.colliders.clone()]);
+            let mut cursor = Cursor::new(segment.colliders);
             let mut has_turned = no_lanes::<L>();
-            loop {
-                let ends = [start, start + direction * length];
-                let query = Query::new(ends, !particle.link_collides, depth, None);
-                let candidate_mask = self.cached_candidates([particle.parent, record], ends);
-                let Some((index, is_near, mut contact)) =
-                    self.next_contact(&mut cursor, (&query, candidate_mask), is_active)
+            while let Some((index, _)) = cursor.next(candidates) {
+                let Some((is_near, mut contact)) = self.contact(index, (&query, segment.is_point), depth, is_active)
                 else {
-                    break;
+                    continue;
                 };
                 let is_penetrating = is_near & contact.gap.lt(depth);
                 if !any::<L>(is_penetrating) {
                     continue;
                 }
                 if any::<L>(is_penetrating & contact.link_fraction.below(1.0)) {
-                    let shape = self.shape(index, c::NOW);
-                    let kind = strands.colliders[index].kind;
-                    let anchored = shape.anchored_contact(kind, (start, direction * length), radius, contact);
+                    let anchored = self.anchored_contact(index, (start, direction * length), radius, contact);
                     contact = Contact::select(contact.link_fraction.below(1.0), anchored, contact);
                 }
                 let is_penetrating = is_penetrating & contact.gap.lt(depth);
@@ -172,6 +166,9 @@ impl<L: Lane> Simulation<'_, L> {
                 };
                 last_index = L::select(is_penetrating, L::splat(index as f32), last_index);
                 has_turned = has_turned | is_penetrating;
+                let ends = [start, start + direction * length];
+                query = Query::new(ends, segment.is_point);
+                candidates = self.candidates(segment, ends);
             }
             is_active = has_turned;
             if !any::<L>(is_active) {
@@ -182,25 +179,50 @@ impl<L: Lane> Simulation<'_, L> {
     }
 
     /// Pushes the segments of distance constraints out of their colliders. Returns the lanes in which any penetrated.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn project_distance_constraints(&mut self, step: &Substep<L>, is_active: L::Mask) -> L::Mask {
         let strands = self.strands;
         let mut has_pushed = no_lanes::<L>();
-        for constraint in &strands.distance_constraints {
-            let segment = self.constraint_segment(constraint.ends);
-            let mut cursor = CandidateCursor::new(&strands.collider_sets[constraint.colliders.clone()]);
+        for (record, constraint) in (strands.particles.len()..).zip(&strands.distance_constraints) {
+            if constraint.colliders.is_empty() {
+                continue;
+            }
+            self.gather_ends(constraint, p::POSITION);
+            let segment = self.constraint_segment(record, constraint);
+            let ends = self.constraint_ends(constraint);
             let radius = segment.radius - step.slop * 2.0;
-            while let Some((_, is_near, contact)) =
-                self.next_contact(&mut cursor, (&self.segment_query(&segment, radius, None), ALL_CANDIDATES), is_active)
-            {
+            let mut cursor = Cursor::new(segment.colliders);
+            let mut candidates = self.candidates(&segment, self.end_positions(ends.records));
+            while let Some((index, _)) = cursor.next(candidates) {
+                let query = Query::new(self.end_positions(ends.records), false);
+                let Some((is_near, contact)) = self.contact(index, (&query, false), radius, is_active) else {
+                    continue;
+                };
                 let depth = segment.radius - step.slop - contact.gap;
                 let is_penetrating = is_near & step.slop.lt(depth);
                 if any::<L>(is_penetrating) {
-                    self.push_out(is_penetrating, &segment, contact.link_fraction, contact.normal, depth);
+                    self.push_out(is_penetrating, &ends, contact.link_fraction, contact.normal, depth);
+                    self.scatter_ends(constraint, is_penetrating);
                     has_pushed = has_pushed | is_penetrating;
+                    candidates = self.candidates(&segment, self.end_positions(ends.records));
                 }
             }
         }
         has_pushed
+    }
+
+    /// The active lanes in which a query of this radius touches a collider's bounding volume, if any, and the contact.
+    #[inline(always)]
+    fn contact(
+        &mut self,
+        index: usize,
+        query: (&Query<L>, bool),
+        radius: L,
+        is_active: L::Mask,
+    ) -> Option<(L::Mask, Contact<L>)> {
+        let closest = self.closest_points(index, query.0);
+        let reach = self.touching_distance(index, radius);
+        let is_near = is_active & closest.distance_squared.lt(reach * reach);
+        if any::<L>(is_near) { Some((is_near, self.narrow_phase(index, query, closest))) } else { None }
     }
 }

@@ -1,5 +1,4 @@
-//! The solver's records: one head, then the points, the colliders and their bounding volumes. Vectors are in model
-//! space.
+//! The solver's records: one head, then the points, the colliders and the segments. Vectors are in model space.
 
 pub mod head {
     use crate::physics::table::fields;
@@ -28,6 +27,8 @@ pub mod head {
         /// of gusts that have passed.
         SUBSTEP_REMAINDER: Scalar,
         GUST_CLOCK: Scalar,
+        /// The most by which a collider travels further in this substep than a step of its sweep.
+        MAX_EXCESS_TRAVEL: Scalar,
     }
 }
 
@@ -59,9 +60,6 @@ pub mod particle {
         GOAL: Vector,
         /// The position before lengths are solved. The projection pass reuses it for the position before projection.
         UNCORRECTED_POSITION: Vector,
-        /// The position at the broad phase, and a bit mask of the colliders that were near the link then.
-        BROAD_PHASE_POSITION: Vector,
-        CANDIDATES: Scalar,
         /// The length of the link to the parent, and the summed length of all links from the root.
         LENGTH: Scalar,
         LENGTH_FROM_ROOT: Scalar,
@@ -105,5 +103,26 @@ pub mod collider {
         /// first chain's root.
         REST_ORIGIN: Vector,
         REST_AXIS: Vector,
+        /// The radius of the bounding capsule around `NOW`'s axis. Infinite for a plane or a collider that keeps
+        /// particles inside. NaN while the collider is disabled, so that nothing overlaps it.
+        BOUNDING_RADIUS: Scalar,
+        /// The largest displacement of any point of the collider in this substep, relative to the root's displacement.
+        TRAVEL: Scalar,
+        /// The collider's contribution to the length of a sweep's steps.
+        SWEEP_STEP: Scalar,
+        /// The axis's squared length, and the inverse of that.
+        LENGTH_SQUARED: Scalar,
+        INVERSE_LENGTH_SQUARED: Scalar,
+    }
+}
+
+/// What the broad phase found for each particle's link, and then for each distance constraint.
+pub(super) mod segment {
+    use crate::physics::table::fields;
+
+    fields! {
+        START: Vector,
+        END: Vector,
+        CANDIDATES: Scalar,
     }
 }

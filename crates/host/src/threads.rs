@@ -4,20 +4,20 @@
 use micropool::iter::*;
 
 #[derive(Default)]
-pub(crate) struct Workers {
+pub(crate) struct Threads {
     #[cfg(feature = "threads")]
     pool: Option<micropool::ThreadPool>,
 }
 
-impl Workers {
+impl Threads {
     /// The caller's own thread counts as one.
     #[cfg(feature = "threads")]
     pub fn new(threads: usize) -> Self {
         let pool = (threads > 1).then(|| micropool::ThreadPoolBuilder::default().num_threads(threads - 1).build());
-        let workers = Self { pool };
+        let threads = Self { pool };
         // The pool allocates a few bytes for a thread the first time that it hands out work.
-        workers.each(&mut [(); 2], |()| {});
-        workers
+        threads.each(&mut [(); 2], |()| {});
+        threads
     }
 
     /// Calls `work` on each item, of which there is one for each thread.

@@ -1,0 +1,187 @@
+//! Knows which lane of which packed row holds each float of one character, and brings operands together.
+
+use std::collections::HashMap;
+
+use kinerig_math::LANES;
+use kinerig_runtime::executor::Packer;
+use kinerig_runtime::executor::emit::{Draft, Origin};
+use kinerig_runtime::executor::pass::Segment;
+use kinerig_runtime::executor::shuffle::shuffle;
+use kinerig_runtime::executor::step::Batch;
+use kinerig_runtime::executor::transfer::Move;
+
+use super::rows::Ordered;
+
+/// Where a float is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Place {
+    pub row: u32,
+    /// `None` if every lane holds it.
+    pub lane: Option<usize>,
+}
+
+/// For each lane, the first row of its operand in the source draft.
+pub(super) type Operand = [Option<u32>; LANES];
+
+/// A packed pass while it is built.
+pub(super) struct LaneMap<'a> {
+    source: &'a Draft,
+    /// For each row of `source` that a step has written.
+    places: Vec<Option<Place>>,
+    /// The operands that have been brought together, by their width too.
+    gathered: HashMap<(Operand, usize), u32>,
+    draft: Draft,
+    pub segment: Segment<LANES>,
+    /// Steps that wait until the shuffles of their neighbours have been added, so that each kind is one batch.
+    pending: Vec<Box<dyn Batch>>,
+}
+
+impl<'a> LaneMap<'a> {
+    pub fn new(source: &'a Draft) -> Self {
+        Self {
+            source,
+            places: vec![None; source.at_rest.len()],
+            gathered: HashMap::new(),
+            draft: Draft::default(),
+            segment: Segment::default(),
+            pending: Vec::new(),
+        }
+    }
+
+    /// `None` for a constant or a load, which can be had in any lane.
+    pub fn place_of(&self, row: u32) -> Option<Place> {
+        self.places[row as usize]
+    }
+
+    pub fn set_place(&mut self, row: u32, place: Place) {
+        self.places[row as usize] = Some(place);
+    }
+
+    /// Ends a set of steps that do not depend on each other.
+    pub fn flush(&mut self) {
+        self.segment.batches.append(&mut self.pending);
+    }
+
+    pub fn finish(self) -> Ordered<LANES> {
+        Ordered { draft: self.draft, segments: vec![self.segment] }
+    }
+
+    /// The packed rows that already hold an operand in the right lanes.
+    fn in_place(&self, operand: &Operand, width: usize) -> Option<u32> {
+        let first = self.place_of(operand.iter().find_map(|&row| row)?)?.row;
+        let value = self.draft.value(first);
+        let is_there = |(lane, row): (usize, &Option<u32>)| {
+            (0..width as u32).all(|i| {
+                let Some(row) = row else { return true };
+                self.place_of(row + i).is_some_and(|at| at.row == first + i && at.lane.is_none_or(|own| own == lane))
+            })
+        };
+        let is_one_value = first as usize + width <= value.first as usize + value.width;
+        (is_one_value && operand.iter().enumerate().all(is_there)).then_some(first)
+    }
+
+    fn constants(&mut self, rows: [u32; LANES], width: usize) -> u32 {
+        let first = self.draft.allocate(width, Origin::Constant);
+        for (i, packed) in self.draft.at_rest[first as usize..].iter_mut().enumerate() {
+            packed.0 = rows.map(|row| self.source.at_rest[row as usize + i].0[0]);
+        }
+        first
+    }
+
+    fn load(&mut self, rows: [u32; LANES], width: usize) -> u32 {
+        let offsets = rows.map(|row| match self.source.value(row).origin {
+            Origin::Load(offset) => offset + row - self.source.value(row).first,
+            _ => 0,
+        });
+        // A move is 1, 3 or 4 floats wide.
+        let width = if width == 2 { 3 } else { width };
+        let row = self.allocate(width);
+        self.segment.loads.push_load(width, Move { row, offsets });
+        row
+    }
+
+    /// Gathers an operand whose lanes are not all constants or all loads.
+    fn shuffled(&mut self, rows: [u32; LANES], width: usize) -> u32 {
+        let source = self.source;
+        let kind = |row: u32| std::mem::discriminant(&source.value(row).origin);
+        let mut sources = vec![[(0, 0); LANES]; width];
+        for (lane, &row) in rows.iter().enumerate() {
+            let alike = rows.map(|other| (kind(other) == kind(row)).then_some(other));
+            let first = self.place_of(row).is_none().then(|| self.read(alike, width));
+            for (i, sources) in (0..).zip(&mut sources) {
+                sources[lane] = match (self.place_of(row + i), first) {
+                    (Some(place), _) => (place.row, place.lane.unwrap_or(lane)),
+                    (None, first) => (first.unwrap_or_default() + i, lane),
+                };
+            }
+        }
+        let to = self.allocate(width);
+        let mut done = 0;
+        while done < width {
+            let continues = |i: usize| {
+                sources[done].iter().zip(&sources[done + i]).all(|(&(first, lane), &(row, own))| {
+                    (first + i as u32, lane) == (row, own)
+                        && self.draft.value(first).first == self.draft.value(row).first
+                })
+            };
+            let run = (0..4.min(width - done)).take_while(|&i| continues(i)).count();
+            let run = if run == 2 { 1 } else { run };
+            self.segment.batches.push(shuffle(sources[done], to + done as u32, run));
+            done += run;
+        }
+        to
+    }
+}
+
+impl Packer for LaneMap<'_> {
+    fn read(&mut self, operand: Operand, width: usize) -> u32 {
+        if let Some(first) = self.in_place(&operand, width) {
+            return first;
+        }
+        // Idle lanes copy a busy one, which needs no further source and takes no slow path of its own.
+        let spare = operand.iter().find_map(|&row| row).unwrap_or_default();
+        let rows = operand.map(|row| row.unwrap_or(spare));
+        let key = (rows.map(Some), width);
+        if let Some(&first) = self.gathered.get(&key) {
+            return first;
+        }
+        let origins = rows.map(|row| self.source.value(row).origin);
+        let first = if origins.iter().all(|&origin| origin == Origin::Constant) {
+            self.constants(rows, width)
+        } else if origins.iter().all(|origin| matches!(origin, Origin::Load(_))) {
+            self.load(rows, width)
+        } else {
+            self.shuffled(rows, width)
+        };
+        self.gathered.insert(key, first);
+        first
+    }
+
+    fn locate(&mut self, rows: &[u32]) -> Vec<u32> {
+        // Constants, and then loads, come eight to a row.
+        let mut untied = Vec::from_iter(rows.iter().copied().filter(|&row| self.place_of(row).is_none()));
+        let is_load = |row: &u32| self.source.value(*row).origin != Origin::Constant;
+        untied.sort_by_key(is_load);
+        let vectors =
+            Vec::from_iter(untied.chunk_by(|a, b| is_load(a) == is_load(b)).flat_map(|rows| rows.chunks(LANES)));
+        let mut found = HashMap::new();
+        for rows in vectors {
+            let packed = self.read(std::array::from_fn(|lane| rows.get(lane).copied()), 1);
+            found.extend(rows.iter().enumerate().map(|(lane, &row)| (row, (packed, lane))));
+        }
+        let find = |row: &u32| self.place_of(*row).map_or_else(|| found[row], |at| (at.row, at.lane.unwrap_or(0)));
+        rows.iter().map(find).map(|(row, lane)| row * LANES as u32 + lane as u32).collect()
+    }
+
+    fn allocate(&mut self, width: usize) -> u32 {
+        self.draft.allocate(width, Origin::Step(self.segment.batches.len()))
+    }
+
+    fn place(&mut self, row: u32, packed_row: u32, lane: usize) {
+        self.set_place(row, Place { row: packed_row, lane: Some(lane) });
+    }
+
+    fn push(&mut self, step: Box<dyn Batch>) {
+        self.pending.push(step);
+    }
+}

@@ -1,0 +1,134 @@
+//! Gives a draft's values their real rows, and merges neighbouring steps into batches.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use kinerig_math::{LANES, Row};
+use kinerig_runtime::executor::emit::{Draft, Origin};
+use kinerig_runtime::executor::pass::{Passes, Segment};
+use kinerig_runtime::executor::shuffle::Shuffle;
+use kinerig_runtime::executor::step::Batch;
+
+/// One pass whose rows are still those of its draft, with one step in each batch.
+pub(super) struct Ordered<const N: usize> {
+    pub draft: Draft,
+    pub segments: Vec<Segment<N>>,
+}
+
+impl<const N: usize> Ordered<N> {
+    /// Visits each operand in the order in which the pass uses them, and `None` after each move and each step.
+    fn visit(&mut self, visit: &mut dyn FnMut(&Draft, Option<&mut u32>)) {
+        let draft = &self.draft;
+        for Segment { loads, batches, channels, values, .. } in &mut self.segments {
+            loads.visit(&mut |row| visit(draft, Some(row)));
+            visit(draft, None);
+            for batch in batches {
+                batch.visit(&mut |row, _| visit(draft, Some(row)));
+                visit(draft, None);
+            }
+            channels.visit(&mut |row| visit(draft, Some(row)));
+            values.visit(&mut |row| visit(draft, Some(row)));
+            visit(draft, None);
+        }
+    }
+}
+
+/// Where a value is, and how often it is still to be used.
+#[derive(Clone, Default)]
+struct Placement {
+    first_row: Option<u32>,
+    uses_left: usize,
+}
+
+/// Steps keep batches of their own if `is_timed`.
+pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed: bool) -> Passes<N> {
+    let mut pool = ConstantPool::default();
+    let mut count_uses = |pass: &mut Ordered<N>| {
+        let mut placements = vec![Placement::default(); pass.draft.values.len()];
+        pass.visit(&mut |draft, row| {
+            let Some(&mut row) = row else { return };
+            let value = draft.value(row);
+            let placement = &mut placements[draft.value_of_row[row as usize]];
+            placement.uses_left += 1;
+            if placement.first_row.is_none() && value.origin == Origin::Constant {
+                placement.first_row = Some(pool.place(&draft.at_rest[value.first as usize..][..value.width]));
+            }
+        });
+        placements
+    };
+    let placements: Vec<_> = passes.iter_mut().map(&mut count_uses).collect();
+
+    let mut rows = pool.rows.len();
+    for (pass, mut placements) in passes.iter_mut().zip(placements) {
+        let mut allocator = RowAllocator { end: pool.rows.len() as u32, free: HashMap::new() };
+        // Rows are freed only after the step, so that its results never share them with its operands.
+        let mut ended = Vec::new();
+        pass.visit(&mut |draft, row| {
+            let Some(row) = row else {
+                return ended.drain(..).for_each(|(width, first)| allocator.free.entry(width).or_default().push(first));
+            };
+            let value = draft.value(*row);
+            let placement = &mut placements[draft.value_of_row[*row as usize]];
+            let first = *placement.first_row.get_or_insert_with(|| allocator.take(value.width));
+            *row = first + (*row - value.first);
+            placement.uses_left -= 1;
+            if placement.uses_left == 0 && value.origin != Origin::Constant {
+                ended.push((value.width, first));
+            }
+        });
+        rows = rows.max(allocator.end as usize);
+        pass.segments.iter_mut().filter(|_| !is_timed).for_each(merge_batches);
+    }
+    Passes { segments: passes.into_iter().map(|pass| pass.segments).collect(), constants: pool.rows, rows }
+}
+
+fn merge_batches<const N: usize>(segment: &mut Segment<N>) {
+    let mut batches = Vec::<Box<dyn Batch>>::new();
+    for step in std::mem::take(&mut segment.batches) {
+        let unmerged = match batches.last_mut() {
+            Some(batch) => batch.absorb(step),
+            None => Some(step),
+        };
+        batches.extend(unmerged);
+    }
+    for batch in batches {
+        match (batch.as_ref() as &dyn Any).downcast_ref::<Vec<Shuffle>>() {
+            Some(shuffles) => {
+                segment.shuffles.resize_with(segment.batches.len(), Vec::new);
+                segment.shuffles.push(shuffles.clone());
+            }
+            None => segment.batches.push(batch),
+        }
+    }
+}
+
+/// Holds constants with equal bits once.
+#[derive(Default)]
+struct ConstantPool {
+    rows: Vec<Row>,
+    known: HashMap<Vec<[u32; LANES]>, u32>,
+}
+
+impl ConstantPool {
+    fn place(&mut self, value: &[Row]) -> u32 {
+        *self.known.entry(value.iter().map(|row| row.0.map(f32::to_bits)).collect()).or_insert_with(|| {
+            self.rows.extend_from_slice(value);
+            (self.rows.len() - value.len()) as u32
+        })
+    }
+}
+
+/// Hands out rows, the most recently freed first, since those are still in the cache.
+struct RowAllocator {
+    end: u32,
+    free: HashMap<usize, Vec<u32>>,
+}
+
+impl RowAllocator {
+    fn take(&mut self, width: usize) -> u32 {
+        self.free.get_mut(&width).and_then(Vec::pop).unwrap_or_else(|| {
+            self.end += width as u32;
+            self.end - width as u32
+        })
+    }
+}
