@@ -5,14 +5,14 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use std::sync::{Mutex, PoisonError};
 
 use kinerig_anim::Transform;
-use kinerig_math::{InstructionSet, Prefetch, with_standard_floats};
+use kinerig_math::{InstructionSet, LANES, Prefetch, with_standard_floats};
 use kinerig_runtime::executor::Executor;
 use kinerig_runtime::pose_tree::PoseScratch;
-use kinerig_runtime::{Ground, Palette};
+use kinerig_runtime::{Ground, Palette, Program};
 
 use crate::character::Character;
 use crate::frame::{Worker, run_group, warm_up_steps};
-use crate::group::{Groups, Member};
+use crate::group::{Group, Groups, Member};
 use crate::matrices::{MatrixLayout, MatrixRequest};
 use crate::request::{Request, TimeSteps};
 use crate::rig::Rig;
@@ -138,7 +138,18 @@ impl Crowd {
         let rig = &self.rig;
         let mut floats = floats.chunks_mut((floats.len() / self.characters.len().max(1)).max(1));
         let member = |(index, character)| Member { index, character, matrices: floats.next().unwrap_or_default() };
-        let groups = Mutex::new(Groups::new(self.characters.iter_mut().enumerate().map(member)));
+        let members = self.characters.iter_mut().enumerate().map(member);
+        let work = |worker: &mut Worker, group: &mut Group<'_>| {
+            group.iter_mut().for_each(|member| member.character.rebind_if_foreign(rig));
+            request.into_iter().for_each(|request| run_group(&rig.program, worker, group, request));
+            wanted.into_iter().for_each(|wanted| wanted.write(group, &mut worker.executor));
+        };
+        if members.len() <= LANES {
+            let mut group = Group::default();
+            members.for_each(|member| group.push(member));
+            return with_standard_floats(|| work(&mut self.workers[0], &mut group));
+        }
+        let groups = Mutex::new(Groups::new(members));
         // A thread claims its next group early, to prefetch it. It stops doing so near the end, where that would leave
         // other threads idle.
         let reserve = 2 * (self.workers.len() - 1);
@@ -151,19 +162,8 @@ impl Crowd {
                 let mut claimed = None;
                 while let Some(mut group) = claimed.take().or_else(|| claim(0)) {
                     claimed = claim(reserve);
-                    let prefetch = &mut worker.executor.prefetch;
-                    *prefetch = Prefetch::default();
-                    for member in claimed.iter().flat_map(|next| next.iter()) {
-                        prefetch.add(&member.character.data);
-                        request.iter().for_each(|request| prefetch.add(request.pose_of(&rig.program, member.index)));
-                    }
-                    group.iter_mut().for_each(|member| member.character.rebind_if_foreign(rig));
-                    if let Some(request) = request {
-                        run_group(&rig.program, worker, &mut group, request);
-                    }
-                    if let Some(wanted) = wanted {
-                        wanted.write(&mut group, &mut worker.executor);
-                    }
+                    worker.executor.prefetch = prefetch(claimed.as_ref(), &rig.program, request);
+                    work(worker, &mut group);
                 }
             });
         });
@@ -197,6 +197,15 @@ impl Crowd {
         self.characters.iter_mut().for_each(|character| character.rebind_if_foreign(rig));
         self.workers = workers(rig, self.instruction_set(), self.workers.len());
     }
+}
+
+fn prefetch(next: Option<&Group<'_>>, program: &Program, request: Option<&Request<'_>>) -> Prefetch {
+    let mut prefetch = Prefetch::default();
+    for member in next.into_iter().flat_map(Group::iter) {
+        prefetch.add(&member.character.data);
+        request.into_iter().for_each(|request| prefetch.add(request.pose_of(program, member.index)));
+    }
+    prefetch
 }
 
 fn workers(rig: &Rig, set: InstructionSet, count: usize) -> Vec<Worker> {

@@ -44,7 +44,10 @@ fn run_stages(program: &Program, worker: &mut Worker, group: &mut Group<'_>, req
         }
     }
     for stage in request.stages.clone() {
-        run_stage(program, worker, group, request.ground, stage);
+        match group.len() {
+            1 => run_stage::<1>(program, worker, group, request.ground, stage),
+            _ => run_stage::<LANES>(program, worker, group, request.ground, stage),
+        }
     }
     if request.stages.end == program.stages.len() {
         for data in group.iter_mut().map(|member| &mut member.character.data) {
@@ -92,7 +95,8 @@ fn begin_frame(program: &Program, executor: &Executor, character: &mut Character
     data[offsets.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
 }
 
-fn run_stage(
+/// The group has at most `N` characters.
+fn run_stage<const N: usize>(
     program: &Program,
     Worker { executor, scratch }: &mut Worker,
     group: &mut Group<'_>,
@@ -101,9 +105,9 @@ fn run_stage(
 ) {
     let stage = &program.stages[index];
     let code = &program.code;
-    let mut lanes: [&mut [f32]; LANES] = std::array::from_fn(|_| Default::default());
-    let mut assets = [(&[] as &[AssetSlot], 0); LANES];
-    let mut character_indices = [0; LANES];
+    let mut lanes: [&mut [f32]; N] = std::array::from_fn(|_| Default::default());
+    let mut assets = [(&[] as &[AssetSlot], 0); N];
+    let mut character_indices = [0; N];
     let mut count = 0;
     for Member { index: character_index, character, .. } in group.iter_mut() {
         for &(joint, offset) in stage.saved_joints.iter().take_while(|_| character.lod <= stage.saved_joints_lod) {
@@ -118,7 +122,7 @@ fn run_stage(
             program.stop_stage(stage, &mut character.data);
         }
     }
-    let mut weights = [1.0; LANES];
+    let mut weights = [1.0; N];
     if count > 0 && stage.weight_port.is_some() {
         executor.run(
             code,
@@ -129,7 +133,7 @@ fn run_stage(
         );
     }
     // Compact the lanes to the characters whose weight is above 0, so that the others' data is not touched.
-    let mut is_fresh = [false; LANES];
+    let mut is_fresh = [false; N];
     let mut active = 0;
     for lane in 0..count {
         let data = std::mem::take(&mut lanes[lane]);
@@ -211,15 +215,14 @@ fn copy_host_pose(
     pose: &[Transform],
     saved_host_joints: &[(usize, u32)],
 ) {
-    let copied = executor.copy_finite(pose, &mut character.data);
-    if copied == pose.len() {
-        return;
+    if executor.is_finite(pose) {
+        return character.data[..10 * pose.len()].copy_from_slice(bytemuck::cast_slice(pose));
     }
     // The working pose still holds the last finite input, except in joints that the rig drove: restore those first.
-    for &(joint, offset) in saved_host_joints.iter().filter(|(joint, _)| *joint >= copied) {
+    for &(joint, offset) in saved_host_joints {
         character.data.copy_within(offset as usize..offset as usize + 10, 10 * joint);
     }
-    for (local, data) in pose.iter().zip(character.data.chunks_exact_mut(10)).skip(copied) {
+    for (local, data) in pose.iter().zip(character.data.chunks_exact_mut(10)) {
         for channel in [0..3, 3..7, 7..10] {
             if local.0[channel.clone()].iter().all(|x| x.is_finite()) {
                 data[channel.clone()].copy_from_slice(&local.0[channel]);

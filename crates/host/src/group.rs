@@ -26,7 +26,7 @@ impl<'a> Group<'a> {
         group
     }
 
-    fn push(&mut self, member: Member<'a>) {
+    pub fn push(&mut self, member: Member<'a>) {
         self.members[self.len] = Some(member);
         self.len += 1;
     }
@@ -34,6 +34,10 @@ impl<'a> Group<'a> {
     fn pop(&mut self) -> Option<Member<'a>> {
         self.len = self.len.checked_sub(1)?;
         self.members[self.len].take()
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Member<'a>> {

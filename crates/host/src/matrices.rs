@@ -49,7 +49,7 @@ impl<'a> MatrixRequest<'a> {
 
     pub fn write(self, group: &mut Group<'_>, executor: &mut Executor) {
         let Self { palette, layout } = self;
-        if group.iter().count() < LANES {
+        if group.len() < LANES {
             for Member { character, matrices, .. } in group.iter_mut() {
                 matrices_of_one(executor.set, palette, character.local_pose(), layout, matrices);
             }

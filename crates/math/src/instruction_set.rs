@@ -97,7 +97,7 @@ impl InstructionSet {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 | Level::Avx512 => run8_on::<fearless_simd::Avx2>(task),
-            _ => run8_on::<Baseline>(task),
+            _ => run8_on_baseline(task),
         }
     }
 
@@ -112,6 +112,12 @@ impl InstructionSet {
             _ => run_on::<Baseline>(task),
         }
     }
+}
+
+/// Inlined, its prologue would be paid on the way to the other instruction sets too.
+#[inline(never)]
+fn run8_on_baseline(task: impl Lane8Task) {
+    run8_on::<Baseline>(task);
 }
 
 #[inline]

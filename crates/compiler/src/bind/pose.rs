@@ -308,8 +308,11 @@ impl Context<'_> {
                 };
                 self.load_from_host(channel, offset, channel.of(&bound_skeleton.bones[joint].joint.rest)).row
             }
-            (Quantity::ModelPosition(_), &[local, parent]) => {
-                algebra::point(self, Matrix::at(parent), Vec3::at(local)).row()
+            (Quantity::ModelPosition(joint), &[local, parent]) => {
+                match self.known_row(Quantity::ModelMatrix(joint), view) {
+                    Some(matrix) => Matrix::at(matrix).origin().row(),
+                    None => algebra::point(self, Matrix::at(parent), Vec3::at(local)).row(),
+                }
             }
             (Quantity::ModelRotation(_), &[local, parent]) => {
                 algebra::multiply(self, Quat::at(parent), Quat::at(local)).row()

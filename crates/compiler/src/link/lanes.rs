@@ -30,6 +30,8 @@ pub(super) struct LaneMap<'a> {
     places: Vec<Option<Place>>,
     /// The operands that have been brought together, by their width too.
     gathered: HashMap<(Operand, usize), u32>,
+    /// Results of one row that are written straight into a wider operand, with their rows there.
+    coalesced: HashMap<u32, u32>,
     draft: Draft,
     pub segment: Segment<LANES>,
     /// Steps that wait until the shuffles of their neighbours have been added, so that each kind is one batch.
@@ -42,13 +44,14 @@ impl<'a> LaneMap<'a> {
             source,
             places: vec![None; source.at_rest.len()],
             gathered: HashMap::new(),
+            coalesced: HashMap::new(),
             draft: Draft::default(),
             segment: Segment::default(),
             pending: Vec::new(),
         }
     }
 
-    /// `None` for a constant or a load, which can be had in any lane.
+    /// `None` for a constant, a constant component or a load, which can be had in any lane.
     pub fn place_of(&self, row: u32) -> Option<Place> {
         self.places[row as usize]
     }
@@ -63,7 +66,11 @@ impl<'a> LaneMap<'a> {
     }
 
     pub fn finish(self) -> Ordered<LANES> {
-        Ordered { draft: self.draft, segments: vec![self.segment] }
+        let mut pass = Ordered { draft: self.draft, segments: vec![self.segment] };
+        pass.visit(&mut |_, row| {
+            row.into_iter().for_each(|row| *row = self.coalesced.get(row).copied().unwrap_or(*row))
+        });
+        pass
     }
 
     /// The packed rows that already hold an operand in the right lanes.
@@ -100,21 +107,44 @@ impl<'a> LaneMap<'a> {
         row
     }
 
-    /// Gathers an operand whose lanes are not all constants or all loads.
-    fn shuffled(&mut self, rows: [u32; LANES], width: usize) -> u32 {
+    /// The packed row and lane that each lane of each row of an operand is to be copied from.
+    fn sources(&mut self, rows: [u32; LANES], width: usize) -> Vec<[(u32, usize); LANES]> {
         let source = self.source;
         let kind = |row: u32| std::mem::discriminant(&source.value(row).origin);
         let mut sources = vec![[(0, 0); LANES]; width];
+        let mut folded = vec![None; width];
         for (lane, &row) in rows.iter().enumerate() {
             let alike = rows.map(|other| (kind(other) == kind(row)).then_some(other));
-            let first = self.place_of(row).is_none().then(|| self.read(alike, width));
-            for (i, sources) in (0..).zip(&mut sources) {
+            let first = (!matches!(source.value(row).origin, Origin::Step(_))).then(|| self.read(alike, width));
+            for ((i, sources), folded) in (0..).zip(&mut sources).zip(&mut folded) {
                 sources[lane] = match (self.place_of(row + i), first) {
                     (Some(place), _) => (place.row, place.lane.unwrap_or(lane)),
-                    (None, first) => (first.unwrap_or_default() + i, lane),
+                    (None, Some(first)) => (first + i, lane),
+                    // A constant component of an expression's value.
+                    (None, None) => (*folded.get_or_insert_with(|| self.constants(rows.map(|row| row + i), 1)), lane),
                 };
             }
         }
+        sources
+    }
+
+    /// Has a step write one row of an operand in place, if that is all its result and is in the right lanes.
+    fn coalesce(&mut self, operand: &Operand, sources: &[(u32, usize); LANES], to: u32) -> bool {
+        let busy = Vec::from_iter((0..LANES).filter(|&lane| operand[lane].is_some()));
+        let row = sources[busy[0]].0;
+        let value = self.draft.value(row);
+        // A lone lane's operand must be in every lane.
+        let fits = busy.len() > 1
+            && busy.iter().all(|&lane| sources[lane] == (row, lane))
+            && (value.width == 1 && value.origin != Origin::Constant)
+            && !self.coalesced.contains_key(&row);
+        self.coalesced.extend(fits.then_some((row, to)));
+        fits
+    }
+
+    /// Gathers an operand whose lanes are not all constants or all loads. `rows` has its idle lanes filled in.
+    fn shuffled(&mut self, operand: &Operand, rows: [u32; LANES], width: usize) -> u32 {
+        let sources = self.sources(rows, width);
         let to = self.allocate(width);
         let mut done = 0;
         while done < width {
@@ -124,9 +154,11 @@ impl<'a> LaneMap<'a> {
                         && self.draft.value(first).first == self.draft.value(row).first
                 })
             };
-            let run = (0..4.min(width - done)).take_while(|&i| continues(i)).count();
-            let run = if run == 2 { 1 } else { run };
-            self.segment.batches.push(shuffle(sources[done], to + done as u32, run));
+            let run = (0..12.min(width - done)).take_while(|&i| continues(i)).count();
+            let run = [12, 4, 3].into_iter().find(|&width| width <= run).unwrap_or(1);
+            if run > 1 || width == 1 || !self.coalesce(operand, &sources[done], to + done as u32) {
+                self.segment.batches.push(shuffle(sources[done], to + done as u32, run));
+            }
             done += run;
         }
         to
@@ -141,7 +173,8 @@ impl Packer for LaneMap<'_> {
         // Idle lanes copy a busy one, which needs no further source and takes no slow path of its own.
         let spare = operand.iter().find_map(|&row| row).unwrap_or_default();
         let rows = operand.map(|row| row.unwrap_or(spare));
-        let key = (rows.map(Some), width);
+        let is_alone = operand.iter().flatten().count() == 1;
+        let key = (if is_alone { rows.map(Some) } else { operand }, width);
         if let Some(&first) = self.gathered.get(&key) {
             return first;
         }
@@ -151,7 +184,7 @@ impl Packer for LaneMap<'_> {
         } else if origins.iter().all(|origin| matches!(origin, Origin::Load(_))) {
             self.load(rows, width)
         } else {
-            self.shuffled(rows, width)
+            self.shuffled(&operand, rows, width)
         };
         self.gathered.insert(key, first);
         first

@@ -38,8 +38,9 @@ pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashS
     let stored = graphs.iter().flat_map(|graph| &graph.draft.stores).map(|store| store.offset).collect();
     let mut packed: Vec<_> = graphs.iter().map(PassGraph::for_one_character).collect();
     let mut crowd: Vec<_> = graphs.into_iter().map(PassGraph::for_crowd).collect();
+    // A group that is not full stores more slowly, and the estimate is rough, so it must win clearly.
     let max_packed =
-        crowd.iter_mut().zip(&mut packed).map(|(crowd, one)| (cost(crowd) / cost(one)).clamp(1, LANES - 1));
+        crowd.iter_mut().zip(&mut packed).map(|(crowd, one)| (cost(crowd) * 5 / 4 / cost(one)).clamp(1, LANES - 1));
     Linked {
         max_packed: max_packed.collect(),
         crowd: padded(assign_rows(crowd, is_timed), &added, &stored),

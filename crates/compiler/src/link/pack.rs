@@ -62,6 +62,14 @@ fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
         let index = nodes.len();
         let mut operands = Vec::new();
         step.visit(&mut |&mut row, access| operands.push((row, access)));
+        let packing = step.packing();
+        let is_folded = |&(row, access): &(u32, Access)| match access {
+            Access::Read(_) => draft.value(row).origin == Origin::Constant,
+            Access::Write(_) => true,
+        };
+        if matches!(packing, Packing::Shared(_)) && operands.iter().all(is_folded) {
+            continue;
+        }
         let mut waits_for = 0;
         for &(row, access) in &operands {
             match access {
@@ -76,7 +84,6 @@ fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
                 }
             }
         }
-        let packing = step.packing();
         let key = match &packing {
             Packing::Shared(settings) => format!("shared {settings}"),
             Packing::EveryLane => "every lane".to_owned(),
@@ -160,18 +167,9 @@ impl Scheduler<'_> {
         }
     }
 
-    /// A class's ready nodes. If more are to come, it keeps back the least urgent of those that would half fill a vector.
     fn take_ready(&mut self, class: usize) -> Vec<usize> {
         let class = &mut self.classes[class];
         let mut members = std::mem::take(&mut class.ready);
-        if members.len() < class.remaining && members.len() > LANES {
-            members.sort_by_key(|&node| (Reverse(self.nodes[node].height), node));
-            let whole = members.len() - members.len() % LANES;
-            let height = |rank: usize| members.get(rank).map(|&node| self.nodes[node].height);
-            if height(whole) < height(0) {
-                class.ready = members.split_off(whole);
-            }
-        }
         class.remaining -= members.len();
         members.sort_by_key(|&node| (self.nodes[node].future, node));
         members
@@ -182,7 +180,8 @@ impl Scheduler<'_> {
             Packing::Shared(_) => {
                 let places: Vec<_> =
                     members.iter().map(|&node| main_place(&self.map, &self.nodes[node].operands)).collect();
-                for lanes in choose_lanes(&places) {
+                let futures = Vec::from_iter(members.iter().map(|&node| self.nodes[node].future));
+                for lanes in choose_lanes(&places, &futures) {
                     self.emit_vector(lanes.map(|member| Some(members[member?])));
                 }
             }
@@ -237,8 +236,8 @@ fn main_place(map: &LaneMap<'_>, operands: &[(u32, Access)]) -> Option<Place> {
 }
 
 /// Puts items into as few vectors as will hold them, given where each one's main operand is. Those that read the same
-/// row stay together, and in their lanes, as far as they can.
-fn choose_lanes(places: &[Option<Place>]) -> Vec<[Option<usize>; LANES]> {
+/// row stay together, and in their lanes, as far as they can. So do the others that have the same future.
+fn choose_lanes(places: &[Option<Place>], futures: &[u64]) -> Vec<[Option<usize>; LANES]> {
     let mut groups = Vec::<Vec<usize>>::new();
     let mut group_of_row = HashMap::new();
     let mut untied = Vec::new();
@@ -257,18 +256,21 @@ fn choose_lanes(places: &[Option<Place>]) -> Vec<[Option<usize>; LANES]> {
         groups.resize(groups.len().max(group + 1), Vec::new());
         groups[group].push(item);
     }
+    let alike = untied.chunk_by(|&a, &b| futures[a] == futures[b]);
+    groups.extend(alike.flat_map(|items| items.chunks(LANES)).map(<[usize]>::to_vec));
     groups.sort_by_key(|group| Reverse(group.len()));
 
     let mut vectors = vec![Vec::<usize>::new(); places.len().div_ceil(LANES)];
     let row = |item: usize| places[item].map(|place| place.row);
-    for group in groups.iter().map(Vec::as_slice).chain(untied.chunks(1)) {
-        let mut rest = group;
+    for group in &groups {
+        let mut rest = group.as_slice();
         while let Some(&first) = rest.first() {
-            // The best vector has room for all, and no other source. An untied item takes the first with room.
+            // The best vector has room for all, and no other source. The next best needs a shuffle anyway.
             let rank = |vector: &&mut Vec<usize>| {
                 let has_other_source = row(first).is_some() && vector.iter().any(|&other| row(other) != row(first));
+                let is_mixed = vector.iter().any(|&other| row(other) != row(vector[0]));
                 let room = (LANES - vector.len()).min(rest.len());
-                (Reverse(room), has_other_source, if has_other_source { vector.len() } else { 0 })
+                (Reverse(room), has_other_source, !is_mixed, if has_other_source { vector.len() } else { 0 })
             };
             let Some(vector) = vectors.iter_mut().min_by_key(rank) else { break };
             let (now, later) = rest.split_at((LANES - vector.len()).min(rest.len()));
@@ -305,7 +307,7 @@ fn pack_stores(draft: &Draft, map: &mut LaneMap<'_>) {
     for stores in stores.chunk_by(|a, b| class(a) == class(b)).flat_map(|stores| stores.chunks(MAX_TOGETHER)) {
         let (is_channel, width, ..) = class(&stores[0]);
         let places = stores.iter().map(|store| main_place(map, &[(store.wire.row, Access::Read(width))]));
-        for lanes in choose_lanes(&Vec::from_iter(places)) {
+        for lanes in choose_lanes(&Vec::from_iter(places), &vec![0; stores.len()]) {
             let row = map.read(lanes.map(|store| Some(stores[store?].wire.row)), width);
             let offsets = lanes.map(|store| store.map_or(NOWHERE, |store| stores[store].offset));
             let moves = if is_channel { &mut map.segment.channels } else { &mut map.segment.values };

@@ -17,7 +17,7 @@ pub(super) struct Ordered<const N: usize> {
 
 impl<const N: usize> Ordered<N> {
     /// Visits each operand in the order in which the pass uses them, and `None` after each move and each step.
-    fn visit(&mut self, visit: &mut dyn FnMut(&Draft, Option<&mut u32>)) {
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&Draft, Option<&mut u32>)) {
         let draft = &self.draft;
         for Segment { loads, batches, channels, values, .. } in &mut self.segments {
             loads.visit(&mut |row| visit(draft, Some(row)));
@@ -92,13 +92,15 @@ fn merge_batches<const N: usize>(segment: &mut Segment<N>) {
         batches.extend(unmerged);
     }
     for batch in batches {
-        match (batch.as_ref() as &dyn Any).downcast_ref::<Vec<Shuffle>>() {
-            Some(shuffles) => {
-                segment.shuffles.resize_with(segment.batches.len(), Vec::new);
-                segment.shuffles.push(shuffles.clone());
-            }
-            None => segment.batches.push(batch),
+        if let Some(shuffles) = (batch.as_ref() as &dyn Any).downcast_ref::<Vec<Shuffle>>() {
+            segment.shuffles.extend_from_slice(shuffles);
+            continue;
         }
+        match segment.shuffles.last_mut() {
+            Some(shuffle) => shuffle.batches_after += 1,
+            None => segment.batches_before_shuffles += 1,
+        }
+        segment.batches.push(batch);
     }
 }
 

@@ -31,14 +31,24 @@ struct Task<'a, const ZEROES_OVERFLOWS: bool> {
 impl<const ZEROES_OVERFLOWS: bool> Lane8Task for Task<'_, ZEROES_OVERFLOWS> {
     #[inline(always)]
     fn run<L: Lane8>(self) {
-        let Self { palette, pose, layout, floats, is_finite } = self;
+        match self.layout {
+            Layout::Columns if !ZEROES_OVERFLOWS => self.write_all::<L>(Layout::Columns),
+            layout => self.write_all::<L>(layout),
+        }
+    }
+}
+
+impl<const ZEROES_OVERFLOWS: bool> Task<'_, ZEROES_OVERFLOWS> {
+    #[inline(always)]
+    fn write_all<L: Lane8>(self, layout: Layout) {
+        let Self { palette, pose, floats, is_finite, .. } = self;
         let mut slots: [Matrix; SLOTS] = bytemuck::Zeroable::zeroed();
         slots[usize::from(IDENTITY_SLOT)] = IDENTITY;
         let mut sum = L::splat(0.0);
         for (index, block) in palette.blocks.iter().enumerate() {
             let locals = locals::<L>(block, pose);
             let inverse_bind = palette.inverse_bind.get(index);
-            for lane in 0..block.len.min(LANES) {
+            for lane in 0..LANES {
                 let entry = &block.entries[lane];
                 let mut matrix = product(&slots[usize::from(entry.parent_slot) % SLOTS], factor::<L>(&locals[lane]));
                 if ZEROES_OVERFLOWS {

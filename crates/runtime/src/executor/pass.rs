@@ -50,8 +50,9 @@ impl<const N: usize> Passes<N> {
 pub struct Segment<const N: usize> {
     pub loads: Moves<N>,
     pub batches: Vec<Box<dyn Batch>>,
-    /// For each batch of a packed pass, the shuffles that come before it, and then those before the stores.
-    pub shuffles: Vec<Vec<Shuffle>>,
+    /// Those of a packed pass. Each says how many batches follow it, and the other batches come first.
+    pub shuffles: Vec<Shuffle>,
+    pub batches_before_shuffles: usize,
     /// One for each batch, if the rig can be timed.
     pub profile_tags: Vec<ProfileTag>,
     /// Stores that the stage's weight blends.

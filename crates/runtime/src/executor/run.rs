@@ -84,36 +84,55 @@ impl Executor {
         }
     }
 
-    /// Copies joints while they are finite, and gives how many. It may stop a few joints early.
-    pub fn copy_finite(&self, from: &[Transform], to: &mut [f32]) -> usize {
-        struct Task<'a>(&'a [Transform], &'a mut [f32], &'a mut usize);
+    /// Whether all of a pose's floats are finite.
+    pub fn is_finite(&self, pose: &[Transform]) -> bool {
+        struct Task<'a>(&'a [f32], &'a mut bool);
         impl Lane8Task for Task<'_> {
             #[inline(always)]
             fn run<L: Lane8>(self) {
-                *self.2 = copy_finite::<L>(self.0, self.1);
+                // Zero times a number is zero only if the number is finite. Four joints fill five rows.
+                let mut products = [L::splat(0.0); 5];
+                let (rows, rest) = self.0.as_chunks::<LANES>();
+                let (blocks, rows) = rows.as_chunks::<5>();
+                for block in blocks {
+                    for i in 0..5 {
+                        products[i] = products[i] * L::load(&Row(block[i]));
+                    }
+                }
+                let mut product = (products[0] * products[1]) * (products[2] * products[3]) * products[4];
+                for row in rows {
+                    product = product * L::load(&Row(*row));
+                }
+                *self.1 = L::all(product.equals(L::splat(0.0))) && rest.iter().all(|x| x.is_finite());
             }
         }
-        let mut copied = 0;
-        self.set.run8(Task(from, to, &mut copied));
-        copied
+        let mut is_finite = false;
+        self.set.run8(Task(bytemuck::cast_slice(pose), &mut is_finite));
+        is_finite
     }
 }
 
 impl<const N: usize> Segment<N> {
     #[inline(always)]
     fn run_batches<L: Lane8>(&self, context: &mut BatchContext<'_>, prefetch: &mut Prefetch) {
-        let mut batches = self.batches.iter();
         if N > 1 {
-            for shuffles in &self.shuffles {
-                let rows = &mut Rows::<L> { rows: context.rows };
-                for shuffle in shuffles {
-                    shuffle.apply(rows);
+            let mut batches = self.batches.iter();
+            let mut shuffles = self.shuffles.iter();
+            let mut count = self.batches_before_shuffles;
+            loop {
+                for batch in batches.by_ref().take(count) {
+                    batch.run(context);
                 }
-                batches.next().into_iter().for_each(|batch| batch.run(context));
+                let rows = &mut Rows::<L> { rows: context.rows };
+                count = 0;
+                while count == 0 {
+                    let Some(shuffle) = shuffles.next() else { return };
+                    shuffle.apply(rows);
+                    count = shuffle.batches_after as usize;
+                }
             }
-            return batches.for_each(|batch| batch.run(context));
         }
-        for batch in batches {
+        for batch in &self.batches {
             context.prefetch = prefetch.resume();
             batch.run(context);
             prefetch.pause(context.prefetch);
@@ -170,35 +189,5 @@ impl<const N: usize> Lane8Task for SegmentTask<'_, '_, '_, N> {
             phase!(L, segment.run_batches::<L>(context, to.prefetch));
         }
         phase!(L, segment.store(to, &Rows::<L> { rows: context.rows }, L::load(weight)));
-    }
-}
-
-#[inline(always)]
-fn copy_finite<L: Lane8>(from: &[Transform], to: &mut [f32]) -> usize {
-    // Four joints fill whole rows.
-    const JOINTS: usize = 4;
-    #[inline(always)]
-    fn copy<L: Lane8>(from: &[f32; 10 * JOINTS], to: &mut [f32]) -> bool {
-        let rows: [Row; 10 * JOINTS / LANES] = bytemuck::pod_read_unaligned(bytemuck::cast_slice(from));
-        // Zero times a number is zero only if the number is finite.
-        let mut sum = L::load(&rows[0]) * 0.0;
-        for row in &rows[1..] {
-            sum = sum * L::load(row);
-        }
-        let is_finite = L::all(sum.equals(L::splat(0.0)));
-        if is_finite {
-            to[..10 * JOINTS].copy_from_slice(bytemuck::cast_slice(&rows));
-        }
-        is_finite
-    }
-    let floats: &[f32] = bytemuck::cast_slice(from);
-    for (index, chunk) in floats.as_chunks().0.iter().enumerate() {
-        if !copy::<L>(chunk, &mut to[10 * JOINTS * index..]) {
-            return JOINTS * index;
-        }
-    }
-    match floats.last_chunk() {
-        Some(last) if copy::<L>(last, &mut to[floats.len() - last.len()..]) => from.len(),
-        _ => from.len() - from.len() % JOINTS,
     }
 }

@@ -18,9 +18,13 @@ pub struct Shuffle {
     to: u32,
     width: u8,
     sources: u8,
+    /// Its width and sources as one small number, so that one jump chooses its code.
+    kind: u8,
+    /// How many batches run between it and the next shuffle.
+    pub batches_after: u32,
 }
 
-/// A step that fills `width` rows from `to`, which is 1, 3 or 4. Each lane copies the rows that start at a row and a
+/// A step that fills `width` rows from `to`, which is 1, 3, 4 or 12. Each lane copies the rows that start at a row and a
 /// lane of `from`.
 pub fn shuffle(from: [(u32, usize); LANES], to: u32, width: usize) -> Box<dyn Batch> {
     let mut rows = from.map(|(row, _)| row);
@@ -36,32 +40,36 @@ pub fn shuffle(from: [(u32, usize); LANES], to: u32, width: usize) -> Box<dyn Ba
         sources = distinct.len();
         rows[..sources].copy_from_slice(&distinct);
     }
-    boxed(Shuffle { lanes, rows, to, width: width as u8, sources: sources as u8 })
+    let kind = ((width / 2).min(3) * 5 + sources.min(MAX_BLENDED + 1) - 1) as u8;
+    boxed(Shuffle { lanes, rows, to, width: width as u8, sources: sources as u8, kind, batches_after: 0 })
 }
 
 impl Shuffle {
     #[inline(always)]
     pub(super) fn apply<L: Lane8>(&self, rows: &mut Rows<'_, L>) {
-        match self.width {
-            1 => self.copy::<L, 1>(rows),
-            3 => self.copy::<L, 3>(rows),
-            _ => self.copy::<L, 4>(rows),
+        macro_rules! kinds {
+            ($($kind:pat => $width:literal $sources:literal),*) => {
+                match self.kind { $($kind => self.copy::<L, $width, $sources>(rows)),* }
+            };
         }
+        kinds!(
+            0 => 1 1, 1 => 1 2, 2 => 1 3, 3 => 1 4, 4 => 1 8,
+            5 => 3 1, 6 => 3 2, 7 => 3 3, 8 => 3 4, 9 => 3 8,
+            10 => 4 1, 11 => 4 2, 12 => 4 3, 13 => 4 4, 14 => 4 8,
+            15 => 12 1, 16 => 12 2, 17 => 12 3, 18 => 12 4, _ => 12 8
+        );
     }
 
     #[inline(always)]
-    fn copy<L: Lane8, const N: usize>(&self, rows: &mut Rows<'_, L>) {
+    fn copy<L: Lane8, const N: usize, const SOURCES: usize>(&self, rows: &mut Rows<'_, L>) {
         let mut value = [L::splat(0.0); N];
-        if usize::from(self.sources) <= MAX_BLENDED {
+        if SOURCES <= MAX_BLENDED {
             let mut choice = L::load(&bytemuck::cast(self.lanes));
             let source = &rows.rows[self.rows[0] as usize..self.rows[0] as usize + N];
             for i in 0..N {
                 value[i] = L::permuted(&source[i], &self.lanes);
             }
-            for index in 1..MAX_BLENDED {
-                if index >= usize::from(self.sources) {
-                    break;
-                }
+            for index in 1..SOURCES {
                 let source = &rows.rows[self.rows[index] as usize..self.rows[index] as usize + N];
                 for i in 0..N {
                     value[i] = choice.choose(L::permuted(&source[i], &self.lanes), value[i]);

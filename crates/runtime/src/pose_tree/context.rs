@@ -31,10 +31,10 @@ impl PoseLayout {
     }
 
     pub(crate) fn store_scalars(&self, rows: &mut PoseRows, data: &mut [f32]) {
-        let offsets = self.morphs.clone().chain(self.curves.iter().map(|&offset| offset as usize));
-        for (offset, &value) in offsets.zip(&*rows.scalars_mut()).filter(|(_, value)| value.is_finite()) {
-            data[offset] = value + 0.0;
-        }
+        let store = |to: &mut f32, value: f32| *to = if value.is_finite() { value + 0.0 } else { *to };
+        let (morphs, curves) = rows.scalars_mut().split_at(self.morphs.len());
+        data[self.morphs.clone()].iter_mut().zip(morphs).for_each(|(to, &value)| store(to, value));
+        self.curves.iter().zip(curves).for_each(|(&offset, &value)| store(&mut data[offset as usize], value));
     }
 }
 

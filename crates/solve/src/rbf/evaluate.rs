@@ -16,12 +16,23 @@ enum Keys {
 }
 
 impl Keys {
-    /// A component of the point that these keys are compared with, from its row or else from its float.
     #[inline(always)]
-    fn point<L: Lane>(self, rows: &Rows<'_, L>, index: u32) -> L {
+    fn row(self) -> usize {
         match self {
-            Self::One(_) => rows.get(index),
-            Self::Row(_) => L::splat(bytemuck::cast_slice(rows.rows)[index as usize]),
+            Self::One(key) => key / LANES,
+            Self::Row(row) => row,
+        }
+    }
+
+    /// One component of the point, and of these keys. `keys` has the components of their row.
+    #[inline(always)]
+    fn component<L: Lane>(self, rows: &Rows<'_, L>, point: &[u32], keys: &[Row], index: usize) -> (L, L) {
+        match self {
+            Self::One(key) => (rows.get(point[index]), L::splat(keys[index].0[key % LANES])),
+            Self::Row(_) => (
+                L::splat(bytemuck::cast_slice(rows.rows)[point[index] as usize]),
+                L::load(bytemuck::cast_ref(&keys[index])),
+            ),
         }
     }
 }
@@ -50,11 +61,11 @@ impl Rbf {
 
         let (basis, outputs) = rows.rows[work..work + self.work_rows()].split_at_mut(self.basis_size());
         for (index, outputs) in outputs.as_chunks_mut::<SUMS>().0.iter_mut().enumerate() {
-            let weights = &self.weights[index * SUMS / LANES * basis.len()..];
+            let weights = &self.weights[index * SUMS / (2 * LANES) * basis.len()..];
             let mut sums = [L::splat(0.0); SUMS];
             for (value, weights) in basis.iter().zip(weights) {
                 for (i, sum) in sums.iter_mut().enumerate() {
-                    *sum = *sum + L::load(value) * weights.0[index * SUMS % LANES + i];
+                    *sum = *sum + L::load(value) * weights[index * SUMS / LANES % 2].0[index * SUMS % LANES + i];
                 }
             }
             *outputs = [sums[0].to_row(), sums[1].to_row(), sums[2].to_row(), sums[3].to_row()];
@@ -63,7 +74,7 @@ impl Rbf {
 
     /// The rows of scratch, and then of outputs, that [`Rbf::evaluate_one`] writes.
     pub fn work_rows_of_one(&self) -> [usize; 2] {
-        [self.key_rows, self.output_count.div_ceil(LANES)]
+        [self.basis_size().div_ceil(LANES), self.output_count.div_ceil(LANES).next_multiple_of(2)]
     }
 
     /// Like [`Rbf::evaluate`], for one point, whose components are at these indices among the floats of all rows. The
@@ -71,28 +82,29 @@ impl Rbf {
     #[inline(always)]
     pub fn evaluate_one<L: Lane8>(&self, rows: &mut Rows<'_, L>, point: &[u32], work: u32) {
         let work = work as usize;
-        let key_rows = self.key_rows;
-        for row in 0..key_rows {
+        for row in 0..self.key_rows {
             rows.rows[work + row] = self.basis::<L>(rows, point, Keys::Row(row)).to_row();
         }
+        let size = self.basis_size();
+        if size > self.key_count {
+            let floats: &mut [f32] = bytemuck::cast_slice_mut(rows.rows);
+            let constant = work * LANES + self.key_count;
+            floats[constant] = 1.0;
+            for (term, &(component, mean)) in (constant + 1..).zip(&self.linear) {
+                floats[term] = floats[point[component] as usize] - mean;
+            }
+        }
+        let (basis, outputs) = rows.rows[work..].split_at_mut(size.div_ceil(LANES));
+        let basis = &floats(basis)[..size];
         let mut weights = self.weights.as_slice();
-        for output in work + key_rows..work + key_rows + self.output_count.div_ceil(LANES) {
-            let floats = floats(rows.rows);
-            let (of_keys, others) = weights.split_at(self.key_count);
-            let mut sum = L::splat(0.0);
-            for (&value, weights) in floats[work * LANES..].iter().zip(of_keys) {
-                sum = sum + L::load(weights) * value;
+        for outputs in outputs.as_chunks_mut().0 {
+            let Some((own, others)) = weights.split_at_checked(size) else { break };
+            let mut sums = [L::splat(0.0); 2];
+            for (&value, [first, second]) in basis.iter().zip(own) {
+                sums = [sums[0] + L::load(first) * value, sums[1] + L::load(second) * value];
             }
+            *outputs = [sums[0].to_row(), sums[1].to_row()];
             weights = others;
-            if self.polynomial != Polynomial::None {
-                let (terms, others) = weights.split_at(1 + self.linear.len());
-                sum = sum + L::load(&terms[0]);
-                for (&(component, mean), weights) in self.linear.iter().zip(&terms[1..]) {
-                    sum = sum + L::load(weights) * (floats[point[component] as usize] - mean);
-                }
-                weights = others;
-            }
-            rows.rows[output] = sum.to_row();
         }
     }
 
@@ -100,24 +112,26 @@ impl Rbf {
     #[inline(always)]
     fn basis<L: Lane>(&self, rows: &Rows<'_, L>, point: &[u32], keys: Keys) -> L {
         let mut squared = L::splat(0.0);
-        for dimension in &self.dimensions {
+        let components = &self.keys[keys.row() * point.len()..][..point.len()];
+        // Most have only differences, and then a dimension is a component.
+        let (differences, others) =
+            self.dimensions.split_at(if self.dimensions.len() == point.len() { point.len() } else { 0 });
+        for (index, dimension) in differences.iter().enumerate() {
+            let (at, key) = keys.component(rows, point, components, index);
+            let distance = (at - key) * dimension.scale;
+            squared = squared + distance * distance;
+        }
+        for dimension in others {
             let first = dimension.components.start;
-            let at = keys.point(rows, point[first]);
-            let key = self.key::<L>(first, keys);
+            let (at, key) = keys.component(rows, point, components, first);
             let distance = if dimension.metric == Metric::Difference {
                 (at - key) * dimension.scale
             } else {
+                let y = keys.component(rows, point, components, first + 1);
+                let z = keys.component(rows, point, components, first + 2);
                 // The last component of a direction repeats, and is not used.
-                let last = dimension.components.end - 1;
-                let at = Q {
-                    x: at,
-                    y: keys.point(rows, point[first + 1]),
-                    z: keys.point(rows, point[first + 2]),
-                    w: keys.point(rows, point[last]),
-                };
-                let key =
-                    Q { x: key, y: self.key(first + 1, keys), z: self.key(first + 2, keys), w: self.key(last, keys) };
-                dimension.angle(at, key)
+                let w = keys.component(rows, point, components, dimension.components.end - 1);
+                dimension.angle(Q { x: at, y: y.0, z: z.0, w: w.0 }, Q { x: key, y: y.1, z: z.1, w: w.1 })
             };
             squared = squared + distance * distance;
         }
@@ -130,15 +144,6 @@ impl Rbf {
         }
     }
 
-    #[inline(always)]
-    fn key<L: Lane>(&self, component: usize, keys: Keys) -> L {
-        let first = component * self.key_rows;
-        match keys {
-            Keys::One(key) => L::splat(floats(&self.keys)[first * LANES + key]),
-            Keys::Row(row) => L::load(bytemuck::cast_ref(&self.keys[first + row])),
-        }
-    }
-
     /// How many outputs [`Rbf::evaluate_precisely`] gives at a time.
     pub const PRECISE_OUTPUTS: usize = 32;
 
@@ -147,12 +152,13 @@ impl Rbf {
     pub fn evaluate_precisely(&self, point: impl Fn(usize) -> f32, first: usize) -> [f32; Self::PRECISE_OUTPUTS] {
         let size = self.basis_size();
         let weights = &self.precise_weights[first * size..];
+        let components = self.keys.len() / self.key_rows;
         let component = |i: usize| f64::from(point(i));
         let mut sums = [0.0; Self::PRECISE_OUTPUTS];
         for index in 0..size {
             let basis = match index.checked_sub(self.key_count) {
                 None => {
-                    let key = |i: usize| f64::from(self.key::<f32>(i, Keys::One(index)));
+                    let key = |i: usize| f64::from(self.keys[index / LANES * components + i].0[index % LANES]);
                     self.kernel.at(distance_squared(&self.dimensions, component, key), self.radius)
                 }
                 Some(0) => 1.0,

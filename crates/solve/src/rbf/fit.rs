@@ -80,9 +80,7 @@ impl Rbf {
             dimensions: dimensions.clone(),
             key_count: n,
             key_rows: n.div_ceil(LANES),
-            keys: (0..points[0].len())
-                .flat_map(|i| points.chunks(LANES).map(move |points| component(points, i)))
-                .collect(),
+            keys: points.chunks(LANES).flat_map(|row| (0..row[0].len()).map(|i| component(row, i))).collect(),
             polynomial: settings.polynomial,
             linear,
             weights: interleave_outputs(&weights, weights.len() / values[0].len()),
@@ -97,12 +95,16 @@ fn component(points: &[Vec<f32>], index: usize) -> Row {
     Row(std::array::from_fn(|lane| points.get(lane).map_or(0.0, |point| point[index])))
 }
 
-/// Interleaves the weights of a row of outputs at a time, which are `size` each.
-fn interleave_outputs(weights: &[f64], size: usize) -> Vec<Row> {
-    let row = |outputs: &[f64], function: usize| {
-        Row(std::array::from_fn(|output| outputs.get(output * size + function).map_or(0.0, |&weight| weight as f32)))
+/// Interleaves the weights of two rows of outputs at a time, which are `size` each.
+fn interleave_outputs(weights: &[f64], size: usize) -> Vec<[Row; 2]> {
+    let rows = |outputs: &[f64], function: usize| {
+        let weight = |output: usize| outputs.get(output * size + function).map_or(0.0, |&weight| weight as f32);
+        [0, LANES].map(|first| Row(std::array::from_fn(|lane| weight(first + lane))))
     };
-    weights.chunks(LANES * size).flat_map(|outputs| (0..size).map(move |function| row(outputs, function))).collect()
+    weights
+        .chunks(2 * LANES * size)
+        .flat_map(|outputs| (0..size).map(move |function| rows(outputs, function)))
+        .collect()
 }
 
 /// The mean distance from a key to its nearest neighbour; 1 if there is none.

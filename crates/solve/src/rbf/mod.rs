@@ -118,13 +118,13 @@ pub struct Rbf {
     key_count: usize,
     /// The rows that one component of all keys fills.
     key_rows: usize,
-    /// For each component, that of every key, padded to whole rows.
+    /// For each row of keys, their components.
     keys: Vec<Row>,
     polynomial: Polynomial,
     /// The components that the linear terms take, each with the keys' mean, from which it is measured.
     linear: Vec<(usize, f32)>,
-    /// For each row of outputs, their weights for each basis function.
-    weights: Vec<Row>,
+    /// For each two rows of outputs, their weights for each basis function.
+    weights: Vec<[Row; 2]>,
     output_count: usize,
     /// For each output its weights in double precision, where they cancel too much for single; else empty.
     precise_weights: Vec<f64>,
