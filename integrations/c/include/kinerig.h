@@ -448,7 +448,7 @@ void kinerig_crowd_free(KinerigCrowd *crowd);
 // Adds new characters at the end, or drops the last ones. Pointers to its characters must be fetched again.
 KinerigStatus kinerig_crowd_resize(KinerigCrowd *crowd, size_t count);
 
-// Exchanges two characters: to drop one, or to sort by level of detail.
+// Exchanges two characters, such as to drop one.
 KinerigStatus kinerig_crowd_swap(KinerigCrowd *crowd, size_t a, size_t b);
 
 // Gives the character at a place. The pointer lasts until the crowd is resized or freed.

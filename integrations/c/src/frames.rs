@@ -128,7 +128,7 @@ pub extern "C" fn kinerig_crowd_resize(crowd: Option<&mut Crowd>, count: usize) 
     })
 }
 
-/// Exchanges two characters: to drop one, or to sort by level of detail.
+/// Exchanges two characters, such as to drop one.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_crowd_swap(crowd: Option<&mut Crowd>, a: usize, b: usize) -> Status {
     guard(|| {

@@ -274,7 +274,7 @@ static void skinning_matrices_are_products() {
     KinerigCrowd *crowd = nullptr;
     KinerigCharacter *member = nullptr;
     std::vector<float> fused(characters * 6 * 16), afterwards(fused.size());
-    OK(kinerig_crowd_new(rig, characters, &crowd));
+    OK(kinerig_crowd_new(rig, characters, 1, &crowd));
     OK(kinerig_crowd_evaluate_into(crowd, nullptr, 0, 2, &dt, 1, nullptr, 0, model, KINERIG_LAYOUT_COLUMNS, fused.data(),
                                    fused.size()));
     OK(kinerig_crowd_matrices(crowd, model, KINERIG_LAYOUT_COLUMNS, afterwards.data(), afterwards.size()));
