@@ -19,6 +19,14 @@ impl Crowd {
     fn shape(&self, py: Python<'_>) -> [usize; 2] {
         self.0.with_lock(py, |crowd| [crowd.len(), crowd.rig().host_joints()])
     }
+
+    fn palette_matrices<'py>(&self, py: Python<'py>, palette: &kinerig::Palette, rows: usize) -> PyResult<Object<'py>> {
+        let (matrices, characters) = self.0.without_gil(py, |crowd| {
+            let mut matrices = vec![[0.0; 12]; crowd.len() * palette.len()];
+            (crowd.matrices(palette, &mut matrices).map(|()| matrices), crowd.len())
+        });
+        matrix_array(py, matrices, &[characters, palette.len()], rows)
+    }
 }
 
 #[pymethods]
@@ -114,17 +122,13 @@ impl Crowd {
 
     /// The last frame's model-space matrices, as characters × joints × 4 × 4.
     fn model_poses<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.matrices(py, &Palette(self.rig(py).0.model_palette().clone()), 4)
+        self.palette_matrices(py, self.rig(py).0.model_palette(), 4)
     }
 
     /// A palette's matrices for the last frame's poses, as characters × matrices × `rows` × 4. `rows` is 4 or 3.
     #[pyo3(signature = (palette, *, rows=4))]
     fn matrices<'py>(&self, py: Python<'py>, palette: &Palette, rows: usize) -> PyResult<Object<'py>> {
-        let (matrices, characters) = self.0.without_gil(py, |crowd| {
-            let mut matrices = vec![[0.0; 12]; crowd.len() * palette.0.len()];
-            (crowd.matrices(&palette.0, &mut matrices).map(|()| matrices), crowd.len())
-        });
-        matrix_array(py, matrices, &[characters, palette.0.len()], rows)
+        self.palette_matrices(py, &palette.0, rows)
     }
 
     /// The last frame's values of an output, with a row for each character.
