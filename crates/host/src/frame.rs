@@ -91,6 +91,7 @@ fn begin_frame(program: &Program, executor: &Executor, character: &mut Character
         let values = [data[program.inputs[input].offset as usize], data[offset as usize]];
         data[offset as usize..][..2].copy_from_slice(&values);
     }
+    program.scratch.layout.contacts.iter().for_each(|&offset| data[offset as usize] = 0.0);
     data[offsets.dt as usize..][..3].copy_from_slice(&clock);
     data[offsets.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
 }

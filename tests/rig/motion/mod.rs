@@ -5,6 +5,7 @@ mod blending;
 mod clips;
 mod messages;
 mod speed;
+mod strides;
 mod transitions;
 
 use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};

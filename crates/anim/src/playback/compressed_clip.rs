@@ -2,6 +2,8 @@
 
 use kinerig_math::{InstructionSet, Q, V3};
 
+use super::contact_labels::ContactLabels;
+use super::contacts::ContactLeg;
 use super::extract::{RootOptions, root_path};
 use super::keys::Keys;
 use super::mirror::Mirror;
@@ -46,16 +48,19 @@ pub struct CompressedClip {
     pub from: f32,
     keys: Keys,
     scalars: Vec<ScalarTrack>,
+    contacts: ContactLabels,
     path: Option<Path>,
 }
 
 impl CompressedClip {
-    /// `curves` names the scalars that follow the morph weights. The range must lie within the clip.
+    /// `curves` names the scalars that follow the morph weights, and `legs` are those whose contacts are labelled. The
+    /// range must lie within the clip.
     pub fn new(
         clip: &Clip,
         settings: &ClipSettings,
         skeleton_info: &SkeletonInfo,
         curves: &[String],
+        legs: &[ContactLeg],
         limits: &Limits,
     ) -> Result<Self, Diagnostic> {
         let from = settings.from;
@@ -115,16 +120,18 @@ impl CompressedClip {
                 if is_corrected { (track.sample(from + length).x - track.sample(from).x) / length } else { 0.0 };
             scalars.extend(slot.map(|slot| ScalarTrack { slot, track: track.clone(), drift }));
         }
-        Ok(Self { length: length.into(), is_loop, from, keys, scalars, path: root.map(|(_, path)| path) })
+        let contacts = ContactLabels::new(skeleton_info, legs, length, whole);
+        Ok(Self { length: length.into(), is_loop, from, keys, scalars, contacts, path: root.map(|(_, path)| path) })
     }
 
-    /// Overwrites the joints of `out`, and those of its scalars that the clip has.
+    /// Overwrites the joints and the contacts of `out`, and those of its scalars that the clip has.
     #[inline]
     pub fn sample(&self, set: InstructionSet, time: f64, out: &mut PoseRows) {
         let time =
             if self.is_loop && !(0.0..=self.length).contains(&time) { time.rem_euclid(self.length) } else { time };
         let time = time.clamp(0.0, self.length) as f32;
         self.keys.sample(set, time, out);
+        self.contacts.sample(time, out.contacts_mut());
         for ScalarTrack { slot, track, drift } in &self.scalars {
             out.scalars_mut()[*slot] = track.sample(self.from + time).x - drift * time;
         }

@@ -2,6 +2,8 @@
 //! joints.
 
 mod compressed_clip;
+mod contact_labels;
+mod contacts;
 mod extract;
 mod gait;
 mod keys;
@@ -13,8 +15,9 @@ mod root_motion;
 mod skeleton_info;
 
 pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
+pub use contacts::{ContactLeg, ContactMap};
 pub use extract::{RootOptions, joint_placements, root_path, unwrap_yaw};
-pub use gait::GaitSignature;
+pub use gait::{GaitSignature, count_strides};
 pub use keys::Keys;
 pub use mirror::Mirror;
 pub use path::{Path, RootPlacement};

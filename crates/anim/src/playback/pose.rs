@@ -1,5 +1,7 @@
 //! A local pose with sixteen joints side by side in each row, and the ways to mix two of them.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use kinerig_math::{Lane, Q, Real, V3, WIDTH, WideRow, wide};
 
@@ -8,11 +10,13 @@ use crate::transform::Transform;
 /// One row for each float of a [`Transform`].
 pub type Block = [WideRow; 10];
 
-/// Blocks of joints, and then rows of scalars: morph weights and curves. Spare lanes hold the identity.
+/// Blocks of joints, and then rows of scalars: morph weights, curves and foot contacts. Spare lanes hold the identity.
 #[derive(Clone, Default)]
 pub struct PoseRows {
     pub rows: Box<[WideRow]>,
     blocks: usize,
+    /// Which of the scalars are contacts.
+    contacts: Range<usize>,
     /// The blocks that the caller will read. Sampling may leave anything in the others.
     pub wanted: Blocks,
 }
@@ -39,13 +43,18 @@ impl PoseRows {
     pub fn new(pose: &[Transform], scalars: usize) -> Self {
         let blocks = pose.len().div_ceil(WIDTH);
         let rows = vec![WideRow::zeroed(); 10 * blocks + scalars.div_ceil(WIDTH)].into();
-        let mut rows = Self { rows, blocks, wanted: Blocks::default() };
+        let mut rows = Self { rows, blocks, contacts: 0..0, wanted: Blocks::default() };
         for joint in 0..blocks * WIDTH {
             for (component, &value) in pose.get(joint).unwrap_or(&Transform::IDENTITY).0.iter().enumerate() {
                 rows.floats_mut()[Self::index(joint, component)] = value;
             }
         }
         rows
+    }
+
+    /// Makes a range of its scalars the foot contacts.
+    pub fn with_contacts(self, contacts: Range<usize>) -> Self {
+        Self { contacts, ..self }
     }
 
     /// Where a float of a joint's transform is among [`PoseRows::floats`].
@@ -79,6 +88,18 @@ impl PoseRows {
 
     pub fn scalars_mut(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(self.parts_mut().1)
+    }
+
+    /// One for each leg that the rig reads: 1 if it is planted, −1 if it is in the air, and 0 if that is unknown.
+    #[inline]
+    pub fn contacts(&self) -> &[f32] {
+        &bytemuck::cast_slice(self.parts().1)[self.contacts.clone()]
+    }
+
+    #[inline]
+    pub fn contacts_mut(&mut self) -> &mut [f32] {
+        let contacts = self.contacts.clone();
+        &mut self.scalars_mut()[contacts]
     }
 
     pub fn copy_scalars(&mut self, from: &Self) {

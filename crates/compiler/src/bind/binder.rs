@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
+use kinerig_anim::playback::ContactLeg;
 use kinerig_anim::{Diagnostic, Span};
 use kinerig_expr::{Bytecode, Name, is_keyword};
 use kinerig_runtime::pose_tree::AssetInput;
@@ -38,6 +39,8 @@ pub(super) struct Tables {
     /// The offset at which operators read each curve.
     pub curves: HashMap<String, u32>,
     pub played_curves: Vec<PlayedCurve>,
+    /// The legs whose contacts operators read, each with the offset of its contact.
+    pub contacts: Vec<(ContactLeg, u32)>,
     /// Each with its operator's index, which puts it in the file's order.
     pub outputs: Vec<(usize, NamedValue)>,
     pub events: Vec<(usize, NamedValue)>,
@@ -128,6 +131,7 @@ impl<'a> Binder<'a> {
                 inputs,
                 curves: HashMap::new(),
                 played_curves: vec![],
+                contacts: vec![],
                 states: vec![],
                 outputs: vec![],
                 events: vec![],

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Deref;
 
+use kinerig_anim::playback::ContactLeg;
 use kinerig_anim::{Transform, Type, Value};
 use kinerig_runtime::executor::{Access, Bool, Emitter, Float, Quat, Slot, Slots, StoreKind, Typed, Vec3, Wire};
 use kinerig_runtime::{Input, InputKind, NamedValue, PlayedCurve, StagePass};
@@ -12,6 +13,7 @@ use super::binder::Binder;
 use super::pass_draft::{PassDraft, State};
 use super::reader::{Reader, TypedElement};
 use super::schedule::Plan;
+use super::skeleton::JointId;
 use super::space::Space;
 
 impl Binder<'_> {
@@ -196,6 +198,24 @@ impl Context<'_> {
             offset
         });
         let offset = offset + u32::from(self.stage_pass == StagePass::BeforeTree);
+        Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
+    }
+
+    /// The contact that the pose carries for a leg: 1 if it is planted, −1 if it is in the air, and 0 if that is
+    /// unknown, as in a pose from the host.
+    pub fn contact(&self, [hip, ankle, toe]: [JointId; 3]) -> Float {
+        let host_joints = self.binder.bound_skeleton.host.joints();
+        let of_host = |joint: JointId| joint.0.filter(|&joint| joint < host_joints.len());
+        let is_played = self.binder.outline.has_trees() && self.declaring.is_none();
+        let Some((hip, ankle)) = of_host(hip).zip(of_host(ankle)).filter(|_| is_played) else { return self.zero() };
+        let leg = ContactLeg { hip, ankle, toe: of_host(toe).unwrap_or(ankle) };
+        let tables = &mut *self.binder.tables.borrow_mut();
+        let known = tables.contacts.iter().find(|(other, _)| *other == leg).map(|&(_, offset)| offset);
+        let offset = known.unwrap_or_else(|| {
+            let offset = tables.layout.add(&format!("contact {}", host_joints[ankle].name), &[0.0]);
+            tables.contacts.push((leg, offset));
+            offset
+        });
         Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::playback::{PoseRows, RootMotionDelta, SkeletonInfo};
+use kinerig_anim::playback::{ContactLeg, ContactMap, PoseRows, RootMotionDelta, SkeletonInfo};
 use kinerig_math::hash;
 use kinerig_runtime::pose_tree::{
     AssetInput, Child, EvalContext, Node, OutputSlot, StateHandle, Status, Tick, Timed, UpdateResult,
@@ -47,6 +47,7 @@ impl Node for RestPoseNode {
 
     fn sample(&self, eval: &mut EvalContext<'_>, _: f32, out: &mut PoseRows) -> RootMotionDelta {
         out.parts_mut().0.copy_from_slice(eval.rest.parts().0);
+        out.contacts_mut().fill(0.0);
         RootMotionDelta::ZERO
     }
 
@@ -199,8 +200,19 @@ impl<'a> PoseNodeContext<'a> {
         let skeleton = &self.skeleton_info().skeleton;
         let curves = &self.pose_graph.clip_library.curves;
         let names: Vec<&str> = skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
-        let counts = [names.len(), skeleton.morphs().len() + curves.len()].map(|n| n.div_ceil(kinerig_math::WIDTH));
+        let scalars = skeleton.morphs().len() + curves.len() + self.contact_legs().len();
+        let counts = [names.len(), scalars].map(|n| n.div_ceil(kinerig_math::WIDTH));
         (counts[0], counts[1], hash(format!("{names:?}{curves:?}").as_bytes()))
+    }
+
+    /// The legs whose contacts a pose carries.
+    pub fn contact_legs(&self) -> &'a [ContactLeg] {
+        &self.pose_graph.clip_library.contact_legs
+    }
+
+    /// What writes a pose's contacts from labels on these joints of the host, one for each foot.
+    pub fn contact_map(&self, labelled: &[usize]) -> ContactMap {
+        ContactMap::new(&self.skeleton_info().skeleton, self.contact_legs(), labelled)
     }
 
     /// Whether anything reads the curve of this name.

@@ -45,6 +45,7 @@ impl Binder<'_> {
         Some(ClipLibrary {
             skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), opposite),
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
+            contact_legs: tables.contacts.iter().map(|&(leg, _)| leg).collect(),
             limits: settings.limits.clone(),
             keeps_originals: settings.recordable,
             clip_builds: Vec::new(),
@@ -92,12 +93,16 @@ impl Binder<'_> {
         let morphs =
             tables.offsets.morphs as usize..tables.offsets.morphs as usize + self.bound_skeleton.host.morphs().len();
         let curves: Vec<u32> = tables.played_curves.iter().map(|curve| curve.offset).collect();
+        let contacts: Vec<u32> = tables.contacts.iter().map(|&(_, offset)| offset).collect();
+        let first_contact = morphs.len() + curves.len();
+        let scalars = first_contact + contacts.len();
         let scratch = ScratchLayout {
-            rest: PoseRows::new(&clip_library.skeleton_info.rest_pose(), morphs.len() + curves.len()),
+            rest: PoseRows::new(&clip_library.skeleton_info.rest_pose(), scalars).with_contacts(first_contact..scalars),
             layout: PoseLayout {
                 joints: self.bound_skeleton.host.joints().len(),
                 morphs,
                 curves,
+                contacts,
                 root: tables.offsets.root as usize,
                 axes: clip_library.skeleton_info.axes,
             },

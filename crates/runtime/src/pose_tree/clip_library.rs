@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use kinerig_anim::playback::{ClipSettings, CompressedClip, SkeletonInfo};
+use kinerig_anim::playback::{ClipSettings, CompressedClip, ContactLeg, SkeletonInfo};
 use kinerig_anim::{Clip, Diagnostic, Limits, Result, Take};
 
 use crate::executor::Takes;
@@ -46,6 +46,8 @@ pub struct ClipLibrary {
     pub skeleton_info: SkeletonInfo,
     /// The curves that the rig reads.
     pub curves: Vec<String>,
+    /// The legs whose contacts it reads.
+    pub contact_legs: Vec<ContactLeg>,
     pub limits: Limits,
     /// For each asset input, the clips that operators want built from its assets.
     pub clip_builds: Vec<Vec<ClipBuildSettings>>,
@@ -140,7 +142,7 @@ impl ClipLibrary {
             return Err(Diagnostic::error(format!("the range goes past the end of clip `{name}`, at {duration} s")));
         }
         let settings = ClipSettings { to: settings.to.map(|to| to.min(duration)), ..settings.clone() };
-        CompressedClip::new(clip, &settings, &self.skeleton_info, &self.curves, &self.limits)
+        CompressedClip::new(clip, &settings, &self.skeleton_info, &self.curves, &self.contact_legs, &self.limits)
     }
 
     /// Builds an asset from a set of clips, or finds the one that was built from the same set. `hash` is that of the

@@ -19,6 +19,8 @@ pub struct PoseLayout {
     pub joints: usize,
     pub morphs: Range<usize>,
     pub curves: Vec<u32>,
+    /// The foot contacts, which start each frame as unknown.
+    pub contacts: Vec<u32>,
     pub root: usize,
     pub axes: CharacterAxes,
 }
@@ -28,6 +30,11 @@ impl PoseLayout {
         let (morphs, curves) = rows.scalars_mut().split_at_mut(self.morphs.len());
         morphs.iter_mut().zip(&data[self.morphs.clone()]).for_each(|(to, from)| *to = *from);
         curves.iter_mut().zip(&self.curves).for_each(|(to, &offset)| *to = data[offset as usize]);
+        self.load_contacts(data, rows);
+    }
+
+    fn load_contacts(&self, data: &[f32], rows: &mut PoseRows) {
+        rows.contacts_mut().iter_mut().zip(&self.contacts).for_each(|(to, &offset)| *to = data[offset as usize]);
     }
 
     pub(crate) fn store_scalars(&self, rows: &mut PoseRows, data: &mut [f32]) {
@@ -35,6 +42,9 @@ impl PoseLayout {
         let (morphs, curves) = rows.scalars_mut().split_at(self.morphs.len());
         data[self.morphs.clone()].iter_mut().zip(morphs).for_each(|(to, &value)| store(to, value));
         self.curves.iter().zip(curves).for_each(|(&offset, &value)| store(&mut data[offset as usize], value));
+        for (&offset, &contact) in self.contacts.iter().zip(rows.contacts()) {
+            store(&mut data[offset as usize], contact.clamp(-1.0, 1.0));
+        }
     }
 }
 
@@ -72,7 +82,7 @@ pub struct OutputSlot(pub u32);
 #[derive(Default)]
 pub struct ScratchLayout {
     pub layout: PoseLayout,
-    /// The rest pose, with rows for the morph weights and curves.
+    /// The rest pose, with rows for the morph weights, curves and contacts.
     pub rest: PoseRows,
     /// How many poses can be in use at once.
     pub poses: usize,
@@ -283,10 +293,16 @@ impl<'a> EvalContext<'a> {
         self.read_scalars(out);
     }
 
-    /// The morph weights and curves as they entered the stage.
+    /// The morph weights, curves and contacts as they entered the stage.
     #[inline]
     pub fn read_scalars(&self, out: &mut PoseRows) {
         self.layout.load_scalars(self.data, out);
+    }
+
+    /// The contacts as they entered the stage.
+    #[inline]
+    pub fn read_contacts(&self, out: &mut PoseRows) {
+        self.layout.load_contacts(self.data, out);
     }
 
     /// The pose as it entered the stage.

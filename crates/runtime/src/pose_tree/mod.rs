@@ -12,7 +12,7 @@ mod tree;
 
 pub use clip_library::{Asset, AssetInput, AssetSlot, ClipBuildId, ClipBuildSettings, ClipLibrary};
 pub use context::{EvalContext, OutputSlot, PoseLayout, PoseScratch, ScratchLayout, StateHandle};
-pub use node::{Child, Clock, Node, Start, Status, Tick, UpdateResult};
+pub use node::{Child, Clock, Node, Start, Status, Tick, TypicalClip, UpdateResult};
 pub use port::{LOCALS, Load, Port};
 pub use timed::Timed;
 pub use tree::Tree;

@@ -15,17 +15,25 @@ pub trait Node: Send + Sync {
     fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult;
 
     /// Samples its pose, extrapolated `ahead` seconds from the time that it was advanced to. It overwrites the joints
-    /// of `out`, and those scalars that it has a value for. While [`EvalContext::is_capturing`] it gives the root's
-    /// velocity.
+    /// and the contacts of `out`, and those other scalars that it has a value for. While [`EvalContext::is_capturing`]
+    /// it gives the root's velocity.
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta;
 
     /// Where it is in its clip, or in that of its leading child.
     fn status(&self, eval: &mut EvalContext<'_>) -> Status;
 
     /// A clip that represents this node when the phases of cycles are aligned at bind.
-    fn typical_clip(&self) -> Option<&CompressedClip> {
+    fn typical_clip(&self) -> Option<TypicalClip<'_>> {
         None
     }
+}
+
+/// See [`Node::typical_clip`].
+#[derive(Clone, Copy)]
+pub struct TypicalClip<'a> {
+    pub clip: &'a CompressedClip,
+    /// How many of the node's cycles the clip lasts.
+    pub cycles: u32,
 }
 
 /// Where a node that was inactive begins.

@@ -1,9 +1,9 @@
 //! A node that measures another's time.
 
-use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_anim::playback::{PoseRows, RootMotionDelta};
 
 use super::context::EvalContext;
-use super::node::{Child, Node, Status, Tick, UpdateResult};
+use super::node::{Child, Node, Status, Tick, TypicalClip, UpdateResult};
 
 pub struct Timed {
     pub node: Child,
@@ -23,7 +23,7 @@ impl Node for Timed {
         self.node.status(eval)
     }
 
-    fn typical_clip(&self) -> Option<&CompressedClip> {
+    fn typical_clip(&self) -> Option<TypicalClip<'_>> {
         self.node.typical_clip()
     }
 }

@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use kinerig_anim::playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
 use kinerig_anim::{Interpolation, Track, TrackTarget, Type};
 use kinerig_runtime::pose_tree::{
-    Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+    Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip,
+    UpdateResult,
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
@@ -304,6 +305,7 @@ impl Node for Player {
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
         let Some(clip) = self.clip(eval) else {
             out.parts_mut().0.copy_from_slice(eval.rest.parts().0);
+            out.contacts_mut().fill(0.0);
             return RootMotionDelta::ZERO;
         };
         let State { phase, tempo } = eval.get(&self.state);
@@ -330,7 +332,7 @@ impl Node for Player {
         }
     }
 
-    fn typical_clip(&self) -> Option<&CompressedClip> {
-        self.clip.as_deref()
+    fn typical_clip(&self) -> Option<TypicalClip<'_>> {
+        self.clip.as_deref().map(|clip| TypicalClip { clip, cycles: 1 })
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Type;
-use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_anim::playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
-    Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+    Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
@@ -171,7 +171,7 @@ impl Node for Layer {
         self.below.status(eval)
     }
 
-    fn typical_clip(&self) -> Option<&CompressedClip> {
+    fn typical_clip(&self) -> Option<TypicalClip<'_>> {
         self.below.typical_clip()
     }
 }

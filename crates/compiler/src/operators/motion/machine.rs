@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Type;
-use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_anim::playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
-    Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+    Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 
+use super::gait;
 use super::switch::{BLEND, Choices, DURATION, Switch, TransitionStyle};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
@@ -88,6 +89,8 @@ struct State {
     transitions: Vec<Transition>,
     /// Whether any transition out of it reads `state_time`, and whether any reads `finished`.
     reads: [bool; 2],
+    /// How many strides its loop holds, if it has a gait and a transition keeps the phase.
+    strides: Option<u32>,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -122,7 +125,7 @@ fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             cx.read.report(child.error_at("name", format!("two states are named `{name}`")));
         }
         names.push(name.to_owned());
-        states.push(State { pose, output, transitions: Vec::new(), reads: [false; 2] });
+        states.push(State { pose, output, transitions: Vec::new(), reads: [false; 2], strides: None });
     }
     let mut from_any = Vec::new();
     for (priority, child) in item.children("transition").enumerate() {
@@ -158,6 +161,12 @@ fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     };
     let from_all = reads(&from_any);
     states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
+    if states.iter().flat_map(|state| &state.transitions).chain(&from_any).any(|t| t.start == "phase") {
+        let moving = gait::moving(&Vec::from_iter(states.iter().map(|state| gait::signature(cx, &state.pose, 1))));
+        for (state, _) in states.iter_mut().zip(moving).filter(|(_, is_moving)| *is_moving) {
+            state.strides = gait::strides(cx, &state.pose);
+        }
+    }
     let switch = Switch::new(cx, &names);
     let progress = cx.state("progress");
     Arc::new(Machine {
@@ -217,7 +226,11 @@ impl Machine {
         }
         let Some(transition) = winner else { return false };
         let start = match transition.start {
-            "phase" => Some(Start::Phase(self.states[current].pose.status(eval).phase)),
+            "phase" => {
+                let phase = self.states[current].pose.status(eval).phase;
+                let strides = self.states[current].strides.zip(self.states[transition.to].strides);
+                Some(Start::Phase(strides.map_or(phase, |(from, to)| gait::corresponding_phase(phase, from, to))))
+            }
             "resume" if self.states[transition.to].pose.status(eval).phase > 0.0 => None,
             _ => Some(Start::Beginning),
         };
@@ -305,7 +318,7 @@ impl Node for Machine {
         self.states[self.switch.current(eval)].pose.status(eval)
     }
 
-    fn typical_clip(&self) -> Option<&CompressedClip> {
+    fn typical_clip(&self) -> Option<TypicalClip<'_>> {
         self.states[0].pose.typical_clip()
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct Mask {
     rows: Box<[WideRow]>,
     /// The weight of root motion.
     pub root: f32,
+    /// The weight of each foot contact, which is that of its ankle.
+    contacts: Vec<f32>,
     /// Whether there is no `<mask>`, so that the layer covers the whole body.
     pub is_whole_body: bool,
 }
@@ -61,12 +63,14 @@ impl Mask {
             }
             weight
         });
-        let of_hips = || cx.skeleton_info().hips().map_or(0.0, |hips| bytemuck::cast_slice(&rows)[hips]);
-        Self { root: if is_whole_body { 1.0 } else { of_hips() }, rows, is_whole_body }
+        let weights: &[f32] = bytemuck::cast_slice(&rows);
+        let of_hips = || cx.skeleton_info().hips().map_or(0.0, |hips| weights[hips]);
+        let contacts = cx.contact_legs().iter().map(|leg| weights[leg.ankle]).collect();
+        Self { root: if is_whole_body { 1.0 } else { of_hips() }, contacts, rows, is_whole_body }
     }
 
     /// Blends `over` on to the pose in `out`, whose root has the velocity `below`. With a `reference`, it adds the
-    /// difference from that pose.
+    /// difference from that pose, and the contacts stay as they are.
     pub fn blend_over(
         &self,
         eval: &mut EvalContext<'_>,
@@ -78,7 +82,11 @@ impl Mask {
         eval.with_pose(|eval, top| {
             top.copy_scalars(out);
             let Some(reference) = reference else {
+                eval.read_contacts(top);
                 let velocity = over.sample(eval, ahead, top);
+                for ((top, below), share) in top.contacts_mut().iter_mut().zip(out.contacts()).zip(&self.contacts) {
+                    *top = below + (*top - below) * share;
+                }
                 pose::mix_masked(eval.set, out, top, weight, &self.rows);
                 return below.mix(velocity, weight * self.root);
             };
@@ -87,6 +95,7 @@ impl Mask {
                 top.scalars_mut().fill(0.0);
                 base.scalars_mut().fill(0.0);
                 let velocity = over.sample(eval, ahead, top) - reference.sample(eval, ahead, base);
+                top.contacts_mut().copy_from_slice(base.contacts());
                 pose::add_masked(eval.set, out, top, base, weight, &self.rows);
                 below + velocity * (weight * self.root)
             })

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Type;
-use kinerig_anim::playback::{CompressedClip, GaitSignature, PoseRows, RootMotionDelta, pose};
+use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{
-    Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
+    Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
 use kinerig_solve::blend_space::BlendSpace;
 use kinerig_solve::spring;
 
-use super::{non_negative, require_child};
+use super::{gait, non_negative, require_child};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::registry::PoseBuiltin;
 
@@ -22,6 +22,11 @@ const PHASE: Attribute = Attribute::constant(
     "phase",
     Type::Float,
     "The share of its cycle that goes with the shared start. Else loops are lined up by how their feet swing.",
+);
+const STRIDES: Attribute = Attribute::new(
+    "strides",
+    Kind::Integer,
+    "How many strides its loop holds, which keeps it in step with loops that hold more or fewer. Else they are counted.",
 );
 const SYNC: Attribute = Attribute::new(
     "sync",
@@ -45,6 +50,7 @@ pub(crate) const BLEND: PoseBuiltin = (
             POSE,
             Attribute::port("weight", Type::Float, "Its weight, which is divided by the sum. If none is above 0, the first pose plays.").or("1"),
             PHASE,
+            STRIDES,
         ]],
     )])
     .outputs(OUTPUTS)
@@ -90,6 +96,7 @@ pub(crate) const BLEND_SPACE: PoseBuiltin = (
             Attribute::constant("x", Type::Float, "Its place.").required(),
             Attribute::constant("y", Type::Float, "Its second coordinate.").or("0"),
             PHASE,
+            STRIDES,
         ]],
     )])
     .outputs(OUTPUTS)
@@ -145,15 +152,45 @@ struct Cycle {
     heaviest: f32,
 }
 
+struct Sample {
+    pose: Child,
+    /// Its phase at the start of the shared cycle.
+    start: f64,
+    /// How many shared cycles its own lasts.
+    cycles: u32,
+}
+
 struct Mixer {
-    /// Each sample's pose, with its phase at the start of the shared cycle.
-    samples: Vec<(Child, f64)>,
+    samples: Vec<Sample>,
+    /// The sample that the others are lined up with.
+    lead: usize,
     weights: Weights,
     is_synced: bool,
     /// Where the weights are stored, followed by those from before the last advance.
     weight_offsets: Range<usize>,
     cycle: StateHandle<Cycle>,
     phase_output: OutputSlot,
+}
+
+/// Puts the samples' poses in step with the first that really moves, and gives the index of that one.
+fn lined_up(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, poses: Vec<Child>) -> (Vec<Sample>, usize) {
+    let moving = gait::moving(&Vec::from_iter(poses.iter().map(|pose| gait::signature(cx, pose, 1))));
+    let strides = item.children("sample").zip(&poses).zip(&moving).map(|((sample, pose), &is_moving)| {
+        let stated = cx.read.integer(sample, "strides");
+        if stated.is_some_and(|strides| strides < 1) {
+            cx.read.report(sample.error_at("strides", "`strides` must be at least 1"));
+        }
+        stated.map(|strides| strides.max(1) as u32).or_else(|| is_moving.then(|| gait::strides(cx, pose))?)
+    });
+    let cycles = gait::shared_cycles(&Vec::from_iter(strides));
+    let gaits = Vec::from_iter(poses.iter().zip(&cycles).map(|(pose, &cycles)| gait::signature(cx, pose, cycles)));
+    let lead = moving.iter().position(|&is_moving| is_moving);
+    let samples = item.children("sample").zip(poses).enumerate().map(|(index, (sample, pose))| {
+        let stated = cx.read.float(sample, "phase").map(|phase| f64::from(phase).rem_euclid(1.0));
+        let found = || Some(gaits[lead?].as_ref()?.offset_of(gaits[index].as_ref()?) / f64::from(cycles[index]));
+        Sample { pose, start: stated.or_else(found).unwrap_or(0.0), cycles: cycles[index] }
+    });
+    (samples.collect(), lead.unwrap_or(0))
 }
 
 fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> Child {
@@ -163,28 +200,14 @@ fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> 
     if poses.is_empty() {
         return cx.pose(item, "");
     }
-    let gait = |pose: &Child| {
-        let clip = pose.typical_clip().filter(|clip| is_synced && clip.is_loop)?;
-        let skeleton_info = cx.skeleton_info();
-        let mut rows = PoseRows::new(&skeleton_info.rest_pose(), cx.pose_shape().1 * kinerig_math::WIDTH);
-        Some(GaitSignature::new(skeleton_info, |phase| {
-            clip.sample(kinerig_math::InstructionSet::BASELINE, clip.length * phase, &mut rows);
-            (0..skeleton_info.rest.len()).map(|joint| rows.local(joint)).collect()
-        }))
+    let (samples, lead) = match is_synced {
+        true => lined_up(cx, item, poses),
+        false => (poses.into_iter().map(|pose| Sample { pose, start: 0.0, cycles: 1 }).collect(), 0),
     };
-    let gaits: Vec<Option<GaitSignature>> = poses.iter().map(gait).collect();
-    // The first sample that really moves, and so is no idle, sets the phase.
-    let largest = gaits.iter().flatten().map(GaitSignature::size).fold(0.0, f32::max);
-    let lead = gaits.iter().flatten().find(|gait| gait.size() > 0.05 * largest);
-    let samples = item.children("sample").zip(poses).zip(&gaits).map(|((sample, pose), gait)| {
-        let stated =
-            is_synced.then(|| cx.read.float(sample, "phase")).flatten().map(|phase| f64::from(phase).rem_euclid(1.0));
-        (pose, stated.or_else(|| Some(lead?.offset_of(gait.as_ref()?))).unwrap_or(0.0))
-    });
-    let samples: Vec<_> = samples.collect();
     let weight_offsets = cx.floats("weights", 2 * samples.len());
     Arc::new(Mixer {
         samples,
+        lead,
         weights,
         is_synced,
         weight_offsets,
@@ -257,11 +280,11 @@ impl Mixer {
         let mut sum = 0.0;
         let mut total = 0.0;
         let mut is_loop = true;
-        for (index, (pose, _)) in self.samples.iter().enumerate() {
+        for (index, Sample { pose, cycles, .. }) in self.samples.iter().enumerate() {
             let weight = f64::from(share(self.weights_of(eval, index)));
             if weight > 0.0 {
                 let status = pose.status(eval);
-                sum += weight * status.period;
+                sum += weight * status.period / f64::from(*cycles);
                 total += weight * f64::from(status.period > 0.0);
                 is_loop = if index == heaviest { status.is_loop || status.period == 0.0 } else { is_loop };
             }
@@ -287,19 +310,22 @@ impl Node for Mixer {
         let tempo = tick.tempo.or((period > 0.0).then(|| tick.rate / period));
 
         let mut moved = UpdateResult::default();
-        for (index, (pose, offset)) in self.samples.iter().enumerate() {
+        for (index, sample) in self.samples.iter().enumerate() {
             let (now, before) = self.weights_of(eval, index);
             moved.replaced_share += (now - before).abs() * 0.5;
             let weight = share((now, before));
             if weight > 0.0 {
+                let cycles = f64::from(sample.cycles);
                 let start = match (before > 0.0, self.is_synced) {
                     (true, _) => None,
                     (false, true) => {
-                        Some(Start::Phase(if phase + offset > 1.0 { phase + offset - 1.0 } else { phase + offset }))
+                        let own = phase / cycles + sample.start;
+                        Some(Start::Phase(if own > 1.0 { own - 1.0 } else { own }))
                     }
                     (false, false) => tick.start.or(Some(Start::Beginning)),
                 };
-                let own = pose.advance(eval, Tick { tempo, start, ..tick }.firing_events_if(index == heaviest));
+                let tempo = tempo.map(|tempo| tempo / cycles);
+                let own = sample.pose.advance(eval, Tick { tempo, start, ..tick }.firing_events_if(index == heaviest));
                 moved = UpdateResult {
                     step: moved.step + own.step * weight,
                     replaced_share: moved.replaced_share + own.replaced_share * weight,
@@ -312,7 +338,7 @@ impl Node for Mixer {
             &self.cycle,
             Cycle { phase: Clock::new(phase), tempo: tempo.unwrap_or(0.0) as f32, heaviest: heaviest as f32 },
         );
-        let output_phase = if self.is_synced { phase } else { self.samples[heaviest].0.status(eval).phase };
+        let output_phase = if self.is_synced { phase } else { self.samples[heaviest].pose.status(eval).phase };
         eval.set_output(self.phase_output, output_phase as f32);
         moved
     }
@@ -322,19 +348,19 @@ impl Node for Mixer {
         let first = (0..self.samples.len()).find(is_active).unwrap_or(0);
         let last = (0..self.samples.len()).rfind(is_active).unwrap_or(0);
         if first == last {
-            return self.samples[first].0.sample(eval, ahead, out);
+            return self.samples[first].pose.sample(eval, ahead, out);
         }
         let mut other = eval.take_pose();
         let mut beneath = eval.take_pose();
         beneath.copy_scalars(out);
-        let mut velocity = self.samples[first].0.sample(eval, ahead, out);
+        let mut velocity = self.samples[first].pose.sample(eval, ahead, out);
         let mut total = self.weights_of(eval, first).0;
         for index in first + 1..=last {
             let weight = self.weights_of(eval, index).0;
             if weight > 0.0 {
                 other.copy_scalars(&beneath);
                 total += weight;
-                velocity = velocity.mix(self.samples[index].0.sample(eval, ahead, &mut other), weight / total);
+                velocity = velocity.mix(self.samples[index].pose.sample(eval, ahead, &mut other), weight / total);
                 pose::mix(eval.set, out, &other, weight / total, index == last);
             }
         }
@@ -349,13 +375,15 @@ impl Node for Mixer {
         let phase = phase.get().clamp(0.0, 1.0);
         let (period, is_loop) = if self.is_synced { self.period(eval, heaviest, |(now, _)| now) } else { (0.0, true) };
         if period == 0.0 {
-            return self.samples[heaviest].0.status(eval);
+            return self.samples[heaviest].pose.status(eval);
         }
         let remaining = if phase < 1.0 - 1e-9 { (1.0 - phase) / f64::from(tempo.abs()) } else { 0.0 };
         Status { period, phase, remaining, is_loop }
     }
 
-    fn typical_clip(&self) -> Option<&CompressedClip> {
-        self.samples.iter().find(|(_, offset)| *offset == 0.0)?.0.typical_clip()
+    fn typical_clip(&self) -> Option<TypicalClip<'_>> {
+        let sample = self.samples[self.lead..].iter().chain(&self.samples).find(|sample| sample.start == 0.0)?;
+        let typical = sample.pose.typical_clip()?;
+        Some(TypicalClip { cycles: typical.cycles.saturating_mul(sample.cycles), ..typical })
     }
 }

@@ -1,6 +1,7 @@
 //! Primary animation: clips, what mixes and switches them, and root motion.
 
 pub(crate) mod clip;
+mod gait;
 pub(crate) mod layer;
 pub(crate) mod machine;
 pub(crate) mod mask;

@@ -77,6 +77,16 @@ pub(crate) fn measure_pose(
     (poses, velocities[0])
 }
 
+/// Sets the contacts from which a jump's offsets are measured. A foot that the new pose lifts is let go at once, and one
+/// that it plants counts as planted only as it arrives. Contacts have no velocity to keep.
+fn hand_over_contacts([old, earlier]: &mut [PoseRows; 2], [new, later]: &mut [PoseRows; 2]) {
+    for (old, &new) in old.contacts_mut().iter_mut().zip(new.contacts()) {
+        *old = old.min(new);
+    }
+    earlier.contacts_mut().copy_from_slice(old.contacts());
+    later.contacts_mut().copy_from_slice(new.contacts());
+}
+
 /// Inertializes a jump, with decaying offsets for the pose, its scalars and the root's velocity.
 pub(crate) struct Inertializer {
     /// How much faster each joint's offset decays; empty if all are alike.
@@ -124,9 +134,10 @@ impl Inertializer {
         let outer = eval.outgoing_pose.replace(outgoing);
         self.clear(eval);
         change(eval);
-        let Some((old, old_velocity)) = std::mem::replace(&mut eval.outgoing_pose, outer) else { return };
+        let Some((mut old, old_velocity)) = std::mem::replace(&mut eval.outgoing_pose, outer) else { return };
         if decay.duration > 0.0 {
-            let (new, new_velocity) = measure_pose(eval, VELOCITY_DT, blended);
+            let (mut new, new_velocity) = measure_pose(eval, VELOCITY_DT, blended);
+            hand_over_contacts(&mut old, &mut new);
             inertialization::capture(eval.set, &mut eval.data[self.offsets.clone()], &old, &new, decay, &self.profile);
             let is_spring = decay.is_spring.into();
             let velocity = old_velocity - new_velocity;
