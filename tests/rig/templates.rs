@@ -199,3 +199,94 @@ fn a_long_chain_of_includes_meets_its_limit() {
     let files: Vec<_> = chain.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
     assert!(included(&files).unwrap_err().to_string().contains("`include_depth` limit"));
 }
+
+const NESTED: &str = r#"
+  <template name="inner"><expr id="k">100</expr><output name="{id} k" value="k"/></template>
+  <template name="outer">
+    <expr id="k">10</expr>
+    <use template="inner" id="in"/>
+    <stage name="late">
+      <curve id="line" x="0.5"><key x="0" y="0"/><key x="1" y="2"/></curve>
+      <output name="{id} line" value="line"/>
+    </stage>
+    <output name="{id} own" value="k"/>
+  </template>
+  <expr id="k">1</expr>"#;
+
+#[test]
+fn an_override_changes_only_its_own_copy() {
+    let cases = [
+        ("", [100.0, 1.0, 10.0]),
+        (r#"<override of="line" x="0.25"/>"#, [100.0, 0.5, 10.0]),
+        (r#"<override of="in.k">k + a.k</override>"#, [11.0, 1.0, 10.0]),
+        (r#"<override of="expr">7</override><override of="k">8</override>"#, [7.0, 1.0, 8.0]),
+        (r#"<override of="line/key" y="4"/>"#, [100.0, 4.0, 10.0]),
+        (r#"<override of="curve/key[2]" y="8"/>"#, [100.0, 4.0, 10.0]),
+        (r#"<override of="output[@name='a own']" value="k * 3"/>"#, [100.0, 1.0, 3.0]),
+        (r#"<override of="line" x="2"><key x="2" y="9"/></override>"#, [100.0, 9.0, 10.0]),
+        (r#"<repeat count="2" from="1"><override of="line/key[{i}]" y="{i * 10}"/></repeat>"#, [100.0, 15.0, 10.0]),
+    ];
+    for (overrides, expected) in cases {
+        let rig =
+            rig(&format!(r#"{NESTED}<use template="outer" id="a">{overrides}</use><use template="outer" id="b"/>"#));
+        let found = outputs(&rig);
+        let of = |names: [&str; 3]| names.map(|name| found.iter().find(|output| output.0 == name).unwrap().1);
+        assert_eq!(of(["a.in k", "a line", "a own"]), expected, "{overrides}");
+        assert_eq!(of(["b.in k", "b line", "b own"]), [100.0, 1.0, 10.0], "{overrides}");
+    }
+}
+
+#[test]
+fn an_empty_override_gives_an_attribute_its_default() {
+    let body = r#"<template name="t"><input name="x" default="3"/><output name="y" value="x"/></template>
+                  <use template="t" id="a"><override of="input" default=""/></use>"#;
+    assert_eq!(outputs(&rig(body)), [("y", 0.0)]);
+}
+
+#[test]
+fn a_faulty_override_is_blamed_at_its_own_line() {
+    let faults = [
+        (r#"<override of="lin" x="1"/>"#, "`line`"),
+        (r#"<override of="line/key[3]" y="1"/>"#, "has 2 of `key`"),
+        (r#"<override of="line/key[0]" y="1"/>"#, "neither an id"),
+        (r#"<override of="line[" y="1"/>"#, "neither an id"),
+        (r#"<override x="1"/>"#, "needs the attribute `of`"),
+        (r#"<override of="line" id="other"/>"#, "cannot be overridden"),
+        (r#"<override of="line" xx="1"/>"#, "no attribute named `xx`"),
+        (r#"<override of="line" x="unknown"/>"#, "`unknown`"),
+        (r#"</use><override of="line"/><use template="inner" id="b">"#, "belongs directly inside `<use>`"),
+    ];
+    for (fault, phrase) in faults {
+        let document = document(&format!("{NESTED}<use template=\"outer\" id=\"a\">\n{fault}</use>"));
+        let line = NESTED.lines().count() + 1;
+        let error = Rig::bind(&document, &arm(&mut Random(1)), &BindOptions::default()).unwrap_err();
+        assert!(error.to_string().contains(phrase), "{error}");
+        assert_eq!(error.diagnostics()[0].place.as_ref().unwrap().line as usize, line, "{error}");
+    }
+}
+
+#[test]
+fn unpacking_a_use_changes_no_result_and_leaves_the_rest() {
+    let options = BindOptions::default();
+    let source = document(&format!(
+        r#"{NESTED}
+  <!-- Kept. -->
+  <use template="outer" id="a"><override of="in.k">k + a.k</override></use>
+  <use template="outer" id="b"/>
+  <include src="kinerig:graphs/lib/all.xml"/>
+  <mirror><use template="half-angle" id="elbow" joint="forearm"/></mirror>
+"#
+    ));
+    let unpacked = source.unpacked("a", &options).unwrap().unpacked("elbow", &options).unwrap();
+    let text = unpacked.to_string();
+    assert!(
+        ["<!-- Kept. -->", "<include", "<mirror>", r#"id="b""#, r#"id="a.in.k""#].iter().all(|it| text.contains(it))
+    );
+    assert!([r#"id="a""#, "<override", "half-angle"].iter().all(|it| !text.contains(it)), "{text}");
+
+    let [before, after] = [source.clone(), Document::parse("unpacked.xml", &text).unwrap()]
+        .map(|document| document.expanded(&options).unwrap().to_string().split_whitespace().collect::<String>());
+    assert_eq!(before, after);
+    let error = source.unpacked("in", &options).unwrap_err().to_string();
+    assert!(error.contains("no `<use>` with the id `in`"), "{error}");
+}

@@ -26,6 +26,9 @@ pub struct Args {
     /// Fit the rig to a skeleton this many times as large, by multiplying its `scale`
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true, value_parser = flags::positive)]
     scale: Option<f64>,
+    /// Replace the <use> with this id by plain elements, to edit them. May be repeated
+    #[arg(long, value_name = "ID")]
+    unpack: Vec<String>,
     /// Bring includes in, and write out templates, repeats and mirrors
     #[arg(long)]
     expand: bool,
@@ -38,6 +41,9 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
         let LoadedInputs { mut document, model } = self.rig_args.load(session, false)?;
         let options = session.bind_options(model.as_ref());
+        for id in &self.unpack {
+            document = document.unpacked(id, &options)?;
+        }
         if let Some(factor) = self.scale {
             document = scale_rig(document, factor, &options)?;
         }

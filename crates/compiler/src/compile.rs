@@ -17,6 +17,12 @@ impl Document {
         report.finish().map(|_| expanded.with_own_paths(&settings).tidied())
     }
 
+    /// The same rig with the `<use>` of this id replaced by the plain elements that it stands for. Other uses and the
+    /// includes stay.
+    pub fn unpacked(&self, id: &str, options: &BindOptions<'_>) -> Result<Self> {
+        with_standard_floats(|| self.with_use_unpacked(id, &options.settings()))
+    }
+
     /// The expanded rig with a side mirrored. An element whose twin is there already is left alone.
     pub fn mirrored(&self, mode: MirrorMode, options: &BindOptions<'_>) -> Result<Self> {
         Ok(self.expanded(options)?.with_twins(mode, &options.settings()))

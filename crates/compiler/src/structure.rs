@@ -149,7 +149,18 @@ pub(crate) const USE: Descriptor = Descriptor::new(
         Attribute::new("id", Kind::Name, "The prefix of the template's ids.").required(),
     ]],
 )
-.further_attributes("One for each parameter of the template.");
+.further_attributes("One for each parameter of the template.")
+.children(&[Descriptor::new(
+    "override",
+    "Changes elements of this copy. Text inside it replaces theirs, and elements inside it are added to theirs.",
+    &[&[Attribute::new(
+        "of",
+        Kind::Name,
+        "An operator's id within the template, or a path of element names such as `dynamics/chain[2]`.",
+    )
+    .required()]],
+)
+.further_attributes("Each replaces the attribute of its name. An empty one removes it.")]);
 
 pub(crate) const REPEAT: Descriptor = Descriptor::new(
     "repeat",

@@ -93,6 +93,11 @@ impl Document {
         Self::derive(this, kinerig::Document::expanded)
     }
 
+    /// A copy in which the `<use>` with this id is replaced by the plain elements that it stands for.
+    fn unpacked(this: &Bound<'_, Self>, id: &str) -> PyResult<Self> {
+        Self::derive(this, |document, options| document.unpacked(id, options))
+    }
+
     /// An expanded copy with a side mirrored.
     #[pyo3(signature = (mode="left-to-right"))]
     fn mirrored(this: &Bound<'_, Self>, mode: &str) -> PyResult<Self> {

@@ -12,6 +12,7 @@ use super::element::{Document, Element, Node, Text, XmlAttribute, drop_indent};
 use super::fingerprint::Fingerprint;
 use super::include::inline_includes;
 use super::mirror::expand_mirrors;
+use super::overrides::{apply_overrides, take_overrides};
 use super::qualify::qualify_names;
 use super::substitute::{Parameters, Scope, substitute};
 use super::template::{Template, take_templates};
@@ -25,6 +26,20 @@ pub(crate) fn expand(
     settings: &Settings<'_>,
     report: &mut Report,
 ) -> Result<(Document, Fingerprint)> {
+    expand_with(document, settings, true, report)
+}
+
+/// Like [`expand`], but it leaves each `<mirror>` as it is.
+pub(super) fn expand_templates(document: &Document, settings: &Settings<'_>, report: &mut Report) -> Result<Document> {
+    Ok(expand_with(document, settings, false, report)?.0)
+}
+
+fn expand_with(
+    document: &Document,
+    settings: &Settings<'_>,
+    expands_mirrors: bool,
+    report: &mut Report,
+) -> Result<(Document, Fingerprint)> {
     let mut root = document.root.clone();
     let fingerprint = inline_includes(&mut root, settings, report);
     let templates = take_templates(&mut root, report);
@@ -33,11 +48,14 @@ pub(crate) fn expand(
     let mut expander = Expander { settings, report, templates: &templates, budget: &budget, prefixes, operators: 0 };
     let parameters = &Parameters::default();
     let scope = &Scope::default();
-    let outer = ExpansionContext { parameters, scope, depth: 0, children: &[], holds_operators: true };
+    let outer =
+        ExpansionContext { parameters, scope, depth: 0, children: &[], holds_operators: true, is_in_use: false };
     let copied = expander.nodes(&std::mem::take(&mut root.nodes), outer, &mut root.nodes);
     let done = copied.and_then(|()| {
         qualify_names(&mut root, &expander.prefixes, settings, &budget)?;
-        expand_mirrors(&mut root, settings, &budget)?;
+        if expands_mirrors {
+            expand_mirrors(&mut root, settings, &budget)?;
+        }
         // Mirrors and `<children>` copy operators that were counted once.
         expander.operators = 0;
         root.members().into_iter().try_for_each(|element| expander.count(element))
@@ -56,6 +74,8 @@ struct ExpansionContext<'a> {
     /// What `<children>` stands for.
     children: &'a [Node],
     holds_operators: bool,
+    /// Whether this is directly inside a `<use>`, but for repeats.
+    is_in_use: bool,
 }
 
 struct Expander<'a> {
@@ -132,6 +152,7 @@ impl Expander<'_> {
             "repeat" => return self.repeat(&element, original, inner, output),
             "children" if in_template => return self.copy_children(original, context, output),
             "param" if in_template => "directly inside `<template>`",
+            "override" if !context.is_in_use => "directly inside `<use>`",
             "include" | "template" => "directly inside `<rig>`",
             name => {
                 if name == "mirror" {
@@ -142,7 +163,8 @@ impl Expander<'_> {
                     self.prefix_id(&mut element, context.scope)?;
                 }
                 let holds_operators = element.is_container();
-                self.nodes(&original.nodes, ExpansionContext { holds_operators, ..inner }, &mut element.nodes)?;
+                let inside = ExpansionContext { holds_operators, is_in_use: false, ..inner };
+                self.nodes(&original.nodes, inside, &mut element.nodes)?;
                 output.push(Node::Element(element));
                 return Ok(());
             }
@@ -195,7 +217,8 @@ impl Expander<'_> {
             return Ok(());
         };
         let mut children = Vec::new();
-        self.nodes(&original.nodes, context, &mut children)?;
+        self.nodes(&original.nodes, ExpansionContext { is_in_use: true, ..context }, &mut children)?;
+        let overrides = take_overrides(&mut children);
         drop_indent(&mut children);
         if !self.check_use(using, &children, template) {
             return Ok(());
@@ -214,8 +237,14 @@ impl Expander<'_> {
             };
             parameters.own.insert(name, value);
         }
-        let inside = ExpansionContext { parameters: &parameters, scope, children: &children, ..context };
-        in_place_of_last_line(output, |output| self.splice(&template.body, inside, output))
+        let inside =
+            ExpansionContext { parameters: &parameters, scope, children: &children, is_in_use: false, ..context };
+        in_place_of_last_line(output, |output| {
+            let first = output.len();
+            self.splice(&template.body, inside, output)?;
+            let copy = output.get_mut(first..).unwrap_or_default();
+            apply_overrides(overrides, copy, &self.prefixes[scope.index], self.budget, self.report)
+        })
     }
 
     /// Whether a `<use>` gives all that its template needs. It also reports unknown parameters and unwanted children.

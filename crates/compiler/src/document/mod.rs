@@ -8,11 +8,14 @@ mod fingerprint;
 mod include;
 mod mirror;
 mod names;
+mod overrides;
 mod paths;
 mod qualify;
+mod selector;
 mod substitute;
 mod template;
 mod tidy;
+mod unpack;
 mod write;
 mod xml;
 

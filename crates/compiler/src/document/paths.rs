@@ -7,6 +7,9 @@ use crate::assets::EMBEDDED_PREFIX;
 use crate::registry::Registry;
 use crate::settings::Settings;
 
+/// The names that built-in operators and their children give to paths.
+const PATH_ATTRIBUTES: [&str; 3] = ["src", "database", "take"];
+
 impl Text {
     /// This as a path, joined to the folder of the file in which it was written.
     pub fn path(&self) -> String {
@@ -49,7 +52,10 @@ fn visit_paths(
 ) {
     let own = parent.and_then(|parent| parent.child(&element.name)).or_else(|| describe(&element.name));
     for attribute in &mut element.attributes {
-        if own.and_then(|own| own.attribute(&attribute.name)).is_some_and(|known| known.kind == AttributeKind::Path) {
+        let kind = own.and_then(|own| own.attribute(&attribute.name)).map(|known| known.kind);
+        // What an override changes is not known until its template is copied.
+        let is_overridden_path = element.name == "override" && PATH_ATTRIBUTES.contains(&attribute.name.as_str());
+        if kind == Some(AttributeKind::Path) || is_overridden_path {
             visit(&mut attribute.value);
         }
     }
