@@ -38,11 +38,11 @@ impl Character {
     /// The colliders that are on, in the host's model space, as the last substep of their `dynamics` had them.
     pub fn colliders(&self) -> impl Iterator<Item = Collider> {
         let (data, probes) = self.probes::<ColliderProbe>();
-        probes.filter_map(|&ColliderProbe { form, offsets, to_host }| {
+        probes.filter_map(|&ColliderProbe { form, offsets, simulation_origin, to_host }| {
             let [origin, axis, size, rotation] = offsets.map(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
             let host = |v: V3<f32>| glam::Vec3::from(to_host.vector(v));
             let unit = to_host.x.length();
-            let origin = origin.vector();
+            let origin = origin.vector() + glam::Vec3::from_slice(&data[simulation_origin..]).into();
             let axis = axis.vector();
             (size.w > 0.0).then(|| match form {
                 ShapeType::Plane => Collider::Plane { point: host(origin), normal: host(axis) / unit },

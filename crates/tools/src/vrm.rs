@@ -4,14 +4,14 @@
 //! `stiffness / 60` metres along its rest direction and by `gravity / 60`. The physical values follow from that.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::f32::consts::TAU;
+use std::f32::consts::{PI, TAU};
 use std::fmt::Write;
 
-use glam::{Affine3A, Vec3};
+use glam::{Affine3A, Quat, Vec3};
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_compiler::document::Document;
 use kinerig_formats::Model;
-use kinerig_formats::gltf::vrm::{Constraint, Effect, Settings, Shape, Spring, Vrm};
+use kinerig_formats::gltf::vrm::{Constraint, Effect, Limit, Settings, Shape, Spring, Vrm};
 
 use crate::escape::escape_xml;
 
@@ -208,12 +208,15 @@ impl Writer<'_> {
         let root = spring.joints[0].0;
         let last = spring.joints[spring.joints.len() - 1].0;
         let end = joints[last].rest.translation().normalize_or_zero() * LEAF_TAIL;
-        let offsets = spring.joints[1..]
-            .iter()
-            .map(|joint| joint.0)
-            .chain(spring.tail)
-            .map(|node| joints[node].rest.translation());
-        let values = |(&(node, settings), offset): (&(usize, Settings), Vec3)| {
+        // Each bone in the axes of the joint that it starts at.
+        let offset = |(&(start, _), end): (&(usize, Settings), usize)| {
+            let between = std::iter::successors(joints[end].parent, |&node| joints[node].parent);
+            let under = |offset: Vec3, node: usize| joints[node].rest.to_affine().transform_point3(offset);
+            between.take_while(|&node| node != start).fold(joints[end].rest.translation(), under)
+        };
+        let ends = spring.joints[1..].iter().map(|joint| joint.0).chain(spring.tail);
+        let offsets: Vec<Vec3> = spring.joints.iter().zip(ends).map(offset).chain([end]).collect();
+        let values = |(&(node, settings), &offset): (&(usize, Settings), &Vec3)| {
             let kept = (1.0 - settings.drag).max(1e-3);
             let length = self.matrices[node].transform_vector3(offset).length();
             [
@@ -223,7 +226,7 @@ impl Writer<'_> {
                 ("gravity-scale", number(settings.gravity.dot(down(spring)) * RATE / (kept * GRAVITY))),
             ]
         };
-        let bones: Vec<_> = spring.joints.iter().zip(offsets.chain([end])).map(values).collect();
+        let bones: Vec<_> = spring.joints.iter().zip(&offsets).map(values).collect();
         let written = |bone: usize| -> String {
             let differing = bones[bone].iter().zip(&bones[0]).filter(|(own, first)| bone == 0 || own != first);
             differing.map(|((name, value), _)| format!(r#" {name}="{value}""#)).collect()
@@ -233,13 +236,37 @@ impl Writer<'_> {
         let end = if spring.tail.is_none() { format!(r#" end="{}""#, vector(end)) } else { String::new() };
         let fixed = format!(r#"one-way="true" stiffness="0" drag="1" collide="{collide}""#);
         self.line(3, &format!(r#"<chain root="{}" tip="{tip}"{end}{} {fixed}>"#, self.name(root), written(0)));
-        for (bone, &(node, _)) in spring.joints.iter().enumerate().skip(1).filter(|(bone, _)| bones[*bone] != bones[0])
-        {
-            self.line(4, &format!(r#"<bone joint="{}"{}/>"#, self.name(node), written(bone)));
+        for (bone, &(node, settings)) in spring.joints.iter().enumerate() {
+            let mut own = if bone == 0 { String::new() } else { written(bone) };
+            own.extend(settings.limit.map(|limit| limit_attributes(limit, offsets[bone])));
+            if !own.is_empty() {
+                self.line(4, &format!(r#"<bone joint="{}"{own}/>"#, self.name(node)));
+            }
+        }
+        for &node in &spring.skipped {
+            self.line(4, &format!(r#"<skip joint="{}"/>"#, self.name(node)));
         }
         groups.iter().for_each(|group| self.line(4, &format!(r#"<meets group="group{group}"/>"#)));
         self.line(3, "</chain>");
     }
+}
+
+/// The attributes of a `<bone>` for its limit. VRM turns a limit from +y onto the bone by the shortest arc, or about x
+/// if they are opposite.
+fn limit_attributes(limit: Limit, bone: Vec3) -> String {
+    let bone = bone.normalize_or(Vec3::Y);
+    let is_opposite = bone.y < 0.0 && bone.x.hypot(bone.z) < 1e-6;
+    let arc = if is_opposite { Quat::from_rotation_x(PI) } else { Quat::from_xyzw(bone.z, 0.0, -bone.x, 1.0 + bone.y) };
+    let axes = arc.normalize() * limit.rotation;
+    let mut attributes = format!(r#" max-angle="{}deg""#, number(limit.angle.to_degrees()));
+    if limit.rotation != Quat::IDENTITY {
+        attributes += &format!(r#" limit-axis="{}""#, vector(axes * Vec3::Y));
+    }
+    if let Some(side_angle) = limit.side_angle {
+        let hinge = vector(axes * Vec3::X);
+        attributes += &format!(r#" hinge-axis="{hinge}" max-side-angle="{}deg""#, number(side_angle.to_degrees()));
+    }
+    attributes
 }
 
 /// The direction of a spring's gravity.

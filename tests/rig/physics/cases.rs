@@ -225,3 +225,34 @@ fn the_motion_is_the_same_at_any_scale_and_far_from_the_origin() {
     // A float tells positions 0.5 mm apart there.
     assert_below(max_distance(&run([1.0; 3], Vec3::new(5000.0, 100.0, -5000.0)), &plain), 1e-3);
 }
+
+/// Relative to `base`, the joints at each sixth of a second, while the pose sways it around a point.
+fn swayed_around(centre: Vec3, time_scale: f32) -> Vec<DVec3> {
+    let mut scene = Scene::new(&base_and_prop(), &chain_text(DOWN, 5, ["", "", BALL]));
+    let frames = (10.0 / time_scale).round() as usize;
+    let mut samples = Vec::new();
+    for frame in 0..=frames * if time_scale < 1.0 { 3 } else { 18 } {
+        let time = (frame as f64 / (6 * frames) as f64) as f32;
+        scene.pose[0] = Transform::IDENTITY.with_translation(centre + path(time));
+        scene.pose[1] = Transform::IDENTITY.with_translation(centre + Vec3::X * 0.2);
+        scene.step(if frame == 0 { 0.0 } else { DT * time_scale });
+        if frame % frames == 0 {
+            samples.extend(points(&scene).iter().map(|&point| point - scene.at("base")));
+        }
+    }
+    samples
+}
+
+#[test]
+fn a_pose_far_from_the_models_origin_swings_as_one_at_it() {
+    let near = swayed_around(Vec3::ZERO, 1.0);
+    // The second sways across the place at which the simulation moves its origin.
+    for centre in [Vec3::new(600.0, 0.0, -800.0), Vec3::new(1000.0, 8.0, 0.0)] {
+        assert_below(max_distance(&swayed_around(centre, 1.0), &near), 0.001);
+    }
+}
+
+#[test]
+fn slow_motion_takes_the_same_path() {
+    assert_below(max_distance(&swayed_around(Vec3::ZERO, 0.001), &swayed_around(Vec3::ZERO, 0.1)), 0.001);
+}

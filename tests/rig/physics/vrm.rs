@@ -164,3 +164,71 @@ fn a_faulty_vrm_is_refused_with_the_place() {
         assert!(["avatar.vrm", place, cause].iter().all(|phrase| said.contains(phrase)), "{said}");
     }
 }
+
+/// A strand of `links` bones that hangs from node 1, as it has settled under a VRM's extensions. Gives the local pose.
+fn settled(links: usize, extensions: Value) -> Vec<Transform> {
+    let mut nodes: Vec<Value> = (0..links + 2).map(|_| json!({ "translation": [0, -0.1, 0] })).collect();
+    (0..=links).for_each(|node| nodes[node]["children"] = json!([node + 1]));
+    let folder = tempfile::tempdir().unwrap();
+    let (model, document) = import(&write(&folder, json!({ "nodes": nodes, "extensions": extensions }))).unwrap();
+    let mut character = Instance::new(&Rig::bind(&document, &model.skeleton, &BindOptions::default()).unwrap());
+    (0..300).for_each(|_| character.evaluate(DT, &model.skeleton.rest_pose()).unwrap());
+    character.local_pose().to_vec()
+}
+
+fn spring(joints: Value) -> Value {
+    json!({ "VRMC_springBone": { "specVersion": "1.0", "springs": [{ "joints": joints }] } })
+}
+
+#[test]
+fn limits_hold_a_bone_where_the_specification_says() {
+    // The bone points down, so a limit's x, y and z are the node's x, −y and −z.
+    let quarter = Quat::from_rotation_z(-0.25).to_array();
+    let from_angles = |pitch: f32, yaw: f32| Vec3::new(yaw.sin(), -yaw.cos() * pitch.cos(), -yaw.cos() * pitch.sin());
+    let cases = [
+        (json!({ "cone": { "angle": 0.0873 } }), [1, 0, 0], from_angles(0.0, 0.0873)),
+        (json!({ "cone": { "angle": 0.2, "rotation": quarter } }), [1, 0, 0], from_angles(0.0, 0.45)),
+        (json!({ "cone": { "angle": 0.2, "rotation": quarter } }), [-1, 0, 0], from_angles(0.0, 0.05)),
+        (json!({ "hinge": { "angle": 0.5 } }), [1, 0, 1], from_angles(-0.5, 0.0)),
+        (json!({ "spherical": { "pitch": 0.3, "yaw": 0.1 } }), [-1, 0, -1], from_angles(0.3, -0.1)),
+    ];
+    for (limit, gravity, expected) in cases {
+        let extensions = json!({ "VRMC_springBone_limit": { "specVersion": "1.0", "limit": limit } });
+        let first =
+            json!({ "node": 1, "stiffness": 0.1, "gravityPower": 1, "gravityDir": gravity, "extensions": extensions });
+        let bone = settled(1, spring(json!([first, { "node": 2 }])))[1].rotation() * Vec3::NEG_Y;
+        assert!(bone.distance(expected) < 1e-3, "{limit}: {bone} is not {expected}");
+    }
+}
+
+#[test]
+fn skipped_nodes_stay_rigid_and_the_rest_swing_as_one_bone() {
+    let joint = |node: usize| json!({ "node": node, "stiffness": 0.5, "gravityPower": 0.5, "gravityDir": [1, 0, 0] });
+    let pose = settled(4, spring(json!([joint(1), joint(4), joint(5)])));
+    assert_eq!([pose[2].rotation(), pose[3].rotation()], [Quat::IDENTITY; 2]);
+    // At rest a bone points along `stiffness` times its rest direction, plus gravity.
+    let first = pose[1].rotation() * Vec3::NEG_Y;
+    let second = pose[1].rotation() * pose[4].rotation() * Vec3::NEG_Y;
+    assert!(first.distance(Vec3::new(1.0, -1.0, 0.0).normalize()) < 0.02, "{first}");
+    assert!(second.distance((first + Vec3::X).normalize()) < 0.02, "{second}");
+}
+
+#[test]
+fn version_0_has_its_gravity_in_unitys_axes() {
+    let group = json!({ "stiffiness": 0.1, "gravityPower": 1, "gravityDir": { "x": 1, "y": 0, "z": 1 }, "bones": [1] });
+    let pose = settled(1, json!({ "VRM": { "secondaryAnimation": { "boneGroups": [group] } } }));
+    let bone = pose[1].rotation() * Vec3::NEG_Y;
+    assert!(bone.distance(Vec3::new(1.0, -0.1, -1.0).normalize()) < 0.02, "{bone}");
+}
+
+#[test]
+fn a_joint_with_no_settings_has_the_schemas_defaults() {
+    let folder = tempfile::tempdir().unwrap();
+    let nodes = json!([{ "children": [1] }, { "translation": [0, -0.1, 0] }]);
+    let stated = json!({ "node": 0, "dragForce": 0.5, "stiffness": 1, "gravityPower": 0, "hitRadius": 0 });
+    let [bare, stated] = [json!({ "node": 0 }), stated].map(|joint| {
+        let gltf = json!({ "nodes": nodes, "extensions": spring(json!([joint, { "node": 1 }])) });
+        import(&write(&folder, gltf)).unwrap().1.to_string()
+    });
+    assert_eq!(bare, stated);
+}

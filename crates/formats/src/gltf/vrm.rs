@@ -1,6 +1,8 @@
 //! The spring bones and node constraints of VRM 0.x and 1.0, in one form.
 
-use glam::Vec3;
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use glam::{Quat, Vec3};
 use kinerig_anim::Diagnostic;
 
 use super::json::{GltfResult, JsonCursor};
@@ -13,12 +15,25 @@ pub struct Settings {
     pub stiffness: f32,
     pub drag: f32,
     pub gravity: Vec3,
+    pub limit: Option<Limit>,
+}
+
+/// The directions that a bone may take. They lie around +y, in axes that `rotation` turns from the bone's.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub rotation: Quat,
+    /// A cone's half angle, or the largest turn about x.
+    pub angle: f32,
+    /// How far the bone may leave the plane of that turn. A cone has none.
+    pub side_angle: Option<f32>,
 }
 
 pub struct Spring {
     /// Each node that turns, from the root down.
     pub joints: Vec<(usize, Settings)>,
-    /// The child that the last of them points at. Without one it points 7 cm onwards.
+    /// The nodes between those, which do not turn.
+    pub skipped: Vec<usize>,
+    /// The node that the last of them points at. Without one it points 7 cm onwards.
     pub tail: Option<usize>,
     pub centre: Option<usize>,
     pub colliders: Vec<usize>,
@@ -97,17 +112,34 @@ fn non_negative(at: &JsonCursor<'_>, default: f32) -> GltfResult<f32> {
     if number >= 0.0 { Ok(number) } else { Err(at.error("cannot be negative")) }
 }
 
-/// Version 0.x writes a vector as an object.
-fn object_vector(at: &JsonCursor<'_>) -> GltfResult<Vec3> {
-    Ok(Vec3::new(at.get("x").float_or(0.0)?, at.get("y").float_or(0.0)?, at.get("z").float_or(0.0)?))
+/// Version 0.x has its vectors in Unity's axes.
+fn unity_vector(at: &JsonCursor<'_>) -> GltfResult<Vec3> {
+    Ok(Vec3::new(at.get("x").float_or(0.0)?, at.get("y").float_or(0.0)?, -at.get("z").float_or(0.0)?))
 }
 
-fn settings(at: &JsonCursor<'_>, stiffness: &str, direction: Vec3) -> GltfResult<Settings> {
+fn limit(joint: &JsonCursor<'_>) -> GltfResult<Option<Limit>> {
+    let Some(extension) = joint.get("extensions").get("VRMC_springBone_limit").if_present() else { return Ok(None) };
+    check_version(&extension)?;
+    let shapes = extension.get("limit");
+    let angle = |at: JsonCursor<'_>, most: f32| Ok(non_negative(&at, most)?.min(most));
+    let (angle, side_angle, body) = match ["cone", "hinge", "spherical"].map(|kind| shapes.get(kind).if_present()) {
+        [Some(body), None, None] => (angle(body.get("angle"), PI)?, None, body),
+        [None, Some(body), None] => (angle(body.get("angle"), PI)?, Some(0.0), body),
+        [None, None, Some(body)] => (angle(body.get("pitch"), PI)?, Some(angle(body.get("yaw"), FRAC_PI_2)?), body),
+        _ => return Err(shapes.error("must have one of `cone`, `hinge` and `spherical`")),
+    };
+    let rotation = glam::Vec4::from(body.get("rotation").floats_or([0.0, 0.0, 0.0, 1.0])?);
+    let rotation = rotation.try_normalize().ok_or_else(|| body.get("rotation").error("is no rotation"))?;
+    Ok(Some(Limit { rotation: Quat::from_vec4(rotation), angle, side_angle }))
+}
+
+fn settings(at: &JsonCursor<'_>, stiffness: &str, default_drag: f32, direction: Vec3) -> GltfResult<Settings> {
     Ok(Settings {
         radius: non_negative(&at.get("hitRadius"), 0.0)?,
         stiffness: non_negative(&at.get(stiffness), 1.0)?,
-        drag: non_negative(&at.get("dragForce"), 0.4)?,
+        drag: non_negative(&at.get("dragForce"), default_drag)?,
         gravity: direction * at.get("gravityPower").float_or(0.0)?,
+        limit: limit(at)?,
     })
 }
 
@@ -198,27 +230,28 @@ impl Vrm {
             .collect::<GltfResult<Vec<_>>>()?;
         for spring in at.get("springs").items()? {
             let mut joints = Vec::new();
+            let mut skipped = Vec::new();
             let mut last = None::<(usize, Settings)>;
             for joint in spring.get("joints").items()? {
                 let node = joint.get("node").index_in(nodes)?;
                 if let Some((above, settings)) = last {
                     let ancestors = || std::iter::successors(parents[node], |&node| parents[node]);
-                    let Some(skipped) = ancestors().position(|ancestor| ancestor == above) else {
+                    let Some(count) = ancestors().position(|ancestor| ancestor == above) else {
                         return Err(joint.get("node").error("is not below the joint before it"));
                     };
-                    self.warnings.extend((skipped > 0).then(|| joint.warning("skips nodes, which will swing too")));
-                    let first = joints.len();
-                    joints.extend(ancestors().take(skipped + 1).map(|node| (node, settings)));
-                    joints[first..].reverse();
+                    skipped.extend(ancestors().take(count));
+                    joints.push((above, settings));
                 }
                 let direction = joint.get("gravityDir").floats_or([0.0, -1.0, 0.0])?.into();
-                last = Some((node, settings(&joint, "stiffness", direction)?));
+                last = Some((node, settings(&joint, "stiffness", 0.5, direction)?));
             }
             let centre = spring.get("center").if_present().map(|centre| centre.index_in(nodes)).transpose()?;
             let colliders = self.group_colliders(&spring, &list, &groups)?;
             match joints.is_empty() {
                 true => self.warnings.push(spring.warning("has fewer than two joints, so nothing of it moves")),
-                false => self.springs.push(Spring { joints, tail: last.map(|last| last.0), centre, colliders }),
+                false => {
+                    self.springs.push(Spring { joints, skipped, tail: last.map(|last| last.0), centre, colliders })
+                }
             }
         }
         Ok(())
@@ -235,17 +268,16 @@ impl Vrm {
                 node.is_none().then(|| group.get("node").warning("refers to nothing, so its colliders are left out")),
             );
             for (sphere, node) in group.get("colliders").items()?.filter_map(|sphere| Some((sphere, node?))) {
-                // These offsets alone are in Unity's axes.
-                let offset = object_vector(&sphere.get("offset"))? * Vec3::new(1.0, 1.0, -1.0);
+                let offset = unity_vector(&sphere.get("offset"))?;
                 let radius = non_negative(&sphere.get("radius"), 0.0)?;
                 self.colliders.push(Collider { node, shape: Shape::Sphere, offset, radius, is_inside: false });
             }
             groups.push((first..self.colliders.len()).collect());
         }
         for group in at.get("boneGroups").items()? {
-            let direction = group.get("gravityDir").if_present().map_or(Ok(Vec3::NEG_Y), |at| object_vector(&at))?;
+            let direction = group.get("gravityDir").if_present().map_or(Ok(Vec3::NEG_Y), |at| unity_vector(&at))?;
             // The misspelling is the specification's.
-            let settings = settings(&group, "stiffiness", direction)?;
+            let settings = settings(&group, "stiffiness", 0.4, direction)?;
             let colliders = self.group_colliders(&group, &list, &groups)?;
             let centre = group.get("center").index_in(nodes).ok();
             let mut roots = std::collections::VecDeque::from(self.indices(&group.get("bones"), nodes)?);
@@ -258,7 +290,13 @@ impl Vrm {
                     next = children.first().copied();
                     roots.extend(children.iter().skip(1));
                 }
-                self.springs.push(Spring { joints, tail: None, centre, colliders: colliders.clone() });
+                self.springs.push(Spring {
+                    joints,
+                    skipped: Vec::new(),
+                    tail: None,
+                    centre,
+                    colliders: colliders.clone(),
+                });
             }
         }
         Ok(())

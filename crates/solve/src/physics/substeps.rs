@@ -8,7 +8,8 @@ use super::{non_negative, saturate};
 pub const LONGEST_FRAME: f32 = 0.25;
 /// The minimum and maximum substep rate, in hertz.
 const RATES: [f32; 2] = [10.0, 2000.0];
-/// A frame that ends within this fraction of a substep from a substep's end is treated as ending exactly there.
+/// A frame that ends within this fraction of a substep from a substep's end is treated as ending exactly there. For a
+/// frame shorter than a substep it is a fraction of the frame, so that slow motion loses no time.
 const SNAP: f32 = 2e-3;
 
 #[derive(Clone, Copy)]
@@ -27,9 +28,11 @@ impl<R: Real> Substeps<R> {
     #[inline(always)]
     pub fn new(last_remainder: R, dt: R, rate: R) -> Self {
         let rate = rate.clamp(R::splat(RATES[0]), R::splat(RATES[1]));
-        let count = saturate(last_remainder) + non_negative(dt).min(R::splat(LONGEST_FRAME)) * rate;
-        let whole_steps = (count + SNAP).floor();
-        let remainder = R::select((count - whole_steps).above(SNAP), count - whole_steps, R::splat(0.0));
+        let advance = non_negative(dt).min(R::splat(LONGEST_FRAME)) * rate;
+        let snap = saturate(advance) * SNAP;
+        let count = saturate(last_remainder) + advance;
+        let whole_steps = (count + snap).floor();
+        let remainder = R::select(snap.lt(count - whole_steps), count - whole_steps, R::splat(0.0));
         Self { h: R::splat(1.0) / rate, rate, whole_steps, remainder }
     }
 }

@@ -72,12 +72,6 @@ impl<'a, L: Lane, const N: usize> Table<'a, L, N> {
         Table(self.0, PhantomData)
     }
 
-    /// All records as one array.
-    #[inline(always)]
-    pub fn floats(&mut self) -> &mut [f32] {
-        bytemuck::cast_slice_mut(self.0.as_flattened_mut())
-    }
-
     #[inline(always)]
     pub fn record(&mut self, record: usize) -> &mut [L::Row; N] {
         &mut self.0[record]

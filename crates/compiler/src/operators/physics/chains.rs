@@ -1,6 +1,6 @@
 //! The chains of a `dynamics`: which joints are particles, where the pose has them, and how they turn their bones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
@@ -10,6 +10,7 @@ use kinerig_runtime::executor::{Float, Matrix, Quat, Slot, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::Material;
 
+use super::limit::{LIMIT, Limit};
 use super::material::{ALONG, AT_TIP, MaterialBuilder, WHOLE};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
@@ -51,7 +52,12 @@ pub(super) const CHAIN: Descriptor = Descriptor::new(
     Descriptor::new(
         "bone",
         "Values for the particles at the far end of one bone.",
-        &[&[Attribute::new("joint", Kind::Joint, "The joint at which the bone starts.").required()], ALONG],
+        &[&[Attribute::new("joint", Kind::Joint, "The joint at which the bone starts.").required()], ALONG, LIMIT],
+    ),
+    Descriptor::new(
+        "skip",
+        "A joint between `root` and `tip` that does not turn. One rigid bone leads past it.",
+        &[&[Attribute::new("joint", Kind::Joint, "The joint.").required()]],
     ),
     Descriptor::new(
         "meets",
@@ -69,6 +75,33 @@ pub(super) struct Node {
     pub children: Vec<usize>,
     pub depth: usize,
     pub material: Material,
+    pub limit: Limit,
+    /// The joints between its parent's and its own, from the top down.
+    skipped: Vec<JointId>,
+}
+
+impl Node {
+    /// Composes the skipped joints under the matrix of the node's parent.
+    fn past_skipped(&self, cx: &Context<'_>, parent: Matrix, view: View) -> Matrix {
+        self.skipped.iter().fold(parent, |above, &joint| cx.matrix_under(above, joint, view))
+    }
+}
+
+/// The joints of a chain's `<skip>`s. `path` leads from its root to its tip, if it has one.
+fn skipped_joints(cx: &Context<'_>, item: TypedElement<'_>, path: Option<&[JointId]>) -> HashSet<JointId> {
+    let between = path.and_then(|path| path.get(1..path.len().saturating_sub(1))).unwrap_or_default();
+    let between: HashSet<JointId> = between.iter().copied().collect();
+    let mut skipped = HashSet::new();
+    for skip in item.children("skip") {
+        let joint = cx.joint(skip, "joint");
+        if between.contains(&joint) {
+            skipped.insert(joint);
+        } else if cx.has_model() && joint != JointId::MODEL {
+            let message = format!("`{}` is not between the chain's `root` and its `tip`", cx.joint_name(joint));
+            cx.read.report(skip.error_at("joint", message));
+        }
+    }
+    skipped
 }
 
 pub(super) struct Chain<'a> {
@@ -112,7 +145,7 @@ impl<'a> Chains<'a> {
         chains
     }
 
-    fn push(&mut self, joint: Option<JointId>, parent: Option<usize>) {
+    fn push(&mut self, joint: Option<JointId>, parent: Option<usize>, skipped: Vec<JointId>) {
         let index = self.nodes.len();
         let depth = parent.map_or(0, |parent| self.nodes[parent].depth + 1);
         parent.into_iter().for_each(|parent| self.nodes[parent].children.push(index));
@@ -120,7 +153,8 @@ impl<'a> Chains<'a> {
         let chain = self.chains.len();
         let children = Vec::new();
         let material = Material::default();
-        self.nodes.push(Node { joint, chain, parent, children, depth, material });
+        let limit = Limit::default();
+        self.nodes.push(Node { joint, chain, parent, children, depth, material, limit, skipped });
     }
 
     fn add(&mut self, cx: &Context<'_>, item: TypedElement<'a>) {
@@ -136,6 +170,8 @@ impl<'a> Chains<'a> {
         if root == JointId::MODEL {
             return;
         }
+        let is_skipped = skipped_joints(cx, item, path.as_deref());
+        let path = path.map(|path| Vec::from_iter(path.into_iter().filter(|joint| !is_skipped.contains(joint))));
         let mut pending = std::collections::VecDeque::from([(root, None)]);
         while let Some((joint, parent)) = pending.pop_front() {
             if let Some(&other) = self.by_joint.get(&joint) {
@@ -144,17 +180,18 @@ impl<'a> Chains<'a> {
                 cx.read.report(error.with_note(format!("the other is at {other}")));
                 continue;
             }
-            self.push(Some(joint), parent);
+            let above = cx.ancestry(joint).skip(1).take_while(|above| is_skipped.contains(above));
+            let mut skipped = Vec::from_iter(above);
+            skipped.reverse();
+            self.push(Some(joint), parent, skipped);
             let index = self.nodes.len() - 1;
             let waiting = pending.len();
-            let next = path.as_ref().map(|path| path.get(self.nodes[index].depth + 1));
-            pending.extend(
-                cx.children(joint)
-                    .filter(|child| next.is_none_or(|next| next == Some(child)))
-                    .map(|child| (child, Some(index))),
-            );
+            match &path {
+                Some(path) => pending.extend(path.get(self.nodes[index].depth + 1).map(|&next| (next, Some(index)))),
+                None => pending.extend(cx.children(joint).map(|child| (child, Some(index)))),
+            }
             if end.is_some() && pending.len() == waiting {
-                self.push(None, Some(index));
+                self.push(None, Some(index), Vec::new());
             }
         }
         if self.nodes.len() == first + 1
@@ -166,6 +203,10 @@ impl<'a> Chains<'a> {
         if self.nodes.len() > first {
             self.chains.push(Chain { item, root: first, is_one_way: builder.is_one_way(), end });
             self.assign_materials(cx, item, first, builder);
+            let can_skip = !item.has("guide") && self.nodes[first].material.stretch == 0.0;
+            if let Some(skip) = item.children("skip").next().filter(|_| !can_skip) {
+                cx.read.report(skip.element.error("a chain with a `guide` or with `stretch` cannot skip joints"));
+            }
         }
     }
 
@@ -174,7 +215,7 @@ impl<'a> Chains<'a> {
         let mut overrides = HashMap::new();
         for bone in item.children("bone") {
             let joint = cx.joint(bone, "joint");
-            let own = builder.with_overrides(cx, bone);
+            let own = (builder.with_overrides(cx, bone), Limit::read(cx, bone));
             let node = self.by_joint.get(&joint).filter(|&&node| node >= first);
             let name = cx.joint_name(joint);
             match node.filter(|&&node| !self.nodes[node].children.is_empty()) {
@@ -201,14 +242,30 @@ impl<'a> Chains<'a> {
         }
         for (index, node) in self.nodes[first..].iter_mut().enumerate() {
             let along = from_first[index] / (from_first[index] + to_tip[index]).max(1e-9);
-            node.material = node.parent.and_then(|parent| overrides.get(&parent)).unwrap_or(&builder).at(along);
+            let own = node.parent.and_then(|parent| overrides.get(&parent));
+            node.limit = own.map(|&(_, limit)| limit).unwrap_or_default();
+            let material = own.map_or(&builder, |(builder, _)| builder).at(along);
+            node.material = Material { side_sine: node.limit.side_sine, ..material };
         }
     }
 
     /// A node's place in its parent's axes.
     fn offset(&self, cx: &Context<'_>, node: &Node, view: View) -> Vec3 {
         let end = || cx.constant(self.chains[node.chain].end.unwrap_or(V3::ZERO));
-        node.joint.map_or_else(end, |joint| cx.translation(joint, view))
+        let translation = node.joint.map_or_else(end, |joint| cx.translation(joint, view));
+        if node.skipped.is_empty() {
+            return translation;
+        }
+        algebra::point(cx, node.past_skipped(cx, cx.constant(Affine::identity()), view), translation)
+    }
+
+    /// In model space, the central direction of a node's limit, and its hinge.
+    pub fn limit_axes(&self, posed: &Posed<'_>, node: &Node) -> [Vec3; 2] {
+        let cx = posed.cx;
+        let matrix = posed.matrix(node.parent.map_or(JointId::MODEL, |parent| self.joint(parent)));
+        let centre = node.limit.axis.map_or_else(|| self.offset(cx, node, View::Current), |axis| cx.constant(axis));
+        let hinge = cx.constant(node.limit.hinge.unwrap_or(V3::ZERO));
+        [centre, hinge].map(|axis| algebra::vector(cx, matrix, axis))
     }
 
     pub fn joint(&self, node: usize) -> JointId {
@@ -235,7 +292,8 @@ impl<'a> Chains<'a> {
             let is_still = cx.is_constant(cx.rotation(root, View::Current).row());
             let top = if is_still { cx.constant(Affine::identity()) } else { base };
             let above = node.parent.map_or(top, |parent| matrices[parent]);
-            let matrix = node.joint.map_or(above, |joint| cx.matrix_under(above, joint, View::Current));
+            let parent = node.past_skipped(cx, above, View::Current);
+            let matrix = node.joint.map_or(above, |joint| cx.matrix_under(parent, joint, View::Current));
             let position = match node.children.is_empty() {
                 true => algebra::point(cx, above, self.offset(cx, node, View::Current)),
                 false => matrix.origin(),
@@ -284,8 +342,12 @@ impl<'a> Chains<'a> {
         // Each node's rotation and scale, in the space of its root's parent.
         let mut frames: Vec<(Quat, Vec3)> = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
-            let (above, above_scale) =
+            let (mut above, mut above_scale) =
                 node.parent.map_or_else(|| (cx.zero(), cx.constant(V3::ONE)), |parent| frames[parent]);
+            for &joint in &node.skipped {
+                above = algebra::multiply(cx, above, cx.rotation(joint, View::Current));
+                above_scale = algebra::times(cx, above_scale, cx.scale(joint, View::Current));
+            }
             let Some((joint, &first_child)) = node.joint.zip(node.children.first()) else {
                 frames.push((above, above_scale));
                 continue;

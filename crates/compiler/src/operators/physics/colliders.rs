@@ -15,7 +15,7 @@ use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, RE
 use super::environment::ground;
 use super::float_in_range;
 use super::workspace::Workspace;
-use crate::bind::{Context, JointId, TypedElement, View};
+use crate::bind::{Context, JointId, State, TypedElement, View};
 use crate::operators::posed::Posed;
 
 const fn length(name: &'static str, ty: Type, help: &'static str) -> Attribute {
@@ -165,8 +165,15 @@ impl DeclaredCollider<'_> {
     }
 
     /// Fills in the collider's record, which starts at `row`. `base` is the joint that chains unfold around, if they
-    /// do.
-    pub fn set_inputs(&self, posed: &Posed<'_>, work: &Workspace<'_>, row: usize, base: Option<JointId>) {
+    /// do. The stored collider is relative to `simulation_origin`.
+    pub fn set_inputs(
+        &self,
+        posed: &Posed<'_>,
+        work: &Workspace<'_>,
+        row: usize,
+        base: Option<JointId>,
+        simulation_origin: State,
+    ) {
         let cx = posed.cx;
         let item = self.item;
         let form = self.collider.kind.shape_type;
@@ -211,6 +218,7 @@ impl DeclaredCollider<'_> {
         cx.probe(ColliderProbe {
             form,
             offsets: offsets.map(|state| state.offset as usize),
+            simulation_origin: simulation_origin.offset as usize,
             to_host: cx.model_to_host(),
         });
     }
@@ -221,5 +229,7 @@ pub struct ColliderProbe {
     pub form: ShapeType,
     /// The data offsets of the collider's stored origin, axis, size and rotation.
     pub offsets: [usize; 4],
+    /// The data offset of the point that the stored origin is relative to.
+    pub simulation_origin: usize,
     pub to_host: Affine<f32>,
 }

@@ -11,7 +11,7 @@ use kinerig_math::{LANES, Real, Row};
 use kinerig_runtime::executor::{Bool, Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::rows::{head, particle};
-use kinerig_solve::physics::strands::{DistanceConstraint, Material, Particle, Strands};
+use kinerig_solve::physics::strands::{DistanceConstraint, LimitShape, Material, Particle, Strands};
 
 use super::chains::{CHAIN, Chains};
 use super::colliders::{BOX, CAPSULE, DeclaredCollider, GROUND, PLANE, SPHERE};
@@ -99,6 +99,11 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
         let name = chains.name(cx, index);
         work.set_input(row, particle::FRAME_GOAL, goals[index]);
         work.keep(&format!("{name} past"), row, particle::HISTORY);
+        if node.limit.shape() != LimitShape::AroundPose {
+            let [centre, hinge] = chains.limit_axes(&posed, node);
+            work.set_input(row, particle::LIMIT_AXIS, centre);
+            work.set_input(row, particle::HINGE_AXIS, hinge);
+        }
         if node.parent.is_some() {
             work.keep(&format!("{name} position"), row, particle::PREVIOUS_POSITION);
             work.keep(&format!("{name} velocity"), row, particle::VELOCITY);
@@ -112,12 +117,14 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
         work.set_input(row, particle::RADIUS, pin.weight);
         work.keep(&format!("{} pin", chains.name(cx, pin.node)), row, particle::HISTORY);
     }
+    let origin = work.keep("origin", 0, head::ORIGIN);
     for (index, collider) in declared.iter().enumerate() {
         collider.set_inputs(
             &posed,
             &work,
             strands.collider_row(index),
             strands.starts_in_rest_pose().then_some(first_parent),
+            origin,
         );
     }
     let positions: Vec<Vec3> =
@@ -233,7 +240,8 @@ fn strands(
             sibling_count: Row::splat(above.children.len() as f32),
             max_tension: Row::splat(0.25 / node.material.inverse_mass.max(above.material.inverse_mass)),
             has_bending: node.material.bending > 0.0,
-            has_cone_limit: node.material.cone_cosine.is_some(),
+            has_cone_limit: node.material.cone_cosine.is_some() || node.limit.shape() != LimitShape::AroundPose,
+            limit_shape: node.limit.shape(),
             pin,
             tether: pin.map(|pin| (records[index], pin)),
             colliders: list(&filters[node.chain].0),

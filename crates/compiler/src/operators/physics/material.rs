@@ -144,6 +144,7 @@ impl MaterialBuilder {
             gravity_scale: gravity,
             radius,
             cone_cosine: cone,
+            side_sine: 0.0,
             stretch,
         }
     }

@@ -9,6 +9,7 @@ mod environment;
 pub(crate) mod follow_path;
 pub(crate) mod hit_reaction;
 pub(crate) mod knock_down;
+mod limit;
 mod material;
 mod workspace;
 

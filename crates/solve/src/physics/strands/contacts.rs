@@ -76,8 +76,10 @@ impl<'a, L: Lane8> Simulation<'a, L> {
                 }
             };
             let has_moved = self.collide_segment(step, &segment, &ends);
-            if let Some(constraint) = constraint {
-                self.scatter_ends(constraint, has_moved);
+            if let Some(constraint) = constraint
+                && any::<L>(has_moved)
+            {
+                self.scatter_ends(constraint);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Where the lanes are distance constraints, moves their ends between the chains' lanes and their own.
 
-use kinerig_math::{LANES, Lane8, Row};
+use kinerig_math::Lane8;
 
 use super::Simulation;
 use super::model::DistanceConstraint;
@@ -12,38 +12,33 @@ impl<L: Lane8> Simulation<'_, L> {
     #[inline(always)]
     pub(super) fn gather_ends<F: Field>(&mut self, constraint: &DistanceConstraint, field: F) {
         let Some(copied) = &constraint.copied_ends else { return };
-        for side in 0..2 {
-            let floats = &self.points.floats()[field.start() * LANES..];
-            let mut gathered = [Row::default(); 3];
-            for lane in 0..LANES {
-                let first = copied.floats[side][lane] as usize;
-                let floats = &floats[first..first + (F::WIDTH - 1) * LANES + 1];
+        for (end, &copy) in copied.iter().zip(&constraint.ends) {
+            let mut value = [L::splat(0.0); 3];
+            for source in &end.sources {
+                let rows = &self.points.record(source.record)[field.start()..][..F::WIDTH];
+                let mask = L::load(&source.constraint_mask);
                 for i in 0..F::WIDTH {
-                    gathered[i].0[lane] = floats[i * LANES];
+                    value[i] = mask.choose(L::permuted(&rows[i], &end.lanes), value[i]);
                 }
             }
-            let rows = &mut self.points.record(constraint.ends[side])[field.start()..][..F::WIDTH];
+            let rows = &mut self.points.record(copy)[field.start()..][..F::WIDTH];
             for i in 0..F::WIDTH {
-                rows[i] = L::load(&gathered[i]).scheduling_barrier().to_row();
+                rows[i] = value[i].to_row();
             }
         }
     }
 
-    /// Copies the positions of a constraint's ends back, in the lanes of a mask.
+    /// Copies the positions of a constraint's ends back.
     #[inline(always)]
-    pub(super) fn scatter_ends(&mut self, constraint: &DistanceConstraint, mask: L::Mask) {
+    pub(super) fn scatter_ends(&mut self, constraint: &DistanceConstraint) {
         let Some(copied) = &constraint.copied_ends else { return };
-        let mut lanes = L::mask_bits(mask) & ((1 << copied.count) - 1);
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize % LANES;
-            lanes &= lanes - 1;
-            for side in 0..2 {
-                let [x, y, z] = &self.points.record(constraint.ends[side])[p::POSITION.start()..][..3] else { return };
-                let position = [x.0[lane], y.0[lane], z.0[lane]];
-                let first = copied.floats[side][lane] as usize + p::POSITION.start() * LANES;
-                let floats = &mut self.points.floats()[first..first + 2 * LANES + 1];
-                for i in 0..3 {
-                    floats[i * LANES] = position[i];
+        for (end, &copy) in copied.iter().zip(&constraint.ends) {
+            for source in &end.sources {
+                let mask = L::load(&source.particle_mask);
+                for row in p::POSITION.start()..p::POSITION.start() + 3 {
+                    let moved = L::permuted(&self.points.record(copy)[row], &source.constraints);
+                    let own = &mut self.points.record(source.record)[row];
+                    *own = mask.choose(moved, L::load(own)).scheduling_barrier().to_row();
                 }
             }
         }

@@ -187,7 +187,7 @@ impl<L: Lane8> Simulation<'_, L> {
             if any::<L>(is_violated) {
                 points.set_masked(is_violated, a, p::POSITION, points.get(a, p::POSITION) + impulse * inverse_mass_a);
                 points.set_masked(is_violated, b, p::POSITION, points.get(b, p::POSITION) - impulse * inverse_mass_b);
-                self.scatter_ends(constraint, is_violated);
+                self.scatter_ends(constraint);
             }
         }
     }

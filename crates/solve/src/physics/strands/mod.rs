@@ -14,7 +14,9 @@ mod contacts;
 mod ends;
 mod forces;
 mod lengths;
+mod limits;
 mod model;
+mod origin;
 mod projection;
 pub mod rows;
 mod spread;
@@ -26,7 +28,7 @@ use super::table::{Table, select_no_masked_store};
 use super::{Solver, SpreadSolver, any, no_lanes, non_negative, zero};
 use rows::{collider, head, particle as p, segment};
 
-pub use model::{Collider, DistanceConstraint, Material, Particle, Strands};
+pub use model::{Collider, DistanceConstraint, LimitShape, Material, Particle, Strands};
 
 /// The penetration that a contact may keep, in metres. It keeps resting contacts out of the projection pass, which
 /// ignores mass.
@@ -117,8 +119,7 @@ impl<L: Lane8> Simulation<'_, L> {
         let is_fresh = self.head.get(0, head::IS_FRESH).above(0.0);
         let dt = self.head.get(0, head::DT);
         let substeps = Substeps::new(self.head.get(0, head::SUBSTEP_REMAINDER), dt, self.head.get(0, head::RATE));
-        let root_delta =
-            Affine::rigid(self.head.get(0, head::ROOT_DELTA_TRANSLATION), self.head.get(0, head::ROOT_DELTA_ROTATION));
+        let root_delta = self.move_origin();
         phase!(L, self.reborrow().load_state(root_delta, is_fresh, dt.above(0.0)));
         phase!(L, self.reborrow().load_collider_state(root_delta, is_fresh));
 
@@ -264,12 +265,9 @@ impl<L: Lane8> Simulation<'_, L> {
         for anchor in 0..self.strands.anchors {
             points.set(anchor, p::POSITION, points.get(anchor, p::GOAL));
         }
-        let (root, lane) = self.strands.first_root.unwrap_or_default();
-        let mut root_displacement = points.get(root, p::POSITION) - points.get(root, p::PREVIOUS_POSITION);
-        if self.strands.first_root.is_some() {
-            let V3 { x, y, z } = root_displacement;
-            root_displacement = V3::splat(V3::new(x.to_row().0[lane], y.to_row().0[lane], z.to_row().0[lane]));
-        }
+        let (root, _) = self.strands.first_root.unwrap_or_default();
+        let root_displacement = points.get(root, p::POSITION) - points.get(root, p::PREVIOUS_POSITION);
+        let root_displacement = self.of_first_root(root_displacement);
         self.interpolate_colliders(fraction, is_last, root_displacement);
         root_displacement
     }

@@ -23,6 +23,8 @@ pub struct Material<T = f32> {
     pub radius: T,
     /// The cosine of the largest angle by which the link may bend from the pose.
     pub cone_cosine: Option<T>,
+    /// The sine of the largest angle by which the link may leave the plane of its hinge.
+    pub side_sine: T,
     /// The fraction by which the link's length may change.
     pub stretch: T,
 }
@@ -40,6 +42,7 @@ impl Material<Row> {
             gravity_scale: row(|it| it.gravity_scale),
             radius: row(|it| it.radius),
             cone_cosine: lanes[0].cone_cosine.map(|_| row(|it| it.cone_cosine.unwrap_or_default())),
+            side_sine: row(|it| it.side_sine),
             stretch: row(|it| it.stretch),
         }
     }
@@ -54,9 +57,21 @@ impl Material<Row> {
             gravity_scale: self.gravity_scale.0[0],
             radius: self.radius.0[0],
             cone_cosine: self.cone_cosine.map(|cosine| cosine.0[0]),
+            side_sine: self.side_sine.0[0],
             stretch: self.stretch.0[0],
         }
     }
+}
+
+/// What a link's largest angle is measured from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum LimitShape {
+    #[default]
+    AroundPose,
+    /// A cone around the particle's `LIMIT_AXIS`.
+    Cone,
+    /// A turn from that axis, about the particle's `HINGE_AXIS`.
+    Hinge,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,6 +93,7 @@ pub struct Particle {
     /// Whether this particle or one below it has a bending spring, and whether one has a cone limit.
     pub has_bending: bool,
     pub has_cone_limit: bool,
+    pub limit_shape: LimitShape,
     /// The record of the anchor that the particle is pinned to.
     pub pin: Option<usize>,
     /// The records of the nearest pinned particle at or below this one, and of its pin.
@@ -100,14 +116,26 @@ pub struct DistanceConstraint {
     pub stiffness: Option<Row>,
     pub colliders: Range<usize>,
     /// Where the lanes are constraints, `ends` are records of their own, which hold copies of these particles.
-    pub copied_ends: Option<CopiedEnds>,
+    pub copied_ends: Option<[CopiedEnd; 2]>,
 }
 
+/// Where the particles at one end of a batch of constraints are.
 #[derive(Clone, Debug)]
-pub struct CopiedEnds {
-    /// For each end and lane, the particle's first float in the table of points. Idle lanes repeat the first.
-    pub(super) floats: [[u32; LANES]; 2],
-    pub(super) count: usize,
+pub struct CopiedEnd {
+    /// Each constraint's particle's lane. Idle lanes repeat the first.
+    pub(super) lanes: [u32; LANES],
+    pub(super) sources: Vec<EndSource>,
+}
+
+/// A record that has some of those particles. In a mask, a lane's sign bit counts.
+#[derive(Clone, Debug)]
+pub(super) struct EndSource {
+    pub record: usize,
+    /// The constraints whose particle it has.
+    pub constraint_mask: Row,
+    /// Its lanes that are such a particle, and each one's constraint.
+    pub particle_mask: Row,
+    pub constraints: [u32; LANES],
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,50 +1,14 @@
 //! The projection pass, which makes constraints hold exactly. From root to tip each link keeps its length and only
 //! rotates, so every constraint on it is a cone of allowed directions.
 
-use kinerig_math::{Lane8, Real, V3, phase};
+use kinerig_math::{Lane8, V3, phase};
 
 use super::broad_phase::{Candidates, Cursor, Query, Segment};
+use super::limits::Cone;
 use super::rows::particle as p;
-use super::{Particle, Simulation, Substep};
+use super::{LimitShape, Particle, Simulation, Substep};
 use crate::physics::shape::Contact;
-use crate::physics::{any, direction_and_length, no_lanes, non_negative, zero};
-
-/// The directions whose dot product with `axis` is at least `cosine`.
-#[derive(Clone, Copy)]
-struct Cone<R> {
-    axis: V3<R>,
-    cosine: R,
-}
-
-impl<R: Real> Cone<R> {
-    #[inline(always)]
-    fn excludes(self, direction: V3<R>) -> R::Mask {
-        direction.dot(self.axis).lt(self.cosine)
-    }
-
-    /// The direction on the cone's surface that is nearest to `direction`.
-    #[inline(always)]
-    fn project(self, direction: V3<R>) -> V3<R> {
-        let sideways = direction.reject_from_normalized(self.axis);
-        let cosine = self.cosine.clamp(R::splat(-1.0), R::splat(1.0));
-        let sideways = V3::select(sideways.dot(sideways).above(1e-10), sideways, self.axis.perpendicular());
-        self.axis * cosine + direction_and_length(sideways).0 * (R::splat(1.0) - cosine * cosine).sqrt()
-    }
-
-    /// The nearer of the two directions that lie on both cones' surfaces. If the surfaces do not intersect, a
-    /// compromise in the plane of the two axes.
-    #[inline(always)]
-    fn project_to_intersection(self, other: Self, direction: V3<R>) -> V3<R> {
-        let dot = self.axis.dot(other.axis);
-        let edge = self.axis.cross(other.axis);
-        let one = R::splat(1.0);
-        let squared = edge.dot(edge);
-        let in_plane = self.axis * (self.cosine - other.cosine * dot) + other.axis * (other.cosine - self.cosine * dot);
-        let in_plane = in_plane * (one / squared);
-        let height = (non_negative(one - in_plane.dot(in_plane)) / squared).sqrt().times_sign_of(edge.dot(direction));
-        V3::select(squared.above(1e-6), (in_plane + edge * height).normalized_or(direction), direction)
-    }
-}
+use crate::physics::{any, direction_and_length, no_lanes, zero};
 
 impl<L: Lane8> Simulation<'_, L> {
     #[inline(always)]
@@ -81,7 +45,11 @@ impl<L: Lane8> Simulation<'_, L> {
             length = stretched.clamp(length - max_stretch, length + max_stretch);
         }
         let rest_direction = if particle.has_cone_limit { self.rest_direction(record, parent) } else { zero() };
-        if let Some(cosine) = &particle.material.cone_cosine {
+        if particle.limit_shape != LimitShape::AroundPose {
+            let own = self.reborrow();
+            let unlimited = direction;
+            direction = phase!(L, own.limit_direction(record, particle, unlimited));
+        } else if let Some(cosine) = &particle.material.cone_cosine {
             let cone = Cone { axis: rest_direction, cosine: L::load(cosine) };
             if any::<L>(cone.excludes(direction)) {
                 direction = V3::select(cone.excludes(direction), cone.project(direction), direction);
@@ -202,7 +170,7 @@ impl<L: Lane8> Simulation<'_, L> {
                 let is_penetrating = is_near & step.slop.lt(depth);
                 if any::<L>(is_penetrating) {
                     self.push_out(is_penetrating, &ends, contact.link_fraction, contact.normal, depth);
-                    self.scatter_ends(constraint, is_penetrating);
+                    self.scatter_ends(constraint);
                     has_pushed = has_pushed | is_penetrating;
                     candidates = self.candidates(&segment, self.end_positions(ends.records));
                 }

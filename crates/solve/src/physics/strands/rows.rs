@@ -1,4 +1,5 @@
-//! The solver's records: one head, then the points, the colliders and the segments. Vectors are in model space.
+//! The solver's records: one head, then the points, the colliders and the segments. Vectors have the axes of model space.
+//! Input points are in model space, and all others are relative to [`head::ORIGIN`].
 
 pub mod head {
     use crate::physics::table::fields;
@@ -27,6 +28,8 @@ pub mod head {
         /// of gusts that have passed.
         SUBSTEP_REMAINDER: Scalar,
         GUST_CLOCK: Scalar,
+        /// State: a point of model space near the chains, which keeps their numbers small and so precise.
+        ORIGIN: Vector,
         /// The most by which a collider travels further in this substep than a step of its sweep.
         MAX_EXCESS_TRAVEL: Scalar,
     }
@@ -73,6 +76,9 @@ pub mod particle {
         FORCE_DENSITY: Scalar,
         /// The link's rotation away from the pose.
         ROTATION: Vector4,
+        /// Input, for a limit with axes of its own: its central direction and its hinge, in this frame's pose.
+        LIMIT_AXIS: Vector,
+        HINGE_AXIS: Vector,
     }
 }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use kinerig_math::{LANES, Row};
 
-use super::model::{CopiedEnds, DistanceConstraint, Material, Particle, Strands};
+use super::model::{CopiedEnd, DistanceConstraint, EndSource, LimitShape, Material, Particle, Strands};
 use super::rows::{head, particle};
 use crate::physics::SpreadSolver;
 
@@ -21,6 +21,7 @@ struct Structure {
     parent: usize,
     pinned: Option<usize>,
     flags: [bool; 6],
+    limit_shape: LimitShape,
     colliders: Range<usize>,
 }
 
@@ -45,6 +46,7 @@ fn chains(strands: &Strands) -> Vec<Chain> {
             parent: rank[particle.parent],
             pinned: particle.tether.map(|(pinned, _)| rank[pinned]),
             flags: [is_one_way, can_stretch, has_bending, has_cone_limit, link_collides, has_cone],
+            limit_shape: particle.limit_shape,
             colliders: particle.colliders.clone(),
         });
     }
@@ -113,14 +115,13 @@ pub(super) fn spread(strands: &Strands) -> SpreadSolver<Strands> {
     let first_copy = anchors.len() + particles.len();
     let batched = |(index, batch): (usize, Vec<&DistanceConstraint>)| {
         let lanes: [_; LANES] = std::array::from_fn(|lane| *batch.get(lane).unwrap_or(&batch[0]));
-        let first_float = |(record, lane): (usize, usize)| (record * particle::ROWS * LANES + lane) as u32;
-        let floats = [0, 1].map(|side| lanes.map(|it| first_float(place(it.ends[side]))));
+        let copied_ends = [0, 1].map(|side| copied_end(lanes.map(|it| place(it.ends[side]))));
         DistanceConstraint {
             ends: [first_copy + 2 * index, first_copy + 2 * index + 1],
             range: [0, 1].map(|side| Row(lanes.map(|it| it.range[side].0[0]))),
             stiffness: batch[0].stiffness.map(|_| Row(lanes.map(|it| it.stiffness.unwrap_or_default().0[0]))),
             colliders: batch[0].colliders.clone(),
-            copied_ends: Some(CopiedEnds { floats, count: batch.len() }),
+            copied_ends: Some(copied_ends),
         }
     };
     let solver = Strands {
@@ -145,6 +146,24 @@ pub(super) fn spread(strands: &Strands) -> SpreadSolver<Strands> {
     let colliders = solver.collider_row(0)..solver.collider_row(solver.colliders.len());
     rows.extend(colliders.map(|row| Some((row as u32, ALL))));
     SpreadSolver { solver, places: rows }
+}
+
+/// `places` has the record and the lane of each constraint's particle.
+fn copied_end(places: [(usize, usize); LANES]) -> CopiedEnd {
+    let mut records = places.map(|(record, _)| record).to_vec();
+    records.sort_unstable();
+    records.dedup();
+    let mask = |is_set: [bool; LANES]| Row(is_set.map(|is_set| if is_set { -1.0 } else { 0.0 }));
+    let source = |record: usize| {
+        let constraints: [_; LANES] = std::array::from_fn(|lane| places.iter().position(|&it| it == (record, lane)));
+        EndSource {
+            record,
+            constraint_mask: mask(places.map(|place| place.0 == record)),
+            particle_mask: mask(constraints.map(|constraint| constraint.is_some())),
+            constraints: constraints.map(|constraint| constraint.unwrap_or_default() as u32),
+        }
+    };
+    CopiedEnd { lanes: places.map(|(_, lane)| lane as u32), sources: records.into_iter().map(source).collect() }
 }
 
 /// Cuts the distance constraints into runs of which no two share a particle, and which so can be solved at once.
