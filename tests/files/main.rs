@@ -1,5 +1,6 @@
 //! Model, clip and picture files.
 
+mod body;
 #[path = "../common/mod.rs"]
 mod common;
 mod gltf;

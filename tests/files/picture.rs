@@ -106,6 +106,28 @@ fn gif(panels: &[Panel], options: &PictureOptions) -> Vec<(Image, u32)> {
 }
 
 #[test]
+fn the_camera_faces_the_front_of_the_body() {
+    let hero = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/character.glb"), &Default::default()).unwrap();
+    let root = hero.skeleton.find("root").unwrap();
+    let hand = hero.skeleton.find("hand.L").unwrap();
+    let ball_in_left_hand = |yaw: f32| {
+        let mut joints = hero.skeleton.joints().to_vec();
+        joints[root].rest = Transform::IDENTITY.with_rotation(kinerig::glam::Quat::from_rotation_y(yaw));
+        let mut meshes = [hero.meshes.clone(), ball(0.15).meshes].concat();
+        meshes.last_mut().unwrap().joint = hand;
+        let model = Model::new(Skeleton::new(joints, Vec::new()).unwrap(), meshes, Vec::new());
+        let mut still = bake(&model, 30.0, 1, |_| Vec3::ZERO);
+        still.frames[0].local_pose = model.skeleton.rest_pose();
+        png(&[Panel::new(&model, &still, "")], &small()).ball().1
+    };
+    let wanted = ball_in_left_hand(0.0);
+    assert!(wanted.x > 0.6 * SIDE as f32, "{wanted}");
+    for yaw in [PI, PI / 2.0] {
+        assert!(ball_in_left_hand(yaw).distance(wanted) < 1.0, "{yaw}");
+    }
+}
+
+#[test]
 fn a_model_of_any_size_fills_the_middle() {
     for radius in [0.001, 1.0, 5000.0] {
         let model = ball(radius);

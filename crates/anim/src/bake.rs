@@ -1,5 +1,6 @@
 //! The frames that a run produced.
 
+use crate::body::Body;
 use crate::clip::Track;
 use crate::collider::Collider;
 use crate::skeleton::Skeleton;
@@ -16,6 +17,8 @@ pub struct Bake {
     pub fps: f64,
     /// The model's joints in their own order, then those that the rig added.
     pub skeleton: Skeleton,
+    /// The body as the rig has it. Default none, for which pictures find it from the skeleton.
+    pub body: Option<Body>,
     /// The joints that the rig declares or drives, in ascending order.
     pub helpers: Vec<usize>,
     /// The names of the outputs and watched ports.

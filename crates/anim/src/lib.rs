@@ -1,14 +1,15 @@
 //! Skeletons, poses, clips and skinned meshes, with the diagnostics and limits that every crate above uses.
 
 mod bake;
+mod body;
 mod clip;
 mod collider;
 mod diagnostic;
 mod dual_quaternion;
-mod humanoid;
 pub mod limits;
 pub mod matching;
 mod mesh;
+mod part;
 pub mod playback;
 mod retarget;
 pub mod side;
@@ -18,12 +19,14 @@ mod transform;
 mod value;
 
 pub use bake::{Bake, BakedFrame};
+pub use body::{Body, BodyKind, BodyOverrides, BodySource, Limb};
 pub use clip::{Clip, Interpolation, Track, TrackTarget};
 pub use collider::Collider;
 pub use diagnostic::{Diagnostic, Error, Location, Report, Result, Severity, Source, Span};
 pub use dual_quaternion::DualQuaternion;
 pub use limits::Limits;
 pub use mesh::{Influence, Mesh, MorphTarget, Skin};
+pub use part::Part;
 pub use retarget::options::{Reference, RetargetModel, RetargetOptions};
 pub use retarget::{Retargeted, retarget};
 pub use side::Side;

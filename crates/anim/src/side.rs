@@ -11,6 +11,9 @@ pub enum Side {
     Right,
 }
 
+/// The sides in the order in which pairs are listed.
+pub(crate) const SIDES: [Side; 2] = [Side::Left, Side::Right];
+
 const MARKS: [(&str, &str); 6] =
     [("Left", "Right"), ("left", "right"), ("LEFT", "RIGHT"), ("左", "右"), ("L", "R"), ("l", "r")];
 

@@ -3,6 +3,7 @@
 use glam::{Affine3A, Quat, Vec3};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::part::Part;
 use crate::transform::Transform;
 
 /// Follows a compensated joint's name, in that of the node that stands for the compensation in a written file.
@@ -21,12 +22,14 @@ pub struct Joint {
     /// Whether the parent's local scale moves this joint without stretching it: its matrix is `T · S_parent⁻¹ · R · S`.
     /// Default false.
     pub compensated: bool,
+    /// The part of the body that the file says it is, as a VRM's `humanBones` does. Default none.
+    pub part: Option<Part>,
 }
 
 impl Joint {
     /// A joint that inherits its parent's scale.
     pub fn new(name: impl Into<String>, parent: Option<usize>, rest: Transform) -> Self {
-        Self { name: name.into(), parent, rest, compensated: false }
+        Self { name: name.into(), parent, rest, compensated: false, part: None }
     }
 }
 

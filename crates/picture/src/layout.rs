@@ -53,12 +53,16 @@ impl<'a> Layout<'a> {
         let (start, duration) = options.time.map_or((0.0, length), |time| (time, 0.0));
         // The whole bake is sampled even for a still, so that stills match each other and the animation.
         let times = evenly_spaced_times(length, max_frame_count(&models).min(MAX_SAMPLES)).chain([start]);
-        let framing = Framing::new(&models, &options.view, length, times);
+        // A slope or stairs are seen from the same side, whichever way the body faces.
+        let is_level = options.ground.as_ref().and_then(Terrain::heading).is_none();
+        let turned =
+            |view: &View| View { yaw: if is_level { models[0].model_yaw(view.yaw) } else { view.yaw }, ..view.clone() };
+        let framing = Framing::new(&models, &turned(&options.view), length, times);
         let labelled = panels.iter().any(|panel| !panel.label.is_empty());
         let mut viewports = Vec::new();
         for (view, (top, width, height)) in std::iter::once(&options.view).chain(&options.close_ups).zip(sizes) {
             let reserved = if labelled && viewports.is_empty() { 2.0 * label_height(height) } else { 0.0 };
-            let camera = framing.tracking_camera(view, Vec2::new(width as f32, height as f32), reserved)?;
+            let camera = framing.tracking_camera(&turned(view), Vec2::new(width as f32, height as f32), reserved)?;
             viewports.push(Viewport { view, camera, top, width, height });
         }
         let floor = framing.floor;

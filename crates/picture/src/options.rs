@@ -25,7 +25,8 @@ impl<'a> Panel<'a> {
 pub struct View {
     /// Written in its lower corner. Default empty.
     pub caption: String,
-    /// Radians about +Y. At 0 the camera faces the character's front (+Z), at π/2 its left (+X). Default 30°.
+    /// Radians about +Y. At 0 the camera faces the front of the first panel's body at rest, and at π/2 its left. On a
+    /// slope or stairs those are +Z and +X. Default 30°.
     pub yaw: f32,
     /// Radians above the horizon. Default 12°.
     pub pitch: f32,

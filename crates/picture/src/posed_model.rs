@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{Affine3A, BVec3, Vec3};
-use kinerig_anim::{Bake, BakedFrame, Diagnostic, Mesh, Transform};
+use kinerig_anim::{Bake, BakedFrame, Body, Diagnostic, Mesh, Transform};
 
 use super::wireframe;
 use crate::bones::Bones;
@@ -14,6 +14,7 @@ use crate::options::Panel;
 /// A panel whose model and bake are known to fit each other.
 pub(crate) struct PosedModel<'a> {
     pub panel: Panel<'a>,
+    pub body: Body,
     meshes: Vec<&'a Mesh>,
     /// Present when there is no mesh to show.
     bones: Option<Bones>,
@@ -54,14 +55,21 @@ impl<'a> PosedModel<'a> {
         } else {
             Vec::new()
         };
-        Ok(Self { panel, meshes, bones, driving_joints, marked_helpers })
+        let body = bake.body.clone().unwrap_or_else(|| Body::of(&bake.skeleton));
+        Ok(Self { panel, body, meshes, bones, driving_joints, marked_helpers })
     }
 
-    /// The joint called a head that holds the most skin, and the corners of the box round that skin, in its own axes.
+    /// The body's head, and the corners of the box round its skin, in its own axes. If the head carries no mesh, as in
+    /// a bust, it is the joint called a head that holds the most.
     pub fn head(&self) -> Option<(usize, Vec<Vec3>)> {
         let joints = self.panel.bake.skeleton.joints();
+        let is_named =
+            |joint: usize| ["head", "頭"].iter().any(|word| joints[joint].name.to_lowercase().contains(word));
+        self.largest_skin(|joint| Some(joint) == self.body.head).or_else(|| self.largest_skin(is_named))
+    }
+
+    fn largest_skin(&self, is_head: impl Fn(usize) -> bool) -> Option<(usize, Vec<Vec3>)> {
         let mut vertices_by_joint = BTreeMap::<usize, Vec<Vec3>>::new();
-        let is_head = |joint: usize| ["head", "頭"].iter().any(|word| joints[joint].name.to_lowercase().contains(word));
         for mesh in &self.meshes {
             for (vertex, &position) in mesh.positions.iter().enumerate() {
                 let skinned = mesh.skin.as_ref().and_then(|skin| {
@@ -77,6 +85,13 @@ impl<'a> PosedModel<'a> {
         let (joint, points) = vertices_by_joint.into_iter().max_by_key(|(_, points)| points.len())?;
         let Bounds { min, max } = Bounds::of(points);
         Some((joint, (0..8).map(|i| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), min, max)).collect()))
+    }
+
+    /// A view's yaw, which is from the body's front towards its left, as an angle from +Z towards +X.
+    pub fn model_yaw(&self, yaw: f32) -> f32 {
+        let Body { forward, up, is_mirrored, .. } = self.body;
+        let front = if up.y > 0.9 { forward.x.atan2(forward.z) } else { 0.0 };
+        front + if is_mirrored { -yaw } else { yaw }
     }
 
     /// The time of the last frame, in seconds.

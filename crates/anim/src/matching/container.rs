@@ -54,6 +54,10 @@ pub struct Content<'a> {
 }
 
 impl Content<'_> {
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, Diagnostic> {
         match postcard::take_from_bytes(self.bytes) {
             Ok((decoded, [])) => Ok(decoded),

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use kinerig_math::{Affine, Q, Real, V3, WIDTH};
 
-use crate::humanoid::{Humanoid, Tree};
+use crate::body::{Body, Humanoid};
 use crate::skeleton::{Joint, Skeleton};
 use crate::transform::Transform;
 
@@ -116,7 +116,7 @@ impl Chain {
     }
 }
 
-/// A skeleton with its directions, its sides and its hips.
+/// A skeleton with its directions, its sides and its body.
 pub struct SkeletonInfo {
     pub skeleton: Skeleton,
     pub axes: CharacterAxes,
@@ -124,7 +124,7 @@ pub struct SkeletonInfo {
     pub twins: Vec<usize>,
     pub morph_twins: Vec<usize>,
     pub rest: Vec<ModelTransform>,
-    humanoid: OnceLock<Option<Humanoid>>,
+    body: OnceLock<Body>,
 }
 
 impl SkeletonInfo {
@@ -146,8 +146,7 @@ impl SkeletonInfo {
             }
         }
         let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect());
-        let mut skeleton_info =
-            Self { skeleton, axes, twins, morph_twins, rest: Vec::new(), humanoid: OnceLock::new() };
+        let mut skeleton_info = Self { skeleton, axes, twins, morph_twins, rest: Vec::new(), body: OnceLock::new() };
         skeleton_info.rest = skeleton_info.model_pose(&skeleton_info.rest_pose());
         skeleton_info
     }
@@ -176,44 +175,44 @@ impl SkeletonInfo {
         self.skeleton.joints()[joint].parent.map(|parent| transforms[parent]).unwrap_or_default()
     }
 
-    pub fn humanoid(&self) -> Option<&Humanoid> {
-        let find = || {
-            let names: Vec<&str> = self.skeleton.joints().iter().map(|joint| joint.name.as_str()).collect();
-            let positions = || self.rest.iter().map(|joint| self.axes.measure(joint.matrix.origin).into());
-            Humanoid::by_names(&self.skeleton, &names)
-                .or_else(|| Humanoid::by_shape(&self.skeleton, &positions().collect::<Vec<_>>()))
-        };
-        self.humanoid.get_or_init(find).as_ref()
+    /// This with a body that is known already, in the skeleton's own axes. Motion is then measured from the way that the
+    /// body faces, unless it lies on its side at rest.
+    pub fn with_body(mut self, body: Body) -> Self {
+        if V3::from(body.up).dot(self.axes.up) > 0.999 {
+            self.axes = CharacterAxes { left: body.left.into(), forward: body.forward.into(), ..self.axes };
+        }
+        for (left, right) in body.twins(&self.skeleton) {
+            if self.twins[left] == left && self.twins[right] == right {
+                self.twins.swap(left, right);
+            }
+        }
+        Self { body: body.into(), ..self }
     }
 
-    /// The joint that carries the body: the first fork on the way down the largest tree, or the top of a plain chain.
+    /// In the skeleton's own axes and unit.
+    pub fn body(&self) -> &Body {
+        self.body.get_or_init(|| Body::of(&self.skeleton))
+    }
+
+    pub fn humanoid(&self) -> Option<Humanoid> {
+        Humanoid::of(self.body())
+    }
+
+    /// The joint that carries the body.
     pub fn hips(&self) -> Option<usize> {
-        if let Some(humanoid) = self.humanoid() {
-            return Some(humanoid.root);
-        }
-        let tree = Tree::new(&self.skeleton);
-        let mut sizes = vec![1usize; self.rest.len()];
-        for &joint in tree.order().iter().rev() {
-            tree.parent(joint).into_iter().for_each(|parent| sizes[parent] += sizes[joint]);
-        }
-        let tops = tree.order().iter().copied().filter(|&joint| tree.parent(joint).is_none());
-        let top = tops.max_by_key(|&joint| sizes[joint])?;
-        // A mesh or a socket beside the body is no limb.
-        let limbs = |joint: usize| tree.children(joint).iter().copied().filter(|&child| sizes[child] > 1);
-        let trunk = std::iter::successors(Some(top), |&joint| limbs(joint).next());
-        Some(trunk.into_iter().find(|&joint| limbs(joint).count() > 1).unwrap_or(top))
+        self.body().hips
     }
 
-    /// The yaw that a posed body faces. A humanoid's is found from its hip joints, and so does not depend on its rest
+    /// The yaw that a posed body faces. With legs it is found from the hip joints, and so does not depend on the rest
     /// pose.
     pub fn facing(&self, transforms: &[ModelTransform], hips: usize) -> f32 {
-        match self.humanoid() {
-            Some(humanoid) => {
-                let [left, right] = humanoid.legs.map(|leg| transforms[leg.upper].matrix.origin);
+        match self.body().legs[..] {
+            [left, right, ..] => {
+                let [left, right] = [left, right].map(|leg| transforms[leg.upper].matrix.origin);
                 let across = self.axes.measure(left - right);
                 Real::atan2(-across.z, across.x)
             }
-            None => self.axes.yaw(transforms[hips].rotation * self.rest[hips].rotation.conjugate()),
+            _ => self.axes.yaw(transforms[hips].rotation * self.rest[hips].rotation.conjugate()),
         }
     }
 

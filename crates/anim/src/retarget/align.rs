@@ -2,20 +2,23 @@
 //!
 //! A joint's alignment is the rotation, in body space, that lays the target's bone onto the source's.
 
+use std::collections::HashMap;
+
 use glam::{Quat, Vec3};
 
-use super::body::{Body, ReferenceKind};
-use super::ground;
 use super::links::{Link, Plan};
 use super::matching::Matches;
 use super::motion::{ModelPose, Motion};
 use super::stance::basis;
-use crate::humanoid::Limb;
+use super::standing_body::{ReferenceKind, StandingBody};
+use super::{fingers, ground};
+use crate::body::Limb;
 
-pub(super) fn plan(from: &Body, to: &Body, motion: &Motion, matches: &Matches) -> Plan {
+pub(super) fn plan(from: &StandingBody, to: &StandingBody, motion: &Motion, matches: &Matches) -> Plan {
     let mut plan = Plan::new(to.local_reference());
     plan.axes_rotation = to.axes * from.axes.conjugate();
-    let mut aligner = Aligner { from, to, alignments: vec![None; plan.links.len()], plan };
+    let fingertips = [from, to].map(fingers::skin_directions);
+    let mut aligner = Aligner { from, to, alignments: vec![None; plan.links.len()], fingertips, plan };
     aligner.align_trunk();
     for side in 0..2 {
         aligner.align_arm(side, motion);
@@ -28,9 +31,11 @@ pub(super) fn plan(from: &Body, to: &Body, motion: &Motion, matches: &Matches) -
 }
 
 struct Aligner<'a> {
-    from: &'a Body<'a>,
-    to: &'a Body<'a>,
+    from: &'a StandingBody<'a>,
+    to: &'a StandingBody<'a>,
     alignments: Vec<Option<Quat>>,
+    /// What the source's and the target's skin shows of the last bones of their fingers.
+    fingertips: [HashMap<usize, Vec3>; 2],
     plan: Plan,
 }
 
@@ -73,15 +78,18 @@ impl Aligner<'_> {
             false => Quat::IDENTITY,
         };
         self.pair(from.pelvis, to.root, lean);
-        let spine_end = |body: &Body| body.parts.neck.first().copied().or(body.parts.head);
+        let spine_end = |body: &StandingBody| body.parts.neck.first().copied().or(body.parts.head);
         let ends = [spine_end(self.from), spine_end(self.to)];
         self.align_chain([&from.spine, &to.spine], ends, [from.pelvis, from.chest()], lean);
         self.pair(from.chest(), to.spine.last().copied(), lean);
         let head = from.head.or(from.neck.last().copied()).unwrap_or(from.chest());
         self.align_chain([&from.neck, &to.neck], [from.head, to.head], [from.chest(), head], Quat::IDENTITY);
         self.pair(from.head, to.head, Quat::IDENTITY);
+        let [source, target] = [self.from, self.to].map(|body| &body.subject.body);
+        self.pair(source.jaw, target.jaw, Quat::IDENTITY);
+        source.eyes.into_iter().zip(target.eyes).for_each(|(driver, joint)| self.pair(driver, joint, Quat::IDENTITY));
         for side in 0..2 {
-            self.pair(from.clavicles[side], to.clavicles[side], lean);
+            self.pair(from.arms[side].shoulder, to.arms[side].shoulder, lean);
         }
     }
 
@@ -136,13 +144,14 @@ impl Aligner<'_> {
         let fingers =
             from.parts.fingers[side].iter().zip(&to.parts.fingers[side]).filter(|(drivers, _)| drivers.len() > 1);
         for (drivers, joints) in fingers {
+            let source = fingers::directions(from, drivers, &self.fingertips[0]);
+            let target = fingers::directions(to, joints, &self.fingertips[1]);
             let mut alignment = hand;
-            for (segment, (&driver, &joint)) in drivers.iter().zip(joints).enumerate() {
-                if let (Some(&driver_next), Some(&next)) = (drivers.get(segment + 1), joints.get(segment + 1)) {
-                    let carried = (alignment * to.reference.direction(joint, next)).normalize_or_zero();
-                    alignment = shortest_arc(carried, from.reference.direction(driver, driver_next)) * alignment;
-                }
-                self.pair(driver, joint, alignment);
+            for (segment, (&joint, &direction)) in joints.iter().zip(&target).enumerate() {
+                // A joint that the source lacks goes straight on from its last one.
+                let segment = segment.min(drivers.len() - 1);
+                alignment = shortest_arc((alignment * direction).normalize_or_zero(), source[segment]) * alignment;
+                self.pair(drivers[segment], joint, alignment);
             }
         }
     }
@@ -211,7 +220,7 @@ struct Hinge {
 }
 
 impl Hinge {
-    fn new(body: &Body, limb: Limb, folds_towards: Vec3, frames: &[ModelPose]) -> Self {
+    fn new(body: &StandingBody, limb: Limb, folds_towards: Vec3, frames: &[ModelPose]) -> Self {
         /// The sine of the least bend that shows its axis, 20°.
         const CLEAR_BEND: f32 = 0.34;
         /// The cosine of 15°. Nearer than this, the difference is the performer's and not the rig's.
@@ -234,12 +243,12 @@ impl Hinge {
 }
 
 /// From the little finger's knuckle to the index finger's.
-fn knuckle_line(body: &Body, side: usize) -> Option<Vec3> {
+fn knuckle_line(body: &StandingBody, side: usize) -> Option<Vec3> {
     let [_, index, _, _, little] = &body.parts.fingers[side];
     body.reference.direction(*little.first()?, *index.first()?).try_normalize()
 }
 
-fn hand_direction(body: &Body, side: usize) -> Vec3 {
+fn hand_direction(body: &StandingBody, side: usize) -> Vec3 {
     let arm = body.parts.arms[side];
     let ahead = body.parts.fingers[side][2].first().copied().or_else(|| body.tree.only_child(arm.end));
     let forearm = body.reference.direction(arm.lower, arm.end);

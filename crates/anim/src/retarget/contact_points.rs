@@ -2,8 +2,8 @@
 
 use glam::{Quat, Vec3};
 
-use super::body::{Body, ReferenceKind};
 use super::motion::ModelPose;
+use super::standing_body::{ReferenceKind, StandingBody};
 
 // In leg lengths, for a typical body.
 const KNEE_RADIUS: f32 = 0.06;
@@ -25,7 +25,7 @@ pub(super) struct ContactPoints {
 }
 
 impl ContactPoints {
-    pub fn new(body: &Body) -> Self {
+    pub fn new(body: &StandingBody) -> Self {
         let pose = &body.reference;
         let length = body.leg_length();
         let lowest_joint = |side: usize| pose.positions[body.parts.legs[side].end].y - drop_below_ankle(body, side);
@@ -48,7 +48,7 @@ impl ContactPoints {
 }
 
 /// How much nearer to the sole than the ankle the foot's lowest joint is.
-fn drop_below_ankle(body: &Body, side: usize) -> f32 {
+fn drop_below_ankle(body: &StandingBody, side: usize) -> f32 {
     let ankle = body.parts.legs[side].end;
     let (normal, _) = body.sole(side);
     let drop = |joint: usize| (body.reference.positions[ankle] - body.reference.positions[joint]).dot(normal);
@@ -56,7 +56,7 @@ fn drop_below_ankle(body: &Body, side: usize) -> f32 {
 }
 
 /// The heel, ball and tip in body space, from the joints alone.
-fn estimated_sole(body: &Body, side: usize, rests_on_floor: bool) -> Vec<Point> {
+fn estimated_sole(body: &StandingBody, side: usize, rests_on_floor: bool) -> Vec<Point> {
     // How far ahead of the ankle the sole ends, with the ball at 1.
     const HEEL: f32 = -0.35;
     const TIP: f32 = 1.45;
@@ -76,22 +76,15 @@ fn estimated_sole(body: &Body, side: usize, rests_on_floor: bool) -> Vec<Point> 
 }
 
 /// The vertices of a foot, in body space, that are lowest as it pitches and rolls; each with its strongest joint.
-fn skinned_sole(body: &Body, side: usize) -> Option<Vec<Point>> {
+fn skinned_sole(body: &StandingBody, side: usize) -> Option<Vec<Point>> {
     if body.reference_kind != ReferenceKind::Rest {
         return None;
     }
     let foot = body.parts.legs[side].end;
     let mut in_foot = vec![false; body.skeleton.joints().len()];
     body.tree.descendants(foot).chain([foot]).for_each(|joint| in_foot[joint] = true);
-    let matrices = body.skeleton.model_matrices(&body.skeleton.rest_pose());
-    let mut vertices: Vec<Point> = Vec::new();
-    for (mesh, skin) in body.meshes.iter().filter_map(|mesh| Some((mesh, mesh.skin.as_ref()?))) {
-        for (vertex, position) in mesh.deform(&matrices, &[]).0.into_iter().enumerate() {
-            let strongest = skin.vertex(vertex).iter().max_by(|a, b| a.weight.total_cmp(&b.weight))?;
-            let joint = skin.joints[strongest.bone as usize];
-            vertices.extend(in_foot[joint].then_some((joint, body.axes.conjugate() * position)));
-        }
-    }
+    let mut vertices = body.subject.skin(|joint| in_foot[joint]);
+    vertices.iter_mut().for_each(|(_, position)| *position = body.axes.conjugate() * *position);
     let tilts = (-6..=6).flat_map(|pitch| (-1..=1).map(move |roll| Vec3::new(pitch as f32, 0.0, roll as f32) * 0.25));
     let lowest = |tilt| {
         let down = Quat::from_scaled_axis(tilt) * Vec3::NEG_Y;

@@ -2,14 +2,14 @@
 
 use glam::Vec3;
 
-use super::body::Body;
 use super::contact_points::ContactPoints;
 use super::links::Plan;
 use super::motion::{ModelPose, Motion};
+use super::standing_body::StandingBody;
 
 /// The model position of the target's root in each frame. The hips travel as the source's do, and the lowest point is
 /// as far off the ground, both in proportion to leg length.
-pub(super) fn root_path(from: &Body, to: &Body, plan: &Plan, motion: &Motion) -> Vec<Vec3> {
+pub(super) fn root_path(from: &StandingBody, to: &StandingBody, plan: &Plan, motion: &Motion) -> Vec<Vec3> {
     let scale = to.leg_length() / from.leg_length();
     let source = ContactPoints::new(from);
     let target = ContactPoints::new(to);
@@ -25,7 +25,7 @@ pub(super) fn root_path(from: &Body, to: &Body, plan: &Plan, motion: &Motion) ->
 }
 
 /// For each frame, the height of the source's floor.
-fn floor_heights(body: &Body, contact_points: &ContactPoints, heights: &[f32], motion: &Motion) -> Vec<f32> {
+fn floor_heights(body: &StandingBody, contact_points: &ContactPoints, heights: &[f32], motion: &Motion) -> Vec<f32> {
     /// Leg lengths. A captured floor drifts less than this; more is a step or a jump.
     const DRIFT: f32 = 0.08;
     /// Seconds either side in which a foot is taken to touch down.

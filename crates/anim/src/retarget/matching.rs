@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::motion::ModelPose;
+use crate::body::{Body, BodyOverrides, BodySource, without_namespace};
 use crate::diagnostic::{Diagnostic, Report, Result};
-use crate::humanoid::{Humanoid, without_namespace};
 use crate::skeleton::Skeleton;
 
 /// For each target joint, a source joint.
@@ -63,23 +62,18 @@ impl Matches {
         })
     }
 
-    /// Both skeletons as humanoids. Where one skeleton's names are not recognised, its mapped joints borrow the other's
-    /// names.
-    pub fn humanoids(&self, source: &Skeleton, target: &Skeleton) -> Option<[Humanoid; 2]> {
-        let source_names = names(source);
-        let target_names = names(target);
-        let mut lent_to_source = source_names.clone();
-        let mut lent_to_target = target_names.clone();
-        for (to, from) in self.mapped.iter().enumerate().filter_map(|(to, from)| Some((to, (*from)?))) {
-            lent_to_source[from] = target_names[to];
-            lent_to_target[to] = source_names[from];
-        }
-        let body = |skeleton, own: &[&str], lent: &[&str]| {
-            Humanoid::by_names(skeleton, own)
-                .or_else(|| Humanoid::by_names(skeleton, lent))
-                .or_else(|| Humanoid::by_shape(skeleton, &ModelPose::rest(skeleton).positions))
-        };
-        Some([body(source, &source_names, &lent_to_source)?, body(target, &target_names, &lent_to_target)?])
+    /// Where only one skeleton's parts are known by table or by name, the other's mapped joints are the same parts.
+    pub fn lend_parts(&self, skeletons: [&Skeleton; 2], bodies: [&Body; 2]) -> [Option<Body>; 2] {
+        let is_known = |body: &Body| matches!(body.source, BodySource::Table | BodySource::Names);
+        let pairs: Vec<[usize; 2]> =
+            self.mapped.iter().enumerate().filter_map(|(to, from)| Some([(*from)?, to])).collect();
+        [(0, 1), (1, 0)].map(|(own, other)| {
+            let lent = |(part, joint)| Some((part, Some(pairs.iter().find(|pair| pair[other] == joint)?[own])));
+            let overrides =
+                BodyOverrides { parts: bodies[other].parts().filter_map(lent).collect(), ..Default::default() };
+            let borrows = !is_known(bodies[own]) && is_known(bodies[other]) && !overrides.parts.is_empty();
+            borrows.then(|| Body::with_overrides(skeletons[own], &overrides))
+        })
     }
 }
 

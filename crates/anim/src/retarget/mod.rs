@@ -4,9 +4,10 @@
 //! from its own, once the two reference poses have been brought into line.
 
 mod align;
-mod body;
+mod by_name;
 mod contact_points;
 mod copy;
+mod fingers;
 mod ground;
 mod links;
 mod lookup;
@@ -14,17 +15,17 @@ mod matching;
 mod motion;
 pub(crate) mod options;
 mod stance;
+mod standing_body;
+mod subject;
 
-use glam::Vec3;
-
-use crate::clip::{Clip, TrackTarget};
+use crate::body::{Body, Humanoid};
+use crate::clip::Clip;
 use crate::diagnostic::{Diagnostic, Result};
-use body::Body;
-use links::{Link, Plan};
-use lookup::joint_of;
 use matching::Matches;
-use motion::{ModelPose, Motion};
+use motion::Motion;
 use options::{Reference, RetargetModel, RetargetOptions};
+use standing_body::StandingBody;
+use subject::Subject;
 
 /// What [`retarget`] made.
 #[derive(Clone, Debug)]
@@ -41,7 +42,7 @@ pub struct Retargeted {
 /// Makes `clip`, which animates `source`, into a clip for `target`.
 ///
 /// If the skeletons are the same, keys are copied. If both are human bodies, parts are paired whatever their names,
-/// and rest pose, facing and height are compensated. Otherwise joints are paired by name and by the map.
+/// and rest pose, facing and height are compensated. Otherwise joints are paired by the map, by name and by part.
 pub fn retarget(
     clip: &Clip,
     source: RetargetModel,
@@ -55,17 +56,25 @@ pub fn retarget(
     let (mut tracks, pairs) = match copied.filter(|_| options.reference == Reference::Auto) {
         Some(copied) => copied,
         None => {
-            let motion = Motion::sample(clip, source.skeleton, target.skeleton.joints().len(), &options.limits)?;
-            let plan = match matches.humanoids(source.skeleton, target.skeleton) {
-                Some([from, to]) => {
-                    let from = Body::source(from, &source, clip, &motion, options, &mut warnings)?;
-                    let to = Body::target(to, &target, &options.limits, &mut warnings)?;
+            let from =
+                source.body.cloned().unwrap_or_else(|| Body::with_clips(source.skeleton, std::slice::from_ref(clip)));
+            let to = target.body.cloned().unwrap_or_else(|| Body::with_clips(target.skeleton, target.clips));
+            let [lent_from, lent_to] = matches.lend_parts([source.skeleton, target.skeleton], [&from, &to]);
+            let source = Subject::new(source, lent_from.unwrap_or(from))?;
+            let target = Subject::new(target, lent_to.unwrap_or(to))?;
+            let clip = &source.converted(clip)?;
+            let motion = Motion::sample(clip, &source.skeleton, target.skeleton.joints().len(), &options.limits)?;
+            let plan = match Humanoid::of(&source.body).zip(Humanoid::of(&target.body)) {
+                Some((from, to)) => {
+                    let from = StandingBody::source(from, &source, clip, &motion, options, &mut warnings)?;
+                    let to = StandingBody::target(to, &target, &options.limits, &mut warnings)?;
                     align::plan(&from, &to, &motion, &matches)
                 }
-                None => plan_by_names(clip, &source, &target, &motion, &matches, options)?,
+                None => by_name::plan(clip, [&source, &target], &motion, &matches, options, &mut warnings)?,
             };
-            warnings.extend(plan.lost_motion_warnings(clip, source.skeleton));
-            (plan.tracks(&motion, target.skeleton)?, plan.pairs())
+            warnings.extend(plan.lost_motion_warnings(clip, &source.skeleton));
+            let result = Clip::new("", plan.tracks(&motion, &target.skeleton)?);
+            (target.converted(&result)?.into_owned().tracks, plan.pairs())
         }
     };
     tracks.extend(copy::morphs_and_curves(clip, source.skeleton, target.skeleton, &mut warnings)?);
@@ -92,58 +101,4 @@ fn check(
         ))),
         _ => Ok(()),
     }
-}
-
-/// With no anatomy to go by, the reference poses are taken to correspond as they are.
-fn plan_by_names(
-    clip: &Clip,
-    source: &RetargetModel,
-    target: &RetargetModel,
-    motion: &Motion,
-    matches: &Matches,
-    options: &RetargetOptions,
-) -> Result<Plan> {
-    let from = match &options.reference {
-        Reference::Auto | Reference::Rest => ModelPose::rest(source.skeleton),
-        Reference::Time(time) => ModelPose::sample(clip, source.skeleton, *time),
-        Reference::Clip(other) => ModelPose::sample(other, source.skeleton, 0.0),
-    };
-    let to = ModelPose::rest(target.skeleton);
-    let pairs: Vec<(usize, usize)> = matches.pairs(target.skeleton).collect();
-    if pairs.is_empty() && clip.tracks.iter().any(|track| joint_of(track).is_some()) {
-        return Err(Diagnostic::error(format!("clip `{}` shares no joint with the model", clip.name))
-            .with_note("no names match, and the two skeletons are not both human bodies")
-            .with_help("give a map from the clip's joints to the model's")
-            .into());
-    }
-    let mut plan = Plan::new(target.skeleton.rest_pose());
-    let mut source_size = 0.0;
-    let mut target_size = 0.0;
-    // For each target joint, the nearest pair at or above it.
-    let mut nearest: Vec<Option<(usize, usize)>> = vec![None; target.skeleton.joints().len()];
-    pairs.iter().for_each(|&(from, to)| nearest[to] = Some((from, to)));
-    let mut moving = Vec::new();
-    for &joint in target.skeleton.order() {
-        let above = target.skeleton.joints()[joint].parent.and_then(|parent| nearest[parent]);
-        let Some((driver, _)) = nearest[joint] else {
-            nearest[joint] = above;
-            continue;
-        };
-        plan.links[joint] = Some(Link::new(driver, from.rotations[driver].conjugate() * to.rotations[joint]));
-        if let Some((driver_above, joint_above)) = above {
-            source_size += from.positions[driver].distance(from.positions[driver_above]);
-            target_size += to.positions[joint].distance(to.positions[joint_above]);
-        }
-        moving.push((driver, joint, above.is_none()));
-    }
-    let scale =
-        if source_size > 0.0 && target_size > 0.0 { target_size / source_size } else { source.unit / target.unit };
-    let translated: Vec<usize> =
-        links::joints_that_change(clip, |target| matches!(target, TrackTarget::Translation(_)));
-    for (driver, joint, _) in moving.into_iter().filter(|(driver, _, is_top)| *is_top || translated.contains(driver)) {
-        let position_in =
-            |frame: &ModelPose| to.positions[joint] + (frame.positions[driver] - from.positions[driver]) * scale;
-        plan.paths.push((joint, motion.frames.iter().map(position_in).collect::<Vec<Vec3>>()));
-    }
-    Ok(plan)
 }

@@ -1,5 +1,6 @@
 //! The two sides of a retargeting, and its options.
 
+use crate::body::Body;
 use crate::clip::Clip;
 use crate::limits::Limits;
 use crate::mesh::Mesh;
@@ -17,12 +18,14 @@ pub struct RetargetModel<'a> {
     pub clips: &'a [Clip],
     /// Its meshes, which show where its soles are. Without them that is estimated from the joints. Default none.
     pub meshes: &'a [Mesh],
+    /// Its body, such as a rig has overridden it. Default none, which finds it from the skeleton.
+    pub body: Option<&'a Body>,
 }
 
 impl<'a> RetargetModel<'a> {
     /// A character with no clips or meshes.
     pub fn new(skeleton: &'a Skeleton, unit: f32) -> Self {
-        Self { skeleton, unit, clips: &[], meshes: &[] }
+        Self { skeleton, unit, clips: &[], meshes: &[], body: None }
     }
 }
 

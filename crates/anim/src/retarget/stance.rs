@@ -3,7 +3,7 @@
 use glam::{Mat3, Quat, Vec3, Vec4};
 
 use super::motion::{ModelPose, Motion, normalize_rotation};
-use crate::humanoid::{Humanoid, Limb, Tree};
+use crate::body::{Humanoid, Limb, Tree};
 use crate::skeleton::Skeleton;
 
 /// The rotation that takes +Y to `y`, and +X as near to `x` as that allows.
@@ -11,12 +11,6 @@ pub(super) fn basis(y: Vec3, x: Vec3) -> Quat {
     let y = y.normalize_or(Vec3::Y);
     let x = x.reject_from_normalized(y).try_normalize().unwrap_or_else(|| y.any_orthonormal_vector());
     normalize_rotation(Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))))
-}
-
-/// The signed axis within about 20° of `direction`, or else the direction itself.
-fn snap_to_axis(direction: Vec3) -> Vec3 {
-    let axes = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
-    axes.into_iter().find(|axis| axis.dot(direction) > 0.94).unwrap_or(direction)
 }
 
 /// Measures of a body in a pose.
@@ -47,11 +41,6 @@ impl Humanoid {
     pub(super) fn leg_length(&self, pose: &ModelPose) -> f32 {
         let length = |a: usize, b: usize| pose.positions[a].distance(pose.positions[b]);
         self.legs.iter().map(|leg| length(leg.upper, leg.lower) + length(leg.lower, leg.end)).sum::<f32>() / 2.0
-    }
-
-    /// From body space to the model space of a standing pose.
-    pub(super) fn standing_axes(&self, pose: &ModelPose) -> Quat {
-        basis(snap_to_axis(self.long_axis(pose)), snap_to_axis(self.left_direction(pose)))
     }
 
     /// Whether the pose is a T, an A or the like, rather than bones laid along the axes.

@@ -9,6 +9,7 @@ mod colors;
 mod compensation;
 mod container;
 mod draco;
+mod human_bones;
 mod json;
 mod meshes;
 mod meshopt;
@@ -66,7 +67,8 @@ fn parse(
     let resources = Resources::load(&root, binary, folder, options, warnings)?;
     let mut reader = Reader::new(&root, &resources, bytes.len(), options, warnings);
 
-    let (joints, locals) = nodes::joints(&mut reader)?;
+    let (mut joints, locals) = nodes::joints(&mut reader)?;
+    human_bones::read(&root, &mut joints, reader.warnings);
     let (morphs, node_morphs) = nodes::morphs(&mut reader, &joints)?;
     let skeleton = Skeleton::new(joints, morphs).map_err(|error| root.get("nodes").invalid(&error))?;
     let skins = nodes::skins(&mut reader)?;

@@ -20,6 +20,8 @@ struct File {
     body: Body,
     /// The version of Kinerig that ran the frames.
     release: Option<String>,
+    /// The tables of parts of the rig's skeleton, and then of each clip file's: a joint, and the name of its part.
+    parts: Vec<Vec<(usize, String)>>,
 }
 
 /// All that a file of version 1 holds.
@@ -87,10 +89,11 @@ fn index_in<T: PartialEq>(all: &[T], item: T) -> usize {
 }
 
 impl Stored for File {
-    const KIND: Kind = Kind { magic: b"KINERECD", version: 2, name: "recording" };
+    const KIND: Kind = Kind { magic: b"KINERECD", version: 3, name: "recording" };
 
     fn migrate(content: Content<'_>) -> Result<Self, Diagnostic> {
-        Ok(Self { body: content.decode()?, release: None })
+        let (body, release) = if content.version() == 1 { (content.decode()?, None) } else { content.decode()? };
+        Ok(Self { body, release, parts: Vec::new() })
     }
 
     fn check(&self) -> Result<(), &'static str> {
@@ -108,15 +111,23 @@ impl StoredSkeleton {
         Self { joints, morphs: skeleton.morphs().iter().map(|morph| (morph.name.clone(), morph.rest)).collect() }
     }
 
-    fn checked(self) -> Option<Skeleton> {
+    fn checked(self, parts: Option<Vec<(usize, String)>>) -> Option<Skeleton> {
         let joint = |(name, parent, rest, compensated): (String, _, _, _)| {
             let mut joint = Joint::new(name, parent, Transform(rest));
             joint.compensated = compensated;
             joint
         };
+        let mut joints: Vec<Joint> = self.joints.into_iter().map(joint).collect();
+        for (index, name) in parts.unwrap_or_default() {
+            joints.get_mut(index)?.part = Some(name.parse().ok()?);
+        }
         let morphs = self.morphs.into_iter().map(|(name, rest)| Morph::new(name, rest));
-        Skeleton::new(self.joints.into_iter().map(joint).collect(), morphs.collect()).ok()
+        Skeleton::new(joints, morphs.collect()).ok()
     }
+}
+
+fn stored_parts(skeleton: &Skeleton) -> Vec<(usize, String)> {
+    skeleton.joints().iter().enumerate().filter_map(|(index, joint)| Some((index, joint.part?.to_string()))).collect()
 }
 
 fn stored_clips(clips: &[Clip]) -> Vec<StoredClip> {
@@ -152,7 +163,9 @@ fn checked_clips(clips: Vec<StoredClip>) -> Option<Vec<Clip>> {
 }
 
 impl Body {
-    fn checked(self, release: Option<String>) -> Option<Recording> {
+    fn checked(self, release: Option<String>, parts: Vec<Vec<(usize, String)>>) -> Option<Recording> {
+        let mut parts = parts.into_iter();
+        let skeleton = self.skeleton.checked(parts.next())?;
         let (unit, up, forward, left_handed) = self.conventions;
         let mut conventions = Conventions::default();
         conventions.unit = unit;
@@ -160,7 +173,7 @@ impl Body {
         conventions.forward = *AXES.get(forward)?;
         conventions.left_handed = left_handed;
         let clip_file = |StoredClipFile { asked_for, skeleton, unit, clips }| {
-            let skeleton = skeleton.checked()?;
+            let skeleton = skeleton.checked(parts.next())?;
             let clips = checked_clips(clips)?;
             let is_sound = unit.is_normal() && unit > 0.0 && clips.iter().all(|clip| clip.fits(&skeleton));
             is_sound.then(|| (asked_for, ClipFile::new(skeleton, unit, clips)))
@@ -172,7 +185,7 @@ impl Body {
         let sources = RigSources {
             file: self.rig_file,
             text: self.rig_text,
-            skeleton: self.skeleton.checked()?,
+            skeleton,
             conventions,
             watch: self.watch,
             clips: checked_clips(self.clips)?,
@@ -219,14 +232,15 @@ impl Recording {
             first_frame: self.first_frame,
             call_log: self.call_log[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
         };
-        File { body, release: self.release.clone() }.encode()
+        let skeletons = std::iter::once(skeleton).chain(files.clips.values().map(|file| &file.skeleton));
+        File { body, release: self.release.clone(), parts: skeletons.map(stored_parts).collect() }.encode()
     }
 
     /// Reads what [`Recording::to_bytes`] wrote. `name` is its file, for messages.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let faulty = || Diagnostic::error("the recording is damaged: its content is faulty");
         Ok(File::decode(bytes)
-            .and_then(|file| file.body.checked(file.release).ok_or_else(faulty))
+            .and_then(|file| file.body.checked(file.release, file.parts).ok_or_else(faulty))
             .map_err(|error| error.in_file(name))?)
     }
 }

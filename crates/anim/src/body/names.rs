@@ -1,13 +1,17 @@
 //! Body parts in the naming conventions of common tools.
 
-use super::limb::Limb;
+use super::limb::{Limb, Limbs};
 use super::tree::Tree;
 use crate::side;
 use crate::side::Side;
+use crate::skeleton::{COMPENSATOR_SUFFIX, Skeleton};
 
 pub(super) const PELVIS: &[&str] = &["pelvis", "hips", "hip"];
 pub(super) const NECK: &[&str] = &["neck", "lowerneck", "necklower", "necktwist", "首"];
 pub(super) const HEAD: &[&str] = &["head", "頭"];
+pub(super) const JAW: &[&str] = &["jaw", "jawroot", "lowerjaw", "jawlower", "あご"];
+pub(super) const EYE: &[&str] = &["eye", "eyeball", "faceeye", "adjfaceeye", "目"];
+pub(super) const TAIL: &[&str] = &["tail", "tailbase", "尻尾"];
 const TOES: &[&str] = &["toe", "toes", "toebase", "ball", "forefoot", "foot", "つま先"];
 const FINGERS: [&[&str]; 5] = [
     &["thumb", "親指"],
@@ -127,7 +131,7 @@ impl Name {
             part,
             finger_number,
             is_numbered,
-            is_spacer: name.starts_with("__"),
+            is_spacer: name.starts_with("__") || name.contains(COMPENSATOR_SUFFIX),
         }
     }
 
@@ -139,8 +143,12 @@ impl Name {
 pub(super) struct Names(Vec<Name>);
 
 impl Names {
-    pub fn new(names: &[&str]) -> Self {
-        Self(names.iter().map(|name| Name::new(name)).collect())
+    pub fn new(skeleton: &Skeleton) -> Self {
+        Self(skeleton.joints().iter().map(|joint| Name::new(&joint.name)).collect())
+    }
+
+    pub fn side(&self, joint: usize) -> Option<Side> {
+        self.0[joint].side
     }
 
     pub fn is(&self, joint: usize, parts: &[&str]) -> bool {
@@ -152,9 +160,9 @@ impl Names {
     }
 
     /// The arms and the legs.
-    pub fn limbs(&self, tree: &Tree) -> Option<([Limb; 2], [Limb; 2])> {
+    pub fn limbs(&self, tree: &Tree) -> Option<Limbs> {
         let pair = |names| Some([self.limb(tree, Side::Left, names)?, self.limb(tree, Side::Right, names)?]);
-        Some((pair(&ARM)?, pair(&LEG)?))
+        Some(Limbs::humanoid(pair(&ARM)?, pair(&LEG)?))
     }
 
     fn limb(&self, tree: &Tree, side: Side, names: &LimbNames) -> Option<Limb> {
@@ -169,7 +177,7 @@ impl Names {
         let mut ends = tree.order().iter().copied().filter(|&joint| is(joint, names.end)).take(MAX_CANDIDATES);
         ends.find_map(|end| {
             let lower = part_above(end, &names.lower)?;
-            Some(Limb { upper: part_above(lower, &names.upper)?, lower, end })
+            Some(Limb::new(side, [part_above(lower, &names.upper)?, lower, end]))
         })
     }
 

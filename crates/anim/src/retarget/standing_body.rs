@@ -3,14 +3,14 @@
 use glam::{Quat, Vec3};
 
 use super::motion::{ModelPose, Motion, normalize_rotation};
-use super::options::{Reference, RetargetModel, RetargetOptions};
+use super::options::{Reference, RetargetOptions};
 use super::stance;
 use super::stance::{Stance, basis};
+use super::subject::Subject;
+use crate::body::{Body, Humanoid, Tree};
 use crate::clip::Clip;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::humanoid::{Humanoid, Tree};
 use crate::limits::Limits;
-use crate::mesh::Mesh;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
 
@@ -26,10 +26,10 @@ pub(super) enum ReferenceKind {
     NotUpright,
 }
 
-pub(super) struct Body<'a> {
+pub(super) struct StandingBody<'a> {
     pub parts: Humanoid,
     pub skeleton: &'a Skeleton,
-    pub meshes: &'a [Mesh],
+    pub subject: &'a Subject<'a>,
     pub tree: Tree<'a>,
     /// The reference pose, in body space.
     pub reference: ModelPose,
@@ -38,10 +38,10 @@ pub(super) struct Body<'a> {
     pub axes: Quat,
 }
 
-impl<'a> Body<'a> {
+impl<'a> StandingBody<'a> {
     pub fn source(
         parts: Humanoid,
-        model: &RetargetModel<'a>,
+        model: &'a Subject<'a>,
         clip: &Clip,
         motion: &Motion,
         options: &RetargetOptions,
@@ -49,17 +49,14 @@ impl<'a> Body<'a> {
     ) -> Result<Self> {
         let mut body = Self::at_rest(parts, model)?;
         let rest_stands = body.parts.is_standing_pose(&body.reference);
-        body.find_axes(motion, rest_stands);
-        if body.up().y < 0.5 {
-            warnings
-                .push(Diagnostic::warning(format!("clip `{}` has Z up, and is turned to suit the model", clip.name)));
-        }
+        body.axes = clip_axes(&model.body, motion);
+        warnings.extend(up_warning(clip, body.up()));
         match &options.reference {
             Reference::Rest => {}
             Reference::Auto if rest_stands => {}
             Reference::Auto => body.set_reference_from(motion),
             Reference::Clip(other) => {
-                body.set_reference_from(&Motion::sample(other, body.skeleton, 0, &options.limits)?)
+                body.set_reference_from(&Motion::sample(&*model.converted(other)?, body.skeleton, 0, &options.limits)?)
             }
             Reference::Time(time) => {
                 let pose = ModelPose::sample(clip, body.skeleton, *time);
@@ -77,7 +74,7 @@ impl<'a> Body<'a> {
 
     pub fn target(
         parts: Humanoid,
-        model: &RetargetModel<'a>,
+        model: &'a Subject<'a>,
         limits: &Limits,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
@@ -86,8 +83,8 @@ impl<'a> Body<'a> {
             return Ok(body);
         }
         if let Some(clip) = model.clips.first() {
-            let motion = Motion::sample(clip, body.skeleton, 0, limits)?;
-            body.find_axes(&motion, false);
+            let motion = Motion::sample(&*model.converted(clip)?, body.skeleton, 0, limits)?;
+            body.axes = clip_axes(&model.body, &motion);
             body.set_reference_from(&motion);
         }
         if body.reference_kind != ReferenceKind::Upright {
@@ -98,19 +95,19 @@ impl<'a> Body<'a> {
         Ok(body)
     }
 
-    fn at_rest(parts: Humanoid, model: &RetargetModel<'a>) -> Result<Self> {
-        let RetargetModel { skeleton, meshes, .. } = *model;
+    fn at_rest(parts: Humanoid, model: &'a Subject<'a>) -> Result<Self> {
+        let skeleton = &*model.skeleton;
         let rest = ModelPose::rest(skeleton);
         if !parts.leg_length(&rest).is_normal() {
             let name = &skeleton.joints()[parts.legs[0].upper].name;
             return Err(Diagnostic::error(format!("the leg at joint `{name}` has no usable length at rest")).into());
         }
-        let axes = parts.standing_axes(&rest);
+        let axes = basis(model.body.up, model.body.left);
         let reference = rest.rotated(axes.conjugate());
         Ok(Self {
             parts,
             skeleton,
-            meshes,
+            subject: model,
             tree: Tree::new(skeleton),
             reference,
             reference_kind: ReferenceKind::Rest,
@@ -125,24 +122,6 @@ impl<'a> Body<'a> {
 
     pub fn leg_length(&self) -> f32 {
         self.parts.leg_length(&self.reference)
-    }
-
-    /// Finds which way is up in the motion. It is Y, unless the body mostly points along Z and either does so at rest
-    /// or stands at Z = 0. The rest pose's facing is kept if that pose has the same up axis.
-    fn find_axes(&mut self, motion: &Motion, rest_stands: bool) {
-        let along_z: Vec<&ModelPose> =
-            motion.frames.iter().filter(|frame| self.parts.long_axis(frame).z > 0.8).collect();
-        let is_lying = |frame: &ModelPose| (0.04..0.5).contains(&(self.parts.hip_centre(frame).y / self.leg_length()));
-        let lies_on_y_floor = 2 * along_z.iter().filter(|frame| is_lying(frame)).count() > along_z.len();
-        let ankles = motion.frames.iter().flat_map(|frame| self.parts.legs.map(|leg| frame.positions[leg.end].z));
-        let on_z_floor = ankles.fold(f32::INFINITY, f32::min).abs() < 0.25 * self.leg_length();
-        let rests_along = |axis: Vec3| rest_stands && self.up().dot(axis) > 0.9;
-        let z_up =
-            2 * along_z.len() > motion.frames.len() && (rests_along(Vec3::Z) || (on_z_floor && !lies_on_y_floor));
-        let up = if z_up { Vec3::Z } else { Vec3::Y };
-        if !rests_along(up) {
-            self.axes = basis(up, Vec3::X);
-        }
     }
 
     /// Takes the reference pose from the most upright frames of `motion`.
@@ -188,4 +167,19 @@ impl<'a> Body<'a> {
         let normal = if is_tilted { shin.with_z(0.0).normalize() } else { Vec3::Y };
         (normal, self.foot_direction(side).filter(|toes| toes.z > 0.3).unwrap_or(Vec3::Z))
     }
+}
+
+/// From body space to the model space of a clip. The rest pose's facing is kept if that pose has the same up.
+pub(super) fn clip_axes(body: &Body, motion: &Motion) -> Quat {
+    let up = body.up_in(motion.frames.iter().map(|frame| frame.positions.as_slice()));
+    // With another up, the clip is taken to be tipped over from Y up by the shortest way.
+    let left = if up.dot(body.up) > 0.9 { body.left } else { Vec3::X.reject_from_normalized(up) - Vec3::Y * up.x };
+    basis(up, left)
+}
+
+pub(super) fn up_warning(clip: &Clip, up: Vec3) -> Option<Diagnostic> {
+    let axis = up.abs().max_position();
+    let name = format!("{}{}", if up[axis] < 0.0 { "-" } else { "" }, ["X", "Y", "Z"][axis]);
+    (name != "Y")
+        .then(|| Diagnostic::warning(format!("clip `{}` has {name} up, and is turned to suit the model", clip.name)))
 }

@@ -1,10 +1,12 @@
 //! `kinerig inspect`.
 
+mod body;
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::{Clip, Result, TrackTarget};
+use kinerig_anim::{Body, Clip, Result, TrackTarget};
 use kinerig_compiler::document::Document;
 use kinerig_expr::Expression;
 use kinerig_formats::{Model, read_joint_map};
@@ -169,6 +171,8 @@ fn model(model: &Model) -> Report {
     let mut text = format!("a model of {} and {}\n", counted(joints.len(), "joint"), counted(clips.len(), "clip"));
     text += &format!("Its unit is {unit} m, and its joints span {x:.1} × {y:.1} × {z:.1} cm at rest.\n");
     text += if model.rig.is_some() { "It embeds a rig, which `kinerig convert` prints.\n" } else { "" };
+    let body = body::describe(&Body::with_clips(skeleton, clips), skeleton, *unit);
+    text += &body.text;
     text += &section("Joints", tree);
     text += &section(
         "Meshes",
@@ -204,7 +208,7 @@ fn model(model: &Model) -> Report {
     let clips =
         clips.iter().map(|clip| json!({ "name": clip.name, "seconds": clip.duration(), "curves": curves(clip) }));
     let json = json!({
-        "kind": "model", "unit": unit, "size": size.to_array(), "embeds_rig": model.rig.is_some(),
+        "kind": "model", "unit": unit, "size": size.to_array(), "embeds_rig": model.rig.is_some(), "body": body.json,
         "joints": Vec::from_iter(joints), "meshes": Vec::from_iter(meshes), "clips": Vec::from_iter(clips),
         "morphs": Vec::from_iter(skeleton.morphs().iter().map(|morph| &morph.name)),
     });

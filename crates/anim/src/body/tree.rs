@@ -5,6 +5,8 @@ use crate::skeleton::Skeleton;
 pub(crate) struct Tree<'a> {
     skeleton: &'a Skeleton,
     children: Vec<Vec<usize>>,
+    /// For each joint, the places in [`Tree::order`] of itself and its descendants.
+    subtrees: Vec<std::ops::Range<usize>>,
 }
 
 impl<'a> Tree<'a> {
@@ -13,7 +15,27 @@ impl<'a> Tree<'a> {
         for (index, joint) in skeleton.joints().iter().enumerate() {
             joint.parent.into_iter().for_each(|parent| children[parent].push(index));
         }
-        Self { skeleton, children }
+        let mut subtrees = vec![0..0; children.len()];
+        for (place, &joint) in skeleton.order().iter().enumerate().rev() {
+            let end = children[joint].iter().map(|&child| subtrees[child].end).max();
+            subtrees[joint] = place..end.unwrap_or(place + 1);
+        }
+        Self { skeleton, children, subtrees }
+    }
+
+    /// Whether `joint` is `top` or lies below it.
+    pub fn contains(&self, top: usize, joint: usize) -> bool {
+        self.subtrees[top].contains(&self.subtrees[joint].start)
+    }
+
+    /// Whether `joint` lies below `top`.
+    pub fn is_above(&self, top: usize, joint: usize) -> bool {
+        top != joint && self.contains(top, joint)
+    }
+
+    /// The number of joints at and below a joint.
+    pub fn size(&self, joint: usize) -> usize {
+        self.subtrees[joint].len()
     }
 
     /// Every joint, parents first.
@@ -54,7 +76,6 @@ impl<'a> Tree<'a> {
 
     /// The lowest joint that has both in its subtree.
     pub fn common_ancestor(&self, a: usize, b: usize) -> Option<usize> {
-        let [a, b] = [a, b].map(|joint| self.path(usize::MAX, joint));
-        a.into_iter().zip(b).take_while(|(a, b)| a == b).last().map(|(joint, _)| joint)
+        [a].into_iter().chain(self.ancestors(a)).find(|&joint| self.contains(joint, b))
     }
 }

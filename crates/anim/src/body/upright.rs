@@ -1,0 +1,58 @@
+//! Which way is up in a clip, which need not be the way that it is at rest.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::description::Body;
+use super::limb::Limb;
+use super::rest::AXES;
+
+impl Body {
+    /// The axis that is up in a clip, given its frames as the model-space positions of all joints.
+    ///
+    /// It is the body's own up, unless the body is off that floor and stands along another axis, on a floor through the
+    /// origin. So a body that lies down, swims or stands on its hands is left as it is.
+    ///
+    /// # Panics
+    /// If a frame has fewer positions than the skeleton has joints.
+    pub fn up_in<'a>(&self, frames: impl IntoIterator<Item = &'a [Vec3]>) -> Vec3 {
+        if self.legs.is_empty() || !self.leg_length.is_normal() {
+            return self.up;
+        }
+        let frames: Vec<&[Vec3]> = frames.into_iter().collect();
+        let share = |test: &dyn Fn(&[Vec3]) -> bool| {
+            frames.iter().filter(|frame| test(frame)).count() as f32 / frames.len().max(1) as f32
+        };
+        let standing = |up: Vec3| share(&|frame| self.rise(frame).dot(up) > 0.8);
+        let touches = |up: Vec3, gap: Range<f32>| share(&|frame| self.is_on_floor(frame, up, &gap)) > 0.5;
+        if standing(self.up) > 0.5 || touches(self.up, -0.1..0.2) {
+            return self.up;
+        }
+        // Y is up in most files, wherever their floor is.
+        if standing(Vec3::Y) > 0.5 {
+            return Vec3::Y;
+        }
+        let floors = AXES.into_iter().rev().filter(|&axis| touches(axis, -0.25..0.35));
+        let best = floors.max_by(|&a, &b| standing(a).total_cmp(&standing(b)));
+        best.filter(|&axis| !self.stands_at_rest || standing(axis) > standing(self.up).max(0.1)).unwrap_or(self.up)
+    }
+
+    /// The direction from the ankles to the shoulders, or to the tops of the legs if there are no arms.
+    fn rise(&self, frame: &[Vec3]) -> Vec3 {
+        let tops = if self.arms.is_empty() { &self.legs } else { &self.arms };
+        (mean(frame, tops, |limb| limb.upper) - mean(frame, &self.legs, |leg| leg.end)).normalize_or_zero()
+    }
+
+    /// Whether the hips are above the floor, and the lowest joint of a limb is within `gap` of it, in leg lengths.
+    fn is_on_floor(&self, frame: &[Vec3], up: Vec3, gap: &Range<f32>) -> bool {
+        let height = |point: Vec3| point.dot(up) / self.leg_length;
+        let joints = self.legs.iter().chain(&self.arms).flat_map(|limb| [limb.upper, limb.lower, limb.end, limb.tip()]);
+        let lowest = joints.map(|joint| height(frame[joint])).fold(f32::INFINITY, f32::min);
+        gap.contains(&lowest) && height(mean(frame, &self.legs, |leg| leg.upper)) > 0.04
+    }
+}
+
+fn mean(frame: &[Vec3], limbs: &[Limb], joint: impl Fn(&Limb) -> usize) -> Vec3 {
+    limbs.iter().map(|limb| frame[joint(limb)]).sum::<Vec3>() / limbs.len() as f32
+}
