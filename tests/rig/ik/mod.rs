@@ -1,7 +1,9 @@
 //! IK, gaze, feet and balance, against geometry.
 
 mod chains;
+mod contacts;
 mod feet;
+mod foot_lock;
 mod gaze;
 mod lean;
 mod limbs;

@@ -14,7 +14,7 @@ const MAX_LABELS: usize = 1 << 17;
 const FLOOR_WINDOW: usize = 45;
 /// In legs: how high that floor may be, and how far above it a planted toe may be.
 const MAX_FLOOR: f32 = 0.2;
-const MAX_HEIGHT: f32 = 0.05;
+const MAX_HEIGHT: f32 = 0.03;
 /// A planted toe moves over the ground at less than this many legs a second, plus this share of the hip's speed.
 const STILL_SPEED: f32 = 0.3;
 const BODY_SHARE: f32 = 0.35;

@@ -67,8 +67,8 @@ fn swings(
 ) -> Vec<Vec<V3<f32>>> {
     let hips = skeleton_info.hips().unwrap_or(0);
     // Feet tell where in its cycle a gait is. Hands may do anything, and have many joints.
-    let feet = skeleton_info.humanoid().map(|humanoid| humanoid.legs.map(|leg| leg.end).to_vec());
-    let joints = feet.unwrap_or_else(|| (0..skeleton_info.rest.len()).collect());
+    let feet: Vec<usize> = skeleton_info.body().legs.iter().map(|leg| leg.end).collect();
+    let joints = if feet.is_empty() { (0..skeleton_info.rest.len()).collect() } else { feet };
     let at_step = |step: usize| -> Vec<V3<f32>> {
         let transforms = skeleton_info.model_pose(&pose_at(step as f64 / count as f64));
         joints

@@ -6,7 +6,7 @@ use kinerig_solve::ik::hips::{Hips, Lift};
 use kinerig_solve::ik::{horizontal_part, upward};
 
 use super::common::Spring;
-use super::leg::LegFrameSlots;
+use super::leg::{LegFrameSlots, LegPoseSlots};
 use super::terrain::PlaneSlots;
 
 record! {
@@ -15,11 +15,8 @@ record! {
 }
 
 kernel! {
-    /// The body's position, and its speed over the ground.
-    pub fn update_body_speed(last: (Vec3, Float), centre: Vec3, frame: LegFrameSlots) -> (Vec3, Float) {
-        let speed = horizontal_part(centre - last.0 - frame.carried).length() / frame.dt * frame.has_started;
-        (centre, L::select(frame.dt.above(0.0), speed, last.1))
-    }
+    /// How far a point has moved over the ground in this frame.
+    pub fn step_over_ground(from: Vec3, to: Vec3, frame: LegFrameSlots) -> Vec3 { frame.step(from, to) }
     /// Widens a radius around `centre` to include one more hip, and at least half of its leg's length.
     pub fn grow_stance_radius(so_far: Float, hip: Vec3, centre: Vec3, size: Float) -> Float {
         so_far.max(horizontal_part(hip - centre).length()).max(size * 0.5)
@@ -32,15 +29,13 @@ kernel! {
     pub fn tilt_matrix(centre: Vec3, tilt: Quat) -> Matrix {
         Affine::rigid(horizontal_part(centre) - tilt.rotate(horizontal_part(centre)), tilt)
     }
-    /// A leg's length less its soft zone, but never less than the pose's distance from hip to ankle.
-    pub fn usable_leg_length(hip: Vec3, ankle: Vec3, size: Float, softness: Float) -> Float {
-        (ankle - hip).length().max(size - size * softness)
-    }
-    /// Updates the bounds on the hips' lift with one more leg.
+    /// Updates the bounds on the hips' lift with one more leg, whose hip is moved by `hip_offset` and whose ankle goes
+    /// to `ankle`, over the point `ground`.
     pub fn add_leg_to_lift(
-        so_far: LiftSlots, floor: PlaneSlots, ground: Vec3, hip: Vec3, ankle: Vec3, reach: Float
+        so_far: LiftSlots, floor: PlaneSlots, leg: LegPoseSlots, hip_offset: Vec3, foot: (Vec3, Vec3), softness: Float
     ) -> LiftSlots {
-        so_far.with_leg(ground.y - floor.height_at(ground), hip, ankle, reach)
+        let (ground, ankle) = foot;
+        so_far.with_leg(ground.y - floor.height_at(ground), leg.hip + hip_offset, ankle, leg.usable_length(softness))
     }
     /// Advances the spring by which the hips follow the height of the ground.
     pub fn update_hips(

@@ -1,20 +1,19 @@
-//! One leg of `foot-ik`: foot contact, foot locking, prediction of the landing, and placement on the ground.
+//! One leg of `foot-ik`: foot contact, prediction of the landing, and placement on the ground.
 
 use kinerig_math::Q;
-use kinerig_runtime::executor::{Bool, Float, Matrix, Vec3, kernel, record};
-use kinerig_solve::ik::contact::{Contact, LegFrame, Lock};
+use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3, kernel, record};
+use kinerig_solve::ik::contact::{Contact, LegFrame, ToeSample, ground_displacement};
 use kinerig_solve::ik::foothold::{Foothold, Stride};
-use kinerig_solve::ik::two_bone::soften_reach;
+use kinerig_solve::ik::leg_reach::LegPose;
 use kinerig_solve::ik::{horizontal_part, upward};
 
-use super::common::Spring;
-use super::joint_chain::LimbSlots;
 use super::terrain::PlaneSlots;
 
 record! {
     pub struct LegFrameSlots for LegFrame { dt: Float, has_started: Float, size: Float, carried: Vec3 }
     pub struct ContactSlots for Contact { toe: Vec3, step: Vec3, lowest: Float, share: Float }
-    pub struct LockSlots for Lock { spring: Spring, is_loose: Float }
+    pub struct ToeSampleSlots for ToeSample { position: Vec3, height: Float, label: Float, body_step: Vec3 }
+    pub struct LegPoseSlots for LegPose { hip: Vec3, ankle: Vec3, toe: Vec3, size: Float }
     pub struct StrideSlots for Stride { ahead: Vec3, sole: Vec3, length: Float, gone: Float, peak: Float }
     pub struct FootholdSlots for Foothold { plane: PlaneSlots, shift: Vec3 }
 }
@@ -22,20 +21,15 @@ record! {
 kernel! {
     pub fn leg_length(hip: Vec3, knee: Vec3, ankle: Vec3) -> Float { (knee - hip).length() + (ankle - knee).length() }
     pub fn height_above_floor(floor: PlaneSlots, at: Vec3) -> Float { (at - floor.point).dot(floor.normal()) }
-    /// The speed below which a foot counts as planted. It rises with the body's speed.
-    pub fn contact_speed_limit(speed: Float, body_speed: Float) -> Float { speed.max(body_speed * 0.45) }
-    /// Updates how planted a foot is, from its toe's position and height, and limits on its speed and height.
+    /// How far turning ground has carried a point. `velocity` is the ground's at `root`.
+    pub fn carried_by_ground(velocity: Vec3, angular_velocity: Vec3, root: Vec3, at: Vec3, dt: Float) -> Vec3 {
+        ground_displacement(velocity, angular_velocity, at - root, dt)
+    }
+    /// Updates how planted a foot is, given limits on its toe's speed and height.
     pub fn update_foot_contact(
-        last: ContactSlots, toe: (Vec3, Float), bounds: (Float, Float), frame: LegFrameSlots
+        last: ContactSlots, toe: ToeSampleSlots, bounds: (Float, Float), frame: LegFrameSlots
     ) -> ContactSlots {
         last.next(toe, bounds, frame)
-    }
-    /// Updates the offset that holds a planted foot still. `release` is the largest offset, and its half-life.
-    pub fn update_foot_lock(
-        last: LockSlots, step: Vec3, contact: (Float, Bool), release: (Float, Float), dt: Float
-    ) -> LockSlots {
-        let (planted, is_enabled) = contact;
-        last.next(step, planted * L::from_mask(is_enabled), release, dt)
     }
     /// Updates the prediction of where a foot will land.
     pub fn update_stride(
@@ -57,7 +51,7 @@ kernel! {
     }
     /// Moves the plane under a foot towards its landing, over any obstacles.
     pub fn update_foothold(
-        last: FootholdSlots, toe: (Vec3, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots),
+        last: FootholdSlots, toe: (Vec3, Float, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots),
         frame: LegFrameSlots
     ) -> FootholdSlots {
         last.next(toe, goal, obstacles.into(), frame)
@@ -78,9 +72,8 @@ kernel! {
         let back = thigh.inverse_vector(ankle - toe).reject_from_normalized(upper.normalized_or(upper));
         back.normalized_or(back)
     }
-    /// The distance that a leg spans for a target. It is softened only beyond the distance that the pose has.
-    pub fn soft_reach(limb: LimbSlots, target: Vec3, softness: Float) -> Float {
-        let length = limb.upper.length() + limb.lower.length();
-        soften_reach(target.length(), (limb.upper + limb.lower).length().max(length - length * softness), length)
+    /// Where the ankle can be, and how the foot is turned then, given its `targets` with and without the lock.
+    pub fn reach_foot(leg: LegPoseSlots, targets: (Vec3, Vec3), tilt: Quat, softness: Float) -> (Vec3, Quat) {
+        leg.reach(targets, tilt, softness)
     }
 }

@@ -7,6 +7,7 @@ pub mod group;
 pub mod joint_chain;
 pub mod lean;
 pub mod leg;
+pub mod lock;
 pub mod look;
 pub mod terrain;
 pub mod two_bone;

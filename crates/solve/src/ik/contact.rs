@@ -1,12 +1,14 @@
-//! Whether a foot is planted, and the offset that then holds it still in the world.
-//!
-//! The lock has a weight, and is not a switch: it cancels that fraction of the foot's motion, and the offset springs
-//! back for the rest of the time step. So no single frame decides anything, and the frame rate hardly matters.
+//! Whether a foot is planted, from the contact that the pose carries and from how the foot moves over the ground.
 
 use kinerig_math::{Real, V3};
 
-use super::{clamp_length, horizontal_part, ramp};
-use crate::spring::{CriticallyDampedSpring, stiffness};
+use super::{horizontal_part, ramp};
+
+/// The share of its gait's speed below which a toe is planted: if the pose has it in the air, if the pose does not say,
+/// and if the pose has it planted.
+const GAIT_SHARES: [f32; 3] = [0.2, 0.33, 0.5];
+/// A toe counts less and less as planted up to this many times its limit of speed, so that it comes to rest smoothly.
+const SPEED_RANGE: f32 = 2.2;
 
 /// The inputs of one frame for one leg. Lengths are in world space.
 #[derive(Clone, Copy)]
@@ -16,8 +18,42 @@ pub struct LegFrame<R> {
     pub has_started: R,
     /// The leg's length.
     pub size: R,
-    /// How far the ground has moved in this frame.
+    /// How far the ground there has moved in this frame.
     pub carried: V3<R>,
+}
+
+impl<R: Real> LegFrame<R> {
+    /// How far a point has moved over the ground in this frame.
+    #[inline(always)]
+    pub fn step(self, from: V3<R>, to: V3<R>) -> V3<R> {
+        let has_moved = self.has_started.above(0.0) & self.dt.above(0.0);
+        V3::select(has_moved, horizontal_part(to - from - self.carried), V3::splat(V3::ZERO))
+    }
+}
+
+/// How far the ground that is now `arm` from the root has come in `dt`. `velocity` is the ground's at the root.
+#[inline(always)]
+pub fn ground_displacement<R: Real>(velocity: V3<R>, angular_velocity: V3<R>, arm: V3<R>, dt: R) -> V3<R> {
+    // The chord of the arc that ends there, by its series in the angle.
+    let turn = angular_velocity * dt;
+    let tangent = (velocity + angular_velocity.cross(arm)) * dt;
+    let inward = turn.cross(tangent);
+    let squared = turn.dot(turn).min(R::splat(4.0));
+    let half = R::splat(0.5) - squared * (1.0 / 24.0);
+    let sixth = R::splat(1.0 / 6.0) - squared * (1.0 / 120.0);
+    tangent - inward * half + turn.cross(inward) * sixth
+}
+
+/// What is known of a toe in one frame.
+#[derive(Clone, Copy)]
+pub struct ToeSample<R> {
+    /// Where the pose puts it, and how far above the floor that is.
+    pub position: V3<R>,
+    pub height: R,
+    /// The pose's contact: 1 for planted, −1 for in the air, 0 for unknown.
+    pub label: R,
+    /// How far the body has moved over the ground in this frame.
+    pub body_step: V3<R>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,52 +69,32 @@ pub struct Contact<R> {
 }
 
 impl<R: Real> Contact<R> {
-    /// A toe is planted while it is slower than `speed` and within `band` of its lowest `height`.
+    /// A toe is planted while it is slower than `speed` and within `band` of its lowest height. In a gait one that
+    /// is well within that may be faster, and the more so the surer the pose is of its contact.
     #[inline(always)]
-    pub fn next(self, (toe, height): (V3<R>, R), (speed, band): (R, R), frame: LegFrame<R>) -> Self {
+    pub fn next(self, toe: ToeSample<R>, (speed, band): (R, R), frame: LegFrame<R>) -> Self {
+        let zero = R::splat(0.0);
         let one = R::splat(1.0);
         let has_started = frame.has_started.above(0.0);
-        let time_advances = frame.dt.above(0.0);
-        let step = V3::select(
-            has_started & time_advances,
-            horizontal_part(toe - self.toe - frame.carried),
-            V3::splat(V3::ZERO),
-        );
-        let lowest = R::select(has_started, (self.lowest + frame.size * frame.dt * 0.02).min(height), height);
+        let per_second = frame.dt.reciprocal_or(0.0);
+        let step = frame.step(self.toe, toe.position);
+        let lowest = R::select(has_started, (self.lowest + frame.size * frame.dt * 0.02).min(toe.height), toe.height);
         let lowest = lowest.clamp(-frame.size, frame.size * 0.2);
-        // It takes more to lift a foot than to plant it.
-        let speed = speed + speed * self.share * 0.7;
-        let is_slow = one - ramp(step.length() * frame.dt.reciprocal_or(0.0), speed, speed * 1.6);
-        let share = is_slow * (one - ramp(height - lowest, band, band * 2.0));
-        Self { toe, step, lowest, share: R::select(has_started & !time_advances, self.share, share) }
-    }
-}
 
-#[derive(Clone, Copy)]
-pub struct Lock<R> {
-    /// From where the pose puts the foot to where it is shown.
-    pub spring: CriticallyDampedSpring<R>,
-    /// 1 while a planted foot is on its way back, having been left too far.
-    pub is_loose: R,
-}
-
-impl<R: Real> Lock<R> {
-    /// Holds `share` of `step`, up to an offset of `slack`.
-    #[inline(always)]
-    pub fn next(self, step: V3<R>, share: R, (slack, half_life): (R, R), dt: R) -> Self {
-        let zero = V3::splat(V3::ZERO);
-        let is_loose = self.is_loose.above(0.0);
-        let hold = R::select(is_loose, R::splat(0.0), share);
-        let velocity = V3::select(hold.above(0.99), zero, self.spring.velocity);
-        let held = CriticallyDampedSpring { offset: self.spring.offset - step * hold, velocity };
-        let spring = held.next(zero, stiffness(half_life), dt - dt * hold);
-        let offset = clamp_length(V3::select(hold.above(0.9999), held.offset, spring.offset), slack);
-        let bound = slack * R::select(is_loose, R::splat(0.05), R::splat(0.999));
-        let is_loose =
-            R::select(dt.above(0.0), R::from_mask(bound.lt(offset.length()) & share.above(0.5)), self.is_loose);
-        Self {
-            spring: CriticallyDampedSpring { offset, velocity: clamp_length(spring.velocity, slack * 100.0) },
-            is_loose,
-        }
+        // A body that walks in place has no gait over the ground, and neither has one that is carried as it stands.
+        let gait = toe.body_step.length().min((step - toe.body_step).length() * 3.0) * per_second;
+        let planted = toe.label.max(zero);
+        let lifted = (-toe.label).max(zero);
+        let [if_lifted, if_unknown, if_planted] = GAIT_SHARES;
+        let gait_share = planted * (if_planted - if_unknown) + lifted * (if_lifted - if_unknown) + if_unknown;
+        // The step in which a toe leaves the ground began on it.
+        let height =
+            toe.height - lowest - (toe.position.y - self.toe.y - frame.carried.y).max(zero) * frame.has_started;
+        let is_down = one - ramp(height, band * 0.6, band * 1.2);
+        let speed = speed.max(gait * gait_share * is_down);
+        let is_slow = one - ramp(step.length() * per_second, speed, speed * SPEED_RANGE);
+        let is_low = one - ramp(height, band, band * 2.0);
+        let share = R::select(has_started & !frame.dt.above(0.0), self.share, is_slow * is_low.max(planted));
+        Self { toe: toe.position, step, lowest, share }
     }
 }

@@ -132,9 +132,16 @@ pub struct Foothold<R> {
 }
 
 impl<R: Real> Foothold<R> {
-    /// Moves to `toe`, which is `left` from landing on `goal`. `obstacles` are the ground before the foot and under it.
+    /// Moves to `toe`, which is `left` from landing on `goal` and `clearance` above its lowest. `obstacles` are the ground
+    /// before the foot and under it.
     #[inline(always)]
-    pub fn next(self, (toe, left): (V3<R>, R), goal: Self, obstacles: [Plane<R>; 2], frame: LegFrame<R>) -> Self {
+    pub fn next(
+        self,
+        (toe, left, clearance): (V3<R>, R, R),
+        goal: Self,
+        obstacles: [Plane<R>; 2],
+        frame: LegFrame<R>,
+    ) -> Self {
         let was = self.plane.point + frame.carried;
         let size = frame.size;
         let distance = R::select(frame.dt.above(0.0), horizontal_part(toe - was).length(), R::splat(0.0));
@@ -154,7 +161,9 @@ impl<R: Real> Foothold<R> {
         let has_started = frame.has_started.above(0.0);
         let open = R::splat(1.0) - kept;
         let slope = self.plane.slope + clamp_length((goal.plane.slope - self.plane.slope) * open, limit * 2.0 / size);
-        let shift = self.shift + clamp_length((goal.shift - self.shift) * open, distance * 0.7);
+        // A toe that has stopped may still be moved until it is down.
+        let settling = (clearance - size * 0.01).clamp(R::splat(0.0), size * 0.04) * frame.dt * 25.0;
+        let shift = self.shift + clamp_length((goal.shift - self.shift) * open, distance * 0.7 + settling);
         Self {
             plane: Plane {
                 point: V3 { y: height + gap, ..toe },

@@ -4,12 +4,14 @@ use kinerig_math::{Real, V3};
 
 use super::contact::LegFrame;
 use super::two_bone::soften_reach;
-use super::{clamp_length, horizontal_part, upward};
+use super::{clamp_length, horizontal_part, ramp, upward};
 use crate::spring::{CriticallyDampedSpring, lag_fraction, stiffness};
 
 /// The half-life, in seconds, with which the hips come back up after sinking to keep a foot within reach. It spans a
 /// few steps, so that they stay low in a gait that needs it, and do not dip at each step.
 const RECOVERY_HALF_LIFE: f32 = 2.0;
+/// The same once the ground under the feet is level.
+const LEVEL_RECOVERY_HALF_LIFE: f32 = 0.25;
 
 /// How far the legs would have the hips rise.
 #[derive(Clone, Copy)]
@@ -47,9 +49,9 @@ impl<R: Real> Hips<R> {
     #[inline(always)]
     pub fn next(self, (under, slope): (V3<R>, V3<R>), lift: Lift<R>, half_life: R, frame: LegFrame<R>) -> Self {
         let LegFrame { dt, size, .. } = frame;
-        let sunk = (self.sunk - self.sunk * lag_fraction(dt, R::splat(RECOVERY_HALF_LIFE)))
-            .max(lift.lowest - lift.most)
-            .min(size);
+        let unevenness = ramp(lift.highest - lift.lowest + slope.length() * size, R::splat(0.0), size * 0.02);
+        let recovery = R::splat(LEVEL_RECOVERY_HALF_LIFE).mix(R::splat(RECOVERY_HALF_LIFE), unevenness);
+        let sunk = (self.sunk - self.sunk * lag_fraction(dt, recovery)).max(lift.lowest - lift.most).min(size);
         let goal = under + upward(lift.lowest - sunk);
         let moved = goal - self.goal - frame.carried;
         let rise = (moved.y - slope.dot(moved)).clamp(-size, size) * frame.has_started;

@@ -6,6 +6,8 @@ pub mod contact;
 pub mod foothold;
 pub mod gaze;
 pub mod hips;
+pub mod leg_reach;
+pub mod lock;
 mod newton;
 pub mod swivel;
 pub mod two_bone;

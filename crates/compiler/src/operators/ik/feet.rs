@@ -4,15 +4,17 @@ use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::feet::{
-    LiftSlots, add_leg_to_lift, grow_stance_radius, hip_lift, is_planted, scale_tilt, tilt_matrix, update_body_speed,
-    update_hips, usable_leg_length,
+    LiftSlots, add_leg_to_lift, grow_stance_radius, hip_lift, is_planted, scale_tilt, step_over_ground, tilt_matrix,
+    update_hips,
 };
-use kinerig_kernels::ik::leg::LegFrameSlots;
+use kinerig_kernels::ik::leg::{LegFrameSlots, LegPoseSlots};
+use kinerig_kernels::ik::lock::{StanceSlots, add_leg_to_stance, advance_stance};
 use kinerig_kernels::ik::terrain::{floor_plane, slope_normal, tilt_to_normal};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
-use super::leg::{LEG, Leg, Settings};
+use super::ground_motion::GroundMotion;
+use super::leg::{FootPlacement, LEG, Leg, Settings};
 use super::terrain::{RANGE, Terrain, smoothed};
 use super::{WEIGHT_AND_LAYER, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
@@ -38,10 +40,10 @@ pub(crate) const FOOT_IK: Builtin = (
                 Attribute::port("lock", Type::Bool, "Whether planted feet are held still in the world.").or("false"),
                 length(
                     "lock-speed",
-                    "A foot is planted below this speed, else 0.4 legs a second, or 0.45 of the body's.",
+                    "A foot is planted below this speed, else 0.4 legs a second. In a gait it may be faster.",
                 ),
                 length("lock-height", "It must also be within this of its lowest; else 0.05 legs."),
-                length("release-distance", "A foot that the pose has left this far steps after it; else 0.45 legs."),
+                length("release-distance", "How far from the pose a foot is held. Else a standing one steps after it at 0.2 legs, and any other is let go at 0.45."),
                 time("release", "The half-life in which a foot that is let go catches up.").or("80ms"),
                 Attribute::port("align", Type::Float, "How far soles turn to the slope, within 0…1.").or("1"),
                 Attribute::port(
@@ -66,8 +68,14 @@ pub(crate) const FOOT_IK: Builtin = (
                     "Whether it looks where each foot will land, with six rays, as stairs need; else it casts one.",
                 )
                 .or("true"),
-                Attribute::port("ground-velocity", Type::Vec3, "That of a platform, which carries the feet.")
+                Attribute::port("ground-velocity", Type::Vec3, "That of a platform which carries the feet, at the root.")
                     .or("0 0 0"),
+                Attribute::port(
+                    "ground-angular-velocity",
+                    Type::Vec3,
+                    "How fast that platform turns, in radians a second about each of the world's axes.",
+                )
+                .or("0 0 0"),
             ],
             RANGE,
             WEIGHT_AND_LAYER,
@@ -124,7 +132,13 @@ fn settings(
 ) -> Settings {
     let dt = cx.dt();
     let has_started = algebra::as_float(cx, has_started);
-    let frame = LegFrameSlots { dt, has_started, size, carried: scale_vec3(cx, cx.port(item, "ground-velocity"), dt) };
+    let ground_motion = GroundMotion::new(cx, item);
+    let frame = LegFrameSlots { dt, has_started, size, carried: ground_motion.carried(cx, centre) };
+    let mut body_step = cx.zero();
+    cx.stateful(item, "body", |last| {
+        body_step = step_over_ground(cx, last, centre, frame);
+        centre
+    });
     let [speed, lock_height, release_distance] =
         ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));
     Settings {
@@ -136,7 +150,8 @@ fn settings(
         half_life: cx.port(item, "release"),
         align: saturated_port(cx, item, "align"),
         looks_ahead: cx.read.flag(item, "look-ahead"),
-        body_speed: cx.stateful(item, "body", |last| update_body_speed(cx, last, centre, frame)).1,
+        ground_motion,
+        body_step,
         frame,
     }
 }
@@ -165,6 +180,30 @@ fn normal_around(
     slope_normal(cx, smoothed(cx, item, slope, has_started, cx.constant(0.15)))
 }
 
+/// Where each foot goes. `leg_poses` are in the world.
+fn place_feet(
+    cx: &Context<'_>,
+    item: TypedElement<'_>,
+    (legs, leg_poses): (&[Leg<'_>], &[LegPoseSlots]),
+    settings: &Settings,
+    terrain: &Terrain<'_>,
+) -> Vec<FootPlacement> {
+    let mut placements = Vec::new();
+    cx.stateful(item, "stance", |last: StanceSlots| {
+        // A leg waits for one that was stepping in the last frame, and for one that has just begun to.
+        let mut seen = last;
+        let mut next = advance_stance(cx, last, cx.dt());
+        for (leg, &leg_pose) in legs.iter().zip(leg_poses) {
+            let placement = leg.placement(cx, item, (leg_pose, seen), settings, terrain);
+            seen = add_leg_to_stance(cx, seen, placement.planted, placement.lock.step_phase);
+            next = add_leg_to_stance(cx, next, placement.planted, placement.lock.step_phase);
+            placements.push(placement);
+        }
+        next
+    });
+    placements
+}
+
 fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let pelvis = cx.joint(item, "pelvis");
     let Some(legs) = legs(cx, item, pelvis) else { return };
@@ -187,16 +226,15 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let settings = settings(cx, item, (root, centre), size, has_started);
     let offset = cx.port(item, "hip-offset");
     let softness = saturated_port(cx, item, "softness");
+    let leg_poses = Vec::from_iter(legs.iter().map(|leg| leg.world_pose(&posed, root)));
+    let placements = place_feet(cx, item, (&legs, &leg_poses), &settings, &terrain);
     let mut lift =
         LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) };
-    let mut placements = Vec::new();
-    for leg in &legs {
-        let leg_pose = leg.world_pose(&posed, root);
-        let placement = leg.placement(cx, item, leg_pose, &settings, &terrain);
-        let hip = algebra::add(cx, leg_pose.hip, algebra::vector(cx, root, offset));
-        let reach = usable_leg_length(cx, leg_pose.hip, leg_pose.ankle, leg_pose.size, softness);
-        lift = add_leg_to_lift(cx, lift, settings.floor, placement.foothold.plane.point, hip, placement.ankle, reach);
-        placements.push(placement);
+    let hip_offset = algebra::vector(cx, root, offset);
+    for (&leg_pose, placement) in leg_poses.iter().zip(&placements) {
+        // The hips sink for the ground, and never for the lock.
+        let foot = (placement.foothold.plane.point, placement.grounded);
+        lift = add_leg_to_lift(cx, lift, settings.floor, leg_pose, hip_offset, foot, softness);
     }
     let ground = (settings.floor, centre, mean(cx, placements.iter().map(|placement| placement.foothold.plane.slope)));
     let hips = cx
@@ -205,9 +243,10 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let offset = algebra::add(cx, offset, lift_offset);
 
     for (leg, placement) in legs.iter().zip(&placements) {
-        let target = algebra::subtract(cx, algebra::inverse_point(cx, root, placement.ankle), offset);
+        let targets = [placement.ankle, placement.grounded]
+            .map(|ankle| algebra::subtract(cx, algebra::inverse_point(cx, root, ankle), offset));
         cx.debug_target("foot", || algebra::inverse_point(cx, terrain.root, placement.ankle));
-        leg.solve_to(&posed, (target, tilt_to_normal(cx, root, placement.normal)), softness, weight);
+        leg.solve_to(&posed, targets.into(), tilt_to_normal(cx, root, placement.normal), softness, weight);
     }
     let parent = cx.parent(pelvis);
     let from = posed.position(pelvis);

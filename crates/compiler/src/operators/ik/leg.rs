@@ -4,14 +4,16 @@ use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::leg::{
-    FootholdSlots, LegFrameSlots, LockSlots, contact_speed_limit, ground_probe_points, heel_direction,
-    height_above_floor, landing_support, leg_length, place_foot, soft_reach, update_foot_contact, update_foot_lock,
-    update_foothold, update_stride,
+    FootholdSlots, LegFrameSlots, LegPoseSlots, ToeSampleSlots, ground_probe_points, heel_direction,
+    height_above_floor, landing_support, leg_length, place_foot, reach_foot, update_foot_contact, update_foothold,
+    update_stride,
 };
+use kinerig_kernels::ik::lock::{LockSettingsSlots, LockSlots, StanceSlots, add_step_height, update_foot_lock};
 use kinerig_kernels::ik::terrain::PlaneSlots;
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
+use super::ground_motion::GroundMotion;
 use super::joint_chain::JointChain;
 use super::terrain::Terrain;
 use super::two_bone::limb;
@@ -30,7 +32,11 @@ pub(super) const LEG: Descriptor = Descriptor::new(
         Attribute::new("hip", Kind::Joint, "The top of the leg; else two bones above the ankle, twist joints aside."),
         Attribute::new("knee", Kind::Joint, "The joint that bends; else the one nearest to half of the way."),
         Attribute::new("name", Kind::Name, "The name of a bool output that says whether the foot is planted."),
-        Attribute::port("planted", Type::Bool, "Whether it is planted; else that follows from its speed and height."),
+        Attribute::port(
+            "planted",
+            Type::Bool,
+            "Whether it is planted; else the pose's contact and the toe's motion say.",
+        ),
         Attribute::port("height", Type::Float, "The ground's height under the toe; else it asks the host's ground.")
             .unit(Unit::Length),
         Attribute::port("normal", Type::Vec3, "With `height`: the ground's normal there.").or("0 1 0"),
@@ -45,16 +51,6 @@ pub(super) struct Leg<'a> {
     toe: JointId,
 }
 
-/// Where the pose has a leg, in the world.
-#[derive(Clone, Copy)]
-pub(super) struct LegPose {
-    pub hip: Vec3,
-    pub ankle: Vec3,
-    toe: Vec3,
-    /// The leg's length.
-    pub size: Float,
-}
-
 /// The ports of `foot-ik` that each leg follows. Those that are `None` default to a fraction of the leg's length.
 pub(super) struct Settings {
     /// The floor that the animation stands on.
@@ -66,18 +62,23 @@ pub(super) struct Settings {
     pub half_life: Float,
     pub align: Float,
     pub looks_ahead: bool,
-    pub body_speed: Float,
-    /// Its `size` is that of the first leg, and each leg puts in its own.
+    pub ground_motion: GroundMotion,
+    /// How far the body has moved over the ground in this frame.
+    pub body_step: Vec3,
+    /// The frame at the body's centre, with the size of the first leg. Each leg puts in its own place and size.
     pub frame: LegFrameSlots,
 }
 
 /// Where a foot goes, in the world.
 pub(super) struct FootPlacement {
     pub ankle: Vec3,
+    /// Where the ground alone would have the ankle, without the lock's offset.
+    pub grounded: Vec3,
     /// The sole's normal.
     pub normal: Vec3,
     pub foothold: FootholdSlots,
     pub planted: Float,
+    pub lock: LockSlots,
 }
 
 /// Whether a joint's name marks it as a twist joint, which only spreads its parent's roll.
@@ -106,10 +107,19 @@ impl<'a> Leg<'a> {
         Self { item, chain, knee, toe }
     }
 
-    pub fn world_pose(&self, posed: &Posed<'_>, root: Matrix) -> LegPose {
+    /// The leg as it is posed, with `place` applied to each joint's model position.
+    fn pose(&self, posed: &Posed<'_>, place: impl Fn(Vec3) -> Vec3) -> LegPoseSlots {
         let joints = [self.chain.joints[0], self.chain.joints[self.knee], self.chain.tip(), self.toe];
-        let [hip, knee, ankle, toe] = joints.map(|joint| algebra::point(posed.cx, root, posed.position(joint)));
-        LegPose { hip, ankle, toe, size: leg_length(posed.cx, hip, knee, ankle) }
+        let [hip, knee, ankle, toe] = joints.map(|joint| place(posed.position(joint)));
+        LegPoseSlots { hip, ankle, toe, size: leg_length(posed.cx, hip, knee, ankle) }
+    }
+
+    pub fn world_pose(&self, posed: &Posed<'_>, root: Matrix) -> LegPoseSlots {
+        self.pose(posed, |position| algebra::point(posed.cx, root, position))
+    }
+
+    fn state_name(&self, cx: &Context<'_>, what: &str) -> String {
+        format!("{} {what}", cx.joint_name(self.chain.tip()))
     }
 
     /// Emits contact detection, locking and ground placement for this foot. `owner` is the `foot-ik` element.
@@ -117,69 +127,90 @@ impl<'a> Leg<'a> {
         &self,
         cx: &Context<'_>,
         owner: TypedElement<'_>,
-        leg_pose: LegPose,
+        (leg, stance): (LegPoseSlots, StanceSlots),
         settings: &Settings,
         terrain: &Terrain<'_>,
     ) -> FootPlacement {
-        let item = self.item;
-        let LegPose { toe, size, .. } = leg_pose;
-        let name = |what: &str| format!("{} {what}", cx.joint_name(self.chain.tip()));
-        let port_or_fraction = |port: Option<Float>, share: f32| {
-            port.unwrap_or_else(|| algebra::multiply_floats(cx, size, cx.constant(share)))
+        let LegPoseSlots { toe, size, .. } = leg;
+        let port_or_legs = |port: Option<Float>, legs: f32| {
+            port.unwrap_or_else(|| algebra::multiply_floats(cx, size, cx.constant(legs)))
         };
-        let frame = LegFrameSlots { size, ..settings.frame };
+        let frame = LegFrameSlots { size, carried: settings.ground_motion.carried(cx, toe), ..settings.frame };
         let height = height_above_floor(cx, settings.floor, toe);
-        let bounds = (
-            contact_speed_limit(cx, port_or_fraction(settings.speed, 0.4), settings.body_speed),
-            port_or_fraction(settings.lock_height, 0.05),
-        );
-        let contact =
-            cx.stateful(owner, &name("contact"), |last| update_foot_contact(cx, last, (toe, height), bounds, frame));
-        let planted = cx.optional_port(item, "planted").map_or(contact.share, |planted| algebra::as_float(cx, planted));
+        let wired = cx.optional_port(self.item, "planted").map(|planted| algebra::as_float(cx, planted));
+        let label = match wired {
+            Some(_) => cx.zero(),
+            None => cx.contact([self.chain.joints[0], self.chain.tip(), self.toe]),
+        };
+        let sample = ToeSampleSlots { position: toe, height, label, body_step: settings.body_step };
+        let bounds = (port_or_legs(settings.speed, 0.4), port_or_legs(settings.lock_height, 0.05));
+        let contact = cx.stateful(owner, &self.state_name(cx, "contact"), |last| {
+            update_foot_contact(cx, last, sample, bounds, frame)
+        });
+        let planted = wired.unwrap_or(contact.share);
 
+        let lock_settings = LockSettingsSlots {
+            step_distance: port_or_legs(settings.release_distance, 0.2),
+            max_distance: port_or_legs(settings.release_distance, 0.45),
+            half_life: settings.half_life,
+        };
         let mut step = contact.step;
-        let release = (port_or_fraction(settings.release_distance, 0.45), settings.half_life);
-        let offset = cx.stateful(owner, &name("lock"), |last: LockSlots| {
-            let lock = update_foot_lock(cx, last, contact.step, (planted, settings.locks), release, frame.dt);
+        let lock = cx.stateful(owner, &self.state_name(cx, "lock"), |mut last: LockSlots| {
+            last.spring.offset = settings.ground_motion.turned(cx, last.spring.offset);
+            let toe = (settings.ground_motion.turned(cx, contact.step), planted, settings.locks);
+            let lock = update_foot_lock(cx, last, toe, leg, stance, lock_settings, frame.dt);
             step = algebra::add(cx, step, algebra::subtract(cx, lock.spring.offset, last.spring.offset));
             lock
         });
-        let at = algebra::add(cx, toe, offset.spring.offset);
-        let foot = algebra::subtract(cx, toe, leg_pose.ankle);
-        let foothold = cx.stateful(owner, &name("foothold"), |last: FootholdSlots| {
-            let plane = match cx.optional_port(item, "height") {
-                Some(height) => terrain.plane_at(at, height, cx.port(item, "normal")),
+        let at = algebra::add(cx, toe, lock.spring.offset);
+        let foot = algebra::subtract(cx, toe, leg.ankle);
+        let clearance = algebra::subtract_floats(cx, height, contact.lowest);
+        let foothold = cx.stateful(owner, &self.state_name(cx, "foothold"), |last: FootholdSlots| {
+            let plane = match cx.optional_port(self.item, "height") {
+                Some(height) => terrain.plane_at(at, height, cx.port(self.item, "normal")),
                 None if !settings.looks_ahead => terrain.under(&[at])[0],
                 None => {
-                    let stride =
-                        cx.stateful(owner, &name("stride"), |last| update_stride(cx, last, step, foot, planted, frame));
+                    let stride = cx.stateful(owner, &self.state_name(cx, "stride"), |last| {
+                        update_stride(cx, last, step, foot, planted, frame)
+                    });
                     let planes =
                         terrain.under(&<[Vec3; 6]>::from(ground_probe_points(cx, stride, at, last.shift, size)));
                     let (plane, shift) =
                         landing_support(cx, stride, (planes[0], planes[1], planes[2], planes[3]), size);
-                    let toe = (at, algebra::length(cx, stride.ahead));
-                    return update_foothold(
-                        cx,
-                        last,
-                        toe,
-                        FootholdSlots { plane, shift },
-                        (planes[4], planes[5]),
-                        frame,
-                    );
+                    let toe = (at, algebra::length(cx, stride.ahead), clearance);
+                    let landing = FootholdSlots { plane, shift };
+                    return update_foothold(cx, last, toe, landing, (planes[4], planes[5]), frame);
                 }
             };
-            update_foothold(cx, last, (at, cx.zero()), FootholdSlots { plane, shift: cx.zero() }, (plane, plane), frame)
+            update_foothold(
+                cx,
+                last,
+                (at, cx.zero(), clearance),
+                FootholdSlots { plane, shift: cx.zero() },
+                (plane, plane),
+                frame,
+            )
         });
+        let height = add_step_height(cx, height, lock.step_phase, size, lock_settings.step_distance);
         let (ankle, normal) = place_foot(cx, foothold, settings.floor, foot, height, settings.align);
-        FootPlacement { ankle, normal, foothold, planted }
+        FootPlacement {
+            ankle,
+            grounded: algebra::subtract(cx, ankle, lock.spring.offset),
+            normal,
+            foothold,
+            planted,
+            lock,
+        }
     }
 
-    /// Takes the ankle to `target` and turns the foot by `tilt`, both in model space with the pelvis as it is posed.
-    pub fn solve_to(&self, posed: &Posed<'_>, (target, tilt): (Vec3, Quat), softness: Float, weight: Float) {
+    /// Takes the ankle to the first of `targets` and turns the foot by `tilt`, in model space with the pelvis as it is
+    /// posed. The second is [`FootPlacement::grounded`].
+    pub fn solve_to(&self, posed: &Posed<'_>, targets: (Vec3, Vec3), tilt: Quat, softness: Float, weight: Float) {
         let cx = posed.cx;
         let chain = &self.chain;
         let hip = self.chain.joints[0];
         let (upper, lower, parent) = chain.halves(self.knee, View::Current);
+        let (target, tilt) = reach_foot(cx, self.pose(posed, |position| position), targets, tilt, softness);
         let target = chain.root_to_point(posed, target);
         let fold = match chain.rest_fold(self.knee, 0.1) {
             None if self.toe != chain.tip() => {
@@ -188,14 +219,8 @@ impl<'a> Leg<'a> {
             fold => cx.constant(fold.unwrap_or_else(|| chain.default_fold())),
         };
         let limb = LimbSlots { upper, lower, fold };
-        let (bend, swing) = solve_limb(
-            cx,
-            STRAIGHT_SINE,
-            limb,
-            soft_reach(cx, limb, target, softness),
-            cx.rotation(hip, View::Current),
-            target,
-        );
+        let (bend, swing) =
+            solve_limb(cx, STRAIGHT_SINE, limb, algebra::length(cx, target), cx.rotation(hip, View::Current), target);
         let rotations = chain.solved(swing, (self.knee, parent), bend.turn);
         let foot = chain.tip_rotation(posed, &rotations, algebra::multiply(cx, tilt, posed.rotation(chain.tip())));
         [0, self.knee].into_iter().for_each(|index| write_rotation(cx, chain.joints[index], rotations[index], weight));

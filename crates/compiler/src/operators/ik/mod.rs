@@ -3,6 +3,7 @@
 pub(crate) mod fabrik;
 pub(crate) mod feet;
 pub(crate) mod goal;
+mod ground_motion;
 mod group;
 mod joint_chain;
 pub(crate) mod lean;
