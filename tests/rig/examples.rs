@@ -1,18 +1,23 @@
 //! Each operator's example. The promises and the benchmarks run it, so it must put its operator to work.
 
+use kinerig::anim::Clip;
 use kinerig::{Descriptor, Document, Element, Instance, Registry, Rig, Skeleton};
 
 use crate::fixture::{Random, arm, clips, document};
 use crate::matching::{ALL_CLIPS, MotionDatabases};
 use crate::motion::try_bind;
 
-fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
-    let clips = || clips(&mut Random(3), skeleton);
+/// Binds a rig with these clips, or with a database of them, if it plays any.
+pub fn bind_with(rig: &Document, skeleton: &Skeleton, clips: impl Fn() -> Vec<Clip>) -> kinerig::Result<Rig> {
     let has = |kind: &str| rig.to_string().contains(&format!("<{kind} "));
     match has("motion-matching") {
         true => MotionDatabases::of(skeleton, clips()).with("moves", "", ALL_CLIPS).bind(rig),
         false => try_bind(rig, skeleton, &if has("clip") { clips() } else { Vec::new() }),
     }
+}
+
+fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
+    bind_with(rig, skeleton, || clips(&mut Random(3), skeleton))
 }
 
 fn element_of(descriptor: &Descriptor, example: &Document) -> Element {
@@ -30,10 +35,14 @@ fn published_ports(descriptor: &Descriptor, example: &str) -> String {
 }
 
 /// The operator's example, in a stage that the host can fade, with every output port published.
-pub fn bind_example(descriptor: &Descriptor, skeleton: &Skeleton) -> Rig {
+pub fn example_rig(descriptor: &Descriptor) -> Document {
     let outputs = published_ports(descriptor, descriptor.example);
-    let rig = document(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example));
-    let rig = bind(&rig, skeleton).unwrap();
+    document(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example))
+}
+
+/// Binds the [`example_rig`], which must draw no warning.
+pub fn bind_example(descriptor: &Descriptor, skeleton: &Skeleton) -> Rig {
+    let rig = bind(&example_rig(descriptor), skeleton).unwrap();
     assert_eq!(rig.warnings(), [], "{}", descriptor.name);
     rig
 }

@@ -81,7 +81,7 @@ pub fn clips(random: &mut Random, skeleton: &Skeleton) -> Vec<Clip> {
 
 /// A rig file that holds `body`, which starts on line 1.
 pub fn document(body: &str) -> Document {
-    Document::parse("test.xml", &format!("<rig version=\"1\">{body}</rig>")).unwrap()
+    Document::parse("test.xml", &format!("<rig version=\"2\">{body}</rig>")).unwrap()
 }
 
 pub fn bind(body: &str, skeleton: &Skeleton) -> Rig {

@@ -100,7 +100,7 @@ fn a_scaled_rig_moves_a_scaled_skeleton_alike() {
     let mut joints = arm.skeleton.joints().to_vec();
     joints.iter_mut().for_each(|joint| joint.rest = grown(&joint.rest));
     let text =
-        Document::parse("big.xml", &format!(r#"<rig version="1" scale="100">{}</rig>"#, PARTS.concat())).unwrap();
+        Document::parse("big.xml", &format!(r#"<rig version="2" scale="100">{}</rig>"#, PARTS.concat())).unwrap();
     let mut big =
         Instance::new(&Rig::bind(&text, &Skeleton::new(joints, Vec::new()).unwrap(), &BindOptions::default()).unwrap());
     big.evaluate(0.0, &arm.pose.iter().map(grown).collect::<Vec<_>>()).unwrap();

@@ -71,9 +71,9 @@ fn targets_undo_sources_in_every_base() {
 fn offsets_scales_and_neutrals_follow_their_definitions() {
     let arm = ArmRig::new(
         2,
-        r#"<source-translate id="p" joint="hand" base="joint:arm" neutral-translate="1cm 0 0" neutral-rotate="euler(10deg, 20deg, 0)"/>
+        r#"<source-translate id="p" lengths="local" joint="hand" base="joint:arm" neutral-translate="1cm 0 0" neutral-rotate="euler(10deg, 20deg, 0)"/>
 <source-scale id="s" joint="hand"/><output name="p" value="p"/><output name="log" value="s.log"/>
-<target-translate joint="helper" offset="p" base="model"/><target-scale joint="helper" log="s.log"/>"#,
+<target-translate joint="helper" offset="p" base="model" lengths="local"/><target-scale joint="helper" log="s.log"/>"#,
     );
     let position = arm.model(&arm.pose, ARM).0.inverse().transform_point3(arm.model(&arm.pose, HAND).0.translation);
     let offset = (about(Y, 20.) * about(X, 10.)).inverse() * (position - DVec3::X * 0.01);
@@ -199,8 +199,14 @@ fn constraints_reach_their_goals() {
             helper(run("orientation", r#"keep-offset="false" offset="euler(0, 30deg, 0)""#)).1,
             hand.1 * about(Y, 30.),
         );
-        assert_eq!(run("position", r#"axes="y""#).result()[HELPER].translation().x, arm.pose[HELPER].translation().x);
-        assert_eq!(run("parent", r#"weight="0""#).result()[HELPER].translation(), arm.pose[HELPER].translation());
+        assert_eq!(
+            run("position", r#"axes="y" lengths="local""#).result()[HELPER].translation().x,
+            arm.pose[HELPER].translation().x
+        );
+        assert_eq!(
+            run("parent", r#"weight="0" lengths="local""#).result()[HELPER].translation(),
+            arm.pose[HELPER].translation()
+        );
         for (up, goal) in
             [(r#"up-joint="hips""#, arm.model(&arm.pose, 0).0.translation - start), (r#"up-vector="0 1 0""#, DVec3::Y)]
         {
@@ -295,7 +301,7 @@ fn sources_whose_weights_cancel_do_nothing() {
 fn limits_bound_offsets_scales_and_euler_angles() {
     let mut arm = ArmRig::new(
         15,
-        r#"<constraint-limit joint="hand" min-offset="0 0 0" max-offset="1cm 1cm 1cm" max-scale="1 1 1" max-angles="10deg 90deg 90deg"/>"#,
+        r#"<constraint-limit joint="hand" lengths="local" min-offset="0 0 0" max-offset="1cm 1cm 1cm" max-scale="1 1 1" max-angles="10deg 90deg 90deg"/>"#,
     );
     arm.turn(HAND, about(Y, 30.) * about(X, 40.));
     assert_same_rotation(arm.turned(HAND), about(Y, 30.) * about(X, 10.));

@@ -29,5 +29,6 @@ mod promises;
 mod readings;
 mod recordings;
 mod scene;
+mod spaces;
 mod templates;
 mod writing;

@@ -80,7 +80,7 @@ fn all_faults_are_reported_at_once() {
 #[test]
 fn a_file_that_is_empty_cut_off_or_newer_is_refused() {
     let whole = format!("<rig version=\"1\">{WRIST}</rig>");
-    for text in (0..whole.len()).map(|end| &whole[..end]).chain(["<rig version=\"2\"/>", "<rig/>"]) {
+    for text in (0..whole.len()).map(|end| &whole[..end]).chain(["<rig version=\"3\"/>", "<rig/>"]) {
         assert!(load(text).unwrap_err().to_string().contains("test.xml"), "{text}");
     }
 }

@@ -126,5 +126,5 @@ fn a_file_that_is_cut_off_anywhere_is_refused() {
         let error = Document::parse("test.xml", &SOURCE[..end]).unwrap_err();
         assert!(error.diagnostics()[0].place.is_some(), "{error}");
     }
-    assert_eq!(document("").to_string(), r#"<rig version="1"/>"#);
+    assert_eq!(document("").to_string(), r#"<rig version="2"/>"#);
 }

@@ -4,8 +4,9 @@
 //! improve between releases, so today's results need only be within the tolerances below.
 
 use kinerig::anim::Take;
+use kinerig::io::Model;
 use kinerig::tools::{SpeechOptions, analyse_speech};
-use kinerig::{Character, Instance, Limits, Recording, Replay, Rig};
+use kinerig::{Character, Document, Instance, Limits, Recording, Replay, Rig};
 
 use crate::samples::{RIG, bind, path, path_in, play, read};
 
@@ -122,8 +123,12 @@ fn a_snapshot_of_the_face_restores_every_field() {
 }
 
 fn at_end_of(recording: &Recording) -> String {
-    let document = recording.document(&Limits::default()).unwrap();
-    let rig = Rig::bind(&document, recording.skeleton(), &recording.bind_options()).unwrap();
+    at_end_with(recording, &recording.document(&Limits::default()).unwrap())
+}
+
+/// The results of a recording that is played with this rig.
+fn at_end_with(recording: &Recording, document: &Document) -> String {
+    let rig = Rig::bind(document, recording.skeleton(), &recording.bind_options()).unwrap();
     let mut replay = Replay::new(recording, &rig).unwrap();
     recording.frames().for_each(|frame| replay.seek(frame).unwrap());
     results(&replay)
@@ -144,6 +149,23 @@ fn a_recording_of_the_face_also_after_it_is_saved_again() {
         let saved_again = Recording::parse("face.krec", &recording.to_bytes()).unwrap();
         assert_eq!(saved_again.is_from_this_release(), recording.is_from_this_release());
         assert_gives(at_end_of(&saved_again), "face.txt");
+    }
+}
+
+/// `helpers` wrote the rig of version 1, in the units of an armature that is scaled by 0.01. That of version 2 is the
+/// same in true lengths.
+#[test]
+fn a_rig_for_a_scaled_armature_in_a_recording_a_file_and_a_model() {
+    let recording = Recording::parse("scaled.krec", &read("scaled.krec")).unwrap();
+    assert_gives(at_end_of(&recording), "scaled.txt");
+    let embedded = Model::from_glb("scaled.glb", &read("scaled.glb")).unwrap().rig.unwrap();
+    let files = [1, 2].map(|version| std::fs::read_to_string(path_in(version, "scaled.xml")).unwrap());
+    for text in files.iter().chain([&embedded]) {
+        let document = Document::parse("scaled.xml", text).unwrap();
+        let options = recording.bind_options();
+        for document in [document.upgraded(&options), document.expanded(&options).unwrap(), document] {
+            assert_gives(at_end_with(&recording, &document), "scaled.txt");
+        }
     }
 }
 

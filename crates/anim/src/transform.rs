@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Quat, Vec3};
+use kinerig_math::{Q, V3};
 
 /// Translation, rotation and scale, stored as the ten floats `tx ty tz qx qy qz qw sx sy sz`.
 ///
@@ -66,6 +67,20 @@ impl Transform {
     #[inline]
     pub fn to_affine(&self) -> Affine3A {
         Affine3A::from_scale_rotation_translation(self.scale(), self.rotation(), self.translation())
+    }
+
+    /// The rotation in the signs of its scale, which are this times 1 or −1: a half turn about the axis whose sign
+    /// differs from the other two, or `None` if they agree.
+    #[doc(hidden)]
+    #[inline]
+    pub fn half_turn(&self) -> Option<Q<f32>> {
+        let axis = match self.scale().to_array().map(|factor| factor < 0.0) {
+            [x, y, z] if x == y && y == z => return None,
+            [_, y, z] if y == z => 0,
+            [x, _, z] if x == z => 1,
+            _ => 2,
+        };
+        Some(Q::new(V3::axis(axis), 0.0))
     }
 
     /// Whether all ten numbers are finite.

@@ -15,7 +15,7 @@ use crate::session::{Report, Session};
 
 /// Rewrite a rig, keeping its comments and order, or import a VRM's
 ///
-/// A VRM gives its spring bones, colliders and node constraints. With `--model`, each <constraint-surface> that has no <from> is filled in from the nearest skin.
+/// The result is of the newest version, and does what the rig did. A VRM gives its spring bones, colliders and node constraints. With `--model`, each <constraint-surface> that has no <from> is filled in from the nearest skin.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -56,6 +56,7 @@ impl Args {
         } else if self.expand {
             document = document.expanded(&options)?;
         }
+        document = document.upgraded(&options);
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
             rebase_paths(&mut document, &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }

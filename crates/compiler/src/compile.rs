@@ -17,6 +17,14 @@ impl Document {
         report.finish().map(|_| expanded.with_own_paths(&settings).tidied())
     }
 
+    /// The same rig in the newest version of the format. Only the attributes of its `<rig>` change.
+    #[must_use]
+    pub fn upgraded(&self, options: &BindOptions<'_>) -> Self {
+        let mut upgraded = self.clone();
+        upgraded.upgrade(&options.settings());
+        upgraded
+    }
+
     /// The same rig with the `<use>` of this id replaced by the plain elements that it stands for. Other uses and the
     /// includes stay.
     pub fn unpacked(&self, id: &str, options: &BindOptions<'_>) -> Result<Self> {

@@ -4,7 +4,7 @@ use kinerig_anim::Type;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
 /// The newest `version` of the rig format.
-pub(crate) const VERSION: i64 = 1;
+pub(crate) const VERSION: i64 = 2;
 
 pub(crate) const MIRRORED: Attribute = Attribute::new(
     "mirrored",
@@ -13,18 +13,31 @@ pub(crate) const MIRRORED: Attribute = Attribute::new(
 )
 .or("false");
 
+const LENGTHS: Attribute = Attribute::new(
+    "lengths",
+    Kind::Choice(&["model", "local"]),
+    "Whether lengths in a joint's axes are true ones at rest, or in that joint's own units, which its scale multiplies.",
+)
+.or("model");
+
 /// What every operator takes.
 pub(crate) const COMMON: &[Attribute] =
-    &[Attribute::new("id", Kind::Name, "The name by which expressions read its outputs."), MIRRORED];
+    &[Attribute::new("id", Kind::Name, "The name by which expressions read its outputs."), MIRRORED, LENGTHS];
 
 pub(crate) const RIG: Descriptor = Descriptor::new(
     "rig",
     "The root of a rig file.",
     &[&[
-        Attribute::new("version", Kind::Integer, "The format's version, which is 1.").required(),
+        Attribute::new(
+            "version",
+            Kind::Integer,
+            "The format's version, which is 2. Version 1 is read with local `lengths`.",
+        )
+        .required(),
         Attribute::constant("scale", Type::Float, "Divides lengths from the host and multiplies those going back.")
             .or("1"),
         Attribute::new("mirror-axis", Kind::Choice(&["x", "y", "z"]), "The model axis from right to left.").or("x"),
+        LENGTHS,
     ]],
 );
 
@@ -78,7 +91,7 @@ pub(crate) const JOINT: Descriptor = Descriptor::new(
     &[&[
         Attribute::new("name", Kind::Name, "Its name.").required(),
         Attribute::new("parent", Kind::Joint, "Its parent.").required(),
-        Attribute::constant("translate", Type::Vec3, "Its rest position in the parent's space.").unit(Unit::Length),
+        Attribute::constant("translate", Type::Vec3, "Its rest position along the parent's axes.").unit(Unit::Length),
         Attribute::constant("rotate", Type::Quat, "Its rest rotation in the parent's space."),
         Attribute::constant("scale", Type::Vec3, "Its rest scale."),
         Attribute::new("toward", Kind::Joint, "Places it on the line from the parent to this joint, plus `translate`."),
@@ -91,6 +104,7 @@ pub(crate) const JOINT: Descriptor = Descriptor::new(
         .or("parent"),
         Attribute::new("look-at", Kind::Joint, "Turns it at rest, by the shortest arc, so that its +y points at this joint."),
         MIRRORED,
+        LENGTHS,
     ]],
 );
 

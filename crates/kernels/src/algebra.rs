@@ -64,6 +64,8 @@ kernel! {
     /// Transforms a direction by the inverse of a matrix.
     pub fn inverse_vector(matrix: Matrix, v: Vec3) -> Vec3 { matrix.inverse_vector(v) }
     pub fn compose(a: Matrix, b: Matrix) -> Matrix { a * b }
+    /// `matrix · S`
+    pub fn scaled(matrix: Matrix, scale: Vec3) -> Matrix { matrix.scaled(scale) }
     /// The matrix that scales, then rotates, then translates.
     pub fn matrix(translation: Vec3, rotation: Quat, scale: Vec3) -> Matrix {
         Affine::rigid(translation, rotation).scaled(scale)
@@ -72,6 +74,9 @@ kernel! {
 
 /// `left · q · right`, with constant outer rotations. Nested calls merge into one step.
 pub fn sandwich(code: &Emitter, left: Q<f32>, q: Quat, right: Q<f32>) -> Quat {
+    if left == Q::IDENTITY && right == Q::IDENTITY {
+        return q;
+    }
     let inner = code.factored_rotations.borrow().get(&q).copied();
     let (left, q, right) = inner.map_or((left, q, right), |(l, q, r)| (left * l, q, r * right));
     if left == Q::IDENTITY && right == Q::IDENTITY {
@@ -106,6 +111,9 @@ pub fn relative(code: &Emitter, a: Quat, b: Quat) -> Quat {
 
 /// Transforms the point `v` by a constant matrix. Nested calls merge into one step.
 pub fn transform_by_constant(code: &Emitter, matrix: Affine<f32>, v: Vec3) -> Vec3 {
+    if matrix == Affine::identity() {
+        return v;
+    }
     let inner = code.factored_vectors.borrow().get(&v).copied();
     let (matrix, v) = inner.map_or((matrix, v), |(inner, v)| (matrix * inner, v));
     if matrix == Affine::identity() {

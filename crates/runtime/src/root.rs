@@ -11,6 +11,17 @@ fn transform_at(data: &[f32], offset: u32) -> Transform {
     Transform(std::array::from_fn(|i| data[offset as usize + i]))
 }
 
+/// −1 on each axis that a root's scale reverses, else 1.
+fn signs(root: &Transform) -> glam::Vec3 {
+    root.scale().map(|factor| if factor < 0.0 { -1.0 } else { 1.0 })
+}
+
+/// A rotation taken through the reflections in a root's scale, in either direction.
+fn reflected(rotation: Q<f32>, root: &Transform) -> Q<f32> {
+    let signs = signs(root);
+    Q::new(rotation.vector().times((signs * signs.element_product()).into()), rotation.w)
+}
+
 impl BuiltinOffsets {
     fn is_root_untouched(&self, data: &[f32]) -> bool {
         data[self.root as usize..][..7] == data[self.last_root as usize..][..7]
@@ -32,8 +43,10 @@ impl BuiltinOffsets {
         }
         let last = transform_at(data, self.last_root);
         let back = Q::from(last.rotation()).normalized().conjugate();
-        let V3 { x, y, z } = axes.measure(back.rotate((root.translation() - last.translation()).into()));
-        (RootMotionDelta { x, y, z, yaw: axes.yaw(back * root.rotation().into()) }.finite_or_zero(), scale)
+        let moved = back.rotate((root.translation() - last.translation()).into());
+        let V3 { x, y, z } = axes.measure(moved.times(signs(&root).into()));
+        let yaw = axes.yaw(reflected(back * root.rotation().into(), &root));
+        (RootMotionDelta { x, y, z, yaw }.finite_or_zero(), scale)
     }
 
     /// Moves the root by a step in its own space, unless the result would not be finite.
@@ -58,7 +71,7 @@ impl BuiltinOffsets {
         let facing = if facing.length_squared() > 1e-24 { facing.normalize() } else { DQuat::IDENTITY };
         let step = glam::Vec3::from(translation).as_dvec3() * root.scale().as_dvec3();
         let [x, y, z] = (DVec3::from_slice(&exact) + facing * step).to_array();
-        let [a, b, c, d] = (facing * glam::Quat::from(rotation).as_dquat()).to_array();
+        let [a, b, c, d] = (facing * glam::Quat::from(reflected(rotation, &root)).as_dquat()).to_array();
         let moved = [x, y, z, a, b, c, d];
         if motion.is_finite() && moved.iter().all(|&x| (x as f32).is_finite()) {
             data[self.root_motion as usize..][..10].copy_from_slice(&motion.0);

@@ -42,7 +42,7 @@ pub fn import_vrm(name: &str, model: &Model) -> Result<Option<ImportedRig>> {
     joints.iter().for_each(|joint| *counts.entry(&joint.name).or_default() += 1);
     let warnings = std::mem::take(&mut vrm.warnings);
     let matrices = model.skeleton.model_matrices(&model.skeleton.rest_pose());
-    let mut writer = Writer { model, vrm: &vrm, counts, matrices, xml: "<rig version=\"1\">\n".to_owned(), warnings };
+    let mut writer = Writer { model, vrm: &vrm, counts, matrices, xml: "<rig version=\"2\">\n".to_owned(), warnings };
     if vrm.springs.is_empty() && vrm.constraints.is_empty() {
         writer.warn("it has no spring bones and no node constraints, so the rig is empty".to_owned());
     }
@@ -88,10 +88,10 @@ impl Writer<'_> {
         if self.counts[name.as_str()] > 1 { escape_xml(&self.model.skeleton.path(node)) } else { escape_xml(name) }
     }
 
-    /// VRM's radii are in the world's scale, and ours in their joint's.
-    fn radius(&self, node: usize, radius: f32) -> String {
-        let axes = self.matrices[node].matrix3.to_cols_array();
-        number(radius / (axes.iter().map(|x| x * x).sum::<f32>() / 3.0).sqrt().max(1e-9))
+    /// VRM's offsets are in their node's own units, and ours are true lengths at rest.
+    fn offset(&self, node: usize, offset: Vec3) -> String {
+        let axes = self.matrices[node].matrix3;
+        vector(offset * Vec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length()))
     }
 
     fn constraints(&mut self) {
@@ -185,14 +185,16 @@ impl Writer<'_> {
         for (&index, users) in &users {
             let collider = &self.vrm.colliders[index];
             let group = groups.partition_point(|other| *other < users) + 1;
-            let radius = format!(r#"radius="{}""#, self.radius(collider.node, collider.radius));
+            let radius = format!(r#"radius="{}""#, number(collider.radius));
             let (element, size) = match collider.shape {
                 Shape::Sphere => ("sphere", radius),
-                Shape::Capsule { tail } => ("capsule", format!(r#"to-offset="{}" {radius}"#, vector(tail))),
+                Shape::Capsule { tail } => {
+                    ("capsule", format!(r#"to-offset="{}" {radius}"#, self.offset(collider.node, tail)))
+                }
                 Shape::Plane { normal } => ("plane", format!(r#"normal="{}""#, vector(normal))),
             };
             let joint = self.name(collider.node);
-            let offset = vector(collider.offset);
+            let offset = self.offset(collider.node, collider.offset);
             let inside = if collider.is_inside { r#" inside="true""# } else { "" };
             self.line(
                 3,
@@ -220,7 +222,7 @@ impl Writer<'_> {
             let kept = (1.0 - settings.drag).max(1e-3);
             let length = self.matrices[node].transform_vector3(offset).length();
             [
-                ("radius", self.radius(root, settings.radius)),
+                ("radius", number(settings.radius)),
                 ("bending", number(((settings.stiffness * RATE / length.max(1e-6)).sqrt() / TAU).min(1e3))),
                 ("damping", number(RATE * (1.0 - kept) / kept)),
                 ("gravity-scale", number(settings.gravity.dot(down(spring)) * RATE / (kept * GRAVITY))),
@@ -233,7 +235,7 @@ impl Writer<'_> {
         };
         let tip = self.name(spring.tail.unwrap_or(last));
         let collide = if groups.is_empty() { "none" } else { "joints" };
-        let end = if spring.tail.is_none() { format!(r#" end="{}""#, vector(end)) } else { String::new() };
+        let end = if spring.tail.is_none() { format!(r#" end="{}""#, self.offset(last, end)) } else { String::new() };
         let fixed = format!(r#"one-way="true" stiffness="0" drag="1" collide="{collide}""#);
         self.line(3, &format!(r#"<chain root="{}" tip="{tip}"{end}{} {fixed}>"#, self.name(root), written(0)));
         for (bone, &(node, settings)) in spring.joints.iter().enumerate() {

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 from mathutils import Matrix, Quaternion
 
-from .rig_text import element, identifier, line, number, numbers, quaternion, wire
+from .rig_text import RIG_START, element, identifier, line, number, numbers, quaternion, wire
 
 
 class KinerigKey(bpy.types.PropertyGroup):  # type: ignore[misc]
@@ -140,7 +140,7 @@ def _corrective(item: Any, source: str) -> list[Element]:
 
 
 def rig_text(armature: Any) -> str:
-    return "\n".join(['<rig version="1">', *(line(part, 1) for part in elements(armature)), "</rig>"])
+    return "\n".join([f"{RIG_START}>", *(line(part, 1) for part in elements(armature)), "</rig>"])
 
 
 def register() -> None:

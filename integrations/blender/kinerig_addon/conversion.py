@@ -13,7 +13,7 @@ from .character import Y_UP, Character
 from .drivers import Driver, Drivers, active_constraints, rotation_property
 from .properties import CHANNELS, Property
 from .report import Entry, Unsupported
-from .rig_text import element, line, number, numbers, quaternion
+from .rig_text import RIG_START, element, line, number, numbers, quaternion
 from .spaces import Spaces, euler_order, inheritance, is_bone
 
 STAGE = "blender"
@@ -153,7 +153,7 @@ class Conversion:
         joints += map(self._declared, static)
         head = [
             "<!-- Exported from Blender. Each export overwrites this file: to add to it, include it in another. -->",
-            '<rig version="1">' if scale == 1 else f'<rig version="1" scale="{number(scale)}">',
+            f"{RIG_START}>" if scale == 1 else f'{RIG_START} scale="{number(scale)}">',
             *(line(part, 1) for part in inputs + joints),
             f'  <stage name="{STAGE}">',
         ]

@@ -8,6 +8,9 @@ import numpy as np
 
 from .report import Unsupported
 
+# Blender's lengths are in each bone's own units, which a scaled armature multiplies.
+RIG_START = '<rig version="2" lengths="local"'
+
 
 def number(value: float) -> str:
     """The shortest text of the nearest 32-bit float, whatever the locale."""

@@ -103,6 +103,11 @@ impl Span {
         self.source.as_ref().map_or("", |source| &source.name)
     }
 
+    /// Its own file, and then that of each `<use>` around it.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        std::iter::successors(Some(self), |span| span.using.as_deref()).map(Span::file)
+    }
+
     /// The file in which `text` was written: this one if it spells the text, else that of the outermost `<use>`, whose
     /// parameter it was.
     pub fn file_of(&self, text: &str) -> &str {

@@ -55,12 +55,19 @@ impl<'a> Mirror<'a> {
             let above = joints[joint].parent.map_or(model, |parent| self.frames[parent]);
             let own = self.frames[joint];
             let [from, to] = [twin, joint].map(|j| joints[j].rest.translation() * f32::from(self.is_limb[joint]));
-            let translation = V3::from(to) - above.rotate((pose[twin].translation() - from).into());
-            let rotation = (above * Q::from(pose[twin].rotation()) * own.conjugate()).normalized();
+            // Where a negative scale makes one side from the other, the reflection is in the joints' axes already.
+            let rest = &self.skeleton_info.rest;
+            let sign = |joint: usize| rest[joint].handedness() * rest[self.skeleton_info.twins[joint]].handedness();
+            let moved = above.rotate((pose[twin].translation() - from).into());
+            let translation = V3::from(to) - moved * joints[joint].parent.map_or(1.0, sign);
+            let [own_turn, twin_turn] = [joint, twin].map(|j| joints[j].rest.half_turn());
+            let rotation = Q::from(pose[twin].rotation());
+            let rotation = above * twin_turn.map_or(rotation, |turn| rotation * turn) * own.conjugate();
+            let rotation = own_turn.map_or(rotation, |turn| rotation * turn.conjugate()).normalized();
             let axes = Affine::rigid(V3::ZERO, own.conjugate());
-            let scale = pose[twin].scale();
-            let scale = [axes.x, axes.y, axes.z].map(|axis| scale[axis.longest_axis()]);
-            Transform::new(translation.into(), rotation.into(), scale.into())
+            let scale = pose[twin].scale() * joints[twin].rest.scale().signum();
+            let scale = glam::Vec3::from([axes.x, axes.y, axes.z].map(|axis| scale[axis.longest_axis()]));
+            Transform::new(translation.into(), rotation.into(), scale * joints[joint].rest.scale().signum())
         };
         self.skeleton_info.twins.iter().enumerate().map(reflect).collect()
     }

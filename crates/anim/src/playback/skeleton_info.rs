@@ -59,13 +59,29 @@ impl CharacterAxes {
 #[derive(Clone, Copy)]
 pub struct ModelTransform {
     pub matrix: Affine<f32>,
+    /// With the half turns in negative scales, so that the matrix turns as this does, or as minus this.
     pub rotation: Q<f32>,
+    /// The joint's local scale, and the half turn in that.
     scale: V3<f32>,
+    half_turn: Option<Q<f32>>,
 }
 
 impl Default for ModelTransform {
     fn default() -> Self {
-        Self { matrix: Affine::identity(), rotation: Q::IDENTITY, scale: V3::ONE }
+        Self { matrix: Affine::identity(), rotation: Q::IDENTITY, scale: V3::ONE, half_turn: None }
+    }
+}
+
+impl ModelTransform {
+    /// The rotation that a child's local one follows. A compensated child undoes the half turn in this joint's scale.
+    #[inline]
+    fn rotation_for_child(&self, is_compensated: bool) -> Q<f32> {
+        self.half_turn.filter(|_| is_compensated).map_or(self.rotation, |turn| self.rotation * turn.conjugate())
+    }
+
+    /// −1 if the joint's axes are a mirror image, else 1.
+    pub fn handedness(&self) -> f32 {
+        if self.matrix.x.cross(self.matrix.y).dot(self.matrix.z) < 0.0 { -1.0 } else { 1.0 }
     }
 }
 
@@ -76,7 +92,9 @@ fn local_to_model(parent: &ModelTransform, is_compensated: bool, local: &Transfo
     let scale = local.scale().into();
     let own = Affine::rigid(local.translation().into(), rotation).scaled(scale);
     let matrix = parent.matrix * if is_compensated { own.compensated(parent.scale) } else { own };
-    ModelTransform { matrix, rotation: parent.rotation * rotation, scale }
+    let half_turn = local.half_turn();
+    let rotation = parent.rotation_for_child(is_compensated) * rotation;
+    ModelTransform { matrix, rotation: half_turn.map_or(rotation, |turn| rotation * turn), scale, half_turn }
 }
 
 /// A joint and its ancestors from the top down, each with whether it is compensated.
@@ -225,7 +243,8 @@ impl SkeletonInfo {
         let back = self.axes.turn(-yaw);
         let local = pose[joint];
         let position = back.rotate(above.matrix.point(local.translation().into()) - self.axes.vector(V3::new(x, y, z)));
-        let rotation = above.rotation.conjugate() * back * above.rotation * Q::from(local.rotation());
+        let parent = above.rotation_for_child(self.skeleton.joints()[joint].compensated);
+        let rotation = parent.conjugate() * back * parent * Q::from(local.rotation());
         pose[joint] =
             Transform::new(above.matrix.inverse_point(position).into(), rotation.normalized().into(), local.scale());
     }

@@ -21,11 +21,13 @@ mod pose_outputs;
 mod pose_trees;
 mod reader;
 mod readings;
+mod rest_scale;
 mod schedule;
 mod signal;
 mod skeleton;
 mod space;
 mod tree_ports;
+mod unscaled;
 mod wires;
 mod world;
 

@@ -7,6 +7,7 @@ use super::pose::MorphId;
 use super::pose_draft::View;
 use super::reader::TypedElement;
 use super::skeleton::JointId;
+use super::space::Space;
 
 impl Context<'_> {
     /// The joint that an attribute names.
@@ -79,8 +80,13 @@ impl Context<'_> {
     /// The signed axis that runs along a joint's bone.
     pub fn bone_axis(&self, joint: JointId) -> V3<f32> {
         let direction = joint.0.and_then(|joint| self.binder.bound_skeleton.bone_direction(joint));
-        let mirrored =
-            |direction| self.mirror_space(joint.0).map_or(direction, |space| space.lengths().vector(direction));
+        // A reflection acts on axes that have the half turn of the joint's scale in them.
+        let half_turn = self.binder.bound_skeleton.rest_scale(joint.0).half_turn;
+        let reflected = |own: Space, direction| {
+            let scale_sign = own.sign() * self.mirror_space(self.parent(joint).0).map_or(1.0, Space::sign);
+            self.half_turn(joint).rotate(own.lengths().vector(half_turn.rotate(direction))) * scale_sign
+        };
+        let mirrored = |direction| self.mirror_space(joint.0).map_or(direction, |space| reflected(space, direction));
         direction.map_or(V3::axis(0), |direction| mirrored(direction).nearest_axis())
     }
 

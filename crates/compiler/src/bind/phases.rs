@@ -48,7 +48,6 @@ pub(crate) fn build(
         Sides::of(root),
         mirror_axis,
     );
-    read.body_length.set(bound_skeleton.body_length());
     bound_skeleton.declare(&outline.joints, &read);
 
     let (pose_outputs, output_floats) = pose_outputs::declare_outputs(&outline);
@@ -94,8 +93,8 @@ impl Binder<'_> {
                 *first = operator.stage.min(*first);
                 *last = operator.stage.max(*last);
             }
-            plan.compensates.iter().for_each(|&joint| self.bound_skeleton.compensate_children(joint));
         }
+        self.bound_skeleton.compensate_children(plans.iter().flat_map(|plan| &plan.compensates).copied());
         plans
     }
 
@@ -116,7 +115,7 @@ impl Binder<'_> {
             let mut written = BTreeSet::new();
             plan.writes.retain(|&channel| written.insert(channel));
         }
-        (plan.layer, plan.is_mirrored) = self.placement(item);
+        (plan.layer, plan.is_mirrored, plan.has_local_lengths) = self.placement(item);
         for port in ports(item.element, item.descriptor) {
             let is_delayed = item.descriptor.attribute(port.name).is_some_and(|attribute| attribute.closes_loops);
             for name in port.parse(self.read.limits).iter().flat_map(|parsed| parsed.names()) {
@@ -128,10 +127,10 @@ impl Binder<'_> {
         plan
     }
 
-    /// An operator's layer, and whether it is mirrored.
-    fn placement(&self, item: TypedElement<'_>) -> (i32, bool) {
+    /// An operator's layer, whether it is mirrored, and whether its lengths are in each joint's own units.
+    fn placement(&self, item: TypedElement<'_>) -> (i32, bool, bool) {
         let layer = item.descriptor.attribute("layer").and_then(|_| self.read.integer(item, "layer"));
-        (layer.unwrap_or(0), self.read.flag(item, "mirrored"))
+        (layer.unwrap_or(0), self.read.flag(item, "mirrored"), self.read.word(item, "lengths") == "local")
     }
 
     /// Schedules a stage and emits its steps. Gives its value operators in the order in which they run.
@@ -153,6 +152,7 @@ impl Binder<'_> {
         let context_of = |index: usize| {
             let item = self.outline.operators[index].item;
             self.read.subject.replace(Some((item.label(), item.element.span.clone())));
+            self.read.body_length.set(self.bound_skeleton.body_length(plans[index].has_local_lengths));
             let closes_loop = schedule.closing_loops.contains(&index);
             self.passes[self.stage_pass_of(index).pass(stage)].code.operator.set(Some(index));
             Context {
@@ -182,6 +182,7 @@ impl Binder<'_> {
             signal.into_iter().for_each(|signal| context.keep(state, signal.wire));
         }
         self.read.subject.take();
+        self.read.body_length.set(self.bound_skeleton.body_length(false));
         if !self.read.report.borrow().has_errors() {
             members.iter().for_each(|&index| self.read.warn_of_unused(self.outline.operators[index].item.element));
         }

@@ -1,7 +1,8 @@
 //! An operator's view of the pose.
 //!
 //! Each write makes a new version of a channel, and model-space transforms are ordinary steps, emitted once for the
-//! stage when first read. A mirrored operator sees, and writes, a reflected skeleton.
+//! stage when first read. A mirrored operator sees, and writes, a reflected skeleton, and every operator one
+//! without its scale at rest.
 
 use kinerig_anim::{Transform, Type, Value};
 use kinerig_kernels::algebra;
@@ -87,7 +88,7 @@ impl Context<'_> {
         self.mirror_space(None).map_or(position, |model| model.translation(self, position))
     }
 
-    /// The product of the local rotations above and at a joint.
+    /// The product of the local rotations above and at a joint, each with the half turn in its scale at rest.
     pub fn model_rotation(&self, joint: JointId, view: View) -> Quat {
         let Some(joint) = joint.0 else { return self.zero() };
         let rotation = Quat::at(self.quantity(Quantity::ModelRotation(joint), view));
@@ -99,6 +100,7 @@ impl Context<'_> {
     pub fn model_matrix(&self, joint: JointId, view: View) -> Matrix {
         let Some(joint) = joint.0 else { return self.constant(Affine::identity()) };
         let matrix = Matrix::at(self.quantity(Quantity::ModelMatrix(joint), view));
+        let matrix = self.matrix_without_rest_scale(joint, matrix);
         self.mirror_space(None).zip(self.mirror_space(Some(joint))).map_or(matrix, |(model, own)| {
             let model = self.constant(model.lengths());
             let own = self.constant(own.inverse().lengths());
@@ -141,11 +143,11 @@ impl Context<'_> {
 
     /// Remembers the matrix that the rotation and scale just written stand for, which may have had shear.
     pub fn keep_shear(&self, joint: JointId, matrix: Matrix) {
-        let (Some(joint), Plan { is_mirrored, layer, .. }) = (joint.0, self.plan) else { return };
+        let (Some(joint), &Plan { is_mirrored, has_local_lengths, layer, .. }) = (joint.0, self.plan) else { return };
         let shears = &mut self.pass.pose.borrow_mut().shears;
-        let earlier = shears.insert(joint, Shear { matrix, is_mirrored: *is_mirrored, layer: *layer });
+        let earlier = shears.insert(joint, Shear { matrix, is_mirrored, has_local_lengths, layer });
         // Twins on one layer are averaged.
-        if earlier.is_some_and(|earlier| earlier.layer == *layer) {
+        if earlier.is_some_and(|earlier| earlier.layer == layer) {
             shears.remove(&joint);
         }
     }
@@ -154,7 +156,10 @@ impl Context<'_> {
     pub fn shear_of(&self, joint: JointId) -> Option<Matrix> {
         let joint = joint.0?;
         let pose = self.pass.pose.borrow();
-        let shear = pose.shears.get(&joint).filter(|shear| shear.is_mirrored == self.plan.is_mirrored)?;
+        let sees_alike = |shear: &&Shear| {
+            shear.is_mirrored == self.plan.is_mirrored && shear.has_local_lengths == self.plan.has_local_lengths
+        };
+        let shear = pose.shears.get(&joint).filter(sees_alike)?;
         let is_latest = |channel| pose.written.get(channel).is_some_and(|written| written.layer == shear.layer);
         [Channel::Rotation(joint), Channel::Scale(joint)].iter().all(is_latest).then_some(shear.matrix)
     }
@@ -185,7 +190,9 @@ impl Context<'_> {
             Channel::Rotation(joint) => {
                 parent(joint).zip(space(Some(joint))).map(|(space, own)| space.rotation(self, Quat::at(row), own).row())
             }
-            Channel::Scale(joint) => space(Some(joint)).map(|space| space.scale(self, Vec3::at(row)).row()),
+            Channel::Scale(joint) => {
+                parent(joint).zip(space(Some(joint))).map(|(space, own)| space.scale(self, Vec3::at(row), own).row())
+            }
             Channel::Morph(_) => None,
         };
         converted.unwrap_or(row)
@@ -207,7 +214,7 @@ impl Context<'_> {
             Some(below) => below.unwrap_or_else(|| self.quantity(Quantity::Local(channel), self.base_view())),
             None => self.quantity(Quantity::Local(channel), view),
         };
-        self.converted(channel, row, |joint| self.mirror_space(joint))
+        self.converted(channel, self.without_rest_scale(channel, row), |joint| self.mirror_space(joint))
     }
 
     /// Whether this pass runs after a tree that has overwritten the pose.
@@ -314,8 +321,9 @@ impl Context<'_> {
                     None => algebra::point(self, Matrix::at(parent), Vec3::at(local)).row(),
                 }
             }
-            (Quantity::ModelRotation(_), &[local, parent]) => {
-                algebra::multiply(self, Quat::at(parent), Quat::at(local)).row()
+            (Quantity::ModelRotation(joint), &[local, ref parent @ ..]) => {
+                let local = Quat::at(self.without_rest_scale(Channel::Rotation(joint), local));
+                parent.first().map_or(local, |&parent| algebra::multiply(self, Quat::at(parent), local)).row()
             }
             (Quantity::ModelMatrix(joint), &[translation, rotation, scale, ref parent @ ..]) => {
                 let translation = Vec3::at(translation);
@@ -331,7 +339,7 @@ impl Context<'_> {
                 };
                 matrix.row()
             }
-            // A top joint's local position and rotation are those in model space.
+            // A top joint's local position is that in model space.
             _ => parts[0],
         }
     }
@@ -344,7 +352,10 @@ impl Context<'_> {
             let compensations = self.compensators_for(channel).into_iter().map(Channel::Scale);
             return plan.borrow_mut().writes.extend(std::iter::once(channel).chain(compensations));
         }
-        let real = |slot: S| self.converted(channel, slot.row(), |joint| Some(self.mirror_space(joint)?.inverse()));
+        let real = |slot: S| {
+            let unreflected = self.converted(channel, slot.row(), |joint| Some(self.mirror_space(joint)?.inverse()));
+            self.with_rest_scale(channel, unreflected)
+        };
         let mut goal = Goal { value: real(goal.value), idle: goal.idle.map(real) };
         let earlier = self.pass.pose.borrow_mut().written.remove(&channel);
         if let Some(twin) = earlier.as_ref().filter(|earlier| earlier.layer == self.plan.layer) {

@@ -50,5 +50,6 @@ pub(super) struct Shear {
     /// In the axes of the operator that wrote it, which are reflected if that is mirrored.
     pub(crate) matrix: Matrix,
     pub(crate) is_mirrored: bool,
+    pub(crate) has_local_lengths: bool,
     pub(crate) layer: i32,
 }

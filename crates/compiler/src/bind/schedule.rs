@@ -76,6 +76,7 @@ pub(super) struct Plan {
     pub writes: Vec<Channel>,
     pub layer: i32,
     pub is_mirrored: bool,
+    pub has_local_lengths: bool,
     /// Joints whose scale it keeps from their children.
     pub compensates: Vec<usize>,
 }

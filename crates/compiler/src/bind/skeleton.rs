@@ -8,6 +8,7 @@ use kinerig_anim::{COMPENSATOR_SUFFIX, Diagnostic, Joint, Result, Skeleton, Tran
 use kinerig_math::{Affine, Q, V3};
 
 use super::reader::{Reader, TypedElement};
+use super::rest_scale::RestScale;
 use super::space::Space;
 use crate::document::{Sides, Text};
 
@@ -29,7 +30,11 @@ pub(super) struct Bone {
     /// Its local rest pose in the wires' conventions.
     pub rest: Transform,
     model_matrix: Affine<f32>,
+    /// With the half turns in the scales above and at it.
     model_rotation: Q<f32>,
+    /// The product of the local rotations alone, as a modelling tool has it.
+    rotation_product: Q<f32>,
+    scale: RestScale,
     /// Whether a `<joint>` names it.
     pub is_declared: bool,
     /// The reflection of its axes, if it is declared `mirrored`.
@@ -49,6 +54,7 @@ pub(super) struct BoundSkeleton<'a> {
     sides: Sides,
     /// The reflection of model space.
     pub mirror: Space,
+    body_lengths: [OnceCell<f32>; 2],
 }
 
 impl<'a> BoundSkeleton<'a> {
@@ -64,6 +70,7 @@ impl<'a> BoundSkeleton<'a> {
             morphs_by_name: HashMap::new(),
             sides,
             mirror,
+            body_lengths: Default::default(),
         };
         host.joints().iter().for_each(|joint| bound_skeleton.push(joint.clone(), from_host.transform(&joint.rest)));
         let compensated = compensated_joints(host);
@@ -95,6 +102,8 @@ impl<'a> BoundSkeleton<'a> {
             rest: rest.with_rotation(Q::from(rest.rotation()).normalized().into()),
             model_matrix: Affine::identity(),
             model_rotation: Q::IDENTITY,
+            rotation_product: Q::IDENTITY,
+            scale: RestScale::NONE,
             is_declared: false,
             reflection: None,
             children: Vec::new(),
@@ -114,10 +123,22 @@ impl<'a> BoundSkeleton<'a> {
         if let Some(parent) = parent.map(|parent| &self.bones[parent]) {
             matrix = parent.model_matrix
                 * if *compensated { matrix.compensated(parent.rest.scale().into()) } else { matrix };
-            rotation = parent.model_rotation * rotation;
         }
+        let scale = self.rest_scale(*parent).child(rest, *compensated, matrix);
+        let product = parent.map_or(rotation, |parent| self.bones[parent].rotation_product * rotation);
+        if scale.half_turn != Q::IDENTITY || scale.undone_half_turn != Q::IDENTITY {
+            rotation = scale.undone_half_turn.conjugate() * rotation * scale.half_turn;
+        }
+        self.bones[joint].model_rotation =
+            parent.map_or(rotation, |parent| self.bones[parent].model_rotation * rotation);
         self.bones[joint].model_matrix = matrix;
-        self.bones[joint].model_rotation = rotation;
+        self.bones[joint].rotation_product = product;
+        self.bones[joint].scale = scale;
+    }
+
+    /// A joint's scale at rest, or that of model space.
+    pub fn rest_scale(&self, joint: Option<usize>) -> RestScale {
+        joint.map_or(RestScale::NONE, |joint| self.bones[joint].scale)
     }
 
     /// The one joint of this name or path. `place` is the attribute that names it.
@@ -152,21 +173,26 @@ impl<'a> BoundSkeleton<'a> {
 
     /// From a joint's axes as a mirrored operator sees them, which at rest are its twin's, to its own.
     pub fn reflection(&self, joint: Option<usize>) -> Result<Space, String> {
-        let Some(bone) = joint.map(|joint| &self.bones[joint]) else { return Ok(self.mirror) };
+        let Some(joint) = joint else { return Ok(self.mirror) };
+        let bone = &self.bones[joint];
         if let Some(reflection) = bone.reflection {
             return Ok(reflection);
         }
-        let twin = match self.sides.opposite(&bone.joint.name) {
-            None => bone,
-            Some((_, name)) => match self.joints_by_name.get(&name) {
-                Some(joints) => &self.bones[joints[0]],
-                None if self.is_placeholder || bone.is_declared => bone,
-                None => return Err(format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
-            },
-        };
-        Ok(Space::reflection(
-            (bone.model_rotation.conjugate() * self.mirror.rotation * twin.model_rotation).normalized(),
-        ))
+        let twin = &self.bones[self.twin(joint)?];
+        let rotation = (bone.model_rotation.conjugate() * self.mirror.rotation * twin.model_rotation).normalized();
+        // Where a negative scale makes one side from the other, the reflection is in the joint's axes already.
+        Ok(Space::signed(rotation, -bone.scale.handedness * twin.scale.handedness))
+    }
+
+    /// The same joint on the other side, or itself.
+    pub fn twin(&self, joint: usize) -> Result<usize, String> {
+        let bone = &self.bones[joint];
+        let Some((_, name)) = self.sides.opposite(&bone.joint.name) else { return Ok(joint) };
+        match self.joints_by_name.get(&name) {
+            Some(joints) => Ok(joints[0]),
+            None if self.is_placeholder || bone.is_declared => Ok(joint),
+            None => Err(format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
+        }
     }
 
     /// The direction, in a joint's own axes, that its default `aim` is nearest to.
@@ -315,17 +341,27 @@ impl<'a> BoundSkeleton<'a> {
         old: Transform,
         read: &Reader<'_>,
     ) -> Transform {
-        let (parent_matrix, parent_rotation) = parent
-            .map_or((Affine::identity(), Q::IDENTITY), |p| (self.bones[p].model_matrix, self.bones[p].model_rotation));
+        let has_local_lengths = read.word(item, "lengths") == "local";
+        let parent_bone = parent.map(|parent| &self.bones[parent]);
+        let parent_matrix = parent_bone.map_or(Affine::identity(), |bone| bone.model_matrix);
+        let parent_rotation = parent_bone
+            .map_or(Q::IDENTITY, |bone| if has_local_lengths { bone.rotation_product } else { bone.model_rotation });
         let in_parent = |attribute: &str| {
             let joint = read.text(item, attribute).and_then(|text| self.find(&text.value, &text, read))?;
             Some(parent_matrix.inverse_point(self.bones[joint].model_matrix.origin))
         };
+        let parent_scale = self.rest_scale(parent);
+        read.body_length.set(self.body_length(has_local_lengths));
         let translate = read.vector(item, "translate");
         let in_model = read.word(item, "space") == "model";
         let mut offset = translate.unwrap_or(V3::ZERO);
         let mut rotation = read.rotation(item, "rotate").unwrap_or(Q::IDENTITY);
         let mut scale = read.vector(item, "scale");
+        // Under a parent that is a mirror image, the joint's axes are one too.
+        let handedness = parent_scale.handedness * frames.map_or(1.0, |[above, _]| -above.sign());
+        if in_model && handedness < 0.0 && !has_local_lengths {
+            rotation = self.mirror.rotation * rotation;
+        }
         if let Some([above, own]) = frames {
             let outer = if in_model { self.mirror } else { above };
             offset = outer.lengths().vector(offset);
@@ -333,14 +369,13 @@ impl<'a> BoundSkeleton<'a> {
             scale = scale.map(|scale| own.scales().vector(scale));
         }
         let is_new = !self.joints_by_name.contains_key(item.element.attribute("name").unwrap_or_default());
-        let stretch = parent_matrix.x.length();
         if in_model {
             offset = parent_matrix.inverse_vector(offset);
             rotation = parent_rotation.conjugate() * rotation;
-        } else if is_new && offset != V3::ZERO && !(0.2..=5.0).contains(&stretch) {
-            let warning =
-                Diagnostic::warning(format!("the parent is scaled by {stretch} at rest, and so is `translate`"));
-            read.report(warning.at(&item.element.span).with_help("apply the armature's scale before you export"));
+        } else if !has_local_lengths {
+            offset = offset.times(parent_scale.axis_lengths().inverse_scale());
+        } else if is_new && offset != V3::ZERO {
+            self.check_local_offset(item, offset, parent_scale.size, read);
         }
         let toward = in_parent("toward").map(|point| point * read.float(item, "at").unwrap_or_default());
         let is_placed = translate.is_some() || toward.is_some();
@@ -355,9 +390,25 @@ impl<'a> BoundSkeleton<'a> {
         Transform::new(translation.into(), rotation, scale.map_or(old.scale(), Into::into))
     }
 
-    /// Keeps a joint's scale from its children.
-    pub fn compensate_children(&mut self, joint: usize) {
-        self.bones[joint].children.clone().into_iter().for_each(|child| self.bones[child].joint.compensated = true);
+    /// Warns of a `translate` in the units of a parent of this `size`, if it was more likely meant as a true length.
+    fn check_local_offset(&self, item: TypedElement<'_>, offset: V3<f32>, size: f32, read: &Reader<'_>) {
+        const MIN_LIKELY_LENGTH: f32 = 0.005;
+        let length = offset.length() * size;
+        if size < 0.2 && length < MIN_LIKELY_LENGTH || size > 5.0 && length > self.body_length(false) {
+            let warning = Diagnostic::warning(format!("the parent is scaled by {size} at rest, and so is `translate`"));
+            let help = "for true lengths, write `version=\"2\"` and no `lengths=\"local\"`";
+            read.report(warning.at(&item.element.span).with_help(help));
+        }
+    }
+
+    /// Keeps the scales of these joints from their children.
+    pub fn compensate_children(&mut self, joints: impl Iterator<Item = usize>) {
+        let children = Vec::from_iter(joints.flat_map(|joint| self.bones[joint].children.iter().copied()));
+        children.iter().for_each(|&child| self.bones[child].joint.compensated = true);
+        if !children.is_empty() {
+            let added = self.host.joints().len()..self.bones.len();
+            self.host.order().iter().copied().chain(added).for_each(|joint| self.place(joint));
+        }
     }
 
     /// The joint whose channel holds this one's translation.
@@ -370,16 +421,19 @@ impl<'a> BoundSkeleton<'a> {
         self.bones[joint].children.iter().filter_map(|&child| self.bones[child].compensator)
     }
 
-    /// A generous bound on lengths within the body.
-    pub fn body_length(&self) -> f32 {
-        let mut reach = vec![0f32; self.bones.len()];
-        for &joint in self.host.order() {
-            let Bone { rest, model_matrix, .. } = &self.bones[joint];
-            // Under a scaled joint, local lengths differ from those in model space.
-            let chain = self.parent(joint).map_or(0.0, |parent| reach[parent]) + rest.translation().length();
-            reach[joint] = chain.max(model_matrix.origin.length());
-        }
-        if self.is_placeholder { 8.0 } else { 1.5 * reach.into_iter().fold(2.0, f32::max) }
+    /// A generous bound on lengths within the body: on true ones, or on those in any joint's own units too.
+    pub fn body_length(&self, is_local: bool) -> f32 {
+        *self.body_lengths[usize::from(is_local)].get_or_init(|| {
+            let mut reach = vec![0f32; self.bones.len()];
+            for &joint in self.host.order() {
+                let Bone { rest, model_matrix, .. } = &self.bones[joint];
+                let parent = self.parent(joint);
+                let size = if is_local { 1.0 } else { self.rest_scale(parent).size };
+                let chain = parent.map_or(0.0, |parent| reach[parent]) + rest.translation().length() * size;
+                reach[joint] = chain.max(model_matrix.origin.length());
+            }
+            if self.is_placeholder { 8.0 } else { 1.5 * reach.into_iter().fold(2.0, f32::max) }
+        })
     }
 
     /// The first `count` joints as the host sees them.

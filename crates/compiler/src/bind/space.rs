@@ -41,7 +41,17 @@ impl Space {
 
     /// The reflection that is minus `rotation`.
     pub fn reflection(rotation: Q<f32>) -> Self {
-        Self { axes: Affine::rigid(V3::ZERO, rotation).scaled(-V3::ONE), rotation, unit: 1.0 }
+        Self::signed(rotation, -1.0)
+    }
+
+    /// The change of axes that is `rotation` times a `sign`.
+    pub fn signed(rotation: Q<f32>, sign: f32) -> Self {
+        Self { axes: Affine::rigid(V3::ZERO, rotation).scaled(V3::ONE * sign), rotation, unit: 1.0 }
+    }
+
+    /// −1 for a reflection, else 1.
+    pub fn sign(self) -> f32 {
+        self.axes.x.cross(self.axes.y).dot(self.axes.z).signum()
     }
 
     pub fn inverse(self) -> Self {
@@ -50,11 +60,11 @@ impl Space {
         Self { axes, rotation: self.rotation.conjugate(), unit: 1.0 / self.unit }
     }
 
-    /// The nearest reflection to this one that takes axes to axes.
+    /// The nearest change to this one that takes axes to axes.
     pub fn along_axes(self) -> Self {
         let x = self.rotation.rotate(V3::axis(0)).nearest_axis();
         let nearest = Q::frame(x, self.rotation.rotate(V3::axis(1)).reject_from_normalized(x).nearest_axis());
-        Self::reflection(nearest.scaled(nearest.dot(self.rotation).signum()))
+        Self::signed(nearest.scaled(nearest.dot(self.rotation).signum()), self.sign())
     }
 
     /// The character's axes in the host's space. `self` must be the change from that space.
@@ -84,15 +94,15 @@ impl Space {
         algebra::sandwich(code, self.rotation, rotation, own.rotation.conjugate())
     }
 
-    pub fn scale(self, code: &Emitter, scale: Vec3) -> Vec3 {
-        algebra::transform_by_constant(code, self.scales(), scale)
+    /// A joint's scale, where `self` changes its parent's axes and `own` its own. If only one reflects, it is negated.
+    pub fn scale(self, code: &Emitter, scale: Vec3, own: Self) -> Vec3 {
+        algebra::transform_by_constant(code, own.scales().scaled(V3::ONE * (self.sign() * own.sign())), scale)
     }
 
     /// A whole local transform, where every joint's axes change alike.
     pub fn transform(self, local: &Transform) -> Transform {
         let q = Q::from(local.rotation());
-        let sign = self.axes.x.cross(self.axes.y).dot(self.axes.z).signum();
-        let rotation = Q::new(self.axes.vector(q.vector()) * sign, q.w);
+        let rotation = Q::new(self.axes.vector(q.vector()) * self.sign(), q.w);
         let translation = local.translation().into();
         let scale = local.scale().into();
         Transform::new(self.lengths().vector(translation).into(), rotation.into(), self.scales().vector(scale).into())

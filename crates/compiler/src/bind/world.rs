@@ -2,6 +2,7 @@
 
 use kinerig_anim::Transform;
 use kinerig_kernels::algebra;
+use kinerig_kernels::pose::rotation_under_root;
 use kinerig_math::{Affine, Q};
 use kinerig_runtime::executor::{Float, Hit, Matrix, Quat, Slot, Vec3, cast};
 
@@ -42,9 +43,19 @@ impl Context<'_> {
         self.mirror_space(None).map_or(point, |model| model.translation(self, point))
     }
 
-    /// The model rotation that gives a joint this rotation in the world.
+    fn rotation_under_root(&self, rotation: Quat) -> Quat {
+        let root = Quat::at(self.root_channel(Channel::Rotation(0)));
+        let scale = Vec3::at(self.root_channel(Channel::Scale(0)));
+        rotation_under_root(self, self.mirror_half_turn(), root, scale, rotation)
+    }
+
+    /// The model rotation that gives a joint this rotation in the world. Axes that are a mirror image there have the
+    /// rotation's, with the mirror axis reversed.
     pub fn world_to_model_rotation(&self, joint: JointId, rotation: Quat) -> Quat {
-        let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
+        let mut rotation = self.rotation_under_root(rotation);
+        if self.binder.bound_skeleton.rest_scale(joint.0).handedness < 0.0 {
+            rotation = algebra::sandwich(self, Q::IDENTITY, rotation, self.mirror_half_turn());
+        }
         self.mirror_space(None)
             .zip(self.mirror_space(joint.0))
             .map_or(rotation, |(model, own)| model.rotation(self, rotation, own))
@@ -52,7 +63,7 @@ impl Context<'_> {
 
     /// Axes of the world in model space, for something that is the same in a mirror.
     pub fn world_to_model_axes(&self, rotation: Quat) -> Quat {
-        let rotation = algebra::relative(self, Quat::at(self.root_channel(Channel::Rotation(0))), rotation);
+        let rotation = self.rotation_under_root(rotation);
         self.mirror_space(None).map_or(rotation, |model| algebra::sandwich(self, model.rotation, rotation, Q::IDENTITY))
     }
 

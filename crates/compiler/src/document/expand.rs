@@ -41,7 +41,7 @@ fn expand_with(
     report: &mut Report,
 ) -> Result<(Document, Fingerprint)> {
     let mut root = document.root.clone();
-    let fingerprint = inline_includes(&mut root, settings, report);
+    let (fingerprint, local_lengths) = inline_includes(&mut root, settings, report);
     let templates = take_templates(&mut root, report);
     let budget = Budget::new(settings.limits);
     let prefixes = vec![String::new()];
@@ -63,6 +63,7 @@ fn expand_with(
     if done.is_err() || report.has_errors() {
         return Err(std::mem::take(report).fail(done.err()));
     }
+    local_lengths.mark(&mut root, settings);
     Ok((Document { prolog: document.prolog.clone(), epilog: document.epilog.clone(), root }, fingerprint))
 }
 

@@ -10,18 +10,24 @@ use super::check::{check_attributes, check_element};
 use super::element::{Document, Element, Node, Text, drop_indent};
 use super::fingerprint::Fingerprint;
 use super::paths::{joined, normalized};
+use super::version::LocalLengths;
 use crate::assets::{EMBEDDED_PREFIX, embedded_files};
 use crate::settings::Settings;
-use crate::structure::{INCLUDE, RIG, VERSION};
+use crate::structure::{INCLUDE, RIG};
 
-pub(super) fn inline_includes(root: &mut Element, settings: &Settings<'_>, report: &mut Report) -> Fingerprint {
+pub(super) fn inline_includes(
+    root: &mut Element,
+    settings: &Settings<'_>,
+    report: &mut Report,
+) -> (Fingerprint, LocalLengths) {
     let chain = vec![normalized(root.span.file())];
     let budget = Budget::new(settings.limits);
-    let mut includer =
-        Includer { settings, report, chain, seen: HashSet::new(), budget, fingerprint: Fingerprint::default() };
+    let fingerprint = Fingerprint::default();
+    let local_lengths = LocalLengths::default();
+    let mut includer = Includer { settings, report, chain, seen: HashSet::new(), budget, fingerprint, local_lengths };
     includer.fingerprint.add_element(root);
     includer.inline(root);
-    includer.fingerprint
+    (includer.fingerprint, includer.local_lengths)
 }
 
 struct Includer<'a> {
@@ -32,16 +38,13 @@ struct Includer<'a> {
     seen: HashSet<String>,
     budget: Budget,
     fingerprint: Fingerprint,
+    local_lengths: LocalLengths,
 }
 
 impl Includer<'_> {
     fn inline(&mut self, root: &mut Element) {
         check_attributes(root, &RIG, &[], self.report);
-        if let Some(version) = root.value("version").filter(|version| version.value.trim() != VERSION.to_string()) {
-            let error = version.error(format!("this release reads rig version {VERSION}, not `{}`", version.value));
-            let is_newer = version.value.trim().parse().is_ok_and(|version: i64| version > VERSION);
-            self.report.push(if is_newer { error.with_help("the file is newer: update Kinerig") } else { error });
-        }
+        self.local_lengths.add_file(root, self.chain.len() > 1, self.report);
         for node in std::mem::take(&mut root.nodes) {
             match node {
                 _ if self.report.is_full() => break,

@@ -16,6 +16,7 @@ mod substitute;
 mod template;
 mod tidy;
 mod unpack;
+mod version;
 mod write;
 mod xml;
 

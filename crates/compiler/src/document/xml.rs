@@ -13,6 +13,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::budget::Budget;
 use super::element::{Document, Element, Node, Text, XmlAttribute};
+use crate::structure::{RIG, VERSION};
 
 const RAW_LESS_THAN: &str = "XML forbids a raw `<` or `&`: write `lt`, `le` and `and` in expressions";
 
@@ -54,8 +55,14 @@ impl Parser<'_> {
         Diagnostic::error(message).at(&self.source.span(at..at))
     }
 
+    /// The newest version of this kind of file.
+    fn version(&self) -> i64 {
+        if self.kind == RIG.name { VERSION } else { 1 }
+    }
+
     fn document(&self) -> Result<Document, Diagnostic> {
         let kind = self.kind;
+        let version = self.version();
         let mut reader = Reader::from_str(&self.source.text);
         let mut open = Vec::<Element>::new();
         let mut root = None;
@@ -104,9 +111,8 @@ impl Parser<'_> {
                 (Event::Text(_) | Event::GeneralRef(_) | Event::CData(_), None) if !raw.trim().is_empty() => {
                     let error =
                         self.error(bytes.end - raw.trim_start().len(), format!("text stands outside `<{kind}>`"));
-                    return Err(
-                        error.with_help(format!("a {kind} file is XML that starts with `<{kind} version=\"1\">`"))
-                    );
+                    return Err(error
+                        .with_help(format!("a {kind} file is XML that starts with `<{kind} version=\"{version}\">`")));
                 }
                 (event, None) => {
                     // Whatever the file was saved in, it is written back in UTF-8.
@@ -137,7 +143,7 @@ impl Parser<'_> {
                 } else {
                     &format!("holds no `<{kind}>` element")
                 };
-                let help = format!("the least {kind} is `<{kind} version=\"1\"/>`");
+                let help = format!("the least {kind} is `<{kind} version=\"{}\"/>`", self.version());
                 Err(self.error(0, format!("the file {cause}")).with_help(help))
             }
             (Some(root), _) if root.name != kind => {

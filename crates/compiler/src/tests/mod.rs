@@ -12,7 +12,7 @@ use crate::document::Document;
 const MARK: char = '§';
 
 fn rig_text(body: &str) -> String {
-    format!("<rig version='1'>{body}</rig>")
+    format!("<rig version='2'>{body}</rig>")
 }
 
 fn document(body: &str) -> Document {

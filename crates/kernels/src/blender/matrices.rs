@@ -53,8 +53,6 @@ fn manhattan_length<L: Lane>(v: V3<L>) -> L {
 
 kernel! {
     pub fn with_origin(m: Matrix, origin: Vec3) -> Matrix { Affine { origin, ..m } }
-    /// `m · S`
-    pub fn scaled(m: Matrix, scale: Vec3) -> Matrix { m.scaled(scale) }
     pub fn determinant(m: Matrix) -> Float { cofactors(m).1 }
     /// The inverse matrix, or zero if the matrix is singular.
     pub fn inverse(m: Matrix) -> Matrix {
@@ -147,7 +145,7 @@ pub fn rotation_matrix(code: &Emitter, rotation: Quat) -> Matrix {
 
 /// Builds a matrix from an origin, unit axes and the length of each axis.
 pub fn assemble(code: &Emitter, origin: Vec3, axes: Matrix, size: Vec3) -> Matrix {
-    with_origin(code, scaled(code, axes, size), origin)
+    with_origin(code, algebra::scaled(code, axes, size), origin)
 }
 
 /// Slerps the rotations of two matrices, and blends their origins and their stretches linearly.

@@ -208,11 +208,12 @@ impl<'a> EvalContext<'a> {
 
     /// A point or a vector of the world in the root's axes and at its scale, as the frame began.
     pub fn to_root(&self, world: V3<f32>, is_point: bool) -> V3<f32> {
-        let root = &self.data[self.layout.root..][..7];
+        let root = &self.data[self.layout.root..][..10];
         let axes = &self.layout.axes;
         let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
         let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
-        axes.measure(back.rotate(axes.vector(world) - origin)) * self.scale.reciprocal_or(0.0)
+        let signs = glam::Vec3::from_slice(&root[7..]).signum();
+        axes.measure(back.rotate(axes.vector(world) - origin).times(signs.into())) * self.scale.reciprocal_or(0.0)
     }
 
     #[inline]

@@ -57,7 +57,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     }
     let mut bind = options.bind.clone();
     bind.conventions.unit = model.unit;
-    let empty = Document::parse("rig.xml", "<rig version=\"1\"/>")?;
+    let empty = Document::parse("rig.xml", "<rig version=\"2\"/>")?;
     let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
     let mesh = WeldedMesh::new(model, &start)?;

@@ -30,6 +30,7 @@ pub(super) fn append(
     freedom: DegreesOfFreedom,
 ) -> Vec<String> {
     let joints = mesh.skeleton().joints();
+    let at_rest = mesh.skeleton().model_matrices(&mesh.skeleton().rest_pose());
     let root = document.root_mut();
     let ids = mesh.rig.operators().iter().filter_map(|operator| operator.id.clone());
     let inputs = mesh.rig.inputs().iter().map(|input| input.name.clone());
@@ -47,7 +48,10 @@ pub(super) fn append(
         let name = unique_name("helper");
         let parent = mesh.bind[helper.parent];
         let sphere = mesh.sphere.matrix();
-        let centimetres = 100.0 * f64::from(mesh.model.unit) / scale;
+        // A rig's lengths are true ones at rest, so each unit along the parent's axes counts as this many.
+        let axes = at_rest[helper.parent].matrix3.as_dmat3();
+        let axis_lengths = DVec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
+        let centimetres = axis_lengths * (100.0 * f64::from(mesh.model.unit) / scale);
         let origin = (parent.inverse() * sphere * helper.rest).translation * centimetres;
         let translate = format_vector(origin, "cm");
         root.push(element(
@@ -59,8 +63,8 @@ pub(super) fn append(
         let offset_unit = f64::from(mesh.sphere.radius) / parent.matrix3.x_axis.length() * centimetres;
         let outputs = [
             ("offset", "target-translate", offset_unit, "cm"),
-            ("expmap", "target-expmap", 1f64.to_degrees(), "deg"),
-            ("log", "target-scale", 1.0, ""),
+            ("expmap", "target-expmap", DVec3::splat(1f64.to_degrees()), "deg"),
+            ("log", "target-scale", DVec3::ONE, ""),
         ];
         let outputs = || outputs.iter().enumerate().filter(|(part, _)| freedom.range().contains(&(3 * part)));
         let mut rbf = element("rbf", [("id", &name), ("kernel", "cubic"), ("polynomial", "linear")]);

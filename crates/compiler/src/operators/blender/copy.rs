@@ -146,7 +146,7 @@ fn scale(cx: &Context<'_>, item: TypedElement<'_>) {
             "add" => algebra::add(cx, new, algebra::subtract(cx, size, one)),
             _ => new,
         };
-        matrices::scaled(cx, axes, select_axes(cx, copied, size, new))
+        algebra::scaled(cx, axes, select_axes(cx, copied, size, new))
     });
 }
 

@@ -1,6 +1,7 @@
 //! Blender's three Limit constraints.
 
 use kinerig_anim::Type;
+use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::blender::limit::clamp_vec3;
 use kinerig_kernels::blender::matrices;
@@ -70,7 +71,7 @@ pub(crate) const SCALE: Builtin = (
     |cx, item| {
         Owner::new(cx, item).constrain(|old| {
             let (axes, size) = matrices::normalize_axes(cx, old);
-            matrices::scaled(cx, axes, clamp_to_bounds(cx, item, size))
+            algebra::scaled(cx, axes, clamp_to_bounds(cx, item, size))
         });
     },
 );

@@ -64,7 +64,11 @@ fn child_of(cx: &Context<'_>, item: TypedElement<'_>) {
     }
     let parented = compose(cx, compose(cx, target, cx.constant(Affine { x, y, z, origin: offset })), own);
     let in_world = matrices::with_origin(cx, parented, select_axes(cx, moves, origin(own), origin(parented)));
-    owner.blend_to(compose(cx, compose(cx, matrices::inverse(cx, owner.parent_matrix()), space::world(cx)), in_world));
+    owner.blend_to(compose(
+        cx,
+        compose(cx, matrices::inverse(cx, owner.parent_matrix()), space::world(cx, owner.joint)),
+        in_world,
+    ));
 }
 
 const ARMATURE_JOINT: &[Attribute] = INHERITANCE.split_at(1).0;

@@ -34,9 +34,12 @@ pub(super) const INHERITANCE: &[Attribute] = &[
     Attribute::constant("location-axes", Type::Quat, "The axes of its local location, if they are not its own."),
 ];
 
-/// The matrix from Blender's world space to model space.
-pub(super) fn world(cx: &Context<'_>) -> Matrix {
-    cx.constant(Affine { x: V3::axis(0), y: -V3::axis(2), z: V3::axis(1), origin: V3::ZERO })
+/// The matrix from Blender's world space to model space. For a `joint` that is a mirror image it reflects too, unless
+/// the operator sees the skeleton's scales as Blender does.
+pub(super) fn world(cx: &Context<'_>, joint: JointId) -> Matrix {
+    let axes = Affine { x: V3::axis(0), y: -V3::axis(2), z: V3::axis(1), origin: V3::ZERO };
+    let reflection = Affine::rigid(V3::ZERO, cx.mirror_half_turn()).scaled(-V3::ONE);
+    cx.constant(if cx.handedness(joint) < 0.0 && !cx.has_local_lengths() { reflection * axes } else { axes })
 }
 
 pub(super) fn local_matrix(cx: &Context<'_>, joint: JointId, view: View) -> Matrix {
@@ -80,7 +83,7 @@ impl Space {
                 if word == "custom" {
                     cx.read.report(item.error_at("space", "`space=\"custom\"` needs a `space-joint`"));
                 }
-                world(cx)
+                world(cx, joint)
             }
         };
         let parent = cx.model_matrix(cx.parent(joint), view);
@@ -129,7 +132,7 @@ impl Space {
 
     fn convert(&self, cx: &Context<'_>, direction: usize, matrix: Matrix, scale: Option<Vec3>) -> Matrix {
         let converted = compose(cx, self.axes[direction], matrix);
-        let converted = scale.map_or(converted, |scale| matrices::scaled(cx, converted, scale));
+        let converted = scale.map_or(converted, |scale| algebra::scaled(cx, converted, scale));
         self.location.map_or(converted, |axes| {
             matrices::with_origin(cx, converted, algebra::point(cx, axes[direction], origin(matrix)))
         })
@@ -147,11 +150,11 @@ fn inherit(cx: &Context<'_>, mode: &str, parent: Matrix, hinge: Option<Matrix>) 
     let fixed = algebra::times(cx, size, volume_correction(size));
     let mean = volume_correction(cx.constant(V3::ONE));
     match (mode, hinge) {
-        ("average", _) => (matrices::scaled(cx, hinge.unwrap_or(orthogonal), mean), None),
+        ("average", _) => (algebra::scaled(cx, hinge.unwrap_or(orthogonal), mean), None),
         ("aligned", None) => (orthogonal, Some(orthogonal_size)),
         ("aligned", Some(rest)) => (rest, Some(fixed)),
-        ("full", Some(rest)) => (matrices::scaled(cx, rest, size), None),
-        ("fix-shear", Some(rest)) => (matrices::scaled(cx, rest, fixed), None),
+        ("full", Some(rest)) => (algebra::scaled(cx, rest, size), None),
+        ("fix-shear", Some(rest)) => (algebra::scaled(cx, rest, fixed), None),
         (_, Some(rest)) => (rest, None),
         ("none", None) => (orthogonal, None),
         ("none-legacy", None) => (axes, None),
@@ -169,7 +172,11 @@ pub(super) fn read(cx: &Context<'_>, item: TypedElement<'_>, view: View, owner: 
     let word = cx.read.word(item, "space");
     if matches!(word, "world" | "") {
         // Operators share the model-space matrix.
-        return compose(cx, matrices::inverse(cx, world(cx)), at_point(cx.model_matrix(joint, view)));
+        return compose(
+            cx,
+            matrices::inverse(cx, world(cx, if owner == JointId::MODEL { joint } else { owner })),
+            at_point(cx.model_matrix(joint, view)),
+        );
     }
     let matrix = Space::named(cx, item, joint, view).local_to_space(cx, at_point(local_matrix(cx, joint, view)));
     if word != "local-owner-orient" {

@@ -101,6 +101,7 @@ fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
     }
     let (aim, up) = aim_and_up(cx, bone, joint);
     let [low, high] = [0, 1].map(|end| V3::from_array(ranges.map(|r| r[end])));
+    let [aim, up] = [aim, up].map(|axis| cx.half_turn(joint).rotate(axis));
     let frame = Q::frame(aim, up);
     let rest = cx.at_rest(cx.rotation(joint, View::Rest));
     Bounds { neutral: rest * frame, frame, low, high, cone: cone.map(Bounds::tangent) }

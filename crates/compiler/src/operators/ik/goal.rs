@@ -43,7 +43,7 @@ pub(crate) fn point(posed: &Posed<'_>, item: TypedElement<'_>, port: &str, joint
     let cx = posed.cx;
     let port_value = cx.optional_port::<Vec3>(item, port);
     let point = match (item.has(joint).then(|| cx.joint(item, joint)), port_value) {
-        (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), offset)),
+        (Some(joint), Some(offset)) => Some(algebra::point(cx, posed.matrix(joint), cx.along_axes(joint, offset))),
         (Some(joint), None) => Some(posed.position(joint)),
         (None, port_value) => port_value.map(|point| cx.world_to_model(point)),
     };
@@ -78,8 +78,9 @@ impl Goal {
         let position = match before {
             None => point(posed, item, "target", "target-joint").unwrap_or_else(|| missing(cx, item)),
             Some(view) => {
-                let point =
-                    algebra::point(cx, cx.model_matrix(target_joint.unwrap_or(tip), view), cx.port(item, "target"));
+                let followed = target_joint.unwrap_or(tip);
+                let offset = cx.along_axes(followed, cx.port(item, "target"));
+                let point = algebra::point(cx, cx.model_matrix(followed, view), offset);
                 let point = relative_to.map_or(point, |joint| {
                     let local = algebra::inverse_point(cx, cx.model_matrix(joint, view), point);
                     algebra::point(cx, posed.matrix(joint), local)

@@ -216,7 +216,8 @@ impl LookFrame {
         let points: Vec<Vec3> = joints.iter().map(|&joint| posed.position(joint)).chain([eye]).collect();
         let mut bones: Vec<Vec3> = points.windows(2).map(|pair| offset_in_frame(cx, base, pair[1], pair[0])).collect();
         bones.truncate(bones.len() - usize::from(pointer == last && !item.has("eye")));
-        let aim = cx.constant(cx.read.axis(item, "aim").unwrap_or_else(|| from_rest(pointer).rotate(forward)));
+        let stated = cx.read.axis(item, "aim").map(|aim| aim * cx.handedness(pointer));
+        let aim = cx.constant(stated.unwrap_or_else(|| from_rest(pointer).rotate(forward)));
         let direction = algebra::rotate(cx, algebra::relative(cx, base, posed.rotation(pointer)), aim);
         Self { base, origin, bones, posed: gaze_angles(cx, direction) }
     }

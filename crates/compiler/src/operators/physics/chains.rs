@@ -251,7 +251,8 @@ impl<'a> Chains<'a> {
 
     /// A node's place in its parent's axes.
     fn offset(&self, cx: &Context<'_>, node: &Node, view: View) -> Vec3 {
-        let end = || cx.constant(self.chains[node.chain].end.unwrap_or(V3::ZERO));
+        let parent = node.parent.map_or(JointId::MODEL, |parent| self.joint(parent));
+        let end = || cx.along_axes(parent, cx.constant(self.chains[node.chain].end.unwrap_or(V3::ZERO)));
         let translation = node.joint.map_or_else(end, |joint| cx.translation(joint, view));
         if node.skipped.is_empty() {
             return translation;

@@ -3,7 +3,6 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::colliders::{inverse_root_scale, pack_half_extents, pack_plane, pack_radii};
-use kinerig_kernels::physics::environment::mean_scale;
 use kinerig_math::Affine;
 use kinerig_runtime::executor::{Float, Quat, Typed, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -12,7 +11,7 @@ use kinerig_solve::physics::shape::ShapeType;
 use kinerig_solve::physics::strands::Collider;
 use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, REST_ORIGIN};
 
-use super::environment::ground;
+use super::environment::{ground, radius_scale};
 use super::float_in_range;
 use super::workspace::Workspace;
 use crate::bind::{Context, JointId, State, TypedElement, View};
@@ -90,14 +89,15 @@ impl<'a> JointSpace<'a> {
 
     pub fn point(self, point: Vec3) -> Vec3 {
         let cx = self.posed.cx;
-        self.joint.map_or_else(|| cx.world_to_model(point), |joint| algebra::point(cx, self.posed.matrix(joint), point))
+        let Some(joint) = self.joint else { return cx.world_to_model(point) };
+        algebra::point(cx, self.posed.matrix(joint), cx.along_axes(joint, point))
     }
 
     /// The same point if the body were in its rest pose around `base`.
     fn rest_point(self, base: JointId, point: Vec3) -> Vec3 {
         let cx = self.posed.cx;
         let Some(joint) = self.joint else { return self.point(point) };
-        let at_rest = algebra::point(cx, cx.model_matrix(joint, View::Rest), point);
+        let at_rest = algebra::point(cx, cx.model_matrix(joint, View::Rest), cx.along_axes(joint, point));
         algebra::point(
             cx,
             self.posed.matrix(base),
@@ -123,7 +123,7 @@ impl<'a> JointSpace<'a> {
         let cx = self.posed.cx;
         self.joint.map_or_else(
             || inverse_root_scale(cx, cx.model_to_world()),
-            |joint| mean_scale(cx, 1.0, self.posed.matrix(joint)),
+            |joint| radius_scale(cx, joint, self.posed.matrix(joint)),
         )
     }
 }

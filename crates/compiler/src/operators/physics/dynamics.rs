@@ -6,7 +6,7 @@ use std::ops::Range;
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::dynamics::{clamp_up_to, substep_rate};
-use kinerig_kernels::physics::environment::{RootDeltaSlots, mean_scale, needs_reset, world_vector_to_model};
+use kinerig_kernels::physics::environment::{RootDeltaSlots, needs_reset, world_vector_to_model};
 use kinerig_math::{LANES, Real, Row};
 use kinerig_runtime::executor::{Bool, Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
@@ -108,7 +108,8 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
             work.keep(&format!("{name} position"), row, particle::PREVIOUS_POSITION);
             work.keep(&format!("{name} velocity"), row, particle::VELOCITY);
         } else {
-            work.set_input(row, particle::RADIUS, mean_scale(cx, 1.0, posed.matrix(chains.joint(index))));
+            let root = chains.joint(index);
+            work.set_input(row, particle::RADIUS, environment::radius_scale(cx, root, posed.matrix(root)));
         }
     }
     for (record, pin) in (chains.chains.len()..).zip(&pins) {

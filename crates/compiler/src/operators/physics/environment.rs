@@ -57,6 +57,12 @@ pub(super) fn size(cx: &Context<'_>, joint: JointId, matrix: Matrix) -> Float {
     mean_scale(cx, 1.0 / at_rest.max(1e-12), matrix)
 }
 
+/// The factor on a radius that is given for a joint, from its model matrix.
+pub(super) fn radius_scale(cx: &Context<'_>, joint: JointId, matrix: Matrix) -> Float {
+    let unevenness = cx.unevenness(joint);
+    mean_scale(cx, (3.0 / unevenness.dot(unevenness)).sqrt(), matrix)
+}
+
 /// Asks the host for the ground under points of model space, from `above` each down to `below` it. Gives a point and a
 /// normal in model space; where there is none, the root's own floor. A negative `below` asks nothing.
 pub(super) fn ground(cx: &Context<'_>, points: &[Vec3], above: Float, below: Float) -> Vec<(Vec3, Vec3)> {

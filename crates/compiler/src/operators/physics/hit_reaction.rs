@@ -79,7 +79,8 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
 
     let mut kicks: Vec<Vec3> = vec![cx.zero(); joints.len()];
     for (hit, path) in item.children("hit").zip(&paths) {
-        let point = algebra::point(cx, posed.matrix(path[path.len() - 1]), cx.port(hit, "offset"));
+        let hit_joint = path[path.len() - 1];
+        let point = algebra::point(cx, posed.matrix(hit_joint), cx.along_axes(hit_joint, cx.port(hit, "offset")));
         let levers =
             path.iter().fold((cx.zero(), cx.zero()), |sum, &joint| add_lever(cx, sum, point, posed.position(joint)));
         let velocity = world_vector_to_model(cx, cx.model_to_world(), cx.port(hit, "impulse"), size);

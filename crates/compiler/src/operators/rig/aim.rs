@@ -3,6 +3,7 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::rig::aim::{roll_to_up, swing_to_target};
+use kinerig_math::V3;
 use kinerig_runtime::executor::Vec3;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
@@ -71,7 +72,10 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
         let point = target.unwrap_or_else(|| mean.vector(cx, |member| cx.model_position(member.joint, sources)));
         let up = match (up_joint, up_vector) {
             (joint, Some(vector)) => {
-                let vector = algebra::rotate(cx, cx.model_rotation(joint.unwrap_or(JointId::MODEL), sources), vector);
+                let vector = joint.map_or(vector, |joint| {
+                    let own = algebra::times(cx, cx.constant(V3::ONE * cx.handedness(joint)), vector);
+                    algebra::rotate(cx, cx.model_rotation(joint, sources), own)
+                });
                 Some(unscaled(algebra::inverse_vector(cx, cx.model_matrix(driven.parent, own), vector), own))
             }
             (joint, None) => joint.map(|joint| towards(cx.model_position(joint, sources), own)),
@@ -79,7 +83,8 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
         (towards(point, own), up)
     };
 
-    let (mut aim, mut up) = aim_and_up(cx, item, driven.joint);
+    let (aim, up) = aim_and_up(cx, item, driven.joint);
+    let [mut aim, mut up] = [aim, up].map(|axis| cx.half_turn(driven.joint).rotate(axis));
     if cx.read.flag(item, "keep-offset") {
         let rest = cx.at_rest(cx.rotation(driven.joint, View::Rest));
         let (to_target, to_up) = directions(View::Rest, View::Rest);

@@ -12,7 +12,7 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use super::average::{FROM, Mean, READ, view};
 use super::euler;
 use super::euler::ORDER_HELP;
-use super::neutral::{DRIVEN, LAYER, WEIGHT};
+use super::neutral::{DRIVEN, LAYER, WEIGHT, own_rotation, with_half_turn};
 use crate::bind::{Context, Goal, JointId, TypedElement, View};
 use crate::registry::Builtin;
 
@@ -151,7 +151,7 @@ fn position(cx: &Context<'_>, item: TypedElement<'_>) {
         let kept = algebra::subtract(cx, cx.translation(driven.joint, View::Rest), followed(View::Rest, View::Rest));
         goal = algebra::add(cx, goal, kept);
     }
-    driven.move_to(algebra::add(cx, goal, cx.port(item, "offset")), "axes");
+    driven.move_to(algebra::add(cx, goal, cx.along_axes(driven.parent, cx.port(item, "offset"))), "axes");
 }
 
 pub(crate) const ORIENTATION: Builtin = (
@@ -182,11 +182,12 @@ pub(crate) const ORIENTATION: Builtin = (
 fn local_orientation(cx: &Context<'_>, item: TypedElement<'_>, mean: &Mean<'_>, joint: JointId) -> Quat {
     let keeps_offset = cx.read.flag(item, "keep-offset");
     let read = view(cx, item);
-    mean.rotation(cx, |member| {
-        let rests = [joint, member.joint].map(|joint| cx.at_rest(cx.rotation(joint, View::Rest)));
+    let own = mean.rotation(cx, |member| {
+        let rests = [joint, member.joint].map(|joint| cx.at_rest(own_rotation(cx, joint, View::Rest)));
         let offset = if keeps_offset { rests[0] * rests[1].conjugate() } else { Q::IDENTITY };
-        algebra::sandwich(cx, offset, cx.rotation(member.joint, read), Q::IDENTITY)
-    })
+        algebra::sandwich(cx, offset, own_rotation(cx, member.joint, read), Q::IDENTITY)
+    });
+    with_half_turn(cx, joint, own)
 }
 
 fn model_orientation(cx: &Context<'_>, item: TypedElement<'_>, mean: &Mean<'_>, joint: JointId) -> Quat {
@@ -239,7 +240,8 @@ fn parent(cx: &Context<'_>, item: TypedElement<'_>) {
     let rotation = driven.local_rotation(model_orientation(cx, item, &mean, driven.joint));
     let mut translation = driven.local_point(position, View::Current);
     if let Some(offset) = item.has("offset-translate").then(|| cx.port(item, "offset-translate")) {
-        translation = algebra::add(cx, translation, algebra::rotate(cx, rotation, offset));
+        let own = algebra::sandwich(cx, Q::IDENTITY, rotation, cx.half_turn(driven.joint).conjugate());
+        translation = algebra::add(cx, translation, cx.along_axes(driven.parent, algebra::rotate(cx, own, offset)));
     }
     driven.move_to(translation, "translate-axes");
     driven.rotate_to(algebra::multiply(cx, rotation, cx.port(item, "offset-rotate")), "rotate-axes");

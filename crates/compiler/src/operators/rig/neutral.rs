@@ -45,6 +45,16 @@ pub(super) const MODE: Attribute = Attribute::new(
 
 pub(super) const TARGET: &[Attribute] = &[DRIVEN, WEIGHT, MODE, LAYER];
 
+/// A joint's local rotation as its channel has it, without the half turn in its scale at rest.
+pub(super) fn own_rotation(cx: &Context<'_>, joint: JointId, view: View) -> Quat {
+    algebra::sandwich(cx, Q::IDENTITY, cx.rotation(joint, view), cx.half_turn(joint).conjugate())
+}
+
+/// The rotation to write, for a joint to have `own` as its [`own_rotation`].
+pub(super) fn with_half_turn(cx: &Context<'_>, joint: JointId, own: Quat) -> Quat {
+    algebra::sandwich(cx, Q::IDENTITY, own, cx.half_turn(joint))
+}
+
 /// A joint with its base space and neutral pose.
 pub(super) struct Measured<'a> {
     cx: &'a Context<'a>,
@@ -70,19 +80,31 @@ impl<'a> Measured<'a> {
 
     pub fn rotation(&self, view: View) -> Quat {
         let Self { cx, joint, .. } = *self;
+        let local = own_rotation(cx, joint, view);
         match self.base {
-            None => cx.rotation(joint, view),
+            None => local,
             // Built from the local rotation, so that a writer of that sees its lower layers.
             Some(base) => {
                 let parent =
                     algebra::relative(cx, cx.model_rotation(base, view), cx.model_rotation(self.parent(), view));
-                algebra::multiply(cx, parent, cx.rotation(joint, view))
+                algebra::multiply(cx, parent, local)
             }
         }
     }
 
     pub fn position(&self, view: View) -> Vec3 {
-        self.rebased(self.cx.translation(self.joint, view), Some(self.parent()), self.base, view)
+        let point = self.rebased(self.cx.translation(self.joint, view), Some(self.parent()), self.base, view);
+        algebra::transform_by_constant(self.cx, Affine::identity().scaled(self.cx.unevenness(self.space())), point)
+    }
+
+    /// The joint whose space it is measured in.
+    fn space(&self) -> JointId {
+        self.base.unwrap_or(self.parent())
+    }
+
+    /// Whether its parent's axes are a mirror image of the base's.
+    fn is_reflected(&self) -> bool {
+        self.cx.handedness(self.parent()) != self.cx.handedness(self.space())
     }
 
     /// A point from one joint's space to another's; unchanged if either is `None`.
@@ -109,7 +131,19 @@ impl<'a> Measured<'a> {
     }
 
     fn neutral_rotation(&self) -> Q<f32> {
-        self.cx.read.rotation(self.item, "neutral-rotate").unwrap_or_else(|| self.cx.at_rest(self.rotation(View::Rest)))
+        match self.cx.read.rotation(self.item, "neutral-rotate") {
+            Some(stated) if self.is_reflected() => self.cx.mirror_half_turn() * stated,
+            Some(stated) => stated,
+            None => self.cx.at_rest(self.rotation(View::Rest)),
+        }
+    }
+
+    /// The neutral's axes, as a rotation and a sign.
+    fn neutral_axes(&self) -> (Q<f32>, f32) {
+        match self.cx.read.rotation(self.item, "neutral-rotate") {
+            Some(stated) => (stated, 1.0),
+            None => (self.neutral_rotation(), if self.is_reflected() { -1.0 } else { 1.0 }),
+        }
     }
 
     fn neutral_position(&self) -> V3<f32> {
@@ -120,7 +154,10 @@ impl<'a> Measured<'a> {
     }
 
     fn neutral_scale(&self) -> V3<f32> {
-        self.cx.read.vector(self.item, "neutral-scale").unwrap_or_else(|| self.cx.at_rest(self.scale(View::Rest)))
+        match self.cx.read.vector(self.item, "neutral-scale") {
+            Some(stated) => stated.times(self.cx.scale_factors(self.joint, self.base)),
+            None => self.cx.at_rest(self.scale(View::Rest)),
+        }
     }
 
     /// The rotation from the neutral, which is `L` in this module's formulas.
@@ -130,12 +167,10 @@ impl<'a> Measured<'a> {
 
     /// The offset from the neutral position, along the neutral's axes.
     pub fn offset(&self, view: View) -> Vec3 {
-        let back = self.neutral_rotation().conjugate();
-        algebra::transform_by_constant(
-            self.cx,
-            Affine::rigid(back.rotate(-self.neutral_position()), back),
-            self.position(view),
-        )
+        let (rotation, sign) = self.neutral_axes();
+        let back = rotation.conjugate();
+        let to_neutral = Affine::rigid(back.rotate(-self.neutral_position()) * sign, back).scaled(V3::ONE * sign);
+        algebra::transform_by_constant(self.cx, to_neutral, self.position(view))
     }
 
     /// The scale as a ratio to the neutral's.
@@ -147,19 +182,18 @@ impl<'a> Measured<'a> {
     pub fn local_rotation(&self, turn: Quat) -> Quat {
         let cx = self.cx;
         let in_base = algebra::sandwich(cx, self.neutral_rotation(), turn, Q::IDENTITY);
-        self.base.map_or(in_base, |base| {
+        let local = self.base.map_or(in_base, |base| {
             let in_model = algebra::multiply(cx, cx.model_rotation(base, View::Current), in_base);
             algebra::relative(cx, cx.model_rotation(self.parent(), View::Current), in_model)
-        })
+        });
+        with_half_turn(cx, self.joint, local)
     }
 
     /// The local translation at which [`Measured::offset`] reads `offset`.
     pub fn local_translation(&self, offset: Vec3) -> Vec3 {
-        let in_base = algebra::transform_by_constant(
-            self.cx,
-            Affine::rigid(self.neutral_position(), self.neutral_rotation()),
-            offset,
-        );
+        let (rotation, sign) = self.neutral_axes();
+        let from_neutral = Affine::rigid(self.neutral_position(), rotation).scaled(V3::ONE * sign);
+        let in_base = self.cx.along_axes(self.space(), algebra::transform_by_constant(self.cx, from_neutral, offset));
         self.rebased(in_base, self.base, Some(self.parent()), View::Current)
     }
 
@@ -187,7 +221,10 @@ impl<'a> Measured<'a> {
     pub fn drive_rotation(&self, turn: Quat) {
         let cx = self.cx;
         let current = cx.rotation(self.joint, View::Current);
-        let local = |turn| if self.adds() { algebra::multiply(cx, current, turn) } else { self.local_rotation(turn) };
+        let added = |turn| {
+            with_half_turn(cx, self.joint, algebra::multiply(cx, own_rotation(cx, self.joint, View::Current), turn))
+        };
+        let local = |turn| if self.adds() { added(turn) } else { self.local_rotation(turn) };
         cx.set_rotation(self.joint, self.goal(current, turn, cx.zero(), local));
     }
 
