@@ -1,6 +1,6 @@
 <!-- Helper bones that mend linear skinning: twist is spread along each limb, and a joint at half the angle keeps each
      bend thick. Model: assets/character.glb, any clip. Its skin is already weighted to these joints. -->
-<rig version="1">
+<rig version="2">
   <input name="effort" type="float" default="0.5"/>
 
   <mirror>

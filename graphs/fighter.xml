@@ -1,5 +1,5 @@
 <!-- Stands, walks, jogs and fights, for the Quaternius mannequin. fighter.csv takes it through all of that. -->
-<rig version="1">
+<rig version="2">
   <input name="speed" type="float" default="0"/>
   <input name="slash" type="trigger"/>
   <input name="punch" type="trigger"/>

@@ -1,5 +1,5 @@
 <!-- A fish that swims along whatever path its root takes. Run it on fish.bvh, with fish.csv as inputs. -->
-<rig version="1">
+<rig version="2">
   <input name="effort" type="float" default="1"/>
 
   <stage name="stroke">

@@ -1,5 +1,5 @@
 <!-- Eyes that follow from the motion of the head and the body, to bake into clips. Model: assets/character.glb. -->
-<rig version="1">
+<rig version="2">
   <eyes id="gaze" head="head" body="hips">
     <eye joint="eye.L"/>
     <eye joint="eye.R"/>

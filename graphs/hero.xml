@@ -1,6 +1,6 @@
 <!-- One whole character, from a stick's direction to the last strand of hair. Model: assets/character.glb; hero.csv
      takes it through its paces. At level of detail 1 it loses its hair, skirt and face, and at 2 it only gets about. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/humanoid.xml"/>
   <include src="kinerig:graphs/lib/face.xml"/>
 

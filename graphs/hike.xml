@@ -1,6 +1,6 @@
 <!-- The embedded character walks on whatever ground there is, and watches a point.
      Try it on `slope:20` and on `stairs:12cm,35cm`. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/humanoid.xml"/>
   <input name="goal" type="position" default="3 2 6"/>
 

@@ -1,5 +1,5 @@
 <!-- The embedded character flinches at two light hits, and is then knocked down. Run it with knock-down.csv as inputs. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/ragdoll.xml"/>
   <input name="jab" type="trigger"/>
   <input name="shot" type="trigger"/>

@@ -1,7 +1,7 @@
 <!-- A rig of production size, which the benchmarks run: twists, half-angle joints, knuckles, muscles, pose-driven
      correctives, straps and a skirt. benches/runtime/by_hand.rs is the same rig as straight Rust.
      Model: assets/character.glb, whose bones run along +y. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:exprs/muscle.expr"/>
   <input name="effort" type="float" default="0.5"/>
 

@@ -1,5 +1,5 @@
 <!-- A skirt for the Quaternius mannequin. It has no mesh, so draw it with the `colliders` flag of `kinerig run`. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/skirt.xml"/>
 
   <use template="skirt" id="skirt" hips="DEF-hips" waist="0 19cm 4cm" width="13cm" depth="10.5cm" hip="6cm" flare="9cm" length="50cm" rows="5">

@@ -1,6 +1,6 @@
 <!-- Helper bones for the whole body of the mannequin in Quaternius's Universal Animation Library.
      The left side is written out, and `<mirror>` adds the right. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/all.xml"/>
 
   <stage name="helpers">

@@ -1,5 +1,5 @@
 <!-- The embedded character starts, walks or runs at `speed` while it turns at `turn`, and stops. -->
-<rig version="1">
+<rig version="2">
   <input name="speed" type="float" default="1.3"/>
   <input name="turn" type="float" default="0"/>
 

@@ -1,5 +1,5 @@
 <!-- The embedded character looks at a listener, and speaks the takes that are given to `voice`. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/face.xml"/>
   <input name="voice" type="asset"/>
   <input name="listener" type="position" default="0.8 1.7 2"/>

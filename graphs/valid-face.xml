@@ -1,5 +1,5 @@
 <!-- A whole face, with a model's own morph names: an avatar of the VALID library, such as White_M_1_Casual.glb. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:graphs/lib/face.xml"/>
   <input name="voice" type="asset"/>
   <input name="listener" type="position" default="0.8 1.7 2"/>

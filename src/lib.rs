@@ -12,7 +12,7 @@
 //! let joints = vec![Joint::new("forearm", None, rest), Joint::new("hand", Some(0), rest)];
 //! let skeleton = Skeleton::new(joints, Vec::new())?;
 //! let document = Document::parse("arm.xml", r#"
-//!     <rig version="1">
+//!     <rig version="2">
 //!       <joint name="twist" parent="forearm" translate="0 12cm 0"/>
 //!       <source-rotate id="wrist" joint="hand" aim="+y"/>
 //!       <target-bend-roll joint="twist" aim="+y" roll="wrist.roll * 0.5"/>

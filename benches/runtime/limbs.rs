@@ -98,7 +98,7 @@ pub fn run(criterion: &mut Criterion, model: &Model, poses: &[Transform]) {
             )
         };
         let body: String = LIMBS.iter().enumerate().map(limb).collect();
-        let rig = subject::bind(&format!(r#"<rig version="1">{body}</rig>"#), model);
+        let rig = subject::bind(&format!(r#"<rig version="2">{body}</rig>"#), model);
         let mut plain = Plain::new(skeleton);
         let mut results = poses.to_vec();
         let mut crowd = Crowd::new(&rig, CROWD);

@@ -181,7 +181,7 @@ fn each_operator(criterion: &mut Criterion, model: &Model, poses: &[Transform]) 
                 descriptor.name
             );
             let uses = r#"<repeat count="50"><use template="t" id="copy{i}" n="{i}"/></repeat>"#;
-            let rig = subject::bind(&format!(r#"<rig version="1">{template}{uses}</rig>"#), &model);
+            let rig = subject::bind(&format!(r#"<rig version="2">{template}{uses}</rig>"#), &model);
             let name = format!("operator/{}", descriptor.name);
             compare(
                 criterion,

@@ -12,7 +12,7 @@ use crate::{DT, subject};
 /// A machine that is in `run`, and `how` it got there from `walk`. It has `idle` further states, each with a way on.
 fn machine(how: &str, idle: usize, model: &Model) -> impl FnMut() + use<> {
     let text = format!(
-        r#"<rig version="1"><input name="speed"/>
+        r#"<rig version="2"><input name="speed"/>
         <clip id="walk" clip="walk" loop="true" root-motion="true"/><clip id="run" clip="run" loop="true" root-motion="true"/>
         <repeat count="{idle}"><clip id="c{{i}}" clip="stop" root-motion="true"><event name="e{{i}}" time="1s"/></clip></repeat>
         <state-machine id="m"><state name="walk" pose="walk"/><state name="run" pose="run"/>

@@ -74,7 +74,7 @@ fn scene(chains: usize) -> (Value, String) {
         "nodes": (0..nodes.len()).map(node).collect::<Vec<_>>(),
         "extensionsUsed": ["VRMC_springBone"], "extensions": { "VRMC_springBone": extension },
     });
-    (gltf, format!(r#"<rig version="1"><dynamics>{rig}</dynamics></rig>"#))
+    (gltf, format!(r#"<rig version="2"><dynamics>{rig}</dynamics></rig>"#))
 }
 
 /// A frame of a loop in which the body bobs, sways and looks about.

@@ -1,5 +1,5 @@
 <!-- Every template of the library. -->
-<rig version="1">
+<rig version="2">
   <include src="corrective.xml"/>
   <include src="face.xml"/>
   <include src="half-angle.xml"/>

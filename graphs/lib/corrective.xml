@@ -1,7 +1,7 @@
 <!-- Pose-driven correctives. Each `<key>` inside the `<use>` gives a `pose`, which is the rotation of `driver` from
      rest, and what should happen there. The key for the rest pose, where nothing happens, is built in.
      `blend` and `radius` are those of `<rbf>`. A key with an `id` gives its weight as ID.poses.KEY. -->
-<rig version="1">
+<rig version="2">
   <!-- Adds the joint ID and moves it by each key's `offset`.
        <use template="corrective" id="deltoid.L" driver="upper_arm.L">
          <key pose="euler(0, 0, 90deg)" offset="2cm 0 0"/>

@@ -1,4 +1,4 @@
-<rig version="1">
+<rig version="2">
   <!-- Adds the joint ID at `joint`, which makes only `share` of that joint's rotation from rest. Skin that is bound to
        it keeps its shape where blending the two bones would collapse it.
        <use template="half-angle" id="elbow.L" joint="forearm.L"/> -->

@@ -1,4 +1,4 @@
-<rig version="1">
+<rig version="2">
   <!-- Adds the stage ID, which swings the ponytail and the skirt of the embedded character. Use it after the stages
        that pose the body. <use template="character-outfit" id="outfit" wind="2 0 0"/> -->
   <template name="character-outfit">

@@ -1,6 +1,6 @@
 <!-- Joints that spread a roll along a bone, so that the skin does not wring like a sweet wrapper.
      The roll is taken about the line from `bone` to `child`, whatever their own axes are, and jumps at ±180°. -->
-<rig version="1">
+<rig version="2">
   <!-- For a forearm or a shin: follows the child's roll.
        Adds the joints ID.1 … ID.count, evenly spaced inside the bone. Each takes as much of the roll as it lies
        along the bone, times `amount`.

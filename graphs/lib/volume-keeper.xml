@@ -1,4 +1,4 @@
-<rig version="1">
+<rig version="2">
   <!-- Adds the half-angle joint ID at `joint`, and widens it across the bend by 1 / cos(bend / 2), up to `most`, as a
        mitre keeps a pipe's thickness. `child` gives the bone's direction.
        A scale runs along a joint's own axes: it is exact for a hinge about one of them, and is shared between them

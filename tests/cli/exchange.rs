@@ -117,7 +117,7 @@ fn a_scaled_prop_does_not_change_a_blender_files_unit_here_or_in_the_fbx_written
 
 #[test]
 fn a_rig_binds_to_the_compensators_that_an_engines_loader_keeps() {
-    let text = r#"<rig version="1"><input name="size" default="3"/>
+    let text = r#"<rig version="2"><input name="size" default="3"/>
         <joint name="bulge" parent="fore"/><joint name="tip" parent="bulge" translate="0 10cm 0"/>
         <target-scale joint="bulge" scale="vec3(size, 2, size)" compensate="true"/>
         <target-translate joint="tip" offset="1cm 0 0"/><target-bend-roll joint="tip" aim="+y" roll="30deg"/>

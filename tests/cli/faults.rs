@@ -25,7 +25,7 @@ fn files_that_are_empty_cut_off_or_missing_are_named() {
     let folder = Folder::new();
     folder.write_rig("rig.xml", "");
     folder.write("empty.xml", "");
-    folder.write("cut.xml", "<rig version=\"1\">\n<stage name=\"a\">");
+    folder.write("cut.xml", "<rig version=\"2\">\n<stage name=\"a\">");
     folder.write("empty.glb", "");
     folder.write("cut.glb", &folder.bytes("hero.glb")[..5000]);
     for (rig, model, phrases) in [

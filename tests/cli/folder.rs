@@ -28,7 +28,7 @@ impl Folder {
 
     /// A rig file whose `body` starts on line 2.
     pub fn write_rig(&self, name: &str, body: &str) {
-        self.write(name, format!("<rig version=\"1\">\n{body}\n</rig>\n"));
+        self.write(name, format!("<rig version=\"2\">\n{body}\n</rig>\n"));
     }
 
     pub fn bytes(&self, name: &str) -> Vec<u8> {

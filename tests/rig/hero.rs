@@ -160,7 +160,7 @@ fn beyond_its_level_of_detail_anchoring_is_as_if_it_were_off() {
         options.assets = Some(&files);
         let matcher =
             format!(r#"<motion-matching id="m" database="moves.kmdb" velocity="vec3(sin(2 * time), 0, 1)" {anchor}/>"#);
-        let text = format!(r#"<rig version="1">{matcher}<set-pose pose="m"/></rig>"#);
+        let text = format!(r#"<rig version="2">{matcher}<set-pose pose="m"/></rig>"#);
         let document = Document::parse(concat!(env!("CARGO_MANIFEST_DIR"), "/assets/walk.xml"), &text).unwrap();
         let mut character = Instance::new(&Rig::bind(&document, &model.skeleton, &options).unwrap());
         character.set_lod(lod);

@@ -8,7 +8,7 @@ use crate::fixture::document;
 /// On a thread with a 2 MB stack.
 fn refusal(body: String) -> String {
     let load = move || {
-        let document = Document::parse("test.xml", &format!("<rig version='1'>{body}</rig>"))?;
+        let document = Document::parse("test.xml", &format!("<rig version='2'>{body}</rig>"))?;
         Rig::without_skeleton(&document, &BindOptions::default()).map(drop)
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(load).unwrap().join().unwrap().unwrap_err().to_string()

@@ -19,7 +19,7 @@ fn forest(random: &mut Random, count: usize) -> Rig {
         joint
     };
     let skeleton = Skeleton::new((0..count).map(joint).collect(), Vec::new()).unwrap();
-    Rig::bind(&Document::parse("empty.xml", r#"<rig version="1"/>"#).unwrap(), &skeleton, &BindOptions::default())
+    Rig::bind(&Document::parse("empty.xml", r#"<rig version="2"/>"#).unwrap(), &skeleton, &BindOptions::default())
         .unwrap()
 }
 

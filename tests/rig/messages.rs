@@ -10,7 +10,7 @@ fn load(text: &str) -> kinerig::Result<Rig> {
 }
 
 fn problems(body: &str) -> Vec<Diagnostic> {
-    load(&format!("<rig version=\"1\">\n{body}</rig>"))
+    load(&format!("<rig version=\"2\">\n{body}</rig>"))
         .map_or_else(|error| error.diagnostics().to_vec(), |rig| rig.warnings().to_vec())
 }
 
@@ -79,7 +79,7 @@ fn all_faults_are_reported_at_once() {
 
 #[test]
 fn a_file_that_is_empty_cut_off_or_newer_is_refused() {
-    let whole = format!("<rig version=\"1\">{WRIST}</rig>");
+    let whole = format!("<rig version=\"2\">{WRIST}</rig>");
     for text in (0..whole.len()).map(|end| &whole[..end]).chain(["<rig version=\"3\"/>", "<rig/>"]) {
         assert!(load(text).unwrap_err().to_string().contains("test.xml"), "{text}");
     }
@@ -128,7 +128,7 @@ fn damaged_rigs_are_refused_or_stay_finite() {
     let skeleton = arm(&mut random);
     for descriptor in Registry::default().descriptors() {
         for _ in 0..300 {
-            let Ok(rig) = load(&format!("<rig version=\"1\">{}</rig>", damaged(descriptor.example, &mut random)))
+            let Ok(rig) = load(&format!("<rig version=\"2\">{}</rig>", damaged(descriptor.example, &mut random)))
             else {
                 continue;
             };

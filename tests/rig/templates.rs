@@ -125,7 +125,7 @@ impl Assets for Folder<'_> {
     fn text(&self, path: &str) -> Result<String> {
         assert!(!path.contains("://"), "asked for {path}");
         let found = self.0.iter().find(|(name, _)| *name == path).ok_or_else(|| Diagnostic::error("no such file"))?;
-        Ok(if path.ends_with(".xml") { format!("<rig version='1'>{}</rig>", found.1) } else { found.1.to_owned() })
+        Ok(if path.ends_with(".xml") { format!("<rig version='2'>{}</rig>", found.1) } else { found.1.to_owned() })
     }
 }
 

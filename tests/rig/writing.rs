@@ -6,7 +6,7 @@ use crate::fixture::{Random, arm, document};
 
 const SOURCE: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <!-- Before. -->
-<rig version="1">
+<rig version="2">
   <include src="kinerig:exprs/shape.expr"/>
   <include src="kinerig:graphs/lib/all.xml"/>
 
@@ -60,14 +60,14 @@ fn files_in_our_style_come_back_unchanged() {
 #[test]
 fn edits_keep_comments_and_order() {
     let mut document =
-        parse("<rig version='1'>\n\t<!-- a -->\n\t<a y='1' x='2'/>\n\t<b/>\n\t<!-- c -->\n\t<c>1</c>\n</rig>");
+        parse("<rig version='2'>\n\t<!-- a -->\n\t<a y='1' x='2'/>\n\t<b/>\n\t<!-- c -->\n\t<c>1</c>\n</rig>");
     let root = document.root_mut();
     root.retain(|child| child.name() != "b");
     root.children_mut().next().unwrap().set_attribute("y", "<\"");
     root.children_mut().last().unwrap().set_text("2");
     root.push(Element::new("d"));
     let wanted =
-        "<rig version=\"1\">\n\t<!-- a -->\n\t<a y=\"&lt;&quot;\" x=\"2\"/>\n\t<!-- c -->\n\t<c>2</c>\n\t<d/>\n</rig>";
+        "<rig version=\"2\">\n\t<!-- a -->\n\t<a y=\"&lt;&quot;\" x=\"2\"/>\n\t<!-- c -->\n\t<c>2</c>\n\t<d/>\n</rig>";
     assert_eq!(document.to_string(), wanted);
 }
 
@@ -115,7 +115,7 @@ fn how_a_file_was_saved_changes_nothing() {
 fn entities_of_a_dtd_are_never_expanded() {
     for body in ["<expr>&a;</expr>", "<output name='x' value='&a;'/>"] {
         let error =
-            Document::parse("test.xml", &format!("<!DOCTYPE rig [<!ENTITY a '1'>]><rig version='1'>{body}</rig>"));
+            Document::parse("test.xml", &format!("<!DOCTYPE rig [<!ENTITY a '1'>]><rig version='2'>{body}</rig>"));
         assert!(error.unwrap_err().to_string().contains("never expanded"));
     }
 }

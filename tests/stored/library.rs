@@ -8,7 +8,7 @@ use crate::samples::{bind, play};
 #[test]
 fn a_recording_brings_its_own_library_and_a_snapshot_fits_either() {
     let rig =
-        "<rig version='1'><include src='kinerig:exprs/shape.expr'/><output name='o' value='saturate(time)'/></rig>";
+        "<rig version='2'><include src='kinerig:exprs/shape.expr'/><output name='o' value='saturate(time)'/></rig>";
     let mut today = Instance::new(&bind(rig, None).unwrap());
     today.record(1 << 16).unwrap();
     play(&mut today, 90);

@@ -94,7 +94,7 @@ fn rigs() -> Vec<Vec<u8>> {
         let played = ["idle", "walk", "run", "wave"]
             .iter()
             .fold(sided, |text, clip| text.replace(&format!("clip=\"{clip}\""), "clip=\"body\""));
-        format!("<rig version=\"1\">{}</rig>", played.replace("\"bulge\"", "\"jaw\""))
+        format!("<rig version=\"2\">{}</rig>", played.replace("\"bulge\"", "\"jaw\""))
     };
     let examples = Vec::from_iter(Registry::default().descriptors().map(|descriptor| fitted(descriptor.example)));
     let library = embedded_files().iter().filter(|file| file.0.ends_with("twist.xml")).map(|file| file.1.to_owned());
@@ -151,7 +151,7 @@ fn model(extension: &str, bytes: &[u8]) -> Option<()> {
     let matrices = model.skeleton.model_matrices(&model.skeleton.rest_pose());
     model.meshes.iter().for_each(|mesh| drop(mesh.deform(&matrices, &model.skeleton.rest_morphs())));
     let imported = tools::import_vrm("file.vrm", &model).ok()?.map(|imported| imported.document);
-    let document = imported.unwrap_or_else(|| Document::parse("rig.xml", "<rig version='1'/>").unwrap());
+    let document = imported.unwrap_or_else(|| Document::parse("rig.xml", "<rig version='2'/>").unwrap());
     let rig = Rig::bind(&document, &model.skeleton, &BindOptions::default()).ok()?;
     let mut options = BakeOptions::default();
     options.seconds = Some(0.05);
@@ -200,7 +200,7 @@ fn ground(bytes: &[u8]) -> Option<()> {
 fn take(bytes: &[u8]) -> Option<()> {
     static SPEAKER: LazyLock<Rig> = LazyLock::new(|| {
         let body = r#"<input name="voice" type="asset"/><lip-sync id="mouth" asset="voice"><shape viseme="aa" morph="jaw"/></lip-sync>"#;
-        bind(&format!("<rig version='1'>{body}<output name='joy' value='mouth.joy'/></rig>"), None).unwrap()
+        bind(&format!("<rig version='2'>{body}<output name='joy' value='mouth.joy'/></rig>"), None).unwrap()
     });
     let take = Take::parse("line.json", str::from_utf8(bytes).ok()?).map_err(|error| error.to_string()).ok()?;
     let mut character = Instance::new(&SPEAKER);

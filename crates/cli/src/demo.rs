@@ -37,7 +37,7 @@ impl Args {
         if write_source(&xml, kinerig_graphs::DEMO.as_bytes(), session)? {
             session.say(format_args!("wrote {}: the rig", xml.display()));
         }
-        let plain = bake_rig(&model, &Document::parse("plain.xml", r#"<rig version="1"/>"#)?, session)?;
+        let plain = bake_rig(&model, &Document::parse("plain.xml", r#"<rig version="2"/>"#)?, session)?;
         let rigged = bake_rig(&model, &session.document(&xml)?, session)?;
 
         let bytes = write_glb(&model, Some(&rigged))?;

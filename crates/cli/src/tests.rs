@@ -10,7 +10,7 @@ use crate::{Error, main, report};
 /// A folder with an empty rig as `rig.xml`.
 fn folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("rig.xml"), r#"<rig version="1"/>"#).unwrap();
+    std::fs::write(folder.path().join("rig.xml"), r#"<rig version="2"/>"#).unwrap();
     folder
 }
 

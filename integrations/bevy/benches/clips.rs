@@ -15,7 +15,7 @@ const JOINTS: usize = 65;
 const CHARACTERS: usize = 100;
 const KEYS: usize = 41;
 const DT: f32 = 1.0 / 64.0;
-const RIG: &str = r#"<rig version="1">
+const RIG: &str = r#"<rig version="2">
   <clip id="a" clip="0" loop="true"/><clip id="b" clip="1" loop="true"/>
   <blend id="both"><sample pose="a"/><sample pose="b"/></blend><set-pose pose="both"/>
 </rig>"#;

@@ -1,5 +1,5 @@
 <!-- The demo's helper bones, and one output for the skin's material. -->
-<rig version="1">
+<rig version="2">
   <include src="../../../graphs/demo.xml"/>
 
   <source-rotate id="left_arm" joint="forearm.L"/>

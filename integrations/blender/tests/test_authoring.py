@@ -67,7 +67,7 @@ def test_a_twist_and_a_corrective_are_authored_mirrored_previewed_and_exported(t
     assert not any(bone.constraints for bone in rig.pose.bones)
 
 
-RIG = """<rig version="1">
+RIG = """<rig version="2">
   <input name="share" default="0.5"/>
   <joint name="twist" parent="forearm.L" translate="0 12cm 0"/>
   <source-rotate id="wrist" joint="hand.L" aim="+y"/>

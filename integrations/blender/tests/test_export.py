@@ -70,7 +70,7 @@ def test_a_re_export_keeps_modes_and_changes_nothing_if_a_file_is_read_only(tmp_
 def test_a_rig_that_includes_the_export_survives_a_re_export(tmp_path):
     rig, mine = hero.build(), tmp_path / "mine.xml"
     mine.write_text(
-        """<rig version="1">
+        """<rig version="2">
              <include src="hero.xml"/>
              <joint name="badge" parent="arm_twist.L"/>
              <source-rotate id="twist" joint="arm_half.L"/>

@@ -30,7 +30,7 @@ static KinerigTransform along_z(float centimetres, float roll = 0) {
 }
 
 static Owned<KinerigRig> bind_arm(const std::string &share) {
-    const std::string xml = R"xml(<rig version="1">
+    const std::string xml = R"xml(<rig version="2">
       <input name="speed"/>
       <joint name="twist" parent="forearm" translate="0 12cm 0"/>
       <move-root velocity="vec3(0, 0, speed)"/>

@@ -206,7 +206,7 @@ static void snapshots_replay_and_a_failed_reload_changes_nothing() {
 }
 
 static void the_host_brings_includes_and_operators() {
-    const std::string text = R"xml(<rig version="1"><include src="a.expr"/><integral id="sum" x="half(6)"/></rig>)xml";
+    const std::string text = R"xml(<rig version="2"><include src="a.expr"/><integral id="sum" x="half(6)"/></rig>)xml";
     const auto read = [](void *user, const char *path, const char **out, size_t *length) {
         *length = std::strlen(*out = static_cast<const char *>(user));
         return std::strcmp(path, "rigs/a.expr") == 0;
@@ -226,9 +226,9 @@ static void the_host_brings_includes_and_operators() {
     OK(kinerig_options_add_operator(options, &integral));
     FAILS(BAD_DATA, kinerig_options_add_operator(options, &integral));
     OK(kinerig_options_watch(options, "sum"));
-    FAILS(BAD_DATA, bind(R"(<rig version="1"><include src="b.expr"/></rig>)", options, &own));
+    FAILS(BAD_DATA, bind(R"(<rig version="2"><include src="b.expr"/></rig>)", options, &own));
     CHECK(error_says("rigs/b.expr"));
-    FAILS(BAD_DATA, bind(R"(<rig version="1"><motion-matching id="m" database="a.expr"/></rig>)", options, &own));
+    FAILS(BAD_DATA, bind(R"(<rig version="2"><motion-matching id="m" database="a.expr"/></rig>)", options, &own));
     CHECK(error_says("the file is no motion database"));
     OK(bind(text, options, &own));
     OK(kinerig_options_set_limit(options, "joints", 3));
@@ -416,7 +416,7 @@ static void the_host_brings_clips_and_swaps_them() {
     bool states[2];
     OK(kinerig_options_new(&options));
     OK(kinerig_options_set_clips(options, &clip, 1));
-    OK(bind("<rig version='1'><input name='style' type='asset'/><clip id='a' clip='walk' to='0'/>"
+    OK(bind("<rig version='2'><input name='style' type='asset'/><clip id='a' clip='walk' to='0'/>"
             "<clip id='b' clip='walk' set='style' loop='true' root-motion='true'/><state-machine id='m'>"
             "<state name='wait' pose='a'/><state name='go' pose='b'/>"
             "<transition from='wait' to='go' when='true' duration='0'/></state-machine><set-pose pose='m' swap='0'/></rig>",
@@ -451,7 +451,7 @@ static void the_host_brings_a_take_and_a_voice() {
     KinerigAsset *take;
     KinerigTransform root;
     uint64_t voice;
-    OK(bind("<rig version='1'><input name='voice' type='asset'/><lip-sync id='mouth' asset='voice'/>"
+    OK(bind("<rig version='2'><input name='voice' type='asset'/><lip-sync id='mouth' asset='voice'/>"
             "<move-root velocity='vec3(mouth.aa, 0, 0)'/></rig>", nullptr, &speaker));
     OK(kinerig_rig_input(speaker, "voice", &voice));
     CHECK(kinerig_rig_prepare_take(speaker, voice, "a.json", json, 9, &take) != KINERIG_STATUS_OK && error_says("a.json"));
@@ -482,7 +482,7 @@ static void the_host_brings_the_ground() {
                                 {"shin", 1, {{0, -0.4f, 0.1f}, {0, 0, 0, 1}, {1, 1, 1}}, false},
                                 {"foot", 2, {{0, -0.4f, -0.1f}, {0, 0, 0, 1}, {1, 1, 1}}, false}};
     const KinerigSkeleton body = {leg, 4, nullptr, 0};
-    const char *text = "<rig version='1'><foot-ik pelvis='hips'><leg foot='foot'/></foot-ik></rig>";
+    const char *text = "<rig version='2'><foot-ik pelvis='hips'><leg foot='foot'/></foot-ik></rig>";
     // The first character's ground is 10 cm up and the second's 20. The third has none.
     float step = 0.1f;
     KinerigGround ground = {[](void *user, KinerigGroundRay *rays, size_t count) {

@@ -62,7 +62,7 @@ class Course:
         self.rig = (data.parent / "examples/locomotion.xml").read_text(encoding="utf-8")
         takes, slides, accelerations = {take["name"]: take for take in self.database["clips"]}, [], []
         for clip in self.clips:
-            (_, joints, toes), take = self.run('<rig version="1"/>', "--clip", clip), takes[clip.stem]
+            (_, joints, toes), take = self.run('<rig version="2"/>', "--clip", clip), takes[clip.stem]
             times = (np.arange(len(joints) - 1) + 0.5) / fps - take["from"]
             poses = np.round(times / take["seconds"] * (take["poses"] - 1)).astype(int).clip(0, take["poses"] - 1)
             slides += [

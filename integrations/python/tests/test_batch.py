@@ -111,7 +111,7 @@ def chain(folder):
     (folder / "out").mkdir(parents=True)
     shutil.copy(ROOT / "assets/character.glb", folder)
     shutil.copy(ROOT / "tests/stored/v1/hum.wav", folder)
-    (folder / "rig.xml").write_text("""<rig version="1">
+    (folder / "rig.xml").write_text("""<rig version="2">
         <motion-matching id="moves" database="out/moves.kmdb" velocity="0 0 1"/><set-pose pose="moves"/>
         <lip-sync take="out/line.json"/>
     </rig>""")

@@ -2,7 +2,7 @@ import kinerig
 import numpy as np
 import pytest
 
-RIG = """<rig version="1">
+RIG = """<rig version="2">
   <input name="voice" type="asset"/>
   <lip-sync id="mouth" asset="voice"/>
   <output name="closed" value="mouth.PP"/>

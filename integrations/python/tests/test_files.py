@@ -32,7 +32,7 @@ def test_a_document_is_edited_in_place(document: kinerig.Document, skeleton: kin
 
 
 def test_errors_carry_every_diagnostic(skeleton: kinerig.Skeleton) -> None:
-    text = '<rig version="1">\n<source-rotate id="a" joint="hnd"/>\n<source-rotate id="b" joint="toe"/></rig>'
+    text = '<rig version="2">\n<source-rotate id="a" joint="hnd"/>\n<source-rotate id="b" joint="toe"/></rig>'
     with pytest.raises(kinerig.Error, match="no joint named `hnd`") as raised:
         kinerig.Rig(kinerig.Document(text, "arm.xml"), skeleton)
     errors = [problem for problem in raised.value.diagnostics if problem.severity == "error"]
@@ -41,7 +41,7 @@ def test_errors_carry_every_diagnostic(skeleton: kinerig.Skeleton) -> None:
 
 
 def test_includes_come_from_a_callback(skeleton: kinerig.Skeleton) -> None:
-    text = '<rig version="1"><include src="a.expr"/><output name="x" value="half(3)"/></rig>'
+    text = '<rig version="2"><include src="a.expr"/><output name="x" value="half(3)"/></rig>'
     document = kinerig.Document(text, "rigs/arm.xml")
     files = {"rigs/a.expr": "fn half(x) = x / 2;"}
     character = kinerig.Instance(kinerig.Rig(document, skeleton, includes=files.__getitem__))
@@ -55,7 +55,7 @@ def test_includes_come_from_a_callback(skeleton: kinerig.Skeleton) -> None:
 
 def test_conventions_convert_at_the_boundary() -> None:
     skeleton = kinerig.Skeleton(["root"], [-1], [[0, 0, 0, 0, 0, 0, 1, 1, 1, 1]])
-    document = kinerig.Document('<rig version="1"><joint name="tip" parent="root" translate="1cm 2cm 3cm"/></rig>')
+    document = kinerig.Document('<rig version="2"><joint name="tip" parent="root" translate="1cm 2cm 3cm"/></rig>')
     host = kinerig.Conventions(unit=0.01, up="+z", forward="+x", left_handed=True)
     assert kinerig.Rig(document, skeleton, conventions=host).skeleton.rest_pose()[1, :3] == pytest.approx([3, -1, 2])
 
@@ -70,7 +70,7 @@ def test_a_mesh_at_rest_is_undeformed(model: kinerig.Model) -> None:
 def test_a_bake_is_saved_with_its_rig(tmp_path: Path) -> None:
     source = shutil.copy(ROOT / "assets/character.glb", tmp_path)
     model = kinerig.Model.load(source)
-    document = kinerig.Document(f"""<rig version="1">
+    document = kinerig.Document(f"""<rig version="2">
         <input name="lift"/>
         <joint name="probe" parent="{model.skeleton.names[-1]}"/>
         <target-translate joint="probe" offset="vec3(0, lift, 0)"/>

@@ -169,7 +169,7 @@ def test_matrices_are_indexed_by_row_and_column(rig: kinerig.Rig, history: Float
 
 @pytest.mark.parametrize("work", ["load", "bind", "warm_up", "evaluate", "bake"])
 def test_long_calls_release_the_gil(model: kinerig.Model, work: str) -> None:
-    document = kinerig.Document('<rig version="1"><output name="t" value="time"/></rig>')
+    document = kinerig.Document('<rig version="2"><output name="t" value="time"/></rig>')
     skeleton, path = model.skeleton, str(ROOT / "assets/character.glb")
     rig = kinerig.Rig(document, skeleton)
     one, many = kinerig.Instance(rig), kinerig.Crowd(rig, 500)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 CHARACTER = Path(__file__).parents[3] / "assets" / "character.glb"
-RIG = '<rig version="1"><foot-ik pelvis="hips"><leg foot="foot.L"/><leg foot="foot.R"/></foot-ik></rig>'
+RIG = '<rig version="2"><foot-ik pelvis="hips"><leg foot="foot.L"/><leg foot="foot.R"/></foot-ik></rig>'
 
 
 def test_instances_crowds_and_bakes_stand_on_a_terrain(tmp_path):

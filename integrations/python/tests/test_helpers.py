@@ -122,7 +122,7 @@ def test_locks_regions_and_limits_hold(tmp_path):
 
 
 def test_a_hand_written_rig_gets_its_weights(tmp_path):
-    (tmp_path / "start.xml").write_text("""<rig version="1">
+    (tmp_path / "start.xml").write_text("""<rig version="2">
       <joint name="flexor" parent="elbow"/>
       <source-rotate id="hand" joint="wrist"/>
       <target-translate joint="flexor" offset="vec3(12mm, 8mm, 0) * sin(hand.expmap.z)"/>

@@ -6,7 +6,7 @@ import kinerig
 import pytest
 
 CHARACTER = Path(__file__).parents[3] / "assets" / "character.glb"
-RIG = """<rig version="1">
+RIG = """<rig version="2">
   <input name="style" type="asset"/>
   <clip id="walk" clip="walk" set="style" loop="true" root-motion="true"><event name="step" time="0"/></clip>
   <state-machine id="body"><state name="walking" pose="walk"/></state-machine>

@@ -120,7 +120,7 @@ fn a_changed_rest_and_a_rig_are_stored() {
     let mut json = File::triangle().finished();
     json["extras"] = json!({"author": "someone"});
     let mut model = load(&json).unwrap();
-    model.rig = Some("<rig version=\"1\">\n<!-- 左 --></rig>".to_owned());
+    model.rig = Some("<rig version=\"2\">\n<!-- 左 --></rig>".to_owned());
     let moved = Joint::new("body", None, model.skeleton.joints()[0].rest.with_translation(Vec3::Y));
     let bake = plain_bake(&model, Skeleton::new(vec![moved], Vec::new()).unwrap());
     let mut written = reload(&model, Some(&bake));

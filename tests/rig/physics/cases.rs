@@ -202,7 +202,7 @@ fn the_motion_is_the_same_at_any_scale_and_far_from_the_origin() {
         chain_text(DOWN, 5, [r#"wind="0 0 2""#, "", r#"<sphere joint="prop" offset="0 -30cm -16cm" radius="10cm"/>"#]);
     // The scale goes to the root, to the top joints, or to the rig.
     let run = |[root, top, rig]: [f32; 3], origin: Vec3| {
-        let document = Document::parse("test.xml", &format!(r#"<rig version="1" scale="{rig}">{text}</rig>"#)).unwrap();
+        let document = Document::parse("test.xml", &format!(r#"<rig version="2" scale="{rig}">{text}</rig>"#)).unwrap();
         let mut character = Instance::new(&Rig::bind(&document, &base_and_prop(), &BindOptions::default()).unwrap());
         let mut frame = |frame: usize| {
             let time = frame as f32 * DT;

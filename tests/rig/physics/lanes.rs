@@ -47,7 +47,7 @@ fn outfit(random: &mut Random) -> Rig {
         }
     }
     let xml = format!(
-        r#"<rig version="1"><dynamics wind="2 0 1">{dynamics}
+        r#"<rig version="2"><dynamics wind="2 0 1">{dynamics}
             <capsule joint="leg" to-offset="0 -0.5 0" radius="14cm" to-radius="8cm"/>
             <sphere joint="hips" offset="0 -0.1 0" radius="15cm"/>
             <box joint="leg" offset="0.1 -0.3 0" size="0.2 0.1 0.2"/>

@@ -40,7 +40,7 @@ pub struct Game {
 }
 
 pub fn rig(body: &str) -> String {
-    format!(r#"<rig version="1">{body}</rig>"#)
+    format!(r#"<rig version="2">{body}</rig>"#)
 }
 
 impl Game {

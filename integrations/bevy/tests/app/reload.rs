@@ -57,7 +57,7 @@ fn reloads_neither_pile_up_nodes_nor_take_a_driven_pose_for_the_rest_pose() {
 fn a_failed_reload_keeps_the_old_rig_running_and_says_why() {
     let (mut game, character) = Game::running(TWIST);
     let mistakes = [
-        (b"<rig version=\"1\">\n\n<joint</rig>".to_vec(), "rig.xml:3"),
+        (b"<rig version=\"2\">\n\n<joint</rig>".to_vec(), "rig.xml:3"),
         (rig(&TWIST.replace("hand", "hnad")).into(), "the skeleton has `hand`"),
         (rig(r#"<include src="absent.xml"/>"#).into(), "cannot include `absent.xml`"),
         (rig(r#"<include src="../up.xml"/>"#).into(), "outside the asset folder"),

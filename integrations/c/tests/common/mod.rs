@@ -19,7 +19,7 @@ fn made<T>(make: impl FnOnce(Option<&mut MaybeUninit<T>>) -> Status) -> T {
 
 /// A chain of joints with a twist helper on each link.
 fn bind() -> Box<Rig> {
-    let xml = r#"<rig version="1">
+    let xml = r#"<rig version="2">
       <input name="share"/>
       <repeat count="20">
         <joint name="twist{i}" parent="link{i}"/>

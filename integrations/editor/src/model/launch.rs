@@ -10,7 +10,7 @@ use super::resources::{ALLOWED_FOLDERS, Resources, load_model};
 use super::state::{Command, EditorState};
 use super::text_document::TextDocument;
 
-const EMPTY_RIG: &str = "<rig version=\"1\">\n</rig>\n";
+const EMPTY_RIG: &str = "<rig version=\"2\">\n</rig>\n";
 
 /// Shows a rig running, edits its graph, and rewinds any frame
 #[derive(clap::Parser)]
@@ -56,7 +56,7 @@ fn kind_of(path: &Path) -> FileKind {
 fn hero_rig() -> TextDocument {
     let helpers = include_str!("../../../../graphs/demo.xml").replace("\r\n", "\n");
     let body =
-        helpers.split_once("<rig version=\"1\">").map_or("", |(_, rest)| rest.trim_end().trim_end_matches("</rig>"));
+        helpers.split_once("<rig version=\"2\">").map_or("", |(_, rest)| rest.trim_end().trim_end_matches("</rig>"));
     let hero = include_str!("../../../../graphs/hero.xml").replace("<include src=\"demo.xml\"/>", body.trim());
     let rig = hero.find("<rig ").map_or("", |start| &hero[start..]);
     TextDocument::unsaved("hero.xml", &rig.replace("../assets/", ""))

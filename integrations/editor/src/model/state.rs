@@ -128,7 +128,7 @@ impl EditorState {
         let playback = match rig {
             Some(rig) => Playback::new(&rig, graph.keys(), memory)?,
             None => {
-                let empty = Document::parse("", "<rig version=\"1\"/>")?;
+                let empty = Document::parse("", "<rig version=\"2\"/>")?;
                 Playback::new(&Rig::bind(&empty, resources.skeleton(), &resources.options())?, HashMap::new(), memory)?
             }
         };

@@ -10,7 +10,7 @@ use egui_kittest::{Harness, Node};
 use kinerig_editor::{Editor, Launch};
 
 pub const ARM: &str = r#"<!-- An arm. -->
-<rig version="1">
+<rig version="2">
   <input name="effort" type="float" default="0.5"/>
 
   <stage name="helpers">

@@ -4,7 +4,7 @@ use eframe::egui::{Key, vec2};
 
 use crate::user::{ARM, User, folder_with, project};
 
-const REACH: &str = r#"<rig version="1">
+const REACH: &str = r#"<rig version="2">
   <input name="grip" type="position" default="-0.3 1.2 0.3"/>
   <two-bone-ik root="upper_arm.L" tip="hand.L" target="0.3 1.2 0.3"/>
   <two-bone-ik root="upper_arm.R" tip="hand.R" target="grip"/>
@@ -53,7 +53,7 @@ fn a_ring_turns_its_joint_about_its_axis() {
 
 #[test]
 fn steering_has_the_same_speed_on_a_model_in_centimetres() {
-    let rig = r#"<rig version="1"><input name="velocity" type="direction"/><output name="pace" value="length(velocity)"/></rig>"#;
+    let rig = r#"<rig version="2"><input name="velocity" type="direction"/><output name="pace" value="length(velocity)"/></rig>"#;
     let (_folder, path) = folder_with(rig);
     let mut user = User::opens(&[path.to_str().unwrap(), "--model", &project("tests/stored/v1/body.bvh")]);
     user.0.key_down(Key::W);

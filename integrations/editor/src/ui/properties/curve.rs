@@ -42,7 +42,7 @@ fn key_at(key: &Element) -> Option<Pos2> {
 /// Runs a rig of this curve alone.
 fn sample(state: &EditorState, node: &Node, xs: impl Iterator<Item = f32>) -> Option<Vec<Pos2>> {
     let mut document =
-        Document::parse("", r#"<rig version="1"><input name="x"/><output name="y" value="c"/></rig>"#).ok()?;
+        Document::parse("", r#"<rig version="2"><input name="x"/><output name="y" value="c"/></rig>"#).ok()?;
     let mut curve = node.element.clone();
     [("id", "c"), ("x", "x")].into_iter().for_each(|(name, text)| curve.set_attribute(name, text));
     curve.remove_attribute("mirrored");
