@@ -202,6 +202,26 @@ pub struct ClipArgs {
     /// The host's pose: one of the model's clips, or a file whose clip is retargeted [default: the rest pose]
     #[arg(long, value_name = "NAME|FILE")]
     clip: Option<String>,
+    #[command(flatten)]
+    file: ClipFileArgs,
+}
+
+/// Any number of clips.
+#[derive(clap::Args)]
+pub struct ClipListArgs {
+    /// One of the model's clips, or a file whose clips are retargeted; may be repeated [default: the rest pose]
+    #[arg(long, value_name = "NAME|FILE")]
+    clip: Vec<String>,
+    /// Play each of the model's clips too
+    #[arg(long)]
+    all_clips: bool,
+    #[command(flatten)]
+    file: ClipFileArgs,
+}
+
+/// How to take a clip from a file.
+#[derive(clap::Args)]
+struct ClipFileArgs {
     /// Which clip of a file that has several
     #[arg(long, value_name = "NAME", requires = "clip", help_heading = "Clips from files")]
     take: Option<String>,
@@ -216,26 +236,56 @@ pub struct ClipArgs {
     reference: Option<String>,
 }
 
+impl ClipListArgs {
+    /// The clips, for the model's skeleton.
+    pub fn load(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
+        let mut clips = if self.all_clips { model.clips.clone() } else { Vec::new() };
+        for name in &self.clip {
+            let loaded = self.file.load(name, true, rig_args, model, session)?;
+            if loaded.is_empty() {
+                return Err(Diagnostic::error("the file has no clip").in_file(name).into());
+            }
+            clips.extend(loaded);
+        }
+        if self.all_clips && clips.is_empty() {
+            return Err(no_clips().into());
+        }
+        Ok(clips)
+    }
+}
+
+fn no_clips() -> Diagnostic {
+    Diagnostic::error("`--all-clips` finds no clips")
+        .with_help("give a model that has some, or a file of clips as `--clip FILE`")
+}
+
 impl ClipArgs {
     /// The clip, for the model's skeleton.
     pub fn load(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
-        Ok(self.load_some(false, rig_args, model, session)?.pop())
+        let Some(name) = &self.clip else { return Ok(None) };
+        Ok(self.file.load(name, false, rig_args, model, session)?.pop())
     }
 
     /// Every clip of the file, or without one the model's own.
     pub fn load_all(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
-        let clips =
-            if self.clip.is_some() { self.load_some(true, rig_args, model, session)? } else { model.clips.clone() };
-        if clips.is_empty() {
-            let error = Diagnostic::error("`--all-clips` finds no clips");
-            return Err(error.with_help("give a model that has some, or a file of clips as `--clip FILE`").into());
-        }
-        Ok(clips)
+        let clips = match &self.clip {
+            Some(name) => self.file.load(name, true, rig_args, model, session)?,
+            None => model.clips.clone(),
+        };
+        if clips.is_empty() { Err(no_clips().into()) } else { Ok(clips) }
     }
+}
 
+impl ClipFileArgs {
     /// `wants_all` takes each clip of a file for which no `--take` is given.
-    fn load_some(&self, wants_all: bool, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
-        let Some(name) = &self.clip else { return Ok(Vec::new()) };
+    fn load(
+        &self,
+        name: &str,
+        wants_all: bool,
+        rig_args: &RigArgs,
+        model: &Model,
+        session: &Session,
+    ) -> Result<Vec<Clip>> {
         let path = Path::new(name);
         let model_clip = model.clip(name);
         let retargets = self.clip_unit.is_some() || self.map.is_some() || self.reference.is_some();

@@ -1,5 +1,6 @@
 //! The `kinerig` command as a library. It returns every error and never exits the process, so that Python can call it.
 
+mod audit;
 mod batch;
 mod bench;
 mod check;
@@ -53,6 +54,7 @@ enum Command {
     Demo(demo::Args),
     Run(Box<run::Args>),
     Check(check::Args),
+    Audit(Box<audit::Args>),
     Inspect(inspect::Args),
     Ops(ops::Args),
     Expr(expr::Args),
@@ -76,6 +78,7 @@ impl Command {
             Self::Demo(args) => args.run(PARSER, session)?,
             Self::Run(args) => args.run(session)?,
             Self::Check(args) => args.run(session)?,
+            Self::Audit(args) => args.run(session)?,
             Self::Inspect(args) => args.run(session)?,
             Self::Ops(args) => args.run(session)?,
             Self::Expr(args) => args.run(session)?,

@@ -59,6 +59,7 @@ pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
         "times": [start, end],
         "operators": operators,
         "model": recording.model,
+        "bookmark": recording.bookmark,
         "from_this_release": recording.is_from_this_release(),
         "first_difference": replay.first_difference(),
     });

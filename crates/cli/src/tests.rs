@@ -23,8 +23,13 @@ fn arguments(folder: &TempDir, line: &str) -> Vec<OsString> {
 #[test]
 fn a_missing_model_is_a_usage_error() {
     let folder = folder();
-    for line in ["run rig.xml -o out.json", "bench rig.xml", "verify rig.xml --against a.glb", "motion explain rig.xml"]
-    {
+    for line in [
+        "run rig.xml -o out.json",
+        "bench rig.xml",
+        "audit rig.xml",
+        "verify rig.xml --against a.glb",
+        "motion explain rig.xml",
+    ] {
         let Err(Error::Usage(usage)) = report(arguments(&folder, line)) else { panic!("`{line}` is no usage error") };
         assert_eq!(usage.kind(), ErrorKind::MissingRequiredArgument, "{line}");
         assert!(usage.to_string().contains("`--model <FILE>` is required"), "{line}: {usage}");

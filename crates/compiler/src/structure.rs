@@ -21,8 +21,16 @@ const LENGTHS: Attribute = Attribute::new(
 .or("model");
 
 /// What every operator takes.
-pub(crate) const COMMON: &[Attribute] =
-    &[Attribute::new("id", Kind::Name, "The name by which expressions read its outputs."), MIRRORED, LENGTHS];
+pub(crate) const COMMON: &[Attribute] = &[
+    Attribute::new("id", Kind::Name, "The name by which expressions read its outputs."),
+    MIRRORED,
+    LENGTHS,
+    Attribute::new(
+        "allow",
+        Kind::Name,
+        "The kinds of finding, such as `step hips-sink`, that `kinerig audit` takes as meant.",
+    ),
+];
 
 pub(crate) const RIG: Descriptor = Descriptor::new(
     "rig",

@@ -1,7 +1,7 @@
 //! What a tool can read of a character whose rig is inspectable.
 
 use kinerig_anim::{Transform, Value};
-use kinerig_runtime::{DebugTap, ReadingRole, Unit};
+use kinerig_runtime::{DebugTap, ReadingRole, ReplacedValues, Unit};
 
 use crate::character::Character;
 
@@ -31,6 +31,17 @@ impl Character {
                 Reading { name, child, role: *role, unit: *unit, value }
             },
         )
+    }
+
+    /// The floats that one of [`Rig::driven`](super::Rig::driven) replaced in the last frame, if the rig is inspectable
+    /// and that write's stage ran.
+    #[doc(hidden)]
+    pub fn replaced(&self, write: usize) -> Option<&[f32]> {
+        let program = &self.rig.program;
+        let driven = program.driven.get(write)?;
+        let has_run = self.data[program.stages[program.operators[driven.operator].stage].control as usize + 1] != 0.0;
+        let ReplacedValues(offsets) = self.probes().1.next().filter(|_| has_run)?;
+        Some(&self.data[*offsets.get(write)? as usize..][..driven.floats.len()])
     }
 
     /// The local pose as it entered a stage in the last frame, if the rig is inspectable and has that stage.

@@ -28,3 +28,6 @@ pub struct DebugTap {
     pub unit: Unit,
     pub offset: u32,
 }
+
+/// For each of a program's `driven`, the offset at which an inspectable rig keeps the value that the write replaced.
+pub struct ReplacedValues(pub Vec<u32>);

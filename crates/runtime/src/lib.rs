@@ -13,7 +13,7 @@ pub mod pose_tree;
 mod program;
 mod root;
 
-pub use debug_tap::{DebugTap, ReadingRole};
+pub use debug_tap::{DebugTap, ReadingRole, ReplacedValues};
 pub use descriptor::{Attribute, AttributeKind, Descriptor, Output, Role, Unit};
 pub use ground::{Ground, GroundRay};
 pub use interface::{Connection, Input, InputId, InputKind, NamedValue, OperatorInfo, OutputId};

@@ -210,6 +210,20 @@ impl Controls {
         self.table.is_none() && self.swaps.is_empty() && self.channels.iter().all(is_steady)
     }
 
+    /// Whether a frame teleports the character.
+    pub(crate) fn teleports(&mut self, frame_time: FrameTime) -> bool {
+        let mut channels = self.channels.iter_mut().enumerate().filter(|(_, own)| own.target == Target::Teleport);
+        channels.any(|(index, channel)| {
+            let from_table = |component| self.table.as_ref()?.value(index, component, frame_time.frame, frame_time.fps);
+            channel.value(from_table, frame_time) == Some(Value::Bool(true))
+        })
+    }
+
+    /// Forgets the assets that are set up to a frame, for a character that has them already.
+    pub(crate) fn skip_assets(&mut self, frame_time: FrameTime) {
+        self.swaps.retain(|swap| swap.0 * frame_time.fps > frame_time.frame as f64 + 0.001);
+    }
+
     /// The latest time in the table, in seconds.
     #[doc(hidden)]
     pub fn last_time(&self) -> Option<f64> {

@@ -1,5 +1,6 @@
 //! Offline work on rigs and models.
 
+mod audit;
 mod bake;
 mod controls;
 mod decompose;
@@ -19,6 +20,10 @@ mod table;
 mod verify;
 mod vrm;
 
+pub use audit::audit;
+pub use audit::html::audit_html;
+pub use audit::options::AuditOptions;
+pub use audit::report::AuditReport;
 pub use bake::options::BakeOptions;
 pub use bake::{Baked, bake, bake_all, bake_streamed};
 pub use controls::{Controls, FrameTime};

@@ -12,8 +12,19 @@ use kinerig_tools::{FileUse, named_files};
 use crate::helpers;
 
 /// The subcommands that a job can be.
-pub const COMMANDS: [&str; 10] =
-    ["helpers", "decompose", "motion-build", "motion-train", "speech", "run", "convert", "mirror", "check", "verify"];
+pub const COMMANDS: [&str; 11] = [
+    "audit",
+    "helpers",
+    "decompose",
+    "motion-build",
+    "motion-train",
+    "speech",
+    "run",
+    "convert",
+    "mirror",
+    "check",
+    "verify",
+];
 
 /// What a flag's value has to do with files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +51,7 @@ pub fn role(command: &str, flag: &str, argument: &clap::Arg) -> Role {
         ("motion-build", "clips") => Role::Reads(FileUse::Clips),
         ("helpers", "examples") => Role::Reads(FileUse::Examples),
         (_, "model" | "against" | "rest" | "frames") => Role::Reads(FileUse::Meshes),
-        ("run", "clip" | "reference" | "ground") => Role::NameOrFile(FileUse::Meshes),
+        ("run" | "audit", "clip" | "reference" | "ground") => Role::NameOrFile(FileUse::Meshes),
         ("speech", "emotion") => Role::NameOrFile(FileUse::Plain),
         (_, "asset") => Role::Assigns(FileUse::Meshes),
         _ if argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() => Role::Reads(FileUse::Plain),

@@ -1,5 +1,6 @@
 //! Checks a document against a skeleton, schedules its operators and has each emit its steps.
 
+mod allow;
 mod assets;
 mod binder;
 mod binding;

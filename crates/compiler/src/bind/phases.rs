@@ -50,6 +50,8 @@ pub(crate) fn build(
     );
     bound_skeleton.declare(&outline.joints, &read);
 
+    outline.operators.iter().for_each(|operator| super::allow::check(&read, operator.item));
+
     let (pose_outputs, output_floats) = pose_outputs::declare_outputs(&outline);
     let mut binder = Binder::new(&outline, &read, bound_skeleton, pose_outputs, settings, keeps_assembly);
     let plans = binder.plan(bindings);
@@ -171,6 +173,7 @@ impl Binder<'_> {
             self.read.has_failed.set(false);
             // Planning was muted, so read these attributes again to report their faults.
             self.placement(item);
+            context.keep_replaced_values();
             bind(&context, item);
             self.is_bound_without_errors.borrow_mut()[index] = !self.read.has_failed.get();
         }

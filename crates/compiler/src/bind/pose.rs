@@ -377,12 +377,19 @@ impl Context<'_> {
         self.binder.bound_skeleton.compensators_under(joint).collect()
     }
 
+    /// A channel as the writers so far have left it, in the host's conventions.
+    pub(super) fn channel_for_host(&self, channel: Channel) -> Wire {
+        let row = self.quantity(Quantity::Local(channel), View::Current);
+        let to_host = self.binder.bound_skeleton.from_host.inverse();
+        Wire { row: self.converted(channel, row, |_| Some(to_host)), ty: channel.ty() }
+    }
+
     /// Stores each channel's last version, in the host's conventions.
     pub(super) fn store_pose(&self) {
         let bound_skeleton = &self.binder.bound_skeleton;
-        for (&channel, written) in &self.pass.pose.borrow().written {
-            let row = self.converted(channel, written.goal.value, |_| Some(bound_skeleton.from_host.inverse()));
-            let wire = Wire { row, ty: channel.ty() };
+        for &channel in self.pass.pose.borrow().written.keys() {
+            let wire = self.channel_for_host(channel);
+            let row = wire.row;
             if let Channel::Morph(first) = channel {
                 let morphs = self.binder.tables.borrow().offsets.morphs;
                 for &morph in &bound_skeleton.morphs_by_name[bound_skeleton.host.morphs()[first].name.as_str()] {

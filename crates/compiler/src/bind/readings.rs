@@ -3,7 +3,7 @@
 use kinerig_anim::Value;
 use kinerig_kernels::algebra;
 use kinerig_runtime::executor::{StoreKind, Typed, Vec3};
-use kinerig_runtime::{DebugTap, ReadingRole, Unit};
+use kinerig_runtime::{DebugTap, ReadingRole, ReplacedValues, Unit};
 
 use super::binder::Binder;
 use super::context::Context;
@@ -60,6 +60,22 @@ impl Context<'_> {
         }
         let tap = DebugTap { name: name.to_owned(), child, role, ty: wire.ty, unit, offset };
         self.binder.tables.borrow_mut().debug_taps[operator].push(tap);
+    }
+
+    /// Keeps each channel that the operator is about to write, as it finds it.
+    pub(super) fn keep_replaced_values(&self) {
+        for &channel in self.plan.writes.iter().filter(|_| self.inspected().is_some()) {
+            let wire = self.channel_for_host(channel);
+            let offset = self.allocate_unnamed(self.wire_at_rest(wire));
+            if !self.is_constant(wire.row) {
+                self.store(wire, offset, StoreKind::Reading);
+            }
+            let probes = &mut self.binder.tables.borrow_mut().probes;
+            match probes.iter_mut().find_map(|probe| probe.downcast_mut()) {
+                Some(ReplacedValues(offsets)) => offsets.push(offset),
+                None => probes.push(Box::new(ReplacedValues(vec![offset]))),
+            }
+        }
     }
 
     /// Shows tools a point in model space that the operator aims or reaches for.

@@ -22,6 +22,7 @@ struct File {
     release: Option<String>,
     /// The tables of parts of the rig's skeleton, and then of each clip file's: a joint, and the name of its part.
     parts: Vec<Vec<(usize, String)>>,
+    bookmark: Option<u64>,
 }
 
 /// All that a file of version 1 holds.
@@ -93,7 +94,7 @@ impl Stored for File {
 
     fn migrate(content: Content<'_>) -> Result<Self, Diagnostic> {
         let (body, release) = if content.version() == 1 { (content.decode()?, None) } else { content.decode()? };
-        Ok(Self { body, release, parts: Vec::new() })
+        Ok(Self { body, release, parts: Vec::new(), bookmark: None })
     }
 
     fn check(&self) -> Result<(), &'static str> {
@@ -233,14 +234,23 @@ impl Recording {
             call_log: self.call_log[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
         };
         let skeletons = std::iter::once(skeleton).chain(files.clips.values().map(|file| &file.skeleton));
-        File { body, release: self.release.clone(), parts: skeletons.map(stored_parts).collect() }.encode()
+        File {
+            body,
+            release: self.release.clone(),
+            parts: skeletons.map(stored_parts).collect(),
+            bookmark: self.bookmark,
+        }
+        .encode()
     }
 
     /// Reads what [`Recording::to_bytes`] wrote. `name` is its file, for messages.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let faulty = || Diagnostic::error("the recording is damaged: its content is faulty");
         Ok(File::decode(bytes)
-            .and_then(|file| file.body.checked(file.release, file.parts).ok_or_else(faulty))
+            .and_then(|file| {
+                let recording = file.body.checked(file.release, file.parts).ok_or_else(faulty)?;
+                Ok(Recording { bookmark: file.bookmark, ..recording })
+            })
             .map_err(|error| error.in_file(name))?)
     }
 }

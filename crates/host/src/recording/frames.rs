@@ -46,6 +46,8 @@ pub(super) struct Frame {
 pub struct Recording {
     /// The path of the model's file, which a viewer can take meshes from. The host may set it.
     pub model: Option<String>,
+    /// The frame at which a viewer opens it. The host may set it.
+    pub bookmark: Option<u64>,
     /// The version of Kinerig that ran the frames. `None` if they come from a file of version 1, which does not say.
     pub(super) release: Option<String>,
     pub(super) sources: Arc<RigSources>,
@@ -88,6 +90,7 @@ impl Recording {
         let release = Some(THIS_RELEASE.to_owned());
         Some(Self {
             model: None,
+            bookmark: None,
             release,
             sources,
             first_frame,

@@ -2,7 +2,7 @@
 
 mod looping;
 pub(crate) mod options;
-mod player;
+pub(crate) mod player;
 mod root_joint;
 
 use std::cell::RefCell;
@@ -139,7 +139,12 @@ fn kept_size(rig: &Rig) -> f64 {
 }
 
 /// `frame_size` is in transforms.
-fn check_size(rig: &Rig, players: &[Player], frame_size: f64, options: &BakeOptions) -> Result<(), Diagnostic> {
+pub(crate) fn check_size(
+    rig: &Rig,
+    players: &[Player],
+    frame_size: f64,
+    options: &BakeOptions,
+) -> Result<(), Diagnostic> {
     let limit = options.limits.baked_transforms;
     let played =
         |player: &Player| player.frames + if player.is_looped() { PRE_ROLL_SECONDS * options.fps } else { 0.0 };

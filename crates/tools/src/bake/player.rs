@@ -1,6 +1,10 @@
 //! Playing a rig over a clip, frame by frame.
 
-use kinerig_anim::{Bake, BakedFrame, Clip, Diagnostic, Interpolation, Result, Track, TrackTarget, Transform};
+use std::ops::Range;
+
+use kinerig_anim::{
+    Bake, BakedFrame, Clip, Diagnostic, Interpolation, Result, Skeleton, Track, TrackTarget, Transform,
+};
 use kinerig_formats::Model;
 use kinerig_host::{Character, Instance, Rig, UsageError};
 use kinerig_math::{Q, V3};
@@ -93,33 +97,69 @@ impl<'a> Player<'a> {
         })
     }
 
-    fn play_once(&self, visit: FrameVisitor) -> Result<Instance> {
+    pub fn frame_time(&self, frame: usize) -> FrameTime {
+        FrameTime { frame, fps: self.options.fps, unit: self.model.unit }
+    }
+
+    fn controls(&self) -> Controls {
+        self.options.controls.clone().unwrap_or_else(|| Controls::new(self.rig))
+    }
+
+    /// Evaluates the clip's pose at `time`, as it was `cycles` earlier.
+    fn step(
+        &self,
+        character: &mut Instance,
+        controls: &mut Controls,
+        frame_time: FrameTime,
+        (time, cycles): (f32, usize),
+        dt: f32,
+    ) -> Result<()> {
         let Self { rig, model, options, .. } = *self;
-        let mut controls = options.controls.clone().unwrap_or_else(|| Controls::new(rig));
-        let mut character = Instance::new(rig);
+        let misfit = |error: UsageError| Diagnostic::error(format!("the rig is bound to another skeleton: {error}"));
+        let mut pose = model.skeleton.rest_pose();
+        let mut morphs = model.skeleton.rest_morphs();
+        // A joint that the rig reuses may have another rest pose there.
+        pose.iter_mut().zip(rig.skeleton().joints()).for_each(|(local, joint)| *local = joint.rest);
+        self.clip.into_iter().for_each(|clip| clip.sample(time, &mut pose, &mut morphs));
+        self.cycle.iter().for_each(|cycle| cycle.move_back(&model.skeleton, &mut pose, cycles));
+        for (curve, track) in &self.curves {
+            character.set_input(*curve, track.sample(time).x).map_err(misfit)?;
+        }
+        character.set_morphs(&morphs).map_err(misfit)?;
+        controls.apply(character, frame_time, options.ground.as_ref())?;
+        let ground = options.ground.as_ref().map(|terrain| terrain.ground(model.unit));
+        Ok(character.evaluate_on(ground.as_ref().map(|ground| ground as &dyn Ground), .., dt, &pose).map_err(misfit)?)
+    }
+
+    /// Takes a character that has played the frames before `frames` through them, in `parts` steps each.
+    pub fn play_finely(
+        &self,
+        character: &mut Instance,
+        frames: Range<usize>,
+        parts: usize,
+        visit: &mut dyn FnMut(&Character),
+    ) -> Result<()> {
+        let last_played = frames.start.saturating_sub(1);
+        let mut controls = self.controls();
+        controls.skip_assets(self.frame_time(last_played));
+        for frame in last_played * parts + 1..=frames.end.saturating_sub(1) * parts {
+            let frame_time = FrameTime { frame, fps: self.options.fps * parts as f64, unit: self.model.unit };
+            self.step(character, &mut controls, frame_time, (frame_time.time(frame), 0), frame_time.time(1))?;
+            visit(character);
+        }
+        Ok(())
+    }
+
+    fn play_once(&self, visit: FrameVisitor) -> Result<Instance> {
+        let options = self.options;
+        let mut controls = self.controls();
+        let mut character = Instance::new(self.rig);
         character.set_seed(options.seed);
         character.set_lod(options.lod);
         character.record(options.record)?;
-        // A joint that the rig reuses may have another rest pose there.
-        let rest = &rig.skeleton().rest_pose()[..model.skeleton.joints().len().min(rig.skeleton().joints().len())];
-        let mut pose = model.skeleton.rest_pose();
-        let mut morphs = model.skeleton.rest_morphs();
-        let ground = options.ground.as_ref().map(|terrain| terrain.ground(model.unit));
-        let misfit = |error: UsageError| Diagnostic::error(format!("the rig is bound to another skeleton: {error}"));
-        let frame_time = |frame: usize| FrameTime { frame, fps: options.fps, unit: model.unit };
-        // Evaluates the clip's pose at `time`, as it was `cycles` earlier.
-        let mut step = |character: &mut Instance, frame: usize, time: f32, cycles: usize, dt: f32| -> Result<()> {
-            pose[..rest.len()].copy_from_slice(rest);
-            self.clip.into_iter().for_each(|clip| clip.sample(time, &mut pose, &mut morphs));
-            self.cycle.iter().for_each(|cycle| cycle.move_back(&model.skeleton, &mut pose, cycles));
-            for (curve, track) in &self.curves {
-                character.set_input(*curve, track.sample(time).x).map_err(misfit)?;
-            }
-            character.set_morphs(&morphs).map_err(misfit)?;
-            controls.apply(character, frame_time(frame), options.ground.as_ref())?;
-            Ok(character
-                .evaluate_on(ground.as_ref().map(|ground| ground as &dyn Ground), .., dt, &pose)
-                .map_err(misfit)?)
+        let frame_time = |frame: usize| self.frame_time(frame);
+        let mut step = |character: &mut Instance, frame: usize, time: f32, cycles: usize, dt: f32| {
+            self.step(character, &mut controls, frame_time(frame), (time, cycles), dt)
         };
         let dt = frame_time(0).time(1);
         if let Some(cycle) = &self.cycle {
@@ -166,18 +206,23 @@ fn curves<'a>(rig: &Rig, clip: &'a Clip, warnings: &mut Vec<Diagnostic>) -> Vec<
     found.collect()
 }
 
+/// Folds the character's root into the top joints of a pose.
+pub(crate) fn place_in_world(skeleton: &Skeleton, root: Transform, local_pose: &mut [Transform]) {
+    if root == Transform::IDENTITY {
+        return;
+    }
+    let shift = V3::from(root.translation());
+    let rotation = Q::from(root.rotation());
+    for (local, _) in local_pose.iter_mut().zip(skeleton.joints()).filter(|(_, joint)| joint.parent.is_none()) {
+        let translation = shift + rotation.rotate(local.translation().into());
+        *local = Transform::new(translation.into(), (rotation * Q::from(local.rotation())).into(), local.scale());
+    }
+}
+
 fn record(character: &Character) -> BakedFrame {
     let root = character.root();
     let mut local_pose = character.local_pose().to_vec();
-    if root != Transform::IDENTITY {
-        let shift = V3::from(root.translation());
-        let rotation = Q::from(root.rotation());
-        let joints = local_pose.iter_mut().zip(character.rig().skeleton().joints());
-        for (local, _) in joints.filter(|(_, joint)| joint.parent.is_none()) {
-            let translation = shift + rotation.rotate(local.translation().into());
-            *local = Transform::new(translation.into(), (rotation * Q::from(local.rotation())).into(), local.scale());
-        }
-    }
+    place_in_world(character.rig().skeleton(), root, &mut local_pose);
     let mut frame = BakedFrame::default();
     frame.local_pose = local_pose;
     frame.morphs = character.morphs().to_vec();

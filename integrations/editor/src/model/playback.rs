@@ -55,7 +55,8 @@ impl Playback {
     ) -> Result<Self> {
         let mut playback = Self::empty(rig, operators.clone(), memory);
         playback.histories.push_back(FrameHistory::of_recording(rig, operators, recording)?);
-        playback.seek(0).map(|()| playback)
+        let position = recording.bookmark.map_or(0, |frame| frame.saturating_sub(recording.frames().start));
+        playback.seek(position as usize).map(|()| playback)
     }
 
     /// Makes `character` the live one, and starts a new history for it.

@@ -29,7 +29,7 @@ from ._kinerig import (
     set_limit,
     skinning_matrices,
 )
-from ._offline import JobResult, batch, helpers, speech
+from ._offline import JobResult, audit, batch, helpers, speech
 from ._records import Diagnostic, Error, Input
 
 __all__ = [
@@ -55,6 +55,7 @@ __all__ = [
     "Skeleton",
     "Terrain",
     "__version__",
+    "audit",
     "batch",
     "decompose",
     "helpers",

@@ -28,6 +28,15 @@ def _run(command: str, *arguments: _Path, **flags: object) -> Any:
     return json.loads(_report([*line, "--", *(os.fspath(argument) for argument in arguments)]))
 
 
+def audit(rig: _Path, model: _Path | None = None, **flags: object) -> dict[str, Any]:
+    """Runs `kinerig audit` and gives its report, whose `ok` is false if it has `findings`.
+
+    Flags are keywords, such as `clip=["walk", "run"]` or `output="report.html"`.
+    """
+    report: dict[str, Any] = _run("audit", rig, model=None if model is None else os.fspath(model), **flags)
+    return report
+
+
 def helpers(model: _Path, output: _Path, *, count: int, **flags: object) -> dict[str, Any]:
     """Runs `kinerig helpers` and gives its report. Flags are keywords, such as `target="dual-quaternion"`."""
     report: dict[str, Any] = _run("helpers", model=os.fspath(model), output=os.fspath(output), count=count, **flags)
