@@ -93,6 +93,11 @@ impl Document {
         Self::derive(this, kinerig::Document::expanded)
     }
 
+    /// A copy in the newest version of the format. Only the attributes of its `<rig>` change.
+    fn upgraded(this: &Bound<'_, Self>) -> PyResult<Self> {
+        Self::derive(this, |document, options| Ok(document.upgraded(options)))
+    }
+
     /// A copy in which the `<use>` with this id is replaced by the plain elements that it stands for.
     fn unpacked(this: &Bound<'_, Self>, id: &str) -> PyResult<Self> {
         Self::derive(this, |document, options| document.unpacked(id, options))

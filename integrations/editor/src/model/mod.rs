@@ -16,5 +16,5 @@ pub use edit::{Edit, blank_element};
 pub use graph::{Address, Node, Problem, RigGraph, descriptor_at, element_at, is_mirrored, is_port};
 pub use history::{FramePredicate, Probe};
 pub use launch::Launch;
-pub use resources::Resources;
+pub use resources::{Resources, rest_axis_lengths};
 pub use state::{Command, EditorState, Selection};

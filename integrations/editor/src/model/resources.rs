@@ -41,6 +41,13 @@ pub struct Resources {
     clip_files: RefCell<HashMap<(String, Option<u32>), ClipFile>>,
 }
 
+/// The length in model space, at rest, of one unit along each of a joint's axes. An axis of no length counts as 1.
+pub fn rest_axis_lengths(skeleton: &Skeleton, joint: usize) -> Vec3 {
+    let axes = skeleton.model_matrices(&skeleton.rest_pose())[joint].matrix3;
+    let lengths = Vec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
+    lengths.map(|length| if length.is_normal() { length } else { 1.0 })
+}
+
 fn to_world(host: Conventions) -> Affine3A {
     let [up, forward] = [host.up, host.forward].map(|axis| match axis {
         Axis::X => Vec3::X,

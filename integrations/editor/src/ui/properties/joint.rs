@@ -4,7 +4,7 @@ use eframe::egui::Ui;
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{OperatorInfo, Unit};
 
-use crate::model::{Command, EditorState, blank_element};
+use crate::model::{Command, EditorState, blank_element, rest_axis_lengths};
 use crate::ui::{graph, inputs, style};
 
 fn operators(ui: &mut Ui, state: &EditorState, title: &str, touches: impl Fn(&OperatorInfo) -> bool) {
@@ -31,10 +31,9 @@ pub fn show(ui: &mut Ui, state: &EditorState, name: &str) {
     let unit = state.resources.to_world.x_axis.length();
     let angle = 2.0 * turn.xyz().length().atan2(turn.w.abs());
     ui.label(format!("Turned {:.1}° from rest: {}", angle.to_degrees(), style::format_value(turn.into(), Unit::Angle)));
-    ui.label(format!(
-        "Moved {}",
-        style::format_value(((now.translation() - joint.rest.translation()) * unit).into(), Unit::Length)
-    ));
+    let axis_lengths = joint.parent.map_or(Vec3::ONE, |parent| rest_axis_lengths(skeleton, parent));
+    let moved = (now.translation() - joint.rest.translation()) * axis_lengths * unit;
+    ui.label(format!("Moved {}", style::format_value(moved.into(), Unit::Length)));
     if !now.scale().abs_diff_eq(Vec3::ONE, 1e-4) {
         ui.label(format!("Scale {}", style::format_value(now.scale().into(), Unit::None)));
     }

@@ -10,7 +10,7 @@ use kinerig::{InputKind, Limits, Reading, ReadingRole, Value};
 
 use super::overlays::Gizmos;
 use super::posed::PosedCharacter;
-use crate::model::{Command, Edit, EditorState, Node};
+use crate::model::{Command, Edit, EditorState, Node, rest_axis_lengths};
 use crate::ui::style;
 
 /// A ring's radius on the screen.
@@ -70,8 +70,12 @@ fn constant(
     let Ok(Value::Vec3(point)) = parse_value(text, &Limits::default()) else { return None };
     let space = match node.element.attribute(&format!("{}-joint", target.name)) {
         Some(joint) => {
-            posed.joints[state.playback.shown_character().rig().skeleton().find(joint)?]
-                * state.resources.to_world.inverse()
+            let skeleton = state.playback.shown_character().rig().skeleton();
+            let joint = skeleton.find(joint)?;
+            let is_local =
+                node.element.attribute("lengths").is_some_and(|word| word.trim().eq_ignore_ascii_case("local"));
+            let lengths = if is_local { Vec3::ONE } else { rest_axis_lengths(skeleton, joint) };
+            posed.joints[joint] * Affine3A::from_scale(lengths.recip()) * state.resources.to_world.inverse()
         }
         None => Affine3A::IDENTITY,
     };
