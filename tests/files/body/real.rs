@@ -1,10 +1,10 @@
 //! The characters and captures of the test data, with the parts that their own names and shapes show.
 
 use glam::Vec3;
-use kinerig::anim::{Body, BodyKind};
+use kinerig::anim::{Body, BodyKind, Clip, retarget};
 use kinerig::io::{LoadOptions, Model};
 
-use super::{all_tops, anonymous, has_axes_under, name_of, under};
+use super::{all_tops, anonymous, has_axes_under, name_of, positions, under};
 use crate::common::data;
 
 /// A file, the way that it faces (`?` if its rest pose does not stand), and its head, left hand and left foot.
@@ -36,6 +36,7 @@ const BODIES: &str = "
     bvh/pybvh_bvh_test3.bvh +z Head LeftHand LeftFoot
     bvh/rokoko_jesse_dance.bvh ? Head LeftHand LeftFoot
     bvh/univrm_test_motion.bvh +z Head LeftHand LeftFoot
+    locomotion/accad-male1/Male1_B3_Walk.bvh ? Head LeftHand LeftFoot
     ../fbx/o3de/RunPivotTurn1.fbx +z C_head_JNT L_wrist_JNT L_foot_JNT
     ../fbx/ozz_run.fbx +z Head Lefthand LeftFoot";
 
@@ -64,5 +65,35 @@ fn each_body_is_found_also_with_no_names_and_in_other_axes() {
                 assert!(!body.stands_at_rest || has_axes_under(&found, &body, top), "{line}: {top:?}");
             }
         }
+    }
+}
+
+/// How far the toes move while the source's are planted, as a share of how far the hips do meanwhile.
+#[test]
+#[ignore = "needs the test data"]
+fn planted_toes_keep_pace_with_the_ground_on_any_proportions() {
+    let load = |path: &str| Model::load(data(path), &LoadOptions::default()).unwrap();
+    let walk = load("locomotion/accad-male1/Male1_B3_Walk.bvh");
+    let steps = |model: &Model, clip: &Clip| {
+        let body = Body::of(&model.skeleton);
+        let at = |&time: &f32| {
+            let mut pose = model.skeleton.rest_pose();
+            clip.sample(time, &mut pose, &mut []);
+            let places = positions(&model.skeleton, &pose);
+            [places[body.hips.unwrap()], places[body.legs[0].tip()]]
+        };
+        let frames = Vec::from_iter(walk.clips[0].tracks[0].times().iter().map(at));
+        Vec::from_iter(frames.windows(2).map(|pair| [0, 1].map(|joint| pair[1][joint] - pair[0][joint])))
+    };
+    let planted =
+        Vec::from_iter(steps(&walk, &walk.clips[0]).iter().map(|[hips, toes]| toes.length() < 0.1 * hips.length()));
+    for path in ["gltf/kaykit/Knight.glb", "gltf/mesh2motion/human-bunny.glb", "vrm/godette/Godette_vrm_v4.vrm"] {
+        let model = load(path);
+        let clip = retarget(&walk.clips[0], walk.character(), model.character(), &Default::default()).unwrap().clip;
+        let stance =
+            Vec::from_iter(steps(&model, &clip).into_iter().zip(&planted).filter(|own| *own.1).map(|own| own.0));
+        let [hips, toes] = [0, 1].map(|joint| stance.iter().map(|step| step[joint]).sum::<Vec3>().with_y(0.0));
+        let slide = toes.dot(hips) / hips.length_squared();
+        assert!(slide.abs() < 0.06, "{path}: {slide}");
     }
 }

@@ -41,7 +41,10 @@ fn stands(rest: &RestPose, legs: [Limb; 2], arms: [Limb; 2]) -> bool {
     let are_separate = legs.iter().all(|leg| !rest.tree.contains(leg.upper, shoulders[0]));
     let is_in_proportion =
         (0.2..3.0).contains(&(arm_length / leg_length)) && (0.2..4.0).contains(&(trunk.length() / leg_length));
-    legs_hang && is_square && are_separate && is_in_proportion
+    // A hierarchy runs from the hips to the shoulders, and not the other way.
+    let [pelvis, chest] = [hips, shoulders].map(|[a, b]| rest.tree.common_ancestor(a, b));
+    let is_inverted = pelvis.zip(chest).is_none_or(|(pelvis, chest)| rest.tree.is_above(chest, pelvis));
+    legs_hang && is_square && !is_inverted && are_separate && is_in_proportion
 }
 
 /// The two bones of a pair of branches that are most like a limb's: long, and as `likelihood` expects. Twist joints may
