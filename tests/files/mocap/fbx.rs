@@ -204,3 +204,14 @@ fn damaged_files_load_or_are_refused_by_name() {
         }
     }
 }
+
+#[test]
+fn a_character_definition_gives_the_parts() {
+    let links = "C: \"OP\",1,90,\"LeftForeArmLink\"\nC: \"OP\",2,90,\"RightHandRing2Link\"";
+    let text = file("", "")
+        .replace("Objects: {", "Objects: {\nConstraint: 90, \"Constraint::Hero\", \"Character\" { }")
+        .replace("Connections: {", &format!("Connections: {{\n{links}"));
+    let model = load("hero.fbx", text).unwrap();
+    let parts = Vec::from_iter(model.skeleton.joints().iter().map(|joint| joint.part.unwrap().to_string()));
+    assert_eq!(parts, ["left-lower-arm", "right-ring-intermediate"]);
+}

@@ -1,5 +1,6 @@
 //! FBX models and clips, through ufbx.
 
+mod character;
 mod clips;
 mod convert;
 mod materials;
@@ -135,7 +136,7 @@ fn ends_inside_braces(text: &[u8]) -> bool {
 fn convert(scene: &ufbx::Scene, path: Option<&Path>, options: &LoadOptions) -> Result<Model> {
     let limits = &options.limits;
     let joint_of = JointOfNode::new(scene);
-    let joints: Vec<Joint> =
+    let mut joints: Vec<Joint> =
         (scene.nodes.iter()).filter_map(|node| joint_of.get(node).map(|index| joint(node, index, &joint_of))).collect();
     if joints.is_empty() {
         return Err(Diagnostic::error("the FBX file has no nodes: it is cut off, or its scene is empty").into());
@@ -148,6 +149,7 @@ fn convert(scene: &ufbx::Scene, path: Option<&Path>, options: &LoadOptions) -> R
         let problem = Diagnostic::error("the file's `UnitScaleFactor` is not a positive length");
         return Err(problem.with_help(HOW_TO_GIVE_UNIT).into());
     }
+    character::read(scene, &joint_of, &mut joints);
     let morphs = scene.blend_channels.iter().map(|channel| Morph::new(&*channel.element.name, channel.weight as f32));
     let skeleton = Skeleton::new(joints, morphs.collect())?;
 
