@@ -1,18 +1,18 @@
-<rig version="1">
+<rig version="2">
   <!-- The part of every face that needs no morphs: `gaze`, `lids` and `stress`. Children go to the <eyes>. -->
   <template name="face-motion">
-    <param name="head"/>
-    <param name="chest"/>
+    <param name="head" default="@head"/>
+    <param name="chest" default="@chest"/>
     <param name="loudness"/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
-    <param name="attention" default="1"/>
+    <param name="attention" default=""/>
 
     <speech-motion id="stress" loudness="{loudness}">
-      <bone joint="{chest}"/>
+      <bone joint="{chest}?"/>
       <bone joint="{head}" share="3"/>
     </speech-motion>
-    <eyes id="gaze" head="{head}" body="{chest}" target="{target}" target-joint="{target-joint}" attention="{attention}">
+    <eyes id="gaze" head="{head}" body="{chest}?" target="{target}" target-joint="{target-joint}" attention="{attention}">
       <children/>
     </eyes>
     <blink id="lids" reflex="gaze.leap"/>
@@ -95,16 +95,16 @@
   </template>
 
   <!-- A whole face with ARKit's 52 morphs. Give it a `take`, which `play` may start, or an input as `asset`.
-       <use template="arkit-face" id="face" head="Head" chest="Spine2" asset="voice"/> -->
+       <use template="arkit-face" id="face" asset="voice"/> -->
   <template name="arkit-face">
-    <param name="head"/>
-    <param name="chest"/>
+    <param name="head" default="@head"/>
+    <param name="chest" default="@chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
     <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
-    <param name="attention" default="1"/>
+    <param name="attention" default=""/>
     <param name="intensity" default="1"/>
 
     <lip-sync id="mouth" take="{take}" asset="{asset}" play="{play}">
@@ -198,14 +198,14 @@
 
   <!-- A whole face with Oculus's visemes, and ARKit's names for the rest, as the embedded character has. -->
   <template name="oculus-face">
-    <param name="head"/>
-    <param name="chest"/>
+    <param name="head" default="@head"/>
+    <param name="chest" default="@chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
     <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
-    <param name="attention" default="1"/>
+    <param name="attention" default=""/>
     <param name="intensity" default="1"/>
     <param name="prefix" default="viseme_"/>
     <param name="ih" default="ih"/>
@@ -228,14 +228,14 @@
 
   <!-- A whole face with the names of VRM's presets. Give a model's own name for each, or "" for one that it lacks. -->
   <template name="vrm-face">
-    <param name="head"/>
-    <param name="chest"/>
+    <param name="head" default="@head"/>
+    <param name="chest" default="@chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
     <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
-    <param name="attention" default="1"/>
+    <param name="attention" default=""/>
     <param name="intensity" default="1"/>
     <param name="aa" default="aa"/>
     <param name="ih" default="ih"/>
@@ -315,14 +315,14 @@
 
   <!-- The same with the names that VRoid Studio gives. -->
   <template name="vroid-face">
-    <param name="head"/>
-    <param name="chest"/>
+    <param name="head" default="@head"/>
+    <param name="chest" default="@chest"/>
     <param name="take" default=""/>
     <param name="asset" default=""/>
     <param name="play" default=""/>
     <param name="target" default=""/>
     <param name="target-joint" default=""/>
-    <param name="attention" default="1"/>
+    <param name="attention" default=""/>
     <param name="intensity" default="1"/>
     <param name="prefix" default="Fcl_"/>
 

@@ -1,4 +1,4 @@
-<rig version="1">
+<rig version="2">
   <!-- A muscle that runs from a point on the bone `origin` to a point on the bone `insertion`, which ends at `end`.
        Adds the joint ID for the skin: its +y spans the two points, and it thickens as it shortens. At `volume` 1 its
        volume stays the same, and at 0 its thickness does. ID.origin and ID.insertion mark the points.
@@ -17,9 +17,9 @@
     <param name="volume" default="1"/>
 
     <joint name="{id}.insertion" parent="{insertion}" toward="{end}" at="{insertion-at}"
-           translate="{insertion-offset}" space="model"/>
+           translate="{insertion-offset}" space="body"/>
     <joint name="{id}.origin" parent="{origin}" toward="{origin-toward}" at="{origin-at}"
-           translate="{origin-offset}" space="model" look-at="{id}.insertion"/>
+           translate="{origin-offset}" space="body" look-at="{id}.insertion"/>
     <joint name="{id}" parent="{id}.origin" rotate="0 0 0 1"/>
     <source-translate id="line" joint="{id}.insertion" base="joint:{id}.origin" neutral-rotate="0 0 0 1"/>
     <expr id="stretch">max(length(line.position) / max(distance(line.position, line.offset), 1e-9), 0.01)</expr>

@@ -1,11 +1,11 @@
-<rig version="1">
+<rig version="2">
   <!-- Adds the joint ID for one panel of a skirt or a coat. It hangs from `hips` at the top of `thigh`, is pushed out
        when the thigh swings towards it by more than `slack`, and stays put when the thigh swings away.
        `heading` is where the panel lies: 0deg in front, 90deg to the character's left, 180deg behind. `offset` moves
        its hinge, in the character's axes at rest. ID.pivot marks the top of the thigh, and ID.lift is the angle.
-       <use template="skirt-lift" id="skirt_front.L" hips="hips" thigh="thigh.L" knee="shin.L"/> -->
+       <use template="skirt-lift" id="skirt_front.L" thigh="thigh.L" knee="shin.L"/> -->
   <template name="skirt-lift">
-    <param name="hips"/>
+    <param name="hips" default="@hips"/>
     <param name="thigh"/>
     <param name="knee"/>
     <param name="heading" default="0deg"/>
@@ -13,7 +13,7 @@
     <param name="amount" default="1"/>
     <param name="offset" default=""/>
 
-    <joint name="{id}.pivot" parent="{hips}" toward="{thigh}" at="1" space="model"/>
+    <joint name="{id}.pivot" parent="{hips}" toward="{thigh}" at="1" space="body"/>
     <joint name="{id}" parent="{id}.pivot" translate="{offset}" rotate="0 0 0 1"/>
     <source-translate id="line" joint="{knee}" base="joint:{id}.pivot" neutral-rotate="0 0 0 1"/>
     <expr id="down">normalize(line.position - line.offset)</expr>

@@ -1,11 +1,11 @@
-<rig version="1">
+<rig version="2">
   <!-- Adds a skirt's joints, and the stage ID that simulates them. ID.C.R is row R of chain C, both from 0, with the
        first chain in front and the next to its left. The waist is an ellipse with the half axes `width` and `depth`
        around `waist`, which is from `hips` in the character's axes. It widens by `hip` in the first row, and by `flare`
        down to the hem. The elements inside the <use> go into the <dynamics>: give it the legs' capsules there.
-       <use template="skirt" id="skirt" hips="hips"> <capsule joint="thigh.L" to="shin.L" radius="8cm"/> … </use> -->
+       <use template="skirt" id="skirt"> <capsule joint="thigh.L" to="shin.L" radius="8cm"/> … </use> -->
   <template name="skirt">
-    <param name="hips"/>
+    <param name="hips" default="@hips"/>
     <param name="waist" default="0 6cm 0"/>
     <param name="width" default="15cm"/>
     <param name="depth" default="12cm"/>
@@ -17,7 +17,7 @@
     <param name="preset" default="skirt"/>
     <param name="wind" default=""/>
 
-    <joint name="{id}" parent="{hips}" translate="{waist}" space="model"/>
+    <joint name="{id}" parent="{hips}" translate="{waist}" space="body"/>
     <repeat count="{chains}" var="c">
       <joint name="{id}.{c}.0" parent="{id}" translate="vec3(({width}) * sin({c / chains} * 2 * pi), 0, ({depth}) * cos({c / chains} * 2 * pi))"/>
       <repeat count="{rows}" var="r" from="1">

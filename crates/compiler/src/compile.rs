@@ -4,8 +4,9 @@ use kinerig_anim::{Report, Result, Skeleton};
 use kinerig_math::with_standard_floats;
 use kinerig_runtime::Program;
 
-use crate::bind::build;
+use crate::bind::{build, describe_body, resolve_parts};
 use crate::document::{Document, MirrorMode, expand};
+use crate::operators::add_default_bones;
 use crate::options::BindOptions;
 
 impl Document {
@@ -13,7 +14,8 @@ impl Document {
     pub fn expanded(&self, options: &BindOptions<'_>) -> Result<Self> {
         let settings = options.settings();
         let mut report = Report::default();
-        let (expanded, _) = with_standard_floats(|| expand(self, &settings, &mut report))?;
+        let (mut expanded, _) = with_standard_floats(|| expand(self, &settings, &mut report))?;
+        resolve_parts(expanded.root_mut(), None, &settings, &mut report);
         report.finish().map(|_| expanded.with_own_paths(&settings).tidied())
     }
 
@@ -65,8 +67,16 @@ fn bind(
         let bindings = Vec::from_iter(options.registry.entries.iter().map(|entry| &entry.bind));
         let mut report = Report::default();
         let (mut document, fingerprint) = expand(document, &settings, &mut report)?;
+        let body = describe_body(document.root(), skeleton, &settings, &mut report);
+        let model = skeleton.map(|skeleton| (skeleton, &body));
+        add_default_bones(document.root_mut());
+        resolve_parts(document.root_mut(), model, &settings, &mut report);
+        // Binding would report each missing part again, as a missing joint.
+        if report.has_errors() {
+            return Err(report.fail(None));
+        }
         let (program, mut compiled) =
-            build(document.root(), fingerprint, skeleton, &settings, &bindings, keeps_assembly, report)?;
+            build(document.root(), fingerprint, model, &settings, &bindings, keeps_assembly, report)?;
         document.root_mut().walk_mut(&mut |element| {
             for (port, bytecode) in compiled.remove(&std::ptr::from_ref(element)).unwrap_or_default() {
                 match element.attribute(&port) {

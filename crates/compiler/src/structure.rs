@@ -44,7 +44,11 @@ pub(crate) const RIG: Descriptor = Descriptor::new(
         .required(),
         Attribute::constant("scale", Type::Float, "Divides lengths from the host and multiplies those going back.")
             .or("1"),
-        Attribute::new("mirror-axis", Kind::Choice(&["x", "y", "z"]), "The model axis from right to left.").or("x"),
+        Attribute::new(
+            "mirror-axis",
+            Kind::Choice(&["x", "y", "z"]),
+            "The model axis from right to left; else the body's.",
+        ),
         LENGTHS,
     ]],
 );
@@ -106,8 +110,9 @@ pub(crate) const JOINT: Descriptor = Descriptor::new(
         Attribute::constant("at", Type::Float, "How far along that line.").or("0.5"),
         Attribute::new(
             "space",
-            Kind::Choice(&["parent", "model"]),
-            "The axes of `translate` and `rotate`. With `model` they are the character's at rest, whatever the parent's.",
+            Kind::Choice(&["parent", "model", "body"]),
+            "The axes of `translate` and `rotate`. With `model` they are the model's, whatever the parent's. With `body` \
+             they are the body's at rest: +x left, +y up and +z forward.",
         )
         .or("parent"),
         Attribute::new("look-at", Kind::Joint, "Turns it at rest, by the shortest arc, so that its +y points at this joint."),
@@ -138,6 +143,23 @@ pub(crate) const SIDES: Descriptor = Descriptor::new(
     ]],
 );
 
+pub(crate) const ANATOMY: Descriptor = Descriptor::new(
+    "anatomy",
+    "Corrects what is found of the model's body. Whatever it leaves out is found as usual.",
+    &[&[
+        Attribute::new("forward", Kind::Axis, "The way that the body faces at rest, in model space."),
+        Attribute::new("up", Kind::Axis, "Its up there."),
+    ]],
+)
+.children(&[Descriptor::new(
+    "part",
+    "The joint of one part.",
+    &[&[
+        Attribute::new("name", Kind::Name, "The part, such as `head` or `left-upper-arm`.").required(),
+        Attribute::new("joint", Kind::Joint, "A joint of the model. Without it the body has no such part."),
+    ]],
+)]);
+
 pub(crate) const INCLUDE: Descriptor = Descriptor::new(
     "include",
     "Brings in a file of functions, or a rig with its templates. A file is included once, however often it is named.",
@@ -158,6 +180,11 @@ pub(crate) const TEMPLATE: Descriptor = Descriptor::new(
         &[&[
             Attribute::new("name", Kind::Name, "Its name.").required(),
             Attribute::new("default", Kind::Name, "Its text when a use leaves it out; without this it is required."),
+            Attribute::new(
+                "fallback",
+                Kind::Name,
+                "Stands in for `default` in a use that gives none of the parameters in that.",
+            ),
         ]],
     ),
     Descriptor::new("children", "Stands, anywhere in the template, for the elements inside the `<use>`.", &[]),
@@ -198,7 +225,7 @@ pub(crate) const MIRROR: Descriptor =
     Descriptor::new("mirror", "What it holds, and a mirrored copy of that for the other side.", &[]);
 
 pub(crate) const ALL: &[Descriptor] =
-    &[RIG, STAGE, INPUT, JOINT, INCLUDE, FUNCTIONS, PRESET, TEMPLATE, USE, REPEAT, MIRROR, SIDES];
+    &[RIG, STAGE, INPUT, JOINT, INCLUDE, FUNCTIONS, PRESET, TEMPLATE, USE, REPEAT, MIRROR, SIDES, ANATOMY];
 
 pub(crate) fn find(name: &str) -> Option<&'static Descriptor> {
     ALL.iter().find(|descriptor| descriptor.name == name)

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Result, Skeleton};
+use kinerig_anim::{Body, Diagnostic, Result, Skeleton};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{BindOptions, compile};
 use kinerig_runtime::interface::handle;
@@ -40,6 +40,11 @@ impl Rig {
     /// The host's joints in the host's order, then those that the rig adds. Poses come out in this order.
     pub fn skeleton(&self) -> &Skeleton {
         &self.program.skeleton
+    }
+
+    /// The skeleton's body, with what the rig's `<anatomy>` states, in the host's axes and unit.
+    pub fn body(&self) -> &Body {
+        &self.program.body
     }
 
     /// How many joints the host's own skeleton has, and so how many transforms go in for each character.

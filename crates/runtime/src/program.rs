@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Result, Skeleton};
+use kinerig_anim::{Body, Diagnostic, Result, Skeleton};
 
 use crate::debug_tap::DebugTap;
 use crate::executor::Linked;
@@ -94,6 +94,8 @@ pub struct Program {
     /// The host's joints and then the added ones, in the host's conventions.
     pub skeleton: Skeleton,
     pub host_joints: usize,
+    /// In the host's conventions.
+    pub body: Body,
     pub model_palette: Palette,
     /// The joints that the rig declares or drives.
     pub helpers: Vec<usize>,

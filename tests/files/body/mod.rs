@@ -3,6 +3,7 @@
 mod description;
 mod real;
 mod retarget;
+mod rigs;
 
 use std::f32::consts::{FRAC_PI_2, PI};
 use std::sync::LazyLock;

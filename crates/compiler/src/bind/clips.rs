@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use kinerig_anim::playback::{ClipSettings, CompressedClip};
-use kinerig_anim::{
-    Clip, Diagnostic, Joint, Result, RetargetModel, RetargetOptions, Skeleton, Track, TrackTarget, Transform, retarget,
-};
+use kinerig_anim::{Clip, Diagnostic, Result, RetargetModel, RetargetOptions, Track, TrackTarget, Transform, retarget};
 use kinerig_runtime::pose_tree::{AssetInput, ClipBuildId, ClipBuildSettings};
 
+use super::anatomy::in_wire_axes;
 use super::pose_node_context::PoseNodeContext;
 use super::reader::TypedElement;
 use super::space::Space;
@@ -119,18 +118,15 @@ impl PoseNodeContext<'_> {
         if file.skeleton == *host {
             return Ok(clip.clone());
         }
-        let upright = |joint: &Joint| {
-            let mut upright = joint.clone();
-            upright.rest = from_host.transform(&joint.rest);
-            upright
-        };
-        let target = Skeleton::new(host.joints().iter().map(upright).collect(), host.morphs().to_vec())?;
+        let bound_skeleton = &self.binder.bound_skeleton;
+        let target = in_wire_axes(host, from_host)?;
         let first = self.binder.settings.clips.first().filter(|clip| clip.fits(host));
         let own = Vec::from_iter(first.map(|clip| converted(clip, from_host)).transpose()?);
         let mut source = RetargetModel::new(&file.skeleton, file.unit);
         source.clips = &file.clips;
         let mut destination = RetargetModel::new(&target, 1.0);
         destination.clips = &own;
+        destination.body = Some(&bound_skeleton.body);
         let mut options = RetargetOptions::default();
         options.limits = self.read.limits.clone();
         let result = retarget(clip, source, destination, &options)?;

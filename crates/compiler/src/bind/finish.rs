@@ -6,6 +6,7 @@ use kinerig_anim::{Diagnostic, Result};
 use kinerig_runtime::executor::AddedJoints;
 use kinerig_runtime::{InputKind, OperatorInfo, Palette, Program};
 
+use super::anatomy::in_host_axes;
 use super::binder::{Binder, Tables};
 use super::pose_graph::CompiledPoseGraph;
 use super::schedule::{Plan, Quantity, last_writers};
@@ -140,6 +141,7 @@ impl Binder<'_> {
             model_palette: Palette::new(&skeleton, &Vec::from_iter(0..bones.len() as u32), &[]),
             skeleton,
             host_joints,
+            body: in_host_axes(&self.bound_skeleton.body, self.bound_skeleton.from_host),
             offsets,
             inputs,
             stages,

@@ -1,9 +1,11 @@
 //! Checks a document against a skeleton, schedules its operators and has each emit its steps.
 
 mod allow;
+mod anatomy;
 mod assets;
 mod binder;
 mod binding;
+mod body;
 mod clips;
 mod context;
 mod feeders;
@@ -12,6 +14,7 @@ mod infer;
 mod inputs;
 mod naming;
 mod outline;
+mod parts;
 mod pass_draft;
 mod phases;
 mod pose;
@@ -32,8 +35,10 @@ mod unscaled;
 mod wires;
 mod world;
 
+pub(crate) use anatomy::describe as describe_body;
 pub(crate) use binding::Binding;
 pub(crate) use context::Context;
+pub(crate) use parts::resolve as resolve_parts;
 pub(crate) use pass_draft::State;
 pub(crate) use phases::build;
 pub(crate) use pose::MorphId;

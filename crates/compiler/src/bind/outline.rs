@@ -121,7 +121,7 @@ impl<'a> Outline<'a> {
                     "joint" => self.joints.push(TypedElement { element, descriptor }),
                     "preset" => self.presets.push(TypedElement { element, descriptor }),
                     "functions" => self.functions.push(element),
-                    "sides" if parent.name() == "rig" => {}
+                    "sides" | "anatomy" if parent.name() == "rig" => {}
                     _ => report.push(element.error(format!("`<{name}>` belongs directly inside `<rig>`"))),
                 }
             } else {

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use kinerig_anim::{Joint, Morph, Report, Result, Skeleton, Source, Transform, Type, Value};
+use kinerig_anim::{Body, Joint, Morph, Report, Result, Skeleton, Source, Transform, Type, Value};
 use kinerig_expr::Library;
 use kinerig_runtime::executor::{Float, StoreKind, Typed};
-use kinerig_runtime::{AttributeKind, Program, StagePass};
+use kinerig_runtime::{AttributeKind, Descriptor, Program, StagePass};
 
 use super::binder::{Binder, Compiled, Named};
 use super::binding::Binding;
@@ -25,7 +25,7 @@ use crate::structure::RIG;
 pub(crate) fn build(
     root: &Element,
     mut fingerprint: Fingerprint,
-    skeleton: Option<&Skeleton>,
+    model: Option<(&Skeleton, &Body)>,
     settings: &Settings<'_>,
     bindings: &[&Binding],
     keeps_assembly: bool,
@@ -37,9 +37,13 @@ pub(crate) fn build(
     let read = Reader::new(library, settings.limits, report);
 
     let rig = TypedElement { element: root, descriptor: &RIG };
-    let from_host = Space::from_host(&settings.conventions, read.float(rig, "scale").unwrap_or(1.0));
+    let scale = read.float(rig, "scale").unwrap_or(1.0);
+    let from_host = Space::from_host(&settings.conventions, scale);
     let from_host = from_host.map_err(|error| read.report.take().fail(Some(error.at(&root.span))))?;
-    let mirror_axis = ["x", "y", "z"].iter().position(|axis| *axis == read.word(rig, "mirror-axis")).unwrap_or(0);
+    let skeleton = model.map(|(skeleton, _)| skeleton);
+    let body = model.map_or_else(Body::default, |(_, body)| body.converted(|direction| direction, 1.0 / scale));
+    let mirror_axis = ["x", "y", "z"].iter().position(|axis| *axis == read.word(rig, "mirror-axis"));
+    let mirror_axis = mirror_axis.unwrap_or_else(|| body.left.abs().max_position());
     let placeholder = if skeleton.is_none() { placeholder(&outline)? } else { Skeleton::default() };
     let mut bound_skeleton = BoundSkeleton::new(
         skeleton.unwrap_or(&placeholder),
@@ -48,6 +52,7 @@ pub(crate) fn build(
         Sides::of(root),
         mirror_axis,
     );
+    bound_skeleton.body = body;
     bound_skeleton.declare(&outline.joints, &read);
 
     outline.operators.iter().for_each(|operator| super::allow::check(&read, operator.item));
@@ -80,6 +85,11 @@ fn placeholder(outline: &Outline<'_>) -> Result<Skeleton> {
     Skeleton::new(joints.collect(), distinct(morphs).into_iter().map(|name| Morph::new(name, 0.0)).collect())
 }
 
+/// Whether an operator may use joints, if only the body's by default.
+fn takes_joints(descriptor: &Descriptor) -> bool {
+    descriptor.attributes().any(|attribute| attribute.kind == AttributeKind::Joint)
+}
+
 impl Binder<'_> {
     /// Finds what each operator depends on and changes.
     fn plan(&mut self, bindings: &[&Binding]) -> Vec<Plan> {
@@ -105,7 +115,7 @@ impl Binder<'_> {
         let item = operator.item;
         let mut plan = Plan::default();
         if let Some(Binding::Steps(bind)) = operator.entry.map(|entry| bindings[entry])
-            && !model_names(item.element, item.descriptor).is_empty()
+            && (takes_joints(item.descriptor) || !model_names(item.element, item.descriptor).is_empty())
         {
             let pass = PassDraft::default();
             let declaring = Some(RefCell::default());

@@ -8,6 +8,7 @@ use kinerig_anim::playback::{PoseRows, SkeletonInfo};
 use kinerig_runtime::pose_tree::{ClipLibrary, LOCALS, OutputSlot, PoseLayout, ScratchLayout, Tree};
 use kinerig_runtime::{DebugTap, ReadingRole, Role, StagePass};
 
+use super::anatomy::in_host_axes;
 use super::binder::Binder;
 use super::pose_graph::{CompiledPoseGraph, PoseGraphBuilder, TreeDraft, VisitState};
 use super::pose_node_context::BuildNode;
@@ -43,7 +44,8 @@ impl Binder<'_> {
         let skeleton = bound_skeleton.skeleton(bound_skeleton.host.joints().len()).ok()?;
         let opposite = |name: &str| Some(bound_skeleton.opposite_name(name)).filter(|other| other != name);
         Some(ClipLibrary {
-            skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), opposite),
+            skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), opposite)
+                .with_body(in_host_axes(&bound_skeleton.body, bound_skeleton.from_host)),
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
             contact_legs: tables.contacts.iter().map(|&(leg, _)| leg).collect(),
             limits: settings.limits.clone(),

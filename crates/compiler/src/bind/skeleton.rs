@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{COMPENSATOR_SUFFIX, Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_anim::{Body, COMPENSATOR_SUFFIX, Diagnostic, Joint, Result, Skeleton, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use super::reader::{Reader, TypedElement};
@@ -46,6 +46,9 @@ pub(super) struct Bone {
 pub(super) struct BoundSkeleton<'a> {
     pub bones: Vec<Bone>,
     pub host: &'a Skeleton,
+    /// In the wires' conventions.
+    pub body: Body,
+    body_twins: OnceCell<HashMap<usize, usize>>,
     pub from_host: Space,
     /// Whether `host` was made up from the rig's own names.
     pub is_placeholder: bool,
@@ -64,6 +67,8 @@ impl<'a> BoundSkeleton<'a> {
         let mut bound_skeleton = Self {
             bones: vec![],
             host,
+            body: Body::default(),
+            body_twins: OnceCell::new(),
             from_host,
             is_placeholder,
             joints_by_name: HashMap::new(),
@@ -187,12 +192,20 @@ impl<'a> BoundSkeleton<'a> {
     /// The same joint on the other side, or itself.
     pub fn twin(&self, joint: usize) -> Result<usize, String> {
         let bone = &self.bones[joint];
-        let Some((_, name)) = self.sides.opposite(&bone.joint.name) else { return Ok(joint) };
+        let Some((_, name)) = self.sides.opposite(&bone.joint.name) else { return Ok(self.twin_in_body(joint)) };
         match self.joints_by_name.get(&name) {
             Some(joints) => Ok(joints[0]),
             None if self.is_placeholder || bone.is_declared => Ok(joint),
             None => Err(format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
         }
+    }
+
+    /// The same for a joint whose name has no side, which may still be in a limb.
+    fn twin_in_body(&self, joint: usize) -> usize {
+        let both_ways = |(left, right)| [(left, right), (right, left)];
+        let twins =
+            self.body_twins.get_or_init(|| self.body.twins(self.host).into_iter().flat_map(both_ways).collect());
+        twins.get(&joint).copied().unwrap_or(joint)
     }
 
     /// The direction, in a joint's own axes, that its default `aim` is nearest to.
@@ -353,10 +366,18 @@ impl<'a> BoundSkeleton<'a> {
         let parent_scale = self.rest_scale(parent);
         read.body_length.set(self.body_length(has_local_lengths));
         let translate = read.vector(item, "translate");
-        let in_model = read.word(item, "space") == "model";
+        let space = read.word(item, "space");
+        let in_model = matches!(space, "model" | "body");
         let mut offset = translate.unwrap_or(V3::ZERO);
         let mut rotation = read.rotation(item, "rotate").unwrap_or(Q::IDENTITY);
         let mut scale = read.vector(item, "scale");
+        if space == "body" {
+            // The turn from a body that faces +z, and is a mirror image if this one is.
+            let turn = Q::frame(self.body.up.cross(self.body.forward).into(), self.body.up.into());
+            let [left, up, forward] = [self.body.left, self.body.up, self.body.forward].map(V3::from);
+            offset = left * offset.x + up * offset.y + forward * offset.z;
+            rotation = turn * rotation;
+        }
         // Under a parent that is a mirror image, the joint's axes are one too.
         let handedness = parent_scale.handedness * frames.map_or(1.0, |[above, _]| -above.sign());
         if in_model && handedness < 0.0 && !has_local_lengths {
@@ -471,7 +492,7 @@ fn compensated_joints(host: &Skeleton) -> HashMap<usize, usize> {
 
 /// Whether a `<joint>` states its rest rotation.
 fn states_rotation(item: TypedElement<'_>, read: &Reader<'_>) -> bool {
-    item.has("rotate") || item.has("look-at") || read.word(item, "space") == "model"
+    item.has("rotate") || item.has("look-at") || matches!(read.word(item, "space"), "model" | "body")
 }
 
 /// Whether two transforms differ by more than `share` of a translation or scale, taken as at least 1, or by ten times

@@ -233,7 +233,9 @@ impl Expander<'_> {
         for (name, default) in &template.parameters {
             let value = match (using.value(name), default) {
                 (Some(value), _) => value.clone(),
-                (None, Some(default)) => substitute(default, &parameters, scope, self.budget)?,
+                (None, Some(default)) => {
+                    substitute(template.default_for(name, default, using), &parameters, scope, self.budget)?
+                }
                 (None, None) => continue,
             };
             parameters.own.insert(name, value);

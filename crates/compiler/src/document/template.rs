@@ -13,6 +13,8 @@ pub(super) struct Template {
     pub body: Element,
     /// Each one's name and default, in order.
     pub parameters: Vec<(String, Option<Text>)>,
+    /// The parameters that have a `fallback`.
+    fallbacks: BTreeMap<String, Text>,
     pub names: BTreeSet<String>,
     pub takes_children: bool,
 }
@@ -22,6 +24,7 @@ impl Template {
         check_attributes(&body, &TEMPLATE, &[], report);
         let mut parameters = Vec::new();
         let mut names = BTreeSet::new();
+        let mut fallbacks = BTreeMap::new();
         for parameter in body.children().filter(|child| child.name == "param") {
             check_element(parameter, &TEMPLATE.children[0], &[], report);
             let Some(name) = parameter.attribute("name") else { continue };
@@ -29,12 +32,26 @@ impl Template {
                 report.push(parameter.error(format!("`{name}` is an attribute of `<use>`, and cannot be a parameter")));
             } else if names.insert(name.to_owned()) {
                 parameters.push((name.to_owned(), parameter.value("default").cloned()));
+                fallbacks.extend(parameter.value("fallback").map(|text| (name.to_owned(), text.clone())));
+                if parameter.value("fallback").is_some() && parameter.value("default").is_none() {
+                    report.push(parameter.error("`fallback` needs a `default`"));
+                }
             } else {
                 report.push(parameter.error(format!("the parameter `{name}` is declared twice")));
             }
         }
         body.retain(|child| child.name != "param");
-        Self { takes_children: takes_children(&body), body, parameters, names }
+        Self { takes_children: takes_children(&body), body, parameters, fallbacks, names }
+    }
+
+    /// The text of a parameter that `using` leaves out: its `default`, or its fallback if that would be made only of
+    /// other defaults.
+    pub fn default_for<'a>(&'a self, name: &str, default: &'a Text, using: &Element) -> &'a Text {
+        let is_mentioned = |given: &str| given != "id" && default.value.contains(&format!("{{{given}}}"));
+        self.fallbacks
+            .get(name)
+            .filter(|_| !using.attributes().any(|(given, _)| is_mentioned(given)))
+            .unwrap_or(default)
     }
 }
 

@@ -2,6 +2,7 @@
 //! add a line to the list below.
 
 mod blender;
+mod default_bones;
 mod face;
 mod host;
 mod ik;
@@ -13,6 +14,7 @@ mod rig;
 
 use crate::registry::Registry;
 
+pub(crate) use default_bones::add_default_bones;
 pub use matching::explain::{Candidate, Explanation};
 
 impl Default for Registry {

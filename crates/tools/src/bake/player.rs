@@ -75,6 +75,7 @@ impl<'a> Player<'a> {
         bake.name = self.clip.map_or_else(|| "rigged".to_owned(), |clip| format!("{}_rigged", clip.name));
         bake.fps = self.options.fps;
         bake.skeleton = self.rig.skeleton().clone();
+        bake.body = Some(self.rig.body().clone());
         bake.helpers = self.rig.helpers().to_vec();
         bake.value_names = self.rig.outputs().iter().map(|output| output.name.clone()).collect();
         bake.early_end = self.clip_end.filter(|&end| self.frames - 1.0 - f64::from(end) * bake.fps > ON_FRAME);

@@ -28,7 +28,7 @@ pub(crate) const EYES: Builtin = (
          and with a glance away now and then. With no target they lead the head's own turns.",
         &[
             &[
-                Attribute::new("head", Kind::Joint, "The joint that carries them.").required(),
+                Attribute::new("head", Kind::Joint, "The joint that carries them.").or("@head"),
                 Attribute::new(
                     "body",
                     Kind::Joint,

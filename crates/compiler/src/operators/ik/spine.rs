@@ -27,16 +27,20 @@ pub(crate) const HOLD: Descriptor = Descriptor::new(
 );
 
 pub(crate) const FACING: &[Attribute] = &[
-    Attribute::new("forward", Kind::Axis, "The way that the body faces in the rest pose, in model space.").or("+z"),
-    Attribute::new("up", Kind::Axis, "Its up there.").or("+y"),
+    Attribute::new(
+        "forward",
+        Kind::Axis,
+        "The way that the body faces in the rest pose, in model space; else as its anatomy shows.",
+    ),
+    Attribute::new("up", Kind::Axis, "Its up there; else as its anatomy shows."),
 ];
 
 /// An element's `forward` axis, and the model-space rotation of a frame that moves with `joint`, in which forward is
 /// +z.
 pub(crate) fn facing(posed: &Posed<'_>, item: TypedElement<'_>, joint: JointId) -> (V3<f32>, Quat) {
     let cx = posed.cx;
-    let forward = cx.read.axis(item, "forward").unwrap_or(V3::axis(2));
-    let up = cx.read.axis(item, "up").unwrap_or(V3::axis(1)).reject_from_normalized(forward);
+    let forward = cx.read.axis(item, "forward").unwrap_or(cx.body_axes().z);
+    let up = cx.read.axis(item, "up").unwrap_or(cx.body_axes().y).reject_from_normalized(forward);
     if up.length() < 1e-3 {
         cx.read.report(item.error_at("forward", "`up` lies along `forward`").with_help("give `up` too"));
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::f32::consts::PI;
 
-use kinerig_anim::Type;
+use kinerig_anim::{Part as BodyPart, Type};
 use kinerig_math::{Q, V3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::ik::bounds::Bounds;
@@ -29,7 +29,7 @@ pub(super) const BODY: Descriptor = Descriptor::new(
      are from the rest pose, as `bend_v`, `bend_h` and `roll` with `aim` along the capsule and `up` towards `front`.",
     &[&[
         Attribute::new("joint", Kind::Joint, "The joint at its start.").required(),
-        Attribute::new("to", Kind::Joint, "A joint below that, at its end."),
+        Attribute::new("to", Kind::Joint, "A joint below that, at its end; else the next part of the body."),
         Attribute::constant("length", Type::Float, "Its length along the bone, in place of `to`.").unit(Unit::Length),
         Attribute::constant("radius", Type::Float, "Its radius, in model space at rest.").required().unit(Unit::Length),
         Attribute::new(
@@ -42,9 +42,8 @@ pub(super) const BODY: Descriptor = Descriptor::new(
         Attribute::new(
             "front",
             Kind::Axis,
-            "The way in which its end goes when it bends forward, in model space at rest.",
-        )
-        .or("+z"),
+            "The way in which its end goes when it bends forward, in model space at rest; else the body's forward.",
+        ),
         angle("max-forward", "30deg", "The most that it bends forward."),
         angle("max-backward", "30deg", "The most that it bends backward."),
         angle("max-sideways", "30deg", "The most that it bends to either side."),
@@ -74,15 +73,49 @@ fn at_rest(cx: &Context<'_>, joint: JointId) -> V3<f32> {
     cx.at_rest(cx.model_position(joint, View::Rest))
 }
 
-fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Part<'a> {
+/// The factor on radii and lengths.
+fn size(cx: &Context<'_>, item: TypedElement<'_>) -> f32 {
+    /// From the toes to the head joint of someone who is 1.75 m tall.
+    const ADULT_HEIGHT: f32 = 1.56;
+    if item.element.attribute("size").is_some_and(|size| size.trim() == "auto") {
+        cx.read.name(item, "size");
+        return Some(cx.body().height / ADULT_HEIGHT).filter(|size| size.is_normal()).unwrap_or(1.0);
+    }
+    float_in_range(cx, item, "size", [1e-4, 1e4]).unwrap_or(1.0)
+}
+
+/// From a part of the body to the next one, at rest. A foot with no toes points ahead.
+fn to_next_part(cx: &Context<'_>, joint: JointId) -> Option<V3<f32>> {
+    let body = cx.body();
+    let trunk =
+        [BodyPart::Hips, BodyPart::Spine, BodyPart::Chest, BodyPart::Neck, BodyPart::Head].map(|part| body.joint(part));
+    let limbs = body.legs.iter().chain(&body.arms);
+    let limbs = limbs.map(|limb| [Some(limb.upper), Some(limb.lower), Some(limb.end), limb.toes, None]);
+    let next_in = |line: [Option<usize>; 5]| {
+        line.into_iter().flatten().map(|own| cx.body_joint(own)).skip_while(|&own| own != joint).nth(1)
+    };
+    let is_foot = body.legs.iter().any(|leg| cx.body_joint(leg.end) == joint);
+    let ahead = is_foot.then(|| cx.body_axes().vector(V3::new(0.0, -0.05, 0.15)) * body.leg_length);
+    limbs.chain([trunk]).find_map(next_in).map(|next| at_rest(cx, next) - at_rest(cx, joint)).or(ahead)
+}
+
+fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>, size: f32) -> Part<'a> {
     let joint = cx.joint(item, "joint");
-    let length = float_in_range(cx, item, "length", [1e-4, 1e3]);
+    let length = float_in_range(cx, item, "length", [1e-4, 1e3]).unwrap_or(0.1) * size;
     let to = item.has("to").then(|| cx.joint(item, "to")).filter(|&to| joint_path(cx, item, "to", joint, to).is_some());
-    if item.has("to") == item.has("length") {
+    let to_next = (!item.has("to") && !item.has("length")).then(|| to_next_part(cx, joint));
+    if (item.has("to") && item.has("length")) || (to_next == Some(None) && cx.has_model()) {
         cx.read.report(item.element.error("a `<body>` needs either `to` or `length`"));
     }
-    let along = || cx.at_rest(cx.model_rotation(joint, View::Rest)).rotate(cx.bone_axis(joint)) * length.unwrap_or(0.1);
-    let bone = to.map_or_else(along, |to| at_rest(cx, to) - at_rest(cx, joint));
+    let along = || {
+        let rotation = cx.at_rest(cx.model_rotation(joint, View::Rest));
+        // What hangs from a head, such as hair or a helmet, says nothing of where the skull is.
+        let is_head = cx.body().head.is_some_and(|head| cx.body_joint(head) == joint) && cx.body().stands_at_rest;
+        let axis =
+            if is_head { rotation.conjugate().rotate(cx.body_axes().y).nearest_axis() } else { cx.bone_axis(joint) };
+        rotation.rotate(axis) * length
+    };
+    let bone = to.map(|to| at_rest(cx, to) - at_rest(cx, joint)).or(to_next.flatten()).unwrap_or_else(along);
     Part { item, joint, bone, between: Vec::new(), digits: Vec::new() }
 }
 
@@ -90,7 +123,7 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
     let item = part.item;
     let back = cx.at_rest(cx.model_rotation(part.joint, View::Rest)).conjugate();
     let aim = part.bone.normalized_or(V3::axis(1));
-    let front = cx.read.axis(item, "front").unwrap_or(V3::axis(2));
+    let front = cx.read.axis(item, "front").unwrap_or(cx.body_axes().z);
     if cx.has_model() && front.reject_from_normalized(aim).length() < 0.1 {
         let error = item.error_at("front", format!("`{}` lies along its `front`", cx.joint_name(part.joint)));
         cx.read.report(error.with_help("give the way in which its end goes when it bends, such as `+y` for a foot"));
@@ -106,7 +139,8 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
 
 /// The parts with parents first, and the ragdoll with its bodies in that order.
 pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a>>, Ragdoll) {
-    let mut parts: Vec<Part<'a>> = item.children("body").map(|body| part(cx, body)).collect();
+    let size = size(cx, item);
+    let mut parts: Vec<Part<'a>> = item.children("body").map(|body| part(cx, body, size)).collect();
     parts.sort_by_cached_key(|part| cx.ancestry(part.joint).count());
     if parts.is_empty() {
         cx.read.report(item.element.error("`<knock-down>` needs a `<body>`"));
@@ -129,7 +163,7 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             part.between = cx.ancestry(part.joint).skip(1).take_while(|&joint| joint != joints[parent]).collect();
             part.between.reverse();
         }
-        let radius = float_in_range(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1);
+        let radius = float_in_range(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1) * size;
         let start = at_rest(cx, part.joint);
         // The radius is reduced for anything that stands on the floor at rest, so that it does not start inside the
         // ground.

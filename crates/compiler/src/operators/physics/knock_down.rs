@@ -44,6 +44,12 @@ pub(crate) const KNOCK_DOWN: Builtin = (
                 GRAVITY,
                 Attribute::port("friction", Type::Float, "The ground's coefficient of friction.").or("0.8"),
                 Attribute::port("rate", Type::Float, "Substeps a second, from 10 to 2000.").or("480"),
+                Attribute::constant(
+                    "size",
+                    Type::Float,
+                    "Multiplies each `radius` and `length`. `auto` is the body's height over that of an adult of 1.75 m.",
+                )
+                .or("1"),
             ],
             WEIGHT_AND_LAYER,
         ],
