@@ -68,10 +68,9 @@ fn each_body_is_found_also_with_no_names_and_in_other_axes() {
     }
 }
 
-/// How far the toes move while the source's are planted, as a share of how far the hips do meanwhile.
 #[test]
 #[ignore = "needs the test data"]
-fn planted_toes_keep_pace_with_the_ground_on_any_proportions() {
+fn planted_toes_stay_put_on_any_proportions() {
     let load = |path: &str| Model::load(data(path), &LoadOptions::default()).unwrap();
     let walk = load("locomotion/accad-male1/Male1_B3_Walk.bvh");
     let steps = |model: &Model, clip: &Clip| {
@@ -95,5 +94,8 @@ fn planted_toes_keep_pace_with_the_ground_on_any_proportions() {
         let [hips, toes] = [0, 1].map(|joint| stance.iter().map(|step| step[joint]).sum::<Vec3>().with_y(0.0));
         let slide = toes.dot(hips) / hips.length_squared();
         assert!(slide.abs() < 0.06, "{path}: {slide}");
+        let bob =
+            stance.iter().map(|[_, toes]| toes.y.abs()).fold(0.0, f32::max) / Body::of(&model.skeleton).leg_length;
+        assert!(bob < 0.04, "{path}: a planted toe moves by {bob} leg lengths in a frame");
     }
 }

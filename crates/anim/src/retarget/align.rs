@@ -8,7 +8,7 @@ use glam::{Quat, Vec3};
 
 use super::links::{Link, Plan};
 use super::matching::Matches;
-use super::motion::{ModelPose, Motion};
+use super::motion::{ModelPose, Motion, shortest_arc};
 use super::stance::basis;
 use super::standing_body::{ReferenceKind, StandingBody};
 use super::{fingers, ground};
@@ -26,7 +26,7 @@ pub(super) fn plan(from: &StandingBody, to: &StandingBody, motion: &Motion, matc
     }
     aligner.align_other_joints(matches);
     let mut plan = aligner.plan;
-    plan.paths.push((to.parts.root, ground::root_path(from, to, &plan, motion)));
+    ground::place(from, to, &mut plan, motion);
     plan
 }
 
@@ -42,11 +42,6 @@ struct Aligner<'a> {
 /// The rotation between two frames, each given as a bone's direction and an axis across it.
 fn rotation_between_frames(target: (Vec3, Vec3), source: (Vec3, Vec3)) -> Quat {
     basis(source.0, source.1) * basis(target.0, target.1).conjugate()
-}
-
-/// The shortest rotation from one direction to another; the identity if either is zero.
-fn shortest_arc(from: Vec3, to: Vec3) -> Quat {
-    if from == Vec3::ZERO || to == Vec3::ZERO { Quat::IDENTITY } else { Quat::from_rotation_arc(from, to) }
 }
 
 impl Aligner<'_> {

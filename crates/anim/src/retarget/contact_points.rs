@@ -16,10 +16,12 @@ type Point = (usize, Vec3);
 
 pub(super) struct ContactPoints {
     up: Vec3,
-    /// Points of the soles, as offsets along their joints' axes.
-    soles: Vec<Point>,
+    /// Points of each sole, as offsets along their joints' axes.
+    soles: [Vec<Point>; 2],
     /// Knees, hips and chest, which bear a body that kneels or lies: a joint, and a radius around it.
     spheres: Vec<(usize, f32)>,
+    /// From the ankle to the farthest point of the sole, in leg lengths.
+    pub foot_length: f32,
     /// Whether the rest pose stands on a floor at height zero.
     pub rests_on_floor: bool,
 }
@@ -31,19 +33,41 @@ impl ContactPoints {
         let lowest_joint = |side: usize| pose.positions[body.parts.legs[side].end].y - drop_below_ankle(body, side);
         let rests_on_floor = body.reference_kind == ReferenceKind::Rest
             && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
-        let soles = (0..2)
-            .flat_map(|side| skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor)))
-            .map(|(joint, point)| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint])));
+        let in_own_axes =
+            |(joint, point): Point| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint]));
+        let soles = [0, 1].map(|side| {
+            let points = skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor));
+            points.into_iter().map(in_own_axes).collect()
+        });
+        let [left, _]: &[Vec<Point>; 2] = &soles;
+        let ankle = pose.positions[body.parts.legs[0].end];
+        let reach = |&(joint, offset): &Point| ankle.distance(pose.positions[joint] + pose.rotations[joint] * offset);
+        let foot_length = left.iter().map(reach).fold(0.0, f32::max) / length;
         let legs = body.parts.legs.iter().flat_map(|leg| [(leg.lower, KNEE_RADIUS), (leg.upper, TRUNK_RADIUS)]);
         let spheres = legs.chain([(body.parts.chest(), TRUNK_RADIUS)]).map(|(joint, radius)| (joint, radius * length));
-        Self { up: body.up(), soles: soles.collect(), spheres: spheres.collect(), rests_on_floor }
+        Self { up: body.up(), soles, spheres: spheres.collect(), foot_length, rests_on_floor }
     }
 
-    /// The height of the lowest contact point in a pose.
-    pub fn lowest_height(&self, pose: &ModelPose) -> f32 {
+    pub fn heights(&self, pose: &ModelPose) -> Heights {
         let height = |&(joint, offset): &Point| (pose.positions[joint] + pose.rotations[joint] * offset).dot(self.up);
         let spheres = self.spheres.iter().map(|&(joint, radius)| pose.positions[joint].dot(self.up) - radius);
-        self.soles.iter().map(height).chain(spheres).fold(f32::INFINITY, f32::min)
+        Heights {
+            soles: self.soles.each_ref().map(|sole| sole.iter().map(height).fold(f32::INFINITY, f32::min)),
+            others: spheres.fold(f32::INFINITY, f32::min),
+        }
+    }
+}
+
+/// How high a pose has the lowest point of each sole, and of the rest of the body.
+#[derive(Clone, Copy)]
+pub(super) struct Heights {
+    pub soles: [f32; 2],
+    pub others: f32,
+}
+
+impl Heights {
+    pub fn lowest(&self) -> f32 {
+        self.others.min(self.soles[0]).min(self.soles[1])
     }
 }
 

@@ -2,33 +2,76 @@
 
 use glam::{Quat, Vec3};
 
-use super::contact_points::ContactPoints;
+use super::contact_points::{ContactPoints, Heights};
 use super::links::Plan;
-use super::motion::{ModelPose, Motion};
+use super::motion::{ModelPose, Motion, shortest_arc};
 use super::standing_body::StandingBody;
+use crate::body::Limb;
 
-/// The model position of the target's root in each frame. The hips travel as the source's do, in proportion to the
-/// stride, and the lowest point is as far off the ground, in proportion to leg length.
-pub(super) fn root_path(from: &StandingBody, to: &StandingBody, plan: &Plan, motion: &Motion) -> Vec<Vec3> {
+/// Gives the target's root its path. The hips travel as the source's do, in proportion to the stride, and the lowest
+/// point is as far off the ground, in proportion to leg length.
+pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, motion: &Motion) {
+    /// In leg lengths. Feet that differ less than this from the source's leave the legs exactly as it has them.
+    const LONGER_FOOT: f32 = 0.1;
     let scale = to.leg_length() / from.leg_length();
     let source = ContactPoints::new(from);
     let target = ContactPoints::new(to);
-    let heights: Vec<f32> = motion.frames.iter().map(|frame| source.lowest_height(frame)).collect();
-    let floor = floor_heights(from, &source, &heights, motion);
-    let placements = motion.frames.iter().map(|frame| {
-        let pose = ModelPose::new(to.skeleton, &plan.pose_with_rotations(frame, to.skeleton));
-        (Footing::new(to, &pose), pose.positions[to.parts.root], target.lowest_height(&pose))
-    });
-    let placements: Vec<(Footing, Vec3, f32)> = placements.collect();
-    let footings: Vec<[Footing; 2]> =
-        motion.frames.iter().zip(&placements).map(|(frame, own)| [Footing::new(from, frame), own.0]).collect();
+    let heights: Vec<Heights> = motion.frames.iter().map(|frame| source.heights(frame)).collect();
+    let floor = floor_heights(from, &source, &Vec::from_iter(heights.iter().map(Heights::lowest)), motion);
+    let has_long_feet = target.foot_length > source.foot_length + LONGER_FOOT;
+    let mut footings = Vec::new();
+    let mut path = Vec::new();
+    let mut turns = Vec::new();
+    for (index, frame) in motion.frames.iter().enumerate() {
+        let pose = ModelPose::new(to.skeleton, &plan.pose_with_rotations(frame, &[], to.skeleton));
+        let above_floor = |height: f32| (height - floor[index]) * scale;
+        let wanted =
+            Heights { soles: heights[index].soles.map(above_floor), others: above_floor(heights[index].others) };
+        let posed = target.heights(&pose);
+        let (rise, lifts) =
+            if has_long_feet { rise_and_lifts(wanted, posed) } else { (wanted.lowest() - posed.lowest(), [0.0; 2]) };
+        let footing = Footing::new(to, &pose);
+        path.push(pose.positions[to.parts.root] - footing.hips.reject_from_normalized(to.up()) + to.up() * rise);
+        footings.push([Footing::new(from, frame), footing]);
+        let lifted = to.parts.legs.into_iter().zip(lifts).filter(|(_, lift)| *lift > 0.0);
+        turns.push(lifted.flat_map(|(leg, lift)| lift_foot(to, &pose, leg, lift)).collect());
+    }
     let stride_scale = stride_scale(&footings, plan.axes_rotation, to, scale);
-    let root_position = |(index, &(footing, root, lowest)): (usize, &(Footing, Vec3, f32))| {
-        let travel = plan.axes_rotation * footings[index][0].hips * stride_scale - footing.hips;
-        let rise = (heights[index] - floor[index]) * scale - lowest;
-        root + travel.reject_from_normalized(to.up()) + to.up() * rise
-    };
-    placements.iter().enumerate().map(root_position).collect()
+    for (position, [source, _]) in path.iter_mut().zip(&footings) {
+        *position += (plan.axes_rotation * source.hips * stride_scale).reject_from_normalized(to.up());
+    }
+    plan.paths.push((to.parts.root, path));
+    plan.extra_turns = turns;
+}
+
+/// How far to raise a pose, and then each of its feet. The tip of a long foot that swings or pushes off would raise the
+/// whole body off the planted foot; that leg bends instead.
+fn rise_and_lifts(wanted: Heights, posed: Heights) -> (f32, [f32; 2]) {
+    let lowest = wanted.lowest();
+    let clearances = wanted.soles.map(|sole| sole - lowest);
+    let rigid_rise = lowest - posed.lowest();
+    // The higher the source has a foot, the less its height matters.
+    let most = |side: usize| wanted.soles[side] - posed.soles[side] + clearances[side];
+    let rise = rigid_rise.min(most(0).min(most(1)).max(lowest - posed.others));
+    let lift = |side: usize| lowest + (0.5 * clearances[side]).min(rigid_rise - rise) - posed.soles[side] - rise;
+    (rise, if rise < rigid_rise { [lift(0), lift(1)] } else { [0.0; 2] })
+}
+
+/// The turns in model space of a thigh and a shin that raise the ankle by `lift`.
+fn lift_foot(body: &StandingBody, pose: &ModelPose, leg: Limb, lift: f32) -> [(usize, Quat); 2] {
+    let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map(|joint| pose.positions[joint]);
+    let [thigh, shin] = [knee - hip, ankle - knee];
+    let reach = ankle + body.up() * lift - hip;
+    let line = reach.normalize_or(-body.up());
+    // A straight knee goes the way that the thigh faces.
+    let ahead = pose.rotations[leg.upper] * body.reference.rotations[leg.upper].conjugate() * Vec3::Z;
+    let bend = thigh.reject_from_normalized((ankle - hip).normalize_or(line)) + ahead * lift;
+    let bend = bend.reject_from_normalized(line).normalize_or_zero();
+    let along = (thigh.length_squared() - shin.length_squared() + reach.length_squared()) / (2.0 * reach.length());
+    let new_thigh = line * along + bend * (thigh.length_squared() - along * along).max(0.0).sqrt();
+    let arc = |from: Vec3, to: Vec3| shortest_arc(from.normalize_or_zero(), to.normalize_or_zero());
+    let upper = arc(thigh, new_thigh);
+    [(leg.upper, upper), (leg.lower, arc(upper * shin, reach - new_thigh) * upper)]
 }
 
 /// Where a pose has the point between its hip joints, and its toes or else its ankles.

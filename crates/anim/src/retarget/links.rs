@@ -45,11 +45,19 @@ pub(super) struct Plan {
     pub axes_rotation: Quat,
     /// Target joints that also move, with their model position in each frame.
     pub paths: Vec<(usize, Vec<Vec3>)>,
+    /// For each frame, or for none: linked joints that turn further, in the target's model space.
+    pub extra_turns: Vec<Vec<(usize, Quat)>>,
 }
 
 impl Plan {
     pub fn new(base_pose: Vec<Transform>) -> Self {
-        Self { links: vec![None; base_pose.len()], base_pose, axes_rotation: Quat::IDENTITY, paths: Vec::new() }
+        Self {
+            links: vec![None; base_pose.len()],
+            base_pose,
+            axes_rotation: Quat::IDENTITY,
+            paths: Vec::new(),
+            extra_turns: Vec::new(),
+        }
     }
 
     pub fn pairs(&self) -> Vec<(usize, usize)> {
@@ -58,14 +66,20 @@ impl Plan {
     }
 
     /// The target's local pose with the rotations that follow from `source`.
-    pub fn pose_with_rotations(&self, source: &ModelPose, target: &Skeleton) -> Vec<Transform> {
+    pub fn pose_with_rotations(
+        &self,
+        source: &ModelPose,
+        extra_turns: &[(usize, Quat)],
+        target: &Skeleton,
+    ) -> Vec<Transform> {
         let mut local_pose = self.base_pose.clone();
         let mut rotations = vec![Quat::IDENTITY; local_pose.len()];
         for &joint in target.order() {
             let parent_rotation = target.joints()[joint].parent.map_or(Quat::IDENTITY, |parent| rotations[parent]);
             if let Some(link) = &self.links[joint] {
-                let local =
-                    normalize_rotation(parent_rotation.conjugate() * self.axes_rotation * link.rotation(source));
+                let extra = extra_turns.iter().find(|turn| turn.0 == joint);
+                let to_model = extra.map_or(self.axes_rotation, |turn| turn.1 * self.axes_rotation);
+                let local = normalize_rotation(parent_rotation.conjugate() * to_model * link.rotation(source));
                 local_pose[joint] = local_pose[joint].with_rotation(local);
             }
             rotations[joint] = parent_rotation * local_pose[joint].rotation();
@@ -74,7 +88,8 @@ impl Plan {
     }
 
     fn pose(&self, frame: usize, motion: &Motion, target: &Skeleton) -> Vec<Transform> {
-        let mut local_pose = self.pose_with_rotations(&motion.frames[frame], target);
+        let extra_turns = self.extra_turns.get(frame).map_or(&[][..], Vec::as_slice);
+        let mut local_pose = self.pose_with_rotations(&motion.frames[frame], extra_turns, target);
         if self.paths.is_empty() {
             return local_pose;
         }

@@ -91,3 +91,8 @@ fn key_times(clip: &Clip) -> Vec<f32> {
     }
     times
 }
+
+/// The shortest rotation from one direction to another; the identity if either is zero.
+pub(super) fn shortest_arc(from: Vec3, to: Vec3) -> Quat {
+    if from == Vec3::ZERO || to == Vec3::ZERO { Quat::IDENTITY } else { Quat::from_rotation_arc(from, to) }
+}
