@@ -40,7 +40,7 @@ struct Limits {
 
 impl Limits {
     fn all(scene: &Scene) -> Vec<Self> {
-        let rig = document(&text("")).expanded(&BindOptions::default()).unwrap();
+        let rig = document(&text(r#"left-end=".L" right-end=".R""#)).expanded(&BindOptions::default()).unwrap();
         let rest = scene.skeleton.rest_pose();
         let stage = rig.root().children().find(|element| element.name() == "stage").unwrap();
         let limits = stage.children().next().unwrap().children().skip(1).map(|body| {

@@ -12,7 +12,7 @@ use crate::body::Limb;
 /// point is as far off the ground, in proportion to leg length.
 pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, motion: &Motion) {
     /// In leg lengths. Feet that differ less than this from the source's leave the legs exactly as it has them.
-    const LONGER_FOOT: f32 = 0.1;
+    const LONGER_FOOT: f32 = 0.14;
     let scale = to.leg_length() / from.leg_length();
     let source = ContactPoints::new(from);
     let target = ContactPoints::new(to);

@@ -13,7 +13,7 @@ use super::{advance, flag, ports, seconds};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::ik::goal::TARGET;
 use crate::operators::ik::look::angle;
-use crate::operators::ik::spine::{FACING, facing};
+use crate::operators::ik::spine::{FACING, facing, to_body_side};
 use crate::operators::ik::{WEIGHT_AND_LAYER, goal, saturated_port};
 use crate::operators::posed::{Posed, write_rotation};
 use crate::registry::Builtin;
@@ -114,14 +114,18 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     };
 
     let mut inputs = vec![cx.dt().wire(), cx.seeded(item).wire(), cx.has_started(item).wire()];
-    inputs.extend([0, 1, 2].map(|index| algebra::vector(cx, cx.model_to_world(), axis(frame, index)).wire()));
-    inputs.extend([shared.wire(), turned.wire(), attention.wire()]);
+    // The gaze is worked out towards the body's own left.
+    let mirror = cx.constant(V3::new(-1.0, 1.0, 1.0));
+    let own_side = |v: Vec3| if cx.body().is_mirrored { algebra::times(cx, v, mirror) } else { v };
+    let head_axis = |index| algebra::rotate(cx, frame, own_side(cx.constant(V3::axis(index))));
+    inputs.extend([0, 1, 2].map(|index| algebra::vector(cx, cx.model_to_world(), head_axis(index)).wire()));
+    inputs.extend([own_side(shared).wire(), own_side(turned).wire(), attention.wire()]);
     inputs.extend(ports(cx, item, ["lead", "yaw-limit", "pitch-limit", "min-rate", "max-rate", "max-step", "drift"]));
     inputs.extend(ports(cx, item, ["glance", "min-glance-interval", "max-glance-interval", "reflex-angle"]));
     let [yaw, pitch, x, y, flags @ ..] =
         advance::<_, _, 7>(cx, item, &inputs, |gaze: &mut Gaze, inputs, _| gaze.advance(inputs));
 
-    let gaze = pack_vec3(cx, yaw, pitch, cx.zero());
+    let gaze = pack_vec3(cx, to_body_side(cx, yaw), pitch, cx.zero());
     let weight = saturated_port(cx, item, "weight");
     let point = |joint: JointId, angles: Vec3| {
         let to_parent = algebra::relative(cx, posed.rotation(cx.parent(joint)), frame);

@@ -77,6 +77,7 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
         let bones = spine::bones(cx, item);
         let spine = Spine::new(cx, item, bones.iter());
         let frame = facing(&spine.posed, item, spine.joints[spine.joints.len() - 1]).1;
+        let [yaw, roll] = [yaw, roll].map(|angle| spine::to_body_side(cx, angle));
         let mut so_far = 0.0;
         let turns = spine.joints.iter().map(|&joint| {
             so_far += bones.iter().filter(|bone| bone.joint == joint).map(|bone| bone.share).sum::<f32>();

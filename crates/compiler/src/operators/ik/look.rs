@@ -281,7 +281,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     }
     spine.apply_turns(&turns, saturated_port(cx, item, "weight"));
     let (yaw, pitch) = unpack_angles(cx, gaze_angles(cx, algebra::subtract(cx, target, eye)));
-    cx.output("yaw", yaw);
+    cx.output("yaw", spine::to_body_side(cx, yaw));
     cx.output("pitch", pitch);
     group::publish(cx, &groups);
 }

@@ -52,6 +52,12 @@ pub(crate) fn facing(posed: &Posed<'_>, item: TypedElement<'_>, joint: JointId) 
     )
 }
 
+/// A turn to the left in the frame of [`facing`] as one to the body's left, or the other way round. They are opposite if
+/// the body is a mirror image.
+pub(crate) fn to_body_side(cx: &Context<'_>, angle: Float) -> Float {
+    if cx.body().is_mirrored { algebra::multiply_floats(cx, angle, cx.constant(-1.0)) } else { angle }
+}
+
 pub(crate) struct Bone<'a> {
     pub item: TypedElement<'a>,
     pub joint: JointId,

@@ -111,8 +111,11 @@ fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>, size: f32) -> Part<'a> {
         let rotation = cx.at_rest(cx.model_rotation(joint, View::Rest));
         // What hangs from a head, such as hair or a helmet, says nothing of where the skull is.
         let is_head = cx.body().head.is_some_and(|head| cx.body_joint(head) == joint) && cx.body().stands_at_rest;
-        let axis =
-            if is_head { rotation.conjugate().rotate(cx.body_axes().y).nearest_axis() } else { cx.bone_axis(joint) };
+        let axis = if is_head {
+            rotation.conjugate().rotate(cx.body_axes().y).nearest_axis()
+        } else {
+            cx.half_turn(joint).rotate(cx.bone_axis(joint)) * cx.handedness(cx.parent(joint))
+        };
         rotation.rotate(axis) * length
     };
     let bone = to.map(|to| at_rest(cx, to) - at_rest(cx, joint)).or(to_next.flatten()).unwrap_or_else(along);
