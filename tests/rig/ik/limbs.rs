@@ -86,6 +86,75 @@ fn with_no_pole_it_bends_as_it_is_posed() {
     }
 }
 
+/// A leg of two bones of 45 cm that hangs from `j0`, with its knee bent at rest by this rotation.
+fn leg(knee: Quat, body: &str) -> Scene {
+    let bone = Transform::IDENTITY.with_translation(Vec3::NEG_Y * 0.45);
+    let rests = [Transform::IDENTITY.with_translation(Vec3::Y), bone.with_rotation(knee), bone];
+    let joints = rests.into_iter().zip(0usize..).map(|(rest, i)| Joint::new(format!("j{i}"), i.checked_sub(1), rest));
+    Scene::new(&Skeleton::new(joints.collect(), Vec::new()).unwrap(), body)
+}
+
+/// Brings the tip 20 cm nearer to the root from where it is posed, in steps of 0.2 mm. The middle joint must never
+/// jump, and must end up bent towards `outwards`, with the root rolled by nothing much.
+#[track_caller]
+fn assert_folds(mut scene: Scene, [root, mid, tip]: [&str; 3], outwards: DVec3) {
+    let [top, posed] = [root, tip].map(|joint| scene.at_in(&scene.pose, joint));
+    let line = (top - posed).normalize();
+    scene.set("other", (top + outwards * 2.0).as_vec3());
+    let mut last = scene.aim(posed).step(DT).at(mid);
+    for step in 1..=1000 {
+        let goal = posed + line * 2e-4 * f64::from(step);
+        let now = scene.aim(goal).step(DT).at(mid);
+        assert_below(scene.at(tip).distance(goal), 1e-4);
+        // A limb that is nearly straight bows by the square root of its slack, in steps of up to 1 cm.
+        assert_below(now.distance(std::mem::replace(&mut last, now)), if step < 100 { 0.05 } else { 0.002 });
+        assert_below((scene.turned(root) * line.cross(outwards)).angle_between(line.cross(outwards)), 0.3);
+    }
+    assert_below((last - top).reject_from(line).angle_between(outwards), 0.3);
+}
+
+#[test]
+fn a_knee_that_is_past_straight_or_bowed_bends_forwards() {
+    let operators =
+        [r#"<two-bone-ik root="j0" tip="j2" target="goal"/>"#, r#"<fabrik root="j0" tip="j2" target="goal"/>"#];
+    let knees =
+        [Vec3::NEG_X * 2.0, Vec3::NEG_X * 5.0, Vec3::Z * 3.0].map(|v| Quat::from_scaled_axis(v * 1f32.to_radians()));
+    for (body, knee) in operators.into_iter().flat_map(|body| knees.map(|knee| (body, knee))) {
+        // As it is modelled, and as it is posed from a rest that is straight or bent.
+        assert_folds(leg(knee, body), ["j0", "j1", "j2"], DVec3::Z);
+        for rest in [0.0, 0.4] {
+            let mut scene = leg(Quat::from_rotation_x(rest), body);
+            scene.pose[1] = scene.pose[1].with_rotation(knee);
+            assert_folds(scene, ["j0", "j1", "j2"], DVec3::Z);
+        }
+    }
+}
+
+#[test]
+fn so_do_the_knee_and_the_elbow_of_a_body_with_a_pole_or_without() {
+    let limbs = [(["thigh.L", "shin.L", "foot.L"], DVec3::Z), (["upper_arm.R", "forearm.R", "hand.R"], DVec3::NEG_Z)];
+    for (names @ [root, mid, tip], outwards) in limbs {
+        for pole in ["", r#"pole="other""#] {
+            let mut scene = Scene::hero(&format!(r#"<two-bone-ik root="{root}" tip="{tip}" target="goal" {pole}/>"#));
+            let [top, middle, end] = names.map(|joint| scene.at_in(&scene.pose, joint));
+            let upper = (middle - top).normalize();
+            let past_straight = upper + outwards.reject_from(upper).normalize() * 2f64.to_radians();
+            let turn = DQuat::from_rotation_arc((end - middle).normalize(), past_straight.normalize());
+            let joint = scene.joint(mid);
+            let own = scene.world(&scene.pose, Some(joint)).1;
+            let rotation = scene.pose[joint].rotation() * (own.inverse() * turn * own).as_quat();
+            scene.pose[joint] = scene.pose[joint].with_rotation(rotation);
+            assert_folds(scene, names, outwards);
+        }
+    }
+}
+
+#[test]
+fn a_leg_that_is_clearly_bent_backwards_as_a_birds_is_keeps_that_bend() {
+    let scene = leg(Quat::from_rotation_x(-0.4), r#"<two-bone-ik root="j0" tip="j2" target="goal"/>"#);
+    assert_folds(scene, ["j0", "j1", "j2"], DVec3::NEG_Z);
+}
+
 #[test]
 fn sweeps_through_the_pole_and_beyond_reach_have_no_jump() {
     let random = &mut Random(1);

@@ -6,6 +6,7 @@
 use kinerig_math::{Lane, Q, Rows, V3, mix64, phase};
 
 use super::bounds::Bounds;
+use super::two_bone::OVERSTRETCHED_SINE;
 use super::{clamp_length, ramp};
 
 const PASSES: usize = 4;
@@ -50,6 +51,13 @@ impl Link {
     #[inline(always)]
     pub fn set_rotation<L: Lane>(self, rows: &mut Rows<'_, L>, field: u32, q: Q<L>) {
         rows.set_array(self.0 + field, q.to_array());
+    }
+
+    /// Where its bone points, in the space of the chain's parent; zero if it has no length.
+    #[inline(always)]
+    fn direction<L: Lane>(self, rows: &Rows<'_, L>) -> V3<L> {
+        let bone = self.rotation(rows, Self::CHAIN_ROTATION).rotate(self.vector(rows, Self::BONE));
+        bone.normalized_or(V3::splat(V3::ZERO))
     }
 
     /// Sets the link's local rotation, given its parent's rotation and end in `parent`. Returns the link's own rotation
@@ -272,15 +280,32 @@ impl Chain {
         let count = self.bounds.len();
         // An arc that turns by θ is shorter than its length by θ² / 24.
         let curl = ((posed - distance).max(L::splat(0.0)) * 24.0).sqrt() * ramp(posed, L::splat(0.95), L::splat(1.0));
-        let each = curl * (1.0 / count as f32);
+        let inner_joints = (count - 1) as f32;
+        let bend = self.bend_across(rows, hinge, curl * (inner_joints / count as f32));
         let mut parent = base();
         for index in 0..count {
             let link = self.link(index);
-            let own = link.rotation(rows, Link::CHAIN_ROTATION).conjugate().rotate(hinge);
-            let (lead, angle) = if index == 0 { (lead, (each - curl) * 0.5) } else { (Q::identity(), each) };
-            let local = lead * link.rotation(rows, Link::LOCAL) * Q::about(own, angle);
+            let own = link.rotation(rows, Link::CHAIN_ROTATION).conjugate().rotate(bend);
+            let (lead, share) = if index == 0 { (lead, -0.5) } else { (Q::identity(), 1.0 / inner_joints) };
+            let local = lead * link.rotation(rows, Link::LOCAL) * Q::from_expmap(own * L::splat(share));
             parent = link.set_local(rows, parent, self.apply_limits(index, local));
         }
+    }
+
+    /// The rotation vector that bends a chain by `angle` about `hinge`, from its first bone to its last. One that is
+    /// posed a little the wrong way, as a knee past straight is, also comes round by the side.
+    #[inline(always)]
+    fn bend_across<L: Lane>(&self, rows: &Rows<'_, L>, hinge: V3<L>, angle: L) -> V3<L> {
+        let zero = L::splat(0.0);
+        let one = L::splat(1.0);
+        let first = self.link(0).direction(rows);
+        let last = self.link(self.bounds.len() - 1).direction(rows);
+        let wrong_way = last.cross(first).dot(hinge).max(zero);
+        let is_slight = one - ramp(wrong_way, L::splat(0.5 * OVERSTRETCHED_SINE), L::splat(OVERSTRETCHED_SINE));
+        let wrong_way = wrong_way * is_slight;
+        let crossover = ramp(angle, zero, wrong_way * 2.0);
+        let sideways = wrong_way * crossover * (one - crossover) * 4.0;
+        hinge * (angle + wrong_way * crossover * 2.0) + first.cross(hinge) * sideways
     }
 
     #[inline(always)]

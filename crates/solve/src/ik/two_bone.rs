@@ -4,6 +4,9 @@ use kinerig_math::{Q, Real, V3};
 
 use super::ramp;
 
+/// The sine of the most that a knee or an elbow goes past straight.
+pub const OVERSTRETCHED_SINE: f32 = 0.25;
+
 /// A limb as it is posed, in the axes of its root joint.
 #[derive(Clone, Copy)]
 pub struct Limb<R> {
@@ -40,6 +43,18 @@ impl<R: Real> Limb<R> {
     /// posed bend is above `straight`, and otherwise towards `fold`.
     #[inline(always)]
     pub fn bend_to(self, reach: R, straight: f32) -> Bend<R> {
+        self.bend(reach, straight, false)
+    }
+
+    /// Like [`Limb::bend_to`], for a limb that is then turned to a pole. The pole places its middle joint, so one that
+    /// is bent a little the wrong way is bent the right way at once, and does not roll by half a turn.
+    #[inline(always)]
+    pub fn bend_for_pole(self, reach: R, straight: f32) -> Bend<R> {
+        self.bend(reach, straight, true)
+    }
+
+    #[inline(always)]
+    fn bend(self, reach: R, straight: f32, crosses_at_once: bool) -> Bend<R> {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
         let two = R::splat(2.0);
@@ -68,7 +83,7 @@ impl<R: Real> Limb<R> {
         // A limb that is bent a little the wrong way stays so until it must bend further. Then it comes round by the side.
         let wrong_way_bend = (-posed.dot(fold)).max(zero);
         let added = ((closed * two).sqrt() - posed_sine * 1.01).max(zero);
-        let crossover = ramp(added, zero, wrong_way_bend);
+        let crossover = if crosses_at_once { one } else { ramp(added, zero, wrong_way_bend) };
         let pull = fold * (wrong_way_bend * crossover * 2.0 + added + 1e-5)
             + upper.cross(fold) * (wrong_way_bend * crossover * (one - crossover) * 4.0);
         let side = (posed + pull * fold_weight).reject_from_normalized(upper).normalized_or(fold);

@@ -165,7 +165,7 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
                 .collect(),
             input_rows: Vec::new(),
             work: 0,
-            fold: joint_chain.rest_fold(joint_chain.middle(), 0.02).unwrap_or_else(|| joint_chain.default_fold()),
+            fold: joint_chain.fold(joint_chain.middle()).direction,
             iterations: iterations.clamp(0, MAX_ITERATIONS) as usize,
             tolerance: tolerance / scale,
         };

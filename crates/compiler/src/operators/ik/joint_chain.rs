@@ -1,11 +1,32 @@
 //! A chain of joints as the IK solvers see it: bones of fixed length, in the space of its root's parent.
 
+use kinerig_anim::BodyKind;
 use kinerig_kernels::algebra;
-use kinerig_math::V3;
+use kinerig_math::{Affine, V3};
 use kinerig_runtime::executor::{Quat, Vec3};
+use kinerig_solve::ik::two_bone::OVERSTRETCHED_SINE;
 
 use crate::bind::{Context, JointId, View};
 use crate::operators::posed::Posed;
+
+/// The sine of a bend that is too slight to say which way a limb folds.
+const STRAIGHT_SINE: f32 = 0.02;
+/// The sine of the most that a straight leg is bowed.
+const BOWED_SINE: f32 = 0.1;
+
+enum LimbKind {
+    Arm,
+    Leg,
+    Unknown,
+}
+
+/// The way that a limb folds where its pose is too straight to say.
+pub(super) struct Fold {
+    /// Where the lower bone swings, in the root's axes.
+    pub direction: V3<f32>,
+    /// The sine of the bend up to which the pose counts as straight. It is small where the direction is a guess.
+    pub straight_sine: f32,
+}
 
 /// At least two joints, each the parent of the next.
 #[derive(Clone)]
@@ -111,14 +132,52 @@ impl<'a> JointChain<'a> {
             .map(|side| side.normalized_or(side))
     }
 
-    /// The bend direction for a straight chain, from anatomy: a limb that hangs down at rest folds backwards, and any
-    /// other forwards.
-    pub fn default_fold(&self) -> V3<f32> {
+    /// The way that anatomy folds the chain at `middle`, in the root's axes: a leg backwards, and an arm forwards. What
+    /// is neither counts as a leg if it hangs down at rest, and is otherwise only guessed to fold forwards.
+    fn anatomical_fold(&self, middle: usize) -> (V3<f32>, LimbKind) {
+        /// The cosine of the angle within which a limb lies along one of the body's axes.
+        const ALONG: f32 = 0.85;
         let cx = self.cx;
         let root = self.joints[0];
+        let Affine { y: up, z: forward, .. } = cx.body_axes();
         let [from, to] = [root, self.tip()].map(|joint| cx.at_rest(cx.model_position(joint, View::Rest)));
-        let forward = V3::axis(2) * if (to - from).normalized_or(V3::ZERO).y < -0.85 { -1.0 } else { 1.0 };
-        cx.at_rest(cx.model_rotation(root, View::Rest)).conjugate().rotate(forward)
+        let direction = (to - from).normalized_or(V3::ZERO);
+        let is_arm = cx.body().arms.iter().any(|arm| cx.body_joint(arm.lower) == self.joints[middle]);
+        let is_knee = cx.body().legs.iter().any(|leg| cx.body_joint(leg.lower) == self.joints[middle]);
+        let is_leg = (is_knee && cx.body().kind == BodyKind::Humanoid) || direction.dot(up) < -ALONG;
+        let (in_model, kind) = match (is_arm, is_leg) {
+            (true, _) => (if direction.dot(forward) > ALONG { up } else { forward }, LimbKind::Arm),
+            (false, true) => (-forward, LimbKind::Leg),
+            (false, false) => (forward, LimbKind::Unknown),
+        };
+        // The chain's bones have the root's own scale applied, and so its sign too.
+        let handedness = cx.handedness(root) * cx.at_rest(cx.scale(root, View::Rest)).x.signum();
+        (cx.at_rest(cx.model_rotation(root, View::Rest)).conjugate().rotate(in_model) * handedness, kind)
+    }
+
+    /// The bend direction for a straight chain, from anatomy.
+    pub fn default_fold(&self) -> V3<f32> {
+        self.anatomical_fold(self.middle()).0
+    }
+
+    /// The way that the chain folds at `middle`: as the rest pose is bent, unless that bend is slight and anatomy knows
+    /// better.
+    pub fn fold(&self, middle: usize) -> Fold {
+        /// The cosine of the angle within which a slight bend at rest agrees with anatomy.
+        const AGREEMENT: f32 = 0.7;
+        let (anatomical, kind) = self.anatomical_fold(middle);
+        let agrees = |direction: &V3<f32>| direction.dot(anatomical) > AGREEMENT;
+        let clear = self.rest_fold(middle, OVERSTRETCHED_SINE);
+        let known = clear.or_else(|| match kind {
+            LimbKind::Arm => Some(self.rest_fold(middle, STRAIGHT_SINE).filter(agrees).unwrap_or(anatomical)),
+            // Legs are often a few degrees bowed or knock-kneed.
+            LimbKind::Leg => Some(self.rest_fold(middle, BOWED_SINE).filter(agrees).unwrap_or(anatomical)),
+            LimbKind::Unknown => self.rest_fold(middle, STRAIGHT_SINE),
+        });
+        match known {
+            Some(direction) => Fold { direction, straight_sine: OVERSTRETCHED_SINE },
+            None => Fold { direction: anatomical, straight_sine: STRAIGHT_SINE },
+        }
     }
 
     /// The local rotations of all but the tip, once the root is turned by `swing` and the joint at `middle`, whose

@@ -3,7 +3,7 @@
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
-use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
+use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb, solve_limb_for_pole};
 use kinerig_kernels::ik::two_bone::{
     apply_swivel, soft_reach, stabilize_swivel, stretch_limb, swing_with_pole, swing_without_pole,
 };
@@ -15,9 +15,6 @@ use super::{WEIGHT_AND_LAYER, goal, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
 use crate::registry::Builtin;
-
-/// The sine of a bend that is too slight to say which way a limb folds.
-const STRAIGHT_SINE: f32 = 0.02;
 
 pub(crate) const TWO_BONE_IK: Builtin = (
     &Descriptor::new(
@@ -33,7 +30,7 @@ pub(crate) const TWO_BONE_IK: Builtin = (
                     "pole",
                     Type::Vec3,
                     "A point in world space, or in the axes of `pole-joint`, that the middle joint turns towards. With \
-                     no pole, the limb keeps bending the way it is posed.",
+                     no pole, the limb keeps bending the way it is posed, unless that is just past straight.",
                 )
                 .unit(Unit::Length),
                 Attribute::new("pole-joint", Kind::Joint, "A joint that is the pole."),
@@ -96,13 +93,15 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let target = chain.root_to_point(&posed, goal.position);
 
     let (upper, lower, parent) = chain.halves(middle, View::Current);
-    let fold = cx.constant(chain.rest_fold(middle, STRAIGHT_SINE).unwrap_or_else(|| chain.default_fold()));
-    let limb = LimbSlots { upper, lower, fold };
+    let fold = chain.fold(middle);
+    let limb = LimbSlots { upper, lower, fold: cx.constant(fold.direction) };
     let distance = algebra::length(cx, target);
     let softness = saturated_port(cx, item, "softness");
     let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
-    let (bend, swing) = solve_limb(cx, STRAIGHT_SINE, limb, reach, cx.rotation(root, View::Current), target);
-    let goal_swing = match goal::point(&posed, item, "pole", "pole-joint") {
+    let pole = goal::point(&posed, item, "pole", "pole-joint");
+    let solve = if pole.is_some() { solve_limb_for_pole } else { solve_limb };
+    let (bend, swing) = solve(cx, fold.straight_sine, limb, reach, cx.rotation(root, View::Current), target);
+    let goal_swing = match pole {
         Some(pole) => swing_with_pole(cx, bend, swing, chain.root_to_point(&posed, pole)),
         None => swing_without_pole(cx, bend, swing),
     };
