@@ -9,7 +9,8 @@ use super::common::Spring;
 
 const GRAVITY: f32 = 9.81;
 
-// A lean is a horizontal vector in model space. It points the way that the spine leans, and its length is the angle.
+// A lean is a horizontal vector in the body's axes: x to its left, and z forwards. It points the way that the spine
+// leans, and its length is the angle. `root` leads from those axes to the world.
 kernel! {
     /// The lean against ground with this `normal`.
     pub fn slope_lean(root: Matrix, normal: Vec3, gains: (Float, Float, Float)) -> Vec3 {
@@ -25,6 +26,14 @@ kernel! {
         let ahead = horizontal_part(root.z);
         let left = horizontal_part(root.x);
         V3::new(v.dot(left.normalized_or(left)), L::splat(0.0), v.dot(ahead.normalized_or(ahead)))
+    }
+    /// Like [`to_character_axes`], in the character's own lengths: divided by the root's scale.
+    pub fn to_character_lengths(root: Matrix, v: Vec3) -> Vec3 {
+        let along = |axis: V3<L>| {
+            let level = horizontal_part(axis);
+            v.dot(level.normalized_or(level)) * axis.length().reciprocal_or(0.0)
+        };
+        V3::new(along(root.x), L::splat(0.0), along(root.z))
     }
     /// `amount` times the lean at which gravity would balance an acceleration.
     pub fn acceleration_lean(acceleration: Vec3, amount: Float) -> Vec3 {

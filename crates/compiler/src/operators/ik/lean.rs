@@ -4,11 +4,12 @@ use kinerig_anim::Type;
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::lean::{
-    acceleration_lean, limit_lean, slope_lean, to_character_axes, update_root_acceleration, world_height,
+    acceleration_lean, limit_lean, slope_lean, to_character_axes, to_character_lengths, update_root_acceleration,
+    world_height,
 };
 use kinerig_kernels::ik::terrain::slope_normal;
-use kinerig_math::V3;
-use kinerig_runtime::executor::Vec3;
+use kinerig_math::{Affine, V3};
+use kinerig_runtime::executor::{Matrix, Vec3};
 use kinerig_runtime::{Attribute, Descriptor, Output, Unit};
 
 use super::spine::{HOLD, Spine};
@@ -27,8 +28,8 @@ const HALF_LIFE: Attribute =
         .unit(Unit::Time);
 
 const OUTPUTS: &[Output] = &[
-    Output::new("forward", Type::Float, "Its lean towards +z.").unit(Unit::Angle),
-    Output::new("left", Type::Float, "Its lean towards +x.").unit(Unit::Angle),
+    Output::new("forward", Type::Float, "Its lean forwards.").unit(Unit::Angle),
+    Output::new("left", Type::Float, "Its lean to the left.").unit(Unit::Angle),
 ];
 
 pub(crate) const BALANCE: Builtin = (
@@ -68,7 +69,11 @@ pub(crate) const LEAN: Builtin = (
         &[
             &[
                 Attribute::port("input", Type::Vec3, "A direction in the world. At length 1 it leans by `max-angle`."),
-                Attribute::port("acceleration", Type::Vec3, "In the world, in place of `input`."),
+                Attribute::port(
+                    "acceleration",
+                    Type::Vec3,
+                    "In the world, in place of `input`. It is as for a character whose root has no scale.",
+                ),
                 Attribute::port("amount", Type::Float, "Of the lean at which gravity would balance an acceleration.")
                     .or("0.6"),
                 MAX_ANGLE.or("15deg"),
@@ -88,6 +93,13 @@ pub(crate) const LEAN: Builtin = (
     lean,
 );
 
+/// From the body's left, up and forward to the world.
+fn body_to_world(cx: &Context<'_>) -> Matrix {
+    let root = cx.model_to_world();
+    let axes = cx.body_axes();
+    if axes == Affine::identity() { root } else { algebra::compose(cx, root, cx.constant(axes)) }
+}
+
 fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = cx.model_to_world();
     apply(cx, item, |spine| {
@@ -99,13 +111,18 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
             let radius = algebra::multiply_floats(cx, size, cx.constant(0.5));
             slope_normal(cx, Terrain::new(cx, item, size).slope_around(centre, radius))
         });
-        let goal = slope_lean(cx, root, normal, ["pitch", "abs-pitch", "roll"].map(|port| cx.port(item, port)).into());
+        let goal = slope_lean(
+            cx,
+            body_to_world(cx),
+            normal,
+            ["pitch", "abs-pitch", "roll"].map(|port| cx.port(item, port)).into(),
+        );
         smoothed(cx, item, goal, cx.has_started(item), cx.port(item, "half-life"))
     });
 }
 
 fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
-    let root = cx.model_to_world();
+    let root = body_to_world(cx);
     let half_life = cx.port(item, "half-life");
     let eased = |vector| to_character_axes(cx, root, smoothed(cx, item, vector, cx.has_started(item), half_life));
     let lean = match (cx.optional_port(item, "input"), cx.optional_port(item, "acceleration")) {
@@ -117,13 +134,9 @@ fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
         }
         (None, acceleration) => {
             let of_root = || {
-                to_character_axes(
-                    cx,
-                    root,
-                    cx.stateful(item, "root", |last| update_root_acceleration(cx, last, root, half_life, cx.dt()))
-                        .2
-                        .velocity,
-                )
+                let (_, _, spring, _) =
+                    cx.stateful(item, "root", |last| update_root_acceleration(cx, last, root, half_life, cx.dt()));
+                to_character_lengths(cx, root, spring.velocity)
             };
             acceleration_lean(cx, acceleration.map_or_else(of_root, eased), cx.port(item, "amount"))
         }
@@ -135,6 +148,9 @@ fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>)
     let bones = spine::bones(cx, item);
     let spine = Spine::new(cx, item, bones.iter());
     let (turn, forward, left) = limit_lean(cx, lean(&spine), cx.port(item, "max-angle"));
+    // A mirror reverses a rotation vector.
+    let axes = cx.body_axes();
+    let turn = algebra::transform_by_constant(cx, axes.scaled(V3::ONE * axes.x.cross(axes.y).dot(axes.z)), turn);
     let mut total_share = 0.0;
     let turns = spine.joints.iter().map(|&joint| {
         total_share += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
