@@ -69,10 +69,11 @@ impl<'a> Fitter<'a> {
         let root = expanded.root();
         joints_only.root_mut().retain(|_| false);
         let members = root.children().chain(root.children().flat_map(Element::children));
-        for element in members.filter(|element| matches!(element.name(), "joint" | "functions" | "sides")) {
+        for element in members.filter(|element| matches!(element.name(), "joint" | "functions" | "sides" | "anatomy")) {
             joints_only.root_mut().push(element.clone());
         }
-        let skeleton = Rig::bind(&joints_only, &model.skeleton, options)?.skeleton().clone();
+        let rig = Rig::bind(&joints_only, &model.skeleton, options)?;
+        let skeleton = rig.skeleton().clone();
         let matrices = skeleton.model_matrices(&skeleton.rest_pose());
         let any_skin = model.meshes.iter().any(|mesh| mesh.skin.is_some());
         let surfaces = model.meshes.iter().filter(|mesh| mesh.skin.is_some() == any_skin).map(|mesh| {
@@ -81,7 +82,8 @@ impl<'a> Fitter<'a> {
         });
         let surfaces = surfaces.collect();
         let scale = parse_value(root.attribute("scale").unwrap_or("1"), &options.limits)?.floats()[0];
-        let axis = root.attribute("mirror-axis").unwrap_or("x").trim();
+        let across = ["x", "y", "z"][rig.body().left.abs().max_position()];
+        let axis = root.attribute("mirror-axis").unwrap_or(across).trim();
         let mirror = DVec3::from(["x", "y", "z"].map(|name| if name == axis { -1.0 } else { 1.0 }));
         Ok(Self { skeleton, matrices, surfaces, unit: f64::from(model.unit) / f64::from(scale), mirror })
     }

@@ -123,6 +123,14 @@ fn templates_and_root_motion_turn_with_the_body() {
 }
 
 #[test]
+fn twins_whose_names_differ_by_more_than_a_side_are_mirrored() {
+    let numbered = edited(&HERO.skeleton, |index, joint| joint.name += &format!("_{index}"));
+    let text = r#"<mirror><target-translate joint="@left-hand" offset="1cm 2cm 3cm"/></mirror>"#;
+    let [found, wanted] = [&numbered, &HERO.skeleton].map(|skeleton| in_world(&settled(text, skeleton, Vec3::ZERO)));
+    assert_eq!(found, wanted);
+}
+
+#[test]
 fn the_ragdoll_does_without_a_neck_a_chest_and_toes() {
     let skeleton = without(&HERO.skeleton, &["neck", "chest", "upper_chest", "toe.L", "toe.R"]);
     let text =

@@ -192,20 +192,24 @@ impl<'a> BoundSkeleton<'a> {
     /// The same joint on the other side, or itself.
     pub fn twin(&self, joint: usize) -> Result<usize, String> {
         let bone = &self.bones[joint];
-        let Some((_, name)) = self.sides.opposite(&bone.joint.name) else { return Ok(self.twin_in_body(joint)) };
+        let Some((_, name)) = self.sides.opposite(&bone.joint.name) else {
+            return Ok(self.twin_in_body(joint).unwrap_or(joint));
+        };
         match self.joints_by_name.get(&name) {
             Some(joints) => Ok(joints[0]),
             None if self.is_placeholder || bone.is_declared => Ok(joint),
-            None => Err(format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
+            None => self
+                .twin_in_body(joint)
+                .ok_or_else(|| format!("cannot mirror `{}`: the skeleton has no `{name}`", bone.joint.name)),
         }
     }
 
-    /// The same for a joint whose name has no side, which may still be in a limb.
-    fn twin_in_body(&self, joint: usize) -> usize {
+    /// The twin of a joint in a limb, whatever its name.
+    fn twin_in_body(&self, joint: usize) -> Option<usize> {
         let both_ways = |(left, right)| [(left, right), (right, left)];
         let twins =
             self.body_twins.get_or_init(|| self.body.twins(self.host).into_iter().flat_map(both_ways).collect());
-        twins.get(&joint).copied().unwrap_or(joint)
+        twins.get(&joint).copied()
     }
 
     /// The direction, in a joint's own axes, that its default `aim` is nearest to.

@@ -147,8 +147,9 @@ impl RigGraph {
         let expanded = document.expanded(options).ok();
         let mut groups = HashMap::new();
         graph.collect_nodes(expanded.as_ref().unwrap_or(&document).root(), "", (&document, &mut groups));
-        let is_definition =
-            |element: &&Element| matches!(element.name(), "include" | "template" | "functions" | "preset" | "sides");
+        let is_definition = |element: &&Element| {
+            matches!(element.name(), "include" | "template" | "functions" | "preset" | "sides" | "anatomy")
+        };
         document.root().children().filter(is_definition).for_each(|element| _ = graph.add(element, None, None));
         if graph.nodes.iter().any(|node| node.stage.as_deref() == Some("")) {
             graph.stages.push(String::new());
@@ -214,7 +215,7 @@ impl RigGraph {
                 }
                 "mirror" | "repeat" => self.collect_nodes(element, stage, (source, groups)),
                 "functions" => self.functions.push(element.clone()),
-                "include" | "template" | "preset" | "sides" => {}
+                "include" | "template" | "preset" | "sides" | "anatomy" => {}
                 name => {
                     // The children of a `<use>` are written outside the template, so they are nodes of their own.
                     let use_element =

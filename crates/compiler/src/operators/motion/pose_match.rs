@@ -51,7 +51,7 @@ pub(crate) const POSE_MATCH: PoseBuiltin = (
         ),
         Descriptor::new(
             "bone",
-            "A joint to compare, in model space; up to 16. With none they are a human's feet.",
+            "A joint to compare, in model space; up to 16. With none they are the body's feet.",
             &[&[
                 Attribute::new("joint", Kind::Joint, "The joint.").required(),
                 Attribute::constant("weight", Type::Float, "Its weight.").or("1"),
@@ -111,10 +111,9 @@ fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let mut joints: Vec<(usize, f32)> =
         item.children("bone").map(named).filter_map(|(j, weight)| Some((j?, weight))).collect();
     if item.children("bone").next().is_none() {
-        joints
-            .extend(skeleton_info.humanoid().into_iter().flat_map(|humanoid| humanoid.legs).map(|leg| (leg.end, 1.0)));
+        joints.extend(skeleton_info.body().legs.iter().map(|leg| (leg.end, 1.0)));
         if joints.is_empty() && cx.has_model() {
-            cx.read.report(item.element.error("the model is no human, so `<pose-match>` needs at least one `<bone>`"));
+            cx.read.report(item.element.error("the model has no legs, so `<pose-match>` needs at least one `<bone>`"));
         }
     }
     if joints.len() > MAX_BONES {

@@ -99,6 +99,15 @@ fn to_next_part(cx: &Context<'_>, joint: JointId) -> Option<V3<f32>> {
     limbs.chain([trunk]).find_map(next_in).map(|next| at_rest(cx, next) - at_rest(cx, joint)).or(ahead)
 }
 
+/// Roughly where the body's head or a hand points at rest. What hangs from them, such as hair or a thumb, does not show.
+fn extremity_direction(cx: &Context<'_>, joint: JointId) -> Option<V3<f32>> {
+    let body = cx.body();
+    let is_head = body.stands_at_rest && body.head.is_some_and(|head| cx.body_joint(head) == joint);
+    let arm = body.arms.iter().find(|arm| cx.body_joint(arm.end) == joint);
+    let forearm = arm.map(|arm| at_rest(cx, joint) - at_rest(cx, cx.body_joint(arm.lower)));
+    forearm.or(is_head.then(|| cx.body_axes().y))
+}
+
 fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>, size: f32) -> Part<'a> {
     let joint = cx.joint(item, "joint");
     let length = float_in_range(cx, item, "length", [1e-4, 1e3]).unwrap_or(0.1) * size;
@@ -109,12 +118,9 @@ fn part<'a>(cx: &Context<'_>, item: TypedElement<'a>, size: f32) -> Part<'a> {
     }
     let along = || {
         let rotation = cx.at_rest(cx.model_rotation(joint, View::Rest));
-        // What hangs from a head, such as hair or a helmet, says nothing of where the skull is.
-        let is_head = cx.body().head.is_some_and(|head| cx.body_joint(head) == joint) && cx.body().stands_at_rest;
-        let axis = if is_head {
-            rotation.conjugate().rotate(cx.body_axes().y).nearest_axis()
-        } else {
-            cx.half_turn(joint).rotate(cx.bone_axis(joint)) * cx.handedness(cx.parent(joint))
+        let axis = match extremity_direction(cx, joint) {
+            Some(direction) => rotation.conjugate().rotate(direction).nearest_axis(),
+            None => cx.half_turn(joint).rotate(cx.bone_axis(joint)) * cx.handedness(cx.parent(joint)),
         };
         rotation.rotate(axis) * length
     };

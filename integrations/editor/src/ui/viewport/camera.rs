@@ -1,6 +1,7 @@
 //! An orbit camera that follows the character.
 
 use eframe::egui::{PointerButton, Pos2, Rect, Response, Ui, Vec2, pos2};
+use kinerig::anim::Body;
 use kinerig::glam::camera::rh::{proj, view};
 use kinerig::glam::{Mat4, Quat, Vec3};
 
@@ -57,8 +58,9 @@ impl Camera {
             Some((high - low).max_element() / 2.0).filter(|size| size.is_finite() && *size > 1e-4).unwrap_or(1.0);
         // The rest pose of motion capture has its hips at the origin, and its clips lift them.
         let height = if low.y < -0.3 * size && model.meshes.is_empty() { size } else { (low.y + high.y) / 2.0 };
+        let front = Body::of(&model.skeleton).forward;
         Self {
-            yaw: 0.5,
+            yaw: 0.5 + if front.y.abs() < 0.5 { front.x.atan2(front.z) } else { 0.0 },
             pitch: 0.16,
             pitch_offset: 0.0,
             zoom: 1.25,
