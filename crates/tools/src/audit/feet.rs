@@ -96,7 +96,7 @@ impl<'a> FeetCheck<'_, 'a> {
         let position = tracks.position(frame, toe, count);
         let reach = 0.1 * tracks.run.subject.extents.size;
         let offsets = [Vec3::ZERO, Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z];
-        let grounds = offsets.map(|offset| tracks.ground(frame, position + offset * reach));
+        let grounds = offsets.map(|offset| tracks.ground(frame, toe, position + offset * reach));
         let sole = position.y - given_height(tracks, frame, toe);
         sole - sole.clamp(grounds.into_iter().fold(f32::MAX, f32::min), grounds.into_iter().fold(f32::MIN, f32::max))
     }
@@ -175,8 +175,8 @@ impl<'a> FeetCheck<'_, 'a> {
         let tracks = self.tracks;
         let relief = |frame: usize| {
             let sample = &tracks.samples[frame];
-            let points = (0..tracks.joints.len()).flat_map(|point| [sample.given(point), sample.rigged(point)]);
-            let heights = points.map(|point| tracks.ground(frame, point) - sample.floor);
+            let under = |point: usize| [sample.given(point), sample.rigged(point)].map(|at| tracks.ground(frame, point, at));
+            let heights = (0..tracks.joints.len()).flat_map(under).map(|height| height - sample.floor);
             heights.fold([0f32; 2], |[below, above], height| [below.max(-height), above.max(height)])
         };
         let each: Vec<[f32; 2]> = (0..tracks.samples.len()).map(relief).collect();
@@ -284,21 +284,11 @@ impl<'a> FeetCheck<'_, 'a> {
         }
     }
 
-    /// Plays the run again for the poses to show.
     fn report(self, faults: &mut Faults<'a>) -> Result<()> {
         let run = self.tracks.run;
         let subject = run.subject;
-        let mut characters = std::collections::BTreeMap::new();
-        if !self.worst.is_empty() {
-            run.play(|frame, character, _| {
-                characters.extend(
-                    self.worst.iter().any(|own| own.frames.contains(&frame)).then(|| (frame, character.clone())),
-                );
-                Ok(())
-            })?;
-        }
         for Candidate { kind, metres, threshold, point, message, frames, operators } in self.worst {
-            let [first, last] = frames.map(|frame| &characters[&frame]);
+            let [first, last] = &run.characters_at(frames)?;
             let focus = Some(self.tracks.joints[point]);
             let comparison = match frames[0] == frames[1] {
                 true => Comparison::of_rig([subject.given_pose(last), Pose::of(last)], last.root(), focus),

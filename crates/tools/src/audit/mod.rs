@@ -5,6 +5,7 @@
 
 mod anatomy;
 mod blame;
+mod blending;
 mod chains;
 mod contacts;
 mod drivers;
@@ -18,6 +19,7 @@ mod picture;
 mod pops;
 mod pose;
 pub(crate) mod report;
+mod ramps;
 mod run;
 mod skin;
 mod skin_sample;
@@ -26,6 +28,7 @@ mod sweep;
 mod tracks;
 mod variant;
 mod volume;
+mod weights;
 
 use kinerig_anim::{Clip, Diagnostic, Result, Type};
 use kinerig_compiler::BindOptions;
@@ -82,9 +85,15 @@ pub fn audit(
     let runs: Vec<Run> = played.map(|clip| Run::new(&subject, clip, options.playback.clone())).collect();
     let rest_options = BakeOptions { seconds: Some(SETTLING_SECONDS), ..BakeOptions::default() };
     let rest_run = resting.as_ref().map(|resting| Run::new(resting, None, rest_options));
+    let ramps = ramps::ramps(&subject, clips.first(), options)?;
     let space;
     let mut faults = Faults::default();
-    let uses = play(&subject, &runs, &mut faults, &mut report)?;
+    let uses = play(&subject, binding, &runs, &mut faults, &mut report)?;
+    for run in &ramps {
+        run.outline()?;
+        let mut pops = PopCheck::new(run);
+        run.play(|frame, character, teleports| pops.observe(frame, character, teleports, &mut faults))?;
+    }
     rest_run.iter().try_for_each(|run| settle(run, &mut faults))?;
     if let Some(swept) = &swept {
         let known_clips: Vec<&Clip> = clips.iter().chain(&model.clips).collect();
@@ -121,6 +130,7 @@ fn check_ranges(rig: &Rig, options: &AuditOptions) -> Result<(), Diagnostic> {
 /// Plays each run past the checks. Gives what the host did with each input.
 fn play<'a>(
     subject: &'a Subject<'a>,
+    binding: &BindOptions<'_>,
     runs: &'a [Run<'a>],
     faults: &mut Faults<'a>,
     report: &mut AuditReport,
@@ -130,6 +140,7 @@ fn play<'a>(
     let mut overshoot = OvershootCheck::new(subject);
     let mut chains = ChainCheck::new(subject);
     let mut uses: Vec<(InputId, InputUse)> = Vec::new();
+    let mut torn = None;
     for run in runs {
         let (frames, warnings) = run.outline()?;
         report.warnings.extend(warnings);
@@ -148,13 +159,18 @@ fn play<'a>(
                 skin.observe(character, &scene);
                 chains.observe(character, &scene);
             }
+            if frame + 1 == frames && torn.is_none() {
+                torn = weights::torn_skin(subject, &subject.given_pose(character));
+            }
             tracks.iter_mut().for_each(|tracks| tracks.observe(character, teleports));
             pops.observe(frame, character, teleports, faults)
         })?;
         pops.finish(faults);
+        tracks.iter().try_for_each(|tracks| blending::check(tracks, binding, faults))?;
         let feet = tracks.map(|tracks| feet::check(&tracks, faults)).transpose()?;
         report.runs.push(RunSummary { clip: run.clip.map(|clip| clip.name.clone()), frames, feet });
     }
+    faults.notes.splice(..0, torn);
     skin.finish(faults);
     overshoot.finish(faults);
     chains.finish(faults);

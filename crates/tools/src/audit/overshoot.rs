@@ -121,6 +121,9 @@ impl<'a> OvershootCheck<'a> {
                 |channel: Channel| share * channel.difference(given.get(channel), rigged.get(channel)).length();
             let metres = |channel: &Channel| change(*channel) * subject.extents.metres(*channel);
             let moved = output.channels(subject).max_by(|a, b| metres(a).total_cmp(&metres(b)));
+            if moved.is_some_and(|channel| change(channel) < subject.step_threshold(channel)) {
+                continue;
+            }
             let times = excess / output.bounds.span();
             faults.add(Fault {
                 kind: FindingKind::Overshoot,

@@ -264,14 +264,9 @@ impl<'a> PopCheck<'a> {
         let inputs = subject.rig.inputs().iter().enumerate();
         let mut numbers = inputs.filter(|(_, input)| input.kind.ty() != Type::Bool && input.kind != InputKind::Choice);
         let found = numbers.find(|(index, input)| {
-            let is_read = upstream.iter().map(|&operator| subject.operator(operator)).any(|operator| {
-                operator.connections.iter().any(|wire| wire.source == input.name)
-                    || subject.stage_weight(operator.stage).is_some_and(|weight| weight.contains(&input.name))
-                    || operator.kind == "source-curve" && input.kind == InputKind::Curve
-            });
             let values = self.window().map(|own| own.input(subject.rig.input_at(*index)).unwrap_or(input.default));
             let changes = value_changes(values);
-            is_read && outlier(changes) > 0.5 * changes[1].length()
+            subject.reads_input(&upstream, input) && outlier(changes) > 0.5 * changes[1].length()
         });
         found.map(|(_, input)| input.name.as_str())
     }

@@ -15,6 +15,8 @@ pub(super) struct Run<'a> {
     pub subject: &'a Subject<'a>,
     pub clip: Option<&'a Clip>,
     pub options: BakeOptions,
+    /// What the audit itself does to the inputs, to follow a time in a sentence.
+    pub condition: String,
 }
 
 /// Room to record some seconds of a rig.
@@ -27,7 +29,7 @@ impl<'a> Run<'a> {
         options.loops = false;
         options.record = 0;
         options.root_joint = None;
-        Self { subject, clip, options }
+        Self { subject, clip, options, condition: String::new() }
     }
 
     fn player(&self) -> Result<Player<'_>> {
@@ -57,6 +59,16 @@ impl<'a> Run<'a> {
         played.map(drop)
     }
 
+    /// Plays it again, for the character after each of two frames.
+    pub fn characters_at(&self, frames: [usize; 2]) -> Result<[Character; 2]> {
+        let mut characters = frames.map(|_| Character::clone(&Instance::new(&self.subject.rig)));
+        self.play(|frame, character, _| {
+            (0..2).filter(|&side| frames[side] == frame).for_each(|side| characters[side] = character.clone());
+            Ok(())
+        })?;
+        Ok(characters)
+    }
+
     /// Plays `frames` again in `parts` steps each, from the character before the first. `visit` sees each step.
     pub fn play_finely(
         &self,
@@ -83,7 +95,8 @@ impl<'a> Run<'a> {
 
     pub fn describe(&self, frame: usize) -> String {
         let time = frame as f64 / self.options.fps;
-        self.clip.map_or_else(|| format!("at {time:.2} s"), |clip| format!("at {time:.2} s of `{}`", clip.name))
+        let clip = self.clip.map(|clip| format!(" of `{}`", clip.name)).unwrap_or_default();
+        format!("at {time:.2} s{clip}{}", self.condition)
     }
 
     pub fn name(&self) -> String {

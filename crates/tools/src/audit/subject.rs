@@ -7,7 +7,7 @@ use kinerig_compiler::Registry;
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
 use kinerig_host::{Character, Rig};
-use kinerig_runtime::{Driven, OperatorInfo, ReadingRole, Role};
+use kinerig_runtime::{Driven, Input, InputKind, OperatorInfo, ReadingRole, Role};
 
 use super::extent::Extents;
 use super::options::Thresholds;
@@ -129,6 +129,15 @@ impl<'a> Subject<'a> {
         operators
     }
 
+    /// Whether any of these operators reads an input, itself or through its stage's weight.
+    pub fn reads_input(&self, operators: &[usize], input: &Input) -> bool {
+        operators.iter().map(|&operator| self.operator(operator)).any(|operator| {
+            operator.connections.iter().any(|wire| wire.source == input.name)
+                || self.stage_weight(operator.stage).is_some_and(|weight| weight.contains(&input.name))
+                || operator.kind == "source-curve" && input.kind == InputKind::Curve
+        })
+    }
+
     /// The text of a stage's `weight`.
     pub fn stage_weight(&self, stage: usize) -> Option<&str> {
         let name = self.rig.stages().nth(stage);
@@ -156,6 +165,14 @@ impl<'a> Subject<'a> {
     /// The pose that the rig was given: the host's, or the one that its pose operators play.
     pub fn given_pose(&self, character: &Character) -> Pose {
         Pose::without(character, |write| self.is_added(write))
+    }
+
+    /// The least change of a channel that shows.
+    pub fn step_threshold(&self, channel: Channel) -> f32 {
+        match channel {
+            Channel::Rotation(_) => self.thresholds.step_angle,
+            _ => self.thresholds.step / self.extents.metres(channel).max(1e-12),
+        }
     }
 
     /// A change in a channel, in degrees for a rotation and else in millimetres.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec3};
 use kinerig_anim::Value;
+use kinerig_compiler::document::Element;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
 
@@ -23,6 +24,8 @@ pub(super) struct Sample {
     pub carried: Vec<Vec<Vec3>>,
     /// The height of the pose's own floor.
     pub floor: f32,
+    /// The ground's height under each tracked joint, where the host gives that as an input.
+    pub host_heights: Vec<Option<f32>>,
     /// The level direction that the hips face in the given motion.
     pub facing: Vec3,
     /// Whether the frame says nothing about feet and hips: the host teleported, or a simulation has the body.
@@ -49,10 +52,16 @@ pub(super) struct Tracks<'a> {
     pub samples: Vec<Sample>,
 }
 
+fn toe_of(subject: &Subject<'_>, leg: &Element) -> Option<usize> {
+    let name = leg.attribute("toe").or(leg.attribute("foot"))?;
+    let part = || subject.body.joint(name.strip_prefix('@')?.trim_end_matches('?').parse().ok()?);
+    subject.skeleton().find(name).or_else(part)
+}
+
 /// The joints that stand on the ground: those that a `foot-ik` names, or else the body's.
 fn toes(subject: &Subject<'_>) -> Vec<usize> {
     let legs = subject.of_kind("foot-ik").flat_map(|operator| subject.elements[operator].children());
-    let named = legs.map(|leg| subject.skeleton().find(leg.attribute("toe").or(leg.attribute("foot"))?));
+    let named = legs.map(|leg| toe_of(subject, leg));
     let mut toes: BTreeSet<usize> = named.collect::<Option<_>>().unwrap_or_default();
     for leg in &subject.body.legs {
         if !toes.iter().any(|&toe| ancestry(subject.skeleton(), toe).any(|above| above == leg.upper)) {
@@ -121,7 +130,8 @@ impl<'a> Tracks<'a> {
             positions[0].iter().map(step).collect()
         };
         let carried = self.root_movers.iter().map(carried_by).collect();
-        self.samples.push(Sample { positions, carried, floor: to_world.translation.y, facing, is_exempt });
+        let host_heights = self.joints.iter().map(|&joint| self.host_height(character, joint)).collect();
+        self.samples.push(Sample { positions, carried, host_heights, floor: to_world.translation.y, facing, is_exempt });
     }
 
     /// The operators that move the tracked joints, in the order of [`Tracks::step`].
@@ -148,10 +158,27 @@ impl<'a> Tracks<'a> {
         frame.saturating_sub(frames)..(frame + frames + 1).min(self.samples.len())
     }
 
-    /// The ground's height under a point. With no ground, it is the floor that the root stands on.
-    pub fn ground(&self, frame: usize, point: Vec3) -> f32 {
-        let from = point + Vec3::Y * 0.4 * self.run.subject.extents.size;
-        let under = self.run.options.ground.as_ref().and_then(|ground| ground.under(from));
-        under.map_or(self.samples[frame].floor, |(height, _)| height)
+    /// The ground's height at a position of a tracked joint. With no terrain it is the plane at 0, or for a root that is
+    /// far from that, its own floor.
+    pub fn ground(&self, frame: usize, point: usize, position: Vec3) -> f32 {
+        let sample = &self.samples[frame];
+        let reach = 0.4 * self.run.subject.extents.size;
+        let under = match &self.run.options.ground {
+            Some(terrain) => terrain.under(position + Vec3::Y * reach).map(|(height, _)| height),
+            None => Some(0.0).filter(|_| sample.floor.abs() < 0.5 * reach),
+        };
+        sample.host_heights[point].or(under).unwrap_or(sample.floor)
+    }
+
+    /// The ground's height under a tracked toe, if the host gives that to its `<leg>` through an input.
+    fn host_height(&self, character: &Character, joint: usize) -> Option<f32> {
+        let subject = self.run.subject;
+        let is_input = |text: &str| subject.rig.input(text.trim().trim_matches('`').trim_end_matches(".y")).is_some();
+        subject.of_kind("foot-ik").find_map(|operator| {
+            let mut legs = subject.elements[operator].children();
+            let leg = legs.position(|leg| toe_of(subject, leg) == Some(joint) && leg.attribute("height").is_some_and(is_input))?;
+            let height = character.readings(operator).find(|own| own.name == "height" && own.child == [leg])?;
+            Some(height.value.floats()[0])
+        })
     }
 }

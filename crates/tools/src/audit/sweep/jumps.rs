@@ -43,15 +43,6 @@ impl<'a> JumpCheck<'a> {
         Self { space, lanes, character: Instance::new(&space.subject.rig), reported, attempts, steepest }
     }
 
-    /// The least change of a channel that counts.
-    fn threshold(&self, channel: Channel) -> f32 {
-        let subject = self.space.subject;
-        match channel {
-            Channel::Rotation(_) => subject.thresholds.step_angle,
-            _ => subject.thresholds.step / subject.extents.metres(channel).max(1e-12),
-        }
-    }
-
     /// Sweeps a line with `step` degrees between poses. Gives the shares of the way at which channels are furthest
     /// from where they start, which may lie between the poses of a coarser sweep.
     pub fn sweep(&mut self, line: &Line, step: f32, faults: &mut Faults<'a>) -> Result<Vec<f32>> {
@@ -61,7 +52,7 @@ impl<'a> JumpCheck<'a> {
         let mut extremes = Vec::new();
         for (channel, values) in self.lanes.changing(line, &shares)? {
             let changes: Vec<f32> = values.windows(2).map(|pair| distance(channel, pair[0], pair[1])).collect();
-            if changes.iter().sum::<f32>() < self.threshold(channel) {
+            if changes.iter().sum::<f32>() < self.space.subject.step_threshold(channel) {
                 continue;
             }
             let fastest = largest(&changes);
@@ -104,7 +95,7 @@ impl<'a> JumpCheck<'a> {
 
     /// The largest few changes between two poses that pass the threshold and stand out from one beside them.
     fn sudden_changes(&self, channel: Channel, changes: &[f32]) -> Vec<usize> {
-        let threshold = self.threshold(channel);
+        let threshold = self.space.subject.step_threshold(channel);
         let beside = |index: usize| {
             let neighbours = [index.wrapping_sub(1), index + 1].into_iter().filter_map(|index| changes.get(index));
             neighbours.fold(f32::INFINITY, |least, change| least.min(*change))
@@ -123,7 +114,7 @@ impl<'a> JumpCheck<'a> {
         let between = |from: usize, to: usize| (travelled[to.min(changes.len())] - travelled[from]) as f32;
         let steepest = |degrees: f32| {
             let width = ((degrees / step).round() as usize).max(1);
-            let least = RAMP_STEEPNESS * degrees * self.threshold(channel);
+            let least = RAMP_STEEPNESS * degrees * self.space.subject.step_threshold(channel);
             let counts = |&start: &usize| {
                 let change = between(start, start + width);
                 let beside = between(start - width, start).max(between(start + width, start + 2 * width));
@@ -178,7 +169,7 @@ impl<'a> JumpCheck<'a> {
         let characters = [at(ends[0] - width)?, at(ends[0])?, at(ends[1])?, at(ends[1] + width)?];
         let poses = [&characters[1], &characters[2]].map(Pose::of);
         let change = distance(channel, poses[0].get(channel), poses[1].get(channel));
-        let threshold = self.threshold(channel);
+        let threshold = self.space.subject.step_threshold(channel);
         if change < threshold || self.change_in_motion(line, channel, ends)? < 0.5 * change {
             return Ok(false);
         }

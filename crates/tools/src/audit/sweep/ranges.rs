@@ -56,8 +56,7 @@ pub(in crate::audit) fn space<'a>(
         let used = uses.iter().find(|(own, _)| *own == id).map_or_else(|| InputUse::new(input.default), |own| own.1);
         if !matches!(input.kind, InputKind::Asset | InputKind::Trigger) {
             space.inputs.push((id, used.first));
-            let given = ranges.iter().rfind(|(name, _)| *name == input.name).map(|(_, range)| *range);
-            space.drivers.extend(input_driver(subject, id, input, used, given));
+            space.drivers.extend(input_driver(subject, id, input, used, ranges));
         }
     }
     for operator in subject.of_kind("source-morph") {
@@ -83,18 +82,18 @@ fn number_driver(name: &str, target: Target, rest: Vec3, low: Vec3, high: Vec3) 
     Driver { name: name.to_owned(), target, rest, low, high, degrees }
 }
 
-fn input_driver(
+/// `None` for an input that nothing reads, or that has no values between its values.
+pub(in crate::audit) fn input_driver(
     subject: &Subject<'_>,
     id: InputId,
     input: &Input,
     used: InputUse,
-    given: Option<[f32; 2]>,
+    ranges: &[(String, [f32; 2])],
 ) -> Option<Driver> {
-    let is_read = subject.rig.operators().iter().flat_map(|own| &own.connections).any(|wire| wire.source == input.name);
-    let mut weights = (0..subject.rig.stages().len()).filter_map(|stage| subject.stage_weight(stage));
-    if !(is_read || input.kind == InputKind::Curve || weights.any(|weight| weight.contains(&input.name))) {
+    if !subject.reads_input(&Vec::from_iter(0..subject.elements.len()), input) {
         return None;
     }
+    let given = ranges.iter().rfind(|(name, _)| *name == input.name).map(|(_, range)| *range);
     let target = Target::Input(id, used.first);
     let rest = padded(used.first.floats()).truncate();
     let around = |distance: f32| [used.low - distance, used.high + distance];
