@@ -11,6 +11,9 @@ use super::extent::ancestry;
 use super::pose::{Channel, outlier, padded, rotation_between};
 use super::subject::{Subject, port};
 
+/// A smaller change of a value may be rounding.
+const ROUNDING: f32 = 1e-5;
+
 /// Four frames or poses in a row. The jump is between the second and the third.
 pub(super) type Window<'a> = [&'a Character; 4];
 
@@ -20,7 +23,6 @@ pub(super) fn changes<T: Copy>(values: [T; 4], difference: impl Fn(T, T) -> Vec3
 
 /// Whether the middle change is far larger than one beside it. Only one, since a brief jump comes back at once.
 fn is_abrupt(changes: [Vec3; 3]) -> bool {
-    const ROUNDING: f32 = 1e-5;
     let [before, change, after] = changes.map(Vec3::length);
     change > 3.0 * before.min(after) + ROUNDING
 }
@@ -45,7 +47,7 @@ pub(super) fn input_jumps(window: Window<'_>, operator: usize) -> bool {
     let [a, b, c, d] = window.map(|own| own.readings(operator).filter(|reading| reading.role == ReadingRole::Input));
     a.zip(b).zip(c).zip(d).any(|(((a, b), c), d)| {
         let changes = value_changes([a, b, c, d].map(|reading| reading.value));
-        outlier(changes) > 0.5 * changes[1].length()
+        outlier(changes) > 0.5 * changes[1].length() + ROUNDING
     })
 }
 

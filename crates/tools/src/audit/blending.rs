@@ -4,7 +4,6 @@ use kinerig_anim::Result;
 use kinerig_compiler::BindOptions;
 use kinerig_host::Rig;
 
-use super::contacts::contacts;
 use super::fault::{Comparison, Fault, Faults, Scene};
 use super::pose::Pose;
 use super::report::{FindingKind, Size};
@@ -16,26 +15,20 @@ use crate::bake::options::BakeOptions;
 
 /// A slide must last this long, which a transition does not.
 const SECONDS: f32 = 2.0;
-/// It counts from this many `foot-slide` thresholds for each second that a foot is planted, beyond the clips' own.
+/// It counts from this many `foot-slide` thresholds a second, beyond the clips' own.
 const THRESHOLDS_A_SECOND: f32 = 8.0;
 
-/// The highest speed that planted toes keep up over the ground, and the frame in the middle of that stretch. `count`
-/// movers act.
+/// The highest speed over the ground that even the slowest toe keeps up, and the frame in the middle of that stretch.
+/// `count` movers act. In any gait, some toe stands still for more than a tenth of the time.
 fn lasting_slide(tracks: &Tracks<'_>, count: usize) -> (f32, usize) {
     let dt = tracks.run.dt();
-    let mut speeds = vec![None; tracks.samples.len()];
-    for contact in contacts(tracks) {
-        for frame in contact.frames {
-            let speed = tracks.step(frame, contact.toe, count).with_y(0.0).length() / dt;
-            speeds[frame] = Some(speeds[frame].map_or(speed, |other: f32| other.min(speed)));
-        }
-    }
-    let length = ((SECONDS / dt) as usize).max(1);
-    let kept_up = |stretch: &[Option<f32>]| {
-        let mut planted: Vec<f32> = stretch.iter().flatten().copied().collect();
-        planted.sort_by(f32::total_cmp);
-        planted.get(planted.len() / 10).copied().filter(|_| 8 * planted.len() > length).unwrap_or(0.0)
+    let slowest = |frame: usize| {
+        let steps = (HIPS + 1..tracks.joints.len()).map(|toe| tracks.step(frame, toe, count).with_y(0.0).length());
+        if tracks.samples[frame].is_exempt { 0.0 } else { steps.fold(f32::MAX, f32::min) / dt }
     };
+    let speeds: Vec<f32> = (0..tracks.samples.len()).map(slowest).collect();
+    let length = ((SECONDS / dt) as usize).max(1);
+    let kept_up = |stretch: &[f32]| *stretch.to_vec().select_nth_unstable_by(length / 10, f32::total_cmp).1;
     let stretches = speeds.windows(length).enumerate().step_by(length.div_ceil(8));
     let stretches = stretches.map(|(start, stretch)| (kept_up(stretch), start + length / 2));
     stretches.fold((0.0, 0), |most, own| if own.0 > most.0 { own } else { most })
@@ -90,7 +83,7 @@ pub(super) fn check<'a>(tracks: &Tracks<'a>, binding: &BindOptions<'_>, faults: 
         kind: FindingKind::FootSlide,
         size: Size::length(speed - in_clips),
         severity: (speed - in_clips) / threshold,
-        message: "planted feet slide this much further in a second than in any of the blended clips".to_owned(),
+        message: "the feet slide this much further in a second than in any of the blended clips".to_owned(),
         culprits: subject.culprits(&mixers),
         stage: None,
         scene: Scene::Frame(run, frame),

@@ -175,7 +175,8 @@ impl<'a> FeetCheck<'_, 'a> {
         let tracks = self.tracks;
         let relief = |frame: usize| {
             let sample = &tracks.samples[frame];
-            let under = |point: usize| [sample.given(point), sample.rigged(point)].map(|at| tracks.ground(frame, point, at));
+            let under =
+                |point: usize| [sample.given(point), sample.rigged(point)].map(|at| tracks.ground(frame, point, at));
             let heights = (0..tracks.joints.len()).flat_map(under).map(|height| height - sample.floor);
             heights.fold([0f32; 2], |[below, above], height| [below.max(-height), above.max(height)])
         };

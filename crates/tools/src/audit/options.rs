@@ -17,8 +17,8 @@ pub struct AuditOptions {
     pub evidence: bool,
 }
 
-/// The height in metres of the body for which the default lengths are stated.
-const STANDARD_HEIGHT: f32 = 1.7;
+/// The default lengths are for a person 1.7 m tall, whose joints span this many metres.
+const STANDARD_HEIGHT: f32 = 1.55;
 
 /// The least that counts as a fault, in metres and radians.
 #[derive(Clone, Copy, Debug)]

@@ -18,6 +18,7 @@ pub(super) fn draw(subject: &Subject<'_>, fault: &Fault<'_>) -> Result<Vec<u8>> 
         let mut bake = Bake::default();
         bake.fps = 60.0;
         bake.skeleton = subject.skeleton().clone();
+        bake.body = Some(subject.body.clone());
         bake.helpers = subject.rig.helpers().to_vec();
         bake.frames = vec![frame];
         bake

@@ -15,7 +15,11 @@ const SECONDS: f64 = 6.0;
 const MAX_RAMPS: usize = 32;
 
 /// A run for each float input that reaches such an operator. It goes from the low end of its range to the high and back.
-pub(super) fn ramps<'a>(subject: &'a Subject<'a>, clip: Option<&'a Clip>, options: &AuditOptions) -> Result<Vec<Run<'a>>> {
+pub(super) fn ramps<'a>(
+    subject: &'a Subject<'a>,
+    clip: Option<&'a Clip>,
+    options: &AuditOptions,
+) -> Result<Vec<Run<'a>>> {
     let rig = &subject.rig;
     let needs_time = |&operator: &usize| {
         let info = subject.operator(operator);
@@ -33,7 +37,11 @@ pub(super) fn ramps<'a>(subject: &'a Subject<'a>, clip: Option<&'a Clip>, option
         let mut playback = options.playback.clone();
         playback.seconds = Some(SECONDS);
         let formula = format!("({low}) + ({}) * (1 - cos(2 * pi * time / {SECONDS})) / 2", high - low);
-        playback.controls.get_or_insert_with(|| Controls::new(rig)).set(&input.name, &formula, &options.playback.limits)?;
+        playback.controls.get_or_insert_with(|| Controls::new(rig)).set(
+            &input.name,
+            &formula,
+            &options.playback.limits,
+        )?;
         let mut run = Run::new(subject, clip, playback);
         run.condition = format!(", as `{}` goes from {low} to {high} and back in {SECONDS} s", input.name);
         runs.push(run);

@@ -9,8 +9,9 @@ use super::extent::main_joint;
 use super::pose::{Channel, Pose};
 use super::subject::Subject;
 
-/// The vertices that are taken for each joint and morph that deforms the skin.
-const VERTICES_EACH: usize = 48;
+/// For each joint and morph that deforms the skin, this many vertices are taken of those that it moves most, and as many
+/// from the border of what it moves.
+const VERTICES_EACH: usize = 28;
 
 /// One vertex. Its neighbour comes after it in its mesh.
 pub(super) struct Probe {
@@ -61,20 +62,50 @@ fn influences(mesh: &Mesh, vertex: usize) -> impl Iterator<Item = (usize, f32)> 
     skinned.chain(mesh.skin.is_none().then_some((mesh.joint, 1.0)))
 }
 
-/// For each vertex, the neighbour whose weights differ most from its own, where skin tears first.
-fn neighbours(mesh: &Mesh) -> Vec<usize> {
-    let mut best: Vec<(f32, usize)> = (0..mesh.positions.len()).map(|vertex| (-1.0, vertex)).collect();
-    for triangle in &mesh.triangles {
-        for corner in 0..3 {
-            let [a, b] = [corner, (corner + 1) % 3].map(|corner| triangle[corner] as usize);
-            let in_b = |joint: usize| influences(mesh, b).find(|own| own.0 == joint).map_or(0.0, |own| own.1);
-            let difference = 1.0 - influences(mesh, a).map(|(joint, weight)| weight.min(in_b(joint))).sum::<f32>();
-            for (from, to) in [(a, b), (b, a)] {
-                best[from] = if difference > best[from].0 { (difference, to) } else { best[from] };
+/// A vertex that a channel moves.
+struct Moved {
+    mesh: usize,
+    /// The vertex, and the neighbour that the channel moves most differently, where skin tears first.
+    edge: [usize; 2],
+    /// How much the channel moves the vertex.
+    share: f32,
+    /// How much more or less it moves the neighbour.
+    contrast: f32,
+}
+
+/// `owners` has, for each joint, a channel of the nearest deforming joint at or above it.
+fn moved_vertices(
+    mesh: &Mesh,
+    index: usize,
+    owners: &[Option<Channel>],
+    channels: &BTreeSet<Channel>,
+) -> impl Iterator<Item = (Channel, Moved)> {
+    let mut all: Vec<Vec<(Channel, Moved)>> = mesh.positions.iter().map(|_| Vec::new()).collect();
+    let mut add = |vertex: usize, owner: Channel, share: f32| match all[vertex].iter_mut().find(|own| own.0 == owner) {
+        Some((_, moved)) => moved.share += share,
+        None => all[vertex].push((owner, Moved { mesh: index, edge: [vertex; 2], share, contrast: -1.0 })),
+    };
+    for vertex in 0..mesh.positions.len() {
+        let owned = influences(mesh, vertex).filter_map(|(joint, weight)| Some((owners[joint]?, weight)));
+        owned.for_each(|(owner, weight)| add(vertex, owner, weight));
+    }
+    for target in mesh.morph_targets.iter().filter(|own| channels.contains(&Channel::Morph(own.morph))) {
+        let offsets = target.offsets.iter().enumerate().filter(|(_, offset)| **offset != Vec3::ZERO);
+        offsets.for_each(|(vertex, offset)| add(vertex, Channel::Morph(target.morph), offset.length()));
+    }
+    for &[a, b, c] in &mesh.triangles {
+        for [from, to] in [[a, b], [b, c], [c, a], [b, a], [c, b], [a, c]].map(|edge| edge.map(|end| end as usize)) {
+            let Ok([own, other]) = all.get_disjoint_mut([from, to]) else { continue };
+            for (owner, moved) in own {
+                let there = other.iter().find(|other| other.0 == *owner).map_or(0.0, |other| other.1.share);
+                if (moved.share - there).abs() > moved.contrast {
+                    moved.contrast = (moved.share - there).abs();
+                    moved.edge = [from, to];
+                }
             }
         }
     }
-    best.into_iter().map(|(_, neighbour)| neighbour).collect()
+    all.into_iter().flatten()
 }
 
 /// A mesh of only these vertices.
@@ -98,54 +129,46 @@ fn reduced(mesh: &Mesh, vertices: &[usize]) -> Mesh {
 }
 
 impl<'a> SkinSample<'a> {
-    /// Takes vertices that these channels move, from the most moved to the least.
+    /// Takes vertices that these channels move.
     pub fn new(subject: &'a Subject<'a>, channels: &BTreeSet<Channel>) -> Self {
         let skeleton = subject.skeleton();
+        let meshes = &subject.model.meshes;
         let mut owners: Vec<Option<Channel>> = vec![None; skeleton.joints().len()];
         for &joint in skeleton.order() {
             let own = Channel::of_joint(joint).into_iter().find(|channel| channels.contains(channel));
             owners[joint] = own.or_else(|| owners[skeleton.joints()[joint].parent?]);
         }
-        let mut moved = BTreeMap::<Channel, Vec<(f32, usize, usize)>>::new();
-        for (index, mesh) in subject.model.meshes.iter().enumerate() {
-            for vertex in 0..mesh.positions.len() {
-                for (joint, weight) in influences(mesh, vertex) {
-                    owners[joint]
-                        .into_iter()
-                        .for_each(|owner| moved.entry(owner).or_default().push((weight, index, vertex)));
-                }
-            }
-            for target in mesh.morph_targets.iter().filter(|own| channels.contains(&Channel::Morph(own.morph))) {
-                let offsets = target.offsets.iter().enumerate().filter(|(_, offset)| **offset != Vec3::ZERO);
-                let vertices = offsets.map(|(vertex, offset)| (offset.length(), index, vertex));
-                moved.entry(Channel::Morph(target.morph)).or_default().extend(vertices);
-            }
+        let mut moved = BTreeMap::<Channel, Vec<Moved>>::new();
+        for (index, mesh) in meshes.iter().enumerate() {
+            moved_vertices(mesh, index, &owners, channels).for_each(|(owner, own)| moved.entry(owner).or_default().push(own));
         }
-        let mut chosen = vec![Vec::new(); subject.model.meshes.len()];
+        let mut chosen = vec![BTreeSet::new(); meshes.len()];
         for (owner, mut vertices) in moved {
-            vertices.sort_by(|a, b| b.0.total_cmp(&a.0));
-            // Squaring takes more of those that move most.
-            let rank = |number: usize| vertices.len() * number * number / (VERTICES_EACH * VERTICES_EACH);
-            for rank in BTreeSet::from_iter((0..VERTICES_EACH).map(rank)).into_iter().filter(|_| !vertices.is_empty()) {
-                let (_, mesh, vertex) = vertices[rank];
-                chosen[mesh].push((vertex, owner));
+            for key in [|own: &Moved| own.share, |own: &Moved| own.contrast] {
+                vertices.sort_by(|a, b| key(b).total_cmp(&key(a)));
+                let count = vertices.partition_point(|own| key(own) > 0.0);
+                // Squaring takes more of the first.
+                let ranks = (0..VERTICES_EACH).map(|number| count * number.pow(2) / VERTICES_EACH.pow(2));
+                for own in ranks.map(|rank| &vertices[rank]) {
+                    chosen[own.mesh].insert((own.edge, owner));
+                }
             }
         }
         let mut sample = Self { subject, meshes: Vec::new(), probes: Vec::new() };
         let bones = body_bones(subject, channels);
-        for (mesh, vertices) in subject.model.meshes.iter().zip(chosen).filter(|(_, vertices)| !vertices.is_empty()) {
-            sample.add_mesh(mesh, &vertices, &bones);
+        for (mesh, edges) in meshes.iter().zip(chosen).filter(|(_, edges)| !edges.is_empty()) {
+            sample.add_mesh(mesh, &Vec::from_iter(edges), &bones);
         }
         sample
     }
 
-    fn add_mesh(&mut self, mesh: &Mesh, vertices: &[(usize, Channel)], bones: &[[usize; 2]]) {
+    /// Each of `edges` is a vertex and its neighbour.
+    fn add_mesh(&mut self, mesh: &Mesh, edges: &[([usize; 2], Channel)], bones: &[[usize; 2]]) {
         let skeleton = self.subject.skeleton();
         let rest = &self.subject.extents.rest;
-        let neighbours = neighbours(mesh);
-        let small = reduced(mesh, &Vec::from_iter(vertices.iter().flat_map(|&(own, _)| [own, neighbours[own]])));
+        let small = reduced(mesh, &Vec::from_iter(edges.iter().flat_map(|(edge, _)| *edge)));
         let positions = small.deform(rest, &[]).0;
-        for (index, &(vertex, owner)) in vertices.iter().enumerate() {
+        for (index, &([vertex, _], owner)) in edges.iter().enumerate() {
             let joint = main_joint(mesh, vertex);
             // The nearest bone that touches the body's joint, so that an arm's skin does not take the ribs' bone.
             let is_body = |joint: &usize| bones.iter().any(|bone| bone.contains(joint));

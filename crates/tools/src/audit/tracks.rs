@@ -131,7 +131,14 @@ impl<'a> Tracks<'a> {
         };
         let carried = self.root_movers.iter().map(carried_by).collect();
         let host_heights = self.joints.iter().map(|&joint| self.host_height(character, joint)).collect();
-        self.samples.push(Sample { positions, carried, host_heights, floor: to_world.translation.y, facing, is_exempt });
+        self.samples.push(Sample {
+            positions,
+            carried,
+            host_heights,
+            floor: to_world.translation.y,
+            facing,
+            is_exempt,
+        });
     }
 
     /// The operators that move the tracked joints, in the order of [`Tracks::step`].
@@ -176,7 +183,8 @@ impl<'a> Tracks<'a> {
         let is_input = |text: &str| subject.rig.input(text.trim().trim_matches('`').trim_end_matches(".y")).is_some();
         subject.of_kind("foot-ik").find_map(|operator| {
             let mut legs = subject.elements[operator].children();
-            let leg = legs.position(|leg| toe_of(subject, leg) == Some(joint) && leg.attribute("height").is_some_and(is_input))?;
+            let leg = legs
+                .position(|leg| toe_of(subject, leg) == Some(joint) && leg.attribute("height").is_some_and(is_input))?;
             let height = character.readings(operator).find(|own| own.name == "height" && own.child == [leg])?;
             Some(height.value.floats()[0])
         })

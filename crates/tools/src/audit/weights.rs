@@ -17,7 +17,9 @@ pub(super) fn torn_skin(subject: &Subject<'_>, given: &Pose) -> Option<String> {
     let mut worst = (THRESHOLDS * subject.thresholds.skin_spike, None);
     for mesh in subject.model.meshes.iter().filter(|mesh| mesh.skin.is_some()) {
         let [rest, posed] = [&subject.extents.rest, &matrices].map(|matrices| mesh.deform(matrices, &[]).0);
-        for [from, to] in mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c]].map(|edge| edge.map(|end| end as usize))) {
+        for [from, to] in
+            mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c]].map(|edge| edge.map(|end| end as usize)))
+        {
             let length = |positions: &[Vec3]| positions[from].distance(positions[to]) * subject.model.unit;
             let growth = length(&posed) - length(&rest);
             if growth > worst.0 && length(&posed) > STRETCH * length(&rest) {

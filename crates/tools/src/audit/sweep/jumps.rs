@@ -7,7 +7,7 @@ use kinerig_anim::{Result, Transform};
 use kinerig_host::Instance;
 
 use super::lanes::{Lanes, evenly};
-use crate::audit::blame::{jump_path, switched_stage};
+use crate::audit::blame::{input_jumps, jump_path, switched_stage};
 use crate::audit::drivers::{Line, Move, Space};
 use crate::audit::fault::{Comparison, Fault, Faults, Scene};
 use crate::audit::pose::{Channel, Pose};
@@ -21,6 +21,8 @@ const RAMP_STEEPNESS: f32 = 3.0;
 /// …and the stretches beside it change by less than this share of that. A limb that straightens has 0.41.
 const RAMP_ISOLATION: f32 = 0.25;
 const RAMP_WIDTHS: [f32; 2] = [1.0, 4.0];
+/// A narrower jump is as sharp as single precision can show.
+const DISCONTINUITY_DEGREES: f32 = 0.01;
 /// A joint that turns this many times as fast as its driver may be near a singular pose.
 const SUSPECT_GAIN: f32 = 2.5;
 /// The most places that are examined for one channel and one driver.
@@ -176,12 +178,20 @@ impl<'a> JumpCheck<'a> {
         let path = jump_path(subject, characters.each_ref(), channel);
         let stage = path.last().and_then(|&writer| switched_stage(subject, characters.each_ref(), writer));
         let degrees = width * space.degrees(line);
+        let is_flip = channel.is_rotation() && change.to_degrees() >= FLIP_DEGREES;
+        let solver = path.first().copied().filter(|&origin| POSING.contains(&subject.operator(origin).kind));
+        if let Some(solver) = solver.filter(|&solver| stage.is_none() && !input_jumps(characters.each_ref(), solver)) {
+            // A limb speeds up as it straightens, and the pose of its own joints is only a hint to its solver.
+            let is_own = |own: &Move| subject.operator(solver).writes.contains(&space.drivers[own.driver].name);
+            if degrees > DISCONTINUITY_DEGREES && !is_flip || line.moves.iter().any(is_own) {
+                return Ok(false);
+            }
+        }
         let how = match stage {
             Some(stage) => format!(" as the stage `{stage}` starts or stops"),
-            None if degrees >= 0.01 => format!(" within {degrees:.1}° of its driver"),
+            None if degrees > DISCONTINUITY_DEGREES => format!(" within {degrees:.1}° of its driver"),
             None => String::new(),
         };
-        let is_flip = channel.is_rotation() && change.to_degrees() >= FLIP_DEGREES;
         let fault = Fault {
             kind: if is_flip { FindingKind::Flip } else { FindingKind::Step },
             size: subject.size_of(channel, change),
