@@ -1,5 +1,6 @@
 //! The `kinerig` command.
 
+mod audit;
 mod batch;
 mod commands;
 #[path = "../common/mod.rs"]

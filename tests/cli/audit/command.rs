@@ -68,7 +68,8 @@ fn the_report_has_pictures_and_recordings_at_the_faults_and_keeps_text_as_text()
 fn no_file_of_a_report_replaces_an_input() {
     let folder = folder_with(STEP);
     folder.write("report-1.krec", "time\n0\n1\n");
-    folder.refuses("audit rig.xml --model hero.glb --inputs report-1.krec -o report.html", &["would replace the input"]);
+    folder
+        .refuses("audit rig.xml --model hero.glb --inputs report-1.krec -o report.html", &["would replace the input"]);
 }
 
 #[test]
@@ -82,7 +83,9 @@ fn thresholds_scale_with_the_body_and_can_be_set() {
 
 #[test]
 fn drivers_stay_in_their_ranges() {
-    let count = |rig: String, flags: &str| findings(&audit(&folder_with(&rig), &format!("rig.xml --model hero.glb {flags}"), &[])).len();
+    let count = |rig: String, flags: &str| {
+        findings(&audit(&folder_with(&rig), &format!("rig.xml --model hero.glb {flags}"), &[])).len()
+    };
     // The knee bends about its +x, and no more than 5° the other way. The ponytail is no known part.
     let of_joint = |joint: &str, test: &str| STEP.replace("hand.L", joint).replace("wrist.roll gt 33.3deg", test);
     assert_eq!(count(of_joint("shin.L", "wrist.expmap.x gt 130deg"), ""), 1);
@@ -104,7 +107,8 @@ fn a_jump_that_the_rig_smooths_or_unwraps_is_none() {
 
 #[test]
 fn faults_of_the_clip_and_of_the_host_are_notes() {
-    let folder = folder_with(r#"<target-euler joint="forearm.L" mode="add" angles="vec3(0, 0, time gt 1 ? 60deg : 0)"/>"#);
+    let folder =
+        folder_with(r#"<target-euler joint="forearm.L" mode="add" angles="vec3(0, 0, time gt 1 ? 60deg : 0)"/>"#);
     folder.run("run rig.xml --model hero.glb --clip walk --seconds 2 -o glitch.glb");
     let helper = r#"<input name="effort"/><joint name="half" parent="forearm.L"/><joint name="pad" parent="hips"/>
         <source-rotate id="elbow" joint="forearm.L"/><target-rotate joint="half" quat="elbow.quat" amount="-0.5"/>
@@ -126,10 +130,15 @@ fn a_misspelt_kind_is_an_error_at_loading() {
 fn it_is_a_batch_job() {
     let folder = folder_with(STEP);
     folder.write_rig("sound.xml", "");
-    let job = |rig: &str| format!(r#"<audit rig="{rig}.xml" model="hero.glb" output="{rig}.html"><clip>walk</clip><clip>run</clip></audit>"#);
+    let job = |rig: &str| {
+        format!(
+            r#"<audit rig="{rig}.xml" model="hero.glb" output="{rig}.html"><clip>walk</clip><clip>run</clip></audit>"#
+        )
+    };
     folder.write("jobs.xml", format!(r#"<batch version="1">{}{}</batch>"#, job("sound"), job("rig")));
     for first in ["done", "skipped"] {
-        let report: serde_json::Value = serde_json::from_slice(&folder.output("batch jobs.xml --json", &[]).stdout).unwrap();
+        let report: serde_json::Value =
+            serde_json::from_slice(&folder.output("batch jobs.xml --json", &[]).stdout).unwrap();
         assert_eq!([&report["jobs"][0]["status"], &report["jobs"][1]["status"]], [first, "failed"], "{report:#}");
     }
     assert!(folder.text("sound.html").contains("no findings") && folder.text("rig.html").contains("step, 20 mm"));

@@ -6,11 +6,10 @@ use glam::Vec4;
 use kinerig_host::Character;
 use kinerig_runtime::Driven;
 
-use super::extent::ancestry;
 use super::fault::{Comparison, Fault, Faults, Scene};
 use super::pose::{Channel, Pose};
 use super::report::{FindingKind, Size};
-use super::skin_sample::{Measure, SkinSample};
+use super::skin_sample::{Measure, Patch, Skinned, patches};
 use super::subject::{POSING, SIMULATING, Subject};
 
 /// Skin that moves out is a spike only if an edge grows by this factor. Otherwise it is carried whole, as a skirt is.
@@ -25,49 +24,21 @@ const COLLAPSED_RADIUS: f32 = 0.65;
 const COLLAPSED_VOLUME: f32 = 0.5;
 /// …or less than this share of its volume alone.
 const FLATTENED_VOLUME: f32 = 0.1;
+/// An operator is named if the fault is smaller by this share without it.
+const BLAMED_SHARE: f32 = 0.3;
 
-struct Worst<'a> {
-    metres: f32,
-    probe: usize,
-    character: Character,
-    scene: Scene<'a>,
+/// One probe at rest, and in one pose without and with what the rig does to the skin.
+#[derive(Clone, Copy)]
+struct Deformation {
+    rest: Measure,
+    plain: Measure,
+    rigged: Measure,
 }
 
-pub(super) struct SkinCheck<'a> {
-    subject: &'a Subject<'a>,
-    channels: BTreeSet<Channel>,
-    sample: SkinSample<'a>,
-    at_rest: Vec<Measure>,
-    /// The channels' values in the last pose that was measured.
-    last: Vec<Vec4>,
-    worst: BTreeMap<(FindingKind, Channel), Worst<'a>>,
-}
-
-/// Whether a write shapes the skin. One that poses the body stretches it only as an animation would.
-fn deforms(subject: &Subject<'_>, write: &Driven) -> bool {
-    let kind = subject.operator(write.operator).kind;
-    let is_stretch = kind == "dynamics" && !Channel::of(write).is_rotation();
-    subject.is_added(write) && (is_stretch || !(POSING.contains(&kind) || SIMULATING.contains(&kind) || kind == "eyes"))
-}
-
-impl<'a> SkinCheck<'a> {
-    pub fn new(subject: &'a Subject<'a>) -> Self {
-        let channels = subject.rig.driven().iter().filter(|write| deforms(subject, write)).map(Channel::of).collect();
-        let sample = SkinSample::new(subject, &channels);
-        let skeleton = subject.skeleton();
-        let at_rest = sample.measure(&Pose { locals: skeleton.rest_pose(), morphs: skeleton.rest_morphs() });
-        let owners: BTreeSet<Option<usize>> = sample.probes.iter().map(|probe| probe.owner.joint()).collect();
-        let channels = channels.into_iter().filter(|channel| owners.contains(&channel.joint())).collect();
-        Self { subject, channels, sample, at_rest, last: Vec::new(), worst: BTreeMap::new() }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.sample.probes.is_empty()
-    }
-
-    /// How far the rig has moved a probe, if that is a fault of this kind, and else 0.
-    fn size(&self, kind: FindingKind, probe: usize, plain: &Measure, rigged: &Measure) -> f32 {
-        let rest = &self.at_rest[probe];
+impl Deformation {
+    /// How far the rig has moved it, if that is a fault of this kind, and else 0.
+    fn size(&self, kind: FindingKind) -> f32 {
+        let Self { rest, plain, rigged } = self;
         if kind == FindingKind::SkinSpike {
             let edge = plain.edge.max(rest.edge);
             let clearance = plain.clearance.max(rest.clearance);
@@ -86,66 +57,8 @@ impl<'a> SkinCheck<'a> {
         }
     }
 
-    fn threshold(&self, kind: FindingKind) -> f32 {
-        let thresholds = self.subject.thresholds;
-        if kind == FindingKind::SkinSpike { thresholds.skin_spike } else { thresholds.skin_collapse }
-    }
-
-    fn plain_pose(&self, character: &Character) -> Pose {
-        Pose::without(character, |write| deforms(self.subject, write))
-    }
-
-    pub fn observe(&mut self, character: &Character, scene: &dyn Fn() -> Scene<'a>) {
-        let values = self.channels.iter().map(|channel| channel.read(character.local_pose(), character.morphs()));
-        let values: Vec<Vec4> = values.collect();
-        if values == self.last {
-            return;
-        }
-        self.last = values;
-        let plain = self.sample.measure(&self.plain_pose(character));
-        let rigged = self.sample.measure(&Pose::of(character));
-        for kind in [FindingKind::SkinSpike, FindingKind::SkinCollapse] {
-            let threshold = self.threshold(kind);
-            for probe in 0..plain.len() {
-                let metres = self.size(kind, probe, &plain[probe], &rigged[probe]);
-                let key = (kind, self.sample.probes[probe].owner);
-                if metres > threshold && self.worst.get(&key).is_none_or(|worst| metres > worst.metres) {
-                    self.worst.insert(key, Worst { metres, probe, character: character.clone(), scene: scene() });
-                }
-            }
-        }
-    }
-
-    /// The operators without which a fault would be much smaller, from the one that matters most.
-    fn blame(&self, kind: FindingKind, worst: &Worst<'_>, plain: &Pose) -> Vec<usize> {
-        let subject = self.subject;
-        let probe = &self.sample.probes[worst.probe];
-        let plain = self.sample.measure(plain)[worst.probe];
-        let writes = subject.rig.driven().iter().filter(|write| self.channels.contains(&Channel::of(write)));
-        let writers: BTreeSet<usize> = writes.filter(|write| deforms(subject, write)).map(|own| own.operator).collect();
-        let rigged = self.sample.measure(&Pose::of(&worst.character))[worst.probe];
-        let effect = |operator: usize| {
-            let pose = Pose::without(&worst.character, |write| write.operator == operator);
-            let without = self.sample.measure(&pose)[worst.probe];
-            let relief = worst.metres - self.size(kind, worst.probe, &plain, &without);
-            // Either of two operators may bring it under the threshold, and then the one that moves it more is likelier.
-            (relief > 0.3 * worst.metres).then(|| (relief + without.position.distance(rigged.position), operator))
-        };
-        let mut effects: Vec<(f32, usize)> = writers.iter().filter_map(|&operator| effect(operator)).collect();
-        effects.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut operators: Vec<usize> = effects.into_iter().map(|(_, operator)| operator).collect();
-        if operators.is_empty() {
-            let joints = probe.owner.joint().into_iter().flat_map(|joint| ancestry(subject.skeleton(), joint));
-            let channels = joints.flat_map(Channel::of_joint).chain([probe.owner]);
-            operators.extend(channels.flat_map(|channel| subject.writers(channel)).filter(|own| writers.contains(own)));
-        }
-        subject.with_upstream(operators)
-    }
-
-    fn describe(&self, kind: FindingKind, worst: &Worst<'_>, plain: &Pose) -> String {
-        let rest = self.at_rest[worst.probe];
-        let plain = self.sample.measure(plain)[worst.probe];
-        let rigged = self.sample.measure(&Pose::of(&worst.character))[worst.probe];
+    fn describe(&self, kind: FindingKind) -> String {
+        let Self { rest, plain, rigged } = self;
         if kind == FindingKind::SkinSpike {
             let distance = rigged.clearance / plain.clearance.max(rest.clearance);
             let stretch = rigged.edge / plain.edge.max(rest.edge);
@@ -155,24 +68,132 @@ impl<'a> SkinCheck<'a> {
         }
     }
 
+}
+
+struct Worst<'a> {
+    metres: f32,
+    probe: usize,
+    deformation: Deformation,
+    character: Character,
+    scene: Scene<'a>,
+}
+
+struct WatchedPatch {
+    patch: Patch,
+    at_rest: Vec<Measure>,
+    /// Its channels' values when it was last measured.
+    last: Vec<Vec4>,
+}
+
+pub(super) struct SkinCheck<'a> {
+    subject: &'a Subject<'a>,
+    patches: Vec<WatchedPatch>,
+    /// Whether each operator's writes of a rotation, and then its other writes, deform the skin.
+    deforming: Vec<[bool; 2]>,
+    /// By kind and patch.
+    worst: BTreeMap<(FindingKind, usize), Worst<'a>>,
+}
+
+/// Whether an operator's writes of rotations, and then its others, shape the skin. One that poses the body stretches the
+/// skin only as an animation would.
+fn deforming(kind: &str) -> [bool; 2] {
+    let poses = POSING.contains(&kind) || SIMULATING.contains(&kind) || kind == "eyes";
+    [!poses, !poses || kind == "dynamics"]
+}
+
+impl<'a> SkinCheck<'a> {
+    pub fn new(subject: &'a Subject<'a>) -> Self {
+        let deforming = subject.rig.operators().iter().map(|operator| deforming(operator.kind)).collect();
+        let mut check = Self { subject, patches: Vec::new(), deforming, worst: BTreeMap::new() };
+        let channels = subject.rig.driven().iter().filter(|write| check.deforms(write)).map(Channel::of).collect();
+        let skeleton = subject.skeleton();
+        let rest = Skinned::new(subject, &Pose { locals: skeleton.rest_pose(), morphs: skeleton.rest_morphs() });
+        let watched = |patch: Patch| WatchedPatch { at_rest: patch.measure(&rest), patch, last: Vec::new() };
+        check.patches = patches(subject, &channels).into_iter().map(watched).collect();
+        check
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.patches.is_empty()
+    }
+
+    fn deforms(&self, write: &Driven) -> bool {
+        self.deforming[write.operator][usize::from(!Channel::of(write).is_rotation())] && self.subject.is_added(write)
+    }
+
+    fn threshold(&self, kind: FindingKind) -> f32 {
+        let thresholds = self.subject.thresholds;
+        if kind == FindingKind::SkinSpike { thresholds.skin_spike } else { thresholds.skin_collapse }
+    }
+
+    fn plain_pose(&self, character: &Character) -> Pose {
+        Pose::without(character, |write| self.deforms(write))
+    }
+
+    pub fn observe(&mut self, character: &Character, scene: &dyn Fn() -> Scene<'a>) {
+        let mut changed = Vec::new();
+        for (index, watched) in self.patches.iter_mut().enumerate() {
+            let values = watched.patch.channels.iter().map(|own| own.read(character.local_pose(), character.morphs()));
+            if !values.clone().eq(watched.last.iter().copied()) {
+                watched.last = values.collect();
+                changed.push(index);
+            }
+        }
+        if changed.is_empty() {
+            return;
+        }
+        let poses = [self.plain_pose(character), Pose::of(character)].map(|pose| Skinned::new(self.subject, &pose));
+        for index in changed {
+            let watched = &self.patches[index];
+            let [plain, rigged] = poses.each_ref().map(|pose| watched.patch.measure(pose));
+            for kind in [FindingKind::SkinSpike, FindingKind::SkinCollapse] {
+                let mut least = self.worst.get(&(kind, index)).map_or(self.threshold(kind), |worst| worst.metres);
+                for (probe, &rest) in watched.at_rest.iter().enumerate() {
+                    let deformation = Deformation { rest, plain: plain[probe], rigged: rigged[probe] };
+                    let metres = deformation.size(kind);
+                    if metres > least {
+                        least = metres;
+                        let worst = Worst { metres, probe, deformation, character: character.clone(), scene: scene() };
+                        self.worst.insert((kind, index), worst);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The operators without which a fault would be much smaller, from the one that matters most.
+    fn blame(&self, kind: FindingKind, patch: &Patch, worst: &Worst<'_>) -> Vec<usize> {
+        let subject = self.subject;
+        let writes = subject.rig.driven().iter().filter(|write| patch.channels.contains(&Channel::of(write)));
+        let writers: BTreeSet<usize> = writes.filter(|write| self.deforms(write)).map(|own| own.operator).collect();
+        let effect = |&operator: &usize| {
+            let pose = Pose::without(&worst.character, |write| write.operator == operator);
+            let without = patch.measure(&Skinned::new(subject, &pose))[worst.probe];
+            let relief = worst.metres - Deformation { rigged: without, ..worst.deformation }.size(kind);
+            (operator, relief > BLAMED_SHARE * worst.metres, without.position.distance(worst.deformation.rigged.position))
+        };
+        let mut effects: Vec<(usize, bool, f32)> = writers.iter().map(effect).collect();
+        // If no operator causes it alone, all that move the vertex do together.
+        let has_single_cause = effects.iter().any(|(_, relieves, _)| *relieves);
+        effects.retain(|&(_, relieves, distance)| if has_single_cause { relieves } else { distance > 0.0 });
+        effects.sort_by(|a, b| b.2.total_cmp(&a.2));
+        subject.with_upstream(effects.into_iter().map(|(operator, ..)| operator).collect())
+    }
+
     pub fn finish(mut self, faults: &mut Faults<'a>) {
         let subject = self.subject;
-        for ((kind, _), worst) in std::mem::take(&mut self.worst) {
-            let plain = self.plain_pose(&worst.character);
-            let joint = self.sample.probes[worst.probe].joint;
-            let what = self.describe(kind, &worst, &plain);
+        for ((kind, index), worst) in std::mem::take(&mut self.worst) {
+            let patch = &self.patches[index].patch;
+            let joint = patch.probes[worst.probe].joint;
+            let poses = [self.plain_pose(&worst.character), Pose::of(&worst.character)];
             faults.add(Fault {
                 kind,
                 size: Size::length(worst.metres),
                 severity: worst.metres / self.threshold(kind),
-                message: format!("the skin at `{}` {what}", subject.joint_name(joint)),
-                culprits: subject.culprits(&self.blame(kind, &worst, &plain)),
+                message: format!("the skin at `{}` {}", subject.joint_name(joint), worst.deformation.describe(kind)),
+                culprits: subject.culprits(&self.blame(kind, patch, &worst)),
                 stage: None,
-                comparison: Comparison::of_rig(
-                    [plain, Pose::of(&worst.character)],
-                    worst.character.root(),
-                    Some(joint),
-                ),
+                comparison: Comparison::of_rig(poses, worst.character.root(), Some(joint)),
                 scene: worst.scene,
             });
         }

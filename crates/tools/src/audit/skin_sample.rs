@@ -2,27 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use glam::{Affine3A, Mat3A, Vec3};
-use kinerig_anim::Mesh;
+use glam::{Affine3A, Mat3A, Vec3, Vec3A};
+use kinerig_anim::{Mesh, MorphTarget, Skin};
 
-use super::extent::main_joint;
+use super::extent::{ancestry, main_joint};
 use super::pose::{Channel, Pose};
 use super::subject::Subject;
 
-/// For each joint and morph that deforms the skin, this many vertices are taken of those that it moves most, and as many
-/// from the border of what it moves.
-const VERTICES_EACH: usize = 28;
+/// For each joint and morph that deforms the skin, this many vertices are taken of those that it moves directly, of
+/// all that it moves, and from the border of that.
+const VERTICES_EACH: usize = 24;
+const MAX_NEAR_BONES: usize = 4;
 
-/// One vertex. Its neighbour comes after it in its mesh.
+/// One vertex.
 pub(super) struct Probe {
-    mesh: usize,
-    vertex: usize,
     /// The joints at the ends of its bone.
     bone: [usize; 2],
     /// That bone, and those that meet it.
     near_bones: Vec<[usize; 2]>,
-    /// The channel for which it was taken.
-    pub owner: Channel,
     /// The joint that it mostly follows.
     pub joint: usize,
 }
@@ -41,14 +38,34 @@ pub(super) struct Measure {
     pub volume: f32,
 }
 
-pub(super) struct SkinSample<'a> {
-    subject: &'a Subject<'a>,
-    /// Only the probes and their neighbours.
-    meshes: Vec<Mesh>,
+/// The probes of one mesh that were taken for one joint or morph.
+pub(super) struct Patch {
+    /// Each probe's vertex, and then its neighbour.
+    mesh: Mesh,
     pub probes: Vec<Probe>,
+    /// The deforming channels that move them.
+    pub channels: Vec<Channel>,
 }
 
-fn distance_to_segment(point: Vec3, from: Vec3, to: Vec3) -> f32 {
+/// A pose, ready for skinning.
+pub(super) struct Skinned {
+    matrices: Vec<Affine3A>,
+    morphs: Vec<f32>,
+    /// Metres in the model's unit.
+    unit: f32,
+}
+
+impl Skinned {
+    pub fn new(subject: &Subject<'_>, pose: &Pose) -> Self {
+        let matrices = subject.skeleton().model_matrices(&pose.locals);
+        Self { matrices, morphs: pose.morphs.clone(), unit: subject.model.unit }
+    }
+}
+
+fn distance_to_bone(point: Vec3, matrices: &[Affine3A], [from, to]: [usize; 2]) -> f32 {
+let point = Vec3A::from(point);
+let from = matrices[from].translation;
+let to = matrices[to].translation;
     let along = (point - from).dot(to - from) / (to - from).length_squared().max(1e-20);
     point.distance(from.lerp(to, along.clamp(0.0, 1.0)))
 }
@@ -69,6 +86,8 @@ struct Moved {
     edge: [usize; 2],
     /// How much the channel moves the vertex.
     share: f32,
+    /// The part of that which does not come through a joint further down.
+    direct_share: f32,
     /// How much more or less it moves the neighbour.
     contrast: f32,
 }
@@ -81,17 +100,25 @@ fn moved_vertices(
     channels: &BTreeSet<Channel>,
 ) -> impl Iterator<Item = (Channel, Moved)> {
     let mut all: Vec<Vec<(Channel, Moved)>> = mesh.positions.iter().map(|_| Vec::new()).collect();
-    let mut add = |vertex: usize, owner: Channel, share: f32| match all[vertex].iter_mut().find(|own| own.0 == owner) {
-        Some((_, moved)) => moved.share += share,
-        None => all[vertex].push((owner, Moved { mesh: index, edge: [vertex; 2], share, contrast: -1.0 })),
+    let mut add = |vertex: usize, owner: Channel, share: f32, is_direct: bool| {
+        let direct_share = if is_direct { share } else { 0.0 };
+        let new = Moved { mesh: index, edge: [vertex; 2], share, direct_share, contrast: -1.0 };
+        match all[vertex].iter_mut().find(|own| own.0 == owner) {
+            Some((_, moved)) => {
+                moved.share += share;
+                moved.direct_share += direct_share;
+            }
+            None => all[vertex].push((owner, new)),
+        }
     };
     for vertex in 0..mesh.positions.len() {
-        let owned = influences(mesh, vertex).filter_map(|(joint, weight)| Some((owners[joint]?, weight)));
-        owned.for_each(|(owner, weight)| add(vertex, owner, weight));
+        for (joint, weight) in influences(mesh, vertex) {
+            owners[joint].into_iter().for_each(|owner| add(vertex, owner, weight, owner.joint() == Some(joint)));
+        }
     }
     for target in mesh.morph_targets.iter().filter(|own| channels.contains(&Channel::Morph(own.morph))) {
         let offsets = target.offsets.iter().enumerate().filter(|(_, offset)| **offset != Vec3::ZERO);
-        offsets.for_each(|(vertex, offset)| add(vertex, Channel::Morph(target.morph), offset.length()));
+        offsets.for_each(|(vertex, offset)| add(vertex, Channel::Morph(target.morph), offset.length(), true));
     }
     for &[a, b, c] in &mesh.triangles {
         for [from, to] in [[a, b], [b, c], [c, a], [b, a], [c, b], [a, c]].map(|edge| edge.map(|end| end as usize)) {
@@ -108,115 +135,113 @@ fn moved_vertices(
     all.into_iter().flatten()
 }
 
-/// A mesh of only these vertices.
+/// A mesh of only these vertices, with only the bones and morphs that move them.
 fn reduced(mesh: &Mesh, vertices: &[usize]) -> Mesh {
     let pick = |values: &[Vec3]| vertices.iter().map(|&vertex| values[vertex]).collect::<Vec<_>>();
-    let mut small = mesh.clone();
+    let mut small = Mesh::default();
+    small.joint = mesh.joint;
     small.positions = pick(&mesh.positions);
-    small.normals = Vec::new();
-    small.colors = Vec::new();
-    small.triangles = Vec::new();
-    if let Some((small, whole)) = small.skin.as_mut().zip(mesh.skin.as_ref()) {
-        small.influences = vertices.iter().flat_map(|&vertex| whole.vertex(vertex)).copied().collect();
-        small.dual_quaternion =
-            vertices.iter().filter_map(|&vertex| whole.dual_quaternion.get(vertex)).copied().collect();
-    }
-    for target in &mut small.morph_targets {
-        target.offsets = pick(&target.offsets);
-        target.in_betweens.iter_mut().for_each(|(_, offsets)| *offsets = pick(offsets));
+    small.skin = mesh.skin.as_ref().map(|whole| {
+        let mut skin = Skin::default();
+        skin.influences_per_vertex = whole.influences_per_vertex;
+        skin.influences = vertices.iter().flat_map(|&vertex| whole.vertex(vertex)).copied().collect();
+        let weighted = skin.influences.iter().filter(|influence| influence.weight != 0.0);
+        let bones = Vec::from_iter(weighted.map(|influence| influence.bone).collect::<BTreeSet<u32>>());
+        skin.influences.iter_mut().for_each(|own| own.bone = bones.binary_search(&own.bone).unwrap_or(0) as u32);
+        skin.joints = bones.iter().map(|&bone| whole.joints[bone as usize]).collect();
+        skin.inverse_bind = bones.iter().map(|&bone| whole.inverse_bind[bone as usize]).collect();
+        skin.dual_quaternion = vertices.iter().filter_map(|&own| whole.dual_quaternion.get(own)).copied().collect();
+        skin
+    });
+    for whole in &mesh.morph_targets {
+        let mut target = MorphTarget::default();
+        target.morph = whole.morph;
+        target.offsets = pick(&whole.offsets);
+        target.in_betweens = whole.in_betweens.iter().map(|(weight, offsets)| (*weight, pick(offsets))).collect();
+        small.morph_targets.extend(Some(target).filter(|own| own.offsets.iter().any(|offset| *offset != Vec3::ZERO)));
     }
     small
 }
 
-impl<'a> SkinSample<'a> {
-    /// Takes vertices that these channels move.
-    pub fn new(subject: &'a Subject<'a>, channels: &BTreeSet<Channel>) -> Self {
-        let skeleton = subject.skeleton();
-        let meshes = &subject.model.meshes;
-        let mut owners: Vec<Option<Channel>> = vec![None; skeleton.joints().len()];
-        for &joint in skeleton.order() {
-            let own = Channel::of_joint(joint).into_iter().find(|channel| channels.contains(channel));
-            owners[joint] = own.or_else(|| owners[skeleton.joints()[joint].parent?]);
-        }
-        let mut moved = BTreeMap::<Channel, Vec<Moved>>::new();
-        for (index, mesh) in meshes.iter().enumerate() {
-            moved_vertices(mesh, index, &owners, channels).for_each(|(owner, own)| moved.entry(owner).or_default().push(own));
-        }
-        let mut chosen = vec![BTreeSet::new(); meshes.len()];
-        for (owner, mut vertices) in moved {
-            for key in [|own: &Moved| own.share, |own: &Moved| own.contrast] {
-                vertices.sort_by(|a, b| key(b).total_cmp(&key(a)));
-                let count = vertices.partition_point(|own| key(own) > 0.0);
-                // Squaring takes more of the first.
-                let ranks = (0..VERTICES_EACH).map(|number| count * number.pow(2) / VERTICES_EACH.pow(2));
-                for own in ranks.map(|rank| &vertices[rank]) {
-                    chosen[own.mesh].insert((own.edge, owner));
-                }
+/// Takes vertices that these channels move.
+pub(super) fn patches(subject: &Subject<'_>, channels: &BTreeSet<Channel>) -> Vec<Patch> {
+    let skeleton = subject.skeleton();
+    let meshes = &subject.model.meshes;
+    let mut owners: Vec<Option<Channel>> = vec![None; skeleton.joints().len()];
+    for &joint in skeleton.order() {
+        let own = Channel::of_joint(joint).into_iter().find(|channel| channels.contains(channel));
+        owners[joint] = own.or_else(|| owners[skeleton.joints()[joint].parent?]);
+    }
+    let mut moved = BTreeMap::<Channel, Vec<Moved>>::new();
+    for (index, mesh) in meshes.iter().enumerate().filter(|_| !channels.is_empty()) {
+        moved_vertices(mesh, index, &owners, channels).for_each(|(owner, own)| moved.entry(owner).or_default().push(own));
+    }
+    let bones = body_bones(subject, channels);
+    let mut patches = Vec::new();
+    for mut vertices in moved.into_values() {
+        let mut chosen = BTreeMap::<usize, BTreeSet<[usize; 2]>>::new();
+        for key in [|own: &Moved| own.direct_share, |own: &Moved| own.share, |own: &Moved| own.contrast] {
+            vertices.sort_by(|a, b| key(b).total_cmp(&key(a)));
+            let count = vertices.partition_point(|own| key(own) > 0.0);
+            // Squaring takes more of the first.
+            let ranks = (0..VERTICES_EACH).map(|number| count * number.pow(2) / VERTICES_EACH.pow(2));
+            for own in ranks.filter_map(|rank| vertices[..count].get(rank)) {
+                chosen.entry(own.mesh).or_default().insert(own.edge);
             }
         }
-        let mut sample = Self { subject, meshes: Vec::new(), probes: Vec::new() };
-        let bones = body_bones(subject, channels);
-        for (mesh, edges) in meshes.iter().zip(chosen).filter(|(_, edges)| !edges.is_empty()) {
-            sample.add_mesh(mesh, &Vec::from_iter(edges), &bones);
-        }
-        sample
+        let small = chosen.into_iter().map(|(mesh, edges)| reduced(&meshes[mesh], &Vec::from_iter(edges.into_iter().flatten())));
+        patches.extend(small.map(|mesh| Patch::new(subject, mesh, &bones, channels)));
     }
+    patches
+}
 
-    /// Each of `edges` is a vertex and its neighbour.
-    fn add_mesh(&mut self, mesh: &Mesh, edges: &[([usize; 2], Channel)], bones: &[[usize; 2]]) {
-        let skeleton = self.subject.skeleton();
-        let rest = &self.subject.extents.rest;
-        let small = reduced(mesh, &Vec::from_iter(edges.iter().flat_map(|(edge, _)| *edge)));
-        let positions = small.deform(rest, &[]).0;
-        for (index, &([vertex, _], owner)) in edges.iter().enumerate() {
-            let joint = main_joint(mesh, vertex);
+impl Patch {
+    fn new(subject: &Subject<'_>, mesh: Mesh, bones: &[[usize; 2]], deforming: &BTreeSet<Channel>) -> Self {
+        let skeleton = subject.skeleton();
+        let rest = &subject.extents.rest;
+        let positions = mesh.deform(rest, &[]).0;
+        let probe = |vertex: usize| {
+            let joint = main_joint(&mesh, vertex);
             // The nearest bone that touches the body's joint, so that an arm's skin does not take the ribs' bone.
             let is_body = |joint: &usize| bones.iter().any(|bone| bone.contains(joint));
-            let anchor = super::extent::ancestry(skeleton, joint).find(is_body).unwrap_or(joint);
-            let distance = |bone: &[usize; 2]| {
-                let [from, to] = bone.map(|joint| Vec3::from(rest[joint].translation));
-                distance_to_segment(positions[2 * index], from, to)
-            };
-            let near = bones.iter().copied().filter(|bone| bone.contains(&anchor));
-            let bone = near.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or([anchor; 2]);
-            let meeting = bones.iter().copied().filter(|other| other.iter().any(|end| bone.contains(end)));
-            let near_bones = meeting.chain([bone]).collect();
-            self.probes.push(Probe { mesh: self.meshes.len(), vertex: 2 * index, bone, near_bones, owner, joint });
-        }
-        self.meshes.push(small);
+            let anchor = ancestry(skeleton, joint).find(is_body).unwrap_or(joint);
+            let distance = |bone: &[usize; 2]| distance_to_bone(positions[vertex], rest, *bone);
+            let touching = bones.iter().copied().filter(|bone| bone.contains(&anchor));
+            let bone = touching.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or([anchor; 2]);
+            let mut near_bones = Vec::from_iter(bones.iter().copied().filter(|own| own.iter().any(|end| bone.contains(end))));
+            near_bones.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+            near_bones.truncate(MAX_NEAR_BONES);
+            Probe { bone, near_bones, joint }
+        };
+        let probes = (0..positions.len()).step_by(2).map(probe).collect();
+        let joints = mesh.skin.as_ref().map_or(std::slice::from_ref(&mesh.joint), |skin| &skin.joints);
+        let above = joints.iter().flat_map(|&joint| ancestry(skeleton, joint)).flat_map(Channel::of_joint);
+        let all: BTreeSet<Channel> = above.chain(mesh.morph_targets.iter().map(|own| Channel::Morph(own.morph))).collect();
+        Self { channels: all.intersection(deforming).copied().collect(), mesh, probes }
     }
 
-    pub fn measure(&self, pose: &Pose) -> Vec<Measure> {
-        let unit = self.subject.model.unit;
-        let matrices = self.subject.skeleton().model_matrices(&pose.locals);
-        let positions: Vec<Vec<Vec3>> = self.meshes.iter().map(|mesh| mesh.deform(&matrices, &pose.morphs).0).collect();
-        let bones: Vec<Vec<Mat3A>> = self.meshes.iter().map(|mesh| bone_matrices(mesh, &matrices)).collect();
-        let measure = |probe: &Probe| {
-            let mesh = &self.meshes[probe.mesh];
-            let position = positions[probe.mesh][probe.vertex];
-            let distance = |bone: &[usize; 2]| {
-                let [from, to] = bone.map(|joint| Vec3::from(matrices[joint].translation));
-                distance_to_segment(position, from, to) * unit
-            };
-            let blended = mesh.skin.as_ref().map_or(matrices[mesh.joint].matrix3, |skin| {
-                let parts = skin.vertex(probe.vertex).iter();
-                parts.fold(Mat3A::ZERO, |sum, own| sum + bones[probe.mesh][own.bone as usize] * own.weight)
+    pub fn measure(&self, Skinned { matrices, morphs, unit }: &Skinned) -> Vec<Measure> {
+        let positions = self.mesh.deform(matrices, morphs).0;
+        let bones = self.mesh.skin.iter().flat_map(|skin| skin.joints.iter().zip(&skin.inverse_bind));
+        let bones: Vec<Mat3A> = bones.map(|(&joint, inverse_bind)| matrices[joint].matrix3 * inverse_bind.matrix3).collect();
+        let measure = |(index, probe): (usize, &Probe)| {
+            let position = positions[2 * index];
+            let radius = distance_to_bone(position, matrices, probe.bone);
+            let near = probe.near_bones.iter().map(|&bone| distance_to_bone(position, matrices, bone));
+            let blended = self.mesh.skin.as_ref().map_or(matrices[self.mesh.joint].matrix3, |skin| {
+                let parts = skin.vertex(2 * index).iter().filter(|own| own.weight != 0.0);
+                parts.fold(Mat3A::ZERO, |sum, own| sum + bones[own.bone as usize] * own.weight)
             });
             Measure {
-                position: position * unit,
-                radius: distance(&probe.bone),
-                clearance: probe.near_bones.iter().map(distance).fold(f32::MAX, f32::min),
-                edge: position.distance(positions[probe.mesh][probe.vertex + 1]) * unit,
+                position: position * *unit,
+                radius: radius * unit,
+                clearance: near.fold(radius, f32::min) * unit,
+                edge: position.distance(positions[2 * index + 1]) * unit,
                 volume: blended.determinant(),
             }
         };
-        self.probes.iter().map(measure).collect()
+        self.probes.iter().enumerate().map(measure).collect()
     }
-}
-
-fn bone_matrices(mesh: &Mesh, matrices: &[Affine3A]) -> Vec<Mat3A> {
-    let bones = mesh.skin.iter().flat_map(|skin| skin.joints.iter().zip(&skin.inverse_bind));
-    bones.map(|(&joint, inverse_bind)| matrices[joint].matrix3 * inverse_bind.matrix3).collect()
 }
 
 /// Each bone between two joints that are no helpers. A helper is a joint that the rig declares or deforms the skin with,
