@@ -1,6 +1,6 @@
 //! Each version of each stored format still opens, and means what it meant.
 //!
-//! The files in `v1/` and `v2/` never change. A `.txt` file has the results of the release that wrote them. Methods may
+//! The files in `v1/`, `v2/` and `v3/` never change. A `.txt` file has the results of the release that wrote them. Methods may
 //! improve between releases, so today's results need only be within the tolerances below.
 
 use kinerig::anim::Take;
@@ -167,6 +167,13 @@ fn a_rig_for_a_scaled_armature_in_a_recording_a_file_and_a_model() {
             assert_gives(at_end_with(&recording, &document), "scaled.txt");
         }
     }
+}
+
+#[test]
+fn a_recording_with_a_bookmark() {
+    let recording = Recording::parse("face.krec", &std::fs::read(path_in(3, "face.krec")).unwrap()).unwrap();
+    assert_eq!(recording.bookmark, Some(2));
+    assert_gives(at_end_of(&recording), "face.txt");
 }
 
 #[test]

@@ -86,10 +86,10 @@ fn drivers_stay_in_their_ranges() {
     let count = |rig: String, flags: &str| {
         findings(&audit(&folder_with(&rig), &format!("rig.xml --model hero.glb {flags}"), &[])).len()
     };
-    // The knee bends about its +x, and no more than 5° the other way. The ponytail is no known part.
+    // The knee bends about its −x, and no more than 5° the other way. The ponytail is no known part.
     let of_joint = |joint: &str, test: &str| STEP.replace("hand.L", joint).replace("wrist.roll gt 33.3deg", test);
-    assert_eq!(count(of_joint("shin.L", "wrist.expmap.x gt 130deg"), ""), 1);
-    assert_eq!(count(of_joint("shin.L", "wrist.expmap.x lt -30deg"), ""), 0);
+    assert_eq!(count(of_joint("shin.L", "wrist.expmap.x lt -130deg"), ""), 1);
+    assert_eq!(count(of_joint("shin.L", "wrist.expmap.x gt 30deg"), ""), 0);
     assert_eq!(count(of_joint("ponytail2", "wrist.roll lt -118deg"), ""), 1);
     assert_eq!(count(of_joint("ponytail2", "wrist.roll lt -122deg"), ""), 0);
     let of_input = format!(r#"<input name="lean"/>{}"#, of_joint("hand.L", "lean lt -0.5"));

@@ -71,7 +71,7 @@ pub fn audit(
     options: &AuditOptions,
 ) -> Result<AuditReport> {
     check_ranges(rig, options)?;
-    let body = &kinerig_anim::Body::of(&model.skeleton);
+    let body = rig.body();
     let extents = Extents::new(rig.skeleton(), body, model);
     let mut thresholds = Thresholds::new(extents.size, &options.thresholds)?;
     let mut report = AuditReport::default();

@@ -67,7 +67,6 @@ impl Deformation {
             format!("collapses to {:.0}% of its volume", 100.0 * (rigged.volume / rest.volume).max(0.0))
         }
     }
-
 }
 
 struct Worst<'a> {
@@ -170,7 +169,11 @@ impl<'a> SkinCheck<'a> {
             let pose = Pose::without(&worst.character, |write| write.operator == operator);
             let without = patch.measure(&Skinned::new(subject, &pose))[worst.probe];
             let relief = worst.metres - Deformation { rigged: without, ..worst.deformation }.size(kind);
-            (operator, relief > BLAMED_SHARE * worst.metres, without.position.distance(worst.deformation.rigged.position))
+            (
+                operator,
+                relief > BLAMED_SHARE * worst.metres,
+                without.position.distance(worst.deformation.rigged.position),
+            )
         };
         let mut effects: Vec<(usize, bool, f32)> = writers.iter().map(effect).collect();
         // If no operator causes it alone, all that move the vertex do together.

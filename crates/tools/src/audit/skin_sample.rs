@@ -63,9 +63,9 @@ impl Skinned {
 }
 
 fn distance_to_bone(point: Vec3, matrices: &[Affine3A], [from, to]: [usize; 2]) -> f32 {
-let point = Vec3A::from(point);
-let from = matrices[from].translation;
-let to = matrices[to].translation;
+    let point = Vec3A::from(point);
+    let from = matrices[from].translation;
+    let to = matrices[to].translation;
     let along = (point - from).dot(to - from) / (to - from).length_squared().max(1e-20);
     point.distance(from.lerp(to, along.clamp(0.0, 1.0)))
 }
@@ -174,7 +174,8 @@ pub(super) fn patches(subject: &Subject<'_>, channels: &BTreeSet<Channel>) -> Ve
     }
     let mut moved = BTreeMap::<Channel, Vec<Moved>>::new();
     for (index, mesh) in meshes.iter().enumerate().filter(|_| !channels.is_empty()) {
-        moved_vertices(mesh, index, &owners, channels).for_each(|(owner, own)| moved.entry(owner).or_default().push(own));
+        moved_vertices(mesh, index, &owners, channels)
+            .for_each(|(owner, own)| moved.entry(owner).or_default().push(own));
     }
     let bones = body_bones(subject, channels);
     let mut patches = Vec::new();
@@ -189,7 +190,9 @@ pub(super) fn patches(subject: &Subject<'_>, channels: &BTreeSet<Channel>) -> Ve
                 chosen.entry(own.mesh).or_default().insert(own.edge);
             }
         }
-        let small = chosen.into_iter().map(|(mesh, edges)| reduced(&meshes[mesh], &Vec::from_iter(edges.into_iter().flatten())));
+        let small = chosen
+            .into_iter()
+            .map(|(mesh, edges)| reduced(&meshes[mesh], &Vec::from_iter(edges.into_iter().flatten())));
         patches.extend(small.map(|mesh| Patch::new(subject, mesh, &bones, channels)));
     }
     patches
@@ -208,7 +211,8 @@ impl Patch {
             let distance = |bone: &[usize; 2]| distance_to_bone(positions[vertex], rest, *bone);
             let touching = bones.iter().copied().filter(|bone| bone.contains(&anchor));
             let bone = touching.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or([anchor; 2]);
-            let mut near_bones = Vec::from_iter(bones.iter().copied().filter(|own| own.iter().any(|end| bone.contains(end))));
+            let mut near_bones =
+                Vec::from_iter(bones.iter().copied().filter(|own| own.iter().any(|end| bone.contains(end))));
             near_bones.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
             near_bones.truncate(MAX_NEAR_BONES);
             Probe { bone, near_bones, joint }
@@ -216,14 +220,16 @@ impl Patch {
         let probes = (0..positions.len()).step_by(2).map(probe).collect();
         let joints = mesh.skin.as_ref().map_or(std::slice::from_ref(&mesh.joint), |skin| &skin.joints);
         let above = joints.iter().flat_map(|&joint| ancestry(skeleton, joint)).flat_map(Channel::of_joint);
-        let all: BTreeSet<Channel> = above.chain(mesh.morph_targets.iter().map(|own| Channel::Morph(own.morph))).collect();
+        let all: BTreeSet<Channel> =
+            above.chain(mesh.morph_targets.iter().map(|own| Channel::Morph(own.morph))).collect();
         Self { channels: all.intersection(deforming).copied().collect(), mesh, probes }
     }
 
     pub fn measure(&self, Skinned { matrices, morphs, unit }: &Skinned) -> Vec<Measure> {
         let positions = self.mesh.deform(matrices, morphs).0;
         let bones = self.mesh.skin.iter().flat_map(|skin| skin.joints.iter().zip(&skin.inverse_bind));
-        let bones: Vec<Mat3A> = bones.map(|(&joint, inverse_bind)| matrices[joint].matrix3 * inverse_bind.matrix3).collect();
+        let bones: Vec<Mat3A> =
+            bones.map(|(&joint, inverse_bind)| matrices[joint].matrix3 * inverse_bind.matrix3).collect();
         let measure = |(index, probe): (usize, &Probe)| {
             let position = positions[2 * index];
             let radius = distance_to_bone(position, matrices, probe.bone);

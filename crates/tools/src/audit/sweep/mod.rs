@@ -17,8 +17,8 @@ use jumps::JumpCheck;
 use lanes::{Lanes, evenly};
 use lines::Planned;
 
-/// Degrees between the poses at which the skin and the RBFs are looked at.
-const INSPECTED_STEP: f32 = 6.0;
+/// The skin and the RBFs change slowly, so they are looked at in one of this many poses, and where a channel peaks.
+const INSPECTED_EVERY: f32 = 32.0;
 /// The poses of all sweeps times the steps of a frame. A larger rig is swept more coarsely.
 const BUDGET: f32 = 4e9;
 
@@ -52,7 +52,10 @@ pub(super) fn sweep<'a>(space: &'a Space<'a>, plain: &Rig, faults: &mut Faults<'
                 continue;
             }
             shares.truncate(16);
-            shares.extend(evenly([0.0, 1.0], (space.degrees(line) / INSPECTED_STEP / coarsening).ceil() as usize));
+            shares.extend(evenly(
+                [0.0, 1.0],
+                (space.degrees(line) / (INSPECTED_EVERY * step * coarsening)).ceil() as usize,
+            ));
             shares.sort_by(f32::total_cmp);
             shares.dedup();
             inspected.each(line, &shares, |index, character| {
