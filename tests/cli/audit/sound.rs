@@ -33,6 +33,7 @@ fn the_rigs_that_play_their_own_motion_are_sound() {
     for rig in ["hero", "hike", "knock-down", "stroll", "talk"] {
         assert_sound(rig, &project("assets/character.glb"), "");
     }
+    assert_sound("hike", &project("assets/character.glb"), "--ground slope:20");
     assert_sound("hike", &project("assets/character.glb"), "--ground stairs:12cm,35cm");
     assert_sound("fish", &project("graphs/fish.bvh"), "");
 }

@@ -90,6 +90,11 @@ impl<'a> PopCheck<'a> {
         by_angle.max(pop * subject.extents.metres(channel) / subject.thresholds.pop)
     }
 
+    /// The same, with a rotation judged by its angle alone.
+    fn local_severity(&self, channel: Channel, pop: f32) -> f32 {
+        if channel.is_rotation() { pop / self.run.subject.thresholds.pop_angle } else { self.severity(channel, pop) }
+    }
+
     fn size(&self, channel: Channel, pop: f32) -> Size {
         let subject = self.run.subject;
         let is_turn = channel.is_rotation() && pop >= subject.thresholds.pop_angle;
@@ -130,8 +135,9 @@ impl<'a> PopCheck<'a> {
                 }
                 continue;
             }
+            let local_severity = self.local_severity(channel, pop);
             let (path, is_glaring) =
-                if is_given { self.played_pop(severity) } else { self.added_pop(channel, severity) };
+                if is_given { self.played_pop(local_severity) } else { self.added_pop(channel, local_severity) };
             if path.is_empty() || !(is_glaring || self.is_discontinuous(frame, channel, pop, &mut fine)?) {
                 continue;
             }
@@ -177,12 +183,9 @@ impl<'a> PopCheck<'a> {
             return (Vec::new(), false);
         }
         let read = upstream.iter().flat_map(|&operator| joints_read(subject, operator)).flat_map(Channel::of_joint);
-        let given_severity = |channel: Channel| {
-            let pop = self.pop(channel, |frame| &frame.given);
-            if channel.is_rotation() { pop / subject.thresholds.pop_angle } else { self.severity(channel, pop) }
-        };
+        let given_severity = |channel: Channel| self.local_severity(channel, self.pop(channel, |frame| &frame.given));
         let passed_on = read.map(given_severity).fold(0.0, f32::max);
-        if has_kind(&upstream, &QUICK_BY_NATURE) || passed_on >= (0.25 * severity).min(1.0) {
+        if has_kind(&upstream, &QUICK_BY_NATURE) || passed_on >= (0.25 * severity).clamp(0.25, 1.0) {
             return (Vec::new(), false);
         }
         let is_glaring = severity >= GLARING && !self.has_fast_source(&path);
@@ -251,7 +254,8 @@ impl<'a> PopCheck<'a> {
             self.run.play_finely(&self.frames[0].character, frame - 1..frame + 2, PARTS, keep)?;
             *fine = Some(poses);
         }
-        let mut windows = fine.iter().flat_map(|poses| poses.array_windows::<4>());
+        // The first short steps still hold what was left of a long one.
+        let mut windows = fine.iter().flat_map(|poses| poses[PARTS / 2..].array_windows::<4>());
         Ok(windows
             .any(|poses| pop_in(channel, poses.each_ref().map(|pose| pose.get(channel))) >= DISCONTINUOUS_SHARE * pop))
     }
