@@ -50,7 +50,7 @@ fn look_at_needs_no_joints_and_no_axes() {
     for top in super::all_tops() {
         let skeleton = under(&anonymous(&HERO.skeleton), top);
         let goal = top.to_affine().transform_point3(Vec3::new(1.0, 1.2, 2.0));
-        let character = settled(r#"<look-at target="goal"><bone joint="@head"/></look-at>"#, &skeleton, goal);
+        let character = settled(r#"<look-at target="goal"/>"#, &skeleton, goal);
         let error = gaze_error(&character, top.to_affine().transform_vector3(Vec3::Z), goal);
         assert!(error < 0.01, "{top:?}: {error}");
     }
@@ -100,7 +100,7 @@ fn templates_and_root_motion_turn_with_the_body() {
         r#"<clip id="walk" clip="walk" loop="true" root-motion="true"/><set-pose pose="walk"/>"#,
         r#"<use template="skirt" id="skirt" waist="0 6cm 2cm" depth="9cm"/>"#,
         r#"<use template="face-motion" id="face" head="@head" chest="@chest" loudness="1" target="goal"/>"#,
-        r#"<mirror><two-bone-ik root="@left-upper-arm" tip="@left-hand" target-joint="@head" target="20cm 0 20cm"/></mirror>"#,
+        r#"<mirror><two-bone-ik tip="@left-hand" target-joint="@head" target="20cm 0 20cm"/></mirror>"#,
         r#"<use template="humanoid-ragdoll" id="fall" when="time gt 0.85 and time lt 0.88" wound="goal" impulse="goal" stagger="0"/>"#,
     ];
     let goal = Vec3::new(0.1, 1.3, 0.5);
@@ -173,6 +173,7 @@ fn faults_in_parts_name_their_cause() {
         (r#"<anatomy><part name="left-toes" joint="hand.L"/></anatomy>"#, "`hand.L` cannot be the body's `left-toes`"),
         (r#"<anatomy><part name="left-foot"/></anatomy>"#, "cannot be without its `left-foot`"),
         (r#"<anatomy><part name="neck"/><part name="neck"/></anatomy>"#, "stated twice"),
+        (r#"<two-bone-ik tip="@head" target="goal"/>"#, "`head` is no hand or foot"),
         (r#"<anatomy forward="y" up="-y"/>"#, "`up` lies along `forward`"),
     ];
     for (text, cause) in cases {

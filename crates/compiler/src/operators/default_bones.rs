@@ -5,6 +5,11 @@ use crate::document::Element;
 /// A child's element name and attributes.
 type Child = (&'static str, &'static [(&'static str, &'static str)]);
 
+const GAZE: &[Child] = &[
+    ("bone", &[("joint", "@chest?"), ("max-speed", "45deg")]),
+    ("bone", &[("joint", "@neck?"), ("share", "2")]),
+    ("bone", &[("joint", "@head"), ("share", "3")]),
+];
 const TRUNK: &[Child] = &[("bone", &[("joint", "@spine")]), ("bone", &[("joint", "@chest?")])];
 
 /// Gives the body's parts to each operator of an expanded rig that needs `<bone>`s and has none.
@@ -12,6 +17,7 @@ pub(crate) fn add_default_bones(root: &mut Element) {
     let has_bones = |element: &Element| element.children().any(|child| child.name() == "bone");
     root.walk_mut(&mut |element| {
         let children = match element.name() {
+            "look-at" => GAZE,
             "aim" | "lean" | "balance" => TRUNK,
             _ => return,
         };

@@ -18,8 +18,14 @@ use super::{WEIGHT_AND_LAYER, saturated_port, spine};
 use crate::bind::{Context, TypedElement, View};
 use crate::registry::Builtin;
 
-const CHILDREN: &[Descriptor] =
-    &[Descriptor::new("bone", "A joint that leans. They lie on one line of descent.", &[spine::BONE]), HOLD];
+const CHILDREN: &[Descriptor] = &[
+    Descriptor::new(
+        "bone",
+        "A joint that leans; else the body's spine and chest. They lie on one line of descent.",
+        &[spine::BONE],
+    ),
+    HOLD,
+];
 
 const MAX_ANGLE: Attribute = Attribute::port("max-angle", Type::Float, "The most lean.").unit(Unit::Angle);
 const HALF_LIFE: Attribute =

@@ -52,7 +52,8 @@ const TOP_SPEED: Attribute = angle("max-speed", "The most angle a second at whic
 
 const BONE: Descriptor = Descriptor::new(
     "bone",
-    "A joint that turns. They lie on one line of descent.",
+    "A joint that turns. They lie on one line of descent. With none, `look-at` turns the body's chest, neck and head, \
+     and `aim` its spine and chest.",
     &[spine::BONE, &[angle("max-speed", "The most angle a second of its own turn. Joints below it make up for it.")]],
 );
 

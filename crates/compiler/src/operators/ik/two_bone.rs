@@ -1,6 +1,6 @@
 //! IK for an arm or a leg.
 
-use kinerig_anim::Type;
+use kinerig_anim::{Limb, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb, solve_limb_for_pole};
@@ -9,7 +9,7 @@ use kinerig_kernels::ik::two_bone::{
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
 
-use super::goal::{ENDS, Goal, HOLD, TARGET};
+use super::goal::{Goal, HOLD, TARGET};
 use super::joint_chain::JointChain;
 use super::{WEIGHT_AND_LAYER, goal, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
@@ -21,8 +21,11 @@ pub(crate) const TWO_BONE_IK: Builtin = (
         "two-bone-ik",
         "Bends and swings a limb so that its tip is on a target. Out of reach, it straightens towards it.",
         &[
-            ENDS,
-            &[Attribute::new("mid", Kind::Joint, "The elbow or knee; else the joint nearest to half of the way.")],
+            &[
+                Attribute::new("root", Kind::Joint, "The first joint that turns; else the top of the body's limb that ends at `tip`."),
+                Attribute::new("tip", Kind::Joint, "The joint that goes to the target.").required(),
+                Attribute::new("mid", Kind::Joint, "The elbow or knee; else the body's, or the joint nearest to half of the way."),
+            ],
             TARGET,
             HOLD,
             &[
@@ -70,7 +73,9 @@ pub(super) fn limb<'a>(
             .error_at(top, format!("no joint lies between `{upper}` and `{lower}`"))
             .with_help("a limb has two bones; `<constraint-aim>` points one"),
         None => {
-            let middle = chain.middle();
+            let own = body_limb(cx, tip).filter(|limb| cx.body_joint(limb.upper) == root);
+            let middle = own.and_then(|limb| chain.joints.iter().position(|&joint| joint == cx.body_joint(limb.lower)));
+            let middle = middle.unwrap_or_else(|| chain.middle());
             return (chain, middle);
         }
         Some((_, Some(index))) => return (chain, index + 1),
@@ -83,9 +88,21 @@ pub(super) fn limb<'a>(
     placeholder()
 }
 
+/// The body's arm or leg that ends at a joint.
+fn body_limb(cx: &Context<'_>, end: JointId) -> Option<Limb> {
+    cx.body().arms.iter().chain(&cx.body().legs).copied().find(|limb| cx.body_joint(limb.end) == end)
+}
+
 fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
-    let root = cx.joint(item, "root");
     let tip = cx.joint(item, "tip");
+    let root = match body_limb(cx, tip) {
+        Some(limb) if !item.has("root") => cx.body_joint(limb.upper),
+        _ => cx.joint(item, "root"),
+    };
+    if root == JointId::MODEL && tip != JointId::MODEL && !item.has("root") && cx.has_model() {
+        let error = item.error_at("tip", format!("`{}` is no hand or foot of the body", cx.joint_name(tip)));
+        cx.read.report(error.with_help("give `root`, the first joint that turns"));
+    }
     let (chain, middle) = limb(cx, item, [root, tip], ["root", "mid"]);
     let posed = Posed::new(cx, chain.joints.iter().copied());
     let weight = saturated_port(cx, item, "weight");
