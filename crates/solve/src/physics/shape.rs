@@ -46,10 +46,10 @@ impl Kind {
         self.is_inside || self.shape_type == ShapeType::Plane
     }
 
-    /// Whether the collider is a solid sphere or capsule, and so equal to its own bounding volume.
+    /// Whether the collider is a solid sphere, or one that is swept along an axis.
     #[inline(always)]
     pub fn is_round(self) -> bool {
-        !self.is_inside && matches!(self.shape_type, ShapeType::Sphere | ShapeType::Capsule)
+        !self.is_inside && matches!(self.shape_type, ShapeType::Sphere | ShapeType::Capsule | ShapeType::Cone)
     }
 
     #[inline(always)]

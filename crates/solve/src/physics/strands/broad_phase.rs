@@ -8,7 +8,7 @@ use kinerig_math::{Lane8, V3, phase};
 
 use super::Simulation;
 use super::rows::{collider as c, head, segment as s};
-use crate::physics::shape::{Bounds, Contact};
+use crate::physics::shape::{Bounds, Contact, ShapeType};
 use crate::physics::{any, saturate};
 
 /// The length of a sweep's steps, as a fraction of a collider's half thickness plus a link's radius.
@@ -60,6 +60,16 @@ pub(super) struct Closest<L> {
     /// From the collider's point to the query's.
     offset: V3<L>,
     pub distance_squared: L,
+    /// The collider's radius there, or that of its bounding volume if it is not round.
+    radius: L,
+}
+
+impl<L: Lane8> Closest<L> {
+    /// The distance between the two axes below which a segment of this radius may touch the collider.
+    #[inline(always)]
+    pub fn touching_distance(&self, radius: L) -> L {
+        L::splat(0.0).max(self.radius + radius)
+    }
 }
 
 /// Goes through the candidates of a list of colliders, which may change on the way.
@@ -95,12 +105,6 @@ impl<L: Lane8> Simulation<'_, L> {
     pub(super) fn sweep_distance(&self, index: usize, radius: L, travel: L) -> L {
         let travel = travel + self.shapes.get(index, c::TRAVEL);
         L::select((self.shapes.get(index, c::SWEEP_STEP) + radius * SWEEP_STEP).lt(travel), travel, L::splat(0.0))
-    }
-
-    /// The distance between the two axes below which a segment of this radius may touch a collider.
-    #[inline(always)]
-    pub(super) fn touching_distance(&self, index: usize, radius: L) -> L {
-        L::splat(0.0).max(self.shapes.get(index, c::BOUNDING_RADIUS) + radius)
     }
 
     /// Finds and records a segment's candidates, by a sphere around it. The colliders that it may have
@@ -179,7 +183,11 @@ impl<L: Lane8> Simulation<'_, L> {
         let offset = query.start - self.shapes.get(index, c::NOW.origin);
         let span = query.span;
         let span_dot_offset = span.dot(offset);
-        let (link_fraction, axis_fraction, offset) = if self.strands.colliders[index].kind.has_axis() {
+        let kind = self.strands.colliders[index].kind;
+        if kind.shape_type == ShapeType::Cone && !kind.is_inside {
+            return self.closest_to_cone(index, query, offset);
+        }
+        let (link_fraction, axis_fraction, offset) = if kind.has_axis() {
             // Parallel axes have no unique closest points, and the small terms choose the query's end.
             let axis = self.shapes.get(index, c::NOW.axis);
             let length_squared = self.shapes.get(index, c::LENGTH_SQUARED);
@@ -199,7 +207,37 @@ impl<L: Lane8> Simulation<'_, L> {
             let link_fraction = saturate(-span_dot_offset * query.inverse_length_squared);
             (link_fraction, L::splat(0.0), offset + span * link_fraction)
         };
-        Closest { link_fraction, axis_fraction, offset, distance_squared: offset.dot(offset) }
+        let radius = self.shapes.get(index, c::BOUNDING_RADIUS);
+        Closest { link_fraction, axis_fraction, offset, distance_squared: offset.dot(offset), radius }
+    }
+
+    /// Finds the cone's sphere whose surface is nearest to the query's line, the query's point that is nearest to that
+    /// sphere, and then that point's own sphere. The gap is convex in both fractions, so these are the closest points.
+    #[inline(always)]
+    fn closest_to_cone(&self, index: usize, query: &Query<L>, offset: V3<L>) -> Closest<L> {
+        let span = query.span;
+        let axis = self.shapes.get(index, c::NOW.axis);
+        let change = self.shapes.get(index, c::RADIUS_CHANGE);
+        let span_dot_axis = span.dot(axis);
+        let span_dot_offset = span.dot(offset);
+        let axis_dot_offset = axis.dot(offset);
+
+        let normal = span.cross(axis);
+        let area_squared = normal.dot(normal);
+        let along = query.length_squared * axis_dot_offset - span_dot_axis * span_dot_offset;
+        let slant = (area_squared - query.length_squared * change * change).max(L::splat(1e-30)).sqrt();
+        let towards_wider_end = change * query.length_squared * offset.dot(normal).abs();
+        let axis_fraction = saturate((along * slant + towards_wider_end) / (area_squared * slant));
+        let link_fraction = saturate((span_dot_axis * axis_fraction - span_dot_offset) * query.inverse_length_squared);
+
+        let offset = offset + span * link_fraction;
+        let projection =
+            (axis_dot_offset + span_dot_axis * link_fraction) * self.shapes.get(index, c::INVERSE_LENGTH_SQUARED);
+        let radial = offset - axis * projection;
+        let axis_fraction = saturate(projection + radial.length() * self.shapes.get(index, c::SLOPE));
+        let offset = offset - axis * axis_fraction;
+        let radius = self.shapes.get(index, c::FIRST_RADIUS) + change * axis_fraction;
+        Closest { link_fraction, axis_fraction, offset, distance_squared: offset.dot(offset), radius }
     }
 
     #[inline(always)]
@@ -211,8 +249,7 @@ impl<L: Lane8> Simulation<'_, L> {
     ) -> Contact<L> {
         let kind = self.strands.colliders[index].kind;
         let contact = if kind.is_round() {
-            let sphere =
-                Contact::with_sphere(closest.offset, self.shapes.get(index, c::BOUNDING_RADIUS), closest.axis_fraction);
+            let sphere = Contact::with_sphere(closest.offset, closest.radius, closest.axis_fraction);
             Contact { link_fraction: closest.link_fraction, ..sphere }
         } else {
             let Query { start, span, .. } = *query;

@@ -68,7 +68,11 @@ impl<L: Lane8> Simulation<'_, L> {
         for (index, collider) in self.strands.colliders.iter().enumerate() {
             let last = self.shape(index, c::LAST);
             let goal = self.shape(index, c::FRAME);
-            let mut now = if is_last { goal } else { last.mix(goal, fraction) };
+            let mut now = match (is_last, collider.kind.has_axis()) {
+                (true, _) => goal,
+                (false, true) => Shape { rotation: goal.rotation, ..last.mix(goal, fraction) },
+                (false, false) => last.mix(goal, fraction),
+            };
             let shift = now.origin - last.origin - root_displacement;
             let bounding_radius = now.bounding_radius(collider.kind);
             let far_shift = shift + now.axis - last.axis;
@@ -92,6 +96,13 @@ impl<L: Lane8> Simulation<'_, L> {
             }
             self.shapes.set(index, c::LENGTH_SQUARED, length_squared);
             self.shapes.set(index, c::INVERSE_LENGTH_SQUARED, L::splat(1.0) / length_squared);
+            if collider.kind.shape_type == ShapeType::Cone {
+                let change = now.size.y - now.size.x;
+                let slant = (length_squared * (length_squared - change * change)).max(L::splat(1e-30));
+                self.shapes.set(index, c::FIRST_RADIUS, L::select(is_on, now.size.x, L::splat(f32::NAN)));
+                self.shapes.set(index, c::RADIUS_CHANGE, change);
+                self.shapes.set(index, c::SLOPE, change / slant.sqrt());
+            }
         }
         self.head.set(0, head::MAX_EXCESS_TRAVEL, max_excess);
     }

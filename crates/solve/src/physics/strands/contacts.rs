@@ -107,7 +107,7 @@ impl<'a, L: Lane8> Simulation<'a, L> {
         let mut margin = segment.margin;
         while let Some((index, bit)) = cursor.next(candidates) {
             let closest = self.closest_points(index, &query);
-            let touching = self.touching_distance(index, segment.radius);
+            let touching = closest.touching_distance(segment.radius);
             let reach = touching + margin;
             close |= if any::<L>(closest.distance_squared.lt(reach * reach) & segment.lanes) { bit } else { 0 };
             let reach = touching + self.sweep_distance(index, segment.radius, travel);

@@ -189,7 +189,7 @@ impl<L: Lane8> Simulation<'_, L> {
         is_active: L::Mask,
     ) -> Option<(L::Mask, Contact<L>)> {
         let closest = self.closest_points(index, query.0);
-        let reach = self.touching_distance(index, radius);
+        let reach = closest.touching_distance(radius);
         let is_near = is_active & closest.distance_squared.lt(reach * reach);
         if any::<L>(is_near) { Some((is_near, self.narrow_phase(index, query, closest))) } else { None }
     }

@@ -119,6 +119,11 @@ pub mod collider {
         /// The axis's squared length, and the inverse of that.
         LENGTH_SQUARED: Scalar,
         INVERSE_LENGTH_SQUARED: Scalar,
+        /// For a cone: the first radius, which is NaN while it is disabled, and how much larger the second is.
+        FIRST_RADIUS: Scalar,
+        RADIUS_CHANGE: Scalar,
+        /// For a cone: how far along the axis the nearest sphere moves for each metre that a point is from the axis.
+        SLOPE: Scalar,
     }
 }
 
