@@ -256,3 +256,22 @@ fn a_pose_far_from_the_models_origin_swings_as_one_at_it() {
 fn slow_motion_takes_the_same_path() {
     assert_below(max_distance(&swayed_around(Vec3::ZERO, 0.001), &swayed_around(Vec3::ZERO, 0.1)), 0.001);
 }
+
+#[test]
+fn a_body_far_from_the_models_origin_falls_as_one_at_it() {
+    let rig = r#"<include src="kinerig:graphs/lib/ragdoll.xml"/><input name="hit" type="trigger"/>
+        <use template="humanoid-ragdoll" id="body" hips="hips" spine="spine" chest="upper_chest" neck="neck" head="head"
+             when="hit" wound="goal" impulse="other"/>
+        <output name="settled" value="body.fall.settled ? 1 : 0"/>"#;
+    let [near, far] = [Vec3::ZERO, Vec3::new(600.0, 0.0, -800.0)].map(|offset| {
+        let mut scene = Scene::hero(rig);
+        for (local, _) in scene.pose.iter_mut().zip(scene.skeleton.joints()).filter(|(_, it)| it.parent.is_none()) {
+            *local = local.with_translation(local.translation() + offset);
+        }
+        scene.step(DT).set("goal", offset + Vec3::new(0.05, 1.3, 0.1)).set("other", Vec3::Z * -2.0).set("hit", true);
+        let early = Vec::from_iter(scene.play(0.5).joints().iter().map(|&at| at - offset.as_dvec3()));
+        assert_eq!(scene.play(7.0).output("settled"), 1.0);
+        early
+    });
+    assert_below(max_distance(&near, &far), 0.002);
+}

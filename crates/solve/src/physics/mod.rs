@@ -94,3 +94,17 @@ pub fn swing<L: Lane>(from: V3<L>, to: V3<L>) -> Q<L> {
     let half_turn = Q::select(from.dot(from).above(0.5), Q::new(from.perpendicular(), L::splat(0.0)), Q::identity());
     Q::select(is_well_defined, arc, half_turn)
 }
+
+/// An origin for a simulation around a point, which keeps its numbers small and so precise.
+#[inline(always)]
+fn origin_near<R: Real>(point: V3<R>) -> V3<R> {
+    V3::new(nearest_on_grid(point.x), nearest_on_grid(point.y), nearest_on_grid(point.z))
+}
+
+/// It is never −0, so subtracting it changes no bit near the model's origin.
+#[inline(always)]
+fn nearest_on_grid<R: Real>(x: R) -> R {
+    /// In metres. It is a power of two, so moving between origins is exact.
+    const GRID: f32 = 16.0;
+    R::select(x.abs().below(1e9), (x * (1.0 / GRID)).round_ties_even() * GRID + 0.0, R::splat(0.0))
+}

@@ -4,6 +4,7 @@
 //! built again from clamped local rotations, so its limits and lengths hold exactly, whatever error the solver leaves.
 
 mod joints;
+mod origin;
 pub mod rows;
 mod stance;
 mod wound;
@@ -12,7 +13,7 @@ use kinerig_math::{Affine, Lane, Lane8, Q, Row, V3, phase};
 
 use super::substeps::{Substeps, horizontal_max};
 use super::table::{Table, select_no_masked_store};
-use super::{Solver, any, non_negative, saturate, zero};
+use super::{Solver, any, non_negative, origin_near, saturate, zero};
 use crate::ik::bounds::Bounds;
 use crate::ik::{clamp_length, ramp};
 use rows::{body as b, extremity, head};
@@ -134,6 +135,11 @@ impl<L: Lane> Simulation<'_, L> {
         let none = L::splat(0.0);
         let one = L::splat(1.0);
         let dt = self.head.get(0, head::DT);
+        let origin = origin_near(self.bodies.get(0, b::POSED_POSITION));
+        let is_far = any::<L>(origin.dot(origin).above(0.0));
+        if is_far {
+            phase!(L, self.move_to_origin(origin));
+        }
         let is_idle = phase!(L, self.load_state(dt));
         let is_hit = self.head.get(0, head::IS_HIT).above(0.0);
         let was_down = !is_idle & self.head.get(0, head::IS_DOWN).above(0.0);
@@ -177,6 +183,9 @@ impl<L: Lane> Simulation<'_, L> {
                 self.head.get(0, head::SUBSTEP_REMAINDER) * substeps.h,
             )
         );
+        if is_far {
+            phase!(L, self.move_back(origin));
+        }
     }
 
     /// Transforms the stored bodies into this frame's model space. Returns the idle lanes, which follow the pose until

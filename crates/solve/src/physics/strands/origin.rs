@@ -4,10 +4,7 @@ use kinerig_math::{Affine, Lane8, V3, phase};
 
 use super::Simulation;
 use super::rows::{collider as c, head, particle as p};
-use crate::physics::any;
-
-/// Origins lie on a grid of this many metres. It is a power of two, so moving between them is exact.
-const GRID: f32 = 16.0;
+use crate::physics::{any, origin_near};
 
 impl<L: Lane8> Simulation<'_, L> {
     /// A vector of the first chain's root, in all lanes of its character.
@@ -22,8 +19,7 @@ impl<L: Lane8> Simulation<'_, L> {
     #[inline(always)]
     pub(super) fn move_origin(&mut self) -> Affine<L> {
         let (record, _) = self.strands.first_root.unwrap_or_default();
-        let V3 { x, y, z } = self.of_first_root(self.points.get(record, p::FRAME_GOAL));
-        let origin = V3::new(nearest_on_grid(x), nearest_on_grid(y), nearest_on_grid(z));
+        let origin = origin_near(self.of_first_root(self.points.get(record, p::FRAME_GOAL)));
         let last = self.head.get(0, head::ORIGIN);
         self.head.set(0, head::ORIGIN, origin);
 
@@ -47,10 +43,4 @@ impl<L: Lane8> Simulation<'_, L> {
             self.shapes.add(index, c::REST_ORIGIN, -origin);
         }
     }
-}
-
-/// It is never −0, so subtracting it changes no bit near the model's origin.
-#[inline(always)]
-fn nearest_on_grid<L: Lane8>(x: L) -> L {
-    L::select(x.abs().below(1e9), (x * (1.0 / GRID)).round_ties_even() * GRID + 0.0, L::splat(0.0))
 }
