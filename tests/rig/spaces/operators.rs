@@ -39,9 +39,6 @@ fn as_expression(text: &str) -> String {
 
 fn restate(variant: &Variant, element: &mut Element) {
     let name = element.name().to_owned();
-    if name == "dynamics" {
-        element.set_attribute("gusts", "0");
-    }
     let attributes = Vec::from_iter(element.attributes().map(|(name, text)| (name.to_owned(), text.to_owned())));
     for (attribute, text) in attributes {
         let is_in_world =

@@ -166,6 +166,7 @@ fn set_header_inputs(posed: &Posed<'_>, item: TypedElement<'_>, work: &Workspace
             algebra::multiply_floats(cx, algebra::length(cx, wind), port("gusts", 100.0)),
         );
         work.set_input(0, head::SEED, cx.seeded(item));
+        work.set_input(0, head::HANDEDNESS, cx.constant(if cx.body().is_mirrored { -1.0 } else { 1.0 }));
     }
     work.keep("behind", 0, head::SUBSTEP_REMAINDER);
     work.keep("gusts", 0, head::GUST_CLOCK);

@@ -13,18 +13,19 @@ const GUST_WAVES: [(f32, [f32; 3]); 3] =
     [(107.0, [0.6, 0.1, 0.3]), (256.0, [0.3, 0.2, 0.5]), (593.0, [0.25, 0.3, 0.2])];
 
 impl<L: Lane8> Simulation<'_, L> {
-    /// The gust's velocity now, and with each wave a quarter of its cycle later. The waves' first axis is the wind's
-    /// direction.
+    /// The gust's velocity now, and with each wave a quarter of its cycle later. The waves' axes are along the wind,
+    /// upwards and sideways.
     #[inline(always)]
     fn gusts(&self, gust_clock: L) -> [V3<L>; 2] {
         let along = self.head.get(0, head::WIND).normalized_or(V3::splat(V3::new(1.0, 0.0, 0.0)));
-        let sideways = along.perpendicular();
+        let upwards = V3::splat(V3::axis(1)).reject_from_normalized(along).normalized_or(along.perpendicular());
+        let sideways = along.cross(upwards) * self.head.get(0, head::HANDEDNESS);
         let mut gusts = [zero(); 2];
         for (cycles, [x, y, z]) in GUST_WAVES {
             let turns = (gust_clock * (1.0 / GUST_PERIOD) + self.head.get(0, head::SEED)) * cycles;
             let (sine, cosine) = ((turns - turns.floor()) * TAU).sin_cos();
-            let strong = along * L::splat(x) + sideways * L::splat(y);
-            let weak = along.cross(sideways) * L::splat(z);
+            let strong = along * L::splat(x) + upwards * L::splat(y);
+            let weak = sideways * L::splat(z);
             gusts = [gusts[0] + strong * sine + weak * cosine, gusts[1] + strong * cosine - weak * sine];
         }
         [gusts[0] * self.head.get(0, head::GUST_SPEED), gusts[1] * self.head.get(0, head::GUST_SPEED)]

@@ -21,6 +21,8 @@ pub mod head {
         GUST_SPEED: Scalar,
         GUST_RATE: Scalar,
         SEED: Scalar,
+        /// −1 for a mirrored body, whose gusts are mirrored too. Otherwise 1.
+        HANDEDNESS: Scalar,
         /// The root delta, from the last frame's model space to this frame's.
         ROOT_DELTA_ROTATION: Vector4,
         ROOT_DELTA_TRANSLATION: Vector,
