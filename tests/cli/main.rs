@@ -22,4 +22,5 @@ mod real_motion;
 mod real_rigs;
 mod real_speech;
 mod recordings;
+mod scaled_models;
 mod speech;

@@ -152,9 +152,31 @@ impl Skeleton {
     /// # Panics
     /// If `local_pose` has fewer transforms than there are joints.
     pub fn model_rotations(&self, local_pose: &[Transform]) -> Vec<Quat> {
+        self.products(|joint| local_pose[joint].rotation())
+    }
+
+    /// A joint's local rotation with the half turn of a negative scale in it, so that what is left of the scale has one
+    /// sign on all axes.
+    #[doc(hidden)]
+    pub fn rotation_with_half_turn(&self, local_pose: &[Transform], joint: usize) -> Quat {
+        let Joint { parent, compensated, .. } = self.joints[joint];
+        let undone = parent.filter(|_| compensated).and_then(|parent| local_pose[parent].half_turn());
+        let rotation = local_pose[joint].rotation();
+        let rotation = undone.map_or(rotation, |turn| Quat::from(turn.conjugate()) * rotation);
+        local_pose[joint].half_turn().map_or(rotation, |turn| rotation * Quat::from(turn))
+    }
+
+    /// Like [`Skeleton::model_rotations`], but each turns as the joint's matrix does, also under a mirror.
+    #[doc(hidden)]
+    pub fn model_rotations_with_half_turns(&self, local_pose: &[Transform]) -> Vec<Quat> {
+        self.products(|joint| self.rotation_with_half_turn(local_pose, joint))
+    }
+
+    /// For each joint, the product of the local rotations down to it.
+    fn products(&self, local_rotation: impl Fn(usize) -> Quat) -> Vec<Quat> {
         let mut rotations = vec![Quat::IDENTITY; self.joints.len()];
         for &index in &self.order {
-            let local = local_pose[index].rotation();
+            let local = local_rotation(index);
             rotations[index] = self.joints[index].parent.map_or(local, |parent| rotations[parent] * local);
         }
         rotations

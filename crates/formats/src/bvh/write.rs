@@ -65,19 +65,20 @@ struct AxisAlignedPoses<'a> {
 
 impl<'a> AxisAlignedPoses<'a> {
     fn new(skeleton: &'a Skeleton) -> Self {
-        let rotations = skeleton.model_rotations(&skeleton.rest_pose());
+        let rotations = skeleton.model_rotations_with_half_turns(&skeleton.rest_pose());
         Self { skeleton, rest_rotations: rotations.iter().map(|rotation| rotation.as_dquat().normalize()).collect() }
     }
 
     fn rotation(&self, joint: usize, local_pose: &[Transform]) -> DQuat {
         let above = self.skeleton.joints()[joint].parent.map_or(DQuat::IDENTITY, |parent| self.rest_rotations[parent]);
-        let rotation = above * local_pose[joint].rotation().as_dquat() * self.rest_rotations[joint].conjugate();
+        let local = self.skeleton.rotation_with_half_turn(local_pose, joint).as_dquat();
+        let rotation = above * local * self.rest_rotations[joint].conjugate();
         DQuat::from_vec4(glam::DVec4::from(rotation).normalize_or(glam::DVec4::W))
     }
 
     fn translations(&self, local_pose: &[Transform]) -> Vec<Vec3> {
         let matrices = self.skeleton.model_matrices(local_pose);
-        let rotations = self.skeleton.model_rotations(local_pose);
+        let rotations = self.skeleton.model_rotations_with_half_turns(local_pose);
         let mut scaled = vec![false; local_pose.len()];
         let mut translations: Vec<Vec3> = local_pose.iter().map(Transform::translation).collect();
         for &joint in self.skeleton.order() {

@@ -56,7 +56,8 @@ impl Cycle {
             }
             let ancestry: Vec<usize> = std::iter::successors(Some(traveller), |&joint| joints[joint].parent).collect();
             let carries_body = 2 * (is_carried.iter().filter(|&&is| is).count() + ancestry.len()) > joints.len();
-            let [start, end] = [&first, &last].map(|pose| Q::from(skeleton.model_rotations(pose)[traveller]));
+            let [start, end] =
+                [&first, &last].map(|pose| Q::from(skeleton.model_rotations_with_half_turns(pose)[traveller]));
             let turn = (start * end.conjugate()).normalized();
             let shift = Vec3::from(starts[traveller].translation)
                 - Vec3::from(turn.rotate(Vec3::from(ends[traveller].translation).into()));
