@@ -19,8 +19,10 @@ use super::subject::{SIMULATING, Subject};
 
 /// Eyes, lids and lips move within a frame or two by nature.
 const QUICK_BY_NATURE: [&str; 4] = ["eyes", "blink", "lip-sync", "speech-motion"];
-/// A suspect frame is played again in this many steps.
-const PARTS: usize = 8;
+/// A suspect frame is played again at about this many steps a second.
+const FINE_RATE: f64 = 480.0;
+/// At a lower frame rate all motion looks sudden, so no pop is glaring.
+const MIN_GLARING_RATE: f64 = 24.0;
 /// A pop is a discontinuity if one of those steps has this share of it. Fast motion spreads over them.
 const DISCONTINUOUS_SHARE: f32 = 0.4;
 /// A pop of this many thresholds counts even if it takes the whole frame.
@@ -128,16 +130,16 @@ impl<'a> PopCheck<'a> {
             }
             let is_given = self.pop(channel, |frame| &frame.given) > 0.5 * pop;
             if is_given && (subject.played_stage.is_none() || self.pop(channel, |frame| &frame.host) > 0.5 * pop) {
-                if severity > self.in_clip.as_ref().map_or(GLARING, |worst| worst.0) {
-                    let (what, size) = (subject.channel_name(channel), self.size(channel, pop));
-                    let note = format!("the clip itself pops: {what} jumps by {size} {}", self.run.describe(frame));
-                    self.in_clip = Some((severity, note));
-                }
+                self.note_in_clip(channel, pop, frame);
                 continue;
             }
             let local_severity = self.local_severity(channel, pop);
             let (path, is_glaring) =
                 if is_given { self.played_pop(local_severity) } else { self.added_pop(channel, local_severity) };
+            if is_given && path.is_empty() {
+                self.note_in_clip(channel, pop, frame);
+            }
+            let is_glaring = is_glaring && self.run.options.fps >= MIN_GLARING_RATE;
             if path.is_empty() || !(is_glaring || self.is_discontinuous(frame, channel, pop, &mut fine)?) {
                 continue;
             }
@@ -165,6 +167,16 @@ impl<'a> PopCheck<'a> {
             faults.add(fault);
         }
         Ok(())
+    }
+
+    fn note_in_clip(&mut self, channel: Channel, pop: f32, frame: usize) {
+        let severity = self.severity(channel, pop);
+        if severity > self.in_clip.as_ref().map_or(GLARING, |worst| worst.0) {
+            let what = self.run.subject.channel_name(channel);
+            let size = self.size(channel, pop);
+            let note = format!("the clip itself pops: {what} jumps by {size} {}", self.run.describe(frame));
+            self.in_clip = Some((severity, note));
+        }
     }
 
     /// The operators that add a pop to the given motion, and whether it counts without a closer look.
@@ -226,6 +238,7 @@ impl<'a> PopCheck<'a> {
     }
 
     /// The pose operators that put a pop into the motion that they play, and whether it counts without a closer look.
+    /// There are none if a clip plays on, and so has the pop itself.
     fn played_pop(&self, severity: f32) -> (Vec<usize>, bool) {
         let subject = self.run.subject;
         let window = self.window();
@@ -241,21 +254,26 @@ impl<'a> PopCheck<'a> {
         let is_mixing = |operator: usize| ["blend", "blend-space", "layer", "speed-control"].contains(&kind(operator));
         let has_skipped = |operator: usize| kind(operator) == "clip" && output_jumps(window, operator, Some("time"));
         let those = |test: &dyn Fn(usize) -> bool| Vec::from_iter(playing.iter().copied().filter(|&own| test(own)));
-        let suspects = [those(&has_switched), those(&|own| is_mixing(own) || has_skipped(own)), playing.clone()];
+        let suspects = [
+            those(&has_switched),
+            those(&|own| is_mixing(own) || has_skipped(own)),
+            those(&|own| kind(own) == "input-pose"),
+        ];
         let suspects = suspects.into_iter().find(|suspects| !suspects.is_empty()).unwrap_or_default();
         (with_jumping_sources(subject, window, suspects), severity >= GLARING && self.states_change())
     }
 
     /// `fine` keeps the poses of the window in short steps, for the other channels of this frame.
     fn is_discontinuous(&self, frame: usize, channel: Channel, pop: f32, fine: &mut Option<Vec<Pose>>) -> Result<bool> {
+        let parts = (FINE_RATE / self.run.options.fps).clamp(4.0, 512.0) as usize;
         if fine.is_none() {
             let mut poses = vec![self.frames[0].rigged.clone()];
             let keep = &mut |character: &Character| poses.push(Pose::of(character));
-            self.run.play_finely(&self.frames[0].character, frame - 1..frame + 2, PARTS, keep)?;
+            self.run.play_finely(&self.frames[0].character, frame - 1..frame + 2, parts, keep)?;
             *fine = Some(poses);
         }
         // The first short steps still hold what was left of a long one.
-        let mut windows = fine.iter().flat_map(|poses| poses[PARTS / 2..].array_windows::<4>());
+        let mut windows = fine.iter().flat_map(|poses| poses[parts / 2..].array_windows::<4>());
         Ok(windows
             .any(|poses| pop_in(channel, poses.each_ref().map(|pose| pose.get(channel))) >= DISCONTINUOUS_SHARE * pop))
     }

@@ -187,6 +187,7 @@ impl AuditReport {
             1 => "1 finding".to_owned(),
             count => format!("{count} findings"),
         };
-        format!("{findings} in {frames} frames and {} swept poses", self.poses)
+        let plural = if frames == 1 { "" } else { "s" };
+        format!("{findings} in {frames} frame{plural} and {} swept poses", self.poses)
     }
 }
