@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use kinerig::glam::DVec3;
+
+use crate::common::data;
 use crate::folder::{Folder, frames, joint};
-use crate::real_motion::{bake, joint_positions};
+use crate::real_motion::{QUATERNIUS, bake, joint_positions};
 
 /// With BVH clips in `clips`, their database in `moves.kmdb`, and the demo's rig and inputs.
 fn folder() -> Folder {
@@ -139,4 +142,97 @@ fn a_batch_builds_a_database_once() {
         ["done", "skipped"]
     );
     assert!(folder.bytes("batch.kmdb") == folder.bytes("moves.kmdb"));
+}
+
+/// A database XML of some of the embedded character's clips.
+fn write_plan(folder: &Folder, attributes: &str, clips: &[&str]) {
+    let clips: String = clips.iter().map(|clip| format!(r#"<clip src="hero.glb" clip="{clip}"/>"#)).collect();
+    folder.write("plan.xml", format!(r#"<database version="1" {attributes}>{clips}</database>"#));
+}
+
+const BUILD: &str = "motion build plan.xml -o moves.kmdb";
+
+#[test]
+fn a_build_says_what_its_clips_cover_and_lack() {
+    let folder = Folder::new();
+    let coverage = |clips: &[&str]| {
+        write_plan(&folder, "", clips);
+        let coverage = folder.report(BUILD)["coverage"].clone();
+        let missing = coverage["missing"].as_array().unwrap().iter().map(|missing| missing["kind"].as_str().unwrap());
+        let missing = missing.collect::<Vec<_>>().join(" ");
+        let output = folder.output(BUILD, &[]);
+        (coverage, missing, [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap()))
+    };
+    let (_, missing, [text, messages]) = coverage(&["idle", "walk", "run"]);
+    assert_eq!(missing, "speeds directions starts stops turns");
+    for part in ["an idle, for 4.0 s", "forward at 1.30, 3.80 m/s", "speeds from 1.30 to 3.80", "stops from walking"] {
+        assert!(text.contains(part), "{text}");
+    }
+    assert!(!messages.contains("warning"), "{messages}");
+
+    let (_, missing, [_, messages]) = coverage(&["walk"]);
+    assert!(missing.starts_with("idle") && messages.contains("warning: the database has no idle"), "{messages}");
+
+    let (json, missing, _) = coverage(&["idle", "walk", "start", "stop", "walk_corner", "turn_left"]);
+    assert_eq!(missing, "directions");
+    for pace in json["turns"].as_array().unwrap() {
+        assert!(["left", "right"].iter().all(|side| (pace[side].as_f64().unwrap() - 90.0).abs() < 3.0), "{pace}");
+    }
+}
+
+#[test]
+fn a_forward_that_the_data_contradicts_is_reported_at_its_place() {
+    let folder = Folder::new();
+    for (forward, is_wrong) in [("+z", false), ("-z", true), ("+x", true), ("+y", true)] {
+        for root in ["", r#"derive-root="true""#] {
+            write_plan(&folder, &format!(r#"forward="{forward}" {root}"#), &["idle", "walk"]);
+            let messages = String::from_utf8(folder.output(BUILD, &[]).stderr).unwrap();
+            let parts = ["the data contradicts `forward`", "along `+z`", "plan.xml:1:"];
+            assert!(parts.iter().all(|part| messages.contains(part) == is_wrong), "{forward}: {messages}");
+        }
+    }
+}
+
+/// Each actor's first database on several humans: it starts, turns, stops and stays.
+#[test]
+#[ignore = "needs the test data"]
+fn first_databases_work_on_other_bodies() {
+    let folder = Folder::new();
+    let clip = |path: &str, more: &str| format!(r#"<clip src="{}" {more}/>"#, data(path).display());
+    let loops = ["Idle_Loop", "Walk_Loop", "Jog_Fwd_Loop"].map(|name| clip(QUATERNIUS, &format!(r#"clip="{name}""#)));
+    let walks = ["A1_Stand", "B3_Walk", "B9_WalkToTurnLeft90", "B13_WalkTurnRight45"]
+        .map(|name| clip(&format!("locomotion/accad-male1/Male1_{name}.bvh"), ""));
+    folder.write_rig(
+        "rig.xml",
+        r#"<input name="velocity" type="direction"/>
+           <motion-matching id="m" database="moves.kmdb" velocity="velocity"/><set-pose pose="m"/>"#,
+    );
+    let rows = "0,0,0,0\n1,0,0,0\n1.01,0,0,1.2\n6,0,0,1.2\n6.01,1.2,0,0\n11,1.2,0,0\n11.01,0,0,0\n16,0,0,0\n";
+    folder.write("in.csv", format!("time,velocity.x,velocity.y,velocity.z\n{rows}"));
+    for (clips, model) in [
+        (loops.concat(), "vrm/godette/Godette_vrm_v4.vrm"),
+        (loops[1].clone(), "gltf/kaykit/Knight.glb"),
+        (walks.concat(), "gltf/mesh2motion/human-female.glb"),
+        (walks[1].clone(), QUATERNIUS),
+        (clip("../fbx/o3de/WalkStopTurn1.fbx", ""), "gltf/valid/White_M_1_Casual.glb"),
+    ] {
+        folder.write(
+            "plan.xml",
+            format!(r#"<database version="1" model="{}">{clips}</database>"#, data(model).display()),
+        );
+        let built = folder.report(BUILD);
+        let run = bake(&folder, &[Path::new("rig.xml"), &data(model)], "--inputs in.csv --fps 30 --watch m.jumped");
+        let hips = joint_positions(&run, joint(&run, built["hips"].as_str().unwrap()));
+        for (start, goal) in [(30, DVec3::Z * 1.2), (180, DVec3::X * 1.2), (330, DVec3::ZERO)] {
+            let velocity = (hips[start + 150] - hips[start + 60]) / 3.0;
+            let steady = &frames(&run)[start + 75..start + 150];
+            let jumps = steady.iter().filter(|frame| frame["values"]["m.jumped"] == true).count();
+            assert!(velocity.distance(goal) < 0.1 && jumps <= 3, "{model}: {velocity} with {jumps} jumps for {goal}");
+        }
+        let mut furthest = f64::MIN;
+        for position in &hips[180..] {
+            furthest = furthest.max(position.x);
+            assert!(furthest - position.x < 0.06, "{model}: the hips go back by {}", furthest - position.x);
+        }
+    }
 }

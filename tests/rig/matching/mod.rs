@@ -1,6 +1,7 @@
 //! Motion matching, on clips whose features follow from theory and on the embedded character.
 
 mod features;
+mod first_database;
 mod robustness;
 mod rules;
 mod steering;
@@ -61,6 +62,12 @@ impl MotionDatabases {
     #[track_caller]
     pub fn with(self, name: &str, attributes: &str, body: &str) -> Self {
         self.build(name, attributes, body).unwrap();
+        self
+    }
+
+    /// With the database `moves` of another model.
+    fn with_moves_of(self, other: &Self) -> Self {
+        std::fs::write(self.folder.path().join("moves.kmdb"), other.bytes("moves.kmdb").unwrap()).unwrap();
         self
     }
 

@@ -205,3 +205,35 @@ fn the_root_goes_on_from_where_the_host_puts_it_and_a_teleport_restarts_nothing(
     player.0.teleport(Transform::IDENTITY);
     assert!(player.step(0.5).position().abs_diff_eq(Vec3::Z, 1e-5) && player.output("time") == 2.5);
 }
+
+#[test]
+fn a_body_that_tumbles_or_turns_at_once_travels_where_its_clip_does() {
+    let model = character();
+    let [root, hips] = ["root", "hips"].map(|name| model.skeleton.find(name).unwrap());
+    let turns = [
+        ("cartwheel", Vec3::NEG_Z, 360f32, 1.5),
+        ("somersault", Vec3::X, 360.0, 1.5),
+        ("slanted roll", Vec3::new(0.6, 0.0, -0.8), 360.0, 1.5),
+        ("spin", Vec3::Y, 180.0, 0.5),
+    ];
+    for ((name, axis, degrees, seconds), joint) in turns.into_iter().flat_map(|turn| [(turn, hips), (turn, root)]) {
+        let rest = model.skeleton.joints()[joint].rest;
+        let times = || (0..=45).map(|key| key as f32 / 30.0);
+        let turn = |time: f32| Quat::from_axis_angle(axis, degrees.to_radians() * (time / seconds).min(1.0));
+        let rotations: Vec<f32> = times().flat_map(|time| (turn(time) * rest.rotation()).to_array()).collect();
+        let places = [rest.translation(), rest.translation() + Vec3::X * 2.0].map(|place| place.to_array());
+        let tracks = vec![
+            track(TrackTarget::Rotation(joint), 1.5, &rotations),
+            track(TrackTarget::Translation(joint), 1.5, places.as_flattened()),
+        ];
+        let rig = document(r#"<clip id="c" clip="tumble" root-motion="true"/><set-pose pose="c"/>"#);
+        let mut player = Player::of(&rig, &model.skeleton, &[Clip::new("tumble", tracks)]);
+        // Where the hips also turn sideways, the first facing is known only to within their swing in a stride.
+        let tolerance = if axis.abs().max_element() == 1.0 && axis.y == 0.0 { 0.02 } else { 0.36 };
+        for step in 1..=6 {
+            let position = player.play(0.25, 60.0).position();
+            let gap = position.with_y(0.0).distance(Vec3::X * step as f32 / 3.0);
+            assert!(gap < tolerance, "the {name} of joint {joint} is at {position}");
+        }
+    }
+}

@@ -16,6 +16,13 @@ const MAX_STRAIGHT_TURN: f32 = 6.0 * TAU / 360.0;
 /// it.
 const SNAP_ANGLE: f32 = 15.0 * TAU / 360.0;
 
+/// The most that smoothing may turn the facing with which a clip starts or ends. It allows for the pelvis's swing.
+const MAX_END_SHIFT: f32 = 10.0 * TAU / 360.0;
+/// A joint whose up points lower than this is upside down, and hips whose sideways axis rises by more than this lie on
+/// their side. Neither shows which way the body faces.
+const MIN_UPRIGHTNESS: f32 = -0.5;
+const MAX_SIDEWAYS_RISE: f32 = 0.7;
+
 /// The joint that holds a clip's root motion, and that motion; `None` if the clip plays in place.
 ///
 /// `frames` are the joints at `times`. A moving joint above the hips is taken as it is. Failing that, the root is the
@@ -66,13 +73,47 @@ fn extent(placements: &[RootPlacement]) -> f32 {
     placements.iter().flat_map(|placement| (0..4).map(|i| (placement[i] - placements[0][i]).abs())).fold(0.0, f32::max)
 }
 
-/// The placements with whole turns added to their yaws, so that the yaw never jumps.
-pub fn unwrap_yaw(placements: impl Iterator<Item = RootPlacement>) -> Vec<RootPlacement> {
-    let mut placements: Vec<RootPlacement> = placements.collect();
-    for index in 1..placements.len() {
-        placements[index][3] -= TAU * Real::round_ties_even((placements[index][3] - placements[index - 1][3]) / TAU);
+/// The placements with a yaw that never jumps. Each comes with whether its yaw could be measured; those that could get
+/// whole turns added, and the others are interpolated between them.
+pub fn unwrap_yaw(placements: impl Iterator<Item = (RootPlacement, bool)>) -> Vec<RootPlacement> {
+    let (mut placements, is_known): (Vec<RootPlacement>, Vec<bool>) = placements.unzip();
+    let has_known = is_known.contains(&true);
+    let mut last: Option<(usize, f32)> = None;
+    for index in (0..placements.len()).filter(|&index| is_known[index] || !has_known) {
+        let mut yaw = placements[index][3];
+        let (start, from) = last.unwrap_or((0, yaw));
+        yaw -= TAU * Real::round_ties_even((yaw - from) / TAU);
+        for (step, between) in placements[start..index].iter_mut().enumerate() {
+            between[3] = from + (yaw - from) * step as f32 / (index - start) as f32;
+        }
+        placements[index][3] = yaw;
+        last = Some((index, yaw));
+    }
+    if let Some((start, yaw)) = last {
+        placements[start..].iter_mut().for_each(|placement| placement[3] = yaw);
     }
     placements
+}
+
+/// How far up an axis of the rest pose points, within ±1, after a joint has turned from rest.
+fn rise(skeleton_info: &SkeletonInfo, transforms: &[ModelTransform], joint: usize, axis: V3<f32>) -> f32 {
+    let turn = transforms[joint].rotation * skeleton_info.rest[joint].rotation.conjugate();
+    turn.rotate(axis).dot(skeleton_info.axes.up)
+}
+
+/// Whether a pose shows which way the body faces. In a cartwheel or a somersault it does not for a while.
+pub fn shows_facing(skeleton_info: &SkeletonInfo, transforms: &[ModelTransform], hips: usize) -> bool {
+    let body = skeleton_info.body();
+    let at = |joint: usize| transforms[joint].matrix.origin;
+    let height = |line: V3<f32>| line.normalized_or(V3::ZERO).dot(skeleton_info.axes.up);
+    let [left, right, ..] = body.legs[..] else {
+        return rise(skeleton_info, transforms, hips, skeleton_info.axes.up) > MIN_UPRIGHTNESS;
+    };
+    let uprightness = match body.stands_at_rest {
+        true => rise(skeleton_info, transforms, hips, body.up.into()),
+        false => height(at(body.chest().unwrap_or(hips)) - at(left.upper).mix(at(right.upper), 0.5)),
+    };
+    uprightness > MIN_UPRIGHTNESS && height(at(left.upper) - at(right.upper)).abs() < MAX_SIDEWAYS_RISE
 }
 
 /// For each frame, the translation and yaw that take a joint from rest to where it is.
@@ -86,7 +127,7 @@ pub fn joint_placements(
     unwrap_yaw(frames.iter().map(|transforms| {
         let yaw = axes.yaw(transforms[joint].rotation * rest.rotation.conjugate());
         let V3 { x, y, z } = axes.measure(transforms[joint].matrix.origin - axes.turn(yaw).rotate(rest.matrix.origin));
-        [x, y, z, yaw]
+        ([x, y, z, yaw], rise(skeleton_info, transforms, joint, axes.up) > MIN_UPRIGHTNESS)
     }))
 }
 
@@ -100,7 +141,7 @@ fn ground_projections(
     let start = at(&frames[0]).y;
     unwrap_yaw(frames.iter().map(|transforms| {
         let V3 { x, y, z } = at(transforms);
-        [x, y - start, z, skeleton_info.facing(transforms, joint)]
+        ([x, y - start, z, skeleton_info.facing(transforms, joint)], shows_facing(skeleton_info, transforms, joint))
     }))
 }
 
@@ -132,6 +173,15 @@ fn smooth_facing(times: &[f32], placements: &mut [RootPlacement], is_loop: bool)
     for (placement, &time) in placements.iter_mut().zip(times) {
         let spreads = (-24..=24).map(|step| step as f32 / 8.0);
         placement[3] = mean(&mut spreads.map(|s| (yaw_at(time + s * FACING_SMOOTHING), Real::exp(-0.5 * s * s))));
+    }
+    // All travel is relative to the first facing, so a turn that starts at once must not leak into that.
+    for end in [0, last].into_iter().filter(|_| !is_loop) {
+        let shift = placements[end][3] - raw.placements[end][3];
+        let excess = shift - shift.clamp(-MAX_END_SHIFT, MAX_END_SHIFT);
+        for (placement, &time) in placements.iter_mut().zip(times) {
+            let share = (1.0 - (time - times[end]).abs() / length.min(2.0 * FACING_SMOOTHING)).max(0.0);
+            placement[3] -= excess * share * share;
+        }
     }
 }
 

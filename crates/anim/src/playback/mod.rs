@@ -16,7 +16,7 @@ mod skeleton_info;
 
 pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
 pub use contacts::{ContactLeg, ContactMap};
-pub use extract::{RootOptions, joint_placements, root_path, unwrap_yaw};
+pub use extract::{RootOptions, joint_placements, root_path, shows_facing, unwrap_yaw};
 pub use gait::{GaitSignature, count_strides};
 pub use keys::Keys;
 pub use mirror::Mirror;

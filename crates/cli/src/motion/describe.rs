@@ -34,8 +34,34 @@ pub fn headline(json: &Value) -> String {
     )
 }
 
-pub fn assumptions(json: &Value) -> String {
+fn covered(coverage: &Value) -> Vec<String> {
+    let range = |range: &Value| {
+        let [low, high] = [0, 1].map(|end| format!("{:.2}", range[end].as_f64().unwrap_or(0.0)));
+        if low == high { low } else { format!("{low} to {high}") }
+    };
+    let direction = |direction: &Value| {
+        let speeds: Vec<String> = list(direction, "speeds").iter().map(range).collect();
+        let lasting = if direction["steady"] == true { "" } else { ", for a few steps only" };
+        format!("{} at {} m/s{lasting}", direction["direction"].as_str().unwrap_or_default(), speeds.join(", "))
+    };
+    let turns = |pace: &Value| {
+        let [left, right] = ["left", "right"].map(|side| number(pace, side));
+        format!("turns {} of up to {left:.0}° left and {right:.0}° right", pace["pace"].as_str().unwrap_or_default())
+    };
+    let idle = Some(number(coverage, "idle")).filter(|&seconds| seconds > 0.0);
+    let mut lines = Vec::from_iter(idle.map(|seconds| format!("an idle, for {seconds:.1} s")));
+    lines.extend(list(coverage, "directions").iter().map(direction));
+    lines.extend(list(coverage, "turns").iter().map(turns));
+    lines
+}
+
+/// What a build assumed, and what its data covers and lacks.
+pub fn summary(json: &Value) -> String {
+    let coverage = &json["coverage"];
+    let missing = list(coverage, "missing").iter().filter_map(|missing| missing["message"].as_str());
     section("Assumed", words(json, "assumed"))
+        + &section("Covered", covered(coverage))
+        + &section("Missing", missing.map(str::to_owned))
 }
 
 pub fn inspect(path: &Path, session: &Session) -> Result<Report> {
@@ -73,7 +99,7 @@ fn report(json: Value) -> Report {
             planted.join(", "),
         )
     };
-    let mut text = format!("{}\n{}", headline(&json), assumptions(&json));
+    let mut text = format!("{}\n{}", headline(&json), summary(&json));
     text += &section("Columns", list(&json, "columns").iter().enumerate().map(column));
     text += &section("Clips", list(&json, "clips").iter().map(clip));
     text += &section("Tags", words(&json, "tags"));

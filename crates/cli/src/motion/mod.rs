@@ -35,7 +35,7 @@ impl Args {
     }
 }
 
-/// Build a motion database, and say what was assumed
+/// Build a motion database, and say what was assumed, what its clips cover and what they lack
 #[derive(clap::Args)]
 pub struct Build {
     /// Clip files and folders of them, or one database XML
@@ -62,7 +62,7 @@ fn write_and_describe(path: &Path, output: &Path, bytes: &[u8], session: &Sessio
     let mut json = describe_motion(output, bytes, &session.limits)?;
     json["output"] = output.to_string_lossy().into();
     session.say(format_args!("wrote {}: {}", output.display(), describe::headline(&json)));
-    Ok(Report { text: describe::assumptions(&json).trim_start().to_owned(), json })
+    Ok(Report { text: describe::summary(&json).trim_start().to_owned(), json })
 }
 
 impl Build {

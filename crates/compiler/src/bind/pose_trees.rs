@@ -107,6 +107,7 @@ impl Binder<'_> {
                 contacts,
                 root: tables.offsets.root as usize,
                 axes: clip_library.skeleton_info.axes,
+                wire_axes: self.bound_skeleton.from_host.axes(),
             },
             // A transition holds four poses while it samples a node that may hold two more.
             poses: 6 * max_height + 6,

@@ -22,7 +22,9 @@ pub struct PoseLayout {
     /// The foot contacts, which start each frame as unknown.
     pub contacts: Vec<u32>,
     pub root: usize,
+    /// The body's directions in the host's axes, and those of +X, +Y and +Z of a wire.
     pub axes: CharacterAxes,
+    pub wire_axes: CharacterAxes,
 }
 
 impl PoseLayout {
@@ -209,11 +211,11 @@ impl<'a> EvalContext<'a> {
     /// A point or a vector of the world in the root's axes and at its scale, as the frame began.
     pub fn to_root(&self, world: V3<f32>, is_point: bool) -> V3<f32> {
         let root = &self.data[self.layout.root..][..10];
-        let axes = &self.layout.axes;
+        let PoseLayout { axes, wire_axes, .. } = self.layout;
         let origin = if is_point { glam::Vec3::from_slice(root).into() } else { V3::ZERO };
         let back = Q::from(glam::Quat::from_slice(&root[3..])).normalized().conjugate();
         let signs = glam::Vec3::from_slice(&root[7..]).signum();
-        axes.measure(back.rotate(axes.vector(world) - origin).times(signs.into())) * self.scale.reciprocal_or(0.0)
+        axes.measure(back.rotate(wire_axes.vector(world) - origin).times(signs.into())) * self.scale.reciprocal_or(0.0)
     }
 
     #[inline]

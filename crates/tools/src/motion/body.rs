@@ -1,22 +1,20 @@
-//! Finds the hips, feet, facing and size of the body in the clips. The zero pose of a capture says nothing of these.
+//! The body that a database is for, and how its clips stand and carry it.
 
 use kinerig_anim::matching::MAX_FEET;
 use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootPlacement, SkeletonInfo, joint_placements};
-use kinerig_anim::{Diagnostic, Joint, Result, Side, Skeleton, Transform};
+use kinerig_anim::{Body, Diagnostic, Joint, Result, Skeleton, Transform};
 use kinerig_compiler::document::Text;
 use kinerig_formats::Model;
-use kinerig_math::{Q, Real, V3};
+use kinerig_math::{Q, V3};
 
+use super::facing::Facing;
 use super::plan::Plan;
 use super::signal::median;
 use super::sources::SampledClip;
 
-enum Facing {
-    /// Across these pairs of a left and a right joint.
-    Pairs(Vec<[usize; 2]>),
-    /// Along this axis of the hips.
-    Axis(V3<f32>),
-}
+/// From hip to ankle, and from the hips down to the toes, in a grown human.
+const HUMAN_LEG: f32 = 0.84;
+const HUMAN_HIPS: f32 = 0.9;
 
 pub(super) struct BodyInfo {
     pub skeleton_info: SkeletonInfo,
@@ -24,7 +22,7 @@ pub(super) struct BodyInfo {
     /// The joints whose contact is labelled, and those that the default channels follow.
     pub feet: Vec<usize>,
     pub ankles: Vec<usize>,
-    /// The scale relative to an adult human, whose hips are 0.9 m above the toes.
+    /// The scale relative to an adult human.
     pub size: f32,
     /// The joints above the hips, from their parent up.
     hip_ancestors: Vec<usize>,
@@ -34,6 +32,7 @@ pub(super) struct BodyInfo {
     /// Whether the parent of the hips has the root motion.
     has_root_joint: bool,
     pub notes: Vec<String>,
+    pub warning: Option<Diagnostic>,
 }
 
 pub(super) fn find_joint(skeleton: &Skeleton, name: &Text) -> Result<usize, Diagnostic> {
@@ -43,52 +42,90 @@ pub(super) fn find_joint(skeleton: &Skeleton, name: &Text) -> Result<usize, Diag
     skeleton.find(&name.value).ok_or_else(missing)
 }
 
+/// A joint and those above it.
+fn ancestry(skeleton: &Skeleton, joint: usize) -> Vec<usize> {
+    std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent).collect()
+}
+
+/// The model's skeleton in metres, standing along +Y and facing +Z if its rest pose tells how. One under a negative scale
+/// loses that, as do its `clips`: the operator mirrors the motion again for such a host.
+fn canonical_skeleton(model: &Model, clips: &mut [&mut SampledClip]) -> Result<Skeleton> {
+    let in_metres = |joint: &Joint| {
+        let mut scaled = joint.clone();
+        scaled.rest = joint.rest.with_translation(joint.rest.translation() * model.unit);
+        scaled
+    };
+    let mut joints: Vec<Joint> = model.skeleton.joints().iter().map(in_metres).collect();
+    let Some(hips) = Body::of(&model.skeleton).hips else { return Skeleton::new(joints, Vec::new()) };
+    let carriers = ancestry(&model.skeleton, hips);
+    for &joint in carriers.iter().filter(|&&joint| model.skeleton.joints()[joint].rest.scale().element_product() < 0.0)
+    {
+        let locals = clips.iter_mut().flat_map(|clip| &mut clip.poses).map(|pose| &mut pose[joint]);
+        locals.chain([&mut joints[joint].rest]).for_each(|local| *local = local.with_scale(local.scale().abs()));
+    }
+    let body = Body::of(&Skeleton::new(joints.clone(), Vec::new())?);
+    if body.stands_at_rest && (body.up != glam::Vec3::Y || body.forward != glam::Vec3::Z) {
+        let up = V3::from(body.up);
+        let turn = Q::frame(up.cross(body.forward.into()), up).conjugate();
+        let top = &mut joints[carriers[carriers.len() - 1]].rest;
+        let height = V3::from(top.translation()).dot(up);
+        *top =
+            Transform::new(glam::Vec3::Y * height, (turn * Q::from(top.rotation())).normalized().into(), top.scale());
+    }
+    Skeleton::new(joints, Vec::new())
+}
+
 impl BodyInfo {
-    pub fn new(model: &Model, plan: &Plan, clips: &[&SampledClip]) -> Result<Self> {
-        let in_metres = |joint: &Joint| {
-            let mut scaled = joint.clone();
-            scaled.rest = joint.rest.with_translation(joint.rest.translation() * model.unit);
-            scaled
+    pub fn new(model: &Model, plan: &Plan, clips: &mut [&mut SampledClip]) -> Result<Self> {
+        let skeleton = canonical_skeleton(model, clips)?;
+        let description = match Body::of(&skeleton) {
+            body if body.stands_at_rest => body,
+            // Only its clips show the limbs of a capture that has neither names nor a rest pose.
+            _ => Body::with_clips(&model.skeleton, &model.clips).converted(|direction| direction, model.unit),
         };
-        let skeleton = Skeleton::new(model.skeleton.joints().iter().map(in_metres).collect(), Vec::new())?;
-        let skeleton_info =
-            SkeletonInfo::new(skeleton, CharacterAxes::CANONICAL, |name| Some(plan.sides.opposite(name)?.1));
+        let mut skeleton_info =
+            SkeletonInfo::new(skeleton, CharacterAxes::CANONICAL, |name| Some(plan.sides.opposite(name)?.1))
+                .with_body(description);
+        skeleton_info.axes = CharacterAxes::CANONICAL;
         let named = |name: &Text| find_joint(&skeleton_info.skeleton, name);
         let hips = plan.hips.as_ref().map(named).transpose()?.or(skeleton_info.hips());
         let hips = hips.ok_or_else(|| clips[0].source.error("the skeleton has no joints"))?;
-        let feet = plan.feet.iter().map(named).collect::<Result<_, _>>()?;
-        let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
-        let hip_ancestors = std::iter::successors(parent(&hips), parent).collect();
-        let facing =
-            Facing::Axis(plan.forward.unwrap_or(skeleton_info.rest[hips].rotation.conjugate().rotate(V3::axis(2))));
         let mut body = Self {
-            skeleton_info,
             hips,
-            feet,
+            feet: plan.feet.iter().map(named).collect::<Result<_, _>>()?,
             ankles: Vec::new(),
             size: 1.0,
-            hip_ancestors,
-            facing,
+            hip_ancestors: ancestry(&skeleton_info.skeleton, hips).split_off(1),
+            facing: Facing::new(&skeleton_info, hips, plan),
             to_y_up: Q::IDENTITY,
             has_root_joint: false,
             notes: Vec::new(),
+            warning: None,
+            skeleton_info,
         };
-
-        let few = |clip: &&SampledClip| -> Vec<Vec<ModelTransform>> {
-            clip.poses
-                .iter()
-                .step_by(clip.poses.len().div_ceil(16))
-                .map(|pose| body.skeleton_info.model_pose(pose))
-                .collect()
-        };
-        let frames: Vec<Vec<Vec<ModelTransform>>> = clips.iter().map(few).collect();
-        let all: Vec<&Vec<ModelTransform>> = frames.iter().flatten().collect();
         body.notes.push(format!("the hips are `{}`", body.name(hips)));
-        body.find_up(&all);
-        body.find_feet(plan, &all);
-        body.find_facing(plan);
+
+        let some_poses =
+            |clip: &SampledClip| clip.poses.iter().step_by(clip.poses.len().div_ceil(16)).cloned().collect();
+        let poses: Vec<Vec<Vec<Transform>>> = clips.iter().map(|clip| some_poses(clip)).collect();
+        let frames = body.placed(&poses, <[Transform]>::to_vec);
+        body.find_up(&frames);
+        let upright = body.placed(&poses, |pose| body.bake_into_hips(pose));
+        body.find_feet(&upright);
+        body.note_facing();
+        body.warning = body.facing.contradiction(&upright, plan);
         body.find_root(plan, &frames);
         Ok(body)
+    }
+
+    /// The poses of each clip in model space, after `change`.
+    fn placed(
+        &self,
+        clips: &[Vec<Vec<Transform>>],
+        change: impl Fn(&[Transform]) -> Vec<Transform>,
+    ) -> Vec<Vec<Vec<ModelTransform>>> {
+        let place = |pose: &Vec<Transform>| self.skeleton_info.model_pose(&change(pose));
+        clips.iter().map(|poses| poses.iter().map(place).collect()).collect()
     }
 
     pub fn name(&self, joint: usize) -> &str {
@@ -99,80 +136,44 @@ impl BodyInfo {
         joints.iter().map(|&joint| format!("`{}`", self.name(joint))).collect::<Vec<_>>().join(", ")
     }
 
-    fn side(&self, plan: &Plan, joint: usize) -> Option<Side> {
-        plan.sides.opposite(self.name(joint)).filter(|_| self.skeleton_info.twins[joint] != joint).map(|(side, _)| side)
+    fn find_up(&mut self, clips: &[Vec<Vec<ModelTransform>>]) {
+        let positions = |placed: &Vec<ModelTransform>| placed.iter().map(|joint| joint.matrix.origin.into()).collect();
+        let frames: Vec<Vec<glam::Vec3>> = clips.iter().flatten().map(positions).collect();
+        let up = V3::from(self.skeleton_info.body().up_in(frames.iter().map(Vec::as_slice)));
+        if up.y < 0.999 {
+            self.to_y_up = Q::arc(up, V3::axis(1), V3::axis(0));
+            let axis = up.longest_axis();
+            let sign = if up.to_array()[axis] < 0.0 { "-" } else { "" };
+            self.notes.push(format!("the clips have {sign}{} up, and are turned to Y up", ["X", "Y", "Z"][axis]));
+        }
     }
 
-    fn find_up(&mut self, frames: &[&Vec<ModelTransform>]) {
-        let Some(humanoid) = self.skeleton_info.humanoid() else { return };
-        let rise = |placed: &[ModelTransform]| {
-            let [left, right] = humanoid.legs.map(|leg| placed[leg.end].matrix.origin);
-            (placed[humanoid.chest()].matrix.origin - left.mix(right, 0.5)).normalized_or(V3::ZERO)
+    fn find_feet(&mut self, clips: &[Vec<Vec<ModelTransform>>]) {
+        let body = self.skeleton_info.body();
+        self.ankles.clone_from(&self.feet);
+        if self.feet.is_empty() {
+            (self.feet, self.ankles) = body.legs.iter().take(MAX_FEET).map(|leg| (leg.tip(), leg.end)).unzip();
+        }
+        let depth_of = |&foot: &usize| {
+            median(
+                clips.iter().flatten().map(|placed| placed[self.hips].matrix.origin.y - placed[foot].matrix.origin.y),
+            )
         };
-        if frames.iter().map(|placed| rise(placed).z).sum::<f32>() > 0.85 * frames.len() as f32 {
-            self.to_y_up = Q::arc(V3::axis(2), V3::axis(1), V3::axis(0));
-            self.notes.push("the clips have Z up, and are turned to Y up".to_owned());
-        }
-    }
-
-    fn find_feet(&mut self, plan: &Plan, frames: &[&Vec<ModelTransform>]) {
-        let joints = self.skeleton_info.skeleton.joints();
-        let height = |placed: &[ModelTransform], joint: usize| self.to_y_up.rotate(placed[joint].matrix.origin).y;
-        let depths: Vec<f32> = (0..joints.len())
-            .map(|joint| {
-                median(frames.iter().map(|placed| height(placed, self.hips) - height(placed, joint))).unwrap_or(0.0)
-            })
-            .collect();
-        let mut ankles = self.feet.clone();
-        match self.skeleton_info.humanoid() {
-            _ if !self.feet.is_empty() => {}
-            Some(humanoid) => {
-                ankles = humanoid.legs.map(|leg| leg.end).to_vec();
-                self.feet = humanoid.toes.iter().zip(&ankles).map(|(toe, &ankle)| toe.unwrap_or(ankle)).collect();
-            }
-            None => {
-                // The tips of the sided limbs that reach lowest.
-                let is_tip = |joint: usize| joints.iter().all(|other| other.parent != Some(joint));
-                let mut tips: Vec<usize> = (0..joints.len())
-                    .filter(|&joint| self.side(plan, joint) == Some(Side::Left) && is_tip(joint))
-                    .collect();
-                tips.sort_by(|&a, &b| depths[b].total_cmp(&depths[a]));
-                let low = tips.iter().filter(|&&tip| depths[tip] > 0.8 * depths[tips[0]]);
-                self.feet = low.flat_map(|&tip| [tip, self.skeleton_info.twins[tip]]).take(MAX_FEET).collect();
-                ankles.clone_from(&self.feet);
-            }
-        }
-        self.ankles = ankles;
-        let depth = self.feet.iter().map(|&foot| depths[foot]).fold(0.0, f32::max);
-        self.size = if depth > 1e-3 { depth / 0.9 } else { 1.0 };
+        let depth = self.feet.iter().filter_map(depth_of).fold(0.0, f32::max);
+        let sizes = [body.leg_length / HUMAN_LEG, depth / HUMAN_HIPS];
+        self.size = sizes.into_iter().find(|&size| size > 1e-3).unwrap_or(1.0);
         self.notes.push(match self.feet.as_slice() {
             [] => "no feet were found, so there are no contacts and no levelling; `<foot>` names them".to_owned(),
             feet => format!("the feet are {}, about {:.0} cm below the hips", self.listed(feet), 100.0 * depth),
         });
     }
 
-    fn find_facing(&mut self, plan: &Plan) {
-        let joints = self.skeleton_info.skeleton.joints();
-        let twins = &self.skeleton_info.twins;
-        let starts_limb = |joint: &usize| {
-            self.side(plan, *joint) == Some(Side::Left)
-                && joints[*joint].parent.is_some_and(|parent| twins[parent] == parent)
-        };
-        let is_apart = |pair: &[usize; 2]| {
-            (joints[pair[0]].rest.translation() - joints[pair[1]].rest.translation()).length() > 1e-5
-        };
-        let pairs = match self.skeleton_info.humanoid() {
-            _ if plan.forward.is_some() => return,
-            Some(humanoid) => [humanoid.legs, humanoid.arms].map(|limbs| limbs.map(|limb| limb.upper)).to_vec(),
-            None => (0..joints.len()).filter(starts_limb).map(|joint| [joint, twins[joint]]).filter(is_apart).collect(),
-        };
-        if pairs.is_empty() {
-            return self
-                .notes
-                .push("the body is taken to face +Z at rest, as it has no sides; `forward` says otherwise".to_owned());
-        }
-        self.notes.push(format!("the body faces across {}", self.listed(pairs.as_flattened())));
-        self.facing = Facing::Pairs(pairs);
+    fn note_facing(&mut self) {
+        self.notes.push(match (self.facing.axis, self.facing.pairs.as_flattened()) {
+            (None, pairs) => format!("the body faces across {}", self.listed(pairs)),
+            (Some(_), _) if self.facing.is_given => "the body faces as `forward` says".to_owned(),
+            _ => "the body is taken to face +Z at rest, as it has no sides; `forward` says otherwise".to_owned(),
+        });
     }
 
     fn find_root(&mut self, plan: &Plan, frames: &[Vec<Vec<ModelTransform>>]) {
@@ -199,10 +200,13 @@ impl BodyInfo {
     /// The clips' own root, if they have one.
     pub fn authored_root(&self, poses: &[Vec<Transform>]) -> Option<Vec<RootPlacement>> {
         let frames = || poses.iter().map(|pose| self.skeleton_info.model_pose(pose)).collect::<Vec<_>>();
+        // Only a body with no sides has nothing but `forward` to say how it stands on its root.
+        let is_told = self.facing.is_given && self.facing.pairs.is_empty();
+        let turn = if is_told { self.yaw(&self.skeleton_info.rest) } else { 0.0 };
         self.has_root_joint.then(|| {
             joint_placements(&self.skeleton_info, &frames(), self.hip_ancestors[0])
                 .iter()
-                .map(|&[x, _, z, yaw]| [x, 0.0, z, yaw])
+                .map(|&[x, _, z, yaw]| [x, 0.0, z, yaw + turn])
                 .collect()
         })
     }
@@ -221,18 +225,6 @@ impl BodyInfo {
 
     /// The body's facing, as an angle to the left of +Z.
     pub fn yaw(&self, placed: &[ModelTransform]) -> f32 {
-        match &self.facing {
-            Facing::Pairs(pairs) => {
-                let line = |&[left, right]: &[usize; 2]| {
-                    (placed[left].matrix.origin - placed[right].matrix.origin).normalized_or(V3::ZERO)
-                };
-                let across = pairs.iter().map(line).fold(V3::ZERO, |sum, line| sum + line);
-                Real::atan2(-across.z, across.x)
-            }
-            Facing::Axis(axis) => {
-                let forward = placed[self.hips].rotation.rotate(*axis);
-                Real::atan2(forward.x, forward.z)
-            }
-        }
+        self.facing.yaw(placed)
     }
 }

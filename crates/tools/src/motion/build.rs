@@ -107,8 +107,9 @@ fn load_clips(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<R
         cycles.push(cycle);
     }
     make_names_unique(&mut sampled_clips)?;
-    let all: Vec<&SampledClip> = sampled_clips.iter().map(|(clip, _)| clip).chain(&cycles).collect();
-    let mut body = BodyInfo::new(sources.model.as_ref().expect("a clip has been read"), plan, &all)?;
+    let mut all: Vec<&mut SampledClip> = sampled_clips.iter_mut().map(|(clip, _)| clip).chain(&mut cycles).collect();
+    let mut body = BodyInfo::new(sources.model.as_ref().expect("a clip has been read"), plan, &mut all)?;
+    sources.warnings.extend(body.warning.take());
 
     let mut clip_notes = ClipNotes::default();
     let looping = ClipOptions { is_loop: Some(true), ..ClipOptions::default() };

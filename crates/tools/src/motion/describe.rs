@@ -6,6 +6,7 @@ use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, PoseUsage, S
 use kinerig_anim::{Diagnostic, Limits, Result};
 use serde_json::{Value, json};
 
+use super::coverage::Coverage;
 use super::sources::changed_sources;
 
 /// Describes the bytes of a `.kmdb` or a `.kmlm` as `kinerig inspect --json` does. `path` is where they are stored,
@@ -64,7 +65,7 @@ fn of_database(database: &Database) -> Value {
     let clips: Value = database.clips.iter().zip(database.starts()).map(clip).collect();
     json!({
         "kind": "database", "rate": database.rate, "poses": database.marks.len(), "tags": database.tags,
-        "assumed": database.notes, "clips": clips,
+        "assumed": database.notes, "clips": clips, "coverage": Coverage::of(database),
     })
 }
 

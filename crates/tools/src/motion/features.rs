@@ -35,6 +35,19 @@ fn default_channels(body: &BodyInfo) -> Vec<UnresolvedChannel> {
     all
 }
 
+/// The least that a sample's columns are taken to vary by, together. Clips that all go straight, or at one speed, vary
+/// less, and scaling that up would make noise decide each search.
+fn least_spread(channel: &Channel, offset: f32, size: f32) -> f32 {
+    let seconds = if channel.by_distance { 1.0 } else { offset.abs() };
+    match channel.quantity {
+        Quantity::TrajectoryPosition if channel.by_distance => 0.3 * offset.abs(),
+        Quantity::TrajectoryPosition => size * seconds,
+        Quantity::TrajectoryFacing => 0.35 * seconds.min(1.0),
+        Quantity::TrajectoryVelocity | Quantity::Velocity => size,
+        _ => 0.0,
+    }
+}
+
 /// A time in a clip, counted in poses from its start. It lies outside the clip where that is extrapolated.
 #[derive(Clone, Copy)]
 struct ClipTime {
@@ -205,7 +218,11 @@ pub(super) fn features(
             .map(|at| share(at) * column(at).map(|x| (x - means[at]) * (x - means[at])).sum::<f64>() / count)
             .sum();
         let mean_share = (0..width).map(share).sum::<f64>() / width as f64;
-        let divisor = if unresolved.is_normalized { variance.max(MIN_VARIANCE * mean_share) } else { 1.0 };
+        let samples = channel.offsets.iter().zip(&unresolved.sample_weights);
+        let least: f32 =
+            samples.map(|(&offset, weight)| weight * least_spread(&channel, offset, body.size).powi(2)).sum();
+        let least = f64::from(least).max(MIN_VARIANCE * mean_share);
+        let divisor = if unresolved.is_normalized { variance.max(least) } else { 1.0 };
         schema.scales.extend((0..width).map(|at| (f64::from(unresolved.weight) * share(at) / divisor).sqrt() as f32));
         schema.means.extend(means.iter().map(|&mean| mean as f32));
         schema.channels.push(channel);

@@ -73,10 +73,10 @@ pub(super) fn level(clips: &mut [RootSplitClip], body: &BodyInfo, plan: &Plan) -
     let floors: Vec<Option<Vec<f32>>> = clips.iter().map(|clip| floor(clip, &foot_samples(clip, body, plan))).collect();
     // A foot's joint is a little above its sole: as far as at rest, if the model stands then.
     let rest = |joint: usize| body.skeleton_info.rest[joint].matrix.origin.y;
-    let stands = |&foot: &usize| (rest(body.hips) - rest(foot) - 0.9 * body.size).abs() < 0.15 * body.size;
     let is_likely = |height: &f32| (0.0..0.15 * body.size).contains(height);
     let usual = median(floors.iter().flatten().flatten().copied())?;
-    let at_rest = body.feet.iter().copied().filter(stands).map(rest).reduce(f32::min).filter(is_likely);
+    let at_rest = body.feet.iter().copied().map(rest).reduce(f32::min).filter(is_likely);
+    let at_rest = at_rest.filter(|_| body.skeleton_info.body().stands_at_rest);
     let sole = at_rest.or(Some(usual).filter(is_likely)).unwrap_or(0.03 * body.size);
     let mut most = 0f32;
     for (clip, floor) in clips.iter_mut().zip(floors) {

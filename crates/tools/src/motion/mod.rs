@@ -2,8 +2,10 @@
 
 mod body;
 mod build;
+mod coverage;
 pub(crate) mod describe;
 mod descriptor;
+mod facing;
 mod features;
 mod grid;
 mod ground;
@@ -24,6 +26,7 @@ use kinerig_formats::{LoadOptions, read_text};
 use kinerig_math::with_standard_floats;
 use kinerig_runtime::Descriptor;
 
+use coverage::Coverage;
 use options::MotionOptions;
 use plan::Plan;
 use sources::Sources;
@@ -64,6 +67,10 @@ pub fn build_motion(inputs: &[PathBuf], output: &Path, options: &MotionOptions) 
     };
     let mut sources = Sources::new(&plan, options)?;
     let mut database = with_standard_floats(|| build::database(&plan, &mut sources))?;
+    if with_standard_floats(|| Coverage::of(&database)).lacks_idle() {
+        let warning = Diagnostic::warning("the database has no idle, so the character will stand in one still pose");
+        sources.warnings.push(warning.with_help("add a loop that stands, or a clip that stands for three seconds"));
+    }
     let files: Vec<PathBuf> = xml.cloned().into_iter().chain(sources.files).collect();
     database.sources = sources::stamps(&files, output, limits);
     Ok(BuiltMotion { bytes: database.encode(), files, warnings: [sources.warnings, plan.warnings].concat() })

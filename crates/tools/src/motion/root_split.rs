@@ -1,7 +1,10 @@
 //! A clip split into its root's track and poses relative to that root.
 
 use kinerig_anim::Transform;
-use kinerig_anim::playback::{LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, unwrap_yaw};
+use kinerig_anim::playback::{
+    LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, shows_facing, unwrap_yaw,
+};
+use kinerig_compiler::operators::matching::travel::MAX_CYCLE;
 use kinerig_math::V3;
 
 use super::body::BodyInfo;
@@ -54,6 +57,21 @@ fn glitches(frames: &[Vec<ModelTransform>], interval: f32, most: f32) -> Vec<boo
     if 4 * found.iter().filter(|&&found| found).count() > found.len() { vec![false; found.len()] } else { found }
 }
 
+/// Marks a first or last pose that has nothing to do with the one beside it, as a T-pose before a capture.
+fn mark_calibration_poses(glitches: &mut [bool], frames: &[Vec<ModelTransform>], size: f32) {
+    let Some(last) = frames.len().checked_sub(1).filter(|&last| last >= 8) else { return };
+    let change = |from: usize, to: usize| {
+        frames[from]
+            .iter()
+            .zip(&frames[to])
+            .map(|(a, b)| (a.matrix.origin - b.matrix.origin).length())
+            .fold(0.0, f32::max)
+    };
+    for [end, beside, next] in [[0, 1, 2], [last, last - 1, last - 2]] {
+        glitches[end] |= change(end, beside) > 0.15 * size + 3.0 * change(beside, next);
+    }
+}
+
 /// The velocity that stops the low feet of a clip whose hips stay where they are.
 fn travel_in_place(body: &BodyInfo, frames: &[Vec<ModelTransform>], interval: f32) -> Option<V3<f32>> {
     let at = |frame: usize, joint: usize| frames[frame][joint].matrix.origin;
@@ -101,7 +119,10 @@ impl RootSplitClip {
         let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| body.bake_into_hips(pose)).collect();
         let frames: Vec<Vec<ModelTransform>> = poses.iter().map(|pose| skeleton_info.model_pose(pose)).collect();
         let most = if options.is_loop == Some(true) { 0.0 } else { plan.glitch.unwrap_or(300.0 * body.size.max(1.0)) };
-        let glitches = glitches(&frames, interval, most);
+        let mut glitches = glitches(&frames, interval, most);
+        if most > 0.0 {
+            mark_calibration_poses(&mut glitches, &frames, body.size);
+        }
         if let Some(first) = glitches.iter().position(|&found| found) {
             clip_notes
                 .add("glitches are excluded from", format!("`{name}` at {:.2} s", clip.from + first as f32 * interval));
@@ -127,12 +148,13 @@ impl RootSplitClip {
         });
         let own = body.authored_root(&clip.poses[kept.clone()]);
         let below = |placed: &Vec<ModelTransform>| {
-            [placed[body.hips].matrix.origin.x, 0.0, placed[body.hips].matrix.origin.z, body.yaw(placed)]
+            let hips = placed[body.hips].matrix.origin;
+            ([hips.x, 0.0, hips.z, body.yaw(placed)], shows_facing(skeleton_info, placed, body.hips))
         };
-        let split = |is_loop: bool| {
-            let mut placements = own.clone().unwrap_or_else(|| {
-                smooth_root(&unwrap_yaw(frames.iter().map(below)), plan.smoothing / interval, is_loop)
-            });
+        let split = |is_loop: bool, smoothing: f32| {
+            let mut placements = own
+                .clone()
+                .unwrap_or_else(|| smooth_root(&unwrap_yaw(frames.iter().map(below)), smoothing / interval, is_loop));
             let mut poses = poses.to_vec();
             for (index, (pose, place)) in poses.iter_mut().zip(&mut placements).enumerate() {
                 skeleton_info.remove_root_motion(pose, body.hips, *place);
@@ -156,13 +178,20 @@ impl RootSplitClip {
                 glitches,
             }
         };
-        let mut looped = (options.is_loop != Some(false)).then(|| split(true));
+        let mut looped = (options.is_loop != Some(false)).then(|| split(true, plan.smoothing));
         if options.is_loop.is_none() {
             looped = looped
-                .filter(|split| split.is_loopable(body))
+                .filter(|split| split.is_loopable(body, velocity.is_some()))
                 .inspect(|_| clip_notes.add("these loop:", format!("`{name}`")));
         }
-        looped.unwrap_or_else(|| split(false))
+        match looped {
+            // Whatever repeats with each cycle of a gait is the body's sway, and no motion of the root.
+            Some(cycle) if own.is_none() && plan.smoothing > 0.0 && cycle.length() <= MAX_CYCLE => {
+                split(true, plan.smoothing.max(0.5 * cycle.length()))
+            }
+            Some(looped) => looped,
+            None => split(false, plan.smoothing),
+        }
     }
 
     pub fn length(&self) -> f32 {
@@ -177,14 +206,23 @@ impl RootSplitClip {
     }
 
     /// Whether it ends as it starts, and keeps its pace: a turn from standing to standing is no loop.
-    fn is_loopable(&self, body: &BodyInfo) -> bool {
+    fn is_loopable(&self, body: &BodyInfo, is_in_place: bool) -> bool {
         let steps = self.poses.len() - 1;
-        let [first, last] = [0, self.poses.len() - 1].map(|pose| body.skeleton_info.model_pose(&self.poses[pose]));
-        let is_closed =
-            first.iter().zip(&last).all(|(a, b)| (a.matrix.origin - b.matrix.origin).length() < 0.02 * body.size);
+        let [first, second, before, last] =
+            [0, 1, steps - 1, steps].map(|pose| body.skeleton_info.model_pose(&self.poses[pose]));
+        // A cycle may have been cut a little beside its seam. One that travels in place may lack a whole frame.
+        let frames = if is_in_place { 1.2 } else { 0.5 * f32::from(self.length() <= MAX_CYCLE) };
+        let is_closed = (0..first.len()).all(|joint| {
+            let gap =
+                |a: &[ModelTransform], b: &[ModelTransform]| (a[joint].matrix.origin - b[joint].matrix.origin).length();
+            gap(&first, &last) < 0.02 * body.size + frames * gap(&first, &second).max(gap(&before, &last))
+        });
         let mean = (0..steps).fold(RootMotionDelta::ZERO, |sum, pose| sum + self.step(pose)) * (1.0 / steps as f32);
+        // A stride that goes straight may swing the body any amount.
+        let may_swing = mean.distance() > 0.3 * body.size * self.interval && (mean.yaw * steps as f32).abs() < 0.2;
         let is_steady = |off: RootMotionDelta| {
-            off.distance() < 0.25 * (body.size * self.interval + mean.distance()) && off.yaw.abs() < 0.5 * self.interval
+            off.distance() < 0.25 * (body.size * self.interval + mean.distance())
+                && (may_swing || off.yaw.abs() < 0.5 * self.interval)
         };
         is_closed && (0..steps).all(|pose| is_steady(self.step(pose) - mean))
     }

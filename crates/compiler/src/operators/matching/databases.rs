@@ -8,9 +8,11 @@ use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_math::{Real, WideRow};
 use kinerig_runtime::pose_tree::{EvalContext, OutputSlot, Port, StateHandle};
 use kinerig_solve::search::{MAX_NEIGHBOURS, SearchMode};
+use kinerig_solve::steering::wrap_angle;
 
 use super::explain::{Explainer, Record};
-use super::library::{Advance, Choice, Library};
+use super::goal::Goal;
+use super::library::{Advance, Choice, Library, Outlook, Pace, Wish};
 use super::query::QueryInput;
 use super::search::{BoundDatabase, BoundDatabases, PoseRef, RECENT_JUMPS, Rules};
 use super::skeleton_map::SkeletonMap;
@@ -60,6 +62,7 @@ pub(super) struct DatabaseLibrary {
     reselect: f32,
     stack: StateHandle<BlendStack>,
     record: StateHandle<Record>,
+    goal: StateHandle<Goal>,
     active: OutputSlot,
 }
 
@@ -110,6 +113,11 @@ impl DatabaseLibrary {
                 ));
             }
         }
+        let stored = || decoded.iter().flatten().map(|(_, database)| database);
+        let needs_idle = stored().all(|database| database.idles().iter().all(Option::is_none));
+        let stored_names: Vec<String> =
+            stored().flat_map(|database| &database.clips).map(DatabaseClip::label).collect();
+        let lengths: Vec<usize> = stored().map(|database| database.marks.len()).collect();
         let mut all = Vec::new();
         let mut when = Vec::new();
         let mut feet = None;
@@ -125,6 +133,7 @@ impl DatabaseLibrary {
             let mut bound = BoundDatabase::new(
                 name,
                 database,
+                needs_idle,
                 &mut skeleton_map,
                 [base_bias, number(item, "idle-bias"), bias],
                 mode,
@@ -139,8 +148,7 @@ impl DatabaseLibrary {
             to.iter().map(|label| from.iter().position(|other| other == label)).collect()
         };
         let names: Vec<String> = all.iter().flat_map(|bound| bound.clips.iter().map(DatabaseClip::label)).collect();
-        let stack =
-            cx.state(&format!("deck {names:?} {:?}", all.iter().map(|bound| bound.marks.len()).collect::<Vec<_>>()));
+        let stack = cx.state(&format!("deck {stored_names:?} {lengths:?}"));
 
         let duration = non_negative(cx, item, "duration");
         let fade = (cx.read.word(item, "blend") == "fade").then(|| {
@@ -156,8 +164,9 @@ impl DatabaseLibrary {
             ["contact-bias", "jump-threshold"].map(|name| non_negative(cx, item, name));
         let databases = Arc::new(BoundDatabases { all, continuing_bias, mirror_bias, contact_bias, jump_threshold });
         let record = cx.state("record");
+        let goal = cx.state("goal");
         if is_complete {
-            cx.probe(Explainer::of_databases(item, &record, Arc::clone(&databases)));
+            cx.probe(Explainer::of_databases(item, &record, &goal, Arc::clone(&databases)));
         }
         Self {
             columns: labels.iter().map(|from| labels.iter().map(|to| map(from, to)).collect()).collect(),
@@ -175,6 +184,7 @@ impl DatabaseLibrary {
             fade,
             stack,
             record,
+            goal,
         }
     }
 
@@ -223,7 +233,8 @@ impl DatabaseLibrary {
         step
     }
 
-    fn sample_at(&self, eval: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
+    /// The two poses around a time near a cursor, and the way from the first to the second.
+    fn keys_at(&self, cursor: &Cursor, ahead: f32) -> (&BoundDatabase, [usize; 2], f32) {
         let (database, pose) = self.locate(cursor);
         let clip = database.clip(pose);
         let first = database.starts[database.clip_of[pose] as usize];
@@ -234,7 +245,13 @@ impl DatabaseLibrary {
                 .max(0.0)
                 .min(last);
         let key = (position as usize).min(clip.poses - 2);
-        database.keys.sample_between(eval.set, [first + key, first + key + 1], position - key as f32, out);
+        (database, [first + key, first + key + 1], position - key as f32)
+    }
+
+    fn sample_at(&self, eval: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
+        let (database, keys, fraction) = self.keys_at(cursor, ahead);
+        database.keys.sample_between(eval.set, keys, fraction, out);
+        database.write_contacts(keys, fraction, out);
     }
 
     /// Search rules with only the filters set: the tags, and the enabled databases.
@@ -338,10 +355,11 @@ impl Library for DatabaseLibrary {
                 &mut eval.data[database.query.clone()],
             );
         }
-        let mut found = databases.search(eval.set, &rules, eval.data);
+        let goal = eval.get(&self.goal);
+        let mut found = databases.search(eval.set, &rules, &goal, eval.data);
         if found.1 == f32::INFINITY {
             rules.is_lenient = 1.0;
-            found = databases.search(eval.set, &rules, eval.data);
+            found = databases.search(eval.set, &rules, &goal, eval.data);
         }
         let (winner, cost) = found;
         let count = eval.get(&self.record).count;
@@ -383,10 +401,12 @@ impl Library for DatabaseLibrary {
         stack.barred.rotate_right(1);
         stack.recent[0] = cursor.pose_ref;
         stack.barred[0] = self.reselect;
+        eval.edit(&self.goal).note_jump();
         eval.put(&self.stack, stack);
     }
 
     fn advance(&self, eval: &mut EvalContext<'_>, dt: f64, rate: f64) -> Advance {
+        eval.edit(&self.goal).advance(dt as f32);
         let stack = eval.edit(&self.stack);
         let mut own = RootMotionDelta::ZERO;
         let mut mixed = RootMotionDelta::ZERO;
@@ -425,6 +445,38 @@ impl Library for DatabaseLibrary {
         database.steps[pose] * (1.0 / database.clip(pose).interval)
     }
 
+    fn aim(&self, eval: &mut EvalContext<'_>, wish: Wish, elapsed: Option<f32>) -> Pace {
+        let rules = &self.filters(eval);
+        let databases = &*self.databases;
+        let gaits = databases.all.iter().enumerate().flat_map(|(index, database)| {
+            let gaits = database.travel.gaits.iter().copied();
+            gaits.filter(move |gait| databases.filter_rejection(rules, (index, gait.pose)).is_none())
+        });
+        let mut goal = eval.get(&self.goal);
+        let pace = goal.aim(wish.velocity, gaits);
+        let (database, pose) = self.locate(&eval.get(&self.stack).cursors[0]);
+        match elapsed {
+            Some(elapsed) => {
+                goal.follow(&database.travel, pose, &database.spreads, wrap_angle(wish.yaw + pace.turn), elapsed)
+            }
+            None => goal.begin(),
+        }
+        eval.put(&self.goal, goal);
+        pace
+    }
+
+    fn outlook(&self, eval: &EvalContext<'_>) -> Option<Outlook> {
+        const TURN_HORIZON: f32 = 1.5;
+        const SPEED_HORIZON: f32 = 0.1;
+        let (database, pose) = self.locate(&eval.get(&self.stack).cursors[0]);
+        let travel = &database.travel;
+        let drifts = eval.get(&self.goal).is_on_course() && !database.clip(pose).is_loop;
+        Some(Outlook {
+            turns: travel.turns_within(pose, TURN_HORIZON),
+            drifting_speed: drifts.then(|| travel.velocities[travel.later(pose, SPEED_HORIZON)].distance()),
+        })
+    }
+
     fn is_fading(&self, eval: &EvalContext<'_>) -> bool {
         self.fade.is_some() && Self::depth(&eval.get(&self.stack)) > 1
     }
@@ -441,6 +493,8 @@ impl Library for DatabaseLibrary {
                 pose::fade(eval.set, out, over, (cursor.elapsed + ahead) / cursor.duration, curve, profile);
             }
         });
+        let (database, keys, fraction) = self.keys_at(&newer[0], ahead * rate);
+        database.write_contacts(keys, fraction, out);
     }
 
     fn publish_state(&self, eval: &mut EvalContext<'_>) -> f32 {

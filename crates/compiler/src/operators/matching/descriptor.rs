@@ -84,10 +84,23 @@ const JUMPS: &[Attribute] = &[
 ];
 
 const ADJUSTMENT: &[Attribute] = &[
-    number("min-rate", "0.85", "Playback may slow to this rate to meet the wanted speed."),
-    number("max-rate", "1.15", "And quicken to this."),
-    number("turn-adjust", "30deg", "The most that the root is turned towards the wanted facing in a metre of travel.")
-        .unit(Unit::Angle),
+    Attribute::constant(
+        "min-rate",
+        Type::Float,
+        "Playback may slow to this rate to meet the wanted speed; else to 0.85, or to 0.25 if no clip is slow enough.",
+    ),
+    Attribute::constant(
+        "max-rate",
+        Type::Float,
+        "And quicken to this; else to 1.15, or to 3 if no clip is fast enough.",
+    ),
+    Attribute::constant(
+        "turn-adjust",
+        Type::Float,
+        "The most that the root is turned towards the wanted facing in a metre of travel; else 30°, or more if no clip \
+         makes the turn.",
+    )
+    .unit(Unit::Angle),
     Attribute::constant(
         "max-angle",
         Type::Float,
@@ -161,6 +174,8 @@ pub(super) const MOTION_MATCHING: Descriptor = Descriptor::new(
     Output::new("cost", Type::Float, "The cost of the last search's winner."),
     Output::new("time", Type::Float, "Where it is in the playing clip.").unit(Unit::Time),
     Output::new("rate", Type::Float, "The playback rate.").resting_at(1.0),
+    Output::new("correction_left", Type::Float, "How much faster than its clip the root moves to its left.").unit(Unit::Length),
+    Output::new("correction_forward", Type::Float, "The same, forward.").unit(Unit::Length),
 ])
 .example(
     r#"<motion-matching id="matched" database="moves.kmdb" velocity="vec3(sin(time), 0, 1.3)"/>

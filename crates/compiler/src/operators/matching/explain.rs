@@ -9,6 +9,7 @@ use kinerig_runtime::pose_tree::StateHandle;
 use kinerig_solve::search::distance;
 use serde::Serialize;
 
+use super::goal::Goal;
 use super::search::{BoundDatabases, PoseRef, Rules};
 use crate::bind::TypedElement;
 
@@ -81,7 +82,7 @@ pub struct Explanation {
 }
 
 enum Source {
-    Databases(Arc<BoundDatabases>),
+    Databases(Arc<BoundDatabases>, StateHandle<Goal>),
     /// A learned model: its file, its schema, where the query, the playing features and the projected features are
     /// stored, and the continuing bias.
     Model(String, Schema, [Range<usize>; 3], f32),
@@ -112,8 +113,13 @@ impl Explainer {
         Self { id: item.element.attribute("id").unwrap_or_default().to_owned(), record: record.duplicate(), source }
     }
 
-    pub fn of_databases(item: TypedElement<'_>, record: &StateHandle<Record>, databases: Arc<BoundDatabases>) -> Self {
-        Self::new(item, record, Source::Databases(databases))
+    pub fn of_databases(
+        item: TypedElement<'_>,
+        record: &StateHandle<Record>,
+        goal: &StateHandle<Goal>,
+        databases: Arc<BoundDatabases>,
+    ) -> Self {
+        Self::new(item, record, Source::Databases(databases, goal.duplicate()))
     }
 
     pub fn of_model(
@@ -136,8 +142,9 @@ impl Explainer {
             ..Explanation::default()
         };
         match &self.source {
-            Source::Databases(databases) => {
-                Search { databases, rules: &record.rules, data }.explain(summary, &record, runners_up, named)
+            Source::Databases(databases, goal) => {
+                Search { databases, rules: &record.rules, goal: &goal.get(data), data }
+                    .explain(summary, &record, runners_up, named)
             }
             Source::Model(file, schema, floats, bias) => {
                 let [query, playing, projected] =
@@ -162,6 +169,7 @@ impl Explainer {
 struct Search<'a> {
     databases: &'a BoundDatabases,
     rules: &'a Rules,
+    goal: &'a Goal,
     data: &'a [f32],
 }
 
@@ -183,7 +191,7 @@ impl Search<'_> {
     }
 
     fn as_jump(&self, pose: Pose) -> Candidate {
-        let jump_bias = self.databases.jump_bias(self.rules, pose);
+        let jump_bias = self.databases.jump_bias(self.rules, self.goal, pose);
         self.describe(pose, self.databases.all[pose.0].bias(pose.1) + jump_bias.unwrap_or(0.0), jump_bias.err())
     }
 
@@ -211,8 +219,8 @@ impl Search<'_> {
         let chosen = databases.locate(record.winner);
         let rejection = (rules.playing_state < 2.0)
             .then(|| databases.filter_rejection(rules, playing).unwrap_or("its clip has ended"));
-        let continuing =
-            (rules.playing_state > 0.0).then(|| self.describe(playing, databases.continuing_bias(playing), rejection));
+        let continuing = (rules.playing_state > 0.0)
+            .then(|| self.describe(playing, databases.continuing_bias(self.goal, playing), rejection));
         let winner = if summary.jumped {
             Some(self.as_jump(chosen))
         } else {
@@ -227,10 +235,10 @@ impl Search<'_> {
                 .flat_map(|(index, database)| (0..database.marks.len()).map(move |pose| (index, pose)))
         };
         let allowed = poses().filter_map(|pose| {
-            Some((pose, databases.all[pose.0].bias(pose.1) + databases.jump_bias(rules, pose).ok()?))
+            Some((pose, databases.all[pose.0].bias(pose.1) + databases.jump_bias(rules, self.goal, pose).ok()?))
         });
         let mut contenders: Vec<(Pose, f32)> = (rules.playing_state > 1.0)
-            .then(|| (playing, databases.continuing_bias(playing)))
+            .then(|| (playing, databases.continuing_bias(self.goal, playing)))
             .into_iter()
             .chain(allowed)
             .collect();

@@ -108,6 +108,14 @@ impl Model {
         self.decompressor.run(eval.set, &codes[self.codes[1].clone()], &mut outputs[..self.outputs[1].len()]);
     }
 
+    /// How planted a foot is, part of the way from the earlier pose to the later.
+    fn contact(&self, eval: &EvalContext<'_>, foot: usize, fraction: f32) -> f32 {
+        let output = self.places.len() + 4 + foot;
+        let [from, to] =
+            self.outputs.each_ref().map(|floats| eval.data[floats.clone()].get(output).copied().unwrap_or(0.0));
+        from.mix(to, fraction).clamp(0.0, 1.0)
+    }
+
     /// The root's step from the earlier pose to the later.
     fn root_step(&self, eval: &EvalContext<'_>) -> RootMotionDelta {
         let at = |part: usize| eval.data[self.outputs[0].start + self.places.len() + part];
@@ -194,14 +202,8 @@ impl Library for Model {
             progress.fraction = 0.0;
         }
         eval.put(&self.progress, Progress { since_jump: progress.since_jump + dt as f32, ..progress });
-        let contact = |foot: usize| {
-            let [from, to] = self
-                .outputs
-                .each_ref()
-                .map(|floats| eval.data[floats.clone()].get(self.places.len() + 4 + foot).copied().unwrap_or(0.0));
-            from.mix(to, progress.fraction).clamp(0.0, 1.0)
-        };
-        Advance { own, fading: RootMotionDelta::ZERO, contacts: std::array::from_fn(contact) }
+        let contacts = std::array::from_fn(|foot| self.contact(eval, foot, progress.fraction));
+        Advance { own, fading: RootMotionDelta::ZERO, contacts }
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
@@ -211,6 +213,8 @@ impl Library for Model {
         for (&(place, factor), (from, to)) in self.places.iter().zip(from.iter().zip(to)) {
             out.floats_mut()[place] = from.mix(*to, t) * factor;
         }
+        self.skeleton_map.orient(out);
+        self.skeleton_map.contacts.write(out, |foot| self.contact(eval, foot, t));
         pose::normalize(eval.set, out);
     }
 

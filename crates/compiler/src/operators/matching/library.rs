@@ -1,5 +1,6 @@
 //! What motion matching takes its poses from: databases, or a learned model.
 
+use bytemuck::{Pod, Zeroable};
 use kinerig_anim::matching::MAX_FEET;
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_math::WideRow;
@@ -8,13 +9,48 @@ use kinerig_runtime::pose_tree::EvalContext;
 use super::query::QueryInput;
 
 /// What a library did in a slice of time.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Advance {
     /// The playing clip's own root motion, and what clips that are fading out add to it.
     pub(crate) own: RootMotionDelta,
     pub(crate) fading: RootMotionDelta,
     /// How planted each foot is, within 0…1.
     pub(crate) contacts: [f32; MAX_FEET],
+}
+
+/// What the character is asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Wish {
+    /// To the left of the wanted facing, and along it.
+    pub(crate) velocity: [f32; 2],
+    /// The wanted facing, as an angle to the left of the present one.
+    pub(crate) yaw: f32,
+}
+
+/// What the playing clip is about to do, at rate 1.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook {
+    /// The furthest that it turns to the right, which is negative, and to the left.
+    pub(crate) turns: [f32; 2],
+    /// Its speed in a moment, if it is a capture whose speed drifts about the wanted one.
+    pub(crate) drifting_speed: Option<f32>,
+}
+
+/// How the nearest motion that there is stands in for the wanted one. All zeros mean that it needs no change.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Pace {
+    /// The share by which the wanted speed exceeds that of the motion.
+    pub(crate) excess: f32,
+    /// How far to the left of the wanted facing the character must face for the motion to go the wanted way.
+    pub(crate) turn: f32,
+}
+
+impl Pace {
+    /// The wanted speed over that of the motion.
+    pub(crate) fn stretch(self) -> f32 {
+        (1.0 + self.excess).max(0.01)
+    }
 }
 
 /// The result of a search.
@@ -48,6 +84,16 @@ pub(super) trait Library: Send + Sync + 'static {
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows);
     /// The playing pose's root velocity at rate 1.
     fn velocity(&self, eval: &EvalContext<'_>) -> RootMotionDelta;
+
+    /// Sets the goal of the next search. `elapsed` is the time to count since the last, or `None` at the start.
+    fn aim(&self, _eval: &mut EvalContext<'_>, _wish: Wish, _elapsed: Option<f32>) -> Pace {
+        Pace::zeroed()
+    }
+
+    /// `None` if it cannot see ahead.
+    fn outlook(&self, _eval: &EvalContext<'_>) -> Option<Outlook> {
+        None
+    }
 
     fn is_fading(&self, _eval: &EvalContext<'_>) -> bool {
         false

@@ -1,15 +1,21 @@
 //! Motion matching. `node` steers and blends; a `Library` holds the motion, as databases or as a learned model.
 
+mod adjustment;
+mod anchor;
 mod databases;
 mod descriptor;
 pub mod explain;
+mod goal;
 mod learned;
 mod library;
 mod node;
+mod orientation;
 mod query;
 mod search;
 mod skeleton_map;
+mod standing;
 mod trajectory;
+pub mod travel;
 
 use std::sync::Arc;
 

@@ -4,14 +4,20 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
-use kinerig_anim::playback::{Chain, Keys, RootMotionDelta};
-use kinerig_math::InstructionSet;
+use kinerig_anim::playback::{Chain, ContactMap, Keys, PoseRows, RootMotionDelta};
+use kinerig_math::{InstructionSet, Real};
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode, distance};
 
+use super::goal::Goal;
 use super::skeleton_map::SkeletonMap;
+use super::standing::{Unpacked, spreads};
+use super::travel::Travel;
 
 /// How many of the last jumps bar their poses from being chosen again.
 pub(super) const RECENT_JUMPS: usize = 8;
+
+/// A clip that does what is wanted has this many times the continuing bias besides.
+const ON_COURSE_FACTOR: f32 = 15.0;
 
 /// One database, bound to the host's skeleton.
 pub struct BoundDatabase {
@@ -27,8 +33,14 @@ pub struct BoundDatabase {
     pub run_ends: Vec<u32>,
     pub steps: Vec<RootMotionDelta>,
     pub keys: Keys,
+    pub contacts: ContactMap,
     pub index: PoseIndex,
     pub stillest: usize,
+    pub travel: Travel,
+    /// For each pose, how far ahead or behind its feet are of where they stand, in sum.
+    pub spreads: Vec<f32>,
+    /// The first pose of the clip that was added for lack of an idle.
+    added_idle: Option<usize>,
     /// What each pose costs beside its distance from the query.
     biases: Vec<f32>,
     /// The idle bias of poses that are too late in an idle to have it in `biases`. It counts only when continuing.
@@ -42,18 +54,24 @@ pub struct BoundDatabase {
 impl BoundDatabase {
     pub fn new(
         name: &str,
-        database: Database,
+        mut database: Database,
+        needs_idle: bool,
         skeleton_map: &mut SkeletonMap,
         [base_bias, idle_bias, bias]: [f32; 3],
         mode: SearchMode,
     ) -> Self {
+        let mut unpacked = Unpacked::of(&database);
+        let added_idle = needs_idle.then(|| unpacked.add_idle(&mut database)).flatten();
+        let Unpacked { poses, features, steps } = unpacked;
+        let travel = Travel::of(&database, &steps);
+        let spreads = spreads(&database, &poses, added_idle.unwrap_or(database.stillest));
         let idles = database.idles();
         let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
         let of_pose = |(mark, idle): (&PoseMetadata, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
         let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect();
-        let poses: Vec<_> = database.poses().iter().map(|pose| skeleton_map.pose(&database.body, pose)).collect();
+        let poses: Vec<_> = poses.into_iter().map(|pose| skeleton_map.pose(&database.body, &pose)).collect();
         let starts = database.starts();
-        let Database { schema, clips, marks, steps, features, stillest, .. } = database;
+        let Database { schema, clips, marks, stillest, .. } = database;
         let clip_of: Vec<u32> =
             clips.iter().zip(0..).flat_map(|(clip, index)| std::iter::repeat_n(index, clip.poses)).collect();
         let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect();
@@ -68,14 +86,8 @@ impl BoundDatabase {
         Self {
             name: name.to_owned(),
             bones: std::mem::take(&mut skeleton_map.bones),
-            index: PoseIndex::of(features.values(), schema.width(), entries, mode),
-            steps: steps
-                .values()
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&[x, y, z, yaw]| RootMotionDelta { x, y, z, yaw })
-                .collect(),
+            index: PoseIndex::of(features, schema.width(), entries, mode),
+            contacts: skeleton_map.contacts.clone(),
             keys: Keys::of_poses(poses),
             late_idle_biases: idle(false).collect(),
             tag_bits: Vec::new(),
@@ -87,6 +99,10 @@ impl BoundDatabase {
             marks,
             run_ends,
             stillest,
+            steps,
+            travel,
+            spreads,
+            added_idle,
             biases,
         }
     }
@@ -98,6 +114,14 @@ impl BoundDatabase {
     /// A pose's time in its source.
     pub fn time(&self, pose: usize) -> f32 {
         self.clip(pose).from + (pose - self.starts[self.clip_of[pose] as usize]) as f32 * self.clip(pose).interval
+    }
+
+    /// Writes the contacts of a moment between two poses.
+    pub fn write_contacts(&self, poses: [usize; 2], fraction: f32, out: &mut PoseRows) {
+        self.contacts.write(out, |foot| {
+            let [from, to] = poses.map(|pose| f32::from(self.marks[pose].contacts >> foot & 1));
+            from.mix(to, fraction)
+        });
     }
 
     pub fn bias(&self, pose: usize) -> f32 {
@@ -180,7 +204,7 @@ impl BoundDatabases {
     }
 
     /// What a jump to a pose adds to the pose's own bias, or why it is barred.
-    pub fn jump_bias(&self, rules: &Rules, (index, pose): (usize, usize)) -> Result<f32, &'static str> {
+    pub fn jump_bias(&self, rules: &Rules, goal: &Goal, (index, pose): (usize, usize)) -> Result<f32, &'static str> {
         let database = &self.all[index];
         let is_near = |pose_ref: PoseRef| {
             let (other_database, other) = self.locate(pose_ref);
@@ -200,36 +224,46 @@ impl BoundDatabases {
         if rules.recent.iter().zip(rules.barred).any(|(&pose_ref, left)| left > 0.0 && is_near(pose_ref)) {
             return Err("it was chosen too recently");
         }
+        if database.added_idle == Some(pose) && !goal.is_to_stand() {
+            return Err("it only stands in for an idle");
+        }
+        if rules.playing_state > 1.0 && goal.bars(&database.travel, pose) {
+            return Err("it stands, and the last step is not over");
+        }
+        let goal_bias = goal.bias(&database.travel, pose);
         if rules.playing_state == 0.0 {
-            return Ok(0.0);
+            return Ok(goal_bias);
         }
         let playing = self.locate(rules.playing);
         let changes_mirror = self.is_mirrored((index, pose)) != self.is_mirrored(playing);
         let landings = database.marks[pose].landings(&self.all[playing.0].marks[playing.1]);
-        Ok(f32::from(changes_mirror) * self.mirror_bias + landings * self.contact_bias)
+        Ok(f32::from(changes_mirror) * self.mirror_bias + landings * self.contact_bias + goal_bias + goal.haste_bias())
     }
 
     /// The bias of continuing with a pose.
-    pub fn continuing_bias(&self, (database, pose): (usize, usize)) -> f32 {
+    pub fn continuing_bias(&self, goal: &Goal, (database, pose): (usize, usize)) -> f32 {
         let database = &self.all[database];
-        database.bias(pose)
-            + database.late_idle_biases[pose]
-            + database.marks[pose].continuing_bias.unwrap_or(self.continuing_bias)
+        let continuing = database.marks[pose].continuing_bias.unwrap_or(self.continuing_bias);
+        let own = database.bias(pose) + database.late_idle_biases[pose];
+        match goal.holds_course() {
+            true => own + continuing + ON_COURSE_FACTOR * continuing.min(0.0),
+            false => own + continuing + goal.bias(&database.travel, pose),
+        }
     }
 
     /// The pose to jump to, if any beats playing on, and the winner's cost. `data` holds the queries.
-    pub fn search(&self, set: InstructionSet, rules: &Rules, data: &[f32]) -> (Option<PoseRef>, f32) {
+    pub fn search(&self, set: InstructionSet, rules: &Rules, goal: &Goal, data: &[f32]) -> (Option<PoseRef>, f32) {
         let (playing, pose) = self.locate(rules.playing);
         let mut best = (None, f32::INFINITY);
         if rules.playing_state > 1.0 {
             let database = &self.all[playing];
             best.1 = distance(&data[database.query.clone()], database.index.features(pose))
-                + self.continuing_bias((playing, pose));
+                + self.continuing_bias(goal, (playing, pose));
         }
         for (index, database) in self.all.iter().enumerate().filter(|(index, _)| rules.enabled as u32 >> index & 1 == 1)
         {
             let (tags, true) = database.bits(rules.required) else { continue };
-            let extra_bias = &|pose: usize| self.jump_bias(rules, (index, pose)).ok();
+            let extra_bias = &|pose: usize| self.jump_bias(rules, goal, (index, pose)).ok();
             let query = Query {
                 features: &data[database.query.clone()],
                 to_beat: best.1,

@@ -1,10 +1,11 @@
 //! Maps a database's joints to those of the host's skeleton.
 
 use kinerig_anim::matching::{Body, Schema};
-use kinerig_anim::playback::{Chain, PoseRows};
+use kinerig_anim::playback::{Chain, ContactMap, PoseRows};
 use kinerig_anim::{Diagnostic, Transform};
 use kinerig_math::V3;
 
+use super::orientation::Orientation;
 use crate::bind::{PoseNodeContext, Space, TypedElement};
 
 const REBUILD: &str = "build the database for this model, with `kinerig motion build --model FILE`";
@@ -15,7 +16,9 @@ pub struct SkeletonMap {
     joints: Vec<Option<usize>>,
     to_host: Space,
     rest: Vec<Transform>,
+    orientation: Option<Orientation>,
     pub feet: Vec<Chain>,
+    pub contacts: ContactMap,
     /// For each channel, its joint; none for a trajectory.
     pub bones: Vec<Option<Chain>>,
 }
@@ -79,7 +82,9 @@ impl SkeletonMap {
             .map(|channel| chain(channel.joint).filter(|_| !channel.quantity.is_trajectory()))
             .collect();
         let feet = body.feet.iter().filter_map(|&foot| chain(foot)).collect();
-        Ok(Self { feet, bones, joints, to_host, rest: cx.skeleton_info().rest_pose() })
+        let orientation = joints[body.hips].and_then(|hips| Orientation::new(cx.skeleton_info(), hips, body, to_host));
+        let contacts = cx.contact_map(&body.feet.iter().filter_map(|&foot| joints[foot]).collect::<Vec<_>>());
+        Ok(Self { feet, contacts, bones, orientation, joints, to_host, rest: cx.skeleton_info().rest_pose() })
     }
 
     /// The host's pose for one of the database's. Bones that the database never stretches keep the host's length.
@@ -94,7 +99,18 @@ impl SkeletonMap {
                 }
             }
         }
+        if let Some(orientation) = &self.orientation {
+            orientation.apply(fitted[orientation.hips()]).for_each(|(joint, local)| fitted[joint] = local);
+        }
         fitted
+    }
+
+    /// Finishes a pose whose floats were written to their [`SkeletonMap::places`].
+    pub fn orient(&self, pose: &mut PoseRows) {
+        let Some(orientation) = &self.orientation else { return };
+        for (joint, local) in orientation.apply(pose.local(orientation.hips())) {
+            (0..10).for_each(|float| pose.floats_mut()[PoseRows::index(joint, float)] = local.0[float]);
+        }
     }
 
     /// For each animated float of the database, its index in the host's pose rows and the factor that converts it.

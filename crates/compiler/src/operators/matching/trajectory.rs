@@ -9,6 +9,7 @@ use kinerig_runtime::pose_tree::{EvalContext, Port, StateHandle};
 use kinerig_solve::spring;
 use kinerig_solve::steering::{DesiredMotion, SimulationState, relative_to_yaw, wrap_angle};
 
+use super::library::{Pace, Wish};
 use crate::bind::{PoseNodeContext, TypedElement};
 use crate::operators::motion::non_negative;
 
@@ -49,6 +50,7 @@ pub(super) struct Trajectory {
     stiffness: [f32; 2],
     /// The wanted velocity and facing in the world, to tell when they change.
     pub world_goals: [f32; 4],
+    pub pace: Pace,
 }
 
 fn bearing([x, z]: [f32; 2]) -> Option<f32> {
@@ -97,6 +99,7 @@ impl Goals {
             count: self.points.len().min(MAX_POINTS),
             stiffness: self.stiffness,
             world_goals: [world_goals[0], world_goals[1], world_facing[0], world_facing[1]],
+            pace: Pace::zeroed(),
         };
         let start = trajectory.position.unwrap_or_default();
         let mut last = [0.0, start[0], start[1], 0.0];
@@ -138,7 +141,17 @@ impl Trajectory {
     }
 
     pub fn desired_motion(&self) -> DesiredMotion {
-        DesiredMotion { velocity: self.velocity, yaw: self.yaw.unwrap_or(0.0), stiffness: self.stiffness }
+        let yaw = self.yaw.map_or(0.0, |yaw| yaw + self.pace.turn);
+        DesiredMotion { velocity: self.velocity, yaw, stiffness: self.stiffness }
+    }
+
+    pub fn speed(&self) -> f32 {
+        V3::new(self.velocity[0], 0.0, self.velocity[1]).length()
+    }
+
+    pub fn wish(&self) -> Wish {
+        let yaw = self.yaw.unwrap_or(0.0);
+        Wish { velocity: relative_to_yaw(self.velocity, yaw), yaw }
     }
 
     /// The root's predicted motion from now to a time ahead.
@@ -156,7 +169,7 @@ impl Trajectory {
         RootMotionDelta::along(
             V3::new(from[1].mix(to[1], t), 0.0, from[2].mix(to[2], t)),
             0.0,
-            wrap_angle(from[3].mix(to[3], t.min(1.0))),
+            wrap_angle(from[3].mix(to[3], t.min(1.0)) + self.pace.turn),
         )
     }
 }

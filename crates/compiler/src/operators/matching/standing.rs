@@ -1,0 +1,161 @@
+//! Standing: a pose for it in a database that has no idle, and how far each pose is from it.
+
+use kinerig_anim::Transform;
+use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Quantity};
+use kinerig_anim::playback::{Chain, RootMotionDelta, SkeletonInfo};
+use kinerig_math::{Affine, Q, V3};
+
+use super::travel::Travel;
+
+fn mean_pose(poses: &[&Vec<Transform>]) -> Vec<Transform> {
+    let share = 1.0 / poses.len() as f32;
+    let mean = |joint: usize| {
+        let first = Q::from(poses[0][joint].rotation());
+        let mut translation = V3::ZERO;
+        let mut rotation = first.scaled(0.0);
+        for local in poses.iter().map(|pose| pose[joint]) {
+            let own = Q::from(local.rotation());
+            translation = translation + V3::from(local.translation()) * share;
+            rotation = rotation.plus(own.scaled(share.copysign(own.dot(first))));
+        }
+        Transform::new(translation.into(), rotation.normalized().into(), poses[0][joint].scale())
+    };
+    (0..poses[0].len()).map(mean).collect()
+}
+
+/// A pose with all feet on the floor, of a clip that travels. Each leg is as it is in the middle of its stance, and the
+/// rest is the mean of those poses.
+fn from_stances(database: &Database, poses: &[Vec<Transform>], travel: &Travel) -> Option<Vec<Transform>> {
+    let body = &database.body;
+    let skeleton_info = body.skeleton_info();
+    let nearby = || (-24..=24).map(|step| travel.later(database.stillest, step as f32 / 30.0));
+    let place = |pose: usize, joint: usize| skeleton_info.model_pose(&poses[pose])[joint].matrix.origin;
+    let ancestry = |joint: usize| std::iter::successors(Some(joint), |&joint| body.joints[joint].1);
+    let is_in_leg = |joint: usize, foot: usize| {
+        let carries = |above: usize, foot: usize| ancestry(foot).any(|other| other == above);
+        let fork = ancestry(joint).find(|&above| carries(above, foot));
+        fork.is_some_and(|fork| body.feet.iter().all(|&other| other == foot || !carries(fork, other)))
+    };
+    let mid_stance = |(bit, &foot): (usize, &usize)| {
+        let hip = ancestry(foot).take_while(|&joint| is_in_leg(joint, foot)).last()?;
+        // A foot's joint is at its ball, which is a little ahead of a standing body's hip.
+        let lean = |&pose: &usize| (place(pose, foot).z - place(pose, hip).z - 0.07 * travel.size).abs();
+        let planted = nearby().filter(|&pose| database.marks[pose].contacts >> bit & 1 == 1);
+        planted.min_by(|a, b| lean(a).total_cmp(&lean(b)))
+    };
+    let stances: Vec<usize> = body.feet.iter().enumerate().map(mid_stance).collect::<Option<_>>()?;
+    let mut standing = mean_pose(&stances.iter().map(|&pose| &poses[pose]).collect::<Vec<_>>());
+    let mut floor = 0.0;
+    for (&foot, &stance) in body.feet.iter().zip(&stances) {
+        // The hips tilt over a planted leg, so the leg keeps its rotation in model space and not that to the hips.
+        let wanted = skeleton_info.model_pose(&poses[stance]);
+        let placed = skeleton_info.model_pose(&standing);
+        for joint in (0..standing.len()).filter(|&joint| is_in_leg(joint, foot)) {
+            standing[joint] = poses[stance][joint];
+            if let Some(parent) = body.joints[joint].1.filter(|&parent| !is_in_leg(parent, foot)) {
+                let rotation = placed[parent].rotation.conjugate() * wanted[joint].rotation;
+                standing[joint] = standing[joint].with_rotation(rotation.normalized().into());
+            }
+        }
+        floor += wanted[foot].matrix.origin.y;
+    }
+    let placed = skeleton_info.model_pose(&standing);
+    let height: f32 = body.feet.iter().map(|&foot| placed[foot].matrix.origin.y).sum();
+    skeleton_info.remove_root_motion(
+        &mut standing,
+        body.hips,
+        [0.0, (height - floor) / stances.len() as f32, 0.0, 0.0],
+    );
+    Some(standing)
+}
+
+/// The features of a pose that is held.
+fn features(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform]) -> Vec<f32> {
+    let placed = skeleton_info.model_pose(pose);
+    let mut values = vec![0.0; database.schema.width()];
+    for (channel, columns) in database.schema.spans() {
+        let columns = &mut values[columns];
+        if channel.quantity.is_trajectory() {
+            channel.measure_trajectory(&|_| RootMotionDelta::ZERO, columns);
+        } else if channel.quantity != Quantity::Phase {
+            let joint = Affine::rigid(placed[channel.joint].matrix.origin, placed[channel.joint].rotation);
+            let samples = columns.chunks_mut(channel.quantity.components().len());
+            samples.for_each(|sample| channel.measure_bone([joint; 3], 1.0, sample));
+        }
+    }
+    database.schema.normalize(&mut values);
+    values
+}
+
+/// The pose and its features: the stillest pose if that stands on all its feet, and otherwise one made of a stride.
+/// `None` if no foot is ever planted.
+fn standing_pose(database: &Database, poses: &[Vec<Transform>], travel: &Travel) -> Option<(Vec<Transform>, Vec<f32>)> {
+    let stillest = database.stillest;
+    let feet = database.body.feet.len() as u32;
+    let pose = match database.marks[stillest].contacts.count_ones() {
+        _ if feet == 0 => return None,
+        planted if planted >= feet && travel.stands(stillest) => poses[stillest].clone(),
+        _ => from_stances(database, poses, travel)?,
+    };
+    let features = features(database, &database.body.skeleton_info(), &pose);
+    pose.iter().all(Transform::is_finite).then_some((pose, features))
+}
+
+/// A database's tables as floats, with a row for each pose.
+pub(super) struct Unpacked {
+    pub poses: Vec<Vec<Transform>>,
+    pub features: Vec<f32>,
+    pub steps: Vec<RootMotionDelta>,
+}
+
+impl Unpacked {
+    pub fn of(database: &Database) -> Self {
+        let steps = bytemuck::cast_slice(&database.steps.values()).to_vec();
+        Self { poses: database.poses(), features: database.features.values(), steps }
+    }
+
+    /// Adds a loop that holds a standing pose, here and to the database's clips and marks. Gives its first pose.
+    pub fn add_idle(&mut self, database: &mut Database) -> Option<usize> {
+        let (pose, features) = standing_pose(database, &self.poses, &Travel::of(database, &self.steps))?;
+        let first = self.poses.len();
+        let mark = PoseMetadata {
+            usage: PoseUsage::Free,
+            tags: database.marks[database.stillest].tags,
+            contacts: (1 << database.body.feet.len()) - 1,
+            base_bias: None,
+            continuing_bias: None,
+        };
+        database.marks.extend([mark, PoseMetadata { usage: PoseUsage::Trimmed, ..mark }]);
+        database.clips.push(DatabaseClip {
+            name: "standing".to_owned(),
+            poses: 2,
+            from: 0.0,
+            interval: 1.0,
+            is_loop: true,
+            mirror_of: None,
+            follow_up: None,
+        });
+        self.poses.extend([pose.clone(), pose]);
+        self.features.extend(features.repeat(2));
+        self.steps.extend([RootMotionDelta::ZERO; 2]);
+        Some(first)
+    }
+}
+
+/// For each pose, how far its feet are ahead of or behind those of the `standing` one, in sum.
+pub(super) fn spreads(database: &Database, poses: &[Vec<Transform>], standing: usize) -> Vec<f32> {
+    let skeleton = database.body.skeleton().unwrap_or_default();
+    let legs: Vec<Vec<usize>> =
+        database.body.feet.iter().map(|&foot| Chain::new(&skeleton, foot).joints().collect()).collect();
+    let ahead = |pose: &[Transform], leg: &[usize]| {
+        let to_parent = |point: V3<f32>, &joint: &usize| {
+            let local = pose[joint];
+            V3::from(local.translation()) + Q::from(local.rotation()).rotate(point.times(local.scale().into()))
+        };
+        leg.iter().rev().fold(V3::ZERO, to_parent).z
+    };
+    let places: Vec<f32> = legs.iter().map(|leg| ahead(&poses[standing], leg)).collect();
+    let spread =
+        |pose: &Vec<Transform>| legs.iter().zip(&places).map(|(leg, place)| (ahead(pose, leg) - place).abs()).sum();
+    poses.iter().map(spread).collect()
+}
