@@ -39,7 +39,7 @@ impl Document {
         add_use_ids(&self.root, &mut ids);
         let error =
             self.root.error(format!("this file has no `<use>` with the id `{id}` outside templates and repeats"));
-        error.suggesting(id, "it", ids.into_iter())
+        error.suggesting(id, "it", ids)
     }
 }
 
