@@ -1,23 +1,18 @@
 //! Each operator's example. The promises and the benchmarks run it, so it must put its operator to work.
 
-use kinerig::anim::Clip;
 use kinerig::{Descriptor, Document, Element, Instance, Registry, Rig, Skeleton};
 
 use crate::fixture::{Random, arm, clips, document};
 use crate::matching::{ALL_CLIPS, MotionDatabases};
 use crate::motion::try_bind;
 
-/// Binds a rig with these clips, or with a database of them, if it plays any.
-pub fn bind_with(rig: &Document, skeleton: &Skeleton, clips: impl Fn() -> Vec<Clip>) -> kinerig::Result<Rig> {
+fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
+    let clips = || clips(&mut Random(3), skeleton);
     let has = |kind: &str| rig.to_string().contains(&format!("<{kind} "));
     match has("motion-matching") {
         true => MotionDatabases::of(skeleton, clips()).with("moves", "", ALL_CLIPS).bind(rig),
         false => try_bind(rig, skeleton, &if has("clip") { clips() } else { Vec::new() }),
     }
-}
-
-fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
-    bind_with(rig, skeleton, || clips(&mut Random(3), skeleton))
 }
 
 fn element_of(descriptor: &Descriptor, example: &Document) -> Element {

@@ -99,7 +99,6 @@ fn a_turn_with_root_motion_and_its_mirrored_clip() {
 }
 
 #[test]
-#[ignore = "a database does not yet follow the body's facing"]
 fn the_hero_who_turns_looks_and_reaches() {
     let text = include_str!("../../../graphs/hero.xml").replace("../assets/", "");
     let text = text.replace("demo.xml", concat!(env!("CARGO_MANIFEST_DIR"), "/graphs/demo.xml"));

@@ -1,11 +1,14 @@
 //! Every operator in the registry, in each space.
 
 use kinerig::glam::{Quat, Vec3};
-use kinerig::{Descriptor, Document, Element, Instance, Registry, Skeleton, Transform, Value};
+use kinerig::{
+    Assets, BindOptions, Descriptor, Document, Element, Instance, Registry, Rig, Skeleton, Transform, Value,
+};
 
 use super::variant::{Variant, Worst};
-use crate::examples::{bind_with, example_rig};
+use crate::examples::example_rig;
 use crate::fixture::{Random, arm, clips, document};
+use crate::matching::{ALL_CLIPS, MotionDatabases};
 
 const FRAMES: usize = 60;
 const DT: f32 = 1.0 / 30.0;
@@ -47,6 +50,8 @@ fn restate(variant: &Variant, element: &mut Element) {
             element.set_attribute(&attribute, format!("{} * vec3({x}, {y}, {z})", as_expression(&text)));
         } else if (&*name, &*attribute) == ("move-root", "turn") {
             element.set_attribute(&attribute, format!("{text} * {}", variant.model().element_product()));
+        } else if (&*name, &*attribute) == ("speed-control", "speed") {
+            element.set_attribute(&attribute, format!("{text} * {}", variant.world().y));
         } else if attribute == "target-rotation" {
             let turned = format!("euler(0, 180deg, 0) * {text}");
             let mirrored = format!("let q = {text}; quat(q.x, -q.y, -q.z, q.w)");
@@ -59,15 +64,13 @@ fn restate(variant: &Variant, element: &mut Element) {
     }
 }
 
-/// The rig for a variant. The arm has nothing to tell its facing by, so the rig says it.
+/// The rig for a variant. The arm has nothing to tell its hips and its facing by, so the rig says them.
 fn restated(variant: &Variant, rig: &Document) -> Document {
     let mut rig = rig.clone();
     rig.root_mut().walk_mut(&mut |element| restate(variant, element));
-    if variant.model().z < 0.0 {
-        let mut anatomy = Element::new("anatomy");
-        anatomy.set_attribute("forward", "-z");
-        rig.root_mut().push(anatomy);
-    }
+    let forward = if variant.model().z < 0.0 { "-z" } else { "+z" };
+    let anatomy = document(&format!(r#"<anatomy forward="{forward}"><part name="hips" joint="hips"/></anatomy>"#));
+    anatomy.root().children().for_each(|element| rig.root_mut().push(element.clone()));
     rig
 }
 
@@ -76,7 +79,9 @@ fn plain_output(variant: &Variant, operator: &str, name: &str, value: Value) -> 
     match (operator, name, value) {
         ("knock-down", "position" | "wound", Value::Vec3(point)) => (point / variant.world()).to_array().into(),
         ("foot-ik", "normal", Value::Vec3(normal)) => (normal * variant.world().signum()).to_array().into(),
-        ("foot-ik", "lift", Value::Float(lift)) => vec![lift / variant.world().y],
+        ("foot-ik", "lift", Value::Float(x)) | ("speed-control", "speed", Value::Float(x)) => {
+            vec![x / variant.world().y]
+        }
         _ => value.floats().to_vec(),
     }
 }
@@ -98,10 +103,23 @@ fn poses(skeleton: &Skeleton) -> Vec<Vec<Transform>> {
     (0..FRAMES).map(at).collect()
 }
 
+/// A database is the plain character's, wherever that fits.
+fn bound(variant: &Variant, rig: &Document, plain: &Skeleton) -> Rig {
+    let clips_of = |variant: &Variant| variant.clips(plain, &clips(&mut Random(3), plain));
+    let databases = rig.to_string().contains("<motion-matching").then(|| {
+        let source = if variant.has_own_units() { variant } else { &Variant::PLAIN };
+        MotionDatabases::of(&source.skeleton(plain), clips_of(source)).with("moves", r#"hips="hips""#, ALL_CLIPS)
+    });
+    let clips = clips_of(variant);
+    let mut options = BindOptions::default();
+    options.assets = databases.as_ref().map(|databases| databases as &dyn Assets);
+    options.clips = &clips;
+    Rig::bind(rig, &variant.skeleton(plain), &options).unwrap()
+}
+
 /// The character after each frame, while it moves along a curve on a slope.
 fn history(variant: &Variant, rig: &Document, plain: &Skeleton) -> Vec<Instance> {
-    let own_clips = || variant.clips(plain, &clips(&mut Random(3), plain));
-    let rig = bind_with(&restated(variant, rig), &variant.skeleton(plain), own_clips).unwrap();
+    let rig = bound(variant, &restated(variant, rig), plain);
     assert_eq!(rig.warnings(), [], "{}", variant.name);
     let ground = variant.ground();
     let mut character = Instance::new(&rig);
@@ -146,9 +164,7 @@ fn failures(operator: &str, rig: &Document, skeleton: &Skeleton) -> Vec<String> 
 fn every_operator_does_the_same_in_every_space() {
     let skeleton = arm(&mut Random(7));
     let of_example = |descriptor: &Descriptor| failures(descriptor.name, &example_rig(descriptor), &skeleton);
-    let all = Vec::from_iter(
-        Registry::default().descriptors().filter(|it| it.name != "motion-matching").flat_map(of_example),
-    );
+    let all = Vec::from_iter(Registry::default().descriptors().flat_map(of_example));
     assert!(all.is_empty(), "{}", all.join("\n"));
 }
 

@@ -73,6 +73,11 @@ impl Variant {
         ]
     }
 
+    /// Whether its joints' translations are in other units than the plain character's.
+    pub fn has_own_units(&self) -> bool {
+        self.local_units != 1.0
+    }
+
     /// The factor on each axis of model space.
     pub fn model(&self) -> Vec3 {
         let undone =

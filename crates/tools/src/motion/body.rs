@@ -47,6 +47,17 @@ fn ancestry(skeleton: &Skeleton, joint: usize) -> Vec<usize> {
     std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent).collect()
 }
 
+/// A transform without its negative scale. Above the hips the reflection that is taken out is the one across x, however
+/// the file has split it between rotation and scale, so that the body stays upright.
+fn unmirrored(local: Transform, is_hips: bool) -> Transform {
+    let positive = local.with_scale(local.scale().abs());
+    if is_hips {
+        return positive;
+    }
+    let rotation = Q::new(V3::axis(0), 0.0) * Q::from(local.rotation()) * local.half_turn().unwrap_or(Q::IDENTITY);
+    positive.with_translation(local.translation() * glam::Vec3::new(-1.0, 1.0, 1.0)).with_rotation(rotation.into())
+}
+
 /// The model's skeleton in metres, standing along +Y and facing +Z if its rest pose tells how. One under a negative scale
 /// loses that, as do its `clips`: the operator mirrors the motion again for such a host.
 fn canonical_skeleton(model: &Model, clips: &mut [&mut SampledClip]) -> Result<Skeleton> {
@@ -61,7 +72,7 @@ fn canonical_skeleton(model: &Model, clips: &mut [&mut SampledClip]) -> Result<S
     for &joint in carriers.iter().filter(|&&joint| model.skeleton.joints()[joint].rest.scale().element_product() < 0.0)
     {
         let locals = clips.iter_mut().flat_map(|clip| &mut clip.poses).map(|pose| &mut pose[joint]);
-        locals.chain([&mut joints[joint].rest]).for_each(|local| *local = local.with_scale(local.scale().abs()));
+        locals.chain([&mut joints[joint].rest]).for_each(|local| *local = unmirrored(*local, joint == hips));
     }
     let body = Body::of(&Skeleton::new(joints.clone(), Vec::new())?);
     if body.stands_at_rest && (body.up != glam::Vec3::Y || body.forward != glam::Vec3::Z) {

@@ -324,7 +324,9 @@ impl<L: Library> Node for Matcher<L> {
         if tick.start.is_some() || state.frame == 0.0 {
             state = self.start(eval, &mut trajectory, rate);
         } else if state.frame != eval.frame {
-            let slip = eval.host_root_delta * eval.scale.reciprocal_or(0.0);
+            // The root's scale lengthens a step, and leaves its turn as it is.
+            let moved = eval.host_root_delta;
+            let slip = RootMotionDelta { yaw: moved.yaw, ..moved * eval.scale.reciprocal_or(0.0) };
             state.simulation = state.simulation.relative_to_yaw(slip.yaw);
             self.history.record(eval, slip, 0.0);
         }

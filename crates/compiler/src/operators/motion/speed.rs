@@ -105,7 +105,9 @@ impl Node for SpeedControl {
         let [min_rate, max_rate] = self.rates;
         if timing.frame != eval.frame && tick.dt > 0.0 {
             if timing.dt > 0.0 {
-                eval.edit(&self.controller).observe_host(timing.step * scale, slip, timing.dt);
+                // The root's scale lengthens a step, and leaves its turn as it is.
+                let own = RootMotionDelta { yaw: timing.step.yaw, ..timing.step * scale };
+                eval.edit(&self.controller).observe_host(own, slip, timing.dt);
             }
             timing.frame = eval.frame;
             timing.dt = 0.0;
