@@ -219,3 +219,26 @@ fn a_further_database_is_still_found_from_a_rig_that_has_moved() {
     folder.run("convert main.xml --expand -o out/main.xml");
     assert!(folder.text("out/main.xml").contains(r#"src="../parts/moves.kmdb""#), "{}", folder.text("out/main.xml"));
 }
+
+#[test]
+fn inspect_prints_the_body_and_a_rig_corrects_it_for_a_retargeted_clip() {
+    let folder = Folder::new();
+    let vrm = crate::folder::sample("vrm1_numbered_bones.vrm");
+    folder.write("numbered.vrm", std::fs::read(vrm).unwrap());
+    assert!(folder.run("inspect numbered.vrm").contains("@left-index-distal: Bone.007"));
+    let body = &folder.report("inspect numbered.vrm")["body"];
+    assert_eq!((&body["source"], &body["parts"]["head"]), (&json!("table"), &json!("Bone.002")));
+    assert_eq!(numbers(&body["forward"]), [0.0, 0.0, 1.0]);
+
+    let knuckle_moves = |rig: &str| {
+        folder.write_rig("rig.xml", rig);
+        folder.run("run rig.xml --model numbered.vrm --clip hero.glb --take walk --fps 1 -o out.json");
+        let bake = folder.json("out.json");
+        let local = numbers(&frames(&bake)[0]["local"][joint(&bake, "Bone.008")]);
+        local[3..6].iter().any(|component| component.abs() > 0.01)
+    };
+    assert!(knuckle_moves(""));
+    let fingers =
+        ["proximal", "intermediate", "distal"].map(|segment| format!(r#"<part name="left-index-{segment}"/>"#));
+    assert!(!knuckle_moves(&format!("<anatomy>{}</anatomy>", fingers.concat())));
+}

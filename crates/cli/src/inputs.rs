@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::{Clip, Diagnostic, Reference, Result, RetargetOptions, retarget};
+use kinerig_anim::{Body, Clip, Diagnostic, Reference, Result, RetargetOptions, retarget};
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
 use kinerig_formats::{Model, Terrain, read_joint_map};
@@ -49,7 +49,10 @@ impl RigArgs {
     /// Like [`RigArgs::load`], for a subcommand that cannot do without a model.
     pub fn load_both(&self, session: &Session, colors: bool) -> CommandResult<(Document, Model)> {
         match self.load(session, colors)? {
-            LoadedInputs { document, model: Some(model) } => Ok((document, model)),
+            LoadedInputs { document, model: Some(mut model) } => {
+                model.body = corrected_body(&document, &model, session);
+                Ok((document, model))
+            }
             _ => Err(clap::Error::raw(
                 clap::error::ErrorKind::MissingRequiredArgument,
                 "`--model <FILE>` is required, unless RIG is a GLB that embeds its rig\n",
@@ -57,6 +60,16 @@ impl RigArgs {
             .into()),
         }
     }
+}
+
+/// The model's body, if the rig has an `<anatomy>`. Binding the whole rig reports any fault in that.
+fn corrected_body(document: &Document, model: &Model, session: &Session) -> Option<Body> {
+    document.root().children().find(|child| matches!(child.name(), "anatomy" | "include" | "use"))?;
+    let options = session.bind_options(Some(model));
+    let mut anatomy = document.expanded(&options).ok()?;
+    anatomy.root_mut().retain(|child| matches!(child.name(), "anatomy" | "functions"));
+    anatomy.root().children().find(|child| child.name() == "anatomy")?;
+    Some(Rig::bind(&anatomy, &model.skeleton, &options).ok()?.body().clone())
 }
 
 pub fn embedded_rig(model: &Model, path: &Path, session: &Session) -> Result<Document> {

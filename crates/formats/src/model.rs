@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kinerig_anim::{Clip, Diagnostic, Mesh, MorphTarget, Result, RetargetModel, Skeleton, Skin};
+use kinerig_anim::{Body, Clip, Diagnostic, Mesh, MorphTarget, Result, RetargetModel, Skeleton, Skin};
 
 use crate::appearance::Appearance;
 use crate::fbx_source::FbxSource;
@@ -30,6 +30,9 @@ pub struct Model {
     pub warnings: Vec<Diagnostic>,
     /// The further files that were read for it, such as a glTF's buffers and images.
     pub other_files: Vec<PathBuf>,
+    /// Its body as a rig's `<anatomy>` corrects it, for retargeting.
+    #[doc(hidden)]
+    pub body: Option<Body>,
     /// Frames a second, if the file states that.
     #[doc(hidden)]
     pub frame_rate: Option<f64>,
@@ -54,6 +57,7 @@ impl Model {
             rig: None,
             warnings: Vec::new(),
             other_files: Vec::new(),
+            body: None,
             frame_rate: None,
             gltf: None,
             fbx: None,
@@ -73,6 +77,7 @@ impl Model {
         let mut model = RetargetModel::new(&self.skeleton, self.unit);
         model.clips = &self.clips;
         model.meshes = &self.meshes;
+        model.body = self.body.as_ref();
         model
     }
 
