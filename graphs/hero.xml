@@ -12,6 +12,9 @@
   <input name="reach" type="float" default="0"/>
   <input name="speak" type="trigger"/>
   <input name="voice" type="asset"/>
+  <!-- Of a belt or a turntable that it stands on: the velocity at the root, and radians a second to the left. -->
+  <input name="ground_velocity" type="direction" default="0 0 0"/>
+  <input name="ground_turn" type="float" default="0"/>
 
   <stage name="motion">
     <motion-matching id="matched" database="../assets/moves.kmdb" velocity="velocity" anchor-lod="1"/>
@@ -25,7 +28,8 @@
 
   <!-- Lean, balance, feet, gaze and hands. -->
   <use template="humanoid-ik" id="body" hips="hips" spine="spine" chest="chest" neck="neck" head="head"
-       look="look" looks="looks" left-goal="grip" left-reach="reach"/>
+       look="look" looks="looks" left-goal="grip" left-reach="reach"
+       ground-velocity="ground_velocity" ground-angular-velocity="vec3(0, ground_turn, 0)"/>
   <stage name="body.lean" lod="1"/>
   <stage name="body.feet" lod="1"/>
   <stage name="body.look" lod="1"/>

@@ -18,6 +18,7 @@ mod outputs;
 mod poses;
 mod private_files;
 mod real_exchange;
+mod real_locomotion;
 mod real_motion;
 mod real_rigs;
 mod real_speech;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kinerig::anim::Take;
-use kinerig::glam::{Quat, Vec3};
+use kinerig::glam::{Affine3A, Quat, Vec3};
 use kinerig::io::Files;
 use kinerig::{
     Asset, BindOptions, Character, Crowd, Document, GroundRay, InputId, Instance, InstructionSet, Rig, Transform,
@@ -219,4 +219,30 @@ fn it_endures_a_wild_host() {
 #[ignore = "takes minutes"]
 fn it_endures_a_million_frames_of_a_wild_host() {
     soak_test(1_000_000);
+}
+
+#[test]
+fn its_feet_stay_put_on_a_belt_and_on_a_turntable() {
+    let rig = rig();
+    let input = |name: &str| rig.input(name).unwrap();
+    let toes = ["toe.L", "toe.R"].map(|name| rig.skeleton().find(name).unwrap());
+    for (velocity, turn) in [(Vec3::Z * 0.2, 0.0), (Vec3::X * -0.2, 0.0), (Vec3::ZERO, 0.5)] {
+        let mut hero = Instance::new(&rig);
+        hero.set_input(input("ground_velocity"), velocity).unwrap();
+        hero.set_input(input("ground_turn"), turn).unwrap();
+        let mut ground = Affine3A::IDENTITY;
+        let mut start = None;
+        for _ in 0..360 {
+            let step = Affine3A::from_rotation_translation(Quat::from_rotation_y(turn / 60.0), velocity / 60.0);
+            ground = step * ground;
+            let (_, rotation, translation) = (step * hero.root().to_affine()).to_scale_rotation_translation();
+            hero.set_root(Transform::new(translation, rotation, Vec3::ONE));
+            hero.evaluate(1.0 / 60.0, &[]).unwrap();
+            let matrices = rig.skeleton().model_matrices(hero.local_pose());
+            let on_ground = toes.map(|toe| (ground.inverse() * hero.root().to_affine() * matrices[toe]).translation);
+            for (now, start) in on_ground.iter().zip(*start.get_or_insert(on_ground)) {
+                assert!(now.distance(start) < 0.005, "{start} to {now} at {velocity} and {turn}");
+            }
+        }
+    }
 }

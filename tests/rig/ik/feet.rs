@@ -67,6 +67,30 @@ fn on_level_ground_and_over_none_it_changes_nothing() {
 }
 
 #[test]
+fn with_no_names_it_takes_the_bodys_hips_and_legs() {
+    let ground = slope(15.0, 40.0);
+    let mut named = standing(WALK, r#"lock="true""#);
+    let mut found =
+        Scene::hero(&format!(r#"{WALK}<foot-ik id="feet" lock="true"/><output name="left" value="feet.left"/>"#));
+    for _ in 0..100 {
+        [&mut named, &mut found].into_iter().for_each(|scene| walk(scene, &ground, DT));
+        assert_eq!((named.joints(), named.output("left")), (found.joints(), found.output("left")));
+    }
+}
+
+#[test]
+fn the_hips_come_back_up_soon_after_the_last_stair() {
+    let stairs = ground(|at| (-stair(at.z.min(4.0)), Vec3::Y));
+    let mut plain = Scene::hero(WALK);
+    let mut fitted = standing(WALK, r#"lock="true""#);
+    while plain.step(DT).at("hips").z < 6.5 {
+        walk(&mut fitted, &stairs, DT);
+    }
+    walk(&mut fitted, &stairs, DT);
+    assert_below(fitted.at("hips").y + f64::from(stair(4.0)) - plain.at("hips").y, 0.005);
+}
+
+#[test]
 fn on_a_slope_feet_keep_their_height_and_soles_turn_to_it() {
     for (degrees, heading, attributes) in
         [(25.0, 0.0, ""), (25.0, 90.0, r#"look-ahead="false""#), (-25.0, 30.0, r#"tilt="0.5""#)]

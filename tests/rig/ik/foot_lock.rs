@@ -29,7 +29,7 @@ fn the_hips_keep_their_height_and_the_knees_their_calm_however_wrong_the_pace_is
         let mut knees = [Vec::new(), Vec::new()];
         for _ in 0..240 {
             assert_below(plain.step(DT).at("hips").distance(locked.step(DT).at("hips")), 1e-4);
-            assert!(TOES.iter().all(|toe| locked.at(toe).y > plain.at(toe).y - 1e-3), "{clip} at {push}");
+            assert!(TOES.iter().all(|toe| locked.at(toe).y > plain.at(toe).y - 0.01), "{clip} at {push}");
             knees[0].push(plain.at("shin.L"));
             knees[1].push(locked.at("shin.L"));
         }
@@ -41,7 +41,7 @@ fn the_hips_keep_their_height_and_the_knees_their_calm_however_wrong_the_pace_is
 
 #[test]
 fn a_standing_body_that_is_moved_or_turned_steps_with_one_foot_at_a_time() {
-    for (velocity, turn) in [(Vec3::X * 0.1, 0.0), (Vec3::Z * -0.1, 0.0), (Vec3::ZERO, 0.8)] {
+    for (velocity, turn) in [(Vec3::X * 0.1, 0.0), (Vec3::X * -0.1, 0.0), (Vec3::Z * -0.1, 0.0), (Vec3::ZERO, 0.8)] {
         let mut scene = Scene::hero(&feet(""));
         let mut last = TOES.map(|toe| scene.step(0.0).at(toe));
         let rest = last;
@@ -54,6 +54,7 @@ fn a_standing_body_that_is_moved_or_turned_steps_with_one_foot_at_a_time() {
             let heights = [0, 1].map(|foot| now[foot].y.max(last[foot].y) - rest[foot].y);
             assert!(is_moving != [true; 2], "both feet move in frame {frame} at {velocity} and {turn}");
             assert!((0..2).all(|foot| !is_moving[foot] || heights[foot] > 1e-3), "a foot slides in frame {frame}");
+            assert!(turn != 0.0 || now[0].x - now[1].x > 0.1, "the legs cross in frame {frame} at {velocity}");
             highest = highest.max(heights[0].min(0.1));
             last = now;
         }

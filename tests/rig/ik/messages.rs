@@ -3,7 +3,7 @@
 use kinerig::{BindOptions, Registry, Rig};
 
 use crate::fixture::document;
-use crate::motion::{character, try_bind};
+use crate::motion::{character, three_joint_arm, try_bind};
 
 #[test]
 fn each_fault_is_named_once() {
@@ -40,7 +40,7 @@ fn each_fault_is_named_once() {
         (look(r#"forward="+y""#, head), "`up` lies along `forward`"),
         (look(r#"joint="chest""#, head), "`chest` is not below `head`"),
         (format!(r#"<lean input="0 0 1" acceleration="0 0 1">{head}</lean>"#), "give either `input`"),
-        (feet(""), "needs a `<leg"),
+        (r#"<foot-ik pelvis="chest"/>"#.to_owned(), "`thigh.L` is not below `chest`"),
         (feet(&r#"<leg foot="foot.L"/>"#.repeat(2)), "part of another leg"),
         (feet(r#"<leg foot="foot.L" toe="toe.R"/>"#), "`toe.R` is not below `foot.L`"),
         (feet(r#"<leg foot="shin.L"/>"#), "`hips` is not below `hips`"),
@@ -58,6 +58,14 @@ fn each_fault_is_named_once() {
         let error = try_bind(&document(&body), &skeleton, &[]).err().unwrap_or_else(|| panic!("{body} binds"));
         assert!(error.to_string().contains(phrase) && error.diagnostics().len() == 1, "{body}\n{error}");
     }
+}
+
+#[test]
+fn feet_with_no_names_need_a_body_with_legs_but_no_model_to_be_checked() {
+    let feet = document(r#"<foot-ik id="feet"/><output name="down" value="feet.left"/>"#);
+    let error = try_bind(&feet, &three_joint_arm(), &[]).unwrap_err();
+    assert!(error.to_string().contains("needs a `<leg") && error.diagnostics().len() == 1, "{error}");
+    assert_eq!(Rig::without_skeleton(&feet, &BindOptions::default()).unwrap().warnings(), []);
 }
 
 #[test]

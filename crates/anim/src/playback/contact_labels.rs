@@ -15,9 +15,14 @@ const FLOOR_WINDOW: usize = 45;
 /// In legs: how high that floor may be, and how far above it a planted toe may be.
 const MAX_FLOOR: f32 = 0.2;
 const MAX_HEIGHT: f32 = 0.03;
-/// A planted toe moves over the ground at less than this many legs a second, plus this share of the hip's speed.
+/// A planted toe moves over the ground at less than this many legs a second, plus this share of the hip's speed, and
+/// at no more than the last.
 const STILL_SPEED: f32 = 0.3;
 const BODY_SHARE: f32 = 0.35;
+const MAX_SPEED: f32 = 1.5;
+/// A low toe that is still within this many labels before and after has only slipped, and may be this much faster.
+const SLIP_WINDOW: usize = 4;
+const SLIP_FACTOR: f32 = 1.5;
 
 /// How planted each leg of a clip is, within 0…1, at even times from its start to its end.
 #[derive(Default)]
@@ -58,12 +63,8 @@ impl ContactLabels {
         let sizes: Vec<f32> = legs.iter().map(|leg| leg_length(skeleton_info, leg)).collect();
         let samples: Vec<_> = paths.iter().zip(&sizes).map(|(path, &size)| leg_samples(path, size, interval)).collect();
         let ground = ground_velocity(&samples);
-        let label = |sample: &LegSample, size: f32| {
-            let limit = STILL_SPEED * size + BODY_SHARE * (sample.hip_velocity - ground).length();
-            within((sample.toe_velocity - ground).length(), limit) * within(sample.height, MAX_HEIGHT)
-        };
-        let of_leg = |(samples, &size): (&Vec<LegSample>, &f32)| samples.iter().map(|s| label(s, size)).collect();
-        Self { legs: samples.iter().zip(&sizes).map(of_leg).collect(), interval }
+        let legs = samples.iter().zip(sizes).map(|(samples, size)| leg_labels(samples, size, ground)).collect();
+        Self { legs, interval }
     }
 
     /// Overwrites `contacts` with those at a time within the clip.
@@ -76,6 +77,23 @@ impl ContactLabels {
             *contact = signed_contact(labels[index] + (labels[index + 1] - labels[index]) * fraction);
         }
     }
+}
+
+/// How planted a leg of this `size` is in each of its samples, over ground that has the velocity `ground`.
+fn leg_labels(samples: &[LegSample], size: f32, ground: V3<f32>) -> Vec<f32> {
+    let is_low = |sample: &LegSample| within(sample.height, MAX_HEIGHT);
+    let is_slow = |sample: &LegSample, factor: f32| {
+        let limit = STILL_SPEED * size + BODY_SHARE * (sample.hip_velocity - ground).length();
+        within((sample.toe_velocity - ground).length(), limit.min(MAX_SPEED * size) * factor)
+    };
+    let planted: Vec<f32> = samples.iter().map(|sample| is_slow(sample, 1.0) * is_low(sample)).collect();
+    let most = |labels: &[f32]| labels.iter().copied().fold(0.0, f32::max);
+    let label = |index: usize| {
+        let before = most(&planted[index.saturating_sub(SLIP_WINDOW)..=index]);
+        let after = most(&planted[index..planted.len().min(index + SLIP_WINDOW + 1)]);
+        before.min(after).min(is_slow(&samples[index], SLIP_FACTOR) * is_low(&samples[index]))
+    };
+    (0..samples.len()).map(label).collect()
 }
 
 /// 1 up to `limit`, and 0 from twice that on.

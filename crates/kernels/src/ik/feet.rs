@@ -21,9 +21,12 @@ kernel! {
     pub fn grow_stance_radius(so_far: Float, hip: Vec3, centre: Vec3, size: Float) -> Float {
         so_far.max(horizontal_part(hip - centre).length()).max(size * 0.5)
     }
-    /// Scales a tilt by one factor along the body and by another across it.
-    pub fn scale_tilt(tilt: Quat, along: Float, across: Float) -> Quat {
-        Q::from_expmap(tilt.expmap().times(V3::new(along, along, across)))
+    /// Scales a tilt by one share along the body, which faces `forward`, and by another across it.
+    pub fn scale_tilt(tilt: Quat, forward: Vec3, shares: (Float, Float)) -> Quat {
+        let (along, across) = shares;
+        let turn = tilt.expmap();
+        let roll = forward * turn.dot(forward);
+        Q::from_expmap((turn - roll) * along + roll * across)
     }
     /// The matrix that tilts model space about the point of its floor that is under `centre`.
     pub fn tilt_matrix(centre: Vec3, tilt: Quat) -> Matrix {

@@ -1,17 +1,18 @@
 //! One leg of `foot-ik`: foot contact, prediction of the landing, and placement on the ground.
 
-use kinerig_math::Q;
+use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3, kernel, record};
 use kinerig_solve::ik::contact::{Contact, LegFrame, ToeSample, ground_displacement};
 use kinerig_solve::ik::foothold::{Foothold, Stride};
 use kinerig_solve::ik::leg_reach::LegPose;
-use kinerig_solve::ik::{horizontal_part, upward};
+use kinerig_solve::ik::{horizontal_part, ramp, upward};
 
+use super::joint_chain::LimbSlots;
 use super::terrain::PlaneSlots;
 
 record! {
     pub struct LegFrameSlots for LegFrame { dt: Float, has_started: Float, size: Float, carried: Vec3 }
-    pub struct ContactSlots for Contact { toe: Vec3, step: Vec3, lowest: Float, share: Float }
+    pub struct ContactSlots for Contact { toe: Vec3, step: Vec3, lowest: Float, share: Float, gait: Float }
     pub struct ToeSampleSlots for ToeSample { position: Vec3, height: Float, label: Float, body_step: Vec3 }
     pub struct LegPoseSlots for LegPose { hip: Vec3, ankle: Vec3, toe: Vec3, size: Float }
     pub struct StrideSlots for Stride { ahead: Vec3, sole: Vec3, length: Float, gone: Float, peak: Float }
@@ -72,8 +73,27 @@ kernel! {
         let back = thigh.inverse_vector(ankle - toe).reject_from_normalized(upper.normalized_or(upper));
         back.normalized_or(back)
     }
-    /// Where the ankle can be, and how the foot is turned then, given its `targets` with and without the lock.
-    pub fn reach_foot(leg: LegPoseSlots, targets: (Vec3, Vec3), tilt: Quat, softness: Float) -> (Vec3, Quat) {
-        leg.reach(targets, tilt, softness)
+    /// The way that a leg was last seen to fold, by more than the sine `straight`; zero until then. All vectors are in
+    /// the thigh's axes.
+    pub fn update_seen_fold[straight: f32](last: Vec3, upper: Vec3, lower: Vec3) -> Vec3 {
+        let side = lower.normalized_or(lower).reject_from_normalized(upper.normalized_or(upper));
+        V3::select(side.length().above(*straight), side, last)
+    }
+    /// 1 if a limb is posed past straight, against its fold, and 0 if it is bent towards that.
+    pub fn overstretched(limb: LimbSlots) -> Float {
+        let side = limb.lower.normalized_or(limb.lower).reject_from_normalized(limb.upper.normalized_or(limb.upper));
+        ramp(-side.dot(limb.fold), L::splat(0.0), L::splat(0.08))
+    }
+    pub fn seen_fold_or(seen: Vec3, usual: Vec3) -> Vec3 { seen.normalized_or(usual) }
+    /// The distance that a leg spans, given its ankle's `targets` with and without the lock, and the bend that this adds.
+    /// `knee` is its softness, and how far it counts as [`overstretched`].
+    pub fn update_leg_span(
+        last: Float, leg: LegPoseSlots, targets: (Vec3, Vec3), knee: (Float, Float), dt: Float
+    ) -> (Float, Float) {
+        leg.span(targets, last, knee, dt)
+    }
+    /// Where the ankle is at that distance, and how the foot is turned, for a `target` and a `tilt` of the foot.
+    pub fn reach_foot(leg: LegPoseSlots, target: Vec3, tilt: Quat, span: Float) -> (Vec3, Quat) {
+        leg.reach(target, tilt, span)
     }
 }

@@ -9,7 +9,7 @@ use super::leg::LegPoseSlots;
 record! {
     pub struct LockSlots for Lock { spring: Spring, step_phase: Float, hold: Float, toe_velocity: Vec3 }
     pub struct LockSettingsSlots for LockSettings {
-        step_distance: Float, max_distance: Float, half_life: Float
+        step_distance: Float, max_distance: Float, centre: Vec3, half_life: Float
     }
     pub struct StanceSlots for Stance { time: Float, stepping: Float }
 }

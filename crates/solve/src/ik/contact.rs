@@ -3,12 +3,17 @@
 use kinerig_math::{Real, V3};
 
 use super::{horizontal_part, ramp};
+use crate::spring::lag_fraction;
 
 /// The share of its gait's speed below which a toe is planted: if the pose has it in the air, if the pose does not say,
 /// and if the pose has it planted.
 const GAIT_SHARES: [f32; 3] = [0.2, 0.33, 0.5];
 /// A toe counts less and less as planted up to this many times its limit of speed, so that it comes to rest smoothly.
 const SPEED_RANGE: f32 = 2.2;
+/// By what share a planted toe may get faster while it stays right down, up to as many legs a second.
+const HYSTERESIS: f32 = 0.5;
+/// The half-life, in seconds, of the memory that a leg moves against the body.
+const GAIT_HALF_LIFE: f32 = 0.2;
 
 /// The inputs of one frame for one leg. Lengths are in world space.
 #[derive(Clone, Copy)]
@@ -66,6 +71,8 @@ pub struct Contact<R> {
     pub lowest: R,
     /// From 0 in the air to 1 when planted.
     pub share: R,
+    /// The body's speed over the ground, as far as the leg's own motion accounts for it.
+    pub gait: R,
 }
 
 impl<R: Real> Contact<R> {
@@ -78,23 +85,31 @@ impl<R: Real> Contact<R> {
         let has_started = frame.has_started.above(0.0);
         let per_second = frame.dt.reciprocal_or(0.0);
         let step = frame.step(self.toe, toe.position);
-        let lowest = R::select(has_started, (self.lowest + frame.size * frame.dt * 0.02).min(toe.height), toe.height);
-        let lowest = lowest.clamp(-frame.size, frame.size * 0.2);
+        let toe_speed = step.length() * per_second;
+        // The floor of a capture drifts, so the lowest height creeps up, and quickly under a toe that rests above it.
+        let rests_above = (one - self.share) * (one - ramp(toe_speed, speed, speed * SPEED_RANGE));
+        let creep = frame.size * frame.dt * (rests_above * 0.5 + 0.02);
+        let lowest = R::select(has_started, self.lowest + creep, frame.size * 0.12).min(toe.height);
+        let lowest = lowest.clamp(-frame.size, frame.size * 0.3);
 
         // A body that walks in place has no gait over the ground, and neither has one that is carried as it stands.
-        let gait = toe.body_step.length().min((step - toe.body_step).length() * 3.0) * per_second;
+        let remembered = self.gait - self.gait * lag_fraction(frame.dt, R::splat(GAIT_HALF_LIFE));
+        let swing = ((step - toe.body_step).length() * per_second * 3.0).max(remembered);
+        let gait = R::select(frame.dt.above(0.0), swing.min(toe.body_step.length() * per_second), self.gait);
         let planted = toe.label.max(zero);
         let lifted = (-toe.label).max(zero);
         let [if_lifted, if_unknown, if_planted] = GAIT_SHARES;
         let gait_share = planted * (if_planted - if_unknown) + lifted * (if_lifted - if_unknown) + if_unknown;
-        // The step in which a toe leaves the ground began on it.
-        let height =
-            toe.height - lowest - (toe.position.y - self.toe.y - frame.carried.y).max(zero) * frame.has_started;
+        // The height half way through the frame, or as it is a moment before or after if that is lower.
+        let rise = (toe.position.y - self.toe.y - frame.carried.y) * frame.has_started;
+        let height = toe.height - lowest - rise * 0.5 - rise.abs() * per_second * (1.0 / 120.0);
         let is_down = one - ramp(height, band * 0.6, band * 1.2);
-        let speed = speed.max(gait * gait_share * is_down);
-        let is_slow = one - ramp(step.length() * per_second, speed, speed * SPEED_RANGE);
+        let stays = self.share * (one - ramp(toe.height - lowest, band * 0.2, band * 0.5));
+        let in_gait = gait * gait_share * is_down;
+        let speed = speed.max(in_gait + in_gait.min(frame.size) * stays * HYSTERESIS);
+        let is_slow = one - ramp(toe_speed, speed, speed * SPEED_RANGE);
         let is_low = one - ramp(height, band, band * 2.0);
         let share = R::select(has_started & !frame.dt.above(0.0), self.share, is_slow * is_low.max(planted));
-        Self { toe: toe.position, step, lowest, share }
+        Self { toe: toe.position, step, lowest, share, gait: gait.min(frame.size * 50.0) }
     }
 }

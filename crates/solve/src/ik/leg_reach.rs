@@ -4,11 +4,18 @@
 use kinerig_math::{Q, Real, V3};
 
 use super::two_bone::soften_reach;
-use super::{clamp_length, horizontal_part, upward};
+use super::{clamp_length, horizontal_part, ramp, upward};
 
 /// In legs: the reach that lifting the heel may add to a planted foot, and that lifting the whole foot may.
 const HEEL_REACH: f32 = 0.04;
 const FOOT_REACH: f32 = 0.015;
+/// By how many seconds the knee lags behind the lock, and how many legs a foot may dip meanwhile. Both grow
+/// for a straight knee.
+const KNEE_LAG: f32 = 0.016;
+const MAX_DIP: f32 = 0.008;
+/// How many legs a foot may dip before a straight knee bends for the lock, and how many more if it is past straight.
+const STRAIGHT_DIP: f32 = 0.003;
+const OVERSTRETCHED_DIP: f32 = 0.015;
 
 /// Where a leg's joints are.
 #[derive(Clone, Copy)]
@@ -45,28 +52,74 @@ impl<R: Real> LegPose<R> {
     #[inline(always)]
     pub fn overreach(self, offset: V3<R>) -> R {
         let moved = Self { ankle: self.ankle + offset, toe: self.toe + offset, ..self };
-        let spare = (moved.heel_range() * 0.6).min(self.size * HEEL_REACH) + self.size * FOOT_REACH;
+        let spare = (moved.heel_range() * 0.5).min(self.size * HEEL_REACH) + self.size * FOOT_REACH;
         let distance = (moved.ankle - self.hip).length();
         (distance - self.knee_reach(distance, (self.ankle - self.hip).length()) - spare) * self.size.reciprocal_or(0.0)
     }
 
-    /// Where the ankle can be when it should be at `target` with the foot turned by `tilt`, and the foot's turn then.
-    /// The ground alone would have it at `grounded`, which the knee follows exactly as far as its usable length.
+    /// How far a foot that is `overreach` legs out of reach is let go, within 0…1. One with a toe first rolls off the
+    /// ground, as it was about to; one with none would only hover.
     #[inline(always)]
-    pub fn reach(self, (target, grounded): (V3<R>, V3<R>), tilt: Q<R>, softness: R) -> (V3<R>, Q<R>) {
+    pub fn letting_go(self, overreach: R) -> R {
+        let roll = ((self.toe - self.ankle).length() * self.size.reciprocal_or(0.0)).min(R::splat(0.12));
+        ramp(overreach, roll * 0.5 - 0.005, roll + 0.01)
+    }
+
+    /// How far from the hip the knee takes an ankle that should be at `target`. The ground alone would have it at
+    /// `grounded`, which the knee follows exactly as far as its usable length.
+    ///
+    /// Near straight, a millimetre at the foot is a centimetre at the knee, so the bend that the lock adds lags a little.
+    /// `last` and the second result are that bend, as a change in the square root of the leg's slack. `overstretched` is
+    /// 1 for a knee that is posed past straight.
+    #[inline(always)]
+    pub fn span(self, (target, grounded): (V3<R>, V3<R>), last: R, (softness, overstretched): (R, R), dt: R) -> (R, R) {
+        let zero = R::splat(0.0);
+        let distance = (target - self.hip).length();
+        let unlocked = (grounded - self.hip).length();
+        let exact = unlocked.clamp((self.ankle - self.hip).length(), self.usable_length(softness));
+        let free_span = self.knee_reach(unlocked, exact);
+        let span = self.knee_reach(distance, exact);
+        // The first millimetres go into a dip while the knee is straight, and more while it would have to come round.
+        let is_straight = R::splat(1.0) - ramp(self.size - free_span, self.size * 0.002, self.size * 0.008);
+        let further = self.size * overstretched * OVERSTRETCHED_DIP;
+        let span = span
+            + soften_reach(
+                (free_span - span).max(zero),
+                further * 0.5,
+                self.size * is_straight * STRAIGHT_DIP + further,
+            );
+        let bend = (self.size - span).max(zero).sqrt();
+        let wanted = bend - (self.size - free_span).max(zero).sqrt();
+        // This fraction trails a steady change by the same time at any frame rate.
+        let added = last + (wanted - last) * (dt / (dt + (is_straight * 2.0 + 1.0) * KNEE_LAG));
+        let shown = (bend + (added - wanted)).max(zero);
+        let span = span + (bend - shown) * (bend + shown);
+        (
+            soften_reach(
+                span,
+                distance + further,
+                distance + self.size * (is_straight * 0.35 + 1.0) * MAX_DIP + further,
+            ),
+            added,
+        )
+    }
+
+    /// Where the ankle is, at `span` from the hip, when it should be at `target` with the foot turned by `tilt`, and the
+    /// foot's turn then.
+    #[inline(always)]
+    pub fn reach(self, target: V3<R>, tilt: Q<R>, span: R) -> (V3<R>, Q<R>) {
+        let zero = R::splat(0.0);
         let foot = tilt.rotate(self.toe - self.ankle);
         let moved = Self { ankle: target, toe: target + foot, ..self };
-        let distance = (target - self.hip).length();
-        let exact =
-            (grounded - self.hip).length().clamp((self.ankle - self.hip).length(), self.usable_length(softness));
-        let reach = self.knee_reach(distance, exact);
-
+        let shortfall = (target - self.hip).length() - span;
         let range = moved.heel_range();
-        let heel_lift = moved.heel_lift(soften_reach(distance - reach, range * 0.5, range * 0.85));
+        // The end of that range, where the foot is in line with the leg, takes a fast turn for little gain.
+        let heel_lift = moved.heel_lift(soften_reach(shortfall.max(zero), range * 0.3, range * 0.65));
+        // What is left goes straight up or down, so that the toe does not slide.
         let leg = moved.toe - heel_lift.rotate(foot) - self.hip;
-        let aside = horizontal_part(leg).length().min(reach * 0.85);
-        let rise = (-leg.y - ((reach - aside) * (reach + aside)).sqrt()).max(R::splat(0.0));
-        (self.hip + clamp_length(leg + upward(rise), reach), heel_lift * tilt)
+        let aside = horizontal_part(leg).length().min(span * 0.85);
+        let rise = (-leg.y - ((span - aside) * (span + aside)).sqrt()).max(shortfall.min(zero) * 2.0);
+        (self.hip + clamp_length(leg + upward(rise), span), heel_lift * tilt)
     }
 
     /// The least turn of the foot about its toe that brings the ankle nearer to the hip by `gain`.

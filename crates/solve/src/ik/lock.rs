@@ -7,16 +7,16 @@
 
 use kinerig_math::{Real, V3};
 
+use super::clamp_length;
 use super::leg_reach::LegPose;
-use super::{clamp_length, ramp};
 use crate::spring::{CriticallyDampedSpring, stiffness};
 
 /// A body stands once all its feet have been planted for this many seconds, which is longer than in any gait.
 const STANDING_TIME: f32 = 0.25;
-/// A foot that is out of reach lifts early. From the first of these many legs out of reach to the second it is let go.
-const LET_GO: [f32; 2] = [0.06, 0.12];
 /// A step lasts this many half-lives of the release.
-const STEP_HALF_LIVES: f32 = 5.0;
+const STEP_HALF_LIVES: f32 = 6.6;
+/// A foot catches up more gently in a step, which starts from rest, than in a swing.
+const STEP_PACE: f32 = 0.6;
 /// How high a foot is lifted in a step, in legs.
 const STEP_HEIGHT: f32 = 0.06;
 
@@ -25,6 +25,8 @@ pub struct LockSettings<R> {
     /// The offset at which a standing foot takes a step, and the greatest that any foot has.
     pub step_distance: R,
     pub max_distance: R,
+    /// The middle of the body.
+    pub centre: V3<R>,
     /// That of the spring on which a foot that is let go catches up.
     pub half_life: R,
 }
@@ -79,14 +81,16 @@ impl<R: Real> Lock<R> {
         let held = self.spring.offset - step;
         let overreach = leg.overreach(held);
 
-        let is_left_behind = overreach.above(0.0) | settings.step_distance.lt(held.length());
+        // The foot on the side that the body goes to steps first, so that the legs do not cross.
+        let trails = held.dot(leg.hip - settings.centre).above(0.0);
+        let step_distance = R::select(trails, settings.step_distance * 1.1, settings.step_distance);
+        let is_left_behind = overreach.above(0.0) | step_distance.min(settings.max_distance).lt(held.length());
         let may_step = stance.time.above(STANDING_TIME) & !stance.stepping.above(0.0) & planted.above(0.5);
         let progress = dt / (settings.half_life * STEP_HALF_LIVES).max(R::splat(0.1));
         let step_phase =
             R::select(self.step_phase.above(0.0) | (is_left_behind & may_step), self.step_phase + progress, zero);
         let step_phase = R::select(step_phase.below(1.0), step_phase, zero);
-        let hold =
-            planted * (one - step_arch(step_phase)) * (one - ramp(overreach, R::splat(LET_GO[0]), R::splat(LET_GO[1])));
+        let hold = planted * (one - step_arch(step_phase)) * (one - leg.letting_go(overreach));
         let hold = R::select(time_advances, hold, self.hold);
 
         // What is let go starts from rest in the world, so that the foot's velocity does not jump.
@@ -94,7 +98,8 @@ impl<R: Real> Lock<R> {
         let kept = ((one - hold) / (one - self.hold).max(R::splat(1e-3))).min(one);
         let velocity = self.spring.velocity * kept - self.toe_velocity * let_go;
         let held = CriticallyDampedSpring { offset: self.spring.offset - step * hold, velocity };
-        let spring = held.next(V3::splat(V3::ZERO), stiffness(settings.half_life), dt - dt * hold);
+        let pace = R::select(step_phase.above(0.0), R::splat(STEP_PACE), one);
+        let spring = held.next(V3::splat(V3::ZERO), stiffness(settings.half_life), (dt - dt * hold) * pace);
         let offset = V3::select(hold.above(0.9999), held.offset, spring.offset);
         let max_speed = leg.size * 50.0;
         Self {
@@ -113,7 +118,8 @@ impl<R: Real> Lock<R> {
 #[inline(always)]
 fn step_arch<R: Real>(phase: R) -> R {
     let parabola = phase * (R::splat(1.0) - phase) * 4.0;
-    parabola * parabola
+    // A straight knee bends by the square root of the lift, and with the cube even that starts from rest.
+    parabola * parabola * parabola
 }
 
 /// How far a foot is lifted at this phase of a step. `size` is the leg's length.

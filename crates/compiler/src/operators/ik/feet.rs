@@ -18,7 +18,7 @@ use super::leg::{FootPlacement, LEG, Leg, Settings};
 use super::terrain::{RANGE, Terrain, smoothed};
 use super::{WEIGHT_AND_LAYER, saturated_port};
 use crate::bind::{Context, JointId, TypedElement, View};
-use crate::operators::posed::{Posed, write_rotation, write_translation};
+use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
 use crate::registry::Builtin;
 
 const fn length(name: &'static str, help: &'static str) -> Attribute {
@@ -36,14 +36,14 @@ pub(crate) const FOOT_IK: Builtin = (
          it kept. The hips go with the lowest foot. Put it after whatever moves the pelvis.",
         &[
             &[
-                Attribute::new("pelvis", Kind::Joint, "The joint above all legs that it moves.").required(),
+                Attribute::new("pelvis", Kind::Joint, "The joint above all legs that it moves; else the body's hips."),
                 Attribute::port("lock", Type::Bool, "Whether planted feet are held still in the world.").or("false"),
                 length(
                     "lock-speed",
                     "A foot is planted below this speed, else 0.4 legs a second. In a gait it may be faster.",
                 ),
                 length("lock-height", "It must also be within this of its lowest; else 0.05 legs."),
-                length("release-distance", "How far from the pose a foot is held. Else a standing one steps after it at 0.2 legs, and any other is let go at 0.45."),
+                length("release-distance", "How far from the pose a foot is held. Else a standing one steps after it at 0.15 legs, and any other is let go at 0.45."),
                 time("release", "The half-life in which a foot that is let go catches up.").or("80ms"),
                 Attribute::port("align", Type::Float, "How far soles turn to the slope, within 0…1.").or("1"),
                 Attribute::port(
@@ -85,6 +85,11 @@ pub(crate) const FOOT_IK: Builtin = (
     .outputs(&[
         Output::new("lift", Type::Float, "How far the hips have risen.").unit(Unit::Length),
         Output::new("normal", Type::Vec3, "That of the ground around the body, in the world."),
+        Output::new(
+            "NAME",
+            Type::Bool,
+            "Whether a leg is planted. The body's own are `left` and `right`, or `hind_left` to `front_right`.",
+        ),
     ])
     .example(
         r#"<foot-ik id="feet" pelvis="hips" lock="true" tilt="0.5">
@@ -99,28 +104,52 @@ fn mean(cx: &Context<'_>, vectors: impl ExactSizeIterator<Item = Vec3>) -> Vec3 
     scale_vec3(cx, vectors.fold(cx.zero(), |sum, v| algebra::add(cx, sum, v)), share)
 }
 
-/// The operator's legs, if it has any.
-fn legs<'a>(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Option<Vec<Leg<'a>>> {
+/// The names of the outputs of a body's own legs, in their order: of two, and of four.
+const BIPED: [&str; 2] = ["left", "right"];
+const QUADRUPED: [&str; 4] = ["hind_left", "hind_right", "front_left", "front_right"];
+
+/// The legs that the operator lists.
+fn listed_legs<'a>(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Vec<Leg<'a>> {
     let mut legs: Vec<Leg<'a>> = Vec::new();
     let mut names = vec!["lift", "normal"];
-    for leg in item.children("leg").map(|leg| Leg::new(cx, leg, pelvis)) {
+    for element in item.children("leg") {
+        let leg = Leg::new(cx, element, pelvis);
         let is_taken =
             |joint: &&JointId| **joint != JointId::MODEL && legs.iter().any(|leg| leg.chain.joints.contains(joint));
         if let Some(&joint) = leg.chain.joints.iter().find(is_taken) {
-            cx.read.report(leg.item.error_at("foot", format!("`{}` is part of another leg", cx.joint_name(joint))));
+            cx.read.report(element.error_at("foot", format!("`{}` is part of another leg", cx.joint_name(joint))));
         }
-        if let Some(name) = cx.read.name(leg.item, "name") {
+        if let Some(name) = leg.name {
             if names.contains(&name) {
-                cx.read.report(leg.item.error_at("name", format!("another leg or output is named `{name}`")));
+                cx.read.report(element.error_at("name", format!("another leg or output is named `{name}`")));
             }
             names.push(name);
         }
         legs.push(leg);
     }
-    if legs.is_empty() {
-        cx.read.report(item.element.error("`<foot-ik>` needs a `<leg foot=\"…\"/>`"));
+    legs
+}
+
+/// The body's own legs, for an operator that lists none.
+fn body_legs<'a>(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Vec<Leg<'a>> {
+    let limbs = &cx.body().legs;
+    let names = [&BIPED[..], &QUADRUPED].into_iter().find(|names| names.len() == limbs.len()).unwrap_or_default();
+    let of_body = |(index, limb)| Leg::of_body(cx, limb, names.get(index).copied());
+    let legs: Vec<Leg<'a>> = limbs.iter().enumerate().filter_map(of_body).collect();
+    if legs.is_empty() && cx.has_model() {
+        let error = item.element.error("`<foot-ik>` needs a `<leg foot=\"…\"/>`, as no legs were found in the model");
+        cx.read.report(error.with_help("`kinerig inspect` shows what was found of the body"));
     }
-    Some(legs).filter(|legs| !legs.is_empty())
+    // One report is enough for a wrong pelvis.
+    _ = legs.iter().all(|leg| joint_path(cx, item, "pelvis", pelvis, leg.chain.joints[0]).is_some());
+    legs
+}
+
+/// Gives an operator with no legs its outputs, so that what reads them can be checked without a model.
+fn placeholder_outputs(cx: &Context<'_>) {
+    cx.output("lift", cx.zero::<Float>());
+    cx.output("normal", cx.zero::<Vec3>());
+    BIPED.iter().chain(&QUADRUPED).for_each(|name| cx.output(name, cx.zero::<Bool>()));
 }
 
 fn settings(
@@ -151,6 +180,7 @@ fn settings(
         align: saturated_port(cx, item, "align"),
         looks_ahead: cx.read.flag(item, "look-ahead"),
         ground_motion,
+        centre,
         body_step,
         frame,
     }
@@ -166,8 +196,8 @@ fn normal_around(
 ) -> Vec3 {
     let cx = posed.cx;
     let centre = algebra::point(cx, terrain.root, centre);
-    let slope_under = |leg: &Leg<'_>| terrain.plane_at(centre, cx.zero(), cx.port(leg.item, "normal")).slope;
-    let slopes: Vec<Vec3> = legs.iter().filter(|leg| leg.item.has("height")).map(slope_under).collect();
+    let slope_of = |(_, normal)| terrain.plane_at(centre, cx.zero(), normal).slope;
+    let slopes: Vec<Vec3> = legs.iter().filter_map(|leg| leg.given_ground(cx)).map(slope_of).collect();
     let slope = if slopes.is_empty() {
         let leg_poses = legs.iter().map(|leg| leg.world_pose(posed, terrain.root));
         terrain.slope_around(
@@ -205,8 +235,13 @@ fn place_feet(
 }
 
 fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
-    let pelvis = cx.joint(item, "pelvis");
-    let Some(legs) = legs(cx, item, pelvis) else { return };
+    let hips = cx.body().hips.filter(|_| !item.has("pelvis"));
+    let pelvis = hips.map_or_else(|| cx.joint(item, "pelvis"), |hips| cx.body_joint(hips));
+    let lists_legs = item.children("leg").next().is_some();
+    let legs = if lists_legs { listed_legs(cx, item, pelvis) } else { body_legs(cx, item, pelvis) };
+    if legs.is_empty() {
+        return placeholder_outputs(cx);
+    }
     let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.chain.joints.iter().copied()).chain([pelvis]));
     let has_started = cx.has_started(item);
     let weight = saturated_port(cx, item, "weight");
@@ -219,7 +254,8 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let [along, across] = ["tilt", "side-tilt"].map(|port| cx.optional_port(item, port));
     let shares =
         along.or(across).map(|_| (along.unwrap_or_else(|| cx.zero()), across.or(along).unwrap_or_else(|| cx.zero())));
-    let tilt = shares.map(|(along, across)| scale_tilt(cx, tilt_to_normal(cx, terrain.root, normal), along, across));
+    let forward = cx.constant(cx.body_axes().z);
+    let tilt = shares.map(|shares| scale_tilt(cx, tilt_to_normal(cx, terrain.root, normal), forward, shares));
     let tilt_transform = tilt.map(|tilt| tilt_matrix(cx, centre, tilt));
     let root = tilt_transform.map_or(terrain.root, |tilt_transform| algebra::compose(cx, terrain.root, tilt_transform));
     let centre = algebra::point(cx, root, centre);
@@ -246,7 +282,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
         let targets = [placement.ankle, placement.grounded]
             .map(|ankle| algebra::subtract(cx, algebra::inverse_point(cx, root, ankle), offset));
         cx.debug_target("foot", || algebra::inverse_point(cx, terrain.root, placement.ankle));
-        leg.solve_to(&posed, targets.into(), tilt_to_normal(cx, root, placement.normal), softness, weight);
+        leg.solve_to(&posed, item, (targets.into(), tilt_to_normal(cx, root, placement.normal)), softness, weight);
     }
     let parent = cx.parent(pelvis);
     let from = posed.position(pelvis);
@@ -267,7 +303,6 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     cx.output("lift", lift);
     cx.output("normal", normal);
     for (leg, placement) in legs.iter().zip(&placements) {
-        let name = leg.item.element.attribute("name");
-        name.into_iter().for_each(|name| cx.output_signal(name, is_planted(cx, placement.planted).wire().into()));
+        leg.name.into_iter().for_each(|name| cx.output_signal(name, is_planted(cx, placement.planted).wire().into()));
     }
 }

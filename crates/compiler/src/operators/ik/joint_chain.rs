@@ -155,11 +155,6 @@ impl<'a> JointChain<'a> {
         (cx.at_rest(cx.model_rotation(root, View::Rest)).conjugate().rotate(in_model) * handedness, kind)
     }
 
-    /// The bend direction for a straight chain, from anatomy.
-    pub fn default_fold(&self) -> V3<f32> {
-        self.anatomical_fold(self.middle()).0
-    }
-
     /// The way that the chain folds at `middle`: as the rest pose is bent, unless that bend is slight and anatomy knows
     /// better.
     pub fn fold(&self, middle: usize) -> Fold {

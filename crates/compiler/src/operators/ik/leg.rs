@@ -1,12 +1,12 @@
 //! One leg of `foot-ik`: where its foot goes, and the joints that take it there.
 
-use kinerig_anim::Type;
+use kinerig_anim::{BodyKind, Limb, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::leg::{
     FootholdSlots, LegFrameSlots, LegPoseSlots, ToeSampleSlots, ground_probe_points, heel_direction,
-    height_above_floor, landing_support, leg_length, place_foot, reach_foot, update_foot_contact, update_foothold,
-    update_stride,
+    height_above_floor, landing_support, leg_length, overstretched, place_foot, reach_foot, seen_fold_or,
+    update_foot_contact, update_foothold, update_leg_span, update_seen_fold, update_stride,
 };
 use kinerig_kernels::ik::lock::{LockSettingsSlots, LockSlots, StanceSlots, add_step_height, update_foot_lock};
 use kinerig_kernels::ik::terrain::PlaneSlots;
@@ -20,17 +20,21 @@ use super::two_bone::limb;
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation};
 
-/// A knee whose bend has a smaller sine than this counts as straight, and folds in its usual direction.
+/// A knee whose bend has a smaller sine than this counts as straight, and folds as it last did.
 const STRAIGHT_SINE: f32 = 0.25;
 
 pub(super) const LEG: Descriptor = Descriptor::new(
     "leg",
-    "A leg below the pelvis.",
+    "A leg below the pelvis. With none, the operator takes all legs of the body, with their toes.",
     &[&[
         Attribute::new("foot", Kind::Joint, "The ankle.").required(),
         Attribute::new("toe", Kind::Joint, "The ball of the foot, which is what stays put; else the ankle does."),
-        Attribute::new("hip", Kind::Joint, "The top of the leg; else two bones above the ankle, twist joints aside."),
-        Attribute::new("knee", Kind::Joint, "The joint that bends; else the one nearest to half of the way."),
+        Attribute::new("hip", Kind::Joint, "The top of the leg; else the body's, or two bones above the ankle."),
+        Attribute::new(
+            "knee",
+            Kind::Joint,
+            "The joint that bends; else the body's, or the one nearest to half of the way.",
+        ),
         Attribute::new("name", Kind::Name, "The name of a bool output that says whether the foot is planted."),
         Attribute::port(
             "planted",
@@ -45,7 +49,10 @@ pub(super) const LEG: Descriptor = Descriptor::new(
 
 /// The joints of a leg.
 pub(super) struct Leg<'a> {
-    pub item: TypedElement<'a>,
+    /// Its element, unless it is one of the body's own legs.
+    pub item: Option<TypedElement<'a>>,
+    /// The name of the output that says whether it is planted.
+    pub name: Option<&'a str>,
     pub chain: JointChain<'a>,
     knee: usize,
     toe: JointId,
@@ -63,6 +70,8 @@ pub(super) struct Settings {
     pub align: Float,
     pub looks_ahead: bool,
     pub ground_motion: GroundMotion,
+    /// The mean of the hips of all legs.
+    pub centre: Vec3,
     /// How far the body has moved over the ground in this frame.
     pub body_step: Vec3,
     /// The frame at the body's centre, with the size of the first leg. Each leg puts in its own place and size.
@@ -90,10 +99,29 @@ fn is_twist(cx: &Context<'_>, joint: JointId) -> bool {
         || name.strip_prefix(&parent).is_some_and(|end| end.starts_with(".0"))
 }
 
+/// The index of the joint that bends, among those from a leg's hip to its ankle. A person's is the knee. An animal's leg
+/// may have several, of which some pass through straight, so it is the one that stands out furthest at rest.
+fn knee_of(cx: &Context<'_>, leg: &Limb, joints: &[JointId]) -> Option<usize> {
+    let mut inner = 1..joints.len() - 1;
+    if cx.body().kind == BodyKind::Humanoid {
+        return inner.find(|&index| joints[index] == cx.body_joint(leg.lower));
+    }
+    let at = |index: usize| cx.at_rest(cx.model_position(joints[index], View::Rest));
+    let line = at(joints.len() - 1) - at(0);
+    // Along a straight leg, the middle wins.
+    let prominence = |index: usize| {
+        let is_middle = joints[index] == cx.body_joint(leg.lower);
+        (at(index) - at(0)).cross(line).length() + 0.01 * line.dot(line) * f32::from(is_middle)
+    };
+    inner.max_by(|&a, &b| prominence(a).total_cmp(&prominence(b)))
+}
+
 impl<'a> Leg<'a> {
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -> Self {
         let foot = cx.joint(item, "foot");
-        let above = || cx.ancestry(foot).skip(1).filter(|&joint| !is_twist(cx, joint)).nth(1).unwrap_or(JointId::MODEL);
+        let known = cx.body().legs.iter().find(|leg| cx.body_joint(leg.end) == foot && !item.has("hip"));
+        let two_bones_up = || cx.ancestry(foot).skip(1).filter(|&joint| !is_twist(cx, joint)).nth(1);
+        let above = || known.map(|leg| cx.body_joint(leg.upper)).or_else(two_bones_up).unwrap_or(JointId::MODEL);
         let (hip, hip_attribute) = if item.has("hip") { (cx.joint(item, "hip"), "hip") } else { (above(), "foot") };
         if hip == JointId::MODEL && !item.has("hip") && foot != JointId::MODEL && cx.has_model() {
             cx.read.report(item.error_at("foot", format!("`{}` has no thigh and shin above it", cx.joint_name(foot))));
@@ -104,7 +132,23 @@ impl<'a> Leg<'a> {
             joint_path(cx, item, "toe", foot, toe);
         }
         let (chain, knee) = limb(cx, item, [hip, foot], [hip_attribute, "knee"]);
-        Self { item, chain, knee, toe }
+        let known_knee = known.filter(|_| !item.has("knee")).and_then(|leg| knee_of(cx, leg, &chain.joints));
+        Self { item: Some(item), name: cx.read.name(item, "name"), chain, knee: known_knee.unwrap_or(knee), toe }
+    }
+
+    /// One of the body's legs. `None` if its knee does not lie between its hip and its ankle.
+    pub fn of_body(cx: &'a Context<'a>, leg: &Limb, name: Option<&'a str>) -> Option<Self> {
+        let mut joints: Vec<JointId> = cx.ancestry(cx.body_joint(leg.end)).collect();
+        joints.truncate(joints.iter().position(|&joint| joint == cx.body_joint(leg.upper))? + 1);
+        joints.reverse();
+        let knee = knee_of(cx, leg, &joints)?;
+        Some(Self { item: None, name, chain: JointChain::new(cx, joints), knee, toe: cx.body_joint(leg.tip()) })
+    }
+
+    /// The height and the normal of the ground under the toe, if the rig gives them.
+    pub fn given_ground(&self, cx: &Context<'_>) -> Option<(Float, Vec3)> {
+        let item = self.item?;
+        Some((cx.optional_port(item, "height")?, cx.port(item, "normal")))
     }
 
     /// The leg as it is posed, with `place` applied to each joint's model position.
@@ -137,7 +181,8 @@ impl<'a> Leg<'a> {
         };
         let frame = LegFrameSlots { size, carried: settings.ground_motion.carried(cx, toe), ..settings.frame };
         let height = height_above_floor(cx, settings.floor, toe);
-        let wired = cx.optional_port(self.item, "planted").map(|planted| algebra::as_float(cx, planted));
+        let wired =
+            self.item.and_then(|item| cx.optional_port(item, "planted")).map(|planted| algebra::as_float(cx, planted));
         let label = match wired {
             Some(_) => cx.zero(),
             None => cx.contact([self.chain.joints[0], self.chain.tip(), self.toe]),
@@ -150,8 +195,9 @@ impl<'a> Leg<'a> {
         let planted = wired.unwrap_or(contact.share);
 
         let lock_settings = LockSettingsSlots {
-            step_distance: port_or_legs(settings.release_distance, 0.2),
+            step_distance: port_or_legs(settings.release_distance, 0.15),
             max_distance: port_or_legs(settings.release_distance, 0.45),
+            centre: settings.centre,
             half_life: settings.half_life,
         };
         let mut step = contact.step;
@@ -166,8 +212,8 @@ impl<'a> Leg<'a> {
         let foot = algebra::subtract(cx, toe, leg.ankle);
         let clearance = algebra::subtract_floats(cx, height, contact.lowest);
         let foothold = cx.stateful(owner, &self.state_name(cx, "foothold"), |last: FootholdSlots| {
-            let plane = match cx.optional_port(self.item, "height") {
-                Some(height) => terrain.plane_at(at, height, cx.port(self.item, "normal")),
+            let plane = match self.given_ground(cx) {
+                Some((height, normal)) => terrain.plane_at(at, height, normal),
                 None if !settings.looks_ahead => terrain.under(&[at])[0],
                 None => {
                     let stride = cx.stateful(owner, &self.state_name(cx, "stride"), |last| {
@@ -205,20 +251,38 @@ impl<'a> Leg<'a> {
 
     /// Takes the ankle to the first of `targets` and turns the foot by `tilt`, in model space with the pelvis as it is
     /// posed. The second is [`FootPlacement::grounded`].
-    pub fn solve_to(&self, posed: &Posed<'_>, targets: (Vec3, Vec3), tilt: Quat, softness: Float, weight: Float) {
+    pub fn solve_to(
+        &self,
+        posed: &Posed<'_>,
+        owner: TypedElement<'_>,
+        (targets, tilt): ((Vec3, Vec3), Quat),
+        softness: Float,
+        weight: Float,
+    ) {
         let cx = posed.cx;
         let chain = &self.chain;
         let hip = self.chain.joints[0];
         let (upper, lower, parent) = chain.halves(self.knee, View::Current);
-        let (target, tilt) = reach_foot(cx, self.pose(posed, |position| position), targets, tilt, softness);
-        let target = chain.root_to_point(posed, target);
-        let fold = match chain.rest_fold(self.knee, 0.1) {
+        let fold = match chain.rest_fold(self.knee, STRAIGHT_SINE) {
             None if self.toe != chain.tip() => {
                 heel_direction(cx, posed.matrix(hip), upper, posed.position(chain.tip()), posed.position(self.toe))
             }
-            fold => cx.constant(fold.unwrap_or_else(|| chain.default_fold())),
+            _ => cx.constant(chain.fold(self.knee).direction),
         };
-        let limb = LimbSlots { upper, lower, fold };
+        // The animation knows best which way a knee goes, above all on an animal.
+        let seen = cx.stateful(owner, &self.state_name(cx, "fold"), |last| {
+            update_seen_fold(cx, STRAIGHT_SINE, last, upper, lower)
+        });
+        let limb = LimbSlots { upper, lower, fold: seen_fold_or(cx, seen, fold) };
+        let leg = self.pose(posed, |position| position);
+        let mut span = leg.size;
+        cx.stateful(owner, &self.state_name(cx, "bend"), |last| {
+            let added;
+            (span, added) = update_leg_span(cx, last, leg, targets, (softness, overstretched(cx, limb)), cx.dt());
+            added
+        });
+        let (target, tilt) = reach_foot(cx, leg, targets.0, tilt, span);
+        let target = chain.root_to_point(posed, target);
         let (bend, swing) =
             solve_limb(cx, STRAIGHT_SINE, limb, algebra::length(cx, target), cx.rotation(hip, View::Current), target);
         let rotations = chain.solved(swing, (self.knee, parent), bend.turn);
