@@ -8,7 +8,7 @@ use serde::Serialize;
 const DIRECTIONS: [&str; 8] =
     ["forward", "forward-left", "left", "backward-left", "backward", "backward-right", "right", "forward-right"];
 /// The speed at which a grown human starts to run, in metres a second. It scales with the root of the body's size.
-const RUNNING_SPEED: f32 = 2.2;
+pub(super) const RUNNING_SPEED: f32 = 2.2;
 /// Starts, stops and turns are looked for within this many seconds.
 const WINDOW: f32 = 2.0;
 /// A change of facing by less than this many degrees is no turn.

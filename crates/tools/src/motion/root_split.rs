@@ -75,13 +75,17 @@ fn mark_calibration_poses(glitches: &mut [bool], frames: &[Vec<ModelTransform>],
 /// The velocity that stops the low feet of a clip whose hips stay where they are.
 fn travel_in_place(body: &BodyInfo, frames: &[Vec<ModelTransform>], interval: f32) -> Option<V3<f32>> {
     let at = |frame: usize, joint: usize| frames[frame][joint].matrix.origin;
-    if (0..frames.len()).any(|frame| (at(frame, body.hips) - at(0, body.hips)).length() > 0.3 * body.size) {
+    let strayed = |frame: usize| V3 { y: 0.0, ..at(frame, body.hips) - at(0, body.hips) }.length();
+    if (0..frames.len()).any(|frame| strayed(frame) > 0.3 * body.size) {
         return None;
     }
     let mut steps = Vec::new();
     for &foot in &body.feet {
         let floor = (0..frames.len()).map(|frame| at(frame, foot).y).fold(f32::MAX, f32::min) + 0.025 * body.size;
-        let low = (1..frames.len()).filter(|&frame| at(frame - 1, foot).y.max(at(frame, foot).y) < floor);
+        let top = |frame: usize| at(frame - 1, foot).y.max(at(frame, foot).y);
+        // A stylised run may touch the floor in a single frame, so the lowest step always counts.
+        let floor = floor.max((1..frames.len()).map(top).fold(f32::MAX, f32::min));
+        let low = (1..frames.len()).filter(|&frame| top(frame) <= floor);
         steps.extend(low.map(|frame| at(frame - 1, foot) - at(frame, foot)));
     }
     let step = V3::new(median(steps.iter().map(|step| step.x))?, 0.0, median(steps.iter().map(|step| step.z))?);

@@ -104,7 +104,9 @@ impl Anchor {
             let progress = free.dot(way).max(0.0);
             let room = progress + (most - *retreat).max(0.0);
             pull = pull - way * (pull.dot(way) + room).min(0.0);
-            *retreat = (*retreat - progress - pull.dot(way)).max(0.0).min(MAX_SETTLED_RETREAT);
+            // Unlike `clamp`, `max` turns a NaN into 0.
+            let behind = (*retreat - progress - pull.dot(way)).max(0.0);
+            *retreat = behind.min(MAX_SETTLED_RETREAT);
         }
         pull
     }

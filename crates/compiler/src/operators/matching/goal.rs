@@ -135,12 +135,12 @@ impl Goal {
             let velocity = travel.velocities[later];
             let speed = velocity.distance();
             if self.is_to_stand() {
-                return (speed / travel.standing_speed() - 1.0).max(0.0).min(1.0);
+                return (speed / travel.standing_speed() - 1.0).clamp(0.0, 1.0);
             }
             let along = (velocity.x * self.velocity[0] + velocity.z * self.velocity[1]) / wanted;
             let shortfall = 1.0 - along / wanted;
             let excess = 1.0 - wanted / speed.max(wanted);
-            (shortfall.max(excess) - REACH_TOLERANCE).max(0.0).min(1.0)
+            (shortfall.max(excess) - REACH_TOLERANCE).clamp(0.0, 1.0)
         };
         let least = HORIZONS.into_iter().map(miss_at).fold(1.0, f32::min);
         let must_idle = self.is_to_stand() && self.standing_time >= SETTLING_TIME;
