@@ -40,6 +40,7 @@ impl Case {
 
     fn audit(&self, folder: &Folder, rig: &str) -> Value {
         folder.write_rig("rig.xml", &format!("{rig}\n{BYSTANDER}"));
+        folder.write("moves.kmdb", include_bytes!("../../../assets/moves.kmdb"));
         audit(folder, &format!("rig.xml --model hero.glb {}", self.flags), &[])
     }
 
