@@ -91,7 +91,8 @@ impl Cell<'_> {
         add("--inputs", self.inputs.clone().into());
         add("--seconds", self.seconds.to_string().into());
         if let Some(unit) = self.character.unit {
-            add("--model-unit", unit.to_string().into());
+            assert_eq!(unit, 0.01, "the flag takes the name of a unit");
+            add("--model-unit", "cm".into());
         }
         if let Some((clip, _)) = &self.host_clip {
             add("--clip", clip.into());

@@ -1,6 +1,7 @@
 //! `foot-ik` with its defaults on flat ground, for every character on every actor's locomotion. Each run is compared
 //! with the same run without it, which also says when a toe is planted: no contact of the rig's own is read.
 
+mod audited;
 mod matrix;
 
 use kinerig::glam::Vec3;
