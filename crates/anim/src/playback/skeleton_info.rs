@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use kinerig_math::{Affine, Q, Real, V3, WIDTH};
 
-use crate::body::{Body, Humanoid};
+use crate::body::Body;
 use crate::skeleton::{Joint, Skeleton};
 use crate::transform::Transform;
 
@@ -210,10 +210,6 @@ impl SkeletonInfo {
     /// In the skeleton's own axes and unit.
     pub fn body(&self) -> &Body {
         self.body.get_or_init(|| Body::of(&self.skeleton))
-    }
-
-    pub fn humanoid(&self) -> Option<Humanoid> {
-        Humanoid::of(self.body())
     }
 
     /// The joint that carries the body.
