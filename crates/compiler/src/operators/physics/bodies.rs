@@ -79,7 +79,9 @@ fn size(cx: &Context<'_>, item: TypedElement<'_>) -> f32 {
     const ADULT_HEIGHT: f32 = 1.56;
     if item.element.attribute("size").is_some_and(|size| size.trim() == "auto") {
         cx.read.name(item, "size");
-        return Some(cx.body().height / ADULT_HEIGHT).filter(|size| size.is_normal()).unwrap_or(1.0);
+        let size = cx.body().height / ADULT_HEIGHT;
+        // The radii suit adults of about that height as they are written.
+        return if size.is_normal() && (size - 1.0).abs() > 0.05 { size } else { 1.0 };
     }
     float_in_range(cx, item, "size", [1e-4, 1e4]).unwrap_or(1.0)
 }

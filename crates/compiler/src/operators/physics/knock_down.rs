@@ -47,7 +47,7 @@ pub(crate) const KNOCK_DOWN: Builtin = (
                 Attribute::constant(
                     "size",
                     Type::Float,
-                    "Multiplies each `radius` and `length`. `auto` is the body's height over that of an adult of 1.75 m.",
+                    "Multiplies each `radius` and `length`. `auto` is the body's height over 1.75 m, or 1 within 5% of that.",
                 )
                 .or("1"),
             ],
