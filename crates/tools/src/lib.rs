@@ -14,6 +14,7 @@ mod motion;
 mod names;
 mod reference;
 mod schema;
+mod signal;
 mod speech;
 mod surface;
 mod table;

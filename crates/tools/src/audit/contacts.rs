@@ -5,6 +5,7 @@ use std::ops::Range;
 use glam::Vec3;
 
 use super::tracks::{HIPS, Tracks};
+use crate::signal::median;
 
 /// For a body of standard size: a planted toe is within this many metres of the lowest that it comes about then…
 const LOW: f32 = 0.02;
@@ -34,11 +35,6 @@ pub(super) fn rest_height(tracks: &Tracks<'_>, toe: usize) -> f32 {
     if (0.0..0.15 * subject.extents.size).contains(&height) { height } else { 0.0 }
 }
 
-fn median(mut values: Vec<f32>) -> f32 {
-    let middle = values.len() / 2;
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f32::total_cmp).1 }
-}
-
 pub(super) fn contacts(tracks: &Tracks<'_>) -> Vec<Contact> {
     let scale = tracks.run.subject.thresholds.scale;
     let dt = tracks.run.dt();
@@ -63,7 +59,8 @@ pub(super) fn contacts(tracks: &Tracks<'_>) -> Vec<Contact> {
     let standing: Vec<Option<Vec3>> = frames.clone().map(slowest).collect();
     let belt = |frame: usize| {
         let near = standing[tracks.around(frame, 0.4)].iter().flatten();
-        Vec3::new(median(near.clone().map(|own| own.x).collect()), 0.0, median(near.map(|own| own.z).collect()))
+        let along = |axis: usize| median(near.clone().map(|own| own[axis])).unwrap_or(0.0);
+        Vec3::new(along(0), 0.0, along(2))
     };
     let belts: Vec<Vec3> = frames.clone().map(belt).collect();
 

@@ -9,8 +9,8 @@ use kinerig_math::{Q, V3};
 
 use super::facing::Facing;
 use super::plan::Plan;
-use super::signal::median;
 use super::sources::SampledClip;
+use crate::signal::median;
 
 /// From hip to ankle, and from the hips down to the toes, in a grown human.
 const HUMAN_LEG: f32 = 0.84;

@@ -4,8 +4,8 @@ use super::body::BodyInfo;
 use super::coverage::RUNNING_SPEED;
 use super::plan::Plan;
 use super::root_split::RootSplitClip;
-use super::signal::{fill_gaps, local_linear_fit, median};
 use super::track;
+use crate::signal::{fill_gaps, local_linear_fit, median};
 
 /// The standard deviation of the window over the floor's height, in seconds: about a step.
 const FLOOR_SMOOTHING: f32 = 0.35;

@@ -12,7 +12,6 @@ mod ground;
 pub(crate) mod options;
 mod plan;
 mod root_split;
-mod signal;
 mod sources;
 pub(crate) mod trace;
 mod track;

@@ -9,9 +9,9 @@ use kinerig_math::V3;
 
 use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};
-use super::signal::{local_linear_fit, median};
 use super::sources::SampledClip;
 use super::track;
+use crate::signal::{local_linear_fit, median};
 
 #[derive(Clone)]
 pub(super) struct RootSplitClip {

@@ -2,7 +2,7 @@
 
 use kinerig_math::Real;
 
-pub(super) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
+pub(crate) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
     let mut values: Vec<f32> = values.into_iter().collect();
     values.sort_by(f32::total_cmp);
     values.get(values.len() / 2).copied()
@@ -10,7 +10,7 @@ pub(super) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
 
 /// The value at 0 of the line that best fits `sample` under a Gaussian window, which unlike a mean does not lag where
 /// the samples end. `spread` is the window's standard deviation, in samples.
-pub(super) fn local_linear_fit(spread: f32, sample: impl Fn(isize) -> Option<f32>) -> f32 {
+pub(crate) fn local_linear_fit(spread: f32, sample: impl Fn(isize) -> Option<f32>) -> f32 {
     let reach = (3.0 * spread).ceil().min(1e4) as isize;
     let centre = sample(0).unwrap_or(0.0);
     let [mut total, mut t, mut tt, mut y, mut ty] = [0f64; 5];
@@ -29,7 +29,7 @@ pub(super) fn local_linear_fit(spread: f32, sample: impl Fn(isize) -> Option<f32
 }
 
 /// Interpolates linearly between the known values, and holds the first and last. `None` if none is known.
-pub(super) fn fill_gaps(values: &[Option<f32>]) -> Option<Vec<f32>> {
+pub(crate) fn fill_gaps(values: &[Option<f32>]) -> Option<Vec<f32>> {
     let known: Vec<(usize, f32)> =
         values.iter().enumerate().filter_map(|(index, value)| Some((index, (*value)?))).collect();
     let last = known.len().checked_sub(1)?;
