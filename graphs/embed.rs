@@ -17,6 +17,7 @@ pub const LIBRARY: &[(&str, &str)] = library![
     "muscle.xml",
     "outfit.xml",
     "ragdoll.xml",
+    "skin.xml",
     "skirt.xml",
     "skirt-lift.xml",
     "twist.xml",

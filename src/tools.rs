@@ -2,9 +2,9 @@
 
 pub use kinerig_tools::{
     BakeOptions, Baked, BuiltMotion, Controls, DecomposeOptions, Decomposition, Deviation, Examples, GeneratedHelpers,
-    HelperErrors, HelperInfo, HelperOptions, HelperReport, ImportedRig, Language, MotionOptions, SkinError, Speech,
-    SpeechOptions, TrainOptions, VerifyOptions, VerifyReport, analyse_speech, bake, build_motion, decompose, embed_rig,
-    generate_helpers, import_vrm, train_motion, verify,
+    HelperErrors, HelperInfo, HelperOptions, HelperReport, ImportedRig, Language, MotionOptions, PaintedWeights,
+    SkinError, Speech, SpeechOptions, TrainOptions, VerifyOptions, VerifyReport, analyse_speech, bake, build_motion,
+    decompose, embed_rig, generate_helpers, import_vrm, paint_weights, train_motion, verify,
 };
 #[doc(hidden)]
 pub use kinerig_tools::{

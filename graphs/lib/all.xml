@@ -7,6 +7,7 @@
   <include src="muscle.xml"/>
   <include src="outfit.xml"/>
   <include src="ragdoll.xml"/>
+  <include src="skin.xml"/>
   <include src="skirt.xml"/>
   <include src="skirt-lift.xml"/>
   <include src="twist.xml"/>

@@ -15,6 +15,7 @@ mod ground;
 mod guide;
 mod matching;
 mod outputs;
+mod painted_weights;
 mod poses;
 mod private_files;
 mod real_exchange;

@@ -25,7 +25,7 @@ enum Target {
 ///
 /// Writes model.glb, rig.xml, report.json and report.html, and for an FBX also model.fbx.
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("goal").required(true))]
+#[command(group = clap::ArgGroup::new("goal"))]
 pub struct Args {
     /// The skinned character: glTF, GLB, VRM or FBX
     #[arg(long, value_name = "FILE")]
@@ -36,11 +36,11 @@ pub struct Args {
     /// A CSV table of `clip`, `time` and `sculpt`: a posed OBJ, or a morph target's name
     #[arg(long, value_name = "FILE.csv", group = "goal")]
     examples: Option<PathBuf>,
-    /// A deformer that makes the examples
+    /// A deformer that makes the examples [default: dual-quaternion]
     #[arg(long, value_name = "METHOD", group = "goal")]
     target: Option<Target>,
     /// The most helpers to add
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(..=1024))]
     count: u16,
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
@@ -151,6 +151,11 @@ impl Args {
             }
             session.warn(&[Diagnostic::warning(shortfall)]);
         }
+        if start.is_some() && self.count == 0 && report.weighted.is_empty() {
+            let help =
+                "its joints have weights already or do not help; a twist joint must lie on its bone and roll about it";
+            session.warn(&[Diagnostic::warning("no joint of the rig got new weights").with_help(help)]);
+        }
         if report.rest_change > 0.05 {
             let warning = Diagnostic::warning(format!("at rest the mesh moves by up to {:.2} mm", report.rest_change));
             session.warn(&[
@@ -167,7 +172,11 @@ impl Args {
             write_whole(&session.output(&path)?, |out| out.write_all(text.as_bytes()))?;
         }
         session.say(format_args!("wrote {}", self.output.display()));
-        let mut text = format!("{}; RMS error in mm\n", counted(report.helpers.len(), "helper"));
+        let mut text = counted(report.helpers.len(), "helper");
+        if !report.weighted.is_empty() {
+            text += &format!(", and weights for {} of the rig", counted(report.weighted.len(), "joint"));
+        }
+        text += "; RMS error in mm\n";
         for (title, errors) in [("training", Some(&report.training)), ("held out", report.held_out.as_ref())] {
             if let Some(HelperErrors { plain, free, driven, .. }) = errors {
                 text += &format!("  {title}: {:.3} plain, {:.3} free, {:.3} driven\n", plain.rms, free.rms, driven.rms);

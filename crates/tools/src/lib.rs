@@ -1,5 +1,6 @@
 //! Offline work on rigs and models.
 
+mod anatomy;
 mod audit;
 mod bake;
 mod controls;
@@ -35,6 +36,7 @@ pub use diagram::{graph_dot, graph_svg};
 pub use embed::embed_rig;
 pub use formula::parse_value;
 pub use helpers::options::{Examples, HelperOptions};
+pub use helpers::paint::{PaintedWeights, paint_weights};
 pub use helpers::report::{HelperErrors, HelperInfo, HelperReport};
 pub use helpers::{GeneratedHelpers, generate_helpers};
 pub use motion::describe::{describe_motion, motion_features};

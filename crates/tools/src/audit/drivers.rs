@@ -6,9 +6,9 @@ use kinerig_host::recording::Recording;
 use kinerig_host::{Character, Instance, UsageError};
 use kinerig_runtime::InputId;
 
-use super::anatomy::{JointRange, from_rotation_vector};
 use super::run::recording_bytes;
 use super::subject::Subject;
+use crate::anatomy::{JointRange, from_rotation_vector};
 
 #[derive(Clone, Debug)]
 pub(super) enum Target {

@@ -3,7 +3,6 @@
 //! The rig plays each clip, and a copy of it without the operators that need motion is swept through its drivers'
 //! ranges. An inspectable rig keeps what each write replaced, so one run gives both the rigged pose and the given one.
 
-mod anatomy;
 mod blame;
 mod blending;
 mod chains;

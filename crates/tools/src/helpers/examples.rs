@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use glam::Vec3;
 use kinerig_anim::{Clip, Diagnostic, Result};
 use kinerig_fitting::parallel::Workers;
-use kinerig_fitting::skinning::{Samples, Welding};
+use kinerig_fitting::skinning::{MAX_INFLUENCES, Samples, Welding};
 use kinerig_math::Random;
 
 use super::options::{Examples, HelperOptions};
+use super::paint::Painter;
 use super::poses::Pose;
 use super::targets::{DeltaMush, dual_quaternion};
 use super::welded_mesh::WeldedMesh;
@@ -29,6 +30,7 @@ pub(super) struct ExampleSets {
 /// Adds the files that it reads to `files`.
 pub(super) fn gather(
     mesh: &WeldedMesh<'_>,
+    painter: &Painter<'_>,
     examples: &Examples,
     options: &HelperOptions<'_>,
     workers: &Workers,
@@ -59,12 +61,17 @@ pub(super) fn gather(
         (welding, sets)
     } else {
         let (welding, surface) = mesh.weld(&[]);
-        let weights = welding.select_welded(&mesh.unwelded_weights);
+        // The deformer works on the skin with its twist spread, or the fit would undo that.
+        let spread = |&vertex: &u32| {
+            let vertex = vertex as usize;
+            painter.spread_twist(vertex, &mesh.unwelded_weights[vertex], MAX_INFLUENCES)
+        };
+        let weights: Vec<_> = welding.representatives.iter().map(spread).collect();
         let shares = welding.select_welded(&mesh.dual_quaternion_shares());
         let welded = mesh.triangles.iter().map(|triangle| triangle.map(|vertex| welding.welded_index[vertex as usize]));
         let mush = matches!(examples, Examples::DeltaMush).then(|| DeltaMush::new(&surface, welded.collect()));
         let shape = |pose: &Pose| -> Vec<Vec3> {
-            let matrices = mesh.unrigged_skinning(pose);
+            let matrices = mesh.partly_rigged_skinning(pose, &painter.twist_joints);
             mush.as_ref().map_or_else(
                 || dual_quaternion(&surface.rest, &weights, &shares, &matrices),
                 |m| m.deform(&weights, &matrices),

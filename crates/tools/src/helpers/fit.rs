@@ -126,7 +126,8 @@ impl<'a> Fit<'a> {
             moments = self.pass(BoneSearch::All);
             (options.progress)((options.count + round + 8 * usize::from(round >= options.rounds)) as f32 / steps);
         }
-        if self.helpers.is_empty() && !self.mesh.rig.helpers().is_empty() {
+        if self.helpers.is_empty() && !self.mesh.rig.helpers().is_empty() && self.prior.locked_vertices.contains(&false)
+        {
             (0..options.rounds).for_each(|_| drop(self.pass(BoneSearch::All)));
         }
         shortfall

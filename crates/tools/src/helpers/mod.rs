@@ -4,10 +4,12 @@ mod driver;
 mod examples;
 mod fit;
 pub(crate) mod options;
+pub(crate) mod paint;
 mod poses;
 mod prior;
 pub(crate) mod report;
 mod rig;
+mod roles;
 mod sculpts;
 mod targets;
 mod welded_mesh;
@@ -26,6 +28,7 @@ use crate::formula::parse_value;
 use examples::ExampleSet;
 use fit::{Fit, Helper};
 use options::{Examples, HelperOptions};
+use paint::{Painter, weighted_joints};
 use report::{HelperErrors, HelperInfo, HelperReport};
 use welded_mesh::{WeldedMesh, evaluate_poses, pack_bones};
 
@@ -63,13 +66,22 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let mesh = WeldedMesh::new(model, &start)?;
     let workers = &Workers::new(options.threads);
     let mut files = Vec::new();
-    let sets = examples::gather(&mesh, examples, options, workers, &mut files)?;
+    let painter = Painter::new(&mesh);
+    let sets = examples::gather(&mesh, &painter, examples, options, workers, &mut files)?;
     let skeleton = start.skeleton();
     let ExampleSet { poses, samples } = &sets.training;
 
     let rigged = evaluate_poses(&start, poses);
     let bones = pack_bones(samples, rigged.iter().map(|pose| mesh.skinning(skeleton, &mesh.bind, pose)));
-    let mut prior = prior::prior(&mesh, &sets.welding, options)?;
+    let mut prior = prior::prior(&mesh, &painter, &sets.welding, options)?;
+    let was_weighted = weighted_joints(&mesh, &mesh.unwelded_weights);
+    let unweighted = || start.helpers().iter().copied().filter(|&joint| !was_weighted[joint]);
+    // Painted weights already are those of dual quaternions, as far as these joints can give them.
+    let is_painted = painter.joints().count() > 0 && painter.joints().count() == unweighted().count();
+    if count == 0 && is_painted && *examples == Examples::DualQuaternion {
+        let keeps_to_limit = prior.weights.iter().map(|weights| weights.iter().len() <= influences);
+        prior.locked_vertices.iter_mut().zip(keeps_to_limit).for_each(|(is_locked, keeps)| *is_locked |= keeps);
+    }
     if matches!(examples, Examples::Sculpts(_)) {
         prior.repeats = prior::repeats(samples, &bones, &prior);
     }
@@ -92,7 +104,8 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let errors = |ExampleSet { poses, samples }: &ExampleSet| {
         let measured =
             |bones: &_, weights: &[Weights]| measure_error(samples, bones, weights, mesh.millimetres(), workers);
-        let plain = measured(&pack_bones(samples, poses.iter().map(|pose| mesh.unrigged_skinning(pose))), &original);
+        let plain =
+            measured(&pack_bones(samples, poses.iter().map(|pose| mesh.partly_rigged_skinning(pose, &[]))), &original);
         let bones = pack_bones(
             samples,
             evaluate_poses(&rig, poses).iter().map(|pose| mesh.skinning(rig.skeleton(), &bound, pose)),
@@ -121,7 +134,9 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         keys: helper.driver.as_ref().map_or(0, |driver| driver.keys.len()),
     };
     let why = shortfall.unwrap_or("there is no residual left that a helper could explain");
+    let is_weighted = weighted_joints(&mesh, &fit.weights);
     let report = HelperReport {
+        weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect(),
         requested: count,
         shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),
         helpers: helpers.iter().zip(names).map(info).collect(),

@@ -6,6 +6,7 @@ use kinerig_anim::{Diagnostic, Result, Skeleton};
 use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Welding};
 
 use super::options::HelperOptions;
+use super::paint::Painter;
 use super::welded_mesh::WeldedMesh;
 
 fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
@@ -14,10 +15,16 @@ fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
     skeleton.find(name).ok_or_else(missing)
 }
 
-/// A vertex may keep its own bones, and take on the joints of the starting rig that hang on or beside those.
-pub(super) fn prior(mesh: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<WeightPrior> {
+/// A vertex starts with its painted weights. It may keep those bones, and take on the joints of the starting rig that
+/// hang on or beside them.
+pub(super) fn prior(
+    mesh: &WeldedMesh<'_>,
+    painter: &Painter<'_>,
+    welding: &Welding,
+    options: &HelperOptions<'_>,
+) -> Result<WeightPrior> {
     let skeleton = mesh.skeleton();
-    let weights = welding.select_welded(&mesh.unwelded_weights);
+    let mut weights = welding.select_welded(&mesh.unwelded_weights);
     let joints = skeleton.joints();
     let rigged = mesh.rig.helpers();
     let upwards = |joint: usize| std::iter::successors(Some(joint), |&joint| joints[joint].parent);
@@ -33,6 +40,15 @@ pub(super) fn prior(mesh: &WeldedMesh<'_>, welding: &Welding, options: &HelperOp
         let count = welding.welded_index.len();
         let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
         locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
+    }
+
+    for (vertex, own) in weights.iter_mut().enumerate().filter(|(vertex, _)| !locked_vertices[*vertex]) {
+        let painted = painter.paint(welding.representatives[vertex] as usize, options.influences);
+        let mut locked = own.iter().chain(painted.iter()).filter(|(bone, _)| locked_bones[*bone]);
+        if locked.all(|(bone, _)| (painted.of(bone) - own.of(bone)).abs() < 1e-6) {
+            drop(locked);
+            *own = painted;
+        }
     }
 
     let source_bone = |joint: usize| upwards(joint).skip(1).find(|above| !rigged.contains(above));

@@ -49,6 +49,8 @@ pub struct HelperReport {
     pub requested: usize,
     /// Those that were made.
     pub helpers: Vec<HelperInfo>,
+    /// The joints of the starting rig that had no weights, and now have some.
+    pub weighted: Vec<String>,
     /// Why they are fewer, if they are.
     pub shortfall: Option<String>,
     /// On the poses that were fitted.

@@ -123,9 +123,13 @@ impl<'a> WeldedMesh<'a> {
         matrices.iter().zip(bind).map(of_joint).map(|m| if m.is_finite() { m } else { DAffine3::IDENTITY }).collect()
     }
 
-    /// The same for a pose of the model that no rig has touched.
-    pub fn unrigged_skinning(&self, pose: &[Transform]) -> Vec<DAffine3> {
-        let whole = [pose, &self.skeleton().rest_pose()[pose.len()..]].concat();
+    /// The same for a pose of the model, in which the rig moves only these joints.
+    pub fn partly_rigged_skinning(&self, pose: &[Transform], driven: &[usize]) -> Vec<DAffine3> {
+        let mut whole = [pose, &self.skeleton().rest_pose()[pose.len()..]].concat();
+        if !driven.is_empty() {
+            let rigged = &evaluate_poses(self.rig, &[pose.to_vec()])[0];
+            driven.iter().for_each(|&joint| whole[joint] = rigged[joint]);
+        }
         self.skinning(self.skeleton(), &self.bind, &whole)
     }
 

@@ -7,7 +7,7 @@ use kinerig_anim::{BodyKind, Clip, Result, Type, Value};
 use kinerig_host::Instance;
 use kinerig_runtime::{AttributeKind, Input, InputId, InputKind, Unit};
 
-use crate::audit::anatomy::Anatomy;
+use crate::anatomy::Anatomy;
 use crate::audit::blame::joints_read;
 use crate::audit::drivers::{Driver, Line, Move, Space, Target};
 use crate::audit::extent::ancestry;
@@ -73,7 +73,7 @@ pub(in crate::audit) fn space<'a>(
             }
         }
     }
-    add_joints(&mut space, &Anatomy::new(subject, clips))?;
+    add_joints(&mut space, &Anatomy::new(subject.skeleton(), rig.host_joints(), subject.body, clips))?;
     Ok(space)
 }
 

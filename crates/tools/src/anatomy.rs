@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use glam::{Quat, Vec3};
-use kinerig_anim::{BodyKind, Clip, Limb, Side};
+use glam::{Affine3A, Quat, Vec3};
+use kinerig_anim::{Body, BodyKind, Clip, Limb, Side, Skeleton};
 use kinerig_math::Q;
-
-use super::subject::Subject;
 
 /// The range of a joint that is no known part of a human body, in degrees each way.
 const UNKNOWN_RANGE: f32 = 120.0;
@@ -15,14 +13,16 @@ const MAX_SWING: f32 = 160.0;
 
 /// A joint's rotations from rest, as two swings of its bone and a twist about it, in radians.
 #[derive(Clone, Debug)]
-pub(super) struct JointRange {
+pub(crate) struct JointRange {
     /// The axes of the three, in the joint's own space.
     axes: [Vec3; 3],
     pub low: Vec3,
     pub high: Vec3,
+    /// The anatomical position, from which a known joint's limits count.
+    pub neutral: Vec3,
 }
 
-pub(super) fn from_rotation_vector(vector: Vec3) -> Quat {
+pub(crate) fn from_rotation_vector(vector: Vec3) -> Quat {
     Q::from_expmap(vector.into()).into()
 }
 
@@ -41,8 +41,13 @@ impl JointRange {
 }
 
 /// The ranges of a body's joints.
-pub(super) struct Anatomy<'a> {
-    subject: &'a Subject<'a>,
+pub(crate) struct Anatomy<'a> {
+    skeleton: &'a Skeleton,
+    /// How many of its joints are the model's own.
+    own_joints: usize,
+    body: &'a Body,
+    /// Each joint's model-space matrix.
+    rest: Vec<Affine3A>,
     known: BTreeMap<usize, JointRange>,
 }
 
@@ -51,9 +56,9 @@ type Swing = (Vec3, f32, f32);
 
 impl<'a> Anatomy<'a> {
     /// `clips` show which way elbows and knees bend. They widen no range.
-    pub fn new(subject: &'a Subject<'a>, clips: &[&Clip]) -> Self {
-        let mut anatomy = Self { subject, known: BTreeMap::new() };
-        let body = subject.body;
+    pub fn new(skeleton: &'a Skeleton, own_joints: usize, body: &'a Body, clips: &[&Clip]) -> Self {
+        let rest = skeleton.model_matrices(&skeleton.rest_pose());
+        let mut anatomy = Self { skeleton, own_joints, body, rest, known: BTreeMap::new() };
         if body.kind == BodyKind::Humanoid && body.stands_at_rest {
             anatomy.add_trunk();
             body.arms.iter().for_each(|arm| anatomy.add_arm(arm, clips));
@@ -71,25 +76,25 @@ impl<'a> Anatomy<'a> {
             let along = self.local(joint, self.bone(joint)).abs().max_position();
             let axes = [1, 2, 0].map(|offset| Vec3::AXES[(along + offset) % 3]);
             let most = Vec3::splat(UNKNOWN_RANGE.to_radians());
-            JointRange { axes, low: -most, high: most }
+            JointRange { axes, low: -most, high: most, neutral: Vec3::ZERO }
         })
     }
 
     fn direction(&self, from: usize, to: usize) -> Option<Vec3> {
-        let rest = &self.subject.extents.rest;
+        let rest = &self.rest;
         Vec3::from(rest[to].translation - rest[from].translation).try_normalize()
     }
 
     /// The direction to a joint's first child, or else from its parent.
     fn bone(&self, joint: usize) -> Vec3 {
-        let joints = &self.subject.skeleton().joints()[..self.subject.rig.host_joints()];
+        let joints = &self.skeleton.joints()[..self.own_joints];
         let mut children = (0..joints.len()).filter(|&child| joints[child].parent == Some(joint));
         let from_parent = || self.direction(joints[joint].parent?, joint);
         children.find_map(|child| self.direction(joint, child)).or_else(from_parent).unwrap_or(Vec3::Y)
     }
 
     fn local(&self, joint: usize, direction: Vec3) -> Vec3 {
-        self.subject.extents.rest[joint].inverse().transform_vector3(direction).normalize_or(Vec3::Y)
+        self.rest[joint].inverse().transform_vector3(direction).normalize_or(Vec3::Y)
     }
 
     /// The limits count from `neutral`, which is where the bone points in the anatomical position.
@@ -100,10 +105,12 @@ impl<'a> Anatomy<'a> {
         let to_rest = Quat::from_rotation_arc(neutral, bone);
         let rest_swing = Vec3::from(Q::from(to_rest).expmap()).cross(neutral);
         let own_bone = self.local(joint, bone);
-        let mut range = JointRange { axes: [own_bone; 3], low: Vec3::splat(-twist), high: Vec3::splat(twist) };
+        let most = Vec3::splat(twist);
+        let mut range = JointRange { axes: [own_bone; 3], low: -most, high: most, neutral: Vec3::ZERO };
         for (axis, (direction, (_, against, along))) in directions.into_iter().zip(swings).enumerate() {
             let at_rest = rest_swing.dot(direction).to_degrees();
             range.axes[axis] = own_bone.cross(self.local(joint, to_rest * direction)).normalize_or(Vec3::X);
+            range.neutral[axis] = -at_rest.to_radians();
             range.low[axis] = (-against - at_rest).clamp(-MAX_SWING, 0.0);
             range.high[axis] = (along - at_rest).clamp(0.0, MAX_SWING);
         }
@@ -114,7 +121,7 @@ impl<'a> Anatomy<'a> {
 
     /// A joint that swings alike in every direction from its rest pose.
     fn add_ball(&mut self, joint: usize, bone: Vec3, swing: f32, twist: f32) {
-        let body = self.subject.body;
+        let body = self.body;
         self.add(joint, bone, bone, [(body.forward, swing, swing), (body.left, swing, swing)], twist);
     }
 
@@ -122,13 +129,13 @@ impl<'a> Anatomy<'a> {
     fn add_hinge(&mut self, limb: &Limb, usual: Vec3, twist: f32, clips: &[&Clip]) {
         let upper = self.direction(limb.upper, limb.lower).unwrap_or(Vec3::NEG_Y);
         let lower = self.direction(limb.lower, limb.end).unwrap_or(upper);
-        let skeleton = self.subject.skeleton();
+        let skeleton = self.skeleton;
         let rest = skeleton.joints()[limb.lower].rest.rotation();
         let own_bone = self.local(limb.lower, lower);
         let tracks = clips.iter().flat_map(|clip| &clip.tracks);
         let tracks = tracks.filter(|track| *track.target() == kinerig_anim::TrackTarget::Rotation(limb.lower));
         let keys = tracks.flat_map(|track| track.times().iter().map(|&time| Quat::from_vec4(track.sample(time))));
-        let matrix = self.subject.extents.rest[limb.lower];
+        let matrix = self.rest[limb.lower];
         let bent = keys.map(|key| matrix.transform_vector3(rest.conjugate() * key * own_bone).normalize_or(lower));
         let bends = bent.map(|bone| bone.reject_from_normalized(upper)).filter(|bend| bend.length() > 0.5);
         let at_rest = Some(lower.reject_from_normalized(upper)).filter(|bend| bend.length() > 0.3);
@@ -137,11 +144,11 @@ impl<'a> Anatomy<'a> {
     }
 
     fn outward(&self, limb: &Limb) -> Vec3 {
-        if limb.side == Side::Left { self.subject.body.left } else { -self.subject.body.left }
+        if limb.side == Side::Left { self.body.left } else { -self.body.left }
     }
 
     fn add_trunk(&mut self) {
-        let body = self.subject.body;
+        let body = self.body;
         body.hips.into_iter().for_each(|hips| self.add_ball(hips, body.up, 60.0, 120.0));
         body.spine.iter().for_each(|&joint| self.add_ball(joint, body.up, 45.0, 45.0));
         body.neck.iter().for_each(|&joint| self.add_ball(joint, body.up, 50.0, 60.0));
@@ -154,7 +161,7 @@ impl<'a> Anatomy<'a> {
     }
 
     fn add_arm(&mut self, arm: &Limb, clips: &[&Clip]) {
-        let body = self.subject.body;
+        let body = self.body;
         let outward = self.outward(arm);
         if let Some(shoulder) = arm.shoulder {
             let bone = self.direction(shoulder, arm.upper).unwrap_or(outward);
@@ -168,7 +175,7 @@ impl<'a> Anatomy<'a> {
     }
 
     fn add_leg(&mut self, leg: &Limb, clips: &[&Clip]) {
-        let body = self.subject.body;
+        let body = self.body;
         let bone = self.direction(leg.upper, leg.lower).unwrap_or(-body.up);
         self.add(leg.upper, bone, -body.up, [(body.forward, 45.0, 130.0), (self.outward(leg), 35.0, 70.0)], 60.0);
         self.add_hinge(leg, -body.forward, 30.0, clips);
