@@ -6,7 +6,7 @@
 
     <stage name="{id}">
       <dynamics wind="{wind}">
-        <chain root="ponytail1" preset="hair" end="0 73mm 0" radius="25mm" tip-radius="1cm">
+        <chain root="ponytail1" preset="hair" end="0 73mm 0" radius="25mm" tip-radius="1cm" max-angle="80deg">
           <bone joint="ponytail1" stiffness="12"/>
         </chain>
         <sphere joint="head" offset="0 8cm 5mm" radius="9cm"/>

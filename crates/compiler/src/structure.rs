@@ -132,7 +132,8 @@ pub(crate) const PRESET: Descriptor = Descriptor::new(
         Attribute::new("base", Kind::Name, "The preset that gives what it leaves out; else `hair`."),
     ]],
 )
-.further_attributes("Those of a `<chain>` that say what it is made of.");
+.further_attributes("Those of a `<chain>` that say what it is made of.")
+.children(&[Descriptor::new("key", "As in a `<chain>`.", &[]).further_attributes("Those of a chain's `<key>`.")]);
 
 pub(crate) const SIDES: Descriptor = Descriptor::new(
     "sides",

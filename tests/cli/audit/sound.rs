@@ -1,4 +1,4 @@
-//! The rigs in `graphs/` have no faults, but for the rest shape of their chains and for skirts.
+//! The rigs in `graphs/` have no faults, but for a skirt that its wearer falls on.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ fn assert_sound(rig: &str, model: &Path, flags: &str) {
     let report = audit(&Folder::new(), &format!("% --model % {inputs} {flags}"), &[&path, model, &table]);
     let is_known = |finding: &Value| {
         let is_simulated = finding["places"].as_array().unwrap().iter().all(|place| place["label"] == "<dynamics>");
-        is_simulated && (finding["kind"] == "chain-rest" || finding["message"].as_str().unwrap().contains("`skirt"))
+        is_simulated && finding["message"].as_str().unwrap().contains("`skirt")
     };
     assert!(findings(&report).iter().all(is_known), "{rig}: {:#}", report["findings"]);
 }

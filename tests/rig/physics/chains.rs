@@ -58,7 +58,7 @@ fn a_guide_takes_the_place_of_the_pose() {
 #[test]
 fn soft_tissue_stretches_as_its_spring_says_up_to_a_limit() {
     let sag = |scale: f32| {
-        -tip(chain(Vec3::NEG_Y * 0.1, 1, ["", &format!(r#"preset="soft-tissue" gravity-scale="{scale}""#), ""])
+        -tip(chain(Vec3::NEG_Y * 0.1, 1, ["", &format!(r#"preset="soft-tissue" sag="1" gravity-scale="{scale}""#), ""])
             .play(3.0))
         .y
     };
@@ -69,7 +69,8 @@ fn soft_tissue_stretches_as_its_spring_says_up_to_a_limit() {
 #[test]
 fn presets_stack_under_a_chains_own_values_and_those_of_its_bones() {
     let run = |presets: &str, chain: &str| {
-        points(started(&format!("{presets}{}<dynamics>{chain}</dynamics>", joints("c", Vec3::ZERO, OUT, 2))).play(0.4))
+        let joints = joints("c", Vec3::ZERO, OUT, 2);
+        points(started(&format!(r#"{presets}{joints}<dynamics gravity="3 -9 4">{chain}</dynamics>"#)).play(0.4))
     };
     let presets = r#"<preset name="silk" base="wool" damping="2"/><preset name="wool" base="cape" damping="9" stiffness="3" tip-stiffness="1"/>"#;
     let silk = run(presets, r#"<chain root="c0" preset="silk" drag="0"/>"#);

@@ -6,8 +6,10 @@ mod chains;
 mod contacts;
 mod lanes;
 mod messages;
+mod patterns;
 mod ragdoll;
 mod real;
+mod rest_shape;
 mod theory;
 mod vrm;
 

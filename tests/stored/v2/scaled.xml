@@ -10,7 +10,7 @@
   <target-translate joint="bulge" offset="bulge.poses.offset"/>
   <joint name="tassel" parent="fore" translate="8 10 0" lengths="local"/>
   <dynamics>
-    <chain root="tassel" end="15cm 0 0" radius="1cm"/>
+    <chain root="tassel" end="15cm 0 0" radius="1cm" sag="1"/>
     <sphere joint="fore" offset="14cm 2cm 3cm" radius="5cm"/>
   </dynamics>
   <source-rotate id="driver1" joint="fore"/>

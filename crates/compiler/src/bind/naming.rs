@@ -59,6 +59,19 @@ impl Context<'_> {
         !self.binder.bound_skeleton.is_placeholder
     }
 
+    /// The model's joints, and then those that the rig adds.
+    pub fn joints(&self) -> impl Iterator<Item = JointId> {
+        (0..self.binder.bound_skeleton.bones.len()).map(|joint| JointId(Some(joint)))
+    }
+
+    /// The same joint on the other side, or itself if it has no side. A missing twin is reported at `item`.
+    pub fn twin(&self, item: TypedElement<'_>, joint: JointId) -> JointId {
+        JointId(joint.0.and_then(|joint| {
+            let twin = self.binder.bound_skeleton.twin(joint);
+            twin.map_err(|cause| self.read.report(item.error_at("mirror", cause))).ok()
+        }))
+    }
+
     /// A joint's parent. That of a top joint is [`JointId::MODEL`].
     pub fn parent(&self, joint: JointId) -> JointId {
         JointId(joint.0.and_then(|joint| self.binder.bound_skeleton.parent(joint)))

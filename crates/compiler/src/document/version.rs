@@ -1,6 +1,6 @@
-//! Migrates a rig of version 1, which is version 2 with `lengths="local"`.
+//! Migrates a rig of version 1, which is version 2 with `lengths="local"`, and with `sag="1"` on the chains that it adds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kinerig_anim::Report;
 use kinerig_runtime::{Descriptor, Role, Unit};
@@ -45,6 +45,9 @@ impl LocalLengths {
         } else {
             self.in_rig = is_local;
         }
+        if is_version_1(root) {
+            let_added_chains_sag(root);
+        }
         root.remove_attribute("lengths");
         root.set_attribute("version", VERSION.to_string());
     }
@@ -60,6 +63,22 @@ impl LocalLengths {
             }
         }
     }
+}
+
+/// A chain of joints that a file adds has no modelled shape: its author typed offsets for gravity to act on. A file that
+/// has a `sag` already was written for today's chains.
+fn let_added_chains_sag(root: &mut Element) {
+    let mut added = HashSet::new();
+    let mut has_sag = false;
+    root.walk_mut(&mut |element| {
+        added.extend(element.attribute("name").filter(|_| element.name() == JOINT.name).map(str::to_owned));
+        has_sag |= element.attribute("sag").is_some();
+    });
+    root.walk_mut(&mut |element| {
+        if !has_sag && element.name() == "chain" && element.attribute("root").is_some_and(|it| added.contains(it)) {
+            element.set_attribute("sag", "1");
+        }
+    });
 }
 
 /// Whether an element does not say what its lengths are in, although that matters to it.
@@ -94,9 +113,10 @@ fn may_need_lengths(parent: &Element, settings: &Settings<'_>) -> bool {
 }
 
 impl Document {
-    /// Makes a rig of version 1 one of today's. Only the attributes of its `<rig>` change.
+    /// Makes a rig of version 1 one of today's.
     pub(crate) fn upgrade(&mut self, settings: &Settings<'_>) {
         if is_version_1(&self.root) {
+            let_added_chains_sag(&mut self.root);
             self.root.set_attribute("version", VERSION.to_string());
             if self.root.attribute("lengths").is_none() && may_need_lengths(&self.root, settings) {
                 self.root.set_attribute("lengths", "local");

@@ -11,6 +11,10 @@ kernel! {
         let guide = guide.1 - guide.0;
         start + V3::select(guide.dot(guide).above(1e-20), guide * (own.length() / guide.length()), own)
     }
+    /// A direction that is fixed in a joint's space, in model space.
+    pub fn carried_direction(matrix: Matrix, direction: Vec3) -> Vec3 {
+        matrix.vector(direction).normalized_or(V3::splat(V3::ZERO))
+    }
     /// The rows of a matrix's inverse, up to a positive factor.
     pub fn inverse_rows(matrix: Matrix) -> (Vec3, Vec3, Vec3) {
         let Affine { x, y, z, .. } = matrix;

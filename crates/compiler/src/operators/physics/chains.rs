@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use kinerig_anim::Type;
 use kinerig_kernels::algebra;
-use kinerig_kernels::physics::chains::{aim_bone, follow_guide, inverse_rows, local_offset};
+use kinerig_kernels::physics::chains::{aim_bone, carried_direction, follow_guide, inverse_rows, local_offset};
 use kinerig_math::{Affine, V3};
 use kinerig_runtime::executor::{Float, Matrix, Quat, Slot, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::Material;
 
 use super::limit::{LIMIT, Limit};
-use super::material::{ALONG, AT_TIP, MaterialBuilder, WHOLE};
+use super::material::{ALONG, AT_TIP, KEY, MaterialBuilder, WHOLE};
+use super::roots::roots;
+use super::twins::{Instance, MIRROR};
 use crate::bind::{Context, JointId, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
 
@@ -21,7 +23,12 @@ pub(super) const CHAIN: Descriptor = Descriptor::new(
      from its preset.",
     &[
         &[
-            Attribute::new("root", Kind::Joint, "The first joint that turns.").required(),
+            Attribute::new(
+                "root",
+                Kind::Joint,
+                "The first joint that turns. With a `*` for any text, each topmost joint that matches starts a chain.",
+            )
+            .required(),
             Attribute::new("tip", Kind::Joint, "The last particle. Without it the chain takes every branch."),
             Attribute::constant(
                 "end",
@@ -42,6 +49,7 @@ pub(super) const CHAIN: Descriptor = Descriptor::new(
             .or("hair"),
             Attribute::new("collide", Kind::Choice(&["links", "joints", "none"]), "What of it meets colliders.")
                 .or("links"),
+            MIRROR,
         ],
         ALONG,
         AT_TIP,
@@ -49,6 +57,7 @@ pub(super) const CHAIN: Descriptor = Descriptor::new(
     ],
 )
 .children(&[
+    KEY,
     Descriptor::new(
         "bone",
         "Values for the particles at the far end of one bone.",
@@ -88,12 +97,17 @@ impl Node {
 }
 
 /// The joints of a chain's `<skip>`s. `path` leads from its root to its tip, if it has one.
-fn skipped_joints(cx: &Context<'_>, item: TypedElement<'_>, path: Option<&[JointId]>) -> HashSet<JointId> {
+fn skipped_joints(
+    cx: &Context<'_>,
+    item: TypedElement<'_>,
+    instance: Instance,
+    path: Option<&[JointId]>,
+) -> HashSet<JointId> {
     let between = path.and_then(|path| path.get(1..path.len().saturating_sub(1))).unwrap_or_default();
     let between: HashSet<JointId> = between.iter().copied().collect();
     let mut skipped = HashSet::new();
     for skip in item.children("skip") {
-        let joint = cx.joint(skip, "joint");
+        let joint = instance.joint(cx, skip, "joint");
         if between.contains(&joint) {
             skipped.insert(joint);
         } else if cx.has_model() && joint != JointId::MODEL {
@@ -106,6 +120,7 @@ fn skipped_joints(cx: &Context<'_>, item: TypedElement<'_>, path: Option<&[Joint
 
 pub(super) struct Chain<'a> {
     pub item: TypedElement<'a>,
+    pub instance: Instance,
     pub root: usize,
     pub is_one_way: bool,
     end: Option<V3<f32>>,
@@ -122,7 +137,12 @@ pub(super) struct Chains<'a> {
 impl<'a> Chains<'a> {
     pub fn read(cx: &Context<'_>, item: TypedElement<'a>) -> Self {
         let mut chains = Self::default();
-        item.children("chain").for_each(|chain| chains.add(cx, chain));
+        for chain in item.children("chain") {
+            let builder = MaterialBuilder::of(cx, chain);
+            for (root, instance) in roots(cx, chain) {
+                chains.add(cx, chain, root, instance, &builder);
+            }
+        }
         for chain in &chains.chains {
             let root = chains.nodes[chain.root].joint.unwrap_or(JointId::MODEL);
             let turns = |joint: &JointId| {
@@ -157,11 +177,16 @@ impl<'a> Chains<'a> {
         self.nodes.push(Node { joint, chain, parent, children, depth, material, limit, skipped });
     }
 
-    fn add(&mut self, cx: &Context<'_>, item: TypedElement<'a>) {
-        let root = cx.joint(item, "root");
+    fn add(
+        &mut self,
+        cx: &Context<'_>,
+        item: TypedElement<'a>,
+        root: JointId,
+        instance: Instance,
+        builder: &MaterialBuilder,
+    ) {
         let first = self.nodes.len();
-        let builder = MaterialBuilder::of(cx, item);
-        let path = item.has("tip").then(|| cx.joint(item, "tip")).map(|tip| match tip == root {
+        let path = item.has("tip").then(|| instance.joint(cx, item, "tip")).map(|tip| match tip == root {
             true => Vec::new(),
             false => joint_path(cx, item, "tip", root, tip).unwrap_or_default(),
         });
@@ -170,7 +195,7 @@ impl<'a> Chains<'a> {
         if root == JointId::MODEL {
             return;
         }
-        let is_skipped = skipped_joints(cx, item, path.as_deref());
+        let is_skipped = skipped_joints(cx, item, instance, path.as_deref());
         let path = path.map(|path| Vec::from_iter(path.into_iter().filter(|joint| !is_skipped.contains(joint))));
         let mut pending = std::collections::VecDeque::from([(root, None)]);
         while let Some((joint, parent)) = pending.pop_front() {
@@ -201,8 +226,9 @@ impl<'a> Chains<'a> {
             cx.read.report(error.with_help("`end=\"0 10cm 0\"` gives a single joint a bone to swing"));
         }
         if self.nodes.len() > first {
-            self.chains.push(Chain { item, root: first, is_one_way: builder.is_one_way(), end });
-            self.assign_materials(cx, item, first, builder);
+            self.chains.push(Chain { item, instance, root: first, is_one_way: builder.is_one_way(), end });
+            self.assign_materials(cx, item, instance, first, builder);
+            self.assign_supported_masses(first, builder);
             let can_skip = !item.has("guide") && self.nodes[first].material.stretch == 0.0;
             if let Some(skip) = item.children("skip").next().filter(|_| !can_skip) {
                 cx.read.report(skip.element.error("a chain with a `guide` or with `stretch` cannot skip joints"));
@@ -211,11 +237,18 @@ impl<'a> Chains<'a> {
     }
 
     /// Gives the last chain's particles their materials.
-    fn assign_materials(&mut self, cx: &Context<'_>, item: TypedElement<'_>, first: usize, builder: MaterialBuilder) {
+    fn assign_materials(
+        &mut self,
+        cx: &Context<'_>,
+        item: TypedElement<'_>,
+        instance: Instance,
+        first: usize,
+        builder: &MaterialBuilder,
+    ) {
         let mut overrides = HashMap::new();
         for bone in item.children("bone") {
-            let joint = cx.joint(bone, "joint");
-            let own = (builder.with_overrides(cx, bone), Limit::read(cx, bone));
+            let joint = instance.joint(cx, bone, "joint");
+            let own = (builder.clone().with_overrides(cx, bone), Limit::read(cx, bone));
             let node = self.by_joint.get(&joint).filter(|&&node| node >= first);
             let name = cx.joint_name(joint);
             match node.filter(|&&node| !self.nodes[node].children.is_empty()) {
@@ -244,15 +277,46 @@ impl<'a> Chains<'a> {
             let along = from_first[index] / (from_first[index] + to_tip[index]).max(1e-9);
             let own = node.parent.and_then(|parent| overrides.get(&parent));
             node.limit = own.map(|&(_, limit)| limit).unwrap_or_default();
-            let material = own.map_or(&builder, |(builder, _)| builder).at(along);
+            let material = own.map_or(builder, |(builder, _)| builder).at(along);
             node.material = Material { side_sine: node.limit.side_sine, ..material };
         }
+    }
+
+    /// Sums what hangs from each link of the last chain.
+    fn assign_supported_masses(&mut self, first: usize, builder: &MaterialBuilder) {
+        let has_spring =
+            self.nodes[first + 1..].iter().any(|node| node.material.stiffness + node.material.bending > 0.0);
+        let share = 1.0 - builder.sag(has_spring);
+        for index in (first + 1..self.nodes.len()).rev() {
+            let material = &mut self.nodes[index].material;
+            material.supported_mass += share * material.gravity_scale / material.inverse_mass;
+            let mass = material.supported_mass;
+            if let Some(parent) = self.nodes[index].parent.filter(|&parent| parent != first && !builder.is_one_way()) {
+                self.nodes[parent].material.supported_mass += mass;
+            }
+        }
+    }
+
+    /// The direction that is down at rest, as the parent of a chain's root now carries it.
+    pub fn rest_down(&self, posed: &Posed<'_>, root: usize) -> Vec3 {
+        let cx = posed.cx;
+        let base = cx.parent(self.joint(root));
+        let down = algebra::inverse_vector(cx, cx.model_matrix(base, View::Rest), cx.constant(-cx.body_axes().y));
+        carried_direction(cx, posed.matrix(base), down)
+    }
+
+    /// A vector that a node's `<chain>` gives in the axes of the node's parent.
+    fn stated_vector(&self, cx: &Context<'_>, node: &Node, vector: V3<f32>) -> Vec3 {
+        let parent = node.parent.map_or(JointId::MODEL, |parent| self.joint(parent));
+        let chain = &self.chains[node.chain];
+        chain.instance.vector(cx, chain.item, parent, cx.constant(vector))
     }
 
     /// A node's place in its parent's axes.
     fn offset(&self, cx: &Context<'_>, node: &Node, view: View) -> Vec3 {
         let parent = node.parent.map_or(JointId::MODEL, |parent| self.joint(parent));
-        let end = || cx.along_axes(parent, cx.constant(self.chains[node.chain].end.unwrap_or(V3::ZERO)));
+        let end =
+            || cx.along_axes(parent, self.stated_vector(cx, node, self.chains[node.chain].end.unwrap_or(V3::ZERO)));
         let translation = node.joint.map_or_else(end, |joint| cx.translation(joint, view));
         if node.skipped.is_empty() {
             return translation;
@@ -264,8 +328,11 @@ impl<'a> Chains<'a> {
     pub fn limit_axes(&self, posed: &Posed<'_>, node: &Node) -> [Vec3; 2] {
         let cx = posed.cx;
         let matrix = posed.matrix(node.parent.map_or(JointId::MODEL, |parent| self.joint(parent)));
-        let centre = node.limit.axis.map_or_else(|| self.offset(cx, node, View::Current), |axis| cx.constant(axis));
-        let hinge = cx.constant(node.limit.hinge.unwrap_or(V3::ZERO));
+        let centre = node
+            .limit
+            .axis
+            .map_or_else(|| self.offset(cx, node, View::Current), |axis| self.stated_vector(cx, node, axis));
+        let hinge = self.stated_vector(cx, node, node.limit.hinge.unwrap_or(V3::ZERO));
         [centre, hinge].map(|axis| algebra::vector(cx, matrix, axis))
     }
 
@@ -304,7 +371,7 @@ impl<'a> Chains<'a> {
         }
         let own = goals.clone();
         for chain in self.chains.iter().filter(|chain| chain.item.has("guide")) {
-            let mut pending = vec![(chain.root, cx.joint(chain.item, "guide"))];
+            let mut pending = vec![(chain.root, chain.instance.joint(cx, chain.item, "guide"))];
             while let Some((node, guide)) = pending.pop() {
                 let mut guides = cx.children(guide);
                 for &child in &self.nodes[node].children {

@@ -13,6 +13,7 @@ use kinerig_solve::physics::strands::rows::collider::{FRAME, LAST, REST_AXIS, RE
 
 use super::environment::{ground, radius_scale};
 use super::float_in_range;
+use super::twins::{Instance, MIRROR};
 use super::workspace::Workspace;
 use crate::bind::{Context, JointId, State, TypedElement, View};
 use crate::operators::posed::Posed;
@@ -31,6 +32,7 @@ const PLACE: &[Attribute] = &[
     Attribute::new("joint", Kind::Joint, "The joint whose axes and scale its values are in. Without one, the world's."),
     length("offset", Type::Vec3, "Where it is.").or("0 0 0"),
     Attribute::new("inside", Kind::Flag, "Whether it keeps chains in, not out.").or("false"),
+    MIRROR,
 ];
 
 const RADIUS: Attribute = length("radius", Type::Float, "Its radius.").required();
@@ -79,25 +81,34 @@ pub(super) const GROUND: Descriptor =
 pub(super) struct JointSpace<'a> {
     pub posed: &'a Posed<'a>,
     pub joint: Option<JointId>,
+    item: TypedElement<'a>,
+    instance: Instance,
 }
 
 impl<'a> JointSpace<'a> {
     /// The space of the joint that an attribute names, or the world's if the element lacks the attribute.
-    pub fn named(posed: &'a Posed<'a>, item: TypedElement<'_>, attribute: &str) -> Self {
-        Self { posed, joint: item.has(attribute).then(|| posed.cx.joint(item, attribute)) }
+    pub fn named(posed: &'a Posed<'a>, item: TypedElement<'a>, instance: Instance, attribute: &str) -> Self {
+        let joint = item.has(attribute).then(|| instance.joint(posed.cx, item, attribute));
+        Self { posed, joint, item, instance }
+    }
+
+    /// A point as the element gives it, in the joint's space.
+    fn local_point(self, joint: JointId, point: Vec3) -> Vec3 {
+        let cx = self.posed.cx;
+        cx.along_axes(joint, self.instance.vector(cx, self.item, joint, point))
     }
 
     pub fn point(self, point: Vec3) -> Vec3 {
         let cx = self.posed.cx;
         let Some(joint) = self.joint else { return cx.world_to_model(point) };
-        algebra::point(cx, self.posed.matrix(joint), cx.along_axes(joint, point))
+        algebra::point(cx, self.posed.matrix(joint), self.local_point(joint, point))
     }
 
     /// The same point if the body were in its rest pose around `base`.
     fn rest_point(self, base: JointId, point: Vec3) -> Vec3 {
         let cx = self.posed.cx;
         let Some(joint) = self.joint else { return self.point(point) };
-        let at_rest = algebra::point(cx, cx.model_matrix(joint, View::Rest), cx.along_axes(joint, point));
+        let at_rest = algebra::point(cx, cx.model_matrix(joint, View::Rest), self.local_point(joint, point));
         algebra::point(
             cx,
             self.posed.matrix(base),
@@ -106,17 +117,17 @@ impl<'a> JointSpace<'a> {
     }
 
     fn vector(self, v: Vec3) -> Vec3 {
+        let cx = self.posed.cx;
         match self.joint {
-            Some(joint) => algebra::vector(self.posed.cx, self.posed.matrix(joint), v),
-            None => algebra::inverse_vector(self.posed.cx, self.posed.cx.model_to_world(), v),
+            Some(joint) => algebra::vector(cx, self.posed.matrix(joint), self.instance.vector(cx, self.item, joint, v)),
+            None => algebra::inverse_vector(cx, cx.model_to_world(), v),
         }
     }
 
     fn rotation(self, rotation: Quat) -> Quat {
-        match self.joint {
-            Some(joint) => algebra::multiply(self.posed.cx, self.posed.rotation(joint), rotation),
-            None => self.posed.cx.world_to_model_axes(rotation),
-        }
+        let cx = self.posed.cx;
+        let Some(joint) = self.joint else { return cx.world_to_model_axes(rotation) };
+        algebra::multiply(cx, self.posed.rotation(joint), self.instance.rotation(cx, self.item, joint, rotation))
     }
 
     fn scale(self) -> Float {
@@ -130,28 +141,37 @@ impl<'a> JointSpace<'a> {
 
 pub(super) struct DeclaredCollider<'a> {
     item: TypedElement<'a>,
+    instance: Instance,
     pub collider: Collider,
     pub group: Option<&'a str>,
 }
 
 /// Reads the colliders, in the file's order.
 pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<DeclaredCollider<'a>> {
-    let declared = item.element.children().filter_map(|element| {
-        let item = TypedElement { element, descriptor: item.descriptor.child(element.name())? };
+    let mut declared = Vec::new();
+    for element in item.element.children() {
+        let Some(descriptor) = item.descriptor.child(element.name()) else { continue };
+        let item = TypedElement { element, descriptor };
         let form = match element.name() {
             "sphere" => ShapeType::Sphere,
             "capsule" if item.has("to-radius") => ShapeType::Cone,
             "capsule" => ShapeType::Capsule,
             "plane" | "ground" => ShapeType::Plane,
             "box" => ShapeType::Box,
-            _ => return None,
+            _ => continue,
         };
         let kind =
             shape::Kind { shape_type: form, is_inside: element.name() != "ground" && cx.read.flag(item, "inside") };
         let friction = float_in_range(cx, item, "friction", [0.0, 10.0]).unwrap_or(0.0);
-        Some(DeclaredCollider { item, collider: Collider { kind, friction }, group: cx.read.name(item, "group") })
-    });
-    declared.collect()
+        let group = cx.read.name(item, "group");
+        for &instance in Instance::all(cx, item) {
+            if instance == Instance::Twin && !item.has("joint") {
+                cx.read.report(item.error_at("mirror", "a collider in the world has no other side: give it a `joint`"));
+            }
+            declared.push(DeclaredCollider { item, instance, collider: Collider { kind, friction }, group });
+        }
+    }
+    declared
 }
 
 impl DeclaredCollider<'_> {
@@ -177,7 +197,7 @@ impl DeclaredCollider<'_> {
         let cx = posed.cx;
         let item = self.item;
         let form = self.collider.kind.shape_type;
-        let space = JointSpace::named(posed, item, "joint");
+        let space = JointSpace::named(posed, item, self.instance, "joint");
         let is_enabled = cx.port(item, "enabled");
         let offset = cx.optional_port(item, "offset");
         let floor = || ground(cx, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
@@ -189,7 +209,7 @@ impl DeclaredCollider<'_> {
         let (axis, size) = match item.element.name() {
             "sphere" => (up, pack_radii(cx, radius(), radius(), is_enabled)),
             "capsule" => {
-                let far = if item.has("to") { JointSpace::named(posed, item, "to") } else { space };
+                let far = if item.has("to") { JointSpace::named(posed, item, self.instance, "to") } else { space };
                 let second = self.size(cx, "to-radius").map_or_else(radius, |radius| (radius, far.scale()));
                 let end = cx.port(item, "to-offset");
                 rest_axis = rest_source.map(|(base, _)| algebra::subtract(cx, far.rest_point(base, end), rest_origin));
@@ -208,7 +228,7 @@ impl DeclaredCollider<'_> {
         work.set_input(row, FRAME.size, size);
         let own = if form == ShapeType::Box { cx.port(item, "rotation") } else { cx.zero() };
         work.set_input(row, FRAME.rotation, if self.collider.kind.has_axis() { own } else { space.rotation(own) });
-        let name = item.label();
+        let name = item.label() + if self.instance == Instance::Twin { " twin" } else { "" };
         let offsets = [
             work.keep(&format!("{name} origin"), row, LAST.origin),
             work.keep(&format!("{name} axis"), row, LAST.axis),

@@ -9,6 +9,7 @@ use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use super::chains::Chains;
 use super::colliders::JointSpace;
 use super::float_in_range;
+use super::twins::{Instance, MIRROR};
 use crate::bind::{Context, JointId, TypedElement};
 use crate::operators::ik::saturated_port;
 use crate::operators::posed::Posed;
@@ -23,6 +24,7 @@ pub(super) const LINK: Descriptor = Descriptor::new(
         Attribute::constant("squeeze", Type::Float, "The share by which they get shorter before they push.").or("0.6"),
         Attribute::constant("stiffness", Type::Float, "The frequency of that spring, in hertz; else it is rigid."),
         Attribute::new("below", Kind::Flag, "Whether the joints below are joined too.").or("true"),
+        MIRROR,
     ]],
 );
 
@@ -35,6 +37,7 @@ pub(super) const PIN: Descriptor = Descriptor::new(
         Attribute::port("target", Type::Vec3, "A point in world space; with `target-joint`, in that joint's axes.")
             .unit(Unit::Length),
         Attribute::port("weight", Type::Float, "How firmly it holds, within 0…1.").or("1"),
+        MIRROR,
     ]],
 );
 
@@ -52,8 +55,14 @@ pub(super) struct Pin {
 }
 
 /// The node of the joint that an attribute names.
-fn node(cx: &Context<'_>, chains: &Chains<'_>, item: TypedElement<'_>, attribute: &str) -> Option<usize> {
-    let joint = cx.joint(item, attribute);
+fn node(
+    cx: &Context<'_>,
+    chains: &Chains<'_>,
+    item: TypedElement<'_>,
+    instance: Instance,
+    attribute: &str,
+) -> Option<usize> {
+    let joint = instance.joint(cx, item, attribute);
     let node = chains.by_joint.get(&joint).copied();
     if node.is_none() && cx.has_model() && joint != JointId::MODEL {
         cx.read.report(
@@ -71,12 +80,17 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
         let range = [1.0 - squeeze.unwrap_or(0.0), 1.0 + stretch.unwrap_or(0.0)];
         let stiffness = float_in_range(cx, link, "stiffness", [0.0, 1e3]).map(|hertz| (TAU * hertz) * (TAU * hertz));
         let joins_below = cx.read.flag(link, "below");
-        let ends = ["from", "to"].map(|end| node(cx, chains, link, end));
+        let ends = ["from", "to"].map(|end| node(cx, chains, link, Instance::Original, end));
         if ends[0].is_some() && ends[0] == ends[1] {
             cx.read.report(link.error_at("to", "a link needs two different joints"));
             continue;
         }
         let mut pending: Vec<_> = ends[0].zip(ends[1]).into_iter().collect();
+        if Instance::all(cx, link).contains(&Instance::Twin) {
+            let twins = ["from", "to"].map(|end| node(cx, chains, link, Instance::Twin, end));
+            // A link from a joint to its twin is its own mirror image.
+            pending.extend(twins[0].zip(twins[1]).filter(|_| twins != ends && twins != [ends[1], ends[0]]));
+        }
         while let Some((a, b)) = pending.pop() {
             let first = &chains.nodes[a];
             let second = &chains.nodes[b];
@@ -105,11 +119,15 @@ fn in_independent_groups(links: Vec<Link>, nodes: usize) -> Vec<Link> {
 pub(super) fn pins(posed: &Posed<'_>, item: TypedElement<'_>, chains: &Chains<'_>, goals: &[Vec3]) -> Vec<Pin> {
     let cx = posed.cx;
     let mut pins = Vec::<Pin>::new();
-    for pin in item.children("pin") {
-        let space = JointSpace::named(posed, pin, "target-joint");
+    let instances = |pin| Instance::all(cx, pin).iter().map(move |&instance| (pin, instance));
+    for (pin, instance) in item.children("pin").flat_map(instances) {
+        let space = JointSpace::named(posed, pin, instance, "target-joint");
+        if instance == Instance::Twin && pin.has("target") && space.joint.is_none() {
+            cx.read.report(pin.error_at("mirror", "a `target` in the world has no other side: give a `target-joint`"));
+        }
         let weight = saturated_port(cx, pin, "weight");
         let target = cx.optional_port(pin, "target").or(space.joint.map(|_| cx.zero())).map(|point| space.point(point));
-        let Some(node) = node(cx, chains, pin, "joint") else { continue };
+        let Some(node) = node(cx, chains, pin, instance, "joint") else { continue };
         let name = cx.joint_name(chains.joint(node));
         if chains.nodes[node].depth == 0 {
             let error = pin.error_at("joint", format!("`{name}` is a chain's root, which the pose holds already"));

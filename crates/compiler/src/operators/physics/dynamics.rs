@@ -110,6 +110,9 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
         } else {
             let root = chains.joint(index);
             work.set_input(row, particle::RADIUS, environment::radius_scale(cx, root, posed.matrix(root)));
+            if strands.has_support {
+                work.set_input(row, particle::SUPPORT, chains.rest_down(&posed, index));
+            }
         }
     }
     for (record, pin) in (chains.chains.len()..).zip(&pins) {
@@ -291,6 +294,7 @@ fn strands(
             colliders,
             collider_lists: met,
             has_wind,
+            has_support: nodes.iter().any(|node| node.material.supported_mass != 0.0),
             warm_up,
             iterations,
             first_root: None,

@@ -16,6 +16,7 @@ use kinerig_solve::physics::ragdoll::rows::{body, extremity, head};
 use super::bodies::{BODY, Part};
 use super::colliders::JointSpace;
 use super::environment::GRAVITY;
+use super::twins::Instance;
 use super::workspace::Workspace;
 use super::{bodies, environment};
 use crate::bind::{Context, JointId, TypedElement, View};
@@ -209,7 +210,11 @@ fn set_header_inputs(
     work.set_input(0, head::SCALE, size);
     work.set_input(0, head::IS_HIT, algebra::as_float(cx, is_hit));
     work.set_input(0, head::RECOVERS, algebra::as_float(cx, cx.port(item, "recover")));
-    work.set_input(0, head::HIT_POSITION, JointSpace::named(posed, item, "wound-joint").point(cx.port(item, "wound")));
+    work.set_input(
+        0,
+        head::HIT_POSITION,
+        JointSpace::named(posed, item, Instance::Original, "wound-joint").point(cx.port(item, "wound")),
+    );
     for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
         work.set_input(0, field, world_vector_to_model(cx, root, cx.port(item, port), size));
     }

@@ -41,28 +41,47 @@ pub(super) const WHOLE: &[Attribute] = &[
         "The share by which bones may change their length. It makes it one-way.",
     ),
     Attribute::new("one-way", Kind::Flag, "Whether a joint does not feel those below it, as in VRM."),
+    Attribute::constant(
+        "sag",
+        Type::Float,
+        "The share of its weight that pulls it out of its modelled shape; else 0, or 1 with `one-way` or with no spring.",
+    ),
 ];
+
+pub(super) const KEY: Descriptor = Descriptor::new(
+    "key",
+    "Values at a place along the chain. Between keys, and towards the ends, values run evenly.",
+    &[
+        &[Attribute::constant("at", Type::Float, "The place, from 0 at the first particle to 1 at the tip.")
+            .required()],
+        ALONG,
+    ],
+);
 
 const PRESET: Descriptor = Descriptor::new(
     "preset",
     "",
     &[&[Attribute::new("name", Kind::Name, ""), Attribute::new("base", Kind::Name, "")], ALONG, AT_TIP, WHOLE],
-);
+)
+.children(&[KEY]);
 
-/// The values of [`ALONG`] at the first particle and at the tip.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct MaterialBuilder {
+    /// The values of [`ALONG`] at the first particle and at the tip.
     ends: [[f32; COUNT]; 2],
+    /// The places and values of each one's keys, in order.
+    keys: [Vec<(f32, f32)>; COUNT],
+    sag: Option<f32>,
     stretch: f32,
     is_one_way: bool,
 }
 
 const fn builder(root: [f32; COUNT], tip: [f32; COUNT], stretch: f32) -> MaterialBuilder {
-    MaterialBuilder { ends: [root, tip], stretch, is_one_way: false }
+    MaterialBuilder { ends: [root, tip], keys: [const { Vec::new() }; COUNT], sag: None, stretch, is_one_way: false }
 }
 
 /// `hair` has no bending and no limit, so that without stiffness and damping it is a free pendulum.
-const BUILT_IN: [(&str, MaterialBuilder); 6] = [
+static BUILT_IN: [(&str, MaterialBuilder); 6] = [
     ("hair", builder([0.01, 1.0, 1.8, 0.0, 7.0, 0.2, 1.0, PI], [0.01, 0.5, 0.6, 0.0, 7.0, 0.2, 1.0, PI], 0.0)),
     ("skirt", builder([0.015, 1.0, 2.5, 3.0, 10.0, 0.08, 1.0, PI], [0.015, 1.0, 1.2, 3.0, 10.0, 0.08, 1.0, PI], 0.0)),
     ("cape", builder([0.02, 1.0, 1.0, 1.5, 5.0, 0.5, 1.0, PI], [0.02, 1.0, 0.2, 1.5, 5.0, 0.5, 1.0, PI], 0.0)),
@@ -92,7 +111,7 @@ impl MaterialBuilder {
                 (Some(own), _) if !is_used(own) => {
                     layers.push(TypedElement { element: own.element, descriptor: &PRESET })
                 }
-                (_, Some(built_in)) => break built_in.1,
+                (_, Some(built_in)) => break built_in.1.clone(),
                 _ => {
                     let known = cx.presets().iter().filter_map(|preset| preset.element.attribute("name"));
                     cx.read.report(match own {
@@ -100,25 +119,37 @@ impl MaterialBuilder {
                         None => (referrer.error_at(attribute, format!("no preset named `{name}`"))).suggesting(
                             name,
                             "the rig",
-                            known.chain(BUILT_IN.map(|preset| preset.0)),
+                            known.chain(BUILT_IN.iter().map(|preset| preset.0)),
                         ),
                     });
-                    break BUILT_IN[0].1;
+                    break BUILT_IN[0].1.clone();
                 }
             }
             attribute = "base";
         };
-        layers[1..].iter().for_each(|&preset| cx.read.check(preset));
+        for &preset in &layers[1..] {
+            cx.read.check(preset);
+            preset.children("key").for_each(|key| cx.read.check(key));
+        }
         layers.into_iter().rev().fold(base, |builder, layer| builder.with_overrides(cx, layer))
     }
 
-    /// Overrides the values that an element gives. A value with no `tip-` beside it holds for the whole chain.
+    /// Overrides the values that an element gives. A value with no `tip-` beside it holds for the whole chain. An
+    /// element that gives a value or a key of it drops that value's earlier keys.
     pub fn with_overrides(mut self, cx: &Context<'_>, item: TypedElement<'_>) -> Self {
+        let keys = sorted_keys(cx, item);
         for (index, range) in RANGES.into_iter().enumerate() {
+            let name = ALONG[index].name;
+            let values = keys.iter().filter_map(|&(at, key)| Some((at, float_in_range(cx, key, name, range)?)));
+            let values = Vec::from_iter(values);
             let [root, tip] = [ALONG, AT_TIP].map(|group| float_in_range(cx, item, group[index].name, range));
             self.ends[0][index] = root.unwrap_or(self.ends[0][index]);
             self.ends[1][index] = tip.or(root).unwrap_or(self.ends[1][index]);
+            if root.or(tip).is_some() || !values.is_empty() {
+                self.keys[index] = values;
+            }
         }
+        self.sag = float_in_range(cx, item, "sag", [0.0, 1.0]).or(self.sag);
         self.stretch = float_in_range(cx, item, "stretch", [0.0, 1.0]).unwrap_or(self.stretch);
         self.is_one_way = if item.has("one-way") { cx.read.flag(item, "one-way") } else { self.is_one_way };
         self
@@ -128,10 +159,23 @@ impl MaterialBuilder {
         self.is_one_way || self.stretch > 0.0
     }
 
+    /// The `sag` of a chain whose particles have a spring, or have none. VRM's chains are one-way, and sag by its rules.
+    pub fn sag(&self, has_spring: bool) -> f32 {
+        self.sag.unwrap_or(if has_spring && !self.is_one_way { 0.0 } else { 1.0 })
+    }
+
+    fn value_at(&self, index: usize, along: f32) -> f32 {
+        let keys = &self.keys[index];
+        let passed = keys.partition_point(|key| key.0 <= along);
+        let before = keys[..passed].last().copied().unwrap_or((0.0, self.ends[0][index]));
+        let after = keys.get(passed).copied().unwrap_or((1.0, self.ends[1][index]));
+        before.1.mix(after.1, (along - before.0) / (after.0 - before.0).max(1e-9))
+    }
+
     /// The material at a fraction of the way from the first particle to the tip.
     pub fn at(&self, along: f32) -> Material {
         let [radius, mass, stiffness, bending, damping, drag, gravity, angle] =
-            std::array::from_fn(|index| self.ends[0][index].mix(self.ends[1][index], along));
+            std::array::from_fn(|index| self.value_at(index, along));
         let [stiffness, bending] = [stiffness, bending].map(|hertz| (TAU * hertz) * (TAU * hertz));
         let cone = (angle < PI - 1e-4).then(|| Real::sin_cos(angle).1);
         let stretch = self.stretch;
@@ -142,10 +186,25 @@ impl MaterialBuilder {
             damping,
             drag,
             gravity_scale: gravity,
+            supported_mass: 0.0,
             radius,
             cone_cosine: cone,
             side_sine: 0.0,
             stretch,
         }
     }
+}
+
+/// An element's `<key>`s with their places, from the root down.
+fn sorted_keys<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> Vec<(f32, TypedElement<'a>)> {
+    let mut keys: Vec<(f32, TypedElement<'a>)> = Vec::new();
+    for key in item.children("key") {
+        let Some(at) = float_in_range(cx, key, "at", [0.0, 1.0]) else { continue };
+        if keys.last().is_some_and(|last| at <= last.0) {
+            cx.read.report(key.error_at("at", "`at` must be larger than that of the key before"));
+        } else {
+            keys.push((at, key));
+        }
+    }
+    keys
 }

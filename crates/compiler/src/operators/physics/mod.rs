@@ -11,6 +11,8 @@ pub(crate) mod hit_reaction;
 pub(crate) mod knock_down;
 mod limit;
 mod material;
+mod roots;
+mod twins;
 mod workspace;
 
 use crate::bind::{Context, TypedElement};

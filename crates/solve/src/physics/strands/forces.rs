@@ -41,7 +41,8 @@ impl<L: Lane8> Simulation<'_, L> {
         may_start: L::Mask,
         external_scale: L,
     ) {
-        let gravity_step = self.head.get(0, head::GRAVITY) * (h * h * external_scale);
+        let step_per_acceleration = h * h * external_scale;
+        let gravity_step = self.head.get(0, head::GRAVITY) * step_per_acceleration;
         let wind = self.head.get(0, head::WIND);
         let gusts = if self.strands.has_wind { self.gusts(gust_clock) } else { [zero(); 2] };
         let stiffness_scale = self.head.get(0, head::STIFFNESS_SCALE) * h * h;
@@ -58,6 +59,9 @@ impl<L: Lane8> Simulation<'_, L> {
             let inertial_step = points.get(record, p::VELOCITY) * L::select(is_starting, L::splat(0.0), h);
             let mut free_step =
                 inertial_step + gravity_step * L::load(&material.gravity_scale) + (last_goal - previous) * spring;
+            if self.strands.has_support {
+                free_step = free_step + points.get(record, p::SUPPORT) * step_per_acceleration;
+            }
             if self.strands.has_wind {
                 let air =
                     wind + gusts[0] * L::load(&particle.gust_phase[0]) + gusts[1] * L::load(&particle.gust_phase[1]);

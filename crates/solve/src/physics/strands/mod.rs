@@ -20,6 +20,7 @@ mod origin;
 mod projection;
 pub mod rows;
 mod spread;
+mod support;
 
 use kinerig_math::{Affine, Lane8, Real, Row, V3, phase};
 
@@ -121,6 +122,9 @@ impl<L: Lane8> Simulation<'_, L> {
         let substeps = Substeps::new(self.head.get(0, head::SUBSTEP_REMAINDER), dt, self.head.get(0, head::RATE));
         let root_delta = self.move_origin();
         phase!(L, self.reborrow().load_state(root_delta, is_fresh, dt.above(0.0)));
+        if self.strands.has_support {
+            phase!(L, self.reborrow().find_support());
+        }
         phase!(L, self.reborrow().load_collider_state(root_delta, is_fresh));
 
         // A lane that starts afresh first takes placement steps without forces, which move its particles out of the

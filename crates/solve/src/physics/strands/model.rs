@@ -20,6 +20,8 @@ pub struct Material<T = f32> {
     /// The fraction of the damping that is relative to the air. The rest is relative to the pose.
     pub drag: T,
     pub gravity_scale: T,
+    /// The mass that hangs from the link, times its gravity scale, as far as the modelled shape bears it.
+    pub supported_mass: T,
     pub radius: T,
     /// The cosine of the largest angle by which the link may bend from the pose.
     pub cone_cosine: Option<T>,
@@ -40,6 +42,7 @@ impl Material<Row> {
             damping: row(|it| it.damping),
             drag: row(|it| it.drag),
             gravity_scale: row(|it| it.gravity_scale),
+            supported_mass: row(|it| it.supported_mass),
             radius: row(|it| it.radius),
             cone_cosine: lanes[0].cone_cosine.map(|_| row(|it| it.cone_cosine.unwrap_or_default())),
             side_sine: row(|it| it.side_sine),
@@ -55,6 +58,7 @@ impl Material<Row> {
             damping: self.damping.0[0],
             drag: self.drag.0[0],
             gravity_scale: self.gravity_scale.0[0],
+            supported_mass: self.supported_mass.0[0],
             radius: self.radius.0[0],
             cone_cosine: self.cone_cosine.map(|cosine| cosine.0[0]),
             side_sine: self.side_sine.0[0],
@@ -154,6 +158,8 @@ pub struct Strands {
     /// The lists of colliders that particles and distance constraints refer to by range.
     pub collider_lists: Vec<(u32, Bounds)>,
     pub has_wind: bool,
+    /// Whether any particle has a supported mass.
+    pub has_support: bool,
     /// How long the chains are simulated unseen when they start, in seconds.
     pub warm_up: f32,
     /// The maximum number of iterations of the projection pass.

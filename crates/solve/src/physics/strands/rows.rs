@@ -69,6 +69,9 @@ pub mod particle {
         LENGTH: Scalar,
         LENGTH_FROM_ROOT: Scalar,
         INVERSE_MASS: Scalar,
+        /// The acceleration that holds a particle in its modelled shape. For a root it is an input: the direction that
+        /// is down at rest, as the root's parent now carries it.
+        SUPPORT: Vector,
         /// The link's direction, and its row in the linear system of length constraints.
         DIRECTION: Vector,
         DIAGONAL: Scalar,
