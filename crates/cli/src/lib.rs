@@ -22,6 +22,7 @@ mod paths;
 mod recording;
 mod run;
 mod session;
+mod setup;
 mod speech;
 #[cfg(test)]
 mod tests;
@@ -52,6 +53,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Setup(setup::Args),
     Run(Box<run::Args>),
     Check(check::Args),
     Audit(Box<audit::Args>),
@@ -76,6 +78,7 @@ impl Command {
     fn run(self, session: &Session) -> CommandResult<Report> {
         Ok(match self {
             Self::Demo(args) => args.run(PARSER, session)?,
+            Self::Setup(args) => args.run(session)?,
             Self::Run(args) => args.run(session)?,
             Self::Check(args) => args.run(session)?,
             Self::Audit(args) => args.run(session)?,

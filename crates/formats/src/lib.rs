@@ -37,7 +37,7 @@ pub use bake_csv::{stream_csv, write_csv};
 pub use bake_json::{stream_json, write_json};
 pub use bake_layout::FrameSource;
 pub use bvh::write::write_bvh;
-pub use export::write_model;
+pub use export::{as_glb, write_model};
 pub use fbx::write::write_fbx;
 pub use file::{read_bytes, write_whole};
 pub use folder::{clip_files, obj_files};

@@ -9,10 +9,11 @@ use std::rc::Rc;
 use kinerig_formats::{LoadOptions, resolved};
 use kinerig_tools::{FileUse, named_files};
 
-use crate::helpers;
+use crate::{helpers, setup};
 
 /// The subcommands that a job can be.
-pub const COMMANDS: [&str; 11] = [
+pub const COMMANDS: [&str; 12] = [
+    "setup",
     "audit",
     "helpers",
     "decompose",
@@ -45,13 +46,14 @@ pub enum Role {
 pub fn role(command: &str, flag: &str, argument: &clap::Arg) -> Role {
     match (command, flag) {
         ("helpers", "output") => Role::WritesInto(&helpers::OUTPUTS),
+        ("setup", "output") => Role::WritesInto(&setup::OUTPUTS),
         (_, "output" | "record") => Role::Writes,
         (_, "allow-folder") => Role::Path,
         (_, "rig") => Role::Reads(FileUse::Rig),
-        ("motion-build", "clips") => Role::Reads(FileUse::Clips),
+        ("motion-build" | "setup", "clips") => Role::Reads(FileUse::Clips),
         ("helpers", "examples") => Role::Reads(FileUse::Examples),
         (_, "model" | "against" | "rest" | "frames") => Role::Reads(FileUse::Meshes),
-        ("run" | "audit", "clip" | "reference" | "ground") => Role::NameOrFile(FileUse::Meshes),
+        ("run" | "audit" | "helpers", "clip" | "reference" | "ground") => Role::NameOrFile(FileUse::Meshes),
         ("speech", "emotion") => Role::NameOrFile(FileUse::Plain),
         (_, "asset") => Role::Assigns(FileUse::Meshes),
         _ if argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() => Role::Reads(FileUse::Plain),

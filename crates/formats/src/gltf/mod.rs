@@ -9,6 +9,7 @@ mod colors;
 mod compensation;
 mod container;
 mod draco;
+mod expressions;
 mod human_bones;
 mod json;
 mod meshes;

@@ -29,7 +29,7 @@ from ._kinerig import (
     set_limit,
     skinning_matrices,
 )
-from ._offline import JobResult, audit, batch, helpers, speech
+from ._offline import JobResult, audit, batch, helpers, setup, speech
 from ._records import Diagnostic, Error, Input
 
 __all__ = [
@@ -61,6 +61,7 @@ __all__ = [
     "helpers",
     "motion_features",
     "set_limit",
+    "setup",
     "skinning_matrices",
     "speech",
 ]

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -40,6 +41,16 @@ def audit(rig: _Path, model: _Path | None = None, **flags: object) -> dict[str, 
 def helpers(model: _Path, output: _Path, *, count: int, **flags: object) -> dict[str, Any]:
     """Runs `kinerig helpers` and gives its report. Flags are keywords, such as `target="dual-quaternion"`."""
     report: dict[str, Any] = _run("helpers", model=os.fspath(model), output=os.fspath(output), count=count, **flags)
+    return report
+
+
+def setup(model: _Path, output: _Path, *, clips: _Path | Iterable[_Path] = (), **flags: object) -> dict[str, Any]:
+    """Runs `kinerig setup`, which makes a whole character of a skinned model in the folder `output`.
+
+    `clips` are files and folders of motion. The report lists what it `found`, `assumed` and `left_out`.
+    """
+    paths = [os.fspath(path) for path in ([clips] if isinstance(clips, str | os.PathLike) else clips)]
+    report: dict[str, Any] = _run("setup", model=os.fspath(model), output=os.fspath(output), clips=paths, **flags)
     return report
 
 

@@ -1,0 +1,162 @@
+//! The chains of one kind, with colliders that leave them room in the rest pose.
+
+use std::collections::{BTreeMap, HashMap};
+
+use glam::Vec3;
+
+use super::chains::Chain;
+use super::colliders::Capsule;
+use super::kind::Kind;
+use crate::setup::survey::{HUMAN_SIZE, Survey};
+
+/// A chain is buried where it lies deeper in a collider than this share of the radius.
+const BURIED: f32 = 0.4;
+/// The gap between a chain at rest and a collider, as a share of the body's size.
+const GAP: f32 = 0.0015;
+
+/// One `dynamics`.
+pub(super) struct Group {
+    pub kind: Kind,
+    /// The chains' thickness.
+    pub radius: f32,
+    pub chains: Vec<Chain>,
+    /// Chains that are modelled inside the body, and so cannot meet its colliders.
+    pub buried: Vec<Chain>,
+    /// The roots of chains that share one piece of cloth.
+    pub links: Vec<[usize; 2]>,
+    pub colliders: Vec<Capsule>,
+    pub meets_ground: bool,
+    /// How often its swing has been narrowed to keep it out of the body.
+    pub restraint: usize,
+}
+
+/// The points of a chain that colliders must leave alone. Its root may be inside one.
+fn samples(survey: &Survey<'_>, chain: &Chain) -> Vec<Vec3> {
+    let mut points = Vec::new();
+    for [from, to] in chain.bones(survey) {
+        let shares: &[f32] = if from == survey.positions[chain.root()] { &[1.0] } else { &[0.25, 0.5, 0.75, 1.0] };
+        points.extend(shares.iter().map(|&share| from.lerp(to, share)));
+    }
+    points
+}
+
+fn is_buried(survey: &Survey<'_>, chain: &Chain, colliders: &[Capsule]) -> bool {
+    let is_deep = |own: &Capsule, point: Vec3| own.depth(point).0 > BURIED * own.radii[0].midpoint(own.radii[1]);
+    samples(survey, chain).into_iter().any(|point| colliders.iter().any(|own| is_deep(own, point)))
+}
+
+impl Group {
+    pub fn new(survey: &Survey<'_>, chains: &[Chain], body: &[Capsule]) -> Self {
+        let kind = chains[0].kind;
+        let proportion = survey.size / HUMAN_SIZE;
+        let proportion = if (0.7..1.4).contains(&proportion) { 1.0 } else { proportion };
+        let radius = proportion * if kind == Kind::Ears { 0.01 } else { kind.preset().1 };
+        let mut group = Self {
+            kind,
+            radius,
+            chains: Vec::new(),
+            buried: Vec::new(),
+            links: Vec::new(),
+            colliders: Vec::new(),
+            meets_ground: false,
+            restraint: 0,
+        };
+        if kind == Kind::SoftTissue {
+            group.chains = chains.to_vec();
+            return group;
+        }
+        for chain in chains {
+            // A chain that starts deep in the body swings from where it comes out.
+            let shortened = std::iter::successors(Some(chain.clone()), |own| own.without_root(survey));
+            match shortened.take(chain.joints.len().div_ceil(2)).find(|own| !is_buried(survey, own, body)) {
+                Some(free) => group.chains.push(free),
+                None => group.buried.push(chain.clone()),
+            }
+        }
+        if matches!(kind, Kind::Skirt | Kind::Cape) {
+            group.links = links(survey, &group.chains);
+        }
+        let points = group.points(survey);
+        for capsule in body.iter().filter(|own| group.chains.iter().any(|chain| can_touch(survey, chain, own))) {
+            group.colliders.extend(cleared(*capsule, &points, radius + GAP * survey.size));
+        }
+        let lowest = points.iter().map(|point| point.y).fold(f32::MAX, f32::min);
+        let reaches_floor = |own: &Chain| own.reach(survey) > 0.6 * survey.positions[own.root()].y;
+        group.meets_ground = survey.body.up == Vec3::Y
+            && !survey.body.legs.is_empty()
+            && lowest > radius
+            && group.chains.iter().any(reaches_floor);
+        group
+    }
+
+    /// The points of its chains and links that colliders must leave alone.
+    fn points(&self, survey: &Survey<'_>) -> Vec<Vec3> {
+        let mut points = Vec::from_iter(self.chains.iter().flat_map(|chain| samples(survey, chain)));
+        let bones: HashMap<usize, _> = self.chains.iter().map(|chain| (chain.root(), chain.bones(survey))).collect();
+        for [from, to] in &self.links {
+            for (a, b) in bones[from].iter().zip(&bones[to]) {
+                points.extend([0.2, 0.35, 0.5, 0.65, 0.8].map(|share| a[1].lerp(b[1], share)));
+            }
+        }
+        points
+    }
+}
+
+/// Whether a chain may come to a collider. Forearms are left to what hangs from them: they would only stir the rest.
+fn can_touch(survey: &Survey<'_>, chain: &Chain, capsule: &Capsule) -> bool {
+    let body = &survey.body;
+    let joint = capsule.joints[0];
+    let is_at_hips = matches!(chain.kind, Kind::Skirt | Kind::Tail);
+    if body.arms.iter().any(|arm| joint == arm.lower || is_at_hips && joint == arm.upper) {
+        return chain.anchor == joint;
+    }
+    let travel = if body.legs.iter().any(|leg| joint == leg.lower) { 0.06 } else { 0.02 };
+    -capsule.depth(survey.positions[chain.root()]).0 < chain.reach(survey) + travel * survey.size
+}
+
+/// A capsule that has withdrawn until all points are `margin` outside it. `None` if little is left of it.
+fn cleared(mut capsule: Capsule, points: &[Vec3], margin: f32) -> Option<Capsule> {
+    const MAX_STEPS: usize = 200;
+    let least = capsule.radii.map(|radius| 0.25 * radius);
+    for _ in 0..MAX_STEPS {
+        let depths = points.iter().map(|&point| (capsule.depth(point).0 + margin, point));
+        let (depth, point) = depths.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        if depth < 0.02 * margin {
+            return Some(capsule);
+        }
+        capsule.withdraw(point, depth);
+        if capsule.radii[0] < least[0] || capsule.radii[1] < least[1] {
+            break;
+        }
+    }
+    None
+}
+
+/// Joins each chain to the two, at most, that it shares the most skin with.
+fn links(survey: &Survey<'_>, chains: &[Chain]) -> Vec<[usize; 2]> {
+    let mut chain_of = HashMap::new();
+    for (index, chain) in chains.iter().enumerate() {
+        chain_of.extend(chain.joints.iter().map(|&joint| (joint, index)));
+    }
+    let mut shared = BTreeMap::<[usize; 2], usize>::new();
+    for ([a, b], count) in &survey.seams {
+        if let Some((&a, &b)) = chain_of.get(a).zip(chain_of.get(b)).filter(|(a, b)| a != b) {
+            *shared.entry([a.min(b), a.max(b)]).or_default() += count;
+        }
+    }
+    let mut pairs = Vec::from_iter(shared);
+    pairs.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let mut neighbours = vec![0; chains.len()];
+    let mut links = Vec::new();
+    for ([a, b], _) in pairs {
+        // Links go row by row, so the rows must be alike.
+        let [rows, other_rows] = [a, b].map(|index| chains[index].bones(survey).len());
+        if neighbours[a] < 2 && neighbours[b] < 2 && rows == other_rows {
+            neighbours[a] += 1;
+            neighbours[b] += 1;
+            links.push([chains[a].root(), chains[b].root()]);
+        }
+    }
+    links.sort_unstable();
+    links
+}
