@@ -3,6 +3,7 @@
 mod bake;
 mod body;
 mod clip;
+mod collect;
 mod collider;
 mod diagnostic;
 mod dual_quaternion;
@@ -21,6 +22,7 @@ mod value;
 pub use bake::{Bake, BakedFrame};
 pub use body::{Body, BodyKind, BodyOverrides, BodySource, Limb};
 pub use clip::{Clip, Interpolation, Track, TrackTarget};
+pub use collect::CollectVec;
 pub use collider::Collider;
 pub use diagnostic::{Diagnostic, Error, Location, Report, Result, Severity, Source, Span};
 pub use dual_quaternion::DualQuaternion;

@@ -2,6 +2,7 @@
 
 use glam::{Affine3A, Mat3A, Vec3, Vec3A};
 
+use crate::collect::CollectVec;
 use crate::dual_quaternion::DualQuaternion;
 
 /// One joint's share of a vertex.
@@ -53,7 +54,7 @@ impl MorphTarget {
     /// How much an in-between counts at a morph weight: 1 at its own, falling to 0 at its neighbours'.
     #[doc(hidden)]
     pub fn in_between_share(&self, index: usize, weight: f32) -> f32 {
-        let mut knots: Vec<f32> = self.in_betweens.iter().map(|(at, _)| *at).chain([0.0, 1.0]).collect();
+        let mut knots: Vec<f32> = self.in_betweens.iter().map(|(at, _)| *at).chain([0.0, 1.0]).collect_vec();
         knots.sort_by(f32::total_cmp);
         let next = knots.partition_point(|&knot| knot <= weight).clamp(1, knots.len() - 1);
         let [from, to] = [knots[next - 1], knots[next]];
@@ -117,10 +118,10 @@ impl Mesh {
         let bones: Vec<Affine3A> = (self.skin.iter())
             .flat_map(|skin| skin.joints.iter().zip(&skin.inverse_bind))
             .map(|(&joint, inverse_bind)| model_matrices[joint] * *inverse_bind)
-            .collect();
+            .collect_vec();
         let has_dual = self.skin.as_ref().is_some_and(|skin| !skin.dual_quaternion.is_empty());
         let duals: Vec<DualQuaternion> =
-            bones.iter().filter(|_| has_dual).map(|bone| DualQuaternion::new(&bone.as_daffine3())).collect();
+            bones.iter().filter(|_| has_dual).map(|bone| DualQuaternion::new(&bone.as_daffine3())).collect_vec();
         for (vertex, position) in positions.iter_mut().enumerate() {
             let matrix = match &self.skin {
                 Some(skin) if has_dual => blend_with_duals(&bones, &duals, skin, vertex),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::collect::CollectVec;
 use crate::diagnostic::Diagnostic;
 use crate::side::{SIDES, Side};
 
@@ -102,7 +103,7 @@ impl FromStr for Part {
 
     fn from_str(name: &str) -> Result<Self, Diagnostic> {
         static NAMES: std::sync::LazyLock<Vec<(String, Part)>> =
-            std::sync::LazyLock::new(|| Part::all().map(|part| (part.to_string(), part)).collect());
+            std::sync::LazyLock::new(|| Part::all().map(|part| (part.to_string(), part)).collect_vec());
         let found = NAMES.iter().find(|(known, _)| known == name);
         found.map(|&(_, part)| part).ok_or_else(|| {
             let names = NAMES.iter().map(|(known, _)| known.as_str());

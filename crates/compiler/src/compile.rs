@@ -1,6 +1,6 @@
 //! From a document to a program, and the rewrites of a document that take options.
 
-use kinerig_anim::{Report, Result, Skeleton};
+use kinerig_anim::{CollectVec, Report, Result, Skeleton};
 use kinerig_math::with_standard_floats;
 use kinerig_runtime::Program;
 
@@ -64,7 +64,7 @@ fn bind(
 ) -> Result<(Program, Document)> {
     with_standard_floats(|| {
         let settings = options.settings();
-        let bindings = Vec::from_iter(options.registry.entries.iter().map(|entry| &entry.bind));
+        let bindings = options.registry.entries.iter().map(|entry| &entry.bind).collect_vec();
         let mut report = Report::default();
         let (mut document, fingerprint) = expand(document, &settings, &mut report)?;
         let body = describe_body(document.root(), skeleton, &settings, &mut report);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kinerig_anim::{Clip, Limits};
+use kinerig_anim::{Clip, CollectVec, Limits};
 
 use crate::assets::{Assets, EmbeddedLibrary};
 use crate::conventions::Conventions;
@@ -41,7 +41,7 @@ impl BindOptions<'_> {
             library: self.library,
             clips: self.clips,
             conventions: self.conventions,
-            operators: self.registry.descriptors().collect(),
+            operators: self.registry.descriptors().collect_vec(),
             limits: &self.limits,
             watch: &self.watch,
             recordable: self.recordable,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use kinerig_anim::CollectVec;
 use kinerig_runtime::{Attribute, Descriptor};
 
 use crate::bind::{Binding, BuildNode, Context, TypedElement};
@@ -39,7 +40,7 @@ impl Registry {
         let builtins =
             builtins.iter().map(|&(descriptor, bind)| Entry { descriptor, bind: Binding::Steps(Arc::new(bind)) });
         let poses = poses.iter().map(|&(descriptor, build_node)| Entry { descriptor, bind: Binding::Pose(build_node) });
-        Self { entries: builtins.chain(poses).collect() }
+        Self { entries: builtins.chain(poses).collect_vec() }
     }
 
     /// Each operator's descriptor.

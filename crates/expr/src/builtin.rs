@@ -1,5 +1,6 @@
 //! The operators and built-in functions, with their types.
 
+use kinerig_anim::CollectVec;
 use kinerig_anim::Type::{self, Bool as B, Float as F, Quat as Q, Vec3 as V};
 
 type Signature = (&'static [Type], Type);
@@ -121,8 +122,8 @@ impl Builtin {
         if let Some((_, result)) = self.signatures().iter().find(|(accepted, _)| *accepted == arguments) {
             return Ok(*result);
         }
-        let list = |types: &[Type]| format!("({})", types.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(", "));
-        let accepted: Vec<String> = self.signatures().iter().map(|(accepted, _)| list(accepted)).collect();
+        let list = |types: &[Type]| format!("({})", types.iter().map(|ty| ty.name()).collect_vec().join(", "));
+        let accepted: Vec<String> = self.signatures().iter().map(|(accepted, _)| list(accepted)).collect_vec();
         let name = if self.symbol().is_empty() { self.mnemonic() } else { self.symbol() };
         Err(format!("`{name}` takes {}, not {}", accepted.join(" or "), list(arguments)))
     }

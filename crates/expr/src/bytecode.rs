@@ -1,6 +1,6 @@
 //! Typed bytecode in single-assignment form.
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 
 use crate::builtin::Builtin;
 use crate::scalarize::fold;
@@ -59,7 +59,7 @@ impl Bytecode {
 
     /// Checks an instruction's types, and adds it unless it folds to a constant.
     pub(crate) fn push(&mut self, builtin: Builtin, operands: Vec<Operand>) -> Result<Operand, String> {
-        let types: Vec<Type> = operands.iter().map(|&operand| self.type_of(operand)).collect();
+        let types: Vec<Type> = operands.iter().map(|&operand| self.type_of(operand)).collect_vec();
         let ty = builtin.result_type(&types)?;
         let constant = |operand: &Operand| if let Operand::Constant(value) = operand { Some(*value) } else { None };
         if let Some(values) = operands.iter().map(constant).collect::<Option<Vec<_>>>() {

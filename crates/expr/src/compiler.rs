@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Limits, Span, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Span, Type, Value};
 
 use crate::builtin::Builtin;
 use crate::bytecode::{Bytecode, Operand};
@@ -275,7 +275,7 @@ impl<'a, S: Scope> Compiler<'a, S> {
         snippet: Snippet<'_>,
         bytes: &Range<usize>,
     ) -> CompileResult<StackValue> {
-        let operands: Vec<Operand> = items.iter().map(|item| item.0).collect();
+        let operands: Vec<Operand> = items.iter().map(|item| item.0).collect_vec();
         let has_bool = operands.iter().any(|&operand| self.compiled.bytecode.type_of(operand) == Type::Bool);
         let lacks_condition =
             operands.first().is_some_and(|&first| self.compiled.bytecode.type_of(first) != Type::Bool);

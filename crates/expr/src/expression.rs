@@ -1,6 +1,6 @@
 //! An expression on its own, outside any rig.
 
-use kinerig_anim::{Diagnostic, Limits, Report, Result, Source, Span, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Report, Result, Source, Span, Type, Value};
 use kinerig_math::{Rows, with_standard_floats};
 
 use crate::bytecode::Bytecode;
@@ -94,7 +94,7 @@ impl Expression {
             compiled.map_err(|error: Option<Diagnostic>| std::mem::take(&mut report).fail(error))?;
         compiled.warnings.into_iter().for_each(|warning| report.push(warning));
 
-        let mut rows: Vec<f32> = variables.iter().flat_map(|(_, ty)| ty.zero().floats().to_vec()).collect();
+        let mut rows: Vec<f32> = variables.iter().flat_map(|(_, ty)| ty.zero().floats().to_vec()).collect_vec();
         let variable_rows = rows.len();
         let result_rows = compiled.bytecode.ty().width();
         rows.resize(variable_rows + result_rows + lowered.temporaries(), 0.0);

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_math::{Q, Real};
 
 use crate::bytecode::{Bytecode, Operand};
@@ -50,7 +50,7 @@ impl Lowered {
         };
         for instruction in &bytecode.instructions {
             let arguments: Vec<_> =
-                instruction.operands.iter().map(|&o| (read(&values, o), bytecode.type_of(o))).collect();
+                instruction.operands.iter().map(|&o| (read(&values, o), bytecode.type_of(o))).collect_vec();
             values.push(expand(instruction.builtin, &arguments, instruction.ty));
         }
         let mut result = read(&values, bytecode.result);
@@ -58,7 +58,7 @@ impl Lowered {
             let q = Q::from_array(result);
             result = Q::select(q.dot(q).is_finite(), q, Q::identity()).to_array();
         }
-        let results: Vec<Term> = result[..bytecode.ty().width()].iter().map(|part| part.term).collect();
+        let results: Vec<Term> = result[..bytecode.ty().width()].iter().map(|part| part.term).collect_vec();
         let mut nodes = fuse(tape.take().nodes, &results);
         let result_of = |(component, &term): (usize, &Term)| {
             let is_shared = results.iter().enumerate().any(|(other, &also)| other != component && also == term)
@@ -90,7 +90,7 @@ impl Lowered {
             operands: std::array::from_fn(|i| if i < opcode.arity() { row(register(terms[i])) } else { 0 }),
             result: row(result),
         });
-        Code { instructions: instructions.collect() }
+        Code { instructions: instructions.collect_vec() }
     }
 }
 
@@ -126,7 +126,7 @@ fn fuse(mut nodes: Vec<Node>, results: &[Term]) -> Vec<(usize, Node)> {
             uses[inner] = 0;
         }
     }
-    nodes.into_iter().enumerate().filter(|(index, _)| uses[*index] > 0).collect()
+    nodes.into_iter().enumerate().filter(|(index, _)| uses[*index] > 0).collect_vec()
 }
 
 /// The single instruction that does both `inner` and `outer`, where `inner` gives operand number `side` of `outer`.

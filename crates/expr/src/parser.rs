@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Limits, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Type, Value};
 
 use crate::builtin::Builtin;
 use crate::bytecode::Bytecode;
@@ -71,7 +71,7 @@ fn decimal_comma(snippet: Snippet<'_>) -> Option<Diagnostic> {
 
 /// Three or four literals separated by spaces, as a vector or a quaternion. `None` if the text has another shape.
 fn literal_list(snippet: Snippet<'_>) -> Option<Result<Postfix, Diagnostic>> {
-    let words: Vec<&str> = snippet.text.split_whitespace().take(5).collect();
+    let words: Vec<&str> = snippet.text.split_whitespace().take(5).collect_vec();
     let builtin = *[Builtin::Vec3, Builtin::Quat].get(words.len().checked_sub(3)?)?;
     let whole = 0..snippet.text.len();
     let mut postfix = Postfix::new();

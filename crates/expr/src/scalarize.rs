@@ -1,6 +1,6 @@
 //! What each built-in means, in operations on scalars.
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_math::{EulerOrder, Q, Real, V3};
 
 use crate::builtin::Builtin;
@@ -20,7 +20,7 @@ pub(crate) fn constant(value: &Value) -> Components<'static> {
 
 /// The value of a built-in on constants.
 pub(crate) fn fold(builtin: Builtin, arguments: &[Value], ty: Type) -> Value {
-    let arguments: Vec<_> = arguments.iter().map(|value| (constant(value), value.ty())).collect();
+    let arguments: Vec<_> = arguments.iter().map(|value| (constant(value), value.ty())).collect_vec();
     Value::from_floats(ty, &expand(builtin, &arguments, ty).map(|part| part.constant().unwrap_or_default()))
 }
 

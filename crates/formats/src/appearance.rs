@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use glam::{Affine2, Vec2, Vec3, Vec4};
-use kinerig_anim::Mesh;
+use kinerig_anim::{CollectVec, Mesh};
 
 /// The materials of a model, and the surface of each of its meshes.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ impl Surface {
         let firsts = (0..corners.len() as u32).step_by(3);
         let mut surface = Self {
             polygons: vec![Polygon { corners: 3, material }; mesh.triangles.len()],
-            triangles: firsts.map(|first| ([first, first + 1, first + 2], material)).collect(),
+            triangles: firsts.map(|first| ([first, first + 1, first + 2], material)).collect_vec(),
             corners,
             mesh_hash: mesh_hash(mesh),
             ..Self::default()
@@ -64,7 +64,7 @@ impl Surface {
 
     /// The values of the vertices, for each corner.
     pub fn at_corners<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        self.corners.iter().filter_map(|&vertex| values.get(vertex as usize).copied()).collect()
+        self.corners.iter().filter_map(|&vertex| values.get(vertex as usize).copied()).collect_vec()
     }
 
     /// Adds another mesh's surface, whose vertices follow the first `vertices`. Sets are paired by their order.

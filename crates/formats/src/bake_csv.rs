@@ -3,7 +3,7 @@
 use std::io;
 use std::io::Write;
 
-use kinerig_anim::Bake;
+use kinerig_anim::{Bake, CollectVec};
 
 use crate::bake_layout::{FrameSource, Layout, value_names};
 use crate::model::Model;
@@ -27,7 +27,7 @@ pub fn stream_csv(model: &Model, bake: &Bake, frames: FrameSource, out: &mut dyn
         let values = frame.values.iter().flat_map(|value| value.floats()).copied();
         let morphs = layout.morphs.iter().map(|(_, morph)| frame.morphs[*morph]);
         let joints = layout.joints.iter().flat_map(|&joint| layout.in_metres(frame.local_pose[joint]).0);
-        table.serialize((f64::from(index) / bake.fps, values.chain(morphs).chain(joints).collect::<Vec<f32>>()))?;
+        table.serialize((f64::from(index) / bake.fps, values.chain(morphs).chain(joints).collect_vec()))?;
         index += 1;
         Ok(())
     })?;
@@ -44,5 +44,5 @@ fn headers(bake: &Bake, layout: &Layout) -> Vec<String> {
     let mut names = UniqueNames::new('#');
     // A spreadsheet would run a cell that starts like a formula, quoted or not.
     let formula_escape = |header: &str| if header.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    headers.iter().map(|header| names.make_unique(&format!("{}{header}", formula_escape(header)))).collect()
+    headers.iter().map(|header| names.make_unique(&format!("{}{header}", formula_escape(header)))).collect_vec()
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::io::Write;
 
-use kinerig_anim::{Bake, Value};
+use kinerig_anim::{Bake, CollectVec, Value};
 use serde::{Serialize, Serializer};
 
 use crate::bake_layout::{FrameSource, Layout};
@@ -46,10 +46,10 @@ pub fn stream_json(model: &Model, bake: &Bake, frames: FrameSource, out: &mut dy
         };
         let line = serde_json::to_vec(&Frame {
             time: f64::from(index) / bake.fps,
-            local: layout.joints.iter().map(|&joint| layout.in_metres(frame.local_pose[joint]).0).collect(),
-            world: layout.joints.iter().map(world).collect(),
-            values: bake.value_names.iter().zip(&frame.values).collect(),
-            morphs: layout.morphs.iter().map(|(name, morph)| (name, frame.morphs[*morph])).collect(),
+            local: layout.joints.iter().map(|&joint| layout.in_metres(frame.local_pose[joint]).0).collect_vec(),
+            world: layout.joints.iter().map(world).collect_vec(),
+            values: bake.value_names.iter().zip(&frame.values).collect_vec(),
+            morphs: layout.morphs.iter().map(|(name, morph)| (name, frame.morphs[*morph])).collect_vec(),
             events: &frame.events,
             states: &frame.states,
         })?;
@@ -68,7 +68,8 @@ fn write_header(bake: &Bake, layout: &Layout, out: &mut dyn Write) -> io::Result
     let names: serde_json::Value = listed.clone().map(|joint| joint.name.as_str()).collect();
     let parents: serde_json::Value = listed.clone().map(|joint| joint.parent.map_or(-1, |p| position[p])).collect();
     write!(out, r#"{{"fps":{},"joints":{names},"parents":{parents},"#, bake.fps)?;
-    let compensated: Vec<usize> = listed.enumerate().filter(|(_, joint)| joint.compensated).map(|(at, _)| at).collect();
+    let compensated: Vec<usize> =
+        listed.enumerate().filter(|(_, joint)| joint.compensated).map(|(at, _)| at).collect_vec();
     if !compensated.is_empty() {
         write!(out, r#""compensated":{},"#, serde_json::Value::from(compensated))?;
     }

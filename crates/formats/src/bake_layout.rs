@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 
-use kinerig_anim::{Bake, BakedFrame, Diagnostic, Skeleton, TrackTarget, Transform};
+use kinerig_anim::{Bake, BakedFrame, CollectVec, Diagnostic, Skeleton, TrackTarget, Transform};
 
 use crate::model::Model;
 use crate::names::UniqueNames;
@@ -68,9 +68,10 @@ impl Layout {
         let mut first_named = HashMap::new();
         let namesakes =
             morphs.iter().enumerate().map(|(index, morph)| *first_named.entry(&morph.name).or_insert(index));
-        let namesakes: Vec<usize> = namesakes.collect();
+        let namesakes: Vec<usize> = namesakes.collect_vec();
         let mut moves = vec![false; joints.len()];
-        let mut is_distinct: Vec<bool> = namesakes.iter().enumerate().map(|(index, &first)| index == first).collect();
+        let mut is_distinct: Vec<bool> =
+            namesakes.iter().enumerate().map(|(index, &first)| index == first).collect_vec();
         frames(&mut |frame| {
             (0..joints.len()).for_each(|joint| moves[joint] |= frame.local_pose[joint] != joints[joint].rest);
             (0..morphs.len())
@@ -79,7 +80,7 @@ impl Layout {
         })?;
         let mut names = UniqueNames::new('#');
         let listed = (0..morphs.len()).filter(|&morph| is_distinct[morph]);
-        let morphs = listed.map(|morph| (names.make_unique(&morphs[morph].name), morph)).collect();
+        let morphs = listed.map(|morph| (names.make_unique(&morphs[morph].name), morph)).collect_vec();
         Ok(Self { joints: listed_joints(model, bake, &moves), morphs, unit: model.unit })
     }
 
@@ -100,7 +101,7 @@ fn listed_joints(model: &Model, bake: &Bake, moves: &[bool]) -> Vec<usize> {
         TrackTarget::Translation(joint) | TrackTarget::Rotation(joint) | TrackTarget::Scale(joint) => Some(joint),
         _ => None,
     });
-    let mut listed: Vec<bool> = (0..joints.len()).map(|j| j >= model.skeleton.joints().len() || moves[j]).collect();
+    let mut listed: Vec<bool> = (0..joints.len()).map(|j| j >= model.skeleton.joints().len() || moves[j]).collect_vec();
     for &joint in skins.flat_map(|skin| &skin.joints).chain(animated).chain(&bake.helpers) {
         if let Some(listed) = listed.get_mut(joint) {
             *listed = true;
@@ -109,5 +110,5 @@ fn listed_joints(model: &Model, bake: &Bake, moves: &[bool]) -> Vec<usize> {
     let links = order.iter().filter_map(|&joint| Some((joint, joints[joint].parent?)));
     links.clone().for_each(|(joint, parent)| listed[joint] |= listed[parent]);
     links.rev().for_each(|(joint, parent)| listed[parent] |= listed[joint]);
-    order.iter().copied().filter(|&joint| listed[joint]).collect()
+    order.iter().copied().filter(|&joint| listed[joint]).collect_vec()
 }

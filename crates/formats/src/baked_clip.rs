@@ -1,6 +1,6 @@
 //! A bake as a clip.
 
-use kinerig_anim::{Bake, Clip, Diagnostic, Interpolation, Track, TrackTarget, Transform};
+use kinerig_anim::{Bake, Clip, CollectVec, Diagnostic, Interpolation, Track, TrackTarget, Transform};
 
 use crate::bake_layout::value_names;
 
@@ -15,11 +15,11 @@ pub(crate) fn clip(bake: &Bake, locals: &[Transform]) -> Result<Clip, Diagnostic
         let targets = [TrackTarget::Translation(joint), TrackTarget::Rotation(joint), TrackTarget::Scale(joint)];
         for (target, range) in targets.into_iter().zip([0..3, 3..7, 7..10]) {
             let values = bake.frames.iter().flat_map(|frame| &frame.local_pose[joint].0[range.clone()]);
-            tracks.extend(timing.track(target, values.copied().collect(), Some(&local.0[range]))?);
+            tracks.extend(timing.track(target, values.copied().collect_vec(), Some(&local.0[range]))?);
         }
     }
     for (index, morph) in bake.skeleton.morphs().iter().enumerate() {
-        let values = bake.frames.iter().map(|frame| frame.morphs[index]).collect();
+        let values = bake.frames.iter().map(|frame| frame.morphs[index]).collect_vec();
         tracks.extend(timing.track(TrackTarget::Morph(index), values, Some(&[morph.rest]))?);
     }
     // An animation needs a channel, which also gives it its length.
@@ -34,11 +34,11 @@ pub(crate) fn curves(bake: &Bake) -> Result<Vec<Track>, Diagnostic> {
     let timing = Timing::new(bake);
     let mut tracks = Vec::new();
     for source in bake.source_tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Curve(_))) {
-        let values = timing.times.iter().map(|&time| source.sample(time).x).collect();
+        let values = timing.times.iter().map(|&time| source.sample(time).x).collect_vec();
         tracks.extend(timing.track(source.target().clone(), values, None)?);
     }
     for (name, value, component) in value_names(bake) {
-        let values = bake.frames.iter().map(|frame| frame.values[value].floats()[component]).collect();
+        let values = bake.frames.iter().map(|frame| frame.values[value].floats()[component]).collect_vec();
         tracks.extend(timing.track(TrackTarget::Curve(name), values, None)?);
     }
     Ok(tracks)
@@ -54,11 +54,12 @@ struct Timing<'a> {
 
 impl<'a> Timing<'a> {
     fn new(bake: &'a Bake) -> Self {
-        let mut times: Vec<f32> = (0..bake.frames.len()).map(|frame| (frame as f64 / bake.fps) as f32).collect();
+        let mut times: Vec<f32> = (0..bake.frames.len()).map(|frame| (frame as f64 / bake.fps) as f32).collect_vec();
         if let [.., before, last] = &mut times[..] {
             *last = bake.early_end.filter(|end| (*before..*last).contains(end)).unwrap_or(*last);
         }
-        let stepped = bake.source_tracks.iter().filter(|track| track.interpolation() == Interpolation::Step).collect();
+        let stepped =
+            bake.source_tracks.iter().filter(|track| track.interpolation() == Interpolation::Step).collect_vec();
         let mut timing = Self { times, stepped, all_steps: Vec::new() };
         timing.all_steps = timing.steps(&timing.stepped);
         timing
@@ -68,7 +69,7 @@ impl<'a> Timing<'a> {
     fn steps(&self, tracks: &[&Track]) -> Vec<Option<f32>> {
         let mut steps = vec![None; self.times.len()];
         for track in tracks {
-            let values: Vec<&[f32]> = track.values().chunks(track.target().width()).collect();
+            let values: Vec<&[f32]> = track.values().chunks(track.target().width()).collect_vec();
             for (&time, _) in track.times()[1..].iter().zip(values.windows(2)).filter(|(_, pair)| pair[0] != pair[1]) {
                 let frame = self.times.partition_point(|&own| own < time).min(self.times.len() - 1);
                 steps[frame].get_or_insert(time.min(self.times[frame]));
@@ -79,7 +80,7 @@ impl<'a> Timing<'a> {
 
     /// No track for a channel that stays at `rest`, and only a first and a last key for one that stays elsewhere.
     fn track(&self, target: TrackTarget, values: Vec<f32>, rest: Option<&[f32]>) -> Result<Option<Track>, Diagnostic> {
-        let keys: Vec<&[f32]> = values.chunks(target.width()).collect();
+        let keys: Vec<&[f32]> = values.chunks(target.width()).collect_vec();
         let stays_at = |value: &[f32]| keys.iter().all(|key| is_same(key, value));
         if rest.is_some_and(stays_at) {
             return Ok(None);
@@ -88,8 +89,8 @@ impl<'a> Timing<'a> {
         let track = if last > 1 && stays_at(keys[0]) {
             Track::new(target, Interpolation::Linear, vec![0.0, self.times[last]], keys[0].repeat(2))
         } else if let Some(steps) = self.as_steps(&target, &keys) {
-            let values = steps.iter().flat_map(|&(frame, _)| keys[frame]).copied().collect();
-            Track::new(target, Interpolation::Step, steps.iter().map(|&(_, time)| time).collect(), values)
+            let values = steps.iter().flat_map(|&(frame, _)| keys[frame]).copied().collect_vec();
+            Track::new(target, Interpolation::Step, steps.iter().map(|&(_, time)| time).collect_vec(), values)
         } else {
             Track::new(target, Interpolation::Linear, self.times.clone(), values)
         };

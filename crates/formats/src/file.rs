@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Limits, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
 
 /// A file's bytes, refused if there are more than [`Limits::file_bytes`].
 pub fn read_bytes(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
@@ -33,7 +33,7 @@ pub(crate) fn read_at_most(path: &Path, limit_name: &str, limit: usize) -> Resul
 // temporary names cannot be told from a user's own, so a batch could not remove those that a killed run left.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
+    let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect_vec();
     let attempt = || {
         let replaced = fs::metadata(path).ok();
         if replaced.as_ref().is_some_and(|file| file.is_file() && file.permissions().readonly()) {

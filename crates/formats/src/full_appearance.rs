@@ -1,7 +1,7 @@
 //! The appearance of a model from any source.
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Mesh};
+use kinerig_anim::{CollectVec, Diagnostic, Mesh};
 
 use crate::appearance::{Appearance, Material, Surface, mesh_hash};
 use crate::gltf;
@@ -32,7 +32,7 @@ fn from_fields(mesh: &Mesh, materials: &mut Vec<Material>) -> Surface {
     });
     let mut surface = Surface::of_triangles(mesh, material);
     if !is_uniform {
-        let colors = surface.at_corners(&mesh.colors).into_iter().map(|color| color.extend(1.0)).collect();
+        let colors = surface.at_corners(&mesh.colors).into_iter().map(|color| color.extend(1.0)).collect_vec();
         surface.color_sets.push(("colorSet1".to_owned(), colors));
     }
     surface

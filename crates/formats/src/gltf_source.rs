@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use glam::Vec3;
-use kinerig_anim::{Clip, Limits, Skin, Transform};
+use kinerig_anim::{Clip, CollectVec, Limits, Skin, Transform};
 use serde_json::Value;
 
 /// The file that a model came from.
@@ -65,6 +65,6 @@ impl Vertices {
     }
 
     pub fn vectors(&self, floats: &[f32]) -> Vec<Vec3> {
-        self.of(floats, 3).map(Vec3::from_slice).collect()
+        self.of(floats, 3).map(Vec3::from_slice).collect_vec()
     }
 }

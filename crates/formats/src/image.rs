@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use glam::Vec3;
+use kinerig_anim::CollectVec;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
@@ -151,7 +152,7 @@ fn decode_tga(bytes: &[u8]) -> Option<((usize, usize), Vec<u8>)> {
         pixels.chunks_mut(channels).for_each(|pixel| pixel.swap(0, 2));
     }
     if flags & TOP_ROW_FIRST == 0 {
-        pixels = pixels.rchunks(width * channels).flatten().copied().collect();
+        pixels = pixels.rchunks(width * channels).flatten().copied().collect_vec();
     }
     Some(((width, height), pixels))
 }

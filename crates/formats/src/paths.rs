@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use kinerig_anim::CollectVec;
+
 /// The absolute path without links, `.` or `..`, as it will be once its missing folders are made.
 pub fn resolved(path: &Path) -> PathBuf {
     let mut real = std::env::current_dir().unwrap_or_default();
@@ -43,7 +45,7 @@ pub fn portable_path(holder: &Path, target: &Path) -> String {
 /// The first of the `candidates` that is a file in a model's `folder` or in an allowed one, also after links are
 /// followed, since its bytes are copied into what is written.
 pub(crate) fn find_allowed(candidates: &[PathBuf], folder: &Path, allowed: &[PathBuf]) -> Result<PathBuf, String> {
-    let allowed: Vec<PathBuf> = allowed.iter().map(|path| resolved(path)).chain([resolved(folder)]).collect();
+    let allowed: Vec<PathBuf> = allowed.iter().map(|path| resolved(path)).chain([resolved(folder)]).collect_vec();
     let is_allowed = |real: &Path| allowed.iter().any(|folder| real.starts_with(folder));
     // A pipe or a device would block.
     let is_usable = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| is_allowed(&real) && real.is_file());

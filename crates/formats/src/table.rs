@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Limits, Result, Source, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Result, Source, Span};
 
 use crate::file::read_bytes;
 use crate::text::{decode_source, shortened};
@@ -30,7 +30,7 @@ impl Row {
             let cell = cell.trim();
             cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
         }
-        let mut cells: Vec<&str> = self.record.iter().map(unquoted).collect();
+        let mut cells: Vec<&str> = self.record.iter().map(unquoted).collect_vec();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         cells
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_runtime::{Ground, GroundRay};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
@@ -85,7 +85,7 @@ impl Terrain {
         let unit = shapes.unit.unwrap_or(1.0);
         let corners =
             |triangle: &[u32; 3]| triangle.map(|i| shapes.rest.get(i as usize).map_or(Vec3::NAN, |p| *p * unit));
-        let triangles: Vec<[Vec3; 3]> = shapes.triangles.iter().map(corners).collect();
+        let triangles: Vec<[Vec3; 3]> = shapes.triangles.iter().map(corners).collect_vec();
         if triangles.is_empty()
             || !triangles.as_flattened().iter().all(|corner| corner.abs().cmplt(Vec3::splat(1e9)).all())
         {
@@ -105,7 +105,7 @@ impl Terrain {
             )
         };
         Ok(Self {
-            surface: Arc::new(Surface::Mesh(RTree::bulk_load(triangles.into_iter().map(boxed).collect()))),
+            surface: Arc::new(Surface::Mesh(RTree::bulk_load(triangles.into_iter().map(boxed).collect_vec()))),
             files,
         })
     }
@@ -183,11 +183,11 @@ impl Terrain {
                         .map(move |side| wall([top[side], top[(side + 1) % 4]]))
                         .chain([top.map(|(x, z)| Vec3::new(x, y, z)).to_vec()])
                 };
-                treads.chain([(0.0, min.y.min(start), start)]).flat_map(faces).collect()
+                treads.chain([(0.0, min.y.min(start), start)]).flat_map(faces).collect_vec()
             }
             Surface::Mesh(ref tree) => {
                 let near = tree.locate_in_envelope_intersecting(AABB::from_corners(min.into(), max.into()));
-                near.map(|triangle| triangle.data.to_vec()).collect()
+                near.map(|triangle| triangle.data.to_vec()).collect_vec()
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use glam::{Vec3, Vec4Swizzles};
-use kinerig_anim::{Bake, Clip, Diagnostic, Interpolation, Track, TrackTarget, Transform, inverse_scale};
+use kinerig_anim::{Bake, Clip, CollectVec, Diagnostic, Interpolation, Track, TrackTarget, Transform, inverse_scale};
 
 use crate::baked_clip;
 use crate::model::Model;
@@ -48,7 +48,7 @@ fn conformed(clip: &Clip, name: String, joints: usize) -> Result<Clip, Diagnosti
         {
             return Err(Diagnostic::error(format!("clip `{name}` animates joint {joint}, which the skeleton lacks")));
         }
-        let times = track.times().iter().map(|time| time - start).collect();
+        let times = track.times().iter().map(|time| time - start).collect_vec();
         let rebuilt = if track.times().len() == 1 {
             let value = track.sample(0.0).to_array()[..target.width()].to_vec();
             Track::new(target, Interpolation::Linear, times, value)
@@ -92,7 +92,7 @@ pub(crate) fn inverse_keys(track: &Track) -> Keys {
     for pair in track.times().windows(2) {
         subdivide(&inverse_at, pair[0], pair[1], if steps { 0 } else { HALVINGS }, &mut times);
     }
-    let values = times.iter().flat_map(|&time| inverse_at(time).to_array()).collect();
+    let values = times.iter().flat_map(|&time| inverse_at(time).to_array()).collect_vec();
     Keys { interpolation: if steps { Interpolation::Step } else { Interpolation::Linear }, times, values }
 }
 

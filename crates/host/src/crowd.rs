@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut, RangeBounds};
 use std::sync::{Mutex, PoisonError};
 
-use kinerig_anim::Transform;
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, LANES, Prefetch, with_standard_floats};
 use kinerig_runtime::executor::Executor;
 use kinerig_runtime::pose_tree::PoseScratch;
@@ -181,7 +181,7 @@ impl Crowd {
         seconds: f32,
         host_poses: &[Transform],
     ) -> Result<(), UsageError> {
-        let before: Vec<_> = self.iter().map(|character| (character.time, character.root())).collect();
+        let before: Vec<_> = self.iter().map(|character| (character.time, character.root())).collect_vec();
         for dt in warm_up_steps(seconds) {
             self.evaluate_on(ground, .., &[dt], host_poses)?;
             self.iter_mut()

@@ -1,6 +1,6 @@
 //! What tools can ask of a character's operators.
 
-use kinerig_anim::{Collider, Diagnostic, Result};
+use kinerig_anim::{CollectVec, Collider, Diagnostic, Result};
 use kinerig_compiler::operators::Explanation;
 use kinerig_compiler::operators::matching::explain::Explainer;
 use kinerig_compiler::operators::physics::colliders::ColliderProbe;
@@ -14,7 +14,7 @@ impl Character {
     #[doc(hidden)]
     pub fn search_counts(&self) -> Vec<f32> {
         let (data, explainers) = self.probes::<Explainer>();
-        explainers.map(|explainer| explainer.record.get(data).count).collect()
+        explainers.map(|explainer| explainer.record.get(data).count).collect_vec()
     }
 
     /// Explains the last search of each `<motion-matching>` that has searched, with up to `runners_up` other
@@ -25,7 +25,7 @@ impl Character {
         let (data, explainers) = self.probes::<Explainer>();
         let all = explainers.filter(|explainer| explainer.record.get(data).count > 0.0);
         let all: Vec<Explanation> =
-            with_standard_floats(|| all.map(|explainer| explainer.explain(data, runners_up, named)).collect());
+            with_standard_floats(|| all.map(|explainer| explainer.explain(data, runners_up, named)).collect_vec());
         let clips = || all.iter().flat_map(|explanation| &explanation.clips).map(String::as_str);
         match named.iter().find(|(clip, _)| !clips().any(|known| known == *clip)) {
             Some((clip, _)) => Err(Diagnostic::error(format!("no clip named `{clip}`"))

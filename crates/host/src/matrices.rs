@@ -1,5 +1,6 @@
 //! A character's joints as matrices.
 
+use kinerig_anim::CollectVec;
 use kinerig_kernels::matrices::{Layout, matrices_of_crowd, matrices_of_one, skin};
 use kinerig_math::{Affine, InstructionSet, LANES, with_standard_floats};
 use kinerig_runtime::Palette;
@@ -75,7 +76,7 @@ impl Rig {
     /// column by column. It serves any rig with the same hierarchy.
     pub fn skinning_palette(&self, joints: &[u32], inverse_bind: &[[f32; 16]]) -> Result<Palette, UsageError> {
         check_skin(self.skeleton().joints().len(), joints, inverse_bind)?;
-        Ok(Palette::new(self.skeleton(), joints, &Vec::from_iter(inverse_bind.iter().map(Affine::from_columns))))
+        Ok(Palette::new(self.skeleton(), joints, &inverse_bind.iter().map(Affine::from_columns).collect_vec()))
     }
 }
 

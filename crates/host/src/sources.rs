@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::mem::take;
 
-use kinerig_anim::{Clip, Diagnostic, Result, Skeleton};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Result, Skeleton};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{Assets, BindOptions, ClipFile, Conventions, EMBEDDED_PREFIX, EmbeddedLibrary, embedded_file};
 
@@ -97,7 +97,7 @@ impl<'a> RecordingResolver<'a> {
         }
         let used = |clips: &[Clip]| -> Vec<Clip> {
             let kept = clips.iter().enumerate().filter(|(index, clip)| *index == 0 || named.contains(&*clip.name));
-            kept.map(|(_, clip)| clip.clone()).collect()
+            kept.map(|(_, clip)| clip.clone()).collect_vec()
         };
         let mut files = self.files.take();
         files.clips.values_mut().for_each(|file| file.clips = used(&file.clips));

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Diagnostic, Limits, Report, Result, Transform, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Report, Result, Transform, Type, Value};
 use kinerig_formats::{InputColumn, InputKind as Cells, Inputs, Terrain};
 use kinerig_host::{Character, Rig};
 use kinerig_math::Q;
@@ -45,7 +45,7 @@ struct Channel {
 }
 
 fn components(prefix: &str, count: usize) -> Cells {
-    Cells::Components(["x", "y", "z", "w"][..count].iter().map(|axis| format!("{prefix}{axis}")).collect())
+    Cells::Components(["x", "y", "z", "w"][..count].iter().map(|axis| format!("{prefix}{axis}")).collect_vec())
 }
 
 impl Channel {
@@ -68,7 +68,7 @@ impl Channel {
     /// The names of its components, if it has any.
     fn part_names(&self) -> Vec<String> {
         let Cells::Components(suffixes) = &self.column.kind else { return Vec::new() };
-        suffixes.iter().map(|suffix| format!("{}.{suffix}", self.column.name)).collect()
+        suffixes.iter().map(|suffix| format!("{}.{suffix}", self.column.name)).collect_vec()
     }
 
     fn formula(&self, name: &str, text: &str, ty: Type, limits: &Limits) -> Result<Formula> {
@@ -109,7 +109,7 @@ impl Channel {
             matches!(self.target, Target::RootPosition | Target::Input(_, InputKind::Position | InputKind::Direction));
         let unit = if is_length { frame_time.unit } else { 1.0 };
         let floats = given.iter().zip(self.default.floats()).map(|(x, default)| x.map_or(*default, |x| x / unit));
-        Some(match Value::from_floats(ty, &floats.collect::<Vec<f32>>()) {
+        Some(match Value::from_floats(ty, &floats.collect_vec()) {
             Value::Quat(q) => Value::Quat(Q::from(q).normalized().into()),
             value => value,
         })
@@ -144,7 +144,7 @@ impl Controls {
     pub fn new(rig: &Rig) -> Self {
         let inputs = rig.inputs().iter().enumerate();
         let mut channels: Vec<Channel> =
-            inputs.filter_map(|(index, input)| Channel::of_input(rig.input_at(index), input)).collect();
+            inputs.filter_map(|(index, input)| Channel::of_input(rig.input_at(index), input)).collect_vec();
         let is_root = |c: &Channel| c.part_names().iter().chain([&c.column.name]).any(|name| name.starts_with("root."));
         let root = if channels.iter().any(is_root) { "character.root" } else { "root" };
         let teleport = if rig.input("teleport").is_some() { "character.teleport" } else { "teleport" };
@@ -159,7 +159,7 @@ impl Controls {
 
     /// Reads a CSV file as [`Inputs::load`] does, in place of any earlier one, and gives its warnings.
     pub fn load(&mut self, path: &Path, encoding: Option<&str>, limits: &Limits) -> Result<&[Diagnostic]> {
-        let columns: Vec<InputColumn> = self.channels.iter().map(|channel| channel.column.clone()).collect();
+        let columns: Vec<InputColumn> = self.channels.iter().map(|channel| channel.column.clone()).collect_vec();
         Ok(self.table.insert(Arc::new(Inputs::load(path, &columns, encoding, limits)?)).warnings())
     }
 
@@ -192,7 +192,7 @@ impl Controls {
         let error = Diagnostic::error(format!("no input named `{name}`"));
         let stem = name.rsplit_once('.').map(|(stem, _)| stem);
         let owners = self.channels.iter().filter(|channel| Some(channel.column.name.as_str()) == stem);
-        let parts: Vec<String> = owners.flat_map(Channel::part_names).collect();
+        let parts: Vec<String> = owners.flat_map(Channel::part_names).collect_vec();
         if !parts.is_empty() {
             return error.with_help(format!("the components are `{}`", parts.join("`, `")));
         }

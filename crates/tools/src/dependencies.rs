@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use kinerig_anim::CollectVec;
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
 use kinerig_formats::{Files, LoadOptions, Model, Table, clip_files, folder_of, obj_files, read_text};
@@ -28,7 +29,7 @@ pub enum FileUse {
 /// The files and folders that are read along with `path`, whether or not they exist. A faulty file names none: its
 /// reader reports that.
 pub fn named_files(path: &Path, usage: FileUse, options: &LoadOptions) -> Vec<(PathBuf, FileUse)> {
-    let used_as = |paths: Vec<PathBuf>, usage: FileUse| Vec::from_iter(paths.into_iter().map(|path| (path, usage)));
+    let used_as = |paths: Vec<PathBuf>, usage: FileUse| paths.into_iter().map(|path| (path, usage)).collect_vec();
     let name = path.to_string_lossy();
     let text = || read_text(path, options.encoding.as_deref(), &options.limits).ok();
     match usage {
@@ -80,7 +81,7 @@ fn rig_files(name: &str, text: &str, options: &LoadOptions) -> Vec<(PathBuf, Fil
         Some("kmdb" | "kmlm" | "json" | "expr") => FileUse::Plain,
         _ => FileUse::Rig,
     };
-    paths.into_iter().map(PathBuf::from).map(|path| (path.clone(), usage(&path))).collect()
+    paths.into_iter().map(PathBuf::from).map(|path| (path.clone(), usage(&path))).collect_vec()
 }
 
 fn sculpt_files(table: &Path, options: &LoadOptions) -> Vec<PathBuf> {
@@ -92,7 +93,7 @@ fn sculpt_files(table: &Path, options: &LoadOptions) -> Vec<PathBuf> {
     let mut rows = rows.rows().skip(header);
     let column = rows.next().and_then(|row| column_of(&row.cells())).unwrap_or_default();
     let files = rows.filter_map(|row| Some(folder_of(table).join(row.cells().get(column)?.replace('\\', "/"))));
-    files.filter(|file| file.extension().is_some()).collect()
+    files.filter(|file| file.extension().is_some()).collect_vec()
 }
 
 /// A hash of a file's content, or of the names of the files that a folder stands for. `None` if there is neither.

@@ -1,6 +1,6 @@
 //! Values as people type them on a command line.
 
-use kinerig_anim::{Diagnostic, Error, Limits, Result, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Error, Limits, Result, Type, Value};
 use kinerig_expr::Expression;
 
 /// The value of an expression without variables, or of a list such as `0 1cm 0` or `1,2,3`: three components make a
@@ -52,13 +52,13 @@ fn components(text: &str) -> Vec<&str> {
         depth += i64::from(c == '(') - i64::from(c == ')');
         c == ',' && depth == 0
     };
-    let parts: Vec<&str> = text.split(is_separator).collect();
+    let parts: Vec<&str> = text.split(is_separator).collect_vec();
     if parts.len() > 1 {
         return parts;
     }
     let is_literal =
         |word: &&str| word.strip_prefix(['+', '-']).unwrap_or(word).starts_with(|c| matches!(c, '0'..='9' | '.'));
-    let words: Vec<&str> = text.split_whitespace().collect();
+    let words: Vec<&str> = text.split_whitespace().collect_vec();
     // `1 -2` is a difference, as in a rig file.
     if words.len() > 2 && words.iter().all(is_literal) { words } else { Vec::new() }
 }

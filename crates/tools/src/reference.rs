@@ -1,6 +1,6 @@
 //! The operator reference, from the descriptors.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_compiler::Registry;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
@@ -17,10 +17,10 @@ the clips `idle`, `walk`, `run` and `wave`.
 /// The reference page for a registry's operators and the other elements of a rig file, in Markdown.
 pub fn operator_reference(registry: &Registry) -> String {
     let mut page = INTRODUCTION.to_owned();
-    let operators: Vec<&Descriptor> = registry.descriptors().collect();
-    let sections = [("Operators", operators), ("Structure", Registry::STRUCTURE.iter().collect())];
+    let operators: Vec<&Descriptor> = registry.descriptors().collect_vec();
+    let sections = [("Operators", operators), ("Structure", Registry::STRUCTURE.iter().collect_vec())];
     for (title, descriptors) in &sections {
-        let links: Vec<String> = descriptors.iter().map(|d| format!("[{0}](#{0})", d.name)).collect();
+        let links: Vec<String> = descriptors.iter().map(|d| format!("[{0}](#{0})", d.name)).collect_vec();
         page += &format!("\n**{title}:** {}\n", links.join(" · "));
     }
     page += "\nEvery operator also takes:\n";
@@ -56,7 +56,7 @@ impl Style {
         let outputs =
             outputs.map(|port| vec![self.code(port.name), type_label(port.ty, port.unit), port.help.to_owned()]);
         let pose = descriptor.gives_pose().then(|| vec![self.code("pose"), "pose".to_owned(), "Its pose.".to_owned()]);
-        entry += &self.table(&["Output", "Type", "Meaning"], pose.into_iter().chain(outputs).collect());
+        entry += &self.table(&["Output", "Type", "Meaning"], pose.into_iter().chain(outputs).collect_vec());
         for child in descriptor.children {
             entry += &format!("\nChild `<{}>`: {}", child.name, self.entry(child));
         }
@@ -80,14 +80,14 @@ impl Style {
             let default = attribute.default.map_or(absent.to_owned(), |default| self.code(default));
             vec![self.code(attribute.name), self.takes(attribute), default, attribute.help.to_owned()]
         };
-        self.table(&["Attribute", "Takes", "Default", "Meaning"], attributes.map(row).collect())
+        self.table(&["Attribute", "Takes", "Default", "Meaning"], attributes.map(row).collect_vec())
     }
 
     fn takes(self, attribute: &Attribute) -> String {
         match attribute.kind {
             Kind::Port(ty) => format!("port: {}", type_label(ty, attribute.unit)),
             Kind::Constant(ty) => format!("constant: {}", type_label(ty, attribute.unit)),
-            Kind::Choice(words) => words.iter().map(|word| self.code(word)).collect::<Vec<_>>().join(", "),
+            Kind::Choice(words) => words.iter().map(|word| self.code(word)).collect_vec().join(", "),
             Kind::Base => ["parent", "model", "joint:NAME"].map(|word| self.code(word)).join(", "),
             Kind::Pose => "pose".to_owned(),
             Kind::Asset => "asset input".to_owned(),
@@ -107,7 +107,7 @@ impl Style {
         if rows.is_empty() {
             return String::new();
         }
-        rows.insert(0, header.iter().map(|&cell| cell.to_owned()).collect());
+        rows.insert(0, header.iter().map(|&cell| cell.to_owned()).collect_vec());
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0);
         let line = |(index, row): (usize, &Vec<String>)| match self {
             Self::Markdown => {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use kinerig_anim::CollectVec;
 use kinerig_compiler::Registry;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
@@ -21,8 +22,8 @@ const PLACEHOLDERS: [&str; 3] = ["repeat", "use", "children"];
 
 /// An XML Schema 1.0 document for rigs that use a registry's operators, with their help for editors to show.
 pub fn rig_schema(registry: &Registry) -> String {
-    let all: Vec<&Descriptor> = Registry::STRUCTURE.iter().chain(registry.descriptors()).collect();
-    let names: Vec<&str> = all.iter().map(|descriptor| descriptor.name).collect();
+    let all: Vec<&Descriptor> = Registry::STRUCTURE.iter().chain(registry.descriptors()).collect_vec();
+    let names: Vec<&str> = all.iter().map(|descriptor| descriptor.name).collect_vec();
     let mut lines = vec![r#"<xs:group name="parts"><xs:choice>"#.to_owned()];
     lines.extend(indent(names.iter().filter(|name| **name != "rig").map(reference).chain([reference(&"children")])));
     lines.push("</xs:choice></xs:group>".to_owned());
@@ -35,7 +36,7 @@ pub fn rig_schema(registry: &Registry) -> String {
     lines.extend(
         nested.iter().filter(|name| !names.contains(name)).map(|name| format!(r#"<xs:element name="{name}"/>"#)),
     );
-    format!("{START}{}\n</xs:schema>\n", indent(lines).collect::<Vec<_>>().join("\n"))
+    format!("{START}{}\n</xs:schema>\n", indent(lines).collect_vec().join("\n"))
 }
 
 fn indent(lines: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
@@ -59,7 +60,7 @@ fn element(descriptor: &Descriptor, common: &[Attribute]) -> Vec<String> {
             .iter()
             .flat_map(|child| element(child, &[]))
             .chain([PLACEHOLDERS.iter().map(reference).collect()])
-            .collect(),
+            .collect_vec(),
     };
     let mut body = vec![r#"<xs:choice minOccurs="0" maxOccurs="unbounded">"#.to_owned()];
     body.extend(indent(content));
@@ -71,7 +72,7 @@ fn element(descriptor: &Descriptor, common: &[Attribute]) -> Vec<String> {
     let mixed = if descriptor.text.is_some() { r#" mixed="true""# } else { "" };
     let start =
         format!(r#"<xs:element name="{}">{}<xs:complexType{mixed}>"#, descriptor.name, annotation(descriptor.help));
-    [start].into_iter().chain(indent(body)).chain(["</xs:complexType></xs:element>".to_owned()]).collect()
+    [start].into_iter().chain(indent(body)).chain(["</xs:complexType></xs:element>".to_owned()]).collect_vec()
 }
 
 fn attribute(attribute: &Attribute) -> String {

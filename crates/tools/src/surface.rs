@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Affine3A, DVec3, Vec3};
-use kinerig_anim::{Diagnostic, Limits, Mesh, Result, Skeleton, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Mesh, Result, Skeleton, Value};
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
@@ -35,7 +35,7 @@ fn unfitted(parent: &mut Element) -> Vec<&mut Element> {
         "constraint-surface" if child.children().next().is_none() => vec![child],
         _ => Vec::new(),
     });
-    found.collect()
+    found.collect_vec()
 }
 
 /// A mesh at rest, in model space.
@@ -80,7 +80,7 @@ impl<'a> Fitter<'a> {
             let (positions, normals) = mesh.deform(&matrices, &skeleton.rest_morphs());
             Surface { mesh, positions, normals }
         });
-        let surfaces = surfaces.collect();
+        let surfaces = surfaces.collect_vec();
         let scale = parse_value(root.attribute("scale").unwrap_or("1"), &options.limits)?.floats()[0];
         let across = ["x", "y", "z"][rig.body().left.abs().max_position()];
         let axis = root.attribute("mirror-axis").unwrap_or(across).trim();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use kinerig_anim::{Diagnostic, Limits, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
 use kinerig_formats::{InputColumn, InputKind, Inputs, Table};
 use serde::Serialize;
 
@@ -48,10 +48,11 @@ pub fn outline_table(path: &Path, encoding: Option<&str>, limits: &Limits) -> Re
         names.iter().zip(words).filter(|(name, _)| !(name.is_empty() || name.starts_with('#') || is_time(name)));
     let kind = |words: BTreeSet<String>| match words.len() {
         0 => InputKind::Number,
-        _ => InputKind::Choice(words.into_iter().collect()),
+        _ => InputKind::Choice(words.into_iter().collect_vec()),
     };
-    let columns: Vec<_> = named.map(|(name, words)| InputColumn::new(*name, kind(words.unwrap_or_default()))).collect();
+    let columns: Vec<_> =
+        named.map(|(name, words)| InputColumn::new(*name, kind(words.unwrap_or_default()))).collect_vec();
     let inputs = Inputs::load(path, &columns, encoding, limits)?;
-    let columns = columns.into_iter().map(|column| column.name).collect();
+    let columns = columns.into_iter().map(|column| column.name).collect_vec();
     Ok(TableOutline { columns, rows, last_time: inputs.last_time(), warnings: inputs.warnings().to_vec() })
 }

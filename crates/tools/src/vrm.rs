@@ -8,7 +8,7 @@ use std::f32::consts::{PI, TAU};
 use std::fmt::Write;
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_compiler::document::Document;
 use kinerig_formats::Model;
 use kinerig_formats::gltf::vrm::{Constraint, Effect, Limit, Settings, Shape, Spring, Vrm};
@@ -34,7 +34,7 @@ pub struct ImportedRig {
 /// model's file, for messages.
 pub fn import_vrm(name: &str, model: &Model) -> Result<Option<ImportedRig>> {
     let joints = model.skeleton.joints();
-    let parents: Vec<_> = joints.iter().map(|joint| joint.parent).collect();
+    let parents: Vec<_> = joints.iter().map(|joint| joint.parent).collect_vec();
     let read =
         model.gltf.as_ref().map_or(Ok(None), |origin| origin.vrm(&parents)).map_err(|error| error.in_file(name))?;
     let Some(mut vrm) = read else { return Ok(None) };
@@ -51,7 +51,7 @@ pub fn import_vrm(name: &str, model: &Model) -> Result<Option<ImportedRig>> {
     let document = Document::parse(&format!("{name}#rig"), &(writer.xml + "</rig>\n"))?;
     Ok(Some(ImportedRig {
         document,
-        warnings: writer.warnings.into_iter().map(|warning| warning.in_file(name)).collect(),
+        warnings: writer.warnings.into_iter().map(|warning| warning.in_file(name)).collect_vec(),
     }))
 }
 
@@ -136,7 +136,7 @@ impl Writer<'_> {
         let vrm = self.vrm;
         let joints = self.model.skeleton.joints();
         let ancestry = |node: usize| std::iter::successors(Some(node), |&node| joints[node].parent);
-        let mut springs: Vec<&Spring> = vrm.springs.iter().collect();
+        let mut springs: Vec<&Spring> = vrm.springs.iter().collect_vec();
         springs.sort_by_cached_key(|spring| ancestry(spring.joints[0].0).count());
         let mut simulated = HashSet::new();
         let mut levels = HashMap::<usize, usize>::new();
@@ -173,13 +173,13 @@ impl Writer<'_> {
         for (index, spring) in springs.iter().enumerate() {
             spring.colliders.iter().for_each(|&collider| users.entry(collider).or_default().push(index));
         }
-        let mut groups: Vec<&Vec<usize>> = users.values().collect();
+        let mut groups: Vec<&Vec<usize>> = users.values().collect_vec();
         groups.sort();
         groups.dedup();
         for (index, spring) in springs.iter().enumerate() {
             self.chain(
                 spring,
-                (1..).zip(&groups).filter(|(_, users)| users.contains(&index)).map(|(group, _)| group).collect(),
+                (1..).zip(&groups).filter(|(_, users)| users.contains(&index)).map(|(group, _)| group).collect_vec(),
             );
         }
         for (&index, users) in &users {
@@ -217,7 +217,7 @@ impl Writer<'_> {
             between.take_while(|&node| node != start).fold(joints[end].rest.translation(), under)
         };
         let ends = spring.joints[1..].iter().map(|joint| joint.0).chain(spring.tail);
-        let offsets: Vec<Vec3> = spring.joints.iter().zip(ends).map(offset).chain([end]).collect();
+        let offsets: Vec<Vec3> = spring.joints.iter().zip(ends).map(offset).chain([end]).collect_vec();
         let values = |(&(node, settings), &offset): (&(usize, Settings), &Vec3)| {
             let kept = (1.0 - settings.drag).max(1e-3);
             let length = self.matrices[node].transform_vector3(offset).length();
@@ -228,7 +228,7 @@ impl Writer<'_> {
                 ("gravity-scale", number(settings.gravity.dot(down(spring)) * RATE / (kept * GRAVITY))),
             ]
         };
-        let bones: Vec<_> = spring.joints.iter().zip(&offsets).map(values).collect();
+        let bones: Vec<_> = spring.joints.iter().zip(&offsets).map(values).collect_vec();
         let written = |bone: usize| -> String {
             let differing = bones[bone].iter().zip(&bones[0]).filter(|(own, first)| bone == 0 || own != first);
             differing.map(|((name, value), _)| format!(r#" {name}="{value}""#)).collect()

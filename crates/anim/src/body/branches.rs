@@ -3,6 +3,7 @@
 use glam::Vec3;
 
 use super::rest::RestPose;
+use crate::collect::CollectVec;
 
 // Bounds on the search, far above what a body needs, which keep its time in proportion to the joints.
 const MAX_BRANCHES: usize = 24;
@@ -37,7 +38,8 @@ pub(super) fn pairs(rest: &RestPose) -> Vec<BranchPair> {
         longest.sort_by(|&a, &b| rest.reach[b].total_cmp(&rest.reach[a]));
         children.push(longest);
     }
-    let mut all: Vec<BranchPair> = rest.tree.order().iter().flat_map(|&fork| pairs_at(rest, &children, fork)).collect();
+    let mut all: Vec<BranchPair> =
+        rest.tree.order().iter().flat_map(|&fork| pairs_at(rest, &children, fork)).collect_vec();
     all.sort_by(|a, b| b.length.total_cmp(&a.length));
     all.truncate(MAX_PAIRS);
     all
@@ -79,8 +81,8 @@ fn pair_from(rest: &RestPose, children: &[Vec<usize>], fork: usize, starts: [usi
         all.filter(|&joints| agree(parents, joints)).max_by(|a, b| reach(a).total_cmp(&reach(b)))
     };
     let start = agree([fork; 2], starts).then_some(starts);
-    let steps: Vec<[usize; 2]> = std::iter::successors(start, next).take(MAX_CHAIN).collect();
-    let chains = [0, 1].map(|side| Vec::from_iter(steps.iter().map(|step| step[side])));
+    let steps: Vec<[usize; 2]> = std::iter::successors(start, next).take(MAX_CHAIN).collect_vec();
+    let chains = [0, 1].map(|side| steps.iter().map(|step| step[side]).collect_vec());
     let length = rest.chain_length(&chains[0]);
     let is_apart = steps.iter().any(|&[a, b]| rest.distance(a, b) > 0.02 * length);
     (steps.len() >= 3 && is_apart && length.is_normal()).then_some(BranchPair { fork, chains, length })

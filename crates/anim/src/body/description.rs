@@ -3,6 +3,7 @@
 use glam::Vec3;
 
 use super::limb::Limb;
+use crate::collect::CollectVec;
 use crate::part::Part;
 use crate::side::Side;
 use crate::skeleton::Skeleton;
@@ -164,11 +165,11 @@ impl Body {
         let fingertips = fingers.filter_map(|(left, right)| left.last().copied().zip(right.last().copied()));
         let up_to_fork = |tips: (usize, usize)| {
             let upwards = std::iter::successors(Some(tips), |&(left, right)| parent(left).zip(parent(right)));
-            let pairs: Vec<(usize, usize)> = upwards.take_while(|(left, right)| left != right).collect();
+            let pairs: Vec<(usize, usize)> = upwards.take_while(|(left, right)| left != right).collect_vec();
             let meets = pairs.last().is_some_and(|&(left, right)| parent(left) == parent(right));
             if meets { pairs } else { Vec::new() }
         };
-        ends.chain(fingertips).chain(self.eyes[0].zip(self.eyes[1])).flat_map(up_to_fork).collect()
+        ends.chain(fingertips).chain(self.eyes[0].zip(self.eyes[1])).flat_map(up_to_fork).collect_vec()
     }
 
     /// The same body in another model space. `direction` converts a direction, and `scale` a length.

@@ -6,6 +6,7 @@ use super::axes::Axes;
 use super::limb::Limb;
 use super::names::{HEAD, TAIL};
 use super::rest::RestPose;
+use crate::collect::CollectVec;
 
 /// The head of a body whose front limbs part at `fork`. It lies towards `direction`.
 pub(super) fn head(rest: &RestPose, fork: usize, limbs: &[Limb], direction: Vec3) -> Option<usize> {
@@ -26,7 +27,7 @@ pub(super) fn head(rest: &RestPose, fork: usize, limbs: &[Limb], direction: Vec3
         let busier = tree.children(joint).iter().copied().find(|&child| branches(child) > branches(joint).max(2));
         tree.only_child(joint).or(busier).filter(|&child| advance(child) > advance(joint))
     };
-    let chain: Vec<usize> = std::iter::successors(Some(neck), next).collect();
+    let chain: Vec<usize> = std::iter::successors(Some(neck), next).collect_vec();
     let last = chain[chain.len() - 1];
     let ends_at_crown = chain.len() > 2 && tree.children(last).is_empty();
     Some(if ends_at_crown { chain[chain.len() - 2] } else { last })
@@ -61,9 +62,9 @@ pub(super) fn fingers(rest: &RestPose, hand: usize) -> [Vec<usize>; 5] {
 fn fingers_by_shape(rest: &RestPose, hand: usize) -> Option<[Vec<usize>; 5]> {
     let tree = &rest.tree;
     let starts = tree.descendants(hand).filter(|&joint| tree.parent(joint).and_then(|p| tree.only_child(p)).is_none());
-    let unbranched = |start| std::iter::successors(Some(start), |&joint| tree.only_child(joint)).collect::<Vec<_>>();
+    let unbranched = |start| std::iter::successors(Some(start), |&joint| tree.only_child(joint)).collect_vec();
     let is_finger = |chain: &Vec<usize>| chain.len() > 1 && tree.children(chain[chain.len() - 1]).is_empty();
-    let mut chains: Vec<Vec<usize>> = starts.map(unbranched).filter(is_finger).collect();
+    let mut chains: Vec<Vec<usize>> = starts.map(unbranched).filter(is_finger).collect_vec();
     chains.sort_by_key(|chain| std::cmp::Reverse(chain.len()));
     chains.truncate(5);
     let slots: &[usize] = match chains.len() {

@@ -9,6 +9,7 @@ use super::rest::RestPose;
 use super::table::{BodyOverrides, Table};
 use super::tree::Tree;
 use super::{axes, branches, extremities, names, shape};
+use crate::collect::CollectVec;
 use crate::part::Part;
 use crate::side::SIDES;
 use crate::skeleton::Skeleton;
@@ -32,7 +33,7 @@ impl Body {
             _ => BodyKind::Other,
         };
         body.legs = limbs.legs.concat();
-        body.arms = limbs.arms.into_iter().flatten().collect();
+        body.arms = limbs.arms.into_iter().flatten().collect_vec();
         body.find_hips(&rest, &table, &limbs);
 
         let is_reflected = body.hips.is_some_and(|hips| rest.is_reflected[hips]);
@@ -197,7 +198,7 @@ fn find_limbs(rest: &RestPose, table: &Table, overrides: &BodyOverrides) -> (Lim
 
     let stated = table.limbs(&rest.tree, &found);
     let joints = |limbs: &Limbs| -> Vec<[usize; 3]> {
-        limbs.legs.iter().chain(&limbs.arms).flatten().map(|limb| [limb.upper, limb.lower, limb.end]).collect()
+        limbs.legs.iter().chain(&limbs.arms).flatten().map(|limb| [limb.upper, limb.lower, limb.end]).collect_vec()
     };
     if joints(&stated) == joints(&found) || !is_connected(&rest.tree, &stated) {
         return (found, source, standing);

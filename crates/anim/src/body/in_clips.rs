@@ -3,6 +3,7 @@
 use super::description::{Body, BodyKind, BodySource};
 use super::table::BodyOverrides;
 use crate::clip::Clip;
+use crate::collect::CollectVec;
 use crate::skeleton::Skeleton;
 
 impl Body {
@@ -21,11 +22,11 @@ impl Body {
             joints.iter_mut().zip(pose).for_each(|(joint, local)| joint.rest = local);
             Some(Self::of(&Skeleton::new(joints, Vec::new()).ok()?)).filter(|body| body.kind == BodyKind::Humanoid)
         };
-        let found: Vec<Self> = (0..SAMPLES).filter_map(posed).collect();
+        let found: Vec<Self> = (0..SAMPLES).filter_map(posed).collect_vec();
         let votes =
             |body: &&Self| found.iter().filter(|other| other.legs == body.legs && other.arms == body.arms).count();
         let Some(likeliest) = found.iter().rev().max_by_key(votes) else { return at_rest };
-        let parts = likeliest.parts().map(|(part, joint)| (part, Some(joint))).collect();
+        let parts = likeliest.parts().map(|(part, joint)| (part, Some(joint))).collect_vec();
         Self {
             source: BodySource::Shape,
             ..Self::with_overrides(skeleton, &BodyOverrides { parts, ..Default::default() })

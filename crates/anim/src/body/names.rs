@@ -2,6 +2,7 @@
 
 use super::limb::{Limb, Limbs};
 use super::tree::Tree;
+use crate::collect::CollectVec;
 use crate::side;
 use crate::side::Side;
 use crate::skeleton::{COMPENSATOR_SUFFIX, Skeleton};
@@ -144,7 +145,7 @@ pub(super) struct Names(Vec<Name>);
 
 impl Names {
     pub fn new(skeleton: &Skeleton) -> Self {
-        Self(skeleton.joints().iter().map(|joint| Name::new(&joint.name)).collect())
+        Self(skeleton.joints().iter().map(|joint| Name::new(&joint.name)).collect_vec())
     }
 
     pub fn side(&self, joint: usize) -> Option<Side> {
@@ -191,7 +192,7 @@ impl Names {
     }
 
     pub fn fingers(&self, tree: &Tree, hand: usize) -> [Vec<usize>; 5] {
-        let segments: Vec<usize> = tree.descendants(hand).filter(|&joint| self.0[joint].is_segment()).collect();
+        let segments: Vec<usize> = tree.descendants(hand).filter(|&joint| self.0[joint].is_segment()).collect_vec();
         // Numbered fingers start with the thumb, as 0 in a Biped and as 1 in MakeHuman.
         let number = |joint: usize| self.0[joint].finger_number.filter(|_| self.0[joint].part == "finger");
         let thumb_number = u32::from(!segments.iter().any(|&joint| number(joint) == Some(0)));
@@ -207,7 +208,7 @@ impl Names {
                 tree.children(joint).iter().copied().find(|child| self.0[*child].is_segment() && belongs(child))
             };
             let mut chain: Vec<usize> =
-                std::iter::successors(segments.iter().copied().find(belongs), next).take(4).collect();
+                std::iter::successors(segments.iter().copied().find(belongs), next).take(4).collect_vec();
             // Of four joints, either the last is the fingertip, or the first lies in the palm and has no number.
             let starts_in_palm = chain.len() == 4 && finger > 0 && !self.0[chain[0]].is_numbered;
             chain.drain(..usize::from(starts_in_palm));

@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::limb::Limb;
 use super::names::Names;
 use super::tree::Tree;
+use crate::collect::CollectVec;
 use crate::skeleton::Skeleton;
 
 /// The six directions along the axes, with the likeliest to be up first.
@@ -25,8 +26,8 @@ impl<'a> RestPose<'a> {
     pub fn new(skeleton: &'a Skeleton) -> Self {
         let tree = Tree::new(skeleton);
         let matrices = skeleton.model_matrices(&skeleton.rest_pose());
-        let positions: Vec<Vec3> = matrices.iter().map(|matrix| matrix.translation.into()).collect();
-        let is_reflected = matrices.iter().map(|matrix| matrix.matrix3.determinant() < 0.0).collect();
+        let positions: Vec<Vec3> = matrices.iter().map(|matrix| matrix.translation.into()).collect_vec();
+        let is_reflected = matrices.iter().map(|matrix| matrix.matrix3.determinant() < 0.0).collect_vec();
         let mut reach = vec![0f32; positions.len()];
         for &joint in tree.order().iter().rev() {
             if let Some(parent) = tree.parent(joint) {
@@ -68,6 +69,6 @@ impl<'a> RestPose<'a> {
             let through = |&child: &usize| self.reach[child] + self.distance(parent, child);
             self.tree.children(parent).iter().copied().max_by(|a, b| through(a).total_cmp(&through(b)))
         };
-        std::iter::successors(Some(joint), next).collect()
+        std::iter::successors(Some(joint), next).collect_vec()
     }
 }

@@ -6,6 +6,7 @@ use super::branches::BranchPair;
 use super::limb::{Limb, Limbs};
 use super::names::HEAD;
 use super::rest::{AXES, RestPose};
+use crate::collect::CollectVec;
 use crate::side::Side;
 
 /// A pair of limbs whose sides are not yet known, with a score that grows with its size and its likelihood.
@@ -22,8 +23,8 @@ fn limbs_at(pair: &BranchPair, indices: [usize; 3]) -> [Limb; 2] {
 
 /// Two arms and two legs: a pair of branches that hangs from the lower end of a trunk, and a pair at its upper end.
 pub(super) fn humanoid(rest: &RestPose, pairs: &[BranchPair]) -> Option<Limbs> {
-    let all_legs: Vec<Candidate> = pairs.iter().filter_map(|pair| two_bones(rest, pair, leg_likelihood)).collect();
-    let all_arms: Vec<Candidate> = pairs.iter().filter_map(|pair| two_bones(rest, pair, arm_likelihood)).collect();
+    let all_legs: Vec<Candidate> = pairs.iter().filter_map(|pair| two_bones(rest, pair, leg_likelihood)).collect_vec();
+    let all_arms: Vec<Candidate> = pairs.iter().filter_map(|pair| two_bones(rest, pair, arm_likelihood)).collect_vec();
     let bodies = all_legs.iter().flat_map(|&legs| all_arms.iter().map(move |&arms| (legs, arms)));
     let (legs, arms) = bodies
         .filter(|(legs, arms)| stands(rest, legs.limbs, arms.limbs))
@@ -135,7 +136,7 @@ fn animal_legs(rest: &RestPose, pair: &BranchPair, height: impl Fn(usize) -> f32
 /// Two legs with no arms, as a bird has, if they stand along `up`.
 pub(super) fn two_legs(rest: &RestPose, pairs: &[BranchPair], up: Vec3) -> Limbs {
     let is_upright = |pair: &[Limb; 2]| pair.iter().all(|leg| rest.direction(leg.end, leg.upper).dot(up) > 0.8);
-    Limbs { legs: standing_legs(rest, pairs, up).into_iter().take(1).filter(is_upright).collect(), arms: None }
+    Limbs { legs: standing_legs(rest, pairs, up).into_iter().take(1).filter(is_upright).collect_vec(), arms: None }
 }
 
 /// Four legs or more, one pair behind the other, along whichever axis is up.

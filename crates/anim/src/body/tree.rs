@@ -1,5 +1,6 @@
 //! Walks up and down a skeleton.
 
+use crate::collect::CollectVec;
 use crate::skeleton::Skeleton;
 
 pub(crate) struct Tree<'a> {
@@ -69,7 +70,7 @@ impl<'a> Tree<'a> {
     /// The joints after `ancestor`, down to and including `joint`.
     pub fn path(&self, ancestor: usize, joint: usize) -> Vec<usize> {
         let mut path: Vec<usize> =
-            [joint].into_iter().chain(self.ancestors(joint)).take_while(|&j| j != ancestor).collect();
+            [joint].into_iter().chain(self.ancestors(joint)).take_while(|&j| j != ancestor).collect_vec();
         path.reverse();
         path
     }

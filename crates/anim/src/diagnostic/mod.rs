@@ -7,6 +7,8 @@ use std::fmt;
 use annotate_snippets::{Group, Level, Renderer};
 use serde::Serialize;
 
+use crate::collect::CollectVec;
+
 pub use source::{Location, Source, Span};
 
 /// The result of anything that reads a user's input.
@@ -71,7 +73,7 @@ impl Diagnostic {
     /// Offers the candidate nearest to a misspelt `name` as "`owner` has `candidate`", or lists a few candidates.
     pub fn suggesting<'a>(self, name: &str, owner: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         const LISTED: usize = 16;
-        let candidates: Vec<&str> = candidates.into_iter().collect();
+        let candidates: Vec<&str> = candidates.into_iter().collect_vec();
         match nearest(name, &candidates) {
             Some(best) => self.with_help(format!("{owner} has `{best}`")),
             None if candidates.is_empty() || candidates.len() > LISTED => self,
@@ -84,7 +86,7 @@ impl Diagnostic {
         const USES_SHOWN: usize = 4;
         self.place = span.place().map(Box::new);
         let uses = std::iter::successors(span.using.as_deref(), |using| using.using.as_deref());
-        let mut uses: Vec<&Span> = uses.collect();
+        let mut uses: Vec<&Span> = uses.collect_vec();
         uses.drain(..uses.len().saturating_sub(USES_SHOWN));
         uses.dedup_by_key(|using| using.bytes.start);
         self.notes.extend(uses.iter().map(|using| format!("in the template used at {using}")));

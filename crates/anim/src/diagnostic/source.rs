@@ -7,6 +7,8 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Snippet};
 use serde::Serialize;
 
+use crate::collect::CollectVec;
+
 /// How much of a line an excerpt has on each side of the column.
 const EXCERPT_CHARACTERS: usize = 100;
 /// Carets need all of the line before them, which in a file with no line breaks is too much to copy for each problem.
@@ -75,7 +77,7 @@ pub struct Source {
 impl Source {
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect_vec();
         Arc::new(Self { name: name.into(), text, line_starts })
     }
 
@@ -128,7 +130,7 @@ impl Span {
 
     /// Its own, and then that of each `<use>` around it.
     pub fn places(&self) -> Vec<Location> {
-        std::iter::successors(Some(self), |span| span.using.as_deref()).filter_map(Span::place).collect()
+        std::iter::successors(Some(self), |span| span.using.as_deref()).filter_map(Span::place).collect_vec()
     }
 
     pub(super) fn place(&self) -> Option<Location> {

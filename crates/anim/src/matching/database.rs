@@ -7,6 +7,7 @@ use super::container::{Kind, Stored};
 use super::schema::Schema;
 use super::table::Table;
 use super::validation::{ValidationResult, are_finite, require};
+use crate::collect::CollectVec;
 use crate::playback::{CharacterAxes, Mirror, SkeletonInfo};
 use crate::skeleton::{Joint, Skeleton};
 use crate::transform::Transform;
@@ -35,7 +36,7 @@ pub struct Body {
 impl Body {
     pub fn skeleton(&self) -> crate::diagnostic::Result<Skeleton> {
         let joints = self.joints.iter().map(|(name, parent, rest)| Joint::new(name, *parent, Transform(*rest)));
-        Skeleton::new(joints.collect(), Vec::new())
+        Skeleton::new(joints.collect_vec(), Vec::new())
     }
 
     /// The skeleton with its axes and twins. The body must have passed its check.
@@ -48,9 +49,9 @@ impl Body {
 
     /// The pose with these values of its moving floats.
     pub fn pose(&self, values: &[f32]) -> Vec<Transform> {
-        let mut pose: Vec<Transform> = self.joints.iter().map(|joint| Transform(joint.2)).collect();
+        let mut pose: Vec<Transform> = self.joints.iter().map(|joint| Transform(joint.2)).collect_vec();
         self.moving.iter().zip(values).for_each(|(&float, &value)| pose[float / 10].0[float % 10] = value);
-        pose.iter().map(|local| local.with_rotation(Q::from(local.rotation()).normalized().into())).collect()
+        pose.iter().map(|local| local.with_rotation(Q::from(local.rotation()).normalized().into())).collect_vec()
     }
 
     pub(super) fn check(&self) -> ValidationResult {
@@ -154,7 +155,7 @@ pub struct Database {
 impl Database {
     /// The index of each clip's first pose.
     pub fn starts(&self) -> Vec<usize> {
-        self.clips.iter().scan(0, |end, clip| Some(std::mem::replace(end, *end + clip.poses))).collect()
+        self.clips.iter().scan(0, |end, clip| Some(std::mem::replace(end, *end + clip.poses))).collect_vec()
     }
 
     /// For each pose: `None` unless it is in an idle, which is three seconds or more with all feet planted; and
@@ -185,7 +186,7 @@ impl Database {
         let mirror = Mirror::with_frames(
             &skeleton_info,
             Some(self.body.hips),
-            self.body.reflections.iter().copied().map(Q::from_array).collect(),
+            self.body.reflections.iter().copied().map(Q::from_array).collect_vec(),
         );
         let mut rows = values.chunks(self.body.moving.len().max(1));
         let mut poses = Vec::<Vec<Transform>>::new();

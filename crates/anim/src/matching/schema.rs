@@ -4,6 +4,7 @@ use kinerig_math::{Affine, Real, V3};
 use serde::{Deserialize, Serialize};
 
 use super::validation::{ValidationResult, are_finite, require};
+use crate::collect::CollectVec;
 use crate::playback::RootMotionDelta;
 
 /// The most features that a pose can have.
@@ -168,9 +169,9 @@ impl Schema {
                 .offsets
                 .iter()
                 .flat_map(|&at| parts.iter().map(move |part| format!("{name}{} {part}", sample(at))))
-                .collect()
+                .collect_vec()
         };
-        self.channels.iter().flat_map(of_channel).collect()
+        self.channels.iter().flat_map(of_channel).collect_vec()
     }
 
     /// Turns measured values into features, which are then finite and bounded.

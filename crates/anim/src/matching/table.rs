@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::validation::{ValidationResult, are_finite, require};
+use crate::collect::CollectVec;
 
 /// Each value is quantised within its column's range, and stored as the difference from the row before, which mostly
 /// encodes to a short varint.
@@ -27,7 +28,7 @@ impl Table {
             let level = ((value - middles[column]) / steps[column]).round() as i16;
             level.wrapping_sub(std::mem::replace(&mut last[column], level))
         };
-        let changes = values.iter().zip((0..columns).cycle()).map(change).collect();
+        let changes = values.iter().zip((0..columns).cycle()).map(change).collect_vec();
         Self { middles, steps, changes }
     }
 
@@ -38,7 +39,7 @@ impl Table {
             levels[column] = levels[column].wrapping_add(change);
             self.middles[column] + f32::from(levels[column]) * self.steps[column]
         };
-        self.changes.iter().zip((0..self.steps.len()).cycle()).map(value).collect()
+        self.changes.iter().zip((0..self.steps.len()).cycle()).map(value).collect_vec()
     }
 
     pub(super) fn check(&self, rows: usize, columns: usize) -> ValidationResult {

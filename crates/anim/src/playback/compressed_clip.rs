@@ -13,6 +13,7 @@ use super::pose::PoseRows;
 use super::root_motion::RootMotionDelta;
 use super::skeleton_info::SkeletonInfo;
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
+use crate::collect::CollectVec;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limits, exceeded};
 use crate::transform::Transform;
@@ -83,7 +84,7 @@ impl CompressedClip {
         let whole = |time: f32| mirror.as_ref().map_or_else(|| sampled(time), |mirror| mirror.reflect(&sampled(time)));
         let root = settings.root.and_then(|options| {
             let times = subdivide(&times, 1.0 / 30.0);
-            let frames: Vec<_> = times.iter().map(|&time| skeleton_info.model_pose(&whole(time))).collect();
+            let frames: Vec<_> = times.iter().map(|&time| skeleton_info.model_pose(&whole(time))).collect_vec();
             root_path(skeleton_info, &times, &frames, options, settings.is_loop)
         });
         let in_place = |time: f32| {
@@ -194,7 +195,7 @@ fn subdivide(times: &[f32], step: f32) -> Vec<f32> {
         let count = ((span[1] - span[0]) / step).round().clamp(1.0, MAX_STEPS);
         (0..count as usize).map(move |index| span[0] + (span[1] - span[0]) * index as f32 / count)
     });
-    spans.chain(times.last().copied()).collect()
+    spans.chain(times.last().copied()).collect_vec()
 }
 
 /// For each joint that does not end a loop as it starts: what takes its last transform to its first.
@@ -218,7 +219,7 @@ impl LoopCorrection {
             rotation: Q::from(first.rotation()) * Q::from(last.rotation()).conjugate(),
             scale: (first.scale() - last.scale()).into(),
         };
-        Self(open.map(gap).collect())
+        Self(open.map(gap).collect_vec())
     }
 
     /// Applies the `fraction` of the correction that is due at this point of the loop, from 0 at its start to 1 at its

@@ -5,6 +5,7 @@ use std::f32::consts::TAU;
 use kinerig_math::{Real, V3};
 
 use super::skeleton_info::SkeletonInfo;
+use crate::collect::CollectVec;
 use crate::transform::Transform;
 
 const STEPS: usize = 48;
@@ -67,16 +68,16 @@ fn swings(
 ) -> Vec<Vec<V3<f32>>> {
     let hips = skeleton_info.hips().unwrap_or(0);
     // Feet tell where in its cycle a gait is. Hands may do anything, and have many joints.
-    let feet: Vec<usize> = skeleton_info.body().legs.iter().map(|leg| leg.end).collect();
-    let joints = if feet.is_empty() { (0..skeleton_info.rest.len()).collect() } else { feet };
+    let feet: Vec<usize> = skeleton_info.body().legs.iter().map(|leg| leg.end).collect_vec();
+    let joints = if feet.is_empty() { (0..skeleton_info.rest.len()).collect_vec() } else { feet };
     let at_step = |step: usize| -> Vec<V3<f32>> {
         let transforms = skeleton_info.model_pose(&pose_at(step as f64 / count as f64));
         joints
             .iter()
             .map(|&joint| skeleton_info.axes.measure(transforms[joint].matrix.origin - transforms[hips].matrix.origin))
-            .collect()
+            .collect_vec()
     };
-    let mut steps: Vec<_> = (0..count).map(at_step).collect();
+    let mut steps: Vec<_> = (0..count).map(at_step).collect_vec();
     for joint in 0..joints.len() {
         let mean = steps.iter().fold(V3::ZERO, |sum, step| sum + step[joint]) * (1.0 / count as f32);
         steps.iter_mut().for_each(|step| step[joint] = step[joint] - mean);

@@ -3,6 +3,7 @@
 use kinerig_math::{Affine, Q, V3};
 
 use super::skeleton_info::{ModelTransform, SkeletonInfo};
+use crate::collect::CollectVec;
 use crate::transform::Transform;
 
 /// Mirrors the poses of one skeleton. Each reflection is stored as the rotation whose matrix is its negative.
@@ -27,9 +28,12 @@ impl<'a> Mirror<'a> {
         let reflection_in = |rotations: &[Q<f32>], joint: usize| {
             (rotations[joint].conjugate() * model * rotations[twins[joint]]).normalized()
         };
-        let rest: Vec<Q<f32>> = skeleton_info.rest.iter().map(|joint| joint.rotation).collect();
-        let mut mirror =
-            Self::with_frames(skeleton_info, hips, (0..rest.len()).map(|joint| reflection_in(&rest, joint)).collect());
+        let rest: Vec<Q<f32>> = skeleton_info.rest.iter().map(|joint| joint.rotation).collect_vec();
+        let mut mirror = Self::with_frames(
+            skeleton_info,
+            hips,
+            (0..rest.len()).map(|joint| reflection_in(&rest, joint)).collect_vec(),
+        );
         if let Some(hips) = hips.filter(|_| !is_symmetric(skeleton_info)) {
             let mean = mean_rotations(skeleton_info, hips, poses);
             for joint in (0..rest.len()).filter(|&joint| mirror.is_limb[joint] || joint == hips) {
@@ -69,7 +73,7 @@ impl<'a> Mirror<'a> {
             let scale = glam::Vec3::from([axes.x, axes.y, axes.z].map(|axis| scale[axis.longest_axis()]));
             Transform::new(translation.into(), rotation.into(), scale * joints[joint].rest.scale().signum())
         };
-        self.skeleton_info.twins.iter().enumerate().map(reflect).collect()
+        self.skeleton_info.twins.iter().enumerate().map(reflect).collect_vec()
     }
 }
 
@@ -102,7 +106,7 @@ fn mean_rotations(
             *sum = sum.plus(q.scaled(1f32.copysign(sum.dot(q))));
         }
     }
-    sums.into_iter().map(Q::normalized).collect()
+    sums.into_iter().map(Q::normalized).collect_vec()
 }
 
 /// The reflection near `estimate` that takes the twin's bone onto the joint's. Most skeletons pair axes with axes.

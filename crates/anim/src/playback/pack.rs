@@ -6,6 +6,7 @@ use kinerig_math::{InstructionSet, Q, V3, WIDTH, WideRow};
 use super::keys::Keys;
 use super::pose::PoseRows;
 use super::skeleton_info::{ModelTransform, SkeletonInfo};
+use crate::collect::CollectVec;
 use crate::transform::Transform;
 
 /// How far from its joint the skin is taken to be, in metres.
@@ -61,10 +62,10 @@ impl Packer<'_> {
                 let local = Transform(std::array::from_fn(|i| a.0[i] + (b.0[i] - a.0[i]) * t));
                 local.with_rotation(Q::from(local.rotation()).normalized().into())
             });
-            self.skin_error(&mixed.collect::<Vec<_>>(), &(self.pose_at)(time)) > self.bound * 0.5
+            self.skin_error(&mixed.collect_vec(), &(self.pose_at)(time)) > self.bound * 0.5
         };
         // A straight line between rotations is exact half way, and furthest off near a fifth of the way.
-        let corners: Vec<f32> = [start.0].iter().chain(inner).chain([&end.0]).copied().collect();
+        let corners: Vec<f32> = [start.0].iter().chain(inner).chain([&end.0]).copied().collect_vec();
         let between = corners.windows(2).flat_map(|span| [0.21, 0.5, 0.79].map(|t| span[0] + (span[1] - span[0]) * t));
         [middle].into_iter().chain(inner.iter().copied()).chain(between).any(exceeds_bound).then_some(middle)
     }
@@ -91,7 +92,7 @@ impl Packer<'_> {
         let mut rows = packed.base.clone();
         keys.iter().all(|(time, pose)| {
             packed.sample(InstructionSet::BASELINE, *time, &mut rows);
-            let unpacked: Vec<Transform> = (0..pose.len()).map(|joint| rows.local(joint)).collect();
+            let unpacked: Vec<Transform> = (0..pose.len()).map(|joint| rows.local(joint)).collect_vec();
             self.skin_error(&unpacked, pose) <= self.bound * 0.5
         })
     }
@@ -119,7 +120,7 @@ impl Keys {
     /// Packs the keys. Rows of the `quantized` components may be quantised to 16 bits.
     fn from_keys(keys: &[Key], quantized: &[usize]) -> Self {
         let joints = keys[0].1.len();
-        let times = keys.iter().map(|key| key.0).collect();
+        let times = keys.iter().map(|key| key.0).collect_vec();
         let mut packed = Keys { times, base: PoseRows::new(&keys[0].1, 0), ..Keys::default() };
         let mut dense = Vec::new();
         let mut sparse = Vec::new();
@@ -136,7 +137,7 @@ impl Keys {
                 (0..3, _) => 2e-6 * V3::from(keys[0].1[joint].translation()).length(),
                 _ => 2e-6,
             };
-            let changing: Vec<_> = ranges.filter(|(joint, (low, high))| high - low > noise(*joint)).collect();
+            let changing: Vec<_> = ranges.filter(|(joint, (low, high))| high - low > noise(*joint)).collect_vec();
             if (3..7).contains(&component)
                 && !changing.is_empty()
                 && packed.rotating_blocks.last() != Some(&(row as u32 / 10))
@@ -157,7 +158,7 @@ impl Keys {
             dense.push((first, component, step));
         }
         packed.sparse_indices =
-            sparse.iter().map(|&(joint, component)| PoseRows::index(joint, component) as u32).collect();
+            sparse.iter().map(|&(joint, component)| PoseRows::index(joint, component) as u32).collect_vec();
         for (_, pose) in keys {
             packed.values.extend(sparse.iter().map(|&(joint, component)| pose[joint].0[component]));
             for &(first, component, step) in &dense {

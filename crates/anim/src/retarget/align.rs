@@ -13,6 +13,7 @@ use super::stance::basis;
 use super::standing_body::{ReferenceKind, StandingBody};
 use super::{fingers, ground};
 use crate::body::Limb;
+use crate::collect::CollectVec;
 
 pub(super) fn plan(from: &StandingBody, to: &StandingBody, motion: &Motion, matches: &Matches) -> Plan {
     let mut plan = Plan::new(to.local_reference());
@@ -172,7 +173,7 @@ impl Aligner<'_> {
         let mut drives = vec![false; self.from.skeleton.joints().len()];
         self.plan.links.iter().flatten().flat_map(Link::drivers).for_each(|driver| drives[driver] = true);
         // Turning a joint above a body part would move that part.
-        let mut in_body: Vec<bool> = self.plan.links.iter().map(Option::is_some).collect();
+        let mut in_body: Vec<bool> = self.plan.links.iter().map(Option::is_some).collect_vec();
         for &joint in tree.order().iter().rev() {
             tree.parent(joint).into_iter().for_each(|parent| in_body[parent] |= in_body[joint]);
         }
@@ -197,13 +198,13 @@ impl Aligner<'_> {
 fn midpoints(pose: &ModelPose, chain: &[usize], end: Option<usize>) -> Vec<(f32, usize)> {
     let nexts = chain.iter().skip(1).copied().chain(end.or(chain.last().copied()));
     let lengths: Vec<f32> =
-        chain.iter().zip(nexts).map(|(&a, b)| pose.positions[a].distance(pose.positions[b])).collect();
+        chain.iter().zip(nexts).map(|(&a, b)| pose.positions[a].distance(pose.positions[b])).collect_vec();
     let total = lengths.iter().sum::<f32>().max(f32::MIN_POSITIVE);
     let fractions = lengths.iter().scan(0.0, |passed, length| {
         *passed += length;
         Some((*passed - length / 2.0) / total)
     });
-    fractions.zip(chain.iter().copied()).collect()
+    fractions.zip(chain.iter().copied()).collect_vec()
 }
 
 /// The axis that an elbow or a knee folds about, in the reference pose.

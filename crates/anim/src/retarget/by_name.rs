@@ -12,6 +12,7 @@ use super::standing_body::{clip_axes, up_warning};
 use super::subject::Subject;
 use crate::body::Body;
 use crate::clip::{Clip, TrackTarget};
+use crate::collect::CollectVec;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// The reference poses are taken to correspond as they are, once bodies with as many legs face the same way.
@@ -29,7 +30,7 @@ pub(super) fn plan(
         Reference::Clip(other) => ModelPose::sample(&*source.converted(other)?, &source.skeleton, 0.0),
     };
     let to = ModelPose::rest(&target.skeleton);
-    let mut pairs: Vec<(usize, usize)> = matches.pairs(&target.skeleton).collect();
+    let mut pairs: Vec<(usize, usize)> = matches.pairs(&target.skeleton).collect_vec();
     let mut axes_rotation = Quat::IDENTITY;
     let bodies = [&source.body, &target.body];
     if bodies.iter().all(|body| body.stands_at_rest && !body.legs.is_empty() && body.legs.len() == bodies[0].legs.len())
@@ -84,14 +85,14 @@ pub(super) fn plan(
         let position_in = |frame: &ModelPose| {
             to.positions[joint] + axes_rotation * (frame.positions[driver] - from.positions[driver]) * scale
         };
-        plan.paths.push((joint, motion.frames.iter().map(position_in).collect::<Vec<Vec3>>()));
+        plan.paths.push((joint, motion.frames.iter().map(position_in).collect_vec()));
     }
     Ok(plan)
 }
 
 /// Source and target joints of two bodies that have as many legs, part by part.
 fn part_pairs(from: &Body, to: &Body) -> Vec<(usize, usize)> {
-    let mut pairs = Vec::from_iter(from.hips.zip(to.hips).into_iter().chain(from.head.zip(to.head)));
+    let mut pairs = from.hips.zip(to.hips).into_iter().chain(from.head.zip(to.head)).collect_vec();
     for (source, target) in [(&from.spine, &to.spine), (&from.neck, &to.neck), (&from.tail, &to.tail)] {
         let at_same_share =
             |index: usize| source.get(((index + 1) * source.len()).div_ceil(target.len()).checked_sub(1)?);

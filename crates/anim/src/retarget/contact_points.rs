@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::motion::ModelPose;
 use super::standing_body::{ReferenceKind, StandingBody};
+use crate::collect::CollectVec;
 
 // In leg lengths, for a typical body.
 const KNEE_RADIUS: f32 = 0.06;
@@ -37,7 +38,7 @@ impl ContactPoints {
             |(joint, point): Point| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint]));
         let soles = [0, 1].map(|side| {
             let points = skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor));
-            points.into_iter().map(in_own_axes).collect()
+            points.into_iter().map(in_own_axes).collect_vec()
         });
         let [left, _]: &[Vec<Point>; 2] = &soles;
         let ankle = pose.positions[body.parts.legs[0].end];
@@ -45,7 +46,7 @@ impl ContactPoints {
         let foot_length = left.iter().map(reach).fold(0.0, f32::max) / length;
         let legs = body.parts.legs.iter().flat_map(|leg| [(leg.lower, KNEE_RADIUS), (leg.upper, TRUNK_RADIUS)]);
         let spheres = legs.chain([(body.parts.chest(), TRUNK_RADIUS)]).map(|(joint, radius)| (joint, radius * length));
-        Self { up: body.up(), soles, spheres: spheres.collect(), foot_length, rests_on_floor }
+        Self { up: body.up(), soles, spheres: spheres.collect_vec(), foot_length, rests_on_floor }
     }
 
     pub fn heights(&self, pose: &ModelPose) -> Heights {

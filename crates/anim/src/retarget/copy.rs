@@ -9,6 +9,7 @@ use super::matching::{Matches, normalize_name};
 use super::motion::ModelPose;
 use super::options::RetargetModel;
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
+use crate::collect::CollectVec;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::skeleton::Skeleton;
 
@@ -37,7 +38,7 @@ pub(super) fn copy_if_same_skeleton(
             animated[joint][channels(joint).iter().position(|channel| channel == track.target())?] = true;
         }
     }
-    let pairs: Vec<(usize, usize)> = (0..from.len()).filter_map(|joint| Some((joint, partner[joint]?))).collect();
+    let pairs: Vec<(usize, usize)> = (0..from.len()).filter_map(|joint| Some((joint, partner[joint]?))).collect_vec();
     if !have_same_bones(source, target, &partner, &animated) || has_other_frames(source, target, &pairs) {
         return None;
     }
@@ -46,7 +47,7 @@ pub(super) fn copy_if_same_skeleton(
     for track in &clip.tracks {
         let Some(joint) = joint_of(track) else { continue };
         let channel = channels(joint).iter().position(|channel| channel == track.target())?;
-        let values = track.values().iter().map(|value| if channel == 0 { value * scale } else { *value }).collect();
+        let values = track.values().iter().map(|value| if channel == 0 { value * scale } else { *value }).collect_vec();
         let moved = channels(partner[joint]?)[channel].clone();
         tracks.push(Track::new(moved, track.interpolation(), track.times().to_vec(), values).ok()?);
     }
@@ -125,10 +126,10 @@ pub(super) fn morphs_and_curves(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Track>> {
     let mut tracks: Vec<Track> =
-        clip.tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Curve(_))).cloned().collect();
+        clip.tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Curve(_))).cloned().collect_vec();
     let morph_tracks: Vec<(usize, &Track)> = (clip.tracks.iter())
         .filter_map(|track| if let TrackTarget::Morph(morph) = *track.target() { Some((morph, track)) } else { None })
-        .collect();
+        .collect_vec();
     if source.morphs() == target.morphs() {
         tracks.extend(morph_tracks.into_iter().map(|(_, track)| track.clone()));
         return Ok(tracks);
@@ -146,7 +147,7 @@ pub(super) fn morphs_and_curves(
         }
     }
     let names = morph_tracks.iter().map(|&(morph, _)| source.morphs()[morph].name.as_str());
-    let lost: Vec<&str> = names.filter(|name| !by_name[&normalize_name(name)].1).collect();
+    let lost: Vec<&str> = names.filter(|name| !by_name[&normalize_name(name)].1).collect_vec();
     if !lost.is_empty() {
         warnings.push(Diagnostic::warning(format!("the model has no morph for the clip's {}", name_list(&lost))));
     }

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use glam::Vec3;
 
 use super::standing_body::{ReferenceKind, StandingBody};
+use crate::collect::CollectVec;
 
 /// For each last joint of a finger that has skin, the direction from it to the middle of that skin, in body space.
 pub(super) fn skin_directions(body: &StandingBody) -> HashMap<usize, Vec3> {
-    let tips: Vec<usize> = body.parts.fingers.iter().flatten().filter_map(|finger| finger.last().copied()).collect();
+    let tips: Vec<usize> =
+        body.parts.fingers.iter().flatten().filter_map(|finger| finger.last().copied()).collect_vec();
     let mut directions = HashMap::new();
     if body.reference_kind == ReferenceKind::Rest && tips.iter().any(|&tip| body.tree.children(tip).is_empty()) {
         for (joint, position) in body.subject.skin(|joint| tips.contains(&joint)) {
@@ -23,7 +25,7 @@ pub(super) fn directions(body: &StandingBody, finger: &[usize], skin: &HashMap<u
     /// The cosine of 8°.
     const PARALLEL: f32 = 0.99;
     let pose = &body.reference;
-    let mut directions: Vec<Vec3> = finger.windows(2).map(|bone| pose.direction(bone[0], bone[1])).collect();
+    let mut directions: Vec<Vec3> = finger.windows(2).map(|bone| pose.direction(bone[0], bone[1])).collect_vec();
     let Some(&last) = finger.last() else { return directions };
     let before = directions.last().copied().unwrap_or(Vec3::ZERO);
     let goes_on = |direction: &Vec3| direction.dot(before) > -0.1;
@@ -31,7 +33,7 @@ pub(super) fn directions(body: &StandingBody, finger: &[usize], skin: &HashMap<u
 
     // Most rigs have the same axis of each joint along its bone.
     let in_own_axes = |(&joint, &direction): (&usize, &Vec3)| pose.rotations[joint].conjugate() * direction;
-    let axes: Vec<Vec3> = finger.iter().zip(&directions).map(in_own_axes).collect();
+    let axes: Vec<Vec3> = finger.iter().zip(&directions).map(in_own_axes).collect_vec();
     let shared_axis = axes.last().filter(|axis| axes.iter().all(|other| other.dot(**axis) > PARALLEL));
     let is_bone_frame = |axis: &&Vec3| axes.len() > 1 || axis.abs().max_element() > PARALLEL;
     let along_axis = shared_axis.filter(is_bone_frame).map(|&axis| pose.rotations[last] * axis);

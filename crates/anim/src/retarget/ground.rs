@@ -7,6 +7,7 @@ use super::links::Plan;
 use super::motion::{ModelPose, Motion, shortest_arc};
 use super::standing_body::StandingBody;
 use crate::body::Limb;
+use crate::collect::CollectVec;
 
 /// Gives the target's root its path. The hips travel as the source's do, in proportion to the stride, and the lowest
 /// point is as far off the ground, in proportion to leg length.
@@ -16,8 +17,8 @@ pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, mot
     let scale = to.leg_length() / from.leg_length();
     let source = ContactPoints::new(from);
     let target = ContactPoints::new(to);
-    let heights: Vec<Heights> = motion.frames.iter().map(|frame| source.heights(frame)).collect();
-    let floor = floor_heights(from, &source, &Vec::from_iter(heights.iter().map(Heights::lowest)), motion);
+    let heights: Vec<Heights> = motion.frames.iter().map(|frame| source.heights(frame)).collect_vec();
+    let floor = floor_heights(from, &source, &heights.iter().map(Heights::lowest).collect_vec(), motion);
     let has_long_feet = target.foot_length > source.foot_length + LONGER_FOOT;
     let mut footings = Vec::new();
     let mut path = Vec::new();
@@ -34,7 +35,7 @@ pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, mot
         path.push(pose.positions[to.parts.root] - footing.hips.reject_from_normalized(to.up()) + to.up() * rise);
         footings.push([Footing::new(from, frame), footing]);
         let lifted = to.parts.legs.into_iter().zip(lifts).filter(|(_, lift)| *lift > 0.0);
-        turns.push(lifted.flat_map(|(leg, lift)| lift_foot(to, &pose, leg, lift)).collect());
+        turns.push(lifted.flat_map(|(leg, lift)| lift_foot(to, &pose, leg, lift)).collect_vec());
     }
     let stride_scale = stride_scale(&footings, plan.axes_rotation, to, scale);
     for (position, [source, _]) in path.iter_mut().zip(&footings) {
@@ -139,11 +140,11 @@ fn floor_heights(body: &StandingBody, contact_points: &ContactPoints, heights: &
     };
     // Not quite the lowest level, which may be a glitch or a calibration pose.
     let contact_near = |frame| {
-        let mut near: Vec<f32> = window(frame).map(|frame| heights[frame]).collect();
+        let mut near: Vec<f32> = window(frame).map(|frame| heights[frame]).collect_vec();
         let rank = near.len() / 8;
         near.select_nth_unstable_by(rank, f32::total_cmp).1.min(low + DRIFT * length)
     };
-    let contacts: Vec<f32> = (0..heights.len()).map(contact_near).collect();
+    let contacts: Vec<f32> = (0..heights.len()).map(contact_near).collect_vec();
     let smoothed = |frame| window(frame).map(|frame| contacts[frame]).sum::<f32>() / window(frame).len() as f32;
-    (0..heights.len()).map(|frame| smoothed(frame).min(heights[frame])).collect()
+    (0..heights.len()).map(|frame| smoothed(frame).min(heights[frame])).collect_vec()
 }

@@ -5,6 +5,7 @@ use glam::{Quat, Vec3};
 use super::lookup::{joint_of, name_list};
 use super::motion::{ModelPose, Motion, normalize_rotation};
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
+use crate::collect::CollectVec;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
@@ -62,7 +63,7 @@ impl Plan {
 
     pub fn pairs(&self) -> Vec<(usize, usize)> {
         let nearer = |link: &Link| link.drivers()[usize::from(link.blend > 0.5)];
-        self.links.iter().enumerate().filter_map(|(joint, link)| Some((nearer(link.as_ref()?), joint))).collect()
+        self.links.iter().enumerate().filter_map(|(joint, link)| Some((nearer(link.as_ref()?), joint))).collect_vec()
     }
 
     /// The target's local pose with the rotations that follow from `source`.
@@ -116,7 +117,7 @@ impl Plan {
     pub fn tracks(&self, motion: &Motion, target: &Skeleton) -> Result<Vec<Track>> {
         let is_rotated =
             |&joint: &usize| self.links[joint].is_some() || self.base_pose[joint] != target.joints()[joint].rest;
-        let rotated: Vec<usize> = (0..self.links.len()).filter(is_rotated).collect();
+        let rotated: Vec<usize> = (0..self.links.len()).filter(is_rotated).collect_vec();
         let mut rotations = vec![Vec::new(); rotated.len()];
         let mut translations = vec![Vec::new(); self.paths.len()];
         for frame in 0..motion.frames.len() {
@@ -149,10 +150,10 @@ impl Plan {
         let scaled = joints_that_change(clip, |target| matches!(*target, TrackTarget::Scale(joint) if is_used[joint]));
         let causes = [("no joint of the model follows", unpaired), ("retargeting leaves out the scaling of", scaled)];
         let warning = |(cause, joints): (&str, Vec<usize>)| {
-            let names: Vec<&str> = joints.iter().map(|&joint| source.joints()[joint].name.as_str()).collect();
+            let names: Vec<&str> = joints.iter().map(|&joint| source.joints()[joint].name.as_str()).collect_vec();
             (!names.is_empty()).then(|| Diagnostic::warning(format!("{cause} the clip's {}", name_list(&names))))
         };
-        causes.into_iter().filter_map(warning).collect()
+        causes.into_iter().filter_map(warning).collect_vec()
     }
 }
 
@@ -162,5 +163,5 @@ pub(super) fn joints_that_change(clip: &Clip, chosen: impl Fn(&TrackTarget) -> b
         let first = track.sample(track.times()[0]);
         track.times().iter().any(|&time| !track.sample(time).abs_diff_eq(first, 1e-3 * first.abs().max_element()))
     };
-    clip.tracks.iter().filter(|track| chosen(track.target())).filter(changes).filter_map(joint_of).collect()
+    clip.tracks.iter().filter(|track| chosen(track.target())).filter(changes).filter_map(joint_of).collect_vec()
 }

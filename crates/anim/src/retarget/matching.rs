@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use crate::body::{Body, BodyOverrides, BodySource, without_namespace};
+use crate::collect::CollectVec;
 use crate::diagnostic::{Diagnostic, Report, Result};
 use crate::skeleton::Skeleton;
 
@@ -19,7 +20,7 @@ pub(super) fn normalize_name(name: &str) -> String {
 }
 
 fn names(skeleton: &Skeleton) -> Vec<&str> {
-    skeleton.joints().iter().map(|joint| joint.name.as_str()).collect()
+    skeleton.joints().iter().map(|joint| joint.name.as_str()).collect_vec()
 }
 
 impl Matches {
@@ -41,14 +42,14 @@ impl Matches {
         report.finish()?;
 
         let mut named = vec![None; target_names.len()];
-        let mut unpaired: Vec<usize> = (0..source_names.len()).collect();
+        let mut unpaired: Vec<usize> = (0..source_names.len()).collect_vec();
         for key in [str::to_owned, normalize_name] {
             let mut by_key: HashMap<String, VecDeque<usize>> = HashMap::new();
             unpaired.iter().for_each(|&joint| by_key.entry(key(source_names[joint])).or_default().push_back(joint));
             for (slot, name) in named.iter_mut().zip(&target_names).filter(|(slot, _)| slot.is_none()) {
                 *slot = by_key.get_mut(&key(name)).and_then(VecDeque::pop_front);
             }
-            unpaired = by_key.into_values().flatten().collect();
+            unpaired = by_key.into_values().flatten().collect_vec();
             unpaired.sort_unstable();
         }
         Ok(Self { mapped, named })
@@ -66,11 +67,11 @@ impl Matches {
     pub fn lend_parts(&self, skeletons: [&Skeleton; 2], bodies: [&Body; 2]) -> [Option<Body>; 2] {
         let is_known = |body: &Body| matches!(body.source, BodySource::Table | BodySource::Names);
         let pairs: Vec<[usize; 2]> =
-            self.mapped.iter().enumerate().filter_map(|(to, from)| Some([(*from)?, to])).collect();
+            self.mapped.iter().enumerate().filter_map(|(to, from)| Some([(*from)?, to])).collect_vec();
         [(0, 1), (1, 0)].map(|(own, other)| {
             let lent = |(part, joint)| Some((part, Some(pairs.iter().find(|pair| pair[other] == joint)?[own])));
             let overrides =
-                BodyOverrides { parts: bodies[other].parts().filter_map(lent).collect(), ..Default::default() };
+                BodyOverrides { parts: bodies[other].parts().filter_map(lent).collect_vec(), ..Default::default() };
             let borrows = !is_known(bodies[own]) && is_known(bodies[other]) && !overrides.parts.is_empty();
             borrows.then(|| Body::with_overrides(skeletons[own], &overrides))
         })
@@ -78,8 +79,9 @@ impl Matches {
 }
 
 fn find(names: &[&str], name: &str, owner: &str) -> Result<usize, Diagnostic> {
-    let matching =
-        |key: fn(&str) -> &str| -> Vec<usize> { (0..names.len()).filter(|&i| key(names[i]) == key(name)).collect() };
+    let matching = |key: fn(&str) -> &str| -> Vec<usize> {
+        (0..names.len()).filter(|&i| key(names[i]) == key(name)).collect_vec()
+    };
     let exact = matching(|name| name);
     match *if exact.is_empty() { matching(without_namespace) } else { exact } {
         [joint] => Ok(joint),

@@ -3,6 +3,7 @@
 use glam::{Quat, Vec3};
 
 use crate::clip::Clip;
+use crate::collect::CollectVec;
 use crate::diagnostic::Result;
 use crate::limits::{Limits, exceeded};
 use crate::skeleton::Skeleton;
@@ -17,9 +18,10 @@ pub(super) struct ModelPose {
 
 impl ModelPose {
     pub fn new(skeleton: &Skeleton, local_pose: &[Transform]) -> Self {
-        let positions = skeleton.model_matrices(local_pose).iter().map(|matrix| matrix.translation.into()).collect();
+        let positions =
+            skeleton.model_matrices(local_pose).iter().map(|matrix| matrix.translation.into()).collect_vec();
         Self {
-            rotations: skeleton.model_rotations(local_pose).into_iter().map(normalize_rotation).collect(),
+            rotations: skeleton.model_rotations(local_pose).into_iter().map(normalize_rotation).collect_vec(),
             positions,
         }
     }
@@ -37,8 +39,8 @@ impl ModelPose {
     /// The whole pose turned about the origin.
     pub fn rotated(&self, by: Quat) -> Self {
         Self {
-            rotations: self.rotations.iter().map(|&rotation| by * rotation).collect(),
-            positions: self.positions.iter().map(|&position| by * position).collect(),
+            rotations: self.rotations.iter().map(|&rotation| by * rotation).collect_vec(),
+            positions: self.positions.iter().map(|&position| by * position).collect_vec(),
         }
     }
 
@@ -67,7 +69,7 @@ impl Motion {
             let what = format!("retargeting clip `{}`", clip.name);
             return Err(exceeded(&what, "baked_transforms", limits.baked_transforms).into());
         }
-        Ok(Self { frames: times.iter().map(|&time| ModelPose::sample(clip, skeleton, time)).collect(), times })
+        Ok(Self { frames: times.iter().map(|&time| ModelPose::sample(clip, skeleton, time)).collect_vec(), times })
     }
 }
 
@@ -77,7 +79,7 @@ fn key_times(clip: &Clip) -> Vec<f32> {
     const LONGEST_GAP: f32 = 1.0 / 29.0;
     const FILL_RATE: f32 = 60.0;
     const MAX_STEPS_PER_GAP: f32 = 256.0;
-    let mut lists: Vec<&[f32]> = clip.tracks.iter().map(|track| track.times()).collect();
+    let mut lists: Vec<&[f32]> = clip.tracks.iter().map(|track| track.times()).collect_vec();
     lists.dedup();
     let mut keys = lists.concat();
     keys.sort_by(f32::total_cmp);

@@ -4,6 +4,7 @@ use glam::{Mat3, Quat, Vec3, Vec4};
 
 use super::motion::{ModelPose, Motion, normalize_rotation};
 use crate::body::{Humanoid, Limb, Tree};
+use crate::collect::CollectVec;
 use crate::skeleton::Skeleton;
 
 /// The rotation that takes +Y to `y`, and +X as near to `x` as that allows.
@@ -76,19 +77,19 @@ pub(super) struct Stance {
 pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion, up: Vec3) -> Stance {
     const UPRIGHT: f32 = 0.6;
     const SLOUCH_SPREAD: f32 = 0.15;
-    let slouches: Vec<f32> = motion.frames.iter().map(|frame| body.slouch(frame, up)).collect();
+    let slouches: Vec<f32> = motion.frames.iter().map(|frame| body.slouch(frame, up)).collect_vec();
     let best = (0..slouches.len()).min_by(|&a, &b| slouches[a].total_cmp(&slouches[b])).unwrap_or(0);
     let upright = slouches[best] < UPRIGHT;
     let costs: Vec<f32> = (0..slouches.len())
         .map(|frame| slouches[frame] / SLOUCH_SPREAD + hip_motion_cost(body, motion, frame))
-        .collect();
+        .collect_vec();
 
     let tree = Tree::new(skeleton);
     let mut weights = vec![weights_from_costs(&costs)];
     let mut weights_of_joint = vec![0; skeleton.joints().len()];
     for leg in body.legs {
         let costs: Vec<f32> =
-            (0..costs.len()).map(|frame| costs[frame] + foot_motion_cost(body, leg, motion, frame, up)).collect();
+            (0..costs.len()).map(|frame| costs[frame] + foot_motion_cost(body, leg, motion, frame, up)).collect_vec();
         [leg.end]
             .into_iter()
             .chain(tree.descendants(leg.end))
@@ -110,7 +111,7 @@ pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion,
         }
     }
     let mut pose = ModelPose {
-        rotations: sums.into_iter().map(|sum| normalize_rotation(Quat::from_vec4(sum))).collect(),
+        rotations: sums.into_iter().map(|sum| normalize_rotation(Quat::from_vec4(sum))).collect_vec(),
         ..sample.clone()
     };
     for &joint in skeleton.order() {
@@ -124,7 +125,7 @@ pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion,
 /// 1 for the lowest cost, falling by `e` with each unit above it.
 fn weights_from_costs(costs: &[f32]) -> Vec<f32> {
     let min_cost = costs.iter().copied().fold(f32::INFINITY, f32::min);
-    costs.iter().map(|cost| libm::expf(min_cost - cost)).collect()
+    costs.iter().map(|cost| libm::expf(min_cost - cost)).collect_vec()
 }
 
 /// The poses before and after a frame, and the seconds between them.

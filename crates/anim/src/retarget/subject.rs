@@ -7,6 +7,7 @@ use glam::{Affine3A, Quat, Vec3};
 use super::options::RetargetModel;
 use crate::body::Body;
 use crate::clip::{Clip, Track, TrackTarget};
+use crate::collect::CollectVec;
 use crate::diagnostic::Result;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
@@ -73,7 +74,7 @@ impl<'a> Subject<'a> {
             };
             let signs = &self.converted_local(joint, Transform([1.0; 10])).0[floats];
             let values = track.values().iter().zip(signs.iter().cycle()).map(|(value, sign)| value * sign);
-            Track::new(track.target().clone(), track.interpolation(), track.times().to_vec(), values.collect())
+            Track::new(track.target().clone(), track.interpolation(), track.times().to_vec(), values.collect_vec())
         };
         Ok(Cow::Owned(Clip::new(&clip.name, clip.tracks.iter().map(convert).collect::<Result<_>>()?)))
     }

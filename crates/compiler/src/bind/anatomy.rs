@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Body, BodyOverrides, Joint, Part, Report, Result, Skeleton};
+use kinerig_anim::{Body, BodyOverrides, CollectVec, Joint, Part, Report, Result, Skeleton};
 use kinerig_math::V3;
 
 use super::reader::{Reader, TypedElement};
@@ -20,7 +20,8 @@ pub(crate) fn describe(
 ) -> Body {
     let read = Reader::new(Default::default(), settings.limits, std::mem::take(report));
     let elements = root.children().filter(|child| child.name() == ANATOMY.name);
-    let items: Vec<TypedElement<'_>> = elements.map(|element| TypedElement { element, descriptor: &ANATOMY }).collect();
+    let items: Vec<TypedElement<'_>> =
+        elements.map(|element| TypedElement { element, descriptor: &ANATOMY }).collect_vec();
     let [forward, up] = ["forward", "up"].map(|name| stated_axis(&items, name, &read));
     if let (Some((forward, item)), Some((up, _))) = (forward, up)
         && forward.cross(up).length() < 1e-3
@@ -29,7 +30,7 @@ pub(crate) fn describe(
     }
     let parts = stated_parts(&items, skeleton, &read);
     let overrides = BodyOverrides {
-        parts: parts.iter().map(|stated| (stated.part, stated.joint)).collect(),
+        parts: parts.iter().map(|stated| (stated.part, stated.joint)).collect_vec(),
         up: up.map(|(axis, _)| axis.into()),
         forward: forward.map(|(axis, _)| axis.into()),
     };
@@ -58,7 +59,7 @@ pub(super) fn in_wire_axes(host: &Skeleton, from_host: Space) -> Result<Skeleton
         converted.rest = from_host.transform(&joint.rest);
         converted
     };
-    Skeleton::new(host.joints().iter().map(converted).collect(), host.morphs().to_vec())
+    Skeleton::new(host.joints().iter().map(converted).collect_vec(), host.morphs().to_vec())
 }
 
 /// A body of the wires' space in the host's.
@@ -100,7 +101,7 @@ fn stated_parts<'a>(items: &[TypedElement<'a>], skeleton: Option<&Skeleton>, rea
         };
         Some(StatedPart { item, part, joint })
     };
-    items.iter().flat_map(|item| item.children("part")).filter_map(stated).collect()
+    items.iter().flat_map(|item| item.children("part")).filter_map(stated).collect_vec()
 }
 
 /// The model's one joint of this name or path.
@@ -111,7 +112,7 @@ fn find_joint(skeleton: &Skeleton, text: &Text, read: &Reader<'_>) -> Option<usi
         name == joints[joint].name
             || (name.contains('/') && name.ends_with(&joints[joint].name) && skeleton.path(joint) == name)
     };
-    let error = match Vec::from_iter((0..joints.len()).filter(is_meant))[..] {
+    let error = match (0..joints.len()).filter(is_meant).collect_vec()[..] {
         [joint] => return Some(joint),
         [] => (text.error(format!("the model has no joint named `{name}`"))).suggesting(
             name,

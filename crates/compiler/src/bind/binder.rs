@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
 use kinerig_anim::playback::ContactLeg;
-use kinerig_anim::{Diagnostic, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Span};
 use kinerig_expr::{Bytecode, Name, is_keyword};
 use kinerig_runtime::pose_tree::AssetInput;
 use kinerig_runtime::{
@@ -99,7 +99,7 @@ impl<'a> Binder<'a> {
             .inputs
             .iter()
             .map(|&item| inputs::declare(item, bound_skeleton.from_host, &mut layout, read))
-            .collect();
+            .collect_vec();
         for (index, input) in inputs.iter_mut().filter(|input| input.kind == InputKind::Asset).enumerate() {
             input.asset = Some(AssetInput { index, ids: layout.add(&format!("asset {}", input.name), &[0.0; 4]) });
         }
@@ -110,7 +110,7 @@ impl<'a> Binder<'a> {
             });
             Stage::new(stage.name, lod.unwrap_or(u32::MAX), &mut layout)
         });
-        let stages = stages.collect();
+        let stages = stages.collect_vec();
         let count = outline.operators.len();
         Self {
             outline,
@@ -120,7 +120,7 @@ impl<'a> Binder<'a> {
             driven: BTreeMap::new(),
             passes: std::iter::repeat_with(PassDraft::default)
                 .take(StagePass::Weight.pass(outline.stages.len()))
-                .collect(),
+                .collect_vec(),
             feeds: vec![false; count],
             settings,
             take_inputs: RefCell::default(),
@@ -141,7 +141,7 @@ impl<'a> Binder<'a> {
                 debug_taps: vec![Vec::new(); count],
                 rays: 0,
             }),
-            outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect()),
+            outputs: RefCell::new(std::iter::repeat_with(Vec::new).take(count).collect_vec()),
             is_bound_without_errors: RefCell::new(vec![false; count]),
             connections: RefCell::new(vec![Vec::new(); count]),
             published: RefCell::default(),

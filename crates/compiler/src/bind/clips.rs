@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use kinerig_anim::playback::{ClipSettings, CompressedClip};
-use kinerig_anim::{Clip, Diagnostic, Result, RetargetModel, RetargetOptions, Track, TrackTarget, Transform, retarget};
+use kinerig_anim::{
+    Clip, CollectVec, Diagnostic, Result, RetargetModel, RetargetOptions, Track, TrackTarget, Transform, retarget,
+};
 use kinerig_runtime::pose_tree::{AssetInput, ClipBuildId, ClipBuildSettings};
 
 use super::anatomy::in_wire_axes;
@@ -149,7 +151,7 @@ fn converted(clip: &Clip, space: Space) -> Result<Clip> {
             local.0[floats.clone()].copy_from_slice(value);
             space.transform(&local).0[floats.clone()].to_vec()
         });
-        Track::new(track.target().clone(), track.interpolation(), track.times().to_vec(), values.collect())
+        Track::new(track.target().clone(), track.interpolation(), track.times().to_vec(), values.collect_vec())
     };
     Ok(Clip::new(&clip.name, clip.tracks.iter().map(convert).collect::<Result<_>>()?))
 }

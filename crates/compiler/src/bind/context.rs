@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use kinerig_anim::playback::ContactLeg;
-use kinerig_anim::{Transform, Type, Value};
+use kinerig_anim::{CollectVec, Transform, Type, Value};
 use kinerig_runtime::executor::{Access, Bool, Emitter, Float, Quat, Slot, Slots, StoreKind, Typed, Vec3, Wire};
 use kinerig_runtime::{Input, InputKind, NamedValue, PlayedCurve, StagePass};
 
@@ -130,7 +130,7 @@ impl Context<'_> {
             tables.stages[self.stage].resets.push(first..first + count as u32);
         }
         let state = |offset: u32| State { wire: self.load(offset, Value::Float(0.0)), offset };
-        (first..first + count as u32).map(state).collect()
+        (first..first + count as u32).map(state).collect_vec()
     }
 
     /// Gives a state its value for the next frame.

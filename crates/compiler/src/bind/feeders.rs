@@ -1,5 +1,7 @@
 //! The value operators that must run before a stage's pose tree, because it reads them.
 
+use kinerig_anim::CollectVec;
+
 use super::binder::Binder;
 use super::outline::Outline;
 use super::schedule::Plan;
@@ -8,7 +10,7 @@ use super::schedule::Plan;
 pub(super) fn feeders(outline: &Outline<'_>, plans: &[Plan]) -> Vec<bool> {
     let operators = &outline.operators;
     let mut feeds = vec![false; plans.len()];
-    let mut pending: Vec<usize> = (0..plans.len()).filter(|&index| operators[index].is_pose()).collect();
+    let mut pending: Vec<usize> = (0..plans.len()).filter(|&index| operators[index].is_pose()).collect_vec();
     while let Some(reader) = pending.pop() {
         let sources = plans[reader].wires.iter().map(|(source, _)| *source);
         let near = sources.filter(|&source| operators[source].stage == operators[reader].stage);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_runtime::executor::AddedJoints;
 use kinerig_runtime::{InputKind, OperatorInfo, Palette, Program};
 
@@ -14,14 +14,14 @@ use crate::link::link;
 
 fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
     values.sort_by_key(|(operator, _)| *operator);
-    values.into_iter().map(|(_, value)| value).collect()
+    values.into_iter().map(|(_, value)| value).collect_vec()
 }
 
 impl Binder<'_> {
     fn describe(&self, plans: &[Plan], order: &[usize]) -> Vec<OperatorInfo> {
         let names = |quantities: &mut dyn Iterator<Item = Quantity>| {
             let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.bound_skeleton).0).collect();
-            names.into_iter().map(str::to_owned).collect()
+            names.into_iter().map(str::to_owned).collect_vec()
         };
         let follows = last_writers(&self.outline.operators, plans, order, &self.bound_skeleton);
         let all = self.outline.operators.iter().zip(plans).zip(self.connections.take()).zip(follows);
@@ -38,7 +38,7 @@ impl Binder<'_> {
             info.writes = names(&mut plan.writes.iter().map(|&channel| Quantity::Local(channel)));
             info
         })
-        .collect()
+        .collect_vec()
     }
 
     pub fn finish(
@@ -98,7 +98,7 @@ impl Binder<'_> {
         let allocate_copy = |joint: usize| {
             (joint, layout.add(&format!("held {}", bones[joint].joint.name), &bones[joint].joint.rest.0))
         };
-        let saved_host_joints = saved_host_joints.into_iter().map(allocate_copy).collect();
+        let saved_host_joints = saved_host_joints.into_iter().map(allocate_copy).collect_vec();
         let had_host_pose = layout.add("was posed", &[0.0]);
         let sees_pose =
             compiled_graph.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
@@ -112,7 +112,7 @@ impl Binder<'_> {
         Ok(Program {
             fingerprint,
             code: link(
-                self.passes.into_iter().map(|pass| pass.code).collect(),
+                self.passes.into_iter().map(|pass| pass.code).collect_vec(),
                 added,
                 compiled_graph.loaded.into_iter().collect(),
                 self.settings.inspectable,
@@ -127,17 +127,17 @@ impl Binder<'_> {
                 .iter()
                 .filter(|input| input.kind == InputKind::Trigger)
                 .map(|input| input.offset)
-                .collect(),
-            asset_inputs: inputs.iter().filter_map(|input| input.asset).collect(),
+                .collect_vec(),
+            asset_inputs: inputs.iter().filter_map(|input| input.asset).collect_vec(),
             played_curves,
             layout: layout.padded(),
             outputs: in_file_order(outputs),
             events: in_file_order(events),
-            helpers: helpers.into_iter().collect(),
+            helpers: helpers.into_iter().collect_vec(),
             driven: order
                 .iter()
                 .flat_map(|&index| plans[index].writes.iter().map(move |c| c.driven_by(index)))
-                .collect(),
+                .collect_vec(),
             model_palette: Palette::new(&skeleton, &Vec::from_iter(0..bones.len() as u32), &[]),
             skeleton,
             host_joints,

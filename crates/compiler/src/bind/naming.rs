@@ -1,5 +1,6 @@
 //! The joints, morphs and stages that an operator names, and how joints are related.
 
+use kinerig_anim::CollectVec;
 use kinerig_math::V3;
 
 use super::context::Context;
@@ -38,7 +39,7 @@ impl Context<'_> {
         firsts
             .filter(|(_, morph)| is_wanted(&morph.name))
             .map(|(index, morph)| (morph.name.clone(), MorphId(Some(index))))
-            .collect()
+            .collect_vec()
     }
 
     pub fn morph(&self, item: TypedElement<'_>, attribute: &str) -> MorphId {

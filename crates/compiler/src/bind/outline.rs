@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Limits, Report};
+use kinerig_anim::{CollectVec, Limits, Report};
 use kinerig_runtime::Role;
 
 use super::reader::TypedElement;
@@ -16,7 +16,7 @@ pub(super) fn assign_stages(outline: &mut Outline<'_>, limits: &Limits) {
     let poses = || operators.iter().enumerate().filter(|(_, operator)| operator.is_pose());
     let by_id: HashMap<&str, usize> = poses().filter_map(|(i, o)| Some((o.item.element.attribute("id")?, i))).collect();
     let mut pending: Vec<usize> =
-        poses().filter(|(_, o)| o.item.descriptor.role == Role::Root).map(|(i, _)| i).collect();
+        poses().filter(|(_, o)| o.item.descriptor.role == Role::Root).map(|(i, _)| i).collect_vec();
     // The earliest stage is the first to claim an operator.
     pending.sort_by_key(|&root| std::cmp::Reverse(operators[root].stage));
     let mut is_claimed = vec![false; operators.len()];

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use kinerig_anim::{Body, Joint, Morph, Report, Result, Skeleton, Source, Transform, Type, Value};
+use kinerig_anim::{Body, CollectVec, Joint, Morph, Report, Result, Skeleton, Source, Transform, Type, Value};
 use kinerig_expr::Library;
 use kinerig_runtime::executor::{Float, StoreKind, Typed};
 use kinerig_runtime::{AttributeKind, Descriptor, Program, StagePass};
@@ -61,8 +61,8 @@ pub(crate) fn build(
     let mut binder = Binder::new(&outline, &read, bound_skeleton, pose_outputs, settings, keeps_assembly);
     let plans = binder.plan(bindings);
     let order: Vec<usize> =
-        (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, bindings)).collect();
-    let node_builders = Vec::from_iter(bindings.iter().map(|binding| binding.node_builder()));
+        (0..outline.stages.len()).flat_map(|stage| binder.emit_stage(stage, &plans, bindings)).collect_vec();
+    let node_builders = bindings.iter().map(|binding| binding.node_builder()).collect_vec();
     let compiled_graph = binder.build_trees(&node_builders, output_floats);
     let warnings = read.report.take().finish()?;
     let compiled = binder.compiled.take().map(RefCell::into_inner).unwrap_or_default();
@@ -82,7 +82,7 @@ fn placeholder(outline: &Outline<'_>) -> Result<Skeleton> {
         joints.remove(added);
     }
     let joints = joints.into_iter().map(|name| Joint::new(name, None, Transform::IDENTITY));
-    Skeleton::new(joints.collect(), distinct(morphs).into_iter().map(|name| Morph::new(name, 0.0)).collect())
+    Skeleton::new(joints.collect_vec(), distinct(morphs).into_iter().map(|name| Morph::new(name, 0.0)).collect_vec())
 }
 
 /// Whether an operator may use joints, if only the body's by default.
@@ -95,7 +95,7 @@ impl Binder<'_> {
     fn plan(&mut self, bindings: &[&Binding]) -> Vec<Plan> {
         self.read.is_muted.set(true);
         let plans: Vec<Plan> =
-            (0..self.outline.operators.len()).map(|operator| self.plan_one(operator, bindings)).collect();
+            (0..self.outline.operators.len()).map(|operator| self.plan_one(operator, bindings)).collect_vec();
         self.read.is_muted.set(false);
         self.feeds = feeders::feeders(self.outline, &plans);
         self.check_feeders(&plans);
@@ -158,7 +158,7 @@ impl Binder<'_> {
         }
 
         let members = outline.operators.iter().copied();
-        let members: Vec<usize> = members.filter(|&index| !self.outline.operators[index].is_pose()).collect();
+        let members: Vec<usize> = members.filter(|&index| !self.outline.operators[index].is_pose()).collect_vec();
         let schedule =
             Scheduler::new(&self.outline.operators, plans, &self.bound_skeleton).schedule(&members, self.read);
         let context_of = |index: usize| {

@@ -4,7 +4,7 @@
 //! stage when first read. A mirrored operator sees, and writes, a reflected skeleton, and every operator one
 //! without its scale at rest.
 
-use kinerig_anim::{Transform, Type, Value};
+use kinerig_anim::{CollectVec, Transform, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::pose::{child_matrix, compensated_matrix};
@@ -269,7 +269,7 @@ impl Context<'_> {
             } else if let Some(missing) = parts().into_iter().find(|&part| self.known_row(part, view).is_none()) {
                 pending.push(missing);
             } else {
-                let rows: Vec<u32> = parts().into_iter().filter_map(|part| self.known_row(part, view)).collect();
+                let rows: Vec<u32> = parts().into_iter().filter_map(|part| self.known_row(part, view)).collect_vec();
                 let row = self.compute(quantity, view, &rows);
                 self.pass.pose.borrow_mut().known.insert((quantity, view), row);
             }
@@ -374,7 +374,7 @@ impl Context<'_> {
     /// The host's nodes that undo this channel.
     fn compensators_for(&self, channel: Channel) -> Vec<usize> {
         let Channel::Scale(joint) = channel else { return Vec::new() };
-        self.binder.bound_skeleton.compensators_under(joint).collect()
+        self.binder.bound_skeleton.compensators_under(joint).collect_vec()
     }
 
     /// A channel as the writers so far have left it, in the host's conventions.

@@ -1,6 +1,6 @@
 //! The outputs of pose operators.
 
-use kinerig_anim::Value;
+use kinerig_anim::{CollectVec, Value};
 use kinerig_runtime::Unit;
 use kinerig_runtime::pose_tree::OutputSlot;
 
@@ -37,6 +37,6 @@ pub(super) fn declare_outputs(outline: &Outline<'_>) -> (Vec<Vec<PoseOutput>>, u
         }
         outputs
     };
-    let all = outline.operators.iter().map(|o| if o.is_pose() { declare(o.item) } else { Vec::new() }).collect();
+    let all = outline.operators.iter().map(|o| if o.is_pose() { declare(o.item) } else { Vec::new() }).collect_vec();
     (all, floats)
 }

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use kinerig_anim::Diagnostic;
 use kinerig_anim::playback::{PoseRows, SkeletonInfo};
+use kinerig_anim::{CollectVec, Diagnostic};
 use kinerig_runtime::pose_tree::{ClipLibrary, LOCALS, OutputSlot, PoseLayout, ScratchLayout, Tree};
 use kinerig_runtime::{DebugTap, ReadingRole, Role, StagePass};
 
@@ -46,8 +46,8 @@ impl Binder<'_> {
         Some(ClipLibrary {
             skeleton_info: SkeletonInfo::new(skeleton, bound_skeleton.from_host.axes(), opposite)
                 .with_body(in_host_axes(&bound_skeleton.body, bound_skeleton.from_host)),
-            curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect(),
-            contact_legs: tables.contacts.iter().map(|&(leg, _)| leg).collect(),
+            curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect_vec(),
+            contact_legs: tables.contacts.iter().map(|&(leg, _)| leg).collect_vec(),
             limits: settings.limits.clone(),
             keeps_originals: settings.recordable,
             clip_builds: Vec::new(),
@@ -74,7 +74,7 @@ impl Binder<'_> {
             registers: RefCell::new(vec![0.0; LOCALS.len()]),
             outputs: Cell::new(output_floats),
             caches: Cell::new(0),
-            clip_builds: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect()),
+            clip_builds: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect_vec()),
             files: RefCell::default(),
             compressed_clips: RefCell::default(),
             loaded: RefCell::default(),
@@ -94,8 +94,8 @@ impl Binder<'_> {
         let tables = self.tables.borrow();
         let morphs =
             tables.offsets.morphs as usize..tables.offsets.morphs as usize + self.bound_skeleton.host.morphs().len();
-        let curves: Vec<u32> = tables.played_curves.iter().map(|curve| curve.offset).collect();
-        let contacts: Vec<u32> = tables.contacts.iter().map(|&(_, offset)| offset).collect();
+        let curves: Vec<u32> = tables.played_curves.iter().map(|curve| curve.offset).collect_vec();
+        let contacts: Vec<u32> = tables.contacts.iter().map(|&(_, offset)| offset).collect_vec();
         let first_contact = morphs.len() + curves.len();
         let scalars = first_contact + contacts.len();
         let scratch = ScratchLayout {

@@ -1,6 +1,6 @@
 //! What an inspectable rig keeps for tools. For any other, nothing here has an effect.
 
-use kinerig_anim::Value;
+use kinerig_anim::{CollectVec, Value};
 use kinerig_kernels::algebra;
 use kinerig_runtime::executor::{StoreKind, Typed, Vec3};
 use kinerig_runtime::{DebugTap, ReadingRole, ReplacedValues, Unit};
@@ -93,7 +93,7 @@ impl PoseNodeContext<'_> {
     pub fn path(&self, count: usize) -> Option<usize> {
         let operator = self.inspected()?;
         let at_rest = Value::Vec3(glam::Vec3::ZERO);
-        let offsets: Vec<u32> = (0..count).map(|_| self.allocate_unnamed(at_rest)).collect();
+        let offsets: Vec<u32> = (0..count).map(|_| self.allocate_unnamed(at_rest)).collect_vec();
 
         let tap = |&offset: &u32| DebugTap {
             name: "trajectory".to_owned(),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
+use kinerig_anim::CollectVec;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
@@ -34,7 +35,7 @@ impl Quantity {
         use Channel::{Rotation, Scale};
         let translation = |joint: usize| Channel::Translation(bound_skeleton.translation_holder(joint));
         let with_parents = |local: &[Channel], joint: usize, above: fn(usize) -> Self| {
-            local.iter().copied().map(Self::Local).chain(bound_skeleton.parent(joint).map(above)).collect()
+            local.iter().copied().map(Self::Local).chain(bound_skeleton.parent(joint).map(above)).collect_vec()
         };
         match self {
             Self::Local(_) => Vec::new(),
@@ -241,7 +242,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         let earlier = |edge: &EdgeReference<'_, Edge>| (edge.source() != start).then(|| arrival[&edge.source()]);
-        Some(std::iter::successors(Some(arrival[&start]), earlier).collect())
+        Some(std::iter::successors(Some(arrival[&start]), earlier).collect_vec())
     }
 
     fn explain(&self, edge: EdgeReference<'_, Edge>) -> String {

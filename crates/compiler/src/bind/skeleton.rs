@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Body, COMPENSATOR_SUFFIX, Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_anim::{Body, COMPENSATOR_SUFFIX, CollectVec, Diagnostic, Joint, Result, Skeleton, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use super::reader::{Reader, TypedElement};
@@ -162,10 +162,8 @@ impl<'a> BoundSkeleton<'a> {
             None => {
                 let has_path =
                     |&joint: &usize| name.ends_with(&self.bones[joint].joint.name) && self.host.path(joint) == name;
-                if let [joint] = (0..self.host.joints().len())
-                    .filter(|_| name.contains('/'))
-                    .filter(has_path)
-                    .collect::<Vec<_>>()[..]
+                if let [joint] =
+                    (0..self.host.joints().len()).filter(|_| name.contains('/')).filter(has_path).collect_vec()[..]
                 {
                     return Some(joint);
                 }
@@ -217,7 +215,7 @@ impl<'a> BoundSkeleton<'a> {
         let ancestry = std::iter::successors(Some(joint), |&joint| self.parent(joint));
         let is_unknown = |&joint: &usize| self.bones[joint].direction.get().is_none();
         // Parents first, and each joint once: chains and fans may have thousands of joints.
-        for joint in ancestry.take_while(is_unknown).collect::<Vec<_>>().into_iter().rev() {
+        for joint in ancestry.take_while(is_unknown).collect_vec().into_iter().rev() {
             self.bones[joint].direction.get_or_init(|| self.find_direction(&self.bones[joint]));
         }
         *self.bones[joint].direction.get()?
@@ -258,7 +256,7 @@ impl<'a> BoundSkeleton<'a> {
             }
         }
         for name in items.iter().filter_map(|item| item.element.attribute("name")) {
-            let mut chain: Vec<TypedElement<'_>> = waiting.remove(name).into_iter().collect();
+            let mut chain: Vec<TypedElement<'_>> = waiting.remove(name).into_iter().collect_vec();
             while let Some(&item) = chain.last() {
                 let needed = ["parent", "toward", "look-at"]
                     .into_iter()
@@ -428,7 +426,7 @@ impl<'a> BoundSkeleton<'a> {
 
     /// Keeps the scales of these joints from their children.
     pub fn compensate_children(&mut self, joints: impl Iterator<Item = usize>) {
-        let children = Vec::from_iter(joints.flat_map(|joint| self.bones[joint].children.iter().copied()));
+        let children = joints.flat_map(|joint| self.bones[joint].children.iter().copied()).collect_vec();
         children.iter().for_each(|&child| self.bones[child].joint.compensated = true);
         if !children.is_empty() {
             let added = self.host.joints().len()..self.bones.len();
@@ -469,7 +467,7 @@ impl<'a> BoundSkeleton<'a> {
             joint.compensated &= bone.compensator.is_none();
             joint
         };
-        Skeleton::new(self.bones[..count].iter().map(unfolded).collect(), self.host.morphs().to_vec())
+        Skeleton::new(self.bones[..count].iter().map(unfolded).collect_vec(), self.host.morphs().to_vec())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Compiles the expressions on pose operators, which read a character's data directly.
 
-use kinerig_anim::{Diagnostic, Span, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Span, Type, Value};
 use kinerig_expr::{Binding, Lowered, Name, Register, Scope};
 use kinerig_runtime::executor::{StoreKind, Wire};
 use kinerig_runtime::pose_tree::{LOCALS, Load, Port};
@@ -157,7 +157,7 @@ impl PoseNodeContext<'_> {
                 first
             }
         };
-        let inputs: Vec<u32> = (0..sources.len()).map(&mut place).collect();
+        let inputs: Vec<u32> = (0..sources.len()).map(&mut place).collect_vec();
         match (bytecode.as_wire(), bytecode.as_constant()) {
             (Some(input), _) => port.result = inputs[input],
             (_, Some(value)) if value.floats().iter().all(|x| x.is_finite()) => {

@@ -1,6 +1,6 @@
 //! An operator's ports: compiling what comes in, and naming what goes out.
 
-use kinerig_anim::{Diagnostic, Span, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Span, Type, Value};
 use kinerig_expr::{Binding, Bytecode, Compiled, Compiler, Name, Parsed, Scope};
 use kinerig_kernels::algebra;
 use kinerig_runtime::executor::{Float, Quat, Slot, StoreKind, Typed, Vec3, Wire};
@@ -101,7 +101,7 @@ impl Context<'_> {
         if let Some(input) = bytecode.as_wire() {
             return Some((wires[input], None));
         }
-        let wire = self.expression(&bytecode, &wires.iter().map(|signal| signal.wire).collect::<Vec<_>>());
+        let wire = self.expression(&bytecode, &wires.iter().map(|signal| signal.wire).collect_vec());
         Some((
             Signal { is_angle: compiled.is_angle, ..wire.into() },
             bytecode.as_constant().is_none().then_some(bytecode),
@@ -129,7 +129,8 @@ impl Context<'_> {
 
     pub(super) fn unknown_name(&self, name: &Name, span: &Span) -> Diagnostic {
         let id = &name.parts[0];
-        let mut known: Vec<&str> = self.binder.names.keys().copied().take_while(|_| self.read.is_reporting()).collect();
+        let mut known: Vec<&str> =
+            self.binder.names.keys().copied().take_while(|_| self.read.is_reporting()).collect_vec();
         known.sort_unstable();
         let error = Diagnostic::error(format!("no input or operator named `{id}`")).at(span);
         match known.iter().find(|known| known.starts_with(id.as_str()) && kinerig_expr::quote_name(known) != **known) {

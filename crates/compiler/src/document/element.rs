@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use kinerig_anim::{Diagnostic, Location, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Location, Span};
 use kinerig_expr::Snippet;
 
 /// A rig file: well-formed XML with a `<rig>` at its root, not yet checked against a skeleton.
@@ -200,7 +200,7 @@ impl Element {
 
     /// The elements inside it and inside its containers.
     pub(super) fn members(&self) -> Vec<&Element> {
-        self.children().flat_map(|child| if child.is_container() { child.members() } else { vec![child] }).collect()
+        self.children().flat_map(|child| if child.is_container() { child.members() } else { vec![child] }).collect_vec()
     }
 
     #[doc(hidden)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Report, Result, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Report, Result, Span};
 
 use super::budget::Budget;
 use super::check::{check_attributes, check_element};
@@ -269,7 +269,7 @@ impl Expander<'_> {
         }
         let missing =
             template.parameters.iter().filter(|(name, default)| default.is_none() && using.value(name).is_none());
-        let missing: Vec<&str> = missing.map(|(name, _)| name.as_str()).collect();
+        let missing: Vec<&str> = missing.map(|(name, _)| name.as_str()).collect_vec();
         if !missing.is_empty() {
             self.report.push(using.error(format!("the template `{name}` needs `{}`", missing.join("`, `"))));
         }

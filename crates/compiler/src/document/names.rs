@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use kinerig_anim::{Diagnostic, Limits, Type};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Type};
 use kinerig_expr::{Name, Parsed};
 use kinerig_runtime::{Attribute, AttributeKind, Descriptor};
 
@@ -32,7 +32,7 @@ fn own_ports<'a>(element: &'a Element, descriptor: &Descriptor) -> Vec<Port<'a>>
     };
     let attributes =
         element.attributes.iter().filter_map(|s| port(descriptor.attribute(&s.name)?, Cow::Borrowed(&s.value)));
-    attributes.chain(descriptor.text.as_ref().and_then(|text| port(text, element.content()))).collect()
+    attributes.chain(descriptor.text.as_ref().and_then(|text| port(text, element.content()))).collect_vec()
 }
 
 /// The ports of an element and of its children.
@@ -61,7 +61,7 @@ pub(super) fn rename(
         }
         (copied > 0).then(|| (port.name, edited + &port.text.value[copied..]))
     });
-    for (name, text) in edits.collect::<Vec<_>>() {
+    for (name, text) in edits.collect_vec() {
         if descriptor.attribute(name).is_some() { element.set_attribute(name, text) } else { element.set_text(text) }
     }
     for child in element.children_mut() {
@@ -84,7 +84,7 @@ pub(crate) fn model_names<'a>(element: &'a Element, descriptor: &Descriptor) -> 
         _ => None,
     });
     let nested = element.children().filter_map(|child| Some(model_names(child, descriptor.child(&child.name)?)));
-    own.chain(nested.flatten()).collect()
+    own.chain(nested.flatten()).collect_vec()
 }
 
 /// Each run of letters, digits and underscores, with the byte at which it starts.

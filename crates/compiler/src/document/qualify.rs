@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{CollectVec, Diagnostic};
 use kinerig_expr::Name;
 
 use super::budget::Budget;
@@ -55,7 +55,7 @@ fn separate_locals(text: &mut Text) {
         !text.value[..at].ends_with('.') && !text.value[at + word.len()..].trim_start().starts_with('(')
     };
     let all: Vec<_> =
-        words(&text.value).filter(is_variable).map(|(at, word)| (at, (word, scope_at(text, at)))).collect();
+        words(&text.value).filter(is_variable).map(|(at, word)| (at, (word, scope_at(text, at)))).collect_vec();
     let locals: HashSet<_> = all.windows(2).filter(|pair| pair[0].1.0 == "let").map(|pair| pair[1].1).collect();
     let foreign: HashSet<&str> =
         all.iter().filter(|(_, word)| !locals.contains(word)).map(|(_, (word, _))| *word).collect();

@@ -1,6 +1,6 @@
 //! The `of` of an `<override>`: which elements of a template's copy it means.
 
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{CollectVec, Diagnostic};
 
 use super::element::{Element, Node, Text};
 
@@ -35,14 +35,14 @@ pub(super) fn select(path: &Text, nodes: &[Node], prefix: &str) -> Result<Vec<Ad
     let mut selected = Vec::new();
     for (depth, step) in steps(path)?.iter().enumerate() {
         if depth > 0 {
-            candidates = selected.iter().flat_map(children).collect();
+            candidates = selected.iter().flat_map(children).collect_vec();
         }
         let is_id = depth == 0 && candidates.iter().any(|(_, element)| has_id(step.name, element));
         let is_named = |element: &Element| if is_id { has_id(step.name, element) } else { element.name == step.name };
-        selected = candidates.iter().filter(|(_, element)| is_named(element)).cloned().collect();
+        selected = candidates.iter().filter(|(_, element)| is_named(element)).cloned().collect_vec();
         let count = selected.len();
         if count == 0 {
-            let mut known: Vec<String> = candidates.iter().map(|(_, element)| element.name.clone()).collect();
+            let mut known: Vec<String> = candidates.iter().map(|(_, element)| element.name.clone()).collect_vec();
             known.extend(candidates.iter().filter_map(|(_, element)| own_id(element)));
             known.sort();
             known.dedup();
@@ -51,7 +51,7 @@ pub(super) fn select(path: &Text, nodes: &[Node], prefix: &str) -> Result<Vec<Ad
         }
         match step.filter {
             Filter::All => {}
-            Filter::Position(position) => selected = selected.into_iter().skip(position - 1).take(1).collect(),
+            Filter::Position(position) => selected = selected.into_iter().skip(position - 1).take(1).collect_vec(),
             Filter::Attribute(name, value) => selected.retain(|(_, element)| element.attribute(name) == Some(value)),
         }
         if selected.is_empty() {
@@ -59,7 +59,7 @@ pub(super) fn select(path: &Text, nodes: &[Node], prefix: &str) -> Result<Vec<Ad
             return Err(error.with_help("`kinerig convert --expand` shows what a `<use>` becomes"));
         }
     }
-    Ok(selected.into_iter().map(|(address, _)| address).collect())
+    Ok(selected.into_iter().map(|(address, _)| address).collect_vec())
 }
 
 /// The element at an address that [`select`] gave.
@@ -74,7 +74,7 @@ fn elements<'a>(nodes: &'a [Node], above: &[usize]) -> Vec<(Address, &'a Element
         Node::Element(element) => Some(([above, &[index]].concat(), element)),
         _ => None,
     };
-    nodes.iter().enumerate().filter_map(addressed).collect()
+    nodes.iter().enumerate().filter_map(addressed).collect_vec()
 }
 
 fn children<'a>((address, element): &(Address, &'a Element)) -> Vec<(Address, &'a Element)> {

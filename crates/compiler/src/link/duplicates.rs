@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::HashMap;
 
+use kinerig_anim::CollectVec;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 use kinerig_runtime::executor::{Access, Packing};
 
@@ -18,7 +19,7 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
         let key = match value.origin {
             Origin::Constant => (
                 None,
-                draft.at_rest[value.first as usize..][..value.width].iter().map(|row| row.0[0].to_bits()).collect(),
+                draft.at_rest[value.first as usize..][..value.width].iter().map(|row| row.0[0].to_bits()).collect_vec(),
             ),
             Origin::Load(offset) => (Some(offset), vec![value.width as u32]),
             Origin::Step(_) => continue,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use kinerig_anim::CollectVec;
 use kinerig_math::LANES;
 use kinerig_runtime::executor::Packer;
 use kinerig_runtime::executor::emit::{Draft, Origin};
@@ -130,7 +131,7 @@ impl<'a> LaneMap<'a> {
 
     /// Has a step write one row of an operand in place, if that is all its result and is in the right lanes.
     fn coalesce(&mut self, operand: &Operand, sources: &[(u32, usize); LANES], to: u32) -> bool {
-        let busy = Vec::from_iter((0..LANES).filter(|&lane| operand[lane].is_some()));
+        let busy = (0..LANES).filter(|&lane| operand[lane].is_some()).collect_vec();
         let row = sources[busy[0]].0;
         let value = self.draft.value(row);
         // A lone lane's operand must be in every lane.
@@ -192,18 +193,18 @@ impl Packer for LaneMap<'_> {
 
     fn locate(&mut self, rows: &[u32]) -> Vec<u32> {
         // Constants, and then loads, come eight to a row.
-        let mut untied = Vec::from_iter(rows.iter().copied().filter(|&row| self.place_of(row).is_none()));
+        let mut untied = rows.iter().copied().filter(|&row| self.place_of(row).is_none()).collect_vec();
         let is_load = |row: &u32| self.source.value(*row).origin != Origin::Constant;
         untied.sort_by_key(is_load);
         let vectors =
-            Vec::from_iter(untied.chunk_by(|a, b| is_load(a) == is_load(b)).flat_map(|rows| rows.chunks(LANES)));
+            untied.chunk_by(|a, b| is_load(a) == is_load(b)).flat_map(|rows| rows.chunks(LANES)).collect_vec();
         let mut found = HashMap::new();
         for rows in vectors {
             let packed = self.read(std::array::from_fn(|lane| rows.get(lane).copied()), 1);
             found.extend(rows.iter().enumerate().map(|(lane, &row)| (row, (packed, lane))));
         }
         let find = |row: &u32| self.place_of(*row).map_or_else(|| found[row], |at| (at.row, at.lane.unwrap_or(0)));
-        rows.iter().map(find).map(|(row, lane)| row * LANES as u32 + lane as u32).collect()
+        rows.iter().map(find).map(|(row, lane)| row * LANES as u32 + lane as u32).collect_vec()
     }
 
     fn allocate(&mut self, width: usize) -> u32 {

@@ -10,6 +10,7 @@ mod tests;
 
 use std::collections::{HashMap, HashSet};
 
+use kinerig_anim::CollectVec;
 use kinerig_math::LANES;
 use kinerig_runtime::executor::emit::{Draft, Origin, Store};
 use kinerig_runtime::executor::pass::{Passes, Segment};
@@ -31,18 +32,18 @@ pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashS
         .into_iter()
         .rev()
         .map(|e| PassGraph::new(e.draft.into_inner(), &mut loaded, loaded_without_readings.as_mut()))
-        .collect();
+        .collect_vec();
     graphs.reverse();
 
     let steps = graphs.iter().flat_map(|graph| &graph.plans).map(|plan| plan.steps.len()).sum();
     let stored = graphs.iter().flat_map(|graph| &graph.draft.stores).map(|store| store.offset).collect();
-    let mut packed: Vec<_> = graphs.iter().map(PassGraph::for_one_character).collect();
-    let mut crowd: Vec<_> = graphs.into_iter().map(PassGraph::for_crowd).collect();
+    let mut packed: Vec<_> = graphs.iter().map(PassGraph::for_one_character).collect_vec();
+    let mut crowd: Vec<_> = graphs.into_iter().map(PassGraph::for_crowd).collect_vec();
     // A group that is not full stores more slowly, and the estimate is rough, so it must win clearly.
     let max_packed =
         crowd.iter_mut().zip(&mut packed).map(|(crowd, one)| (cost(crowd) * 5 / 4 / cost(one)).clamp(1, LANES - 1));
     Linked {
-        max_packed: max_packed.collect(),
+        max_packed: max_packed.collect_vec(),
         crowd: padded(assign_rows(crowd, is_timed), &added, &stored),
         packed: padded(assign_rows(packed, false), &added, &stored),
         added,
@@ -84,7 +85,7 @@ fn find_live(draft: &Draft, uses: &[Uses], loaded: &mut HashSet<u32>, with_readi
         StoreKind::Channel | StoreKind::Output => true,
     };
     let stored: HashMap<u32, usize> = draft.stores.iter().map(|store| (store.offset, source(store))).collect();
-    let mut pending: Vec<usize> = draft.stores.iter().filter(is_needed).map(source).collect();
+    let mut pending: Vec<usize> = draft.stores.iter().filter(is_needed).map(source).collect_vec();
     let mut is_live = vec![false; draft.values.len()];
     let mut runs = vec![false; uses.len()];
     while let Some(value) = pending.pop() {
@@ -122,7 +123,7 @@ impl PassGraph {
             }
             uses
         };
-        let uses: Vec<Uses> = draft.steps.iter_mut().map(uses_of).collect();
+        let uses: Vec<Uses> = draft.steps.iter_mut().map(uses_of).collect_vec();
 
         if let Some(loaded_without_readings) = loaded_without_readings {
             let (_, runs) = find_live(&draft, &uses, loaded_without_readings, false);
@@ -137,28 +138,28 @@ impl PassGraph {
     }
 
     fn for_one_character(&self) -> Ordered<LANES> {
-        pack(&self.draft, self.plans.iter().flat_map(|plan| plan.steps.iter().copied()).collect())
+        pack(&self.draft, self.plans.iter().flat_map(|plan| plan.steps.iter().copied()).collect_vec())
     }
 
     fn for_crowd(self) -> Ordered<1> {
         let Self { mut draft, plans } = self;
-        let mut steps: Vec<_> = std::mem::take(&mut draft.steps).into_iter().map(Some).collect();
+        let mut steps: Vec<_> = std::mem::take(&mut draft.steps).into_iter().map(Some).collect_vec();
         let segment_of = |plan: &SegmentPlan| {
             let mut segment = Segment::default();
             for value in plan.loads.iter().map(|&index| &draft.values[index]) {
                 let Origin::Load(offset) = value.origin else { continue };
                 segment.loads.push(value.width, Move { row: value.first, offsets: [offset] });
             }
-            segment.batches = plan.steps.iter().filter_map(|&index| steps[index].take()).collect();
+            segment.batches = plan.steps.iter().filter_map(|&index| steps[index].take()).collect_vec();
             segment.profile_tags =
-                plan.steps.iter().filter_map(|&index| draft.profile_tags.get(index).copied()).collect();
+                plan.steps.iter().filter_map(|&index| draft.profile_tags.get(index).copied()).collect_vec();
             for store in plan.stores.iter().map(|&index| &draft.stores[index]) {
                 let moves = if store.kind == StoreKind::Channel { &mut segment.channels } else { &mut segment.values };
                 moves.push(store.wire.ty.width(), Move { row: store.wire.row, offsets: [store.offset] });
             }
             segment
         };
-        let segments = plans.iter().map(segment_of).collect();
+        let segments = plans.iter().map(segment_of).collect_vec();
         Ordered { draft, segments }
     }
 }

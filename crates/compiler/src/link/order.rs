@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::HashMap;
 
+use kinerig_anim::CollectVec;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 
 /// A segment ends once its values fill this many rows.
@@ -32,7 +33,7 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Se
     });
     let mut loads_of = HashMap::<u32, Vec<usize>>::new();
     loads.for_each(|(offset, index)| loads_of.entry(offset).or_default().push(index));
-    let mut stores: Vec<usize> = (0..draft.stores.len()).collect();
+    let mut stores: Vec<usize> = (0..draft.stores.len()).collect_vec();
     stores.sort_by_key(|&store| draft.stores[store].offset);
 
     let mut plans = Vec::<SegmentPlan>::new();

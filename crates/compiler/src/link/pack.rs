@@ -8,6 +8,7 @@ use std::any::{Any, TypeId};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+use kinerig_anim::CollectVec;
 use kinerig_math::{LANES, mix64};
 use kinerig_runtime::executor::emit::{Draft, Origin, Store};
 use kinerig_runtime::executor::step::Batch;
@@ -58,7 +59,8 @@ fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
     let mut classes = Vec::<Class>::new();
     let mut class_of_key = HashMap::<(TypeId, String), usize>::new();
     let mut writers: Vec<Option<usize>> = vec![None; draft.at_rest.len()];
-    for mut step in steps.iter().flat_map(|&step| draft.steps[step].parts()) {
+    let parts = |step: &dyn Batch| step.parts().unwrap_or_else(|| vec![step.copy_of_first()]);
+    for mut step in steps.iter().flat_map(|&step| parts(&*draft.steps[step])) {
         let index = nodes.len();
         let mut operands = Vec::new();
         step.visit(&mut |&mut row, access| operands.push((row, access)));
@@ -179,8 +181,8 @@ impl Scheduler<'_> {
         match self.classes[class].packing {
             Packing::Shared(_) => {
                 let places: Vec<_> =
-                    members.iter().map(|&node| main_place(&self.map, &self.nodes[node].operands)).collect();
-                let futures = Vec::from_iter(members.iter().map(|&node| self.nodes[node].future));
+                    members.iter().map(|&node| main_place(&self.map, &self.nodes[node].operands)).collect_vec();
+                let futures = members.iter().map(|&node| self.nodes[node].future).collect_vec();
                 for lanes in choose_lanes(&places, &futures) {
                     self.emit_vector(lanes.map(|member| Some(members[member?])));
                 }
@@ -291,7 +293,7 @@ fn choose_lanes(places: &[Option<Place>], futures: &[u64]) -> Vec<[Option<usize>
         lanes.iter_mut().filter(|lane| lane.is_none()).zip(displaced).for_each(|(lane, item)| *lane = Some(item));
         lanes
     };
-    vectors.into_iter().map(in_lanes).collect()
+    vectors.into_iter().map(in_lanes).collect_vec()
 }
 
 fn pack_stores(draft: &Draft, map: &mut LaneMap<'_>) {
@@ -307,7 +309,7 @@ fn pack_stores(draft: &Draft, map: &mut LaneMap<'_>) {
     for stores in stores.chunk_by(|a, b| class(a) == class(b)).flat_map(|stores| stores.chunks(MAX_TOGETHER)) {
         let (is_channel, width, ..) = class(&stores[0]);
         let places = stores.iter().map(|store| main_place(map, &[(store.wire.row, Access::Read(width))]));
-        for lanes in choose_lanes(&Vec::from_iter(places), &vec![0; stores.len()]) {
+        for lanes in choose_lanes(&places.collect_vec(), &vec![0; stores.len()]) {
             let row = map.read(lanes.map(|store| Some(stores[store?].wire.row)), width);
             let offsets = lanes.map(|store| store.map_or(NOWHERE, |store| stores[store].offset));
             let moves = if is_channel { &mut map.segment.channels } else { &mut map.segment.values };

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::HashMap;
 
+use kinerig_anim::CollectVec;
 use kinerig_math::{LANES, Row};
 use kinerig_runtime::executor::emit::{Draft, Origin};
 use kinerig_runtime::executor::pass::{Passes, Segment};
@@ -56,7 +57,7 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
         });
         placements
     };
-    let placements: Vec<_> = passes.iter_mut().map(&mut count_uses).collect();
+    let placements: Vec<_> = passes.iter_mut().map(&mut count_uses).collect_vec();
 
     let mut rows = pool.rows.len();
     for (pass, mut placements) in passes.iter_mut().zip(placements) {
@@ -79,17 +80,15 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
         rows = rows.max(allocator.end as usize);
         pass.segments.iter_mut().filter(|_| !is_timed).for_each(merge_batches);
     }
-    Passes { segments: passes.into_iter().map(|pass| pass.segments).collect(), constants: pool.rows, rows }
+    Passes { segments: passes.into_iter().map(|pass| pass.segments).collect_vec(), constants: pool.rows, rows }
 }
 
 fn merge_batches<const N: usize>(segment: &mut Segment<N>) {
     let mut batches = Vec::<Box<dyn Batch>>::new();
-    for step in std::mem::take(&mut segment.batches) {
-        let unmerged = match batches.last_mut() {
-            Some(batch) => batch.absorb(step),
-            None => Some(step),
-        };
-        batches.extend(unmerged);
+    for mut step in std::mem::take(&mut segment.batches) {
+        if !batches.last_mut().is_some_and(|batch| batch.absorb(step.as_mut())) {
+            batches.push(step);
+        }
     }
     for batch in batches {
         if let Some(shuffles) = (batch.as_ref() as &dyn Any).downcast_ref::<Vec<Shuffle>>() {
@@ -113,7 +112,7 @@ struct ConstantPool {
 
 impl ConstantPool {
     fn place(&mut self, value: &[Row]) -> u32 {
-        *self.known.entry(value.iter().map(|row| row.0.map(f32::to_bits)).collect()).or_insert_with(|| {
+        *self.known.entry(value.iter().map(|row| row.0.map(f32::to_bits)).collect_vec()).or_insert_with(|| {
             self.rows.extend_from_slice(value);
             (self.rows.len() - value.len()) as u32
         })

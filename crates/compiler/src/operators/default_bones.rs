@@ -1,5 +1,7 @@
 //! The joints that an operator turns if a rig lists none.
 
+use kinerig_anim::CollectVec;
+
 use crate::document::Element;
 
 /// A child's element name and attributes.
@@ -21,7 +23,7 @@ pub(crate) fn add_default_bones(root: &mut Element) {
             "aim" | "lean" | "balance" => TRUNK,
             _ => return,
         };
-        let groups = Vec::from_iter(element.children().filter(|child| child.name() == "group").map(has_bones));
+        let groups = element.children().filter(|child| child.name() == "group").map(has_bones).collect_vec();
         if has_bones(element) || (!groups.is_empty() && !groups.contains(&false)) {
             return;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Result, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Type, Value};
 use kinerig_kernels::host_call::{MAX_FLOATS, Operator, call_operator};
 use kinerig_runtime::executor::{Slot, Wire};
 use kinerig_runtime::{AttributeKind, Unit};
@@ -52,11 +52,11 @@ fn bind(cx: &Context<'_>, item: TypedElement<'_>, operator: &Arc<dyn Operator>, 
         let wire = wire.unwrap_or_else(|| cx.constant_wire(ty.zero()));
         inputs.extend(wire.row..wire.row + ty.width() as u32);
     }
-    let states: Vec<_> = (0..state_size).map(|i| cx.state(item, &format!("{i}"), Value::Float(0.0))).collect();
+    let states: Vec<_> = (0..state_size).map(|i| cx.state(item, &format!("{i}"), Value::Float(0.0))).collect_vec();
     let types = || item.descriptor.outputs.iter().filter_map(|output| output.ty);
     let output_size = types().map(Type::width).sum();
     let dt = cx.dt().row();
-    let state: Vec<u32> = states.iter().map(|state| state.wire.row).collect();
+    let state: Vec<u32> = states.iter().map(|state| state.wire.row).collect_vec();
     let results = call_operator(cx, Arc::clone(operator), (dt, &inputs, &state), output_size);
 
     let mut row = results;

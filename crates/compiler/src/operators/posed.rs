@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
+use kinerig_anim::CollectVec;
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3};
@@ -35,7 +36,8 @@ impl<'a> Posed<'a> {
         under: impl Fn(S, JointId) -> S,
     ) -> S {
         let mut cache = cache.borrow_mut();
-        let mut path: Vec<JointId> = self.cx.ancestry(joint).take_while(|joint| !cache.contains_key(joint)).collect();
+        let mut path: Vec<JointId> =
+            self.cx.ancestry(joint).take_while(|joint| !cache.contains_key(joint)).collect_vec();
         let above = |path: &[JointId]| path.last().map_or(joint, |&top| self.cx.parent(top));
         let start = cache.get(&above(&path)).copied().unwrap_or_else(|| {
             path.truncate(path.iter().rposition(|joint| self.driven.contains(joint)).map_or(0, |top| top + 1));
@@ -84,12 +86,12 @@ pub(super) fn joint_path(
     top: JointId,
     bottom: JointId,
 ) -> Option<Vec<JointId>> {
-    let mut joints: Vec<JointId> = cx.ancestry(bottom).collect();
+    let mut joints: Vec<JointId> = cx.ancestry(bottom).collect_vec();
     let depth = joints.iter().position(|&joint| joint == top).filter(|&depth| depth > 0);
     if depth.is_none() && cx.has_model() && top != JointId::MODEL && bottom != JointId::MODEL {
         let top = cx.joint_name(top);
         let bottom = cx.joint_name(bottom);
-        let above: Vec<&str> = joints.iter().skip(1).take(6).map(|&joint| cx.joint_name(joint)).collect();
+        let above: Vec<&str> = joints.iter().skip(1).take(6).map(|&joint| cx.joint_name(joint)).collect_vec();
         let error = item.error_at(attribute, format!("`{bottom}` is not below `{top}`"));
         cx.read.report(match above.is_empty() {
             true => error.with_help(format!("`{bottom}` has no parent")),

@@ -1,7 +1,7 @@
 //! Folding away the fixed joints that hold offsets in a file that we wrote.
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Joint, Result, Track, TrackTarget};
+use kinerig_anim::{CollectVec, Joint, Result, Track, TrackTarget};
 
 use super::hierarchy::OFFSET_SUFFIX;
 
@@ -13,7 +13,7 @@ pub(super) fn fold_offsets(joints: Vec<Joint>, tracks: Vec<Track>) -> Result<(Ve
     let holds_offset = |index: usize| {
         children[index] == 1 && joints[index].name.strip_suffix(OFFSET_SUFFIX) == Some(&joints[index + 1].name)
     };
-    let mut is_folded: Vec<bool> = (0..joints.len()).map(holds_offset).collect();
+    let mut is_folded: Vec<bool> = (0..joints.len()).map(holds_offset).collect_vec();
     for track in &tracks {
         match *track.target() {
             TrackTarget::Rotation(joint) => {

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, Quat, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget};
+use kinerig_anim::{CollectVec, Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget};
 
 use super::hierarchy::{Channel, Kind};
 use super::tokenizer::Tokenizer;
@@ -62,7 +62,7 @@ pub(super) fn read(
         let message = format!("the header claims {claimed} frames, but the file has {frames}, which are all used");
         warnings.push(at_frame_count.locate(Diagnostic::warning(message)));
     }
-    let times: Vec<f32> = (0..frames).map(|frame| (frame as f64 * frame_time) as f32).collect();
+    let times: Vec<f32> = (0..frames).map(|frame| (frame as f64 * frame_time) as f32).collect_vec();
     if frames == 0 { Ok(Vec::new()) } else { tracks(joints, channels, &numbers, &times) }
 }
 
@@ -108,7 +108,7 @@ fn tracks(joints: &[Joint], channels: &[Channel], numbers: &[f32], times: &[f32]
             let columns: Vec<(usize, usize)> = (own.iter().zip(first_column..))
                 .filter(|(channel, _)| channel.kind == kind)
                 .map(|(channel, column)| (channel.axis, column))
-                .collect();
+                .collect_vec();
             if columns.is_empty() {
                 continue;
             }
@@ -134,7 +134,7 @@ fn vectors<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize)]
         columns.iter().for_each(|&(axis, column)| vector[axis] = row[column]);
         vector
     })
-    .collect()
+    .collect_vec()
 }
 
 /// For each row, the product of the turns in `columns` (axis and column), so that the last acts first.
@@ -146,5 +146,5 @@ fn rotations<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize
         previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
         previous.to_array()
     })
-    .collect()
+    .collect_vec()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Source};
+use kinerig_anim::{CollectVec, Diagnostic, Source};
 
 use crate::text::shortened;
 
@@ -95,7 +95,7 @@ impl<'a> Tokenizer<'a> {
         let stop = stops.find(|&(at, stop)| stop == "\n" || at == 0 || opens_block(&rest[at + 1..]));
         let length = stop.map_or(rest.len(), |(at, _)| at);
         self.end = self.source.text.len() - rest.len() + length;
-        rest[..length].split_whitespace().collect::<Vec<_>>().join(" ")
+        rest[..length].split_whitespace().collect_vec().join(" ")
     }
 
     /// The next word as a number that is finite in `f32` too.

@@ -11,7 +11,7 @@ use std::io;
 use std::io::Write;
 
 use glam::{DQuat, DVec3, Vec3};
-use kinerig_anim::{Bake, Diagnostic, Skeleton, Transform};
+use kinerig_anim::{Bake, CollectVec, Diagnostic, Skeleton, Transform};
 
 use super::hierarchy::{END_SUFFIX, OFFSET_SUFFIX};
 use super::unit;
@@ -54,7 +54,7 @@ pub fn write_bvh(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<
 /// Numbers with the fewest digits that read back the same, and no exponent or negative zero.
 fn format_numbers(numbers: &[f32]) -> String {
     let shown = |&number: &f32| if number.abs() < 1e-12 { "0".to_owned() } else { number.to_string() };
-    numbers.iter().map(shown).collect::<Vec<_>>().join(" ")
+    numbers.iter().map(shown).collect_vec().join(" ")
 }
 
 /// Poses in joint frames that are the model's axes at rest.
@@ -66,7 +66,10 @@ struct AxisAlignedPoses<'a> {
 impl<'a> AxisAlignedPoses<'a> {
     fn new(skeleton: &'a Skeleton) -> Self {
         let rotations = skeleton.model_rotations_with_half_turns(&skeleton.rest_pose());
-        Self { skeleton, rest_rotations: rotations.iter().map(|rotation| rotation.as_dquat().normalize()).collect() }
+        Self {
+            skeleton,
+            rest_rotations: rotations.iter().map(|rotation| rotation.as_dquat().normalize()).collect_vec(),
+        }
     }
 
     fn rotation(&self, joint: usize, local_pose: &[Transform]) -> DQuat {
@@ -80,7 +83,7 @@ impl<'a> AxisAlignedPoses<'a> {
         let matrices = self.skeleton.model_matrices(local_pose);
         let rotations = self.skeleton.model_rotations_with_half_turns(local_pose);
         let mut scaled = vec![false; local_pose.len()];
-        let mut translations: Vec<Vec3> = local_pose.iter().map(Transform::translation).collect();
+        let mut translations: Vec<Vec3> = local_pose.iter().map(Transform::translation).collect_vec();
         for &joint in self.skeleton.order() {
             scaled[joint] = local_pose[joint].scale() != Vec3::ONE;
             let Some(parent) = self.skeleton.joints()[joint].parent else { continue };
@@ -131,7 +134,7 @@ impl Layout {
                 Some(parent) if is_tip(index, parent) => JointKind::EndSite,
                 Some(_) => JointKind::RotationOnly,
             })
-            .collect();
+            .collect_vec();
         for frame in &bake.frames {
             for (joint, translation) in aligned.translations(&frame.local_pose).into_iter().enumerate() {
                 if translation.distance(offsets[joint]) > 2e-6 * longest_bone {
@@ -139,7 +142,7 @@ impl Layout {
                 }
             }
         }
-        let mut wanted: Vec<&str> = joints.iter().map(|joint| joint.name.as_str()).collect();
+        let mut wanted: Vec<&str> = joints.iter().map(|joint| joint.name.as_str()).collect_vec();
         wanted.push("Scene");
         let mut names = writable_names(&wanted);
         let added_root = names.pop().filter(|_| joints.iter().filter(|joint| joint.parent.is_none()).count() != 1);
@@ -192,13 +195,13 @@ fn writable_names(wanted: &[&str]) -> Vec<String> {
     let mut taken = HashSet::new();
     let unique = |(index, name): (usize, &&str)| {
         let plain = name.replace(|c: char| c.is_control() || c == '{' || c == '}', "_");
-        let mut name = plain.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut name = plain.split_whitespace().collect_vec().join(" ");
         while name.is_empty() || !taken.insert(name.clone()) {
             name += &format!("_{index}");
         }
         name
     };
-    wanted.iter().enumerate().map(unique).collect()
+    wanted.iter().enumerate().map(unique).collect_vec()
 }
 
 struct BlockWriter<'a> {
@@ -246,9 +249,10 @@ fn export_warnings(model: &Model, bake: &Bake, offsets: &[Vec3]) -> Vec<Diagnost
         bake.frames.iter().any(|frame| !frame.local_pose[index].scale().abs_diff_eq(rest, tolerance))
     };
     let is_weighted = |&index: &usize| bake.frames.iter().any(|frame| frame.morphs[index] != morphs[index].rest);
-    let scaled: Vec<&str> = (0..joints.len()).filter(is_scaled).map(|index| joints[index].name.as_str()).collect();
-    let weighted: Vec<&str> = (0..morphs.len()).filter(is_weighted).map(|index| morphs[index].name.as_str()).collect();
-    let values: Vec<&str> = bake.value_names.iter().map(String::as_str).collect();
+    let scaled: Vec<&str> = (0..joints.len()).filter(is_scaled).map(|index| joints[index].name.as_str()).collect_vec();
+    let weighted: Vec<&str> =
+        (0..morphs.len()).filter(is_weighted).map(|index| morphs[index].name.as_str()).collect_vec();
+    let values: Vec<&str> = bake.value_names.iter().map(String::as_str).collect_vec();
 
     let mut warnings = Vec::new();
     for (what, names) in [("scale", scaled), ("morph weights", weighted), ("output values", values)] {

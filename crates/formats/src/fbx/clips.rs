@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Clip, Interpolation, Limits, Result, Track, TrackTarget};
+use kinerig_anim::{Clip, CollectVec, Interpolation, Limits, Result, Track, TrackTarget};
 use ufbx::{ElementData, ExtrapolationMode, PropFlags, PropType};
 
 use super::convert::{JointOfNode, allocator, quat, to_diagnostic, vec3};
@@ -119,7 +119,7 @@ impl<'a> ClipReader<'a> {
         let owner = node.parent.as_deref().filter(|_| node.is_scale_helper).unwrap_or(node).element.element_id;
         let anim = take.anim;
         let at = |time: f64| ufbx::evaluate_transform(anim, node, time);
-        let rotations = baked.rotation_keys.iter().map(|key| (key.time, quat(key.value).to_array())).collect();
+        let rotations = baked.rotation_keys.iter().map(|key| (key.time, quat(key.value).to_array())).collect_vec();
         let translations = vector_keys(&baked.translation_keys);
         self.add(take, owner, TrackTarget::Translation(joint), translations, &|time| padded(at(time).translation))?;
         self.add(take, owner, TrackTarget::Rotation(joint), rotations, &|time| quat(at(time).rotation).to_array())?;
@@ -134,7 +134,7 @@ impl<'a> ClipReader<'a> {
         };
         for (target, axis, factor) in self.targets(element, &baked.name) {
             let component = |value: [f32; 4]| [value[axis] * factor, 0.0, 0.0, 0.0];
-            let keys = baked.keys.iter().map(|key| (key.time, component(padded(key.value)))).collect();
+            let keys = baked.keys.iter().map(|key| (key.time, component(padded(key.value)))).collect_vec();
             self.add(take, element.element_id, target, keys, &|time| component(at(time)))?;
         }
         Ok(())
@@ -211,7 +211,7 @@ fn padded(vector: ufbx::Vec3) -> [f32; 4] {
 }
 
 fn vector_keys(keys: &[ufbx::BakedVec3]) -> Vec<Key> {
-    keys.iter().map(|key| (key.time, padded(key.value))).collect()
+    keys.iter().map(|key| (key.time, padded(key.value))).collect_vec()
 }
 
 fn keyed_ranges(stack: &ufbx::AnimStack) -> HashMap<u32, Range<f64>> {
@@ -249,8 +249,8 @@ fn track_within(target: TrackTarget, mut keys: Vec<Key>, range: &Range<f64>) -> 
     let interpolation = find_steps(&mut keys);
     let length = range.end - range.start;
     let track = |keys: &[Key]| {
-        let times = keys.iter().map(|key| key.0 as f32).collect();
-        let values = keys.iter().flat_map(|key| &key.1[..target.width()]).copied().collect();
+        let times = keys.iter().map(|key| key.0 as f32).collect_vec();
+        let values = keys.iter().flat_map(|key| &key.1[..target.width()]).copied().collect_vec();
         Track::new(target.clone(), interpolation, times, values)
     };
     for (time, _) in &mut keys {

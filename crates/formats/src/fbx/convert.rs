@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, DQuat, DVec3, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Limits};
+use kinerig_anim::{CollectVec, Diagnostic, Limits};
 use ufbx::ErrorType;
 
 pub(super) fn allocator(limits: &Limits) -> ufbx::AllocatorOpts {
@@ -22,7 +22,7 @@ pub(super) struct JointOfNode(Vec<Option<usize>>);
 impl JointOfNode {
     pub(crate) fn new(scene: &ufbx::Scene) -> Self {
         let mut next = 0..;
-        Self(scene.nodes.iter().map(|node| if node.is_root { None } else { next.next() }).collect())
+        Self(scene.nodes.iter().map(|node| if node.is_root { None } else { next.next() }).collect_vec())
     }
 
     pub(crate) fn get(&self, node: &ufbx::Node) -> Option<usize> {

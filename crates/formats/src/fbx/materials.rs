@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use glam::{Vec2, Vec3};
-use kinerig_anim::Result;
 use kinerig_anim::limits::exceeded;
+use kinerig_anim::{CollectVec, Result};
 use ufbx::{MaterialMap, ShaderType, WrapMode};
 
 use super::convert::vec3;
@@ -53,7 +53,7 @@ pub(super) fn read(
 /// The image files that a model would be loaded with.
 pub(super) fn image_paths(scene: &ufbx::Scene, path: &Path, options: &LoadOptions) -> Vec<PathBuf> {
     let linked = scene.textures.iter().filter(|texture| embedded(scene, texture).is_none());
-    linked.filter_map(|texture| locate(texture, path, options).ok()).collect()
+    linked.filter_map(|texture| locate(texture, path, options).ok()).collect_vec()
 }
 
 /// Blender and Kinerig store metalness and roughness in a Phong material's reflection and shininess.
@@ -173,7 +173,7 @@ fn locate(texture: &ufbx::Texture, model: &Path, options: &LoadOptions) -> Resul
         [&texture.relative_filename, &texture.absolute_filename].map(|path| folder.join(path.replace('\\', "/")));
     let near = [model.with_extension("fbm"), folder.to_owned(), folder.join("textures"), folder.join("Textures")];
     let near = near.iter().chain(&options.allowed_folders).map(|folder| folder.join(name));
-    find_allowed(&Vec::from_iter(stated.into_iter().chain(near)), folder, &options.allowed_folders)
+    find_allowed(&stated.into_iter().chain(near).collect_vec(), folder, &options.allowed_folders)
 }
 
 fn image_file(

@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Influence, Limits, Mesh, MorphTarget, Result, Skin};
+use kinerig_anim::{CollectVec, Diagnostic, Influence, Limits, Mesh, MorphTarget, Result, Skin};
 
 use super::convert::{JointOfNode, affine, vec3};
 use super::surfaces::{self, VertexColors, vertex_normals};
@@ -28,15 +28,16 @@ pub(super) fn read(
         let mut mesh = Mesh::default();
         mesh.name = node.element.name.to_string();
         mesh.joint = joint;
-        mesh.positions = source.vertices.iter().map(|&vertex| to_node.transform_point3(vec3(vertex))).collect();
+        mesh.positions = source.vertices.iter().map(|&vertex| to_node.transform_point3(vec3(vertex))).collect_vec();
         let mut surface = surfaces::read(source, node, &to_node);
         mesh.normals = vertex_normals(&surface, source.num_vertices);
         mesh.colors = colors.of(&surface, source.num_vertices);
         let vertices_of = |(corners, _): &([u32; 3], _)| corners.map(|corner| surface.corners[corner as usize]);
-        mesh.triangles = surface.triangles.iter().map(vertices_of).collect();
+        mesh.triangles = surface.triangles.iter().map(vertices_of).collect_vec();
         surface.mesh_hash = mesh_hash(&mesh);
         mesh.skin = source.skin_deformers.first().map(|deformer| skin(deformer, source.num_vertices, joint, joint_of));
-        mesh.morph_targets = channels(source).filter_map(|channel| morph_target(channel, source, &to_node)).collect();
+        mesh.morph_targets =
+            channels(source).filter_map(|channel| morph_target(channel, source, &to_node)).collect_vec();
         if !is_finite(&mesh) {
             return Err(Diagnostic::error(format!("mesh `{}` has a number that is not finite", mesh.name)).into());
         }
@@ -86,7 +87,7 @@ fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint
         let joint = cluster.bone_node.as_ref().and_then(|node| joint_of.get(node));
         joint.map_or(mesh_bone, |joint| (joint, affine(&cluster.mesh_node_to_bone)))
     };
-    let mut bones: Vec<(usize, Affine3A)> = deformer.clusters.iter().map(|cluster| bone(cluster)).collect();
+    let mut bones: Vec<(usize, Affine3A)> = deformer.clusters.iter().map(|cluster| bone(cluster)).collect_vec();
     let influences_per_vertex = deformer.max_weights_per_vertex.max(1);
     let mut influences = vec![Influence::default(); vertices * influences_per_vertex];
     for (index, own) in influences.chunks_mut(influences_per_vertex).enumerate() {
@@ -111,7 +112,7 @@ fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint
     let share =
         |vertex: usize| deformer.vertices.get(vertex).map_or(0.0, |own| (own.dq_weight.max(0.0) as f32).min(1.0));
     if (0..vertices).any(|vertex| share(vertex) > 0.0) {
-        skin.dual_quaternion = (0..vertices).map(share).collect();
+        skin.dual_quaternion = (0..vertices).map(share).collect_vec();
     }
     skin
 }
@@ -119,7 +120,7 @@ fn skin(deformer: &ufbx::SkinDeformer, vertices: usize, mesh_joint: usize, joint
 fn morph_target(channel: &ufbx::BlendChannel, mesh: &ufbx::Mesh, to_node: &Affine3A) -> Option<MorphTarget> {
     let is_usable = |weight: f32| weight.is_normal();
     let shape = |key: &ufbx::BlendKeyframe| (key.target_weight as f32, offsets(&key.shape, mesh, to_node));
-    let mut shapes: Vec<(f32, Vec<Vec3>)> = channel.keyframes.iter().map(shape).collect();
+    let mut shapes: Vec<(f32, Vec<Vec3>)> = channel.keyframes.iter().map(shape).collect_vec();
     if !shapes.iter().any(|(weight, _)| is_usable(*weight)) {
         shapes.last_mut()?.0 = 1.0;
     }
@@ -151,10 +152,10 @@ fn offsets(shape: &ufbx::BlendShape, mesh: &ufbx::Mesh, to_node: &Affine3A) -> V
 /// The offsets at weight 1, on the line through the two nearest of the shapes and the mesh itself.
 fn at_full_weight(shapes: &[(f32, Vec<Vec3>)]) -> Vec<Vec3> {
     let neutral = (0.0, vec![Vec3::ZERO; shapes[0].1.len()]);
-    let mut all: Vec<&(f32, Vec<Vec3>)> = shapes.iter().collect();
+    let mut all: Vec<&(f32, Vec<Vec3>)> = shapes.iter().collect_vec();
     all.insert(shapes.partition_point(|shape| shape.0 < 0.0), &neutral);
     let next = all.partition_point(|shape| shape.0 < 1.0).clamp(1, all.len() - 1);
     let (from, to) = (all[next - 1], all[next]);
     let t = (1.0 - from.0) / (to.0 - from.0);
-    from.1.iter().zip(&to.1).map(|(a, b)| *a * (1.0 - t) + *b * t).collect()
+    from.1.iter().zip(&to.1).map(|(a, b)| *a * (1.0 - t) + *b * t).collect_vec()
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Error, Joint, Limits, Morph, Result, Skeleton, TrackTarget, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, Error, Joint, Limits, Morph, Result, Skeleton, TrackTarget, Transform};
 use ufbx::{InheritMode, InheritModeHandling};
 
 use crate::fbx_source::{FbxSource, FbxSpace};
@@ -37,7 +37,7 @@ pub(crate) fn read(name: &str, bytes: &[u8], path: Option<&Path>, options: &Load
         convert(&*parse(bytes, InheritModeHandling::HelperNodes, unit, &options.limits)?, path, options)
     };
     let mut model = attempt().map_err(|error: Error| error.diagnostics()[0].clone().in_file(name))?;
-    model.warnings = model.warnings.into_iter().map(|warning| warning.in_file(name)).collect();
+    model.warnings = model.warnings.into_iter().map(|warning| warning.in_file(name)).collect_vec();
     Ok(model)
 }
 
@@ -136,8 +136,9 @@ fn ends_inside_braces(text: &[u8]) -> bool {
 fn convert(scene: &ufbx::Scene, path: Option<&Path>, options: &LoadOptions) -> Result<Model> {
     let limits = &options.limits;
     let joint_of = JointOfNode::new(scene);
-    let mut joints: Vec<Joint> =
-        (scene.nodes.iter()).filter_map(|node| joint_of.get(node).map(|index| joint(node, index, &joint_of))).collect();
+    let mut joints: Vec<Joint> = (scene.nodes.iter())
+        .filter_map(|node| joint_of.get(node).map(|index| joint(node, index, &joint_of)))
+        .collect_vec();
     if joints.is_empty() {
         return Err(Diagnostic::error("the FBX file has no nodes: it is cut off, or its scene is empty").into());
     }
@@ -151,17 +152,17 @@ fn convert(scene: &ufbx::Scene, path: Option<&Path>, options: &LoadOptions) -> R
     }
     character::read(scene, &joint_of, &mut joints);
     let morphs = scene.blend_channels.iter().map(|channel| Morph::new(&*channel.element.name, channel.weight as f32));
-    let skeleton = Skeleton::new(joints, morphs.collect())?;
+    let skeleton = Skeleton::new(joints, morphs.collect_vec())?;
 
     let mut warnings: Vec<Diagnostic> =
-        scene.metadata.warnings.iter().map(|warning| Diagnostic::warning(&*warning.description)).collect();
+        scene.metadata.warnings.iter().map(|warning| Diagnostic::warning(&*warning.description)).collect_vec();
     let (mut appearance, image_files) = materials::read(scene, path, options)?;
     let colors = surfaces::VertexColors::new(&appearance, options.colors);
     let (meshes, surfaces) = meshes::read(scene, &joint_of, colors, limits, &mut warnings)?;
     appearance.surfaces = surfaces;
     let mut clips = clips::ClipReader::new(scene, &joint_of, limits);
     let mut model = Model::new(skeleton, meshes, clips.read()?);
-    let bones = scene.nodes.iter().filter(|node| !node.is_root).map(|node| node.bone.is_some()).collect();
+    let bones = scene.nodes.iter().filter(|node| !node.is_root).map(|node| node.bone.is_some()).collect_vec();
     model.fbx = Some(Arc::new(FbxSource { space: space(scene), bones, curve_owners: clips.curve_owners }));
     model.appearance = Some(Arc::new(appearance));
     model.other_files = image_files;
@@ -203,7 +204,7 @@ fn joint(node: &ufbx::Node, index: usize, joint_of: &JointOfNode) -> Joint {
 fn inherits_scale_by_component(scene: &ufbx::Scene, model: &Model) -> bool {
     let is_uneven = |scale: Vec3| scale.max_element() - scale.min_element() > 1e-4 * scale.abs().max_element();
     let joints = model.skeleton.joints();
-    let mut uneven: Vec<bool> = joints.iter().map(|joint| is_uneven(joint.rest.scale())).collect();
+    let mut uneven: Vec<bool> = joints.iter().map(|joint| is_uneven(joint.rest.scale())).collect_vec();
     for track in model.clips.iter().flat_map(|clip| &clip.tracks) {
         if let TrackTarget::Scale(joint) = *track.target() {
             uneven[joint] |= track.values().chunks(3).any(|scale| is_uneven(Vec3::from_slice(scale)));

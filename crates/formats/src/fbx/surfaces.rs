@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, DVec2, DVec4, Vec2, Vec3, Vec4};
+use kinerig_anim::CollectVec;
 
 use super::convert::vec3;
 use crate::appearance::{Appearance, Polygon, Slot, Surface, flip_v};
@@ -29,24 +30,24 @@ pub(super) fn read(mesh: &ufbx::Mesh, node: &ufbx::Node, to_node: &Affine3A) -> 
             surface.triangles.push((if is_mirrored { [a, c, b] } else { [a, b, c] }, material));
         }
     }
-    surface.corners = sources.iter().map(|&corner| mesh.vertex_indices[corner]).collect();
+    surface.corners = sources.iter().map(|&corner| mesh.vertex_indices[corner]).collect_vec();
     if mesh.vertex_normal.exists {
         let to_node = to_node.matrix3.inverse().transpose();
         let normals = gather(&mesh.vertex_normal.values, &mesh.vertex_normal.indices, &sources);
         surface.normals =
-            normals.map(|normal| (to_node * normal.map_or(Vec3::Y, vec3)).normalize_or(Vec3::Y)).collect();
+            normals.map(|normal| (to_node * normal.map_or(Vec3::Y, vec3)).normalize_or(Vec3::Y)).collect_vec();
     }
     for set in mesh.uv_sets.iter().filter(|set| set.vertex_uv.exists) {
         let uvs = gather(&set.vertex_uv.values, &set.vertex_uv.indices, &sources);
         let uvs = uvs.map(|uv| uv.map(|uv| DVec2::new(uv.x, uv.y).as_vec2()).filter(|uv| uv.is_finite()));
-        surface.uv_sets.push((set.name.to_string(), uvs.map(Option::unwrap_or_default).collect()));
+        surface.uv_sets.push((set.name.to_string(), uvs.map(Option::unwrap_or_default).collect_vec()));
     }
     for set in mesh.color_sets.iter().filter(|set| set.vertex_color.exists) {
         let colors = gather(&set.vertex_color.values, &set.vertex_color.indices, &sources);
         let colors = colors.map(|c| c.map(|c| DVec4::new(c.x, c.y, c.z, c.w).as_vec4()));
         let linear = colors.map(|color| color.map(|color| color.truncate().map(srgb_to_linear).extend(color.w)));
         let finite = linear.map(|color| color.filter(|color| color.is_finite()).unwrap_or(Vec4::ONE));
-        surface.color_sets.push((set.name.to_string(), finite.collect()));
+        surface.color_sets.push((set.name.to_string(), finite.collect_vec()));
     }
     surface
 }
@@ -59,7 +60,7 @@ fn gather<'a, T: Copy>(values: &'a [T], indices: &'a [u32], corners: &'a [usize]
 pub(super) fn vertex_normals(surface: &Surface, vertices: usize) -> Vec<Vec3> {
     let mut sums = vec![Vec3::ZERO; if surface.normals.is_empty() { 0 } else { vertices }];
     surface.corners.iter().zip(&surface.normals).for_each(|(&vertex, normal)| sums[vertex as usize] += *normal);
-    sums.into_iter().map(|sum| sum.normalize_or(Vec3::Y)).collect()
+    sums.into_iter().map(|sum| sum.normalize_or(Vec3::Y)).collect_vec()
 }
 
 /// Colours vertices for pictures, decoding each image once.

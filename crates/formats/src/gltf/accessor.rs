@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use kinerig_anim::Diagnostic;
 use kinerig_anim::limits::exceeded;
+use kinerig_anim::{CollectVec, Diagnostic};
 
 use super::json::{GltfResult, JsonCursor};
 use super::meshopt;
@@ -309,7 +309,7 @@ impl<'a> Reader<'a> {
             let normalized = accessor.value["normalized"] == true;
             let floats = match self.decompressed.get(&index) {
                 Some(Decompressed::Numbers(all)) => {
-                    all.iter().map(|&x| if normalized { component.normalize(x) } else { x }).collect()
+                    all.iter().map(|&x| if normalized { component.normalize(x) } else { x }).collect_vec()
                 }
                 Some(Decompressed::Indices(_)) => return Err(accessor.error("holds both indices and other numbers")),
                 None => self.decode(&accessor, ty.width, component, |bytes| component.float(bytes, normalized))?,

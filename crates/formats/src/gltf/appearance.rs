@@ -1,7 +1,7 @@
 //! A glTF's materials, UVs and colours, read when the model is to be written in another format.
 
 use glam::{Vec2, Vec3, Vec4};
-use kinerig_anim::Mesh;
+use kinerig_anim::{CollectVec, Mesh};
 
 use super::accessor::{Reader, VEC2, VEC3, VEC4};
 use super::draco;
@@ -98,7 +98,7 @@ fn surface(reader: &mut Reader, mesh: &Mesh, provenance: &Primitive, materials: 
     let mut surface = Surface::of_triangles(mesh, material);
     let vertices = &provenance.vertices;
     let sets = |kind: &str| -> Vec<JsonCursor> {
-        (0..).map_while(|set| primitive.get("attributes").get(&format!("{kind}_{set}")).if_present()).collect()
+        (0..).map_while(|set| primitive.get("attributes").get(&format!("{kind}_{set}")).if_present()).collect_vec()
     };
     for (set, index) in sets("TEXCOORD").iter().enumerate() {
         reader.count_memory(index, surface.corners.len(), size_of::<Vec2>())?;
@@ -108,7 +108,7 @@ fn surface(reader: &mut Reader, mesh: &Mesh, provenance: &Primitive, materials: 
         let transform = user.map_or(UvTransform::IDENTITY, |(_, texture)| texture.transform).matrix();
         let floats = reader.unchecked_floats(index, VEC2, Some(vertices.count))?;
         let uvs = vertices.of(&floats, 2).map(|uv| flip_v(transform.transform_point2(Vec2::from_slice(uv))));
-        let uvs: Vec<Vec2> = uvs.map(|uv| if uv.is_finite() { uv } else { Vec2::ZERO }).collect();
+        let uvs: Vec<Vec2> = uvs.map(|uv| if uv.is_finite() { uv } else { Vec2::ZERO }).collect_vec();
         surface.uv_sets.push((name, surface.at_corners(&uvs)));
     }
     for (set, index) in sets("COLOR").iter().enumerate() {
@@ -116,7 +116,7 @@ fn surface(reader: &mut Reader, mesh: &Mesh, provenance: &Primitive, materials: 
         let ty = if reader.lookup("accessors", index)?.value["type"] == VEC3.name { VEC3 } else { VEC4 };
         let floats = reader.unchecked_floats(index, ty, Some(vertices.count))?;
         let colors = vertices.of(&floats, ty.width).map(|c| Vec3::from_slice(c).extend(*c.get(3).unwrap_or(&1.0)));
-        let colors: Vec<Vec4> = colors.map(|color| if color.is_finite() { color } else { Vec4::ONE }).collect();
+        let colors: Vec<Vec4> = colors.map(|color| if color.is_finite() { color } else { Vec4::ONE }).collect_vec();
         surface.color_sets.push((format!("colorSet{}", set + 1), surface.at_corners(&colors)));
     }
     Ok(surface)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use kinerig_anim::{Clip, Interpolation, Track, TrackTarget};
+use kinerig_anim::{Clip, CollectVec, Interpolation, Track, TrackTarget};
 use serde_json::Value;
 
 use super::accessor::{AccessorType, Reader, SCALAR, VEC3, VEC4};
@@ -52,7 +52,7 @@ pub(super) fn retarget_translation(channel: &mut Value, node: usize) {
 /// The part of a clip that scale compensation has to undo.
 pub(super) fn scale_tracks(clip: &Clip) -> Clip {
     let tracks = clip.tracks.iter().filter(|track| matches!(track.target(), TrackTarget::Scale(_)));
-    Clip::new(&clip.name, tracks.cloned().collect())
+    Clip::new(&clip.name, tracks.cloned().collect_vec())
 }
 
 /// A clip for each animation, each with a name of its own.
@@ -100,11 +100,11 @@ fn targets(
             "translation" => return Ok(vec![TrackTarget::Translation(node)]),
             "rotation" => return Ok(vec![TrackTarget::Rotation(node)]),
             "scale" => return Ok(vec![TrackTarget::Scale(node)]),
-            "weights" => return Ok(morphs.map(TrackTarget::Morph).collect()),
+            "weights" => return Ok(morphs.map(TrackTarget::Morph).collect_vec()),
             _ => {}
         }
         if let Some(target) = property.strip_prefix("weights/").and_then(|target| target.parse().ok()) {
-            return Ok(morphs.nth(target).map(TrackTarget::Morph).into_iter().collect());
+            return Ok(morphs.nth(target).map(TrackTarget::Morph).into_iter().collect_vec());
         }
     }
     let Some(pointer) = pointer(channel.value) else { return Ok(Vec::new()) };
@@ -113,7 +113,7 @@ fn targets(
     let keys = reader.lookup("accessors", &input)?.get("count").integer()?;
     let values = keys.saturating_mul(values_per_key(interpolation(sampler)?));
     let is_one_number = output.value["type"] == SCALAR.name && output.get("count").integer()? == values;
-    Ok(is_one_number.then(|| TrackTarget::Curve(pointer.to_owned())).into_iter().collect())
+    Ok(is_one_number.then(|| TrackTarget::Curve(pointer.to_owned())).into_iter().collect_vec())
 }
 
 fn interpolation(sampler: &JsonCursor) -> GltfResult<Interpolation> {
@@ -136,7 +136,7 @@ fn tracks(reader: &mut Reader, sampler: &JsonCursor, targets: &[TrackTarget]) ->
         size_of::<Track>() + (times.len() + values * ty.width) * size_of::<f32>(),
     )?;
     let track = |(index, target): (usize, &TrackTarget)| {
-        let values = output.chunks(ty.width).skip(index).step_by(targets.len()).flatten().copied().collect();
+        let values = output.chunks(ty.width).skip(index).step_by(targets.len()).flatten().copied().collect_vec();
         Track::new(target.clone(), interpolation, times.to_vec(), values).map_err(|error| sampler.invalid(&error))
     };
     targets.iter().enumerate().map(track).collect()

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use glam::{Quat, Vec3};
-use kinerig_anim::inverse_scale;
+use kinerig_anim::{CollectVec, inverse_scale};
 use serde_json::{Value, json};
 
 use super::clips::{node_property, retarget_translation};
@@ -141,5 +141,5 @@ fn find(json: &Value) -> Vec<Compensator> {
     };
     let children = |parent: usize| slice(&all[parent]["children"]).iter().filter_map(integer).map(move |n| (parent, n));
     let marked = (0..all.len()).flat_map(children).filter(|&(_, node)| is_marked(node));
-    marked.filter_map(|(parent, node)| check(parent, node)).collect()
+    marked.filter_map(|(parent, node)| check(parent, node)).collect_vec()
 }

@@ -1,6 +1,7 @@
 //! Primitives compressed with Draco.
 
 use draco_core::{DecodeLimits, DecoderBuffer, ErrorKind, MeshDecoder};
+use kinerig_anim::CollectVec;
 use kinerig_anim::limits::exceeded;
 
 use super::accessor::{Decompressed, Reader};
@@ -28,7 +29,7 @@ pub(super) fn decode(reader: &mut Reader, primitive: &JsonCursor) -> GltfResult<
     })?;
 
     reader.count_memory(&extension, mesh.num_faces(), size_of::<[u32; 3]>())?;
-    let indices = mesh.faces().iter().flatten().map(|point| point.0).collect();
+    let indices = mesh.faces().iter().flatten().map(|point| point.0).collect_vec();
     reader.set_decompressed(primitive.get("indices").integer()?, Decompressed::Indices(indices));
     let ids = extension.get("attributes");
     for (name, id) in ids.value.as_object().into_iter().flatten().filter(|(name, _)| attributes.get(name).exists()) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::{Influence, Mesh, MorphTarget, Skeleton, Skin};
+use kinerig_anim::{CollectVec, Influence, Mesh, MorphTarget, Skeleton, Skin};
 
 use super::accessor::{Reader, VEC3, VEC4};
 use super::colors::VertexColorReader;
@@ -80,7 +80,7 @@ fn geometry(reader: &mut Reader, primitive: &JsonCursor, shares_vertices: bool) 
     let positions = reader.floats(&attributes.get("POSITION"), VEC3, None)?;
     let count = positions.len() / 3;
     let mut indices = indices(reader, primitive, count)?;
-    let mut kept = if shares_vertices { indices.clone() } else { (0..count as u32).collect() };
+    let mut kept = if shares_vertices { indices.clone() } else { (0..count as u32).collect_vec() };
     if shares_vertices {
         kept.sort_unstable();
         kept.dedup();
@@ -100,7 +100,7 @@ fn geometry(reader: &mut Reader, primitive: &JsonCursor, shares_vertices: bool) 
 }
 
 fn indices(reader: &mut Reader, primitive: &JsonCursor, vertex_count: usize) -> GltfResult<Vec<u32>> {
-    let Some(at) = primitive.get("indices").if_present() else { return Ok((0..vertex_count as u32).collect()) };
+    let Some(at) = primitive.get("indices").if_present() else { return Ok((0..vertex_count as u32).collect_vec()) };
     let indices = reader.indices(&at)?;
     match indices.iter().find(|&&index| index as usize >= vertex_count) {
         Some(index) => Err(at.error(format!("refers to vertex {index}, but there are {vertex_count} vertices"))),
@@ -123,8 +123,8 @@ fn triangles(reader: &mut Reader, primitive: &JsonCursor, indices: &[u32]) -> Gl
             }
             triangles.to_vec()
         }
-        STRIP => corners.enumerate().map(|(i, c)| [c[0], c[1 + i % 2], c[2 - i % 2]]).collect(),
-        FAN => corners.map(|c| [c[1], c[2], indices[0]]).collect(),
+        STRIP => corners.enumerate().map(|(i, c)| [c[0], c[1 + i % 2], c[2 - i % 2]]).collect_vec(),
+        FAN => corners.map(|c| [c[1], c[2], indices[0]]).collect_vec(),
         ..TRIANGLES => {
             reader.warnings.push(primitive.warning("holds points or lines, which are not shown"));
             Vec::new()

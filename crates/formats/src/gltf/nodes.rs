@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::{Affine3A, Mat4};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Joint, Morph, Skin, Transform};
+use kinerig_anim::{CollectVec, Joint, Morph, Skin, Transform};
 
 use super::accessor::{MAT4, Reader};
 use super::compensation;
@@ -50,7 +50,7 @@ pub(super) fn morphs(reader: &mut Reader, joints: &[Joint]) -> GltfResult<(Vec<M
         if let Some(index) = node.get("mesh").if_present() {
             let mesh = reader.lookup("meshes", &index)?;
             reader.count_memory(&mesh, mesh.get("primitives").len(), size_of::<kinerig_anim::Mesh>())?;
-            let primitives: Vec<JsonCursor> = mesh.get("primitives").items()?.collect();
+            let primitives: Vec<JsonCursor> = mesh.get("primitives").items()?.collect_vec();
             let count = primitives.iter().map(|primitive| primitive.get("targets").len()).max().unwrap_or(0);
             let mut name_lists = std::iter::once(&mesh).chain(&primitives).map(|at| &at.value["extras"]["targetNames"]);
             let names = name_lists.find(|names| names.is_array());

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use kinerig_anim::Diagnostic;
 use kinerig_anim::limits::exceeded;
+use kinerig_anim::{CollectVec, Diagnostic};
 use percent_encoding::percent_decode_str;
 
 use super::json::{GltfResult, JsonCursor};
@@ -112,7 +112,7 @@ pub(super) fn locate(uri: &str, folder: &Path, options: &LoadOptions) -> Result<
 /// The bytes of an RFC 2397 URI, given what follows `data:`.
 fn decode_data(data: &str) -> Option<Vec<u8>> {
     let (header, payload) = data.split_once(',')?;
-    let mut payload: Vec<u8> = percent_decode_str(payload).collect();
+    let mut payload: Vec<u8> = percent_decode_str(payload).collect_vec();
     if !header.ends_with(";base64") {
         return Some(payload);
     }

@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use glam::{Quat, Vec3};
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{CollectVec, Diagnostic};
 
 use super::json::{GltfResult, JsonCursor};
 use crate::gltf_source::GltfSource;
@@ -211,7 +211,7 @@ impl Vrm {
         let named = self.indices(&spring.get("colliderGroups"), list)?;
         let all: std::collections::BTreeSet<usize> =
             named.into_iter().flat_map(|group| groups[group].clone()).collect();
-        Ok(all.into_iter().collect())
+        Ok(all.into_iter().collect_vec())
     }
 
     fn read_springs(
@@ -272,7 +272,7 @@ impl Vrm {
                 let radius = non_negative(&sphere.get("radius"), 0.0)?;
                 self.colliders.push(Collider { node, shape: Shape::Sphere, offset, radius, is_inside: false });
             }
-            groups.push((first..self.colliders.len()).collect());
+            groups.push((first..self.colliders.len()).collect_vec());
         }
         for group in at.get("boneGroups").items()? {
             let direction = group.get("gravityDir").if_present().map_or(Ok(Vec3::NEG_Y), |at| unity_vector(&at))?;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use kinerig_anim::{Diagnostic, Limits, Report, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Report, Result};
 
 use super::series::{InputColumn, InputKind, Inputs, Interpolation, Key, Series, Time};
 use crate::table::{Notation, Row, Table};
@@ -41,11 +41,11 @@ pub(super) fn read(path: &Path, columns: &[InputColumn], encoding: Option<&str>,
         table: &table,
         notation: table.notation(),
         columns,
-        choices: columns.iter().map(choice_index).collect(),
+        choices: columns.iter().map(choice_index).collect_vec(),
         header: &header,
         roles,
         time_cell,
-        series: columns.iter().map(|column| empty_series(&column.kind)).collect(),
+        series: columns.iter().map(|column| empty_series(&column.kind)).collect_vec(),
         last_time: None,
         all_rows_full: true,
         in_order: true,
@@ -114,7 +114,9 @@ impl Headers {
         let mut headers = vec![("time".to_owned(), Role::Time)];
         for (column, InputColumn { name, kind }) in columns.iter().enumerate() {
             let names = match kind {
-                InputKind::Components(suffixes) => suffixes.iter().map(|suffix| format!("{name}.{suffix}")).collect(),
+                InputKind::Components(suffixes) => {
+                    suffixes.iter().map(|suffix| format!("{name}.{suffix}")).collect_vec()
+                }
                 _ => vec![name.clone()],
             };
             headers.extend(names.into_iter().zip((0..).map(|component| Role::Value { column, component })));
@@ -159,7 +161,7 @@ impl Headers {
         let mut unknown = 0;
         let mut unclaimed: HashSet<Role> = header.cells().into_iter().filter_map(|cell| self.role(cell)).collect();
         let missing = self.all.iter().filter(|(_, role)| !unclaimed.contains(role));
-        let missing: Vec<&str> = missing.map(|(name, _)| name.as_str()).collect();
+        let missing: Vec<&str> = missing.map(|(name, _)| name.as_str()).collect_vec();
         for (index, cell) in header.cells().into_iter().enumerate() {
             if report.is_full() {
                 break;

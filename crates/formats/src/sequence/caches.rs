@@ -1,7 +1,7 @@
 //! Point caches: PC2, which is little-endian, and MDD, which is big-endian.
 
 use glam::Vec3;
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{CollectVec, Diagnostic};
 
 use super::shapes::Shapes;
 
@@ -15,8 +15,9 @@ fn frames(data: &[u8], [frames, points]: [u32; 2], float: fn([u8; 4]) -> f32) ->
             format!("the cache claims {frames} frames of {points} points, but has {} bytes for them", data.len());
         return Err(Diagnostic::error(cause));
     }
-    let frame = |bytes: &[u8]| bytes.as_chunks().0.as_chunks().0.iter().map(|xyz| Vec3::from(xyz.map(float))).collect();
-    Ok(Shapes { frames: data.chunks(12 * points as usize).map(frame).collect(), ..Shapes::default() })
+    let frame =
+        |bytes: &[u8]| bytes.as_chunks().0.as_chunks().0.iter().map(|xyz| Vec3::from(xyz.map(float))).collect_vec();
+    Ok(Shapes { frames: data.chunks(12 * points as usize).map(frame).collect_vec(), ..Shapes::default() })
 }
 
 pub(super) fn pc2(bytes: &[u8]) -> Result<Shapes, Diagnostic> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Error, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Error, Result};
 
 use super::options::SequenceOptions;
 use super::shapes::{Shapes, check_size_limit};
@@ -49,7 +49,7 @@ impl Shapes {
         let mut shapes = Self::default();
         let deformed = |pose: &[_], morphs: &[f32]| -> Vec<Vec3> {
             let matrices = skeleton.model_matrices(pose);
-            model.meshes.iter().flat_map(|mesh| mesh.deform(&matrices, morphs).0).collect()
+            model.meshes.iter().flat_map(|mesh| mesh.deform(&matrices, morphs).0).collect_vec()
         };
         let mut pose = skeleton.rest_pose();
         let mut morphs = skeleton.rest_morphs();

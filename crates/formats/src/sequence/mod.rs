@@ -12,7 +12,7 @@ mod shapes;
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 
 use crate::appearance::{Surface, mesh_hash};
 use crate::fbx_source::FbxSource;
@@ -131,7 +131,7 @@ fn expand_folder(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = crate::folder::obj_files(path).map_err(unreadable)?;
     // Padding each run of digits puts `2` before `10`.
     files.sort_by_cached_key(|file| {
-        let name: Vec<char> = file.to_string_lossy().chars().collect();
+        let name: Vec<char> = file.to_string_lossy().chars().collect_vec();
         let runs = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_iter);
         let padded =
             runs.map(|run| if run.starts_with(|c: char| c.is_ascii_digit()) { format!("{run:0>24}") } else { run });

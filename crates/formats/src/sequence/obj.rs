@@ -4,7 +4,7 @@
 //! faces, as a sequence's frames may be, and neither names the line of an error.
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 
 use super::shapes::Shapes;
 use crate::text::{decode_source, shortened};
@@ -22,7 +22,7 @@ pub(super) fn read(name: &str, bytes: &[u8], encoding: Option<&str>) -> Result<S
         // A backslash at its end continues a line. Lines that are not read may end in half of a Shift JIS character.
         let continued = std::iter::successors(Some(line), |last| last.ends_with('\\').then(|| lines.next())?);
         let is_read = matches!(line.split_whitespace().next(), Some("v" | "f"));
-        let parts: Vec<&str> = if is_read { continued.collect() } else { Vec::new() };
+        let parts: Vec<&str> = if is_read { continued.collect_vec() } else { Vec::new() };
         let mut words = parts.iter().flat_map(|part| part.trim_end_matches('\\').split_whitespace());
         match words.next() {
             Some("v") => {

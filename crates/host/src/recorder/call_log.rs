@@ -10,7 +10,7 @@
 //! It ends with a `u64` digest of the results. A keyframe call has every field and joint, so a replay can start there.
 
 use glam::Vec3;
-use kinerig_anim::Transform;
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_runtime::{GroundRay, Program};
 
 use crate::bytes::Bytes;
@@ -103,7 +103,7 @@ impl Call {
         let bytes = &mut split_call(call_log)?;
         let header = CallHeader::read(bytes)?;
         let fields = read_list(bytes, |bytes| {
-            let field = bytes.field().map(|(key, floats)| (key, Vec::from_iter(floats)));
+            let field = bytes.field().map(|(key, floats)| (key, floats.collect_vec()));
             field.filter(|(_, floats)| floats.iter().all(|x| x.is_finite()))
         })?;
         let joints = read_list(bytes, |bytes| {

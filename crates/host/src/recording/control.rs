@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_runtime::pose_tree::Asset;
 
 use super::frames::Recording;
@@ -37,10 +37,9 @@ impl Character {
         let mut assets = Vec::<Asset>::new();
         for page in &recorder.pages {
             call_log.extend_from_slice(&page.call_log);
-            let new =
-                Vec::from_iter(page.assets.iter().filter(|asset| !assets.iter().any(|known| known.ptr_eq(asset))));
+            let new = page.assets.iter().filter(|asset| !assets.iter().any(|known| known.ptr_eq(asset))).collect_vec();
             assets.extend(new.into_iter().cloned());
         }
-        Recording::new(sources, recorder.frames().start, call_log, assets.iter().map(Into::into).collect())
+        Recording::new(sources, recorder.frames().start, call_log, assets.iter().map(Into::into).collect_vec())
     }
 }

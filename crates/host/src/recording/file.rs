@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kinerig_anim::matching::{Content, Kind, Stored};
 use kinerig_anim::{
-    Clip, Diagnostic, Interpolation, Joint, Morph, Result, Skeleton, Take, Track, TrackTarget, Transform,
+    Clip, CollectVec, Diagnostic, Interpolation, Joint, Morph, Result, Skeleton, Take, Track, TrackTarget, Transform,
 };
 use kinerig_compiler::{Axis, ClipFile, Conventions};
 use serde::{Deserialize, Serialize};
@@ -108,8 +108,9 @@ impl Stored for File {
 
 impl StoredSkeleton {
     fn of(skeleton: &Skeleton) -> Self {
-        let joints = skeleton.joints().iter().map(|j| (j.name.clone(), j.parent, j.rest.0, j.compensated)).collect();
-        Self { joints, morphs: skeleton.morphs().iter().map(|morph| (morph.name.clone(), morph.rest)).collect() }
+        let joints =
+            skeleton.joints().iter().map(|j| (j.name.clone(), j.parent, j.rest.0, j.compensated)).collect_vec();
+        Self { joints, morphs: skeleton.morphs().iter().map(|morph| (morph.name.clone(), morph.rest)).collect_vec() }
     }
 
     fn checked(self, parts: Option<Vec<(usize, String)>>) -> Option<Skeleton> {
@@ -118,17 +119,22 @@ impl StoredSkeleton {
             joint.compensated = compensated;
             joint
         };
-        let mut joints: Vec<Joint> = self.joints.into_iter().map(joint).collect();
+        let mut joints: Vec<Joint> = self.joints.into_iter().map(joint).collect_vec();
         for (index, name) in parts.unwrap_or_default() {
             joints.get_mut(index)?.part = Some(name.parse().ok()?);
         }
         let morphs = self.morphs.into_iter().map(|(name, rest)| Morph::new(name, rest));
-        Skeleton::new(joints, morphs.collect()).ok()
+        Skeleton::new(joints, morphs.collect_vec()).ok()
     }
 }
 
 fn stored_parts(skeleton: &Skeleton) -> Vec<(usize, String)> {
-    skeleton.joints().iter().enumerate().filter_map(|(index, joint)| Some((index, joint.part?.to_string()))).collect()
+    skeleton
+        .joints()
+        .iter()
+        .enumerate()
+        .filter_map(|(index, joint)| Some((index, joint.part?.to_string())))
+        .collect_vec()
 }
 
 fn stored_clips(clips: &[Clip]) -> Vec<StoredClip> {
@@ -143,8 +149,9 @@ fn stored_clips(clips: &[Clip]) -> Vec<StoredClip> {
         };
         (target, index_in(&INTERPOLATIONS, track.interpolation()), track.times().to_vec(), track.values().to_vec())
     };
-    let clip = |clip: &Clip| StoredClip { name: clip.name.clone(), tracks: clip.tracks.iter().map(track).collect() };
-    clips.iter().map(clip).collect()
+    let clip =
+        |clip: &Clip| StoredClip { name: clip.name.clone(), tracks: clip.tracks.iter().map(track).collect_vec() };
+    clips.iter().map(clip).collect_vec()
 }
 
 fn checked_clips(clips: Vec<StoredClip>) -> Option<Vec<Clip>> {
@@ -227,9 +234,9 @@ impl Recording {
             conventions: (host.unit, index_in(&AXES, host.up), index_in(&AXES, host.forward), host.left_handed),
             watch: watch.clone(),
             clips: stored_clips(clips),
-            files: files.bytes.clone().into_iter().collect(),
-            clip_files: files.clips.iter().map(clip_file).collect(),
-            assets: self.asset_sources.iter().map(asset).collect(),
+            files: files.bytes.clone().into_iter().collect_vec(),
+            clip_files: files.clips.iter().map(clip_file).collect_vec(),
+            assets: self.asset_sources.iter().map(asset).collect_vec(),
             first_frame: self.first_frame,
             call_log: self.call_log[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
         };
@@ -237,7 +244,7 @@ impl Recording {
         File {
             body,
             release: self.release.clone(),
-            parts: skeletons.map(stored_parts).collect(),
+            parts: skeletons.map(stored_parts).collect_vec(),
             bookmark: self.bookmark,
         }
         .encode()

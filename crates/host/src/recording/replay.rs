@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Result, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Transform};
 use kinerig_runtime::pose_tree::Asset;
 use kinerig_runtime::{Ground, GroundRay};
 
@@ -39,7 +39,7 @@ impl Replay {
     /// A replay at the first frame. `rig` is bound from the recording's own document, skeleton and options, to which
     /// `inspectable` may be added.
     pub fn new(recording: &Recording, rig: &Rig) -> Result<Self> {
-        let inputs = Vec::from_iter(rig.inputs().iter().filter(|input| input.asset.is_some()));
+        let inputs = rig.inputs().iter().filter(|input| input.asset.is_some()).collect_vec();
         let assets = recording.asset_sources.iter().map(|source| {
             let input = inputs.get(source.input).and_then(|input| rig.input(&input.name)).ok_or_else(mismatch_error)?;
             match &source.take {

@@ -183,10 +183,11 @@ pub trait Batch: Any + Send + Sync {
     fn visit(&mut self, visit: &mut Visit<'_>);
     fn packing(&self) -> Packing;
     fn spread(&self, packer: &mut dyn Packer);
-    /// Copies of its step's [parts](Step::parts), or of the step.
-    fn parts(&self) -> Vec<Box<dyn Batch>>;
-    /// Appends `other` if it is of the same type, else gives it back.
-    fn absorb(&mut self, other: Box<dyn Batch>) -> Option<Box<dyn Batch>>;
+    fn parts(&self) -> Option<Vec<Box<dyn Batch>>>;
+    /// A new batch with a copy of its first step.
+    fn copy_of_first(&self) -> Box<dyn Batch>;
+    /// Takes the steps of `other` if it is a batch of the same type, and says whether it did.
+    fn absorb(&mut self, other: &mut dyn Any) -> bool;
     fn run(&self, context: &mut BatchContext<'_>);
 }
 
@@ -210,19 +211,18 @@ impl<S: Step> Batch for Vec<S> {
         self[0].spread(packer);
     }
 
-    fn parts(&self) -> Vec<Box<dyn Batch>> {
-        match self[0].parts() {
-            Some(parts) => parts,
-            None => vec![boxed(self[0].clone())],
-        }
+    fn parts(&self) -> Option<Vec<Box<dyn Batch>>> {
+        self[0].parts()
     }
 
-    fn absorb(&mut self, mut other: Box<dyn Batch>) -> Option<Box<dyn Batch>> {
-        match (other.as_mut() as &mut dyn Any).downcast_mut::<Self>() {
-            Some(steps) => S::extend_batch(self, steps),
-            None => return Some(other),
-        }
-        None
+    fn copy_of_first(&self) -> Box<dyn Batch> {
+        boxed(self[0].clone())
+    }
+
+    fn absorb(&mut self, other: &mut dyn Any) -> bool {
+        let Some(steps) = other.downcast_mut::<Self>() else { return false };
+        S::extend_batch(self, steps);
+        true
     }
 
     fn run(&self, context: &mut BatchContext<'_>) {

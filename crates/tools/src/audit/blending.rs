@@ -1,6 +1,6 @@
 //! Feet that slide in a blend of clips, although they stay put in each clip.
 
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::BindOptions;
 use kinerig_host::Rig;
 
@@ -26,7 +26,7 @@ fn lasting_slide(tracks: &Tracks<'_>, count: usize) -> (f32, usize) {
         let steps = (HIPS + 1..tracks.joints.len()).map(|toe| tracks.step(frame, toe, count).with_y(0.0).length());
         if tracks.samples[frame].is_exempt { 0.0 } else { steps.fold(f32::MAX, f32::min) / dt }
     };
-    let speeds: Vec<f32> = (0..tracks.samples.len()).map(slowest).collect();
+    let speeds: Vec<f32> = (0..tracks.samples.len()).map(slowest).collect_vec();
     let length = ((SECONDS / dt) as usize).max(1);
     let kept_up = |stretch: &[f32]| *stretch.to_vec().select_nth_unstable_by(length / 10, f32::total_cmp).1;
     let stretches = speeds.windows(length).enumerate().step_by(length.div_ceil(8));
@@ -54,9 +54,9 @@ fn slide_of_clip(subject: &Subject<'_>, binding: &BindOptions<'_>, clip: usize) 
 pub(super) fn check<'a>(tracks: &Tracks<'a>, binding: &BindOptions<'_>, faults: &mut Faults<'a>) -> Result<()> {
     let run = tracks.run;
     let subject = run.subject;
-    let playing = subject.with_upstream(subject.of_kind("set-pose").collect());
+    let playing = subject.with_upstream(subject.of_kind("set-pose").collect_vec());
     let of_kinds = |kinds: &[&str]| {
-        Vec::from_iter(playing.iter().copied().filter(|&operator| kinds.contains(&subject.operator(operator).kind)))
+        playing.iter().copied().filter(|&operator| kinds.contains(&subject.operator(operator).kind)).collect_vec()
     };
     let mixers = of_kinds(&["layer", "blend", "blend-space", "action-slot"]);
     let clips = of_kinds(&["clip"]);

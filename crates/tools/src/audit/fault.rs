@@ -1,6 +1,6 @@
 //! Faults as the checks find them, merged by their cause.
 
-use kinerig_anim::{Result, Transform};
+use kinerig_anim::{CollectVec, Result, Transform};
 use kinerig_host::recording::Recording;
 
 use super::drivers::{Line, Space};
@@ -69,7 +69,7 @@ pub(super) struct Fault<'a> {
 /// Whether one of these operators marks this kind of fault as meant.
 pub(super) fn is_allowed(kind: FindingKind, culprits: &[Culprit]) -> bool {
     let jumps = [FindingKind::Flip, FindingKind::Step, FindingKind::Pop].into_iter().filter(|jump| jump.is_like(kind));
-    let words: Vec<&str> = jumps.chain([kind]).map(FindingKind::name).collect();
+    let words: Vec<&str> = jumps.chain([kind]).map(FindingKind::name).collect_vec();
     culprits.iter().flat_map(|culprit| &culprit.allows).any(|word| words.contains(&word.as_str()))
 }
 

@@ -1,7 +1,7 @@
 //! Planted feet that the rig slides or lifts, and hips that it sinks or drags back.
 
 use glam::Vec3;
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 
 use super::contacts::{Contact, contacts, given_height, rest_height};
 use super::fault::{Comparison, Fault, Faults, Scene, is_allowed};
@@ -69,12 +69,12 @@ impl<'a> FeetCheck<'_, 'a> {
 
     /// The movers that make a measure grow. It takes the number of movers that act.
     fn blame(&self, measure: impl Fn(usize) -> f32) -> Vec<usize> {
-        let values: Vec<f32> = (0..=self.movers.len()).map(measure).collect();
+        let values: Vec<f32> = (0..=self.movers.len()).map(measure).collect_vec();
         let mut growths: Vec<(f32, usize)> =
-            values.windows(2).map(|pair| pair[1] - pair[0]).zip(self.movers.clone()).collect();
+            values.windows(2).map(|pair| pair[1] - pair[0]).zip(self.movers.clone()).collect_vec();
         growths.sort_by(|a, b| b.0.total_cmp(&a.0));
         let least = growths.first().map_or(0.0, |most| BLAMED_SHARE * most.0);
-        growths.into_iter().filter(|(growth, _)| *growth >= least).map(|(_, operator)| operator).collect()
+        growths.into_iter().filter(|(growth, _)| *growth >= least).map(|(_, operator)| operator).collect_vec()
     }
 
     fn add(&mut self, candidate: Candidate) {
@@ -146,7 +146,7 @@ impl<'a> FeetCheck<'_, 'a> {
         };
         let added = |frame: usize| error(frame, self.movers.len()) - error(frame, 0);
         // It must last for most of a short contact, or for longer than a step takes.
-        let errors: Vec<(f32, usize)> = contact.frames.clone().map(|frame| (added(frame), frame)).collect();
+        let errors: Vec<(f32, usize)> = contact.frames.clone().map(|frame| (added(frame), frame)).collect_vec();
         let length = ((SECONDS / tracks.run.dt()) as usize).clamp(1, (2 * errors.len()).div_ceil(3));
         let least = errors.windows(length).filter_map(|stretch| stretch.iter().min_by(|a, b| a.0.total_cmp(&b.0)));
         let Some(&(metres, frame)) = least.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|most| most.0 > threshold) else {
@@ -180,12 +180,12 @@ impl<'a> FeetCheck<'_, 'a> {
             let heights = (0..tracks.joints.len()).flat_map(under).map(|height| height - sample.floor);
             heights.fold([0f32; 2], |[below, above], height| [below.max(-height), above.max(height)])
         };
-        let each: Vec<[f32; 2]> = (0..tracks.samples.len()).map(relief).collect();
+        let each: Vec<[f32; 2]> = (0..tracks.samples.len()).map(relief).collect_vec();
         // The hips make ready for a stair, and take time to recover from it.
         let near = |frame: usize| {
             [0, 1].map(|side| each[tracks.around(frame, 0.5)].iter().fold(0.0, |most, own| own[side].max(most)))
         };
-        (0..each.len()).map(near).collect()
+        (0..each.len()).map(near).collect_vec()
     }
 
     fn hips_sink(&mut self) -> f32 {
@@ -248,7 +248,7 @@ impl<'a> FeetCheck<'_, 'a> {
             |frame: usize, count: usize| (-tracks.step(frame, HIPS, count).dot(tracks.samples[frame].facing)).max(0.0);
         let backwards =
             (1..tracks.samples.len()).filter(|&frame| back(frame, matchers) > 0.0 && !tracks.samples[frame].is_exempt);
-        for span in Vec::from_iter(backwards).chunk_by(|a, b| a + 1 == *b) {
+        for span in backwards.collect_vec().chunk_by(|a, b| a + 1 == *b) {
             let distance = |count: usize| span.iter().map(|&frame| back(frame, count.min(matchers))).sum::<f32>();
             if distance(matchers) > WORSE * distance(0) + subject.thresholds.hips_drag {
                 self.add(Candidate {

@@ -29,7 +29,7 @@ mod variant;
 mod volume;
 mod weights;
 
-use kinerig_anim::{Clip, Diagnostic, Result, Type};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Result, Type};
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
 use kinerig_formats::Model;
@@ -81,7 +81,7 @@ pub fn audit(
     let resting = variant(&subject, binding, |operator| subject.operator(operator).kind == "dynamics")?;
 
     let played = clips.iter().map(Some).chain(clips.is_empty().then_some(None));
-    let runs: Vec<Run> = played.map(|clip| Run::new(&subject, clip, options.playback.clone())).collect();
+    let runs: Vec<Run> = played.map(|clip| Run::new(&subject, clip, options.playback.clone())).collect_vec();
     let rest_options = BakeOptions { seconds: Some(SETTLING_SECONDS), ..BakeOptions::default() };
     let rest_run = resting.as_ref().map(|resting| Run::new(resting, None, rest_options));
     let ramps = ramps::ramps(&subject, clips.first(), options)?;
@@ -95,13 +95,13 @@ pub fn audit(
     }
     rest_run.iter().try_for_each(|run| settle(run, &mut faults))?;
     if let Some(swept) = &swept {
-        let known_clips: Vec<&Clip> = clips.iter().chain(&model.clips).collect();
+        let known_clips: Vec<&Clip> = clips.iter().chain(&model.clips).collect_vec();
         space = sweep::ranges::space(swept, &known_clips, &uses, &options.ranges)?;
         let mut plain = binding.clone();
         plain.inspectable = false;
         plain.recordable = false;
         report.poses = sweep::sweep(&space, &Rig::bind(&swept.document, &model.skeleton, &plain)?, &mut faults)?;
-        report.drivers = space.drivers.iter().map(|driver| driver.describe_range()).collect();
+        report.drivers = space.drivers.iter().map(|driver| driver.describe_range()).collect_vec();
     }
 
     faults.all.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.severity.total_cmp(&a.severity)));
@@ -197,7 +197,7 @@ fn finding(subject: &Subject<'_>, fault: &Fault<'_>, has_evidence: bool) -> Resu
         size: fault.size,
         message: fault.message.clone(),
         when: fault.scene.describe(),
-        operators: fault.culprits.iter().map(|culprit| culprit.id.clone()).collect(),
+        operators: fault.culprits.iter().map(|culprit| culprit.id.clone()).collect_vec(),
         places: fault.culprits.clone(),
         picture: has_evidence.then(|| picture::draw(subject, fault)).transpose()?,
         recording: if has_evidence { fault.scene.record()? } else { None },

@@ -1,7 +1,7 @@
 //! RBFs whose outputs go far beyond the values of their keys.
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Limits, Value};
+use kinerig_anim::{CollectVec, Limits, Value};
 use kinerig_compiler::document::Element;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
@@ -76,13 +76,13 @@ impl<'a> OvershootCheck<'a> {
         let rbf = |operator: usize| {
             let element = &subject.elements[operator];
             let ports = |name: &'static str| element.children().enumerate().filter(move |(_, own)| own.name() == name);
-            let inputs = ports("in").filter_map(|(index, own)| Some((index, Bounds::of(element, own)?))).collect();
+            let inputs = ports("in").filter_map(|(index, own)| Some((index, Bounds::of(element, own)?))).collect_vec();
             let output = |(_, own): (usize, &'a Element)| {
                 Some(Output { operator, name: own.attribute("name")?, bounds: Bounds::of(element, own)?, worst: None })
             };
-            Rbf { operator, inputs, outputs: ports("out").filter_map(output).collect() }
+            Rbf { operator, inputs, outputs: ports("out").filter_map(output).collect_vec() }
         };
-        Self { subject, rbfs: subject.of_kind("rbf").map(rbf).collect() }
+        Self { subject, rbfs: subject.of_kind("rbf").map(rbf).collect_vec() }
     }
 
     pub fn is_idle(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use glam::Vec4;
-use kinerig_anim::{Result, Type};
+use kinerig_anim::{CollectVec, Result, Type};
 use kinerig_host::Character;
 use kinerig_runtime::InputKind;
 
@@ -65,7 +65,7 @@ impl<'a> PopCheck<'a> {
         let skeleton = run.subject.skeleton();
         let joints = (0..skeleton.joints().len()).flat_map(Channel::of_joint);
         let morphs = run.subject.channels.iter().copied().filter(|channel| channel.joint().is_none());
-        let channels = joints.chain(morphs).collect();
+        let channels = joints.chain(morphs).collect_vec();
         Self { run, channels, frames: VecDeque::new(), reported: BTreeMap::new(), in_clip: None }
     }
 
@@ -242,7 +242,7 @@ impl<'a> PopCheck<'a> {
     fn played_pop(&self, severity: f32) -> (Vec<usize>, bool) {
         let subject = self.run.subject;
         let window = self.window();
-        let mut playing = subject.with_upstream(subject.of_kind("set-pose").collect());
+        let mut playing = subject.with_upstream(subject.of_kind("set-pose").collect_vec());
         playing.retain(|&operator| subject.is_pose_operator(operator));
         let kind = |operator: usize| subject.operator(operator).kind;
         let is_active = |frame: usize, name: &str| window[frame].states().any(|state| state == name);
@@ -253,7 +253,7 @@ impl<'a> PopCheck<'a> {
         };
         let is_mixing = |operator: usize| ["blend", "blend-space", "layer", "speed-control"].contains(&kind(operator));
         let has_skipped = |operator: usize| kind(operator) == "clip" && output_jumps(window, operator, Some("time"));
-        let those = |test: &dyn Fn(usize) -> bool| Vec::from_iter(playing.iter().copied().filter(|&own| test(own)));
+        let those = |test: &dyn Fn(usize) -> bool| playing.iter().copied().filter(|&own| test(own)).collect_vec();
         let suspects = [
             those(&has_switched),
             those(&|own| is_mixing(own) || has_skipped(own)),

@@ -1,7 +1,7 @@
 //! Runs in which one input rises and falls, for the operators that need time and so are not swept.
 
 use glam::Vec3;
-use kinerig_anim::{Clip, Result, Type, Value};
+use kinerig_anim::{Clip, CollectVec, Result, Type, Value};
 use kinerig_runtime::InputKind;
 
 use super::run::Run;
@@ -25,7 +25,7 @@ pub(super) fn ramps<'a>(
         let info = subject.operator(operator);
         info.kind == "set-pose" || !(info.writes.is_empty() || is_swept(subject, operator))
     };
-    let timed: Vec<usize> = (0..rig.operators().len()).filter(needs_time).collect();
+    let timed: Vec<usize> = (0..rig.operators().len()).filter(needs_time).collect_vec();
     let upstream = subject.with_upstream(timed);
     let mut runs = Vec::new();
     for (index, input) in rig.inputs().iter().enumerate() {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Vec4;
+use kinerig_anim::CollectVec;
 use kinerig_host::Character;
 use kinerig_runtime::Driven;
 
@@ -102,13 +103,13 @@ fn deforming(kind: &str) -> [bool; 2] {
 
 impl<'a> SkinCheck<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
-        let deforming = subject.rig.operators().iter().map(|operator| deforming(operator.kind)).collect();
+        let deforming = subject.rig.operators().iter().map(|operator| deforming(operator.kind)).collect_vec();
         let mut check = Self { subject, patches: Vec::new(), deforming, worst: BTreeMap::new() };
         let channels = subject.rig.driven().iter().filter(|write| check.deforms(write)).map(Channel::of).collect();
         let skeleton = subject.skeleton();
         let rest = Skinned::new(subject, &Pose { locals: skeleton.rest_pose(), morphs: skeleton.rest_morphs() });
         let watched = |patch: Patch| WatchedPatch { at_rest: patch.measure(&rest), patch, last: Vec::new() };
-        check.patches = patches(subject, &channels).into_iter().map(watched).collect();
+        check.patches = patches(subject, &channels).into_iter().map(watched).collect_vec();
         check
     }
 
@@ -134,7 +135,7 @@ impl<'a> SkinCheck<'a> {
         for (index, watched) in self.patches.iter_mut().enumerate() {
             let values = watched.patch.channels.iter().map(|own| own.read(character.local_pose(), character.morphs()));
             if !values.clone().eq(watched.last.iter().copied()) {
-                watched.last = values.collect();
+                watched.last = values.collect_vec();
                 changed.push(index);
             }
         }
@@ -175,12 +176,12 @@ impl<'a> SkinCheck<'a> {
                 without.position.distance(worst.deformation.rigged.position),
             )
         };
-        let mut effects: Vec<(usize, bool, f32)> = writers.iter().map(effect).collect();
+        let mut effects: Vec<(usize, bool, f32)> = writers.iter().map(effect).collect_vec();
         // If no operator causes it alone, all that move the vertex do together.
         let has_single_cause = effects.iter().any(|(_, relieves, _)| *relieves);
         effects.retain(|&(_, relieves, distance)| if has_single_cause { relieves } else { distance > 0.0 });
         effects.sort_by(|a, b| b.2.total_cmp(&a.2));
-        subject.with_upstream(effects.into_iter().map(|(operator, ..)| operator).collect())
+        subject.with_upstream(effects.into_iter().map(|(operator, ..)| operator).collect_vec())
     }
 
     pub fn finish(mut self, faults: &mut Faults<'a>) {

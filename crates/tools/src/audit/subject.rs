@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use kinerig_anim::{Body, Skeleton, Value};
+use kinerig_anim::{Body, CollectVec, Skeleton, Value};
 use kinerig_compiler::Registry;
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
@@ -54,7 +54,10 @@ pub(super) fn is_operator(registry: &Registry, element: &Element) -> bool {
 
 /// The elements of an expanded rig and of its stages, in the file's order.
 fn members(element: &Element) -> Vec<&Element> {
-    element.children().flat_map(|child| if child.name() == "stage" { members(child) } else { vec![child] }).collect()
+    element
+        .children()
+        .flat_map(|child| if child.name() == "stage" { members(child) } else { vec![child] })
+        .collect_vec()
 }
 
 impl<'a> Subject<'a> {
@@ -71,11 +74,11 @@ impl<'a> Subject<'a> {
             };
             candidates.find(is_its).cloned().unwrap_or_else(|| Element::new(operator.kind))
         };
-        let elements = operators.iter().map(element_of).collect();
+        let elements = operators.iter().map(element_of).collect_vec();
         let channels: BTreeSet<Channel> = rig.driven().iter().map(Channel::of).collect();
         let by_id = operators.iter().enumerate().filter_map(|(index, own)| Some((own.id.clone()?, index))).collect();
         let played_stage = operators.iter().filter(|own| own.kind == "set-pose").map(|own| own.stage).max();
-        let channels = channels.into_iter().collect();
+        let channels = channels.into_iter().collect_vec();
         Self { rig, document, model, body, extents, thresholds, registry, elements, channels, by_id, played_stage }
     }
 
@@ -153,7 +156,7 @@ impl<'a> Subject<'a> {
             let ends = name.match_indices('.').map(|(end, _)| end).chain([name.len()]);
             ends.rev().find_map(|end| self.operator_by_id(&name[..end]))
         };
-        names.filter_map(operator_of).collect()
+        names.filter_map(operator_of).collect_vec()
     }
 
     /// Whether a write changes the motion that the rig was given, and is not overwritten by a pose that it plays.
@@ -204,11 +207,11 @@ impl<'a> Subject<'a> {
                 label: operator.label.clone(),
                 file: places.first().map(|place| place.file.clone()).unwrap_or_default(),
                 line: places.first().map_or(0, |place| place.line),
-                uses: places.iter().skip(1).map(|place| format!("{}:{}", place.file, place.line)).collect(),
-                allows: allows.map(str::to_owned).collect(),
+                uses: places.iter().skip(1).map(|place| format!("{}:{}", place.file, place.line)).collect_vec(),
+                allows: allows.map(str::to_owned).collect_vec(),
             }
         };
-        operators.iter().map(culprit).collect()
+        operators.iter().map(culprit).collect_vec()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Copies of a rig with only some of its operators, for the checks that give it poses of their own.
 
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Element;
 use kinerig_host::Rig;
@@ -14,7 +14,7 @@ pub(super) fn variant<'a>(
     wants: impl Fn(usize) -> bool,
 ) -> Result<Option<Subject<'a>>> {
     let count = subject.elements.len();
-    let mut wanted: Vec<usize> = (0..count).filter(|&index| wants(index)).collect();
+    let mut wanted: Vec<usize> = (0..count).filter(|&index| wants(index)).collect_vec();
     if wanted.is_empty() {
         return Ok(None);
     }

@@ -1,7 +1,7 @@
 //! How deep a point lies inside a skinned body.
 
 use glam::{Affine3A, Vec2, Vec3};
-use kinerig_anim::Mesh;
+use kinerig_anim::{CollectVec, Mesh};
 
 /// Triangles in one pose, in the model's unit.
 pub(super) struct Volume {
@@ -41,7 +41,7 @@ impl Volume {
         for (axis, triangles) in self.along.iter().enumerate() {
             let point = cycled(point, axis);
             let crossings: Vec<(f32, f32)> =
-                triangles.iter().filter_map(|triangle| crossing(triangle, point)).collect();
+                triangles.iter().filter_map(|triangle| crossing(triangle, point)).collect_vec();
             for direction in [1.0, -1.0] {
                 match distance_out(crossings.iter().map(|(along, facing)| (along * direction, facing * direction))) {
                     Some(distance) => depth = depth.min(distance),
@@ -72,7 +72,7 @@ fn crossing(triangle: &[Vec3; 3], point: Vec3) -> Option<(f32, f32)> {
 
 /// How far a ray goes before it has left every shell that it starts in. `None` if it starts in none.
 fn distance_out(crossings: impl Iterator<Item = (f32, f32)>) -> Option<f32> {
-    let mut ahead: Vec<(f32, f32)> = crossings.filter(|(distance, _)| *distance > 0.0).collect();
+    let mut ahead: Vec<(f32, f32)> = crossings.filter(|(distance, _)| *distance > 0.0).collect_vec();
     ahead.sort_by(|a, b| a.0.total_cmp(&b.0));
     // A mirrored mesh faces inwards.
     let mut shells: f32 = ahead.iter().map(|(_, facing)| facing).sum();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use kinerig_anim::{
-    Bake, BakedFrame, Clip, Diagnostic, Interpolation, Result, Skeleton, Track, TrackTarget, Transform,
+    Bake, BakedFrame, Clip, CollectVec, Diagnostic, Interpolation, Result, Skeleton, Track, TrackTarget, Transform,
 };
 use kinerig_formats::Model;
 use kinerig_host::{Character, Instance, Rig, UsageError};
@@ -77,9 +77,9 @@ impl<'a> Player<'a> {
         bake.skeleton = self.rig.skeleton().clone();
         bake.body = Some(self.rig.body().clone());
         bake.helpers = self.rig.helpers().to_vec();
-        bake.value_names = self.rig.outputs().iter().map(|output| output.name.clone()).collect();
+        bake.value_names = self.rig.outputs().iter().map(|output| output.name.clone()).collect_vec();
         bake.early_end = self.clip_end.filter(|&end| self.frames - 1.0 - f64::from(end) * bake.fps > ON_FRAME);
-        bake.source_tracks = self.clip.iter().flat_map(|clip| &clip.tracks).filter(is_kept).cloned().collect();
+        bake.source_tracks = self.clip.iter().flat_map(|clip| &clip.tracks).filter(is_kept).cloned().collect_vec();
         bake
     }
 
@@ -204,7 +204,7 @@ fn curves<'a>(rig: &Rig, clip: &'a Clip, warnings: &mut Vec<Diagnostic>) -> Vec<
         }
         rig.curve(name).zip(clip.curve(name))
     });
-    found.collect()
+    found.collect_vec()
 }
 
 /// Folds the character's root into the top joints of a pose.
@@ -227,10 +227,10 @@ fn record(character: &Character) -> BakedFrame {
     let mut frame = BakedFrame::default();
     frame.local_pose = local_pose;
     frame.morphs = character.morphs().to_vec();
-    frame.values = character.outputs().collect();
-    frame.events = character.events().map(str::to_owned).collect();
-    frame.states = character.states().map(str::to_owned).collect();
+    frame.values = character.outputs().collect_vec();
+    frame.events = character.events().map(str::to_owned).collect_vec();
+    frame.states = character.states().map(str::to_owned).collect_vec();
     frame.colliders =
-        character.colliders().map(|collider| collider.placed(root.translation(), root.rotation())).collect();
+        character.colliders().map(|collider| collider.placed(root.translation(), root.rotation())).collect_vec();
     frame
 }

@@ -4,7 +4,7 @@ mod solver;
 
 use glam::{Affine3A, DAffine3, DVec3, Vec3};
 use kinerig_anim::{
-    Clip, Diagnostic, Interpolation, Joint, Mesh, Result, Skeleton, Skin, Track, TrackTarget, Transform,
+    Clip, CollectVec, Diagnostic, Interpolation, Joint, Mesh, Result, Skeleton, Skin, Track, TrackTarget, Transform,
 };
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MAX_INFLUENCES, Samples, SkinError, Sphere, Weights, Welding, measure_error};
@@ -66,14 +66,15 @@ pub fn decompose(sequence: &Sequence, options: &DecomposeOptions<'_>) -> Result<
     let sphere = Sphere::around(sequence.rest());
     let is_alike = |a: usize, b: usize| frames.iter().all(|frame| frame[a].distance(frame[b]) <= 1e-5 * sphere.radius);
     let welding = Welding::new(rest, is_alike);
-    let to_unit_sphere =
-        |points: &[Vec3]| welding.representatives.iter().map(|&v| sphere.to_unit_sphere(points[v as usize])).collect();
+    let to_unit_sphere = |points: &[Vec3]| {
+        welding.representatives.iter().map(|&v| sphere.to_unit_sphere(points[v as usize])).collect_vec()
+    };
     let samples = Samples::new(to_unit_sphere(rest), welding.masses(), welding.edges(sequence.triangles()));
     let samples = samples.with_frames(frames.len(), workers, |frame| to_unit_sphere(&frames[frame]));
 
     let fit = solver::solve(&samples, solver::Settings { bones, influences, smoothing, rounds, workers, progress });
     let error = measure_error(&samples, &fit.bones, &fit.weights, sphere.radius.into(), workers).0;
-    let weights: Vec<Weights> = welding.welded_index.iter().map(|&vertex| fit.weights[vertex as usize]).collect();
+    let weights: Vec<Weights> = welding.welded_index.iter().map(|&vertex| fit.weights[vertex as usize]).collect_vec();
     let in_model = |bone, frame| sphere.matrix() * fit.bones.get(bone, frame) * sphere.matrix().inverse();
     let model = build_model(sequence, &weights, fit.bones.count(), in_model, options)?;
     let e_rms = 1000.0 * error.rms / f64::from(sphere.radius) / 3f64.sqrt();
@@ -92,8 +93,8 @@ fn build_model(
     for (weights, point) in weights.iter().zip(sequence.rest()) {
         weights.iter().for_each(|(bone, weight)| sums[bone] += point.extend(1.0).as_dvec4() * f64::from(weight));
     }
-    let used: Vec<usize> = (0..count).filter(|&bone| sums[bone].w > 0.0).collect();
-    let times: Vec<f32> = (0..sequence.frames().len()).map(|frame| (frame as f64 / options.fps) as f32).collect();
+    let used: Vec<usize> = (0..count).filter(|&bone| sums[bone].w > 0.0).collect_vec();
+    let times: Vec<f32> = (0..sequence.frames().len()).map(|frame| (frame as f64 / options.fps) as f32).collect_vec();
     let mut joints = Vec::new();
     let mut tracks = Vec::new();
     let mut skin = Skin::default();
@@ -124,7 +125,7 @@ fn build_model(
     joints.extend(["root", "mesh"].map(|name| Joint::new(name, None, Transform::IDENTITY)));
     let joint_of = |bone: usize| used.partition_point(|&other| other < bone);
     skin.influences_per_vertex = options.influences;
-    skin.influences = weights.iter().flat_map(|weights| weights.influences(options.influences, joint_of)).collect();
+    skin.influences = weights.iter().flat_map(|weights| weights.influences(options.influences, joint_of)).collect_vec();
     let mut mesh = Mesh::default();
     mesh.name = "mesh".into();
     mesh.joint = used.len() + 1;

@@ -1,5 +1,6 @@
 //! Finds bones and weights: grows and re-seeds them on a coarse mesh, where rounds are cheap, then refines twice.
 
+use kinerig_anim::CollectVec;
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{BoneSearch, Bones, Moments, Samples, WeightPass, Weights, rigid};
 
@@ -43,7 +44,7 @@ pub(super) fn solve(samples: &Samples, settings: Settings<'_>) -> Fit {
     let steps =
         [(&middle, coarse_of, eased, MIDDLE_ROUNDS, 0.5), (samples, middle_of, settings, settings.rounds, 0.75)];
     for (samples, group_of, settings, rounds, done) in steps {
-        fit.weights = group_of.iter().map(|&group| fit.weights[group as usize]).collect();
+        fit.weights = group_of.iter().map(|&group| fit.weights[group as usize]).collect_vec();
         let report = |round: usize| (settings.progress)(done + 0.25 * round as f32 / rounds as f32);
         Level { samples, settings }.rounds(&mut fit, rounds, report);
     }
@@ -130,7 +131,7 @@ impl Level<'_> {
                 frames().map(|frame| samples.position(vertex, frame).distance_squared(samples.position(worst, frame)));
             posed.fold(samples.rest[vertex].distance_squared(samples.rest[worst]), f32::max)
         };
-        let mut patch: Vec<(f32, usize)> = (0..errors.len()).map(|vertex| (distance(vertex), vertex)).collect();
+        let mut patch: Vec<(f32, usize)> = (0..errors.len()).map(|vertex| (distance(vertex), vertex)).collect_vec();
         let size = (errors.len() * 4 / 5 / fit.bones.count()).max(4).min(errors.len());
         patch.select_nth_unstable_by(size - 1, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         fit.bones.copy(fit.weights[worst].two_heaviest()[0], bone);

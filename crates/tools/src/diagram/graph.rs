@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_host::Rig;
 use kinerig_runtime::{InputKind, OperatorInfo};
 
@@ -79,9 +79,9 @@ pub(super) struct Diagram {
 impl Diagram {
     pub(crate) fn new(rig: &Rig) -> Self {
         let stage = |name: &str| if name.is_empty() { "outside any stage".to_owned() } else { format!("stage {name}") };
-        let groups = ["inputs".to_owned()].into_iter().chain(rig.stages().map(stage)).collect();
+        let groups = ["inputs".to_owned()].into_iter().chain(rig.stages().map(stage)).collect_vec();
         let mut diagram =
-            Self { groups, cards: rig.operators().iter().map(operator_card).collect(), ..Self::default() };
+            Self { groups, cards: rig.operators().iter().map(operator_card).collect_vec(), ..Self::default() };
         let operators = rig.operators().iter().enumerate();
         let mut ids: HashMap<&str, usize> =
             operators.clone().filter_map(|(i, op)| Some((op.id.as_deref()?, i))).collect();

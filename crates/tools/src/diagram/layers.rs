@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use glam::Vec2;
+use kinerig_anim::CollectVec;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::unionfind::UnionFind;
 use petgraph::visit::DfsPostOrder;
@@ -45,9 +46,9 @@ pub fn lay_out_graph(sizes: &[Vec2], edges: &[[(usize, f32); 2]], width: f32) ->
         parts[part].0.push(size);
     }
     edges.for_each(|edge| parts[places[edge[0].0].0].1.push(edge.map(|(index, below)| (places[index].1, below))));
-    let layouts = Vec::from_iter(parts.iter().map(|(sizes, edges)| lay_out(sizes, edges)));
+    let layouts = parts.iter().map(|(sizes, edges)| lay_out(sizes, edges)).collect_vec();
     let (corners, _) = pack_shelves(layouts.iter().map(|layout| layout.size), width);
-    places.into_iter().map(|(part, index)| corners[part] + layouts[part].corners[index]).collect()
+    places.into_iter().map(|(part, index)| corners[part] + layouts[part].corners[index]).collect_vec()
 }
 
 /// Fills shelves of this width in order. Gives each top left corner, and the size of the whole.
@@ -82,7 +83,7 @@ pub(super) fn lay_out(sizes: &[Vec2], edges: &[[EdgeEnd; 2]]) -> Layout {
             sizes.resize(layer.len(), Vec2::ZERO);
             neighbours.resize(layer.len(), Default::default());
             let path: Vec<EdgeEnd> =
-                [from].into_iter().chain((first..sizes.len()).map(|i| (i, 0.0))).chain([to]).collect();
+                [from].into_iter().chain((first..sizes.len()).map(|i| (i, 0.0))).chain([to]).collect_vec();
             for (left, right) in path.iter().zip(&path[1..]) {
                 neighbours[right.0][0].push((left.0, left.1 - right.1));
                 neighbours[left.0][1].push((right.0, right.1 - left.1));
@@ -106,8 +107,9 @@ pub(super) fn lay_out(sizes: &[Vec2], edges: &[[EdgeEnd; 2]]) -> Layout {
         left += width + GAP.x;
     }
     let size = corners.iter().zip(&sizes).map(|(corner, size)| corner + size).fold(Vec2::ZERO, Vec2::max);
-    let routes = waypoints.into_iter().map(|route| route.flat_map(|i| [corners[i], corners[i] + sizes[i]]).collect());
-    Layout { size, routes: routes.collect(), corners: corners[..boxes].to_vec() }
+    let routes =
+        waypoints.into_iter().map(|route| route.flat_map(|i| [corners[i], corners[i] + sizes[i]]).collect_vec());
+    Layout { size, routes: routes.collect_vec(), corners: corners[..boxes].to_vec() }
 }
 
 /// Each box goes just before its earliest reader. Edges that close a loop are left out.
@@ -148,9 +150,9 @@ fn order_columns(columns: &mut [Vec<usize>], sizes: &[Vec2], neighbours: &[[Vec<
                 neighbours.iter().map(|(other, below)| tops[*other] + below).sum::<f32>()
                     / neighbours.len().max(1) as f32
             };
-            let mut targets: Vec<(usize, f32)> = column.iter().map(|&index| (index, target(index))).collect();
+            let mut targets: Vec<(usize, f32)> = column.iter().map(|&index| (index, target(index))).collect_vec();
             targets.sort_by(|a, b| (a.1 + sizes[a.0].y / 2.0).total_cmp(&(b.1 + sizes[b.0].y / 2.0)));
-            *column = targets.iter().map(|(index, _)| *index).collect();
+            *column = targets.iter().map(|(index, _)| *index).collect_vec();
             stack_column(&targets, sizes, &mut tops);
         }
         columns.reverse();

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::Vec2;
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use petgraph::unionfind::UnionFind;
 
 use super::graph::{Card, Diagram, Link, LinkKind, RowKind, row_text};
@@ -30,7 +30,8 @@ struct Drawing {
 }
 
 pub(super) fn write(diagram: &Diagram) -> String {
-    let groups: Vec<Vec<Drawing>> = parts(diagram).iter().map(|parts| parts.values().map(draw).collect()).collect();
+    let groups: Vec<Vec<Drawing>> =
+        parts(diagram).iter().map(|parts| parts.values().map(draw).collect_vec()).collect_vec();
     let sizes = || groups.iter().flatten().map(|part| part.size + MARGIN);
     let squarish = (1.6 * sizes().map(Vec2::element_product).sum::<f32>()).sqrt();
     let width = sizes().map(|size| size.x).fold(squarish.max(MIN_WIDTH), f32::max).ceil();
@@ -80,7 +81,7 @@ fn parts(diagram: &Diagram) -> Vec<BTreeMap<usize, Part>> {
     let is_local = |link: &Link| cards[link.from.0].group == cards[link.to.0].group;
     let mut sets = UnionFind::<usize>::new(cards.len());
     links.iter().filter(|link| is_local(link)).for_each(|link| _ = sets.union(link.from.0, link.to.0));
-    let mut groups: Vec<BTreeMap<usize, Part>> = diagram.groups.iter().map(|_| BTreeMap::new()).collect();
+    let mut groups: Vec<BTreeMap<usize, Part>> = diagram.groups.iter().map(|_| BTreeMap::new()).collect_vec();
     let sets = sets.into_labeling();
     let mut places = Vec::new();
     let mut tags = HashMap::new();
@@ -133,9 +134,9 @@ fn row_middle(row: usize) -> f32 {
 }
 
 fn draw(part: &Part) -> Drawing {
-    let sizes: Vec<Vec2> = part.cards.iter().map(card_size).collect();
+    let sizes: Vec<Vec2> = part.cards.iter().map(card_size).collect_vec();
     let edges = part.links.iter().map(|link| [link.from, link.to].map(|(card, row)| (card, row_middle(row))));
-    let edges: Vec<_> = edges.collect();
+    let edges: Vec<_> = edges.collect_vec();
     let layout = lay_out(&sizes, &edges);
     let mut body = String::new();
     for ((link, [from, to]), route) in part.links.iter().zip(edges).zip(layout.routes) {

@@ -2,7 +2,7 @@
 
 use kinerig_anim::matching::{Body, Database, DatabaseClip, PoseMetadata, PoseUsage, Stored, Table};
 use kinerig_anim::playback::Mirror;
-use kinerig_anim::{Diagnostic, Result, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Transform};
 use kinerig_compiler::document::Text;
 use kinerig_math::Q;
 
@@ -30,13 +30,16 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
     ));
 
     let links = links(&clips)?;
-    let marks: Vec<PoseMetadata> =
-        clips.iter().zip(&links).flat_map(|(clip, links)| marks(clip, links, plan, &mut sources.warnings)).collect();
+    let marks: Vec<PoseMetadata> = clips
+        .iter()
+        .zip(&links)
+        .flat_map(|(clip, links)| marks(clip, links, plan, &mut sources.warnings))
+        .collect_vec();
     let stillest = find_stillest(&clips, &marks, &body).ok_or_else(|| {
         Diagnostic::error("no pose can be chosen: all are trimmed, blocked or excluded")
             .with_help("give longer clips, or lower `trim-end` in a database XML")
     })?;
-    let counts: Vec<bool> = marks.iter().map(|mark| mark.usage != PoseUsage::Excluded).collect();
+    let counts: Vec<bool> = marks.iter().map(|mark| mark.usage != PoseUsage::Excluded).collect_vec();
     let (schema, features) = features::features(&clips, &links, &counts, &body, plan)?;
 
     let moving = moving_floats(&clips, &body);
@@ -47,20 +50,20 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
             let turn = Q::from(local.rotation());
             *last = local.with_rotation(turn.scaled(1f32.copysign(turn.dot(last.rotation().into()))).into());
         }
-        moving.iter().map(|float| last[float / 10].0[float % 10]).collect::<Vec<f32>>()
+        moving.iter().map(|float| last[float / 10].0[float % 10]).collect_vec()
     };
-    let joints: Vec<f32> = clips[..unmirrored].iter().flat_map(|clip| &clip.poses).flat_map(row).collect();
+    let joints: Vec<f32> = clips[..unmirrored].iter().flat_map(|clip| &clip.poses).flat_map(row).collect_vec();
     let steps: Vec<f32> = clips
         .iter()
         .flat_map(|clip| (0..clip.poses.len()).flat_map(|pose| bytemuck::cast::<_, [f32; 4]>(clip.step(pose))))
-        .collect();
+        .collect_vec();
     let database_clip = |(clip, [_, follow_up]): (&RootSplitClip, [Option<usize>; 2])| {
         let RootSplitClip { from, interval, is_loop, mirror_of, .. } = *clip;
         DatabaseClip { name: clip.name.clone(), poses: clip.poses.len(), from, interval, is_loop, mirror_of, follow_up }
     };
     let database = Database {
         rate: plan.rate,
-        clips: clips.iter().zip(links).map(database_clip).collect(),
+        clips: clips.iter().zip(links).map(database_clip).collect_vec(),
         tags: plan.tags.clone(),
         steps: Table::new(&steps, 4),
         features: Table::new(&features, schema.width()),
@@ -72,9 +75,9 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
                 .joints()
                 .iter()
                 .map(|joint| (joint.name.clone(), joint.parent, joint.rest.0))
-                .collect(),
+                .collect_vec(),
             twins: skeleton_info.twins.clone(),
-            reflections: mirror.frames.iter().map(|frame| frame.to_array()).collect(),
+            reflections: mirror.frames.iter().map(|frame| frame.to_array()).collect_vec(),
             hips: body.hips,
             feet: body.feet.clone(),
             moving,
@@ -107,17 +110,19 @@ fn load_clips(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<R
         cycles.push(cycle);
     }
     make_names_unique(&mut sampled_clips)?;
-    let mut all: Vec<&mut SampledClip> = sampled_clips.iter_mut().map(|(clip, _)| clip).chain(&mut cycles).collect();
+    let mut all: Vec<&mut SampledClip> =
+        sampled_clips.iter_mut().map(|(clip, _)| clip).chain(&mut cycles).collect_vec();
     let mut body = BodyInfo::new(sources.model.as_ref().expect("a clip has been read"), plan, &mut all)?;
     sources.warnings.extend(body.warning.take());
 
     let mut clip_notes = ClipNotes::default();
     let looping = ClipOptions { is_loop: Some(true), ..ClipOptions::default() };
     let with_options = sampled_clips.into_iter().chain(cycles.into_iter().map(|cycle| (cycle, &looping)));
-    let mut clips: Vec<RootSplitClip> =
-        with_options.map(|(clip, options)| RootSplitClip::new(&clip, options, &body, plan, &mut clip_notes)).collect();
+    let mut clips: Vec<RootSplitClip> = with_options
+        .map(|(clip, options)| RootSplitClip::new(&clip, options, &body, plan, &mut clip_notes))
+        .collect_vec();
     let mut notes: Vec<String> =
-        sources.units.iter().map(|(unit, count)| format!("a unit is {unit} m in {count} of the clips")).collect();
+        sources.units.iter().map(|(unit, count)| format!("a unit is {unit} m in {count} of the clips")).collect_vec();
     notes.append(&mut body.notes);
     clips.iter_mut().for_each(RootSplitClip::close_loop);
     notes.extend(plan.levels.then(|| ground::level(&mut clips, &body, plan)).flatten());
@@ -125,12 +130,7 @@ fn load_clips(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<R
 
     let mut cycles = clips.split_off(clips.len() - plan.grids.iter().map(|grid| grid.samples.len()).sum::<usize>());
     for grid in &plan.grids {
-        clips.extend(grid::blend_clips(
-            grid,
-            &cycles.drain(..grid.samples.len()).collect::<Vec<_>>(),
-            &body,
-            plan.rate,
-        ));
+        clips.extend(grid::blend_clips(grid, &cycles.drain(..grid.samples.len()).collect_vec(), &body, plan.rate));
     }
     clips.iter_mut().for_each(|clip| ground::label_contacts(clip, &body, plan));
     Ok((body, clips, notes))
@@ -139,7 +139,7 @@ fn load_clips(plan: &Plan, sources: &mut Sources<'_>) -> Result<(BodyInfo, Vec<R
 /// Makes names unique by prefixing the file's name, the folder's name or the start time.
 fn make_names_unique(clips: &mut [(SampledClip, &ClipOptions)]) -> Result<()> {
     let names = |clips: &[(SampledClip, &ClipOptions)]| -> Vec<String> {
-        clips.iter().map(|(clip, options)| options.name.as_ref().unwrap_or(&clip.name).clone()).collect()
+        clips.iter().map(|(clip, options)| options.name.as_ref().unwrap_or(&clip.name).clone()).collect_vec()
     };
     let qualifiers: [fn(&SampledClip) -> String; 3] = [
         |clip| clip.source.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -150,7 +150,7 @@ fn make_names_unique(clips: &mut [(SampledClip, &ClipOptions)]) -> Result<()> {
     ];
     for qualifier in qualifiers {
         let names = names(clips);
-        let prefixes: Vec<String> = clips.iter().map(|(clip, _)| qualifier(clip)).collect();
+        let prefixes: Vec<String> = clips.iter().map(|(clip, _)| qualifier(clip)).collect_vec();
         for (index, (clip, _)) in clips.iter_mut().enumerate() {
             if names.iter().zip(&prefixes).any(|(name, prefix)| *name == names[index] && *prefix != prefixes[index]) {
                 clip.name = format!("{}/{}", prefixes[index], clip.name);
@@ -227,7 +227,7 @@ fn marks(
             usage,
         }
     };
-    let mut marks: Vec<PoseMetadata> = (0..=last).map(mark).collect();
+    let mut marks: Vec<PoseMetadata> = (0..=last).map(mark).collect_vec();
     // What leads into an excluded stretch ends there, as a clip does.
     let mut left = 0.0;
     for mark in marks.iter_mut().rev() {

@@ -1,5 +1,6 @@
 //! Which speeds, directions and turns a database covers, and what it lacks.
 
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Database, PoseUsage};
 use kinerig_compiler::operators::matching::travel::{Gait, Travel};
 use serde::Serialize;
@@ -58,7 +59,7 @@ fn directions(travel: &Travel) -> Vec<Direction> {
         let of_octant = |gait: &&Gait| !gait.is_idle() && gait.octant() == octant;
         let is_steady = travel.gaits.iter().filter(of_octant).any(|gait| gait.is_steady);
         let of_octant = |gait: &&Gait| of_octant(gait) && gait.is_steady == is_steady;
-        let mut ranges: Vec<[f32; 2]> = travel.gaits.iter().filter(of_octant).map(|gait| gait.speeds).collect();
+        let mut ranges: Vec<[f32; 2]> = travel.gaits.iter().filter(of_octant).map(|gait| gait.speeds).collect_vec();
         ranges.sort_by(|a, b| a[0].total_cmp(&b[0]));
         let mut speeds = Vec::<[f32; 2]>::new();
         for [low, high] in ranges {
@@ -69,7 +70,7 @@ fn directions(travel: &Travel) -> Vec<Direction> {
         }
         (!speeds.is_empty()).then_some(Direction { direction, speeds, steady: is_steady })
     };
-    DIRECTIONS.into_iter().enumerate().filter_map(direction).collect()
+    DIRECTIONS.into_iter().enumerate().filter_map(direction).collect_vec()
 }
 
 /// On the spot, and each other pace that a gait has.
@@ -96,7 +97,7 @@ fn paces(database: &Database, travel: &Travel) -> Vec<Pace> {
     let has_gait =
         |pace: usize| travel.gaits.iter().any(|gait| gait.is_steady && gait.speeds.map(pace_of).contains(&pace));
     let present = paces.into_iter().enumerate().filter(|&(pace, _)| pace == 0 || has_gait(pace));
-    present.map(|(_, pace)| pace).collect()
+    present.map(|(_, pace)| pace).collect_vec()
 }
 
 impl Coverage {
@@ -131,7 +132,7 @@ impl Coverage {
 
     fn find_missing_speeds(&mut self) {
         let has = |name: &&str| self.directions.iter().any(|direction| direction.direction == *name);
-        let absent: Vec<&str> = DIRECTIONS.into_iter().step_by(2).filter(|name| !has(name)).collect();
+        let absent: Vec<&str> = DIRECTIONS.into_iter().step_by(2).filter(|name| !has(name)).collect_vec();
         let forward = self.directions.iter().find(|direction| direction.direction == DIRECTIONS[0]);
         let speeds = forward.map_or(Vec::new(), |forward| forward.speeds.clone());
         for pair in speeds.windows(2).filter(|pair| pair[1][0] > MAX_UNNOTICED_GAP * pair[0][1]) {
@@ -149,7 +150,7 @@ impl Coverage {
 
     fn find_missing_transitions(&mut self) {
         let lacking = |lacks: fn(&Pace) -> bool| -> Vec<&str> {
-            self.turns.iter().filter(|pace| lacks(pace)).map(|pace| pace.pace).collect()
+            self.turns.iter().filter(|pace| lacks(pace)).map(|pace| pace.pace).collect_vec()
         };
         let lists = [
             ("starts", lacking(|pace| !pace.starts), "starts into", "the pose blends into the stride"),
@@ -157,7 +158,8 @@ impl Coverage {
             ("turns", lacking(|pace| pace.left.min(pace.right) < MIN_TURN), "turns", "the root is turned instead"),
         ];
         for (kind, paces, what, remedy) in lists {
-            let paces: Vec<&str> = paces.into_iter().filter(|&pace| kind == "turns" || pace != "on the spot").collect();
+            let paces: Vec<&str> =
+                paces.into_iter().filter(|&pace| kind == "turns" || pace != "on the spot").collect_vec();
             if !paces.is_empty() {
                 self.lacks(kind, format!("{what} {}: {remedy}", paces.join(", ")));
             }

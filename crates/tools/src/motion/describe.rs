@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, PoseUsage, Schema, Stored};
-use kinerig_anim::{Diagnostic, Limits, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
 use serde_json::{Value, json};
 
 use super::coverage::Coverage;
@@ -59,7 +59,7 @@ fn of_database(database: &Database) -> Value {
             "name": clip.label(), "from": clip.from, "seconds": seconds, "poses": clip.poses, "loop": clip.is_loop,
             "choosable": marks.iter().filter(|mark| mark.usage == PoseUsage::Free).count(), "speed": displacement / seconds,
             "follow_up": clip.follow_up.map(|next| database.clips[next].label()),
-            "contacts": Vec::from_iter((0..database.body.feet.len()).map(planted)),
+            "contacts": (0..database.body.feet.len()).map(planted).collect_vec(),
         })
     };
     let clips: Value = database.clips.iter().zip(database.starts()).map(clip).collect();

@@ -1,7 +1,7 @@
 //! Which way the body in the clips faces, and whether the data agrees with what was said or assumed.
 
 use kinerig_anim::playback::{ModelTransform, SkeletonInfo};
-use kinerig_anim::{Diagnostic, Side};
+use kinerig_anim::{CollectVec, Diagnostic, Side};
 use kinerig_math::{Real, V3};
 
 use super::plan::Plan;
@@ -24,7 +24,7 @@ pub(super) struct Facing {
 fn side_pairs(skeleton_info: &SkeletonInfo, plan: &Plan) -> Vec<[usize; 2]> {
     let body = skeleton_info.body();
     if !body.legs.is_empty() {
-        return body.legs.chunks(2).chain(body.arms.chunks(2)).map(|pair| [pair[0].upper, pair[1].upper]).collect();
+        return body.legs.chunks(2).chain(body.arms.chunks(2)).map(|pair| [pair[0].upper, pair[1].upper]).collect_vec();
     }
     let joints = skeleton_info.skeleton.joints();
     let twins = &skeleton_info.twins;
@@ -33,7 +33,7 @@ fn side_pairs(skeleton_info: &SkeletonInfo, plan: &Plan) -> Vec<[usize; 2]> {
             && joints[joint].parent.is_some_and(|parent| twins[parent] == parent)
             && (joints[joint].rest.translation() - joints[twins[joint]].rest.translation()).length() > 1e-5
     };
-    (0..joints.len()).filter(starts_left_limb).map(|joint| [joint, twins[joint]]).collect()
+    (0..joints.len()).filter(starts_left_limb).map(|joint| [joint, twins[joint]]).collect_vec()
 }
 
 impl Facing {

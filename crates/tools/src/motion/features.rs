@@ -1,8 +1,8 @@
 //! Measures each pose's features. Past an end, a clip goes on as its loop, its lead-in or follow-up, or as it went.
 
-use kinerig_anim::Result;
 use kinerig_anim::matching::{Channel, Quantity, Schema};
 use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootMotionDelta, RootPlacement};
+use kinerig_anim::{CollectVec, Result};
 use kinerig_math::{Affine, V3};
 
 use super::body::{BodyInfo, find_joint};
@@ -27,7 +27,7 @@ fn default_channels(body: &BodyInfo) -> Vec<UnresolvedChannel> {
     let ahead = [1.0 / 3.0, 2.0 / 3.0, 1.0];
     let share = 1.0 / body.ankles.len().max(2) as f32;
     let mut all: Vec<UnresolvedChannel> =
-        body.ankles.iter().map(|&foot| bone(foot, "position", Quantity::Position, 2.0 * share)).collect();
+        body.ankles.iter().map(|&foot| bone(foot, "position", Quantity::Position, 2.0 * share)).collect_vec();
     all.extend(body.ankles.iter().map(|&foot| bone(foot, "velocity", Quantity::Velocity, 2.0 * share)));
     all.push(bone(body.hips, "velocity", Quantity::Velocity, 1.0));
     all.push(unresolved("trajectory-position".to_owned(), Quantity::TrajectoryPosition, 0, &ahead, 5.0));
@@ -142,7 +142,7 @@ impl JointTrack {
         };
         let is_real = |time: f32| (-1e-3..self.0[at(time).clip].len() as f32 - 0.999).contains(&at(time).pose);
         let mut window: Vec<[f32; 2]> =
-            (-10..=10).map(|step| step as f32 * 0.06).filter(|&time| is_real(time)).map(swing).collect();
+            (-10..=10).map(|step| step as f32 * 0.06).filter(|&time| is_real(time)).map(swing).collect_vec();
         window.push(swing(0.0));
         let mean = window.iter().map(|sample| sample[0]).sum::<f32>() / window.len() as f32;
         let centred = |[offset, rate]: [f32; 2]| [offset - mean, rate];
@@ -160,9 +160,9 @@ impl JointTrack {
 fn measure_channel(channel: &Channel, timeline: &Timeline<'_>, body: &BodyInfo) -> Vec<f32> {
     let unscaled = |placed: ModelTransform| Affine::rigid(placed.matrix.origin, placed.rotation);
     let follow = |clip: &RootSplitClip| {
-        clip.poses.iter().map(|pose| unscaled(body.skeleton_info.model_pose(pose)[channel.joint])).collect()
+        clip.poses.iter().map(|pose| unscaled(body.skeleton_info.model_pose(pose)[channel.joint])).collect_vec()
     };
-    let bone = (!channel.quantity.is_trajectory()).then(|| JointTrack(timeline.clips.iter().map(follow).collect()));
+    let bone = (!channel.quantity.is_trajectory()).then(|| JointTrack(timeline.clips.iter().map(follow).collect_vec()));
     let mut values = Vec::new();
     let mut row = vec![0.0; channel.width()];
     for (index, clip) in timeline.clips.iter().enumerate() {
@@ -212,7 +212,7 @@ pub(super) fn features(
             values.chunks(width).zip(counts).filter(|(_, counts)| **counts).map(move |(row, _)| f64::from(row[column]))
         };
         let count = column(0).count() as f64;
-        let means: Vec<f64> = (0..width).map(|at| column(at).sum::<f64>() / count).collect();
+        let means: Vec<f64> = (0..width).map(|at| column(at).sum::<f64>() / count).collect_vec();
         let share = |at: usize| f64::from(unresolved.sample_weights[at / channel.quantity.components().len()]);
         let variance: f64 = (0..width)
             .map(|at| share(at) * column(at).map(|x| (x - means[at]) * (x - means[at])).sum::<f64>() / count)
@@ -231,7 +231,7 @@ pub(super) fn features(
     let mut rows: Vec<f32> = (0..counts.len())
         .flat_map(|pose| parts.iter().flat_map(move |(values, width)| &values[pose * width..][..*width]))
         .copied()
-        .collect();
+        .collect_vec();
     rows.chunks_mut(schema.width()).for_each(|row| schema.normalize(row));
     Ok((schema, rows))
 }

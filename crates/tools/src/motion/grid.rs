@@ -1,7 +1,7 @@
 //! The loops at the points of a blend space's grid.
 
-use kinerig_anim::Transform;
 use kinerig_anim::playback::{GaitSignature, RootMotionDelta};
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Q, Real};
 use kinerig_solve::blend_space::BlendSpace;
 
@@ -21,7 +21,7 @@ fn blend_poses<'a>(parts: impl Iterator<Item = (&'a Vec<Transform>, f32)>) -> Ve
                 .for_each(|float| sum.0[float] += local.0[float] * if (3..7).contains(&float) { turn } else { weight });
         }
     }
-    sums.iter().map(|sum| sum.with_rotation(Q::from(sum.rotation()).normalized().into())).collect()
+    sums.iter().map(|sum| sum.with_rotation(Q::from(sum.rotation()).normalized().into())).collect_vec()
 }
 
 /// The two poses around a phase of a loop, with their weights.
@@ -40,11 +40,11 @@ pub(super) fn blend_clips(grid: &Grid, samples: &[RootSplitClip], body: &BodyInf
             )
         })
     };
-    let gaits: Vec<GaitSignature> = samples.iter().map(gait).collect();
+    let gaits: Vec<GaitSignature> = samples.iter().map(gait).collect_vec();
     let leader =
         gaits.iter().reduce(|best, gait| if gait.size() > best.size() { gait } else { best }).unwrap_or(&gaits[0]);
-    let offsets: Vec<f32> = gaits.iter().map(|gait| leader.offset_of(gait) as f32).collect();
-    let space = BlendSpace::new(&grid.samples.iter().map(|sample| sample.1).collect::<Vec<_>>());
+    let offsets: Vec<f32> = gaits.iter().map(|gait| leader.offset_of(gait) as f32).collect_vec();
+    let space = BlendSpace::new(&grid.samples.iter().map(|sample| sample.1).collect_vec());
 
     let clip = |cell: [usize; 2]| {
         let weights = space
@@ -62,7 +62,7 @@ pub(super) fn blend_clips(grid: &Grid, samples: &[RootSplitClip], body: &BodyInf
             .map(|step| {
                 blend_poses(parts(step as f32 / steps as f32).map(|(clip, pose, weight)| (&clip.poses[pose], weight)))
             })
-            .collect();
+            .collect_vec();
         let mut placements = vec![[0.0; 4]];
         for step in 0..steps {
             let moves = parts(step as f32 / steps as f32)
@@ -83,5 +83,5 @@ pub(super) fn blend_clips(grid: &Grid, samples: &[RootSplitClip], body: &BodyInf
             placements,
         }
     };
-    (0..grid.size[1]).flat_map(|row| (0..grid.size[0]).map(move |column| [column, row])).map(clip).collect()
+    (0..grid.size[1]).flat_map(|row| (0..grid.size[0]).map(move |column| [column, row])).map(clip).collect_vec()
 }

@@ -20,7 +20,7 @@ pub(crate) mod train;
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::matching::Stored;
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_formats::{LoadOptions, read_text};
 use kinerig_math::with_standard_floats;
 use kinerig_runtime::Descriptor;
@@ -70,7 +70,7 @@ pub fn build_motion(inputs: &[PathBuf], output: &Path, options: &MotionOptions) 
         let warning = Diagnostic::warning("the database has no idle, so the character will stand in one still pose");
         sources.warnings.push(warning.with_help("add a loop that stands, or a clip that stands for three seconds"));
     }
-    let files: Vec<PathBuf> = xml.cloned().into_iter().chain(sources.files).collect();
+    let files: Vec<PathBuf> = xml.cloned().into_iter().chain(sources.files).collect_vec();
     database.sources = sources::stamps(&files, output, limits);
     Ok(BuiltMotion { bytes: database.encode(), files, warnings: [sources.warnings, plan.warnings].concat() })
 }

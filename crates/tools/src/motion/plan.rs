@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use kinerig_anim::matching::{Channel, MAX_COLUMNS, MAX_FEET, MAX_TAGS, Quantity};
-use kinerig_anim::{Diagnostic, Limits, Result, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Result, Span};
 use kinerig_compiler::bind::{Reader, TypedElement};
 use kinerig_compiler::document::{Document, Element, Sides, Text};
 use kinerig_math::V3;
@@ -101,7 +101,7 @@ impl Plan {
         let mut plan = Self::read("", r#"<database version="1"><clip src="."/></database>"#, limits)?;
         let (source, options) = plan.clips.remove(0);
         let entry = |path: &PathBuf| (ClipSource { path: path.clone(), span: None, ..source.clone() }, options.clone());
-        plan.clips = paths.iter().map(entry).collect();
+        plan.clips = paths.iter().map(entry).collect_vec();
         Ok(plan)
     }
 
@@ -177,14 +177,14 @@ impl PlanReader<'_> {
             "`version` is 1",
         );
         let clips: Vec<_> =
-            root.children("clip").map(|clip| (self.clip_source(clip), self.clip_options(clip))).collect();
-        let grids: Vec<_> = root.children("blend-space").map(|space| self.grid(space)).collect();
+            root.children("clip").map(|clip| (self.clip_source(clip), self.clip_options(clip))).collect_vec();
+        let grids: Vec<_> = root.children("blend-space").map(|space| self.grid(space)).collect_vec();
         self.require(
             clips.len() + grids.len() > 0,
             root.element,
             "the database has no clips: add a `<clip src=\"…\"/>`",
         );
-        let feet: Vec<Text> = root.children("foot").filter_map(|foot| self.text(foot, "joint")).collect();
+        let feet: Vec<Text> = root.children("foot").filter_map(|foot| self.text(foot, "joint")).collect_vec();
         self.require(feet.len() <= MAX_FEET, root.element, "a database has up to 4 feet");
         root.children("sides").for_each(|sides| _ = ["left", "right"].map(|side| self.reader.name(sides, side)));
         Plan {
@@ -238,7 +238,7 @@ impl PlanReader<'_> {
             lead_in: self.text(item, "lead-in"),
             follow_up: self.text(item, "follow-up"),
             thresholds: ["min-speed", "min-turn"].map(|name| self.float_within(item, name, 0.0, 1e6).unwrap_or(0.0)),
-            annotated_ranges: item.children("span").map(|span| self.range(span)).collect(),
+            annotated_ranges: item.children("span").map(|span| self.range(span)).collect_vec(),
         };
         let is_linked = options.lead_in.is_some() || options.follow_up.is_some();
         self.require(
@@ -328,7 +328,7 @@ impl PlanReader<'_> {
                 self.float_within(sample, "weight", 0.0, 1e6).unwrap_or(0.0),
             )
         };
-        let mut samples: Vec<(f32, f32)> = item.children("sample").map(sample).collect();
+        let mut samples: Vec<(f32, f32)> = item.children("sample").map(sample).collect_vec();
         samples.extend(samples.is_empty().then_some((0.0, 1.0)));
         self.require(samples.iter().any(|sample| sample.1 > 0.0), item.element, "no sample has any weight");
         let (offsets, sample_weights) = samples.into_iter().unzip();

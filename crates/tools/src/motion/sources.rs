@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Clip, Diagnostic, Limits, Result, RetargetOptions, Transform, retarget};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Limits, Result, RetargetOptions, Transform, retarget};
 use kinerig_formats::{Model, clip_files, folder_of, read_bytes, relative};
 use kinerig_math::hash;
 
@@ -45,7 +45,7 @@ fn digest(path: &Path, limits: &Limits) -> Option<u64> {
         .ok()?
         .iter()
         .filter_map(|file| Some(file.strip_prefix(path).ok()?.to_string_lossy().replace('\\', "/")))
-        .collect();
+        .collect_vec();
     Some(hash(names.join("/").as_bytes()))
 }
 
@@ -54,7 +54,7 @@ pub(super) fn stamps(files: &[PathBuf], output: &Path, limits: &Limits) -> Vec<(
     let stamp = |file: &PathBuf| {
         Some((relative(folder_of(output), file).to_string_lossy().replace('\\', "/"), digest(file, limits)?))
     };
-    files.iter().filter_map(stamp).collect()
+    files.iter().filter_map(stamp).collect_vec()
 }
 
 /// The sources that differ from their stamps. If no file of them is there, `file` has only been shipped without them.
@@ -62,7 +62,7 @@ pub(super) fn changed_sources(stamps: &[(String, u64)], file: &Path, limits: &Li
     let path = |name: &str| Path::new(".").join(folder_of(file)).join(name);
     let are_here = stamps.iter().any(|(name, _)| path(name).is_file());
     let differing = stamps.iter().filter(|(name, stamp)| are_here && digest(&path(name), limits) != Some(*stamp));
-    differing.map(|(name, _)| if name.is_empty() { ".".to_owned() } else { name.clone() }).collect()
+    differing.map(|(name, _)| if name.is_empty() { ".".to_owned() } else { name.clone() }).collect_vec()
 }
 
 impl<'a> Sources<'a> {
@@ -206,9 +206,9 @@ impl<'a> Sources<'a> {
         let pose = |step: usize| {
             let mut pose = model.skeleton.rest_pose();
             clip.sample(from + step as f32 * interval, &mut pose, &mut []);
-            pose.iter().map(|local| local.with_translation(local.translation() * model.unit)).collect()
+            pose.iter().map(|local| local.with_translation(local.translation() * model.unit)).collect_vec()
         };
-        let poses = (0..=steps as usize).map(pose).collect();
+        let poses = (0..=steps as usize).map(pose).collect_vec();
         Ok(Some(SampledClip { name: name.to_owned(), source: source.clone(), from, interval, poses }))
     }
 }

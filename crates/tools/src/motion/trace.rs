@@ -1,6 +1,6 @@
 //! Follows the searches of a run.
 
-use kinerig_anim::{Clip, Diagnostic, Result};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Result};
 use kinerig_compiler::operators::Explanation;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -61,7 +61,7 @@ pub fn trace_motion(
         let has_searched = std::mem::replace(&mut counts, character.search_counts()) != counts;
         for search in if has_searched { character.explain_searches(0, &[])? } else { Vec::new() } {
             let index = trace.usage.iter().position(|usage| usage.operator == search.operator).unwrap_or_else(|| {
-                let clips = search.clips.iter().map(|clip| (clip.clone(), 0)).collect();
+                let clips = search.clips.iter().map(|clip| (clip.clone(), 0)).collect_vec();
                 trace.usage.push(MotionUsage { operator: search.operator.clone(), clips, ..MotionUsage::default() });
                 seen.push((0, 0));
                 seen.len() - 1
@@ -94,7 +94,7 @@ pub fn trace_motion(
                 .explain_searches(runners_up, named)?
                 .into_iter()
                 .map(|search| (when(&search), search))
-                .collect();
+                .collect_vec();
         }
         Ok(())
     })?;

@@ -1,5 +1,6 @@
 //! The acoustic model: the likelihood of each state of each phone class in each audio frame.
 
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Kind, Layer, Stored, check_network};
 use kinerig_math::{InstructionSet, Real};
 use kinerig_solve::network::Network;
@@ -42,7 +43,7 @@ fn around<T>(blocks: &[T], block: usize) -> &[T] {
 pub(super) fn normalise(audio_frames: &mut [Bands]) {
     let total = |bands: &Bands| bands.iter().sum::<f32>();
     let peaks: Vec<f32> =
-        audio_frames.chunks(BLOCK).map(|block| block.iter().map(total).fold(1e-9, f32::max)).collect();
+        audio_frames.chunks(BLOCK).map(|block| block.iter().map(total).fold(1e-9, f32::max)).collect_vec();
     let sum = |(index, block): (usize, &mut [Bands])| {
         let peak = around(&peaks, index).iter().copied().fold(0.0, f32::max);
         let mut sums = ([0.0; BANDS], 0.0);
@@ -53,7 +54,7 @@ pub(super) fn normalise(audio_frames: &mut [Bands]) {
         }
         sums
     };
-    let sums: Vec<(Bands, f32)> = audio_frames.chunks_mut(BLOCK).enumerate().map(sum).collect();
+    let sums: Vec<(Bands, f32)> = audio_frames.chunks_mut(BLOCK).enumerate().map(sum).collect_vec();
     for (index, block) in audio_frames.chunks_mut(BLOCK).enumerate() {
         let sums = around(&sums, index);
         let weight = sums.iter().map(|sum| sum.1).sum::<f32>();
@@ -78,7 +79,7 @@ impl AcousticModel {
     pub fn log_likelihoods(&self, audio_frames: &[AudioFrame]) -> Vec<LogLikelihoods> {
         let network = Network::new(&self.0);
         let set = InstructionSet::best();
-        let mut bands = Vec::from_iter(audio_frames.iter().map(|frame| frame.bands));
+        let mut bands = audio_frames.iter().map(|frame| frame.bands).collect_vec();
         let mut input = [0.0; INPUTS];
         normalise(&mut bands);
         let score = |(index, is_silent): (usize, bool)| {
@@ -92,7 +93,7 @@ impl AcousticModel {
             let best = log_likelihoods.iter().copied().fold(f32::MIN, f32::max);
             log_likelihoods.map(|score| (score - best).max(MIN_LOG_LIKELIHOOD))
         };
-        silent_frames(audio_frames).enumerate().map(score).collect()
+        silent_frames(audio_frames).enumerate().map(score).collect_vec()
     }
 }
 
@@ -104,7 +105,7 @@ fn silent_frames(audio_frames: &[AudioFrame]) -> impl Iterator<Item = bool> {
             .map(|part| part.iter().map(|m| m.bands.iter().sum::<f32>()).sum::<f32>() / part.len() as f32);
         levels.map(decibels).fold((f32::MAX, f32::MIN), |(low, high), level| (low.min(level), high.max(level)))
     };
-    let ranges: Vec<(f32, f32)> = audio_frames.chunks(BLOCK).map(range).collect();
+    let ranges: Vec<(f32, f32)> = audio_frames.chunks(BLOCK).map(range).collect_vec();
     audio_frames.chunks(BLOCK).enumerate().flat_map(move |(index, block)| {
         let (low, high) = around(&ranges, index).iter().fold(ranges[index], |a, b| (a.0.min(b.0), a.1.max(b.1)));
         std::iter::repeat_n(ranges[index].1 < -85.0 || high - low < 5.0, block.len())
@@ -115,5 +116,5 @@ fn silent_frames(audio_frames: &[AudioFrame]) -> impl Iterator<Item = bool> {
 pub(super) fn voiced_times(audio_frames: &[AudioFrame]) -> Vec<f64> {
     let is_held = |pair: &[AudioFrame]| pair[0].periodicity > 0.7 && (pair[0].pitch - pair[1].pitch).abs() < 1.0;
     let runs = audio_frames.windows(5).enumerate().filter(|(_, run)| run.windows(2).all(is_held));
-    runs.map(|(frame, _)| frame as f64 / f64::from(RATE)).collect()
+    runs.map(|(frame, _)| frame as f64 / f64::from(RATE)).collect_vec()
 }

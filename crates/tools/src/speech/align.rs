@@ -1,5 +1,6 @@
 //! Phones with their times, from the sound alone or with its text, and how well the two agree.
 
+use kinerig_anim::CollectVec;
 use kinerig_math::Random;
 use kinerig_voice::RATE;
 
@@ -63,12 +64,12 @@ impl<'a> Transcript<'a> {
                 || language == Language::Japanese && "iɯ".contains(letter) && is(before, "ksɕçɸtp");
             let others = others.chars().filter_map(PhoneClass::of).map(|other| (other, 1.0));
             Step {
-                variants: [(sound, 0.0)].into_iter().chain(others).collect(),
+                variants: [(sound, 0.0)].into_iter().chain(others).collect_vec(),
                 skip_cost: if is_weak { 3.0 } else { 12.0 },
             }
         };
-        let steps = letters.iter().enumerate().map(step).collect();
-        Self { tokens, steps, owners: letters.iter().map(|letter| letter.0).collect() }
+        let steps = letters.iter().enumerate().map(step).collect_vec();
+        Self { tokens, steps, owners: letters.iter().map(|letter| letter.0).collect_vec() }
     }
 
     pub fn align(&self, log_likelihoods: &[LogLikelihoods]) -> Path {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Result, Source, json_error};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Source, json_error};
 use kinerig_formats::{LoadOptions, read_text};
 use quick_xml::events::Event;
 use serde::Deserialize;
@@ -63,7 +63,7 @@ impl Cues {
             return Err(Diagnostic::error("the file has no cues").in_file(&source.name).into());
         }
         let is_pause = |name: &str| PAUSES.contains(&&*name.to_lowercase()) || kind == CueKind::Shapes && name == "X";
-        let mut phones: Vec<Phone> = cues.into_iter().map(|cue| cue.0).filter(|cue| !is_pause(&cue.name)).collect();
+        let mut phones: Vec<Phone> = cues.into_iter().map(|cue| cue.0).filter(|cue| !is_pause(&cue.name)).collect_vec();
         if kind == CueKind::Phones {
             into_ipa(&mut phones);
         }
@@ -158,7 +158,7 @@ fn text_grid(source: &Arc<Source>) -> Result<(CueKind, Vec<LocatedCue>), Diagnos
         let is_meant = |tier: &&mut (String, Vec<LocatedCue>)| {
             tier.0.to_lowercase().contains(names[0]) || tier.0.eq_ignore_ascii_case(names[1])
         };
-        match &mut tiers.iter_mut().filter(is_meant).collect::<Vec<_>>()[..] {
+        match &mut tiers.iter_mut().filter(is_meant).collect_vec()[..] {
             [] => {}
             [(_, cues)] => return Ok((kind, std::mem::take(cues))),
             [first, second, ..] => {
@@ -186,7 +186,7 @@ fn rhubarb_json(source: &Arc<Source>) -> Result<Vec<LocatedCue>, Diagnostic> {
     }
     let file: File =
         serde_json::from_str(&source.text).map_err(|error| json_error(&source.name, &source.text, &error))?;
-    Ok(file.cues.into_iter().map(|Cue { start, end, value }| (Phone { name: value, start, end }, 0..0)).collect())
+    Ok(file.cues.into_iter().map(|Cue { start, end, value }| (Phone { name: value, start, end }, 0..0)).collect_vec())
 }
 
 fn rhubarb_xml(source: &Arc<Source>) -> Result<Vec<LocatedCue>, Diagnostic> {
@@ -232,7 +232,7 @@ fn lines(text: &str) -> impl Iterator<Item = (Vec<&str>, Range<usize>)> {
     let placed = text.split_inclusive(['\n', '\r']).scan(0, |end, line| {
         *end += line.len();
         Some((
-            Vec::from_iter(line.split_whitespace().map(|word| word.trim_matches('"'))),
+            line.split_whitespace().map(|word| word.trim_matches('"')).collect_vec(),
             *end - line.len()..*end - line.len() + line.trim_end().len(),
         ))
     });

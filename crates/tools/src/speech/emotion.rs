@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig_anim::{Diagnostic, Result, Take};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Take};
 use kinerig_formats::{InputColumn, InputKind, Inputs, LoadOptions};
 use kinerig_math::Real;
 use kinerig_voice::RATE;
@@ -20,7 +20,7 @@ pub(super) fn estimate_track(
     audio_frames: &[AudioFrame],
     shapes: &[VisemeWeights],
 ) -> Vec<Emotion> {
-    let timbres: Vec<Timbre> = audio_frames.iter().map(Timbre::from_frame).collect();
+    let timbres: Vec<Timbre> = audio_frames.iter().map(Timbre::from_frame).collect_vec();
     let estimate = |index: usize| {
         let first = (index * ESTIMATE_INTERVAL).saturating_sub(HISTORY_FRAMES / 2);
         let mut near = shapes.iter().take(index * ESTIMATE_INTERVAL + HISTORY_FRAMES / 2).skip(first);
@@ -28,13 +28,13 @@ pub(super) fn estimate_track(
         let heard = first..(first + HISTORY_FRAMES).min(timbres.len());
         if near.any(|shape| shape[0] < 0.5) { model.estimate(&timbres[heard]) } else { CALM }
     };
-    let estimates: Vec<Emotion> = (0..shapes.len() / ESTIMATE_INTERVAL + 2).map(estimate).collect();
+    let estimates: Vec<Emotion> = (0..shapes.len() / ESTIMATE_INTERVAL + 2).map(estimate).collect_vec();
     let frame = |frame: usize| {
         let [from, to] = [0, 1].map(|next| estimates[frame / ESTIMATE_INTERVAL + next]);
         let share = (frame % ESTIMATE_INTERVAL) as f32 / ESTIMATE_INTERVAL as f32;
         std::array::from_fn(|index| from[index].mix(to[index], share))
     };
-    (0..shapes.len()).map(frame).collect()
+    (0..shapes.len()).map(frame).collect_vec()
 }
 
 /// From an emotion's name, or a table. Without a column of its own, calm is what joy, anger and sorrow leave.

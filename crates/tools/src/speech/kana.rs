@@ -1,5 +1,7 @@
 //! Japanese readings.
 
+use kinerig_anim::CollectVec;
+
 use super::sounds::Token;
 
 /// A consonant, and its kana for the five vowels.
@@ -90,10 +92,10 @@ pub(super) fn read(kana: &str) -> Vec<Token> {
 pub(super) fn with_numerals(text: &str) -> String {
     let digit =
         |letter: &char| "0123456789０１２３４５６７８９".chars().position(|known| known == *letter).map(|at| at % 10);
-    let letters = Vec::from_iter(text.chars());
+    let letters = text.chars().collect_vec();
     let mut written = String::new();
     for run in letters.chunk_by(|a, b| digit(a).is_some() == digit(b).is_some()) {
-        let digits: Vec<usize> = run.iter().filter_map(digit).collect();
+        let digits: Vec<usize> = run.iter().filter_map(digit).collect_vec();
         let numeral = |digit: usize| "零一二三四五六七八九".chars().nth(digit);
         if digits.is_empty() {
             written.extend(run);

@@ -1,5 +1,7 @@
 //! The best path through a hidden Markov model, by Viterbi's algorithm within a beam.
 
+use kinerig_anim::CollectVec;
+
 use super::acoustics::{LogLikelihoods, MIN_LOG_LIKELIHOOD};
 use super::sounds::PhoneClass;
 
@@ -53,11 +55,11 @@ impl Lattice {
         let state = |sound: PhoneClass, output: usize| {
             let cost = if "pbm".contains(sound.letter()) { PHONE_COST - CLOSURE_BONUS } else { PHONE_COST };
             let others = PhoneClass::all().filter(|other| *other != sound).map(|other| (other.states().end - 1, cost));
-            let sources = if output == sound.states().start { others.collect() } else { vec![(output - 1, 0.0)] };
+            let sources = if output == sound.states().start { others.collect_vec() } else { vec![(output - 1, 0.0)] };
             State { output, step: sound.0.into(), sources, ends: [if output == 0 { 0.0 } else { PHONE_COST }; 2] }
         };
         let states: Vec<State> =
-            PhoneClass::all().flat_map(|sound| sound.states().map(move |output| state(sound, output))).collect();
+            PhoneClass::all().flat_map(|sound| sound.states().map(move |output| state(sound, output))).collect_vec();
         Self { max_jump: states.len(), states, floor: MIN_LOG_LIKELIHOOD }
     }
 
@@ -81,7 +83,7 @@ impl Lattice {
                 for output in sound.states() {
                     let entries = entries.iter().map(|&(exit, omitted)| (exit, omitted + cost));
                     let is_first = output == sound.states().start;
-                    let sources: Vec<_> = if is_first { entries.collect() } else { vec![(states.len() - 1, 0.0)] };
+                    let sources: Vec<_> = if is_first { entries.collect_vec() } else { vec![(states.len() - 1, 0.0)] };
                     max_jump = sources.iter().map(|source| states.len() - source.0).fold(max_jump, usize::max);
                     let start = if is_first && index <= MAX_SKIPS { before + cost } else { f32::INFINITY };
                     states.push(State { output, step: index, sources, ends: [start, after as f32] });

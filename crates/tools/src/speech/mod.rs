@@ -18,7 +18,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::matching::Stored;
-use kinerig_anim::{Diagnostic, LOUDNESS, Result, TAKE_VERSION, TRACKS, Take};
+use kinerig_anim::{CollectVec, Diagnostic, LOUDNESS, Result, TAKE_VERSION, TRACKS, Take};
 use kinerig_formats::{LoadOptions, audio, read_bytes};
 use kinerig_voice::emotion::EmotionModel;
 use kinerig_voice::features::AudioFrame;
@@ -106,7 +106,7 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
             speech.phones = cues.phones;
         }
         (words, Some(audio_frames)) => {
-            let words = words.map(|cues| Vec::from_iter(cues.phones.into_iter().map(|word| word.name)).join(" "));
+            let words = words.map(|cues| cues.phones.into_iter().map(|word| word.name).collect_vec().join(" "));
             speech.find_phones(&sounds, audio_frames, options.text.as_ref().or(words.as_ref()), options)?;
         }
         (Some(_), None) => {
@@ -124,7 +124,7 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
             .map(|phone| format!("`{:.20}`", phone.name)),
     );
     if !unknown.is_empty() {
-        let names = Vec::from_iter(unknown.into_iter().take(10)).join(", ");
+        let names = unknown.into_iter().take(10).collect_vec().join(", ");
         speech.warnings.push(
             Diagnostic::warning(format!("no viseme is known for {names}")).with_help("add rows to a table of visemes"),
         );
@@ -146,11 +146,11 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
         // Rounded down, so that the visemes' sum stays within 1.
         frame.map(|x| (x * 1e3 + 1e-3).floor().clamp(0.0, 1e3) / 1e3)
     };
-    speech.take = Take::of_frames(RATE, shapes.iter().enumerate().map(frame).collect());
+    speech.take = Take::of_frames(RATE, shapes.iter().enumerate().map(frame).collect_vec());
     if let Some(file) = audio.or(options.cues.as_deref()) {
         let placed =
             |warning: Diagnostic| if warning.place.is_some() { warning } else { warning.in_file(file.display()) };
-        speech.warnings = speech.warnings.into_iter().map(placed).collect();
+        speech.warnings = speech.warnings.into_iter().map(placed).collect_vec();
     }
     Ok(speech)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use kinerig_anim::{Diagnostic, LOUDNESS, Result, Take};
+use kinerig_anim::{CollectVec, Diagnostic, LOUDNESS, Result, Take};
 use kinerig_formats::{LoadOptions, Table};
 
 /// A weight for each viseme, with a sum of 1.
@@ -19,7 +19,7 @@ impl Visemes {
     pub fn new(language: &str, file: Option<&Path>, load: &LoadOptions) -> Result<Self> {
         let mut visemes = Self(HashMap::new());
         for line in kinerig_assets::VISEMES.lines().skip(1) {
-            visemes.add(language, &Vec::from_iter(line.split(','))).map_err(|fault| fault.1)?;
+            visemes.add(language, &line.split(',').collect_vec()).map_err(|fault| fault.1)?;
         }
         let Some(file) = file else { return Ok(visemes) };
         let columns = |cells: &[&str]| -> Option<Vec<usize>> {
@@ -31,12 +31,12 @@ impl Visemes {
         let missing =
             || Diagnostic::error("no row is a header with `lang`, `phones` and `shapes`").in_file(table.name());
         let columns = rows.next().and_then(|row| columns(&row.cells())).ok_or_else(missing)?;
-        let mut rows = Vec::from_iter(rows);
+        let mut rows = rows.collect_vec();
         // A language's own rows win over those for all.
         rows.sort_by_key(|row| row.cells().get(columns[0]).is_some_and(|cell| !cell.is_empty()));
         for row in rows {
             let cells =
-                Vec::from_iter(columns.iter().map(|&column| row.cells().get(column).copied().unwrap_or_default()));
+                columns.iter().map(|&column| row.cells().get(column).copied().unwrap_or_default()).collect_vec();
             visemes
                 .add(language, &cells)
                 .map_err(|(cell, error)| error.at(&table.span(&row, columns[cell].min(row.width() - 1))))?;

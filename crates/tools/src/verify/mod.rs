@@ -5,7 +5,7 @@ mod reference;
 use std::collections::BTreeSet;
 
 use glam::Quat;
-use kinerig_anim::{Clip, Diagnostic, Limits, Result, Transform, Type, Value};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Limits, Result, Transform, Type, Value};
 use kinerig_formats::Model;
 use kinerig_host::{Instance, Rig, UsageError};
 use kinerig_runtime::{Driven, InputKind, OperatorInfo};
@@ -119,7 +119,7 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
         let id = if input.kind == InputKind::Curve { rig.curve(&input.name) } else { rig.input(&input.name) };
         Some((id?, input.kind.ty(), reference.curve(&input.name)?))
     });
-    let curves: Vec<_> = curves.collect();
+    let curves: Vec<_> = curves.collect_vec();
     let to_diagnostic = |error: UsageError| Diagnostic::error(format!("the bake does not fit the rig: {error}"));
 
     let mut character = Instance::new(rig);
@@ -148,7 +148,7 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
         let actual = character.local_pose();
         let known = actual.iter().zip(expected).zip(&reference.joints);
         let expected: Vec<Transform> =
-            known.map(|((&actual, expected), pair)| pair.map_or(actual, |_| expected)).collect();
+            known.map(|((&actual, expected), pair)| pair.map_or(actual, |_| expected)).collect_vec();
         let [ours, theirs] = [actual, &expected].map(|pose| (matrices(skeleton, pose), skeleton.model_rotations(pose)));
         let unit = f64::from(model.unit);
         for (j, joint) in skeleton.joints().iter().enumerate().filter(|(j, _)| reference.joints[*j].is_some()) {
@@ -199,12 +199,12 @@ fn coverage(rig: &Rig, reference: &Reference<'_>) -> Result<VerifyReport> {
         };
         if is_there { &mut compared } else { &mut missing }.insert(name.as_str());
     }
-    let missing_driven = missing.iter().map(|&name| name.to_owned()).collect();
+    let missing_driven = missing.iter().map(|&name| name.to_owned()).collect_vec();
     let read: BTreeSet<&str> =
         rig.operators().iter().flat_map(|operator| &operator.reads).map(String::as_str).collect();
     let hosts = skeleton.joints()[..rig.host_joints()].iter().zip(&reference.joints);
     missing.extend(hosts.filter(|(joint, pair)| pair.is_none() && read.contains(&*joint.name)).map(|(j, _)| &*j.name));
-    let listed = format!("`{}`", Vec::from_iter(missing.iter().copied()).join("`, `"));
+    let listed = format!("`{}`", missing.iter().copied().collect_vec().join("`, `"));
     if compared.is_empty() {
         let error = Diagnostic::error("the bake has none of the joints and morphs that the rig drives");
         let note = if missing.is_empty() { "the rig drives nothing".to_owned() } else { format!("it lacks {listed}") };
@@ -226,7 +226,7 @@ fn channels_to_reset<'a>(rig: &'a Rig, keep: &[String]) -> Result<Vec<&'a Driven
     let is_reset = |channel: &&Driven| {
         !rig.operators()[channel.operator].kind.contains("-limit") && channel.joint.is_none_or(|j| !kept.contains(&j))
     };
-    Ok(rig.driven().iter().filter(is_reset).collect())
+    Ok(rig.driven().iter().filter(is_reset).collect_vec())
 }
 
 /// Small errors add up along a chain, so the first channel to differ may itself be within the tolerance.
@@ -240,7 +240,8 @@ fn find_first_difference(rig: &Rig, relative_errors: &[f64], report: &mut Verify
     let Some(first) = (0..driven.len()).find(|&index| relative_errors[index] > bound && is_finished(index)) else {
         return;
     };
-    let mut suspects: Vec<usize> = driven.iter().filter(|d| is_same(d, &driven[first])).map(|d| d.operator).collect();
+    let mut suspects: Vec<usize> =
+        driven.iter().filter(|d| is_same(d, &driven[first])).map(|d| d.operator).collect_vec();
     let writers = suspects.len();
     let mut next = 0;
     while let Some(&operator) = suspects.get(next) {
@@ -250,6 +251,6 @@ fn find_first_difference(rig: &Rig, relative_errors: &[f64], report: &mut Verify
         }
         next += 1;
     }
-    report.first_to_differ = suspects.into_iter().map(|operator| operators[operator].clone()).collect();
+    report.first_to_differ = suspects.into_iter().map(|operator| operators[operator].clone()).collect_vec();
     report.fed_by = report.first_to_differ.split_off(writers);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::{DAffine3, DMat3, DVec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Clip, Limits, Result, Skeleton, Track, TrackTarget, Transform};
+use kinerig_anim::{Clip, CollectVec, Limits, Result, Skeleton, Track, TrackTarget, Transform};
 use kinerig_formats::Model;
 
 pub(super) struct Reference<'a> {
@@ -24,11 +24,11 @@ pub(super) struct Reference<'a> {
 fn pair<'a>(ours: impl Iterator<Item = &'a str>, theirs: impl Iterator<Item = &'a str>) -> Vec<Option<usize>> {
     let mut waiting = HashMap::<&str, std::collections::VecDeque<usize>>::new();
     theirs.enumerate().for_each(|(index, name)| waiting.entry(name).or_default().push_back(index));
-    ours.map(|name| waiting.get_mut(name)?.pop_front()).collect()
+    ours.map(|name| waiting.get_mut(name)?.pop_front()).collect_vec()
 }
 
 pub(super) fn matrices(skeleton: &Skeleton, pose: &[Transform]) -> Vec<DAffine3> {
-    skeleton.model_matrices(pose).iter().map(|matrix| matrix.as_daffine3()).collect()
+    skeleton.model_matrices(pose).iter().map(|matrix| matrix.as_daffine3()).collect_vec()
 }
 
 impl<'a> Reference<'a> {
@@ -86,7 +86,7 @@ impl<'a> Reference<'a> {
             }
         }
         let morphs = self.morphs.iter().zip(self.skeleton.morphs());
-        (pose, morphs.map(|(other, morph)| other.map_or(morph.rest, |other| weights[other])).collect())
+        (pose, morphs.map(|(other, morph)| other.map_or(morph.rest, |other| weights[other])).collect_vec())
     }
 }
 
@@ -103,7 +103,7 @@ fn with_axes(ours: &Skeleton, theirs: &Skeleton, pairs: &[Option<usize>], unit: 
         let is_same = own.translation.distance(other.translation * unit) <= 1e-3 * size;
         (is_turn && is_same && whole.abs_diff_eq(change, 1e-3)).then_some(whole)
     };
-    let seen: Vec<Option<DMat3>> = own_rest.iter().zip(pairs).map(seen).collect();
+    let seen: Vec<Option<DMat3>> = own_rest.iter().zip(pairs).map(seen).collect_vec();
     let mut votes = vec![(DMat3::IDENTITY, 0.5)];
     for axes in seen.iter().flatten() {
         match votes.iter_mut().find(|(other, _)| other == axes) {
@@ -114,12 +114,12 @@ fn with_axes(ours: &Skeleton, theirs: &Skeleton, pairs: &[Option<usize>], unit: 
     // One or two objects with other axes do not outvote bones whose rest poses could not be compared.
     votes[0].1 += seen.iter().zip(pairs).filter(|(axes, pair)| axes.is_none() && pair.is_some()).count() as f64 / 2.0;
     let usual = votes.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(DMat3::IDENTITY, |(axes, _)| axes);
-    pairs.iter().zip(seen).map(|(other, axes)| Some(((*other)?, axes.unwrap_or(usual)))).collect()
+    pairs.iter().zip(seen).map(|(other, axes)| Some(((*other)?, axes.unwrap_or(usual)))).collect_vec()
 }
 
 /// Only whole frames were evaluated by the tool. If the file states no rate, the two closest keys give it.
 fn frame_times(clip: &Clip, rate: Option<f64>, joints: usize, limits: &Limits) -> Result<(f64, Vec<f32>)> {
-    let mut keys: Vec<f32> = clip.tracks.iter().flat_map(|track| track.times()).copied().collect();
+    let mut keys: Vec<f32> = clip.tracks.iter().flat_map(|track| track.times()).copied().collect_vec();
     keys.sort_by(f32::total_cmp);
     keys.dedup_by(|later, earlier| *later - *earlier < 1e-4);
     // A clip may end between two frames.
@@ -146,5 +146,5 @@ fn frame_times(clip: &Clip, rate: Option<f64>, joints: usize, limits: &Limits) -
             .filter(|&key| key <= time + slack)
             .unwrap_or(time)
     };
-    Ok((fps, (0..count as usize).map(time).collect()))
+    Ok((fps, (0..count as usize).map(time).collect_vec()))
 }

@@ -1,6 +1,6 @@
 //! The `<mirror>` element.
 
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{CollectVec, Diagnostic};
 
 use super::sides::Sides;
 use super::twins::Twins;
@@ -17,7 +17,9 @@ pub(crate) fn expand_mirrors(root: &mut Element, settings: &Settings<'_>, budget
 
 fn inside_mirrors(parent: &Element) -> Vec<&Element> {
     let containers = parent.children().filter(|child| child.is_container());
-    containers.flat_map(|child| if child.name == "mirror" { child.members() } else { inside_mirrors(child) }).collect()
+    containers
+        .flat_map(|child| if child.name == "mirror" { child.members() } else { inside_mirrors(child) })
+        .collect_vec()
 }
 
 fn twin_nodes(nodes: &[Node], twins: &Twins<'_>) -> Result<Vec<Node>, Diagnostic> {

@@ -10,7 +10,7 @@ mod twins;
 
 use std::collections::HashSet;
 
-use kinerig_anim::Side;
+use kinerig_anim::{CollectVec, Side};
 
 use super::element::{Document, Element, Node};
 use super::names::id_of;
@@ -46,7 +46,7 @@ impl Document {
             MirrorMode::Flip => vec![true; all.len()],
         };
         let originals: Vec<&Element> =
-            all.iter().zip(&chosen).filter_map(|(e, &chosen)| chosen.then_some(*e)).collect();
+            all.iter().zip(&chosen).filter_map(|(e, &chosen)| chosen.then_some(*e)).collect_vec();
         let twins = Twins::new(&all, &originals, &sides, settings, mode == MirrorMode::Flip);
 
         let stages = stages_of(&document.root, "");
@@ -55,7 +55,7 @@ impl Document {
             let is_new = |twin: &Element| twins.replaces || !present.contains(&identity(twin, stages[index], &sides));
             chosen[index].then(|| twins.twin(all[index]))?.filter(is_new)
         });
-        let copies: Vec<Option<Element>> = copies.collect();
+        let copies: Vec<Option<Element>> = copies.collect_vec();
         place(&mut document.root, &mut copies.into_iter(), &twins);
         document
     }
@@ -64,7 +64,7 @@ impl Document {
 /// The name of the stage of each of the [`Element::members`].
 fn stages_of<'a>(parent: &'a Element, stage: &'a str) -> Vec<&'a str> {
     let inside = |child: &'a Element| stages_of(child, child.attribute("name").unwrap_or_default());
-    parent.children().flat_map(|child| if child.is_container() { inside(child) } else { vec![stage] }).collect()
+    parent.children().flat_map(|child| if child.is_container() { inside(child) } else { vec![stage] }).collect_vec()
 }
 
 /// What makes two elements the same part of a rig, so that a twin is not added twice.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::Side;
+use kinerig_anim::{CollectVec, Side};
 use kinerig_runtime::{AttributeKind, Role};
 
 use super::sides::Sides;
@@ -14,7 +14,7 @@ use crate::settings::Settings;
 pub(super) fn on_side(all: &[&Element], side: Side, sides: &Sides, settings: &Settings<'_>) -> Vec<bool> {
     let Links { readers, sources, own_side, reads_pose } = Links::new(all, sides, settings);
     let named =
-        |is_wanted: bool| own_side.iter().map(|own| own.is_some_and(|own| (own == side) == is_wanted)).collect();
+        |is_wanted: bool| own_side.iter().map(|own| own.is_some_and(|own| (own == side) == is_wanted)).collect_vec();
     let other = flood_fill(named(false), &readers, |_| true);
     let fed = flood_fill(named(true), &readers, |index| !other[index]);
     let from_pose = flood_fill(reads_pose, &readers, |_| true);
@@ -69,7 +69,7 @@ impl Links {
 
 /// Also marks what `edges` lead to through `allowed` elements.
 fn flood_fill(mut marked: Vec<bool>, edges: &[Vec<usize>], allowed: impl Fn(usize) -> bool) -> Vec<bool> {
-    let mut pending: Vec<usize> = (0..marked.len()).filter(|&index| marked[index]).collect();
+    let mut pending: Vec<usize> = (0..marked.len()).filter(|&index| marked[index]).collect_vec();
     while let Some(index) = pending.pop() {
         pending
             .extend(edges[index].iter().filter(|&&next| allowed(next) && !std::mem::replace(&mut marked[next], true)));

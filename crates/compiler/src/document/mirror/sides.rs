@@ -1,6 +1,6 @@
 //! Which names are each other's twins.
 
-use kinerig_anim::{Side, side};
+use kinerig_anim::{CollectVec, Side, side};
 
 use crate::document::element::Element;
 
@@ -12,7 +12,7 @@ impl Sides {
     pub fn of(root: &Element) -> Self {
         let pair = |e: &Element| Some((e.attribute("left")?.to_owned(), e.attribute("right")?.to_owned()));
         let pairs = root.children().filter(|child| child.name == "sides").filter_map(pair);
-        Self(pairs.filter(|(left, right)| !left.is_empty() && !right.is_empty()).collect())
+        Self(pairs.filter(|(left, right)| !left.is_empty() && !right.is_empty()).collect_vec())
     }
 
     /// A name's side and its opposite, or `None` for a centre name.

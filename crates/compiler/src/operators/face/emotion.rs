@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{Take, Type};
+use kinerig_anim::{CollectVec, Take, Type};
 use kinerig_kernels::algebra;
 use kinerig_runtime::executor::{LaneAssets, Typed, per_lane};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
@@ -115,7 +115,8 @@ fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
 
     let keys = keys(cx, item, "bezier", false);
     let curve = (!keys.is_empty()).then(|| Curve::new(&keys, End::Constant, End::Constant));
-    let circumplex = Arc::new(Circumplex { expressions: expressions.iter().map(|own| polar(own.2)).collect(), curve });
+    let circumplex =
+        Arc::new(Circumplex { expressions: expressions.iter().map(|own| polar(own.2)).collect_vec(), curve });
     let mut shapes = Shapes::default();
     for (index, &(own, name, _)) in expressions.iter().enumerate() {
         let circumplex = Arc::clone(&circumplex);

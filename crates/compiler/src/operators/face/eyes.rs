@@ -1,6 +1,6 @@
 //! The eyes, and the lids that follow them.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::face::eyes::add_vergence;
 use kinerig_kernels::ik::look::{gaze_angles, gaze_rotation, offset_in_frame, pack_vec3};
@@ -86,9 +86,9 @@ pub(crate) const EYES: Builtin = (
 
 fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let [eyes, lids] =
-        ["eye", "lid"].map(|name| Vec::from_iter(item.children(name).map(|own| (own, cx.joint(own, "joint")))));
+        ["eye", "lid"].map(|name| item.children(name).map(|own| (own, cx.joint(own, "joint"))).collect_vec());
     let head = cx.joint(item, "head");
-    let joints = Vec::from_iter(eyes.iter().chain(&lids).map(|own| own.1));
+    let joints = eyes.iter().chain(&lids).map(|own| own.1).collect_vec();
     for (index, &(own, joint)) in eyes.iter().chain(&lids).enumerate().filter(|(_, own)| own.1 != JointId::MODEL) {
         if joint == head || joints[..index].contains(&joint) {
             cx.read.report(own.error_at("joint", format!("`{}` is listed twice", cx.joint_name(joint))));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::face::layers::{add_demand, grant_budget, scale_weight};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 
@@ -48,7 +48,7 @@ fn face_layer(cx: &Context<'_>, item: TypedElement<'_>) {
         if morphs.is_empty() && cx.has_model() {
             cx.read.report(item.error_at("matching", format!("no morph matches `{pattern}`")));
         }
-        let further = Vec::from_iter(morphs.into_iter().filter(|own| shapes.0.iter().all(|listed| listed.0 != own.0)));
+        let further = morphs.into_iter().filter(|own| shapes.0.iter().all(|listed| listed.0 != own.0)).collect_vec();
         shapes.0.extend(further.into_iter().map(|(name, morph)| (name, morph, cx.morph_weight(morph, View::Played))));
     }
     shapes.write(cx, saturated_port(cx, item, "weight"), cx.read.word(item, "mode") == "add");

@@ -1,6 +1,6 @@
 //! Playing takes.
 
-use kinerig_anim::{LOUDNESS, TRACKS, Take, Type};
+use kinerig_anim::{CollectVec, LOUDNESS, TRACKS, Take, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::face::lip_sync::saturating_subtract;
 use kinerig_runtime::executor::{Bool, Float, Typed};
@@ -110,7 +110,7 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
         Take::names().position(|name| name == cx.read.word(shape, attribute))
     };
     let listed: Vec<_> =
-        item.children("shape").map(|shape| (shape, track(shape, "viseme"), track(shape, "emotion"))).collect();
+        item.children("shape").map(|shape| (shape, track(shape, "viseme"), track(shape, "emotion"))).collect_vec();
     let mut shapes = Shapes::default();
     for &(shape, viseme, emotion) in &listed {
         let others =

@@ -1,6 +1,6 @@
 //! What the voice does to the brows, the head and the chest.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::face::speech_motion::head_rotation;
 use kinerig_runtime::executor::Typed;
@@ -64,7 +64,7 @@ pub(crate) const SPEECH_MOTION: Builtin = (
 fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
     let read =
         |motion: TypedElement<'_>| ["yaw", "pitch", "roll"].map(|name| cx.read.float(motion, name).unwrap_or(0.0));
-    let mut motions: Vec<[f32; 3]> = item.children("motion").map(read).collect();
+    let mut motions: Vec<[f32; 3]> = item.children("motion").map(read).collect_vec();
     if motions.is_empty() {
         motions.extend(MOTIONS.map(|motion| motion.map(f32::to_radians)));
     }
@@ -83,7 +83,7 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
             so_far += bones.iter().filter(|bone| bone.joint == joint).map(|bone| bone.share).sum::<f32>();
             algebra::renormalize(cx, head_rotation(cx, so_far, frame, yaw, pitch, roll))
         });
-        spine.apply_turns(&turns.collect::<Vec<_>>(), weight);
+        spine.apply_turns(&turns.collect_vec(), weight);
     }
     ["brows", "yaw", "pitch", "roll", "motion"]
         .into_iter()

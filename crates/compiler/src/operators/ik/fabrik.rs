@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::fabrik::{Solve, accumulate_gap, apply_rotation_delta, excess_reach, rotation_delta};
 use kinerig_math::{Q, V3};
@@ -134,7 +134,7 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
     let own = joint_chain(item);
     let is_own = |group: TypedElement<'_>| !group.has("root") || std::ptr::eq(group.element, item.element);
     let joint_chains: Vec<JointChain<'_>> =
-        groups.iter().map(|g| if is_own(g.item) { own.clone() } else { joint_chain(g.item) }).collect();
+        groups.iter().map(|g| if is_own(g.item) { own.clone() } else { joint_chain(g.item) }).collect_vec();
     let longest = joint_chains.iter().max_by_key(|joint_chain| joint_chain.joints.len()).unwrap_or(&own);
     let posed = Posed::new(cx, longest.joints.iter().copied());
     let weight = saturated_port(cx, item, "weight");
@@ -162,7 +162,7 @@ fn fabrik(cx: &Context<'_>, item: TypedElement<'_>) {
                 .turning()
                 .iter()
                 .map(|joint| overrides.get(joint).or(common.get(joint)).copied())
-                .collect(),
+                .collect_vec(),
             input_rows: Vec::new(),
             work: 0,
             fold: joint_chain.fold(joint_chain.middle()).direction,
@@ -205,10 +205,10 @@ fn solve(
         .turning()
         .iter()
         .map(|&joint| cx.state(item, &format!("{name} {}", cx.joint_name(joint)), zero))
-        .collect();
-    chain.input_rows = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect();
+        .collect_vec();
+    chain.input_rows = (0..posed.len()).map(|i| [posed[i].row(), states[i].wire.row, bones[i].row()]).collect_vec();
     chain.work = cx.allocate(posed.len() * Chain::ROWS + Vec3::WIDTH);
-    let solved: Vec<Quat> = (0..posed.len()).map(|index| Quat::at(chain.result(index))).collect();
+    let solved: Vec<Quat> = (0..posed.len()).map(|index| Quat::at(chain.result(index))).collect_vec();
     let miss = cx.stateful(item, &format!("{name} miss"), |last| {
         let step = Solve { chain, input: (target, share, last, cx.dt()) };
         let miss = step.miss();
@@ -216,7 +216,7 @@ fn solve(
         miss
     });
     let changes: Vec<Quat> =
-        posed.iter().zip(solved).map(|(&posed, solved)| rotation_delta(cx, posed, solved, share)).collect();
+        posed.iter().zip(solved).map(|(&posed, solved)| rotation_delta(cx, posed, solved, share)).collect_vec();
     states.into_iter().zip(&changes).for_each(|(state, change)| cx.keep(state, change.wire()));
     (changes, miss)
 }

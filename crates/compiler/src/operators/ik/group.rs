@@ -1,6 +1,6 @@
 //! Named sets of joints and limits, of which conditions such as a clip's events choose one.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::ik::group::{ease_fade, select_group, update_fade};
 use kinerig_runtime::executor::{Bool, Float, Typed};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
@@ -60,7 +60,7 @@ pub(super) fn groups<'a>(cx: &Context<'_>, item: TypedElement<'a>, has_started: 
         }
         Group { item: group, share: share(name.unwrap_or_default(), is_chosen) }
     };
-    item.children("group").map(group).collect()
+    item.children("group").map(group).collect_vec()
 }
 
 /// Names the groups' outputs, after the operator's own.

@@ -1,6 +1,6 @@
 //! A chain of joints as the IK solvers see it: bones of fixed length, in the space of its root's parent.
 
-use kinerig_anim::BodyKind;
+use kinerig_anim::{BodyKind, CollectVec};
 use kinerig_kernels::algebra;
 use kinerig_math::{Affine, V3};
 use kinerig_runtime::executor::{Quat, Vec3};
@@ -51,7 +51,7 @@ impl<'a> JointChain<'a> {
 
     /// The local rotations of all joints but the tip.
     pub fn rotations(&self, view: View) -> Vec<Quat> {
-        self.turning().iter().map(|&joint| self.cx.rotation(joint, view)).collect()
+        self.turning().iter().map(|&joint| self.cx.rotation(joint, view)).collect_vec()
     }
 
     /// The vector from each joint to the next, in the joint's own axes, with the scales along the chain applied.
@@ -67,7 +67,7 @@ impl<'a> JointChain<'a> {
             let own = *scale.insert(inherited.map_or(own, |inherited| algebra::times(cx, inherited, own)));
             algebra::times(cx, own, cx.translation(pair[1], view))
         };
-        self.joints.windows(2).map(bone).collect()
+        self.joints.windows(2).map(bone).collect_vec()
     }
 
     /// The vector from the root to a model-space point, in the chain's space.
@@ -112,7 +112,8 @@ impl<'a> JointChain<'a> {
 
     /// The index of the inner joint that is nearest to half of the way along.
     pub fn middle(&self) -> usize {
-        let lengths: Vec<f32> = self.bones(View::Rest).into_iter().map(|bone| self.cx.at_rest(bone).length()).collect();
+        let lengths: Vec<f32> =
+            self.bones(View::Rest).into_iter().map(|bone| self.cx.at_rest(bone).length()).collect_vec();
         let half = 0.5 * lengths.iter().sum::<f32>();
         let mut distance = 0.0;
         let off_centre = lengths[..lengths.len() - 1].iter().map(|length| {

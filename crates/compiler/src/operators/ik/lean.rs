@@ -1,6 +1,6 @@
 //! Leaning the spine: against a slope, and into a change of speed.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::lean::{
@@ -162,7 +162,7 @@ fn apply(cx: &Context<'_>, item: TypedElement<'_>, lean: impl FnOnce(&Spine<'_>)
         total_share += bones.iter().find(|bone| bone.joint == joint).map_or(0.0, |bone| bone.share);
         algebra::from_expmap(cx, scale_vec3(cx, turn, cx.constant(total_share)))
     });
-    spine.apply_turns(&turns.collect::<Vec<_>>(), saturated_port(cx, item, "weight"));
+    spine.apply_turns(&turns.collect_vec(), saturated_port(cx, item, "weight"));
     cx.output("forward", forward);
     cx.output("left", left);
 }

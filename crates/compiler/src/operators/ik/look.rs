@@ -1,6 +1,6 @@
 //! Turning several joints so that the last one looks, or aims, at a target.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::{Spring, scale_vec3};
 use kinerig_kernels::ik::look::{
@@ -214,8 +214,9 @@ impl LookFrame {
                 algebra::point(cx, posed.matrix(pointer), cx.constant(local))
             },
         );
-        let points: Vec<Vec3> = joints.iter().map(|&joint| posed.position(joint)).chain([eye]).collect();
-        let mut bones: Vec<Vec3> = points.windows(2).map(|pair| offset_in_frame(cx, base, pair[1], pair[0])).collect();
+        let points: Vec<Vec3> = joints.iter().map(|&joint| posed.position(joint)).chain([eye]).collect_vec();
+        let mut bones: Vec<Vec3> =
+            points.windows(2).map(|pair| offset_in_frame(cx, base, pair[1], pair[0])).collect_vec();
         bones.truncate(bones.len() - usize::from(pointer == last && !item.has("eye")));
         let stated = cx.read.axis(item, "aim").map(|aim| aim * cx.handedness(pointer));
         let aim = cx.constant(stated.unwrap_or_else(|| from_rest(pointer).rotate(forward)));
@@ -237,9 +238,9 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let has_started = cx.has_started(item);
     let groups = group::groups(cx, item, has_started);
     let has_bones = |group: &Group<'_>| group.item.children("bone").next().is_some();
-    let lists: Vec<_> = groups.iter().map(|g| spine::bones(cx, if has_bones(g) { g.item } else { item })).collect();
+    let lists: Vec<_> = groups.iter().map(|g| spine::bones(cx, if has_bones(g) { g.item } else { item })).collect_vec();
     let spine = Spine::new(cx, item, lists.iter().flatten());
-    let listed: Vec<_> = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect();
+    let listed: Vec<_> = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect_vec();
     let blend = GroupBlend::new(cx, item, &listed, &spine.joints);
     let frame = LookFrame::new(item, &spine);
     let point = goal::point(&spine.posed, item, "target", "target-joint").unwrap_or_else(|| goal::missing(cx, item));

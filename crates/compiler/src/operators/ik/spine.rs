@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Float, Quat};
@@ -95,11 +95,11 @@ pub(crate) struct Spine<'a> {
 
 impl<'a> Spine<'a> {
     pub fn new<'b>(cx: &'a Context<'a>, item: TypedElement<'_>, bones: impl Iterator<Item = &'b Bone<'b>>) -> Self {
-        let mut bones: Vec<&Bone<'_>> = bones.collect();
+        let mut bones: Vec<&Bone<'_>> = bones.collect_vec();
         bones.sort_by_cached_key(|bone| (cx.ancestry(bone.joint).count(), cx.joint_name(bone.joint)));
         bones.dedup_by_key(|bone| bone.joint);
         bones.windows(2).for_each(|pair| drop(joint_path(cx, pair[1].item, "joint", pair[0].joint, pair[1].joint)));
-        let mut joints: Vec<JointId> = bones.iter().map(|bone| bone.joint).collect();
+        let mut joints: Vec<JointId> = bones.iter().map(|bone| bone.joint).collect_vec();
         joints.extend(joints.is_empty().then_some(JointId::MODEL));
 
         let mut held: Vec<(JointId, Float)> = Vec::new();
@@ -121,7 +121,7 @@ impl<'a> Spine<'a> {
         let cx = self.posed.cx;
         let mut applied: HashMap<JointId, Quat> = self.joints.iter().copied().zip(turns.iter().copied()).collect();
         let mut all: Vec<_> =
-            self.joints.iter().map(|&j| (j, None)).chain(self.held.iter().map(|&(j, w)| (j, Some(w)))).collect();
+            self.joints.iter().map(|&j| (j, None)).chain(self.held.iter().map(|&(j, w)| (j, Some(w)))).collect_vec();
         all.sort_by_cached_key(|(joint, _)| cx.ancestry(*joint).count());
         for (joint, hold) in all {
             let above =

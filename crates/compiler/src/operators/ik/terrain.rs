@@ -1,6 +1,6 @@
 //! The ground around a character, as planes in the world.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::terrain::{
     PlaneSlots, fit_slope, floor_plane, ground_ray, halve, hit_plane, points_around, slope_of_angle,
@@ -67,9 +67,9 @@ impl<'a> Terrain<'a> {
     /// Asks the host for the ground under each point.
     pub fn under(&self, points: &[Vec3]) -> Vec<PlaneSlots> {
         let rays: Vec<_> =
-            points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.max_step, self.max_slope)).collect();
+            points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.max_step, self.max_slope)).collect_vec();
         let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(&rays) };
-        points.iter().zip(hits).map(|(&at, hit)| self.plane_at(at, hit.height, hit.normal)).collect()
+        points.iter().zip(hits).map(|(&at, hit)| self.plane_at(at, hit.height, hit.normal)).collect_vec()
     }
 
     /// The ground's rise along x and z. It is fitted to four heights around `centre`, so that stairs have a slope too.

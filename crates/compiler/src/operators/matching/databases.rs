@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Database, DatabaseClip, MAX_COLUMNS, PoseUsage};
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_math::{Real, WideRow};
@@ -99,9 +100,9 @@ impl DatabaseLibrary {
         let base_bias = number(item, "base-bias");
         let is_complete = !sources.is_empty() && decoded.iter().all(Option::is_some);
         let tag_names: Vec<&str> =
-            item.children("tag").map(|tag| cx.read.name(tag, "name").unwrap_or_default()).collect();
+            item.children("tag").map(|tag| cx.read.name(tag, "name").unwrap_or_default()).collect_vec();
         let known: Vec<&str> =
-            decoded.iter().flatten().flat_map(|(_, database)| &database.tags).map(String::as_str).collect();
+            decoded.iter().flatten().flat_map(|(_, database)| &database.tags).map(String::as_str).collect_vec();
         for (index, (tag, name)) in item.children("tag").zip(&tag_names).enumerate() {
             if index >= MAX_TAGS {
                 cx.read.report(tag.element.error(format!("`<motion-matching>` takes up to {MAX_TAGS} tags")));
@@ -116,8 +117,8 @@ impl DatabaseLibrary {
         let stored = || decoded.iter().flatten().map(|(_, database)| database);
         let needs_idle = stored().all(|database| database.idles().iter().all(Option::is_none));
         let stored_names: Vec<String> =
-            stored().flat_map(|database| &database.clips).map(DatabaseClip::label).collect();
-        let lengths: Vec<usize> = stored().map(|database| database.marks.len()).collect();
+            stored().flat_map(|database| &database.clips).map(DatabaseClip::label).collect_vec();
+        let lengths: Vec<usize> = stored().map(|database| database.marks.len()).collect_vec();
         let mut all = Vec::new();
         let mut when = Vec::new();
         let mut feet = None;
@@ -127,7 +128,7 @@ impl DatabaseLibrary {
             let bias = if is_child { number(element, "bias") } else { 0.0 };
             let Some((mut skeleton_map, database)) = decoded else { continue };
             let bit = |name: &&str| database.tags.iter().position(|tag| tag == name).map_or(0, |bit| 1 << bit);
-            let tag_bits = tag_names.iter().take(MAX_TAGS).map(bit).collect();
+            let tag_bits = tag_names.iter().take(MAX_TAGS).map(bit).collect_vec();
             let name = element.element.attribute(attribute).unwrap_or_default();
             let query = cx.floats(&format!("query {name}"), database.schema.width());
             let mut bound = BoundDatabase::new(
@@ -143,11 +144,11 @@ impl DatabaseLibrary {
             all.push(bound);
             feet.get_or_insert(skeleton_map.feet);
         }
-        let labels: Vec<Vec<String>> = all.iter().map(|bound| bound.schema.labels()).collect();
+        let labels: Vec<Vec<String>> = all.iter().map(|bound| bound.schema.labels()).collect_vec();
         let map = |from: &Vec<String>, to: &Vec<String>| {
-            to.iter().map(|label| from.iter().position(|other| other == label)).collect()
+            to.iter().map(|label| from.iter().position(|other| other == label)).collect_vec()
         };
-        let names: Vec<String> = all.iter().flat_map(|bound| bound.clips.iter().map(DatabaseClip::label)).collect();
+        let names: Vec<String> = all.iter().flat_map(|bound| bound.clips.iter().map(DatabaseClip::label)).collect_vec();
         let stack = cx.state(&format!("deck {stored_names:?} {lengths:?}"));
 
         let duration = non_negative(cx, item, "duration");
@@ -169,9 +170,9 @@ impl DatabaseLibrary {
             cx.probe(Explainer::of_databases(item, &record, &goal, Arc::clone(&databases)));
         }
         Self {
-            columns: labels.iter().map(|from| labels.iter().map(|to| map(from, to)).collect()).collect(),
+            columns: labels.iter().map(|from| labels.iter().map(|to| map(from, to)).collect_vec()).collect_vec(),
             feet: feet.unwrap_or_default(),
-            tags: item.children("tag").map(|tag| ["require", "exclude"].map(|name| cx.port(tag, name))).collect(),
+            tags: item.children("tag").map(|tag| ["require", "exclude"].map(|name| cx.port(tag, name))).collect_vec(),
             durations: [
                 duration,
                 if item.has("mirror-duration") { non_negative(cx, item, "mirror-duration") } else { duration },

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Quantity, Schema};
 use kinerig_runtime::pose_tree::StateHandle;
 use kinerig_solve::search::distance;
@@ -101,11 +102,11 @@ fn candidate(schema: &Schema, query: &[f32], features: &[f32], bias: f32) -> Can
     let column =
         |(at, label): (usize, String)| (label, schema.denormalize(at, query[at]), schema.denormalize(at, features[at]));
     let cost = distance(query, features) + bias;
-    let features = Vec::from_iter(schema.labels().into_iter().enumerate().map(column));
+    let features = schema.labels().into_iter().enumerate().map(column).collect_vec();
     let paths = schema.spans().filter(|(channel, _)| channel.quantity == Quantity::TrajectoryPosition);
     let point = |pair: &[(String, f32, f32)]| [glam::vec2(pair[0].1, pair[1].1), glam::vec2(pair[0].2, pair[1].2)];
-    let trajectory = paths.flat_map(|(_, at)| features[at].chunks_exact(2).map(point)).collect();
-    Candidate { cost, bias, channels: channels.collect(), features, trajectory, ..Candidate::default() }
+    let trajectory = paths.flat_map(|(_, at)| features[at].chunks_exact(2).map(point)).collect_vec();
+    Candidate { cost, bias, channels: channels.collect_vec(), features, trajectory, ..Candidate::default() }
 }
 
 impl Explainer {
@@ -158,7 +159,7 @@ impl Explainer {
                 Explanation {
                     winner: Some(winner),
                     continuing: Some(playing),
-                    runners_up: other.into_iter().take(runners_up).collect(),
+                    runners_up: other.into_iter().take(runners_up).collect_vec(),
                     ..summary
                 }
             }
@@ -241,13 +242,13 @@ impl Search<'_> {
             .then(|| (playing, databases.continuing_bias(self.goal, playing)))
             .into_iter()
             .chain(allowed)
-            .collect();
+            .collect_vec();
         let mut names: Vec<&str> = databases
             .all
             .iter()
             .flat_map(|database| &database.schema.channels)
             .map(|channel| channel.name.as_str())
-            .collect();
+            .collect_vec();
         names.sort_unstable();
         names.dedup();
         let best = |contenders: &[(Pose, f32)], without: Option<&str>| {
@@ -255,22 +256,25 @@ impl Search<'_> {
         };
         let decides =
             |name: &&str| best(&contenders, Some(name)).is_some_and(|(_, pose)| !self.is_same_stretch(pose, chosen));
-        let deciding = names.into_iter().filter(decides).map(str::to_owned).collect();
+        let deciding = names.into_iter().filter(decides).map(str::to_owned).collect_vec();
 
         contenders.retain(|&(pose, _)| pose != playing || rules.playing_state == 0.0);
         let next = |last: &Pose| {
             contenders.retain(|&(pose, _)| !self.is_same_stretch(pose, *last));
             best(&contenders, None).map(|(_, pose)| pose)
         };
-        let runners_up =
-            std::iter::successors(Some(chosen), next).skip(1).take(runners_up).map(|pose| self.as_jump(pose)).collect();
+        let runners_up = std::iter::successors(Some(chosen), next)
+            .skip(1)
+            .take(runners_up)
+            .map(|pose| self.as_jump(pose))
+            .collect_vec();
         let find = |&(clip, time): &(&str, f32)| {
             let own = poses().filter(|&(index, pose)| databases.all[index].clip(pose).label() == clip);
             let time_gap = |&(index, pose): &Pose| (databases.all[index].time(pose) - time).abs();
             own.min_by(|a, b| time_gap(a).total_cmp(&time_gap(b)))
         };
-        let named = named.iter().filter_map(find).map(|pose| self.as_jump(pose)).collect();
-        let clips = databases.all.iter().flat_map(|database| &database.clips).map(|clip| clip.label()).collect();
+        let named = named.iter().filter_map(find).map(|pose| self.as_jump(pose)).collect_vec();
+        let clips = databases.all.iter().flat_map(|database| &database.clips).map(|clip| clip.label()).collect_vec();
         Explanation { winner, continuing, runners_up, named, deciding, clips, ..summary }
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::matching::{Learned, MAX_LAYER_WIDTH, Schema};
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
-use kinerig_anim::{Diagnostic, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, Transform};
 use kinerig_math::Real;
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 use kinerig_solve::network::Network;
@@ -62,7 +62,7 @@ impl Model {
         }
         let body = &model.body;
         let skeleton_map = SkeletonMap::new(cx, item, &model.body, &model.schema)?;
-        let rest: Vec<Transform> = body.joints.iter().map(|joint| Transform(joint.2)).collect();
+        let rest: Vec<Transform> = body.joints.iter().map(|joint| Transform(joint.2)).collect_vec();
         let floats = |name: &str, count: usize| cx.floats(&format!("{name} {:?}", model.sources), count);
         let features = model.schema.width();
         let code = model.stillest.len();

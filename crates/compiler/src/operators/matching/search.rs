@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
 use kinerig_anim::playback::{Chain, ContactMap, Keys, PoseRows, RootMotionDelta};
 use kinerig_math::{InstructionSet, Real};
@@ -68,13 +69,13 @@ impl BoundDatabase {
         let idles = database.idles();
         let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
         let of_pose = |(mark, idle): (&PoseMetadata, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
-        let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect();
-        let poses: Vec<_> = poses.into_iter().map(|pose| skeleton_map.pose(&database.body, &pose)).collect();
+        let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect_vec();
+        let poses: Vec<_> = poses.into_iter().map(|pose| skeleton_map.pose(&database.body, &pose)).collect_vec();
         let starts = database.starts();
         let Database { schema, clips, marks, stillest, .. } = database;
         let clip_of: Vec<u32> =
-            clips.iter().zip(0..).flat_map(|(clip, index)| std::iter::repeat_n(index, clip.poses)).collect();
-        let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect();
+            clips.iter().zip(0..).flat_map(|(clip, index)| std::iter::repeat_n(index, clip.poses)).collect_vec();
+        let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect_vec();
         for pose in (1..marks.len())
             .rev()
             .filter(|&pose| clip_of[pose] == clip_of[pose - 1] && marks[pose].usage != PoseUsage::Excluded)
@@ -82,14 +83,15 @@ impl BoundDatabase {
             run_ends[pose - 1] = run_ends[pose];
         }
         let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == PoseUsage::Free);
-        let entries = free.map(|(mark, pose)| Entry { pose, bias: biases[pose as usize], tags: mark.tags }).collect();
+        let entries =
+            free.map(|(mark, pose)| Entry { pose, bias: biases[pose as usize], tags: mark.tags }).collect_vec();
         Self {
             name: name.to_owned(),
             bones: std::mem::take(&mut skeleton_map.bones),
             index: PoseIndex::of(features, schema.width(), entries, mode),
             contacts: skeleton_map.contacts.clone(),
             keys: Keys::of_poses(poses),
-            late_idle_biases: idle(false).collect(),
+            late_idle_biases: idle(false).collect_vec(),
             tag_bits: Vec::new(),
             query: 0..0,
             schema,

@@ -2,7 +2,7 @@
 
 use kinerig_anim::matching::{Body, Schema};
 use kinerig_anim::playback::{Chain, ContactMap, PoseRows};
-use kinerig_anim::{Diagnostic, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, Transform};
 use kinerig_math::V3;
 
 use super::orientation::Orientation;
@@ -35,7 +35,7 @@ impl SkeletonMap {
         let by_name: std::collections::HashMap<&str, usize> =
             host.joints().iter().enumerate().map(|(i, j)| (j.name.as_str(), i)).rev().collect();
         let joints: Vec<Option<usize>> =
-            body.joints.iter().map(|(name, ..)| by_name.get(name.as_str()).copied()).collect();
+            body.joints.iter().map(|(name, ..)| by_name.get(name.as_str()).copied()).collect_vec();
         let measured =
             schema.channels.iter().filter(|channel| !channel.quantity.is_trajectory()).map(|channel| channel.joint);
         let needed: std::collections::BTreeSet<usize> =
@@ -44,7 +44,7 @@ impl SkeletonMap {
             .iter()
             .filter(|&&joint| joints[joint].is_none())
             .map(|&joint| body.joints[joint].0.as_str())
-            .collect();
+            .collect_vec();
         if !missing.is_empty() {
             let more = if missing.len() > 4 { format!(" and {} more", missing.len() - 4) } else { String::new() };
             let error =
@@ -80,10 +80,10 @@ impl SkeletonMap {
             .channels
             .iter()
             .map(|channel| chain(channel.joint).filter(|_| !channel.quantity.is_trajectory()))
-            .collect();
-        let feet = body.feet.iter().filter_map(|&foot| chain(foot)).collect();
+            .collect_vec();
+        let feet = body.feet.iter().filter_map(|&foot| chain(foot)).collect_vec();
         let orientation = joints[body.hips].and_then(|hips| Orientation::new(cx.skeleton_info(), hips, body, to_host));
-        let contacts = cx.contact_map(&body.feet.iter().filter_map(|&foot| joints[foot]).collect::<Vec<_>>());
+        let contacts = cx.contact_map(&body.feet.iter().filter_map(|&foot| joints[foot]).collect_vec());
         Ok(Self { feet, contacts, bones, orientation, joints, to_host, rest: cx.skeleton_info().rest_pose() })
     }
 
@@ -120,6 +120,6 @@ impl SkeletonMap {
             let component = (0..10).find(|&i| image[i] != 0.0).unwrap_or(float % 10);
             (PoseRows::index(self.joints[float / 10].unwrap_or_default(), component), image[component])
         };
-        body.moving.iter().map(place).collect()
+        body.moving.iter().map(place).collect_vec()
     }
 }

@@ -1,8 +1,8 @@
 //! Standing: a pose for it in a database that has no idle, and how far each pose is from it.
 
-use kinerig_anim::Transform;
 use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Quantity};
 use kinerig_anim::playback::{Chain, RootMotionDelta, SkeletonInfo};
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use super::travel::Travel;
@@ -20,7 +20,7 @@ fn mean_pose(poses: &[&Vec<Transform>]) -> Vec<Transform> {
         }
         Transform::new(translation.into(), rotation.normalized().into(), poses[0][joint].scale())
     };
-    (0..poses[0].len()).map(mean).collect()
+    (0..poses[0].len()).map(mean).collect_vec()
 }
 
 /// A pose with all feet on the floor, of a clip that travels. Each leg is as it is in the middle of its stance, and the
@@ -44,7 +44,7 @@ fn from_stances(database: &Database, poses: &[Vec<Transform>], travel: &Travel) 
         planted.min_by(|a, b| lean(a).total_cmp(&lean(b)))
     };
     let stances: Vec<usize> = body.feet.iter().enumerate().map(mid_stance).collect::<Option<_>>()?;
-    let mut standing = mean_pose(&stances.iter().map(|&pose| &poses[pose]).collect::<Vec<_>>());
+    let mut standing = mean_pose(&stances.iter().map(|&pose| &poses[pose]).collect_vec());
     let mut floor = 0.0;
     for (&foot, &stance) in body.feet.iter().zip(&stances) {
         // The hips tilt over a planted leg, so the leg keeps its rotation in model space and not that to the hips.
@@ -146,7 +146,7 @@ impl Unpacked {
 pub(super) fn spreads(database: &Database, poses: &[Vec<Transform>], standing: usize) -> Vec<f32> {
     let skeleton = database.body.skeleton().unwrap_or_default();
     let legs: Vec<Vec<usize>> =
-        database.body.feet.iter().map(|&foot| Chain::new(&skeleton, foot).joints().collect()).collect();
+        database.body.feet.iter().map(|&foot| Chain::new(&skeleton, foot).joints().collect_vec()).collect_vec();
     let ahead = |pose: &[Transform], leg: &[usize]| {
         let to_parent = |point: V3<f32>, &joint: &usize| {
             let local = pose[joint];
@@ -154,8 +154,8 @@ pub(super) fn spreads(database: &Database, poses: &[Vec<Transform>], standing: u
         };
         leg.iter().rev().fold(V3::ZERO, to_parent).z
     };
-    let places: Vec<f32> = legs.iter().map(|leg| ahead(&poses[standing], leg)).collect();
+    let places: Vec<f32> = legs.iter().map(|leg| ahead(&poses[standing], leg)).collect_vec();
     let spread =
         |pose: &Vec<Transform>| legs.iter().zip(&places).map(|(leg, place)| (ahead(pose, leg) - place).abs()).sum();
-    poses.iter().map(spread).collect()
+    poses.iter().map(spread).collect_vec()
 }

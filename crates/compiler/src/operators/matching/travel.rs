@@ -2,6 +2,7 @@
 
 use std::f32::consts::FRAC_PI_4;
 
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Body, Database, PoseUsage};
 use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::{Real, V3};
@@ -110,7 +111,7 @@ impl Travel {
         let mut travel = Self {
             size: body_size(&database.body),
             velocities: Vec::new(),
-            is_idle: database.idles().iter().map(Option::is_some).collect(),
+            is_idle: database.idles().iter().map(Option::is_some).collect_vec(),
             gaits: Vec::new(),
             courses: Vec::new(),
             runs,
@@ -118,7 +119,7 @@ impl Travel {
         };
         travel.velocities = travel.mean_velocities(steps);
         travel.gaits = travel.find_gaits(database);
-        travel.courses = (0..steps.len()).map(|pose| travel.course(pose)).collect();
+        travel.courses = (0..steps.len()).map(|pose| travel.course(pose)).collect_vec();
         travel
     }
 
@@ -218,12 +219,12 @@ impl Travel {
     fn find_gaits(&self, database: &Database) -> Vec<Gait> {
         let marks = &database.marks;
         let free = (0..marks.len()).filter(|&pose| marks[pose].usage == PoseUsage::Free);
-        let mut samples: Vec<Gait> = free.filter_map(|pose| self.gait_from(pose)).collect();
+        let mut samples: Vec<Gait> = free.filter_map(|pose| self.gait_from(pose)).collect_vec();
         let kind = |gait: &Gait| (marks[gait.pose].tags, gait.is_idle(), gait.octant());
         samples.sort_by(|a, b| kind(a).cmp(&kind(b)).then(a.speeds[0].total_cmp(&b.speeds[0])));
         let mut gaits = Vec::new();
         for samples in samples.chunk_by(|a, b| kind(a) == kind(b)) {
-            let steady: Vec<Gait> = samples.iter().copied().filter(|gait| gait.is_steady).collect();
+            let steady: Vec<Gait> = samples.iter().copied().filter(|gait| gait.is_steady).collect_vec();
             gaits.extend(steady.chunk_by(|a, b| b.speeds[0] <= MAX_SPEED_GAP * a.speeds[0]).map(merge));
             // Diagonal steps are parts of turns.
             if steady.is_empty() && samples[0].octant() % 2 == 0 {

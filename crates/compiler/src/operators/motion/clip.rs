@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
-use kinerig_anim::{Interpolation, Track, TrackTarget, Type};
+use kinerig_anim::{CollectVec, Interpolation, Track, TrackTarget, Type};
 use kinerig_runtime::pose_tree::{
     Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip,
     UpdateResult,
@@ -141,7 +141,7 @@ fn clip(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         .to
         .map(|to| f64::from(to - settings.from))
         .or(clip.as_ref().filter(|_| set.is_none()).map(|c| c.length));
-    let events = item.children("event").filter_map(|child| event(cx, child, &settings, length)).collect();
+    let events = item.children("event").filter_map(|child| event(cx, child, &settings, length)).collect_vec();
     Arc::new(Player {
         clip,
         supplied: set.map(|input| cx.clip_build(input, item.element.attribute("clip"), &settings)),
@@ -172,13 +172,13 @@ fn clip_settings(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettin
         is_mirrored: cx.read.flag(item, "mirrored"),
         root: cx.read.flag(item, "root-motion").then(root),
         error: error.unwrap_or(1e-4).max(1e-5),
-        curves: item.children("curve").filter_map(|child| curve(cx, child)).collect(),
+        curves: item.children("curve").filter_map(|child| curve(cx, child)).collect_vec(),
     }
 }
 
 fn curve(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
     let key = |key: TypedElement<'_>| cx.read.float(key, "time").zip(cx.read.float(key, "value"));
-    let mut keys: Vec<(f32, f32)> = item.children("key").filter_map(key).collect();
+    let mut keys: Vec<(f32, f32)> = item.children("key").filter_map(key).collect_vec();
     keys.sort_by(|a, b| a.0.total_cmp(&b.0));
     super::require_child(cx, item, "key");
     let name = cx.read.name(item, "name")?;

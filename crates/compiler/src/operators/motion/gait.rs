@@ -1,7 +1,7 @@
 //! Compares the gaits of looping poses at bind, so that they can be played in step.
 
-use kinerig_anim::Transform;
 use kinerig_anim::playback::{CompressedClip, GaitSignature, PoseRows, count_strides};
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, WIDTH};
 use kinerig_runtime::pose_tree::{Child, TypicalClip};
 
@@ -21,7 +21,7 @@ fn sampler(cx: &PoseNodeContext<'_>, clip: &CompressedClip, parts: u32) -> impl 
     let mut rows = PoseRows::new(&rest, cx.pose_shape().1 * WIDTH);
     move |phase| {
         clip.sample(InstructionSet::BASELINE, clip.length * phase / f64::from(parts), &mut rows);
-        (0..rest.len()).map(|joint| rows.local(joint)).collect()
+        (0..rest.len()).map(|joint| rows.local(joint)).collect_vec()
     }
 }
 
@@ -41,14 +41,14 @@ pub(super) fn strides(cx: &PoseNodeContext<'_>, pose: &Child) -> Option<u32> {
 pub(super) fn moving(signatures: &[Option<GaitSignature>]) -> Vec<bool> {
     let size = |signature: &Option<GaitSignature>| signature.as_ref().map_or(0.0, GaitSignature::size);
     let largest = signatures.iter().map(size).fold(0.0, f32::max);
-    signatures.iter().map(|signature| size(signature) > MIN_GAIT_SIZE * largest).collect()
+    signatures.iter().map(|signature| size(signature) > MIN_GAIT_SIZE * largest).collect_vec()
 }
 
 /// For loops of so many strides, how many times each holds the longest cycle that they share. One with no strides holds
 /// it once.
 pub(super) fn shared_cycles(strides: &[Option<u32>]) -> Vec<u32> {
     let shared = strides.iter().flatten().copied().reduce(greatest_common_divisor).unwrap_or(1);
-    strides.iter().map(|strides| strides.map_or(1, |strides| strides / shared)).collect()
+    strides.iter().map(|strides| strides.map_or(1, |strides| strides / shared)).collect_vec()
 }
 
 fn greatest_common_divisor(a: u32, b: u32) -> u32 {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::Type;
 use kinerig_anim::playback::{PoseRows, RootMotionDelta};
+use kinerig_anim::{CollectVec, Type};
 use kinerig_runtime::pose_tree::{
     Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
@@ -162,7 +162,7 @@ fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let from_all = reads(&from_any);
     states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
     if states.iter().flat_map(|state| &state.transitions).chain(&from_any).any(|t| t.start == "phase") {
-        let moving = gait::moving(&Vec::from_iter(states.iter().map(|state| gait::signature(cx, &state.pose, 1))));
+        let moving = gait::moving(&states.iter().map(|state| gait::signature(cx, &state.pose, 1)).collect_vec());
         for (state, _) in states.iter_mut().zip(moving).filter(|(_, is_moving)| *is_moving) {
             state.strides = gait::strides(cx, &state.pose);
         }

@@ -1,7 +1,7 @@
 //! How much of each joint a layer takes.
 
-use kinerig_anim::Type;
 use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
+use kinerig_anim::{CollectVec, Type};
 use kinerig_math::{WIDTH, WideRow};
 use kinerig_runtime::pose_tree::{Child, EvalContext};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
@@ -65,7 +65,7 @@ impl Mask {
         });
         let weights: &[f32] = bytemuck::cast_slice(&rows);
         let of_hips = || cx.skeleton_info().hips().map_or(0.0, |hips| weights[hips]);
-        let contacts = cx.contact_legs().iter().map(|leg| weights[leg.ankle]).collect();
+        let contacts = cx.contact_legs().iter().map(|leg| weights[leg.ankle]).collect_vec();
         Self { root: if is_whole_body { 1.0 } else { of_hips() }, contacts, rows, is_whole_body }
     }
 

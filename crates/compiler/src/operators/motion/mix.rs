@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::Type;
 use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
+use kinerig_anim::{CollectVec, Type};
 use kinerig_runtime::pose_tree::{
     Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
@@ -64,7 +64,7 @@ pub(crate) const BLEND: PoseBuiltin = (
 <set-pose pose="both"/>"#,
     ),
     |cx, item| {
-        let weights = item.children("sample").map(|sample| cx.port(sample, "weight")).collect();
+        let weights = item.children("sample").map(|sample| cx.port(sample, "weight")).collect_vec();
         mixer(cx, item, Weights::Ports(weights))
     },
 );
@@ -136,7 +136,7 @@ fn blend_space(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         places.push(place);
     }
     if places.is_empty() || places.as_flattened().iter().any(|x| x.is_nan()) {
-        places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect();
+        places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect_vec();
     }
     let ports = ["x", "y"].map(|name| cx.port(item, name));
     let half_life = non_negative(cx, item, "half-life");
@@ -174,7 +174,7 @@ struct Mixer {
 
 /// Puts the samples' poses in step with the first that really moves, and gives the index of that one.
 fn lined_up(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, poses: Vec<Child>) -> (Vec<Sample>, usize) {
-    let moving = gait::moving(&Vec::from_iter(poses.iter().map(|pose| gait::signature(cx, pose, 1))));
+    let moving = gait::moving(&poses.iter().map(|pose| gait::signature(cx, pose, 1)).collect_vec());
     let strides = item.children("sample").zip(&poses).zip(&moving).map(|((sample, pose), &is_moving)| {
         let stated = cx.read.integer(sample, "strides");
         if stated.is_some_and(|strides| strides < 1) {
@@ -182,27 +182,27 @@ fn lined_up(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, poses: Vec<Child>)
         }
         stated.map(|strides| strides.max(1) as u32).or_else(|| is_moving.then(|| gait::strides(cx, pose))?)
     });
-    let cycles = gait::shared_cycles(&Vec::from_iter(strides));
-    let gaits = Vec::from_iter(poses.iter().zip(&cycles).map(|(pose, &cycles)| gait::signature(cx, pose, cycles)));
+    let cycles = gait::shared_cycles(&strides.collect_vec());
+    let gaits = poses.iter().zip(&cycles).map(|(pose, &cycles)| gait::signature(cx, pose, cycles)).collect_vec();
     let lead = moving.iter().position(|&is_moving| is_moving);
     let samples = item.children("sample").zip(poses).enumerate().map(|(index, (sample, pose))| {
         let stated = cx.read.float(sample, "phase").map(|phase| f64::from(phase).rem_euclid(1.0));
         let found = || Some(gaits[lead?].as_ref()?.offset_of(gaits[index].as_ref()?) / f64::from(cycles[index]));
         Sample { pose, start: stated.or_else(found).unwrap_or(0.0), cycles: cycles[index] }
     });
-    (samples.collect(), lead.unwrap_or(0))
+    (samples.collect_vec(), lead.unwrap_or(0))
 }
 
 fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> Child {
     require_child(cx, item, "sample");
     let is_synced = cx.read.flag(item, "sync");
-    let poses: Vec<Child> = item.children("sample").map(|sample| cx.pose(sample, "pose")).collect();
+    let poses: Vec<Child> = item.children("sample").map(|sample| cx.pose(sample, "pose")).collect_vec();
     if poses.is_empty() {
         return cx.pose(item, "");
     }
     let (samples, lead) = match is_synced {
         true => lined_up(cx, item, poses),
-        false => (poses.into_iter().map(|pose| Sample { pose, start: 0.0, cycles: 1 }).collect(), 0),
+        false => (poses.into_iter().map(|pose| Sample { pose, start: 0.0, cycles: 1 }).collect_vec(), 0),
     };
     let weight_offsets = cx.floats("weights", 2 * samples.len());
     Arc::new(Mixer {

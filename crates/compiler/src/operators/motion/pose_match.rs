@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::Type;
 use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta};
+use kinerig_anim::{CollectVec, Type};
 use kinerig_math::{Real, V3};
 use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
@@ -105,11 +105,11 @@ struct Matcher {
 
 fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     require_child(cx, item, "candidate");
-    let candidates: Vec<Candidate> = item.children("candidate").map(|child| candidate(cx, child)).collect();
+    let candidates: Vec<Candidate> = item.children("candidate").map(|child| candidate(cx, child)).collect_vec();
     let skeleton_info = cx.skeleton_info();
     let named = |bone: TypedElement<'_>| (cx.host_joint(bone, "joint"), non_negative(cx, bone, "weight"));
     let mut joints: Vec<(usize, f32)> =
-        item.children("bone").map(named).filter_map(|(j, weight)| Some((j?, weight))).collect();
+        item.children("bone").map(named).filter_map(|(j, weight)| Some((j?, weight))).collect_vec();
     if item.children("bone").next().is_none() {
         joints.extend(skeleton_info.body().legs.iter().map(|leg| (leg.end, 1.0)));
         if joints.is_empty() && cx.has_model() {
@@ -130,7 +130,7 @@ fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let horizon = non_negative(cx, item, "horizon");
     let outputs = ["choice", "distance"].map(|name| cx.output_slot(name));
     Arc::new(Matcher {
-        bones: bones.collect(),
+        bones: bones.collect_vec(),
         horizon,
         state: cx.state(&format!("of {}", candidates.len())),
         candidates,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::f32::consts::PI;
 
-use kinerig_anim::{Part as BodyPart, Type};
+use kinerig_anim::{CollectVec, Part as BodyPart, Type};
 use kinerig_math::{Q, V3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::ik::bounds::Bounds;
@@ -151,14 +151,14 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
 /// The parts with parents first, and the ragdoll with its bodies in that order.
 pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a>>, Ragdoll) {
     let size = size(cx, item);
-    let mut parts: Vec<Part<'a>> = item.children("body").map(|body| part(cx, body, size)).collect();
+    let mut parts: Vec<Part<'a>> = item.children("body").map(|body| part(cx, body, size)).collect_vec();
     parts.sort_by_cached_key(|part| cx.ancestry(part.joint).count());
     if parts.is_empty() {
         cx.read.report(item.element.error("`<knock-down>` needs a `<body>`"));
     }
     let mut ragdoll = Ragdoll::default();
     let mut by_joint = HashMap::new();
-    let joints: Vec<JointId> = parts.iter().map(|part| part.joint).collect();
+    let joints: Vec<JointId> = parts.iter().map(|part| part.joint).collect_vec();
     for (index, part) in parts.iter_mut().enumerate() {
         let item = part.item;
         let name = cx.joint_name(part.joint);
@@ -171,7 +171,7 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
             cx.read.report(error.with_help("one body is above all others"));
         }
         if let Some(parent) = parent {
-            part.between = cx.ancestry(part.joint).skip(1).take_while(|&joint| joint != joints[parent]).collect();
+            part.between = cx.ancestry(part.joint).skip(1).take_while(|&joint| joint != joints[parent]).collect_vec();
             part.between.reverse();
         }
         let radius = float_in_range(cx, item, "radius", [1e-4, 1e3]).unwrap_or(0.1) * size;
@@ -213,7 +213,7 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
     }
     compute_masses_and_pairs(
         &mut ragdoll,
-        &parts.iter().map(|part| (at_rest(cx, part.joint), part.bone)).collect::<Vec<_>>(),
+        &parts.iter().map(|part| (at_rest(cx, part.joint), part.bone)).collect_vec(),
     );
     (parts, ragdoll)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::chains::{aim_bone, carried_direction, follow_guide, inverse_rows, local_offset};
 use kinerig_math::{Affine, V3};
@@ -196,7 +196,7 @@ impl<'a> Chains<'a> {
             return;
         }
         let is_skipped = skipped_joints(cx, item, instance, path.as_deref());
-        let path = path.map(|path| Vec::from_iter(path.into_iter().filter(|joint| !is_skipped.contains(joint))));
+        let path = path.map(|path| path.into_iter().filter(|joint| !is_skipped.contains(joint)).collect_vec());
         let mut pending = std::collections::VecDeque::from([(root, None)]);
         while let Some((joint, parent)) = pending.pop_front() {
             if let Some(&other) = self.by_joint.get(&joint) {
@@ -206,7 +206,7 @@ impl<'a> Chains<'a> {
                 continue;
             }
             let above = cx.ancestry(joint).skip(1).take_while(|above| is_skipped.contains(above));
-            let mut skipped = Vec::from_iter(above);
+            let mut skipped = above.collect_vec();
             skipped.reverse();
             self.push(Some(joint), parent, skipped);
             let index = self.nodes.len() - 1;
@@ -405,8 +405,11 @@ impl<'a> Chains<'a> {
     /// Turns each joint towards its first child by the shortest arc. Other children move, and keep their distance.
     pub fn write(&self, posed: &Posed<'_>, positions: &[Vec3], weight: Float) {
         let cx = posed.cx;
-        let inverse: Vec<_> =
-            self.chains.iter().map(|chain| inverse_rows(cx, posed.matrix(cx.parent(self.joint(chain.root))))).collect();
+        let inverse: Vec<_> = self
+            .chains
+            .iter()
+            .map(|chain| inverse_rows(cx, posed.matrix(cx.parent(self.joint(chain.root)))))
+            .collect_vec();
         // Each node's rotation and scale, in the space of its root's parent.
         let mut frames: Vec<(Quat, Vec3)> = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_runtime::executor::{Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
@@ -85,7 +85,7 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
             cx.read.report(link.error_at("to", "a link needs two different joints"));
             continue;
         }
-        let mut pending: Vec<_> = ends[0].zip(ends[1]).into_iter().collect();
+        let mut pending: Vec<_> = ends[0].zip(ends[1]).into_iter().collect_vec();
         if Instance::all(cx, link).contains(&Instance::Twin) {
             let twins = ["from", "to"].map(|end| node(cx, chains, link, Instance::Twin, end));
             // A link from a joint to its twin is its own mirror image.
@@ -111,9 +111,9 @@ fn in_independent_groups(links: Vec<Link>, nodes: usize) -> Vec<Link> {
         link.ends.into_iter().for_each(|end| colours_at[end] |= 1u64.checked_shl(colour).unwrap_or(0));
         (colour, link)
     };
-    let mut links = Vec::from_iter(links.into_iter().map(coloured));
+    let mut links = links.into_iter().map(coloured).collect_vec();
     links.sort_by_key(|&(colour, _)| colour);
-    links.into_iter().map(|(_, link)| link).collect()
+    links.into_iter().map(|(_, link)| link).collect_vec()
 }
 
 pub(super) fn pins(posed: &Posed<'_>, item: TypedElement<'_>, chains: &Chains<'_>, goals: &[Vec3]) -> Vec<Pin> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::dynamics::{clamp_up_to, substep_rate};
 use kinerig_kernels::physics::environment::{RootDeltaSlots, needs_reset, world_vector_to_model};
@@ -132,7 +132,7 @@ fn dynamics(cx: &Context<'_>, item: TypedElement<'_>) {
         );
     }
     let positions: Vec<Vec3> =
-        records.iter().map(|&record| work.result(strands.point_row(record), particle::POSITION)).collect();
+        records.iter().map(|&record| work.result(strands.point_row(record), particle::POSITION)).collect_vec();
     let weight = saturated_port(cx, item, "weight");
     if !chains.chains.is_empty() {
         work.run(strands);
@@ -194,9 +194,9 @@ fn collision_filters(
         }
         let collides =
             |&index: &usize| groups.is_empty() || groups.iter().any(|group| declared[index].group == Some(group));
-        ((0..declared.len()).filter(|_| mode != "none").filter(collides).collect(), mode == "links")
+        ((0..declared.len()).filter(|_| mode != "none").filter(collides).collect_vec(), mode == "links")
     };
-    chains.chains.iter().map(|chain| of_chain(chain.item)).collect()
+    chains.chains.iter().map(|chain| of_chain(chain.item)).collect_vec()
 }
 
 /// Builds the solver, and gives each node's record in it. Particles are sorted by depth, so that the processor overlaps
@@ -210,7 +210,7 @@ fn strands(
 ) -> (Strands, Vec<usize>) {
     let nodes = &chains.nodes;
     let roots = chains.chains.len();
-    let mut order: Vec<usize> = (0..nodes.len()).collect();
+    let mut order: Vec<usize> = (0..nodes.len()).collect_vec();
     order.sort_by_key(|&node| nodes[node].depth);
     let mut records = vec![0; nodes.len()];
     for (rank, &node) in order.iter().enumerate() {
@@ -254,7 +254,7 @@ fn strands(
             gust_phase: [cosine, sine].map(Row::splat),
         }
     };
-    let mut particles: Vec<Particle> = order[roots..].iter().map(particle).collect();
+    let mut particles: Vec<Particle> = order[roots..].iter().map(particle).collect_vec();
     for index in (0..particles.len()).rev() {
         let Particle { parent, has_bending: bends, has_cone_limit: is_limited, tether, .. } = particles[index];
         if let Some(parent) = parent.checked_sub(anchors).map(|parent| &mut particles[parent]) {
@@ -265,7 +265,7 @@ fn strands(
     }
     let constraint = |&Link { ends, range, stiffness }: &Link| {
         let solid = ends.iter().map(|&end| &filters[nodes[end].chain]).filter(|filter| filter.1);
-        let mut colliders: Vec<usize> = solid.flat_map(|filter| filter.0.iter().copied()).collect();
+        let mut colliders: Vec<usize> = solid.flat_map(|filter| filter.0.iter().copied()).collect_vec();
         colliders.retain(|&collider| !declared[collider].collider.kind.is_boundary());
         colliders.sort_unstable();
         colliders.dedup();
@@ -277,12 +277,12 @@ fn strands(
             copied_ends: None,
         }
     };
-    let ties = links.iter().map(constraint).collect();
+    let ties = links.iter().map(constraint).collect_vec();
     let iterations = cx.read.integer(item, "iterations").unwrap_or(1);
     if !(1..=64).contains(&iterations) {
         cx.read.report(item.error_at("iterations", "`iterations` must be from 1 to 64"));
     }
-    let colliders = declared.iter().map(|declared| declared.collider).collect();
+    let colliders = declared.iter().map(|declared| declared.collider).collect_vec();
     let has_wind = item.has("wind");
     let warm_up = float_in_range(cx, item, "warm-up", [0.0, 10.0]).unwrap_or(0.0);
     let iterations = iterations.clamp(1, 64) as usize;

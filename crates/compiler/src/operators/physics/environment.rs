@@ -1,6 +1,6 @@
 //! How the world acts on a simulation in model space: the root's motion, scale and the ground.
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_kernels::physics::environment::{
     RootDeltaSlots, columns, ground_plane, ground_ray, inertial_delta, mean_scale, root_delta,
 };
@@ -67,6 +67,9 @@ pub(super) fn radius_scale(cx: &Context<'_>, joint: JointId, matrix: Matrix) -> 
 /// normal in model space; where there is none, the root's own floor. A negative `below` asks nothing.
 pub(super) fn ground(cx: &Context<'_>, points: &[Vec3], above: Float, below: Float) -> Vec<(Vec3, Vec3)> {
     let root = cx.model_to_world();
-    let rays: Vec<_> = points.iter().map(|&point| ground_ray(cx, root, point, above, below)).collect();
-    rays.iter().zip(cx.ground(&rays)).map(|(ray, hit)| ground_plane(cx, root, ray.0, hit.height, hit.normal)).collect()
+    let rays: Vec<_> = points.iter().map(|&point| ground_ray(cx, root, point, above, below)).collect_vec();
+    rays.iter()
+        .zip(cx.ground(&rays))
+        .map(|(ray, hit)| ground_plane(cx, root, ray.0, hit.height, hit.normal))
+        .collect_vec()
 }

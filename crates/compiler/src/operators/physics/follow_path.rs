@@ -1,6 +1,6 @@
 //! A spine that bends along the path that its front has taken.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::environment::needs_reset;
 use kinerig_kernels::physics::follow_path::{apply_bend, bend_towards, sample_trail, trail_direction_and_spacing};
@@ -49,8 +49,9 @@ fn follow_path(cx: &Context<'_>, item: TypedElement<'_>) {
     let posed = Posed::new(cx, joints.clone());
     let weight = saturated_port(cx, item, "weight");
     let max_angle = cx.port(item, "max-angle");
-    let at_rest: Vec<V3<f32>> = joints.iter().map(|&joint| cx.at_rest(cx.model_position(joint, View::Rest))).collect();
-    let lengths: Vec<f32> = at_rest.windows(2).map(|ends| (ends[1] - ends[0]).length()).collect();
+    let at_rest: Vec<V3<f32>> =
+        joints.iter().map(|&joint| cx.at_rest(cx.model_position(joint, View::Rest))).collect_vec();
+    let lengths: Vec<f32> = at_rest.windows(2).map(|ends| (ends[1] - ends[0]).length()).collect_vec();
     let count = (MARKS_PER_BONE * lengths.len()).clamp(MIN_MARKS, MAX_MARKS);
     let spacing = lengths.iter().sum::<f32>().max(1e-9) / count as f32;
     let body = at_rest[lengths.len()] - at_rest[0];

@@ -1,6 +1,6 @@
 //! A flinch: an impulse turns the joints above it, and springs take them back to the animation.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::environment::world_vector_to_model;
 use kinerig_kernels::physics::hit_reaction::{
@@ -67,12 +67,12 @@ fn hit_reaction(cx: &Context<'_>, item: TypedElement<'_>) {
         joint if joint == root => vec![root],
         joint => joint_path(cx, hit, "joint", root, joint).unwrap_or_else(|| vec![root]),
     };
-    let paths: Vec<Vec<JointId>> = item.children("hit").map(path).collect();
+    let paths: Vec<Vec<JointId>> = item.children("hit").map(path).collect_vec();
     if paths.is_empty() {
         cx.read.report(item.element.error("`<hit-reaction>` needs a `<hit>`"));
     }
     let mut seen = std::collections::HashSet::new();
-    let joints: Vec<JointId> = paths.iter().flatten().copied().filter(|&joint| seen.insert(joint)).collect();
+    let joints: Vec<JointId> = paths.iter().flatten().copied().filter(|&joint| seen.insert(joint)).collect_vec();
     let posed = Posed::new(cx, joints.clone());
     let lag = cx.port(item, "lag");
     let size = environment::size(cx, cx.parent(root), posed.matrix(cx.parent(root)));

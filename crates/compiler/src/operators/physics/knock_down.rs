@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::look::offset_in_frame;
 use kinerig_kernels::physics::environment::{needs_reset, world_vector_to_model};
@@ -161,7 +161,7 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     for &part in ragdoll.arms.as_flattened() {
         work.keep(&format!("{} plan", cx.joint_name(parts[part].joint)), ragdoll.body_row(part), body::REACH_ROTATION);
     }
-    let rows: Vec<usize> = (0..parts.len()).map(|index| ragdoll.body_row(index)).collect();
+    let rows: Vec<usize> = (0..parts.len()).map(|index| ragdoll.body_row(index)).collect_vec();
     let above = algebra::multiply_floats(cx, size, cx.constant(0.6));
     for (&row, (point, up)) in
         rows.iter().zip(environment::ground(cx, &centres, above, ground_ray_length(cx, is_down, is_hit)))

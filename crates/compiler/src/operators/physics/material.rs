@@ -2,7 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_math::Real;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::Material;
@@ -141,7 +141,7 @@ impl MaterialBuilder {
         for (index, range) in RANGES.into_iter().enumerate() {
             let name = ALONG[index].name;
             let values = keys.iter().filter_map(|&(at, key)| Some((at, float_in_range(cx, key, name, range)?)));
-            let values = Vec::from_iter(values);
+            let values = values.collect_vec();
             let [root, tip] = [ALONG, AT_TIP].map(|group| float_in_range(cx, item, group[index].name, range));
             self.ends[0][index] = root.unwrap_or(self.ends[0][index]);
             self.ends[1][index] = tip.or(root).unwrap_or(self.ends[1][index]);

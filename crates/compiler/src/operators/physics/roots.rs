@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use kinerig_anim::CollectVec;
+
 use super::twins::Instance;
 use crate::bind::{Context, JointId, TypedElement};
 
@@ -11,7 +13,7 @@ pub(super) fn roots(cx: &Context<'_>, item: TypedElement<'_>) -> Vec<(JointId, I
         Some(pattern) if pattern.contains('*') => matching(cx, item, pattern),
         _ => vec![cx.joint(item, "root")],
     };
-    let mut roots = Vec::from_iter(originals.iter().map(|&root| (root, Instance::Original)));
+    let mut roots = originals.iter().map(|&root| (root, Instance::Original)).collect_vec();
     if Instance::all(cx, item).contains(&Instance::Twin) {
         let known: HashSet<JointId> = originals.iter().copied().collect();
         let twins = originals.iter().map(|&root| cx.twin(item, root)).filter(|twin| !known.contains(twin));

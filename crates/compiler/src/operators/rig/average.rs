@@ -1,6 +1,6 @@
 //! Weighted means over `<from>` elements, which do not depend on their order.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::rig::average::{add_aligned, add_scaled, has_weight, normalize_weight, pick_heavier, scale_vec3};
@@ -44,7 +44,7 @@ pub(crate) struct Mean<'a> {
 impl<'a> Mean<'a> {
     /// Reads the item's `<from>` elements, of which there must be at least one.
     pub fn of_children(cx: &Context<'_>, item: TypedElement<'a>) -> Self {
-        let mut items: Vec<TypedElement<'a>> = item.children("from").collect();
+        let mut items: Vec<TypedElement<'a>> = item.children("from").collect_vec();
         if items.is_empty() {
             let error = item.element.error(format!("`<{}>` needs a `<from joint=\"…\"/>`", item.descriptor.name));
             cx.read.report(error);
@@ -52,11 +52,11 @@ impl<'a> Mean<'a> {
         }
         let name = |from: &TypedElement<'a>| from.element.attribute("joint").map(|name| cx.original_name(name));
         items.sort_by_cached_key(|from| (name(from), from.element.attribute("weight")));
-        let weights: Vec<Float> = items.iter().map(|&from| cx.port(from, "weight")).collect();
+        let weights: Vec<Float> = items.iter().map(|&from| cx.port(from, "weight")).collect_vec();
         let sum = weights[1..].iter().fold(weights[0], |sum, &weight| algebra::add_floats(cx, sum, weight));
         let member =
             |(item, weight)| Member { item, joint: cx.joint(item, "joint"), share: normalize_weight(cx, weight, sum) };
-        Self { members: items.into_iter().zip(weights).map(member).collect(), presence: has_weight(cx, sum) }
+        Self { members: items.into_iter().zip(weights).map(member).collect_vec(), presence: has_weight(cx, sum) }
     }
 
     pub fn of_one(cx: &Context<'_>, item: TypedElement<'a>, joint: JointId) -> Self {
@@ -78,7 +78,7 @@ impl<'a> Mean<'a> {
     /// The weighted mean of rotations. Two are slerped. More are summed in the hemisphere of the heaviest, and that is
     /// refined by one step of averaging rotation vectors, which makes it exact for rotations about one axis.
     pub fn rotation(&self, cx: &Context<'_>, of: impl Fn(&Member<'a>) -> Quat) -> Quat {
-        let weighted: Vec<(Quat, Float)> = self.members.iter().map(|member| (of(member), member.share)).collect();
+        let weighted: Vec<(Quat, Float)> = self.members.iter().map(|member| (of(member), member.share)).collect_vec();
         match weighted[..] {
             [(only, _)] => only,
             [(a, _), (b, share)] => a.blend(cx, b, share),

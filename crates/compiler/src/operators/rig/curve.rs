@@ -1,6 +1,6 @@
 //! Driven keys.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::rig::curve::{evaluate, evaluate_short};
 use kinerig_runtime::executor::{Float, Slot};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
@@ -80,8 +80,10 @@ fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
 
 /// An element's `<key>`s, in order.
 pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, default_interpolation: &str, is_angle: bool) -> Vec<Key> {
-    let mut keys: Vec<_> =
-        item.children("key").filter_map(|item| Some((key(cx, item, default_interpolation, is_angle)?, item))).collect();
+    let mut keys: Vec<_> = item
+        .children("key")
+        .filter_map(|item| Some((key(cx, item, default_interpolation, is_angle)?, item)))
+        .collect_vec();
     keys.sort_by(|a, b| a.0.x.total_cmp(&b.0.x));
     for ((earlier, first), (later, second)) in keys.iter().zip(keys.iter().skip(1)) {
         if !(later.x - earlier.x).is_normal() {
@@ -89,7 +91,7 @@ pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, default_interpolati
             cx.read.report(error.with_note(format!("the other is at {}", first.element.span)));
         }
     }
-    keys.into_iter().map(|(key, _)| key).collect()
+    keys.into_iter().map(|(key, _)| key).collect_vec()
 }
 
 fn key(cx: &Context<'_>, item: TypedElement<'_>, default_interpolation: &str, is_angle: bool) -> Option<Key> {

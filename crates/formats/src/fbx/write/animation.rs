@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use glam::{DVec3, Quat};
-use kinerig_anim::{Clip, Track, TrackTarget};
+use kinerig_anim::{Clip, CollectVec, Track, TrackTarget};
 
 use super::keys::{Keys, ticks};
 use super::objects::{Id, Objects};
@@ -36,7 +36,7 @@ impl Channels {
         ];
         let mut seen = HashSet::new();
         let all = scene.clips.iter().flat_map(|clip| &clip.tracks).map(Track::target);
-        let targets: Vec<TrackTarget> = all.filter(|target| seen.insert(*target)).cloned().collect();
+        let targets: Vec<TrackTarget> = all.filter(|target| seen.insert(*target)).cloned().collect_vec();
         let order = scene.nodes.order();
         let top = order.iter().find(|&&node| scene.is_bone[node]).or(order.first());
         let mut names = HashMap::<usize, UniqueNames>::new();
@@ -160,12 +160,12 @@ impl StackWriter<'_> {
 fn write_curves(objects: &mut Objects, animated: &Property, components: &[&str], keys: &Keys) -> Id {
     const CONSTANT: i32 = 2;
     const LINEAR: i32 = 4;
-    let names: Vec<String> = components.iter().map(|component| format!("d|{component}")).collect();
+    let names: Vec<String> = components.iter().map(|component| format!("d|{component}")).collect_vec();
     let first = keys.values[0] * animated.factor;
     let defaults = names.iter().enumerate().map(|(axis, name)| property(name, "Number", "A").double(first[axis]));
-    let node = objects.add("AnimationCurveNode", animated.short_name, "", vec![properties(defaults.collect())]);
+    let node = objects.add("AnimationCurveNode", animated.short_name, "", vec![properties(defaults.collect_vec())]);
     for (axis, name) in names.iter().enumerate() {
-        let values: Vec<f32> = keys.values.iter().map(|value| (value[axis] * animated.factor) as f32).collect();
+        let values: Vec<f32> = keys.values.iter().map(|value| (value[axis] * animated.factor) as f32).collect_vec();
         let records = vec![
             Record::new("Default").double(first[axis]),
             int("KeyVer", 4008),

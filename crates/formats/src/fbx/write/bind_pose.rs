@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use glam::{Affine3A, DAffine3, DVec3, Mat4};
-use kinerig_anim::TrackTarget;
+use kinerig_anim::{CollectVec, TrackTarget};
 
 use super::objects::{Id, Objects};
 use super::record::{Record, int, text};
@@ -22,7 +22,7 @@ pub(super) fn matrix_record(name: &'static str, matrix: DAffine3) -> Record {
 fn unscaling(armature: DAffine3, place: DAffine3, bones: &[(usize, DAffine3)]) -> DAffine3 {
     let within = (armature.inverse() * place).matrix3.determinant();
     let mut scales: Vec<f64> =
-        bones.iter().map(|(_, inverse)| libm::cbrt((within / inverse.matrix3.determinant()).abs())).collect();
+        bones.iter().map(|(_, inverse)| libm::cbrt((within / inverse.matrix3.determinant()).abs())).collect_vec();
     scales.sort_by(f64::total_cmp);
     match scales[scales.len() / 2] {
         scale if scale.is_normal() && (scale - 1.0).abs() > 1e-4 => {
@@ -48,7 +48,8 @@ pub(super) struct BindPose {
 impl BindPose {
     pub fn new(scene: &Scene) -> Self {
         let nodes = &scene.nodes;
-        let rest: Vec<DAffine3> = nodes.model_matrices(&nodes.rest_pose()).iter().map(Affine3A::as_daffine3).collect();
+        let rest: Vec<DAffine3> =
+            nodes.model_matrices(&nodes.rest_pose()).iter().map(Affine3A::as_daffine3).collect_vec();
         let mut leaves_tail = vec![false; rest.len()];
         for track in scene.clips.iter().flat_map(|clip| &clip.tracks) {
             if let TrackTarget::Translation(node) = *track.target() {
@@ -64,7 +65,7 @@ impl BindPose {
             known: vec![None; rest.len()],
             rest,
             leaves_tail,
-            parents: nodes.joints().iter().map(|node| node.parent).collect(),
+            parents: nodes.joints().iter().map(|node| node.parent).collect_vec(),
         }
     }
 
@@ -109,7 +110,7 @@ impl BindPose {
     pub fn write(&mut self, objects: &mut Objects, scene: &Scene, ids: &[Id], skinned: &HashSet<usize>) {
         let order = scene.nodes.order();
         let mut is_listed: Vec<bool> =
-            (0..ids.len()).map(|node| scene.is_bone[node] || skinned.contains(&node)).collect();
+            (0..ids.len()).map(|node| scene.is_bone[node] || skinned.contains(&node)).collect_vec();
         for &node in order.iter().rev() {
             self.parents[node].into_iter().for_each(|parent| is_listed[parent] |= is_listed[node]);
         }
@@ -126,7 +127,7 @@ impl BindPose {
         }
         if !poses.is_empty() {
             let header = [text("Type", "BindPose"), int("Version", 100), int("NbPoseNodes", poses.len() as i32)];
-            objects.add("Pose", "bind", "BindPose", header.into_iter().chain(poses).collect());
+            objects.add("Pose", "bind", "BindPose", header.into_iter().chain(poses).collect_vec());
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, Vec2, Vec3};
-use kinerig_anim::Mesh;
+use kinerig_anim::{CollectVec, Mesh};
 
 use super::record::{Record, int, text};
 use crate::appearance::Surface;
@@ -36,7 +36,8 @@ impl Geometry {
 
     /// The materials that its polygons use, in the order of the node's slots.
     pub fn materials(&self) -> Vec<Option<usize>> {
-        let mut materials: Vec<Option<usize>> = self.surface.polygons.iter().map(|polygon| polygon.material).collect();
+        let mut materials: Vec<Option<usize>> =
+            self.surface.polygons.iter().map(|polygon| polygon.material).collect_vec();
         materials.sort_unstable();
         materials.dedup();
         if materials == [None] { Vec::new() } else { materials }
@@ -70,7 +71,7 @@ impl Geometry {
 
     fn add_elements(&self, layers: &mut Layers, order: &[usize]) {
         let surface = &self.surface;
-        let normals: Vec<Vec3> = order.iter().map(|&corner| surface.normals[corner]).collect();
+        let normals: Vec<Vec3> = order.iter().map(|&corner| surface.normals[corner]).collect_vec();
         layers.add(
             "LayerElementNormal",
             0,
@@ -86,8 +87,8 @@ impl Geometry {
         for (layer, (name, colors)) in surface.color_sets.iter().enumerate() {
             let srgb =
                 |&corner: &usize| colors[corner].truncate().map(linear_to_srgb).extend(colors[corner].w).to_array();
-            let values: Vec<f32> = order.iter().flat_map(srgb).collect();
-            let indices: Vec<i32> = (0..order.len() as i32).collect();
+            let values: Vec<f32> = order.iter().flat_map(srgb).collect_vec();
+            let indices: Vec<i32> = (0..order.len() as i32).collect_vec();
             let data = vec![Record::new("Colors").doubles(&values), Record::new("ColorIndex").ints(&indices)];
             layers.add("LayerElementColor", layer, name, "ByPolygonVertex", data);
         }
@@ -96,14 +97,14 @@ impl Geometry {
         let (mapping, slots) = match materials.len() {
             0 => return,
             1 => ("AllSame", vec![0]),
-            _ => ("ByPolygon", surface.polygons.iter().map(|polygon| slot(polygon.material)).collect()),
+            _ => ("ByPolygon", surface.polygons.iter().map(|polygon| slot(polygon.material)).collect_vec()),
         };
         layers.add("LayerElementMaterial", 0, "", mapping, vec![Record::new("Materials").ints(&slots)]);
     }
 }
 
 pub(super) fn flatten(vectors: &[Vec3]) -> Vec<f32> {
-    vectors.iter().flat_map(Vec3::to_array).collect()
+    vectors.iter().flat_map(Vec3::to_array).collect_vec()
 }
 
 fn smooth_normals(mesh: &Mesh) -> Vec<Vec3> {
@@ -125,7 +126,7 @@ fn shared_uvs(corners: impl Iterator<Item = (u32, Vec2)>) -> (Vec<f32>, Vec<i32>
             values.len() as i32 / 2 - 1
         })
     };
-    let indices = corners.map(index_of).collect();
+    let indices = corners.map(index_of).collect_vec();
     (values, indices)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use glam::{Affine3A, DAffine3, Vec3};
-use kinerig_anim::{Mesh, MorphTarget};
+use kinerig_anim::{CollectVec, Mesh, MorphTarget};
 
 use super::bind_pose::{BindPose, matrix_record, to_f32};
 use super::geometry::{Geometry, flatten};
@@ -35,12 +35,12 @@ impl MeshWriter<'_> {
         let mut skinned = HashSet::new();
         for (node, indices) in &self.scene.mesh_nodes {
             let meshes: Vec<_> =
-                indices.iter().map(|&index| (&self.model.meshes[index], &self.surfaces[index])).collect();
+                indices.iter().map(|&index| (&self.model.meshes[index], &self.surfaces[index])).collect_vec();
             let firsts =
                 meshes.iter().scan(0, |next, (mesh, _)| Some(std::mem::replace(next, *next + mesh.positions.len())));
-            let parts: Vec<(&Mesh, usize)> = meshes.iter().map(|(mesh, _)| *mesh).zip(firsts).collect();
+            let parts: Vec<(&Mesh, usize)> = meshes.iter().map(|(mesh, _)| *mesh).zip(firsts).collect_vec();
             let bones = self.bones(parts[0].0);
-            let inverses = Vec::from_iter(bones.values().copied());
+            let inverses = bones.values().copied().collect_vec();
             let change = bind_pose.bind(*node, &inverses, self.model.fbx.is_some(), self.scene);
             let to_file = to_f32(change) * Affine3A::from_scale(self.space.stretch);
 
@@ -102,7 +102,7 @@ impl MeshWriter<'_> {
         for (index, targets) in by_morph {
             let morph = &self.scene.nodes.morphs()[index];
             let mut weights: Vec<f32> =
-                targets.iter().flat_map(|(own, _)| &own.in_betweens).map(|shape| shape.0).collect();
+                targets.iter().flat_map(|(own, _)| &own.in_betweens).map(|shape| shape.0).collect_vec();
             weights.push(1.0);
             weights.sort_by(f32::total_cmp);
             weights.dedup();
@@ -111,7 +111,7 @@ impl MeshWriter<'_> {
                 int("Version", 100),
                 properties(vec![property("DeformPercent", "Number", "A+").double(percent)]),
                 Record::new("DeformPercent").double(percent),
-                Record::new("FullWeights").doubles(&Vec::from_iter(weights.iter().map(|weight| weight * 100.0))),
+                Record::new("FullWeights").doubles(&weights.iter().map(|weight| weight * 100.0).collect_vec()),
             ];
             let channel = objects.add("Deformer", &morph.name, "BlendShapeChannel", records);
             objects.connect(channel, deformer);

@@ -2,7 +2,7 @@
 
 use flate2::Compression;
 use flate2::bufread::ZlibEncoder;
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{CollectVec, Diagnostic};
 use std::io::Read;
 
 pub(super) const VERSION: i32 = 7400;
@@ -66,22 +66,22 @@ impl Record {
     }
 
     pub fn ints(self, ints: &[i32]) -> Self {
-        self.array(b'i', ints.len(), ints.iter().flat_map(|int| int.to_le_bytes()).collect())
+        self.array(b'i', ints.len(), ints.iter().flat_map(|int| int.to_le_bytes()).collect_vec())
     }
 
     pub fn longs(self, longs: &[i64]) -> Self {
-        self.array(b'l', longs.len(), longs.iter().flat_map(|long| long.to_le_bytes()).collect())
+        self.array(b'l', longs.len(), longs.iter().flat_map(|long| long.to_le_bytes()).collect_vec())
     }
 
     pub fn floats(mut self, floats: &[f32]) -> Self {
         self.has_non_finite |= floats.iter().any(|x| !x.is_finite());
-        self.array(b'f', floats.len(), floats.iter().flat_map(|x| x.to_le_bytes()).collect())
+        self.array(b'f', floats.len(), floats.iter().flat_map(|x| x.to_le_bytes()).collect_vec())
     }
 
     /// An array of doubles.
     pub fn doubles(mut self, floats: &[f32]) -> Self {
         self.has_non_finite |= floats.iter().any(|x| !x.is_finite());
-        self.array(b'd', floats.len(), floats.iter().flat_map(|&x| f64::from(x).to_le_bytes()).collect())
+        self.array(b'd', floats.len(), floats.iter().flat_map(|&x| f64::from(x).to_le_bytes()).collect_vec())
     }
 
     fn array(self, code: u8, count: usize, plain: Vec<u8>) -> Self {

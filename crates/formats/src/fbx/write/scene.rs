@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use glam::{DVec3, Vec3};
 use kinerig_anim::{
-    COMPENSATOR_SUFFIX, Clip, Diagnostic, Joint, Mesh, Skeleton, Skin, Track, TrackTarget, Transform, inverse_scale,
+    COMPENSATOR_SUFFIX, Clip, CollectVec, Diagnostic, Joint, Mesh, Skeleton, Skin, Track, TrackTarget, Transform,
+    inverse_scale,
 };
 
 use super::objects::{Id, Objects, ROOT};
@@ -58,7 +59,7 @@ impl Scene {
     pub fn write(&self, objects: &mut Objects, mut user_properties: HashMap<usize, Vec<Record>>) -> Vec<Id> {
         let nodes = self.nodes.joints();
         let mut kinds: Vec<&str> =
-            self.is_bone.iter().map(|&is_bone| if is_bone { "LimbNode" } else { "Null" }).collect();
+            self.is_bone.iter().map(|&is_bone| if is_bone { "LimbNode" } else { "Null" }).collect_vec();
         self.mesh_nodes.iter().for_each(|&(node, _)| kinds[node] = "Mesh");
         let mut ids = vec![ROOT; nodes.len()];
         for &index in self.nodes.order() {
@@ -107,7 +108,7 @@ fn find_bones(model: &Model, skeleton: &Skeleton) -> Vec<bool> {
     let stated = model.fbx.as_ref().map_or(&[][..], |source| &source.bones);
     let is_added = |joint: usize| joint >= model.skeleton.joints().len();
     let default = |joint: usize| model.meshes.is_empty() || is_added(joint) || !stated.is_empty();
-    let mut is_bone: Vec<bool> = (0..joints.len()).map(|j| stated.get(j).copied().unwrap_or(default(j))).collect();
+    let mut is_bone: Vec<bool> = (0..joints.len()).map(|j| stated.get(j).copied().unwrap_or(default(j))).collect_vec();
     let mut has_mesh = vec![false; joints.len()];
     for mesh in &model.meshes {
         has_mesh[mesh.joint] = true;
@@ -130,7 +131,7 @@ fn add_compensators(
 ) -> Result<Vec<usize>, Diagnostic> {
     let is_off_one = |scale: &[f32]| scale.iter().any(|x| (x - 1.0).abs() > 1e-5);
     let at_rest = |node: &Joint| is_off_one(&space.transform(node.rest, node.parent.is_none()).0[7..]);
-    let mut is_scaled: Vec<bool> = nodes.iter().map(at_rest).collect();
+    let mut is_scaled: Vec<bool> = nodes.iter().map(at_rest).collect_vec();
     for track in clips.iter().flat_map(|clip| &clip.tracks) {
         if let TrackTarget::Scale(joint) = *track.target() {
             is_scaled[joint] |= is_off_one(track.values());

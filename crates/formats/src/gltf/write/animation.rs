@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::Quat;
-use kinerig_anim::{Clip, Interpolation, Track, TrackTarget};
+use kinerig_anim::{Clip, CollectVec, Interpolation, Track, TrackTarget};
 use serde_json::{Value, json};
 
 use super::builder::GlbBuilder;
@@ -50,7 +50,7 @@ pub(super) fn add(builder: &mut GlbBuilder, clip: &Clip) {
     }
     for (node, morphs) in &builder.node_morphs {
         let weight = |&morph: &usize| (morph_tracks.get(&morph).copied(), builder.skeleton.morphs()[morph].rest);
-        let keys = weight_keys(&morphs.iter().map(weight).collect::<Vec<_>>());
+        let keys = weight_keys(&morphs.iter().map(weight).collect_vec());
         channels.extend(keys.map(|keys| (*node, "weights", SCALAR, keys)));
     }
     if channels.is_empty() {
@@ -127,13 +127,13 @@ fn weight_keys(weights: &[(Option<&Track>, f32)]) -> Option<Keys> {
             let still = move |rest: f32| if is_tangent { 0.0 } else { rest };
             weights.iter().map(move |&(track, rest)| track.map_or(still(rest), |track| track.values()[entry]))
         };
-        let values = (0..first.values().len()).flat_map(entry).collect();
+        let values = (0..first.values().len()).flat_map(entry).collect_vec();
         return Some(Keys { interpolation, times: first.times().to_vec(), values });
     }
-    let mut times: Vec<f32> = tracks.flat_map(linear_times).collect();
+    let mut times: Vec<f32> = tracks.flat_map(linear_times).collect_vec();
     times.sort_by(f32::total_cmp);
     times.dedup();
     let key = |&time: &f32| weights.iter().map(move |&(track, rest)| track.map_or(rest, |track| track.sample(time).x));
-    let values = times.iter().flat_map(key).collect();
+    let values = times.iter().flat_map(key).collect_vec();
     Some(Keys { interpolation: Interpolation::Linear, times, values })
 }

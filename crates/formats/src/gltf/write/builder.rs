@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, Mat4};
-use kinerig_anim::{Clip, Diagnostic, Skeleton, Skin, Transform};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Skeleton, Skin, Transform};
 use serde_json::{Value, json};
 
 use crate::gltf::accessor::{AccessorType, Component, MAT4, SCALAR};
@@ -75,7 +75,7 @@ impl<'a> GlbBuilder<'a> {
 
     pub fn float_view(&mut self, floats: &[f32], target: Option<u32>) -> usize {
         self.all_finite &= floats.iter().all(|x| x.is_finite());
-        self.view(&floats.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<u8>>(), target)
+        self.view(&floats.iter().flat_map(|x| x.to_le_bytes()).collect_vec(), target)
     }
 
     /// An accessor of `numbers` numbers, which are zeros if there is no view.
@@ -95,7 +95,8 @@ impl<'a> GlbBuilder<'a> {
     /// An accessor of 16-bit integers, or of 32-bit ones if they need it. An index may not be its type's largest.
     pub fn integers(&mut self, integers: &[u32], ty: AccessorType, target: u32) -> usize {
         let component = if integers.iter().all(|&i| i < 0xffff) { Component::U16 } else { Component::U32 };
-        let bytes: Vec<u8> = integers.iter().flat_map(|i| i.to_le_bytes().into_iter().take(component.size())).collect();
+        let bytes: Vec<u8> =
+            integers.iter().flat_map(|i| i.to_le_bytes().into_iter().take(component.size())).collect_vec();
         let view = self.view(&bytes, Some(target));
         self.accessor(Some(view), component, ty, integers.len())
     }
@@ -113,7 +114,7 @@ impl<'a> GlbBuilder<'a> {
         for key in 1..times.len() {
             times[key] = times[key].max(times[key - 1].next_up());
         }
-        let bits: Vec<u32> = times.iter().map(|time| time.to_bits()).collect();
+        let bits: Vec<u32> = times.iter().map(|time| time.to_bits()).collect_vec();
         if let Some(&accessor) = self.key_times.get(&bits) {
             return accessor;
         }
@@ -127,7 +128,7 @@ impl<'a> GlbBuilder<'a> {
     pub fn store_skin(&mut self, skin: usize) {
         let in_file = |matrix: &Affine3A| Affine3A { translation: matrix.translation * self.scale, ..*matrix };
         let matrices = self.skins[skin].inverse_bind.iter().map(in_file);
-        let floats: Vec<f32> = matrices.flat_map(|matrix| Mat4::from(matrix).to_cols_array()).collect();
+        let floats: Vec<f32> = matrices.flat_map(|matrix| Mat4::from(matrix).to_cols_array()).collect_vec();
         let accessor = self.floats(&floats, MAT4, None);
         self.json["skins"][skin]["joints"] = json!(self.skins[skin].joints);
         self.json["skins"][skin]["inverseBindMatrices"] = accessor.into();

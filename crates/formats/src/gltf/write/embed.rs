@@ -1,6 +1,6 @@
 //! A GLB from the file that the model was read from, with its buffers and images moved into the binary chunk.
 
-use kinerig_anim::{Diagnostic, Skeleton};
+use kinerig_anim::{CollectVec, Diagnostic, Skeleton};
 use serde_json::{Value, json};
 
 use super::builder::GlbBuilder;
@@ -20,7 +20,7 @@ pub(super) fn builder<'a>(source: &GltfSource, skeleton: &'a Skeleton) -> GltfRe
     builder.skins.clone_from(&source.skins);
     builder.scale_clips.clone_from(&source.scale_clips);
     let node_morphs = source.node_morphs.iter().enumerate().filter(|(_, morphs)| !morphs.is_empty());
-    builder.node_morphs = node_morphs.map(|(node, morphs)| (node, morphs.clone().collect())).collect();
+    builder.node_morphs = node_morphs.map(|(node, morphs)| (node, morphs.clone().collect_vec())).collect_vec();
     embed_buffers(&mut builder, &source.resources.buffers);
     embed_images(&mut builder, &source.resources.images);
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use glam::{Affine3A, Vec3, Vec4};
-use kinerig_anim::{Diagnostic, Influence, Mesh, Skeleton, Skin};
+use kinerig_anim::{CollectVec, Diagnostic, Influence, Mesh, Skeleton, Skin};
 use serde_json::{Value, json};
 
 use super::builder::{GlbBuilder, INDEX_BUFFER, VERTEX_BUFFER};
@@ -71,7 +71,7 @@ fn add_meshless_skins(builder: &mut GlbBuilder) {
     for tree in skeleton.order().chunk_by(|_, &next| skeleton.joints()[next].parent.is_some()) {
         let mut skin = Skin::default();
         skin.joints = tree.to_vec();
-        skin.inverse_bind = tree.iter().map(invert).collect();
+        skin.inverse_bind = tree.iter().map(invert).collect_vec();
         builder.skins.push(skin);
     }
 }
@@ -107,7 +107,7 @@ fn add_skins(builder: &mut GlbBuilder) {
 
 fn add_mesh(builder: &mut GlbBuilder, materials: &mut MaterialWriter, node: usize, parts: &[Part]) {
     let mut morphs: Vec<usize> =
-        parts.iter().flat_map(|part| &part.mesh.morph_targets).map(|target| target.morph).collect();
+        parts.iter().flat_map(|part| &part.mesh.morph_targets).map(|target| target.morph).collect_vec();
     morphs.sort_unstable();
     morphs.dedup();
     let primitives: Value = parts.iter().map(|part| primitive(builder, materials, part, &morphs)).collect();
@@ -123,7 +123,7 @@ fn add_mesh(builder: &mut GlbBuilder, materials: &mut MaterialWriter, node: usiz
 }
 
 fn flatten(vectors: &[Vec3], change: impl Fn(Vec3) -> Vec3) -> Vec<f32> {
-    vectors.iter().flat_map(|&vector| change(vector).to_array()).collect()
+    vectors.iter().flat_map(|&vector| change(vector).to_array()).collect_vec()
 }
 
 fn primitive(builder: &mut GlbBuilder, materials: &mut MaterialWriter, part: &Part, morphs: &[usize]) -> Value {
@@ -144,18 +144,19 @@ fn primitive(builder: &mut GlbBuilder, materials: &mut MaterialWriter, part: &Pa
         attributes["COLOR_0"] = builder.floats(&flatten(&mesh.colors, in_range), VEC3, Some(VERTEX_BUFFER)).into();
     }
     for (set, colors) in part.color_sets.iter().enumerate() {
-        let floats: Vec<f32> = colors.iter().flat_map(|color| color.clamp(Vec4::ZERO, Vec4::ONE).to_array()).collect();
+        let floats: Vec<f32> =
+            colors.iter().flat_map(|color| color.clamp(Vec4::ZERO, Vec4::ONE).to_array()).collect_vec();
         attributes[format!("COLOR_{set}")] = builder.floats(&floats, VEC4, Some(VERTEX_BUFFER)).into();
     }
     for (set, (_, uvs)) in part.uv_sets.iter().enumerate() {
-        let floats: Vec<f32> = uvs.iter().flat_map(|&uv| flip_v(uv).to_array()).collect();
+        let floats: Vec<f32> = uvs.iter().flat_map(|&uv| flip_v(uv).to_array()).collect_vec();
         attributes[format!("TEXCOORD_{set}")] = builder.floats(&floats, VEC2, Some(VERTEX_BUFFER)).into();
     }
     if let Some(skin) = &mesh.skin {
         add_influences(builder, skin, attributes);
     }
     if let Some(material) = part.material {
-        let uv_sets: Vec<&str> = part.uv_sets.iter().map(|(name, _)| *name).collect();
+        let uv_sets: Vec<&str> = part.uv_sets.iter().map(|(name, _)| *name).collect_vec();
         primitive["material"] = materials.textured(builder, material, &uv_sets).into();
     } else if let Some(&color) = mesh.colors.first().or(part.color_sets.first().and(Some(&Vec3::ONE))) {
         primitive["material"] = materials.plain(builder, if is_uniform { color } else { Vec3::ONE }).into();
@@ -201,7 +202,7 @@ fn offset_accessor(builder: &mut GlbBuilder, offsets: &[Vec3]) -> usize {
     let view = is_dense.then(|| builder.float_view(&floats, Some(VERTEX_BUFFER)));
     let accessor = builder.accessor(view, Component::F32, VEC3, floats.len());
     if !is_dense && !moved.is_empty() {
-        let indices = builder.view(&moved.iter().flat_map(|index| index.to_le_bytes()).collect::<Vec<u8>>(), None);
+        let indices = builder.view(&moved.iter().flat_map(|index| index.to_le_bytes()).collect_vec(), None);
         let values = builder.float_view(&flatten(&deltas, |offset| offset), None);
         builder.json["accessors"][accessor]["sparse"] = json!({
             "count": moved.len(),
@@ -215,7 +216,7 @@ fn offset_accessor(builder: &mut GlbBuilder, offsets: &[Vec3]) -> usize {
 
 pub(super) fn add_influences(builder: &mut GlbBuilder, skin: &Skin, attributes: &mut Value) {
     let vertices: Vec<Vec<Influence>> =
-        skin.influences.chunks(skin.influences_per_vertex).map(normalize_influences).collect();
+        skin.influences.chunks(skin.influences_per_vertex).map(normalize_influences).collect_vec();
     for set in 0..vertices.iter().map(Vec::len).max().unwrap_or(1).div_ceil(4) {
         let four = |vertex: &Vec<Influence>| [0, 1, 2, 3].map(|i| vertex.get(4 * set + i).copied().unwrap_or_default());
         let (bones, weights): (Vec<u32>, Vec<f32>) = vertices.iter().flat_map(four).map(|i| (i.bone, i.weight)).unzip();

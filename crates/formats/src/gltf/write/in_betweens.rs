@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Clip, Diagnostic, Interpolation, Mesh, Morph, MorphTarget, Skeleton, Track, TrackTarget};
+use kinerig_anim::{
+    Clip, CollectVec, Diagnostic, Interpolation, Mesh, Morph, MorphTarget, Skeleton, Track, TrackTarget,
+};
 
 use crate::gltf::json::GltfResult;
 use crate::written_clips::linear_times;
@@ -30,12 +32,12 @@ impl Correctives {
             for target in &mesh.morph_targets {
                 let mut knots = MorphTarget::default();
                 knots.morph = target.morph;
-                knots.in_betweens = target.in_betweens.iter().map(|(weight, _)| (*weight, Vec::new())).collect();
+                knots.in_betweens = target.in_betweens.iter().map(|(weight, _)| (*weight, Vec::new())).collect_vec();
                 for (index, (weight, shape)) in target.in_betweens.iter().enumerate() {
                     let mut corrective = MorphTarget::default();
                     corrective.morph = morphs.len();
                     corrective.offsets =
-                        shape.iter().zip(&target.offsets).map(|(own, full)| *own - *full * *weight).collect();
+                        shape.iter().zip(&target.offsets).map(|(own, full)| *own - *full * *weight).collect_vec();
                     let main = &skeleton.morphs()[target.morph];
                     let name = format!("{}_at_{}", main.name, (weight * 1000.0).round() / 10.0);
                     morphs.push(Morph::new(name, target.in_between_share(index, main.rest)));
@@ -58,7 +60,7 @@ impl Correctives {
         for (morph, knots, index) in &self.added {
             let Some(main) = by_target.get(&TrackTarget::Morph(knots.morph)) else { continue };
             let times = times_with_crossings(main, knots);
-            let values = times.iter().map(|&time| knots.in_between_share(*index, main.sample(time).x)).collect();
+            let values = times.iter().map(|&time| knots.in_between_share(*index, main.sample(time).x)).collect_vec();
             let track = Track::new(TrackTarget::Morph(*morph), Interpolation::Linear, times, values);
             tracks.push(track.map_err(|_| Diagnostic::error("an in-between shape has a weight that is not finite"))?);
         }

@@ -11,7 +11,7 @@ mod rig;
 mod split;
 mod weights;
 
-use kinerig_anim::{Bake, Diagnostic, Result};
+use kinerig_anim::{Bake, CollectVec, Diagnostic, Result};
 
 use super::container;
 use super::json::GltfResult;
@@ -48,7 +48,7 @@ pub(crate) fn write(model: &Model, bakes: &[Bake], warnings: &mut Vec<Diagnostic
         weights::rewrite(&mut builder, source, &model.meshes)?;
     }
 
-    let own: Vec<&str> = model.gltf.iter().flat_map(|source| &source.scale_clips).map(|clip| &*clip.name).collect();
+    let own: Vec<&str> = model.gltf.iter().flat_map(|source| &source.scale_clips).map(|clip| &*clip.name).collect_vec();
     for mut clip in written_clips::gather(model, bakes, &own, &builder.locals, false)? {
         correctives.iter().try_for_each(|correctives| correctives.animate(&mut clip))?;
         animation::add(&mut builder, &clip);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hasher};
 
 use glam::{Vec2, Vec3, Vec4};
-use kinerig_anim::{Mesh, Skin};
+use kinerig_anim::{CollectVec, Mesh, Skin};
 
 use crate::appearance::Surface;
 
@@ -27,7 +27,7 @@ pub(super) fn parts<'a>(mesh: &'a Mesh, surface: Option<&'a Surface>) -> Vec<Par
     surface.triangles.iter().for_each(|&(corners, material)| by_material.entry(material).or_default().push(corners));
     let kept = if by_material.len() == 1 { mesh.positions.len() } else { 0 };
     let parts: Vec<Part> =
-        by_material.iter().map(|(&material, own)| part(mesh, surface, material, own, kept)).collect();
+        by_material.iter().map(|(&material, own)| part(mesh, surface, material, own, kept)).collect_vec();
     let is_split = parts.len() > 1 || parts[0].mesh.positions.len() > kept;
     if is_split && surface.keeps_vertices { whole() } else { parts }
 }
@@ -41,7 +41,7 @@ fn part<'a>(
     kept: usize,
 ) -> Part<'a> {
     // Each new vertex's old one, and a corner that it stands for.
-    let mut sources: Vec<(usize, Option<usize>)> = (0..kept).map(|vertex| (vertex, None)).collect();
+    let mut sources: Vec<(usize, Option<usize>)> = (0..kept).map(|vertex| (vertex, None)).collect_vec();
     let mut known = HashMap::new();
     let mut vertex_of = |corner: u32| {
         let corner = corner as usize;
@@ -58,8 +58,8 @@ fn part<'a>(
         })
     };
     let mut part = Mesh::default();
-    part.triangles = triangles.iter().map(|triangle| triangle.map(&mut vertex_of)).collect();
-    let of_vertices = |values: &[Vec3]| sources.iter().map(|&(vertex, _)| values[vertex]).collect::<Vec<Vec3>>();
+    part.triangles = triangles.iter().map(|triangle| triangle.map(&mut vertex_of)).collect_vec();
+    let of_vertices = |values: &[Vec3]| sources.iter().map(|&(vertex, _)| values[vertex]).collect_vec();
     part.name.clone_from(&mesh.name);
     part.positions = of_vertices(&mesh.positions);
     if !surface.normals.is_empty() {
@@ -74,19 +74,23 @@ fn part<'a>(
     part.skin = mesh.skin.as_ref().map(|skin| {
         let mut own = Skin::default();
         own.influences_per_vertex = skin.influences_per_vertex;
-        own.influences = sources.iter().flat_map(|&(vertex, _)| skin.vertex(vertex)).copied().collect();
+        own.influences = sources.iter().flat_map(|&(vertex, _)| skin.vertex(vertex)).copied().collect_vec();
         own
     });
     Part {
         mesh: Cow::Owned(part),
         material,
-        uv_sets: surface.uv_sets.iter().map(|(name, uvs)| (&**name, of_corners(&sources, uvs, Vec2::ZERO))).collect(),
-        color_sets: surface.color_sets.iter().map(|(_, colors)| of_corners(&sources, colors, Vec4::ONE)).collect(),
+        uv_sets: surface
+            .uv_sets
+            .iter()
+            .map(|(name, uvs)| (&**name, of_corners(&sources, uvs, Vec2::ZERO)))
+            .collect_vec(),
+        color_sets: surface.color_sets.iter().map(|(_, colors)| of_corners(&sources, colors, Vec4::ONE)).collect_vec(),
     }
 }
 
 fn of_corners<T: Copy>(sources: &[(usize, Option<usize>)], values: &[T], unused: T) -> Vec<T> {
-    sources.iter().map(|&(_, corner)| corner.map_or(unused, |corner| values[corner])).collect()
+    sources.iter().map(|&(_, corner)| corner.map_or(unused, |corner| values[corner])).collect_vec()
 }
 
 /// Equal for corners that can share a vertex. An exporter's rounding of normals makes no seam.

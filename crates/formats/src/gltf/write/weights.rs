@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Diagnostic, Influence, Mesh, Skin};
+use kinerig_anim::{CollectVec, Diagnostic, Influence, Mesh, Skin};
 use serde_json::Value;
 
 use super::builder::GlbBuilder;
@@ -34,7 +34,7 @@ pub(super) fn rewrite(builder: &mut GlbBuilder, source: &GltfSource, meshes: &[M
         }
         let file_skin = &mut builder.skins[index];
         let before = file_skin.joints.len();
-        let bones: Vec<u32> = (0..skin.joints.len()).map(|bone| file_bone(file_skin, skin, bone) as u32).collect();
+        let bones: Vec<u32> = (0..skin.joints.len()).map(|bone| file_bone(file_skin, skin, bone) as u32).collect_vec();
         grown_skins.extend((file_skin.joints.len() > before).then_some(index));
         let skin = expand_to_all_vertices(skin, &bones, primitive);
         let mut attributes = builder.json["meshes"][mesh_index]["primitives"][primitive.index]["attributes"].take();

@@ -1,5 +1,7 @@
 //! An archive's objects, their properties and the times of their samples.
 
+use kinerig_anim::CollectVec;
+
 use super::ogawa::{AlembicResult, Bytes, Group, damaged};
 
 /// An index into the archive's list of metadata that says that the text follows instead.
@@ -178,8 +180,8 @@ impl<'a> Property<'a> {
     pub fn floats(&self, sample: usize) -> Option<Vec<f64>> {
         let bytes = self.sample(sample)?;
         if self.has_type(NumberType::F32) {
-            return Some(bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x).into()).collect());
+            return Some(bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x).into()).collect_vec());
         }
-        self.has_type(NumberType::F64).then(|| bytes.as_chunks().0.iter().map(|&x| f64::from_le_bytes(x)).collect())
+        self.has_type(NumberType::F64).then(|| bytes.as_chunks().0.iter().map(|&x| f64::from_le_bytes(x)).collect_vec())
     }
 }

@@ -6,7 +6,7 @@ mod transform;
 
 use glam::{DAffine3, DVec3, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Limits};
+use kinerig_anim::{CollectVec, Diagnostic, Limits};
 
 use super::shapes::{Shapes, check_size_limit};
 use archive::{Archive, NumberType, Object, Properties, Property};
@@ -67,7 +67,7 @@ pub(super) fn read(file: &[u8], wants_frames: bool, limits: &Limits) -> AlembicR
 fn triangles(mesh: &PolyMesh, vertices: usize) -> Option<Vec<[u32; 3]>> {
     let integers = |property: &Property| -> Option<Vec<u32>> {
         let bytes = property.sample(0).filter(|_| property.has_type(NumberType::I32))?;
-        Some(bytes.as_chunks().0.iter().map(|&integer| u32::from_le_bytes(integer)).collect())
+        Some(bytes.as_chunks().0.iter().map(|&integer| u32::from_le_bytes(integer)).collect_vec())
     };
     let indices = integers(&mesh.indices).filter(|indices| indices.iter().all(|&index| (index as usize) < vertices))?;
     let mut remaining = &indices[..];
@@ -136,9 +136,9 @@ impl<'a> Cache<'a> {
 
     fn path(&self, node: usize) -> String {
         let upwards = std::iter::successors(Some(node), |&node| self.nodes[node].parent).take(16);
-        let mut names: Vec<_> = upwards.map(|node| String::from_utf8_lossy(self.nodes[node].name)).collect();
+        let mut names: Vec<_> = upwards.map(|node| String::from_utf8_lossy(self.nodes[node].name)).collect_vec();
         names.reverse();
-        format!("`{}`", names.iter().map(|name| crate::text::shortened(name)).collect::<Vec<_>>().join("/"))
+        format!("`{}`", names.iter().map(|name| crate::text::shortened(name)).collect_vec().join("/"))
     }
 
     fn damaged(&self, node: usize) -> Diagnostic {
@@ -147,7 +147,7 @@ impl<'a> Cache<'a> {
 
     /// Whether each node is a mesh, or above one.
     fn leads_to_mesh(&self) -> Vec<bool> {
-        let mut leads: Vec<bool> = self.nodes.iter().map(|node| node.mesh.is_some()).collect();
+        let mut leads: Vec<bool> = self.nodes.iter().map(|node| node.mesh.is_some()).collect_vec();
         for (index, node) in self.nodes.iter().enumerate().rev() {
             node.parent.into_iter().for_each(|parent| leads[parent] |= leads[index]);
         }
@@ -203,7 +203,7 @@ impl<'a> Cache<'a> {
             t if t > 1.0 - SNAP => property.floats(after),
             t if t > SNAP => {
                 let (from, to) = (property.floats(before)?, property.floats(after)?);
-                Some(from.iter().zip(to).map(|(from, to)| from + (to - from) * t).collect())
+                Some(from.iter().zip(to).map(|(from, to)| from + (to - from) * t).collect_vec())
             }
             _ => property.floats(before),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::{Result, Transform};
+use kinerig_anim::{CollectVec, Result, Transform};
 use kinerig_host::Instance;
 
 use super::lanes::{Lanes, evenly};
@@ -53,7 +53,7 @@ impl<'a> JumpCheck<'a> {
         let step = degrees / (shares.len() - 1) as f32;
         let mut extremes = Vec::new();
         for (channel, values) in self.lanes.changing(line, &shares)? {
-            let changes: Vec<f32> = values.windows(2).map(|pair| distance(channel, pair[0], pair[1])).collect();
+            let changes: Vec<f32> = values.windows(2).map(|pair| distance(channel, pair[0], pair[1])).collect_vec();
             if changes.iter().sum::<f32>() < self.space.subject.step_threshold(channel) {
                 continue;
             }
@@ -65,7 +65,7 @@ impl<'a> JumpCheck<'a> {
                 }
             }
             if !channel.is_rotation() {
-                extremes.push(shares[largest(&Vec::from_iter(values.iter().map(|own| own.distance(values[0]))))]);
+                extremes.push(shares[largest(&values.iter().map(|own| own.distance(values[0])).collect_vec())]);
             }
             let mut has_step = false;
             for index in self.sudden_changes(channel, &changes) {
@@ -103,7 +103,7 @@ impl<'a> JumpCheck<'a> {
             neighbours.fold(f32::INFINITY, |least, change| least.min(*change))
         };
         let is_sudden = |&index: &usize| changes[index] >= threshold && changes[index] > 1.5 * beside(index);
-        let mut indices: Vec<usize> = (0..changes.len()).filter(is_sudden).collect();
+        let mut indices: Vec<usize> = (0..changes.len()).filter(is_sudden).collect_vec();
         indices.sort_by(|&a, &b| changes[b].total_cmp(&changes[a]));
         indices.truncate(4);
         indices
@@ -126,11 +126,11 @@ impl<'a> JumpCheck<'a> {
             let starts = (width..values.len().saturating_sub(2 * width)).filter(counts);
             let start = starts.max_by(|&a, &b| between(a, a + width).total_cmp(&between(b, b + width)))?;
             let stretch = values[start..=start + width].iter();
-            let distances: Vec<f32> = stretch.map(|value| distance(channel, values[start], *value)).collect();
+            let distances: Vec<f32> = stretch.map(|value| distance(channel, values[start], *value)).collect_vec();
             let farthest = largest(&distances);
             (distances[farthest] >= least).then_some([start, start + farthest])
         };
-        RAMP_WIDTHS.into_iter().filter_map(steepest).take(1).collect()
+        RAMP_WIDTHS.into_iter().filter_map(steepest).take(1).collect_vec()
     }
 
     /// Narrows a stretch of a line to where a channel changes most, until single precision ends it.
@@ -140,7 +140,7 @@ impl<'a> JumpCheck<'a> {
         while ends[1] - ends[0] > FINEST {
             let shares = evenly(ends, PARTS.min(((ends[1] - ends[0]) / FINEST).ceil() as usize + 1));
             let values = self.lanes.values(line, &shares, channel)?;
-            let part = largest(&Vec::from_iter(values.windows(2).map(|pair| distance(channel, pair[0], pair[1]))));
+            let part = largest(&values.windows(2).map(|pair| distance(channel, pair[0], pair[1])).collect_vec());
             ends = [shares[part], shares[part + 1]];
         }
         Ok(ends)

@@ -1,7 +1,7 @@
 //! Evaluating many poses at once, one in each lane of a crowd.
 
 use glam::Vec4;
-use kinerig_anim::{Result, Transform};
+use kinerig_anim::{CollectVec, Result, Transform};
 use kinerig_host::{Character, Crowd, Rig};
 
 use crate::audit::drivers::{Line, Space, misfit};
@@ -66,11 +66,11 @@ impl<'a> Lanes<'a> {
                 }
             }
         })?;
-        Ok(channels.iter().copied().zip(all).filter(|(_, values)| values.len() > 1).collect())
+        Ok(channels.iter().copied().zip(all).filter(|(_, values)| values.len() > 1).collect_vec())
     }
 }
 
 /// `steps + 1` evenly spaced numbers from one end to the other.
 pub(super) fn evenly([from, to]: [f32; 2], steps: usize) -> Vec<f32> {
-    (0..=steps).map(|step| from + (to - from) * (step as f32 / steps as f32)).collect()
+    (0..=steps).map(|step| from + (to - from) * (step as f32 / steps as f32)).collect_vec()
 }

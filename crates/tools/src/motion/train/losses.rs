@@ -1,6 +1,7 @@
 //! Each network's training batches and loss gradients. A code is a pose's features and latents, in units of a feature's
 //! mean spread.
 
+use kinerig_anim::CollectVec;
 use kinerig_fitting::neural::{Gradients, Matrix, PreparedNet};
 use kinerig_math::{InstructionSet, Random};
 
@@ -52,7 +53,7 @@ impl TrainingSet<'_> {
         random: &mut Random,
     ) -> Vec<Gradients> {
         let poses: Vec<usize> =
-            (0..SHARD / 2).map(|_| self.random_playable_pose(random)).flat_map(|pose| [pose, pose + 1]).collect();
+            (0..SHARD / 2).map(|_| self.random_playable_pose(random)).flat_map(|pose| [pose, pose + 1]).collect_vec();
         let (first_inputs, codes) = self.compress(compressor, &poses);
         let code = self.width() + LATENTS;
         let mut noisy = codes.clone();
@@ -66,11 +67,11 @@ impl TrainingSet<'_> {
             let error = |row: usize| -> Vec<f32> {
                 (gradient.row(row).iter().zip(&self.targets[poses[row]]).zip(&self.weights))
                     .map(|((got, target), weight)| (got - target) * weight)
-                    .collect()
+                    .collect_vec()
             };
             let mut errors = [pair, pair + 1].map(error);
             let mut change: Vec<f32> =
-                errors[1].iter().zip(&errors[0]).map(|(later, earlier)| later - earlier).collect();
+                errors[1].iter().zip(&errors[0]).map(|(later, earlier)| later - earlier).collect_vec();
             errors.iter_mut().chain([&mut change]).for_each(|error| length_loss_gradient(error, 1e-3));
             for (row, error, sign) in [(pair, &errors[0], -1.0), (pair + 1, &errors[1], 1.0)] {
                 let gradient_rows = error
@@ -98,7 +99,7 @@ impl TrainingSet<'_> {
     /// Trains the stepper to advance a noisy code and also remove part of the noise, so that errors die away instead of
     /// growing.
     pub fn stepper_gradients(&self, stepper: &PreparedNet<'_>, codes: &Matrix, random: &mut Random) -> Vec<Gradients> {
-        let poses: Vec<usize> = (0..SHARD).map(|_| self.random_playable_pose(random)).collect();
+        let poses: Vec<usize> = (0..SHARD).map(|_| self.random_playable_pose(random)).collect_vec();
         let code = self.width() + LATENTS;
         let mut noisy = gather_rows(poses.iter().map(|&pose| codes.row(pose)), code);
         let mut target = gather_rows(poses.iter().map(|&pose| codes.row(pose + 1)), code);
@@ -121,8 +122,9 @@ impl TrainingSet<'_> {
         random: &mut Random,
     ) -> Vec<Gradients> {
         let mut queries = Matrix::zeros(SHARD, self.width());
-        let found: Vec<usize> =
-            (0..SHARD).map(|row| self.random_query(set, random, &mut queries.row_mut(row)[..self.width()])).collect();
+        let found: Vec<usize> = (0..SHARD)
+            .map(|row| self.random_query(set, random, &mut queries.row_mut(row)[..self.width()]))
+            .collect_vec();
         queries.floats_mut().iter_mut().for_each(|feature| *feature *= self.gain);
         vec![regress(
             projector,

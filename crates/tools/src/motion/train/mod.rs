@@ -8,7 +8,7 @@ use std::f32::consts::PI;
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::matching::{Database, Kind, Learned, MAX_LAYER_WIDTH, Stored};
-use kinerig_anim::{Diagnostic, Limits, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
 use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{read_bytes, write_whole};
@@ -109,7 +109,7 @@ impl Checkpoint {
         let set = InstructionSet::best();
         let step = self.done[phase];
         let nets = &mut self.nets[[0..2, 2..3, 3..4][phase].clone()];
-        let prepared: Vec<_> = nets.iter().map(|net| net.prepare(set)).collect();
+        let prepared: Vec<_> = nets.iter().map(|net| net.prepare(set)).collect_vec();
         let shards = workers.map(0..2, |shard| {
             let random = &mut Random(mix64(mix64(seed) ^ (step * 8 + phase * 2 + shard) as u64));
             with_standard_floats(|| match phase {
@@ -131,7 +131,7 @@ impl Checkpoint {
         let database = training_set.database;
         let gain = training_set.gain;
         let features = training_set.index.width();
-        let code = |pose: usize| codes.row(pose)[..features + LATENTS].iter().map(|x| x / gain).collect::<Vec<f32>>();
+        let code = |pose: usize| codes.row(pose)[..features + LATENTS].iter().map(|x| x / gain).collect_vec();
         let mut model = Learned {
             body: database.body.clone(),
             schema: database.schema.clone(),
@@ -153,7 +153,7 @@ impl Checkpoint {
         let is_of_body = |&joint: &usize| {
             std::iter::successors(Some(joint), |&joint| body.joints[joint].1).any(|above| above == body.hips)
         };
-        let joints: Vec<usize> = (0..body.joints.len()).filter(is_of_body).collect();
+        let joints: Vec<usize> = (0..body.joints.len()).filter(is_of_body).collect_vec();
         let error = |&pose: &usize| {
             network.run(set, &code(pose), &mut output);
             let [got, wanted] = [&body.pose(&output), &training_set.poses[pose]]

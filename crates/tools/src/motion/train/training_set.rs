@@ -2,9 +2,9 @@
 
 use std::f32::consts::PI;
 
-use kinerig_anim::Transform;
 use kinerig_anim::matching::{Database, PoseUsage};
 use kinerig_anim::playback::{RootMotionDelta, SkeletonInfo};
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, Q, Random};
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode};
 use kinerig_solve::spring;
@@ -67,7 +67,7 @@ fn lever_arms(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transfo
         (joint, 3..7) => 1.6 * squares[joint].sqrt(),
         (joint, _) => squares[joint].sqrt(),
     };
-    database.body.moving.iter().map(lever).collect()
+    database.body.moving.iter().map(lever).collect_vec()
 }
 
 impl<'a> TrainingSet<'a> {
@@ -82,18 +82,19 @@ impl<'a> TrainingSet<'a> {
             .iter()
             .zip(intervals)
             .map(|(&step, interval)| step * (1.0 / interval))
-            .collect();
+            .collect_vec();
         let target = |pose: usize| -> Vec<f32> {
             let floats = body.moving.iter().map(|float| poses[pose][float / 10].0[float % 10]);
             let contacts = (0..body.feet.len()).map(|foot| f32::from(marks[pose].contacts >> foot & 1));
             floats
                 .chain(bytemuck::cast::<_, [f32; 4]>(velocities[pose] * (1.0 / database.rate)))
                 .chain(contacts)
-                .collect()
+                .collect_vec()
         };
-        let mut targets: Vec<Vec<f32>> = (0..poses.len()).map(target).collect();
-        let ranges: Vec<[f32; 2]> =
-            (0..targets[0].len()).map(|column| spread_and_mean(targets.iter().map(move |row| row[column]))).collect();
+        let mut targets: Vec<Vec<f32>> = (0..poses.len()).map(target).collect_vec();
+        let ranges: Vec<[f32; 2]> = (0..targets[0].len())
+            .map(|column| spread_and_mean(targets.iter().map(move |row| row[column])))
+            .collect_vec();
         for (value, [spread, mean]) in targets.iter_mut().flat_map(|row| row.iter_mut().zip(&ranges)) {
             *value = (*value - mean) / spread.max(1e-6);
         }
@@ -103,7 +104,7 @@ impl<'a> TrainingSet<'a> {
         lever_arms.extend(
             [0.15 * database.rate * whole; 4].into_iter().chain(std::iter::repeat_n(0.02 * whole, body.feet.len())),
         );
-        let weights: Vec<f32> = lever_arms.iter().zip(&ranges).map(|(lever, [spread, _])| lever * spread).collect();
+        let weights: Vec<f32> = lever_arms.iter().zip(&ranges).map(|(lever, [spread, _])| lever * spread).collect_vec();
         let norm = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt().max(1e-9);
 
         let features = database.features.values();
@@ -113,15 +114,15 @@ impl<'a> TrainingSet<'a> {
         let idle = |pose: u32| f32::from(idles[pose as usize] == Some(true)) * IDLE_BIAS;
         let entries = free
             .map(|(mark, pose)| Entry { pose, bias: mark.base_bias.unwrap_or(0.0) + idle(pose), tags: 0 })
-            .collect();
+            .collect_vec();
         let runs = database.clips.iter().zip(database.starts()).flat_map(|(take, start)| start..start + take.poses - 1);
         Self {
             gain: 1.0 / spread_and_mean(features.iter().copied())[0].max(1e-3),
             index: PoseIndex::of(features, width, entries, SearchMode::Exact),
-            weights: weights.iter().map(|weight| weight / norm).collect(),
+            weights: weights.iter().map(|weight| weight / norm).collect_vec(),
             playable: runs
                 .filter(|&pose| marks[pose..=pose + 1].iter().all(|mark| mark.usage != PoseUsage::Excluded))
-                .collect(),
+                .collect_vec(),
             database,
             skeleton_info,
             poses,

@@ -2,6 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
+use kinerig_anim::CollectVec;
 use kinerig_math::{Random, Real};
 use kinerig_voice::features::{AudioFrame, BANDS, FeatureExtractor, SAMPLE_RATE};
 
@@ -38,7 +39,7 @@ struct SpectralWarp {
 impl SpectralWarp {
     fn new(ripples: &[f32], random: &mut Random) -> Self {
         let stretch = 0.1 * (2.0 * random.uniform() - 1.0);
-        let heights = Vec::from_iter(ripples.iter().map(|size| size * random.normal()));
+        let heights = ripples.iter().map(|size| size * random.normal()).collect_vec();
         let gains = std::array::from_fn(|band| {
             let wave =
                 |(k, height): (usize, &f32)| height * Real::sin_cos(PI * (k + 1) as f32 * band as f32 / BANDS as f32).1;
@@ -62,7 +63,7 @@ pub(super) fn change_voice(audio_frames: &[AudioFrame], random: &mut Random) -> 
     audio_frames
         .iter()
         .map(|frame| AudioFrame { bands: warp.of(&frame.bands), pitch: frame.pitch + semitones, ..*frame })
-        .collect()
+        .collect_vec()
 }
 
 /// The same sounds in another colour, and perhaps in a room, with a noise, or through a telephone.
@@ -86,5 +87,5 @@ pub(super) fn augment(audio_frames: &[AudioFrame], noise: &[AudioFrame], random:
             heard
         }))
     };
-    audio_frames.iter().enumerate().map(augment_frame).collect()
+    audio_frames.iter().enumerate().map(augment_frame).collect_vec()
 }

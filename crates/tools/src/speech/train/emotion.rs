@@ -1,6 +1,6 @@
 //! The model of emotion: a logistic regression on parts of lines, in which each class counts alike.
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_math::Random;
 use kinerig_voice::emotion::{CLASSES, EmotionModel, FEATURES, Features, HISTORY_FRAMES, Timbre, features, softmax};
 
@@ -29,7 +29,7 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
                 &line.audio_frames[random.below(line.audio_frames.len() - length + 1)..][..length],
                 &mut random,
             );
-            examples.push((features(&Vec::from_iter(part.iter().map(Timbre::from_frame))).0, class));
+            examples.push((features(&part.iter().map(Timbre::from_frame).collect_vec()).0, class));
             counts[class] += 1.0;
         }
     }
@@ -42,7 +42,7 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
         let mean = values.clone().sum::<f32>() / count;
         (mean, 1.0 / (values.map(|x| (x - mean) * (x - mean)).sum::<f32>() / count + 1e-8).sqrt(), [0.0; CLASSES])
     };
-    let mut model = EmotionModel { features: (0..FEATURES).map(feature).collect(), biases: [0.0; CLASSES] };
+    let mut model = EmotionModel { features: (0..FEATURES).map(feature).collect_vec(), biases: [0.0; CLASSES] };
     examples.iter_mut().for_each(|example| example.0 = model.standardise(&example.0));
     // Gradient descent with momentum. The loss is convex, and its features are of one size.
     let mut velocity = [[0.0; CLASSES]; FEATURES + 1];

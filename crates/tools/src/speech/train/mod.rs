@@ -8,7 +8,7 @@ mod sounds;
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::matching::Stored;
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{Table, audio};
 
@@ -44,7 +44,7 @@ pub fn train_speech(model: SpeechModel, tables: &[PathBuf], options: &SpeechTrai
 pub fn corpus_files(tables: &[PathBuf], options: &SpeechTraining<'_>) -> Result<Vec<PathBuf>> {
     let mut lines = Vec::new();
     tables.iter().try_for_each(|table| read(table, options, &mut lines))?;
-    Ok(lines.into_iter().flat_map(|line| line.labels.into_iter().chain([line.audio])).collect())
+    Ok(lines.into_iter().flat_map(|line| line.labels.into_iter().chain([line.audio])).collect_vec())
 }
 
 fn read(path: &Path, options: &SpeechTraining<'_>, lines: &mut Vec<Line>) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use std::f32::consts::PI;
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
 use kinerig_math::{InstructionSet, Random, Real};
@@ -50,7 +50,7 @@ pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>, workers: &Work
     if labelled.is_empty() {
         return Err(Diagnostic::error("no line has `phone_labels`, from which training starts").into());
     }
-    let noises: Vec<Vec<AudioFrame>> = (0..80).map(|_| noise(&mut random)).collect();
+    let noises: Vec<Vec<AudioFrame>> = (0..80).map(|_| noise(&mut random)).collect_vec();
     labelled.extend(noises.iter().map(|noise| (&noise[..], vec![0; noise.len()])));
     let mut trainer = Trainer { net: Net::new(&WIDTHS, &mut random), steps: 0, random, noises: &noises, workers };
     let mut utterances = labelled.clone();
@@ -65,9 +65,9 @@ pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>, workers: &Work
             let model = trainer.model(&utterances);
             let aligned = workers.map(&transcribed, |(line, tokens)| {
                 let path = Transcript::new(tokens, line.language).align(&model.log_likelihoods(&line.audio_frames));
-                (&line.audio_frames[..], path.frames.iter().map(|frame| frame.1).collect())
+                (&line.audio_frames[..], path.frames.iter().map(|frame| frame.1).collect_vec())
             });
-            utterances = labelled.iter().cloned().chain(aligned).collect();
+            utterances = labelled.iter().cloned().chain(aligned).collect_vec();
         }
         for epoch in 0..epochs {
             trainer.train_epoch(&utterances, [epoch, epoch + 1].map(|epoch| epoch as f32 / epochs as f32));
@@ -92,7 +92,7 @@ fn states(cues: &Cues, line: &Line) -> Result<Vec<usize>, Diagnostic> {
             .filter(|&letter| letter != 'ʔ')
             .filter_map(PhoneClass::of)
             .flat_map(PhoneClass::states)
-            .collect();
+            .collect_vec();
         let [start, end] =
             [phone.start, phone.end].map(|time| ((time * f64::from(RATE)).ceil() as usize).min(states.len()));
         for (frame, state) in states[start..end].iter_mut().enumerate() {
@@ -129,7 +129,7 @@ impl Trainer<'_> {
             states.iter().enumerate().map(move |(frame, &state)| (utterance, frame, state))
         });
         let mut examples: Vec<_> =
-            examples.filter(|example| random.below(if example.2 == 0 { 4 } else { 2 }) == 0).collect();
+            examples.filter(|example| random.below(if example.2 == 0 { 4 } else { 2 }) == 0).collect_vec();
         (1..examples.len()).rev().for_each(|index| examples.swap(index, random.below(index + 1)));
         let batches = examples.chunks_exact(2 * SHARD);
         for (index, batch) in batches.clone().enumerate() {

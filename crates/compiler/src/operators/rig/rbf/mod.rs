@@ -3,7 +3,7 @@
 mod ports;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Diagnostic, Type};
+use kinerig_anim::{CollectVec, Diagnostic, Type};
 use kinerig_kernels::rig::rbf_steps;
 use kinerig_runtime::executor::{Float, Slot};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
@@ -101,9 +101,9 @@ pub(crate) const RBF: Builtin = (
 
 /// Binds the operator. It returns `None` once a problem has been reported.
 fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
-    let ins: Vec<Option<In<'_>>> = item.children("in").map(|item| In::new(cx, item)).collect();
-    let outs: Vec<Option<Out<'_>>> = item.children("out").map(|item| Out::new(cx, item)).collect();
-    let keys: Vec<TypedElement<'_>> = item.children("key").collect();
+    let ins: Vec<Option<In<'_>>> = item.children("in").map(|item| In::new(cx, item)).collect_vec();
+    let outs: Vec<Option<Out<'_>>> = item.children("out").map(|item| Out::new(cx, item)).collect_vec();
+    let keys: Vec<TypedElement<'_>> = item.children("key").collect_vec();
     let is_valid = ports::check_names(cx, item, &keys);
     let ins: Vec<_> = ins.into_iter().collect::<Option<_>>()?;
     let outs: Vec<_> = outs.into_iter().collect::<Option<_>>()?;
@@ -112,19 +112,19 @@ fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
         cx.read.report(exceeded("the number of keys", "rbf_keys", cx.read.limits.rbf_keys).at(&item.element.span));
         return None;
     }
-    let points = table(&keys, |key| ins.iter().map(|input| input.at(cx, key)).collect());
-    let values = table(&keys, |key| outs.iter().map(|output| output.at(cx, key)).collect());
+    let points = table(&keys, |key| ins.iter().map(|input| input.at(cx, key)).collect_vec());
+    let values = table(&keys, |key| outs.iter().map(|output| output.at(cx, key)).collect_vec());
     let settings = settings.filter(|_| is_valid)?;
     let points = points?;
     let values = values?;
 
-    let point: Vec<u32> = ins.iter().flat_map(In::rows).collect();
+    let point: Vec<u32> = ins.iter().flat_map(In::rows).collect_vec();
     let blends_poses = cx.read.word(item, "blend") == "pose-weights";
     let weights = if blends_poses || keys.iter().any(|key| key.has("id")) {
-        let one_hot = |key: usize| (0..keys.len()).map(|other| f32::from(other == key)).collect();
+        let one_hot = |key: usize| (0..keys.len()).map(|other| f32::from(other == key)).collect_vec();
         // With a constant term the keys' functions sum to 1 everywhere, so there is always something to normalise.
         let settings = Settings { polynomial: settings.polynomial.max(Polynomial::Constant), ..settings.clone() };
-        let cardinal = fit(cx, item, &keys, &settings, &points, &(0..keys.len()).map(one_hot).collect::<Vec<_>>())?;
+        let cardinal = fit(cx, item, &keys, &settings, &points, &(0..keys.len()).map(one_hot).collect_vec())?;
         rbf_steps::pose_weights(cx, rbf_steps::interpolate(cx, cardinal, &point), keys.len())
     } else {
         0
@@ -147,7 +147,7 @@ fn table<'a>(
     keys: &[TypedElement<'a>],
     parts: impl Fn(TypedElement<'a>) -> Vec<Option<Vec<f32>>>,
 ) -> Option<Vec<Vec<f32>>> {
-    let rows: Vec<_> = keys.iter().map(|&key| parts(key).into_iter().collect::<Option<Vec<_>>>()).collect();
+    let rows: Vec<_> = keys.iter().map(|&key| parts(key).into_iter().collect::<Option<Vec<_>>>()).collect_vec();
     rows.into_iter().map(|parts| Some(parts?.concat())).collect()
 }
 

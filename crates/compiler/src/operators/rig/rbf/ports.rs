@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::rig::rbf::{rotate_axis, twist_about};
 use kinerig_kernels::rig::scale;
@@ -15,8 +15,8 @@ use crate::bind::{Context, TypedElement};
 /// Whether there are inputs, keys and outputs, with distinct names, and keys with just those attributes.
 pub(super) fn check_names(cx: &Context<'_>, item: TypedElement<'_>, keys: &[TypedElement<'_>]) -> bool {
     let mut problems = Vec::new();
-    let ports: Vec<TypedElement<'_>> = item.children("in").chain(item.children("out")).collect();
-    let names: Vec<&str> = ports.iter().filter_map(|port| port.element.attribute("name")).collect();
+    let ports: Vec<TypedElement<'_>> = item.children("in").chain(item.children("out")).collect_vec();
+    let names: Vec<&str> = ports.iter().filter_map(|port| port.element.attribute("name")).collect_vec();
     let mut taken = HashSet::from(["id"]);
     for (named, attribute) in ports.iter().map(|port| (port, "name")).chain(keys.iter().map(|key| (key, "id"))) {
         if let Some(name) = named.element.attribute(attribute).filter(|name| !taken.insert(name)) {

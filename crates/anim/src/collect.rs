@@ -1,0 +1,15 @@
+//! Collecting an iterator into a vector, with less for the compiler to do.
+
+/// `collect::<Vec<_>>()` instantiates about fifteen functions at each use. In code that runs once for a file, those take
+/// a tenth of the build. Itertools' method of this name calls `collect`.
+pub trait CollectVec: Iterator + Sized {
+    fn collect_vec(self) -> Vec<Self::Item> {
+        let mut items = Vec::with_capacity(self.size_hint().0);
+        for item in self {
+            items.push(item);
+        }
+        items
+    }
+}
+
+impl<I: Iterator> CollectVec for I {}
