@@ -236,7 +236,10 @@ impl Writer<'_> {
         let tip = self.name(spring.tail.unwrap_or(last));
         let collide = if groups.is_empty() { "none" } else { "joints" };
         let end = if spring.tail.is_none() { format!(r#" end="{}""#, self.offset(last, end)) } else { String::new() };
-        let fixed = format!(r#"one-way="true" stiffness="0" drag="1" collide="{collide}""#);
+        let mut fixed = format!(r#"one-way="true" stiffness="0" drag="1" collide="{collide}""#);
+        if spring.joints.iter().any(|(_, settings)| settings.limit.is_some()) {
+            fixed += r#" priority="limits""#;
+        }
         self.line(3, &format!(r#"<chain root="{}" tip="{tip}"{end}{} {fixed}>"#, self.name(root), written(0)));
         for (bone, &(node, settings)) in spring.joints.iter().enumerate() {
             let mut own = if bone == 0 { String::new() } else { written(bone) };

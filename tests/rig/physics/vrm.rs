@@ -202,6 +202,22 @@ fn limits_hold_a_bone_where_the_specification_says() {
 }
 
 #[test]
+fn a_limit_wins_over_a_collider() {
+    let pushed = |angle: f32| {
+        let limit =
+            json!({ "VRMC_springBone_limit": { "specVersion": "1.0", "limit": { "cone": { "angle": angle } } } });
+        let mut extensions = spring(json!([{ "node": 1, "extensions": limit }, { "node": 2 }]));
+        let own = &mut extensions["VRMC_springBone"];
+        own["colliders"] = json!([{ "node": 0, "shape": { "sphere": { "offset": [-100, 0, 0], "radius": 100.05 } } }]);
+        own["colliderGroups"] = json!([{ "colliders": [0] }]);
+        own["springs"][0]["colliderGroups"] = json!([0]);
+        (settled(1, extensions)[1].rotation() * Vec3::NEG_Y).x.asin()
+    };
+    assert!(pushed(1.0) > 0.2, "{}", pushed(1.0));
+    assert!((pushed(0.1) - 0.1).abs() < 1e-3, "{}", pushed(0.1));
+}
+
+#[test]
 fn skipped_nodes_stay_rigid_and_the_rest_swing_as_one_bone() {
     let joint = |node: usize| json!({ "node": node, "stiffness": 0.5, "gravityPower": 0.5, "gravityDir": [1, 0, 0] });
     let pose = settled(4, spring(json!([joint(1), joint(4), joint(5)])));

@@ -49,6 +49,8 @@ pub(super) const CHAIN: Descriptor = Descriptor::new(
             .or("hair"),
             Attribute::new("collide", Kind::Choice(&["links", "joints", "none"]), "What of it meets colliders.")
                 .or("links"),
+            Attribute::new("priority", Kind::Choice(&["colliders", "limits"]), "Which hold where both cannot.")
+                .or("colliders"),
             MIRROR,
         ],
         ALONG,

@@ -247,6 +247,7 @@ fn strands(
             has_bending: node.material.bending > 0.0,
             has_cone_limit: node.material.cone_cosine.is_some() || node.limit.shape() != LimitShape::AroundPose,
             limit_shape: node.limit.shape(),
+            limit_wins: cx.read.word(chains.chains[node.chain].item, "priority") == "limits",
             pin,
             tether: pin.map(|pin| (records[index], pin)),
             colliders: list(&filters[node.chain].0),

@@ -98,6 +98,8 @@ pub struct Particle {
     pub has_bending: bool,
     pub has_cone_limit: bool,
     pub limit_shape: LimitShape,
+    /// Whether the limit wins over colliders.
+    pub limit_wins: bool,
     /// The record of the anchor that the particle is pinned to.
     pub pin: Option<usize>,
     /// The records of the nearest pinned particle at or below this one, and of its pin.

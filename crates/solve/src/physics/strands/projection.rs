@@ -33,7 +33,7 @@ impl<L: Lane8> Simulation<'_, L> {
     }
 
     /// Projects one link onto its cone limit, then its pin, then its colliders. Where they conflict, the later one
-    /// wins.
+    /// wins, unless the limit is to.
     #[inline(always)]
     fn project_link(&mut self, step: &Substep<L>, record: usize, particle: &Particle, is_active: L::Mask) {
         let parent = particle.parent;
@@ -45,16 +45,7 @@ impl<L: Lane8> Simulation<'_, L> {
             length = stretched.clamp(length - max_stretch, length + max_stretch);
         }
         let rest_direction = if particle.has_cone_limit { self.rest_direction(record, parent) } else { zero() };
-        if particle.limit_shape != LimitShape::AroundPose {
-            let own = self.reborrow();
-            let unlimited = direction;
-            direction = phase!(L, own.limit_direction(record, particle, unlimited));
-        } else if let Some(cosine) = &particle.material.cone_cosine {
-            let cone = Cone { axis: rest_direction, cosine: L::load(cosine) };
-            if any::<L>(cone.excludes(direction)) {
-                direction = V3::select(cone.excludes(direction), cone.project(direction), direction);
-            }
-        }
+        direction = self.within_limit(record, particle, rest_direction, direction);
         if let Some((pinned, pin)) = particle.tether {
             // The particle must stay close enough to the pin for the remaining links to reach it. Without some slop,
             // the smallest error of length would pull those links straight.
@@ -76,11 +67,26 @@ impl<L: Lane8> Simulation<'_, L> {
                 direction =
                     self.collision_free_direction(step, (&segment, candidates), (start, direction, length), is_active);
             }
+            if particle.limit_wins {
+                direction = self.within_limit(record, particle, rest_direction, direction);
+            }
         }
         self.points.set_masked(is_active, record, p::POSITION, start + direction * length);
         if particle.has_cone_limit {
             self.store_link_rotation(record, parent, rest_direction, direction);
         }
+    }
+
+    #[inline(always)]
+    fn within_limit(&mut self, record: usize, particle: &Particle, rest_direction: V3<L>, direction: V3<L>) -> V3<L> {
+        if particle.limit_shape != LimitShape::AroundPose {
+            let own = self.reborrow();
+            return phase!(L, own.limit_direction(record, particle, direction));
+        }
+        let Some(cosine) = &particle.material.cone_cosine else { return direction };
+        let cone = Cone { axis: rest_direction, cosine: L::load(cosine) };
+        let is_outside = cone.excludes(direction);
+        if any::<L>(is_outside) { V3::select(is_outside, cone.project(direction), direction) } else { direction }
     }
 
     /// The nearest direction in which a link is out of its colliders.

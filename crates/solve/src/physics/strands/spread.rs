@@ -20,7 +20,7 @@ const MAX_OPEN_BUNDLES: usize = 32;
 struct Structure {
     parent: usize,
     pinned: Option<usize>,
-    flags: [bool; 6],
+    flags: [bool; 7],
     limit_shape: LimitShape,
     colliders: Range<usize>,
 }
@@ -45,7 +45,7 @@ fn chains(strands: &Strands) -> Vec<Chain> {
         chains[particle.root].structure.push(Structure {
             parent: rank[particle.parent],
             pinned: particle.tether.map(|(pinned, _)| rank[pinned]),
-            flags: [is_one_way, can_stretch, has_bending, has_cone_limit, link_collides, has_cone],
+            flags: [is_one_way, can_stretch, has_bending, has_cone_limit, link_collides, has_cone, particle.limit_wins],
             limit_shape: particle.limit_shape,
             colliders: particle.colliders.clone(),
         });
