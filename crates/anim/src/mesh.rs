@@ -55,7 +55,7 @@ impl MorphTarget {
     #[doc(hidden)]
     pub fn in_between_share(&self, index: usize, weight: f32) -> f32 {
         let mut knots: Vec<f32> = self.in_betweens.iter().map(|(at, _)| *at).chain([0.0, 1.0]).collect_vec();
-        knots.sort_by(f32::total_cmp);
+        tiny_sort::stable::sort_by(&mut knots, f32::total_cmp);
         let next = knots.partition_point(|&knot| knot <= weight).clamp(1, knots.len() - 1);
         let [from, to] = [knots[next - 1], knots[next]];
         let t = (weight - from) / (to - from);

@@ -1,5 +1,8 @@
 //! Parallel loops whose results do not depend on the number of threads.
 
+use std::sync::{Mutex, PoisonError};
+
+use kinerig_anim::CollectVec;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// A pool starts all of its threads at once, so a huge request must not be taken at its word.
@@ -26,18 +29,20 @@ impl Workers {
     /// Calls `work` on each item, and returns the results in the items' order. The items are collected first, on the
     /// calling thread, so their iterator may draw random numbers.
     pub fn map<T: Send, R: Send>(&self, items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-        let items: Vec<T> = items.into_iter().collect();
-        let Some(pool) = self.0.as_ref().filter(|_| items.len() > 1) else {
-            return items.into_iter().map(work).collect();
-        };
-        let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
-        let work = &work;
-        pool.scope(|scope| {
-            for (item, result) in items.into_iter().zip(&mut results) {
-                scope.spawn(move |_| *result = Some(work(item)));
-            }
+        let jobs = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect_vec();
+        self.for_each_index(jobs.len(), &|index| {
+            let (item, result) = &mut *jobs[index].lock().unwrap_or_else(PoisonError::into_inner);
+            *result = item.take().map(&work);
         });
-        results.into_iter().flatten().collect()
+        jobs.into_iter().filter_map(|job| job.into_inner().ok()?.1).collect_vec()
+    }
+
+    /// Not generic, so that rayon's scope is compiled once.
+    fn for_each_index(&self, count: usize, work: &(dyn Fn(usize) + Sync)) {
+        match self.0.as_ref().filter(|_| count > 1) {
+            Some(pool) => pool.scope(|scope| (0..count).for_each(|index| scope.spawn(move |_| work(index)))),
+            None => (0..count).for_each(work),
+        }
     }
 }
 

@@ -35,12 +35,12 @@ pub(super) fn pairs(rest: &RestPose) -> Vec<BranchPair> {
     let mut children: Vec<Vec<usize>> = Vec::new();
     for joint in 0..rest.positions.len() {
         let mut longest = rest.tree.children(joint).to_vec();
-        longest.sort_by(|&a, &b| rest.reach[b].total_cmp(&rest.reach[a]));
+        tiny_sort::stable::sort_by(&mut longest, |&a, &b| rest.reach[b].total_cmp(&rest.reach[a]));
         children.push(longest);
     }
     let mut all: Vec<BranchPair> =
         rest.tree.order().iter().flat_map(|&fork| pairs_at(rest, &children, fork)).collect_vec();
-    all.sort_by(|a, b| b.length.total_cmp(&a.length));
+    tiny_sort::stable::sort_by(&mut all, |a, b| b.length.total_cmp(&a.length));
     all.truncate(MAX_PAIRS);
     all
 }
@@ -55,7 +55,7 @@ fn pairs_at(rest: &RestPose, children: &[Vec<usize>], fork: usize) -> Vec<Branch
             candidates.extend(pair.map(|pair| (pair.length * symmetry(rest, &pair), pair)));
         }
     }
-    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    tiny_sort::stable::sort_by(&mut candidates, |a, b| b.0.total_cmp(&a.0));
     let mut chosen: Vec<BranchPair> = Vec::new();
     for (_, pair) in candidates {
         let is_free = |start: &usize| chosen.iter().all(|other| !other.at(0).contains(start));

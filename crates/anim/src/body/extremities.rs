@@ -65,7 +65,7 @@ fn fingers_by_shape(rest: &RestPose, hand: usize) -> Option<[Vec<usize>; 5]> {
     let unbranched = |start| std::iter::successors(Some(start), |&joint| tree.only_child(joint)).collect_vec();
     let is_finger = |chain: &Vec<usize>| chain.len() > 1 && tree.children(chain[chain.len() - 1]).is_empty();
     let mut chains: Vec<Vec<usize>> = starts.map(unbranched).filter(is_finger).collect_vec();
-    chains.sort_by_key(|chain| std::cmp::Reverse(chain.len()));
+    tiny_sort::stable::sort_by_key(&mut chains, |chain| std::cmp::Reverse(chain.len()));
     chains.truncate(5);
     let slots: &[usize] = match chains.len() {
         3 => &[1, 2],
@@ -92,7 +92,9 @@ fn fingers_by_shape(rest: &RestPose, hand: usize) -> Option<[Vec<usize>; 5]> {
     let along_hand = knuckles().map(|knuckle| rest.offset(hand, knuckle)).sum::<Vec3>().normalize_or_zero();
     let to_thumb = rest.offset(hand, thumb[thumb.len() - 1]).reject_from_normalized(along_hand);
     let from_thumb = if row.dot(to_thumb) > 0.0 { -row } else { row };
-    chains.sort_by(|a, b| rest.positions[a[0]].dot(from_thumb).total_cmp(&rest.positions[b[0]].dot(from_thumb)));
+    tiny_sort::stable::sort_by(&mut chains, |a, b| {
+        rest.positions[a[0]].dot(from_thumb).total_cmp(&rest.positions[b[0]].dot(from_thumb))
+    });
 
     thumb.truncate(3);
     let mut fingers: [Vec<usize>; 5] = Default::default();

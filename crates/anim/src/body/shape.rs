@@ -154,7 +154,7 @@ pub(super) fn many_legs(rest: &RestPose, pairs: &[BranchPair]) -> Option<Limbs> 
         {
             return None;
         }
-        legs.sort_by(|a, b| top(a).dot(trunk).total_cmp(&top(b).dot(trunk)));
+        tiny_sort::stable::sort_by(&mut legs, |a, b| top(a).dot(trunk).total_cmp(&top(b).dot(trunk)));
         if is_in_front(rest, legs[0], legs[legs.len() - 1]) {
             legs.reverse();
         }

@@ -183,7 +183,7 @@ fn key_times(clip: &Clip, from: f32, length: f32) -> Vec<f32> {
         }
     }
     times.retain(|time| (0.0..=length).contains(time));
-    times.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut times, f32::total_cmp);
     times.dedup();
     times
 }

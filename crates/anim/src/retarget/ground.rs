@@ -121,7 +121,7 @@ fn floor_heights(body: &StandingBody, contact_points: &ContactPoints, heights: &
     const MAX_SAMPLES: usize = 64;
     let length = body.leg_length();
     let mut sorted = heights.to_vec();
-    sorted.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut sorted, f32::total_cmp);
     let low = sorted[sorted.len() / 20];
 
     // An authored clip shares the rest pose's floor, even if it floats or swims throughout.

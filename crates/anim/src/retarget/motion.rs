@@ -82,7 +82,7 @@ fn key_times(clip: &Clip) -> Vec<f32> {
     let mut lists: Vec<&[f32]> = clip.tracks.iter().map(|track| track.times()).collect_vec();
     lists.dedup();
     let mut keys = lists.concat();
-    keys.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut keys, f32::total_cmp);
     keys.dedup_by(|later, earlier| *later - *earlier < SAME_TIME);
     let mut times = vec![keys.first().copied().unwrap_or(0.0)];
     for pair in keys.windows(2) {

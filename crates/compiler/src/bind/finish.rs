@@ -13,7 +13,7 @@ use super::schedule::{Plan, Quantity, last_writers};
 use crate::link::link;
 
 fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
-    values.sort_by_key(|(operator, _)| *operator);
+    tiny_sort::stable::sort_by_key(&mut values, |(operator, _)| *operator);
     values.into_iter().map(|(_, value)| value).collect_vec()
 }
 
@@ -88,7 +88,7 @@ impl Binder<'_> {
                 saved_host_joints.insert(joint);
             }
         }
-        channels_to_reset.sort_by_key(|floats| floats.start);
+        tiny_sort::stable::sort_by_key(&mut channels_to_reset, |floats| floats.start);
         saved_host_joints.extend((0..host_joints).filter(|_| compiled_graph.reads_input));
         // A widened store also rewrites a float of the rest pose, and no store writes −0, so remove −0 from the rest
         // pose.

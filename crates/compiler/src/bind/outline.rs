@@ -18,7 +18,7 @@ pub(super) fn assign_stages(outline: &mut Outline<'_>, limits: &Limits) {
     let mut pending: Vec<usize> =
         poses().filter(|(_, o)| o.item.descriptor.role == Role::Root).map(|(i, _)| i).collect_vec();
     // The earliest stage is the first to claim an operator.
-    pending.sort_by_key(|&root| std::cmp::Reverse(operators[root].stage));
+    tiny_sort::stable::sort_by_key(&mut pending, |&root| std::cmp::Reverse(operators[root].stage));
     let mut is_claimed = vec![false; operators.len()];
     while let Some(parent) = pending.pop() {
         let item = operators[parent].item;

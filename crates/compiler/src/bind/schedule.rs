@@ -175,7 +175,7 @@ impl<'a> Scheduler<'a> {
             plans[member].writes.iter().for_each(|&channel| writers.entry(channel).or_default().push(member));
         }
         for (channel, mut writers) in writers {
-            writers.sort_by_key(|&writer| (plans[writer].layer, plans[writer].is_mirrored));
+            tiny_sort::stable::sort_by_key(&mut writers, |&writer| (plans[writer].layer, plans[writer].is_mirrored));
             for (&lower, &upper) in writers.iter().zip(&writers[1..]) {
                 let a = self.operators[lower].item;
                 let b = self.operators[upper].item;

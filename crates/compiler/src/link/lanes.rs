@@ -195,7 +195,7 @@ impl Packer for LaneMap<'_> {
         // Constants, and then loads, come eight to a row.
         let mut untied = rows.iter().copied().filter(|&row| self.place_of(row).is_none()).collect_vec();
         let is_load = |row: &u32| self.source.value(*row).origin != Origin::Constant;
-        untied.sort_by_key(is_load);
+        tiny_sort::stable::sort_by_key(&mut untied, is_load);
         let vectors =
             untied.chunk_by(|a, b| is_load(a) == is_load(b)).flat_map(|rows| rows.chunks(LANES)).collect_vec();
         let mut found = HashMap::new();

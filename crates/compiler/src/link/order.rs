@@ -34,7 +34,7 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Se
     let mut loads_of = HashMap::<u32, Vec<usize>>::new();
     loads.for_each(|(offset, index)| loads_of.entry(offset).or_default().push(index));
     let mut stores: Vec<usize> = (0..draft.stores.len()).collect_vec();
-    stores.sort_by_key(|&store| draft.stores[store].offset);
+    tiny_sort::stable::sort_by_key(&mut stores, |&store| draft.stores[store].offset);
 
     let mut plans = Vec::<SegmentPlan>::new();
     let mut is_placed = vec![false; draft.values.len()];

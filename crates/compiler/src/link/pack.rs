@@ -173,7 +173,7 @@ impl Scheduler<'_> {
         let class = &mut self.classes[class];
         let mut members = std::mem::take(&mut class.ready);
         class.remaining -= members.len();
-        members.sort_by_key(|&node| (self.nodes[node].future, node));
+        tiny_sort::stable::sort_by_key(&mut members, |&node| (self.nodes[node].future, node));
         members
     }
 
@@ -260,7 +260,7 @@ fn choose_lanes(places: &[Option<Place>], futures: &[u64]) -> Vec<[Option<usize>
     }
     let alike = untied.chunk_by(|&a, &b| futures[a] == futures[b]);
     groups.extend(alike.flat_map(|items| items.chunks(LANES)).map(<[usize]>::to_vec));
-    groups.sort_by_key(|group| Reverse(group.len()));
+    tiny_sort::stable::sort_by_key(&mut groups, |group| Reverse(group.len()));
 
     let mut vectors = vec![Vec::<usize>::new(); places.len().div_ceil(LANES)];
     let row = |item: usize| places[item].map(|place| place.row);
@@ -305,7 +305,9 @@ fn pack_stores(draft: &Draft, map: &mut LaneMap<'_>) {
         let width = store.wire.ty.width();
         (is_channel, width, is_channel && width == 3 && !store.offset.is_multiple_of(10), is_computed)
     };
-    stores.sort_by_key(|store| (class(store), map.place_of(store.wire.row).map(|place| place.row), store.offset));
+    tiny_sort::stable::sort_by_key(&mut stores, |store| {
+        (class(store), map.place_of(store.wire.row).map(|place| place.row), store.offset)
+    });
     for stores in stores.chunk_by(|a, b| class(a) == class(b)).flat_map(|stores| stores.chunks(MAX_TOGETHER)) {
         let (is_channel, width, ..) = class(&stores[0]);
         let places = stores.iter().map(|store| main_place(map, &[(store.wire.row, Access::Read(width))]));

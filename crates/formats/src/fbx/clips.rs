@@ -193,7 +193,7 @@ impl<'a> ClipReader<'a> {
         if let Some(keyed) = keyed {
             let times = (0..samples).map(|sample| end.min(start + sample as f64 / self.rate));
             keys.extend(times.filter(|time| !keyed.contains(time)).map(|time| (time, evaluate(time))));
-            keys.sort_by(|a, b| a.0.total_cmp(&b.0));
+            tiny_sort::stable::sort_by(&mut keys, |a, b| a.0.total_cmp(&b.0));
             keys.dedup_by(|later, earlier| later.0 - earlier.0 < SAME_TIME);
         }
         if !keys.is_empty() {

@@ -125,7 +125,7 @@ fn morph_target(channel: &ufbx::BlendChannel, mesh: &ufbx::Mesh, to_node: &Affin
         shapes.last_mut()?.0 = 1.0;
     }
     shapes.retain(|(weight, _)| is_usable(*weight));
-    shapes.sort_by(|a, b| a.0.total_cmp(&b.0));
+    tiny_sort::stable::sort_by(&mut shapes, |a, b| a.0.total_cmp(&b.0));
     shapes.dedup_by_key(|(weight, _)| *weight);
 
     let mut target = MorphTarget::default();

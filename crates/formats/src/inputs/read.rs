@@ -299,7 +299,7 @@ impl Reader<'_> {
             self.report.push(problem.at(&self.table.span(self.header, 0)));
         }
         for series in self.series.iter_mut().flatten() {
-            series.keys.sort_by(|a, b| a.time.seconds.total_cmp(&b.time.seconds));
+            tiny_sort::stable::sort_by(&mut series.keys, |a, b| a.time.seconds.total_cmp(&b.time.seconds));
         }
         let last_time = self.last_time.unwrap_or(0.0).max(0.0);
         Ok(Inputs { series: self.series, last_time, warnings: self.report.finish()? })

@@ -72,7 +72,7 @@ impl<'a> FeetCheck<'_, 'a> {
         let values: Vec<f32> = (0..=self.movers.len()).map(measure).collect_vec();
         let mut growths: Vec<(f32, usize)> =
             values.windows(2).map(|pair| pair[1] - pair[0]).zip(self.movers.clone()).collect_vec();
-        growths.sort_by(|a, b| b.0.total_cmp(&a.0));
+        tiny_sort::stable::sort_by(&mut growths, |a, b| b.0.total_cmp(&a.0));
         let least = growths.first().map_or(0.0, |most| BLAMED_SHARE * most.0);
         growths.into_iter().filter(|(growth, _)| *growth >= least).map(|(_, operator)| operator).collect_vec()
     }

@@ -180,7 +180,7 @@ impl<'a> SkinCheck<'a> {
         // If no operator causes it alone, all that move the vertex do together.
         let has_single_cause = effects.iter().any(|(_, relieves, _)| *relieves);
         effects.retain(|&(_, relieves, distance)| if has_single_cause { relieves } else { distance > 0.0 });
-        effects.sort_by(|a, b| b.2.total_cmp(&a.2));
+        tiny_sort::stable::sort_by(&mut effects, |a, b| b.2.total_cmp(&a.2));
         subject.with_upstream(effects.into_iter().map(|(operator, ..)| operator).collect_vec())
     }
 

@@ -73,7 +73,7 @@ fn crossing(triangle: &[Vec3; 3], point: Vec3) -> Option<(f32, f32)> {
 /// How far a ray goes before it has left every shell that it starts in. `None` if it starts in none.
 fn distance_out(crossings: impl Iterator<Item = (f32, f32)>) -> Option<f32> {
     let mut ahead: Vec<(f32, f32)> = crossings.filter(|(distance, _)| *distance > 0.0).collect_vec();
-    ahead.sort_by(|a, b| a.0.total_cmp(&b.0));
+    tiny_sort::stable::sort_by(&mut ahead, |a, b| a.0.total_cmp(&b.0));
     // A mirrored mesh faces inwards.
     let mut shells: f32 = ahead.iter().map(|(_, facing)| facing).sum();
     let is_inside = shells != 0.0;

@@ -151,7 +151,9 @@ fn order_columns(columns: &mut [Vec<usize>], sizes: &[Vec2], neighbours: &[[Vec<
                     / neighbours.len().max(1) as f32
             };
             let mut targets: Vec<(usize, f32)> = column.iter().map(|&index| (index, target(index))).collect_vec();
-            targets.sort_by(|a, b| (a.1 + sizes[a.0].y / 2.0).total_cmp(&(b.1 + sizes[b.0].y / 2.0)));
+            tiny_sort::stable::sort_by(&mut targets, |a, b| {
+                (a.1 + sizes[a.0].y / 2.0).total_cmp(&(b.1 + sizes[b.0].y / 2.0))
+            });
             *column = targets.iter().map(|(index, _)| *index).collect_vec();
             stack_column(&targets, sizes, &mut tops);
         }

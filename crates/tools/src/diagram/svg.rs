@@ -117,7 +117,7 @@ fn parts(diagram: &Diagram) -> Vec<BTreeMap<usize, Part>> {
 
 /// Fills shelves of this width, tallest first.
 fn pack(mut parts: Vec<Drawing>, width: f32) -> Drawing {
-    parts.sort_by(|a, b| b.size.y.total_cmp(&a.size.y));
+    tiny_sort::stable::sort_by(&mut parts, |a, b| b.size.y.total_cmp(&a.size.y));
     let (corners, size) = pack_shelves(parts.iter().map(|part| part.size), width);
     Drawing { size, body: parts.iter().zip(corners).map(|(part, corner)| translate(&part.body, corner)).collect() }
 }

@@ -122,7 +122,7 @@ impl<'a> Roles<'a> {
             shares.push(share_about(&response, axis));
         }
         // The roll's share may differ from that of the two bends, and a hinge has one bend.
-        shares.sort_by(f32::total_cmp);
+        tiny_sort::stable::sort_by(&mut shares, f32::total_cmp);
         let share = [shares[1], shares[0], shares[2]].into_iter().find(|share| (0.15..0.85).contains(share))?;
         Some(Role::Volume { joint, share })
     }

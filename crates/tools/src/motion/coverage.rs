@@ -60,7 +60,7 @@ fn directions(travel: &Travel) -> Vec<Direction> {
         let is_steady = travel.gaits.iter().filter(of_octant).any(|gait| gait.is_steady);
         let of_octant = |gait: &&Gait| of_octant(gait) && gait.is_steady == is_steady;
         let mut ranges: Vec<[f32; 2]> = travel.gaits.iter().filter(of_octant).map(|gait| gait.speeds).collect_vec();
-        ranges.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        tiny_sort::stable::sort_by(&mut ranges, |a, b| a[0].total_cmp(&b[0]));
         let mut speeds = Vec::<[f32; 2]>::new();
         for [low, high] in ranges {
             match speeds.last_mut() {

@@ -33,7 +33,9 @@ impl Visemes {
         let columns = rows.next().and_then(|row| columns(&row.cells())).ok_or_else(missing)?;
         let mut rows = rows.collect_vec();
         // A language's own rows win over those for all.
-        rows.sort_by_key(|row| row.cells().get(columns[0]).is_some_and(|cell| !cell.is_empty()));
+        tiny_sort::stable::sort_by_key(&mut rows, |row| {
+            row.cells().get(columns[0]).is_some_and(|cell| !cell.is_empty())
+        });
         for row in rows {
             let cells =
                 columns.iter().map(|&column| row.cells().get(column).copied().unwrap_or_default()).collect_vec();

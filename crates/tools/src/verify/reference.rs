@@ -120,7 +120,7 @@ fn with_axes(ours: &Skeleton, theirs: &Skeleton, pairs: &[Option<usize>], unit: 
 /// Only whole frames were evaluated by the tool. If the file states no rate, the two closest keys give it.
 fn frame_times(clip: &Clip, rate: Option<f64>, joints: usize, limits: &Limits) -> Result<(f64, Vec<f32>)> {
     let mut keys: Vec<f32> = clip.tracks.iter().flat_map(|track| track.times()).copied().collect_vec();
-    keys.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut keys, f32::total_cmp);
     keys.dedup_by(|later, earlier| *later - *earlier < 1e-4);
     // A clip may end between two frames.
     if let [.., a, b, c] = keys[..]

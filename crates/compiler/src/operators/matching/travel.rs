@@ -221,7 +221,9 @@ impl Travel {
         let free = (0..marks.len()).filter(|&pose| marks[pose].usage == PoseUsage::Free);
         let mut samples: Vec<Gait> = free.filter_map(|pose| self.gait_from(pose)).collect_vec();
         let kind = |gait: &Gait| (marks[gait.pose].tags, gait.is_idle(), gait.octant());
-        samples.sort_by(|a, b| kind(a).cmp(&kind(b)).then(a.speeds[0].total_cmp(&b.speeds[0])));
+        tiny_sort::stable::sort_by(&mut samples, |a, b| {
+            kind(a).cmp(&kind(b)).then(a.speeds[0].total_cmp(&b.speeds[0]))
+        });
         let mut gaits = Vec::new();
         for samples in samples.chunk_by(|a, b| kind(a) == kind(b)) {
             let steady: Vec<Gait> = samples.iter().copied().filter(|gait| gait.is_steady).collect_vec();

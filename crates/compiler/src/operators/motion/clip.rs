@@ -179,7 +179,7 @@ fn clip_settings(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettin
 fn curve(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Option<Track> {
     let key = |key: TypedElement<'_>| cx.read.float(key, "time").zip(cx.read.float(key, "value"));
     let mut keys: Vec<(f32, f32)> = item.children("key").filter_map(key).collect_vec();
-    keys.sort_by(|a, b| a.0.total_cmp(&b.0));
+    tiny_sort::stable::sort_by(&mut keys, |a, b| a.0.total_cmp(&b.0));
     super::require_child(cx, item, "key");
     let name = cx.read.name(item, "name")?;
     let is_step = cx.read.word(item, "interpolation") == "step";

@@ -98,7 +98,7 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
             pending.extend(first.children.iter().copied().zip(second.children.iter().copied()).filter(|_| joins_below));
         }
     }
-    links.sort_by_key(|link| chains.nodes[link.ends[0]].depth);
+    tiny_sort::stable::sort_by_key(&mut links, |link| chains.nodes[link.ends[0]].depth);
     in_independent_groups(links, chains.nodes.len())
 }
 
@@ -112,7 +112,7 @@ fn in_independent_groups(links: Vec<Link>, nodes: usize) -> Vec<Link> {
         (colour, link)
     };
     let mut links = links.into_iter().map(coloured).collect_vec();
-    links.sort_by_key(|&(colour, _)| colour);
+    tiny_sort::stable::sort_by_key(&mut links, |&(colour, _)| colour);
     links.into_iter().map(|(_, link)| link).collect_vec()
 }
 

@@ -211,7 +211,7 @@ fn strands(
     let nodes = &chains.nodes;
     let roots = chains.chains.len();
     let mut order: Vec<usize> = (0..nodes.len()).collect_vec();
-    order.sort_by_key(|&node| nodes[node].depth);
+    tiny_sort::stable::sort_by_key(&mut order, |&node| nodes[node].depth);
     let mut records = vec![0; nodes.len()];
     for (rank, &node) in order.iter().enumerate() {
         records[node] = if rank < roots { rank } else { rank + pins.len() };

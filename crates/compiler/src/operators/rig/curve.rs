@@ -84,7 +84,7 @@ pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, default_interpolati
         .children("key")
         .filter_map(|item| Some((key(cx, item, default_interpolation, is_angle)?, item)))
         .collect_vec();
-    keys.sort_by(|a, b| a.0.x.total_cmp(&b.0.x));
+    tiny_sort::stable::sort_by(&mut keys, |a, b| a.0.x.total_cmp(&b.0.x));
     for ((earlier, first), (later, second)) in keys.iter().zip(keys.iter().skip(1)) {
         if !(later.x - earlier.x).is_normal() {
             let error = second.error_at("x", "two keys have the same `x`");

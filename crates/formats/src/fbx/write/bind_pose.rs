@@ -23,7 +23,7 @@ fn unscaling(armature: DAffine3, place: DAffine3, bones: &[(usize, DAffine3)]) -
     let within = (armature.inverse() * place).matrix3.determinant();
     let mut scales: Vec<f64> =
         bones.iter().map(|(_, inverse)| libm::cbrt((within / inverse.matrix3.determinant()).abs())).collect_vec();
-    scales.sort_by(f64::total_cmp);
+    tiny_sort::stable::sort_by(&mut scales, f64::total_cmp);
     match scales[scales.len() / 2] {
         scale if scale.is_normal() && (scale - 1.0).abs() > 1e-4 => {
             let centre = DAffine3::from_translation((place * bones[0].1.inverse()).translation);

@@ -104,7 +104,7 @@ impl MeshWriter<'_> {
             let mut weights: Vec<f32> =
                 targets.iter().flat_map(|(own, _)| &own.in_betweens).map(|shape| shape.0).collect_vec();
             weights.push(1.0);
-            weights.sort_by(f32::total_cmp);
+            tiny_sort::stable::sort_by(&mut weights, f32::total_cmp);
             weights.dedup();
             let percent = f64::from(morph.rest) * 100.0;
             let records = vec![

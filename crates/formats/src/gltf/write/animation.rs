@@ -131,7 +131,7 @@ fn weight_keys(weights: &[(Option<&Track>, f32)]) -> Option<Keys> {
         return Some(Keys { interpolation, times: first.times().to_vec(), values });
     }
     let mut times: Vec<f32> = tracks.flat_map(linear_times).collect_vec();
-    times.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut times, f32::total_cmp);
     times.dedup();
     let key = |&time: &f32| weights.iter().map(move |&(track, rest)| track.map_or(rest, |track| track.sample(time).x));
     let values = times.iter().flat_map(key).collect_vec();

@@ -238,7 +238,7 @@ fn normalize_influences(influences: &[Influence]) -> Vec<Influence> {
     if merged.is_empty() {
         merged.push(Influence { weight: 1.0, ..influences[0] });
     }
-    merged.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    tiny_sort::stable::sort_by(&mut merged, |a, b| b.weight.total_cmp(&a.weight));
     let sum: f64 = merged.iter().map(|influence| f64::from(influence.weight)).sum();
     merged.iter_mut().for_each(|influence| influence.weight = (f64::from(influence.weight) / sum) as f32);
     merged

@@ -72,7 +72,7 @@ impl Correctives {
 /// A corrective's weight has a corner wherever its morph's passes a shape.
 fn times_with_crossings(track: &Track, target: &MorphTarget) -> Vec<f32> {
     let mut times = linear_times(track);
-    times.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut times, f32::total_cmp);
     for key in 1..times.len() {
         let (start, end) = (times[key - 1], times[key]);
         let (from, to) = (track.sample(start).x, track.sample(end).x);
@@ -80,7 +80,7 @@ fn times_with_crossings(track: &Track, target: &MorphTarget) -> Vec<f32> {
             target.in_betweens.iter().map(|shape| shape.0).chain([0.0, 1.0]).map(|knot| (knot - from) / (to - from));
         times.extend(shares.filter(|&t| t > 0.0 && t < 1.0).map(|t| start + (end - start) * t));
     }
-    times.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut times, f32::total_cmp);
     times.dedup();
     times
 }

@@ -104,7 +104,7 @@ impl<'a> JumpCheck<'a> {
         };
         let is_sudden = |&index: &usize| changes[index] >= threshold && changes[index] > 1.5 * beside(index);
         let mut indices: Vec<usize> = (0..changes.len()).filter(is_sudden).collect_vec();
-        indices.sort_by(|&a, &b| changes[b].total_cmp(&changes[a]));
+        tiny_sort::stable::sort_by(&mut indices, |&a, &b| changes[b].total_cmp(&changes[a]));
         indices.truncate(4);
         indices
     }
