@@ -108,10 +108,14 @@ impl Skeleton {
         self.joints.iter().position(|joint| joint.name == name)
     }
 
+    /// A joint, and then those above it, from its parent up.
+    pub fn ancestry(&self, joint: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(joint), |&joint| self.joints[joint].parent)
+    }
+
     /// The names from the root down to `joint`, separated by `/`.
     pub fn path(&self, joint: usize) -> String {
-        let upwards = std::iter::successors(Some(joint), |&joint| self.joints[joint].parent);
-        let mut names: Vec<&str> = upwards.map(|joint| self.joints[joint].name.as_str()).collect();
+        let mut names: Vec<&str> = self.ancestry(joint).map(|joint| self.joints[joint].name.as_str()).collect();
         names.reverse();
         names.join("/")
     }

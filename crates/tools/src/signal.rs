@@ -2,12 +2,6 @@
 
 use kinerig_math::Real;
 
-pub(crate) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
-    let mut values: Vec<f32> = values.into_iter().collect();
-    values.sort_by(f32::total_cmp);
-    values.get(values.len() / 2).copied()
-}
-
 /// The value at 0 of the line that best fits `sample` under a Gaussian window, which unlike a mean does not lag where
 /// the samples end. `spread` is the window's standard deviation, in samples.
 pub(crate) fn local_linear_fit(spread: f32, sample: impl Fn(isize) -> Option<f32>) -> f32 {

@@ -83,6 +83,15 @@ fn a_body_that_lies_on_the_floor_stays_lying() {
     }
 }
 
+#[test]
+fn a_tipped_clip_that_strays_over_the_bodys_own_floor_is_still_upright() {
+    let standing = positions(&HERO.skeleton, &HERO.skeleton.rest_pose());
+    // It steps back and forth, which takes it from lying on the plane y = 0 to hovering over that.
+    let frames = [0.11, 0.11, 0.15, 0.2, 0.2, 0.5, 0.6]
+        .map(|height| Vec::from_iter(standing.iter().map(|&position| tips()[1] * position + Vec3::Y * height)));
+    assert_eq!(Body::of(&HERO.skeleton).up_in(frames.iter().map(Vec::as_slice)), Vec3::NEG_Z);
+}
+
 /// The angle between each finger's bones in a pose, with the last bone along `axis` in its joint's own axes.
 fn finger_bends(skeleton: &Skeleton, pose: &[Transform], axis: impl Fn(usize) -> Vec3) -> Vec<f32> {
     let at = positions(skeleton, pose);

@@ -25,15 +25,21 @@ impl Body {
             frames.iter().filter(|frame| test(frame)).count() as f32 / frames.len().max(1) as f32
         };
         let standing = |up: Vec3| share(&|frame| self.rise(frame).dot(up) > 0.8);
-        let touches = |up: Vec3, gap: Range<f32>| share(&|frame| self.is_on_floor(frame, up, &gap)) > 0.5;
-        if standing(self.up) > 0.5 || touches(self.up, -0.1..0.2) {
+        let touching = |up: Vec3, gap: Range<f32>| share(&|frame| self.is_on_floor(frame, up, &gap));
+        if standing(self.up) > 0.5 {
+            return self.up;
+        }
+        // A clip that is tipped over may pass near the body's own floor by chance, but keeps to its true one better.
+        let keeps_to = |up: Vec3| touching(up, -0.1..0.2);
+        let elsewhere = AXES.into_iter().filter(|&axis| standing(axis) > 0.9).map(keeps_to).fold(0.0, f32::max);
+        if keeps_to(self.up) > (elsewhere - 0.1).max(0.5) {
             return self.up;
         }
         // Y is up in most files, wherever their floor is.
         if standing(Vec3::Y) > 0.5 {
             return Vec3::Y;
         }
-        let floors = AXES.into_iter().rev().filter(|&axis| touches(axis, -0.25..0.35));
+        let floors = AXES.into_iter().rev().filter(|&axis| touching(axis, -0.25..0.35) > 0.5);
         let best = floors.max_by(|&a, &b| standing(a).total_cmp(&standing(b)));
         best.filter(|&axis| !self.stands_at_rest || standing(axis) > standing(self.up).max(0.1)).unwrap_or(self.up)
     }

@@ -4,6 +4,7 @@ use kinerig_math::V3;
 
 use super::contacts::{ContactLeg, signed_contact};
 use super::skeleton_info::SkeletonInfo;
+use crate::statistics::median;
 use crate::transform::Transform;
 
 /// Labels a second.
@@ -106,7 +107,7 @@ fn within(value: f32, limit: f32) -> f32 {
 fn leg_length(skeleton_info: &SkeletonInfo, leg: &ContactLeg) -> f32 {
     let joints = skeleton_info.skeleton.joints();
     let at = |joint: usize| skeleton_info.axes.measure(skeleton_info.rest[joint].matrix.origin);
-    let below_hip = std::iter::successors(Some(leg.ankle), |&joint| joints[joint].parent).take_while(|&j| j != leg.hip);
+    let below_hip = skeleton_info.skeleton.ancestry(leg.ankle).take_while(|&joint| joint != leg.hip);
     below_hip.filter_map(|joint| Some((at(joint) - at(joints[joint].parent?)).length())).sum()
 }
 
@@ -130,10 +131,6 @@ fn leg_samples(path: &[[V3<f32>; 2]], size: f32, interval: f32) -> Vec<LegSample
 fn ground_velocity(legs: &[Vec<LegSample>]) -> V3<f32> {
     let lowest = |index: usize| legs.iter().map(|leg| &leg[index]).min_by(|a, b| a.height.total_cmp(&b.height));
     let down: Vec<&LegSample> = (0..legs[0].len()).filter_map(lowest).filter(|toe| toe.height < MAX_HEIGHT).collect();
-    let median = |axis: usize| {
-        let mut speeds: Vec<f32> = down.iter().map(|toe| toe.toe_velocity.to_array()[axis]).collect();
-        speeds.sort_by(f32::total_cmp);
-        speeds.get(speeds.len() / 2).copied().unwrap_or(0.0)
-    };
-    V3::new(median(0), 0.0, median(2))
+    let along = |axis: usize| median(down.iter().map(|toe| toe.toe_velocity.to_array()[axis])).unwrap_or(0.0);
+    V3::new(along(0), 0.0, along(2))
 }

@@ -26,9 +26,7 @@ pub struct ContactMap(Vec<Option<usize>>);
 impl ContactMap {
     /// `labelled` has a joint for each foot of the source. It may be anywhere between the hip and the tip of a leg.
     pub fn new(skeleton: &Skeleton, legs: &[ContactLeg], labelled: &[usize]) -> Self {
-        let is_within = |joint: usize, top: usize| {
-            std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent).any(|above| above == top)
-        };
+        let is_within = |joint: usize, top: usize| skeleton.ancestry(joint).any(|above| above == top);
         Self(legs.iter().map(|leg| labelled.iter().position(|&joint| is_within(joint, leg.hip))).collect())
     }
 

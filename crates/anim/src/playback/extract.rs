@@ -35,8 +35,7 @@ pub fn root_path(
     is_loop: bool,
 ) -> Option<(usize, Path)> {
     let hips = skeleton_info.hips()?;
-    let parent = |&joint: &usize| skeleton_info.skeleton.joints()[joint].parent;
-    let ancestors: Vec<usize> = std::iter::successors(parent(&hips), parent).collect();
+    let ancestors: Vec<usize> = skeleton_info.skeleton.ancestry(hips).skip(1).collect();
     let of_carrier = |joint: usize| joint_placements(skeleton_info, frames, joint);
     let is_moving = |&joint: &usize| extent(&of_carrier(joint)) > 1e-3;
     // What moves the lowest joint above the hips moves the body; the highest that moves holds all of that.

@@ -102,8 +102,8 @@ pub struct Chain(Vec<(usize, bool)>);
 
 impl Chain {
     pub fn new(skeleton: &Skeleton, joint: usize) -> Self {
-        let ancestry = std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent);
-        let mut links: Vec<_> = ancestry.map(|joint| (joint, skeleton.joints()[joint].compensated)).collect();
+        let mut links: Vec<_> =
+            skeleton.ancestry(joint).map(|joint| (joint, skeleton.joints()[joint].compensated)).collect();
         links.reverse();
         Self(links)
     }
@@ -232,7 +232,7 @@ impl SkeletonInfo {
 
     /// Removes a root motion from a joint, so that the joint and all below it play in place.
     pub fn remove_root_motion(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
-        let ancestry: Vec<usize> = std::iter::successors(Some(joint), |&j| self.skeleton.joints()[j].parent).collect();
+        let ancestry: Vec<usize> = self.skeleton.ancestry(joint).collect();
         let above = (ancestry[1..].iter().rev()).fold(ModelTransform::default(), |parent, &j| {
             local_to_model(&parent, self.skeleton.joints()[j].compensated, &pose[j])
         });

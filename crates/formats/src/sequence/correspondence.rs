@@ -1,12 +1,7 @@
 //! Whether two lists of vertices can be one mesh in two poses.
 
 use glam::Vec3;
-use kinerig_anim::Diagnostic;
-
-fn median(mut values: Vec<f32>) -> Option<f32> {
-    let middle = values.len() / 2;
-    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f32::total_cmp).1)
-}
+use kinerig_anim::{Diagnostic, median};
 
 /// The RMS distance from their mean, which does not depend on their order.
 fn extent(points: &[Vec3]) -> f32 {
@@ -36,7 +31,7 @@ pub fn check_correspondence(
     let size = extent(rest);
     let ratio = extent(posed) / extent(rest);
     // A mesh that unfolds grows, but its edges do not.
-    let stretch = median(lengths.iter().filter(|[old, _]| *old > 0.0).map(|[old, new]| new / old).collect());
+    let stretch = median(lengths.iter().filter(|[old, _]| *old > 0.0).map(|[old, new]| new / old));
     let is_far = |ratio: f32| !(0.2..5.0).contains(&ratio);
     let is_inches = |ratio: f32| [2.54, 1.0 / 2.54].iter().any(|unit| (ratio / unit - 1.0).abs() < 0.01);
     if size > 0.0 && (is_far(ratio) && stretch.is_none_or(is_far) || stretch.is_some_and(is_inches)) {

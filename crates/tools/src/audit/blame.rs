@@ -7,7 +7,6 @@ use kinerig_anim::Value;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
 
-use super::extent::ancestry;
 use super::pose::{Channel, outlier, padded, rotation_between};
 use super::subject::{Subject, port};
 
@@ -78,7 +77,7 @@ pub(super) fn joints_read(subject: &Subject<'_>, operator: usize) -> BTreeSet<us
     let is_local = ["source-", "target-"].iter().any(|prefix| info.kind.starts_with(prefix))
         && subject.elements[operator].attribute("base").is_none_or(|base| base.trim() == "parent");
     let joints = info.reads.iter().filter_map(|name| skeleton.find(name));
-    joints.flat_map(|joint| ancestry(skeleton, joint).take(if is_local { 1 } else { usize::MAX })).collect()
+    joints.flat_map(|joint| skeleton.ancestry(joint).take(if is_local { 1 } else { usize::MAX })).collect()
 }
 
 /// The operators through which a jump reaches a channel, from where it starts.

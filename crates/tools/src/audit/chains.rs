@@ -6,7 +6,7 @@ use glam::{Affine3A, Vec3};
 use kinerig_anim::Mesh;
 use kinerig_host::Character;
 
-use super::extent::{ancestry, main_joint};
+use super::extent::main_joint;
 use super::fault::{Comparison, Fault, Faults, Scene};
 use super::pose::{Channel, Pose};
 use super::report::{FindingKind, Size};
@@ -54,7 +54,7 @@ fn body(subject: &Subject<'_>, particles: &[Particle]) -> Vec<Mesh> {
     let skeleton = subject.skeleton();
     let turned: BTreeSet<usize> = particles.iter().map(|particle| particle.joint).collect();
     let joints = 0..skeleton.joints().len();
-    let is_moved: Vec<bool> = joints.map(|joint| ancestry(skeleton, joint).any(|own| turned.contains(&own))).collect();
+    let is_moved: Vec<bool> = joints.map(|joint| skeleton.ancestry(joint).any(|own| turned.contains(&own))).collect();
     let without_chains = |mesh: &Mesh| {
         let mut mesh = mesh.clone();
         let is_still = Vec::from_iter((0..mesh.positions.len()).map(|vertex| !is_moved[main_joint(&mesh, vertex)]));

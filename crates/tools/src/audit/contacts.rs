@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use glam::Vec3;
+use kinerig_anim::median;
 
 use super::tracks::{HIPS, Tracks};
-use crate::signal::median;
 
 /// For a body of standard size: a planted toe is within this many metres of the lowest that it comes about then…
 const LOW: f32 = 0.02;

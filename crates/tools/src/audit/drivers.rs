@@ -13,6 +13,10 @@ use crate::anatomy::{JointRange, from_rotation_vector};
 #[derive(Clone, Debug)]
 pub(super) enum Target {
     Joint(usize, JointRange),
+    /// An offset from a joint's translation at rest, in metres along its parent's axes, and the parent's units in a metre.
+    Translation(usize, f32),
+    /// Factors on a joint's scale at rest.
+    Scale(usize),
     /// A quaternion input is swept as a rotation vector from its value.
     Input(InputId, Value),
     Morph(usize),
@@ -32,6 +36,11 @@ pub(super) struct Driver {
 }
 
 impl Driver {
+    /// Whether its range is only a guess, in which the rig must be smooth but need not look right.
+    pub fn has_guessed_range(&self) -> bool {
+        matches!(self.target, Target::Translation(..) | Target::Scale(_))
+    }
+
     pub fn describe_range(&self) -> String {
         let in_degrees =
             |axis: usize| format!("{:.0}°…{:.0}°", self.low[axis].to_degrees(), self.high[axis].to_degrees());
@@ -39,6 +48,8 @@ impl Driver {
             Target::Joint(..) | Target::Input(_, Value::Quat(_)) => {
                 format!("`{}`: swings {} and {}, twist {}", self.name, in_degrees(0), in_degrees(1), in_degrees(2))
             }
+            Target::Translation(..) => format!("`{}`: moves by up to {:.0} mm", self.name, 1000.0 * self.high.x),
+            Target::Scale(_) => format!("`{}`: scales by {}…{}", self.name, self.low.x, self.high.x),
             Target::Input(_, Value::Vec3(_)) => format!("`{}`: {:.2}…{:.2}", self.name, self.low, self.high),
             _ => format!("`{}`: {:.3}…{:.3}", self.name, self.low.x, self.high.x),
         }
@@ -57,6 +68,8 @@ impl Driver {
                     (false, _) => format!("`{name}` rolled {:.2}°", point.z),
                 }
             }
+            Target::Translation(..) => format!("`{name}` moved by {:.2} mm", 1000.0 * point),
+            Target::Scale(_) => format!("`{name}` scaled by {point:.4}"),
             Target::Input(_, Value::Quat(_)) => format!("`{name}` turned by {:.2}°", point.map(f32::to_degrees)),
             Target::Input(_, Value::Vec3(_)) => format!("`{name}` = {point:.4}"),
             _ => format!("`{name}` = {:.4}", point.x),
@@ -113,6 +126,10 @@ impl Space<'_> {
                     pose[*joint] =
                         self.rest[*joint].with_rotation(self.rest[*joint].rotation() * range.rotation(point));
                 }
+                &Target::Translation(joint, units) => {
+                    pose[joint] = self.rest[joint].with_translation(self.rest[joint].translation() + point * units);
+                }
+                &Target::Scale(joint) => pose[joint] = self.rest[joint].with_scale(self.rest[joint].scale() * point),
                 &Target::Input(input, value) => {
                     let value = match value {
                         Value::Quat(rest) => {

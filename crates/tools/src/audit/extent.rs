@@ -31,11 +31,6 @@ pub(super) fn main_joint(mesh: &Mesh, vertex: usize) -> usize {
     heaviest.map_or(mesh.joint, |influence| skin.joints[influence.bone as usize])
 }
 
-/// A joint, and then those above it.
-pub(super) fn ancestry(skeleton: &Skeleton, joint: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent)
-}
-
 fn mean_scale(matrix: &Affine3A) -> f32 {
     (matrix.x_axis.length() + matrix.y_axis.length() + matrix.z_axis.length()) / 3.0
 }

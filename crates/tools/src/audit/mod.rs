@@ -26,7 +26,7 @@ mod subject;
 mod sweep;
 mod tracks;
 mod variant;
-mod volume;
+pub(crate) mod volume;
 mod weights;
 
 use kinerig_anim::{Clip, CollectVec, Diagnostic, Result, Type};

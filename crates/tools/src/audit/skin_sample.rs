@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::{Affine3A, Mat3A, Vec3, Vec3A};
 use kinerig_anim::{Mesh, MorphTarget, Skin};
 
-use super::extent::{ancestry, main_joint};
+use super::extent::main_joint;
 use super::pose::{Channel, Pose};
 use super::subject::Subject;
 
@@ -207,7 +207,7 @@ impl Patch {
             let joint = main_joint(&mesh, vertex);
             // The nearest bone that touches the body's joint, so that an arm's skin does not take the ribs' bone.
             let is_body = |joint: &usize| bones.iter().any(|bone| bone.contains(joint));
-            let anchor = ancestry(skeleton, joint).find(is_body).unwrap_or(joint);
+            let anchor = skeleton.ancestry(joint).find(is_body).unwrap_or(joint);
             let distance = |bone: &[usize; 2]| distance_to_bone(positions[vertex], rest, *bone);
             let touching = bones.iter().copied().filter(|bone| bone.contains(&anchor));
             let bone = touching.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or([anchor; 2]);
@@ -219,7 +219,7 @@ impl Patch {
         };
         let probes = (0..positions.len()).step_by(2).map(probe).collect();
         let joints = mesh.skin.as_ref().map_or(std::slice::from_ref(&mesh.joint), |skin| &skin.joints);
-        let above = joints.iter().flat_map(|&joint| ancestry(skeleton, joint)).flat_map(Channel::of_joint);
+        let above = joints.iter().flat_map(|&joint| skeleton.ancestry(joint)).flat_map(Channel::of_joint);
         let all: BTreeSet<Channel> =
             above.chain(mesh.morph_targets.iter().map(|own| Channel::Morph(own.morph))).collect();
         Self { channels: all.intersection(deforming).copied().collect(), mesh, probes }

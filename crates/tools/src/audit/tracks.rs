@@ -8,7 +8,6 @@ use kinerig_compiler::document::Element;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
 
-use super::extent::ancestry;
 use super::pose::Pose;
 use super::run::Run;
 use super::subject::{SIMULATING, Subject, port};
@@ -64,7 +63,7 @@ fn toes(subject: &Subject<'_>) -> Vec<usize> {
     let named = legs.map(|leg| toe_of(subject, leg));
     let mut toes: BTreeSet<usize> = named.collect::<Option<_>>().unwrap_or_default();
     for leg in &subject.body.legs {
-        if !toes.iter().any(|&toe| ancestry(subject.skeleton(), toe).any(|above| above == leg.upper)) {
+        if !toes.iter().any(|&toe| subject.skeleton().ancestry(toe).any(|above| above == leg.upper)) {
             toes.insert(leg.tip());
         }
     }
@@ -76,7 +75,7 @@ impl<'a> Tracks<'a> {
     pub fn new(run: &'a Run<'a>) -> Option<Self> {
         let subject = run.subject;
         let joints: Vec<usize> = std::iter::once(subject.body.hips?).chain(toes(subject)).collect();
-        let above: BTreeSet<usize> = joints.iter().flat_map(|&joint| ancestry(subject.skeleton(), joint)).collect();
+        let above: BTreeSet<usize> = joints.iter().flat_map(|&joint| subject.skeleton().ancestry(joint)).collect();
         let writes = subject.rig.driven().iter().filter(|write| subject.is_added(write));
         let writes = writes.filter(|write| write.joint.is_some_and(|joint| above.contains(&joint)));
         let mut writers: Vec<usize> = writes.map(|write| write.operator).collect();

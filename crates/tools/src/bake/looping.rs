@@ -54,7 +54,7 @@ impl Cycle {
             for &joint in skeleton.order() {
                 is_carried[joint] = joint == traveller || joints[joint].parent.is_some_and(|parent| is_carried[parent]);
             }
-            let ancestry: Vec<usize> = std::iter::successors(Some(traveller), |&joint| joints[joint].parent).collect();
+            let ancestry: Vec<usize> = skeleton.ancestry(traveller).collect();
             let carries_body = 2 * (is_carried.iter().filter(|&&is| is).count() + ancestry.len()) > joints.len();
             let [start, end] =
                 [&first, &last].map(|pose| Q::from(skeleton.model_rotations_with_half_turns(pose)[traveller]));

@@ -23,7 +23,7 @@ impl RootJoint {
         let mut info = describe(skeleton.clone());
         let hips = info.hips().ok_or_else(|| Diagnostic::error("the model has no joints, so it has no root motion"))?;
         let joints = skeleton.joints();
-        let above: Vec<usize> = std::iter::successors(joints[hips].parent, |&joint| joints[joint].parent).collect();
+        let above: Vec<usize> = skeleton.ancestry(hips).skip(1).collect();
         let root = match joints.iter().position(|joint| joint.name.eq_ignore_ascii_case(name)) {
             None => {
                 info = describe(with_root(name, skeleton, model, hips)?);
@@ -65,7 +65,7 @@ impl RootJoint {
         let is_projected = carrier == self.hips;
         let rest_facing = if is_projected { self.info.facing(&self.info.rest, self.hips) } else { 0.0 };
         let rest = skeleton.model_matrices(&skeleton.rest_pose())[self.root].as_daffine3();
-        let mut chain: Vec<usize> = std::iter::successors(Some(self.root), |&joint| joints[joint].parent).collect();
+        let mut chain: Vec<usize> = skeleton.ancestry(self.root).collect();
         chain.reverse();
         let is_moved = |&joint: &usize| {
             joints[joint].parent.is_some_and(|parent| chain.contains(&parent)) && !chain.contains(&joint)

@@ -2,7 +2,7 @@
 
 use kinerig_anim::matching::MAX_FEET;
 use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootPlacement, SkeletonInfo, joint_placements};
-use kinerig_anim::{Body, Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_anim::{Body, Diagnostic, Joint, Result, Skeleton, Transform, median};
 use kinerig_compiler::document::Text;
 use kinerig_formats::Model;
 use kinerig_math::{Q, V3};
@@ -10,7 +10,6 @@ use kinerig_math::{Q, V3};
 use super::facing::Facing;
 use super::plan::Plan;
 use super::sources::SampledClip;
-use crate::signal::median;
 
 /// From hip to ankle, and from the hips down to the toes, in a grown human.
 const HUMAN_LEG: f32 = 0.84;
@@ -42,11 +41,6 @@ pub(super) fn find_joint(skeleton: &Skeleton, name: &Text) -> Result<usize, Diag
     skeleton.find(&name.value).ok_or_else(missing)
 }
 
-/// A joint and those above it.
-fn ancestry(skeleton: &Skeleton, joint: usize) -> Vec<usize> {
-    std::iter::successors(Some(joint), |&joint| skeleton.joints()[joint].parent).collect()
-}
-
 /// A transform without its negative scale. Above the hips the reflection that is taken out is the one across x, however
 /// the file has split it between rotation and scale, so that the body stays upright.
 fn unmirrored(local: Transform, is_hips: bool) -> Transform {
@@ -58,42 +52,47 @@ fn unmirrored(local: Transform, is_hips: bool) -> Transform {
     positive.with_translation(local.translation() * glam::Vec3::new(-1.0, 1.0, 1.0)).with_rotation(rotation.into())
 }
 
-/// The model's skeleton in metres, standing along +Y and facing +Z if its rest pose tells how. One under a negative scale
-/// loses that, as do its `clips`: the operator mirrors the motion again for such a host.
-fn canonical_skeleton(model: &Model, clips: &mut [&mut SampledClip]) -> Result<Skeleton> {
+/// The model's skeleton in metres, standing along +Y and facing +Z if its rest pose tells how, and its body. One under a
+/// negative scale loses that, as do its `clips`: the operator mirrors the motion again for such a host.
+fn canonical_skeleton(model: &Model, clips: &mut [&mut SampledClip]) -> Result<(Skeleton, Body)> {
     let in_metres = |joint: &Joint| {
         let mut scaled = joint.clone();
         scaled.rest = joint.rest.with_translation(joint.rest.translation() * model.unit);
         scaled
     };
+    let described = |joints: &[Joint]| -> Result<(Skeleton, Body)> {
+        let skeleton = Skeleton::new(joints.to_vec(), Vec::new())?;
+        let body = Body::of(&skeleton);
+        Ok((skeleton, body))
+    };
     let mut joints: Vec<Joint> = model.skeleton.joints().iter().map(in_metres).collect();
-    let Some(hips) = Body::of(&model.skeleton).hips else { return Skeleton::new(joints, Vec::new()) };
-    let carriers = ancestry(&model.skeleton, hips);
-    for &joint in carriers.iter().filter(|&&joint| model.skeleton.joints()[joint].rest.scale().element_product() < 0.0)
-    {
+    let (mut skeleton, mut body) = described(&joints)?;
+    let Some(hips) = body.hips else { return Ok((skeleton, body)) };
+    let carriers = Vec::from_iter(skeleton.ancestry(hips));
+    let is_mirrored = |joint: &&usize| model.skeleton.joints()[**joint].rest.scale().element_product() < 0.0;
+    for &joint in carriers.iter().filter(is_mirrored) {
         let locals = clips.iter_mut().flat_map(|clip| &mut clip.poses).map(|pose| &mut pose[joint]);
         locals.chain([&mut joints[joint].rest]).for_each(|local| *local = unmirrored(*local, joint == hips));
+        (skeleton, body) = described(&joints)?;
     }
-    let body = Body::of(&Skeleton::new(joints.clone(), Vec::new())?);
-    if body.stands_at_rest && (body.up != glam::Vec3::Y || body.forward != glam::Vec3::Z) {
-        let up = V3::from(body.up);
-        let turn = Q::frame(up.cross(body.forward.into()), up).conjugate();
-        let top = &mut joints[carriers[carriers.len() - 1]].rest;
-        let height = V3::from(top.translation()).dot(up);
-        *top =
-            Transform::new(glam::Vec3::Y * height, (turn * Q::from(top.rotation())).normalized().into(), top.scale());
+    if !body.stands_at_rest || (body.up == glam::Vec3::Y && body.forward == glam::Vec3::Z) {
+        return Ok((skeleton, body));
     }
-    Skeleton::new(joints, Vec::new())
+    let up = V3::from(body.up);
+    let turn = Q::frame(up.cross(body.forward.into()), up).conjugate();
+    let top = &mut joints[carriers[carriers.len() - 1]].rest;
+    let height = V3::from(top.translation()).dot(up);
+    *top = Transform::new(glam::Vec3::Y * height, (turn * Q::from(top.rotation())).normalized().into(), top.scale());
+    described(&joints)
 }
 
 impl BodyInfo {
     pub fn new(model: &Model, plan: &Plan, clips: &mut [&mut SampledClip]) -> Result<Self> {
-        let skeleton = canonical_skeleton(model, clips)?;
-        let description = match Body::of(&skeleton) {
-            body if body.stands_at_rest => body,
-            // Only its clips show the limbs of a capture that has neither names nor a rest pose.
-            _ => Body::with_clips(&model.skeleton, &model.clips).converted(|direction| direction, model.unit),
-        };
+        let (skeleton, mut description) = canonical_skeleton(model, clips)?;
+        // Only its clips show the limbs of a capture that has neither names nor a rest pose.
+        if !description.stands_at_rest {
+            description = Body::with_clips(&model.skeleton, &model.clips).converted(|direction| direction, model.unit);
+        }
         let mut skeleton_info =
             SkeletonInfo::new(skeleton, CharacterAxes::CANONICAL, |name| Some(plan.sides.opposite(name)?.1))
                 .with_body(description);
@@ -106,7 +105,7 @@ impl BodyInfo {
             feet: plan.feet.iter().map(named).collect::<Result<_, _>>()?,
             ankles: Vec::new(),
             size: 1.0,
-            hip_ancestors: ancestry(&skeleton_info.skeleton, hips).split_off(1),
+            hip_ancestors: skeleton_info.skeleton.ancestry(hips).skip(1).collect(),
             facing: Facing::new(&skeleton_info, hips, plan),
             to_y_up: Q::IDENTITY,
             has_root_joint: false,

@@ -1,11 +1,13 @@
 //! Levels the floor under each clip, and labels when each foot is planted on it.
 
+use kinerig_anim::median;
+
 use super::body::BodyInfo;
 use super::coverage::RUNNING_SPEED;
 use super::plan::Plan;
 use super::root_split::RootSplitClip;
 use super::track;
-use crate::signal::{fill_gaps, local_linear_fit, median};
+use crate::signal::{fill_gaps, local_linear_fit};
 
 /// The standard deviation of the window over the floor's height, in seconds: about a step.
 const FLOOR_SMOOTHING: f32 = 0.35;

@@ -1,9 +1,9 @@
 //! A clip split into its root's track and poses relative to that root.
 
-use kinerig_anim::Transform;
 use kinerig_anim::playback::{
     LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, shows_facing, unwrap_yaw,
 };
+use kinerig_anim::{Transform, median};
 use kinerig_compiler::operators::matching::travel::MAX_CYCLE;
 use kinerig_math::V3;
 
@@ -11,7 +11,7 @@ use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};
 use super::sources::SampledClip;
 use super::track;
-use crate::signal::{local_linear_fit, median};
+use crate::signal::local_linear_fit;
 
 #[derive(Clone)]
 pub(super) struct RootSplitClip {
@@ -79,16 +79,22 @@ fn travel_in_place(body: &BodyInfo, frames: &[Vec<ModelTransform>], interval: f3
     if (0..frames.len()).any(|frame| strayed(frame) > 0.3 * body.size) {
         return None;
     }
-    let mut steps = Vec::new();
-    for &foot in &body.feet {
+    let step_of = |&foot: &usize| {
         let floor = (0..frames.len()).map(|frame| at(frame, foot).y).fold(f32::MAX, f32::min) + 0.025 * body.size;
         let top = |frame: usize| at(frame - 1, foot).y.max(at(frame, foot).y);
         // A stylised run may touch the floor in a single frame, so the lowest step always counts.
         let floor = floor.max((1..frames.len()).map(top).fold(f32::MAX, f32::min));
         let low = (1..frames.len()).filter(|&frame| top(frame) <= floor);
-        steps.extend(low.map(|frame| at(frame - 1, foot) - at(frame, foot)));
-    }
-    let step = V3::new(median(steps.iter().map(|step| step.x))?, 0.0, median(steps.iter().map(|step| step.z))?);
+        let steps = Vec::from_iter(low.map(|frame| at(frame - 1, foot) - at(frame, foot)));
+        Some([median(steps.iter().map(|step| step.x))?, median(steps.iter().map(|step| step.z))?])
+    };
+    // Each foot has one vote, or one that lingers near the floor would outvote those that push off.
+    let steps = Vec::from_iter(body.feet.iter().filter_map(step_of));
+    let middle = |axis: usize| {
+        let along = || steps.iter().map(|step| step[axis]);
+        Some(0.5 * (median(along())? - median(along().map(|part| -part))?))
+    };
+    let step = V3::new(middle(0)?, 0.0, middle(1)?);
     Some(step * (1.0 / interval)).filter(|velocity| velocity.length() > 0.3 * body.size)
 }
 

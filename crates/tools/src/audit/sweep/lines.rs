@@ -67,6 +67,7 @@ pub(super) fn combined(space: &Space<'_>) -> Vec<Planned> {
             let point = |end: usize| Vec3::from_array([0, 1, 2].map(|axis| random(number, index, 3 * end + axis)));
             let [from, to] = [0, 1].map(|end| within(driver, point(end)));
             match driver.target {
+                _ if driver.has_guessed_range() => None,
                 Target::Joint(joint, _) if Some(joint) == space.subject.body.hips => None,
                 Target::Joint(..) => Some(Move { driver: index, from: from * COMBINED_SHARE, to: to * COMBINED_SHARE }),
                 _ => Some(Move { driver: index, from, to }),

@@ -48,7 +48,8 @@ pub(super) fn sweep<'a>(space: &'a Space<'a>, plain: &Rig, faults: &mut Faults<'
     for (driver, lines) in &plan {
         for (line, step) in lines {
             let mut shares = jumps.sweep(line, step * coarsening, faults)?;
-            if skin.is_idle() && overshoot.is_idle() {
+            let is_guess = driver.is_some_and(|driver| space.drivers[driver].has_guessed_range());
+            if is_guess || (skin.is_idle() && overshoot.is_idle()) {
                 continue;
             }
             shares.truncate(16);

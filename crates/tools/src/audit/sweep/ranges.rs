@@ -10,7 +10,6 @@ use kinerig_runtime::{AttributeKind, Input, InputId, InputKind, Unit};
 use crate::anatomy::Anatomy;
 use crate::audit::blame::joints_read;
 use crate::audit::drivers::{Driver, Line, Move, Space, Target};
-use crate::audit::extent::ancestry;
 use crate::audit::pose::{Channel, Pose, padded};
 use crate::audit::subject::Subject;
 use crate::formula::parse_value;
@@ -19,6 +18,8 @@ use crate::formula::parse_value;
 const NUMBER_DEGREES: f32 = 120.0;
 /// How far an angle input is swept each way, in radians.
 const ANGLE_RANGE: f32 = 120.0 * std::f32::consts::PI / 180.0;
+/// The factors that a joint's scale is swept through.
+const SCALE_RANGE: [f32; 2] = [0.5, 2.0];
 
 /// What the host did with one input during the runs.
 #[derive(Clone, Copy)]
@@ -74,7 +75,37 @@ pub(in crate::audit) fn space<'a>(
         }
     }
     add_joints(&mut space, &Anatomy::new(subject.skeleton(), rig.host_joints(), subject.body, clips))?;
+    add_translations_and_scales(&mut space);
     Ok(space)
+}
+
+/// Adds the translation of each host's joint that a `source-translate` reads, and the scale for a `source-scale`.
+fn add_translations_and_scales(space: &mut Space<'_>) {
+    let subject = space.subject;
+    let skeleton = subject.skeleton();
+    let declared = subject.declared_joints();
+    let read_by = |kind: &'static str, channel: fn(usize) -> Channel| -> BTreeSet<usize> {
+        let sources = subject.of_kind(kind).map(|operator| &subject.elements[operator]);
+        let names = sources.flat_map(|own| own.children().chain([own])).filter_map(|own| own.attribute("joint"));
+        let is_hosts = |&joint: &usize| {
+            joint < subject.rig.host_joints()
+                && !declared.contains(&joint)
+                && subject.writers(channel(joint)).all(|writer| subject.operator(writer).kind.contains("-limit"))
+        };
+        names.filter_map(|name| skeleton.find(name.trim())).filter(is_hosts).collect()
+    };
+    for joint in read_by("source-translate", Channel::Translation) {
+        let size = subject.extents.size;
+        let metres = subject.extents.metres(Channel::Translation(joint));
+        let bone = skeleton.joints()[joint].rest.translation().length() * metres;
+        let most = Vec3::splat((0.5 * bone).max(0.03 * size).min(0.15 * size));
+        let target = Target::Translation(joint, metres.max(1e-12).recip());
+        space.drivers.push(number_driver(subject.joint_name(joint), target, Vec3::ZERO, -most, most));
+    }
+    for joint in read_by("source-scale", Channel::Scale) {
+        let [low, high] = SCALE_RANGE.map(Vec3::splat);
+        space.drivers.push(number_driver(subject.joint_name(joint), Target::Scale(joint), Vec3::ONE, low, high));
+    }
 }
 
 fn number_driver(name: &str, target: Target, rest: Vec3, low: Vec3, high: Vec3) -> Driver {
@@ -157,7 +188,7 @@ fn add_joints(space: &mut Space<'_>, anatomy: &Anatomy<'_>) -> Result<()> {
         let is_helper = !anatomy.is_known(joint)
             && writers().any(|writer| !subject.operator(writer).kind.contains("-limit"))
             && !subject.body.parts().any(|(_, part)| part == joint);
-        let is_below_hips = ancestry(skeleton, joint).skip(1).any(|above| Some(above) == subject.body.hips);
+        let is_below_hips = skeleton.ancestry(joint).skip(1).any(|above| Some(above) == subject.body.hips);
         let is_animated = is_below_hips && (anatomy.is_known(joint) || subject.body.kind != BodyKind::Humanoid);
         if is_helper || !(read.contains(&joint) || is_animated) {
             continue;
