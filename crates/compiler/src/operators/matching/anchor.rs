@@ -26,7 +26,7 @@ pub(super) type FootPlaces = [[f32; 2]; MAX_FEET];
 #[repr(C)]
 struct State {
     /// For each direction that is guarded, how far the root is behind the furthest that it has been.
-    retreats: [f32; 2],
+    retreats: [f32; 3],
     /// The metres to go until the stride is settled.
     until_settled: f32,
 }
@@ -88,7 +88,7 @@ impl Anchor {
         self.limit(eval, pull, stride)
     }
 
-    /// The pull may halt the root, but not take it back from where it is asked to go, or from where it was going.
+    /// The pull may halt the root, but not take it back from where it faces, was going, or is asked to go.
     fn limit(&self, eval: &mut EvalContext<'_>, mut pull: V3<f32>, stride: &Stride) -> V3<f32> {
         let free = over_ground(stride.own + stride.added);
         let is_as_wanted = (over_ground(stride.own) - stride.wanted).length() < SETTLED_SHARE * stride.wanted.length();
@@ -96,7 +96,7 @@ impl Anchor {
         state.until_settled =
             if is_as_wanted { (state.until_settled - stride.own.distance()).max(0.0) } else { SETTLING_DISTANCE };
         let most = if state.until_settled > 0.0 { MAX_RETREAT } else { MAX_SETTLED_RETREAT };
-        for (way, retreat) in [stride.simulated, stride.wanted].into_iter().zip(&mut state.retreats) {
+        for (way, retreat) in [V3::axis(2), stride.simulated, stride.wanted].into_iter().zip(&mut state.retreats) {
             let way = way.normalized_or(V3::ZERO);
             if free.dot(way) < OPPOSED * free.length() && stride.wanted != V3::ZERO {
                 continue;

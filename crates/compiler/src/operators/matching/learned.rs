@@ -126,6 +126,7 @@ impl Model {
 impl Library for Model {
     /// A jump needs no data, since it goes to the last code that the projector gave.
     type Jump = ();
+    const DRIFTS: bool = true;
 
     fn feet(&self) -> &[Chain] {
         &self.skeleton_map.feet

@@ -66,6 +66,8 @@ pub(super) struct Choice<J> {
 /// A source of poses that can be searched and played.
 pub(super) trait Library: Send + Sync + 'static {
     type Jump;
+    /// Whether it keeps jumping in a steady gait, so that the root strays from the wanted motion.
+    const DRIFTS: bool = false;
 
     fn feet(&self) -> &[Chain];
     /// How many seconds of the past its queries look at.

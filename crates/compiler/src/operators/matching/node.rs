@@ -13,6 +13,8 @@ use kinerig_solve::steering::{SimulationState, wrap_angle};
 
 use super::adjustment::{Adjustment, MIN_STRIDE_SPEED};
 use super::anchor::{Anchor, Feet, FootPlaces, Stride};
+use super::drift::{Drift, stands};
+use super::knees::Knee;
 use super::library::{Advance, Library, Pace};
 use super::query::{MeasuredPose, QueryInput};
 use super::trajectory::{Goals, History, Trajectory};
@@ -70,12 +72,14 @@ pub(super) struct Matcher<L> {
     library: L,
     /// The blocks of joints that must be sampled to place the feet.
     legs: Blocks,
+    knees: Option<[Knee; 2]>,
     goals: Goals,
     history: History,
     inertializer: Inertializer,
     is_spring: bool,
     adjustment: Adjustment,
     anchor: Anchor,
+    drift: Option<Drift>,
     limits: HostLimits,
     interval: f32,
     lod_factor: f32,
@@ -114,12 +118,14 @@ impl<L: Library> Matcher<L> {
         };
         Self {
             legs: Blocks::containing(library.feet().iter().flat_map(Chain::joints)),
+            knees: Knee::all(cx.skeleton_info()),
             goals: Goals::new(cx, item),
             history: History::new(cx, library.history_duration()),
             inertializer: Inertializer::new(cx).with_profile(profile(cx, item)),
             is_spring: cx.read.word(item, "blend") != "inertial",
             adjustment: Adjustment::new(cx, item),
             anchor: Anchor::new(cx, item),
+            drift: L::DRIFTS.then(|| Drift::new(cx)),
             limits,
             interval: number("interval").max(1.0 / 240.0),
             lod_factor: number("lod-factor").max(1.0),
@@ -150,6 +156,15 @@ impl<L: Library> Matcher<L> {
     fn sample_faded(&self, eval: &mut EvalContext<'_>, speed: f32, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
         self.library.sample_faded(eval, ahead, speed, self.inertializer.profile(), out);
         if eval.is_capturing { self.library.velocity(eval) * speed } else { RootMotionDelta::ZERO }
+    }
+
+    /// Adds what is left of the last jump to a pose, and gives what that adds to the root's velocity.
+    fn add_offsets(&self, eval: &EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
+        let knees = self.knees.as_ref().filter(|_| self.inertializer.is_decaying(eval));
+        let playing = knees.map(|knees| knees.each_ref().map(|knee| (knee, knee.bend(out))));
+        let velocity = self.inertializer.apply(eval, ahead, out);
+        playing.into_iter().flatten().for_each(|(knee, bend)| knee.limit(out, bend));
+        velocity
     }
 
     /// `elapsed` is the time that counts as played since the last search, or `None` at the start.
@@ -231,7 +246,7 @@ impl<L: Library> Matcher<L> {
             if self.library.is_fading(eval) {
                 self.sample_faded(eval, speed, 0.0, pose);
             }
-            self.inertializer.apply(eval, 0.0, pose);
+            self.add_offsets(eval, 0.0, pose);
             pose.wanted = Blocks::default();
             let blended = positions(pose);
             (blended, std::array::from_fn(|foot| [0, 1].map(|i| blended[foot][i] - playing[foot][i])))
@@ -242,8 +257,9 @@ impl<L: Library> Matcher<L> {
     fn adjust_rate_and_turn(&self, eval: &EvalContext<'_>, state: &mut State, trajectory: &Trajectory, elapsed: f32) {
         let own = self.library.velocity(eval);
         let outlook = self.library.outlook(eval);
-        state.rate = self.adjustment.next_rate(state.rate, own, outlook, trajectory, state.simulation, elapsed);
-        state.turn = self.adjustment.next_turn(state.turn, own, outlook, trajectory, state.simulation, elapsed);
+        let aim = self.drift.as_ref().map_or(state.simulation, |drift| drift.aim(eval, state.simulation));
+        state.rate = self.adjustment.next_rate(state.rate, own, outlook, trajectory, aim, elapsed);
+        state.turn = self.adjustment.next_turn(state.turn, own, outlook, trajectory, aim, elapsed);
     }
 
     /// The root's motion in one slice of a frame.
@@ -281,6 +297,12 @@ impl<L: Library> Matcher<L> {
             extra.z += pull.z;
         }
         let mut step = (own + extra).finite_or_zero();
+        if let Some(drift) = &self.drift {
+            if stands(self.library.velocity(eval), trajectory, simulation) {
+                step = RootMotionDelta { x: 0.0, z: 0.0, ..step };
+            }
+            drift.record(eval, step, trajectory, simulation, dt as f32);
+        }
         if let Some([x, z]) = trajectory.position.filter(|_| dt > 0.0) {
             let gap = V3::new(x, 0.0, z) - step.chord();
             let length = V3::new(gap.x, 0.0, gap.z).length();
@@ -310,6 +332,7 @@ impl<L: Library> Matcher<L> {
         self.history.restart(eval, velocity);
         self.inertializer.clear(eval);
         self.anchor.restart(eval);
+        self.drift.iter().for_each(|drift| drift.restart(eval));
         self.search(eval, &mut state, trajectory, None);
         state
     }
@@ -387,7 +410,7 @@ impl<L: Library> Node for Matcher<L> {
     }
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        self.sample_faded(eval, eval.get(&self.state).speed, ahead, out) + self.inertializer.apply(eval, ahead, out)
+        self.sample_faded(eval, eval.get(&self.state).speed, ahead, out) + self.add_offsets(eval, ahead, out)
     }
 
     fn status(&self, _: &mut EvalContext<'_>) -> Status {

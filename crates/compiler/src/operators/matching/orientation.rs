@@ -51,8 +51,7 @@ impl Orientation {
         let turn = (host_turn.conjugate() * body_turn * stored_turn).normalized();
         let sign = host_sign * body_sign * stored_sign;
         let fits = body_sign > 0.0 && [body_turn, turn, flip].iter().all(|turn| turn.vector().length() < 1e-3);
-        let ancestors = std::iter::successors(joints[hips].parent, |&joint| joints[joint].parent);
-        let ancestors = ancestors.map(|joint| (joint, joints[joint].rest)).collect();
+        let ancestors = host.skeleton.ancestry(hips).skip(1).map(|joint| (joint, joints[joint].rest)).collect();
         // No rotation of the hips makes a mirror image.
         (!fits && sign == flip_sign).then_some(Self { hips, ancestors, turn, sign, flip })
     }

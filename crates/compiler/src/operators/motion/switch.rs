@@ -118,6 +118,10 @@ impl Inertializer {
         eval.put(&self.state, DecayState::zeroed());
     }
 
+    pub fn is_decaying(&self, eval: &EvalContext<'_>) -> bool {
+        eval.get(&self.state).decay().is_some()
+    }
+
     /// Runs `change`, which alters what `sample` gives, and inertializes the jump. The outgoing pose includes any decay
     /// that is under way.
     pub fn inertialize(
