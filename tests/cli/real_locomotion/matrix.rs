@@ -31,7 +31,7 @@ const ADULT_LEG: f32 = 0.85;
 const LOOP_SECONDS: f32 = 3.0;
 
 /// Defaults only. The input `fit` turns the feet's stage off, for comparison.
-const FEET: &str = r#"<input name="fit" default="1"/><stage name="feet" weight="fit"><foot-ik lock="true"/></stage>"#;
+const FEET: &str = r#"<input name="fit" default="1"/><stage name="feet" weight="fit"><foot-ik/></stage>"#;
 
 pub struct Character {
     pub path: PathBuf,
@@ -77,7 +77,6 @@ pub struct Cell<'a> {
     pub rig: PathBuf,
     pub inputs: PathBuf,
     pub seconds: f32,
-    pub is_matched: bool,
     /// The file or the name of a clip, and that clip as the host plays it on the character.
     pub host_clip: Option<(PathBuf, Clip)>,
 }
@@ -178,7 +177,6 @@ impl<'a> Cells<'a> {
             rig: self.folder.path("cell.xml"),
             inputs: self.folder.path("cell.csv"),
             seconds,
-            is_matched: false,
             host_clip: None,
         }
     }
@@ -224,7 +222,7 @@ impl<'a> Cells<'a> {
         );
         let motion = r#"<input name="velocity" type="direction"/>
 <stage name="motion"><motion-matching id="m" database="cell.kmdb" velocity="velocity"/><set-pose pose="m"/></stage>"#;
-        Cell { is_matched: true, ..self.cell(&format!("{} matched", actor.name), motion, &table, 11.0) }
+        self.cell(&format!("{} matched", actor.name), motion, &table, 11.0)
     }
 }
 

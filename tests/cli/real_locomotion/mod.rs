@@ -144,8 +144,7 @@ fn measure(cell: &Cell<'_>, results: &mut Results) {
     println!("{figures}");
     results.cells += 1;
     results.unplanted += usize::from(planted == 0);
-    // Under motion matching, whose blends can take a knee past straight, these two are printed but not bounded.
-    let is_smooth = cell.is_matched || (jump < MAX_JUMP && acceleration < MAX_ACCELERATION);
+    let is_smooth = jump < MAX_JUMP && acceleration < MAX_ACCELERATION;
     if !(drop <= MAX_HIP_DROP && slide < MAX_SLIDE && is_smooth) {
         results.faults.push(format!("{figures}\n  kinerig run {:?}", cell.arguments()));
     }

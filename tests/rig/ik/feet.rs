@@ -54,11 +54,11 @@ fn walk(scene: &mut Scene, ground: &dyn Ground, dt: f32) {
 }
 
 #[test]
-fn on_level_ground_and_over_none_it_changes_nothing() {
+fn on_level_ground_and_over_none_it_changes_nothing_with_no_lock() {
     let nothing = |_: &mut [GroundRay]| {};
     for (ground, height) in [(None, 0.0), (Some(&nothing as &dyn Ground), 7.0), (None, 7.0)] {
         let mut plain = Scene::hero(WALK);
-        let mut fitted = standing(WALK, r#"tilt="1""#);
+        let mut fitted = standing(WALK, r#"lock="false" tilt="1""#);
         [&mut plain, &mut fitted].into_iter().for_each(|scene| _ = scene.place(Vec3::Y * height, 1.0));
         for _ in 0..150 {
             assert_below(max_distance(&plain.step(DT).joints(), &fitted.step_on(ground, DT).joints()), 2e-4);
@@ -91,6 +91,22 @@ fn the_hips_come_back_up_soon_after_the_last_stair() {
 }
 
 #[test]
+fn the_hips_go_down_stairs_without_lurching() {
+    for (rise, run) in [(0.12, 0.35), (0.15, 1.5)] {
+        let stairs = ground(|at| (-rise * ((at.z - 0.7) / run).floor().max(0.0), Vec3::Y));
+        let mut scene = standing(WALK, "");
+        let mut heights = Vec::new();
+        for _ in 0..600 {
+            walk(&mut scene, &stairs, DT);
+            heights.push(scene.at("hips").y);
+        }
+        let fastest = heights.windows(2).map(|pair| (pair[1] - pair[0]).abs()).fold(0.0, f64::max);
+        // The speed of a free fall down the two stairs that one step takes at most.
+        assert_below(fastest / f64::from(DT), (2.0 * 9.81 * 0.24f64).sqrt());
+    }
+}
+
+#[test]
 fn on_a_slope_feet_keep_their_height_and_soles_turn_to_it() {
     for (degrees, heading, attributes) in
         [(25.0, 0.0, ""), (25.0, 90.0, r#"look-ahead="false""#), (-25.0, 30.0, r#"tilt="0.5""#)]
@@ -98,7 +114,7 @@ fn on_a_slope_feet_keep_their_height_and_soles_turn_to_it() {
         let ground = slope(degrees, heading);
         let normal = normal(degrees, heading).as_dvec3();
         let mut plain = Scene::hero(WALK);
-        let mut fitted = standing(WALK, attributes);
+        let mut fitted = standing(WALK, &format!(r#"lock="false" {attributes}"#));
         for _ in 0..200 {
             plain.step(DT);
             walk(&mut fitted, &ground, DT);

@@ -1,6 +1,7 @@
 //! The lock of `foot-ik` where the root and the animation disagree, and on moving ground.
 
 use kinerig::glam::{DVec3, Quat, Vec3};
+use kinerig::{BindOptions, Document, Instance, Rig};
 
 use super::{DT, Scene, assert_below, max_distance};
 
@@ -29,7 +30,7 @@ fn the_hips_keep_their_height_and_the_knees_their_calm_however_wrong_the_pace_is
         let mut knees = [Vec::new(), Vec::new()];
         for _ in 0..240 {
             assert_below(plain.step(DT).at("hips").distance(locked.step(DT).at("hips")), 1e-4);
-            assert!(TOES.iter().all(|toe| locked.at(toe).y > plain.at(toe).y - 0.01), "{clip} at {push}");
+            assert!(TOES.iter().all(|toe| locked.at(toe).y > plain.at(toe).y - 1e-3), "{clip} at {push}");
             knees[0].push(plain.at("shin.L"));
             knees[1].push(locked.at("shin.L"));
         }
@@ -100,4 +101,43 @@ fn a_heel_lifts_where_the_leg_cannot_reach_a_held_toe() {
     (1..=200).for_each(|frame| _ = scene.place(Vec3::Z * frame as f32 * 0.001, 0.0).step(DT));
     assert_below(scene.at("toe.L").distance(toe), 1e-3);
     assert!((scene.at("foot.L") - ankle).dot(DVec3::Y) > 0.01);
+}
+
+#[test]
+fn feet_lock_by_default_but_not_in_a_rig_of_version_1() {
+    for (version, slide) in [(1, 0.05), (2, 0.0)] {
+        let mut scene = Scene::hero("");
+        let document = Document::parse("rig.xml", &format!(r#"<rig version="{version}"><foot-ik/></rig>"#)).unwrap();
+        scene.character = Instance::new(&Rig::bind(&document, &scene.skeleton, &BindOptions::default()).unwrap());
+        let start = scene.step(0.0).at("toe.L");
+        (1..=50).for_each(|frame| _ = scene.place(Vec3::X * frame as f32 * 0.001, 0.0).step(DT));
+        assert_below(scene.at("toe.L").distance(start) - slide, 1e-3);
+    }
+}
+
+#[test]
+fn a_knee_that_is_posed_past_straight_bends_for_the_lock_without_a_jump() {
+    for degrees in [0.0, 1.0, 2.5] {
+        let mut scene = Scene::hero(&feet(""));
+        // The thigh is raised, so that a root that moves on brings the held foot nearer to the hip.
+        let [thigh, shin] = ["thigh.L", "shin.L"].map(|name| scene.joint(name));
+        let [upper, lower] = [["thigh.L", "shin.L"], ["shin.L", "foot.L"]]
+            .map(|[from, to]| (scene.at_in(&scene.pose, to) - scene.at_in(&scene.pose, from)).as_vec3().normalize());
+        let rotations = scene.skeleton.model_rotations(&scene.pose);
+        let straighten = Quat::from_rotation_x(-f32::to_radians(degrees)) * Quat::from_rotation_arc(lower, upper);
+        for (joint, turn) in [(thigh, Quat::from_rotation_x(-0.25)), (shin, straighten)] {
+            let local = scene.pose[joint];
+            scene.pose[joint] =
+                local.with_rotation(local.rotation() * rotations[joint].inverse() * turn * rotations[joint]);
+        }
+        scene.step(0.0);
+        let mut last = scene.turned("thigh.L").inverse() * scene.turned("shin.L");
+        for frame in 1..=120 {
+            scene.place(Vec3::Z * frame as f32 * 0.2 / 480.0, 0.0).step(1.0 / 480.0);
+            let knee = scene.turned("thigh.L").inverse() * scene.turned("shin.L");
+            assert_below(std::mem::replace(&mut last, knee).angle_between(knee).to_degrees(), 1.5);
+        }
+        let [hip, knee, ankle] = ["thigh.L", "shin.L", "foot.L"].map(|joint| scene.at(joint));
+        assert!((knee - hip).reject_from(ankle - hip).z > 0.03, "{degrees}°");
+    }
 }

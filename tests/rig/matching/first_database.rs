@@ -109,6 +109,24 @@ fn the_hips_never_go_back_in_a_start_a_turn_or_a_stop_at_any_moment_of_the_strid
 }
 
 #[test]
+fn no_blend_bends_a_knee_backwards() {
+    let databases = databases(&LOOPS);
+    for delay in 0..20 {
+        let mut player = databases.player("", "");
+        for speed in [3.8, 1.3, 3.8, 0.0] {
+            player.set("velocity", Vec3::Z * speed);
+            for _ in 0..60 + 2 * delay {
+                player.step(1.0 / 60.0);
+                let [hip, knee, ankle] = ["thigh.L", "shin.L", "foot.L"].map(|name| joint(&player, name));
+                let across = (hip - joint(&player, "thigh.R")).normalize();
+                let sine = (knee - hip).normalize().cross((ankle - knee).normalize()).dot(across);
+                assert!(sine > -0.11, "{sine} after {delay} at {speed} m/s");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_facing_is_met_on_the_spot_and_given_up_for_a_direction_that_no_clip_has() {
     let mut player = databases(&LOOPS).player(r#"facing="1 0 0""#, "");
     assert!((player.play(2.5, 60.0).0.root().rotation() * Vec3::Z).angle_between(Vec3::X) < 0.05);

@@ -1,4 +1,5 @@
-//! Migrates a rig of version 1, which is version 2 with `lengths="local"`, and with `sag="1"` on the chains that it adds.
+//! Migrates a rig of version 1, which is version 2 with `lengths="local"`, with `sag="1"` on the chains that it adds,
+//! and with no foot lock by default.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,6 +12,15 @@ use crate::structure::{JOINT, VERSION};
 
 fn is_version_1(root: &Element) -> bool {
     root.attribute("version").is_some_and(|version| version.trim() == "1")
+}
+
+/// Writes out version 1's default for each `<foot-ik>`. A rig that has no lock gives it no `ground-velocity` either.
+fn keep_feet_unlocked(root: &mut Element) {
+    root.walk_mut(&mut |element| {
+        if element.name() == "foot-ik" && element.attribute("lock").is_none() {
+            element.set_attribute("lock", "false");
+        }
+    });
 }
 
 /// Which of a rig's files have their lengths in each joint's own units.
@@ -47,6 +57,7 @@ impl LocalLengths {
         }
         if is_version_1(root) {
             let_added_chains_sag(root);
+            keep_feet_unlocked(root);
         }
         root.remove_attribute("lengths");
         root.set_attribute("version", VERSION.to_string());
@@ -117,6 +128,7 @@ impl Document {
     pub(crate) fn upgrade(&mut self, settings: &Settings<'_>) {
         if is_version_1(&self.root) {
             let_added_chains_sag(&mut self.root);
+            keep_feet_unlocked(&mut self.root);
             self.root.set_attribute("version", VERSION.to_string());
             if self.root.attribute("lengths").is_none() && may_need_lengths(&self.root, settings) {
                 self.root.set_attribute("lengths", "local");

@@ -11,7 +11,7 @@ use super::terrain::PlaneSlots;
 
 record! {
     pub struct HipsSlots for Hips { goal: Vec3, spring: Spring, sunk: Float }
-    pub struct LiftSlots for Lift { lowest: Float, highest: Float, most: Float }
+    pub struct LiftSlots for Lift { lowest: Float, highest: Float, coming: Float, most: Float }
 }
 
 kernel! {
@@ -33,12 +33,14 @@ kernel! {
         Affine::rigid(horizontal_part(centre) - tilt.rotate(horizontal_part(centre)), tilt)
     }
     /// Updates the bounds on the hips' lift with one more leg, whose hip is moved by `hip_offset` and whose ankle goes
-    /// to `ankle`, over the point `ground`.
+    /// to `ankle`, over the point `ground`. The hips anticipate its `descent`.
     pub fn add_leg_to_lift(
-        so_far: LiftSlots, floor: PlaneSlots, leg: LegPoseSlots, hip_offset: Vec3, foot: (Vec3, Vec3), softness: Float
+        so_far: LiftSlots, floor: PlaneSlots, leg: LegPoseSlots, hip_offset: Vec3, foot: (Vec3, Vec3, Float),
+        softness: Float
     ) -> LiftSlots {
-        let (ground, ankle) = foot;
-        so_far.with_leg(ground.y - floor.height_at(ground), leg.hip + hip_offset, ankle, leg.usable_length(softness))
+        let (ground, ankle, descent) = foot;
+        let risen = ground.y - floor.height_at(ground);
+        so_far.with_leg((risen, descent), leg.hip + hip_offset, ankle, leg.usable_length(softness))
     }
     /// Advances the spring by which the hips follow the height of the ground.
     pub fn update_hips(
@@ -47,10 +49,13 @@ kernel! {
         let (floor, centre, slope) = ground;
         last.next((V3 { y: floor.height_at(centre), ..centre }, slope), lift, half_life, frame)
     }
-    /// How far the hips rise: as a height in the world, and as an offset in model space.
-    pub fn hip_lift(hips: HipsSlots, lift: LiftSlots, size: Float, root: Matrix) -> (Float, Vec3) {
-        let lift = hips.lift(lift, size);
-        (lift, root.inverse_vector(upward(lift)))
+    /// How far the hips rise: as a height in the world, and as an offset in model space. `last` and the third result
+    /// are how far the feet hold them down.
+    pub fn hip_lift(
+        last: Float, hips: HipsSlots, lift: LiftSlots, root: Matrix, frame: LegFrameSlots
+    ) -> (Float, Vec3, Float) {
+        let (lift, held) = hips.lift(lift, last, frame);
+        (lift, root.inverse_vector(upward(lift)), held)
     }
     pub fn is_planted(contact: Float) -> Bool { contact.above(0.5) }
 }

@@ -5,10 +5,13 @@ use kinerig_runtime::executor::{Float, Matrix, Quat, Vec3, kernel, record};
 use kinerig_solve::ik::contact::{Contact, LegFrame, ToeSample, ground_displacement};
 use kinerig_solve::ik::foothold::{Foothold, Stride};
 use kinerig_solve::ik::leg_reach::LegPose;
-use kinerig_solve::ik::{horizontal_part, ramp, upward};
+use kinerig_solve::ik::{horizontal_part, upward};
 
-use super::joint_chain::LimbSlots;
 use super::terrain::PlaneSlots;
+
+/// A knee must be bent the other way by more than this sine before it counts as folding that way. A blend that
+/// overshoots bends it by less.
+const REVERSED_SINE: f32 = 0.6;
 
 record! {
     pub struct LegFrameSlots for LegFrame { dt: Float, has_started: Float, size: Float, carried: Vec3 }
@@ -46,16 +49,18 @@ kernel! {
     }
     /// The plane that a foot will land on, and the offset that fits the foot to a stair.
     pub fn landing_support(
-        stride: StrideSlots, planes: (PlaneSlots, PlaneSlots, PlaneSlots, PlaneSlots), size: Float
+        stride: StrideSlots, planes: (PlaneSlots, PlaneSlots, PlaneSlots, PlaneSlots), shift: Vec3, size: Float
     ) -> (PlaneSlots, Vec3) {
-        stride.support(planes.into(), size)
+        stride.support(planes.into(), shift, size)
     }
-    /// Moves the plane under a foot towards its landing, over any obstacles.
+    /// Moves the plane under a foot towards its landing, over any obstacles. It also gives how much of the way down
+    /// from there to the landing the hips should have gone already.
     pub fn update_foothold(
         last: FootholdSlots, toe: (Vec3, Float, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots),
         frame: LegFrameSlots
-    ) -> FootholdSlots {
-        last.next(toe, goal, obstacles.into(), frame)
+    ) -> (FootholdSlots, Float) {
+        let next = last.next(toe, goal, obstacles.into(), frame);
+        (next, next.descent(goal.plane, toe.1))
     }
     /// The ankle's position in the world, and the sole's normal. `foot` goes from the ankle to the toe, which is
     /// `height` above the floor.
@@ -77,20 +82,15 @@ kernel! {
     /// the thigh's axes.
     pub fn update_seen_fold[straight: f32](last: Vec3, upper: Vec3, lower: Vec3) -> Vec3 {
         let side = lower.normalized_or(lower).reject_from_normalized(upper.normalized_or(upper));
-        V3::select(side.length().above(*straight), side, last)
-    }
-    /// 1 if a limb is posed past straight, against its fold, and 0 if it is bent towards that.
-    pub fn overstretched(limb: LimbSlots) -> Float {
-        let side = limb.lower.normalized_or(limb.lower).reject_from_normalized(limb.upper.normalized_or(limb.upper));
-        ramp(-side.dot(limb.fold), L::splat(0.0), L::splat(0.08))
+        let least = L::select(side.dot(last).below(0.0), L::splat(REVERSED_SINE), L::splat(*straight));
+        V3::select(least.lt(side.length()), side, last)
     }
     pub fn seen_fold_or(seen: Vec3, usual: Vec3) -> Vec3 { seen.normalized_or(usual) }
     /// The distance that a leg spans, given its ankle's `targets` with and without the lock, and the bend that this adds.
-    /// `knee` is its softness, and how far it counts as [`overstretched`].
     pub fn update_leg_span(
-        last: Float, leg: LegPoseSlots, targets: (Vec3, Vec3), knee: (Float, Float), dt: Float
+        last: Float, leg: LegPoseSlots, targets: (Vec3, Vec3), softness: Float, dt: Float
     ) -> (Float, Float) {
-        leg.span(targets, last, knee, dt)
+        leg.span(targets, last, softness, dt)
     }
     /// Where the ankle is at that distance, and how the foot is turned, for a `target` and a `tilt` of the foot.
     pub fn reach_foot(leg: LegPoseSlots, target: Vec3, tilt: Quat, span: Float) -> (Vec3, Quat) {

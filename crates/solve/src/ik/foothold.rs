@@ -6,11 +6,13 @@
 use kinerig_math::{Real, V3};
 
 use super::contact::LegFrame;
-use super::{clamp_length, horizontal_part, ramp};
+use super::{clamp_length, horizontal_part, ramp, upward};
 
 /// How far a foot goes on beyond its toe joint and its ankle, in lengths of the sole between them.
 const TIP: f32 = 0.5;
 const HEEL: f32 = 0.35;
+/// How far the hips go down a stair for each unit that the swinging foot goes on.
+const DESCENT_SLOPE: f32 = 0.18;
 
 #[derive(Clone, Copy)]
 pub struct Plane<R> {
@@ -102,9 +104,9 @@ impl<R: Real> Stride<R> {
     }
 
     /// The plane that the foot will stand on, from the ground under its tip, toe, ankle and heel, and how far it must go
-    /// on so that the toe is on that, and neither end inside a stair.
+    /// on so that the toe is on that, and neither end inside a stair. `shift` is how far it is moved already.
     #[inline(always)]
-    pub fn support(self, [tip, toe, ankle, heel]: [Plane<R>; 4], size: R) -> (Plane<R>, V3<R>) {
+    pub fn support(self, [tip, toe, ankle, heel]: [Plane<R>; 4], shift: V3<R>, size: R) -> (Plane<R>, V3<R>) {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
         let stair = size * 0.04;
@@ -114,10 +116,15 @@ impl<R: Real> Stride<R> {
         let slope = toe.slope - self.sole * (bridged * self.sole.dot(self.sole).reciprocal_or(0.0));
         let plane = Plane { point: V3 { y: toe.point.y + (above - bridged).max(zero), ..toe.point }, slope };
         let climbs = stair.lt(tip.point.y - plane.height_at(tip.point));
-        let trails = stair.lt(heel.point.y - plane.height_at(heel.point));
-        let onward = R::select(climbs, R::splat(TIP), R::select(stair.lt(above), -one, R::from_mask(trails) * HEEL));
+        let heel_above = heel.point.y - plane.height_at(heel.point);
+        let trails = stair.lt(heel_above);
+        // A foot that is making for the upper stair keeps to it, since a late change of mind would jerk the hips down.
+        let stays = trails & shift.dot(self.sole).lt(self.sole.dot(self.sole) * -0.3);
+        let point = plane.point + upward(R::select(stays, heel_above, zero));
+        let onward = R::select(stair.lt(above), -one, R::from_mask(trails) * HEEL);
+        let onward = R::select(climbs, R::splat(TIP), R::select(stays, R::splat(-1.0 - HEEL), onward));
         (
-            Plane { point: V3::select(climbs, tip.point, plane.point), slope: V3::select(climbs, tip.slope, slope) },
+            Plane { point: V3::select(climbs, tip.point, point), slope: V3::select(climbs, tip.slope, slope) },
             self.sole * onward,
         )
     }
@@ -171,5 +178,12 @@ impl<R: Real> Foothold<R> {
             },
             shift: clamp_length(V3::select(has_started, shift, goal.shift), size),
         }
+    }
+
+    /// How far this is above an even ramp down to the `landing`, which is `left` ahead. A foot stays high until it has
+    /// cleared a stair's edge and then drops, so the hips go down that ramp instead.
+    #[inline(always)]
+    pub fn descent(self, landing: Plane<R>, left: R) -> R {
+        (self.plane.point.y - landing.height_at(self.plane.point) - left * DESCENT_SLOPE).max(R::splat(0.0))
     }
 }

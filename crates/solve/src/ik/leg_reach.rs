@@ -9,13 +9,14 @@ use super::{clamp_length, horizontal_part, ramp, upward};
 /// In legs: the reach that lifting the heel may add to a planted foot, and that lifting the whole foot may.
 const HEEL_REACH: f32 = 0.04;
 const FOOT_REACH: f32 = 0.015;
-/// By how many seconds the knee lags behind the lock, and how many legs a foot may dip meanwhile. Both grow
-/// for a straight knee.
-const KNEE_LAG: f32 = 0.016;
-const MAX_DIP: f32 = 0.008;
-/// How many legs a foot may dip before a straight knee bends for the lock, and how many more if it is past straight.
-const STRAIGHT_DIP: f32 = 0.003;
-const OVERSTRETCHED_DIP: f32 = 0.015;
+/// By how many seconds the knee lags behind the lock, and how many legs a foot may dip meanwhile.
+const KNEE_LAG: f32 = 0.03;
+const MAX_DIP: f32 = 0.0009;
+/// The knee starts to leave the reach to the heel earlier by this share of the lock's offset. A foot that is far behind
+/// catches up fast, and would otherwise set the knee off with a jerk.
+const HANDOVER_SHARE: f32 = 0.06;
+/// In legs: a heel that can add less reach than this takes a smaller share of what is missing.
+const FULL_HEEL_RANGE: f32 = 0.02;
 
 /// Where a leg's joints are.
 #[derive(Clone, Copy)]
@@ -41,11 +42,16 @@ impl<R: Real> LegPose<R> {
         ((self.ankle - self.hip).length() - nearest).max(R::splat(0.0))
     }
 
-    /// How far from the hip the knee takes the ankle, for a foot at `distance`. From `start` on it gives up half of its
-    /// remaining slack at most, since a knee that goes straight snaps.
+    /// A knee that spans `start` gives up half of its remaining slack at most, since one that goes straight snaps.
+    #[inline(always)]
+    fn longest_span(self, start: R) -> R {
+        start.mix(self.size, R::splat(0.5))
+    }
+
+    /// How far from the hip the knee takes the ankle, for a foot at `distance`. It follows exactly as far as `start`.
     #[inline(always)]
     fn knee_reach(self, distance: R, start: R) -> R {
-        soften_reach(distance, start, start.mix(self.size, R::splat(0.5)))
+        soften_reach(distance, start, self.longest_span(start))
     }
 
     /// By how many legs the foot, if moved by `offset`, is further away than it can be and still look planted.
@@ -69,39 +75,22 @@ impl<R: Real> LegPose<R> {
     /// `grounded`, which the knee follows exactly as far as its usable length.
     ///
     /// Near straight, a millimetre at the foot is a centimetre at the knee, so the bend that the lock adds lags a little.
-    /// `last` and the second result are that bend, as a change in the square root of the leg's slack. `overstretched` is
-    /// 1 for a knee that is posed past straight.
+    /// `last` and the second result are that bend, as a change in the square root of the leg's slack.
     #[inline(always)]
-    pub fn span(self, (target, grounded): (V3<R>, V3<R>), last: R, (softness, overstretched): (R, R), dt: R) -> (R, R) {
+    pub fn span(self, (target, grounded): (V3<R>, V3<R>), last: R, softness: R, dt: R) -> (R, R) {
         let zero = R::splat(0.0);
         let distance = (target - self.hip).length();
         let unlocked = (grounded - self.hip).length();
         let exact = unlocked.clamp((self.ankle - self.hip).length(), self.usable_length(softness));
-        let free_span = self.knee_reach(unlocked, exact);
-        let span = self.knee_reach(distance, exact);
-        // The first millimetres go into a dip while the knee is straight, and more while it would have to come round.
-        let is_straight = R::splat(1.0) - ramp(self.size - free_span, self.size * 0.002, self.size * 0.008);
-        let further = self.size * overstretched * OVERSTRETCHED_DIP;
-        let span = span
-            + soften_reach(
-                (free_span - span).max(zero),
-                further * 0.5,
-                self.size * is_straight * STRAIGHT_DIP + further,
-            );
+        let handover = exact - (target - grounded).length() * HANDOVER_SHARE;
+        let span = soften_reach(distance, handover, self.longest_span(exact));
         let bend = (self.size - span).max(zero).sqrt();
-        let wanted = bend - (self.size - free_span).max(zero).sqrt();
+        let wanted = bend - (self.size - self.knee_reach(unlocked, exact)).max(zero).sqrt();
         // This fraction trails a steady change by the same time at any frame rate.
-        let added = last + (wanted - last) * (dt / (dt + (is_straight * 2.0 + 1.0) * KNEE_LAG));
+        let added = last + (wanted - last) * (dt / (dt + KNEE_LAG));
         let shown = (bend + (added - wanted)).max(zero);
         let span = span + (bend - shown) * (bend + shown);
-        (
-            soften_reach(
-                span,
-                distance + further,
-                distance + self.size * (is_straight * 0.35 + 1.0) * MAX_DIP + further,
-            ),
-            added,
-        )
+        (soften_reach(span, distance, distance + self.size * MAX_DIP), added)
     }
 
     /// Where the ankle is, at `span` from the hip, when it should be at `target` with the foot turned by `tilt`, and the
@@ -113,12 +102,13 @@ impl<R: Real> LegPose<R> {
         let moved = Self { ankle: target, toe: target + foot, ..self };
         let shortfall = (target - self.hip).length() - span;
         let range = moved.heel_range();
-        // The end of that range, where the foot is in line with the leg, takes a fast turn for little gain.
-        let heel_lift = moved.heel_lift(soften_reach(shortfall.max(zero), range * 0.3, range * 0.65));
+        // Near the end of that range the foot is in line with the leg, and turns fast for little gain.
+        let share = (range * (self.size * FULL_HEEL_RANGE).reciprocal_or(0.0)).min(R::splat(1.0));
+        let heel_lift = moved.heel_lift(soften_reach(shortfall.max(zero) * share, range * 0.3, range * 0.65));
         // What is left goes straight up or down, so that the toe does not slide.
         let leg = moved.toe - heel_lift.rotate(foot) - self.hip;
         let aside = horizontal_part(leg).length().min(span * 0.85);
-        let rise = (-leg.y - ((span - aside) * (span + aside)).sqrt()).max(shortfall.min(zero) * 2.0);
+        let rise = (-leg.y - ((span - aside) * (span + aside)).sqrt()).max(shortfall.min(zero));
         (self.hip + clamp_length(leg + upward(rise), span), heel_lift * tilt)
     }
 

@@ -29,6 +29,17 @@ pub struct Bend<R> {
     pub hinge: V3<R>,
 }
 
+/// How a limb that is posed a little past straight gets to its fold, when it must bend further.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Crossing {
+    /// For a limb that is then turned to a pole. The pole places its middle joint, which so does not roll by half a turn.
+    AtOnce,
+    /// It comes round by the side, and its reach is exact.
+    BySide,
+    /// Within a few degrees it goes through straight, which is calmer, and reaches a few millimetres too far meanwhile.
+    ThroughStraight,
+}
+
 /// Soft IK: the reach for a target at `distance`. It is that distance up to `start`, and from there approaches `length`
 /// exponentially.
 #[inline(always)]
@@ -42,19 +53,7 @@ impl<R: Real> Limb<R> {
     /// Bends the limb so that its tip is `reach` from its root. It bends the way that it is posed if the sine of the
     /// posed bend is above `straight`, and otherwise towards `fold`.
     #[inline(always)]
-    pub fn bend_to(self, reach: R, straight: f32) -> Bend<R> {
-        self.bend(reach, straight, false)
-    }
-
-    /// Like [`Limb::bend_to`], for a limb that is then turned to a pole. The pole places its middle joint, so one that
-    /// is bent a little the wrong way is bent the right way at once, and does not roll by half a turn.
-    #[inline(always)]
-    pub fn bend_for_pole(self, reach: R, straight: f32) -> Bend<R> {
-        self.bend(reach, straight, true)
-    }
-
-    #[inline(always)]
-    fn bend(self, reach: R, straight: f32, crosses_at_once: bool) -> Bend<R> {
+    pub fn bend_to(self, reach: R, straight: f32, crossing: Crossing) -> Bend<R> {
         let zero = R::splat(0.0);
         let one = R::splat(1.0);
         let two = R::splat(2.0);
@@ -71,8 +70,6 @@ impl<R: Real> Limb<R> {
         let reach = reach.clamp(shortest, longest);
         let closed = (longest - reach) * (longest + reach) * factor;
         let open = (reach - shortest) * (reach + shortest) * factor;
-        let sine = (closed * open).sqrt();
-        let cosine = (open - closed) * 0.5;
 
         let posed = lower.reject_from_normalized(upper);
         let posed_sine = posed.length();
@@ -80,13 +77,27 @@ impl<R: Real> Limb<R> {
         let fold = self.fold.reject_from_normalized(upper);
         let fold = V3::select(fold.dot(fold).above(1e-6), fold, upper.perpendicular());
         let fold = fold * (one / fold.length());
-        // A limb that is bent a little the wrong way stays so until it must bend further. Then it comes round by the side.
+        // A limb that is bent a little the wrong way stays so until it must bend further.
         let wrong_way_bend = (-posed.dot(fold)).max(zero);
         let added = ((closed * two).sqrt() - posed_sine * 1.01).max(zero);
-        let crossover = if crosses_at_once { one } else { ramp(added, zero, wrong_way_bend) };
-        let pull = fold * (wrong_way_bend * crossover * 2.0 + added + 1e-5)
-            + upper.cross(fold) * (wrong_way_bend * crossover * (one - crossover) * 4.0);
+        let directly = match crossing {
+            Crossing::ThroughStraight => one - ramp(wrong_way_bend, R::splat(0.09), R::splat(0.15)),
+            _ => zero,
+        };
+        let crossover = match crossing {
+            Crossing::AtOnce => one,
+            _ => ramp(added, zero, wrong_way_bend + wrong_way_bend * directly),
+        };
+        let along = wrong_way_bend * crossover * 2.0 + added;
+        let aside = wrong_way_bend * crossover * (one - crossover) * (one - directly) * 4.0;
+        let pull = fold * (along + 1e-5) + upper.cross(fold) * aside;
         let side = (posed + pull * fold_weight).reject_from_normalized(upper).normalized_or(fold);
+        // Going straight through, it lacks the difference between the squares of the wanted bend and the shown one.
+        let lacking = (along + added) * (wrong_way_bend * (one - crossover)) * directly * fold_weight;
+        let closed = (closed - lacking).max(zero);
+        let open = open + lacking;
+        let sine = (closed * open).sqrt();
+        let cosine = (open - closed) * 0.5;
 
         let hinge = upper.cross(side);
         let goal = upper * cosine + side * sine;

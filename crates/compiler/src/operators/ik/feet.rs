@@ -37,7 +37,7 @@ pub(crate) const FOOT_IK: Builtin = (
         &[
             &[
                 Attribute::new("pelvis", Kind::Joint, "The joint above all legs that it moves; else the body's hips."),
-                Attribute::port("lock", Type::Bool, "Whether planted feet are held still in the world.").or("false"),
+                Attribute::port("lock", Type::Bool, "Whether planted feet are held still in the world.").or("true"),
                 length(
                     "lock-speed",
                     "A foot is planted below this speed, else 0.4 legs a second. In a gait it may be faster.",
@@ -92,7 +92,7 @@ pub(crate) const FOOT_IK: Builtin = (
         ),
     ])
     .example(
-        r#"<foot-ik id="feet" pelvis="hips" lock="true" tilt="0.5">
+        r#"<foot-ik id="feet" pelvis="hips" tilt="0.5">
   <leg name="planted" foot="hand"/>
 </foot-ik>"#,
     ),
@@ -264,18 +264,24 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let softness = saturated_port(cx, item, "softness");
     let leg_poses = Vec::from_iter(legs.iter().map(|leg| leg.world_pose(&posed, root)));
     let placements = place_feet(cx, item, (&legs, &leg_poses), &settings, &terrain);
-    let mut lift =
-        LiftSlots { lowest: cx.constant(f32::MAX), highest: cx.constant(f32::MIN), most: cx.constant(f32::MAX) };
+    let unbounded = cx.constant(f32::MAX);
+    let mut lift = LiftSlots { lowest: unbounded, highest: cx.constant(f32::MIN), coming: unbounded, most: unbounded };
     let hip_offset = algebra::vector(cx, root, offset);
     for (&leg_pose, placement) in leg_poses.iter().zip(&placements) {
         // The hips sink for the ground, and never for the lock.
-        let foot = (placement.foothold.plane.point, placement.grounded);
+        let foot = (placement.foothold.plane.point, placement.grounded, placement.descent);
         lift = add_leg_to_lift(cx, lift, settings.floor, leg_pose, hip_offset, foot, softness);
     }
     let ground = (settings.floor, centre, mean(cx, placements.iter().map(|placement| placement.foothold.plane.slope)));
     let hips = cx
         .stateful(item, "hips", |last| update_hips(cx, last, ground, lift, cx.port(item, "half-life"), settings.frame));
-    let (lift, lift_offset) = hip_lift(cx, hips, lift, size, root);
+    let mut risen = (cx.zero(), cx.zero());
+    cx.stateful(item, "held down", |last| {
+        let (height, offset, held) = hip_lift(cx, last, hips, lift, root, settings.frame);
+        risen = (height, offset);
+        held
+    });
+    let (lift, lift_offset) = risen;
     let offset = algebra::add(cx, offset, lift_offset);
 
     for (leg, placement) in legs.iter().zip(&placements) {

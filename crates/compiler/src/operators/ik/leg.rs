@@ -5,13 +5,14 @@ use kinerig_kernels::algebra;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::leg::{
     FootholdSlots, LegFrameSlots, LegPoseSlots, ToeSampleSlots, ground_probe_points, heel_direction,
-    height_above_floor, landing_support, leg_length, overstretched, place_foot, reach_foot, seen_fold_or,
-    update_foot_contact, update_foothold, update_leg_span, update_seen_fold, update_stride,
+    height_above_floor, landing_support, leg_length, place_foot, reach_foot, seen_fold_or, update_foot_contact,
+    update_foothold, update_leg_span, update_seen_fold, update_stride,
 };
 use kinerig_kernels::ik::lock::{LockSettingsSlots, LockSlots, StanceSlots, add_step_height, update_foot_lock};
 use kinerig_kernels::ik::terrain::PlaneSlots;
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
+use kinerig_solve::ik::two_bone::Crossing;
 
 use super::ground_motion::GroundMotion;
 use super::joint_chain::JointChain;
@@ -86,6 +87,8 @@ pub(super) struct FootPlacement {
     /// The sole's normal.
     pub normal: Vec3,
     pub foothold: FootholdSlots,
+    /// How far below the foothold the hips take its ground to be, as it is about to step down.
+    pub descent: Float,
     pub planted: Float,
     pub lock: LockSlots,
 }
@@ -211,10 +214,12 @@ impl<'a> Leg<'a> {
         let at = algebra::add(cx, toe, lock.spring.offset);
         let foot = algebra::subtract(cx, toe, leg.ankle);
         let clearance = algebra::subtract_floats(cx, height, contact.lowest);
+        let mut descent = cx.zero();
         let foothold = cx.stateful(owner, &self.state_name(cx, "foothold"), |last: FootholdSlots| {
-            let plane = match self.given_ground(cx) {
-                Some((height, normal)) => terrain.plane_at(at, height, normal),
-                None if !settings.looks_ahead => terrain.under(&[at])[0],
+            let directly = |plane| (FootholdSlots { plane, shift: cx.zero() }, cx.zero(), (plane, plane));
+            let (landing, left, obstacles) = match self.given_ground(cx) {
+                Some((height, normal)) => directly(terrain.plane_at(at, height, normal)),
+                None if !settings.looks_ahead => directly(terrain.under(&[at])[0]),
                 None => {
                     let stride = cx.stateful(owner, &self.state_name(cx, "stride"), |last| {
                         update_stride(cx, last, step, foot, planted, frame)
@@ -222,20 +227,13 @@ impl<'a> Leg<'a> {
                     let planes =
                         terrain.under(&<[Vec3; 6]>::from(ground_probe_points(cx, stride, at, last.shift, size)));
                     let (plane, shift) =
-                        landing_support(cx, stride, (planes[0], planes[1], planes[2], planes[3]), size);
-                    let toe = (at, algebra::length(cx, stride.ahead), clearance);
-                    let landing = FootholdSlots { plane, shift };
-                    return update_foothold(cx, last, toe, landing, (planes[4], planes[5]), frame);
+                        landing_support(cx, stride, (planes[0], planes[1], planes[2], planes[3]), last.shift, size);
+                    (FootholdSlots { plane, shift }, algebra::length(cx, stride.ahead), (planes[4], planes[5]))
                 }
             };
-            update_foothold(
-                cx,
-                last,
-                (at, cx.zero(), clearance),
-                FootholdSlots { plane, shift: cx.zero() },
-                (plane, plane),
-                frame,
-            )
+            let foothold;
+            (foothold, descent) = update_foothold(cx, last, (at, left, clearance), landing, obstacles, frame);
+            foothold
         });
         let height = add_step_height(cx, height, lock.step_phase, size, lock_settings.step_distance);
         let (ankle, normal) = place_foot(cx, foothold, settings.floor, foot, height, settings.align);
@@ -244,6 +242,7 @@ impl<'a> Leg<'a> {
             grounded: algebra::subtract(cx, ankle, lock.spring.offset),
             normal,
             foothold,
+            descent,
             planted,
             lock,
         }
@@ -278,13 +277,21 @@ impl<'a> Leg<'a> {
         let mut span = leg.size;
         cx.stateful(owner, &self.state_name(cx, "bend"), |last| {
             let added;
-            (span, added) = update_leg_span(cx, last, leg, targets, (softness, overstretched(cx, limb)), cx.dt());
+            (span, added) = update_leg_span(cx, last, leg, targets, softness, cx.dt());
             added
         });
         let (target, tilt) = reach_foot(cx, leg, targets.0, tilt, span);
         let target = chain.root_to_point(posed, target);
-        let (bend, swing) =
-            solve_limb(cx, STRAIGHT_SINE, limb, algebra::length(cx, target), cx.rotation(hip, View::Current), target);
+        let reach = algebra::length(cx, target);
+        let (bend, swing) = solve_limb(
+            cx,
+            STRAIGHT_SINE,
+            Crossing::ThroughStraight,
+            limb,
+            reach,
+            cx.rotation(hip, View::Current),
+            target,
+        );
         let rotations = chain.solved(swing, (self.knee, parent), bend.turn);
         let foot = chain.tip_rotation(posed, &rotations, algebra::multiply(cx, tilt, posed.rotation(chain.tip())));
         [0, self.knee].into_iter().for_each(|index| write_rotation(cx, chain.joints[index], rotations[index], weight));

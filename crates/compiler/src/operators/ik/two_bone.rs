@@ -3,11 +3,12 @@
 use kinerig_anim::{Limb, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
-use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb, solve_limb_for_pole};
+use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::two_bone::{
     apply_swivel, soft_reach, stabilize_swivel, stretch_limb, swing_with_pole, swing_without_pole,
 };
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Unit};
+use kinerig_solve::ik::two_bone::Crossing;
 
 use super::goal::{Goal, HOLD, TARGET};
 use super::joint_chain::JointChain;
@@ -116,8 +117,9 @@ fn two_bone(cx: &Context<'_>, item: TypedElement<'_>) {
     let softness = saturated_port(cx, item, "softness");
     let reach = if cx.known(softness) == Some(0.0) { distance } else { soft_reach(cx, limb, distance, softness) };
     let pole = goal::point(&posed, item, "pole", "pole-joint");
-    let solve = if pole.is_some() { solve_limb_for_pole } else { solve_limb };
-    let (bend, swing) = solve(cx, fold.straight_sine, limb, reach, cx.rotation(root, View::Current), target);
+    let crossing = if pole.is_some() { Crossing::AtOnce } else { Crossing::BySide };
+    let (bend, swing) =
+        solve_limb(cx, fold.straight_sine, crossing, limb, reach, cx.rotation(root, View::Current), target);
     let goal_swing = match pole {
         Some(pole) => swing_with_pole(cx, bend, swing, chain.root_to_point(&posed, pole)),
         None => swing_without_pole(cx, bend, swing),

@@ -6,10 +6,15 @@
 use kinerig_anim::playback::{PoseRows, SkeletonInfo};
 use kinerig_anim::{BodyKind, Limb};
 use kinerig_math::{Q, V3};
+use kinerig_solve::ik::ramp;
 use kinerig_solve::ik::two_bone::soften_reach;
 
-/// The sine of the most that a blend takes a knee past straight, or past where the playing clip has it.
-const OVERSHOOT_SINE: f32 = 0.05;
+/// The sine of how far a blend may freely take a knee past straight, or past where the playing clip has it, and that of
+/// the further zone in which it is stopped.
+const FREE_SINE: f32 = 0.07;
+const ZONE_SINE: f32 = 0.03;
+/// The offsets, as sines, over which that freedom ends. A large offset would hold the knee at its limit for long.
+const LARGE_OFFSETS: [f32; 2] = [0.3, 0.5];
 
 /// A knee, with unit vectors in the axes of its parent.
 pub(super) struct Knee {
@@ -56,11 +61,12 @@ impl Knee {
     /// Limits a blended pose, given the knee's [`Knee::bend`] in the playing one.
     pub fn limit(&self, pose: &mut PoseRows, playing: f32) {
         let past = -self.bend(pose);
-        let own = (-playing).max(0.0);
-        if past <= own {
+        let free = FREE_SINE * (1.0 - ramp(playing + past, LARGE_OFFSETS[0], LARGE_OFFSETS[1]));
+        let start = (-playing).max(0.0) + free;
+        if past <= start {
             return;
         }
-        let allowed = soften_reach(past, own, own + OVERSHOOT_SINE);
+        let allowed = soften_reach(past, start, start + ZONE_SINE);
         let shin_at = |past: f32| self.fold.cross(self.hinge) * (1.0 - past * past).max(0.0).sqrt() - self.fold * past;
         let rotation = Q::arc(shin_at(past), shin_at(allowed), self.hinge) * self.rotation(pose);
         for (float, value) in (3..7).zip([rotation.x, rotation.y, rotation.z, rotation.w]) {
