@@ -2,6 +2,7 @@
 
 use glam::{BVec3, Mat3, Vec2, Vec3};
 use kinerig_anim::Diagnostic;
+use kinerig_anim::median;
 
 use crate::bounds::Bounds;
 use crate::options::View;
@@ -60,8 +61,9 @@ impl<'a> Framing<'a> {
         let size = Some(bounds().map(|bounds| bounds.size()).fold(0.0, f32::max)).filter(|size| size.is_normal());
         let size = size.unwrap_or(1.0);
         let lowest = bounds().map(|bounds| bounds.min.y).fold(f32::MAX, f32::min);
-        // The ground is at zero unless that cuts the model or leaves it far up in the air.
-        let floor = if (-0.15 * size..0.5 * size).contains(&lowest) { 0.0 } else { lowest };
+        let usually = median(bounds().map(|bounds| bounds.min.y)).unwrap_or(lowest);
+        // The ground is at zero unless that mostly cuts the model, or leaves it far up in the air. A sword may dip into it.
+        let floor = if usually >= -0.15 * size && lowest < 0.5 * size { 0.0 } else { lowest };
         Self { models, duration, hulls, size, floor }
     }
 
