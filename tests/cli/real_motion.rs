@@ -173,3 +173,16 @@ fn clips_come_from_files_and_from_the_command_line() {
     folder.refuses("run rig.xml --model hero.glb --asset stile=hero.glb -o x.json", &["the rig has `style`"]);
     folder.refuses("run rig.xml --model hero.glb -o clips/run.bvh", &["would replace the input"]);
 }
+
+#[test]
+#[ignore = "needs the test data"]
+fn a_gallop_in_place_travels_as_its_pushing_feet_do_and_not_as_one_that_lingers() {
+    let folder = Folder::new();
+    let fox = data("gltf/khronos/Fox.glb");
+    folder.run_on("motion build % --model-unit cm -o fox.kmdb", &[&fox]);
+    let report = folder.report("inspect fox.kmdb");
+    let clips = report["clips"].as_array().unwrap();
+    let speed = |name: &str| clips.iter().find(|clip| clip["name"] == name).unwrap()["speed"].as_f64().unwrap();
+    // In the run's keys the hind feet push back by 8 to 12 cm in a twenty-fourth of a second.
+    assert!((1.0..1.3).contains(&speed("Walk")) && (1.9..2.9).contains(&speed("Run")), "{report:#}");
+}

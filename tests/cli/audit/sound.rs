@@ -35,6 +35,7 @@ fn the_rigs_that_play_their_own_motion_are_sound() {
     }
     assert_sound("hike", &project("assets/character.glb"), "--ground slope:20");
     assert_sound("hike", &project("assets/character.glb"), "--ground stairs:12cm,35cm");
+    assert_sound("hike", &project("assets/character.glb"), "--ground stairs:-12cm,35cm");
     assert_sound("fish", &project("graphs/fish.bvh"), "");
 }
 

@@ -215,11 +215,16 @@ impl<'a> Cells<'a> {
         self.folder
             .run_on(&format!("motion build {} --model % -o cell.kmdb", "% ".repeat(actor.database.len())), &paths);
         let [walk, run] = actor.speeds.map(|speed| speed * self.character.leg_length() / ADULT_LEG);
-        let forward = self.character.body.forward.z;
-        let ahead = walk * forward;
-        let table = format!(
-            "time,velocity.x,velocity.z\n0.5,0,0\n0.6,0,{ahead}\n3,0,{ahead}\n3.1,{walk},0\n5.5,{walk},0\n5.6,{run},0\n9,{run},0\n9.1,0,0\n"
-        );
+        let Body { forward, left, .. } = self.character.body;
+        let legs = [
+            ([0.0, 0.5], Vec3::ZERO),
+            ([0.6, 3.0], forward * walk),
+            ([3.1, 5.5], left * walk),
+            ([5.6, 9.0], left * run),
+            ([9.1, 11.0], Vec3::ZERO),
+        ];
+        let rows = legs.iter().flat_map(|(times, Vec3 { x, z, .. })| times.map(|time| format!("{time},{x},{z}\n")));
+        let table = format!("time,velocity.x,velocity.z\n{}", String::from_iter(rows));
         let motion = r#"<input name="velocity" type="direction"/>
 <stage name="motion"><motion-matching id="m" database="cell.kmdb" velocity="velocity"/><set-pose pose="m"/></stage>"#;
         self.cell(&format!("{} matched", actor.name), motion, &table, 11.0)

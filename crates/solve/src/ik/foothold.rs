@@ -13,6 +13,8 @@ const TIP: f32 = 0.5;
 const HEEL: f32 = 0.35;
 /// How far the hips go down a stair for each unit that the swinging foot goes on.
 const DESCENT_SLOPE: f32 = 0.18;
+/// By how many seconds a foot that is still over a higher stair lags as it is let down.
+const LET_DOWN_LAG: f32 = 0.015;
 
 #[derive(Clone, Copy)]
 pub struct Plane<R> {
@@ -160,6 +162,9 @@ impl<R: Real> Foothold<R> {
 
         let before = (obstacles[0].height_at(toe) - height).min(left * 2.5);
         let under = (obstacles[1].height_at(toe) - height).min(left * 2.5);
+        // The landing's estimate is rough, and the foot is not let down by each jump of it at once.
+        let lagging = (gap - under).max(R::splat(0.0)) * (R::splat(LET_DOWN_LAG) / (frame.dt + LET_DOWN_LAG));
+        let under = R::select((size * 0.001).lt(under), under + lagging, under);
         let near = size * 0.06 / (size * 0.06 + distance);
         let cleared = closed.max(before + (closed - before) * near).max(under);
         let limit = distance * 1.25 + size * frame.dt * (R::splat(2.0) - kept * 1.8);
