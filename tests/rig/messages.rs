@@ -159,3 +159,27 @@ fn a_name_that_the_model_has_twice_is_refused_with_both_paths() {
     let text = drive("end").unwrap_err().to_string();
     assert!(text.contains("`rig:Hips/end`") && text.contains("`rig:Hips/head phone 1/end`"), "{text}");
 }
+
+#[test]
+fn rbf_keys_so_close_that_the_result_overshoots_are_named() {
+    let warnings = |settings: &str, keys: &[(f32, f32)]| {
+        let keys: String = keys.iter().map(|(x, y)| format!("\n<key x=\"{x}deg\" y=\"{y}\"/>")).collect();
+        let rbf = format!(r#"<rbf id="r" {settings}><in name="x" value="s.roll"/><out name="y"/>{keys}</rbf>"#);
+        let text = format!(r#"<rig version="2">{WRIST}{rbf}<output name="o" value="r.y"/></rig>"#);
+        Vec::from_iter(load(&text).unwrap().warnings().iter().map(ToString::to_string))
+    };
+    let close = [(0.0, 0.0), (45.0, 0.4), (90.0, 1.0), (45.1, 0.6)];
+    // The natural cubic spline leaves the pair with a slope of 2 a degree, and peaks 45 · 2 / (3 · √3) higher.
+    let found = warnings(r#"kernel="cubic""#, &close);
+    assert_eq!(found.len(), 1);
+    for phrase in ["keys 2 and 4", "`y` overshoots by 17.", "from -17.", "from 0.00 to 1.00", "key 2 is at test.xml:3"]
+    {
+        assert!(found[0].contains(phrase), "{}", found[0]);
+    }
+    assert_eq!(warnings("", &close).len(), 1);
+
+    for settings in [r#"kernel="linear""#, r#"smoothing="0.01""#, r#"blend="pose-weights""#] {
+        assert_eq!(warnings(settings, &close), [""; 0], "{settings}");
+    }
+    assert_eq!(warnings("", &[(0.0, 0.0), (45.0, 0.5), (45.1, 0.501), (90.0, 1.0)]), [""; 0]);
+}

@@ -144,6 +144,24 @@ impl Rbf {
         }
     }
 
+    /// The outputs at one point, as a frame gives them. It allocates, so it is for work outside frames.
+    pub fn values_at(&self, point: &[f32]) -> Vec<f32> {
+        let mut values = Vec::new();
+        if self.is_precise() {
+            for first in (0..self.output_count).step_by(Self::PRECISE_OUTPUTS) {
+                values.extend(self.evaluate_precisely(|i| point[i], first));
+            }
+        } else {
+            values.extend(point);
+            values.resize(point.len() + self.work_rows(), 0.0);
+            let inputs = Vec::from_iter(0..point.len() as u32);
+            self.evaluate::<f32>(&mut Rows { rows: &mut values }, &inputs, point.len() as u32);
+            values.drain(..point.len() + self.basis_size());
+        }
+        values.truncate(self.output_count);
+        values
+    }
+
     /// How many outputs [`Rbf::evaluate_precisely`] gives at a time.
     pub const PRECISE_OUTPUTS: usize = 32;
 

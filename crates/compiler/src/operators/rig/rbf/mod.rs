@@ -1,5 +1,6 @@
 //! Radial basis function interpolation between example poses.
 
+mod overshoot;
 mod ports;
 
 use kinerig_anim::limits::exceeded;
@@ -11,6 +12,7 @@ use kinerig_solve::rbf::{Dimension, FitError, Kernel, Polynomial, Rbf, Settings}
 
 use crate::bind::{Context, TypedElement};
 use crate::registry::Builtin;
+use overshoot::{Keys, Overshoot};
 use ports::{In, Out};
 
 pub(crate) const RBF: Builtin = (
@@ -131,7 +133,19 @@ fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
     };
     let mut row = match blends_poses || outs.is_empty() {
         true => rbf_steps::weighted_sum(cx, weights, &values),
-        false => rbf_steps::interpolate(cx, fit(cx, item, &keys, &settings, &points, &values)?, &point),
+        false => {
+            let fitted = fit(cx, item, &keys, &settings, &points, &values)?;
+            let mut outputs = Vec::new();
+            for output in &outs {
+                let first = outputs.last().map_or(0, |last: &std::ops::Range<usize>| last.end);
+                outputs.push(first..first + output.width());
+            }
+            let all = Keys { dimensions: &settings.dimensions, points: &points, values: &values, outputs: &outputs };
+            if let Some(overshoot) = all.overshoot(&fitted) {
+                warn_of_overshoot(cx, &keys, &outs[overshoot.output], &overshoot);
+            }
+            rbf_steps::interpolate(cx, fitted, &point)
+        }
     };
     for output in &outs {
         row += output.publish(cx, row);
@@ -140,6 +154,28 @@ fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
         cx.output(id, Float::at(row));
     }
     Some(())
+}
+
+fn warn_of_overshoot(cx: &Context<'_>, keys: &[TypedElement<'_>], output: &Out<'_>, overshoot: &Overshoot) {
+    let Overshoot { keys: [first, second], at_keys, between, excess, .. } = *overshoot;
+    let span = |[low, high]: [f32; 2]| {
+        let decimals = (2.0 - (high - low).log10().floor()).clamp(0.0, 9.0) as usize;
+        format!("from {low:.decimals$} to {high:.decimals$}")
+    };
+    let mut message = format!(
+        "keys {} and {} are so close that `{}` overshoots by {excess:.1} times the range of its keys",
+        first + 1,
+        second + 1,
+        output.name
+    );
+    if output.width() == 1 {
+        message += &format!(": it goes {}, and they go {}", span(between), span(at_keys));
+    }
+    let warning = Diagnostic::warning(message)
+        .at(&keys[second].element.span)
+        .with_note(format!("key {} is at {}", first + 1, keys[first].element.span))
+        .with_help("move them apart or remove one, or give the `<rbf>` some `smoothing` or `kernel=\"linear\"`");
+    cx.read.report(warning);
 }
 
 /// Each key's floats, if all could be read. Every key is read, so that every fault is reported.

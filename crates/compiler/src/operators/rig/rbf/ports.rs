@@ -132,7 +132,7 @@ impl<'a> In<'a> {
 }
 
 pub(super) struct Out<'a> {
-    name: &'a str,
+    pub name: &'a str,
     ty: &'static str,
 }
 
@@ -143,7 +143,12 @@ impl<'a> Out<'a> {
         Some(Self { name: name.filter(|_| !ty.is_empty())?, ty })
     }
 
-    /// The floats that are interpolated for it in a key.
+    /// How many floats are interpolated for it.
+    pub fn width(&self) -> usize {
+        if self.ty == "float" { 1 } else { 3 }
+    }
+
+    /// Those floats in a key.
     pub fn at(&self, cx: &Context<'_>, key: TypedElement<'_>) -> Option<Vec<f32>> {
         let vector = match self.ty {
             "float" => return Some(vec![cx.read.float(key, self.name)?]),
@@ -167,6 +172,6 @@ impl<'a> Out<'a> {
             "scale" => cx.output(self.name, scale::from_log(cx, Vec3::at(row))),
             _ => cx.output(self.name, Vec3::at(row)),
         }
-        if self.ty == "float" { 1 } else { 3 }
+        self.width() as u32
     }
 }
