@@ -11,6 +11,7 @@ mod faults;
 mod folder;
 mod game_bakes;
 mod generated;
+mod generated_helpers;
 mod ground;
 mod guide;
 mod matching;

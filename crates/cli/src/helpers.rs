@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::flags;
 use crate::flags::{Compute, LengthUnit};
+use crate::inputs::{FittedClipArgs, corrected_body};
 use crate::paths::is_same_file;
 use crate::session::{Report, Session, counted};
 
@@ -54,18 +55,20 @@ pub struct Args {
     /// Fail if fewer helpers were needed
     #[arg(long)]
     strict: bool,
-    /// Add no more helpers once free ones leave this RMS error, such as `0.5mm`
+    /// Add no more helpers once they leave this RMS error, such as `0.5mm`
     #[arg(long, value_name = "LENGTH", value_parser = flags::length)]
     stop_at: Option<f32>,
-    /// A clip to test on and not fit, or `none`; may be repeated [default: with --target, every third]
+    /// A clip to test on and not fit, or `none`; may be repeated [default: every third of the model's own]
     #[arg(long, value_name = "CLIP")]
     hold_out: Vec<String>,
+    #[command(flatten)]
+    clips: FittedClipArgs,
     #[command(flatten)]
     limits: ConstraintArgs,
     /// How many training poses --target makes
     #[arg(long, value_name = "N", default_value_t = HelperOptions::default().poses)]
     poses: usize,
-    /// Rounds with free helpers; twice as many follow with driven ones
+    /// Half the number of rounds in which weights and helpers are refined
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
     rounds: u16,
     /// How much it counts that weights change smoothly, from 0 to 10
@@ -102,8 +105,10 @@ struct ConstraintArgs {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<Report> {
-        let model = session.model(&self.model, self.model_unit, false)?;
+        let mut model = session.model(&self.model, self.model_unit, false)?;
         let start = self.rig.as_deref().map(|path| session.document(path)).transpose()?;
+        model.body = start.as_ref().and_then(|rig| corrected_body(rig, &model, session));
+        let clips = self.clips.load(&self.model, &model, session)?;
         let [glb, rig, json_report, page, fbx] = OUTPUTS.map(|name| self.output.join(name));
         let fbx = (self.fbx || model.fbx.is_some() && !is_same_file(&fbx, &self.model)).then_some(fbx);
         [&glb, &rig, &json_report, &page]
@@ -122,6 +127,7 @@ impl Args {
         options.rig = start.as_ref();
         options.bind = session.bind_options(None);
         options.load = session.load_options();
+        options.clips = &clips;
         options.count = self.count.into();
         options.rounds = self.rounds.into();
         options.poses = self.poses;
@@ -155,6 +161,18 @@ impl Args {
             let help =
                 "its joints have weights already or do not help; a twist joint must lie on its bone and roll about it";
             session.warn(&[Diagnostic::warning("no joint of the rig got new weights").with_help(help)]);
+        }
+        if !report.bulging.is_empty() {
+            let warning =
+                format!("at the joints' limits the skin bulges or stretches at `{}`", report.bulging.join("`, `"));
+            let help = "the helpers follow the deformer there; `kinerig audit` on the result shows the poses";
+            session.warn(&[Diagnostic::warning(warning).with_help(help)]);
+        }
+        if report.tethered_vertices > 0 {
+            let count = report.tethered_vertices;
+            let warning = format!("{count} of the body's vertices have weight on a joint above its hips");
+            let help = "they stay behind when the hips travel, and no helper can mend that: remove those weights";
+            session.warn(&[Diagnostic::warning(warning).with_help(help)]);
         }
         if report.rest_change > 0.05 {
             let warning = Diagnostic::warning(format!("at rest the mesh moves by up to {:.2} mm", report.rest_change));

@@ -34,6 +34,10 @@ pub struct LoadedInputs {
 }
 
 impl RigArgs {
+    fn model_path(&self) -> &Path {
+        self.model.as_ref().unwrap_or(&self.rig)
+    }
+
     /// `colors` asks for the model's textures too.
     pub fn load(&self, session: &Session, colors: bool) -> Result<LoadedInputs> {
         let load = |path: &Path| session.model(path, self.model_unit, colors);
@@ -63,7 +67,7 @@ impl RigArgs {
 }
 
 /// The model's body, if the rig has an `<anatomy>`. Binding the whole rig reports any fault in that.
-fn corrected_body(document: &Document, model: &Model, session: &Session) -> Option<Body> {
+pub fn corrected_body(document: &Document, model: &Model, session: &Session) -> Option<Body> {
     document.root().children().find(|child| matches!(child.name(), "anatomy" | "include" | "use"))?;
     let options = session.bind_options(Some(model));
     let mut anatomy = document.expanded(&options).ok()?;
@@ -232,6 +236,24 @@ pub struct ClipListArgs {
     file: ClipFileArgs,
 }
 
+/// Motion to fit on.
+#[derive(clap::Args)]
+pub struct FittedClipArgs {
+    /// Motion to fit on: the model's clips, or files whose clips are retargeted [default: a built-in range of motion, and
+    /// the model's clips]
+    #[arg(long, value_name = "NAME|FILE", num_args = 1.., conflicts_with = "examples")]
+    clip: Vec<String>,
+    #[command(flatten)]
+    file: ClipFileArgs,
+}
+
+impl FittedClipArgs {
+    /// The clips, for the skeleton of the model at `model_path`.
+    pub fn load(&self, model_path: &Path, model: &Model, session: &Session) -> Result<Vec<Clip>> {
+        self.file.load_each(&self.clip, model_path, model, session)
+    }
+}
+
 /// How to take a clip from a file.
 #[derive(clap::Args)]
 struct ClipFileArgs {
@@ -253,13 +275,7 @@ impl ClipListArgs {
     /// The clips, for the model's skeleton.
     pub fn load(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
         let mut clips = if self.all_clips { model.clips.clone() } else { Vec::new() };
-        for name in &self.clip {
-            let loaded = self.file.load(name, true, rig_args, model, session)?;
-            if loaded.is_empty() {
-                return Err(Diagnostic::error("the file has no clip").in_file(name).into());
-            }
-            clips.extend(loaded);
-        }
+        clips.extend(self.file.load_each(&self.clip, rig_args.model_path(), model, session)?);
         if self.all_clips && clips.is_empty() {
             return Err(no_clips().into());
         }
@@ -276,13 +292,13 @@ impl ClipArgs {
     /// The clip, for the model's skeleton.
     pub fn load(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Option<Clip>> {
         let Some(name) = &self.clip else { return Ok(None) };
-        Ok(self.file.load(name, false, rig_args, model, session)?.pop())
+        Ok(self.file.load(name, false, rig_args.model_path(), model, session)?.pop())
     }
 
     /// Every clip of the file, or without one the model's own.
     pub fn load_all(&self, rig_args: &RigArgs, model: &Model, session: &Session) -> Result<Vec<Clip>> {
         let clips = match &self.clip {
-            Some(name) => self.file.load(name, true, rig_args, model, session)?,
+            Some(name) => self.file.load(name, true, rig_args.model_path(), model, session)?,
             None => model.clips.clone(),
         };
         if clips.is_empty() { Err(no_clips().into()) } else { Ok(clips) }
@@ -290,12 +306,25 @@ impl ClipArgs {
 }
 
 impl ClipFileArgs {
+    /// All clips of each of these names and files.
+    fn load_each(&self, names: &[String], model_path: &Path, model: &Model, session: &Session) -> Result<Vec<Clip>> {
+        let mut clips = Vec::new();
+        for name in names {
+            let loaded = self.load(name, true, model_path, model, session)?;
+            if loaded.is_empty() {
+                return Err(Diagnostic::error("the file has no clip").in_file(name).into());
+            }
+            clips.extend(loaded);
+        }
+        Ok(clips)
+    }
+
     /// `wants_all` takes each clip of a file for which no `--take` is given.
     fn load(
         &self,
         name: &str,
         wants_all: bool,
-        rig_args: &RigArgs,
+        model_path: &Path,
         model: &Model,
         session: &Session,
     ) -> Result<Vec<Clip>> {
@@ -314,7 +343,7 @@ impl ClipFileArgs {
             None if wants_all => Ok(file.clips.clone()),
             take => select_clip(file, path, take).map(|clip| vec![clip.clone()]),
         };
-        if !retargets && is_same_file(path, rig_args.model.as_ref().unwrap_or(&rig_args.rig)) {
+        if !retargets && is_same_file(path, model_path) {
             return select(model);
         }
         let source = session.model(path, self.clip_unit, false)?;

@@ -36,6 +36,8 @@ impl LaneTask for Task<'_> {
     #[inline(always)]
     fn run<L: Lane<Row = WideRow>>(self) {
         let Self(samples, bones, first, weights, histogram) = self;
+        let factors =
+            Vec::from_iter((0..samples.frames).map(|frame| 1.0 / (samples.scale(frame) * samples.scale(frame))));
         for (vertex, weights) in (first..).zip(weights) {
             let rest = V3::<L>::splat(samples.rest[vertex].into());
             let mut sum = 0.0;
@@ -46,7 +48,8 @@ impl LaneTask for Task<'_> {
                         + (load::<L>(&bones.track(bone)[block]).point(rest) - vector(target)) * L::splat(weight);
                 }
                 let row = deviation.dot(deviation).to_row();
-                for &squared in lanes(&row).iter().take(samples.frames - block * WIDTH) {
+                for (&scaled, factor) in lanes(&row).iter().zip(&factors[block * WIDTH..]) {
+                    let squared = scaled * factor;
                     histogram.bins[(squared.abs().to_bits() >> DROPPED_BITS) as usize] += samples.masses[vertex];
                     sum += squared;
                     histogram.worst = histogram.worst.max(squared);

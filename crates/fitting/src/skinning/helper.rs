@@ -8,6 +8,9 @@ use nalgebra::{DMatrix, DVector, SMatrix, SVector};
 pub type Parameters = SVector<f64, 9>;
 type Square = SMatrix<f64, 9, 9>;
 
+/// No helper grows or shrinks by more than e to this power.
+pub const MAX_LOG_SCALE: f64 = 1.5;
+
 /// Which of the nine parameters may move.
 #[derive(Clone, Copy, PartialEq)]
 pub struct DegreesOfFreedom {
@@ -43,7 +46,7 @@ fn part(parameters: &Parameters, first: usize) -> DVec3 {
 }
 
 fn local_matrix(parameters: &Parameters) -> DAffine3 {
-    let scale = part(parameters, 6).map(|x| x.clamp(-5.0, 5.0).exp());
+    let scale = part(parameters, 6).map(|x| x.clamp(-MAX_LOG_SCALE, MAX_LOG_SCALE).exp());
     let rotation = DQuat::from_scaled_axis(part(parameters, 3));
     DAffine3::from_scale_rotation_translation(scale, rotation, part(parameters, 0))
 }
@@ -59,6 +62,8 @@ pub struct ParentedHelper<'a> {
     second_moment: DMat4,
     /// A weak pull of each parameter towards 0, which decides those that the vertices leave open.
     regularisation: Parameters,
+    /// For each frame, the factor on its squared errors that its scale brings.
+    emphasis: Vec<f64>,
     freedom: DegreesOfFreedom,
 }
 
@@ -83,9 +88,10 @@ impl<'a> ParentedHelper<'a> {
         let mass = second_moment.w_axis.w;
         let inertia = second_moment.x_axis.x + second_moment.y_axis.y + second_moment.z_axis.z;
         let regularisation =
-            Parameters::from_fn(|i, _| 1e-4 * if i < 3 { mass } else { inertia.abs() + 1e-4 * mass } + 1e-12);
-        let rest_to_sphere = (0..quadric.frames.len()).map(|frame| parent(frame) * rest).collect();
-        Self { quadric, unbind, rest_to_sphere, second_moment, regularisation, freedom }
+            Parameters::from_fn(|i, _| 2e-3 * if i < 3 { mass } else { inertia.abs() + 1e-4 * mass } + 1e-12);
+        let rest_to_sphere: Vec<DAffine3> = (0..quadric.frames.len()).map(|frame| parent(frame) * rest).collect();
+        let emphasis = rest_to_sphere.iter().map(|own| own.matrix3.x_axis.length_squared().max(1e-6)).collect();
+        Self { quadric, unbind, rest_to_sphere, second_moment, regularisation, emphasis, freedom }
     }
 
     pub fn matrix(&self, frame: usize, parameters: &Parameters) -> DAffine3 {
@@ -110,7 +116,7 @@ impl<'a> ParentedHelper<'a> {
         let (current, residual) = &self.quadric.frames[frame];
         let change = top_rows(self.matrix(frame, parameters)) - *current;
         inner_product(&change, &(change * self.quadric.second_moment - *residual * 2.0))
-            + parameters.component_mul(parameters).dot(&self.regularisation)
+            + parameters.component_mul(parameters).dot(&self.regularisation) * self.emphasis[frame]
     }
 
     pub fn error(&self, all: &[Parameters]) -> f64 {
@@ -154,7 +160,7 @@ impl<'a> ParentedHelper<'a> {
         let is_free = |i: usize| f64::from(u8::from(self.freedom.range().contains(&i)));
         let right_side =
             hessian * parameters - Parameters::from_fn(|i, _| inner_product(&jacobian[i], &gradient) * is_free(i));
-        (hessian + Square::from_diagonal(&self.regularisation), right_side)
+        (hessian + Square::from_diagonal(&(self.regularisation * self.emphasis[frame])), right_side)
     }
 
     /// Improves each frame on its own.

@@ -118,6 +118,8 @@ pub struct Samples {
     pub masses: Vec<f32>,
     pub frames: usize,
     pub blocks: usize,
+    /// For each frame, a factor on its positions and its bones, and so on its errors. With none, all count alike.
+    pub scales: Vec<f32>,
     posed: Vec<[WideRow; 3]>,
     /// Where each vertex's neighbours start, and then where the last one's end.
     starts: Vec<u32>,
@@ -133,7 +135,7 @@ impl Samples {
         let starts =
             (0..=rest.len() as u32).map(|vertex| pairs.partition_point(|pair| pair[0] < vertex) as u32).collect();
         let neighbours = pairs.into_iter().map(|[_, to]| to).collect();
-        Self { rest, masses, frames: 0, blocks: 0, posed: Vec::new(), starts, neighbours }
+        Self { rest, masses, frames: 0, blocks: 0, scales: Vec::new(), posed: Vec::new(), starts, neighbours }
     }
 
     /// The same vertices, with `frame` giving their places in each of `frames`.
@@ -154,7 +156,13 @@ impl Samples {
         }
         let rest = self.rest.clone();
         let masses = self.masses.clone();
-        Self { rest, masses, frames, blocks, posed, starts: self.starts.clone(), neighbours: self.neighbours.clone() }
+        let starts = self.starts.clone();
+        Self { rest, masses, frames, blocks, scales: Vec::new(), posed, starts, neighbours: self.neighbours.clone() }
+    }
+
+    #[inline(always)]
+    pub fn scale(&self, frame: usize) -> f32 {
+        self.scales.get(frame).copied().unwrap_or(1.0)
     }
 
     #[inline(always)]
@@ -209,7 +217,7 @@ impl Samples {
         let edges = edges.filter(|[a, b]| a < b).map(|edge| edge.map(|vertex| group_of[vertex])).collect();
         let coarse = Self::new(kept.iter().map(|&vertex| self.rest[vertex]).collect(), masses, edges);
         let posed = kept.iter().flat_map(|&vertex| self.track(vertex)).copied().collect();
-        (Self { frames: self.frames, blocks: self.blocks, posed, ..coarse }, group_of)
+        (Self { frames: self.frames, blocks: self.blocks, scales: self.scales.clone(), posed, ..coarse }, group_of)
     }
 }
 

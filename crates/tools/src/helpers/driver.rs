@@ -1,16 +1,20 @@
 //! What drives a helper: its parent, one or two joints, and the keys of an RBF over their rotations.
 
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 use kinerig_anim::Skeleton;
 use kinerig_fitting::parallel::Workers;
-use kinerig_math::Rows;
 use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
 use nalgebra::DMatrix;
 
 use kinerig_fitting::skinning::helper::{Basis, Parameters, ParentedHelper};
 
+use super::symmetry::{PARAMETER_SIGNS, Symmetry, mirrored_frame};
+
 /// Each joint's rotation vector in each frame.
 pub(super) type JointRotations = [Vec<Vec3>];
+
+/// The least distance between keys, in radians.
+const KEY_SPACING: f32 = 0.3;
 
 pub(super) struct Driver {
     pub joints: Vec<usize>,
@@ -59,13 +63,16 @@ fn polynomial_fit_error(
 }
 
 impl Driver {
-    /// Adds keys where the error is worst, up to `max_keys`, for as long as they lower it.
+    /// Adds keys where the error is worst, up to `max_keys`, for as long as they lower it, and where an output
+    /// goes beyond them. With a `symmetry`, the joints
+    /// are in the middle, and each key comes with its mirror image.
     pub fn fit(
         parented: &ParentedHelper<'_>,
         free: &[Parameters],
         joint_rotations: &JointRotations,
         joints: Vec<usize>,
         max_keys: usize,
+        symmetry: Option<&Symmetry>,
     ) -> Option<Self> {
         let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(joint_rotations, &joints, frame)).collect();
         // A key along each axis gives the linear term a firm slope, even if all examples lie on a line.
@@ -75,22 +82,37 @@ impl Driver {
             let reach = furthest.map_or(1.0, |x| (0.7 * x.abs()).max(0.5).copysign(x));
             (0..width).map(|other| if other == axis { reach } else { 0.0 }).collect()
         };
-        let keys = std::iter::once(vec![0.0; width]).chain((0..width).map(on_axis)).collect();
-        let mut best = Self::with_keys(parented, free, &points, joints, keys)?;
+        let with_key = |mut keys: Vec<Vec<f32>>, key: Vec<f32>| {
+            let image = symmetry.map_or_else(|| key.clone(), |symmetry| symmetry.rotations(&joints, &key));
+            let between = key.iter().zip(&image).map(|(a, b)| 0.5 * (a + b)).collect();
+            let new = if distance(&key, &image) > KEY_SPACING { vec![key, image] } else { vec![between] };
+            let is_apart = keys.iter().all(|old| distance(old, &new[0]) > 0.5 * KEY_SPACING);
+            keys.extend(new.into_iter().filter(|_| is_apart));
+            keys
+        };
+        let keys = (0..width).map(on_axis).fold(vec![vec![0.0; width]], with_key);
+        let mut best = Self::with_keys(parented, free, &points, joints.clone(), keys)?;
         let floor = parented.error(free);
         let mut failures = 0;
         let mut rejected = Vec::new();
-        while best.keys.len() < max_keys && failures < 2 {
+        while best.keys.len() < max_keys {
             let parameters = best.parameters();
-            let is_apart =
-                |frame: &usize| best.keys.iter().chain(&rejected).all(|key| distance(key, &points[*frame]) > 0.3);
+            let is_apart = |frame: &usize| {
+                best.keys.iter().chain(&rejected).all(|key| distance(key, &points[*frame]) > KEY_SPACING)
+            };
             let excess =
                 |frame: usize| parented.error_at(frame, &parameters[frame]) - parented.error_at(frame, &free[frame]);
             let worst = (0..points.len()).filter(is_apart).map(|f| (f, excess(f))).max_by(|a, b| a.1.total_cmp(&b.1));
-            let Some((frame, _)) = worst else { break };
-            let keys = best.keys.iter().cloned().chain([points[frame].clone()]).collect();
-            let is_better =
-                |new: &Self| parented.error(&new.parameters()) - floor < 0.98 * (parented.error(&parameters) - floor);
+            let beyond = furthest_beyond_keys(&best, &parameters, &is_apart);
+            let Some(frame) = beyond.or(worst.map(|(frame, _)| frame).filter(|_| failures < 2)) else { break };
+            let keys = with_key(best.keys.clone(), points[frame].clone());
+            if keys.len() > max_keys {
+                break;
+            }
+            let is_better = |new: &Self| {
+                beyond.is_some()
+                    || parented.error(&new.parameters()) - floor < 0.98 * (parented.error(&parameters) - floor)
+            };
             match Self::with_keys(parented, &parameters, &points, best.joints.clone(), keys).filter(is_better) {
                 Some(better) => {
                     best = better;
@@ -120,6 +142,18 @@ impl Driver {
         self.basis.parameters(&self.values)
     }
 
+    /// The driver of the helper's twin. Its joints have twins.
+    pub fn mirrored(&self, symmetry: &Symmetry) -> Self {
+        let own = &self.basis.values;
+        let values = DMatrix::from_fn(own.nrows(), own.ncols(), |frame, key| own[(mirrored_frame(frame), key)]);
+        Self {
+            joints: self.joints.iter().filter_map(|&joint| symmetry.twin(joint)).collect(),
+            keys: self.keys.iter().map(|key| symmetry.rotations(&self.joints, key)).collect(),
+            values: DMatrix::from_fn(9, own.ncols(), |row, key| self.values[(row, key)] * PARAMETER_SIGNS[row]),
+            basis: Basis { values, penalty: self.basis.penalty.clone() },
+        }
+    }
+
     /// One step on the keys' values, if it helps.
     pub fn refine(&mut self, parented: &ParentedHelper<'_>, workers: &Workers) {
         let parameters = self.parameters();
@@ -130,6 +164,32 @@ impl Driver {
             self.values = better;
         }
     }
+}
+
+/// The example, of those that `is_open` accepts, in which an output lies furthest beyond its values at the keys, if that
+/// is far. A key there keeps the RBF from extrapolating.
+fn furthest_beyond_keys(driver: &Driver, parameters: &[Parameters], is_open: &dyn Fn(&usize) -> bool) -> Option<usize> {
+    /// As a share of the range of the keys.
+    const FAR: f64 = 0.15;
+    let mut furthest = (FAR, None);
+    for first in [0, 3, 6] {
+        let mut low = DVec3::ZERO;
+        let mut high = DVec3::ZERO;
+        for key in driver.values.as_slice().chunks(9) {
+            low = low.min(DVec3::from_slice(&key[first..]));
+            high = high.max(DVec3::from_slice(&key[first..]));
+        }
+        // Motion that nobody could see needs no key.
+        let span = (high - low).max_element().max(2e-3);
+        for (frame, own) in parameters.iter().enumerate() {
+            let value = DVec3::from_slice(&own.as_slice()[first..]);
+            let excess = (value - value.clamp(low, high)).abs().max_element() / span;
+            if excess > furthest.0 && is_open(&frame) {
+                furthest = (excess, Some(frame));
+            }
+        }
+    }
+    furthest.1
 }
 
 /// For each key, the interpolant that is 1 there and 0 at the others, evaluated with the runtime's own RBF. The penalty
@@ -147,21 +207,7 @@ fn cardinal_basis(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     let units: Vec<Vec<f32>> =
         (0..=count).map(|key| (1..=count).map(|other| f32::from(key == other)).collect()).collect();
     let rbf = Rbf::fit(&settings, keys, &units).ok()?;
-    let inputs = Vec::from_iter(0..width as u32);
-    let outputs = width + rbf.basis_size();
-    let mut rows = vec![0.0; width + rbf.work_rows()];
-    let mut at = |point: &[f32]| {
-        rows[..width].copy_from_slice(point);
-        if rbf.is_precise() {
-            for (index, outputs) in rows[outputs..][..count].chunks_mut(Rbf::PRECISE_OUTPUTS).enumerate() {
-                let values = rbf.evaluate_precisely(|i| point[i], index * Rbf::PRECISE_OUTPUTS);
-                outputs.copy_from_slice(&values[..outputs.len()]);
-            }
-        } else {
-            rbf.evaluate::<f32>(&mut Rows { rows: &mut rows }, &inputs, width as u32);
-        }
-        nalgebra::DVector::from_iterator(count, rows[outputs..][..count].iter().map(|&x| f64::from(x)))
-    };
+    let at = |point: &[f32]| nalgebra::DVector::from_iterator(count, rbf.values_at(point).into_iter().map(f64::from));
     let mut values = DMatrix::zeros(points.len(), count);
     let mut penalty = DMatrix::identity(count, count) * 1e-6;
     let stride = points.len().div_ceil(32);
@@ -199,7 +245,7 @@ pub(super) fn candidates(skeleton: &Skeleton, source_bones: &[usize], joint_rota
 }
 
 /// Chooses the parent, as an index into `parent_options`, and the drivers that leave the least error. A second driver
-/// must remove half of the error that the first leaves.
+/// must remove most of the squared error that the first leaves.
 pub(super) fn choose(
     parent_options: &[(Vec<Parameters>, ParentedHelper<'_>)],
     candidates: &[usize],
@@ -217,6 +263,6 @@ pub(super) fn choose(
     let unmoved = parent_options[index].1.error(&vec![Parameters::zeros(); parent_options[index].0.len()]) - least;
     let pairs = candidates.iter().filter(|joint| !first.contains(joint)).map(|&joint| (index, vec![first[0], joint]));
     let best = pairs.map(scored).min_by(|a, b| a.0.total_cmp(&b.0));
-    best.filter(|pair| pair.0 < 0.5 * error - 2e-4 * unmoved)
+    best.filter(|pair| pair.0 < 0.3 * error - 2e-4 * unmoved)
         .map_or((index, first), |(_, index, joints)| (index, joints))
 }

@@ -11,9 +11,14 @@ use kinerig_math::Random;
 use super::options::{Examples, HelperOptions};
 use super::paint::Painter;
 use super::poses::Pose;
+use super::range_of_motion::RangeOfMotion;
+use super::symmetry::Symmetry;
 use super::targets::{DeltaMush, dual_quaternion};
 use super::welded_mesh::WeldedMesh;
 use super::{poses, sculpts};
+
+/// Shares of the joints' whole ranges, each with the factor on the errors of the poses that go so far.
+const STRETCHES: [(f32, f32); 2] = [(1.0, 0.1), (0.55, 0.3)];
 
 pub(super) struct ExampleSet {
     pub poses: Vec<Pose>,
@@ -25,6 +30,8 @@ pub(super) struct ExampleSets {
     pub training: ExampleSet,
     pub held_out: Option<ExampleSet>,
     pub held_out_clips: Vec<String>,
+    /// With this, the training poses come in pairs of mirror images.
+    pub symmetry: Option<Symmetry>,
 }
 
 /// Adds the files that it reads to `files`.
@@ -37,11 +44,16 @@ pub(super) fn gather(
     files: &mut Vec<PathBuf>,
 ) -> Result<ExampleSets> {
     let model = mesh.model;
+    let is_given = |name: &str| options.clips.iter().any(|clip| clip.name == name);
+    let known = |name: &String| if is_given(name) { Ok(name.clone()) } else { Ok(model.clip(name)?.name.clone()) };
     let held_out_clips: Vec<String> = match (&options.held_out_clips, examples) {
-        (Some(names), _) => names.iter().map(|name| Ok(model.clip(name)?.name.clone())).collect::<Result<_>>()?,
+        (Some(names), _) => names.iter().map(known).collect::<Result<_>>()?,
         (None, Examples::Sculpts(_)) => Vec::new(),
-        (None, _) => model.clips.iter().skip(2).step_by(3).map(|clip| clip.name.clone()).collect(),
+        (None, _) => {
+            model.clips.iter().skip(2).step_by(3).map(|clip| clip.name.clone()).filter(|name| !is_given(name)).collect()
+        }
     };
+    let mut symmetry = None;
     let (welding, sets) = if let Examples::Sculpts(table) = examples {
         let all = sculpts::read(table, mesh, &options.load, files)?;
         let (welding, surface) = mesh.weld(&all.iter().map(|sculpt| &sculpt.vertices[..]).collect::<Vec<_>>());
@@ -77,36 +89,81 @@ pub(super) fn gather(
                 |m| m.deform(&weights, &matrices),
             )
         };
-        let set = |poses: Vec<Pose>| ExampleSet {
-            samples: surface.with_frames(poses.len(), workers, |frame| shape(&poses[frame])),
-            poses,
+        let set = |weighted: Vec<(Pose, f32)>| {
+            let (poses, scales): (Vec<Pose>, Vec<f32>) = weighted.into_iter().unzip();
+            let scaled = |frame: usize| shape(&poses[frame]).into_iter().map(|point| point * scales[frame]).collect();
+            let mut samples = surface.with_frames(poses.len(), workers, scaled);
+            samples.scales = scales;
+            ExampleSet { samples, poses }
         };
-        let sets = generate_poses(mesh, &held_out_clips, options)?.map(set);
+        symmetry = Symmetry::find(mesh, options);
+        let sets = generate_poses(mesh, symmetry.as_ref(), &held_out_clips, options)?.map(set);
         (welding, sets)
     };
     let [training, held_out] = sets;
     if training.poses.is_empty() {
         return Err(Diagnostic::error("every example is held out").into());
     }
-    Ok(ExampleSets { welding, training, held_out: Some(held_out).filter(|set| !set.poses.is_empty()), held_out_clips })
+    let held_out = Some(held_out).filter(|set| !set.poses.is_empty());
+    Ok(ExampleSets { welding, training, held_out, held_out_clips, symmetry })
 }
 
-/// Half of the training poses are from the clips, and half from their ranges. Without held-out clips, other poses
-/// from the ranges are held out.
-fn generate_poses(mesh: &WeldedMesh<'_>, held_out: &[String], options: &HelperOptions<'_>) -> Result<[Vec<Pose>; 2]> {
+/// The training poses and the held-out ones, each with a factor on its errors.
+///
+/// Most training poses are usual ones: of the clips, or of the built-in range. The others go to the joints' limits. Their
+/// errors are many times larger, so they count less.
+fn generate_poses(
+    mesh: &WeldedMesh<'_>,
+    symmetry: Option<&Symmetry>,
+    held_out: &[String],
+    options: &HelperOptions<'_>,
+) -> Result<[Vec<(Pose, f32)>; 2]> {
     let skeleton = &mesh.model.skeleton;
     let count = options.poses;
     let limit = options.load.limits.file_bytes;
     if count.saturating_mul(mesh.positions.len() * size_of::<Vec3>() + skeleton.joints().len() * 200) > limit {
         return Err(kinerig_anim::limits::exceeded(&format!("the data of {count} poses"), "file_bytes", limit).into());
     }
-    let (kept, fitted): (Vec<&Clip>, Vec<&Clip>) =
-        mesh.model.clips.iter().partition(|clip| held_out.contains(&clip.name));
-    let mut training = poses::of_clips(skeleton, &fitted, count / 2);
-    let mut random = Random(options.seed);
-    let seen = training.clone();
+    let is_given = |clip: &&Clip| options.clips.iter().any(|given| given.name == clip.name);
+    let own = Vec::from_iter(mesh.model.clips.iter().filter(|clip| !is_given(clip)));
+    let all = Vec::from_iter(own.iter().copied().chain(options.clips));
+    let (kept, fitted): (Vec<&Clip>, Vec<&Clip>) = all.iter().partition(|clip| held_out.contains(&clip.name));
+    let range = RangeOfMotion::new(skeleton, mesh.rig.body(), &all);
+    let random = &mut Random(options.seed);
+
+    let distinct = if symmetry.is_some() { count.div_ceil(2) } else { count };
+    let share = |share: f32| (share * distinct as f32) as usize;
+    // A set of clips shows much of the range by itself.
+    let extreme = share(if fitted.len() > 3 { 0.2 } else { 0.4 });
+    // A few clips show only a little of what a human does.
+    let built_in = match fitted.len() {
+        0 => distinct - extreme,
+        _ if range.is_human => share(0.35 * 4.0 / (3.0 + fitted.len() as f32)),
+        _ => 0,
+    };
+    let of_clips = distinct - extreme - built_in;
+    let seen = poses::of_clips(skeleton, &fitted, count);
+    let usual = |random: &mut Random| match seen.is_empty() {
+        true => range.usual_pose(random),
+        false => poses::shuffled(skeleton, &seen, random),
+    };
+    let mut plain = poses::of_clips(skeleton, &fitted, of_clips / 2);
+    plain.extend((of_clips / 2..of_clips).map(|_| usual(random)));
+    plain.extend((0..built_in).map(|_| range.usual_pose(random)));
+    let mut training = Vec::from_iter(plain.into_iter().map(|pose| (pose, 1.0)));
+    for index in 0..extreme {
+        let (amount, scale) = STRETCHES[index % STRETCHES.len()];
+        let mut pose = usual(random);
+        range.stretch(&mut pose, amount, random);
+        training.push((pose, scale));
+    }
+    if let Some(symmetry) = symmetry {
+        let with_image = |(pose, scale): (Pose, f32)| [(symmetry.pose(skeleton, &pose), scale), (pose, scale)];
+        training = training.into_iter().flat_map(with_image).collect();
+    }
+
     let tested = count.div_ceil(2);
-    training.extend(poses::random_in_range(skeleton, &seen, count - seen.len(), &mut random));
-    let others = Some(poses::of_clips(skeleton, &kept, tested)).filter(|poses| !poses.is_empty());
-    Ok([training, others.unwrap_or_else(|| poses::random_in_range(skeleton, &seen, tested, &mut random))])
+    let mut others = poses::of_clips(skeleton, &kept, tested);
+    others.extend((others.len()..tested).map(|_| usual(random)));
+    Ok([training, others.into_iter().map(|pose| (pose, 1.0)).collect()])
 }

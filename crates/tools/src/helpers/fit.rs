@@ -1,35 +1,34 @@
 //! Adds helpers, fits them freely, finds their drivers, and refines them as driven.
 
-use std::collections::BTreeMap;
-
-use glam::{DAffine3, DMat4, DVec3, Vec3};
+use glam::{DAffine3, DMat4, DVec3};
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{BoneSearch, Bones, Moments, Samples, WeightPass, WeightPrior, Weights};
 
-use super::driver::{Driver, candidates, choose};
+use super::driver::{Driver, JointRotations, candidates, choose};
 use super::options::HelperOptions;
+use super::placement::{Search, Tie, Tries};
+use super::symmetry::{PARAMETER_SIGNS, Symmetry, mirrored_frame, unit_axes};
 use super::welded_mesh::WeldedMesh;
 use kinerig_fitting::skinning::helper::{DegreesOfFreedom, Parameters, ParentedHelper, Quadric, top_rows};
 
 /// An RMS error, in radii, that is only rounding.
 const EXACT: f64 = 2e-5;
 
-/// Vertices, each with its first weight on a new helper.
-type Patch = Vec<(usize, f32)>;
-
 pub(super) struct Helper {
     pub parent: usize,
     /// The rest transform, in unit-sphere space and with the parent's axes.
     pub rest: DAffine3,
     pub driver: Option<Driver>,
+    tie: Tie,
 }
 
 pub(super) struct Fit<'a> {
     mesh: &'a WeldedMesh<'a>,
-    samples: &'a Samples,
+    pub samples: &'a Samples,
     options: &'a HelperOptions<'a>,
     workers: &'a Workers,
     prior: WeightPrior,
+    pub symmetry: Option<&'a Symmetry>,
     /// The joints, and then the helpers.
     pub bones: Bones,
     pub weights: Vec<Weights>,
@@ -57,7 +56,19 @@ impl<'a> Fit<'a> {
         let weights = prior.weights.clone();
         let helpers = Vec::new();
         let rms_history = Vec::new();
-        Self { mesh, samples, options, workers, prior, bones, weights, helpers, stiffness: 0.0, rms_history }
+        Self {
+            mesh,
+            samples,
+            options,
+            workers,
+            prior,
+            symmetry: None,
+            bones,
+            weights,
+            helpers,
+            stiffness: 0.0,
+            rms_history,
+        }
     }
 
     fn first_helper(&self) -> usize {
@@ -87,126 +98,174 @@ impl<'a> Fit<'a> {
     }
 
     fn rms(&self, moments: &Moments) -> f64 {
-        (moments.error / f64::from(self.samples.masses.iter().sum::<f32>()) / self.samples.frames as f64).sqrt()
+        let frames: f32 = (0..self.samples.frames).map(|frame| self.samples.scale(frame).powi(2)).sum();
+        (moments.error / f64::from(self.samples.masses.iter().sum::<f32>()) / f64::from(frames)).sqrt()
     }
 
-    /// `joint_rotations` holds each joint's rotation vector in each frame. Says why it stopped short, if it did.
-    pub fn run(&mut self, joint_rotations: &[Vec<Vec3>]) -> Option<&'static str> {
+    /// Says why it stopped short, if it did.
+    pub fn run(&mut self, joint_rotations: &JointRotations, are_sculpts: bool) -> Option<&'static str> {
         let options = self.options;
         let mut shortfall = None;
         let mut moments = self.pass(BoneSearch::None);
+        let first_errors = moments.errors.clone();
         if self.rms(&moments) > EXACT || self.weights.iter().any(|weights| weights.iter().len() > options.influences) {
             (0..3).for_each(|_| moments = self.pass(BoneSearch::All));
         }
         self.rms_history.push(self.rms(&moments));
-        let steps = (options.count + 3 * options.rounds + 8) as f32;
-        let mut exhausted = vec![false; self.weights.len()];
-        for attempt in 0..2 * options.count {
+        let steps = (3 * options.count + 2 * options.rounds + 4) as f32;
+        let mut tries = Tries::new(self.weights.len(), options.count);
+        for _ in 0..3 * options.count {
             let error = self.rms(&moments);
             if self.helpers.len() == options.count {
                 break;
             } else if error * self.mesh.millimetres() <= options.stop_at * 1000.0 && error > EXACT {
                 shortfall = Some("the error is within the one to stop at");
                 break;
-            } else if error <= EXACT || !self.add_helper(&mut moments, &mut exhausted) {
+            } else if error <= EXACT || !self.add_helper(&mut moments, &mut tries, joint_rotations) {
                 break;
             }
-            (options.progress)(attempt.min(options.count) as f32 / steps);
+            (options.progress)(3.0 * self.helpers.len() as f32 / steps);
         }
-        for round in 0..if self.helpers.is_empty() { 0 } else { 3 * options.rounds } {
-            if round < options.rounds {
-                (0..self.helpers.len()).for_each(|helper| self.fit_freely(helper, &mut moments, 1));
-            } else {
-                // Once the weights suit driven helpers, the choice is made again.
-                if [0, options.rounds / 2].contains(&(round - options.rounds)) {
-                    self.choose_drivers(&mut moments, joint_rotations);
-                }
-                (0..self.helpers.len()).for_each(|helper| self.refine(helper, &mut moments));
+        let can_change = self.prior.locked_vertices.contains(&false);
+        let has_work = !self.helpers.is_empty() || !self.mesh.rig.helpers().is_empty() && can_change;
+        for round in 0..if has_work { 2 * options.rounds } else { 0 } {
+            // The helpers first settle among each other freely, and then choose their drivers again.
+            let free_rounds = options.rounds / 2;
+            if round == free_rounds {
+                self.choose_drivers(0, &mut moments, joint_rotations);
             }
+            let step = if round < free_rounds { Self::fit_freely } else { Self::refine };
+            (0..self.helpers.len()).for_each(|helper| step(self, helper, &mut moments));
             moments = self.pass(BoneSearch::All);
-            (options.progress)((options.count + round + 8 * usize::from(round >= options.rounds)) as f32 / steps);
+            (options.progress)((3 * options.count + round) as f32 / steps);
         }
-        if self.helpers.is_empty() && !self.mesh.rig.helpers().is_empty() && self.prior.locked_vertices.contains(&false)
-        {
-            (0..options.rounds).for_each(|_| drop(self.pass(BoneSearch::All)));
+        if !are_sculpts {
+            self.restore_outliers(&first_errors, &moments);
         }
         shortfall
     }
 
-    /// Tries a new helper where the error is worst, skipping vertices that are `exhausted` by a failed try. Returns
-    /// false if there is no such place.
-    fn add_helper(&mut self, moments: &mut Moments, exhausted: &mut [bool]) -> bool {
-        let Some((bone_pair, patch)) = self.worst_patch(&moments.errors, exhausted) else { return false };
-        let bone = self.bones.count();
+    /// A stray weight on a distant bone gives a vertex a large error that no helper explains. What lowers that a little
+    /// on average raises it in some poses, so such a vertex gets its own weights back.
+    fn restore_outliers(&mut self, first_errors: &[f32], moments: &Moments) {
+        let masses = &self.samples.masses;
+        let mean = moments.error as f32 / masses.iter().sum::<f32>();
+        for (vertex, own) in self.prior.weights.iter().enumerate() {
+            let error = moments.errors[vertex];
+            let is_outlier = error > 25.0 * mean * masses[vertex] && error > 0.4 * first_errors[vertex];
+            if is_outlier && own.iter().len() <= self.options.influences {
+                self.weights[vertex] = *own;
+            }
+        }
+    }
+
+    /// Tries a new helper, or a pair, where most is to be gained. Returns false if there is no such place.
+    fn add_helper(&mut self, moments: &mut Moments, tries: &mut Tries, joint_rotations: &JointRotations) -> bool {
+        let floor = (EXACT * EXACT) as f32 * self.samples.frames as f32;
+        let first = self.helpers.len();
+        let search = Search {
+            samples: self.samples,
+            prior: &self.prior,
+            symmetry: self.symmetry,
+            errors: &moments.errors,
+            floor,
+        };
+        let Some(place) = search.best(tries, self.options.count - first) else { return false };
         let old_weights = self.weights.clone();
+        let old_bones = self.bones.clone();
         let old_allowed = self.prior.allowed.clone();
         let old_error = moments.error;
-        self.bones.resize(bone + 1);
-        self.bones.copy(bone_pair[0], bone);
-        self.helpers.push(Helper { parent: bone_pair[0], rest: DAffine3::IDENTITY, driver: None });
-        let has_bone_of_pair = |bones: &&mut Vec<usize>| bones.iter().any(|bone| bone_pair.contains(bone));
-        self.prior.allowed.iter_mut().filter(has_bone_of_pair).for_each(|bones| bones.push(bone));
-        for &(vertex, share) in &patch {
-            self.weights[vertex] = self.weights[vertex].with_added_bone(bone, share, self.options.influences);
+        for patch in &place.patches {
+            let bone = self.bones.count();
+            self.bones.resize(bone + 1);
+            self.bones.copy(patch.bones[0], bone);
+            self.helpers.push(Helper {
+                parent: patch.bones[0],
+                rest: DAffine3::IDENTITY,
+                driver: None,
+                tie: patch.tie,
+            });
+            let has_bone_of_patch = |bones: &&mut Vec<usize>| bones.iter().any(|bone| patch.bones.contains(bone));
+            self.prior.allowed.iter_mut().filter(has_bone_of_patch).for_each(|bones| bones.push(bone));
+            for &(vertex, share) in &patch.vertices {
+                self.weights[vertex] = self.weights[vertex].with_added_bone(bone, share, self.options.influences);
+            }
         }
         for search in [BoneSearch::None, BoneSearch::All] {
             *moments = self.pass(search);
-            self.fit_freely(self.helpers.len() - 1, moments, 3);
-            (0..self.helpers.len() - 1)
-                .for_each(|helper| self.fit_freely(helper, moments, usize::from(search == BoneSearch::All)));
+            self.fit_freely(first, moments);
         }
+        (0..first).for_each(|helper| self.refine(helper, moments));
         *moments = self.pass(BoneSearch::All);
-        if moments.error < 0.999 * old_error {
-            self.rms_history.push(self.rms(moments));
+        // It is judged as driven, since a free helper also explains what no driver can.
+        self.choose_drivers(first, moments, joint_rotations);
+        *moments = self.pass(BoneSearch::All);
+        self.refine(first, moments);
+        *moments = self.pass(BoneSearch::All);
+
+        if tries.accepts(&place, old_error, moments.error) {
+            self.rms_history.extend(vec![self.rms(moments); place.patches.len()]);
         } else {
-            self.helpers.pop();
-            self.bones.resize(bone);
+            self.helpers.truncate(first);
+            self.bones = old_bones;
             self.weights = old_weights;
             self.prior.allowed = old_allowed;
-            patch.iter().for_each(|&(vertex, _)| exhausted[vertex] = true);
             *moments = self.pass(BoneSearch::None);
         }
         true
     }
 
-    /// The two bones whose vertices have most error, and a first weight for those around the worst of them.
-    fn worst_patch(&self, errors: &[f32], exhausted: &[bool]) -> Option<([usize; 2], Patch)> {
-        let WeightPrior { weights, locked_vertices, locked_bones, .. } = &self.prior;
-        let floor = (EXACT * EXACT) as f32 * self.samples.frames as f32;
-        let is_open = |&v: &usize| {
-            errors[v] > floor
-                && !exhausted[v]
-                && !locked_vertices[v]
-                && !weights[v].iter().any(|(bone, _)| locked_bones[bone])
-        };
-        let mut groups = BTreeMap::<[usize; 2], (f32, Vec<usize>)>::new();
-        for vertex in (0..errors.len()).filter(is_open) {
-            let [a, b] = weights[vertex].two_heaviest();
-            let (sum, members) = groups.entry([a.min(b), a.max(b)]).or_default();
-            *sum += errors[vertex];
-            members.push(vertex);
+    /// The symmetry and the helper's mirror image, if this helper is fitted for both.
+    fn image(&self, helper: usize) -> Option<(&'a Symmetry, usize)> {
+        match self.helpers[helper].tie {
+            Tie::Middle => Some((self.symmetry?, helper)),
+            Tie::Leads => Some((self.symmetry?, helper + 1)),
+            Tie::None | Tie::Follows => None,
         }
-        let (bone_pair, (sum, members)) = groups.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
-        let rest = &self.samples.rest;
-        let own = |vertex: usize| errors[vertex] / self.samples.masses[vertex];
-        let worst = members.iter().copied().max_by(|&a, &b| own(a).total_cmp(&own(b)))?;
-        let spread = members.iter().map(|&v| rest[v].distance_squared(rest[worst]) * errors[v]).sum::<f32>() / sum;
-        let share = |v: usize| {
-            0.7 * (own(v) / own(worst)).sqrt() / (1.0 + rest[v].distance_squared(rest[worst]) / (spread + 1e-9))
-        };
-        Some((
-            bone_pair,
-            members.into_iter().map(|vertex| (vertex, share(vertex))).filter(|(_, share)| *share > 0.05).collect(),
-        ))
     }
 
-    fn quadric(&self, helper: usize, moments: &Moments) -> Quadric {
+    /// A helper's twin, or itself if it has none.
+    pub fn twin(&self, helper: usize) -> usize {
+        match self.helpers[helper].tie {
+            Tie::Leads => helper + 1,
+            Tie::Follows => helper - 1,
+            Tie::None | Tie::Middle => helper,
+        }
+    }
+
+    fn own_quadric(&self, helper: usize, moments: &Moments) -> Quadric {
         let bone = self.first_helper() + helper;
         let frame = |frame| (top_rows(self.bones.get(bone, frame)), top_rows(moments.residuals.get(helper, frame)));
         Quadric {
             second_moment: moments.pair(helper, helper).as_dmat4(),
             frames: (0..self.samples.frames).map(frame).collect(),
         }
+    }
+
+    /// The error of a helper's vertices, and of its mirror image's as if they were on this side.
+    fn quadric(&self, helper: usize, moments: &Moments) -> Quadric {
+        let mut quadric = self.own_quadric(helper, moments);
+        let Some((symmetry, image)) = self.image(helper) else { return quadric };
+        let other = self.own_quadric(image, moments);
+        let reflection = DMat4::from(symmetry.reflection);
+        let parent = self.helpers[helper].parent;
+        let twin = symmetry.twin(parent).unwrap_or(parent);
+        quadric.second_moment += reflection * other.second_moment * reflection.transpose();
+        for (frame, (_, residual)) in quadric.frames.iter_mut().enumerate() {
+            let [own, twin] =
+                [(parent, frame), (twin, mirrored_frame(frame))].map(|(j, f)| self.bones.get(j, f).matrix3);
+            let back = own * symmetry.reflection.matrix3 * twin.inverse();
+            if back.is_finite() {
+                *residual += DMat4::from_mat3(back) * other.frames[mirrored_frame(frame)].1 * reflection.transpose();
+            }
+        }
+        quadric
+    }
+
+    /// Whether a joint can be the parent or a driver of a helper, and leave it symmetric.
+    fn suits(&self, helper: usize, joint: usize) -> bool {
+        let Some((symmetry, image)) = self.image(helper) else { return true };
+        symmetry.twin(joint).is_some_and(|twin| image != helper || twin == joint)
     }
 
     /// A helper's source bones: those that its vertices were skinned to originally, heaviest first.
@@ -222,7 +281,8 @@ impl<'a> Fit<'a> {
             shares
         });
         let held = Weights::heaviest(parts.into_iter().flat_map(|shares| shares.into_iter().enumerate()), 4);
-        let source_bones: Vec<usize> = held.iter().filter(|(_, share)| *share > 0.02).map(|(bone, _)| bone).collect();
+        let held = held.iter().filter(|&(bone, share)| share > 0.02 && self.suits(helper, bone));
+        let source_bones: Vec<usize> = held.map(|(bone, _)| bone).collect();
         if source_bones.is_empty() { vec![self.helpers[helper].parent] } else { source_bones }
     }
 
@@ -239,17 +299,38 @@ impl<'a> Fit<'a> {
         let distance = |point: &DVec3| point.distance_squared(centre);
         let pivot =
             origins.min_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|point| distance(point) < 4.0 * spread);
-        let axes = bind[parent].matrix3;
-        let axes = glam::DMat3::from_cols(axes.x_axis.normalize(), axes.y_axis.normalize(), axes.z_axis.normalize());
-        DAffine3::from_mat3_translation(axes, pivot.unwrap_or(centre))
+        DAffine3::from_mat3_translation(unit_axes(bind[parent].matrix3), pivot.unwrap_or(centre))
     }
 
     fn under_parent<'q>(&self, quadric: &'q Quadric, parent: usize, rest: DAffine3) -> ParentedHelper<'q> {
         ParentedHelper::new(quadric, rest, |frame| self.bones.get(parent, frame), self.options.freedom())
     }
 
-    /// Sets a helper's motion, and updates the residuals of the helpers that share its vertices.
+    /// Sets a helper's motion, and makes its twin the mirror image of it.
     fn apply(
+        &mut self,
+        helper: usize,
+        parented: &ParentedHelper<'_>,
+        parameters: &[Parameters],
+        moments: &mut Moments,
+    ) {
+        self.set_motion(helper, parented, parameters, moments);
+        let Some((symmetry, twin)) = self.image(helper).filter(|(_, twin)| *twin != helper) else { return };
+        let own = &self.helpers[helper];
+        self.helpers[twin] = Helper {
+            parent: symmetry.twin(own.parent).unwrap_or(own.parent),
+            rest: symmetry.rest(own.rest),
+            driver: own.driver.as_ref().map(|driver| driver.mirrored(symmetry)),
+            tie: Tie::Follows,
+        };
+        let quadric = self.own_quadric(twin, moments);
+        let parented = self.under_parent(&quadric, self.helpers[twin].parent, self.helpers[twin].rest);
+        let mirrored = |frame: usize| parameters[mirrored_frame(frame)].component_mul(&PARAMETER_SIGNS);
+        self.set_motion(twin, &parented, &Vec::from_iter((0..parameters.len()).map(mirrored)), moments);
+    }
+
+    /// Sets one helper's motion, and updates the residuals of the helpers that share its vertices.
+    fn set_motion(
         &mut self,
         helper: usize,
         parented: &ParentedHelper<'_>,
@@ -272,21 +353,22 @@ impl<'a> Fit<'a> {
     }
 
     /// Fits a helper's motion in each frame without a driver. Its provisional parent is its heaviest source bone.
-    fn fit_freely(&mut self, helper: usize, moments: &mut Moments, steps: usize) {
-        if steps == 0 {
+    fn fit_freely(&mut self, helper: usize, moments: &mut Moments) {
+        if self.helpers[helper].tie == Tie::Follows {
             return;
         }
         let quadric = self.quadric(helper, moments);
-        if self.helpers[helper].driver.is_none() {
-            let source_bones = self.source_bones(helper);
-            let rest = self.rest_under(source_bones[0], &source_bones, &quadric.second_moment);
-            self.helpers[helper] = Helper { parent: source_bones[0], rest, driver: None };
-        }
+        let source_bones = self.source_bones(helper);
+        self.helpers[helper].parent = source_bones[0];
+        self.helpers[helper].rest = self.rest_under(source_bones[0], &source_bones, &quadric.second_moment);
         let parented = self.under_parent(&quadric, self.helpers[helper].parent, self.helpers[helper].rest);
-        self.apply(helper, &parented, &parented.fit_each_frame(parented.current_parameters(), steps), moments);
+        self.apply(helper, &parented, &parented.fit_each_frame(parented.current_parameters(), 3), moments);
     }
 
     fn refine(&mut self, helper: usize, moments: &mut Moments) {
+        if self.helpers[helper].tie == Tie::Follows {
+            return;
+        }
         let quadric = self.quadric(helper, moments);
         let parented = self.under_parent(&quadric, self.helpers[helper].parent, self.helpers[helper].rest);
         let parameters = self.helpers[helper].driver.as_mut().map(|driver| {
@@ -301,7 +383,8 @@ impl<'a> Fit<'a> {
         );
     }
 
-    fn choose_drivers(&mut self, moments: &mut Moments, joint_rotations: &[Vec<Vec3>]) {
+    /// Gives each helper from `first` on a parent, drivers and keys.
+    fn choose_drivers(&mut self, first: usize, moments: &mut Moments, joint_rotations: &JointRotations) {
         let fit = &*self;
         let seen = &*moments;
         let mesh = fit.mesh;
@@ -316,9 +399,14 @@ impl<'a> Fit<'a> {
                 .take(3)
                 .map(|&p| (p, fit.rest_under(p, &source_bones, &quadric.second_moment)))
                 .collect();
-            (quadric, parents, candidates(mesh.skeleton(), &source_bones, joint_rotations))
+            let mut candidates = candidates(mesh.skeleton(), &source_bones, joint_rotations);
+            candidates.retain(|&joint| fit.suits(helper, joint));
+            (quadric, parents, candidates, fit.helpers[helper].tie)
         };
-        let chosen = fit.workers.map((0..fit.helpers.len()).map(prepare), |(quadric, parents, candidates)| {
+        let symmetry = fit.symmetry;
+        let leading =
+            Vec::from_iter((first..fit.helpers.len()).filter(|&helper| fit.helpers[helper].tie != Tie::Follows));
+        let chosen = fit.workers.map(leading.iter().copied().map(prepare), |(quadric, parents, candidates, tie)| {
             let parented = |&(parent, rest): &(usize, DAffine3)| {
                 let parented = ParentedHelper::new(&quadric, rest, |frame| bones.get(parent, frame), freedom);
                 (parented.fit_each_frame(parented.current_parameters(), 3), parented)
@@ -328,21 +416,21 @@ impl<'a> Fit<'a> {
             let (parent, rest) = parents[choice.0];
             let (free, parented) = &parent_options[choice.0];
             let driver = Some(choice.1).filter(|joints| !joints.is_empty());
-            Helper {
-                parent,
-                rest,
-                driver: driver.and_then(|joints| Driver::fit(parented, free, joint_rotations, joints, max_keys)),
-            }
+            let symmetry = symmetry.filter(|_| tie == Tie::Middle);
+            let fitted = |joints| Driver::fit(parented, free, joint_rotations, joints, max_keys, symmetry);
+            Helper { parent, rest, driver: driver.and_then(fitted), tie }
         });
-        self.helpers = chosen;
-        for helper in 0..self.helpers.len() {
+        for (helper, chosen) in leading.into_iter().zip(chosen) {
+            self.helpers[helper] = chosen;
+        }
+        for helper in first..self.helpers.len() {
             self.refine(helper, moments);
         }
     }
 
     /// The bones on other examples, or on these, with each helper moved freely from where `bones` has it.
     pub fn refit_without_drivers(&self, samples: &Samples, bones: Bones) -> Bones {
-        let still = |helper: &Helper| Helper { driver: None, ..*helper };
+        let still = |helper: &Helper| Helper { driver: None, tie: Tie::None, ..*helper };
         let prior = WeightPrior { repeats: Vec::new(), ..self.prior.clone() };
         let mut other = Fit::new(self.mesh, samples, bones, prior, self.options, self.workers);
         other.weights = self.weights.clone();

@@ -1,16 +1,21 @@
 //! Generates helper bones, their weights, and the rig that drives them.
 
+mod bounds;
 mod driver;
 mod examples;
 mod fit;
+mod naming;
 pub(crate) mod options;
 pub(crate) mod paint;
+mod placement;
 mod poses;
 mod prior;
+mod range_of_motion;
 pub(crate) mod report;
 mod rig;
 mod roles;
 mod sculpts;
+mod symmetry;
 mod targets;
 mod welded_mesh;
 
@@ -30,6 +35,7 @@ use fit::{Fit, Helper};
 use options::{Examples, HelperOptions};
 use paint::{Painter, weighted_joints};
 use report::{HelperErrors, HelperInfo, HelperReport};
+use rig::{Bounds, Written};
 use welded_mesh::{WeldedMesh, evaluate_poses, pack_bones};
 
 /// What [`generate_helpers`] made.
@@ -61,7 +67,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let mut bind = options.bind.clone();
     bind.conventions.unit = model.unit;
     let empty = Document::parse("rig.xml", "<rig version=\"2\"/>")?;
-    let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
+    let document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
     let mesh = WeldedMesh::new(model, &start)?;
     let workers = &Workers::new(options.threads);
@@ -73,34 +79,52 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
 
     let rigged = evaluate_poses(&start, poses);
     let bones = pack_bones(samples, rigged.iter().map(|pose| mesh.skinning(skeleton, &mesh.bind, pose)));
-    let mut prior = prior::prior(&mesh, &painter, &sets.welding, options)?;
+    let are_sculpts = matches!(examples, Examples::Sculpts(_));
     let was_weighted = weighted_joints(&mesh, &mesh.unwelded_weights);
     let unweighted = || start.helpers().iter().copied().filter(|&joint| !was_weighted[joint]);
-    // Painted weights already are those of dual quaternions, as far as these joints can give them.
-    let is_painted = painter.joints().count() > 0 && painter.joints().count() == unweighted().count();
-    if count == 0 && is_painted && *examples == Examples::DualQuaternion {
-        let keeps_to_limit = prior.weights.iter().map(|weights| weights.iter().len() <= influences);
-        prior.locked_vertices.iter_mut().zip(keeps_to_limit).for_each(|(is_locked, keeps)| *is_locked |= keeps);
-    }
-    if matches!(examples, Examples::Sculpts(_)) {
+    let above_body = prior::above_body(&mesh);
+    let mut prior = prior::prior(&mesh, &painter, &sets.welding, options)?;
+    if are_sculpts {
         prior.repeats = prior::repeats(samples, &bones, &prior);
+    } else {
+        // Painted weights already are those of dual quaternions, as far as these joints can give them.
+        let is_all_painted = painter.joints().count() > 0 && painter.joints().count() == unweighted().count();
+        let is_done = count == 0 && is_all_painted && *examples == Examples::DualQuaternion;
+        for (is_locked, weights) in prior.locked_vertices.iter_mut().zip(&prior.weights) {
+            *is_locked |= weights.iter().len() <= influences && (is_done || prior::is_tethered(weights, &above_body));
+        }
     }
     let rotations_of =
         |joint: usize| rigged.iter().map(|pose| poses::rotation_from_rest(skeleton, pose, joint)).collect();
     let mut fit = Fit::new(&mesh, samples, bones, prior, options, workers);
-    let shortfall = fit.run(&(0..skeleton.joints().len()).map(rotations_of).collect::<Vec<_>>());
+    let joint_rotations: Vec<_> = (0..skeleton.joints().len()).map(rotations_of).collect();
+    fit.symmetry = sets.symmetry.as_ref();
+    let shortfall = fit.run(&joint_rotations, are_sculpts);
 
-    let helpers: Vec<&Helper> = fit.helpers.iter().collect();
-    let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
-    let names = rig::append(&mut document, scale.into(), &mesh, &helpers, options.freedom());
-    // The errors are those of the text that is written.
-    let document = Document::parse("rig.xml", &document.expanded(&bind)?.to_string())?;
-    let rig = Rig::bind(&document, &model.skeleton, &bind)?;
-    let added = rig.skeleton().joints()[mesh.bind.len()..].iter().zip(&helpers);
-    let bound = added.map(|(joint, helper)| mesh.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
-    let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect();
-
+    let helpers = &fit.helpers;
     let original = sets.welding.select_welded(&mesh.unwelded_weights);
+    // A vertex that the fit left alone keeps its own weights, to the bit.
+    let weights = |vertex: usize| {
+        let welded = sets.welding.welded_index[vertex] as usize;
+        if fit.weights[welded] == original[welded] { mesh.unwelded_weights[vertex] } else { fit.weights[welded] }
+    };
+    let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
+    let write = |bounds: &[Option<Bounds>]| -> Result<Written> {
+        let mut document = document.clone();
+        let names = rig::append(&mut document, scale.into(), &mesh, helpers, bounds, options.freedom());
+        // The errors are those of the text that is written.
+        let document = Document::parse("rig.xml", &document.expanded(&bind)?.to_string())?;
+        let rig = Rig::bind(&document, &model.skeleton, &bind)?;
+        let added = rig.skeleton().joints()[mesh.bind.len()..].iter().zip(helpers);
+        let bound = added.map(|(joint, helper)| mesh.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
+        let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect();
+        Ok(Written { model: mesh.reskin(rig.skeleton(), &bound, weights), document, rig, names, bound })
+    };
+    // A sculpt is meant, however far it stands out.
+    let audit = (!are_sculpts).then_some(&bind);
+    let (written, bulging) = bounds::write_bounded(&fit, &joint_rotations, &write, audit)?;
+    let Written { document, rig, names, bound, model: reskinned } = written;
+
     let errors = |ExampleSet { poses, samples }: &ExampleSet| {
         let measured =
             |bones: &_, weights: &[Weights]| measure_error(samples, bones, weights, mesh.millimetres(), workers);
@@ -120,14 +144,8 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
             maps: [plain.1, free.1, driven.1],
         }
     };
-    // A vertex that the fit left alone keeps its own weights, to the bit.
-    let weights = |vertex: usize| {
-        let welded = sets.welding.welded_index[vertex] as usize;
-        if fit.weights[welded] == original[welded] { mesh.unwelded_weights[vertex] } else { fit.weights[welded] }
-    };
-    let reskinned = mesh.reskin(rig.skeleton(), &bound, weights);
     let name_of = |joint: &usize| skeleton.joints()[*joint].name.clone();
-    let info = |(helper, name): (&&Helper, String)| HelperInfo {
+    let info = |(helper, name): (&Helper, String)| HelperInfo {
         name,
         parent: name_of(&helper.parent),
         drivers: helper.driver.iter().flat_map(|driver| &driver.joints).map(name_of).collect(),
@@ -137,6 +155,8 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let is_weighted = weighted_joints(&mesh, &fit.weights);
     let report = HelperReport {
         weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect(),
+        tethered_vertices: mesh.unwelded_weights.iter().filter(|own| prior::is_tethered(own, &above_body)).count(),
+        bulging,
         requested: count,
         shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),
         helpers: helpers.iter().zip(names).map(info).collect(),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use kinerig_anim::Clip;
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
 use kinerig_formats::LoadOptions;
@@ -30,7 +31,7 @@ pub struct HelperOptions<'a> {
     pub bind: BindOptions<'a>,
     /// How sculpts are read.
     pub load: LoadOptions,
-    /// Rounds with free helpers; twice as many follow with driven ones. Default 10.
+    /// Half the number of rounds in which weights and helpers are refined. Default 10.
     pub rounds: usize,
     /// The most bones on one vertex, up to 8. Default 4.
     pub influences: usize,
@@ -42,7 +43,7 @@ pub struct HelperOptions<'a> {
     pub scales: bool,
     /// Whether helpers only turn. Default false.
     pub rotation_only: bool,
-    /// No more helpers are added once free ones leave this RMS error, in metres. Default 0.
+    /// No more helpers are added once they leave this RMS error, in metres. Default 0.
     pub stop_at: f64,
     /// Joints whose weights stay. Default none.
     pub locked_bones: Vec<String>,
@@ -52,7 +53,10 @@ pub struct HelperOptions<'a> {
     pub region: Vec<String>,
     /// How many training poses a deformer's examples have. Default 400.
     pub poses: usize,
-    /// The clips that are only tested on. Default every third for a deformer, and none for sculpts.
+    /// Further motion to fit a deformer on, for the model's skeleton. Default none.
+    pub clips: &'a [Clip],
+    /// The clips that are only tested on. Default for a deformer every third of the model's own, unless it is among
+    /// `clips`, and none for sculpts.
     pub held_out_clips: Option<Vec<String>>,
     /// The random seed. Default 0.
     pub seed: u64,
@@ -80,6 +84,7 @@ impl Default for HelperOptions<'_> {
             locked_vertices: Vec::new(),
             region: Vec::new(),
             poses: 400,
+            clips: &[],
             held_out_clips: None,
             seed: 0,
             threads: 1,

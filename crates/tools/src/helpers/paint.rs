@@ -81,8 +81,6 @@ struct Chain {
     line: Line,
     /// The bone, and the model's own joints that move with it.
     sources: Vec<usize>,
-    /// The joints above the bone.
-    above: Vec<usize>,
     child: usize,
     /// Whether it takes the child's roll.
     follows: bool,
@@ -90,12 +88,11 @@ struct Chain {
 }
 
 impl Chain {
-    /// Skin that a neighbour shares must roll nearly as that does, or their blend would wring it.
+    /// Skin that the child shares must roll nearly as that does, or their blend would wring it.
     fn place(&self, mesh: &WeldedMesh<'_>, vertex: usize) -> f32 {
-        let pull = |bones: &[usize]| ramp([0.0, 0.7], sum_of(&mesh.unwelded_weights[vertex], bones));
-        let [up, down] = [&self.above[..], &[self.child]].map(pull);
+        let pull = if self.follows { ramp([0.0, 0.7], mesh.unwelded_weights[vertex].of(self.child)) } else { 0.0 };
         let place = self.line.place(mesh.positions[vertex]).clamp(0.0, 1.0);
-        place * (1.0 - up) + (1.0 - place) * down
+        place + (1.0 - place) * pull
     }
 
     /// Automatic weights let a hand reach far up the forearm, where the twist joints do that better. What the child
@@ -173,9 +170,8 @@ impl<'a> Painter<'a> {
             let knots = twist_knots(mesh, &line, ends[0], &twists);
             painter.twist_joints.extend(knots.iter().map(|knot| knot.1).filter(|&joint| joint != ends[0]));
             let sources = moving_with(mesh, &roles, ends[0], Some(ends[1]));
-            let above = ancestors(mesh.skeleton(), ends[0]).collect();
             let follows = twists.iter().any(Twist::follows);
-            painter.chains.push(Chain { line, sources, above, child: ends[1], follows, knots });
+            painter.chains.push(Chain { line, sources, child: ends[1], follows, knots });
         }
         for (joint, mut knots) in volumes {
             let is_part = |above: &usize| mesh.rig.body().parts().any(|(_, part)| part == *above);

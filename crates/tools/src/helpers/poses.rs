@@ -33,20 +33,17 @@ pub(super) fn of_clips(skeleton: &Skeleton, clips: &[&Clip], count: usize) -> Ve
     (0..if clips.is_empty() { 0 } else { count }).map(pose).collect()
 }
 
-/// Poses in which each joint on its own takes one of the rotations that it has in `seen`, somewhat further and aside.
-/// That keeps a helper from leaning on joints that only happen to move together. With nothing seen, each joint turns
-/// by up to a radian about each axis.
-pub(super) fn random_in_range(skeleton: &Skeleton, seen: &[Pose], count: usize, random: &mut Random) -> Vec<Pose> {
+/// A pose in which each joint on its own takes one of the rotations that it has in `seen`, somewhat further and aside.
+/// That keeps a helper from leaning on joints that only happen to move together.
+pub(super) fn shuffled(skeleton: &Skeleton, seen: &[Pose], random: &mut Random) -> Pose {
     // Short of the half turn, where rotation vectors jump.
     const MAX_ANGLE: f32 = 2.8;
-    let mut local = |joint: usize| {
+    let local = |joint: usize| {
         let rest = skeleton.joints()[joint].rest;
-        let Some(pose) = seen.get((random.uniform() * seen.len() as f32) as usize) else {
-            return rest.with_rotation(rest.rotation() * Quat::from_scaled_axis(random_vector(random)));
-        };
+        let pose = &seen[((random.uniform() * seen.len() as f32) as usize).min(seen.len() - 1)];
         let own = rotation_from_rest(skeleton, pose, joint);
         let further = own * (0.6 + random.uniform()) + random_vector(random) * (0.1 + 0.15 * own.length());
         pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(MAX_ANGLE)))
     };
-    (0..count).map(|_| (0..skeleton.joints().len()).map(&mut local).collect()).collect()
+    (0..skeleton.joints().len()).map(local).collect()
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use kinerig_anim::{Diagnostic, Result, Skeleton};
-use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Welding};
+use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Weights, Welding};
 
 use super::options::HelperOptions;
 use super::paint::Painter;
+use super::roles::ancestors;
 use super::welded_mesh::WeldedMesh;
 
 fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
@@ -67,6 +68,20 @@ pub(super) fn prior(
         }));
     }
     Ok(WeightPrior { weights, classes, allowed, locked_vertices, locked_bones, repeats: Vec::new() })
+}
+
+/// The joints above a body's hips. A clip may leave them behind, and turn the body by any angle against them.
+pub(super) fn above_body(mesh: &WeldedMesh<'_>) -> Vec<usize> {
+    let body = mesh.rig.body();
+    let hips = body.hips.filter(|_| !body.legs.is_empty());
+    hips.into_iter().flat_map(|hips| ancestors(mesh.skeleton(), hips)).collect()
+}
+
+/// Whether a vertex is shared between the body and a joint `above` it. Its shape then depends on how far the body has
+/// travelled, which no helper follows.
+pub(super) fn is_tethered(weights: &Weights, above: &[usize]) -> bool {
+    let count = weights.iter().filter(|(bone, _)| above.contains(bone)).count();
+    count > 0 && count < weights.iter().len()
 }
 
 /// For each vertex, marks the frames that only repeat an earlier one there. Most sculpts leave most vertices alone, and

@@ -59,8 +59,14 @@ pub struct HelperReport {
     pub held_out: Option<HelperErrors>,
     /// The clips that those came from.
     pub held_out_clips: Vec<String>,
-    /// The RMS error in millimetres on the fitted poses, with 0, 1, 2 … free helpers, as they were added.
+    /// The RMS error in millimetres on the fitted poses, with 0, 1, 2 … helpers, as they were added. Poses beyond the
+    /// usual count less in it.
     pub rms_by_count: Vec<f64>,
+    /// The helpers that `audit` finds fault with at the limits of their drivers, where a deformer may bulge or stretch.
+    pub bulging: Vec<String>,
+    /// How many vertices are shared between the body and a joint above its hips, such as a root that stays behind when
+    /// it travels. A deformer's fit leaves their weights as they are.
+    pub tethered_vertices: usize,
     /// How far the rest pose's mesh has moved, in millimetres. That is nothing unless it was bound in another pose.
     pub rest_change: f64,
 }
@@ -140,7 +146,7 @@ pub(super) fn page(report: &HelperReport, mesh: &WeldedMesh<'_>, welding: &Weldi
         }
         html += &format!("</table>\n{}", heat_maps(errors, mesh, welding)?);
     }
-    html += &format!("<h2>Training error as free helpers were added</h2>\n{}\n", chart(&report.rms_by_count));
+    html += &format!("<h2>Training error as helpers were added</h2>\n{}\n", chart(&report.rms_by_count));
     html += "<h2>Helpers</h2>\n<table><tr><th>Joint<th>Parent<th>Drivers<th>Keys\n";
     for HelperInfo { name, parent, drivers, keys } in &report.helpers {
         let [name, parent, drivers] = [name, parent, &drivers.join(", ")].map(|text| escape_xml(text));

@@ -2,12 +2,39 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use glam::DVec3;
+use glam::{DAffine3, DQuat, DVec3};
 use kinerig_compiler::document::{Document, Element};
+use kinerig_formats::Model;
+use kinerig_host::Rig;
 
 use super::fit::Helper;
+use super::naming::place_name;
+use super::symmetry::unit_axes;
 use super::welded_mesh::WeldedMesh;
+use crate::names::spell_name;
 use kinerig_fitting::skinning::helper::DegreesOfFreedom;
+
+/// A box's lowest and highest corner.
+pub(super) type Corners = [DVec3; 2];
+
+/// The bounds of one helper.
+pub(super) struct Bounds {
+    /// On each driver's rotation vector.
+    pub inputs: Vec<Corners>,
+    /// On its offset, its rotation vector and its log scale.
+    pub outputs: Vec<Corners>,
+}
+
+/// The helpers as a rig, and the model that goes with it.
+pub(super) struct Written {
+    pub document: Document,
+    pub rig: Rig,
+    pub model: Model,
+    /// The helpers' names.
+    pub names: Vec<String>,
+    /// Each joint's model-space matrix in the bind pose.
+    pub bound: Vec<DAffine3>,
+}
 
 fn element<const N: usize>(name: &str, attributes: [(&str, &str); N]) -> Element {
     let mut element = Element::new(name);
@@ -21,12 +48,19 @@ fn format_vector(vector: DVec3, suffix: &str) -> String {
     vector.to_array().map(number).join(" ")
 }
 
-/// Adds the helpers to a rig whose `scale` is given, and gives their names.
+/// An expression that keeps a port within a box, which `unit` converts to the unit that `suffix` names.
+fn clamped(id: &str, port: &str, corners: Corners, unit: DVec3, suffix: &str) -> String {
+    let corner = |end: usize| format_vector(corners[end] * unit, suffix).replace(' ', ", ");
+    format!("clamp({}, vec3({}), vec3({}))", spell_name(id, &[port.to_owned()]), corner(0), corner(1))
+}
+
+/// Adds the helpers to a rig whose `scale` is given, and gives their names. Those that have a driver have bounds.
 pub(super) fn append(
     document: &mut Document,
     scale: f64,
     mesh: &WeldedMesh<'_>,
-    helpers: &[&Helper],
+    helpers: &[Helper],
+    bounds: &[Option<Bounds>],
     freedom: DegreesOfFreedom,
 ) -> Vec<String> {
     let joints = mesh.skeleton().joints();
@@ -44,8 +78,9 @@ pub(super) fn append(
     for (joint, id) in &sources {
         root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
     }
-    let mut add = |helper: &&Helper| {
-        let name = unique_name("helper");
+    let mut add = |(helper, bounds): (&Helper, &Option<Bounds>)| {
+        let place = helper.driver.as_ref().and_then(|driver| driver.joints.first()).unwrap_or(&helper.parent);
+        let name = unique_name(&format!("{}.", place_name(mesh.skeleton(), mesh.rig.body(), *place)));
         let parent = mesh.bind[helper.parent];
         let sphere = mesh.sphere.matrix();
         // A rig's lengths are true ones at rest, so each unit along the parent's axes counts as this many.
@@ -54,16 +89,20 @@ pub(super) fn append(
         let centimetres = axis_lengths * (100.0 * f64::from(mesh.model.unit) / scale);
         let origin = (parent.inverse() * sphere * helper.rest).translation * centimetres;
         let translate = format_vector(origin, "cm");
-        root.push(element(
-            "joint",
-            [("name", &name), ("parent", &joints[helper.parent].name), ("translate", &translate)],
-        ));
-        let Some(driver) = &helper.driver else { return name };
+        let mut joint =
+            element("joint", [("name", &name), ("parent", &joints[helper.parent].name), ("translate", &translate)]);
+        let turn = DQuat::from_mat3(&(unit_axes(parent.matrix3).transpose() * helper.rest.matrix3)).normalize();
+        if turn.xyz().length() > 1e-4 {
+            joint.set_attribute("rotate", format!("{} {:.6}", format_vector(turn.xyz(), ""), turn.w));
+        }
+        root.push(joint);
+        let (Some(driver), Some(bounds)) = (&helper.driver, bounds) else { return name };
 
         let offset_unit = f64::from(mesh.sphere.radius) / parent.matrix3.x_axis.length() * centimetres;
+        let degrees = DVec3::splat(1f64.to_degrees());
         let outputs = [
             ("offset", "target-translate", offset_unit, "cm"),
-            ("expmap", "target-expmap", DVec3::splat(1f64.to_degrees()), "deg"),
+            ("expmap", "target-expmap", degrees, "deg"),
             ("log", "target-scale", DVec3::ONE, ""),
         ];
         let outputs = || outputs.iter().enumerate().filter(|(part, _)| freedom.range().contains(&(3 * part)));
@@ -71,7 +110,9 @@ pub(super) fn append(
         let ids: Vec<&str> = (driver.joints.iter())
             .flat_map(|joint| sources.iter().filter(move |source| source.0 == *joint).map(|source| &*source.1))
             .collect();
-        ids.iter().for_each(|id| rbf.push(element("in", [("name", id), ("value", &format!("{id}.expmap"))])));
+        for (id, &corners) in ids.iter().zip(&bounds.inputs) {
+            rbf.push(element("in", [("name", id), ("value", &clamped(id, "expmap", corners, degrees, "deg"))]));
+        }
         outputs().for_each(|(_, output)| rbf.push(element("out", [("name", output.0), ("type", "vec3")])));
         for (index, point) in driver.keys.iter().enumerate() {
             let mut key = Element::new("key");
@@ -88,10 +129,11 @@ pub(super) fn append(
             rbf.push(key);
         }
         root.push(rbf);
-        outputs().for_each(|(_, &(port, target, ..))| {
-            root.push(element(target, [("joint", &name), (port, &format!("{name}.{port}"))]))
-        });
+        for (part, &(port, target, unit, suffix)) in outputs() {
+            let value = clamped(&name, port, bounds.outputs[part], unit, suffix);
+            root.push(element(target, [("joint", &name), (port, &value)]));
+        }
         name
     };
-    helpers.iter().map(&mut add).collect()
+    helpers.iter().zip(bounds).map(&mut add).collect()
 }

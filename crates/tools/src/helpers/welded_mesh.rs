@@ -201,7 +201,8 @@ pub(super) fn pack_bones(samples: &Samples, frames: impl Iterator<Item = Vec<DAf
     let mut bones = Bones::zeros(0, samples.blocks);
     for (frame, matrices) in frames.enumerate() {
         bones.resize(matrices.len());
-        matrices.into_iter().enumerate().for_each(|(bone, matrix)| bones.set(bone, frame, matrix));
+        let scale = DAffine3::from_scale(glam::DVec3::splat(samples.scale(frame).into()));
+        matrices.into_iter().enumerate().for_each(|(bone, matrix)| bones.set(bone, frame, scale * matrix));
     }
     bones
 }

@@ -1,0 +1,27 @@
+//! Names helpers for their place on the body.
+
+use kinerig_anim::{Body, Part, Side, Skeleton};
+
+/// The name of the place where a joint bends, such as `elbow.L`. One that is no part of the body lends its own.
+pub(super) fn place_name(skeleton: &Skeleton, body: &Body, joint: usize) -> String {
+    let sided = |place: &str, side: Side| format!("{place}.{}", if side == Side::Left { "L" } else { "R" });
+    match body.parts().find(|(_, own)| *own == joint).map(|(part, _)| part) {
+        Some(Part::Shoulder(side)) => sided("clavicle", side),
+        Some(Part::UpperArm(side)) => sided("shoulder", side),
+        Some(Part::LowerArm(side)) => sided("elbow", side),
+        Some(Part::Hand(side)) => sided("wrist", side),
+        Some(Part::Finger(side, ..)) => sided("knuckle", side),
+        Some(Part::UpperLeg(side)) => sided("hip", side),
+        Some(Part::LowerLeg(side)) => sided("knee", side),
+        Some(Part::Foot(side)) => sided("ankle", side),
+        Some(Part::Toes(side)) => sided("toes", side),
+        _ if body.spine.contains(&joint) => "spine".to_owned(),
+        _ if body.neck.contains(&joint) || body.head == Some(joint) => "neck".to_owned(),
+        _ if body.tail.contains(&joint) => "tail".to_owned(),
+        _ => {
+            let own = skeleton.joints()[joint].name.replace(|c: char| !c.is_alphanumeric() && c != '.', "_");
+            let words = Vec::from_iter(own.split('.').filter(|word| !word.is_empty()));
+            if own.starts_with(char::is_alphabetic) { words.join(".") } else { format!("joint{}", words.join(".")) }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Generated helpers on motion that they were not fitted to, measured on the files that the command writes.
+
+use std::path::Path;
+
+use kinerig::anim::{Body, Clip, RetargetOptions, retarget};
+use kinerig::glam::{Quat, Vec3};
+use kinerig::io::{Model, write_glb};
+use kinerig::{Document, Instance, Rig, Transform};
+
+use crate::common::data;
+use crate::folder::{Folder, load};
+
+/// A model, the same with dual-quaternion skinning, and what `helpers` wrote to `out`.
+struct Helped {
+    plain: Model,
+    goal: Model,
+    helped: Model,
+    rig: Rig,
+}
+
+/// The sum of squared distances, and the largest of them.
+#[derive(Clone, Copy, Default)]
+struct Error {
+    sum: f64,
+    worst: f32,
+}
+
+impl Helped {
+    fn new(folder: &Folder, source: &Path) -> Self {
+        let plain = load(source);
+        let mut goal = plain.clone();
+        for mesh in &mut goal.meshes {
+            mesh.skin.iter_mut().for_each(|skin| skin.dual_quaternion = vec![1.0; mesh.positions.len()]);
+        }
+        let helped = load(&folder.path("out/model.glb"));
+        let document = Document::parse("rig.xml", &folder.text("out/rig.xml")).unwrap();
+        let rig = Rig::bind(&document, &helped.skeleton, &Default::default()).unwrap();
+        Self { plain, goal, helped, rig }
+    }
+
+    /// The rig's result for a pose of the plain model.
+    fn rigged(&self, pose: &[Transform]) -> Vec<Transform> {
+        let mut whole = self.helped.skeleton.rest_pose();
+        for (joint, &local) in self.plain.skeleton.joints().iter().zip(pose) {
+            whole[self.helped.skeleton.find(&joint.name).unwrap()] = local;
+        }
+        let mut character = Instance::new(&self.rig);
+        character.evaluate(0.0, &whole).unwrap();
+        character.local_pose().to_vec()
+    }
+
+    /// The helpers' RMS and worst error as shares of plain skinning's. Vertices with weight on a joint above the hips
+    /// do not count: they stay behind when the body travels, with either skinning.
+    fn shares(&self, poses: &[Vec<Transform>]) -> [f32; 2] {
+        let joints = self.plain.skeleton.joints();
+        let hips = Body::of(&self.plain.skeleton).hips.unwrap();
+        let above = Vec::from_iter(std::iter::successors(joints[hips].parent, |&joint| joints[joint].parent));
+        let mut counted = Vec::new();
+        for mesh in &self.plain.meshes {
+            counted.extend((0..mesh.positions.len()).map(|vertex| {
+                let Some(skin) = &mesh.skin else { return false };
+                !skin
+                    .vertex(vertex)
+                    .iter()
+                    .any(|own| own.weight > 0.0 && above.contains(&skin.joints[own.bone as usize]))
+            }));
+        }
+        let mut errors = [Error::default(); 2];
+        for pose in poses {
+            let goal = vertices(&self.goal, pose);
+            let both = [vertices(&self.plain, pose), vertices(&self.helped, &self.rigged(pose))];
+            for (error, found) in errors.iter_mut().zip(both) {
+                for vertex in (0..goal.len()).filter(|&vertex| counted[vertex]) {
+                    let squared = found[vertex].distance_squared(goal[vertex]);
+                    *error = Error { sum: error.sum + f64::from(squared), worst: error.worst.max(squared) };
+                }
+            }
+        }
+        [(errors[1].sum / errors[0].sum).sqrt() as f32, (errors[1].worst / errors[0].worst).sqrt()]
+    }
+
+    fn shares_on(&self, clip: &Clip) -> [f32; 2] {
+        let sample = |index: u8| {
+            let mut pose = self.plain.skeleton.rest_pose();
+            clip.sample(clip.duration() * (f32::from(index) + 0.5) / 6.0, &mut pose, &mut []);
+            pose
+        };
+        self.shares(&Vec::from_iter((0..6).map(sample)))
+    }
+
+    /// The rest pose with one joint turned about an axis of model space.
+    fn turned(&self, joint: &str, turn: Quat) -> Vec<Transform> {
+        let skeleton = &self.plain.skeleton;
+        let joint = skeleton.find(joint).unwrap();
+        let mut pose = skeleton.rest_pose();
+        let own = skeleton.model_rotations(&pose)[joint];
+        pose[joint] = pose[joint].with_rotation(pose[joint].rotation() * own.inverse() * turn * own);
+        pose
+    }
+}
+
+fn vertices(model: &Model, pose: &[Transform]) -> Vec<Vec3> {
+    let matrices = model.skeleton.model_matrices(pose);
+    model.meshes.iter().flat_map(|mesh| mesh.deform(&matrices, &[]).0).collect()
+}
+
+/// Writes the embedded character as `bare.glb`, with no clips.
+fn write_bare(folder: &Folder) {
+    let hero = load(&folder.path("hero.glb"));
+    folder.write("bare.glb", write_glb(&Model::new(hero.skeleton, hero.meshes, Vec::new()), None).unwrap());
+}
+
+#[test]
+fn a_symmetric_model_gets_mirrored_helpers_that_are_named_for_their_place_and_stay_in_bounds() {
+    let folder = Folder::new();
+    write_bare(&folder);
+    let report = folder.report("helpers --model bare.glb --count 6 --poses 120 --rounds 3 -o out");
+    let made = Helped::new(&folder, &folder.path("bare.glb"));
+    let skeleton = &made.helped.skeleton;
+    let names = Vec::from_iter(report["helpers"].as_array().unwrap().iter().map(|own| own["name"].as_str().unwrap()));
+    assert!(names.len() == 6 && names.contains(&"shoulder.L.1") && names.contains(&"shoulder.R.1"), "{names:?}");
+    let parts = |model: &Model| {
+        let body = Body::of(&model.skeleton);
+        Vec::from_iter(body.parts().map(|(part, joint)| (part, model.skeleton.joints()[joint].name.clone())))
+    };
+    assert_eq!(parts(&made.helped), parts(&made.plain));
+
+    let mirror = Vec3::new(-1.0, 1.0, 1.0);
+    let rest = skeleton.model_matrices(&skeleton.rest_pose());
+    let turn = Vec3::new(0.5, -0.6, -0.9);
+    for bone in ["upper_arm", "forearm", "thigh", "shin"] {
+        let [left, right] = [("L", turn), ("R", -turn * mirror)].map(|(side, turn)| {
+            skeleton.model_matrices(&made.rigged(&made.turned(&format!("{bone}.{side}"), Quat::from_scaled_axis(turn))))
+        });
+        for name in &names {
+            let own = skeleton.find(name).unwrap();
+            let twin = skeleton.find(&name.replace(".L.", ".r.").replace(".R.", ".L.").replace(".r.", ".R.")).unwrap();
+            for point in Vec3::AXES {
+                let moved = (left[own] * rest[own].inverse()).transform_point3(point);
+                let image = (right[twin] * rest[twin].inverse()).transform_point3(point * mirror);
+                assert!(image.abs_diff_eq(moved * mirror, 1e-3), "{name} with {bone}: {moved} and {image}");
+            }
+        }
+    }
+
+    for axis in [Vec3::X, Vec3::Y, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Y, Vec3::NEG_Z] {
+        let pose = made.turned("upper_arm.L", Quat::from_axis_angle(axis, 175f32.to_radians()));
+        assert!(made.rigged(&pose).iter().all(|local| local.scale().max_element() < 2.5));
+        let [_, worst] = made.shares(&[pose]);
+        assert!(worst <= 1.2, "about {axis}: {worst}");
+    }
+}
+
+#[test]
+fn a_clip_from_another_file_is_fitted_on_unless_it_is_held_out() {
+    let folder = Folder::new();
+    write_bare(&folder);
+    folder.write_rig("none.xml", "");
+    folder.run("run none.xml --model hero.glb --clip range_of_motion --fps 5 -o take.bvh");
+    let errors = |flags: &str| {
+        let report = folder.report(&format!("helpers --model bare.glb --count 0 --poses 40 -o out {flags}"));
+        (report["held_out_clips"].clone(), report["training"]["plain"]["rms"].as_f64().unwrap())
+    };
+    let (_, built_in) = errors("");
+    let (none, with_clip) = errors("--clip take.bvh");
+    assert!(none == serde_json::json!([]) && with_clip != built_in);
+    assert_eq!(errors("--clip take.bvh --hold-out take").0, serde_json::json!(["take"]));
+    folder.refuses("helpers --model bare.glb --clip missing.bvh -o other", &["missing.bvh"]);
+}
+
+#[test]
+#[ignore = "needs the test data"]
+fn helpers_that_are_fitted_with_no_clips_hold_on_captures() {
+    let accad = ["A1_Stand", "A3_SwingArms", "A5_PickUpBox", "A7_Crouch", "A11_CrawlForward", "B3_Walk", "C03_Run"];
+    let accad = accad.map(|name| format!("locomotion/accad-male1/Male1_{name}.bvh"));
+    let others = ["../fbx/o3de/RunPivotTurn1.fbx", "bvh/cmu1_jumping_jacks.bvh", "bvh/fair1_dab.bvh"];
+    let captures = Vec::from_iter(accad.iter().map(String::as_str).chain(others).map(|file| (file, load(&data(file)))));
+    let humans = ["female", "male", "bunny", "sintel"].map(|name| format!("gltf/mesh2motion/human-{name}.glb"));
+    for file in humans.iter().map(String::as_str).chain(["gltf/valid/White_M_1_Casual.glb"]) {
+        let folder = Folder::new();
+        folder.run_on("helpers --model % --count 16 --threads 2 -o out", &[&data(file)]);
+        let made = Helped::new(&folder, &data(file));
+        let mut sum = 0.0;
+        for (name, capture) in &captures {
+            let options = RetargetOptions::default();
+            let clip = retarget(&capture.clips[0], capture.character(), made.plain.character(), &options).unwrap().clip;
+            let [rms, worst] = made.shares_on(&clip);
+            println!("{file} on {name}: {rms:.2} of the error, and {worst:.2} of the worst");
+            assert!(rms <= 0.6 && worst <= 1.2, "{file} on {name}: {rms}, {worst}");
+            sum += rms;
+        }
+        assert!(sum / captures.len() as f32 <= 0.4, "{file}: {sum}");
+    }
+}
