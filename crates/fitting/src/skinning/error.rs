@@ -36,8 +36,6 @@ impl LaneTask for Task<'_> {
     #[inline(always)]
     fn run<L: Lane<Row = WideRow>>(self) {
         let Self(samples, bones, first, weights, histogram) = self;
-        let factors =
-            Vec::from_iter((0..samples.frames).map(|frame| 1.0 / (samples.scale(frame) * samples.scale(frame))));
         for (vertex, weights) in (first..).zip(weights) {
             let rest = V3::<L>::splat(samples.rest[vertex].into());
             let mut sum = 0.0;
@@ -48,8 +46,10 @@ impl LaneTask for Task<'_> {
                         + (load::<L>(&bones.track(bone)[block]).point(rest) - vector(target)) * L::splat(weight);
                 }
                 let row = deviation.dot(deviation).to_row();
-                for (&scaled, factor) in lanes(&row).iter().zip(&factors[block * WIDTH..]) {
-                    let squared = scaled * factor;
+                for (frame, &squared) in (block * WIDTH..samples.frames).zip(lanes(&row)) {
+                    if !samples.counts_fully(frame) {
+                        continue;
+                    }
                     histogram.bins[(squared.abs().to_bits() >> DROPPED_BITS) as usize] += samples.masses[vertex];
                     sum += squared;
                     histogram.worst = histogram.worst.max(squared);
@@ -60,7 +60,7 @@ impl LaneTask for Task<'_> {
     }
 }
 
-/// The error, and each vertex's own RMS, times `unit`.
+/// The error, and each vertex's own RMS, times `unit`, over the frames that count fully.
 pub fn measure_error(
     samples: &Samples,
     bones: &Bones,
@@ -75,7 +75,8 @@ pub fn measure_error(
         set.run(Task(samples, bones, index * CHUNK, weights, &mut histogram));
         histogram
     });
-    let count = samples.masses.iter().map(|&mass| f64::from(mass)).sum::<f64>() * samples.frames as f64;
+    let frames = samples.full_frames();
+    let count = samples.masses.iter().map(|&mass| f64::from(mass)).sum::<f64>() * frames as f64;
     let sums = || histograms.iter().flat_map(|histogram| &histogram.sums);
     let total: f64 = sums().zip(&samples.masses).map(|(sum, mass)| f64::from(sum * mass)).sum();
     let worst = histograms.iter().map(|histogram| histogram.worst).fold(0.0, f32::max);
@@ -86,5 +87,5 @@ pub fn measure_error(
     });
     let p99 = bin.map_or(worst, |bin| worst.min(f32::from_bits((bin + 1) << DROPPED_BITS)));
     let [rms, p99, worst] = [total / count, p99.into(), worst.into()].map(|squared| squared.sqrt() * unit);
-    (SkinError { rms, p99, worst }, sums().map(|sum| (sum / samples.frames as f32).sqrt() * unit as f32).collect())
+    (SkinError { rms, p99, worst }, sums().map(|sum| (sum / frames as f32).sqrt() * unit as f32).collect())
 }

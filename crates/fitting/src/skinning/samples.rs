@@ -166,6 +166,16 @@ impl Samples {
     }
 
     #[inline(always)]
+    pub fn counts_fully(&self, frame: usize) -> bool {
+        self.scale(frame) == 1.0
+    }
+
+    /// How many frames count fully.
+    pub fn full_frames(&self) -> usize {
+        (0..self.frames).filter(|&frame| self.counts_fully(frame)).count()
+    }
+
+    #[inline(always)]
     pub(super) fn track(&self, vertex: usize) -> &[[WideRow; 3]] {
         &self.posed[vertex * self.blocks..][..self.blocks]
     }

@@ -38,7 +38,7 @@ fn corners(frames: &[usize], value: &dyn Fn(usize) -> DVec3) -> Corners {
 fn bounds(driver: &Driver, joint_rotations: &JointRotations, samples: &Samples, reach: Reach) -> Bounds {
     let all = Vec::from_iter(0..samples.frames);
     let mut usual = all.clone();
-    usual.retain(|&frame| samples.scale(frame) == 1.0);
+    usual.retain(|&frame| samples.counts_fully(frame));
     let within = |value: &dyn Fn(usize) -> DVec3, reach: f64| {
         let inner = corners(&usual, value);
         let outer = corners(&all, value);

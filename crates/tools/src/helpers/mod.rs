@@ -137,7 +137,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         let driven = measured(&bones, &fit.weights);
         let free = measured(&fit.refit_without_drivers(samples, bones), &fit.weights);
         HelperErrors {
-            poses: poses.len(),
+            poses: samples.full_frames(),
             plain: plain.0,
             free: free.0,
             driven: driven.0,

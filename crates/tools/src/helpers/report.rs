@@ -53,7 +53,7 @@ pub struct HelperReport {
     pub weighted: Vec<String>,
     /// Why they are fewer, if they are.
     pub shortfall: Option<String>,
-    /// On the poses that were fitted.
+    /// On the poses that were fitted, without those at the joints' limits.
     pub training: HelperErrors,
     /// On poses that were not.
     pub held_out: Option<HelperErrors>,
