@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Body, BodyKind, Clip, Limb, Side, Skeleton};
+use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, Side, Skeleton};
 use kinerig_math::Q;
 
 /// The range of a joint that is no known part of a human body, in degrees each way.
@@ -63,6 +63,7 @@ impl<'a> Anatomy<'a> {
             anatomy.add_trunk();
             body.arms.iter().for_each(|arm| anatomy.add_arm(arm, clips));
             body.legs.iter().for_each(|leg| anatomy.add_leg(leg, clips));
+            body.arms.iter().chain(&body.legs).for_each(|limb| anatomy.add_twist_joints(limb));
         }
         anatomy
     }
@@ -157,6 +158,15 @@ impl<'a> Anatomy<'a> {
         body.eyes.into_iter().flatten().for_each(|eye| self.add_ball(eye, body.forward, 50.0, 10.0));
         for &joint in body.fingers.iter().flatten().flatten() {
             self.add_ball(joint, self.bone(joint), 100.0, 20.0);
+        }
+    }
+
+    /// The joints that some skeletons have inside a limb, which take a part of its roll and hardly bend.
+    fn add_twist_joints(&mut self, limb: &Limb) {
+        let parent = |joint: &usize| self.skeleton.joints()[*joint].parent;
+        let inside = std::iter::successors(parent(&limb.end), parent).take_while(|&joint| joint != limb.upper);
+        for joint in inside.filter(|&joint| joint != limb.lower).collect_vec() {
+            self.add_ball(joint, self.bone(joint), 5.0, 30.0);
         }
     }
 

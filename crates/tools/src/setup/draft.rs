@@ -56,6 +56,16 @@ impl<'a> Draft<'a> {
         Self::new(self.heading.clone(), self.scale, self.database, self.limits)
     }
 
+    /// The same without motion matching, and the IK that goes with that.
+    pub fn unsteered(&self) -> Self {
+        let mut draft = self.clone();
+        if !draft.motion.is_empty() {
+            draft.motion = Section::default();
+            draft.inverse_kinematics = Section::default();
+        }
+        draft
+    }
+
     /// The name and the text of each file, with the rig first.
     pub fn texts(&self) -> Vec<(&'static str, String)> {
         let mut texts = Vec::new();

@@ -3,7 +3,9 @@
 pub(crate) mod checksum;
 pub(crate) mod draft;
 mod face;
+mod locomotion;
 pub(crate) mod notes;
+pub(crate) mod options;
 mod outfit;
 pub(crate) mod pose;
 mod report;
@@ -12,41 +14,21 @@ mod survey;
 mod text;
 mod trial;
 
-use std::path::{Path, PathBuf};
-
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_formats::{Model, as_glb};
 
 use crate::audit::report::AuditReport;
-use crate::motion::describe::describe_motion;
-use crate::motion::options::MotionOptions;
-use crate::motion::{BuiltMotion, build_motion};
+
+use crate::motion::BuiltMotion;
 use draft::Draft;
 use notes::SetupNotes;
+use options::SetupOptions;
 use outfit::Outfit;
 use report::Pictures;
 use skin::Skin;
-use survey::{HUMAN_SIZE, Survey};
-use text::{Section, counted};
+use survey::Survey;
+use text::Section;
 use trial::Trial;
-
-/// How deep a chain may get into a human while it is tried, in metres. That is less than an audit allows, which leaves
-/// room for other motion.
-const TRIAL_DEPTH: f32 = 0.017;
-
-/// What [`set_up`] takes beside the model.
-pub struct SetupOptions<'a> {
-    /// The model's file.
-    pub path: &'a Path,
-    /// Clip files and folders of them, or one database XML. Without any, the rig takes the host's pose.
-    pub clips: &'a [PathBuf],
-    /// The folder that the results will be in.
-    pub folder: &'a Path,
-    /// How files are read, and the model's unit if its file has that wrong.
-    pub motion: MotionOptions,
-    /// Gets the name of each phase as it starts.
-    pub progress: &'a dyn Fn(&str),
-}
 
 /// What [`set_up`] made.
 pub struct CharacterSetup {
@@ -78,30 +60,42 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     let mut notes = SetupNotes::default();
     pose::describe_body(&survey, &mut notes);
 
-    let (database, description) = database(&survey, model, options, &mut notes)?.unzip();
-    let trial = Trial::new(&survey, description.as_ref().map(|json| &json["coverage"]), limits)?;
+    let database = locomotion::database(&survey, model.unit, options, &mut notes)?;
+    let mut trial = Trial::new(&survey, database.as_ref().map(|own| &own.coverage), limits)?;
     let file_name = options.path.file_name().unwrap_or_default().to_string_lossy();
-    let bytes = database.as_ref().map(|built| &built.bytes[..]);
+    let bytes = database.as_ref().map(|own| &own.built.bytes[..]);
     let mut draft = Draft::new(heading(&survey, &file_name), survey.scale, bytes, limits);
     draft.motion = if trial.is_steered() { pose::motion_matching() } else { Section::default() };
     draft.inverse_kinematics = pose::inverse_kinematics(&survey, trial.is_steered(), &mut notes);
     draft.constraints = skin::constraints(&name, survey.model, &mut notes)?;
-    let face = face::face(&survey, &mut notes)?;
+    let face = face::face(&survey, false, &mut notes)?;
     draft.inputs = pose::inputs(&survey, trial.is_steered(), face.speaks);
     draft.face = face.section;
+    if trial.is_steered() {
+        trial.record_steering(&draft)?;
+    }
 
     (options.progress)("fitting what swings");
-    let mut outfit = Outfit::new(&survey, &mut notes).map_err(|error| error.in_file(&name))?;
-    restrain(&mut outfit, &draft, &survey, &trial)?;
+    let mut outfit = Outfit::new(&survey, trial.up(), &mut notes).map_err(|error| error.in_file(&name))?;
+    keep_out_of_body(&mut outfit, &draft, survey.model, &trial)?;
     (options.progress)("auditing");
     let mut skin = Skin::new(&survey, &draft, &mut notes);
+    // Chains and a database make an audit slow, so the skin and the face are put right without them first.
+    let mut is_whole = !outfit.swings() && !trial.is_steered();
     let audit = loop {
         draft.skin = skin.section();
         draft.outfit = outfit.section();
-        let audit = trial.audit(&draft, skin.model(), Vec::new(), true)?;
-        if !skin.drop_faulty(&audit, &draft, &mut notes) && !outfit.restrain(&first_operators(&audit)) {
+        let quick = Draft { outfit: Section::default(), ..draft.unsteered() };
+        let audit = trial.audit(if is_whole { &draft } else { &quick }, skin.model())?;
+        let has_changed = [
+            skin.drop_faulty(&audit, &draft, &mut notes),
+            is_whole && outfit.restrain_faulty(&audit),
+            face::allow_own_shapes(&mut draft.face, &survey, &audit, &mut notes)?,
+        ];
+        if is_whole && !has_changed.contains(&true) {
             break audit;
         }
+        is_whole = true;
     };
     skin.describe(&mut notes);
     outfit.describe(&mut notes);
@@ -111,9 +105,24 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     let model = skin.model().clone();
     let pictures = Pictures { survey: &survey, trial: &trial, draft: &draft, outfit: &outfit, model: &model }.html()?;
     let page = report::page(&file_name, &notes, &pictures, &audit);
-    let inputs = draft.bind(&model, false)?.rig.inputs().iter().map(|input| input.name.clone()).collect();
+    let inputs = Draft { inputs: draft.inputs.clone(), ..draft.blank() }
+        .bind(&model, false)?
+        .rig
+        .inputs()
+        .iter()
+        .map(|input| input.name.clone())
+        .collect();
     let rig_files = draft.texts();
-    Ok(CharacterSetup { model, rig_files, database, inputs, notes, audit, page, warnings })
+    Ok(CharacterSetup {
+        model,
+        rig_files,
+        database: database.map(|own| own.built),
+        inputs,
+        notes,
+        audit,
+        page,
+        warnings,
+    })
 }
 
 fn check_skin(model: &Model) -> Result<(), Diagnostic> {
@@ -138,59 +147,21 @@ fn heading(survey: &Survey<'_>, file_name: &str) -> String {
     )
 }
 
-/// The motion database with its description, if there are clips. `original` is the model as its file has it.
-fn database(
-    survey: &Survey<'_>,
-    original: &Model,
-    options: &SetupOptions<'_>,
-    notes: &mut SetupNotes,
-) -> Result<Option<(BuiltMotion, serde_json::Value)>> {
-    let cause = match (options.clips.len(), survey.body.legs.len()) {
-        (1.., 1..) => "",
-        (_, 0) => "the body has no legs",
-        _ if original.clips.is_empty() => "`--clips` gives it clips to walk with",
-        _ => "`--clips` gives it clips to walk with, and may name the model itself",
-    };
-    if !cause.is_empty() {
-        notes.assumed.push("the host poses it, and the rig works on that pose".to_owned());
-        notes.left_out.push(format!("motion matching, foot IK and the input `velocity`: {cause}"));
-        return Ok(None);
-    }
-    (options.progress)("building the motion database");
-    let mut motion = options.motion.clone();
-    motion.model = Some(options.path.to_owned());
-    motion.model_unit =
-        motion.model_unit.or((survey.scale != 1.0).then_some(original.unit)).map(|unit| unit / survey.scale);
-    let path = options.folder.join(pose::DATABASE_FILE);
-    let built = build_motion(options.clips, &path, &motion)?;
-    let json = describe_motion(&path, &built.bytes, &motion.load.limits)?;
-    let list = |value: &serde_json::Value| value.as_array().cloned().unwrap_or_default();
-    notes
-        .found
-        .push(format!("a motion database of {}, mirrored ones included", counted(list(&json["clips"]).len(), "clip")));
-    notes.assumed.extend(list(&json["assumed"]).iter().filter_map(|note| Some(note.as_str()?.to_owned())));
-    let missing = list(&json["coverage"]["missing"]);
-    notes
-        .left_out
-        .extend(missing.iter().filter_map(|own| Some(format!("the clips lack {}", own["message"].as_str()?))));
-    Ok(Some((built, json)))
-}
-
-/// The operator that each finding blames first.
-fn first_operators(audit: &AuditReport) -> Vec<&str> {
-    audit.findings.iter().filter_map(|finding| Some(finding.operators.first()?.as_str())).collect()
-}
-
 /// Narrows the swing of the chains until they stay out of the body.
-fn restrain(outfit: &mut Outfit<'_>, draft: &Draft<'_>, survey: &Survey<'_>, trial: &Trial<'_>) -> Result<()> {
-    let mut alone = Draft { skin: Section::default(), face: Section::default(), ..draft.clone() };
-    let depth = TRIAL_DEPTH * survey.size * survey.scale / HUMAN_SIZE;
-    while outfit.swings() {
-        alone.outfit = outfit.section();
-        let audit = trial.audit(&alone, survey.model, vec![("chain-inside".to_owned(), depth)], false)?;
-        if !outfit.restrain(&first_operators(&audit)) {
-            break;
+fn keep_out_of_body(outfit: &mut Outfit<'_>, draft: &Draft<'_>, model: &Model, trial: &Trial<'_>) -> Result<()> {
+    let stiff = Draft { face: Section::default(), ..draft.clone() };
+    let mut runs = trial.runs();
+    while outfit.swings() && !runs.is_empty() {
+        let swinging = Draft { outfit: outfit.section(), ..stiff.clone() };
+        let mut marks = outfit.unmarked();
+        // A run in which nothing goes wrong is not played again.
+        for run in std::mem::take(&mut runs) {
+            let mut own = outfit.unmarked();
+            outfit.mark_deep([&trial.bake(&swinging, model, run)?, &trial.bake(&stiff, model, run)?], &mut own);
+            runs.extend(own.iter().flatten().any(|&is_marked| is_marked).then_some(run));
+            marks.iter_mut().flatten().zip(own.iter().flatten()).for_each(|(all, own)| *all |= own);
         }
+        outfit.restrain(&marks);
     }
     Ok(())
 }

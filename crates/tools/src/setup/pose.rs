@@ -26,7 +26,9 @@ pub(super) fn describe_body(survey: &Survey<'_>, notes: &mut SetupNotes) {
                 .to_owned(),
         );
     }
-    if !body.legs.is_empty() && !body.stands_at_rest {
+    if body.legs.is_empty() {
+        notes.assumed.push("it has no limbs; one counts only if its three joints hang from each other".to_owned());
+    } else if !body.stands_at_rest {
         notes.assumed.push("its rest pose does not stand, so it is taken to face +Z with +Y up".to_owned());
     }
     if survey.scale != 1.0 {
@@ -48,13 +50,15 @@ pub(super) fn inputs(survey: &Survey<'_>, is_steered: bool, speaks: bool) -> Sec
     if is_steered {
         section.line(r#"<input name="velocity" type="direction"/> <!-- Where it should go in a second. -->"#);
     }
+    let [x, y, z] = no_target(survey).to_array().map(number);
+    if turns_head(survey) {
+        let comment = "<!-- A point in the world. The default is none. -->";
+        section.line(&format!(r#"<input name="look" type="position" default="{x} {y} {z}"/> {comment}"#));
+    }
     if speaks {
         section.line(r#"<input name="voice" type="asset"/> <!-- A take to speak. -->"#);
     }
     if turns_head(survey) {
-        let [x, y, z] = no_target(survey).to_array().map(number);
-        let comment = "<!-- A point in the world. The default is none. -->";
-        section.line(&format!(r#"<input name="look" type="position" default="{x} {y} {z}"/> {comment}"#));
         let looks = format!(r#"<expr id="{LOOKS}">distance(look, vec3({x}, {y}, {z})) gt 1m</expr>"#);
         section.line(&format!(r#"<stage name="inputs">{looks}</stage>"#));
     }

@@ -10,13 +10,10 @@ use super::draft::Draft;
 use super::notes::SetupNotes;
 use super::outfit::Outfit;
 use super::survey::Survey;
-use super::trial::Trial;
+use super::trial::{REST_SECONDS, Run, Trial};
 use crate::audit::html::{STYLE, findings_html, list, prose};
 use crate::audit::report::AuditReport;
-use crate::bake::bake;
 use crate::escape::escape_xml;
-
-const FPS: f64 = 30.0;
 
 /// Draws the model as it came beside the model with its rig.
 pub(super) struct Pictures<'a> {
@@ -29,12 +26,8 @@ pub(super) struct Pictures<'a> {
 }
 
 impl Pictures<'_> {
-    fn bake(&self, draft: &Draft<'_>, model: &Model, clip: Option<&Clip>, seconds: Option<f64>) -> Result<Bake> {
-        let rig = draft.bind(model, false)?.rig;
-        let mut options = self.trial.playback(&rig)?;
-        options.fps = FPS;
-        options.seconds = seconds.or(options.seconds);
-        Ok(bake(&rig, model, clip, &options)?.bake)
+    fn bake(&self, draft: &Draft<'_>, model: &Model, clip: Option<&Clip>) -> Result<Bake> {
+        self.trial.bake(draft, model, Run { clip, jumps: false })
     }
 
     /// A figure with a picture for each of `views`.
@@ -52,14 +45,12 @@ impl Pictures<'_> {
 
     fn at_rest(&self) -> Result<String> {
         let still = Draft { outfit: self.draft.outfit.clone(), ..self.draft.blank() };
-        let mut bakes = [
-            self.bake(&self.draft.blank(), self.survey.model, None, Some(0.0))?,
-            self.bake(&still, self.model, None, Some(1.0))?,
-        ];
+        let mut bakes =
+            [self.bake(&self.draft.blank(), self.survey.model, None)?, self.bake(&still, self.model, None)?];
         for frame in bakes[1].frames.iter_mut().filter(|frame| frame.colliders.is_empty()) {
             frame.colliders = self.outfit.body_colliders();
         }
-        self.figure("At rest, with the colliders.", &bakes, &[25.0, 140.0].map(|yaw| view(1.0, yaw, true)))
+        self.figure("At rest, with the colliders.", &bakes, &[25.0, 140.0].map(|yaw| view(REST_SECONDS, yaw, true)))
     }
 
     /// Close views of the joints in the poses that turn them most.
@@ -67,10 +58,8 @@ impl Pictures<'_> {
         let survey = self.survey;
         let skin =
             Draft { constraints: self.draft.constraints.clone(), skin: self.draft.skin.clone(), ..self.draft.blank() };
-        let bakes = [
-            self.bake(&self.draft.blank(), survey.model, Some(clip), None)?,
-            self.bake(&skin, self.model, Some(clip), None)?,
-        ];
+        let bakes =
+            [self.bake(&self.draft.blank(), survey.model, Some(clip))?, self.bake(&skin, self.model, Some(clip))?];
         let [arm, leg] = [&survey.body.arms[0], &survey.body.legs[0]];
         let mut views = Vec::new();
         for (caption, joint, yaw) in [
@@ -82,7 +71,7 @@ impl Pictures<'_> {
             let rest = survey.model.skeleton.joints()[joint].rest.rotation();
             let turn = |frame: &usize| bakes[0].frames[*frame].local_pose[joint].rotation().angle_between(rest);
             let widest = (0..bakes[0].frames.len()).max_by(|a, b| turn(a).total_cmp(&turn(b))).unwrap_or(0);
-            let mut options = view(widest as f64 / FPS, yaw, false);
+            let mut options = view(widest as f64 / bakes[0].fps, yaw, false);
             options.height = options.width;
             options.view.caption = caption.to_owned();
             options.view.joints = vec![survey.name(joint).to_owned()];
@@ -94,18 +83,16 @@ impl Pictures<'_> {
 
     fn in_motion(&self) -> Result<String> {
         let trial = self.trial;
-        let clip = trial.clips.get(usize::from(trial.built_in > 1)).filter(|_| !trial.is_steered());
-        let caption = match clip {
-            Some(clip) => format!("In the clip `{}`.", clip.name),
-            None if trial.is_steered() => {
-                "Walking, turning, running and stopping. Before, it has motion matching alone.".to_owned()
-            }
-            None => return Ok(String::new()),
+        let Some(clip) = trial.steering.as_ref().or(trial.clips.get(usize::from(trial.built_in > 1))) else {
+            return Ok(String::new());
         };
-        let plain =
-            Draft { inputs: self.draft.inputs.clone(), motion: self.draft.motion.clone(), ..self.draft.blank() };
-        let bakes = [self.bake(&plain, self.survey.model, clip, None)?, self.bake(self.draft, self.model, clip, None)?];
-        let seconds = (bakes[0].frames.len() - 1) as f64 / FPS;
+        let caption = match trial.steering {
+            Some(_) => "Walking, turning, running and stopping. Both have the rig's motion matching and IK.".to_owned(),
+            None => format!("In the clip `{}`.", clip.name),
+        };
+        let before = self.bake(&self.draft.blank(), self.survey.model, Some(clip))?;
+        let bakes = [before, self.bake(self.draft, self.model, Some(clip))?];
+        let seconds = (bakes[0].frames.len() - 1) as f64 / bakes[0].fps;
         let views = [0.2, 0.3, 0.6, 0.87].map(|share| view(share * seconds, 60.0, false));
         self.figure(&caption, &bakes, &views)
     }
@@ -123,7 +110,7 @@ fn moment(bake: &Bake, time: f64) -> Bake {
     own.fps = bake.fps;
     own.skeleton = bake.skeleton.clone();
     own.body = bake.body.clone();
-    own.frames.extend(bake.frames.get((time * FPS).round() as usize).or(bake.frames.last()).cloned());
+    own.frames.extend(bake.frames.get((time * bake.fps).round() as usize).or(bake.frames.last()).cloned());
     own
 }
 

@@ -110,11 +110,11 @@ impl<'a> Skin<'a> {
         section
     }
 
-    /// Leaves out each part that an audit blames first for a finding. Returns whether there was one.
+    /// Leaves out each part that an audit blames for a finding. Returns whether there was one.
     pub fn drop_faulty(&mut self, audit: &AuditReport, draft: &Draft<'_>, notes: &mut SetupNotes) -> bool {
         let before = self.has_part;
         for Finding { operators, message, when, .. } in &audit.findings {
-            let Some(id) = operators.first().and_then(|id| id.strip_prefix("skin.")) else { continue };
+            let Some(id) = operators.iter().find_map(|id| id.strip_prefix("skin.")) else { continue };
             let part = PARTS.iter().position(|(words, _)| id.split('.').any(|word| words.contains(&word)));
             if let Some(part) = part.filter(|&part| self.has_part[part]) {
                 self.has_part[part] = false;

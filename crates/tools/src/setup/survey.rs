@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::{Mat3, Vec3};
-use kinerig_anim::{Body, BodyKind, Mesh};
+use kinerig_anim::{Body, BodyKind, Mesh, side};
 use kinerig_formats::Model;
 
 /// The height of the human that the presets and the rules of thumb are for, in metres.
@@ -25,6 +25,8 @@ pub(super) struct Survey<'a> {
     pub children: Vec<Vec<usize>>,
     /// For each joint, the skinned vertices that follow it more than any other.
     pub points: Vec<Vec<Vec3>>,
+    /// For each mesh, the joint that each vertex follows most.
+    pub owners: Vec<Vec<usize>>,
     /// Whether each joint has a weight that counts on some vertex.
     pub has_skin: Vec<bool>,
     /// For two joints in ascending order, how many vertices and edges they share.
@@ -51,12 +53,14 @@ impl<'a> Survey<'a> {
             positions: Vec::new(),
             children: vec![Vec::new(); count],
             points: vec![Vec::new(); count],
+            owners: Vec::new(),
             has_skin: vec![false; count],
             seams: BTreeMap::new(),
             axes: Vec::new(),
         };
         for mesh in &model.meshes {
-            survey.add_skin(mesh, &mesh.deform(&matrices, &[]).0);
+            let owners = survey.add_skin(mesh, &mesh.deform(&matrices, &[]).0);
+            survey.owners.push(owners);
         }
         survey.measure();
         for (index, matrix) in matrices.iter().enumerate() {
@@ -70,8 +74,9 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    fn add_skin(&mut self, mesh: &Mesh, positions: &[Vec3]) {
-        let Some(skin) = &mesh.skin else { return };
+    /// Returns the joint that each vertex follows most.
+    fn add_skin(&mut self, mesh: &Mesh, positions: &[Vec3]) -> Vec<usize> {
+        let Some(skin) = &mesh.skin else { return vec![mesh.joint; positions.len()] };
         let mut owners = Vec::new();
         for (vertex, position) in positions.iter().enumerate() {
             let influences = skin.vertex(vertex);
@@ -90,6 +95,7 @@ impl<'a> Survey<'a> {
             self.add_seam(a, b);
             self.add_seam(b, c);
         }
+        owners
     }
 
     fn add_seam(&mut self, a: usize, b: usize) {
@@ -168,6 +174,11 @@ impl<'a> Survey<'a> {
     /// The axis about which a joint turns from forward to down, in its own axes.
     pub fn hinge_axis(&self, joint: usize) -> Vec3 {
         self.in_axes(joint, self.body.up).cross(self.in_axes(joint, self.body.forward))
+    }
+
+    /// The joint whose name is another's with the sides exchanged.
+    pub fn twin(&self, joint: usize) -> Option<usize> {
+        self.model.skeleton.find(&side::opposite(self.name(joint))?)
     }
 
     /// The joint of the limb on the other side, or the same one if it is in no limb.

@@ -1,29 +1,54 @@
 //! The motion that a new rig is tried on.
 
 use glam::Vec3;
-use kinerig_anim::{Clip, Limits, Result, RetargetOptions, retarget};
+use kinerig_anim::{
+    Bake, Clip, CollectVec, Interpolation, Limits, Result, RetargetOptions, Take, Track, TrackTarget, retarget,
+};
+use kinerig_compiler::embedded_file;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
 
 use super::draft::Draft;
 use super::pose::no_target;
 use super::survey::Survey;
+use super::text::Section;
 use crate::audit::audit;
 use crate::audit::options::AuditOptions;
 use crate::audit::report::AuditReport;
+use crate::bake::bake;
 use crate::bake::options::BakeOptions;
 use crate::controls::Controls;
 
 /// The embedded character's clips that a humanoid plays. The first two are those of the pictures.
 const HUMAN_CLIPS: [&str; 5] = ["range_of_motion", "run_about", "walk_about", "run_start", "run_stop"];
-/// The most of the model's own clips that are played, in seconds.
-const OWN_SECONDS: f32 = 100.0;
+/// What a character with a voice says.
+const LINE: &str = "kinerig:graphs/lib/hello.json";
+/// The model's own clips are played for this many seconds divided by its vertices, within [`OWN_SECONDS`].
+const VERTEX_SECONDS: f32 = 1e6;
+const OWN_SECONDS: [f32; 2] = [10.0, 100.0];
 /// A human's leg, and the speeds at which it walks and runs.
 const HUMAN_LEG: f32 = 0.85;
 const WALK: f32 = 1.3;
 const RUN: f32 = 3.6;
 /// A steered character walks, turns left, runs, turns back and stops in this many seconds.
 const STEERED_SECONDS: f64 = 12.0;
+/// How long chains get to settle in the rest pose.
+pub(super) const REST_SECONDS: f64 = 1.0;
+
+/// Captured motion is rougher than the embedded character's, so this many of its clips are played again while the root
+/// jumps and dodges. Those moves are in the body's heights.
+const JUMPING_CLIPS: usize = 3;
+const JUMPS: [(&str, &str); 3] = [
+    ("root.x", "0.05 * sin(7 * time)"),
+    ("root.y", "0.2 * max(sin(6 * time), 0) ^ 2"),
+    ("root.z", "0.05 * sin(9 * time)"),
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a> {
+    pub clip: Option<&'a Clip>,
+    pub jumps: bool,
+}
 
 pub(super) struct Trial<'a> {
     survey: &'a Survey<'a>,
@@ -34,6 +59,8 @@ pub(super) struct Trial<'a> {
     pub built_in: usize,
     /// The walking and the running speed, for a rig that is steered.
     speeds: Option<[f32; 2]>,
+    /// What that rig does to the body, which plays without the time that binding a database takes.
+    pub steering: Option<Clip>,
 }
 
 impl<'a> Trial<'a> {
@@ -50,27 +77,52 @@ impl<'a> Trial<'a> {
             }
         }
         let built_in = clips.len();
+        let vertices: usize = survey.model.meshes.iter().map(|mesh| mesh.positions.len()).sum();
+        let budget = (VERTEX_SECONDS / vertices as f32).clamp(OWN_SECONDS[0], OWN_SECONDS[1]);
         let mut seconds = 0.0;
         for clip in survey.model.clips.iter().filter(|clip| clip.duration() > 0.0) {
-            if seconds + clip.duration() <= OWN_SECONDS {
+            if seconds + clip.duration() <= budget {
                 seconds += clip.duration();
                 clips.push(clip.clone());
             }
         }
-        Ok(Self { survey, limits, clips, built_in, speeds: coverage.map(|coverage| speeds(survey, coverage)) })
+        Ok(Self {
+            survey,
+            limits,
+            clips,
+            built_in,
+            steering: None,
+            speeds: coverage.map(|coverage| speeds(survey, coverage)),
+        })
     }
 
     pub fn is_steered(&self) -> bool {
         self.speeds.is_some()
     }
 
-    pub fn playback(&self, rig: &Rig) -> Result<BakeOptions> {
+    /// The way that is up while the character moves. A body that lies in its rest pose is stood up by a motion database,
+    /// and may be by its own clips.
+    pub fn up(&self) -> Vec3 {
+        let Survey { model, body, .. } = self.survey;
+        if self.is_steered() || body.legs.is_empty() {
+            return Vec3::Y;
+        }
+        let mut pose = model.skeleton.rest_pose();
+        model.clips.first().into_iter().for_each(|clip| clip.sample(0.0, &mut pose, &mut []));
+        let matrices = model.skeleton.model_matrices(&pose);
+        let rise = Vec3::from(matrices[body.legs[0].upper].translation - matrices[body.legs[0].end].translation);
+        if rise.y > rise.dot(body.up) { Vec3::Y } else { body.up }
+    }
+
+    /// `looks` gives the head a target for some of the time.
+    fn playback(&self, rig: &Rig, looks: bool) -> Result<BakeOptions> {
         let survey = self.survey;
         let body = &survey.body;
         let vector = |own: Vec3| format!("vec3({}, {}, {})", own.x, own.y, own.z);
         let mut options = BakeOptions { limits: self.limits.clone(), loops: false, ..BakeOptions::default() };
         let mut controls = Controls::new(rig);
-        if let Some([walk, run]) = self.speeds.filter(|_| rig.input("velocity").is_some()) {
+        let has_operator = |kind: &str| rig.operators().iter().any(|operator| operator.kind == kind);
+        if let Some([walk, run]) = self.speeds.filter(|_| has_operator("motion-matching")) {
             let left = Vec3::Y.cross(body.forward).normalize_or(Vec3::X);
             let forward = left.cross(Vec3::Y);
             let steps = [
@@ -84,26 +136,74 @@ impl<'a> Trial<'a> {
             controls.set("velocity", &(steps.concat() + "vec3(0, 0, 0)"), self.limits)?;
             options.seconds = Some(STEERED_SECONDS);
         }
-        if rig.input("look").is_some() {
+        if looks && rig.input("look").is_some() {
             let far = (4.0 * body.forward + 3.0 * body.left + 0.2 * body.up) * 50.0 * survey.size * survey.scale;
             let [far, none] = [far, no_target(survey) * survey.scale].map(vector);
             controls.set("look", &format!("time > 1 and time < 3 ? {far} : {none}"), self.limits)?;
+        }
+
+        if let Some(voice) = rig.input("voice").filter(|_| has_operator("lip-sync")) {
+            let line = Take::parse(LINE, embedded_file(None, LINE).unwrap_or_default())?;
+            controls.swap(0.0, voice, rig.prepare_take(voice, line)?);
         }
         options.controls = Some(controls);
         Ok(options)
     }
 
-    /// Audits a draft. `thresholds` are in metres, and `evidence` asks for pictures.
-    pub fn audit(
-        &self,
-        draft: &Draft<'_>,
-        model: &Model,
-        thresholds: Vec<(String, f32)>,
-        evidence: bool,
-    ) -> Result<AuditReport> {
+    /// Plays a steered draft once, and keeps that as a clip.
+    pub fn record_steering(&mut self, draft: &Draft<'_>) -> Result<()> {
+        let model = self.survey.model;
+        let rig = Draft { face: Section::default(), ..draft.clone() }.bind(model, false)?.rig;
+        let bake = bake(&rig, model, None, &self.playback(&rig, false)?)?.bake;
+        let times = (0..bake.frames.len()).map(|frame| (frame as f64 / bake.fps) as f32).collect_vec();
+        let mut tracks = Vec::new();
+        for joint in 0..model.skeleton.joints().len() {
+            let locals = || bake.frames.iter().map(|frame| frame.local_pose[joint]);
+            let translations = locals().flat_map(|local| local.translation().to_array()).collect_vec();
+            let rotations = locals().flat_map(|local| local.rotation().to_array()).collect_vec();
+            for (target, values) in
+                [(TrackTarget::Translation(joint), translations), (TrackTarget::Rotation(joint), rotations)]
+            {
+                tracks.push(Track::new(target, Interpolation::Linear, times.clone(), values)?);
+            }
+        }
+        self.steering = Some(Clip::new("steering", tracks));
+        Ok(())
+    }
+
+    /// What chains are tried on: the clips, and some of them again with jumps. A steered rig never plays the model's own.
+    pub fn runs(&self) -> Vec<Run<'_>> {
+        let built_in = &self.clips[..self.built_in];
+        let played = if self.is_steered() { built_in } else { &self.clips };
+        let mut runs =
+            played.iter().chain(&self.steering).map(|clip| Run { clip: Some(clip), jumps: false }).collect_vec();
+        runs.extend(built_in.iter().take(JUMPING_CLIPS).map(|clip| Run { clip: Some(clip), jumps: true }));
+        runs
+    }
+
+    /// Plays a draft without its motion matching and IK.
+    pub fn bake(&self, draft: &Draft<'_>, model: &Model, run: Run<'_>) -> Result<Bake> {
+        let rig = draft.unsteered().bind(model, false)?.rig;
+        let mut options = self.playback(&rig, false)?;
+        options.seconds = run.clip.is_none().then_some(REST_SECONDS);
+        if let Some(controls) = options.controls.as_mut().filter(|_| run.jumps) {
+            let size = self.survey.size * self.survey.scale;
+            for (name, motion) in JUMPS {
+                controls.set(name, &format!("{size} * {motion}"), self.limits)?;
+            }
+        }
+        Ok(bake(&rig, model, run.clip, &options)?.bake)
+    }
+
+    pub fn audit(&self, draft: &Draft<'_>, model: &Model) -> Result<AuditReport> {
         let bound = draft.bind(model, true)?;
-        let options = AuditOptions { playback: self.playback(&bound.rig)?, thresholds, ranges: Vec::new(), evidence };
-        let clips = if bound.rig.sets_pose() { &[] } else { &self.clips[..] };
+        let options =
+            AuditOptions { playback: self.playback(&bound.rig, true)?, evidence: true, ..AuditOptions::default() };
+        let clips = match (self.is_steered(), draft.motion.is_empty()) {
+            (false, _) => &self.clips[..],
+            (true, true) => self.steering.as_slice(),
+            (true, false) => &[],
+        };
         let mut report = audit(&bound.rig, &bound.document, &bound.files.binding(model, true), model, clips, &options)?;
         report.warnings = bound.rig.warnings().to_vec();
         Ok(report)

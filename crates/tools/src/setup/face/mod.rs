@@ -4,17 +4,21 @@ mod morphs;
 
 use kinerig_anim::Result;
 use kinerig_compiler::document::{Document, Element};
-use kinerig_compiler::embedded_files;
+use kinerig_compiler::embedded_file;
 
 use super::notes::SetupNotes;
 use super::pose::LOOKS;
 use super::survey::Survey;
 use super::text::{Attributes, Section, joined, listed, number};
+use crate::audit::report::{AuditReport, Finding};
 use morphs::Morphs;
 
 /// How far each viseme opens a jaw joint, where 1 is [`JAW_ANGLE`].
 const JAW_OPENING: &str = "mouth.aa + 0.7 * mouth.oh + 0.5 * mouth.E + 0.25 * (mouth.ih + mouth.ou)";
 const JAW_ANGLE: &str = "12deg";
+/// The operators that set morphs, and the findings that are about the morphs' own shapes.
+const SHAPING: [&str; 4] = ["lip-sync", "face-layer", "emotion", "morph-limit"];
+const SKIN_FAULTS: &str = "skin-spike skin-collapse";
 /// The parameters that name an Oculus viseme, and that viseme.
 const OCULUS_VOWELS: [&str; 3] = ["ih", "oh", "ou"];
 
@@ -39,13 +43,38 @@ struct Writer<'a> {
     section: Section,
     /// The morphs that are in a `morph-limit`, each with its layer.
     limited: Vec<(String, String)>,
+    /// Whether the operators that set morphs get an `allow`.
+    allows_faults: bool,
 }
 
-pub(super) fn face(survey: &Survey<'_>, notes: &mut SetupNotes) -> Result<Face> {
-    let text = embedded_files().iter().find(|file| file.0.ends_with("lib/face.xml")).map_or("", |file| file.1);
+/// Marks what the face does to the skin as meant, if an audit finds fault with that. The shapes are the modeller's, and
+/// some hide a part by shrinking it or by moving it into the head. Returns whether it changed the section.
+pub(super) fn allow_own_shapes(
+    section: &mut Section,
+    survey: &Survey<'_>,
+    audit: &AuditReport,
+    notes: &mut SetupNotes,
+) -> Result<bool> {
+    let is_of_morphs = |finding: &&Finding| {
+        let label = finding.places.first().map_or("", |place| &place.label);
+        SHAPING.iter().any(|kind| label.contains(kind)) && SKIN_FAULTS.contains(finding.kind.name())
+    };
+    let Some(finding) = audit.findings.iter().find(is_of_morphs) else { return Ok(false) };
+    let allowing = face(survey, true, &mut SetupNotes::default())?.section;
+    if allowing.lines() == section.lines() {
+        return Ok(false);
+    }
+    notes.assumed.push(format!("the morphs are meant as they are modelled, although {}", finding.message));
+    *section = allowing;
+    Ok(true)
+}
+
+pub(super) fn face(survey: &Survey<'_>, allows_faults: bool, notes: &mut SetupNotes) -> Result<Face> {
+    let text = embedded_file(None, "kinerig:graphs/lib/face.xml").unwrap_or_default();
     let library = Document::parse("face.xml", text)?;
     let section = Section::using(&["face"]);
-    let mut writer = Writer { survey, morphs: Morphs::new(survey.model), library, section, limited: Vec::new() };
+    let mut writer =
+        Writer { survey, morphs: Morphs::new(survey.model), library, section, limited: Vec::new(), allows_faults };
     let mouth = writer.mouth_scheme();
     let upper = writer.upper_scheme();
     let has_head = survey.body.head.is_some();
@@ -66,6 +95,10 @@ pub(super) fn face(survey: &Survey<'_>, notes: &mut SetupNotes) -> Result<Face> 
         Some((template, parameters)) => {
             let own = [("template", template.to_owned()), ("id", "face".into()), ("asset", "voice".into())];
             writer.use_with_eyes([own.to_vec(), parameters].concat());
+            for kind in SHAPING.iter().filter(|_| allows_faults) {
+                writer.section.element("override", &[("of", kind.to_string()), ("allow", SKIN_FAULTS.into())]);
+            }
+            writer.section.close();
         }
         None => writer.write_elements(mouth, upper, jaw),
     }
@@ -205,7 +238,7 @@ impl Writer<'_> {
         Some(("vrm-face", parameters))
     }
 
-    /// Writes a `<use>` of a template that has the gaze.
+    /// Opens a `<use>` of a template that has the gaze.
     fn use_with_eyes(&mut self, mut attributes: Attributes) {
         attributes.push(("target", "look".into()));
         attributes.push(("attention", format!("{LOOKS} ? 1 : 0")));
@@ -213,13 +246,14 @@ impl Writer<'_> {
         for eye in self.eyes() {
             self.section.element("eye", &[("joint", self.survey.reference(eye))]);
         }
-        self.section.close();
     }
 
     fn write_elements(&mut self, mouth: Option<Scheme>, upper: Option<Scheme>, jaw: Option<usize>) {
         let speaks = mouth.is_some() || jaw.is_some();
         for operator in mouth.map_or(Vec::new(), |scheme| self.operators(scheme, true)) {
-            self.section.open("lip-sync", &[("id", "mouth".into()), ("asset", "voice".into())]);
+            let mut attributes = vec![("id", "mouth".to_owned()), ("asset", "voice".to_owned())];
+            attributes.extend(self.allows_faults.then(|| ("allow", SKIN_FAULTS.to_owned())));
+            self.section.open("lip-sync", &attributes);
             operator.children().for_each(|shape| self.copy(shape, None));
             self.section.close();
         }
@@ -236,6 +270,7 @@ impl Writer<'_> {
             let loudness = if speaks { "mouth.loudness" } else { "0" };
             let own = [("template", "face-motion"), ("id", "motion"), ("loudness", loudness)];
             self.use_with_eyes(own.map(|(name, value)| (name, value.to_owned())).to_vec());
+            self.section.close();
         } else if upper.is_some() {
             self.section.line(r#"<blink id="motion.lids"/>"#);
         }
@@ -278,6 +313,8 @@ impl Writer<'_> {
         let mut attributes: Vec<(&str, String)> = attributes.map(|(name, value)| (name, filled(value))).collect();
         let Some(wanted) = element.attribute("morph") else {
             let limit = (element.name() == "morph-limit").then(|| element.attribute("layer").unwrap_or_default());
+            let allows_faults = self.allows_faults && SHAPING.contains(&element.name());
+            attributes.extend(allows_faults.then(|| ("allow", SKIN_FAULTS.to_owned())));
             self.section.open(element.name(), &attributes);
             element.children().for_each(|child| self.copy(child, limit));
             return self.section.close();

@@ -17,7 +17,7 @@ const SYNONYMS: [(&str, &str); 30] = [
     ("oh", "fclmtho oh visemeoh お o mtho moutho vtight mouthfunnel"),
     ("blinkLeft", "fcleyecloseleft blinkleft eyeblinkleft eyecloseleft eyesclosedleft leyecloseh ウィンク２"),
     ("blinkRight", "fcleyecloseright blinkright eyeblinkright eyecloseright eyesclosedright reyecloseh ｳｨﾝｸ２右"),
-    ("blink", "fcleyeclose blink eyeblink eyesblink eyeclose eyesclosed eyeclosed eyedefc まばたき"),
+    ("blink", "fcleyeclose blink eyeblink eyesblink eyeclose eyesclosed eyeclosed まばたき"),
     ("happy", "fclalljoy happy joy smile mouthsmile mouthsmileleft+mouthsmileright lsmilecloseh+rsmilecloseh にこり"),
     (
         "angry",

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use kinerig_anim::{Diagnostic, Part};
 
-use super::kind::{Hint, Kind, hint};
+use super::kind::{Hint, Kind, hint, is_end_marker};
 use crate::setup::notes::SetupNotes;
 use crate::setup::survey::{Survey, bounds};
 use crate::setup::text::listed;
@@ -27,6 +27,19 @@ pub(super) struct Chain {
     pub end: Option<Vec3>,
     /// The joint of the body that it hangs from.
     pub anchor: usize,
+    /// Whether it is modelled inside the body, and so cannot meet the colliders.
+    pub is_buried: bool,
+    /// How often its swing has been narrowed to keep it out of the body.
+    pub restraint: usize,
+}
+
+/// One bone of a chain, in model space at rest.
+#[derive(Clone, Copy)]
+pub(super) struct Bone {
+    /// The joint that turns it.
+    pub joint: usize,
+    pub from: Vec3,
+    pub to: Vec3,
 }
 
 impl Chain {
@@ -38,30 +51,34 @@ impl Chain {
         self.tip == Some(joint) || survey.children[joint].is_empty()
     }
 
-    /// Each bone's start and end. The first starts at the root.
-    pub fn bones(&self, survey: &Survey<'_>) -> Vec<[Vec3; 2]> {
+    /// The first starts at the root.
+    pub fn bones(&self, survey: &Survey<'_>) -> Vec<Bone> {
         let mut bones = Vec::new();
         for &joint in &self.joints {
             let position = survey.positions[joint];
             if let Some(parent) = survey.parent(joint).filter(|_| joint != self.root()) {
-                bones.push([survey.positions[parent], position]);
+                bones.push(Bone { joint: parent, from: survey.positions[parent], to: position });
             }
             if let Some(end) = self.end.filter(|_| self.is_last(survey, joint)) {
-                bones.push([position, position + survey.out_of_axes(joint, end)]);
+                bones.push(Bone { joint, from: position, to: position + survey.out_of_axes(joint, end) });
             }
         }
         bones
     }
 
+    pub fn end_in_model(&self, survey: &Survey<'_>) -> Option<Vec3> {
+        Some(survey.out_of_axes(*self.joints.last()?, self.end?))
+    }
+
     /// From its root to its farthest particle.
     pub fn span(&self, survey: &Survey<'_>) -> Vec3 {
-        let spans = self.bones(survey).into_iter().map(|bone| bone[1] - survey.positions[self.root()]);
+        let spans = self.bones(survey).into_iter().map(|bone| bone.to - survey.positions[self.root()]);
         spans.max_by(|a, b| a.length().total_cmp(&b.length())).unwrap_or_default()
     }
 
     /// How far from its root it can get.
     pub fn reach(&self, survey: &Survey<'_>) -> f32 {
-        let length: f32 = self.bones(survey).iter().map(|[from, to]| from.distance(*to)).sum();
+        let length: f32 = self.bones(survey).iter().map(|bone| bone.from.distance(bone.to)).sum();
         length.min(1.5 * self.span(survey).length())
     }
 
@@ -216,6 +233,11 @@ impl<'a> Finder<'a> {
         match kind {
             // Whether a body jiggles is its author's choice, which only springs tell.
             Some(Kind::SoftTissue) => {}
+            // A snake's tail is its body.
+            Some(Kind::Tail) if survey.body.legs.is_empty() && chain.span(survey).length() > 0.7 * survey.size => {
+                self.rejected.push(root);
+                return true;
+            }
             Some(Kind::Ears) if self.is_human_ear(&chain) => return true,
             Some(kind) => {
                 self.chains.push(Chain { kind, ..chain });
@@ -226,7 +248,9 @@ impl<'a> Finder<'a> {
                 self.unnamed.push(chain);
                 return true;
             }
-            None if self.is_inside_limb(&chain) || self.is_in_face(&chain) => return true,
+            None if self.is_inside_limb(&chain) || self.is_in_face(&chain) || is_end_marker(survey.name(root)) => {
+                return true;
+            }
             None => {}
         }
         self.rejected.push(root);
@@ -253,7 +277,7 @@ impl<'a> Finder<'a> {
             tip = joints.last().copied().filter(|_| joints.len() < count);
         }
         let anchor = survey.ancestry(root).find(|&joint| self.is_body[joint]).unwrap_or(root);
-        let mut chain = Chain { kind: Kind::Straps, joints, tip, end: None, anchor };
+        let mut chain = Chain { kind: Kind::Straps, joints, tip, end: None, anchor, is_buried: false, restraint: 0 };
         let last = Vec::from_iter(chain.joints.iter().copied().filter(|&joint| chain.is_last(survey, joint)));
         let ends = Vec::from_iter(last.iter().filter_map(|&joint| self.last_bone(joint)));
         chain.end = (ends.len() == last.len()).then(|| ends.iter().sum::<Vec3>() / ends.len() as f32);
@@ -265,7 +289,14 @@ impl<'a> Finder<'a> {
         let survey = self.survey;
         let offsets = Vec::from_iter(survey.points[joint].iter().map(|point| *point - survey.positions[joint]));
         let middle = offsets.iter().sum::<Vec3>() / offsets.len() as f32;
-        let direction = middle.try_normalize()?;
+        let towards_skin = middle.try_normalize()?;
+        // Most skeletons run their bones along an axis, and the skin's middle is then only a little off that.
+        let own = survey.in_axes(joint, towards_skin);
+        let axis = own.abs().max_position();
+        let along_axis = survey.out_of_axes(joint, Vec3::AXES[axis] * own[axis].signum());
+        let from_parent = (survey.positions[joint] - survey.positions[survey.parent(joint)?]).normalize_or_zero();
+        let runs_on = own[axis].abs() > 0.85 && along_axis.dot(from_parent) > 0.95;
+        let direction = if runs_on { along_axis } else { towards_skin };
         let farthest = offsets.iter().map(|offset| offset.dot(direction)).fold(0.0, f32::max);
         let length = farthest.min(2.0 * middle.length());
         (length > 3e-3 * survey.size).then(|| survey.in_axes(joint, direction * length))
@@ -286,8 +317,20 @@ impl<'a> Finder<'a> {
             && hangs_on_body
             && branches < 3
             && chain.span(survey).length() > MIN_UNNAMED_LENGTH * survey.size
+            && !self.is_sole(chain)
             && !self.is_inside_limb(chain)
             && !self.is_in_face(chain)
+    }
+
+    /// Whether it hangs from a leg and carries the lowest skin. Then it is a foot that the body's description has missed.
+    fn is_sole(&self, chain: &Chain) -> bool {
+        let survey = self.survey;
+        let lowest =
+            |joint: usize| survey.points[joint].iter().map(|point| point.dot(survey.body.up)).fold(f32::MAX, f32::min);
+        let floor = (0..survey.points.len()).map(lowest).fold(f32::MAX, f32::min);
+        let is_on_leg =
+            survey.ancestry(chain.anchor).any(|joint| survey.body.legs.iter().any(|leg| leg.upper == joint));
+        is_on_leg && chain.joints.iter().any(|&joint| lowest(joint) < floor + 0.01 * survey.size)
     }
 
     /// Whether its joints lie along a bone of the body, as twist joints do, or it is a muscle in the body's own skin.

@@ -1,14 +1,20 @@
 //! Capsules that fill a body's skin.
 
 use glam::{Vec2, Vec3};
+use kinerig_anim::CollectVec;
 
 use super::chains::nearest_on;
 use crate::setup::survey::Survey;
 
 /// The share of a part's vertices on each side that may stick out of its capsule, as a nose or a buckle does.
 const OUTLIERS: f32 = 0.03;
-/// A part that is this much wider than deep gets two capsules side by side.
+/// A part that is this much wider than deep gets two capsules side by side, and one that is wider still gets a third,
+/// which fills the groove between them.
 const FLAT: f32 = 1.2;
+const GROOVED: f32 = 1.5;
+/// Capsules grow until they hold this share of their part's vertices, but by no more than this share of their radius.
+const COVERED: f32 = 0.7;
+const MAX_GROWTH: f32 = 0.2;
 const MIN_VERTICES: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -183,7 +189,26 @@ impl Segment {
             });
             Capsule { joints: self.joints, centres, radii }
         };
-        let sides: &[f32] = if is_split { &[1.0, -1.0] } else { &[0.0] };
-        sides.iter().map(capsule).filter(|own| own.radii[0].min(own.radii[1]) > 2e-3 * survey.size).collect()
+        let has_groove = (0..2).any(|end| sections[end].1.x > GROOVED * radii[end]);
+        let sides: &[f32] = match (is_split, has_groove) {
+            (true, true) => &[1.0, -1.0, 0.0],
+            (true, false) => &[1.0, -1.0],
+            (false, _) => &[0.0],
+        };
+        let mut capsules = sides.iter().map(capsule).collect_vec();
+        let growth = self.excess(&capsules).clamp(0.0, MAX_GROWTH * radii[0].min(radii[1]));
+        for capsule in &mut capsules {
+            capsule.radii = radii.map(|radius| radius + growth);
+        }
+        capsules.retain(|own| own.radii[0].min(own.radii[1]) > 2e-3 * survey.size);
+        capsules
+    }
+
+    /// How far the skin stands out of some capsules, as the corners of a square trunk do.
+    fn excess(&self, capsules: &[Capsule]) -> f32 {
+        let outside = |point: &Vec3| capsules.iter().map(|own| -own.depth(*point).0).fold(f32::MAX, f32::min);
+        let mut distances = self.points.iter().map(outside).collect_vec();
+        distances.sort_by(f32::total_cmp);
+        distances[(COVERED * distances.len() as f32) as usize]
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use glam::Vec3;
 
-use super::chains::Chain;
+use super::chains::{Bone, Chain, nearest_on};
 use super::colliders::Capsule;
 use super::kind::Kind;
 use crate::setup::survey::{HUMAN_SIZE, Survey};
@@ -14,26 +14,25 @@ const BURIED: f32 = 0.4;
 /// The gap between a chain at rest and a collider, as a share of the body's size.
 const GAP: f32 = 0.0015;
 
+/// Two last bones are nearly the same if they differ by less than this share of their length.
+const SIMILAR_END: f32 = 0.2;
+
 /// One `dynamics`.
 pub(super) struct Group {
     pub kind: Kind,
     /// The chains' thickness.
     pub radius: f32,
     pub chains: Vec<Chain>,
-    /// Chains that are modelled inside the body, and so cannot meet its colliders.
-    pub buried: Vec<Chain>,
     /// The roots of chains that share one piece of cloth.
     pub links: Vec<[usize; 2]>,
     pub colliders: Vec<Capsule>,
     pub meets_ground: bool,
-    /// How often its swing has been narrowed to keep it out of the body.
-    pub restraint: usize,
 }
 
 /// The points of a chain that colliders must leave alone. Its root may be inside one.
 fn samples(survey: &Survey<'_>, chain: &Chain) -> Vec<Vec3> {
     let mut points = Vec::new();
-    for [from, to] in chain.bones(survey) {
+    for Bone { from, to, .. } in chain.bones(survey) {
         let shares: &[f32] = if from == survey.positions[chain.root()] { &[1.0] } else { &[0.25, 0.5, 0.75, 1.0] };
         points.extend(shares.iter().map(|&share| from.lerp(to, share)));
     }
@@ -51,33 +50,27 @@ impl Group {
         let proportion = survey.size / HUMAN_SIZE;
         let proportion = if (0.7..1.4).contains(&proportion) { 1.0 } else { proportion };
         let radius = proportion * if kind == Kind::Ears { 0.01 } else { kind.preset().1 };
-        let mut group = Self {
-            kind,
-            radius,
-            chains: Vec::new(),
-            buried: Vec::new(),
-            links: Vec::new(),
-            colliders: Vec::new(),
-            meets_ground: false,
-            restraint: 0,
-        };
+        let mut group =
+            Self { kind, radius, chains: Vec::new(), links: Vec::new(), colliders: Vec::new(), meets_ground: false };
         if kind == Kind::SoftTissue {
             group.chains = chains.to_vec();
             return group;
         }
-        for chain in chains {
+        for chain in &with_shared_ends(survey, chains) {
             // A chain that starts deep in the body swings from where it comes out.
             let shortened = std::iter::successors(Some(chain.clone()), |own| own.without_root(survey));
             match shortened.take(chain.joints.len().div_ceil(2)).find(|own| !is_buried(survey, own, body)) {
                 Some(free) => group.chains.push(free),
-                None => group.buried.push(chain.clone()),
+                None => group.chains.push(Chain { is_buried: true, ..chain.clone() }),
             }
         }
         if matches!(kind, Kind::Skirt | Kind::Cape) {
             group.links = links(survey, &group.chains);
         }
         let points = group.points(survey);
-        for capsule in body.iter().filter(|own| group.chains.iter().any(|chain| can_touch(survey, chain, own))) {
+        for capsule in
+            body.iter().filter(|own| group.chains.iter().any(|chain| !chain.is_buried && can_touch(survey, chain, own)))
+        {
             group.colliders.extend(cleared(*capsule, &points, radius + GAP * survey.size));
         }
         let lowest = points.iter().map(|point| point.y).fold(f32::MAX, f32::min);
@@ -91,11 +84,13 @@ impl Group {
 
     /// The points of its chains and links that colliders must leave alone.
     fn points(&self, survey: &Survey<'_>) -> Vec<Vec3> {
-        let mut points = Vec::from_iter(self.chains.iter().flat_map(|chain| samples(survey, chain)));
+        let mut points = Vec::from_iter(
+            self.chains.iter().filter(|chain| !chain.is_buried).flat_map(|chain| samples(survey, chain)),
+        );
         let bones: HashMap<usize, _> = self.chains.iter().map(|chain| (chain.root(), chain.bones(survey))).collect();
         for [from, to] in &self.links {
             for (a, b) in bones[from].iter().zip(&bones[to]) {
-                points.extend([0.2, 0.35, 0.5, 0.65, 0.8].map(|share| a[1].lerp(b[1], share)));
+                points.extend([0.2, 0.35, 0.5, 0.65, 0.8].map(|share| a.to.lerp(b.to, share)));
             }
         }
         points
@@ -111,7 +106,28 @@ fn can_touch(survey: &Survey<'_>, chain: &Chain, capsule: &Capsule) -> bool {
         return chain.anchor == joint;
     }
     let travel = if body.legs.iter().any(|leg| joint == leg.lower) { 0.06 } else { 0.02 };
-    -capsule.depth(survey.positions[chain.root()]).0 < chain.reach(survey) + travel * survey.size
+    let root = survey.positions[chain.root()];
+    // What hangs does not swing far above its root.
+    let hangs = chain.span(survey).dot(body.up) < 0.0;
+    let rise = if hangs { (nearest_on(capsule.centres, root).0 - root).dot(body.up).max(0.0) } else { 0.0 };
+    2.0 * rise - capsule.depth(root).0 < chain.reach(survey) + travel * survey.size
+}
+
+/// Gives chains whose last bones are nearly the same, or nearly mirror images, the same `end`, so that one element can
+/// stand for them.
+fn with_shared_ends(survey: &Survey<'_>, chains: &[Chain]) -> Vec<Chain> {
+    let mut shared: Vec<Chain> = Vec::new();
+    for chain in chains {
+        let last = chain.joints[chain.joints.len() - 1];
+        let twin = shared.iter().find(|other| survey.twin(chain.root()) == Some(other.root()));
+        let image =
+            twin.and_then(|twin| twin.end_in_model(survey)).map(|end| survey.in_axes(last, survey.reflected(end)));
+        let mut others = image.into_iter().chain(shared.iter().filter_map(|other| other.end));
+        let end =
+            chain.end.map(|own| others.find(|other| other.distance(own) < SIMILAR_END * own.length()).unwrap_or(own));
+        shared.push(Chain { end, ..chain.clone() });
+    }
+    shared
 }
 
 /// A capsule that has withdrawn until all points are `margin` outside it. `None` if little is left of it.
@@ -135,7 +151,7 @@ fn cleared(mut capsule: Capsule, points: &[Vec3], margin: f32) -> Option<Capsule
 /// Joins each chain to the two, at most, that it shares the most skin with.
 fn links(survey: &Survey<'_>, chains: &[Chain]) -> Vec<[usize; 2]> {
     let mut chain_of = HashMap::new();
-    for (index, chain) in chains.iter().enumerate() {
+    for (index, chain) in chains.iter().enumerate().filter(|(_, chain)| !chain.is_buried) {
         chain_of.extend(chain.joints.iter().map(|&joint| (joint, index)));
     }
     let mut shared = BTreeMap::<[usize; 2], usize>::new();

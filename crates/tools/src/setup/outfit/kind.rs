@@ -63,14 +63,14 @@ const RIGID: &str = "eye eyes eyeball eyelid lid lids brow brows lash lip lips j
 const SWINGING: [(Kind, &str); 7] = [
     (
         Kind::Straps,
-        "strap ribbon scarf tie necktie tassel earring pendant necklace sash string cord rope sleeve sode himo \
+        "strap ribbon bow scarf tie necktie tassel earring pendant necklace sash string cord rope sleeve sode himo \
          drawstring リボン ネクタイ 袖 紐",
     ),
     (
         Kind::Hair,
         "hair ponytail pony pigtail twintail twin braid bang fringe ahoge bun mane beard dread kami 髪 アホ毛 もみあげ",
     ),
-    (Kind::Skirt, "skirt dress coat robe apron loincloth tabard hem スカート"),
+    (Kind::Skirt, "skirt dress coat robe apron loincloth tabard hem suso スカート"),
     (Kind::Cape, "cape cloak mantle manto hood マント"),
     (Kind::Ears, "ear antenna antennae mimi 耳"),
     (Kind::Tail, "tail shippo 尻尾 しっぽ"),
@@ -94,6 +94,11 @@ pub(super) fn hint(name: &str) -> Hint {
         None if has_any(RIGID) => Hint::Stays,
         None => Hint::Unknown,
     }
+}
+
+/// Whether a joint is named as the end of its parent's bone.
+pub(super) fn is_end_marker(name: &str) -> bool {
+    words(name).iter().any(|word| ["end", "leaf", "nub", "tip"].contains(&word.as_str()))
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Chains, links and colliders as few elements: by a pattern or mirrored, where that gives the same.
 
 use glam::Vec3;
-use kinerig_anim::side;
 
 use super::chains::Chain;
 use super::colliders::Capsule;
@@ -15,11 +14,6 @@ const SAME_COLLIDER: f32 = 0.001;
 
 fn mirrored() -> (&'static str, String) {
     ("mirror", "true".to_owned())
-}
-
-/// The joint whose name is another's with the sides exchanged.
-fn twin(survey: &Survey<'_>, joint: usize) -> Option<usize> {
-    survey.model.skeleton.find(&side::opposite(survey.name(joint))?)
 }
 
 /// Writes the chains, each with `shared` after its own attributes.
@@ -42,14 +36,13 @@ pub(super) fn chains(section: &mut Section, survey: &Survey<'_>, chains: &[Chain
 }
 
 fn is_mirror_image(survey: &Survey<'_>, chain: &Chain, other: &Chain) -> bool {
-    let end = |own: &Chain| Some(survey.out_of_axes(*own.joints.last()?, own.end?));
-    let ends_agree = match (end(chain), end(other)) {
+    let ends_agree = match (chain.end_in_model(survey), other.end_in_model(survey)) {
         (Some(own), Some(other)) => survey.reflected(own).distance(other) < SAME_END * survey.size,
         (own, other) => own == other,
     };
     ends_agree
-        && twin(survey, chain.root()) == Some(other.root())
-        && chain.tip.map(|tip| twin(survey, tip)) == other.tip.map(Some)
+        && survey.twin(chain.root()) == Some(other.root())
+        && chain.tip.map(|tip| survey.twin(tip)) == other.tip.map(Some)
 }
 
 /// A pattern for a chain's root and at least two others that need the same attributes, with all the roots that it names.
@@ -81,7 +74,7 @@ pub(super) fn links(section: &mut Section, survey: &Survey<'_>, links: &[[usize;
     while let Some([from, to]) = pending.pop() {
         let mut attributes = vec![("from", survey.reference(from)), ("to", survey.reference(to))];
         attributes.extend([("stretch", "0.3".to_owned()), ("stiffness", "12".to_owned())]);
-        let [a, b] = [from, to].map(|joint| twin(survey, joint).unwrap_or(joint));
+        let [a, b] = [from, to].map(|joint| survey.twin(joint).unwrap_or(joint));
         if let Some(index) = pending.iter().position(|other| [[a, b], [b, a]].contains(other)) {
             attributes.push(mirrored());
             pending.remove(index);
