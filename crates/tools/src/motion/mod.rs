@@ -64,6 +64,24 @@ pub fn build_motion(inputs: &[PathBuf], output: &Path, options: &MotionOptions) 
                 .into());
         }
     };
+    build_plan(plan, xml, output, options)
+}
+
+/// Like [`build_motion`], of these files. Each comes with the name of the clip to take, or with none for all of them.
+pub(crate) fn build_motion_of(
+    clips: &[(PathBuf, Option<String>)],
+    output: &Path,
+    options: &MotionOptions,
+) -> Result<BuiltMotion> {
+    let mut plan = Plan::of_paths(&clips.iter().map(|(file, _)| file.clone()).collect_vec(), &options.load.limits)?;
+    for ((source, _), (_, name)) in plan.clips.iter_mut().zip(clips) {
+        source.clip.clone_from(name);
+    }
+    build_plan(plan, None, output, options)
+}
+
+/// `xml` is the file that the plan is from.
+fn build_plan(plan: Plan, xml: Option<&PathBuf>, output: &Path, options: &MotionOptions) -> Result<BuiltMotion> {
     let mut sources = Sources::new(&plan, options)?;
     let mut database = with_standard_floats(|| build::database(&plan, &mut sources))?;
     if with_standard_floats(|| Coverage::of(&database)).lacks_idle() {
@@ -71,6 +89,6 @@ pub fn build_motion(inputs: &[PathBuf], output: &Path, options: &MotionOptions) 
         sources.warnings.push(warning.with_help("add a loop that stands, or a clip that stands for three seconds"));
     }
     let files: Vec<PathBuf> = xml.cloned().into_iter().chain(sources.files).collect_vec();
-    database.sources = sources::stamps(&files, output, limits);
+    database.sources = sources::stamps(&files, output, &options.load.limits);
     Ok(BuiltMotion { bytes: database.encode(), files, warnings: [sources.warnings, plan.warnings].concat() })
 }

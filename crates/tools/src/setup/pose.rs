@@ -102,7 +102,7 @@ pub(super) fn inverse_kinematics(survey: &Survey<'_>, is_steered: bool, notes: &
         section.comment("Plants the feet on the ground.");
         section.line(r#"<stage name="feet" lod="1">"#);
         let tilt = if survey.body.legs.len() > 2 { r#" tilt="1""# } else { "" };
-        section.line(&format!(r#"  <foot-ik id="feet" lock="true"{tilt}/>"#));
+        section.line(&format!(r#"  <foot-ik id="feet"{tilt}/>"#));
         section.line("</stage>");
     }
     if turns_head(survey) {

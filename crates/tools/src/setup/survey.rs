@@ -147,7 +147,7 @@ impl<'a> Survey<'a> {
 
     /// A joint, and then those above it.
     pub fn ancestry(&self, joint: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(joint), |&joint| self.parent(joint))
+        self.model.skeleton.ancestry(joint)
     }
 
     /// A joint and those below it, parents first.

@@ -225,11 +225,11 @@ impl Writer<'_> {
         if parameters == vroid {
             return Some(("vroid-face", Vec::from_iter((prefix != "Fcl_").then_some(("prefix", prefix)))));
         }
-        // The template's operators need some morph each, and its limits take none twice.
-        let has_some = |presets: &[(&str, String)]| presets.iter().any(|own| !own.1.is_empty());
+        // The template needs the vowels, both lids and some expression, and its limits take no morph twice.
+        let is_missing = |own: &(&str, String)| own.1.is_empty();
         let is_shared = |name: &str| !name.is_empty() && parameters.iter().filter(|own| own.1 == name).count() > 1;
-        if !has_some(&parameters[5..7])
-            || !has_some(&parameters[7..11])
+        if parameters[..7].iter().any(is_missing)
+            || parameters[7..11].iter().all(is_missing)
             || parameters.iter().any(|own| is_shared(&own.1))
         {
             return None;
