@@ -26,4 +26,5 @@ mod real_rigs;
 mod real_speech;
 mod recordings;
 mod scaled_models;
+mod setup;
 mod speech;
