@@ -15,9 +15,9 @@ const fn even(degrees: f32) -> [f32; 3] {
     [-degrees, 0.0, degrees]
 }
 
-const SPINE: Usual = [[-12.0, 2.0, 22.0], even(12.0), even(14.0)];
+const SPINE: Usual = [[-14.0, 2.0, 26.0], even(12.0), even(16.0)];
 const NECK: Usual = [even(25.0), even(15.0), even(25.0)];
-const CLAVICLE: Usual = [even(18.0), even(18.0), even(12.0)];
+const CLAVICLE: Usual = [even(25.0), [-18.0, 0.0, 30.0], even(12.0)];
 /// From pointing sideways: forwards, up, and the twist that swinging a hanging arm brings.
 const UPPER_ARM: Usual = [[-55.0, 0.0, 70.0], [-95.0, -72.0, -15.0], even(65.0)];
 const ELBOW: Usual = [[-5.0, 25.0, 135.0], even(12.0), even(60.0)];
@@ -25,7 +25,7 @@ const WRIST: Usual = [even(35.0), even(35.0), even(45.0)];
 const FINGER: Usual = [even(35.0), even(35.0), even(10.0)];
 const THIGH: Usual = [[-35.0, 5.0, 90.0], [-18.0, 2.0, 25.0], even(30.0)];
 const KNEE: Usual = [[-5.0, 15.0, 130.0], even(10.0), even(20.0)];
-const ANKLE: Usual = [[-40.0, 0.0, 35.0], even(20.0), even(20.0)];
+const ANKLE: Usual = [[-65.0, 0.0, 50.0], even(30.0), even(30.0)];
 const TOES: Usual = [[-15.0, 0.0, 45.0], even(5.0), even(5.0)];
 /// Any other joint of a human. It moves so that no helper takes its weights for its parent's.
 const OTHER: Usual = [even(8.0); 3];
