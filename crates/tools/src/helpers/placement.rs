@@ -13,7 +13,7 @@ const MIN_TWIN_ERROR: f32 = 0.1;
 /// The share of a place's error that its first helper is expected to remove.
 const FIRST_YIELD: f32 = 0.8;
 /// A further helper at a place is expected to remove this much of the share that the last one did.
-const NEXT_YIELD: f32 = 0.6;
+const NEXT_YIELD: f32 = 0.5;
 
 /// How a helper is tied to its mirror image.
 #[derive(Clone, Copy, PartialEq)]

@@ -17,7 +17,7 @@ const fn even(degrees: f32) -> [f32; 3] {
 
 const SPINE: Usual = [[-14.0, 2.0, 26.0], even(12.0), even(16.0)];
 const NECK: Usual = [even(25.0), even(15.0), even(25.0)];
-const CLAVICLE: Usual = [even(25.0), [-18.0, 0.0, 30.0], even(12.0)];
+const CLAVICLE: Usual = [even(35.0), [-22.0, 0.0, 45.0], even(20.0)];
 /// From pointing sideways: forwards, up, and the twist that swinging a hanging arm brings.
 const UPPER_ARM: Usual = [[-55.0, 0.0, 70.0], [-95.0, -72.0, -15.0], even(65.0)];
 const ELBOW: Usual = [[-5.0, 25.0, 135.0], even(12.0), even(60.0)];
