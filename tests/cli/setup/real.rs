@@ -33,8 +33,10 @@ fn every_skinned_model_gets_a_rig_that_passes_the_audit() {
         let report = folder.run_on("setup --model % -o me", &[model]);
         assert!(report.contains("no findings"), "{}: {report}", model.display());
         let clip = if report.contains("a humanoid") { "--clip %" } else { "" };
-        let audit = folder.output(&format!("audit me/rig.xml --model me/model.glb {clip}"), &[&capture]);
-        assert!(audit.status.success(), "{}: {}", model.display(), String::from_utf8_lossy(&audit.stdout));
+        for flags in ["", clip] {
+            let audit = folder.output(&format!("audit me/rig.xml --model me/model.glb {flags}"), &[&capture]);
+            assert!(audit.status.success(), "{}: {}", model.display(), String::from_utf8_lossy(&audit.stdout));
+        }
     }
 }
 

@@ -28,7 +28,7 @@ use report::Pictures;
 use skin::Skin;
 use survey::Survey;
 use text::Section;
-use trial::Trial;
+use trial::{Trial, sweep};
 
 /// What [`set_up`] made.
 pub struct CharacterSetup {
@@ -80,22 +80,24 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     keep_out_of_body(&mut outfit, &draft, survey.model, &trial)?;
     (options.progress)("auditing");
     let mut skin = Skin::new(&survey, &draft, &mut notes);
-    // Chains and a database make an audit slow, so the skin and the face are put right without them first.
-    let mut is_whole = !outfit.swings() && !trial.is_steered();
     let audit = loop {
         draft.skin = skin.section();
         draft.outfit = outfit.section();
-        let quick = Draft { outfit: Section::default(), ..draft.unsteered() };
-        let audit = trial.audit(if is_whole { &draft } else { &quick }, skin.model())?;
+        // Sweeps follow the clips and the inputs, so those of an audit with none are made too. That is quick.
+        let sweeps = sweep(&draft, skin.model())?;
+        if skin.drop_faulty(&sweeps, &draft, &mut notes) {
+            continue;
+        }
+        face::allow_own_shapes(&mut draft.face, &survey, &sweeps, &mut notes)?;
+        let audit = trial.audit(&draft, skin.model())?;
         let has_changed = [
             skin.drop_faulty(&audit, &draft, &mut notes),
-            is_whole && outfit.restrain_faulty(&audit),
+            outfit.restrain_faulty(&audit),
             face::allow_own_shapes(&mut draft.face, &survey, &audit, &mut notes)?,
         ];
-        if is_whole && !has_changed.contains(&true) {
+        if !has_changed.contains(&true) {
             break audit;
         }
-        is_whole = true;
     };
     skin.describe(&mut notes);
     outfit.describe(&mut notes);

@@ -199,15 +199,17 @@ impl<'a> Trial<'a> {
         let bound = draft.bind(model, true)?;
         let options =
             AuditOptions { playback: self.playback(&bound.rig, true)?, evidence: true, ..AuditOptions::default() };
-        let clips = match (self.is_steered(), draft.motion.is_empty()) {
-            (false, _) => &self.clips[..],
-            (true, true) => self.steering.as_slice(),
-            (true, false) => &[],
-        };
+        let clips = if self.is_steered() { &[] } else { &self.clips[..] };
         let mut report = audit(&bound.rig, &bound.document, &bound.files.binding(model, true), model, clips, &options)?;
         report.warnings = bound.rig.warnings().to_vec();
         Ok(report)
     }
+}
+
+/// Audits a draft as the command does with no flags, but without the parts that sweeps leave out.
+pub(super) fn sweep(draft: &Draft<'_>, model: &Model) -> Result<AuditReport> {
+    let bound = Draft { motion: Section::default(), outfit: Section::default(), ..draft.clone() }.bind(model, true)?;
+    audit(&bound.rig, &bound.document, &bound.files.binding(model, true), model, &[], &AuditOptions::default())
 }
 
 /// A human's speeds for a body of this size, within what the database has.

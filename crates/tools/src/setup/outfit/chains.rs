@@ -240,7 +240,9 @@ impl<'a> Finder<'a> {
             }
             Some(Kind::Ears) if self.is_human_ear(&chain) => return true,
             Some(kind) => {
-                self.chains.push(Chain { kind, ..chain });
+                // A tail on the head is a ponytail.
+                let is_hair = kind == Kind::Tail && Some(chain.anchor) == survey.body.head;
+                self.chains.push(Chain { kind: if is_hair { Kind::Hair } else { kind }, ..chain });
                 return true;
             }
             None if !survey.is_humanoid() || holds_named || self.is_under_rigid(root) => return false,

@@ -51,11 +51,12 @@ pub(super) enum Hint {
 
 /// These rule a joint out whatever else its name has.
 const MACHINERY: &str = "ik fk pole target ctrl ctl control mch org twist roll collider collision socket slot \
-                         attach attachment share corrective driver locator camera light eyebrow eyelash";
+                         attach attachment share corrective driver locator camera light eyebrow eyelash \
+                         facial weapon prop";
 /// These do unless it also names something that swings, as `hair_cheek` does.
 const RIGID: &str = "eye eyes eyeball eyelid lid lids brow brows lash lip lips jaw tongue teeth tooth cheek chin nose \
-                     nostril mouth face facial forehead temple finger thumb index pinky palm toe toes heel weapon \
-                     sword shield gun rifle pistol knife dagger blade axe arrow quiver staff wand sheath holster prop \
+                     nostril mouth face forehead temple finger thumb index pinky palm toe toes heel \
+                     sword shield gun rifle pistol knife dagger blade axe arrow quiver staff wand sheath holster \
                      item helmet glasses horn horns wing wings armor armour muscle bicep biceps tricep pelvis glute \
                      ribcage rib scapula clavicle shoulder elbow wrist knee ankle arm forearm upperarm lowerarm hand \
                      leg thigh calf shin foot helper half";
@@ -63,12 +64,12 @@ const RIGID: &str = "eye eyes eyeball eyelid lid lids brow brows lash lip lips j
 const SWINGING: [(Kind, &str); 7] = [
     (
         Kind::Straps,
-        "strap ribbon bow scarf tie necktie tassel earring pendant necklace sash string cord rope sleeve sode himo \
+        "strap ribbon scarf tie necktie tassel earring pendant necklace sash cord rope sleeve sode himo \
          drawstring リボン ネクタイ 袖 紐",
     ),
     (
         Kind::Hair,
-        "hair ponytail pony pigtail twintail twin braid bang fringe ahoge bun mane beard dread kami 髪 アホ毛 もみあげ",
+        "hair ponytail pony pigtail twintail braid bang fringe ahoge bun mane beard dread kami 髪 アホ毛 もみあげ",
     ),
     (Kind::Skirt, "skirt dress coat robe apron loincloth tabard hem suso スカート"),
     (Kind::Cape, "cape cloak mantle manto hood マント"),
@@ -115,13 +116,13 @@ mod tests {
             ("左髪1", Kind::Hair),
             ("coat_tail", Kind::Skirt),
             ("b_Tail01_012", Kind::Tail),
-            ("EarRing_L", Kind::Ears),
+            ("Ear_L", Kind::Ears),
             ("earring.L", Kind::Straps),
         ];
         for (name, kind) in swinging {
             assert_eq!(hint(name), Hint::Swings(kind), "{name}");
         }
-        for name in ["CC_Base_L_ForearmTwist01", "ik_hand_gun", "tailIK", "MCH-hair", "weapon_r", "FACIAL_C_Jaw"] {
+        for name in ["CC_Base_L_ForearmTwist01", "ik_hand_gun", "tailIK", "MCH-hair", "weapon_r", "FACIAL_C_Hair1"] {
             assert_eq!(hint(name), Hint::Stays, "{name}");
         }
         for name in ["Bone.012", "detail", "rear", "gear", "escape"] {
