@@ -83,12 +83,17 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     let audit = loop {
         draft.skin = skin.section();
         draft.outfit = outfit.section();
-        // Sweeps follow the clips and the inputs, so those of an audit with none are made too. That is quick.
-        let sweeps = sweep(&draft, skin.model())?;
-        if skin.drop_faulty(&sweeps, &draft, &mut notes) {
+        // Sweeps follow the clips and the inputs, so those of an audit with none are made too.
+        let mut quick = sweep(&draft, skin.model())?;
+        // Chains and a database make an audit slow, so the skin and the face are put right without them first.
+        if outfit.swings() || trial.is_steered() {
+            let bare = Draft { outfit: Section::default(), ..draft.unsteered() };
+            quick.findings.extend(trial.audit(&bare, skin.model())?.findings);
+        }
+        face::allow_own_shapes(&mut draft.face, &survey, &quick, &mut notes)?;
+        if skin.drop_faulty(&quick, &draft, &mut notes) {
             continue;
         }
-        face::allow_own_shapes(&mut draft.face, &survey, &sweeps, &mut notes)?;
         let audit = trial.audit(&draft, skin.model())?;
         let has_changed = [
             skin.drop_faulty(&audit, &draft, &mut notes),

@@ -199,7 +199,11 @@ impl<'a> Trial<'a> {
         let bound = draft.bind(model, true)?;
         let options =
             AuditOptions { playback: self.playback(&bound.rig, true)?, evidence: true, ..AuditOptions::default() };
-        let clips = if self.is_steered() { &[] } else { &self.clips[..] };
+        let clips = match (self.is_steered(), draft.motion.is_empty()) {
+            (false, _) => &self.clips[..],
+            (true, true) => self.steering.as_slice(),
+            (true, false) => &[],
+        };
         let mut report = audit(&bound.rig, &bound.document, &bound.files.binding(model, true), model, clips, &options)?;
         report.warnings = bound.rig.warnings().to_vec();
         Ok(report)
