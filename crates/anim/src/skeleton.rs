@@ -2,6 +2,7 @@
 
 use glam::{Affine3A, Quat, Vec3};
 
+use crate::collect::CollectVec;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::part::Part;
 use crate::transform::Transform;
@@ -115,19 +116,19 @@ impl Skeleton {
 
     /// The names from the root down to `joint`, separated by `/`.
     pub fn path(&self, joint: usize) -> String {
-        let mut names: Vec<&str> = self.ancestry(joint).map(|joint| self.joints[joint].name.as_str()).collect();
+        let mut names: Vec<&str> = self.ancestry(joint).map(|joint| self.joints[joint].name.as_str()).collect_vec();
         names.reverse();
         names.join("/")
     }
 
     /// The local rest pose.
     pub fn rest_pose(&self) -> Vec<Transform> {
-        self.joints.iter().map(|joint| joint.rest).collect()
+        self.joints.iter().map(|joint| joint.rest).collect_vec()
     }
 
     /// The morph weights at rest.
     pub fn rest_morphs(&self) -> Vec<f32> {
-        self.morphs.iter().map(|morph| morph.rest).collect()
+        self.morphs.iter().map(|morph| morph.rest).collect_vec()
     }
 
     /// Each joint's model-space matrix, scale compensation included.

@@ -49,8 +49,7 @@ impl Lowered {
             ),
         };
         for instruction in &bytecode.instructions {
-            let arguments: Vec<_> =
-                instruction.operands.iter().map(|&o| (read(&values, o), bytecode.type_of(o))).collect_vec();
+            let arguments = instruction.operands.iter().map(|&o| (read(&values, o), bytecode.type_of(o))).collect_vec();
             values.push(expand(instruction.builtin, &arguments, instruction.ty));
         }
         let mut result = read(&values, bytecode.result);

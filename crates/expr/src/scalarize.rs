@@ -20,7 +20,7 @@ pub(crate) fn constant(value: &Value) -> Components<'static> {
 
 /// The value of a built-in on constants.
 pub(crate) fn fold(builtin: Builtin, arguments: &[Value], ty: Type) -> Value {
-    let arguments: Vec<_> = arguments.iter().map(|value| (constant(value), value.ty())).collect_vec();
+    let arguments = arguments.iter().map(|value| (constant(value), value.ty())).collect_vec();
     Value::from_floats(ty, &expand(builtin, &arguments, ty).map(|part| part.constant().unwrap_or_default()))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig_anim::{Bake, Diagnostic, Result};
+use kinerig_anim::{Bake, CollectVec, Diagnostic, Result};
 
 use crate::file::write_whole;
 use crate::model::Model;
@@ -19,7 +19,7 @@ pub fn write_model(path: &Path, model: &Model, bakes: &[Bake], is_fbx: bool) -> 
     };
     let bytes = bytes.map_err(|error| error.in_file(path.display()))?;
     write_whole(path, |out| out.write_all(&bytes))?;
-    Ok(warnings.into_iter().map(|warning| warning.in_file(path.display())).collect())
+    Ok(warnings.into_iter().map(|warning| warning.in_file(path.display())).collect_vec())
 }
 
 /// The model that writing a GLB and reading it again gives. Its warnings say what the file could not take. Messages

@@ -181,7 +181,7 @@ impl Crowd {
         seconds: f32,
         host_poses: &[Transform],
     ) -> Result<(), UsageError> {
-        let before: Vec<_> = self.iter().map(|character| (character.time, character.root())).collect_vec();
+        let before = self.iter().map(|character| (character.time, character.root())).collect_vec();
         for dt in warm_up_steps(seconds) {
             self.evaluate_on(ground, .., &[dt], host_poses)?;
             self.iter_mut()

@@ -1,5 +1,6 @@
 //! Statistics of evenly spaced samples.
 
+use kinerig_anim::CollectVec;
 use kinerig_math::Real;
 
 /// The value at 0 of the line that best fits `sample` under a Gaussian window, which unlike a mean does not lag where
@@ -25,7 +26,7 @@ pub(crate) fn local_linear_fit(spread: f32, sample: impl Fn(isize) -> Option<f32
 /// Interpolates linearly between the known values, and holds the first and last. `None` if none is known.
 pub(crate) fn fill_gaps(values: &[Option<f32>]) -> Option<Vec<f32>> {
     let known: Vec<(usize, f32)> =
-        values.iter().enumerate().filter_map(|(index, value)| Some((index, (*value)?))).collect();
+        values.iter().enumerate().filter_map(|(index, value)| Some((index, (*value)?))).collect_vec();
     let last = known.len().checked_sub(1)?;
     let at = |index: usize| {
         let next = known.partition_point(|&(at, _)| at <= index);
@@ -33,5 +34,5 @@ pub(crate) fn fill_gaps(values: &[Option<f32>]) -> Option<Vec<f32>> {
         let (end, to) = known[next.min(last)];
         if start == end { from } else { from.mix(to, (index - start) as f32 / (end - start) as f32) }
     };
-    Some((0..values.len()).map(at).collect())
+    Some((0..values.len()).map(at).collect_vec())
 }

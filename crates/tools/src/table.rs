@@ -50,8 +50,7 @@ pub fn outline_table(path: &Path, encoding: Option<&str>, limits: &Limits) -> Re
         0 => InputKind::Number,
         _ => InputKind::Choice(words.into_iter().collect_vec()),
     };
-    let columns: Vec<_> =
-        named.map(|(name, words)| InputColumn::new(*name, kind(words.unwrap_or_default()))).collect_vec();
+    let columns = named.map(|(name, words)| InputColumn::new(*name, kind(words.unwrap_or_default()))).collect_vec();
     let inputs = Inputs::load(path, &columns, encoding, limits)?;
     let columns = columns.into_iter().map(|column| column.name).collect_vec();
     Ok(TableOutline { columns, rows, last_time: inputs.last_time(), warnings: inputs.warnings().to_vec() })

@@ -34,7 +34,7 @@ pub struct ImportedRig {
 /// model's file, for messages.
 pub fn import_vrm(name: &str, model: &Model) -> Result<Option<ImportedRig>> {
     let joints = model.skeleton.joints();
-    let parents: Vec<_> = joints.iter().map(|joint| joint.parent).collect_vec();
+    let parents = joints.iter().map(|joint| joint.parent).collect_vec();
     let read =
         model.gltf.as_ref().map_or(Ok(None), |origin| origin.vrm(&parents)).map_err(|error| error.in_file(name))?;
     let Some(mut vrm) = read else { return Ok(None) };
@@ -228,7 +228,7 @@ impl Writer<'_> {
                 ("gravity-scale", number(settings.gravity.dot(down(spring)) * RATE / (kept * GRAVITY))),
             ]
         };
-        let bones: Vec<_> = spring.joints.iter().zip(&offsets).map(values).collect_vec();
+        let bones = spring.joints.iter().zip(&offsets).map(values).collect_vec();
         let written = |bone: usize| -> String {
             let differing = bones[bone].iter().zip(&bones[0]).filter(|(own, first)| bone == 0 || own != first);
             differing.map(|((name, value), _)| format!(r#" {name}="{value}""#)).collect()

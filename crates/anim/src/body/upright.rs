@@ -7,6 +7,7 @@ use glam::Vec3;
 use super::description::Body;
 use super::limb::Limb;
 use super::rest::AXES;
+use crate::collect::CollectVec;
 
 impl Body {
     /// The axis that is up in a clip, given its frames as the model-space positions of all joints.
@@ -20,7 +21,7 @@ impl Body {
         if self.legs.is_empty() || !self.leg_length.is_normal() {
             return self.up;
         }
-        let frames: Vec<&[Vec3]> = frames.into_iter().collect();
+        let frames: Vec<&[Vec3]> = frames.into_iter().collect_vec();
         let share = |test: &dyn Fn(&[Vec3]) -> bool| {
             frames.iter().filter(|frame| test(frame)).count() as f32 / frames.len().max(1) as f32
         };

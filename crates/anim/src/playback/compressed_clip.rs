@@ -84,7 +84,7 @@ impl CompressedClip {
         let whole = |time: f32| mirror.as_ref().map_or_else(|| sampled(time), |mirror| mirror.reflect(&sampled(time)));
         let root = settings.root.and_then(|options| {
             let times = subdivide(&times, 1.0 / 30.0);
-            let frames: Vec<_> = times.iter().map(|&time| skeleton_info.model_pose(&whole(time))).collect_vec();
+            let frames = times.iter().map(|&time| skeleton_info.model_pose(&whole(time))).collect_vec();
             root_path(skeleton_info, &times, &frames, options, settings.is_loop)
         });
         let in_place = |time: f32| {

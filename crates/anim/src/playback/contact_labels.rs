@@ -4,6 +4,7 @@ use kinerig_math::V3;
 
 use super::contacts::{ContactLeg, signed_contact};
 use super::skeleton_info::SkeletonInfo;
+use crate::collect::CollectVec;
 use crate::statistics::median;
 use crate::transform::Transform;
 
@@ -61,10 +62,10 @@ impl ContactLabels {
                 path.push([leg.hip, leg.toe].map(position));
             }
         }
-        let sizes: Vec<f32> = legs.iter().map(|leg| leg_length(skeleton_info, leg)).collect();
-        let samples: Vec<_> = paths.iter().zip(&sizes).map(|(path, &size)| leg_samples(path, size, interval)).collect();
+        let sizes: Vec<f32> = legs.iter().map(|leg| leg_length(skeleton_info, leg)).collect_vec();
+        let samples = paths.iter().zip(&sizes).map(|(path, &size)| leg_samples(path, size, interval)).collect_vec();
         let ground = ground_velocity(&samples);
-        let legs = samples.iter().zip(sizes).map(|(samples, size)| leg_labels(samples, size, ground)).collect();
+        let legs = samples.iter().zip(sizes).map(|(samples, size)| leg_labels(samples, size, ground)).collect_vec();
         Self { legs, interval }
     }
 
@@ -87,14 +88,14 @@ fn leg_labels(samples: &[LegSample], size: f32, ground: V3<f32>) -> Vec<f32> {
         let limit = STILL_SPEED * size + BODY_SHARE * (sample.hip_velocity - ground).length();
         within((sample.toe_velocity - ground).length(), limit.min(MAX_SPEED * size) * factor)
     };
-    let planted: Vec<f32> = samples.iter().map(|sample| is_slow(sample, 1.0) * is_low(sample)).collect();
+    let planted: Vec<f32> = samples.iter().map(|sample| is_slow(sample, 1.0) * is_low(sample)).collect_vec();
     let most = |labels: &[f32]| labels.iter().copied().fold(0.0, f32::max);
     let label = |index: usize| {
         let before = most(&planted[index.saturating_sub(SLIP_WINDOW)..=index]);
         let after = most(&planted[index..planted.len().min(index + SLIP_WINDOW + 1)]);
         before.min(after).min(is_slow(&samples[index], SLIP_FACTOR) * is_low(&samples[index]))
     };
-    (0..samples.len()).map(label).collect()
+    (0..samples.len()).map(label).collect_vec()
 }
 
 /// 1 up to `limit`, and 0 from twice that on.
@@ -123,14 +124,15 @@ fn leg_samples(path: &[[V3<f32>; 2]], size: f32, interval: f32) -> Vec<LegSample
         });
         LegSample { height: (path[index][1].y - floor) / size, toe_velocity, hip_velocity }
     };
-    (0..path.len()).map(sample).collect()
+    (0..path.len()).map(sample).collect_vec()
 }
 
 /// How the ground moves under the clip: backwards if that walks in place, and not at all if it travels. It is the
 /// median velocity of the lowest toe, while that is down.
 fn ground_velocity(legs: &[Vec<LegSample>]) -> V3<f32> {
     let lowest = |index: usize| legs.iter().map(|leg| &leg[index]).min_by(|a, b| a.height.total_cmp(&b.height));
-    let down: Vec<&LegSample> = (0..legs[0].len()).filter_map(lowest).filter(|toe| toe.height < MAX_HEIGHT).collect();
+    let down: Vec<&LegSample> =
+        (0..legs[0].len()).filter_map(lowest).filter(|toe| toe.height < MAX_HEIGHT).collect_vec();
     let along = |axis: usize| median(down.iter().map(|toe| toe.toe_velocity.to_array()[axis])).unwrap_or(0.0);
     V3::new(along(0), 0.0, along(2))
 }

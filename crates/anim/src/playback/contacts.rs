@@ -2,6 +2,7 @@
 //! source does not say. A mix of poses that disagree thus says little, and leaves the matter to the foot's own motion.
 
 use super::pose::PoseRows;
+use crate::collect::CollectVec;
 use crate::skeleton::Skeleton;
 
 /// A leg whose contact a rig reads.
@@ -27,7 +28,7 @@ impl ContactMap {
     /// `labelled` has a joint for each foot of the source. It may be anywhere between the hip and the tip of a leg.
     pub fn new(skeleton: &Skeleton, legs: &[ContactLeg], labelled: &[usize]) -> Self {
         let is_within = |joint: usize, top: usize| skeleton.ancestry(joint).any(|above| above == top);
-        Self(legs.iter().map(|leg| labelled.iter().position(|&joint| is_within(joint, leg.hip))).collect())
+        Self(legs.iter().map(|leg| labelled.iter().position(|&joint| is_within(joint, leg.hip))).collect_vec())
     }
 
     /// Overwrites a pose's contacts. `planted` gives a labelled foot's, within 0…1.

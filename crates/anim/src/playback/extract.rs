@@ -7,6 +7,7 @@ use kinerig_math::{Real, V3};
 use super::path::{Path, RootPlacement};
 use super::root_motion::RootMotionDelta;
 use super::skeleton_info::{ModelTransform, SkeletonInfo};
+use crate::collect::CollectVec;
 
 /// The standard deviation, in seconds, of the window that takes the pelvis's swing out of the facing.
 const FACING_SMOOTHING: f32 = 0.3;
@@ -35,7 +36,7 @@ pub fn root_path(
     is_loop: bool,
 ) -> Option<(usize, Path)> {
     let hips = skeleton_info.hips()?;
-    let ancestors: Vec<usize> = skeleton_info.skeleton.ancestry(hips).skip(1).collect();
+    let ancestors: Vec<usize> = skeleton_info.skeleton.ancestry(hips).skip(1).collect_vec();
     let of_carrier = |joint: usize| joint_placements(skeleton_info, frames, joint);
     let is_moving = |&joint: &usize| extent(&of_carrier(joint)) > 1e-3;
     // What moves the lowest joint above the hips moves the body; the highest that moves holds all of that.

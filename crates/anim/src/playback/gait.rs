@@ -77,7 +77,7 @@ fn swings(
             .map(|&joint| skeleton_info.axes.measure(transforms[joint].matrix.origin - transforms[hips].matrix.origin))
             .collect_vec()
     };
-    let mut steps: Vec<_> = (0..count).map(at_step).collect_vec();
+    let mut steps = (0..count).map(at_step).collect_vec();
     for joint in 0..joints.len() {
         let mean = steps.iter().fold(V3::ZERO, |sum, step| sum + step[joint]) * (1.0 / count as f32);
         steps.iter_mut().for_each(|step| step[joint] = step[joint] - mean);

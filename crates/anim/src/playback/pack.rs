@@ -137,7 +137,7 @@ impl Keys {
                 (0..3, _) => 2e-6 * V3::from(keys[0].1[joint].translation()).length(),
                 _ => 2e-6,
             };
-            let changing: Vec<_> = ranges.filter(|(joint, (low, high))| high - low > noise(*joint)).collect_vec();
+            let changing = ranges.filter(|(joint, (low, high))| high - low > noise(*joint)).collect_vec();
             if (3..7).contains(&component)
                 && !changing.is_empty()
                 && packed.rotating_blocks.last() != Some(&(row as u32 / 10))

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use kinerig_math::{Affine, Q, Real, V3, WIDTH};
 
 use crate::body::Body;
+use crate::collect::CollectVec;
 use crate::skeleton::{Joint, Skeleton};
 use crate::transform::Transform;
 
@@ -102,8 +103,8 @@ pub struct Chain(Vec<(usize, bool)>);
 
 impl Chain {
     pub fn new(skeleton: &Skeleton, joint: usize) -> Self {
-        let mut links: Vec<_> =
-            skeleton.ancestry(joint).map(|joint| (joint, skeleton.joints()[joint].compensated)).collect();
+        let mut links =
+            skeleton.ancestry(joint).map(|joint| (joint, skeleton.joints()[joint].compensated)).collect_vec();
         links.reverse();
         Self(links)
     }
@@ -153,17 +154,17 @@ impl SkeletonInfo {
             let twin = |(index, name): (usize, &&str)| {
                 opposite(name).and_then(|other| by_name.get(other.as_str()).copied()).unwrap_or(index)
             };
-            names.iter().enumerate().map(twin).collect()
+            names.iter().enumerate().map(twin).collect_vec()
         };
         let joints = skeleton.joints();
-        let mut twins = pair(joints.iter().map(|joint| joint.name.as_str()).collect());
+        let mut twins = pair(joints.iter().map(|joint| joint.name.as_str()).collect_vec());
         for &joint in skeleton.order() {
             let twin = twins[joint];
             if twins[twin] != joint || joints[twin].parent != joints[joint].parent.map(|parent| twins[parent]) {
                 twins[joint] = joint;
             }
         }
-        let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect());
+        let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect_vec());
         let mut skeleton_info = Self { skeleton, axes, twins, morph_twins, rest: Vec::new(), body: OnceLock::new() };
         skeleton_info.rest = skeleton_info.model_pose(&skeleton_info.rest_pose());
         skeleton_info
@@ -172,7 +173,7 @@ impl SkeletonInfo {
     /// The local rest pose, with rotations of unit length.
     pub fn rest_pose(&self) -> Vec<Transform> {
         let unit = |joint: &Joint| joint.rest.with_rotation(Q::from(joint.rest.rotation()).normalized().into());
-        self.skeleton.joints().iter().map(unit).collect()
+        self.skeleton.joints().iter().map(unit).collect_vec()
     }
 
     /// Every joint in model space, with the same bits everywhere.
@@ -232,7 +233,7 @@ impl SkeletonInfo {
 
     /// Removes a root motion from a joint, so that the joint and all below it play in place.
     pub fn remove_root_motion(&self, pose: &mut [Transform], joint: usize, [x, y, z, yaw]: [f32; 4]) {
-        let ancestry: Vec<usize> = self.skeleton.ancestry(joint).collect();
+        let ancestry: Vec<usize> = self.skeleton.ancestry(joint).collect_vec();
         let above = (ancestry[1..].iter().rev()).fold(ModelTransform::default(), |parent, &j| {
             local_to_model(&parent, self.skeleton.joints()[j].compensated, &pose[j])
         });

@@ -59,7 +59,7 @@ impl InferenceScope<'_> {
         let flags = naming.flat_map(|child| item.children(child.name));
         let keys = keys.chain(flags.map(|flag| (flag.element.attribute("name"), Some(Type::Bool))));
         let listed = item.descriptor.outputs.iter().map(|output| (Some(output.name), output.ty));
-        let outputs: Vec<_> = outs.chain(keys).chain(listed).collect_vec();
+        let outputs = outs.chain(keys).chain(listed).collect_vec();
         let named = outputs.iter().find(|(name, _)| *name == port);
         let ty = named.or(outputs.first())?.1.or_else(|| self.passed_through(operator, item))?;
         Some((ty, named.is_some()))

@@ -54,8 +54,7 @@ fn separate_locals(text: &mut Text) {
     let is_variable = |&(at, word): &(usize, &str)| {
         !text.value[..at].ends_with('.') && !text.value[at + word.len()..].trim_start().starts_with('(')
     };
-    let all: Vec<_> =
-        words(&text.value).filter(is_variable).map(|(at, word)| (at, (word, scope_at(text, at)))).collect_vec();
+    let all = words(&text.value).filter(is_variable).map(|(at, word)| (at, (word, scope_at(text, at)))).collect_vec();
     let locals: HashSet<_> = all.windows(2).filter(|pair| pair[0].1.0 == "let").map(|pair| pair[1].1).collect();
     let foreign: HashSet<&str> =
         all.iter().filter(|(_, word)| !locals.contains(word)).map(|(_, (word, _))| *word).collect();

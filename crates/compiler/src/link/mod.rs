@@ -28,7 +28,7 @@ use rows::{Ordered, assign_rows};
 /// can be timed.
 pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashSet<u32>, is_timed: bool) -> Linked {
     let mut loaded_without_readings = is_timed.then(|| loaded.clone());
-    let mut graphs: Vec<_> = emitters
+    let mut graphs = emitters
         .into_iter()
         .rev()
         .map(|e| PassGraph::new(e.draft.into_inner(), &mut loaded, loaded_without_readings.as_mut()))
@@ -37,8 +37,8 @@ pub(crate) fn link(emitters: Vec<Emitter>, added: AddedJoints, mut loaded: HashS
 
     let steps = graphs.iter().flat_map(|graph| &graph.plans).map(|plan| plan.steps.len()).sum();
     let stored = graphs.iter().flat_map(|graph| &graph.draft.stores).map(|store| store.offset).collect();
-    let mut packed: Vec<_> = graphs.iter().map(PassGraph::for_one_character).collect_vec();
-    let mut crowd: Vec<_> = graphs.into_iter().map(PassGraph::for_crowd).collect_vec();
+    let mut packed = graphs.iter().map(PassGraph::for_one_character).collect_vec();
+    let mut crowd = graphs.into_iter().map(PassGraph::for_crowd).collect_vec();
     // A group that is not full stores more slowly, and the estimate is rough, so it must win clearly.
     let max_packed =
         crowd.iter_mut().zip(&mut packed).map(|(crowd, one)| (cost(crowd) * 5 / 4 / cost(one)).clamp(1, LANES - 1));
@@ -143,7 +143,7 @@ impl PassGraph {
 
     fn for_crowd(self) -> Ordered<1> {
         let Self { mut draft, plans } = self;
-        let mut steps: Vec<_> = std::mem::take(&mut draft.steps).into_iter().map(Some).collect_vec();
+        let mut steps = std::mem::take(&mut draft.steps).into_iter().map(Some).collect_vec();
         let segment_of = |plan: &SegmentPlan| {
             let mut segment = Segment::default();
             for value in plan.loads.iter().map(|&index| &draft.values[index]) {

@@ -180,7 +180,7 @@ impl Scheduler<'_> {
     fn emit(&mut self, class: usize, members: &[usize]) {
         match self.classes[class].packing {
             Packing::Shared(_) => {
-                let places: Vec<_> =
+                let places =
                     members.iter().map(|&node| main_place(&self.map, &self.nodes[node].operands)).collect_vec();
                 let futures = members.iter().map(|&node| self.nodes[node].future).collect_vec();
                 for lanes in choose_lanes(&places, &futures) {

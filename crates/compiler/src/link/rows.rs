@@ -57,7 +57,7 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
         });
         placements
     };
-    let placements: Vec<_> = passes.iter_mut().map(&mut count_uses).collect_vec();
+    let placements = passes.iter_mut().map(&mut count_uses).collect_vec();
 
     let mut rows = pool.rows.len();
     for (pass, mut placements) in passes.iter_mut().zip(placements) {

@@ -1,5 +1,7 @@
 //! The preset expressions of VRM 0.x and 1.0, as morph weights.
 
+use kinerig_anim::CollectVec;
+
 use super::json::{JsonCursor, integer, slice};
 use crate::gltf_source::GltfSource;
 
@@ -31,7 +33,7 @@ impl GltfSource {
         for (name, preset) in presets.value.as_object().into_iter().flatten() {
             let binds = slice(&preset["morphTargetBinds"]).iter();
             let morphs = binds.filter_map(|bind| self.bound_morph(integer(&bind["node"])?, bind, 1.0));
-            expressions.push((name.clone(), morphs.collect()));
+            expressions.push((name.clone(), morphs.collect_vec()));
         }
         for group in slice(&extensions.value["VRM"]["blendShapeMaster"]["blendShapeGroups"]) {
             // What has no preset in this version, such as surprise, is known by its name.

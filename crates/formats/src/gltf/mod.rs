@@ -24,7 +24,7 @@ pub(crate) mod write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Report, Result, Skeleton};
+use kinerig_anim::{CollectVec, Diagnostic, Report, Result, Skeleton};
 
 use crate::gltf_source::{GltfSource, Resources};
 use crate::model::Model;
@@ -48,7 +48,7 @@ pub(crate) fn references(bytes: &[u8], path: &Path, options: &LoadOptions) -> Op
     let (json, _) = container::split(bytes).ok()?;
     let items = ["buffers", "images"].into_iter().filter_map(|list| json[list].as_array()).flatten();
     let uris = items.filter_map(|item| item["uri"].as_str()).filter(|uri| !uri.starts_with("data:"));
-    let files = uris.filter_map(|uri| resources::locate(uri, folder_of(path), options).ok()).collect();
+    let files = uris.filter_map(|uri| resources::locate(uri, folder_of(path), options).ok()).collect_vec();
     Some((files, json["extras"][EXTRAS_KEY]["rig"].as_str().map(str::to_owned)))
 }
 
@@ -86,7 +86,7 @@ fn parse(
         model.rig_files.insert(name.clone(), bytes.to_vec());
     }
     model.other_files = resources.files.clone();
-    let scale_clips = model.clips.iter().map(clips::scale_tracks).collect();
+    let scale_clips = model.clips.iter().map(clips::scale_tracks).collect_vec();
     let limits = options.limits.clone();
     let source = GltfSource { json, resources, locals, node_morphs, skins, primitives, scale_clips, limits };
     model.gltf = Some(Arc::new(source));

@@ -1,7 +1,7 @@
 //! Whether two lists of vertices can be one mesh in two poses.
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, median};
+use kinerig_anim::{CollectVec, Diagnostic, median};
 
 /// The RMS distance from their mean, which does not depend on their order.
 fn extent(points: &[Vec3]) -> f32 {
@@ -27,7 +27,7 @@ pub fn check_correspondence(
     }
     let edges = triangles.iter().step_by(triangles.len() / 4096 + 1).flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
     let length = |points: &[Vec3], [a, b]: [u32; 2]| points[a as usize].distance(points[b as usize]);
-    let lengths: Vec<[f32; 2]> = edges.map(|edge| [length(rest, edge), length(posed, edge)]).collect();
+    let lengths: Vec<[f32; 2]> = edges.map(|edge| [length(rest, edge), length(posed, edge)]).collect_vec();
     let size = extent(rest);
     let ratio = extent(posed) / extent(rest);
     // A mesh that unfolds grows, but its edges do not.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::Value;
+use kinerig_anim::{CollectVec, Value};
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
 
@@ -83,7 +83,7 @@ pub(super) fn joints_read(subject: &Subject<'_>, operator: usize) -> BTreeSet<us
 /// The operators through which a jump reaches a channel, from where it starts.
 pub(super) fn jump_path(subject: &Subject<'_>, window: Window<'_>, channel: Channel) -> Vec<usize> {
     let last = first_to_jump(subject, window, channel).or_else(|| subject.writers(channel).next_back());
-    with_jumping_sources(subject, window, last.into_iter().collect())
+    with_jumping_sources(subject, window, last.into_iter().collect_vec())
 }
 
 /// These operators, after those whose jumps reach them.
@@ -101,7 +101,7 @@ pub(super) fn with_jumping_sources(subject: &Subject<'_>, window: Window<'_>, mu
         let read = read.filter(|channel| subject.channels.binary_search(channel).is_ok());
         let writers = read.filter_map(|channel| first_to_jump(subject, window, channel));
         let writers = writers.filter(|&writer| runs_before(subject, writer, operator));
-        for source in wires.map(|(source, _)| source).chain(weights).chain(writers).collect::<Vec<_>>() {
+        for source in wires.map(|(source, _)| source).chain(weights).chain(writers).collect_vec() {
             if !path.contains(&source) {
                 path.push(source);
             }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::Mesh;
+use kinerig_anim::{CollectVec, Mesh};
 use kinerig_host::Character;
 
 use super::extent::main_joint;
@@ -54,16 +54,17 @@ fn body(subject: &Subject<'_>, particles: &[Particle]) -> Vec<Mesh> {
     let skeleton = subject.skeleton();
     let turned: BTreeSet<usize> = particles.iter().map(|particle| particle.joint).collect();
     let joints = 0..skeleton.joints().len();
-    let is_moved: Vec<bool> = joints.map(|joint| skeleton.ancestry(joint).any(|own| turned.contains(&own))).collect();
+    let is_moved: Vec<bool> =
+        joints.map(|joint| skeleton.ancestry(joint).any(|own| turned.contains(&own))).collect_vec();
     let without_chains = |mesh: &Mesh| {
         let mut mesh = mesh.clone();
-        let is_still = Vec::from_iter((0..mesh.positions.len()).map(|vertex| !is_moved[main_joint(&mesh, vertex)]));
+        let is_still = (0..mesh.positions.len()).map(|vertex| !is_moved[main_joint(&mesh, vertex)]).collect_vec();
         mesh.triangles.retain(|triangle| triangle.iter().all(|&corner| is_still[corner as usize]));
         mesh.normals = Vec::new();
         mesh.morph_targets = Vec::new();
         Some(mesh).filter(|mesh| !mesh.triangles.is_empty())
     };
-    subject.model.meshes.iter().filter(|_| !particles.is_empty()).filter_map(without_chains).collect()
+    subject.model.meshes.iter().filter(|_| !particles.is_empty()).filter_map(without_chains).collect_vec()
 }
 
 impl<'a> ChainCheck<'a> {
@@ -81,7 +82,7 @@ impl<'a> ChainCheck<'a> {
     }
 
     fn points(&self, matrices: &[Affine3A]) -> Vec<Vec3> {
-        self.particles.iter().map(|particle| matrices[particle.joint].transform_point3(particle.offset)).collect()
+        self.particles.iter().map(|particle| matrices[particle.joint].transform_point3(particle.offset)).collect_vec()
     }
 
     /// Looks for particles that are deeper in the body than they would be if the chains were stiff.
@@ -98,9 +99,9 @@ impl<'a> ChainCheck<'a> {
         // A particle cannot get deeper by more than it has moved.
         let moved =
             (0..rigged.len()).filter(|&index| rigged[index].distance(given[index]) * subject.model.unit > worst(index));
-        let moved: Vec<usize> = moved.collect();
+        let moved: Vec<usize> = moved.collect_vec();
         for group in moved.chunk_by(|&a, &b| self.particles[a].operator == self.particles[b].operator) {
-            let points: Vec<Vec3> = group.iter().flat_map(|&index| [rigged[index], given[index]]).collect();
+            let points: Vec<Vec3> = group.iter().flat_map(|&index| [rigged[index], given[index]]).collect_vec();
             let volume = Volume::new(&self.body, &matrices, &points);
             for &index in group {
                 let operator = self.particles[index].operator;

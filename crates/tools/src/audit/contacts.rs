@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use glam::Vec3;
-use kinerig_anim::median;
+use kinerig_anim::{CollectVec, median};
 
 use super::tracks::{HIPS, Tracks};
 
@@ -49,20 +49,20 @@ pub(super) fn contacts(tracks: &Tracks<'_>) -> Vec<Contact> {
         given_height(tracks, frame, toe) < (lowest + LOW * scale).min(rest_height(tracks, toe) + FLOOR_DRIFT * scale)
     };
     let low: Vec<Vec<usize>> =
-        frames.clone().map(|frame| toes.clone().filter(|&toe| is_low(frame, toe)).collect()).collect();
+        frames.clone().map(|frame| toes.clone().filter(|&toe| is_low(frame, toe)).collect_vec()).collect_vec();
 
     // In a clip that walks on the spot, planted feet move as if on a belt. Its velocity is that of most low feet.
     let slowest = |frame: usize| {
         let velocities = low[frame].iter().map(|&toe| velocity(frame, toe));
         velocities.min_by(|a, b| a.y.abs().total_cmp(&b.y.abs()))
     };
-    let standing: Vec<Option<Vec3>> = frames.clone().map(slowest).collect();
+    let standing: Vec<Option<Vec3>> = frames.clone().map(slowest).collect_vec();
     let belt = |frame: usize| {
         let near = standing[tracks.around(frame, 0.4)].iter().flatten();
         let along = |axis: usize| median(near.clone().map(|own| own[axis])).unwrap_or(0.0);
         Vec3::new(along(0), 0.0, along(2))
     };
-    let belts: Vec<Vec3> = frames.clone().map(belt).collect();
+    let belts: Vec<Vec3> = frames.clone().map(belt).collect_vec();
 
     let mut contacts = Vec::new();
     for toe in toes {
@@ -72,7 +72,7 @@ pub(super) fn contacts(tracks: &Tracks<'_>) -> Vec<Contact> {
                 && !tracks.samples[frame].is_exempt
                 && velocity(frame, toe).distance(belts[frame]) < (SLOW * scale).max(SLOW_SHARE * body_speed)
         };
-        let planted: Vec<usize> = frames.clone().skip(1).filter(is_planted).collect();
+        let planted: Vec<usize> = frames.clone().skip(1).filter(is_planted).collect_vec();
         let spans = planted.chunk_by(|a, b| a + 1 == *b).filter(|span| span.len() as f32 * dt >= MIN_SECONDS);
         contacts.extend(spans.map(|span| Contact { toe, frames: span[0]..span[0] + span.len() }));
     }

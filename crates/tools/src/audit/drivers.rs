@@ -1,7 +1,7 @@
 //! What a sweep moves, and the straight lines along which it moves them.
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Result, Transform, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Transform, Type, Value};
 use kinerig_host::recording::Recording;
 use kinerig_host::{Character, Instance, UsageError};
 use kinerig_runtime::InputId;
@@ -166,7 +166,7 @@ impl Space<'_> {
     pub fn describe(&self, line: &Line, at: f32) -> String {
         const MAX_LISTED: usize = 3;
         let describe = |own: &Move| self.drivers[own.driver].describe(own.from + (own.to - own.from) * at);
-        let mut parts: Vec<String> = line.moves.iter().take(MAX_LISTED).map(describe).collect();
+        let mut parts: Vec<String> = line.moves.iter().take(MAX_LISTED).map(describe).collect_vec();
         if line.moves.len() > MAX_LISTED {
             parts.push(format!("{} more drivers moved", line.moves.len() - MAX_LISTED));
         }

@@ -1,7 +1,7 @@
 //! How much of the model each joint and morph moves, which turns a change of a channel into metres.
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::{Body, Mesh, Skeleton};
+use kinerig_anim::{Body, CollectVec, Mesh, Skeleton};
 use kinerig_formats::Model;
 
 use super::pose::Channel;
@@ -77,10 +77,10 @@ impl Extents {
         let parent_scale = |parent: Option<usize>| parent.map_or(1.0, |parent| mean_scale(&rest[parent]));
         Self {
             size,
-            skin_centres: sums.iter().zip(&rest).map(centre).collect(),
+            skin_centres: sums.iter().zip(&rest).map(centre).collect_vec(),
             reach,
-            translation_units: joints.iter().map(|joint| parent_scale(joint.parent) * model.unit).collect(),
-            rest_scales: joints.iter().map(|joint| joint.rest.scale().abs().max_element().max(1e-9)).collect(),
+            translation_units: joints.iter().map(|joint| parent_scale(joint.parent) * model.unit).collect_vec(),
+            rest_scales: joints.iter().map(|joint| joint.rest.scale().abs().max_element().max(1e-9)).collect_vec(),
             morphs,
             rest,
         }

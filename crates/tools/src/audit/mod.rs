@@ -104,7 +104,7 @@ pub fn audit(
         report.drivers = space.drivers.iter().map(|driver| driver.describe_range()).collect_vec();
     }
 
-    faults.all.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.severity.total_cmp(&a.severity)));
+    tiny_sort::stable::sort_by(&mut faults.all, |a, b| a.kind.cmp(&b.kind).then(b.severity.total_cmp(&a.severity)));
     for fault in &faults.all {
         let has_evidence = options.evidence && !fault.is_allowed() && report.findings.len() < MAX_EVIDENCE;
         let list = if fault.is_allowed() { &mut report.allowed } else { &mut report.findings };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{Affine3A, Mat3A, Vec3, Vec3A};
-use kinerig_anim::{Mesh, MorphTarget, Skin};
+use kinerig_anim::{CollectVec, Mesh, MorphTarget, Skin};
 
 use super::extent::main_joint;
 use super::pose::{Channel, Pose};
@@ -99,7 +99,7 @@ fn moved_vertices(
     owners: &[Option<Channel>],
     channels: &BTreeSet<Channel>,
 ) -> impl Iterator<Item = (Channel, Moved)> {
-    let mut all: Vec<Vec<(Channel, Moved)>> = mesh.positions.iter().map(|_| Vec::new()).collect();
+    let mut all: Vec<Vec<(Channel, Moved)>> = mesh.positions.iter().map(|_| Vec::new()).collect_vec();
     let mut add = |vertex: usize, owner: Channel, share: f32, is_direct: bool| {
         let direct_share = if is_direct { share } else { 0.0 };
         let new = Moved { mesh: index, edge: [vertex; 2], share, direct_share, contrast: -1.0 };
@@ -137,27 +137,27 @@ fn moved_vertices(
 
 /// A mesh of only these vertices, with only the bones and morphs that move them.
 fn reduced(mesh: &Mesh, vertices: &[usize]) -> Mesh {
-    let pick = |values: &[Vec3]| vertices.iter().map(|&vertex| values[vertex]).collect::<Vec<_>>();
+    let pick = |values: &[Vec3]| vertices.iter().map(|&vertex| values[vertex]).collect_vec();
     let mut small = Mesh::default();
     small.joint = mesh.joint;
     small.positions = pick(&mesh.positions);
     small.skin = mesh.skin.as_ref().map(|whole| {
         let mut skin = Skin::default();
         skin.influences_per_vertex = whole.influences_per_vertex;
-        skin.influences = vertices.iter().flat_map(|&vertex| whole.vertex(vertex)).copied().collect();
+        skin.influences = vertices.iter().flat_map(|&vertex| whole.vertex(vertex)).copied().collect_vec();
         let weighted = skin.influences.iter().filter(|influence| influence.weight != 0.0);
         let bones = Vec::from_iter(weighted.map(|influence| influence.bone).collect::<BTreeSet<u32>>());
         skin.influences.iter_mut().for_each(|own| own.bone = bones.binary_search(&own.bone).unwrap_or(0) as u32);
-        skin.joints = bones.iter().map(|&bone| whole.joints[bone as usize]).collect();
-        skin.inverse_bind = bones.iter().map(|&bone| whole.inverse_bind[bone as usize]).collect();
-        skin.dual_quaternion = vertices.iter().filter_map(|&own| whole.dual_quaternion.get(own)).copied().collect();
+        skin.joints = bones.iter().map(|&bone| whole.joints[bone as usize]).collect_vec();
+        skin.inverse_bind = bones.iter().map(|&bone| whole.inverse_bind[bone as usize]).collect_vec();
+        skin.dual_quaternion = vertices.iter().filter_map(|&own| whole.dual_quaternion.get(own)).copied().collect_vec();
         skin
     });
     for whole in &mesh.morph_targets {
         let mut target = MorphTarget::default();
         target.morph = whole.morph;
         target.offsets = pick(&whole.offsets);
-        target.in_betweens = whole.in_betweens.iter().map(|(weight, offsets)| (*weight, pick(offsets))).collect();
+        target.in_betweens = whole.in_betweens.iter().map(|(weight, offsets)| (*weight, pick(offsets))).collect_vec();
         small.morph_targets.extend(Some(target).filter(|own| own.offsets.iter().any(|offset| *offset != Vec3::ZERO)));
     }
     small
@@ -182,7 +182,7 @@ pub(super) fn patches(subject: &Subject<'_>, channels: &BTreeSet<Channel>) -> Ve
     for mut vertices in moved.into_values() {
         let mut chosen = BTreeMap::<usize, BTreeSet<[usize; 2]>>::new();
         for key in [|own: &Moved| own.direct_share, |own: &Moved| own.share, |own: &Moved| own.contrast] {
-            vertices.sort_by(|a, b| key(b).total_cmp(&key(a)));
+            tiny_sort::stable::sort_by(&mut vertices, |a, b| key(b).total_cmp(&key(a)));
             let count = vertices.partition_point(|own| key(own) > 0.0);
             // Squaring takes more of the first.
             let ranks = (0..VERTICES_EACH).map(|number| count * number.pow(2) / VERTICES_EACH.pow(2));
@@ -190,9 +190,8 @@ pub(super) fn patches(subject: &Subject<'_>, channels: &BTreeSet<Channel>) -> Ve
                 chosen.entry(own.mesh).or_default().insert(own.edge);
             }
         }
-        let small = chosen
-            .into_iter()
-            .map(|(mesh, edges)| reduced(&meshes[mesh], &Vec::from_iter(edges.into_iter().flatten())));
+        let small =
+            chosen.into_iter().map(|(mesh, edges)| reduced(&meshes[mesh], &edges.into_iter().flatten().collect_vec()));
         patches.extend(small.map(|mesh| Patch::new(subject, mesh, &bones, channels)));
     }
     patches
@@ -212,24 +211,24 @@ impl Patch {
             let touching = bones.iter().copied().filter(|bone| bone.contains(&anchor));
             let bone = touching.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or([anchor; 2]);
             let mut near_bones =
-                Vec::from_iter(bones.iter().copied().filter(|own| own.iter().any(|end| bone.contains(end))));
-            near_bones.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+                bones.iter().copied().filter(|own| own.iter().any(|end| bone.contains(end))).collect_vec();
+            tiny_sort::stable::sort_by(&mut near_bones, |a, b| distance(a).total_cmp(&distance(b)));
             near_bones.truncate(MAX_NEAR_BONES);
             Probe { bone, near_bones, joint }
         };
-        let probes = (0..positions.len()).step_by(2).map(probe).collect();
+        let probes = (0..positions.len()).step_by(2).map(probe).collect_vec();
         let joints = mesh.skin.as_ref().map_or(std::slice::from_ref(&mesh.joint), |skin| &skin.joints);
         let above = joints.iter().flat_map(|&joint| skeleton.ancestry(joint)).flat_map(Channel::of_joint);
         let all: BTreeSet<Channel> =
             above.chain(mesh.morph_targets.iter().map(|own| Channel::Morph(own.morph))).collect();
-        Self { channels: all.intersection(deforming).copied().collect(), mesh, probes }
+        Self { channels: all.intersection(deforming).copied().collect_vec(), mesh, probes }
     }
 
     pub fn measure(&self, Skinned { matrices, morphs, unit }: &Skinned) -> Vec<Measure> {
         let positions = self.mesh.deform(matrices, morphs).0;
         let bones = self.mesh.skin.iter().flat_map(|skin| skin.joints.iter().zip(&skin.inverse_bind));
         let bones: Vec<Mat3A> =
-            bones.map(|(&joint, inverse_bind)| matrices[joint].matrix3 * inverse_bind.matrix3).collect();
+            bones.map(|(&joint, inverse_bind)| matrices[joint].matrix3 * inverse_bind.matrix3).collect_vec();
         let measure = |(index, probe): (usize, &Probe)| {
             let position = positions[2 * index];
             let radius = distance_to_bone(position, matrices, probe.bone);
@@ -246,7 +245,7 @@ impl Patch {
                 volume: blended.determinant(),
             }
         };
-        self.probes.iter().enumerate().map(measure).collect()
+        self.probes.iter().enumerate().map(measure).collect_vec()
     }
 }
 

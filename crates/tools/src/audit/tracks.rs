@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::Value;
+use kinerig_anim::{CollectVec, Value};
 use kinerig_compiler::document::Element;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
@@ -67,20 +67,20 @@ fn toes(subject: &Subject<'_>) -> Vec<usize> {
             toes.insert(leg.tip());
         }
     }
-    toes.into_iter().collect()
+    toes.into_iter().collect_vec()
 }
 
 impl<'a> Tracks<'a> {
     /// `None` for a body with no legs.
     pub fn new(run: &'a Run<'a>) -> Option<Self> {
         let subject = run.subject;
-        let joints: Vec<usize> = std::iter::once(subject.body.hips?).chain(toes(subject)).collect();
+        let joints: Vec<usize> = std::iter::once(subject.body.hips?).chain(toes(subject)).collect_vec();
         let above: BTreeSet<usize> = joints.iter().flat_map(|&joint| subject.skeleton().ancestry(joint)).collect();
         let writes = subject.rig.driven().iter().filter(|write| subject.is_added(write));
         let writes = writes.filter(|write| write.joint.is_some_and(|joint| above.contains(&joint)));
-        let mut writers: Vec<usize> = writes.map(|write| write.operator).collect();
+        let mut writers: Vec<usize> = writes.map(|write| write.operator).collect_vec();
         writers.dedup();
-        let root_movers = subject.of_kind("motion-matching").chain(subject.of_kind("move-root")).collect();
+        let root_movers = subject.of_kind("motion-matching").chain(subject.of_kind("move-root")).collect_vec();
         (joints.len() > 1).then_some(Self { run, joints, writers, root_movers, samples: Vec::new() })
     }
 
@@ -92,7 +92,7 @@ impl<'a> Tracks<'a> {
         let mut matrices = subject.skeleton().model_matrices(&pose.locals);
         let in_world =
             |matrices: &[Affine3A], joint: usize| to_world.transform_point3(matrices[joint].translation.into());
-        let tracked = |matrices: &[Affine3A]| Vec::from_iter(self.joints.iter().map(|&own| in_world(matrices, own)));
+        let tracked = |matrices: &[Affine3A]| self.joints.iter().map(|&own| in_world(matrices, own)).collect_vec();
         let mut positions = vec![tracked(&matrices)];
         let mut is_exempt = teleports;
         for &writer in self.writers.iter().rev() {
@@ -126,10 +126,10 @@ impl<'a> Tracks<'a> {
             };
             let step =
                 |point: &Vec3| (velocity + turn.cross(*point - Vec3::from(to_world.translation))) * self.run.dt();
-            positions[0].iter().map(step).collect()
+            positions[0].iter().map(step).collect_vec()
         };
-        let carried = self.root_movers.iter().map(carried_by).collect();
-        let host_heights = self.joints.iter().map(|&joint| self.host_height(character, joint)).collect();
+        let carried = self.root_movers.iter().map(carried_by).collect_vec();
+        let host_heights = self.joints.iter().map(|&joint| self.host_height(character, joint)).collect_vec();
         self.samples.push(Sample {
             positions,
             carried,

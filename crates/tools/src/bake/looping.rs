@@ -1,7 +1,7 @@
 //! Making a bake of a looping clip loop, though its rig has inertia.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Clip, Skeleton, Transform};
+use kinerig_anim::{Clip, CollectVec, Skeleton, Transform};
 use kinerig_host::Rig;
 use kinerig_math::Q;
 
@@ -43,7 +43,7 @@ impl Cycle {
             let turn = Q::from(first[joint].rotation()).conjugate() * Q::from(last[joint].rotation());
             shift.length() * unit > MAX_METRES || turn.with_positive_w().angle() > MAX_ANGLE
         };
-        let differing: Vec<usize> = skeleton.order().iter().copied().filter(differs).collect();
+        let differing: Vec<usize> = skeleton.order().iter().copied().filter(differs).collect_vec();
         let mut cycle = Self {
             seconds: clip.duration().into(),
             traveller: differing.last().copied(),
@@ -54,7 +54,7 @@ impl Cycle {
             for &joint in skeleton.order() {
                 is_carried[joint] = joint == traveller || joints[joint].parent.is_some_and(|parent| is_carried[parent]);
             }
-            let ancestry: Vec<usize> = skeleton.ancestry(traveller).collect();
+            let ancestry: Vec<usize> = skeleton.ancestry(traveller).collect_vec();
             let carries_body = 2 * (is_carried.iter().filter(|&&is| is).count() + ancestry.len()) > joints.len();
             let [start, end] =
                 [&first, &last].map(|pose| Q::from(skeleton.model_rotations_with_half_turns(pose)[traveller]));
@@ -99,7 +99,7 @@ pub(super) struct Seam(Vec<(usize, Q<f32>, Vec3)>);
 impl Seam {
     pub fn new(rig: &Rig, cycle: &Cycle, first: &[Transform], last: &[Transform]) -> Self {
         let simulated = rig.driven().iter().filter(|channel| rig.operators()[channel.operator].kind == "dynamics");
-        let mut joints: Vec<usize> = simulated.filter_map(|channel| channel.joint).collect();
+        let mut joints: Vec<usize> = simulated.filter_map(|channel| channel.joint).collect_vec();
         joints.sort_unstable();
         joints.dedup();
         joints.retain(|&joint| Some(joint) != cycle.traveller);
@@ -107,7 +107,7 @@ impl Seam {
             let turn = Q::from(first[joint].rotation()) * Q::from(last[joint].rotation()).conjugate();
             (joint, turn.normalized(), first[joint].translation() - last[joint].translation())
         };
-        Self(joints.into_iter().map(gap).collect())
+        Self(joints.into_iter().map(gap).collect_vec())
     }
 
     /// Closes this share of it, from 0 at the first frame to 1 at the last.

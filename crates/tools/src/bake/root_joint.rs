@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DQuat, Vec3};
 use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootOptions, SkeletonInfo, root_path};
-use kinerig_anim::{Bake, Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_anim::{Bake, CollectVec, Diagnostic, Joint, Result, Skeleton, Transform};
 use kinerig_formats::Model;
 
 pub(super) struct RootJoint {
@@ -23,7 +23,7 @@ impl RootJoint {
         let mut info = describe(skeleton.clone());
         let hips = info.hips().ok_or_else(|| Diagnostic::error("the model has no joints, so it has no root motion"))?;
         let joints = skeleton.joints();
-        let above: Vec<usize> = skeleton.ancestry(hips).skip(1).collect();
+        let above: Vec<usize> = skeleton.ancestry(hips).skip(1).collect_vec();
         let root = match joints.iter().position(|joint| joint.name.eq_ignore_ascii_case(name)) {
             None => {
                 info = describe(with_root(name, skeleton, model, hips)?);
@@ -45,7 +45,7 @@ impl RootJoint {
                 .for_each(|&joint| is_needed[joint] = true);
         }
         let holders = model.meshes.iter().map(|mesh| mesh.joint);
-        let mesh_holders = holders.filter(|&joint| !is_needed[joint] && joints[joint].parent.is_none()).collect();
+        let mesh_holders = holders.filter(|&joint| !is_needed[joint] && joints[joint].parent.is_none()).collect_vec();
         Ok(Self { info, root, hips, mesh_holders })
     }
 
@@ -55,9 +55,9 @@ impl RootJoint {
         let joints = skeleton.joints();
         bake.skeleton = skeleton.clone();
         bake.frames.iter_mut().for_each(|frame| frame.local_pose.resize(joints.len(), Transform::IDENTITY));
-        let times: Vec<f32> = (0..bake.frames.len()).map(|frame| (frame as f64 / bake.fps) as f32).collect();
+        let times: Vec<f32> = (0..bake.frames.len()).map(|frame| (frame as f64 / bake.fps) as f32).collect_vec();
         let posed: Vec<Vec<ModelTransform>> =
-            bake.frames.iter().map(|frame| self.info.model_pose(&frame.local_pose)).collect();
+            bake.frames.iter().map(|frame| self.info.model_pose(&frame.local_pose)).collect_vec();
         let options = RootOptions { joint: None, has_height: true };
         let Some((carrier, path)) = root_path(&self.info, &times, &posed, options, is_loop) else { return };
         drop(posed);
@@ -65,12 +65,12 @@ impl RootJoint {
         let is_projected = carrier == self.hips;
         let rest_facing = if is_projected { self.info.facing(&self.info.rest, self.hips) } else { 0.0 };
         let rest = skeleton.model_matrices(&skeleton.rest_pose())[self.root].as_daffine3();
-        let mut chain: Vec<usize> = skeleton.ancestry(self.root).collect();
+        let mut chain: Vec<usize> = skeleton.ancestry(self.root).collect_vec();
         chain.reverse();
         let is_moved = |&joint: &usize| {
             joints[joint].parent.is_some_and(|parent| chain.contains(&parent)) && !chain.contains(&joint)
         };
-        let children: Vec<usize> = (0..joints.len()).filter(is_moved).collect();
+        let children: Vec<usize> = (0..joints.len()).filter(is_moved).collect_vec();
         for (frame, [x, y, z, yaw]) in bake.frames.iter_mut().zip(path.placements) {
             let pose = &mut frame.local_pose;
             let before = skeleton.model_matrices(pose);

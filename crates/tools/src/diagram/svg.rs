@@ -136,7 +136,7 @@ fn row_middle(row: usize) -> f32 {
 fn draw(part: &Part) -> Drawing {
     let sizes: Vec<Vec2> = part.cards.iter().map(card_size).collect_vec();
     let edges = part.links.iter().map(|link| [link.from, link.to].map(|(card, row)| (card, row_middle(row))));
-    let edges: Vec<_> = edges.collect_vec();
+    let edges = edges.collect_vec();
     let layout = lay_out(&sizes, &edges);
     let mut body = String::new();
     for ((link, [from, to]), route) in part.links.iter().zip(edges).zip(layout.routes) {

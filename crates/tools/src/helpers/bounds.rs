@@ -1,7 +1,7 @@
 //! The bounds that keep a helper within what its examples show.
 
 use glam::DVec3;
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::BindOptions;
 use kinerig_fitting::skinning::Samples;
 use kinerig_fitting::skinning::helper::MAX_LOG_SCALE;
@@ -51,7 +51,7 @@ fn bounds(driver: &Driver, joint_rotations: &JointRotations, samples: &Samples, 
     let [low, high] = output(6, reach.scale);
     let most = DVec3::splat(MAX_LOG_SCALE);
     let outputs = vec![output(0, 1.0), output(3, 1.0), [low.max(-most), high.min(most)]];
-    Bounds { inputs: driver.joints.iter().map(input).collect(), outputs }
+    Bounds { inputs: driver.joints.iter().map(input).collect_vec(), outputs }
 }
 
 /// Writes the helpers with these bounds.
@@ -94,7 +94,7 @@ pub(super) fn write_bounded(
         }
     }
     let names = widest.names.iter().zip(first_blamed).filter(|(_, is_blamed)| *is_blamed);
-    let names = names.map(|(name, _)| name.clone()).collect();
+    let names = names.map(|(name, _)| name.clone()).collect_vec();
     Ok((widest, names))
 }
 
@@ -109,5 +109,5 @@ fn blamed_helpers(written: &Written, bind: &BindOptions<'_>) -> Result<Vec<bool>
     let mut findings = audit(&rig, document, &bind, model, &[], &options)?.findings;
     findings
         .retain(|own| [FindingKind::SkinSpike, FindingKind::SkinCollapse, FindingKind::Overshoot].contains(&own.kind));
-    Ok(names.iter().map(|name| findings.iter().any(|finding| finding.operators.contains(name))).collect())
+    Ok(names.iter().map(|name| findings.iter().any(|finding| finding.operators.contains(name))).collect_vec())
 }

@@ -1,7 +1,7 @@
 //! What drives a helper: its parent, one or two joints, and the keys of an RBF over their rotations.
 
 use glam::{DVec3, Vec3};
-use kinerig_anim::Skeleton;
+use kinerig_anim::{CollectVec, Skeleton};
 use kinerig_fitting::parallel::Workers;
 use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
 use nalgebra::DMatrix;
@@ -27,7 +27,7 @@ pub(super) struct Driver {
 }
 
 fn point(joint_rotations: &JointRotations, joints: &[usize], frame: usize) -> Vec<f32> {
-    joints.iter().flat_map(|&joint| joint_rotations[joint][frame].to_array()).collect()
+    joints.iter().flat_map(|&joint| joint_rotations[joint][frame].to_array()).collect_vec()
 }
 
 fn distance(a: &[f32], b: &[f32]) -> f32 {
@@ -51,7 +51,7 @@ fn polynomial_fit_error(
                 if frames < 40 { vec![x * x + y * y + z * z] } else { vec![x * x, y * y, z * z, x * y, y * z, z * x] };
             [x, y, z].into_iter().chain(squares).map(f64::from)
         };
-        joints.iter().flat_map(of_joint).collect::<Vec<f64>>()
+        joints.iter().flat_map(of_joint).collect_vec()
     };
     let count = terms(0).len();
     let values = DMatrix::from_row_iterator(frames, count, (0..frames).flat_map(terms));
@@ -74,17 +74,17 @@ impl Driver {
         max_keys: usize,
         symmetry: Option<&Symmetry>,
     ) -> Option<Self> {
-        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(joint_rotations, &joints, frame)).collect();
+        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(joint_rotations, &joints, frame)).collect_vec();
         // A key along each axis gives the linear term a firm slope, even if all examples lie on a line.
         let width = 3 * joints.len();
         let on_axis = |axis: usize| {
             let furthest = points.iter().map(|point| point[axis]).max_by(|a, b| a.abs().total_cmp(&b.abs()));
             let reach = furthest.map_or(1.0, |x| (0.7 * x.abs()).max(0.5).copysign(x));
-            (0..width).map(|other| if other == axis { reach } else { 0.0 }).collect()
+            (0..width).map(|other| if other == axis { reach } else { 0.0 }).collect_vec()
         };
         let with_key = |mut keys: Vec<Vec<f32>>, key: Vec<f32>| {
             let image = symmetry.map_or_else(|| key.clone(), |symmetry| symmetry.rotations(&joints, &key));
-            let between = key.iter().zip(&image).map(|(a, b)| 0.5 * (a + b)).collect();
+            let between = key.iter().zip(&image).map(|(a, b)| 0.5 * (a + b)).collect_vec();
             let new = if distance(&key, &image) > KEY_SPACING { vec![key, image] } else { vec![between] };
             let is_apart = keys.iter().all(|old| distance(old, &new[0]) > 0.5 * KEY_SPACING);
             keys.extend(new.into_iter().filter(|_| is_apart));
@@ -147,8 +147,8 @@ impl Driver {
         let own = &self.basis.values;
         let values = DMatrix::from_fn(own.nrows(), own.ncols(), |frame, key| own[(mirrored_frame(frame), key)]);
         Self {
-            joints: self.joints.iter().filter_map(|&joint| symmetry.twin(joint)).collect(),
-            keys: self.keys.iter().map(|key| symmetry.rotations(&self.joints, key)).collect(),
+            joints: self.joints.iter().filter_map(|&joint| symmetry.twin(joint)).collect_vec(),
+            keys: self.keys.iter().map(|key| symmetry.rotations(&self.joints, key)).collect_vec(),
             values: DMatrix::from_fn(9, own.ncols(), |row, key| self.values[(row, key)] * PARAMETER_SIGNS[row]),
             basis: Basis { values, penalty: self.basis.penalty.clone() },
         }
@@ -201,11 +201,11 @@ fn cardinal_basis(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     let width = keys[0].len();
     let count = keys.len() - 1;
     let dimensions =
-        (0..width).map(|i| Dimension { metric: Metric::Difference, scale: 1.0, components: i..i + 1 }).collect();
+        (0..width).map(|i| Dimension { metric: Metric::Difference, scale: 1.0, components: i..i + 1 }).collect_vec();
     let settings =
         Settings { kernel: Kernel::Cubic, radius: None, polynomial: Polynomial::Linear, smoothing: 0.0, dimensions };
     let units: Vec<Vec<f32>> =
-        (0..=count).map(|key| (1..=count).map(|other| f32::from(key == other)).collect()).collect();
+        (0..=count).map(|key| (1..=count).map(|other| f32::from(key == other)).collect_vec()).collect_vec();
     let rbf = Rbf::fit(&settings, keys, &units).ok()?;
     let at = |point: &[f32]| nalgebra::DVector::from_iterator(count, rbf.values_at(point).into_iter().map(f64::from));
     let mut values = DMatrix::zeros(points.len(), count);
@@ -237,11 +237,11 @@ pub(super) fn candidates(skeleton: &Skeleton, source_bones: &[usize], joint_rota
     {
         let own = found[next];
         let relatives = (0..joints.len()).filter(|&joint| joints[joint].parent == Some(own)).chain(joints[own].parent);
-        found.extend(relatives.filter(|joint| !found.contains(joint)).collect::<Vec<_>>());
+        found.extend(relatives.filter(|joint| !found.contains(joint)).collect_vec());
         next += 1;
     }
     let is_unique = |joint: &usize| joints.iter().filter(|other| other.name == joints[*joint].name).count() == 1;
-    found.into_iter().filter(ever_rotates).filter(is_unique).take(MAX_CANDIDATES).collect()
+    found.into_iter().filter(ever_rotates).filter(is_unique).take(MAX_CANDIDATES).collect_vec()
 }
 
 /// Chooses the parent, as an index into `parent_options`, and the drivers that leave the least error. A second driver

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use glam::Vec3;
-use kinerig_anim::{Clip, Diagnostic, Result};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Result};
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MAX_INFLUENCES, Samples, Welding};
 use kinerig_math::Random;
@@ -49,24 +49,28 @@ pub(super) fn gather(
     let held_out_clips: Vec<String> = match (&options.held_out_clips, examples) {
         (Some(names), _) => names.iter().map(known).collect::<Result<_>>()?,
         (None, Examples::Sculpts(_)) => Vec::new(),
-        (None, _) => {
-            model.clips.iter().skip(2).step_by(3).map(|clip| clip.name.clone()).filter(|name| !is_given(name)).collect()
-        }
+        (None, _) => model
+            .clips
+            .iter()
+            .skip(2)
+            .step_by(3)
+            .map(|clip| clip.name.clone())
+            .filter(|name| !is_given(name))
+            .collect_vec(),
     };
     let mut symmetry = None;
     let (welding, sets) = if let Examples::Sculpts(table) = examples {
         let all = sculpts::read(table, mesh, &options.load, files)?;
-        let (welding, surface) = mesh.weld(&all.iter().map(|sculpt| &sculpt.vertices[..]).collect::<Vec<_>>());
+        let (welding, surface) = mesh.weld(&all.iter().map(|sculpt| &sculpt.vertices[..]).collect_vec());
         let set = |is_held_out: bool| {
-            let own: Vec<_> =
-                all.iter().filter(|sculpt| held_out_clips.contains(&sculpt.clip) == is_held_out).collect();
+            let own = all.iter().filter(|sculpt| held_out_clips.contains(&sculpt.clip) == is_held_out).collect_vec();
             let sphere = mesh.sphere;
             let shape = |frame: usize| {
-                welding.select_welded(&own[frame].vertices).into_iter().map(|p| sphere.to_unit_sphere(p)).collect()
+                welding.select_welded(&own[frame].vertices).into_iter().map(|p| sphere.to_unit_sphere(p)).collect_vec()
             };
             ExampleSet {
                 samples: surface.with_frames(own.len(), workers, shape),
-                poses: own.iter().map(|s| s.pose.clone()).collect(),
+                poses: own.iter().map(|s| s.pose.clone()).collect_vec(),
             }
         };
         let sets = [false, true].map(set);
@@ -78,10 +82,10 @@ pub(super) fn gather(
             let vertex = vertex as usize;
             painter.spread_twist(vertex, &mesh.unwelded_weights[vertex], MAX_INFLUENCES)
         };
-        let weights: Vec<_> = welding.representatives.iter().map(spread).collect();
+        let weights = welding.representatives.iter().map(spread).collect_vec();
         let shares = welding.select_welded(&mesh.dual_quaternion_shares());
         let welded = mesh.triangles.iter().map(|triangle| triangle.map(|vertex| welding.welded_index[vertex as usize]));
-        let mush = matches!(examples, Examples::DeltaMush).then(|| DeltaMush::new(&surface, welded.collect()));
+        let mush = matches!(examples, Examples::DeltaMush).then(|| DeltaMush::new(&surface, welded.collect_vec()));
         let shape = |pose: &Pose| -> Vec<Vec3> {
             let matrices = mesh.partly_rigged_skinning(pose, &painter.twist_joints);
             mush.as_ref().map_or_else(
@@ -91,7 +95,8 @@ pub(super) fn gather(
         };
         let set = |weighted: Vec<(Pose, f32)>| {
             let (poses, scales): (Vec<Pose>, Vec<f32>) = weighted.into_iter().unzip();
-            let scaled = |frame: usize| shape(&poses[frame]).into_iter().map(|point| point * scales[frame]).collect();
+            let scaled =
+                |frame: usize| shape(&poses[frame]).into_iter().map(|point| point * scales[frame]).collect_vec();
             let mut samples = surface.with_frames(poses.len(), workers, scaled);
             samples.scales = scales;
             ExampleSet { samples, poses }
@@ -125,8 +130,8 @@ fn generate_poses(
         return Err(kinerig_anim::limits::exceeded(&format!("the data of {count} poses"), "file_bytes", limit).into());
     }
     let is_given = |clip: &&Clip| options.clips.iter().any(|given| given.name == clip.name);
-    let own = Vec::from_iter(mesh.model.clips.iter().filter(|clip| !is_given(clip)));
-    let all = Vec::from_iter(own.iter().copied().chain(options.clips));
+    let own = mesh.model.clips.iter().filter(|clip| !is_given(clip)).collect_vec();
+    let all = own.iter().copied().chain(options.clips).collect_vec();
     let (kept, fitted): (Vec<&Clip>, Vec<&Clip>) = all.iter().partition(|clip| held_out.contains(&clip.name));
     let range = RangeOfMotion::new(skeleton, mesh.rig.body(), &all);
     let random = &mut Random(options.seed);
@@ -150,7 +155,7 @@ fn generate_poses(
     let mut plain = poses::of_clips(skeleton, &fitted, of_clips / 2);
     plain.extend((of_clips / 2..of_clips).map(|_| usual(random)));
     plain.extend((0..built_in).map(|_| range.usual_pose(random)));
-    let mut training = Vec::from_iter(plain.into_iter().map(|pose| (pose, 1.0)));
+    let mut training = plain.into_iter().map(|pose| (pose, 1.0)).collect_vec();
     for index in 0..extreme {
         let (amount, scale) = STRETCHES[index % STRETCHES.len()];
         let mut pose = usual(random);
@@ -159,11 +164,11 @@ fn generate_poses(
     }
     if let Some(symmetry) = symmetry {
         let with_image = |(pose, scale): (Pose, f32)| [(symmetry.pose(skeleton, &pose), scale), (pose, scale)];
-        training = training.into_iter().flat_map(with_image).collect();
+        training = training.into_iter().flat_map(with_image).collect_vec();
     }
 
     let tested = count.div_ceil(2);
     let mut others = poses::of_clips(skeleton, &kept, tested);
     others.extend((others.len()..tested).map(|_| usual(random)));
-    Ok([training, others.into_iter().map(|pose| (pose, 1.0)).collect()])
+    Ok([training, others.into_iter().map(|pose| (pose, 1.0)).collect_vec()])
 }

@@ -1,6 +1,7 @@
 //! Adds helpers, fits them freely, finds their drivers, and refines them as driven.
 
 use glam::{DAffine3, DMat4, DVec3};
+use kinerig_anim::CollectVec;
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{BoneSearch, Bones, Moments, Samples, WeightPass, WeightPrior, Weights};
 
@@ -238,7 +239,7 @@ impl<'a> Fit<'a> {
         let frame = |frame| (top_rows(self.bones.get(bone, frame)), top_rows(moments.residuals.get(helper, frame)));
         Quadric {
             second_moment: moments.pair(helper, helper).as_dmat4(),
-            frames: (0..self.samples.frames).map(frame).collect(),
+            frames: (0..self.samples.frames).map(frame).collect_vec(),
         }
     }
 
@@ -282,7 +283,7 @@ impl<'a> Fit<'a> {
         });
         let held = Weights::heaviest(parts.into_iter().flat_map(|shares| shares.into_iter().enumerate()), 4);
         let held = held.iter().filter(|&(bone, share)| share > 0.02 && self.suits(helper, bone));
-        let source_bones: Vec<usize> = held.map(|(bone, _)| bone).collect();
+        let source_bones: Vec<usize> = held.map(|(bone, _)| bone).collect_vec();
         if source_bones.is_empty() { vec![self.helpers[helper].parent] } else { source_bones }
     }
 
@@ -326,7 +327,7 @@ impl<'a> Fit<'a> {
         let quadric = self.own_quadric(twin, moments);
         let parented = self.under_parent(&quadric, self.helpers[twin].parent, self.helpers[twin].rest);
         let mirrored = |frame: usize| parameters[mirrored_frame(frame)].component_mul(&PARAMETER_SIGNS);
-        self.set_motion(twin, &parented, &Vec::from_iter((0..parameters.len()).map(mirrored)), moments);
+        self.set_motion(twin, &parented, &(0..parameters.len()).map(mirrored).collect_vec(), moments);
     }
 
     /// Sets one helper's motion, and updates the residuals of the helpers that share its vertices.
@@ -338,7 +339,7 @@ impl<'a> Fit<'a> {
         moments: &mut Moments,
     ) {
         let pairs = (0..self.helpers.len()).map(|other| (other, moments.pair(helper, other).as_dmat4()));
-        let overlapping: Vec<_> = pairs.filter(|(_, pair)| pair.w_axis.w > 0.0).collect();
+        let overlapping = pairs.filter(|(_, pair)| pair.w_axis.w > 0.0).collect_vec();
         for (frame, parameters) in parameters.iter().enumerate() {
             let bone = self.first_helper() + helper;
             let new = parented.matrix(frame, parameters);
@@ -394,24 +395,24 @@ impl<'a> Fit<'a> {
         let prepare = |helper: usize| {
             let quadric = fit.quadric(helper, seen);
             let source_bones = fit.source_bones(helper);
-            let parents: Vec<_> = source_bones
+            let parents = source_bones
                 .iter()
                 .take(3)
                 .map(|&p| (p, fit.rest_under(p, &source_bones, &quadric.second_moment)))
-                .collect();
+                .collect_vec();
             let mut candidates = candidates(mesh.skeleton(), &source_bones, joint_rotations);
             candidates.retain(|&joint| fit.suits(helper, joint));
             (quadric, parents, candidates, fit.helpers[helper].tie)
         };
         let symmetry = fit.symmetry;
         let leading =
-            Vec::from_iter((first..fit.helpers.len()).filter(|&helper| fit.helpers[helper].tie != Tie::Follows));
+            (first..fit.helpers.len()).filter(|&helper| fit.helpers[helper].tie != Tie::Follows).collect_vec();
         let chosen = fit.workers.map(leading.iter().copied().map(prepare), |(quadric, parents, candidates, tie)| {
             let parented = |&(parent, rest): &(usize, DAffine3)| {
                 let parented = ParentedHelper::new(&quadric, rest, |frame| bones.get(parent, frame), freedom);
                 (parented.fit_each_frame(parented.current_parameters(), 3), parented)
             };
-            let parent_options: Vec<_> = parents.iter().map(parented).collect();
+            let parent_options = parents.iter().map(parented).collect_vec();
             let choice = choose(&parent_options, &candidates, joint_rotations);
             let (parent, rest) = parents[choice.0];
             let (free, parented) = &parent_options[choice.0];
@@ -434,7 +435,7 @@ impl<'a> Fit<'a> {
         let prior = WeightPrior { repeats: Vec::new(), ..self.prior.clone() };
         let mut other = Fit::new(self.mesh, samples, bones, prior, self.options, self.workers);
         other.weights = self.weights.clone();
-        other.helpers = self.helpers.iter().map(still).collect();
+        other.helpers = self.helpers.iter().map(still).collect_vec();
         let mut moments = other.pass(BoneSearch::None);
         for helper in (0..4).flat_map(|_| 0..self.helpers.len()) {
             let quadric = other.quadric(helper, &moments);

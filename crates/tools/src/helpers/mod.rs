@@ -22,7 +22,7 @@ mod welded_mesh;
 use std::path::PathBuf;
 
 use glam::DAffine3;
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_compiler::document::Document;
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MAX_INFLUENCES, Weights, measure_error};
@@ -95,9 +95,9 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         }
     }
     let rotations_of =
-        |joint: usize| rigged.iter().map(|pose| poses::rotation_from_rest(skeleton, pose, joint)).collect();
+        |joint: usize| rigged.iter().map(|pose| poses::rotation_from_rest(skeleton, pose, joint)).collect_vec();
     let mut fit = Fit::new(&mesh, samples, bones, prior, options, workers);
-    let joint_rotations: Vec<_> = (0..skeleton.joints().len()).map(rotations_of).collect();
+    let joint_rotations = (0..skeleton.joints().len()).map(rotations_of).collect_vec();
     fit.symmetry = sets.symmetry.as_ref();
     let shortfall = fit.run(&joint_rotations, are_sculpts);
 
@@ -117,7 +117,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         let rig = Rig::bind(&document, &model.skeleton, &bind)?;
         let added = rig.skeleton().joints()[mesh.bind.len()..].iter().zip(helpers);
         let bound = added.map(|(joint, helper)| mesh.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
-        let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect();
+        let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect_vec();
         Ok(Written { model: mesh.reskin(rig.skeleton(), &bound, weights), document, rig, names, bound })
     };
     // A sculpt is meant, however far it stands out.
@@ -148,22 +148,22 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let info = |(helper, name): (&Helper, String)| HelperInfo {
         name,
         parent: name_of(&helper.parent),
-        drivers: helper.driver.iter().flat_map(|driver| &driver.joints).map(name_of).collect(),
+        drivers: helper.driver.iter().flat_map(|driver| &driver.joints).map(name_of).collect_vec(),
         keys: helper.driver.as_ref().map_or(0, |driver| driver.keys.len()),
     };
     let why = shortfall.unwrap_or("there is no residual left that a helper could explain");
     let is_weighted = weighted_joints(&mesh, &fit.weights);
     let report = HelperReport {
-        weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect(),
+        weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect_vec(),
         tethered_vertices: mesh.unwelded_weights.iter().filter(|own| prior::is_tethered(own, &above_body)).count(),
         bulging,
         requested: count,
         shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),
-        helpers: helpers.iter().zip(names).map(info).collect(),
+        helpers: helpers.iter().zip(names).map(info).collect_vec(),
         training: errors(&sets.training),
         held_out: sets.held_out.as_ref().map(errors),
         held_out_clips: sets.held_out_clips.clone(),
-        rms_by_count: fit.rms_history.iter().map(|rms| rms * mesh.millimetres()).collect(),
+        rms_by_count: fit.rms_history.iter().map(|rms| rms * mesh.millimetres()).collect_vec(),
         rest_change: rest_change(model, &reskinned, &rig),
     };
     Ok(GeneratedHelpers {

@@ -1,6 +1,6 @@
 //! Names helpers for their place on the body.
 
-use kinerig_anim::{Body, Part, Side, Skeleton};
+use kinerig_anim::{Body, CollectVec, Part, Side, Skeleton};
 
 /// The name of the place where a joint bends, such as `elbow.L`. One that is no part of the body lends its own.
 pub(super) fn place_name(skeleton: &Skeleton, body: &Body, joint: usize) -> String {
@@ -20,7 +20,7 @@ pub(super) fn place_name(skeleton: &Skeleton, body: &Body, joint: usize) -> Stri
         _ if body.tail.contains(&joint) => "tail".to_owned(),
         _ => {
             let own = skeleton.joints()[joint].name.replace(|c: char| !c.is_alphanumeric() && c != '.', "_");
-            let words = Vec::from_iter(own.split('.').filter(|word| !word.is_empty()));
+            let words = own.split('.').filter(|word| !word.is_empty()).collect_vec();
             if own.starts_with(char::is_alphabetic) { words.join(".") } else { format!("joint{}", words.join(".")) }
         }
     }

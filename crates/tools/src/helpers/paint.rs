@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Result, TrackTarget};
+use kinerig_anim::{CollectVec, Result, TrackTarget};
 use kinerig_fitting::skinning::Weights;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -39,11 +39,11 @@ pub fn paint_weights(model: &Model, rig: &Rig) -> Result<PaintedWeights> {
     let mesh = WeldedMesh::new(model, rig)?;
     let painter = Painter::new(&mesh);
     let paint = |(vertex, old): (usize, &Weights)| painter.paint(vertex, old.iter().len().max(4));
-    let weights: Vec<Weights> = mesh.unwelded_weights.iter().enumerate().map(paint).collect();
+    let weights: Vec<Weights> = mesh.unwelded_weights.iter().enumerate().map(paint).collect_vec();
     let is_weighted = weighted_joints(&mesh, &weights);
     let painted = painter.joints().filter(|&joint| is_weighted[joint]);
     Ok(PaintedWeights {
-        painted: painted.map(|joint| rig.skeleton().joints()[joint].name.clone()).collect(),
+        painted: painted.map(|joint| rig.skeleton().joints()[joint].name.clone()).collect_vec(),
         model: mesh.reskin(rig.skeleton(), &mesh.bind, |vertex| weights[vertex]),
     })
 }
@@ -186,7 +186,7 @@ impl<'a> Painter<'a> {
             let end = roles.ends(joint).first().copied().filter(|_| !is_limb_end).unwrap_or(joint);
             sort_knots(&mut knots);
             painter.volume_joints.extend(knots.iter().map(|knot| knot.1));
-            let knots = [(0.0, upper)].into_iter().chain(knots).chain([(1.0, joint)]).collect();
+            let knots = [(0.0, upper)].into_iter().chain(knots).chain([(1.0, joint)]).collect_vec();
             let mut sources = [with(upper), with(joint)];
             let [above, below] = &mut sources;
             above.retain(|bone| !below.contains(bone));
@@ -216,7 +216,7 @@ impl<'a> Painter<'a> {
         let weights = welding.select_welded(&mesh.unwelded_weights);
         let mut strengths = vec![1f32; points.len()];
         for bend in &self.bends {
-            let below: Vec<f32> = weights.iter().map(|own| sum_of(own, &bend.sources[1])).collect();
+            let below: Vec<f32> = weights.iter().map(|own| sum_of(own, &bend.sources[1])).collect_vec();
             for (vertex, &point) in points.iter().enumerate().filter(|(vertex, _)| below[*vertex] > 0.0) {
                 for other in surface.neighbours(vertex).iter().map(|&other| other as usize) {
                     let slope = (below[vertex] - below[other]).abs() / point.distance(points[other]).max(1e-20);
@@ -232,9 +232,9 @@ impl<'a> Painter<'a> {
                 let sum: f32 = around.iter().map(|&other| strengths[other as usize]).sum();
                 own.min((own + sum) / (1 + around.len()) as f32)
             };
-            strengths = strengths.iter().enumerate().map(smoothed).collect();
+            strengths = strengths.iter().enumerate().map(smoothed).collect_vec();
         }
-        welding.welded_index.iter().map(|&vertex| strengths[vertex as usize]).collect()
+        welding.welded_index.iter().map(|&vertex| strengths[vertex as usize]).collect_vec()
     }
 
     /// Moves weight to the volume joints, if the vertex has room for them. A bone under several bends, as the hips are,
@@ -243,7 +243,7 @@ impl<'a> Painter<'a> {
         /// Between these shares of the lower bone's length, a volume joint fades out.
         const REACH: [f32; 2] = [0.25, 0.5];
         let old = &self.mesh.unwelded_weights[vertex];
-        let mut new: Vec<(usize, f32)> = old.iter().collect();
+        let mut new: Vec<(usize, f32)> = old.iter().collect_vec();
         for bend in &self.bends {
             let [above, below] = bend.sources.each_ref().map(|bones| sum_of(old, bones));
             if above == 0.0 || below == 0.0 {
@@ -275,7 +275,7 @@ impl<'a> Painter<'a> {
 
     /// Moves each bone's weight to its twist joints.
     pub fn spread_twist(&self, vertex: usize, old: &Weights, limit: usize) -> Weights {
-        let mut moved: Vec<(usize, f32)> = old.iter().collect();
+        let mut moved: Vec<(usize, f32)> = old.iter().collect_vec();
         for chain in &self.chains {
             let stray = chain.stray_weight(self.mesh.positions[vertex], old);
             if let Some(child) = moved.iter_mut().find(|own| own.0 == chain.child && stray > 0.0) {
@@ -306,7 +306,7 @@ impl<'a> Painter<'a> {
             }
         }
         while kept.len() > limit {
-            kept.sort_by(|a, b| a.1.total_cmp(&b.1));
+            tiny_sort::stable::sort_by(&mut kept, |a, b| a.1.total_cmp(&b.1));
             let cost = |&(from, to): &(usize, usize)| kept[from].1 * self.unlikeness(kept[from].0, kept[to].0);
             let pairs = (0..kept.len()).flat_map(|to| (0..to).map(move |from| (from, to)));
             let Some((from, to)) = pairs.min_by(|a, b| cost(a).total_cmp(&cost(b))) else { break };
@@ -325,7 +325,7 @@ impl<'a> Painter<'a> {
         }
         let is_own = |joint: &usize| !self.joints().any(|painted| painted == *joint);
         let [a, b] = [a, b].map(|joint| {
-            Vec::from_iter([joint].into_iter().chain(ancestors(self.mesh.skeleton(), joint)).filter(is_own))
+            [joint].into_iter().chain(ancestors(self.mesh.skeleton(), joint)).filter(is_own).collect_vec()
         });
         let shared = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
         ((a.len() + b.len() - 2 * shared) as f32).max(0.5)
@@ -334,7 +334,7 @@ impl<'a> Painter<'a> {
 
 /// Of joints at one place, the first stays.
 fn sort_knots(knots: &mut Knots) {
-    knots.sort_by_key(|knot| (knot.0 * 100.0).round() as i32);
+    tiny_sort::stable::sort_by_key(knots, |knot| (knot.0 * 100.0).round() as i32);
     knots.dedup_by(|later, earlier| later.0 - earlier.0 < 0.02);
 }
 
@@ -355,10 +355,10 @@ impl Twist {
 fn twist_knots(mesh: &WeldedMesh<'_>, line: &Line, bone: usize, twists: &[Twist]) -> Knots {
     let follows = twists.iter().any(Twist::follows);
     let by_roll = |twist: &Twist| if twist.follows() { twist.child_share } else { 1.0 + twist.own_share };
-    let mut knots: Knots = twists.iter().map(|twist| (by_roll(twist).clamp(0.0, 1.0), twist.joint)).collect();
+    let mut knots: Knots = twists.iter().map(|twist| (by_roll(twist).clamp(0.0, 1.0), twist.joint)).collect_vec();
     sort_knots(&mut knots);
     let place_of = |knot: &(f32, usize)| (line.place(mesh.bind[knot.1].translation.as_vec3()).clamp(0.0, 1.0), knot.1);
-    let mut placed: Knots = knots.iter().map(place_of).collect();
+    let mut placed: Knots = knots.iter().map(place_of).collect_vec();
     // The bone itself has none of the child's roll, and all of its own.
     let add_bone = |knots: &mut Knots, is_needed: bool| {
         if is_needed {

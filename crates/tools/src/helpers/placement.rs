@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::Vec3;
+use kinerig_anim::CollectVec;
 use kinerig_fitting::skinning::{Samples, WeightPrior};
 
 use super::symmetry::Symmetry;
@@ -149,7 +150,7 @@ impl Search<'_> {
         let share =
             |v: usize| 0.7 * (self.error(v) / worst).min(1.0).sqrt() / (1.0 + squared_distance(v) / (spread + 1e-9));
         let shares = group.members.iter().map(|&vertex| (vertex, share(vertex)));
-        shares.filter(|(_, share)| *share > 0.05).collect()
+        shares.filter(|(_, share)| *share > 0.05).collect_vec()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The poses that examples are made in.
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Clip, Skeleton, Transform};
+use kinerig_anim::{Clip, CollectVec, Skeleton, Transform};
 use kinerig_math::Random;
 
 pub(super) type Pose = Vec<Transform>;
@@ -30,7 +30,7 @@ pub(super) fn of_clips(skeleton: &Skeleton, clips: &[&Clip], count: usize) -> Ve
         let clip = clips[(place as usize).min(clips.len() - 1)];
         sample(skeleton, clip, place.fract() * clip.duration())
     };
-    (0..if clips.is_empty() { 0 } else { count }).map(pose).collect()
+    (0..if clips.is_empty() { 0 } else { count }).map(pose).collect_vec()
 }
 
 /// A pose in which each joint on its own takes one of the rotations that it has in `seen`, somewhat further and aside.
@@ -45,5 +45,5 @@ pub(super) fn shuffled(skeleton: &Skeleton, seen: &[Pose], random: &mut Random) 
         let further = own * (0.6 + random.uniform()) + random_vector(random) * (0.1 + 0.15 * own.length());
         pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(MAX_ANGLE)))
     };
-    (0..skeleton.joints().len()).map(local).collect()
+    (0..skeleton.joints().len()).map(local).collect_vec()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use kinerig_anim::{Diagnostic, Result, Skeleton};
+use kinerig_anim::{CollectVec, Diagnostic, Result, Skeleton};
 use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Weights, Welding};
 
 use super::options::HelperOptions;
@@ -36,7 +36,7 @@ pub(super) fn prior(
     let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
     let is_inside = |bone: usize| region.is_empty() || upwards(bone).any(|joint| region.contains(&joint));
     let mut locked_vertices: Vec<bool> =
-        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect();
+        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
     for &vertex in &options.locked_vertices {
         let count = welding.welded_index.len();
         let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
@@ -63,7 +63,7 @@ pub(super) fn prior(
                 |h: usize| bones.iter().any(|&b| b == h || joints[h].parent == Some(b) || joints[b].parent == Some(h));
             let near =
                 rigged.iter().filter(|&&joint| !bones.contains(&joint) && source_bone(joint).is_some_and(is_near));
-            allowed.push(bones.iter().chain(near).copied().collect());
+            allowed.push(bones.iter().chain(near).copied().collect_vec());
             allowed.len() as u32 - 1
         }));
     }
@@ -74,7 +74,7 @@ pub(super) fn prior(
 pub(super) fn above_body(mesh: &WeldedMesh<'_>) -> Vec<usize> {
     let body = mesh.rig.body();
     let hips = body.hips.filter(|_| !body.legs.is_empty());
-    hips.into_iter().flat_map(|hips| ancestors(mesh.skeleton(), hips)).collect()
+    hips.into_iter().flat_map(|hips| ancestors(mesh.skeleton(), hips)).collect_vec()
 }
 
 /// Whether a vertex is shared between the body and a joint `above` it. Its shape then depends on how far the body has
@@ -96,7 +96,7 @@ pub(super) fn repeats(samples: &Samples, bones: &Bones, prior: &WeightPrior) -> 
             let mut places = vec![samples.position(vertex, frame).as_dvec3()];
             places.extend(prior.weights[vertex].iter().map(|(bone, _)| bones.get(bone, frame).transform_point3(rest)));
             let pairs = places.iter().enumerate().flat_map(|(i, a)| places[..i].iter().map(move |b| a.distance(*b)));
-            let distances: Vec<f64> = pairs.collect();
+            let distances: Vec<f64> = pairs.collect_vec();
             // A vertex that sits right must still hold helpers off, in every pose.
             let is_off = distances.iter().any(|&distance| distance > 1e-4);
             if is_off && seen.iter().any(|other| other.iter().zip(&distances).all(|(a, b)| (a - b).abs() < 1e-6)) {
@@ -107,5 +107,5 @@ pub(super) fn repeats(samples: &Samples, bones: &Bones, prior: &WeightPrior) -> 
         }
         repeats
     };
-    (0..samples.rest.len()).map(of_vertex).collect()
+    (0..samples.rest.len()).map(of_vertex).collect_vec()
 }

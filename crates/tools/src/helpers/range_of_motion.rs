@@ -1,7 +1,7 @@
 //! Poses from the built-in range of motion: what a body does most of the time, and the most that it can do.
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Body, Clip, Limb, Skeleton, Transform};
+use kinerig_anim::{Body, Clip, CollectVec, Limb, Skeleton, Transform};
 use kinerig_math::Random;
 
 use super::poses::Pose;
@@ -63,7 +63,7 @@ impl<'a> RangeOfMotion<'a> {
                 leg.toes.into_iter().for_each(|joint| usual[joint] = TOES);
             }
         }
-        let joints = usual.into_iter().enumerate().map(|(joint, usual)| (anatomy.range(joint), usual)).collect();
+        let joints = usual.into_iter().enumerate().map(|(joint, usual)| (anatomy.range(joint), usual)).collect_vec();
         // Some skeletons have a second joint in the wrist or the ankle.
         let is_inside_limb = |joint: usize| {
             let follows_end = |limb: &Limb| skeleton.joints()[joint].parent == Some(limb.end);
@@ -71,7 +71,7 @@ impl<'a> RangeOfMotion<'a> {
             body.arms.iter().chain(&body.legs).any(|limb| follows_end(limb) || leads_to_end(limb))
         };
         let is_flexible =
-            (0..count).map(|joint| !is_human || anatomy.is_known(joint) || is_inside_limb(joint)).collect();
+            (0..count).map(|joint| !is_human || anatomy.is_known(joint) || is_inside_limb(joint)).collect_vec();
         Self { skeleton, joints, is_flexible, is_human }
     }
 

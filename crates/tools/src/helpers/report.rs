@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use glam::Vec3;
-use kinerig_anim::{Bake, BakedFrame, Result};
+use kinerig_anim::{Bake, BakedFrame, CollectVec, Result};
 use kinerig_fitting::skinning::{SkinError, Welding};
 use kinerig_picture::{Panel, PictureOptions, png_bytes};
 use serde::Serialize;
@@ -94,7 +94,8 @@ fn heat_maps(errors: &HelperErrors, mesh: &WeldedMesh<'_>, welding: &Welding) ->
         .maps
         .each_ref()
         .map(|map| mesh.with_vertex_colors(welding.welded_index.iter().map(|&v| heat(map[v as usize] / top))));
-    let panels: Vec<Panel> = models.iter().zip(KINDS).map(|(model, label)| Panel::new(model, &rest, label)).collect();
+    let panels: Vec<Panel> =
+        models.iter().zip(KINDS).map(|(model, label)| Panel::new(model, &rest, label)).collect_vec();
     let mut html = format!("<p>Each vertex's RMS error, from blue at 0 to red at {top:.2} mm and above.</p>\n");
     for (side, yaw) in [("front", 0.4), ("back", 3.5)] {
         let mut options = PictureOptions::default();

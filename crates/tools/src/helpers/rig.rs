@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use glam::{DAffine3, DQuat, DVec3};
+use kinerig_anim::CollectVec;
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -73,8 +74,8 @@ pub(super) fn append(
         |stem: &str| (1..).map(|n| format!("{stem}{n}")).find(|name| taken.insert(name.clone())).unwrap_or_default();
 
     let drivers = helpers.iter().flat_map(|helper| &helper.driver).flat_map(|driver| &driver.joints);
-    let sources: Vec<_> =
-        drivers.copied().collect::<BTreeSet<_>>().into_iter().map(|joint| (joint, unique_name("driver"))).collect();
+    let sources =
+        drivers.copied().collect::<BTreeSet<_>>().into_iter().map(|joint| (joint, unique_name("driver"))).collect_vec();
     for (joint, id) in &sources {
         root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
     }
@@ -109,7 +110,7 @@ pub(super) fn append(
         let mut rbf = element("rbf", [("id", &name), ("kernel", "cubic"), ("polynomial", "linear")]);
         let ids: Vec<&str> = (driver.joints.iter())
             .flat_map(|joint| sources.iter().filter(move |source| source.0 == *joint).map(|source| &*source.1))
-            .collect();
+            .collect_vec();
         for (id, &corners) in ids.iter().zip(&bounds.inputs) {
             rbf.push(element("in", [("name", id), ("value", &clamped(id, "expmap", corners, degrees, "deg"))]));
         }
@@ -135,5 +136,5 @@ pub(super) fn append(
         }
         name
     };
-    helpers.iter().zip(bounds).map(&mut add).collect()
+    helpers.iter().zip(bounds).map(&mut add).collect_vec()
 }

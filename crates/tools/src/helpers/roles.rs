@@ -1,7 +1,7 @@
 //! Finds which of a rig's joints are twist joints and which are volume joints, by turning the body and watching them.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::Skeleton;
+use kinerig_anim::{CollectVec, Skeleton};
 use kinerig_host::Rig;
 
 use super::welded_mesh::evaluate_poses;
@@ -47,7 +47,7 @@ impl<'a> Roles<'a> {
     pub fn of(&self, helper: usize) -> Option<Role> {
         let bone = ancestors(self.rig.skeleton(), helper).find(|&above| !self.is_helper(above))?;
         let ends = self.ends(bone);
-        let twists: Vec<Role> = ends.iter().filter_map(|&child| self.as_twist(helper, bone, child)).collect();
+        let twists: Vec<Role> = ends.iter().filter_map(|&child| self.as_twist(helper, bone, child)).collect_vec();
         let follows = |role: &&Role| matches!(role, Role::Twist { child_share, .. } if *child_share > MIN_SHARE);
         let twist = twists.iter().find(follows).or(twists.first()).copied();
         twist.or_else(|| [bone].into_iter().chain(ends).find_map(|joint| self.as_volume(helper, joint)))

@@ -1,7 +1,7 @@
 //! The mirror symmetry of a skeleton, by which poses, helpers and their drivers are reflected.
 
 use glam::{DAffine3, DMat3, DVec3, Mat3, Quat, Vec3};
-use kinerig_anim::{Skeleton, side};
+use kinerig_anim::{CollectVec, Skeleton, side};
 use kinerig_fitting::skinning::helper::Parameters;
 
 use super::options::HelperOptions;
@@ -33,10 +33,12 @@ impl Symmetry {
         let body = mesh.rig.body();
         let into_sphere = mesh.sphere.matrix().inverse();
         let place = |joint: usize| into_sphere.transform_point3(mesh.bind[joint].translation);
-        let mut twins = Vec::from_iter((0..joints.len()).map(|joint| {
-            let named = side::opposite(&joints[joint].name).and_then(|name| skeleton.find(&name));
-            Some(named.unwrap_or(joint))
-        }));
+        let mut twins = (0..joints.len())
+            .map(|joint| {
+                let named = side::opposite(&joints[joint].name).and_then(|name| skeleton.find(&name));
+                Some(named.unwrap_or(joint))
+            })
+            .collect_vec();
         let limbs = body.twins(skeleton);
         for &(left, right) in &limbs {
             twins[left] = Some(right);
@@ -70,7 +72,7 @@ impl Symmetry {
         }
 
         let is_even = |names: &[String]| {
-            let own = Vec::from_iter(names.iter().filter_map(|name| skeleton.find(name)));
+            let own = names.iter().filter_map(|name| skeleton.find(name)).collect_vec();
             own.iter().all(|&joint| twins[joint].is_some_and(|twin| own.contains(&twin)))
         };
         let mut main_joints = body.legs.iter().chain(&body.arms).flat_map(|limb| [limb.upper, limb.lower]);
@@ -91,7 +93,7 @@ impl Symmetry {
     /// The same for the rotation vectors of several joints in a row.
     pub fn rotations(&self, joints: &[usize], vectors: &[f32]) -> Vec<f32> {
         let pairs = joints.iter().zip(vectors.chunks(3));
-        pairs.flat_map(|(&joint, vector)| self.rotation(joint, Vec3::from_slice(vector)).to_array()).collect()
+        pairs.flat_map(|(&joint, vector)| self.rotation(joint, Vec3::from_slice(vector)).to_array()).collect_vec()
     }
 
     /// Only rotations are mirrored, since helpers follow nothing else.

@@ -1,7 +1,7 @@
 //! A model's skinned meshes as one welded surface in its bind pose, shrunk to the unit sphere.
 
 use glam::{Affine3A, DAffine3, Vec3};
-use kinerig_anim::{Diagnostic, Mesh, Result, Skeleton, Skin, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, Mesh, Result, Skeleton, Skin, Transform};
 use kinerig_fitting::skinning::{Bones, MAX_INFLUENCES, Samples, Sphere, Weights, Welding};
 use kinerig_formats::Model;
 use kinerig_host::{Instance, Rig};
@@ -33,7 +33,7 @@ impl<'a> WeldedMesh<'a> {
         for (index, mesh) in model.meshes.iter().enumerate().filter(|(_, mesh)| !mesh.positions.is_empty()) {
             let Some(skin) = &mesh.skin else { continue };
             let mut used: Vec<usize> =
-                skin.influences.iter().filter(|i| i.weight > 0.0).map(|i| i.bone as usize).collect();
+                skin.influences.iter().filter(|i| i.weight > 0.0).map(|i| i.bone as usize).collect_vec();
             used.sort_unstable();
             used.dedup();
             let Some(&anchor) = used.iter().find(|&&bone| known[skin.joints[bone]].is_some()).or(used.first()) else {
@@ -95,7 +95,7 @@ impl<'a> WeldedMesh<'a> {
             let stated = mesh.skin.as_ref().filter(|skin| skin.dual_quaternion.len() == mesh.positions.len());
             stated.map_or_else(|| vec![1.0; mesh.positions.len()], |skin| skin.dual_quaternion.clone())
         };
-        self.meshes.iter().flat_map(|&(mesh, _)| of_mesh(&self.model.meshes[mesh])).collect()
+        self.meshes.iter().flat_map(|&(mesh, _)| of_mesh(&self.model.meshes[mesh])).collect_vec()
     }
 
     /// Merges coincident vertices with equal weights, unless one of the `sculpts` moves them apart.
@@ -107,8 +107,11 @@ impl<'a> WeldedMesh<'a> {
                 && sculpts.iter().all(|sculpt| sculpt[a].distance(sculpt[b]) <= near)
         };
         let welding = Welding::new(&self.positions, is_alike);
-        let rest =
-            welding.select_welded(&self.positions).into_iter().map(|point| self.sphere.to_unit_sphere(point)).collect();
+        let rest = welding
+            .select_welded(&self.positions)
+            .into_iter()
+            .map(|point| self.sphere.to_unit_sphere(point))
+            .collect_vec();
         let samples = Samples::new(rest, welding.masses(), welding.edges(&self.triangles));
         (welding, samples)
     }
@@ -120,7 +123,12 @@ impl<'a> WeldedMesh<'a> {
         let back = self.sphere.matrix().inverse();
         let of_joint = |(posed, bind): (&Affine3A, &DAffine3)| back * posed.as_daffine3() * bind.inverse() * out;
         let matrices = skeleton.model_matrices(pose);
-        matrices.iter().zip(bind).map(of_joint).map(|m| if m.is_finite() { m } else { DAffine3::IDENTITY }).collect()
+        matrices
+            .iter()
+            .zip(bind)
+            .map(of_joint)
+            .map(|m| if m.is_finite() { m } else { DAffine3::IDENTITY })
+            .collect_vec()
     }
 
     /// The same for a pose of the model, in which the rig moves only these joints.
@@ -137,9 +145,9 @@ impl<'a> WeldedMesh<'a> {
     pub fn deform_vertices(&self, pose: &[Transform], morph: Option<&str>) -> Vec<Vec3> {
         let skeleton = &self.model.skeleton;
         let model = self.model;
-        let morphs: Vec<f32> = skeleton.morphs().iter().map(|own| f32::from(Some(&*own.name) == morph)).collect();
+        let morphs: Vec<f32> = skeleton.morphs().iter().map(|own| f32::from(Some(&*own.name) == morph)).collect_vec();
         let matrices = skeleton.model_matrices(pose);
-        self.meshes.iter().flat_map(|&(mesh, _)| model.meshes[mesh].deform(&matrices, &morphs).0).collect()
+        self.meshes.iter().flat_map(|&(mesh, _)| model.meshes[mesh].deform(&matrices, &morphs).0).collect_vec()
     }
 
     /// The model with another skeleton, bound as `bind`, and with a weight for each vertex on that skeleton's joints.
@@ -149,7 +157,7 @@ impl<'a> WeldedMesh<'a> {
         model.skeleton = skeleton.clone();
         for &(mesh, placed) in &self.meshes {
             let Mesh { positions, skin: Some(skin), .. } = &mut model.meshes[mesh] else { continue };
-            let all: Vec<Weights> = (first..first + positions.len()).map(&weights).collect();
+            let all: Vec<Weights> = (first..first + positions.len()).map(&weights).collect_vec();
             let count = all.iter().map(|weights| weights.iter().len()).max().unwrap_or(1);
             let Skin { joints, inverse_bind, .. } = skin;
             let mut bone_of = |joint: usize| {
@@ -159,7 +167,7 @@ impl<'a> WeldedMesh<'a> {
                     joints.len() - 1
                 })
             };
-            let influences = all.iter().flat_map(|weights| weights.influences(count, &mut bone_of)).collect();
+            let influences = all.iter().flat_map(|weights| weights.influences(count, &mut bone_of)).collect_vec();
             skin.influences = influences;
             skin.influences_per_vertex = count;
             skin.dual_quaternion.clear();
@@ -173,7 +181,7 @@ impl<'a> WeldedMesh<'a> {
         let mut model = Model::new(self.model.skeleton.clone(), Vec::new(), Vec::new());
         for mesh in self.meshes.iter().map(|&(mesh, _)| &self.model.meshes[mesh]) {
             let mut colored = mesh.clone();
-            colored.colors = colors.by_ref().take(mesh.positions.len()).collect();
+            colored.colors = colors.by_ref().take(mesh.positions.len()).collect_vec();
             model.meshes.push(colored);
         }
         model.unit = self.model.unit;
@@ -193,7 +201,7 @@ pub(super) fn evaluate_poses(rig: &Rig, poses: &[Vec<Transform>]) -> Vec<Vec<Tra
         character.evaluate(0.0, pose).expect("the rig is bound to the model's skeleton");
         character.local_pose().to_vec()
     };
-    poses.iter().map(one).collect()
+    poses.iter().map(one).collect_vec()
 }
 
 /// Packs each frame's skinning matrices into SIMD blocks.

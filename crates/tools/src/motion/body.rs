@@ -2,7 +2,7 @@
 
 use kinerig_anim::matching::MAX_FEET;
 use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootPlacement, SkeletonInfo, joint_placements};
-use kinerig_anim::{Body, Diagnostic, Joint, Result, Skeleton, Transform, median};
+use kinerig_anim::{Body, CollectVec, Diagnostic, Joint, Result, Skeleton, Transform, median};
 use kinerig_compiler::document::Text;
 use kinerig_formats::Model;
 use kinerig_math::{Q, V3};
@@ -65,10 +65,10 @@ fn canonical_skeleton(model: &Model, clips: &mut [&mut SampledClip]) -> Result<(
         let body = Body::of(&skeleton);
         Ok((skeleton, body))
     };
-    let mut joints: Vec<Joint> = model.skeleton.joints().iter().map(in_metres).collect();
+    let mut joints: Vec<Joint> = model.skeleton.joints().iter().map(in_metres).collect_vec();
     let (mut skeleton, mut body) = described(&joints)?;
     let Some(hips) = body.hips else { return Ok((skeleton, body)) };
-    let carriers = Vec::from_iter(skeleton.ancestry(hips));
+    let carriers = skeleton.ancestry(hips).collect_vec();
     let is_mirrored = |joint: &&usize| model.skeleton.joints()[**joint].rest.scale().element_product() < 0.0;
     for &joint in carriers.iter().filter(is_mirrored) {
         let locals = clips.iter_mut().flat_map(|clip| &mut clip.poses).map(|pose| &mut pose[joint]);
@@ -105,7 +105,7 @@ impl BodyInfo {
             feet: plan.feet.iter().map(named).collect::<Result<_, _>>()?,
             ankles: Vec::new(),
             size: 1.0,
-            hip_ancestors: skeleton_info.skeleton.ancestry(hips).skip(1).collect(),
+            hip_ancestors: skeleton_info.skeleton.ancestry(hips).skip(1).collect_vec(),
             facing: Facing::new(&skeleton_info, hips, plan),
             to_y_up: Q::IDENTITY,
             has_root_joint: false,
@@ -116,8 +116,8 @@ impl BodyInfo {
         body.notes.push(format!("the hips are `{}`", body.name(hips)));
 
         let some_poses =
-            |clip: &SampledClip| clip.poses.iter().step_by(clip.poses.len().div_ceil(16)).cloned().collect();
-        let poses: Vec<Vec<Vec<Transform>>> = clips.iter().map(|clip| some_poses(clip)).collect();
+            |clip: &SampledClip| clip.poses.iter().step_by(clip.poses.len().div_ceil(16)).cloned().collect_vec();
+        let poses: Vec<Vec<Vec<Transform>>> = clips.iter().map(|clip| some_poses(clip)).collect_vec();
         let frames = body.placed(&poses, <[Transform]>::to_vec);
         body.find_up(&frames);
         let upright = body.placed(&poses, |pose| body.bake_into_hips(pose));
@@ -135,7 +135,7 @@ impl BodyInfo {
         change: impl Fn(&[Transform]) -> Vec<Transform>,
     ) -> Vec<Vec<Vec<ModelTransform>>> {
         let place = |pose: &Vec<Transform>| self.skeleton_info.model_pose(&change(pose));
-        clips.iter().map(|poses| poses.iter().map(place).collect()).collect()
+        clips.iter().map(|poses| poses.iter().map(place).collect_vec()).collect_vec()
     }
 
     pub fn name(&self, joint: usize) -> &str {
@@ -143,12 +143,13 @@ impl BodyInfo {
     }
 
     fn listed(&self, joints: &[usize]) -> String {
-        joints.iter().map(|&joint| format!("`{}`", self.name(joint))).collect::<Vec<_>>().join(", ")
+        joints.iter().map(|&joint| format!("`{}`", self.name(joint))).collect_vec().join(", ")
     }
 
     fn find_up(&mut self, clips: &[Vec<Vec<ModelTransform>>]) {
-        let positions = |placed: &Vec<ModelTransform>| placed.iter().map(|joint| joint.matrix.origin.into()).collect();
-        let frames: Vec<Vec<glam::Vec3>> = clips.iter().flatten().map(positions).collect();
+        let positions =
+            |placed: &Vec<ModelTransform>| placed.iter().map(|joint| joint.matrix.origin.into()).collect_vec();
+        let frames: Vec<Vec<glam::Vec3>> = clips.iter().flatten().map(positions).collect_vec();
         let up = V3::from(self.skeleton_info.body().up_in(frames.iter().map(Vec::as_slice)));
         if up.y < 0.999 {
             self.to_y_up = Q::arc(up, V3::axis(1), V3::axis(0));
@@ -209,7 +210,7 @@ impl BodyInfo {
 
     /// The clips' own root, if they have one.
     pub fn authored_root(&self, poses: &[Vec<Transform>]) -> Option<Vec<RootPlacement>> {
-        let frames = || poses.iter().map(|pose| self.skeleton_info.model_pose(pose)).collect::<Vec<_>>();
+        let frames = || poses.iter().map(|pose| self.skeleton_info.model_pose(pose)).collect_vec();
         // Only a body with no sides has nothing but `forward` to say how it stands on its root.
         let is_told = self.facing.is_given && self.facing.pairs.is_empty();
         let turn = if is_told { self.yaw(&self.skeleton_info.rest) } else { 0.0 };
@@ -217,7 +218,7 @@ impl BodyInfo {
             joint_placements(&self.skeleton_info, &frames(), self.hip_ancestors[0])
                 .iter()
                 .map(|&[x, _, z, yaw]| [x, 0.0, z, yaw + turn])
-                .collect()
+                .collect_vec()
         })
     }
 

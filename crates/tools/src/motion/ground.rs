@@ -1,6 +1,6 @@
 //! Levels the floor under each clip, and labels when each foot is planted on it.
 
-use kinerig_anim::median;
+use kinerig_anim::{CollectVec, median};
 
 use super::body::BodyInfo;
 use super::coverage::RUNNING_SPEED;
@@ -31,7 +31,7 @@ fn foot_samples(clip: &RootSplitClip, body: &BodyInfo, plan: &Plan, slip_share: 
     let stands = body.skeleton_info.body().stands_at_rest;
     let rest = |foot: usize| if stands { body.skeleton_info.rest[foot].matrix.origin.y } else { 0.0 };
     let lowest_rest = body.feet.iter().copied().map(rest).fold(f32::MAX, f32::min);
-    let frames: Vec<_> = clip.poses.iter().map(|pose| body.skeleton_info.model_pose(pose)).collect();
+    let frames = clip.poses.iter().map(|pose| body.skeleton_info.model_pose(pose)).collect_vec();
     let last = frames.len() as isize - 1;
     let reach = ((1.0 / 30.0 / clip.interval).round() as isize).max(1);
     let at = |index: isize, foot: usize| {
@@ -55,16 +55,16 @@ fn foot_samples(clip: &RootSplitClip, body: &BodyInfo, plan: &Plan, slip_share: 
         let height = height - (rest(foot) - lowest_rest);
         FootSample { height, is_still: slow < most && fast < 1.5 * most, bears_weight: hips - height > 0.5 * body.size }
     };
-    (0..=last).map(|index| body.feet.iter().map(|&foot| foot_sample(index, foot)).collect()).collect()
+    (0..=last).map(|index| body.feet.iter().map(|&foot| foot_sample(index, foot)).collect_vec()).collect_vec()
 }
 
 /// The height of the lowest foot, wherever that is still, smoothed.
 fn floor(clip: &RootSplitClip, foot_samples: &[Vec<FootSample>]) -> Option<Vec<f32>> {
     let lowest = |feet: &Vec<FootSample>| feet.iter().copied().min_by(|a, b| a.height.total_cmp(&b.height));
-    let known: Vec<_> = foot_samples
+    let known = foot_samples
         .iter()
         .map(|feet| lowest(feet).filter(|foot| foot.is_still && foot.bears_weight).map(|foot| foot.height))
-        .collect();
+        .collect_vec();
     if clip.is_loop {
         return Some(vec![median(known.iter().flatten().copied())?; known.len()]);
     }
@@ -77,14 +77,14 @@ fn floor(clip: &RootSplitClip, foot_samples: &[Vec<FootSample>]) -> Option<Vec<f
                     Some(heights[(index + step).clamp(0, last) as usize])
                 })
             })
-            .collect(),
+            .collect_vec(),
     )
 }
 
 /// Gives a note of what the levelling did.
 pub(super) fn level(clips: &mut [RootSplitClip], body: &BodyInfo, plan: &Plan) -> Option<String> {
     let floors: Vec<Option<Vec<f32>>> =
-        clips.iter().map(|clip| floor(clip, &foot_samples(clip, body, plan, SLIP_SHARES[0]))).collect();
+        clips.iter().map(|clip| floor(clip, &foot_samples(clip, body, plan, SLIP_SHARES[0]))).collect_vec();
     // A foot's joint is a little above its sole: as far as at rest, if the model stands then.
     let rest = |joint: usize| body.skeleton_info.rest[joint].matrix.origin.y;
     let is_likely = |height: &f32| (0.0..0.15 * body.size).contains(height);
@@ -129,7 +129,7 @@ fn contacts(clip: &RootSplitClip, body: &BodyInfo, plan: &Plan, slip_share: f32)
     let bits = |(index, feet): (usize, &Vec<FootSample>)| {
         feet.iter().enumerate().map(|(bit, foot)| u8::from(foot.is_still && is_down(index, foot)) << bit).sum()
     };
-    let raw: Vec<u8> = foot_samples.iter().enumerate().map(bits).collect();
+    let raw: Vec<u8> = foot_samples.iter().enumerate().map(bits).collect_vec();
     // A gap of one pose in a contact is noise.
-    (0..=last).map(|index| raw[index] | raw[index.saturating_sub(1)] & raw[(index + 1).min(last)]).collect()
+    (0..=last).map(|index| raw[index] | raw[index.saturating_sub(1)] & raw[(index + 1).min(last)]).collect_vec()
 }

@@ -176,9 +176,8 @@ impl PlanReader<'_> {
             root.element,
             "`version` is 1",
         );
-        let clips: Vec<_> =
-            root.children("clip").map(|clip| (self.clip_source(clip), self.clip_options(clip))).collect_vec();
-        let grids: Vec<_> = root.children("blend-space").map(|space| self.grid(space)).collect_vec();
+        let clips = root.children("clip").map(|clip| (self.clip_source(clip), self.clip_options(clip))).collect_vec();
+        let grids = root.children("blend-space").map(|space| self.grid(space)).collect_vec();
         self.require(
             clips.len() + grids.len() > 0,
             root.element,

@@ -3,7 +3,7 @@
 use kinerig_anim::playback::{
     LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, shows_facing, unwrap_yaw,
 };
-use kinerig_anim::{Transform, median};
+use kinerig_anim::{CollectVec, Transform, median};
 use kinerig_compiler::operators::matching::travel::MAX_CYCLE;
 use kinerig_math::V3;
 
@@ -85,11 +85,11 @@ fn travel_in_place(body: &BodyInfo, frames: &[Vec<ModelTransform>], interval: f3
         // A stylised run may touch the floor in a single frame, so the lowest step always counts.
         let floor = floor.max((1..frames.len()).map(top).fold(f32::MAX, f32::min));
         let low = (1..frames.len()).filter(|&frame| top(frame) <= floor);
-        let steps = Vec::from_iter(low.map(|frame| at(frame - 1, foot) - at(frame, foot)));
+        let steps = low.map(|frame| at(frame - 1, foot) - at(frame, foot)).collect_vec();
         Some([median(steps.iter().map(|step| step.x))?, median(steps.iter().map(|step| step.z))?])
     };
     // Each foot has one vote, or one that lingers near the floor would outvote those that push off.
-    let steps = Vec::from_iter(body.feet.iter().filter_map(step_of));
+    let steps = body.feet.iter().filter_map(step_of).collect_vec();
     let middle = |axis: usize| {
         let along = || steps.iter().map(|step| step[axis]);
         Some(0.5 * (median(along())? - median(along().map(|part| -part))?))
@@ -112,7 +112,7 @@ fn smooth_root(placements: &[RootPlacement], spread: f32, is_loop: bool) -> Vec<
     let spreads = [1.0, 0.0, 1.0, 1.25].map(|factor| (factor * spread).min(4.0 * period as f32));
     (0..=period)
         .map(|index| std::array::from_fn(|i| local_linear_fit(spreads[i], |step| Some(at(index + step)?[i]))))
-        .collect()
+        .collect_vec()
 }
 
 impl RootSplitClip {
@@ -126,8 +126,8 @@ impl RootSplitClip {
         let skeleton_info = &body.skeleton_info;
         let interval = clip.interval;
         let name = options.name.clone().unwrap_or_else(|| clip.name.clone());
-        let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| body.bake_into_hips(pose)).collect();
-        let frames: Vec<Vec<ModelTransform>> = poses.iter().map(|pose| skeleton_info.model_pose(pose)).collect();
+        let poses: Vec<Vec<Transform>> = clip.poses.iter().map(|pose| body.bake_into_hips(pose)).collect_vec();
+        let frames: Vec<Vec<ModelTransform>> = poses.iter().map(|pose| skeleton_info.model_pose(pose)).collect_vec();
         let most = if options.is_loop == Some(true) { 0.0 } else { plan.glitch.unwrap_or(300.0 * body.size.max(1.0)) };
         let mut glitches = glitches(&frames, interval, most);
         if most > 0.0 {
@@ -139,7 +139,7 @@ impl RootSplitClip {
         }
         // A glitch at an end is often a calibration pose somewhere else, which would drag the smoothed root.
         let lead = |flags: &mut dyn Iterator<Item = &bool>| {
-            let flags: Vec<bool> = flags.copied().collect();
+            let flags: Vec<bool> = flags.copied().collect_vec();
             let first = flags.iter().position(|&found| found).filter(|&first| (first as f32 * interval) < 0.2);
             first.map_or(0, |first| first + flags[first..].iter().take_while(|&&found| found).count())
         };
@@ -249,7 +249,7 @@ impl RootSplitClip {
             .into_iter()
             .enumerate()
             .map(|(index, pose)| correction.apply(pose, index as f32 / last as f32))
-            .collect();
+            .collect_vec();
     }
 
     /// `index` is its own among the clips.
@@ -261,9 +261,9 @@ impl RootSplitClip {
         };
         Self {
             mirror_of: Some(index),
-            poses: self.poses.iter().map(|pose| mirror.reflect(pose)).collect(),
-            placements: self.placements.iter().map(|&[x, y, z, yaw]| [-x, y, z, -yaw]).collect(),
-            contacts: self.contacts.iter().map(swapped).collect(),
+            poses: self.poses.iter().map(|pose| mirror.reflect(pose)).collect_vec(),
+            placements: self.placements.iter().map(|&[x, y, z, yaw]| [-x, y, z, -yaw]).collect_vec(),
+            contacts: self.contacts.iter().map(swapped).collect_vec(),
             ..self.clone()
         }
     }

@@ -41,7 +41,7 @@ fn digest(path: &Path, limits: &Limits) -> Option<u64> {
     if path.is_file() {
         return read_bytes(path, limits).ok().map(|bytes| hash(&bytes));
     }
-    let names: Vec<_> = clip_files(path)
+    let names = clip_files(path)
         .ok()?
         .iter()
         .filter_map(|file| Some(file.strip_prefix(path).ok()?.to_string_lossy().replace('\\', "/")))

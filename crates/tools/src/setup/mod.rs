@@ -14,7 +14,7 @@ mod survey;
 mod text;
 mod trial;
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_formats::{Model, as_glb};
 
 use crate::audit::report::AuditReport;
@@ -118,7 +118,7 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
         .inputs()
         .iter()
         .map(|input| input.name.clone())
-        .collect();
+        .collect_vec();
     let rig_files = draft.texts();
     Ok(CharacterSetup {
         model,

@@ -1,6 +1,6 @@
 //! The stages that mend the skin: a VRM's own constraints, and twist and volume joints with their weights.
 
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::document::Element;
 use kinerig_formats::Model;
 
@@ -25,7 +25,7 @@ pub(super) fn constraints(name: &str, model: &Model, notes: &mut SetupNotes) -> 
 }
 
 fn copy(section: &mut Section, element: &Element) {
-    section.open(element.name(), &Vec::from_iter(element.attributes().map(|(name, value)| (name, value.to_owned()))));
+    section.open(element.name(), &element.attributes().map(|(name, value)| (name, value.to_owned())).collect_vec());
     element.children().for_each(|child| copy(section, child));
     section.close();
 }

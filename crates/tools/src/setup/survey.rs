@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::{Mat3, Vec3};
-use kinerig_anim::{Body, BodyKind, Mesh, side};
+use kinerig_anim::{Body, BodyKind, CollectVec, Mesh, side};
 use kinerig_formats::Model;
 
 /// The height of the human that the presets and the rules of thumb are for, in metres.
@@ -133,7 +133,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn names(&self, joints: &[usize]) -> Vec<&str> {
-        joints.iter().map(|&joint| self.name(joint)).collect()
+        joints.iter().map(|&joint| self.name(joint)).collect_vec()
     }
 
     /// A joint's part, or else its name, or its path if the name repeats.

@@ -1,6 +1,7 @@
 //! The text of a rig, laid out for a person to edit.
 
 use glam::Vec3;
+use kinerig_anim::CollectVec;
 
 use crate::escape::escape_xml;
 
@@ -49,7 +50,7 @@ impl Section {
         }
         // Names come from files. A comment can hold neither `--` nor a control character.
         let text = printable(text).replace("--", "- -").replace("--", "- -");
-        self.wrap("<!--", text.split(' ').map(str::to_owned).chain(["-->".to_owned()]).collect());
+        self.wrap("<!--", text.split(' ').map(str::to_owned).chain(["-->".to_owned()]).collect_vec());
     }
 
     /// Adds an element with no children.
@@ -144,7 +145,7 @@ pub(super) fn number(x: f32) -> String {
 /// Such as "`a`, `b`, `c` and 4 more".
 pub(super) fn listed(names: &[&str]) -> String {
     const MAX_SHOWN: usize = 4;
-    let mut shown: Vec<String> = names.iter().take(MAX_SHOWN).map(|name| format!("`{name}`")).collect();
+    let mut shown: Vec<String> = names.iter().take(MAX_SHOWN).map(|name| format!("`{name}`")).collect_vec();
     if names.len() > MAX_SHOWN {
         shown.push(format!("{} more", names.len() - MAX_SHOWN));
     }
@@ -166,7 +167,7 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
 
 /// The words of a name in lower case, without digits: `J_Sec_L_SkirtBack0` has `j`, `sec`, `l`, `skirt` and `back`.
 pub(super) fn words(name: &str) -> Vec<String> {
-    let letters: Vec<char> = name.chars().collect();
+    let letters: Vec<char> = name.chars().collect_vec();
     let mut spaced = String::new();
     for (index, &letter) in letters.iter().enumerate() {
         let follows_lower = index > 0 && letters[index - 1].is_lowercase();
@@ -176,5 +177,5 @@ pub(super) fn words(name: &str) -> Vec<String> {
         }
         spaced.push(letter);
     }
-    spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    spaced.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect_vec()
 }

@@ -119,7 +119,7 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
         let id = if input.kind == InputKind::Curve { rig.curve(&input.name) } else { rig.input(&input.name) };
         Some((id?, input.kind.ty(), reference.curve(&input.name)?))
     });
-    let curves: Vec<_> = curves.collect_vec();
+    let curves = curves.collect_vec();
     let to_diagnostic = |error: UsageError| Diagnostic::error(format!("the bake does not fit the rig: {error}"));
 
     let mut character = Instance::new(rig);

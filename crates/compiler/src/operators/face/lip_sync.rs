@@ -109,7 +109,7 @@ fn lip_sync(cx: &Context<'_>, item: TypedElement<'_>) {
     let track = |shape: TypedElement<'_>, attribute: &str| {
         Take::names().position(|name| name == cx.read.word(shape, attribute))
     };
-    let listed: Vec<_> =
+    let listed =
         item.children("shape").map(|shape| (shape, track(shape, "viseme"), track(shape, "emotion"))).collect_vec();
     let mut shapes = Shapes::default();
     for &(shape, viseme, emotion) in &listed {

@@ -37,7 +37,7 @@ fn advance<I: Pod, S: NamedFields, const N: usize>(
     update: impl Fn(&mut S, &I, LaneAssets<'_>) -> [f32; N] + Send + Sync + 'static,
 ) -> [Float; N] {
     debug_assert_eq!(size_of::<I>(), inputs.iter().map(|wire| 4 * wire.ty.width()).sum::<usize>());
-    let states: Vec<_> = S::FIELDS.iter().flat_map(|&(name, count)| cx.state_floats(item, name, count)).collect_vec();
+    let states = S::FIELDS.iter().flat_map(|&(name, count)| cx.state_floats(item, name, count)).collect_vec();
     let operands = states.iter().map(|state| state.wire).chain(inputs.iter().copied()).collect_vec();
     let step = move |operands: &[f32], outputs: &mut [f32], assets: LaneAssets<'_>| {
         let (state, inputs) = cast_slice(operands).split_at(size_of::<S>());

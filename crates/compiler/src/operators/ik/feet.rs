@@ -1,6 +1,6 @@
 //! Feet on the ground, and the hips over them.
 
-use kinerig_anim::Type;
+use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::feet::{
@@ -135,7 +135,7 @@ fn body_legs<'a>(cx: &'a Context<'a>, item: TypedElement<'a>, pelvis: JointId) -
     let limbs = &cx.body().legs;
     let names = [&BIPED[..], &QUADRUPED].into_iter().find(|names| names.len() == limbs.len()).unwrap_or_default();
     let of_body = |(index, limb)| Leg::of_body(cx, limb, names.get(index).copied());
-    let legs: Vec<Leg<'a>> = limbs.iter().enumerate().filter_map(of_body).collect();
+    let legs: Vec<Leg<'a>> = limbs.iter().enumerate().filter_map(of_body).collect_vec();
     if legs.is_empty() && cx.has_model() {
         let error = item.element.error("`<foot-ik>` needs a `<leg foot=\"…\"/>`, as no legs were found in the model");
         cx.read.report(error.with_help("`kinerig inspect` shows what was found of the body"));
@@ -197,7 +197,7 @@ fn normal_around(
     let cx = posed.cx;
     let centre = algebra::point(cx, terrain.root, centre);
     let slope_of = |(_, normal)| terrain.plane_at(centre, cx.zero(), normal).slope;
-    let slopes: Vec<Vec3> = legs.iter().filter_map(|leg| leg.given_ground(cx)).map(slope_of).collect();
+    let slopes: Vec<Vec3> = legs.iter().filter_map(|leg| leg.given_ground(cx)).map(slope_of).collect_vec();
     let slope = if slopes.is_empty() {
         let leg_poses = legs.iter().map(|leg| leg.world_pose(posed, terrain.root));
         terrain.slope_around(
@@ -262,7 +262,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let settings = settings(cx, item, (root, centre), size, has_started);
     let offset = cx.port(item, "hip-offset");
     let softness = saturated_port(cx, item, "softness");
-    let leg_poses = Vec::from_iter(legs.iter().map(|leg| leg.world_pose(&posed, root)));
+    let leg_poses = legs.iter().map(|leg| leg.world_pose(&posed, root)).collect_vec();
     let placements = place_feet(cx, item, (&legs, &leg_poses), &settings, &terrain);
     let unbounded = cx.constant(f32::MAX);
     let mut lift = LiftSlots { lowest: unbounded, highest: cx.constant(f32::MIN), coming: unbounded, most: unbounded };

@@ -1,6 +1,6 @@
 //! One leg of `foot-ik`: where its foot goes, and the joints that take it there.
 
-use kinerig_anim::{BodyKind, Limb, Type};
+use kinerig_anim::{BodyKind, CollectVec, Limb, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::leg::{
@@ -141,7 +141,7 @@ impl<'a> Leg<'a> {
 
     /// One of the body's legs. `None` if its knee does not lie between its hip and its ankle.
     pub fn of_body(cx: &'a Context<'a>, leg: &Limb, name: Option<&'a str>) -> Option<Self> {
-        let mut joints: Vec<JointId> = cx.ancestry(cx.body_joint(leg.end)).collect();
+        let mut joints: Vec<JointId> = cx.ancestry(cx.body_joint(leg.end)).collect_vec();
         joints.truncate(joints.iter().position(|&joint| joint == cx.body_joint(leg.upper))? + 1);
         joints.reverse();
         let knee = knee_of(cx, leg, &joints)?;

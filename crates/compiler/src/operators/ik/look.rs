@@ -240,7 +240,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     let has_bones = |group: &Group<'_>| group.item.children("bone").next().is_some();
     let lists: Vec<_> = groups.iter().map(|g| spine::bones(cx, if has_bones(g) { g.item } else { item })).collect_vec();
     let spine = Spine::new(cx, item, lists.iter().flatten());
-    let listed: Vec<_> = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect_vec();
+    let listed = groups.iter().zip(&lists).map(|(group, bones)| (group, &bones[..])).collect_vec();
     let blend = GroupBlend::new(cx, item, &listed, &spine.joints);
     let frame = LookFrame::new(item, &spine);
     let point = goal::point(&spine.posed, item, "target", "target-joint").unwrap_or_else(|| goal::missing(cx, item));

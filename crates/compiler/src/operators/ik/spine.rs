@@ -120,7 +120,7 @@ impl<'a> Spine<'a> {
     pub fn apply_turns(&self, turns: &[Quat], weight: Float) {
         let cx = self.posed.cx;
         let mut applied: HashMap<JointId, Quat> = self.joints.iter().copied().zip(turns.iter().copied()).collect();
-        let mut all: Vec<_> =
+        let mut all =
             self.joints.iter().map(|&j| (j, None)).chain(self.held.iter().map(|&(j, w)| (j, Some(w)))).collect_vec();
         all.sort_by_cached_key(|(joint, _)| cx.ancestry(*joint).count());
         for (joint, hold) in all {

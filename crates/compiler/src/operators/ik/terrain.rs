@@ -66,7 +66,7 @@ impl<'a> Terrain<'a> {
 
     /// Asks the host for the ground under each point.
     pub fn under(&self, points: &[Vec3]) -> Vec<PlaneSlots> {
-        let rays: Vec<_> =
+        let rays =
             points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.max_step, self.max_slope)).collect_vec();
         let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(&rays) };
         points.iter().zip(hits).map(|(&at, hit)| self.plane_at(at, hit.height, hit.normal)).collect_vec()

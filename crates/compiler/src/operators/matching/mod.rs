@@ -21,6 +21,7 @@ pub mod travel;
 
 use std::sync::Arc;
 
+use kinerig_anim::CollectVec;
 use kinerig_anim::matching::{Database, Learned, Stored};
 use kinerig_runtime::pose_tree::Child;
 
@@ -31,11 +32,11 @@ pub(super) const MOTION_MATCHING: PoseBuiltin = (&descriptor::MOTION_MATCHING, m
 
 fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let own = item.has("database").then_some((item, "database"));
-    let sources: Vec<_> = own.into_iter().chain(item.children("database").map(|child| (child, "src"))).collect();
+    let sources = own.into_iter().chain(item.children("database").map(|child| (child, "src"))).collect_vec();
     if !(1..=databases::MAX_DATABASES).contains(&sources.len()) {
         cx.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
     }
-    let files: Vec<Option<Vec<u8>>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect();
+    let files: Vec<Option<Vec<u8>>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect_vec();
     let report = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
         let file = item.element.attribute(attribute).unwrap_or_default();
         let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
@@ -62,7 +63,7 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         };
         decoded.map_err(|error| report(source, error)).ok()
     };
-    let decoded: Vec<_> = files.iter().zip(&sources).map(decode).collect();
+    let decoded = files.iter().zip(&sources).map(decode).collect_vec();
     // Without a model, or with a faulty file, the attributes are still read and checked.
     let library = databases::DatabaseLibrary::new(cx, item, &sources, decoded);
     let is_complete = library.is_complete;

@@ -1,8 +1,8 @@
 //! Stands a database's motion along the host's body, which may face another way than +Z or be mirrored.
 
-use kinerig_anim::Transform;
 use kinerig_anim::matching::Body;
 use kinerig_anim::playback::SkeletonInfo;
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use crate::bind::Space;
@@ -51,7 +51,7 @@ impl Orientation {
         let turn = (host_turn.conjugate() * body_turn * stored_turn).normalized();
         let sign = host_sign * body_sign * stored_sign;
         let fits = body_sign > 0.0 && [body_turn, turn, flip].iter().all(|turn| turn.vector().length() < 1e-3);
-        let ancestors = host.skeleton.ancestry(hips).skip(1).map(|joint| (joint, joints[joint].rest)).collect();
+        let ancestors = host.skeleton.ancestry(hips).skip(1).map(|joint| (joint, joints[joint].rest)).collect_vec();
         // No rotation of the hips makes a mirror image.
         (!fits && sign == flip_sign).then_some(Self { hips, ancestors, turn, sign, flip })
     }

@@ -70,7 +70,7 @@ impl BoundDatabase {
         let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
         let of_pose = |(mark, idle): (&PoseMetadata, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
         let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect_vec();
-        let poses: Vec<_> = poses.into_iter().map(|pose| skeleton_map.pose(&database.body, &pose)).collect_vec();
+        let poses = poses.into_iter().map(|pose| skeleton_map.pose(&database.body, &pose)).collect_vec();
         let starts = database.starts();
         let Database { schema, clips, marks, stillest, .. } = database;
         let clip_of: Vec<u32> =

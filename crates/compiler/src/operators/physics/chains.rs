@@ -407,7 +407,7 @@ impl<'a> Chains<'a> {
     /// Turns each joint towards its first child by the shortest arc. Other children move, and keep their distance.
     pub fn write(&self, posed: &Posed<'_>, positions: &[Vec3], weight: Float) {
         let cx = posed.cx;
-        let inverse: Vec<_> = self
+        let inverse = self
             .chains
             .iter()
             .map(|chain| inverse_rows(cx, posed.matrix(cx.parent(self.joint(chain.root)))))

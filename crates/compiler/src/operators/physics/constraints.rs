@@ -85,7 +85,7 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
             cx.read.report(link.error_at("to", "a link needs two different joints"));
             continue;
         }
-        let mut pending: Vec<_> = ends[0].zip(ends[1]).into_iter().collect_vec();
+        let mut pending = ends[0].zip(ends[1]).into_iter().collect_vec();
         if Instance::all(cx, link).contains(&Instance::Twin) {
             let twins = ["from", "to"].map(|end| node(cx, chains, link, Instance::Twin, end));
             // A link from a joint to its twin is its own mirror image.

@@ -67,7 +67,7 @@ pub(super) fn radius_scale(cx: &Context<'_>, joint: JointId, matrix: Matrix) -> 
 /// normal in model space; where there is none, the root's own floor. A negative `below` asks nothing.
 pub(super) fn ground(cx: &Context<'_>, points: &[Vec3], above: Float, below: Float) -> Vec<(Vec3, Vec3)> {
     let root = cx.model_to_world();
-    let rays: Vec<_> = points.iter().map(|&point| ground_ray(cx, root, point, above, below)).collect_vec();
+    let rays = points.iter().map(|&point| ground_ray(cx, root, point, above, below)).collect_vec();
     rays.iter()
         .zip(cx.ground(&rays))
         .map(|(ray, hit)| ground_plane(cx, root, ray.0, hit.height, hit.normal))

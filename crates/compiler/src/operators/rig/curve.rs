@@ -80,7 +80,7 @@ fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
 
 /// An element's `<key>`s, in order.
 pub(crate) fn keys(cx: &Context<'_>, item: TypedElement<'_>, default_interpolation: &str, is_angle: bool) -> Vec<Key> {
-    let mut keys: Vec<_> = item
+    let mut keys = item
         .children("key")
         .filter_map(|item| Some((key(cx, item, default_interpolation, is_angle)?, item)))
         .collect_vec();

@@ -34,8 +34,7 @@ impl MeshWriter<'_> {
         let mut channels = HashMap::new();
         let mut skinned = HashSet::new();
         for (node, indices) in &self.scene.mesh_nodes {
-            let meshes: Vec<_> =
-                indices.iter().map(|&index| (&self.model.meshes[index], &self.surfaces[index])).collect_vec();
+            let meshes = indices.iter().map(|&index| (&self.model.meshes[index], &self.surfaces[index])).collect_vec();
             let firsts =
                 meshes.iter().scan(0, |next, (mesh, _)| Some(std::mem::replace(next, *next + mesh.positions.len())));
             let parts: Vec<(&Mesh, usize)> = meshes.iter().map(|(mesh, _)| *mesh).zip(firsts).collect_vec();

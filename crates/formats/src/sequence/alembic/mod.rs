@@ -136,7 +136,7 @@ impl<'a> Cache<'a> {
 
     fn path(&self, node: usize) -> String {
         let upwards = std::iter::successors(Some(node), |&node| self.nodes[node].parent).take(16);
-        let mut names: Vec<_> = upwards.map(|node| String::from_utf8_lossy(self.nodes[node].name)).collect_vec();
+        let mut names = upwards.map(|node| String::from_utf8_lossy(self.nodes[node].name)).collect_vec();
         names.reverse();
         format!("`{}`", names.iter().map(|name| crate::text::shortened(name)).collect_vec().join("/"))
     }

@@ -1,7 +1,7 @@
 //! The lines through a rig's drivers that are swept.
 
 use glam::Vec3;
-use kinerig_anim::{Type, Value};
+use kinerig_anim::{CollectVec, Type, Value};
 use kinerig_runtime::InputKind;
 
 use crate::audit::drivers::{Driver, Line, Move, Space, Target};
@@ -33,7 +33,7 @@ fn within(driver: &Driver, shares: Vec3) -> Vec3 {
 /// The lines on which one driver moves alone.
 pub(super) fn single(index: usize, driver: &Driver) -> Vec<Planned> {
     let line = |from: Vec3, to: Vec3| Line { moves: vec![Move { driver: index, from, to }], switches: Vec::new() };
-    let axes: Vec<usize> = (0..3).filter(|&axis| driver.high[axis] > driver.low[axis]).collect();
+    let axes: Vec<usize> = (0..3).filter(|&axis| driver.high[axis] > driver.low[axis]).collect_vec();
     let along = |&axis: &usize| {
         let [mut from, mut to] = [driver.rest; 2];
         from[axis] = driver.low[axis];
@@ -52,7 +52,7 @@ pub(super) fn single(index: usize, driver: &Driver) -> Vec<Planned> {
         (line(from.with_z(driver.rest.z), to.with_z(driver.rest.z)), COARSE_STEP)
     });
     let slanted = (0..CHORDS).map(chord).chain(diagonals).filter(|_| axes.len() > 1);
-    axes.iter().map(along).chain(slanted).collect()
+    axes.iter().map(along).chain(slanted).collect_vec()
 }
 
 /// The lines on which all drivers move, each with other settings of the bool and choice inputs.
@@ -82,8 +82,8 @@ pub(super) fn combined(space: &Space<'_>) -> Vec<Planned> {
             };
             Some((rig.input_at(index), value))
         });
-        Line { moves: moving.collect(), switches: switches.collect() }
+        Line { moves: moving.collect_vec(), switches: switches.collect_vec() }
     };
     let lines = (1..=COMBINED_LINES).map(line).filter(|line| line.moves.len() + line.switches.len() > 1);
-    lines.map(|line| (line, COARSE_STEP)).collect()
+    lines.map(|line| (line, COARSE_STEP)).collect_vec()
 }

@@ -5,7 +5,7 @@ mod lanes;
 mod lines;
 pub(super) mod ranges;
 
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 use kinerig_host::Rig;
 
 use super::drivers::Space;
@@ -34,7 +34,7 @@ pub(super) fn is_swept(subject: &Subject<'_>, operator: usize) -> bool {
 pub(super) fn sweep<'a>(space: &'a Space<'a>, plain: &Rig, faults: &mut Faults<'a>) -> Result<usize> {
     let subject = space.subject;
     let alone = space.drivers.iter().enumerate().map(|(index, driver)| (Some(index), lines::single(index, driver)));
-    let plan: Vec<(Option<usize>, Vec<Planned>)> = alone.chain([(None, lines::combined(space))]).collect();
+    let plan: Vec<(Option<usize>, Vec<Planned>)> = alone.chain([(None, lines::combined(space))]).collect_vec();
     let poses: f32 = plan.iter().flat_map(|(_, lines)| lines).map(|(line, step)| space.degrees(line) / step).sum();
     let coarsening = (poses * (plain.steps() + space.rest.len()) as f32 / BUDGET).max(1.0);
     if coarsening > 2.0 {
@@ -57,7 +57,7 @@ pub(super) fn sweep<'a>(space: &'a Space<'a>, plain: &Rig, faults: &mut Faults<'
                 [0.0, 1.0],
                 (space.degrees(line) / (INSPECTED_EVERY * step * coarsening)).ceil() as usize,
             ));
-            shares.sort_by(f32::total_cmp);
+            tiny_sort::stable::sort_by(&mut shares, f32::total_cmp);
             shares.dedup();
             inspected.each(line, &shares, |index, character| {
                 let scene = || Scene::Sweep(space, line.clone(), shares[index]);

@@ -109,7 +109,7 @@ impl Checkpoint {
         let set = InstructionSet::best();
         let step = self.done[phase];
         let nets = &mut self.nets[[0..2, 2..3, 3..4][phase].clone()];
-        let prepared: Vec<_> = nets.iter().map(|net| net.prepare(set)).collect_vec();
+        let prepared = nets.iter().map(|net| net.prepare(set)).collect_vec();
         let shards = workers.map(0..2, |shard| {
             let random = &mut Random(mix64(mix64(seed) ^ (step * 8 + phase * 2 + shard) as u64));
             with_standard_floats(|| match phase {

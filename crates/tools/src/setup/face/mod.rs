@@ -2,7 +2,7 @@
 
 mod morphs;
 
-use kinerig_anim::Result;
+use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::document::{Document, Element};
 use kinerig_compiler::embedded_file;
 
@@ -126,7 +126,7 @@ fn morphs_below(element: &Element, found: &mut Vec<String>) {
 impl Writer<'_> {
     fn eyes(&self) -> Vec<usize> {
         let eyes = self.survey.body.eyes.into_iter().flatten();
-        eyes.filter(|&eye| carries_something(self.survey, eye)).collect()
+        eyes.filter(|&eye| carries_something(self.survey, eye)).collect_vec()
     }
 
     /// The operators of a scheme that move the mouth, or those that move the rest of the face.
@@ -139,7 +139,7 @@ impl Writer<'_> {
         };
         let kinds: &[&str] = if is_mouth { &["lip-sync"] } else { &["face-layer", "emotion", "morph-limit"] };
         let template = self.library.root().children().filter(|template| template.attribute("name") == Some(name));
-        template.flat_map(Element::children).filter(|operator| kinds.contains(&operator.name())).cloned().collect()
+        template.flat_map(Element::children).filter(|operator| kinds.contains(&operator.name())).cloned().collect_vec()
     }
 
     fn wanted_morphs(&self, scheme: Scheme, is_mouth: bool) -> Vec<String> {
@@ -221,7 +221,7 @@ impl Writer<'_> {
             parameters.extend(Some((preset, self.sole_morph(preset)?)).filter(|own| !own.1.is_empty()));
         }
         let prefix = parameters[0].1.strip_suffix(PRESETS[0].1).unwrap_or_default().to_owned();
-        let vroid: Attributes = PRESETS.iter().map(|(preset, name)| (*preset, format!("{prefix}{name}"))).collect();
+        let vroid: Attributes = PRESETS.iter().map(|(preset, name)| (*preset, format!("{prefix}{name}"))).collect_vec();
         if parameters == vroid {
             return Some(("vroid-face", Vec::from_iter((prefix != "Fcl_").then_some(("prefix", prefix)))));
         }
@@ -292,7 +292,7 @@ impl Writer<'_> {
     fn can_limit(&self, limit: &Element) -> bool {
         let mut names = Vec::new();
         morphs_below(limit, &mut names);
-        let counts = Vec::from_iter(names.iter().map(|name| self.morphs.find(name).len()));
+        let counts = names.iter().map(|name| self.morphs.find(name).len()).collect_vec();
         counts.first() == Some(&1) && counts.iter().all(|&count| count < 2)
     }
 
@@ -310,7 +310,7 @@ impl Writer<'_> {
         }
         let filled = |value: &str| value.replace("{motion}", "motion").replace("{mouth}", "mouth");
         let attributes = element.attributes().filter(|(_, value)| *value != "{intensity}");
-        let mut attributes: Vec<(&str, String)> = attributes.map(|(name, value)| (name, filled(value))).collect();
+        let mut attributes: Vec<(&str, String)> = attributes.map(|(name, value)| (name, filled(value))).collect_vec();
         let Some(wanted) = element.attribute("morph") else {
             let limit = (element.name() == "morph-limit").then(|| element.attribute("layer").unwrap_or_default());
             let allows_faults = self.allows_faults && SHAPING.contains(&element.name());
@@ -358,11 +358,11 @@ impl Writer<'_> {
             (speaks, lips, "lip sync"),
             (speaks && has(&["happy", "angry", "sad", "surprised"]), "expressions", "expressions"),
         ];
-        let found = Vec::from_iter(features.iter().filter(|own| own.0).map(|own| own.1.to_owned()));
-        let missing = Vec::from_iter(features.iter().filter(|own| !own.0).map(|own| own.2.to_owned()));
+        let found = features.iter().filter(|own| own.0).map(|own| own.1.to_owned()).collect_vec();
+        let missing = features.iter().filter(|own| !own.0).map(|own| own.2.to_owned()).collect_vec();
         notes.found.extend((!found.is_empty()).then(|| format!("a face with {}", joined(&found))));
         if !missing.is_empty() {
-            let names = Vec::from_iter(self.survey.model.skeleton.morphs().iter().map(|morph| morph.name.as_str()));
+            let names = self.survey.model.skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect_vec();
             let cause = match names.len() {
                 0 => "the model has no joints or morphs for them".to_owned(),
                 _ => format!("no joint or morph has a known name for them; its morphs are {}", listed(&names)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kinerig_anim::CollectVec;
 use kinerig_formats::Model;
 
 /// Morphs by name, each with its weight.
@@ -112,7 +113,7 @@ impl Morphs {
         // `vrm-face` lists its own names among the synonyms, after VRoid's.
         let first = (!synonyms.split(' ').any(|synonym| synonym == own)).then_some(own.as_str());
         for synonym in first.into_iter().chain(synonyms.split_terminator(' ')) {
-            let found: Vec<Shapes> = synonym.split('+').map(|stem| self.with_stem(stem)).collect();
+            let found: Vec<Shapes> = synonym.split('+').map(|stem| self.with_stem(stem)).collect_vec();
             if !found[0].is_empty() {
                 return found.concat();
             }
@@ -124,6 +125,6 @@ impl Morphs {
         let has_whole = self.stems.values().any(|stem| stem == wanted);
         let may_have_prefix = !has_whole && wanted.len() >= MIN_PREFIXED_LENGTH;
         let fits = |stem: &str| if may_have_prefix { stem.ends_with(wanted) } else { stem == wanted };
-        self.stems.iter().filter(|(_, stem)| fits(stem)).map(|(name, _)| (name.clone(), 1.0)).collect()
+        self.stems.iter().filter(|(_, stem)| fits(stem)).map(|(name, _)| (name.clone(), 1.0)).collect_vec()
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the joints that swing: those of the file's springs, or else those that names, skeleton and skin point to.
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Part};
+use kinerig_anim::{CollectVec, Diagnostic, Part};
 
 use super::kind::{Hint, Kind, hint, is_end_marker};
 use crate::setup::notes::SetupNotes;
@@ -106,20 +106,20 @@ struct Finder<'a> {
 }
 
 pub(super) fn find_chains(survey: &Survey<'_>, notes: &mut SetupNotes) -> Result<Vec<Chain>, Diagnostic> {
-    let parents = Vec::from_iter((0..survey.positions.len()).map(|joint| survey.parent(joint)));
+    let parents = (0..survey.positions.len()).map(|joint| survey.parent(joint)).collect_vec();
     let vrm = survey.model.gltf.as_ref().map_or(Ok(None), |source| source.vrm(&parents))?.unwrap_or_default();
     let mut finder = Finder::new(survey);
     vrm.constraints.iter().for_each(|constraint| finder.is_driven[constraint.node] = true);
     if vrm.springs.is_empty() {
         finder.search();
     } else {
-        finder.follow_springs(&Vec::from_iter(vrm.springs.iter().map(|spring| spring.joints[0].0)));
+        finder.follow_springs(&vrm.springs.iter().map(|spring| spring.joints[0].0).collect_vec());
         notes.assumed.push(
             "the file's springs say which joints swing, and presets say how; `kinerig convert` imports their own values"
                 .to_owned(),
         );
     }
-    let guessed = Vec::from_iter(finder.unnamed.iter().map(Chain::root));
+    let guessed = finder.unnamed.iter().map(Chain::root).collect_vec();
     if !guessed.is_empty() && vrm.springs.is_empty() {
         let names = listed(&survey.names(&guessed));
         notes.assumed.push(format!("what hangs from {names} swings, going by its shape and its skin"));
@@ -129,7 +129,7 @@ pub(super) fn find_chains(survey: &Survey<'_>, notes: &mut SetupNotes) -> Result
         notes.left_out.push(format!("physics for {names}: nothing shows that they swing; add a `<chain>` if they do"));
     }
     finder.guess_kinds();
-    finder.chains.sort_by_key(|chain| (chain.kind, chain.root()));
+    tiny_sort::stable::sort_by_key(&mut finder.chains, |chain| (chain.kind, chain.root()));
     Ok(finder.chains)
 }
 
@@ -152,7 +152,7 @@ impl<'a> Finder<'a> {
     }
 
     fn live_children(&self, joint: usize) -> Vec<usize> {
-        self.survey.children[joint].iter().copied().filter(|&child| self.is_live[child]).collect()
+        self.survey.children[joint].iter().copied().filter(|&child| self.is_live[child]).collect_vec()
     }
 
     /// Whether a joint only gathers chains, which then start below it.
@@ -168,7 +168,7 @@ impl<'a> Finder<'a> {
         let survey = self.survey;
         let mut is_root = vec![false; self.is_body.len()];
         roots.iter().for_each(|&root| is_root[root] = true);
-        let mut pending = Vec::from_iter((0..is_root.len()).filter(|&joint| survey.parent(joint).is_none()));
+        let mut pending = (0..is_root.len()).filter(|&joint| survey.parent(joint).is_none()).collect_vec();
         while let Some(joint) = pending.pop() {
             // In a model that is only a spring, its first joint counts as the hips.
             let is_body = self.is_body[joint] && !survey.body.legs.is_empty();
@@ -197,9 +197,9 @@ impl<'a> Finder<'a> {
         let body = &survey.body;
         // Nothing swings from a hand, a foot or an eye: what is there is a finger, a toe or a prop.
         let limbs = body.arms.iter().chain(&body.legs);
-        let extremities = Vec::from_iter(limbs.map(|limb| limb.end).chain(body.eyes.into_iter().flatten()));
+        let extremities = limbs.map(|limb| limb.end).chain(body.eyes.into_iter().flatten()).collect_vec();
         let tops = (0..self.is_body.len()).filter(|&joint| survey.parent(joint).is_none());
-        let mut pending = Vec::from_iter(tops.map(|joint| (joint, None)));
+        let mut pending = tops.map(|joint| (joint, None)).collect_vec();
         while let Some((joint, inherited)) = pending.pop() {
             if !self.is_live[joint] || extremities.contains(&joint) {
                 continue;
@@ -221,7 +221,7 @@ impl<'a> Finder<'a> {
         let swings = |joint: usize| self.chains.iter().chain(&self.unnamed).any(|own| own.joints.contains(&joint));
         let tops = self.rejected.iter().filter(|&&joint| !swings(joint));
         let is_top = |joint: usize| survey.parent(joint).is_none_or(|parent| !self.rejected.contains(&parent));
-        self.rejected = tops.copied().filter(|&joint| is_top(joint)).collect();
+        self.rejected = tops.copied().filter(|&joint| is_top(joint)).collect_vec();
     }
 
     /// Adds the chain that starts at a joint, if there should be one.
@@ -280,8 +280,8 @@ impl<'a> Finder<'a> {
         }
         let anchor = survey.ancestry(root).find(|&joint| self.is_body[joint]).unwrap_or(root);
         let mut chain = Chain { kind: Kind::Straps, joints, tip, end: None, anchor, is_buried: false, restraint: 0 };
-        let last = Vec::from_iter(chain.joints.iter().copied().filter(|&joint| chain.is_last(survey, joint)));
-        let ends = Vec::from_iter(last.iter().filter_map(|&joint| self.last_bone(joint)));
+        let last = chain.joints.iter().copied().filter(|&joint| chain.is_last(survey, joint)).collect_vec();
+        let ends = last.iter().filter_map(|&joint| self.last_bone(joint)).collect_vec();
         chain.end = (ends.len() == last.len()).then(|| ends.iter().sum::<Vec3>() / ends.len() as f32);
         (chain.span(survey).length() > MIN_NAMED_LENGTH * survey.size).then_some(chain)
     }
@@ -289,7 +289,7 @@ impl<'a> Finder<'a> {
     /// From a joint through the middle of its skin to the far end of that, in its own axes.
     fn last_bone(&self, joint: usize) -> Option<Vec3> {
         let survey = self.survey;
-        let offsets = Vec::from_iter(survey.points[joint].iter().map(|point| *point - survey.positions[joint]));
+        let offsets = survey.points[joint].iter().map(|point| *point - survey.positions[joint]).collect_vec();
         let middle = offsets.iter().sum::<Vec3>() / offsets.len() as f32;
         let towards_skin = middle.try_normalize()?;
         // Most skeletons run their bones along an axis, and the skin's middle is then only a little off that.

@@ -66,7 +66,7 @@ impl Capsule {
 
 /// The middle and the half widths of some numbers, without the outliers.
 fn extent(mut numbers: Vec<f32>) -> (f32, f32) {
-    numbers.sort_by(f32::total_cmp);
+    tiny_sort::stable::sort_by(&mut numbers, f32::total_cmp);
     let skipped = (numbers.len() as f32 * OUTLIERS) as usize;
     let [low, high] = [numbers[skipped], numbers[numbers.len() - 1 - skipped]];
     (low.midpoint(high), 0.5 * (high - low))
@@ -107,7 +107,7 @@ pub(super) fn fit_colliders(survey: &Survey<'_>, is_loose: &[bool]) -> Vec<Capsu
         add([limb.lower, limb.end], [false; 2], false);
     }
 
-    let ends = Vec::from_iter(body.arms.iter().chain(&body.legs).map(|limb| limb.end));
+    let ends = body.arms.iter().chain(&body.legs).map(|limb| limb.end).collect_vec();
     let mut owners = vec![None; is_loose.len()];
     for &joint in survey.model.skeleton.order() {
         let inherited = survey.parent(joint).and_then(|parent| owners[parent]);
@@ -118,8 +118,8 @@ pub(super) fn fit_colliders(survey: &Survey<'_>, is_loose: &[bool]) -> Vec<Capsu
         }
     }
     segments.retain(|segment| segment.points.len() >= MIN_VERTICES);
-    let fitted = Vec::from_iter(segments.iter().flat_map(|segment| segment.capsules(survey)));
-    fitted.iter().map(|capsule| evened(survey, capsule, &fitted)).collect()
+    let fitted = segments.iter().flat_map(|segment| segment.capsules(survey)).collect_vec();
+    fitted.iter().map(|capsule| evened(survey, capsule, &fitted)).collect_vec()
 }
 
 /// The mean of a capsule and the mirror image of its twin, if they are nearly the same. A capsule in the middle is its
@@ -140,7 +140,7 @@ impl Segment {
     /// The direction of its length. A head's is whichever of the body's up and forward it is longer in.
     fn axis(&self, survey: &Survey<'_>) -> Vec3 {
         let [from, to] = self.joints.map(|joint| survey.positions[joint]);
-        let length = |axis: Vec3| extent(self.points.iter().map(|point| point.dot(axis)).collect()).1;
+        let length = |axis: Vec3| extent(self.points.iter().map(|point| point.dot(axis)).collect_vec()).1;
         let body = &survey.body;
         let longest = if length(body.up) > length(body.forward) { body.up } else { body.forward };
         if from.distance(to) > 0.01 * survey.size { (to - from).normalize() } else { longest }
@@ -153,14 +153,14 @@ impl Segment {
         let across = sideways.reject_from_normalized(axis).normalize_or(axis.any_orthonormal_vector());
         let axes = [across, axis.cross(across), axis];
         let local = |point: &Vec3| Vec3::from(axes.map(|axis| axis.dot(*point - origin)));
-        let points: Vec<Vec3> = self.points.iter().map(local).collect();
-        let (middle, half_length) = extent(points.iter().map(|point| point.z).collect());
+        let points: Vec<Vec3> = self.points.iter().map(local).collect_vec();
+        let (middle, half_length) = extent(points.iter().map(|point| point.z).collect_vec());
 
         let is_one_piece = self.joints[0] == self.joints[1];
         let sections = [-1.0, 1.0].map(|side: f32| {
-            let half = Vec::from_iter(points.iter().copied().filter(|point| (point.z - middle) * side >= 0.0));
+            let half = points.iter().copied().filter(|point| (point.z - middle) * side >= 0.0).collect_vec();
             let own = if is_one_piece || half.len() < MIN_VERTICES { &points } else { &half };
-            let [x, y] = [0, 1].map(|index| extent(own.iter().map(|point| point[index]).collect()));
+            let [x, y] = [0, 1].map(|index| extent(own.iter().map(|point| point[index]).collect_vec()));
             (Vec2::new(x.0, y.0), Vec2::new(x.1, y.1))
         });
         let is_split = self.may_split && sections.iter().any(|(_, half)| half.x > FLAT * half.y);
@@ -208,7 +208,7 @@ impl Segment {
     fn excess(&self, capsules: &[Capsule]) -> f32 {
         let outside = |point: &Vec3| capsules.iter().map(|own| -own.depth(*point).0).fold(f32::MAX, f32::min);
         let mut distances = self.points.iter().map(outside).collect_vec();
-        distances.sort_by(f32::total_cmp);
+        tiny_sort::stable::sort_by(&mut distances, f32::total_cmp);
         distances[(COVERED * distances.len() as f32) as usize]
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::Vec3;
+use kinerig_anim::CollectVec;
 
 use super::chains::{Bone, Chain, nearest_on};
 use super::colliders::Capsule;
@@ -84,9 +85,8 @@ impl Group {
 
     /// The points of its chains and links that colliders must leave alone.
     fn points(&self, survey: &Survey<'_>) -> Vec<Vec3> {
-        let mut points = Vec::from_iter(
-            self.chains.iter().filter(|chain| !chain.is_buried).flat_map(|chain| samples(survey, chain)),
-        );
+        let mut points =
+            self.chains.iter().filter(|chain| !chain.is_buried).flat_map(|chain| samples(survey, chain)).collect_vec();
         let bones: HashMap<usize, _> = self.chains.iter().map(|chain| (chain.root(), chain.bones(survey))).collect();
         for [from, to] in &self.links {
             for (a, b) in bones[from].iter().zip(&bones[to]) {
@@ -161,7 +161,7 @@ fn links(survey: &Survey<'_>, chains: &[Chain]) -> Vec<[usize; 2]> {
         }
     }
     let mut pairs = Vec::from_iter(shared);
-    pairs.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    tiny_sort::stable::sort_by_key(&mut pairs, |(_, count)| std::cmp::Reverse(*count));
     let mut neighbours = vec![0; chains.len()];
     let mut links = Vec::new();
     for ([a, b], _) in pairs {

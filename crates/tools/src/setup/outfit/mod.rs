@@ -52,7 +52,7 @@ impl<'a> Outfit<'a> {
             survey.subtree(chain.root()).into_iter().for_each(|joint| is_loose[joint] = true);
         }
         let body = fit_colliders(survey, &is_loose);
-        let groups = chains.chunk_by(|a, b| a.kind == b.kind).map(|own| Group::new(survey, own, &body)).collect();
+        let groups = chains.chunk_by(|a, b| a.kind == b.kind).map(|own| Group::new(survey, own, &body)).collect_vec();
         Ok(Self { survey, up, groups, body, depth: DepthCheck::new(survey, &is_loose), dropped: Vec::new(), audits: 0 })
     }
 
@@ -63,7 +63,7 @@ impl<'a> Outfit<'a> {
             ends: own.centres.map(|centre| centre / unit),
             radii: own.radii.map(|radius| radius / unit),
         };
-        self.body.iter().map(collider).collect()
+        self.body.iter().map(collider).collect_vec()
     }
 
     pub fn swings(&self) -> bool {
@@ -154,7 +154,7 @@ impl<'a> Outfit<'a> {
         attributes.extend((self.up.dot(survey.body.up) < 0.7).then(|| ("allow", "chain-rest".to_owned())));
         section.open("dynamics", &attributes);
         let mut chains = group.chains.clone();
-        chains.sort_by_key(|chain| (chain.is_buried, self.level(chain)));
+        tiny_sort::stable::sort_by_key(&mut chains, |chain| (chain.is_buried, self.level(chain)));
         for alike in chains.chunk_by(|a, b| (a.is_buried, self.level(a)) == (b.is_buried, self.level(b))) {
             let level = self.level(&alike[0]);
             let mut shared = vec![("preset", self.preset(group, level))];

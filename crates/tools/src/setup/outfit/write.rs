@@ -1,6 +1,7 @@
 //! Chains, links and colliders as few elements: by a pattern or mirrored, where that gives the same.
 
 use glam::Vec3;
+use kinerig_anim::CollectVec;
 
 use super::chains::Chain;
 use super::colliders::Capsule;
@@ -18,7 +19,7 @@ fn mirrored() -> (&'static str, String) {
 
 /// Writes the chains, each with `shared` after its own attributes.
 pub(super) fn chains(section: &mut Section, survey: &Survey<'_>, chains: &[Chain], shared: &Attributes) {
-    let mut pending: Vec<&Chain> = chains.iter().rev().collect();
+    let mut pending: Vec<&Chain> = chains.iter().rev().collect_vec();
     while let Some(chain) = pending.pop() {
         let mut attributes = vec![("root", survey.reference(chain.root()))];
         attributes.extend(chain.tip.map(|tip| ("tip", survey.reference(tip))));
@@ -51,7 +52,7 @@ fn widest_pattern(survey: &Survey<'_>, chain: &Chain, others: &[&Chain]) -> Opti
         let ends = [chain, other].map(|own| own.end.unwrap_or(Vec3::ZERO));
         chain.tip.is_none() && other.tip.is_none() && ends[0].distance(ends[1]) < SAME_END * survey.size
     };
-    let alike = Vec::from_iter(others.iter().filter(|other| is_alike(other)).map(|other| other.root()));
+    let alike = others.iter().filter(|other| is_alike(other)).map(|other| other.root()).collect_vec();
     let name = survey.name(chain.root());
     let starts = name.char_indices().map(|(at, _)| &name[..at]).filter(|start| start.len() > 2 && !start.contains('*'));
     let mut widest = None;
@@ -59,7 +60,7 @@ fn widest_pattern(survey: &Survey<'_>, chain: &Chain, others: &[&Chain]) -> Opti
     for start in starts.filter(|_| alike.len() > 1) {
         let is_match = |joint: usize| survey.name(joint).starts_with(start);
         let is_root = |&joint: &usize| is_match(joint) && !survey.ancestry(joint).skip(1).any(is_match);
-        let roots = Vec::from_iter((0..survey.positions.len()).filter(is_root));
+        let roots = (0..survey.positions.len()).filter(is_root).collect_vec();
         let is_exact =
             roots.contains(&chain.root()) && roots.iter().all(|own| *own == chain.root() || alike.contains(own));
         if is_exact && roots.len() >= widest.as_ref().map_or(3, |(_, most): &(String, Vec<usize>)| most.len()) {
@@ -70,7 +71,7 @@ fn widest_pattern(survey: &Survey<'_>, chain: &Chain, others: &[&Chain]) -> Opti
 }
 
 pub(super) fn links(section: &mut Section, survey: &Survey<'_>, links: &[[usize; 2]]) {
-    let mut pending: Vec<[usize; 2]> = links.iter().rev().copied().collect();
+    let mut pending: Vec<[usize; 2]> = links.iter().rev().copied().collect_vec();
     while let Some([from, to]) = pending.pop() {
         let mut attributes = vec![("from", survey.reference(from)), ("to", survey.reference(to))];
         attributes.extend([("stretch", "0.3".to_owned()), ("stiffness", "12".to_owned())]);
@@ -84,7 +85,7 @@ pub(super) fn links(section: &mut Section, survey: &Survey<'_>, links: &[[usize;
 }
 
 pub(super) fn colliders(section: &mut Section, survey: &Survey<'_>, colliders: &[Capsule]) {
-    let mut pending: Vec<&Capsule> = colliders.iter().rev().collect();
+    let mut pending: Vec<&Capsule> = colliders.iter().rev().collect_vec();
     while let Some(capsule) = pending.pop() {
         let is_image = |other: &&Capsule| capsule.mirrored(survey).difference(other) < SAME_COLLIDER * survey.size;
         let places = [0, 1].map(|end| {

@@ -183,7 +183,7 @@ fn table<'a>(
     keys: &[TypedElement<'a>],
     parts: impl Fn(TypedElement<'a>) -> Vec<Option<Vec<f32>>>,
 ) -> Option<Vec<Vec<f32>>> {
-    let rows: Vec<_> = keys.iter().map(|&key| parts(key).into_iter().collect::<Option<Vec<_>>>()).collect_vec();
+    let rows = keys.iter().map(|&key| parts(key).into_iter().collect::<Option<Vec<_>>>()).collect_vec();
     rows.into_iter().map(|parts| Some(parts?.concat())).collect()
 }
 
