@@ -137,13 +137,14 @@ impl<L: Lane8> Simulation<'_, L> {
             if let Some(travel) = travel {
                 reach = reach + self.sweep_distance(index, segment.radius, travel);
             }
+            // Both sides overflow for a link that an absurd force has thrown far, whose start may still touch.
             let is_near = match bounds {
-                Bounds::Sphere => offset.dot(offset).lt(reach * reach),
+                Bounds::Sphere => offset.dot(offset).le(reach * reach),
                 Bounds::Capsule => {
                     let axis = self.shapes.get(index, c::NOW.axis);
                     offset =
                         offset - axis * saturate(offset.dot(axis) * self.shapes.get(index, c::INVERSE_LENGTH_SQUARED));
-                    offset.dot(offset).lt(reach * reach)
+                    offset.dot(offset).le(reach * reach)
                 }
                 Bounds::HalfSpace => offset.dot(self.shapes.get(index, c::NOW.axis)).lt(radius * 1.1),
             };
