@@ -152,6 +152,23 @@ fn it_gives_the_same_bits_alone_in_any_crowd_and_from_a_snapshot() {
 }
 
 #[test]
+fn it_recovers_from_an_absurd_host() {
+    let rig = rig();
+    for seed in 0..12 {
+        let mut host = RandomHost::new(&rig, seed);
+        let mut character = Instance::new(&rig);
+        for _ in 0..240 {
+            let dt = host.drive(&mut character);
+            character.evaluate_on(Some(&hills), .., dt, &[]).unwrap();
+        }
+        let root = character.root();
+        character.set_root(root.with_translation(root.translation().clamp(Vec3::splat(-99.0), Vec3::splat(99.0))));
+        (0..10).for_each(|_| character.evaluate_on(Some(&hills), .., 1.0 / 60.0, &[]).unwrap());
+        assert!(character.local_pose().iter().all(|local| local.translation().length() < 5.0), "seed {seed}");
+    }
+}
+
+#[test]
 fn beyond_its_level_of_detail_anchoring_is_as_if_it_were_off() {
     let path = |anchor: &str, lod: u32| {
         let model = character();

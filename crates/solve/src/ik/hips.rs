@@ -87,6 +87,6 @@ impl<R: Real> Hips<R> {
         let held = sprung - soften_reach(sprung, lift.most - zone, lift.most);
         let change = frame.size * frame.dt * MAX_PULL;
         let held = R::select(frame.has_started.above(0.0), held.clamp(last - change, last + change), held);
-        (sprung - held, held.min(frame.size))
+        (sprung - held, held.clamp(-frame.size, frame.size))
     }
 }

@@ -6,6 +6,9 @@ use super::Simulation;
 use super::rows::{collider as c, head, particle as p};
 use crate::physics::{any, origin_near};
 
+/// In metres from the origin. Further goals would overflow, and work that is skipped would then differ from work done.
+const MAX_COORDINATE: f32 = 1e6;
+
 impl<L: Lane8> Simulation<'_, L> {
     /// A vector of the first chain's root, in all lanes of its character.
     #[inline(always)]
@@ -29,6 +32,10 @@ impl<L: Lane8> Simulation<'_, L> {
         if any::<L>(is_far) {
             phase!(L, self.reborrow().subtract_from_inputs(origin));
             translation = V3::select(is_far, translation + (rotation.rotate(last) - origin), translation);
+        }
+        let bound = V3::splat(V3::ONE * MAX_COORDINATE);
+        for record in 0..self.strands.anchors + self.strands.particles.len() {
+            self.points.set(record, p::FRAME_GOAL, self.points.get(record, p::FRAME_GOAL).clamp(-bound, bound));
         }
         Affine::rigid(translation, rotation)
     }
