@@ -8,7 +8,7 @@ use kinerig_fitting::skinning::Weights;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
 
-use super::roles::{MIN_SHARE, Role, Roles, ancestors};
+use super::roles::{MIN_SHARE, Role, Roles};
 use super::welded_mesh::WeldedMesh;
 
 /// A joint lies on a bone if it is within this share of the bone's length from it.
@@ -176,10 +176,12 @@ impl<'a> Painter<'a> {
         for (joint, mut knots) in volumes {
             let is_part = |above: &usize| mesh.rig.body().parts().any(|(_, part)| part == *above);
             let with = |bone: usize| moving_with(mesh, &roles, bone, roles.ends(bone).first().copied());
-            let Some(parent) = ancestors(mesh.skeleton(), joint).find(|&above| is_weighted[above]) else { continue };
+            let Some(parent) = mesh.skeleton().ancestry(joint).skip(1).find(|&above| is_weighted[above]) else {
+                continue;
+            };
             // The weighted parent may be a twist bone inside the limb.
             let limb_bone =
-                ancestors(mesh.skeleton(), joint).find(is_part).filter(|&bone| with(bone).contains(&parent));
+                mesh.skeleton().ancestry(joint).skip(1).find(is_part).filter(|&bone| with(bone).contains(&parent));
             let upper = limb_bone.unwrap_or(parent);
             // A hand has no one bone, and its blend is short anyway.
             let is_limb_end = mesh.rig.body().arms.iter().chain(&mesh.rig.body().legs).any(|limb| limb.end == joint);
@@ -325,7 +327,7 @@ impl<'a> Painter<'a> {
         }
         let is_own = |joint: &usize| !self.joints().any(|painted| painted == *joint);
         let [a, b] = [a, b].map(|joint| {
-            [joint].into_iter().chain(ancestors(self.mesh.skeleton(), joint)).filter(is_own).collect_vec()
+            [joint].into_iter().chain(self.mesh.skeleton().ancestry(joint).skip(1)).filter(is_own).collect_vec()
         });
         let shared = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
         ((a.len() + b.len() - 2 * shared) as f32).max(0.5)

@@ -7,7 +7,6 @@ use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Weights, Welding};
 
 use super::options::HelperOptions;
 use super::paint::Painter;
-use super::roles::ancestors;
 use super::welded_mesh::WeldedMesh;
 
 fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
@@ -28,13 +27,12 @@ pub(super) fn prior(
     let mut weights = welding.select_welded(&mesh.unwelded_weights);
     let joints = skeleton.joints();
     let rigged = mesh.rig.helpers();
-    let upwards = |joint: usize| std::iter::successors(Some(joint), |&joint| joints[joint].parent);
     let mut locked_bones = vec![false; joints.len()];
     for name in &options.locked_bones {
         locked_bones[find(skeleton, name)?] = true;
     }
     let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
-    let is_inside = |bone: usize| region.is_empty() || upwards(bone).any(|joint| region.contains(&joint));
+    let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
     let mut locked_vertices: Vec<bool> =
         weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
     for &vertex in &options.locked_vertices {
@@ -52,7 +50,7 @@ pub(super) fn prior(
         }
     }
 
-    let source_bone = |joint: usize| upwards(joint).skip(1).find(|above| !rigged.contains(above));
+    let source_bone = |joint: usize| skeleton.ancestry(joint).skip(1).find(|above| !rigged.contains(above));
     let mut known = HashMap::new();
     let mut allowed = Vec::new();
     let mut classes = Vec::new();
@@ -74,7 +72,7 @@ pub(super) fn prior(
 pub(super) fn above_body(mesh: &WeldedMesh<'_>) -> Vec<usize> {
     let body = mesh.rig.body();
     let hips = body.hips.filter(|_| !body.legs.is_empty());
-    hips.into_iter().flat_map(|hips| ancestors(mesh.skeleton(), hips)).collect_vec()
+    hips.into_iter().flat_map(|hips| mesh.skeleton().ancestry(hips).skip(1)).collect_vec()
 }
 
 /// Whether a vertex is shared between the body and a joint `above` it. Its shape then depends on how far the body has

@@ -1,7 +1,7 @@
 //! Finds which of a rig's joints are twist joints and which are volume joints, by turning the body and watching them.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{CollectVec, Skeleton};
+use kinerig_anim::CollectVec;
 use kinerig_host::Rig;
 
 use super::welded_mesh::evaluate_poses;
@@ -20,10 +20,6 @@ pub(super) enum Role {
     Twist { bone: usize, child: usize, child_share: f32, own_share: f32 },
     /// It turns about `joint`, by `share` of that joint's bend.
     Volume { joint: usize, share: f32 },
-}
-
-pub(super) fn ancestors(skeleton: &Skeleton, joint: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(skeleton.joints()[joint].parent, |&above| skeleton.joints()[above].parent)
 }
 
 pub(super) struct Roles<'a> {
@@ -45,7 +41,7 @@ impl<'a> Roles<'a> {
     }
 
     pub fn of(&self, helper: usize) -> Option<Role> {
-        let bone = ancestors(self.rig.skeleton(), helper).find(|&above| !self.is_helper(above))?;
+        let bone = self.rig.skeleton().ancestry(helper).skip(1).find(|&above| !self.is_helper(above))?;
         let ends = self.ends(bone);
         let twists: Vec<Role> = ends.iter().filter_map(|&child| self.as_twist(helper, bone, child)).collect_vec();
         let follows = |role: &&Role| matches!(role, Role::Twist { child_share, .. } if *child_share > MIN_SHARE);
@@ -62,7 +58,7 @@ impl<'a> Roles<'a> {
         let mut ends = Vec::new();
         for [_, next] in segments.filter(|segment| segment[0] == bone) {
             ends.push(next);
-            ends.extend(ancestors(skeleton, next).take_while(|&above| above != bone));
+            ends.extend(skeleton.ancestry(next).skip(1).take_while(|&above| above != bone));
         }
         ends.extend((0..self.rig.host_joints()).filter(|&joint| skeleton.joints()[joint].parent == Some(bone)));
         ends.retain(|&end| !self.is_helper(end) && self.position(end) != self.position(bone));
@@ -112,7 +108,7 @@ impl<'a> Roles<'a> {
 
     fn as_volume(&self, helper: usize, joint: usize) -> Option<Role> {
         let pivot = self.position(joint);
-        let above = ancestors(self.rig.skeleton(), joint).map(|above| self.position(above));
+        let above = self.rig.skeleton().ancestry(joint).skip(1).map(|above| self.position(above));
         let bones = self.ends(joint).into_iter().map(|end| self.position(end)).take(1).chain(above.take(2));
         let length = bones.map(|end| end.distance(pivot)).fold(0.0, f32::max);
         let mut shares = Vec::new();

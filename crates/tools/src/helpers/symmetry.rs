@@ -6,7 +6,6 @@ use kinerig_fitting::skinning::helper::Parameters;
 
 use super::options::HelperOptions;
 use super::poses::{Pose, rotation_from_rest};
-use super::roles::ancestors;
 use super::welded_mesh::WeldedMesh;
 
 /// How far a joint may be from its twin's mirror image, in radii of the mesh.
@@ -58,7 +57,8 @@ impl Symmetry {
             let [own, other] = [joint, twin].map(|joint| unit_axes(mesh.bind[joint].matrix3));
             maps[joint] = (other.transpose() * matrix * own).as_mat3();
             let is_in_place = reflection.transform_point3(place(joint)).distance(place(twin)) < TOLERANCE;
-            let is_above_body = body.hips.is_some_and(|hips| ancestors(skeleton, hips).any(|above| above == joint));
+            let is_above_body =
+                body.hips.is_some_and(|hips| skeleton.ancestry(hips).skip(1).any(|above| above == joint));
             // A rest pose that is not the bind pose may turn the two sides differently.
             let rests_alike = joints[joint].parent.is_none_or(|parent| {
                 let [own, other] = [joint, twin].map(|joint| Mat3::from_quat(joints[joint].rest.rotation()));
