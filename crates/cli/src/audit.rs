@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Limits, Result, Value};
+use kinerig_authoring::audit_html;
 use kinerig_formats::{portable_path, write_whole};
-use kinerig_tools::{AuditOptions, AuditReport, audit, audit_html, parse_value};
+use kinerig_tools::{AuditOptions, AuditReport, audit, parse_value};
 use serde_json::json;
 
 use crate::error::CommandResult;

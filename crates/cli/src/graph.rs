@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use kinerig_anim::Result;
-use kinerig_tools::{graph_dot, graph_svg};
+use kinerig_authoring::{graph_dot, graph_svg};
 use serde_json::json;
 
 use crate::flags;

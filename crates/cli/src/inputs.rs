@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Body, Clip, Diagnostic, Reference, Result, RetargetOptions, retarget};
+use kinerig_authoring::import_vrm;
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
 use kinerig_formats::{Model, Terrain, read_joint_map};
 use kinerig_host::Rig;
 use kinerig_runtime::InputKind;
-use kinerig_tools::{BakeOptions, Controls, import_vrm};
+use kinerig_tools::{BakeOptions, Controls};
 
 use crate::error::CommandResult;
 use crate::flags;

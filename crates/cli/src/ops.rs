@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use kinerig_anim::{Diagnostic, Result};
+use kinerig_authoring::{element_help, operator_reference, rig_schema};
 use kinerig_compiler::Registry;
 use kinerig_runtime::Descriptor;
-use kinerig_tools::{element_help, operator_reference, rig_schema};
 use serde_json::json;
 
 use crate::session::{Report, Session};

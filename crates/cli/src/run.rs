@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Bake, Clip, Diagnostic, Result};
+use kinerig_authoring::embed_rig;
 use kinerig_formats::{FrameSource, Model, Terrain, stream_csv, stream_json, write_bvh, write_model, write_whole};
 use kinerig_host::Rig;
 use kinerig_host::recording::Recording;
 use kinerig_picture::{Panel, PictureOptions, View};
-use kinerig_tools::{BakeOptions, Baked, bake, bake_all, bake_streamed, embed_rig};
+use kinerig_tools::{BakeOptions, Baked, bake, bake_all, bake_streamed};
 use serde_json::json;
 
 use crate::error::CommandResult;

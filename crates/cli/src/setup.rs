@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Diagnostic, Result};
+use kinerig_authoring::{CharacterSetup, DATABASE_FILE, RIG_FILES, SetupOptions, is_edit_of, is_unedited, set_up};
 use kinerig_formats::{Model, read_bytes, write_model, write_whole};
 use kinerig_host::Rig;
-use kinerig_tools::{
-    CharacterSetup, DATABASE_FILE, MotionOptions, RIG_FILES, SetupOptions, is_edit_of, is_unedited, set_up,
-};
+use kinerig_tools::MotionOptions;
 use serde_json::json;
 
 use crate::flags::LengthUnit;

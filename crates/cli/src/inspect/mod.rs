@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 use kinerig_anim::{Body, Clip, Result, TrackTarget};
+use kinerig_authoring::outline_table;
 use kinerig_compiler::document::Document;
 use kinerig_expr::Expression;
 use kinerig_formats::{Model, read_joint_map};
-use kinerig_tools::outline_table;
 use serde_json::json;
 
 use crate::flags::{LengthUnit, extension};

@@ -11,7 +11,6 @@ mod drivers;
 mod extent;
 mod fault;
 mod feet;
-pub(crate) mod html;
 pub(crate) mod options;
 mod overshoot;
 mod picture;

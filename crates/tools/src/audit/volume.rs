@@ -4,7 +4,7 @@ use glam::{Affine3A, Vec2, Vec3};
 use kinerig_anim::{CollectVec, Mesh};
 
 /// Triangles in one pose, in the model's unit.
-pub(crate) struct Volume {
+pub struct Volume {
     /// For each axis, the triangles that a line along it may meet, with that axis as z.
     along: [Vec<[Vec3; 3]>; 3],
 }

@@ -30,7 +30,7 @@ use options::MotionOptions;
 use plan::Plan;
 use sources::Sources;
 
-pub(crate) const DATABASE_XML: &Descriptor = &descriptor::DATABASE;
+pub const DATABASE_XML: &Descriptor = &descriptor::DATABASE;
 
 /// What [`build_motion`] made.
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ pub fn build_motion(inputs: &[PathBuf], output: &Path, options: &MotionOptions) 
 }
 
 /// Like [`build_motion`], of these files. Each comes with the name of the clip to take, or with none for all of them.
-pub(crate) fn build_motion_of(
+pub fn build_motion_of(
     clips: &[(PathBuf, Option<String>)],
     output: &Path,
     options: &MotionOptions,

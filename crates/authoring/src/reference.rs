@@ -29,7 +29,7 @@ pub fn operator_reference(registry: &Registry) -> String {
         page += &format!("\n## {title}\n");
         descriptors.iter().for_each(|d| page += &format!("\n### {}\n\n{}", d.name, Style::Markdown.entry(d)));
     }
-    page + "\n## Database XML\n\n### database\n\n" + &Style::Markdown.entry(crate::motion::DATABASE_XML)
+    page + "\n## Database XML\n\n### database\n\n" + &Style::Markdown.entry(kinerig_tools::DATABASE_XML)
 }
 
 /// One element's entry of the reference, as plain text.

@@ -4,7 +4,7 @@ use super::graph::{Card, Diagram, Link, LinkKind, RowKind, row_text};
 
 /// For an HTML-like label, in which Graphviz still expands `\N` and its kin.
 fn escape_label(text: &str) -> String {
-    crate::escape::escape_xml(text).replace("&apos;", "&#39;").replace('\\', "\\\\")
+    kinerig_tools::escape_xml(text).replace("&apos;", "&#39;").replace('\\', "\\\\")
 }
 
 pub(super) fn write(diagram: &Diagram) -> String {

@@ -17,10 +17,8 @@ mod trial;
 use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_formats::{Model, as_glb};
 
-use crate::audit::report::AuditReport;
-
-use crate::motion::BuiltMotion;
 use draft::Draft;
+use kinerig_tools::{AuditReport, BuiltMotion};
 use notes::SetupNotes;
 use options::SetupOptions;
 use outfit::Outfit;

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use glam::Vec2;
 use kinerig_anim::{CollectVec, Type};
+use kinerig_tools::escape_xml;
 use petgraph::unionfind::UnionFind;
 
 use super::graph::{Card, Diagram, Link, LinkKind, RowKind, row_text};
 use super::layers::{MARGIN, lay_out, pack_shelves};
-use crate::escape::escape_xml;
 
 const ROW: f32 = 17.0;
 const MIN_WIDTH: f32 = 900.0;

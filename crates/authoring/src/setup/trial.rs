@@ -7,17 +7,12 @@ use kinerig_anim::{
 use kinerig_compiler::embedded_file;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
+use kinerig_tools::{AuditOptions, AuditReport, BakeOptions, Controls, audit, bake};
 
 use super::draft::Draft;
 use super::pose::no_target;
 use super::survey::Survey;
 use super::text::Section;
-use crate::audit::audit;
-use crate::audit::options::AuditOptions;
-use crate::audit::report::AuditReport;
-use crate::bake::bake;
-use crate::bake::options::BakeOptions;
-use crate::controls::Controls;
 
 /// The embedded character's clips that a humanoid plays. The first two are those of the pictures.
 const HUMAN_CLIPS: [&str; 5] = ["range_of_motion", "run_about", "walk_about", "run_start", "run_stop"];
@@ -119,7 +114,9 @@ impl<'a> Trial<'a> {
         let survey = self.survey;
         let body = &survey.body;
         let vector = |own: Vec3| format!("vec3({}, {}, {})", own.x, own.y, own.z);
-        let mut options = BakeOptions { limits: self.limits.clone(), loops: false, ..BakeOptions::default() };
+        let mut options = BakeOptions::default();
+        options.limits = self.limits.clone();
+        options.loops = false;
         let mut controls = Controls::new(rig);
         let has_operator = |kind: &str| rig.operators().iter().any(|operator| operator.kind == kind);
         if let Some([walk, run]) = self.speeds.filter(|_| has_operator("motion-matching")) {

@@ -2,8 +2,7 @@
 
 use glam::Vec3;
 use kinerig_anim::CollectVec;
-
-use crate::escape::escape_xml;
+use kinerig_tools::escape_xml;
 
 /// The widest line, with the indent that a section gets in its file.
 const WIDTH: usize = 118;

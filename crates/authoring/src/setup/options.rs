@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::motion::options::MotionOptions;
+use kinerig_tools::MotionOptions;
 
 /// What [`set_up`](super::set_up) takes beside the model.
 pub struct SetupOptions<'a> {

@@ -2,9 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-
-use super::report::{AuditReport, Finding};
-use crate::escape::escape_xml as escape;
+use kinerig_tools::{AuditReport, Finding, escape_xml as escape};
 
 pub(crate) const STYLE: &str =
     "body { font: 15px/1.5 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em }

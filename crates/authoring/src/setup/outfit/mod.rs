@@ -13,12 +13,12 @@ use kinerig_anim::{Bake, CollectVec, Collider, Diagnostic};
 use super::notes::SetupNotes;
 use super::survey::Survey;
 use super::text::{Attributes, Section, centimetres, counted, listed, number};
-use crate::audit::report::AuditReport;
 use chains::{Chain, find_chains};
 use colliders::{Capsule, fit_colliders};
 use depth::DepthCheck;
 use group::Group;
 use kind::Kind;
+use kinerig_tools::AuditReport;
 
 /// Each time that a chain goes into the body it gets the next of these: the widest turn of a bone in degrees, and a
 /// `stiffness`.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use glam::{Affine3A, IVec3, Vec3};
 use kinerig_anim::{Bake, CollectVec, Mesh, Skin};
+use kinerig_tools::Volume;
 
 use super::chains::Chain;
-use crate::audit::volume::Volume;
 use crate::setup::survey::Survey;
 
 /// How deep a chain may get, as a share of the height of the head joint. That is two thirds of what an audit allows,

@@ -7,8 +7,7 @@ use kinerig_anim::{Diagnostic, Result, Take};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{BindOptions, EMBEDDED_PREFIX};
 use kinerig_formats::{Files, LoadOptions, Model, RIG_FILES_FOLDER, read_bytes, read_text, write_glb};
-
-use crate::motion::describe::describe_motion;
+use kinerig_tools::describe_motion;
 
 /// Sets [`Model::rig`] to the expanded rig, and [`Model::rig_files`] to its motion databases, takes and files of clips.
 /// A written GLB then needs no other file.

@@ -10,7 +10,7 @@ use super::notes::SetupNotes;
 use super::pose::LOOKS;
 use super::survey::Survey;
 use super::text::{Attributes, Section, joined, listed, number};
-use crate::audit::report::{AuditReport, Finding};
+use kinerig_tools::{AuditReport, Finding};
 use morphs::Morphs;
 
 /// How far each viseme opens a jaw joint, where 1 is [`JAW_ANGLE`].

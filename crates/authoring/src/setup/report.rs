@@ -5,15 +5,14 @@ use base64::engine::general_purpose::STANDARD;
 use kinerig_anim::{Bake, Clip, Result};
 use kinerig_formats::Model;
 use kinerig_picture::{Panel, PictureOptions, png_bytes};
+use kinerig_tools::{AuditReport, escape_xml};
 
 use super::draft::Draft;
 use super::notes::SetupNotes;
 use super::outfit::Outfit;
 use super::survey::Survey;
 use super::trial::{REST_SECONDS, Run, Trial};
-use crate::audit::html::{STYLE, findings_html, list, prose};
-use crate::audit::report::AuditReport;
-use crate::escape::escape_xml;
+use crate::audit_page::{STYLE, findings_html, list, prose};
 
 /// Draws the model as it came beside the model with its rig.
 pub(super) struct Pictures<'a> {

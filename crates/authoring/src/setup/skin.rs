@@ -3,13 +3,12 @@
 use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::document::Element;
 use kinerig_formats::Model;
+use kinerig_tools::{AuditReport, Finding, PaintedWeights, paint_weights};
 
 use super::draft::Draft;
 use super::notes::SetupNotes;
 use super::survey::Survey;
 use super::text::{Section, counted};
-use crate::audit::report::{AuditReport, Finding};
-use crate::helpers::paint::{PaintedWeights, paint_weights};
 use crate::vrm::import_vrm;
 
 pub(super) fn constraints(name: &str, model: &Model, notes: &mut SetupNotes) -> Result<Section> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use kinerig_anim::{CollectVec, Result};
 use kinerig_formats::{LoadOptions, Model, clip_files};
+use kinerig_tools::{BuiltMotion, build_motion, build_motion_of, describe_motion};
 use serde_json::Value;
 
 use super::notes::SetupNotes;
@@ -11,8 +12,6 @@ use super::options::SetupOptions;
 use super::pose::DATABASE_FILE;
 use super::survey::Survey;
 use super::text::{counted, listed, words};
-use crate::motion::describe::describe_motion;
-use crate::motion::{BuiltMotion, build_motion, build_motion_of};
 
 /// Words in a clip's name. Each may have one of [`ENDINGS`].
 const GAITS: &str = "walk run jog sprint trot canter gallop locomotion";

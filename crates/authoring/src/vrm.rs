@@ -12,8 +12,7 @@ use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_compiler::document::Document;
 use kinerig_formats::Model;
 use kinerig_formats::gltf::vrm::{Constraint, Effect, Limit, Settings, Shape, Spring, Vrm};
-
-use crate::escape::escape_xml;
+use kinerig_tools::escape_xml;
 
 const RATE: f32 = 60.0;
 const GRAVITY: f32 = 9.81;
