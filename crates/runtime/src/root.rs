@@ -2,8 +2,8 @@
 
 use glam::{DQuat, DVec3};
 use kinerig_anim::Transform;
-use kinerig_anim::playback::{CharacterAxes, RootMotionDelta};
 use kinerig_math::{Q, V3};
+use kinerig_playback::{CharacterAxes, RootMotionDelta};
 
 use crate::layout::BuiltinOffsets;
 

@@ -1,8 +1,8 @@
 //! Inertialization: at a change of animation, the old pose's offset from the new one is measured once and then decays.
 
-use kinerig_anim::playback::pose::Joints;
-use kinerig_anim::playback::{PoseRows, pose};
 use kinerig_math::{Lane, Prefetch, Q, Real, V3, WIDTH, WideRow, wide};
+use kinerig_playback::pose::Joints;
+use kinerig_playback::{PoseRows, pose};
 
 /// The seconds between the two poses from which a velocity is taken.
 pub const VELOCITY_DT: f32 = 1.0 / 120.0;

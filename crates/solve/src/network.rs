@@ -1,8 +1,8 @@
 //! Runs a small network on one input, with SIMD across its outputs.
 
 use bytemuck::Zeroable;
-use kinerig_anim::matching::{Layer, MAX_LAYER_WIDTH};
 use kinerig_math::{InstructionSet, WIDTH, WideRow, wide};
+use kinerig_playback::matching::{Layer, MAX_LAYER_WIDTH};
 
 /// Rows of outputs that are summed at once.
 const TILE: usize = 4;

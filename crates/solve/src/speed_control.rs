@@ -5,8 +5,8 @@
 //! past output, so the loop cannot oscillate.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::Real;
+use kinerig_playback::RootMotionDelta;
 
 use crate::spring::lag_fraction;
 

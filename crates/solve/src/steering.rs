@@ -4,8 +4,8 @@
 use std::f32::consts::TAU;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::{Real, V3};
+use kinerig_playback::RootMotionDelta;
 
 use crate::spring;
 

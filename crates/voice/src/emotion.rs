@@ -5,8 +5,8 @@
 use std::f32::consts::PI;
 use std::sync::LazyLock;
 
-use kinerig_anim::matching::{Kind, Stored};
 use kinerig_math::Real;
+use kinerig_playback::matching::{Kind, Stored};
 use serde::{Deserialize, Serialize};
 
 use crate::features::{AudioFrame, BANDS};

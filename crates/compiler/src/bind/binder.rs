@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use kinerig_anim::playback::ContactLeg;
 use kinerig_anim::{CollectVec, Diagnostic, Span};
 use kinerig_expr::{Bytecode, Name, is_keyword};
+use kinerig_playback::ContactLeg;
 use kinerig_runtime::pose_tree::AssetInput;
 use kinerig_runtime::{
     BuiltinOffsets, Connection, DebugTap, Input, InputKind, Layout, NamedValue, PlayedCurve, Stage, StagePass,

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::playback::{ClipSettings, CompressedClip};
 use kinerig_anim::{
     Clip, CollectVec, Diagnostic, Result, RetargetModel, RetargetOptions, Track, TrackTarget, Transform, retarget,
 };
+use kinerig_playback::{ClipSettings, CompressedClip};
 use kinerig_runtime::pose_tree::{AssetInput, ClipBuildId, ClipBuildSettings};
 
 use super::anatomy::in_wire_axes;

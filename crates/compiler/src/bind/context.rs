@@ -4,8 +4,8 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use kinerig_anim::playback::ContactLeg;
 use kinerig_anim::{CollectVec, Transform, Type, Value};
+use kinerig_playback::ContactLeg;
 use kinerig_runtime::executor::{Access, Bool, Emitter, Float, Quat, Slot, Slots, StoreKind, Typed, Vec3, Wire};
 use kinerig_runtime::{Input, InputKind, NamedValue, PlayedCurve, StagePass};
 

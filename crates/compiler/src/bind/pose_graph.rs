@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kinerig_anim::playback::{ClipSettings, CompressedClip};
 use kinerig_anim::{Clip, Span, Type};
+use kinerig_playback::{ClipSettings, CompressedClip};
 use kinerig_runtime::NamedValue;
 use kinerig_runtime::pose_tree::{AssetInput, Child, ClipBuildSettings, ClipLibrary, OutputSlot, ScratchLayout};
 

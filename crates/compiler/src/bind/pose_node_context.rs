@@ -7,8 +7,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use kinerig_anim::CollectVec;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::playback::{ContactLeg, ContactMap, PoseRows, RootMotionDelta, SkeletonInfo};
 use kinerig_math::hash;
+use kinerig_playback::{ContactLeg, ContactMap, PoseRows, RootMotionDelta, SkeletonInfo};
 use kinerig_runtime::pose_tree::{
     AssetInput, Child, EvalContext, Node, OutputSlot, StateHandle, Status, Tick, Timed, UpdateResult,
 };

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use kinerig_anim::playback::{PoseRows, SkeletonInfo};
 use kinerig_anim::{CollectVec, Diagnostic};
+use kinerig_playback::{PoseRows, SkeletonInfo};
 use kinerig_runtime::pose_tree::{ClipLibrary, LOCALS, OutputSlot, PoseLayout, ScratchLayout, Tree};
 use kinerig_runtime::{DebugTap, ReadingRole, Role, StagePass};
 

@@ -1,9 +1,9 @@
 //! Changes of axes: between the host's conventions and the wires', and between the two sides of a mirror.
 
-use kinerig_anim::playback::CharacterAxes;
 use kinerig_anim::{Diagnostic, Transform};
 use kinerig_kernels::algebra;
 use kinerig_math::{Affine, Q, V3};
+use kinerig_playback::CharacterAxes;
 use kinerig_runtime::executor::{Emitter, Quat, Vec3};
 
 use crate::conventions::{Axis, Conventions};

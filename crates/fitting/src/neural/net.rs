@@ -1,7 +1,7 @@
 //! A network of ReLU layers, its gradients, and Adam.
 
-use kinerig_anim::matching::Layer;
 use kinerig_math::{InstructionSet, Random, Real, WideRow, wide};
+use kinerig_playback::matching::Layer;
 use serde::{Deserialize, Serialize};
 
 use super::matrix::{Matrix, padded_width};

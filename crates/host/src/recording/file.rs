@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::matching::{Content, Kind, Stored};
 use kinerig_anim::{
     Clip, CollectVec, Diagnostic, Interpolation, Joint, Morph, Result, Skeleton, Take, Track, TrackTarget, Transform,
 };
 use kinerig_compiler::{Axis, ClipFile, Conventions};
+use kinerig_playback::matching::{Content, Kind, Stored};
 use serde::{Deserialize, Serialize};
 
 use super::frames::{AssetSource, Recording};

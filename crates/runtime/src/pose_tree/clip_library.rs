@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use kinerig_anim::playback::{ClipSettings, CompressedClip, ContactLeg, SkeletonInfo};
 use kinerig_anim::{Clip, Diagnostic, Limits, Result, Take};
+use kinerig_playback::{ClipSettings, CompressedClip, ContactLeg, SkeletonInfo};
 
 use crate::executor::Takes;
 

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
-use kinerig_anim::playback::{CharacterAxes, CompressedClip, PoseRows, RootMotionDelta, pose};
 use kinerig_math::{InstructionSet, Q, Real, V3};
+use kinerig_playback::{CharacterAxes, CompressedClip, PoseRows, RootMotionDelta, pose};
 
 use super::clip_library::{AssetInput, AssetSlot, ClipBuildId};
 use super::port::Port;

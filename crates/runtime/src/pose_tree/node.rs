@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::{CompressedClip, PoseRows, RootMotionDelta};
+use kinerig_playback::{CompressedClip, PoseRows, RootMotionDelta};
 
 use super::context::EvalContext;
 

@@ -1,6 +1,6 @@
 //! A node that measures another's time.
 
-use kinerig_anim::playback::{PoseRows, RootMotionDelta};
+use kinerig_playback::{PoseRows, RootMotionDelta};
 
 use super::context::EvalContext;
 use super::node::{Child, Node, Status, Tick, TypicalClip, UpdateResult};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use kinerig_anim::playback::{RootMotionDelta, pose};
 use kinerig_math::Real;
+use kinerig_playback::{RootMotionDelta, pose};
 
 use super::context::{EvalContext, MAX_FRAME_NUMBER, OutputSlot};
 use super::node::{Child, Tick};

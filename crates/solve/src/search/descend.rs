@@ -1,8 +1,8 @@
 //! Walks the tree, nearest box first.
 
 use bytemuck::Zeroable;
-use kinerig_anim::matching::MAX_COLUMNS;
 use kinerig_math::{Lane, WIDTH, WideRow, wide};
+use kinerig_playback::matching::MAX_COLUMNS;
 
 use super::index::{Best, Entry, MAX_NEIGHBOURS, PoseIndex, Query, Tree};
 

@@ -8,9 +8,9 @@ mod build;
 mod descend;
 mod index;
 
-use kinerig_anim::matching::MAX_COLUMNS;
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::{InstructionSet, with_standard_floats};
+use kinerig_playback::matching::MAX_COLUMNS;
 
 use index::{Best, Tree};
 

@@ -1,9 +1,9 @@
 //! Putting a bake's travel and turn over the ground on one joint, where game engines look for root motion.
 
 use glam::{DAffine3, DQuat, Vec3};
-use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootOptions, SkeletonInfo, root_path};
 use kinerig_anim::{Bake, CollectVec, Diagnostic, Joint, Result, Skeleton, Transform};
 use kinerig_formats::Model;
+use kinerig_playback::{CharacterAxes, ModelTransform, RootOptions, SkeletonInfo, root_path};
 
 pub(super) struct RootJoint {
     /// Of the skeleton that has the root joint.

@@ -1,11 +1,11 @@
 //! The body that a database is for, and how its clips stand and carry it.
 
-use kinerig_anim::matching::MAX_FEET;
-use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootPlacement, SkeletonInfo, joint_placements};
 use kinerig_anim::{Body, CollectVec, Diagnostic, Joint, Result, Skeleton, Transform, median};
 use kinerig_compiler::document::Text;
 use kinerig_formats::Model;
 use kinerig_math::{Q, V3};
+use kinerig_playback::matching::MAX_FEET;
+use kinerig_playback::{CharacterAxes, ModelTransform, RootPlacement, SkeletonInfo, joint_placements};
 
 use super::facing::Facing;
 use super::plan::Plan;

@@ -1,10 +1,10 @@
 //! From a plan to a database.
 
-use kinerig_anim::matching::{Body, Database, DatabaseClip, PoseMetadata, PoseUsage, Stored, Table};
-use kinerig_anim::playback::Mirror;
 use kinerig_anim::{CollectVec, Diagnostic, Result, Transform};
 use kinerig_compiler::document::Text;
 use kinerig_math::Q;
+use kinerig_playback::Mirror;
+use kinerig_playback::matching::{Body, Database, DatabaseClip, PoseMetadata, PoseUsage, Stored, Table};
 
 use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};

@@ -1,8 +1,8 @@
 //! Which speeds, directions and turns a database covers, and what it lacks.
 
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Database, PoseUsage};
 use kinerig_compiler::operators::matching::travel::{Gait, Travel};
+use kinerig_playback::matching::{Database, PoseUsage};
 use serde::Serialize;
 
 /// By eighths of a turn to the left.
@@ -103,7 +103,7 @@ fn paces(database: &Database, travel: &Travel) -> Vec<Pace> {
 impl Coverage {
     pub fn of(database: &Database) -> Self {
         let travel = Travel::of(database, bytemuck::cast_slice(&database.steps.values()));
-        let idle_seconds = |(clip, start): (&kinerig_anim::matching::DatabaseClip, usize)| {
+        let idle_seconds = |(clip, start): (&kinerig_playback::matching::DatabaseClip, usize)| {
             let poses = travel.is_idle[start..][..clip.poses - 1].iter().filter(|&&is_idle| is_idle).count();
             if clip.mirror_of.is_none() { poses as f32 * clip.interval } else { 0.0 }
         };

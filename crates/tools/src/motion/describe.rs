@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use kinerig_anim::matching::{Body, Database, DatabaseClip, Learned, PoseUsage, Schema, Stored};
 use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
+use kinerig_playback::matching::{Body, Database, DatabaseClip, Learned, PoseUsage, Schema, Stored};
 use serde_json::{Value, json};
 
 use super::coverage::Coverage;

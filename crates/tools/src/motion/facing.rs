@@ -1,8 +1,8 @@
 //! Which way the body in the clips faces, and whether the data agrees with what was said or assumed.
 
-use kinerig_anim::playback::{ModelTransform, SkeletonInfo};
 use kinerig_anim::{CollectVec, Diagnostic, Side};
 use kinerig_math::{Real, V3};
+use kinerig_playback::{ModelTransform, SkeletonInfo};
 
 use super::plan::Plan;
 

@@ -1,9 +1,9 @@
 //! Measures each pose's features. Past an end, a clip goes on as its loop, its lead-in or follow-up, or as it went.
 
-use kinerig_anim::matching::{Channel, Quantity, Schema};
-use kinerig_anim::playback::{CharacterAxes, ModelTransform, RootMotionDelta, RootPlacement};
 use kinerig_anim::{CollectVec, Result};
 use kinerig_math::{Affine, V3};
+use kinerig_playback::matching::{Channel, Quantity, Schema};
+use kinerig_playback::{CharacterAxes, ModelTransform, RootMotionDelta, RootPlacement};
 
 use super::body::{BodyInfo, find_joint};
 use super::plan::{Plan, UnresolvedChannel};

@@ -1,8 +1,8 @@
 //! The loops at the points of a blend space's grid.
 
-use kinerig_anim::playback::{GaitSignature, RootMotionDelta};
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Q, Real};
+use kinerig_playback::{GaitSignature, RootMotionDelta};
 use kinerig_solve::blend_space::BlendSpace;
 
 use super::body::BodyInfo;

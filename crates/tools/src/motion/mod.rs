@@ -19,10 +19,10 @@ pub(crate) mod train;
 
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::matching::Stored;
 use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_formats::{LoadOptions, read_text};
 use kinerig_math::with_standard_floats;
+use kinerig_playback::matching::Stored;
 use kinerig_runtime::Descriptor;
 
 use coverage::Coverage;

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use kinerig_anim::matching::{Channel, MAX_COLUMNS, MAX_FEET, MAX_TAGS, Quantity};
 use kinerig_anim::{CollectVec, Diagnostic, Limits, Result, Span};
 use kinerig_compiler::bind::{Reader, TypedElement};
 use kinerig_compiler::document::{Document, Element, Sides, Text};
 use kinerig_math::V3;
+use kinerig_playback::matching::{Channel, MAX_COLUMNS, MAX_FEET, MAX_TAGS, Quantity};
 
 use super::descriptor::{DATABASE, QUANTITIES};
 

@@ -1,11 +1,11 @@
 //! A clip split into its root's track and poses relative to that root.
 
-use kinerig_anim::playback::{
-    LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, shows_facing, unwrap_yaw,
-};
 use kinerig_anim::{CollectVec, Transform, median};
 use kinerig_compiler::operators::matching::travel::MAX_CYCLE;
 use kinerig_math::V3;
+use kinerig_playback::{
+    LoopCorrection, Mirror, ModelTransform, RootMotionDelta, RootPlacement, shows_facing, unwrap_yaw,
+};
 
 use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};

@@ -1,7 +1,7 @@
 //! Arithmetic on root placements, which are `[x, y, z, yaw]`.
 
-use kinerig_anim::playback::{CharacterAxes, RootMotionDelta, RootPlacement};
 use kinerig_math::{Real, V3};
+use kinerig_playback::{CharacterAxes, RootMotionDelta, RootPlacement};
 use kinerig_solve::steering::wrap_angle;
 
 /// Transforms a point from a placement's local space to its parent space.

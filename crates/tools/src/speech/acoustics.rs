@@ -1,8 +1,8 @@
 //! The acoustic model: the likelihood of each state of each phone class in each audio frame.
 
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Kind, Layer, Stored, check_network};
 use kinerig_math::{InstructionSet, Real};
+use kinerig_playback::matching::{Kind, Layer, Stored, check_network};
 use kinerig_solve::network::Network;
 use kinerig_voice::features::{AudioFrame, BANDS};
 use kinerig_voice::{RATE, decibels};

@@ -17,9 +17,9 @@ use std::io;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::matching::Stored;
 use kinerig_anim::{CollectVec, Diagnostic, LOUDNESS, Result, TAKE_VERSION, TRACKS, Take};
 use kinerig_formats::{LoadOptions, audio, read_bytes};
+use kinerig_playback::matching::Stored;
 use kinerig_voice::emotion::EmotionModel;
 use kinerig_voice::features::AudioFrame;
 use kinerig_voice::{RATE, next_loudness};

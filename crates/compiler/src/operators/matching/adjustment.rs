@@ -1,7 +1,7 @@
 //! The playback rate and the turn of the root that make up for what the data lacks.
 
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::Real;
+use kinerig_playback::RootMotionDelta;
 use kinerig_solve::spring::lag_fraction;
 use kinerig_solve::steering::{SimulationState, wrap_angle};
 

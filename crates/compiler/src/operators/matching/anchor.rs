@@ -1,9 +1,9 @@
 //! Moves the root so that blends and added turns do not drag a planted foot.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::MAX_FEET;
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::V3;
+use kinerig_playback::RootMotionDelta;
+use kinerig_playback::matching::MAX_FEET;
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 
 use crate::bind::{PoseNodeContext, TypedElement};

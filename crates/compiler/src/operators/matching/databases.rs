@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Database, DatabaseClip, MAX_COLUMNS, PoseUsage};
-use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_math::{Real, WideRow};
+use kinerig_playback::matching::{Database, DatabaseClip, MAX_COLUMNS, PoseUsage};
+use kinerig_playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{EvalContext, OutputSlot, Port, StateHandle};
 use kinerig_solve::search::{MAX_NEIGHBOURS, SearchMode};
 use kinerig_solve::steering::wrap_angle;

@@ -4,8 +4,8 @@
 //! not average out. A database needs none of this, since it plays on.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::V3;
+use kinerig_playback::RootMotionDelta;
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 use kinerig_solve::ik::clamp_length;
 use kinerig_solve::spring::lag_fraction;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Quantity, Schema};
+use kinerig_playback::matching::{Quantity, Schema};
 use kinerig_runtime::pose_tree::StateHandle;
 use kinerig_solve::search::distance;
 use serde::Serialize;

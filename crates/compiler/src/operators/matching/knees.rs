@@ -3,9 +3,9 @@
 //! The offset of a jump decays at its own pace. If the new clip straightens a knee sooner than that, what is left of the
 //! offset would take the knee past straight.
 
-use kinerig_anim::playback::{PoseRows, SkeletonInfo};
 use kinerig_anim::{BodyKind, Limb};
 use kinerig_math::{Q, V3};
+use kinerig_playback::{PoseRows, SkeletonInfo};
 use kinerig_solve::ik::ramp;
 use kinerig_solve::ik::two_bone::soften_reach;
 

@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::{Learned, MAX_LAYER_WIDTH, Schema};
-use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_anim::{CollectVec, Diagnostic, Transform};
 use kinerig_math::Real;
+use kinerig_playback::matching::{Learned, MAX_LAYER_WIDTH, Schema};
+use kinerig_playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 use kinerig_solve::network::Network;
 use kinerig_solve::search::distance;

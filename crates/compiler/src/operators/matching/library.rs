@@ -1,9 +1,9 @@
 //! What motion matching takes its poses from: databases, or a learned model.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::matching::MAX_FEET;
-use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_math::WideRow;
+use kinerig_playback::matching::MAX_FEET;
+use kinerig_playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::EvalContext;
 
 use super::query::QueryInput;

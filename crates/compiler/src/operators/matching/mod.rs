@@ -22,7 +22,7 @@ pub mod travel;
 use std::sync::Arc;
 
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Database, Learned, Stored};
+use kinerig_playback::matching::{Database, Learned, Stored};
 use kinerig_runtime::pose_tree::Child;
 
 use crate::bind::{PoseNodeContext, TypedElement};

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::pose::Blocks;
-use kinerig_anim::playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
 use kinerig_math::{Real, V3, WideRow};
+use kinerig_playback::pose::Blocks;
+use kinerig_playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{EvalContext, Node, OutputSlot, StateHandle, Status, Tick, UpdateResult};
 use kinerig_solve::inertialization::{Decay, VELOCITY_DT};
 use kinerig_solve::spring::lag_fraction;

@@ -1,9 +1,9 @@
 //! Stands a database's motion along the host's body, which may face another way than +Z or be mirrored.
 
-use kinerig_anim::matching::Body;
-use kinerig_anim::playback::SkeletonInfo;
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Affine, Q, V3};
+use kinerig_playback::SkeletonInfo;
+use kinerig_playback::matching::Body;
 
 use crate::bind::Space;
 

@@ -1,8 +1,8 @@
 //! Builds the feature vector that a search looks for.
 
-use kinerig_anim::matching::{Quantity, Schema};
-use kinerig_anim::playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
 use kinerig_math::{Affine, V3};
+use kinerig_playback::matching::{Quantity, Schema};
+use kinerig_playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
 use kinerig_solve::inertialization::VELOCITY_DT;
 
 /// A pose, that pose a [`VELOCITY_DT`] earlier, and its root's velocity.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
-use kinerig_anim::playback::{Chain, ContactMap, Keys, PoseRows, RootMotionDelta};
 use kinerig_math::{InstructionSet, Real};
+use kinerig_playback::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
+use kinerig_playback::{Chain, ContactMap, Keys, PoseRows, RootMotionDelta};
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode, distance};
 
 use super::goal::Goal;

@@ -1,9 +1,9 @@
 //! Maps a database's joints to those of the host's skeleton.
 
-use kinerig_anim::matching::{Body, Schema};
-use kinerig_anim::playback::{Chain, ContactMap, PoseRows};
 use kinerig_anim::{CollectVec, Diagnostic, Transform};
 use kinerig_math::V3;
+use kinerig_playback::matching::{Body, Schema};
+use kinerig_playback::{Chain, ContactMap, PoseRows};
 
 use super::orientation::Orientation;
 use crate::bind::{PoseNodeContext, Space, TypedElement};

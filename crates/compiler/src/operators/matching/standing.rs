@@ -1,9 +1,9 @@
 //! Standing: a pose for it in a database that has no idle, and how far each pose is from it.
 
-use kinerig_anim::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Quantity};
-use kinerig_anim::playback::{Chain, RootMotionDelta, SkeletonInfo};
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Affine, Q, V3};
+use kinerig_playback::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Quantity};
+use kinerig_playback::{Chain, RootMotionDelta, SkeletonInfo};
 
 use super::travel::Travel;
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::{Real, V3};
+use kinerig_playback::RootMotionDelta;
 use kinerig_runtime::pose_tree::{EvalContext, Port, StateHandle};
 use kinerig_solve::spring;
 use kinerig_solve::steering::{DesiredMotion, SimulationState, relative_to_yaw, wrap_angle};

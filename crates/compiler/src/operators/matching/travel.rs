@@ -3,9 +3,9 @@
 use std::f32::consts::FRAC_PI_4;
 
 use kinerig_anim::CollectVec;
-use kinerig_anim::matching::{Body, Database, PoseUsage};
-use kinerig_anim::playback::RootMotionDelta;
 use kinerig_math::{Real, V3};
+use kinerig_playback::RootMotionDelta;
+use kinerig_playback::matching::{Body, Database, PoseUsage};
 
 /// Below this speed, in metres a second for a grown human, a pose stands.
 const STANDING_SPEED: f32 = 0.2;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
 use kinerig_anim::{CollectVec, Interpolation, Track, TrackTarget, Type};
+use kinerig_playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
 use kinerig_runtime::pose_tree::{
     Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip,
     UpdateResult,

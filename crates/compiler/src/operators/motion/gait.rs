@@ -1,8 +1,8 @@
 //! Compares the gaits of looping poses at bind, so that they can be played in step.
 
-use kinerig_anim::playback::{CompressedClip, GaitSignature, PoseRows, count_strides};
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, WIDTH};
+use kinerig_playback::{CompressedClip, GaitSignature, PoseRows, count_strides};
 use kinerig_runtime::pose_tree::{Child, TypicalClip};
 
 use crate::bind::PoseNodeContext;

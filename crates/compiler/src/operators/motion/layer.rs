@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Type;
-use kinerig_anim::playback::{PoseRows, RootMotionDelta};
+use kinerig_playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };
@@ -160,7 +160,7 @@ impl Node for Layer {
             return eval.with_pose(|eval, top| {
                 eval.read_scalars(top);
                 let velocity = self.over.sample(eval, ahead, top);
-                kinerig_anim::playback::pose::mix(eval.set, out, top, weight, true);
+                kinerig_playback::pose::mix(eval.set, out, top, weight, true);
                 below.mix(velocity, weight)
             });
         }

@@ -1,8 +1,8 @@
 //! How much of each joint a layer takes.
 
-use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_anim::{CollectVec, Type};
 use kinerig_math::{WIDTH, WideRow};
+use kinerig_playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{Child, EvalContext};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor};
 

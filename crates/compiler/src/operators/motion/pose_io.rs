@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Type;
-use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
+use kinerig_playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{AssetInput, Child, EvalContext, Node, StateHandle, Status, Tick, UpdateResult};
 use kinerig_runtime::{Attribute, Descriptor, Role, Unit};
 use kinerig_solve::inertialization::Decay;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_anim::{CollectVec, Type};
 use kinerig_math::{Real, V3};
+use kinerig_playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, UpdateResult,
 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kinerig_anim::Type;
-use kinerig_anim::playback::{PoseRows, RootMotionDelta};
+use kinerig_playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
 };

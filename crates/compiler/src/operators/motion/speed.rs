@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::playback::{PoseRows, RootMotionDelta};
 use kinerig_anim::{Diagnostic, Type};
+use kinerig_playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, Clock, EvalContext, Node, OutputSlot, Port, StateHandle, Status, Tick, UpdateResult,
 };

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Type;
-use kinerig_anim::playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_math::WideRow;
+use kinerig_playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{EvalContext, Start, StateHandle, Tick, UpdateResult};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Unit};
 use kinerig_solve::inertialization;

@@ -7,12 +7,12 @@ mod training_set;
 use std::f32::consts::PI;
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::matching::{Database, Kind, Learned, MAX_LAYER_WIDTH, Stored};
 use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
 use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{read_bytes, write_whole};
 use kinerig_math::{InstructionSet, Random, Real, hash, mix64, with_standard_floats};
+use kinerig_playback::matching::{Database, Kind, Learned, MAX_LAYER_WIDTH, Stored};
 use kinerig_solve::network::Network;
 use serde::{Deserialize, Serialize};
 

@@ -2,10 +2,10 @@
 
 use std::f32::consts::PI;
 
-use kinerig_anim::matching::{Database, PoseUsage};
-use kinerig_anim::playback::{RootMotionDelta, SkeletonInfo};
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, Q, Random};
+use kinerig_playback::matching::{Database, PoseUsage};
+use kinerig_playback::{RootMotionDelta, SkeletonInfo};
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode};
 use kinerig_solve::spring;
 use kinerig_solve::steering::{DesiredMotion, SimulationState, relative_to_yaw};

@@ -7,10 +7,10 @@ mod sounds;
 
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::matching::Stored;
 use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{Table, audio};
+use kinerig_playback::matching::Stored;
 
 use corpus::{Line, SpeechModel, SpeechTraining};
 

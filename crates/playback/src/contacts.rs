@@ -1,9 +1,9 @@
 //! Foot contacts, which a pose carries as scalars: 1 for a planted foot, −1 for one in the air, and 0 where the pose's
 //! source does not say. A mix of poses that disagree thus says little, and leaves the matter to the foot's own motion.
 
+use kinerig_anim::{CollectVec, Skeleton};
+
 use super::pose::PoseRows;
-use crate::collect::CollectVec;
-use crate::skeleton::Skeleton;
 
 /// A leg whose contact a rig reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 //! Mirroring a pose from left to right.
 
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use super::skeleton_info::{ModelTransform, SkeletonInfo};
-use crate::collect::CollectVec;
-use crate::transform::Transform;
 
 /// Mirrors the poses of one skeleton. Each reflection is stored as the rotation whose matrix is its negative.
 pub struct Mirror<'a> {

@@ -1,13 +1,12 @@
 //! Chooses and packs a clip's keys so that no point near a joint strays further than a bound.
 
 use bytemuck::Zeroable;
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, Q, V3, WIDTH, WideRow};
 
 use super::keys::Keys;
 use super::pose::PoseRows;
 use super::skeleton_info::{ModelTransform, SkeletonInfo};
-use crate::collect::CollectVec;
-use crate::transform::Transform;
 
 /// How far from its joint the skin is taken to be, in metres.
 const SKIN_DISTANCE: f32 = 0.05;

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
+use kinerig_anim::Transform;
 use kinerig_math::{Lane, Q, Real, V3, WIDTH, WideRow, wide};
-
-use crate::transform::Transform;
 
 /// One row for each float of a [`Transform`].
 pub type Block = [WideRow; 10];

@@ -2,12 +2,8 @@
 
 use std::sync::OnceLock;
 
+use kinerig_anim::{Body, CollectVec, Joint, Skeleton, Transform};
 use kinerig_math::{Affine, Q, Real, V3, WIDTH};
-
-use crate::body::Body;
-use crate::collect::CollectVec;
-use crate::skeleton::{Joint, Skeleton};
-use crate::transform::Transform;
 
 /// The character's directions in the skeleton's own axes, which may be of either handedness.
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,6 @@
 //! The content of a `.kmdb` file.
 
+use kinerig_anim::{CollectVec, Joint, Skeleton, Transform};
 use kinerig_math::Q;
 use serde::{Deserialize, Serialize};
 
@@ -7,10 +8,7 @@ use super::container::{Kind, Stored};
 use super::schema::Schema;
 use super::table::Table;
 use super::validation::{ValidationResult, are_finite, require};
-use crate::collect::CollectVec;
-use crate::playback::{CharacterAxes, Mirror, SkeletonInfo};
-use crate::skeleton::{Joint, Skeleton};
-use crate::transform::Transform;
+use crate::{CharacterAxes, Mirror, SkeletonInfo};
 
 pub const MAX_FEET: usize = 4;
 pub const MAX_TAGS: usize = 32;
@@ -34,7 +32,7 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn skeleton(&self) -> crate::diagnostic::Result<Skeleton> {
+    pub fn skeleton(&self) -> kinerig_anim::Result<Skeleton> {
         let joints = self.joints.iter().map(|(name, parent, rest)| Joint::new(name, *parent, Transform(*rest)));
         Skeleton::new(joints.collect_vec(), Vec::new())
     }

@@ -2,11 +2,10 @@
 
 use std::f32::consts::TAU;
 
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Real, V3};
 
 use super::skeleton_info::SkeletonInfo;
-use crate::collect::CollectVec;
-use crate::transform::Transform;
 
 const STEPS: usize = 48;
 const MAX_STRIDES: u32 = 32;

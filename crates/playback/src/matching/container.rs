@@ -1,12 +1,12 @@
 //! The envelope of a stored file: eight bytes of magic, a little-endian `u32` version, the content in postcard's
 //! encoding, and the FNV-1a hash of all that as a little-endian `u64`.
 
+use kinerig_anim::Diagnostic;
 use kinerig_math::hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::validation::ValidationResult;
-use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Kind {

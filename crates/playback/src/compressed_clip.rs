@@ -1,5 +1,7 @@
 //! A clip made ready to play.
 
+use kinerig_anim::limits::exceeded;
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Interpolation, Limits, Track, TrackTarget, Transform};
 use kinerig_math::{InstructionSet, Q, V3};
 
 use super::contact_labels::ContactLabels;
@@ -12,11 +14,6 @@ use super::path::Path;
 use super::pose::PoseRows;
 use super::root_motion::RootMotionDelta;
 use super::skeleton_info::SkeletonInfo;
-use crate::clip::{Clip, Interpolation, Track, TrackTarget};
-use crate::collect::CollectVec;
-use crate::diagnostic::Diagnostic;
-use crate::limits::{Limits, exceeded};
-use crate::transform::Transform;
 
 /// How a source clip is trimmed, looped, mirrored and compressed.
 #[derive(Clone, Debug, PartialEq)]

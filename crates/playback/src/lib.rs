@@ -1,5 +1,5 @@
 //! Clips as the runtime plays them: trimmed, looped, separated from their root motion, and compressed for SIMD across
-//! joints.
+//! joints. Also the stored databases of motion matching.
 
 mod compressed_clip;
 mod contact_labels;
@@ -7,6 +7,7 @@ mod contacts;
 mod extract;
 mod gait;
 mod keys;
+pub mod matching;
 mod mirror;
 mod pack;
 mod path;

@@ -2,12 +2,12 @@
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
+use kinerig_anim::CollectVec;
 use kinerig_math::{Real, V3};
 
 use super::path::{Path, RootPlacement};
 use super::root_motion::RootMotionDelta;
 use super::skeleton_info::{ModelTransform, SkeletonInfo};
-use crate::collect::CollectVec;
 
 /// The standard deviation, in seconds, of the window that takes the pelvis's swing out of the facing.
 const FACING_SMOOTHING: f32 = 0.3;

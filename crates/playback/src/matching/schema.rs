@@ -1,11 +1,11 @@
 //! The features that motion matching compares poses by.
 
+use kinerig_anim::CollectVec;
 use kinerig_math::{Affine, Real, V3};
 use serde::{Deserialize, Serialize};
 
 use super::validation::{ValidationResult, are_finite, require};
-use crate::collect::CollectVec;
-use crate::playback::RootMotionDelta;
+use crate::RootMotionDelta;
 
 /// The most features that a pose can have.
 pub const MAX_COLUMNS: usize = 256;

@@ -1,9 +1,9 @@
 //! Rows of floats in 16 bits each.
 
+use kinerig_anim::CollectVec;
 use serde::{Deserialize, Serialize};
 
 use super::validation::{ValidationResult, are_finite, require};
-use crate::collect::CollectVec;
 
 /// Each value is quantised within its column's range, and stored as the difference from the row before, which mostly
 /// encodes to a short varint.

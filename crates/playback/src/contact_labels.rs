@@ -1,12 +1,10 @@
 //! Finds when each foot of a clip is planted, whether the clip travels or plays in place.
 
+use kinerig_anim::{CollectVec, Transform, median};
 use kinerig_math::V3;
 
 use super::contacts::{ContactLeg, signed_contact};
 use super::skeleton_info::SkeletonInfo;
-use crate::collect::CollectVec;
-use crate::statistics::median;
-use crate::transform::Transform;
 
 /// Labels a second.
 const RATE: f32 = 60.0;
