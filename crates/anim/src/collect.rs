@@ -10,6 +10,17 @@ pub trait CollectVec: Iterator + Sized {
         }
         items
     }
+
+    /// The distinct items in order, as a `BTreeSet` would hold them.
+    fn collect_sorted_set(self) -> Vec<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        let mut items = self.collect_vec();
+        tiny_sort::stable::sort(&mut items);
+        items.dedup();
+        items
+    }
 }
 
 impl<I: Iterator> CollectVec for I {}

@@ -30,9 +30,12 @@ pub(crate) struct Files {
 impl Files {
     fn strip_folder(&mut self, folder: &str) {
         let strip = |path: String| path.strip_prefix(folder).unwrap_or(&path).to_owned();
-        self.bytes = take(&mut self.bytes).into_iter().map(|(path, bytes)| (strip(path), bytes)).collect();
-        self.clips =
-            take(&mut self.clips).into_iter().map(|((path, unit), file)| ((strip(path), unit), file)).collect();
+        for (path, bytes) in take(&mut self.bytes) {
+            self.bytes.insert(strip(path), bytes);
+        }
+        for ((path, unit), file) in take(&mut self.clips) {
+            self.clips.insert((strip(path), unit), file);
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! A panel's geometry at any time, in metres.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use glam::{Affine3A, BVec3, Vec3};
-use kinerig_anim::{Bake, BakedFrame, Body, Diagnostic, Mesh, Transform};
+use kinerig_anim::{Bake, BakedFrame, Body, CollectVec, Diagnostic, Mesh, Transform};
 
 use super::wireframe;
 use crate::bones::Bones;
@@ -48,7 +48,7 @@ impl<'a> PosedModel<'a> {
                 None => driving_joints.push(mesh.joint),
             }
         }
-        driving_joints.sort_unstable();
+        tiny_sort::stable::sort(&mut driving_joints);
         driving_joints.dedup();
         let marked_helpers = if marks_helpers {
             helpers_to_mark(bake, if meshes.is_empty() { &[] } else { &driving_joints })
@@ -168,13 +168,16 @@ impl<'a> PosedModel<'a> {
 /// The helper joints to mark with dots: all but the chains that move a mesh, such as hair, which dots would hide.
 fn helpers_to_mark(bake: &Bake, skinned: &[usize]) -> Vec<usize> {
     let joints = bake.skeleton.joints();
-    let mut marked_helpers: BTreeSet<usize> =
-        bake.helpers.iter().copied().filter(|&joint| joint < joints.len()).collect();
-    let is_chained = |parent: &usize| marked_helpers.contains(parent) && skinned.binary_search(parent).is_ok();
-    let links: Vec<_> =
-        marked_helpers.iter().filter_map(|&joint| Some([joints[joint].parent.filter(is_chained)?, joint])).collect();
-    links.as_flattened().iter().for_each(|joint| _ = marked_helpers.remove(joint));
-    marked_helpers.into_iter().collect()
+    let helpers = bake.helpers.iter().copied().filter(|&joint| joint < joints.len()).collect_sorted_set();
+    let is_chained = |parent: &usize| helpers.binary_search(parent).is_ok() && skinned.binary_search(parent).is_ok();
+    let mut is_link = vec![false; joints.len()];
+    for &joint in &helpers {
+        if let Some(parent) = joints[joint].parent.filter(is_chained) {
+            is_link[parent] = true;
+            is_link[joint] = true;
+        }
+    }
+    helpers.into_iter().filter(|&joint| !is_link[joint]).collect_vec()
 }
 
 fn indices_are_valid(mesh: &Mesh, joints: usize) -> bool {

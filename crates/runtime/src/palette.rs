@@ -70,7 +70,9 @@ fn entries(skeleton: &Skeleton, wanted: &[u32]) -> Vec<PaletteEntry> {
             children[parent].push(joint);
         }
     }
-    children.iter_mut().for_each(|children| children.sort_by_key(|&child| std::cmp::Reverse((sizes[child], child))));
+    children.iter_mut().for_each(|children| {
+        tiny_sort::stable::sort_by_key(children, |&child| std::cmp::Reverse((sizes[child], child)))
+    });
 
     let mut entries = Vec::new();
     let mut pending =

@@ -32,7 +32,9 @@ impl BlendSpace {
         let mut boundary = mesh.hull;
         if space.triangles.is_empty() {
             boundary = (0..samples.len()).collect();
-            boundary.sort_by(|&a, &b| space.points[a].partial_cmp(&space.points[b]).unwrap_or(a.cmp(&b)));
+            tiny_sort::stable::sort_by(&mut boundary, |&a, &b| {
+                space.points[a].partial_cmp(&space.points[b]).unwrap_or(a.cmp(&b))
+            });
         }
         boundary.push(boundary[if space.triangles.is_empty() { boundary.len() - 1 } else { 0 }]);
         space.boundary = boundary.windows(2).map(|edge| [edge[0], edge[1]]).collect();

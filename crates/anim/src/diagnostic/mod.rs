@@ -230,7 +230,10 @@ impl Report {
     }
 
     fn sorted(mut self) -> Vec<Diagnostic> {
-        self.diagnostics.sort_by_cached_key(|d| d.place.as_ref().map(|p| (p.file.clone(), p.line, p.column)));
+        fn place(diagnostic: &Diagnostic) -> Option<impl Ord> {
+            diagnostic.place.as_ref().map(|place| (&place.file, place.line, place.column))
+        }
+        tiny_sort::stable::sort_by(&mut self.diagnostics, |a, b| place(a).cmp(&place(b)));
         if self.left_out > 0 {
             self.diagnostics.push(Diagnostic::warning(format!("{} more problems are not shown", self.left_out)));
         }

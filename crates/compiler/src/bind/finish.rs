@@ -20,7 +20,7 @@ fn in_file_order<T>(mut values: Vec<(usize, T)>) -> Vec<T> {
 impl Binder<'_> {
     fn describe(&self, plans: &[Plan], order: &[usize]) -> Vec<OperatorInfo> {
         let names = |quantities: &mut dyn Iterator<Item = Quantity>| {
-            let names: BTreeSet<&str> = quantities.map(|quantity| quantity.describe(&self.bound_skeleton).0).collect();
+            let names = quantities.map(|quantity| quantity.describe(&self.bound_skeleton).0).collect_sorted_set();
             names.into_iter().map(str::to_owned).collect_vec()
         };
         let follows = last_writers(&self.outline.operators, plans, order, &self.bound_skeleton);
@@ -72,7 +72,7 @@ impl Binder<'_> {
 
         let driven = || self.driven.keys().filter_map(|channel| channel.place());
         let declared = (0..bones.len()).filter(|&joint| bones[joint].is_declared);
-        let helpers: BTreeSet<usize> = driven().map(|(joint, _)| joint).chain(declared).collect();
+        let helpers = driven().map(|(joint, _)| joint).chain(declared).collect_sorted_set();
         let mut channels_to_reset = Vec::new();
         let mut saved_host_joints = BTreeSet::new();
         for ((joint, floats), &[first, last]) in self.driven.iter().filter_map(|(c, by)| Some((c.place()?, by))) {

@@ -76,11 +76,10 @@ fn placeholder(outline: &Outline<'_>) -> Result<Skeleton> {
     let (joints, morphs): (Vec<_>, Vec<_>) = items
         .flat_map(|item| model_names(item.element, item.descriptor))
         .partition(|(kind, _)| *kind == AttributeKind::Joint);
-    let distinct = |names: Vec<(_, &str)>| names.into_iter().map(|(_, name)| name.to_owned()).collect::<BTreeSet<_>>();
+    let distinct = |names: Vec<(_, &str)>| names.into_iter().map(|(_, name)| name.to_owned()).collect_sorted_set();
     let mut joints = distinct(joints);
-    for added in outline.joints.iter().filter_map(|item| item.element.attribute("name")) {
-        joints.remove(added);
-    }
+    let added = outline.joints.iter().filter_map(|item| item.element.attribute("name")).collect_sorted_set();
+    joints.retain(|name| added.binary_search(&name.as_str()).is_err());
     let joints = joints.into_iter().map(|name| Joint::new(name, None, Transform::IDENTITY));
     Skeleton::new(joints.collect_vec(), distinct(morphs).into_iter().map(|name| Morph::new(name, 0.0)).collect_vec())
 }

@@ -1,6 +1,6 @@
 //! Orders a stage's operators from their wires, the channels that they read and write, and the hierarchy.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use kinerig_anim::CollectVec;
 use petgraph::algo::kosaraju_scc;
@@ -170,12 +170,16 @@ impl<'a> Scheduler<'a> {
 
     fn add_writes(&mut self, members: &[usize], read: &Reader<'_>) {
         let plans = self.plans;
-        let mut writers = BTreeMap::<Channel, Vec<usize>>::new();
+        let mut writes: Vec<(Channel, usize)> = Vec::new();
         for &member in members {
-            plans[member].writes.iter().for_each(|&channel| writers.entry(channel).or_default().push(member));
+            plans[member].writes.iter().for_each(|&channel| writes.push((channel, member)));
         }
-        for (channel, mut writers) in writers {
-            tiny_sort::stable::sort_by_key(&mut writers, |&writer| (plans[writer].layer, plans[writer].is_mirrored));
+        tiny_sort::stable::sort_by_key(&mut writes, |&(channel, writer)| {
+            (channel, plans[writer].layer, plans[writer].is_mirrored)
+        });
+        for writes in writes.chunk_by(|a, b| a.0 == b.0) {
+            let channel = writes[0].0;
+            let writers = writes.iter().map(|&(_, writer)| writer).collect_vec();
             for (&lower, &upper) in writers.iter().zip(&writers[1..]) {
                 let a = self.operators[lower].item;
                 let b = self.operators[upper].item;

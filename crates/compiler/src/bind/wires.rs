@@ -131,7 +131,7 @@ impl Context<'_> {
         let id = &name.parts[0];
         let mut known: Vec<&str> =
             self.binder.names.keys().copied().take_while(|_| self.read.is_reporting()).collect_vec();
-        known.sort_unstable();
+        tiny_sort::stable::sort(&mut known);
         let error = Diagnostic::error(format!("no input or operator named `{id}`")).at(span);
         match known.iter().find(|known| known.starts_with(id.as_str()) && kinerig_expr::quote_name(known) != **known) {
             Some(odd) => error.with_help(format!("a name that is not a plain word goes in backticks: `` `{odd}` ``")),

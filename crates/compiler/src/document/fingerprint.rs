@@ -1,8 +1,6 @@
 //! What tells one rig from another in a snapshot. Stored snapshots hold it, so its rules never change.
 
-use std::collections::BTreeMap;
-
-use kinerig_anim::Skeleton;
+use kinerig_anim::{CollectVec, Skeleton};
 use kinerig_math::hash;
 
 use super::element::Element;
@@ -24,7 +22,7 @@ impl Fingerprint {
 
     pub(super) fn add_element(&mut self, element: &Element) {
         self.add_words(element.name());
-        let attributes = BTreeMap::from_iter(element.attributes());
+        let attributes = element.attributes().collect_sorted_set();
         attributes.into_iter().flat_map(<[_; 2]>::from).chain([""]).for_each(|text| self.add(text.as_bytes()));
         self.add_words(&element.text());
         element.children().for_each(|child| self.add_element(child));

@@ -44,7 +44,7 @@ pub(super) fn select(path: &Text, nodes: &[Node], prefix: &str) -> Result<Vec<Ad
         if count == 0 {
             let mut known: Vec<String> = candidates.iter().map(|(_, element)| element.name.clone()).collect_vec();
             known.extend(candidates.iter().filter_map(|(_, element)| own_id(element)));
-            known.sort();
+            tiny_sort::stable::sort(&mut known);
             known.dedup();
             let error = path.error(format!("the template has no id or element `{}` there", step.name));
             return Err(error.suggesting(step.name, "it", known.iter().map(String::as_str)));

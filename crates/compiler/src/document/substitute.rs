@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kinerig_anim::{Diagnostic, Span, Type, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Span, Type, Value};
 use kinerig_expr::Expression;
 
 use super::budget::Budget;
@@ -83,9 +83,10 @@ pub(super) fn substitute(
             result.scopes.push((result.value.len(), scope.index));
             continue;
         }
-        let mentioned: BTreeMap<&str, &str> =
-            words(inside).filter_map(|(_, word)| Some((word, parameters.get(word)?.value.as_str()))).collect();
-        budget.spend(4 + 2 * mentioned.len(), mentioned.values().map(|value| value.len()).sum(), &result.span)?;
+        let mentioned = words(inside)
+            .filter_map(|(_, word)| Some((word, parameters.get(word)?.value.as_str())))
+            .collect_sorted_set();
+        budget.spend(4 + 2 * mentioned.len(), mentioned.iter().map(|(_, value)| value.len()).sum(), &result.span)?;
         let number = computed(inside, &mentioned).map_err(|cause| {
             let names = parameters.levels().flat_map(|level| level.keys().copied());
             let error = fail(format!("`{{{inside}}}` is neither a parameter nor a number: {cause}"));
@@ -98,7 +99,7 @@ pub(super) fn substitute(
 }
 
 /// The value of an expression in parameters, which must be numbers.
-fn computed(text: &str, mentioned: &BTreeMap<&str, &str>) -> Result<String, String> {
+fn computed(text: &str, mentioned: &[(&str, &str)]) -> Result<String, String> {
     let number = |value: &str| {
         let constant = || Some(Expression::new(value, &[]).ok().filter(|e| e.ty() == Type::Float)?.evaluate()[0]);
         value.parse::<i32>().ok().map(|whole| whole as f32).or_else(constant)

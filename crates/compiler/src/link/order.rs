@@ -90,5 +90,5 @@ fn sort_into_batches(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
         let ty = *types.entry((draft.steps[step].as_ref() as &dyn Any).type_id()).or_insert(next_type);
         keys.insert(step, (depth, ty));
     }
-    steps.sort_by_cached_key(|step| keys[step]);
+    tiny_sort::stable::sort_by_key(steps, |step| keys[step]);
 }

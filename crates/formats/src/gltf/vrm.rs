@@ -209,9 +209,7 @@ impl Vrm {
         groups: &[Vec<usize>],
     ) -> GltfResult<Vec<usize>> {
         let named = self.indices(&spring.get("colliderGroups"), list)?;
-        let all: std::collections::BTreeSet<usize> =
-            named.into_iter().flat_map(|group| groups[group].clone()).collect();
-        Ok(all.into_iter().collect_vec())
+        Ok(named.into_iter().flat_map(|group| groups[group].clone()).collect_sorted_set())
     }
 
     fn read_springs(

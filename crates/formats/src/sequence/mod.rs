@@ -128,15 +128,16 @@ fn expand_folder(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.to_owned()]);
     }
     let unreadable = |error| Diagnostic::error(format!("cannot read the folder: {error}")).in_file(path.display());
-    let mut files = crate::folder::obj_files(path).map_err(unreadable)?;
+    let files = crate::folder::obj_files(path).map_err(unreadable)?;
     // Padding each run of digits puts `2` before `10`.
-    files.sort_by_cached_key(|file| {
+    let keyed = files.into_iter().map(|file| {
         let name: Vec<char> = file.to_string_lossy().chars().collect_vec();
         let runs = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(String::from_iter);
         let padded =
             runs.map(|run| if run.starts_with(|c: char| c.is_ascii_digit()) { format!("{run:0>24}") } else { run });
-        (padded.collect::<String>(), file.clone())
+        (padded.collect::<String>(), file)
     });
+    let files = keyed.collect_sorted_set().into_iter().map(|(_, file)| file).collect_vec();
     if files.is_empty() {
         return Err(Diagnostic::error("the folder has no OBJ file").in_file(path.display()).into());
     }

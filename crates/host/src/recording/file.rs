@@ -180,7 +180,7 @@ impl Body {
         conventions.up = *AXES.get(up)?;
         conventions.forward = *AXES.get(forward)?;
         conventions.left_handed = left_handed;
-        let clip_file = |StoredClipFile { asked_for, skeleton, unit, clips }| {
+        let mut clip_file = |StoredClipFile { asked_for, skeleton, unit, clips }| {
             let skeleton = skeleton.checked(parts.next())?;
             let clips = checked_clips(clips)?;
             let is_sound = unit.is_normal() && unit > 0.0 && clips.iter().all(|clip| clip.fits(&skeleton));
@@ -190,6 +190,11 @@ impl Body {
             let take = take.map(|(fps, floats)| Take::of_floats(fps, &floats).ok_or(())).transpose().ok()?;
             Some(AssetSource { input, clips: checked_clips(clips)?, take })
         };
+        let mut files = Files::default();
+        files.bytes.extend(self.files);
+        for file in self.clip_files {
+            files.clips.extend([clip_file(file)?]);
+        }
         let sources = RigSources {
             file: self.rig_file,
             text: self.rig_text,
@@ -197,10 +202,7 @@ impl Body {
             conventions,
             watch: self.watch,
             clips: checked_clips(self.clips)?,
-            files: Files {
-                bytes: self.files.into_iter().collect(),
-                clips: self.clip_files.into_iter().map(clip_file).collect::<Option<_>>()?,
-            },
+            files,
         };
         let asset_sources = self.assets.into_iter().map(asset_sources).collect::<Option<_>>()?;
         Some(Recording {

@@ -30,7 +30,7 @@ pub fn shuffle(from: [(u32, usize); LANES], to: u32, width: usize) -> Box<dyn Ba
     let mut rows = from.map(|(row, _)| row);
     let mut lanes = from.map(|(_, lane)| lane as u32);
     let mut distinct = rows.to_vec();
-    distinct.sort_unstable();
+    tiny_sort::stable::sort(&mut distinct);
     distinct.dedup();
     let mut sources = LANES;
     if distinct.len() <= MAX_BLENDED {

@@ -1,6 +1,6 @@
 //! What decides between the things that move a face.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::face::layers::{add_demand, grant_budget, scale_weight};
@@ -76,22 +76,25 @@ pub(crate) const MORPH_LIMIT: Builtin = (
 
 fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
     // Sums go by name, so that the order of the elements changes no bit.
-    let mut ranks = BTreeMap::<i32, BTreeMap<String, TypedElement<'_>>>::new();
+    let mut listed = Vec::new();
+    let mut names = HashSet::new();
     for shape in item.children("shape") {
         let name = cx.read.name(shape, "morph");
         let priority = cx.read.integer(shape, "priority").unwrap_or(0);
         match name {
-            Some(name) if ranks.values().any(|rank| rank.contains_key(name)) => {
+            Some(name) if !names.insert(name) => {
                 cx.read.report(shape.error_at("morph", format!("`{name}` is listed twice")));
             }
-            name => ranks.entry(priority).or_default().extend(name.map(|name| (name.to_owned(), shape))),
+            Some(name) => listed.push((priority, name, shape)),
+            None => {}
         }
     }
+    tiny_sort::stable::sort_by_key(&mut listed, |&(priority, name, _)| (priority, name));
     let mut remaining = cx.port(item, "limit");
     let mut shapes = Shapes::default();
-    for rank in ranks.values().rev() {
+    for rank in listed.chunk_by(|a, b| a.0 == b.0).rev() {
         let weight = |shape: TypedElement<'_>| cx.morph_weight(cx.morph(shape, "morph"), View::Current);
-        let demand = rank.values().fold(cx.zero(), |sum, &shape| {
+        let demand = rank.iter().fold(cx.zero(), |sum, &(.., shape)| {
             let cost = cx.read.float(shape, "cost").unwrap_or(1.0);
             if cost <= 0.0 {
                 cx.read.report(shape.error_at("cost", "`cost` must be above 0"));
@@ -100,7 +103,7 @@ fn morph_limit(cx: &Context<'_>, item: TypedElement<'_>) {
         });
         let share;
         (share, remaining) = grant_budget(cx, remaining, demand);
-        rank.values().for_each(|&shape| shapes.add(cx, shape, scale_weight(cx, weight(shape), share)));
+        rank.iter().for_each(|&(.., shape)| shapes.add(cx, shape, scale_weight(cx, weight(shape), share)));
     }
     shapes.write(cx, cx.constant(1.0), false);
 }

@@ -96,7 +96,7 @@ pub(crate) struct Spine<'a> {
 impl<'a> Spine<'a> {
     pub fn new<'b>(cx: &'a Context<'a>, item: TypedElement<'_>, bones: impl Iterator<Item = &'b Bone<'b>>) -> Self {
         let mut bones: Vec<&Bone<'_>> = bones.collect_vec();
-        bones.sort_by_cached_key(|bone| (cx.ancestry(bone.joint).count(), cx.joint_name(bone.joint)));
+        tiny_sort::stable::sort_by_key(&mut bones, |bone| (cx.ancestry(bone.joint).count(), cx.joint_name(bone.joint)));
         bones.dedup_by_key(|bone| bone.joint);
         bones.windows(2).for_each(|pair| drop(joint_path(cx, pair[1].item, "joint", pair[0].joint, pair[1].joint)));
         let mut joints: Vec<JointId> = bones.iter().map(|bone| bone.joint).collect_vec();
@@ -122,7 +122,7 @@ impl<'a> Spine<'a> {
         let mut applied: HashMap<JointId, Quat> = self.joints.iter().copied().zip(turns.iter().copied()).collect();
         let mut all =
             self.joints.iter().map(|&j| (j, None)).chain(self.held.iter().map(|&(j, w)| (j, Some(w)))).collect_vec();
-        all.sort_by_cached_key(|(joint, _)| cx.ancestry(*joint).count());
+        tiny_sort::stable::sort_by_key(&mut all, |(joint, _)| cx.ancestry(*joint).count());
         for (joint, hold) in all {
             let above =
                 cx.ancestry(joint).skip(1).find_map(|joint| applied.get(&joint).copied()).unwrap_or_else(|| cx.zero());

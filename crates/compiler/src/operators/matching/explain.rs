@@ -249,7 +249,7 @@ impl Search<'_> {
             .flat_map(|database| &database.schema.channels)
             .map(|channel| channel.name.as_str())
             .collect_vec();
-        names.sort_unstable();
+        tiny_sort::stable::sort(&mut names);
         names.dedup();
         let best = |contenders: &[(Pose, f32)], without: Option<&str>| {
             contenders.iter().map(|&entry| (self.cost(entry, without), entry.0)).min_by(|a, b| a.0.total_cmp(&b.0))

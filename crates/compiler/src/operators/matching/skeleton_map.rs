@@ -38,8 +38,13 @@ impl SkeletonMap {
             body.joints.iter().map(|(name, ..)| by_name.get(name.as_str()).copied()).collect_vec();
         let measured =
             schema.channels.iter().filter(|channel| !channel.quantity.is_trajectory()).map(|channel| channel.joint);
-        let needed: std::collections::BTreeSet<usize> =
-            body.moving.iter().map(|float| float / 10).chain(measured).chain(body.feet.iter().copied()).collect();
+        let needed = body
+            .moving
+            .iter()
+            .map(|float| float / 10)
+            .chain(measured)
+            .chain(body.feet.iter().copied())
+            .collect_sorted_set();
         let missing: Vec<&str> = needed
             .iter()
             .filter(|&&joint| joints[joint].is_none())

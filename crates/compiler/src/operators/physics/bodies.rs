@@ -152,7 +152,7 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
 pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a>>, Ragdoll) {
     let size = size(cx, item);
     let mut parts: Vec<Part<'a>> = item.children("body").map(|body| part(cx, body, size)).collect_vec();
-    parts.sort_by_cached_key(|part| cx.ancestry(part.joint).count());
+    tiny_sort::stable::sort_by_key(&mut parts, |part| cx.ancestry(part.joint).count());
     if parts.is_empty() {
         cx.read.report(item.element.error("`<knock-down>` needs a `<body>`"));
     }

@@ -268,7 +268,7 @@ fn strands(
         let solid = ends.iter().map(|&end| &filters[nodes[end].chain]).filter(|filter| filter.1);
         let mut colliders: Vec<usize> = solid.flat_map(|filter| filter.0.iter().copied()).collect_vec();
         colliders.retain(|&collider| !declared[collider].collider.kind.is_boundary());
-        colliders.sort_unstable();
+        tiny_sort::stable::sort(&mut colliders);
         colliders.dedup();
         DistanceConstraint {
             ends: ends.map(|end| records[end]),

@@ -51,7 +51,7 @@ impl<'a> Mean<'a> {
             return Self::of_one(cx, item, JointId::MODEL);
         }
         let name = |from: &TypedElement<'a>| from.element.attribute("joint").map(|name| cx.original_name(name));
-        items.sort_by_cached_key(|from| (name(from), from.element.attribute("weight")));
+        tiny_sort::stable::sort_by_key(&mut items, |from| (name(from), from.element.attribute("weight")));
         let weights: Vec<Float> = items.iter().map(|&from| cx.port(from, "weight")).collect_vec();
         let sum = weights[1..].iter().fold(weights[0], |sum, &weight| algebra::add_floats(cx, sum, weight));
         let member =

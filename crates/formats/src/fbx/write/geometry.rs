@@ -38,7 +38,7 @@ impl Geometry {
     pub fn materials(&self) -> Vec<Option<usize>> {
         let mut materials: Vec<Option<usize>> =
             self.surface.polygons.iter().map(|polygon| polygon.material).collect_vec();
-        materials.sort_unstable();
+        tiny_sort::stable::sort(&mut materials);
         materials.dedup();
         if materials == [None] { Vec::new() } else { materials }
     }

@@ -76,7 +76,9 @@ impl MeshWriter<'_> {
     fn bones(&self, mesh: &Mesh) -> BTreeMap<u32, (usize, DAffine3)> {
         let all = mesh.skin.iter().flat_map(|skin| skin.joints.iter().zip(&skin.inverse_bind));
         let converted = all.map(|(&joint, &inverse)| (joint, self.space.matrix(inverse).as_daffine3()));
-        (0..).zip(converted).filter(|(_, (joint, _))| !is_mesh_itself(self.model, mesh, *joint)).collect()
+        let mut bones = BTreeMap::new();
+        bones.extend((0..).zip(converted).filter(|(_, (joint, _))| !is_mesh_itself(self.model, mesh, *joint)));
+        bones
     }
 
     fn write_shapes(

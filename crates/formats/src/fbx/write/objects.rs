@@ -1,6 +1,6 @@
 //! A file's objects and the connections between them.
 
-use std::collections::BTreeMap;
+use kinerig_anim::CollectVec;
 
 use super::record::{Record, int, text};
 
@@ -42,11 +42,12 @@ impl Objects {
 
     /// The file's `Definitions`, `Objects` and `Connections`.
     pub fn into_sections(self) -> [Record; 3] {
-        let mut counts = BTreeMap::from([("GlobalSettings", 1)]);
-        self.objects.iter().for_each(|object| *counts.entry(object.name).or_default() += 1);
-        let mut definitions = vec![int("Version", 100), int("Count", counts.values().sum())];
-        definitions
-            .extend(counts.into_iter().map(|(kind, count)| text("ObjectType", kind).with(vec![int("Count", count)])));
+        let mut kinds = self.objects.iter().map(|object| object.name).chain(["GlobalSettings"]).collect_vec();
+        tiny_sort::stable::sort(&mut kinds);
+        let mut definitions = vec![int("Version", 100), int("Count", kinds.len() as i32)];
+        for same in kinds.chunk_by(|a, b| a == b) {
+            definitions.push(text("ObjectType", same[0]).with(vec![int("Count", same.len() as i32)]));
+        }
         [
             Record::new("Definitions").with(definitions),
             Record::new("Objects").with(self.objects),

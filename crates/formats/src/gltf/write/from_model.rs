@@ -108,7 +108,7 @@ fn add_skins(builder: &mut GlbBuilder) {
 fn add_mesh(builder: &mut GlbBuilder, materials: &mut MaterialWriter, node: usize, parts: &[Part]) {
     let mut morphs: Vec<usize> =
         parts.iter().flat_map(|part| &part.mesh.morph_targets).map(|target| target.morph).collect_vec();
-    morphs.sort_unstable();
+    tiny_sort::stable::sort(&mut morphs);
     morphs.dedup();
     let primitives: Value = parts.iter().map(|part| primitive(builder, materials, part, &morphs)).collect();
     let mut mesh = json!({"name": parts[0].mesh.name, "primitives": primitives});

@@ -57,7 +57,7 @@ fn chains(strands: &Strands) -> Vec<Chain> {
 
 /// Each bundle has its longest chain first.
 fn bundles(mut chains: Vec<Chain>) -> Vec<Vec<Chain>> {
-    chains.sort_by_key(|chain| std::cmp::Reverse(chain.structure.len()));
+    tiny_sort::stable::sort_by_key(&mut chains, |chain| std::cmp::Reverse(chain.structure.len()));
     let mut bundles = Vec::<Vec<Chain>>::new();
     for chain in chains {
         let fits = |bundle: &&mut Vec<Chain>| bundle.len() < LANES && bundle[0].structure.starts_with(&chain.structure);
@@ -86,7 +86,7 @@ pub(super) fn spread(strands: &Strands) -> SpreadSolver<Strands> {
         }
     }
     // In the old order, bundles take turns, so the processor overlaps them.
-    particles.sort_by_key(|record| record[0]);
+    tiny_sort::stable::sort_by_key(&mut particles, |record| record[0]);
     let mut places = vec![None; strands.point_count()];
     for (index, record) in anchors.iter().chain(&particles).enumerate() {
         for (lane, old) in record.iter().enumerate().filter_map(|(lane, old)| Some((lane, (*old)?))) {
@@ -151,7 +151,7 @@ pub(super) fn spread(strands: &Strands) -> SpreadSolver<Strands> {
 /// `places` has the record and the lane of each constraint's particle.
 fn copied_end(places: [(usize, usize); LANES]) -> CopiedEnd {
     let mut records = places.map(|(record, _)| record).to_vec();
-    records.sort_unstable();
+    tiny_sort::stable::sort(&mut records);
     records.dedup();
     let mask = |is_set: [bool; LANES]| Row(is_set.map(|is_set| if is_set { -1.0 } else { 0.0 }));
     let source = |record: usize| {
