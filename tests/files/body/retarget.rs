@@ -92,6 +92,34 @@ fn a_tipped_clip_that_strays_over_the_bodys_own_floor_is_still_upright() {
     assert_eq!(Body::of(&HERO.skeleton).up_in(frames.iter().map(Vec::as_slice)), Vec3::NEG_Z);
 }
 
+#[test]
+fn a_tipped_body_that_would_lie_inside_its_own_floor_stands() {
+    let standing = positions(&HERO.skeleton, &HERO.skeleton.rest_pose());
+    let aslant = tips()[1] * Quat::from_rotation_y(0.25);
+    let frame = Vec::from_iter(standing.iter().map(|&position| aslant * position + Vec3::Y * 0.11));
+    assert_eq!(Body::of(&HERO.skeleton).up_in([frame.as_slice()]), Vec3::NEG_Z);
+}
+
+#[test]
+fn with_no_floor_a_tipped_walk_is_upright_and_one_with_pointed_feet_swims() {
+    let body = Body::of(&HERO.skeleton);
+    let walk = HERO.clip("walk").unwrap();
+    for tip in tips() {
+        for is_pointed in [false, true] {
+            let frame = |step: usize| {
+                let mut at = positions(&HERO.skeleton, &pose_at(&HERO.skeleton, walk, step as f32 / 20.0));
+                for leg in body.legs.iter().filter(|_| is_pointed) {
+                    at[leg.tip()] = at[leg.end] + 0.3 * (at[leg.end] - at[leg.lower]);
+                }
+                Vec::from_iter(at.iter().map(|&position| tip * (position - at[body.hips.unwrap()])))
+            };
+            let frames = Vec::from_iter((0..20).map(frame));
+            let up = body.up_in(frames.iter().map(Vec::as_slice));
+            assert!(up.abs_diff_eq(if is_pointed { Vec3::Y } else { tip * Vec3::Y }, 1e-5), "{up} for {tip}");
+        }
+    }
+}
+
 /// The angle between each finger's bones in a pose, with the last bone along `axis` in its joint's own axes.
 fn finger_bends(skeleton: &Skeleton, pose: &[Transform], axis: impl Fn(usize) -> Vec3) -> Vec<f32> {
     let at = positions(skeleton, pose);
