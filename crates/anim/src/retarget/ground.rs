@@ -58,10 +58,15 @@ fn rise_and_lifts(wanted: Heights, posed: Heights) -> (f32, [f32; 2]) {
     (rise, if rise < rigid_rise { [lift(0), lift(1)] } else { [0.0; 2] })
 }
 
-/// The turns in model space of a thigh and a shin that raise the ankle by `lift`.
+/// The turns in model space of a thigh and a shin that raise the ankle by `lift`, as far as the knee can fold.
 fn lift_foot(body: &StandingBody, pose: &ModelPose, leg: Limb, lift: f32) -> [(usize, Quat); 2] {
     let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map(|joint| pose.positions[joint]);
     let [thigh, shin] = [knee - hip, ankle - knee];
+    // A knee folds to about 145°, unless the source's goes further.
+    let folded = (0.3 * (thigh.length() + shin.length())).min(ankle.distance(hip));
+    let aside = (ankle - hip).reject_from_normalized(body.up()).length_squared();
+    let room = (hip - ankle).dot(body.up()) - (folded * folded - aside).max(0.0).sqrt();
+    let lift = lift.min(room.max(0.0));
     let reach = ankle + body.up() * lift - hip;
     let line = reach.normalize_or(-body.up());
     // A straight knee goes the way that the thigh faces.
