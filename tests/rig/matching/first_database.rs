@@ -109,6 +109,21 @@ fn the_hips_never_go_back_in_a_start_a_turn_or_a_stop_at_any_moment_of_the_strid
 }
 
 #[test]
+fn no_jump_jerks_the_hips() {
+    let databases = databases(&["idle", "walk", "run", "walk_corner"]);
+    for delay in 0..12 {
+        let mut player = databases.player("", "");
+        let mut path = Vec::new();
+        for goal in [Vec3::Z * 1.2, Vec3::X * 3.0, Vec3::X * -1.2, Vec3::ZERO] {
+            player.set("velocity", goal);
+            path.extend((0..70 + 5 * delay).map(|_| joint(player.step(1.0 / 60.0), "hips").with_y(0.0)));
+        }
+        let sharpest = path.windows(3).map(|at| (at[0] - 2.0 * at[1] + at[2]).length() * 60.0).fold(0.0, f32::max);
+        assert!(sharpest < 1.0, "their velocity changes by {sharpest} m/s in a frame, after {delay}");
+    }
+}
+
+#[test]
 fn no_blend_bends_a_knee_backwards() {
     let databases = databases(&LOOPS);
     for delay in 0..20 {
@@ -120,7 +135,7 @@ fn no_blend_bends_a_knee_backwards() {
                 let [hip, knee, ankle] = ["thigh.L", "shin.L", "foot.L"].map(|name| joint(&player, name));
                 let across = (hip - joint(&player, "thigh.R")).normalize();
                 let sine = (knee - hip).normalize().cross((ankle - knee).normalize()).dot(across);
-                assert!(sine > -0.11, "{sine} after {delay} at {speed} m/s");
+                assert!(sine > -0.05, "{sine} after {delay} at {speed} m/s");
             }
         }
     }

@@ -4,13 +4,13 @@
 //! not average out. A database needs none of this, since it plays on.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_math::V3;
 use kinerig_playback::RootMotionDelta;
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 use kinerig_solve::ik::clamp_length;
 use kinerig_solve::spring::lag_fraction;
 use kinerig_solve::steering::SimulationState;
 
+use super::anchor::over_ground;
 use super::trajectory::Trajectory;
 use crate::bind::PoseNodeContext;
 
@@ -38,10 +38,6 @@ struct State {
 
 pub(super) struct Drift {
     state: StateHandle<State>,
-}
-
-fn over_ground([x, z]: [f32; 2]) -> V3<f32> {
-    V3::new(x, 0.0, z)
 }
 
 /// Whether the character stands as it was asked to, so that any travel of the root is drift. `own` is the model's

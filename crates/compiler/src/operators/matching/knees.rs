@@ -4,20 +4,65 @@
 //! offset would take the knee past straight.
 
 use kinerig_anim::{BodyKind, Limb};
-use kinerig_math::{Q, V3};
+use kinerig_math::{Q, Real, V3};
 use kinerig_playback::{PoseRows, SkeletonInfo};
+use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 use kinerig_solve::ik::ramp;
 use kinerig_solve::ik::two_bone::soften_reach;
 
+use crate::bind::PoseNodeContext;
+
 /// The sine of how far a blend may freely take a knee past straight, or past where the playing clip has it, and that of
 /// the further zone in which it is stopped.
-const FREE_SINE: f32 = 0.07;
+const FREE_SINE: f32 = 0.01;
 const ZONE_SINE: f32 = 0.03;
-/// The offsets, as sines, over which that freedom ends. A large offset would hold the knee at its limit for long.
-const LARGE_OFFSETS: [f32; 2] = [0.3, 0.5];
+/// The seconds in which a knee's limit goes over from what it was before a jump to that of the new clip.
+const HANDOVER_TIME: f32 = 0.2;
+
+pub(super) struct Knees {
+    knees: [Knee; 2],
+    /// Each one's limit at the last jump.
+    limits: StateHandle<[f32; 2]>,
+}
+
+impl Knees {
+    /// Those of a person who stands at rest. Nothing says which way any other knee folds.
+    pub fn new(cx: &PoseNodeContext<'_>) -> Option<Self> {
+        let host = cx.skeleton_info();
+        let body = host.body();
+        let [left, right] = body.legs[..] else { return None };
+        (body.kind == BodyKind::Humanoid && body.stands_at_rest)
+            .then(|| Self { knees: [left, right].map(|leg| Knee::new(host, leg)), limits: cx.state("knee limits") })
+    }
+
+    /// The sine of each one's bend, which is negative past straight.
+    pub fn bends(&self, pose: &PoseRows) -> [f32; 2] {
+        [self.knees[0].bend(pose), self.knees[1].bend(pose)]
+    }
+
+    /// How far past straight each may freely be, `elapsed` seconds after a jump.
+    fn limits(&self, eval: &EvalContext<'_>, playing: [f32; 2], elapsed: f32) -> [f32; 2] {
+        let before = eval.get(&self.limits);
+        let handover = ramp(elapsed, 0.0, HANDOVER_TIME);
+        [0, 1].map(|side| before[side].mix((-playing[side]).max(0.0) + FREE_SINE, handover))
+    }
+
+    /// Keeps the limits that hold just before a jump, so that the jump does not snap a knee to other ones.
+    pub fn note_jump(&self, eval: &mut EvalContext<'_>, playing: &PoseRows, elapsed: Option<f32>) {
+        let limits = self.limits(eval, self.bends(playing), elapsed.unwrap_or(HANDOVER_TIME));
+        eval.put(&self.limits, limits);
+    }
+
+    /// Limits a blended pose, given the [`Knees::bends`] of the playing one.
+    pub fn limit(&self, eval: &EvalContext<'_>, pose: &mut PoseRows, playing: [f32; 2], elapsed: f32) {
+        for (knee, limit) in self.knees.iter().zip(self.limits(eval, playing, elapsed)) {
+            knee.limit(pose, limit);
+        }
+    }
+}
 
 /// A knee, with unit vectors in the axes of its parent.
-pub(super) struct Knee {
+struct Knee {
     joint: usize,
     /// The way that the shin swings as it bends, and the axis of that swing.
     fold: V3<f32>,
@@ -27,13 +72,6 @@ pub(super) struct Knee {
 }
 
 impl Knee {
-    /// Those of a person who stands at rest. Nothing says which way any other knee folds.
-    pub fn all(host: &SkeletonInfo) -> Option<[Self; 2]> {
-        let body = host.body();
-        let [left, right] = body.legs[..] else { return None };
-        (body.kind == BodyKind::Humanoid && body.stands_at_rest).then(|| [left, right].map(|leg| Self::new(host, leg)))
-    }
-
     fn new(host: &SkeletonInfo, leg: Limb) -> Self {
         let parent = host.parent_transform(&host.rest, leg.lower).matrix;
         let direction = |vector: V3<f32>| parent.inverse_vector(vector).normalized_or(V3::ZERO);
@@ -53,16 +91,13 @@ impl Knee {
         pose.local(self.joint).rotation().into()
     }
 
-    /// The sine of its bend, which is negative past straight.
-    pub fn bend(&self, pose: &PoseRows) -> f32 {
+    fn bend(&self, pose: &PoseRows) -> f32 {
         self.rotation(pose).rotate(self.shin).dot(self.fold)
     }
 
-    /// Limits a blended pose, given the knee's [`Knee::bend`] in the playing one.
-    pub fn limit(&self, pose: &mut PoseRows, playing: f32) {
+    /// Stops it softly, from the sine `start` past straight on.
+    fn limit(&self, pose: &mut PoseRows, start: f32) {
         let past = -self.bend(pose);
-        let free = FREE_SINE * (1.0 - ramp(playing + past, LARGE_OFFSETS[0], LARGE_OFFSETS[1]));
-        let start = (-playing).max(0.0) + free;
         if past <= start {
             return;
         }

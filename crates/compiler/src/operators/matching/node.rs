@@ -12,9 +12,9 @@ use kinerig_solve::spring::lag_fraction;
 use kinerig_solve::steering::{SimulationState, wrap_angle};
 
 use super::adjustment::{Adjustment, MIN_STRIDE_SPEED};
-use super::anchor::{Anchor, Feet, FootPlaces, Stride};
+use super::anchor::{Anchor, Feet, FootPlaces, Hips, Stride};
 use super::drift::{Drift, stands};
-use super::knees::Knee;
+use super::knees::Knees;
 use super::library::{Advance, Library, Pace};
 use super::query::{MeasuredPose, QueryInput};
 use super::trajectory::{Goals, History, Trajectory};
@@ -72,7 +72,7 @@ pub(super) struct Matcher<L> {
     library: L,
     /// The blocks of joints that must be sampled to place the feet.
     legs: Blocks,
-    knees: Option<[Knee; 2]>,
+    knees: Option<Knees>,
     goals: Goals,
     history: History,
     inertializer: Inertializer,
@@ -118,7 +118,7 @@ impl<L: Library> Matcher<L> {
         };
         Self {
             legs: Blocks::containing(library.feet().iter().flat_map(Chain::joints)),
-            knees: Knee::all(cx.skeleton_info()),
+            knees: Knees::new(cx),
             goals: Goals::new(cx, item),
             history: History::new(cx, library.history_duration()),
             inertializer: Inertializer::new(cx).with_profile(profile(cx, item)),
@@ -160,10 +160,12 @@ impl<L: Library> Matcher<L> {
 
     /// Adds what is left of the last jump to a pose, and gives what that adds to the root's velocity.
     fn add_offsets(&self, eval: &EvalContext<'_>, ahead: f32, out: &mut PoseRows) -> RootMotionDelta {
-        let knees = self.knees.as_ref().filter(|_| self.inertializer.is_decaying(eval));
-        let playing = knees.map(|knees| knees.each_ref().map(|knee| (knee, knee.bend(out))));
+        let Some((knees, elapsed)) = self.knees.as_ref().zip(self.inertializer.elapsed(eval)) else {
+            return self.inertializer.apply(eval, ahead, out);
+        };
+        let playing = knees.bends(out);
         let velocity = self.inertializer.apply(eval, ahead, out);
-        playing.into_iter().flatten().for_each(|(knee, bend)| knee.limit(out, bend));
+        knees.limit(eval, out, playing, elapsed + ahead);
         velocity
     }
 
@@ -220,6 +222,14 @@ impl<L: Library> Matcher<L> {
         };
         if choice.inertializes && !is_start {
             let decay = Decay { is_spring: self.is_spring, duration: choice.duration };
+            if let Some(knees) = &self.knees {
+                eval.with_pose(|eval, pose| {
+                    pose.wanted = self.legs;
+                    faded(eval, 0.0, pose);
+                    pose.wanted = Blocks::default();
+                    knees.note_jump(eval, pose, self.inertializer.elapsed(eval));
+                });
+            }
             self.inertializer.inertialize(eval, decay, faded, |eval| take_jump(eval, false));
         } else {
             take_jump(eval, is_start);
@@ -228,10 +238,13 @@ impl<L: Library> Matcher<L> {
         if self.anchor.is_on(eval) {
             state.offsets = self.feet(eval, state.speed).1;
         }
+        if !is_start {
+            self.anchor.note_jump(eval);
+        }
     }
 
-    /// Where each foot is in the blended pose, and how far that is from where the playing pose has it.
-    fn feet(&self, eval: &mut EvalContext<'_>, speed: f32) -> (FootPlaces, FootPlaces) {
+    /// Where each foot is in the blended pose, how far that is from where the playing pose has it, and the hips.
+    fn feet(&self, eval: &mut EvalContext<'_>, speed: f32) -> (FootPlaces, FootPlaces, Hips) {
         let positions = |pose: &PoseRows| {
             std::array::from_fn(|foot| {
                 let V3 { x, z, .. } =
@@ -243,13 +256,16 @@ impl<L: Library> Matcher<L> {
             pose.wanted = self.legs;
             self.library.sample(eval, 0.0, pose);
             let playing: FootPlaces = positions(pose);
-            if self.library.is_fading(eval) {
+            let is_fading = self.library.is_fading(eval);
+            if is_fading {
                 self.sample_faded(eval, speed, 0.0, pose);
             }
             self.add_offsets(eval, 0.0, pose);
             pose.wanted = Blocks::default();
-            let blended = positions(pose);
-            (blended, std::array::from_fn(|foot| [0, 1].map(|i| blended[foot][i] - playing[foot][i])))
+            let blended =
+                if is_fading || self.inertializer.elapsed(eval).is_some() { positions(pose) } else { playing };
+            let offsets = std::array::from_fn(|foot| [0, 1].map(|i| blended[foot][i] - playing[foot][i]));
+            (blended, offsets, self.anchor.hips(pose, self.axes))
         })
     }
 
@@ -285,14 +301,14 @@ impl<L: Library> Matcher<L> {
         if !self.anchor.is_on(eval) {
             state.offsets_are_stale = 1.0;
         } else if dt > 0.0 {
-            let (places, offsets) = self.feet(eval, state.speed);
+            let (places, offsets, hips) = self.feet(eval, state.speed);
             let before = std::mem::replace(&mut state.offsets, offsets);
             let before = if std::mem::take(&mut state.offsets_are_stale) != 0.0 { offsets } else { before };
             let drifts = std::array::from_fn(|foot| [0, 1].map(|i| offsets[foot][i] - before[foot][i]));
             let [wanted, simulated] = [trajectory.desired_motion().velocity, simulation.velocity.map(|axis| axis[0])]
                 .map(|[x, z]| V3::new(x, 0.0, z) * dt as f32);
-            let stride = Stride { own, added: extra, wanted, simulated };
-            let pull = self.anchor.pull(eval, &Feet { places, drifts, contacts }, &stride);
+            let stride = Stride { dt: dt as f32, own, added: extra, wanted, simulated };
+            let pull = self.anchor.pull(eval, &Feet { places, drifts, contacts, hips }, &stride);
             extra.x += pull.x;
             extra.z += pull.z;
         }

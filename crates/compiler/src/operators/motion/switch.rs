@@ -118,8 +118,10 @@ impl Inertializer {
         eval.put(&self.state, DecayState::zeroed());
     }
 
-    pub fn is_decaying(&self, eval: &EvalContext<'_>) -> bool {
-        eval.get(&self.state).decay().is_some()
+    /// The seconds since the jump, while its offsets decay.
+    pub fn elapsed(&self, eval: &EvalContext<'_>) -> Option<f32> {
+        let state = eval.get(&self.state);
+        state.decay().map(|_| state.elapsed)
     }
 
     /// Runs `change`, which alters what `sample` gives, and inertializes the jump. The outgoing pose includes any decay
