@@ -7,6 +7,7 @@ use kinerig_solve::ik::foothold::{Foothold, Stride};
 use kinerig_solve::ik::leg_reach::LegPose;
 use kinerig_solve::ik::{horizontal_part, upward};
 
+use super::common::Spring;
 use super::terrain::PlaneSlots;
 
 /// A knee must be bent the other way by more than this sine before it counts as folding that way. A blend that
@@ -53,14 +54,17 @@ kernel! {
     ) -> (PlaneSlots, Vec3) {
         stride.support(planes.into(), shift, size)
     }
-    /// Moves the plane under a foot towards its landing, over any obstacles. It also gives how much of the way down
-    /// from there to the landing the hips should have gone already.
+    /// Moves the plane under a foot towards its landing, over any obstacles. `last` and the first result are that and
+    /// the spring on which the foot trails it. The others are where the foot is, and how much of the way down to the
+    /// landing the hips should have gone already.
     pub fn update_foothold(
-        last: FootholdSlots, toe: (Vec3, Float, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots),
+        last: (FootholdSlots, Spring), toe: (Vec3, Float, Float), goal: FootholdSlots, obstacles: (PlaneSlots, PlaneSlots),
         frame: LegFrameSlots
-    ) -> (FootholdSlots, Float) {
+    ) -> ((FootholdSlots, Spring), FootholdSlots, Float) {
+        let (last, lag) = last;
         let next = last.next(toe, goal, obstacles.into(), frame);
-        (next, next.descent(goal.plane, toe.1))
+        let lag = next.trail(last, lag, frame);
+        ((next, lag), next.trailed(lag.offset), next.descent(goal.plane, toe.1))
     }
     /// The ankle's position in the world, and the sole's normal. `foot` goes from the ankle to the toe, which is
     /// `height` above the floor.
@@ -90,10 +94,10 @@ kernel! {
     pub fn update_leg_span(
         last: Float, leg: LegPoseSlots, targets: (Vec3, Vec3), softness: Float, dt: Float
     ) -> (Float, Float) {
-        leg.span(targets, last, softness, dt)
+        leg.span((leg.within_fold(targets.0), leg.within_fold(targets.1)), last, softness, dt)
     }
     /// Where the ankle is at that distance, and how the foot is turned, for a `target` and a `tilt` of the foot.
     pub fn reach_foot(leg: LegPoseSlots, target: Vec3, tilt: Quat, span: Float) -> (Vec3, Quat) {
-        leg.reach(target, tilt, span)
+        leg.reach(leg.within_fold(target), tilt, span)
     }
 }

@@ -7,14 +7,16 @@ use kinerig_math::{Real, V3};
 
 use super::contact::LegFrame;
 use super::{clamp_length, horizontal_part, ramp, upward};
+use crate::spring::CriticallyDampedSpring;
 
 /// How far a foot goes on beyond its toe joint and its ankle, in lengths of the sole between them.
 const TIP: f32 = 0.5;
 const HEEL: f32 = 0.35;
 /// How far the hips go down a stair for each unit that the swinging foot goes on.
 const DESCENT_SLOPE: f32 = 0.18;
-/// By how many seconds a foot that is still over a higher stair lags as it is let down.
-const LET_DOWN_LAG: f32 = 0.015;
+/// The stiffness, per second, of the spring on which a foot follows its foothold. That changes course at each edge and
+/// with each new guess of the landing, and the foot trails it by 30 ms.
+const STIFFNESS: f32 = 65.0;
 
 #[derive(Clone, Copy)]
 pub struct Plane<R> {
@@ -101,7 +103,7 @@ impl<R: Real> Stride<R> {
         let is_backwards = self.ahead.dot(self.sole).below(0.0);
         let front = V3::select(is_backwards, heel, tip);
         let back = V3::select(is_backwards, tip, heel);
-        let before = now + front + clamp_length(self.ahead, size * 0.2);
+        let before = now + front + clamp_length(self.ahead, size * 0.25);
         [landing + tip, landing, landing - self.sole, landing + heel, before, now + back]
     }
 
@@ -160,12 +162,9 @@ impl<R: Real> Foothold<R> {
         // It rises early, to clear the edges on the way.
         let closed = gap * R::select(gap.below(0.0), kept * kept, kept);
 
-        let before = (obstacles[0].height_at(toe) - height).min(left * 2.5);
-        let under = (obstacles[1].height_at(toe) - height).min(left * 2.5);
-        // The landing's estimate is rough, and the foot is not let down by each jump of it at once.
-        let lagging = (gap - under).max(R::splat(0.0)) * (R::splat(LET_DOWN_LAG) / (frame.dt + LET_DOWN_LAG));
-        let under = R::select((size * 0.001).lt(under), under + lagging, under);
-        let near = size * 0.06 / (size * 0.06 + distance);
+        let before = (obstacles[0].height_at(toe) - height).min(left * 2.0);
+        let under = (obstacles[1].height_at(toe) - height).min(left * 2.0);
+        let near = size * 0.1 / (size * 0.1 + distance);
         let cleared = closed.max(before + (closed - before) * near).max(under);
         let limit = distance * 1.25 + size * frame.dt * (R::splat(2.0) - kept * 1.8);
         let gap = (gap + (cleared - gap).clamp(-limit, limit)) * frame.has_started;
@@ -183,6 +182,25 @@ impl<R: Real> Foothold<R> {
             },
             shift: clamp_length(V3::select(has_started, shift, goal.shift), size),
         }
+    }
+
+    /// Advances the spring on which the foot trails this, which was `last` before. It has no lag along an even slope.
+    #[inline(always)]
+    pub fn trail(self, last: Self, lag: CriticallyDampedSpring<R>, frame: LegFrame<R>) -> CriticallyDampedSpring<R> {
+        let at = self.plane.point - frame.carried;
+        let moved = (self.shift - last.shift + upward(at.y - last.plane.height_at(at))) * frame.has_started;
+        let next = lag.next(clamp_length(moved, frame.size), R::splat(STIFFNESS), frame.dt);
+        CriticallyDampedSpring {
+            offset: clamp_length(next.offset, frame.size),
+            velocity: clamp_length(next.velocity, frame.size * 50.0),
+        }
+    }
+
+    /// Where the foot is, at this `offset` of that spring.
+    #[inline(always)]
+    pub fn trailed(self, offset: V3<R>) -> Self {
+        let point = self.plane.point + upward(offset.y);
+        Self { plane: Plane { point, ..self.plane }, shift: self.shift + horizontal_part(offset) }
     }
 
     /// How far this is above an even ramp down to the `landing`, which is `left` ahead. A foot stays high until it has

@@ -12,9 +12,10 @@ use crate::spring::{CriticallyDampedSpring, lag_fraction, stiffness};
 const RECOVERY_HALF_LIFE: f32 = 2.0;
 /// The same once the ground under the feet is level.
 const LEVEL_RECOVERY_HALF_LIFE: f32 = 0.25;
-/// The legs a second at which a foot may pull the hips down from their spring, and let them go again. One that drops
-/// faster, as over a stair's edge, waits for them.
-const MAX_PULL: f32 = 0.6;
+/// The legs a second at which a foot may pull the hips down from their spring, and at which it lets them go again. One
+/// that drops faster, as over a stair's edge, waits for them.
+const MAX_PULL: f32 = 0.45;
+const MAX_RELEASE: f32 = 0.14;
 
 /// How far the legs would have the hips rise.
 #[derive(Clone, Copy)]
@@ -85,8 +86,9 @@ impl<R: Real> Hips<R> {
         let zone = (lift.highest - lift.lowest + lag.abs() + self.sunk * 0.5).min(frame.size * 0.06);
         let sprung = lift.lowest - self.sunk + lag;
         let held = sprung - soften_reach(sprung, lift.most - zone, lift.most);
-        let change = frame.size * frame.dt * MAX_PULL;
-        let held = R::select(frame.has_started.above(0.0), held.clamp(last - change, last + change), held);
+        let unit = frame.size * frame.dt;
+        let gradual = held.clamp(last - unit * MAX_RELEASE, last + unit * MAX_PULL);
+        let held = R::select(frame.has_started.above(0.0), gradual, held);
         (sprung - held, held.clamp(-frame.size, frame.size))
     }
 }

@@ -17,6 +17,8 @@ const MAX_DIP: f32 = 0.0009;
 const HANDOVER_SHARE: f32 = 0.06;
 /// In legs: a heel that can add less reach than this takes a smaller share of what is missing.
 const FULL_HEEL_RANGE: f32 = 0.02;
+/// In legs: how far under its hip the ground may lift an ankle.
+const FOLDED_DEPTH: f32 = 0.3;
 
 /// Where a leg's joints are.
 #[derive(Clone, Copy)]
@@ -33,6 +35,13 @@ impl<R: Real> LegPose<R> {
     #[inline(always)]
     pub fn usable_length(self, softness: R) -> R {
         (self.ankle - self.hip).length().max(self.size - self.size * softness)
+    }
+
+    /// The `target` of the ankle, but not lifted into the hip, as by a run up steep stairs, where the leg would flip.
+    #[inline(always)]
+    pub fn within_fold(self, target: V3<R>) -> V3<R> {
+        let highest = self.hip.y - self.size * FOLDED_DEPTH + horizontal_part(target - self.hip).length() * 0.6;
+        V3 { y: target.y.min(highest.max(self.ankle.y)), ..target }
     }
 
     /// The most that turning the foot about its toe can bring the ankle nearer to the hip.

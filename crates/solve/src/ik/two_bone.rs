@@ -93,7 +93,9 @@ impl<R: Real> Limb<R> {
         let pull = fold * (along + 1e-5) + upper.cross(fold) * aside;
         let side = (posed + pull * fold_weight).reject_from_normalized(upper).normalized_or(fold);
         // Going straight through, it lacks the difference between the squares of the wanted bend and the shown one.
-        let lacking = (along + added) * (wrong_way_bend * (one - crossover)) * directly * fold_weight;
+        // That includes the margin on the posed bend, which would otherwise leave a gap on each side of straight.
+        let margin = wrong_way_bend * (crossover * 8.0).min(one) * 0.0125;
+        let lacking = (along + added + margin) * (wrong_way_bend * (one - crossover)) * directly * fold_weight;
         let closed = (closed - lacking).max(zero);
         let open = open + lacking;
         let sine = (closed * open).sqrt();

@@ -215,7 +215,8 @@ impl<'a> Leg<'a> {
         let foot = algebra::subtract(cx, toe, leg.ankle);
         let clearance = algebra::subtract_floats(cx, height, contact.lowest);
         let mut descent = cx.zero();
-        let foothold = cx.stateful(owner, &self.state_name(cx, "foothold"), |last: FootholdSlots| {
+        let mut foothold = FootholdSlots { plane: settings.floor, shift: cx.zero() };
+        cx.stateful(owner, &self.state_name(cx, "foothold"), |last: FootholdSlots| {
             let directly = |plane| (FootholdSlots { plane, shift: cx.zero() }, cx.zero(), (plane, plane));
             let (landing, left, obstacles) = match self.given_ground(cx) {
                 Some((height, normal)) => directly(terrain.plane_at(at, height, normal)),
@@ -231,9 +232,14 @@ impl<'a> Leg<'a> {
                     (FootholdSlots { plane, shift }, algebra::length(cx, stride.ahead), (planes[4], planes[5]))
                 }
             };
-            let foothold;
-            (foothold, descent) = update_foothold(cx, last, (at, left, clearance), landing, obstacles, frame);
-            foothold
+            let mut next = last;
+            cx.stateful(owner, &self.state_name(cx, "foothold lag"), |last_lag| {
+                let lag;
+                ((next, lag), foothold, descent) =
+                    update_foothold(cx, (last, last_lag), (at, left, clearance), landing, obstacles, frame);
+                lag
+            });
+            next
         });
         let height = add_step_height(cx, height, lock.step_phase, size, lock_settings.step_distance);
         let (ankle, normal) = place_foot(cx, foothold, settings.floor, foot, height, settings.align);
