@@ -2,6 +2,7 @@
 //! with the same run without it, which also says when a toe is planted: no contact of the rig's own is read.
 
 mod audited;
+mod courses;
 mod matrix;
 
 use kinerig::glam::Vec3;

@@ -73,8 +73,13 @@ pub(super) fn contacts(tracks: &Tracks<'_>) -> Vec<Contact> {
                 && velocity(frame, toe).distance(belts[frame]) < (SLOW * scale).max(SLOW_SHARE * body_speed)
         };
         let planted: Vec<usize> = frames.clone().skip(1).filter(is_planted).collect_vec();
-        let spans = planted.chunk_by(|a, b| a + 1 == *b).filter(|span| span.len() as f32 * dt >= MIN_SECONDS);
-        contacts.extend(spans.map(|span| Contact { toe, frames: span[0]..span[0] + span.len() }));
+        // A jerk of the toe does not split a stance in two.
+        let is_same_stance = |a: &usize, b: &usize| {
+            (b - a - 1) as f32 * dt < MIN_SECONDS
+                && (a + 1..*b).all(|frame| low[frame].contains(&toe) && !tracks.samples[frame].is_exempt)
+        };
+        let spans = planted.chunk_by(is_same_stance).filter(|span| span.len() as f32 * dt >= MIN_SECONDS);
+        contacts.extend(spans.map(|span| Contact { toe, frames: span[0]..span[span.len() - 1] + 1 }));
     }
     contacts
 }

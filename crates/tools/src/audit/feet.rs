@@ -148,7 +148,16 @@ impl<'a> FeetCheck<'_, 'a> {
         // It must last for most of a short contact, or for longer than a step takes.
         let errors: Vec<(f32, usize)> = contact.frames.clone().map(|frame| (added(frame), frame)).collect_vec();
         let length = ((SECONDS / tracks.run.dt()) as usize).clamp(1, (2 * errors.len()).div_ceil(3));
-        let least = errors.windows(length).filter_map(|stretch| stretch.iter().min_by(|a, b| a.0.total_cmp(&b.0)));
+        // A toe that catches up with its place in the pose is taking a step.
+        let gap =
+            |frame: usize| (tracks.samples[frame].rigged(toe) - tracks.samples[frame].given(toe)).with_y(0.0).length();
+        let stays = |stretch: &&[(f32, usize)]| {
+            gap(tracks.around(stretch[0].1, 0.2).start) - gap(stretch[length - 1].1) < threshold
+        };
+        let least = errors
+            .windows(length)
+            .filter(stays)
+            .filter_map(|stretch| stretch.iter().min_by(|a, b| a.0.total_cmp(&b.0)));
         let Some(&(metres, frame)) = least.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|most| most.0 > threshold) else {
             return;
         };

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use glam::Vec4;
-use kinerig_anim::{CollectVec, Result, Type};
+use glam::{Vec3, Vec4};
+use kinerig_anim::{CollectVec, Limits, Result, Type};
 use kinerig_host::Character;
 use kinerig_runtime::InputKind;
 
@@ -16,6 +16,7 @@ use super::pose::{Channel, Pose, outlier};
 use super::report::{FindingKind, Size};
 use super::run::Run;
 use super::subject::{SIMULATING, Subject};
+use crate::formula::parse_value;
 
 /// Eyes, lids and lips move within a frame or two by nature.
 const QUICK_BY_NATURE: [&str; 4] = ["eyes", "blink", "lip-sync", "speech-motion"];
@@ -27,6 +28,8 @@ const MIN_GLARING_RATE: f64 = 24.0;
 const DISCONTINUOUS_SHARE: f32 = 0.4;
 /// A pop of this many thresholds counts even if it takes the whole frame.
 const GLARING: f32 = 4.0;
+/// A blend of this many seconds spreads over several frames at any rate at which a pop is glaring.
+const SLOW_BLEND: f32 = 0.2;
 /// A simulated joint that pops by this many thresholds has done more than meet a collider.
 const LEAP: f32 = 12.0;
 
@@ -73,12 +76,23 @@ impl<'a> PopCheck<'a> {
         std::array::from_fn(|index| &self.frames[index].character)
     }
 
+    fn root_steps(&self) -> [Vec3; 3] {
+        let positions = self.window().map(|character| character.root().translation() * self.run.subject.model.unit);
+        changes(positions, |from, to| to - from)
+    }
+
     /// Whether the host teleports the character, or jerks its root as up a stair. The rig then jumps to make up for it.
     fn is_displaced(&self) -> bool {
-        let subject = self.run.subject;
-        let positions = self.window().map(|character| character.root().translation() * subject.model.unit);
         self.frames.iter().any(|frame| frame.teleports)
-            || outlier(changes(positions, |from, to| to - from)) > 0.5 * subject.thresholds.pop
+            || outlier(self.root_steps()) > 0.5 * self.run.subject.thresholds.pop
+    }
+
+    /// Whether a channel is the place of the hips, and the root takes a stair in the frame before or after. They then
+    /// jump against the root, in order not to in the world.
+    fn follows_stair(&self, channel: Channel) -> bool {
+        let subject = self.run.subject;
+        subject.body.hips.map(Channel::Translation) == Some(channel)
+            && self.root_steps().windows(2).any(|steps| (steps[1].y - steps[0].y).abs() > subject.thresholds.pop)
     }
 
     fn pop(&self, channel: Channel, pose: impl Fn(&Frame) -> &Pose) -> f32 {
@@ -126,6 +140,9 @@ impl<'a> PopCheck<'a> {
             let pop = self.pop(channel, |frame| &frame.rigged);
             let severity = self.severity(channel, pop);
             if severity < 1.0 || self.reported.get(&channel).is_some_and(|reported| severity <= *reported) {
+                continue;
+            }
+            if self.follows_stair(channel) {
                 continue;
             }
             let is_given = self.pop(channel, |frame| &frame.given) > 0.5 * pop;
@@ -260,7 +277,17 @@ impl<'a> PopCheck<'a> {
             those(&|own| kind(own) == "input-pose"),
         ];
         let suspects = suspects.into_iter().find(|suspects| !suspects.is_empty()).unwrap_or_default();
-        (with_jumping_sources(subject, window, suspects), severity >= GLARING && self.states_change())
+        // Motion matching jumps so often that some jumps fall on a jerk of a clip, which a long blend did not cause.
+        let blends_slowly = |&operator: &usize| {
+            let is_slow = |name: &str| {
+                let seconds =
+                    subject.elements[operator].attribute(name).map(|own| parse_value(own, &Limits::default()));
+                seconds.is_none_or(|seconds| seconds.is_ok_and(|seconds| seconds.floats()[0] >= SLOW_BLEND))
+            };
+            kind(operator) == "motion-matching" && is_slow("duration") && is_slow("mirror-duration")
+        };
+        let is_glaring = severity >= GLARING && self.states_change() && !suspects.iter().all(blends_slowly);
+        (with_jumping_sources(subject, window, suspects), is_glaring)
     }
 
     /// `fine` keeps the poses of the window in short steps, for the other channels of this frame.
