@@ -15,6 +15,9 @@ pub const UNUSED_SLOT: u8 = 1;
 #[derive(Clone, Debug)]
 pub struct Palette {
     #[doc(hidden)]
+    pub entries: Vec<PaletteEntry>,
+    /// The same entries, a vector at a time.
+    #[doc(hidden)]
     pub blocks: Vec<PaletteBlock>,
     /// One for each entry of each block, if it is a skin's.
     #[doc(hidden)]
@@ -30,7 +33,6 @@ pub struct Palette {
 pub struct PaletteBlock {
     /// The last block is padded with entries that write nothing.
     pub entries: [PaletteEntry; LANES],
-    pub len: usize,
     /// Whether any of them does not inherit its parent's scale.
     pub is_compensated: bool,
 }
@@ -98,11 +100,11 @@ impl Palette {
             let padding = PaletteEntry { index: wanted.len() as u32, slot: UNUSED_SLOT, ..entries[0] };
             PaletteBlock {
                 entries: std::array::from_fn(|lane| entries.get(lane).copied().unwrap_or(padding)),
-                len: entries.len(),
                 is_compensated: entries.iter().any(|entry| entry.compensates.is_some()),
             }
         };
-        let blocks = Vec::from_iter(entries(skeleton, wanted).chunks(LANES).map(block));
+        let entries = entries(skeleton, wanted);
+        let blocks = Vec::from_iter(entries.chunks(LANES).map(block));
         let factors = |block: &PaletteBlock| {
             block.entries.map(|entry| inverse_bind.get(entry.index as usize).map(factor).unwrap_or_default())
         };
@@ -110,7 +112,7 @@ impl Palette {
         let hierarchy = skeleton.joints().iter().fold(0, |hash, joint| {
             mix64(hash ^ (2 + u64::from(joint.compensated))) ^ joint.parent.map_or(0, |parent| parent as u64 + 1)
         });
-        Self { blocks, inverse_bind, hierarchy, len: wanted.len() }
+        Self { entries, blocks, inverse_bind, hierarchy, len: wanted.len() }
     }
 
     /// How many matrices it gives for each character.

@@ -57,6 +57,12 @@ impl<'a> LaneMap<'a> {
         self.places[row as usize]
     }
 
+    /// Whether an operand is in this lane, and has not been copied to all.
+    pub fn is_only_in(&self, lane: usize, row: u32, width: usize) -> bool {
+        self.place_of(row).is_some_and(|place| place.lane == Some(lane))
+            && !self.gathered.contains_key(&([Some(row); LANES], width))
+    }
+
     pub fn set_place(&mut self, row: u32, place: Place) {
         self.places[row as usize] = Some(place);
     }

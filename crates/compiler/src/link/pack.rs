@@ -184,7 +184,8 @@ impl Scheduler<'_> {
                     members.iter().map(|&node| main_place(&self.map, &self.nodes[node].operands)).collect_vec();
                 let futures = members.iter().map(|&node| self.nodes[node].future).collect_vec();
                 for lanes in choose_lanes(&places, &futures) {
-                    self.emit_vector(lanes.map(|member| Some(members[member?])));
+                    let lanes = lanes.map(|member| Some(members[member?]));
+                    self.emit_vector(self.in_every_lane(lanes).unwrap_or(lanes));
                 }
             }
             Packing::EveryLane => members.iter().for_each(|&node| self.emit_vector([Some(node); LANES])),
@@ -194,6 +195,17 @@ impl Scheduler<'_> {
                 }
             }
         }
+    }
+
+    /// A node that is alone runs in every lane if that costs at most one further shuffle. No reader then needs one.
+    fn in_every_lane(&self, lanes: [Option<usize>; LANES]) -> Option<[Option<usize>; LANES]> {
+        let lane = lanes.iter().position(Option::is_some)?;
+        let node = lanes[lane].filter(|_| lanes[lane + 1..].iter().all(Option::is_none))?;
+        let needs_shuffle = |&&(row, access): &&(u32, Access)| match access {
+            Access::Read(width) => self.map.is_only_in(lane, row, width),
+            Access::Write(_) => false,
+        };
+        (self.nodes[node].operands.iter().filter(needs_shuffle).count() <= 1).then_some([Some(node); LANES])
     }
 
     /// Adds one step that does the work of the node in each lane.

@@ -5,7 +5,10 @@ use kinerig_math::{Affine, InstructionSet, LANES, Lane8, Lane8Task, Prefetch, Ro
 use kinerig_runtime::palette::{Factor, IDENTITY_SLOT, Palette, SLOTS, UNUSED_SLOT};
 
 use super::one::matrices_of_one;
-use super::{Layout, local_matrices, scales};
+use super::{Layout, load_factor, local_matrices, product_of_halves, scales};
+
+/// How many entries ahead the host's matrices are prefetched.
+const PREFETCH_DISTANCE: usize = 8;
 
 /// Writes a palette's matrices for each of a group's poses. An element that overflows is 0.
 pub fn matrices_of_crowd(
@@ -15,9 +18,9 @@ pub fn matrices_of_crowd(
     (layout, mut floats): (Layout, [&mut [f32]; LANES]),
     prefetch: &mut Prefetch,
 ) {
-    let mut overflows = 0;
-    set.run8(Task { palette, poses, layout, floats: &mut floats, prefetch, overflows: &mut overflows });
-    for lane in (0..LANES).filter(|lane| overflows >> lane & 1 != 0) {
+    let mut is_finite = true;
+    set.run8(Task { palette, poses, layout, floats: &mut floats, prefetch, is_finite: &mut is_finite });
+    for lane in (0..LANES).filter(|_| !is_finite) {
         matrices_of_one(set, palette, poses[lane], layout, floats[lane]);
     }
 }
@@ -28,14 +31,13 @@ struct Task<'a, 'b> {
     layout: Layout,
     floats: &'a mut [&'b mut [f32]; LANES],
     prefetch: &'a mut Prefetch,
-    /// Gets a bit for each lane that may have an element that is not finite.
-    overflows: &'a mut u32,
+    is_finite: &'a mut bool,
 }
 
 impl Lane8Task for Task<'_, '_> {
     #[inline(always)]
     fn run<L: Lane8>(self) {
-        let Self { palette, mut poses, layout, floats, prefetch, overflows } = self;
+        let Self { palette, mut poses, layout, floats, prefetch, is_finite } = self;
         // With equal lengths, one check of bounds serves all lanes.
         let joints = poses[0].len();
         for pose in &mut poses {
@@ -50,55 +52,84 @@ impl Lane8Task for Task<'_, '_> {
 
         let mut slots = [[Row::default(); 12]; SLOTS];
         store(splat::<L>(Affine::identity()), &mut slots[usize::from(IDENTITY_SLOT)]);
-        let mut matrices = [[Row::default(); 12]; LANES];
         let mut sum = L::splat(0.0);
-        // Each phase goes through a block before the next, so that the latencies of its joints overlap.
-        for (index, block) in palette.blocks.iter().enumerate() {
-            let entries = &block.entries[..block.len.min(LANES)];
-            let next = palette.blocks.get(index + 1).unwrap_or(block);
-            for ((entry, rows), later) in entries.iter().zip(&mut matrices).zip(&next.entries) {
+        let inverse_bind = palette.inverse_bind.as_flattened();
+        // A joint is written after the next one is found, so that the processor has other work during each wait.
+        let mut models = [[Row::default(); 12]; 2];
+        let mut written = palette.len();
+        for place in 0..=palette.entries.len() {
+            let index = written;
+            if let Some(entry) = palette.entries.get(place) {
                 let mut local = local_matrices::<L>(transforms(&poses, entry.joint));
                 if let Some(parent) = entry.compensates {
                     local = local.compensated(scales(transforms(&poses, parent)));
                 }
-                store(local, rows);
+                let model = load::<L>(&slots[usize::from(entry.parent_slot) % SLOTS]) * local;
+                store(model, &mut models[place % 2]);
+                if entry.slot != UNUSED_SLOT {
+                    store(model, &mut slots[usize::from(entry.slot) % SLOTS]);
+                }
+                written = entry.index as usize;
+            }
+            if let Some(later) = palette.entries.get(place + PREFETCH_DISTANCE) {
                 for floats in &*floats {
                     Prefetch::line(floats, layout.floats() * later.index as usize + 12);
                 }
             }
-            for (entry, rows) in entries.iter().zip(&mut matrices) {
-                multiply::<L>(&slots[usize::from(entry.parent_slot) % SLOTS], rows);
-                if entry.slot != UNUSED_SLOT {
-                    store(load::<L>(rows), &mut slots[usize::from(entry.slot) % SLOTS]);
-                }
-                prefetch.advance();
+            prefetch.advance();
+            if index >= palette.len() {
+                continue;
             }
-            if let Some(inverse_bind) = palette.inverse_bind.get(index) {
-                for (inverse_bind, rows) in inverse_bind[..entries.len()].iter().zip(&mut matrices) {
-                    store(load::<L>(rows) * splat(from_factor(inverse_bind)), rows);
-                }
-            }
-            for (entry, rows) in
-                entries.iter().zip(&matrices).filter(|(entry, _)| (entry.index as usize) < palette.len())
-            {
-                let matrix = load::<L>(rows);
-                let total = (matrix.x + matrix.y) + (matrix.z + matrix.origin);
-                sum = sum + (total.x + total.y + total.z);
-                write(matrix, layout, floats, entry.index as usize);
-            }
+            let model = &models[(place + 1) % 2];
+            sum = sum
+                + match inverse_bind.get(place - 1) {
+                    Some(factor) if layout == Layout::Columns => {
+                        write_skinned_columns::<L>(model, factor, floats, index)
+                    }
+                    Some(factor) => write(load::<L>(model) * splat(from_factor(factor)), Layout::Rows, floats, index),
+                    None => write(load::<L>(model), layout, floats, index),
+                };
         }
-        *overflows = L::mask_bits(!sum.is_finite());
+        *is_finite = L::all(sum.is_finite());
     }
 }
 
-/// Replaces `local` with `parent · local`, a column at a time, which needs few registers.
+/// Writes `model · factor` as 4×4, and gives the sum of its elements. A vector holds one element of two columns for
+/// four characters, so that transposing it moves nothing between its halves.
 #[inline(always)]
-fn multiply<L: Lane8>(parent: &[Row; 12], local: &mut [Row; 12]) {
-    let parent = load::<L>(parent);
-    for column in 0..3 {
-        set_column(local, column, parent.vector(column_of(local, column)));
+fn write_skinned_columns<L: Lane8>(
+    model: &[Row; 12],
+    factor: &Factor,
+    floats: &mut [&mut [f32]; LANES],
+    index: usize,
+) -> L {
+    let [a, b, c, d, e, f, g, h] = floats;
+    write_half::<L, 0>(model, factor, [a, b, c, d], index) + write_half::<L, 1>(model, factor, [e, f, g, h], index)
+}
+
+#[inline(always)]
+fn write_half<L: Lane8, const HALF: usize>(
+    model: &[Row; 12],
+    factor: &Factor,
+    floats: [&mut [f32]; 4],
+    index: usize,
+) -> L {
+    let model: &[[[f32; 4]; 2]; 12] = bytemuck::cast_ref(model);
+    let mut first = [L::splat(0.0); 4];
+    let mut second = [L::load(&Row([0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0])); 4];
+    for row in 0..3 {
+        let left = [&model[row][HALF], &model[3 + row][HALF], &model[6 + row][HALF], &model[9 + row][HALF]];
+        [first[row], second[row]] = product_of_halves(left, load_factor::<L>(factor));
     }
-    set_column(local, 3, parent.point(column_of(local, 3)));
+    let sum = (first[0] + first[1]) + (first[2] + second[0]) + (second[1] + second[2]);
+    let first = L::to_quads(first);
+    let second = L::to_quads(second);
+    for lane in 0..4 {
+        let [low, high] = [L::quad_of(lane), L::quad_of(lane + 4)];
+        let matrix: [Row; 2] = bytemuck::cast([first[low], first[high], second[low], second[high]]);
+        floats[lane][16 * index..16 * index + 16].copy_from_slice(bytemuck::cast_slice(&matrix));
+    }
+    sum
 }
 
 #[inline(always)]
@@ -146,13 +177,14 @@ fn splat<L: Lane8>(Affine { x, y, z, origin }: Affine<f32>) -> Affine<L> {
     Affine { x: V3::splat(x), y: V3::splat(y), z: V3::splat(z), origin: V3::splat(origin) }
 }
 
+/// Gives the sum of the elements.
 #[inline(always)]
 fn write<L: Lane8>(
     Affine { x, y, z, origin }: Affine<L>,
     layout: Layout,
     floats: &mut [&mut [f32]; LANES],
     index: usize,
-) {
+) -> L {
     if layout == Layout::Rows {
         scatter(floats, 12 * index, [[x.x, y.x, z.x, origin.x], [x.y, y.y, z.y, origin.y], [x.z, y.z, z.z, origin.z]]);
     } else {
@@ -160,6 +192,8 @@ fn write<L: Lane8>(
         let last = [origin.x, origin.y, origin.z, L::splat(1.0)];
         scatter(floats, 16 * index, [[x.x, x.y, x.z, zero], [y.x, y.y, y.z, zero], [z.x, z.y, z.z, zero], last]);
     }
+    let total = (x + y) + (z + origin);
+    total.x + total.y + total.z
 }
 
 #[inline(always)]

@@ -7,7 +7,8 @@ mod crowd;
 mod one;
 
 use kinerig_anim::Transform;
-use kinerig_math::{Affine, LANES, Lane8, Q, V3};
+use kinerig_math::{Affine, LANES, Lane8, Q, Row, V3};
+use kinerig_runtime::palette::Factor;
 
 pub use crowd::matrices_of_crowd;
 pub use one::{matrices_of_one, skin};
@@ -47,4 +48,21 @@ fn gather<L: Lane8>(locals: [&Transform; LANES], first: usize) -> [L; 4] {
         quads[L::quad_of(lane)].copy_from_slice(&local.0[first..first + 4]);
     }
     L::from_quads(&quads)
+}
+
+#[inline(always)]
+fn load_factor<L: Lane8>([a, b, c, d, e, f]: &Factor) -> [L; 6] {
+    [L::load(a), L::load(b), L::load(c), L::load(d), L::load(e), L::load(f)]
+}
+
+/// The first two columns of a product, and the last two. Its left side is four floats of each column: those of one
+/// matrix, or one element of four.
+#[inline(always)]
+fn product_of_halves<L: Lane8>([x, y, z, origin]: [&[f32; 4]; 4], [a, b, c, d, e, f]: [L; 6]) -> [L; 2] {
+    let x = L::load(&bytemuck::cast::<_, Row>([*x, *x]));
+    let y = L::load(&bytemuck::cast::<_, Row>([*y, *y]));
+    let z = L::load(&bytemuck::cast::<_, Row>([*z, *z]));
+    // Adding −0 changes no bit.
+    let origin = L::load(&bytemuck::cast::<_, Row>([[-0.0; 4], *origin]));
+    [x * a + y * b + z * c, x * d + y * e + z * f + origin]
 }

@@ -2,9 +2,9 @@
 
 use kinerig_anim::Transform;
 use kinerig_math::{Affine, InstructionSet, LANES, Lane8, Lane8Task, Row, V3};
-use kinerig_runtime::palette::{Factor, IDENTITY_SLOT, Palette, PaletteBlock, SLOTS};
+use kinerig_runtime::palette::{IDENTITY_SLOT, Palette, PaletteBlock, SLOTS};
 
-use super::{Layout, local_matrices, scales};
+use super::{Layout, load_factor, local_matrices, product_of_halves, scales};
 
 type Matrix = [Row; 2];
 
@@ -57,7 +57,7 @@ impl<const ZEROES_OVERFLOWS: bool> Task<'_, ZEROES_OVERFLOWS> {
                 let model = &mut slots[usize::from(entry.slot) % SLOTS];
                 *model = to_rows(matrix);
                 if let Some(inverse_bind) = inverse_bind {
-                    matrix = product(model, load(&inverse_bind[lane]));
+                    matrix = product(model, load_factor(&inverse_bind[lane]));
                 }
                 if ZEROES_OVERFLOWS {
                     matrix = without_overflows(matrix);
@@ -106,7 +106,7 @@ fn to_rows<L: Lane8>([first, second]: [L; 2]) -> Matrix {
     [first.to_row(), second.to_row()]
 }
 
-/// A matrix as a [`Factor`].
+/// A matrix as a [`Factor`](kinerig_runtime::palette::Factor).
 #[inline(always)]
 fn factor<L: Lane8>([first, second]: &Matrix) -> [L; 6] {
     const X: [u32; LANES] = [0, 0, 0, 0, 4, 4, 4, 4];
@@ -123,19 +123,9 @@ fn factor<L: Lane8>([first, second]: &Matrix) -> [L; 6] {
 }
 
 #[inline(always)]
-fn load<L: Lane8>([a, b, c, d, e, f]: &Factor) -> [L; 6] {
-    [L::load(a), L::load(b), L::load(c), L::load(d), L::load(e), L::load(f)]
-}
-
-#[inline(always)]
-fn product<L: Lane8>(left: &Matrix, [a, b, c, d, e, f]: [L; 6]) -> [L; 2] {
+fn product<L: Lane8>(left: &Matrix, right: [L; 6]) -> [L; 2] {
     let [x, y, z, origin]: &[[f32; 4]; 4] = bytemuck::cast_ref(left);
-    let x = L::load(&bytemuck::cast([*x, *x]));
-    let y = L::load(&bytemuck::cast([*y, *y]));
-    let z = L::load(&bytemuck::cast([*z, *z]));
-    // Adding −0 changes no bit.
-    let origin = L::load(&bytemuck::cast([[-0.0; 4], *origin]));
-    [x * a + y * b + z * c, x * d + y * e + z * f + origin]
+    product_of_halves([x, y, z, origin], right)
 }
 
 #[inline(always)]

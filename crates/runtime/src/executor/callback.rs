@@ -10,7 +10,7 @@ use super::slot::{Float, Slot, Wire};
 use super::step::{Access, Frame, HostContext, Packer, Packing, Step, Takes, Visit, boxed, visit_float};
 
 /// The most floats that [`per_lane`] can read, and the most that it can write.
-const MAX_FLOATS: usize = 80;
+pub const MAX_FLOATS: usize = 80;
 
 /// Gives a callback access to the takes of its character.
 #[derive(Clone, Copy)]
@@ -82,12 +82,18 @@ pub fn per_lane(code: &Emitter, inputs: Vec<Wire>, outputs: usize, work: Box<Arr
     let on_arrays = move |mut operands: Operands<'_>| {
         let mut inputs = [0.0; MAX_FLOATS];
         let mut results = [0.0; MAX_FLOATS];
-        inputs.iter_mut().zip(operands.inputs()).for_each(|(input, x)| *input = x);
-        inputs[..count].iter_mut().for_each(|x| *x = if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) });
+        for (input, x) in inputs.iter_mut().zip(operands.inputs()) {
+            *input = if x.abs() <= 1e12 { x } else { bounded(x) };
+        }
         work(&inputs[..count], &mut results[..outputs], operands.assets);
         operands.set_outputs(0, results.iter().copied());
     };
     (callback(code, &rows, outputs, true, Arc::new(on_arrays))..).take(outputs).map(Float::at).collect()
+}
+
+#[cold]
+fn bounded(x: f32) -> f32 {
+    if x.is_nan() { 0.0 } else { x.clamp(-1e12, 1e12) }
 }
 
 impl<const IS_PURE: bool> Callback<IS_PURE> {

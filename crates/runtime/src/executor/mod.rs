@@ -15,7 +15,7 @@ mod slot;
 pub mod step;
 pub mod transfer;
 
-pub use callback::{LaneAssets, Operands, callback, per_lane};
+pub use callback::{LaneAssets, MAX_FLOATS, Operands, callback, per_lane};
 pub use emit::{Emitter, StoreKind};
 pub use kernel::kernel;
 pub use pass::Linked;

@@ -45,9 +45,9 @@ pub fn polar([valence, arousal]: Point) -> [f32; 2] {
 }
 
 impl Circumplex {
-    /// The weight of one expression. The two that a point lies between share it by angle, and it grows with the
+    /// The weights of the expressions from `first` on. The two that a point lies between share it by angle, and it grows with the
     /// distance from the centre. An expression reaches at most a quarter turn into a gap of half a turn or more.
-    pub fn weight(&self, expression: usize, point: Point) -> f32 {
+    pub fn weigh(&self, point: Point, first: usize, weights: &mut [f32]) {
         let [angle, distance] = polar(point);
         let shaped = |x: f32| self.curve.as_ref().map_or(smoothstep(x), |curve| curve.value(x));
         let [before, after] = [1.0, -1.0].map(|way| {
@@ -57,15 +57,19 @@ impl Circumplex {
         });
         let gap = before.1 + after.1;
         let reach = |side: (usize, f32)| self.expressions[side.0][1];
-        let sides = [before, after].into_iter().filter(|side| side.0 == expression);
-        if !(1e-6..PI - 1e-3).contains(&gap) {
-            let lone = |side: (usize, f32)| {
-                shaped((1.0 - side.1 / FRAC_PI_2).max(0.0)) * shaped((distance / reach(side)).min(1.0))
-            };
-            return sides.map(lone).fold(0.0, f32::max);
+        let shares = if (1e-6..PI - 1e-3).contains(&gap) {
+            let strength = shaped((distance / reach(before).mix(reach(after), before.1 / gap)).min(1.0));
+            let sum = (shaped(before.1 / gap) + shaped(after.1 / gap)).max(1e-6);
+            [before, after].map(|side| strength * shaped(1.0 - side.1 / gap) / sum)
+        } else {
+            [before, after]
+                .map(|side| shaped((1.0 - side.1 / FRAC_PI_2).max(0.0)) * shaped((distance / reach(side)).min(1.0)))
+        };
+        weights.fill(0.0);
+        for (side, share) in [before, after].into_iter().zip(shares) {
+            if let Some(weight) = weights.get_mut(side.0.wrapping_sub(first)) {
+                *weight = f32::max(*weight, share);
+            }
         }
-        let strength = shaped((distance / reach(before).mix(reach(after), before.1 / gap)).min(1.0));
-        let sum = (shaped(before.1 / gap) + shaped(after.1 / gap)).max(1e-6);
-        sides.map(|side| strength * shaped(1.0 - side.1 / gap) / sum).fold(0.0, f32::max)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kinerig_anim::{CollectVec, Take, Type};
 use kinerig_kernels::algebra;
-use kinerig_runtime::executor::{LaneAssets, Typed, per_lane};
+use kinerig_runtime::executor::{LaneAssets, MAX_FLOATS, Typed, per_lane};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
 use kinerig_solve::curve::{Curve, End};
 use kinerig_solve::face::circumplex::{Circumplex, DEFAULT_POSITIONS, Mood, Point, polar};
@@ -118,12 +118,16 @@ fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
     let circumplex =
         Arc::new(Circumplex { expressions: expressions.iter().map(|own| polar(own.2)).collect_vec(), curve });
     let mut shapes = Shapes::default();
-    for (index, &(own, name, _)) in expressions.iter().enumerate() {
+    let mut weights = Vec::new();
+    for some in expressions.chunks(MAX_FLOATS) {
         let circumplex = Arc::clone(&circumplex);
-        let weigh = move |point: &[f32], weight: &mut [f32], _: LaneAssets<'_>| {
-            weight[0] = circumplex.weight(index, [point[0], point[1]])
+        let first = weights.len();
+        let weigh = move |point: &[f32], weights: &mut [f32], _: LaneAssets<'_>| {
+            circumplex.weigh([point[0], point[1]], first, weights);
         };
-        let weight = per_lane(cx, vec![valence.wire(), arousal.wire()], 1, Box::new(weigh))[0];
+        weights.extend(per_lane(cx, vec![valence.wire(), arousal.wire()], some.len(), Box::new(weigh)));
+    }
+    for (&(own, name, _), weight) in expressions.iter().zip(weights) {
         own.children("shape")
             .for_each(|shape| shapes.add(cx, shape, algebra::multiply_floats(cx, weight, cx.port(shape, "value"))));
         cx.output(name, weight);
