@@ -1,6 +1,5 @@
 //! Removes common subexpressions.
 
-use std::any::Any;
 use std::collections::HashMap;
 
 use kinerig_anim::CollectVec;
@@ -41,9 +40,7 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
         // The results of a kernel are whole values, so that whatever reads several of their rows finds them together.
         let is_whole = |&(row, width): &(u32, usize)| draft.values[draft.value_of_row[row as usize]].width == width;
         if let (Packing::Shared(settings), true) = (step.packing(), writes.iter().all(is_whole)) {
-            let first = results
-                .entry(((step.as_ref() as &dyn Any).type_id(), settings, reads))
-                .or_insert_with(|| writes.clone());
+            let first = results.entry((step.kind().0, settings, reads)).or_insert_with(|| writes.clone());
             for (&(row, width), &(original, _)) in writes.iter().zip(&*first) {
                 alias(&mut originals, row, original, width);
             }

@@ -34,7 +34,7 @@ pub(super) struct LaneMap<'a> {
     /// Results of one row that are written straight into a wider operand, with their rows there.
     coalesced: HashMap<u32, u32>,
     draft: Draft,
-    pub segment: Segment<LANES>,
+    pub segment: Segment<LANES, Box<dyn Batch>>,
     /// Steps that wait until the shuffles of their neighbours have been added, so that each kind is one batch.
     pending: Vec<Box<dyn Batch>>,
 }

@@ -1,6 +1,5 @@
 //! The order of a pass's steps: segments that fit the second-level cache, and within each, runs of one type.
 
-use std::any::Any;
 use std::collections::HashMap;
 
 use kinerig_anim::CollectVec;
@@ -87,7 +86,7 @@ fn sort_into_batches(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
         });
         let depth = after.max().unwrap_or(0);
         let next_type = types.len();
-        let ty = *types.entry((draft.steps[step].as_ref() as &dyn Any).type_id()).or_insert(next_type);
+        let ty = *types.entry(draft.steps[step].kind()).or_insert(next_type);
         keys.insert(step, (depth, ty));
     }
     tiny_sort::stable::sort_by_key(steps, |step| keys[step]);

@@ -4,7 +4,7 @@
 //! anything else can run. Each then takes the lane that its operand is in, if it can, so that most operands need no
 //! shuffle.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
@@ -91,7 +91,7 @@ fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
             Packing::EveryLane => "every lane".to_owned(),
             Packing::Spread => "spread".to_owned(),
         };
-        let class = *class_of_key.entry(((step.as_ref() as &dyn Any).type_id(), key)).or_insert_with(|| {
+        let class = *class_of_key.entry((step.kind().0, key)).or_insert_with(|| {
             classes.push(Class { packing, ready: Vec::new(), remaining: 0 });
             classes.len() - 1
         });

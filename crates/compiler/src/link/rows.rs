@@ -13,7 +13,7 @@ use kinerig_runtime::executor::step::Batch;
 /// One pass whose rows are still those of its draft, with one step in each batch.
 pub(super) struct Ordered<const N: usize> {
     pub draft: Draft,
-    pub segments: Vec<Segment<N>>,
+    pub segments: Vec<Segment<N, Box<dyn Batch>>>,
 }
 
 impl<const N: usize> Ordered<N> {
@@ -78,15 +78,17 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
             }
         });
         rows = rows.max(allocator.end as usize);
-        pass.segments.iter_mut().filter(|_| !is_timed).for_each(merge_batches);
     }
-    Passes { segments: passes.into_iter().map(|pass| pass.segments).collect_vec(), constants: pool.rows, rows }
+    let finished = |pass: Ordered<N>| pass.segments.into_iter().map(|segment| finish(segment, is_timed)).collect_vec();
+    Passes { segments: passes.into_iter().map(finished).collect_vec(), constants: pool.rows, rows }
 }
 
-fn merge_batches<const N: usize>(segment: &mut Segment<N>) {
+fn finish<const N: usize>(draft: Segment<N, Box<dyn Batch>>, is_timed: bool) -> Segment<N> {
+    let Segment { loads, batches: steps, profile_tags, channels, values, .. } = draft;
+    let mut segment = Segment { loads, profile_tags, channels, values, ..Segment::default() };
     let mut batches = Vec::<Box<dyn Batch>>::new();
-    for mut step in std::mem::take(&mut segment.batches) {
-        if !batches.last_mut().is_some_and(|batch| batch.absorb(step.as_mut())) {
+    for mut step in steps {
+        if is_timed || !batches.last_mut().is_some_and(|batch| batch.absorb(step.as_mut())) {
             batches.push(step);
         }
     }
@@ -99,8 +101,9 @@ fn merge_batches<const N: usize>(segment: &mut Segment<N>) {
             Some(shuffle) => shuffle.batches_after += 1,
             None => segment.batches_before_shuffles += 1,
         }
-        segment.batches.push(batch);
+        segment.batches.push(batch.link());
     }
+    segment
 }
 
 /// Holds constants with equal bits once.

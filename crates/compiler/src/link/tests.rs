@@ -12,7 +12,7 @@ use kinerig_runtime::executor::{
     Visit, kernel,
 };
 
-use super::link;
+use super::{PassGraph, link};
 
 kernel! {
     /// Not commutative, so that exchanged operands show.
@@ -248,14 +248,18 @@ fn independent_steps_of_one_type_form_one_batch_unless_they_are_timed() {
 
 #[test]
 fn one_character_runs_eight_like_chains_of_steps_as_one_with_no_shuffle() {
-    let code = Emitter::default();
-    for offset in 0..3 * LANES as u32 {
-        let first = mix(&code, load(&code, offset), code.constant(offset as f32));
-        output(&code, mix(&code, split(&code, first, first)[0], first), offset);
-    }
-    let mut linked = link_one(code);
+    let emit = || {
+        let code = Emitter::default();
+        for offset in 0..3 * LANES as u32 {
+            let first = mix(&code, load(&code, offset), code.constant(offset as f32));
+            output(&code, mix(&code, split(&code, first, first)[0], first), offset);
+        }
+        code
+    };
+    let linked = link_one(emit());
+    let mut packed = PassGraph::new(emit().draft.into_inner(), &mut HashSet::new(), None).for_one_character();
     let mut results = 0;
-    for batch in &mut linked.packed.segments[0][0].batches {
+    for batch in &mut packed.segments[0].batches {
         batch.visit(&mut |_, access| results += usize::from(matches!(access, Access::Write(_))));
     }
     // Three vectors, each through two steps of one result and one of two.

@@ -124,10 +124,10 @@ fn write_half<L: Lane8, const HALF: usize>(
     let sum = (first[0] + first[1]) + (first[2] + second[0]) + (second[1] + second[2]);
     let first = L::to_quads(first);
     let second = L::to_quads(second);
-    for lane in 0..4 {
+    for (lane, floats) in floats.into_iter().enumerate() {
         let [low, high] = [L::quad_of(lane), L::quad_of(lane + 4)];
         let matrix: [Row; 2] = bytemuck::cast([first[low], first[high], second[low], second[high]]);
-        floats[lane][16 * index..16 * index + 16].copy_from_slice(bytemuck::cast_slice(&matrix));
+        floats[16 * index..16 * index + 16].copy_from_slice(bytemuck::cast_slice(&matrix));
     }
     sum
 }

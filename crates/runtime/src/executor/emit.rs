@@ -7,8 +7,8 @@ use kinerig_anim::Value;
 use kinerig_expr::{Bytecode, Lowered, Register};
 use kinerig_math::{Affine, InstructionSet, PrefetchRange, Q, Row, Rows};
 
-use super::slot::{Quat, Slot, Slots, Typed, Vec3, Wire};
-use super::step::{Access, Batch, BatchContext, Call, HostContext, Kernel, Step, boxed};
+use super::slot::{Quat, Slot, Typed, Vec3, Wire};
+use super::step::{Access, Batch, BatchContext, HostContext, Step, boxed};
 
 /// Where a value comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -179,7 +179,7 @@ impl Emitter {
         self.push(boxed(step), S::IS_PURE);
     }
 
-    fn push(&self, mut step: Box<dyn Batch>, is_pure: bool) {
+    pub(super) fn push(&self, mut step: Box<dyn Batch>, is_pure: bool) {
         let draft = &mut *self.draft.borrow_mut();
         let mut varies = !is_pure;
         let mut written = Vec::new();
@@ -206,12 +206,6 @@ impl Emitter {
             draft.steps.push(step);
             draft.profile_tags.push(ProfileTag { operator: self.operator.get(), is_pure });
         }
-    }
-
-    pub fn apply<K: Kernel>(&self, kernel: K, input: K::In) -> K::Out {
-        let output = K::Out::allocate(&mut |width| self.allocate(width));
-        self.step(Call { kernel, input, output });
-        output
     }
 
     /// Runs an expression on the VM, unless it is a plain wire.

@@ -21,15 +21,10 @@ macro_rules! kernel {
         ) -> $output {
             // Named after the function, so that profiles tell kernels apart.
             #[allow(non_camel_case_types)]
-            #[derive(Clone)]
             struct $name { $($($setting: $setting_type),*)? }
             impl $crate::executor::Kernel for $name {
                 type In = ($($slot,)*);
                 type Out = $output;
-
-                fn settings(&self) -> String {
-                    $crate::executor::step::debug_text(&[$($(&self.$setting),*)?])
-                }
 
                 #[inline(always)]
                 fn run<L: kinerig_math::Lane>(
@@ -40,7 +35,8 @@ macro_rules! kernel {
                     $body
                 }
             }
-            code.apply($name { $($($setting),*)? }, ($($operand,)*))
+            let settings = $crate::executor::step::debug_text(&[$($(&$setting),*)?]);
+            code.apply($name { $($($setting),*)? }, settings, ($($operand,)*))
         }
     )*};
 }

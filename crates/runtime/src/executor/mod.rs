@@ -5,6 +5,7 @@
 //! drops dead steps, packs and batches the rest, and reuses rows.
 
 mod callback;
+mod calls;
 pub mod emit;
 mod kernel;
 pub mod pass;
@@ -16,6 +17,7 @@ pub mod step;
 pub mod transfer;
 
 pub use callback::{LaneAssets, MAX_FLOATS, Operands, callback, per_lane};
+pub use calls::Kernel;
 pub use emit::{Emitter, StoreKind};
 pub use kernel::kernel;
 pub use pass::Linked;
@@ -23,5 +25,5 @@ pub use ray_cast::{Hit, cast};
 pub use run::Executor;
 pub use slot::{Bool, Float, Matrix, Quat, Slot, Slots, Typed, Vec3, Wire, record};
 pub(crate) use step::Takes;
-pub use step::{Access, Frame, HostContext, Kernel, Packer, Packing, Step, Visit};
+pub use step::{Access, Frame, HostContext, Packer, Packing, Step, Visit};
 pub use transfer::AddedJoints;

@@ -4,7 +4,7 @@ use kinerig_math::{LANES, Row};
 
 use super::emit::ProfileTag;
 use super::shuffle::Shuffle;
-use super::step::Batch;
+use super::step::LinkedBatch;
 use super::transfer::{AddedJoints, Moves};
 
 /// The linker's result: every pass of a rig, in two forms that share their kernels.
@@ -45,11 +45,10 @@ impl<const N: usize> Passes<N> {
     }
 }
 
-/// Loads from characters' data, steps over rows, and stores back.
-#[derive(Default)]
-pub struct Segment<const N: usize> {
+/// Loads from characters' data, steps over rows, and stores back. `B` is a batch.
+pub struct Segment<const N: usize, B = LinkedBatch> {
     pub loads: Moves<N>,
-    pub batches: Vec<Box<dyn Batch>>,
+    pub batches: Vec<B>,
     /// Those of a packed pass. Each says how many batches follow it, and the other batches come first.
     pub shuffles: Vec<Shuffle>,
     pub batches_before_shuffles: usize,
@@ -58,4 +57,18 @@ pub struct Segment<const N: usize> {
     /// Stores that the stage's weight blends.
     pub channels: Moves<N>,
     pub values: Moves<N>,
+}
+
+impl<const N: usize, B> Default for Segment<N, B> {
+    fn default() -> Self {
+        Self {
+            loads: Moves::default(),
+            batches: Vec::new(),
+            shuffles: Vec::new(),
+            batches_before_shuffles: 0,
+            profile_tags: Vec::new(),
+            channels: Moves::default(),
+            values: Moves::default(),
+        }
+    }
 }

@@ -8,7 +8,11 @@ use super::step::{Access, Visit};
 /// One slot, or a tuple of them.
 pub trait Slots: Copy + Send + Sync + 'static {
     type Value<L: Lane>: Copy;
+    /// How many slots it is.
+    const COUNT: usize;
 
+    /// The slots that start at the rows which are listed from `first` on.
+    fn from_rows(rows: &[u32], first: usize) -> Self;
     /// `allocate` takes a width and returns the first row.
     fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self;
     fn visit(&mut self, visit: &mut Visit<'_>, access: fn(usize) -> Access);
@@ -52,7 +56,12 @@ macro_rules! slot {
 
         impl Slots for $name {
             type Value<L: Lane> = $value;
+            const COUNT: usize = 1;
 
+            #[inline(always)]
+            fn from_rows(rows: &[u32], first: usize) -> Self {
+                Self(rows[first])
+            }
             fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
                 Self(allocate($width))
             }
@@ -113,7 +122,15 @@ macro_rules! tuple {
     ($($slot:ident $index:tt),*) => {
         impl<$($slot: Slots),*> Slots for ($($slot,)*) {
             type Value<L: Lane> = ($($slot::Value<L>,)*);
+            const COUNT: usize = 0 $(+ $slot::COUNT)*;
 
+            #[inline(always)]
+            fn from_rows(rows: &[u32], mut first: usize) -> Self {
+                ($({
+                    first += $slot::COUNT;
+                    $slot::from_rows(rows, first - $slot::COUNT)
+                },)*)
+            }
             fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
                 ($($slot::allocate(allocate),)*)
             }
@@ -148,7 +165,16 @@ macro_rules! record {
 
         impl $crate::executor::Slots for $name {
             type Value<L: kinerig_math::Lane> = $value<L>;
+            const COUNT: usize = 0 $(+ <$slot as $crate::executor::Slots>::COUNT)*;
 
+            #[inline(always)]
+            fn from_rows(rows: &[u32], mut first: usize) -> Self {
+                Self { $($field: {
+                    let count = <$slot as $crate::executor::Slots>::COUNT;
+                    first += count;
+                    $crate::executor::Slots::from_rows(rows, first - count)
+                }),* }
+            }
             fn allocate(allocate: &mut dyn FnMut(usize) -> u32) -> Self {
                 Self { $($field: $crate::executor::Slots::allocate(allocate)),* }
             }

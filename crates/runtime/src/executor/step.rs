@@ -1,12 +1,12 @@
 //! The units of a frame's work.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
+use std::sync::Arc;
 
 use kinerig_anim::Take;
 use kinerig_expr::Code;
 use kinerig_math::{InstructionSet, LANES, Lane, Lane8, Lane8Task, PrefetchRange, Row, Rows};
 
-use super::slot::Slots;
 use crate::ground::Ground;
 
 /// The takes that characters have been given.
@@ -73,8 +73,8 @@ pub trait Packer {
     fn push(&mut self, step: Box<dyn Batch>);
 }
 
-/// Work on rows, written once for every instruction set, for a crowd and for one character. Most steps are a
-/// [`kernel!`]; those with a varying number of operands implement this themselves.
+/// Work on rows, written once for every instruction set, for a crowd and for one character. It is for steps with a
+/// varying number of operands. The others are a [`kernel!`](super::kernel).
 pub trait Step: Clone + Send + Sync + 'static {
     /// Whether it may run at bind: its results depend on its operands alone.
     const IS_PURE: bool = true;
@@ -128,44 +128,9 @@ impl Step for Code {
     }
 }
 
-/// A pure function of slots.
-pub trait Kernel: Clone + Send + Sync + 'static {
-    type In: Slots;
-    type Out: Slots;
-
-    /// Its settings, as text. Only steps whose settings are equal can share a vector.
-    fn settings(&self) -> String;
-
-    fn run<L: Lane>(&self, input: <Self::In as Slots>::Value<L>) -> <Self::Out as Slots>::Value<L>;
-}
-
 /// Values as one text, which is equal only if they are.
 pub fn debug_text(values: &[&dyn std::fmt::Debug]) -> String {
     if values.is_empty() { String::new() } else { format!("{values:?}") }
-}
-
-#[derive(Clone)]
-pub(super) struct Call<K: Kernel> {
-    pub kernel: K,
-    pub input: K::In,
-    pub output: K::Out,
-}
-
-impl<K: Kernel> Step for Call<K> {
-    fn visit(&mut self, visit: &mut Visit<'_>) {
-        self.input.visit(visit, Access::Read);
-        self.output.visit(visit, Access::Write);
-    }
-
-    fn packing(&self) -> Packing {
-        Packing::Shared(self.kernel.settings())
-    }
-
-    #[inline(always)]
-    fn run<L: Lane8>(&self, frame: &mut Frame<'_, L>) {
-        let value = self.kernel.run::<L>(self.input.get(&frame.rows));
-        self.output.set(&mut frame.rows, value);
-    }
 }
 
 /// What the batches of a pass share.
@@ -180,6 +145,8 @@ pub struct BatchContext<'a> {
 /// Steps of one type in a row: one indirect call serves them all, and the processor overlaps their latencies. Until the
 /// linker merges batches, each has one step.
 pub trait Batch: Any + Send + Sync {
+    /// The type of its steps, and whatever else they must share to be in one batch.
+    fn kind(&self) -> (TypeId, &str);
     fn visit(&mut self, visit: &mut Visit<'_>);
     fn packing(&self) -> Packing;
     fn spread(&self, packer: &mut dyn Packer);
@@ -189,6 +156,26 @@ pub trait Batch: Any + Send + Sync {
     /// Takes the steps of `other` if it is a batch of the same type, and says whether it did.
     fn absorb(&mut self, other: &mut dyn Any) -> bool;
     fn run(&self, context: &mut BatchContext<'_>);
+    fn link(self: Box<Self>) -> LinkedBatch;
+}
+
+/// The code of a batch.
+pub(super) trait Routine: Send + Sync {
+    fn run(&self, operands: &[u32], context: &mut BatchContext<'_>);
+}
+
+/// A batch that the linker has finished with.
+pub struct LinkedBatch {
+    pub(super) routine: Arc<dyn Routine>,
+    /// For a kernel, the first row of each operand of each step.
+    pub operands: Box<[u32]>,
+}
+
+impl LinkedBatch {
+    #[inline(always)]
+    pub(super) fn run(&self, context: &mut BatchContext<'_>) {
+        self.routine.run(&self.operands, context);
+    }
 }
 
 /// A batch of one step.
@@ -197,6 +184,10 @@ pub fn boxed<S: Step>(step: S) -> Box<dyn Batch> {
 }
 
 impl<S: Step> Batch for Vec<S> {
+    fn kind(&self) -> (TypeId, &str) {
+        (TypeId::of::<S>(), "")
+    }
+
     fn visit(&mut self, visit: &mut Visit<'_>) {
         for step in self {
             step.visit(visit);
@@ -226,6 +217,16 @@ impl<S: Step> Batch for Vec<S> {
     }
 
     fn run(&self, context: &mut BatchContext<'_>) {
+        Routine::run(self, &[], context);
+    }
+
+    fn link(self: Box<Self>) -> LinkedBatch {
+        LinkedBatch { routine: Arc::new(*self), operands: Box::default() }
+    }
+}
+
+impl<S: Step> Routine for Vec<S> {
+    fn run(&self, _: &[u32], context: &mut BatchContext<'_>) {
         struct Task<'a, 'b, S>(&'a Vec<S>, &'a mut BatchContext<'b>);
         impl<S: Step> Lane8Task for Task<'_, '_, S> {
             #[inline(always)]
