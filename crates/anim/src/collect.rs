@@ -1,4 +1,4 @@
-//! Collecting an iterator into a vector, with less for the compiler to do.
+//! Collecting iterators and mapping short arrays, with less for the compiler to do.
 
 /// `collect::<Vec<_>>()` instantiates about fifteen functions at each use. In code that runs once for a file, those take
 /// a tenth of the build. Itertools' method of this name calls `collect`.
@@ -24,3 +24,21 @@ pub trait CollectVec: Iterator + Sized {
 }
 
 impl<I: Iterator> CollectVec for I {}
+
+/// An array's own `map` instantiates about nine functions at each use, which a build for size does not even inline.
+pub trait MapEach<T, const N: usize> {
+    fn map_each<U>(self, map: impl FnMut(T) -> U) -> [U; N];
+}
+
+macro_rules! map_each {
+    ($($length:literal: $($item:ident)*;)*) => {$(
+        impl<T> MapEach<T, $length> for [T; $length] {
+            #[inline]
+            fn map_each<U>(self, mut map: impl FnMut(T) -> U) -> [U; $length] {
+                let [$($item),*] = self;
+                [$(map($item)),*]
+            }
+        }
+    )*};
+}
+map_each!(2: a b; 3: a b c; 4: a b c d;);

@@ -1,5 +1,6 @@
 //! A collider as tools draw it.
 
+use crate::collect::MapEach;
 use glam::Vec3;
 
 /// The surface of one collider.
@@ -35,14 +36,15 @@ impl Collider {
     pub fn placed(self, translation: Vec3, rotation: glam::Quat) -> Self {
         match self {
             Self::Capsule { ends, radii } => {
-                Self::Capsule { ends: ends.map(|end| translation + rotation * end), radii }
+                Self::Capsule { ends: ends.map_each(|end| translation + rotation * end), radii }
             }
             Self::Plane { point, normal } => {
                 Self::Plane { point: translation + rotation * point, normal: rotation * normal }
             }
-            Self::Box { centre, half_axes } => {
-                Self::Box { centre: translation + rotation * centre, half_axes: half_axes.map(|axis| rotation * axis) }
-            }
+            Self::Box { centre, half_axes } => Self::Box {
+                centre: translation + rotation * centre,
+                half_axes: half_axes.map_each(|axis| rotation * axis),
+            },
         }
     }
 }

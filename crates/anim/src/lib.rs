@@ -21,7 +21,7 @@ mod value;
 pub use bake::{Bake, BakedFrame};
 pub use body::{Body, BodyKind, BodyOverrides, BodySource, Limb};
 pub use clip::{Clip, Interpolation, Track, TrackTarget};
-pub use collect::CollectVec;
+pub use collect::{CollectVec, MapEach};
 pub use collider::Collider;
 pub use diagnostic::{Diagnostic, Error, Location, Report, Result, Severity, Source, Span};
 pub use dual_quaternion::DualQuaternion;

@@ -1,5 +1,6 @@
 //! One joint's local translation, rotation and scale.
 
+use crate::collect::MapEach;
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Quat, Vec3};
 use kinerig_math::{Q, V3};
@@ -74,7 +75,7 @@ impl Transform {
     #[doc(hidden)]
     #[inline]
     pub fn half_turn(&self) -> Option<Q<f32>> {
-        let axis = match self.scale().to_array().map(|factor| factor < 0.0) {
+        let axis = match self.scale().to_array().map_each(|factor| factor < 0.0) {
             [x, y, z] if x == y && y == z => return None,
             [_, y, z] if y == z => 0,
             [x, _, z] if x == z => 1,

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use glam::{Affine2, Vec2, Vec3, Vec4};
-use kinerig_anim::{CollectVec, Mesh};
+use kinerig_anim::{CollectVec, MapEach, Mesh};
 
 /// The materials of a model, and the surface of each of its meshes.
 #[derive(Clone, Debug, Default)]
@@ -73,7 +73,8 @@ impl Surface {
         let total = first + other.corners.len();
         self.polygons.extend(&other.polygons);
         self.corners.extend(other.corners.iter().map(|vertex| vertex + vertices as u32));
-        let shifted = |&(corners, material): &([u32; 3], _)| (corners.map(|corner| corner + first as u32), material);
+        let shifted =
+            |&(corners, material): &([u32; 3], _)| (corners.map_each(|corner| corner + first as u32), material);
         self.triangles.extend(other.triangles.iter().map(shifted));
         self.normals.extend(&other.normals);
         append_sets(&mut self.uv_sets, &other.uv_sets, [first, total], Vec2::ZERO);

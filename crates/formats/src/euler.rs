@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use glam::{DMat3, DQuat, DVec3};
+use kinerig_anim::MapEach;
 
 /// A turn about an axis. It uses libm, so that a file has the same bits on every platform.
 pub(crate) fn turn(axis: usize, angle: f64) -> DQuat {
@@ -20,7 +21,7 @@ pub(crate) fn zxy_nearest(rotation: DQuat, previous: DVec3) -> DVec3 {
     let about_z = rotation * turn(1, -y) * turn(0, -x);
     let z = 2.0 * libm::atan2(about_z.z, about_z.w);
     let [direct, flipped] = [DVec3::new(z, x, y), DVec3::new(z + PI, PI - x, y + PI)]
-        .map(|angles| angles + ((previous - angles) / TAU).round() * TAU);
+        .map_each(|angles| angles + ((previous - angles) / TAU).round() * TAU);
     if direct.distance(previous) <= flipped.distance(previous) { direct } else { flipped }
 }
 

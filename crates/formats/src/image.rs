@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use glam::Vec3;
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
@@ -116,7 +116,7 @@ impl Image {
     pub fn sample(&self, x: f32, y: f32) -> Vec3 {
         let texel = |fraction: f32, size: usize| ((fraction * size as f32) as usize).min(size - 1);
         let [r, g, b, _] = self.rgba(texel(x, self.width), texel(y, self.height));
-        (Vec3::from([r, g, b].map(f32::from)) / 255.0).map(srgb_to_linear)
+        (Vec3::from([r, g, b].map_each(f32::from)) / 255.0).map(srgb_to_linear)
     }
 
     pub fn to_png(&self) -> Option<Vec<u8>> {
@@ -137,7 +137,7 @@ fn decode_tga(bytes: &[u8]) -> Option<((usize, usize), Vec<u8>)> {
     let &[id_length, 0, kind @ (2 | 3 | 10 | 11), .., w0, w1, h0, h1, bits @ (8 | 24 | 32), flags] = header else {
         return None;
     };
-    let [width, height] = [[w0, w1], [h0, h1]].map(|size| usize::from(u16::from_le_bytes(size)));
+    let [width, height] = [[w0, w1], [h0, h1]].map_each(|size| usize::from(u16::from_le_bytes(size)));
     let channels = usize::from(bits / 8);
     let mut data = rest.get(id_length.into()..)?;
     let mut pixels = buffer(Some(width * height * channels)).filter(|pixels| !pixels.is_empty())?;

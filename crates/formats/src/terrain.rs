@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
-use kinerig_anim::{CollectVec, Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Result};
 use kinerig_runtime::{Ground, GroundRay};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
@@ -84,7 +84,7 @@ impl Terrain {
             Shapes::load(path, false, &SequenceOptions { load: options.clone(), ..Default::default() }, &mut files)?;
         let unit = shapes.unit.unwrap_or(1.0);
         let corners =
-            |triangle: &[u32; 3]| triangle.map(|i| shapes.rest.get(i as usize).map_or(Vec3::NAN, |p| *p * unit));
+            |triangle: &[u32; 3]| triangle.map_each(|i| shapes.rest.get(i as usize).map_or(Vec3::NAN, |p| *p * unit));
         let triangles: Vec<[Vec3; 3]> = shapes.triangles.iter().map(corners).collect_vec();
         if triangles.is_empty()
             || !triangles.as_flattened().iter().all(|corner| corner.abs().cmplt(Vec3::splat(1e9)).all())
@@ -159,11 +159,11 @@ impl Terrain {
         match *self.surface {
             Surface::Slope(slope) => {
                 let corners = [min, min.with_y(max.y), max, max.with_y(min.y)];
-                vec![corners.map(|at| Vec3::new(at.x, slope.dot(at), at.y)).to_vec()]
+                vec![corners.map_each(|at| Vec3::new(at.x, slope.dot(at), at.y)).to_vec()]
             }
             Surface::Stairs { rise, run, start } => {
-                let [left, right] = [0.35, 0.65].map(|fraction| min.x + fraction * (max.x - min.x));
-                let [first, last] = [min.y, max.y].map(|z| ((z - start) / run).floor().max(0.0) as u32);
+                let [left, right] = [0.35, 0.65].map_each(|fraction| min.x + fraction * (max.x - min.x));
+                let [first, last] = [min.y, max.y].map_each(|z| ((z - start) / run).floor().max(0.0) as u32);
                 let treads = (first..=last).take(10_000).map(|stair| {
                     let near = start + stair as f32 * run;
                     ((stair as f32 + 1.0) * rise, near, near + run)
@@ -181,7 +181,7 @@ impl Terrain {
                     };
                     (0..4)
                         .map(move |side| wall([top[side], top[(side + 1) % 4]]))
-                        .chain([top.map(|(x, z)| Vec3::new(x, y, z)).to_vec()])
+                        .chain([top.map_each(|(x, z)| Vec3::new(x, y, z)).to_vec()])
                 };
                 treads.chain([(0.0, min.y.min(start), start)]).flat_map(faces).collect_vec()
             }
@@ -203,7 +203,7 @@ fn length(text: &str) -> Option<f32> {
 /// The height and upward normal of a triangle over a point of x and z.
 fn intersect_triangle([a, b, c]: [Vec3; 3], at: Vec2) -> Option<(f32, Vec3)> {
     // Neighbours compute a shared edge from the same products, so no point falls between them.
-    let [u, v, w] = [(b, c), (c, a), (a, b)].map(|(p, q)| (p.xz() - at).perp_dot(q.xz() - at));
+    let [u, v, w] = [(b, c), (c, a), (a, b)].map_each(|(p, q)| (p.xz() - at).perp_dot(q.xz() - at));
     let area = u + v + w;
     let normal = (b - a).cross(c - a);
     let is_inside = area != 0.0 && (u / area).min(v / area).min(w / area) >= 0.0;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Affine3A, DVec3, Vec3};
-use kinerig_anim::{CollectVec, Diagnostic, Limits, Mesh, Result, Skeleton, Value};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, MapEach, Mesh, Result, Skeleton, Value};
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
@@ -84,7 +84,7 @@ impl<'a> Fitter<'a> {
         let scale = parse_value(root.attribute("scale").unwrap_or("1"), &options.limits)?.floats()[0];
         let across = ["x", "y", "z"][rig.body().left.abs().max_position()];
         let axis = root.attribute("mirror-axis").unwrap_or(across).trim();
-        let mirror = DVec3::from(["x", "y", "z"].map(|name| if name == axis { -1.0 } else { 1.0 }));
+        let mirror = DVec3::from(["x", "y", "z"].map_each(|name| if name == axis { -1.0 } else { 1.0 }));
         Ok(Self { skeleton, matrices, surfaces, unit: f64::from(model.unit) / f64::from(scale), mirror })
     }
 
@@ -127,9 +127,9 @@ impl<'a> Fitter<'a> {
     fn nearest(&self, target: DVec3) -> Option<SurfacePoint<'_>> {
         let surface_points = self.surfaces.iter().flat_map(|surface| {
             surface.mesh.triangles.iter().map(move |triangle| {
-                let points = triangle.map(|vertex| surface.positions[vertex as usize].as_dvec3() - target);
+                let points = triangle.map_each(|vertex| surface.positions[vertex as usize].as_dvec3() - target);
                 let barycentric = nearest_to_origin(points);
-                let corners = [0, 1, 2].map(|corner| (triangle[corner] as usize, barycentric[corner]));
+                let corners = [0, 1, 2].map_each(|corner| (triangle[corner] as usize, barycentric[corner]));
                 SurfacePoint { surface, corners, distance_squared: mix(points, barycentric).length_squared() }
             })
         });
@@ -171,7 +171,7 @@ impl SurfacePoint<'_> {
     fn normal(&self) -> Option<DVec3> {
         let Surface { positions, normals, .. } = self.surface;
         let smooth = self.corners.iter().filter_map(|(vertex, share)| Some(normals.get(*vertex)?.as_dvec3() * share));
-        let [a, b, c] = self.corners.map(|(vertex, _)| positions[vertex].as_dvec3());
+        let [a, b, c] = self.corners.map_each(|(vertex, _)| positions[vertex].as_dvec3());
         smooth.sum::<DVec3>().try_normalize().or((b - a).cross(c - a).try_normalize())
     }
 }
@@ -197,7 +197,7 @@ fn nearest_to_origin(points: [DVec3; 3]) -> DVec3 {
     };
     let distance = |barycentric: DVec3| mix(points, barycentric).length_squared();
     [1, 2]
-        .map(on_edge)
+        .map_each(on_edge)
         .into_iter()
         .fold(on_edge(0), |best, next| if distance(next) < distance(best) { next } else { best })
 }

@@ -4,6 +4,7 @@ use glam::Vec3;
 
 use super::limb::{Limb, Limbs};
 use super::rest::{AXES, RestPose};
+use crate::collect::MapEach;
 use crate::side::{SIDES, Side};
 
 /// Directions of unit length at right angles to each other, in model space.
@@ -41,9 +42,9 @@ pub(super) fn standing(rest: &RestPose, limbs: &Limbs, has_sides: bool) -> Optio
     const UPRIGHT: f32 = 0.82;
     const SQUARE: f32 = 0.94;
     let hind = *limbs.legs.first()?;
-    let top = |pair: [Limb; 2]| rest.middle(pair.map(|limb| limb.upper));
+    let top = |pair: [Limb; 2]| rest.middle(pair.map_each(|limb| limb.upper));
     let across = |pair: [Limb; 2]| rest.direction(pair[1].upper, pair[0].upper);
-    let rise = |pair: [Limb; 2]| top(pair) - rest.middle(pair.map(|limb| limb.end));
+    let rise = |pair: [Limb; 2]| top(pair) - rest.middle(pair.map_each(|limb| limb.end));
     let mut up: Vec3 = limbs.legs.iter().copied().map(rise).sum();
     if let Some(arms) = limbs.arms {
         let trunk = top(arms) - top(hind);

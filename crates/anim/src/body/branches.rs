@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::rest::RestPose;
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 
 // Bounds on the search, far above what a body needs, which keep its time in proportion to the joints.
 const MAX_BRANCHES: usize = 24;
@@ -70,19 +70,19 @@ fn pairs_at(rest: &RestPose, children: &[Vec<usize>], fork: usize) -> Vec<Branch
 fn pair_from(rest: &RestPose, children: &[Vec<usize>], fork: usize, starts: [usize; 2]) -> Option<BranchPair> {
     let slack = 0.02 * rest.reach[starts[0]].min(rest.reach[starts[1]]);
     let agree = |parents: [usize; 2], joints: [usize; 2]| {
-        let [a, b] = [0, 1].map(|side| rest.distance(parents[side], joints[side]));
-        let [first, second] = joints.map(|joint| rest.names.side(joint));
+        let [a, b] = [0, 1].map_each(|side| rest.distance(parents[side], joints[side]));
+        let [first, second] = joints.map_each(|joint| rest.names.side(joint));
         (a - b).abs() <= 0.2 * a.max(b) + slack && (first.is_none() || first != second)
     };
     let next = |&parents: &[usize; 2]| {
-        let [first, second] = parents.map(|parent| children[parent].iter().copied().take(MAX_CHILDREN));
+        let [first, second] = parents.map_each(|parent| children[parent].iter().copied().take(MAX_CHILDREN));
         let reach = |&[a, b]: &[usize; 2]| rest.distance(parents[0], a) + rest.reach[a].min(rest.reach[b]);
         let all = first.flat_map(|a| second.clone().map(move |b| [a, b]));
         all.filter(|&joints| agree(parents, joints)).max_by(|a, b| reach(a).total_cmp(&reach(b)))
     };
     let start = agree([fork; 2], starts).then_some(starts);
     let steps: Vec<[usize; 2]> = std::iter::successors(start, next).take(MAX_CHAIN).collect_vec();
-    let chains = [0, 1].map(|side| steps.iter().map(|step| step[side]).collect_vec());
+    let chains = [0, 1].map_each(|side| steps.iter().map(|step| step[side]).collect_vec());
     let length = rest.chain_length(&chains[0]);
     let is_apart = steps.iter().any(|&[a, b]| rest.distance(a, b) > 0.02 * length);
     (steps.len() >= 3 && is_apart && length.is_normal()).then_some(BranchPair { fork, chains, length })

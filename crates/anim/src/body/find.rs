@@ -9,7 +9,7 @@ use super::rest::RestPose;
 use super::table::{BodyOverrides, Table};
 use super::tree::Tree;
 use super::{axes, branches, extremities, names, shape};
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 use crate::part::Part;
 use crate::side::SIDES;
 use crate::skeleton::Skeleton;
@@ -111,7 +111,7 @@ impl Body {
             table.joint_or(part, |joint| tree.is_above(head, joint), || tree.descendants(head).find(is_named))
         };
         self.jaw = below_head(Part::Jaw, names::JAW, None);
-        self.eyes = SIDES.map(|side| below_head(Part::Eye(side), names::EYE, Some(side)));
+        self.eyes = SIDES.map_each(|side| below_head(Part::Eye(side), names::EYE, Some(side)));
         let find_tail = || extremities::tail(rest, hips, &self.legs, axes);
         let tail = table.joint_or(Part::Tail, |joint| tree.is_above(hips, joint), find_tail);
         self.tail = tail.map_or_else(Vec::new, |tail| rest.longest_chain(tail));
@@ -218,8 +218,9 @@ fn is_connected(tree: &Tree, limbs: &Limbs) -> bool {
 /// Whether what are called arms are front legs: they reach as low as the legs do, beside them and not above them.
 fn is_on_all_fours(rest: &RestPose, limbs: &Limbs) -> bool {
     let (Some(arms), Some(&legs)) = (limbs.arms, limbs.legs.first()) else { return false };
-    let drop = |pair: [Limb; 2]| rest.middle(pair.map(|limb| limb.end)) - rest.middle(pair.map(|limb| limb.upper));
-    let trunk = rest.middle(arms.map(|arm| arm.upper)) - rest.middle(legs.map(|leg| leg.upper));
+    let drop =
+        |pair: [Limb; 2]| rest.middle(pair.map_each(|limb| limb.end)) - rest.middle(pair.map_each(|limb| limb.upper));
+    let trunk = rest.middle(arms.map_each(|arm| arm.upper)) - rest.middle(legs.map_each(|leg| leg.upper));
     let down = drop(legs).normalize_or_zero();
     let hangs = |arm: &Limb| rest.direction(arm.upper, arm.end).dot(down) > 0.8;
     let is_level = trunk.normalize_or_zero().dot(down).abs() < 0.6;

@@ -2,6 +2,7 @@
 
 use super::description::Body;
 use super::limb::Limb;
+use crate::collect::MapEach;
 
 /// The parts of a humanoid [`Body`]. Pairs are left, then right; chains run away from the hips.
 #[derive(Clone, Debug)]
@@ -32,7 +33,7 @@ impl Humanoid {
             arms: body.arms.as_slice().try_into().ok()?,
             fingers: body.fingers.clone(),
             legs,
-            toes: legs.map(|leg| leg.toes),
+            toes: legs.map_each(|leg| leg.toes),
         })
     }
 

@@ -6,7 +6,7 @@ use super::branches::BranchPair;
 use super::limb::{Limb, Limbs};
 use super::names::HEAD;
 use super::rest::{AXES, RestPose};
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 use crate::side::Side;
 
 /// A pair of limbs whose sides are not yet known, with a score that grows with its size and its likelihood.
@@ -17,7 +17,7 @@ struct Candidate {
 }
 
 fn limbs_at(pair: &BranchPair, indices: [usize; 3]) -> [Limb; 2] {
-    let limb = |side, chain: &[usize]| Limb::new(side, indices.map(|index| chain[index]));
+    let limb = |side, chain: &[usize]| Limb::new(side, indices.map_each(|index| chain[index]));
     [limb(Side::Left, &pair.chains[0]), limb(Side::Right, &pair.chains[1])]
 }
 
@@ -33,7 +33,7 @@ pub(super) fn humanoid(rest: &RestPose, pairs: &[BranchPair]) -> Option<Limbs> {
 }
 
 fn stands(rest: &RestPose, legs: [Limb; 2], arms: [Limb; 2]) -> bool {
-    let [hips, shoulders] = [legs, arms].map(|pair| pair.map(|limb| limb.upper));
+    let [hips, shoulders] = [legs, arms].map_each(|pair| pair.map_each(|limb| limb.upper));
     let trunk = rest.middle(shoulders) - rest.middle(hips);
     let leg_length = rest.distance(legs[0].upper, legs[0].end);
     let arm_length = rest.distance(arms[0].upper, arms[0].lower) + rest.distance(arms[0].lower, arms[0].end);
@@ -43,7 +43,7 @@ fn stands(rest: &RestPose, legs: [Limb; 2], arms: [Limb; 2]) -> bool {
     let is_in_proportion =
         (0.2..3.0).contains(&(arm_length / leg_length)) && (0.2..4.0).contains(&(trunk.length() / leg_length));
     // A hierarchy runs from the hips to the shoulders, and not the other way.
-    let [pelvis, chest] = [hips, shoulders].map(|[a, b]| rest.tree.common_ancestor(a, b));
+    let [pelvis, chest] = [hips, shoulders].map_each(|[a, b]| rest.tree.common_ancestor(a, b));
     let is_inverted = pelvis.zip(chest).is_none_or(|(pelvis, chest)| rest.tree.is_above(chest, pelvis));
     legs_hang && is_square && !is_inverted && are_separate && is_in_proportion
 }
@@ -63,7 +63,7 @@ fn two_bones(rest: &RestPose, pair: &BranchPair, likelihood: fn(&RestPose, [Limb
         let bones = [chain.get(start..=middle)?, chain.get(middle..=end)?];
         let limbs = limbs_at(pair, [start, middle, end]);
         let likelihood = likelihood(rest, limbs);
-        let [upper, lower] = bones.map(|bone| rest.chain_length(bone));
+        let [upper, lower] = bones.map_each(|bone| rest.chain_length(bone));
         let is_balanced = likelihood > 1.0 && (0.75..1.33).contains(&(upper / lower));
         let is_limb = bones.into_iter().all(|bone| is_even(bone) || (is_balanced && is_straight(bone)));
         // A strand of hair or of a skirt has equal pieces too.
@@ -106,7 +106,7 @@ fn standing_legs(rest: &RestPose, pairs: &[BranchPair], up: Vec3) -> Vec<[Limb; 
         let Some(limbs) = animal_legs(rest, pair, |joint| (height(joint) - floor) / drop) else { continue };
         // Toes pair up too, and so do the controls and the garments that follow a leg.
         let is_near = |other: &[Limb; 2]| {
-            let gap = rest.middle(other.map(|leg| leg.end)) - rest.middle(limbs.map(|leg| leg.end));
+            let gap = rest.middle(other.map_each(|leg| leg.end)) - rest.middle(limbs.map_each(|leg| leg.end));
             gap.reject_from_normalized(up).length() < 0.3 * drop
                 || other.iter().any(|leg| rest.tree.contains(leg.upper, pair.fork))
         };
@@ -143,7 +143,7 @@ pub(super) fn two_legs(rest: &RestPose, pairs: &[BranchPair], up: Vec3) -> Limbs
 pub(super) fn many_legs(rest: &RestPose, pairs: &[BranchPair]) -> Option<Limbs> {
     AXES.into_iter().find_map(|up| {
         let mut legs = standing_legs(rest, pairs, up);
-        let top = |pair: &[Limb; 2]| rest.middle(pair.map(|leg| leg.upper));
+        let top = |pair: &[Limb; 2]| rest.middle(pair.map_each(|leg| leg.upper));
         let gaps = legs.iter().map(|pair| top(pair) - top(&legs[0]));
         let trunk = gaps.max_by(|a, b| a.length().total_cmp(&b.length()))?;
         let is_level = trunk.normalize_or_zero().dot(up).abs() < 0.6;
@@ -164,12 +164,12 @@ pub(super) fn many_legs(rest: &RestPose, pairs: &[BranchPair]) -> Option<Limbs> 
 
 /// Whether one pair of legs is nearer than another to the head or, with no head named, further down the hierarchy.
 fn is_in_front(rest: &RestPose, pair: [Limb; 2], other: [Limb; 2]) -> bool {
-    let tops = [pair, other].map(|pair| pair.map(|leg| leg.upper));
+    let tops = [pair, other].map_each(|pair| pair.map_each(|leg| leg.upper));
     if let Some(&head) = rest.tree.order().iter().find(|&&joint| rest.names.is(joint, HEAD)) {
-        let [own, others] = tops.map(|tops| rest.middle(tops).distance(rest.positions[head]));
+        let [own, others] = tops.map_each(|tops| rest.middle(tops).distance(rest.positions[head]));
         return own < others;
     }
     let depth = |[a, b]: [usize; 2]| rest.tree.common_ancestor(a, b).map(|fork| rest.tree.ancestors(fork).count());
-    let [own, others] = tops.map(|tops| (depth(tops), rest.middle(tops).z));
+    let [own, others] = tops.map_each(|tops| (depth(tops), rest.middle(tops).z));
     own > others
 }

@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use super::limb::{Limb, Limbs};
 use super::tree::Tree;
+use crate::collect::MapEach;
 use crate::part::Part;
 use crate::side::{SIDES, Side};
 use crate::skeleton::Skeleton;
@@ -82,7 +83,7 @@ impl Table {
 
     /// A joint that is not stated is the one that was found, if that still fits, or else the parent of the next.
     fn limb(&self, tree: &Tree, side: Side, parts: LimbParts, found: Option<Limb>) -> Option<Limb> {
-        let [upper, lower, end] = parts.map(|part| self.joint(part(side)));
+        let [upper, lower, end] = parts.map_each(|part| self.joint(part(side)));
         let above = |joint: usize, stated: Option<usize>, found: Option<usize>| {
             let fits = |&candidate: &usize| tree.is_above(candidate, joint);
             stated.or(found.filter(fits)).or(tree.parent(joint)).filter(fits)

@@ -13,12 +13,12 @@ use super::stance::basis;
 use super::standing_body::{ReferenceKind, StandingBody};
 use super::{fingers, ground};
 use crate::body::Limb;
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 
 pub(super) fn plan(from: &StandingBody, to: &StandingBody, motion: &Motion, matches: &Matches) -> Plan {
     let mut plan = Plan::new(to.local_reference());
     plan.axes_rotation = to.axes * from.axes.conjugate();
-    let fingertips = [from, to].map(fingers::skin_directions);
+    let fingertips = [from, to].map_each(fingers::skin_directions);
     let mut aligner = Aligner { from, to, alignments: vec![None; plan.links.len()], fingertips, plan };
     aligner.align_trunk();
     for side in 0..2 {
@@ -81,7 +81,7 @@ impl Aligner<'_> {
         let head = from.head.or(from.neck.last().copied()).unwrap_or(from.chest());
         self.align_chain([&from.neck, &to.neck], [from.head, to.head], [from.chest(), head], Quat::IDENTITY);
         self.pair(from.head, to.head, Quat::IDENTITY);
-        let [source, target] = [self.from, self.to].map(|body| &body.subject.body);
+        let [source, target] = [self.from, self.to].map_each(|body| &body.subject.body);
         self.pair(source.jaw, target.jaw, Quat::IDENTITY);
         source.eyes.into_iter().zip(target.eyes).for_each(|(driver, joint)| self.pair(driver, joint, Quat::IDENTITY));
         for side in 0..2 {
@@ -130,7 +130,7 @@ impl Aligner<'_> {
         let hinges = self.align_limb([from.parts.arms[side], to.parts.arms[side]], Vec3::Z, motion);
         let across = match (knuckle_line(from, side), knuckle_line(to, side)) {
             (Some(source), Some(target)) => [source, target],
-            _ => hinges.map(|hinge| hinge.hand_axis),
+            _ => hinges.map_each(|hinge| hinge.hand_axis),
         };
         let hand =
             rotation_between_frames((hand_direction(to, side), across[1]), (hand_direction(from, side), across[0]));

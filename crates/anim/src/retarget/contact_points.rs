@@ -4,7 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::motion::ModelPose;
 use super::standing_body::{ReferenceKind, StandingBody};
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 
 // In leg lengths, for a typical body.
 const KNEE_RADIUS: f32 = 0.06;
@@ -36,7 +36,7 @@ impl ContactPoints {
             && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
         let in_own_axes =
             |(joint, point): Point| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint]));
-        let soles = [0, 1].map(|side| {
+        let soles = [0, 1].map_each(|side| {
             let points = skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor));
             points.into_iter().map(in_own_axes).collect_vec()
         });
@@ -53,7 +53,7 @@ impl ContactPoints {
         let height = |&(joint, offset): &Point| (pose.positions[joint] + pose.rotations[joint] * offset).dot(self.up);
         let spheres = self.spheres.iter().map(|&(joint, radius)| pose.positions[joint].dot(self.up) - radius);
         Heights {
-            soles: self.soles.each_ref().map(|sole| sole.iter().map(height).fold(f32::INFINITY, f32::min)),
+            soles: self.soles.each_ref().map_each(|sole| sole.iter().map(height).fold(f32::INFINITY, f32::min)),
             others: spheres.fold(f32::INFINITY, f32::min),
         }
     }
@@ -97,7 +97,7 @@ fn estimated_sole(body: &StandingBody, side: usize, rests_on_floor: bool) -> Vec
     let ball = balls.find(|&ball| ball > ANKLE_TO_BALL * length / 3.0).unwrap_or(ANKLE_TO_BALL * length);
     let front = toes.unwrap_or(foot);
     let points = [(foot, HEEL), (front, 1.0), (front, TIP)];
-    points.map(|(joint, fraction)| (joint, ankle - normal * depth + ahead * ball * fraction)).into()
+    points.map_each(|(joint, fraction)| (joint, ankle - normal * depth + ahead * ball * fraction)).into()
 }
 
 /// The vertices of a foot, in body space, that are lowest as it pitches and rolls; each with its strongest joint.

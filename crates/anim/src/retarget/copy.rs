@@ -9,7 +9,7 @@ use super::matching::{Matches, normalize_name};
 use super::motion::ModelPose;
 use super::options::RetargetModel;
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::skeleton::Skeleton;
 
@@ -84,7 +84,7 @@ fn have_same_bones(
     let to = target.skeleton.joints();
     let scale = source.unit / target.unit;
     let [from_matrices, to_matrices] =
-        [source, target].map(|side| side.skeleton.model_matrices(&side.skeleton.rest_pose()));
+        [source, target].map_each(|side| side.skeleton.model_matrices(&side.skeleton.rest_pose()));
     let bones = from.iter().filter(|joint| joint.parent.is_some());
     let tolerance = 1e-3 * scale * bones.map(|joint| joint.rest.translation().length()).fold(0.0, f32::max);
     let mut moves = vec![false; from.len()];

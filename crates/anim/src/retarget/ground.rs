@@ -7,7 +7,7 @@ use super::links::Plan;
 use super::motion::{ModelPose, Motion, shortest_arc};
 use super::standing_body::StandingBody;
 use crate::body::Limb;
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 
 /// Gives the target's root its path. The hips travel as the source's do, in proportion to the stride, and the lowest
 /// point is as far off the ground, in proportion to leg length.
@@ -27,7 +27,7 @@ pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, mot
         let pose = ModelPose::new(to.skeleton, &plan.pose_with_rotations(frame, &[], to.skeleton));
         let above_floor = |height: f32| (height - floor[index]) * scale;
         let wanted =
-            Heights { soles: heights[index].soles.map(above_floor), others: above_floor(heights[index].others) };
+            Heights { soles: heights[index].soles.map_each(above_floor), others: above_floor(heights[index].others) };
         let posed = target.heights(&pose);
         let (rise, lifts) =
             if has_long_feet { rise_and_lifts(wanted, posed) } else { (wanted.lowest() - posed.lowest(), [0.0; 2]) };
@@ -49,7 +49,7 @@ pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, mot
 /// whole body off the planted foot; that leg bends instead.
 fn rise_and_lifts(wanted: Heights, posed: Heights) -> (f32, [f32; 2]) {
     let lowest = wanted.lowest();
-    let clearances = wanted.soles.map(|sole| sole - lowest);
+    let clearances = wanted.soles.map_each(|sole| sole - lowest);
     let rigid_rise = lowest - posed.lowest();
     // The higher the source has a foot, the less its height matters.
     let most = |side: usize| wanted.soles[side] - posed.soles[side] + clearances[side];
@@ -60,7 +60,7 @@ fn rise_and_lifts(wanted: Heights, posed: Heights) -> (f32, [f32; 2]) {
 
 /// The turns in model space of a thigh and a shin that raise the ankle by `lift`, as far as the knee can fold.
 fn lift_foot(body: &StandingBody, pose: &ModelPose, leg: Limb, lift: f32) -> [(usize, Quat); 2] {
-    let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map(|joint| pose.positions[joint]);
+    let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map_each(|joint| pose.positions[joint]);
     let [thigh, shin] = [knee - hip, ankle - knee];
     // A knee folds to about 145°, unless the source's goes further.
     let folded = (0.3 * (thigh.length() + shin.length())).min(ankle.distance(hip));
@@ -89,7 +89,7 @@ struct Footing {
 
 impl Footing {
     fn new(body: &StandingBody, pose: &ModelPose) -> Self {
-        Self { hips: body.parts.hip_centre(pose), toes: body.parts.legs.map(|leg| pose.positions[leg.tip()]) }
+        Self { hips: body.parts.hip_centre(pose), toes: body.parts.legs.map_each(|leg| pose.positions[leg.tip()]) }
     }
 }
 
@@ -104,8 +104,8 @@ fn stride_scale(footings: &[[Footing; 2]], axes_rotation: Quat, to: &StandingBod
     let mut source_travel = 0.0;
     let mut target_travel = 0.0;
     for (pair, side) in footings.windows(2).flat_map(|pair| [(pair, 0), (pair, 1)]) {
-        let hips = [0, 1].map(|body| pair[1][body].hips - pair[0][body].hips);
-        let toes = [0, 1].map(|body| pair[1][body].toes[side] - pair[0][body].toes[side]);
+        let hips = [0, 1].map_each(|body| pair[1][body].hips - pair[0][body].hips);
+        let toes = [0, 1].map_each(|body| pair[1][body].toes[side] - pair[0][body].toes[side]);
         if toes[0].length() < PLANTED * hips[0].length() {
             let source_step = level(axes_rotation * (hips[0] - toes[0]));
             source_travel += source_step.length();

@@ -5,7 +5,7 @@ use glam::{Quat, Vec3};
 use super::lookup::{joint_of, name_list};
 use super::motion::{ModelPose, Motion, normalize_rotation};
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
@@ -28,11 +28,11 @@ impl Link {
     }
 
     pub fn drivers(&self) -> [usize; 2] {
-        self.ends.map(|(driver, _)| driver)
+        self.ends.map_each(|(driver, _)| driver)
     }
 
     fn rotation(&self, source: &ModelPose) -> Quat {
-        let [first, second] = self.ends.map(|(driver, offset)| source.rotations[driver] * offset);
+        let [first, second] = self.ends.map_each(|(driver, offset)| source.rotations[driver] * offset);
         if self.blend == 0.0 { first } else { normalize_rotation(first).lerp(normalize_rotation(second), self.blend) }
     }
 }

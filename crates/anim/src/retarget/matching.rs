@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use crate::body::{Body, BodyOverrides, BodySource, without_namespace};
-use crate::collect::CollectVec;
+use crate::collect::{CollectVec, MapEach};
 use crate::diagnostic::{Diagnostic, Report, Result};
 use crate::skeleton::Skeleton;
 
@@ -68,7 +68,7 @@ impl Matches {
         let is_known = |body: &Body| matches!(body.source, BodySource::Table | BodySource::Names);
         let pairs: Vec<[usize; 2]> =
             self.mapped.iter().enumerate().filter_map(|(to, from)| Some([(*from)?, to])).collect_vec();
-        [(0, 1), (1, 0)].map(|(own, other)| {
+        [(0, 1), (1, 0)].map_each(|(own, other)| {
             let lent = |(part, joint)| Some((part, Some(pairs.iter().find(|pair| pair[other] == joint)?[own])));
             let overrides =
                 BodyOverrides { parts: bodies[other].parts().filter_map(lent).collect_vec(), ..Default::default() };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{Body, BodyOverrides, CollectVec, Joint, Part, Report, Result, Skeleton};
+use kinerig_anim::{Body, BodyOverrides, CollectVec, Joint, MapEach, Part, Report, Result, Skeleton};
 use kinerig_math::V3;
 
 use super::reader::{Reader, TypedElement};
@@ -22,7 +22,7 @@ pub(crate) fn describe(
     let elements = root.children().filter(|child| child.name() == ANATOMY.name);
     let items: Vec<TypedElement<'_>> =
         elements.map(|element| TypedElement { element, descriptor: &ANATOMY }).collect_vec();
-    let [forward, up] = ["forward", "up"].map(|name| stated_axis(&items, name, &read));
+    let [forward, up] = ["forward", "up"].map_each(|name| stated_axis(&items, name, &read));
     if let (Some((forward, item)), Some((up, _))) = (forward, up)
         && forward.cross(up).length() < 1e-3
     {

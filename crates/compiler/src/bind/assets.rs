@@ -1,6 +1,6 @@
 //! The files and the asset inputs that operators name.
 
-use kinerig_anim::{Diagnostic, Error, Result, Take, Value};
+use kinerig_anim::{Diagnostic, Error, MapEach, Result, Take, Value};
 use kinerig_expr::Parsed;
 use kinerig_runtime::Connection;
 use kinerig_runtime::executor::Wire;
@@ -89,6 +89,6 @@ impl<'a> Context<'a> {
     pub fn take_input(&self, item: TypedElement<'_>, attribute: &str) -> Option<(usize, [Wire; 2])> {
         let AssetInput { index, ids } = self.asset_input(item, attribute)?;
         self.binder.take_inputs.borrow_mut().push(index);
-        Some((index, [ids, ids + 1].map(|offset| self.loaded(offset, || self.load(offset, Value::Float(0.0))))))
+        Some((index, [ids, ids + 1].map_each(|offset| self.loaded(offset, || self.load(offset, Value::Float(0.0))))))
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use kinerig_anim::{Body, CollectVec, Joint, Morph, Report, Result, Skeleton, Source, Transform, Type, Value};
+use kinerig_anim::{Body, CollectVec, Joint, MapEach, Morph, Report, Result, Skeleton, Source, Transform, Type, Value};
 use kinerig_expr::Library;
 use kinerig_runtime::executor::{Float, StoreKind, Typed};
 use kinerig_runtime::{AttributeKind, Descriptor, Program, StagePass};
@@ -187,7 +187,7 @@ impl Binder<'_> {
             self.is_bound_without_errors.borrow_mut()[index] = !self.read.has_failed.get();
         }
         let delayed = [StagePass::BeforeTree, StagePass::Main]
-            .map(|stage_pass| self.passes[stage_pass.pass(stage)].delayed.take());
+            .map_each(|stage_pass| self.passes[stage_pass.pass(stage)].delayed.take());
         for (index, port, state) in delayed.into_iter().flatten() {
             let context = context_of(index);
             let signal = context.signal(self.outline.operators[index].item, port, Some(state.wire.ty));

@@ -4,7 +4,7 @@
 //! stage when first read. A mirrored operator sees, and writes, a reflected skeleton, and every operator one
 //! without its scale at rest.
 
-use kinerig_anim::{CollectVec, Transform, Type, Value};
+use kinerig_anim::{CollectVec, MapEach, Transform, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::pose::{child_matrix, compensated_matrix};
@@ -130,7 +130,7 @@ impl Context<'_> {
     pub fn set_rotation(&self, joint: JointId, goal: Goal<Quat>) {
         // Rotation vectors add in either order, so the result is as symmetric as the pose.
         self.write(joint.0.map(Channel::Rotation), goal, |a, b, idle| {
-            let [a, b] = [a, b].map(|q| algebra::expmap(self, algebra::relative(self, idle, q)));
+            let [a, b] = [a, b].map_each(|q| algebra::expmap(self, algebra::relative(self, idle, q)));
             algebra::multiply(self, idle, algebra::from_expmap(self, algebra::add(self, a, b)))
         });
     }

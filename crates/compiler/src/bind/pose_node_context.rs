@@ -5,8 +5,8 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use kinerig_anim::CollectVec;
 use kinerig_anim::limits::exceeded;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_math::hash;
 use kinerig_playback::{ContactLeg, ContactMap, PoseRows, RootMotionDelta, SkeletonInfo};
 use kinerig_runtime::pose_tree::{
@@ -202,7 +202,7 @@ impl<'a> PoseNodeContext<'a> {
         let curves = &self.pose_graph.clip_library.curves;
         let names: Vec<&str> = skeleton.joints().iter().map(|joint| joint.name.as_str()).collect_vec();
         let scalars = skeleton.morphs().len() + curves.len() + self.contact_legs().len();
-        let counts = [names.len(), scalars].map(|n| n.div_ceil(kinerig_math::WIDTH));
+        let counts = [names.len(), scalars].map_each(|n| n.div_ceil(kinerig_math::WIDTH));
         (counts[0], counts[1], hash(format!("{names:?}{curves:?}").as_bytes()))
     }
 

@@ -4,7 +4,7 @@
 //! −1. That sign commutes with rotations, as an even scale does. So with the half turn moved into the joint's rotation,
 //! a model matrix is the product of the rotations above it, times a signed size.
 
-use kinerig_anim::Transform;
+use kinerig_anim::{MapEach, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 /// Sizes within this share of 1 are an exporter's rounding, and are left in.
@@ -49,7 +49,8 @@ impl RestScale {
         } else {
             (self.size, self.handedness)
         };
-        let own_signs = V3::from_array(local.scale().to_array().map(|factor| if factor < 0.0 { -1.0 } else { 1.0 }));
+        let own_signs =
+            V3::from_array(local.scale().to_array().map_each(|factor| if factor < 0.0 { -1.0 } else { 1.0 }));
         let sign = own_signs.x * own_signs.y * own_signs.z;
         let lengths = V3::new(matrix.x.length(), matrix.y.length(), matrix.z.length());
         let mean = libm::cbrtf(lengths.x * lengths.y * lengths.z);
@@ -57,7 +58,7 @@ impl RestScale {
         let (size, lengths) =
             if mean.is_normal() { (mean, lengths) } else { (inherited_size, V3::ONE * inherited_size) };
         let size = [1.0, inherited_size].into_iter().find(|&other| is_near_one(size / other)).unwrap_or(size);
-        let unevenness = lengths.to_array().map(|length| length / size);
+        let unevenness = lengths.to_array().map_each(|length| length / size);
         Self {
             size,
             inherited_size,

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Body, COMPENSATOR_SUFFIX, CollectVec, Diagnostic, Joint, Result, Skeleton, Transform};
+use kinerig_anim::{Body, COMPENSATOR_SUFFIX, CollectVec, Diagnostic, Joint, MapEach, Result, Skeleton, Transform};
 use kinerig_math::{Affine, Q, V3};
 
 use super::reader::{Reader, TypedElement};
@@ -376,7 +376,7 @@ impl<'a> BoundSkeleton<'a> {
         if space == "body" {
             // The turn from a body that faces +z, and is a mirror image if this one is.
             let turn = Q::frame(self.body.up.cross(self.body.forward).into(), self.body.up.into());
-            let [left, up, forward] = [self.body.left, self.body.up, self.body.forward].map(V3::from);
+            let [left, up, forward] = [self.body.left, self.body.up, self.body.forward].map_each(V3::from);
             offset = left * offset.x + up * offset.y + forward * offset.z;
             rotation = turn * rotation;
         }

@@ -1,6 +1,6 @@
 //! What an operator sees of the world: the character's root, and the ground.
 
-use kinerig_anim::Transform;
+use kinerig_anim::{MapEach, Transform};
 use kinerig_kernels::algebra;
 use kinerig_kernels::pose::rotation_under_root;
 use kinerig_math::{Affine, Q};
@@ -19,7 +19,7 @@ impl Context<'_> {
     fn root(&self) -> Matrix {
         *self.pass.root.get_or_init(|| {
             let [translation, rotation, scale] =
-                [Channel::Translation(0), Channel::Rotation(0), Channel::Scale(0)].map(|c| self.root_channel(c));
+                [Channel::Translation(0), Channel::Rotation(0), Channel::Scale(0)].map_each(|c| self.root_channel(c));
             algebra::matrix(self, Vec3::at(translation), Quat::at(rotation), Vec3::at(scale))
         })
     }

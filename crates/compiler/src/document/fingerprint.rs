@@ -1,6 +1,6 @@
 //! What tells one rig from another in a snapshot. Stored snapshots hold it, so its rules never change.
 
-use kinerig_anim::{CollectVec, Skeleton};
+use kinerig_anim::{CollectVec, MapEach, Skeleton};
 use kinerig_math::hash;
 
 use super::element::Element;
@@ -13,7 +13,7 @@ pub(crate) struct Fingerprint(pub u64);
 
 impl Fingerprint {
     fn add(&mut self, bytes: &[u8]) {
-        self.0 = hash([self.0, hash(bytes)].map(u64::to_le_bytes).as_flattened());
+        self.0 = hash([self.0, hash(bytes)].map_each(u64::to_le_bytes).as_flattened());
     }
 
     pub(super) fn add_words(&mut self, text: &str) {

@@ -11,7 +11,7 @@ use std::io;
 use std::io::Write;
 
 use glam::{DQuat, DVec3, Vec3};
-use kinerig_anim::{Bake, CollectVec, Diagnostic, Skeleton, Transform};
+use kinerig_anim::{Bake, CollectVec, Diagnostic, MapEach, Skeleton, Transform};
 
 use super::hierarchy::{END_SUFFIX, OFFSET_SUFFIX};
 use super::unit;
@@ -44,7 +44,7 @@ pub fn write_bvh(model: &Model, bake: &Bake, out: &mut dyn Write) -> io::Result<
                 row.splice(row.len() - 3..row.len() - 3, [0.0; 3]);
             }
             angles[joint] = zxy_nearest(aligned.rotation(joint, &frame.local_pose), angles[joint]);
-            row.extend(angles[joint].to_array().map(|angle| ((angle.to_degrees() * 1e6).round() / 1e6) as f32));
+            row.extend(angles[joint].to_array().map_each(|angle| ((angle.to_degrees() * 1e6).round() / 1e6) as f32));
         }
         writeln!(out, "{}", format_numbers(&row))?;
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glam::{Vec2, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Result};
+use kinerig_anim::{CollectVec, MapEach, Result};
 use ufbx::{MaterialMap, ShaderType, WrapMode};
 
 use super::convert::vec3;
@@ -142,7 +142,7 @@ fn placement(texture: &ufbx::Texture, image: usize) -> Texture {
         image,
         channel: None,
         uv_set: texture.uv_set.to_string(),
-        clamps: [texture.wrap_u, texture.wrap_v].map(|mode| mode == WrapMode::Clamp),
+        clamps: [texture.wrap_u, texture.wrap_v].map_each(|mode| mode == WrapMode::Clamp),
         transform: if transform.scale == Vec2::ZERO { UvTransform::IDENTITY } else { transform },
     }
 }
@@ -170,7 +170,7 @@ fn locate(texture: &ufbx::Texture, model: &Path, options: &LoadOptions) -> Resul
     let folder = crate::paths::folder_of(model);
     let name = file_name(texture);
     let stated =
-        [&texture.relative_filename, &texture.absolute_filename].map(|path| folder.join(path.replace('\\', "/")));
+        [&texture.relative_filename, &texture.absolute_filename].map_each(|path| folder.join(path.replace('\\', "/")));
     let near = [model.with_extension("fbm"), folder.to_owned(), folder.join("textures"), folder.join("Textures")];
     let near = near.iter().chain(&options.allowed_folders).map(|folder| folder.join(name));
     find_allowed(&stated.into_iter().chain(near).collect_vec(), folder, &options.allowed_folders)

@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic, Influence, Limits, Mesh, MorphTarget, Result, Skin};
+use kinerig_anim::{CollectVec, Diagnostic, Influence, Limits, MapEach, Mesh, MorphTarget, Result, Skin};
 
 use super::convert::{JointOfNode, affine, vec3};
 use super::surfaces::{self, VertexColors, vertex_normals};
@@ -32,7 +32,7 @@ pub(super) fn read(
         let mut surface = surfaces::read(source, node, &to_node);
         mesh.normals = vertex_normals(&surface, source.num_vertices);
         mesh.colors = colors.of(&surface, source.num_vertices);
-        let vertices_of = |(corners, _): &([u32; 3], _)| corners.map(|corner| surface.corners[corner as usize]);
+        let vertices_of = |(corners, _): &([u32; 3], _)| corners.map_each(|corner| surface.corners[corner as usize]);
         mesh.triangles = surface.triangles.iter().map(vertices_of).collect_vec();
         surface.mesh_hash = mesh_hash(&mesh);
         mesh.skin = source.skin_deformers.first().map(|deformer| skin(deformer, source.num_vertices, joint, joint_of));

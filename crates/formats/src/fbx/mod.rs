@@ -13,7 +13,9 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic, Error, Joint, Limits, Morph, Result, Skeleton, TrackTarget, Transform};
+use kinerig_anim::{
+    CollectVec, Diagnostic, Error, Joint, Limits, MapEach, Morph, Result, Skeleton, TrackTarget, Transform,
+};
 use ufbx::{InheritMode, InheritModeHandling};
 
 use crate::fbx_source::{FbxSource, FbxSpace};
@@ -178,7 +180,7 @@ fn space(scene: &ufbx::Scene) -> FbxSpace {
         return FbxSpace { scale: scene.metadata.root_scale as f32, ..FbxSpace::default() };
     }
     FbxSpace {
-        axes: [right, up, front].map(|axis| (axis as i32 / 2, 1 - 2 * (axis as i32 % 2))),
+        axes: [right, up, front].map_each(|axis| (axis as i32 / 2, 1 - 2 * (axis as i32 % 2))),
         rotation: quat(scene.metadata.root_rotation),
         scale: scene.metadata.root_scale as f32,
         is_mirrored: scene.metadata.mirror_axis != ufbx::MirrorAxis::None,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, DVec2, DVec4, Vec2, Vec3, Vec4};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 
 use super::convert::vec3;
 use crate::appearance::{Appearance, Polygon, Slot, Surface, flip_v};
@@ -26,7 +26,7 @@ pub(super) fn read(mesh: &ufbx::Mesh, node: &ufbx::Node, to_node: &Affine3A) -> 
         surface.polygons.push(Polygon { corners: face.num_indices, material });
         let count = ufbx::triangulate_face_vec(&mut triangles, mesh, face) as usize;
         for triangle in &triangles.as_chunks::<3>().0[..count] {
-            let [a, b, c] = triangle.map(|corner| first + place(corner - face.index_begin));
+            let [a, b, c] = triangle.map_each(|corner| first + place(corner - face.index_begin));
             surface.triangles.push((if is_mirrored { [a, c, b] } else { [a, b, c] }, material));
         }
     }
@@ -83,7 +83,7 @@ impl<'a> VertexColors<'a> {
         }
         let mut colors = vec![Vec3::splat(0.8); vertices];
         for &(corners, material) in &surface.triangles {
-            for corner in corners.map(|corner| corner as usize) {
+            for corner in corners.map_each(|corner| corner as usize) {
                 let own = material.map(|material| self.of_material(material, surface, corner));
                 let tint = tints.map(|tints| tints[corner].truncate());
                 colors[surface.corners[corner] as usize] =

@@ -1,7 +1,7 @@
 //! A glTF's materials, UVs and colours, read when the model is to be written in another format.
 
 use glam::{Vec2, Vec3, Vec4};
-use kinerig_anim::{CollectVec, Mesh};
+use kinerig_anim::{CollectVec, MapEach, Mesh};
 
 use super::accessor::{Reader, VEC2, VEC3, VEC4};
 use super::draco;
@@ -81,7 +81,7 @@ fn material(reader: &Reader, source: &JsonCursor, index: usize) -> GltfResult<Ma
             image: info.source.index_in(&reader.root.get("images"))?,
             channel,
             uv_set: uv_set_name(info.uv_set),
-            clamps: info.wrapping.map(|mode| mode == CLAMP),
+            clamps: info.wrapping.map_each(|mode| mode == CLAMP),
             transform: info.transform,
         };
         material.textures.push((slot, texture));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach};
 use percent_encoding::percent_decode_str;
 
 use super::json::{GltfResult, JsonCursor};
@@ -105,7 +105,7 @@ impl Loader<'_> {
 pub(super) fn locate(uri: &str, folder: &Path, options: &LoadOptions) -> Result<PathBuf, String> {
     let decoded = percent_decode_str(uri).decode_utf8_lossy();
     // Exporters also forget to escape, and write Windows separators.
-    let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map(|spelling| folder.join(spelling));
+    let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map_each(|spelling| folder.join(spelling));
     find_allowed(&candidates, folder, &options.allowed_folders)
 }
 

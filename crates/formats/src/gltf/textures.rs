@@ -1,6 +1,7 @@
 //! A material's references to textures.
 
 use glam::Vec2;
+use kinerig_anim::MapEach;
 
 use super::accessor::Reader;
 use super::json::{GltfResult, JsonCursor};
@@ -31,7 +32,8 @@ pub(super) struct TextureInfo<'a> {
 impl<'a> TextureInfo<'a> {
     pub fn read(reader: &Reader<'a>, info: &JsonCursor) -> GltfResult<Self> {
         let texture = reader.lookup("textures", &info.get("index"))?;
-        let extensions = ["EXT_texture_webp", "KHR_texture_basisu"].map(|name| texture.get("extensions").get(name));
+        let extensions =
+            ["EXT_texture_webp", "KHR_texture_basisu"].map_each(|name| texture.get("extensions").get(name));
         let source = [&texture].into_iter().chain(&extensions).find_map(|holder| holder.get("source").if_present());
         let sampler = texture.get("sampler").if_present().map(|index| reader.lookup("samplers", &index)).transpose()?;
         let wrapping = |key| sampler.as_ref().map_or(Ok(REPEAT), |sampler| sampler.get(key).integer_or(REPEAT));
@@ -50,7 +52,7 @@ impl<'a> TextureInfo<'a> {
 
     /// A UV within the image.
     pub fn wrap(&self, uv: Vec2) -> Vec2 {
-        Vec2::from([0, 1].map(|axis| match self.wrapping[axis] {
+        Vec2::from([0, 1].map_each(|axis| match self.wrapping[axis] {
             REPEAT => uv[axis].rem_euclid(1.0),
             MIRROR => 1.0 - (uv[axis].rem_euclid(2.0) - 1.0).abs(),
             _ => uv[axis],

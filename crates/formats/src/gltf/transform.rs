@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use glam::{Affine3A, Mat3, Mat4, Quat, Vec3};
-use kinerig_anim::Transform;
+use kinerig_anim::{MapEach, Transform};
 
 use super::json::{GltfResult, JsonCursor};
 
@@ -39,8 +39,8 @@ pub(super) fn matrix(node: &JsonCursor) -> GltfResult<Option<Affine3A>> {
 /// A mirror goes into the scale on x. An axis scaled to nothing takes a direction perpendicular to the others.
 fn decompose(matrix: &Affine3A) -> Transform {
     let linear = Mat3::from(matrix.matrix3);
-    let mut scale = Vec3::from_array([0, 1, 2].map(|axis| linear.col(axis).length()));
-    let mut axes = [0, 1, 2].map(|axis| linear.col(axis).normalize_or_zero());
+    let mut scale = Vec3::from_array([0, 1, 2].map_each(|axis| linear.col(axis).length()));
+    let mut axes = [0, 1, 2].map_each(|axis| linear.col(axis).normalize_or_zero());
     if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
         scale.x = -scale.x;
         axes[0] = -axes[0];

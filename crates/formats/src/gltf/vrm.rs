@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{CollectVec, Diagnostic};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach};
 
 use super::json::{GltfResult, JsonCursor};
 use crate::gltf_source::GltfSource;
@@ -122,7 +122,8 @@ fn limit(joint: &JsonCursor<'_>) -> GltfResult<Option<Limit>> {
     check_version(&extension)?;
     let shapes = extension.get("limit");
     let angle = |at: JsonCursor<'_>, most: f32| Ok(non_negative(&at, most)?.min(most));
-    let (angle, side_angle, body) = match ["cone", "hinge", "spherical"].map(|kind| shapes.get(kind).if_present()) {
+    let (angle, side_angle, body) = match ["cone", "hinge", "spherical"].map_each(|kind| shapes.get(kind).if_present())
+    {
         [Some(body), None, None] => (angle(body.get("angle"), PI)?, None, body),
         [None, Some(body), None] => (angle(body.get("angle"), PI)?, Some(0.0), body),
         [None, None, Some(body)] => (angle(body.get("pitch"), PI)?, Some(angle(body.get("yaw"), FRAC_PI_2)?), body),
@@ -152,7 +153,7 @@ fn constraint(node: usize, at: &JsonCursor<'_>, nodes: &JsonCursor<'_>) -> GltfR
         };
         signs.iter().find_map(named).ok_or_else(|| at.error(format!("must be an axis, such as `{}X`", signs[0].0)))
     };
-    let (effect, body) = match ["rotation", "roll", "aim"].map(|kind| at.get(kind).if_present()) {
+    let (effect, body) = match ["rotation", "roll", "aim"].map_each(|kind| at.get(kind).if_present()) {
         [Some(body), None, None] => (Effect::Rotation, body),
         [None, Some(body), None] => (Effect::Roll(axis(body.get("rollAxis"), false)?), body),
         [None, None, Some(body)] => (Effect::Aim(axis(body.get("aimAxis"), true)?), body),
@@ -170,7 +171,7 @@ fn collider(at: &JsonCursor<'_>, nodes: &JsonCursor<'_>) -> GltfResult<Collider>
     let extended = at.get("extensions").get("VRMC_springBone_extended_collider");
     check_version(&extended)?;
     let shapes = extended.get("shape").if_present().unwrap_or_else(|| at.get("shape"));
-    let (shape, body) = match ["sphere", "capsule", "plane"].map(|kind| shapes.get(kind).if_present()) {
+    let (shape, body) = match ["sphere", "capsule", "plane"].map_each(|kind| shapes.get(kind).if_present()) {
         [Some(body), ..] => (Shape::Sphere, body),
         [_, Some(body), _] => (Shape::Capsule { tail: body.get("tail").floats_or([0.0; 3])?.into() }, body),
         [.., Some(body)] => (Shape::Plane { normal: body.get("normal").floats_or([0.0, 0.0, 1.0])?.into() }, body),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::{CollectVec, Diagnostic, Error, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Error, MapEach, Result};
 
 use super::options::SequenceOptions;
 use super::shapes::{Shapes, check_size_limit};
@@ -56,7 +56,7 @@ impl Shapes {
         let mut first = 0;
         shapes.rest = deformed(&pose, &morphs);
         for mesh in &model.meshes {
-            shapes.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| first + vertex)));
+            shapes.triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map_each(|vertex| first + vertex)));
             first += mesh.positions.len() as u32;
         }
         let clip = match (&options.clip, &model.clips[..]) {

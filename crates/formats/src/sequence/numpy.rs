@@ -8,7 +8,7 @@ use std::io::Read;
 use flate2::bufread::DeflateDecoder;
 use glam::Vec3;
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic, Limits};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, MapEach};
 use rawzip::{CompressionMethod, ZipArchive};
 
 use super::shapes::Shapes;
@@ -85,7 +85,7 @@ impl<'a> Array<'a> {
     }
 
     fn points(&self, points: std::ops::Range<usize>) -> Vec<Vec3> {
-        points.map(|point| Vec3::from([0, 1, 2].map(|axis| self.get(3 * point + axis) as f32))).collect_vec()
+        points.map(|point| Vec3::from([0, 1, 2].map_each(|axis| self.get(3 * point + axis) as f32))).collect_vec()
     }
 
     /// The array's role and its data, or `None` if it is no part of a mesh.
@@ -98,7 +98,8 @@ impl<'a> Array<'a> {
             (b'f', &[count, 3]) => ("rest mesh", Shapes { rest: self.points(0..count), ..Shapes::default() }),
             (b'i' | b'u', &[faces, corners @ (3 | 4)]) => {
                 let corner = |index: usize| Some(self.get(index)).filter(|x| *x >= 0.0).map_or(u32::MAX, |x| x as u32);
-                let fan = |face: usize| (2..corners).map(move |i| [0, i - 1, i].map(|at| corner(face * corners + at)));
+                let fan =
+                    |face: usize| (2..corners).map(move |i| [0, i - 1, i].map_each(|at| corner(face * corners + at)));
                 ("faces", Shapes { triangles: (0..faces).flat_map(fan).collect_vec(), ..Shapes::default() })
             }
             _ => return None,

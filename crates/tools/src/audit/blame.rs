@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::{CollectVec, Value};
+use kinerig_anim::{CollectVec, MapEach, Value};
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
 
@@ -17,12 +17,12 @@ const ROUNDING: f32 = 1e-5;
 pub(super) type Window<'a> = [&'a Character; 4];
 
 pub(super) fn changes<T: Copy>(values: [T; 4], difference: impl Fn(T, T) -> Vec3) -> [Vec3; 3] {
-    [0, 1, 2].map(|index| difference(values[index], values[index + 1]))
+    [0, 1, 2].map_each(|index| difference(values[index], values[index + 1]))
 }
 
 /// Whether the middle change is far larger than one beside it. Only one, since a brief jump comes back at once.
 fn is_abrupt(changes: [Vec3; 3]) -> bool {
-    let [before, change, after] = changes.map(Vec3::length);
+    let [before, change, after] = changes.map_each(Vec3::length);
     change > 3.0 * before.min(after) + ROUNDING
 }
 
@@ -35,7 +35,8 @@ pub(super) fn value_changes(values: [Value; 4]) -> [Vec3; 3] {
 
 /// Whether an operator's output port jumps. With no name it is the first.
 pub(super) fn output_jumps(window: Window<'_>, operator: usize, name: Option<&str>) -> bool {
-    let [Some(a), Some(b), Some(c), Some(d)] = window.map(|own| port(own, operator, ReadingRole::Output, name)) else {
+    let [Some(a), Some(b), Some(c), Some(d)] = window.map_each(|own| port(own, operator, ReadingRole::Output, name))
+    else {
         return false;
     };
     is_abrupt(value_changes([a, b, c, d]))
@@ -43,9 +44,10 @@ pub(super) fn output_jumps(window: Window<'_>, operator: usize, name: Option<&st
 
 /// Whether any of an operator's input ports jumps, or those of the elements inside it.
 pub(super) fn input_jumps(window: Window<'_>, operator: usize) -> bool {
-    let [a, b, c, d] = window.map(|own| own.readings(operator).filter(|reading| reading.role == ReadingRole::Input));
+    let [a, b, c, d] =
+        window.map_each(|own| own.readings(operator).filter(|reading| reading.role == ReadingRole::Input));
     a.zip(b).zip(c).zip(d).any(|(((a, b), c), d)| {
-        let changes = value_changes([a, b, c, d].map(|reading| reading.value));
+        let changes = value_changes([a, b, c, d].map_each(|reading| reading.value));
         outlier(changes) > 0.5 * changes[1].length() + ROUNDING
     })
 }
@@ -64,7 +66,7 @@ fn first_to_jump(subject: &Subject<'_>, window: Window<'_>, channel: Channel) ->
     let writes = subject.rig.driven().iter().enumerate().filter(|(_, write)| Channel::of(write) == channel);
     let mut writes = writes.filter(|(_, write)| subject.is_added(write));
     let jumps = |index: usize| {
-        is_abrupt(changes(window.map(|own| after_write(own, index)), |from, to| channel.difference(from, to)))
+        is_abrupt(changes(window.map_each(|own| after_write(own, index)), |from, to| channel.difference(from, to)))
     };
     writes.find(|(index, _)| jumps(*index)).map(|(_, write)| write.operator)
 }

@@ -1,6 +1,6 @@
 //! Feet that slide in a blend of clips, although they stay put in each clip.
 
-use kinerig_anim::{CollectVec, Result};
+use kinerig_anim::{CollectVec, MapEach, Result};
 use kinerig_compiler::BindOptions;
 use kinerig_host::Rig;
 
@@ -88,7 +88,7 @@ pub(super) fn check<'a>(tracks: &Tracks<'a>, binding: &BindOptions<'_>, faults: 
         stage: None,
         scene: Scene::Frame(run, frame),
         comparison: Comparison::over_time(
-            [&first, &last].map(Pose::of),
+            [&first, &last].map_each(Pose::of),
             [first.root(), last.root()],
             Some(tracks.joints[HIPS + 1]),
         ),

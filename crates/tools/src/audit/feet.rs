@@ -1,7 +1,7 @@
 //! Planted feet that the rig slides or lifts, and hips that it sinks or drags back.
 
 use glam::Vec3;
-use kinerig_anim::{CollectVec, Result};
+use kinerig_anim::{CollectVec, MapEach, Result};
 
 use super::contacts::{Contact, contacts, given_height, rest_height};
 use super::fault::{Comparison, Fault, Faults, Scene, is_allowed};
@@ -184,15 +184,16 @@ impl<'a> FeetCheck<'_, 'a> {
         let tracks = self.tracks;
         let relief = |frame: usize| {
             let sample = &tracks.samples[frame];
-            let under =
-                |point: usize| [sample.given(point), sample.rigged(point)].map(|at| tracks.ground(frame, point, at));
+            let under = |point: usize| {
+                [sample.given(point), sample.rigged(point)].map_each(|at| tracks.ground(frame, point, at))
+            };
             let heights = (0..tracks.joints.len()).flat_map(under).map(|height| height - sample.floor);
             heights.fold([0f32; 2], |[below, above], height| [below.max(-height), above.max(height)])
         };
         let each: Vec<[f32; 2]> = (0..tracks.samples.len()).map(relief).collect_vec();
         // The hips make ready for a stair, and take time to recover from it.
         let near = |frame: usize| {
-            [0, 1].map(|side| each[tracks.around(frame, 0.5)].iter().fold(0.0, |most, own| own[side].max(most)))
+            [0, 1].map_each(|side| each[tracks.around(frame, 0.5)].iter().fold(0.0, |most, own| own[side].max(most)))
         };
         (0..each.len()).map(near).collect_vec()
     }
@@ -302,7 +303,7 @@ impl<'a> FeetCheck<'_, 'a> {
             let focus = Some(self.tracks.joints[point]);
             let comparison = match frames[0] == frames[1] {
                 true => Comparison::of_rig([subject.given_pose(last), Pose::of(last)], last.root(), focus),
-                false => Comparison::over_time([first, last].map(Pose::of), [first.root(), last.root()], focus),
+                false => Comparison::over_time([first, last].map_each(Pose::of), [first.root(), last.root()], focus),
             };
             let mut operators = subject.with_upstream(operators);
             operators.retain(|&operator| !subject.is_pose_operator(operator) || self.movers.contains(&operator));

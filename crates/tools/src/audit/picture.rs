@@ -1,6 +1,6 @@
 //! A fault's two poses, side by side.
 
-use kinerig_anim::{Bake, BakedFrame, Result};
+use kinerig_anim::{Bake, BakedFrame, MapEach, Result};
 use kinerig_picture::{Panel, PictureOptions, View, png_bytes};
 
 use super::fault::{Fault, Scene};
@@ -10,7 +10,7 @@ use crate::bake::player::place_in_world;
 
 pub(super) fn draw(subject: &Subject<'_>, fault: &Fault<'_>) -> Result<Vec<u8>> {
     let comparison = &fault.comparison;
-    let bakes = [0, 1].map(|side| {
+    let bakes = [0, 1].map_each(|side| {
         let mut frame = BakedFrame::default();
         frame.local_pose = comparison.poses[side].locals.clone();
         frame.morphs = comparison.poses[side].morphs.clone();
@@ -42,6 +42,6 @@ pub(super) fn draw(subject: &Subject<'_>, fault: &Fault<'_>) -> Result<Vec<u8>> 
     close_up.joints.extend(comparison.focus.map(|joint| subject.joint_name(joint).to_owned()));
     close_up.caption = close_up.joints.concat();
     options.close_ups.extend(comparison.focus.map(|_| close_up));
-    let panels = [0, 1].map(|side| Panel::new(subject.model, &bakes[side], comparison.labels[side]));
+    let panels = [0, 1].map_each(|side| Panel::new(subject.model, &bakes[side], comparison.labels[side]));
     Ok(png_bytes(&panels, &options)?)
 }

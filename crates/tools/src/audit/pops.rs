@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::{CollectVec, Limits, Result, Type};
+use kinerig_anim::{CollectVec, Limits, MapEach, Result, Type};
 use kinerig_host::Character;
 use kinerig_runtime::InputKind;
 
@@ -77,7 +77,8 @@ impl<'a> PopCheck<'a> {
     }
 
     fn root_steps(&self) -> [Vec3; 3] {
-        let positions = self.window().map(|character| character.root().translation() * self.run.subject.model.unit);
+        let positions =
+            self.window().map_each(|character| character.root().translation() * self.run.subject.model.unit);
         changes(positions, |from, to| to - from)
     }
 
@@ -167,7 +168,7 @@ impl<'a> PopCheck<'a> {
             let stage = path.last().and_then(|&writer| switched_stage(subject, self.window(), writer));
             let cause = stage.map(|stage| format!(", as the stage `{stage}` starts or stops")).unwrap_or_default();
             let sides = [&self.frames[1], &self.frames[2]];
-            let roots = sides.map(|side| side.character.root());
+            let roots = sides.map_each(|side| side.character.root());
             let fault = Fault {
                 kind: FindingKind::Pop,
                 size: self.size(channel, pop),
@@ -176,7 +177,7 @@ impl<'a> PopCheck<'a> {
                 culprits: subject.culprits(&path),
                 stage: stage.map(str::to_owned),
                 scene: Scene::Frame(self.run, frame),
-                comparison: Comparison::over_time(sides.map(|side| side.rigged.clone()), roots, channel.joint()),
+                comparison: Comparison::over_time(sides.map_each(|side| side.rigged.clone()), roots, channel.joint()),
             };
             if !fault.is_allowed() {
                 self.reported.insert(channel, severity);
@@ -301,8 +302,9 @@ impl<'a> PopCheck<'a> {
         }
         // The first short steps still hold what was left of a long one.
         let mut windows = fine.iter().flat_map(|poses| poses[parts / 2..].array_windows::<4>());
-        Ok(windows
-            .any(|poses| pop_in(channel, poses.each_ref().map(|pose| pose.get(channel))) >= DISCONTINUOUS_SHARE * pop))
+        Ok(windows.any(|poses| {
+            pop_in(channel, poses.each_ref().map_each(|pose| pose.get(channel))) >= DISCONTINUOUS_SHARE * pop
+        }))
     }
 
     /// A number that the host makes jump, and that these operators read. A bool or a choice always jumps, so easing it is
@@ -313,7 +315,7 @@ impl<'a> PopCheck<'a> {
         let inputs = subject.rig.inputs().iter().enumerate();
         let mut numbers = inputs.filter(|(_, input)| input.kind.ty() != Type::Bool && input.kind != InputKind::Choice);
         let found = numbers.find(|(index, input)| {
-            let values = self.window().map(|own| own.input(subject.rig.input_at(*index)).unwrap_or(input.default));
+            let values = self.window().map_each(|own| own.input(subject.rig.input_at(*index)).unwrap_or(input.default));
             let changes = value_changes(values);
             subject.reads_input(&upstream, input) && outlier(changes) > 0.5 * changes[1].length()
         });

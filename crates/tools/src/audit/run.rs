@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kinerig_anim::{Clip, Diagnostic, Result};
+use kinerig_anim::{Clip, Diagnostic, MapEach, Result};
 use kinerig_host::recording::Recording;
 use kinerig_host::{Character, Instance};
 
@@ -61,7 +61,7 @@ impl<'a> Run<'a> {
 
     /// Plays it again, for the character after each of two frames.
     pub fn characters_at(&self, frames: [usize; 2]) -> Result<[Character; 2]> {
-        let mut characters = frames.map(|_| Character::clone(&Instance::new(&self.subject.rig)));
+        let mut characters = frames.map_each(|_| Character::clone(&Instance::new(&self.subject.rig)));
         self.play(|frame, character, _| {
             (0..2).filter(|&side| frames[side] == frame).for_each(|side| characters[side] = character.clone());
             Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{Affine3A, Mat3A, Vec3, Vec3A};
-use kinerig_anim::{CollectVec, Mesh, MorphTarget, Skin};
+use kinerig_anim::{CollectVec, MapEach, Mesh, MorphTarget, Skin};
 
 use super::extent::main_joint;
 use super::pose::{Channel, Pose};
@@ -121,7 +121,8 @@ fn moved_vertices(
         offsets.for_each(|(vertex, offset)| add(vertex, Channel::Morph(target.morph), offset.length(), true));
     }
     for &[a, b, c] in &mesh.triangles {
-        for [from, to] in [[a, b], [b, c], [c, a], [b, a], [c, b], [a, c]].map(|edge| edge.map(|end| end as usize)) {
+        for [from, to] in [[a, b], [b, c], [c, a], [b, a], [c, b], [a, c]].map(|edge| edge.map_each(|end| end as usize))
+        {
             let Ok([own, other]) = all.get_disjoint_mut([from, to]) else { continue };
             for (owner, moved) in own {
                 let there = other.iter().find(|other| other.0 == *owner).map_or(0.0, |other| other.1.share);

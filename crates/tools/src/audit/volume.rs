@@ -1,7 +1,7 @@
 //! How deep a point lies inside a skinned body.
 
 use glam::{Affine3A, Vec2, Vec3};
-use kinerig_anim::{CollectVec, Mesh};
+use kinerig_anim::{CollectVec, MapEach, Mesh};
 
 /// Triangles in one pose, in the model's unit.
 pub struct Volume {
@@ -23,10 +23,10 @@ impl Volume {
         for mesh in meshes {
             let positions = mesh.deform(matrices, &[]).0;
             for triangle in &mesh.triangles {
-                let [a, b, c] = triangle.map(|corner| positions[corner as usize]);
+                let [a, b, c] = triangle.map_each(|corner| positions[corner as usize]);
                 let overlaps = (a.min(b).min(c).cmple(high) & a.max(b).max(c).cmpge(low)).bitmask();
                 for axis in (0..3).filter(|axis| overlaps | 1 << axis == 0b111) {
-                    along[axis].push([a, b, c].map(|corner| cycled(corner, axis)));
+                    along[axis].push([a, b, c].map_each(|corner| cycled(corner, axis)));
                 }
             }
         }
@@ -63,7 +63,7 @@ fn crossing(triangle: &[Vec3; 3], point: Vec3) -> Option<(f32, f32)> {
     if a.x.min(b.x).min(c.x) > point.x || a.x.max(b.x).max(c.x) < point.x {
         return None;
     }
-    let [p, q, r]: [Vec2; 3] = [*a, *b, *c].map(|corner| (corner - point).truncate());
+    let [p, q, r]: [Vec2; 3] = [*a, *b, *c].map_each(|corner| (corner - point).truncate());
     let weights = Vec3::new(q.perp_dot(r), r.perp_dot(p), p.perp_dot(q));
     let area = weights.element_sum();
     let is_inside = weights.min_element() > 0.0 || weights.max_element() < 0.0;

@@ -1,6 +1,7 @@
 //! Skin that tears with no rig, which is a fault of the model.
 
 use glam::Vec3;
+use kinerig_anim::MapEach;
 
 use super::extent::main_joint;
 use super::pose::Pose;
@@ -16,14 +17,16 @@ pub(super) fn torn_skin(subject: &Subject<'_>, given: &Pose) -> Option<String> {
     let matrices = subject.skeleton().model_matrices(&given.locals);
     let mut worst = (THRESHOLDS * subject.thresholds.skin_spike, None);
     for mesh in subject.model.meshes.iter().filter(|mesh| mesh.skin.is_some()) {
-        let [rest, posed] = [&subject.extents.rest, &matrices].map(|matrices| mesh.deform(matrices, &[]).0);
-        for [from, to] in
-            mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c]].map(|edge| edge.map(|end| end as usize)))
+        let [rest, posed] = [&subject.extents.rest, &matrices].map_each(|matrices| mesh.deform(matrices, &[]).0);
+        for [from, to] in mesh
+            .triangles
+            .iter()
+            .flat_map(|&[a, b, c]| [[a, b], [b, c]].map_each(|edge| edge.map_each(|end| end as usize)))
         {
             let length = |positions: &[Vec3]| positions[from].distance(positions[to]) * subject.model.unit;
             let growth = length(&posed) - length(&rest);
             if growth > worst.0 && length(&posed) > STRETCH * length(&rest) {
-                worst = (growth, Some([from, to].map(|vertex| subject.joint_name(main_joint(mesh, vertex)))));
+                worst = (growth, Some([from, to].map_each(|vertex| subject.joint_name(main_joint(mesh, vertex)))));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Making a bake of a looping clip loop, though its rig has inertia.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Clip, CollectVec, Skeleton, Transform};
+use kinerig_anim::{Clip, CollectVec, MapEach, Skeleton, Transform};
 use kinerig_host::Rig;
 use kinerig_math::Q;
 
@@ -30,13 +30,13 @@ impl Cycle {
     pub fn of(clip: &Clip, skeleton: &Skeleton, unit: f32) -> Option<Self> {
         const MAX_ANGLE: f32 = 2.0 * std::f32::consts::PI / 180.0;
         const MAX_METRES: f32 = 0.01;
-        let [first, last] = [0.0, clip.duration()].map(|time| {
+        let [first, last] = [0.0, clip.duration()].map_each(|time| {
             let mut pose = skeleton.rest_pose();
             clip.sample(time, &mut pose, &mut []);
             pose
         });
         let joints = skeleton.joints();
-        let [starts, ends] = [&first, &last].map(|pose| skeleton.model_matrices(pose));
+        let [starts, ends] = [&first, &last].map_each(|pose| skeleton.model_matrices(pose));
         let differs = |&joint: &usize| {
             let above = joints[joint].parent.map_or(Affine3A::IDENTITY, |parent| starts[parent]);
             let shift = above.transform_vector3(last[joint].translation() - first[joint].translation());
@@ -57,7 +57,7 @@ impl Cycle {
             let ancestry: Vec<usize> = skeleton.ancestry(traveller).collect_vec();
             let carries_body = 2 * (is_carried.iter().filter(|&&is| is).count() + ancestry.len()) > joints.len();
             let [start, end] =
-                [&first, &last].map(|pose| Q::from(skeleton.model_rotations_with_half_turns(pose)[traveller]));
+                [&first, &last].map_each(|pose| Q::from(skeleton.model_rotations_with_half_turns(pose)[traveller]));
             let turn = (start * end.conjugate()).normalized();
             let shift = Vec3::from(starts[traveller].translation)
                 - Vec3::from(turn.rotate(Vec3::from(ends[traveller].translation).into()));

@@ -4,7 +4,8 @@ mod solver;
 
 use glam::{Affine3A, DAffine3, DVec3, Vec3};
 use kinerig_anim::{
-    Clip, CollectVec, Diagnostic, Interpolation, Joint, Mesh, Result, Skeleton, Skin, Track, TrackTarget, Transform,
+    Clip, CollectVec, Diagnostic, Interpolation, Joint, MapEach, Mesh, Result, Skeleton, Skin, Track, TrackTarget,
+    Transform,
 };
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MAX_INFLUENCES, Samples, SkinError, Sphere, Weights, Welding, measure_error};
@@ -122,7 +123,7 @@ fn build_model(
             tracks.push(Track::new(target, Interpolation::Linear, times.clone(), values)?);
         }
     }
-    joints.extend(["root", "mesh"].map(|name| Joint::new(name, None, Transform::IDENTITY)));
+    joints.extend(["root", "mesh"].map_each(|name| Joint::new(name, None, Transform::IDENTITY)));
     let joint_of = |bone: usize| used.partition_point(|&other| other < bone);
     skin.influences_per_vertex = options.influences;
     skin.influences = weights.iter().flat_map(|weights| weights.influences(options.influences, joint_of)).collect_vec();

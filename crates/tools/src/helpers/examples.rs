@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use glam::Vec3;
-use kinerig_anim::{Clip, CollectVec, Diagnostic, Result};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, MapEach, Result};
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{MAX_INFLUENCES, Samples, Welding};
 use kinerig_math::Random;
@@ -73,7 +73,7 @@ pub(super) fn gather(
                 poses: own.iter().map(|s| s.pose.clone()).collect_vec(),
             }
         };
-        let sets = [false, true].map(set);
+        let sets = [false, true].map_each(set);
         (welding, sets)
     } else {
         let (welding, surface) = mesh.weld(&[]);
@@ -84,7 +84,8 @@ pub(super) fn gather(
         };
         let weights = welding.representatives.iter().map(spread).collect_vec();
         let shares = welding.select_welded(&mesh.dual_quaternion_shares());
-        let welded = mesh.triangles.iter().map(|triangle| triangle.map(|vertex| welding.welded_index[vertex as usize]));
+        let welded =
+            mesh.triangles.iter().map(|triangle| triangle.map_each(|vertex| welding.welded_index[vertex as usize]));
         let mush = matches!(examples, Examples::DeltaMush).then(|| DeltaMush::new(&surface, welded.collect_vec()));
         let shape = |pose: &Pose| -> Vec<Vec3> {
             let matrices = mesh.partly_rigged_skinning(pose, &painter.twist_joints);
@@ -102,7 +103,7 @@ pub(super) fn gather(
             ExampleSet { samples, poses }
         };
         symmetry = Symmetry::find(mesh, options);
-        let sets = generate_poses(mesh, symmetry.as_ref(), &held_out_clips, options)?.map(set);
+        let sets = generate_poses(mesh, symmetry.as_ref(), &held_out_clips, options)?.map_each(set);
         (welding, sets)
     };
     let [training, held_out] = sets;

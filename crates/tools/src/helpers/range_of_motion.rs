@@ -1,7 +1,7 @@
 //! Poses from the built-in range of motion: what a body does most of the time, and the most that it can do.
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{Body, Clip, CollectVec, Limb, Skeleton, Transform};
+use kinerig_anim::{Body, Clip, CollectVec, Limb, MapEach, Skeleton, Transform};
 use kinerig_math::Random;
 
 use super::poses::Pose;
@@ -83,7 +83,7 @@ impl<'a> RangeOfMotion<'a> {
     pub fn usual_pose(&self, random: &mut Random) -> Pose {
         let mut pose = self.skeleton.rest_pose();
         for (joint, (range, usual)) in self.joints.iter().enumerate() {
-            let degrees = Vec3::from(usual.map(|bounds| triangular(bounds, random.uniform())));
+            let degrees = Vec3::from(usual.map_each(|bounds| triangular(bounds, random.uniform())));
             pose[joint] = self.turned(joint, pose[joint], range.rotation(range.neutral + degrees.map(f32::to_radians)));
         }
         pose
@@ -95,7 +95,7 @@ impl<'a> RangeOfMotion<'a> {
         const SHARE: f32 = 0.4;
         for (joint, (range, _)) in self.joints.iter().enumerate() {
             if random.uniform() < SHARE && self.is_flexible[joint] {
-                let along = Vec3::from([(); 3].map(|()| (1.3 * random.uniform() - 0.15).clamp(0.0, 1.0)));
+                let along = Vec3::from([(); 3].map_each(|()| (1.3 * random.uniform() - 0.15).clamp(0.0, 1.0)));
                 let point = range.low + (range.high - range.low) * along;
                 pose[joint] = self.turned(joint, pose[joint], range.rotation(range.reachable(point) * amount));
             }

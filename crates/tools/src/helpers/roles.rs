@@ -1,7 +1,7 @@
 //! Finds which of a rig's joints are twist joints and which are volume joints, by turning the body and watching them.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_host::Rig;
 
 use super::welded_mesh::evaluate_poses;
@@ -84,7 +84,7 @@ impl<'a> Roles<'a> {
     }
 
     fn as_twist(&self, helper: usize, bone: usize, child: usize) -> Option<Role> {
-        let ends = [bone, child].map(|end| self.position(end));
+        let ends = [bone, child].map_each(|end| self.position(end));
         let axis = (ends[1] - ends[0]).try_normalize()?;
         let tolerance = STILL * PROBE_ANGLE * ends[0].distance(ends[1]);
         let roll_share = |joint: usize, about: Vec3| {
@@ -112,7 +112,8 @@ impl<'a> Roles<'a> {
         let bones = self.ends(joint).into_iter().map(|end| self.position(end)).take(1).chain(above.take(2));
         let length = bones.map(|end| end.distance(pivot)).fold(0.0, f32::max);
         let mut shares = Vec::new();
-        for axis in self.rest[joint].matrix3.to_cols_array_2d().map(|axis| Vec3::from(axis).normalize_or(Vec3::X)) {
+        for axis in self.rest[joint].matrix3.to_cols_array_2d().map_each(|axis| Vec3::from(axis).normalize_or(Vec3::X))
+        {
             let response = self.response(helper, None, joint, axis);
             (response.transform_point3(pivot).distance(pivot) < STILL * PROBE_ANGLE * length).then_some(())?;
             shares.push(share_about(&response, axis));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use glam::Vec3;
-use kinerig_anim::{Diagnostic, Error, Result};
+use kinerig_anim::{Diagnostic, Error, MapEach, Result};
 use kinerig_formats::sequence::{Shapes, check_correspondence};
 use kinerig_formats::{LoadOptions, Row, SequenceOptions, Table};
 
@@ -32,7 +32,7 @@ pub(super) fn read(
     files.push(path.to_owned());
     let (table, header) = Table::load(path, options.encoding.as_deref(), &options.limits, score)?;
     let mut rows = table.rows().skip(header.unwrap_or(0));
-    let columns = rows.next().map(|row| COLUMNS.map(|name| place_of(&row.cells(), name)));
+    let columns = rows.next().map(|row| COLUMNS.map_each(|name| place_of(&row.cells(), name)));
     let Some([Some(clip), Some(time), Some(sculpt)]) = columns else {
         return Err(Diagnostic::error("the table needs a header with `clip`, `time` and `sculpt`")
             .in_file(table.name())

@@ -1,7 +1,7 @@
 //! The mirror symmetry of a skeleton, by which poses, helpers and their drivers are reflected.
 
 use glam::{DAffine3, DMat3, DVec3, Mat3, Quat, Vec3};
-use kinerig_anim::{CollectVec, Skeleton, side};
+use kinerig_anim::{CollectVec, MapEach, Skeleton, side};
 use kinerig_fitting::skinning::helper::Parameters;
 
 use super::options::HelperOptions;
@@ -54,14 +54,14 @@ impl Symmetry {
         let mut maps = vec![Mat3::IDENTITY; joints.len()];
         for &joint in skeleton.order() {
             let Some(twin) = named[joint] else { continue };
-            let [own, other] = [joint, twin].map(|joint| unit_axes(mesh.bind[joint].matrix3));
+            let [own, other] = [joint, twin].map_each(|joint| unit_axes(mesh.bind[joint].matrix3));
             maps[joint] = (other.transpose() * matrix * own).as_mat3();
             let is_in_place = reflection.transform_point3(place(joint)).distance(place(twin)) < TOLERANCE;
             let is_above_body =
                 body.hips.is_some_and(|hips| skeleton.ancestry(hips).skip(1).any(|above| above == joint));
             // A rest pose that is not the bind pose may turn the two sides differently.
             let rests_alike = joints[joint].parent.is_none_or(|parent| {
-                let [own, other] = [joint, twin].map(|joint| Mat3::from_quat(joints[joint].rest.rotation()));
+                let [own, other] = [joint, twin].map_each(|joint| Mat3::from_quat(joints[joint].rest.rotation()));
                 twin == joint || (maps[parent] * own).abs_diff_eq(other * maps[joint], 0.05)
             });
             let is_mutual = named[twin] == Some(joint) && maps[joint].determinant() < 0.0;

@@ -1,7 +1,7 @@
 //! Deformers that keep volume, and so stand in for a sculptor.
 
 use glam::{Affine3A, DAffine3, Mat3, Vec3};
-use kinerig_anim::{CollectVec, DualQuaternion};
+use kinerig_anim::{CollectVec, DualQuaternion, MapEach};
 use kinerig_fitting::skinning::{Samples, Weights};
 
 use super::welded_mesh::to_f32;
@@ -52,7 +52,7 @@ impl<'a> DeltaMush<'a> {
         }
         let mut normals = vec![Vec3::ZERO; points.len()];
         for triangle in &self.triangles {
-            let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
+            let [a, b, c] = triangle.map_each(|vertex| points[vertex as usize]);
             triangle.iter().for_each(|&vertex| normals[vertex as usize] += (b - a).cross(c - a));
         }
         let frame = |(vertex, normal): (usize, Vec3)| {

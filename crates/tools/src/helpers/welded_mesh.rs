@@ -1,7 +1,7 @@
 //! A model's skinned meshes as one welded surface in its bind pose, shrunk to the unit sphere.
 
 use glam::{Affine3A, DAffine3, Vec3};
-use kinerig_anim::{CollectVec, Diagnostic, Mesh, Result, Skeleton, Skin, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Mesh, Result, Skeleton, Skin, Transform};
 use kinerig_fitting::skinning::{Bones, MAX_INFLUENCES, Samples, Sphere, Weights, Welding};
 use kinerig_formats::Model;
 use kinerig_host::{Instance, Rig};
@@ -54,7 +54,7 @@ impl<'a> WeldedMesh<'a> {
                     return Err(error.with_help("bind all meshes in one pose").into());
                 }
             }
-            triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map(|vertex| vertex + first as u32)));
+            triangles.extend(mesh.triangles.iter().map(|triangle| triangle.map_each(|vertex| vertex + first as u32)));
             weights.extend((0..mesh.positions.len()).map(|vertex| {
                 let own = skin.vertex(vertex).iter().map(|i| (skin.joints[i.bone as usize], i.weight));
                 Some(Weights::heaviest(own, MAX_INFLUENCES))

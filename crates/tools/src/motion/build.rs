@@ -1,6 +1,6 @@
 //! From a plan to a database.
 
-use kinerig_anim::{CollectVec, Diagnostic, Result, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Result, Transform};
 use kinerig_compiler::document::Text;
 use kinerig_math::Q;
 use kinerig_playback::Mirror;
@@ -245,7 +245,7 @@ fn marks(
 /// The pose that may be chosen in which the body moves least and stands tallest.
 fn find_stillest(clips: &[RootSplitClip], marks: &[PoseMetadata], body: &BodyInfo) -> Option<usize> {
     let motion_score = |clip: &RootSplitClip, pose: usize| {
-        let [now, next] = [pose, pose + 1].map(|pose| body.skeleton_info.model_pose(&clip.poses[pose]));
+        let [now, next] = [pose, pose + 1].map_each(|pose| body.skeleton_info.model_pose(&clip.poses[pose]));
         let joint_motion =
             now.iter().zip(&next).map(|(a, b)| (a.matrix.origin - b.matrix.origin).length()).sum::<f32>()
                 / now.len() as f32;

@@ -1,6 +1,6 @@
 //! Which speeds, directions and turns a database covers, and what it lacks.
 
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_compiler::operators::matching::travel::{Gait, Travel};
 use kinerig_playback::matching::{Database, PoseUsage};
 use serde::Serialize;
@@ -77,7 +77,7 @@ fn directions(travel: &Travel) -> Vec<Direction> {
 fn paces(database: &Database, travel: &Travel) -> Vec<Pace> {
     let running = RUNNING_SPEED * travel.size.sqrt();
     let pace_of = |speed: f32| usize::from(speed > 2.0 * travel.standing_speed()) + usize::from(speed > running);
-    let mut paces = ["on the spot", "walking", "running"].map(|pace| Pace {
+    let mut paces = ["on the spot", "walking", "running"].map_each(|pace| Pace {
         pace,
         left: 0.0,
         right: 0.0,
@@ -88,14 +88,14 @@ fn paces(database: &Database, travel: &Travel) -> Vec<Pace> {
         let window = (0..=10).map(|step| travel.later(pose, WINDOW * step as f32 / 10.0));
         let speeds = window.clone().map(|pose| travel.velocities[pose].distance());
         let pace = &mut paces[pace_of(speeds.fold(0.0, f32::max)).min(2)];
-        let [right, left] = travel.turns_within(pose, WINDOW).map(|turn| turn.abs().to_degrees().round());
+        let [right, left] = travel.turns_within(pose, WINDOW).map_each(|turn| turn.abs().to_degrees().round());
         pace.left = pace.left.max(left);
         pace.right = pace.right.max(right);
         pace.starts |= travel.stands(pose);
         pace.stops |= travel.stands(travel.later(pose, WINDOW));
     }
     let has_gait =
-        |pace: usize| travel.gaits.iter().any(|gait| gait.is_steady && gait.speeds.map(pace_of).contains(&pace));
+        |pace: usize| travel.gaits.iter().any(|gait| gait.is_steady && gait.speeds.map_each(pace_of).contains(&pace));
     let present = paces.into_iter().enumerate().filter(|&(pace, _)| pace == 0 || has_gait(pace));
     present.map(|(_, pace)| pace).collect_vec()
 }

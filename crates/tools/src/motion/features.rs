@@ -1,6 +1,6 @@
 //! Measures each pose's features. Past an end, a clip goes on as its loop, its lead-in or follow-up, or as it went.
 
-use kinerig_anim::{CollectVec, Result};
+use kinerig_anim::{CollectVec, MapEach, Result};
 use kinerig_math::{Affine, V3};
 use kinerig_playback::matching::{Channel, Quantity, Schema};
 use kinerig_playback::{CharacterAxes, ModelTransform, RootMotionDelta, RootPlacement};
@@ -123,7 +123,7 @@ struct JointTrack(Vec<Vec<Affine<f32>>>);
 impl JointTrack {
     fn at(&self, clip_time: ClipTime) -> Affine<f32> {
         let (before, t) = bracket(clip_time.pose, self.0[clip_time.clip].len());
-        let [a, b] = [before, before + 1].map(|pose| self.0[clip_time.clip][pose]);
+        let [a, b] = [before, before + 1].map_each(|pose| self.0[clip_time.clip][pose]);
         Affine { x: a.x.mix(b.x, t), y: a.y.mix(b.y, t), z: a.z.mix(b.z, t), origin: a.origin.mix(b.origin, t) }
     }
 
@@ -137,7 +137,7 @@ impl JointTrack {
     fn phase(&self, at: impl Fn(f32) -> ClipTime, size: f32) -> [f32; 2] {
         let swing = |time: f32| {
             let [before, now, after] =
-                [time - DERIVATIVE_STEP, time, time + DERIVATIVE_STEP].map(|time| self.at(at(time)).origin.z);
+                [time - DERIVATIVE_STEP, time, time + DERIVATIVE_STEP].map_each(|time| self.at(at(time)).origin.z);
             [now, after - before]
         };
         let is_real = |time: f32| (-1e-3..self.0[at(time).clip].len() as f32 - 0.999).contains(&at(time).pose);
@@ -146,11 +146,11 @@ impl JointTrack {
         window.push(swing(0.0));
         let mean = window.iter().map(|sample| sample[0]).sum::<f32>() / window.len() as f32;
         let centred = |[offset, rate]: [f32; 2]| [offset - mean, rate];
-        let spreads = [0, 1].map(|i| {
+        let spreads = [0, 1].map_each(|i| {
             (window.iter().map(|&sample| centred(sample)[i] * centred(sample)[i]).sum::<f32>() / window.len() as f32)
                 .sqrt()
         });
-        let [sine, cosine] = [0, 1].map(|i| centred(swing(0.0))[i] / spreads[i].max(1e-9));
+        let [sine, cosine] = [0, 1].map_each(|i| centred(swing(0.0))[i] / spreads[i].max(1e-9));
         let radius = (spreads[0] / (0.05 * size)).min(1.0) / (sine * sine + cosine * cosine).sqrt().max(1e-9);
         [sine * radius, cosine * radius]
     }
@@ -178,7 +178,8 @@ fn measure_channel(channel: &Channel, timeline: &Timeline<'_>, body: &BodyInfo) 
                 }
                 Some(bone) => samples.for_each(|(offset, columns)| {
                     channel.measure_bone(
-                        [-DERIVATIVE_STEP, 0.0, DERIVATIVE_STEP].map(|time| bone.seen_from(now, at(offset + time))),
+                        [-DERIVATIVE_STEP, 0.0, DERIVATIVE_STEP]
+                            .map_each(|time| bone.seen_from(now, at(offset + time))),
                         DERIVATIVE_STEP,
                         columns,
                     );

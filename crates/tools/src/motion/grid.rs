@@ -1,6 +1,6 @@
 //! The loops at the points of a blend space's grid.
 
-use kinerig_anim::{CollectVec, Transform};
+use kinerig_anim::{CollectVec, MapEach, Transform};
 use kinerig_math::{Q, Real};
 use kinerig_playback::{GaitSignature, RootMotionDelta};
 use kinerig_solve::blend_space::BlendSpace;
@@ -47,16 +47,17 @@ pub(super) fn blend_clips(grid: &Grid, samples: &[RootSplitClip], body: &BodyInf
     let space = BlendSpace::new(&grid.samples.iter().map(|sample| sample.1).collect_vec());
 
     let clip = |cell: [usize; 2]| {
-        let weights = space
-            .weights([0, 1].map(|i| if grid.size[i] > 1 { cell[i] as f32 / (grid.size[i] - 1) as f32 } else { 0.5 }));
+        let weights = space.weights(
+            [0, 1].map_each(|i| if grid.size[i] > 1 { cell[i] as f32 / (grid.size[i] - 1) as f32 } else { 0.5 }),
+        );
         let length: f32 = weights.iter().map(|&(sample, weight)| samples[sample].length() * weight).sum();
         let steps = ((length * rate).round() as usize).max(1);
         let parts = |phase: f32| {
             let of_sample = |(sample, share): (usize, f32)| {
                 neighbouring_poses(&samples[sample], phase + offsets[sample])
-                    .map(|(pose, weight)| (&samples[sample], pose, weight * share))
+                    .map_each(|(pose, weight)| (&samples[sample], pose, weight * share))
             };
-            weights.map(of_sample).into_iter().flatten()
+            weights.map_each(of_sample).into_iter().flatten()
         };
         let poses = (0..=steps)
             .map(|step| {

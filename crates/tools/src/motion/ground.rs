@@ -1,6 +1,6 @@
 //! Levels the floor under each clip, and labels when each foot is planted on it.
 
-use kinerig_anim::{CollectVec, median};
+use kinerig_anim::{CollectVec, MapEach, median};
 
 use super::body::BodyInfo;
 use super::coverage::RUNNING_SPEED;
@@ -51,7 +51,7 @@ fn foot_samples(clip: &RootSplitClip, body: &BodyInfo, plan: &Plan, slip_share: 
         let (slow, fast) = speeds.fold((f32::MAX, 0f32), |(slow, fast), speed| (slow.min(speed), fast.max(speed)));
         let most = plan.contact_speed.unwrap_or(0.25 * body.size)
             + slip_share * clip.step(index as usize).distance() / clip.interval;
-        let [hips, height] = [body.hips, foot].map(|joint| frames[index as usize][joint].matrix.origin.y);
+        let [hips, height] = [body.hips, foot].map_each(|joint| frames[index as usize][joint].matrix.origin.y);
         let height = height - (rest(foot) - lowest_rest);
         FootSample { height, is_still: slow < most && fast < 1.5 * most, bears_weight: hips - height > 0.5 * body.size }
     };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kinerig_anim::{CollectVec, Diagnostic, Limits, Result, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, MapEach, Result, Span};
 use kinerig_compiler::bind::{Reader, TypedElement};
 use kinerig_compiler::document::{Document, Element, Sides, Text};
 use kinerig_math::V3;
@@ -151,7 +151,7 @@ impl PlanReader<'_> {
     }
 
     fn times(&self, item: TypedElement<'_>) -> (f32, Option<f32>) {
-        let [from, to] = ["from", "to"].map(|name| self.float_within(item, name, 0.0, 1e6));
+        let [from, to] = ["from", "to"].map_each(|name| self.float_within(item, name, 0.0, 1e6));
         self.require(to.is_none() || to >= from, item.element, "`to` lies before `from`");
         (from.unwrap_or(0.0), to)
     }
@@ -185,7 +185,7 @@ impl PlanReader<'_> {
         );
         let feet: Vec<Text> = root.children("foot").filter_map(|foot| self.text(foot, "joint")).collect_vec();
         self.require(feet.len() <= MAX_FEET, root.element, "a database has up to 4 feet");
-        root.children("sides").for_each(|sides| _ = ["left", "right"].map(|side| self.reader.name(sides, side)));
+        root.children("sides").for_each(|sides| _ = ["left", "right"].map_each(|side| self.reader.name(sides, side)));
         Plan {
             model: self.path(root, "model"),
             unit: self.float_within(root, "unit", 1e-6, 1e3),
@@ -199,7 +199,7 @@ impl PlanReader<'_> {
             mirror: self.flag(root, "mirror"),
             contact_speed: self.float_within(root, "contact-speed", 0.0, 100.0),
             glitch: self.float_within(root, "glitch", 0.0, 1e6),
-            trim: ["trim-start", "trim-end"].map(|name| self.float_within(root, name, 0.0, 1e3).unwrap_or(0.0)),
+            trim: ["trim-start", "trim-end"].map_each(|name| self.float_within(root, name, 0.0, 1e3).unwrap_or(0.0)),
             channels: self.channels(root),
             tags: Vec::new(),
             warnings: Vec::new(),
@@ -236,7 +236,8 @@ impl PlanReader<'_> {
             tags: self.tags(item),
             lead_in: self.text(item, "lead-in"),
             follow_up: self.text(item, "follow-up"),
-            thresholds: ["min-speed", "min-turn"].map(|name| self.float_within(item, name, 0.0, 1e6).unwrap_or(0.0)),
+            thresholds: ["min-speed", "min-turn"]
+                .map_each(|name| self.float_within(item, name, 0.0, 1e6).unwrap_or(0.0)),
             annotated_ranges: item.children("span").map(|span| self.range(span)).collect_vec(),
         };
         let is_linked = options.lead_in.is_some() || options.follow_up.is_some();
@@ -262,7 +263,7 @@ impl PlanReader<'_> {
     }
 
     fn grid(&mut self, item: TypedElement<'_>) -> Grid {
-        let size = ["columns", "rows"].map(|name| self.reader.integer(item, name).unwrap_or(1));
+        let size = ["columns", "rows"].map_each(|name| self.reader.integer(item, name).unwrap_or(1));
         self.require(
             size.iter().all(|count| (1..=32).contains(count)),
             item.element,
@@ -270,7 +271,7 @@ impl PlanReader<'_> {
         );
         let mut samples = Vec::<(ClipSource, [f32; 2])>::new();
         for sample in item.children("sample") {
-            let place = ["x", "y"].map(|name| self.float_within(sample, name, -1e9, 1e9).unwrap_or(0.0));
+            let place = ["x", "y"].map_each(|name| self.float_within(sample, name, -1e9, 1e9).unwrap_or(0.0));
             self.require(
                 samples.iter().all(|other| other.1 != place),
                 sample.element,
@@ -280,7 +281,7 @@ impl PlanReader<'_> {
         }
         self.require(samples.len() >= 2, item.element, "a blend space needs two samples");
         let options = ClipOptions { is_loop: Some(true), ..self.clip_options(item) };
-        Grid { size: size.map(|count| count.clamp(1, 32) as usize), samples, options }
+        Grid { size: size.map_each(|count| count.clamp(1, 32) as usize), samples, options }
     }
 
     fn channels(&self, root: TypedElement<'_>) -> Vec<UnresolvedChannel> {

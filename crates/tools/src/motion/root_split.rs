@@ -1,6 +1,6 @@
 //! A clip split into its root's track and poses relative to that root.
 
-use kinerig_anim::{CollectVec, Transform, median};
+use kinerig_anim::{CollectVec, MapEach, Transform, median};
 use kinerig_compiler::operators::matching::travel::MAX_CYCLE;
 use kinerig_math::V3;
 use kinerig_playback::{
@@ -109,7 +109,7 @@ fn smooth_root(placements: &[RootPlacement], spread: f32, is_loop: bool) -> Vec<
         false => placements.get(usize::try_from(index).ok()?).copied(),
     };
     // Facing swings with each stride, and so takes a wider window.
-    let spreads = [1.0, 0.0, 1.0, 1.25].map(|factor| (factor * spread).min(4.0 * period as f32));
+    let spreads = [1.0, 0.0, 1.0, 1.25].map_each(|factor| (factor * spread).min(4.0 * period as f32));
     (0..=period)
         .map(|index| std::array::from_fn(|i| local_linear_fit(spreads[i], |step| Some(at(index + step)?[i]))))
         .collect_vec()
@@ -219,7 +219,7 @@ impl RootSplitClip {
     fn is_loopable(&self, body: &BodyInfo, is_in_place: bool) -> bool {
         let steps = self.poses.len() - 1;
         let [first, second, before, last] =
-            [0, 1, steps - 1, steps].map(|pose| body.skeleton_info.model_pose(&self.poses[pose]));
+            [0, 1, steps - 1, steps].map_each(|pose| body.skeleton_info.model_pose(&self.poses[pose]));
         // A cycle may have been cut a little beside its seam. One that travels in place may lack a whole frame.
         let frames = if is_in_place { 1.2 } else { 0.5 * f32::from(self.length() <= MAX_CYCLE) };
         let is_closed = (0..first.len()).all(|joint| {

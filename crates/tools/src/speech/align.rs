@@ -1,6 +1,6 @@
 //! Phones with their times, from the sound alone or with its text, and how well the two agree.
 
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_math::Random;
 use kinerig_voice::RATE;
 
@@ -122,7 +122,7 @@ impl<'a> Transcript<'a> {
 
 /// A frame lasts from half a step before its time.
 fn timed_phone(name: String, frames: std::ops::Range<usize>) -> Phone {
-    let [start, end] = [frames.start, frames.end].map(|frame| (frame as f64 - 0.5).max(0.0) / f64::from(RATE));
+    let [start, end] = [frames.start, frames.end].map_each(|frame| (frame as f64 - 0.5).max(0.0) / f64::from(RATE));
     Phone { name, start, end }
 }
 

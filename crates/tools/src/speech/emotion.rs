@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig_anim::{CollectVec, Diagnostic, Result, Take};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Result, Take};
 use kinerig_formats::{InputColumn, InputKind, Inputs, LoadOptions};
 use kinerig_math::Real;
 use kinerig_voice::RATE;
@@ -30,7 +30,7 @@ pub(super) fn estimate_track(
     };
     let estimates: Vec<Emotion> = (0..shapes.len() / ESTIMATE_INTERVAL + 2).map(estimate).collect_vec();
     let frame = |frame: usize| {
-        let [from, to] = [0, 1].map(|next| estimates[frame / ESTIMATE_INTERVAL + next]);
+        let [from, to] = [0, 1].map_each(|next| estimates[frame / ESTIMATE_INTERVAL + next]);
         let share = (frame % ESTIMATE_INTERVAL) as f32 / ESTIMATE_INTERVAL as f32;
         std::array::from_fn(|index| from[index].mix(to[index], share))
     };

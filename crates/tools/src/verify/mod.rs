@@ -5,7 +5,7 @@ mod reference;
 use std::collections::BTreeSet;
 
 use glam::Quat;
-use kinerig_anim::{Clip, CollectVec, Diagnostic, Limits, Result, Transform, Type, Value};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Limits, MapEach, Result, Transform, Type, Value};
 use kinerig_formats::Model;
 use kinerig_host::{Instance, Rig, UsageError};
 use kinerig_runtime::{Driven, InputKind, OperatorInfo};
@@ -149,7 +149,8 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
         let known = actual.iter().zip(expected).zip(&reference.joints);
         let expected: Vec<Transform> =
             known.map(|((&actual, expected), pair)| pair.map_or(actual, |_| expected)).collect_vec();
-        let [ours, theirs] = [actual, &expected].map(|pose| (matrices(skeleton, pose), skeleton.model_rotations(pose)));
+        let [ours, theirs] =
+            [actual, &expected].map_each(|pose| (matrices(skeleton, pose), skeleton.model_rotations(pose)));
         let unit = f64::from(model.unit);
         for (j, joint) in skeleton.joints().iter().enumerate().filter(|(j, _)| reference.joints[*j].is_some()) {
             report.position.keep_worst(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::{DAffine3, DMat3, DVec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Clip, CollectVec, Limits, Result, Skeleton, Track, TrackTarget, Transform};
+use kinerig_anim::{Clip, CollectVec, Limits, MapEach, Result, Skeleton, Track, TrackTarget, Transform};
 use kinerig_formats::Model;
 
 pub(super) struct Reference<'a> {
@@ -93,7 +93,7 @@ impl<'a> Reference<'a> {
 /// Formats give one joint different axes, by quarter turns. The two rest poses show that where they agree in all else;
 /// other joints take what most have.
 fn with_axes(ours: &Skeleton, theirs: &Skeleton, pairs: &[Option<usize>], unit: f64) -> Vec<Option<(usize, DMat3)>> {
-    let [own_rest, other_rest] = [ours, theirs].map(|skeleton| matrices(skeleton, &skeleton.rest_pose()));
+    let [own_rest, other_rest] = [ours, theirs].map_each(|skeleton| matrices(skeleton, &skeleton.rest_pose()));
     let size = own_rest.iter().map(|matrix| matrix.translation.length()).fold(0.0, f64::max);
     let seen = |(own, other): (&DAffine3, &Option<usize>)| {
         let other = other_rest[(*other)?];

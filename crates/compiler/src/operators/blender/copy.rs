@@ -1,6 +1,6 @@
 //! Blender's four Copy constraints.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
 use kinerig_kernels::blender::copy::{component_power, component_product};
@@ -79,9 +79,10 @@ fn rotation(cx: &Context<'_>, item: TypedElement<'_>) {
         let uncopied = if matches!(mix, "replace" | "offset") { own } else { cx.zero() };
         if mix == "offset" {
             // The legacy mode turns by each of the owner's angles in turn.
-            for (axis, only) in [0, 1, 2].map(|axis| (axis, [0, 1, 2].map(|other| other == axis))) {
+            for (axis, only) in [0, 1, 2].map_each(|axis| (axis, [0, 1, 2].map_each(|other| other == axis))) {
                 if copied[axis] {
-                    let [all, one] = [angles, select_axes(cx, only, cx.zero(), own)].map(|a| from_angles(cx, order, a));
+                    let [all, one] =
+                        [angles, select_axes(cx, only, cx.zero(), own)].map_each(|a| from_angles(cx, order, a));
                     let both = matrices::rotation_matrix(cx, algebra::multiply(cx, all, one));
                     angles = owner.inverted(matrices::euler_angles_near(cx, order, both, cx.zero()), only);
                 } else {

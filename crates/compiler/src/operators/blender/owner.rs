@@ -1,6 +1,6 @@
 //! The joint that a constraint drives, and its target.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::{Blend, compose};
 use kinerig_kernels::blender::matrices;
@@ -88,7 +88,7 @@ impl<'a> Owner<'a> {
 
     pub fn mask(&self, attribute: &str) -> [bool; 3] {
         let axes = self.cx.read.word(self.item, attribute);
-        ['x', 'y', 'z'].map(|axis| axes.contains(axis))
+        ['x', 'y', 'z'].map_each(|axis| axes.contains(axis))
     }
 
     pub fn parent_matrix(&self) -> Matrix {
@@ -143,7 +143,7 @@ impl<'a> Owner<'a> {
     /// Negates `v` on the axes that are both in the `invert` attribute and in `only`.
     pub fn inverted(&self, v: Vec3, only: [bool; 3]) -> Vec3 {
         let invert = self.mask("invert");
-        let signs = [0, 1, 2].map(|axis| if invert[axis] && only[axis] { -1.0 } else { 1.0 });
+        let signs = [0, 1, 2].map_each(|axis| if invert[axis] && only[axis] { -1.0 } else { 1.0 });
         algebra::times(self.cx, self.cx.constant(kinerig_math::V3::from_array(signs)), v)
     }
 }

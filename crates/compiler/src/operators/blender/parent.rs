@@ -1,6 +1,6 @@
 //! Blender's Child Of and Armature constraints.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
 use kinerig_kernels::blender::matrices;
@@ -50,8 +50,8 @@ pub(crate) const CHILD_OF: Builtin = (
 fn child_of(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     let [x, y, z, offset] = ["inverse-x", "inverse-y", "inverse-z", "inverse-origin"]
-        .map(|name| cx.read.vector(item, name).unwrap_or(V3::ZERO));
-    let [moves, turns, scales] = ["location-mask", "rotation-mask", "scale-mask"].map(|name| owner.mask(name));
+        .map_each(|name| cx.read.vector(item, name).unwrap_or(V3::ZERO));
+    let [moves, turns, scales] = ["location-mask", "rotation-mask", "scale-mask"].map_each(|name| owner.mask(name));
     let mut target = owner.target();
     let own = owner.space().local_to_space(cx, owner.local);
     if [moves, turns, scales] != [[true; 3]; 3] {
@@ -118,7 +118,7 @@ fn armature(cx: &Context<'_>, item: TypedElement<'_>) {
         let mut deform = compose(cx, posed, matrices::inverse(cx, unposed));
         if is_dual {
             let [to, from] = [posed, unposed]
-                .map(|matrix| matrices::rotation_of(cx, matrices::decompose(cx, orthonormal_frame(cx, matrix)).0));
+                .map_each(|matrix| matrices::rotation_of(cx, matrices::decompose(cx, orthonormal_frame(cx, matrix)).0));
             let turn = algebra::multiply(cx, to, algebra::conjugate(cx, from));
             let shift = algebra::subtract(cx, algebra::point(cx, deform, pivot), pivot);
             (real, dual) = add_dual_quat(cx, real, dual, turn, shift, member.share);

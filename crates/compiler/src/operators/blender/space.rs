@@ -1,6 +1,6 @@
 //! Blender's spaces, and its ways to inherit from a parent.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
 use kinerig_kernels::blender::matrices;
@@ -87,8 +87,8 @@ impl Space {
             }
         };
         let parent = cx.model_matrix(cx.parent(joint), view);
-        let axes =
-            [(parent, in_model), (in_model, parent)].map(|(to, from)| compose(cx, matrices::inverse(cx, to), from));
+        let axes = [(parent, in_model), (in_model, parent)]
+            .map_each(|(to, from)| compose(cx, matrices::inverse(cx, to), from));
         Self { axes, location: None, inherited: None }
     }
 
@@ -182,7 +182,7 @@ pub(super) fn read(cx: &Context<'_>, item: TypedElement<'_>, view: View, owner: 
     if word != "local-owner-orient" {
         return matrix;
     }
-    let [to, from] = [owner, joint].map(|joint| cx.at_rest(cx.model_rotation(joint, View::Rest)));
+    let [to, from] = [owner, joint].map_each(|joint| cx.at_rest(cx.model_rotation(joint, View::Rest)));
     let turn = |q: Q<f32>| cx.constant(Affine::rigid(V3::ZERO, q));
     compose(cx, compose(cx, turn(to.conjugate() * from), matrix), turn(from.conjugate() * to))
 }

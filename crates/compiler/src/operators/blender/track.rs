@@ -1,6 +1,6 @@
 //! Blender's constraints that point a joint at a target.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::compose;
 use kinerig_kernels::blender::matrices;
@@ -134,8 +134,9 @@ pub(crate) const STRETCH: Builtin = (
 fn stretch(cx: &Context<'_>, item: TypedElement<'_>) {
     let owner = Owner::new(cx, item);
     let keep = cx.read.word(item, "keep");
-    let [min_bulge, max_bulge, smooth] = ["min-bulge", "max-bulge", "smooth"].map(|name| cx.read.float(item, name));
-    let widens = ['x', 'z'].map(|axis| cx.read.word(item, "volume").contains(axis));
+    let [min_bulge, max_bulge, smooth] =
+        ["min-bulge", "max-bulge", "smooth"].map_each(|name| cx.read.float(item, name));
+    let widens = ['x', 'z'].map_each(|axis| cx.read.word(item, "volume").contains(axis));
     owner.constrain(|old| {
         let (axes, size) =
             matrices::normalize_axes(cx, if keep == "swing" { matrices::remove_shear(cx, old) } else { old });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{CollectVec, Take, Type};
+use kinerig_anim::{CollectVec, MapEach, Take, Type};
 use kinerig_kernels::algebra;
 use kinerig_runtime::executor::{LaneAssets, MAX_FLOATS, Typed, per_lane};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
@@ -84,7 +84,7 @@ fn emotion(cx: &Context<'_>, item: TypedElement<'_>) {
         let emotion = Take::EMOTIONS.iter().position(|emotion| *emotion == name);
         let usual = emotion.map_or([0.0; 2], |emotion| DEFAULT_POSITIONS[emotion]);
         let place =
-            [("valence", 0), ("arousal", 1)].map(|(name, axis)| cx.read.float(own, name).unwrap_or(usual[axis]));
+            [("valence", 0), ("arousal", 1)].map_each(|(name, axis)| cx.read.float(own, name).unwrap_or(usual[axis]));
         let [angle, distance] = polar(place);
         let is_taken = |other: &str| other == name;
         let in_line = expressions.iter().find(|other| (polar(other.2)[0] - angle).abs() < 1e-3);

@@ -1,6 +1,6 @@
 //! The eyes, and the lids that follow them.
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::face::eyes::add_vergence;
 use kinerig_kernels::ik::look::{gaze_angles, gaze_rotation, offset_in_frame, pack_vec3};
@@ -86,7 +86,7 @@ pub(crate) const EYES: Builtin = (
 
 fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let [eyes, lids] =
-        ["eye", "lid"].map(|name| item.children(name).map(|own| (own, cx.joint(own, "joint"))).collect_vec());
+        ["eye", "lid"].map_each(|name| item.children(name).map(|own| (own, cx.joint(own, "joint"))).collect_vec());
     let head = cx.joint(item, "head");
     let joints = eyes.iter().chain(&lids).map(|own| own.1).collect_vec();
     for (index, &(own, joint)) in eyes.iter().chain(&lids).enumerate().filter(|(_, own)| own.1 != JointId::MODEL) {
@@ -118,7 +118,7 @@ fn eyes(cx: &Context<'_>, item: TypedElement<'_>) {
     let mirror = cx.constant(V3::new(-1.0, 1.0, 1.0));
     let own_side = |v: Vec3| if cx.body().is_mirrored { algebra::times(cx, v, mirror) } else { v };
     let head_axis = |index| algebra::rotate(cx, frame, own_side(cx.constant(V3::axis(index))));
-    inputs.extend([0, 1, 2].map(|index| algebra::vector(cx, cx.model_to_world(), head_axis(index)).wire()));
+    inputs.extend([0, 1, 2].map_each(|index| algebra::vector(cx, cx.model_to_world(), head_axis(index)).wire()));
     inputs.extend([own_side(shared).wire(), own_side(turned).wire(), attention.wire()]);
     inputs.extend(ports(cx, item, ["lead", "yaw-limit", "pitch-limit", "min-rate", "max-rate", "max-step", "drift"]));
     inputs.extend(ports(cx, item, ["glance", "min-glance-interval", "max-glance-interval", "reflex-angle"]));

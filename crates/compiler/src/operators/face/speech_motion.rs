@@ -1,6 +1,6 @@
 //! What the voice does to the brows, the head and the chest.
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::face::speech_motion::head_rotation;
 use kinerig_runtime::executor::Typed;
@@ -63,10 +63,10 @@ pub(crate) const SPEECH_MOTION: Builtin = (
 
 fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
     let read =
-        |motion: TypedElement<'_>| ["yaw", "pitch", "roll"].map(|name| cx.read.float(motion, name).unwrap_or(0.0));
+        |motion: TypedElement<'_>| ["yaw", "pitch", "roll"].map_each(|name| cx.read.float(motion, name).unwrap_or(0.0));
     let mut motions: Vec<[f32; 3]> = item.children("motion").map(read).collect_vec();
     if motions.is_empty() {
-        motions.extend(MOTIONS.map(|motion| motion.map(f32::to_radians)));
+        motions.extend(MOTIONS.map_each(|motion| motion.map_each(f32::to_radians)));
     }
     let [loudness, threshold] = ports(cx, item, ["loudness", "threshold"]);
     let inputs = [cx.dt().wire(), cx.seeded(item).wire(), loudness, threshold];
@@ -77,7 +77,7 @@ fn speech_motion(cx: &Context<'_>, item: TypedElement<'_>) {
         let bones = spine::bones(cx, item);
         let spine = Spine::new(cx, item, bones.iter());
         let frame = facing(&spine.posed, item, spine.joints[spine.joints.len() - 1]).1;
-        let [yaw, roll] = [yaw, roll].map(|angle| spine::to_body_side(cx, angle));
+        let [yaw, roll] = [yaw, roll].map_each(|angle| spine::to_body_side(cx, angle));
         let mut so_far = 0.0;
         let turns = spine.joints.iter().map(|&joint| {
             so_far += bones.iter().filter(|bone| bone.joint == joint).map(|bone| bone.share).sum::<f32>();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use kinerig_anim::{CollectVec, Type, Value};
+use kinerig_anim::{CollectVec, MapEach, Type, Value};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::fabrik::{Solve, accumulate_gap, apply_rotation_delta, excess_reach, rotation_delta};
 use kinerig_math::{Q, V3};
@@ -86,13 +86,13 @@ pub(crate) const FABRIK: Builtin = (
 
 fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
     let range = |name: &str| {
-        let [low, high] = ["min", "max"].map(|end| cx.read.float(bone, &format!("{end}-{name}")));
+        let [low, high] = ["min", "max"].map_each(|end| cx.read.float(bone, &format!("{end}-{name}")));
         if low.zip(high).is_some_and(|(low, high)| low > high) {
             cx.read.report(bone.error_at(&format!("min-{name}"), format!("`min-{name}` is above `max-{name}`")));
         }
-        [low.unwrap_or(f32::MIN), high.unwrap_or(f32::MAX)].map(Bounds::tangent)
+        [low.unwrap_or(f32::MIN), high.unwrap_or(f32::MAX)].map_each(Bounds::tangent)
     };
-    let ranges = ["roll", "bend-h", "bend-v"].map(range);
+    let ranges = ["roll", "bend-h", "bend-v"].map_each(range);
     let cone = cx.read.float(bone, "max-bend");
     if cone.is_some() && ["min-bend-h", "max-bend-h", "min-bend-v", "max-bend-v"].iter().any(|name| bone.has(name)) {
         cx.read.report(bone.error_at("max-bend", "give either `max-bend` or ranges for the two bends"));
@@ -100,8 +100,8 @@ fn bounds(cx: &Context<'_>, bone: TypedElement<'_>, joint: JointId) -> Bounds {
         cx.read.report(bone.error_at("max-bend", "`max-bend` cannot be negative"));
     }
     let (aim, up) = aim_and_up(cx, bone, joint);
-    let [low, high] = [0, 1].map(|end| V3::from_array(ranges.map(|r| r[end])));
-    let [aim, up] = [aim, up].map(|axis| cx.half_turn(joint).rotate(axis));
+    let [low, high] = [0, 1].map_each(|end| V3::from_array(ranges.map_each(|r| r[end])));
+    let [aim, up] = [aim, up].map_each(|axis| cx.half_turn(joint).rotate(axis));
     let frame = Q::frame(aim, up);
     let rest = cx.at_rest(cx.rotation(joint, View::Rest));
     Bounds { neutral: rest * frame, frame, low, high, cone: cone.map(Bounds::tangent) }

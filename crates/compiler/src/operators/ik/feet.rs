@@ -1,6 +1,6 @@
 //! Feet on the ground, and the hips over them.
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::feet::{
@@ -169,7 +169,7 @@ fn settings(
         centre
     });
     let [speed, lock_height, release_distance] =
-        ["lock-speed", "lock-height", "release-distance"].map(|port| cx.optional_port(item, port));
+        ["lock-speed", "lock-height", "release-distance"].map_each(|port| cx.optional_port(item, port));
     Settings {
         floor: floor_plane(cx, root),
         locks: cx.port(item, "lock"),
@@ -251,7 +251,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let normal = normal_around(&posed, item, &legs, (&terrain, centre), has_started);
 
     // The legs are solved as if the root itself were tilted.
-    let [along, across] = ["tilt", "side-tilt"].map(|port| cx.optional_port(item, port));
+    let [along, across] = ["tilt", "side-tilt"].map_each(|port| cx.optional_port(item, port));
     let shares =
         along.or(across).map(|_| (along.unwrap_or_else(|| cx.zero()), across.or(along).unwrap_or_else(|| cx.zero())));
     let forward = cx.constant(cx.body_axes().z);
@@ -286,7 +286,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
 
     for (leg, placement) in legs.iter().zip(&placements) {
         let targets = [placement.ankle, placement.grounded]
-            .map(|ankle| algebra::subtract(cx, algebra::inverse_point(cx, root, ankle), offset));
+            .map_each(|ankle| algebra::subtract(cx, algebra::inverse_point(cx, root, ankle), offset));
         cx.debug_target("foot", || algebra::inverse_point(cx, terrain.root, placement.ankle));
         leg.solve_to(&posed, item, (targets.into(), tilt_to_normal(cx, root, placement.normal)), softness, weight);
     }

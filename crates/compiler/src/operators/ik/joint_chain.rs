@@ -1,6 +1,6 @@
 //! A chain of joints as the IK solvers see it: bones of fixed length, in the space of its root's parent.
 
-use kinerig_anim::{BodyKind, CollectVec};
+use kinerig_anim::{BodyKind, CollectVec, MapEach};
 use kinerig_kernels::algebra;
 use kinerig_math::{Affine, V3};
 use kinerig_runtime::executor::{Quat, Vec3};
@@ -106,7 +106,7 @@ impl<'a> JointChain<'a> {
             let bone = algebra::rotate(cx, rotation, bone);
             *half = Some(half.map_or(bone, |half| algebra::add(cx, half, bone)));
         }
-        let [upper, lower] = halves.map(|half| half.unwrap_or_else(|| cx.zero()));
+        let [upper, lower] = halves.map_each(|half| half.unwrap_or_else(|| cx.zero()));
         (upper, lower, parent)
     }
 
@@ -127,7 +127,7 @@ impl<'a> JointChain<'a> {
     /// `min_sine`.
     pub fn rest_fold(&self, middle: usize, min_sine: f32) -> Option<V3<f32>> {
         let (upper, lower, _) = self.halves(middle, View::Rest);
-        let [upper, lower] = [upper, lower].map(|half| self.cx.at_rest(half).normalized_or(V3::ZERO));
+        let [upper, lower] = [upper, lower].map_each(|half| self.cx.at_rest(half).normalized_or(V3::ZERO));
         Some(lower.reject_from_normalized(upper))
             .filter(|side| side.length() > min_sine)
             .map(|side| side.normalized_or(side))
@@ -141,7 +141,7 @@ impl<'a> JointChain<'a> {
         let cx = self.cx;
         let root = self.joints[0];
         let Affine { y: up, z: forward, .. } = cx.body_axes();
-        let [from, to] = [root, self.tip()].map(|joint| cx.at_rest(cx.model_position(joint, View::Rest)));
+        let [from, to] = [root, self.tip()].map_each(|joint| cx.at_rest(cx.model_position(joint, View::Rest)));
         let direction = (to - from).normalized_or(V3::ZERO);
         let is_arm = cx.body().arms.iter().any(|arm| cx.body_joint(arm.lower) == self.joints[middle]);
         let is_knee = cx.body().legs.iter().any(|leg| cx.body_joint(leg.lower) == self.joints[middle]);

@@ -1,6 +1,6 @@
 //! Leaning the spine: against a slope, and into a change of speed.
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::lean::{
@@ -121,7 +121,7 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
             cx,
             body_to_world(cx),
             normal,
-            ["pitch", "abs-pitch", "roll"].map(|port| cx.port(item, port)).into(),
+            ["pitch", "abs-pitch", "roll"].map_each(|port| cx.port(item, port)).into(),
         );
         smoothed(cx, item, goal, cx.has_started(item), cx.port(item, "half-life"))
     });

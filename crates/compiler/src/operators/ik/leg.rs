@@ -1,6 +1,6 @@
 //! One leg of `foot-ik`: where its foot goes, and the joints that take it there.
 
-use kinerig_anim::{BodyKind, CollectVec, Limb, Type};
+use kinerig_anim::{BodyKind, CollectVec, Limb, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
 use kinerig_kernels::ik::leg::{
@@ -157,7 +157,7 @@ impl<'a> Leg<'a> {
     /// The leg as it is posed, with `place` applied to each joint's model position.
     fn pose(&self, posed: &Posed<'_>, place: impl Fn(Vec3) -> Vec3) -> LegPoseSlots {
         let joints = [self.chain.joints[0], self.chain.joints[self.knee], self.chain.tip(), self.toe];
-        let [hip, knee, ankle, toe] = joints.map(|joint| place(posed.position(joint)));
+        let [hip, knee, ankle, toe] = joints.map_each(|joint| place(posed.position(joint)));
         LegPoseSlots { hip, ankle, toe, size: leg_length(posed.cx, hip, knee, ankle) }
     }
 

@@ -1,6 +1,6 @@
 //! Turning several joints so that the last one looks, or aims, at a target.
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::{Spring, scale_vec3};
 use kinerig_kernels::ik::look::{
@@ -154,7 +154,7 @@ impl GroupBlend {
         let mut total_share = cx.zero();
         for (Group { item: group, share }, _) in groups {
             let [yaw, up] =
-                ["yaw-limit", "pitch-limit"].map(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
+                ["yaw-limit", "pitch-limit"].map_each(|name| port(*group, name).unwrap_or_else(|| cx.constant(3.0)));
             limits = add_scaled(cx, limits, pack_vec3(cx, yaw, up, port(*group, "down-limit").unwrap_or(up)), *share);
             total_share = algebra::add_floats(cx, total_share, *share);
         }
@@ -252,7 +252,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
         previous = previous_target(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
     });
-    let [target, previous] = [point, previous].map(|point| offset_in_frame(cx, frame.base, point, frame.origin));
+    let [target, previous] = [point, previous].map_each(|point| offset_in_frame(cx, frame.base, point, frame.origin));
     let mut eye = frame.bones.iter().fold(cx.zero(), |sum, &bone| algebra::add(cx, sum, bone));
     let first = gaze_angles(cx, algebra::subtract(cx, target, eye));
     let shoulder =

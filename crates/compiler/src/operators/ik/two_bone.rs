@@ -1,6 +1,6 @@
 //! IK for an arm or a leg.
 
-use kinerig_anim::{Limb, Type};
+use kinerig_anim::{Limb, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::joint_chain::{LimbSlots, solve_limb};
@@ -67,7 +67,7 @@ pub(super) fn limb<'a>(
     let placeholder = || (JointChain::new(cx, vec![root, named.unwrap_or(JointId::MODEL), tip]), 1);
     let Some(joints) = joint_path(cx, item, top, root, tip) else { return placeholder() };
     let chain = JointChain::new(cx, joints);
-    let [upper, lower] = [root, tip].map(|joint| cx.joint_name(joint));
+    let [upper, lower] = [root, tip].map_each(|joint| cx.joint_name(joint));
     let inner = &chain.joints[1..chain.joints.len() - 1];
     let error = match named.map(|named| (named, inner.iter().position(|&joint| joint == named))) {
         _ if inner.is_empty() => item

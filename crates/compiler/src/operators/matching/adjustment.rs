@@ -1,5 +1,6 @@
 //! The playback rate and the turn of the root that make up for what the data lacks.
 
+use kinerig_anim::MapEach;
 use kinerig_math::Real;
 use kinerig_playback::RootMotionDelta;
 use kinerig_solve::spring::lag_fraction;
@@ -37,7 +38,7 @@ pub(super) struct Adjustment {
 impl Adjustment {
     pub fn new(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Self {
         let optional = |name| item.has(name).then(|| non_negative(cx, item, name));
-        let rates = ["min-rate", "max-rate"].map(optional);
+        let rates = ["min-rate", "max-rate"].map_each(optional);
         let is_within =
             |rate: Option<f32>, least: f32, most: f32| rate.is_none_or(|rate| least <= rate && rate <= most);
         if !(is_within(rates[0], 0.1, 1.0) && is_within(rates[1], 1.0, 10.0)) {

@@ -1,6 +1,7 @@
 //! Moves the root so that blends and added turns do not drag a planted foot.
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::MapEach;
 use kinerig_math::V3;
 use kinerig_playback::matching::MAX_FEET;
 use kinerig_playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
@@ -131,7 +132,7 @@ impl Anchor {
     /// A foot that a jump plants was in the air, and is held only as it arrives.
     pub fn note_jump(&self, eval: &mut EvalContext<'_>) {
         let state = eval.edit(&self.state);
-        state.arrivals = state.holds.map(|hold| 1.0 - hold);
+        state.arrivals = state.holds.map_each(|hold| 1.0 - hold);
     }
 
     /// The move of the root that keeps the planted feet as still as the clip has them, as far as a body could make it.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_math::{Real, WideRow};
 use kinerig_playback::matching::{Database, DatabaseClip, MAX_COLUMNS, PoseUsage};
 use kinerig_playback::{Chain, PoseRows, RootMotionDelta, pose};
@@ -72,7 +72,7 @@ fn search_mode(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> SearchMode {
         "brute-force" => SearchMode::BruteForce,
         "approximate" => {
             let limits = [("components", MAX_COLUMNS), ("leaf-size", 4096), ("neighbours", MAX_NEIGHBOURS)];
-            let [components, leaf_size, neighbours] = limits.map(|(name, max)| count(cx, item, name, max));
+            let [components, leaf_size, neighbours] = limits.map_each(|(name, max)| count(cx, item, name, max));
             SearchMode::Approximate { components, leaf_size, neighbours }
         }
         _ => SearchMode::Exact,
@@ -160,9 +160,9 @@ impl DatabaseLibrary {
             };
             (curve, count(cx, item, "max-blends", MAX_BLENDS))
         });
-        let [continuing_bias, mirror_bias] = ["continuing-bias", "mirror-bias"].map(|name| number(item, name));
+        let [continuing_bias, mirror_bias] = ["continuing-bias", "mirror-bias"].map_each(|name| number(item, name));
         let [contact_bias, jump_threshold] =
-            ["contact-bias", "jump-threshold"].map(|name| non_negative(cx, item, name));
+            ["contact-bias", "jump-threshold"].map_each(|name| non_negative(cx, item, name));
         let databases = Arc::new(BoundDatabases { all, continuing_bias, mirror_bias, contact_bias, jump_threshold });
         let record = cx.state("record");
         let goal = cx.state("goal");
@@ -172,7 +172,10 @@ impl DatabaseLibrary {
         Self {
             columns: labels.iter().map(|from| labels.iter().map(|to| map(from, to)).collect_vec()).collect_vec(),
             feet: feet.unwrap_or_default(),
-            tags: item.children("tag").map(|tag| ["require", "exclude"].map(|name| cx.port(tag, name))).collect_vec(),
+            tags: item
+                .children("tag")
+                .map(|tag| ["require", "exclude"].map_each(|name| cx.port(tag, name)))
+                .collect_vec(),
             durations: [
                 duration,
                 if item.has("mirror-duration") { non_negative(cx, item, "mirror-duration") } else { duration },
@@ -263,7 +266,7 @@ impl DatabaseLibrary {
                 .fold(0u32, |bits, (bit, port)| bits | u32::from(port.is_none_or(|port| eval.is_true(port))) << bit)
                 as f32
         };
-        let [required, excluded] = [0, 1].map(|i| bits(&mut self.tags.iter().map(|tag| Some(&tag[i]))));
+        let [required, excluded] = [0, 1].map_each(|i| bits(&mut self.tags.iter().map(|tag| Some(&tag[i]))));
         Rules { required, excluded, enabled: bits(&mut self.when.iter().map(Option::as_ref)), ..Rules::zeroed() }
     }
 
@@ -416,7 +419,7 @@ impl Library for DatabaseLibrary {
         let (database, before) = self.locate(&stack.cursors[0]);
         let contact = |cursor: &Cursor, pose: usize, foot: usize| {
             let [from, to] = [pose, (pose + 1).min(database.run_ends[pose] as usize)]
-                .map(|pose| f32::from(database.marks[pose].contacts >> foot & 1));
+                .map_each(|pose| f32::from(database.marks[pose].contacts >> foot & 1));
             from.mix(to, cursor.fraction)
         };
         let first = stack.cursors[0];

@@ -4,6 +4,7 @@
 //! not average out. A database needs none of this, since it plays on.
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::MapEach;
 use kinerig_playback::RootMotionDelta;
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
 use kinerig_solve::ik::clamp_length;
@@ -67,7 +68,7 @@ impl Drift {
         dt: f32,
     ) {
         let wanted = over_ground(trajectory.desired_motion().velocity);
-        let simulated = over_ground(simulation.velocity.map(|axis| axis[0]));
+        let simulated = over_ground(simulation.velocity.map_each(|axis| axis[0]));
         let is_near = (simulated - wanted).length() < STEADY_SHARE * wanted.length();
         let last = eval.get(&self.state);
         let settled = if is_near { (last.settled + dt).min(SETTLING_TIME) } else { 0.0 };
@@ -80,7 +81,7 @@ impl Drift {
 
     /// The motion that the rate and the turn aim for, so as to make up the lag.
     pub fn aim(&self, eval: &EvalContext<'_>, mut simulation: SimulationState) -> SimulationState {
-        let simulated = over_ground(simulation.velocity.map(|axis| axis[0]));
+        let simulated = over_ground(simulation.velocity.map_each(|axis| axis[0]));
         let added = over_ground(eval.get(&self.state).lag) * (1.0 / CATCH_UP_TIME);
         simulation.velocity[0][0] += added.x;
         simulation.velocity[1][0] += added.z;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_playback::matching::{Quantity, Schema};
 use kinerig_runtime::pose_tree::StateHandle;
 use kinerig_solve::search::distance;
@@ -149,10 +149,9 @@ impl Explainer {
             }
             Source::Model(file, schema, floats, bias) => {
                 let [query, playing, projected] =
-                    floats.each_ref().map(|floats| &data[floats.clone()][..schema.width()]);
-                let [playing, projected] = [(playing, *bias), (projected, 0.0)].map(|(features, bias)| Candidate {
-                    database: file.clone(),
-                    ..candidate(schema, query, features, bias)
+                    floats.each_ref().map_each(|floats| &data[floats.clone()][..schema.width()]);
+                let [playing, projected] = [(playing, *bias), (projected, 0.0)].map_each(|(features, bias)| {
+                    Candidate { database: file.clone(), ..candidate(schema, query, features, bias) }
                 });
                 let (winner, other) =
                     if summary.jumped { (projected, None) } else { (playing.clone(), Some(projected)) };

@@ -7,6 +7,7 @@
 use std::ops::RangeInclusive;
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::MapEach;
 use kinerig_math::{Real, V3};
 use kinerig_solve::steering::{relative_to_yaw, wrap_angle};
 
@@ -115,7 +116,7 @@ impl Goal {
         let Some(gait) = near.min_by(|a, b| gap(a).total_cmp(&gap(b))) else { return Pace::zeroed() };
         let is_covered = speed_gap(&gait, speed) < COVERED_FACTOR;
         let own_speed = if is_covered { speed } else { speed.max(gait.speeds[0]).min(gait.speeds[1]) };
-        self.velocity = relative_to_yaw(wanted, turn).map(|part| part * own_speed / speed);
+        self.velocity = relative_to_yaw(wanted, turn).map_each(|part| part * own_speed / speed);
         self.is_reachable = 1.0;
         Pace { excess: speed / own_speed - 1.0, turn }
     }

@@ -3,7 +3,7 @@
 //! The offset of a jump decays at its own pace. If the new clip straightens a knee sooner than that, what is left of the
 //! offset would take the knee past straight.
 
-use kinerig_anim::{BodyKind, Limb};
+use kinerig_anim::{BodyKind, Limb, MapEach};
 use kinerig_math::{Q, Real, V3};
 use kinerig_playback::{PoseRows, SkeletonInfo};
 use kinerig_runtime::pose_tree::{EvalContext, StateHandle};
@@ -31,8 +31,10 @@ impl Knees {
         let host = cx.skeleton_info();
         let body = host.body();
         let [left, right] = body.legs[..] else { return None };
-        (body.kind == BodyKind::Humanoid && body.stands_at_rest)
-            .then(|| Self { knees: [left, right].map(|leg| Knee::new(host, leg)), limits: cx.state("knee limits") })
+        (body.kind == BodyKind::Humanoid && body.stands_at_rest).then(|| Self {
+            knees: [left, right].map_each(|leg| Knee::new(host, leg)),
+            limits: cx.state("knee limits"),
+        })
     }
 
     /// The sine of each one's bend, which is negative past straight.
@@ -44,7 +46,7 @@ impl Knees {
     fn limits(&self, eval: &EvalContext<'_>, playing: [f32; 2], elapsed: f32) -> [f32; 2] {
         let before = eval.get(&self.limits);
         let handover = ramp(elapsed, 0.0, HANDOVER_TIME);
-        [0, 1].map(|side| before[side].mix((-playing[side]).max(0.0) + FREE_SINE, handover))
+        [0, 1].map_each(|side| before[side].mix((-playing[side]).max(0.0) + FREE_SINE, handover))
     }
 
     /// Keeps the limits that hold just before a jump, so that the jump does not snap a knee to other ones.
@@ -75,7 +77,7 @@ impl Knee {
     fn new(host: &SkeletonInfo, leg: Limb) -> Self {
         let parent = host.parent_transform(&host.rest, leg.lower).matrix;
         let direction = |vector: V3<f32>| parent.inverse_vector(vector).normalized_or(V3::ZERO);
-        let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map(|joint| host.rest[joint].matrix.origin);
+        let [hip, knee, ankle] = [leg.upper, leg.lower, leg.end].map_each(|joint| host.rest[joint].matrix.origin);
         let thigh = direction(knee - hip);
         let fold = direction((-host.body().forward).into()).reject_from_normalized(thigh).normalized_or(V3::ZERO);
         let rest = Q::from(host.skeleton.joints()[leg.lower].rest.rotation());

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::{CollectVec, Diagnostic, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Transform};
 use kinerig_math::Real;
 use kinerig_playback::matching::{Learned, MAX_LAYER_WIDTH, Schema};
 use kinerig_playback::{Chain, PoseRows, RootMotionDelta, pose};
@@ -80,8 +80,8 @@ impl Model {
             base: PoseRows::new(&skeleton_map.pose(body, &rest), 0),
             places: skeleton_map.places(body),
             duration: non_negative(cx, item, "duration"),
-            codes: ["code", "next code"].map(|name| floats(name, code)),
-            outputs: ["pose", "next pose"].map(|name| floats(name, model.outputs())),
+            codes: ["code", "next code"].map_each(|name| floats(name, code)),
+            outputs: ["pose", "next pose"].map_each(|name| floats(name, model.outputs())),
             progress: cx.state(&format!("progress {:?}", model.sources)),
             continuing_bias,
             searched,
@@ -112,7 +112,7 @@ impl Model {
     fn contact(&self, eval: &EvalContext<'_>, foot: usize, fraction: f32) -> f32 {
         let output = self.places.len() + 4 + foot;
         let [from, to] =
-            self.outputs.each_ref().map(|floats| eval.data[floats.clone()].get(output).copied().unwrap_or(0.0));
+            self.outputs.each_ref().map_each(|floats| eval.data[floats.clone()].get(output).copied().unwrap_or(0.0));
         from.mix(to, fraction).clamp(0.0, 1.0)
     }
 
@@ -209,7 +209,7 @@ impl Library for Model {
 
     fn sample(&self, eval: &mut EvalContext<'_>, ahead: f32, out: &mut PoseRows) {
         let t = eval.get(&self.progress).fraction + ahead / self.interval;
-        let [from, to] = self.outputs.each_ref().map(|floats| &eval.data[floats.clone()]);
+        let [from, to] = self.outputs.each_ref().map_each(|floats| &eval.data[floats.clone()]);
         out.parts_mut().0.copy_from_slice(self.base.parts().0);
         for (&(place, factor), (from, to)) in self.places.iter().zip(from.iter().zip(to)) {
             out.floats_mut()[place] = from.mix(*to, t) * factor;

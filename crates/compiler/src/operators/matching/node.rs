@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::MapEach;
 use kinerig_math::{Real, V3, WideRow};
 use kinerig_playback::pose::Blocks;
 use kinerig_playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
@@ -136,13 +137,13 @@ impl<L: Library> Matcher<L> {
             state: cx.state("steering"),
             pace: cx.state("pace"),
             outputs: Outputs {
-                planted: ["left_planted", "right_planted"].map(|name| cx.output_slot(name)),
+                planted: ["left_planted", "right_planted"].map_each(|name| cx.output_slot(name)),
                 searched: cx.output_slot("searched"),
                 jumped: cx.output_slot("jumped"),
                 cost: cx.output_slot("cost"),
                 time: cx.output_slot("time"),
                 rate: cx.output_slot("rate"),
-                correction: ["correction_left", "correction_forward"].map(|name| cx.output_slot(name)),
+                correction: ["correction_left", "correction_forward"].map_each(|name| cx.output_slot(name)),
             },
             path: cx.path(PATH_POINTS),
             library,
@@ -264,7 +265,7 @@ impl<L: Library> Matcher<L> {
             pose.wanted = Blocks::default();
             let blended =
                 if is_fading || self.inertializer.elapsed(eval).is_some() { positions(pose) } else { playing };
-            let offsets = std::array::from_fn(|foot| [0, 1].map(|i| blended[foot][i] - playing[foot][i]));
+            let offsets = std::array::from_fn(|foot| [0, 1].map_each(|i| blended[foot][i] - playing[foot][i]));
             (blended, offsets, self.anchor.hips(pose, self.axes))
         })
     }
@@ -304,9 +305,10 @@ impl<L: Library> Matcher<L> {
             let (places, offsets, hips) = self.feet(eval, state.speed);
             let before = std::mem::replace(&mut state.offsets, offsets);
             let before = if std::mem::take(&mut state.offsets_are_stale) != 0.0 { offsets } else { before };
-            let drifts = std::array::from_fn(|foot| [0, 1].map(|i| offsets[foot][i] - before[foot][i]));
-            let [wanted, simulated] = [trajectory.desired_motion().velocity, simulation.velocity.map(|axis| axis[0])]
-                .map(|[x, z]| V3::new(x, 0.0, z) * dt as f32);
+            let drifts = std::array::from_fn(|foot| [0, 1].map_each(|i| offsets[foot][i] - before[foot][i]));
+            let [wanted, simulated] =
+                [trajectory.desired_motion().velocity, simulation.velocity.map_each(|axis| axis[0])]
+                    .map_each(|[x, z]| V3::new(x, 0.0, z) * dt as f32);
             let stride = Stride { dt: dt as f32, own, added: extra, wanted, simulated };
             let pull = self.anchor.pull(eval, &Feet { places, drifts, contacts, hips }, &stride);
             extra.x += pull.x;

@@ -1,6 +1,6 @@
 //! Stands a database's motion along the host's body, which may face another way than +Z or be mirrored.
 
-use kinerig_anim::{CollectVec, Transform};
+use kinerig_anim::{CollectVec, MapEach, Transform};
 use kinerig_math::{Affine, Q, V3};
 use kinerig_playback::SkeletonInfo;
 use kinerig_playback::matching::Body;
@@ -21,12 +21,12 @@ pub(super) struct Orientation {
 /// A matrix without its translation and its scale, as a sign and a rotation.
 fn decompose(matrix: Affine<f32>) -> (f32, Q<f32>) {
     let sign = matrix.x.cross(matrix.y).dot(matrix.z).signum();
-    let [x, y] = [matrix.x, matrix.y].map(|axis| axis.normalized_or(V3::ZERO) * sign);
+    let [x, y] = [matrix.x, matrix.y].map_each(|axis| axis.normalized_or(V3::ZERO) * sign);
     (sign, Q::frame(x, y).normalized())
 }
 
 fn matrix_of(column: impl Fn(V3<f32>) -> V3<f32>) -> Affine<f32> {
-    let [x, y, z] = [0, 1, 2].map(|axis| column(V3::axis(axis)));
+    let [x, y, z] = [0, 1, 2].map_each(|axis| column(V3::axis(axis)));
     Affine { x, y, z, origin: V3::ZERO }
 }
 

@@ -1,5 +1,6 @@
 //! Builds the feature vector that a search looks for.
 
+use kinerig_anim::MapEach;
 use kinerig_math::{Affine, V3};
 use kinerig_playback::matching::{Quantity, Schema};
 use kinerig_playback::{Chain, CharacterAxes, PoseRows, RootMotionDelta};
@@ -67,7 +68,7 @@ impl QueryInput<'_> {
             for (&offset, first) in channel.offsets.iter().zip(columns.step_by(width)) {
                 let is_measurable =
                     offset == 0.0 && !matches!(channel.quantity, Quantity::Acceleration | Quantity::Phase);
-                let [blended, unblended] = [self.blended, self.playing].map(|posed| {
+                let [blended, unblended] = [self.blended, self.playing].map_each(|posed| {
                     let posed = posed.filter(|_| is_measurable)?;
                     let mut values = [0.0; 6];
                     channel.measure_bone(self.joint_history(bone, posed), VELOCITY_DT, &mut values);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_math::{InstructionSet, Real};
 use kinerig_playback::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
 use kinerig_playback::{Chain, ContactMap, Keys, PoseRows, RootMotionDelta};
@@ -121,7 +121,7 @@ impl BoundDatabase {
     /// Writes the contacts of a moment between two poses.
     pub fn write_contacts(&self, poses: [usize; 2], fraction: f32, out: &mut PoseRows) {
         self.contacts.write(out, |foot| {
-            let [from, to] = poses.map(|pose| f32::from(self.marks[pose].contacts >> foot & 1));
+            let [from, to] = poses.map_each(|pose| f32::from(self.marks[pose].contacts >> foot & 1));
             from.mix(to, fraction)
         });
     }

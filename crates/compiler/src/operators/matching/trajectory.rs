@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use kinerig_anim::MapEach;
 use kinerig_math::{Real, V3};
 use kinerig_playback::RootMotionDelta;
 use kinerig_runtime::pose_tree::{EvalContext, Port, StateHandle};
@@ -72,14 +73,14 @@ impl Goals {
                 facing: cx.optional_port(point, "facing"),
             });
         }
-        let [facing, position] = ["facing", "position"].map(|name| cx.optional_port(item, name));
+        let [facing, position] = ["facing", "position"].map_each(|name| cx.optional_port(item, name));
         let stiffness = ["half-life", "turn-half-life"]
-            .map(|name| spring::stiffness(non_negative(cx, item, name).clamp(1e-3, 10.0)));
+            .map_each(|name| spring::stiffness(non_negative(cx, item, name).clamp(1e-3, 10.0)));
         Self { velocity: cx.port(item, "velocity"), facing, position, points, stiffness }
     }
 
     pub fn read(&self, eval: &mut EvalContext<'_>) -> Trajectory {
-        let bounded = |v: V3<f32>| [v.x, v.z].map(|x| if x.is_nan() { 0.0 } else { x.clamp(-1e4, 1e4) });
+        let bounded = |v: V3<f32>| [v.x, v.z].map_each(|x| if x.is_nan() { 0.0 } else { x.clamp(-1e4, 1e4) });
         let direction = |eval: &mut EvalContext<'_>, port: &Port| {
             let world = eval.vector(port);
             (bounded(world), bounded(eval.to_root(world, false)))

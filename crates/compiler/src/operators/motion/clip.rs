@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::{CollectVec, Interpolation, Track, TrackTarget, Type};
+use kinerig_anim::{CollectVec, Interpolation, MapEach, Track, TrackTarget, Type};
 use kinerig_playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
 use kinerig_runtime::pose_tree::{
     Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip,
@@ -200,7 +200,7 @@ fn event(
     settings: &ClipSettings,
     length: Option<f64>,
 ) -> Option<Event> {
-    let [time, until] = ["time", "until"].map(|name| {
+    let [time, until] = ["time", "until"].map_each(|name| {
         let time = f64::from(cx.read.float(item, name)? - settings.from);
         let length = length.unwrap_or(f64::INFINITY);
         if !(-1e-3..=length + 1e-3).contains(&time) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
@@ -157,10 +157,10 @@ fn machine(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         return cx.pose(item, "");
     }
     let reads = |transitions: &[Transition]| {
-        [0, 1].map(|local| transitions.iter().any(|transition| transition.when.reads[local]))
+        [0, 1].map_each(|local| transitions.iter().any(|transition| transition.when.reads[local]))
     };
     let from_all = reads(&from_any);
-    states.iter_mut().for_each(|state| state.reads = [0, 1].map(|i| from_all[i] || reads(&state.transitions)[i]));
+    states.iter_mut().for_each(|state| state.reads = [0, 1].map_each(|i| from_all[i] || reads(&state.transitions)[i]));
     if states.iter().flat_map(|state| &state.transitions).chain(&from_any).any(|t| t.start == "phase") {
         let moving = gait::moving(&states.iter().map(|state| gait::signature(cx, &state.pose, 1)).collect_vec());
         for (state, _) in states.iter_mut().zip(moving).filter(|(_, is_moving)| *is_moving) {

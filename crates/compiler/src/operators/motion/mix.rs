@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{
     Child, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
@@ -126,7 +126,7 @@ enum Weights {
 fn blend_space(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let mut places = Vec::new();
     for sample in item.children("sample") {
-        let place = ["x", "y"].map(|name| cx.read.float(sample, name).unwrap_or(f32::NAN));
+        let place = ["x", "y"].map_each(|name| cx.read.float(sample, name).unwrap_or(f32::NAN));
         if places.contains(&place) {
             cx.read.report(sample.element.error("two samples are at the same place"));
         }
@@ -138,7 +138,7 @@ fn blend_space(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if places.is_empty() || places.as_flattened().iter().any(|x| x.is_nan()) {
         places = (0..places.len().max(1)).map(|index| [index as f32, 0.0]).collect_vec();
     }
-    let ports = ["x", "y"].map(|name| cx.port(item, name));
+    let ports = ["x", "y"].map_each(|name| cx.port(item, name));
     let half_life = non_negative(cx, item, "half-life");
     mixer(cx, item, Weights::Space { space: BlendSpace::new(&places), ports, half_life, state: cx.state("point") })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_math::{Real, V3};
 use kinerig_playback::{Chain, PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
@@ -128,7 +128,7 @@ fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         factor: (weight / total).sqrt() * skeleton_info.axes.unit,
     });
     let horizon = non_negative(cx, item, "horizon");
-    let outputs = ["choice", "distance"].map(|name| cx.output_slot(name));
+    let outputs = ["choice", "distance"].map_each(|name| cx.output_slot(name));
     Arc::new(Matcher {
         bones: bones.collect_vec(),
         horizon,
@@ -139,7 +139,7 @@ fn pose_match(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
 }
 
 fn candidate(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Candidate {
-    let [earliest, latest] = ["earliest", "latest"].map(|name| {
+    let [earliest, latest] = ["earliest", "latest"].map_each(|name| {
         let share = cx.read.float(item, name)?;
         if !(0.0..=1.0).contains(&share) {
             cx.read.report(item.error_at(name, format!("`{name}` is a share of the length, within 0…1")));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip, UpdateResult,
@@ -99,7 +99,7 @@ fn slot(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         let pose = cx.pose(child, "pose");
         let when = cx.port(child, "when");
         let until = cx.port(child, "until");
-        let [enter, leave] = ["enter", "leave"].map(|duration| TransitionStyle::read(cx, child, duration));
+        let [enter, leave] = ["enter", "leave"].map_each(|duration| TransitionStyle::read(cx, child, duration));
         let Some((name, output)) = cx.named_output(child) else { continue };
         if actions.iter().any(|action: &Action| action.output == output) {
             cx.read.report(child.error_at("name", format!("two actions are named `{name}`")));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::{Diagnostic, Type};
+use kinerig_anim::{Diagnostic, MapEach, Type};
 use kinerig_playback::{PoseRows, RootMotionDelta};
 use kinerig_runtime::pose_tree::{
     Child, Clock, EvalContext, Node, OutputSlot, Port, StateHandle, Status, Tick, UpdateResult,
@@ -74,7 +74,7 @@ struct SpeedControl {
 
 fn speed_control(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     let pose = cx.pose(item, "pose");
-    let rates = ["min-rate", "max-rate"].map(|name| cx.read.float(item, name).unwrap_or(1.0));
+    let rates = ["min-rate", "max-rate"].map_each(|name| cx.read.float(item, name).unwrap_or(1.0));
     if !(0.01 <= rates[0] && rates[0] <= rates[1] && rates[1] <= 100.0) {
         cx.read.report(item.element.error("`min-rate` and `max-rate` must be in that order, within 0.01…100"));
     }

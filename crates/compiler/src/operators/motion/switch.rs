@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_math::WideRow;
 use kinerig_playback::{PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{EvalContext, Start, StateHandle, Tick, UpdateResult};
@@ -69,7 +69,7 @@ pub(crate) fn measure_pose(
     let mut poses = [eval.take_pose(), eval.take_pose()];
     let was_capturing = eval.is_capturing;
     eval.is_capturing = true;
-    let velocities = [0, 1].map(|index| {
+    let velocities = [0, 1].map_each(|index| {
         eval.begin_sampling(&mut poses[index]);
         sample(eval, moment * index as f32, &mut poses[index])
     });

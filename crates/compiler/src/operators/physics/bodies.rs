@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::f32::consts::PI;
 
-use kinerig_anim::{CollectVec, Part as BodyPart, Type};
+use kinerig_anim::{CollectVec, MapEach, Part as BodyPart, Type};
 use kinerig_math::{Q, V3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::ik::bounds::Bounds;
@@ -142,7 +142,7 @@ fn bounds(cx: &Context<'_>, part: &Part<'_>) -> Bounds {
     let frame =
         Q::frame(back.rotate(aim), back.rotate(front.reject_from_normalized(aim).normalized_or(aim.perpendicular())));
     let [forward, backward, sideways, roll] = ["max-forward", "max-backward", "max-sideways", "max-roll"]
-        .map(|name| Bounds::tangent(float_in_range(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
+        .map_each(|name| Bounds::tangent(float_in_range(cx, item, name, [0.0, PI + 1e-6]).unwrap_or(0.0)));
     let low = -V3::new(roll, sideways, backward);
     let high = V3::new(roll, sideways, forward);
     Bounds { neutral: cx.at_rest(cx.rotation(part.joint, View::Rest)) * frame, frame, low, high, cone: None }
@@ -181,7 +181,7 @@ pub(super) fn read<'a>(cx: &Context<'_>, item: TypedElement<'a>) -> (Vec<Part<'a
         let sole = |at: V3<f32>, radius: f32| if at.y > 0.0 { radius.min(at.y) } else { radius };
         let length = part.bone.length();
         let role = cx.read.word(item, "role");
-        let soles = [start, start + part.bone].map(|end| sole(end, radius));
+        let soles = [start, start + part.bone].map_each(|end| sole(end, radius));
         let parent = parent.unwrap_or(0);
         let inverse_mass = 1.0 / (radius * radius * (length + radius));
         ragdoll.bodies.push(Body {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::chains::{aim_bone, carried_direction, follow_guide, inverse_rows, local_offset};
 use kinerig_math::{Affine, V3};
@@ -335,7 +335,7 @@ impl<'a> Chains<'a> {
             .axis
             .map_or_else(|| self.offset(cx, node, View::Current), |axis| self.stated_vector(cx, node, axis));
         let hinge = self.stated_vector(cx, node, node.limit.hinge.unwrap_or(V3::ZERO));
-        [centre, hinge].map(|axis| algebra::vector(cx, matrix, axis))
+        [centre, hinge].map_each(|axis| algebra::vector(cx, matrix, axis))
     }
 
     pub fn joint(&self, node: usize) -> JointId {

@@ -1,6 +1,6 @@
 //! The colliders of a `dynamics`.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::colliders::{inverse_root_scale, pack_half_extents, pack_plane, pack_radii};
 use kinerig_math::Affine;
@@ -237,7 +237,7 @@ impl DeclaredCollider<'_> {
         ];
         cx.probe(ColliderProbe {
             form,
-            offsets: offsets.map(|state| state.offset as usize),
+            offsets: offsets.map_each(|state| state.offset as usize),
             simulation_origin: simulation_origin.offset as usize,
             to_host: cx.model_to_host(),
         });

@@ -2,7 +2,7 @@
 
 use std::f32::consts::TAU;
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_runtime::executor::{Float, Vec3};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 
@@ -76,18 +76,18 @@ pub(super) fn links(cx: &Context<'_>, item: TypedElement<'_>, chains: &Chains<'_
     let mut links = Vec::new();
     for link in item.children("link") {
         let [stretch, squeeze] =
-            [("stretch", 100.0), ("squeeze", 1.0)].map(|(name, max)| float_in_range(cx, link, name, [0.0, max]));
+            [("stretch", 100.0), ("squeeze", 1.0)].map_each(|(name, max)| float_in_range(cx, link, name, [0.0, max]));
         let range = [1.0 - squeeze.unwrap_or(0.0), 1.0 + stretch.unwrap_or(0.0)];
         let stiffness = float_in_range(cx, link, "stiffness", [0.0, 1e3]).map(|hertz| (TAU * hertz) * (TAU * hertz));
         let joins_below = cx.read.flag(link, "below");
-        let ends = ["from", "to"].map(|end| node(cx, chains, link, Instance::Original, end));
+        let ends = ["from", "to"].map_each(|end| node(cx, chains, link, Instance::Original, end));
         if ends[0].is_some() && ends[0] == ends[1] {
             cx.read.report(link.error_at("to", "a link needs two different joints"));
             continue;
         }
         let mut pending = ends[0].zip(ends[1]).into_iter().collect_vec();
         if Instance::all(cx, link).contains(&Instance::Twin) {
-            let twins = ["from", "to"].map(|end| node(cx, chains, link, Instance::Twin, end));
+            let twins = ["from", "to"].map_each(|end| node(cx, chains, link, Instance::Twin, end));
             // A link from a joint to its twin is its own mirror image.
             pending.extend(twins[0].zip(twins[1]).filter(|_| twins != ends && twins != [ends[1], ends[0]]));
         }

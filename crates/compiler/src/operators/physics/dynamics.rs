@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::dynamics::{clamp_up_to, substep_rate};
 use kinerig_kernels::physics::environment::{RootDeltaSlots, needs_reset, world_vector_to_model};
@@ -252,7 +252,7 @@ fn strands(
             tether: pin.map(|pin| (records[index], pin)),
             colliders: list(&filters[node.chain].0),
             link_collides: filters[node.chain].1,
-            gust_phase: [cosine, sine].map(Row::splat),
+            gust_phase: [cosine, sine].map_each(Row::splat),
         }
     };
     let mut particles: Vec<Particle> = order[roots..].iter().map(particle).collect_vec();
@@ -271,8 +271,8 @@ fn strands(
         tiny_sort::stable::sort(&mut colliders);
         colliders.dedup();
         DistanceConstraint {
-            ends: ends.map(|end| records[end]),
-            range: range.map(Row::splat),
+            ends: ends.map_each(|end| records[end]),
+            range: range.map_each(Row::splat),
             stiffness: stiffness.map(Row::splat),
             colliders: list(&colliders),
             copied_ends: None,

@@ -1,6 +1,6 @@
 //! How the world acts on a simulation in model space: the root's motion, scale and the ground.
 
-use kinerig_anim::{CollectVec, Type, Value};
+use kinerig_anim::{CollectVec, MapEach, Type, Value};
 use kinerig_kernels::physics::environment::{
     RootDeltaSlots, columns, ground_plane, ground_ray, inertial_delta, mean_scale, root_delta,
 };
@@ -22,7 +22,8 @@ fn previous_value<S: Typed>(cx: &Context<'_>, item: TypedElement<'_>, name: &str
 /// The transform of model space that leaves simulated points where they were in the world.
 pub(super) fn world_delta(cx: &Context<'_>, item: TypedElement<'_>, has_started: Bool) -> RootDeltaSlots {
     let root = cx.model_to_world();
-    let [x, y, z, origin] = <[Vec3; 4]>::from(columns(cx, root)).map(|column| previous_value(cx, item, "root", column));
+    let [x, y, z, origin] =
+        <[Vec3; 4]>::from(columns(cx, root)).map_each(|column| previous_value(cx, item, "root", column));
     root_delta(cx, root, (x, y, z, origin), has_started)
 }
 

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_math::Real;
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Unit};
 use kinerig_solve::physics::strands::Material;
@@ -142,7 +142,7 @@ impl MaterialBuilder {
             let name = ALONG[index].name;
             let values = keys.iter().filter_map(|&(at, key)| Some((at, float_in_range(cx, key, name, range)?)));
             let values = values.collect_vec();
-            let [root, tip] = [ALONG, AT_TIP].map(|group| float_in_range(cx, item, group[index].name, range));
+            let [root, tip] = [ALONG, AT_TIP].map_each(|group| float_in_range(cx, item, group[index].name, range));
             self.ends[0][index] = root.unwrap_or(self.ends[0][index]);
             self.ends[1][index] = tip.or(root).unwrap_or(self.ends[1][index]);
             if root.or(tip).is_some() || !values.is_empty() {
@@ -176,7 +176,7 @@ impl MaterialBuilder {
     pub fn at(&self, along: f32) -> Material {
         let [radius, mass, stiffness, bending, damping, drag, gravity, angle] =
             std::array::from_fn(|index| self.value_at(index, along));
-        let [stiffness, bending] = [stiffness, bending].map(|hertz| (TAU * hertz) * (TAU * hertz));
+        let [stiffness, bending] = [stiffness, bending].map_each(|hertz| (TAU * hertz) * (TAU * hertz));
         let cone = (angle < PI - 1e-4).then(|| Real::sin_cos(angle).1);
         let stretch = self.stretch;
         Material {

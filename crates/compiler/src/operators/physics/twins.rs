@@ -1,5 +1,6 @@
 //! The children of a `dynamics` that have `mirror="true"`, each of which stands for itself and its twin.
 
+use kinerig_anim::MapEach;
 use kinerig_kernels::algebra;
 use kinerig_math::{Affine, V3};
 use kinerig_runtime::executor::{Quat, Vec3};
@@ -45,7 +46,8 @@ impl Instance {
         if self == Self::Original {
             return rotation;
         }
-        let [original, own] = [cx.twin(item, joint), joint].map(|it| cx.at_rest(cx.model_rotation(it, View::Rest)));
+        let [original, own] =
+            [cx.twin(item, joint), joint].map_each(|it| cx.at_rest(cx.model_rotation(it, View::Rest)));
         let half_turn = cx.mirror_half_turn();
         algebra::sandwich(cx, own.conjugate() * half_turn * original, rotation, half_turn.conjugate())
     }
@@ -53,8 +55,8 @@ impl Instance {
 
 /// From the axes of a joint's twin to its own, at rest.
 fn reflection(cx: &Context<'_>, item: TypedElement<'_>, joint: JointId) -> Affine<f32> {
-    let [original, own] = [cx.twin(item, joint), joint].map(|it| cx.at_rest(cx.model_matrix(it, View::Rest)));
-    let [x, y, z] = [original.x, original.y, original.z].map(|axis| {
+    let [original, own] = [cx.twin(item, joint), joint].map_each(|it| cx.at_rest(cx.model_matrix(it, View::Rest)));
+    let [x, y, z] = [original.x, original.y, original.z].map_each(|axis| {
         let reflected = -cx.mirror_half_turn().rotate(axis);
         own.inverse_vector(reflected).normalized_or(V3::ZERO)
     });

@@ -1,6 +1,6 @@
 //! The constraint that points a joint at something.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::rig::aim::{roll_to_up, swing_to_target};
 use kinerig_math::V3;
@@ -84,7 +84,7 @@ fn aim(cx: &Context<'_>, item: TypedElement<'_>) {
     };
 
     let (aim, up) = aim_and_up(cx, item, driven.joint);
-    let [mut aim, mut up] = [aim, up].map(|axis| cx.half_turn(driven.joint).rotate(axis));
+    let [mut aim, mut up] = [aim, up].map_each(|axis| cx.half_turn(driven.joint).rotate(axis));
     if cx.read.flag(item, "keep-offset") {
         let rest = cx.at_rest(cx.rotation(driven.joint, View::Rest));
         let (to_target, to_up) = directions(View::Rest, View::Rest);

@@ -1,6 +1,6 @@
 //! Driven keys.
 
-use kinerig_anim::{CollectVec, Type};
+use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::rig::curve::{evaluate, evaluate_short};
 use kinerig_runtime::executor::{Float, Slot};
 use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output};
@@ -63,7 +63,7 @@ fn curve(cx: &Context<'_>, item: TypedElement<'_>) {
     if item.children("key").next().is_none() {
         cx.read.report(item.element.error("`<curve>` needs a `<key x=\"…\" y=\"…\"/>`"));
     }
-    let [before, after] = ["before", "after"].map(|name| match cx.read.word(item, name) {
+    let [before, after] = ["before", "after"].map_each(|name| match cx.read.word(item, name) {
         "linear" => End::Linear,
         "cycle" => End::Cycle,
         "cycle-offset" => End::CycleOffset,
@@ -101,7 +101,7 @@ fn key(cx: &Context<'_>, item: TypedElement<'_>, default_interpolation: &str, is
             "bezier" => Interpolation::Bezier,
             _ => Interpolation::Linear,
         };
-    let [arriving, leaving] = [["in-slope", "in-weight"], ["out-slope", "out-weight"]].map(|[slope, reach]| {
+    let [arriving, leaving] = [["in-slope", "in-weight"], ["out-slope", "out-weight"]].map_each(|[slope, reach]| {
         let weight = cx.read.float(item, reach).unwrap_or(EVEN_WEIGHT);
         if !(0.0..=1.0).contains(&weight) {
             cx.read.report(item.error_at(reach, format!("`{reach}` must lie within 0…1")));

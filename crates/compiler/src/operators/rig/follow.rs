@@ -1,6 +1,6 @@
 //! Constraints that make a joint follow others in position, in orientation, or in both.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::rig::euler::{angles_of, from_angles};
@@ -69,7 +69,7 @@ impl<'a> Constrained<'a> {
     fn mask(&self, attribute: &str) -> Option<[bool; 3]> {
         let axes =
             Some(attribute).filter(|attribute| self.item.has(attribute)).map(|a| self.cx.read.word(self.item, a));
-        axes.filter(|axes| *axes != "xyz").map(|axes| ['x', 'y', 'z'].map(|axis| axes.contains(axis)))
+        axes.filter(|axes| *axes != "xyz").map(|axes| ['x', 'y', 'z'].map_each(|axis| axes.contains(axis)))
     }
 
     /// A model-space point in the parent's space.
@@ -98,7 +98,7 @@ impl<'a> Constrained<'a> {
         let value = self.mask(axes).map_or(value, |mask| {
             let order = euler::order(cx, self.item, "order");
             let rest = cx.rotation(self.joint, View::Rest);
-            let [old, new] = [current, value].map(|q| angles_of(cx, order, algebra::relative(cx, rest, q)));
+            let [old, new] = [current, value].map_each(|q| angles_of(cx, order, algebra::relative(cx, rest, q)));
             algebra::multiply(cx, rest, from_angles(cx, order, select_axes(cx, mask, old, new)))
         });
         cx.set_rotation(self.joint, Goal { value, idle: None });
@@ -183,7 +183,7 @@ fn local_orientation(cx: &Context<'_>, item: TypedElement<'_>, mean: &Mean<'_>, 
     let keeps_offset = cx.read.flag(item, "keep-offset");
     let read = view(cx, item);
     let own = mean.rotation(cx, |member| {
-        let rests = [joint, member.joint].map(|joint| cx.at_rest(own_rotation(cx, joint, View::Rest)));
+        let rests = [joint, member.joint].map_each(|joint| cx.at_rest(own_rotation(cx, joint, View::Rest)));
         let offset = if keeps_offset { rests[0] * rests[1].conjugate() } else { Q::IDENTITY };
         algebra::sandwich(cx, offset, own_rotation(cx, member.joint, read), Q::IDENTITY)
     });

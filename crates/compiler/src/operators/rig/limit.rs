@@ -1,6 +1,6 @@
 //! The constraint that keeps a joint within bounds.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra::Blend;
 use kinerig_kernels::rig::bend_roll::{bend_of, from_bend, from_roll, horizontal_of, roll_of, vertical_of};
 use kinerig_kernels::rig::euler::{angles_of, from_angles};
@@ -103,7 +103,7 @@ fn vector_bounds(cx: &Context<'_>, item: TypedElement<'_>, name: &str) -> Option
 /// The limited local rotation, if there is any bound on it.
 fn rotation(cx: &Context<'_>, item: TypedElement<'_>, limited: &Measured<'_>) -> Option<Quat> {
     let [horizontal, vertical, roll] =
-        ["bend-h", "bend-v", "roll"].map(|name| bounds(cx, item, name, |far| cx.constant(far)));
+        ["bend-h", "bend-v", "roll"].map_each(|name| bounds(cx, item, name, |far| cx.constant(far)));
     let angles = vector_bounds(cx, item, "angles");
     let cone = cx.optional_port::<Float>(item, "max-bend");
     let splits = horizontal.or(vertical).or(roll).is_some() || cone.is_some();

@@ -1,6 +1,6 @@
 //! The constraint that sticks a joint to a point of a skinned mesh, with no mesh at run time.
 
-use kinerig_anim::Type;
+use kinerig_anim::{MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::rig::surface::align_to_surface;
 use kinerig_math::Q;
@@ -88,7 +88,7 @@ fn surface(cx: &Context<'_>, item: TypedElement<'_>) {
     });
     if let Some(normal) = cx.read.axis(item, "normal") {
         let tangent = normal.perpendicular();
-        let [first, second] = [tangent, normal.cross(tangent)].map(|tangent| {
+        let [first, second] = [tangent, normal.cross(tangent)].map_each(|tangent| {
             mean.vector(cx, |member| {
                 let local =
                     algebra::inverse_vector(cx, cx.model_matrix(member.joint, View::Rest), cx.constant(tangent));

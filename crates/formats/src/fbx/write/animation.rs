@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use glam::{DVec3, Quat};
-use kinerig_anim::{Clip, CollectVec, Track, TrackTarget};
+use kinerig_anim::{Clip, CollectVec, MapEach, Track, TrackTarget};
 
 use super::keys::{Keys, ticks};
 use super::objects::{Id, Objects};
@@ -101,7 +101,7 @@ impl StackWriter<'_> {
     pub fn write(&self, objects: &mut Objects, clip: &Clip) -> Record {
         let end = ticks(clip.duration(), self.rate);
         let times = [("LocalStart", 0), ("LocalStop", end), ("ReferenceStart", 0), ("ReferenceStop", end)];
-        let times = times.map(|(name, time)| property(name, "KTime", "").long(time));
+        let times = times.map_each(|(name, time)| property(name, "KTime", "").long(time));
         let stack = objects.add("AnimationStack", &clip.name, "", vec![properties(times.into())]);
         let layer = objects.add("AnimationLayer", &clip.name, "", Vec::new());
         objects.connect(layer, stack);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, Vec2, Vec3};
-use kinerig_anim::{CollectVec, Mesh};
+use kinerig_anim::{CollectVec, MapEach, Mesh};
 
 use super::record::{Record, int, text};
 use crate::appearance::Surface;
@@ -110,7 +110,7 @@ pub(super) fn flatten(vectors: &[Vec3]) -> Vec<f32> {
 fn smooth_normals(mesh: &Mesh) -> Vec<Vec3> {
     let mut sums = vec![Vec3::ZERO; mesh.positions.len()];
     for triangle in &mesh.triangles {
-        let [a, b, c] = triangle.map(|vertex| mesh.positions[vertex as usize]);
+        let [a, b, c] = triangle.map_each(|vertex| mesh.positions[vertex as usize]);
         triangle.iter().for_each(|&vertex| sums[vertex as usize] += (b - a).cross(c - a));
     }
     sums

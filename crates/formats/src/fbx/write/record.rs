@@ -2,7 +2,7 @@
 
 use flate2::Compression;
 use flate2::bufread::ZlibEncoder;
-use kinerig_anim::{CollectVec, Diagnostic};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach};
 use std::io::Read;
 
 pub(super) const VERSION: i32 = 7400;
@@ -89,7 +89,7 @@ impl Record {
         let is_packed =
             plain.len() > 256 && ZlibEncoder::new(&plain[..], Compression::fast()).read_to_end(&mut packed).is_ok();
         let data = if is_packed { packed } else { plain };
-        let header = [count as u32, is_packed.into(), data.len() as u32].map(u32::to_le_bytes);
+        let header = [count as u32, is_packed.into(), data.len() as u32].map_each(u32::to_le_bytes);
         self.value(code, &[header.as_flattened(), &data])
     }
 
@@ -104,7 +104,7 @@ impl Record {
 
     fn write(self, out: &mut Vec<u8>) {
         let start = out.len();
-        out.extend([0, self.count, self.values.len() as u32].map(u32::to_le_bytes).as_flattened());
+        out.extend([0, self.count, self.values.len() as u32].map_each(u32::to_le_bytes).as_flattened());
         out.push(self.name.len() as u8);
         out.extend(self.name.as_bytes());
         out.extend(&self.values);

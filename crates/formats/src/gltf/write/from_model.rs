@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use glam::{Affine3A, Vec3, Vec4};
-use kinerig_anim::{CollectVec, Diagnostic, Influence, Mesh, Skeleton, Skin};
+use kinerig_anim::{CollectVec, Diagnostic, Influence, MapEach, Mesh, Skeleton, Skin};
 use serde_json::{Value, json};
 
 use super::builder::{GlbBuilder, INDEX_BUFFER, VERTEX_BUFFER};
@@ -218,7 +218,8 @@ pub(super) fn add_influences(builder: &mut GlbBuilder, skin: &Skin, attributes: 
     let vertices: Vec<Vec<Influence>> =
         skin.influences.chunks(skin.influences_per_vertex).map(normalize_influences).collect_vec();
     for set in 0..vertices.iter().map(Vec::len).max().unwrap_or(1).div_ceil(4) {
-        let four = |vertex: &Vec<Influence>| [0, 1, 2, 3].map(|i| vertex.get(4 * set + i).copied().unwrap_or_default());
+        let four =
+            |vertex: &Vec<Influence>| [0, 1, 2, 3].map_each(|i| vertex.get(4 * set + i).copied().unwrap_or_default());
         let (bones, weights): (Vec<u32>, Vec<f32>) = vertices.iter().flat_map(four).map(|i| (i.bone, i.weight)).unzip();
         attributes[format!("JOINTS_{set}")] = builder.integers(&bones, VEC4, VERTEX_BUFFER).into();
         attributes[format!("WEIGHTS_{set}")] = builder.floats(&weights, VEC4, Some(VERTEX_BUFFER)).into();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::Diagnostic;
+use kinerig_anim::{Diagnostic, MapEach};
 use serde_json::{Value, json};
 
 use super::builder::GlbBuilder;
@@ -89,7 +89,7 @@ impl<'a> MaterialWriter<'a> {
 
     fn add_textures(&mut self, builder: &mut GlbBuilder, material: &Material, uv_sets: &[&str], json: &mut Value) {
         let [color, opacity, roughness, metallic] =
-            [Slot::Color, Slot::Opacity, Slot::Roughness, Slot::Metallic].map(|slot| material.texture(slot));
+            [Slot::Color, Slot::Opacity, Slot::Roughness, Slot::Metallic].map_each(|slot| material.texture(slot));
         let image = |texture: &Texture| texture.image;
         let with_alpha = opacity.map(|opacity| Source::WithAlpha { color: color.map(image), opacity: opacity.image });
         let sources = with_alpha.into_iter().chain(color.map(|color| Source::Whole(color.image)));
@@ -141,7 +141,7 @@ impl<'a> MaterialWriter<'a> {
         image: WrittenImage,
         uv_sets: &[&str],
     ) -> Value {
-        let [wrap_s, wrap_t] = texture.clamps.map(|clamps| if clamps { CLAMP } else { REPEAT });
+        let [wrap_s, wrap_t] = texture.clamps.map_each(|clamps| if clamps { CLAMP } else { REPEAT });
         let sampler = self.find_or_add(builder, "samplers", json!({"wrapS": wrap_s, "wrapT": wrap_t}));
         let index = self.find_or_add(builder, "textures", json!({"source": image.index, "sampler": sampler}));
         let set = uv_sets.iter().position(|name| *name == texture.uv_set).unwrap_or(0);
@@ -202,13 +202,14 @@ impl<'a> MaterialWriter<'a> {
                 let alpha = self.decode(opacity)?;
                 let channel = if alpha.has_transparency() { 3 } else { 0 };
                 let rgb = color.and_then(|color| self.decode(color));
-                let image = combine([0, 1, 2].map(|own| rgb.as_ref().map(|rgb| (rgb, own))), Some((&alpha, channel)))?;
+                let image =
+                    combine([0, 1, 2].map_each(|own| rgb.as_ref().map(|rgb| (rgb, own))), Some((&alpha, channel)))?;
                 Some((image.to_png()?, color.unwrap_or(opacity), alpha_mode(&image)))
             }
             Source::Packed { roughness, metallic } => {
                 let maps =
-                    [roughness, metallic].map(|map| map.and_then(|(image, own)| Some((self.decode(image)?, own))));
-                let [green, blue] = maps.each_ref().map(|map| map.as_ref().map(|(image, own)| (image, *own)));
+                    [roughness, metallic].map_each(|map| map.and_then(|(image, own)| Some((self.decode(image)?, own))));
+                let [green, blue] = maps.each_ref().map_each(|map| map.as_ref().map(|(image, own)| (image, *own)));
                 let is_whole = green.is_some() == roughness.is_some() && blue.is_some() == metallic.is_some();
                 let image = combine([None, green, blue], None).filter(|_| is_whole)?;
                 Some((image.to_png()?, roughness.or(metallic)?.0, None))
@@ -225,7 +226,7 @@ fn combine(rgb: [Option<(&Image, usize)>; 3], alpha: Option<(&Image, usize)>) ->
         let of = |(image, channel): (&Image, usize)| {
             image.rgba(x * image.width / largest[0], y * image.height / largest[1])[channel]
         };
-        all.map(|source| source.map_or(u8::MAX, of))
+        all.map_each(|source| source.map_or(u8::MAX, of))
     };
     Some(Image::from_fn(largest, if alpha.is_some() { 4 } else { 3 }, &pixel))
 }

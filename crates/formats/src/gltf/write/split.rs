@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hasher};
 
 use glam::{Vec2, Vec3, Vec4};
-use kinerig_anim::{CollectVec, Mesh, Skin};
+use kinerig_anim::{CollectVec, MapEach, Mesh, Skin};
 
 use crate::appearance::Surface;
 
@@ -58,7 +58,7 @@ fn part<'a>(
         })
     };
     let mut part = Mesh::default();
-    part.triangles = triangles.iter().map(|triangle| triangle.map(&mut vertex_of)).collect_vec();
+    part.triangles = triangles.iter().map(|triangle| triangle.map_each(&mut vertex_of)).collect_vec();
     let of_vertices = |values: &[Vec3]| sources.iter().map(|&(vertex, _)| values[vertex]).collect_vec();
     part.name.clone_from(&mesh.name);
     part.positions = of_vertices(&mesh.positions);

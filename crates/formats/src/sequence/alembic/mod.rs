@@ -6,7 +6,7 @@ mod transform;
 
 use glam::{DAffine3, DVec3, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic, Limits};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, MapEach};
 
 use super::shapes::{Shapes, check_size_limit};
 use archive::{Archive, NumberType, Object, Properties, Property};
@@ -48,7 +48,7 @@ pub(super) fn read(file: &[u8], wants_frames: bool, limits: &Limits) -> AlembicR
         let vertices = mesh.points.floats(0).ok_or_else(|| cache.damaged(index))?.len() / 3;
         let first: usize = sizes.last().map_or(0, |&(first, count)| first + count);
         let more = triangles(mesh, vertices).ok_or_else(|| cache.damaged(index))?;
-        shapes.triangles.extend(more.iter().map(|triangle| triangle.map(|vertex| vertex + first as u32)));
+        shapes.triangles.extend(more.iter().map(|triangle| triangle.map_each(|vertex| vertex + first as u32)));
         sizes.push((first, vertices));
         check_size_limit(if wants_frames { count } else { 1.0 }, (first + vertices).max(cache.nodes.len()), limits)?;
         check_size_limit(1.0, shapes.triangles.len(), limits)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::{CollectVec, Result, Transform};
+use kinerig_anim::{CollectVec, MapEach, Result, Transform};
 use kinerig_host::Instance;
 
 use super::lanes::{Lanes, evenly};
@@ -169,7 +169,7 @@ impl<'a> JumpCheck<'a> {
         let width = ends[1] - ends[0];
         let mut at = |share: f32| space.character_at(&mut self.character, line, share);
         let characters = [at(ends[0] - width)?, at(ends[0])?, at(ends[1])?, at(ends[1] + width)?];
-        let poses = [&characters[1], &characters[2]].map(Pose::of);
+        let poses = [&characters[1], &characters[2]].map_each(Pose::of);
         let change = distance(channel, poses[0].get(channel), poses[1].get(channel));
         let threshold = self.space.subject.step_threshold(channel);
         if change < threshold || self.change_in_motion(line, channel, ends)? < 0.5 * change {
@@ -233,7 +233,7 @@ impl<'a> JumpCheck<'a> {
         let degree = driver.degrees.recip();
         let inside = |point: Vec3| point.clamp(driver.low, driver.high);
         let through = |point: Vec3, axis: Vec3, degrees: f32| {
-            let [from, to] = [-0.5, 0.5].map(|side| inside(point + axis * (side * degrees * degree)));
+            let [from, to] = [-0.5, 0.5].map_each(|side| inside(point + axis * (side * degrees * degree)));
             Line { moves: vec![Move { driver: index, from, to }], switches: Vec::new() }
         };
         let mut steepness = |point: Vec3| -> Result<(f32, Vec3)> {

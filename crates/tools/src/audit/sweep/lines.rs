@@ -1,7 +1,7 @@
 //! The lines through a rig's drivers that are swept.
 
 use glam::Vec3;
-use kinerig_anim::{CollectVec, Type, Value};
+use kinerig_anim::{CollectVec, MapEach, Type, Value};
 use kinerig_runtime::InputKind;
 
 use crate::audit::drivers::{Driver, Line, Move, Space, Target};
@@ -23,7 +23,7 @@ pub(super) type Planned = (Line, f32);
 fn spread(index: usize) -> Vec3 {
     // The inverse powers of the root of x⁴ = x + 1.
     const STRIDES: [f64; 3] = [0.819_172_513_396_164_4, 0.671_043_606_703_789_2, 0.549_700_477_901_970_1];
-    Vec3::from_array(STRIDES.map(|stride| (0.5 + stride * index as f64).fract() as f32))
+    Vec3::from_array(STRIDES.map_each(|stride| (0.5 + stride * index as f64).fract() as f32))
 }
 
 fn within(driver: &Driver, shares: Vec3) -> Vec3 {
@@ -47,8 +47,9 @@ pub(super) fn single(index: usize, driver: &Driver) -> Vec<Planned> {
         to[number % 3] = 1.0;
         (line(within(driver, from), within(driver, to)), COARSE_STEP)
     };
-    let diagonals = [(0.0, 1.0), (1.0, 0.0)].map(|(first, last)| {
-        let [from, to] = [Vec3::new(0.0, first, 0.0), Vec3::new(1.0, last, 1.0)].map(|corner| within(driver, corner));
+    let diagonals = [(0.0, 1.0), (1.0, 0.0)].map_each(|(first, last)| {
+        let [from, to] =
+            [Vec3::new(0.0, first, 0.0), Vec3::new(1.0, last, 1.0)].map_each(|corner| within(driver, corner));
         (line(from.with_z(driver.rest.z), to.with_z(driver.rest.z)), COARSE_STEP)
     });
     let slanted = (0..CHORDS).map(chord).chain(diagonals).filter(|_| axes.len() > 1);
@@ -64,8 +65,8 @@ pub(super) fn combined(space: &Space<'_>) -> Vec<Planned> {
     };
     let line = |number: usize| {
         let moving = space.drivers.iter().enumerate().filter_map(|(index, driver)| {
-            let point = |end: usize| Vec3::from_array([0, 1, 2].map(|axis| random(number, index, 3 * end + axis)));
-            let [from, to] = [0, 1].map(|end| within(driver, point(end)));
+            let point = |end: usize| Vec3::from_array([0, 1, 2].map_each(|axis| random(number, index, 3 * end + axis)));
+            let [from, to] = [0, 1].map_each(|end| within(driver, point(end)));
             match driver.target {
                 _ if driver.has_guessed_range() => None,
                 Target::Joint(joint, _) if Some(joint) == space.subject.body.hips => None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::Vec3;
-use kinerig_anim::{BodyKind, Clip, Result, Type, Value};
+use kinerig_anim::{BodyKind, Clip, MapEach, Result, Type, Value};
 use kinerig_host::Instance;
 use kinerig_runtime::{AttributeKind, Input, InputId, InputKind, Unit};
 
@@ -103,7 +103,7 @@ fn add_translations_and_scales(space: &mut Space<'_>) {
         space.drivers.push(number_driver(subject.joint_name(joint), target, Vec3::ZERO, -most, most));
     }
     for joint in read_by("source-scale", Channel::Scale) {
-        let [low, high] = SCALE_RANGE.map(Vec3::splat);
+        let [low, high] = SCALE_RANGE.map_each(Vec3::splat);
         space.drivers.push(number_driver(subject.joint_name(joint), Target::Scale(joint), Vec3::ONE, low, high));
     }
 }
@@ -136,8 +136,8 @@ pub(in crate::audit) fn input_driver(
             let name = input.name.clone();
             return Some(Driver { name, target, rest: Vec3::ZERO, low: -most, high: most, degrees: 1f32.to_degrees() });
         }
-        (_, Type::Float, Some(range)) => range.map(|end| end * Vec3::X),
-        (_, _, Some(range)) => range.map(Vec3::splat),
+        (_, Type::Float, Some(range)) => range.map_each(|end| end * Vec3::X),
+        (_, _, Some(range)) => range.map_each(Vec3::splat),
         (_, Type::Float, None) => {
             let values = usual_values(subject, input).into_iter().chain([used.low.x, used.high.x]);
             let [low, high] = values.fold([0.0, 1.0], |[low, high], x| [x.min(low), x.max(high)]);

@@ -1,7 +1,7 @@
 //! Each network's training batches and loss gradients. A code is a pose's features and latents, in units of a feature's
 //! mean spread.
 
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_fitting::neural::{Gradients, Matrix, PreparedNet};
 use kinerig_math::{InstructionSet, Random};
 
@@ -69,7 +69,7 @@ impl TrainingSet<'_> {
                     .map(|((got, target), weight)| (got - target) * weight)
                     .collect_vec()
             };
-            let mut errors = [pair, pair + 1].map(error);
+            let mut errors = [pair, pair + 1].map_each(error);
             let mut change: Vec<f32> =
                 errors[1].iter().zip(&errors[0]).map(|(later, earlier)| later - earlier).collect_vec();
             errors.iter_mut().chain([&mut change]).for_each(|error| length_loss_gradient(error, 1e-3));

@@ -7,7 +7,7 @@ mod training_set;
 use std::f32::consts::PI;
 use std::path::{Path, PathBuf};
 
-use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Limits, MapEach, Result};
 use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
 use kinerig_formats::{read_bytes, write_whole};
@@ -78,7 +78,7 @@ impl Checkpoint {
             &[code, 256, 256, code],
             &[features, 320, 320, 320, code],
         ];
-        Self { run, done: [0; 3], nets: widths.map(|widths| Net::new(widths, random)) }
+        Self { run, done: [0; 3], nets: widths.map_each(|widths| Net::new(widths, random)) }
     }
 
     fn resume(self, path: &Path, limits: &Limits) -> Result<Self> {
@@ -157,7 +157,7 @@ impl Checkpoint {
         let error = |&pose: &usize| {
             network.run(set, &code(pose), &mut output);
             let [got, wanted] = [&body.pose(&output), &training_set.poses[pose]]
-                .map(|pose| training_set.skeleton_info.model_pose(pose));
+                .map_each(|pose| training_set.skeleton_info.model_pose(pose));
             joints
                 .iter()
                 .map(|&joint| f64::from((got[joint].matrix.origin - wanted[joint].matrix.origin).length()))

@@ -1,6 +1,6 @@
 //! The model of emotion: a logistic regression on parts of lines, in which each class counts alike.
 
-use kinerig_anim::{CollectVec, Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Result};
 use kinerig_math::Random;
 use kinerig_voice::emotion::{CLASSES, EmotionModel, FEATURES, Features, HISTORY_FRAMES, Timbre, features, softmax};
 
@@ -21,7 +21,7 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
     for line in lines {
         let Some(class) = NAMES.iter().position(|names| names.contains(&&*line.emotion)) else {
             let error = Diagnostic::error(format!("no emotion named `{}`", line.emotion)).at(&line.span);
-            return Err(error.suggesting(&line.emotion, "the model", NAMES.map(|names| names[0])).into());
+            return Err(error.suggesting(&line.emotion, "the model", NAMES.map_each(|names| names[0])).into());
         };
         for _ in 0..PARTS {
             let length = (HISTORY_FRAMES - random.below(HISTORY_FRAMES / 3)).min(line.audio_frames.len());
@@ -47,7 +47,7 @@ pub(super) fn train(lines: &[Line], seed: u64) -> Result<EmotionModel> {
     // Gradient descent with momentum. The loss is convex, and its features are of one size.
     let mut velocity = [[0.0; CLASSES]; FEATURES + 1];
     for _ in 0..400 {
-        velocity = velocity.map(|row| row.map(|x| 0.9 * x));
+        velocity = velocity.map(|row| row.map_each(|x| 0.9 * x));
         for (features, class) in &examples {
             let mut gradient = model.logits(features);
             softmax(&mut gradient);

@@ -3,7 +3,7 @@
 
 use std::f32::consts::PI;
 
-use kinerig_anim::{CollectVec, Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Result};
 use kinerig_fitting::neural::{Matrix, Net};
 use kinerig_fitting::parallel::Workers;
 use kinerig_math::{InstructionSet, Random, Real};
@@ -70,7 +70,7 @@ pub(super) fn train(lines: &[Line], options: &SpeechTraining<'_>, workers: &Work
             utterances = labelled.iter().cloned().chain(aligned).collect_vec();
         }
         for epoch in 0..epochs {
-            trainer.train_epoch(&utterances, [epoch, epoch + 1].map(|epoch| epoch as f32 / epochs as f32));
+            trainer.train_epoch(&utterances, [epoch, epoch + 1].map_each(|epoch| epoch as f32 / epochs as f32));
             (options.progress)(
                 (rounds[..round].iter().sum::<usize>() + epoch + 1) as f32 / rounds.iter().sum::<usize>() as f32,
             );
@@ -94,7 +94,7 @@ fn states(cues: &Cues, line: &Line) -> Result<Vec<usize>, Diagnostic> {
             .flat_map(PhoneClass::states)
             .collect_vec();
         let [start, end] =
-            [phone.start, phone.end].map(|time| ((time * f64::from(RATE)).ceil() as usize).min(states.len()));
+            [phone.start, phone.end].map_each(|time| ((time * f64::from(RATE)).ceil() as usize).min(states.len()));
         for (frame, state) in states[start..end].iter_mut().enumerate() {
             *state = own.get((2 * frame + 1) * own.len() / (2 * (end - start))).copied().unwrap_or(0);
         }
