@@ -173,7 +173,7 @@ impl<R: Real> Foothold<R> {
         let open = R::splat(1.0) - kept;
         let slope = self.plane.slope + clamp_length((goal.plane.slope - self.plane.slope) * open, limit * 2.0 / size);
         // A toe that has stopped may still be moved until it is down.
-        let settling = (clearance - size * 0.01).clamp(R::splat(0.0), size * 0.04) * frame.dt * 25.0;
+        let settling = (clearance - size * 0.01).clamp(R::splat(0.0), size * 0.04) * frame.dt * 50.0;
         let shift = self.shift + clamp_length((goal.shift - self.shift) * open, distance * 0.7 + settling);
         Self {
             plane: Plane {

@@ -1,6 +1,6 @@
 //! Simulated chains that go into the body, or leave their modelled shape at rest.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec3};
 use kinerig_anim::{CollectVec, Mesh};
@@ -28,7 +28,7 @@ pub(super) struct ChainCheck<'a> {
     /// The skin, without the triangles that chains move.
     body: Vec<Mesh>,
     /// The deepest point of each operator: how much deeper than given, its particle, the character and the scene.
-    deepest: BTreeMap<usize, (f32, usize, Character, Scene<'a>)>,
+    deepest: Vec<Option<(f32, usize, Character, Scene<'a>)>>,
 }
 
 fn particles(subject: &Subject<'_>) -> Vec<Particle> {
@@ -70,7 +70,7 @@ fn body(subject: &Subject<'_>, particles: &[Particle]) -> Vec<Mesh> {
 impl<'a> ChainCheck<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
         let particles = particles(subject);
-        Self { subject, body: body(subject, &particles), particles, deepest: BTreeMap::new() }
+        Self { subject, body: body(subject, &particles), particles, deepest: vec![None; subject.rig.operators().len()] }
     }
 
     fn unsimulated(&self, character: &Character) -> Pose {
@@ -95,7 +95,7 @@ impl<'a> ChainCheck<'a> {
         let rigged = self.points(&matrices);
         let given = self.points(&self.matrices(&self.unsimulated(character)));
         let threshold = subject.thresholds.chain_inside;
-        let worst = |index: usize| self.deepest.get(&self.particles[index].operator).map_or(threshold, |own| own.0);
+        let worst = |index: usize| self.deepest[self.particles[index].operator].as_ref().map_or(threshold, |own| own.0);
         // A particle cannot get deeper by more than it has moved.
         let moved =
             (0..rigged.len()).filter(|&index| rigged[index].distance(given[index]) * subject.model.unit > worst(index));
@@ -105,14 +105,14 @@ impl<'a> ChainCheck<'a> {
             let volume = Volume::new(&self.body, &matrices, &points);
             for &index in group {
                 let operator = self.particles[index].operator;
-                let worst = self.deepest.get(&operator).map_or(threshold, |own| own.0);
+                let worst = self.deepest[operator].as_ref().map_or(threshold, |own| own.0);
                 let depth = volume.depth(rigged[index]) * subject.model.unit;
                 if depth <= worst {
                     continue;
                 }
                 let added = depth - volume.depth(given[index]) * subject.model.unit;
                 if added > worst {
-                    self.deepest.insert(operator, (added, index, character.clone(), scene()));
+                    self.deepest[operator] = Some((added, index, character.clone(), scene()));
                 }
             }
         }
@@ -161,7 +161,7 @@ impl<'a> ChainCheck<'a> {
         if self.subject.model.meshes.is_empty() && !self.particles.is_empty() {
             faults.note("the model has no mesh, so nothing says whether its chains are inside it".to_owned());
         }
-        for (metres, particle, character, scene) in std::mem::take(&mut self.deepest).into_values() {
+        for (metres, particle, character, scene) in std::mem::take(&mut self.deepest).into_iter().flatten() {
             faults.add(self.fault(FindingKind::ChainInside, metres, particle, &character, scene));
         }
     }

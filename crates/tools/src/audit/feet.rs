@@ -13,6 +13,8 @@ use super::tracks::{HIPS, Tracks};
 const WORSE: f32 = 1.25;
 /// An operator is named if it adds this share of what the one that adds most does.
 const BLAMED_SHARE: f32 = 0.25;
+/// From heel to toe, as a share of the body's height.
+const FOOT_LENGTH: f32 = 0.1;
 
 /// A fault that passes its threshold.
 struct Candidate {
@@ -94,7 +96,7 @@ impl<'a> FeetCheck<'_, 'a> {
     fn lift(&self, frame: usize, toe: usize, count: usize) -> f32 {
         let tracks = self.tracks;
         let position = tracks.position(frame, toe, count);
-        let reach = 0.1 * tracks.run.subject.extents.size;
+        let reach = FOOT_LENGTH * tracks.run.subject.extents.size;
         let offsets = [Vec3::ZERO, Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z];
         let grounds = offsets.map(|offset| tracks.ground(frame, toe, position + offset * reach));
         let sole = position.y - given_height(tracks, frame, toe);
@@ -184,11 +186,17 @@ impl<'a> FeetCheck<'_, 'a> {
         let tracks = self.tracks;
         let relief = |frame: usize| {
             let sample = &tracks.samples[frame];
-            let under = |point: usize| {
-                [sample.given(point), sample.rigged(point)].map_each(|at| tracks.ground(frame, point, at))
-            };
-            let heights = (0..tracks.joints.len()).flat_map(under).map(|height| height - sample.floor);
-            heights.fold([0f32; 2], |[below, above], height| [below.max(-height), above.max(height)])
+            let [mut below, mut above] = [0f32; 2];
+            for point in 0..tracks.joints.len() {
+                // On a slope the heel stands lower than the toe.
+                let heel = sample.rigged(point) - sample.facing * (FOOT_LENGTH * tracks.run.subject.extents.size);
+                for at in [sample.given(point), sample.rigged(point), heel] {
+                    let height = tracks.ground(frame, point, at) - sample.floor;
+                    below = below.max(-height);
+                    above = above.max(height);
+                }
+            }
+            [below, above]
         };
         let each: Vec<[f32; 2]> = (0..tracks.samples.len()).map(relief).collect_vec();
         // The hips make ready for a stair, and take time to recover from it.

@@ -91,9 +91,13 @@ impl<'a> PopCheck<'a> {
     /// Whether a channel is the place of the hips, and the root takes a stair in the frame before or after. They then
     /// jump against the root, in order not to in the world.
     fn follows_stair(&self, channel: Channel) -> bool {
-        let subject = self.run.subject;
-        subject.body.hips.map(Channel::Translation) == Some(channel)
-            && self.root_steps().windows(2).any(|steps| (steps[1].y - steps[0].y).abs() > subject.thresholds.pop)
+        let threshold = self.run.subject.thresholds.pop;
+        self.places_hips(channel)
+            && self.root_steps().windows(2).any(|steps| (steps[1].y - steps[0].y).abs() > threshold)
+    }
+
+    fn places_hips(&self, channel: Channel) -> bool {
+        self.run.subject.body.hips.map(Channel::Translation) == Some(channel)
     }
 
     fn pop(&self, channel: Channel, pose: impl Fn(&Frame) -> &Pose) -> f32 {
@@ -135,7 +139,7 @@ impl<'a> PopCheck<'a> {
             return Ok(());
         }
         let frame = index - 1;
-        let mut fine = None;
+        let mut fine = Vec::new();
         for index in 0..self.channels.len() {
             let channel = self.channels[index];
             let pop = self.pop(channel, |frame| &frame.rigged);
@@ -291,19 +295,22 @@ impl<'a> PopCheck<'a> {
         (with_jumping_sources(subject, window, suspects), is_glaring)
     }
 
-    /// `fine` keeps the poses of the window in short steps, for the other channels of this frame.
-    fn is_discontinuous(&self, frame: usize, channel: Channel, pop: f32, fine: &mut Option<Vec<Pose>>) -> Result<bool> {
+    /// `fine` keeps the poses of the window in short steps and the root's height in each, for the other channels of this frame.
+    fn is_discontinuous(&self, frame: usize, channel: Channel, pop: f32, fine: &mut Vec<(Pose, f32)>) -> Result<bool> {
         let parts = (FINE_RATE / self.run.options.fps).clamp(4.0, 512.0) as usize;
-        if fine.is_none() {
-            let mut poses = vec![self.frames[0].rigged.clone()];
-            let keep = &mut |character: &Character| poses.push(Pose::of(character));
+        let subject = self.run.subject;
+        if fine.is_empty() {
+            let keep = &mut |character: &Character| {
+                fine.push((Pose::of(character), character.root().translation().y * subject.model.unit))
+            };
+            keep(&self.frames[0].character);
             self.run.play_finely(&self.frames[0].character, frame - 1..frame + 2, parts, keep)?;
-            *fine = Some(poses);
         }
         // The first short steps still hold what was left of a long one.
-        let mut windows = fine.iter().flat_map(|poses| poses[parts / 2..].array_windows::<4>());
-        Ok(windows.any(|poses| {
-            pop_in(channel, poses.each_ref().map_each(|pose| pose.get(channel))) >= DISCONTINUOUS_SHARE * pop
+        Ok(fine.get(parts / 2..).unwrap_or_default().array_windows::<4>().any(|steps| {
+            let takes_stair = self.places_hips(channel) && (steps[2].1 - steps[1].1).abs() > subject.thresholds.pop;
+            let values = [&steps[0], &steps[1], &steps[2], &steps[3]].map_each(|(pose, _)| pose.get(channel));
+            !takes_stair && pop_in(channel, values) >= DISCONTINUOUS_SHARE * pop
         }))
     }
 

@@ -1,6 +1,6 @@
 //! The vertices that stand for a model's skin, each with a neighbour and the bone that it lies around.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use glam::{Affine3A, Mat3A, Vec3, Vec3A};
 use kinerig_anim::{CollectVec, MapEach, Mesh, MorphTarget, Skin};
@@ -147,7 +147,7 @@ fn reduced(mesh: &Mesh, vertices: &[usize]) -> Mesh {
         skin.influences_per_vertex = whole.influences_per_vertex;
         skin.influences = vertices.iter().flat_map(|&vertex| whole.vertex(vertex)).copied().collect_vec();
         let weighted = skin.influences.iter().filter(|influence| influence.weight != 0.0);
-        let bones = Vec::from_iter(weighted.map(|influence| influence.bone).collect::<BTreeSet<u32>>());
+        let bones = weighted.map(|influence| influence.bone).collect_sorted_set();
         skin.influences.iter_mut().for_each(|own| own.bone = bones.binary_search(&own.bone).unwrap_or(0) as u32);
         skin.joints = bones.iter().map(|&bone| whole.joints[bone as usize]).collect_vec();
         skin.inverse_bind = bones.iter().map(|&bone| whole.inverse_bind[bone as usize]).collect_vec();
@@ -173,27 +173,30 @@ pub(super) fn patches(subject: &Subject<'_>, channels: &BTreeSet<Channel>) -> Ve
         let own = Channel::of_joint(joint).into_iter().find(|channel| channels.contains(channel));
         owners[joint] = own.or_else(|| owners[skeleton.joints()[joint].parent?]);
     }
-    let mut moved = BTreeMap::<Channel, Vec<Moved>>::new();
+    let mut moved: Vec<(Channel, Moved)> = Vec::new();
     for (index, mesh) in meshes.iter().enumerate().filter(|_| !channels.is_empty()) {
-        moved_vertices(mesh, index, &owners, channels)
-            .for_each(|(owner, own)| moved.entry(owner).or_default().push(own));
+        moved.extend(moved_vertices(mesh, index, &owners, channels));
     }
+    tiny_sort::stable::sort_by(&mut moved, |a, b| a.0.cmp(&b.0));
     let bones = body_bones(subject, channels);
     let mut patches = Vec::new();
-    for mut vertices in moved.into_values() {
-        let mut chosen = BTreeMap::<usize, BTreeSet<[usize; 2]>>::new();
+    for vertices in moved.chunk_by_mut(|a, b| a.0 == b.0) {
+        // A mesh, a vertex and its neighbour.
+        let mut chosen: Vec<[usize; 3]> = Vec::new();
         for key in [|own: &Moved| own.direct_share, |own: &Moved| own.share, |own: &Moved| own.contrast] {
-            tiny_sort::stable::sort_by(&mut vertices, |a, b| key(b).total_cmp(&key(a)));
-            let count = vertices.partition_point(|own| key(own) > 0.0);
+            tiny_sort::stable::sort_by(vertices, |a, b| key(&b.1).total_cmp(&key(&a.1)));
+            let count = vertices.partition_point(|own| key(&own.1) > 0.0);
             // Squaring takes more of the first.
             let ranks = (0..VERTICES_EACH).map(|number| count * number.pow(2) / VERTICES_EACH.pow(2));
-            for own in ranks.filter_map(|rank| vertices[..count].get(rank)) {
-                chosen.entry(own.mesh).or_default().insert(own.edge);
+            for (_, own) in ranks.filter_map(|rank| vertices[..count].get(rank)) {
+                chosen.push([own.mesh, own.edge[0], own.edge[1]]);
             }
         }
-        let small =
-            chosen.into_iter().map(|(mesh, edges)| reduced(&meshes[mesh], &edges.into_iter().flatten().collect_vec()));
-        patches.extend(small.map(|mesh| Patch::new(subject, mesh, &bones, channels)));
+        for edges in chosen.into_iter().collect_sorted_set().chunk_by(|a, b| a[0] == b[0]) {
+            let mut ends = Vec::new();
+            edges.iter().for_each(|edge| ends.extend_from_slice(&edge[1..]));
+            patches.push(Patch::new(subject, reduced(&meshes[edges[0][0]], &ends), &bones, channels));
+        }
     }
     patches
 }

@@ -113,9 +113,12 @@ impl Anchor {
         Self { lods, hips: host.hips().map(hips), size, state: cx.state("anchor") }
     }
 
-    /// Those of a pose. A body with no known hips has the root's.
-    pub fn hips(&self, pose: &PoseRows, axes: CharacterAxes) -> Hips {
-        let Some((chain, left)) = &self.hips else { return Hips { place: V3::ZERO, facing: V3::axis(2) } };
+    /// Those of a pose. The root stands in for them in a settled stride, where they keep near it, or if none are known.
+    pub fn hips(&self, eval: &mut EvalContext<'_>, pose: &PoseRows, axes: CharacterAxes) -> Hips {
+        let is_settled = eval.edit(&self.state).until_settled == 0.0;
+        let Some((chain, left)) = self.hips.as_ref().filter(|_| !is_settled) else {
+            return Hips { place: V3::ZERO, facing: V3::axis(2) };
+        };
         let matrix = chain.model_transform(pose).matrix;
         let facing = axes.measure(matrix.vector(*left)).cross(V3::axis(1));
         Hips { place: horizontal_part(axes.measure(matrix.origin)), facing }
@@ -178,7 +181,7 @@ impl State {
     fn limit(&mut self, mut pull: V3<f32>, hips: Hips, stride: &Stride, size: f32) -> V3<f32> {
         let moved = stride.own + stride.added;
         let before = over_ground(std::mem::replace(&mut self.hips, [hips.place.x, hips.place.z]));
-        let sway = if before == V3::ZERO { V3::ZERO } else { hips.place - before };
+        let sway = if before == V3::ZERO || hips.place == V3::ZERO { V3::ZERO } else { hips.place - before };
         let travel = over_ground([moved.x, moved.z]);
         let free = travel + sway + V3::axis(1).cross(hips.place) * moved.yaw;
         let own = over_ground([stride.own.x, stride.own.z]);

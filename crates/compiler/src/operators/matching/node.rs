@@ -266,7 +266,7 @@ impl<L: Library> Matcher<L> {
             let blended =
                 if is_fading || self.inertializer.elapsed(eval).is_some() { positions(pose) } else { playing };
             let offsets = std::array::from_fn(|foot| [0, 1].map_each(|i| blended[foot][i] - playing[foot][i]));
-            (blended, offsets, self.anchor.hips(pose, self.axes))
+            (blended, offsets, self.anchor.hips(eval, pose, self.axes))
         })
     }
 
