@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig::anim::{Body, Clip, RetargetOptions, retarget};
+use kinerig::anim::{Body, Clip, Influence, RetargetOptions, retarget};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{Model, write_glb};
 use kinerig::{Document, Instance, Rig, Transform};
@@ -10,7 +10,7 @@ use kinerig::{Document, Instance, Rig, Transform};
 use crate::common::data;
 use crate::folder::{Folder, load};
 
-/// A model, the same with dual-quaternion skinning, and what `helpers` wrote to `out`.
+/// A model without stray weights on its root, the same with dual-quaternion skinning, and what `helpers` wrote to `out`.
 struct Helped {
     plain: Model,
     goal: Model,
@@ -27,7 +27,7 @@ struct Error {
 
 impl Helped {
     fn new(folder: &Folder, source: &Path) -> Self {
-        let plain = load(source);
+        let plain = without_root_weights(load(source));
         let mut goal = plain.clone();
         for mesh in &mut goal.meshes {
             mesh.skin.iter_mut().for_each(|skin| skin.dual_quaternion = vec![1.0; mesh.positions.len()]);
@@ -49,28 +49,14 @@ impl Helped {
         character.local_pose().to_vec()
     }
 
-    /// The helpers' RMS and worst error as shares of plain skinning's. Vertices with weight on a joint above the hips
-    /// do not count: they stay behind when the body travels, with either skinning.
+    /// The helpers' RMS and worst error over all vertices, as shares of plain skinning's.
     fn shares(&self, poses: &[Vec<Transform>]) -> [f32; 2] {
-        let joints = self.plain.skeleton.joints();
-        let hips = Body::of(&self.plain.skeleton).hips.unwrap();
-        let above = Vec::from_iter(std::iter::successors(joints[hips].parent, |&joint| joints[joint].parent));
-        let mut counted = Vec::new();
-        for mesh in &self.plain.meshes {
-            counted.extend((0..mesh.positions.len()).map(|vertex| {
-                let Some(skin) = &mesh.skin else { return false };
-                !skin
-                    .vertex(vertex)
-                    .iter()
-                    .any(|own| own.weight > 0.0 && above.contains(&skin.joints[own.bone as usize]))
-            }));
-        }
         let mut errors = [Error::default(); 2];
         for pose in poses {
             let goal = vertices(&self.goal, pose);
             let both = [vertices(&self.plain, pose), vertices(&self.helped, &self.rigged(pose))];
             for (error, found) in errors.iter_mut().zip(both) {
-                for vertex in (0..goal.len()).filter(|&vertex| counted[vertex]) {
+                for vertex in 0..goal.len() {
                     let squared = found[vertex].distance_squared(goal[vertex]);
                     *error = Error { sum: error.sum + f64::from(squared), worst: error.worst.max(squared) };
                 }
@@ -97,6 +83,23 @@ impl Helped {
         pose[joint] = pose[joint].with_rotation(pose[joint].rotation() * own.inverse() * turn * own);
         pose
     }
+}
+
+/// Skin that the root holds back is wrong with either skinning. Left in, it would swamp plain skinning's error, and any
+/// helpers would seem good.
+fn without_root_weights(mut model: Model) -> Model {
+    let root = model.skeleton.find("root");
+    for skin in model.meshes.iter_mut().filter_map(|mesh| mesh.skin.as_mut()) {
+        for influences in skin.influences.chunks_mut(skin.influences_per_vertex) {
+            influences
+                .iter_mut()
+                .filter(|own| Some(skin.joints[own.bone as usize]) == root)
+                .for_each(|own| own.weight = 0.0);
+            let sum: f32 = influences.iter().map(|own| own.weight).sum();
+            influences.iter_mut().for_each(|own| own.weight /= sum);
+        }
+    }
+    model
 }
 
 fn vertices(model: &Model, pose: &[Transform]) -> Vec<Vec3> {
@@ -169,8 +172,52 @@ fn a_clip_from_another_file_is_fitted_on_unless_it_is_held_out() {
 }
 
 #[test]
+fn a_stray_weight_on_the_root_is_removed_unless_it_is_locked() {
+    let folder = Folder::new();
+    let mut model = load(&folder.path("hero.glb"));
+    let [root, foot] = ["root", "foot.L"].map(|name| model.skeleton.find(name).unwrap());
+    let skin = model.meshes.iter_mut().find_map(|mesh| mesh.skin.as_mut()).unwrap();
+    let [root_bone, foot_bone] =
+        [root, foot].map(|joint| skin.joints.iter().position(|&own| own == joint).unwrap() as u32);
+    let mut count = 0;
+    for influences in skin.influences.chunks_mut(skin.influences_per_vertex) {
+        if influences[0].bone == foot_bone && influences[influences.len() - 1].weight == 0.0 {
+            influences.iter_mut().for_each(|own| own.weight *= 0.8);
+            influences[influences.len() - 1] = Influence { bone: root_bone, weight: 0.2 };
+            count += 1;
+        }
+    }
+    folder.write("stray.glb", write_glb(&Model::new(model.skeleton, model.meshes, Vec::new()), None).unwrap());
+    // How far the skin lags when the hips travel a metre.
+    let lag = |flags: &str| {
+        let report = folder.report(&format!("helpers --model stray.glb --count 0 --poses 20 -o out {flags}"));
+        let model = load(&folder.path("out/model.glb"));
+        let hips = model.skeleton.find("hips").unwrap();
+        let mut pose = model.skeleton.rest_pose();
+        let before = vertices(&model, &pose);
+        pose[hips] = pose[hips].with_translation(pose[hips].translation() + Vec3::X);
+        let lags = before.iter().zip(vertices(&model, &pose)).map(|(before, after)| 1.0 - before.distance(after));
+        (report["freed_vertices"].as_u64().unwrap(), (100.0 * lags.fold(0.0, f32::max)).round())
+    };
+    assert!(count > 0);
+    assert_eq!([lag(""), lag("--lock-bone root")], [(count, 0.0), (0, 20.0)]);
+}
+
+#[test]
 #[ignore = "needs the test data"]
-fn helpers_that_are_fitted_with_no_clips_hold_on_captures() {
+fn an_animals_helpers_pass_the_audit_and_keep_most_of_their_gain() {
+    let folder = Folder::new();
+    let fox = data("gltf/khronos/Fox.glb");
+    folder.run_on("helpers --model % --model-unit cm --hold-out Run -o out", &[&fox]);
+    folder.run("audit out/rig.xml --model out/model.glb --model-unit cm");
+    let report = folder.json("out/report.json");
+    let [plain, driven] = ["plain", "driven"].map(|kind| report["held_out"][kind]["rms"].as_f64().unwrap());
+    assert!(driven < plain / 3.0, "{driven} of {plain}");
+}
+
+#[test]
+#[ignore = "needs the test data"]
+fn helpers_that_are_fitted_with_no_clips_pass_the_audit_and_hold_on_captures() {
     let accad = ["A1_Stand", "A3_SwingArms", "A5_PickUpBox", "A7_Crouch", "A11_CrawlForward", "B3_Walk", "C03_Run"];
     let accad = accad.map(|name| format!("locomotion/accad-male1/Male1_{name}.bvh"));
     let others = ["../fbx/o3de/RunPivotTurn1.fbx", "bvh/cmu1_jumping_jacks.bvh", "bvh/fair1_dab.bvh"];
@@ -179,6 +226,7 @@ fn helpers_that_are_fitted_with_no_clips_hold_on_captures() {
     for file in humans.iter().map(String::as_str).chain(["gltf/valid/White_M_1_Casual.glb"]) {
         let folder = Folder::new();
         folder.run_on("helpers --model % --count 16 --threads 2 -o out", &[&data(file)]);
+        folder.run("audit out/rig.xml --model out/model.glb");
         let made = Helped::new(&folder, &data(file));
         let mut sum = 0.0;
         for (name, capture) in &captures {

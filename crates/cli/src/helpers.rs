@@ -162,16 +162,14 @@ impl Args {
                 "its joints have weights already or do not help; a twist joint must lie on its bone and roll about it";
             session.warn(&[Diagnostic::warning("no joint of the rig got new weights").with_help(help)]);
         }
-        if !report.bulging.is_empty() {
-            let warning =
-                format!("at the joints' limits the skin bulges or stretches at `{}`", report.bulging.join("`, `"));
-            let help = "the helpers follow the deformer there; `kinerig audit` on the result shows the poses";
-            session.warn(&[Diagnostic::warning(warning).with_help(help)]);
+        if !report.faulty.is_empty() {
+            let warning = format!("the audit finds fault with `{}`", report.faulty.join("`, `"));
+            session.warn(&[Diagnostic::warning(warning).with_help("`kinerig audit` on the result shows the poses")]);
         }
-        if report.tethered_vertices > 0 {
-            let count = report.tethered_vertices;
-            let warning = format!("{count} of the body's vertices have weight on a joint above its hips");
-            let help = "they stay behind when the hips travel, and no helper can mend that: remove those weights";
+        if report.freed_vertices > 0 {
+            let count = report.freed_vertices;
+            let warning = format!("the weight on a root joint was removed from {count} of the body's vertices");
+            let help = "it would hold them back when the hips travel; `--lock-bone` with that joint keeps it";
             session.warn(&[Diagnostic::warning(warning).with_help(help)]);
         }
         if report.rest_change > 0.05 {

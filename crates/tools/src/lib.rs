@@ -18,7 +18,7 @@ mod verify;
 
 pub use audit::audit;
 pub use audit::options::AuditOptions;
-pub use audit::report::{AuditReport, Finding};
+pub use audit::report::{AuditReport, BrokenSkin, Finding};
 pub use audit::volume::Volume;
 pub use bake::options::BakeOptions;
 pub use bake::{Baked, bake, bake_all, bake_streamed};
@@ -28,7 +28,7 @@ pub use dependencies::{FileUse, digest, named_files};
 pub use escape::escape_xml;
 pub use formula::parse_value;
 pub use helpers::options::{Examples, HelperOptions};
-pub use helpers::paint::{PaintedWeights, paint_weights};
+pub use helpers::paint::{PaintedWeights, paint_weights, paint_weights_sparing};
 pub use helpers::report::{HelperErrors, HelperInfo, HelperReport};
 pub use helpers::{GeneratedHelpers, generate_helpers};
 pub use motion::describe::{describe_motion, motion_features};

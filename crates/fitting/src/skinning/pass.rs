@@ -280,13 +280,29 @@ impl Scratch {
     #[inline(always)]
     fn solve<L: Lane<Row = WideRow>>(&mut self, pass: &WeightPass<'_>, vertex: usize, weights: &Weights) -> Weights {
         let degree = pass.samples.neighbours(vertex).len() as f32;
-        let stiffness = pass.smoothing * degree / pass.samples.masses[vertex];
+        let mut stiffness = pass.smoothing * degree / pass.samples.masses[vertex];
+        if let Some(prior) = pass.prior.filter(|prior| prior.stiffness[vertex] > 0.0) {
+            stiffness += prior.stiffness[vertex];
+            let share = prior.stiffness[vertex] / stiffness;
+            for &bone in &self.target_bones {
+                self.target_weights[bone] += share * (prior.weights[vertex].of(bone) - self.target_weights[bone]);
+            }
+        }
         self.search::<L>(pass, vertex, weights, stiffness);
+        let undriven = pass.prior.filter(|prior| prior.undriven_stiffness[vertex] > 0.0);
+        for (bone, _) in undriven.iter().flat_map(|prior| prior.weights[vertex].iter()) {
+            if self.candidates.len() < MAX_CANDIDATES && !self.candidates.contains(&bone) {
+                self.add_candidate::<L>(pass, vertex, bone);
+            }
+        }
         if self.candidates.len() == 1 {
             return *weights;
         }
         let mut gram = [[0.0; MAX_CANDIDATES]; MAX_CANDIDATES];
         self.gram::<L>(pass.prior.and_then(|prior| prior.repeats.get(vertex)).copied().unwrap_or(0), &mut gram);
+        if let Some(prior) = undriven {
+            prior.add_undriven_cost(vertex, &self.candidates, &mut gram);
+        }
         let problem = Problem {
             candidates: &self.candidates,
             target_weights: &self.target_weights,

@@ -14,9 +14,26 @@ pub struct WeightPrior {
     pub locked_bones: Vec<bool>,
     /// For each vertex, a bit for each of the first 64 frames that only repeats an earlier one there; or nothing.
     pub repeats: Vec<u64>,
+    /// For each vertex, the cost of a squared difference from its weights here.
+    pub stiffness: Vec<f32>,
+    /// The same with each helper's weight counted as its parent's, which is the skin while no rig drives the helpers.
+    pub undriven_stiffness: Vec<f32>,
+    /// For each bone, the joint that it moves with while it is not driven. Only an `undriven_stiffness` needs it.
+    pub carriers: Vec<usize>,
 }
 
 impl WeightPrior {
+    /// Adds the cost that `undriven_stiffness` sets. It is a quadratic form since the weights sum to 1.
+    pub(super) fn add_undriven_cost(&self, vertex: usize, candidates: &[usize], gram: &mut Gram) {
+        let own = &self.weights[vertex];
+        let square: f32 = own.iter().map(|(_, weight)| weight * weight).sum();
+        for (i, a) in candidates.iter().map(|&bone| self.carriers[bone]).enumerate() {
+            for (j, b) in candidates.iter().map(|&bone| self.carriers[bone]).enumerate() {
+                let product = f32::from(a == b) - own.of(a) - own.of(b) + square;
+                gram[i][j] += f64::from(self.undriven_stiffness[vertex] * product);
+            }
+        }
+    }
     pub(super) fn is_locked(&self, bone: usize) -> bool {
         self.locked_bones.get(bone).is_some_and(|&is_locked| is_locked)
     }

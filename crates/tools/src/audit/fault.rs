@@ -5,7 +5,7 @@ use kinerig_host::recording::Recording;
 
 use super::drivers::{Line, Space};
 use super::pose::Pose;
-use super::report::{Culprit, FindingKind, Size};
+use super::report::{BrokenSkin, Culprit, FindingKind, Size};
 use super::run::Run;
 
 /// Where a fault shows.
@@ -94,6 +94,7 @@ impl Fault<'_> {
 pub(super) struct Faults<'a> {
     pub all: Vec<Fault<'a>>,
     pub notes: Vec<String>,
+    pub broken_skin: Vec<BrokenSkin>,
 }
 
 impl<'a> Faults<'a> {

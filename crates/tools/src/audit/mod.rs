@@ -110,6 +110,7 @@ pub fn audit(
         list.push(finding(&subject, fault, has_evidence)?);
     }
     report.notes = faults.notes;
+    report.broken_skin = faults.broken_skin;
     Ok(report)
 }
 
@@ -198,6 +199,7 @@ fn finding(subject: &Subject<'_>, fault: &Fault<'_>, has_evidence: bool) -> Resu
         when: fault.scene.describe(),
         operators: fault.culprits.iter().map(|culprit| culprit.id.clone()).collect_vec(),
         places: fault.culprits.clone(),
+        pose: fault.comparison.poses[1].locals.clone(),
         picture: has_evidence.then(|| picture::draw(subject, fault)).transpose()?,
         recording: if has_evidence { fault.scene.record()? } else { None },
     })

@@ -24,6 +24,28 @@ pub struct AuditReport {
     pub thresholds: serde_json::Map<String, serde_json::Value>,
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
+
+    #[serde(skip)]
+    pub broken_skin: Vec<BrokenSkin>,
+}
+
+/// A vertex that was seen to spike or collapse. Lengths are those at rest, in the model's unit.
+#[derive(Clone, Copy, Debug)]
+pub struct BrokenSkin {
+    pub(super) position: glam::Vec3,
+    /// The distance to the neighbour that it was measured against.
+    pub(super) edge: f32,
+    /// Whether that edge stretches much more than with no rig.
+    pub(crate) is_torn: bool,
+}
+
+impl BrokenSkin {
+    /// Raises each point's `nearness` to this skin: 1 within its edge's length, and 0 from `fade` beyond that.
+    pub(crate) fn mark_near(&self, points: &[glam::Vec3], fade: f32, nearness: &mut [f32]) {
+        for (near, point) in nearness.iter_mut().zip(points) {
+            *near = near.max((1.0 - (point.distance(self.position) - self.edge) / fade).min(1.0));
+        }
+    }
 }
 
 /// One playing of a clip, or of the inputs alone.
@@ -153,6 +175,9 @@ pub struct Finding {
     /// Its bookmark is at the fault.
     #[serde(skip)]
     pub recording: Option<Recording>,
+    /// The local pose in which it shows.
+    #[serde(skip)]
+    pub(crate) pose: Vec<kinerig_anim::Transform>,
 }
 
 /// An operator that a finding names.

@@ -9,7 +9,7 @@ use kinerig_runtime::Driven;
 
 use super::fault::{Comparison, Fault, Faults, Scene};
 use super::pose::{Channel, Pose};
-use super::report::{FindingKind, Size};
+use super::report::{BrokenSkin, FindingKind, Size};
 use super::skin_sample::{Measure, Patch, Skinned, patches};
 use super::subject::{POSING, SIMULATING, Subject};
 
@@ -43,7 +43,7 @@ impl Deformation {
         if kind == FindingKind::SkinSpike {
             let edge = plain.edge.max(rest.edge);
             let clearance = plain.clearance.max(rest.clearance);
-            let is_sharp = rigged.clearance > SPIKE_CLEARANCE * clearance || rigged.edge > SPIKE_STRETCH * edge;
+            let is_sharp = rigged.clearance > SPIKE_CLEARANCE * clearance || self.is_torn();
             let outward = if is_sharp && rigged.edge > MIN_STRETCH * edge { rigged.clearance - clearance } else { 0.0 };
             return outward.max(if rigged.edge > TORN_STRETCH * edge { rigged.edge - edge } else { 0.0 }).min(1e15);
         }
@@ -56,6 +56,10 @@ impl Deformation {
         } else {
             0.0
         }
+    }
+
+    fn is_torn(&self) -> bool {
+        self.rigged.edge > SPIKE_STRETCH * self.plain.edge.max(self.rest.edge)
     }
 
     fn describe(&self, kind: FindingKind) -> String {
@@ -92,6 +96,8 @@ pub(super) struct SkinCheck<'a> {
     deforming: Vec<[bool; 2]>,
     /// By kind and patch.
     worst: BTreeMap<(FindingKind, usize), Worst<'a>>,
+    /// For each probe that has passed a threshold: its patch, its index, and whether it is torn.
+    broken: Vec<(usize, usize, bool)>,
 }
 
 /// Whether an operator's writes of rotations, and then its others, shape the skin. One that poses the body stretches the
@@ -104,7 +110,7 @@ fn deforming(kind: &str) -> [bool; 2] {
 impl<'a> SkinCheck<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
         let deforming = subject.rig.operators().iter().map(|operator| deforming(operator.kind)).collect_vec();
-        let mut check = Self { subject, patches: Vec::new(), deforming, worst: BTreeMap::new() };
+        let mut check = Self { subject, patches: Vec::new(), deforming, worst: BTreeMap::new(), broken: Vec::new() };
         let channels = subject.rig.driven().iter().filter(|write| check.deforms(write)).map(Channel::of).collect();
         let skeleton = subject.skeleton();
         let rest = Skinned::new(subject, &Pose { locals: skeleton.rest_pose(), morphs: skeleton.rest_morphs() });
@@ -151,6 +157,12 @@ impl<'a> SkinCheck<'a> {
                 for (probe, &rest) in watched.at_rest.iter().enumerate() {
                     let deformation = Deformation { rest, plain: plain[probe], rigged: rigged[probe] };
                     let metres = deformation.size(kind);
+                    if metres > self.threshold(kind) {
+                        let broken = (index, probe, kind == FindingKind::SkinSpike && deformation.is_torn());
+                        if !self.broken.contains(&broken) {
+                            self.broken.push(broken);
+                        }
+                    }
                     if metres > least {
                         least = metres;
                         let worst = Worst { metres, probe, deformation, character: character.clone(), scene: scene() };
@@ -186,6 +198,11 @@ impl<'a> SkinCheck<'a> {
 
     pub fn finish(mut self, faults: &mut Faults<'a>) {
         let subject = self.subject;
+        for (index, probe, is_torn) in std::mem::take(&mut self.broken) {
+            let rest = self.patches[index].at_rest[probe];
+            let unit = subject.model.unit;
+            faults.broken_skin.push(BrokenSkin { position: rest.position / unit, edge: rest.edge / unit, is_torn });
+        }
         for ((kind, index), worst) in std::mem::take(&mut self.worst) {
             let patch = &self.patches[index].patch;
             let joint = patch.probes[worst.probe].joint;

@@ -3,9 +3,12 @@
 use glam::{DAffine3, DMat4, DVec3};
 use kinerig_anim::CollectVec;
 use kinerig_fitting::parallel::Workers;
-use kinerig_fitting::skinning::{BoneSearch, Bones, Moments, Samples, WeightPass, WeightPrior, Weights};
+use kinerig_fitting::skinning::{
+    BoneSearch, Bones, MAX_INFLUENCES, Moments, Samples, WeightPass, WeightPrior, Weights,
+};
 
 use super::driver::{Driver, JointRotations, candidates, choose};
+
 use super::options::HelperOptions;
 use super::placement::{Search, Tie, Tries};
 use super::symmetry::{PARAMETER_SIGNS, Symmetry, mirrored_frame, unit_axes};
@@ -23,9 +26,17 @@ pub(super) struct Helper {
     tie: Tie,
 }
 
+/// How hard a vertex is drawn towards the prior's weights. Each unit makes that three times as hard.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Restraint {
+    /// For its skin while the helpers only move with their parents.
+    pub undriven: f32,
+    pub driven: f32,
+}
+
 pub(super) struct Fit<'a> {
     mesh: &'a WeldedMesh<'a>,
-    pub samples: &'a Samples,
+    samples: &'a Samples,
     options: &'a HelperOptions<'a>,
     workers: &'a Workers,
     prior: WeightPrior,
@@ -35,6 +46,8 @@ pub(super) struct Fit<'a> {
     pub weights: Vec<Weights>,
     pub helpers: Vec<Helper>,
     stiffness: f32,
+    /// Each vertex's squared error with the prior's weights, times its mass.
+    first_errors: Vec<f32>,
     /// The RMS error in radii with no helper, and after each was added.
     pub rms_history: Vec<f64>,
 }
@@ -68,6 +81,7 @@ impl<'a> Fit<'a> {
             weights,
             helpers,
             stiffness: 0.0,
+            first_errors: Vec::new(),
             rms_history,
         }
     }
@@ -81,6 +95,7 @@ impl<'a> Fit<'a> {
         let samples = self.samples;
         let bones = &self.bones;
         let first_free = self.first_helper();
+
         let prior = Some(&self.prior);
         let pass = WeightPass {
             samples,
@@ -108,7 +123,7 @@ impl<'a> Fit<'a> {
         let options = self.options;
         let mut shortfall = None;
         let mut moments = self.pass(BoneSearch::None);
-        let first_errors = moments.errors.clone();
+        self.first_errors.clone_from(&moments.errors);
         if self.rms(&moments) > EXACT || self.weights.iter().any(|weights| weights.iter().len() > options.influences) {
             (0..3).for_each(|_| moments = self.pass(BoneSearch::All));
         }
@@ -141,23 +156,72 @@ impl<'a> Fit<'a> {
             (options.progress)((3 * options.count + round) as f32 / steps);
         }
         if !are_sculpts {
-            self.restore_outliers(&first_errors, &moments);
+            self.restore_outliers(&moments);
         }
         shortfall
     }
 
     /// A stray weight on a distant bone gives a vertex a large error that no helper explains. What lowers that a little
     /// on average raises it in some poses, so such a vertex gets its own weights back.
-    fn restore_outliers(&mut self, first_errors: &[f32], moments: &Moments) {
+    fn restore_outliers(&mut self, moments: &Moments) {
         let masses = &self.samples.masses;
         let mean = moments.error as f32 / masses.iter().sum::<f32>();
-        for (vertex, own) in self.prior.weights.iter().enumerate() {
-            let error = moments.errors[vertex];
-            let is_outlier = error > 25.0 * mean * masses[vertex] && error > 0.4 * first_errors[vertex];
-            if is_outlier && own.iter().len() <= self.options.influences {
-                self.weights[vertex] = *own;
+        for (vertex, &error) in moments.errors.iter().enumerate() {
+            if error > 25.0 * mean * masses[vertex] && error > 0.4 * self.first_errors[vertex] {
+                self.restore(vertex);
             }
         }
+    }
+
+    /// Gives a vertex the prior's weights for good, if they are few enough.
+    fn restore(&mut self, vertex: usize) {
+        if self.prior.weights[vertex].iter().len() <= self.options.influences {
+            self.weights[vertex] = self.prior.weights[vertex];
+            self.prior.locked_vertices[vertex] = true;
+        }
+    }
+
+    pub fn has_helper(&self, vertex: usize) -> bool {
+        self.weights[vertex].iter().any(|(bone, _)| bone >= self.first_helper())
+    }
+
+    /// Fits again, with each vertex drawn towards the prior's weights. The helpers make up for that as far as they can.
+    pub fn restrain(&mut self, restraints: &[Restraint]) {
+        /// From this restraint on, a vertex has the prior's weights.
+        const WHOLE: f32 = 12.0;
+        self.prior.carriers = (0..self.first_helper()).chain(self.helpers.iter().map(|own| own.parent)).collect_vec();
+        let masses = &self.samples.masses;
+        let mean = self.first_errors.iter().sum::<f32>() / masses.iter().sum::<f32>();
+        for (vertex, restraint) in restraints.iter().enumerate() {
+            // The pull is against the error that helpers can remove there.
+            let error = self.first_errors[vertex] / masses[vertex] + mean;
+            let pull = |restraint: f32| error * (libm::powf(3.0, restraint.min(WHOLE)) - 1.0);
+            self.prior.stiffness[vertex] = 3e-4 * pull(restraint.undriven) + 6e-3 * pull(restraint.driven);
+            if restraint.undriven > 0.0 {
+                // A slight weight on a distant bone matters as much as a heavy one on a near bone.
+                let stiffness = 0.03 * pull(restraint.undriven) / (self.undriven_change(vertex) + 0.01);
+                self.prior.undriven_stiffness[vertex] = self.prior.undriven_stiffness[vertex].max(stiffness);
+            }
+            if restraint.undriven + restraint.driven > WHOLE {
+                self.restore(vertex);
+            }
+        }
+
+        let mut moments = self.pass(BoneSearch::All);
+        for _ in 0..2 {
+            (0..self.helpers.len()).for_each(|helper| self.refine(helper, &mut moments));
+            moments = self.pass(BoneSearch::All);
+        }
+        self.pass(BoneSearch::All);
+    }
+
+    /// The squared difference of a vertex's weights from the prior's, if each helper counts as its parent.
+    fn undriven_change(&self, vertex: usize) -> f32 {
+        let carried = self.weights[vertex].iter().map(|(bone, weight)| (self.prior.carriers[bone], weight));
+        let new = Weights::heaviest(carried, MAX_INFLUENCES);
+        let old = &self.prior.weights[vertex];
+        let product = |a: &Weights, b: &Weights| a.iter().map(|(bone, weight)| weight * b.of(bone)).sum::<f32>();
+        product(&new, &new) + product(old, old) - 2.0 * product(&new, old)
     }
 
     /// Tries a new helper, or a pair, where most is to be gained. Returns false if there is no such place.
@@ -222,15 +286,6 @@ impl<'a> Fit<'a> {
             Tie::Middle => Some((self.symmetry?, helper)),
             Tie::Leads => Some((self.symmetry?, helper + 1)),
             Tie::None | Tie::Follows => None,
-        }
-    }
-
-    /// A helper's twin, or itself if it has none.
-    pub fn twin(&self, helper: usize) -> usize {
-        match self.helpers[helper].tie {
-            Tie::Leads => helper + 1,
-            Tie::Follows => helper - 1,
-            Tie::None | Tie::Middle => helper,
         }
     }
 

@@ -11,9 +11,11 @@ mod placement;
 mod poses;
 mod prior;
 mod range_of_motion;
+mod repair;
 pub(crate) mod report;
 mod rig;
 mod roles;
+mod root_weights;
 mod sculpts;
 mod symmetry;
 mod targets;
@@ -30,12 +32,15 @@ use kinerig_formats::Model;
 use kinerig_host::Rig;
 
 use crate::formula::parse_value;
+use bounds::InputBounds;
 use examples::ExampleSet;
 use fit::{Fit, Helper};
 use options::{Examples, HelperOptions};
 use paint::{Painter, weighted_joints};
+use repair::Repair;
 use report::{HelperErrors, HelperInfo, HelperReport};
-use rig::{Bounds, Written};
+use rig::Written;
+use root_weights::remove_root_weights;
 use welded_mesh::{WeldedMesh, evaluate_poses, pack_bones};
 
 /// What [`generate_helpers`] made.
@@ -69,7 +74,11 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let empty = Document::parse("rig.xml", "<rig version=\"2\"/>")?;
     let document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
-    let mesh = WeldedMesh::new(model, &start)?;
+    let mut mesh = WeldedMesh::new(model, &start)?;
+    // A sculpt is meant as it is: made with the model's own weights, and however far it stands out.
+    let are_sculpts = matches!(examples, Examples::Sculpts(_));
+    let is_held = prior::held_vertices(&mesh, options)?;
+    let freed_vertices = remove_root_weights(&mut mesh, &|vertex| are_sculpts || is_held[vertex]);
     let workers = &Workers::new(options.threads);
     let mut files = Vec::new();
     let painter = Painter::new(&mesh);
@@ -79,10 +88,9 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
 
     let rigged = evaluate_poses(&start, poses);
     let bones = pack_bones(samples, rigged.iter().map(|pose| mesh.skinning(skeleton, &mesh.bind, pose)));
-    let are_sculpts = matches!(examples, Examples::Sculpts(_));
     let was_weighted = weighted_joints(&mesh, &mesh.unwelded_weights);
     let unweighted = || start.helpers().iter().copied().filter(|&joint| !was_weighted[joint]);
-    let above_body = prior::above_body(&mesh);
+
     let mut prior = prior::prior(&mesh, &painter, &sets.welding, options)?;
     if are_sculpts {
         prior.repeats = prior::repeats(samples, &bones, &prior);
@@ -91,7 +99,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         let is_all_painted = painter.joints().count() > 0 && painter.joints().count() == unweighted().count();
         let is_done = count == 0 && is_all_painted && *examples == Examples::DualQuaternion;
         for (is_locked, weights) in prior.locked_vertices.iter_mut().zip(&prior.weights) {
-            *is_locked |= weights.iter().len() <= influences && (is_done || prior::is_tethered(weights, &above_body));
+            *is_locked |= weights.iter().len() <= influences && is_done;
         }
     }
     let rotations_of =
@@ -101,15 +109,15 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     fit.symmetry = sets.symmetry.as_ref();
     let shortfall = fit.run(&joint_rotations, are_sculpts);
 
-    let helpers = &fit.helpers;
     let original = sets.welding.select_welded(&mesh.unwelded_weights);
-    // A vertex that the fit left alone keeps its own weights, to the bit.
-    let weights = |vertex: usize| {
-        let welded = sets.welding.welded_index[vertex] as usize;
-        if fit.weights[welded] == original[welded] { mesh.unwelded_weights[vertex] } else { fit.weights[welded] }
-    };
     let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
-    let write = |bounds: &[Option<Bounds>]| -> Result<Written> {
+    let write = |fit: &Fit<'_>, bounds: &[InputBounds]| -> Result<Written> {
+        let helpers = &fit.helpers;
+        // A vertex that the fit left alone keeps its own weights, to the bit.
+        let weights = |vertex: usize| {
+            let welded = sets.welding.welded_index[vertex] as usize;
+            if fit.weights[welded] == original[welded] { mesh.unwelded_weights[vertex] } else { fit.weights[welded] }
+        };
         let mut document = document.clone();
         let names = rig::append(&mut document, scale.into(), &mesh, helpers, bounds, options.freedom());
         // The errors are those of the text that is written.
@@ -120,9 +128,14 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect_vec();
         Ok(Written { model: mesh.reskin(rig.skeleton(), &bound, weights), document, rig, names, bound })
     };
-    // A sculpt is meant, however far it stands out.
-    let audit = (!are_sculpts).then_some(&bind);
-    let (written, bulging) = bounds::write_bounded(&fit, &joint_rotations, &write, audit)?;
+    let bounds = InputBounds::of_examples(&joint_rotations, samples);
+    let (written, findings) = if are_sculpts || fit.helpers.is_empty() {
+        (write(&fit, &bounds)?, Vec::new())
+    } else {
+        let points = sets.welding.select_welded(&mesh.deform_vertices(&model.skeleton.rest_pose(), None));
+        Repair { mesh: &mesh, points: &points, write: &write, bind: &bind }.run(&mut fit, bounds)?
+    };
+    let helpers = &fit.helpers;
     let Written { document, rig, names, bound, model: reskinned } = written;
 
     let errors = |ExampleSet { poses, samples }: &ExampleSet| {
@@ -153,10 +166,11 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     };
     let why = shortfall.unwrap_or("there is no residual left that a helper could explain");
     let is_weighted = weighted_joints(&mesh, &fit.weights);
+    let is_blamed = |name: &&String| findings.iter().any(|finding| finding.operators.contains(name));
     let report = HelperReport {
         weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect_vec(),
-        tethered_vertices: mesh.unwelded_weights.iter().filter(|own| prior::is_tethered(own, &above_body)).count(),
-        bulging,
+        freed_vertices,
+        faulty: names.iter().filter(is_blamed).cloned().collect_vec(),
         requested: count,
         shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),
         helpers: helpers.iter().zip(names).map(info).collect_vec(),

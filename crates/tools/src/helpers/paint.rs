@@ -9,7 +9,9 @@ use kinerig_formats::Model;
 use kinerig_host::Rig;
 
 use super::roles::{MIN_SHARE, Role, Roles};
+use super::root_weights::remove_root_weights;
 use super::welded_mesh::WeldedMesh;
+use crate::audit::report::BrokenSkin;
 
 /// A joint lies on a bone if it is within this share of the bone's length from it.
 const ON_BONE: f32 = 0.1;
@@ -26,26 +28,61 @@ pub struct PaintedWeights {
     pub model: Model,
     /// The joints that got weights.
     pub painted: Vec<String>,
+    /// How many vertices of the body lost their weight on a root joint, which stays behind when the hips travel.
+    pub freed_vertices: usize,
 }
 
 /// Adds a rig's joints to a skinned model, and gives weights to those of its twist and volume joints that have none.
 ///
 /// Twist joints take over their bone's weight along its length, and a volume joint takes the weight where its two bones
-/// blend. No vertex gets more than four bones, or than it had. `rig` is bound to the model's skeleton.
+/// blend. No vertex gets more than four bones, or than it had. A vertex of the body loses its weight on a root joint
+/// at the feet. `rig` is bound to the model's skeleton.
 pub fn paint_weights(model: &Model, rig: &Rig) -> Result<PaintedWeights> {
+    paint_weights_sparing(model, rig, &[])
+}
+
+/// The same, but around the broken skin that each of some audits has found, more of the model's own weights stay.
+pub fn paint_weights_sparing(model: &Model, rig: &Rig, audits: &[Vec<BrokenSkin>]) -> Result<PaintedWeights> {
     if rig.host_joints() != model.skeleton.joints().len() {
         return Err(kinerig_anim::Diagnostic::error("the rig is bound to another skeleton than the model's").into());
     }
-    let mesh = WeldedMesh::new(model, rig)?;
+    let mut mesh = WeldedMesh::new(model, rig)?;
+    let freed_vertices = remove_root_weights(&mut mesh, &|_| false);
     let painter = Painter::new(&mesh);
-    let paint = |(vertex, old): (usize, &Weights)| painter.paint(vertex, old.iter().len().max(4));
+    let spared = spared_shares(&mesh, audits);
+    let paint = |(vertex, old): (usize, &Weights)| {
+        let limit = old.iter().len().max(4);
+        let new = painter.paint(vertex, limit);
+        if spared[vertex] == 0.0 || new == *old {
+            return new;
+        }
+        let mut blend = new.iter().map(|(bone, weight)| (bone, weight * (1.0 - spared[vertex]))).collect_vec();
+        blend.extend(old.iter().map(|(bone, weight)| (bone, weight * spared[vertex])));
+        painter.limited(blend, limit)
+    };
     let weights: Vec<Weights> = mesh.unwelded_weights.iter().enumerate().map(paint).collect_vec();
     let is_weighted = weighted_joints(&mesh, &weights);
     let painted = painter.joints().filter(|&joint| is_weighted[joint]);
     Ok(PaintedWeights {
+        freed_vertices,
         painted: painted.map(|joint| rig.skeleton().joints()[joint].name.clone()).collect_vec(),
         model: mesh.reskin(rig.skeleton(), &mesh.bind, |vertex| weights[vertex]),
     })
+}
+
+/// For each vertex, the share of its own weights that it keeps.
+fn spared_shares(mesh: &WeldedMesh<'_>, audits: &[Vec<BrokenSkin>]) -> Vec<f32> {
+    /// What one audit adds on the broken skin, and the share of the mesh's radius over which that fades.
+    const STEP: f32 = 0.25;
+    const FADE: f32 = 0.1;
+    let points = mesh.deform_vertices(&mesh.model.skeleton.rest_pose(), None);
+    let mut shares = vec![0f32; points.len()];
+    for broken in audits {
+        let mut nearness = vec![0.0; points.len()];
+        broken.iter().for_each(|own| own.mark_near(&points, FADE * mesh.sphere.radius, &mut nearness));
+        shares.iter_mut().zip(nearness).for_each(|(share, near)| *share = (*share + STEP * near).min(1.0));
+    }
+    shares
 }
 
 /// Whether each joint of the rig has any of these weights.
@@ -176,13 +213,14 @@ impl<'a> Painter<'a> {
         for (joint, mut knots) in volumes {
             let is_part = |above: &usize| mesh.rig.body().parts().any(|(_, part)| part == *above);
             let with = |bone: usize| moving_with(mesh, &roles, bone, roles.ends(bone).first().copied());
-            let Some(parent) = mesh.skeleton().ancestry(joint).skip(1).find(|&above| is_weighted[above]) else {
-                continue;
+            let above = || mesh.skeleton().ancestry(joint).skip(1);
+            let Some(parent) = above().find(|&above| is_weighted[above]) else { continue };
+            // The limb's weight may be on twist bones, either between its joints or beside them.
+            let holds_blend = |&bone: &usize| {
+                let is_nearer = above().take_while(|&own| own != parent).any(|own| own == bone);
+                with(bone).iter().any(|&own| own == parent || is_nearer && is_weighted[own])
             };
-            // The weighted parent may be a twist bone inside the limb.
-            let limb_bone =
-                mesh.skeleton().ancestry(joint).skip(1).find(is_part).filter(|&bone| with(bone).contains(&parent));
-            let upper = limb_bone.unwrap_or(parent);
+            let upper = above().find(is_part).filter(holds_blend).unwrap_or(parent);
             // A hand has no one bone, and its blend is short anyway.
             let is_limb_end = mesh.rig.body().arms.iter().chain(&mesh.rig.body().legs).any(|limb| limb.end == joint);
             let end = roles.ends(joint).first().copied().filter(|_| !is_limb_end).unwrap_or(joint);
@@ -190,8 +228,8 @@ impl<'a> Painter<'a> {
             painter.volume_joints.extend(knots.iter().map(|knot| knot.1));
             let knots = [(0.0, upper)].into_iter().chain(knots).chain([(1.0, joint)]).collect_vec();
             let mut sources = [with(upper), with(joint)];
-            let [above, below] = &mut sources;
-            above.retain(|bone| !below.contains(bone));
+            let [upper_bones, lower_bones] = &mut sources;
+            upper_bones.retain(|bone| !lower_bones.contains(bone));
             painter.bends.push(Bend { line: Line::new(mesh, [joint, end]), sources, knots });
         }
         if !painter.bends.is_empty() {

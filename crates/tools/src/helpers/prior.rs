@@ -15,6 +15,35 @@ fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
     skeleton.find(name).ok_or_else(missing)
 }
 
+/// Whether the options lock each bone, and each welded vertex.
+fn locks(mesh: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<[Vec<bool>; 2]> {
+    let skeleton = mesh.skeleton();
+    let mut locked_bones = vec![false; skeleton.joints().len()];
+    for name in &options.locked_bones {
+        locked_bones[find(skeleton, name)?] = true;
+    }
+    let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
+    let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
+    let weights = welding.select_welded(&mesh.unwelded_weights);
+    let mut locked_vertices: Vec<bool> =
+        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
+    for &vertex in &options.locked_vertices {
+        let count = welding.welded_index.len();
+        let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
+        locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
+    }
+    Ok([locked_bones, locked_vertices])
+}
+
+/// Whether each vertex of the meshes is locked, or has a bone that is.
+pub(super) fn held_vertices(mesh: &WeldedMesh<'_>, options: &HelperOptions<'_>) -> Result<Vec<bool>> {
+    let (welding, _) = mesh.weld(&[]);
+    let [bones, vertices] = locks(mesh, &welding, options)?;
+    let is_held =
+        |(weights, &welded): (&Weights, &u32)| vertices[welded as usize] || weights.iter().any(|(bone, _)| bones[bone]);
+    Ok(mesh.unwelded_weights.iter().zip(&welding.welded_index).map(is_held).collect_vec())
+}
+
 /// A vertex starts with its painted weights. It may keep those bones, and take on the joints of the starting rig that
 /// hang on or beside them.
 pub(super) fn prior(
@@ -27,20 +56,7 @@ pub(super) fn prior(
     let mut weights = welding.select_welded(&mesh.unwelded_weights);
     let joints = skeleton.joints();
     let rigged = mesh.rig.helpers();
-    let mut locked_bones = vec![false; joints.len()];
-    for name in &options.locked_bones {
-        locked_bones[find(skeleton, name)?] = true;
-    }
-    let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
-    let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
-    let mut locked_vertices: Vec<bool> =
-        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
-    for &vertex in &options.locked_vertices {
-        let count = welding.welded_index.len();
-        let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
-        locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
-    }
-
+    let [locked_bones, locked_vertices] = locks(mesh, welding, options)?;
     for (vertex, own) in weights.iter_mut().enumerate().filter(|(vertex, _)| !locked_vertices[*vertex]) {
         let painted = painter.paint(welding.representatives[vertex] as usize, options.influences);
         let mut locked = own.iter().chain(painted.iter()).filter(|(bone, _)| locked_bones[*bone]);
@@ -65,21 +81,18 @@ pub(super) fn prior(
             allowed.len() as u32 - 1
         }));
     }
-    Ok(WeightPrior { weights, classes, allowed, locked_vertices, locked_bones, repeats: Vec::new() })
-}
-
-/// The joints above a body's hips. A clip may leave them behind, and turn the body by any angle against them.
-pub(super) fn above_body(mesh: &WeldedMesh<'_>) -> Vec<usize> {
-    let body = mesh.rig.body();
-    let hips = body.hips.filter(|_| !body.legs.is_empty());
-    hips.into_iter().flat_map(|hips| mesh.skeleton().ancestry(hips).skip(1)).collect_vec()
-}
-
-/// Whether a vertex is shared between the body and a joint `above` it. Its shape then depends on how far the body has
-/// travelled, which no helper follows.
-pub(super) fn is_tethered(weights: &Weights, above: &[usize]) -> bool {
-    let count = weights.iter().filter(|(bone, _)| above.contains(bone)).count();
-    count > 0 && count < weights.iter().len()
+    let stiffness = vec![0.0; weights.len()];
+    Ok(WeightPrior {
+        undriven_stiffness: stiffness.clone(),
+        carriers: Vec::new(),
+        stiffness,
+        weights,
+        classes,
+        allowed,
+        locked_vertices,
+        locked_bones,
+        repeats: Vec::new(),
+    })
 }
 
 /// For each vertex, marks the frames that only repeat an earlier one there. Most sculpts leave most vertices alone, and

@@ -62,11 +62,11 @@ pub struct HelperReport {
     /// The RMS error in millimetres on the fitted poses, with 0, 1, 2 … helpers, as they were added. Poses beyond the
     /// usual count less in it.
     pub rms_by_count: Vec<f64>,
-    /// The helpers that `audit` finds fault with at the limits of their drivers, where a deformer may bulge or stretch.
-    pub bulging: Vec<String>,
-    /// How many vertices are shared between the body and a joint above its hips, such as a root that stays behind when
-    /// it travels. A deformer's fit leaves their weights as they are.
-    pub tethered_vertices: usize,
+    /// The helpers that `audit` still finds fault with.
+    pub faulty: Vec<String>,
+    /// How many vertices of the body lost their weight on a root joint, which stays behind when the hips travel. All
+    /// errors are of the skin without those weights.
+    pub freed_vertices: usize,
     /// How far the rest pose's mesh has moved, in millimetres. That is nothing unless it was bound in another pose.
     pub rest_change: f64,
 }

@@ -8,23 +8,13 @@ use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
 use kinerig_host::Rig;
 
+use super::bounds::{Corners, InputBounds, output_bounds};
 use super::fit::Helper;
 use super::naming::place_name;
 use super::symmetry::unit_axes;
 use super::welded_mesh::WeldedMesh;
 use crate::names::spell_name;
 use kinerig_fitting::skinning::helper::DegreesOfFreedom;
-
-/// A box's lowest and highest corner.
-pub(super) type Corners = [DVec3; 2];
-
-/// The bounds of one helper.
-pub(super) struct Bounds {
-    /// On each driver's rotation vector.
-    pub inputs: Vec<Corners>,
-    /// On its offset, its rotation vector and its log scale.
-    pub outputs: Vec<Corners>,
-}
 
 /// The helpers as a rig, and the model that goes with it.
 pub(super) struct Written {
@@ -55,13 +45,13 @@ fn clamped(id: &str, port: &str, corners: Corners, unit: DVec3, suffix: &str) ->
     format!("clamp({}, vec3({}), vec3({}))", spell_name(id, &[port.to_owned()]), corner(0), corner(1))
 }
 
-/// Adds the helpers to a rig whose `scale` is given, and gives their names. Those that have a driver have bounds.
+/// Adds the helpers to a rig whose `scale` is given, and gives their names.
 pub(super) fn append(
     document: &mut Document,
     scale: f64,
     mesh: &WeldedMesh<'_>,
     helpers: &[Helper],
-    bounds: &[Option<Bounds>],
+    input_bounds: &[InputBounds],
     freedom: DegreesOfFreedom,
 ) -> Vec<String> {
     let joints = mesh.skeleton().joints();
@@ -79,7 +69,7 @@ pub(super) fn append(
     for (joint, id) in &sources {
         root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
     }
-    let mut add = |(helper, bounds): (&Helper, &Option<Bounds>)| {
+    let mut add = |helper: &Helper| {
         let place = helper.driver.as_ref().and_then(|driver| driver.joints.first()).unwrap_or(&helper.parent);
         let name = unique_name(&format!("{}.", place_name(mesh.skeleton(), mesh.rig.body(), *place)));
         let parent = mesh.bind[helper.parent];
@@ -97,7 +87,8 @@ pub(super) fn append(
             joint.set_attribute("rotate", format!("{} {:.6}", format_vector(turn.xyz(), ""), turn.w));
         }
         root.push(joint);
-        let (Some(driver), Some(bounds)) = (&helper.driver, bounds) else { return name };
+        let Some(driver) = &helper.driver else { return name };
+        let bounds = output_bounds(driver);
 
         let offset_unit = f64::from(mesh.sphere.radius) / parent.matrix3.x_axis.length() * centimetres;
         let degrees = DVec3::splat(1f64.to_degrees());
@@ -111,7 +102,8 @@ pub(super) fn append(
         let ids: Vec<&str> = (driver.joints.iter())
             .flat_map(|joint| sources.iter().filter(move |source| source.0 == *joint).map(|source| &*source.1))
             .collect_vec();
-        for (id, &corners) in ids.iter().zip(&bounds.inputs) {
+        for (id, &joint) in ids.iter().zip(&driver.joints) {
+            let corners = input_bounds[joint].followed;
             rbf.push(element("in", [("name", id), ("value", &clamped(id, "expmap", corners, degrees, "deg"))]));
         }
         outputs().for_each(|(_, output)| rbf.push(element("out", [("name", output.0), ("type", "vec3")])));
@@ -131,10 +123,10 @@ pub(super) fn append(
         }
         root.push(rbf);
         for (part, &(port, target, unit, suffix)) in outputs() {
-            let value = clamped(&name, port, bounds.outputs[part], unit, suffix);
+            let value = clamped(&name, port, bounds[part], unit, suffix);
             root.push(element(target, [("joint", &name), (port, &value)]));
         }
         name
     };
-    helpers.iter().zip(bounds).map(&mut add).collect_vec()
+    helpers.iter().map(&mut add).collect_vec()
 }
