@@ -121,6 +121,14 @@ impl Skeleton {
         names.join("/")
     }
 
+    /// What a rig calls a joint: its name, or its path if the name repeats.
+    #[doc(hidden)]
+    pub fn unique_name(&self, joint: usize) -> String {
+        let name = &self.joints[joint].name;
+        let repeats = self.joints.iter().filter(|other| other.name == *name).count() > 1;
+        if repeats { self.path(joint) } else { name.clone() }
+    }
+
     /// The local rest pose.
     pub fn rest_pose(&self) -> Vec<Transform> {
         self.joints.iter().map(|joint| joint.rest).collect_vec()

@@ -20,6 +20,7 @@ pub use setup::draft::RIG_FILES;
 pub use setup::notes::SetupNotes;
 pub use setup::options::SetupOptions;
 pub use setup::pose::DATABASE_FILE;
+pub use setup::text::counted;
 pub use setup::{CharacterSetup, set_up};
 pub use table::{TableOutline, outline_table};
 pub use vrm::{ImportedRig, import_vrm};

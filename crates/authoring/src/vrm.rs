@@ -133,10 +133,10 @@ impl Writer<'_> {
     /// Springs share a `dynamics` if they agree on its centre and gravity, and none hangs from another.
     fn springs(&mut self) {
         let vrm = self.vrm;
-        let joints = self.model.skeleton.joints();
-        let ancestry = |node: usize| std::iter::successors(Some(node), |&node| joints[node].parent);
+        let skeleton = &self.model.skeleton;
+        let joints = skeleton.joints();
         let mut springs: Vec<&Spring> = vrm.springs.iter().collect_vec();
-        springs.sort_by_cached_key(|spring| ancestry(spring.joints[0].0).count());
+        springs.sort_by_cached_key(|spring| skeleton.ancestry(spring.joints[0].0).count());
         let mut simulated = HashSet::new();
         let mut levels = HashMap::<usize, usize>::new();
         let mut sets = BTreeMap::<_, Vec<&Spring>>::new();
@@ -146,7 +146,7 @@ impl Writer<'_> {
                 self.warn(format!("`{}` is in two springs, and only the first is kept", joints[node].name));
                 continue;
             }
-            let level = ancestry(root).find_map(|node| levels.get(&node)).map_or(0, |level| level + 1);
+            let level = skeleton.ancestry(root).find_map(|node| levels.get(&node)).map_or(0, |level| level + 1);
             simulated.extend(spring.joints.iter().map(|joint| joint.0));
             levels.extend(spring.joints.iter().map(|joint| joint.0).chain(spring.tail).map(|node| (node, level)));
             let down = down(spring);
@@ -211,7 +211,7 @@ impl Writer<'_> {
         let end = joints[last].rest.translation().normalize_or_zero() * LEAF_TAIL;
         // Each bone in the axes of the joint that it starts at.
         let offset = |(&(start, _), end): (&(usize, Settings), usize)| {
-            let between = std::iter::successors(joints[end].parent, |&node| joints[node].parent);
+            let between = self.model.skeleton.ancestry(end).skip(1);
             let under = |offset: Vec3, node: usize| joints[node].rest.to_affine().transform_point3(offset);
             between.take_while(|&node| node != start).fold(joints[end].rest.translation(), under)
         };

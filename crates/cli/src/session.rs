@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use kinerig_anim::{Diagnostic, Limits, Result};
+pub use kinerig_authoring::counted;
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{Assets, BindOptions, ClipFile};
 use kinerig_formats::{Files, LoadOptions, Model, read_bytes, read_text, resolved, write_whole};
@@ -307,11 +308,6 @@ impl Assets for Session {
         options.unit = unit;
         self.load(Path::new(path), &options).map(|model| ClipFile::new(model.skeleton, model.unit, model.clips))
     }
-}
-
-/// `1 joint`, `2 joints`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A heading and its indented lines, or nothing if there are none.

@@ -163,8 +163,7 @@ impl<'a> Anatomy<'a> {
 
     /// The joints that some skeletons have inside a limb, which take a part of its roll and hardly bend.
     fn add_twist_joints(&mut self, limb: &Limb) {
-        let parent = |joint: &usize| self.skeleton.joints()[*joint].parent;
-        let inside = std::iter::successors(parent(&limb.end), parent).take_while(|&joint| joint != limb.upper);
+        let inside = self.skeleton.ancestry(limb.end).skip(1).take_while(|&joint| joint != limb.upper);
         for joint in inside.filter(|&joint| joint != limb.lower).collect_vec() {
             self.add_ball(joint, self.bone(joint), 5.0, 30.0);
         }

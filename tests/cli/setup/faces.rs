@@ -4,7 +4,7 @@ use glam::{Vec3, vec3};
 use serde_json::Value;
 
 use super::figure::Figure;
-use super::says;
+use super::{expanded, says};
 use crate::folder::{Folder, frames, joint, load, numbers, project};
 
 /// Within 10 s there is a blink, which closes the lids by half or more.
@@ -73,4 +73,22 @@ fn a_jaw_opens_downwards_where_there_are_no_morphs() {
         heights.iter().all(|height| (-0.25..1e-6).contains(height)) && heights.iter().any(|&height| height < -0.05)
     );
     assert!(says(&folder.report("setup --model me.glb -o me"), "left_out", "blinks"));
+}
+
+#[test]
+fn the_names_of_character_creator_and_daz_speak_and_blink() {
+    let creator =
+        "V_Open V_Tight Eye_Blink_L Eye_Blink_R V_Explosive V_Dental_Lip V_Tight_O V_Wide V_Affricate V_Lip_Open";
+    let daz = "vAA vOW EyesClosedL EyesClosedR vM vF vTH vT vK vSH vS vL vER vEH vIH vUW";
+    let daz: String = daz.split(' ').map(|name| format!("Genesis8Female__eCTRL{name} ")).collect();
+    for (names, turns_jaw) in [(creator, true), (&daz, false)] {
+        let mut figure = with_morphs(names);
+        figure.bone("jaw", "head", [vec3(0.0, 1.6, 0.0), vec3(0.0, 1.58, 0.08)], 0.02);
+        let (folder, bake) = speaking(&figure);
+        let peaks = [1, 2, 3].map(|index| peak(&bake, &figure.morphs[index]));
+        assert!(peaks[0] > 0.2 && peaks[1] > BLINK && peaks[2] > BLINK, "{names}: {peaks:?}");
+        let rig = expanded(&folder);
+        assert!(rig.contains(&format!(r#"viseme="PP" morph="{}""#, figure.morphs[4])), "{rig}");
+        assert_eq!(rig.contains("jaw_angle"), turns_jaw);
+    }
 }

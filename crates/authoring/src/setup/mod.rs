@@ -11,10 +11,10 @@ pub(crate) mod pose;
 mod report;
 mod skin;
 mod survey;
-mod text;
+pub(crate) mod text;
 mod trial;
 
-use kinerig_anim::{CollectVec, Diagnostic, Result};
+use kinerig_anim::{Diagnostic, Result};
 use kinerig_formats::{Model, as_glb};
 
 use draft::Draft;
@@ -36,7 +36,7 @@ pub struct CharacterSetup {
     pub rig_files: Vec<(&'static str, String)>,
     pub database: Option<BuiltMotion>,
     /// The names of the rig's inputs.
-    pub inputs: Vec<String>,
+    pub inputs: Vec<&'static str>,
     pub notes: SetupNotes,
     pub audit: AuditReport,
     /// The report as one HTML file.
@@ -67,7 +67,8 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     draft.inverse_kinematics = pose::inverse_kinematics(&survey, trial.is_steered(), &mut notes);
     draft.constraints = skin::constraints(&name, survey.model, &mut notes)?;
     let face = face::face(&survey, false, &mut notes)?;
-    draft.inputs = pose::inputs(&survey, trial.is_steered(), face.speaks);
+    let inputs;
+    (draft.inputs, inputs) = pose::inputs(&survey, trial.is_steered(), face.speaks);
     draft.face = face.section;
     if trial.is_steered() {
         trial.record_steering(&draft)?;
@@ -78,23 +79,25 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     keep_out_of_body(&mut outfit, &draft, survey.model, &trial)?;
     (options.progress)("auditing");
     let mut skin = Skin::new(&survey, &draft, &mut notes);
+    draft.skin = skin.section.clone();
     let audit = loop {
-        draft.skin = skin.section();
         draft.outfit = outfit.section();
         // Sweeps follow the clips and the inputs, so those of an audit with none are made too.
         let mut quick = sweep(&draft, skin.model())?;
         // Chains and a database make an audit slow, so the skin and the face are put right without them first.
         if outfit.swings() || trial.is_steered() {
             let bare = Draft { outfit: Section::default(), ..draft.unsteered() };
-            quick.findings.extend(trial.audit(&bare, skin.model())?.findings);
+            let played = trial.audit(&bare, skin.model())?;
+            quick.findings.extend(played.findings);
+            quick.broken_skin.extend(played.broken_skin);
         }
         face::allow_own_shapes(&mut draft.face, &survey, &quick, &mut notes)?;
-        if skin.drop_faulty(&quick, &draft, &mut notes) {
+        if skin.repaint_broken(&quick, &draft)? {
             continue;
         }
         let audit = trial.audit(&draft, skin.model())?;
         let has_changed = [
-            skin.drop_faulty(&audit, &draft, &mut notes),
+            skin.repaint_broken(&audit, &draft)?,
             outfit.restrain_faulty(&audit),
             face::allow_own_shapes(&mut draft.face, &survey, &audit, &mut notes)?,
         ];
@@ -110,13 +113,6 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     let model = skin.model().clone();
     let pictures = Pictures { survey: &survey, trial: &trial, draft: &draft, outfit: &outfit, model: &model }.html()?;
     let page = report::page(&file_name, &notes, &pictures, &audit);
-    let inputs = Draft { inputs: draft.inputs.clone(), ..draft.blank() }
-        .bind(&model, false)?
-        .rig
-        .inputs()
-        .iter()
-        .map(|input| input.name.clone())
-        .collect_vec();
     let rig_files = draft.texts();
     Ok(CharacterSetup {
         model,
@@ -163,6 +159,9 @@ fn keep_out_of_body(outfit: &mut Outfit<'_>, draft: &Draft<'_>, model: &Model, t
         for run in std::mem::take(&mut runs) {
             let mut own = outfit.unmarked();
             outfit.mark_deep([&trial.bake(&swinging, model, run)?, &trial.bake(&stiff, model, run)?], &mut own);
+            if run.raises_arms {
+                outfit.excuse_from_arms(&mut own);
+            }
             runs.extend(own.iter().flatten().any(|&is_marked| is_marked).then_some(run));
             marks.iter_mut().flatten().zip(own.iter().flatten()).for_each(|(all, own)| *all |= own);
         }

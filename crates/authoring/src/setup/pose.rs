@@ -45,24 +45,29 @@ pub(super) fn no_target(survey: &Survey<'_>) -> Vec3 {
     (1000.0 * survey.body.forward).round()
 }
 
-pub(super) fn inputs(survey: &Survey<'_>, is_steered: bool, speaks: bool) -> Section {
+/// The inputs, and their names.
+pub(super) fn inputs(survey: &Survey<'_>, is_steered: bool, speaks: bool) -> (Section, Vec<&'static str>) {
+    let mut names = Vec::new();
     let mut section = Section::default();
     if is_steered {
+        names.push("velocity");
         section.line(r#"<input name="velocity" type="direction"/> <!-- Where it should go in a second. -->"#);
     }
     let [x, y, z] = no_target(survey).to_array().map(number);
     if turns_head(survey) {
+        names.push("look");
         let comment = "<!-- A point in the world. The default is none. -->";
         section.line(&format!(r#"<input name="look" type="position" default="{x} {y} {z}"/> {comment}"#));
     }
     if speaks {
+        names.push("voice");
         section.line(r#"<input name="voice" type="asset"/> <!-- A take to speak. -->"#);
     }
     if turns_head(survey) {
         let looks = format!(r#"<expr id="{LOOKS}">distance(look, vec3({x}, {y}, {z})) gt 1m</expr>"#);
         section.line(&format!(r#"<stage name="inputs">{looks}</stage>"#));
     }
-    section
+    (section, names)
 }
 
 pub(super) fn motion_matching() -> Section {

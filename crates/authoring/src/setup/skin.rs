@@ -3,7 +3,7 @@
 use kinerig_anim::{CollectVec, Result};
 use kinerig_compiler::document::Element;
 use kinerig_formats::Model;
-use kinerig_tools::{AuditReport, Finding, PaintedWeights, paint_weights};
+use kinerig_tools::{AuditReport, BrokenSkin, Finding, PaintedWeights, paint_weights_sparing};
 
 use super::draft::Draft;
 use super::notes::SetupNotes;
@@ -29,107 +29,77 @@ fn copy(section: &mut Section, element: &Element) {
     section.close();
 }
 
-/// The parts of `humanoid-skin`: the words in the ids of their operators, and their elements for the left side.
-const PARTS: [(&[&str], &[&str]); 4] = [
-    (
-        &["upper_arm"],
-        &[r#"<use template="limb-segment" id="skin.upper_arm.L" bone="@left-upper-arm" child="@left-lower-arm"/>"#],
-    ),
-    (
-        &["forearm", "wrist"],
-        &[
-            r#"<use template="limb-segment" id="skin.forearm.L" bone="@left-lower-arm" child="@left-hand" count="3" follow="1"/>"#,
-            r#"<use template="half-angle" id="skin.wrist.L" joint="@left-hand" base="joint:skin.forearm.L.3"/>"#,
-        ],
-    ),
-    (
-        &["thigh"],
-        &[r#"<use template="limb-segment" id="skin.thigh.L" bone="@left-upper-leg" child="@left-lower-leg"/>"#],
-    ),
-    (&["knee"], &[r#"<use template="half-angle" id="skin.knee.L" joint="@left-lower-leg"/>"#]),
-];
+/// After this many audits the skin is left as it is, and what they find is reported.
+const MAX_REPAINTS: usize = 12;
 
 /// Twist and volume joints.
 pub(super) struct Skin<'a> {
     survey: &'a Survey<'a>,
-    /// Whether each of [`PARTS`] is in the rig.
-    has_part: [bool; PARTS.len()],
+    pub section: Section,
     /// The model with those joints and their weights.
     painted: Option<PaintedWeights>,
+    /// The skin that the new joints broke in each audit so far.
+    broken: Vec<Vec<BrokenSkin>>,
 }
 
 impl<'a> Skin<'a> {
     pub fn new(survey: &'a Survey<'a>, draft: &Draft<'_>, notes: &mut SetupNotes) -> Self {
-        let mut skin = Self { survey, has_part: [survey.is_humanoid(); PARTS.len()], painted: None };
-        if !survey.is_humanoid() {
+        let mut skin = Self { survey, section: Section::default(), painted: None, broken: Vec::new() };
+        if survey.is_humanoid() {
+            skin.section = Section::using(&["skin"]);
+            skin.section.comment("Twist and volume joints, which keep the limbs thick. model.glb has their weights.");
+            skin.section.open("stage", &[("name", "skin".into()), ("lod", "1".into())]);
+            skin.section.line(r#"<use template="humanoid-skin" id="skin"/>"#);
+            skin.section.close();
+            if let Err(error) = skin.paint(draft) {
+                skin.section = Section::default();
+                notes.left_out.push(format!("twist and volume joints: {}", error.diagnostics()[0].message));
+            }
+        } else {
             let cause = "the body is no humanoid; `kinerig helpers` fits joints to any skin";
             notes.left_out.push(format!("twist and volume joints: {cause}"));
         }
-        skin.paint(draft, notes);
         skin
     }
 
-    fn paint(&mut self, draft: &Draft<'_>, notes: &mut SetupNotes) {
-        self.painted = None;
-        if !self.has_part.contains(&true) {
-            return;
-        }
+    fn paint(&mut self, draft: &Draft<'_>) -> Result<()> {
         let model = self.survey.model;
-        let alone = Draft { constraints: draft.constraints.clone(), skin: self.section(), ..draft.blank() };
-        match alone.bind(model, false).and_then(|bound| paint_weights(model, &bound.rig)) {
-            Ok(painted) => self.painted = Some(painted),
-            Err(error) => {
-                self.has_part.fill(false);
-                notes.left_out.push(format!("twist and volume joints: {}", error.diagnostics()[0].message));
-            }
-        }
+        let alone = Draft { constraints: draft.constraints.clone(), skin: self.section.clone(), ..draft.blank() };
+        self.painted = Some(paint_weights_sparing(model, &alone.bind(model, false)?.rig, &self.broken)?);
+        Ok(())
     }
 
     pub fn model(&self) -> &Model {
         self.painted.as_ref().map_or(self.survey.model, |painted| &painted.model)
     }
 
-    pub fn section(&self) -> Section {
-        if !self.has_part.contains(&true) {
-            return Section::default();
+    /// Gives the new joints less weight where an audit finds that they break the skin. Returns whether it did.
+    pub fn repaint_broken(&mut self, audit: &AuditReport, draft: &Draft<'_>) -> Result<bool> {
+        let is_own = |finding: &Finding| {
+            finding.kind.name().starts_with("skin-") && finding.operators.iter().any(|id| id.starts_with("skin."))
+        };
+        if self.broken.len() == MAX_REPAINTS || !audit.findings.iter().any(is_own) {
+            return Ok(false);
         }
-        let mut section = Section::using(&["skin"]);
-        section.comment("Twist and volume joints, which keep the limbs thick. model.glb has their weights.");
-        section.open("stage", &[("name", "skin".into()), ("lod", "1".into())]);
-        if self.has_part.contains(&false) {
-            section.open("mirror", &[]);
-            for ((_, lines), _) in PARTS.iter().zip(self.has_part).filter(|(_, is_used)| *is_used) {
-                lines.iter().for_each(|line| section.line(line));
-            }
-            section.close();
-        } else {
-            section.line(r#"<use template="humanoid-skin" id="skin"/>"#);
-        }
-        section.close();
-        section
-    }
-
-    /// Leaves out each part that an audit blames for a finding. Returns whether there was one.
-    pub fn drop_faulty(&mut self, audit: &AuditReport, draft: &Draft<'_>, notes: &mut SetupNotes) -> bool {
-        let before = self.has_part;
-        for Finding { operators, message, when, .. } in &audit.findings {
-            let Some(id) = operators.iter().find_map(|id| id.strip_prefix("skin.")) else { continue };
-            let part = PARTS.iter().position(|(words, _)| id.split('.').any(|word| words.contains(&word)));
-            if let Some(part) = part.filter(|&part| self.has_part[part]) {
-                self.has_part[part] = false;
-                let name = PARTS[part].0[0].replace('_', " ");
-                notes.left_out.push(format!("new joints for each {name}: with them {message}, {when}"));
-            }
-        }
-        if self.has_part != before {
-            self.paint(draft, notes);
-        }
-        self.has_part != before
+        self.broken.push(audit.broken_skin.clone());
+        self.paint(draft)?;
+        Ok(true)
     }
 
     pub fn describe(&self, notes: &mut SetupNotes) {
-        if let Some(count @ 1..) = self.painted.as_ref().map(|painted| painted.painted.len()) {
+        let Some(painted) = &self.painted else { return };
+        if let count @ 1.. = painted.painted.len() {
             notes.found.push(format!("weights for {} on the limbs", counted(count, "new twist or volume joint")));
+        }
+        if !self.broken.is_empty() {
+            notes
+                .assumed
+                .push("less weight for the new joints where they would make the skin spike or collapse".to_owned());
+        }
+        if let count @ 1.. = painted.freed_vertices {
+            notes.assumed.push(format!(
+                "the root joint's weight on {count} of the body's vertices is a mistake, and model.glb is without it"
+            ));
         }
     }
 }

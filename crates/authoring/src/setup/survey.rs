@@ -1,6 +1,6 @@
 //! A skinned model's measurements in its rest pose.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use glam::{Mat3, Vec3};
 use kinerig_anim::{Body, BodyKind, CollectVec, Mesh, side};
@@ -33,8 +33,8 @@ pub(super) struct Survey<'a> {
     pub seams: BTreeMap<[usize; 2], usize>,
     /// Each joint's axes, of unit length.
     axes: Vec<Mat3>,
-    /// How a rig refers to each joint.
-    references: Vec<String>,
+    /// The left and the right joint of each pair in the limbs.
+    twins: Vec<(usize, usize)>,
 }
 
 impl<'a> Survey<'a> {
@@ -45,7 +45,7 @@ impl<'a> Survey<'a> {
         let body = Body::of(skeleton);
         let mut survey = Self {
             model,
-            references: references(model, &body),
+            twins: body.twins(skeleton),
             body,
             scale: 1.0,
             unit: model.unit,
@@ -138,7 +138,10 @@ impl<'a> Survey<'a> {
 
     /// A joint's part, or else its name, or its path if the name repeats.
     pub fn reference(&self, joint: usize) -> String {
-        self.references[joint].clone()
+        match self.body.parts().filter(|own| own.1 == joint && !self.body.legs.is_empty()).last() {
+            Some((part, _)) => format!("@{part}"),
+            None => self.model.skeleton.unique_name(joint),
+        }
     }
 
     pub fn parent(&self, joint: usize) -> Option<usize> {
@@ -183,36 +186,14 @@ impl<'a> Survey<'a> {
 
     /// The joint of the limb on the other side, or the same one if it is in no limb.
     pub fn opposite(&self, joint: usize) -> usize {
-        let pairs = self.body.arms.chunks_exact(2).chain(self.body.legs.chunks_exact(2));
-        for [own, other] in pairs.flat_map(|pair| [[pair[0], pair[1]], [pair[1], pair[0]]]) {
-            if let Some(index) = [own.upper, own.lower, own.end].iter().position(|&own| own == joint) {
-                return [other.upper, other.lower, other.end][index];
-            }
-        }
-        joint
+        let pair = self.twins.iter().find(|pair| pair.0 == joint || pair.1 == joint);
+        pair.map_or(joint, |&(left, right)| if left == joint { right } else { left })
     }
 
     /// A vector's image on the body's other side.
     pub fn reflected(&self, vector: Vec3) -> Vec3 {
         vector.reflect(self.body.left)
     }
-}
-
-fn references(model: &Model, body: &Body) -> Vec<String> {
-    let joints = model.skeleton.joints();
-    let mut counts = HashMap::<&str, usize>::new();
-    for joint in joints {
-        *counts.entry(&joint.name).or_default() += 1;
-    }
-    let mut references = Vec::new();
-    for (index, joint) in joints.iter().enumerate() {
-        let is_unique = counts[joint.name.as_str()] == 1;
-        references.push(if is_unique { joint.name.clone() } else { model.skeleton.path(index) });
-    }
-    for (part, joint) in body.parts().filter(|_| !body.legs.is_empty()) {
-        references[joint] = format!("@{part}");
-    }
-    references
 }
 
 /// The low and the high corner of the box round some points.

@@ -160,7 +160,7 @@ pub(super) fn joined(items: &[String]) -> String {
 }
 
 /// `1 chain`, `2 chains`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -1,6 +1,6 @@
 //! Replaces the parts that a rig names, such as `@head`, by the model's joints, so that operators see only those.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use kinerig_anim::{Body, Diagnostic, Part, Report, Skeleton};
 use kinerig_runtime::{Attribute, AttributeKind, Descriptor};
@@ -20,17 +20,17 @@ pub(crate) fn resolve(
     root.walk_mut(&mut |element| {
         added.extend(element.attribute("name").filter(|_| element.name() == "joint").map(str::to_owned));
     });
-    let mut name_counts: HashMap<&str, usize> = added.iter().map(|name| (name.as_str(), 0)).collect();
-    for joint in model.into_iter().flat_map(|(skeleton, _)| skeleton.joints()) {
-        *name_counts.entry(&joint.name).or_default() += 1;
+    let mut names: HashSet<&str> = added.iter().map(String::as_str).collect();
+    if let Some((skeleton, _)) = model {
+        names.extend(skeleton.joints().iter().map(|joint| joint.name.as_str()));
     }
-    Resolver { model, name_counts, report }.children(root, &|name| settings.describe(name));
+    Resolver { model, names, report }.children(root, &|name| settings.describe(name));
 }
 
 struct Resolver<'a> {
     model: Option<(&'a Skeleton, &'a Body)>,
-    /// Every joint's name, with the number of the model's joints that have it.
-    name_counts: HashMap<&'a str, usize>,
+    /// Every joint's name.
+    names: HashSet<&'a str>,
     report: &'a mut Report,
 }
 
@@ -74,7 +74,7 @@ impl Resolver<'_> {
         // With no model to look in, a name that ends in `?` may be a joint's, unless a template wrote it.
         let is_optional = |text: &str| text == "?" || self.model.is_some() || element.places().len() > 1;
         let is_special = |text: &&str| text.starts_with('@') || (text.ends_with('?') && is_optional(text));
-        let Some(text) = text.filter(is_special).filter(|text| !self.name_counts.contains_key(text)) else {
+        let Some(text) = text.filter(is_special).filter(|text| !self.names.contains(text)) else {
             return true;
         };
         let name = text.strip_suffix('?').unwrap_or(text);
@@ -83,7 +83,7 @@ impl Resolver<'_> {
             (None, _) => Some(name.to_owned()).filter(|name| !name.is_empty()),
             (Some(Ok(_)), None) => Some(text.to_owned()),
             (Some(Ok(part)), Some((skeleton, body))) => match body.joint(part) {
-                Some(joint) => Some(self.unique_name(skeleton, joint)),
+                Some(joint) => Some(skeleton.unique_name(joint)),
                 None if name != text => None,
                 None => {
                     let error = Diagnostic::error(format!("the model's body has no `{part}`")).at(span);
@@ -105,10 +105,5 @@ impl Resolver<'_> {
             None => element.remove_attribute(attribute.name),
         }
         joint.is_some() || !attribute.required
-    }
-
-    fn unique_name(&self, skeleton: &Skeleton, joint: usize) -> String {
-        let name = &skeleton.joints()[joint].name;
-        if self.name_counts[name.as_str()] == 1 { name.clone() } else { skeleton.path(joint) }
     }
 }

@@ -112,8 +112,7 @@ fn with_root(name: &str, skeleton: &Skeleton, model: &Model, hips: usize) -> Res
             .filter(|&&joint| joint != mesh.joint)
             .for_each(|&joint| is_bone[joint] = true);
     }
-    let ancestry = std::iter::successors(Some(hips), |&joint| joints[joint].parent);
-    let top = ancestry.filter(|&joint| is_bone[joint]).last().unwrap_or(hips);
+    let top = skeleton.ancestry(hips).filter(|&joint| is_bone[joint]).last().unwrap_or(hips);
     let parent = joints[top].parent;
     let root = joints.len();
     for (index, joint) in joints.iter_mut().enumerate() {

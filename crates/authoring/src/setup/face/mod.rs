@@ -79,7 +79,8 @@ pub(super) fn face(survey: &Survey<'_>, allows_faults: bool, notes: &mut SetupNo
     let upper = writer.upper_scheme();
     let has_head = survey.body.head.is_some();
     let has_eyes = has_head && !writer.eyes().is_empty();
-    let jaw = survey.body.jaw.filter(|&jaw| mouth.is_none() && carries_something(survey, jaw));
+    let needs_jaw = mouth.is_none() || writer.morphs.leave_jaw();
+    let jaw = survey.body.jaw.filter(|&jaw| needs_jaw && carries_something(survey, jaw));
     let speaks = mouth.is_some() || jaw.is_some();
     writer.describe(mouth, upper, jaw, has_eyes, notes);
     if !speaks && !has_eyes && upper.is_none() {
@@ -91,7 +92,7 @@ pub(super) fn face(survey: &Survey<'_>, allows_faults: bool, notes: &mut SetupNo
         false => "The face.",
     });
     writer.section.open("stage", &[("name", "face".into()), ("lod", "0".into())]);
-    match writer.whole_template(mouth, upper).filter(|_| has_head) {
+    match writer.whole_template(mouth, upper).filter(|_| has_head && jaw.is_none()) {
         Some((template, parameters)) => {
             let own = [("template", template.to_owned()), ("id", "face".into()), ("asset", "voice".into())];
             writer.use_with_eyes([own.to_vec(), parameters].concat());
@@ -259,7 +260,9 @@ impl Writer<'_> {
         }
         if let Some(jaw) = jaw {
             let [x, y, z] = self.survey.hinge_axis(jaw).to_array().map(number);
-            self.section.line(r#"<lip-sync id="mouth" asset="voice"/>"#);
+            if mouth.is_none() {
+                self.section.line(r#"<lip-sync id="mouth" asset="voice"/>"#);
+            }
             self.section.line(&format!(r#"<expr id="jaw_angle">{JAW_ANGLE} * ({JAW_OPENING})</expr>"#));
             let turn = format!("vec3({x}, {y}, {z}) * jaw_angle");
             let attributes = [("joint", self.survey.reference(jaw)), ("expmap", turn), ("mode", "add".into())];
@@ -345,6 +348,7 @@ impl Writer<'_> {
     ) {
         let has = |names: &[&str]| upper.is_some() && names.iter().any(|name| !self.morphs.find(name).is_empty());
         let lips = match mouth {
+            Some(Scheme::Oculus) if jaw.is_some() => "lips from its visemes and its jaw",
             Some(Scheme::Oculus) => "lips from its visemes",
             Some(Scheme::Arkit) => "lips from ARKit's morphs",
             Some(Scheme::Vrm) if self.morphs.has_presets() => "lips from the VRM's vowels",

@@ -16,42 +16,58 @@ const SYNONYMS: [(&str, &str); 30] = [
     ("ou", "fclmthu ou visemeou う u uu woo mthu mouthu vtighto mouthpucker"),
     ("ee", "fclmthe ee visemee え e mthe mouthe"),
     ("oh", "fclmtho oh visemeoh お o mtho moutho vtight mouthfunnel"),
-    ("blinkLeft", "fcleyecloseleft blinkleft eyeblinkleft eyecloseleft eyesclosedleft leyecloseh ウィンク２"),
-    ("blinkRight", "fcleyecloseright blinkright eyeblinkright eyecloseright eyesclosedright reyecloseh ｳｨﾝｸ２右"),
+    (
+        "blinkLeft",
+        "fcleyecloseleft blinkleft eyeblinkleft eyecloseleft eyesclosedleft eyesclosedl eyeblinkl leyecloseh ウィンク２",
+    ),
+    (
+        "blinkRight",
+        "fcleyecloseright blinkright eyeblinkright eyecloseright eyesclosedright eyesclosedr eyeblinkr reyecloseh ｳｨﾝｸ２右",
+    ),
     ("blink", "fcleyeclose blink eyeblink eyesblink eyeclose eyesclosed eyeclosed まばたき"),
-    ("happy", "fclalljoy happy joy smile mouthsmile mouthsmileleft+mouthsmileright lsmilecloseh+rsmilecloseh にこり"),
+    (
+        "happy",
+        "fclalljoy happy joy smile smilefullface mouthsmile mouthsmileleft+mouthsmileright lsmilecloseh+rsmilecloseh にこり",
+    ),
     (
         "angry",
         "fclallangry angry anger browdownleft+browdownright browdropleft+browdropright lbrowdownh+rbrowdownh 怒り",
     ),
-    ("sad", "fclallsorrow sad sorrow mouthfrownleft+mouthfrownright lsadh+rsadh+lmouthsadh+rmouthsadh 困る"),
+    ("sad", "fclallsorrow sad sorrow frown mouthfrownleft+mouthfrownright lsadh+rsadh+lmouthsadh+rmouthsadh 困る"),
     ("surprised", "fclallsurprised surprised surprise eyewideleft+eyewideright leyeopenh+reyeopenh びっくり"),
     ("lookUp", "lookup eyeslookup"),
     ("lookDown", "lookdown eyeslookdown"),
     ("lookLeft", "lookleft eyeslookleft"),
     ("lookRight", "lookright eyeslookright"),
-    ("viseme_PP", "vrcvpp pp bmp vexplosive mpbuph+mpbdownh+tmpbh ectrlvm"),
-    ("viseme_FF", "vrcvff ff fv vdentallip fvh+tfvh ectrlvf"),
-    ("viseme_TH", "vrcvth th tdih+ttdih ectrlvth"),
-    ("viseme_DD", "vrcvdd dd tldn tdih+ttdih ectrlvt"),
-    ("viseme_kk", "vrcvkk kk kghng kgh+tkgh ectrlvk"),
-    ("viseme_CH", "vrcvch ch chj vaffricate shchh+tshchh ectrlvsh"),
-    ("viseme_SS", "vrcvss ss sz sh+tsh ectrlvs"),
-    ("viseme_nn", "vrcvnn nn tldn tdih+ttdih ectrlvl"),
-    ("viseme_RR", "vrcvrr rr er uhooh+tuhooh ectrlver"),
-    ("viseme_aa", "vrcvaa aa ah aeaah+taeaah ectrlvaa"),
-    ("viseme_E", "vrcve vrcvee e ee axeh+taxeh ectrlveh"),
-    ("viseme_ih", "visemei vrcvih ih tdih+ttdih ectrlvih"),
-    ("viseme_oh", "visemeo vrcvoh oh aoah+taoah ectrlvow"),
-    ("viseme_ou", "visemeu vrcvou ou woo uwuh+tuwuh ectrlvuw"),
+    ("viseme_PP", "vrcvpp pp bmp explosive mpbuph+mpbdownh+tmpbh vm"),
+    ("viseme_FF", "vrcvff ff fv dentallip fvh+tfvh vf"),
+    ("viseme_TH", "vrcvth th tdih+ttdih vth lipopen"),
+    ("viseme_DD", "vrcvdd dd tldn tdih+ttdih vt lipopen"),
+    ("viseme_kk", "vrcvkk kk kghng kgh+tkgh vk lipopen"),
+    ("viseme_CH", "vrcvch ch chj affricate shchh+tshchh vsh"),
+    ("viseme_SS", "vrcvss ss sz sh+tsh vs vwide wide"),
+    ("viseme_nn", "vrcvnn nn tldn tdih+ttdih vl lipopen"),
+    ("viseme_RR", "vrcvrr rr er uhooh+tuhooh ver vtight tight"),
+    ("viseme_aa", "vrcvaa aa ah aeaah+taeaah vaa vopen open"),
+    ("viseme_E", "vrcve vrcvee e ee axeh+taxeh veh vwide wide"),
+    ("viseme_ih", "visemei vrcvih ih tdih+ttdih vih vwide wide"),
+    ("viseme_oh", "visemeo vrcvoh oh aoah+taoah vow vtight tight"),
+    ("viseme_ou", "visemeu vrcvou ou woo uwuh+tuwuh vuw vtighto tighto"),
 ];
 
 /// A shorter name must be the whole of a morph's, where a longer one may follow a prefix.
 const MIN_PREFIXED_LENGTH: usize = 7;
 
-/// A name in lower case, without punctuation and what leads up to a mesh's dot, and with a final `_L` spelt out.
+/// What Daz puts before the name of a morph, after that of its mesh.
+const DAZ_PREFIXES: [&str; 4] = ["ectrl", "facs_ctrl_", "facs_bs_", "facs_jnt_"];
+
+/// A name in lower case, without punctuation, Daz's additions and what leads up to a mesh's dot, and with a final `_L`
+/// spelt out.
 fn stem(name: &str) -> String {
-    let lower = name.to_lowercase();
+    let mut lower = name.to_lowercase();
+    if let Some((_, own)) = DAZ_PREFIXES.iter().find_map(|prefix| lower.split_once(prefix)) {
+        lower = own.trim_end_matches("_div2").to_owned();
+    }
     let side = |mark: char, word: &'static str| Some((lower.strip_suffix(mark)?.strip_suffix(['_', '.', ' '])?, word));
     let (rest, side) = side('l', "left").or_else(|| side('r', "right")).unwrap_or((&lower, ""));
     let own = if rest.starts_with("vrc.") { rest } else { rest.rsplit(['.', ':']).next().unwrap_or(rest) };
@@ -86,6 +102,11 @@ impl Morphs {
 
     pub fn has_presets(&self) -> bool {
         !self.presets.is_empty()
+    }
+
+    /// Whether its visemes are Character Creator's, which shape the lips and leave the jaw to its joint.
+    pub fn leave_jaw(&self) -> bool {
+        ["explosive", "bmp"].iter().any(|viseme| !self.with_stem(viseme).is_empty())
     }
 
     /// What stands for a template's morph. Lids that close only together are given as the left one.

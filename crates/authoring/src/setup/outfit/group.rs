@@ -97,16 +97,21 @@ impl Group {
     }
 }
 
-/// Whether a chain may come to a collider. Forearms are left to what hangs from them: they would only stir the rest.
+/// Whether a chain may come to a collider.
 fn can_touch(survey: &Survey<'_>, chain: &Chain, capsule: &Capsule) -> bool {
     let body = &survey.body;
     let joint = capsule.joints[0];
-    let is_at_hips = matches!(chain.kind, Kind::Skirt | Kind::Tail);
-    if body.arms.iter().any(|arm| joint == arm.lower || is_at_hips && joint == arm.upper) {
-        return chain.anchor == joint;
+    let root = survey.positions[chain.root()];
+    // An arm goes anywhere around its shoulder. It would only crush what hangs at the hips against them.
+    if let Some(arm) = body.arms.iter().find(|arm| joint == arm.upper || joint == arm.lower) {
+        if matches!(chain.kind, Kind::Skirt | Kind::Tail) {
+            return chain.anchor == joint;
+        }
+        let shoulder = survey.positions[arm.upper];
+        return root.distance(shoulder)
+            < chain.reach(survey) + capsule.centres[1].distance(shoulder) + capsule.radii[1];
     }
     let travel = if body.legs.iter().any(|leg| joint == leg.lower) { 0.06 } else { 0.02 };
-    let root = survey.positions[chain.root()];
     // What hangs does not swing far above its root.
     let hangs = chain.span(survey).dot(body.up) < 0.0;
     let rise = if hangs { (nearest_on(capsule.centres, root).0 - root).dot(body.up).max(0.0) } else { 0.0 };

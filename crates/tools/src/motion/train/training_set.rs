@@ -56,7 +56,7 @@ fn lever_arms(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transfo
     let mut squares = vec![0.01f32; joints.len()];
     let mut counts = vec![1f32; joints.len()];
     for joint in 0..joints.len() {
-        for above in std::iter::successors(joints[joint].parent, |&above| joints[above].parent) {
+        for above in skeleton_info.skeleton.ancestry(joint).skip(1) {
             let reach = (placed[joint].matrix.origin - placed[above].matrix.origin).length();
             squares[above] += reach * reach;
             counts[above] += 1.0;
