@@ -10,7 +10,7 @@ use super::slot::Slots;
 use super::step::{Access, Batch, BatchContext, LinkedBatch, Packer, Packing, Routine, Visit};
 
 /// A pure function of slots.
-pub trait Kernel: Send + Sync + 'static {
+pub trait Kernel: Clone + Send + Sync + 'static {
     type In: Slots;
     type Out: Slots;
 
@@ -33,7 +33,7 @@ impl Emitter {
 
     fn call(
         &self,
-        routine: Box<dyn Routine>,
+        routine: Box<dyn KernelRoutine>,
         kernel: TypeId,
         settings: String,
         [input, output]: [&mut dyn AnySlots; 2],
@@ -46,7 +46,7 @@ impl Emitter {
         };
         input.visit_rows(&mut add, Access::Read);
         output.visit_rows(&mut add, Access::Write);
-        let signature = Arc::new(Signature { routine: routine.into(), kernel, settings, accesses });
+        let signature = Arc::new(Signature { routine, kernel, settings, accesses });
         self.push(Box::new(Calls { signature, operands }), true);
     }
 }
@@ -62,7 +62,7 @@ impl<S: Slots> AnySlots for S {
 }
 
 struct Signature {
-    routine: Arc<dyn Routine>,
+    routine: Box<dyn KernelRoutine>,
     kernel: TypeId,
     settings: String,
     /// One for each operand.
@@ -115,11 +115,21 @@ impl Batch for Calls {
     }
 
     fn link(self: Box<Self>) -> LinkedBatch {
-        LinkedBatch { routine: Arc::clone(&self.signature.routine), operands: self.operands.into() }
+        LinkedBatch { routine: self.signature.routine.copy(), operands: self.operands.into() }
     }
 }
 
+trait KernelRoutine: Routine {
+    fn copy(&self) -> Box<dyn Routine>;
+}
+
 struct Compiled<K>(K);
+
+impl<K: Kernel> KernelRoutine for Compiled<K> {
+    fn copy(&self) -> Box<dyn Routine> {
+        Box::new(Self(self.0.clone()))
+    }
+}
 
 impl<K: Kernel> Routine for Compiled<K> {
     fn run(&self, operands: &[u32], context: &mut BatchContext<'_>) {

@@ -21,6 +21,7 @@ macro_rules! kernel {
         ) -> $output {
             // Named after the function, so that profiles tell kernels apart.
             #[allow(non_camel_case_types)]
+            #[derive(Clone)]
             struct $name { $($($setting: $setting_type),*)? }
             impl $crate::executor::Kernel for $name {
                 type In = ($($slot,)*);

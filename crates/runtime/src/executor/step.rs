@@ -1,7 +1,6 @@
 //! The units of a frame's work.
 
 use std::any::{Any, TypeId};
-use std::sync::Arc;
 
 use kinerig_anim::Take;
 use kinerig_expr::Code;
@@ -166,7 +165,7 @@ pub(super) trait Routine: Send + Sync {
 
 /// A batch that the linker has finished with.
 pub struct LinkedBatch {
-    pub(super) routine: Arc<dyn Routine>,
+    pub(super) routine: Box<dyn Routine>,
     /// For a kernel, the first row of each operand of each step.
     pub operands: Box<[u32]>,
 }
@@ -221,7 +220,7 @@ impl<S: Step> Batch for Vec<S> {
     }
 
     fn link(self: Box<Self>) -> LinkedBatch {
-        LinkedBatch { routine: Arc::new(*self), operands: Box::default() }
+        LinkedBatch { routine: self, operands: Box::default() }
     }
 }
 

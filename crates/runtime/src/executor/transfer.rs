@@ -39,8 +39,8 @@ pub struct Moves<const N: usize> {
     /// Translations and then scales that are stored four floats wide, each with the float after or before it.
     padded: [Vec<(Move<N>, [f32; N])>; 2],
     rotations: Vec<Move<N>>,
-    /// Loads of one character that fill every lane from one offset, each with its width.
-    broadcasts: Vec<(Move<1>, usize)>,
+    /// Loads of one character that fill every lane from one offset: of floats, vectors and rotations.
+    broadcasts: [Vec<Move<1>>; 3],
 }
 
 impl<const N: usize> Moves<N> {
@@ -54,7 +54,7 @@ impl<const N: usize> Moves<N> {
 
     pub fn push_load(&mut self, width: usize, item: Move<N>) {
         if N > 1 && item.offsets.iter().all(|&offset| offset == item.offsets[0]) {
-            self.broadcasts.push((Move { row: item.row, offsets: [item.offsets[0]] }, width));
+            self.broadcasts[width.saturating_sub(2)].push(Move { row: item.row, offsets: [item.offsets[0]] });
         } else {
             self.push(width, item);
         }
@@ -67,7 +67,7 @@ impl<const N: usize> Moves<N> {
             .chain(&mut self.vectors)
             .chain(&mut self.rotations)
             .for_each(|item| visit(&mut item.row));
-        self.broadcasts.iter_mut().for_each(|(item, _)| visit(&mut item.row));
+        self.broadcasts.iter_mut().flatten().for_each(|item| visit(&mut item.row));
     }
 
     /// Widens the stores of added joints' vectors into their rotations, since four floats take one instruction and
@@ -105,13 +105,10 @@ impl<const N: usize> Moves<N> {
     #[inline(always)]
     pub fn load<L: Lane8>(&self, characters: &[&mut [f32]], rows: &mut Rows<'_, L>) {
         let sources = sources::<N>(characters);
-        for &(Move { row, offsets: [offset] }, width) in self.broadcasts.iter().filter(|_| N > 1) {
-            let Some(&[x, y, z, w]) = sources[0].get(offset as usize..offset as usize + 4) else { continue };
-            match width {
-                1 => rows.set(row, L::splat(x)),
-                3 => rows.set_array(row, [L::splat(x), L::splat(y), L::splat(z)]),
-                _ => rows.set_array(row, [L::splat(x), L::splat(y), L::splat(z), L::splat(w)]),
-            }
+        if N > 1 {
+            broadcast::<L, 1>(&self.broadcasts[0], sources[0], rows);
+            broadcast::<L, 3>(&self.broadcasts[1], sources[0], rows);
+            broadcast::<L, 4>(&self.broadcasts[2], sources[0], rows);
         }
         for item in &self.floats {
             rows.set(item.row, gather::<L, N>(&sources, item)[0]);
@@ -187,6 +184,18 @@ impl<const N: usize> Moves<N> {
             let new = Q::from_array(rows.get_array(item.row));
             scatter::<L, N, 4>(to, item, 0, Q::select(is_partial, old.slerp(new, weight), new).to_array());
         }
+    }
+}
+
+#[inline(always)]
+fn broadcast<L: Lane8, const W: usize>(moves: &[Move<1>], data: &[f32], rows: &mut Rows<'_, L>) {
+    for &Move { row, offsets: [offset] } in moves {
+        let floats = &data[offset as usize..offset as usize + W];
+        let mut value = [L::splat(0.0); W];
+        for i in 0..W {
+            value[i] = L::splat(floats[i]);
+        }
+        rows.set_array(row, value);
     }
 }
 
