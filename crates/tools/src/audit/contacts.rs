@@ -14,6 +14,10 @@ const FLOOR_DRIFT: f32 = 0.08;
 /// It moves at under this many metres a second, or this share of the body's speed.
 const SLOW: f32 = 0.2;
 const SLOW_SHARE: f32 = 0.15;
+/// One that rises or falls by under this many metres a second lies on the floor, and may slide by this share. Long feet
+/// do so in a retargeted clip.
+const LEVEL: f32 = 0.05;
+const SLIDING_SHARE: f32 = 0.35;
 const MIN_SECONDS: f32 = 0.08;
 
 /// The frames in which one toe stays planted.
@@ -68,9 +72,11 @@ pub(super) fn contacts(tracks: &Tracks<'_>) -> Vec<Contact> {
     for toe in toes {
         let is_planted = |&frame: &usize| {
             let body_speed = (velocity(frame, HIPS) - belts[frame]).with_y(0.0).length();
+            let own = velocity(frame, toe);
+            let share = if own.y.abs() < LEVEL * scale { SLIDING_SHARE } else { SLOW_SHARE };
             low[frame].contains(&toe)
                 && !tracks.samples[frame].is_exempt
-                && velocity(frame, toe).distance(belts[frame]) < (SLOW * scale).max(SLOW_SHARE * body_speed)
+                && own.distance(belts[frame]) < (SLOW * scale).max(share * body_speed)
         };
         let planted: Vec<usize> = frames.clone().skip(1).filter(is_planted).collect_vec();
         // A jerk of the toe does not split a stance in two.

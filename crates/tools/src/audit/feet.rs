@@ -287,7 +287,9 @@ impl<'a> FeetCheck<'_, 'a> {
         let thresholds = tracks.run.subject.thresholds;
         let name = tracks.run.name();
         let slide = contacts.iter().map(|contact| self.travel(contact, 0).0).fold(0.0, f32::max);
-        if summary.given_slide_mm_per_s > 400.0 * thresholds.scale {
+        if contacts.is_empty() && !self.movers.is_empty() {
+            faults.note(format!("in {name}, no foot is ever planted, so the feet are not judged"));
+        } else if summary.given_slide_mm_per_s > 400.0 * thresholds.scale {
             faults.note(format!("{name} moves on the spot, so its planted feet travel over the ground"));
         } else if slide > thresholds.foot_slide {
             faults.note(format!("in {name}, planted feet slide by up to {}", Size::length(slide)));
