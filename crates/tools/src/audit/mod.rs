@@ -19,6 +19,7 @@ mod pose;
 mod ramps;
 pub(crate) mod report;
 mod run;
+mod shells;
 mod skin;
 mod skin_sample;
 mod subject;

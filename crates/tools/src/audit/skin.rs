@@ -10,6 +10,7 @@ use kinerig_runtime::Driven;
 use super::fault::{Comparison, Fault, Faults, Scene};
 use super::pose::{Channel, Pose};
 use super::report::{BrokenSkin, FindingKind, Size};
+use super::shells::Shell;
 use super::skin_sample::{Measure, Patch, Skinned, patches};
 use super::subject::{POSING, SIMULATING, Subject};
 
@@ -92,6 +93,7 @@ struct WatchedPatch {
 pub(super) struct SkinCheck<'a> {
     subject: &'a Subject<'a>,
     patches: Vec<WatchedPatch>,
+    shells: Vec<Shell<'a>>,
     /// Whether each operator's writes of a rotation, and then its other writes, deform the skin.
     deforming: Vec<[bool; 2]>,
     /// By kind and patch.
@@ -110,7 +112,14 @@ fn deforming(kind: &str) -> [bool; 2] {
 impl<'a> SkinCheck<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
         let deforming = subject.rig.operators().iter().map(|operator| deforming(operator.kind)).collect_vec();
-        let mut check = Self { subject, patches: Vec::new(), deforming, worst: BTreeMap::new(), broken: Vec::new() };
+        let mut check = Self {
+            subject,
+            patches: Vec::new(),
+            shells: Shell::all(subject),
+            deforming,
+            worst: BTreeMap::new(),
+            broken: Vec::new(),
+        };
         let channels = subject.rig.driven().iter().filter(|write| check.deforms(write)).map(Channel::of).collect();
         let skeleton = subject.skeleton();
         let rest = Skinned::new(subject, &Pose { locals: skeleton.rest_pose(), morphs: skeleton.rest_morphs() });
@@ -137,6 +146,9 @@ impl<'a> SkinCheck<'a> {
     }
 
     pub fn observe(&mut self, character: &Character, scene: &dyn Fn() -> Scene<'a>) {
+        for shell in &mut self.shells {
+            shell.observe(self.subject, character, scene);
+        }
         let mut changed = Vec::new();
         for (index, watched) in self.patches.iter_mut().enumerate() {
             let values = watched.patch.channels.iter().map(|own| own.read(character.local_pose(), character.morphs()));
@@ -198,6 +210,9 @@ impl<'a> SkinCheck<'a> {
 
     pub fn finish(mut self, faults: &mut Faults<'a>) {
         let subject = self.subject;
+        for shell in &mut self.shells {
+            shell.finish(subject, faults);
+        }
         for (index, probe, is_torn) in std::mem::take(&mut self.broken) {
             let rest = self.patches[index].at_rest[probe];
             let unit = subject.model.unit;

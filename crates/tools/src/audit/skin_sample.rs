@@ -71,7 +71,7 @@ fn distance_to_bone(point: Vec3, matrices: &[Affine3A], [from, to]: [usize; 2]) 
 }
 
 /// The joints that a vertex follows, with their weights.
-fn influences(mesh: &Mesh, vertex: usize) -> impl Iterator<Item = (usize, f32)> {
+pub(super) fn influences(mesh: &Mesh, vertex: usize) -> impl Iterator<Item = (usize, f32)> {
     let skinned = mesh.skin.iter().flat_map(move |skin| {
         let used = skin.vertex(vertex).iter().filter(|influence| influence.weight > 0.0);
         used.map(|influence| (skin.joints[influence.bone as usize], influence.weight))
