@@ -1,7 +1,5 @@
 //! How far each joint of a body can turn.
 
-use std::collections::BTreeMap;
-
 use glam::{Affine3A, Quat, Vec3};
 use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, Side, Skeleton};
 use kinerig_math::Q;
@@ -48,7 +46,7 @@ pub(crate) struct Anatomy<'a> {
     body: &'a Body,
     /// Each joint's model-space matrix.
     rest: Vec<Affine3A>,
-    known: BTreeMap<usize, JointRange>,
+    known: Vec<Option<JointRange>>,
 }
 
 /// A swing in degrees: its direction in model space, how far against that it goes, and how far along it.
@@ -58,7 +56,7 @@ impl<'a> Anatomy<'a> {
     /// `clips` show which way elbows and knees bend. They widen no range.
     pub fn new(skeleton: &'a Skeleton, own_joints: usize, body: &'a Body, clips: &[&Clip]) -> Self {
         let rest = skeleton.model_matrices(&skeleton.rest_pose());
-        let mut anatomy = Self { skeleton, own_joints, body, rest, known: BTreeMap::new() };
+        let mut anatomy = Self { skeleton, own_joints, body, rest, known: vec![None; skeleton.joints().len()] };
         if body.kind == BodyKind::Humanoid && body.stands_at_rest {
             anatomy.add_trunk();
             body.arms.iter().for_each(|arm| anatomy.add_arm(arm, clips));
@@ -69,11 +67,11 @@ impl<'a> Anatomy<'a> {
     }
 
     pub fn is_known(&self, joint: usize) -> bool {
-        self.known.contains_key(&joint)
+        self.known[joint].is_some()
     }
 
     pub fn range(&self, joint: usize) -> JointRange {
-        self.known.get(&joint).cloned().unwrap_or_else(|| {
+        self.known[joint].clone().unwrap_or_else(|| {
             let along = self.local(joint, self.bone(joint)).abs().max_position();
             let axes = [1, 2, 0].map(|offset| Vec3::AXES[(along + offset) % 3]);
             let most = Vec3::splat(UNKNOWN_RANGE.to_radians());
@@ -117,7 +115,7 @@ impl<'a> Anatomy<'a> {
         }
         range.low = range.low.map(f32::to_radians);
         range.high = range.high.map(f32::to_radians);
-        self.known.insert(joint, range);
+        self.known[joint] = Some(range);
     }
 
     /// A joint that swings alike in every direction from its rest pose.

@@ -1,7 +1,5 @@
 //! Fills in `<constraint-surface>` from the skin.
 
-use std::collections::BTreeMap;
-
 use glam::{Affine3A, DVec3, Vec3};
 use kinerig_anim::{CollectVec, Diagnostic, Limits, MapEach, Mesh, Result, Skeleton, Value};
 use kinerig_compiler::BindOptions;
@@ -99,13 +97,13 @@ impl<'a> Fitter<'a> {
         let surface_point =
             self.nearest(target).ok_or_else(|| element.error("the model has no mesh to stick this joint to"))?;
         let influences = self.influences(&surface_point);
-        let point: DVec3 = influences.values().map(|(_, sum)| sum).sum();
+        let point: DVec3 = influences.iter().map(|(.., sum)| sum).sum();
         let format_vector = |vector: DVec3| Value::Vec3((vector * side).as_vec3() + Vec3::ZERO).to_string();
         element.set_attribute("point", format_vector(point * self.unit));
         if let (None, Some(normal)) = (element.attribute("normal"), surface_point.normal()) {
             element.set_attribute("normal", format_vector(normal));
         }
-        for (joint, (weight, sum)) in influences {
+        for (joint, weight, sum) in influences {
             let mut from = Element::new("from");
             from.set_attribute("joint", &self.skeleton.joints()[joint].name);
             from.set_attribute("weight", (weight as f32).to_string());
@@ -140,15 +138,19 @@ impl<'a> Fitter<'a> {
 
     /// For each joint that moves the spot, its weight and its term of the skinning sum at rest. Skinning is linear,
     /// so carrying each term with its joint gives the barycentric point exactly, in any pose.
-    fn influences(&self, surface_point: &SurfacePoint<'_>) -> BTreeMap<usize, (f64, DVec3)> {
+    fn influences(&self, surface_point: &SurfacePoint<'_>) -> Vec<(usize, f64, DVec3)> {
         let mesh = surface_point.surface.mesh;
-        let mut influences = BTreeMap::<usize, (f64, DVec3)>::new();
+        let mut influences = Vec::<(usize, f64, DVec3)>::new();
         for (vertex, share) in surface_point.corners {
             let at_rest =
                 |target: &kinerig_anim::MorphTarget| target.offsets[vertex] * self.skeleton.morphs()[target.morph].rest;
             let position = mesh.positions[vertex] + mesh.morph_targets.iter().map(at_rest).sum::<Vec3>();
             let mut add = |joint: usize, weight: f32, local: Vec3| {
-                let (total, sum) = influences.entry(joint).or_default();
+                let place = influences.partition_point(|own| own.0 < joint);
+                if influences.get(place).is_none_or(|own| own.0 != joint) {
+                    influences.insert(place, (joint, 0.0, DVec3::ZERO));
+                }
+                let (_, total, sum) = &mut influences[place];
                 *total += share * f64::from(weight);
                 *sum += self.matrices[joint].transform_point3(local).as_dvec3() * share * f64::from(weight);
             };
@@ -162,7 +164,7 @@ impl<'a> Fitter<'a> {
                 None => add(mesh.joint, 1.0, position),
             }
         }
-        influences.retain(|_, (weight, _)| weight.abs() > 1e-9);
+        influences.retain(|(_, weight, _)| weight.abs() > 1e-9);
         influences
     }
 }

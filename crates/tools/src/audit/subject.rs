@@ -75,10 +75,9 @@ impl<'a> Subject<'a> {
             candidates.find(is_its).cloned().unwrap_or_else(|| Element::new(operator.kind))
         };
         let elements = operators.iter().map(element_of).collect_vec();
-        let channels: BTreeSet<Channel> = rig.driven().iter().map(Channel::of).collect();
+        let channels = rig.driven().iter().map(Channel::of).collect_sorted_set();
         let by_id = operators.iter().enumerate().filter_map(|(index, own)| Some((own.id.clone()?, index))).collect();
         let played_stage = operators.iter().filter(|own| own.kind == "set-pose").map(|own| own.stage).max();
-        let channels = channels.into_iter().collect_vec();
         Self { rig, document, model, body, extents, thresholds, registry, elements, channels, by_id, played_stage }
     }
 

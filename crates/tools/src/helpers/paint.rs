@@ -184,13 +184,13 @@ impl<'a> Painter<'a> {
         let roles = Roles::new(mesh.rig);
         let is_weighted = weighted_joints(mesh, &mesh.unwelded_weights);
         let mut twists = BTreeMap::<[usize; 2], Vec<Twist>>::new();
-        let mut volumes = BTreeMap::<usize, Knots>::new();
+        let mut volumes = vec![Knots::new(); is_weighted.len()];
         for &helper in mesh.rig.helpers().iter().filter(|&&joint| !is_weighted[joint] && roles.is_helper(joint)) {
             match roles.of(helper) {
                 Some(Role::Twist { bone, child, child_share, own_share }) => {
                     twists.entry([bone, child]).or_default().push(Twist { joint: helper, child_share, own_share });
                 }
-                Some(Role::Volume { joint, share }) => volumes.entry(joint).or_default().push((share, helper)),
+                Some(Role::Volume { joint, share }) => volumes[joint].push((share, helper)),
                 None => {}
             }
         }
@@ -210,7 +210,7 @@ impl<'a> Painter<'a> {
             let follows = twists.iter().any(Twist::follows);
             painter.chains.push(Chain { line, sources, child: ends[1], follows, knots });
         }
-        for (joint, mut knots) in volumes {
+        for (joint, mut knots) in volumes.into_iter().enumerate().filter(|(_, knots)| !knots.is_empty()) {
             let is_part = |above: &usize| mesh.rig.body().parts().any(|(_, part)| part == *above);
             let with = |bone: usize| moving_with(mesh, &roles, bone, roles.ends(bone).first().copied());
             let above = || mesh.skeleton().ancestry(joint).skip(1);

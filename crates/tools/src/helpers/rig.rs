@@ -1,6 +1,6 @@
 //! Fitted helpers as the elements of a rig.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use glam::{DAffine3, DQuat, DVec3};
 use kinerig_anim::CollectVec;
@@ -65,7 +65,7 @@ pub(super) fn append(
 
     let drivers = helpers.iter().flat_map(|helper| &helper.driver).flat_map(|driver| &driver.joints);
     let sources =
-        drivers.copied().collect::<BTreeSet<_>>().into_iter().map(|joint| (joint, unique_name("driver"))).collect_vec();
+        drivers.copied().collect_sorted_set().into_iter().map(|joint| (joint, unique_name("driver"))).collect_vec();
     for (joint, id) in &sources {
         root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
     }

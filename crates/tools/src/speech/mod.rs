@@ -115,14 +115,8 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
         }
         (None, None) => return Err(Diagnostic::error("a take needs audio or cues").into()),
     }
-    let mut unknown = std::collections::BTreeSet::new();
-    unknown.extend(
-        speech
-            .phones
-            .iter()
-            .filter(|phone| visemes.shapes(&phone.name).is_none())
-            .map(|phone| format!("`{:.20}`", phone.name)),
-    );
+    let unknown = speech.phones.iter().filter(|phone| visemes.shapes(&phone.name).is_none());
+    let unknown = unknown.map(|phone| format!("`{:.20}`", phone.name)).collect_sorted_set();
     if !unknown.is_empty() {
         let names = unknown.into_iter().take(10).collect_vec().join(", ");
         speech.warnings.push(

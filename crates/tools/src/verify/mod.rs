@@ -2,8 +2,6 @@
 
 mod reference;
 
-use std::collections::BTreeSet;
-
 use glam::Quat;
 use kinerig_anim::{Clip, CollectVec, Diagnostic, Limits, MapEach, Result, Transform, Type, Value};
 use kinerig_formats::Model;
@@ -191,21 +189,26 @@ pub fn verify(rig: &Rig, model: &Model, bake: &Model, clip: &Clip, options: &Ver
 /// Starts the report with how many of the rig's joints and morphs the bake has.
 fn coverage(rig: &Rig, reference: &Reference<'_>) -> Result<VerifyReport> {
     let skeleton = rig.skeleton();
-    let mut compared = BTreeSet::new();
-    let mut missing = BTreeSet::new();
+    let mut compared = Vec::new();
+    let mut missing = Vec::new();
     for channel in rig.driven() {
         let (name, is_there) = match (channel.joint, channel.floats.start) {
             (Some(joint), _) => (&skeleton.joints()[joint].name, reference.joints[joint].is_some()),
             (None, morph) => (&skeleton.morphs()[morph].name, reference.morphs[morph].is_some()),
         };
-        if is_there { &mut compared } else { &mut missing }.insert(name.as_str());
+        if is_there { &mut compared } else { &mut missing }.push(name.as_str());
     }
-    let missing_driven = missing.iter().map(|&name| name.to_owned()).collect_vec();
-    let read: BTreeSet<&str> =
-        rig.operators().iter().flat_map(|operator| &operator.reads).map(String::as_str).collect();
+    let compared = compared.into_iter().collect_sorted_set();
+    let missing_driven = missing.iter().map(|&name| name.to_owned()).collect_sorted_set();
+    let read = rig.operators().iter().flat_map(|operator| &operator.reads).map(String::as_str).collect_sorted_set();
     let hosts = skeleton.joints()[..rig.host_joints()].iter().zip(&reference.joints);
-    missing.extend(hosts.filter(|(joint, pair)| pair.is_none() && read.contains(&*joint.name)).map(|(j, _)| &*j.name));
-    let listed = format!("`{}`", missing.iter().copied().collect_vec().join("`, `"));
+    missing.extend(
+        hosts
+            .filter(|(joint, pair)| pair.is_none() && read.binary_search(&&*joint.name).is_ok())
+            .map(|(j, _)| &*j.name),
+    );
+    let missing = missing.into_iter().collect_sorted_set();
+    let listed = format!("`{}`", missing.join("`, `"));
     if compared.is_empty() {
         let error = Diagnostic::error("the bake has none of the joints and morphs that the rig drives");
         let note = if missing.is_empty() { "the rig drives nothing".to_owned() } else { format!("it lacks {listed}") };
@@ -223,7 +226,7 @@ fn channels_to_reset<'a>(rig: &'a Rig, keep: &[String]) -> Result<Vec<&'a Driven
         let missing = || Diagnostic::error(format!("no joint named `{name}`")).suggesting(name, "the skeleton", names);
         rig.skeleton().find(name).ok_or_else(missing)
     };
-    let kept = keep.iter().map(find).collect::<Result<BTreeSet<usize>, _>>()?;
+    let kept = keep.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
     let is_reset = |channel: &&Driven| {
         !rig.operators()[channel.operator].kind.contains("-limit") && channel.joint.is_none_or(|j| !kept.contains(&j))
     };

@@ -21,7 +21,7 @@ pub fn train_speech(model: SpeechModel, tables: &[PathBuf], options: &SpeechTrai
     let mut lines = Vec::new();
     tables.iter().try_for_each(|table| read(table, options, &mut lines))?;
     if let Some(name) = options.left_out.iter().find(|name| lines.iter().all(|line| line.speaker != **name)) {
-        let speakers = std::collections::BTreeSet::from_iter(lines.iter().map(|line| line.speaker.as_str()));
+        let speakers = lines.iter().map(|line| line.speaker.as_str()).collect_sorted_set();
         return Err(Diagnostic::error(format!("no speaker named `{name}`"))
             .suggesting(name, "the table", speakers)
             .into());
