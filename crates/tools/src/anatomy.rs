@@ -1,7 +1,7 @@
 //! How far each joint of a body can turn.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, Side, Skeleton};
+use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, MapEach, Side, Skeleton};
 use kinerig_math::Q;
 
 /// The range of a joint that is no known part of a human body, in degrees each way.
@@ -73,7 +73,7 @@ impl<'a> Anatomy<'a> {
     pub fn range(&self, joint: usize) -> JointRange {
         self.known[joint].clone().unwrap_or_else(|| {
             let along = self.local(joint, self.bone(joint)).abs().max_position();
-            let axes = [1, 2, 0].map(|offset| Vec3::AXES[(along + offset) % 3]);
+            let axes = [1, 2, 0].map_each(|offset| Vec3::AXES[(along + offset) % 3]);
             let most = Vec3::splat(UNKNOWN_RANGE.to_radians());
             JointRange { axes, low: -most, high: most, neutral: Vec3::ZERO }
         })

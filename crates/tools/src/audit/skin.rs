@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Vec4;
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_host::Character;
 use kinerig_runtime::Driven;
 
@@ -160,10 +160,11 @@ impl<'a> SkinCheck<'a> {
         if changed.is_empty() {
             return;
         }
-        let poses = [self.plain_pose(character), Pose::of(character)].map(|pose| Skinned::new(self.subject, &pose));
+        let poses =
+            [self.plain_pose(character), Pose::of(character)].map_each(|pose| Skinned::new(self.subject, &pose));
         for index in changed {
             let watched = &self.patches[index];
-            let [plain, rigged] = poses.each_ref().map(|pose| watched.patch.measure(pose));
+            let [plain, rigged] = poses.each_ref().map_each(|pose| watched.patch.measure(pose));
             for kind in [FindingKind::SkinSpike, FindingKind::SkinCollapse] {
                 let mut least = self.worst.get(&(kind, index)).map_or(self.threshold(kind), |worst| worst.metres);
                 for (probe, &rest) in watched.at_rest.iter().enumerate() {

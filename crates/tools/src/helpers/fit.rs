@@ -1,7 +1,7 @@
 //! Adds helpers, fits them freely, finds their drivers, and refines them as driven.
 
 use glam::{DAffine3, DMat4, DVec3};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_fitting::parallel::Workers;
 use kinerig_fitting::skinning::{
     BoneSearch, Bones, MAX_INFLUENCES, Moments, Samples, WeightPass, WeightPrior, Weights,
@@ -309,7 +309,7 @@ impl<'a> Fit<'a> {
         quadric.second_moment += reflection * other.second_moment * reflection.transpose();
         for (frame, (_, residual)) in quadric.frames.iter_mut().enumerate() {
             let [own, twin] =
-                [(parent, frame), (twin, mirrored_frame(frame))].map(|(j, f)| self.bones.get(j, f).matrix3);
+                [(parent, frame), (twin, mirrored_frame(frame))].map_each(|(j, f)| self.bones.get(j, f).matrix3);
             let back = own * symmetry.reflection.matrix3 * twin.inverse();
             if back.is_finite() {
                 *residual += DMat4::from_mat3(back) * other.frames[mirrored_frame(frame)].1 * reflection.transpose();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{CollectVec, Result, TrackTarget};
+use kinerig_anim::{CollectVec, MapEach, Result, TrackTarget};
 use kinerig_fitting::skinning::Weights;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -154,7 +154,7 @@ struct Line([Vec3; 2]);
 
 impl Line {
     fn new(mesh: &WeldedMesh<'_>, ends: [usize; 2]) -> Self {
-        Self(ends.map(|joint| mesh.bind[joint].translation.as_vec3()))
+        Self(ends.map_each(|joint| mesh.bind[joint].translation.as_vec3()))
     }
 
     fn place(&self, point: Vec3) -> f32 {
@@ -285,7 +285,7 @@ impl<'a> Painter<'a> {
         let old = &self.mesh.unwelded_weights[vertex];
         let mut new: Vec<(usize, f32)> = old.iter().collect_vec();
         for bend in &self.bends {
-            let [above, below] = bend.sources.each_ref().map(|bones| sum_of(old, bones));
+            let [above, below] = bend.sources.each_ref().map_each(|bones| sum_of(old, bones));
             if above == 0.0 || below == 0.0 {
                 continue;
             }
@@ -328,7 +328,7 @@ impl<'a> Painter<'a> {
             let chains = || self.chains.iter().filter(|chain| chain.sources.contains(&bone));
             for chain in chains() {
                 let shares = shares_at(&chain.knots, chain.place(self.mesh, vertex));
-                new.extend(shares.map(|(joint, share)| (joint, weight * share / chains().count() as f32)));
+                new.extend(shares.map_each(|(joint, share)| (joint, weight * share / chains().count() as f32)));
             }
             new.extend(chains().next().is_none().then_some((bone, weight)));
         }
@@ -364,7 +364,7 @@ impl<'a> Painter<'a> {
             return 0.25;
         }
         let is_own = |joint: &usize| !self.joints().any(|painted| painted == *joint);
-        let [a, b] = [a, b].map(|joint| {
+        let [a, b] = [a, b].map_each(|joint| {
             [joint].into_iter().chain(self.mesh.skeleton().ancestry(joint).skip(1)).filter(is_own).collect_vec()
         });
         let shared = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use glam::Vec3;
-use kinerig_anim::{Bake, BakedFrame, CollectVec, Result};
+use kinerig_anim::{Bake, BakedFrame, CollectVec, MapEach, Result};
 use kinerig_fitting::skinning::{SkinError, Welding};
 use kinerig_picture::{Panel, PictureOptions, png_bytes};
 use serde::Serialize;
@@ -73,7 +73,7 @@ pub struct HelperReport {
 
 /// From pale blue through yellow to red, in linear RGB.
 fn heat(share: f32) -> Vec3 {
-    let [cold, warm, hot] = [[0.45, 0.6, 0.85], [1.0, 0.8, 0.1], [0.8, 0.02, 0.02]].map(Vec3::from);
+    let [cold, warm, hot] = [[0.45, 0.6, 0.85], [1.0, 0.8, 0.1], [0.8, 0.02, 0.02]].map_each(Vec3::from);
     let share = 2.0 * share.min(1.0);
     if share < 1.0 { cold.lerp(warm, share) } else { warm.lerp(hot, share - 1.0) }
 }
@@ -93,7 +93,7 @@ fn heat_maps(errors: &HelperErrors, mesh: &WeldedMesh<'_>, welding: &Welding) ->
     let models = errors
         .maps
         .each_ref()
-        .map(|map| mesh.with_vertex_colors(welding.welded_index.iter().map(|&v| heat(map[v as usize] / top))));
+        .map_each(|map| mesh.with_vertex_colors(welding.welded_index.iter().map(|&v| heat(map[v as usize] / top))));
     let panels: Vec<Panel> =
         models.iter().zip(KINDS).map(|(model, label)| Panel::new(model, &rest, label)).collect_vec();
     let mut html = format!("<p>Each vertex's RMS error, from blue at 0 to red at {top:.2} mm and above.</p>\n");
@@ -150,7 +150,7 @@ pub(super) fn page(report: &HelperReport, mesh: &WeldedMesh<'_>, welding: &Weldi
     html += &format!("<h2>Training error as helpers were added</h2>\n{}\n", chart(&report.rms_by_count));
     html += "<h2>Helpers</h2>\n<table><tr><th>Joint<th>Parent<th>Drivers<th>Keys\n";
     for HelperInfo { name, parent, drivers, keys } in &report.helpers {
-        let [name, parent, drivers] = [name, parent, &drivers.join(", ")].map(|text| escape_xml(text));
+        let [name, parent, drivers] = [name, parent, &drivers.join(", ")].map_each(|text| escape_xml(text));
         html += &format!("<tr><td>{name}<td>{parent}<td>{drivers}<td>{keys}\n");
     }
     Ok(html + "</table></html>\n")

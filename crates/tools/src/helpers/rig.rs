@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use glam::{DAffine3, DQuat, DVec3};
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, MapEach};
 use kinerig_compiler::document::{Document, Element};
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -36,7 +36,7 @@ fn element<const N: usize>(name: &str, attributes: [(&str, &str); N]) -> Element
 /// To six decimals, in the unit that `suffix` names.
 fn format_vector(vector: DVec3, suffix: &str) -> String {
     let number = |x: f64| format!("{}{suffix}", (x * 1e6).round() / 1e6 + 0.0);
-    vector.to_array().map(number).join(" ")
+    vector.to_array().map_each(number).join(" ")
 }
 
 /// An expression that keeps a port within a box, which `unit` converts to the unit that `suffix` names.
@@ -117,7 +117,7 @@ pub(super) fn append(
             }
             for (part, &(port, _, unit, suffix)) in outputs() {
                 let value = |axis: usize| index.checked_sub(1).map_or(0.0, |key| driver.values[(3 * part + axis, key)]);
-                key.set_attribute(port, format_vector(DVec3::from([0, 1, 2].map(value)) * unit, suffix));
+                key.set_attribute(port, format_vector(DVec3::from([0, 1, 2].map_each(value)) * unit, suffix));
             }
             rbf.push(key);
         }

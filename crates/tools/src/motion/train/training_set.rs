@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use kinerig_anim::{CollectVec, Transform};
+use kinerig_anim::{CollectVec, MapEach, Transform};
 use kinerig_math::{InstructionSet, Q, Random};
 use kinerig_playback::matching::{Database, PoseUsage};
 use kinerig_playback::{RootMotionDelta, SkeletonInfo};
@@ -152,7 +152,7 @@ impl<'a> TrainingSet<'a> {
         let desired = DesiredMotion {
             velocity,
             yaw,
-            stiffness: [0; 2].map(|_| spring::stiffness(0.15 + 0.25 * random.uniform())),
+            stiffness: [0; 2].map_each(|_| spring::stiffness(0.15 + 0.25 * random.uniform())),
         };
         let simulation = SimulationState { velocity: [[own.x, 0.0], [own.z, 0.0]], yaw: [0.0, own.yaw] };
         (simulation.after(desired, 1.5 * random.uniform() * random.uniform()).0, desired)
