@@ -15,7 +15,7 @@ fn speaking(figure: &Figure) -> (Folder, Value) {
     let folder = Folder::new();
     folder.write("me.glb", figure.glb());
     folder.write("line.json", std::fs::read(project("graphs/lib/hello.json")).unwrap());
-    folder.run("setup --model me.glb -o me");
+    folder.write("report.json", folder.report("setup --model me.glb -o me").to_string());
     folder.run("check me/rig.xml --model me/model.glb --strict");
     folder.run("run me/rig.xml --model me/model.glb --asset voice=line.json --seconds 11 --fps 30 -o bake.json");
     let bake = folder.json("bake.json");
@@ -72,7 +72,7 @@ fn a_jaw_opens_downwards_where_there_are_no_morphs() {
     assert!(
         heights.iter().all(|height| (-0.25..1e-6).contains(height)) && heights.iter().any(|&height| height < -0.05)
     );
-    assert!(says(&folder.report("setup --model me.glb -o me"), "left_out", "blinks"));
+    assert!(says(&folder.json("report.json"), "left_out", "blinks"));
 }
 
 #[test]

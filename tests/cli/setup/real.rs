@@ -32,9 +32,8 @@ fn every_skinned_model_gets_a_rig_that_passes_the_audit() {
         let folder = Folder::new();
         let report = folder.run_on("setup --model % -o me", &[model]);
         assert!(report.contains("no findings"), "{}: {report}", model.display());
-        assert!(!report.contains("twist and volume joints:") || !report.contains("a humanoid"), "{report}");
-        let clip = if report.contains("a humanoid") { "--clip %" } else { "" };
-        for flags in ["", clip] {
+        assert_eq!(folder.text("me/rig.xml").contains("humanoid-skin"), report.contains("a humanoid"), "{report}");
+        for flags in [""].into_iter().chain(report.contains("a humanoid").then_some("--clip %")) {
             let audit = folder.output(&format!("audit me/rig.xml --model me/model.glb {flags}"), &[&capture]);
             assert!(audit.status.success(), "{}: {}", model.display(), String::from_utf8_lossy(&audit.stdout));
         }

@@ -81,27 +81,21 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     let mut skin = Skin::new(&survey, &draft, &mut notes);
     draft.skin = skin.section.clone();
     let audit = loop {
-        draft.outfit = outfit.section();
-        // Sweeps follow the clips and the inputs, so those of an audit with none are made too.
-        let mut quick = sweep(&draft, skin.model())?;
-        // Chains and a database make an audit slow, so the skin and the face are put right without them first.
-        if outfit.swings() || trial.is_steered() {
-            let bare = Draft { outfit: Section::default(), ..draft.unsteered() };
-            let played = trial.audit(&bare, skin.model())?;
-            quick.findings.extend(played.findings);
-            quick.broken_skin.extend(played.broken_skin);
-        }
-        face::allow_own_shapes(&mut draft.face, &survey, &quick, &mut notes)?;
-        if skin.repaint_broken(&quick, &draft)? {
+        // Sweeps follow the clips and the inputs, so those of an audit with none are made too. They are quick.
+        let swept = sweep(&draft, skin.model())?;
+        face::allow_own_shapes(&mut draft.face, &survey, &swept, &mut notes)?;
+        if skin.repaint_broken(&swept, &draft)? {
             continue;
         }
-        let audit = trial.audit(&draft, skin.model())?;
-        let has_changed = [
-            skin.repaint_broken(&audit, &draft)?,
-            outfit.restrain_faulty(&audit),
-            face::allow_own_shapes(&mut draft.face, &survey, &audit, &mut notes)?,
-        ];
-        if !has_changed.contains(&true) {
+        let audit = loop {
+            draft.outfit = outfit.section();
+            let audit = trial.audit(&draft, skin.model())?;
+            let allows_more = face::allow_own_shapes(&mut draft.face, &survey, &audit, &mut notes)?;
+            if !outfit.restrain_faulty(&audit) && !allows_more {
+                break audit;
+            }
+        };
+        if !skin.repaint_broken(&audit, &draft)? {
             break audit;
         }
     };

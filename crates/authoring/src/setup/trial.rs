@@ -211,11 +211,7 @@ impl<'a> Trial<'a> {
         let bound = draft.bind(model, true)?;
         let options =
             AuditOptions { playback: self.playback(&bound.rig, true)?, evidence: true, ..AuditOptions::default() };
-        let clips = match (self.is_steered(), draft.motion.is_empty()) {
-            (false, _) => &self.clips[..],
-            (true, true) => self.steering.as_slice(),
-            (true, false) => &[],
-        };
+        let clips = if self.is_steered() { &[] } else { &self.clips[..] };
         let mut report = audit(&bound.rig, &bound.document, &bound.files.binding(model, true), model, clips, &options)?;
         report.warnings = bound.rig.warnings().to_vec();
         Ok(report)
@@ -234,9 +230,9 @@ fn with_raised_arms(survey: &Survey<'_>, clip: &Clip) -> Result<Clip> {
         let outward = body.left * body.left.dot(positions[arm.upper] - positions[body.hips.unwrap_or(0)]).signum();
         let mut values = Vec::new();
         for &time in &times {
-            let level = outward.lerp(body.forward, 0.45 + 0.45 * Real::sin_cos(2.0 * time).0).normalize();
+            let level = outward.lerp(body.forward, 0.5 + 0.5 * Real::sin_cos(2.0 * time).0).normalize();
             let height = 0.5 + 0.5 * Real::sin_cos(7.0 * time).0;
-            let direction = (level - 0.7 * body.up).lerp(body.up - 0.1 * outward, height).normalize();
+            let direction = (level - 0.7 * body.up).lerp(body.up - 0.35 * outward, height).normalize();
             let turn = Quat::from_rotation_arc(outward, direction) * Quat::from_rotation_arc(bone, outward);
             let own = model.skeleton.joints()[arm.upper].rest.rotation();
             values.extend((own * rest[arm.upper].inverse() * turn * rest[arm.upper]).normalize().to_array());
