@@ -166,6 +166,9 @@ fn a_clip_from_another_file_is_fitted_on_unless_it_is_held_out() {
     };
     let (_, built_in) = errors("");
     let (none, with_clip) = errors("--clip take.bvh");
+    folder.run("run none.xml --model bare.glb --seconds 0.05 -o still.glb");
+    let still = folder.report("helpers --model still.glb --count 0 --poses 40 -o out");
+    assert!((still["training"]["plain"]["rms"].as_f64().unwrap() / built_in - 1.0).abs() < 1e-3);
     assert!(none == serde_json::json!([]) && with_clip != built_in);
     assert_eq!(errors("--clip take.bvh --hold-out take").0, serde_json::json!(["take"]));
     folder.refuses("helpers --model bare.glb --clip missing.bvh -o other", &["missing.bvh"]);

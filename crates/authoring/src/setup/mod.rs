@@ -153,9 +153,6 @@ fn keep_out_of_body(outfit: &mut Outfit<'_>, draft: &Draft<'_>, model: &Model, t
         for run in std::mem::take(&mut runs) {
             let mut own = outfit.unmarked();
             outfit.mark_deep([&trial.bake(&swinging, model, run)?, &trial.bake(&stiff, model, run)?], &mut own);
-            if run.raises_arms {
-                outfit.excuse_from_arms(&mut own);
-            }
             runs.extend(own.iter().flatten().any(|&is_marked| is_marked).then_some(run));
             marks.iter_mut().flatten().zip(own.iter().flatten()).for_each(|(all, own)| *all |= own);
         }

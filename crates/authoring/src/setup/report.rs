@@ -26,7 +26,7 @@ pub(super) struct Pictures<'a> {
 
 impl Pictures<'_> {
     fn bake(&self, draft: &Draft<'_>, model: &Model, clip: Option<&Clip>) -> Result<Bake> {
-        self.trial.bake(draft, model, Run { clip, jumps: false, raises_arms: false })
+        self.trial.bake(draft, model, Run { clip, jumps: false })
     }
 
     /// A figure with a picture for each of `views`.

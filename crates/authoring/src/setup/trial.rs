@@ -1,13 +1,12 @@
 //! The motion that a new rig is tried on.
 
-use glam::{Quat, Vec3};
+use glam::Vec3;
 use kinerig_anim::{
     Bake, Clip, CollectVec, Interpolation, Limits, Result, RetargetOptions, Take, Track, TrackTarget, retarget,
 };
 use kinerig_compiler::embedded_file;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
-use kinerig_math::Real;
 use kinerig_tools::{AuditOptions, AuditReport, BakeOptions, Controls, audit, bake};
 
 use super::draft::Draft;
@@ -44,8 +43,6 @@ const JUMPS: [(&str, &str); 3] = [
 pub(super) struct Run<'a> {
     pub clip: Option<&'a Clip>,
     pub jumps: bool,
-    /// Whether the arms are thrown up past the head.
-    pub raises_arms: bool,
 }
 
 pub(super) struct Trial<'a> {
@@ -55,8 +52,6 @@ pub(super) struct Trial<'a> {
     pub clips: Vec<Clip>,
     /// How many of those are the embedded character's.
     pub built_in: usize,
-    /// A humanoid's run with its arms thrown up.
-    raised_arms: Option<Clip>,
     /// The walking and the running speed, for a rig that is steered.
     speeds: Option<[f32; 2]>,
     /// What that rig does to the body, which plays without the time that binding a database takes.
@@ -77,7 +72,6 @@ impl<'a> Trial<'a> {
             }
         }
         let built_in = clips.len();
-        let raised_arms = clips.get(1).map(|run| with_raised_arms(survey, run)).transpose()?;
         let vertices: usize = survey.model.meshes.iter().map(|mesh| mesh.positions.len()).sum();
         let budget = (VERTEX_SECONDS / vertices as f32).clamp(OWN_SECONDS[0], OWN_SECONDS[1]);
         let mut seconds = 0.0;
@@ -92,7 +86,6 @@ impl<'a> Trial<'a> {
             limits,
             clips,
             built_in,
-            raised_arms,
             steering: None,
             speeds: coverage.map(|coverage| speeds(survey, coverage)),
         })
@@ -179,17 +172,9 @@ impl<'a> Trial<'a> {
     pub fn runs(&self) -> Vec<Run<'_>> {
         let built_in = &self.clips[..self.built_in];
         let played = if self.is_steered() { built_in } else { &self.clips };
-        let mut runs = played
-            .iter()
-            .chain(&self.steering)
-            .map(|clip| Run { clip: Some(clip), jumps: false, raises_arms: false })
-            .collect_vec();
-        runs.extend(built_in.iter().take(JUMPING_CLIPS).map(|clip| Run {
-            clip: Some(clip),
-            jumps: true,
-            raises_arms: false,
-        }));
-        runs.extend(self.raised_arms.iter().map(|clip| Run { clip: Some(clip), jumps: true, raises_arms: true }));
+        let mut runs =
+            played.iter().chain(&self.steering).map(|clip| Run { clip: Some(clip), jumps: false }).collect_vec();
+        runs.extend(built_in.iter().take(JUMPING_CLIPS).map(|clip| Run { clip: Some(clip), jumps: true }));
         runs
     }
 
@@ -216,32 +201,6 @@ impl<'a> Trial<'a> {
         report.warnings = bound.rig.warnings().to_vec();
         Ok(report)
     }
-}
-
-/// A clip in which the arms swing up beside the head and down again, to the side and to the front in turn.
-fn with_raised_arms(survey: &Survey<'_>, clip: &Clip) -> Result<Clip> {
-    const FPS: f32 = 30.0;
-    let Survey { model, body, positions, .. } = survey;
-    let rest = model.skeleton.model_rotations(&model.skeleton.rest_pose());
-    let times = (0..=(clip.duration() * FPS) as usize).map(|frame| frame as f32 / FPS).collect_vec();
-    let mut tracks = clip.tracks.clone();
-    for arm in &body.arms {
-        let bone = (positions[arm.lower] - positions[arm.upper]).normalize_or(body.left);
-        let outward = body.left * body.left.dot(positions[arm.upper] - positions[body.hips.unwrap_or(0)]).signum();
-        let mut values = Vec::new();
-        for &time in &times {
-            let level = outward.lerp(body.forward, 0.5 + 0.5 * Real::sin_cos(2.0 * time).0).normalize();
-            let height = 0.5 + 0.5 * Real::sin_cos(7.0 * time).0;
-            let direction = (level - 0.7 * body.up).lerp(body.up - 0.35 * outward, height).normalize();
-            let turn = Quat::from_rotation_arc(outward, direction) * Quat::from_rotation_arc(bone, outward);
-            let own = model.skeleton.joints()[arm.upper].rest.rotation();
-            values.extend((own * rest[arm.upper].inverse() * turn * rest[arm.upper]).normalize().to_array());
-        }
-        let target = TrackTarget::Rotation(arm.upper);
-        tracks.retain(|track| *track.target() != target);
-        tracks.push(Track::new(target, Interpolation::Linear, times.clone(), values)?);
-    }
-    Ok(Clip::new("raised arms", tracks))
 }
 
 /// Audits a draft as the command does with no flags, but without the parts that sweeps leave out.

@@ -131,7 +131,9 @@ fn generate_poses(
         return Err(kinerig_anim::limits::exceeded(&format!("the data of {count} poses"), "file_bytes", limit).into());
     }
     let is_given = |clip: &&Clip| options.clips.iter().any(|given| given.name == clip.name);
-    let own = mesh.model.clips.iter().filter(|clip| !is_given(clip)).collect_vec();
+    // Exporters often add the rest pose as a clip of a frame or two, which shows no motion.
+    let moves = mesh.model.clips.iter().any(|clip| clip.duration() > 0.1 || held_out.contains(&clip.name));
+    let own = mesh.model.clips.iter().filter(|clip| moves && !is_given(clip)).collect_vec();
     let all = own.iter().copied().chain(options.clips).collect_vec();
     let (kept, fitted): (Vec<&Clip>, Vec<&Clip>) = all.iter().partition(|clip| held_out.contains(&clip.name));
     let range = RangeOfMotion::new(skeleton, mesh.rig.body(), &all);

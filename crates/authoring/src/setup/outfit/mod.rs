@@ -23,9 +23,6 @@ use kinerig_tools::AuditReport;
 /// Each time that a chain goes into the body it gets the next of these: the widest turn of a bone in degrees, and a
 /// `stiffness`.
 const RESTRAINTS: [(f32, f32); 5] = [(45.0, 2.5), (28.0, 3.5), (16.0, 5.0), (8.0, 7.0), (3.0, 10.0)];
-/// Raised arms restrain a chain this often at most, and only one that is shorter than this share of the body's size.
-const MAX_RESTRAINTS_BY_ARMS: usize = 4;
-const SHORT_CHAIN: f32 = 0.25;
 /// After this many audits a finding restrains all chains of its kind.
 const MAX_AUDITS_BY_CHAIN: usize = 3;
 /// Hair with more bones than this is kept from folding over.
@@ -82,17 +79,6 @@ impl<'a> Outfit<'a> {
     pub fn mark_deep(&self, bakes: [&Bake; 2], marks: &mut [Vec<bool>]) {
         for (group, marks) in self.groups.iter().zip(marks).filter(|(group, _)| group.kind != Kind::SoftTissue) {
             self.depth.mark(&group.chains, bakes, marks);
-        }
-    }
-
-    /// Clears the marks of the chains that raised arms are no reason to restrain. Those go wherever they like, and hair that
-    /// is stiff in every walk is worse than hair that they sometimes cut.
-    pub fn excuse_from_arms(&self, marks: &mut [Vec<bool>]) {
-        for (group, marks) in self.groups.iter().zip(marks) {
-            for (chain, is_marked) in group.chains.iter().zip(marks) {
-                let is_short = chain.reach(self.survey) < SHORT_CHAIN * self.survey.size;
-                *is_marked &= is_short && group.kind != Kind::Skirt && chain.restraint < MAX_RESTRAINTS_BY_ARMS;
-            }
         }
     }
 
