@@ -208,18 +208,6 @@ fn a_stray_weight_on_the_root_is_removed_unless_it_is_locked() {
 
 #[test]
 #[ignore = "needs the test data"]
-fn an_animals_helpers_pass_the_audit_and_keep_most_of_their_gain() {
-    let folder = Folder::new();
-    let fox = data("gltf/khronos/Fox.glb");
-    folder.run_on("helpers --model % --model-unit cm --hold-out Run -o out", &[&fox]);
-    folder.run("audit out/rig.xml --model out/model.glb --model-unit cm");
-    let report = folder.json("out/report.json");
-    let [plain, driven] = ["plain", "driven"].map(|kind| report["held_out"][kind]["rms"].as_f64().unwrap());
-    assert!(driven < plain / 3.0, "{driven} of {plain}");
-}
-
-#[test]
-#[ignore = "needs the test data"]
 fn helpers_that_are_fitted_with_no_clips_pass_the_audit_and_hold_on_captures() {
     let accad = ["A1_Stand", "A3_SwingArms", "A5_PickUpBox", "A7_Crouch", "A11_CrawlForward", "B3_Walk", "C03_Run"];
     let accad = accad.map(|name| format!("locomotion/accad-male1/Male1_{name}.bvh"));

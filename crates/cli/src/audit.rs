@@ -75,6 +75,7 @@ impl Args {
         let rig = bind_with(&document, Some(&model), &binding, session)?;
         let clips = self.clips.load(&self.rig_args, &model, session)?;
         let options = AuditOptions {
+            skips_sweeps: false,
             playback: self.run.options(&rig, &model, self.seed, session)?,
             thresholds: self.threshold.clone(),
             ranges: self.range.clone(),

@@ -203,6 +203,7 @@ def test_sixteen_helpers_leave_a_third_of_the_error_on_unseen_clips(tmp_path, fi
                 plain.append(before.deform(pose) - goal)
                 driven.append(after.deform(result.pose(pose)) - goal)
     assert rms(np.concatenate(driven)) <= rms(np.concatenate(plain)) / 3
+    assert kinerig.audit(result.folder / "rig.xml", result.folder / "model.glb")["findings"] == []
     rest = old.skeleton.rest_pose()
     for before, after in pairs:
         assert np.array_equal(before.positions(), after.positions())

@@ -81,7 +81,7 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
     let mut skin = Skin::new(&survey, &draft, &mut notes);
     draft.skin = skin.section.clone();
     let audit = loop {
-        // Sweeps follow the clips and the inputs, so those of an audit with none are made too. They are quick.
+        // Sweeps are quick, so the skin is put right by them first.
         let swept = sweep(&draft, skin.model())?;
         face::allow_own_shapes(&mut draft.face, &survey, &swept, &mut notes)?;
         if skin.repaint_broken(&swept, &draft)? {
@@ -89,7 +89,7 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
         }
         let audit = loop {
             draft.outfit = outfit.section();
-            let audit = trial.audit(&draft, skin.model())?;
+            let audit = trial.audit(&draft, skin.model(), &swept)?;
             let allows_more = face::allow_own_shapes(&mut draft.face, &survey, &audit, &mut notes)?;
             if !outfit.restrain_faulty(&audit) && !allows_more {
                 break audit;

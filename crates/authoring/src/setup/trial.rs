@@ -192,12 +192,22 @@ impl<'a> Trial<'a> {
         Ok(bake(&rig, model, run.clip, &options)?.bake)
     }
 
-    pub fn audit(&self, draft: &Draft<'_>, model: &Model) -> Result<AuditReport> {
+    /// Sweeps that found nothing in `swept` are not made again.
+    pub fn audit(&self, draft: &Draft<'_>, model: &Model, swept: &AuditReport) -> Result<AuditReport> {
         let bound = draft.bind(model, true)?;
-        let options =
-            AuditOptions { playback: self.playback(&bound.rig, true)?, evidence: true, ..AuditOptions::default() };
+        let skips_sweeps = swept.findings.is_empty() && swept.allowed.is_empty();
+        let options = AuditOptions {
+            playback: self.playback(&bound.rig, true)?,
+            evidence: true,
+            skips_sweeps,
+            ..AuditOptions::default()
+        };
         let clips = if self.is_steered() { &[] } else { &self.clips[..] };
         let mut report = audit(&bound.rig, &bound.document, &bound.files.binding(model, true), model, clips, &options)?;
+        if skips_sweeps {
+            report.poses = swept.poses;
+            report.drivers.clone_from(&swept.drivers);
+        }
         report.warnings = bound.rig.warnings().to_vec();
         Ok(report)
     }

@@ -77,7 +77,7 @@ pub fn audit(
     report.thresholds.extend(thresholds.by_name().map(|(name, value)| (name.to_owned(), (*value).into())));
     let setting = Setting { model, body, extents: &extents, thresholds: &thresholds, registry: &binding.registry };
     let subject = Subject::new(rig.clone(), document.expanded(binding)?, setting);
-    let swept = variant(&subject, binding, |operator| sweep::is_swept(&subject, operator))?;
+    let swept = variant(&subject, binding, |operator| !options.skips_sweeps && sweep::is_swept(&subject, operator))?;
     let resting = variant(&subject, binding, |operator| subject.operator(operator).kind == "dynamics")?;
 
     let played = clips.iter().map(Some).chain(clips.is_empty().then_some(None));

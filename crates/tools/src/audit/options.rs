@@ -15,6 +15,8 @@ pub struct AuditOptions {
     pub ranges: Vec<(String, [f32; 2])>,
     /// Whether each finding gets a picture and a recording. The rig must then be recordable.
     pub evidence: bool,
+    /// Whether only the runs are checked.
+    pub skips_sweeps: bool,
 }
 
 /// The default lengths are for a person 1.7 m tall, whose joints span this many metres.

@@ -180,6 +180,14 @@ pub struct Finding {
     pub(crate) pose: Vec<kinerig_anim::Transform>,
 }
 
+impl Finding {
+    /// Whether it names the operator with this id, or one with no id that writes the joint of this name.
+    pub(crate) fn blames(&self, name: &str) -> bool {
+        let joint = format!("joint=\"{name}\"");
+        self.operators.iter().any(|id| id == name || id.contains(&joint))
+    }
+}
+
 /// An operator that a finding names.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Culprit {

@@ -166,7 +166,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     };
     let why = shortfall.unwrap_or("there is no residual left that a helper could explain");
     let is_weighted = weighted_joints(&mesh, &fit.weights);
-    let is_blamed = |name: &&String| findings.iter().any(|finding| finding.operators.contains(name));
+    let is_blamed = |name: &&String| findings.iter().any(|finding| finding.blames(name));
     let report = HelperReport {
         weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect_vec(),
         freed_vertices,

@@ -90,7 +90,7 @@ impl Repair<'_> {
         let keeps_usual = [FindingKind::SkinSpike, FindingKind::SkinCollapse].contains(&finding.kind);
         let mut is_narrower = false;
         for (helper, name) in fit.helpers.iter().zip(names) {
-            let Some(driver) = helper.driver.as_ref().filter(|_| finding.operators.contains(name)) else { continue };
+            let Some(driver) = helper.driver.as_ref().filter(|_| finding.blames(name)) else { continue };
             for &joint in &driver.joints {
                 let rotation = rotation_from_rest(self.mesh.skeleton(), &finding.pose, joint);
                 is_narrower |= bounds[joint].exclude(&before[joint], rotation, keeps_usual);
