@@ -106,8 +106,9 @@ impl<'a> FeetCheck<'_, 'a> {
     /// How far a toe gets from where it was planted, and the frame of that. A step through the air is no slide.
     fn travel(&self, contact: &Contact, count: usize) -> (f32, usize) {
         let tracks = self.tracks;
-        let least_lift =
-            contact.frames.clone().map(|frame| self.lift(frame, contact.toe, count)).fold(f32::MAX, f32::min);
+        // A short contact may lie wholly within such a step.
+        let nearby = tracks.around(contact.frames.start, 0.3).start..contact.frames.end;
+        let least_lift = nearby.map(|frame| self.lift(frame, contact.toe, count)).fold(f32::MAX, f32::min);
         let in_air = least_lift.max(0.0) + 0.5 * tracks.run.subject.thresholds.foot_float;
         let mut offset = Vec3::ZERO;
         let mut farthest = (0.0, contact.frames.start);
