@@ -93,7 +93,12 @@ fn colliders_have_the_radius_of_the_skin_and_leave_chains_where_they_were_modell
     let [modelled, settled] = [&rest[..], character.local_pose()].map(|pose| rig.skeleton().model_matrices(pose));
     assert!(modelled.iter().zip(&settled).all(|(a, b)| a.translation.distance(b.translation) < 0.002));
 
-    for (place, radius) in [(vec3(0.085, 0.5, 0.01), 0.07), (vec3(-0.085, 0.5, 0.01), 0.07), (Vec3::Y * 1.56, 0.05)] {
+    let forearms = [1.0, -1.0].map(|side| (vec3(0.72 * side, 1.42, 0.0), 0.035));
+    for (place, radius) in forearms.into_iter().chain([
+        (vec3(0.085, 0.5, 0.01), 0.07),
+        (vec3(-0.085, 0.5, 0.01), 0.07),
+        (Vec3::Y * 1.56, 0.05),
+    ]) {
         let fits = |collider: Collider| matches!(collider, Collider::Capsule { ends, radii } if ends[1].distance(place) < 0.01 && (radii[1] - radius).abs() < 0.005);
         assert!(character.colliders().any(fits), "{place}: {}", folder.text("me/rig.xml"));
     }
