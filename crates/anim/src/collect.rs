@@ -4,7 +4,9 @@
 /// a tenth of the build. Itertools' method of this name calls `collect`.
 pub trait CollectVec: Iterator + Sized {
     fn collect_vec(self) -> Vec<Self::Item> {
-        let mut items = Vec::with_capacity(self.size_hint().0);
+        // A large iterator is nearly always one that flattens or chains. Its `size_hint` is much code, and seldom helps.
+        let mut items =
+            if const { size_of::<Self>() <= 64 } { Vec::with_capacity(self.size_hint().0) } else { Vec::new() };
         for item in self {
             items.push(item);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{Clip, Diagnostic, Result, Take};
+use kinerig_anim::{Clip, Diagnostic, MapEach, Result, Take};
 use kinerig_math::hash;
 use kinerig_runtime::InputId;
 use kinerig_runtime::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary};
@@ -22,7 +22,7 @@ impl Rig {
             digests.push(hash(clip.name.as_bytes()));
             for track in &clip.tracks {
                 digests.push(hash(format!("{:?}{:?}", track.target(), track.interpolation()).as_bytes()));
-                digests.extend([track.times(), track.values()].map(|floats| hash(bytemuck::cast_slice(floats))));
+                digests.extend([track.times(), track.values()].map_each(|floats| hash(bytemuck::cast_slice(floats))));
             }
         }
         clip_library.prepare(input, clips, hash(bytemuck::cast_slice(&digests)))

@@ -1,6 +1,6 @@
 //! What tools can ask of a character's operators.
 
-use kinerig_anim::{CollectVec, Collider, Diagnostic, Result};
+use kinerig_anim::{CollectVec, Collider, Diagnostic, MapEach, Result};
 use kinerig_compiler::operators::Explanation;
 use kinerig_compiler::operators::matching::explain::Explainer;
 use kinerig_compiler::operators::physics::colliders::ColliderProbe;
@@ -39,7 +39,8 @@ impl Character {
     pub fn colliders(&self) -> impl Iterator<Item = Collider> {
         let (data, probes) = self.probes::<ColliderProbe>();
         probes.filter_map(|&ColliderProbe { form, offsets, simulation_origin, to_host }| {
-            let [origin, axis, size, rotation] = offsets.map(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
+            let [origin, axis, size, rotation] =
+                offsets.map_each(|offset| Q::from(glam::Quat::from_slice(&data[offset..])));
             let host = |v: V3<f32>| glam::Vec3::from(to_host.vector(v));
             let unit = to_host.x.length();
             let origin = origin.vector() + glam::Vec3::from_slice(&data[simulation_origin..]).into();
@@ -47,7 +48,7 @@ impl Character {
             (size.w > 0.0).then(|| match form {
                 ShapeType::Plane => Collider::Plane { point: host(origin), normal: host(axis) / unit },
                 ShapeType::Box => {
-                    let half_axes = [0, 1, 2].map(|i| host(rotation.rotate(V3::axis(i) * size.to_array()[i])));
+                    let half_axes = [0, 1, 2].map_each(|i| host(rotation.rotate(V3::axis(i) * size.to_array()[i])));
                     Collider::Box { centre: host(origin), half_axes }
                 }
                 _ => Collider::Capsule {

@@ -4,7 +4,7 @@
 //! fingerprint, the clock's bits, the seed and the count of non-finite inputs; for each field a `u64` key, a `u32`
 //! count and that many `f32`s; and the FNV-1a hash of all that as a `u64`. Version 1 differs only in some keys.
 
-use kinerig_anim::{Diagnostic, Result};
+use kinerig_anim::{Diagnostic, MapEach, Result};
 use kinerig_math::hash;
 use kinerig_runtime::InputKind;
 
@@ -46,9 +46,9 @@ impl Character {
             end += more.len();
         };
         put(MAGIC);
-        put([VERSION, self.lod].map(u32::to_le_bytes).as_flattened());
+        put([VERSION, self.lod].map_each(u32::to_le_bytes).as_flattened());
         put([program.fingerprint, self.time.to_bits(), self.seed, self.non_finite]
-            .map(u64::to_le_bytes)
+            .map_each(u64::to_le_bytes)
             .as_flattened());
         for (key, floats) in &program.layout.fields {
             write_field(*key, &self.data[floats.clone()], &mut put);
@@ -70,7 +70,7 @@ impl Character {
         }
         let lod =
             u32::from_le_bytes(bytes.take().filter(|_| hash(body).to_le_bytes() == *checksum).ok_or_else(damaged)?);
-        let header = [(); 4].map(|()| bytes.take().map(u64::from_le_bytes));
+        let header = [(); 4].map_each(|()| bytes.take().map(u64::from_le_bytes));
         let [Some(fingerprint), Some(time), Some(seed), Some(non_finite)] = header else {
             return Err(damaged().into());
         };
@@ -98,7 +98,7 @@ impl Character {
         program.find_assets(&mut self.assets, |input, is_old| {
             let mut floats =
                 stored(input.ids as usize).into_iter().flat_map(|(_, floats)| floats.skip(2 * usize::from(is_old)));
-            [(); 2].map(|()| floats.next().unwrap_or_default())
+            [(); 2].map_each(|()| floats.next().unwrap_or_default())
         })?;
 
         self.data.copy_from_slice(&program.layout.initial);

@@ -3,6 +3,8 @@
 use std::io;
 use std::io::Write;
 
+use kinerig_anim::CollectVec;
+
 use crate::canvas::{Canvas, distance_squared, to_bytes};
 use crate::ground::SKY;
 use crate::layout::{Layout, evenly_spaced_times};
@@ -47,12 +49,12 @@ fn pictures(layout: &Layout, mut times: impl Iterator<Item = f64>) -> impl Itera
     let batch = move || {
         std::thread::scope(|scope| {
             let start = |time| (time, std::thread::Builder::new().spawn_scoped(scope, move || layout.picture(time)));
-            let started: Vec<_> = times.by_ref().take(threads).map(start).collect();
+            let started: Vec<_> = times.by_ref().take(threads).map(start).collect_vec();
             let finished = started.into_iter().map(|(time, thread)| match thread {
                 Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
                 Err(_) => layout.picture(time),
             });
-            Some(finished.collect::<Vec<_>>()).filter(|batch| !batch.is_empty())
+            Some(finished.collect_vec()).filter(|batch| !batch.is_empty())
         })
     };
     std::iter::from_fn(batch).flatten()
@@ -75,7 +77,7 @@ impl Screen {
         let width = picture.width;
         let colors = self.palette.colors;
         let error = |index: u8, at: usize| distance_squared(colors[usize::from(index)], picture.pixels[at]);
-        let best: Vec<u8> = picture.pixels.iter().map(|&color| self.palette.index(color)).collect();
+        let best: Vec<u8> = picture.pixels.iter().map(|&color| self.palette.index(color)).collect_vec();
         let is_close_enough = |index: u8, at: usize| {
             index == best[at]
                 || (index != TRANSPARENT && error(index, at) <= error(best[at], at) + color_tolerance(&picture, at))

@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{Affine3A, Vec3};
 use kinerig_anim::side::marks;
-use kinerig_anim::{Bake, Side};
+use kinerig_anim::{Bake, CollectVec, Side};
 
 use crate::geometry::Geometry;
 
@@ -80,7 +80,7 @@ fn top_joints(bake: &Bake) -> Vec<usize> {
         children.next().filter(|_| children.next().is_none())
     };
     let mut trunk: Vec<usize> =
-        std::iter::successors(only_child(None), |&joint| only_child(Some(joint))).take(DEEPEST).collect();
+        std::iter::successors(only_child(None), |&joint| only_child(Some(joint))).take(DEEPEST).collect_vec();
     let travels = |&joint: &usize| {
         let first = bake.frames[0].local_pose[joint].translation();
         bake.frames.iter().any(|frame| frame.local_pose[joint].translation().distance(first) > 0.01 * first.length())

@@ -1,8 +1,8 @@
 //! Cameras that frame a model of any size and follow it.
 
 use glam::{BVec3, Mat3, Vec2, Vec3};
-use kinerig_anim::Diagnostic;
 use kinerig_anim::median;
+use kinerig_anim::{CollectVec, Diagnostic, MapEach};
 
 use crate::bounds::Bounds;
 use crate::options::View;
@@ -56,7 +56,7 @@ impl<'a> Framing<'a> {
         let axes = axes(view);
         let hull =
             |time| models.iter().flat_map(|model| extreme_points(&model.geometry(time).positions, axes)).collect();
-        let hulls: Vec<(f64, Vec<Vec3>)> = times.map(|time| (time, hull(time))).collect();
+        let hulls: Vec<(f64, Vec<Vec3>)> = times.map(|time| (time, hull(time))).collect_vec();
         let bounds = || hulls.iter().map(|(_, points)| Bounds::of(points.iter().copied()));
         let size = Some(bounds().map(|bounds| bounds.size()).fold(0.0, f32::max)).filter(|size| size.is_normal());
         let size = size.unwrap_or(1.0);
@@ -171,7 +171,7 @@ fn centroid(matrices: &[glam::Affine3A], joints: &[usize]) -> Vec3 {
 /// nearly the convex hull, at a fixed size.
 fn extreme_points(points: &[Vec3], axes: Mat3) -> Vec<Vec3> {
     let cube = (0..27).map(|i| axes * (Vec3::new((i % 3) as f32, (i / 3 % 3) as f32, (i / 9) as f32) - 1.0));
-    let directions = cube.chain(Vec3::AXES).chain(Vec3::AXES.map(|axis| -axis));
+    let directions = cube.chain(Vec3::AXES).chain(Vec3::AXES.map_each(|axis| -axis));
     let farthest = |direction: Vec3| {
         let reaches = points.iter().map(|&point| (point.dot(direction), point)).filter(|(reach, _)| reach.is_finite());
         reaches.reduce(|a, b| if b.0 > a.0 { b } else { a }).map(|(_, point)| point)

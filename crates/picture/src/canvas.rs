@@ -1,11 +1,12 @@
 //! An sRGB image, and flat drawing on it.
 
 use glam::{Vec2, Vec3};
+use kinerig_anim::MapEach;
 
 pub(crate) type Rgb = [u8; 3];
 
 pub(crate) fn to_bytes(color: Vec3) -> Rgb {
-    (color * 255.0 + 0.5).to_array().map(|channel| channel as u8)
+    (color * 255.0 + 0.5).to_array().map_each(|channel| channel as u8)
 }
 
 pub(crate) fn distance_squared(a: Rgb, b: Rgb) -> u32 {
@@ -43,7 +44,7 @@ impl Canvas {
     /// Lays `color` over one pixel.
     pub fn blend(&mut self, x: usize, y: usize, color: Vec3, opacity: f32) {
         let pixel = &mut self.pixels[y * self.width + x];
-        *pixel = to_bytes((Vec3::from(pixel.map(f32::from)) / 255.0).lerp(color, opacity));
+        *pixel = to_bytes((Vec3::from(pixel.map_each(f32::from)) / 255.0).lerp(color, opacity));
     }
 
     /// Paints everything within `radius` pixels of the line segments, with smooth edges.

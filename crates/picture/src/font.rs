@@ -1,6 +1,7 @@
 //! Labels in printable ASCII, scaled from bitmaps of Noto Sans Mono.
 
 use glam::{Vec2, Vec3};
+use kinerig_anim::CollectVec;
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, RasterizedChar, get_raster, get_raster_width};
 
 use crate::canvas::Canvas;
@@ -41,7 +42,7 @@ pub(crate) fn write(canvas: &mut Canvas, text: &str, align: f32, y: f32, height:
     const MIN_HEIGHT: f32 = 6.0;
     const SUBSAMPLES: [Vec2; 4] =
         [Vec2::new(0.25, 0.25), Vec2::new(0.75, 0.25), Vec2::new(0.25, 0.75), Vec2::new(0.75, 0.75)];
-    let glyphs: Vec<RasterizedChar> = text.chars().take(MAX_CHARACTERS).filter_map(glyph).collect();
+    let glyphs: Vec<RasterizedChar> = text.chars().take(MAX_CHARACTERS).filter_map(glyph).collect_vec();
     let size = Vec2::new((glyphs.len() * ADVANCE) as f32, SIZE.val() as f32);
     let available = canvas.width as f32 - 1.6 * height;
     let scale = (height / CAP_HEIGHT).min(available / size.x.max(1.0)).max(MIN_HEIGHT / CAP_HEIGHT);

@@ -1,6 +1,7 @@
 //! The backdrop: a grid that fades into the sky, and the shadow on it.
 
 use glam::{Vec2, Vec3, Vec3Swizzles};
+use kinerig_anim::CollectVec;
 
 use super::terrain_mesh;
 use crate::bounds::Bounds;
@@ -40,7 +41,7 @@ impl<'a> Ground<'a> {
             terrain.map_or(floor, |it| it.under(p + 0.1 * size * Vec3::Y).map_or(p.y - 1e3 * size, |hit| hit.0))
         };
         let from_below = |p: &Vec3| ((p.xz() - corner) / cell).extend(1.0 / (1.0 + (p.y - under(*p)).max(0.0) / size));
-        let points: Vec<Vec3> = geometry.positions.iter().map(from_below).collect();
+        let points: Vec<Vec3> = geometry.positions.iter().map(from_below).collect_vec();
         let lowest = rasterise(CELLS, CELLS, &points, &geometry.triangles);
         let layer = |falloff: i32, radius: usize| {
             let darkness = lowest.iter().map(|cell| cell.inverse_depth.map(|n| n.powi(falloff)).element_sum() / 4.0);

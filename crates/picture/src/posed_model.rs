@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Affine3A, BVec3, Vec3};
-use kinerig_anim::{Bake, BakedFrame, Body, CollectVec, Diagnostic, Mesh, Transform};
+use kinerig_anim::{Bake, BakedFrame, Body, CollectVec, Diagnostic, MapEach, Mesh, Transform};
 
 use super::wireframe;
 use crate::bones::Bones;
@@ -33,7 +33,7 @@ impl<'a> PosedModel<'a> {
         if let Some(frame) = bake.frames.iter().position(|frame| frame.local_pose.len() != joints) {
             return Err(Diagnostic::error(format!("frame {frame} does not hold one transform for each joint")));
         }
-        let meshes: Vec<&Mesh> = model.meshes.iter().filter(|mesh| !mesh.triangles.is_empty()).collect();
+        let meshes: Vec<&Mesh> = model.meshes.iter().filter(|mesh| !mesh.triangles.is_empty()).collect_vec();
         if let Some(mesh) = meshes.iter().find(|mesh| !indices_are_valid(mesh, joints)) {
             return Err(Diagnostic::error(format!("mesh `{}` refers to a missing vertex or joint", mesh.name)));
         }
@@ -121,7 +121,7 @@ impl<'a> PosedModel<'a> {
             let rotation = a.rotation().lerp(b.rotation(), t);
             Transform::new(a.translation().lerp(b.translation(), t), rotation, a.scale().lerp(b.scale(), t))
         };
-        let pose: Vec<Transform> = from.local_pose.iter().zip(&to.local_pose).map(blend).collect();
+        let pose: Vec<Transform> = from.local_pose.iter().zip(&to.local_pose).map(blend).collect_vec();
         let to_metres = Affine3A::from_scale(Vec3::splat(self.panel.model.unit));
         self.panel.bake.skeleton.model_matrices(&pose).into_iter().map(|matrix| to_metres * matrix).collect()
     }
@@ -130,7 +130,7 @@ impl<'a> PosedModel<'a> {
     pub fn wireframes(&self, time: f64, reach: f32) -> [Vec<[Vec3; 2]>; 2] {
         let Panel { model, bake, .. } = self.panel;
         let (from, to, t) = self.surrounding_frames(time);
-        let [mut outlines, later] = [from, to].map(|frame| {
+        let [mut outlines, later] = [from, to].map_each(|frame| {
             let mut lines = Vec::new();
             frame.colliders.iter().for_each(|collider| wireframe::outline(collider, reach / model.unit, &mut lines));
             lines
@@ -145,14 +145,14 @@ impl<'a> PosedModel<'a> {
         let joints = bake.skeleton.joints();
         let bone = |&joint: &usize| {
             let parent = joints.get(joint)?.parent.filter(|parent| bake.helpers.contains(parent))?;
-            Some([parent, joint].map(|joint| matrices[joint].translation.into()))
+            Some([parent, joint].map_each(|joint| matrices[joint].translation.into()))
         };
         [outlines, bake.helpers.iter().filter_map(bone).collect()]
     }
 
     pub fn geometry(&self, time: f64) -> Geometry {
         let (from, to, t) = self.surrounding_frames(time);
-        let morphs: Vec<f32> = from.morphs.iter().zip(&to.morphs).map(|(a, b)| a + (b - a) * t).collect();
+        let morphs: Vec<f32> = from.morphs.iter().zip(&to.morphs).map(|(a, b)| a + (b - a) * t).collect_vec();
         let matrices = self.matrices(time);
         let helpers = self.marked_helpers.iter().map(|&joint| matrices[joint]);
         let mut geometry = Geometry {

@@ -1,6 +1,7 @@
 //! A z-buffer that finds the nearest triangle at four samples in each pixel.
 
 use glam::{Vec2, Vec3, Vec4};
+use kinerig_anim::MapEach;
 
 /// Sample positions within a pixel: a rotated grid, which gives four steps on edges near either axis.
 pub(crate) const SAMPLE_X: Vec4 = Vec4::new(0.375, 0.875, 0.125, 0.625);
@@ -21,7 +22,7 @@ pub(crate) struct Samples {
 pub(crate) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles: &[[u32; 3]]) -> Vec<Samples> {
     let mut pixels = vec![Samples { inverse_depth: Vec4::ZERO, triangles: [NONE; 4] }; width * height];
     for (index, triangle) in triangles.iter().enumerate() {
-        let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
+        let [a, b, c] = triangle.map_each(|vertex| points[vertex as usize]);
         let area = (b - a).truncate().perp_dot((c - a).truncate());
         if !area.is_normal() {
             continue;
@@ -32,10 +33,10 @@ pub(crate) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles:
         let columns = min.x as usize..(max.x as usize).min(width);
         for y in min.y as usize..(max.y as usize).min(height) {
             let ys = SAMPLE_Y + y as f32;
-            let [ay, by, cy] = [a, b, c].map(|corner| corner.y - ys);
+            let [ay, by, cy] = [a, b, c].map_each(|corner| corner.y - ys);
             for x in columns.clone() {
                 let xs = SAMPLE_X + x as f32;
-                let [ax, bx, cx] = [a, b, c].map(|corner| corner.x - xs);
+                let [ax, bx, cx] = [a, b, c].map_each(|corner| corner.x - xs);
                 // Neighbours compute a shared edge from the same products, so no sample falls between them.
                 let u = (bx * cy - by * cx) / area;
                 let v = (cx * ay - cy * ax) / area;
@@ -55,8 +56,9 @@ pub(crate) fn rasterise(width: usize, height: usize, points: &[Vec3], triangles:
 
 /// The weights of a triangle's corners at a pixel position, corrected for perspective.
 pub(crate) fn corner_weights(corners: [Vec3; 3], at: Vec2) -> Vec3 {
-    let [a, b, c] = corners.map(|corner| corner.truncate() - at);
-    let weights = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)) * Vec3::from(corners.map(|corner| corner.z));
+    let [a, b, c] = corners.map_each(|corner| corner.truncate() - at);
+    let weights =
+        Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)) * Vec3::from(corners.map_each(|corner| corner.z));
     weights / weights.element_sum()
 }
 

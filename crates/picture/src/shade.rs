@@ -1,6 +1,7 @@
 //! One view of one panel's geometry: lighting, anti-aliasing and helper dots.
 
 use glam::{Vec2, Vec3};
+use kinerig_anim::{CollectVec, MapEach};
 
 use crate::camera::Camera;
 use crate::canvas::{Canvas, to_bytes};
@@ -22,15 +23,11 @@ pub(crate) fn render(
 ) -> Canvas {
     let terrain_triangles = ground.map_or_else(Vec::new, |ground| ground.triangles(camera));
     let points: Vec<Vec3> =
-        geometry.positions.iter().chain(terrain_triangles.as_flattened()).map(|&p| camera.project(p)).collect();
+        geometry.positions.iter().chain(terrain_triangles.as_flattened()).map(|&p| camera.project(p)).collect_vec();
     let terrain_indices =
         (geometry.positions.len() as u32..points.len() as u32).step_by(3).map(|first| [first, first + 1, first + 2]);
-    let samples = rasterise(
-        width,
-        height,
-        &points,
-        &geometry.triangles.iter().copied().chain(terrain_indices).collect::<Vec<_>>(),
-    );
+    let samples =
+        rasterise(width, height, &points, &geometry.triangles.iter().copied().chain(terrain_indices).collect_vec());
     let scene = Scene { geometry, ground, terrain_triangles, camera, points };
     let mut canvas = Canvas { width, height, pixels: Vec::with_capacity(samples.len()) };
     for (y, row) in samples.chunks(width).enumerate() {
@@ -40,13 +37,17 @@ pub(crate) fn render(
     let radius = (height as f32 / 320.0).max(2.0);
     for (wireframes, color) in geometry.wireframes.iter().zip([COLLIDER_COLOR, HELPER_COLOR]) {
         for line in
-            wireframes.iter().map(|line| line.map(|end| camera.project(end))).filter(|[a, b]| a.z.min(b.z) > 0.0)
+            wireframes.iter().map(|line| line.map_each(|end| camera.project(end))).filter(|[a, b]| a.z.min(b.z) > 0.0)
         {
             let middle = line[0].midpoint(line[1]);
             let nearest =
                 samples.get(middle.y as usize * width + middle.x as usize).map_or(0.0, |pixel| pixel.inverse_depth.x);
             // What is behind a surface is drawn thinner.
-            canvas.stroke(&[line.map(Vec3::truncate)], radius * if nearest > middle.z { 0.05 } else { 0.35 }, color);
+            canvas.stroke(
+                &[line.map_each(Vec3::truncate)],
+                radius * if nearest > middle.z { 0.05 } else { 0.35 },
+                color,
+            );
         }
     }
     for mark in geometry.helper_positions.iter().map(|&mark| camera.project(mark).truncate()) {
@@ -91,7 +92,7 @@ impl Scene<'_> {
                 .map_or(SKY, |ground| ground.color(self.camera, at, self.terrain_triangles.get(index).copied()));
         }
         let vertices = self.geometry.triangles[triangle as usize];
-        let corners = |values: &[Vec3]| vertices.map(|vertex| values[vertex as usize]);
+        let corners = |values: &[Vec3]| vertices.map_each(|vertex| values[vertex as usize]);
         let weights = corner_weights(corners(&self.points), at);
         let mix = |[a, b, c]: [Vec3; 3]| a * weights.x + b * weights.y + c * weights.z;
 

@@ -10,7 +10,7 @@
 //! It ends with a `u64` digest of the results. A keyframe call has every field and joint, so a replay can start there.
 
 use glam::Vec3;
-use kinerig_anim::{CollectVec, Transform};
+use kinerig_anim::{CollectVec, MapEach, Transform};
 use kinerig_runtime::{GroundRay, Program};
 
 use crate::bytes::Bytes;
@@ -32,14 +32,15 @@ pub(crate) struct CallHeader {
 
 impl CallHeader {
     pub fn write(&self, call_log: &mut Vec<u8>) {
-        call_log.extend([self.is_keyframe, self.ends_frame, self.has_pose, self.has_ground].map(u8::from));
-        call_log
-            .extend([self.stages[0], self.stages[1], self.dt.to_bits(), self.lod].map(u32::to_le_bytes).as_flattened());
-        call_log.extend([self.time.to_bits(), self.seed, self.non_finite].map(u64::to_le_bytes).as_flattened());
+        call_log.extend([self.is_keyframe, self.ends_frame, self.has_pose, self.has_ground].map_each(u8::from));
+        call_log.extend(
+            [self.stages[0], self.stages[1], self.dt.to_bits(), self.lod].map_each(u32::to_le_bytes).as_flattened(),
+        );
+        call_log.extend([self.time.to_bits(), self.seed, self.non_finite].map_each(u64::to_le_bytes).as_flattened());
     }
 
     pub fn read(bytes: &mut Bytes<'_>) -> Option<Self> {
-        let [is_keyframe, ends_frame, has_pose, has_ground] = bytes.take()?.map(|flag| flag != 0);
+        let [is_keyframe, ends_frame, has_pose, has_ground] = bytes.take()?.map_each(|flag| flag != 0);
         let mut word = || bytes.take().map(u32::from_le_bytes);
         let stages = [word()?, word()?];
         let dt = f32::from_bits(word()?);
