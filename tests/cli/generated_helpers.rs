@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use kinerig::anim::{Body, Clip, Influence, RetargetOptions, retarget};
-use kinerig::glam::{Quat, Vec3};
+use kinerig::glam::{Affine3A, Quat, Vec3};
 use kinerig::io::{Model, write_glb};
 use kinerig::{Document, Instance, Rig, Transform};
 
 use crate::common::data;
 use crate::folder::{Folder, load};
 
-/// A model without stray weights on its root, the same with dual-quaternion skinning, and what `helpers` wrote to `out`.
+/// A model, the same with dual-quaternion skinning, and what `helpers` wrote to `out`.
 struct Helped {
     plain: Model,
     goal: Model,
@@ -27,7 +27,7 @@ struct Error {
 
 impl Helped {
     fn new(folder: &Folder, source: &Path) -> Self {
-        let plain = without_root_weights(load(source));
+        let plain = load(source);
         let mut goal = plain.clone();
         for mesh in &mut goal.meshes {
             mesh.skin.iter_mut().for_each(|skin| skin.dual_quaternion = vec![1.0; mesh.positions.len()]);
@@ -65,13 +65,34 @@ impl Helped {
         [(errors[1].sum / errors[0].sum).sqrt() as f32, (errors[1].worst / errors[0].worst).sqrt()]
     }
 
-    fn shares_on(&self, clip: &Clip) -> [f32; 2] {
+    /// The pose without the hips' travel and heading, as when a game moves the character by its root.
+    fn in_place(&self, mut pose: Vec<Transform>) -> Vec<Transform> {
+        let skeleton = &self.plain.skeleton;
+        let body = Body::of(skeleton);
+        let hips = body.hips.unwrap();
+        let placement = |pose: &[Transform]| {
+            let matrices = skeleton.model_matrices(pose);
+            let left = matrices[body.legs[0].upper].translation - matrices[body.legs[1].upper].translation;
+            let heading = Quat::from_rotation_y(f32::atan2(-left.z, left.x));
+            Affine3A::from_rotation_translation(heading, Vec3::from(matrices[hips].translation).with_y(0.0))
+        };
+        let matrices = skeleton.model_matrices(&pose);
+        let parent = skeleton.joints()[hips].parent.map_or(Affine3A::IDENTITY, |parent| matrices[parent]);
+        let local = parent.inverse() * placement(&skeleton.rest_pose()) * placement(&pose).inverse() * matrices[hips];
+        let (scale, rotation, translation) = local.to_scale_rotation_translation();
+        pose[hips] = Transform::new(translation, rotation, scale);
+        pose
+    }
+
+    /// The [shares](Self::shares) as the clip is, and in place. They differ only for skin with weight on a root joint.
+    fn shares_on(&self, clip: &Clip) -> [[f32; 2]; 2] {
         let sample = |index: u8| {
             let mut pose = self.plain.skeleton.rest_pose();
             clip.sample(clip.duration() * (f32::from(index) + 0.5) / 6.0, &mut pose, &mut []);
             pose
         };
-        self.shares(&Vec::from_iter((0..6).map(sample)))
+        let poses = Vec::from_iter((0..6).map(sample));
+        [self.shares(&poses), self.shares(&Vec::from_iter(poses.into_iter().map(|pose| self.in_place(pose))))]
     }
 
     /// The rest pose with one joint turned about an axis of model space.
@@ -83,23 +104,6 @@ impl Helped {
         pose[joint] = pose[joint].with_rotation(pose[joint].rotation() * own.inverse() * turn * own);
         pose
     }
-}
-
-/// Skin that the root holds back is wrong with either skinning. Left in, it would swamp plain skinning's error, and any
-/// helpers would seem good.
-fn without_root_weights(mut model: Model) -> Model {
-    let root = model.skeleton.find("root");
-    for skin in model.meshes.iter_mut().filter_map(|mesh| mesh.skin.as_mut()) {
-        for influences in skin.influences.chunks_mut(skin.influences_per_vertex) {
-            influences
-                .iter_mut()
-                .filter(|own| Some(skin.joints[own.bone as usize]) == root)
-                .for_each(|own| own.weight = 0.0);
-            let sum: f32 = influences.iter().map(|own| own.weight).sum();
-            influences.iter_mut().for_each(|own| own.weight /= sum);
-        }
-    }
-    model
 }
 
 fn vertices(model: &Model, pose: &[Transform]) -> Vec<Vec3> {
@@ -175,7 +179,7 @@ fn a_clip_from_another_file_is_fitted_on_unless_it_is_held_out() {
 }
 
 #[test]
-fn a_stray_weight_on_the_root_is_removed_unless_it_is_locked() {
+fn a_stray_weight_on_the_root_is_named_by_helpers_and_removed_by_setup() {
     let folder = Folder::new();
     let mut model = load(&folder.path("hero.glb"));
     let [root, foot] = ["root", "foot.L"].map(|name| model.skeleton.find(name).unwrap());
@@ -192,18 +196,20 @@ fn a_stray_weight_on_the_root_is_removed_unless_it_is_locked() {
     }
     folder.write("stray.glb", write_glb(&Model::new(model.skeleton, model.meshes, Vec::new()), None).unwrap());
     // How far the skin lags when the hips travel a metre.
-    let lag = |flags: &str| {
-        let report = folder.report(&format!("helpers --model stray.glb --count 0 --poses 20 -o out {flags}"));
-        let model = load(&folder.path("out/model.glb"));
+    let lag = |file: &str| {
+        let model = load(&folder.path(file));
         let hips = model.skeleton.find("hips").unwrap();
         let mut pose = model.skeleton.rest_pose();
         let before = vertices(&model, &pose);
         pose[hips] = pose[hips].with_translation(pose[hips].translation() + Vec3::X);
         let lags = before.iter().zip(vertices(&model, &pose)).map(|(before, after)| 1.0 - before.distance(after));
-        (report["freed_vertices"].as_u64().unwrap(), (100.0 * lags.fold(0.0, f32::max)).round())
+        (100.0 * lags.fold(0.0, f32::max)).round()
     };
     assert!(count > 0);
-    assert_eq!([lag(""), lag("--lock-bone root")], [(count, 0.0), (0, 20.0)]);
+    let report = folder.report("helpers --model stray.glb --count 0 --poses 20 -o out");
+    assert_eq!((&report["root_weighted_vertices"], lag("out/model.glb")), (&count.into(), 20.0));
+    folder.run("setup --model stray.glb -o me");
+    assert_eq!(lag("me/model.glb"), 0.0);
 }
 
 #[test]
@@ -223,8 +229,11 @@ fn helpers_that_are_fitted_with_no_clips_pass_the_audit_and_hold_on_captures() {
         for (name, capture) in &captures {
             let options = RetargetOptions::default();
             let clip = retarget(&capture.clips[0], capture.character(), made.plain.character(), &options).unwrap().clip;
-            let [rms, worst] = made.shares_on(&clip);
-            println!("{file} on {name}: {rms:.2} of the error, and {worst:.2} of the worst");
+            let [travelling, [rms, worst]] = made.shares_on(&clip);
+            println!(
+                "{file} on {name}: {rms:.2} of the error, and {worst:.2} of the worst; {travelling:.2?} with travel"
+            );
+            assert!(travelling[0] < 1.0 && travelling[1] <= 1.2, "{file} on {name}: {travelling:?}");
             assert!(rms <= 0.6 && worst <= 1.2, "{file} on {name}: {rms}, {worst}");
             sum += rms;
         }

@@ -166,10 +166,10 @@ impl Args {
             let warning = format!("the audit finds fault with `{}`", report.faulty.join("`, `"));
             session.warn(&[Diagnostic::warning(warning).with_help("`kinerig audit` on the result shows the poses")]);
         }
-        if report.freed_vertices > 0 {
-            let count = report.freed_vertices;
-            let warning = format!("the weight on a root joint was removed from {count} of the body's vertices");
-            let help = "it would hold them back when the hips travel; `--lock-bone` with that joint keeps it";
+        if let count @ 1.. = report.root_weighted_vertices {
+            let warning = format!("a root joint has weight on {count} of the body's vertices");
+            let help =
+                "they lag when the hips travel without it, with helpers too; `kinerig setup` removes such weights";
             session.warn(&[Diagnostic::warning(warning).with_help(help)]);
         }
         if report.rest_change > 0.05 {

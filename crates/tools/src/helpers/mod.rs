@@ -40,7 +40,7 @@ use paint::{Painter, weighted_joints};
 use repair::Repair;
 use report::{HelperErrors, HelperInfo, HelperReport};
 use rig::Written;
-use root_weights::remove_root_weights;
+use root_weights::without_root_weights;
 use welded_mesh::{WeldedMesh, evaluate_poses, pack_bones};
 
 /// What [`generate_helpers`] made.
@@ -74,11 +74,9 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let empty = Document::parse("rig.xml", "<rig version=\"2\"/>")?;
     let document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
-    let mut mesh = WeldedMesh::new(model, &start)?;
-    // A sculpt is meant as it is: made with the model's own weights, and however far it stands out.
+    let mesh = WeldedMesh::new(model, &start)?;
+    // A sculpt is meant as it is, however far it stands out.
     let are_sculpts = matches!(examples, Examples::Sculpts(_));
-    let is_held = prior::held_vertices(&mesh, options)?;
-    let freed_vertices = remove_root_weights(&mut mesh, &|vertex| are_sculpts || is_held[vertex]);
     let workers = &Workers::new(options.threads);
     let mut files = Vec::new();
     let painter = Painter::new(&mesh);
@@ -169,7 +167,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let is_blamed = |name: &&String| findings.iter().any(|finding| finding.blames(name));
     let report = HelperReport {
         weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect_vec(),
-        freed_vertices,
+        root_weighted_vertices: without_root_weights(&mesh).len(),
         faulty: names.iter().filter(is_blamed).cloned().collect_vec(),
         requested: count,
         shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),

@@ -9,7 +9,7 @@ use kinerig_formats::Model;
 use kinerig_host::Rig;
 
 use super::roles::{MIN_SHARE, Role, Roles};
-use super::root_weights::remove_root_weights;
+use super::root_weights::without_root_weights;
 use super::welded_mesh::WeldedMesh;
 use crate::audit::report::BrokenSkin;
 
@@ -47,7 +47,8 @@ pub fn paint_weights_sparing(model: &Model, rig: &Rig, audits: &[Vec<BrokenSkin>
         return Err(kinerig_anim::Diagnostic::error("the rig is bound to another skeleton than the model's").into());
     }
     let mut mesh = WeldedMesh::new(model, rig)?;
-    let freed_vertices = remove_root_weights(&mut mesh, &|_| false);
+    let freed = without_root_weights(&mesh);
+    freed.iter().for_each(|&(vertex, weights)| mesh.unwelded_weights[vertex] = weights);
     let painter = Painter::new(&mesh);
     let spared = spared_shares(&mesh, audits);
     let paint = |(vertex, old): (usize, &Weights)| {
@@ -64,7 +65,7 @@ pub fn paint_weights_sparing(model: &Model, rig: &Rig, audits: &[Vec<BrokenSkin>
     let is_weighted = weighted_joints(&mesh, &weights);
     let painted = painter.joints().filter(|&joint| is_weighted[joint]);
     Ok(PaintedWeights {
-        freed_vertices,
+        freed_vertices: freed.len(),
         painted: painted.map(|joint| rig.skeleton().joints()[joint].name.clone()).collect_vec(),
         model: mesh.reskin(rig.skeleton(), &mesh.bind, |vertex| weights[vertex]),
     })

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use kinerig_anim::{CollectVec, Diagnostic, Result, Skeleton};
-use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Weights, Welding};
+use kinerig_fitting::skinning::{Bones, Samples, WeightPrior, Welding};
 
 use super::options::HelperOptions;
 use super::paint::Painter;
@@ -33,15 +33,6 @@ fn locks(mesh: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) 
         locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
     }
     Ok([locked_bones, locked_vertices])
-}
-
-/// Whether each vertex of the meshes is locked, or has a bone that is.
-pub(super) fn held_vertices(mesh: &WeldedMesh<'_>, options: &HelperOptions<'_>) -> Result<Vec<bool>> {
-    let (welding, _) = mesh.weld(&[]);
-    let [bones, vertices] = locks(mesh, &welding, options)?;
-    let is_held =
-        |(weights, &welded): (&Weights, &u32)| vertices[welded as usize] || weights.iter().any(|(bone, _)| bones[bone]);
-    Ok(mesh.unwelded_weights.iter().zip(&welding.welded_index).map(is_held).collect_vec())
 }
 
 /// A vertex starts with its painted weights. It may keep those bones, and take on the joints of the starting rig that

@@ -64,9 +64,8 @@ pub struct HelperReport {
     pub rms_by_count: Vec<f64>,
     /// The helpers that `audit` still finds fault with.
     pub faulty: Vec<String>,
-    /// How many vertices of the body lost their weight on a root joint, which stays behind when the hips travel. All
-    /// errors are of the skin without those weights.
-    pub freed_vertices: usize,
+    /// How many vertices of the body have weight on a root joint, and so lag when the hips travel without it.
+    pub root_weighted_vertices: usize,
     /// How far the rest pose's mesh has moved, in millimetres. That is nothing unless it was bound in another pose.
     pub rest_change: f64,
 }

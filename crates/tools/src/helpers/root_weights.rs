@@ -17,17 +17,16 @@ fn roots(mesh: &WeldedMesh<'_>) -> Vec<usize> {
     mesh.skeleton().ancestry(hips).filter(is_by_feet).collect_vec()
 }
 
-/// Gives a root's share of each vertex of the body to that vertex's other bones, and returns how many vertices changed.
-/// What only roots hold, such as a pedestal, stays with them.
-pub(super) fn remove_root_weights(mesh: &mut WeldedMesh<'_>, is_locked: &dyn Fn(usize) -> bool) -> usize {
+/// Each vertex that is shared between a root and the body, with the weights that give the root's share to its other
+/// bones. What only roots hold, such as a pedestal, is not among them.
+pub(super) fn without_root_weights(mesh: &WeldedMesh<'_>) -> Vec<(usize, Weights)> {
     let roots = roots(mesh);
-    let mut count = 0;
-    for (vertex, weights) in mesh.unwelded_weights.iter_mut().enumerate() {
+    let mut mended = Vec::new();
+    for (vertex, weights) in mesh.unwelded_weights.iter().enumerate() {
         let others = weights.iter().filter(|(bone, _)| !roots.contains(bone)).collect_vec();
-        if !others.is_empty() && others.len() < weights.iter().len() && !is_locked(vertex) {
-            *weights = Weights::heaviest(others, MAX_INFLUENCES);
-            count += 1;
+        if !others.is_empty() && others.len() < weights.iter().len() {
+            mended.push((vertex, Weights::heaviest(others, MAX_INFLUENCES)));
         }
     }
-    count
+    mended
 }
