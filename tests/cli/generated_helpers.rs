@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kinerig::anim::{Body, Clip, Influence, RetargetOptions, retarget};
-use kinerig::glam::{Affine3A, Quat, Vec3};
+use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{Model, write_glb};
 use kinerig::{Document, Instance, Rig, Transform};
 
@@ -65,34 +65,13 @@ impl Helped {
         [(errors[1].sum / errors[0].sum).sqrt() as f32, (errors[1].worst / errors[0].worst).sqrt()]
     }
 
-    /// The pose without the hips' travel and heading, as when a game moves the character by its root.
-    fn in_place(&self, mut pose: Vec<Transform>) -> Vec<Transform> {
-        let skeleton = &self.plain.skeleton;
-        let body = Body::of(skeleton);
-        let hips = body.hips.unwrap();
-        let placement = |pose: &[Transform]| {
-            let matrices = skeleton.model_matrices(pose);
-            let left = matrices[body.legs[0].upper].translation - matrices[body.legs[1].upper].translation;
-            let heading = Quat::from_rotation_y(f32::atan2(-left.z, left.x));
-            Affine3A::from_rotation_translation(heading, Vec3::from(matrices[hips].translation).with_y(0.0))
-        };
-        let matrices = skeleton.model_matrices(&pose);
-        let parent = skeleton.joints()[hips].parent.map_or(Affine3A::IDENTITY, |parent| matrices[parent]);
-        let local = parent.inverse() * placement(&skeleton.rest_pose()) * placement(&pose).inverse() * matrices[hips];
-        let (scale, rotation, translation) = local.to_scale_rotation_translation();
-        pose[hips] = Transform::new(translation, rotation, scale);
-        pose
-    }
-
-    /// The [shares](Self::shares) as the clip is, and in place. They differ only for skin with weight on a root joint.
-    fn shares_on(&self, clip: &Clip) -> [[f32; 2]; 2] {
+    fn shares_on(&self, clip: &Clip) -> [f32; 2] {
         let sample = |index: u8| {
             let mut pose = self.plain.skeleton.rest_pose();
             clip.sample(clip.duration() * (f32::from(index) + 0.5) / 6.0, &mut pose, &mut []);
             pose
         };
-        let poses = Vec::from_iter((0..6).map(sample));
-        [self.shares(&poses), self.shares(&Vec::from_iter(poses.into_iter().map(|pose| self.in_place(pose))))]
+        self.shares(&Vec::from_iter((0..6).map(sample)))
     }
 
     /// The rest pose with one joint turned about an axis of model space.
@@ -212,31 +191,56 @@ fn a_stray_weight_on_the_root_is_named_by_helpers_and_removed_by_setup() {
     assert_eq!(lag("me/model.glb"), 0.0);
 }
 
-#[test]
-#[ignore = "needs the test data"]
-fn helpers_that_are_fitted_with_no_clips_pass_the_audit_and_hold_on_captures() {
+/// Fits 16 helpers with no clips, and audits them. On each capture they may leave the share `most` of plain skinning's
+/// error. Gives the mean share.
+fn fit_and_try_on_captures(folder: &Folder, model: &Path, most: f32) -> f32 {
     let accad = ["A1_Stand", "A3_SwingArms", "A5_PickUpBox", "A7_Crouch", "A11_CrawlForward", "B3_Walk", "C03_Run"];
     let accad = accad.map(|name| format!("locomotion/accad-male1/Male1_{name}.bvh"));
     let others = ["../fbx/o3de/RunPivotTurn1.fbx", "bvh/cmu1_jumping_jacks.bvh", "bvh/fair1_dab.bvh"];
-    let captures = Vec::from_iter(accad.iter().map(String::as_str).chain(others).map(|file| (file, load(&data(file)))));
-    let humans = ["female", "male", "bunny", "sintel"].map(|name| format!("gltf/mesh2motion/human-{name}.glb"));
-    for file in humans.iter().map(String::as_str).chain(["gltf/valid/White_M_1_Casual.glb"]) {
-        let folder = Folder::new();
-        folder.run_on("helpers --model % --count 16 --threads 2 -o out", &[&data(file)]);
-        folder.run("audit out/rig.xml --model out/model.glb");
-        let made = Helped::new(&folder, &data(file));
-        let mut sum = 0.0;
-        for (name, capture) in &captures {
-            let options = RetargetOptions::default();
-            let clip = retarget(&capture.clips[0], capture.character(), made.plain.character(), &options).unwrap().clip;
-            let [travelling, [rms, worst]] = made.shares_on(&clip);
-            println!(
-                "{file} on {name}: {rms:.2} of the error, and {worst:.2} of the worst; {travelling:.2?} with travel"
-            );
-            assert!(travelling[0] < 1.0 && travelling[1] <= 1.2, "{file} on {name}: {travelling:?}");
-            assert!(rms <= 0.6 && worst <= 1.2, "{file} on {name}: {rms}, {worst}");
-            sum += rms;
-        }
-        assert!(sum / captures.len() as f32 <= 0.4, "{file}: {sum}");
+    folder.run_on("helpers --model % --count 16 --threads 2 -o out", &[model]);
+    folder.run("audit out/rig.xml --model out/model.glb");
+    let made = Helped::new(folder, model);
+    let mut sum = 0.0;
+    for name in accad.iter().map(String::as_str).chain(others) {
+        let capture = load(&data(name));
+        let options = RetargetOptions::default();
+        let clip = retarget(&capture.clips[0], capture.character(), made.plain.character(), &options).unwrap().clip;
+        let [rms, worst] = made.shares_on(&clip);
+        println!("{model:?} on {name}: {rms:.2} of the error, and {worst:.2} of the worst");
+        assert!(rms <= most && worst <= 1.2, "{model:?} on {name}: {rms}, {worst}");
+        sum += rms;
     }
+    sum / (accad.len() + others.len()) as f32
+}
+
+#[test]
+#[ignore = "needs the test data"]
+fn helpers_that_are_fitted_with_no_clips_pass_the_audit_and_hold_on_captures() {
+    let humans = ["female", "male", "bunny"].map(|name| format!("gltf/mesh2motion/human-{name}.glb"));
+    for file in humans.iter().map(String::as_str).chain(["gltf/valid/White_M_1_Casual.glb"]) {
+        let mean = fit_and_try_on_captures(&Folder::new(), &data(file), 0.6);
+        assert!(mean <= 0.4, "{file}: {mean}");
+    }
+}
+
+/// Sintel's ankles have weight on her root. Their error grows with a capture's travel, which no helper follows.
+#[test]
+#[ignore = "needs the test data"]
+fn helpers_do_no_harm_to_skin_with_root_weights_and_hold_once_those_are_removed() {
+    let file = data("gltf/mesh2motion/human-sintel.glb");
+    fit_and_try_on_captures(&Folder::new(), &file, 1.0);
+
+    let mut model = load(&file);
+    let root = model.skeleton.find("root").unwrap();
+    for skin in model.meshes.iter_mut().filter_map(|mesh| mesh.skin.as_mut()) {
+        for influences in skin.influences.chunks_mut(skin.influences_per_vertex) {
+            influences.iter_mut().filter(|own| skin.joints[own.bone as usize] == root).for_each(|own| own.weight = 0.0);
+            let sum: f32 = influences.iter().map(|own| own.weight).sum();
+            influences.iter_mut().for_each(|own| own.weight /= sum);
+        }
+    }
+    let folder = Folder::new();
+    folder.write("clean.glb", write_glb(&Model::new(model.skeleton, model.meshes, Vec::new()), None).unwrap());
+    let mean = fit_and_try_on_captures(&folder, &folder.path("clean.glb"), 0.6);
+    assert!(mean <= 0.4, "{mean}");
 }
