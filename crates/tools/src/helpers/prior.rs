@@ -15,26 +15,6 @@ fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
     skeleton.find(name).ok_or_else(missing)
 }
 
-/// Whether the options lock each bone, and each welded vertex.
-fn locks(mesh: &WeldedMesh<'_>, welding: &Welding, options: &HelperOptions<'_>) -> Result<[Vec<bool>; 2]> {
-    let skeleton = mesh.skeleton();
-    let mut locked_bones = vec![false; skeleton.joints().len()];
-    for name in &options.locked_bones {
-        locked_bones[find(skeleton, name)?] = true;
-    }
-    let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
-    let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
-    let weights = welding.select_welded(&mesh.unwelded_weights);
-    let mut locked_vertices: Vec<bool> =
-        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
-    for &vertex in &options.locked_vertices {
-        let count = welding.welded_index.len();
-        let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
-        locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
-    }
-    Ok([locked_bones, locked_vertices])
-}
-
 /// A vertex starts with its painted weights. It may keep those bones, and take on the joints of the starting rig that
 /// hang on or beside them.
 pub(super) fn prior(
@@ -47,7 +27,20 @@ pub(super) fn prior(
     let mut weights = welding.select_welded(&mesh.unwelded_weights);
     let joints = skeleton.joints();
     let rigged = mesh.rig.helpers();
-    let [locked_bones, locked_vertices] = locks(mesh, welding, options)?;
+    let mut locked_bones = vec![false; joints.len()];
+    for name in &options.locked_bones {
+        locked_bones[find(skeleton, name)?] = true;
+    }
+    let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
+    let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
+    let mut locked_vertices: Vec<bool> =
+        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
+    for &vertex in &options.locked_vertices {
+        let count = welding.welded_index.len();
+        let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
+        locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
+    }
+
     for (vertex, own) in weights.iter_mut().enumerate().filter(|(vertex, _)| !locked_vertices[*vertex]) {
         let painted = painter.paint(welding.representatives[vertex] as usize, options.influences);
         let mut locked = own.iter().chain(painted.iter()).filter(|(bone, _)| locked_bones[*bone]);
