@@ -14,6 +14,7 @@ mod path;
 pub mod pose;
 mod root_motion;
 mod skeleton_info;
+pub mod storage;
 
 pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
 pub use contacts::{ContactLeg, ContactMap};
