@@ -41,7 +41,9 @@ pub use kinerig_compiler::operators::{Candidate, Explanation};
 pub use kinerig_compiler::{Assets, Axis, BindOptions, ClipFile, Conventions, Registry, embedded_files};
 pub use kinerig_expr::Expression;
 pub use kinerig_host::recording::{Recording, Replay};
-pub use kinerig_host::{Character, Crowd, Instance, MatrixLayout, Reading, Rig, UsageError, skinning_matrices};
+pub use kinerig_host::{
+    Character, Crowd, Event, Instance, Job, MatrixLayout, Reading, Rig, SavedState, UsageError, skinning_matrices,
+};
 pub use kinerig_kernels::{Operator, OperatorFrame};
 pub use kinerig_math::InstructionSet;
 pub use kinerig_runtime::pose_tree::Asset;

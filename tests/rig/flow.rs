@@ -35,7 +35,7 @@ fn smoothing_and_root_motion_do_not_depend_on_the_frame_rate() {
 fn a_stage_blends_stops_at_rest_and_resumes_without_a_kick() {
     let mut arm = ArmRig::new(
         3,
-        r#"<input name="w" default="0.25"/><stage name="a" weight="w" lod="1"><source-rotate id="s" joint="hand"/>
+        r#"<input name="w" default="0.25"/><stage name="a" weight="w" lod="1" lod-fade="0"><source-rotate id="s" joint="hand"/>
 <smooth id="lag" x="s.angle + 1rad" half-life="1s"/><target-rotate joint="helper" quat="s"/><target-morph name="bulge" value="2"/></stage><output name="lag" value="lag"/>"#,
     );
     arm.turn(HELPER, DQuat::IDENTITY);

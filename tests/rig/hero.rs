@@ -82,6 +82,10 @@ impl RandomHost {
                     20 => character.teleport(root),
                     21 if share > 0.5 => character.set_root(root),
                     22..25 => character.set_lod([0, 0, 0, 1, 2, u32::MAX][self.random.below(6)]),
+                    25 => character.set_update_interval([1, 1, 1, 2, 3, 7][self.random.below(6)], self.random.below(9)),
+                    26 => character.set_asleep(true),
+                    27 => character.shift_origin(root.translation()),
+                    28..50 => character.set_asleep(false),
                     _ => {}
                 }
                 Ok(())
@@ -161,6 +165,7 @@ fn it_recovers_from_an_absurd_host() {
             let dt = host.drive(&mut character);
             character.evaluate_on(Some(&hills), .., dt, &[]).unwrap();
         }
+        character.set_asleep(false);
         let root = character.root();
         character.set_root(root.with_translation(root.translation().clamp(Vec3::splat(-99.0), Vec3::splat(99.0))));
         (0..10).for_each(|_| character.evaluate_on(Some(&hills), .., 1.0 / 60.0, &[]).unwrap());
@@ -213,6 +218,8 @@ fn soak_test(frames: usize) {
     // It is none the worse: a sane host gets a character that walks where it is told.
     character.teleport(Transform::IDENTITY);
     character.set_lod(0);
+    character.set_asleep(false);
+    character.set_update_interval(1, 0);
     (0..rig.stages().len()).for_each(|stage| character.set_stage_weight(stage, 1.0).unwrap());
     for (name, value) in [("velocity", Vec3::Z * 1.3), ("look", Vec3::Z * 20.0), ("grip", Vec3::Y)] {
         character.set_input(rig.input(name).unwrap(), value).unwrap();

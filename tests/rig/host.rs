@@ -172,7 +172,7 @@ fn foreign_damaged_and_newer_snapshots_are_refused() {
     let mut refusal = |bytes: &[u8]| instance.restore(bytes).unwrap_err().to_string();
     let foreign = Instance::new(&bind_text(&RIG.replace("50ms", "60ms")).unwrap()).snapshot();
     assert!(refusal(&foreign).contains("another rig"));
-    assert!(refusal(&[&good[..8], &[3], &good[9..]].concat()).contains("its version is 3"));
+    assert!(refusal(&[&good[..8], &[4], &good[9..]].concat()).contains("its version is 4"));
     for at in 0..good.len() {
         let flipped = [&good[..at], &[good[at] ^ 1 << (at % 8)], &good[at + 1..]].concat();
         assert!([&good[..at], &flipped].into_iter().all(|bytes| refusal(bytes).contains("cannot restore")));

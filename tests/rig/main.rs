@@ -12,6 +12,7 @@ mod fixture;
 mod flow;
 mod functions;
 mod hero;
+mod hooks;
 mod host;
 mod host_conventions;
 mod ik;

@@ -20,6 +20,9 @@ struct HostFrame {
     weight: f32,
     value: f32,
     teleports: bool,
+    interval: u32,
+    sleeps: bool,
+    shifts: bool,
 }
 
 impl HostFrame {
@@ -52,6 +55,9 @@ impl HostFrame {
             weight,
             value,
             teleports: random.below(16) == 0,
+            interval: if character % 4 == 1 { 1 + random.below(4) as u32 } else { 1 },
+            sleeps: character % 5 == 2 && random.below(3) == 0,
+            shifts: random.below(16) == 0,
         }
     }
 
@@ -61,6 +67,11 @@ impl HostFrame {
         character.set_morphs(&[self.value]).unwrap();
         if let Some(curve) = character.rig().inputs().first().and_then(|input| character.rig().curve(&input.name)) {
             character.set_input(curve, self.value).unwrap();
+        }
+        character.set_update_interval(self.interval, 1);
+        character.set_asleep(self.sleeps);
+        if self.shifts {
+            character.shift_origin(self.pose[1].translation() * 8.0);
         }
         if self.teleports {
             character.teleport(self.pose[0]);

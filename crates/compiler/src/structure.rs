@@ -60,6 +60,9 @@ pub(crate) const STAGE: Descriptor = Descriptor::new(
         Attribute::new("name", Kind::Name, "Its name.").required(),
         Attribute::port("weight", Type::Float, "Blends what it writes, within 0…1. At 0 it costs nothing.").or("1"),
         Attribute::new("lod", Kind::Integer, "The highest level of detail number at which it runs."),
+        Attribute::constant("lod-fade", Type::Float, "How long it takes to fade as the level passes `lod`.")
+            .or("300ms")
+            .unit(Unit::Time),
     ]],
 );
 

@@ -137,9 +137,56 @@ impl Terrain {
     pub fn ground(&self, unit: f32) -> impl Ground {
         move |rays: &mut [GroundRay]| {
             for ray in rays {
-                ray.hit = self.under(ray.origin * unit).map(|(height, normal)| (ray.origin.y - height / unit, normal));
+                let origin = ray.origin * unit;
+                ray.hit = match ray.direction.xz() == Vec2::ZERO && ray.direction.y < 0.0 {
+                    true => self.under(origin).map(|(height, normal)| (ray.origin.y - height / unit, normal)),
+                    false => (self.along(origin, ray.direction, ray.length * unit))
+                        .map(|(distance, normal)| (distance / unit, normal)),
+                };
             }
         }
+    }
+
+    /// The distance to the first surface that a slanted ray meets within its `length`, and the normal there.
+    fn along(&self, origin: Vec3, direction: Vec3, length: f32) -> Option<(f32, Vec3)> {
+        let on_plane = |point: Vec3, normal: Vec3| {
+            let distance = (point - origin).dot(normal) / direction.dot(normal);
+            (0.0..=length).contains(&distance).then_some((distance, normal))
+        };
+        let mut nearest: Option<(f32, Vec3)> = None;
+        let mut offer = |hit: Option<(f32, Vec3)>, is_inside: &dyn Fn(Vec3) -> bool| {
+            let is_nearer = |(distance, _): &(f32, Vec3)| nearest.is_none_or(|(least, _)| *distance < least);
+            nearest =
+                hit.filter(is_nearer).filter(|(distance, _)| is_inside(origin + direction * *distance)).or(nearest);
+        };
+        let end = origin + direction * length;
+        match *self.surface {
+            Surface::Slope(slope) => {
+                offer(on_plane(Vec3::ZERO, Vec3::new(-slope.x, 1.0, -slope.y).normalize()), &|_| true)
+            }
+            Surface::Stairs { rise, run, start } => {
+                offer(on_plane(Vec3::ZERO, Vec3::Y), &|at| at.z <= start);
+                let [first, last] =
+                    [origin.z.min(end.z), origin.z.max(end.z)].map_each(|z| ((z - start) / run).max(0.0) as u32);
+                for stair in (first..=last).take(1000) {
+                    let edge = Vec3::new(0.0, (stair as f32 + 1.0) * rise, start + stair as f32 * run);
+                    offer(on_plane(edge, Vec3::Y), &|at| (edge.z..=edge.z + run).contains(&at.z));
+                    offer(on_plane(edge, Vec3::NEG_Z), &|at| (0.0..=1.0).contains(&((edge.y - at.y) / rise)));
+                }
+            }
+            Surface::Mesh(ref tree) => {
+                for triangle in
+                    tree.locate_in_envelope_intersecting(AABB::from_corners(origin.xz().into(), end.xz().into()))
+                {
+                    let [a, b, c] = triangle.data;
+                    let normal = (b - a).cross(c - a).normalize_or_zero();
+                    let is_within =
+                        |at: Vec3, p: Vec3, q: Vec3| (q - p).cross(at - p).dot(normal) >= -1e-6 * p.distance(q);
+                    offer(on_plane(a, normal), &|at| is_within(at, a, b) && is_within(at, b, c) && is_within(at, c, a));
+                }
+            }
+        }
+        nearest
     }
 
     /// The heading in radians towards which it rises, if it is a slope or stairs.

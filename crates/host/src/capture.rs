@@ -73,7 +73,9 @@ impl Recorder {
         call_log.extend([0; 4]);
         header.write(call_log);
         for (key, floats) in &program.layout.fields {
-            if is_keyframe || differ(&character.data[floats.clone()], &self.data[floats.clone()]) {
+            let is_zero = |data: &[f32]| data[floats.clone()].iter().all(|x| x.to_bits() == 0);
+            let is_needed = is_keyframe && !(is_zero(&character.data) && is_zero(&program.layout.initial));
+            if is_needed || differ(&character.data[floats.clone()], &self.data[floats.clone()]) {
                 call_log.push(1);
                 write_field(*key, &character.data[floats.clone()], |bytes| call_log.extend(bytes));
             }

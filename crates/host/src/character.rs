@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use glam::Vec3;
 use kinerig_anim::{Transform, Value};
-use kinerig_math::mix64;
+use kinerig_math::{mix64, with_standard_floats};
 use kinerig_runtime::interface::by_handle;
 use kinerig_runtime::pose_tree::AssetSlot;
 use kinerig_runtime::{InputId, InputKind, OutputId};
@@ -29,6 +30,23 @@ pub struct Character {
     pub(crate) lod: u32,
     pub(crate) non_finite: u64,
     pub(crate) recorder: RecorderSlot,
+    /// This and `running_lod` follow from `data`. They are here so that a crowd can sort characters without reading that.
+    pub(crate) activity: Activity,
+    /// The lowest level of detail whose stages may still be fading.
+    pub(crate) running_lod: u32,
+}
+
+/// What a character's next frame has to do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Activity {
+    /// Run its stages, as every frame does.
+    Plain,
+    /// Run them by its schedule.
+    Update,
+    /// Show more of the last update, or fall asleep.
+    Interpolate,
+    /// Nothing.
+    Sleep,
 }
 
 impl Character {
@@ -44,6 +62,8 @@ impl Character {
             lod: 0,
             non_finite: 0,
             recorder: RecorderSlot::default(),
+            activity: Activity::Plain,
+            running_lod: 0,
         };
         character.set_seed(0);
         character
@@ -54,6 +74,23 @@ impl Character {
         if !Arc::ptr_eq(&self.rig.program, &rig.program) {
             *self = self.moved_to(rig);
         }
+    }
+
+    /// Brings `activity` up to date with the schedule.
+    pub(crate) fn update_activity(&mut self) {
+        let schedule = self.rig.program.schedule.get(&self.data);
+        self.activity = match schedule.is_asleep != 0.0 {
+            _ if schedule.is_plain() => Activity::Plain,
+            true if schedule.has_slept != 0.0 => Activity::Sleep,
+            false if schedule.frames_left < 1.0 || schedule.is_updating != 0.0 => Activity::Update,
+            _ => Activity::Interpolate,
+        };
+    }
+
+    /// Must follow any replacement of `data`.
+    pub(crate) fn note_new_data(&mut self) {
+        self.running_lod = 0;
+        self.update_activity();
     }
 
     /// Its rig.
@@ -117,6 +154,10 @@ impl Character {
 
     /// Places model space in the world. After root motion, this is how a host says where the character really went.
     pub fn set_root(&mut self, root: Transform) {
+        if self.activity != Activity::Plain && root.is_finite() && root != self.root() {
+            let schedule = self.rig.program.schedule.edit(&mut self.data);
+            schedule.has_moved = schedule.is_asleep;
+        }
         self.write_if_finite(self.rig.program.offsets.root, &root.0);
     }
 
@@ -131,12 +172,28 @@ impl Character {
     }
 
     /// Sets the root after a jump. Filters and simulations start afresh, so the jump gives them no velocity. Clips and
-    /// states play on.
+    /// states play on, and the level of detail takes effect with no fade.
     pub fn teleport(&mut self, root: Transform) {
         self.set_root(root);
         let program = &self.rig.program;
         program.offsets.accept_root(&mut self.data);
         program.stages.iter().for_each(|stage| program.reset_stage(stage, &mut self.data));
+        program.skip_lod_fades(&mut self.data);
+        program.reset_upright_space(&mut self.data);
+        if self.activity == Activity::Plain {
+            program.event_list.clear(&mut self.data);
+        }
+    }
+
+    /// Makes a point of the world its new origin. Call it between frames, as the host moves all else by `-origin`.
+    ///
+    /// The root, the `position` inputs and all that operators remember of the world move along, so nothing shows.
+    pub fn shift_origin(&mut self, origin: Vec3) {
+        if origin.is_finite() {
+            with_standard_floats(|| self.rig.program.shift_origin(origin.into(), &mut self.data));
+        } else {
+            self.non_finite += 1;
+        }
     }
 
     /// Puts the clock and the root back after a frame of warm-up, so that the character settles in place.
@@ -161,6 +218,7 @@ impl Character {
         self.lod = 0;
         self.non_finite = 0;
         self.set_seed(self.seed);
+        self.note_new_data();
     }
 
     /// Sets the seed of the character's randomness. Default 0.
@@ -172,8 +230,10 @@ impl Character {
         }
     }
 
-    /// Sets the level of detail. Stages whose `lod` is lower stop. Default 0, the most detailed.
+    /// Sets the level of detail. Stages whose `lod` is lower fade out and stop, and the others fade in. Before the first
+    /// frame, or that after a teleport or a reset, there is no fade. Default 0, the most detailed.
     pub fn set_lod(&mut self, lod: u32) {
+        self.running_lod = self.running_lod.min(lod);
         self.lod = lod;
     }
 
@@ -228,14 +288,6 @@ impl Character {
             .outputs
             .iter()
             .map(|output| Value::from_floats(output.ty, &self.data[output.offset as usize..]))
-    }
-
-    /// The names of the events that fired in the last frame.
-    pub fn events(&self) -> impl Iterator<Item = &str> {
-        let is_set = |offset: &u32| self.data[*offset as usize] != 0.0;
-        let events = self.rig.program.events.iter();
-        let fired = events.filter(move |event| is_set(&event.offset) || event.more_offsets.iter().any(is_set));
-        fired.map(|event| event.name.as_str())
     }
 
     /// The names of the states and actions that were active at the end of the last frame, in the file's order.

@@ -2,17 +2,17 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, RangeBounds};
-use std::sync::{Mutex, PoisonError};
 
+use glam::Vec3;
 use kinerig_anim::{CollectVec, Transform};
-use kinerig_math::{InstructionSet, LANES, Prefetch, with_standard_floats};
+use kinerig_math::InstructionSet;
 use kinerig_runtime::executor::Executor;
 use kinerig_runtime::pose_tree::PoseScratch;
-use kinerig_runtime::{Ground, Palette, Program};
+use kinerig_runtime::{Ground, Palette};
 
 use crate::character::Character;
-use crate::frame::{Worker, run_group, warm_up_steps};
-use crate::group::{Group, Groups, Member};
+use crate::frame::{Worker, warm_up_steps};
+use crate::jobs::{Job, Work};
 use crate::matrices::{MatrixLayout, MatrixRequest};
 use crate::request::{Request, TimeSteps};
 use crate::rig::Rig;
@@ -26,16 +26,25 @@ use crate::usage_error::UsageError;
 pub struct Crowd {
     rig: Rig,
     characters: Vec<Character>,
-    /// One for each thread.
+    /// One for each thread or for each job, whichever are more.
     workers: Vec<Worker>,
     threads: Threads,
+    thread_count: usize,
+    job_count: usize,
 }
 
 impl Crowd {
     /// `count` new characters, evaluated on the caller's thread with the best instruction set there is.
     pub fn new(rig: &Rig, count: usize) -> Self {
         let workers = workers(rig, InstructionSet::best(), 1);
-        Self { rig: rig.clone(), characters: vec![Character::new(rig); count], workers, threads: Threads::default() }
+        Self {
+            rig: rig.clone(),
+            characters: vec![Character::new(rig); count],
+            workers,
+            threads: Threads::default(),
+            thread_count: 1,
+            job_count: 1,
+        }
     }
 
     /// Its rig.
@@ -51,9 +60,9 @@ impl Crowd {
     /// Evaluates on this many threads, up to 256, of which the caller's is one.
     #[cfg(feature = "threads")]
     pub fn set_threads(&mut self, threads: usize) {
-        let threads = threads.clamp(1, 256);
-        self.threads = Threads::new(threads);
-        self.workers = workers(&self.rig, self.instruction_set(), threads);
+        self.thread_count = threads.clamp(1, 256);
+        self.threads = Threads::new(self.thread_count);
+        self.allocate_workers();
     }
 
     /// The instruction set that it runs on.
@@ -94,7 +103,7 @@ impl Crowd {
         host_poses: &[Transform],
     ) -> Result<(), UsageError> {
         let request = self.request(ground, stages, time_steps, host_poses)?;
-        self.run(Some(&request), None, &mut []);
+        self.run(Some(request), None, &mut []);
         Ok(())
     }
 
@@ -106,7 +115,7 @@ impl Crowd {
     }
 
     /// [`Crowd::evaluate_on`] and then [`Crowd::matrices`]. It is faster than the two, since each pose is still in the
-    /// cache.
+    /// cache. The matrices of a character are written in the frame in which it falls asleep, and then left alone.
     pub fn evaluate_into<M: MatrixLayout>(
         &mut self,
         ground: Option<&dyn Ground>,
@@ -118,7 +127,7 @@ impl Crowd {
     ) -> Result<(), UsageError> {
         let request = self.request(ground, stages, time_steps, host_poses)?;
         let wanted = MatrixRequest::new(&self.rig, palette, self.len(), matrices)?;
-        self.run(Some(&request), Some(wanted), bytemuck::cast_slice_mut(matrices));
+        self.run(Some(request), Some(wanted), bytemuck::cast_slice_mut(matrices));
         Ok(())
     }
 
@@ -134,39 +143,74 @@ impl Crowd {
     }
 
     /// Takes each group through a frame, or through its matrices, or through both. The matrices go to `floats`.
-    fn run(&mut self, request: Option<&Request<'_>>, wanted: Option<MatrixRequest<'_>>, floats: &mut [f32]) {
-        let rig = &self.rig;
-        let mut floats = floats.chunks_mut((floats.len() / self.characters.len().max(1)).max(1));
-        let member = |(index, character)| Member { index, character, matrices: floats.next().unwrap_or_default() };
-        let members = self.characters.iter_mut().enumerate().map(member);
-        let work = |worker: &mut Worker, group: &mut Group<'_>| {
-            group.iter_mut().for_each(|member| member.character.rebind_if_foreign(rig));
-            request.into_iter().for_each(|request| run_group(&rig.program, worker, group, request));
-            wanted.into_iter().for_each(|wanted| wanted.write(group, &mut worker.executor));
-        };
-        if members.len() <= LANES {
-            let mut group = Group::default();
-            members.for_each(|member| group.push(member));
-            return with_standard_floats(|| work(&mut self.workers[0], &mut group));
-        }
-        let groups = Mutex::new(Groups::new(members));
-        // A thread claims its next group early, to prefetch it. It stops doing so near the end, where that would leave
-        // other threads idle.
-        let reserve = 2 * (self.workers.len() - 1);
-        let claim = |reserve: usize| {
-            let mut groups = groups.lock().unwrap_or_else(PoisonError::into_inner);
-            if groups.remaining() >= reserve { groups.next() } else { None }
-        };
-        self.threads.each(&mut self.workers, |worker| {
-            with_standard_floats(|| {
-                let mut claimed = None;
-                while let Some(mut group) = claimed.take().or_else(|| claim(0)) {
-                    claimed = claim(reserve);
-                    worker.executor.prefetch = prefetch(claimed.as_ref(), &rig.program, request);
-                    work(worker, &mut group);
-                }
-            });
-        });
+    fn run(&mut self, request: Option<Request<'_>>, wanted: Option<MatrixRequest<'_>>, floats: &mut [f32]) {
+        let work = Work { rig: &self.rig, first: 0, characters: &mut self.characters, request, wanted, floats };
+        work.run(&mut self.workers[..self.thread_count], &self.threads);
+    }
+
+    /// Sets into how many parts, up to 1,024, [`Crowd::jobs`] cuts a frame. Each gets working memory now. Default 1.
+    pub fn set_job_count(&mut self, count: usize) {
+        self.job_count = count.clamp(1, 1024);
+        self.allocate_workers();
+    }
+
+    /// How many jobs a frame has.
+    pub fn job_count(&self) -> usize {
+        self.job_count
+    }
+
+    fn allocate_workers(&mut self) {
+        self.workers = workers(&self.rig, self.instruction_set(), self.thread_count.max(self.job_count));
+    }
+
+    /// The frame of [`Crowd::evaluate_on`] as [`Crowd::job_count`] jobs, for the host's own scheduler to run. It gives
+    /// the same bits, and neither allocates nor starts a thread.
+    pub fn jobs<'a, R: RangeBounds<usize>>(
+        &'a mut self,
+        ground: Option<&'a dyn Ground>,
+        stages: R,
+        time_steps: &'a [f32],
+        host_poses: &'a [Transform],
+    ) -> Result<impl ExactSizeIterator<Item = Job<'a>> + Send + use<'a, R>, UsageError> {
+        let request = self.request(ground, stages, time_steps, host_poses)?;
+        Ok(self.cut_into_jobs(request, None, &mut []))
+    }
+
+    /// Like [`Crowd::jobs`], for the frame of [`Crowd::evaluate_into`].
+    pub fn jobs_into<'a, R: RangeBounds<usize>, M: MatrixLayout>(
+        &'a mut self,
+        ground: Option<&'a dyn Ground>,
+        stages: R,
+        time_steps: &'a [f32],
+        host_poses: &'a [Transform],
+        palette: &'a Palette,
+        matrices: &'a mut [M],
+    ) -> Result<impl ExactSizeIterator<Item = Job<'a>> + Send + use<'a, R, M>, UsageError> {
+        let request = self.request(ground, stages, time_steps, host_poses)?;
+        let wanted = MatrixRequest::new(&self.rig, palette, self.len(), matrices)?;
+        Ok(self.cut_into_jobs(request, Some(wanted), bytemuck::cast_slice_mut(matrices)))
+    }
+
+    fn cut_into_jobs<'a>(
+        &'a mut self,
+        request: Request<'a>,
+        wanted: Option<MatrixRequest<'a>>,
+        floats: &'a mut [f32],
+    ) -> impl ExactSizeIterator<Item = Job<'a>> + Send {
+        let request = Some(request);
+        let work = Work { rig: &self.rig, first: 0, characters: &mut self.characters, request, wanted, floats };
+        work.into_jobs(&mut self.workers[..self.job_count])
+    }
+
+    /// Like [`Character::shift_origin`], for every character.
+    pub fn shift_origin(&mut self, origin: Vec3) {
+        self.iter_mut().for_each(|character| character.shift_origin(origin));
+    }
+
+    /// For a binding whose jobs must own their characters.
+    #[doc(hidden)]
+    pub fn characters_mut(&mut self) -> &mut Vec<Character> {
+        &mut self.characters
     }
 
     /// Like [`Instance::warm_up`](super::Instance::warm_up), for every character. It allocates.
@@ -195,17 +239,8 @@ impl Crowd {
     pub fn reload(&mut self, rig: &Rig) {
         self.rig = rig.clone();
         self.characters.iter_mut().for_each(|character| character.rebind_if_foreign(rig));
-        self.workers = workers(rig, self.instruction_set(), self.workers.len());
+        self.allocate_workers();
     }
-}
-
-fn prefetch(next: Option<&Group<'_>>, program: &Program, request: Option<&Request<'_>>) -> Prefetch {
-    let mut prefetch = Prefetch::default();
-    for member in next.into_iter().flat_map(Group::iter) {
-        prefetch.add(&member.character.data);
-        request.into_iter().for_each(|request| prefetch.add(request.pose_of(program, member.index)));
-    }
-    prefetch
 }
 
 fn workers(rig: &Rig, set: InstructionSet, count: usize) -> Vec<Worker> {

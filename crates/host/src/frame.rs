@@ -6,10 +6,10 @@ use kinerig_anim::Transform;
 use kinerig_math::{InstructionSet, LANES, Q, Real};
 use kinerig_runtime::executor::{Executor, HostContext};
 use kinerig_runtime::pose_tree::{AssetSlot, EvalContext, PoseScratch, Tree};
-use kinerig_runtime::{Ground, PlayedCurve, Program, Stage, StagePass};
+use kinerig_runtime::{Ground, PlayedCurve, Program, RayFrame, Stage, StagePass};
 
 use crate::capture::record;
-use crate::character::Character;
+use crate::character::{Activity, Character};
 use crate::group::{Group, Member};
 use crate::request::Request;
 
@@ -26,18 +26,73 @@ pub(crate) fn run_group(program: &Program, worker: &mut Worker, group: &mut Grou
         return;
     }
     if group.iter().any(|member| member.character.recorder.is_on()) {
-        record(group, request, &mut |group, request| run_stages(program, worker, group, request));
+        record(group, request, &mut |group, request| run_due(program, worker, group, request));
     } else {
-        run_stages(program, worker, group, request);
+        run_due(program, worker, group, request);
     }
 }
 
-fn run_stages(program: &Program, worker: &mut Worker, group: &mut Group<'_>, request: &Request<'_>) {
+/// Runs the stages of the characters that are due for an update, and interpolates the others.
+fn run_due(program: &Program, worker: &mut Worker, group: &mut Group<'_>, request: &Request<'_>) {
+    let begins = request.stages.start == 0;
+    if group.iter().all(|member| member.character.activity == Activity::Plain) {
+        return run_stages(program, worker, group, request, &[None; LANES]);
+    }
+    let mut due = Group::default();
+    let mut steps = [None; LANES];
     for Member { index, character, .. } in group.iter_mut() {
+        if character.activity != Activity::Plain {
+            if begins {
+                let is_asleep = character.is_asleep();
+                let dt = if is_asleep { 0.0 } else { advance_clock(character, request.time_steps.of(*index)) };
+                program.begin_scheduled_frame(dt, &mut character.data);
+                character.update_activity();
+            }
+            let schedule = program.schedule.get(&character.data);
+            if schedule.is_skipped != 0.0 {
+                continue;
+            }
+            steps[due.len()] = Some((schedule.step, schedule.lead));
+        }
+        due.push(Member { index: *index, character, matrices: &mut [] });
+    }
+    if due.len() == 0 {
+        return;
+    }
+    run_stages(program, worker, &mut due, request, &steps);
+    for Member { character, .. } in due.iter_mut() {
+        if request.stages.end == program.stages.len() && character.activity != Activity::Plain {
+            program.finish_update(&mut character.data);
+            character.update_activity();
+        }
+    }
+}
+
+/// Adds the host's time step to the character's clock, and gives what it counts as.
+fn advance_clock(character: &mut Character, dt: f32) -> f32 {
+    character.non_finite += u64::from(!dt.is_finite());
+    let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
+    character.time += f64::from(dt);
+    dt
+}
+
+/// For a member whose clock has advanced already, the seconds that its update covers and by which that leads the clock.
+type ScheduledSteps = [Option<(f32, f32)>; LANES];
+
+fn run_stages(
+    program: &Program,
+    worker: &mut Worker,
+    group: &mut Group<'_>,
+    request: &Request<'_>,
+    steps: &ScheduledSteps,
+) {
+    for (Member { index, character, .. }, step) in group.iter_mut().zip(steps) {
         let pose = request.pose_of(program, *index);
-        match request.stages.start {
-            0 => begin_frame(program, &worker.executor, character, request.time_steps.of(*index), pose),
-            _ => copy_host_pose(&worker.executor, character, pose, &[]),
+        if request.stages.start == 0 {
+            let step = step.unwrap_or_else(|| (advance_clock(character, request.time_steps.of(*index)), 0.0));
+            begin_frame(program, &worker.executor, character, step, pose);
+        } else {
+            copy_host_pose(&worker.executor, character, pose, &[]);
         }
         if request.stages.start == 0 && request.stages.end < program.stages.len() {
             program.reset_added_joints(&mut character.data);
@@ -59,13 +114,21 @@ fn run_stages(program: &Program, worker: &mut Worker, group: &mut Group<'_>, req
     }
 }
 
-fn begin_frame(program: &Program, executor: &Executor, character: &mut Character, dt: f32, pose: &[Transform]) {
-    character.non_finite += u64::from(!dt.is_finite());
-    let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
-    character.time += f64::from(dt);
-    let clock = [dt, (character.time as f32).min(f32::MAX), character.lod as f32];
+fn begin_frame(
+    program: &Program,
+    executor: &Executor,
+    character: &mut Character,
+    (dt, lead): (f32, f32),
+    pose: &[Transform],
+) {
+    let time = (character.time + f64::from(lead)) as f32;
+    let clock = [dt, time.clamp(f32::MIN, f32::MAX), character.lod as f32];
+    character.running_lod = program.advance_lod_fades(character.lod, dt, &mut character.data);
+    program.event_list.clear(&mut character.data);
 
-    let runs = |stage: &Stage| character.lod <= stage.lod && character.data[stage.control as usize] >= 1.0;
+    let runs = |stage: &Stage| {
+        stage.lod_weight(character.lod, &character.data) >= 1.0 && character.data[stage.control as usize] >= 1.0
+    };
     let is_replaced =
         program.sets_pose && runs(&program.stages[0]) && character.data[program.had_host_pose as usize] == 0.0;
     if !pose.is_empty() {
@@ -109,12 +172,16 @@ fn run_stage<const N: usize>(
     let mut lanes: [&mut [f32]; N] = std::array::from_fn(|_| Default::default());
     let mut assets = [(&[] as &[AssetSlot], 0); N];
     let mut character_indices = [0; N];
+    let mut fades = [1.0; N];
     let mut count = 0;
     for Member { index: character_index, character, .. } in group.iter_mut() {
-        for &(joint, offset) in stage.saved_joints.iter().take_while(|_| character.lod <= stage.saved_joints_lod) {
+        for &(joint, offset) in
+            stage.saved_joints.iter().take_while(|_| character.running_lod <= stage.saved_joints_lod)
+        {
             character.data.copy_within(10 * joint..10 * joint + 10, offset as usize);
         }
-        if character.lod <= stage.lod && character.data[stage.control as usize] > 0.0 {
+        fades[count] = stage.lod_weight(character.lod, &character.data);
+        if fades[count] > 0.0 && character.data[stage.control as usize] > 0.0 {
             lanes[count] = &mut character.data;
             assets[count] = (&*character.assets, character.lod);
             character_indices[count] = *character_index;
@@ -139,7 +206,7 @@ fn run_stage<const N: usize>(
     for lane in 0..count {
         let data = std::mem::take(&mut lanes[lane]);
         let factor = |offset: u32| Real::clamp(data[offset as usize], 0.0, 1.0);
-        weights[active] = factor(stage.control) * stage.weight_port.map_or(1.0, factor);
+        weights[active] = factor(stage.control) * stage.weight_port.map_or(1.0, factor) * fades[lane];
         if weights[active] > 0.0 {
             if weights[active] < 1.0 {
                 program.reset_channels(&stage.owned_channels, data);
@@ -148,20 +215,32 @@ fn run_stage<const N: usize>(
             lanes[active] = data;
             assets[active] = assets[lane];
             character_indices[active] = character_indices[lane];
+            fades[active] = fades[lane];
             active += 1;
         } else {
             program.stop_stage(stage, data);
         }
     }
-    let host = &HostContext {
+    if active == 0 {
+        return;
+    }
+    let host = HostContext {
         ground: ground.map(|ground| (ground, &character_indices[..active])),
         takes: Some(&assets),
-        first: 0,
+        ..HostContext::default()
     };
-    let runs = |stage_pass: StagePass| active > 0 && !code.is_idle(stage_pass.pass(index));
-    if runs(StagePass::BeforeTree) {
-        executor.run(code, StagePass::BeforeTree.pass(index), &mut lanes[..active], &weights[..active], host);
-    }
+    let run_pass = |executor: &mut Executor, lanes: &mut [&mut [f32]], stage_pass: StagePass| {
+        let pass = stage_pass.pass(index);
+        if code.is_idle(pass) {
+            return;
+        }
+        if stage.uses_ground {
+            run_on_ground(program, executor, pass, lanes, &weights[..active], host);
+        } else {
+            executor.run(code, pass, lanes, &weights[..active], &host);
+        }
+    };
+    run_pass(executor, &mut lanes[..active], StagePass::BeforeTree);
     if let Some(tree) = &stage.tree {
         for lane in 0..active {
             run_tree(
@@ -174,8 +253,9 @@ fn run_stage<const N: usize>(
             );
         }
     }
-    if runs(StagePass::Main) {
-        executor.run(code, StagePass::Main.pass(index), &mut lanes[..active], &weights[..active], host);
+    run_pass(executor, &mut lanes[..active], StagePass::Main);
+    for lane in (0..active).filter(|&lane| fades[lane] < 1.0) {
+        program.fade_values(stage, fades[lane], lanes[lane]);
     }
     if let Some(offset) = stage.root_step {
         for data in &mut lanes[..active] {
@@ -184,6 +264,26 @@ fn run_stage<const N: usize>(
             program.offsets.move_root(step.translation().into(), step.rotation().into(), data);
         }
     }
+}
+
+/// Runs a pass that works in upright space or casts rays.
+fn run_on_ground(
+    program: &Program,
+    executor: &mut Executor,
+    pass: usize,
+    lanes: &mut [&mut [f32]],
+    weights: &[f32],
+    host: HostContext<'_>,
+) {
+    let mut frames = [RayFrame::LEVEL; LANES];
+    let mut is_level = true;
+    for (data, frame) in lanes.iter_mut().zip(&mut frames) {
+        program.update_upright_space(data);
+        *frame = program.world.ray_frame(data);
+        is_level &= frame.is_level();
+    }
+    let ray_frames = if is_level { &[] } else { &frames[..] };
+    executor.run(&program.code, pass, lanes, weights, &HostContext { ray_frames, ..host });
 }
 
 fn run_tree(
@@ -203,6 +303,7 @@ fn run_tree(
     eval.host_root_delta = host_root_delta * f32::from(!is_fresh);
     eval.scale = scale;
     eval.lod = lod;
+    eval.event_list = program.event_list;
     let step = tree.run(&mut eval, weight, is_fresh);
     program.reset_channels(&tree.channels_to_reset, data);
     let turn = if step.yaw == 0.0 { Q::IDENTITY } else { axes.turn(step.yaw) };

@@ -2,7 +2,7 @@
 
 use kinerig_math::LANES;
 
-use crate::character::Character;
+use crate::character::{Activity, Character};
 
 /// A character, and its place in the crowd.
 pub(crate) struct Member<'a> {
@@ -56,22 +56,26 @@ const LEVELS: usize = 8;
 /// the end fill groups of neighbouring levels.
 pub(crate) struct Groups<'a, I> {
     members: I,
-    open: [Group<'a>; LEVELS],
+    /// One for each level, and one for the characters that only interpolate.
+    open: [Group<'a>; LEVELS + 1],
 }
 
-impl<'a, I: ExactSizeIterator<Item = Member<'a>>> Groups<'a, I> {
+impl<'a, I: Iterator<Item = Member<'a>>> Groups<'a, I> {
     pub fn new(members: I) -> Self {
         Self { members, open: Default::default() }
     }
 
-    /// The groups that are still to come, rounded down.
+    /// The most groups that are still to come, rounded down.
     pub fn remaining(&self) -> usize {
-        self.members.len() / LANES
+        self.members.size_hint().1.unwrap_or(0) / LANES
     }
 
     pub fn next(&mut self) -> Option<Group<'a>> {
         for member in &mut self.members {
-            let group = &mut self.open[(member.character.lod as usize).min(LEVELS - 1)];
+            let group = &mut self.open[match member.character.activity {
+                Activity::Plain | Activity::Update => (member.character.running_lod as usize).min(LEVELS - 1),
+                Activity::Interpolate | Activity::Sleep => LEVELS,
+            }];
             group.push(member);
             if group.len == LANES {
                 return Some(std::mem::take(group));

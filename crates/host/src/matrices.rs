@@ -1,8 +1,8 @@
 //! A character's joints as matrices.
 
-use kinerig_anim::CollectVec;
+use kinerig_anim::{CollectVec, Transform};
 use kinerig_kernels::matrices::{Layout, matrices_of_crowd, matrices_of_one, skin};
-use kinerig_math::{Affine, InstructionSet, LANES, with_standard_floats};
+use kinerig_math::{Affine, InstructionSet, LANES, V3, with_standard_floats};
 use kinerig_runtime::Palette;
 use kinerig_runtime::executor::Executor;
 
@@ -50,8 +50,9 @@ impl<'a> MatrixRequest<'a> {
 
     pub fn write(self, group: &mut Group<'_>, executor: &mut Executor) {
         let Self { palette, layout } = self;
-        if group.len() < LANES {
-            for Member { character, matrices, .. } in group.iter_mut() {
+        // A member that sleeps has no room for matrices.
+        if group.len() < LANES || group.iter().any(|member| member.matrices.is_empty()) {
+            for Member { character, matrices, .. } in group.iter_mut().filter(|member| !member.matrices.is_empty()) {
                 matrices_of_one(executor.set, palette, character.local_pose(), layout, matrices);
             }
             return;
@@ -96,6 +97,49 @@ impl Character {
     pub fn model_pose(&self, matrices: &mut [[f32; 16]]) -> Result<(), UsageError> {
         self.matrices(self.rig.model_palette(), matrices)
     }
+
+    /// One joint's matrix of [`Character::model_pose`]. It visits only that joint's ancestors.
+    pub fn joint_in_model(&self, joint: usize) -> Result<[f32; 16], UsageError> {
+        with_standard_floats(|| self.model_matrix(joint).map(columns))
+    }
+
+    /// One joint's matrix in the world, column by column, for what is attached to it.
+    pub fn joint_in_world(&self, joint: usize) -> Result<[f32; 16], UsageError> {
+        with_standard_floats(|| Ok(columns(matrix_of(&self.root()) * self.model_matrix(joint)?)))
+    }
+
+    fn model_matrix(&self, joint: usize) -> Result<Affine<f32>, UsageError> {
+        let joints = self.rig.skeleton().joints();
+        let pose = self.local_pose();
+        joints.get(joint).ok_or(UsageError::Index)?;
+        let ancestry = || std::iter::successors(Some(joint), |&joint| joints[joint].parent);
+        // The product goes from the top down, as a palette's does, so a long line is taken in stretches.
+        let mut stretch = [0; 128];
+        let mut left = ancestry().count();
+        let mut model = Affine::identity();
+        while left > 0 {
+            let count = left.min(stretch.len());
+            left -= count;
+            stretch.iter_mut().zip(ancestry().skip(left)).for_each(|(place, joint)| *place = joint);
+            for &joint in stretch[..count].iter().rev() {
+                let local = matrix_of(&pose[joint]);
+                let parent = joints[joint].parent.filter(|_| joints[joint].compensated);
+                model = model * parent.map_or(local, |parent| local.compensated(pose[parent].scale().into()));
+            }
+        }
+        Ok(model)
+    }
+}
+
+fn matrix_of(local: &Transform) -> Affine<f32> {
+    Affine::from_scaled_rotation(local.translation().into(), local.rotation().into()).scaled(local.scale().into())
+}
+
+/// An element that overflows is 0.
+fn columns(Affine { x, y, z, origin }: Affine<f32>) -> [f32; 16] {
+    let finite = |x: f32| if x.is_finite() { x } else { 0.0 };
+    let column = |v: V3<f32>, w: f32| [finite(v.x), finite(v.y), finite(v.z), w];
+    bytemuck::cast([column(x, 0.0), column(y, 0.0), column(z, 0.0), column(origin, 1.0)])
 }
 
 fn check_skin(joint_count: usize, joints: &[u32], inverse_bind: &[[f32; 16]]) -> Result<(), UsageError> {

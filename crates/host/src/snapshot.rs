@@ -1,27 +1,28 @@
 //! A character's data as bytes, and its move to another rig.
 //!
 //! A snapshot is little-endian: the magic, a `u32` version and the `u32` level of detail; `u64`s for the rig's
-//! fingerprint, the clock's bits, the seed and the count of non-finite inputs; for each field a `u64` key, a `u32`
-//! count and that many `f32`s; and the FNV-1a hash of all that as a `u64`. Version 1 differs only in some keys.
+//! fingerprint, the clock's bits, the seed, the count of non-finite inputs and the fingerprint of the rig's motion
+//! databases; for each field a `u64` key, a `u32` count and that many `f32`s; and the FNV-1a hash of all that as a `u64`.
+//! Version 2 has no fingerprint of databases, and version 1 also differs in some keys.
 
 use kinerig_anim::{Diagnostic, MapEach, Result};
 use kinerig_math::hash;
 use kinerig_runtime::InputKind;
 
 use crate::bytes::{Bytes, write_field};
-use crate::character::Character;
+use crate::character::{Activity, Character};
 use crate::migration::Migration;
 use crate::rig::Rig;
 use crate::usage_error::{UsageError, check_length};
 
 const MAGIC: &[u8; 8] = b"KINESNAP";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 impl Rig {
     /// The size in bytes of a snapshot of any of its characters.
     pub fn snapshot_len(&self) -> usize {
         let fields: usize = self.program.layout.fields.iter().map(|(_, floats)| 8 + 4 + 4 * floats.len()).sum();
-        MAGIC.len() + 2 * 4 + 4 * 8 + fields + 8
+        MAGIC.len() + 2 * 4 + 5 * 8 + fields + 8
     }
 }
 
@@ -47,9 +48,10 @@ impl Character {
         };
         put(MAGIC);
         put([VERSION, self.lod].map_each(u32::to_le_bytes).as_flattened());
-        put([program.fingerprint, self.time.to_bits(), self.seed, self.non_finite]
-            .map_each(u64::to_le_bytes)
-            .as_flattened());
+        for word in [program.fingerprint, self.time.to_bits(), self.seed, self.non_finite, program.database_fingerprint]
+        {
+            put(&word.to_le_bytes());
+        }
         for (key, floats) in &program.layout.fields {
             write_field(*key, &self.data[floats.clone()], &mut put);
         }
@@ -57,8 +59,8 @@ impl Character {
         checksum.copy_from_slice(&hash(body).to_le_bytes());
     }
 
-    /// Goes back to a [`Character::snapshot`]. One that is damaged, or of another rig, is refused and changes nothing.
-    /// So is one that names an [`Asset`](kinerig_runtime::pose_tree::Asset) that nobody holds any more.
+    /// Goes back to a [`Character::snapshot`]. One that is damaged, or of another rig or motion database, is refused and
+    /// changes nothing. So is one that names an [`Asset`](kinerig_runtime::pose_tree::Asset) that nobody holds any more.
     pub fn restore(&mut self, snapshot: &[u8]) -> Result<()> {
         let refuse = |cause: &str| Diagnostic::error(format!("cannot restore the snapshot: {cause}"));
         let damaged = || refuse("it is damaged or cut off");
@@ -78,6 +80,10 @@ impl Character {
         let time = f64::from_bits(time);
         if fingerprint != program.fingerprint {
             return Err(refuse("it is of another rig or skeleton").into());
+        }
+        if version >= 3 && u64::from_le_bytes(bytes.take().ok_or_else(damaged)?) != program.database_fingerprint {
+            let error = refuse("it was taken with another motion database or learned model");
+            return Err(error.with_help("bind the rig with the files that it had then").into());
         }
         let mut unchecked = Bytes(bytes.0);
         while !unchecked.0.is_empty() {
@@ -111,6 +117,7 @@ impl Character {
         self.seed = seed;
         self.lod = lod;
         self.non_finite = non_finite;
+        self.note_new_data();
         Ok(())
     }
 
@@ -125,7 +132,16 @@ impl Character {
                 moved.data[place].copy_from_slice(&self.data[floats.clone()]);
             }
         }
-        rig.program.reset_added_joints(&mut moved.data);
+        moved.note_new_data();
+        if moved.activity == Activity::Plain {
+            rig.program.reset_added_joints(&mut moved.data);
+        } else {
+            // It goes on showing its pose until the next update.
+            rig.program.schedule.edit(&mut moved.data).is_reloaded = 1.0;
+            if rig.skeleton() != self.rig.skeleton() {
+                rig.program.hold_pose(&mut moved.data);
+            }
+        }
         // Assets were packed for the old rig.
         for (offset, asset) in rig.program.inputs.iter().filter_map(|input| Some((input.offset, input.asset?))) {
             moved.data[offset as usize] = 0.0;

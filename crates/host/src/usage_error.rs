@@ -26,6 +26,8 @@ pub enum UsageError {
     Handle,
     /// A stage, joint or option that this rig does not have.
     Index,
+    /// A saved state of another rig, or of the one before a reload.
+    OtherRig,
 }
 
 impl fmt::Display for UsageError {
@@ -35,6 +37,7 @@ impl fmt::Display for UsageError {
             Self::Type { expected, found } => write!(f, "the input takes a {expected}, not a {found}"),
             Self::Handle => f.write_str("the rig has nothing of this kind with this handle"),
             Self::Index => f.write_str("the rig has no stage, joint or option with this number"),
+            Self::OtherRig => f.write_str("the saved state is of another rig"),
         }
     }
 }

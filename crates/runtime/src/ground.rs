@@ -3,7 +3,7 @@
 use glam::Vec3 as Vector;
 use kinerig_math::LANES;
 
-/// A ray that goes straight down, in the host's world.
+/// A ray that looks for ground under a character, in the host's world.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct GroundRay {
@@ -11,7 +11,7 @@ pub struct GroundRay {
     pub character: usize,
     /// Where it starts.
     pub origin: Vector,
-    /// Down, of unit length.
+    /// The character's down, which tilts with its root. It is of unit length.
     pub direction: Vector,
     /// How far it goes.
     pub length: f32,

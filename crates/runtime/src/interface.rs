@@ -129,8 +129,18 @@ pub struct NamedValue {
 impl NamedValue {
     #[doc(hidden)]
     pub fn new(name: &str, ty: Type, offset: u32) -> Self {
-        let key = hash(format!("output {name} handle").as_bytes());
-        Self { name: name.to_owned(), ty, offset, more_offsets: Vec::new(), key }
+        Self { name: name.to_owned(), ty, offset, more_offsets: Vec::new(), key: Self::key_of(name) }
+    }
+
+    #[doc(hidden)]
+    pub fn key_of(name: &str) -> u64 {
+        hash(format!("output {name} handle").as_bytes())
+    }
+
+    /// Whether this event fired when its stages last ran.
+    #[doc(hidden)]
+    pub fn has_fired(&self, data: &[f32]) -> bool {
+        data[self.offset as usize] != 0.0 || self.more_offsets.iter().any(|&offset| data[offset as usize] != 0.0)
     }
 }
 

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use kinerig_anim::{Body, Diagnostic, Result, Skeleton};
 
 use crate::debug_tap::DebugTap;
+use crate::event_list::EventList;
 use crate::executor::Linked;
 use crate::interface::{Input, InputId, NamedValue, OperatorInfo, by_handle};
 use crate::layout::{BuiltinOffsets, Layout};
+use crate::lod_fade::LodFade;
 use crate::palette::Palette;
 use crate::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary, ScratchLayout, Tree};
+use crate::schedule::ScheduleOffsets;
+use crate::world::{World, WorldFloat};
 
 /// The passes of a stage, in the order in which they run.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +45,8 @@ pub struct Stage {
     pub name: String,
     /// The highest level of detail at which it runs.
     pub lod: u32,
+    /// `None` if it runs at every level, or switches at once.
+    pub fade: Option<LodFade>,
     /// The offset of the host's weight for it, and after that of a flag that it ran in the last frame.
     pub control: u32,
     /// The offset of its `weight` port's value, if it has one.
@@ -59,6 +65,12 @@ pub struct Stage {
     /// The offset of the transform by which it moves the root.
     pub root_step: Option<u32>,
     pub tree: Option<Tree>,
+    /// Whether it casts rays or works in upright space.
+    pub uses_ground: bool,
+    /// The offsets of the points that it keeps in upright space.
+    pub upright_points: Vec<u32>,
+    /// The rest of its state and outputs that depend on the world's origin.
+    pub world_floats: Vec<WorldFloat>,
 }
 
 impl Stage {
@@ -67,6 +79,7 @@ impl Stage {
         Self {
             name: name.to_owned(),
             lod,
+            fade: None,
             control,
             weight_port: None,
             resets: vec![],
@@ -76,7 +89,15 @@ impl Stage {
             entry_pose: None,
             root_step: None,
             tree: None,
+            uses_ground: false,
+            upright_points: vec![],
+            world_floats: vec![],
         }
+    }
+
+    /// Whether it ran in the last frame.
+    pub fn has_run(&self, data: &[f32]) -> bool {
+        data[self.control as usize + 1] != 0.0
     }
 }
 
@@ -119,6 +140,9 @@ pub struct Program {
     pub stages: Vec<Stage>,
     pub layout: Layout,
     pub offsets: BuiltinOffsets,
+    pub world: World,
+    pub schedule: ScheduleOffsets,
+    pub event_list: EventList,
     pub inputs: Vec<Input>,
     pub outputs: Vec<NamedValue>,
     pub events: Vec<NamedValue>,
@@ -135,6 +159,8 @@ pub struct Program {
     pub sets_pose: bool,
     /// Tells this rig, on this skeleton, from others.
     pub fingerprint: u64,
+    /// Tells the content of its motion databases and learned models from others.
+    pub database_fingerprint: u64,
     pub operators: Vec<OperatorInfo>,
     /// In the order in which the operators run.
     pub driven: Vec<Driven>,

@@ -49,6 +49,41 @@ impl BuiltinOffsets {
         (RootMotionDelta { x, y, z, yaw }.finite_or_zero(), scale)
     }
 
+    /// Subtracts `origin` from the root, and from where the rig left it.
+    pub(crate) fn shift_root(&self, origin: V3<f32>, data: &mut [f32]) {
+        for (axis, shift) in origin.to_array().into_iter().enumerate() {
+            let root = self.root as usize + axis;
+            let last = self.last_root as usize + axis;
+            let exact = f64::from(data[last]) + f64::from(data[last + 7]) - f64::from(shift);
+            let shifted = if data[root] == data[last] { exact as f32 } else { data[root] - shift };
+            if shifted.is_finite() && (exact as f32).is_finite() {
+                data[root] = shifted;
+                data[last] = exact as f32;
+                data[last + 7] = (exact - f64::from(data[last])) as f32;
+            }
+        }
+    }
+
+    /// Like [`BuiltinOffsets::move_root`], but what the host has done to the root is still there for the rig to see.
+    pub(crate) fn carry_root(&self, translation: V3<f32>, rotation: Q<f32>, data: &mut [f32]) {
+        if translation == V3::ZERO && rotation == Q::IDENTITY {
+            return;
+        }
+        if self.is_root_untouched(data) {
+            return self.move_root(translation, rotation, data);
+        }
+        let [root, motion, last] = [self.root, self.root_motion, self.last_root].map(|offset| offset as usize);
+        let host_root = transform_at(data, self.root);
+        let so_far = transform_at(data, self.root_motion);
+        data.copy_within(last..last + 7, root);
+        self.move_root(translation, rotation, data);
+        let moved_last: [f32; 14] = std::array::from_fn(|i| data[last + i]);
+        data[root..][..10].copy_from_slice(&host_root.0);
+        data[motion..][..10].copy_from_slice(&so_far.0);
+        self.move_root(translation, rotation, data);
+        data[last..][..14].copy_from_slice(&moved_last);
+    }
+
     /// Moves the root by a step in its own space, unless the result would not be finite.
     pub fn move_root(&self, translation: V3<f32>, rotation: Q<f32>, data: &mut [f32]) {
         if !self.is_root_untouched(data) {

@@ -1,6 +1,6 @@
 //! The state that all phases of one bind share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 
 use kinerig_anim::{CollectVec, Diagnostic, Span};
@@ -8,11 +8,13 @@ use kinerig_expr::{Bytecode, Name, is_keyword};
 use kinerig_playback::ContactLeg;
 use kinerig_runtime::pose_tree::AssetInput;
 use kinerig_runtime::{
-    BuiltinOffsets, Connection, DebugTap, Input, InputKind, Layout, NamedValue, PlayedCurve, Stage, StagePass,
+    BuiltinOffsets, Connection, DebugTap, Input, InputKind, Layout, LodFade, NamedValue, PlayedCurve, Stage, StagePass,
+    World,
 };
 
 use super::inputs;
-use super::outline::Outline;
+use super::origin_trace::OriginTrace;
+use super::outline::{Outline, StageOutline};
 use super::pass_draft::PassDraft;
 use super::pose_outputs::PoseOutput;
 use super::reader::Reader;
@@ -35,6 +37,7 @@ pub(super) enum Named {
 pub(super) struct Tables {
     pub layout: Layout,
     pub offsets: BuiltinOffsets,
+    pub world: World,
     pub inputs: Vec<Input>,
     /// The offset at which operators read each curve.
     pub curves: HashMap<String, u32>,
@@ -78,6 +81,31 @@ pub(super) struct Binder<'a> {
     pub settings: &'a Settings<'a>,
     /// The indices of the asset inputs that a `<lip-sync>` reads.
     pub take_inputs: RefCell<Vec<usize>>,
+    pub origin_trace: RefCell<OriginTrace>,
+    /// See [`Program::database_fingerprint`](kinerig_runtime::Program::database_fingerprint).
+    pub database_fingerprint: Cell<u64>,
+}
+
+fn stage(outline: &StageOutline<'_>, read: &Reader<'_>, layout: &mut Layout) -> Stage {
+    let limited = outline.part_with("lod");
+    let lod = limited.and_then(|item| {
+        let negative = |_: &_| read.report(item.error_at("lod", "`lod` cannot be negative"));
+        u32::try_from(read.integer(item, "lod")?).inspect_err(negative).ok()
+    });
+    let mut stage = Stage::new(outline.name, lod.unwrap_or(u32::MAX), layout);
+    if let Some(item) = outline.part_with("lod-fade").or(limited) {
+        let seconds = read.float(item, "lod-fade").unwrap_or(0.0);
+        if seconds < 0.0 {
+            read.report(item.error_at("lod-fade", "`lod-fade` cannot be negative"));
+        } else if limited.is_none() {
+            read.report(
+                Diagnostic::warning("`lod-fade` has no effect on a stage without `lod`").at(&item.element.span),
+            );
+        } else if seconds > 0.0 {
+            stage.fade = Some(LodFade::new(outline.name, seconds, layout));
+        }
+    }
+    stage
 }
 
 impl<'a> Binder<'a> {
@@ -95,6 +123,8 @@ impl<'a> Binder<'a> {
             bound_skeleton.host.morphs(),
             &mut layout,
         );
+        let from_host = bound_skeleton.from_host;
+        let world = World::new((from_host.lengths(), from_host.rotation), from_host.axes().up, &mut layout);
         let mut inputs: Vec<Input> = outline
             .inputs
             .iter()
@@ -103,14 +133,7 @@ impl<'a> Binder<'a> {
         for (index, input) in inputs.iter_mut().filter(|input| input.kind == InputKind::Asset).enumerate() {
             input.asset = Some(AssetInput { index, ids: layout.add(&format!("asset {}", input.name), &[0.0; 4]) });
         }
-        let stages = outline.stages.iter().map(|stage| {
-            let lod = stage.part_with("lod").and_then(|item| {
-                let negative = |_: &_| read.report(item.error_at("lod", "`lod` cannot be negative"));
-                u32::try_from(read.integer(item, "lod")?).inspect_err(negative).ok()
-            });
-            Stage::new(stage.name, lod.unwrap_or(u32::MAX), &mut layout)
-        });
-        let stages = stages.collect_vec();
+        let stages = outline.stages.iter().map(|own| stage(own, read, &mut layout)).collect_vec();
         let count = outline.operators.len();
         Self {
             outline,
@@ -124,10 +147,13 @@ impl<'a> Binder<'a> {
             feeds: vec![false; count],
             settings,
             take_inputs: RefCell::default(),
+            origin_trace: RefCell::default(),
+            database_fingerprint: Cell::new(0),
             pose_outputs: RefCell::new(pose_outputs),
             tables: RefCell::new(Tables {
                 layout,
                 offsets,
+                world,
                 inputs,
                 curves: HashMap::new(),
                 played_curves: vec![],

@@ -10,6 +10,7 @@ use kinerig_runtime::executor::{Access, Bool, Emitter, Float, Quat, Slot, Slots,
 use kinerig_runtime::{Input, InputKind, NamedValue, PlayedCurve, StagePass};
 
 use super::binder::Binder;
+use super::origin_trace::Provenance;
 use super::pass_draft::{PassDraft, State};
 use super::reader::{Reader, TypedElement};
 use super::schedule::Plan;
@@ -75,6 +76,17 @@ impl Context<'_> {
         offset
     }
 
+    /// Has a field that a stage writes in each frame fade with the stage's level of detail, unless it is a bool.
+    pub(super) fn fade_with_stage(&self, stage: usize, offset: u32, ty: Type) {
+        if let Some(fade) = &mut self.binder.tables.borrow_mut().stages[stage].fade
+            && self.declaring.is_none()
+            && ty != Type::Bool
+            && !fade.values.contains(&(offset as usize, ty.width()))
+        {
+            fade.values.push((offset as usize, ty.width()));
+        }
+    }
+
     /// Loads a field once for the whole pass.
     pub(super) fn loaded(&self, offset: u32, load: impl FnOnce() -> Wire) -> Wire {
         let known = self.pass.loaded.borrow().get(&offset).copied();
@@ -88,7 +100,9 @@ impl Context<'_> {
 
     pub(super) fn clock(&self, is_time: bool) -> Wire {
         let offset = self.binder.tables.borrow().offsets.dt + u32::from(is_time);
-        self.loaded(offset, || self.load(offset, Value::Float(0.0)))
+        let wire = self.loaded(offset, || self.load(offset, Value::Float(0.0)));
+        self.set_provenance(wire, Some(Provenance::Fixed));
+        wire
     }
 
     /// The frame's time step in seconds, never negative.
@@ -100,6 +114,12 @@ impl Context<'_> {
     pub fn lod(&self) -> Float {
         let offset = self.binder.tables.borrow().offsets.dt + 2;
         Float::at(self.loaded(offset, || self.load(offset, Value::Float(0.0))).row)
+    }
+
+    /// Notes a motion database or a learned model by the checksum of its content, which snapshots then name.
+    pub fn note_database(&self, checksum: u64) {
+        let so_far = &self.binder.database_fingerprint;
+        so_far.set(kinerig_math::mix64(so_far.get() ^ checksum));
     }
 
     /// The `<preset>`s of the rig.
@@ -142,14 +162,24 @@ impl Context<'_> {
     /// one's, which is kept and returned. Snapshots know the values by `name` and their order, so a change of
     /// order takes a new name.
     pub fn stateful<S: Slots>(&self, item: TypedElement<'_>, name: &str, next: impl FnOnce(S) -> S) -> S {
-        let mut states = Vec::new();
+        self.stateful_in(item, name, &mut Vec::new(), next)
+    }
+
+    /// Like [`Context::stateful`]. It adds each of the values to `states`, which must be empty.
+    pub(super) fn stateful_in<S: Slots>(
+        &self,
+        item: TypedElement<'_>,
+        name: &str,
+        states: &mut Vec<State>,
+        next: impl FnOnce(S) -> S,
+    ) -> S {
         let mut new = next(S::allocate(&mut |width| {
             let ty = [Type::Float, Type::Vec3].into_iter().find(|ty| ty.width() == width).unwrap_or(Type::Quat);
             let state = self.state(item, &format!("{name} {}", states.len()), Value::from_floats(ty, &[0.0; 4]));
             states.push(state);
             state.wire.row
         }));
-        let mut states = states.into_iter();
+        let mut states = states.iter().copied();
         new.visit(
             &mut |row, _| states.next().into_iter().for_each(|s| self.keep(s, Wire { row: *row, ..s.wire })),
             Access::Read,
@@ -177,7 +207,9 @@ impl Context<'_> {
     /// The offset of a number in 0…1 that depends only on the character's seed and the operator's label.
     pub fn seeded_offset(&self, item: TypedElement<'_>) -> u32 {
         let offset = self.field(&format!("random {}", item.label()), Value::Float(0.0));
-        self.binder.tables.borrow_mut().seeded.push((kinerig_math::hash(item.label().as_bytes()), offset));
+        if self.declaring.is_none() {
+            self.binder.tables.borrow_mut().seeded.push((kinerig_math::hash(item.label().as_bytes()), offset));
+        }
         offset
     }
 
@@ -234,6 +266,10 @@ impl Context<'_> {
         let (kind, at_rest) = if is_event { ("event", Type::Bool.zero()) } else { ("output", self.wire_at_rest(wire)) };
         let offset = self.stage_field(self.stage, &format!("{kind} {name}"), at_rest);
         self.store(wire, offset, StoreKind::Output);
+        self.follow_origin(offset, wire);
+        if self.operator.is_some() {
+            self.fade_with_stage(self.stage, offset, wire.ty);
+        }
         let tables = &mut *self.binder.tables.borrow_mut();
         let list = if is_event { &mut tables.events } else { &mut tables.outputs };
         list.push((self.operator.unwrap_or(usize::MAX), NamedValue::new(name, wire.ty, offset)));

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use kinerig_anim::{CollectVec, Diagnostic, Result};
+use kinerig_runtime::event_list::EventList;
 use kinerig_runtime::executor::AddedJoints;
+use kinerig_runtime::schedule::ScheduleOffsets;
 use kinerig_runtime::{InputKind, OperatorInfo, Palette, Program};
 
 use super::anatomy::in_host_axes;
@@ -55,6 +57,7 @@ impl Binder<'_> {
         let Tables {
             mut layout,
             offsets,
+            world,
             inputs,
             outputs,
             events,
@@ -100,6 +103,10 @@ impl Binder<'_> {
         };
         let saved_host_joints = saved_host_joints.into_iter().map(allocate_copy).collect_vec();
         let had_host_pose = layout.add("was posed", &[0.0]);
+        let has_clip_events = stages.iter().flat_map(|stage| &stage.tree).any(|tree| !tree.events.is_empty());
+        let event_list = EventList::new(events.len(), has_clip_events, &mut layout);
+        let schedule = ScheduleOffsets::new(offsets.host_morphs as usize, &mut layout);
+        self.origin_trace.borrow().finish(&mut stages);
         let sees_pose =
             compiled_graph.reads_input || operators.iter().any(|own| own.stage == 0 && !own.reads.is_empty());
         let sets_pose =
@@ -111,6 +118,7 @@ impl Binder<'_> {
         }
         Ok(Program {
             fingerprint,
+            database_fingerprint: self.database_fingerprint.get(),
             code: link(
                 self.passes.into_iter().map(|pass| pass.code).collect_vec(),
                 added,
@@ -143,6 +151,9 @@ impl Binder<'_> {
             host_joints,
             body: in_host_axes(&self.bound_skeleton.body, self.bound_skeleton.from_host),
             offsets,
+            world,
+            schedule,
+            event_list,
             inputs,
             stages,
             seeded,

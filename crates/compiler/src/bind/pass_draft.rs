@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use kinerig_runtime::executor::{Emitter, Matrix, Wire};
 
+use super::origin_trace::Provenance;
 use super::pose_draft::PoseDraft;
 
 /// One pass as it is being built.
@@ -12,7 +13,10 @@ use super::pose_draft::PoseDraft;
 pub(super) struct PassDraft {
     pub code: Emitter,
     pub pose: RefCell<PoseDraft>,
-    pub root: OnceCell<Matrix>,
+    /// The root's matrix in the world, and in upright space.
+    pub roots: [OnceCell<Matrix>; 2],
+    /// What is known of the values in these rows, for shifts of the origin.
+    pub provenance: RefCell<HashMap<u32, Provenance>>,
     /// What has been loaded and converted, by its offset in the character's data.
     pub loaded: RefCell<HashMap<u32, Wire>>,
     /// The offsets at which a tree can read the values in these rows.

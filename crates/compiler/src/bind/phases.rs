@@ -191,7 +191,10 @@ impl Binder<'_> {
         for (index, port, state) in delayed.into_iter().flatten() {
             let context = context_of(index);
             let signal = context.signal(self.outline.operators[index].item, port, Some(state.wire.ty));
-            signal.into_iter().for_each(|signal| context.keep(state, signal.wire));
+            if let Some(signal) = signal {
+                context.keep(state, signal.wire);
+                context.feed_loop(state, signal.wire);
+            }
         }
         self.read.subject.take();
         self.read.body_length.set(self.bound_skeleton.body_length(false));

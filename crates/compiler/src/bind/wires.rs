@@ -8,6 +8,7 @@ use kinerig_runtime::{Connection, InputKind, ReadingRole, StagePass, Unit};
 
 use super::binder::Named;
 use super::context::Context;
+use super::origin_trace::TracedValue;
 use super::reader::{TypedElement, mismatch};
 use super::signal::{OutputPort, Signal};
 use crate::document::Text;
@@ -101,7 +102,9 @@ impl Context<'_> {
         if let Some(input) = bytecode.as_wire() {
             return Some((wires[input], None));
         }
-        let wire = self.expression(&bytecode, &wires.iter().map(|signal| signal.wire).collect_vec());
+        let operands = wires.iter().map(|signal| signal.wire).collect_vec();
+        let wire = self.expression(&bytecode, &operands);
+        self.trace_expression(wire, &bytecode, &operands);
         Some((
             Signal { is_angle: compiled.is_angle, ..wire.into() },
             bytecode.as_constant().is_none().then_some(bytecode),
@@ -146,7 +149,12 @@ impl Context<'_> {
         let wire = self.loaded(input.offset, || {
             let raw = self.load(input.offset, input.default);
             match input.kind {
-                InputKind::Position | InputKind::Direction => from_host.translation(self, Vec3::at(raw.row)).wire(),
+                InputKind::Position => {
+                    let point = from_host.translation(self, Vec3::at(raw.row)).wire();
+                    self.set_provenance(point, Some(self.binder.origin_trace.borrow_mut().add(TracedValue::Point)));
+                    point
+                }
+                InputKind::Direction => from_host.translation(self, Vec3::at(raw.row)).wire(),
                 InputKind::Rotation => {
                     from_host.rotation(self, algebra::normalize(self, Quat::at(raw.row)), from_host).wire()
                 }
@@ -211,7 +219,15 @@ impl Context<'_> {
                     origin.store(signal.wire, offset, StoreKind::Internal);
                     offset
                 });
-                self.loaded(offset, || self.load(offset, at_rest))
+                if operator.stage < self.stage {
+                    self.fade_with_stage(operator.stage, offset, at_rest.ty());
+                }
+                let loaded = self.loaded(offset, || self.load(offset, at_rest));
+                self.set_provenance(
+                    loaded,
+                    self.binder.passes[pass].provenance.borrow().get(&signal.wire.row).copied(),
+                );
+                loaded
             };
         }
         Ok((signal, port.name.clone(), usize::from(named.is_some())))

@@ -7,7 +7,8 @@
 //! - the joints of the host's pose that changed, each a `u32` index and ten `f32`s;
 //! - the rays that were cast, each nine `f32`s: origin, length, 1 for a hit, its distance, and its normal.
 //!
-//! It ends with a `u64` digest of the results. A keyframe call has every field and joint, so a replay can start there.
+//! It ends with a `u64` digest of the results. A keyframe call has every joint, and every field but those that are still
+//! all zeros, so a replay can start there.
 
 use glam::Vec3;
 use kinerig_anim::{CollectVec, MapEach, Transform};

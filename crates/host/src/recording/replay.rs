@@ -109,6 +109,7 @@ impl Replay {
         character.time = header.time;
         character.seed = header.seed;
         character.non_finite = header.non_finite;
+        character.note_new_data();
         for &(joint, local) in joints {
             *self.pose.get_mut(joint).ok_or_else(mismatch_error)? = local;
         }

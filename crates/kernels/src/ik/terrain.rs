@@ -1,4 +1,4 @@
-//! Ground queries for `foot-ik` and `balance`: rays, the planes that they hit, and slopes. All are in world space.
+//! Ground queries for `foot-ik` and `balance`: rays, the planes that they hit, and slopes. All are in upright space.
 
 use kinerig_math::{Q, V3};
 use kinerig_runtime::executor::{Bool, Float, Matrix, Quat, Vec3, kernel, record};
@@ -32,6 +32,14 @@ kernel! {
         let plane = Plane::new(V3 { y: height, ..at }, normal, max_slope);
         let point = V3 { y: L::select(is_hit, height, floor.height_at(at)), ..at };
         Plane { point, slope: V3::select(is_hit, plane.slope, floor.slope) }
+    }
+    /// The height under `at` and the normal, in upright space, of ground that has these in the world there.
+    pub fn upright_hit(tilt: Quat, root: Matrix, at: Vec3, height: Float, normal: Vec3) -> (Float, Vec3) {
+        let arm = at - root.origin;
+        let above = at.y + (tilt.rotate(arm).y - arm.y) - height;
+        let upright = tilt.conjugate().rotate(normal);
+        let depth = above * normal.y * upright.y.reciprocal_or(0.0);
+        (L::select(tilt.vector().dot(tilt.vector()).above(0.0), at.y - depth, height), upright)
     }
     /// The points at `radius` in front of `centre`, behind it, to its left and to its right.
     pub fn points_around(root: Matrix, centre: Vec3, radius: Float) -> (Vec3, Vec3, Vec3, Vec3) {

@@ -7,6 +7,7 @@ use kinerig_expr::Code;
 use kinerig_math::{InstructionSet, LANES, Lane, Lane8, Lane8Task, PrefetchRange, Row, Rows};
 
 use crate::ground::Ground;
+use crate::world::RayFrame;
 
 /// The takes that characters have been given.
 pub trait Takes {
@@ -19,6 +20,8 @@ pub trait Takes {
 pub struct HostContext<'a> {
     /// The host's ground, if it gave one, and the place in the crowd of each character of the group.
     pub ground: Option<(&'a dyn Ground, &'a [usize])>,
+    /// One for each character of the group, or none if all are [level](RayFrame::is_level).
+    pub ray_frames: &'a [RayFrame],
     pub takes: Option<&'a dyn Takes>,
     /// The character of the group that is in lane 0.
     pub first: usize,

@@ -9,6 +9,7 @@ use kinerig_playback::{CharacterAxes, CompressedClip, PoseRows, RootMotionDelta,
 
 use super::clip_library::{AssetInput, AssetSlot, ClipBuildId};
 use super::port::Port;
+use crate::event_list::{EventId, EventList, ListedEvent, MAX_CLIP_EVENTS};
 
 /// Frames are numbered from 1 to this, and then from 1 again. Floats count whole numbers exactly this far.
 pub(super) const MAX_FRAME_NUMBER: f32 = 16_000_000.0;
@@ -140,6 +141,7 @@ pub struct EvalContext<'a> {
     /// The size of the root's scale.
     pub scale: f32,
     pub lod: u32,
+    pub event_list: EventList,
     /// Whether a transition is sampling a pose to blend from or to, in which case nodes also give the root's velocity.
     pub is_capturing: bool,
     /// Whether nodes are advanced only to compare their poses, and so must fire no events and set no outputs.
@@ -172,6 +174,7 @@ impl<'a> EvalContext<'a> {
             host_root_delta: RootMotionDelta::ZERO,
             scale: 1.0,
             lod: 0,
+            event_list: EventList::default(),
             is_capturing: false,
             is_probing: false,
             sees_old_assets: false,
@@ -234,6 +237,12 @@ impl<'a> EvalContext<'a> {
         if !self.is_probing {
             self.scratch.outputs[output.0 as usize] = value.into();
         }
+    }
+
+    /// Lists an event for the host, `time` seconds into the frame.
+    pub fn list_event(&mut self, id: EventId, time: f64) {
+        let time = (time as f32).max(0.0).min(self.dt);
+        self.event_list.insert(ListedEvent { id, time }, MAX_CLIP_EVENTS, self.data);
     }
 
     /// The value that an output has been set to so far in this frame.

@@ -22,6 +22,16 @@ pub trait Node: Send + Sync {
     /// Where it is in its clip, or in that of its leading child.
     fn status(&self, eval: &mut EvalContext<'_>) -> Status;
 
+    /// Whether a port sets its time in each frame.
+    fn is_driven(&self) -> bool {
+        false
+    }
+
+    /// The phase that a port gives it: now if it [is driven](Node::is_driven), and else when it starts.
+    fn given_phase(&self, _: &mut EvalContext<'_>) -> Option<f64> {
+        None
+    }
+
     /// A clip that represents this node when the phases of cycles are aligned at bind.
     fn typical_clip(&self) -> Option<TypicalClip<'_>> {
         None
@@ -49,6 +59,8 @@ pub enum Start {
 pub struct Tick {
     /// In real seconds.
     pub dt: f64,
+    /// The seconds of the frame that lie before it.
+    pub elapsed: f64,
     /// A factor on the speed of clips.
     pub rate: f64,
     /// Cycles a second, in place of a clip's own speed and of `rate`, to keep it in phase with others.
@@ -60,12 +72,17 @@ pub struct Tick {
 
 impl Tick {
     pub fn frame(dt: f64, starts: bool) -> Self {
-        Self { dt, rate: 1.0, tempo: None, start: starts.then_some(Start::Beginning), fires_events: true }
+        Self { dt, elapsed: 0.0, rate: 1.0, tempo: None, start: starts.then_some(Start::Beginning), fires_events: true }
     }
 
     /// A time slice of this tick, which continues from where the node is.
     pub fn slice(self, dt: f64) -> Self {
         Self { dt, start: None, ..self }
+    }
+
+    /// The last `dt` seconds of this tick.
+    pub fn last(self, dt: f64) -> Self {
+        Self { dt, elapsed: self.elapsed + (self.dt - dt), ..self }
     }
 
     /// A tick that starts a node at `start`, and advances no time.

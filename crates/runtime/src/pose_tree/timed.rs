@@ -23,6 +23,14 @@ impl Node for Timed {
         self.node.status(eval)
     }
 
+    fn is_driven(&self) -> bool {
+        self.node.is_driven()
+    }
+
+    fn given_phase(&self, eval: &mut EvalContext<'_>) -> Option<f64> {
+        self.node.given_phase(eval)
+    }
+
     fn typical_clip(&self) -> Option<TypicalClip<'_>> {
         self.node.typical_clip()
     }

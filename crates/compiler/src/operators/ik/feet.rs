@@ -1,4 +1,5 @@
-//! Feet on the ground, and the hips over them.
+//! Feet on the ground, and the hips over them. What the kernels call the world is upright space, whose +y is the
+//! character's up.
 
 use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
@@ -17,7 +18,7 @@ use super::ground_motion::GroundMotion;
 use super::leg::{FootPlacement, LEG, Leg, Settings};
 use super::terrain::{RANGE, Terrain, smoothed};
 use super::{WEIGHT_AND_LAYER, saturated_port};
-use crate::bind::{Context, JointId, TypedElement, View};
+use crate::bind::{Context, JointId, PointSpace, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation, write_translation};
 use crate::registry::Builtin;
 
@@ -164,7 +165,7 @@ fn settings(
     let ground_motion = GroundMotion::new(cx, item);
     let frame = LegFrameSlots { dt, has_started, size, carried: ground_motion.carried(cx, centre) };
     let mut body_step = cx.zero();
-    cx.stateful(item, "body", |last| {
+    cx.stateful_with_point(item, "body", PointSpace::Upright, |last| {
         body_step = step_over_ground(cx, last, centre, frame);
         centre
     });
@@ -196,7 +197,7 @@ fn normal_around(
 ) -> Vec3 {
     let cx = posed.cx;
     let centre = algebra::point(cx, terrain.root, centre);
-    let slope_of = |(_, normal)| terrain.plane_at(centre, cx.zero(), normal).slope;
+    let slope_of = |(_, normal)| terrain.plane_at(centre, cx.zero(), cx.to_upright(normal)).slope;
     let slopes: Vec<Vec3> = legs.iter().filter_map(|leg| leg.given_ground(cx)).map(slope_of).collect_vec();
     let slope = if slopes.is_empty() {
         let leg_poses = legs.iter().map(|leg| leg.world_pose(posed, terrain.root));
@@ -210,7 +211,7 @@ fn normal_around(
     slope_normal(cx, smoothed(cx, item, slope, has_started, cx.constant(0.15)))
 }
 
-/// Where each foot goes. `leg_poses` are in the world.
+/// Where each foot goes. `leg_poses` are in upright space.
 fn place_feet(
     cx: &Context<'_>,
     item: TypedElement<'_>,
@@ -245,7 +246,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     let posed = Posed::new(cx, legs.iter().flat_map(|leg| leg.chain.joints.iter().copied()).chain([pelvis]));
     let has_started = cx.has_started(item);
     let weight = saturated_port(cx, item, "weight");
-    let size = legs[0].world_pose(&posed, cx.model_to_world()).size;
+    let size = legs[0].world_pose(&posed, cx.model_to(PointSpace::Upright)).size;
     let centre = mean(cx, legs.iter().map(|leg| posed.position(leg.chain.joints[0])));
     let terrain = Terrain::new(cx, item, size);
     let normal = normal_around(&posed, item, &legs, (&terrain, centre), has_started);
@@ -273,8 +274,9 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
         lift = add_leg_to_lift(cx, lift, settings.floor, leg_pose, hip_offset, foot, softness);
     }
     let ground = (settings.floor, centre, mean(cx, placements.iter().map(|placement| placement.foothold.plane.slope)));
-    let hips = cx
-        .stateful(item, "hips", |last| update_hips(cx, last, ground, lift, cx.port(item, "half-life"), settings.frame));
+    let hips = cx.stateful_with_point(item, "hips", PointSpace::Upright, |last| {
+        update_hips(cx, last, ground, lift, cx.port(item, "half-life"), settings.frame)
+    });
     let mut risen = (cx.zero(), cx.zero());
     cx.stateful(item, "held down", |last| {
         let (height, offset, held) = hip_lift(cx, last, hips, lift, root, settings.frame);
@@ -307,7 +309,7 @@ fn feet(cx: &Context<'_>, item: TypedElement<'_>) {
     write_translation(cx, pelvis, algebra::add(cx, cx.translation(pelvis, View::Current), displacement), weight);
 
     cx.output("lift", lift);
-    cx.output("normal", normal);
+    cx.output("normal", algebra::rotate(cx, cx.tilt(), normal));
     for (leg, placement) in legs.iter().zip(&placements) {
         leg.name.into_iter().for_each(|name| cx.output_signal(name, is_planted(cx, placement.planted).wire().into()));
     }

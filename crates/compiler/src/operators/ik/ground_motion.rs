@@ -5,9 +5,9 @@ use kinerig_kernels::ik::common::scale_vec3;
 use kinerig_kernels::ik::leg::carried_by_ground;
 use kinerig_runtime::executor::Vec3;
 
-use crate::bind::{Context, TypedElement};
+use crate::bind::{Context, PointSpace, TypedElement};
 
-/// In the world.
+/// In upright space.
 pub(super) struct GroundMotion {
     /// The ground's velocity at `root`.
     velocity: Vec3,
@@ -18,9 +18,11 @@ pub(super) struct GroundMotion {
 impl GroundMotion {
     pub fn new(cx: &Context<'_>, item: TypedElement<'_>) -> Self {
         Self {
-            velocity: cx.port(item, "ground-velocity"),
-            angular_velocity: item.has("ground-angular-velocity").then(|| cx.port(item, "ground-angular-velocity")),
-            root: algebra::point(cx, cx.model_to_world(), cx.zero()),
+            velocity: cx.to_upright(cx.port(item, "ground-velocity")),
+            angular_velocity: item
+                .has("ground-angular-velocity")
+                .then(|| cx.to_upright(cx.port(item, "ground-angular-velocity"))),
+            root: algebra::point(cx, cx.model_to(PointSpace::Upright), cx.zero()),
         }
     }
 

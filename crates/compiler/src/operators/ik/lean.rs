@@ -15,7 +15,7 @@ use kinerig_runtime::{Attribute, Descriptor, Output, Unit};
 use super::spine::{HOLD, Spine};
 use super::terrain::{RANGE, Terrain, smoothed};
 use super::{WEIGHT_AND_LAYER, saturated_port, spine};
-use crate::bind::{Context, TypedElement, View};
+use crate::bind::{Context, PointSpace, TypedElement, View};
 use crate::registry::Builtin;
 
 const CHILDREN: &[Descriptor] = &[
@@ -99,17 +99,17 @@ pub(crate) const LEAN: Builtin = (
     lean,
 );
 
-/// From the body's left, up and forward to the world.
+/// From the body's left, up and forward to upright space.
 fn body_to_world(cx: &Context<'_>) -> Matrix {
-    let root = cx.model_to_world();
+    let root = cx.model_to(PointSpace::Upright);
     let axes = cx.body_axes();
     if axes == Affine::identity() { root } else { algebra::compose(cx, root, cx.constant(axes)) }
 }
 
 fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
-    let root = cx.model_to_world();
+    let root = cx.model_to(PointSpace::Upright);
     apply(cx, item, |spine| {
-        let normal = cx.optional_port(item, "normal").unwrap_or_else(|| {
+        let normal = cx.optional_port(item, "normal").map(|normal| cx.to_upright(normal)).unwrap_or_else(|| {
             let first = spine.joints[0];
             let size =
                 world_height(cx, root, cx.constant(V3::axis(1) * cx.at_rest(cx.model_position(first, View::Rest)).y));
@@ -130,7 +130,9 @@ fn balance(cx: &Context<'_>, item: TypedElement<'_>) {
 fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
     let root = body_to_world(cx);
     let half_life = cx.port(item, "half-life");
-    let eased = |vector| to_character_axes(cx, root, smoothed(cx, item, vector, cx.has_started(item), half_life));
+    let eased = |vector| {
+        to_character_axes(cx, root, smoothed(cx, item, cx.to_upright(vector), cx.has_started(item), half_life))
+    };
     let lean = match (cx.optional_port(item, "input"), cx.optional_port(item, "acceleration")) {
         (Some(input), acceleration) => {
             if acceleration.is_some() {
@@ -140,8 +142,9 @@ fn lean(cx: &Context<'_>, item: TypedElement<'_>) {
         }
         (None, acceleration) => {
             let of_root = || {
-                let (_, _, spring, _) =
-                    cx.stateful(item, "root", |last| update_root_acceleration(cx, last, root, half_life, cx.dt()));
+                let (_, _, spring, _) = cx.stateful_with_point(item, "root", PointSpace::Upright, |last| {
+                    update_root_acceleration(cx, last, root, half_life, cx.dt())
+                });
                 to_character_lengths(cx, root, spring.velocity)
             };
             acceleration_lean(cx, acceleration.map_or_else(of_root, eased), cx.port(item, "amount"))

@@ -18,7 +18,7 @@ use super::ground_motion::GroundMotion;
 use super::joint_chain::JointChain;
 use super::terrain::Terrain;
 use super::two_bone::limb;
-use crate::bind::{Context, JointId, TypedElement, View};
+use crate::bind::{Context, JointId, PointSpace, TypedElement, View};
 use crate::operators::posed::{Posed, joint_path, write_rotation};
 
 /// A knee whose bend has a smaller sine than this counts as straight, and folds as it last did.
@@ -192,7 +192,7 @@ impl<'a> Leg<'a> {
         };
         let sample = ToeSampleSlots { position: toe, height, label, body_step: settings.body_step };
         let bounds = (port_or_legs(settings.speed, 0.4), port_or_legs(settings.lock_height, 0.05));
-        let contact = cx.stateful(owner, &self.state_name(cx, "contact"), |last| {
+        let contact = cx.stateful_with_point(owner, &self.state_name(cx, "contact"), PointSpace::Upright, |last| {
             update_foot_contact(cx, last, sample, bounds, frame)
         });
         let planted = wired.unwrap_or(contact.share);
@@ -216,10 +216,10 @@ impl<'a> Leg<'a> {
         let clearance = algebra::subtract_floats(cx, height, contact.lowest);
         let mut descent = cx.zero();
         let mut foothold = FootholdSlots { plane: settings.floor, shift: cx.zero() };
-        cx.stateful(owner, &self.state_name(cx, "foothold"), |last: FootholdSlots| {
+        cx.stateful_with_point(owner, &self.state_name(cx, "foothold"), PointSpace::Upright, |last: FootholdSlots| {
             let directly = |plane| (FootholdSlots { plane, shift: cx.zero() }, cx.zero(), (plane, plane));
             let (landing, left, obstacles) = match self.given_ground(cx) {
-                Some((height, normal)) => directly(terrain.plane_at(at, height, normal)),
+                Some((height, normal)) => directly(terrain.given_plane(at, height, normal)),
                 None if !settings.looks_ahead => directly(terrain.under(&[at])[0]),
                 None => {
                     let stride = cx.stateful(owner, &self.state_name(cx, "stride"), |last| {

@@ -16,7 +16,7 @@ use super::goal::TARGET;
 use super::group::{CHOICE, Group, SWITCH};
 use super::spine::{Bone, FACING, HOLD, Spine, facing};
 use super::{WEIGHT_AND_LAYER, goal, group, saturated_port, spine};
-use crate::bind::{Context, JointId, TypedElement, View};
+use crate::bind::{Context, JointId, PointSpace, TypedElement, View};
 use crate::operators::posed::joint_path;
 use crate::registry::Builtin;
 
@@ -248,7 +248,7 @@ fn look(cx: &Context<'_>, item: TypedElement<'_>) {
     // Last frame's target and shoulder, as seen from the body as it is now.
     let mut previous = point;
     let mut last_shoulder = None;
-    cx.stateful(item, "target", |(in_world, in_model): (Vec3, Vec3)| {
+    cx.stateful_with_point(item, "target", PointSpace::World, |(in_world, in_model): (Vec3, Vec3)| {
         previous = previous_target(cx, point, cx.world_to_model(in_world), in_model);
         (algebra::point(cx, cx.model_to_world(), point), point)
     });

@@ -1,15 +1,15 @@
-//! The ground around a character, as planes in the world.
+//! The ground around a character, as planes in upright space.
 
 use kinerig_anim::{CollectVec, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::ik::terrain::{
     PlaneSlots, fit_slope, floor_plane, ground_ray, halve, hit_plane, points_around, slope_of_angle,
-    update_smoothing_spring,
+    update_smoothing_spring, upright_hit,
 };
 use kinerig_runtime::executor::{Bool, Float, Matrix, Vec3};
 use kinerig_runtime::{Attribute, Unit};
 
-use crate::bind::{Context, TypedElement};
+use crate::bind::{Context, PointSpace, TypedElement};
 
 pub(super) const RANGE: &[Attribute] = &[
     Attribute::port("max-slope", Type::Float, "Steeper ground counts as this steep.").or("45deg").unit(Unit::Angle),
@@ -37,7 +37,7 @@ pub(super) fn smoothed(
 
 pub(super) struct Terrain<'a> {
     cx: &'a Context<'a>,
-    /// From model space to the world.
+    /// From model space to upright space.
     pub root: Matrix,
     /// Model space's plane y = 0.
     floor: PlaneSlots,
@@ -48,7 +48,7 @@ pub(super) struct Terrain<'a> {
 impl<'a> Terrain<'a> {
     /// Reads the operator's limits on the ground. `size` is about the height of the hips.
     pub fn new(cx: &'a Context<'a>, item: TypedElement<'_>, size: Float) -> Self {
-        let root = cx.model_to_world();
+        let root = cx.model_to(PointSpace::Upright);
         let max_step = cx.optional_port(item, "max-step").unwrap_or_else(|| halve(cx, size));
         Self {
             cx,
@@ -64,11 +64,17 @@ impl<'a> Terrain<'a> {
         hit_plane(self.cx, at, height, normal, self.floor, self.max_slope)
     }
 
+    /// Like [`Terrain::plane_at`], for a height and a normal that are given in the world.
+    pub fn given_plane(&self, at: Vec3, height: Float, normal: Vec3) -> PlaneSlots {
+        let (height, normal) = upright_hit(self.cx, self.cx.tilt(), self.root, at, height, normal);
+        self.plane_at(at, height, normal)
+    }
+
     /// Asks the host for the ground under each point.
     pub fn under(&self, points: &[Vec3]) -> Vec<PlaneSlots> {
         let rays =
             points.iter().map(|&at| ground_ray(self.cx, at, self.floor, self.max_step, self.max_slope)).collect_vec();
-        let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(&rays) };
+        let hits = if rays.is_empty() { Vec::new() } else { self.cx.ground(PointSpace::Upright, &rays) };
         points.iter().zip(hits).map(|(&at, hit)| self.plane_at(at, hit.height, hit.normal)).collect_vec()
     }
 

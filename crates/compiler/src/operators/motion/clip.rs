@@ -5,11 +5,12 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::{CollectVec, Interpolation, MapEach, Track, TrackTarget, Type};
 use kinerig_playback::{ClipSettings, CompressedClip, PoseRows, RootMotionDelta, RootOptions};
+use kinerig_runtime::event_list::{EventId, MAX_CLIP_EVENTS, event_id};
 use kinerig_runtime::pose_tree::{
     Child, ClipBuildId, Clock, EvalContext, Node, OutputSlot, Port, Start, StateHandle, Status, Tick, TypicalClip,
     UpdateResult,
 };
-use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, Output, Role, Unit};
+use kinerig_runtime::{Attribute, AttributeKind as Kind, Descriptor, NamedValue, Output, Role, Unit};
 
 use super::non_negative;
 use crate::bind::{PoseNodeContext, TypedElement};
@@ -38,6 +39,13 @@ pub(crate) const CLIP: PoseBuiltin = (
             Attribute::new("loop", Kind::Flag, "Repeats it, with any gap at the seam spread over the cycle.")
                 .or("false"),
             Attribute::port("rate", Type::Float, "A factor on its speed, within ±100.").or("1"),
+            Attribute::port("start", Type::Float, "Its time as it becomes active. A loop wraps it.").unit(Unit::Time),
+            Attribute::port(
+                "time",
+                Type::Float,
+                "Its time in each frame, in place of playing. The root follows, and events fire as it passes them forwards.",
+            )
+            .unit(Unit::Time),
             Attribute::new("root-motion", Kind::Flag, "Hands its travel and turn over the ground to the root.")
                 .or("false"),
             Attribute::new(
@@ -101,6 +109,10 @@ pub(crate) const CLIP: PoseBuiltin = (
 
 /// Times this close to each other count as one, since time steps are rounded.
 const TIME_EPSILON: f64 = 1e-6;
+/// A `time` that changes more than this many times as fast as the clock has jumped.
+const MAX_DRIVEN_RATE: f64 = 8.0;
+/// The furthest from 0 that a port can set the time, in seconds.
+const MAX_TIME: f32 = 1e9;
 
 struct Event {
     /// In seconds from the start of the clip's range.
@@ -108,6 +120,7 @@ struct Event {
     until: f64,
     output: OutputSlot,
     flag: Option<usize>,
+    id: EventId,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -119,10 +132,35 @@ struct State {
     tempo: f32,
 }
 
+/// What a clip whose `time` is set remembers of that.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct GivenTime {
+    time: f32,
+    /// The frame in which it was read.
+    frame: f32,
+}
+
+/// One advance, in cycles from the start of the clip's range.
+struct Span {
+    /// Where it starts and ends, not wrapped.
+    before: f64,
+    after: f64,
+    /// Its end, wrapped into the clip.
+    phase: f64,
+    is_finished: bool,
+    /// See [`State::tempo`].
+    tempo: f64,
+    /// The cycles a second at which it passes events.
+    pace: f64,
+}
+
 struct Player {
     clip: Option<Arc<CompressedClip>>,
     supplied: Option<ClipBuildId>,
     rate: Port,
+    start: Option<Port>,
+    time: Option<(Port, StateHandle<GivenTime>)>,
     events: Vec<Event>,
     state: StateHandle<State>,
     time_output: OutputSlot,
@@ -136,6 +174,9 @@ fn clip(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if !["clip", "src", "set"].iter().any(|source| item.has(source)) {
         cx.read.report(item.element.error("`<clip>` needs `clip`, `src` or `set`"));
     }
+    if let Some(other) = ["rate", "start"].into_iter().find(|other| item.has("time") && item.has(other)) {
+        cx.read.report(item.error_at(other, format!("a clip whose `time` is set has no `{other}`")));
+    }
     let clip = cx.compressed_clip(item, &settings, item.has("set"));
     let length = settings
         .to
@@ -146,6 +187,8 @@ fn clip(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         clip,
         supplied: set.map(|input| cx.clip_build(input, item.element.attribute("clip"), &settings)),
         rate: cx.port(item, "rate"),
+        start: cx.optional_port(item, "start"),
+        time: cx.optional_port(item, "time").map(|port| (port, cx.state("given time"))),
         events,
         state: cx.state("clock"),
         time_output: cx.output_slot("time"),
@@ -214,7 +257,13 @@ fn event(
         cx.read.report(item.error_at("until", "`until` lies before `time`, and the clip does not loop"));
     }
     let (name, output) = cx.named_output(item)?;
-    Some(Event { time: time?, until: until.or(time)?, output, flag: cx.event(name) })
+    Some(Event {
+        time: time?,
+        until: until.or(time)?,
+        output,
+        flag: cx.event(name),
+        id: event_id(NamedValue::key_of(name)),
+    })
 }
 
 impl Player {
@@ -224,8 +273,16 @@ impl Player {
     }
 
     /// Fires the events of one advance. `span` is the clip's time before and after it, not wrapped, and `now` is the
-    /// latter wrapped into the clip.
-    fn fire_events(&self, eval: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick, span: [f64; 2], now: f64) {
+    /// latter wrapped into the clip. `speed` is the clip's seconds for each real one.
+    fn fire_events(
+        &self,
+        eval: &mut EvalContext<'_>,
+        clip: &CompressedClip,
+        tick: Tick,
+        span: [f64; 2],
+        now: f64,
+        speed: f64,
+    ) {
         // A clip that is being entered includes its first moment. Otherwise that moment belongs to the frame before.
         let direction = if span[1] < span[0] { -1.0 } else { 1.0 };
         let after = span[0] * direction + if tick.start.is_some() { -TIME_EPSILON } else { TIME_EPSILON };
@@ -249,31 +306,32 @@ impl Player {
             }
             if let Some(flag) = event.flag.filter(|_| begins && tick.fires_events) {
                 eval.data[flag] = 1.0;
+                let first =
+                    if clip.is_loop { at + (((after - at) / clip.length).floor() + 1.0) * clip.length } else { at };
+                let passes =
+                    if clip.is_loop { (((upto - first) / clip.length).max(0.0) as usize).saturating_add(1) } else { 1 };
+                for pass in 0..passes.min(MAX_CLIP_EVENTS) {
+                    let played = first + pass as f64 * clip.length - span[0] * direction;
+                    let seconds = if speed > 0.0 { (played / speed).clamp(0.0, tick.dt) } else { 0.0 };
+                    eval.list_event(event.id, tick.elapsed + seconds);
+                }
             }
         }
     }
-}
 
-impl Node for Player {
-    fn advance(&self, eval: &mut EvalContext<'_>, tick: Tick) -> UpdateResult {
-        let Some(clip) = self.clip(eval) else {
-            eval.set_output(self.finished_output, true);
-            return UpdateResult::default();
-        };
+    /// Plays on at its own pace, or at its parent's.
+    #[inline]
+    fn play(&self, eval: &mut EvalContext<'_>, clip: &CompressedClip, tick: Tick) -> Span {
         let rate = f64::from(eval.float(&self.rate).clamp(-100.0, 100.0));
         let own_tempo = if clip.length > 0.0 { (tick.rate * rate).clamp(-1e4, 1e4) / clip.length } else { 0.0 };
         let tempo =
             tick.tempo.filter(|_| clip.length > 0.0 && rate != 0.0).map_or(own_tempo, |tempo| tempo * rate.signum());
-        let before = match tick.start {
-            None => eval.get(&self.state).phase.get().clamp(0.0, 1.0),
-            Some(Start::Beginning) => f64::from(tempo < 0.0 && !clip.is_loop),
-            Some(Start::Phase(phase)) => {
-                if rate < 0.0 {
-                    1.0 - phase
-                } else {
-                    phase
-                }
-            }
+        let before = match (tick.start, &self.start) {
+            (None, _) => eval.get(&self.state).phase.get().clamp(0.0, 1.0),
+            (Some(Start::Beginning), Some(start)) => wrapped(clip, cycles_at(clip, given_time(eval, start))),
+            (Some(Start::Beginning), None) => f64::from(tempo < 0.0 && !clip.is_loop),
+            (Some(Start::Phase(phase)), _) if rate < 0.0 => 1.0 - phase,
+            (Some(Start::Phase(phase)), _) => phase,
         };
         let end = f64::from(tempo >= 0.0);
         let unwrapped = before + tempo * tick.dt;
@@ -287,12 +345,82 @@ impl Node for Player {
             (phase, phase, has_arrived)
         };
         let holds = !clip.is_loop && before == end && (tick.dt > 0.0 || eval.get(&self.state).tempo == 0.0);
-        eval.put(&self.state, State { phase: Clock::new(phase), tempo: if holds { 0.0 } else { tempo as f32 } });
+        Span { before, after, phase, is_finished, tempo: if holds { 0.0 } else { tempo }, pace: tempo.abs() }
+    }
+
+    /// Goes to the time that its port gives.
+    fn follow(
+        &self,
+        eval: &mut EvalContext<'_>,
+        clip: &CompressedClip,
+        tick: &mut Tick,
+        (port, handle): &(Port, StateHandle<GivenTime>),
+    ) -> Span {
+        let last = eval.get(handle);
+        let time = given_time(eval, port);
+        eval.put(handle, GivenTime { time, frame: eval.frame });
+        let continues = tick.start.is_none() && eval.is_this_or_last_frame(last.frame);
+        let from = cycles_at(clip, if continues { last.time } else { time });
+        let to = cycles_at(clip, time);
+        let fastest = MAX_DRIVEN_RATE * f64::from(eval.dt) / clip.length.max(TIME_EPSILON);
+        let mut cycles = to - from;
+        // A host may wrap a loop's time itself, and then a small step over the seam is no jump back.
+        let over_seam = cycles - cycles.signum();
+        let is_in_range = (0.0..=1.0).contains(&from) && (0.0..=1.0).contains(&to);
+        if clip.is_loop && is_in_range && over_seam.abs() < cycles.abs().min(fastest) {
+            cycles = over_seam;
+        }
+        let tempo = match continues && last.frame == eval.frame && cycles == 0.0 {
+            true => eval.get(&self.state).tempo.into(),
+            false if cycles.abs() < fastest => cycles / f64::from(eval.dt),
+            false => 0.0,
+        };
+        tick.fires_events &= cycles >= 0.0;
+        let before = wrapped(clip, from);
+        let after = before + cycles;
+        let is_finished = if clip.is_loop { after >= 1.0 } else { to >= 1.0 };
+        let pace = if tick.dt > 0.0 { cycles.abs() / tick.dt } else { 0.0 };
+        Span { before, after, phase: wrapped(clip, to), is_finished, tempo, pace }
+    }
+}
+
+fn given_time(eval: &mut EvalContext<'_>, port: &Port) -> f32 {
+    let time = eval.float(port);
+    if time.is_nan() { 0.0 } else { time.clamp(-MAX_TIME, MAX_TIME) }
+}
+
+/// How many cycles a time of the clip lies from the start of its range. It is within 0…1 unless the clip loops.
+fn cycles_at(clip: &CompressedClip, time: f32) -> f64 {
+    let cycles = if clip.length > 0.0 { (f64::from(time) - f64::from(clip.from)) / clip.length } else { 0.0 };
+    // A time that the host has rounded still reaches the end.
+    let is_at_end = (1.0 - cycles) * clip.length <= TIME_EPSILON;
+    match clip.is_loop {
+        true => cycles,
+        false if is_at_end => 1.0,
+        false => cycles.max(0.0),
+    }
+}
+
+fn wrapped(clip: &CompressedClip, cycles: f64) -> f64 {
+    if clip.is_loop { cycles - cycles.floor() } else { cycles }
+}
+
+impl Node for Player {
+    fn advance(&self, eval: &mut EvalContext<'_>, mut tick: Tick) -> UpdateResult {
+        let Some(clip) = self.clip(eval) else {
+            eval.set_output(self.finished_output, true);
+            return UpdateResult::default();
+        };
+        let Span { before, after, phase, is_finished, tempo, pace } = match &self.time {
+            Some(time) => self.follow(eval, clip, &mut tick, time),
+            None => self.play(eval, clip, tick),
+        };
+        eval.put(&self.state, State { phase: Clock::new(phase), tempo: tempo as f32 });
 
         let span = [before * clip.length, after * clip.length];
         let now = phase * clip.length;
         if !self.events.is_empty() && !eval.is_probing {
-            self.fire_events(eval, clip, tick, span, now);
+            self.fire_events(eval, clip, tick, span, now, pace * clip.length);
         }
         eval.set_output(self.time_output, clip.from + now as f32);
         eval.set_output(self.phase_output, phase as f32);
@@ -330,6 +458,17 @@ impl Node for Player {
             remaining: if left > 0.0 { left / f64::from(tempo.abs()) } else { 0.0 },
             is_loop: clip.is_loop,
         }
+    }
+
+    fn is_driven(&self) -> bool {
+        self.time.is_some()
+    }
+
+    fn given_phase(&self, eval: &mut EvalContext<'_>) -> Option<f64> {
+        let port = self.time.as_ref().map(|(port, _)| port).or(self.start.as_ref())?;
+        let clip = self.clip(eval)?;
+        let phase = wrapped(clip, cycles_at(clip, given_time(eval, port)));
+        Some(if eval.float(&self.rate) < 0.0 { 1.0 - phase } else { phase })
     }
 
     fn typical_clip(&self) -> Option<TypicalClip<'_>> {

@@ -276,7 +276,7 @@ impl Node for Machine {
         let mut moved = UpdateResult::default();
         let mut left = tick.dt;
         loop {
-            moved.replaced_share += f32::from(self.take_transition(eval, tick));
+            moved.replaced_share += f32::from(self.take_transition(eval, tick.last(left)));
             let current = self.switch.current(eval);
             let mut progress = eval.get(&self.progress);
             let State { pose, reads, .. } = &self.states[current];
@@ -287,7 +287,7 @@ impl Node for Machine {
             }
             let is_last = dt >= left - TIME_EPSILON || !eval.may_split_frame();
             let dt = if is_last { left } else { dt };
-            moved = moved.then(self.switch.advance(eval, &self.states, tick.slice(dt)));
+            moved = moved.then(self.switch.advance(eval, &self.states, tick.last(left).slice(dt)));
             progress.time = Clock::new(progress.time.get() + dt);
             if reads[1] && dt > 0.0 {
                 // A clip's speed may have changed since it was asked.

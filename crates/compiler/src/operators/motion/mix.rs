@@ -164,6 +164,8 @@ struct Mixer {
     samples: Vec<Sample>,
     /// The sample that the others are lined up with.
     lead: usize,
+    /// The first sample whose time a port sets, which the others then follow if they are kept in phase.
+    driver: Option<usize>,
     weights: Weights,
     is_synced: bool,
     /// Where the weights are stored, followed by those from before the last advance.
@@ -206,6 +208,7 @@ fn mixer(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, weights: Weights) -> 
     };
     let weight_offsets = cx.floats("weights", 2 * samples.len());
     Arc::new(Mixer {
+        driver: samples.iter().position(|sample| is_synced && sample.pose.is_driven()),
         samples,
         lead,
         weights,
@@ -301,13 +304,24 @@ impl Node for Mixer {
             tick.start.is_none() && matches!(self.weights, Weights::Space { half_life, .. } if half_life > 0.0);
         let is_smooth = is_smooth && (0..self.samples.len()).any(|index| self.weights_of(eval, index).1 > 0.0);
         let share = |(now, before): (f32, f32)| if is_smooth { (now + before) * 0.5 } else { now };
-        let phase = match tick.start {
+        let mut phase = match tick.start {
             None => eval.get(&self.cycle).phase.get().clamp(0.0, 1.0),
-            Some(Start::Beginning) => 0.0,
+            Some(Start::Beginning) => self.given_phase(eval).unwrap_or(0.0),
             Some(Start::Phase(phase)) => phase,
         };
         let (period, is_loop) = if self.is_synced { self.period(eval, heaviest, share) } else { (0.0, true) };
-        let tempo = tick.tempo.or((period > 0.0).then(|| tick.rate / period));
+        let mut tempo = tick.tempo.or((period > 0.0).then(|| tick.rate / period));
+        let mut has_jumped = false;
+        let mut goes_back = false;
+        if let Some(goal) = self.driver.and_then(|_| self.given_phase(eval)) {
+            let gap = if is_loop { goal - phase - (goal - phase).round() } else { goal - phase };
+            let has_time = tick.dt > 0.0 && tick.start.is_none();
+            tempo = Some(if has_time { gap / tick.dt } else { 0.0 });
+            // With no time to get there, the samples start again at the new phase.
+            has_jumped = !has_time && gap.abs() > 1e-9;
+            goes_back = gap < 0.0;
+            phase = if has_time { phase } else { goal };
+        }
 
         let mut moved = UpdateResult::default();
         for (index, sample) in self.samples.iter().enumerate() {
@@ -316,7 +330,7 @@ impl Node for Mixer {
             let weight = share((now, before));
             if weight > 0.0 {
                 let cycles = f64::from(sample.cycles);
-                let start = match (before > 0.0, self.is_synced) {
+                let start = match (before > 0.0 && (!has_jumped || sample.pose.is_driven()), self.is_synced) {
                     (true, _) => None,
                     (false, true) => {
                         let own = phase / cycles + sample.start;
@@ -325,7 +339,8 @@ impl Node for Mixer {
                     (false, false) => tick.start.or(Some(Start::Beginning)),
                 };
                 let tempo = tempo.map(|tempo| tempo / cycles);
-                let own = sample.pose.advance(eval, Tick { tempo, start, ..tick }.firing_events_if(index == heaviest));
+                let fires_events = index == heaviest && (!goes_back || sample.pose.is_driven());
+                let own = sample.pose.advance(eval, Tick { tempo, start, ..tick }.firing_events_if(fires_events));
                 moved = UpdateResult {
                     step: moved.step + own.step * weight,
                     replaced_share: moved.replaced_share + own.replaced_share * weight,
@@ -379,6 +394,18 @@ impl Node for Mixer {
         }
         let remaining = if phase < 1.0 - 1e-9 { (1.0 - phase) / f64::from(tempo.abs()) } else { 0.0 };
         Status { period, phase, remaining, is_loop }
+    }
+
+    fn is_driven(&self) -> bool {
+        self.driver.is_some()
+    }
+
+    fn given_phase(&self, eval: &mut EvalContext<'_>) -> Option<f64> {
+        let samples = self.driver.map_or(&self.samples[..], |driver| &self.samples[driver..=driver]);
+        samples.iter().filter(|_| self.is_synced).find_map(|sample| {
+            let shared = (sample.pose.given_phase(eval)? - sample.start) * f64::from(sample.cycles);
+            Some(if (0.0..=1.0).contains(&shared) { shared } else { shared - shared.floor() })
+        })
     }
 
     fn typical_clip(&self) -> Option<TypicalClip<'_>> {

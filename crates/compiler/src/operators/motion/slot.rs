@@ -194,10 +194,10 @@ impl Node for Slot {
                 let played = if is_stopped { 0.0 } else { remaining };
                 moved = self.advance_slice(eval, tick.slice(played));
                 left -= played;
-                self.switch.change(eval, self, 0, action.leave, tick, None);
+                self.switch.change(eval, self, 0, action.leave, tick.last(left), None);
             }
         }
-        let moved = moved.then(self.advance_slice(eval, tick.slice(left)));
+        let moved = moved.then(self.advance_slice(eval, tick.last(left).slice(left)));
         let current = self.switch.current(eval);
         // Of several slices of a frame, the last counts.
         self.action(eval.output(self.active) as usize)

@@ -129,8 +129,10 @@ impl Node for SpeedControl {
             let due = (TICK - timing.since.get()).max(0.0) / rate;
             let decides = due <= left && left > 0.0 && tick.dt - left < MAX_CONTROLLED_TIME && eval.may_split_frame();
             let dt = if decides { due } else { left };
-            let slice =
-                self.pose.advance(eval, Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick });
+            let slice = self.pose.advance(
+                eval,
+                Tick { dt, rate: tick.rate * rate, tempo: None, start: start.take(), ..tick.last(left) },
+            );
             moved = moved.then(slice);
             left -= dt;
             timing.since = Clock::new(if decides { 0.0 } else { (timing.since.get() + dt * rate).min(TICK) });

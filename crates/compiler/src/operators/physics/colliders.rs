@@ -15,7 +15,7 @@ use super::environment::{ground, radius_scale};
 use super::float_in_range;
 use super::twins::{Instance, MIRROR};
 use super::workspace::Workspace;
-use crate::bind::{Context, JointId, State, TypedElement, View};
+use crate::bind::{Context, JointId, PointSpace, State, TypedElement, View};
 use crate::operators::posed::Posed;
 
 const fn length(name: &'static str, ty: Type, help: &'static str) -> Attribute {
@@ -200,7 +200,7 @@ impl DeclaredCollider<'_> {
         let space = JointSpace::named(posed, item, self.instance, "joint");
         let is_enabled = cx.port(item, "enabled");
         let offset = cx.optional_port(item, "offset");
-        let floor = || ground(cx, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
+        let floor = || ground(cx, PointSpace::Upright, &[cx.zero()], cx.constant(1.0), cx.constant(50.0))[0];
         let (origin, up) = offset.map_or_else(floor, |offset| (space.point(offset), cx.zero()));
         let rest_source = base.zip(offset).filter(|_| !self.collider.kind.is_boundary());
         let rest_origin = rest_source.map_or(origin, |(base, offset)| space.rest_point(base, offset));

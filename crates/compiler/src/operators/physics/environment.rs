@@ -7,23 +7,28 @@ use kinerig_kernels::physics::environment::{
 use kinerig_runtime::Attribute;
 use kinerig_runtime::executor::{Bool, Float, Matrix, Slot, Typed, Vec3};
 
-use crate::bind::{Context, JointId, TypedElement, View};
+use crate::bind::{Context, JointId, PointSpace, State, TypedElement, View};
 
 pub(super) const GRAVITY: Attribute =
     Attribute::port("gravity", Type::Vec3, "In world space, in metres a second squared.").or("0 -9.81 0");
 
 /// Stores a slot as state, and gives the value that it had in the last frame.
 fn previous_value<S: Typed>(cx: &Context<'_>, item: TypedElement<'_>, name: &str, slot: S) -> S {
+    S::at(kept(cx, item, name, slot).wire.row)
+}
+
+fn kept<S: Typed>(cx: &Context<'_>, item: TypedElement<'_>, name: &str, slot: S) -> State {
     let state = cx.state(item, name, Value::from_floats(S::TYPE, &[0.0; 4]));
     cx.keep(state, slot.wire());
-    S::at(state.wire.row)
+    state
 }
 
 /// The transform of model space that leaves simulated points where they were in the world.
 pub(super) fn world_delta(cx: &Context<'_>, item: TypedElement<'_>, has_started: Bool) -> RootDeltaSlots {
     let root = cx.model_to_world();
-    let [x, y, z, origin] =
-        <[Vec3; 4]>::from(columns(cx, root)).map_each(|column| previous_value(cx, item, "root", column));
+    let states = <[Vec3; 4]>::from(columns(cx, root)).map_each(|column| kept(cx, item, "root", column));
+    cx.mark_point(states[3], PointSpace::World);
+    let [x, y, z, origin] = states.map_each(|state| Vec3::at(state.wire.row));
     root_delta(cx, root, (x, y, z, origin), has_started)
 }
 
@@ -65,12 +70,19 @@ pub(super) fn radius_scale(cx: &Context<'_>, joint: JointId, matrix: Matrix) -> 
 }
 
 /// Asks the host for the ground under points of model space, from `above` each down to `below` it. Gives a point and a
-/// normal in model space; where there is none, the root's own floor. A negative `below` asks nothing.
-pub(super) fn ground(cx: &Context<'_>, points: &[Vec3], above: Float, below: Float) -> Vec<(Vec3, Vec3)> {
-    let root = cx.model_to_world();
+/// normal in model space; where there is none, the root's own floor. A negative `below` asks nothing. Down is that
+/// of `space`.
+pub(super) fn ground(
+    cx: &Context<'_>,
+    space: PointSpace,
+    points: &[Vec3],
+    above: Float,
+    below: Float,
+) -> Vec<(Vec3, Vec3)> {
+    let root = cx.model_to(space);
     let rays = points.iter().map(|&point| ground_ray(cx, root, point, above, below)).collect_vec();
     rays.iter()
-        .zip(cx.ground(&rays))
+        .zip(cx.ground(space, &rays))
         .map(|(ray, hit)| ground_plane(cx, root, ray.0, hit.height, hit.normal))
         .collect_vec()
 }

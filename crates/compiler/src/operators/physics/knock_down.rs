@@ -19,7 +19,7 @@ use super::environment::GRAVITY;
 use super::twins::Instance;
 use super::workspace::Workspace;
 use super::{bodies, environment};
-use crate::bind::{Context, JointId, TypedElement, View};
+use crate::bind::{Context, JointId, PointSpace, TypedElement, View};
 use crate::operators::ik::{WEIGHT_AND_LAYER, saturated_port};
 use crate::operators::posed::{Posed, write_rotation, write_translation};
 use crate::registry::Builtin;
@@ -120,7 +120,8 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     let work = Workspace::new(cx, item, &ragdoll);
     let size = max_with(cx, 1e-6, environment::size(cx, top, posed.matrix(top)));
     let is_hit = cx.port(item, "when");
-    let (is_down, ragdoll_weight) = set_header_inputs(&posed, item, &work, (size, is_hit));
+    let gravity: Vec3 = cx.port(item, "gravity");
+    let (is_down, ragdoll_weight) = set_header_inputs(&posed, item, &work, (size, is_hit, gravity));
     let weight = saturated_port(cx, item, "weight");
     let mut frozen_pose = FrozenPose { cx, item, ragdoll_weight, weight, joints: HashMap::new() };
 
@@ -163,8 +164,14 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     }
     let rows: Vec<usize> = (0..parts.len()).map(|index| ragdoll.body_row(index)).collect_vec();
     let above = algebra::multiply_floats(cx, size, cx.constant(0.6));
+    // Under a gravity that never changes, the body falls on to the world's ground, however its root is tilted.
+    let space = if cx.is_constant(gravity.row()) && cx.at_rest(gravity).y < 0.0 {
+        PointSpace::World
+    } else {
+        PointSpace::Upright
+    };
     for (&row, (point, up)) in
-        rows.iter().zip(environment::ground(cx, &centres, above, ground_ray_length(cx, is_down, is_hit)))
+        rows.iter().zip(environment::ground(cx, space, &centres, above, ground_ray_length(cx, is_down, is_hit)))
     {
         work.set_input(row, body::GROUND_POINT, point);
         work.set_input(row, body::GROUND_NORMAL, up);
@@ -186,8 +193,8 @@ fn knock_down(cx: &Context<'_>, item: TypedElement<'_>) {
     );
     cx.output("down", is_positive(cx, work.result(0, head::IS_DOWN)));
     cx.output("settled", is_positive(cx, work.result(0, head::IS_SETTLED)));
-    cx.output("position", algebra::point(cx, cx.model_to_world(), at));
-    cx.output("wound", algebra::point(cx, cx.model_to_world(), work.result(0, head::WOUND)));
+    cx.output_point("position", algebra::point(cx, cx.model_to_world(), at));
+    cx.output_point("wound", algebra::point(cx, cx.model_to_world(), work.result(0, head::WOUND)));
     cx.output("gap", work.result(0, head::PALM_DISTANCE));
 }
 
@@ -197,7 +204,7 @@ fn set_header_inputs(
     posed: &Posed<'_>,
     item: TypedElement<'_>,
     work: &Workspace<'_>,
-    (size, is_hit): (Float, Bool),
+    (size, is_hit, gravity): (Float, Bool, Vec3),
 ) -> (Float, Float) {
     let cx = posed.cx;
     let root = cx.model_to_world();
@@ -215,8 +222,8 @@ fn set_header_inputs(
         head::HIT_POSITION,
         JointSpace::named(posed, item, Instance::Original, "wound-joint").point(cx.port(item, "wound")),
     );
-    for (field, port) in [(head::GRAVITY, "gravity"), (head::IMPULSE, "impulse")] {
-        work.set_input(0, field, world_vector_to_model(cx, root, cx.port(item, port), size));
+    for (field, vector) in [(head::GRAVITY, gravity), (head::IMPULSE, cx.port(item, "impulse"))] {
+        work.set_input(0, field, world_vector_to_model(cx, root, vector, size));
     }
     let numbers = [
         (head::RATE, "rate"),

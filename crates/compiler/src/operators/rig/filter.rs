@@ -60,6 +60,7 @@ fn delay(cx: &Context<'_>, item: TypedElement<'_>) {
         Some(x) => cx.keep(latest, x.wire),
         None => cx.keep_later(latest, "x"),
     }
+    cx.trace_filter(value, &[previous, latest], x.map(|x| x.wire));
     cx.output_signal("value", Signal::like(value, x));
 }
 
@@ -106,5 +107,6 @@ fn smooth(cx: &Context<'_>, item: TypedElement<'_>) {
     };
     let value = select(cx, cx.has_started(item), smoothed, goal);
     cx.keep(last, value);
+    cx.trace_filter(value, &[last], Some(goal));
     cx.output_signal("value", Signal::like(value, Some(x)));
 }
