@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use crate::lane::{Lane, Lane8};
-use crate::rows::WideRow;
+use crate::integers::Lane16;
+use crate::lane::Lane8;
 use crate::simd::{Narrow, NarrowToken, Wide, WideToken};
 
 /// The SIMD instructions that a [`Crowd`](crate::Crowd) runs on. All give the same bits.
@@ -27,7 +27,7 @@ pub trait Lane8Task {
 
 /// Work on sixteen lanes.
 pub trait LaneTask {
-    fn run<L: Lane<Row = WideRow>>(self);
+    fn run<L: Lane16>(self);
 }
 
 /// Defines functions whose body is generic over the wide lane `L`, for SIMD across joints or features. Each takes an
@@ -43,7 +43,7 @@ macro_rules! wide {
             struct $name<'a> { $($argument: $ty),* }
             impl $crate::LaneTask for $name<'_> {
                 #[inline(always)]
-                fn run<L: $crate::Lane<Row = $crate::WideRow>>(self) {
+                fn run<L: $crate::Lane16>(self) {
                     let Self { $($argument),* } = self;
                     $body
                 }

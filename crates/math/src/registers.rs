@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::rows::{LANES, Row, WideRow};
+use crate::rows::{LANES, Row, WIDTH, WideRow};
 
 /// Operations on a row type `R` that an instruction set can do better than plain code.
 pub(crate) trait Registers<R: Pod>: Copy {
@@ -31,6 +31,28 @@ pub(crate) trait Permute: Copy {
     }
 }
 
+pub(crate) trait PermuteWide: Copy {
+    /// Lane `i` of the result is lane `lanes[i] % 16` of `row`.
+    #[inline(always)]
+    fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
+        let mut permuted = row;
+        for (float, lane) in permuted.0.iter_mut().zip(lanes) {
+            *float = row.0[lane as usize % WIDTH];
+        }
+        permuted
+    }
+
+    /// Extends the sign of each byte.
+    #[inline(always)]
+    fn widened(self, bytes: &[i8; WIDTH]) -> [u32; WIDTH] {
+        let mut words = [0; WIDTH];
+        for (word, &byte) in words.iter_mut().zip(bytes) {
+            *word = byte as u32;
+        }
+        words
+    }
+}
+
 #[inline(always)]
 fn transposed<R: Pod>(rows: [R; 4]) -> [R; 4] {
     let width = size_of::<R>() / size_of::<f32>();
@@ -47,12 +69,13 @@ fn transposed<R: Pod>(rows: [R; 4]) -> [R; 4] {
 
 #[cfg(not(target_arch = "x86_64"))]
 mod portable {
-    use super::{Permute, Registers, Row, WideRow};
+    use super::{Permute, PermuteWide, Registers, Row, WideRow};
     use crate::instruction_set::Baseline;
 
     impl Registers<Row> for Baseline {}
     impl Registers<WideRow> for Baseline {}
     impl Permute for Baseline {}
+    impl PermuteWide for Baseline {}
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -61,7 +84,7 @@ mod x86 {
 
     use fearless_simd::{Avx2, Avx512, Sse2};
 
-    use super::{LANES, Permute, Registers, Row, WideRow};
+    use super::{LANES, Permute, PermuteWide, Registers, Row, WIDTH, WideRow};
 
     macro_rules! registers {
         ($level:ident, $row:ty, $vector:ty, $class:ident[$($part:ident)*], $low:ident, $high:ident, $shuffle:ident) => {
@@ -130,6 +153,42 @@ mod x86 {
                 }
             );
             permuted(self, *row, *lanes)
+        }
+    }
+
+    impl PermuteWide for Sse2 {}
+
+    impl PermuteWide for Avx2 {
+        #[inline(always)]
+        fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
+            fearless_simd::kernel!(
+                #[inline(always)]
+                fn permuted(_level: Avx2, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
+                    let [low, high]: [__m256; 2] = bytemuck::cast(row);
+                    let lanes: [__m256i; 2] = bytemuck::cast(lanes);
+                    let mut halves = [low; 2];
+                    for (half, lanes) in halves.iter_mut().zip(lanes) {
+                        let is_high = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(lanes));
+                        let from_low = _mm256_permutevar8x32_ps(low, lanes);
+                        *half = _mm256_blendv_ps(from_low, _mm256_permutevar8x32_ps(high, lanes), is_high);
+                    }
+                    bytemuck::cast(halves)
+                }
+            );
+            permuted(self, row, lanes)
+        }
+    }
+
+    impl PermuteWide for Avx512 {
+        #[inline(always)]
+        fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
+            fearless_simd::kernel!(
+                #[inline(always)]
+                fn permuted(_level: Avx512, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
+                    bytemuck::cast(_mm512_permutexvar_ps(bytemuck::cast(lanes), bytemuck::cast(row)))
+                }
+            );
+            permuted(self, row, lanes)
         }
     }
 

@@ -1,21 +1,22 @@
 //! Vectors of eight and of sixteen lanes, for each instruction set.
 
-use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16, i32x8, i32x16, mask32x8, mask32x16, u32x8, u32x16};
 
 use crate::elementary::elementary_functions;
 use crate::instruction_set::Token;
+use crate::integers::{Integers, Lane16};
 use crate::lane::{Lane, Lane8, Real, SIGN_BIT};
-use crate::registers::{Permute, Registers};
+use crate::registers::{Permute, PermuteWide, Registers};
 use crate::rows::{LANES, Row, WIDTH, WideRow};
 
 pub(crate) trait NarrowToken: Token + Registers<Row> + Permute {}
 impl<S: Token + Registers<Row> + Permute> NarrowToken for S {}
 
-pub(crate) trait WideToken: Token + Registers<WideRow> {}
-impl<S: Token + Registers<WideRow>> WideToken for S {}
+pub(crate) trait WideToken: Token + Registers<WideRow> + PermuteWide {}
+impl<S: Token + Registers<WideRow> + PermuteWide> WideToken for S {}
 
 /// Runs `work` as a function of its own, which has the instruction set of `S`.
 #[inline(never)]
@@ -235,5 +236,83 @@ impl<S: NarrowToken> Lane8 for Narrow<S> {
     #[inline(always)]
     fn permuted(row: &Row, lanes: &[u32; LANES]) -> Self {
         primitive!(Self::load(&S::proof().permuted(row, lanes)))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct WideIntegers<S: WideToken>(u32x16<S>);
+
+macro_rules! integer_operators {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl<S: WideToken> $operator for WideIntegers<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                primitive!(Self(self.0.$method(other.0)))
+            }
+        }
+    )*};
+}
+
+integer_operators!(Add::add, Sub::sub, Mul::mul, BitAnd::bitand, BitOr::bitor, Shl::shl, Shr::shr);
+
+impl<S: WideToken> Integers for WideIntegers<S> {
+    #[inline(always)]
+    fn splat(value: u32) -> Self {
+        primitive!(Self(u32x16::splat(S::proof(), value)))
+    }
+    #[inline(always)]
+    fn from_array(values: [u32; WIDTH]) -> Self {
+        primitive!(Self(u32x16::load_array(S::proof(), values)))
+    }
+    #[inline(always)]
+    fn from_bytes(bytes: &[i8; WIDTH]) -> Self {
+        primitive!(Self::from_array(S::proof().widened(bytes)))
+    }
+    #[inline(always)]
+    fn to_array(self) -> [u32; WIDTH] {
+        primitive!(self.0.to_array())
+    }
+    #[inline(always)]
+    fn shifted_left(self, bits: u32) -> Self {
+        Self(self.0 << bits)
+    }
+    #[inline(always)]
+    fn shifted_right(self, bits: u32) -> Self {
+        Self(self.0 >> bits)
+    }
+    #[inline(always)]
+    fn count_ones(self) -> Self {
+        primitive!(Self(self.0.count_ones()))
+    }
+    #[inline(always)]
+    fn running_sums(self) -> Self {
+        primitive!({
+            let sums = self.0 + self.0.shift_elements_right::<1>(0);
+            let sums = sums + sums.shift_elements_right::<2>(0);
+            let sums = sums + sums.shift_elements_right::<4>(0);
+            Self(sums + sums.shift_elements_right::<8>(0))
+        })
+    }
+}
+
+impl<S: WideToken> Lane16 for Wide<S> {
+    type Integers = WideIntegers<S>;
+
+    #[inline(always)]
+    fn from_bits(bits: Self::Integers) -> Self {
+        primitive!(Self(bits.0.bitcast()))
+    }
+    #[inline(always)]
+    fn to_bits(self) -> Self::Integers {
+        primitive!(WideIntegers(self.bits()))
+    }
+    #[inline(always)]
+    fn from_signed(integers: Self::Integers) -> Self {
+        primitive!(Self(integers.0.bitcast::<i32x16<S>>().to_float()))
+    }
+    #[inline(always)]
+    fn permuted(self, lanes: Self::Integers) -> Self {
+        primitive!(Self::load(&S::proof().permuted_wide(self.to_row(), lanes.to_array())))
     }
 }

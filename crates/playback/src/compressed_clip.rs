@@ -1,19 +1,36 @@
 //! A clip made ready to play.
+//!
+//! A stored clip is these values, then its [`Keys`], and then its curves: its length and its start in the source, as
+//! `f32`; whether it loops, and whether it has a root path; the `u32` counts of its contacts and of its morphs; and the
+//! names of its named curves. The curves are in that order, with the path as four: left, up, forward and yaw.
+//!
+//! A contact's target is its leg's toe, and a morph's is its index.
+//!
+//! It depends on the clip's settings and on the skeleton. It holds the contacts and the named curves that the rig read
+//! when it was compressed, and another rig may read any of them in any order.
+
+use std::sync::Arc;
 
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Clip, CollectVec, Diagnostic, Interpolation, Limits, Track, TrackTarget, Transform};
 use kinerig_math::{InstructionSet, Q, V3};
 
+use super::codec::{CurveSource, Curves, Keys, compress_clip};
 use super::contact_labels::ContactLabels;
-use super::contacts::ContactLeg;
+use super::contacts::{ContactLeg, signed_contact};
 use super::extract::{RootOptions, root_path};
-use super::keys::Keys;
+use super::joint_map::JointMap;
 use super::mirror::Mirror;
-use super::pack::Packer;
-use super::path::Path;
 use super::pose::PoseRows;
 use super::root_motion::RootMotionDelta;
 use super::skeleton_info::SkeletonInfo;
+use super::storage::{Reader, Writer};
+
+/// How far the root's path may be changed, in metres and radians, and how far a contact may.
+const PATH_TOLERANCE: f32 = 1e-6;
+const CONTACT_TOLERANCE: f32 = 1e-3;
+/// A morph is taken to move the skin by no more than this many metres.
+const MORPH_REACH: f32 = 0.5;
 
 /// How a source clip is trimmed, looped, mirrored and compressed.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,24 +47,35 @@ pub struct ClipSettings {
     pub curves: Vec<Track>,
 }
 
-struct ScalarTrack {
-    /// Its index among a pose's scalars.
-    slot: usize,
-    track: Track,
-    /// What is subtracted for each second played, so that a loop ends as it starts.
-    drift: f32,
-}
-
-/// A clip that is ready to sample. Its time runs from 0 to `length`.
+/// A clip that is ready to sample. Its time runs from 0 to `length`. A clone shares its data.
+#[derive(Clone)]
 pub struct CompressedClip {
     pub length: f64,
     pub is_loop: bool,
     /// The time in the source at which it starts.
     pub from: f32,
     keys: Keys,
-    scalars: Vec<ScalarTrack>,
-    contacts: ContactLabels,
-    path: Option<Path>,
+    curves: Curves,
+    has_path: bool,
+    contacts: u32,
+    morphs: u32,
+    named_curves: Arc<[NamedCurve]>,
+    /// For each leg that the rig reads, the curve of its contact.
+    leg_curves: Arc<[Option<u32>]>,
+}
+
+struct NamedCurve {
+    name: String,
+    /// Its index among those that the rig reads.
+    index: Option<usize>,
+}
+
+fn named_curves(names: Vec<String>, read: &[String]) -> Arc<[NamedCurve]> {
+    if names.is_empty() {
+        return Arc::default();
+    }
+    let find = |name: String| NamedCurve { index: read.iter().position(|other| *other == name), name };
+    names.into_iter().map(find).collect_vec().into()
 }
 
 impl CompressedClip {
@@ -64,7 +92,7 @@ impl CompressedClip {
         let from = settings.from;
         let rest = skeleton_info.rest_pose();
         let length = (settings.to.unwrap_or(clip.duration()) - from).max(0.0);
-        let times = key_times(clip, from, length);
+        let mut times = key_times(clip, from, length);
         let max_keys = limits.baked_transforms / rest.len().max(1);
         let too_long = || exceeded(&format!("clip `{}`", clip.name), "baked_transforms", limits.baked_transforms);
         if times.len() > max_keys {
@@ -84,6 +112,10 @@ impl CompressedClip {
             let frames = times.iter().map(|&time| skeleton_info.model_pose(&whole(time))).collect_vec();
             root_path(skeleton_info, &times, &frames, options, settings.is_loop)
         });
+        let source_keys = times.len();
+        if let Some((_, path)) = &root {
+            times.clone_from(&path.times);
+        }
         let in_place = |time: f32| {
             let mut pose = whole(time);
             if let Some((joint, path)) = &root {
@@ -98,28 +130,104 @@ impl CompressedClip {
             LoopCorrection::default()
         };
         let pose_at = &|time: f32| correction.apply(in_place(time), time / length);
-        let keys =
-            Packer { skeleton_info, pose_at, bound: settings.error, max_keys }.pack(&times).ok_or_else(too_long)?;
+        let keys = compress_clip(skeleton_info, pose_at, &times, source_keys, settings.error, max_keys)
+            .ok_or_else(too_long)?;
 
-        let mut scalars = Vec::<ScalarTrack>::new();
-        for track in clip.tracks.iter().chain(&settings.curves) {
-            let morphs = &skeleton_info.morph_twins;
-            let slot = match track.target() {
-                &TrackTarget::Morph(morph) => {
-                    morphs.get(morph).map(|&twin| if settings.is_mirrored { twin } else { morph })
-                }
-                TrackTarget::Curve(name) => curves.iter().position(|c| c == name).map(|curve| morphs.len() + curve),
-                _ => None,
-            };
-            // A curve, such as a distance, may be meant to jump where the loop wraps.
-            let is_morph = matches!(track.target(), TrackTarget::Morph(_));
-            let is_corrected = is_loop && is_morph && track.interpolation() != Interpolation::Step;
-            let drift =
-                if is_corrected { (track.sample(from + length).x - track.sample(from).x) / length } else { 0.0 };
-            scalars.extend(slot.map(|slot| ScalarTrack { slot, track: track.clone(), drift }));
-        }
+        let columns: [Vec<f32>; 4] = std::array::from_fn(|column| {
+            root.iter().flat_map(|(_, path)| &path.placements).map(|placement| placement[column]).collect_vec()
+        });
         let contacts = ContactLabels::new(skeleton_info, legs, length, whole);
-        Ok(Self { length: length.into(), is_loop, from, keys, scalars, contacts, path: root.map(|(_, path)| path) })
+        let mut sources = Vec::new();
+        for values in columns.iter().filter(|_| root.is_some()) {
+            sources.push(CurveSource::linear(&times, values, PATH_TOLERANCE));
+        }
+        let leg_curves = (sources.len() as u32..).take(legs.len()).map(Some).collect_vec().into();
+        for (leg, labels) in legs.iter().zip(&contacts.legs) {
+            sources.push(CurveSource {
+                target: leg.toe,
+                ..CurveSource::linear(&contacts.times, labels, CONTACT_TOLERANCE)
+            });
+        }
+        let first_morph = sources.len();
+        sources.extend(morph_sources(clip, settings, skeleton_info, length));
+        let morphs = (sources.len() - first_morph) as u32;
+        let mut names = Vec::<String>::new();
+        for track in clip.tracks.iter().chain(&settings.curves).rev() {
+            if let TrackTarget::Curve(name) = track.target()
+                && curves.contains(name)
+                && !names.contains(name)
+            {
+                names.push(name.clone());
+                sources.push(CurveSource::of_track(track, from, from + length));
+            }
+        }
+        Ok(Self {
+            length: length.into(),
+            is_loop,
+            from,
+            keys,
+            curves: Curves::new(&sources),
+            has_path: root.is_some(),
+            contacts: contacts.legs.len() as u32,
+            morphs,
+            named_curves: named_curves(names, curves),
+            leg_curves,
+        })
+    }
+
+    /// The same data, to play on the host that `map` takes the stored joints and morphs to.
+    pub fn mapped(&self, map: &JointMap) -> Self {
+        Self { keys: self.keys.mapped(map), ..self.clone() }
+    }
+
+    /// The memory that it takes, which is a little more than it writes.
+    pub fn bytes(&self) -> usize {
+        let names: usize = self.named_curves.iter().map(|curve| size_of::<NamedCurve>() + curve.name.len()).sum();
+        size_of::<Self>() + self.keys.bytes() + self.curves.bytes() + names + size_of_val(&*self.leg_curves)
+    }
+
+    /// Writes the stored joints' data, whatever they are mapped to.
+    pub fn write(&self, writer: &mut Writer) {
+        let names = self.named_curves.iter().map(|curve| curve.name.as_str()).collect_vec();
+        writer.value(&(self.length as f32, self.from, self.is_loop, self.has_path, self.contacts, self.morphs, names));
+        self.keys.write(writer);
+        self.curves.write(writer);
+    }
+
+    /// Reads a clip in place, for a rig that reads the named `curves` and the contacts of the host's `legs`.
+    pub fn read(reader: &mut Reader, map: &JointMap, curves: &[String], legs: &[ContactLeg]) -> Option<Self> {
+        let (length, from, is_loop, has_path, contacts, morphs, names): (f32, _, _, _, _, _, _) = reader.value()?;
+        let mut clip = Self {
+            length: length.into(),
+            is_loop,
+            from,
+            keys: Keys::read(reader, map)?,
+            curves: Curves::read(reader)?,
+            has_path,
+            contacts,
+            morphs,
+            named_curves: named_curves(names, curves),
+            leg_curves: Arc::default(),
+        };
+        let count = 4 * u64::from(has_path) + u64::from(contacts) + u64::from(morphs) + clip.named_curves.len() as u64;
+        let has_length = length > 0.0 || (length == 0.0 && !is_loop);
+        if !has_length || !(from + length).is_finite() || count != clip.curves.len() as u64 {
+            return None;
+        }
+        let first_contact = 4 * u32::from(has_path);
+        let curve_of = |leg: &ContactLeg| {
+            let is_of_leg = |&curve: &u32| map.host_joint(clip.curves.target(curve as usize)) == Some(leg.toe);
+            (first_contact..first_contact + contacts).find(is_of_leg)
+        };
+        if !legs.is_empty() {
+            clip.leg_curves = legs.iter().map(curve_of).collect_vec().into();
+        }
+        Some(clip)
+    }
+
+    /// Whether it takes any channel of a stored joint from the stored rest pose.
+    pub fn moves(&self, joint: usize) -> bool {
+        self.keys.moves(joint)
     }
 
     /// Overwrites the joints and the contacts of `out`, and those of its scalars that the clip has.
@@ -128,24 +236,59 @@ impl CompressedClip {
         let time =
             if self.is_loop && !(0.0..=self.length).contains(&time) { time.rem_euclid(self.length) } else { time };
         let time = time.clamp(0.0, self.length) as f32;
-        self.keys.sample(set, time, out);
-        self.contacts.sample(time, out.contacts_mut());
-        for ScalarTrack { slot, track, drift } in &self.scalars {
-            out.scalars_mut()[*slot] = track.sample(self.from + time).x - drift * time;
+        self.keys.sample(set, time.into(), out);
+        for (contact, curve) in out.contacts_mut().iter_mut().zip(&*self.leg_curves) {
+            let planted = curve.map(|curve| self.curves.sample(curve as usize, time.into()) as f32);
+            *contact = planted.map_or(0.0, |planted| signed_contact(planted.clamp(0.0, 1.0)));
         }
+        let first_morph = 4 * usize::from(self.has_path) + self.contacts as usize;
+        if first_morph < self.curves.len() {
+            self.sample_scalars(first_morph, time, out.scalars_mut());
+        }
+    }
+
+    fn sample_scalars(&self, first_morph: usize, time: f32, scalars: &mut [f32]) {
+        let map = &self.keys.map().0;
+        let first_named = first_morph + self.morphs as usize;
+        for curve in first_morph..self.curves.len() {
+            let slot = match curve.checked_sub(first_named) {
+                None => map.morphs.get(self.curves.target(curve)).map(|&morph| morph as usize),
+                Some(named) => self.named_curves[named].index.map(|index| map.host_morphs + index),
+            };
+            if let Some(scalar) = slot.and_then(|slot| scalars.get_mut(slot)) {
+                let value = self.curves.sample(curve, (self.from + time).into()) as f32;
+                *scalar = (value - self.curves.drift(curve) * time).clamp(f32::MIN, f32::MAX);
+            }
+        }
+    }
+
+    /// The root's motion between two times within the clip. The path is sampled in double precision, so that many short
+    /// steps add up to one long one.
+    fn travel_within(&self, start: f64, end: f64) -> RootMotionDelta {
+        let mut yaw = 0.0;
+        let mut change = [0.0; 4];
+        for (curve, change) in change.iter_mut().enumerate() {
+            yaw = self.curves.sample(curve, start);
+            *change = (self.curves.sample(curve, end) - yaw) as f32;
+        }
+        let [x, y, z, turn] = change;
+        RootMotionDelta::along(V3::new(x, y, z), yaw as f32, turn).finite_or_zero()
     }
 
     /// The root's motion from `start`, which lies within the clip, to `end`, which may lie cycles away.
     #[inline]
     pub fn travel(&self, start: f64, end: f64) -> RootMotionDelta {
-        let Some(path) = self.path.as_ref().filter(|_| start != end) else { return RootMotionDelta::ZERO };
+        if !self.has_path || start == end {
+            return RootMotionDelta::ZERO;
+        }
         if !self.is_loop || (0.0..=self.length).contains(&end) {
-            return path.between(start, end);
+            return self.travel_within(start, end);
         }
         let cycles = (end / self.length).floor();
         let (leaves, returns) = if cycles > 0.0 { (self.length, 0.0) } else { (0.0, self.length) };
-        let whole = path.between(returns, leaves) * (cycles.abs() - 1.0) as f32;
-        path.between(start, leaves).then(whole).then(path.between(returns, end - cycles * self.length))
+        let whole = self.travel_within(returns, leaves) * (cycles.abs() - 1.0) as f32;
+        let rest = self.travel_within(returns, end - cycles * self.length);
+        self.travel_within(start, leaves).then(whole).then(rest).finite_or_zero()
     }
 
     /// The root's velocity around `time`. Taken over a span, it does not jump at keys.
@@ -157,6 +300,30 @@ impl CompressedClip {
         let span = (self.travel(time, end) - self.travel(time, start)) * (1.0 / (end - start) as f32);
         span.finite_or_zero()
     }
+}
+
+fn morph_sources<'a>(
+    clip: &'a Clip,
+    settings: &ClipSettings,
+    skeleton_info: &SkeletonInfo,
+    length: f32,
+) -> Vec<CurveSource<'a>> {
+    let from = settings.from;
+    let mut sources = Vec::new();
+    for track in &clip.tracks {
+        let &TrackTarget::Morph(morph) = track.target() else { continue };
+        let Some(&twin) = skeleton_info.morph_twins.get(morph) else { continue };
+        // Only a morph is made to end as it starts. A curve, such as a distance, may be meant to jump there.
+        let is_corrected = settings.is_loop && length > 0.0 && track.interpolation() != Interpolation::Step;
+        let drift = if is_corrected { (track.sample(from + length).x - track.sample(from).x) / length } else { 0.0 };
+        sources.push(CurveSource {
+            target: if settings.is_mirrored { twin } else { morph },
+            tolerance: settings.error / MORPH_REACH,
+            drift: if drift.is_finite() { drift } else { 0.0 },
+            ..CurveSource::of_track(track, from, from + length)
+        });
+    }
+    sources
 }
 
 /// Times from 0 to `length` between which every joint's track is smooth.

@@ -3,7 +3,7 @@
 use kinerig_anim::{CollectVec, Transform, median};
 use kinerig_math::V3;
 
-use super::contacts::{ContactLeg, signed_contact};
+use super::contacts::ContactLeg;
 use super::skeleton_info::SkeletonInfo;
 
 /// Labels a second.
@@ -27,8 +27,8 @@ const SLIP_FACTOR: f32 = 1.5;
 /// How planted each leg of a clip is, within 0…1, at even times from its start to its end.
 #[derive(Default)]
 pub(super) struct ContactLabels {
-    legs: Vec<Vec<f32>>,
-    interval: f32,
+    pub legs: Vec<Vec<f32>>,
+    pub times: Vec<f32>,
 }
 
 /// One leg at one time, in metres, with velocities along the ground.
@@ -64,18 +64,7 @@ impl ContactLabels {
         let samples = paths.iter().zip(&sizes).map(|(path, &size)| leg_samples(path, size, interval)).collect_vec();
         let ground = ground_velocity(&samples);
         let legs = samples.iter().zip(sizes).map(|(samples, size)| leg_labels(samples, size, ground)).collect_vec();
-        Self { legs, interval }
-    }
-
-    /// Overwrites `contacts` with those at a time within the clip.
-    #[inline]
-    pub fn sample(&self, time: f32, contacts: &mut [f32]) {
-        for (contact, labels) in contacts.iter_mut().zip(&self.legs) {
-            let place = time / self.interval;
-            let index = (place as usize).min(labels.len() - 2);
-            let fraction = (place - index as f32).min(1.0);
-            *contact = signed_contact(labels[index] + (labels[index + 1] - labels[index]) * fraction);
-        }
+        Self { legs, times: (0..=spans).map(|index| index as f32 * interval).collect_vec() }
     }
 }
 

@@ -1,26 +1,27 @@
 //! Clips as the runtime plays them: trimmed, looped, separated from their root motion, and compressed for SIMD across
 //! joints. Also the stored databases of motion matching.
 
+mod codec;
 mod compressed_clip;
 mod contact_labels;
 mod contacts;
 mod extract;
 mod gait;
-mod keys;
+mod joint_map;
 pub mod matching;
 mod mirror;
-mod pack;
 mod path;
 pub mod pose;
 mod root_motion;
 mod skeleton_info;
 pub mod storage;
 
+pub use codec::{Keys, compress_poses};
 pub use compressed_clip::{ClipSettings, CompressedClip, LoopCorrection};
 pub use contacts::{ContactLeg, ContactMap};
 pub use extract::{RootOptions, joint_placements, root_path, shows_facing, unwrap_yaw};
 pub use gait::{GaitSignature, count_strides};
-pub use keys::Keys;
+pub use joint_map::JointMap;
 pub use mirror::Mirror;
 pub use path::{Path, RootPlacement};
 pub use pose::PoseRows;

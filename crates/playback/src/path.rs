@@ -1,9 +1,5 @@
 //! Where a clip's root goes.
 
-use kinerig_math::V3;
-
-use super::root_motion::RootMotionDelta;
-
 /// Metres to the left, up and forward, and radians turned to the left, not wrapped.
 pub type RootPlacement = [f32; 4];
 
@@ -28,12 +24,5 @@ impl Path {
             let b = f64::from(self.placements[to][i]);
             a + (b - a) * t
         })
-    }
-
-    pub fn between(&self, start: f64, end: f64) -> RootMotionDelta {
-        let from = self.at(start);
-        let to = self.at(end);
-        let [x, y, z, yaw] = std::array::from_fn(|i| (to[i] - from[i]) as f32);
-        RootMotionDelta::along(V3::new(x, y, z), from[3] as f32, yaw)
     }
 }

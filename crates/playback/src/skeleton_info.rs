@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 use kinerig_anim::{Body, CollectVec, Joint, Skeleton, Transform};
 use kinerig_math::{Affine, Q, Real, V3, WIDTH};
 
+use super::joint_map::JointMap;
+
 /// The character's directions in the skeleton's own axes, which may be of either handedness.
 #[derive(Clone, Copy, Debug)]
 pub struct CharacterAxes {
@@ -140,6 +142,7 @@ pub struct SkeletonInfo {
     pub morph_twins: Vec<usize>,
     pub rest: Vec<ModelTransform>,
     body: OnceLock<Body>,
+    joint_map: OnceLock<JointMap>,
 }
 
 impl SkeletonInfo {
@@ -161,7 +164,15 @@ impl SkeletonInfo {
             }
         }
         let morph_twins = pair(skeleton.morphs().iter().map(|morph| morph.name.as_str()).collect_vec());
-        let mut skeleton_info = Self { skeleton, axes, twins, morph_twins, rest: Vec::new(), body: OnceLock::new() };
+        let mut skeleton_info = Self {
+            skeleton,
+            axes,
+            twins,
+            morph_twins,
+            rest: Vec::new(),
+            body: OnceLock::new(),
+            joint_map: OnceLock::new(),
+        };
         skeleton_info.rest = skeleton_info.model_pose(&skeleton_info.rest_pose());
         skeleton_info
     }
@@ -170,6 +181,11 @@ impl SkeletonInfo {
     pub fn rest_pose(&self) -> Vec<Transform> {
         let unit = |joint: &Joint| joint.rest.with_rotation(Q::from(joint.rest.rotation()).normalized().into());
         self.skeleton.joints().iter().map(unit).collect_vec()
+    }
+
+    /// The map for keys that were made for this very skeleton.
+    pub fn joint_map(&self) -> &JointMap {
+        self.joint_map.get_or_init(|| JointMap::identity(&self.rest_pose(), self.morph_twins.len()))
     }
 
     /// Every joint in model space, with the same bits everywhere.

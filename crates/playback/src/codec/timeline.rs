@@ -1,0 +1,108 @@
+//! Chooses the frames that a clip's tracks share: the source's key times, and more where it curves between them.
+
+use kinerig_anim::{CollectVec, Transform};
+use kinerig_math::{Q, V3};
+
+use super::segment::interpolate_rotations;
+use super::skin::{PoseRanges, SKIN_DISTANCE, probe_count, size, skin_error, squared_angle};
+use crate::skeleton_info::{ModelTransform, SkeletonInfo};
+
+/// The share of the bound by which the source may stray from a line between two frames.
+const CURVE_SHARE: f32 = 0.3;
+/// No span is halved below this many seconds.
+const MIN_INTERVAL: f32 = 2e-4;
+
+/// A frame, and the span from it to the next.
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    pub time: f32,
+    /// How far the source's skin strays from a line over the span, in metres. `None` if the source jumps there.
+    pub curve_error: Option<f32>,
+    /// How fast the skin moves, in metres a second.
+    pub speed: f32,
+}
+
+struct Sample {
+    time: f32,
+    pose: Vec<Transform>,
+    model: Vec<ModelTransform>,
+}
+
+pub(super) struct Timeline<'a> {
+    pub skeleton_info: &'a SkeletonInfo,
+    pub pose_at: &'a dyn Fn(f32) -> Vec<Transform>,
+    pub bound: f32,
+}
+
+impl Timeline<'_> {
+    /// `times` are those between which the source is smooth. `None` if the bound takes more than `max_frames`.
+    pub fn frames(&self, times: &[f32], max_frames: usize) -> Option<(Vec<Frame>, PoseRanges)> {
+        let skin_factors = self.skeleton_info.rest.iter().map(|rest| SKIN_DISTANCE / size(rest)).collect_vec();
+        let mut frames = Vec::new();
+        let mut ranges = PoseRanges::default();
+        let mut start = self.sample(times[0]);
+        ranges.add(&start.pose);
+        for &time in &times[1..] {
+            let mut ends = vec![self.sample(time)];
+            while let Some(end) = ends.pop() {
+                let span = end.time - start.time;
+                let middle = start.time + span * 0.5;
+                let error = self.curve_error(&start, &end, &skin_factors);
+                let is_straight = error <= CURVE_SHARE * self.bound;
+                if !is_straight && span >= MIN_INTERVAL && start.time < middle && middle < end.time {
+                    ends.extend([end, self.sample(middle)]);
+                    continue;
+                }
+                let speed = self.distance(&start.model, &end.model, &skin_factors) / span;
+                frames.push(Frame { time: start.time, curve_error: is_straight.then_some(error), speed });
+                if frames.len() > max_frames {
+                    return None;
+                }
+                ranges.add(&end.pose);
+                start = end;
+            }
+        }
+        frames.push(Frame { time: start.time, curve_error: None, speed: 0.0 });
+        Some((frames, ranges))
+    }
+
+    fn sample(&self, time: f32) -> Sample {
+        let pose = (self.pose_at)(time);
+        Sample { time, model: self.skeleton_info.model_pose(&pose), pose }
+    }
+
+    fn distance(&self, exact: &[ModelTransform], other: &[ModelTransform], skin_factors: &[f32]) -> f32 {
+        let mut farthest = 0f32;
+        for ((exact, other), &factor) in exact.iter().zip(other).zip(skin_factors) {
+            farthest = farthest.max(skin_error(exact.matrix, other.matrix, self.skeleton_info.axes.unit, factor));
+        }
+        farthest
+    }
+
+    fn curve_error(&self, start: &Sample, end: &Sample, skin_factors: &[f32]) -> f32 {
+        let span = end.time - start.time;
+        let mut farthest = 0f32;
+        let turn =
+            |(from, to): (&Transform, &Transform)| squared_angle(Q::from(from.rotation()), to.rotation().into()).sqrt();
+        let probes = probe_count(self.skeleton_info, &start.pose.iter().zip(&end.pose).map(turn).collect_vec());
+        let more = (1..=probes).filter(|_| probes > 7).map(|probe| probe as f32 / (probes + 1) as f32);
+        // A parabola is furthest from its chord half way, and a cubic that crosses it there near a fifth of the way.
+        for fraction in [0.21, 0.5, 0.79].into_iter().chain(more) {
+            let exact = self.sample(start.time + span * fraction);
+            let fraction = (exact.time - start.time) / span;
+            let line = |(from, to): (&Transform, &Transform)| {
+                Transform::new(
+                    V3::from(from.translation()).mix(to.translation().into(), fraction).into(),
+                    interpolate_rotations(from.rotation().into(), to.rotation().into(), fraction).into(),
+                    V3::from(from.scale()).mix(to.scale().into(), fraction).into(),
+                )
+            };
+            let line = self.skeleton_info.model_pose(&start.pose.iter().zip(&end.pose).map(line).collect_vec());
+            farthest = farthest.max(self.distance(&exact.model, &line, skin_factors));
+            if farthest > CURVE_SHARE * self.bound {
+                break;
+            }
+        }
+        farthest
+    }
+}
