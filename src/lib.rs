@@ -57,3 +57,7 @@ pub use kinerig_voice::Listener;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/engines.md")]
 struct EngineGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/game-loop.md")]
+struct GameLoopGuide;

@@ -59,13 +59,18 @@ impl Player {
 
 /// Each call runs one frame of the first `stages`, to skinning matrices. `lod` gives each character's level.
 fn crowd(rig: &Rig, lod: fn(usize) -> u32, stages: usize) -> impl FnMut() + use<> {
+    crowd_with(rig, &|character, index| character.set_lod(lod(index)), stages)
+}
+
+/// Like [`crowd`]. `prepare` gets each character, with its index, before the first frame.
+fn crowd_with(rig: &Rig, prepare: &dyn Fn(&mut Character, usize), stages: usize) -> impl FnMut() + use<> {
     let mut crowd = Crowd::new(rig, CROWD);
     let mut player = Player::new(rig);
     let skin = skin::palette(rig);
     let mut matrices = vec![[0.0; 16]; CROWD * skin.len()];
     for (index, character) in crowd.iter_mut().enumerate() {
         character.set_seed(index as u64);
-        character.set_lod(lod(index));
+        prepare(character, index);
     }
     let mut frame = move || {
         crowd.iter_mut().enumerate().for_each(|(index, character)| player.steer(character, index));
@@ -112,6 +117,21 @@ fn once(criterion: &mut Criterion, name: &str, work: impl FnOnce()) {
     });
 }
 
+/// Saving and rolling back, each against a copy of as many bytes as a character holds.
+fn rollback(criterion: &mut Criterion, rig: &Rig) {
+    let mut character = Instance::new(rig);
+    Player::new(rig).steer(&mut character, 0);
+    character.warm_up(1.0, &[]).unwrap();
+    let mut saved = character.save();
+    let bytes = vec![1u8; rig.character_bytes()];
+    let mut copied = bytes.clone();
+    let mut copy = || black_box(&mut copied).copy_from_slice(black_box(&bytes));
+    let save = || black_box(&character).save_into(black_box(&mut saved)).unwrap();
+    compare(criterion, "hero/saving against a copy", [1; 2], save, &mut copy);
+    let roll_back = || black_box(&mut character).roll_back(black_box(&saved)).unwrap();
+    compare(criterion, "hero/rolling back against a copy", [1; 2], roll_back, &mut copy);
+}
+
 pub fn run(criterion: &mut Criterion) {
     let rig = rig();
     let all = rig.stages().len();
@@ -121,6 +141,11 @@ pub fn run(criterion: &mut Criterion) {
     let unsorted = crowd(&rig, |index| index as u32 % 3, all);
     let sorted = crowd(&rig, |index| (3 * index / CROWD) as u32, all);
     compare(criterion, "hero/mixed levels, unsorted against sorted", [CROWD; 2], unsorted, sorted);
+    let staggered = crowd_with(&rig, &|character, index| character.set_update_interval(4, index), all);
+    compare(criterion, "hero/every 4th frame against each", [CROWD; 2], staggered, crowd(&rig, |_| 0, all));
+    let dozing = crowd_with(&rig, &|character, index| character.set_asleep(index % 10 != 0), all);
+    compare(criterion, "hero/nine in ten asleep against none", [CROWD; 2], dozing, crowd(&rig, |_| 0, all));
+    rollback(criterion, &rig);
     once(criterion, "hero/steadiness", || {
         let frames = times(4 * PLAN, &mut [crowd(&rig, |_| 0, all)]).remove(0);
         let [median, p99] = [50, 99].map(|percent| frames[frames.len() * percent / 100]);

@@ -3,10 +3,11 @@
 // - A call that fails returns its status, leaves a message for kinerig_last_error and changes nothing.
 // - Null pointers and wrong counts are errors. An array of count 0 may be null, and freeing null does nothing.
 // - Any other pointer must be valid for its type and count, and what a call writes must overlap nothing that it reads.
-// - Text is UTF-8. Only callbacks and their user data are kept after a call returns; all else is copied.
+// - Text is UTF-8. Only callbacks and their user data are kept after a call returns; all else is copied, unless a function
+//   says otherwise.
 // - A callback must return: it may not throw, jump out, or call back into the object that called it.
 // - Threads may share anything that they pass as const, and may each work on a different character of one crowd.
-// - Calls that take a character, and evaluating, allocate only when they fail.
+// - Calls that take a character, and evaluating, allocate only when they fail or give a new object.
 // - Transforms are in the host's conventions. Plain inputs and outputs are in metres, radians and seconds.
 
 #ifndef KINERIG_H
@@ -106,8 +107,41 @@ typedef enum {
   KINERIG_LAYOUT_ROWS = 1,
 } KinerigLayout;
 
+// What an input is for.
+typedef enum {
+  // A value that is used as it is.
+  KINERIG_INPUT_KIND_PLAIN,
+  // A point of the world, in the host's unit and axes.
+  KINERIG_INPUT_KIND_POSITION,
+  // A vector of the world, in the host's unit and axes.
+  KINERIG_INPUT_KIND_DIRECTION,
+  // A rotation of the world, in the host's axes.
+  KINERIG_INPUT_KIND_ROTATION,
+  // A bool that goes back to false after one frame.
+  KINERIG_INPUT_KIND_TRIGGER,
+  // The number of one of its options, as a float.
+  KINERIG_INPUT_KIND_CHOICE,
+  // A number that the host's clip carries beside its pose.
+  KINERIG_INPUT_KIND_CURVE,
+  // Clips or a take.
+  KINERIG_INPUT_KIND_ASSET,
+} KinerigInputKind;
+
+// The shape of a collider.
+typedef enum {
+  // The hull of a ball at `origin` and one at `origin + axes[0]`, with the two `radii`. For a sphere they are the same.
+  KINERIG_SHAPE_CAPSULE,
+  // The plane through `origin` whose normal is `axes[0]`.
+  KINERIG_SHAPE_PLANE,
+  // The box around `origin` whose `axes` lead from there to the middles of three faces.
+  KINERIG_SHAPE_BOX,
+} KinerigShape;
+
 // Clips or a take, made ready for one asset input of one rig.
 typedef struct KinerigAsset KinerigAsset;
+
+// The parts of a crowd's frame, which the host runs on its own threads.
+typedef struct KinerigJobs KinerigJobs;
 
 // Hears a voice as it plays, and tells its loudness and emotion.
 typedef struct KinerigListener KinerigListener;
@@ -120,6 +154,21 @@ typedef struct KinerigPalette KinerigPalette;
 
 // A rig compiled for one skeleton. It never changes, and the strings that it gives last as long as it does.
 typedef struct KinerigRig KinerigRig;
+
+// All that a character held at one moment, with its assets. It costs only a copy, and fits only the rig that it was
+// saved from.
+typedef struct KinerigSavedState KinerigSavedState;
+
+// The host's allocator. Its functions are called from any thread, and must not call Kinerig.
+typedef struct {
+  // Gives `size` bytes at a multiple of `alignment`, which is a power of two. `size` is never 0. If it gives null, the
+  // process usually ends.
+  void *(*allocate)(void *user, size_t size, size_t alignment);
+  // Takes memory back, with the size and the alignment that it was asked for with.
+  void (*deallocate)(void *user, void *memory, size_t size, size_t alignment);
+  // Passed to both. It must last until the process ends.
+  void *user;
+} KinerigAllocator;
 
 // Scales, then rotates, then translates.
 typedef struct {
@@ -136,6 +185,14 @@ typedef struct {
   // Column by column, so the translation starts at 12.
   float columns[16];
 } KinerigMatrix;
+
+// One firing of an event.
+typedef struct {
+  // Its index among the rig's events.
+  uint32_t index;
+  // The seconds from the start of the frame. An event on a condition has the frame's end.
+  float time;
+} KinerigEvent;
 
 // Takes the `count` bytes of a file. They last until it returns.
 typedef void (*KinerigTakeBytes)(void *user, const uint8_t *bytes, size_t count);
@@ -170,13 +227,22 @@ typedef struct {
   size_t track_count;
 } KinerigClip;
 
-// A ray that goes straight down, in the host's world.
+// One collider, in the host's model space. What its shape does not use is 0.
+typedef struct {
+  // A `KinerigShape`, which gives the other fields their meaning.
+  uint32_t shape;
+  float origin[3];
+  float axes[3][3];
+  float radii[2];
+} KinerigCollider;
+
+// A ray that looks for ground under a character, in the host's world.
 typedef struct {
   // The place in its crowd of the character that asks; 0 for an instance.
   size_t character;
   // Where it starts.
   float origin[3];
-  // Down, of unit length.
+  // The character's down, which tilts with its root. It is of unit length.
   float direction[3];
   // How far it goes.
   float length;
@@ -193,6 +259,32 @@ typedef struct {
   // Passed to `cast`.
   void *user;
 } KinerigGround;
+
+// One input or clip curve of a rig.
+typedef struct {
+  // Its name.
+  const char *name;
+  // What sets it.
+  uint64_t handle;
+  // A `KinerigInputKind`.
+  uint32_t kind;
+  // The `KinerigType` of its value.
+  uint32_t value_type;
+  // Its value until it is set. The floats beyond its type's are 0.
+  float default_value[4];
+  // How many options it has, if it is a choice.
+  size_t options;
+} KinerigInputInfo;
+
+// One output or watched expression of a rig.
+typedef struct {
+  // Its name.
+  const char *name;
+  // What reads it.
+  uint64_t handle;
+  // The `KinerigType` of its value.
+  uint32_t value_type;
+} KinerigOutputInfo;
 
 // An input or an output of a host's operator.
 typedef struct {
@@ -303,6 +395,10 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
+// Has the library take all its memory from the host. It must be the first call, and is refused once anything has been
+// allocated.
+KinerigStatus kinerig_set_allocator(const KinerigAllocator *allocator);
+
 // Sets an input until it is set again: 1 float for a number, a curve or a choice's option, 3 for a vector, 4 for a
 // rotation. Here as in every setter, a value that is not finite is counted and otherwise ignored.
 KinerigStatus kinerig_character_set_input(KinerigCharacter *character,
@@ -322,13 +418,26 @@ KinerigStatus kinerig_character_set_root(KinerigCharacter *character, const Kine
 // Sets the root after a jump. Whatever follows motion over time starts afresh, with no kick.
 KinerigStatus kinerig_character_teleport(KinerigCharacter *character, const KinerigTransform *root);
 
+// Makes a point of the world its new origin. Call it between frames, as the host subtracts that point from all else.
+// The root, the position inputs and all that operators remember of the world move along.
+KinerigStatus kinerig_character_shift_origin(KinerigCharacter *character, float x, float y, float z);
+
+// Puts it to sleep, or wakes it. Frames pass a sleeping character by: its clock stops, its pose stays, and it has no
+// root motion and no events. If its root is set elsewhere meanwhile, it wakes as from a teleport.
+KinerigStatus kinerig_character_set_asleep(KinerigCharacter *character, bool asleep);
+
+// Runs its rig only once in so many `frames`, from 1 to 255, and interpolates between. The host still evaluates every
+// frame. Characters whose `phase` differs take turns, so in a crowd give each its index.
+KinerigStatus kinerig_character_set_update_interval(KinerigCharacter *character, uint32_t frames, size_t phase);
+
 // Makes it as new, but for its seed.
 KinerigStatus kinerig_character_reset(KinerigCharacter *character);
 
 // Sets the number from which all of its randomness follows. Default 0.
 KinerigStatus kinerig_character_set_seed(KinerigCharacter *character, uint64_t seed);
 
-// Sets the level of detail. Stages whose `lod` is lower stop. Default 0, the most detailed.
+// Sets the level of detail. Stages whose `lod` is lower fade out and stop, and the others fade in. Before the first
+// frame, or that after a teleport or a reset, there is no fade. Default 0, the most detailed.
 KinerigStatus kinerig_character_set_lod(KinerigCharacter *character, uint32_t lod);
 
 // Sets a factor, within 0 to 1, on the weight of a stage. Default 1.
@@ -361,10 +470,18 @@ KinerigStatus kinerig_character_output(const KinerigCharacter *character, uint64
 // Writes, for each of the rig's events, whether one of that name fired in the last frame.
 KinerigStatus kinerig_character_events(const KinerigCharacter *character, bool *out, size_t count);
 
+// Writes up to `capacity` firings of events in the last frame, in the order of their times, and to `count` how many
+// there are. That is at most 64 more than the rig's `events`.
+KinerigStatus kinerig_character_timed_events(const KinerigCharacter *character,
+                                             KinerigEvent *out,
+                                             size_t capacity,
+                                             size_t *count);
+
 // Writes all that it holds into the rig's `snapshot_bytes`. Restoring them and replaying gives the same bits.
 KinerigStatus kinerig_character_snapshot(const KinerigCharacter *character, uint8_t *out, size_t count);
 
-// Goes back to a snapshot, taken in an instance or a crowd. One that is damaged, or of another rig, is refused.
+// Goes back to a snapshot, taken in an instance or a crowd. One that is damaged, or of another rig or motion database,
+// is refused.
 KinerigStatus kinerig_character_restore(KinerigCharacter *character, const uint8_t *snapshot, size_t count);
 
 // Starts to record its frames in `bytes` of memory, dropping the oldest when that is full; 0 stops. The rig must have
@@ -404,6 +521,12 @@ KinerigStatus kinerig_character_set_asset(KinerigCharacter *character, uint64_t 
 
 // Writes, for each of the rig's states and actions, whether it was active at the end of the last frame.
 KinerigStatus kinerig_character_states(const KinerigCharacter *character, bool *out, size_t count);
+
+// Writes up to `capacity` of the colliders that were on in the last frame, and to `count` how many there are.
+KinerigStatus kinerig_character_colliders(const KinerigCharacter *character,
+                                          KinerigCollider *out,
+                                          size_t capacity,
+                                          size_t *count);
 
 // Makes a character in its rest pose, with default inputs.
 KinerigStatus kinerig_instance_new(const KinerigRig *rig, KinerigInstance **out);
@@ -472,6 +595,9 @@ KinerigStatus kinerig_crowd_warm_up(KinerigCrowd *crowd, float seconds, const Ki
 // Like `kinerig_instance_reload`, for every character.
 KinerigStatus kinerig_crowd_reload(KinerigCrowd *crowd, const KinerigRig *rig);
 
+// Like `kinerig_character_shift_origin`, for every character.
+KinerigStatus kinerig_crowd_shift_origin(KinerigCrowd *crowd, float x, float y, float z);
+
 // Like `kinerig_instance_evaluate_stages`, on the host's ground. If that is null, the ground is level at height 0.
 KinerigStatus kinerig_instance_evaluate_on(KinerigInstance *instance,
                                            const KinerigGround *ground,
@@ -505,6 +631,44 @@ KinerigStatus kinerig_crowd_warm_up_on(KinerigCrowd *crowd,
                                        const KinerigTransform *pose,
                                        size_t count);
 
+// Describes the input at an index.
+KinerigStatus kinerig_rig_input_info(const KinerigRig *rig, size_t index, KinerigInputInfo *out);
+
+// Gives the name of an option of the choice at an index.
+KinerigStatus kinerig_rig_input_option(const KinerigRig *rig, size_t index, size_t option, const char **out);
+
+// Describes the output at an index.
+KinerigStatus kinerig_rig_output_info(const KinerigRig *rig, size_t index, KinerigOutputInfo *out);
+
+// Makes room for `count` jobs, from 1 to 1,024, and gives the crowd working memory for each.
+KinerigStatus kinerig_jobs_new(KinerigCrowd *crowd, size_t count, KinerigJobs **out);
+
+// Frees jobs. None may be running.
+void kinerig_jobs_free(KinerigJobs *jobs);
+
+// Cuts the frame of `kinerig_crowd_evaluate_into` into jobs, or with a null `palette` that of
+// `kinerig_crowd_evaluate_on`. The crowd must be the one that the jobs were made for, or have as many.
+//
+// Until every job has run, the crowd may not be used, and all that the other pointers lead to must stay as it is. A
+// single time step is copied.
+KinerigStatus kinerig_jobs_prepare(KinerigJobs *jobs,
+                                   KinerigCrowd *crowd,
+                                   const KinerigGround *ground,
+                                   size_t first,
+                                   size_t end,
+                                   const float *dt,
+                                   size_t dt_count,
+                                   const KinerigTransform *pose,
+                                   size_t pose_count,
+                                   const KinerigPalette *palette,
+                                   uint32_t layout,
+                                   float *out,
+                                   size_t count);
+
+// Runs one prepared job on the caller's thread. Each must be run once, in any order and on any threads. It gives the
+// bits that the crowd alone would, and neither allocates nor waits.
+KinerigStatus kinerig_jobs_run(const KinerigJobs *jobs, size_t index);
+
 // Makes the palette of each of the rig's joints' model-space matrices.
 KinerigStatus kinerig_palette_new_model(const KinerigRig *rig, KinerigPalette **out);
 
@@ -525,6 +689,12 @@ KinerigStatus kinerig_character_matrices(const KinerigCharacter *character,
                                          float *out,
                                          size_t count);
 
+// Gives one joint's matrix of `kinerig_character_model_pose`. It visits only that joint's ancestors.
+KinerigStatus kinerig_character_joint_in_model(const KinerigCharacter *character, size_t joint, KinerigMatrix *out);
+
+// Gives one joint's matrix in the world, for what is attached to it.
+KinerigStatus kinerig_character_joint_in_world(const KinerigCharacter *character, size_t joint, KinerigMatrix *out);
+
 // Like `kinerig_character_matrices`, for each character in turn.
 KinerigStatus kinerig_crowd_matrices(KinerigCrowd *crowd,
                                      const KinerigPalette *palette,
@@ -533,7 +703,7 @@ KinerigStatus kinerig_crowd_matrices(KinerigCrowd *crowd,
                                      size_t count);
 
 // `kinerig_crowd_evaluate_on` and then `kinerig_crowd_matrices`. It is faster than the two, since each pose is still
-// in the cache.
+// in the cache. The matrices of a character are written in the frame in which it falls asleep, and then left alone.
 KinerigStatus kinerig_crowd_evaluate_into(KinerigCrowd *crowd,
                                           const KinerigGround *ground,
                                           size_t first,
@@ -607,6 +777,18 @@ KinerigStatus kinerig_rig_curve(const KinerigRig *rig, const char *name, uint64_
 
 // Gives an output's handle, which stays good across reloads while an output of that name remains.
 KinerigStatus kinerig_rig_output(const KinerigRig *rig, const char *name, uint64_t *out);
+
+// Saves a character's state in new memory.
+KinerigStatus kinerig_saved_state_new(const KinerigCharacter *character, KinerigSavedState **out);
+
+// Frees a saved state.
+void kinerig_saved_state_free(KinerigSavedState *state);
+
+// Saves its state over another of the same rig.
+KinerigStatus kinerig_character_save_into(const KinerigCharacter *character, KinerigSavedState *state);
+
+// Goes back to a state that any character of the same rig has saved. The same frames then give the same bits.
+KinerigStatus kinerig_character_roll_back(KinerigCharacter *character, const KinerigSavedState *state);
 
 // Readies the JSON of a take for an input of type `asset`. `name` is for messages. This may be done on any thread.
 KinerigStatus kinerig_rig_prepare_take(const KinerigRig *rig,

@@ -3,11 +3,11 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::{Character, InputId, OutputId, Value};
 
-use crate::pointers::{array, check_count, copy, invalid, non_null, out_array, text, write_out};
+use crate::pointers::{array, check_count, copy, invalid, non_null, out_array, text, write_list, write_out};
 use crate::status::{Failure, Outcome, Status, guard};
 use crate::types::{Matrix, Transform};
 
@@ -72,6 +72,31 @@ pub extern "C" fn kinerig_character_teleport(character: Option<&mut Character>, 
     with(character, |character| non_null(root, "root").map(|root| character.teleport(cast(*root))))
 }
 
+/// Makes a point of the world its new origin. Call it between frames, as the host subtracts that point from all else.
+/// The root, the position inputs and all that operators remember of the world move along.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_character_shift_origin(character: Option<&mut Character>, x: f32, y: f32, z: f32) -> Status {
+    guard(|| non_null(character, "character").map(|character| character.shift_origin(Vec3::new(x, y, z))))
+}
+
+/// Puts it to sleep, or wakes it. Frames pass a sleeping character by: its clock stops, its pose stays, and it has no
+/// root motion and no events. If its root is set elsewhere meanwhile, it wakes as from a teleport.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_character_set_asleep(character: Option<&mut Character>, asleep: bool) -> Status {
+    guard(|| non_null(character, "character").map(|character| character.set_asleep(asleep)))
+}
+
+/// Runs its rig only once in so many `frames`, from 1 to 255, and interpolates between. The host still evaluates every
+/// frame. Characters whose `phase` differs take turns, so in a crowd give each its index.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_character_set_update_interval(
+    character: Option<&mut Character>,
+    frames: u32,
+    phase: usize,
+) -> Status {
+    guard(|| non_null(character, "character").map(|character| character.set_update_interval(frames, phase)))
+}
+
 /// Makes it as new, but for its seed.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_reset(character: Option<&mut Character>) -> Status {
@@ -84,7 +109,8 @@ pub extern "C" fn kinerig_character_set_seed(character: Option<&mut Character>, 
     guard(|| non_null(character, "character").map(|character| character.set_seed(seed)))
 }
 
-/// Sets the level of detail. Stages whose `lod` is lower stop. Default 0, the most detailed.
+/// Sets the level of detail. Stages whose `lod` is lower fade out and stop, and the others fade in. Before the first
+/// frame, or that after a teleport or a reset, there is no fade. Default 0, the most detailed.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_set_lod(character: Option<&mut Character>, lod: u32) -> Status {
     guard(|| non_null(character, "character").map(|character| character.set_lod(lod)))
@@ -204,6 +230,32 @@ pub unsafe extern "C" fn kinerig_character_events(
     })
 }
 
+/// One firing of an event.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Event {
+    /// Its index among the rig's events.
+    pub index: u32,
+    /// The seconds from the start of the frame. An event on a condition has the frame's end.
+    pub time: f32,
+}
+
+/// Writes up to `capacity` firings of events in the last frame, in the order of their times, and to `count` how many
+/// there are. That is at most 64 more than the rig's `events`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kinerig_character_timed_events(
+    character: Option<&Character>,
+    out: *mut Event,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+) -> Status {
+    with(character, |character| {
+        let events = character.timed_events().map(|event| Event { index: event.index as u32, time: event.time });
+        // SAFETY: the header's contract.
+        write_list(events, unsafe { out_array(out, capacity) }?, count)
+    })
+}
+
 /// Writes all that it holds into the rig's `snapshot_bytes`. Restoring them and replaying gives the same bits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_character_snapshot(
@@ -215,7 +267,8 @@ pub unsafe extern "C" fn kinerig_character_snapshot(
     with(character, |character| Ok(character.write_snapshot(unsafe { out_array(out, count) }?)?))
 }
 
-/// Goes back to a snapshot, taken in an instance or a crowd. One that is damaged, or of another rig, is refused.
+/// Goes back to a snapshot, taken in an instance or a crowd. One that is damaged, or of another rig or motion database,
+/// is refused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_character_restore(
     character: Option<&mut Character>,

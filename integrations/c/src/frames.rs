@@ -203,3 +203,9 @@ pub extern "C" fn kinerig_crowd_reload(crowd: Option<&mut Crowd>, rig: Option<&R
         Ok(())
     })
 }
+
+/// Like `kinerig_character_shift_origin`, for every character.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_crowd_shift_origin(crowd: Option<&mut Crowd>, x: f32, y: f32, z: f32) -> Status {
+    guard(|| non_null(crowd, "crowd").map(|crowd| crowd.shift_origin([x, y, z].into())))
+}

@@ -9,7 +9,7 @@ use crate::pointers::{array, invalid, non_null};
 use crate::status::{Outcome, Status, guard};
 use crate::types::Transform;
 
-/// A ray that goes straight down, in the host's world.
+/// A ray that looks for ground under a character, in the host's world.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct GroundRay {
@@ -17,7 +17,7 @@ pub struct GroundRay {
     pub character: usize,
     /// Where it starts.
     pub origin: [f32; 3],
-    /// Down, of unit length.
+    /// The character's down, which tilts with its root. It is of unit length.
     pub direction: [f32; 3],
     /// How far it goes.
     pub length: f32,

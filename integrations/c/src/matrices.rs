@@ -13,7 +13,7 @@ use crate::status::{Outcome, Status, free, guard};
 use crate::types::{Matrix, Transform, enum_value};
 
 /// A list of matrices to take from a pose. It serves any rig with the hierarchy of the one that it was made from.
-pub struct Palette(kinerig::Palette);
+pub struct Palette(pub(crate) kinerig::Palette);
 
 /// How a matrix lies in memory.
 #[repr(C)]
@@ -25,12 +25,16 @@ pub enum Layout {
     Rows = 1,
 }
 
-fn layout_of(layout: u32) -> Outcome<Layout> {
+pub(crate) fn layout_of(layout: u32) -> Outcome<Layout> {
     enum_value(&[Layout::Columns, Layout::Rows], layout, "KinerigLayout").copied()
 }
 
 /// The floats as the matrices of this many characters.
-fn as_matrices<'a, M: Pod>(floats: &'a mut [f32], palette: &Palette, characters: usize) -> Outcome<&'a mut [M]> {
+pub(crate) fn as_matrices<'a, M: Pod>(
+    floats: &'a mut [f32],
+    palette: &Palette,
+    characters: usize,
+) -> Outcome<&'a mut [M]> {
     check_count(characters * palette.0.len() * size_of::<M>() / size_of::<f32>(), floats.len())?;
     Ok(cast_slice_mut(floats))
 }
@@ -86,6 +90,26 @@ pub unsafe extern "C" fn kinerig_character_matrices(
     })
 }
 
+/// Gives one joint's matrix of `kinerig_character_model_pose`. It visits only that joint's ancestors.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_character_joint_in_model(
+    character: Option<&Character>,
+    joint: usize,
+    out: Option<&mut MaybeUninit<Matrix>>,
+) -> Status {
+    guard(|| write_out(out, || Ok(Matrix { columns: non_null(character, "character")?.joint_in_model(joint)? })))
+}
+
+/// Gives one joint's matrix in the world, for what is attached to it.
+#[unsafe(no_mangle)]
+pub extern "C" fn kinerig_character_joint_in_world(
+    character: Option<&Character>,
+    joint: usize,
+    out: Option<&mut MaybeUninit<Matrix>>,
+) -> Status {
+    guard(|| write_out(out, || Ok(Matrix { columns: non_null(character, "character")?.joint_in_world(joint)? })))
+}
+
 /// Like `kinerig_character_matrices`, for each character in turn.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_crowd_matrices(
@@ -109,7 +133,7 @@ pub unsafe extern "C" fn kinerig_crowd_matrices(
 }
 
 /// `kinerig_crowd_evaluate_on` and then `kinerig_crowd_matrices`. It is faster than the two, since each pose is still
-/// in the cache.
+/// in the cache. The matrices of a character are written in the frame in which it falls asleep, and then left alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_crowd_evaluate_into(
     crowd: Option<&mut Crowd>,

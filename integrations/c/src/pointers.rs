@@ -87,3 +87,19 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Outcome<&'a
     // SAFETY: it is not null, and the caller sees to the rest.
     utf8(unsafe { CStr::from_ptr(checked(pointer, 1, name)?) }.to_bytes(), name)
 }
+
+/// Writes as many items as fit in `room`, and to `count` how many there are.
+pub(crate) fn write_list<T>(
+    items: impl Iterator<Item = T>,
+    room: &mut [T],
+    count: Option<&mut MaybeUninit<usize>>,
+) -> Outcome {
+    let count = non_null(count, "count")?.write(0);
+    for item in items {
+        if let Some(place) = room.get_mut(*count) {
+            *place = item;
+        }
+        *count += 1;
+    }
+    Ok(())
+}

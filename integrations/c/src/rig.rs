@@ -15,6 +15,8 @@ pub struct Rig {
     pub(crate) rig: kinerig::Rig,
     /// By `Kind`.
     names: [Vec<CString>; 7],
+    /// The names of each input's options.
+    pub(crate) options: Vec<Vec<CString>>,
     warnings: CString,
 }
 
@@ -55,14 +57,16 @@ impl Rig {
             rig.states().map(c_string).collect(),
         ];
         let warnings: Vec<_> = rig.warnings().iter().map(Diagnostic::to_string).collect();
-        Self { rig, names, warnings: c_string(&warnings.join("\n")) }
+        let options =
+            rig.inputs().iter().map(|input| input.options.iter().map(|name| c_string(name)).collect()).collect();
+        Self { rig, names, options, warnings: c_string(&warnings.join("\n")) }
     }
 
     fn names(&self, kind: u32) -> Outcome<&Vec<CString>> {
         enum_value(&self.names, kind, "KinerigKind")
     }
 
-    fn name(&self, kind: u32, index: usize) -> Outcome<*const c_char> {
+    pub(crate) fn name(&self, kind: u32, index: usize) -> Outcome<*const c_char> {
         let names = self.names(kind)?;
         let missing = || Failure::new(Status::NotFound, format!("index {index} is not below {}", names.len()));
         names.get(index).map(|name| name.as_ptr()).ok_or_else(missing)
@@ -138,7 +142,7 @@ pub extern "C" fn kinerig_rig_free(rig: Option<Box<Rig>>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_rig_info(rig: Option<&Rig>, out: Option<&mut MaybeUninit<RigInfo>>) -> Status {
     guard(|| {
-        let Rig { rig, names, warnings } = non_null(rig, "rig")?;
+        let Rig { rig, names, warnings, .. } = non_null(rig, "rig")?;
         let [joints, morphs, stages, inputs, outputs, events, states] = names.each_ref().map(Vec::len);
         let host_joints = rig.host_joints();
         let snapshot_bytes = rig.snapshot_len();

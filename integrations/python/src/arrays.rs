@@ -1,7 +1,7 @@
 //! NumPy arrays in and out. They are copied, so no other thread can change one while the GIL is released.
 
 use bytemuck::Pod;
-use kinerig::glam::{Affine3A, Mat4};
+use kinerig::glam::{Affine3A, Mat4, Vec3};
 use kinerig::{Transform, Type, Value};
 use numpy::{PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
@@ -70,6 +70,10 @@ impl Floats {
 
 pub fn transform(argument: &'static str, object: &Object<'_>) -> PyResult<Transform> {
     Ok(Floats::of(argument, object)?.transforms(&[])?[0])
+}
+
+pub fn point(argument: &'static str, object: &Object<'_>) -> PyResult<Vec3> {
+    Ok(Vec3::from_slice(&Floats::of(argument, object)?.shaped(&[3])?))
 }
 
 /// The shape of a value: none for a scalar.

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use kinerig::Transform;
+use kinerig::{Transform, UsageError};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
 use crate::arrays::{self, Floats, Object};
-use crate::errors::{OrRaise, unknown};
+use crate::errors::{OrRaise, python_class, unknown};
 use crate::palette::{Palette, matrix_array};
 use crate::rig::{Asset, Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
@@ -69,6 +69,22 @@ impl Character {
                 .with_lock(py, |crowd| crowd.get_mut(*index).map(work))
                 .ok_or_else(|| PyIndexError::new_err("the crowd no longer has this character")),
         }
+    }
+
+    /// `find` gives the matrix of the joint with an index.
+    fn joint_matrix<'py>(
+        &self,
+        joint: &Object<'py>,
+        find: fn(&kinerig::Character, usize) -> Result<[f32; 16], UsageError>,
+    ) -> PyResult<Object<'py>> {
+        let py = joint.py();
+        let rig = self.rig(py)?.0;
+        let names = rig.skeleton().joints().iter().map(|joint| joint.name.as_str());
+        let index = match joint.extract::<&str>() {
+            Ok(name) => rig.skeleton().find(name).ok_or_else(|| unknown("joint", name, "the rig", names))?,
+            Err(_) => usize::try_from(joint.extract::<isize>()?).unwrap_or(usize::MAX),
+        };
+        arrays::matrices(py, &[self.with(py, |character| find(character, index))?.or_raise()?], &[])
     }
 
     fn set(&self, name: &str, is_curve: bool, value: &Object<'_>) -> PyResult<()> {
@@ -135,6 +151,38 @@ impl Character {
         self.with(py, |character| character.teleport(root))
     }
 
+    /// Makes a point of the world its new origin. The root, the `position` inputs and all that operators remember of
+    /// the world move along, so nothing shows.
+    fn shift_origin(&self, py: Python<'_>, origin: Object<'_>) -> PyResult<()> {
+        let origin = arrays::point("origin", &origin)?;
+        self.with(py, |character| character.shift_origin(origin))
+    }
+
+    /// Puts it to sleep, or wakes it. Frames pass a sleeping character by: its clock stops and its pose stays.
+    fn set_asleep(&self, py: Python<'_>, asleep: bool) -> PyResult<()> {
+        self.with(py, |character| character.set_asleep(asleep))
+    }
+
+    /// Whether it is asleep.
+    #[getter]
+    fn is_asleep(&self, py: Python<'_>) -> PyResult<bool> {
+        self.with(py, |character| character.is_asleep())
+    }
+
+    /// Runs its rig only once in so many `frames`, from 1 to 255, and interpolates between. Characters whose `phase`
+    /// differs take turns. By default that is its place in its crowd.
+    #[pyo3(signature = (frames, phase=None))]
+    fn set_update_interval(&self, py: Python<'_>, frames: u32, phase: Option<usize>) -> PyResult<()> {
+        let place = if let Owner::Crowd(_, index) = self.0 { index } else { 0 };
+        self.with(py, |character| character.set_update_interval(frames, phase.unwrap_or(place)))
+    }
+
+    /// The frames from one update to the next.
+    #[getter]
+    fn update_interval(&self, py: Python<'_>) -> PyResult<u32> {
+        self.with(py, |character| character.update_interval())
+    }
+
     /// Makes it as new, but for its seed.
     fn reset(&self, py: Python<'_>) -> PyResult<()> {
         self.with(py, kinerig::Character::reset)
@@ -145,7 +193,7 @@ impl Character {
         self.with(py, |character| character.set_seed(seed))
     }
 
-    /// Sets the level of detail. Stages whose `lod` is lower stop.
+    /// Sets the level of detail. Stages whose `lod` is lower fade out and stop, and the others fade in.
     fn set_lod(&self, py: Python<'_>, lod: u32) -> PyResult<()> {
         self.with(py, |character| character.set_lod(lod))
     }
@@ -182,6 +230,16 @@ impl Character {
         arrays::matrices(py, &matrices, &[matrices.len()])
     }
 
+    /// One joint's model-space matrix, by its name or index.
+    fn joint_in_model<'py>(&self, joint: Object<'py>) -> PyResult<Object<'py>> {
+        self.joint_matrix(&joint, kinerig::Character::joint_in_model)
+    }
+
+    /// One joint's matrix in the world, by its name or index.
+    fn joint_in_world<'py>(&self, joint: Object<'py>) -> PyResult<Object<'py>> {
+        self.joint_matrix(&joint, kinerig::Character::joint_in_world)
+    }
+
     /// A palette's matrices for the last frame's pose, as matrices × `rows` × 4. `rows` is 4 or 3.
     #[pyo3(signature = (palette, *, rows=4))]
     fn matrices<'py>(&self, py: Python<'py>, palette: &Palette, rows: usize) -> PyResult<Object<'py>> {
@@ -206,6 +264,14 @@ impl Character {
         self.with(py, |character| character.events().map(str::to_owned).collect())
     }
 
+    /// Each firing of an event in the last frame, in the order of their times.
+    fn timed_events<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
+        let owned = |event: kinerig::Event<'_>| (event.name.to_owned(), event.time);
+        let events: Vec<_> = self.with(py, |character| character.timed_events().map(owned).collect())?;
+        let class = python_class(py, "Event")?;
+        events.into_iter().map(|event| class.call1(event)).collect()
+    }
+
     /// The names of the states and actions that were active at the end of the last frame.
     fn states(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         self.with(py, |character| character.states().map(str::to_owned).collect())
@@ -219,6 +285,21 @@ impl Character {
     /// Goes back to a snapshot. One that is damaged, or of another rig, raises `Error` and changes nothing.
     fn restore(&self, py: Python<'_>, snapshot: &[u8]) -> PyResult<()> {
         self.with(py, |character| character.restore(snapshot))?.or_raise()
+    }
+
+    /// Saves its state for `roll_back`. It costs only a copy, and fits only this rig.
+    fn save(&self, py: Python<'_>) -> PyResult<SavedState> {
+        self.with(py, |character| SavedState(character.save()))
+    }
+
+    /// Saves its state over another of the same rig.
+    fn save_into(&self, py: Python<'_>, state: &mut SavedState) -> PyResult<()> {
+        self.with(py, |character| character.save_into(&mut state.0))?.or_raise()
+    }
+
+    /// Goes back to a state that any character of the same rig has saved.
+    fn roll_back(&self, py: Python<'_>, state: &SavedState) -> PyResult<()> {
+        self.with(py, |character| character.roll_back(&state.0))?.or_raise()
     }
 
     /// Starts to record its frames in this much memory, dropping the oldest when that is full; 0 stops.
@@ -235,6 +316,10 @@ impl Character {
         }))
     }
 }
+
+/// All that a character held at one moment, from `Character.save`.
+#[pyclass(module = "kinerig")]
+pub struct SavedState(kinerig::SavedState);
 
 /// A character on its own.
 #[pyclass(frozen, extends = Character, module = "kinerig")]

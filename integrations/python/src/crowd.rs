@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use crate::arrays::{self, Floats, Object};
 use crate::character::{Character, HostPose, Owner, Shared};
 use crate::errors::OrRaise;
+use crate::jobs;
 use crate::palette::{Palette, matrix_array};
 use crate::rig::{Rig, find_input, find_output, input_values, stage_range};
 use crate::terrain::Terrain;
@@ -68,13 +69,18 @@ impl Crowd {
 
     /// Like `Instance.evaluate`. `dt` is one number or one for each character, and `poses` is characters × host
     /// joints × 10.
-    #[pyo3(signature = (dt, poses=None, *, stages=None, ground=None))]
+    ///
+    /// With an `executor`, such as a `ThreadPoolExecutor`, the frame runs as up to `jobs` calls of its `map`, which
+    /// release the GIL. The crowd reads as empty until they have run.
+    #[pyo3(signature = (dt, poses=None, *, stages=None, ground=None, executor=None, jobs=8))]
     fn evaluate(
         &self,
         dt: Object<'_>,
         poses: Option<Object<'_>>,
         stages: Option<Object<'_>>,
-        ground: Option<&Terrain>,
+        ground: Option<Py<Terrain>>,
+        executor: Option<Object<'_>>,
+        jobs: usize,
     ) -> PyResult<()> {
         let py = dt.py();
         let dt = Floats::of("dt", &dt)?;
@@ -83,6 +89,11 @@ impl Crowd {
         let stages = stage_range(&self.rig(py).0, stages)?;
         dt.check(&shape[..dt.shape.len().min(1)])?;
         let poses = poses.transforms(&shape)?;
+        if let Some(executor) = executor {
+            let frame = jobs::Frame { ground, stages, time_steps: dt.values, poses: poses.to_vec() };
+            return jobs::evaluate(&self.0, frame, &executor, jobs.max(1));
+        }
+        let ground = ground.as_ref().map(Py::get);
         self.0
             .without_gil(py, |crowd| {
                 Terrain::with_ground(ground, |ground| crowd.evaluate_on(ground, stages, &dt.values, poses))
@@ -104,6 +115,13 @@ impl Crowd {
         self.0
             .without_gil(py, |crowd| Terrain::with_ground(ground, |ground| crowd.warm_up_on(ground, seconds, poses)))
             .or_raise()
+    }
+
+    /// Like `Character.shift_origin`, for every character.
+    fn shift_origin(&self, py: Python<'_>, origin: Object<'_>) -> PyResult<()> {
+        let origin = arrays::point("origin", &origin)?;
+        self.0.without_gil(py, |crowd| crowd.shift_origin(origin));
+        Ok(())
     }
 
     /// Like `Instance.reload`, for every character.

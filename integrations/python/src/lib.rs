@@ -6,6 +6,7 @@ mod character;
 mod crowd;
 mod document;
 mod errors;
+mod jobs;
 mod limits;
 mod matching;
 mod model;
@@ -21,7 +22,7 @@ mod _kinerig {
     #[pymodule_export]
     use crate::{
         bake::Bake,
-        character::{Character, Instance, skinning_matrices},
+        character::{Character, Instance, SavedState, skinning_matrices},
         crowd::Crowd,
         document::{Document, Element},
         limits::set_limit,

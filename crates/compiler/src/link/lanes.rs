@@ -59,7 +59,7 @@ impl<'a> LaneMap<'a> {
 
     /// Whether an operand is in this lane, and has not been copied to all.
     pub fn is_only_in(&self, lane: usize, row: u32, width: usize) -> bool {
-        self.place_of(row).is_some_and(|place| place.lane == Some(lane))
+        self.place_of(row).and_then(|place| place.lane).unwrap_or(usize::MAX) == lane
             && !self.gathered.contains_key(&([Some(row); LANES], width))
     }
 

@@ -21,6 +21,7 @@ from ._kinerig import (
     Palette,
     PoseIndex,
     Rig,
+    SavedState,
     Skeleton,
     Terrain,
     __version__,
@@ -30,7 +31,7 @@ from ._kinerig import (
     skinning_matrices,
 )
 from ._offline import JobResult, audit, batch, helpers, setup, speech
-from ._records import Diagnostic, Error, Input
+from ._records import Diagnostic, Error, Event, Input
 
 __all__ = [
     "Asset",
@@ -43,6 +44,7 @@ __all__ = [
     "Document",
     "Element",
     "Error",
+    "Event",
     "Input",
     "Instance",
     "JobResult",
@@ -52,6 +54,7 @@ __all__ = [
     "Palette",
     "PoseIndex",
     "Rig",
+    "SavedState",
     "Skeleton",
     "Terrain",
     "__version__",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,3 +42,10 @@ class Input:
     kind: str
     default: float | bool | NDArray[np.float32]
     options: list[str]
+
+
+class Event(NamedTuple):
+    """One firing of an event, ``time`` seconds after the start of its frame."""
+
+    name: str
+    time: float

@@ -2,13 +2,12 @@
 //!
 //! The two take turns on the same objects, so that both see the same memory and the same noise.
 
-#[path = "../tests/common/mod.rs"]
-mod common;
+mod host;
 
 use std::hint::black_box;
 use std::time::Instant;
 
-use common::{Host, JOINTS};
+use host::{Host, JOINTS};
 use kinerig::{Character, OutputId, Transform};
 
 const CHARACTERS: usize = 64;
