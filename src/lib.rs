@@ -36,6 +36,7 @@ pub use glam;
 pub use kinerig_anim::{
     Collider, Diagnostic, Error, Joint, Limits, Location, Morph, Result, Severity, Skeleton, Transform, Type, Value,
 };
+pub use kinerig_compiler::cooked::Cooked;
 pub use kinerig_compiler::document::{Document, Element, MirrorMode};
 pub use kinerig_compiler::operators::{Candidate, Explanation};
 pub use kinerig_compiler::{Assets, Axis, BindOptions, ClipFile, Conventions, Registry, embedded_files};
@@ -61,3 +62,7 @@ struct EngineGuide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/game-loop.md")]
 struct GameLoopGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/cooking.md")]
+struct CookingGuide;

@@ -5,6 +5,7 @@ pub use kinerig_authoring::{ImportedRig, embed_rig, import_vrm};
 pub use kinerig_authoring::{
     TableOutline, element_help, graph_dot, graph_svg, lay_out_graph, operator_reference, outline_table, rig_schema,
 };
+pub use kinerig_host::{cook, cook_clips};
 pub use kinerig_tools::{
     BakeOptions, Baked, BuiltMotion, Controls, DecomposeOptions, Decomposition, Deviation, Examples, GeneratedHelpers,
     HelperErrors, HelperInfo, HelperOptions, HelperReport, Language, MotionOptions, PaintedWeights, SkinError, Speech,

@@ -5,6 +5,7 @@ mod by_hand;
 mod expressions;
 mod hero;
 mod limbs;
+mod loading;
 mod motion;
 mod ratio;
 mod skin;
@@ -209,6 +210,7 @@ fn main() {
     springs::run(&mut criterion);
     speech::run(&mut criterion);
     hero::run(&mut criterion);
+    loading::run(&mut criterion, &model);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

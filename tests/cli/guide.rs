@@ -27,6 +27,15 @@ fn the_guide_gives_a_character_that_walks_up_a_slope() {
     lines.iter().for_each(|line| drop(folder.run(line)));
 
     folder.run(&lines.iter().find(|line| line.ends_with("me.gif")).unwrap().replace("me.gif", "me.json"));
+    folder.run(
+        &lines
+            .iter()
+            .find(|line| line.ends_with("me.gif"))
+            .unwrap()
+            .replace("me.gif", "cooked.json")
+            .replace("me.xml", "me.krig"),
+    );
+    assert!(folder.json("cooked.json")["frames"] == folder.json("me.json")["frames"]);
     let bake = folder.json("me.json");
     let hips = joint_positions(&bake, joint(&bake, "Hips")).pop().unwrap();
     let height = hips.y - hips.z * 10f64.to_radians().tan();

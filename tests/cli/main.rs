@@ -5,6 +5,7 @@ mod batch;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod cooking;
 mod demo;
 mod exchange;
 mod faults;

@@ -5,6 +5,7 @@ mod arm_rig;
 #[allow(dead_code)]
 #[path = "../common/mod.rs"]
 mod common;
+mod cooked;
 mod examples;
 mod expressions;
 mod face;

@@ -6,7 +6,7 @@
 use kinerig::anim::Take;
 use kinerig::io::Model;
 use kinerig::tools::{SpeechOptions, analyse_speech};
-use kinerig::{Character, Document, Instance, Limits, Recording, Replay, Rig};
+use kinerig::{BindOptions, Character, Cooked, Document, Instance, Limits, Recording, Replay, Rig};
 
 use crate::samples::{RIG, bind, path, path_in, play, read};
 
@@ -183,4 +183,22 @@ fn a_speech_model() {
     let take = analyse_speech(Some(&path("hum.wav")), &options).unwrap().take;
     let line = |name: &str| format!("{name} {}\n", take.track(name).unwrap().sum::<f32>());
     assert_gives(["joy", "anger", "sorrow", "excitement"].map(line).concat(), "emotion.txt");
+}
+
+#[test]
+fn a_cooked_rig_and_set() {
+    let [rig, set] = ["rig.krig", "set.krig"].map(|name| Cooked::parse(name, read(name)).unwrap());
+    let mut options = BindOptions::default();
+    options.conventions = rig.conventions();
+    let rig = Rig::bind(&Document::from_cooked(&rig, &Limits::default()).unwrap(), rig.skeleton(), &options).unwrap();
+    let source = bind(&text("cooked.xml"), None).unwrap();
+    assert_gives(after_45_frames(&rig), "cooked.txt");
+    assert_gives(after_45_frames(&source), "cooked.txt");
+
+    // The set has the same clip.
+    let style = rig.input("style").unwrap();
+    let mut character = Instance::new(&rig);
+    character.set_asset(style, Some(&rig.prepare_cooked(style, &set).unwrap())).unwrap();
+    play(&mut character, 45);
+    assert_gives(results(&character), "cooked.txt");
 }

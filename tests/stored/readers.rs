@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 use kinerig::anim::Take;
 use kinerig::io::{self, LoadOptions, Model, Sequence, SequenceOptions, Terrain};
 use kinerig::tools::{self, BakeOptions, Controls, SpeechOptions};
-use kinerig::{BindOptions, Document, Expression, Instance, Recording, Registry, Replay, Rig, Type, embedded_files};
+use kinerig::{
+    BindOptions, Cooked, Document, Expression, Instance, Recording, Registry, Replay, Rig, Type, embedded_files,
+};
 
 use crate::samples::{BODY, RIG, SampleFiles, bind, limits, options, path, path_in, play, read, sample};
 
@@ -19,7 +21,7 @@ pub struct Reader {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const READERS: [Reader; 17] = [
+pub const READERS: [Reader; 18] = [
     Reader { name: "xml", read: xml, seeds: rigs },
     Reader { name: "expression", read: expression, seeds: || EXPRESSIONS.map(Vec::from).into() },
     Reader {
@@ -42,6 +44,7 @@ pub const READERS: [Reader; 17] = [
     Reader { name: "take", read: take, seeds: || vec![read("line.json")] },
     Reader { name: "database", read: database, seeds: || vec![read("moves.kmdb")] },
     Reader { name: "learned", read: database, seeds: || vec![read("moves.kmlm")] },
+    Reader { name: "cooked", read: cooked, seeds: || vec![read("rig.krig"), read("set.krig"), cooked_today()] },
     Reader { name: "speech", read: speech_model, seeds: || vec![read("emotion.model")] },
     Reader { name: "snapshot", read: snapshot, seeds: || vec![read("state.snap")] },
     Reader {
@@ -217,6 +220,38 @@ fn database(bytes: &[u8]) -> Option<()> {
     let mut character = Instance::new(&bind(&format!("{stages}</rig>"), Some(&bytes)).ok()?);
     play(&mut character, 12);
     character.explain_searches(2, &[]).ok().map(drop)
+}
+
+/// With this release's index, which the frozen sample may lack.
+fn cooked_today() -> Vec<u8> {
+    let document = Document::from_cooked(&Cooked::parse("rig.krig", read("rig.krig")).unwrap(), &limits()).unwrap();
+    tools::cook(&document, &BODY.skeleton, &options(&SampleFiles(None))).unwrap().0
+}
+
+/// It is played as a rig, on its own skeleton and on the sample's, or else as a set.
+fn cooked(bytes: &[u8]) -> Option<()> {
+    static PLAYER: LazyLock<Rig> = LazyLock::new(|| bind(str::from_utf8(&read("cooked.xml")).unwrap(), None).unwrap());
+    let mut bytes = bytes.to_vec();
+    let length = bytes.len() as u64;
+    bytes.get_mut(16..24)?.copy_from_slice(&length.to_le_bytes());
+    let checksum = crc32fast::hash(&bytes[16..]);
+    bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
+    let cooked = Cooked::parse("rig.krig", bytes).ok()?;
+    let Ok(document) = Document::from_cooked(&cooked, &limits()) else {
+        let style = PLAYER.input("style").unwrap();
+        let mut character = Instance::new(&PLAYER);
+        character.set_asset(style, Some(&PLAYER.prepare_cooked(style, &cooked).ok()?)).unwrap();
+        play(&mut character, 12);
+        return Some(());
+    };
+    let files = SampleFiles(None);
+    let is_own = *cooked.skeleton() == BODY.skeleton;
+    for skeleton in [&BODY.skeleton, cooked.skeleton()].into_iter().skip(is_own.into()) {
+        let mut character = Instance::new(&Rig::bind(&document, skeleton, &options(&files)).ok()?);
+        play(&mut character, 12);
+        character.explain_searches(2, &[]).ok()?;
+    }
+    Some(())
 }
 
 fn speech_model(bytes: &[u8]) -> Option<()> {

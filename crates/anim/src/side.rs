@@ -27,12 +27,18 @@ pub struct Mark {
 
 /// The side marks in names like `arm.L`, `l_arm`, `lShldr`, `LHipJoint`, `handL`, `LeftArm` and `左腕`, in order.
 pub fn marks(name: &str) -> impl Iterator<Item = Mark> {
-    name.char_indices().filter_map(move |(start, _)| {
-        let words = MARKS.iter().flat_map(|&(left, right)| [(Side::Left, left, right), (Side::Right, right, left)]);
-        words
-            .filter(|(_, word, _)| name[start..].starts_with(word))
-            .map(|(side, word, opposite)| Mark { side, bytes: start..start + word.len(), opposite })
-            .find(|mark| stands_alone(name, &mark.bytes))
+    let initials = name.char_indices().filter(|(_, initial)| matches!(initial, 'L' | 'R' | 'l' | 'r' | '左' | '右'));
+    initials.filter_map(move |(start, _)| {
+        let initial = name.as_bytes()[start];
+        for (left, right) in &MARKS {
+            for (side, word, opposite) in [(Side::Left, *left, *right), (Side::Right, *right, *left)] {
+                let bytes = start..start + word.len();
+                if word.as_bytes()[0] == initial && name[start..].starts_with(word) && stands_alone(name, &bytes) {
+                    return Some(Mark { side, bytes, opposite });
+                }
+            }
+        }
+        None
     })
 }
 

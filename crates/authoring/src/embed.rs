@@ -29,7 +29,13 @@ pub fn embed_rig(model: &mut Model, document: &Document, binding: &BindOptions<'
             let plain = format!("{RIG_FILES_FOLDER}{name}");
             let name =
                 if stored.contains_key(&plain) { format!("{RIG_FILES_FOLDER}{}/{name}", stored.len()) } else { plain };
-            outcome = content(&path, files).map(|bytes| drop(stored.insert(name.clone(), bytes)));
+            let bytes = match document.cooked() {
+                Some(cooked) => {
+                    cooked.file(&path).map(|bytes| bytes.to_vec()).map_err(|_| only_compressed(&path).into())
+                }
+                None => content(&path, files),
+            };
+            outcome = bytes.map(|bytes| drop(stored.insert(name.clone(), bytes)));
             names.insert(path.clone(), name);
         }
         src.value.clone_from(&names[&path]);
@@ -38,6 +44,11 @@ pub fn embed_rig(model: &mut Model, document: &Document, binding: &BindOptions<'
     model.rig = Some(expanded.to_string());
     model.rig_files = stored;
     Ok(())
+}
+
+fn only_compressed(path: &str) -> Diagnostic {
+    let error = Diagnostic::error(format!("cannot embed `{path}`: the cooked rig holds only its compressed clips"));
+    error.with_help("embed the rig's XML, or ship the cooked file beside the model")
 }
 
 /// A file as it is stored. A rig may name any file, so one of no kind that a rig uses is refused.

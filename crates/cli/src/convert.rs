@@ -9,7 +9,7 @@ use kinerig_formats::folder_of;
 use kinerig_tools::{fit_surfaces, parse_value};
 
 use crate::flags;
-use crate::inputs::{LoadedInputs, RigArgs, bind};
+use crate::inputs::{LoadedInputs, RigArgs, bind, warn_of_cooked_files};
 use crate::paths::rebase_paths;
 use crate::session::{Report, Session};
 
@@ -53,10 +53,11 @@ impl Args {
         bind(&document, model.as_ref(), session)?;
         if self.compile {
             document = document.compiled(&options)?;
-        } else if self.expand {
+        } else if self.expand || document.cooked().is_some() {
             document = document.expanded(&options)?;
         }
         document = document.upgraded(&options);
+        warn_of_cooked_files(&mut document, &options.registry, session);
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
             rebase_paths(&mut document, &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }

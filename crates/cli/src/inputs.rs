@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Body, Clip, Diagnostic, Reference, Result, RetargetOptions, retarget};
 use kinerig_authoring::import_vrm;
-use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
+use kinerig_compiler::{BindOptions, Conventions, Registry};
 use kinerig_formats::{Model, Terrain, read_joint_map};
 use kinerig_host::Rig;
-use kinerig_runtime::InputKind;
+use kinerig_runtime::{InputId, InputKind};
 use kinerig_tools::{BakeOptions, Controls};
 
 use crate::error::CommandResult;
@@ -19,9 +19,9 @@ use crate::session::{Session, counted};
 
 #[derive(clap::Args)]
 pub struct RigArgs {
-    /// The rig's XML file, or a GLB that embeds one, or a VRM
+    /// The rig's XML or .krig file, or a GLB that embeds one, or a VRM
     pub rig: PathBuf,
-    /// The character: glTF, GLB, VRM, FBX or BVH [default: RIG, if that is a model]
+    /// The character: glTF, GLB, VRM, FBX or BVH [default: RIG, if that is a model; a cooked rig's skeleton]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
     /// The unit of the model's lengths [default: what the file says; for BVH, a guess]
@@ -48,7 +48,8 @@ impl RigArgs {
         } else {
             (session.document(&self.rig)?, None)
         };
-        Ok(LoadedInputs { document, model: self.model.as_deref().map(load).transpose()?.or(rig_model) })
+        let model = self.model.as_deref().map(load).transpose()?.or(rig_model).or_else(|| cooked_model(&document));
+        Ok(LoadedInputs { document, model })
     }
 
     /// Like [`RigArgs::load`], for a subcommand that cannot do without a model.
@@ -60,11 +61,21 @@ impl RigArgs {
             }
             _ => Err(clap::Error::raw(
                 clap::error::ErrorKind::MissingRequiredArgument,
-                "`--model <FILE>` is required, unless RIG is a GLB that embeds its rig\n",
+                "`--model <FILE>` is required, unless RIG is cooked, or is a GLB that embeds its rig\n",
             )
             .into()),
         }
     }
+}
+
+/// The bare skeleton of a cooked rig, if that has the axes of a model.
+fn cooked_model(document: &Document) -> Option<Model> {
+    let cooked = document.cooked()?;
+    let mut model = Model::new(cooked.skeleton().clone(), Vec::new(), Vec::new());
+    let mut conventions = Conventions::default();
+    conventions.unit = cooked.conventions().unit;
+    model.unit = conventions.unit;
+    (conventions == cooked.conventions()).then_some(model)
 }
 
 /// The model's body, if the rig has an `<anatomy>`. Binding the whole rig reports any fault in that.
@@ -90,6 +101,17 @@ pub fn embedded_rig(model: &Model, path: &Path, session: &Session) -> Result<Doc
             .with_help("give the rig's XML file first, and the model as `--model FILE`")
     })?;
     Document::parse_with(&format!("{}#rig", path.display()), text, &session.limits)
+}
+
+/// Warns that the XML of a cooked rig names files that only the cooked file holds.
+pub fn warn_of_cooked_files(document: &mut Document, registry: &Registry, session: &Session) {
+    let Some(name) = document.cooked().map(|cooked| cooked.name().to_owned()) else { return };
+    document.visit_paths(registry, &mut |src| {
+        if !src.value.starts_with("kinerig:") {
+            let warning = Diagnostic::warning(format!("the XML needs `{}`, which is not written with it", src.value));
+            session.warn(&[warning.in_file(&name).with_help("take it from the cooked rig's source")]);
+        }
+    });
 }
 
 /// Binds to the model, or without one to a stand-in for it, and shows the warnings.
@@ -119,7 +141,7 @@ pub struct InputArgs {
     /// A table with a `time` column and one for any input, `root.*` or `teleport`
     #[arg(long, value_name = "FILE.csv")]
     inputs: Option<PathBuf>,
-    /// Supply clips or a take to an `asset` input, from the start or from a time: `style=limp.glb`, `voice@2s=line.json`
+    /// Supply clips, a cooked set or a take to an `asset` input, from the start or from a time: `style=limp.glb`, `voice@2s=line.json`
     #[arg(long, value_name = "NAME[@TIME]=FILE", value_parser = flags::assignment)]
     asset: Vec<(String, String)>,
 }
@@ -134,14 +156,12 @@ impl InputArgs {
         for (name, path) in &self.asset {
             let timed = name.rsplit_once('@').and_then(|(name, time)| Some((name, flags::seconds(time).ok()?)));
             let (name, time) = timed.unwrap_or((name, 0.0));
-            let names = rig.inputs().iter().filter(|input| input.kind == InputKind::Asset).map(|i| i.name.as_str());
-            let input = rig.input(name).filter(|_| names.clone().any(|known| known == name)).ok_or_else(|| {
-                Diagnostic::error(format!("no asset input named `{name}`")).suggesting(name, "the rig", names)
-            })?;
+            let input = asset_input(rig, name)?;
             let asset = match flags::extension(Path::new(path)).as_str() {
                 "json" => {
                     rig.prepare_take(input, kinerig_anim::Take::parse(path, &session.read_text(Path::new(path))?)?)
                 }
+                "krig" => rig.prepare_cooked(input, &session.rig_files().cooked(session.input(Path::new(path)))?),
                 _ => rig.prepare_clips(input, &clips_for(model, Path::new(path), session)?),
             };
             controls.swap(time, input, asset?);
@@ -199,8 +219,14 @@ impl HostArgs {
     }
 }
 
+pub fn asset_input(rig: &Rig, name: &str) -> Result<InputId, Diagnostic> {
+    let names = rig.inputs().iter().filter(|input| input.kind == InputKind::Asset).map(|i| i.name.as_str());
+    let input = rig.input(name).filter(|_| names.clone().any(|known| known == name));
+    input.ok_or_else(|| Diagnostic::error(format!("no asset input named `{name}`")).suggesting(name, "the rig", names))
+}
+
 /// All of a file's clips, for the model's skeleton.
-fn clips_for(model: &Model, path: &Path, session: &Session) -> Result<Vec<Clip>> {
+pub fn clips_for(model: &Model, path: &Path, session: &Session) -> Result<Vec<Clip>> {
     let source = session.model(path, None, false)?;
     let mut options = RetargetOptions::default();
     if source.skeleton == model.skeleton {

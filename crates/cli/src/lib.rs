@@ -5,6 +5,7 @@ mod batch;
 mod bench;
 mod check;
 mod convert;
+mod cook;
 mod decompose;
 mod demo;
 mod error;
@@ -55,6 +56,7 @@ enum Command {
     Demo(demo::Args),
     Setup(setup::Args),
     Run(Box<run::Args>),
+    Cook(cook::Args),
     Check(check::Args),
     Audit(Box<audit::Args>),
     Inspect(inspect::Args),
@@ -80,6 +82,7 @@ impl Command {
             Self::Demo(args) => args.run(PARSER, session)?,
             Self::Setup(args) => args.run(session)?,
             Self::Run(args) => args.run(session)?,
+            Self::Cook(args) => args.run(session)?,
             Self::Check(args) => args.run(session)?,
             Self::Audit(args) => args.run(session)?,
             Self::Inspect(args) => args.run(session)?,

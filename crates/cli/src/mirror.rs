@@ -7,7 +7,7 @@ use kinerig_compiler::document::MirrorMode;
 use kinerig_formats::folder_of;
 
 use crate::flags;
-use crate::inputs::{LoadedInputs, RigArgs, bind};
+use crate::inputs::{LoadedInputs, RigArgs, bind, warn_of_cooked_files};
 use crate::paths::rebase_paths;
 use crate::session::{Report, Session};
 
@@ -45,6 +45,7 @@ impl Args {
             let help = "`--from` chooses the side to copy, and `<sides left=\"…\" right=\"…\"/>` teaches other names";
             session.warn(&[warning.with_help(help)]);
         }
+        warn_of_cooked_files(&mut mirrored, &options.registry, session);
         if let Some(output) = self.output.as_deref().filter(|path| *path != Path::new("-")) {
             rebase_paths(&mut mirrored, &options.registry, folder_of(&self.rig_args.rig), folder_of(output));
         }

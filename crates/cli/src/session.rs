@@ -212,7 +212,10 @@ impl Session {
     }
 
     pub fn document(&self, path: &Path) -> Result<Document> {
-        Document::parse_with(&path.to_string_lossy(), &self.read_text(path)?, &self.limits)
+        if path.to_str().is_some_and(|name| name.starts_with("kinerig:")) {
+            return Document::parse_with(&path.to_string_lossy(), &self.read_text(path)?, &self.limits);
+        }
+        self.rig_files().document(self.input(path))
     }
 
     pub fn bind_options<'a>(&'a self, model: Option<&'a Model>) -> BindOptions<'a> {

@@ -12,7 +12,7 @@ use crate::options::BindOptions;
 impl Document {
     /// The same rig with its includes brought in and its templates, repeats and mirrors written out.
     pub fn expanded(&self, options: &BindOptions<'_>) -> Result<Self> {
-        let settings = options.settings();
+        let settings = options.settings(self.cooked());
         let mut report = Report::default();
         let (mut expanded, _) = with_standard_floats(|| expand(self, &settings, &mut report))?;
         resolve_parts(expanded.root_mut(), None, &settings, &mut report);
@@ -23,25 +23,25 @@ impl Document {
     #[must_use]
     pub fn upgraded(&self, options: &BindOptions<'_>) -> Self {
         let mut upgraded = self.clone();
-        upgraded.upgrade(&options.settings());
+        upgraded.upgrade(&options.settings(self.cooked()));
         upgraded
     }
 
     /// The same rig with the `<use>` of this id replaced by the plain elements that it stands for. Other uses and the
     /// includes stay.
     pub fn unpacked(&self, id: &str, options: &BindOptions<'_>) -> Result<Self> {
-        with_standard_floats(|| self.with_use_unpacked(id, &options.settings()))
+        with_standard_floats(|| self.with_use_unpacked(id, &options.settings(self.cooked())))
     }
 
     /// The expanded rig with a side mirrored. An element whose twin is there already is left alone.
     pub fn mirrored(&self, mode: MirrorMode, options: &BindOptions<'_>) -> Result<Self> {
-        Ok(self.expanded(options)?.with_twins(mode, &options.settings()))
+        Ok(self.expanded(options)?.with_twins(mode, &options.settings(self.cooked())))
     }
 
     /// The expanded rig with its expressions stored as assembly text. It gives the same bits as its source.
     pub fn compiled(&self, options: &BindOptions<'_>) -> Result<Self> {
         let (_, compiled) = bind(self, None, options, true)?;
-        Ok(compiled.with_own_paths(&options.settings()).tidied())
+        Ok(compiled.with_own_paths(&options.settings(self.cooked())).tidied())
     }
 }
 
@@ -63,7 +63,7 @@ fn bind(
     keeps_assembly: bool,
 ) -> Result<(Program, Document)> {
     with_standard_floats(|| {
-        let settings = options.settings();
+        let settings = options.settings(document.cooked());
         let bindings = options.registry.entries.iter().map(|entry| &entry.bind).collect_vec();
         let mut report = Report::default();
         let (mut document, fingerprint) = expand(document, &settings, &mut report)?;

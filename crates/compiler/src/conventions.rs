@@ -1,5 +1,7 @@
 //! The host's unit and axes.
 
+use kinerig_math::V3;
+
 /// A direction along a coordinate axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,6 +34,16 @@ pub struct Conventions {
     pub forward: Axis,
     /// Default false.
     pub left_handed: bool,
+}
+
+impl Conventions {
+    /// The character's left, up and forward. The first is zero if the others lie on one axis.
+    pub(crate) fn axes(&self) -> [V3<f32>; 3] {
+        let vector = |axis: Axis| V3::axis(axis as usize % 3) * if (axis as usize) < 3 { 1.0 } else { -1.0 };
+        let up = vector(self.up);
+        let forward = vector(self.forward);
+        [up.cross(forward) * if self.left_handed { -1.0 } else { 1.0 }, up, forward]
+    }
 }
 
 impl Default for Conventions {

@@ -7,6 +7,7 @@ mod assets;
 pub mod bind;
 mod compile;
 mod conventions;
+pub mod cooked;
 pub mod document;
 mod link;
 pub mod operators;

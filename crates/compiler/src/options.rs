@@ -1,11 +1,13 @@
 //! What a host tells the runtime when it binds a rig.
 
 use std::fmt;
+use std::sync::Mutex;
 
 use kinerig_anim::{Clip, CollectVec, Limits};
 
 use crate::assets::{Assets, EmbeddedLibrary};
 use crate::conventions::Conventions;
+use crate::cooked::{Cooked, Section};
 use crate::registry::Registry;
 use crate::settings::Settings;
 
@@ -13,7 +15,7 @@ use crate::settings::Settings;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct BindOptions<'a> {
-    /// The source of the files that a rig names. Without it a rig can name only `kinerig:` paths.
+    /// The source of the files that a rig names. Without it a rig can name only `kinerig:` paths. A cooked rig has its own.
     pub assets: Option<&'a dyn Assets>,
     /// The model's own clips, for its skeleton and in its conventions. A `<clip>` finds them by name.
     pub clips: &'a [Clip],
@@ -32,13 +34,18 @@ pub struct BindOptions<'a> {
     pub inspectable: bool,
     #[doc(hidden)]
     pub library: Option<&'a dyn EmbeddedLibrary>,
+    /// Gets the clips and the caches that binding makes.
+    #[doc(hidden)]
+    pub cooking: Option<&'a Mutex<Vec<Section>>>,
 }
 
 impl BindOptions<'_> {
-    pub(crate) fn settings(&self) -> Settings<'_> {
+    pub(crate) fn settings<'a>(&'a self, cooked: Option<&'a Cooked>) -> Settings<'a> {
         Settings {
-            assets: self.assets,
-            library: self.library,
+            assets: cooked.map(|cooked| cooked as &dyn Assets).or(self.assets),
+            library: cooked.map(|cooked| cooked as &dyn EmbeddedLibrary).or(self.library),
+            cooked,
+            made: self.cooking.or(cooked.map(Cooked::rebuilt)),
             clips: self.clips,
             conventions: self.conventions,
             operators: self.registry.descriptors().collect_vec(),

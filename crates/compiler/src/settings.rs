@@ -1,10 +1,13 @@
 //! What expanding and binding need of the host's options.
 
+use std::sync::Mutex;
+
 use kinerig_anim::{Clip, Limits};
 use kinerig_runtime::Descriptor;
 
 use crate::assets::{Assets, EmbeddedLibrary, embedded_file};
 use crate::conventions::Conventions;
+use crate::cooked::{Cooked, Section};
 use crate::structure;
 
 /// The fields of `BindOptions`, with descriptors in place of the registry. An operator's function takes the binder's
@@ -12,6 +15,10 @@ use crate::structure;
 pub(crate) struct Settings<'a> {
     pub assets: Option<&'a dyn Assets>,
     pub library: Option<&'a dyn EmbeddedLibrary>,
+    /// The file that the document came from, if it is cooked. It is then `assets` and `library` too.
+    pub cooked: Option<&'a Cooked>,
+    /// Where to keep the sections that binding makes, if the rig is cooked or being cooked.
+    pub made: Option<&'a Mutex<Vec<Section>>>,
     pub clips: &'a [Clip],
     pub conventions: Conventions,
     /// In the registry's order.

@@ -1,8 +1,8 @@
 //! Postfix to bytecode: resolves names, inlines functions, checks types and folds constants.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{CollectVec, Diagnostic, Limits, Span, Type, Value};
 
@@ -101,7 +101,7 @@ impl<'a, S: Scope> Compiler<'a, S> {
             library,
             limits,
             compiled,
-            input_by_name: HashMap::new(),
+            input_by_name: HashMap::default(),
             calls: Vec::new(),
             call_site: Span::default(),
             actions_done: 0,

@@ -1,9 +1,9 @@
 //! Tokens to postfix, by Dijkstra's shunting-yard algorithm. It does not recurse, so no nesting can overflow the stack.
 
-use std::collections::HashMap;
 use std::iter::Peekable;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{CollectVec, Diagnostic, Limits, Type, Value};
 
@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
             snippet,
             limits,
             tokens: tokens.peekable(),
-            locals: HashMap::new(),
+            locals: HashMap::default(),
             operator_stack: vec![],
             output: vec![],
         }

@@ -4,9 +4,9 @@
 //! not written again for the VM. Constants are folded and common subexpressions are shared, component by component.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
+use foldhash::HashMap;
 use kinerig_math::{Real, Rows};
 
 use crate::vm::Opcode;

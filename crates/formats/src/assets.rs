@@ -1,13 +1,17 @@
 //! Rigs and the files that they name, from the file system.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use kinerig_anim::{Limits, Result};
+use kinerig_compiler::cooked::{CACHE_LINE, Cooked};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{Assets, ClipFile};
 
-use crate::file::read_bytes;
+use crate::file::{open, read_bytes, read_rest, unreadable};
 use crate::model::Model;
 use crate::options::LoadOptions;
 use crate::text::{decode, read_text};
@@ -36,10 +40,35 @@ impl Files {
         self.rig_files.get(&path[path.rfind(RIG_FILES_FOLDER)?..]).map(Vec::as_slice)
     }
 
-    /// Reads a rig file.
+    /// Reads a rig file, as XML or cooked.
     pub fn document(&self, path: &Path) -> Result<Document> {
-        let text = read_text(path, self.encoding.as_deref(), &self.limits)?;
-        Document::parse_with(&path.to_string_lossy(), &text, &self.limits)
+        let file = open(path)?;
+        let mut bytes = Vec::new();
+        (&file).take(8).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
+        if Cooked::is_one(&bytes) || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("krig")) {
+            return Document::from_cooked(&self.read_cooked(&file, path, &bytes)?, &self.limits);
+        }
+        read_rest(&file, path, ("rig_bytes", self.limits.rig_bytes), &mut bytes)?;
+        let name = path.to_string_lossy();
+        Document::parse_with(&name, &decode(&bytes, &name, self.encoding.as_deref())?, &self.limits)
+    }
+
+    /// Reads a cooked rig or set of clips.
+    pub fn cooked(&self, path: &Path) -> Result<Cooked> {
+        self.read_cooked(&open(path)?, path, &[])
+    }
+
+    /// `start` has been read from the file already.
+    fn read_cooked(&self, file: &File, path: &Path, start: &[u8]) -> Result<Cooked> {
+        let limit = self.limits.file_bytes;
+        let size = file.metadata().map_or(0, |file| file.len()).min(limit as u64) as usize;
+        let mut bytes = Vec::<u8>::new();
+        bytes.try_reserve_exact(size + 2 * CACHE_LINE).map_err(|error| unreadable(path, error.into()))?;
+        let padding = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        bytes.resize(padding, 0);
+        bytes.extend_from_slice(start);
+        read_rest(file, path, ("file_bytes", limit), &mut bytes)?;
+        Cooked::parse(&path.to_string_lossy(), Bytes::from(bytes).slice(padding..))
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic, Limits, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Error, Limits, Result};
 
 /// A file's bytes, refused if there are more than [`Limits::file_bytes`].
 pub fn read_bytes(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
@@ -14,16 +14,30 @@ pub fn read_bytes(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn read_at_most(path: &Path, limit_name: &str, limit: usize) -> Result<Vec<u8>> {
-    let failed = |error: io::Error| Diagnostic::error(format!("cannot read the file: {error}")).in_file(path.display());
-    let too_large = || exceeded("the file's size", limit_name, limit).in_file(path.display()).into();
-    let file = File::open(path).map_err(failed)?;
-    if file.metadata().map_err(failed)?.len() > limit as u64 {
+    let mut bytes = Vec::new();
+    read_rest(&open(path)?, path, (limit_name, limit), &mut bytes).map(|()| bytes)
+}
+
+pub(crate) fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| unreadable(path, error))
+}
+
+pub(crate) fn unreadable(path: &Path, error: io::Error) -> Error {
+    Diagnostic::error(format!("cannot read the file: {error}")).in_file(path.display()).into()
+}
+
+/// Adds the rest of the file at `path` to `bytes`, unless that makes more than the limit of this name and value.
+pub(crate) fn read_rest(file: &File, path: &Path, (name, limit): (&str, usize), bytes: &mut Vec<u8>) -> Result<()> {
+    let failed = |error: io::Error| unreadable(path, error);
+    let too_large = || exceeded("the file's size", name, limit).in_file(path.display()).into();
+    let size = file.metadata().map_err(failed)?.len();
+    if size > limit as u64 {
         return Err(too_large());
     }
+    bytes.try_reserve_exact(size as usize).map_err(|error| failed(error.into()))?;
     // A pipe reports no size.
-    let mut bytes = Vec::new();
-    file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
-    if bytes.len() > limit { Err(too_large()) } else { Ok(bytes) }
+    file.take((limit as u64).saturating_add(1)).read_to_end(bytes).map_err(failed)?;
+    if bytes.len() > limit { Err(too_large()) } else { Ok(()) }
 }
 
 /// Writes a file beside `path` and renames it into place, so that a failure leaves whatever was there before.

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use kinerig_anim::{Clip, Diagnostic, MapEach, Result, Take};
+use kinerig_compiler::cooked::{Cooked, CookedClips};
 use kinerig_math::hash;
 use kinerig_runtime::InputId;
-use kinerig_runtime::pose_tree::{Asset, AssetInput, AssetSlot, ClipLibrary};
+use kinerig_runtime::pose_tree::{Asset, AssetInput, AssetSlot, AssetSource, ClipBuildSettings, ClipLibrary};
 
 use crate::character::Character;
 use crate::rig::Rig;
@@ -25,7 +26,17 @@ impl Rig {
                 digests.extend([track.times(), track.values()].map_each(|floats| hash(bytemuck::cast_slice(floats))));
             }
         }
-        clip_library.prepare(input, clips, hash(bytemuck::cast_slice(&digests)))
+        let source = AssetSource::Clips(if clip_library.keeps_originals { clips.to_vec() } else { Vec::new() });
+        let make = |build: &ClipBuildSettings| Some(clip_library.compress(build.source(clips)?, &build.settings));
+        clip_library.prepare(input, source, hash(bytemuck::cast_slice(&digests)), &make)
+    }
+
+    /// Readies a cooked set of clips for an `asset` input. This is quick, and the clips play from the file's own bytes.
+    pub fn prepare_cooked(&self, input: InputId, set: &Cooked) -> Result<Asset> {
+        let (input, clip_library) = self.clip_library_for(input)?;
+        let clips = CookedClips::new(set, clip_library, &self.conventions);
+        let make = |build: &ClipBuildSettings| clips.for_operator(build, clip_library);
+        clip_library.prepare(input, AssetSource::Cooked(set.shared_bytes()), hash(set.header()), &make)
     }
 
     /// Readies a take for an `asset` input that a `<lip-sync>` reads. This allocates, and may be done on any thread.
@@ -35,7 +46,7 @@ impl Rig {
         clip_library.prepare_take(input, take, hash(bytemuck::cast_slice(&digests)))
     }
 
-    fn clip_library_for(&self, input: InputId) -> Result<(AssetInput, &Arc<ClipLibrary>), Diagnostic> {
+    pub(crate) fn clip_library_for(&self, input: InputId) -> Result<(AssetInput, &Arc<ClipLibrary>), Diagnostic> {
         let found = self.program.asset_input(input).map(|found| found.0).zip(self.program.clip_library.as_ref());
         found.ok_or_else(|| Diagnostic::error("the input is not of type `asset`"))
     }

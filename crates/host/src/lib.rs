@@ -4,6 +4,7 @@ mod assets;
 mod bytes;
 mod capture;
 mod character;
+mod cook;
 mod crowd;
 mod events;
 mod frame;
@@ -26,6 +27,7 @@ mod threads;
 mod usage_error;
 
 pub use character::Character;
+pub use cook::{cook, cook_clips};
 pub use crowd::Crowd;
 pub use events::Event;
 pub use instance::Instance;

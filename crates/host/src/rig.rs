@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kinerig_anim::{Body, Diagnostic, Result, Skeleton};
 use kinerig_compiler::document::Document;
-use kinerig_compiler::{BindOptions, compile};
+use kinerig_compiler::{BindOptions, Conventions, compile};
 use kinerig_runtime::interface::handle;
 use kinerig_runtime::{Input, InputId, InputKind, NamedValue, OperatorInfo, OutputId, Program};
 
@@ -18,6 +18,7 @@ pub struct Rig {
     pub(crate) program: Arc<Program>,
     /// What a recordable rig was bound from.
     pub(crate) sources: Option<Arc<RigSources>>,
+    pub(crate) conventions: Conventions,
 }
 
 impl Rig {
@@ -27,14 +28,14 @@ impl Rig {
     pub fn bind(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>) -> Result<Self> {
         let resolver = RecordingResolver::new(options);
         let (program, expanded) = compile(document, Some(skeleton), &resolver.options())?;
-        let sources = options.recordable.then(|| resolver.sources(document, &expanded, skeleton).into());
-        Ok(Self { program: program.into(), sources })
+        let sources = options.recordable.then(|| resolver.sources(document, &expanded, skeleton).0.into());
+        Ok(Self { program: program.into(), sources, conventions: options.conventions })
     }
 
     /// Binds to a stand-in that has every joint and morph that the rig names, to check all else without a model.
     pub fn without_skeleton(document: &Document, options: &BindOptions<'_>) -> Result<Self> {
         let (program, _) = compile(document, None, options)?;
-        Ok(Self { program: program.into(), sources: None })
+        Ok(Self { program: program.into(), sources: None, conventions: options.conventions })
     }
 
     /// The host's joints in the host's order, then those that the rig adds. Poses come out in this order.
@@ -141,6 +142,11 @@ impl Rig {
     #[doc(hidden)]
     pub fn sets_pose(&self) -> bool {
         self.program.sets_pose
+    }
+
+    /// Whether a stage has a `<set-pose>`, which may move any joint and not only [`Rig::helpers`].
+    pub fn plays_poses(&self) -> bool {
+        self.program.stages.iter().any(|stage| stage.tree.is_some())
     }
 
     #[doc(hidden)]

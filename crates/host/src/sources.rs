@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::mem::take;
 
 use kinerig_anim::{Clip, CollectVec, Diagnostic, Result, Skeleton};
+use kinerig_compiler::cooked::Cooked;
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{Assets, BindOptions, ClipFile, Conventions, EMBEDDED_PREFIX, EmbeddedLibrary, embedded_file};
 
@@ -17,6 +18,7 @@ pub(crate) struct RigSources {
     pub(crate) watch: Vec<String>,
     pub(crate) clips: Vec<Clip>,
     pub(crate) files: Files,
+    pub(crate) cooked: Option<Cooked>,
 }
 
 /// Copies of the files that a rig read while binding, by the path that it asked for.
@@ -29,14 +31,17 @@ pub(crate) struct Files {
 
 impl Files {
     fn strip_folder(&mut self, folder: &str) {
-        let strip = |path: String| path.strip_prefix(folder).unwrap_or(&path).to_owned();
         for (path, bytes) in take(&mut self.bytes) {
-            self.bytes.insert(strip(path), bytes);
+            self.bytes.insert(relative_to(folder, &path), bytes);
         }
         for ((path, unit), file) in take(&mut self.clips) {
-            self.clips.insert((strip(path), unit), file);
+            self.clips.insert((relative_to(folder, &path), unit), file);
         }
     }
+}
+
+pub(crate) fn relative_to(folder: &str, path: &str) -> String {
+    path.strip_prefix(folder).unwrap_or(path).to_owned()
 }
 
 fn missing() -> kinerig_anim::Error {
@@ -89,8 +94,8 @@ impl<'a> RecordingResolver<'a> {
     }
 
     /// Collects the rig's sources. It keeps only the clips that the rig names, and the first of each set, which
-    /// retargeting may look at.
-    pub fn sources(&self, document: &Document, expanded: &Document, host: &Skeleton) -> RigSources {
+    /// retargeting may look at. Also gives the folder that their paths have become relative to.
+    pub fn sources(&self, document: &Document, expanded: &Document, host: &Skeleton) -> (RigSources, String) {
         let options = self.host_options;
         let mut pending = vec![expanded.root()];
         let mut named = HashSet::new();
@@ -108,16 +113,21 @@ impl<'a> RecordingResolver<'a> {
         let mut file = document.root().span.file();
         // Paths become relative to the rig, so that a recording tells nothing of the machine that made it. If the rig
         // itself spells out its folder, a replay will ask for that spelling.
-        let (folder, name) = file.split_at(file.rfind(['/', '\\']).map_or(0, |end| end + 1));
+        let (mut folder, name) = file.split_at(file.rfind(['/', '\\']).map_or(0, |end| end + 1));
         let is_absolute = folder.starts_with('/') || folder.get(1..3) == Some(":/");
         let included = files.bytes.values().filter_map(|bytes| str::from_utf8(bytes).ok());
         let spells_folder = |text: &str| text.replace('\\', "/").contains(folder);
         let is_embedded = file.starts_with(EMBEDDED_PREFIX);
-        if !(is_embedded || is_absolute && included.chain([&*text, &expanded.to_string()]).any(spells_folder)) {
+        let keeps_folder = is_embedded
+            || document.cooked().is_some()
+            || is_absolute && included.chain([&*text, &expanded.to_string()]).any(spells_folder);
+        if keeps_folder {
+            folder = "";
+        } else {
             files.strip_folder(folder);
             file = name;
         }
-        RigSources {
+        let sources = RigSources {
             file: file.to_owned(),
             text,
             skeleton: host.clone(),
@@ -125,7 +135,9 @@ impl<'a> RecordingResolver<'a> {
             watch: options.watch.clone(),
             clips: used(options.clips),
             files,
-        }
+            cooked: document.cooked().cloned(),
+        };
+        (sources, folder.to_owned())
     }
 }
 

@@ -70,6 +70,11 @@ impl Writer {
         self.bytes(bytemuck::cast_slice(items));
     }
 
+    /// What was written, at an address that suits its arrays.
+    pub fn into_bytes(self) -> Bytes {
+        aligned_copy(&self.0)
+    }
+
     /// An array of bytes, such as those of another writer.
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.value(&(bytes.len() as u64));
@@ -110,6 +115,11 @@ impl Reader {
         let start = self.position.next_multiple_of(alignment(length));
         self.position = start.checked_add(length).filter(|&end| end <= self.bytes.len())?;
         Some(self.bytes.slice(start..self.position))
+    }
+
+    /// All of its bytes, read or not.
+    pub fn all(&self) -> Bytes {
+        self.bytes.clone()
     }
 
     /// Passes over a header of so many bytes.

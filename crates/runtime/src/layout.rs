@@ -1,8 +1,8 @@
 //! Where things are in a character's data: one array of floats that starts with its pose.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use kinerig_anim::{Joint, Morph, Transform};
 use kinerig_math::hash;
 

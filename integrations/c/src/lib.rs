@@ -5,6 +5,7 @@ mod allocator;
 mod character;
 mod clips;
 mod colliders;
+mod cooked;
 mod frames;
 mod ground;
 mod inputs;
@@ -20,5 +21,6 @@ mod status;
 mod types;
 
 pub use {
-    character::*, clips::*, frames::*, ground::*, matrices::*, operator::*, options::*, rig::*, status::*, types::*,
+    character::*, clips::*, cooked::*, frames::*, ground::*, matrices::*, operator::*, options::*, rig::*, status::*,
+    types::*,
 };

@@ -17,6 +17,16 @@ pub struct Options {
     pub(crate) includes: Option<Includes>,
 }
 
+impl Options {
+    pub(crate) fn for_binding(options: Option<&Self>) -> BindOptions<'_> {
+        let Some(options) = options else { return BindOptions::default() };
+        let mut bind = options.bind.clone();
+        bind.clips = &options.clips;
+        bind.assets = options.includes.as_ref().map(|includes| includes as &dyn Assets);
+        bind
+    }
+}
+
 /// Points `*text` at the `*length` bytes of an included file or a motion database, or returns false if there is none.
 /// `path` is joined to the folder of the file that names it. The bytes must last until the next call, or until binding
 /// ends.

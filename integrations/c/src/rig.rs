@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 
-use kinerig::{Assets, Diagnostic, Document, Limits};
+use kinerig::{Cooked, Diagnostic, Document, Limits};
 
 use crate::options::Options;
 use crate::pointers::{array, non_null, text, utf8, write_out};
@@ -46,7 +46,7 @@ pub struct RigInfo {
 }
 
 impl Rig {
-    fn new(rig: kinerig::Rig) -> Self {
+    pub(crate) fn new(rig: kinerig::Rig) -> Self {
         let names = [
             rig.skeleton().joints().iter().map(|joint| c_string(&joint.name)).collect(),
             rig.skeleton().morphs().iter().map(|morph| c_string(&morph.name)).collect(),
@@ -82,7 +82,7 @@ impl Rig {
 
 /// # Safety
 /// As for [`array`] and [`text`].
-unsafe fn skeleton(host: &Skeleton, limits: &Limits) -> Outcome<kinerig::Skeleton> {
+pub(crate) unsafe fn read_skeleton(host: &Skeleton, limits: &Limits) -> Outcome<kinerig::Skeleton> {
     if host.joint_count > limits.joints {
         let cause = format!("a skeleton of {} joints exceeds the limit `joints` ({})", host.joint_count, limits.joints);
         return Err(Failure::new(Status::WrongLength, cause));
@@ -103,7 +103,8 @@ unsafe fn skeleton(host: &Skeleton, limits: &Limits) -> Outcome<kinerig::Skeleto
 }
 
 /// Compiles `length` bytes of XML for the host's skeleton. `file` names the rig in messages, and includes are found
-/// relative to it. `options` may be null.
+/// relative to it. `options` may be null. It takes a cooked rig too, but copies that, which `kinerig_rig_bind_cooked`
+/// does not.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kinerig_rig_bind(
     file: *const c_char,
@@ -114,19 +115,20 @@ pub unsafe extern "C" fn kinerig_rig_bind(
     out: Option<&mut MaybeUninit<Box<Rig>>>,
 ) -> Status {
     let bind = || {
-        let mut bind = options.map(|options| options.bind.clone()).unwrap_or_default();
-        bind.clips = options.map_or(&[], |options| &options.clips);
-        bind.assets = options.and_then(|options| options.includes.as_ref()).map(|includes| includes as &dyn Assets);
+        let bind = Options::for_binding(options);
         // SAFETY: the header's contract.
         let (file, xml, skeleton) = unsafe {
-            let skeleton = self::skeleton(non_null(skeleton, "skeleton")?, &bind.limits)?;
+            let skeleton = read_skeleton(non_null(skeleton, "skeleton")?, &bind.limits)?;
             (text(file, "file")?, array(xml.cast(), length, "xml")?, skeleton)
         };
-        if length > bind.limits.rig_bytes {
+        let document = if Cooked::is_one(xml) {
+            Document::from_cooked(&Cooked::parse(file, xml.to_vec())?, &bind.limits)?
+        } else if length > bind.limits.rig_bytes {
             let cause = format!("a rig of {length} bytes exceeds the limit `rig_bytes` ({})", bind.limits.rig_bytes);
             return Err(Failure::new(Status::WrongLength, cause));
-        }
-        let document = Document::parse_with(file, utf8(xml, "xml")?, &bind.limits)?;
+        } else {
+            Document::parse_with(file, utf8(xml, "xml")?, &bind.limits)?
+        };
         Ok(Box::new(Rig::new(kinerig::Rig::bind(&document, &skeleton, &bind)?)))
     };
     guard(|| write_out(out, bind))

@@ -26,7 +26,7 @@ pub struct Document {
 }
 
 impl Document {
-    fn of(tree: kinerig::Result<kinerig::Document>) -> PyResult<Self> {
+    pub fn of(tree: kinerig::Result<kinerig::Document>) -> PyResult<Self> {
         Ok(Self { tree: tree.or_raise()?, removed: HashMap::new() })
     }
 
@@ -68,7 +68,7 @@ impl Document {
         Self::of(py.detach(|| kinerig::Document::parse_with(file, text, &limits())))
     }
 
-    /// Reads a rig file. `encoding` applies if it declares none.
+    /// Reads a rig file, as XML or cooked. `encoding` applies to XML that declares none.
     #[staticmethod]
     #[pyo3(signature = (path, *, encoding=None))]
     fn load(py: Python<'_>, path: PathBuf, encoding: Option<String>) -> PyResult<Self> {

@@ -3,6 +3,7 @@
 mod arrays;
 mod bake;
 mod character;
+mod cooked;
 mod crowd;
 mod document;
 mod errors;
@@ -23,6 +24,7 @@ mod _kinerig {
     use crate::{
         bake::Bake,
         character::{Character, Instance, SavedState, skinning_matrices},
+        cooked::Cooked,
         crowd::Crowd,
         document::{Document, Element},
         limits::set_limit,

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyRange, PyRangeMethods};
 
 use crate::arrays::{self, Floats, Object};
+use crate::cooked::Cooked;
 use crate::document::Document;
 use crate::errors::{OrRaise, diagnostics, python_class, unknown};
 use crate::limits::{files, limits};
@@ -19,7 +20,7 @@ use crate::skeleton::Skeleton;
 
 /// The host's unit in metres, its up axis, the way that characters face, and its handedness.
 #[pyclass(frozen, module = "kinerig")]
-pub struct Conventions(kinerig::Conventions);
+pub struct Conventions(pub kinerig::Conventions);
 
 fn axis(name: &str) -> PyResult<Axis> {
     match name {
@@ -176,6 +177,12 @@ impl Rig {
         clips.py().detach(|| self.0.prepare_clips(input, &own)).map(Asset).or_raise()
     }
 
+    /// Readies a cooked set of clips for the `asset` input of this name.
+    fn prepare_cooked(&self, name: &str, clips: &Cooked) -> PyResult<Asset> {
+        let (input, _) = find_input(&self.0, name, false)?;
+        self.0.prepare_cooked(input, &clips.0).map(Asset).or_raise()
+    }
+
     /// The palette of each joint's model-space matrix.
     fn model_palette(&self) -> Palette {
         Palette(self.0.model_palette().clone())
@@ -196,7 +203,7 @@ impl Rig {
     }
 }
 
-/// Clips or a take, made ready for one `asset` input of one rig by `Rig.prepare_clips` or `Rig.prepare_take`.
+/// Clips or a take, made ready for one `asset` input of one rig by `Rig.prepare_clips`, `prepare_cooked` or `prepare_take`.
 #[pyclass(frozen, module = "kinerig")]
 pub struct Asset(pub kinerig::Asset);
 

@@ -12,7 +12,7 @@ use kinerig_tools::{FileUse, named_files};
 use crate::{helpers, setup};
 
 /// The subcommands that a job can be.
-pub const COMMANDS: [&str; 12] = [
+pub const COMMANDS: [&str; 13] = [
     "setup",
     "audit",
     "helpers",
@@ -21,6 +21,7 @@ pub const COMMANDS: [&str; 12] = [
     "motion-train",
     "speech",
     "run",
+    "cook",
     "convert",
     "mirror",
     "check",

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use glam::Vec3;
 use kinerig_anim::{Body, Clip, Result, TrackTarget};
 use kinerig_authoring::outline_table;
+use kinerig_compiler::cooked::{Cooked, SectionKind};
 use kinerig_compiler::document::Document;
 use kinerig_expr::Expression;
 use kinerig_formats::{Model, read_joint_map};
@@ -17,10 +18,10 @@ use crate::flags::{LengthUnit, extension};
 use crate::inputs::bind;
 use crate::session::{Report, Session, counted, section};
 
-/// Describe a rig, an expression library, a model, a clip, a table, a motion database or a recording
+/// Describe a rig, a cooked file, an expression library, a model, a clip, a table, a motion database or a recording
 #[derive(clap::Args)]
 pub struct Args {
-    /// A rig's XML, an .expr file, glTF, GLB, VRM, FBX, BVH, CSV, .kmdb, .kmlm or .krec; or an embedded `kinerig:` path
+    /// A rig's XML, an .expr file, glTF, GLB, VRM, FBX, BVH, CSV, .krig, .kmdb, .kmlm or .krec; or an embedded `kinerig:` path
     file: PathBuf,
     /// The unit of a model's lengths [default: what the file says; for BVH, a guess]
     #[arg(long, value_name = "UNIT")]
@@ -35,6 +36,7 @@ impl Args {
             "expr" => library(path, session)?,
             "csv" | "tsv" => table(path, session)?,
             other if other == "krec" || start.starts_with(b"KINERECD") => crate::recording::inspect(path, session)?,
+            other if other == "krig" || Cooked::is_one(&start) => cooked(path, session)?,
             _ if start.starts_with(b"KINEMO") => crate::motion::inspect(path, session)?,
             "kmdb" | "kmlm" => crate::motion::inspect(path, session)?,
             other if other == "xml" || start.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'<') => {
@@ -108,6 +110,24 @@ fn rig(document: &Document, session: &Session) -> Result<Report> {
         "templates": templates, "operators": rig.operators(),
     });
     Ok(Report { text, json })
+}
+
+fn cooked(path: &Path, session: &Session) -> Result<Report> {
+    let cooked = session.rig_files().cooked(session.input(path))?;
+    let joints = counted(cooked.skeleton().joints().len(), "joint");
+    let mut report = if cooked.sections().iter().any(|section| section.key.kind == SectionKind::Rig) {
+        rig(&Document::from_cooked(&cooked, &session.limits)?, session)?
+    } else {
+        Report {
+            text: format!("a set of {}\n", counted(cooked.sections().len(), "clip")),
+            json: json!({ "kind": "set" }),
+        }
+    };
+    let contents = crate::cook::contents(&cooked);
+    let first_line = report.text.find('\n').unwrap_or(0);
+    report.text.replace_range(first_line..=first_line, &format!(", cooked for {joints}\n{}", contents.text));
+    report.json["cooked"] = contents.json;
+    Ok(report)
 }
 
 fn library(path: &Path, session: &Session) -> Result<Report> {

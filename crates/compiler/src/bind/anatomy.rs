@@ -1,7 +1,6 @@
 //! The model's body, with what a rig's `<anatomy>` says of it.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::{Body, BodyOverrides, CollectVec, Joint, MapEach, Part, Report, Result, Skeleton};
 use kinerig_math::V3;
 
@@ -86,7 +85,7 @@ struct StatedPart<'a> {
 }
 
 fn stated_parts<'a>(items: &[TypedElement<'a>], skeleton: Option<&Skeleton>, read: &Reader<'_>) -> Vec<StatedPart<'a>> {
-    let mut places = HashMap::new();
+    let mut places = HashMap::default();
     let stated = |item: TypedElement<'a>| {
         let name = item.element.value("name")?;
         let part = name.value.trim().trim_start_matches('@').parse::<Part>();

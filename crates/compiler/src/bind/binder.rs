@@ -1,8 +1,9 @@
 //! The state that all phases of one bind share.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use kinerig_anim::{CollectVec, Diagnostic, Span};
 use kinerig_expr::{Bytecode, Name, is_keyword};
 use kinerig_playback::ContactLeg;
@@ -155,7 +156,7 @@ impl<'a> Binder<'a> {
                 offsets,
                 world,
                 inputs,
-                curves: HashMap::new(),
+                curves: HashMap::default(),
                 played_curves: vec![],
                 contacts: vec![],
                 states: vec![],
@@ -178,7 +179,7 @@ impl<'a> Binder<'a> {
     fn names(outline: &'a Outline<'a>, read: &Reader<'_>) -> HashMap<&'a str, Named> {
         let inputs = outline.inputs.iter().enumerate().map(|(index, &item)| (item, "name", Named::Input(index)));
         let operators = outline.operators.iter().enumerate().map(|(index, o)| (o.item, "id", Named::Operator(index)));
-        let mut names = HashMap::<&str, (Named, &Span)>::new();
+        let mut names = HashMap::<&str, (Named, &Span)>::default();
         for (item, attribute, named) in inputs.chain(operators) {
             let Some(name) = read.name(item, attribute) else { continue };
             if is_keyword(name) {

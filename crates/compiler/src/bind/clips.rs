@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use kinerig_anim::{
     Clip, CollectVec, Diagnostic, Result, RetargetModel, RetargetOptions, Track, TrackTarget, Transform, retarget,
 };
@@ -13,6 +14,7 @@ use super::pose_node_context::PoseNodeContext;
 use super::reader::TypedElement;
 use super::space::Space;
 use crate::assets::ClipFile;
+use crate::cooked::{CookedClips, SectionKey};
 use crate::document::Text;
 
 impl PoseNodeContext<'_> {
@@ -36,6 +38,13 @@ impl PoseNodeContext<'_> {
         if let Some((_, compressed)) = compressed_clips.iter().find(|(known, _)| known == settings) {
             return Some(Arc::clone(compressed));
         }
+        let path = src.map(Text::path).unwrap_or_default();
+        let section = SectionKey::clip(&path, name, unit, settings, &self.skeleton_info().skeleton);
+        if let Some(cooked) = self.cooked_clip(item, &section) {
+            let compressed = Arc::new(cooked.ok()?);
+            compressed_clips.push((settings.clone(), Arc::clone(&compressed)));
+            return Some(compressed);
+        }
         let from_file = src.map(|src| {
             self.pose_graph
                 .files
@@ -50,8 +59,22 @@ impl PoseNodeContext<'_> {
         };
         let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
         let compressed = Arc::new(self.pose_graph.clip_library.compress(clip, settings).map_err(refuse).ok()?);
+        if self.binder.settings.cooked.is_none() {
+            self.keep_section(section, &|out| compressed.write(out));
+        }
         compressed_clips.push((settings.clone(), Arc::clone(&compressed)));
         Some(compressed)
+    }
+
+    /// `None` if the rig is not cooked or has no such clip. A fault is reported.
+    fn cooked_clip(&self, item: TypedElement<'_>, key: &SectionKey) -> Option<Result<CompressedClip, ()>> {
+        let report = |problem: Diagnostic| self.read.report(problem.at(&item.element.span));
+        let settings = self.binder.settings;
+        let cooked = settings.cooked?;
+        let library = &self.pose_graph.clip_library;
+        let clips =
+            self.pose_graph.cooked_clips.get_or_init(|| CookedClips::new(cooked, library, &settings.conventions));
+        Some(clips.get(key, library, &report)?.map_err(report))
     }
 
     /// Registers a clip to be built, with these settings, from each asset that the host supplies for `input`.
@@ -83,9 +106,12 @@ impl PoseNodeContext<'_> {
     }
 
     /// The bytes of the file that an attribute names. `None` if that is faulty, or if there is no model.
-    pub fn file(&self, item: TypedElement<'_>, attribute: &str) -> Option<Vec<u8>> {
+    pub fn file(&self, item: TypedElement<'_>, attribute: &str) -> Option<Bytes> {
         let src = self.read.name(item, attribute).and(item.element.value(attribute)).filter(|_| self.has_model())?;
-        self.fetch(src, |assets, path| assets.bytes(path))
+        self.fetch(src, |assets, path| match self.binder.settings.cooked {
+            Some(cooked) => cooked.file(path).cloned(),
+            None => assets.bytes(path).map(Bytes::from),
+        })
     }
 
     fn read_file(

@@ -1,7 +1,6 @@
 //! Finds the type that goes round a loop, before the operators on that loop are bound.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::{CollectVec, Diagnostic, Span, Type};
 use kinerig_expr::{Binding, Compiler, Name, Parsed, Scope};
 
@@ -17,7 +16,7 @@ impl Context<'_> {
     /// The type that the operator passes round its loop from `x`.
     pub fn type_in_loop(&self, item: TypedElement<'_>) -> Option<Type> {
         let mut scope =
-            InferenceScope { binder: self.binder, read: self.read, known: HashMap::new(), depth: 0, visits: 0 };
+            InferenceScope { binder: self.binder, read: self.read, known: HashMap::default(), depth: 0, visits: 0 };
         scope.passed_through(self.operator?, item)
     }
 }

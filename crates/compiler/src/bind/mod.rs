@@ -8,6 +8,7 @@ mod binding;
 mod body;
 mod clips;
 mod context;
+mod cooking;
 mod feeders;
 mod finish;
 mod infer;

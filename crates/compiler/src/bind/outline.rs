@@ -1,7 +1,6 @@
 //! Sorts an expanded document's elements by kind and by stage, and checks their shape.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::{CollectVec, Limits, Report};
 use kinerig_runtime::Role;
 

@@ -1,7 +1,6 @@
 //! Replaces the parts that a rig names, such as `@head`, by the model's joints, so that operators see only those.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use kinerig_anim::{Body, Diagnostic, Part, Report, Skeleton};
 use kinerig_runtime::{Attribute, AttributeKind, Descriptor};
 

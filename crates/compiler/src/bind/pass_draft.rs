@@ -1,8 +1,8 @@
 //! One pass of a stage while its operators are emitted.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use kinerig_runtime::executor::{Emitter, Matrix, Wire};
 
 use super::origin_trace::Provenance;

@@ -1,7 +1,8 @@
 //! The working pose while a pass is emitted: which rows hold each channel.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use kinerig_runtime::executor::Matrix;
 
 use super::schedule::{Channel, Quantity};

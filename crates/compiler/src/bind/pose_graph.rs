@@ -1,15 +1,16 @@
 //! The state in which the nodes of pose operators are collected while they bind.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use kinerig_anim::{Clip, Span, Type};
 use kinerig_playback::{ClipSettings, CompressedClip};
 use kinerig_runtime::NamedValue;
 use kinerig_runtime::pose_tree::{AssetInput, Child, ClipBuildSettings, ClipLibrary, OutputSlot, ScratchLayout};
 
 use super::binder::{Binder, Named};
+use crate::cooked::CookedClips;
 
 /// How far an operator has been built.
 #[derive(Clone, Default)]
@@ -37,6 +38,8 @@ pub(super) struct PoseGraphBuilder {
     pub files: RefCell<HashMap<String, Option<Arc<Clip>>>>,
     /// Compressed clips, by the same keys and then by their settings.
     pub compressed_clips: RefCell<HashMap<String, Vec<CompressedEntry>>>,
+    /// The clips of a cooked rig, once one is asked for.
+    pub cooked_clips: OnceCell<CookedClips>,
     /// The offsets that trees read, whose stores must be kept.
     pub loaded: RefCell<Vec<u32>>,
     pub tree_draft: RefCell<TreeDraft>,

@@ -1,6 +1,6 @@
 //! Builds each stage's tree of pose operators.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
 use kinerig_anim::{CollectVec, Diagnostic};
@@ -77,6 +77,7 @@ impl Binder<'_> {
             clip_builds: RefCell::new(std::iter::repeat_with(Vec::new).take(asset_inputs).collect_vec()),
             files: RefCell::default(),
             compressed_clips: RefCell::default(),
+            cooked_clips: OnceCell::new(),
             loaded: RefCell::default(),
             tree_draft: RefCell::default(),
         };

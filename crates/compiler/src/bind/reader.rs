@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use kinerig_anim::{Diagnostic, Limits, Report, Span, Type, Value};
 use kinerig_expr::{Binding, Compiler, Library, Name, Parsed, Scope};
 use kinerig_math::{Q, V3};

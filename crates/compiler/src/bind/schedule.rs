@@ -1,7 +1,8 @@
 //! Orders a stage's operators from their wires, the channels that they read and write, and the hierarchy.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::CollectVec;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
@@ -115,7 +116,7 @@ pub(super) struct Scheduler<'a> {
 
 impl<'a> Scheduler<'a> {
     pub fn new(operators: &'a [Operator<'a>], plans: &'a [Plan], bound_skeleton: &'a BoundSkeleton<'a>) -> Self {
-        Self { operators, plans, bound_skeleton, graph: DiGraph::new(), nodes: HashMap::new() }
+        Self { operators, plans, bound_skeleton, graph: DiGraph::new(), nodes: HashMap::default() }
     }
 
     /// Reports conflicts and cycles, and still gives every one of `members` a place.
@@ -134,7 +135,7 @@ impl<'a> Scheduler<'a> {
             }
             (components, of)
         };
-        let mut closing_loops = HashSet::new();
+        let mut closing_loops = HashSet::default();
         let (_, of) = component_of(&self.graph);
         self.graph.retain_edges(|graph, edge| {
             let Some((from, to)) = graph.edge_endpoints(edge) else { return true };
@@ -206,7 +207,7 @@ impl<'a> Scheduler<'a> {
 
     fn add_reads(&mut self, members: &[usize]) {
         let mut pending = Vec::new();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         for &member in members {
             let plan = &self.plans[member];
             for &(source, is_delayed) in &plan.wires {
@@ -234,7 +235,7 @@ impl<'a> Scheduler<'a> {
     /// The edges of a shortest loop through an operator, from it back against the flow.
     fn cycle_through(&self, operator: usize, component_of: &[usize]) -> Option<Vec<EdgeReference<'_, Edge>>> {
         let start = self.nodes[&Node::Operator(operator)];
-        let mut arrival = HashMap::new();
+        let mut arrival = HashMap::default();
         let mut frontier = VecDeque::from([start]);
         while !arrival.contains_key(&start) {
             for edge in self.graph.edges(frontier.pop_front()?) {
@@ -287,7 +288,7 @@ pub(super) fn last_writers(
     bound_skeleton: &BoundSkeleton<'_>,
 ) -> Vec<Vec<(usize, String)>> {
     let mut found = vec![Vec::new(); plans.len()];
-    let mut writers = HashMap::<Quantity, Vec<usize>>::new();
+    let mut writers = HashMap::<Quantity, Vec<usize>>::default();
     for &index in order {
         let Plan { reads, early_reads, writes, .. } = &plans[index];
         let written = writes.iter().map(|&channel| Quantity::Local(channel));

@@ -1,8 +1,8 @@
 //! The host's skeleton with the rig's joints added, in the wires' conventions.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Body, COMPENSATOR_SUFFIX, CollectVec, Diagnostic, Joint, MapEach, Result, Skeleton, Transform};
 use kinerig_math::{Affine, Q, V3};
@@ -71,8 +71,8 @@ impl<'a> BoundSkeleton<'a> {
             body_twins: OnceCell::new(),
             from_host,
             is_placeholder,
-            joints_by_name: HashMap::new(),
-            morphs_by_name: HashMap::new(),
+            joints_by_name: HashMap::default(),
+            morphs_by_name: HashMap::default(),
             sides,
             mirror,
             body_lengths: Default::default(),
@@ -246,7 +246,7 @@ impl<'a> BoundSkeleton<'a> {
             let error = exceeded("the number of joints", "joints", read.limits.joints);
             return read.report(items.last().map_or(error.clone(), |item| error.at(&item.element.span)));
         }
-        let mut waiting = HashMap::<&str, TypedElement<'_>>::new();
+        let mut waiting = HashMap::<&str, TypedElement<'_>>::default();
         for (&item, name) in items.iter().filter_map(|item| Some((item, read.name(*item, "name")?))) {
             if let Some(first) = waiting.get(name) {
                 let error = item.error_at("name", format!("the joint `{name}` is declared twice"));
@@ -476,7 +476,7 @@ fn compensated_joints(host: &Skeleton) -> HashMap<usize, usize> {
     let joints = host.joints();
     let mut child_counts = vec![0; joints.len()];
     joints.iter().filter_map(|joint| joint.parent).for_each(|parent| child_counts[parent] += 1);
-    let mut found = HashMap::new();
+    let mut found = HashMap::default();
     for &index in host.order() {
         let joint = &joints[index];
         let Some(above) = joint.parent.filter(|&above| child_counts[above] == 1) else { continue };

@@ -6,7 +6,7 @@ use kinerig_math::{Affine, Q, V3};
 use kinerig_playback::CharacterAxes;
 use kinerig_runtime::executor::{Emitter, Quat, Vec3};
 
-use crate::conventions::{Axis, Conventions};
+use crate::conventions::Conventions;
 
 /// A rotation or a reflection of the axes, with a change of unit.
 #[derive(Clone, Copy, Debug)]
@@ -21,9 +21,7 @@ pub struct Space {
 impl Space {
     /// From the host's space to that of the wires. `scale` is the rig's own.
     pub fn from_host(conventions: &Conventions, scale: f32) -> Result<Self, Diagnostic> {
-        let vector = |axis: Axis| V3::axis(axis as usize % 3) * if (axis as usize) < 3 { 1.0 } else { -1.0 };
-        let up = vector(conventions.up);
-        let forward = vector(conventions.forward);
+        let [left, up, forward] = conventions.axes();
         if up.dot(forward) != 0.0 {
             return Err(Diagnostic::error("the host's up and forward lie on one axis"));
         }
@@ -34,7 +32,7 @@ impl Space {
             return Err(Diagnostic::error(cause).with_help("their ratio must lie within 1e-9…1e9"));
         }
         let sign = if conventions.left_handed { -1.0 } else { 1.0 };
-        let axes = Affine { x: up.cross(forward) * sign, y: up, z: forward, origin: V3::ZERO };
+        let axes = Affine { x: left, y: up, z: forward, origin: V3::ZERO };
         let rotation = Q::frame(axes.x * sign, axes.y * sign);
         Ok(Self { unit, ..Self { axes, rotation, unit }.inverse() })
     }

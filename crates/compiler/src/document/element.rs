@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use kinerig_anim::{CollectVec, Diagnostic, Location, Span};
 use kinerig_expr::Snippet;
 
+use crate::cooked::Cooked;
+
 /// A rig file: well-formed XML with a `<rig>` at its root, not yet checked against a skeleton.
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -12,12 +14,23 @@ pub struct Document {
     pub(super) prolog: String,
     pub(super) epilog: String,
     pub(super) root: Element,
+    pub(super) cooked: Option<Cooked>,
 }
 
 impl Document {
     /// The `<rig>` element.
     pub fn root(&self) -> &Element {
         &self.root
+    }
+
+    /// The cooked file that it came from, which gives it its includes, clips, databases and takes.
+    pub fn cooked(&self) -> Option<&Cooked> {
+        self.cooked.as_ref()
+    }
+
+    #[doc(hidden)]
+    pub fn with_cooked(self, cooked: Option<Cooked>) -> Self {
+        Self { cooked, ..self }
     }
 
     /// The `<rig>` element, to edit.

@@ -64,7 +64,8 @@ fn expand_with(
         return Err(std::mem::take(report).fail(done.err()));
     }
     local_lengths.mark(&mut root, settings);
-    Ok((Document { prolog: document.prolog.clone(), epilog: document.epilog.clone(), root }, fingerprint))
+    let Document { prolog, epilog, cooked, .. } = document;
+    Ok((Document { prolog: prolog.clone(), epilog: epilog.clone(), root, cooked: cooked.clone() }, fingerprint))
 }
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,6 @@
 //! Replaces each `<include>` by what it names.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Report, Result, Source};
 
@@ -24,7 +23,8 @@ pub(super) fn inline_includes(
     let budget = Budget::new(settings.limits);
     let fingerprint = Fingerprint::default();
     let local_lengths = LocalLengths::default();
-    let mut includer = Includer { settings, report, chain, seen: HashSet::new(), budget, fingerprint, local_lengths };
+    let mut includer =
+        Includer { settings, report, chain, seen: HashSet::default(), budget, fingerprint, local_lengths };
     includer.fingerprint.add_element(root);
     includer.inline(root);
     (includer.fingerprint, includer.local_lengths)

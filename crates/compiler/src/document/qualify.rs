@@ -1,7 +1,6 @@
 //! Makes each name in an expanded expression mean what it meant where it was written.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use kinerig_anim::{CollectVec, Diagnostic};
 use kinerig_expr::Name;
 
@@ -20,7 +19,7 @@ pub(super) fn qualify_names(
     if prefixes.len() == 1 {
         return Ok(());
     }
-    let mut ids = HashSet::new();
+    let mut ids = HashSet::default();
     root.walk_mut(&mut |element| ids.extend(id_of(element).map(str::to_owned)));
     let respell = |name: &Name, text: &Text| {
         let prefix = Some(&prefixes[scope_at(text, name.bytes.start)]).filter(|prefix| !prefix.is_empty())?;

@@ -1,8 +1,7 @@
 //! Migrates a rig of version 1, which is version 2 with `lengths="local"`, with `sag="1"` on the chains that it adds,
 //! and with no foot lock by default.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::Report;
 use kinerig_runtime::{Descriptor, Role, Unit};
 
@@ -79,7 +78,7 @@ impl LocalLengths {
 /// A chain of joints that a file adds has no modelled shape: its author typed offsets for gravity to act on. A file that
 /// has a `sag` already was written for today's chains.
 fn let_added_chains_sag(root: &mut Element) {
-    let mut added = HashSet::new();
+    let mut added = HashSet::default();
     let mut has_sag = false;
     root.walk_mut(&mut |element| {
         added.extend(element.attribute("name").filter(|_| element.name() == JOINT.name).map(str::to_owned));

@@ -1,9 +1,9 @@
 //! Parses XML text into a [`Document`].
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Diagnostic, Limits, Result, Source};
 use quick_xml::Reader;
@@ -13,11 +13,18 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::budget::Budget;
 use super::element::{Document, Element, Node, Text, XmlAttribute};
+use crate::cooked::Cooked;
 use crate::structure::{RIG, VERSION};
 
 const RAW_LESS_THAN: &str = "XML forbids a raw `<` or `&`: write `lt`, `le` and `and` in expressions";
 
 impl Document {
+    /// The rig of a cooked file. It binds with no assets and no clips from the host.
+    pub fn from_cooked(cooked: &Cooked, limits: &Limits) -> Result<Self> {
+        let (file, text) = cooked.rig()?;
+        Ok(Self::parse_with(file, text, limits)?.with_cooked(Some(cooked.clone())))
+    }
+
     /// Reads a rig file's text. `file` names it in messages, and includes are found relative to it.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         Self::parse_with(file, text, &Limits::default())
@@ -128,7 +135,7 @@ impl Parser<'_> {
                 _ => {}
             }
         }
-        self.finish(root, &open).map(|root| Document { prolog, epilog, root })
+        self.finish(root, &open).map(|root| Document { prolog, epilog, root, cooked: None })
     }
 
     fn finish(&self, root: Option<Element>, open: &[Element]) -> Result<Element, Diagnostic> {
@@ -178,7 +185,7 @@ impl Parser<'_> {
         }
         let mut element = Element { span: self.source.span(bytes.clone()), ..Element::new(name) };
         let offset = |part: &str| part.as_ptr() as usize - self.source.text.as_ptr() as usize;
-        let mut names = HashSet::new();
+        let mut names = HashSet::default();
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(|cause| {
                 let (at, cause) = match cause {

@@ -1,7 +1,6 @@
 //! Removes common subexpressions.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::CollectVec;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 use kinerig_runtime::executor::{Access, Packing};
@@ -13,7 +12,7 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
     let alias = |originals: &mut [u32], row: u32, original: u32, width: usize| {
         originals[row as usize..][..width].iter_mut().zip(original..).for_each(|(row, original)| *row = original);
     };
-    let mut sources = HashMap::<(Option<u32>, Vec<u32>), u32>::new();
+    let mut sources = HashMap::<(Option<u32>, Vec<u32>), u32>::default();
     for value in &draft.values {
         let key = match value.origin {
             Origin::Constant => (
@@ -26,7 +25,7 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
         alias(&mut originals, value.first, *sources.entry(key).or_insert(value.first), value.width);
     }
 
-    let mut results = HashMap::new();
+    let mut results = HashMap::default();
     for step in &mut draft.steps {
         let mut reads = Vec::new();
         let mut writes = Vec::new();

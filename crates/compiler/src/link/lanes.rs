@@ -1,7 +1,6 @@
 //! Knows which lane of which packed row holds each float of one character, and brings operands together.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::CollectVec;
 use kinerig_math::LANES;
 use kinerig_runtime::executor::Packer;
@@ -44,8 +43,8 @@ impl<'a> LaneMap<'a> {
         Self {
             source,
             places: vec![None; source.at_rest.len()],
-            gathered: HashMap::new(),
-            coalesced: HashMap::new(),
+            gathered: HashMap::default(),
+            coalesced: HashMap::default(),
             draft: Draft::default(),
             segment: Segment::default(),
             pending: Vec::new(),
@@ -204,7 +203,7 @@ impl Packer for LaneMap<'_> {
         tiny_sort::stable::sort_by_key(&mut untied, is_load);
         let vectors =
             untied.chunk_by(|a, b| is_load(a) == is_load(b)).flat_map(|rows| rows.chunks(LANES)).collect_vec();
-        let mut found = HashMap::new();
+        let mut found = HashMap::default();
         for rows in vectors {
             let packed = self.read(std::array::from_fn(|lane| rows.get(lane).copied()), 1);
             found.extend(rows.iter().enumerate().map(|(lane, &row)| (row, (packed, lane))));

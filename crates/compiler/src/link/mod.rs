@@ -8,8 +8,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::CollectVec;
 use kinerig_math::LANES;
 use kinerig_runtime::executor::emit::{Draft, Origin, Store};

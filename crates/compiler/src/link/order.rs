@@ -1,7 +1,6 @@
 //! The order of a pass's steps: segments that fit the second-level cache, and within each, runs of one type.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::CollectVec;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 
@@ -30,7 +29,7 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Se
         Origin::Load(offset) if is_live[index] => Some((offset, index)),
         _ => None,
     });
-    let mut loads_of = HashMap::<u32, Vec<usize>>::new();
+    let mut loads_of = HashMap::<u32, Vec<usize>>::default();
     loads.for_each(|(offset, index)| loads_of.entry(offset).or_default().push(index));
     let mut stores: Vec<usize> = (0..draft.stores.len()).collect_vec();
     tiny_sort::stable::sort_by_key(&mut stores, |&store| draft.stores[store].offset);
@@ -70,24 +69,29 @@ pub(super) fn segments(draft: &Draft, uses: &[Uses], is_live: &[bool]) -> Vec<Se
             }
         }
     }
-    plans.iter_mut().for_each(|plan| sort_into_batches(&mut plan.steps, draft, uses));
+    let mut depths = vec![0; draft.steps.len()];
+    plans.iter_mut().for_each(|plan| sort_into_batches(&mut plan.steps, draft, uses, &mut depths));
     plans
 }
 
-/// Sorts steps by their depth among themselves, and then by type.
-fn sort_into_batches(steps: &mut [usize], draft: &Draft, uses: &[Uses]) {
-    let mut types = HashMap::new();
-    let mut keys = HashMap::<usize, (usize, usize)>::new();
+/// Sorts steps by their depth among themselves, and then by type. `depths` is scratch, all zero before and after.
+fn sort_into_batches(steps: &mut [usize], draft: &Draft, uses: &[Uses], depths: &mut [usize]) {
+    let mut types = HashMap::default();
+    let mut keys = Vec::with_capacity(steps.len());
     steps.sort_unstable();
     for &step in &*steps {
-        let after = uses[step].reads.iter().filter_map(|&value| match draft.values[value].origin {
-            Origin::Step(earlier) => Some(keys.get(&earlier)?.0 + 1),
-            _ => None,
-        });
-        let depth = after.max().unwrap_or(0);
+        for &value in &uses[step].reads {
+            if let Origin::Step(earlier) = draft.values[value].origin {
+                depths[step] = depths[step].max(depths[earlier]);
+            }
+        }
+        depths[step] += 1;
         let next_type = types.len();
-        let ty = *types.entry(draft.steps[step].kind()).or_insert(next_type);
-        keys.insert(step, (depth, ty));
+        keys.push((depths[step], *types.entry(draft.steps[step].kind()).or_insert(next_type), step));
     }
-    tiny_sort::stable::sort_by_key(steps, |step| keys[step]);
+    tiny_sort::stable::sort(&mut keys);
+    for (slot, (.., step)) in steps.iter_mut().zip(keys) {
+        *slot = step;
+        depths[step] = 0;
+    }
 }

@@ -6,8 +6,9 @@
 
 use std::any::TypeId;
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 
+use foldhash::HashMap;
 use kinerig_anim::CollectVec;
 use kinerig_math::{LANES, mix64};
 use kinerig_runtime::executor::emit::{Draft, Origin, Store};
@@ -57,7 +58,7 @@ pub(super) fn pack(draft: &Draft, mut steps: Vec<usize>) -> Ordered<LANES> {
 fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
     let mut nodes = Vec::<Node>::new();
     let mut classes = Vec::<Class>::new();
-    let mut class_of_key = HashMap::<(TypeId, String), usize>::new();
+    let mut class_of_key = HashMap::<(TypeId, String), usize>::default();
     let mut writers: Vec<Option<usize>> = vec![None; draft.at_rest.len()];
     let parts = |step: &dyn Batch| step.parts().unwrap_or_else(|| vec![step.copy_of_first()]);
     for mut step in steps.iter().flat_map(|&step| parts(&*draft.steps[step])) {
@@ -253,7 +254,7 @@ fn main_place(map: &LaneMap<'_>, operands: &[(u32, Access)]) -> Option<Place> {
 /// row stay together, and in their lanes, as far as they can. So do the others that have the same future.
 fn choose_lanes(places: &[Option<Place>], futures: &[u64]) -> Vec<[Option<usize>; LANES]> {
     let mut groups = Vec::<Vec<usize>>::new();
-    let mut group_of_row = HashMap::new();
+    let mut group_of_row = HashMap::default();
     let mut untied = Vec::new();
     for (item, place) in places.iter().enumerate() {
         let Some(place) = place else {

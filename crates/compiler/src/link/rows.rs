@@ -1,8 +1,8 @@
 //! Gives a draft's values their real rows, and merges neighbouring steps into batches.
 
 use std::any::Any;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use kinerig_anim::CollectVec;
 use kinerig_math::{LANES, Row};
 use kinerig_runtime::executor::emit::{Draft, Origin};
@@ -61,7 +61,7 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
 
     let mut rows = pool.rows.len();
     for (pass, mut placements) in passes.iter_mut().zip(placements) {
-        let mut allocator = RowAllocator { end: pool.rows.len() as u32, free: HashMap::new() };
+        let mut allocator = RowAllocator { end: pool.rows.len() as u32, free: HashMap::default() };
         // Rows are freed only after the step, so that its results never share them with its operands.
         let mut ended = Vec::new();
         pass.visit(&mut |draft, row| {

@@ -1,9 +1,9 @@
 //! The linker, on three tiny step types and against a plain interpreter.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use foldhash::HashSet;
 use kinerig_anim::Value;
 use kinerig_math::{InstructionSet, LANES, Lane8, Random};
 use kinerig_runtime::executor::transfer::PADDING;
@@ -257,7 +257,7 @@ fn one_character_runs_eight_like_chains_of_steps_as_one_with_no_shuffle() {
         code
     };
     let linked = link_one(emit());
-    let mut packed = PassGraph::new(emit().draft.into_inner(), &mut HashSet::new(), None).for_one_character();
+    let mut packed = PassGraph::new(emit().draft.into_inner(), &mut HashSet::default(), None).for_one_character();
     let mut results = 0;
     for batch in &mut packed.segments[0].batches {
         batch.visit(&mut |_, access| results += usize::from(matches!(access, Access::Write(_))));

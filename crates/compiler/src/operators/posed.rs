@@ -4,8 +4,8 @@
 //! from local channels, which a writer sees as the lower layers left them.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::CollectVec;
 use kinerig_kernels::algebra;
 use kinerig_kernels::algebra::Blend;

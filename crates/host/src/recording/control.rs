@@ -40,6 +40,6 @@ impl Character {
             let new = page.assets.iter().filter(|asset| !assets.iter().any(|known| known.ptr_eq(asset))).collect_vec();
             assets.extend(new.into_iter().cloned());
         }
-        Recording::new(sources, recorder.frames().start, call_log, assets.iter().map(Into::into).collect_vec())
+        Recording::new(sources, recorder.frames().start, call_log, assets.iter().map(Asset::source_data).collect_vec())
     }
 }

@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use kinerig_anim::{
-    Clip, CollectVec, Diagnostic, Interpolation, Joint, Morph, Result, Skeleton, Take, Track, TrackTarget, Transform,
-};
-use kinerig_compiler::{Axis, ClipFile, Conventions};
+use kinerig_anim::{Clip, CollectVec, Diagnostic, Interpolation, Result, Take, Track, TrackTarget};
+use kinerig_compiler::ClipFile;
+use kinerig_compiler::cooked::{Cooked, StoredConventions, StoredSkeleton, stored_parts};
 use kinerig_playback::matching::{Content, Kind, Stored};
+use kinerig_runtime::pose_tree::AssetSource;
 use serde::{Deserialize, Serialize};
 
-use super::frames::{AssetSource, Recording};
+use super::frames::Recording;
 use crate::bytes::Bytes;
 use crate::recorder::call_log::Call;
 use crate::sources::{Files, RigSources};
@@ -23,6 +23,8 @@ struct File {
     /// The tables of parts of the rig's skeleton, and then of each clip file's: a joint, and the name of its part.
     parts: Vec<Vec<(usize, String)>>,
     bookmark: Option<u64>,
+    /// The cooked file of the rig, and then that of each asset. One that has none has no bytes.
+    cooked: Vec<Vec<u8>>,
 }
 
 /// All that a file of version 1 holds.
@@ -32,8 +34,7 @@ struct Body {
     rig_text: String,
     model: Option<String>,
     skeleton: StoredSkeleton,
-    /// The unit, the indices in [`AXES`] of up and forward, and whether it is left-handed.
-    conventions: (f32, usize, usize, bool),
+    conventions: StoredConventions,
     watch: Vec<String>,
     clips: Vec<StoredClip>,
     files: Vec<(String, Vec<u8>)>,
@@ -41,13 +42,6 @@ struct Body {
     assets: Vec<StoredAsset>,
     first_frame: u64,
     call_log: Vec<u8>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredSkeleton {
-    /// The name, the parent, the rest pose, and whether it is compensated.
-    joints: Vec<(String, Option<usize>, [f32; 10], bool)>,
-    morphs: Vec<(String, f32)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,19 +76,18 @@ struct StoredAsset {
     take: Option<(f32, Vec<f32>)>,
 }
 
-const AXES: [Axis; 6] = [Axis::X, Axis::Y, Axis::Z, Axis::NegativeX, Axis::NegativeY, Axis::NegativeZ];
 const INTERPOLATIONS: [Interpolation; 3] = [Interpolation::Step, Interpolation::Linear, Interpolation::Cubic];
 
-fn index_in<T: PartialEq>(all: &[T], item: T) -> usize {
-    all.iter().position(|other| *other == item).unwrap_or(usize::MAX)
-}
-
 impl Stored for File {
-    const KIND: Kind = Kind { magic: b"KINERECD", version: 3, name: "recording" };
+    const KIND: Kind = Kind { magic: b"KINERECD", version: 4, name: "recording" };
 
     fn migrate(content: Content<'_>) -> Result<Self, Diagnostic> {
-        let (body, release) = if content.version() == 1 { (content.decode()?, None) } else { content.decode()? };
-        Ok(Self { body, release, parts: Vec::new(), bookmark: None })
+        let (body, release, parts, bookmark) = match content.version() {
+            1 => (content.decode()?, None, Vec::new(), None),
+            2 => content.decode().map(|(body, release)| (body, release, Vec::new(), None))?,
+            _ => content.decode()?,
+        };
+        Ok(Self { body, release, parts, bookmark, cooked: Vec::new() })
     }
 
     fn check(&self) -> Result<(), &'static str> {
@@ -104,37 +97,6 @@ impl Stored for File {
         }
         Ok(())
     }
-}
-
-impl StoredSkeleton {
-    fn of(skeleton: &Skeleton) -> Self {
-        let joints =
-            skeleton.joints().iter().map(|j| (j.name.clone(), j.parent, j.rest.0, j.compensated)).collect_vec();
-        Self { joints, morphs: skeleton.morphs().iter().map(|morph| (morph.name.clone(), morph.rest)).collect_vec() }
-    }
-
-    fn checked(self, parts: Option<Vec<(usize, String)>>) -> Option<Skeleton> {
-        let joint = |(name, parent, rest, compensated): (String, _, _, _)| {
-            let mut joint = Joint::new(name, parent, Transform(rest));
-            joint.compensated = compensated;
-            joint
-        };
-        let mut joints: Vec<Joint> = self.joints.into_iter().map(joint).collect_vec();
-        for (index, name) in parts.unwrap_or_default() {
-            joints.get_mut(index)?.part = Some(name.parse().ok()?);
-        }
-        let morphs = self.morphs.into_iter().map(|(name, rest)| Morph::new(name, rest));
-        Skeleton::new(joints, morphs.collect_vec()).ok()
-    }
-}
-
-fn stored_parts(skeleton: &Skeleton) -> Vec<(usize, String)> {
-    skeleton
-        .joints()
-        .iter()
-        .enumerate()
-        .filter_map(|(index, joint)| Some((index, joint.part?.to_string())))
-        .collect_vec()
 }
 
 fn stored_clips(clips: &[Clip]) -> Vec<StoredClip> {
@@ -147,7 +109,12 @@ fn stored_clips(clips: &[Clip]) -> Vec<StoredClip> {
             TrackTarget::Curve(name) => Target::Curve(name),
             _ => unreachable!("every variant is listed"),
         };
-        (target, index_in(&INTERPOLATIONS, track.interpolation()), track.times().to_vec(), track.values().to_vec())
+        (
+            target,
+            INTERPOLATIONS.iter().position(|&other| other == track.interpolation()).unwrap_or(usize::MAX),
+            track.times().to_vec(),
+            track.values().to_vec(),
+        )
     };
     let clip =
         |clip: &Clip| StoredClip { name: clip.name.clone(), tracks: clip.tracks.iter().map(track).collect_vec() };
@@ -170,45 +137,49 @@ fn checked_clips(clips: Vec<StoredClip>) -> Option<Vec<Clip>> {
     clips.into_iter().map(clip).collect()
 }
 
-impl Body {
-    fn checked(self, release: Option<String>, parts: Vec<Vec<(usize, String)>>) -> Option<Recording> {
+impl File {
+    fn checked(self) -> Option<Recording> {
+        let Self { body, release, parts, bookmark, cooked } = self;
+        let mut cooked = cooked.into_iter().map(|bytes| Some(bytes).filter(|bytes| !bytes.is_empty()));
+        let cooked_rig = cooked.next().flatten().map(|bytes| Cooked::parse(&body.rig_file, bytes)).transpose().ok()?;
         let mut parts = parts.into_iter();
-        let skeleton = self.skeleton.checked(parts.next())?;
-        let (unit, up, forward, left_handed) = self.conventions;
-        let mut conventions = Conventions::default();
-        conventions.unit = unit;
-        conventions.up = *AXES.get(up)?;
-        conventions.forward = *AXES.get(forward)?;
-        conventions.left_handed = left_handed;
+        let skeleton = body.skeleton.checked(parts.next().unwrap_or_default())?;
+        let conventions = body.conventions.checked()?;
         let mut clip_file = |StoredClipFile { asked_for, skeleton, unit, clips }| {
-            let skeleton = skeleton.checked(parts.next())?;
+            let skeleton = skeleton.checked(parts.next().unwrap_or_default())?;
             let clips = checked_clips(clips)?;
             let is_sound = unit.is_normal() && unit > 0.0 && clips.iter().all(|clip| clip.fits(&skeleton));
             is_sound.then(|| (asked_for, ClipFile::new(skeleton, unit, clips)))
         };
         let asset_sources = |StoredAsset { input, clips, take }| {
-            let take = take.map(|(fps, floats)| Take::of_floats(fps, &floats).ok_or(())).transpose().ok()?;
-            Some(AssetSource { input, clips: checked_clips(clips)?, take })
+            let source = match (take, cooked.next().flatten()) {
+                (Some((fps, floats)), _) => AssetSource::Take(Take::of_floats(fps, &floats)?),
+                (None, Some(bytes)) => AssetSource::Cooked(bytes.into()),
+                (None, None) => AssetSource::Clips(checked_clips(clips)?),
+            };
+            Some((input, source))
         };
         let mut files = Files::default();
-        files.bytes.extend(self.files);
-        for file in self.clip_files {
+        files.bytes.extend(body.files);
+        for file in body.clip_files {
             files.clips.extend([clip_file(file)?]);
         }
         let sources = RigSources {
-            file: self.rig_file,
-            text: self.rig_text,
+            file: body.rig_file,
+            text: body.rig_text,
             skeleton,
             conventions,
-            watch: self.watch,
-            clips: checked_clips(self.clips)?,
+            watch: body.watch,
+            clips: checked_clips(body.clips)?,
             files,
+            cooked: cooked_rig,
         };
-        let asset_sources = self.assets.into_iter().map(asset_sources).collect::<Option<_>>()?;
+        let asset_sources = body.assets.into_iter().map(asset_sources).collect::<Option<_>>()?;
         Some(Recording {
-            model: self.model,
+            model: body.model,
+            bookmark,
             release,
-            ..Recording::new(Arc::new(sources), self.first_frame, self.call_log, asset_sources)?
+            ..Recording::new(Arc::new(sources), body.first_frame, body.call_log, asset_sources)?
         })
     }
 }
@@ -216,29 +187,37 @@ impl Body {
 impl Recording {
     /// The content of a `.krec` file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let RigSources { file, text, skeleton, conventions: host, watch, clips, files } = &*self.sources;
+        let RigSources { file, text, skeleton, conventions: host, watch, clips, files, cooked } = &*self.sources;
         let clip_file = |(asked_for, file): (&(String, _), &ClipFile)| StoredClipFile {
             asked_for: asked_for.clone(),
             skeleton: StoredSkeleton::of(&file.skeleton),
             unit: file.unit,
             clips: stored_clips(&file.clips),
         };
-        let asset = |AssetSource { input, clips, take }: &AssetSource| StoredAsset {
-            input: *input,
-            clips: stored_clips(clips),
-            take: take.as_ref().map(|take| (take.fps(), take.frames().as_flattened().to_vec())),
-        };
+        let mut cooked = vec![cooked.as_ref().map_or(Vec::new(), |cooked| cooked.bytes().to_vec())];
+        let mut assets = Vec::new();
+        for (input, source) in self.asset_sources.iter() {
+            let mut asset = StoredAsset { input: *input, clips: Vec::new(), take: None };
+            let mut bytes = Vec::new();
+            match source {
+                AssetSource::Clips(clips) => asset.clips = stored_clips(clips),
+                AssetSource::Cooked(set) => bytes = set.to_vec(),
+                AssetSource::Take(take) => asset.take = Some((take.fps(), take.frames().as_flattened().to_vec())),
+            }
+            assets.push(asset);
+            cooked.push(bytes);
+        }
         let body = Body {
             rig_file: file.clone(),
             rig_text: text.clone(),
             model: self.model.clone(),
             skeleton: StoredSkeleton::of(skeleton),
-            conventions: (host.unit, index_in(&AXES, host.up), index_in(&AXES, host.forward), host.left_handed),
+            conventions: StoredConventions::of(host),
             watch: watch.clone(),
             clips: stored_clips(clips),
             files: files.bytes.clone().into_iter().collect_vec(),
             clip_files: files.clips.iter().map(clip_file).collect_vec(),
-            assets: self.asset_sources.iter().map(asset).collect_vec(),
+            assets,
             first_frame: self.first_frame,
             call_log: self.call_log[..self.frames.last().map_or(0, |last| last.end)].to_vec(),
         };
@@ -248,6 +227,7 @@ impl Recording {
             release: self.release.clone(),
             parts: skeletons.map(stored_parts).collect_vec(),
             bookmark: self.bookmark,
+            cooked,
         }
         .encode()
     }
@@ -256,10 +236,7 @@ impl Recording {
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let faulty = || Diagnostic::error("the recording is damaged: its content is faulty");
         Ok(File::decode(bytes)
-            .and_then(|file| {
-                let recording = file.body.checked(file.release, file.parts).ok_or_else(faulty)?;
-                Ok(Recording { bookmark: file.bookmark, ..recording })
-            })
+            .and_then(|file| file.checked().ok_or_else(faulty))
             .map_err(|error| error.in_file(name))?)
     }
 }

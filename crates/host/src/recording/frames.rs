@@ -4,31 +4,16 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use kinerig_anim::{Clip, Limits, Result, Skeleton, Take};
+use kinerig_anim::{Limits, Result, Skeleton};
 use kinerig_compiler::BindOptions;
 use kinerig_compiler::document::Document;
-use kinerig_runtime::pose_tree::Asset;
+use kinerig_runtime::pose_tree::AssetSource;
 
 use crate::bytes::Bytes;
 use crate::recorder::call_log::{CallHeader, split_call};
 use crate::sources::RigSources;
 
 const THIS_RELEASE: &str = env!("CARGO_PKG_VERSION");
-
-/// The clips or the take from which the host prepared an asset.
-pub(super) struct AssetSource {
-    /// The index of its input among the asset inputs.
-    pub input: usize,
-    pub clips: Vec<Clip>,
-    pub take: Option<Take>,
-}
-
-impl From<&Asset> for AssetSource {
-    fn from(asset: &Asset) -> Self {
-        let (input, clips, take) = asset.source_data();
-        Self { input, clips: clips.to_vec(), take: take.cloned() }
-    }
-}
 
 /// Where one frame is in the call log, as byte offsets.
 #[derive(Clone, Copy)]
@@ -53,7 +38,8 @@ pub struct Recording {
     pub(super) sources: Arc<RigSources>,
     pub(super) first_frame: u64,
     pub(super) call_log: Arc<Vec<u8>>,
-    pub(super) asset_sources: Arc<[AssetSource]>,
+    /// Each with the index of its input among the asset inputs.
+    pub(super) asset_sources: Arc<[(usize, AssetSource)]>,
     /// Never empty.
     pub(super) frames: Vec<Frame>,
 }
@@ -64,7 +50,7 @@ impl Recording {
         sources: Arc<RigSources>,
         first_frame: u64,
         call_log: Vec<u8>,
-        asset_sources: Vec<AssetSource>,
+        asset_sources: Vec<(usize, AssetSource)>,
     ) -> Option<Self> {
         let mut rest = Bytes(&call_log);
         let mut frames = Vec::new();
@@ -124,7 +110,8 @@ impl Recording {
 
     /// The rig, as it was before includes and templates were expanded.
     pub fn document(&self, limits: &Limits) -> Result<Document> {
-        Document::parse_with(&self.sources.file, &self.sources.text, limits)
+        let RigSources { file, text, cooked, .. } = &*self.sources;
+        Ok(Document::parse_with(file, text, limits)?.with_cooked(cooked.clone()))
     }
 
     /// The host's skeleton.

@@ -22,7 +22,13 @@ impl Emitter {
     #[inline]
     pub fn apply<K: Kernel>(&self, kernel: K, settings: String, mut input: K::In) -> K::Out {
         let mut output = self.allocate_slots::<K::Out>();
-        self.call(Box::new(Compiled(kernel)), TypeId::of::<K>(), settings, [&mut input, &mut output]);
+        self.call(
+            Box::new(Compiled(kernel)),
+            TypeId::of::<K>(),
+            settings,
+            K::In::COUNT + K::Out::COUNT,
+            [&mut input, &mut output],
+        );
         output
     }
 
@@ -36,10 +42,11 @@ impl Emitter {
         routine: Box<dyn KernelRoutine>,
         kernel: TypeId,
         settings: String,
+        count: usize,
         [input, output]: [&mut dyn AnySlots; 2],
     ) {
-        let mut accesses = Vec::new();
-        let mut operands = Vec::new();
+        let mut accesses = Vec::with_capacity(count);
+        let mut operands = Vec::with_capacity(count);
         let mut add = |row: &mut u32, access: Access| {
             accesses.push(access);
             operands.push(*row);

@@ -1,8 +1,8 @@
 //! Collects the steps of one pass.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use kinerig_anim::Value;
 use kinerig_expr::{Bytecode, Lowered, Register};
 use kinerig_math::{Affine, InstructionSet, PrefetchRange, Q, Row, Rows};
@@ -182,27 +182,26 @@ impl Emitter {
     pub(super) fn push(&self, mut step: Box<dyn Batch>, is_pure: bool) {
         let draft = &mut *self.draft.borrow_mut();
         let mut varies = !is_pure;
-        let mut written = Vec::new();
         step.visit(&mut |row, access| {
-            let value = draft.value_of_row[*row as usize];
-            match access {
-                Access::Read(_) => varies |= draft.values[value].origin != Origin::Constant,
-                Access::Write(_) => written.push(value),
-            }
+            varies |= matches!(access, Access::Read(_)) && draft.value(*row).origin != Origin::Constant;
         });
         if is_pure {
             let host = &HostContext::default();
             let prefetch = PrefetchRange::default();
             step.run(&mut BatchContext {
                 rows: &mut draft.at_rest,
-                set: InstructionSet::BASELINE,
+                set: InstructionSet::best(),
                 active: 1,
                 host,
                 prefetch,
             });
         }
         if varies {
-            written.into_iter().for_each(|value| draft.values[value].origin = Origin::Step(draft.steps.len()));
+            step.visit(&mut |row, access| {
+                if let Access::Write(_) = access {
+                    draft.values[draft.value_of_row[*row as usize]].origin = Origin::Step(draft.steps.len());
+                }
+            });
             draft.steps.push(step);
             draft.profile_tags.push(ProfileTag { operator: self.operator.get(), is_pure });
         }

@@ -3,8 +3,7 @@
 //! `N` is the number of offsets that a row has. It is 1 for a crowd, where each lane has its own character, and
 //! [`LANES`] for one character, where each lane has its own offset.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use kinerig_math::{LANES, Lane8, Prefetch, Q, Rows, V3};
 
 /// The offset of a lane that stores nothing. It writes to the padding at the end of the data.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use bytes::Bytes;
 use kinerig_anim::{Clip, Diagnostic, Limits, Result, Take};
 use kinerig_playback::{ClipSettings, CompressedClip, ContactLeg, SkeletonInfo};
 
@@ -35,6 +36,23 @@ pub struct ClipBuildSettings {
     pub settings: ClipSettings,
 }
 
+impl ClipBuildSettings {
+    /// The clip that it takes from a set.
+    pub fn source<'a>(&self, clips: &'a [Clip]) -> Option<&'a Clip> {
+        clips.iter().find(|clip| self.name.as_ref().is_none_or(|name| *name == clip.name))
+    }
+}
+
+/// What an asset was made from.
+#[derive(Clone)]
+pub enum AssetSource {
+    /// Empty unless the rig is recordable.
+    Clips(Vec<Clip>),
+    /// The bytes of a cooked set.
+    Cooked(Bytes),
+    Take(Take),
+}
+
 #[derive(Clone, Copy)]
 pub struct ClipBuildId {
     pub input: AssetInput,
@@ -65,11 +83,10 @@ pub struct PreparedAsset {
     clip_library: Arc<ClipLibrary>,
     /// One for each of the input's [`ClipBuildSettings`]; `None` where the set has no such clip.
     clips: Vec<Option<CompressedClip>>,
-    originals: Vec<Clip>,
-    take: Option<Take>,
+    source: AssetSource,
 }
 
-/// Clips or a take, made ready for one `asset` input of one rig by `Rig::prepare_clips` or `Rig::prepare_take`. Any
+/// Clips or a take, made ready for one `asset` input of one rig by `Rig::prepare_clips`, `prepare_cooked` or `prepare_take`. Any
 /// number of characters can share it, and a clone is another handle to the same one.
 #[derive(Clone)]
 pub struct Asset(Arc<PreparedAsset>);
@@ -85,10 +102,10 @@ impl Asset {
         Arc::ptr_eq(&self.0.clip_library, clip_library) && self.0.input == input.index
     }
 
-    /// The index of its input among the asset inputs, and the clips or the take that it was made of.
+    /// The index of its input among the asset inputs, and what it was made of.
     #[doc(hidden)]
-    pub fn source_data(&self) -> (usize, &[Clip], Option<&Take>) {
-        (self.0.input, &self.0.originals, self.0.take.as_ref())
+    pub fn source_data(&self) -> (usize, AssetSource) {
+        (self.0.input, self.0.source.clone())
     }
 
     #[doc(hidden)]
@@ -96,7 +113,9 @@ impl Asset {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(super) fn clip(&self, clip_build: usize) -> Option<&CompressedClip> {
+    #[doc(hidden)]
+    #[inline]
+    pub fn clip(&self, clip_build: usize) -> Option<&CompressedClip> {
         self.0.clips.get(clip_build)?.as_ref()
     }
 }
@@ -121,7 +140,10 @@ impl AssetSlot {
 /// Each lane's asset slots, and its level of detail.
 impl<const WIDTH: usize> Takes for [(&[AssetSlot], u32); WIDTH] {
     fn find(&self, lane: usize, input: usize, id: AssetId) -> Option<&Take> {
-        self.get(lane)?.0.get(input)?.find(id)?.0.take.as_ref()
+        match &self.get(lane)?.0.get(input)?.find(id)?.0.source {
+            AssetSource::Take(take) => Some(take),
+            _ => None,
+        }
     }
 }
 
@@ -146,18 +168,22 @@ impl ClipLibrary {
     }
 
     /// Builds an asset from a set of clips, or finds the one that was built from the same set. `hash` is that of the
-    /// clips.
-    pub fn prepare(self: &Arc<Self>, input: AssetInput, clips: &[Clip], hash: u64) -> Result<Asset> {
+    /// set, and `make` gives its clip for one operator, if it has one.
+    pub fn prepare(
+        self: &Arc<Self>,
+        input: AssetInput,
+        source: AssetSource,
+        hash: u64,
+        make: &dyn Fn(&ClipBuildSettings) -> Option<Result<CompressedClip, Diagnostic>>,
+    ) -> Result<Asset> {
         if let Some(known) = self.find(input, id_of(hash)) {
             return Ok(known);
         }
         let clip_builds = &self.clip_builds[input.index];
-        let make = |clip_build: &ClipBuildSettings| {
-            let clip = clips.iter().find(|clip| clip_build.name.as_ref().is_none_or(|name| *name == clip.name));
-            clip.map(|clip| self.compress(clip, &clip_build.settings)).transpose()
-        };
-        let originals = if self.keeps_originals { clips.to_vec() } else { Vec::new() };
-        let clips: Vec<Option<CompressedClip>> = clip_builds.iter().map(make).collect::<Result<_, _>>()?;
+        let mut clips = Vec::new();
+        for clip_build in clip_builds {
+            clips.push(make(clip_build).transpose()?);
+        }
         if clips.iter().all(Option::is_none) {
             let names: Vec<&str> = clip_builds.iter().filter_map(|clip_build| clip_build.name.as_deref()).collect();
             let mut error = Diagnostic::error("the rig plays none of these clips through this input");
@@ -169,8 +195,7 @@ impl ClipLibrary {
             input: input.index,
             clip_library: Arc::clone(self),
             clips,
-            originals,
-            take: None,
+            source,
         }))
     }
 
@@ -180,14 +205,8 @@ impl ClipLibrary {
         }
         let id = id_of(hash);
         let clip_library = Arc::clone(self);
-        let prepared = PreparedAsset {
-            id,
-            input: input.index,
-            clip_library,
-            clips: Vec::new(),
-            originals: Vec::new(),
-            take: Some(take),
-        };
+        let prepared =
+            PreparedAsset { id, input: input.index, clip_library, clips: Vec::new(), source: AssetSource::Take(take) };
         Ok(self.find(input, id).unwrap_or_else(|| self.register(prepared)))
     }
 

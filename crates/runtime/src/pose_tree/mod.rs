@@ -10,7 +10,7 @@ mod port;
 mod timed;
 mod tree;
 
-pub use clip_library::{Asset, AssetInput, AssetSlot, ClipBuildId, ClipBuildSettings, ClipLibrary};
+pub use clip_library::{Asset, AssetInput, AssetSlot, AssetSource, ClipBuildId, ClipBuildSettings, ClipLibrary};
 pub use context::{EvalContext, OutputSlot, PoseLayout, PoseScratch, ScratchLayout, StateHandle};
 pub use node::{Child, Clock, Node, Start, Status, Tick, TypicalClip, UpdateResult};
 pub use port::{LOCALS, Load, Port};

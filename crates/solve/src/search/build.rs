@@ -1,23 +1,16 @@
 //! Finds the principal axes and sorts poses into the tree.
 
-use bytemuck::Zeroable;
-use kinerig_math::{WIDTH, WideRow};
+use kinerig_math::WIDTH;
+use kinerig_playback::storage::SharedArray;
 use nalgebra::DMatrix;
 
-use super::index::{Entry, Level, SearchMode, Tree};
-
-/// Boxes bound at most this many axes. They are wide on the later ones, and rule out little there.
-const MAX_BOX_AXES: usize = 24;
+use super::index::{Entry, Level, MAX_BOX_AXES, SearchMode, StoredRow, Tree, TreeShape};
 
 impl Tree {
     /// Puts `entries` in the order of its leaves.
     pub(super) fn new(features: &[f32], width: usize, entries: &mut Vec<Entry>, mode: SearchMode) -> Self {
-        let (leaf_axes, rows_in_leaf) = match mode {
-            SearchMode::Approximate { components, leaf_size, .. } => {
-                (components.clamp(1, width), leaf_size.clamp(1, 1 << 20).div_ceil(WIDTH))
-            }
-            _ => (width, 1),
-        };
+        let shape = TreeShape::new(width, mode);
+        let TreeShape { leaf_axes, box_axes, rows_in_leaf } = shape;
         let vectors = || entries.iter().map(|entry| &features[entry.pose as usize * width..][..width]);
         let (mean, axes) = principal_axes(vectors, width);
         let mut points = Vec::with_capacity(entries.len() * leaf_axes);
@@ -32,12 +25,11 @@ impl Tree {
         }
         let point = |index: u32| &points[index as usize * leaf_axes..][..leaf_axes];
         let mut order: Vec<u32> = (0..entries.len() as u32).collect();
-        let box_axes = leaf_axes.min(MAX_BOX_AXES);
         split(&mut order, rows_in_leaf * WIDTH, box_axes, &point);
 
         let rows = entries.len().div_ceil(WIDTH * rows_in_leaf) * rows_in_leaf;
-        let mut leaves = vec![WideRow::zeroed(); rows * (1 + leaf_axes)];
-        let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut leaves);
+        let mut leaves = vec![[0f32; WIDTH]; rows * (1 + leaf_axes)];
+        let floats = leaves.as_flattened_mut();
         for slot in 0..rows * WIDTH {
             let at = slot / WIDTH * (1 + leaf_axes) * WIDTH + slot % WIDTH;
             floats[at] = order.get(slot).map_or(f32::INFINITY, |&index| entries[index as usize].bias);
@@ -66,14 +58,11 @@ impl Tree {
         let parts: Vec<f32> = (0..width * padded)
             .map(|i| axes[..leaf_axes].get(i % padded).map_or(0.0, |axis| axis[i / padded] as f32))
             .collect();
-        let axes = parts.as_chunks::<WIDTH>().0.iter().map(|row| bytemuck::cast(*row)).collect();
         Self {
-            mean,
-            axes,
-            leaf_axes,
-            box_axes,
-            leaves,
-            rows_in_leaf,
+            shape,
+            mean: SharedArray::new(&mean),
+            axes: SharedArray::new(parts.as_chunks().0),
+            leaves: SharedArray::new(&leaves),
             levels,
             radius: radius.sqrt() as f32,
             least_bias: bounds[0].bias,
@@ -158,14 +147,15 @@ impl Bounds {
 
 impl Level {
     fn from_children(children: &[Bounds], box_axes: usize) -> Self {
-        let mut level = Self { tags: children.iter().map(|child| child.tags).collect(), boxes: Vec::new() };
+        let tags: Vec<u32> = children.iter().map(|child| child.tags).collect();
+        let mut boxes = Vec::new();
         for node in children.chunks(WIDTH) {
-            let row = |absent: f32, value: &dyn Fn(&Bounds) -> f32| -> WideRow {
-                bytemuck::cast(std::array::from_fn::<f32, WIDTH, _>(|lane| node.get(lane).map_or(absent, value)))
+            let row = |absent: f32, value: &dyn Fn(&Bounds) -> f32| -> StoredRow {
+                std::array::from_fn(|lane| node.get(lane).map_or(absent, value))
             };
-            level.boxes.push(row(f32::INFINITY, &|child| child.bias));
-            level.boxes.extend((0..2 * box_axes).map(|i| row(0.0, &|child| child.sides[i / 2][i % 2])));
+            boxes.push(row(f32::INFINITY, &|child| child.bias));
+            boxes.extend((0..2 * box_axes).map(|i| row(0.0, &|child| child.sides[i / 2][i % 2])));
         }
-        level
+        Self { boxes: SharedArray::new(&boxes), tags: SharedArray::new(&tags) }
     }
 }

@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use kinerig_math::{Lane, WIDTH, WideRow, wide};
 use kinerig_playback::matching::MAX_COLUMNS;
 
-use super::index::{Best, Entry, MAX_NEIGHBOURS, PoseIndex, Query, Tree};
+use super::index::{Best, Entry, MAX_NEIGHBOURS, PoseIndex, Query, StoredRow, Tree, TreeShape};
 
 /// Enough for 2³² poses.
 const MAX_PENDING: usize = 8 * WIDTH;
@@ -17,15 +17,21 @@ trait Collector {
     fn offer(&mut self, entry: &Entry, approximate_cost: f32);
 }
 
+#[inline(always)]
+fn load<L: Lane<Row = WideRow>>(row: &StoredRow) -> L {
+    L::load(&bytemuck::cast(*row))
+}
+
 /// Projects a feature vector on to the tree's principal axes.
 #[inline(always)]
 fn project<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; MAX_COLUMNS / WIDTH] {
     let mut point = [WideRow::zeroed(); MAX_COLUMNS / WIDTH];
-    let rows = tree.leaf_axes.div_ceil(WIDTH);
+    let axes = &*tree.axes;
+    let rows = tree.shape.leaf_axes.div_ceil(WIDTH);
     for (row, point) in point[..rows].iter_mut().enumerate() {
         let mut sum = L::splat(0.0);
-        for (feature, (x, mean)) in features.iter().zip(&tree.mean).enumerate() {
-            sum = sum + L::load(&tree.axes[feature * rows + row]) * (x - mean);
+        for (feature, (x, mean)) in features.iter().zip(&*tree.mean).enumerate() {
+            sum = sum + load::<L>(&axes[feature * rows + row]) * (x - mean);
         }
         *point = sum.to_row();
     }
@@ -34,12 +40,12 @@ fn project<L: Lane<Row = WideRow>>(tree: &Tree, features: &[f32]) -> [WideRow; M
 
 /// The least that each child of a node can cost.
 #[inline(always)]
-fn box_costs<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) -> L {
-    let mut sum = L::load(&node[0]);
+fn box_costs<L: Lane<Row = WideRow>>(node: &[StoredRow], point: &[f32], bound: L) -> L {
+    let mut sum = load::<L>(&node[0]);
     let zero = L::splat(0.0);
     for (sides, point) in node[1..].chunks(2 * AXES_PER_CHECK).zip(point.chunks(AXES_PER_CHECK)) {
         for ([low, high], &x) in sides.as_chunks().0.iter().zip(point) {
-            let gap = (L::load(low) - x).max(L::splat(x) - L::load(high)).max(zero);
+            let gap = (load::<L>(low) - x).max(L::splat(x) - load::<L>(high)).max(zero);
             sum = sum + gap * gap;
         }
         if L::mask_bits(sum.le(bound)) == 0 {
@@ -51,11 +57,11 @@ fn box_costs<L: Lane<Row = WideRow>>(node: &[WideRow], point: &[f32], bound: L) 
 
 /// The cost of each pose of a leaf's row, on the tree's axes. It stops early once all exceed `bound`.
 #[inline(always)]
-fn pose_costs<L: Lane<Row = WideRow>>(leaf: &[WideRow], point: &[f32], bound: L) -> L {
-    let mut sum = L::load(&leaf[0]);
+fn pose_costs<L: Lane<Row = WideRow>>(leaf: &[StoredRow], point: &[f32], bound: L) -> L {
+    let mut sum = load::<L>(&leaf[0]);
     for (rows, point) in leaf[1..].chunks(AXES_PER_CHECK).zip(point.chunks(AXES_PER_CHECK)) {
         for (row, &x) in rows.iter().zip(point) {
-            let gap = L::load(row) - x;
+            let gap = load::<L>(row) - x;
             sum = sum + gap * gap;
         }
         if L::mask_bits(sum.le(bound)) == 0 {
@@ -68,8 +74,11 @@ fn pose_costs<L: Lane<Row = WideRow>>(leaf: &[WideRow], point: &[f32], bound: L)
 #[inline(always)]
 fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collector: &mut impl Collector) {
     let tree = &index.tree;
+    let TreeShape { leaf_axes, box_axes, rows_in_leaf } = tree.shape;
+    let leaves = &*tree.leaves;
+    let entries = &*index.entries;
     let point = project::<L>(tree, query.features);
-    let point: &[f32] = &bytemuck::cast_slice(&point)[..tree.leaf_axes];
+    let point: &[f32] = &bytemuck::cast_slice(&point)[..leaf_axes];
     // The least cost, the height above the leaves, and the index at that height. The last is looked at first.
     let mut pending = [(f32::NEG_INFINITY, tree.levels.len() as u32, 0u32); MAX_PENDING];
     let mut count = 1;
@@ -84,22 +93,25 @@ fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collect
         // A bound is finite, so that it shuts out the lanes that hold nothing.
         let bound = L::splat(collector.bound());
         if height == 0 {
-            for row in node * tree.rows_in_leaf..(node + 1) * tree.rows_in_leaf {
-                let sums = pose_costs(&tree.leaves[row * (1 + tree.leaf_axes)..][..1 + tree.leaf_axes], point, bound);
+            for row in node * rows_in_leaf..(node + 1) * rows_in_leaf {
+                let sums = pose_costs(&leaves[row * (1 + leaf_axes)..][..1 + leaf_axes], point, bound);
                 let mut lanes = L::mask_bits(sums.le(bound));
                 let sums = sums.to_row();
                 while lanes != 0 {
                     let lane = lanes.trailing_zeros() as usize % WIDTH;
                     lanes &= lanes - 1;
-                    if L::floats(&sums)[lane] <= collector.bound() {
-                        collector.offer(&index.entries[row * WIDTH + lane], L::floats(&sums)[lane]);
+                    if L::floats(&sums)[lane] <= collector.bound()
+                        && let Some(entry) = entries.get(row * WIDTH + lane)
+                    {
+                        collector.offer(entry, L::floats(&sums)[lane]);
                     }
                 }
             }
             continue;
         }
         let level = &tree.levels[height - 1];
-        let size = 1 + 2 * tree.box_axes;
+        let tags = &*level.tags;
+        let size = 1 + 2 * box_axes;
         let first = count;
         let sums = box_costs(&level.boxes[node * size..][..size], point, bound);
         let mut lanes = L::mask_bits(sums.le(bound));
@@ -109,7 +121,7 @@ fn descend<L: Lane<Row = WideRow>>(index: &PoseIndex, query: &Query<'_>, collect
             let child = node * WIDTH + lane;
             let min_cost = L::floats(&sums)[lane];
             lanes &= lanes - 1;
-            if query.tags == 0 || level.tags[child] & query.tags == query.tags {
+            if tags.get(child).is_some_and(|tags| tags & query.tags == query.tags) {
                 let mut slot = count;
                 while slot > first && pending[slot - 1].0 < min_cost {
                     pending[slot] = pending[slot - 1];

@@ -1,6 +1,11 @@
 //! The poses of an index, its tree, and a query.
 
-use kinerig_math::{InstructionSet, WideRow};
+use bytemuck::{Pod, Zeroable};
+use kinerig_math::{InstructionSet, WIDTH};
+use kinerig_playback::storage::SharedArray;
+
+/// Boxes bound at most this many axes. They are wide on the later ones, and rule out little there.
+pub(super) const MAX_BOX_AXES: usize = 24;
 
 /// The most neighbours that an approximate search can keep.
 pub const MAX_NEIGHBOURS: usize = 256;
@@ -26,7 +31,8 @@ pub enum SearchMode {
 }
 
 /// A pose that may be chosen.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Entry {
     pub pose: u32,
     pub bias: f32,
@@ -49,25 +55,45 @@ pub struct Query<'a> {
 /// Finds which of many feature vectors is nearest to a query, with the same result on every machine.
 pub struct PoseIndex {
     pub(crate) width: usize,
-    pub(crate) features: Vec<f32>,
+    pub(crate) features: SharedArray<f32>,
     pub(crate) mode: SearchMode,
     pub(crate) set: InstructionSet,
     /// In the order of the tree's leaves.
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: SharedArray<Entry>,
     pub(crate) tree: Tree,
+}
+
+/// A row that needs no more alignment than a float, so that it can lie in a file's bytes.
+pub(crate) type StoredRow = [f32; WIDTH];
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TreeShape {
+    /// How many axes the leaves have, and how many the boxes.
+    pub(crate) leaf_axes: usize,
+    pub(crate) box_axes: usize,
+    pub(crate) rows_in_leaf: usize,
+}
+
+impl TreeShape {
+    pub(crate) fn new(width: usize, mode: SearchMode) -> Self {
+        let (leaf_axes, rows_in_leaf) = match mode {
+            SearchMode::Approximate { components, leaf_size, .. } => {
+                (components.clamp(1, width), leaf_size.clamp(1, 1 << 20).div_ceil(WIDTH))
+            }
+            _ => (width, 1),
+        };
+        Self { leaf_axes, box_axes: leaf_axes.min(MAX_BOX_AXES), rows_in_leaf }
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Tree {
-    pub(crate) mean: Vec<f32>,
+    pub(crate) shape: TreeShape,
+    pub(crate) mean: SharedArray<f32>,
     /// For each feature, its coefficient in each principal axis, in rows.
-    pub(crate) axes: Vec<WideRow>,
-    /// How many axes the leaves have, and how many the boxes.
-    pub(crate) leaf_axes: usize,
-    pub(crate) box_axes: usize,
+    pub(crate) axes: SharedArray<StoredRow>,
     /// For each sixteen poses, a row of biases and then one for each axis.
-    pub(crate) leaves: Vec<WideRow>,
-    pub(crate) rows_in_leaf: usize,
+    pub(crate) leaves: SharedArray<StoredRow>,
     /// From the leaves' parents up to the top, which has one node.
     pub(crate) levels: Vec<Level>,
     /// The farthest that a pose is from the mean, and the least bias.
@@ -75,12 +101,16 @@ pub(crate) struct Tree {
     pub(crate) least_bias: f32,
 }
 
-#[derive(Default)]
 pub(crate) struct Level {
     /// For each node, a row of its children's least biases, and then their lower and upper bounds on each axis.
-    pub(crate) boxes: Vec<WideRow>,
+    pub(crate) boxes: SharedArray<StoredRow>,
     /// For each child, the tags that any of its poses has.
-    pub(crate) tags: Vec<u32>,
+    pub(crate) tags: SharedArray<u32>,
+}
+
+/// Whether all are within ±1e15, so that no distance between them overflows.
+pub(super) fn are_features(values: &[f32]) -> bool {
+    values.iter().fold(true, |all, x| all & (x.abs() <= 1e15))
 }
 
 /// The squared distance, summed in the one order that defines it.

@@ -7,12 +7,14 @@
 mod build;
 mod descend;
 mod index;
+mod stored;
 
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_math::{InstructionSet, with_standard_floats};
 use kinerig_playback::matching::MAX_COLUMNS;
+use kinerig_playback::storage::SharedArray;
 
-use index::{Best, Tree};
+use index::{Best, Tree, are_features};
 
 pub use index::{Entry, MAX_NEIGHBOURS, PoseIndex, Query, SearchMode, distance};
 
@@ -42,7 +44,8 @@ impl PoseIndex {
         } else {
             Tree::new(&features, width, &mut entries, mode)
         };
-        Self { width, features, mode, set: InstructionSet::best(), entries, tree }
+        let features = SharedArray::new(&features);
+        Self { width, features, mode, set: InstructionSet::best(), entries: SharedArray::new(&entries), tree }
     }
 
     /// The numbers in a vector.
@@ -53,7 +56,7 @@ impl PoseIndex {
     /// The index of the nearest vector and its squared distance. `None` if the query has another width, or a number
     /// that is not within ±1e15. It does not allocate.
     pub fn nearest(&self, query: &[f32]) -> Option<(usize, f32)> {
-        let is_valid = query.len() == self.width && query.iter().all(|x| x.abs() <= 1e15);
+        let is_valid = query.len() == self.width && are_features(query);
         let query =
             Query { features: query, to_beat: f32::INFINITY, tags: 0, extra_bias: &|_| Some(0.0), least_bias: 0.0 };
         is_valid.then(|| with_standard_floats(|| self.search(self.set, &query))).flatten()

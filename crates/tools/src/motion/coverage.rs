@@ -104,7 +104,7 @@ impl Coverage {
     pub fn of(database: &Database) -> Self {
         let travel = Travel::of(database, bytemuck::cast_slice(&database.steps.values()));
         let idle_seconds = |(clip, start): (&kinerig_playback::matching::DatabaseClip, usize)| {
-            let poses = travel.is_idle[start..][..clip.poses - 1].iter().filter(|&&is_idle| is_idle).count();
+            let poses = (start..start + clip.poses - 1).filter(|&pose| travel.is_idle(pose)).count();
             if clip.mirror_of.is_none() { poses as f32 * clip.interval } else { 0.0 }
         };
         let mut coverage = Self {

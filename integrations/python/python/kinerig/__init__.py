@@ -11,6 +11,7 @@ from ._kinerig import (
     Character,
     Clip,
     Conventions,
+    Cooked,
     Crowd,
     Document,
     Element,
@@ -30,7 +31,7 @@ from ._kinerig import (
     set_limit,
     skinning_matrices,
 )
-from ._offline import JobResult, audit, batch, helpers, setup, speech
+from ._offline import JobResult, audit, batch, cook, helpers, setup, speech
 from ._records import Diagnostic, Error, Event, Input
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "Character",
     "Clip",
     "Conventions",
+    "Cooked",
     "Crowd",
     "Diagnostic",
     "Document",
@@ -60,6 +62,7 @@ __all__ = [
     "__version__",
     "audit",
     "batch",
+    "cook",
     "decompose",
     "helpers",
     "motion_features",

@@ -38,6 +38,12 @@ def audit(rig: _Path, model: _Path | None = None, **flags: object) -> dict[str, 
     return report
 
 
+def cook(rig: _Path, model: _Path, output: _Path, **flags: object) -> dict[str, Any]:
+    """Runs `kinerig cook`, and gives the `bytes` and the `contents` of the file that it wrote."""
+    report: dict[str, Any] = _run("cook", rig, model=os.fspath(model), output=os.fspath(output), **flags)
+    return report
+
+
 def helpers(model: _Path, output: _Path, *, count: int, **flags: object) -> dict[str, Any]:
     """Runs `kinerig helpers` and gives its report. Flags are keywords, such as `target="dual-quaternion"`."""
     report: dict[str, Any] = _run("helpers", model=os.fspath(model), output=os.fspath(output), count=count, **flags)

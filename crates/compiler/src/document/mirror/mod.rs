@@ -8,8 +8,7 @@ mod selection;
 pub(crate) mod sides;
 mod twins;
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use kinerig_anim::{CollectVec, Side};
 
 use super::element::{Document, Element, Node};

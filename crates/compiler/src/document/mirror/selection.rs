@@ -1,7 +1,6 @@
 //! Which elements of a rig belong to one side.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use kinerig_anim::{CollectVec, Side};
 use kinerig_runtime::{AttributeKind, Role};
 

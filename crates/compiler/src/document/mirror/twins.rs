@@ -1,7 +1,6 @@
 //! An element's twin: the same axes, numbers and expressions under the other side's names.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::Type;
 use kinerig_expr::Name;
 use kinerig_runtime::{AttributeKind, Descriptor};
@@ -35,7 +34,7 @@ impl<'a> Twins<'a> {
         let paired =
             |id: &str| sides.opposite(id).map(|(_, other)| other).filter(|other| known.contains(other.as_str()));
         let ids = known.iter().map(|&id| (id.to_owned(), paired(id))).collect();
-        let mut twins = Self { sides, settings, ids, added_joints: HashSet::new(), replaces };
+        let mut twins = Self { sides, settings, ids, added_joints: HashSet::default(), replaces };
         for element in chosen {
             if element.name == "joint" {
                 twins.added_joints.extend(element.attribute("name").map(str::to_owned));

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use kinerig_anim::{CollectVec, MapEach};
 use kinerig_math::{Real, WideRow};
 use kinerig_playback::matching::{Database, DatabaseClip, MAX_COLUMNS, PoseUsage};
+use kinerig_playback::storage::Reader;
 use kinerig_playback::{Chain, PoseRows, RootMotionDelta, pose};
 use kinerig_runtime::pose_tree::{EvalContext, OutputSlot, Port, StateHandle};
 use kinerig_solve::search::{MAX_NEIGHBOURS, SearchMode};
@@ -17,7 +18,10 @@ use super::library::{Advance, Choice, Library, Outlook, Pace, Wish};
 use super::query::QueryInput;
 use super::search::{BoundDatabase, BoundDatabases, PoseRef, RECENT_JUMPS, Rules};
 use super::skeleton_map::SkeletonMap;
+use super::tables::{TableSettings, Tables};
 use crate::bind::{PoseNodeContext, TypedElement};
+use crate::cooked::SectionKey;
+use crate::document::Text;
 use crate::operators::motion::non_negative;
 
 pub(super) const MAX_DATABASES: usize = 16;
@@ -87,6 +91,17 @@ fn count(cx: &PoseNodeContext<'_>, item: TypedElement<'_>, name: &str, most: usi
     count.clamp(1, most as i32) as usize
 }
 
+/// The tables of the database at `path`: those that are cached, or else new ones.
+fn tables(cx: &PoseNodeContext<'_>, path: String, database: &Database, settings: TableSettings) -> Tables {
+    let key = SectionKey::cache(&path, &format!("{settings:?}"));
+    let read = |mut input: Reader| Tables::read(&mut input, database, settings.mode);
+    cx.cached(&key).and_then(read).unwrap_or_else(|| {
+        let tables = Tables::new(database, settings);
+        // Those that are kept are shared with the next rig.
+        cx.keep_section(key, &|out| tables.write(out)).and_then(read).unwrap_or(tables)
+    })
+}
+
 impl DatabaseLibrary {
     /// `sources` are the elements and attributes that name the `decoded` files.
     pub fn new(
@@ -131,14 +146,10 @@ impl DatabaseLibrary {
             let tag_bits = tag_names.iter().take(MAX_TAGS).map(bit).collect_vec();
             let name = element.element.attribute(attribute).unwrap_or_default();
             let query = cx.floats(&format!("query {name}"), database.schema.width());
-            let mut bound = BoundDatabase::new(
-                name,
-                database,
-                needs_idle,
-                &mut skeleton_map,
-                [base_bias, number(item, "idle-bias"), bias],
-                mode,
-            );
+            let settings = TableSettings { needs_idle, base_bias, idle_bias: number(item, "idle-bias"), bias, mode };
+            let tables =
+                tables(cx, element.element.value(attribute).map(Text::path).unwrap_or_default(), &database, settings);
+            let mut bound = BoundDatabase::new(name, database, tables, &mut skeleton_map);
             bound.tag_bits = tag_bits;
             bound.query = query;
             all.push(bound);
@@ -199,11 +210,11 @@ impl DatabaseLibrary {
 
     /// The pose that playback continues from at the end of a run: the start of the loop, or of the follow-up clip.
     fn continuation(database: &BoundDatabase, end: usize) -> Option<usize> {
-        let index = database.clip_of[end] as usize;
+        let index = database.poses[end].clip as usize;
         let clip = &database.clips[index];
         let is_last = end + 1 == database.starts[index] + database.clips[index].poses;
         let next = database.starts[if clip.is_loop { index } else { clip.follow_up? }];
-        (is_last && database.marks[next].usage != PoseUsage::Excluded && database.run_ends[next] as usize > next)
+        (is_last && database.poses[next].usage() != PoseUsage::Excluded && database.poses[next].run_end as usize > next)
             .then_some(next)
     }
 
@@ -214,7 +225,7 @@ impl DatabaseLibrary {
         let mut fraction = f64::from(cursor.fraction.clamp(0.0, 1.0));
         let mut step = RootMotionDelta::ZERO;
         for _ in 0..MAX_POSES {
-            if database.run_ends[pose] as usize == pose {
+            if database.poses[pose].run_end as usize == pose {
                 // Only a loop ends where its continuation starts. Any other is jumped to, so that the seam is blended.
                 let Some(next) = Self::continuation(database, pose).filter(|_| database.clip(pose).is_loop) else {
                     break;
@@ -223,7 +234,7 @@ impl DatabaseLibrary {
             }
             let interval = f64::from(database.clip(pose).interval);
             let part = (seconds / interval).min(1.0 - fraction);
-            step = step.then(database.steps[pose] * part as f32);
+            step = step.then(database.poses[pose].step * part as f32);
             fraction += part;
             seconds -= part * interval;
             if fraction < 1.0 - 1e-4 {
@@ -241,7 +252,7 @@ impl DatabaseLibrary {
     fn keys_at(&self, cursor: &Cursor, ahead: f32) -> (&BoundDatabase, [usize; 2], f32) {
         let (database, pose) = self.locate(cursor);
         let clip = database.clip(pose);
-        let first = database.starts[database.clip_of[pose] as usize];
+        let first = database.starts[database.poses[pose].clip as usize];
         let position = (pose - first) as f32 + cursor.fraction + ahead / clip.interval;
         let last = (clip.poses - 1) as f32;
         let position =
@@ -273,7 +284,7 @@ impl DatabaseLibrary {
     /// The pose that a cursor is nearest to, and how far it is from that.
     fn nearest(&self, cursor: &Cursor) -> (PoseRef, f32) {
         let (database, pose) = self.locate(cursor);
-        let on = f32::from(cursor.fraction > 0.5 && database.run_ends[pose] as usize > pose);
+        let on = f32::from(cursor.fraction > 0.5 && database.poses[pose].run_end as usize > pose);
         (PoseRef { pose: pose as f32 + on, ..cursor.pose_ref }, cursor.fraction - on)
     }
 
@@ -301,15 +312,15 @@ impl Library for DatabaseLibrary {
     fn remaining(&self, eval: &mut EvalContext<'_>) -> f64 {
         let cursor = eval.edit(&self.stack).cursors[0];
         let (database, pose) = self.locate(&cursor);
-        let end = database.run_ends[pose] as usize;
+        let end = database.poses[pose].run_end as usize;
         if database.clip(pose).is_loop
-            && Self::continuation(database, end).is_some_and(|next| database.run_ends[next] as usize == end)
+            && Self::continuation(database, end).is_some_and(|next| database.poses[next].run_end as usize == end)
         {
             return f64::INFINITY;
         }
         let wrapped = Self::continuation(database, end)
             .filter(|_| database.clip(pose).is_loop)
-            .map_or(0, |next| database.run_ends[next] as usize - next);
+            .map_or(0, |next| database.poses[next].run_end as usize - next);
         ((end - pose + wrapped) as f64 - f64::from(cursor.fraction)).max(0.0) * f64::from(database.clip(pose).interval)
     }
 
@@ -383,7 +394,7 @@ impl Library for DatabaseLibrary {
         // The jump lands as far from its pose as the old cursor was from its own, since that is what was compared.
         let jump = target.map(|pose_ref| {
             let (database, pose) = self.locate(&Cursor { pose_ref, ..Cursor::zeroed() });
-            let is_behind = fraction < 0.0 && pose > 0 && database.run_ends[pose - 1] as usize >= pose;
+            let is_behind = fraction < 0.0 && pose > 0 && database.poses[pose - 1].run_end as usize >= pose;
             let (back, fraction) =
                 if is_behind { (1.0, 1.0 + fraction) } else { (0.0, fraction.max(0.0) * f32::from(!query.is_start)) };
             Cursor {
@@ -418,8 +429,8 @@ impl Library for DatabaseLibrary {
         let depth = Self::depth(stack);
         let (database, before) = self.locate(&stack.cursors[0]);
         let contact = |cursor: &Cursor, pose: usize, foot: usize| {
-            let [from, to] = [pose, (pose + 1).min(database.run_ends[pose] as usize)]
-                .map_each(|pose| f32::from(database.marks[pose].contacts >> foot & 1));
+            let [from, to] = [pose, (pose + 1).min(database.poses[pose].run_end as usize)]
+                .map_each(|pose| f32::from(database.poses[pose].contacts >> foot & 1));
             from.mix(to, cursor.fraction)
         };
         let first = stack.cursors[0];
@@ -446,7 +457,7 @@ impl Library for DatabaseLibrary {
     fn velocity(&self, eval: &EvalContext<'_>) -> RootMotionDelta {
         let cursor = eval.get(&self.stack).cursors[0];
         let (database, pose) = self.locate(&cursor);
-        database.steps[pose] * (1.0 / database.clip(pose).interval)
+        database.poses[pose].step * (1.0 / database.clip(pose).interval)
     }
 
     fn aim(&self, eval: &mut EvalContext<'_>, wish: Wish, elapsed: Option<f32>) -> Pace {
@@ -506,7 +517,7 @@ impl Library for DatabaseLibrary {
         let (index, pose) = self.databases.locate(cursor.pose_ref);
         let databases = &self.databases.all;
         let earlier: usize = databases[..index].iter().map(|database| database.clips.len()).sum();
-        eval.set_output(self.active, (earlier + databases[index].clip_of[pose] as usize + 1) as f32);
+        eval.set_output(self.active, (earlier + databases[index].poses[pose].clip as usize + 1) as f32);
         databases[index].time(pose) + cursor.fraction * databases[index].clip(pose).interval
     }
 }

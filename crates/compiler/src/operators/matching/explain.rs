@@ -198,7 +198,7 @@ impl Search<'_> {
     fn is_same_stretch(&self, a: Pose, b: Pose) -> bool {
         let database = &self.databases.all[a.0];
         a.0 == b.0
-            && database.clip_of[a.1] == database.clip_of[b.1]
+            && database.poses[a.1].clip == database.poses[b.1].clip
             && (database.time(a.1) - database.time(b.1)).abs() < 0.25
     }
 
@@ -232,7 +232,7 @@ impl Search<'_> {
                 .all
                 .iter()
                 .enumerate()
-                .flat_map(|(index, database)| (0..database.marks.len()).map(move |pose| (index, pose)))
+                .flat_map(|(index, database)| (0..database.poses.len()).map(move |pose| (index, pose)))
         };
         let allowed = poses().filter_map(|pose| {
             Some((pose, databases.all[pose.0].bias(pose.1) + databases.jump_bias(rules, self.goal, pose).ok()?))

@@ -145,7 +145,7 @@ impl Goal {
         };
         let least = HORIZONS.into_iter().map(miss_at).fold(1.0, f32::min);
         let must_idle = self.is_to_stand() && self.standing_time >= SETTLING_TIME;
-        if must_idle && !travel.is_idle[pose] { least.max(NOT_IDLE) } else { least }
+        if must_idle && !travel.is_idle(pose) { least.max(NOT_IDLE) } else { least }
     }
 
     fn is_near(&self, [x, z]: [f32; 2], share: f32) -> bool {
@@ -155,7 +155,7 @@ impl Goal {
     /// For how long a pose's clip goes on at the goal's velocity, if it has that.
     fn seconds_on_course(&self, travel: &Travel, pose: usize) -> Option<f32> {
         let course = travel.courses[pose];
-        let fits = if self.is_to_stand() { travel.is_idle[pose] } else { self.is_near(course.velocity, KEEPING_SHARE) };
+        let fits = if self.is_to_stand() { travel.is_idle(pose) } else { self.is_near(course.velocity, KEEPING_SHARE) };
         fits.then_some(course.seconds)
     }
 
@@ -187,7 +187,7 @@ impl Goal {
 
         let velocity = travel.velocities[pose];
         let has_velocity = match self.is_to_stand() {
-            true => travel.is_idle[pose],
+            true => travel.is_idle(pose),
             false => self.is_near([velocity.x, velocity.z], ON_COURSE_SHARE),
         };
         let is_on_course = self.is_reachable != 0.0 && has_velocity && yaw.abs() < ON_COURSE_ANGLE;
@@ -229,7 +229,7 @@ impl Goal {
     /// What a pose costs for not leading to the goal, or for soon leaving it. It is never negative.
     pub(super) fn bias(&self, travel: &Travel, pose: usize) -> f32 {
         let missing = (MISS_COST + MISS_COST_RATE * self.missed_time.max(0.0)) * self.miss(travel, pose);
-        let arrives = self.is_to_stand() && travel.is_idle[pose];
+        let arrives = self.is_to_stand() && travel.is_idle(pose);
         if !self.is_on_course() && !arrives {
             return missing;
         }

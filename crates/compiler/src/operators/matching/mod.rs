@@ -16,11 +16,13 @@ mod query;
 mod search;
 mod skeleton_map;
 mod standing;
+mod tables;
 mod trajectory;
 pub mod travel;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use kinerig_anim::CollectVec;
 use kinerig_playback::matching::{Database, Learned, Stored};
 use kinerig_runtime::pose_tree::Child;
@@ -36,7 +38,9 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if !(1..=databases::MAX_DATABASES).contains(&sources.len()) {
         cx.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
     }
-    let files: Vec<Option<Vec<u8>>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect_vec();
+    let files: Vec<Option<Bytes>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect_vec();
+    // Each file ends with its checksum.
+    files.iter().flatten().flat_map(|file| file.last_chunk()).for_each(|end| cx.note_database(u64::from_le_bytes(*end)));
     let report = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
         let file = item.element.attribute(attribute).unwrap_or_default();
         let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
@@ -52,7 +56,7 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             Err(()) => cx.pose(item, ""),
         };
     }
-    let decode = |(bytes, &source): (&Option<Vec<u8>>, &(TypedElement<'_>, &str))| {
+    let decode = |(bytes, &source): (&Option<Bytes>, &(TypedElement<'_>, &str))| {
         let decoded = match bytes.as_ref()? {
             bytes if Learned::is_one(bytes) => {
                 Err(kinerig_anim::Diagnostic::error("a learned model is searched alone"))

@@ -5,13 +5,14 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::{CollectVec, MapEach};
 use kinerig_math::{InstructionSet, Real};
-use kinerig_playback::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Schema};
-use kinerig_playback::{Chain, ContactMap, Keys, PoseRows, RootMotionDelta};
-use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode, distance};
+use kinerig_playback::matching::{Database, DatabaseClip, PoseUsage, Schema};
+use kinerig_playback::storage::SharedArray;
+use kinerig_playback::{Chain, ContactMap, Keys, PoseRows};
+use kinerig_solve::search::{PoseIndex, Query, distance};
 
 use super::goal::Goal;
 use super::skeleton_map::SkeletonMap;
-use super::standing::{Unpacked, spreads};
+use super::tables::{PoseRecord, Tables};
 use super::travel::Travel;
 
 /// How many of the last jumps bar their poses from being chosen again.
@@ -26,26 +27,18 @@ pub struct BoundDatabase {
     pub schema: Schema,
     pub bones: Vec<Option<Chain>>,
     pub clips: Vec<DatabaseClip>,
-    /// Each clip's first pose, and each pose's clip.
+    /// Each clip's first pose.
     pub starts: Vec<usize>,
-    pub clip_of: Vec<u32>,
-    pub marks: Vec<PoseMetadata>,
-    /// For each pose, the last pose that playback can reach from it without a break.
-    pub run_ends: Vec<u32>,
-    pub steps: Vec<RootMotionDelta>,
+    pub poses: SharedArray<PoseRecord>,
     pub keys: Keys,
     pub contacts: ContactMap,
     pub index: PoseIndex,
     pub stillest: usize,
     pub travel: Travel,
     /// For each pose, how far ahead or behind its feet are of where they stand, in sum.
-    pub spreads: Vec<f32>,
+    pub spreads: SharedArray<f32>,
     /// The first pose of the clip that was added for lack of an idle.
     added_idle: Option<usize>,
-    /// What each pose costs beside its distance from the query.
-    biases: Vec<f32>,
-    /// The idle bias of poses that are too late in an idle to have it in `biases`. It counts only when continuing.
-    late_idle_biases: Vec<f32>,
     /// For each of the operator's tags, its bit here; 0 if no pose has it.
     pub tag_bits: Vec<u32>,
     /// Where the last query's features are in a character's data.
@@ -53,88 +46,59 @@ pub struct BoundDatabase {
 }
 
 impl BoundDatabase {
-    pub fn new(
-        name: &str,
-        mut database: Database,
-        needs_idle: bool,
-        skeleton_map: &mut SkeletonMap,
-        [base_bias, idle_bias, bias]: [f32; 3],
-        mode: SearchMode,
-    ) -> Self {
-        let mut unpacked = Unpacked::of(&database);
-        let added_idle = needs_idle.then(|| unpacked.add_idle(&mut database)).flatten();
-        let Unpacked { poses, features, steps } = unpacked;
-        let travel = Travel::of(&database, &steps);
-        let spreads = spreads(&database, &poses, added_idle.unwrap_or(database.stillest));
-        let idles = database.idles();
-        let idle = |lasts: bool| idles.iter().map(move |&idle| f32::from(idle == Some(lasts)) * idle_bias);
-        let of_pose = |(mark, idle): (&PoseMetadata, f32)| mark.base_bias.unwrap_or(base_bias) + idle + bias;
-        let biases: Vec<f32> = database.marks.iter().zip(idle(true)).map(of_pose).collect_vec();
-        let poses = poses.into_iter().map(|pose| skeleton_map.pose(&database.body, &pose)).collect_vec();
-        let starts = database.starts();
-        let Database { schema, clips, marks, stillest, .. } = database;
-        let clip_of: Vec<u32> =
-            clips.iter().zip(0..).flat_map(|(clip, index)| std::iter::repeat_n(index, clip.poses)).collect_vec();
-        let mut run_ends: Vec<u32> = (0..marks.len() as u32).collect_vec();
-        for pose in (1..marks.len())
-            .rev()
-            .filter(|&pose| clip_of[pose] == clip_of[pose - 1] && marks[pose].usage != PoseUsage::Excluded)
-        {
-            run_ends[pose - 1] = run_ends[pose];
-        }
-        let free = marks.iter().zip(0..).filter(|(mark, _)| mark.usage == PoseUsage::Free);
-        let entries =
-            free.map(|(mark, pose)| Entry { pose, bias: biases[pose as usize], tags: mark.tags }).collect_vec();
+    pub fn new(name: &str, database: Database, tables: Tables, skeleton_map: &mut SkeletonMap) -> Self {
+        let Tables { standing, clips, poses, spreads, travel, index } = tables;
+        let added_idle = (!standing.is_empty()).then_some(database.marks.len());
+        let all =
+            database.poses().into_iter().chain(added_idle.iter().flat_map(|_| [standing.to_vec(), standing.to_vec()]));
+        let keys = Keys::of_poses(all.map(|pose| skeleton_map.pose(&database.body, &pose)).collect_vec());
+        let mut starts = database.starts();
+        starts.extend(added_idle);
         Self {
             name: name.to_owned(),
             bones: std::mem::take(&mut skeleton_map.bones),
-            index: PoseIndex::of(features, schema.width(), entries, mode),
             contacts: skeleton_map.contacts.clone(),
-            keys: Keys::of_poses(poses),
-            late_idle_biases: idle(false).collect_vec(),
+            schema: database.schema,
+            stillest: database.stillest,
             tag_bits: Vec::new(),
             query: 0..0,
-            schema,
             clips,
             starts,
-            clip_of,
-            marks,
-            run_ends,
-            stillest,
-            steps,
+            poses,
+            keys,
+            index,
             travel,
             spreads,
             added_idle,
-            biases,
         }
     }
 
     pub fn clip(&self, pose: usize) -> &DatabaseClip {
-        &self.clips[self.clip_of[pose] as usize]
+        &self.clips[self.poses[pose].clip as usize]
     }
 
     /// A pose's time in its source.
     pub fn time(&self, pose: usize) -> f32 {
-        self.clip(pose).from + (pose - self.starts[self.clip_of[pose] as usize]) as f32 * self.clip(pose).interval
+        self.clip(pose).from + (pose - self.starts[self.poses[pose].clip as usize]) as f32 * self.clip(pose).interval
     }
 
     /// Writes the contacts of a moment between two poses.
     pub fn write_contacts(&self, poses: [usize; 2], fraction: f32, out: &mut PoseRows) {
         self.contacts.write(out, |foot| {
-            let [from, to] = poses.map_each(|pose| f32::from(self.marks[pose].contacts >> foot & 1));
+            let [from, to] = poses.map_each(|pose| f32::from(self.poses[pose].contacts >> foot & 1));
             from.mix(to, fraction)
         });
     }
 
     pub fn bias(&self, pose: usize) -> f32 {
-        self.biases[pose]
+        self.poses[pose].bias
     }
 
     /// The seconds between two poses of one clip, the short way round a loop.
     fn time_between(&self, a: usize, b: usize) -> Option<f32> {
         let clip = self.clip(a);
         let steps = a.abs_diff(b);
-        (self.clip_of[a] == self.clip_of[b])
+        (self.poses[a].clip == self.poses[b].clip)
             .then(|| if clip.is_loop { steps.min(clip.poses - 1 - steps) } else { steps } as f32 * clip.interval)
     }
 
@@ -182,7 +146,7 @@ pub struct BoundDatabases {
 impl BoundDatabases {
     pub fn locate(&self, pose_ref: PoseRef) -> (usize, usize) {
         let database = (pose_ref.database as usize).min(self.all.len() - 1);
-        (database, (pose_ref.pose as usize).min(self.all[database].marks.len() - 1))
+        (database, (pose_ref.pose as usize).min(self.all[database].poses.len() - 1))
     }
 
     pub fn is_mirrored(&self, (database, pose): (usize, usize)) -> bool {
@@ -192,7 +156,7 @@ impl BoundDatabases {
     /// Why the filters reject a pose, if they do. Such a pose may not even continue playing.
     pub fn filter_rejection(&self, rules: &Rules, (index, pose): (usize, usize)) -> Option<&'static str> {
         let database = &self.all[index];
-        let tags = database.marks[pose].tags;
+        let tags = database.poses[pose].tags;
         let (required, has_all) = database.bits(rules.required);
         if rules.enabled as u32 >> index & 1 == 0 {
             Some("its database is off")
@@ -214,7 +178,7 @@ impl BoundDatabases {
                 && rules.is_lenient == 0.0
                 && database.time_between(pose, other).is_some_and(|seconds| seconds <= self.jump_threshold)
         };
-        match database.marks[pose].usage {
+        match database.poses[pose].usage() {
             PoseUsage::Trimmed => return Err("it is trimmed from the end of its clip"),
             PoseUsage::Blocked => return Err("transitions to it are blocked"),
             PoseUsage::Excluded => return Err("it is excluded"),
@@ -238,15 +202,16 @@ impl BoundDatabases {
         }
         let playing = self.locate(rules.playing);
         let changes_mirror = self.is_mirrored((index, pose)) != self.is_mirrored(playing);
-        let landings = database.marks[pose].landings(&self.all[playing.0].marks[playing.1]);
+        let landings =
+            (database.poses[pose].contacts & !self.all[playing.0].poses[playing.1].contacts).count_ones() as f32;
         Ok(f32::from(changes_mirror) * self.mirror_bias + landings * self.contact_bias + goal_bias + goal.haste_bias())
     }
 
     /// The bias of continuing with a pose.
     pub fn continuing_bias(&self, goal: &Goal, (database, pose): (usize, usize)) -> f32 {
         let database = &self.all[database];
-        let continuing = database.marks[pose].continuing_bias.unwrap_or(self.continuing_bias);
-        let own = database.bias(pose) + database.late_idle_biases[pose];
+        let continuing = database.poses[pose].continuing_bias().unwrap_or(self.continuing_bias);
+        let own = database.bias(pose) + database.poses[pose].late_idle_bias;
         match goal.holds_course() {
             true => own + continuing + ON_COURSE_FACTOR * continuing.min(0.0),
             false => own + continuing + goal.bias(&database.travel, pose),

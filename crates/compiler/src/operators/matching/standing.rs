@@ -126,19 +126,24 @@ impl Unpacked {
             continuing_bias: None,
         };
         database.marks.extend([mark, PoseMetadata { usage: PoseUsage::Trimmed, ..mark }]);
-        database.clips.push(DatabaseClip {
-            name: "standing".to_owned(),
-            poses: 2,
-            from: 0.0,
-            interval: 1.0,
-            is_loop: true,
-            mirror_of: None,
-            follow_up: None,
-        });
+        database.clips.push(idle_clip());
         self.poses.extend([pose.clone(), pose]);
         self.features.extend(features.repeat(2));
         self.steps.extend([RootMotionDelta::ZERO; 2]);
         Some(first)
+    }
+}
+
+/// The loop that holds a standing pose.
+pub(super) fn idle_clip() -> DatabaseClip {
+    DatabaseClip {
+        name: "standing".to_owned(),
+        poses: 2,
+        from: 0.0,
+        interval: 1.0,
+        is_loop: true,
+        mirror_of: None,
+        follow_up: None,
     }
 }
 

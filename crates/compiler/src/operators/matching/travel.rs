@@ -2,10 +2,12 @@
 
 use std::f32::consts::FRAC_PI_4;
 
+use bytemuck::{Pod, Zeroable};
 use kinerig_anim::CollectVec;
 use kinerig_math::{Real, V3};
 use kinerig_playback::RootMotionDelta;
 use kinerig_playback::matching::{Body, Database, PoseUsage};
+use kinerig_playback::storage::{Reader, SharedArray, Writer};
 
 /// Below this speed, in metres a second for a grown human, a pose stands.
 const STANDING_SPEED: f32 = 0.2;
@@ -30,7 +32,8 @@ pub const MAX_COURSE_TIME: f32 = 3.0;
 pub const COURSE_STEP: f32 = 0.1;
 
 /// How a clip goes on from a pose with no turn and no change of speed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Course {
     pub seconds: f32,
     /// The mean, to the left and forward.
@@ -44,6 +47,11 @@ struct Run {
     last: usize,
     interval: f32,
     is_loop: bool,
+}
+
+/// Whether all are finite, and small enough to be multiplied.
+pub(super) fn is_moderate(values: &[f32]) -> bool {
+    values.iter().fold(true, |all, x| all & (x.abs() <= 1e15))
 }
 
 /// A range of speeds that the data keeps up in one direction. An idle is a gait whose speeds are 0.
@@ -75,14 +83,14 @@ pub struct Travel {
     /// The body's scale relative to a grown human.
     pub size: f32,
     /// For each pose, the velocity in the root's own axes, without the surge within a step.
-    pub velocities: Vec<RootMotionDelta>,
-    /// For each pose, whether it is in an idle.
-    pub is_idle: Vec<bool>,
+    pub velocities: SharedArray<RootMotionDelta>,
+    /// For each pose, 1 if it is in an idle.
+    idles: SharedArray<u8>,
     pub gaits: Vec<Gait>,
     /// For each pose.
-    pub courses: Vec<Course>,
+    pub courses: SharedArray<Course>,
     runs: Vec<Run>,
-    run_of: Vec<u32>,
+    run_of: SharedArray<u32>,
 }
 
 /// By the bones from the hips to the first foot, which measure about a metre in a grown human.
@@ -110,17 +118,66 @@ impl Travel {
         }
         let mut travel = Self {
             size: body_size(&database.body),
-            velocities: Vec::new(),
-            is_idle: database.idles().iter().map(Option::is_some).collect_vec(),
+            velocities: SharedArray::default(),
+            idles: SharedArray::new(&database.idles().iter().map(|idle| idle.is_some().into()).collect_vec()),
             gaits: Vec::new(),
-            courses: Vec::new(),
+            courses: SharedArray::default(),
             runs,
-            run_of,
+            run_of: SharedArray::new(&run_of),
         };
-        travel.velocities = travel.mean_velocities(steps);
+        travel.velocities = SharedArray::new(&travel.mean_velocities(steps));
         travel.gaits = travel.find_gaits(database);
-        travel.courses = (0..steps.len()).map(|pose| travel.course(pose)).collect_vec();
+        travel.courses = SharedArray::new(&(0..steps.len()).map(|pose| travel.course(pose)).collect_vec());
         travel
+    }
+
+    pub(super) fn write(&self, out: &mut Writer) {
+        out.array(&[self.size]);
+        out.array(&self.velocities);
+        out.array(&self.idles);
+        out.array(&self.courses);
+        out.array(&self.run_of);
+        let run = |run: &Run| [run.first as u32, run.last as u32, run.interval.to_bits(), run.is_loop.into()];
+        out.array(&self.runs.iter().map(run).collect_vec());
+        let gait =
+            |gait: &Gait| [gait.bearing, gait.speeds[0], gait.speeds[1], gait.is_steady.into(), gait.pose as f32];
+        out.array(&self.gaits.iter().map(gait).collect_vec());
+    }
+
+    /// `None` unless the bytes hold the travel of so many poses.
+    pub(super) fn read(input: &mut Reader, poses: usize) -> Option<Self> {
+        let size = *input.array::<f32>()?.first().filter(|size| (1e-4..1e4).contains(*size))?;
+        let velocities = input.array().filter(|all| all.len() == poses && is_moderate(bytemuck::cast_slice(all)))?;
+        let idles = input.array().filter(|all| all.len() == poses)?;
+        let courses = input.array().filter(|all| all.len() == poses && is_moderate(bytemuck::cast_slice(all)))?;
+        let run_of = input.array::<u32>().filter(|all| all.len() == poses)?;
+        let mut runs = Vec::new();
+        let mut end = 0;
+        for &[first, last, interval, is_loop] in &*input.array::<[u32; 4]>()? {
+            let run = Run {
+                first: first as usize,
+                last: last as usize,
+                interval: f32::from_bits(interval),
+                is_loop: is_loop == 1,
+            };
+            let is_own = run_of.get(run.first..=run.last)?.iter().all(|&index| index as usize == runs.len());
+            let is_sound =
+                run.first == end && run.last >= end + usize::from(run.is_loop) && (1e-4..1e4).contains(&run.interval);
+            end = run.last + 1;
+            runs.push((is_own && is_sound).then_some(run)?);
+        }
+        let mut gaits = Vec::new();
+        for floats @ &[bearing, slowest, fastest, is_steady, pose] in &*input.array::<[f32; 5]>()? {
+            let gait = Gait { bearing, speeds: [slowest, fastest], is_steady: is_steady == 1.0, pose: pose as usize };
+            gaits.push(
+                (is_moderate(floats) && (0.0..=fastest).contains(&slowest) && gait.pose < poses).then_some(gait)?,
+            );
+        }
+        (end == poses).then_some(Self { size, velocities, idles, gaits, courses, runs, run_of })
+    }
+
+    pub fn is_idle(&self, pose: usize) -> bool {
+        self.idles[pose] == 1
     }
 
     fn run(&self, pose: usize) -> Run {
@@ -184,8 +241,8 @@ impl Travel {
             let later = self.later(pose, count * COURSE_STEP);
             let velocity = self.velocities[later];
             let mean = sum * (1.0 / count);
-            let holds = match self.is_idle[pose] {
-                true => self.is_idle[later] && velocity.distance() < CALM_SPEED * self.size,
+            let holds = match self.is_idle(pose) {
+                true => self.is_idle(later) && velocity.distance() < CALM_SPEED * self.size,
                 false => {
                     (velocity - mean).distance() < COURSE_TOLERANCE * mean.distance()
                         && (sum.yaw * COURSE_STEP).abs() < MAX_COURSE_TURN
@@ -202,7 +259,7 @@ impl Travel {
 
     /// How the root travels from a pose on, unless it turns sharply, hardly moves or is about to end.
     fn gait_from(&self, pose: usize) -> Option<Gait> {
-        if self.is_idle[pose] {
+        if self.is_idle(pose) {
             return Some(Gait { bearing: 0.0, speeds: [0.0; 2], is_steady: true, pose });
         }
         let samples = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| self.velocities[self.later(pose, share * STEADY_TIME)]);

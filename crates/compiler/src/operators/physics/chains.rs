@@ -1,7 +1,6 @@
 //! The chains of a `dynamics`: which joints are particles, where the pose has them, and how they turn their bones.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::{CollectVec, MapEach, Type};
 use kinerig_kernels::algebra;
 use kinerig_kernels::physics::chains::{aim_bone, carried_direction, follow_guide, inverse_rows, local_offset};
@@ -107,7 +106,7 @@ fn skipped_joints(
 ) -> HashSet<JointId> {
     let between = path.and_then(|path| path.get(1..path.len().saturating_sub(1))).unwrap_or_default();
     let between: HashSet<JointId> = between.iter().copied().collect();
-    let mut skipped = HashSet::new();
+    let mut skipped = HashSet::default();
     for skip in item.children("skip") {
         let joint = instance.joint(cx, skip, "joint");
         if between.contains(&joint) {
@@ -247,7 +246,7 @@ impl<'a> Chains<'a> {
         first: usize,
         builder: &MaterialBuilder,
     ) {
-        let mut overrides = HashMap::new();
+        let mut overrides = HashMap::default();
         for bone in item.children("bone") {
             let joint = instance.joint(cx, bone, "joint");
             let own = (builder.clone().with_overrides(cx, bone), Limit::read(cx, bone));
