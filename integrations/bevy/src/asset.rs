@@ -12,16 +12,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bevy::asset::io::Reader;
 use bevy::asset::{AssetLoader, AssetPath, LoadContext};
 use bevy::prelude::*;
-use kinerig::{Diagnostic, Document, Element, Error, Rig, Skeleton};
+use kinerig::anim::Clip;
+use kinerig::{Cooked, Diagnostic, Document, Element, Error, Rig, Skeleton};
 
 use crate::options::Options;
 
-/// A rig file with all that it includes, not yet bound to a skeleton.
+/// A rig file with all that it includes, or a cooked file, not yet bound to a skeleton.
 ///
 /// A file with mistakes in it still loads, so that its includes stay watched: see [`RigAsset::error`].
 #[derive(Asset, TypePath)]
 pub struct RigAsset {
     document: Result<Document, Error>,
+    cooked: Option<Cooked>,
+    /// The names of the model's clips that it plays.
+    pub(crate) clip_names: Vec<String>,
     /// By the path under which the runtime asks for them.
     includes: HashMap<String, Include>,
     /// Unique to this version of this rig.
@@ -37,7 +41,8 @@ struct Include {
 impl RigAsset {
     fn new(document: Result<Document, Error>, includes: HashMap<String, Include>) -> Self {
         static REVISIONS: AtomicU64 = AtomicU64::new(0);
-        Self { document, includes, revision: REVISIONS.fetch_add(1, Ordering::Relaxed) }
+        let cooked = document.as_ref().ok().and_then(Document::cooked).cloned();
+        Self { document, cooked, clip_names: Vec::new(), includes, revision: REVISIONS.fetch_add(1, Ordering::Relaxed) }
     }
 
     /// What is wrong with its XML, includes or templates. What needs a skeleton to find is in
@@ -46,16 +51,25 @@ impl RigAsset {
         self.document.as_ref().err()
     }
 
-    pub(crate) fn bind(&self, skeleton: &Skeleton, options: &Options) -> Result<Rig, Error> {
+    /// The content of a `.krig` file. That of a set of clips is for [`Rig::prepare_cooked`].
+    pub fn cooked(&self) -> Option<&Cooked> {
+        self.cooked.as_ref()
+    }
+
+    pub(crate) fn bind(&self, skeleton: &Skeleton, clips: &[Clip], options: &Options) -> Result<Rig, Error> {
         let document = self.document.as_ref().map_err(Error::clone)?;
-        Rig::bind(document, skeleton, &options.bind_options(&Files::new(&self.includes)))
+        let files = Files::new(&self.includes);
+        let mut options = options.bind_options(&files);
+        options.clips = clips;
+        Rig::bind(document, skeleton, &options)
     }
 }
 
-/// A rig made in code, which can include only `kinerig:` paths.
+/// A rig made in code, which can include only `kinerig:` paths unless it is cooked.
 impl From<Document> for RigAsset {
     fn from(document: Document) -> Self {
-        Self::new(Ok(document), HashMap::new())
+        let clip_names = document.expanded(&default()).map(|expanded| clip_names(expanded.root()));
+        Self { clip_names: clip_names.unwrap_or_default(), ..Self::new(Ok(document), HashMap::new()) }
     }
 }
 
@@ -72,6 +86,11 @@ impl<'a> Files<'a> {
 }
 
 impl kinerig::Assets for Files<'_> {
+    fn clips(&self, _: &str, _: Option<f32>) -> Result<kinerig::ClipFile, Error> {
+        let error = Diagnostic::error("the plugin reads no files of clips");
+        Err(error.with_help("load the rig as `kinerig cook` writes it").into())
+    }
+
     fn text(&self, path: &str) -> Result<String, Error> {
         decode(&self.bytes(path)?, path).map(str::to_owned)
     }
@@ -96,6 +115,11 @@ fn data_files(element: &Element) -> Vec<&str> {
     own.into_iter().chain(element.children().flat_map(data_files)).collect()
 }
 
+fn clip_names(element: &Element) -> Vec<String> {
+    let own = element.attribute("clip").filter(|_| element.name() == "clip").map(|name| name.trim().to_owned());
+    own.into_iter().chain(element.children().flat_map(clip_names)).collect()
+}
+
 fn decode<'a>(bytes: &'a [u8], file: &str) -> Result<&'a str, Error> {
     str::from_utf8(bytes).map_err(|error| {
         let error = Diagnostic::error(format!("the file is not UTF-8, from byte {}", error.valid_up_to()));
@@ -115,6 +139,11 @@ impl AssetLoader for RigLoader {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).await?;
         let name = context.path().path().to_string_lossy().into_owned();
+        if Cooked::is_one(&bytes) || name.ends_with(".krig") {
+            let cooked = Cooked::parse(&name, bytes);
+            let document = cooked.clone().and_then(|cooked| Document::from_cooked(&cooked, &self.0.limits));
+            return Ok(RigAsset { cooked: cooked.ok(), ..RigAsset::new(document, HashMap::new()) });
+        }
         let parsed = decode(&bytes, &name).and_then(|text| Document::parse_with(&name, text, &self.0.limits));
         let mut includes = HashMap::new();
         let Ok(document) = &parsed else { return Ok(RigAsset::new(parsed, includes)) };
@@ -134,7 +163,8 @@ impl AssetLoader for RigLoader {
                     let database = read_include(&path, context).await;
                     includes.insert(path, database);
                 }
-                return Ok(RigAsset::new(checked.and(parsed), includes));
+                let clip_names = checked.iter().flat_map(|expanded| clip_names(expanded.root())).collect();
+                return Ok(RigAsset { clip_names, ..RigAsset::new(checked.and(parsed), includes) });
             }
             for path in missing {
                 let include = read_include(&path, context).await;
@@ -144,7 +174,7 @@ impl AssetLoader for RigLoader {
     }
 
     fn extensions(&self) -> &[&str] {
-        &["rig.xml"]
+        &["rig.xml", "krig"]
     }
 }
 

@@ -9,9 +9,10 @@ use bevy::prelude::*;
 use kinerig::{Diagnostic, Error, Skeleton};
 
 use crate::asset::RigAsset;
-use crate::crowds::Crowds;
+use crate::clips::RigClips;
+use crate::crowds::{Crowds, RigSource};
 use crate::options::Options;
-use crate::results::{RigEvents, RigOutputs, RigStatus};
+use crate::results::{RigEvents, RigOutputs, RigStates, RigStatus};
 use crate::rig_entities::RigEntities;
 use crate::rigged::{LoadedRevision, Rigged};
 use crate::scene_skeleton::SceneSkeleton;
@@ -24,7 +25,7 @@ pub(crate) fn has_work(pending: Res<PendingBinds>) -> bool {
     !pending.0.is_empty()
 }
 
-type HierarchyChanged = Or<(Changed<Children>, Changed<Name>, Added<MorphWeights>)>;
+type HierarchyChanged = Or<(Changed<Children>, Changed<Name>, Added<MorphWeights>, Changed<RigClips>)>;
 
 #[derive(SystemParam)]
 pub(crate) struct SceneChanges<'w, 's> {
@@ -75,7 +76,7 @@ struct Binder<'a> {
     world: &'a mut World,
     crowds: &'a mut Crowds,
     /// With `logged`, ensures that an error costs one bind and one message, however many characters it affects.
-    failed_binds: Vec<(u64, Skeleton, Error)>,
+    failed_binds: Vec<(RigSource, Skeleton, Error)>,
     logged: Vec<Error>,
 }
 
@@ -93,38 +94,42 @@ impl Binder<'_> {
             entities.remove(self.world);
         }
         if let Ok(mut entity) = self.world.get_entity_mut(entity) {
-            entity.remove::<(LoadedRevision, RigStatus, RigOutputs, RigEvents)>();
+            entity.remove::<(LoadedRevision, RigStatus, RigOutputs, RigEvents, RigStates)>();
         }
     }
 
     /// Succeeds too if there is nothing to do yet. On failure the character keeps the rig that it has.
     fn bind(&mut self, entity: Entity, handle: &Handle<RigAsset>) -> Result<(), Error> {
         let scene = SceneSkeleton::scan(self.world, entity);
-        if scene.is_loading {
+        let clips = self.world.get::<RigClips>(entity).cloned().unwrap_or_default();
+        let is_loading = scene.is_loading || clips.is_loading(self.world);
+        if is_loading {
             self.world.resource_mut::<PendingBinds>().0.push(entity);
         }
-        let current_revision = self.crowds.slot_mut(entity).and_then(|(group, index)| {
+        let current_source = self.crowds.slot_mut(entity).and_then(|(group, index)| {
             let needs_rebind = group.members[index].entities.sync_with_scene(entity, &scene, group.crowd.rig());
-            (!needs_rebind).then_some(group.revision)
+            (!needs_rebind).then(|| group.source.clone())
         });
         let Some(asset) = self.world.resource::<Assets<RigAsset>>().get(handle) else { return Ok(()) };
         asset.error().cloned().map_or(Ok(()), Err)?;
-        let revision = asset.revision;
-        if scene.is_loading || scene.is_empty() || current_revision == Some(revision) {
+        let source = RigSource { revision: asset.revision, clips };
+        if is_loading || scene.is_empty() || current_source.as_ref() == Some(&source) {
             return Ok(());
         }
         let skeleton = scene.skeleton()?;
-        let group = match self.crowds.find(revision, &skeleton) {
+        let group = match self.crowds.find(&source, &skeleton) {
             Some(group) => group,
             None => {
-                if let Some((.., error)) = self.failed_binds.iter().find(|old| old.0 == revision && old.1 == skeleton) {
+                if let Some((.., error)) = self.failed_binds.iter().find(|old| old.0 == source && old.1 == skeleton) {
                     return Err(error.clone());
                 }
-                let bound = asset.bind(&skeleton, self.world.resource::<Options>());
+                let options = self.world.resource::<Options>();
+ let clips = source.clips.sampled(&asset.clip_names, self.world, &scene, &options.limits);
+ let bound = clips.and_then(|clips| asset.bind(&skeleton, &clips, options));
                 let rig =
-                    bound.inspect_err(|error| self.failed_binds.push((revision, skeleton.clone(), error.clone())))?;
+                    bound.inspect_err(|error| self.failed_binds.push((source.clone(), skeleton.clone(), error.clone())))?;
                 rig.warnings().iter().for_each(|warning| warn!("{warning}"));
-                self.crowds.add_group(revision, skeleton, &rig)
+                self.crowds.add_group(source, skeleton, &rig)
             }
         };
         self.move_to_group(entity, &scene, group);

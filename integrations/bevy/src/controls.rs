@@ -1,7 +1,7 @@
 //! Components through which a game steers a rig. All can be set before the rig has loaded, and outlive its reloads.
 
 use bevy::prelude::*;
-use kinerig::{Character, Diagnostic, InputId, InputKind};
+use kinerig::{Asset, Character, Diagnostic, InputId, InputKind};
 
 use crate::results::RigStatus;
 use crate::value::RigValue;
@@ -20,6 +20,8 @@ struct InputSetting {
     /// `None` when `option` holds the value.
     value: Option<RigValue>,
     option: String,
+    /// What an `asset` input is set to, or cleared by.
+    asset: Option<Option<Asset>>,
     /// The input's handle, and its index among the inputs of the rig that this was last applied to.
     target: Option<(InputId, usize)>,
     is_reported: bool,
@@ -40,6 +42,12 @@ impl RigInputs {
         self
     }
 
+    /// Sets an `asset` input to clips or a take that [`RigStatus::rig`] has prepared, or with `None` clears it.
+    pub fn set_asset(&mut self, name: &str, asset: Option<Asset>) -> &mut Self {
+        self.setting(name, false).asset = Some(asset);
+        self
+    }
+
     /// Sets a curve that the rig reads from the game's clips.
     pub fn set_curve(&mut self, name: &str, value: f32) -> &mut Self {
         self.setting(name, true).value = Some(value.into());
@@ -51,7 +59,7 @@ impl RigInputs {
         let index = found.unwrap_or_else(|| {
             let name = name.to_owned();
             let option = String::new();
-            self.0.push(InputSetting { name, is_curve, value: None, option, target: None, is_reported: false });
+            self.0.push(InputSetting { name, is_curve, value: None, option, asset: None, target: None, is_reported: false });
             self.0.len() - 1
         });
         &mut self.0[index]
@@ -86,6 +94,10 @@ impl InputSetting {
         self.target = self.target.filter(is_current).or_else(|| self.look_up(character));
         let (id, index) = self.target?;
         let input = &inputs[index];
+        if input.kind == InputKind::Asset && self.value.is_none() {
+            // It is set once, since the character carries it through reloads and the old handle does not fit a new rig.
+            return self.asset.take().map_or(Some(()), |asset| character.set_asset(id, asset.as_ref()).ok());
+        }
         let chosen = || input.options.iter().position(|option| *option == self.option);
         let value = self.value.or_else(|| Some(RigValue::Float(chosen()? as f32)))?;
         let is_trigger = input.kind == InputKind::Trigger;
@@ -106,6 +118,9 @@ impl InputSetting {
             return warning.suggesting(name, "the rig", peers.map(|input| input.name.as_str()));
         };
         let input = &inputs[index];
+        if input.kind == InputKind::Asset && self.value.is_none() {
+            return Diagnostic::warning(format!("the asset for `{name}` was prepared for another input or rig"));
+        }
         let given = self.value.map_or_else(|| self.option.clone(), |value| value.to_rig().to_string());
         let warning = Diagnostic::warning(format!("`{name}` is a {} and cannot be `{given}`", input.kind.name()));
         warning.suggesting(&given, "the choice", input.options.iter().map(String::as_str))

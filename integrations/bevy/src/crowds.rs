@@ -4,6 +4,7 @@ use bevy::ecs::entity::EntityHashMap;
 use bevy::prelude::*;
 use kinerig::{Character, Crowd, Rig, Skeleton};
 
+use crate::clips::RigClips;
 use crate::rig_entities::RigEntities;
 
 /// Every running character. Those with the same rig and an equal skeleton share one bind and one SIMD [`Crowd`].
@@ -16,9 +17,16 @@ pub struct Crowds {
     pub(crate) is_posed: bool,
 }
 
-pub(crate) struct Group {
+/// What a rig is bound from, beside a skeleton.
+#[derive(Clone, PartialEq)]
+pub(crate) struct RigSource {
     /// The revision of the [`RigAsset`](crate::RigAsset).
     pub revision: u64,
+    pub clips: RigClips,
+}
+
+pub(crate) struct Group {
+    pub source: RigSource,
     /// Without the joints that the rig adds.
     skeleton: Skeleton,
     pub crowd: Crowd,
@@ -58,14 +66,14 @@ impl Crowds {
         self.slots.get(&entity).map(|&(group, index)| (&mut self.groups[group], index))
     }
 
-    pub(crate) fn find(&self, revision: u64, skeleton: &Skeleton) -> Option<usize> {
-        self.groups.iter().position(|group| group.revision == revision && group.skeleton == *skeleton)
+    pub(crate) fn find(&self, source: &RigSource, skeleton: &Skeleton) -> Option<usize> {
+        self.groups.iter().position(|group| group.source == *source && group.skeleton == *skeleton)
     }
 
-    pub(crate) fn add_group(&mut self, revision: u64, skeleton: Skeleton, rig: &Rig) -> usize {
+    pub(crate) fn add_group(&mut self, source: RigSource, skeleton: Skeleton, rig: &Rig) -> usize {
         let (members, time_steps, host_poses, host_morphs) = Default::default();
         let crowd = Crowd::new(rig, 0);
-        self.groups.push(Group { revision, skeleton, crowd, members, time_steps, host_poses, host_morphs });
+        self.groups.push(Group { source, skeleton, crowd, members, time_steps, host_poses, host_morphs });
         self.groups.len() - 1
     }
 

@@ -10,7 +10,7 @@ use kinerig::Character;
 use crate::controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
 use crate::crowds::{Crowds, Group, Member};
 use crate::ground::RigGround;
-use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
+use crate::results::{RigEvents, RigOutputs, RigStates, RigStatus, RootMotion};
 use crate::rig_entities::{DrivenJoint, RigEntities};
 use crate::value::{to_bevy, to_rig};
 
@@ -25,6 +25,7 @@ pub(crate) struct Controls {
     status: &'static mut RigStatus,
     outputs: &'static mut RigOutputs,
     events: &'static mut RigEvents,
+    states: &'static mut RigStates,
     root_motion: &'static mut RootMotion,
 }
 
@@ -87,6 +88,7 @@ pub(crate) fn evaluate(
             scenes.write_morphs(&member.entities, character.morphs());
             results.outputs.read(character);
             results.events.read(character);
+            results.states.read(character);
             results.root_motion.step = to_bevy(&character.root_motion());
             if results.root_motion.apply && results.root_motion.step != Transform::IDENTITY {
                 scenes.move_root(member.entity, character);

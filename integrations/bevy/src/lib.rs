@@ -2,6 +2,7 @@
 
 mod asset;
 mod bind;
+mod clips;
 mod controls;
 mod crowds;
 mod frame;
@@ -18,11 +19,12 @@ use bevy::prelude::*;
 use kinerig::{Conventions, Limits, Registry};
 
 pub use asset::RigAsset;
+pub use clips::RigClips;
 pub use controls::{RigInputs, RigLod, RigSeed, RigStageWeights, RigTeleport};
 pub use crowds::Crowds;
 pub use ground::RigGround;
 pub use kinerig;
-pub use results::{RigEvents, RigOutputs, RigStatus, RootMotion};
+pub use results::{RigEvents, RigOutputs, RigStates, RigStatus, RootMotion};
 pub use rigged::Rigged;
 pub use scene_skeleton::{NotAJoint, RestPose};
 pub use value::RigValue;

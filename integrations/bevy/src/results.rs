@@ -108,6 +108,36 @@ impl RigEvents {
     }
 }
 
+/// The states and actions that were active at the end of the last frame.
+#[derive(Component, Debug, Default)]
+pub struct RigStates {
+    rig: Option<Rig>,
+    /// For each of the rig's states.
+    is_active: Vec<bool>,
+}
+
+impl RigStates {
+    /// Whether the state or action of this name was active.
+    pub fn is_active(&self, name: &str) -> bool {
+        self.iter().any(|active| active == name)
+    }
+
+    /// The names of those that were active.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        let names = self.rig.iter().flat_map(Rig::states);
+        names.zip(&self.is_active).filter_map(|(name, is_active)| is_active.then_some(name))
+    }
+
+    pub(crate) fn read(&mut self, character: &Character) {
+        // Both lists are in one order, and share their text.
+        let mut active = character.states().peekable();
+        let flags = character.rig().states().map(|name| active.next_if(|own| std::ptr::eq(*own, name)).is_some());
+        self.is_active.clear();
+        self.is_active.extend(flags);
+        self.rig = Some(character.rig().clone());
+    }
+}
+
 /// How the rig moves the whole character.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

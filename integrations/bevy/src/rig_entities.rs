@@ -46,7 +46,7 @@ impl RigEntities {
         let mut driven = Vec::new();
         for (index, joint) in joints.iter().enumerate() {
             let compensation = joint.compensated.then(|| insert_compensation(world, entities[index]));
-            if joint.compensated || rig.helpers().binary_search(&index).is_ok() {
+            if joint.compensated || rig.plays_poses() || rig.helpers().binary_search(&index).is_ok() {
                 driven.push(DrivenJoint { joint: index, compensation });
             }
         }

@@ -7,7 +7,7 @@ use bevy::prelude::*;
 
 use crate::asset::RigAsset;
 use crate::controls::{RigInputs, RigLod, RigSeed, RigStageWeights};
-use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
+use crate::results::{RigEvents, RigOutputs, RigStates, RigStatus, RootMotion};
 
 /// Runs a rig on the entities below this one, whose own space is the rig's model space.
 ///
@@ -16,7 +16,7 @@ use crate::results::{RigEvents, RigOutputs, RigStatus, RootMotion};
 /// Removing this component gives the scene back as it was.
 #[derive(Component, Clone, Debug, Default)]
 #[require(Transform, LoadedRevision, RigStatus)]
-#[require(RigInputs, RigStageWeights, RigLod, RigSeed, RigOutputs, RigEvents, RootMotion)]
+#[require(RigInputs, RigStageWeights, RigLod, RigSeed, RigOutputs, RigEvents, RigStates, RootMotion)]
 pub struct Rigged(pub Handle<RigAsset>);
 
 /// The last seen revision or load failure of a character's rig file.
