@@ -11,6 +11,12 @@ type Square = SMatrix<f64, 9, 9>;
 /// No helper grows or shrinks by more than e to this power.
 pub const MAX_LOG_SCALE: f64 = 1.5;
 
+/// Past that bound the error no longer changes, so keys would drift, and the RBF between them grow steep. A little of
+/// that lets a scale stay at the bound, so a log scale is drawn back only from here on.
+const EXCESS_LOG_SCALE: f64 = 2.0 * MAX_LOG_SCALE;
+/// How many times as hard that is as the pull towards rest.
+const EXCESS_PULL: f64 = 50.0;
+
 /// Which of the nine parameters may move.
 #[derive(Clone, Copy, PartialEq)]
 pub struct DegreesOfFreedom {
@@ -43,6 +49,12 @@ fn inner_product(a: &DMat4, b: &DMat4) -> f64 {
 
 fn part(parameters: &Parameters, first: usize) -> DVec3 {
     DVec3::new(parameters[first], parameters[first + 1], parameters[first + 2])
+}
+
+/// How far each log scale is past [`EXCESS_LOG_SCALE`].
+fn excess(parameters: &Parameters) -> Parameters {
+    let past = |x: f64| x - x.clamp(-EXCESS_LOG_SCALE, EXCESS_LOG_SCALE);
+    Parameters::from_fn(|i, _| if i < 6 { 0.0 } else { past(parameters[i]) })
 }
 
 fn local_matrix(parameters: &Parameters) -> DAffine3 {
@@ -115,8 +127,10 @@ impl<'a> ParentedHelper<'a> {
     pub fn error_at(&self, frame: usize, parameters: &Parameters) -> f64 {
         let (current, residual) = &self.quadric.frames[frame];
         let change = top_rows(self.matrix(frame, parameters)) - *current;
+        let excess = excess(parameters);
+        let squares = parameters.component_mul(parameters) + excess.component_mul(&excess) * EXCESS_PULL;
         inner_product(&change, &(change * self.quadric.second_moment - *residual * 2.0))
-            + parameters.component_mul(parameters).dot(&self.regularisation) * self.emphasis[frame]
+            + squares.dot(&self.regularisation) * self.emphasis[frame]
     }
 
     pub fn error(&self, all: &[Parameters]) -> f64 {
@@ -158,8 +172,14 @@ impl<'a> ParentedHelper<'a> {
             }
         }
         let is_free = |i: usize| f64::from(u8::from(self.freedom.range().contains(&i)));
-        let right_side =
+        let mut right_side =
             hessian * parameters - Parameters::from_fn(|i, _| inner_product(&jacobian[i], &gradient) * is_free(i));
+        let excess = excess(parameters);
+        for i in (0..9).filter(|&i| excess[i] != 0.0) {
+            let pull = EXCESS_PULL * self.regularisation[i] * self.emphasis[frame];
+            hessian[(i, i)] += pull;
+            right_side[i] += pull * (parameters[i] - excess[i]);
+        }
         (hessian + Square::from_diagonal(&(self.regularisation * self.emphasis[frame])), right_side)
     }
 
