@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kinerig::anim::{Body, Clip, Influence, RetargetOptions, retarget};
+use kinerig::anim::{Body, Clip, Influence, RetargetOptions, Skeleton, retarget};
 use kinerig::glam::{Quat, Vec3};
 use kinerig::io::{Model, write_glb};
 use kinerig::{Document, Instance, Rig, Transform};
@@ -157,9 +157,9 @@ fn a_clip_from_another_file_is_fitted_on_unless_it_is_held_out() {
     folder.refuses("helpers --model bare.glb --clip missing.bvh -o other", &["missing.bvh"]);
 }
 
-#[test]
-fn a_stray_weight_on_the_root_is_named_by_helpers_and_removed_by_setup() {
-    let folder = Folder::new();
+/// Writes the embedded character as `stray.glb`, with a fifth of the left foot's weight on the root. Gives the number
+/// of those vertices.
+fn write_stray(folder: &Folder) -> usize {
     let mut model = load(&folder.path("hero.glb"));
     let [root, foot] = ["root", "foot.L"].map(|name| model.skeleton.find(name).unwrap());
     let skin = model.meshes.iter_mut().find_map(|mesh| mesh.skin.as_mut()).unwrap();
@@ -174,6 +174,13 @@ fn a_stray_weight_on_the_root_is_named_by_helpers_and_removed_by_setup() {
         }
     }
     folder.write("stray.glb", write_glb(&Model::new(model.skeleton, model.meshes, Vec::new()), None).unwrap());
+    count
+}
+
+#[test]
+fn a_stray_weight_on_the_root_is_named_by_helpers_and_removed_by_setup() {
+    let folder = Folder::new();
+    let count = write_stray(&folder);
     // How far the skin lags when the hips travel a metre.
     let lag = |file: &str| {
         let model = load(&folder.path(file));
@@ -191,9 +198,48 @@ fn a_stray_weight_on_the_root_is_named_by_helpers_and_removed_by_setup() {
     assert_eq!(lag("me/model.glb"), 0.0);
 }
 
-/// Fits 16 helpers with no clips, and audits them. On each capture they may leave the share `most` of plain skinning's
-/// error. Gives the mean share.
-fn fit_and_try_on_captures(folder: &Folder, model: &Path, most: f32) -> f32 {
+#[test]
+fn skin_with_weight_on_the_root_follows_dual_quaternions_however_far_the_body_travels_and_turns() {
+    let folder = Folder::new();
+    write_stray(&folder);
+    let mut model = load(&folder.path("stray.glb"));
+    let mut joints = model.skeleton.joints().to_vec();
+    let root = model.skeleton.find("root").unwrap();
+    joints[root].rest =
+        joints[root].rest.with_rotation(Quat::from_rotation_y(1.0)).with_scale(Vec3::new(-2.0, 2.0, 2.0));
+    model.skeleton = Skeleton::new(joints, model.skeleton.morphs().to_vec()).unwrap();
+    folder.write("mirrored.glb", write_glb(&Model::new(model.skeleton, model.meshes, Vec::new()), None).unwrap());
+
+    for file in ["stray.glb", "mirrored.glb"] {
+        let report = folder.report(&format!("helpers --model {file} --count 4 --poses 40 --rounds 1 -o out"));
+        assert_eq!((report["helpers"].as_array().unwrap().len(), &report["helpers"][0]["parent"]), (4, &"root".into()));
+        assert_eq!(report["faulty"], serde_json::json!([]));
+        let made = Helped::new(&folder, &folder.path(file));
+        let hips = made.plain.skeleton.find("hips").unwrap();
+        let pose = |degrees: f32, metres: f32| {
+            let mut pose = made.turned("hips", Quat::from_rotation_y(degrees.to_radians()));
+            pose[hips] = pose[hips].with_translation(pose[hips].translation() + Vec3::new(0.6, 0.1, 0.8) * metres);
+            pose
+        };
+        // The audit finds spikes where a whole foot has this much weight on the root, so the helper gives up a quarter.
+        for (degrees, metres) in [(30.0, 2.0), (-90.0, 5.0), (160.0, 3.0), (220.0, 40.0)] {
+            let [rms, worst] = made.shares(&[pose(degrees, metres)]);
+            assert!(rms < 0.3 && worst < 0.3, "{file} at {degrees}°: {rms}, {worst}");
+        }
+        // Dual quaternions jump by over a metre here.
+        let [before, after] = [179.99, 180.01].map(|degrees| vertices(&made.helped, &made.rigged(&pose(degrees, 3.0))));
+        assert!(before.iter().zip(after).all(|(before, after)| before.distance(after) < 0.01));
+    }
+
+    for flags in ["--lock-bone root", "--target delta-mush"] {
+        let report =
+            folder.report(&format!("helpers --model stray.glb --count 4 --poses 20 --rounds 1 -o out {flags}"));
+        assert!(report["helpers"].as_array().unwrap().iter().all(|helper| helper["keys"] != 0), "{flags}");
+    }
+}
+
+/// Fits 16 helpers with no clips, audits them, and gives the mean share of plain skinning's error that they leave.
+fn fit_and_try_on_captures(folder: &Folder, model: &Path) -> f32 {
     let accad = ["A1_Stand", "A3_SwingArms", "A5_PickUpBox", "A7_Crouch", "A11_CrawlForward", "B3_Walk", "C03_Run"];
     let accad = accad.map(|name| format!("locomotion/accad-male1/Male1_{name}.bvh"));
     let others = ["../fbx/o3de/RunPivotTurn1.fbx", "bvh/cmu1_jumping_jacks.bvh", "bvh/fair1_dab.bvh"];
@@ -207,7 +253,7 @@ fn fit_and_try_on_captures(folder: &Folder, model: &Path, most: f32) -> f32 {
         let clip = retarget(&capture.clips[0], capture.character(), made.plain.character(), &options).unwrap().clip;
         let [rms, worst] = made.shares_on(&clip);
         println!("{model:?} on {name}: {rms:.2} of the error, and {worst:.2} of the worst");
-        assert!(rms <= most && worst <= 1.2, "{model:?} on {name}: {rms}, {worst}");
+        assert!(rms <= 0.6 && worst <= 1.2, "{model:?} on {name}: {rms}, {worst}");
         sum += rms;
     }
     sum / (accad.len() + others.len()) as f32
@@ -216,31 +262,22 @@ fn fit_and_try_on_captures(folder: &Folder, model: &Path, most: f32) -> f32 {
 #[test]
 #[ignore = "needs the test data"]
 fn helpers_that_are_fitted_with_no_clips_pass_the_audit_and_hold_on_captures() {
-    let humans = ["female", "male", "bunny"].map(|name| format!("gltf/mesh2motion/human-{name}.glb"));
+    let humans = ["female", "male", "bunny", "sintel"].map(|name| format!("gltf/mesh2motion/human-{name}.glb"));
     for file in humans.iter().map(String::as_str).chain(["gltf/valid/White_M_1_Casual.glb"]) {
-        let mean = fit_and_try_on_captures(&Folder::new(), &data(file), 0.6);
+        let mean = fit_and_try_on_captures(&Folder::new(), &data(file));
         assert!(mean <= 0.4, "{file}: {mean}");
     }
 }
 
-/// Sintel's ankles have weight on her root. Their error grows with a capture's travel, which no helper follows.
+/// The membrane of its wings lies between fingers that are several joints apart.
 #[test]
 #[ignore = "needs the test data"]
-fn helpers_do_no_harm_to_skin_with_root_weights_and_hold_once_those_are_removed() {
-    let file = data("gltf/mesh2motion/human-sintel.glb");
-    fit_and_try_on_captures(&Folder::new(), &file, 1.0);
-
-    let mut model = load(&file);
-    let root = model.skeleton.find("root").unwrap();
-    for skin in model.meshes.iter_mut().filter_map(|mesh| mesh.skin.as_mut()) {
-        for influences in skin.influences.chunks_mut(skin.influences_per_vertex) {
-            influences.iter_mut().filter(|own| skin.joints[own.bone as usize] == root).for_each(|own| own.weight = 0.0);
-            let sum: f32 = influences.iter().map(|own| own.weight).sum();
-            influences.iter_mut().for_each(|own| own.weight /= sum);
-        }
-    }
+fn a_dragons_helpers_pass_the_audit_and_gain_on_the_clip_that_is_held_out() {
     let folder = Folder::new();
-    folder.write("clean.glb", write_glb(&Model::new(model.skeleton, model.meshes, Vec::new()), None).unwrap());
-    let mean = fit_and_try_on_captures(&folder, &folder.path("clean.glb"), 0.6);
-    assert!(mean <= 0.4, "{mean}");
+    let file = data("gltf/mesh2motion/dragon-animations.glb");
+    folder.run_on("helpers --model % --hold-out Idle --threads 2 -o out", &[&file]);
+    folder.run("audit out/rig.xml --model out/model.glb");
+    let made = Helped::new(&folder, &file);
+    let [rms, worst] = made.shares_on(made.plain.clip("Idle").unwrap());
+    assert!(rms <= 0.85 && worst <= 1.0, "{rms}, {worst}");
 }

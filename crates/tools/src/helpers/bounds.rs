@@ -5,7 +5,8 @@ use kinerig_anim::CollectVec;
 use kinerig_fitting::skinning::Samples;
 use kinerig_fitting::skinning::helper::MAX_LOG_SCALE;
 
-use super::driver::{Driver, JointRotations};
+use super::driver::Driver;
+use super::sources::{FADE, Rotations};
 
 /// A box's lowest and highest corner.
 pub(super) type Corners = [DVec3; 2];
@@ -25,23 +26,35 @@ pub(super) fn output_bounds(driver: &Driver) -> [Corners; 3] {
     [output(0), output(3), [low.max(-most), high.min(most)]]
 }
 
-/// How far helpers follow a joint's rotation vector.
+/// How far helpers follow a source's rotation vector.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct InputBounds {
     pub followed: Corners,
     /// The range of the usual poses.
     usual: Corners,
+    /// For a source with a base, the angles in degrees between which it fades to nothing.
+    pub fade: [f32; 2],
 }
 
 impl InputBounds {
-    /// For each joint, the range of all examples.
-    pub fn of_examples(joint_rotations: &JointRotations, samples: &Samples) -> Vec<Self> {
-        let of_joint = |joint: usize| {
-            let rotation = |frame: usize| joint_rotations[joint][frame].as_dvec3();
+    /// For each source, the range of all examples.
+    pub fn of_examples(rotations: &Rotations<'_>, samples: &Samples) -> Vec<Self> {
+        let of_source = |source: usize| {
+            let rotation = |frame: usize| rotations.vectors[source][frame].as_dvec3();
             let usual = |frame: usize| if samples.counts_fully(frame) { rotation(frame) } else { DVec3::ZERO };
-            Self { followed: corners(samples.frames, &rotation), usual: corners(samples.frames, &usual) }
+            Self { followed: corners(samples.frames, &rotation), usual: corners(samples.frames, &usual), fade: FADE }
         };
-        (0..joint_rotations.len()).map(of_joint).collect_vec()
+        (0..rotations.sources.len()).map(of_source).collect_vec()
+    }
+
+    /// Makes the source fade at smaller angles than `before`, unless those are small already.
+    pub fn fade_sooner(&mut self, before: &Self) -> bool {
+        const LEAST_DEGREES: f32 = 20.0;
+        let [start, end] = before.fade;
+        if start > LEAST_DEGREES {
+            self.fade = [(0.7 * start).round(), (0.84 * end).round()];
+        }
+        start > LEAST_DEGREES
     }
 
     /// Draws one side of the box in, so that a rotation is followed less far than `before`. That is the side on which it

@@ -1,23 +1,23 @@
-//! What drives a helper: its parent, one or two joints, and the keys of an RBF over their rotations.
+//! What drives a helper: its parent, one or two sources, and the keys of an RBF over their rotations.
 
 use glam::{DVec3, Vec3};
-use kinerig_anim::{CollectVec, Skeleton};
+use kinerig_anim::CollectVec;
 use kinerig_fitting::parallel::Workers;
 use kinerig_solve::rbf::{Dimension, Kernel, Metric, Polynomial, Rbf, Settings};
 use nalgebra::DMatrix;
 
 use kinerig_fitting::skinning::helper::{Basis, Parameters, ParentedHelper};
 
+use super::sources::{Rotations, Source};
 use super::symmetry::{PARAMETER_SIGNS, Symmetry, mirrored_frame};
-
-/// Each joint's rotation vector in each frame.
-pub(super) type JointRotations = [Vec<Vec3>];
+use super::welded_mesh::WeldedMesh;
 
 /// The least distance between keys, in radians.
 const KEY_SPACING: f32 = 0.3;
 
 pub(super) struct Driver {
-    pub joints: Vec<usize>,
+    /// Indices of [`Source`]s.
+    pub sources: Vec<usize>,
     /// The drivers' rotation vectors at each key. The first is the rest pose, where the helper rests too.
     pub keys: Vec<Vec<f32>>,
     /// The helper's parameters at each key but the first.
@@ -26,32 +26,32 @@ pub(super) struct Driver {
     basis: Basis,
 }
 
-fn point(joint_rotations: &JointRotations, joints: &[usize], frame: usize) -> Vec<f32> {
-    joints.iter().flat_map(|&joint| joint_rotations[joint][frame].to_array()).collect_vec()
+fn point(rotations: &Rotations<'_>, sources: &[usize], frame: usize) -> Vec<f32> {
+    sources.iter().flat_map(|&source| rotations.vectors[source][frame].to_array()).collect_vec()
 }
 
 fn distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
 }
 
-/// Scores joints as drivers: the error that a quadratic in their rotations leaves, beyond that of a free helper.
+/// Scores sources as drivers: the error that a quadratic in their rotations leaves, beyond that of a free helper.
 /// Generalised cross-validation raises it, so that a few examples do not favour many terms.
 fn polynomial_fit_error(
     parented: &ParentedHelper<'_>,
     free: &[Parameters],
     least: f64,
-    joint_rotations: &JointRotations,
-    joints: &[usize],
+    rotations: &Rotations<'_>,
+    sources: &[usize],
 ) -> f64 {
     let frames = free.len();
     let terms = |frame: usize| {
-        let of_joint = |&joint: &usize| {
-            let Vec3 { x, y, z } = joint_rotations[joint][frame];
+        let of_source = |&source: &usize| {
+            let Vec3 { x, y, z } = rotations.vectors[source][frame];
             let squares =
                 if frames < 40 { vec![x * x + y * y + z * z] } else { vec![x * x, y * y, z * z, x * y, y * z, z * x] };
             [x, y, z].into_iter().chain(squares).map(f64::from)
         };
-        joints.iter().flat_map(of_joint).collect_vec()
+        sources.iter().flat_map(of_source).collect_vec()
     };
     let count = terms(0).len();
     let values = DMatrix::from_row_iterator(frames, count, (0..frames).flat_map(terms));
@@ -64,26 +64,26 @@ fn polynomial_fit_error(
 
 impl Driver {
     /// Adds keys where the error is worst, up to `max_keys`, for as long as they lower it, and where an output
-    /// goes beyond them. With a `symmetry`, the joints
+    /// goes beyond them. With a `symmetry`, the sources
     /// are in the middle, and each key comes with its mirror image.
     pub fn fit(
         parented: &ParentedHelper<'_>,
         free: &[Parameters],
-        joint_rotations: &JointRotations,
-        joints: Vec<usize>,
+        rotations: &Rotations<'_>,
+        sources: Vec<usize>,
         max_keys: usize,
         symmetry: Option<&Symmetry>,
     ) -> Option<Self> {
-        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(joint_rotations, &joints, frame)).collect_vec();
+        let points: Vec<Vec<f32>> = (0..free.len()).map(|frame| point(rotations, &sources, frame)).collect_vec();
         // A key along each axis gives the linear term a firm slope, even if all examples lie on a line.
-        let width = 3 * joints.len();
+        let width = 3 * sources.len();
         let on_axis = |axis: usize| {
             let furthest = points.iter().map(|point| point[axis]).max_by(|a, b| a.abs().total_cmp(&b.abs()));
             let reach = furthest.map_or(1.0, |x| (0.7 * x.abs()).max(0.5).copysign(x));
             (0..width).map(|other| if other == axis { reach } else { 0.0 }).collect_vec()
         };
         let with_key = |mut keys: Vec<Vec<f32>>, key: Vec<f32>| {
-            let image = symmetry.map_or_else(|| key.clone(), |symmetry| symmetry.rotations(&joints, &key));
+            let image = symmetry.map_or_else(|| key.clone(), |symmetry| symmetry.rotations(&sources, &key));
             let between = key.iter().zip(&image).map(|(a, b)| 0.5 * (a + b)).collect_vec();
             let new = if distance(&key, &image) > KEY_SPACING { vec![key, image] } else { vec![between] };
             let is_apart = keys.iter().all(|old| distance(old, &new[0]) > 0.5 * KEY_SPACING);
@@ -91,7 +91,7 @@ impl Driver {
             keys
         };
         let keys = (0..width).map(on_axis).fold(vec![vec![0.0; width]], with_key);
-        let mut best = Self::with_keys(parented, free, &points, joints.clone(), keys)?;
+        let mut best = Self::with_keys(parented, free, &points, sources.clone(), keys)?;
         let floor = parented.error(free);
         let mut failures = 0;
         let mut rejected = Vec::new();
@@ -113,7 +113,7 @@ impl Driver {
                 beyond.is_some()
                     || parented.error(&new.parameters()) - floor < 0.98 * (parented.error(&parameters) - floor)
             };
-            match Self::with_keys(parented, &parameters, &points, best.joints.clone(), keys).filter(is_better) {
+            match Self::with_keys(parented, &parameters, &points, best.sources.clone(), keys).filter(is_better) {
                 Some(better) => {
                     best = better;
                     failures = 0;
@@ -131,24 +131,24 @@ impl Driver {
         parented: &ParentedHelper<'_>,
         start: &[Parameters],
         points: &[Vec<f32>],
-        joints: Vec<usize>,
+        sources: Vec<usize>,
         keys: Vec<Vec<f32>>,
     ) -> Option<Self> {
         let basis = cardinal_basis(&keys, points)?;
-        Some(Self { joints, keys, values: parented.step(&basis, start, &Workers::SERIAL)?, basis })
+        Some(Self { sources, keys, values: parented.step(&basis, start, &Workers::SERIAL)?, basis })
     }
 
     pub fn parameters(&self) -> Vec<Parameters> {
         self.basis.parameters(&self.values)
     }
 
-    /// The driver of the helper's twin. Its joints have twins.
+    /// The driver of the helper's twin. Its sources have twins.
     pub fn mirrored(&self, symmetry: &Symmetry) -> Self {
         let own = &self.basis.values;
         let values = DMatrix::from_fn(own.nrows(), own.ncols(), |frame, key| own[(mirrored_frame(frame), key)]);
         Self {
-            joints: self.joints.iter().filter_map(|&joint| symmetry.twin(joint)).collect_vec(),
-            keys: self.keys.iter().map(|key| symmetry.rotations(&self.joints, key)).collect_vec(),
+            sources: self.sources.iter().filter_map(|&source| symmetry.twin(source)).collect_vec(),
+            keys: self.keys.iter().map(|key| symmetry.rotations(&self.sources, key)).collect_vec(),
             values: DMatrix::from_fn(9, own.ncols(), |row, key| self.values[(row, key)] * PARAMETER_SIGNS[row]),
             basis: Basis { values, penalty: self.basis.penalty.clone() },
         }
@@ -224,14 +224,15 @@ fn cardinal_basis(keys: &[Vec<f32>], points: &[Vec<f32>]) -> Option<Basis> {
     Some(Basis { values, penalty })
 }
 
-/// Joints that could drive a helper: its source bones, then their nearest relatives. A candidate must rotate in some
-/// example and have a unique name.
-pub(super) fn candidates(skeleton: &Skeleton, source_bones: &[usize], joint_rotations: &JointRotations) -> Vec<usize> {
+/// Sources that could drive a helper: its source bones, their nearest relatives, and the source bones against each
+/// other. A candidate must rotate in some example, and its joints must have unique names.
+pub(super) fn candidates(mesh: &WeldedMesh<'_>, source_bones: &[usize], rotations: &Rotations<'_>) -> Vec<usize> {
     const MAX_CANDIDATES: usize = 8;
+    let skeleton = mesh.skeleton();
     let joints = skeleton.joints();
     let mut found = source_bones.to_vec();
     let mut next = 0;
-    let ever_rotates = |joint: &usize| joint_rotations[*joint].iter().any(|rotation| rotation.length() > 0.01);
+    let ever_rotates = |source: &usize| rotations.vectors[*source].iter().any(|rotation| rotation.length() > 0.01);
     while next < found.len().min(3 * MAX_CANDIDATES)
         && found.iter().filter(|joint| ever_rotates(joint)).count() < MAX_CANDIDATES
     {
@@ -240,8 +241,20 @@ pub(super) fn candidates(skeleton: &Skeleton, source_bones: &[usize], joint_rota
         found.extend(relatives.filter(|joint| !found.contains(joint)).collect_vec());
         next += 1;
     }
-    let is_unique = |joint: &usize| joints.iter().filter(|other| other.name == joints[*joint].name).count() == 1;
-    found.into_iter().filter(ever_rotates).filter(is_unique).take(MAX_CANDIDATES).collect_vec()
+    found.retain(|joint| ever_rotates(joint) && mesh.has_unique_name(*joint));
+    found.truncate(MAX_CANDIDATES);
+
+    let is_usable = |joint: usize| source_bones.contains(&joint) && mesh.has_unique_name(joint);
+    // Either order of two bones tells the same, so the one that is further out comes first.
+    let rank = |joint: usize| (skeleton.ancestry(joint).count(), joint);
+    for (index, &Source { joint, base }) in rotations.sources.iter().enumerate() {
+        if base.is_some_and(|base| is_usable(joint) && is_usable(base) && rank(joint) > rank(base))
+            && ever_rotates(&index)
+        {
+            found.push(index);
+        }
+    }
+    found
 }
 
 /// Chooses the parent, as an index into `parent_options`, and the drivers that leave the least error. A second driver
@@ -249,20 +262,22 @@ pub(super) fn candidates(skeleton: &Skeleton, source_bones: &[usize], joint_rota
 pub(super) fn choose(
     parent_options: &[(Vec<Parameters>, ParentedHelper<'_>)],
     candidates: &[usize],
-    joint_rotations: &JointRotations,
+    rotations: &Rotations<'_>,
 ) -> (usize, Vec<usize>) {
     let least = parent_options.iter().map(|(free, parented)| parented.error(free)).fold(f64::INFINITY, f64::min);
-    let scored = |(index, joints): (usize, Vec<usize>)| {
+    let scored = |(index, sources): (usize, Vec<usize>)| {
         let (free, parented) = &parent_options[index];
-        (polynomial_fit_error(parented, free, least, joint_rotations, &joints), index, joints)
+        (polynomial_fit_error(parented, free, least, rotations, &sources), index, sources)
     };
-    let singles = (0..parent_options.len()).flat_map(|index| candidates.iter().map(move |&joint| (index, vec![joint])));
+    let singles =
+        (0..parent_options.len()).flat_map(|index| candidates.iter().map(move |&source| (index, vec![source])));
     let Some((error, index, first)) = singles.map(scored).min_by(|a, b| a.0.total_cmp(&b.0)) else {
         return (0, Vec::new());
     };
     let unmoved = parent_options[index].1.error(&vec![Parameters::zeros(); parent_options[index].0.len()]) - least;
-    let pairs = candidates.iter().filter(|joint| !first.contains(joint)).map(|&joint| (index, vec![first[0], joint]));
+    let pairs =
+        candidates.iter().filter(|source| !first.contains(source)).map(|&source| (index, vec![first[0], source]));
     let best = pairs.map(scored).min_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|pair| pair.0 < 0.3 * error - 2e-4 * unmoved)
-        .map_or((index, first), |(_, index, joints)| (index, joints))
+        .map_or((index, first), |(_, index, sources)| (index, sources))
 }

@@ -12,6 +12,7 @@ use super::options::{Examples, HelperOptions};
 use super::paint::Painter;
 use super::poses::Pose;
 use super::range_of_motion::RangeOfMotion;
+use super::sources::Source;
 use super::symmetry::Symmetry;
 use super::targets::{DeltaMush, dual_quaternion};
 use super::welded_mesh::WeldedMesh;
@@ -38,6 +39,7 @@ pub(super) struct ExampleSets {
 pub(super) fn gather(
     mesh: &WeldedMesh<'_>,
     painter: &Painter<'_>,
+    sources: &[Source],
     examples: &Examples,
     options: &HelperOptions<'_>,
     workers: &Workers,
@@ -102,7 +104,7 @@ pub(super) fn gather(
             samples.scales = scales;
             ExampleSet { samples, poses }
         };
-        symmetry = Symmetry::find(mesh, options);
+        symmetry = Symmetry::find(mesh, sources, options);
         let sets = generate_poses(mesh, symmetry.as_ref(), &held_out_clips, options)?.map_each(set);
         (welding, sets)
     };

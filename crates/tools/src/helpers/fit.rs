@@ -7,10 +7,11 @@ use kinerig_fitting::skinning::{
     BoneSearch, Bones, MAX_INFLUENCES, Moments, Samples, WeightPass, WeightPrior, Weights,
 };
 
-use super::driver::{Driver, JointRotations, candidates, choose};
+use super::driver::{Driver, candidates, choose};
 
 use super::options::HelperOptions;
 use super::placement::{Search, Tie, Tries};
+use super::sources::Rotations;
 use super::symmetry::{PARAMETER_SIGNS, Symmetry, mirrored_frame, unit_axes};
 use super::welded_mesh::WeldedMesh;
 use kinerig_fitting::skinning::helper::{DegreesOfFreedom, Parameters, ParentedHelper, Quadric, top_rows};
@@ -119,7 +120,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Says why it stopped short, if it did.
-    pub fn run(&mut self, joint_rotations: &JointRotations, are_sculpts: bool) -> Option<&'static str> {
+    pub fn run(&mut self, rotations: &Rotations<'_>, are_sculpts: bool) -> Option<&'static str> {
         let options = self.options;
         let mut shortfall = None;
         let mut moments = self.pass(BoneSearch::None);
@@ -137,7 +138,7 @@ impl<'a> Fit<'a> {
             } else if error * self.mesh.millimetres() <= options.stop_at * 1000.0 && error > EXACT {
                 shortfall = Some("the error is within the one to stop at");
                 break;
-            } else if error <= EXACT || !self.add_helper(&mut moments, &mut tries, joint_rotations) {
+            } else if error <= EXACT || !self.add_helper(&mut moments, &mut tries, rotations) {
                 break;
             }
             (options.progress)(3.0 * self.helpers.len() as f32 / steps);
@@ -148,7 +149,7 @@ impl<'a> Fit<'a> {
             // The helpers first settle among each other freely, and then choose their drivers again.
             let free_rounds = options.rounds / 2;
             if round == free_rounds {
-                self.choose_drivers(0, &mut moments, joint_rotations);
+                self.choose_drivers(0, &mut moments, rotations);
             }
             let step = if round < free_rounds { Self::fit_freely } else { Self::refine };
             (0..self.helpers.len()).for_each(|helper| step(self, helper, &mut moments));
@@ -225,7 +226,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Tries a new helper, or a pair, where most is to be gained. Returns false if there is no such place.
-    fn add_helper(&mut self, moments: &mut Moments, tries: &mut Tries, joint_rotations: &JointRotations) -> bool {
+    fn add_helper(&mut self, moments: &mut Moments, tries: &mut Tries, rotations: &Rotations<'_>) -> bool {
         let floor = (EXACT * EXACT) as f32 * self.samples.frames as f32;
         let first = self.helpers.len();
         let search = Search {
@@ -263,7 +264,7 @@ impl<'a> Fit<'a> {
         (0..first).for_each(|helper| self.refine(helper, moments));
         *moments = self.pass(BoneSearch::All);
         // It is judged as driven, since a free helper also explains what no driver can.
-        self.choose_drivers(first, moments, joint_rotations);
+        self.choose_drivers(first, moments, rotations);
         *moments = self.pass(BoneSearch::All);
         self.refine(first, moments);
         *moments = self.pass(BoneSearch::All);
@@ -318,7 +319,7 @@ impl<'a> Fit<'a> {
         quadric
     }
 
-    /// Whether a joint can be the parent or a driver of a helper, and leave it symmetric.
+    /// Whether a joint can be the parent of a helper, or a source its driver, and leave it symmetric.
     fn suits(&self, helper: usize, joint: usize) -> bool {
         let Some((symmetry, image)) = self.image(helper) else { return true };
         symmetry.twin(joint).is_some_and(|twin| image != helper || twin == joint)
@@ -440,7 +441,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Gives each helper from `first` on a parent, drivers and keys.
-    fn choose_drivers(&mut self, first: usize, moments: &mut Moments, joint_rotations: &JointRotations) {
+    fn choose_drivers(&mut self, first: usize, moments: &mut Moments, rotations: &Rotations<'_>) {
         let fit = &*self;
         let seen = &*moments;
         let mesh = fit.mesh;
@@ -455,8 +456,8 @@ impl<'a> Fit<'a> {
                 .take(3)
                 .map(|&p| (p, fit.rest_under(p, &source_bones, &quadric.second_moment)))
                 .collect_vec();
-            let mut candidates = candidates(mesh.skeleton(), &source_bones, joint_rotations);
-            candidates.retain(|&joint| fit.suits(helper, joint));
+            let mut candidates = candidates(mesh, &source_bones, rotations);
+            candidates.retain(|&source| fit.suits(helper, source));
             (quadric, parents, candidates, fit.helpers[helper].tie)
         };
         let symmetry = fit.symmetry;
@@ -468,12 +469,12 @@ impl<'a> Fit<'a> {
                 (parented.fit_each_frame(parented.current_parameters(), 3), parented)
             };
             let parent_options = parents.iter().map(parented).collect_vec();
-            let choice = choose(&parent_options, &candidates, joint_rotations);
+            let choice = choose(&parent_options, &candidates, rotations);
             let (parent, rest) = parents[choice.0];
             let (free, parented) = &parent_options[choice.0];
-            let driver = Some(choice.1).filter(|joints| !joints.is_empty());
+            let driver = Some(choice.1).filter(|sources| !sources.is_empty());
             let symmetry = symmetry.filter(|_| tie == Tie::Middle);
-            let fitted = |joints| Driver::fit(parented, free, joint_rotations, joints, max_keys, symmetry);
+            let fitted = |sources| Driver::fit(parented, free, rotations, sources, max_keys, symmetry);
             Helper { parent, rest, driver: driver.and_then(fitted), tie }
         });
         for (helper, chosen) in leading.into_iter().zip(chosen) {

@@ -15,8 +15,10 @@ mod repair;
 pub(crate) mod report;
 mod rig;
 mod roles;
+mod root_helpers;
 mod root_weights;
 mod sculpts;
+mod sources;
 mod symmetry;
 mod targets;
 mod welded_mesh;
@@ -34,13 +36,16 @@ use kinerig_host::Rig;
 use crate::formula::parse_value;
 use bounds::InputBounds;
 use examples::ExampleSet;
-use fit::{Fit, Helper};
+use fit::Fit;
 use options::{Examples, HelperOptions};
 use paint::{Painter, weighted_joints};
+use prior::Locks;
 use repair::Repair;
 use report::{HelperErrors, HelperInfo, HelperReport};
 use rig::Written;
+use root_helpers::RootHelper;
 use root_weights::without_root_weights;
+use sources::{Rotations, Source};
 use welded_mesh::{WeldedMesh, evaluate_poses, pack_bones};
 
 /// What [`generate_helpers`] made.
@@ -72,24 +77,35 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     let mut bind = options.bind.clone();
     bind.conventions.unit = model.unit;
     let empty = Document::parse("rig.xml", "<rig version=\"2\"/>")?;
-    let document = options.rig.unwrap_or(&empty).expanded(&bind)?;
+    let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
+    let given = Rig::bind(&document, &model.skeleton, &bind)?;
+    let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
+    let mesh = WeldedMesh::new(model, &given)?;
+    // Helpers for weights on a root are not fitted, so they join the starting rig. They take at most half, in pairs.
+    let limit = if *examples == Examples::DualQuaternion && !options.rotation_only { count / 4 * 2 } else { 0 };
+    let root_helpers = RootHelper::find(&mesh, &Locks::new(&mesh, options)?, limit);
+    let root_names = &rig::append_root_helpers(&mut document, scale.into(), &mesh, &root_helpers);
     let start = Rig::bind(&document, &model.skeleton, &bind)?;
-    let mesh = WeldedMesh::new(model, &start)?;
+    let mesh = if root_helpers.is_empty() { mesh } else { WeldedMesh::new(model, &start)? };
+    let options = &HelperOptions { count: count - root_helpers.len(), ..options.clone() };
+
     // A sculpt is meant as it is, however far it stands out.
     let are_sculpts = matches!(examples, Examples::Sculpts(_));
     let workers = &Workers::new(options.threads);
     let mut files = Vec::new();
     let painter = Painter::new(&mesh);
-    let sets = examples::gather(&mesh, &painter, examples, options, workers, &mut files)?;
+    let sources = &Source::all(&mesh);
+    let sets = examples::gather(&mesh, &painter, sources, examples, options, workers, &mut files)?;
     let skeleton = start.skeleton();
     let ExampleSet { poses, samples } = &sets.training;
 
     let rigged = evaluate_poses(&start, poses);
     let bones = pack_bones(samples, rigged.iter().map(|pose| mesh.skinning(skeleton, &mesh.bind, pose)));
     let was_weighted = weighted_joints(&mesh, &mesh.unwelded_weights);
-    let unweighted = || start.helpers().iter().copied().filter(|&joint| !was_weighted[joint]);
+    let unweighted = || given.helpers().iter().copied().filter(|&joint| !was_weighted[joint]);
 
     let mut prior = prior::prior(&mesh, &painter, &sets.welding, options)?;
+    RootHelper::take_weights(&root_helpers, &mesh, &sets.welding, influences, &mut prior);
     if are_sculpts {
         prior.repeats = prior::repeats(samples, &bones, &prior);
     } else {
@@ -100,16 +116,14 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
             *is_locked |= weights.iter().len() <= influences && is_done;
         }
     }
-    let rotations_of =
-        |joint: usize| rigged.iter().map(|pose| poses::rotation_from_rest(skeleton, pose, joint)).collect_vec();
+    let vectors_of = |source: &Source| rigged.iter().map(|pose| source.read(skeleton, pose)).collect_vec();
     let mut fit = Fit::new(&mesh, samples, bones, prior, options, workers);
-    let joint_rotations = (0..skeleton.joints().len()).map(rotations_of).collect_vec();
+    let rotations = Rotations { sources, vectors: sources.iter().map(vectors_of).collect_vec() };
     fit.symmetry = sets.symmetry.as_ref();
-    let shortfall = fit.run(&joint_rotations, are_sculpts);
+    let shortfall = fit.run(&rotations, are_sculpts);
 
     let original = sets.welding.select_welded(&mesh.unwelded_weights);
-    let scale = parse_value(document.root().attribute("scale").unwrap_or("1"), &bind.limits)?.floats()[0];
-    let write = |fit: &Fit<'_>, bounds: &[InputBounds]| -> Result<Written> {
+    let write = |fit: &Fit<'_>, bounds: &[InputBounds], strengths: &[f32]| -> Result<Written> {
         let helpers = &fit.helpers;
         // A vertex that the fit left alone keeps its own weights, to the bit.
         let weights = |vertex: usize| {
@@ -117,7 +131,10 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
             if fit.weights[welded] == original[welded] { mesh.unwelded_weights[vertex] } else { fit.weights[welded] }
         };
         let mut document = document.clone();
-        let names = rig::append(&mut document, scale.into(), &mesh, helpers, bounds, options.freedom());
+        for (name, &strength) in root_names.iter().zip(strengths) {
+            rig::weaken_root_helper(&mut document, name, strength);
+        }
+        let names = rig::append(&mut document, scale.into(), &mesh, helpers, sources, bounds, options.freedom());
         // The errors are those of the text that is written.
         let document = Document::parse("rig.xml", &document.expanded(&bind)?.to_string())?;
         let rig = Rig::bind(&document, &model.skeleton, &bind)?;
@@ -126,12 +143,13 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         let bound: Vec<DAffine3> = mesh.bind.iter().copied().chain(bound).collect_vec();
         Ok(Written { model: mesh.reskin(rig.skeleton(), &bound, weights), document, rig, names, bound })
     };
-    let bounds = InputBounds::of_examples(&joint_rotations, samples);
-    let (written, findings) = if are_sculpts || fit.helpers.is_empty() {
-        (write(&fit, &bounds)?, Vec::new())
+    let bounds = InputBounds::of_examples(&rotations, samples);
+    let (written, findings) = if are_sculpts || fit.helpers.is_empty() && root_names.is_empty() {
+        (write(&fit, &bounds, &[])?, Vec::new())
     } else {
         let points = sets.welding.select_welded(&mesh.deform_vertices(&model.skeleton.rest_pose(), None));
-        Repair { mesh: &mesh, points: &points, write: &write, bind: &bind }.run(&mut fit, bounds)?
+        Repair { mesh: &mesh, sources, root_names, points: &points, write: &write, bind: &bind }
+            .run(&mut fit, bounds)?
     };
     let helpers = &fit.helpers;
     let Written { document, rig, names, bound, model: reskinned } = written;
@@ -156,26 +174,39 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         }
     };
     let name_of = |joint: &usize| skeleton.joints()[*joint].name.clone();
-    let info = |(helper, name): (&Helper, String)| HelperInfo {
-        name,
-        parent: name_of(&helper.parent),
-        drivers: helper.driver.iter().flat_map(|driver| &driver.joints).map(name_of).collect_vec(),
-        keys: helper.driver.as_ref().map_or(0, |driver| driver.keys.len()),
-    };
+    let mut infos = Vec::new();
+    for (RootHelper { root, bone, .. }, name) in root_helpers.iter().zip(root_names) {
+        infos.push(HelperInfo { name: name.clone(), parent: name_of(root), drivers: vec![name_of(bone)], keys: 0 });
+    }
+    for (helper, name) in helpers.iter().zip(names) {
+        let mut drivers = Vec::new();
+        for &source in helper.driver.iter().flat_map(|driver| &driver.sources) {
+            let Source { joint, base } = sources[source];
+            for name in [joint].iter().chain(&base).map(name_of) {
+                if !drivers.contains(&name) {
+                    drivers.push(name);
+                }
+            }
+        }
+        let keys = helper.driver.as_ref().map_or(0, |driver| driver.keys.len());
+        infos.push(HelperInfo { name, parent: name_of(&helper.parent), drivers, keys });
+    }
+    let mut rms_by_count = vec![fit.rms_history[0] * mesh.millimetres(); root_helpers.len()];
+    rms_by_count.extend(fit.rms_history.iter().map(|rms| rms * mesh.millimetres()));
     let why = shortfall.unwrap_or("there is no residual left that a helper could explain");
     let is_weighted = weighted_joints(&mesh, &fit.weights);
     let is_blamed = |name: &&String| findings.iter().any(|finding| finding.blames(name));
     let report = HelperReport {
         weighted: unweighted().filter(|&joint| is_weighted[joint]).map(|joint| name_of(&joint)).collect_vec(),
         root_weighted_vertices: without_root_weights(&mesh).len(),
-        faulty: names.iter().filter(is_blamed).cloned().collect_vec(),
+        faulty: infos.iter().map(|info| &info.name).filter(is_blamed).cloned().collect_vec(),
         requested: count,
-        shortfall: (helpers.len() < count).then(|| format!("{} of {count} helpers were made: {why}", helpers.len())),
-        helpers: helpers.iter().zip(names).map(info).collect_vec(),
+        shortfall: (infos.len() < count).then(|| format!("{} of {count} helpers were made: {why}", infos.len())),
+        helpers: infos,
         training: errors(&sets.training),
         held_out: sets.held_out.as_ref().map(errors),
         held_out_clips: sets.held_out_clips.clone(),
-        rms_by_count: fit.rms_history.iter().map(|rms| rms * mesh.millimetres()).collect_vec(),
+        rms_by_count,
         rest_change: rest_change(model, &reskinned, &rig),
     };
     Ok(GeneratedHelpers {

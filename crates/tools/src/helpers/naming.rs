@@ -1,9 +1,34 @@
 //! Names helpers for their place on the body.
 
+use std::collections::HashSet;
+
 use kinerig_anim::{Body, CollectVec, Part, Side, Skeleton};
 
+use super::welded_mesh::WeldedMesh;
+
+/// The names of a rig's joints, operators and inputs.
+pub(super) struct Names(HashSet<String>);
+
+impl Names {
+    pub fn new(mesh: &WeldedMesh<'_>) -> Self {
+        let ids = mesh.rig.operators().iter().filter_map(|operator| operator.id.clone());
+        let inputs = mesh.rig.inputs().iter().map(|input| input.name.clone());
+        Self(mesh.skeleton().joints().iter().map(|joint| joint.name.clone()).chain(ids).chain(inputs).collect())
+    }
+
+    /// Takes the stem with the first number that is free.
+    pub fn unique(&mut self, stem: &str) -> String {
+        (1..).map(|number| format!("{stem}{number}")).find(|name| self.0.insert(name.clone())).unwrap_or_default()
+    }
+
+    /// Takes a name for a helper at a joint.
+    pub fn for_place(&mut self, mesh: &WeldedMesh<'_>, joint: usize) -> String {
+        self.unique(&format!("{}.", place_name(mesh.skeleton(), mesh.rig.body(), joint)))
+    }
+}
+
 /// The name of the place where a joint bends, such as `elbow.L`. One that is no part of the body lends its own.
-pub(super) fn place_name(skeleton: &Skeleton, body: &Body, joint: usize) -> String {
+fn place_name(skeleton: &Skeleton, body: &Body, joint: usize) -> String {
     let sided = |place: &str, side: Side| format!("{place}.{}", if side == Side::Left { "L" } else { "R" });
     match body.parts().find(|(_, own)| *own == joint).map(|(part, _)| part) {
         Some(Part::Shoulder(side)) => sided("clavicle", side),

@@ -212,7 +212,7 @@ impl<'a> Painter<'a> {
             painter.chains.push(Chain { line, sources, child: ends[1], follows, knots });
         }
         for (joint, mut knots) in volumes.into_iter().enumerate().filter(|(_, knots)| !knots.is_empty()) {
-            let is_part = |above: &usize| mesh.rig.body().parts().any(|(_, part)| part == *above);
+            let is_part = |above: &usize| mesh.is_part(*above);
             let with = |bone: usize| moving_with(mesh, &roles, bone, roles.ends(bone).first().copied());
             let above = || mesh.skeleton().ancestry(joint).skip(1);
             let Some(parent) = above().find(|&above| is_weighted[above]) else { continue };
@@ -418,7 +418,7 @@ fn moving_with(mesh: &WeldedMesh<'_>, roles: &Roles<'_>, bone: usize, end: Optio
     let skeleton = &mesh.model.skeleton;
     let Some(end) = end else { return vec![bone] };
     let line = Line::new(mesh, [bone, end]);
-    let is_body = |joint: usize| joint == end || mesh.rig.body().parts().any(|(_, part)| part == joint);
+    let is_body = |joint: usize| joint == end || mesh.is_part(joint);
     let mut found = vec![bone];
     for &joint in skeleton.order() {
         let is_inside = skeleton.joints()[joint].parent.is_some_and(|parent| found.contains(&parent));

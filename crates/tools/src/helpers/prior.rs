@@ -15,6 +15,32 @@ fn find(skeleton: &Skeleton, name: &str) -> Result<usize, Diagnostic> {
     skeleton.find(name).ok_or_else(missing)
 }
 
+/// The joints, and the vertices before welding, whose weights the options keep.
+pub(super) struct Locks {
+    pub bones: Vec<bool>,
+    pub vertices: Vec<bool>,
+}
+
+impl Locks {
+    pub fn new(mesh: &WeldedMesh<'_>, options: &HelperOptions<'_>) -> Result<Self> {
+        let skeleton = mesh.skeleton();
+        let mut bones = vec![false; skeleton.joints().len()];
+        for name in &options.locked_bones {
+            bones[find(skeleton, name)?] = true;
+        }
+        let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
+        let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
+        let mut vertices =
+            mesh.unwelded_weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
+        let count = vertices.len();
+        for &vertex in &options.locked_vertices {
+            let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
+            *vertices.get_mut(vertex).ok_or_else(missing)? = true;
+        }
+        Ok(Self { bones, vertices })
+    }
+}
+
 /// A vertex starts with its painted weights. It may keep those bones, and take on the joints of the starting rig that
 /// hang on or beside them.
 pub(super) fn prior(
@@ -27,18 +53,10 @@ pub(super) fn prior(
     let mut weights = welding.select_welded(&mesh.unwelded_weights);
     let joints = skeleton.joints();
     let rigged = mesh.rig.helpers();
-    let mut locked_bones = vec![false; joints.len()];
-    for name in &options.locked_bones {
-        locked_bones[find(skeleton, name)?] = true;
-    }
-    let region = options.region.iter().map(|name| find(skeleton, name)).collect::<Result<BTreeSet<_>, _>>()?;
-    let is_inside = |bone: usize| region.is_empty() || skeleton.ancestry(bone).any(|joint| region.contains(&joint));
-    let mut locked_vertices: Vec<bool> =
-        weights.iter().map(|own| !own.iter().any(|(bone, _)| is_inside(bone))).collect_vec();
-    for &vertex in &options.locked_vertices {
-        let count = welding.welded_index.len();
-        let missing = || Diagnostic::error(format!("cannot lock vertex {vertex}: the skinned meshes have {count}"));
-        locked_vertices[*welding.welded_index.get(vertex).ok_or_else(missing)? as usize] = true;
+    let Locks { bones: locked_bones, vertices } = Locks::new(mesh, options)?;
+    let mut locked_vertices = vec![false; weights.len()];
+    for (&welded, is_locked) in welding.welded_index.iter().zip(vertices) {
+        locked_vertices[welded as usize] |= is_locked;
     }
 
     for (vertex, own) in weights.iter_mut().enumerate().filter(|(vertex, _)| !locked_vertices[*vertex]) {

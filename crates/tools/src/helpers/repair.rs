@@ -3,6 +3,7 @@
 //! A deformer bulges where a joint turns far, and helpers that cancel in the examples stop doing so. Helpers then follow
 //! that joint less far. A helper may also have taken over a whole blend, so that the skin there stretches only while
 //! the rig runs. Such vertices are drawn back towards their own weights, as are those that break in usual poses.
+//! A root's helper has no weights or bounds to give up, so it moves less far in every pose.
 
 use glam::Vec3;
 use kinerig_anim::{BodyKind, Result};
@@ -11,8 +12,8 @@ use kinerig_host::Rig;
 
 use super::bounds::InputBounds;
 use super::fit::{Fit, Restraint};
-use super::poses::rotation_from_rest;
 use super::rig::Written;
+use super::sources::Source;
 use super::welded_mesh::WeldedMesh;
 use crate::audit::audit;
 use crate::audit::options::AuditOptions;
@@ -23,12 +24,20 @@ const MAX_ROUNDS: usize = 30;
 const FADE: f32 = 0.005;
 /// A restraint grows by only this share of a step while narrower bounds may yet do.
 const SLOW_STEP: f32 = 0.2;
+/// The share of its way that a root's helper gives up in a round.
+const STRENGTH_STEP: f32 = 0.125;
+
+/// Writes a fit, with bounds for each source and a strength for each root's helper.
+type Write<'a> = dyn Fn(&Fit<'_>, &[InputBounds], &[f32]) -> Result<Written> + 'a;
 
 pub(super) struct Repair<'a> {
     pub mesh: &'a WeldedMesh<'a>,
+    pub sources: &'a [Source],
+    /// The names of the helpers for weights on a root.
+    pub root_names: &'a [String],
     /// The welded vertices in the rest pose.
     pub points: &'a [Vec3],
-    pub write: &'a dyn Fn(&Fit<'_>, &[InputBounds]) -> Result<Written>,
+    pub write: &'a Write<'a>,
     pub bind: &'a BindOptions<'a>,
 }
 
@@ -40,9 +49,10 @@ impl Repair<'_> {
         let mut options = AuditOptions::default();
         options.playback.seconds = Some(0.0);
         let mut restraints = vec![Restraint::default(); self.points.len()];
+        let mut strengths = vec![1.0; self.root_names.len()];
         let mut round = 0;
         loop {
-            let written = (self.write)(fit, &bounds)?;
+            let written = (self.write)(fit, &bounds, &strengths)?;
             let rig = Rig::bind(&written.document, &written.model.skeleton, &bind)?;
             let report = audit(&rig, &written.document, &bind, &written.model, &[], &options)?;
             round += 1;
@@ -56,6 +66,14 @@ impl Repair<'_> {
                 is_stuck |= !self.narrow(fit, &written.names, finding, &before, &mut bounds);
             }
 
+            let mut is_weaker = false;
+            for (name, strength) in self.root_names.iter().zip(&mut strengths) {
+                if *strength > 0.0 && report.findings.iter().any(|finding| finding.blames(name)) {
+                    *strength = (*strength - STRENGTH_STEP).max(0.0);
+                    is_weaker = true;
+                }
+            }
+
             let mut torn = vec![0.0; self.points.len()];
             let mut others = torn.clone();
             for broken in &report.broken_skin {
@@ -64,7 +82,7 @@ impl Repair<'_> {
             }
             let is_on_helper =
                 (0..torn.len()).any(|vertex| torn[vertex] + others[vertex] > 0.0 && fit.has_helper(vertex));
-            if round == MAX_ROUNDS || (!is_on_helper && bounds == before) {
+            if round == MAX_ROUNDS || (!is_on_helper && bounds == before && !is_weaker) {
                 return Ok((written, report.findings));
             }
             // Steps grow, so that stubborn skin soon has its own weights again.
@@ -91,11 +109,17 @@ impl Repair<'_> {
         let mut is_narrower = false;
         for (helper, name) in fit.helpers.iter().zip(names) {
             let Some(driver) = helper.driver.as_ref().filter(|_| finding.blames(name)) else { continue };
-            for &joint in &driver.joints {
-                let rotation = rotation_from_rest(self.mesh.skeleton(), &finding.pose, joint);
-                is_narrower |= bounds[joint].exclude(&before[joint], rotation, keeps_usual);
-                if let Some((symmetry, twin)) = fit.symmetry.and_then(|own| Some((own, own.twin(joint)?))) {
-                    bounds[twin].exclude(&before[twin], symmetry.rotation(joint, rotation), keeps_usual);
+            for &source in &driver.sources {
+                let rotation = self.sources[source].read(self.mesh.skeleton(), &finding.pose);
+                // Bones that are several joints apart can be anywhere at a large angle, so their helper rests there.
+                let fades = self.sources[source].base.is_some();
+                let mut narrow = |source: usize, rotation: Vec3| {
+                    let is_sooner = fades && bounds[source].fade_sooner(&before[source]);
+                    bounds[source].exclude(&before[source], rotation, keeps_usual) || is_sooner
+                };
+                is_narrower |= narrow(source, rotation);
+                if let Some((symmetry, twin)) = fit.symmetry.and_then(|own| Some((own, own.twin(source)?))) {
+                    narrow(twin, symmetry.rotation(source, rotation));
                 }
             }
         }

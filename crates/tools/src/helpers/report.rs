@@ -35,9 +35,9 @@ pub struct HelperInfo {
     pub name: String,
     /// Its parent's.
     pub parent: String,
-    /// The joints that drive it.
+    /// The joints that drive it. Both are listed where one is measured against another.
     pub drivers: Vec<String>,
-    /// How many keys its RBF has.
+    /// How many keys its RBF has. A helper for weights on a root has none.
     pub keys: usize,
 }
 

@@ -1,7 +1,5 @@
 //! Fitted helpers as the elements of a rig.
 
-use std::collections::HashSet;
-
 use glam::{DAffine3, DQuat, DVec3};
 use kinerig_anim::{CollectVec, MapEach};
 use kinerig_compiler::document::{Document, Element};
@@ -10,7 +8,9 @@ use kinerig_host::Rig;
 
 use super::bounds::{Corners, InputBounds, output_bounds};
 use super::fit::Helper;
-use super::naming::place_name;
+use super::naming::Names;
+use super::root_helpers::RootHelper;
+use super::sources::{Source, rotation_in};
 use super::symmetry::unit_axes;
 use super::welded_mesh::WeldedMesh;
 use crate::names::spell_name;
@@ -39,10 +39,81 @@ fn format_vector(vector: DVec3, suffix: &str) -> String {
     vector.to_array().map_each(number).join(" ")
 }
 
-/// An expression that keeps a port within a box, which `unit` converts to the unit that `suffix` names.
-fn clamped(id: &str, port: &str, corners: Corners, unit: DVec3, suffix: &str) -> String {
+fn format_rotation(rotation: DQuat) -> String {
+    format!("{} {:.6}", format_vector(rotation.xyz(), ""), rotation.w)
+}
+
+/// An expression that keeps a vector within a box, which `unit` converts to the unit that `suffix` names.
+fn clamped(value: &str, corners: Corners, unit: DVec3, suffix: &str) -> String {
     let corner = |end: usize| format_vector(corners[end] * unit, suffix).replace(' ', ", ");
-    format!("clamp({}, vec3({}), vec3({}))", spell_name(id, &[port.to_owned()]), corner(0), corner(1))
+    format!("clamp({value}, vec3({}), vec3({}))", corner(0), corner(1))
+}
+
+/// Adds helpers for weights on a root to a rig whose `scale` is given, and gives their names.
+///
+/// Dual quaternions take a point that is shared with the root along the screw motion between the two bones, and linear
+/// skinning along its chord. The offset is the difference, for a unit of weight. At a half turn the screw changes
+/// sides, so `side` takes the skin across in the last 11°, where dual quaternions would jump.
+pub(super) fn append_root_helpers(
+    document: &mut Document,
+    scale: f64,
+    mesh: &WeldedMesh<'_>,
+    helpers: &[RootHelper],
+) -> Vec<String> {
+    let skeleton = mesh.skeleton();
+    let rest = skeleton.rest_pose();
+    let at_rest = skeleton.model_matrices(&rest);
+    let centimetres = 100.0 * f64::from(mesh.model.unit) / scale;
+    let mut names = Names::new(mesh);
+    let mut added = Vec::new();
+    for &RootHelper { root, bone, centre, weight, .. } in helpers {
+        let [root_matrix, bone_matrix] = [root, bone].map_each(|joint| at_rest[joint].as_daffine3());
+        let centre = (bone_matrix * mesh.bind[bone].inverse()).transform_point3(centre.as_dvec3());
+        let to_centre = |from: DVec3| unit_axes(root_matrix.matrix3).inverse() * (centre - from) * centimetres;
+        // All is measured along the bone's axes at rest.
+        let axes = rotation_in(skeleton, &rest, bone, root).as_dquat();
+        let rotate = format_rotation(axes);
+        let translate = format_vector(to_centre(root_matrix.translation), "cm");
+        let lever = format_vector(axes.inverse() * to_centre(bone_matrix.translation), "cm").replace(' ', ", ");
+
+        let name = names.for_place(mesh, bone);
+        let [turn, travel, offset] = ["turn", "travel", "lag"].map_each(|stem| names.unique(stem));
+        let [root, bone] = [root, bone].map_each(|joint| &skeleton.joints()[joint].name);
+        let base = format!("joint:{root}");
+        let mut expression = element("expr", [("id", &offset)]);
+        expression.set_text(format!(
+            "
+    let weight = {weight:.4};
+    let lever = vec3({lever});
+    let q = {turn}.quat;
+    let chord = {travel}.offset + q * lever - lever;
+    let side = min(10 * q.w, 1);
+    let across = side * cross(chord, vec3(q.x, q.y, q.z));
+    let screw = (1 - weight) * (across - q.w * chord) - weight * chord;
+    chord + screw / (1 - 2 * weight * (1 - weight) * (1 - q.w))
+  "
+        ));
+        let rig = document.root_mut();
+        rig.push(element("joint", [("name", &name), ("parent", root), ("translate", &translate), ("rotate", &rotate)]));
+        rig.push(element("source-rotate", [("id", &turn), ("joint", bone), ("base", &base)]));
+        rig.push(element(
+            "source-translate",
+            [("id", &travel), ("joint", bone), ("base", &base), ("neutral-rotate", &rotate)],
+        ));
+        rig.push(expression);
+        rig.push(element("target-translate", [("joint", &name), ("offset", &offset)]));
+        added.push(name);
+    }
+    added
+}
+
+/// Lets a root's helper go only a share of its way.
+pub(super) fn weaken_root_helper(document: &mut Document, name: &str, strength: f32) {
+    for element in document.root_mut().children_mut() {
+        if element.name() == "target-translate" && element.attribute("joint") == Some(name) && strength < 1.0 {
+            element.set_attribute("weight", strength.to_string());
+        }
+    }
 }
 
 /// Adds the helpers to a rig whose `scale` is given, and gives their names.
@@ -51,27 +122,29 @@ pub(super) fn append(
     scale: f64,
     mesh: &WeldedMesh<'_>,
     helpers: &[Helper],
+    sources: &[Source],
     input_bounds: &[InputBounds],
     freedom: DegreesOfFreedom,
 ) -> Vec<String> {
     let joints = mesh.skeleton().joints();
     let at_rest = mesh.skeleton().model_matrices(&mesh.skeleton().rest_pose());
     let root = document.root_mut();
-    let ids = mesh.rig.operators().iter().filter_map(|operator| operator.id.clone());
-    let inputs = mesh.rig.inputs().iter().map(|input| input.name.clone());
-    let mut taken: HashSet<String> = joints.iter().map(|joint| joint.name.clone()).chain(ids).chain(inputs).collect();
-    let mut unique_name =
-        |stem: &str| (1..).map(|n| format!("{stem}{n}")).find(|name| taken.insert(name.clone())).unwrap_or_default();
+    let mut names = Names::new(mesh);
 
-    let drivers = helpers.iter().flat_map(|helper| &helper.driver).flat_map(|driver| &driver.joints);
-    let sources =
-        drivers.copied().collect_sorted_set().into_iter().map(|joint| (joint, unique_name("driver"))).collect_vec();
-    for (joint, id) in &sources {
-        root.push(element("source-rotate", [("id", id), ("joint", &joints[*joint].name)]));
+    let used = helpers.iter().flat_map(|helper| &helper.driver).flat_map(|driver| &driver.sources);
+    let mut source_ids = vec![String::new(); sources.len()];
+    for index in used.copied().collect_sorted_set() {
+        let Source { joint, base } = sources[index];
+        source_ids[index] = names.unique("driver");
+        let mut source = element("source-rotate", [("id", &source_ids[index]), ("joint", &joints[joint].name)]);
+        if let Some(base) = base {
+            source.set_attribute("base", format!("joint:{}", joints[base].name));
+        }
+        root.push(source);
     }
     let mut add = |helper: &Helper| {
-        let place = helper.driver.as_ref().and_then(|driver| driver.joints.first()).unwrap_or(&helper.parent);
-        let name = unique_name(&format!("{}.", place_name(mesh.skeleton(), mesh.rig.body(), *place)));
+        let place = helper.driver.as_ref().map_or(helper.parent, |driver| sources[driver.sources[0]].place(mesh));
+        let name = names.for_place(mesh, place);
         let parent = mesh.bind[helper.parent];
         let sphere = mesh.sphere.matrix();
         // A rig's lengths are true ones at rest, so each unit along the parent's axes counts as this many.
@@ -84,7 +157,7 @@ pub(super) fn append(
             element("joint", [("name", &name), ("parent", &joints[helper.parent].name), ("translate", &translate)]);
         let turn = DQuat::from_mat3(&(unit_axes(parent.matrix3).transpose() * helper.rest.matrix3)).normalize();
         if turn.xyz().length() > 1e-4 {
-            joint.set_attribute("rotate", format!("{} {:.6}", format_vector(turn.xyz(), ""), turn.w));
+            joint.set_attribute("rotate", format_rotation(turn));
         }
         root.push(joint);
         let Some(driver) = &helper.driver else { return name };
@@ -99,19 +172,22 @@ pub(super) fn append(
         ];
         let outputs = || outputs.iter().enumerate().filter(|(part, _)| freedom.range().contains(&(3 * part)));
         let mut rbf = element("rbf", [("id", &name), ("kernel", "cubic"), ("polynomial", "linear")]);
-        let ids: Vec<&str> = (driver.joints.iter())
-            .flat_map(|joint| sources.iter().filter(move |source| source.0 == *joint).map(|source| &*source.1))
-            .collect_vec();
-        for (id, &joint) in ids.iter().zip(&driver.joints) {
-            let corners = input_bounds[joint].followed;
-            rbf.push(element("in", [("name", id), ("value", &clamped(id, "expmap", corners, degrees, "deg"))]));
+        for &source in &driver.sources {
+            let id = &source_ids[source];
+            let mut value = format!("{id}.expmap");
+            if sources[source].base.is_some() {
+                let [start, end] = input_bounds[source].fade;
+                value += &format!(" * smoothstep({end}deg, {start}deg, {id}.angle)");
+            }
+            let value = clamped(&value, input_bounds[source].followed, degrees, "deg");
+            rbf.push(element("in", [("name", id), ("value", &value)]));
         }
         outputs().for_each(|(_, output)| rbf.push(element("out", [("name", output.0), ("type", "vec3")])));
         for (index, point) in driver.keys.iter().enumerate() {
             let mut key = Element::new("key");
-            for (id, rotation) in ids.iter().zip(point.chunks(3)) {
+            for (&source, rotation) in driver.sources.iter().zip(point.chunks(3)) {
                 key.set_attribute(
-                    id,
+                    &source_ids[source],
                     format_vector(glam::Vec3::from_slice(rotation).as_dvec3() * 1f64.to_degrees(), "deg"),
                 );
             }
@@ -123,7 +199,7 @@ pub(super) fn append(
         }
         root.push(rbf);
         for (part, &(port, target, unit, suffix)) in outputs() {
-            let value = clamped(&name, port, bounds[part], unit, suffix);
+            let value = clamped(&spell_name(&name, &[port.to_owned()]), bounds[part], unit, suffix);
             root.push(element(target, [("joint", &name), (port, &value)]));
         }
         name

@@ -8,7 +8,7 @@ use super::welded_mesh::WeldedMesh;
 
 /// The joints above the hips that are nearer to the feet. A clip may leave them behind while the body travels. One that
 /// is nearer to the hips carries the trunk.
-fn roots(mesh: &WeldedMesh<'_>) -> Vec<usize> {
+pub(super) fn roots(mesh: &WeldedMesh<'_>) -> Vec<usize> {
     let body = mesh.rig.body();
     let Some(hips) = body.hips.filter(|_| !body.legs.is_empty()) else { return Vec::new() };
     let place = |joint: usize| mesh.bind[joint].translation;

@@ -6,6 +6,7 @@ use kinerig_fitting::skinning::helper::Parameters;
 
 use super::options::HelperOptions;
 use super::poses::{Pose, rotation_from_rest};
+use super::sources::Source;
 use super::welded_mesh::WeldedMesh;
 
 /// How far a joint may be from its twin's mirror image, in radii of the mesh.
@@ -14,9 +15,9 @@ const TOLERANCE: f64 = 0.02;
 pub(super) struct Symmetry {
     /// The reflection, in unit-sphere space.
     pub reflection: DAffine3,
-    /// Each joint's mirror image, which is itself for one in the middle.
+    /// Each joint's mirror image, which is itself for one in the middle, and then each further [`Source`]'s.
     twins: Vec<Option<usize>>,
-    /// For each joint that has a twin, the reflection from its axes to the twin's.
+    /// For each of those that has a twin, the reflection from its axes to the twin's.
     maps: Vec<Mat3>,
 }
 
@@ -26,7 +27,7 @@ pub(super) fn unit_axes(matrix: DMat3) -> DMat3 {
 
 impl Symmetry {
     /// `None` unless the limbs are mirror images of each other, and the options treat both sides alike.
-    pub fn find(mesh: &WeldedMesh<'_>, options: &HelperOptions<'_>) -> Option<Self> {
+    pub fn find(mesh: &WeldedMesh<'_>, sources: &[Source], options: &HelperOptions<'_>) -> Option<Self> {
         let skeleton = mesh.skeleton();
         let joints = skeleton.joints();
         let body = mesh.rig.body();
@@ -71,6 +72,13 @@ impl Symmetry {
             }
         }
 
+        for &Source { joint, base } in &sources[joints.len()..] {
+            let image = |joint: usize| Source { joint, base: base.and_then(|base| twins[base]) };
+            let twin = twins[joint].map(image).filter(|twin| twin.base.is_some());
+            twins.push(twin.and_then(|twin| sources.iter().position(|&source| source == twin)));
+            maps.push(maps[joint]);
+        }
+
         let is_even = |names: &[String]| {
             let own = names.iter().filter_map(|name| skeleton.find(name)).collect_vec();
             own.iter().all(|&joint| twins[joint].is_some_and(|twin| own.contains(&twin)))
@@ -90,13 +98,13 @@ impl Symmetry {
         -(self.maps[joint] * vector)
     }
 
-    /// The same for the rotation vectors of several joints in a row.
-    pub fn rotations(&self, joints: &[usize], vectors: &[f32]) -> Vec<f32> {
-        let pairs = joints.iter().zip(vectors.chunks(3));
-        pairs.flat_map(|(&joint, vector)| self.rotation(joint, Vec3::from_slice(vector)).to_array()).collect_vec()
+    /// The same for the rotation vectors of several sources in a row.
+    pub fn rotations(&self, sources: &[usize], vectors: &[f32]) -> Vec<f32> {
+        let pairs = sources.iter().zip(vectors.chunks(3));
+        pairs.flat_map(|(&source, vector)| self.rotation(source, Vec3::from_slice(vector)).to_array()).collect_vec()
     }
 
-    /// Only rotations are mirrored, since helpers follow nothing else.
+    /// Only rotations are mirrored, since fitted helpers follow nothing else.
     pub fn pose(&self, skeleton: &Skeleton, pose: &Pose) -> Pose {
         let mut mirrored = pose.clone();
         for joint in 0..pose.len() {

@@ -84,6 +84,17 @@ impl<'a> WeldedMesh<'a> {
         self.rig.skeleton()
     }
 
+    /// Whether a joint is a part of the body.
+    pub fn is_part(&self, joint: usize) -> bool {
+        self.rig.body().parts().any(|(_, part)| part == joint)
+    }
+
+    /// Whether a rig can name a joint.
+    pub fn has_unique_name(&self, joint: usize) -> bool {
+        let joints = self.skeleton().joints();
+        joints.iter().filter(|other| other.name == joints[joint].name).count() == 1
+    }
+
     /// Millimetres in the sphere's radius.
     pub fn millimetres(&self) -> f64 {
         1000.0 * f64::from(self.sphere.radius) * f64::from(self.model.unit)
