@@ -1,4 +1,4 @@
-# Gives the targets kinerig::static and kinerig::shared. As the top project, it also builds the example and the tests.
+# Gives the targets kinerig::static and kinerig::shared. As the top project, it also builds the examples and the tests.
 cmake_minimum_required(VERSION 3.21)
 project(kinerig C CXX)
 
@@ -35,6 +35,8 @@ if(PROJECT_IS_TOP_LEVEL)
   add_compile_options(-Wall -Wextra -Wpedantic)
   add_executable(frame_loop example/frame_loop.cpp)
   target_link_libraries(frame_loop kinerig::static)
+  add_executable(crowd example/crowd.cpp)
+  target_link_libraries(crowd kinerig::static)
 
   enable_testing()
   add_subdirectory(tests)

@@ -292,3 +292,12 @@ fn bytes_at_any_address_load() {
         assert!(character.local_pose()[ARM].rotation().angle_between(Quat::from_rotation_z(0.5)) < 1e-3);
     }
 }
+
+#[test]
+fn a_snapshot_of_the_source_restores_in_the_cooked_rig() {
+    let mut source = Instance::new(&crate::hero::rig());
+    source.evaluate(0.3, &[]).unwrap();
+    let mut cooked = Instance::new(&bind(&rig_of(hero_bytes()), &character().skeleton));
+    cooked.restore(&source.snapshot()).unwrap();
+    assert_eq!(cooked.local_pose(), source.local_pose());
+}

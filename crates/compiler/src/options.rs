@@ -51,7 +51,6 @@ impl BindOptions<'_> {
             operators: self.registry.descriptors().collect_vec(),
             limits: &self.limits,
             watch: &self.watch,
-            recordable: self.recordable,
             inspectable: self.inspectable,
         }
     }

@@ -25,7 +25,6 @@ pub(crate) struct Settings<'a> {
     pub operators: Vec<&'static Descriptor>,
     pub limits: &'a Limits,
     pub watch: &'a [String],
-    pub recordable: bool,
     pub inspectable: bool,
 }
 

@@ -142,11 +142,7 @@ impl Character {
                 rig.program.hold_pose(&mut moved.data);
             }
         }
-        // Assets were packed for the old rig.
-        for (offset, asset) in rig.program.inputs.iter().filter_map(|input| Some((input.offset, input.asset?))) {
-            moved.data[offset as usize] = 0.0;
-            moved.data[asset.ids as usize..][..4].fill(0.0);
-        }
+        moved.adopt_assets(self);
         moved.set_seed(self.seed);
         self.carry_choices(&mut moved);
         moved.recorder = self.recorder.restarted_for(rig);

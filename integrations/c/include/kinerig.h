@@ -140,6 +140,9 @@ typedef enum {
 // Clips or a take, made ready for one asset input of one rig.
 typedef struct KinerigAsset KinerigAsset;
 
+// The content of a `.krig` file: a rig, or a set of clips. It never changes.
+typedef struct KinerigCooked KinerigCooked;
+
 // The parts of a crowd's frame, which the host runs on its own threads.
 typedef struct KinerigJobs KinerigJobs;
 
@@ -236,6 +239,41 @@ typedef struct {
   float radii[2];
 } KinerigCollider;
 
+// Tells the host that Kinerig has done with its bytes. It is called once, on the thread that frees their last user.
+typedef void (*KinerigRelease)(void *user);
+
+// One joint of a skeleton.
+typedef struct {
+  // Its full name.
+  const char *name;
+  // The index of its parent, which may come before or after it, or -1.
+  int32_t parent;
+  // Its rest pose, relative to its parent.
+  KinerigTransform rest;
+  // Whether the parent's scale moves it without stretching it.
+  bool compensated;
+} KinerigJoint;
+
+// One morph weight of a skeleton.
+typedef struct {
+  // Its name.
+  const char *name;
+  // Its weight at rest.
+  float rest;
+} KinerigMorph;
+
+// The host's joints and morphs, in its own order.
+typedef struct {
+  // The joints.
+  const KinerigJoint *joints;
+  // How many joints.
+  size_t joint_count;
+  // The morphs.
+  const KinerigMorph *morphs;
+  // How many morphs.
+  size_t morph_count;
+} KinerigSkeleton;
+
 // A ray that looks for ground under a character, in the host's world.
 typedef struct {
   // The place in its crowd of the character that asks; 0 for an instance.
@@ -324,38 +362,6 @@ typedef struct {
 // `path` is joined to the folder of the file that names it. The bytes must last until the next call, or until binding
 // ends.
 typedef bool (*KinerigReadInclude)(void *user, const char *path, const char **text, size_t *length);
-
-// One joint of a skeleton.
-typedef struct {
-  // Its full name.
-  const char *name;
-  // The index of its parent, which may come before or after it, or -1.
-  int32_t parent;
-  // Its rest pose, relative to its parent.
-  KinerigTransform rest;
-  // Whether the parent's scale moves it without stretching it.
-  bool compensated;
-} KinerigJoint;
-
-// One morph weight of a skeleton.
-typedef struct {
-  // Its name.
-  const char *name;
-  // Its weight at rest.
-  float rest;
-} KinerigMorph;
-
-// The host's joints and morphs, in its own order.
-typedef struct {
-  // The joints.
-  const KinerigJoint *joints;
-  // How many joints.
-  size_t joint_count;
-  // The morphs.
-  const KinerigMorph *morphs;
-  // How many morphs.
-  size_t morph_count;
-} KinerigSkeleton;
 
 // What a rig has.
 typedef struct {
@@ -516,7 +522,7 @@ KinerigStatus kinerig_rig_prepare_clips(const KinerigRig *rig,
 // Frees an asset's handle. Characters keep what they play of it.
 void kinerig_asset_free(KinerigAsset *asset);
 
-// Sets an asset input, or with null clears it. What is playing changes over smoothly. A reload clears it too.
+// Sets an asset input, or with null clears it. What is playing changes over smoothly. A reload keeps it.
 KinerigStatus kinerig_character_set_asset(KinerigCharacter *character, uint64_t input, const KinerigAsset *asset);
 
 // Writes, for each of the rig's states and actions, whether it was active at the end of the last frame.
@@ -527,6 +533,34 @@ KinerigStatus kinerig_character_colliders(const KinerigCharacter *character,
                                           KinerigCollider *out,
                                           size_t capacity,
                                           size_t *count);
+
+// Checks the `length` bytes of a cooked file, and makes no copy if their address is a multiple of 4. They play fastest
+// at a multiple of 64. `file` names them in messages.
+//
+// The bytes must stay as they are until `release` is called. That happens once the handle and every rig, character and
+// asset made from it are freed, or at once if this fails. `release` may be null.
+KinerigStatus kinerig_cooked_open(const char *file,
+                                  const void *bytes,
+                                  size_t length,
+                                  KinerigRelease release,
+                                  void *user,
+                                  KinerigCooked **out);
+
+// Frees a cooked file's handle. Rigs and assets keep what they need of it.
+void kinerig_cooked_free(KinerigCooked *cooked);
+
+// Compiles a cooked rig for the host's skeleton. Every rig of one cooked file shares its clips and databases. With a
+// null `skeleton` it takes the one that it was cooked for, in that one's conventions. `options` may be null.
+KinerigStatus kinerig_rig_bind_cooked(const KinerigCooked *cooked,
+                                      const KinerigSkeleton *skeleton,
+                                      const KinerigOptions *options,
+                                      KinerigRig **out);
+
+// Readies a cooked set of clips for an input of type `asset`. This is quick, and may be done on any thread.
+KinerigStatus kinerig_rig_prepare_cooked(const KinerigRig *rig,
+                                         uint64_t input,
+                                         const KinerigCooked *set,
+                                         KinerigAsset **out);
 
 // Makes a character in its rest pose, with default inputs.
 KinerigStatus kinerig_instance_new(const KinerigRig *rig, KinerigInstance **out);
@@ -746,7 +780,8 @@ KinerigStatus kinerig_options_set_recordable(KinerigOptions *options, bool recor
 KinerigStatus kinerig_options_set_limit(KinerigOptions *options, const char *name, size_t value);
 
 // Compiles `length` bytes of XML for the host's skeleton. `file` names the rig in messages, and includes are found
-// relative to it. `options` may be null.
+// relative to it. `options` may be null. It takes a cooked rig too, but copies that, which `kinerig_rig_bind_cooked`
+// does not.
 KinerigStatus kinerig_rig_bind(const char *file,
                                const char *xml,
                                size_t length,

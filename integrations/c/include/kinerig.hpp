@@ -126,9 +126,9 @@ struct Frame {
 
 // Where matrices go: 4 x 4 by columns, or floats in either layout.
 struct Matrices {
-    template <class C, class = std::enable_if_t<std::is_convertible_v<C &, Span<Matrix>>>>
-    Matrices(C &&matrices)
-        : floats(reinterpret_cast<float *>(std::data(matrices)), 16 * std::size(matrices)), layout(KINERIG_LAYOUT_COLUMNS) {}
+    template <class C, class = std::enable_if_t<std::is_convertible_v<C &, Span<Matrix>>>> Matrices(C &&matrices)
+        : floats(reinterpret_cast<float *>(std::data(matrices)), 16 * std::size(matrices)),
+          layout(KINERIG_LAYOUT_COLUMNS) {}
     Matrices(Span<float> floats, KinerigLayout layout) : floats(floats), layout(layout) {}
 
     Span<float> floats;
@@ -143,11 +143,30 @@ public:
         check(kinerig_options_set_conventions(get(), unit, up, forward, left_handed));
     }
     void set_includes(KinerigReadInclude read, void *user) { check(kinerig_options_set_includes(get(), read, user)); }
-    void set_clips(Span<const KinerigClip> clips) { check(kinerig_options_set_clips(get(), clips.data(), clips.size())); }
+    void set_clips(Span<const KinerigClip> clips) {
+        check(kinerig_options_set_clips(get(), clips.data(), clips.size()));
+    }
     void set_recordable(bool recordable) { check(kinerig_options_set_recordable(get(), recordable)); }
     void set_limit(const char *name, size_t value) { check(kinerig_options_set_limit(get(), name, value)); }
     void watch(const char *expression) { check(kinerig_options_watch(get(), expression)); }
     void add_operator(const KinerigOperator &definition) { check(kinerig_options_add_operator(get(), &definition)); }
+};
+
+// The content of a .krig file. Rigs and assets that are made from it play from its bytes.
+class Cooked : public detail::Owner<KinerigCooked, kinerig_cooked_free> {
+public:
+    // The bytes must stay until `release` is called, or with none for as long as anything that was made from this.
+    Cooked(const char *file, const void *bytes, size_t length, KinerigRelease release = nullptr, void *user = nullptr)
+        : Owner(kinerig_cooked_open, file, bytes, length, release, user) {}
+
+    // Takes the bytes over, and frees them with their last user.
+    Cooked(const char *file, std::vector<char> bytes) : Cooked(file, new std::vector<char>(std::move(bytes))) {}
+
+private:
+    Cooked(const char *file, std::vector<char> *bytes)
+        : Cooked(
+              file, bytes->data(), bytes->size(), [](void *user) { delete static_cast<std::vector<char> *>(user); },
+              bytes) {}
 };
 
 // Clips or a take, from Rig::prepare_clips or its like.
@@ -164,7 +183,8 @@ public:
 
 private:
     friend class Rig;
-    template <class... Arguments> explicit Palette(size_t size, Arguments... arguments) : Owner(arguments...), size_(size) {}
+    template <class... Arguments> explicit Palette(size_t size, Arguments... arguments)
+        : Owner(arguments...), size_(size) {}
     size_t size_;
 };
 
@@ -172,6 +192,11 @@ class Rig : public detail::Owner<KinerigRig, kinerig_rig_free> {
 public:
     Rig(const char *file, std::string_view xml, const KinerigSkeleton &skeleton, const Options &options = {})
         : Owner(kinerig_rig_bind, file, xml.data(), xml.size(), &skeleton, options.get()) {}
+    Rig(const Cooked &cooked, const KinerigSkeleton &skeleton, const Options &options = {})
+        : Owner(kinerig_rig_bind_cooked, cooked.get(), &skeleton, options.get()) {}
+    // On the skeleton that it was cooked for, in that one's conventions.
+    explicit Rig(const Cooked &cooked, const Options &options = {})
+        : Owner(kinerig_rig_bind_cooked, cooked.get(), nullptr, options.get()) {}
 
     KinerigRigInfo info() const { return detail::result<KinerigRigInfo>(kinerig_rig_info, get()); }
     KinerigJoint joint(size_t index) const { return detail::result<KinerigJoint>(kinerig_rig_joint, get(), index); }
@@ -197,6 +222,9 @@ public:
 
     Asset prepare_clips(uint64_t input, Span<const KinerigClip> clips) const {
         return Asset(std::in_place, kinerig_rig_prepare_clips, get(), input, clips.data(), clips.size());
+    }
+    Asset prepare_cooked(uint64_t input, const Cooked &set) const {
+        return Asset(std::in_place, kinerig_rig_prepare_cooked, get(), input, set.get());
     }
     Asset prepare_take(uint64_t input, const char *name, std::string_view json) const {
         return Asset(std::in_place, kinerig_rig_prepare_take, get(), input, name, json.data(), json.size());
@@ -227,7 +255,9 @@ public:
         check(kinerig_character_set_input(handle_, input, value.data(), value.size()));
     }
     void set_bool(uint64_t input, bool value) { check(kinerig_character_set_bool(handle_, input, value)); }
-    void set_asset(uint64_t input, const Asset &asset) { check(kinerig_character_set_asset(handle_, input, asset.get())); }
+    void set_asset(uint64_t input, const Asset &asset) {
+        check(kinerig_character_set_asset(handle_, input, asset.get()));
+    }
     void clear_asset(uint64_t input) { check(kinerig_character_set_asset(handle_, input, nullptr)); }
     void set_morphs(Span<const float> weights) {
         check(kinerig_character_set_morphs(handle_, weights.data(), weights.size()));
@@ -238,14 +268,18 @@ public:
     void reset() { check(kinerig_character_reset(handle_)); }
     void set_seed(uint64_t seed) { check(kinerig_character_set_seed(handle_, seed)); }
     void set_lod(uint32_t lod) { check(kinerig_character_set_lod(handle_, lod)); }
-    void set_stage_weight(size_t stage, float weight) { check(kinerig_character_set_stage_weight(handle_, stage, weight)); }
+    void set_stage_weight(size_t stage, float weight) {
+        check(kinerig_character_set_stage_weight(handle_, stage, weight));
+    }
     void set_asleep(bool asleep) { check(kinerig_character_set_asleep(handle_, asleep)); }
     void set_update_interval(uint32_t frames, size_t phase) {
         check(kinerig_character_set_update_interval(handle_, frames, phase));
     }
 
     double time() const { return detail::result<double>(kinerig_character_time, handle_); }
-    uint64_t non_finite_inputs() const { return detail::result<uint64_t>(kinerig_character_non_finite_inputs, handle_); }
+    uint64_t non_finite_inputs() const {
+        return detail::result<uint64_t>(kinerig_character_non_finite_inputs, handle_);
+    }
     Transform root() const { return detail::result<Transform>(kinerig_character_root, handle_); }
     Transform root_motion() const { return detail::result<Transform>(kinerig_character_root_motion, handle_); }
     Matrix joint_in_model(size_t joint) const {
@@ -428,7 +462,8 @@ public:
 // `inverse_bind` and `out` have a matrix for each of `joints`.
 inline void skinning_matrices(Span<const Matrix> model_pose, Span<const uint32_t> joints, const Matrix *inverse_bind,
                               Matrix *out) {
-    check(kinerig_skinning_matrices(model_pose.data(), model_pose.size(), joints.data(), inverse_bind, out, joints.size()));
+    check(kinerig_skinning_matrices(model_pose.data(), model_pose.size(), joints.data(), inverse_bind, out,
+                                    joints.size()));
 }
 
 }  // namespace kinerig

@@ -133,7 +133,7 @@ pub extern "C" fn kinerig_asset_free(asset: Option<Box<Asset>>) {
     free(asset);
 }
 
-/// Sets an asset input, or with null clears it. What is playing changes over smoothly. A reload clears it too.
+/// Sets an asset input, or with null clears it. What is playing changes over smoothly. A reload keeps it.
 #[unsafe(no_mangle)]
 pub extern "C" fn kinerig_character_set_asset(
     character: Option<&mut Character>,

@@ -27,3 +27,23 @@ add_test(NAME hooks COMMAND ${checker} $<TARGET_FILE:hooks>)
 add_test(NAME guide COMMAND guide)
 add_test(NAME guide_cpp COMMAND guide_cpp)
 set_tests_properties(frame_loop PROPERTIES FAIL_REGULAR_EXPRESSION "error:")
+
+find_program(KINERIG_COMMAND kinerig HINTS "${libraries}" DOC "The command, which cooks the files for some tests.")
+if(KINERIG_COMMAND)
+  set(cook "${KINERIG_COMMAND}" cook --model "${repository}/assets/character.glb")
+  set(styled "${CMAKE_CURRENT_SOURCE_DIR}/styled.xml")
+  add_test(NAME cook_hero COMMAND ${cook} "${repository}/graphs/hero.xml" -o hero.krig)
+  add_test(NAME cook_rig COMMAND ${cook} "${styled}" -o rig.krig)
+  add_test(NAME cook_set COMMAND ${cook} "${styled}" --asset "style=${repository}/assets/character.glb" -o set.krig)
+  set_tests_properties(cook_hero cook_rig cook_set PROPERTIES FIXTURES_SETUP files)
+
+  add_executable(cooked cooked.cpp)
+  target_link_libraries(cooked kinerig::shared)
+  add_test(NAME cooked COMMAND ${checker} $<TARGET_FILE:cooked> rig.krig set.krig)
+  add_test(NAME crowd COMMAND crowd hero.krig 40 3)
+  add_test(NAME crowd_on_any_threads COMMAND sh -c "a=$($0 hero.krig 40 1) && b=$($0 hero.krig 40 4) && test \"$a\" = \"$b\""
+    $<TARGET_FILE:crowd>)
+  set_tests_properties(cooked crowd crowd_on_any_threads PROPERTIES FIXTURES_REQUIRED files)
+  # Three seconds at 1.3 m/s, from a standing start, on a slope of 0.15.
+  set_tests_properties(crowd PROPERTIES PASS_REGULAR_EXPRESSION "after 3 s the first head is 3\\.[3-9] m on and (1\\.9|2\\.[0-2]) m up")
+endif()

@@ -9,7 +9,7 @@
 #include <string>
 #include <thread>
 
-#define CHECK(condition) ((condition) ? void() : (std::printf("line %d: %s\n", __LINE__, #condition), std::exit(1)))
+#include "check.hpp"
 
 static std::atomic<size_t> allocations, live_bytes;
 
@@ -26,15 +26,6 @@ static const KinerigAllocator counting = {
     nullptr,
 };
 
-template <class Work> static bool fails(KinerigStatus status, Work work) {
-    try {
-        work();
-    } catch (const kinerig::Error &error) {
-        return error.status == status && std::strlen(error.what()) > 0;
-    }
-    return false;
-}
-
 static bool near(float a, float b) { return std::fabs(a - b) < 1e-3f; }
 
 static kinerig::Transform at(float x, float y, float z) { return {{x, y, z}, {0, 0, 0, 1}, {1, 1, 1}}; }
@@ -46,7 +37,8 @@ static kinerig::Rig bind_walker() {
                                    {"shin", 1, at(0, -0.45f, 0.1f), false},
                                    {"foot", 2, at(0, -0.45f, -0.1f), false}};
     const float times[] = {0, 0.5f}, places[] = {0, 1, 0, 0, 1, 1};
-    const KinerigTrack track = {KINERIG_TARGET_TRANSLATION, KINERIG_INTERPOLATION_LINEAR, 0, nullptr, times, 2, places, 6};
+    const KinerigTrack track = {
+        KINERIG_TARGET_TRANSLATION, KINERIG_INTERPOLATION_LINEAR, 0, nullptr, times, 2, places, 6};
     const KinerigClip clips[] = {{"walk", &track, 1}};
     kinerig::Options options;
     options.set_clips(clips);
@@ -88,7 +80,8 @@ static void one_character(const kinerig::Rig &rig) {
     walker.evaluate(0.7f);
     CHECK(walker.timed_events(events).size() == 2 && near(events[0].time, 0.1f) && near(events[1].time, 0.6f));
     CHECK(walker.colliders(colliders).size() == 1 && colliders[0].shape == KINERIG_SHAPE_CAPSULE);
-    CHECK(near(colliders[0].radii[0], 0.07f) && near(colliders[0].origin[1], 1) && near(colliders[0].axes[0][1], -0.45f));
+    CHECK(near(colliders[0].radii[0], 0.07f) && near(colliders[0].origin[1], 1) &&
+          near(colliders[0].axes[0][1], -0.45f));
     CHECK(near(walker.joint_in_world(foot).columns[14], 1.4f) && near(walker.joint_in_model(foot).columns[14], 0));
     walker.save_into(saved);
 
@@ -102,7 +95,8 @@ static void one_character(const kinerig::Rig &rig) {
     walker.roll_back(saved);
     walker.set_asleep(true);
     walker.evaluate(0.1f);
-    CHECK(walker.root().translation[0] == 0 && near(walker.root().translation[2], 1.4f) && walker.timed_events(events).empty());
+    CHECK(walker.root().translation[0] == 0 && near(walker.root().translation[2], 1.4f) &&
+          walker.timed_events(events).empty());
     walker.set_asleep(false);
     walker.set_update_interval(4, 0);
     for (int frame = 0; frame < 10; frame++) {

@@ -1,9 +1,10 @@
 //! Sets of clips that the host swaps while a rig runs.
 
-use kinerig::{Crowd, UsageError};
+use kinerig::{BindOptions, Crowd, Rig, UsageError};
 
-use super::{Player, assert_close, hand_clip};
+use super::{HAND, Player, assert_close, hand_clip, three_joint_arm};
 use crate::allocator::without_allocating;
+use crate::fixture::document;
 
 const BODY: &str = r#"<input name="style" type="asset"/><input name="other" type="asset"/>
     <clip id="c" clip="walk" set="style"/><set-pose pose="c" swap="500ms"/><output name="has" value="style"/>"#;
@@ -52,4 +53,33 @@ fn a_snapshot_finds_its_asset_for_as_long_as_anyone_holds_it() {
     assert!(crowd[0].restore(&snapshot).unwrap_err().to_string().contains("its asset for `style` is gone"));
     let _again = prepare();
     crowd[0].restore(&snapshot).unwrap();
+}
+
+#[test]
+fn a_reload_plays_on_with_the_asset_whatever_the_edit() {
+    let bind = |body: &str| Rig::bind(&document(body), &three_joint_arm(), &BindOptions::default()).unwrap();
+    let body = BODY.replace(r#"clip="walk" "#, "");
+    let edits = [
+        body.clone(),
+        format!(r#"<input name="first" type="asset"/><source-curve id="grip" name="grip"/>{body}"#),
+        body.replace(r#"set="style""#, r#"set="style" error="0.05mm""#),
+    ];
+    for edit in edits {
+        let rig = bind(&body);
+        let style = rig.input("style").unwrap();
+        let limp = rig.prepare_clips(style, &[hand_clip("walk", 8.0, &[10.0, 18.0])]).unwrap();
+        let mut crowd = Crowd::new(&rig, 3);
+        crowd.iter_mut().for_each(|character| character.set_asset(style, Some(&limp)).unwrap());
+        crowd.evaluate(1.0, &[]).unwrap();
+        crowd.reload(&bind(&edit));
+        without_allocating(|| {
+            crowd[0].set_asset(style, Some(&limp)).unwrap();
+            crowd.evaluate(0.1, &[]).unwrap();
+        });
+        crowd.iter().for_each(|character| assert_close(character.local_pose()[HAND].translation().x, 11.1, 1e-3));
+
+        // A rig that has no use for the asset clears it.
+        crowd.reload(&bind(&body.replace(r#"set="style""#, r#"set="style" clip="run""#)));
+        assert_eq!(crowd[1].input(style), Ok(false.into()));
+    }
 }

@@ -49,7 +49,7 @@ impl Binder<'_> {
             curves: tables.played_curves.iter().map(|curve| tables.inputs[curve.input].name.clone()).collect_vec(),
             contact_legs: tables.contacts.iter().map(|&(leg, _)| leg).collect_vec(),
             limits: settings.limits.clone(),
-            keeps_originals: settings.recordable,
+            refused: Default::default(),
             clip_builds: Vec::new(),
             take_inputs: self.take_inputs.borrow().clone(),
             prepared: Default::default(),

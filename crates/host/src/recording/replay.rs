@@ -5,8 +5,7 @@ use std::ops::Deref;
 
 use glam::Vec3;
 use kinerig_anim::{CollectVec, Diagnostic, Result, Transform};
-use kinerig_compiler::cooked::Cooked;
-use kinerig_runtime::pose_tree::{Asset, AssetSource};
+use kinerig_runtime::pose_tree::Asset;
 use kinerig_runtime::{Ground, GroundRay};
 
 use super::frames::Recording;
@@ -43,13 +42,7 @@ impl Replay {
         let inputs = rig.inputs().iter().filter(|input| input.asset.is_some()).collect_vec();
         let assets = recording.asset_sources.iter().map(|(input, source)| {
             let input = inputs.get(*input).and_then(|input| rig.input(&input.name)).ok_or_else(mismatch_error)?;
-            match source {
-                AssetSource::Clips(clips) => rig.prepare_clips(input, clips),
-                AssetSource::Cooked(bytes) => {
-                    rig.prepare_cooked(input, &Cooked::parse("a recorded set", bytes.clone())?)
-                }
-                AssetSource::Take(take) => rig.prepare_take(input, take.clone()),
-            }
+            rig.prepare_source(input, source)
         });
         let mut replay = Self {
             recording: recording.clone(),

@@ -42,70 +42,97 @@ pub fn cast(code: &Emitter, rays: &[(Vec3, Float)], is_upright: bool, conversion
 }
 
 impl RayCastStep {
+    /// The lane and the index among `rays` of one character's ray.
+    #[inline]
+    fn locate(&self, character: usize, ray: usize) -> (usize, usize) {
+        match self.spread_rays {
+            Some(_) => (ray % LANES, ray / LANES),
+            None => (character, ray),
+        }
+    }
+
+    /// A character's frame, if its rays are tilted.
+    #[inline]
+    fn tilted<'a>(&self, host: &HostContext<'a>, character: usize) -> Option<&'a RayFrame> {
+        host.ray_frames.get(host.first + character).filter(|frame| self.is_upright && frame.tilt != Q::IDENTITY)
+    }
+
     /// Asks the host's ground, or else the level one that stands in for it.
     #[inline(never)]
     fn cast_each(&self, rows: &mut [Row], host: &HostContext<'_>, characters: usize) {
-        let down = self.to_host.vector(V3::new(0.0, -1.0, 0.0));
-        let unit = down.length();
-        let level_direction: Vector = down.normalized_or(down).into();
-        let frame_of = |character: usize| host.ray_frames.get(host.first + character);
-        let tilted =
-            |character: usize| frame_of(character).filter(|frame| self.is_upright && frame.tilt != Q::IDENTITY);
+        let level_down = V3::new(0.0, -1.0, 0.0);
+        let host_down = self.to_host.vector(level_down);
+        let unit = host_down.length();
+        let level_direction = Vector::from(host_down.normalized_or(host_down));
         let mut rays = [GroundRay::default(); GroundRay::BATCH];
-        let mut characters_and_rays = [(0, 0); GroundRay::BATCH];
-        let each = self.spread_rays.unwrap_or(self.rays.len());
-        let lane_and_row = |character: usize, ray: usize| match self.spread_rays {
-            Some(_) => (ray % LANES, ray / LANES),
-            None => (character, ray),
-        };
-        let mut pending = (0..characters).flat_map(|character| (0..each).map(move |ray| (character, ray))).peekable();
-        while pending.peek().is_some() {
-            let mut count = 0;
-            for (character, ray) in pending.by_ref().take(GroundRay::BATCH) {
-                let (lane, row) = lane_and_row(character, ray);
-                let [origin, length] = self.rays[row];
-                let mut origin = V3::from_array([0, 1, 2].map(|i| rows[(origin + i) as usize].0[lane]));
-                let mut direction = level_direction;
-                let mut down = V3::new(0.0, -1.0, 0.0);
-                if let Some(&RayFrame { tilt, pivot, .. }) = tilted(character) {
+        let mut sources = [(0, 0); GroundRay::BATCH];
+        let mut count = 0;
+        for character in 0..characters {
+            let tilted = self.tilted(host, character);
+            let floor = host.ray_frames.get(host.first + character).map_or(0.0, |frame| frame.floor);
+            let place = match host.ground {
+                Some((_, places)) => places[host.first + character],
+                // It has its answers already.
+                None if tilted.is_none() && floor == 0.0 => continue,
+                None => 0,
+            };
+            let down = tilted.map_or(level_down, |frame| frame.tilt.rotate(level_down));
+            let direction = tilted.map_or(level_direction, |_| self.to_host.vector(down).normalized_or(down).into());
+            for ray in 0..self.spread_rays.unwrap_or(self.rays.len()) {
+                if count == GroundRay::BATCH {
+                    self.answer(rows, host, (&mut rays, &sources), unit);
+                    count = 0;
+                }
+                let (lane, index) = self.locate(character, ray);
+                let [origin, length] = self.rays[index].map(|row| row as usize);
+                let mut origin = V3::new(rows[origin].0[lane], rows[origin + 1].0[lane], rows[origin + 2].0[lane]);
+                if let Some(&RayFrame { tilt, pivot, .. }) = tilted {
                     origin = pivot + tilt.rotate(origin - pivot);
-                    down = tilt.rotate(down);
-                    direction = self.to_host.vector(down).normalized_or(down).into();
                 }
-                let floor = frame_of(character).map_or(0.0, |frame| frame.floor);
-                let on_floor = || ((floor - origin.y) / down.y * unit, -level_direction);
-                let hit = host.ground.is_none().then(on_floor);
+                let mut hit = None;
+                if host.ground.is_none() {
+                    hit = Some(((floor - origin.y) / down.y * unit, -level_direction));
+                    rows[self.hits as usize + 4 * index + 1].0[lane] = 0.0;
+                }
                 let origin = Vector::from(self.to_host.vector(origin));
-                let length = rows[length as usize].0[lane] * unit;
-                let place = host.ground.map_or(0, |(_, places)| places[host.first + character]);
+                let length = rows[length].0[lane] * unit;
                 rays[count] = GroundRay { character: place, origin, direction, length, hit };
-                characters_and_rays[count] = (character, ray);
-                // Without the host's ground, a character that is level has its answers already.
-                let is_open = host.ground.is_some() || floor != 0.0 || tilted(character).is_some();
-                if is_open && host.ground.is_none() {
-                    rows[self.hits as usize + 4 * row + 1].0[lane] = 0.0;
-                }
-                count += usize::from(is_open && origin.is_finite() && length.is_finite() && length >= 0.0);
+                sources[count] = (character as u32, ray as u32);
+                count += usize::from(origin.is_finite() && length.is_finite() && length >= 0.0);
             }
-            if let Some((ground, _)) = host.ground {
-                ground.cast(&mut rays[..count]);
+        }
+        self.answer(rows, host, (&mut rays[..count], &sources), unit);
+    }
+
+    /// Casts a batch of rays and writes their hits. `sources` has each one's character and number, and `unit` is a metre
+    /// in the host's lengths.
+    fn answer(
+        &self,
+        rows: &mut [Row],
+        host: &HostContext<'_>,
+        (rays, sources): (&mut [GroundRay], &[(u32, u32)]),
+        unit: f32,
+    ) {
+        if let Some((ground, _)) = host.ground {
+            ground.cast(rays);
+        }
+        for (GroundRay { hit, .. }, &(character, ray)) in rays.iter().zip(sources) {
+            let Some((distance, normal)) = *hit else { continue };
+            let (lane, index) = self.locate(character as usize, ray as usize);
+            let mut normal = self.from_host.vector(normal.into());
+            if let Some(frame) = self.tilted(host, character as usize) {
+                normal = frame.tilt.conjugate().rotate(normal);
             }
-            for (GroundRay { hit, .. }, &(character, ray)) in rays.iter().zip(&characters_and_rays[..count]) {
-                let Some((distance, normal)) = *hit else { continue };
-                let (lane, row) = lane_and_row(character, ray);
-                let normal = self.from_host.vector(normal.into());
-                let normal = tilted(character).map_or(normal, |frame| frame.tilt.conjugate().rotate(normal));
-                let [origin, length] = self.rays[row];
-                let depth = distance / unit;
-                let top = rows[(origin + 1) as usize].0[lane];
-                if (0.0..=rows[length as usize].0[lane]).contains(&depth) {
-                    // Either face of the ground will do, and a normal that is of no use counts as level.
-                    let is_usable = normal.y != 0.0 && normal.dot(normal).is_normal();
-                    let normal = if is_usable { normal * normal.y.signum() } else { V3::axis(1) };
-                    let rows = &mut rows[self.hits as usize + 4 * row..];
-                    for (row, x) in rows.iter_mut().zip([normal.x, normal.y, normal.z, top - depth]) {
-                        row.0[lane] = x;
-                    }
+            let [origin, length] = self.rays[index];
+            let depth = distance / unit;
+            let top = rows[(origin + 1) as usize].0[lane];
+            if (0.0..=rows[length as usize].0[lane]).contains(&depth) {
+                // Either face of the ground will do, and a normal that is of no use counts as level.
+                let is_usable = normal.y != 0.0 && normal.dot(normal).is_normal();
+                let normal = if is_usable { normal * normal.y.signum() } else { V3::axis(1) };
+                let rows = &mut rows[self.hits as usize + 4 * index..];
+                for (row, x) in rows.iter_mut().zip([normal.x, normal.y, normal.z, top - depth]) {
+                    row.0[lane] = x;
                 }
             }
         }

@@ -43,10 +43,9 @@ impl ClipBuildSettings {
     }
 }
 
-/// What an asset was made from.
+/// What an asset was made from, which a recording stores and a reload prepares again.
 #[derive(Clone)]
 pub enum AssetSource {
-    /// Empty unless the rig is recordable.
     Clips(Vec<Clip>),
     /// The bytes of a cooked set.
     Cooked(Bytes),
@@ -71,8 +70,8 @@ pub struct ClipLibrary {
     pub clip_builds: Vec<Vec<ClipBuildSettings>>,
     /// The indices of the asset inputs that a `<lip-sync>` reads, and which therefore accept takes.
     pub take_inputs: Vec<usize>,
-    /// Whether assets keep the clips that they were made of, for recordings.
-    pub keeps_originals: bool,
+    /// The assets of other rigs that a reload could not prepare for this one, so that a crowd tries each once.
+    pub refused: Mutex<Vec<(usize, AssetId)>>,
     /// Every prepared asset, so that restoring a snapshot can find it by id for as long as anyone holds it.
     pub prepared: Mutex<Vec<Weak<PreparedAsset>>>,
 }

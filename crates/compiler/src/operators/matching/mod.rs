@@ -40,7 +40,11 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     }
     let files: Vec<Option<Bytes>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect_vec();
     // Each file ends with its checksum.
-    files.iter().flatten().flat_map(|file| file.last_chunk()).for_each(|end| cx.note_database(u64::from_le_bytes(*end)));
+    files
+        .iter()
+        .flatten()
+        .flat_map(|file| file.last_chunk())
+        .for_each(|end| cx.note_database(u64::from_le_bytes(*end)));
     let report = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
         let file = item.element.attribute(attribute).unwrap_or_default();
         let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
