@@ -124,10 +124,10 @@ impl Binder<'_> {
                     return Err(error.clone());
                 }
                 let options = self.world.resource::<Options>();
- let clips = source.clips.sampled(&asset.clip_names, self.world, &scene, &options.limits);
- let bound = clips.and_then(|clips| asset.bind(&skeleton, &clips, options));
-                let rig =
-                    bound.inspect_err(|error| self.failed_binds.push((source.clone(), skeleton.clone(), error.clone())))?;
+                let clips = source.clips.sampled(&asset.clip_names, self.world, &scene, &options.limits);
+                let bound = clips.and_then(|clips| asset.bind(&skeleton, &clips, options));
+                let rig = bound
+                    .inspect_err(|error| self.failed_binds.push((source.clone(), skeleton.clone(), error.clone())))?;
                 rig.warnings().iter().for_each(|warning| warn!("{warning}"));
                 self.crowds.add_group(source, skeleton, &rig)
             }

@@ -41,7 +41,13 @@ fn find<'w>(world: &'w World, handle: &Handle<AnimationClip>) -> Option<&'w Anim
     world.get_resource::<Assets<AnimationClip>>()?.get(handle)
 }
 
-fn sample(name: &str, clip: &AnimationClip, world: &World, scene: &SceneSkeleton, limits: &Limits) -> Result<Clip, Error> {
+fn sample(
+    name: &str,
+    clip: &AnimationClip,
+    world: &World,
+    scene: &SceneSkeleton,
+    limits: &Limits,
+) -> Result<Clip, Error> {
     let spans = (clip.duration() * RATE - 0.01).ceil().max(0.0) as usize;
     if spans.saturating_mul(scene.joints.len().max(1)) > limits.baked_transforms {
         return Err(Diagnostic::error(format!("clip `{name}` exceeds the limit `baked_transforms`")).into());

@@ -59,7 +59,15 @@ impl RigInputs {
         let index = found.unwrap_or_else(|| {
             let name = name.to_owned();
             let option = String::new();
-            self.0.push(InputSetting { name, is_curve, value: None, option, asset: None, target: None, is_reported: false });
+            self.0.push(InputSetting {
+                name,
+                is_curve,
+                value: None,
+                option,
+                asset: None,
+                target: None,
+                is_reported: false,
+            });
             self.0.len() - 1
         });
         &mut self.0[index]

@@ -56,6 +56,11 @@ impl Crowds {
         self.slots.get(&entity).map(|&(group, index)| &self.groups[group].crowd[index])
     }
 
+    /// The same, to put it to sleep, run it less often, shift its origin or roll it back.
+    pub fn character_mut(&mut self, entity: Entity) -> Option<&mut Character> {
+        self.slot_mut(entity).map(|(group, index)| &mut group.crowd[index])
+    }
+
     /// Calls [`Character::record`] for an entity whose rig is bound. [`Crowds::character`] gives the recording.
     pub fn record(&mut self, entity: Entity, bytes: usize) -> kinerig::Result<()> {
         let (group, index) = self.slot_mut(entity).ok_or(kinerig::Diagnostic::error("the entity has no bound rig"))?;

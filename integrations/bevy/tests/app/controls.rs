@@ -54,7 +54,8 @@ fn lod_and_weight_turn_a_stage_down() {
     for (lod, weight, roll) in [(1, 1.0, 1.0), (2, 1.0, 0.0), (0, 0.5, 0.5)] {
         game.edit::<RigLod>(character).0 = lod;
         game.edit::<RigStageWeights>(character).set("s", weight);
-        game.update();
+        // A change of level fades.
+        game.frames(20);
         game.assert_roll(character, "hand", roll);
     }
     game.insert(character, RigStageWeights::default());

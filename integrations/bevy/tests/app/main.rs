@@ -1,6 +1,7 @@
 //! The plugin in a headless app.
 
 mod allocation;
+mod clips;
 mod controls;
 mod crowds;
 mod fixture;
