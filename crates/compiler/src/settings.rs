@@ -31,7 +31,8 @@ pub(crate) struct Settings<'a> {
 impl<'a> Settings<'a> {
     /// The index in the registry of the operator whose element has this name.
     pub fn operator(&self, name: &str) -> Option<usize> {
-        self.operators.iter().position(|descriptor| descriptor.name == name)
+        // A build for size calls a function for each comparison of text.
+        self.operators.iter().position(|descriptor| descriptor.name.len() == name.len() && descriptor.name == name)
     }
 
     /// The descriptor of an operator or a structural element.

@@ -32,20 +32,33 @@ impl PoseNodeContext<'_> {
         if !self.has_model() {
             return None;
         }
-        let key = format!("{:?}", (src.map(Text::path), name, unit));
-        let mut compressed_clips = self.pose_graph.compressed_clips.borrow_mut();
-        let compressed_clips = compressed_clips.entry(key.clone()).or_default();
-        if let Some((_, compressed)) = compressed_clips.iter().find(|(known, _)| known == settings) {
-            return Some(Arc::clone(compressed));
-        }
         let path = src.map(Text::path).unwrap_or_default();
-        let section = SectionKey::clip(&path, name, unit, settings, &self.skeleton_info().skeleton);
-        if let Some(cooked) = self.cooked_clip(item, &section) {
-            let compressed = Arc::new(cooked.ok()?);
-            compressed_clips.push((settings.clone(), Arc::clone(&compressed)));
-            return Some(compressed);
+        let key = SectionKey::clip(&path, name, unit, settings, &self.skeleton_info().skeleton);
+        let mut compressed_clips = self.pose_graph.compressed_clips.borrow_mut();
+        if let Some(known) = compressed_clips.get(&key) {
+            return Some(Arc::clone(known));
         }
-        let from_file = src.map(|src| {
+        let compressed = match self.cooked_clip(item, &key) {
+            Some(cooked) => cooked.ok()?,
+            None => self.compress(item, src.map(|src| (src, unit)), settings, is_optional)?,
+        };
+        if self.binder.settings.cooked.is_none() {
+            self.keep_section(&key, &|out| compressed.write(out));
+        }
+        Some(Arc::clone(compressed_clips.entry(key).or_insert(compressed.into())))
+    }
+
+    /// `file` is the clip's `src` with its `unit`, unless it is one of the model's.
+    fn compress(
+        &self,
+        item: TypedElement<'_>,
+        file: Option<(&Text, Option<f32>)>,
+        settings: &ClipSettings,
+        is_optional: bool,
+    ) -> Option<CompressedClip> {
+        let name = item.element.attribute("clip").filter(|name| !name.is_empty());
+        let from_file = file.map(|(src, unit)| {
+            let key = format!("{:?}", (src.path(), name, unit));
             self.pose_graph
                 .files
                 .borrow_mut()
@@ -58,12 +71,7 @@ impl PoseNodeContext<'_> {
             None => self.model_clip(item, name?, is_optional)?,
         };
         let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
-        let compressed = Arc::new(self.pose_graph.clip_library.compress(clip, settings).map_err(refuse).ok()?);
-        if self.binder.settings.cooked.is_none() {
-            self.keep_section(section, &|out| compressed.write(out));
-        }
-        compressed_clips.push((settings.clone(), Arc::clone(&compressed)));
-        Some(compressed)
+        self.pose_graph.clip_library.compress(clip, settings).map_err(refuse).ok()
     }
 
     /// `None` if the rig is not cooked or has no such clip. A fault is reported.

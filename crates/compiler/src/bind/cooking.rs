@@ -2,7 +2,6 @@
 
 use std::sync::PoisonError;
 
-use bytes::Bytes;
 use kinerig_playback::storage::{Reader, Writer};
 
 use super::context::Context;
@@ -18,12 +17,12 @@ impl Context<'_> {
     }
 
     /// Keeps what `write` writes, if the rig is cooked or being cooked, and gives a reader of that.
-    pub fn keep_section(&self, key: SectionKey, write: &dyn Fn(&mut Writer)) -> Option<Reader> {
+    pub fn keep_section(&self, key: &SectionKey, write: &dyn Fn(&mut Writer)) -> Option<Reader> {
         let made = self.binder.settings.made?;
         let mut out = Writer::default();
         write(&mut out);
-        let bytes: Bytes = out.into_bytes();
-        made.lock().unwrap_or_else(PoisonError::into_inner).push(Section { key, bytes: bytes.clone() });
+        let bytes = out.into_bytes();
+        made.lock().unwrap_or_else(PoisonError::into_inner).push(Section { key: key.clone(), bytes: bytes.clone() });
         Some(Reader::new(bytes))
     }
 }

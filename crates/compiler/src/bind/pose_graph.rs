@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use kinerig_anim::{Clip, Span, Type};
-use kinerig_playback::{ClipSettings, CompressedClip};
+use kinerig_playback::CompressedClip;
 use kinerig_runtime::NamedValue;
 use kinerig_runtime::pose_tree::{AssetInput, Child, ClipBuildSettings, ClipLibrary, OutputSlot, ScratchLayout};
 
 use super::binder::{Binder, Named};
-use crate::cooked::CookedClips;
+use crate::cooked::{CookedClips, SectionKey};
 
 /// How far an operator has been built.
 #[derive(Clone, Default)]
@@ -21,8 +21,6 @@ pub(super) enum VisitState {
     /// With the height of its tree, and the place of its first consumer.
     Done(Child, usize, Option<Span>),
 }
-
-type CompressedEntry = (ClipSettings, Arc<CompressedClip>);
 
 /// All that pose operators add to a program as they bind.
 pub(super) struct PoseGraphBuilder {
@@ -36,8 +34,7 @@ pub(super) struct PoseGraphBuilder {
     pub clip_builds: RefCell<Vec<Vec<ClipBuildSettings>>>,
     /// Clips read from files, by path, name and unit, so that each is read once.
     pub files: RefCell<HashMap<String, Option<Arc<Clip>>>>,
-    /// Compressed clips, by the same keys and then by their settings.
-    pub compressed_clips: RefCell<HashMap<String, Vec<CompressedEntry>>>,
+    pub compressed_clips: RefCell<HashMap<SectionKey, Arc<CompressedClip>>>,
     /// The clips of a cooked rig, once one is asked for.
     pub cooked_clips: OnceCell<CookedClips>,
     /// The offsets that trees read, whose stores must be kept.

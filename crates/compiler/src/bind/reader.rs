@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use kinerig_anim::{Diagnostic, Limits, Report, Span, Type, Value};
 use kinerig_expr::{Binding, Compiler, Library, Name, Parsed, Scope};
 use kinerig_math::{Q, V3};
@@ -39,8 +39,10 @@ impl<'a> TypedElement<'a> {
     pub fn label(self) -> String {
         let naming =
             ["id", "joint", "name", "tip"].into_iter().find_map(|name| Some((name, self.element.attribute(name)?)));
-        let naming = naming.map(|(name, value)| format!(" {name}=\"{value}\"")).unwrap_or_default();
-        format!("<{}{naming}>", self.element.name())
+        match naming {
+            Some((name, value)) => ["<", self.element.name(), " ", name, "=\"", value, "\">"].concat(),
+            None => ["<", self.element.name(), ">"].concat(),
+        }
     }
 
     pub(super) fn describe(self, name: &str) -> Option<Attribute> {
@@ -65,6 +67,8 @@ pub struct Reader<'a> {
     pub(super) has_failed: Cell<bool>,
     /// The addresses of the attribute values that have been read.
     pub(super) used: RefCell<HashSet<*const Text>>,
+    /// The defaults that have been evaluated, by their text and width.
+    defaults: RefCell<HashMap<(&'static str, usize), Value>>,
     /// The longest that a length within the character's body is likely to be, in the rig's metres.
     pub(super) body_length: Cell<f32>,
 }
@@ -79,6 +83,7 @@ impl<'a> Reader<'a> {
             is_muted: Cell::new(false),
             has_failed: Cell::new(false),
             used: RefCell::default(),
+            defaults: RefCell::default(),
             body_length: Cell::new(f32::INFINITY),
         }
     }
@@ -204,7 +209,14 @@ impl<'a> Reader<'a> {
     }
 
     fn declared(&self, item: TypedElement<'_>, name: &str, ty: Type) -> Option<Value> {
-        self.value(item, name, ty, item.describe(name).is_some_and(|attribute| attribute.unit == Unit::Angle))
+        let attribute = item.describe(name);
+        let default = attribute.and_then(|attribute| attribute.default).filter(|_| !item.has(name));
+        if let Some(known) = default.and_then(|text| self.defaults.borrow().get(&(text, ty.width())).copied()) {
+            return Some(known);
+        }
+        let value = self.value(item, name, ty, attribute.is_some_and(|attribute| attribute.unit == Unit::Angle))?;
+        self.defaults.borrow_mut().extend(default.map(|text| ((text, ty.width()), value)));
+        Some(value)
     }
 
     pub fn float(&self, item: TypedElement<'_>, name: &str) -> Option<f32> {

@@ -12,6 +12,8 @@ use super::joint_map::Correspondence;
 use super::section::SectionKey;
 use crate::conventions::Conventions;
 
+/// The share by which bones may differ without a warning.
+const MAX_DIFFERENCE: f32 = 0.05;
 const COOK_AGAIN: &str = "cook it for this model, with `kinerig cook --model FILE`";
 
 pub struct CookedClips {
@@ -37,8 +39,10 @@ impl CookedClips {
         library: &ClipLibrary,
         warn: &dyn Fn(Diagnostic),
     ) -> Option<Result<CompressedClip, Diagnostic>> {
-        let any_error = key.without_error();
-        let similar = || self.cooked.section_from(&any_error).filter(|found| found.key.without_error() == any_error);
+        let similar = || {
+            let any_error = key.without_error();
+            self.cooked.section_from(&any_error).filter(|found| found.key.without_error() == any_error)
+        };
         let bytes = self.cooked.section(key).or_else(|| Some(&similar()?.bytes))?;
         let clip =
             CompressedClip::read(&mut Reader::new(bytes.clone()), &self.map, &library.curves, &library.contact_legs);
@@ -71,6 +75,9 @@ impl CookedClips {
     /// Fails if the clip would look wrong on the host's skeleton.
     fn check(&self, moves: &dyn Fn(usize) -> bool, warn: &dyn Fn(Diagnostic)) -> Result<(), Diagnostic> {
         let Correspondence { joints, faults, difference, .. } = &self.correspondence;
+        if faults.is_empty() && *difference <= MAX_DIFFERENCE && !joints.contains(&None) {
+            return Ok(());
+        }
         let moved = (0..joints.len()).filter(|&joint| moves(joint)).collect_vec();
         let missing = moved.iter().filter(|&&joint| joints[joint].is_none()).collect_vec();
         let lacks = missing.first().map(|&&joint| {
@@ -88,7 +95,7 @@ impl CookedClips {
         if let Some(cause) = lacks.clone().filter(|_| missing.len() == moved.len()).or(fault) {
             return Err(Diagnostic::error(cause).with_help(COOK_AGAIN));
         }
-        let differs = (*difference > 0.05)
+        let differs = (*difference > MAX_DIFFERENCE)
             .then(|| format!("the skeleton's bones differ from the cooked ones by {:.0}%", 100.0 * difference));
         if let Some(cause) = differs.or(lacks).filter(|_| !self.has_warned.replace(true)) {
             warn(Diagnostic::warning(cause).with_help(COOK_AGAIN));

@@ -13,7 +13,7 @@ const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1 ");
 const ERROR_MARK: &str = "error=";
 
 /// A file stores its index in [`SectionKind::ALL`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SectionKind {
     /// The rig's own text.
     Rig,
@@ -29,7 +29,7 @@ impl SectionKind {
     pub(super) const ALL: [Self; 4] = [Self::Rig, Self::File, Self::Clip, Self::Cache];
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SectionKey {
     pub kind: SectionKind,
     /// The file that it is or was made from, relative to the rig. Empty for a clip of the model or of a set.

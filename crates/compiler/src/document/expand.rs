@@ -132,6 +132,7 @@ impl Expander<'_> {
     /// An element's name and filled-in attributes. One that comes out empty is left out.
     fn head(&self, original: &Element, context: ExpansionContext<'_>) -> Fatal<Element> {
         let mut head = Element { span: context.scope.place(&original.span), ..Element::new(&original.name) };
+        head.attributes.reserve_exact(original.attributes.len());
         self.check_depth(context.depth, &head.span)?;
         self.budget.spend(1, head.name.len(), &head.span)?;
         for XmlAttribute { name, value: written, span, space } in &original.attributes {

@@ -17,7 +17,7 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
         let key = match value.origin {
             Origin::Constant => (
                 None,
-                draft.at_rest[value.first as usize..][..value.width].iter().map(|row| row.0[0].to_bits()).collect_vec(),
+                draft.at_rest[value.first as usize..][..value.width].iter().map(|float| float.to_bits()).collect_vec(),
             ),
             Origin::Load(offset) => (Some(offset), vec![value.width as u32]),
             Origin::Step(_) => continue,
@@ -26,9 +26,13 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
     }
 
     let mut results = HashMap::default();
-    for step in &mut draft.steps {
-        let mut reads = Vec::new();
-        let mut writes = Vec::new();
+    let mut steps = std::mem::take(&mut draft.steps);
+    // What all steps write, of which `results` holds indices.
+    let mut writes = Vec::new();
+    let mut reads = Vec::new();
+    for step in &mut steps {
+        let own = writes.len();
+        reads.clear();
         step.visit(&mut |row, access| match access {
             Access::Read(_) => {
                 *row = originals[*row as usize];
@@ -37,13 +41,14 @@ pub(super) fn merge_duplicates(draft: &mut Draft) {
             Access::Write(width) => writes.push((*row, width)),
         });
         // The results of a kernel are whole values, so that whatever reads several of their rows finds them together.
-        let is_whole = |&(row, width): &(u32, usize)| draft.values[draft.value_of_row[row as usize]].width == width;
-        if let (Packing::Shared(settings), true) = (step.packing(), writes.iter().all(is_whole)) {
-            let first = results.entry((step.kind().0, settings, reads)).or_insert_with(|| writes.clone());
-            for (&(row, width), &(original, _)) in writes.iter().zip(&*first) {
+        let is_whole = |&(row, width): &(u32, usize)| draft.value(row).width == width;
+        if let (Packing::Shared(settings), true) = (step.packing(), writes[own..].iter().all(is_whole)) {
+            let first = *results.entry((step.kind().0, settings, reads.clone())).or_insert(own);
+            for (&(row, width), &(original, _)) in writes[own..].iter().zip(&writes[first..]) {
                 alias(&mut originals, row, original, width);
             }
         }
     }
+    draft.steps = steps;
     draft.stores.iter_mut().for_each(|store| store.wire.row = originals[store.wire.row as usize]);
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use kinerig_anim::CollectVec;
-use kinerig_math::LANES;
+use kinerig_math::{LANES, Row};
 use kinerig_runtime::executor::Packer;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 use kinerig_runtime::executor::pass::Segment;
@@ -17,11 +17,22 @@ use super::rows::Ordered;
 pub(super) struct Place {
     pub row: u32,
     /// `None` if every lane holds it.
-    pub lane: Option<usize>,
+    pub lane: Option<u8>,
 }
 
 /// For each lane, the first row of its operand in the source draft.
 pub(super) type Operand = [Option<u32>; LANES];
+
+/// An operand's rows and then its width, which hash as one run of bytes.
+type OperandKey = [u32; LANES + 1];
+
+fn key_of(operand: &Operand, width: usize) -> OperandKey {
+    let mut key = [width as u32; LANES + 1];
+    for lane in 0..LANES {
+        key[lane] = operand[lane].unwrap_or(u32::MAX);
+    }
+    key
+}
 
 /// A packed pass while it is built.
 pub(super) struct LaneMap<'a> {
@@ -29,10 +40,11 @@ pub(super) struct LaneMap<'a> {
     /// For each row of `source` that a step has written.
     places: Vec<Option<Place>>,
     /// The operands that have been brought together, by their width too.
-    gathered: HashMap<(Operand, usize), u32>,
+    gathered: HashMap<OperandKey, u32>,
     /// Results of one row that are written straight into a wider operand, with their rows there.
     coalesced: HashMap<u32, u32>,
     draft: Draft,
+    constants: HashMap<u32, Vec<Row>>,
     pub segment: Segment<LANES, Box<dyn Batch>>,
     /// Steps that wait until the shuffles of their neighbours have been added, so that each kind is one batch.
     pending: Vec<Box<dyn Batch>>,
@@ -46,6 +58,7 @@ impl<'a> LaneMap<'a> {
             gathered: HashMap::default(),
             coalesced: HashMap::default(),
             draft: Draft::default(),
+            constants: HashMap::default(),
             segment: Segment::default(),
             pending: Vec::new(),
         }
@@ -58,8 +71,8 @@ impl<'a> LaneMap<'a> {
 
     /// Whether an operand is in this lane, and has not been copied to all.
     pub fn is_only_in(&self, lane: usize, row: u32, width: usize) -> bool {
-        self.place_of(row).and_then(|place| place.lane).unwrap_or(usize::MAX) == lane
-            && !self.gathered.contains_key(&([Some(row); LANES], width))
+        self.place_of(row).is_some_and(|place| place.lane == Some(lane as u8))
+            && !self.gathered.contains_key(&key_of(&[Some(row); LANES], width))
     }
 
     pub fn set_place(&mut self, row: u32, place: Place) {
@@ -71,8 +84,9 @@ impl<'a> LaneMap<'a> {
         self.segment.batches.append(&mut self.pending);
     }
 
-    pub fn finish(self) -> Ordered<LANES> {
-        let mut pass = Ordered { draft: self.draft, segments: vec![self.segment] };
+    pub fn finish(mut self) -> Ordered<LANES> {
+        self.draft.values.shrink_to_fit();
+        let mut pass = Ordered { draft: self.draft, constants: self.constants, segments: vec![self.segment] };
         pass.visit(&mut |_, row| {
             row.into_iter().for_each(|row| *row = self.coalesced.get(row).copied().unwrap_or(*row))
         });
@@ -86,7 +100,8 @@ impl<'a> LaneMap<'a> {
         let is_there = |(lane, row): (usize, &Option<u32>)| {
             (0..width as u32).all(|i| {
                 let Some(row) = row else { return true };
-                self.place_of(row + i).is_some_and(|at| at.row == first + i && at.lane.is_none_or(|own| own == lane))
+                self.place_of(row + i)
+                    .is_some_and(|at| at.row == first + i && at.lane.is_none_or(|own| usize::from(own) == lane))
             })
         };
         let is_one_value = first as usize + width <= value.first as usize + value.width;
@@ -95,9 +110,13 @@ impl<'a> LaneMap<'a> {
 
     fn constants(&mut self, rows: [u32; LANES], width: usize) -> u32 {
         let first = self.draft.allocate(width, Origin::Constant);
-        for (i, packed) in self.draft.at_rest[first as usize..].iter_mut().enumerate() {
-            packed.0 = rows.map(|row| self.source.at_rest[row as usize + i].0[0]);
+        let mut packed = vec![Row::default(); width];
+        for (i, packed) in packed.iter_mut().enumerate() {
+            for (float, &row) in packed.0.iter_mut().zip(&rows) {
+                *float = self.source.at_rest[row as usize + i];
+            }
         }
+        self.constants.insert(first, packed);
         first
     }
 
@@ -124,7 +143,7 @@ impl<'a> LaneMap<'a> {
             let first = (!matches!(source.value(row).origin, Origin::Step(_))).then(|| self.read(alike, width));
             for ((i, sources), folded) in (0..).zip(&mut sources).zip(&mut folded) {
                 sources[lane] = match (self.place_of(row + i), first) {
-                    (Some(place), _) => (place.row, place.lane.unwrap_or(lane)),
+                    (Some(place), _) => (place.row, place.lane.map_or(lane, usize::from)),
                     (None, Some(first)) => (first + i, lane),
                     // A constant component of an expression's value.
                     (None, None) => (*folded.get_or_insert_with(|| self.constants(rows.map(|row| row + i), 1)), lane),
@@ -180,7 +199,7 @@ impl Packer for LaneMap<'_> {
         let spare = operand.iter().find_map(|&row| row).unwrap_or_default();
         let rows = operand.map(|row| row.unwrap_or(spare));
         let is_alone = operand.iter().flatten().count() == 1;
-        let key = (if is_alone { rows.map(Some) } else { operand }, width);
+        let key = key_of(&if is_alone { [Some(spare); LANES] } else { operand }, width);
         if let Some(&first) = self.gathered.get(&key) {
             return first;
         }
@@ -208,16 +227,17 @@ impl Packer for LaneMap<'_> {
             let packed = self.read(std::array::from_fn(|lane| rows.get(lane).copied()), 1);
             found.extend(rows.iter().enumerate().map(|(lane, &row)| (row, (packed, lane))));
         }
-        let find = |row: &u32| self.place_of(*row).map_or_else(|| found[row], |at| (at.row, at.lane.unwrap_or(0)));
+        let find =
+            |row: &u32| self.place_of(*row).map_or_else(|| found[row], |at| (at.row, at.lane.map_or(0, usize::from)));
         rows.iter().map(find).map(|(row, lane)| row * LANES as u32 + lane as u32).collect_vec()
     }
 
     fn allocate(&mut self, width: usize) -> u32 {
-        self.draft.allocate(width, Origin::Step(self.segment.batches.len()))
+        self.draft.allocate(width, Origin::Step(self.segment.batches.len() as u32))
     }
 
     fn place(&mut self, row: u32, packed_row: u32, lane: usize) {
-        self.set_place(row, Place { row: packed_row, lane: Some(lane) });
+        self.set_place(row, Place { row: packed_row, lane: Some(lane as u8) });
     }
 
     fn push(&mut self, step: Box<dyn Batch>) {

@@ -13,7 +13,6 @@ use kinerig_anim::CollectVec;
 use kinerig_math::LANES;
 use kinerig_runtime::executor::emit::{Draft, Origin, Store};
 use kinerig_runtime::executor::pass::{Passes, Segment};
-use kinerig_runtime::executor::step::Batch;
 use kinerig_runtime::executor::transfer::Move;
 use kinerig_runtime::executor::{Access, AddedJoints, Emitter, Linked, Packing, StoreKind};
 
@@ -76,21 +75,23 @@ fn cost<const N: usize>(pass: &mut Ordered<N>) -> usize {
 
 /// Whether each value and each step is live: needed by a store that is kept. `loaded` gains the offsets that the live
 /// values are loaded from.
-fn find_live(draft: &Draft, uses: &[Uses], loaded: &mut HashSet<u32>, with_readings: bool) -> (Vec<bool>, Vec<bool>) {
-    let source = |store: &Store| draft.value_of_row[store.wire.row as usize];
+fn find_live(draft: &Draft, uses: &Uses, loaded: &mut HashSet<u32>, with_readings: bool) -> (Vec<bool>, Vec<bool>) {
+    let source = |store: &Store| draft.index_of(store.wire.row) as u32;
     let is_needed = |store: &&Store| match store.kind {
         StoreKind::Internal => loaded.contains(&store.offset),
         StoreKind::Reading => with_readings,
         StoreKind::Channel | StoreKind::Output => true,
     };
-    let stored: HashMap<u32, usize> = draft.stores.iter().map(|store| (store.offset, source(store))).collect();
-    let mut pending: Vec<usize> = draft.stores.iter().filter(is_needed).map(source).collect_vec();
+    let stored: HashMap<u32, u32> = draft.stores.iter().map(|store| (store.offset, source(store))).collect();
+    let mut pending: Vec<u32> = draft.stores.iter().filter(is_needed).map(source).collect_vec();
     let mut is_live = vec![false; draft.values.len()];
-    let mut runs = vec![false; uses.len()];
+    let mut runs = vec![false; draft.steps.len()];
     while let Some(value) = pending.pop() {
-        match draft.values[value].origin {
-            _ if std::mem::replace(&mut is_live[value], true) => {}
-            Origin::Step(step) if !std::mem::replace(&mut runs[step], true) => pending.extend(&uses[step].reads),
+        match draft.values[value as usize].origin {
+            _ if std::mem::replace(&mut is_live[value as usize], true) => {}
+            Origin::Step(step) if !std::mem::replace(&mut runs[step as usize], true) => {
+                pending.extend_from_slice(uses.reads(step))
+            }
             Origin::Load(offset) if loaded.insert(offset) => pending.extend(stored.get(&offset)),
             _ => {}
         }
@@ -109,20 +110,10 @@ impl PassGraph {
     /// `loaded_without_readings` is the same set without what only debug readings need; if it is given, steps that only
     /// they need count for no operator.
     fn new(mut draft: Draft, loaded: &mut HashSet<u32>, loaded_without_readings: Option<&mut HashSet<u32>>) -> Self {
+        draft.values.shrink_to_fit();
+        draft.at_rest.shrink_to_fit();
         merge_duplicates(&mut draft);
-        let uses_of = |step: &mut Box<dyn Batch>| {
-            let mut uses = Uses::default();
-            step.visit(&mut |row, access| {
-                let values = if let Access::Write(_) = access { &mut uses.writes } else { &mut uses.reads };
-                values.push(draft.value_of_row[*row as usize]);
-            });
-            for values in [&mut uses.reads, &mut uses.writes] {
-                values.sort_unstable();
-                values.dedup();
-            }
-            uses
-        };
-        let uses: Vec<Uses> = draft.steps.iter_mut().map(uses_of).collect_vec();
+        let uses = Uses::of(&mut draft);
 
         if let Some(loaded_without_readings) = loaded_without_readings {
             let (_, runs) = find_live(&draft, &uses, loaded_without_readings, false);
@@ -159,6 +150,6 @@ impl PassGraph {
             segment
         };
         let segments = plans.iter().map(segment_of).collect_vec();
-        Ordered { draft, segments }
+        Ordered { draft, constants: HashMap::default(), segments }
     }
 }

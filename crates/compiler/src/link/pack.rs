@@ -58,12 +58,20 @@ pub(super) fn pack(draft: &Draft, mut steps: Vec<usize>) -> Ordered<LANES> {
 fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
     let mut nodes = Vec::<Node>::new();
     let mut classes = Vec::<Class>::new();
-    let mut class_of_key = HashMap::<(TypeId, String), usize>::default();
-    let mut writers: Vec<Option<usize>> = vec![None; draft.at_rest.len()];
-    let parts = |step: &dyn Batch| step.parts().unwrap_or_else(|| vec![step.copy_of_first()]);
-    for mut step in steps.iter().flat_map(|&step| parts(&*draft.steps[step])) {
+    let mut class_of_key = HashMap::<(TypeId, Packing), usize>::default();
+    let mut writers: Vec<Option<u32>> = vec![None; draft.at_rest.len()];
+    let mut parts = Vec::with_capacity(steps.len());
+    for step in steps.iter().map(|&step| &draft.steps[step]) {
+        match step.parts() {
+            Some(mut own) => parts.append(&mut own),
+            None => parts.push(step.copy_of_first()),
+        }
+    }
+    nodes.reserve_exact(parts.len());
+    let mut operands = Vec::new();
+    for mut step in parts {
         let index = nodes.len();
-        let mut operands = Vec::new();
+        operands.clear();
         step.visit(&mut |&mut row, access| operands.push((row, access)));
         let packing = step.packing();
         let is_folded = |&(row, access): &(u32, Access)| match access {
@@ -76,9 +84,10 @@ fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
         let mut waits_for = 0;
         for &(row, access) in &operands {
             match access {
-                Access::Write(width) => writers[row as usize..][..width].fill(Some(index)),
+                Access::Write(width) => writers[row as usize..][..width].fill(Some(index as u32)),
                 Access::Read(width) => {
                     for &writer in writers[row as usize..][..width].iter().flatten() {
+                        let writer = writer as usize;
                         if nodes[writer].readers.last() != Some(&index) {
                             nodes[writer].readers.push(index);
                             waits_for += 1;
@@ -87,17 +96,20 @@ fn dependency_graph(draft: &Draft, steps: &[usize]) -> (Vec<Node>, Vec<Class>) {
                 }
             }
         }
-        let key = match &packing {
-            Packing::Shared(settings) => format!("shared {settings}"),
-            Packing::EveryLane => "every lane".to_owned(),
-            Packing::Spread => "spread".to_owned(),
-        };
-        let class = *class_of_key.entry((step.kind().0, key)).or_insert_with(|| {
+        let class = *class_of_key.entry((step.kind().0, packing.clone())).or_insert_with(|| {
             classes.push(Class { packing, ready: Vec::new(), remaining: 0 });
             classes.len() - 1
         });
         classes[class].remaining += 1;
-        nodes.push(Node { step: Some(step), operands, class, readers: Vec::new(), waits_for, height: 0, future: 0 });
+        nodes.push(Node {
+            step: Some(step),
+            operands: operands.clone(),
+            class,
+            readers: Vec::new(),
+            waits_for,
+            height: 0,
+            future: 0,
+        });
     }
     for index in (0..nodes.len()).rev() {
         let readers = || nodes[index].readers.iter().map(|&reader| &nodes[reader]);
@@ -231,7 +243,7 @@ impl Scheduler<'_> {
                 Access::Write(width) => {
                     *row = map.allocate(width);
                     for (lane, first) in operand.into_iter().enumerate().filter_map(|(lane, row)| Some((lane, row?))) {
-                        let lane = (!is_uniform).then_some(lane);
+                        let lane = (!is_uniform).then_some(lane as u8);
                         (0..width as u32).for_each(|i| map.set_place(first + i, Place { row: *row + i, lane }));
                     }
                 }
@@ -298,7 +310,7 @@ fn choose_lanes(places: &[Option<Place>], futures: &[u64]) -> Vec<[Option<usize>
         let mut lanes = [None; LANES];
         let mut displaced = Vec::new();
         for item in items {
-            match places[item].and_then(|place| place.lane).filter(|&lane| lanes[lane].is_none()) {
+            match places[item].and_then(|place| place.lane).map(usize::from).filter(|&lane| lanes[lane].is_none()) {
                 Some(lane) => lanes[lane] = Some(item),
                 None => displaced.push(item),
             }

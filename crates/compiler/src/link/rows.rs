@@ -4,7 +4,7 @@ use std::any::Any;
 
 use foldhash::HashMap;
 use kinerig_anim::CollectVec;
-use kinerig_math::{LANES, Row};
+use kinerig_math::Row;
 use kinerig_runtime::executor::emit::{Draft, Origin};
 use kinerig_runtime::executor::pass::{Passes, Segment};
 use kinerig_runtime::executor::shuffle::Shuffle;
@@ -13,6 +13,8 @@ use kinerig_runtime::executor::step::Batch;
 /// One pass whose rows are still those of its draft, with one step in each batch.
 pub(super) struct Ordered<const N: usize> {
     pub draft: Draft,
+    /// The constants whose lanes differ, by their first row. Others are in the draft.
+    pub constants: HashMap<u32, Vec<Row>>,
     pub segments: Vec<Segment<N, Box<dyn Batch>>>,
 }
 
@@ -38,7 +40,7 @@ impl<const N: usize> Ordered<N> {
 #[derive(Clone, Default)]
 struct Placement {
     first_row: Option<u32>,
-    uses_left: usize,
+    uses_left: u32,
 }
 
 /// Steps keep batches of their own if `is_timed`.
@@ -46,13 +48,18 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
     let mut pool = ConstantPool::default();
     let mut count_uses = |pass: &mut Ordered<N>| {
         let mut placements = vec![Placement::default(); pass.draft.values.len()];
+        let mut constants = std::mem::take(&mut pass.constants);
         pass.visit(&mut |draft, row| {
             let Some(&mut row) = row else { return };
             let value = draft.value(row);
-            let placement = &mut placements[draft.value_of_row[row as usize]];
+            let placement = &mut placements[draft.index_of(row)];
             placement.uses_left += 1;
             if placement.first_row.is_none() && value.origin == Origin::Constant {
-                placement.first_row = Some(pool.place(&draft.at_rest[value.first as usize..][..value.width]));
+                let floats = &draft.at_rest[value.first as usize..][..value.width];
+                let rows = constants
+                    .remove(&value.first)
+                    .unwrap_or_else(|| floats.iter().map(|&x| Row::splat(x)).collect_vec());
+                placement.first_row = Some(pool.place(&rows));
             }
         });
         placements
@@ -69,7 +76,7 @@ pub(super) fn assign_rows<const N: usize>(mut passes: Vec<Ordered<N>>, is_timed:
                 return ended.drain(..).for_each(|(width, first)| allocator.free.entry(width).or_default().push(first));
             };
             let value = draft.value(*row);
-            let placement = &mut placements[draft.value_of_row[*row as usize]];
+            let placement = &mut placements[draft.index_of(*row)];
             let first = *placement.first_row.get_or_insert_with(|| allocator.take(value.width));
             *row = first + (*row - value.first);
             placement.uses_left -= 1;
@@ -110,12 +117,12 @@ fn finish<const N: usize>(draft: Segment<N, Box<dyn Batch>>, is_timed: bool) -> 
 #[derive(Default)]
 struct ConstantPool {
     rows: Vec<Row>,
-    known: HashMap<Vec<[u32; LANES]>, u32>,
+    known: HashMap<Vec<u32>, u32>,
 }
 
 impl ConstantPool {
     fn place(&mut self, value: &[Row]) -> u32 {
-        *self.known.entry(value.iter().map(|row| row.0.map(f32::to_bits)).collect_vec()).or_insert_with(|| {
+        *self.known.entry(bytemuck::cast_slice(value).to_vec()).or_insert_with(|| {
             self.rows.extend_from_slice(value);
             (self.rows.len() - value.len()) as u32
         })

@@ -45,15 +45,19 @@ impl Emitter {
         count: usize,
         [input, output]: [&mut dyn AnySlots; 2],
     ) {
-        let mut accesses = Vec::with_capacity(count);
-        let mut operands = Vec::with_capacity(count);
-        let mut add = |row: &mut u32, access: Access| {
-            accesses.push(access);
-            operands.push(*row);
+        let mut visit = |visit: &mut Visit<'_>| {
+            input.visit_rows(visit, Access::Read);
+            output.visit_rows(visit, Access::Write);
         };
-        input.visit_rows(&mut add, Access::Read);
-        output.visit_rows(&mut add, Access::Write);
-        let signature = Arc::new(Signature { routine, kernel, settings, accesses });
+        let mut operands = Vec::with_capacity(count);
+        visit(&mut |row, _| operands.push(*row));
+        let mut signatures = self.signatures.borrow_mut();
+        let signature = signatures.entry((kernel, settings.clone())).or_insert_with(|| {
+            let mut accesses = Vec::with_capacity(count);
+            visit(&mut |_, access| accesses.push(access));
+            Arc::new(Signature { routine, kernel, settings, accesses })
+        });
+        let signature = Arc::clone(signature).downcast().expect("only signatures are kept");
         self.push(Box::new(Calls { signature, operands }), true);
     }
 }

@@ -1,6 +1,8 @@
 //! Collects the steps of one pass.
 
+use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use kinerig_anim::Value;
@@ -17,7 +19,7 @@ pub enum Origin {
     /// Read from this offset in a character's data.
     Load(u32),
     /// Written by the step with this index.
-    Step(usize),
+    Step(u32),
 }
 
 /// One value: `width` consecutive virtual rows.
@@ -57,9 +59,9 @@ pub struct Store {
 pub struct Draft {
     pub values: Vec<Allocation>,
     /// For each row, the index of its value.
-    pub value_of_row: Vec<usize>,
-    /// Each row's value in the rest pose, in every lane: every step runs once as it is emitted.
-    pub at_rest: Vec<Row>,
+    value_of_row: Vec<u32>,
+    /// Each row's value in the rest pose: every step runs once as it is emitted.
+    pub at_rest: Vec<f32>,
     pub steps: Vec<Box<dyn Batch>>,
     /// One for each step.
     pub profile_tags: Vec<ProfileTag>,
@@ -70,15 +72,69 @@ impl Draft {
     /// Adds a value, and gives its first row.
     pub fn allocate(&mut self, width: usize, origin: Origin) -> u32 {
         let first = self.value_of_row.len();
-        self.value_of_row.resize(first + width, self.values.len());
-        self.at_rest.resize(first + width, Row::default());
+        self.value_of_row.resize(first + width, self.values.len() as u32);
+        self.at_rest.resize(first + width, 0.0);
         self.values.push(Allocation { first: first as u32, width, origin });
         first as u32
     }
 
-    /// The value that a row is part of.
+    /// The index of the value that a row is part of.
+    #[inline]
+    pub fn index_of(&self, row: u32) -> usize {
+        self.value_of_row[row as usize] as usize
+    }
+
+    #[inline]
     pub fn value(&self, row: u32) -> &Allocation {
-        &self.values[self.value_of_row[row as usize]]
+        &self.values[self.index_of(row)]
+    }
+}
+
+/// Where a step runs as it is emitted. It has rows for that step's operands alone, since a row is eight times as large as
+/// the one float that is kept of it.
+#[derive(Default)]
+struct Scratch {
+    rows: Vec<Row>,
+    /// The step's operands, as rows of the draft.
+    operands: Vec<u32>,
+    /// For each row of the draft that the step writes, one more than its index here. An expression reads those again.
+    places: Vec<u32>,
+}
+
+impl Scratch {
+    /// Runs a step on the rows' values at rest, and keeps its results there.
+    fn run(&mut self, step: &mut dyn Batch, at_rest: &mut [f32]) {
+        let Self { rows, operands, places } = self;
+        places.resize(at_rest.len(), 0);
+        step.visit(&mut |row, access| {
+            let (Access::Read(width) | Access::Write(width)) = access;
+            let own = *row as usize;
+            operands.push(*row);
+            *row = places.get(own).and_then(|place| place.checked_sub(1)).unwrap_or(rows.len() as u32);
+            if *row as usize == rows.len() {
+                rows.extend(at_rest[own..][..width].iter().map(|&float| Row::splat(float)));
+            }
+            if access == Access::Write(1) {
+                places[own] = *row + 1;
+            }
+        });
+        let host = &HostContext::default();
+        let prefetch = PrefetchRange::default();
+        step.run(&mut BatchContext { rows, set: InstructionSet::best(), active: 1, host, prefetch });
+        let mut originals = operands.drain(..);
+        step.visit(&mut |row, access| {
+            let own = originals.next().unwrap_or_default() as usize;
+            if let Access::Write(width @ 1..) = access {
+                at_rest[own..][..width]
+                    .iter_mut()
+                    .zip(&rows[*row as usize..])
+                    .for_each(|(float, row)| *float = row.0[0]);
+                places[own] = 0;
+            }
+            *row = own as u32;
+        });
+        rows.clear();
+        rows.shrink_to(256);
     }
 }
 
@@ -101,6 +157,9 @@ pub struct Emitter {
     pub sign_aliases: RefCell<HashMap<Quat, Quat>>,
     /// Vectors known to be a constant matrix times an operand.
     pub factored_vectors: RefCell<HashMap<Vec3, (Affine<f32>, Vec3)>>,
+    /// By kernel and settings.
+    pub(super) signatures: RefCell<HashMap<(TypeId, String), Arc<dyn Any + Send + Sync>>>,
+    scratch: RefCell<Scratch>,
 }
 
 impl Emitter {
@@ -112,7 +171,7 @@ impl Emitter {
     fn allocate_with(&self, floats: &[f32], origin: Origin) -> u32 {
         let draft = &mut *self.draft.borrow_mut();
         let first = draft.allocate(floats.len(), origin);
-        draft.at_rest[first as usize..].iter_mut().zip(floats).for_each(|(row, &float)| *row = Row::splat(float));
+        draft.at_rest[first as usize..].copy_from_slice(floats);
         first
     }
 
@@ -129,7 +188,7 @@ impl Emitter {
 
     fn floats_at_rest(&self, first: u32) -> [f32; MAX_WIDTH] {
         let rows = &self.draft.borrow().at_rest[first as usize..];
-        std::array::from_fn(|index| rows.get(index).map_or(0.0, |row| row.0[0]))
+        std::array::from_fn(|index| rows.get(index).copied().unwrap_or(0.0))
     }
 
     pub fn constant_wire(&self, value: Value) -> Wire {
@@ -186,20 +245,13 @@ impl Emitter {
             varies |= matches!(access, Access::Read(_)) && draft.value(*row).origin != Origin::Constant;
         });
         if is_pure {
-            let host = &HostContext::default();
-            let prefetch = PrefetchRange::default();
-            step.run(&mut BatchContext {
-                rows: &mut draft.at_rest,
-                set: InstructionSet::best(),
-                active: 1,
-                host,
-                prefetch,
-            });
+            self.scratch.borrow_mut().run(&mut *step, &mut draft.at_rest);
         }
         if varies {
             step.visit(&mut |row, access| {
                 if let Access::Write(_) = access {
-                    draft.values[draft.value_of_row[*row as usize]].origin = Origin::Step(draft.steps.len());
+                    let value = draft.index_of(*row);
+                    draft.values[value].origin = Origin::Step(draft.steps.len() as u32);
                 }
             });
             draft.steps.push(step);

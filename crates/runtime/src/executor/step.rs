@@ -53,6 +53,7 @@ pub fn visit_float(index: &mut u32, access: Access, visit: &mut Visit<'_>) {
 }
 
 /// How a step uses the lanes when one character runs.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Packing {
     /// Each lane does one step of this type and key. Such a step is pure.
     Shared(String),

@@ -98,7 +98,7 @@ fn tables(cx: &PoseNodeContext<'_>, path: String, database: &Database, settings:
     cx.cached(&key).and_then(read).unwrap_or_else(|| {
         let tables = Tables::new(database, settings);
         // Those that are kept are shared with the next rig.
-        cx.keep_section(key, &|out| tables.write(out)).and_then(read).unwrap_or(tables)
+        cx.keep_section(&key, &|out| tables.write(out)).and_then(read).unwrap_or(tables)
     })
 }
 
