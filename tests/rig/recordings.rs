@@ -114,6 +114,6 @@ fn faults_are_named() {
     character.evaluate(0.0, &[]).unwrap();
     let mut bytes = character.recording().unwrap().to_bytes();
     assert!(said(Recording::parse("a.krec", &bytes[..bytes.len() - 1]).map(drop)).contains("damaged"));
-    bytes[8] = 4;
-    assert!(said(Recording::parse("a.krec", &bytes).map(drop)).contains("has version 4"));
+    bytes[8] = 5;
+    assert!(said(Recording::parse("a.krec", &bytes).map(drop)).contains("has version 5"));
 }
