@@ -12,8 +12,8 @@ type Cast = dyn Fn(Entity, Ray3d, f32) -> Option<(f32, Vec3)> + Send + Sync;
 pub struct RigGround(Box<Cast>);
 
 impl RigGround {
-    /// `cast` gets the character that asks, a ray that goes straight down and its length, and gives the distance to the
-    /// first ground that it meets, with that ground's normal.
+    /// `cast` gets the character that asks, a ray down the character's own up axis and its length, and gives the distance
+    /// to the first ground that it meets, with that ground's normal.
     pub fn new(cast: impl Fn(Entity, Ray3d, f32) -> Option<(f32, Vec3)> + Send + Sync + 'static) -> Self {
         Self(Box::new(cast))
     }

@@ -84,6 +84,8 @@ impl RigOutputs {
 pub struct RigEvents {
     /// Every name that has ever fired, so that firing again does not allocate.
     names: Vec<(String, bool)>,
+    /// The index in `names` and the time of each firing.
+    firings: Vec<(usize, f32)>,
 }
 
 impl RigEvents {
@@ -97,13 +99,21 @@ impl RigEvents {
         self.names.iter().filter(|(_, fired)| *fired).map(|(name, _)| name.as_str())
     }
 
+    /// Each firing in order, with its seconds from the frame's start. Two footsteps in one frame are two.
+    pub fn timed(&self) -> impl Iterator<Item = (&str, f32)> {
+        self.firings.iter().map(|&(index, time)| (self.names[index].0.as_str(), time))
+    }
+
     pub(crate) fn read(&mut self, character: &Character) {
         self.names.iter_mut().for_each(|(_, fired)| *fired = false);
-        for event in character.events() {
-            match self.names.iter_mut().find(|(name, _)| name == event) {
-                Some((_, fired)) => *fired = true,
-                None => self.names.push((event.to_owned(), true)),
-            }
+        self.firings.clear();
+        for event in character.timed_events() {
+            let index = self.names.iter().position(|(name, _)| name == event.name).unwrap_or_else(|| {
+                self.names.push((event.name.to_owned(), false));
+                self.names.len() - 1
+            });
+            self.names[index].1 = true;
+            self.firings.push((index, event.time));
         }
     }
 }

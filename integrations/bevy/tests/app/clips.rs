@@ -3,7 +3,7 @@
 use bevy::animation::{AnimationTargetId, animated_field};
 use bevy::mesh::morph::MorphWeights;
 use bevy::prelude::*;
-use bevy_kinerig::{RigAsset, RigClips, RigInputs, RigStates, RigStatus, Rigged};
+use bevy_kinerig::{RigAsset, RigClips, RigEvents, RigInputs, RigStates, RigStatus, Rigged};
 use kinerig::anim::{Clip, Interpolation, Track, TrackTarget};
 use kinerig::io::{Files, Model};
 use kinerig::{BindOptions, Document, Instance, Joint, Rig, Skeleton};
@@ -11,7 +11,8 @@ use kinerig::{BindOptions, Document, Instance, Joint, Rig, Skeleton};
 use crate::game::{DT, Game, bits, rig, to_rig};
 
 const MACHINE: &str = r#"<input name="back" type="bool"/><input name="style" type="asset"/>
-    <clip id="forth" clip="forth" set="style"/><clip id="back_again" clip="back"/>
+    <clip id="forth" clip="forth" set="style"><event name="step" time="236ms"/><event name="step" time="245ms"/></clip>
+    <clip id="back_again" clip="back"/>
     <state-machine id="machine"><state name="forth" pose="forth"/><state name="back" pose="back_again"/>
       <transition from="forth" to="back" when="back" duration="0"/></state-machine><set-pose pose="machine"/>"#;
 
@@ -28,6 +29,8 @@ fn assert_plays_the_machine(game: &mut Game, character: Entity) {
     assert_eq!(game.error(character), None);
     let roll = |game: &Game| game.get::<Transform>(game.named(character, "hand")).rotation.to_scaled_axis().y;
     assert!((roll(game) - 16.0 * DT).abs() < 2e-3, "{}", roll(game));
+    let steps = Vec::from_iter(game.get::<RigEvents>(character).timed());
+    assert!(steps.len() == 2 && steps[1].0 == "step" && (steps[1].1 - (0.245 - 15.0 * DT)).abs() < 1e-5, "{steps:?}");
     assert!(game.get::<RigStates>(character).iter().eq(["forth"]));
     game.edit::<RigInputs>(character).set("back", true);
     game.frames(8);

@@ -346,7 +346,14 @@ impl EditorState {
                 self.host.assets.remove(&name);
                 self.host.assets.extend(path.map(|path| (name, path)));
             }
-            Command::Lod(lod) => live.set_lod(lod),
+            Command::Lod(lod) => {
+                live.set_lod(lod);
+                // A stage fades only as time passes, but not at all after a teleport.
+                if !self.is_playing {
+                    let root = live.root();
+                    live.teleport(root);
+                }
+            }
             Command::StageWeight(stage, weight) => live.set_stage_weight(stage, weight).map_err(to_error)?,
             Command::MoveRoot(offset, turn) => {
                 let root = live.root();

@@ -48,6 +48,10 @@ impl TextDocument {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("krig")) {
+            let error = kinerig::Diagnostic::error("a cooked rig cannot be edited").in_file(path.display());
+            return Err(error.with_help("open its XML, or a recording of it from `kinerig run --record`").into());
+        }
         let stamp = file_stamp(path);
         let limits = Limits::default();
         let name = std::path::absolute(path).unwrap_or(path.to_owned());
