@@ -45,7 +45,7 @@ fn run_due(program: &Program, worker: &mut Worker, group: &mut Group<'_>, reques
             if begins {
                 let is_asleep = character.is_asleep();
                 let dt = if is_asleep { 0.0 } else { advance_clock(character, request.time_steps.of(*index)) };
-                program.begin_scheduled_frame(dt, &mut character.data);
+                program.begin_scheduled_frame(worker.executor.set, dt, &mut character.data);
                 character.update_activity();
             }
             let schedule = program.schedule.get(&character.data);
@@ -62,7 +62,7 @@ fn run_due(program: &Program, worker: &mut Worker, group: &mut Group<'_>, reques
     run_stages(program, worker, &mut due, request, &steps);
     for Member { character, .. } in due.iter_mut() {
         if request.stages.end == program.stages.len() && character.activity != Activity::Plain {
-            program.finish_update(&mut character.data);
+            program.finish_update(worker.executor.set, &mut character.data);
             character.update_activity();
         }
     }

@@ -8,6 +8,7 @@ pub mod event_list;
 pub mod executor;
 mod ground;
 pub mod interface;
+mod interpolate;
 mod layout;
 mod lod_fade;
 pub mod palette;

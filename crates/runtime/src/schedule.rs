@@ -6,9 +6,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::Transform;
-use kinerig_math::{Q, V3};
+use kinerig_math::{InstructionSet, Q, V3};
 
 use crate::event_list::{ListedEvent, event_id};
+use crate::interpolate::interpolate;
 use crate::layout::Layout;
 use crate::program::Program;
 
@@ -118,8 +119,8 @@ impl Program {
 
     /// Begins a frame of `dt` seconds by the schedule. Unless it is skipped, its stages must then run for the schedule's
     /// `step`, and [`Program::finish_update`] after them.
-    pub fn begin_scheduled_frame(&self, dt: f32, data: &mut [f32]) {
-        self.finish_update(data);
+    pub fn begin_scheduled_frame(&self, set: InstructionSet, dt: f32, data: &mut [f32]) {
+        self.finish_update(set, data);
         data[self.offsets.root_motion as usize..][..10].copy_from_slice(&Transform::IDENTITY.0);
         let schedule = self.schedule.edit(data);
         schedule.is_active = 1.0;
@@ -133,7 +134,7 @@ impl Program {
             if dt > 0.0 {
                 schedule.count_frame(dt);
                 schedule.lead = (schedule.lead - dt).max(-f32::MAX);
-                self.show_share(data);
+                self.show_share(set, data);
             }
             return;
         }
@@ -160,7 +161,7 @@ impl Program {
     }
 
     /// If an update is under way, sets its results aside and shows the first frame's share of them.
-    pub fn finish_update(&self, data: &mut [f32]) {
+    pub fn finish_update(&self, set: InstructionSet, data: &mut [f32]) {
         let schedule = self.schedule.edit(data);
         if std::mem::take(&mut schedule.is_updating) == 0.0 {
             return;
@@ -190,11 +191,11 @@ impl Program {
         schedule.rotation = rotation.to_array();
         let (shown, target) = self.shown_and_target(data);
         shown.swap_with_slice(target);
-        self.show_share(data);
+        self.show_share(set, data);
     }
 
     /// Moves the pose and the root on to the host's time.
-    fn show_share(&self, data: &mut [f32]) {
+    fn show_share(&self, set: InstructionSet, data: &mut [f32]) {
         let schedule = self.schedule.edit(data);
         let before = schedule.window[1].max(0.0);
         let now = (schedule.step - schedule.lead).max(before);
@@ -217,26 +218,10 @@ impl Program {
             return shown.copy_from_slice(target);
         }
         let (joints, morphs) = shown.split_at_mut(joint_floats);
-        for (joint, target) in joints.as_chunks_mut().0.iter_mut().zip(target.as_chunks().0) {
-            mix_transform(joint, target, share);
-        }
+        interpolate(set, joints, &target[..joint_floats], share);
         for (weight, target) in morphs.iter_mut().zip(&target[joint_floats..]) {
             let mixed = *weight + (target - *weight) * share;
             *weight = if mixed.is_finite() { mixed } else { *target };
         }
     }
-}
-
-#[inline]
-fn mix_transform(local: &mut [f32; 10], target: &[f32; 10], share: f32) {
-    let rotation_of = |local: &[f32; 10]| Q::from_array([local[3], local[4], local[5], local[6]]);
-    let mut goal = *target;
-    if rotation_of(local).dot(rotation_of(target)) < 0.0 {
-        goal[3..7].iter_mut().for_each(|x| *x = -*x);
-    }
-    let mut mixed: [f32; 10] = std::array::from_fn(|i| local[i] + (goal[i] - local[i]) * share);
-    let rotation = rotation_of(&mixed).normalized();
-    mixed[3..7].copy_from_slice(&rotation.to_array());
-    let sum = (mixed[0] + mixed[1] + mixed[2]) + (mixed[7] + mixed[8] + mixed[9]);
-    *local = if sum.is_finite() { mixed } else { *target };
 }
