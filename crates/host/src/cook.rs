@@ -7,6 +7,8 @@ use kinerig_anim::{Clip, CollectVec, Diagnostic, Result, Skeleton};
 use kinerig_compiler::cooked::{Section, SectionKey, SectionKind, write_cooked};
 use kinerig_compiler::document::Document;
 use kinerig_compiler::{BindOptions, compile};
+use kinerig_math::with_standard_floats;
+use kinerig_playback::matching::Database;
 use kinerig_playback::storage::Writer;
 use kinerig_runtime::InputId;
 
@@ -32,7 +34,9 @@ pub fn cook(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>)
         sections.push(Section { key: SectionKey::new(kind, path), bytes: Bytes::from(bytes) });
     };
     add(SectionKind::Rig, &sources.file, sources.text.into_bytes());
-    sources.files.bytes.into_iter().for_each(|(path, bytes)| add(SectionKind::File, &path, bytes));
+    for (path, bytes) in sources.files.bytes {
+        add(SectionKind::File, &path, with_standard_floats(|| Database::upgraded(&bytes)).unwrap_or(bytes));
+    }
     let Some(cooked) = document.cooked() else {
         return Ok((write_cooked(skeleton, &options.conventions, sections), program.warnings));
     };

@@ -9,6 +9,7 @@
 //! It depends on the clip's settings and on the skeleton. It holds the contacts and the named curves that the rig read
 //! when it was compressed, and another rig may read any of them in any order.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use kinerig_anim::limits::exceeded;
@@ -45,6 +46,8 @@ pub struct ClipSettings {
     pub error: f32,
     /// Curves beside the clip's own, or in their place.
     pub curves: Vec<Track>,
+    /// The channels that the rig overwrites, which are left at rest.
+    pub overwritten: Vec<TrackTarget>,
 }
 
 /// A clip that is ready to sample. Its time runs from 0 to `length`. A clone shares its data.
@@ -129,7 +132,13 @@ impl CompressedClip {
         } else {
             LoopCorrection::default()
         };
-        let pose_at = &|time: f32| correction.apply(in_place(time), time / length);
+        let pose_at = &|time: f32| {
+            let mut pose = correction.apply(in_place(time), time / length);
+            for (joint, floats) in settings.overwritten.iter().filter_map(joint_floats) {
+                pose[joint].0[floats.clone()].copy_from_slice(&rest[joint].0[floats]);
+            }
+            pose
+        };
         let keys = compress_clip(skeleton_info, pose_at, &times, source_keys, settings.error, max_keys)
             .ok_or_else(too_long)?;
 
@@ -302,6 +311,16 @@ impl CompressedClip {
     }
 }
 
+/// The joint that a track animates, and which floats of its transform.
+fn joint_floats(target: &TrackTarget) -> Option<(usize, Range<usize>)> {
+    match *target {
+        TrackTarget::Translation(joint) => Some((joint, 0..3)),
+        TrackTarget::Rotation(joint) => Some((joint, 3..7)),
+        TrackTarget::Scale(joint) => Some((joint, 7..10)),
+        _ => None,
+    }
+}
+
 fn morph_sources<'a>(
     clip: &'a Clip,
     settings: &ClipSettings,
@@ -313,11 +332,15 @@ fn morph_sources<'a>(
     for track in &clip.tracks {
         let &TrackTarget::Morph(morph) = track.target() else { continue };
         let Some(&twin) = skeleton_info.morph_twins.get(morph) else { continue };
+        let target = if settings.is_mirrored { twin } else { morph };
+        if settings.overwritten.contains(&TrackTarget::Morph(target)) {
+            continue;
+        }
         // Only a morph is made to end as it starts. A curve, such as a distance, may be meant to jump there.
         let is_corrected = settings.is_loop && length > 0.0 && track.interpolation() != Interpolation::Step;
         let drift = if is_corrected { (track.sample(from + length).x - track.sample(from).x) / length } else { 0.0 };
         sources.push(CurveSource {
-            target: if settings.is_mirrored { twin } else { morph },
+            target,
             tolerance: settings.error / MORPH_REACH,
             drift: if drift.is_finite() { drift } else { 0.0 },
             ..CurveSource::of_track(track, from, from + length)

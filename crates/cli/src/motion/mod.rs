@@ -53,6 +53,9 @@ pub struct Build {
     /// The unit of the clips' lengths [default: what each file says; for BVH, a guess]
     #[arg(long, value_name = "UNIT")]
     clip_unit: Option<LengthUnit>,
+    /// Leave out the poses that can be neither chosen nor played
+    #[arg(long)]
+    prune: bool,
     #[command(flatten)]
     _compute: flags::Compute,
 }
@@ -73,6 +76,7 @@ impl Build {
         // Without a model, the clips are the model.
         options.load.unit = self.clip_unit.or(self.model_unit.filter(|_| self.model.is_none())).map(LengthUnit::metres);
         options.model = self.model;
+        options.prune = self.prune;
         let built = build_motion(&self.clips, &self.output, &options)?;
         built.files.iter().for_each(|file| _ = session.input(file));
         session.warn(&built.warnings);

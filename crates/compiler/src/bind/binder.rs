@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use kinerig_anim::{CollectVec, Diagnostic, Span};
+use kinerig_anim::{CollectVec, Diagnostic, Span, TrackTarget};
 use kinerig_expr::{Bytecode, Name, is_keyword};
 use kinerig_playback::ContactLeg;
 use kinerig_runtime::pose_tree::AssetInput;
@@ -65,6 +65,8 @@ pub(super) struct Binder<'a> {
     pub names: HashMap<&'a str, Named>,
     /// The channels that are written, each with the first and the last stage that does so.
     pub driven: BTreeMap<Channel, [usize; 2]>,
+    /// Those of them that clips need not store.
+    pub overwritten: Vec<TrackTarget>,
     /// One for each [`StagePass`] of each stage.
     pub passes: Vec<PassDraft>,
     /// For each operator, whether it runs before its stage's tree.
@@ -142,6 +144,7 @@ impl<'a> Binder<'a> {
             bound_skeleton,
             names: Self::names(outline, read),
             driven: BTreeMap::new(),
+            overwritten: Vec::new(),
             passes: std::iter::repeat_with(PassDraft::default)
                 .take(StagePass::Weight.pass(outline.stages.len()))
                 .collect_vec(),

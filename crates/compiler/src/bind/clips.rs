@@ -71,7 +71,8 @@ impl PoseNodeContext<'_> {
             None => self.model_clip(item, name?, is_optional)?,
         };
         let refuse = |error: Diagnostic| self.read.report(error.at(&item.element.span));
-        self.pose_graph.clip_library.compress(clip, settings).map_err(refuse).ok()
+        let settings = ClipSettings { overwritten: self.binder.overwritten.clone(), ..settings.clone() };
+        self.pose_graph.clip_library.compress(clip, &settings).map_err(refuse).ok()
     }
 
     /// `None` if the rig is not cooked or has no such clip. A fault is reported.

@@ -8,6 +8,11 @@ use super::context::Context;
 use crate::cooked::{Section, SectionKey};
 
 impl Context<'_> {
+    /// Whether the rig's files come from a cooked one.
+    pub fn is_cooked(&self) -> bool {
+        self.binder.settings.cooked.is_some()
+    }
+
     /// The cache with this key, from an earlier bind of the same cooked file, or else from that file.
     pub fn cached(&self, key: &SectionKey) -> Option<Reader> {
         let settings = self.binder.settings;

@@ -16,6 +16,7 @@ mod inputs;
 mod naming;
 mod origin_trace;
 mod outline;
+mod overwritten;
 mod parts;
 mod pass_draft;
 mod phases;

@@ -106,6 +106,7 @@ impl Binder<'_> {
             }
         }
         self.bound_skeleton.compensate_children(plans.iter().flat_map(|plan| &plan.compensates).copied());
+        self.overwritten = self.overwritten_channels(&plans);
         plans
     }
 

@@ -18,12 +18,20 @@ const MEASURED_SHARE: f32 = 0.97;
 /// Frames count as even if playing them so takes no more than this share of the bound.
 const TIMING_SHARE: f32 = 0.1;
 
-/// The share of the bound that each track starts with.
+/// The share of the bound that each track starts with, and one that is so small that it seldom has to be tightened.
 const FIRST_SHARE: f32 = 0.7;
+const FINE_SHARE: f32 = 0.02;
 /// A clip whose source has no more keys than this in its animated tracks, such as a door's, is small at any precision,
-/// and so starts with a far smaller share.
+/// and so is kept fine.
 const FEW_KEYS: usize = 128;
-const FEW_KEYS_SHARE: f32 = 0.02;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Makes the most of the bound.
+    Full,
+    /// Stays far within the bound, which takes less time and more bytes.
+    Quick,
+}
 
 type PoseAt<'a> = &'a dyn Fn(f32) -> Vec<Transform>;
 
@@ -42,7 +50,7 @@ pub(crate) fn compress_clip(
     let tracks = ranges.tracks(skeleton_info, bound);
     let mut encoder = Encoder::new(skeleton_info, &tracks, pose_at, bound);
     if source_keys * tracks.animated.len() <= FEW_KEYS {
-        encoder.first_share = FEW_KEYS_SHARE;
+        encoder.first_share = FINE_SHARE;
     }
     encoder.add_run(&frames);
     Some(encoder.finish())
@@ -55,6 +63,7 @@ pub fn compress_poses(
     pose: &dyn Fn(usize) -> Vec<Transform>,
     runs: &[usize],
     bound: f32,
+    effort: Effort,
 ) -> Keys {
     let pose_at = &|time: f32| storable(pose(time as usize));
     let mut ranges = PoseRanges::default();
@@ -63,6 +72,9 @@ pub fn compress_poses(
     }
     let tracks = ranges.tracks(skeleton_info, bound);
     let mut encoder = Encoder::new(skeleton_info, &tracks, pose_at, bound);
+    if effort == Effort::Quick {
+        encoder.first_share = FINE_SHARE;
+    }
     let mut first = 0;
     for &length in runs {
         let frame = |index: usize| Frame { time: index as f32, curve_error: Some(0.0), speed: 0.0 };
@@ -70,16 +82,6 @@ pub fn compress_poses(
         first += length;
     }
     encoder.finish()
-}
-
-impl Keys {
-    /// A key for each pose, of which there must be two, with each joint compressed on its own.
-    pub fn of_poses(poses: Vec<Vec<Transform>>) -> Self {
-        let joint = |(index, &rest): (usize, &Transform)| kinerig_anim::Joint::new(index.to_string(), None, rest);
-        let skeleton = kinerig_anim::Skeleton::new(poses[0].iter().enumerate().map(joint).collect_vec(), Vec::new());
-        let skeleton_info = SkeletonInfo::new(skeleton.unwrap_or_default(), Default::default(), |_| None);
-        compress_poses(&skeleton_info, &|pose| poses[pose].clone(), &[poses.len()], 2e-6)
-    }
 }
 
 /// The pose with every float within the format's range.

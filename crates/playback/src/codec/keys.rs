@@ -12,7 +12,7 @@ use crate::storage::{Reader, SharedArray, Writer};
 pub(super) const MAX_VALUE: f32 = 1e18;
 
 /// What a file holds.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct StoredKeys {
     /// How many rotations, translations and scales are animated, and how many are constant.
     pub animated: [u32; 3],
@@ -65,16 +65,15 @@ impl Keys {
         Self { stored, map: map.clone(), placements: placements.into(), animated_placements }
     }
 
+    /// Keys that have no track.
+    pub(crate) fn at_rest(map: &JointMap) -> Self {
+        Self::new(StoredKeys::default(), map)
+    }
+
     /// Overwrites the joints of `out` with the pose at `time`. Outside the keys it gives the first or last.
     #[inline]
     pub fn sample(&self, set: InstructionSet, time: f64, out: &mut PoseRows) {
         decode(set, self, time, out);
-    }
-
-    /// Like [`Keys::sample`], at the fraction `t` from a pose to the next.
-    #[inline]
-    pub fn sample_between(&self, set: InstructionSet, keys: [usize; 2], t: f32, out: &mut PoseRows) {
-        decode(set, self, keys[0] as f64 + f64::from(t), out);
     }
 
     /// The same data, to play on the host that `map` takes the stored joints to.

@@ -57,5 +57,5 @@ mod track;
 
 pub(crate) use curves::{CurveSource, Curves};
 pub(crate) use encode::compress_clip;
-pub use encode::compress_poses;
+pub use encode::{Effort, compress_poses};
 pub use keys::Keys;

@@ -4,11 +4,11 @@ use kinerig_anim::{CollectVec, Joint, Skeleton, Transform};
 use kinerig_math::Q;
 use serde::{Deserialize, Serialize};
 
-use super::container::{Kind, Stored};
+use super::marks::{Marks, PoseMetadata, PoseUsage};
 use super::schema::Schema;
 use super::table::Table;
 use super::validation::{ValidationResult, are_finite, require};
-use crate::{CharacterAxes, Mirror, SkeletonInfo};
+use crate::{CharacterAxes, Keys, SkeletonInfo};
 
 pub const MAX_FEET: usize = 4;
 pub const MAX_TAGS: usize = 32;
@@ -96,52 +96,52 @@ impl DatabaseClip {
     }
 }
 
-/// Whether a search may jump to a pose, and whether the pose may play.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum PoseUsage {
-    Free,
-    /// Too near an end of its clip to be jumped to.
-    Trimmed,
-    /// It may play, but is never jumped to.
-    Blocked,
-    /// It is neither jumped to nor played.
-    Excluded,
+/// The lengths of the clips that are no mirrors, whose poses the keys hold one after another.
+pub fn stored_runs(clips: &[DatabaseClip]) -> Vec<usize> {
+    clips.iter().filter(|clip| clip.mirror_of.is_none()).map(|clip| clip.poses).collect_vec()
 }
 
-/// The metadata of one pose.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct PoseMetadata {
-    pub usage: PoseUsage,
-    /// A bit for each tag, and for each foot that is planted.
-    pub tags: u32,
-    pub contacts: u8,
-    /// Biases that override the operator's, where they are set.
-    pub base_bias: Option<f32>,
-    pub continuing_bias: Option<f32>,
+/// Whether any pose is in an idle.
+pub fn has_idle(body: &Body, clips: &[DatabaseClip], marks: &[PoseMetadata]) -> bool {
+    idles(body, clips, marks).iter().any(Option::is_some)
 }
 
-impl PoseMetadata {
-    /// How many feet are planted here and not in another pose.
-    pub fn landings(&self, from: &Self) -> f32 {
-        (self.contacts & !from.contacts).count_ones() as f32
+fn idles(body: &Body, clips: &[DatabaseClip], marks: &[PoseMetadata]) -> Vec<Option<bool>> {
+    let feet = body.feet.len().max(1) as u32;
+    let stands = |mark: &PoseMetadata| mark.usage != PoseUsage::Excluded && mark.contacts.count_ones() >= feet;
+    let mut idles = Vec::new();
+    for clip in clips {
+        let marks = &marks[idles.len()..][..clip.poses];
+        let min_poses = (3.0 / clip.interval) as usize;
+        for run in marks.chunk_by(|a, b| stands(a) == stands(b)) {
+            let is_endless = clip.is_loop && run.len() == marks.len();
+            let is_idle = stands(&run[0]) && (is_endless || run.len() > min_poses);
+            idles.extend((0..run.len()).rev().map(|remaining| is_idle.then_some(is_endless || remaining >= min_poses)));
+        }
     }
+    idles
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Database {
+    /// What tells it from other databases, in a snapshot. Migrating a file keeps it.
+    pub id: u64,
     pub body: Body,
     pub schema: Schema,
     /// Poses a second, which each clip meets as nearly as its length allows.
     pub rate: f32,
+    /// The most that compression moves a point within 5 cm of a joint, in metres.
+    pub error: f32,
     pub clips: Vec<DatabaseClip>,
     pub tags: Vec<String>,
     /// One for each pose, as are the rows of `steps` and `features`.
-    pub marks: Vec<PoseMetadata>,
+    pub marks: Marks,
+    pub has_idle: bool,
     /// The root's move to the next pose: left, up, forward and turn.
     pub steps: Table,
     pub features: Table,
-    /// The body's moving floats, with the root's motion taken out, for each pose that is no mirror.
-    pub joints: Table,
+    /// The joints, with the root's motion taken out, for each pose that is no mirror. Their time counts those poses.
+    pub keys: Keys,
     /// The pose that moves least, which playback starts from.
     pub stillest: usize,
     /// The files that it was built from, relative to itself, each with the hash of its bytes.
@@ -159,72 +159,30 @@ impl Database {
     /// For each pose: `None` unless it is in an idle, which is three seconds or more with all feet planted; and
     /// otherwise whether three seconds of that idle remain.
     pub fn idles(&self) -> Vec<Option<bool>> {
-        let feet = self.body.feet.len().max(1) as u32;
-        let stands = |mark: &PoseMetadata| mark.usage != PoseUsage::Excluded && mark.contacts.count_ones() >= feet;
-        let mut idles = Vec::new();
-        for clip in &self.clips {
-            let marks = &self.marks[idles.len()..][..clip.poses];
-            let min_poses = (3.0 / clip.interval) as usize;
-            for run in marks.chunk_by(|a, b| stands(a) == stands(b)) {
-                let is_endless = clip.is_loop && run.len() == marks.len();
-                let is_idle = stands(&run[0]) && (is_endless || run.len() > min_poses);
-                idles.extend(
-                    (0..run.len()).rev().map(|remaining| is_idle.then_some(is_endless || remaining >= min_poses)),
-                );
-            }
-        }
-        idles
+        idles(&self.body, &self.clips, &self.marks)
     }
 
-    /// Every pose, mirrors included.
-    pub fn poses(&self) -> Vec<Vec<Transform>> {
-        let values = self.joints.values();
-        let skeleton_info = self.body.skeleton_info();
-        let starts = self.starts();
-        let mirror = Mirror::with_frames(
-            &skeleton_info,
-            Some(self.body.hips),
-            self.body.reflections.iter().copied().map(Q::from_array).collect_vec(),
-        );
-        let mut rows = values.chunks(self.body.moving.len().max(1));
-        let mut poses = Vec::<Vec<Transform>>::new();
-        for (clip, index) in self.clips.iter().flat_map(|clip| (0..clip.poses).map(move |index| (clip, index))) {
-            poses.push(match clip.mirror_of {
-                Some(original) => mirror.reflect(&poses[starts[original] + index]),
-                None => self.body.pose(rows.next().unwrap_or_default()),
-            });
-        }
-        poses
-    }
-}
-
-impl Stored for Database {
-    const KIND: Kind = Kind { magic: b"KINEMODB", version: 1, name: "motion database" };
-
-    fn check(&self) -> ValidationResult {
+    /// All that users of it take for granted.
+    pub fn check(&self) -> ValidationResult {
+        let poses = self.marks.count();
         self.body.check()?;
         self.schema.check(self.body.joints.len())?;
         let is_valid = |(index, clip): (usize, &DatabaseClip)| {
-            (2..=self.marks.len()).contains(&clip.poses)
+            (2..=poses).contains(&clip.poses)
                 && (1e-4..1e4).contains(&clip.interval)
                 && clip.from.is_finite()
                 && clip.follow_up.is_none_or(|next| next < self.clips.len())
                 && clip.mirror_of.is_none_or(|other| other < index && self.clips[other].poses == clip.poses)
         };
         require(self.clips.iter().enumerate().all(is_valid) && (1e-2..1e4).contains(&self.rate), "a clip is faulty")?;
-        let count = |with_mirrors: bool| {
-            self.clips.iter().filter(|t| with_mirrors || t.mirror_of.is_none()).map(|t| t.poses).sum()
-        };
-        let poses = self.marks.len();
-        require(
-            count(true) == poses && self.stillest < poses && poses < 1 << 24,
-            "its clips and its poses do not add up",
-        )?;
-        let biases = self.marks.iter().flat_map(|mark| [&mark.base_bias, &mark.continuing_bias]).flatten();
+        let count = self.clips.iter().fold(0, |count, clip| clip.poses.saturating_add(count));
+        require(count == poses && self.stillest < poses && poses < 1 << 24, "its clips and its poses do not add up")?;
+        let biases = self.marks.distinct().flat_map(|mark| [&mark.base_bias, &mark.continuing_bias]).flatten();
         require(self.tags.len() <= MAX_TAGS && are_finite(biases), "its tags or biases are faulty")?;
-        require(self.marks.iter().any(|mark| mark.usage == PoseUsage::Free), "no pose can be chosen")?;
+        require(self.marks.distinct().any(|mark| mark.usage == PoseUsage::Free), "no pose can be chosen")?;
+        let is_unit = |&turn: &[f32; 4]| (Q::from_array(turn).dot(Q::from_array(turn)) - 1.0).abs() < 0.01;
+        require(self.body.reflections.iter().all(is_unit) && self.error.is_finite(), "its joints are faulty")?;
         self.steps.check(poses, 4)?;
-        self.features.check(poses, self.schema.width())?;
-        self.joints.check(count(false), self.body.moving.len())
+        self.features.check(poses, self.schema.width())
     }
 }

@@ -1,17 +1,17 @@
 //! Rows of floats in 16 bits each.
 
 use kinerig_anim::CollectVec;
-use serde::{Deserialize, Serialize};
 
 use super::validation::{ValidationResult, are_finite, require};
+use crate::storage::{Reader, SharedArray, Writer};
 
-/// Each value is quantised within its column's range, and stored as the difference from the row before, which mostly
-/// encodes to a short varint.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// Each value is quantised within its column's range. It is stored as three arrays: each column's middle, each column's
+/// step, and the levels row by row.
+#[derive(Clone, Default)]
 pub struct Table {
-    middles: Vec<f32>,
-    steps: Vec<f32>,
-    changes: Vec<i16>,
+    pub(super) middles: SharedArray<f32>,
+    pub(super) steps: SharedArray<f32>,
+    pub(super) levels: SharedArray<i16>,
 }
 
 impl Table {
@@ -23,28 +23,46 @@ impl Table {
             (low * 0.5 + high * 0.5, (high * 0.5 - low * 0.5) / f32::from(i16::MAX))
         };
         let (middles, steps): (Vec<f32>, Vec<f32>) = (0..columns).map(range).unzip();
-        let mut last = vec![0i16; columns];
-        let change = |(&value, column): (&f32, usize)| {
-            let level = ((value - middles[column]) / steps[column]).round() as i16;
-            level.wrapping_sub(std::mem::replace(&mut last[column], level))
-        };
-        let changes = values.iter().zip((0..columns).cycle()).map(change).collect_vec();
-        Self { middles, steps, changes }
+        let level = |(&value, column): (&f32, usize)| ((value - middles[column]) / steps[column]).round() as i16;
+        let levels = values.iter().zip((0..columns).cycle()).map(level).collect_vec();
+        Self { middles: SharedArray::new(&middles), steps: SharedArray::new(&steps), levels: SharedArray::new(&levels) }
     }
 
     /// One row after another.
     pub fn values(&self) -> Vec<f32> {
-        let mut levels = vec![0i16; self.steps.len()];
-        let value = |(&change, column): (&i16, usize)| {
-            levels[column] = levels[column].wrapping_add(change);
-            self.middles[column] + f32::from(levels[column]) * self.steps[column]
-        };
-        self.changes.iter().zip((0..self.steps.len()).cycle()).map(value).collect_vec()
+        let mut values = Vec::with_capacity(self.levels.len());
+        for row in 0..self.levels.len() / self.steps.len().max(1) {
+            values.extend(self.row(row));
+        }
+        values
+    }
+
+    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = f32> {
+        let levels = &self.levels[row * self.steps.len()..];
+        let ranges = self.middles.iter().zip(&*self.steps);
+        ranges.zip(levels).map(|((middle, step), &level)| middle + f32::from(level) * step)
+    }
+
+    /// A table of some of its rows, with the same values.
+    pub fn of_rows(&self, rows: &[usize]) -> Self {
+        let columns = self.steps.len();
+        let levels = rows.iter().flat_map(|row| &self.levels[row * columns..][..columns]).copied().collect_vec();
+        Self { levels: SharedArray::new(&levels), ..self.clone() }
+    }
+
+    pub(super) fn write(&self, writer: &mut Writer) {
+        writer.array(&self.middles);
+        writer.array(&self.steps);
+        writer.array(&self.levels);
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Option<Self> {
+        Some(Self { middles: reader.array()?, steps: reader.array()?, levels: reader.array()? })
     }
 
     pub(super) fn check(&self, rows: usize, columns: usize) -> ValidationResult {
         let fits = [self.middles.len(), self.steps.len()] == [columns; 2]
-            && Some(self.changes.len()) == rows.checked_mul(columns);
-        require(fits && are_finite(self.middles.iter().chain(&self.steps)), "a table has the wrong size or range")
+            && Some(self.levels.len()) == rows.checked_mul(columns);
+        require(fits && are_finite(self.middles.iter().chain(&*self.steps)), "a table has the wrong size or range")
     }
 }

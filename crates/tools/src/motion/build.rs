@@ -2,15 +2,16 @@
 
 use kinerig_anim::{CollectVec, Diagnostic, MapEach, Result, Transform};
 use kinerig_compiler::document::Text;
-use kinerig_math::Q;
-use kinerig_playback::Mirror;
-use kinerig_playback::matching::{Body, Database, DatabaseClip, PoseMetadata, PoseUsage, Stored, Table};
+use kinerig_playback::matching::{
+    Body, Database, DatabaseClip, Marks, PoseMetadata, PoseUsage, Table, has_idle, stored_runs,
+};
+use kinerig_playback::{Effort, Mirror, compress_poses};
 
 use super::body::BodyInfo;
 use super::plan::{ClipOptions, Plan};
 use super::root_split::{ClipNotes, RootSplitClip};
 use super::sources::{SampledClip, Sources};
-use super::{features, grid, ground};
+use super::{features, grid, ground, prune};
 
 /// Builds the database. `sources` collects the files that were read, and the warnings.
 pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Database> {
@@ -42,17 +43,6 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
     let counts: Vec<bool> = marks.iter().map(|mark| mark.usage != PoseUsage::Excluded).collect_vec();
     let (schema, features) = features::features(&clips, &links, &counts, &body, plan)?;
 
-    let moving = moving_floats(&clips, &body);
-    let mut last = skeleton_info.rest_pose();
-    let row = |pose: &Vec<Transform>| {
-        // Of q and -q, the one nearer to the last makes the smaller change to store.
-        for (last, local) in last.iter_mut().zip(pose) {
-            let turn = Q::from(local.rotation());
-            *last = local.with_rotation(turn.scaled(1f32.copysign(turn.dot(last.rotation().into()))).into());
-        }
-        moving.iter().map(|float| last[float / 10].0[float % 10]).collect_vec()
-    };
-    let joints: Vec<f32> = clips[..unmirrored].iter().flat_map(|clip| &clip.poses).flat_map(row).collect_vec();
     let steps: Vec<f32> = clips
         .iter()
         .flat_map(|clip| (0..clip.poses.len()).flat_map(|pose| bytemuck::cast::<_, [f32; 4]>(clip.step(pose))))
@@ -61,30 +51,52 @@ pub(super) fn database(plan: &Plan, sources: &mut Sources<'_>) -> Result<Databas
         let RootSplitClip { from, interval, is_loop, mirror_of, .. } = *clip;
         DatabaseClip { name: clip.name.clone(), poses: clip.poses.len(), from, interval, is_loop, mirror_of, follow_up }
     };
+    let whole_clips = clips.iter().zip(links).map(database_clip).collect_vec();
+    let pieces = if plan.prunes { prune::playable(&whole_clips, &marks) } else { prune::whole(&whole_clips) };
+    let database_clips = prune::clips_of(&pieces, &whole_clips);
+    let starts = clips.iter().scan(0, |end, clip| Some(std::mem::replace(end, *end + clip.poses.len()))).collect_vec();
+    let mut kept = Vec::new();
+    let mut stored_poses = Vec::new();
+    for piece in &pieces {
+        kept.extend(piece.poses.clone().map(|pose| starts[piece.clip] + pose));
+        if piece.clip < unmirrored {
+            stored_poses.extend(&clips[piece.clip].poses[piece.poses.clone()]);
+        }
+    }
+    if plan.prunes {
+        notes.push(format!("{} of {} poses can never play, and are pruned", marks.len() - kept.len(), marks.len()));
+    }
+    let marks = kept.iter().map(|&pose| marks[pose]).collect_vec();
+
+    let joints = skeleton_info.skeleton.joints().iter().map(|joint| (joint.name.clone(), joint.parent, joint.rest.0));
+    let stored_body = Body {
+        joints: joints.collect_vec(),
+        twins: skeleton_info.twins.clone(),
+        reflections: mirror.frames.iter().map(|frame| frame.to_array()).collect_vec(),
+        hips: body.hips,
+        feet: body.feet.clone(),
+        moving: moving_floats(&clips, &body),
+    };
+    let pose = &|index: usize| {
+        let pose = stored_poses[index];
+        stored_body.pose(&stored_body.moving.iter().map(|float| pose[float / 10].0[float % 10]).collect_vec())
+    };
+    let runs = stored_runs(&database_clips);
     let database = Database {
+        id: 0,
         rate: plan.rate,
-        clips: clips.iter().zip(links).map(database_clip).collect_vec(),
+        error: plan.error,
         tags: plan.tags.clone(),
-        steps: Table::new(&steps, 4),
-        features: Table::new(&features, schema.width()),
-        joints: Table::new(&joints, moving.len()),
+        steps: Table::new(&steps, 4).of_rows(&kept),
+        features: Table::new(&features, schema.width()).of_rows(&kept),
+        keys: compress_poses(&stored_body.skeleton_info(), pose, &runs, plan.error, Effort::Full),
+        has_idle: has_idle(&stored_body, &database_clips, &marks),
+        marks: Marks::new(&marks),
+        stillest: kept.partition_point(|&pose| pose < stillest),
         sources: Vec::new(),
-        body: Body {
-            joints: skeleton_info
-                .skeleton
-                .joints()
-                .iter()
-                .map(|joint| (joint.name.clone(), joint.parent, joint.rest.0))
-                .collect_vec(),
-            twins: skeleton_info.twins.clone(),
-            reflections: mirror.frames.iter().map(|frame| frame.to_array()).collect_vec(),
-            hips: body.hips,
-            feet: body.feet.clone(),
-            moving,
-        },
+        body: stored_body,
+        clips: database_clips,
         schema,
-        marks,
-        stillest,
         notes,
     };
     database.check().map_err(|cause| Diagnostic::error(format!("the clips make no usable database: {cause}")))?;

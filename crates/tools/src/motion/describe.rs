@@ -64,7 +64,8 @@ fn of_database(database: &Database) -> Value {
     };
     let clips: Value = database.clips.iter().zip(database.starts()).map(clip).collect();
     json!({
-        "kind": "database", "rate": database.rate, "poses": database.marks.len(), "tags": database.tags,
+        "kind": "database", "rate": database.rate, "compression_error": database.error, "joint_bytes": database.keys.bytes(),
+        "poses": database.marks.len(), "tags": database.tags,
         "assumed": database.notes, "clips": clips, "coverage": Coverage::of(database),
     })
 }

@@ -138,6 +138,10 @@ pub(super) const DATABASE: Descriptor = Descriptor::new(
         number("glitch", "Poses at which a joint accelerates by more than this are excluded; 0 for none."),
         seconds("trim-start", "Poses this near the start of a clip that does not loop are not jumped to.").or("0"),
         seconds("trim-end", "The same for its end, unless it has a follow-up.").or("300ms"),
+        flag("prune", "Whether poses that can be neither chosen nor played are left out.").or("false"),
+        number("error", "The most that compression may move a point within 5 cm of a joint.")
+            .unit(Unit::Length)
+            .or("0.1mm"),
     ]],
 )
 .children(&[

@@ -11,6 +11,7 @@ mod grid;
 mod ground;
 pub(crate) mod options;
 mod plan;
+mod prune;
 mod root_split;
 mod sources;
 pub(crate) mod trace;
@@ -21,8 +22,7 @@ use std::path::{Path, PathBuf};
 
 use kinerig_anim::{CollectVec, Diagnostic, Result};
 use kinerig_formats::{LoadOptions, read_text};
-use kinerig_math::with_standard_floats;
-use kinerig_playback::matching::Stored;
+use kinerig_math::{hash, with_standard_floats};
 use kinerig_runtime::Descriptor;
 
 use coverage::Coverage;
@@ -81,13 +81,15 @@ pub fn build_motion_of(
 }
 
 /// `xml` is the file that the plan is from.
-fn build_plan(plan: Plan, xml: Option<&PathBuf>, output: &Path, options: &MotionOptions) -> Result<BuiltMotion> {
+fn build_plan(mut plan: Plan, xml: Option<&PathBuf>, output: &Path, options: &MotionOptions) -> Result<BuiltMotion> {
+    plan.prunes |= options.prune;
     let mut sources = Sources::new(&plan, options)?;
     let mut database = with_standard_floats(|| build::database(&plan, &mut sources))?;
     if with_standard_floats(|| Coverage::of(&database)).lacks_idle() {
         let warning = Diagnostic::warning("the database has no idle, so the character will stand in one still pose");
         sources.warnings.push(warning.with_help("add a loop that stands, or a clip that stands for three seconds"));
     }
+    database.id = hash(&database.encode());
     let files: Vec<PathBuf> = xml.cloned().into_iter().chain(sources.files).collect_vec();
     database.sources = sources::stamps(&files, output, &options.load.limits);
     Ok(BuiltMotion { bytes: database.encode(), files, warnings: [sources.warnings, plan.warnings].concat() })

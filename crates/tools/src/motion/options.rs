@@ -14,4 +14,6 @@ pub struct MotionOptions {
     pub model: Option<PathBuf>,
     /// Metres in one unit of that character's lengths. Default what its file says.
     pub model_unit: Option<f32>,
+    /// Whether to leave out the poses that can be neither chosen nor played. Default what a database XML says, or no.
+    pub prune: bool,
 }

@@ -87,6 +87,8 @@ pub(super) struct Plan {
     pub contact_speed: Option<f32>,
     pub glitch: Option<f32>,
     pub trim: [f32; 2],
+    pub error: f32,
+    pub prunes: bool,
     pub clips: Vec<(ClipSource, ClipOptions)>,
     pub grids: Vec<Grid>,
     /// Empty for the default ones.
@@ -200,6 +202,9 @@ impl PlanReader<'_> {
             contact_speed: self.float_within(root, "contact-speed", 0.0, 100.0),
             glitch: self.float_within(root, "glitch", 0.0, 1e6),
             trim: ["trim-start", "trim-end"].map_each(|name| self.float_within(root, name, 0.0, 1e3).unwrap_or(0.0)),
+            // A tenth of a per cent is allowed for the rounding of `0.01mm`.
+            error: self.float_within(root, "error", 0.999e-5, 0.1).unwrap_or(1e-4),
+            prunes: self.reader.flag(root, "prune"),
             channels: self.channels(root),
             tags: Vec::new(),
             warnings: Vec::new(),

@@ -130,10 +130,10 @@ impl DatabaseLibrary {
             }
         }
         let stored = || decoded.iter().flatten().map(|(_, database)| database);
-        let needs_idle = stored().all(|database| database.idles().iter().all(Option::is_none));
+        let needs_idle = stored().all(|database| !database.has_idle);
         let stored_names: Vec<String> =
             stored().flat_map(|database| &database.clips).map(DatabaseClip::label).collect_vec();
-        let lengths: Vec<usize> = stored().map(|database| database.marks.len()).collect_vec();
+        let lengths: Vec<usize> = stored().map(|database| database.marks.count()).collect_vec();
         let mut all = Vec::new();
         let mut when = Vec::new();
         let mut feet = None;
@@ -265,7 +265,8 @@ impl DatabaseLibrary {
 
     fn sample_at(&self, eval: &EvalContext<'_>, cursor: &Cursor, ahead: f32, out: &mut PoseRows) {
         let (database, keys, fraction) = self.keys_at(cursor, ahead);
-        database.keys.sample_between(eval.set, keys, fraction, out);
+        let clip = database.poses[keys[0]].clip as usize;
+        database.joints.sample(eval.set, clip, (keys[0] - database.starts[clip]) as f32 + fraction, out);
         database.write_contacts(keys, fraction, out);
     }
 

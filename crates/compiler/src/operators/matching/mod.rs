@@ -39,12 +39,6 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
         cx.read.report(item.element.error("`<motion-matching>` needs a `database`, and takes up to 16"));
     }
     let files: Vec<Option<Bytes>> = sources.iter().map(|&(item, attribute)| cx.file(item, attribute)).collect_vec();
-    // Each file ends with its checksum.
-    files
-        .iter()
-        .flatten()
-        .flat_map(|file| file.last_chunk())
-        .for_each(|end| cx.note_database(u64::from_le_bytes(*end)));
     let report = |(item, attribute): (TypedElement<'_>, &str), error: kinerig_anim::Diagnostic| {
         let file = item.element.attribute(attribute).unwrap_or_default();
         let mut diagnostic = item.error_at(attribute, format!("cannot use `{file}`: {}", error.message));
@@ -54,6 +48,8 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
     if let [Some(bytes)] = files.as_slice()
         && Learned::is_one(bytes)
     {
+        // The file ends with its checksum.
+        cx.note_database(u64::from_le_bytes(bytes.last_chunk().copied().unwrap_or_default()));
         let model = Learned::decode(bytes).and_then(|model| learned::Model::new(cx, item, &model));
         return match model.map_err(|error| report(sources[0], error)) {
             Ok(model) => Arc::new(node::Matcher::new(cx, item, model)),
@@ -65,7 +61,9 @@ fn motion_matching(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> Child {
             bytes if Learned::is_one(bytes) => {
                 Err(kinerig_anim::Diagnostic::error("a learned model is searched alone"))
             }
-            bytes => Database::decode(bytes).and_then(|database| {
+            // A cooked file has a checksum of its own.
+            bytes => Database::read(bytes.clone(), !cx.is_cooked()).and_then(|database| {
+                cx.note_database(database.id);
                 Ok((skeleton_map::SkeletonMap::new(cx, source.0, &database.body, &database.schema)?, database))
             }),
         };

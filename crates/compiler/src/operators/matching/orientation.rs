@@ -2,12 +2,13 @@
 
 use kinerig_anim::{CollectVec, MapEach, Transform};
 use kinerig_math::{Affine, Q, V3};
-use kinerig_playback::SkeletonInfo;
 use kinerig_playback::matching::Body;
+use kinerig_playback::{PoseRows, SkeletonInfo};
 
 use crate::bind::Space;
 
 /// What is done to the hips, so that the joints above them can keep the host's rest pose.
+#[derive(Clone)]
 pub(super) struct Orientation {
     hips: usize,
     ancestors: Vec<(usize, Transform)>,
@@ -58,6 +59,12 @@ impl Orientation {
 
     pub fn hips(&self) -> usize {
         self.hips
+    }
+
+    pub fn apply_to_rows(&self, pose: &mut PoseRows) {
+        for (joint, local) in self.apply(pose.local(self.hips)) {
+            (0..10).for_each(|float| pose.floats_mut()[PoseRows::index(joint, float)] = local.0[float]);
+        }
     }
 
     /// The host's joints from the hips up, given the hips as the database has them.

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_anim::{CollectVec, MapEach};
+use kinerig_anim::MapEach;
 use kinerig_math::{InstructionSet, Real};
 use kinerig_playback::matching::{Database, DatabaseClip, PoseUsage, Schema};
 use kinerig_playback::storage::SharedArray;
-use kinerig_playback::{Chain, ContactMap, Keys, PoseRows};
+use kinerig_playback::{Chain, ContactMap, PoseRows};
 use kinerig_solve::search::{PoseIndex, Query, distance};
 
 use super::goal::Goal;
-use super::skeleton_map::SkeletonMap;
+use super::skeleton_map::{HostPoses, SkeletonMap};
 use super::tables::{PoseRecord, Tables};
 use super::travel::Travel;
 
@@ -30,7 +30,7 @@ pub struct BoundDatabase {
     /// Each clip's first pose.
     pub starts: Vec<usize>,
     pub poses: SharedArray<PoseRecord>,
-    pub keys: Keys,
+    pub joints: HostPoses,
     pub contacts: ContactMap,
     pub index: PoseIndex,
     pub stillest: usize,
@@ -48,10 +48,8 @@ pub struct BoundDatabase {
 impl BoundDatabase {
     pub fn new(name: &str, database: Database, tables: Tables, skeleton_map: &mut SkeletonMap) -> Self {
         let Tables { standing, clips, poses, spreads, travel, index } = tables;
-        let added_idle = (!standing.is_empty()).then_some(database.marks.len());
-        let all =
-            database.poses().into_iter().chain(added_idle.iter().flat_map(|_| [standing.to_vec(), standing.to_vec()]));
-        let keys = Keys::of_poses(all.map(|pose| skeleton_map.pose(&database.body, &pose)).collect_vec());
+        let added_idle = (!standing.is_empty()).then_some(database.marks.count());
+        let joints = skeleton_map.poses(&database, &standing);
         let mut starts = database.starts();
         starts.extend(added_idle);
         Self {
@@ -65,7 +63,7 @@ impl BoundDatabase {
             clips,
             starts,
             poses,
-            keys,
+            joints,
             index,
             travel,
             spreads,

@@ -1,8 +1,8 @@
 //! Maps a database's joints to those of the host's skeleton.
 
 use kinerig_anim::{CollectVec, Diagnostic, Transform};
-use kinerig_math::V3;
-use kinerig_playback::matching::{Body, Schema};
+use kinerig_math::{InstructionSet, V3};
+use kinerig_playback::matching::{Body, Database, Host, Poses, Schema};
 use kinerig_playback::{Chain, ContactMap, PoseRows};
 
 use super::orientation::Orientation;
@@ -94,16 +94,8 @@ impl SkeletonMap {
 
     /// The host's pose for one of the database's. Bones that the database never stretches keep the host's length.
     pub fn pose(&self, body: &Body, pose: &[Transform]) -> Vec<Transform> {
-        let mut fitted = self.rest.clone();
-        for (joint, local) in pose.iter().enumerate() {
-            let Some(host) = self.joints[joint] else { continue };
-            let local = self.to_host.transform(local);
-            for floats in [0..3, 3..7, 7..10] {
-                if floats.len() == 4 || body.moving.binary_search(&(10 * joint + floats.start)).is_ok() {
-                    fitted[host].0[floats.clone()].copy_from_slice(&local.0[floats]);
-                }
-            }
-        }
+        let convert = &|local: &Transform| self.to_host.transform(local);
+        let mut fitted = Host { joints: &self.joints, convert, rest: &self.rest }.pose(body, pose);
         if let Some(orientation) = &self.orientation {
             orientation.apply(fitted[orientation.hips()]).for_each(|(joint, local)| fitted[joint] = local);
         }
@@ -112,9 +104,20 @@ impl SkeletonMap {
 
     /// Finishes a pose whose floats were written to their [`SkeletonMap::places`].
     pub fn orient(&self, pose: &mut PoseRows) {
-        let Some(orientation) = &self.orientation else { return };
-        for (joint, local) in orientation.apply(pose.local(orientation.hips())) {
-            (0..10).for_each(|float| pose.floats_mut()[PoseRows::index(joint, float)] = local.0[float]);
+        if let Some(orientation) = &self.orientation {
+            orientation.apply_to_rows(pose);
+        }
+    }
+
+    /// A database's poses on the host. `standing` is the pose of a further clip, unless it is empty.
+    pub fn poses(&self, database: &Database, standing: &[Transform]) -> HostPoses {
+        let convert = &|local: &Transform| self.to_host.transform(local);
+        let standing = if standing.is_empty() { Vec::new() } else { self.pose(&database.body, standing) };
+        HostPoses {
+            poses: Poses::new(database, Host { joints: &self.joints, convert, rest: &self.rest }),
+            orientation: self.orientation.clone(),
+            stored_clips: database.clips.len(),
+            standing: PoseRows::new(&standing, 0),
         }
     }
 
@@ -126,5 +129,27 @@ impl SkeletonMap {
             (PoseRows::index(self.joints[float / 10].unwrap_or_default(), component), image[component])
         };
         body.moving.iter().map(place).collect_vec()
+    }
+}
+
+/// A database's poses, as they play on the host's skeleton.
+pub struct HostPoses {
+    poses: Poses,
+    orientation: Option<Orientation>,
+    stored_clips: usize,
+    /// The pose of the clip after those, which was added for lack of an idle.
+    standing: PoseRows,
+}
+
+impl HostPoses {
+    /// Overwrites the joints of `out` with a clip's pose at a `position`, which counts poses from its first.
+    pub fn sample(&self, set: InstructionSet, clip: usize, position: f32, out: &mut PoseRows) {
+        if clip >= self.stored_clips {
+            return out.parts_mut().0.copy_from_slice(self.standing.parts().0);
+        }
+        self.poses.sample(set, clip, position, out);
+        if let Some(orientation) = &self.orientation {
+            orientation.apply_to_rows(out);
+        }
     }
 }

@@ -2,12 +2,12 @@
 
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Affine, Q, V3};
-use kinerig_playback::matching::{Database, DatabaseClip, PoseMetadata, PoseUsage, Quantity};
-use kinerig_playback::{Chain, RootMotionDelta, SkeletonInfo};
+use kinerig_playback::matching::{Database, DatabaseClip, Marks, PoseMetadata, PoseReader, PoseUsage, Quantity};
+use kinerig_playback::{Chain, PoseRows, RootMotionDelta, SkeletonInfo};
 
 use super::travel::Travel;
 
-fn mean_pose(poses: &[&Vec<Transform>]) -> Vec<Transform> {
+fn mean_pose(poses: &[Vec<Transform>]) -> Vec<Transform> {
     let share = 1.0 / poses.len() as f32;
     let mean = |joint: usize| {
         let first = Q::from(poses[0][joint].rotation());
@@ -25,11 +25,10 @@ fn mean_pose(poses: &[&Vec<Transform>]) -> Vec<Transform> {
 
 /// A pose with all feet on the floor, of a clip that travels. Each leg is as it is in the middle of its stance, and the
 /// rest is the mean of those poses.
-fn from_stances(database: &Database, poses: &[Vec<Transform>], travel: &Travel) -> Option<Vec<Transform>> {
+fn from_stances(database: &Database, poses: &mut PoseReader, travel: &Travel) -> Option<Vec<Transform>> {
     let body = &database.body;
     let skeleton_info = body.skeleton_info();
     let nearby = || (-24..=24).map(|step| travel.later(database.stillest, step as f32 / 30.0));
-    let place = |pose: usize, joint: usize| skeleton_info.model_pose(&poses[pose])[joint].matrix.origin;
     let ancestry = |joint: usize| std::iter::successors(Some(joint), |&joint| body.joints[joint].1);
     let is_in_leg = |joint: usize, foot: usize| {
         let carries = |above: usize, foot: usize| ancestry(foot).any(|other| other == above);
@@ -39,19 +38,23 @@ fn from_stances(database: &Database, poses: &[Vec<Transform>], travel: &Travel) 
     let mid_stance = |(bit, &foot): (usize, &usize)| {
         let hip = ancestry(foot).take_while(|&joint| is_in_leg(joint, foot)).last()?;
         // A foot's joint is at its ball, which is a little ahead of a standing body's hip.
-        let lean = |&pose: &usize| (place(pose, foot).z - place(pose, hip).z - 0.07 * travel.size).abs();
+        let with_lean = |pose: usize| {
+            let pose = poses.pose(pose);
+            let placed = skeleton_info.model_pose(&pose);
+            ((placed[foot].matrix.origin.z - placed[hip].matrix.origin.z - 0.07 * travel.size).abs(), pose)
+        };
         let planted = nearby().filter(|&pose| database.marks[pose].contacts >> bit & 1 == 1);
-        planted.min_by(|a, b| lean(a).total_cmp(&lean(b)))
+        planted.map(with_lean).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, pose)| pose)
     };
-    let stances: Vec<usize> = body.feet.iter().enumerate().map(mid_stance).collect::<Option<_>>()?;
-    let mut standing = mean_pose(&stances.iter().map(|&pose| &poses[pose]).collect_vec());
+    let stances: Vec<Vec<Transform>> = body.feet.iter().enumerate().map(mid_stance).collect::<Option<_>>()?;
+    let mut standing = mean_pose(&stances);
     let mut floor = 0.0;
-    for (&foot, &stance) in body.feet.iter().zip(&stances) {
+    for (&foot, stance) in body.feet.iter().zip(&stances) {
         // The hips tilt over a planted leg, so the leg keeps its rotation in model space and not that to the hips.
-        let wanted = skeleton_info.model_pose(&poses[stance]);
+        let wanted = skeleton_info.model_pose(stance);
         let placed = skeleton_info.model_pose(&standing);
         for joint in (0..standing.len()).filter(|&joint| is_in_leg(joint, foot)) {
-            standing[joint] = poses[stance][joint];
+            standing[joint] = stance[joint];
             if let Some(parent) = body.joints[joint].1.filter(|&parent| !is_in_leg(parent, foot)) {
                 let rotation = placed[parent].rotation.conjugate() * wanted[joint].rotation;
                 standing[joint] = standing[joint].with_rotation(rotation.normalized().into());
@@ -89,12 +92,12 @@ fn features(database: &Database, skeleton_info: &SkeletonInfo, pose: &[Transform
 
 /// The pose and its features: the stillest pose if that stands on all its feet, and otherwise one made of a stride.
 /// `None` if no foot is ever planted.
-fn standing_pose(database: &Database, poses: &[Vec<Transform>], travel: &Travel) -> Option<(Vec<Transform>, Vec<f32>)> {
+fn standing_pose(database: &Database, poses: &mut PoseReader, travel: &Travel) -> Option<(Vec<Transform>, Vec<f32>)> {
     let stillest = database.stillest;
     let feet = database.body.feet.len() as u32;
     let pose = match database.marks[stillest].contacts.count_ones() {
         _ if feet == 0 => return None,
-        planted if planted >= feet && travel.stands(stillest) => poses[stillest].clone(),
+        planted if planted >= feet && travel.stands(stillest) => poses.pose(stillest),
         _ => from_stances(database, poses, travel)?,
     };
     let features = features(database, &database.body.skeleton_info(), &pose);
@@ -103,7 +106,6 @@ fn standing_pose(database: &Database, poses: &[Vec<Transform>], travel: &Travel)
 
 /// A database's tables as floats, with a row for each pose.
 pub(super) struct Unpacked {
-    pub poses: Vec<Vec<Transform>>,
     pub features: Vec<f32>,
     pub steps: Vec<RootMotionDelta>,
 }
@@ -111,13 +113,12 @@ pub(super) struct Unpacked {
 impl Unpacked {
     pub fn of(database: &Database) -> Self {
         let steps = bytemuck::cast_slice(&database.steps.values()).to_vec();
-        Self { poses: database.poses(), features: database.features.values(), steps }
+        Self { features: database.features.values(), steps }
     }
 
-    /// Adds a loop that holds a standing pose, here and to the database's clips and marks. Gives its first pose.
-    pub fn add_idle(&mut self, database: &mut Database) -> Option<usize> {
-        let (pose, features) = standing_pose(database, &self.poses, &Travel::of(database, &self.steps))?;
-        let first = self.poses.len();
+    /// Adds a loop that holds a standing pose, here and to the database's clips and marks. Gives that pose.
+    pub fn add_idle(&mut self, database: &mut Database, poses: &mut PoseReader) -> Option<Vec<Transform>> {
+        let (pose, features) = standing_pose(database, poses, &Travel::of(database, &self.steps))?;
         let mark = PoseMetadata {
             usage: PoseUsage::Free,
             tags: database.marks[database.stillest].tags,
@@ -125,12 +126,12 @@ impl Unpacked {
             base_bias: None,
             continuing_bias: None,
         };
-        database.marks.extend([mark, PoseMetadata { usage: PoseUsage::Trimmed, ..mark }]);
+        database.marks =
+            Marks::new(&[&database.marks[..], &[mark, PoseMetadata { usage: PoseUsage::Trimmed, ..mark }]].concat());
         database.clips.push(idle_clip());
-        self.poses.extend([pose.clone(), pose]);
         self.features.extend(features.repeat(2));
         self.steps.extend([RootMotionDelta::ZERO; 2]);
-        Some(first)
+        Some(pose)
     }
 }
 
@@ -147,20 +148,15 @@ pub(super) fn idle_clip() -> DatabaseClip {
     }
 }
 
-/// For each pose, how far its feet are ahead of or behind those of the `standing` one, in sum.
-pub(super) fn spreads(database: &Database, poses: &[Vec<Transform>], standing: usize) -> Vec<f32> {
+/// For each of the first `count` poses, how far its feet are ahead of or behind those of the `standing` one, in sum.
+pub(super) fn spreads(database: &Database, poses: &mut PoseReader, count: usize, standing: &[Transform]) -> Vec<f32> {
     let skeleton = database.body.skeleton().unwrap_or_default();
-    let legs: Vec<Vec<usize>> =
-        database.body.feet.iter().map(|&foot| Chain::new(&skeleton, foot).joints().collect_vec()).collect_vec();
-    let ahead = |pose: &[Transform], leg: &[usize]| {
-        let to_parent = |point: V3<f32>, &joint: &usize| {
-            let local = pose[joint];
-            V3::from(local.translation()) + Q::from(local.rotation()).rotate(point.times(local.scale().into()))
-        };
-        leg.iter().rev().fold(V3::ZERO, to_parent).z
+    let legs = database.body.feet.iter().map(|&foot| Chain::new(&skeleton, foot)).collect_vec();
+    let standing = PoseRows::new(standing, 0);
+    let places = legs.iter().map(|leg| leg.origin(&standing).z).collect_vec();
+    let spread = |pose: usize| {
+        let pose = poses.rows(pose);
+        legs.iter().zip(&places).map(|(leg, place)| (leg.origin(pose).z - place).abs()).sum()
     };
-    let places: Vec<f32> = legs.iter().map(|leg| ahead(&poses[standing], leg)).collect_vec();
-    let spread =
-        |pose: &Vec<Transform>| legs.iter().zip(&places).map(|(leg, place)| (ahead(pose, leg) - place).abs()).sum();
-    poses.iter().map(spread).collect_vec()
+    (0..count).map(spread).collect_vec()
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_playback::RootMotionDelta;
-use kinerig_playback::matching::{Database, DatabaseClip, PoseUsage};
+use kinerig_playback::matching::{Database, DatabaseClip, PoseReader, PoseUsage};
 use kinerig_playback::storage::{Reader, SharedArray, Writer};
 use kinerig_solve::search::{Entry, PoseIndex, SearchMode};
 
@@ -71,14 +71,19 @@ impl Tables {
     pub fn new(database: &Database, settings: TableSettings) -> Self {
         let mut database = database.clone();
         let mut unpacked = Unpacked::of(&database);
-        let added_idle = settings.needs_idle.then(|| unpacked.add_idle(&mut database)).flatten();
+        let mut poses = PoseReader::new(&database);
+        let stored_poses = database.marks.count();
+        let standing = settings.needs_idle.then(|| unpacked.add_idle(&mut database, &mut poses)).flatten();
+        let standing_pose = standing.clone().unwrap_or_else(|| poses.pose(database.stillest));
+        let mut spreads = spreads(&database, &mut poses, stored_poses, &standing_pose);
+        spreads.resize(database.marks.count(), 0.0);
         let records = records(&database, &unpacked.steps, settings);
         let free = records.iter().zip(0..).filter(|(record, _)| record.usage() == PoseUsage::Free);
         let entries = free.map(|(record, pose)| Entry { pose, bias: record.bias, tags: record.tags }).collect_vec();
         Self {
-            standing: added_idle.map(|pose| SharedArray::new(&unpacked.poses[pose])).unwrap_or_default(),
+            standing: SharedArray::new(&standing.unwrap_or_default()),
             poses: SharedArray::new(&records),
-            spreads: SharedArray::new(&spreads(&database, &unpacked.poses, added_idle.unwrap_or(database.stillest))),
+            spreads: SharedArray::new(&spreads),
             travel: Travel::of(&database, &unpacked.steps),
             index: PoseIndex::of(unpacked.features, database.schema.width(), entries, settings.mode),
             clips: database.clips,

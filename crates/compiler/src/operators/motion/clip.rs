@@ -216,6 +216,7 @@ fn clip_settings(cx: &PoseNodeContext<'_>, item: TypedElement<'_>) -> ClipSettin
         root: cx.read.flag(item, "root-motion").then(root),
         error: error.unwrap_or(1e-4).max(1e-5),
         curves: item.children("curve").filter_map(|child| curve(cx, child)).collect_vec(),
+        overwritten: Vec::new(),
     }
 }
 

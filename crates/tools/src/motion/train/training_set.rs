@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use kinerig_anim::{CollectVec, MapEach, Transform};
 use kinerig_math::{InstructionSet, Q, Random};
-use kinerig_playback::matching::{Database, PoseUsage};
+use kinerig_playback::matching::{Database, PoseReader, PoseUsage};
 use kinerig_playback::{RootMotionDelta, SkeletonInfo};
 use kinerig_solve::search::{Entry, PoseIndex, Query, SearchMode};
 use kinerig_solve::spring;
@@ -74,7 +74,8 @@ impl<'a> TrainingSet<'a> {
     pub fn new(database: &'a Database) -> Self {
         let body = &database.body;
         let marks = &database.marks;
-        let mut poses = database.poses();
+        let mut reader = PoseReader::new(database);
+        let mut poses = (0..marks.len()).map(|pose| reader.pose(pose)).collect_vec();
         align_signs(&mut poses);
         let intervals = database.clips.iter().flat_map(|take| std::iter::repeat_n(take.interval, take.poses));
         let steps = database.steps.values();
