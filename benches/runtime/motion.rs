@@ -27,7 +27,26 @@ fn machine(how: &str, idle: usize, model: &Model) -> impl FnMut() + use<> {
     move || black_box(&mut instance).evaluate(DT, &[]).unwrap()
 }
 
+/// Two clips that are compressed to an `error`, and their blend.
+fn two_clips(error: &str, model: &Model) -> kinerig::Rig {
+    let text = format!(
+        r#"<rig version="2">
+        <clip id="walk" clip="walk" loop="true" error="{error}"/><clip id="run" clip="run" loop="true" error="{error}"/>
+        <blend id="both"><sample pose="walk"/><sample pose="run"/></blend><set-pose pose="both"/></rig>"#
+    );
+    subject::bind(&text, model)
+}
+
 pub fn run(criterion: &mut Criterion, model: &Model) {
+    for error in ["0.1mm", "3mm"] {
+        criterion.bench_function(&format!("motion/compress two clips to {error}"), |bencher| {
+            bencher.iter(|| two_clips(error, model));
+        });
+        let mut instance = Instance::new(&two_clips(error, model));
+        criterion.bench_function(&format!("motion/blend two clips of {error}"), |bencher| {
+            bencher.iter(|| black_box(&mut instance).evaluate(DT, &[]).unwrap());
+        });
+    }
     // Long enough never to end.
     let lasting = |blend: &str| machine(&format!(r#"duration="100000000s" blend="{blend}""#), 0, model);
     for blend in ["inertial", "spring"] {

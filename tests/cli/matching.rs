@@ -67,7 +67,7 @@ fn faulty_clips_and_databases_are_refused_by_name() {
         (with(whole.len() / 2, !whole[whole.len() / 2]), "damaged"),
         (whole[..whole.len() - 100].to_vec(), "damaged"),
         (whole[..10].to_vec(), "cut off"),
-        (with(8, 2), "has version 2, and this release reads up to 1"),
+        (with(8, 3), "has version 3, and this release reads up to 2"),
         (Vec::new(), "no motion database"),
     ] {
         folder.write("moves.kmdb", bytes);

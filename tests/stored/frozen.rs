@@ -72,6 +72,12 @@ fn a_rig_with_its_database_and_take() {
 }
 
 #[test]
+fn a_database_of_version_2() {
+    let database = std::fs::read(path_in(2, "moves.kmdb")).unwrap();
+    assert_gives(after_45_frames(&bind(&RIG, Some(&database)).unwrap()), "../v2/rig.txt");
+}
+
+#[test]
 fn assembly() {
     let compiled = text("compiled.xml");
     assert!(compiled.contains("asm 1;"));

@@ -42,7 +42,11 @@ pub const READERS: [Reader; 18] = [
         seeds: || vec!["v -1 0 -1\nv 1 0.2 -1\nv 1 0 1\nv -1 0 1\nf 1/1 4//2 3 -3\n".into()],
     },
     Reader { name: "take", read: take, seeds: || vec![read("line.json")] },
-    Reader { name: "database", read: database, seeds: || vec![read("moves.kmdb")] },
+    Reader {
+        name: "database",
+        read: database,
+        seeds: || vec![read("moves.kmdb"), std::fs::read(path_in(2, "moves.kmdb")).unwrap()],
+    },
     Reader { name: "learned", read: database, seeds: || vec![read("moves.kmlm")] },
     Reader { name: "cooked", read: cooked, seeds: || vec![read("rig.krig"), read("set.krig"), cooked_today()] },
     Reader { name: "speech", read: speech_model, seeds: || vec![read("emotion.model")] },
@@ -214,7 +218,10 @@ fn take(bytes: &[u8]) -> Option<()> {
 }
 
 fn database(bytes: &[u8]) -> Option<()> {
-    let bytes = with_checksum(bytes);
+    let bytes = match bytes.split_last_chunk::<4>() {
+        Some((body, _)) if body.starts_with(b"KINEMODB\x02") => [body, &crc32fast::hash(body).to_le_bytes()].concat(),
+        _ => with_checksum(bytes),
+    };
     let stages = RIG.split("<stage name=\"fit\">").next()?;
     tools::describe_motion(Path::new("moves.kmdb"), &bytes, &limits()).ok()?;
     let mut character = Instance::new(&bind(&format!("{stages}</rig>"), Some(&bytes)).ok()?);

@@ -16,7 +16,7 @@ use kinerig_anim::limits::exceeded;
 use kinerig_anim::{Clip, CollectVec, Diagnostic, Interpolation, Limits, Track, TrackTarget, Transform};
 use kinerig_math::{InstructionSet, Q, V3};
 
-use super::codec::{CurveSource, Curves, Keys, compress_clip};
+use super::codec::{ClipSource, CurveSource, Curves, Keys, compress_clip};
 use super::contact_labels::ContactLabels;
 use super::contacts::{ContactLeg, signed_contact};
 use super::extract::{RootOptions, root_path};
@@ -96,9 +96,9 @@ impl CompressedClip {
         let rest = skeleton_info.rest_pose();
         let length = (settings.to.unwrap_or(clip.duration()) - from).max(0.0);
         let mut times = key_times(clip, from, length);
-        let max_keys = limits.baked_transforms / rest.len().max(1);
+        let max_frames = limits.baked_transforms / rest.len().max(1);
         let too_long = || exceeded(&format!("clip `{}`", clip.name), "baked_transforms", limits.baked_transforms);
-        if times.len() > max_keys {
+        if times.len() > max_frames {
             return Err(too_long());
         }
         let sampled = |time: f32| {
@@ -139,8 +139,17 @@ impl CompressedClip {
             }
             pose
         };
-        let keys = compress_clip(skeleton_info, pose_at, &times, source_keys, settings.error, max_keys)
-            .ok_or_else(too_long)?;
+        let placements = root.iter().flat_map(|(_, path)| path.placements.as_flattened());
+        let source = ClipSource {
+            skeleton_info,
+            pose_at,
+            times: &times,
+            keys: source_keys,
+            bound: settings.error,
+            time_offset: from,
+            distance_offset: placements.fold(0.0, |largest, float| float.abs().max(largest)),
+        };
+        let keys = compress_clip(source, max_frames).ok_or_else(too_long)?;
 
         let columns: [Vec<f32>; 4] = std::array::from_fn(|column| {
             root.iter().flat_map(|(_, path)| &path.placements).map(|placement| placement[column]).collect_vec()

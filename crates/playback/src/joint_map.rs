@@ -18,8 +18,9 @@ pub(crate) struct Tables {
     /// For each stored joint and each stored morph, the host's.
     pub joints: Vec<u32>,
     pub morphs: Vec<u32>,
-    /// For each float of a stored transform, the host's float that it becomes, and the factor on it.
-    pub floats: [(usize, f32); 10],
+    /// For each float of the host's transforms, the stored float of the same channel that gives it, and the factor on
+    /// that. `None` if they are the same.
+    pub floats: Option<[(usize, f32); 10]>,
     /// The host's rest pose, which every channel without a track takes.
     pub rest: Arc<PoseRows>,
     pub host_morphs: usize,
@@ -31,7 +32,7 @@ impl JointMap {
         Self(Arc::new(Tables {
             joints: (0..rest.len() as u32).collect_vec(),
             morphs: (0..morphs as u32).collect_vec(),
-            floats: std::array::from_fn(|float| (float, 1.0)),
+            floats: None,
             rest: Arc::new(PoseRows::new(rest, 0)),
             host_morphs: morphs,
         }))
@@ -44,14 +45,11 @@ impl JointMap {
             let place = |index: &Option<usize>| index.and_then(|index| places.get(index)).copied().unwrap_or(NOWHERE);
             indices.iter().map(place).collect_vec()
         };
-        let mut targets = host.0.floats;
-        for (target, (source, factor)) in floats.into_iter().enumerate() {
-            targets[source] = (target, factor);
-        }
+        let is_same = floats.into_iter().enumerate().all(|(float, source)| source == (float, 1.0));
         Self(Arc::new(Tables {
             joints: places(joints, &host.0.joints),
             morphs: places(morphs, &host.0.morphs),
-            floats: targets,
+            floats: (!is_same).then_some(floats),
             rest: Arc::clone(&host.0.rest),
             host_morphs: host.0.host_morphs,
         }))

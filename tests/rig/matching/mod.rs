@@ -4,6 +4,7 @@ mod features;
 mod first_database;
 mod robustness;
 mod rules;
+mod size;
 mod steering;
 
 use kinerig::anim::Clip;

@@ -67,17 +67,18 @@ fn a_changed_file_with_a_right_checksum_is_refused_or_plays() {
     for (file, rounds) in [("past.kmdb", 1500), ("learned.kmlm", 200)] {
         let whole = databases.bytes(file).unwrap();
         let document = naming("changed", &rig("", ""));
+        let is_database = file.ends_with("kmdb");
         let mut refused = 0;
         for _ in 0..rounds {
-            let mut bytes = whole[..whole.len() - 8].to_vec();
+            let mut bytes = whole[..whole.len() - if is_database { 4 } else { 8 }].to_vec();
             // The skeleton, the channels and the clips come first.
             let reach = if random.below(4) == 0 { bytes.len() } else { 900 };
             bytes[12 + random.below(reach - 12)] = [0, 1, 0x7f, 0xff, random.bits() as u8][random.below(5)];
             let fnv = bytes
                 .iter()
                 .fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
-            std::fs::write(databases.folder.path().join("changed"), [bytes, fnv.to_le_bytes().to_vec()].concat())
-                .unwrap();
+            let checksum: &[u8] = if is_database { &crc32fast::hash(&bytes).to_le_bytes() } else { &fnv.to_le_bytes() };
+            std::fs::write(databases.folder.path().join("changed"), [&bytes, checksum].concat()).unwrap();
             match databases.bind(&document) {
                 Err(error) => refused += usize::from(error.to_string().contains("cannot use `changed`")),
                 Ok(rig) => {

@@ -3,6 +3,7 @@
 mod assets;
 mod blending;
 mod clips;
+mod compression;
 mod messages;
 mod speed;
 mod strides;

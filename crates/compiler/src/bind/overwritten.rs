@@ -43,8 +43,19 @@ impl Binder<'_> {
         let mut replaced = HashSet::default();
         let mut pending = Vec::new();
         for &operator in &outline.operators {
-            replaced.extend(&plans[operator].writes);
-            pending.extend(&plans[operator].reads);
+            let Plan { reads, writes, .. } = &plans[operator];
+            let item = self.outline.operators[operator].item;
+            let mut reads = reads.clone();
+            // A target reads its channel once to blend from it, which at full weight leaves nothing of it.
+            if item.descriptor.name.starts_with("target-") && !item.has("weight") && !item.has("mode") {
+                for &channel in writes {
+                    if let Some(own) = reads.iter().position(|&read| read == Quantity::Local(channel)) {
+                        reads.swap_remove(own);
+                    }
+                }
+            }
+            replaced.extend(writes);
+            pending.append(&mut reads);
         }
         let mut read = HashSet::default();
         while let Some(quantity) = pending.pop().filter(|_| !replaced.is_empty()) {

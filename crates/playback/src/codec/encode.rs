@@ -8,7 +8,7 @@ use super::keys::{Keys, MAX_VALUE, StoredKeys, padded_constants};
 use super::placement::CHANNELS;
 use super::segment::{MAX_FRAMES, SegmentWriter};
 use super::skin::{PoseRanges, Tracks};
-use super::timeline::{Frame, Timeline};
+use super::timeline::{ClipSource, Frame};
 use super::track::Frames;
 use crate::skeleton_info::SkeletonInfo;
 use crate::storage::SharedArray;
@@ -35,21 +35,14 @@ pub enum Effort {
 
 type PoseAt<'a> = &'a dyn Fn(f32) -> Vec<Transform>;
 
-/// Compresses a clip that is smooth between `times`, to a `bound` in metres. `None` if that takes more than
-/// `max_frames`. `source_keys` is how many of the times are the source's own.
-pub(crate) fn compress_clip(
-    skeleton_info: &SkeletonInfo,
-    pose_at: PoseAt<'_>,
-    times: &[f32],
-    source_keys: usize,
-    bound: f32,
-    max_frames: usize,
-) -> Option<Keys> {
-    let pose_at = &|time: f32| storable(pose_at(time));
-    let (frames, ranges) = Timeline { skeleton_info, pose_at, bound }.frames(times, max_frames)?;
+/// `None` if the bound takes more than `max_frames`.
+pub(crate) fn compress_clip(source: ClipSource<'_>, max_frames: usize) -> Option<Keys> {
+    let ClipSource { skeleton_info, bound, .. } = source;
+    let pose_at = &|time: f32| storable((source.pose_at)(time));
+    let (frames, ranges) = ClipSource { pose_at, ..source }.frames(max_frames)?;
     let tracks = ranges.tracks(skeleton_info, bound);
     let mut encoder = Encoder::new(skeleton_info, &tracks, pose_at, bound);
-    if source_keys * tracks.animated.len() <= FEW_KEYS {
+    if source.keys * tracks.animated.len() <= FEW_KEYS {
         encoder.first_share = FINE_SHARE;
     }
     encoder.add_run(&frames);

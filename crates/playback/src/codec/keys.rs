@@ -2,10 +2,10 @@
 
 use kinerig_math::{InstructionSet, Lane16, WIDTH, wide};
 
-use super::placement::{Placement, add_placements};
-use super::segment::{Cursor, KeyPair, Segment, from_rodrigues, interpolate_rotations};
+use super::placement::{Placement, add_placements, next_group};
+use super::segment::{Cursor, Segment, from_rodrigues, interpolate_rotations};
 use crate::joint_map::JointMap;
-use crate::pose::PoseRows;
+use crate::pose::{Block, PoseRows};
 use crate::storage::{Reader, SharedArray, Writer};
 
 /// No stored constant is larger.
@@ -124,14 +124,34 @@ fn load<L: Lane16>(floats: &[f32], first: usize) -> L {
     L::load(&bytemuck::pod_read_unaligned(bytemuck::cast_slice(&floats[first..first + WIDTH])))
 }
 
+#[inline(always)]
+fn write_rotations<L: Lane16>(components: [L; 4], placements: &[Placement], map: &JointMap, blocks: &mut [Block]) {
+    let components = placements[0].converted(components, map);
+    for placement in placements {
+        placement.write(components, blocks);
+    }
+}
+
+#[inline(always)]
+fn write_vectors<L: Lane16>(components: [L; 3], placements: &[Placement], map: &JointMap, blocks: &mut [Block]) {
+    for placement in placements {
+        placement.write(placement.converted(components, map), blocks);
+    }
+}
+
 wide! {
     fn decode(keys: &'a Keys, time: f64, out: &'a mut PoseRows) {
         let Keys { stored, map, .. } = keys;
         let wanted = out.wanted;
         let blocks = out.parts_mut().0;
-        let (animated, constant) = keys.placements.split_at(keys.animated_placements);
+        let (mut animated, mut constant) = keys.placements.split_at(keys.animated_placements);
         let tracks = stored.animated.iter().sum::<u32>() as usize;
-        let cursor = Cursor::new::<L>(&stored.segments, &stored.data, tracks, time);
+        let cursor = Cursor::new::<L>(&stored.segments, &stored.data, tracks, time).filter(|_| tracks > 0);
+        // Finding keys is a long chain of latencies, so it is begun before the work that comes first.
+        let mut start = None;
+        if let Some(mut cursor) = cursor {
+            start = Some((cursor.locate::<L>(0), cursor));
+        }
 
         for (index, (block, rest)) in blocks.iter_mut().zip(map.0.rest.parts().0).enumerate() {
             if wanted.has(index) {
@@ -144,32 +164,33 @@ wide! {
 
         let floats = &*stored.constants;
         let count = stored.constant.iter().sum::<u32>() as usize;
-        for (group, placements) in constant.split_inclusive(|placement| placement.is_last_of_group).enumerate() {
-            let first = group * WIDTH;
+        let mut first = 0;
+        while let Some((rotations, vectors)) = next_group(&mut constant) {
             let x = load::<L>(floats, first);
             let y = load::<L>(floats, first + count);
             let z = load::<L>(floats, first + 2 * count);
-            for placement in placements {
-                if placement.is_rotation() {
-                    placement.write([x, y, z, load::<L>(floats, first + 3 * count)], map, blocks);
-                } else {
-                    placement.write([x, y, z], map, blocks);
-                }
+            if !rotations.is_empty() {
+                write_rotations([x, y, z, load::<L>(floats, first + 3 * count)], rotations, map, blocks);
             }
+            write_vectors([x, y, z], vectors, map, blocks);
+            first += WIDTH;
         }
 
-        let Some(mut cursor) = cursor else { return };
-        for (group, placements) in animated.split_inclusive(|placement| placement.is_last_of_group).enumerate() {
-            let KeyPair { from, to, fraction } = cursor.unpack::<L>(group * WIDTH);
-            let mut placements = placements.iter().filter(|placement| placement.is_wanted(wanted)).peekable();
-            if placements.peek().is_some_and(|placement| placement.is_rotation()) {
-                let rotation = interpolate_rotations(from_rodrigues(from), from_rodrigues(to), fraction);
-                while let Some(placement) = placements.next_if(|placement| placement.is_rotation()) {
-                    placement.write(rotation.to_array(), map, blocks);
-                }
+        let Some((mut places, mut cursor)) = start else { return };
+        let mut first = 0;
+        while let Some((rotations, vectors)) = next_group(&mut animated) {
+            let [from, to] = cursor.unpack::<L>(first, &places);
+            let fraction = L::load(&places.fraction);
+            first += WIDTH;
+            if first < tracks {
+                places = cursor.locate::<L>(first);
             }
-            for placement in placements {
-                placement.write(from.mix(to, fraction).to_array(), map, blocks);
+            if !vectors.is_empty() {
+                write_vectors(from.mix(to, fraction).to_array(), vectors, map, blocks);
+            }
+            if !rotations.is_empty() {
+                let rotation = interpolate_rotations(from_rodrigues(from), from_rodrigues(to), fraction);
+                write_rotations(rotation.to_array(), rotations, map, blocks);
             }
         }
     }

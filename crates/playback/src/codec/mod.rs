@@ -59,3 +59,4 @@ pub(crate) use curves::{CurveSource, Curves};
 pub(crate) use encode::compress_clip;
 pub use encode::{Effort, compress_poses};
 pub use keys::Keys;
+pub(crate) use timeline::ClipSource;

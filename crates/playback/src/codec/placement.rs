@@ -5,7 +5,7 @@ use std::ops::Range;
 use kinerig_math::{Integers, Lane16, WIDTH};
 
 use crate::joint_map::JointMap;
-use crate::pose::{Block, Blocks};
+use crate::pose::Block;
 
 /// Where a transform has its rotation, its translation and its scale. Tracks are stored in this order.
 pub(super) const CHANNELS: [Range<usize>; 3] = [3..7, 0..3, 7..10];
@@ -18,7 +18,16 @@ pub(super) struct Placement {
     block: u32,
     /// The channel's first float in a transform.
     first_float: u8,
-    pub is_last_of_group: bool,
+    /// In a group's first placement: how many the group has, and how many of those are of rotations.
+    count: u8,
+    rotations: u8,
+}
+
+/// Takes the placements of the next group: those of its rotations, and the others.
+#[inline(always)]
+pub(super) fn next_group<'a>(placements: &mut &'a [Placement]) -> Option<(&'a [Placement], &'a [Placement])> {
+    let first = placements.first()?;
+    placements.split_off(..first.count.into())?.split_at_checked(first.rotations.into())
 }
 
 /// Appends the placements of tracks, of which `counts` has how many there are of each channel. Every group gets at
@@ -44,34 +53,36 @@ pub(super) fn add_placements(placements: &mut Vec<Placement>, counts: [u32; 3], 
         if placements.len() == first {
             placements.push(Placement::NOWHERE);
         }
-        let last = placements.len() - 1;
-        placements[last].is_last_of_group = true;
+        let is_rotation = |placement: &&Placement| usize::from(placement.first_float) == CHANNELS[0].start;
+        placements[first].rotations = placements[first..].iter().filter(is_rotation).count() as u8;
+        placements[first].count = (placements.len() - first) as u8;
     }
 }
 
 impl Placement {
-    const NOWHERE: Self = Self { lanes: [-1; WIDTH], block: u32::MAX, first_float: 0, is_last_of_group: false };
+    const NOWHERE: Self = Self { lanes: [-1; WIDTH], block: u32::MAX, first_float: 0, count: 0, rotations: 0 };
 
+    /// The components of its channel in the host's axes.
     #[inline(always)]
-    pub fn is_rotation(&self) -> bool {
-        usize::from(self.first_float) == CHANNELS[0].start
-    }
-
-    #[inline(always)]
-    pub fn is_wanted(&self, wanted: Blocks) -> bool {
-        wanted.has(self.block as usize)
-    }
-
-    /// Writes the components of its tracks, in the host's axes.
-    #[inline(always)]
-    pub fn write<L: Lane16, const N: usize>(&self, components: [L; N], map: &JointMap, blocks: &mut [Block]) {
-        let Some(block) = blocks.get_mut(self.block as usize) else { return };
-        let lanes = L::Integers::from_bytes(&self.lanes);
-        let targets = &map.0.floats[self.first_float.into()..][..N];
+    pub fn converted<L: Lane16, const N: usize>(&self, components: [L; N], map: &JointMap) -> [L; N] {
+        let Some(sources) = &map.0.floats else { return components };
+        let first = usize::from(self.first_float);
+        let mut converted = components;
         for index in 0..N {
-            let (float, factor) = targets[index];
-            let value = components[index].permuted(lanes) * factor;
-            block[float] = L::from_bits(lanes).choose(L::load(&block[float]), value).to_row();
+            let (source, factor) = sources[first + index];
+            converted[index] = components[source - first] * factor;
+        }
+        converted
+    }
+
+    #[inline(always)]
+    pub fn write<L: Lane16, const N: usize>(&self, components: [L; N], blocks: &mut [Block]) {
+        let Some(block) = blocks.get_mut(self.block as usize) else { return };
+        let first = if N == 4 { CHANNELS[0].start } else { usize::from(self.first_float).min(CHANNELS[2].start) };
+        let lanes = L::Integers::from_bytes(&self.lanes);
+        for index in 0..N {
+            let row = &mut block[first + index];
+            *row = L::from_bits(lanes).choose(L::load(row), components[index].permuted(lanes)).to_row();
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A segment's data: writing it, and unpacking sixteen tracks of it at once.
 
 use bytemuck::{Pod, Zeroable};
-use kinerig_math::{Integers, Lane, Lane16, Q, V3, WIDTH};
+use kinerig_math::{Integers, Lane, Lane16, Q, V3, WIDTH, WideRow};
 
 use crate::pose::normalize_nonzero;
 
@@ -120,11 +120,14 @@ pub(super) struct Cursor<'a> {
     bit: u32,
 }
 
-/// For each lane, the keys before and after a moment, and how far that lies from one to the other.
-pub(super) struct KeyPair<L> {
-    pub from: V3<L>,
-    pub to: V3<L>,
-    pub fraction: L,
+/// For each of sixteen tracks, where its key before a moment is.
+pub(super) struct KeyPlaces {
+    /// These are integers: the key's first byte and its first bit, and its size.
+    bytes: WideRow,
+    bits: WideRow,
+    key_bits: WideRow,
+    /// How far the moment lies from it to the next.
+    pub fraction: WideRow,
 }
 
 impl<'a> Cursor<'a> {
@@ -155,50 +158,65 @@ impl<'a> Cursor<'a> {
         Some(Self { headers, keys, tracks, frame: frame.min(frames as u32 - 2), position, times, bit: 0 })
     }
 
-    /// Unpacks the next sixteen tracks, which begin at `first`. Lanes beyond the last track hold any finite values.
+    /// Finds the keys before the moment, of the next sixteen tracks, which begin at `first`.
     #[inline(always)]
-    pub fn unpack<L: Lane16>(&mut self, first: usize) -> KeyPair<L> {
+    pub fn locate<L: Lane16>(&mut self, first: usize) -> KeyPlaces {
         const PRESENT: [[u32; WIDTH]; 2] = [[u32::MAX; WIDTH], [0; WIDTH]];
         let absent = WIDTH.saturating_sub(self.tracks - first);
         let present = L::Integers::from_array(*PRESENT.as_flattened()[absent..].first_chunk().unwrap_or(&PRESENT[1]));
-        let one = L::Integers::splat(1);
         let keys = self.header_word::<L>(0, first);
-        let centres = self.header_word::<L>(1, first);
         let widths = self.header_word::<L>(2, first) & present;
-        let steps = self.header_word::<L>(3, first);
-
-        let width = [widths.field(16, 5), widths.field(21, 5), widths.field(26, 5)];
-        let key_bits = width[0] + width[1] + width[2];
+        let key_bits = widths.field(16, 5) + widths.field(21, 5) + widths.field(26, 5);
         let ends = (keys.count_ones() * key_bits).running_sums() + L::Integers::splat(self.bit);
         self.bit = ends.to_array()[WIDTH - 1];
         let earlier = keys & L::Integers::splat(u32::MAX >> (31 - self.frame));
         let later = keys - earlier;
-        let to_bit = ends - later.count_ones() * key_bits;
-        let from_bit = to_bit - key_bits;
-        let words = self.gather::<L>(from_bit);
-        let from_levels = split_levels([words[0], words[1], words[2]], from_bit.field(0, 3), width);
+        let bits = ends - later.count_ones() * key_bits - key_bits;
+        KeyPlaces {
+            bytes: L::from_bits(bits.shifted_right(3)).to_row(),
+            bits: L::from_bits(bits).to_row(),
+            key_bits: L::from_bits(key_bits).to_row(),
+            fraction: self.fraction::<L>(earlier, later).to_row(),
+        }
+    }
+
+    /// The keys before and after the moment. Lanes beyond the last track hold any finite values.
+    #[inline(always)]
+    pub fn unpack<L: Lane16>(&self, first: usize, places: &KeyPlaces) -> [V3<L>; 2] {
+        let centres = self.header_word::<L>(1, first);
+        let widths = self.header_word::<L>(2, first);
+        let steps = self.header_word::<L>(3, first);
+        let width = [widths.field(16, 5), widths.field(21, 5), widths.field(26, 5)];
+        let bits = L::load(&places.bits).to_bits();
+        let key_bits = L::load(&places.key_bits).to_bits();
+
+        let words = self.gather::<L>(bytemuck::cast_ref(&places.bytes));
+        let from_levels = split_levels([words[0], words[1], words[2]], bits.field(0, 3), width);
         let (to_words, to_shift) = if L::mask_bits(L::from_signed(key_bits).above(MAX_PAIRED_BITS)) == 0 {
-            skip_words::<L>(words, from_bit.field(0, 3) + key_bits)
+            skip_words::<L>(words, bits.field(0, 3) + key_bits)
         } else {
-            let words = kinerig_math::phase!(L, self.gather::<L>(to_bit));
-            ([words[0], words[1], words[2]], to_bit.field(0, 3))
+            let bits = bits + key_bits;
+            let words = kinerig_math::phase!(L, self.gather::<L>(&bits.shifted_right(3).to_array()));
+            ([words[0], words[1], words[2]], bits.field(0, 3))
         };
         let to_levels = split_levels(to_words, to_shift, width);
 
+        let one = L::Integers::splat(1);
         let scale = L::from_bits(steps.shifted_right(24).shifted_left(23)).min(L::splat(MAX_SCALE));
+        let centre_scale = scale * (1.0 / CENTRE_BIAS);
         let centre = [centres.field(0, 16), centres.field(16, 16), widths.field(0, 16)];
         let mut from = [scale; 3];
         let mut to = [scale; 3];
         for axis in 0..3 {
             let mask = (one << width[axis]) - one;
             let middle = L::from_signed(mask) * 0.5;
-            let centre = (L::from_signed(centre[axis]) - CENTRE_BIAS) * (1.0 / CENTRE_BIAS);
-            let step = L::from_bits(steps.field(8 * axis as u32, 8).shifted_left(20) + L::Integers::splat(FIRST_STEP));
-            from[axis] = (centre + (L::from_signed(from_levels[axis] & mask) - middle) * step) * scale;
-            to[axis] = (centre + (L::from_signed(to_levels[axis] & mask) - middle) * step) * scale;
+            let centre = (L::from_signed(centre[axis]) - CENTRE_BIAS) * centre_scale;
+            let code = steps.field(8 * axis as u32, 8);
+            let step = L::from_bits(code.shifted_left(20) + L::Integers::splat(FIRST_STEP)) * scale;
+            from[axis] = centre + (L::from_signed(from_levels[axis] & mask) - middle) * step;
+            to[axis] = centre + (L::from_signed(to_levels[axis] & mask) - middle) * step;
         }
-        let fraction = self.fraction::<L>(earlier, later);
-        KeyPair { from: V3::new(from[0], from[1], from[2]), to: V3::new(to[0], to[1], to[2]), fraction }
+        [V3::from_array(from), V3::from_array(to)]
     }
 
     #[inline(always)]
@@ -207,21 +225,27 @@ impl<'a> Cursor<'a> {
         L::Integers::from_array(bytemuck::pod_read_unaligned(row))
     }
 
-    /// For each lane, four words from the byte that holds a bit of the keys.
+    /// For each lane, four words from a byte of the keys.
     #[inline(always)]
-    fn gather<L: Lane16>(&self, bits: L::Integers) -> [L::Integers; 4] {
-        let bytes = bits.shifted_right(3).to_array();
+    fn gather<L: Lane16>(&self, bytes: &[u32; WIDTH]) -> [L::Integers; 4] {
         // Loading the offsets from memory is faster than taking them out of a register.
-        let bytes = std::hint::black_box(&bytes);
-        let mut quads = [[0.0; 4]; WIDTH];
-        for (lane, &byte) in bytes.iter().enumerate() {
-            let Some(key) = self.keys.get(byte as usize..byte as usize + KEY_BYTES) else {
-                return [L::Integers::splat(0); 4];
-            };
-            quads[L::quad_of(lane)] = bytemuck::pod_read_unaligned(key);
-        }
+        let bytes = std::hint::black_box(bytes);
+        let quads = [self.quads(bytes, 0), self.quads(bytes, 1), self.quads(bytes, 2), self.quads(bytes, 3)];
+        let quads = bytemuck::cast(quads);
         let [a, b, c, d] = L::from_quads(&quads);
         [a.to_bits(), b.to_bits(), c.to_bits(), d.to_bits()]
+    }
+
+    /// The words of every fourth lane, which is how [`Lane::from_quads`] takes them.
+    #[inline(always)]
+    fn quads(&self, bytes: &[u32; WIDTH], lane: usize) -> [[u8; KEY_BYTES]; 4] {
+        [self.key(bytes[lane]), self.key(bytes[lane + 4]), self.key(bytes[lane + 8]), self.key(bytes[lane + 12])]
+    }
+
+    #[inline(always)]
+    fn key(&self, byte: u32) -> [u8; KEY_BYTES] {
+        let Some(last) = self.keys.len().checked_sub(KEY_BYTES) else { return [0; KEY_BYTES] };
+        *self.keys[(byte as usize).min(last)..].first_chunk().unwrap_or(&[0; KEY_BYTES])
     }
 
     /// How far the moment lies from the last of the `earlier` keys to the first of the `later`; 0 if there is none.

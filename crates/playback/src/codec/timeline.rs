@@ -28,33 +28,51 @@ struct Sample {
     model: Vec<ModelTransform>,
 }
 
-pub(super) struct Timeline<'a> {
+/// A clip to be compressed.
+#[derive(Clone, Copy)]
+pub(crate) struct ClipSource<'a> {
     pub skeleton_info: &'a SkeletonInfo,
     pub pose_at: &'a dyn Fn(f32) -> Vec<Transform>,
+    /// Those between which it is smooth, and how many of them are keys of its own.
+    pub times: &'a [f32],
+    pub keys: usize,
+    /// In metres.
     pub bound: f32,
+    /// The seconds that `pose_at` adds to a time, and the most metres that it takes from a position. Its poses are no
+    /// more precise than floats of that size.
+    pub time_offset: f32,
+    pub distance_offset: f32,
 }
 
-impl Timeline<'_> {
-    /// `times` are those between which the source is smooth. `None` if the bound takes more than `max_frames`.
-    pub fn frames(&self, times: &[f32], max_frames: usize) -> Option<(Vec<Frame>, PoseRanges)> {
+impl ClipSource<'_> {
+    /// `None` if the bound takes more than `max_frames`.
+    pub(super) fn frames(&self, max_frames: usize) -> Option<(Vec<Frame>, PoseRanges)> {
         let skin_factors = self.skeleton_info.rest.iter().map(|rest| SKIN_DISTANCE / size(rest)).collect_vec();
+        let allowed = CURVE_SHARE * self.bound;
         let mut frames = Vec::new();
         let mut ranges = PoseRanges::default();
-        let mut start = self.sample(times[0]);
+        let mut start = self.sample(self.times[0]);
         ranges.add(&start.pose);
-        for &time in &times[1..] {
+        for &time in &self.times[1..] {
             let mut ends = vec![self.sample(time)];
             while let Some(end) = ends.pop() {
                 let span = end.time - start.time;
-                let middle = start.time + span * 0.5;
-                let error = self.curve_error(&start, &end, &skin_factors);
-                let is_straight = error <= CURVE_SHARE * self.bound;
-                if !is_straight && span >= MIN_INTERVAL && start.time < middle && middle < end.time {
-                    ends.extend([end, self.sample(middle)]);
-                    continue;
-                }
                 let speed = self.distance(&start.model, &end.model, &skin_factors) / span;
-                frames.push(Frame { time: start.time, curve_error: is_straight.then_some(error), speed });
+                let noise = self.rounding_noise(&start, speed);
+                let curve_error =
+                    |from: &Sample, to: &Sample| self.curve_error(from, to, &skin_factors, allowed.max(noise));
+                let error = curve_error(&start, &end);
+                let middle = start.time + span * 0.5;
+                if error > allowed && span >= MIN_INTERVAL && start.time < middle && middle < end.time {
+                    let middle = self.sample(middle);
+                    // Halving a span leaves a quarter of a curve's error, and all of the noise.
+                    if error > noise || curve_error(&start, &middle).max(curve_error(&middle, &end)) < 0.4 * error {
+                        ends.extend([end, middle]);
+                        continue;
+                    }
+                }
+                let curve_error = (error <= allowed.max(noise)).then_some(error.min(allowed));
+                frames.push(Frame { time: start.time, curve_error, speed });
                 if frames.len() > max_frames {
                     return None;
                 }
@@ -64,6 +82,14 @@ impl Timeline<'_> {
         }
         frames.push(Frame { time: start.time, curve_error: None, speed: 0.0 });
         Some((frames, ranges))
+    }
+
+    /// The most metres by which the rounding of floats may move the skin near a sample.
+    fn rounding_noise(&self, sample: &Sample, speed: f32) -> f32 {
+        let extent = sample.model.iter().map(|joint| joint.matrix.origin.length()).fold(0.0, f32::max);
+        let distance = extent * self.skeleton_info.axes.unit + self.distance_offset;
+        let time = if self.time_offset == 0.0 { 0.0 } else { self.time_offset + sample.time };
+        f32::EPSILON * (16.0 * distance + 2.0 * speed * time)
     }
 
     fn sample(&self, time: f32) -> Sample {
@@ -79,7 +105,8 @@ impl Timeline<'_> {
         farthest
     }
 
-    fn curve_error(&self, start: &Sample, end: &Sample, skin_factors: &[f32]) -> f32 {
+    /// How far the skin strays from a line between two samples, or any distance that it reaches beyond `limit`.
+    fn curve_error(&self, start: &Sample, end: &Sample, skin_factors: &[f32], limit: f32) -> f32 {
         let span = end.time - start.time;
         let mut farthest = 0f32;
         let turn =
@@ -99,7 +126,7 @@ impl Timeline<'_> {
             };
             let line = self.skeleton_info.model_pose(&start.pose.iter().zip(&end.pose).map(line).collect_vec());
             farthest = farthest.max(self.distance(&exact.model, &line, skin_factors));
-            if farthest > CURVE_SHARE * self.bound {
+            if farthest > limit {
                 break;
             }
         }

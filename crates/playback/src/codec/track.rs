@@ -88,9 +88,9 @@ impl TrackFit {
         for frame in (0..=MAX_FRAMES).filter(|frame| keys >> frame & 1 == 0) {
             let from = (keys & ((1 << frame) - 1)).ilog2() as usize;
             let to = if keys >> frame == 0 { from } else { frame + (keys >> frame).trailing_zeros() as usize };
-            for axis in 0..3 {
-                pairs.from[axis][frame] = quantized[axis][from];
-                pairs.to[axis][frame] = quantized[axis][to];
+            for (axis, series) in quantized.iter().enumerate() {
+                pairs.from[axis][frame] = series[from];
+                pairs.to[axis][frame] = series[to];
             }
             let span = frames.positions[to] - frames.positions[from];
             if span > 0.0 {

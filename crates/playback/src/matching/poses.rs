@@ -3,7 +3,7 @@
 use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{InstructionSet, Q, WIDTH, WideRow, wide};
 
-use super::database::{Body, Database};
+use super::database::{Body, Database, DatabaseClip};
 use crate::{JointMap, Keys, Mirror, PoseRows};
 
 /// For sixteen joints, a linear function for each of a transform's ten floats. A rotation's has a factor for each of
@@ -54,10 +54,13 @@ impl Host<'_> {
 
 impl Poses {
     pub fn new(database: &Database, host: Host<'_>) -> Self {
-        let body = &database.body;
+        Self::of_parts(&database.body, &database.clips, &database.keys, host)
+    }
+
+    fn of_parts(body: &Body, stored_clips: &[DatabaseClip], stored_keys: &Keys, host: Host<'_>) -> Self {
         let mut clips = Vec::<ClipPlace>::new();
         let mut end = 0;
-        for clip in &database.clips {
+        for clip in stored_clips {
             clips.push(match clip.mirror_of {
                 Some(original) => ClipPlace { is_mirrored: !clips[original].is_mirrored, ..clips[original] },
                 None => ClipPlace { first: end, is_mirrored: false },
@@ -67,7 +70,7 @@ impl Poses {
         let stored_rest = body.pose(&[]);
         let mut rest = host.pose(body, &stored_rest);
         let floats = JointMap::floats_of(host.convert);
-        let keys = database.keys.mapped(&JointMap::new(host.joints, &[], floats, &JointMap::identity(&rest, 0)));
+        let keys = stored_keys.mapped(&JointMap::new(host.joints, &[], floats, &JointMap::identity(&rest, 0)));
         if !clips.iter().any(|clip| clip.is_mirrored) {
             return Self { clips, twin_keys: keys.clone(), keys, reflections: Vec::new() };
         }
@@ -80,7 +83,7 @@ impl Poses {
             }
         }
         let same_floats = JointMap::floats_of(&|local| *local);
-        let twin_keys = database.keys.mapped(&JointMap::new(&twins, &[], same_floats, &JointMap::identity(&rest, 0)));
+        let twin_keys = stored_keys.mapped(&JointMap::new(&twins, &[], same_floats, &JointMap::identity(&rest, 0)));
         Self { clips, keys, twin_keys, reflections: reflections(body, host) }
     }
 
@@ -177,5 +180,78 @@ impl PoseReader {
     pub fn pose(&mut self, pose: usize) -> Vec<Transform> {
         self.rows(pose);
         (0..self.joints).map(|joint| self.rows.local(joint)).collect_vec()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kinerig_math::{Random, V3};
+
+    use super::*;
+    use crate::{Effort, compress_poses};
+
+    fn random_transform(random: &mut Random) -> Transform {
+        let rotation = Q::from_array([(); 4].map(|()| random.normal())).normalized();
+        let [translation, stretch] = [(); 2].map(|()| V3::from_array([(); 3].map(|()| 0.1 * random.normal())));
+        Transform::new(translation.into(), rotation.into(), (V3::ONE + stretch).into())
+    }
+
+    #[test]
+    fn a_mirrored_clip_plays_as_its_reflected_poses_on_another_host() {
+        let mut random = Random(3);
+        // The hips, and two chains of ten.
+        let count = 21;
+        let joint = |index: usize| {
+            (index.to_string(), (index > 0).then(|| index.saturating_sub(2)), random_transform(&mut random).0)
+        };
+        let joints = (0..count).map(joint).collect_vec();
+        let body = Body {
+            joints,
+            twins: (0..count).map(|joint| if joint == 0 { 0 } else { ((joint - 1) ^ 1) + 1 }).collect_vec(),
+            reflections: (0..count).map(|_| random_transform(&mut random).rotation().to_array()).collect_vec(),
+            hips: 0,
+            feet: Vec::new(),
+            moving: (0..10 * count).filter(|float| *float < 30 || (3..7).contains(&(float % 10))).collect_vec(),
+        };
+        let mut pose = |_| {
+            let locals = (0..count).map(|_| random_transform(&mut random)).collect_vec();
+            body.pose(&body.moving.iter().map(|float| locals[float / 10].0[float % 10]).collect_vec())
+        };
+        let poses = (0..4).map(&mut pose).collect_vec();
+        let skeleton_info = body.skeleton_info();
+        let keys = compress_poses(&skeleton_info, &|pose| poses[pose].clone(), &[2, 2], 1e-5, Effort::Quick);
+        let clip = |mirror_of| DatabaseClip {
+            name: String::new(),
+            poses: 2,
+            from: 0.0,
+            interval: 1.0,
+            is_loop: false,
+            mirror_of,
+            follow_up: None,
+        };
+
+        // In reverse after two joints of its own, without the last, and in centimetres with y and z exchanged.
+        let joints = (0..count).map(|joint| (joint + 1 < count).then(|| count - joint)).collect_vec();
+        let rest = (0..=count).map(|_| random_transform(&mut random)).collect_vec();
+        let convert = &|&Transform([x, y, z, i, j, k, w, a, b, c]): &Transform| {
+            Transform([100.0 * x, 100.0 * z, 100.0 * y, -i, -k, -j, w, a, c, b])
+        };
+        let host = Host { joints: &joints, convert, rest: &rest };
+        let mapped = Poses::of_parts(&body, &[clip(None), clip(None), clip(Some(1))], &keys, host);
+        let frames = body.reflections.iter().copied().map(Q::from_array).collect_vec();
+        let reflected = Mirror::with_frames(&skeleton_info, Some(0), frames).reflect(&poses[3]);
+        for set in InstructionSet::available() {
+            for (clip, pose) in [&poses[1], &poses[3], &reflected].into_iter().enumerate() {
+                let mut rows = PoseRows::new(&vec![Transform::IDENTITY; rest.len()], 0);
+                mapped.sample(set, clip, 1.0, &mut rows);
+                for (joint, wanted) in host.pose(&body, pose).into_iter().enumerate() {
+                    let found = rows.local(joint);
+                    let sign = found.rotation().dot(wanted.rotation()).signum();
+                    let found = found.with_rotation(found.rotation() * sign);
+                    let is_near = found.0.iter().zip(wanted.0).all(|(a, b)| (a - b).abs() < 2e-4);
+                    assert!(is_near, "clip {clip}, joint {joint}: {found:?} for {wanted:?}");
+                }
+            }
+        }
     }
 }
