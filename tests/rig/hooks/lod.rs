@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use kinerig::{GroundRay, Instance, Transform};
 
 use super::{Plane, furthest, joints_in_model, walker};
-use crate::motion::{Player, assert_close};
+use crate::motion::{Player, assert_close, hand_clip, root_motion_clip};
 use crate::scene::DT;
 
 fn player(attributes: &str) -> Player {
@@ -100,4 +100,17 @@ fn a_stage_that_has_faded_out_does_not_run() {
         rays.swap(0, Ordering::Relaxed) > 0
     }));
     assert_eq!(casts, [&[true; 17][..], &[false; 3]].concat());
+}
+
+#[test]
+fn a_stage_that_plays_a_clip_fades_with_its_root_motion() {
+    let body = r#"<stage name="a" lod="0"><clip id="c" clip="walk" loop="true" root-motion="true"/><set-pose pose="c"/></stage>"#;
+    let mut walk = root_motion_clip("walk", 1.0, 2.0);
+    walk.tracks.extend(hand_clip("", 1.0, &[1.0; 2]).tracks);
+    let mut player = Player::new(body, &[walk]);
+    player.0.set_lod(1);
+    assert_close(player.play(0.15, 1000.0).x(), 0.5, 1e-3);
+    assert_eq!(player.play(0.2, 1000.0).x(), 0.0);
+    // The mean of the easing is a half.
+    assert_close(player.position().z, 2.0 * 0.3 * 0.5, 2e-3);
 }

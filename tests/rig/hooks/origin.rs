@@ -6,7 +6,7 @@ use kinerig::{Axis, BindOptions, Character, Instance, Registry, Rig, Transform};
 use super::{HERO, Plane, furthest, joints_in_model, set, walker};
 use crate::examples::bind_example;
 use crate::fixture::{Random, arm, bind, document};
-use crate::scene::DT;
+use crate::scene::{DT, Scene};
 
 fn outputs(character: &Character) -> Vec<f32> {
     character.outputs().flat_map(|value| value.floats().to_vec()).collect()
@@ -119,4 +119,22 @@ fn a_shift_that_is_not_finite_is_counted_and_ignored() {
     let mut hero = walker();
     hero.shift_origin(Vec3::NAN);
     assert_eq!((hero.root(), hero.non_finite_inputs()), (Transform::IDENTITY, 1));
+}
+
+#[test]
+fn a_ragdoll_falls_on_through_a_shift_on_to_the_ground_that_stands_in() {
+    let body = r#"<include src="kinerig:graphs/lib/ragdoll.xml"/><input name="hit" type="trigger"/>
+        <use template="humanoid-ragdoll" id="body" when="hit" wound="goal" impulse="0 0 -2"/>
+        <smooth id="camera" x="body.fall.position" half-life="1s"/><output name="height" value="camera.y"/>"#;
+    let [mut still, mut shifted] = [(); 2].map(|()| Scene::hero(body));
+    for scene in [&mut still, &mut shifted] {
+        scene.set("goal", Vec3::new(0.0, 1.3, 0.1)).set("hit", true).play(1.2);
+    }
+    shifted.character.shift_origin(Vec3::new(512.0, 32.0, -512.0));
+    for scene in [&mut still, &mut shifted] {
+        scene.play(0.5);
+    }
+    let gap = furthest(&joints_in_model(&still.character), &joints_in_model(&shifted.character));
+    assert!(gap < 0.002 && still.at("hips").y < 0.5, "{gap} m, with the hips at {}", still.at("hips"));
+    assert!((still.output("height") - shifted.output("height") - 32.0).abs() < 0.002);
 }

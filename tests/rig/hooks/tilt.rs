@@ -101,3 +101,30 @@ fn with_a_leaning_root_every_source_of_ground_agrees() {
         assert!(scene.output("normal") > 0.9999);
     }
 }
+
+#[test]
+fn a_terrain_answers_slanted_rays() {
+    let folder = tempfile::tempdir().unwrap();
+    let wall = folder.path().join("wall.obj");
+    std::fs::write(&wall, "v -1 0 2\nv 1 0 2\nv 1 3 2\nv -1 3 2\nf 1 2 3 4\n").unwrap();
+    let diagonal = Vec3::new(0.0, -0.6, 0.8);
+    let cases = [
+        ("stairs:20cm,30cm,1m", Vec3::new(0.0, 0.5, 0.0), Vec3::Z, Some((1.6, Vec3::Z))),
+        ("stairs:20cm,30cm,1m", Vec3::new(0.0, 1.0, 0.7), diagonal, Some((1.0, Vec3::Y))),
+        ("slope:45", Vec3::Y, Vec3::Z, Some((1.0, Vec3::new(0.0, 1.0, -1.0).normalize()))),
+        (wall.to_str().unwrap(), Vec3::new(0.0, 3.0, 0.0), diagonal, Some((2.5, Vec3::Z))),
+        (wall.to_str().unwrap(), Vec3::new(0.0, 1.0, 0.0), diagonal, None),
+    ];
+    for (text, origin, direction, wanted) in cases {
+        let mut rays = [GroundRay::default()];
+        (rays[0].origin, rays[0].direction, rays[0].length) = (origin * 100.0, direction, 500.0);
+        Terrain::load(text, &LoadOptions::default()).unwrap().ground(0.01).cast(&mut rays);
+        assert_eq!(rays[0].hit.is_some(), wanted.is_some(), "{text}");
+        if let Some(((distance, normal), (metres, wanted))) = rays[0].hit.zip(wanted) {
+            assert!(
+                (distance - 100.0 * metres).abs() < 0.01 && normal.dot(wanted).abs() > 0.9999,
+                "{text}: {distance}"
+            );
+        }
+    }
+}
