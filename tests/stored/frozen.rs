@@ -1,6 +1,6 @@
 //! Each version of each stored format still opens, and means what it meant.
 //!
-//! The files in `v1/`, `v2/` and `v3/` never change. A `.txt` file has the results of the release that wrote them. Methods may
+//! The files in `v1/` to `v4/` never change. A `.txt` file has the results of the release that wrote them. Methods may
 //! improve between releases, so today's results need only be within the tolerances below.
 
 use kinerig::anim::Take;
@@ -180,6 +180,19 @@ fn a_recording_with_a_bookmark() {
     let recording = Recording::parse("face.krec", &std::fs::read(path_in(3, "face.krec")).unwrap()).unwrap();
     assert_eq!(recording.bookmark, Some(2));
     assert_gives(at_end_of(&recording), "face.txt");
+}
+
+/// Both are of a character on a leaning root after a shift of the origin, in the middle of a fade and of an update
+/// interval. The recording has a sleep too.
+#[test]
+fn a_snapshot_and_a_recording_between_two_updates() {
+    let mut character = Instance::new(&bind(&RIG, None).unwrap());
+    character.restore(&std::fs::read(path_in(3, "state.snap")).unwrap()).unwrap();
+    assert_eq!((character.update_interval(), character.lod()), (3, 2));
+    play(&mut character, 3);
+    assert_gives(results(&character), "../v3/state.txt");
+    let recording = Recording::parse("run.krec", &std::fs::read(path_in(4, "run.krec")).unwrap()).unwrap();
+    assert_gives(at_end_of(&recording), "../v3/state.txt");
 }
 
 #[test]

@@ -50,7 +50,11 @@ pub const READERS: [Reader; 18] = [
     Reader { name: "learned", read: database, seeds: || vec![read("moves.kmlm")] },
     Reader { name: "cooked", read: cooked, seeds: || vec![read("rig.krig"), read("set.krig"), cooked_today()] },
     Reader { name: "speech", read: speech_model, seeds: || vec![read("emotion.model")] },
-    Reader { name: "snapshot", read: snapshot, seeds: || vec![read("state.snap")] },
+    Reader {
+        name: "snapshot",
+        read: snapshot,
+        seeds: || vec![read("state.snap"), std::fs::read(path_in(3, "state.snap")).unwrap()],
+    },
     Reader {
         name: "recording",
         read: recording,
