@@ -38,6 +38,8 @@ pub trait Integers:
 /// The lane type of a loop over many joints, poses or frames.
 pub trait Lane16: Lane<Row = WideRow, Quads = [[f32; 4]; WIDTH]> {
     type Integers: Integers;
+    /// Whether [`Lane16::permuted`] takes a few instructions, and not a few for each lane.
+    const PERMUTES_FAST: bool;
 
     fn from_bits(bits: Self::Integers) -> Self;
     fn to_bits(self) -> Self::Integers;

@@ -32,6 +32,8 @@ pub(crate) trait Permute: Copy {
 }
 
 pub(crate) trait PermuteWide: Copy {
+    const HAS_WIDE_PERMUTE: bool = false;
+
     /// Lane `i` of the result is lane `lanes[i] % 16` of `row`.
     #[inline(always)]
     fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
@@ -159,6 +161,8 @@ mod x86 {
     impl PermuteWide for Sse2 {}
 
     impl PermuteWide for Avx2 {
+        const HAS_WIDE_PERMUTE: bool = true;
+
         #[inline(always)]
         fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
             fearless_simd::kernel!(
@@ -180,6 +184,8 @@ mod x86 {
     }
 
     impl PermuteWide for Avx512 {
+        const HAS_WIDE_PERMUTE: bool = true;
+
         #[inline(always)]
         fn permuted_wide(self, row: WideRow, lanes: [u32; WIDTH]) -> WideRow {
             fearless_simd::kernel!(

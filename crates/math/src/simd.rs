@@ -298,6 +298,7 @@ impl<S: WideToken> Integers for WideIntegers<S> {
 
 impl<S: WideToken> Lane16 for Wide<S> {
     type Integers = WideIntegers<S>;
+    const PERMUTES_FAST: bool = S::HAS_WIDE_PERMUTE;
 
     #[inline(always)]
     fn from_bits(bits: Self::Integers) -> Self {

@@ -42,7 +42,7 @@ pub struct ClipSettings {
     pub is_loop: bool,
     pub is_mirrored: bool,
     pub root: Option<RootOptions>,
-    /// The most that packing may move the skin, in metres.
+    /// The most that compression may move the skin, in metres.
     pub error: f32,
     /// Curves beside the clip's own, or in their place.
     pub curves: Vec<Track>,

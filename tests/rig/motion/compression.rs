@@ -177,6 +177,33 @@ fn a_wheel_a_far_root_and_a_teleport_hold_the_bound() {
 }
 
 #[test]
+fn rounding_noise_adds_no_frames() {
+    let mut random = Random(4);
+    let turns = Vec::from_iter((0..90).flat_map(|_| Quat::from_scaled_axis(random.vector() * 0.2).to_array()));
+    let bytes = |start: f32, distance: f32, rest_scale: f32| {
+        let mut joints = three_joint_arm().joints().to_vec();
+        joints[HAND].rest = Transform::new(Vec3::Y, Quat::IDENTITY, Vec3::splat(rest_scale));
+        let turning = track(TrackTarget::Rotation(ARM), 3.0, &turns);
+        let times = Vec::from_iter(turning.times().iter().map(|time| start + time));
+        let path = times.iter().flat_map(|time| [distance, 1.0, distance + 1.3 * (time - start)]).collect();
+        let tracks = vec![
+            Track::new(TrackTarget::Translation(0), Interpolation::Linear, times.clone(), path).unwrap(),
+            Track::new(TrackTarget::Rotation(ARM), Interpolation::Linear, times, turns.clone()).unwrap(),
+            track(TrackTarget::Scale(HAND), 0.0, &[1.0; 3]),
+        ];
+        let clips = [Clip::new("a", tracks)];
+        let skeleton = Skeleton::new(joints, Vec::new()).unwrap();
+        let body =
+            format!(r#"<clip id="c" clip="a" from="{start}" root-motion="true" root="hips"/><set-pose pose="c"/>"#);
+        cook(&document(&body), &skeleton, &Subject::in_metres(&skeleton, &clips).options()).unwrap().0.len()
+    };
+    let usual = bytes(0.0, 0.0, 1.0);
+    for unusual in [bytes(3000.0, 0.0, 1.0), bytes(0.0, 2000.0, 1.0), bytes(0.0, 0.0, 0.0)] {
+        assert!(unusual < 2 * usual, "{unusual} for {usual}");
+    }
+}
+
+#[test]
 fn morphs_stay_near_and_curves_are_exact() {
     let weights = Vec::from_iter((0..300).map(|key| (key as f32 * 0.1).sin().max(0.0)));
     let morph = track(TrackTarget::Morph(1), 5.0, &weights);

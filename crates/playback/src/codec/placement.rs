@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kinerig_math::{Integers, Lane16, WIDTH};
+use kinerig_math::{Integers, Lane16, WIDTH, WideRow};
 
 use crate::joint_map::JointMap;
 use crate::pose::Block;
@@ -79,10 +79,28 @@ impl Placement {
     pub fn write<L: Lane16, const N: usize>(&self, components: [L; N], blocks: &mut [Block]) {
         let Some(block) = blocks.get_mut(self.block as usize) else { return };
         let first = if N == 4 { CHANNELS[0].start } else { usize::from(self.first_float).min(CHANNELS[2].start) };
+        if !L::PERMUTES_FAST {
+            let mut rows = [block[first]; N];
+            for index in 0..N {
+                rows[index] = components[index].to_row();
+            }
+            return self.copy_floats(&rows, &mut block[first..first + N]);
+        }
         let lanes = L::Integers::from_bytes(&self.lanes);
         for index in 0..N {
             let row = &mut block[first + index];
             *row = L::from_bits(lanes).choose(L::load(row), components[index].permuted(lanes)).to_row();
+        }
+    }
+
+    #[inline(never)]
+    fn copy_floats<const N: usize>(&self, tracks: &[WideRow; N], joints: &mut [WideRow]) {
+        let tracks: &[[f32; WIDTH]] = bytemuck::cast_slice(tracks);
+        let joints: &mut [[f32; WIDTH]] = bytemuck::cast_slice_mut(&mut joints[..N]);
+        for (joint, &lane) in self.lanes.iter().enumerate().filter(|(_, lane)| **lane >= 0) {
+            for index in 0..N {
+                joints[index][joint] = tracks[index][lane as usize % WIDTH];
+            }
         }
     }
 }

@@ -17,6 +17,13 @@ pub(super) fn size(joint: &ModelTransform) -> f32 {
     [joint.matrix.x, joint.matrix.y, joint.matrix.z].map(V3::length).into_iter().fold(1e-12, f32::max)
 }
 
+/// The size at which a joint's skin is [`SKIN_DISTANCE`] from it. That is its size at rest, unless it is hidden at rest
+/// by a scale near zero, and `grows` far beyond that.
+pub(super) fn reference_size(at_rest: f32, grows: f32) -> f32 {
+    const MAX_GROWTH: f32 = 8.0;
+    at_rest.max(grows / MAX_GROWTH)
+}
+
 /// The most that a joint's skin moves from one model matrix to another, in metres. The skin moves by at most
 /// `skin_factor` times the Frobenius norm of the change in the joint's axes.
 #[inline(always)]
@@ -109,12 +116,13 @@ impl PoseRanges {
         }
     }
 
-    /// For each joint, the lever of each channel, and how far from the joint its own skin gets.
-    fn levers(&self, skeleton_info: &SkeletonInfo) -> (Vec<[f32; 3]>, Vec<f32>) {
+    /// For each joint: the lever of each channel, how far from the joint its own skin gets, and its reference size.
+    fn levers(&self, skeleton_info: &SkeletonInfo) -> (Vec<[f32; 3]>, Vec<f32>, Vec<f32>) {
         let joints = skeleton_info.skeleton.joints();
         let order = skeleton_info.skeleton.order();
         let mut levers = vec![[0.0; 3]; joints.len()];
         let mut skin_distances = vec![0.0; joints.len()];
+        let mut sizes = vec![0.0; joints.len()];
         // The model scale that each joint gets to, without its own and with it. A joint that the clip shrinks counts
         // with its size at rest, which a blend may give it.
         let mut scales = vec![[1f32; 2]; joints.len()];
@@ -123,7 +131,8 @@ impl PoseRanges {
             let above = if joints[joint].compensated { above_parent } else { of_parent };
             let rest = size(&skeleton_info.rest[joint]);
             scales[joint] = [above, rest.max(above * self.0[joint].scale)];
-            skin_distances[joint] = SKIN_DISTANCE * scales[joint][1] / rest;
+            sizes[joint] = reference_size(rest, scales[joint][1]);
+            skin_distances[joint] = SKIN_DISTANCE * scales[joint][1] / sizes[joint];
             levers[joint] = [skin_distances[joint], of_parent * skeleton_info.axes.unit, 0.0];
         }
         for &joint in order.iter().rev() {
@@ -133,13 +142,13 @@ impl PoseRanges {
                 levers[parent][0] = levers[parent][0].max(reach + per_unit * self.0[joint].translation);
             }
         }
-        (levers, skin_distances)
+        (levers, skin_distances, sizes)
     }
 
     /// Exporters leave noise in channels that do not move, so a small share of the bound goes to holding those still.
     pub fn tracks(&self, skeleton_info: &SkeletonInfo, bound: f32) -> Tracks {
         let joints = skeleton_info.skeleton.joints();
-        let (levers, skin_distances) = self.levers(skeleton_info);
+        let (levers, skin_distances, sizes) = self.levers(skeleton_info);
         let mut still_pose = skeleton_info.rest_pose();
         let mut animated = Vec::new();
         let mut constant = Vec::new();
@@ -171,7 +180,7 @@ impl PoseRanges {
             }
             // A small turn changes the axes by √2 times its angle.
             let norm = if is_rigid[joint] { std::f32::consts::FRAC_1_SQRT_2 } else { 1.0 };
-            skin_factors[joint] = norm * SKIN_DISTANCE / size(&skeleton_info.rest[joint]);
+            skin_factors[joint] = norm * SKIN_DISTANCE / sizes[joint];
         }
         let mut tracks =
             Tracks { animated: Vec::new(), constant: Vec::new(), still_pose, skin_factors, skin_distances };

@@ -4,7 +4,7 @@ use kinerig_anim::{CollectVec, Transform};
 use kinerig_math::{Q, V3};
 
 use super::segment::interpolate_rotations;
-use super::skin::{PoseRanges, SKIN_DISTANCE, probe_count, size, skin_error, squared_angle};
+use super::skin::{PoseRanges, SKIN_DISTANCE, probe_count, reference_size, size, skin_error, squared_angle};
 use crate::skeleton_info::{ModelTransform, SkeletonInfo};
 
 /// The share of the bound by which the source may stray from a line between two frames.
@@ -47,7 +47,7 @@ pub(crate) struct ClipSource<'a> {
 impl ClipSource<'_> {
     /// `None` if the bound takes more than `max_frames`.
     pub(super) fn frames(&self, max_frames: usize) -> Option<(Vec<Frame>, PoseRanges)> {
-        let skin_factors = self.skeleton_info.rest.iter().map(|rest| SKIN_DISTANCE / size(rest)).collect_vec();
+        let rest_sizes = self.skeleton_info.rest.iter().map(size).collect_vec();
         let allowed = CURVE_SHARE * self.bound;
         let mut frames = Vec::new();
         let mut ranges = PoseRanges::default();
@@ -57,10 +57,10 @@ impl ClipSource<'_> {
             let mut ends = vec![self.sample(time)];
             while let Some(end) = ends.pop() {
                 let span = end.time - start.time;
-                let speed = self.distance(&start.model, &end.model, &skin_factors) / span;
+                let speed = self.distance(&start.model, &end.model, &rest_sizes) / span;
                 let noise = self.rounding_noise(&start, speed);
                 let curve_error =
-                    |from: &Sample, to: &Sample| self.curve_error(from, to, &skin_factors, allowed.max(noise));
+                    |from: &Sample, to: &Sample| self.curve_error(from, to, &rest_sizes, allowed.max(noise));
                 let error = curve_error(&start, &end);
                 let middle = start.time + span * 0.5;
                 if error > allowed && span >= MIN_INTERVAL && start.time < middle && middle < end.time {
@@ -97,16 +97,17 @@ impl ClipSource<'_> {
         Sample { time, model: self.skeleton_info.model_pose(&pose), pose }
     }
 
-    fn distance(&self, exact: &[ModelTransform], other: &[ModelTransform], skin_factors: &[f32]) -> f32 {
+    fn distance(&self, exact: &[ModelTransform], other: &[ModelTransform], rest_sizes: &[f32]) -> f32 {
         let mut farthest = 0f32;
-        for ((exact, other), &factor) in exact.iter().zip(other).zip(skin_factors) {
+        for ((exact, other), &rest_size) in exact.iter().zip(other).zip(rest_sizes) {
+            let factor = SKIN_DISTANCE / reference_size(rest_size, size(exact));
             farthest = farthest.max(skin_error(exact.matrix, other.matrix, self.skeleton_info.axes.unit, factor));
         }
         farthest
     }
 
     /// How far the skin strays from a line between two samples, or any distance that it reaches beyond `limit`.
-    fn curve_error(&self, start: &Sample, end: &Sample, skin_factors: &[f32], limit: f32) -> f32 {
+    fn curve_error(&self, start: &Sample, end: &Sample, rest_sizes: &[f32], limit: f32) -> f32 {
         let span = end.time - start.time;
         let mut farthest = 0f32;
         let turn =
@@ -125,7 +126,7 @@ impl ClipSource<'_> {
                 )
             };
             let line = self.skeleton_info.model_pose(&start.pose.iter().zip(&end.pose).map(line).collect_vec());
-            farthest = farthest.max(self.distance(&exact.model, &line, skin_factors));
+            farthest = farthest.max(self.distance(&exact.model, &line, rest_sizes));
             if farthest > limit {
                 break;
             }

@@ -55,7 +55,7 @@ pub(crate) const CLIP: PoseBuiltin = (
             ),
             Attribute::new("root-height", Kind::Flag, "Hands over its rise too, for a climb.").or("false"),
             Attribute::new("mirrored", Kind::Flag, "Exchanges left and right.").or("false"),
-            Attribute::constant("error", Type::Float, "The most that packing may move a point within 5 cm of a joint.")
+            Attribute::constant("error", Type::Float, "The most that compression may move a point within 5 cm of a joint.")
                 .or("0.1mm")
                 .unit(Unit::Length),
         ]],
