@@ -65,8 +65,8 @@ impl ClipSource<'_> {
                 let middle = start.time + span * 0.5;
                 if error > allowed && span >= MIN_INTERVAL && start.time < middle && middle < end.time {
                     let middle = self.sample(middle);
-                    // Halving a span leaves a quarter of a curve's error, and all of the noise.
-                    if error > noise || curve_error(&start, &middle).max(curve_error(&middle, &end)) < 0.4 * error {
+                    // Halving a span leaves at most about half of a curve's error, and all of the noise.
+                    if error > noise || curve_error(&start, &middle).max(curve_error(&middle, &end)) < 0.7 * error {
                         ends.extend([end, middle]);
                         continue;
                     }
