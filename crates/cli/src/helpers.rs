@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use kinerig_anim::{Diagnostic, Result};
-use kinerig_formats::{write_model, write_whole};
+use kinerig_formats::{folder_of, write_model, write_whole};
 use kinerig_tools::{Examples, HelperErrors, HelperOptions, generate_helpers};
 use serde_json::json;
 
 use crate::flags;
 use crate::flags::{Compute, LengthUnit};
-use crate::inputs::{FittedClipArgs, corrected_body};
-use crate::paths::is_same_file;
+use crate::inputs::{FittedClipArgs, corrected_body, warn_of_cooked_files};
+use crate::paths::{is_same_file, rebase_paths};
 use crate::session::{Report, Session, counted};
 
 /// The files that it writes in its folder. The last is written only for an FBX.
@@ -147,7 +147,11 @@ impl Args {
         options.seed = self.compute.seed;
         options.threads = self.compute.threads.into();
         options.progress = &progress;
-        let generated = generate_helpers(&model, &examples, &options)?;
+        let mut generated = generate_helpers(&model, &examples, &options)?;
+        if let Some(start) = &self.rig {
+            warn_of_cooked_files(&mut generated.rig, &options.bind.registry, session);
+            rebase_paths(&mut generated.rig, &options.bind.registry, folder_of(start), &self.output);
+        }
 
         generated.files.iter().for_each(|file| _ = session.input(file));
         let report = &generated.report;

@@ -76,6 +76,7 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
     }
     let mut bind = options.bind.clone();
     bind.conventions.unit = model.unit;
+    bind.clips = if bind.clips.is_empty() { &model.clips } else { bind.clips };
     let empty = Document::parse("rig.xml", "<rig version=\"2\"/>")?;
     let mut document = options.rig.unwrap_or(&empty).expanded(&bind)?;
     let given = Rig::bind(&document, &model.skeleton, &bind)?;
@@ -136,7 +137,8 @@ pub fn generate_helpers(model: &Model, examples: &Examples, options: &HelperOpti
         }
         let names = rig::append(&mut document, scale.into(), &mesh, helpers, sources, bounds, options.freedom());
         // The errors are those of the text that is written.
-        let document = Document::parse("rig.xml", &document.expanded(&bind)?.to_string())?;
+        let text = document.expanded(&bind)?.to_string();
+        let document = Document::parse(document.root().span.file(), &text)?.with_cooked(document.cooked().cloned());
         let rig = Rig::bind(&document, &model.skeleton, &bind)?;
         let added = rig.skeleton().joints()[mesh.bind.len()..].iter().zip(helpers);
         let bound = added.map(|(joint, helper)| mesh.bind[helper.parent] * joint.rest.to_affine().as_daffine3());
