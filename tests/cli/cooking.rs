@@ -24,6 +24,10 @@ fn every_command_takes_a_cooked_rig_whose_sources_are_gone() {
     let folder = folder_with_rig();
     folder.run("run source/rig.xml --model hero.glb --seconds 1 -o source.json");
     let cooked = folder.report("cook source/rig.xml --model hero.glb -o rig.krig");
+    let has = |file: &str, text: &str| folder.bytes(file).windows(text.len()).any(|bytes| bytes == text.as_bytes());
+    assert!(
+        has("source/moves.kmdb", "character.glb") && !has("rig.krig", "character.glb") && !has("rig.krig", "source/")
+    );
     std::fs::remove_dir_all(folder.path("source")).unwrap();
     folder.run("run rig.krig --model hero.glb --seconds 1 --record run.krec -o cooked.json");
     folder.run("run rig.krig --seconds 1 -o bare.json");
@@ -69,6 +73,16 @@ fn a_batch_cooks_a_rig_and_a_set_which_play_as_their_sources() {
     assert!(cooked == source && cooked != plain);
     assert!(folder.run("inspect hasty.krig").contains("a set of 1 clip"));
     folder.refuses("check hasty.krig", &["hasty.krig", "a set of clips"]);
+}
+
+#[test]
+fn helpers_start_from_a_rig_that_names_files_whether_or_not_it_is_cooked() {
+    let folder = folder_with_rig();
+    folder.run("cook source/rig.xml --model hero.glb -o source/rig.krig");
+    for rig in ["source/rig.xml", "source/rig.krig"] {
+        folder.run(&format!("helpers --model hero.glb --rig {rig} --count 0 --poses 2 -o out"));
+        folder.run("check out/rig.xml --model out/model.glb");
+    }
 }
 
 #[test]

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use kinerig::anim::{Clip, TrackTarget};
 use kinerig::glam::{Mat3, Mat4, Quat, Vec3};
-use kinerig::io::Files;
-use kinerig::tools::{cook, cook_clips};
+use kinerig::io::{Files, LoadOptions, Model};
+use kinerig::tools::{MotionOptions, build_motion, cook, cook_clips};
 use kinerig::{
     Axis, BindOptions, Cooked, Document, Instance, Joint, Limits, Morph, Recording, Replay, Rig, Skeleton, Transform,
 };
 
 use crate::allocator::{bytes_of, without_allocating};
+use crate::common::data;
 use crate::fixture::document;
 use crate::hero::RandomHost;
 use crate::motion::{ARM, HAND, character, hand_clip, three_joint_arm, track, try_bind};
@@ -53,15 +54,20 @@ fn position_of(bytes: &[u8], text: &str) -> Option<usize> {
     bytes.windows(text.len()).position(|window| window == text.as_bytes())
 }
 
+/// As if another release had made it.
+fn with_stale_index(bytes: &[u8]) -> Vec<u8> {
+    let mut stale = bytes.to_vec();
+    stale[position_of(bytes, concat!(env!("CARGO_PKG_VERSION"), "/")).unwrap()] = b'9';
+    with_checksum(stale)
+}
+
 #[test]
 fn the_cooked_hero_gives_the_bits_of_its_source_and_so_does_one_with_the_index_of_another_release() {
     let source = crate::hero::rig();
     let bytes = hero_bytes();
     assert_eq!(bytes, hero_bytes());
     assert_eq!(position_of(&bytes, env!("CARGO_MANIFEST_DIR")), None);
-    let mut stale = bytes.clone();
-    stale[position_of(&bytes, concat!(env!("CARGO_PKG_VERSION"), "/")).unwrap()] = b'9';
-    let stale = rig_of(with_checksum(stale));
+    let stale = rig_of(with_stale_index(&bytes));
     let skeleton = character().skeleton;
     assert!(cooked_bytes(&stale, &skeleton, &[]) == bytes, "cooking it again renews the index, and nothing else");
 
@@ -83,21 +89,41 @@ fn the_cooked_hero_gives_the_bits_of_its_source_and_so_does_one_with_the_index_o
 }
 
 #[test]
-fn loading_copies_no_data_and_a_second_rig_shares_it() {
+fn loading_the_hero_takes_little_beside_its_file() {
     let bytes = hero_bytes();
     let size = bytes.len();
     let skeleton = character().skeleton;
     let options = BindOptions::default();
     let [_, peak] = bytes_of(|| Rig::bind(&rig_of(bytes), &skeleton, &options).unwrap());
     assert!(peak < size * 3 / 10 + 2_000_000, "{peak} beside a file of {size}");
+}
 
-    // A rig that is nearly all data.
-    let bytes = cooked_bytes(&playing(MATCHING), &skeleton, &[]);
+#[test]
+#[ignore = "needs the test data"]
+fn a_second_rig_shares_minutes_of_capture_even_if_their_index_is_made_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = folder.path().join("moves.kmdb");
+    let captures = ["Walk1", "Jog1"].map(|name| data(&format!("../fbx/o3de/{name}.fbx")));
+    std::fs::write(&database, build_motion(&captures, &database, &MotionOptions::default()).unwrap().bytes).unwrap();
+    let model = Model::load(&captures[0], &LoadOptions::default()).unwrap();
+    let files = Files::default();
+    let mut options = BindOptions::default();
+    options.assets = Some(&files);
+    options.conventions.unit = model.unit;
+    let source =
+        playing(&format!(r#"<motion-matching id="p" velocity="velocity" database="{}"/>"#, database.display()));
+    let bytes = cook(&source, &model.skeleton, &options).unwrap().0;
     let size = bytes.len();
-    let document = rig_of(bytes);
-    let _first = Rig::bind(&document, &skeleton, &options).unwrap();
-    let [held, _] = bytes_of(|| Rig::bind(&document, &skeleton, &options).unwrap());
-    assert!(held < size / 20, "{held} beside a file of {size}");
+    let bind = |document: &Document| Rig::bind(document, &model.skeleton, &options).unwrap();
+
+    let stale = rig_of(with_stale_index(&bytes));
+    let [_, peak] = bytes_of(|| bind(&rig_of(bytes.clone())));
+    assert!(peak < size * 13 / 10 + 2_000_000, "{peak} for a file of {size}");
+    for document in [rig_of(bytes), stale] {
+        let _first = bind(&document);
+        let [held, _] = bytes_of(|| bind(&document));
+        assert!(held < size / 20, "{held} beside a file of {size}");
+    }
 }
 
 const MATCHING: &str = concat!(

@@ -35,7 +35,7 @@ pub fn cook(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>)
     };
     add(SectionKind::Rig, &sources.file, sources.text.into_bytes());
     for (path, bytes) in sources.files.bytes {
-        add(SectionKind::File, &path, with_standard_floats(|| Database::upgraded(&bytes)).unwrap_or(bytes));
+        add(SectionKind::File, &path, with_standard_floats(|| shipped_database(&bytes)).unwrap_or(bytes));
     }
     let Some(cooked) = document.cooked() else {
         return Ok((write_cooked(skeleton, &options.conventions, sections), program.warnings));
@@ -43,6 +43,14 @@ pub fn cook(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>)
     sections.retain(|section| section.key.kind != SectionKind::Clip);
     sections.extend(cooked.sections().iter().filter(|section| !section.key.is_stale()).cloned());
     Ok((write_cooked(cooked.skeleton(), &cooked.conventions(), sections), program.warnings))
+}
+
+/// A database in this release's version, without the names of the files that it was built from. `None` for other bytes.
+fn shipped_database(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut database = Database::decode(bytes).ok()?;
+    database.sources.clear();
+    database.notes.clear();
+    Some(database.encode())
 }
 
 /// The content of a `.krig` file that holds a set of clips, compressed as the operators that read this `asset` input

@@ -152,7 +152,11 @@ impl<'a> Reader<'a> {
 
     /// One of a choice's words, or "" if it is absent or wrong.
     pub fn word(&self, item: TypedElement<'_>, name: &str) -> &'static str {
-        let words = match item.describe(name).map(|attribute| attribute.kind) {
+        let attribute = item.describe(name);
+        if let Some(default) = attribute.and_then(|attribute| attribute.default).filter(|_| !item.has(name)) {
+            return default;
+        }
+        let words = match attribute.map(|attribute| attribute.kind) {
             Some(AttributeKind::Choice(words)) => words,
             _ => &["true", "false"],
         };

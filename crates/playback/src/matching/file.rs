@@ -24,12 +24,6 @@ const KIND: Kind = Kind { magic: b"KINEMODB", version: 2, name: "motion database
 const MIGRATION_ERROR: f32 = 1e-4;
 
 impl Database {
-    /// The bytes in this release's version, if they are a database of an earlier one.
-    pub fn upgraded(bytes: &[u8]) -> Option<Vec<u8>> {
-        KIND.version_of(bytes).ok().filter(|&version| version < KIND.version)?;
-        Some(Self::decode(bytes).ok()?.encode())
-    }
-
     pub fn encode(&self) -> Vec<u8> {
         KIND.seal(&|writer| {
             writer.value(&(self.id, &self.body, &self.schema, self.rate, self.error, self.has_idle, self.stillest));
