@@ -43,8 +43,9 @@ fn a_replay_that_differs_fails_only_if_this_release_made_the_recording() {
     folder.write_rig("rig.xml", r#"<output name="clock" value="time"/>"#);
     folder.run_on("run rig.xml --model % --seconds 1 -o out.csv --record new.krec", &[&samples.join("body.bvh")]);
     assert_eq!(folder.report("inspect new.krec")["from_this_release"], true);
-    // The content ends with a tag, a length and the release's version, a list of one empty table of parts, and no bookmark.
-    folder.write("new.krec", with_other_results(&folder.bytes("new.krec"), 5 + env!("CARGO_PKG_VERSION").len()));
+    // The content ends with a tag, a length and the release's version, a list of one empty table of parts, no bookmark, and
+    // a list of one empty cooked file.
+    folder.write("new.krec", with_other_results(&folder.bytes("new.krec"), 7 + env!("CARGO_PKG_VERSION").len()));
     let output = folder.output("inspect new.krec", &[]);
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stdout).contains("Its replay differs"));
