@@ -252,6 +252,33 @@ fn a_skeleton_on_which_a_clip_would_look_wrong_is_refused_by_name() {
 }
 
 #[test]
+fn a_joint_that_a_clip_leaves_at_rest_keeps_the_cooked_rotation_and_the_hosts_length() {
+    let turned = |skeleton: Skeleton, joint: usize, rest: Transform| {
+        let mut joints = skeleton.joints().to_vec();
+        joints[joint].rest = rest;
+        Skeleton::new(joints, skeleton.morphs().to_vec()).unwrap()
+    };
+    let clips = [hand_clip("swing", 1.0, &[0.0, 1.0])];
+    let rest = Transform::new(Vec3::Y * 1.02, Quat::from_rotation_z(0.7), Vec3::ONE);
+    let cooked = rig_of(cooked_bytes(&playing(SWING), &three_joint_arm(), &clips));
+    let mut character = Instance::new(&bind(&cooked, &turned(three_joint_arm(), ARM, rest)));
+    character.evaluate(0.5, &[]).unwrap();
+    assert_eq!(character.local_pose()[ARM], rest.with_rotation(Quat::IDENTITY));
+
+    // A rest pose that the rig itself states is the cooked one.
+    let source = playing(&format!(r#"<joint name="arm" parent="hips" rotate="euler(0, 0, 30deg)"/>{SWING}"#));
+    let mut options = BindOptions::default();
+    options.clips = &clips;
+    let cooked = rig_of(cook(&source, &three_joint_arm(), &options).unwrap().0);
+    let [source, cooked] = [source, cooked].map(|document| {
+        let mut character = Instance::new(&Rig::bind(&document, &three_joint_arm(), &options).unwrap());
+        character.evaluate(0.5, &[]).unwrap();
+        character.local_pose().to_vec()
+    });
+    assert!(source == cooked && source[ARM].rotation().z > 0.25);
+}
+
+#[test]
 fn a_cooked_set_plays_as_its_clips_do_and_is_recorded_with_a_cooked_rig() {
     let body =
         r#"<input name="style" type="asset"/><clip id="c" clip="swing" set="style" loop="true"/><set-pose pose="c"/>"#;

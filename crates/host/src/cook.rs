@@ -38,7 +38,11 @@ pub fn cook(document: &Document, skeleton: &Skeleton, options: &BindOptions<'_>)
         add(SectionKind::File, &path, with_standard_floats(|| shipped_database(&bytes)).unwrap_or(bytes));
     }
     let Some(cooked) = document.cooked() else {
-        return Ok((write_cooked(skeleton, &options.conventions, sections), program.warnings));
+        // Clips are stored against the rest pose as the rig's `<joint>`s leave it.
+        let mut joints = skeleton.joints().to_vec();
+        joints.iter_mut().zip(program.skeleton.joints()).for_each(|(joint, bound)| joint.rest = bound.rest);
+        let skeleton = Skeleton::new(joints, skeleton.morphs().to_vec())?;
+        return Ok((write_cooked(&skeleton, &options.conventions, sections), program.warnings));
     };
     sections.retain(|section| section.key.kind != SectionKind::Clip);
     sections.extend(cooked.sections().iter().filter(|section| !section.key.is_stale()).cloned());

@@ -27,8 +27,12 @@ impl CookedClips {
     pub fn new(cooked: &Cooked, library: &ClipLibrary, conventions: &Conventions) -> Self {
         let host = &library.skeleton_info.skeleton;
         let correspondence = Correspondence::new(cooked.skeleton(), &cooked.conventions(), host, conventions);
-        let Correspondence { joints, morphs, components, .. } = &correspondence;
-        let map = JointMap::new(joints, morphs, *components, library.skeleton_info.joint_map());
+        let Correspondence { joints, morphs, components, rotations, .. } = &correspondence;
+        let mut rest = library.skeleton_info.rest_pose();
+        for &(joint, rotation) in rotations {
+            rest[joint] = rest[joint].with_rotation(rotation);
+        }
+        let map = JointMap::new(joints, morphs, *components, &JointMap::identity(&rest, host.morphs().len()));
         Self { cooked: cooked.clone(), correspondence, map, has_warned: Cell::new(false) }
     }
 

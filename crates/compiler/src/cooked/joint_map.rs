@@ -1,5 +1,6 @@
 //! Finds a cooked skeleton's joints and morphs in the host's, by name.
 
+use glam::Quat;
 use kinerig_anim::{CollectVec, Skeleton, Transform};
 use kinerig_math::{Q, V3};
 
@@ -11,6 +12,9 @@ pub(super) struct Correspondence {
     pub morphs: Vec<Option<usize>>,
     /// For each float of a host's transform: the float of a cooked one that gives it, and the factor on that.
     pub components: [(usize, f32); 10],
+    /// The host's joints that rest with another rotation, each with the cooked one. A clip stores no channel that is at
+    /// rest, so it must play over these.
+    pub rotations: Vec<(usize, Quat)>,
     /// The cooked joints whose motion would come out wrong, each with the cause.
     pub faults: Vec<(usize, String)>,
     /// How much the host's bones differ from the cooked ones, as a share of their length.
@@ -82,8 +86,14 @@ impl Correspondence {
             Some(same.get(*count - 1)?.1)
         };
         let morphs = candidates(&cooked_morphs, &host_morphs).into_iter().map(next_of_name).collect_vec();
-        let mut matched =
-            Self { joints, morphs, components: components(from, to), faults: Vec::new(), difference: 0.0 };
+        let mut matched = Self {
+            joints,
+            morphs,
+            components: components(from, to),
+            rotations: Vec::new(),
+            faults: Vec::new(),
+            difference: 0.0,
+        };
         matched.compare(cooked, host, 1e-3 / to.unit);
         matched
     }
@@ -111,18 +121,18 @@ impl Correspondence {
             let own_joint = &host.joints()[own];
             let length = V3::from(rest.translation()).length();
             let distance = V3::from(rest.translation() - own_joint.rest.translation()).length();
-            let is_turned =
-                Q::from(rest.rotation()).normalized().dot(Q::from(own_joint.rest.rotation()).normalized()).abs()
-                    < 0.999;
+            let rotation = Q::from(rest.rotation()).normalized();
+            let turn = (rotation * Q::from(own_joint.rest.rotation()).normalized().conjugate()).vector().length();
             let is_scaled =
                 V3::from(rest.scale() - own_joint.rest.scale()).length() > 0.01 * V3::from(rest.scale()).length();
             let has_same_parent = joint.parent == ancestors[index] && own_joint.parent == host_ancestors[own];
             if ancestors[index].and_then(|above| self.joints[above]) != host_ancestors[own] {
                 self.faults.push((index, format!("the skeleton has `{name}` under another parent")));
-            } else if !has_same_parent && (is_turned || is_scaled || distance > 0.1 * length + slack) {
+            } else if !has_same_parent && (turn > 0.04 || is_scaled || distance > 0.1 * length + slack) {
                 self.faults
                     .push((index, format!("the skeleton has `{name}` under other joints, and with another rest pose")));
             }
+            self.rotations.extend((has_same_parent && turn > 1e-5).then(|| (own, rotation.into())));
             self.difference += distance;
             total_length += length;
         }
