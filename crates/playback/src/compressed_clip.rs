@@ -193,11 +193,6 @@ impl CompressedClip {
         })
     }
 
-    /// The same data, to play on the host that `map` takes the stored joints and morphs to.
-    pub fn mapped(&self, map: &JointMap) -> Self {
-        Self { keys: self.keys.mapped(map), ..self.clone() }
-    }
-
     /// The memory that it takes, which is a little more than it writes.
     pub fn bytes(&self) -> usize {
         let names: usize = self.named_curves.iter().map(|curve| size_of::<NamedCurve>() + curve.name.len()).sum();
