@@ -40,17 +40,8 @@ fn expand_with(
     expands_mirrors: bool,
     report: &mut Report,
 ) -> Result<(Document, Fingerprint)> {
-    // Only includes and templates are taken out of the nodes, which then need a copy.
-    let written = &document.root;
-    let needs_copy = written.children().any(|child| matches!(child.name(), "include" | "template"));
-    let nodes = if needs_copy { written.nodes.clone() } else { Vec::new() };
-    let mut root = Element {
-        name: written.name.clone(),
-        attributes: written.attributes.clone(),
-        nodes,
-        span: written.span.clone(),
-    };
-    let (fingerprint, local_lengths) = inline_includes(written, &mut root, settings, report);
+    let mut root = document.root.clone();
+    let (fingerprint, local_lengths) = inline_includes(&mut root, settings, report);
     let templates = take_templates(&mut root, report);
     let budget = Budget::new(settings.limits);
     let prefixes = vec![String::new()];
@@ -59,8 +50,7 @@ fn expand_with(
     let scope = &Scope::default();
     let outer =
         ExpansionContext { parameters, scope, depth: 0, children: &[], holds_operators: true, is_in_use: false };
-    let inlined = std::mem::take(&mut root.nodes);
-    let copied = expander.nodes(if needs_copy { &inlined } else { &written.nodes }, outer, &mut root.nodes);
+    let copied = expander.nodes(&std::mem::take(&mut root.nodes), outer, &mut root.nodes);
     let done = copied.and_then(|()| {
         qualify_names(&mut root, &expander.prefixes, settings, &budget)?;
         if expands_mirrors {

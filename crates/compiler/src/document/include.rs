@@ -14,9 +14,7 @@ use crate::assets::{EMBEDDED_PREFIX, embedded_files};
 use crate::settings::Settings;
 use crate::structure::{INCLUDE, RIG};
 
-/// `root` is a copy of `written`, which may lack its nodes if none is an include.
 pub(super) fn inline_includes(
-    written: &Element,
     root: &mut Element,
     settings: &Settings<'_>,
     report: &mut Report,
@@ -27,7 +25,7 @@ pub(super) fn inline_includes(
     let local_lengths = LocalLengths::default();
     let mut includer =
         Includer { settings, report, chain, seen: HashSet::default(), budget, fingerprint, local_lengths };
-    includer.fingerprint.add_element(written);
+    includer.fingerprint.add_element(root);
     includer.inline(root);
     (includer.fingerprint, includer.local_lengths)
 }
