@@ -9,7 +9,8 @@ use kinerig::{BindOptions, Cooked, Document, Rig};
 
 use crate::ratio::compare;
 
-pub fn run(criterion: &mut Criterion, model: &Model) {
+pub fn run(criterion: &mut Criterion) {
+    let model = Model::from_glb("character.glb", include_bytes!("../../assets/character.glb")).unwrap();
     let files = Files::default();
     let mut options = BindOptions::default();
     options.assets = Some(&files);

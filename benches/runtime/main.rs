@@ -210,7 +210,7 @@ fn main() {
     springs::run(&mut criterion);
     speech::run(&mut criterion);
     hero::run(&mut criterion);
-    loading::run(&mut criterion, &model);
+    loading::run(&mut criterion);
     ten_times(&mut criterion, &model, &rig, &poses);
     each_operator(&mut criterion, &model, &poses);
     criterion.final_summary();

@@ -61,8 +61,9 @@ impl Playback {
 
     /// Makes `character` the live one, and starts a new history for it.
     fn start_history(&mut self, mut character: Instance) -> Result<()> {
-        // If the rig is too large for its share of the memory, double the share until it fits.
-        let shares = (0..8).map(|doublings| (self.memory / MAX_HISTORIES) << doublings);
+        // If the rig is too large for its share of the memory, raise the share by eighths until it fits.
+        let shares =
+            std::iter::successors(Some(self.memory / MAX_HISTORIES), |share| share.checked_add(share / 8)).take(42);
         if !shares.into_iter().any(|bytes| character.record(bytes).is_ok()) {
             return Err(Diagnostic::error("the rig is too large to record").with_help("raise `--memory`").into());
         }
