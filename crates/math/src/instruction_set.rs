@@ -144,7 +144,7 @@ pub(crate) trait Token: Simd {
     fn proof() -> Self;
 }
 
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[allow(unused_macros)]
 macro_rules! token {
     ($simd:ident, $name:literal, outlines = $outlines:literal) => {
         impl Token for fearless_simd::$simd {
@@ -162,28 +162,41 @@ macro_rules! token {
     };
 }
 
-#[cfg(target_arch = "x86_64")]
-pub(crate) type Baseline = fearless_simd::Sse2;
-#[cfg(target_arch = "x86_64")]
-token!(Sse2, "sse2", outlines = true);
-#[cfg(target_arch = "x86_64")]
-token!(Avx2, "avx2", outlines = false);
-#[cfg(target_arch = "x86_64")]
-token!(Avx512, "avx512", outlines = false);
+cfg_select! {
+    target_arch = "x86_64" => {
+        pub(crate) type Baseline = fearless_simd::Sse2;
+        token!(Sse2, "sse2", outlines = true);
+        token!(Avx2, "avx2", outlines = false);
+        token!(Avx512, "avx512", outlines = false);
+    }
+    target_arch = "aarch64" => {
+        pub(crate) type Baseline = fearless_simd::Neon;
+        token!(Neon, "neon", outlines = false);
+    }
+    all(target_arch = "wasm32", target_feature = "simd128") => {
+        pub(crate) type Baseline = fearless_simd::WasmSimd128;
 
-#[cfg(target_arch = "aarch64")]
-pub(crate) type Baseline = fearless_simd::Neon;
-#[cfg(target_arch = "aarch64")]
-token!(Neon, "neon", outlines = false);
+        impl Token for Baseline {
+            const NAME: &str = "simd128";
+            // A module is downloaded, so its size counts.
+            const OUTLINES: bool = true;
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub(crate) type Baseline = fearless_simd::Fallback;
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-impl Token for Baseline {
-    const NAME: &str = "portable";
-    const OUTLINES: bool = true;
+            #[inline(always)]
+            fn proof() -> Self {
+                Self::assume_supported()
+            }
+        }
+    }
+    _ => {
+        pub(crate) type Baseline = fearless_simd::Fallback;
 
-    fn proof() -> Self {
-        Self::new()
+        impl Token for Baseline {
+            const NAME: &str = "portable";
+            const OUTLINES: bool = true;
+
+            fn proof() -> Self {
+                Self::new()
+            }
+        }
     }
 }

@@ -18,6 +18,8 @@ mod registers;
 mod rows;
 mod scalar;
 mod simd;
+#[cfg(test)]
+mod simd_tests;
 mod vector;
 
 pub use affine::Affine;

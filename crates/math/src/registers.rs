@@ -69,7 +69,16 @@ fn transposed<R: Pod>(rows: [R; 4]) -> [R; 4] {
     result
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+pub(crate) mod wasm;
+
+#[cfg(not(any(
+    target_arch = "x86_64",
+    target_arch = "aarch64",
+    all(target_arch = "wasm32", target_feature = "simd128")
+)))]
 mod portable {
     use super::{Permute, PermuteWide, Registers, Row, WideRow};
     use crate::instruction_set::Baseline;
@@ -196,13 +205,5 @@ mod x86 {
             );
             permuted(self, row, lanes)
         }
-    }
-
-    #[test]
-    fn the_portable_transpose_matches_the_processors() {
-        let rows: [WideRow; 4] = bytemuck::cast(std::array::from_fn::<f32, 64, _>(|i| i as f32));
-        let floats = bytemuck::cast::<_, [f32; 64]>;
-        let level = fearless_simd::Level::new().as_sse2().unwrap();
-        assert_eq!(floats(level.transposed(rows)), floats(super::transposed(rows)));
     }
 }

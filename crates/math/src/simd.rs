@@ -9,6 +9,8 @@ use crate::elementary::elementary_functions;
 use crate::instruction_set::Token;
 use crate::integers::{Integers, Lane16};
 use crate::lane::{Lane, Lane8, Real, SIGN_BIT};
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+use crate::registers::wasm;
 use crate::registers::{Permute, PermuteWide, Registers};
 use crate::rows::{LANES, Row, WIDTH, WideRow};
 
@@ -172,6 +174,16 @@ macro_rules! lane {
             fn max(self, other: Self) -> Self {
                 primitive!(Self(self.0.max(other.0)))
             }
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            #[inline(always)]
+            fn min(self, other: Self) -> Self {
+                primitive!(Self::load(&wasm::min(self.to_row(), other.to_row())))
+            }
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            #[inline(always)]
+            fn max(self, other: Self) -> Self {
+                primitive!(Self::load(&wasm::max(self.to_row(), other.to_row())))
+            }
             elementary_functions!();
         }
 
@@ -254,7 +266,30 @@ macro_rules! integer_operators {
     )*};
 }
 
-integer_operators!(Add::add, Sub::sub, Mul::mul, BitAnd::bitand, BitOr::bitor, Shl::shl, Shr::shr);
+integer_operators!(Add::add, Sub::sub, Mul::mul, BitAnd::bitand, BitOr::bitor);
+
+cfg_select! {
+    all(target_arch = "wasm32", target_feature = "simd128") => {
+        impl<S: WideToken> Shl for WideIntegers<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn shl(self, bits: Self) -> Self {
+                primitive!(Self::from_array(wasm::shifted_left(self.to_array(), bits.to_array())))
+            }
+        }
+
+        impl<S: WideToken> Shr for WideIntegers<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn shr(self, bits: Self) -> Self {
+                primitive!(Self::from_array(wasm::shifted_right(self.to_array(), bits.to_array())))
+            }
+        }
+    }
+    _ => {
+        integer_operators!(Shl::shl, Shr::shr);
+    }
+}
 
 impl<S: WideToken> Integers for WideIntegers<S> {
     #[inline(always)]
