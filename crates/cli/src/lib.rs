@@ -28,6 +28,8 @@ mod speech;
 #[cfg(test)]
 mod tests;
 mod verify;
+#[cfg(any(windows, test))]
+mod wildcards;
 
 use std::ffi::OsString;
 
@@ -112,6 +114,8 @@ fn from_matches(matches: &mut clap::ArgMatches) -> Result<Invocation, clap::Erro
 
 /// Runs a command line, whose first word is the program's name. Prints its output, and returns its exit status.
 pub fn main(line: impl IntoIterator<Item = OsString>) -> u8 {
+    #[cfg(windows)]
+    let line = line.into_iter().flat_map(wildcards::expand);
     run_and_print(line).unwrap_or_else(|usage| {
         let _ = usage.print();
         usage.exit_code() as u8

@@ -1,6 +1,6 @@
 //! Classifying and comparing paths, and rewriting those of a rig that is saved to another folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kinerig_compiler::Registry;
 use kinerig_compiler::document::Document;
@@ -11,10 +11,16 @@ pub fn is_model_path(path: &Path) -> bool {
     Model::has_own_extension(path)
 }
 
+/// One spelling for all paths to a file, which need not exist yet. It is in lower case on Windows.
+pub fn path_key(path: &Path) -> PathBuf {
+    let real = resolved(path);
+    if cfg!(windows) { real.to_string_lossy().to_lowercase().into() } else { real }
+}
+
 /// Whether two paths lead to one file, through symbolic or hard links too.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let a = resolved(a);
-    let b = resolved(b);
+    let a = path_key(a);
+    let b = path_key(b);
     #[cfg(unix)]
     if let (Ok(a), Ok(b)) = (a.metadata(), b.metadata()) {
         use std::os::unix::fs::MetadataExt;
@@ -27,7 +33,8 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 pub fn rebase_paths(document: &mut Document, registry: &Registry, old_folder: &Path, new_folder: &Path) {
     document.visit_paths(registry, &mut |text| {
         let src = text.value.trim().replace('\\', "/");
-        let stays = src.starts_with("kinerig:") || src.starts_with('{') || Path::new(&src).has_root();
+        let is_absolute = src.starts_with('/') || src.get(1..3) == Some(":/");
+        let stays = src.starts_with("kinerig:") || src.starts_with('{') || is_absolute;
         if !(stays || relative(new_folder, old_folder).as_os_str().is_empty()) {
             let file = old_folder.join(src);
             let moved = relative(new_folder, folder_of(&file)).join(file.file_name().unwrap_or_default());

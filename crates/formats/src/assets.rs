@@ -14,6 +14,7 @@ use kinerig_compiler::{Assets, ClipFile};
 use crate::file::{open, read_bytes, read_rest, unreadable};
 use crate::model::Model;
 use crate::options::LoadOptions;
+use crate::paths::without_verbatim_prefix;
 use crate::text::{decode, read_text};
 
 /// The file system, as the source of rigs and of the files that they name.
@@ -49,7 +50,8 @@ impl Files {
             return Document::from_cooked(&self.read_cooked(&file, path, &bytes)?, &self.limits);
         }
         read_rest(&file, path, ("rig_bytes", self.limits.rig_bytes), &mut bytes)?;
-        let name = path.to_string_lossy();
+        // The rig's own paths are joined to this name.
+        let name = without_verbatim_prefix(path).to_string_lossy().into_owned();
         Document::parse_with(&name, &decode(&bytes, &name, self.encoding.as_deref())?, &self.limits)
     }
 

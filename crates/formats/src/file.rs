@@ -73,12 +73,28 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
                 fill(temporary.as_file()).map(|()| temporary.into_temp_path())?
             }
         };
-        temporary.persist(path)?;
-        io::Result::Ok(())
+        rename_into_place(temporary, path)
     };
     attempt()
         .inspect_err(|_| missing.iter().for_each(|folder| drop(fs::remove_dir(folder))))
         .map_err(|error| Diagnostic::error(format!("cannot write the file: {error}")).in_file(path.display()).into())
+}
+
+/// On Windows a file that is open elsewhere cannot be replaced or renamed. A virus scanner or an engine's importer has
+/// it only for a moment, so this tries for a second.
+fn rename_into_place(mut temporary: tempfile::TempPath, path: &Path) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    for _ in 0..20 {
+        let Err(failure) = temporary.persist(path) else { return Ok(()) };
+        let is_denied = matches!(failure.error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION));
+        if !(cfg!(windows) && is_denied) || path.is_dir() {
+            return Err(failure.error);
+        }
+        temporary = failure.path;
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    Err(io::Error::new(io::ErrorKind::PermissionDenied, "another program has it open, or you may not replace it"))
 }
 
 /// Gives a new file the owner, group and permissions of the one that it replaces, as far as the system lets us.

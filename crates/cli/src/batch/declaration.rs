@@ -6,9 +6,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use kinerig_formats::{LoadOptions, resolved};
+use kinerig_formats::LoadOptions;
 use kinerig_tools::{FileUse, named_files};
 
+use crate::paths::path_key;
 use crate::{helpers, setup};
 
 /// The subcommands that a job can be.
@@ -94,7 +95,7 @@ impl InputFinder {
         Self { options, known: HashMap::new() }
     }
 
-    /// These inputs and all that they lead to, each with its resolved path.
+    /// These inputs and all that they lead to, each with its [`path_key`].
     pub fn follow(&mut self, inputs: &[Input]) -> Vec<(Input, PathBuf)> {
         let mut pending = inputs.to_vec();
         let mut seen = HashSet::new();
@@ -102,7 +103,7 @@ impl InputFinder {
         while let Some(input) = pending.pop() {
             let (real, named) = self.known.entry(input.clone()).or_insert_with(|| {
                 let named = named_files(&input.path, input.usage, &self.options);
-                (resolved(&input.path), named.iter().map(|(path, usage)| Input::new(path, *usage)).collect())
+                (path_key(&input.path), named.iter().map(|(path, usage)| Input::new(path, *usage)).collect())
             });
             if seen.insert((real.clone(), input.usage)) {
                 pending.extend_from_slice(named);

@@ -93,7 +93,7 @@ impl Job {
         } else {
             relative(&self.folder, folder_of(file)).join(name)
         };
-        key.to_string_lossy().into_owned()
+        key.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Diagnostic, Result};
 use kinerig_compiler::document::{Document, Element};
-use kinerig_formats::{folder_of, resolved};
+use kinerig_formats::folder_of;
 use kinerig_tools::FileUse;
 
 use super::declaration::{COMMANDS, Input, InputFinder, Role, needs_phonemiser, role};
 use super::job::Job;
-use crate::paths::is_model_path;
+use crate::paths::{is_model_path, path_key};
 use crate::session::Session;
 
 /// A job, and the indices of the earlier ones whose outputs it reads.
@@ -29,7 +29,7 @@ pub fn read(file: &Path, commands: &clap::Command, session: &Session) -> Result<
     }
     let mut planner = Planner {
         file,
-        real_file: resolved(file),
+        real_file: path_key(file),
         commands,
         finder: InputFinder::new(session.load_options()),
         readers: HashMap::new(),
@@ -40,7 +40,7 @@ pub fn read(file: &Path, commands: &clap::Command, session: &Session) -> Result<
     Ok(root.children().enumerate().map(|(index, element)| planner.plan(index, element)).collect())
 }
 
-/// The keys of its maps are resolved paths, and the values indices of the jobs planned so far.
+/// The keys of its maps are from [`path_key`], and the values indices of the jobs planned so far.
 struct Planner<'a> {
     file: &'a Path,
     real_file: PathBuf,
@@ -58,7 +58,7 @@ impl Planner<'_> {
         let mut job = self.new_job(index, element);
         let mut outputs = Vec::new();
         let flags = self.read_flags(element, &mut job, &mut outputs);
-        let outputs: Vec<PathBuf> = outputs.iter().map(|output| resolved(output)).collect();
+        let outputs: Vec<PathBuf> = outputs.iter().map(|output| path_key(output)).collect();
         let conflict = outputs.iter().find_map(|output| self.conflict(output));
 
         let mut needs = Vec::new();
@@ -163,7 +163,7 @@ impl Planner<'_> {
         }
         let path = folder_of(self.file).join(if start > 0 { file.trim() } else { file }.replace('\\', "/"));
         match role {
-            Role::NameOrFile(_) if !path.is_file() && !self.writers.contains_key(&resolved(&path)) => return value,
+            Role::NameOrFile(_) if !path.is_file() && !self.writers.contains_key(&path_key(&path)) => return value,
             Role::Reads(usage) | Role::NameOrFile(usage) | Role::Assigns(usage) => {
                 inputs.push(Input::new(&path, usage))
             }
