@@ -1,6 +1,7 @@
 //! A collider as tools draw it.
 
 use crate::collect::MapEach;
+use crate::portable;
 use glam::Vec3;
 
 /// The surface of one collider.
@@ -36,14 +37,15 @@ impl Collider {
     pub fn placed(self, translation: Vec3, rotation: glam::Quat) -> Self {
         match self {
             Self::Capsule { ends, radii } => {
-                Self::Capsule { ends: ends.map_each(|end| translation + rotation * end), radii }
+                Self::Capsule { ends: ends.map_each(|end| translation + portable::rotate(rotation, end)), radii }
             }
-            Self::Plane { point, normal } => {
-                Self::Plane { point: translation + rotation * point, normal: rotation * normal }
-            }
+            Self::Plane { point, normal } => Self::Plane {
+                point: translation + portable::rotate(rotation, point),
+                normal: portable::rotate(rotation, normal),
+            },
             Self::Box { centre, half_axes } => Self::Box {
-                centre: translation + rotation * centre,
-                half_axes: half_axes.map_each(|axis| rotation * axis),
+                centre: translation + portable::rotate(rotation, centre),
+                half_axes: half_axes.map_each(|axis| portable::rotate(rotation, axis)),
             },
         }
     }

@@ -2,6 +2,8 @@
 
 use glam::{Affine3A, DAffine3, DMat3, Mat3, Quat, Vec4};
 
+use crate::portable;
+
 /// A skinning matrix as a stretch, followed by a rigid motion.
 pub struct DualQuaternion {
     real: Vec4,
@@ -25,13 +27,13 @@ impl DualQuaternion {
         let mut sum = Self { real: Vec4::ZERO, dual: Vec4::ZERO, stretch: Mat3::ZERO };
         let mut side = None;
         for (bone, weight) in bones {
-            let signed = weight.copysign(bone.real.dot(*side.get_or_insert(bone.real)));
+            let signed = weight.copysign(portable::dot(bone.real, *side.get_or_insert(bone.real)));
             sum.real += bone.real * signed;
             sum.dual += bone.dual * signed;
             sum.stretch += bone.stretch * weight;
         }
-        let rotation = Quat::from_vec4(sum.real.normalize_or(Vec4::W));
-        let dual = Quat::from_vec4(sum.dual / sum.real.length().max(f32::MIN_POSITIVE));
+        let rotation = portable::normalize(Quat::from_vec4(sum.real));
+        let dual = Quat::from_vec4(sum.dual / portable::length(sum.real).max(f32::MIN_POSITIVE));
         Affine3A::from_mat3_translation(Mat3::from_quat(rotation) * sum.stretch, (dual * rotation.conjugate()).xyz())
     }
 }

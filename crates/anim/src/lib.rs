@@ -10,6 +10,7 @@ mod dual_quaternion;
 pub mod limits;
 mod mesh;
 mod part;
+pub mod portable;
 mod retarget;
 pub mod side;
 mod skeleton;

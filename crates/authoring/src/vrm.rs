@@ -8,7 +8,7 @@ use std::f32::consts::{PI, TAU};
 use std::fmt::Write;
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{CollectVec, Diagnostic, Result};
+use kinerig_anim::{CollectVec, Diagnostic, Result, portable};
 use kinerig_compiler::document::Document;
 use kinerig_formats::Model;
 use kinerig_formats::gltf::vrm::{Constraint, Effect, Limit, Settings, Shape, Spring, Vrm};
@@ -109,7 +109,7 @@ impl Writer<'_> {
                 ],
                 Effect::Roll(axis) => {
                     let [own, other] = [node, source].map(|&node| self.model.skeleton.joints()[node].rest.rotation());
-                    let aim = vector(other.inverse() * (own * axis));
+                    let aim = vector(portable::rotate(other.inverse(), portable::rotate(own, axis)));
                     let axis = vector(axis);
                     [
                         format!(r#"<source-rotate id="{id}" joint="{from}" aim="{aim}"/>"#),
@@ -259,15 +259,19 @@ impl Writer<'_> {
 /// if they are opposite.
 fn limit_attributes(limit: Limit, bone: Vec3) -> String {
     let bone = bone.normalize_or(Vec3::Y);
-    let is_opposite = bone.y < 0.0 && bone.x.hypot(bone.z) < 1e-6;
-    let arc = if is_opposite { Quat::from_rotation_x(PI) } else { Quat::from_xyzw(bone.z, 0.0, -bone.x, 1.0 + bone.y) };
-    let axes = arc.normalize() * limit.rotation;
+    let is_opposite = bone.y < 0.0 && bone.with_y(0.0).length() < 1e-6;
+    let arc = if is_opposite {
+        portable::from_axis_angle(Vec3::X, PI)
+    } else {
+        Quat::from_xyzw(bone.z, 0.0, -bone.x, 1.0 + bone.y)
+    };
+    let axes = portable::normalize(arc) * limit.rotation;
     let mut attributes = format!(r#" max-angle="{}deg""#, number(limit.angle.to_degrees()));
     if limit.rotation != Quat::IDENTITY {
-        attributes += &format!(r#" limit-axis="{}""#, vector(axes * Vec3::Y));
+        attributes += &format!(r#" limit-axis="{}""#, vector(portable::rotate(axes, Vec3::Y)));
     }
     if let Some(side_angle) = limit.side_angle {
-        let hinge = vector(axes * Vec3::X);
+        let hinge = vector(portable::rotate(axes, Vec3::X));
         attributes += &format!(r#" hinge-axis="{hinge}" max-side-angle="{}deg""#, number(side_angle.to_degrees()));
     }
     attributes

@@ -3,9 +3,9 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use glam::{Mat4, Quat, Vec3};
+use glam::{Mat4, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{Clip, Diagnostic, Result, Transform};
+use kinerig_anim::{Clip, Diagnostic, Result, Transform, portable};
 use kinerig_formats::Model;
 use kinerig_host::{Character, Crowd, Instance, Rig, UsageError};
 use kinerig_math::InstructionSet;
@@ -100,7 +100,8 @@ impl Until {
     fn palette(self, rig: &Rig) -> Result<Option<Palette>, UsageError> {
         let skeleton = rig.skeleton();
         let at_rest = skeleton.model_matrices(&skeleton.rest_pose());
-        let inverse_bind = Vec::from_iter(at_rest.iter().map(|matrix| Mat4::from(matrix.inverse()).to_cols_array()));
+        let inverse_bind =
+            Vec::from_iter(at_rest.iter().map(|matrix| Mat4::from(portable::inverse(*matrix)).to_cols_array()));
         Ok(match self {
             Self::Local => None,
             Self::Model => Some(rig.model_palette().clone()),
@@ -191,7 +192,10 @@ impl Args {
                 Some(clip) => clip.sample((phase * duration + elapsed) % duration.max(DT), &mut pose, &mut []),
                 None => pose.iter_mut().enumerate().for_each(|(joint, local)| {
                     let swing = Vec3::new(7.0, 11.0, 13.0) * (phase + elapsed + joint as f32);
-                    *local = local.with_rotation(local.rotation() * Quat::from_scaled_axis(swing.map(f32::sin) * 0.5));
+                    *local = local.with_rotation(
+                        local.rotation()
+                            * portable::from_scaled_axis(swing.map(|x| kinerig_math::Real::sin_cos(x).0) * 0.5),
+                    );
                 }),
             }
             pose

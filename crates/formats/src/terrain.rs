@@ -193,8 +193,8 @@ impl Terrain {
     #[doc(hidden)]
     pub fn heading(&self) -> Option<f32> {
         match *self.surface {
-            Surface::Slope(slope) => Some(slope.x.atan2(slope.y)),
-            Surface::Stairs { rise, .. } => Some(0f32.atan2(rise)),
+            Surface::Slope(slope) => Some(libm::atan2f(slope.x, slope.y)),
+            Surface::Stairs { rise, .. } => Some(libm::atan2f(0.0, rise)),
             Surface::Mesh(_) => None,
         }
     }

@@ -1,7 +1,7 @@
 //! How far each joint of a body can turn.
 
 use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, MapEach, Side, Skeleton};
+use kinerig_anim::{Body, BodyKind, Clip, CollectVec, Limb, MapEach, Side, Skeleton, portable};
 use kinerig_math::Q;
 
 /// The range of a joint that is no known part of a human body, in degrees each way.
@@ -93,7 +93,7 @@ impl<'a> Anatomy<'a> {
     }
 
     fn local(&self, joint: usize, direction: Vec3) -> Vec3 {
-        self.rest[joint].inverse().transform_vector3(direction).normalize_or(Vec3::Y)
+        portable::inverse(self.rest[joint]).transform_vector3(direction).normalize_or(Vec3::Y)
     }
 
     /// The limits count from `neutral`, which is where the bone points in the anatomical position.
@@ -101,14 +101,15 @@ impl<'a> Anatomy<'a> {
         let first = swings[0].0.reject_from(neutral).normalize_or(neutral.any_orthonormal_vector());
         let across = neutral.cross(first);
         let directions = [first, across * across.dot(swings[1].0).signum()];
-        let to_rest = Quat::from_rotation_arc(neutral, bone);
+        let to_rest = portable::from_rotation_arc(neutral, bone);
         let rest_swing = Vec3::from(Q::from(to_rest).expmap()).cross(neutral);
         let own_bone = self.local(joint, bone);
         let most = Vec3::splat(twist);
         let mut range = JointRange { axes: [own_bone; 3], low: -most, high: most, neutral: Vec3::ZERO };
         for (axis, (direction, (_, against, along))) in directions.into_iter().zip(swings).enumerate() {
             let at_rest = rest_swing.dot(direction).to_degrees();
-            range.axes[axis] = own_bone.cross(self.local(joint, to_rest * direction)).normalize_or(Vec3::X);
+            range.axes[axis] =
+                own_bone.cross(self.local(joint, portable::rotate(to_rest, direction))).normalize_or(Vec3::X);
             range.neutral[axis] = -at_rest.to_radians();
             range.low[axis] = (-against - at_rest).clamp(-MAX_SWING, 0.0);
             range.high[axis] = (along - at_rest).clamp(0.0, MAX_SWING);
@@ -135,7 +136,9 @@ impl<'a> Anatomy<'a> {
         let tracks = tracks.filter(|track| *track.target() == kinerig_anim::TrackTarget::Rotation(limb.lower));
         let keys = tracks.flat_map(|track| track.times().iter().map(|&time| Quat::from_vec4(track.sample(time))));
         let matrix = self.rest[limb.lower];
-        let bent = keys.map(|key| matrix.transform_vector3(rest.conjugate() * key * own_bone).normalize_or(lower));
+        let bent = keys.map(|key| {
+            matrix.transform_vector3(portable::rotate(rest.conjugate() * key, own_bone)).normalize_or(lower)
+        });
         let bends = bent.map(|bone| bone.reject_from_normalized(upper)).filter(|bend| bend.length() > 0.5);
         let at_rest = Some(lower.reject_from_normalized(upper)).filter(|bend| bend.length() > 0.3);
         let towards = bends.sum::<Vec3>().try_normalize().or(at_rest).unwrap_or(usual);

@@ -6,6 +6,7 @@ use super::limb::Limb;
 use super::names::Names;
 use super::tree::Tree;
 use crate::collect::CollectVec;
+use crate::portable;
 use crate::skeleton::Skeleton;
 
 /// The six directions along the axes, with the likeliest to be up first.
@@ -27,7 +28,7 @@ impl<'a> RestPose<'a> {
         let tree = Tree::new(skeleton);
         let matrices = skeleton.model_matrices(&skeleton.rest_pose());
         let positions: Vec<Vec3> = matrices.iter().map(|matrix| matrix.translation.into()).collect_vec();
-        let is_reflected = matrices.iter().map(|matrix| matrix.matrix3.determinant() < 0.0).collect_vec();
+        let is_reflected = matrices.iter().map(|matrix| portable::determinant(matrix.matrix3) < 0.0).collect_vec();
         let mut reach = vec![0f32; positions.len()];
         for &joint in tree.order().iter().rev() {
             if let Some(parent) = tree.parent(joint) {

@@ -14,6 +14,7 @@ use super::standing_body::{ReferenceKind, StandingBody};
 use super::{fingers, ground};
 use crate::body::Limb;
 use crate::collect::{CollectVec, MapEach};
+use crate::portable;
 
 pub(super) fn plan(from: &StandingBody, to: &StandingBody, motion: &Motion, matches: &Matches) -> Plan {
     let mut plan = Plan::new(to.local_reference());
@@ -146,7 +147,8 @@ impl Aligner<'_> {
             for (segment, (&joint, &direction)) in joints.iter().zip(&target).enumerate() {
                 // A joint that the source lacks goes straight on from its last one.
                 let segment = segment.min(drivers.len() - 1);
-                alignment = shortest_arc((alignment * direction).normalize_or_zero(), source[segment]) * alignment;
+                alignment = shortest_arc(portable::rotate(alignment, direction).normalize_or_zero(), source[segment])
+                    * alignment;
                 self.pair(drivers[segment], joint, alignment);
             }
         }
@@ -228,9 +230,9 @@ impl Hinge {
             bent if bent.length() > CLEAR_BEND => bent.normalize(),
             _ => reference.direction(limb.upper, limb.lower).cross(folds_towards).normalize_or(Vec3::X),
         };
-        let folds = frames.iter().map(|frame| frame.rotations[limb.upper].conjugate() * fold(frame));
+        let folds = frames.iter().map(|frame| portable::rotate(frame.rotations[limb.upper].conjugate(), fold(frame)));
         let seen: Vec3 = folds.filter(|fold| fold.length() > CLEAR_BEND).map(|fold| fold * fold.length()).sum();
-        match (reference.rotations[limb.upper] * seen).try_normalize() {
+        match portable::rotate(reference.rotations[limb.upper], seen).try_normalize() {
             Some(axis) if body.reference_kind != ReferenceKind::Rest => Self { axis, hand_axis: axis },
             Some(axis) if axis.dot(posed) < CONVENTIONAL => Self { axis, hand_axis: posed },
             _ => Self { axis: posed, hand_axis: posed },

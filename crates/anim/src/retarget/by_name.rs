@@ -14,6 +14,7 @@ use crate::body::Body;
 use crate::clip::{Clip, TrackTarget};
 use crate::collect::CollectVec;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::portable;
 
 /// The reference poses are taken to correspond as they are, once bodies with as many legs face the same way.
 pub(super) fn plan(
@@ -36,7 +37,7 @@ pub(super) fn plan(
     if bodies.iter().all(|body| body.stands_at_rest && !body.legs.is_empty() && body.legs.len() == bodies[0].legs.len())
     {
         let axes = clip_axes(&source.body, motion);
-        warnings.extend(up_warning(clip, axes * Vec3::Y));
+        warnings.extend(up_warning(clip, portable::rotate(axes, Vec3::Y)));
         if matches!(options.reference, Reference::Auto | Reference::Rest) {
             from = from.rotated(axes * basis(source.body.up, source.body.left).conjugate());
         }
@@ -83,7 +84,8 @@ pub(super) fn plan(
         links::joints_that_change(clip, |target| matches!(target, TrackTarget::Translation(_)));
     for (driver, joint, _) in moving.into_iter().filter(|(driver, _, is_top)| *is_top || translated.contains(driver)) {
         let position_in = |frame: &ModelPose| {
-            to.positions[joint] + axes_rotation * (frame.positions[driver] - from.positions[driver]) * scale
+            to.positions[joint]
+                + portable::rotate(axes_rotation, frame.positions[driver] - from.positions[driver]) * scale
         };
         plan.paths.push((joint, motion.frames.iter().map(position_in).collect_vec()));
     }

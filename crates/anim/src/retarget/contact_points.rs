@@ -1,10 +1,11 @@
 //! The parts of a body that may touch the floor.
 
-use glam::{Quat, Vec3};
+use glam::Vec3;
 
 use super::motion::ModelPose;
 use super::standing_body::{ReferenceKind, StandingBody};
 use crate::collect::{CollectVec, MapEach};
+use crate::portable;
 
 // In leg lengths, for a typical body.
 const KNEE_RADIUS: f32 = 0.06;
@@ -34,15 +35,18 @@ impl ContactPoints {
         let lowest_joint = |side: usize| pose.positions[body.parts.legs[side].end].y - drop_below_ankle(body, side);
         let rests_on_floor = body.reference_kind == ReferenceKind::Rest
             && (0..2).all(|side| (-0.05..0.4).contains(&(lowest_joint(side) / length)));
-        let in_own_axes =
-            |(joint, point): Point| (joint, pose.rotations[joint].conjugate() * (point - pose.positions[joint]));
+        let in_own_axes = |(joint, point): Point| {
+            (joint, portable::rotate(pose.rotations[joint].conjugate(), point - pose.positions[joint]))
+        };
         let soles = [0, 1].map_each(|side| {
             let points = skinned_sole(body, side).unwrap_or_else(|| estimated_sole(body, side, rests_on_floor));
             points.into_iter().map(in_own_axes).collect_vec()
         });
         let [left, _]: &[Vec<Point>; 2] = &soles;
         let ankle = pose.positions[body.parts.legs[0].end];
-        let reach = |&(joint, offset): &Point| ankle.distance(pose.positions[joint] + pose.rotations[joint] * offset);
+        let reach = |&(joint, offset): &Point| {
+            ankle.distance(pose.positions[joint] + portable::rotate(pose.rotations[joint], offset))
+        };
         let foot_length = left.iter().map(reach).fold(0.0, f32::max) / length;
         let legs = body.parts.legs.iter().flat_map(|leg| [(leg.lower, KNEE_RADIUS), (leg.upper, TRUNK_RADIUS)]);
         let spheres = legs.chain([(body.parts.chest(), TRUNK_RADIUS)]).map(|(joint, radius)| (joint, radius * length));
@@ -50,7 +54,9 @@ impl ContactPoints {
     }
 
     pub fn heights(&self, pose: &ModelPose) -> Heights {
-        let height = |&(joint, offset): &Point| (pose.positions[joint] + pose.rotations[joint] * offset).dot(self.up);
+        let height = |&(joint, offset): &Point| {
+            (pose.positions[joint] + portable::rotate(pose.rotations[joint], offset)).dot(self.up)
+        };
         let spheres = self.spheres.iter().map(|&(joint, radius)| pose.positions[joint].dot(self.up) - radius);
         Heights {
             soles: self.soles.each_ref().map_each(|sole| sole.iter().map(height).fold(f32::INFINITY, f32::min)),
@@ -109,10 +115,10 @@ fn skinned_sole(body: &StandingBody, side: usize) -> Option<Vec<Point>> {
     let mut in_foot = vec![false; body.skeleton.joints().len()];
     body.tree.descendants(foot).chain([foot]).for_each(|joint| in_foot[joint] = true);
     let mut vertices = body.subject.skin(|joint| in_foot[joint]);
-    vertices.iter_mut().for_each(|(_, position)| *position = body.axes.conjugate() * *position);
+    vertices.iter_mut().for_each(|(_, position)| *position = portable::rotate(body.axes.conjugate(), *position));
     let tilts = (-6..=6).flat_map(|pitch| (-1..=1).map(move |roll| Vec3::new(pitch as f32, 0.0, roll as f32) * 0.25));
     let lowest = |tilt| {
-        let down = Quat::from_scaled_axis(tilt) * Vec3::NEG_Y;
+        let down = portable::rotate(portable::from_scaled_axis(tilt), Vec3::NEG_Y);
         vertices.iter().copied().max_by(|a, b| a.1.dot(down).total_cmp(&b.1.dot(down)))
     };
     tilts.map(lowest).collect()

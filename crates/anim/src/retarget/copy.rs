@@ -11,6 +11,7 @@ use super::options::RetargetModel;
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
 use crate::collect::{CollectVec, MapEach};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::portable;
 use crate::skeleton::Skeleton;
 
 /// Tracks, and pairs of a source and a target joint.
@@ -54,7 +55,7 @@ pub(super) fn copy_if_same_skeleton(
     for &(driver, joint) in pairs.iter().filter(|(driver, _)| !animated[*driver][1]) {
         let held = from[driver].rest.rotation();
         if partner_of_parent(source, &partner, driver) == to[joint].parent
-            && held.angle_between(to[joint].rest.rotation()) > 2e-3
+            && portable::angle_between(held, to[joint].rest.rotation()) > 2e-3
         {
             tracks.push(
                 Track::new(TrackTarget::Rotation(joint), Interpolation::Step, vec![0.0], held.to_array().into())
@@ -115,7 +116,7 @@ fn has_other_frames(source: &RetargetModel, target: &RetargetModel, pairs: &[(us
     let tolerance = 1e-3 * to.positions.iter().map(|position| position.length()).fold(0.0, f32::max);
     let scale = source.unit / target.unit;
     pairs.iter().all(|&(a, b)| (from.positions[a] * scale).distance(to.positions[b]) <= tolerance)
-        && pairs.iter().any(|&(a, b)| from.rotations[a].angle_between(to.rotations[b]) > 1e-2)
+        && pairs.iter().any(|&(a, b)| portable::angle_between(from.rotations[a], to.rotations[b]) > 1e-2)
 }
 
 /// Curves as they are, and morph tracks on each of the target's morphs of the same name.

@@ -8,6 +8,7 @@ use super::motion::{ModelPose, Motion, shortest_arc};
 use super::standing_body::StandingBody;
 use crate::body::Limb;
 use crate::collect::{CollectVec, MapEach};
+use crate::portable;
 
 /// Gives the target's root its path. The hips travel as the source's do, in proportion to the stride, and the lowest
 /// point is as far off the ground, in proportion to leg length.
@@ -39,7 +40,7 @@ pub(super) fn place(from: &StandingBody, to: &StandingBody, plan: &mut Plan, mot
     }
     let stride_scale = stride_scale(&footings, plan.axes_rotation, to, scale);
     for (position, [source, _]) in path.iter_mut().zip(&footings) {
-        *position += (plan.axes_rotation * source.hips * stride_scale).reject_from_normalized(to.up());
+        *position += (portable::rotate(plan.axes_rotation, source.hips) * stride_scale).reject_from_normalized(to.up());
     }
     plan.paths.push((to.parts.root, path));
     plan.extra_turns = turns;
@@ -70,14 +71,14 @@ fn lift_foot(body: &StandingBody, pose: &ModelPose, leg: Limb, lift: f32) -> [(u
     let reach = ankle + body.up() * lift - hip;
     let line = reach.normalize_or(-body.up());
     // A straight knee goes the way that the thigh faces.
-    let ahead = pose.rotations[leg.upper] * body.reference.rotations[leg.upper].conjugate() * Vec3::Z;
+    let ahead = portable::rotate(pose.rotations[leg.upper] * body.reference.rotations[leg.upper].conjugate(), Vec3::Z);
     let bend = thigh.reject_from_normalized((ankle - hip).normalize_or(line)) + ahead * lift;
     let bend = bend.reject_from_normalized(line).normalize_or_zero();
     let along = (thigh.length_squared() - shin.length_squared() + reach.length_squared()) / (2.0 * reach.length());
     let new_thigh = line * along + bend * (thigh.length_squared() - along * along).max(0.0).sqrt();
     let arc = |from: Vec3, to: Vec3| shortest_arc(from.normalize_or_zero(), to.normalize_or_zero());
     let upper = arc(thigh, new_thigh);
-    [(leg.upper, upper), (leg.lower, arc(upper * shin, reach - new_thigh) * upper)]
+    [(leg.upper, upper), (leg.lower, arc(portable::rotate(upper, shin), reach - new_thigh) * upper)]
 }
 
 /// Where a pose has the point between its hip joints, and its toes or else its ankles.
@@ -107,7 +108,7 @@ fn stride_scale(footings: &[[Footing; 2]], axes_rotation: Quat, to: &StandingBod
         let hips = [0, 1].map_each(|body| pair[1][body].hips - pair[0][body].hips);
         let toes = [0, 1].map_each(|body| pair[1][body].toes[side] - pair[0][body].toes[side]);
         if toes[0].length() < PLANTED * hips[0].length() {
-            let source_step = level(axes_rotation * (hips[0] - toes[0]));
+            let source_step = level(portable::rotate(axes_rotation, hips[0] - toes[0]));
             source_travel += source_step.length();
             target_travel += level(hips[1] - toes[1]).dot(source_step.normalize_or_zero());
         }

@@ -3,10 +3,11 @@
 use glam::{Quat, Vec3};
 
 use super::lookup::{joint_of, name_list};
-use super::motion::{ModelPose, Motion, normalize_rotation};
+use super::motion::{ModelPose, Motion};
 use crate::clip::{Clip, Interpolation, Track, TrackTarget};
 use crate::collect::{CollectVec, MapEach};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::portable;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
 
@@ -33,7 +34,11 @@ impl Link {
 
     fn rotation(&self, source: &ModelPose) -> Quat {
         let [first, second] = self.ends.map_each(|(driver, offset)| source.rotations[driver] * offset);
-        if self.blend == 0.0 { first } else { normalize_rotation(first).lerp(normalize_rotation(second), self.blend) }
+        if self.blend == 0.0 {
+            first
+        } else {
+            portable::nlerp(portable::normalize(first), portable::normalize(second), self.blend)
+        }
     }
 }
 
@@ -80,7 +85,7 @@ impl Plan {
             if let Some(link) = &self.links[joint] {
                 let extra = extra_turns.iter().find(|turn| turn.0 == joint);
                 let to_model = extra.map_or(self.axes_rotation, |turn| turn.1 * self.axes_rotation);
-                let local = normalize_rotation(parent_rotation.conjugate() * to_model * link.rotation(source));
+                let local = portable::normalize(parent_rotation.conjugate() * to_model * link.rotation(source));
                 local_pose[joint] = local_pose[joint].with_rotation(local);
             }
             rotations[joint] = parent_rotation * local_pose[joint].rotation();
@@ -108,7 +113,7 @@ impl Plan {
                 continue;
             };
             let own = shift - inherited.unwrap_or(Vec3::ZERO);
-            let local = parent.map_or(own, |parent| matrices[parent].inverse().transform_vector3(own));
+            let local = parent.map_or(own, |parent| portable::inverse(matrices[parent]).transform_vector3(own));
             local_pose[joint] = local_pose[joint].with_translation(local_pose[joint].translation() + local);
         }
         local_pose
@@ -125,7 +130,7 @@ impl Plan {
             for (keys, &joint) in rotations.iter_mut().zip(&rotated) {
                 let rotation = local_pose[joint].rotation();
                 let previous = keys.last_chunk().map_or(Quat::IDENTITY, |&key| Quat::from_array(key));
-                keys.extend(if rotation.dot(previous) < 0.0 { -rotation } else { rotation }.to_array());
+                keys.extend(if portable::dot(rotation, previous) < 0.0 { -rotation } else { rotation }.to_array());
             }
             for (keys, (joint, _)) in translations.iter_mut().zip(&self.paths) {
                 keys.extend(local_pose[*joint].translation().to_array());

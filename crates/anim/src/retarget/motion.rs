@@ -6,6 +6,7 @@ use crate::clip::Clip;
 use crate::collect::CollectVec;
 use crate::diagnostic::Result;
 use crate::limits::{Limits, exceeded};
+use crate::portable;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
 
@@ -21,7 +22,7 @@ impl ModelPose {
         let positions =
             skeleton.model_matrices(local_pose).iter().map(|matrix| matrix.translation.into()).collect_vec();
         Self {
-            rotations: skeleton.model_rotations(local_pose).into_iter().map(normalize_rotation).collect_vec(),
+            rotations: skeleton.model_rotations(local_pose).into_iter().map(portable::normalize).collect_vec(),
             positions,
         }
     }
@@ -40,7 +41,7 @@ impl ModelPose {
     pub fn rotated(&self, by: Quat) -> Self {
         Self {
             rotations: self.rotations.iter().map(|&rotation| by * rotation).collect_vec(),
-            positions: self.positions.iter().map(|&position| by * position).collect_vec(),
+            positions: self.positions.iter().map(|&position| portable::rotate(by, position)).collect_vec(),
         }
     }
 
@@ -48,11 +49,6 @@ impl ModelPose {
     pub fn direction(&self, from: usize, to: usize) -> Vec3 {
         (self.positions[to] - self.positions[from]).normalize_or_zero()
     }
-}
-
-/// The rotation normalised; the identity for zero.
-pub(super) fn normalize_rotation(rotation: Quat) -> Quat {
-    Quat::from_vec4(glam::Vec4::from(rotation).normalize_or(glam::Vec4::W))
 }
 
 /// A clip at each of its keys; at least one frame.
@@ -96,5 +92,5 @@ fn key_times(clip: &Clip) -> Vec<f32> {
 
 /// The shortest rotation from one direction to another; the identity if either is zero.
 pub(super) fn shortest_arc(from: Vec3, to: Vec3) -> Quat {
-    if from == Vec3::ZERO || to == Vec3::ZERO { Quat::IDENTITY } else { Quat::from_rotation_arc(from, to) }
+    if from == Vec3::ZERO || to == Vec3::ZERO { Quat::IDENTITY } else { portable::from_rotation_arc(from, to) }
 }

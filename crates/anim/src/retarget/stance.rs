@@ -2,16 +2,17 @@
 
 use glam::{Mat3, Quat, Vec3, Vec4};
 
-use super::motion::{ModelPose, Motion, normalize_rotation};
+use super::motion::{ModelPose, Motion};
 use crate::body::{Humanoid, Limb, Tree};
 use crate::collect::CollectVec;
+use crate::portable;
 use crate::skeleton::Skeleton;
 
 /// The rotation that takes +Y to `y`, and +X as near to `x` as that allows.
 pub(super) fn basis(y: Vec3, x: Vec3) -> Quat {
     let y = y.normalize_or(Vec3::Y);
     let x = x.reject_from_normalized(y).try_normalize().unwrap_or_else(|| y.any_orthonormal_vector());
-    normalize_rotation(Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))))
+    portable::normalize(Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))))
 }
 
 /// Measures of a body in a pose.
@@ -107,17 +108,18 @@ pub(super) fn from_motion(body: &Humanoid, skeleton: &Skeleton, motion: &Motion,
         for (joint, sum) in sums.iter_mut().enumerate() {
             let rotation = turn * frame.rotations[joint];
             *sum += Vec4::from(rotation)
-                * weights[weights_of_joint[joint]][index].copysign(rotation.dot(sample.rotations[joint]));
+                * weights[weights_of_joint[joint]][index].copysign(portable::dot(rotation, sample.rotations[joint]));
         }
     }
     let mut pose = ModelPose {
-        rotations: sums.into_iter().map(|sum| normalize_rotation(Quat::from_vec4(sum))).collect_vec(),
+        rotations: sums.into_iter().map(|sum| portable::normalize(Quat::from_vec4(sum))).collect_vec(),
         ..sample.clone()
     };
     for &joint in skeleton.order() {
         let Some(parent) = tree.parent(joint) else { continue };
         let change = pose.rotations[parent] * sample.rotations[parent].conjugate();
-        pose.positions[joint] = pose.positions[parent] + change * (sample.positions[joint] - sample.positions[parent]);
+        pose.positions[joint] =
+            pose.positions[parent] + portable::rotate(change, sample.positions[joint] - sample.positions[parent]);
     }
     Stance { pose, upright }
 }

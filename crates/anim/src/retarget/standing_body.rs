@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 
-use super::motion::{ModelPose, Motion, normalize_rotation};
+use super::motion::{ModelPose, Motion};
 use super::options::{Reference, RetargetOptions};
 use super::stance;
 use super::stance::{Stance, basis};
@@ -11,6 +11,7 @@ use crate::body::{Body, Humanoid, Tree};
 use crate::clip::Clip;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::limits::Limits;
+use crate::portable;
 use crate::skeleton::Skeleton;
 use crate::transform::Transform;
 
@@ -117,7 +118,7 @@ impl<'a> StandingBody<'a> {
 
     /// The direction against gravity in its clips.
     pub fn up(&self) -> Vec3 {
-        self.axes * Vec3::Y
+        portable::rotate(self.axes, Vec3::Y)
     }
 
     pub fn leg_length(&self) -> f32 {
@@ -139,7 +140,7 @@ impl<'a> StandingBody<'a> {
                 let parent_rotation =
                     self.tree.parent(joint).map_or(Quat::IDENTITY, |parent| self.reference.rotations[parent]);
                 local_pose[joint] = local_pose[joint]
-                    .with_rotation(normalize_rotation(parent_rotation.conjugate() * self.reference.rotations[joint]));
+                    .with_rotation(portable::normalize(parent_rotation.conjugate() * self.reference.rotations[joint]));
             }
         }
         local_pose

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use kinerig_anim::{Bake, Clip, Result};
+use kinerig_anim::{Bake, Clip, Result, portable};
 use kinerig_formats::Model;
 use kinerig_picture::{Panel, PictureOptions, png_bytes};
 use kinerig_tools::{AuditReport, escape_xml};
@@ -68,7 +68,8 @@ impl Pictures<'_> {
             ("Knee", leg.lower, 80.0),
         ] {
             let rest = survey.model.skeleton.joints()[joint].rest.rotation();
-            let turn = |frame: &usize| bakes[0].frames[*frame].local_pose[joint].rotation().angle_between(rest);
+            let turn =
+                |frame: &usize| portable::angle_between(bakes[0].frames[*frame].local_pose[joint].rotation(), rest);
             let widest = (0..bakes[0].frames.len()).max_by(|a, b| turn(a).total_cmp(&turn(b))).unwrap_or(0);
             let mut options = view(widest as f64 / bakes[0].fps, yaw, false);
             options.height = options.width;

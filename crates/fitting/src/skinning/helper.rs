@@ -57,9 +57,21 @@ fn excess(parameters: &Parameters) -> Parameters {
     Parameters::from_fn(|i, _| if i < 6 { 0.0 } else { past(parameters[i]) })
 }
 
+// glam's own conversions use the platform's sine and arctangent, whose bits differ.
+fn from_rotation_vector(v: DVec3) -> DQuat {
+    let angle = v.length();
+    let (sine, cosine) = libm::sincos(angle * 0.5);
+    if angle == 0.0 { DQuat::IDENTITY } else { DQuat::from_vec4((v / angle * sine).extend(cosine)) }
+}
+
+fn rotation_vector(rotation: DQuat) -> DVec3 {
+    let sine = rotation.xyz().length();
+    if sine < 1e-8 { DVec3::ZERO } else { rotation.xyz() / sine * (2.0 * libm::atan2(sine, rotation.w)) }
+}
+
 fn local_matrix(parameters: &Parameters) -> DAffine3 {
-    let scale = part(parameters, 6).map(|x| x.clamp(-MAX_LOG_SCALE, MAX_LOG_SCALE).exp());
-    let rotation = DQuat::from_scaled_axis(part(parameters, 3));
+    let scale = part(parameters, 6).map(|x| libm::exp(x.clamp(-MAX_LOG_SCALE, MAX_LOG_SCALE)));
+    let rotation = from_rotation_vector(part(parameters, 3));
     DAffine3::from_scale_rotation_translation(scale, rotation, part(parameters, 0))
 }
 
@@ -116,8 +128,8 @@ impl<'a> ParentedHelper<'a> {
             let own = DAffine3::from_mat3_translation(DMat3::from_mat4(*matrix), matrix.w_axis.truncate());
             let (scale, rotation, offset) =
                 (to_sphere.inverse() * own * self.unbind.inverse()).to_scale_rotation_translation();
-            let rotation = if rotation.w < 0.0 { -rotation } else { rotation }.normalize().to_scaled_axis();
-            let all = [offset, rotation, scale.map(|x| x.abs().ln())];
+            let rotation = rotation_vector(if rotation.w < 0.0 { -rotation } else { rotation }.normalize());
+            let all = [offset, rotation, scale.map(|x| libm::log(x.abs()))];
             let is_kept = |i: usize| self.freedom.range().contains(&i) && all.iter().all(|part| part.is_finite());
             Parameters::from_fn(|i, _| if is_kept(i) { all[i / 3][i % 3] } else { 0.0 })
         };
@@ -143,8 +155,8 @@ impl<'a> ParentedHelper<'a> {
         let own = local_matrix(parameters).matrix3;
         let rotation = part(parameters, 3);
         let angle = rotation.length().max(1e-6);
-        let a = (1.0 - angle.cos()) / angle.powi(2);
-        let b = (angle - angle.sin()) / angle.powi(3);
+        let a = (1.0 - libm::cos(angle)) / (angle * angle);
+        let b = (angle - libm::sin(angle)) / (angle * angle * angle);
         let jacobian: [DMat4; 9] = std::array::from_fn(|i| {
             let axis = DVec3::AXES[i % 3];
             let mut columns = [DVec3::ZERO; 4];

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, Quat, Vec3};
 use kinerig_anim::limits::exceeded;
-use kinerig_anim::{CollectVec, Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget};
+use kinerig_anim::{CollectVec, Diagnostic, Interpolation, Joint, Limits, Result, Track, TrackTarget, portable};
 
 use super::hierarchy::{Channel, Kind};
 use super::tokenizer::Tokenizer;
@@ -143,7 +143,7 @@ fn rotations<'a>(rows: impl Iterator<Item = &'a [f32]>, columns: &[(usize, usize
     rows.flat_map(|row| {
         let axis_rotations = columns.iter().map(|&(axis, column)| turn(axis, f64::from(row[column]).to_radians()));
         let rotation = axis_rotations.product::<DQuat>().as_quat();
-        previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
+        previous = if portable::dot(rotation, previous) < 0.0 { -rotation } else { rotation };
         previous.to_array()
     })
     .collect_vec()

@@ -32,7 +32,7 @@ pub(super) fn guess(skeleton: &Skeleton, bone_length: impl Fn(usize) -> f32) -> 
         _ => (&[METRES, CENTIMETRES, MILLIMETRES], PART_SPAN),
     };
     let span = longest_path(skeleton, bone_length);
-    let log_error = |unit: &Unit| (span * unit.metres / expected).ln().abs();
+    let log_error = |unit: &Unit| libm::logf(span * unit.metres / expected).abs();
     units.iter().copied().min_by(|a, b| log_error(a).total_cmp(&log_error(b))).unwrap_or(METRES)
 }
 

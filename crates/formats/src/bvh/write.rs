@@ -11,7 +11,7 @@ use std::io;
 use std::io::Write;
 
 use glam::{DQuat, DVec3, Vec3};
-use kinerig_anim::{Bake, CollectVec, Diagnostic, MapEach, Skeleton, Transform};
+use kinerig_anim::{Bake, CollectVec, Diagnostic, MapEach, Skeleton, Transform, portable};
 
 use super::hierarchy::{END_SUFFIX, OFFSET_SUFFIX};
 use super::unit;
@@ -90,7 +90,8 @@ impl<'a> AxisAlignedPoses<'a> {
             let mut translation = translations[joint];
             // Without scale this changes nothing but the last digits.
             if scaled[parent] {
-                translation = rotations[parent].conjugate() * matrices[parent].transform_vector3(translation);
+                translation =
+                    portable::rotate(rotations[parent].conjugate(), matrices[parent].transform_vector3(translation));
                 scaled[joint] = true;
             }
             translations[joint] = (self.rest_rotations[parent] * translation.as_dvec3()).as_vec3();

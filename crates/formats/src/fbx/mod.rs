@@ -62,7 +62,7 @@ fn is_metres_scaled_up(scene: &ufbx::Scene) -> bool {
     let unit = scene.settings.unit_meters;
     let is_scaled_up = |node: &ufbx::Node| {
         let ufbx::Vec3 { x, y, z } = node.local_transform.scale;
-        let scale = (x * y * z).abs().cbrt();
+        let scale = libm::cbrt((x * y * z).abs());
         let is_compensated = |child: &ufbx::Node| child.inherit_mode == InheritMode::IgnoreParentScale;
         match scene.metadata.exporter {
             ufbx::Exporter::BlenderBinary => scale * unit.sqrt() > 1.0,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, DVec2, DVec4, Vec2, Vec3, Vec4};
-use kinerig_anim::{CollectVec, MapEach};
+use kinerig_anim::{CollectVec, MapEach, portable};
 
 use super::convert::vec3;
 use crate::appearance::{Appearance, Polygon, Slot, Surface, flip_v};
@@ -11,7 +11,7 @@ use crate::image::{Image, srgb_to_linear};
 
 /// `to_node` takes the mesh to its node's space.
 pub(super) fn read(mesh: &ufbx::Mesh, node: &ufbx::Node, to_node: &Affine3A) -> Surface {
-    let is_mirrored = to_node.matrix3.determinant() < 0.0;
+    let is_mirrored = portable::determinant(to_node.matrix3) < 0.0;
     let mut surface = Surface::default();
     // The file's corner for each of ours.
     let mut sources = Vec::<usize>::with_capacity(mesh.num_indices);
@@ -32,7 +32,7 @@ pub(super) fn read(mesh: &ufbx::Mesh, node: &ufbx::Node, to_node: &Affine3A) -> 
     }
     surface.corners = sources.iter().map(|&corner| mesh.vertex_indices[corner]).collect_vec();
     if mesh.vertex_normal.exists {
-        let to_node = to_node.matrix3.inverse().transpose();
+        let to_node = portable::inverse(*to_node).matrix3.transpose();
         let normals = gather(&mesh.vertex_normal.values, &mesh.vertex_normal.indices, &sources);
         surface.normals =
             normals.map(|normal| (to_node * normal.map_or(Vec3::Y, vec3)).normalize_or(Vec3::Y)).collect_vec();

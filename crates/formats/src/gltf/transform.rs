@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use glam::{Affine3A, Mat3, Mat4, Quat, Vec3};
-use kinerig_anim::{MapEach, Transform};
+use kinerig_anim::{MapEach, Transform, portable};
 
 use super::json::{GltfResult, JsonCursor};
 
@@ -12,10 +12,10 @@ pub(super) const CHANNELS: [(&str, Range<usize>); 3] = [("translation", 0..3), (
 
 /// A rotation of unit length. One that is already there, to rounding, keeps its bits.
 pub(super) fn normalize_rotation(rotation: Quat) -> Quat {
-    if (rotation.length_squared() - 1.0).abs() < 5e-7 {
+    if (portable::dot(rotation, rotation) - 1.0).abs() < 5e-7 {
         return rotation;
     }
-    Quat::from_vec4(glam::Vec4::from(rotation).normalize_or(glam::Vec4::W))
+    portable::normalize(rotation)
 }
 
 /// A node's transform as the file has it.

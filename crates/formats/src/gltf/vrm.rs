@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_PI_2, PI};
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{CollectVec, Diagnostic, MapEach};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, portable};
 
 use super::json::{GltfResult, JsonCursor};
 use crate::gltf_source::GltfSource;
@@ -129,9 +129,9 @@ fn limit(joint: &JsonCursor<'_>) -> GltfResult<Option<Limit>> {
         [None, None, Some(body)] => (angle(body.get("pitch"), PI)?, Some(angle(body.get("yaw"), FRAC_PI_2)?), body),
         _ => return Err(shapes.error("must have one of `cone`, `hinge` and `spherical`")),
     };
-    let rotation = glam::Vec4::from(body.get("rotation").floats_or([0.0, 0.0, 0.0, 1.0])?);
-    let rotation = rotation.try_normalize().ok_or_else(|| body.get("rotation").error("is no rotation"))?;
-    Ok(Some(Limit { rotation: Quat::from_vec4(rotation), angle, side_angle }))
+    let rotation = Quat::from_array(body.get("rotation").floats_or([0.0, 0.0, 0.0, 1.0])?);
+    let rotation = portable::try_normalize(rotation).ok_or_else(|| body.get("rotation").error("is no rotation"))?;
+    Ok(Some(Limit { rotation, angle, side_angle }))
 }
 
 fn settings(at: &JsonCursor<'_>, stiffness: &str, default_drag: f32, direction: Vec3) -> GltfResult<Settings> {

@@ -270,7 +270,7 @@ impl Reader<'_> {
         let seconds = self.notation.number(cell)?;
         // Trailing zeros are formatting, and a time of one or two decimals is meant as it stands.
         let decimals = seconds.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len());
-        let last_digit = if (3..12).contains(&decimals) { 0.5 / 10f64.powi(decimals as i32) } else { 0.0 };
+        let last_digit = if (3..12).contains(&decimals) { 0.5 / 10u64.pow(decimals as u32) as f64 } else { 0.0 };
         Ok(Time { seconds, rounding: last_digit + seconds.abs() * f64::from(f32::EPSILON) })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::{CollectVec, Mesh};
+use kinerig_anim::{CollectVec, Mesh, portable};
 use kinerig_host::Character;
 
 use super::extent::main_joint;
@@ -41,7 +41,7 @@ fn particles(subject: &Subject<'_>) -> Vec<Particle> {
     for write in subject.rig.driven().iter().filter(|write| subject.operator(write.operator).kind == "dynamics") {
         let Channel::Rotation(joint) = Channel::of(write) else { continue };
         // A last bone ends about twice as far out as the middle of its skin.
-        let own_bone = joints[joint].rest.rotation().conjugate() * joints[joint].rest.translation();
+        let own_bone = portable::rotate(joints[joint].rest.rotation().conjugate(), joints[joint].rest.translation());
         let end = subject.extents.skin_centres[joint].map_or(own_bone, |centre| 2.0 * centre);
         let offsets = if children[joint].is_empty() { &[end] } else { &children[joint][..] };
         particles.extend(offsets.iter().map(|&offset| Particle { operator: write.operator, joint, offset }));

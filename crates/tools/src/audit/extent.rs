@@ -1,7 +1,7 @@
 //! How much of the model each joint and morph moves, which turns a change of a channel into metres.
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::{Body, CollectVec, Mesh, Skeleton};
+use kinerig_anim::{Body, CollectVec, Mesh, Skeleton, portable};
 use kinerig_formats::Model;
 
 use super::pose::Channel;
@@ -72,7 +72,7 @@ impl Extents {
             }
         }
         let centre = |(&(sum, count), matrix): (&(Vec3, f32), &Affine3A)| {
-            Some(matrix.inverse().transform_point3(sum / count)).filter(|centre| centre.is_finite())
+            Some(portable::inverse(*matrix).transform_point3(sum / count)).filter(|centre| centre.is_finite())
         };
         let parent_scale = |parent: Option<usize>| parent.map_or(1.0, |parent| mean_scale(&rest[parent]));
         Self {

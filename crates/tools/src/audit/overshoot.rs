@@ -1,7 +1,7 @@
 //! RBFs whose outputs go far beyond the values of their keys.
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{CollectVec, Limits, Value};
+use kinerig_anim::{CollectVec, Limits, Value, portable};
 use kinerig_compiler::document::Element;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
@@ -26,7 +26,7 @@ struct Bounds {
 
 fn as_point(value: Value) -> Vec3 {
     match value {
-        Value::Quat(rotation) => rotation_between(Quat::IDENTITY, rotation.normalize()),
+        Value::Quat(rotation) => rotation_between(Quat::IDENTITY, portable::normalize(rotation)),
         _ => padded(value.floats()).truncate(),
     }
 }

@@ -1,7 +1,7 @@
 //! Separate shells of the mesh that the rig moves off the body. They stretch no edge, so the skin's probes miss them.
 
 use glam::Vec3;
-use kinerig_anim::{CollectVec, Mesh};
+use kinerig_anim::{CollectVec, Mesh, portable};
 use kinerig_host::Character;
 use kinerig_runtime::Driven;
 
@@ -62,7 +62,7 @@ fn shell_centre(subject: &Subject<'_>, joint: usize, positions: &[Vec<Vec3>]) ->
     }
     let margin = 0.5 * subject.thresholds.skin_spike / subject.model.unit;
     let touches = |other: &Vec3| other.cmpge(bounds[0] - margin).all() && other.cmple(bounds[1] + margin).all();
-    let centre = subject.extents.rest[joint].inverse().transform_point3(bounds[0].midpoint(bounds[1]));
+    let centre = portable::inverse(subject.extents.rest[joint]).transform_point3(bounds[0].midpoint(bounds[1]));
     others.iter().any(touches).then_some(centre)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{Affine3A, Mat3A, Vec3, Vec3A};
-use kinerig_anim::{CollectVec, MapEach, Mesh, MorphTarget, Skin};
+use kinerig_anim::{CollectVec, MapEach, Mesh, MorphTarget, Skin, portable};
 
 use super::extent::main_joint;
 use super::pose::{Channel, Pose};
@@ -67,7 +67,7 @@ fn distance_to_bone(point: Vec3, matrices: &[Affine3A], [from, to]: [usize; 2]) 
     let from = matrices[from].translation;
     let to = matrices[to].translation;
     let along = (point - from).dot(to - from) / (to - from).length_squared().max(1e-20);
-    point.distance(from.lerp(to, along.clamp(0.0, 1.0)))
+    point.distance(from + (to - from) * along.clamp(0.0, 1.0))
 }
 
 /// The joints that a vertex follows, with their weights.
@@ -246,7 +246,7 @@ impl Patch {
                 radius: radius * unit,
                 clearance: near.fold(radius, f32::min) * unit,
                 edge: position.distance(positions[2 * index + 1]) * unit,
-                volume: blended.determinant(),
+                volume: portable::determinant(blended),
             }
         };
         self.probes.iter().enumerate().map(measure).collect_vec()

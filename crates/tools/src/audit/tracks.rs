@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec3};
-use kinerig_anim::{CollectVec, Value};
+use kinerig_anim::{CollectVec, Value, portable};
 use kinerig_compiler::document::Element;
 use kinerig_host::Character;
 use kinerig_runtime::ReadingRole;
@@ -111,7 +111,7 @@ impl<'a> Tracks<'a> {
 
         let carried_by = |&operator: &usize| {
             let vector = |role, name| match port(character, operator, role, Some(name)) {
-                Some(Value::Vec3(vector)) => character.root().rotation() * vector,
+                Some(Value::Vec3(vector)) => portable::rotate(character.root().rotation(), vector),
                 Some(Value::Float(turn)) => turn * Vec3::Y,
                 _ => Vec3::ZERO,
             };
@@ -121,7 +121,7 @@ impl<'a> Tracks<'a> {
                     let along = |name, axis: Vec3| axis * vector(ReadingRole::Output, name).y;
                     let correction =
                         along("correction_left", subject.body.left) + along("correction_forward", subject.body.forward);
-                    (character.root().rotation() * correction, Vec3::ZERO)
+                    (portable::rotate(character.root().rotation(), correction), Vec3::ZERO)
                 }
             };
             let step =

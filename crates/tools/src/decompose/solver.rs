@@ -146,7 +146,7 @@ impl Level<'_> {
         const ROUNDS: usize = 6;
         let trials = if fit.bones.count() > 1 { 10 + self.settings.bones * 3 / 10 } else { 0 };
         let score =
-            |moments: &Moments| moments.error * moments.roughness.max(1e-6).powf(self.settings.smoothing.into());
+            |moments: &Moments| moments.error * libm::pow(moments.roughness.max(1e-6), self.settings.smoothing.into());
         let mut moments = self.rounds(fit, ROUNDS, |_| {});
         let mut tried = Vec::new();
         for trial in 0..trials {

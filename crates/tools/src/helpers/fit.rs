@@ -115,7 +115,8 @@ impl<'a> Fit<'a> {
     }
 
     fn rms(&self, moments: &Moments) -> f64 {
-        let frames: f32 = (0..self.samples.frames).map(|frame| self.samples.scale(frame).powi(2)).sum();
+        let frames: f32 =
+            (0..self.samples.frames).map(|frame| self.samples.scale(frame)).map(|scale| scale * scale).sum();
         (moments.error / f64::from(self.samples.masses.iter().sum::<f32>()) / f64::from(frames)).sqrt()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Quat, Vec3};
-use kinerig_anim::{CollectVec, MapEach, Result, TrackTarget};
+use kinerig_anim::{CollectVec, MapEach, Result, TrackTarget, portable};
 use kinerig_fitting::skinning::Weights;
 use kinerig_formats::Model;
 use kinerig_host::Rig;
@@ -441,5 +441,5 @@ fn is_bent_by_clips(mesh: &WeldedMesh<'_>, joint: usize, along: Vec3) -> bool {
     let tracks = mesh.model.clips.iter().flat_map(|clip| &clip.tracks);
     let tracks = tracks.filter(|track| *track.target() == TrackTarget::Rotation(joint));
     let mut keys = tracks.flat_map(|track| track.times().iter().map(|&time| Quat::from_vec4(track.sample(time))));
-    keys.any(|key| (rest.conjugate() * key * along).dot(along) < MIN_COSINE)
+    keys.any(|key| portable::rotate(rest.conjugate() * key, along).dot(along) < MIN_COSINE)
 }

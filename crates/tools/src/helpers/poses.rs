@@ -1,7 +1,7 @@
 //! The poses that examples are made in.
 
-use glam::{Quat, Vec3};
-use kinerig_anim::{Clip, CollectVec, Skeleton, Transform};
+use glam::Vec3;
+use kinerig_anim::{Clip, CollectVec, Skeleton, Transform, portable};
 use kinerig_math::Random;
 
 pub(super) type Pose = Vec<Transform>;
@@ -43,7 +43,7 @@ pub(super) fn shuffled(skeleton: &Skeleton, seen: &[Pose], random: &mut Random) 
         let pose = &seen[((random.uniform() * seen.len() as f32) as usize).min(seen.len() - 1)];
         let own = rotation_from_rest(skeleton, pose, joint);
         let further = own * (0.6 + random.uniform()) + random_vector(random) * (0.1 + 0.15 * own.length());
-        pose[joint].with_rotation(rest.rotation() * Quat::from_scaled_axis(further.clamp_length_max(MAX_ANGLE)))
+        pose[joint].with_rotation(rest.rotation() * portable::from_scaled_axis(further.clamp_length_max(MAX_ANGLE)))
     };
     (0..skeleton.joints().len()).map(local).collect_vec()
 }

@@ -1,7 +1,7 @@
 //! Finds which of a rig's joints are twist joints and which are volume joints, by turning the body and watching them.
 
-use glam::{Affine3A, Quat, Vec3};
-use kinerig_anim::{CollectVec, MapEach};
+use glam::{Affine3A, Vec3};
+use kinerig_anim::{CollectVec, MapEach, portable};
 use kinerig_host::Rig;
 
 use super::welded_mesh::evaluate_poses;
@@ -73,14 +73,15 @@ impl<'a> Roles<'a> {
     fn response(&self, helper: usize, base: Option<usize>, joint: usize, axis: Vec3) -> Affine3A {
         let skeleton = self.rig.skeleton();
         let mut pose = skeleton.rest_pose()[..self.rig.host_joints()].to_vec();
-        let own_axis = self.rest[joint].inverse().transform_vector3(axis) * pose[joint].scale();
+        let own_axis = portable::inverse(self.rest[joint]).transform_vector3(axis) * pose[joint].scale();
         // A mirror above the joint reverses its turns.
-        let sign = self.rest[joint].matrix3.determinant().signum() * pose[joint].scale().element_product().signum();
-        let turn = Quat::from_axis_angle(own_axis.normalize_or(Vec3::X), PROBE_ANGLE * sign);
+        let sign =
+            portable::determinant(self.rest[joint].matrix3).signum() * pose[joint].scale().element_product().signum();
+        let turn = portable::from_axis_angle(own_axis.normalize_or(Vec3::X), PROBE_ANGLE * sign);
         pose[joint] = pose[joint].with_rotation(pose[joint].rotation() * turn);
         let posed = skeleton.model_matrices(&evaluate_poses(self.rig, &[pose])[0]);
-        let skinning = |joint: usize| posed[joint] * self.rest[joint].inverse();
-        base.map_or(Affine3A::IDENTITY, |base| skinning(base).inverse()) * skinning(helper)
+        let skinning = |joint: usize| posed[joint] * portable::inverse(self.rest[joint]);
+        base.map_or(Affine3A::IDENTITY, |base| portable::inverse(skinning(base))) * skinning(helper)
     }
 
     fn as_twist(&self, helper: usize, bone: usize, child: usize) -> Option<Role> {

@@ -1,7 +1,7 @@
 //! The mirror symmetry of a skeleton, by which poses, helpers and their drivers are reflected.
 
-use glam::{DAffine3, DMat3, DVec3, Mat3, Quat, Vec3};
-use kinerig_anim::{CollectVec, MapEach, Skeleton, side};
+use glam::{DAffine3, DMat3, DVec3, Mat3, Vec3};
+use kinerig_anim::{CollectVec, MapEach, Skeleton, portable, side};
 use kinerig_fitting::skinning::helper::Parameters;
 
 use super::options::HelperOptions;
@@ -109,7 +109,7 @@ impl Symmetry {
         let mut mirrored = pose.clone();
         for joint in 0..pose.len() {
             let Some(twin) = self.twin(joint).filter(|&twin| twin < pose.len()) else { continue };
-            let turn = Quat::from_scaled_axis(self.rotation(joint, rotation_from_rest(skeleton, pose, joint)));
+            let turn = portable::from_scaled_axis(self.rotation(joint, rotation_from_rest(skeleton, pose, joint)));
             mirrored[twin] = pose[twin].with_rotation(skeleton.joints()[twin].rest.rotation() * turn);
         }
         mirrored

@@ -1,7 +1,7 @@
 //! A model's skinned meshes as one welded surface in its bind pose, shrunk to the unit sphere.
 
 use glam::{Affine3A, DAffine3, Vec3};
-use kinerig_anim::{CollectVec, Diagnostic, MapEach, Mesh, Result, Skeleton, Skin, Transform};
+use kinerig_anim::{CollectVec, Diagnostic, MapEach, Mesh, Result, Skeleton, Skin, Transform, portable};
 use kinerig_fitting::skinning::{Bones, MAX_INFLUENCES, Samples, Sphere, Weights, Welding};
 use kinerig_formats::Model;
 use kinerig_host::{Instance, Rig};
@@ -43,9 +43,11 @@ impl<'a> WeldedMesh<'a> {
             let first = positions.len();
             positions.extend(mesh.positions.iter().map(|&point| placed.transform_point3(point)));
             let size = Sphere::around(&positions).radius;
-            for (joint, own) in used.iter().map(|&bone| (skin.joints[bone], placed * skin.inverse_bind[bone].inverse()))
+            for (joint, own) in
+                used.iter().map(|&bone| (skin.joints[bone], placed * portable::inverse(skin.inverse_bind[bone])))
             {
-                let moved = (*known[joint].get_or_insert(own) * own.inverse()).transform_point3(positions[first]);
+                let moved =
+                    (*known[joint].get_or_insert(own) * portable::inverse(own)).transform_point3(positions[first]);
                 if !own.is_finite() || !moved.abs_diff_eq(positions[first], 1e-3 * size) {
                     let mesh = &mesh.name;
                     let joint = &skeleton.joints()[joint].name;
@@ -72,7 +74,7 @@ impl<'a> WeldedMesh<'a> {
         for &index in skeleton.order() {
             let joint = &skeleton.joints()[index];
             let from_parent =
-                joint.parent.map(|parent| bind[parent] * (rest[parent].inverse() * rest[index]).as_daffine3());
+                joint.parent.map(|parent| bind[parent] * (portable::inverse(rest[parent]) * rest[index]).as_daffine3());
             bind[index] =
                 known[index].map(|own| own.as_daffine3()).or(from_parent).unwrap_or(rest[index].as_daffine3());
         }

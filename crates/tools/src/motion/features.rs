@@ -220,8 +220,12 @@ pub(super) fn features(
             .sum();
         let mean_share = (0..width).map(share).sum::<f64>() / width as f64;
         let samples = channel.offsets.iter().zip(&unresolved.sample_weights);
-        let least: f32 =
-            samples.map(|(&offset, weight)| weight * least_spread(&channel, offset, body.size).powi(2)).sum();
+        let least: f32 = samples
+            .map(|(&offset, weight)| {
+                let spread = least_spread(&channel, offset, body.size);
+                weight * (spread * spread)
+            })
+            .sum();
         let least = f64::from(least).max(MIN_VARIANCE * mean_share);
         let divisor = if unresolved.is_normalized { variance.max(least) } else { 1.0 };
         schema.scales.extend((0..width).map(|at| (f64::from(unresolved.weight) * share(at) / divisor).sqrt() as f32));

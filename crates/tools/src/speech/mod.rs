@@ -131,7 +131,7 @@ pub fn analyse_speech(audio: Option<&Path>, options: &SpeechOptions) -> Result<S
     let mut loudness = 0.0;
     let frame = |(index, shape): (usize, &table::VisemeWeights)| {
         // With no audio, an open mouth stands for a loud one.
-        let guess = || 0.05 * shape[10..].iter().sum::<f32>().powi(3);
+        let guess = || 0.05 * libm::powf(shape[10..].iter().sum(), 3.0);
         let power = audio_frames.as_ref().map_or_else(guess, |audio_frames| audio_frames[index].power);
         loudness = next_loudness(loudness, if shape[0] < 0.99 { power } else { 0.0 });
         let mut frame = [loudness; TRACKS];

@@ -94,7 +94,7 @@ impl Deviation {
 
 fn angle_between(a: Quat, b: Quat) -> f64 {
     let rotation = a.as_dquat().conjugate() * b.as_dquat();
-    2.0 * rotation.xyz().length().atan2(rotation.w.abs())
+    2.0 * libm::atan2(rotation.xyz().length(), rotation.w.abs())
 }
 
 fn scale_error(actual: &Transform, expected: &Transform) -> f64 {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, IVec3, Vec3};
-use kinerig_anim::{Bake, CollectVec, Mesh, Skin};
+use kinerig_anim::{Bake, CollectVec, Mesh, Skin, portable};
 use kinerig_tools::Volume;
 
 use super::chains::Chain;
@@ -38,7 +38,7 @@ impl<'a> DepthCheck<'a> {
             let triangles = mesh.triangles.iter().filter(is_still).copied().collect_vec();
             body.push(simplified(mesh, &triangles, &|vertex| (cells[vertex], owners[vertex])));
         }
-        Self { survey, body, inverse_rest: rest.iter().map(Affine3A::inverse).collect_vec() }
+        Self { survey, body, inverse_rest: rest.iter().copied().map(portable::inverse).collect_vec() }
     }
 
     /// Marks each chain that gets deeper into the body in the first bake than in the second, in which it is stiff.

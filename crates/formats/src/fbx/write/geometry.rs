@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::{Affine3A, Vec2, Vec3};
-use kinerig_anim::{CollectVec, MapEach, Mesh};
+use kinerig_anim::{CollectVec, MapEach, Mesh, portable};
 
 use super::record::{Record, int, text};
 use crate::appearance::Surface;
@@ -29,7 +29,7 @@ impl Geometry {
             }
             merged.positions.extend(mesh.positions.iter().map(|&position| to_file.transform_point3(position)));
         }
-        let to_normals = to_file.matrix3.inverse().transpose();
+        let to_normals = portable::inverse(to_file).matrix3.transpose();
         merged.surface.normals.iter_mut().for_each(|normal| *normal = (to_normals * *normal).normalize_or(Vec3::Y));
         merged
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use glam::{Affine3A, DAffine3, Vec3};
-use kinerig_anim::{CollectVec, Mesh, MorphTarget};
+use kinerig_anim::{CollectVec, Mesh, MorphTarget, portable};
 
 use super::bind_pose::{BindPose, matrix_record, to_f32};
 use super::geometry::{Geometry, flatten};
@@ -43,7 +43,7 @@ impl MeshWriter<'_> {
             let change = bind_pose.bind(*node, &inverses, self.model.fbx.is_some(), self.scene);
             let to_file = to_f32(change) * Affine3A::from_scale(self.space.stretch);
 
-            let geometry = Geometry::new(&meshes, to_file, to_file.matrix3.determinant() < 0.0);
+            let geometry = Geometry::new(&meshes, to_file, portable::determinant(to_file.matrix3) < 0.0);
             let id = objects.add("Geometry", &parts[0].0.name, "Mesh", geometry.records());
             objects.connect(id, self.ids[*node]);
             for material in geometry.materials() {

@@ -1,7 +1,7 @@
 //! From a model's unit and axes to those of the file.
 
 use glam::{Affine3A, Quat, Vec3, Vec4};
-use kinerig_anim::{Diagnostic, Track, TrackTarget, Transform};
+use kinerig_anim::{Diagnostic, Track, TrackTarget, Transform, portable};
 
 use crate::fbx_source::FbxSpace;
 use crate::model::Model;
@@ -42,7 +42,7 @@ impl FileSpace {
 
     fn translation(&self, translation: Vec3, is_top: bool) -> Vec3 {
         let local = translation * self.stretch;
-        if is_top { self.source.rotation.conjugate() * local / self.source.scale } else { local }
+        if is_top { portable::rotate(self.source.rotation.conjugate(), local) / self.source.scale } else { local }
     }
 
     fn rotation(&self, rotation: Vec4, is_top: bool) -> Vec4 {
@@ -55,7 +55,7 @@ impl FileSpace {
     }
 
     pub fn transform(&self, local: Transform, is_top: bool) -> Transform {
-        let rotation = self.rotation(Vec4::from(local.rotation()).normalize_or(Vec4::W), is_top);
+        let rotation = self.rotation(portable::normalize(local.rotation()).into(), is_top);
         Transform::new(
             self.translation(local.translation(), is_top),
             Quat::from_vec4(rotation),

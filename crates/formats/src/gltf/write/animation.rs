@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glam::Quat;
-use kinerig_anim::{Clip, CollectVec, Interpolation, Track, TrackTarget};
+use kinerig_anim::{Clip, CollectVec, Interpolation, Track, TrackTarget, portable};
 use serde_json::{Value, json};
 
 use super::builder::GlbBuilder;
@@ -106,7 +106,7 @@ fn joint_keys(track: &Track, scale: f32) -> Keys {
             let mut previous = Quat::from_slice(&values);
             for key in values.chunks_mut(4) {
                 let rotation = normalize_rotation(Quat::from_slice(key));
-                previous = if rotation.dot(previous) < 0.0 { -rotation } else { rotation };
+                previous = if portable::dot(rotation, previous) < 0.0 { -rotation } else { rotation };
                 previous.write_to_slice(key);
             }
         }

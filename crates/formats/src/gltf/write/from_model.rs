@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use glam::{Affine3A, Vec3, Vec4};
-use kinerig_anim::{CollectVec, Diagnostic, Influence, MapEach, Mesh, Skeleton, Skin};
+use kinerig_anim::{CollectVec, Diagnostic, Influence, MapEach, Mesh, Skeleton, Skin, portable};
 use serde_json::{Value, json};
 
 use super::builder::{GlbBuilder, INDEX_BUFFER, VERTEX_BUFFER};
@@ -67,7 +67,7 @@ fn find_or_add_skin(builder: &mut GlbBuilder, skin: &Skin) -> usize {
 fn add_meshless_skins(builder: &mut GlbBuilder) {
     let skeleton = builder.skeleton;
     let rest = skeleton.model_matrices(&skeleton.rest_pose());
-    let invert = |&joint: &usize| Some(rest[joint].inverse()).filter(Affine3A::is_finite).unwrap_or_default();
+    let invert = |&joint: &usize| Some(portable::inverse(rest[joint])).filter(Affine3A::is_finite).unwrap_or_default();
     for tree in skeleton.order().chunk_by(|_, &next| skeleton.joints()[next].parent.is_some()) {
         let mut skin = Skin::default();
         skin.joints = tree.to_vec();

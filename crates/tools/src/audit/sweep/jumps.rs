@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glam::{Vec3, Vec4};
-use kinerig_anim::{CollectVec, MapEach, Result, Transform};
+use kinerig_anim::{CollectVec, MapEach, Result, Transform, portable};
 use kinerig_host::Instance;
 
 use super::lanes::{Lanes, evenly};
@@ -65,7 +65,8 @@ impl<'a> JumpCheck<'a> {
                 }
             }
             if !channel.is_rotation() {
-                extremes.push(shares[largest(&values.iter().map(|own| own.distance(values[0])).collect_vec())]);
+                extremes
+                    .push(shares[largest(&values.iter().map(|own| portable::length(own - values[0])).collect_vec())]);
             }
             let mut has_step = false;
             for index in self.sudden_changes(channel, &changes) {
@@ -268,7 +269,7 @@ impl<'a> JumpCheck<'a> {
 
 fn distance(channel: Channel, from: Vec4, to: Vec4) -> f32 {
     // Between near rotations the chord is exact enough, and far cheaper.
-    let chord = from.distance(to);
+    let chord = portable::length(from - to);
     match channel {
         Channel::Rotation(_) if chord < 0.05 => 2.0 * chord,
         Channel::Rotation(_) => channel.difference(from, to).length(),

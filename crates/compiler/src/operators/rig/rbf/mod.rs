@@ -159,7 +159,7 @@ fn rbf(cx: &Context<'_>, item: TypedElement<'_>) -> Option<()> {
 fn warn_of_overshoot(cx: &Context<'_>, keys: &[TypedElement<'_>], output: &Out<'_>, overshoot: &Overshoot) {
     let Overshoot { keys: [first, second], at_keys, between, excess, .. } = *overshoot;
     let span = |[low, high]: [f32; 2]| {
-        let decimals = (2.0 - (high - low).log10().floor()).clamp(0.0, 9.0) as usize;
+        let decimals = (2.0 - libm::log10f(high - low).floor()).clamp(0.0, 9.0) as usize;
         format!("from {low:.decimals$} to {high:.decimals$}")
     };
     let mut message = format!(
