@@ -13,9 +13,9 @@ use kinerig::{
 use crate::allocator::{bytes_of, without_allocating};
 use crate::common::data;
 use crate::fixture::document;
-use crate::hero::RandomHost;
 use crate::motion::{ARM, HAND, character, hand_clip, three_joint_arm, track, try_bind};
-use crate::promises::results;
+use crate::pinned::hero::RandomHost;
+use crate::pinned::reference::results;
 
 fn cooked_bytes(document: &Document, skeleton: &Skeleton, clips: &[Clip]) -> Vec<u8> {
     let files = Files::default();
@@ -27,7 +27,7 @@ fn cooked_bytes(document: &Document, skeleton: &Skeleton, clips: &[Clip]) -> Vec
     bytes
 }
 
-fn hero_bytes() -> Vec<u8> {
+pub fn hero_bytes() -> Vec<u8> {
     let document = Files::default().document(&Path::new(env!("CARGO_MANIFEST_DIR")).join("graphs/hero.xml")).unwrap();
     let model = character();
     cooked_bytes(&document, &model.skeleton, &model.clips)

@@ -5,6 +5,7 @@ use kinerig::{Descriptor, Document, Element, Instance, Registry, Rig, Skeleton};
 use crate::fixture::{Random, arm, clips, document};
 use crate::matching::{ALL_CLIPS, MotionDatabases};
 use crate::motion::try_bind;
+use crate::pinned::example_rig::{element_of, example_rig, published_ports};
 
 fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
     let clips = || clips(&mut Random(3), skeleton);
@@ -13,26 +14,6 @@ fn bind(rig: &Document, skeleton: &Skeleton) -> kinerig::Result<Rig> {
         true => MotionDatabases::of(skeleton, clips()).with("moves", "", ALL_CLIPS).bind(rig),
         false => try_bind(rig, skeleton, &if has("clip") { clips() } else { Vec::new() }),
     }
-}
-
-fn element_of(descriptor: &Descriptor, example: &Document) -> Element {
-    example.root().children().find(|element| element.name() == descriptor.name).expect("an example").clone()
-}
-
-/// An `<output>` for each output port of the operator.
-fn published_ports(descriptor: &Descriptor, example: &str) -> String {
-    let element = element_of(descriptor, &document(example));
-    let listed = descriptor.outputs.iter().map(|output| output.name).filter(|name| *name != "NAME");
-    let named =
-        element.children().filter(|c| c.name() != "in").filter_map(|c| c.attribute("name").or(c.attribute("id")));
-    let id = element.attribute("id").unwrap_or_default();
-    listed.chain(named).map(|port| format!(r#"<output name="{port}" value="{id}.{port}"/>"#)).collect()
-}
-
-/// The operator's example, in a stage that the host can fade, with every output port published.
-pub fn example_rig(descriptor: &Descriptor) -> Document {
-    let outputs = published_ports(descriptor, descriptor.example);
-    document(&format!(r#"<stage name="main" lod="1">{}</stage>{outputs}"#, descriptor.example))
 }
 
 /// Binds the [`example_rig`], which must draw no warning.

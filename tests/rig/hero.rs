@@ -2,17 +2,14 @@
 
 use std::path::Path;
 
-use kinerig::anim::Take;
 use kinerig::glam::{Affine3A, Quat, Vec3};
 use kinerig::io::Files;
-use kinerig::{
-    Asset, BindOptions, Character, Crowd, Document, GroundRay, InputId, Instance, InstructionSet, Rig, Transform,
-};
+use kinerig::{BindOptions, Crowd, Document, Instance, InstructionSet, Rig, Transform};
 
 use crate::allocator::without_allocating;
-use crate::fixture::Random;
 use crate::motion::character;
-use crate::promises::results;
+use crate::pinned::hero::{RandomHost, hills};
+use crate::pinned::reference::results;
 
 pub fn bound(adjust: impl FnOnce(&mut BindOptions<'_>)) -> Rig {
     let model = character();
@@ -30,79 +27,6 @@ pub fn bound(adjust: impl FnOnce(&mut BindOptions<'_>)) -> Rig {
 
 pub fn rig() -> Rig {
     bound(|_| {})
-}
-
-/// A host that does everything at random, and now and then what no sane host would.
-pub struct RandomHost {
-    random: Random,
-    inputs: [InputId; 9],
-    line: Asset,
-}
-
-impl RandomHost {
-    pub fn new(rig: &Rig, seed: u64) -> Self {
-        let names = ["velocity", "look", "grip", "reach", "effort", "looks", "wave", "speak", "voice"];
-        let inputs = names.map(|name| rig.input(name).unwrap());
-        let take = Take::parse("line", r#"{"fps": 4, "loudness": [0, 1, 0], "visemes": {"aa": [0, 1, 0]}}"#).unwrap();
-        Self { random: Random(seed), inputs, line: rig.prepare_take(inputs[8], take).unwrap() }
-    }
-
-    fn number(&mut self, usual: f32) -> f32 {
-        const WILD: [f32; 9] = [f32::NAN, f32::INFINITY, -f32::INFINITY, f32::MAX, -1e30, 1e19, 1e6, 1e-41, 0.0];
-        if self.random.below(100) == 0 { WILD[self.random.below(WILD.len())] } else { usual }
-    }
-
-    fn vector(&mut self, around: Vec3, size: f32) -> Vec3 {
-        Vec3::from((around + self.random.vector() * size).to_array().map(|x| self.number(x)))
-    }
-
-    /// Gives the frame's time step.
-    pub fn drive(&mut self, character: &mut Character) -> f32 {
-        let [velocity, look, grip, reach, effort, looks, wave, speak, voice] = self.inputs;
-        let chest = character.root().translation() + Vec3::Y * 1.3;
-        let share = self.random.signed();
-        match self.random.below(200) {
-            0..5 => character.set_input(velocity, self.vector(Vec3::ZERO, 3.0)),
-            5..8 => character.set_input(look, self.vector(chest, 3.0)),
-            8..11 => character.set_input(grip, self.vector(chest, 0.6)),
-            11..14 => character.set_input(reach, self.number(share)),
-            14 => character.set_input(effort, self.number(share)),
-            15 => character.set_input(looks, share > 0.0),
-            16 => character.set_input(wave, true),
-            17 => character.set_input(speak, true),
-            18 => character.set_asset(voice, Some(&self.line).filter(|_| share > 0.0)),
-            19 => character.set_stage_weight(self.random.below(8), self.number(2.0 * share + 1.5)),
-            other => {
-                let root = Transform::new(
-                    self.vector(Vec3::ZERO, 30.0) * Vec3::new(1.0, 0.0, 1.0),
-                    Quat::from_rotation_y(3.0 * share),
-                    Vec3::ONE,
-                );
-                match other {
-                    20 => character.teleport(root),
-                    21 if share > 0.5 => character.set_root(root),
-                    22..25 => character.set_lod([0, 0, 0, 1, 2, u32::MAX][self.random.below(6)]),
-                    25 => character.set_update_interval([1, 1, 1, 2, 3, 7][self.random.below(6)], self.random.below(9)),
-                    26 => character.set_asleep(true),
-                    27 => character.shift_origin(root.translation()),
-                    28..50 => character.set_asleep(false),
-                    _ => {}
-                }
-                Ok(())
-            }
-        }
-        .unwrap();
-        let usual = [0.0, 1.0 / 144.0, 1.0 / 60.0, 1.0 / 60.0, 1.0 / 30.0][self.random.below(5)];
-        self.number(usual)
-    }
-}
-
-fn hills(rays: &mut [GroundRay]) {
-    for ray in rays {
-        let height = 0.05 * (ray.origin.x.rem_euclid(2.0) - 1.0).abs();
-        let slope = Vec3::new(0.05, 1.0, 0.0);
-        ray.hit = Some((ray.origin.y - height, slope));
-    }
 }
 
 #[test]

@@ -5,81 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kinerig::glam::Vec3;
 use kinerig::{
-    Attribute, BindOptions, Character, Crowd, Descriptor, Document, Instance, Joint, Morph, Operator, OperatorFrame,
-    Output, Rig, Skeleton, Transform, Type, UsageError, Value,
+    Attribute, BindOptions, Character, Crowd, Descriptor, Instance, Operator, OperatorFrame, Output, Rig, Transform,
+    Type, UsageError, Value,
 };
 
 use crate::fixture::{bind, document};
-
-/// The fixture that every language shares; see its README.
-pub const RIG: &str = include_str!("../../integrations/fixture/rig.xml");
-
-fn floats<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<f32> {
-    words.into_iter().map(|word| word.parse().unwrap()).collect()
-}
-
-pub fn skeleton() -> Skeleton {
-    let mut joints = Vec::new();
-    let mut morphs = Vec::new();
-    for line in include_str!("../../integrations/fixture/skeleton.txt").lines() {
-        match line.split(' ').collect::<Vec<_>>()[..] {
-            ["morph", name, rest] => morphs.push(Morph::new(name, rest.parse().unwrap())),
-            ["joint", name, parent, ref rest @ ..] => {
-                let rest = Transform(floats(rest.to_vec()).try_into().unwrap());
-                joints.push(Joint::new(name, parent.parse().ok(), rest));
-            }
-            _ => panic!("{line}"),
-        }
-    }
-    Skeleton::new(joints, morphs).unwrap()
-}
-
-#[derive(Clone)]
-pub struct Frame {
-    pub dt: f32,
-    effort: f32,
-    jump: bool,
-    pub goal: Vec3,
-    pub pose: Vec<Transform>,
-}
-
-pub fn history() -> Vec<Frame> {
-    let frame = |line: &str| {
-        let row = floats(line.split(' '));
-        let pose = row[6..].as_chunks().0.iter().copied().map(Transform).collect();
-        Frame { dt: row[0], effort: row[1], jump: row[2] != 0.0, goal: Vec3::from_slice(&row[3..]), pose }
-    };
-    include_str!("../../integrations/fixture/history.txt").lines().map(frame).collect()
-}
-
-impl Frame {
-    fn set_inputs(&self, character: &mut Character) {
-        for (name, value) in
-            [("effort", Value::from(self.effort)), ("jump", self.jump.into()), ("goal", self.goal.into())]
-        {
-            let input = character.rig().input(name).unwrap();
-            character.set_input(input, value).unwrap();
-        }
-    }
-
-    pub fn play(&self, instance: &mut Instance) -> Vec<u8> {
-        self.set_inputs(instance);
-        instance.evaluate(self.dt, &self.pose).unwrap();
-        results(instance)
-    }
-}
-
-fn results(character: &Character) -> Vec<u8> {
-    let mut floats: Vec<f32> = character.local_pose().iter().flat_map(|local| local.0).collect();
-    floats.extend(character.morphs());
-    character.outputs().for_each(|value| floats.extend(value.floats()));
-    floats.extend([character.root().0, character.root_motion().0].as_flattened());
-    floats.into_iter().flat_map(f32::to_le_bytes).chain(character.events().flat_map(str::bytes)).collect()
-}
-
-fn bind_text(text: &str) -> kinerig::Result<Rig> {
-    Rig::bind(&Document::parse("rig.xml", text)?, &skeleton(), &BindOptions::default())
-}
+use crate::pinned::history::{Frame, HASH, RIG, bind_text, hash_of, history, results, skeleton};
 
 /// The shared rig, and a character that has played the whole history.
 fn played() -> (Rig, Instance) {
@@ -90,9 +21,7 @@ fn played() -> (Rig, Instance) {
 }
 
 fn assert_shared_hash(play: impl FnMut(&Frame) -> Vec<u8>) {
-    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-    let hash = history().iter().flat_map(play).fold(0xcbf2_9ce4_8422_2325, fnv);
-    assert_eq!(format!("{hash:016x}"), include_str!("../../integrations/fixture/hash.txt").trim());
+    assert_eq!(hash_of(history().iter().map(play)), HASH);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use kinerig::glam::{Mat3, Mat4, Quat, Vec3};
 use kinerig::{Axis, BindOptions, Character, Document, Instance, Joint, Rig, Skeleton, Transform, skinning_matrices};
 
 use crate::fixture::Random;
-use crate::host::{Frame, RIG, history, skeleton};
+use crate::pinned::history::{Frame, RIG, history, skeleton};
 
 const AXES: [(Axis, Vec3); 6] = [
     (Axis::X, Vec3::X),

@@ -26,6 +26,8 @@ mod messages;
 mod mirroring;
 mod motion;
 mod physics;
+mod pinned;
+mod portability;
 mod production;
 mod promises;
 mod readings;

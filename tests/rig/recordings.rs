@@ -5,9 +5,10 @@ use kinerig::{Character, GroundRay, Instance, Limits, Recording, Replay, Rig};
 
 use crate::allocator::{bytes_of, without_allocating};
 use crate::fixture::{Random, arm, bind, document};
-use crate::hero::{self, RandomHost};
+use crate::hero;
 use crate::motion::{hand_clip, three_joint_arm, try_bind};
-use crate::promises::results;
+use crate::pinned::hero::RandomHost;
+use crate::pinned::reference::results;
 
 /// By way of the file, which must hold all that it takes.
 pub fn replay_of(character: &Character) -> Replay {

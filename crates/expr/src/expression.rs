@@ -131,7 +131,7 @@ impl Expression {
         &mut self.rows[..self.variable_rows]
     }
 
-    /// The components of its value. Unlike a rig's frame, this leaves the thread's handling of denormals as it is.
+    /// The components of its value. Unlike a rig's frame, this leaves the thread's floating-point mode as it is.
     #[inline]
     pub fn evaluate(&mut self) -> &[f32] {
         self.code.run::<f32>(&mut Rows { rows: &mut self.rows });

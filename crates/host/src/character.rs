@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use kinerig_anim::{Transform, Value};
-use kinerig_math::{mix64, with_standard_floats};
+use kinerig_math::{Real, mix64, with_standard_floats};
 use kinerig_runtime::interface::by_handle;
 use kinerig_runtime::pose_tree::AssetSlot;
 use kinerig_runtime::{InputId, InputKind, OutputId};
@@ -107,7 +107,9 @@ impl Character {
     #[inline]
     fn write_if_finite(&mut self, offset: u32, floats: &[f32]) {
         if floats.iter().all(|x| x.is_finite()) {
-            self.data[offset as usize..][..floats.len()].copy_from_slice(floats);
+            for (to, x) in self.data[offset as usize..][..floats.len()].iter_mut().zip(floats) {
+                *to = x.flushed();
+            }
         } else {
             self.non_finite += 1;
         }
@@ -154,7 +156,10 @@ impl Character {
 
     /// Places model space in the world. After root motion, this is how a host says where the character really went.
     pub fn set_root(&mut self, root: Transform) {
-        if self.activity != Activity::Plain && root.is_finite() && root != self.root() {
+        if self.activity != Activity::Plain
+            && root.is_finite()
+            && root.0.map(Real::flushed) != self.root().0.map(Real::flushed)
+        {
             let schedule = self.rig.program.schedule.edit(&mut self.data);
             schedule.has_moved = schedule.is_asleep;
         }

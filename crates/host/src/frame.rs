@@ -71,7 +71,7 @@ fn run_due(program: &Program, worker: &mut Worker, group: &mut Group<'_>, reques
 /// Adds the host's time step to the character's clock, and gives what it counts as.
 fn advance_clock(character: &mut Character, dt: f32) -> f32 {
     character.non_finite += u64::from(!dt.is_finite());
-    let dt = if dt.is_finite() && dt > 0.0 { dt } else { 0.0 };
+    let dt = if dt.is_finite() && dt > 0.0 { dt.flushed() } else { 0.0 };
     character.time += f64::from(dt);
     dt
 }

@@ -119,9 +119,10 @@ pub(crate) fn ln<L: Lane>(x: L) -> L {
         let ln =
             e * LN_2[0] + (s * 2.0 + (s * z * polynomial(z, [2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0]) + e * LN_2[1]));
 
-        let zero = x.equals(L::splat(0.0));
+        // A denormal counts as zero.
+        let zero = x.abs().below(f32::MIN_POSITIVE);
         let special = L::select(zero, L::splat(f32::NEG_INFINITY), L::select(x.below(0.0), L::splat(f32::NAN), x));
-        L::select(x.above(0.0) & x.below(f32::INFINITY), ln, special)
+        L::select(L::splat(f32::MIN_POSITIVE).le(x) & x.below(f32::INFINITY), ln, special)
     })
 }
 

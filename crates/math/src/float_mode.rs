@@ -1,8 +1,9 @@
 //! One floating-point mode for all evaluation, whatever mode the host runs in.
 
-/// Runs `work` rounding to nearest, with no traps, and with denormals read and written as zero.
+/// Runs `work` in IEEE 754's default mode: rounding to nearest, with no traps, and with denormals.
 ///
-/// Flushing is the mode that is fast on every processor: otherwise one lane's denormal slows its whole group tenfold.
+/// Engines often flush denormals to zero, but WebAssembly cannot, and x86 and ARM do it differently. Denormals are slow
+/// on some processors, so a frame keeps them from arising instead: see [`Real::flushed`](crate::Real::flushed).
 #[inline]
 pub fn with_standard_floats<T>(work: impl FnOnce() -> T) -> T {
     struct Restore(register::Word);
@@ -28,8 +29,8 @@ mod register {
     use std::arch::asm;
 
     pub type Word = u32;
-    /// MXCSR with flush-to-zero, denormals-are-zero and every exception masked.
-    pub const STANDARD: Word = 0x9fc0;
+    /// MXCSR with every exception masked.
+    pub const STANDARD: Word = 0x1f80;
 
     pub fn read() -> Word {
         let mut word = 0;
@@ -50,8 +51,8 @@ mod register {
     use std::arch::asm;
 
     pub type Word = u64;
-    /// FPCR with flush-to-zero alone.
-    pub const STANDARD: Word = 1 << 24;
+    /// FPCR with nothing set.
+    pub const STANDARD: Word = 0;
 
     pub fn read() -> Word {
         let word;
@@ -78,7 +79,7 @@ mod register {
     pub fn write(_: Word) {}
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests {
     use std::hint::black_box;
 
@@ -86,13 +87,13 @@ mod tests {
 
     #[test]
     fn overrides_the_hosts_mode_and_puts_it_back() {
-        const ROUND_TO_ZERO: u32 = 0x7f80;
-        let third = || black_box(black_box(1f32) / 3.0).to_bits();
+        const TRUNCATE_AND_FLUSH: register::Word = if cfg!(target_arch = "x86_64") { 0xffc0 } else { 7 << 22 };
+        let results = || [black_box(1f32) / 3.0, black_box(f32::MIN_POSITIVE) * 0.5].map(|x| black_box(x).to_bits());
         let original = register::read();
-        register::write(ROUND_TO_ZERO);
-        let inside = with_standard_floats(|| (third(), black_box(black_box(1e-30f32) * 1e-10).to_bits()));
-        let outside = third();
+        register::write(TRUNCATE_AND_FLUSH);
+        let inside = with_standard_floats(results);
+        let outside = results();
         register::write(original);
-        assert_eq!((inside, outside), ((0x3eaa_aaab, 0), 0x3eaa_aaaa));
+        assert_eq!((inside, outside), ([0x3eaa_aaab, 0x0040_0000], [0x3eaa_aaaa, 0]));
     }
 }

@@ -94,6 +94,13 @@ pub trait Real:
         self.abs().below(f32::INFINITY)
     }
 
+    /// +0 if it is smaller than 10⁻¹⁸ in size. What a character keeps from one frame to the next goes through this, so
+    /// a decaying value ends at zero before it, or its square, is denormal.
+    #[inline(always)]
+    fn flushed(self) -> Self {
+        Self::select(self.abs().below(1e-18), Self::splat(0.0), self)
+    }
+
     #[inline(always)]
     fn negated_if(self, mask: Self::Mask) -> Self {
         Self::select(mask, -self, self)

@@ -6,8 +6,8 @@ use kinerig::{Crowd, GroundRay, Instance, Joint, Skeleton, Transform, UsageError
 use super::HERO;
 use crate::allocator::without_allocating;
 use crate::fixture::{Random, bind};
-use crate::hero::RandomHost;
-use crate::promises::results;
+use crate::pinned::hero::RandomHost;
+use crate::pinned::reference::results;
 
 /// Each character has ground of its own height, so a job must tell the ground the right place.
 fn terraces(rays: &mut [GroundRay]) {

@@ -6,10 +6,10 @@ use kinerig::{Crowd, Instance, UsageError};
 use super::HERO;
 use crate::allocator::without_allocating;
 use crate::fixture::{Random, arm, clips, document};
-use crate::hero::RandomHost;
 use crate::matching::{ALL_CLIPS, MotionDatabases};
 use crate::motion::{Player, hand_clip};
-use crate::promises::results;
+use crate::pinned::hero::RandomHost;
+use crate::pinned::reference::results;
 use crate::recordings::replay_of;
 
 #[test]

@@ -8,7 +8,7 @@ use kinerig::{Crowd, GroundRay, Instance, Transform};
 use super::{HERO, Plane, furthest, in_world, joints_in_model, set, walker};
 use crate::fixture::Random;
 use crate::motion::{Player, assert_close, hand_clip, root_motion_clip};
-use crate::promises::results;
+use crate::pinned::reference::results;
 use crate::scene::DT;
 
 /// Its hand and its root move at a steady 1 and 2 m/s.

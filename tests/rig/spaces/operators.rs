@@ -6,9 +6,9 @@ use kinerig::{
 };
 
 use super::variant::{Variant, Worst};
-use crate::examples::example_rig;
 use crate::fixture::{Random, arm, clips, document};
 use crate::matching::{ALL_CLIPS, MotionDatabases};
+use crate::pinned::example_rig::example_rig;
 
 const FRAMES: usize = 60;
 const DT: f32 = 1.0 / 30.0;

@@ -68,7 +68,7 @@ impl Executor {
             let context =
                 &mut BatchContext { rows: crowd_rows, set: *set, active, host, prefetch: PrefetchRange::default() };
             for segment in &code.crowd.segments[pass] {
-                let to = Destination { characters, added, prefetch };
+                let to = Destination { characters, added, prefetch, flushes: false };
                 set.run8(SegmentTask { segment, to, weight: &weight, context, costs });
             }
             return;
@@ -78,7 +78,7 @@ impl Executor {
             let context =
                 &mut BatchContext { rows: packed_rows, set: *set, active: 1, host, prefetch: PrefetchRange::default() };
             for segment in &code.packed.segments[pass] {
-                let to = Destination { characters, added, prefetch };
+                let to = Destination { characters, added, prefetch, flushes: false };
                 set.run8(SegmentTask { segment, to, weight: &Row::splat(weights[first]), context, costs });
             }
         }
@@ -145,7 +145,8 @@ impl<const N: usize> Segment<N> {
         if !is_full {
             self.channels.blend(&mut to, rows, weight);
         }
-        for moves in &[&self.values, &self.channels][..1 + usize::from(is_full)] {
+        for &(moves, flushes) in &[(&self.values, true), (&self.channels, false)][..1 + usize::from(is_full)] {
+            to.flushes = flushes;
             if !moves.is_empty() {
                 moves.store(&mut to, rows);
             }

@@ -29,6 +29,8 @@ pub struct Destination<'a, 'b> {
     pub characters: &'a mut [&'b mut [f32]],
     pub added: &'a AddedJoints,
     pub prefetch: &'a mut Prefetch,
+    /// Whether tiny numbers are stored as zero, as state must be. A pose does not decay, so it is spared the work.
+    pub flushes: bool,
 }
 
 #[derive(Default)]
@@ -127,13 +129,13 @@ impl<const N: usize> Moves<N> {
         let length = to.characters[0].len();
         if N > 1 {
             let characters = &mut [&mut *to.characters[0]];
-            self.store_each(&mut Destination { characters, added: to.added, prefetch: to.prefetch }, rows);
+            self.store_each(&mut Destination { characters, prefetch: to.prefetch, ..*to }, rows);
         } else if let Ok([a, b, c, d, e, f, g, h]) = <&mut [_; LANES]>::try_from(&mut *to.characters) {
             macro_rules! trimmed {
                 ($($data:ident)*) => { [$(&mut $data[..length]),*] };
             }
             let characters = &mut trimmed!(a b c d e f g h);
-            self.store_each(&mut Destination { characters, added: to.added, prefetch: to.prefetch }, rows);
+            self.store_each(&mut Destination { characters, prefetch: to.prefetch, ..*to }, rows);
         } else {
             self.store_each(to, rows);
         }
@@ -250,9 +252,15 @@ fn scatter<L: Lane8, const N: usize, const W: usize>(
         sum = sum + component;
     }
     let is_finite = sum.is_finite();
-    // Adding zero turns −0 and denormals into +0, so that equal results have equal bits.
-    for component in &mut value[..W] {
-        *component = *component + 0.0;
+    // Either turns −0 into +0, so that equal results have equal bits.
+    if to.flushes {
+        for component in &mut value[..W] {
+            *component = component.flushed();
+        }
+    } else {
+        for component in &mut value[..W] {
+            *component = *component + 0.0;
+        }
     }
     let quads = L::to_quads(value);
     let lanes = if N == 1 { to.characters.len().min(LANES) } else { LANES };

@@ -41,7 +41,7 @@ impl PoseLayout {
     }
 
     pub(crate) fn store_scalars(&self, rows: &mut PoseRows, data: &mut [f32]) {
-        let store = |to: &mut f32, value: f32| *to = if value.is_finite() { value + 0.0 } else { *to };
+        let store = |to: &mut f32, value: f32| *to = if value.is_finite() { value.flushed() } else { *to };
         let (morphs, curves) = rows.scalars_mut().split_at(self.morphs.len());
         data[self.morphs.clone()].iter_mut().zip(morphs).for_each(|(to, &value)| store(to, value));
         self.curves.iter().zip(curves).for_each(|(&offset, &value)| store(&mut data[offset as usize], value));
@@ -188,12 +188,12 @@ impl<'a> EvalContext<'a> {
         handle.get(self.data)
     }
 
-    /// Stores a node's state. A float that is not finite is stored as 0.
+    /// Stores a node's state. A float that is tiny or not finite is stored as 0.
     #[inline]
     pub fn put<S: Pod>(&mut self, handle: &StateHandle<S>, state: S) {
         let floats: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&state));
         for (to, &x) in self.data[handle.floats()].iter_mut().zip(floats) {
-            *to = if x.is_finite() { x } else { 0.0 };
+            *to = if x.is_finite() { x.flushed() } else { 0.0 };
         }
     }
 

@@ -52,7 +52,7 @@ impl Tree {
         });
         for &(slot, offset, rest) in &self.outputs {
             let value = eval.output(slot);
-            eval.data[offset as usize] = if value.is_finite() { value + 0.0 } else { rest };
+            eval.data[offset as usize] = if value.is_finite() { value.flushed() } else { rest };
         }
         (update.step * weight).finite_or_zero()
     }
