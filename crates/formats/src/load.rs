@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use kinerig_anim::{Diagnostic, Result};
 
-use crate::file::read_bytes;
 use crate::model::Model;
 use crate::options::LoadOptions;
 use crate::{bvh, fbx, gltf};
@@ -13,7 +12,7 @@ impl Model {
     /// Reads a model or clip file. Its content decides the format, and failing that its extension.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self> {
         let path = path.as_ref();
-        Self::parse(path, &read_bytes(path, &options.limits)?, true, options)
+        Self::parse(path, &options.read(path)?, true, options)
     }
 
     /// Reads the bytes of the file at `path`, and other files around it if it `is_on_disk`.
@@ -40,7 +39,7 @@ impl Model {
     /// The other files that a model would be loaded with, and the text of its embedded rig. Nothing is decoded.
     #[doc(hidden)]
     pub fn references(path: &Path, options: &LoadOptions) -> Option<(Vec<PathBuf>, Option<String>)> {
-        let bytes = read_bytes(path, &options.limits).ok()?;
+        let bytes = options.read(path).ok()?;
         match Format::of(&bytes, path)? {
             Format::Gltf => gltf::references(&bytes, path, options),
             Format::Fbx => Some((fbx::image_paths(&bytes, path, options)?, None)),

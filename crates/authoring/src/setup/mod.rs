@@ -37,6 +37,8 @@ pub struct CharacterSetup {
     pub database: Option<BuiltMotion>,
     /// The names of the rig's inputs.
     pub inputs: Vec<&'static str>,
+    /// The speeds at which it was tried walking and running, as its input `velocity` takes them.
+    pub speeds: Option<[f32; 2]>,
     pub notes: SetupNotes,
     pub audit: AuditReport,
     /// The report as one HTML file.
@@ -113,6 +115,7 @@ pub fn set_up(model: &Model, options: &SetupOptions<'_>) -> Result<CharacterSetu
         rig_files,
         database: database.map(|own| own.built),
         inputs,
+        speeds: trial.speeds.map(|[walk, run]| [walk / survey.unit, run / survey.unit]),
         notes,
         audit,
         page,

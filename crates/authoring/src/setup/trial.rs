@@ -53,7 +53,7 @@ pub(super) struct Trial<'a> {
     /// How many of those are the embedded character's.
     pub built_in: usize,
     /// The walking and the running speed, for a rig that is steered.
-    speeds: Option<[f32; 2]>,
+    pub speeds: Option<[f32; 2]>,
     /// What that rig does to the body, which plays without the time that binding a database takes.
     pub steering: Option<Clip>,
 }

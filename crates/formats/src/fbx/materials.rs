@@ -10,10 +10,8 @@ use ufbx::{MaterialMap, ShaderType, WrapMode};
 
 use super::convert::vec3;
 use crate::appearance::{Appearance, ImageFile, Material, Slot, Texture, UvTransform};
-use crate::file::read_bytes;
 use crate::image::is_image;
 use crate::options::LoadOptions;
-use crate::paths::find_allowed;
 
 /// The scene's materials in their order, without surfaces, and the files that were read. `path` is the model's.
 pub(super) fn read(
@@ -173,7 +171,7 @@ fn locate(texture: &ufbx::Texture, model: &Path, options: &LoadOptions) -> Resul
         [&texture.relative_filename, &texture.absolute_filename].map_each(|path| folder.join(path.replace('\\', "/")));
     let near = [model.with_extension("fbm"), folder.to_owned(), folder.join("textures"), folder.join("Textures")];
     let near = near.iter().chain(&options.allowed_folders).map(|folder| folder.join(name));
-    find_allowed(&stated.into_iter().chain(near).collect_vec(), folder, &options.allowed_folders)
+    options.find(&stated.into_iter().chain(near).collect_vec(), folder)
 }
 
 fn image_file(
@@ -185,7 +183,7 @@ fn image_file(
 ) -> ImageFile {
     let mut linked = || {
         let path = locate(texture, model.ok_or("a model in memory has no folder to look in")?, options)?;
-        let bytes = read_bytes(&path, &options.limits).map_err(|error| error.diagnostics()[0].message.clone());
+        let bytes = options.read(&path).map_err(|error| error.diagnostics()[0].message.clone());
         files.push(path);
         bytes.and_then(|bytes| if is_image(&bytes) { Ok(bytes) } else { Err("that file is no image".to_owned()) })
     };

@@ -10,11 +10,9 @@ use percent_encoding::percent_decode_str;
 
 use super::json::{GltfResult, JsonCursor};
 use super::meshopt;
-use crate::file::read_bytes;
 use crate::gltf_source::Resources;
 use crate::image::media_type;
 use crate::options::LoadOptions;
-use crate::paths::find_allowed;
 
 impl Resources {
     pub(super) fn load(
@@ -90,7 +88,7 @@ impl Loader<'_> {
         let folder = self.folder.ok_or("a model in memory has no folder to look in")?;
         let path = locate(uri, folder, self.options)?;
         self.files.push(path.clone());
-        read_bytes(&path, &self.options.limits).map_err(|error| error.diagnostics()[0].message.clone())
+        self.options.read(&path).map_err(|error| error.diagnostics()[0].message.clone())
     }
 
     fn check_total(&self) -> GltfResult<()> {
@@ -106,7 +104,7 @@ pub(super) fn locate(uri: &str, folder: &Path, options: &LoadOptions) -> Result<
     let decoded = percent_decode_str(uri).decode_utf8_lossy();
     // Exporters also forget to escape, and write Windows separators.
     let candidates = [&*decoded, uri, &decoded.replace('\\', "/")].map_each(|spelling| folder.join(spelling));
-    find_allowed(&candidates, folder, &options.allowed_folders)
+    options.find(&candidates, folder)
 }
 
 /// The bytes of an RFC 2397 URI, given what follows `data:`.

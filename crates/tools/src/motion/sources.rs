@@ -116,7 +116,7 @@ impl<'a> Sources<'a> {
     /// At least one clip.
     pub fn sample(&mut self, source: &ClipSource) -> Result<Vec<SampledClip>> {
         let path = &source.path;
-        if !path.exists() {
+        if !self.options.load.exists(path) {
             return Err(source.error(format!("there is no file or folder `{}`", path.display())).into());
         }
         let files = match path.is_dir() {
