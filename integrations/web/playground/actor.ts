@@ -26,6 +26,8 @@ export class Actor {
   private readonly mixer: AnimationMixer;
   /** The joint that a clip carries about, where it is at rest. */
   private readonly restingHips = new Vector3();
+  /** The point of model space's floor that is under the middle of the model at rest. */
+  private readonly middle = new Vector3();
 
   private constructor(
     readonly project: Project,
@@ -53,8 +55,9 @@ export class Actor {
   enter(view: View): void {
     const { object, rig } = this.rigged;
     object.updateMatrixWorld(true);
-    const extent = new Box3().setFromObject(object, true).getSize(new Vector3());
-    view.frame(extent, new Vector3().fromArray(rig.body.forward));
+    const bounds = new Box3().setFromObject(object, true);
+    bounds.getCenter(this.middle).setY(0);
+    view.frame(bounds, new Vector3().fromArray(rig.body.forward));
     this.rigged.joint(rig.body.hips).getWorldPosition(this.restingHips);
     this.rigged.ground = view.terrain.cast;
     view.scene.add(object, this.skeleton, this.colliders);
@@ -90,6 +93,7 @@ export class Actor {
     const speeds = this.project.speeds ?? { walk: 1.3, run: 3.6 };
     if (this.isSteered) rigged.setInput('velocity', steering.velocity(view.camera, speeds));
     if (this.hasInput('look', 'position')) rigged.setInput('look', this.gazeTarget(view.camera.position));
+    if (this.hasInput('grip', 'position')) rigged.setInput('grip', this.gripTarget());
     this.mixer.update(dt);
     const start = performance.now();
     rigged.update(dt);
@@ -100,6 +104,13 @@ export class Actor {
       colliders.show(rigged.character.colliders());
     }
     return time;
+  }
+
+  /** The rig's own default, carried along with the character. */
+  private gripTarget(): Vector3 {
+    const { object, rig } = this.rigged;
+    const place = rig.inputs.find(({ name }) => name === 'grip')?.default;
+    return object.localToWorld(new Vector3().fromArray(Array.isArray(place) ? place : [0, 0, 0]));
   }
 
   /** The camera while that is in front, and else the way ahead. */
@@ -115,11 +126,8 @@ export class Actor {
   /** Where it stands. The model's own clip may walk away from the root. */
   feet(): Vector3 {
     const { object, rig } = this.rigged;
-    if (rig.playsPoses) return object.position;
-    return this.rigged
-      .joint(rig.body.hips)
-      .getWorldPosition(new Vector3())
-      .sub(this.restingHips)
-      .setY(object.position.y);
+    if (rig.playsPoses) return object.localToWorld(this.middle.clone());
+    const travel = this.rigged.joint(rig.body.hips).getWorldPosition(new Vector3()).sub(this.restingHips);
+    return travel.add(this.middle).setY(object.position.y);
   }
 }

@@ -6,11 +6,11 @@ import { byId, element } from './dom.js';
 
 /** What the stages of the hero and of setup do, by the last part of their names. */
 const STAGES = new Map([
-  ['motion', 'Chooses and blends clips to go where you steer'],
+  ['motion', 'Matches clips to where you steer'],
   ['lean', 'Leans into turns and keeps its balance'],
   ['feet', 'Plants the feet on the ground'],
   ['look', 'Turns the head to the camera'],
-  ['hands', 'Reaches for a target'],
+  ['hands', 'Reaches out, as far as the input “reach” says'],
   ['helpers', 'Twist and volume joints keep the skin in shape'],
   ['skin', 'Twist and volume joints keep the skin in shape'],
   ['constraints', 'The node constraints of the VRM'],

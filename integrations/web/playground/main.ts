@@ -42,6 +42,7 @@ class Playground {
   constructor(public actor: Actor) {
     this.hero = actor.project;
     this.present();
+    actor.rigged.setInput('wave', true);
     connectIntake(
       (delivery, role) => void runTask('Reading your files', FAILED, (task) => this.take(delivery, role, task)),
     );

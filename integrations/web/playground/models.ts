@@ -3,7 +3,7 @@
 import { LoadingManager, Material, type Mesh, type Object3D, Texture } from 'three';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { DRACOLoader } from 'three/addons/loaders/DRACOLoader.js';
-import { type GLTF, GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
+import { type GLTF, GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 
 /** An image that fails to decode leaves its material plain. */
 const NO_IMAGE = 'data:,';
@@ -14,13 +14,7 @@ const draco = new DRACOLoader().setDecoderPath('draco/');
 export async function parseModel(glb: Uint8Array): Promise<GLTF> {
   const manager = new LoadingManager().setURLModifier((url) => (/^(blob|data):/.test(url) ? url : NO_IMAGE));
   const loader = new GLTFLoader(manager).setDRACOLoader(draco).setMeshoptDecoder(MeshoptDecoder);
-  loader.register((parser) => ({
-    name: 'without_ktx2',
-    beforeRoot: () => {
-      dropRequirement(parser.json, 'KHR_texture_basisu');
-      return null;
-    },
-  }));
+  loader.register(withoutKtx2);
   const gltf = await loader.parseAsync(glb.slice().buffer, '');
   gltf.scene.traverse((object) => {
     object.castShadow = object.receiveShadow = true;
@@ -32,9 +26,12 @@ export async function parseModel(glb: Uint8Array): Promise<GLTF> {
 }
 
 /** KTX2's decoder needs `eval`, which the page forbids, so such textures are left out and not refused. */
-function dropRequirement(json: unknown, extension: string): void {
-  const file = json as { extensionsRequired?: string[] };
-  file.extensionsRequired = file.extensionsRequired?.filter((name) => name !== extension);
+function withoutKtx2(parser: GLTFParser): GLTFLoaderPlugin {
+  const json = parser.json as { extensionsRequired?: string[]; textures: { source?: number }[] };
+  json.extensionsRequired = json.extensionsRequired?.filter((name) => name !== 'KHR_texture_basisu');
+  // The loader takes null for no texture, though its types do not say so.
+  const none = Promise.resolve(null as unknown as Texture);
+  return { name: 'without_ktx2', loadTexture: (index) => (json.textures[index].source === undefined ? none : null) };
 }
 
 /** Frees what an object and those below it hold on the GPU. */

@@ -27,6 +27,8 @@ export function showSummary(actor: Actor): void {
   byId('back').hidden = byId('report-row').hidden = !setup;
   const lacksLegs = setup?.leftOut.some((line) => line.endsWith('the body has no legs')) ?? false;
   byId('offer').hidden = actor.isSteered || lacksLegs;
+  const isHumanoid = setup?.found.some((line) => line.startsWith('a humanoid')) ?? true;
+  byId('borrow').hidden = !isHumanoid;
   byId('own').hidden = animations.length === 0;
   const notes = setup && [
     group('Found', setup.found, true),

@@ -1,7 +1,7 @@
 // Endless low hills, with a level place in the middle.
 
 import type { GroundHit, GroundRay } from 'kinerig';
-import { Color, Mesh, MeshStandardMaterial, PlaneGeometry, Vector3 } from 'three';
+import { Color, Mesh, MeshStandardMaterial, PlaneGeometry, Vector2, Vector3 } from 'three';
 
 /** In metres, for a character of a human's size. */
 const WIDTH = 64;
@@ -10,7 +10,12 @@ const CELLS = 160;
 const STEP = (WIDTH / CELLS) * 10;
 
 export class Terrain {
-  readonly mesh = new Mesh(new PlaneGeometry(WIDTH, WIDTH, CELLS, CELLS).rotateX(-Math.PI / 2), gridMaterial());
+  /** The middle of the pool of light, in its own metres. */
+  private readonly spot = new Vector2();
+  readonly mesh = new Mesh(
+    new PlaneGeometry(WIDTH, WIDTH, CELLS, CELLS).rotateX(-Math.PI / 2),
+    gridMaterial(this.spot),
+  );
   /** The world's units in one of its metres. */
   private size = 1;
   private amplitude = 1;
@@ -57,6 +62,7 @@ export class Terrain {
 
   /** Keeps the mesh around a point of the world. */
   follow(point: Vector3): void {
+    this.spot.set(point.x, point.z).divideScalar(this.size);
     const centre = [point.x, point.z].map((along) => Math.round(along / this.size / STEP) * STEP);
     if (centre[0] === this.centre[0] && centre[1] === this.centre[1]) return;
     this.centre = centre;
@@ -74,17 +80,19 @@ export class Terrain {
   }
 }
 
-/** Draws a line at each metre of `uv`, against which a sliding foot would show. */
-function gridMaterial(): MeshStandardMaterial {
+/** Draws a line at each metre of `uv`, against which a sliding foot would show, and lightens the ground round `spot`. */
+function gridMaterial(spot: Vector2): MeshStandardMaterial {
   const material = new MeshStandardMaterial({ color: new Color('#434a66'), roughness: 0.95 });
   material.defines = { ...material.defines, USE_UV: '' };
   material.onBeforeCompile = (shader) => {
-    shader.fragmentShader = shader.fragmentShader.replace(
+    shader.uniforms.spot = { value: spot };
+    shader.fragmentShader = `uniform vec2 spot;\n${shader.fragmentShader}`.replace(
       '#include <color_fragment>',
       `vec2 pixel = fwidth(vUv);
       vec2 toLine = abs(fract(vUv - 0.5) - 0.5) / pixel;
       float line = (1.0 - min(min(toLine.x, toLine.y) * 0.8, 1.0)) * (1.0 - smoothstep(0.02, 0.25, max(pixel.x, pixel.y)));
-      diffuseColor.rgb *= 1.0 + 0.9 * line;`,
+      float pool = exp(-0.22 * dot(vUv - spot, vUv - spot));
+      diffuseColor.rgb *= (1.0 + 0.7 * line) * (0.75 + pool * vec3(1.9, 1.6, 1.25));`,
     );
   };
   return material;

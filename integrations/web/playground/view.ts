@@ -2,6 +2,7 @@
 
 import {
   BackSide,
+  type Box3,
   Color,
   DirectionalLight,
   Fog,
@@ -21,8 +22,9 @@ import { RoomEnvironment } from 'three/addons/environments/RoomEnvironment.js';
 
 import { Terrain } from './terrain.js';
 
-const HORIZON = new Color('#6d6a8e');
-const ZENITH = new Color('#1a2038');
+const HORIZON = new Color('#b98d8a');
+const DUSK = new Color('#65629b');
+const ZENITH = new Color('#1c2346');
 const SUN = new Vector3(2.6, 4.2, 3.2);
 const HUMAN_HEIGHT = 1.7;
 
@@ -71,12 +73,13 @@ export class View {
     );
   }
 
-  /** Fits the whole stage to a character at the origin, so that a mouse and a giant both look right. */
-  frame(extent: Vector3, forward: Vector3): void {
-    const size = (this.size = Math.max(extent.y, 0.7 * extent.z, 0.6 * extent.x) / HUMAN_HEIGHT || 1);
-    this.centreHeight = 0.52 * extent.y;
+  /** Fits the whole stage to a character with these bounds, so that a mouse and a giant both look right. */
+  frame(bounds: Box3, forward: Vector3): void {
+    const extent = bounds.getSize(new Vector3());
+    const size = (this.size = Math.max(extent.y, 1.15 * extent.z, 0.7 * extent.x) / HUMAN_HEIGHT || 1);
+    this.centreHeight = Math.max(bounds.max.y - 0.48 * extent.y, 0.2 * size);
     this.terrain.reshape(size, this.hasHills);
-    this.fog.near = 5 * size;
+    this.fog.near = 7 * size;
     this.fog.far = 27 * size;
     this.camera.near = 0.05 * size;
     this.camera.far = 100 * size;
@@ -94,7 +97,7 @@ export class View {
     });
     this.sun.shadow.camera.updateProjectionMatrix();
     this.sun.shadow.normalBias = 0.02 * size;
-    this.orbit.target.set(0, this.centreHeight, 0);
+    bounds.getCenter(this.orbit.target).setY(this.centreHeight);
     const heading = Math.atan2(forward.x, forward.z) - 0.42;
     this.camera.position.setFromSphericalCoords(4.1 * size, 1.44, heading).add(this.orbit.target);
   }
@@ -130,6 +133,7 @@ export class View {
     const height = Math.max(Math.floor(canvas.clientHeight * ratio), 1);
     if (canvas.width !== width || canvas.height !== height) this.renderer.setSize(width, height, false);
     camera.aspect = width / height;
+    camera.zoom = Math.min(camera.aspect / 0.85, 1);
     camera.updateProjectionMatrix();
     this.renderer.render(this.scene, camera);
   }
@@ -140,17 +144,17 @@ function sky(): Mesh {
   const material = new ShaderMaterial({
     side: BackSide,
     depthWrite: false,
-    uniforms: { horizon: { value: HORIZON }, zenith: { value: ZENITH } },
+    uniforms: { horizon: { value: HORIZON }, dusk: { value: DUSK }, zenith: { value: ZENITH } },
     vertexShader: `varying vec3 direction;
       void main() {
         direction = position;
         gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0);
       }`,
     fragmentShader: `varying vec3 direction;
-      uniform vec3 horizon, zenith;
+      uniform vec3 horizon, dusk, zenith;
       void main() {
         float height = max(normalize(direction).y - 0.01, 0.0);
-        gl_FragColor = vec4(mix(zenith, horizon, exp(-60.0 * height * height - 6.0 * height)), 1.0);
+        gl_FragColor = vec4(mix(mix(zenith, dusk, exp(-9.0 * height)), horizon, exp(-150.0 * height * height - 14.0 * height)), 1.0);
         #include <colorspace_fragment>
       }`,
   });

@@ -131,6 +131,45 @@ test('added joints are objects that outlast a reload, and scale is compensated',
   assert.throws(() => rigged.reload(other), /not bound to this model/);
 });
 
+test('the node that stands for scale compensation in a written GLB is part of its joint', async () => {
+  const nodes = [
+    { name: 'arm', children: [2] },
+    { name: 'hand', rotation: [0, 0, Math.SQRT1_2, Math.SQRT1_2] },
+    { name: 'hand_compensator', translation: [0, 1, 0], children: [1], extras: { kinerig: { compensator: true } } },
+  ];
+  const gltf = await armModel({ nodes });
+  const rigged = new RiggedModel(
+    gltf,
+    bindRig(gltf, xml('<target-scale joint="arm" scale="1 3 1" compensate="true"/>')),
+  );
+  rigged.update(DT);
+  assert.deepEqual(
+    rigged.rig.skeleton.joints.map(({ name }) => name),
+    ['arm', 'hand'],
+  );
+  assertClose(
+    rigged
+      .joint('hand')
+      .localToWorld(new Vector3(1, 0, 0))
+      .toArray(),
+    [0, 4, 0],
+  );
+  rigged.dispose();
+  assertClose(placeOf(gltf.scene.getObjectByName('hand') ?? gltf.scene).toArray(), [0, 1, 0]);
+});
+
+test('a set of clips is swapped in through an asset input', async () => {
+  const gltf = await heroModel();
+  const text = xml('<input name="style" type="asset"/><clip id="own" clip="idle" set="style"/><set-pose pose="own"/>');
+  const rigged = new RiggedModel(gltf, bindRig(gltf, text));
+  const waves = clipsOf(gltf).flatMap((clip) => (clip.name === 'wave' ? { ...clip, name: 'idle' } : []));
+  rigged.update(DT);
+  assert.ok(placeOf(rigged.joint('hand.R')).y < 1);
+  rigged.setInput('style', rigged.rig.prepareClips('style', waves));
+  for (let frame = 0; frame < 45; frame++) rigged.update(DT);
+  assert.ok(placeOf(rigged.joint('hand.R')).y > 1.3);
+});
+
 test('an embedded rig runs, fires events, and can leave root motion to the host', async () => {
   const rig = xml('<input name="hit" type="trigger"/><event name="ouch" when="hit"/><move-root velocity="0 0 2"/>');
   const rigged = await RiggedModel.load(await armModel({ extras: { kinerig: { rig } } }));

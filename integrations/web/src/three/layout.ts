@@ -25,13 +25,25 @@ export interface ModelObjects {
 }
 
 interface UserData {
+  /** The name in the file, as `GLTFLoader` keeps it. */
   name?: unknown;
+  /** The same from `FBXLoader`. */
+  originalName?: unknown;
   kinerig?: { compensator?: boolean; added?: boolean };
 }
 
 export const userDataOf = (object: Object3D): UserData => object.userData;
 
 const hasMorphs = (object: Object3D): object is MorphMesh => !!(object as Partial<Mesh>).morphTargetInfluences?.length;
+
+function nameInFile(object: Object3D): string | undefined {
+  const { name, originalName } = userDataOf(object);
+  return [name, originalName].find((text) => typeof text === 'string');
+}
+
+/** `FBXLoader` gives a joint a further bone below it for each further skin. */
+const isSkinCopy = (object: Object3D): boolean =>
+  'isBone' in object && 'originalName' in object.userData && nameInFile(object) === nameInFile(object.parent ?? object);
 
 const layouts = new WeakMap<Object3D, Layout>();
 
@@ -90,8 +102,8 @@ export class Layout {
     const { scene, parser } = this.gltf;
     const isJoint = (object: Object3D): boolean => {
       if (parser) return this.indexOf(object) !== undefined;
-      const isPrimitive = 'isMesh' in object && object.parent !== scene && userDataOf(object).name === undefined;
-      return !isPrimitive && !userDataOf(object).kinerig?.added;
+      const isPrimitive = 'isMesh' in object && object.parent !== scene && nameInFile(object) === undefined;
+      return !isPrimitive && !isSkinCopy(object) && !userDataOf(object).kinerig?.added;
     };
     const members = new Set<Object3D>();
     scene.traverse((object) => {
@@ -107,8 +119,7 @@ export class Layout {
   private addJoint(objects: JointObjects, parent: number): string {
     const { object, compensator } = objects;
     const index = this.indexOf(object);
-    const original = userDataOf(object).name;
-    const name = typeof original === 'string' ? original : index === undefined ? object.name : `node_${index}`;
+    const name = nameInFile(object) ?? (index === undefined ? object.name : `node_${index}`);
     const rest = this.restOf(object);
     if (compensator) rest.splice(0, 3, ...this.restOf(compensator).slice(0, 3));
     this.joints.push({ name, parent, rest, compensated: !!compensator, part: this.parts.get(index) });

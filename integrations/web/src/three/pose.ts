@@ -1,14 +1,11 @@
 // Poses and morph weights, from a model's objects and back to them.
 
-import { Bone, Matrix4, type Object3D } from 'three';
+import { Bone, Matrix4, type Object3D, type Quaternion, type Vector3 } from 'three';
 
 import { TRANSFORM } from '../host.js';
 import type { Rig } from '../rig.js';
 import { type JointObjects, type ModelObjects, userDataOf } from './layout.js';
 
-/** Where a transform's translation, rotation and scale start, and where it ends. */
-const CHANNELS = [0, 3, 7, 10];
-const shown = new Float64Array(TRANSFORM);
 const matrix = new Matrix4();
 
 /** An axis that is scaled to nothing cannot be undone, and stays collapsed. */
@@ -27,8 +24,8 @@ export class PoseLink {
   private joints: JointObjects[];
   private driven: number[] = [];
   /** What the rig has last written to the host's objects. NaN equals nothing. */
-  private readonly writtenPose: Float64Array;
-  private readonly writtenMorphs: Float64Array;
+  private readonly writtenPose: Float32Array;
+  private readonly writtenMorphs: Float32Array;
 
   constructor(
     private readonly root: Object3D,
@@ -38,8 +35,8 @@ export class PoseLink {
     this.joints = model.joints;
     this.hostPose = new Float32Array(TRANSFORM * model.joints.length);
     this.hostMorphs = new Float32Array(rig.skeleton.morphs.length);
-    this.writtenPose = new Float64Array(this.hostPose.length).fill(NaN);
-    this.writtenMorphs = new Float64Array(this.hostMorphs.length).fill(NaN);
+    this.writtenPose = new Float32Array(this.hostPose.length).fill(NaN);
+    this.writtenMorphs = new Float32Array(this.hostMorphs.length).fill(NaN);
     this.setRig(rig);
   }
 
@@ -61,7 +58,7 @@ export class PoseLink {
       userDataOf(object).kinerig = { added: true };
       if (object.parent !== above) above.add(object);
       this.joints.push({ object });
-      place({ object }, rest, 0);
+      place({ object }, Float32Array.from(rest), 0);
     }
     old.filter((object) => !this.joints.some((joint) => joint.object === object)).forEach(removeKeepingChildren);
     this.rig = rig;
@@ -74,19 +71,13 @@ export class PoseLink {
   /** Brings `hostPose` and `hostMorphs` up to date. */
   read(): void {
     const { hostPose, writtenPose } = this;
-    this.model.joints.forEach(({ object, compensator }, joint) => {
-      const start = TRANSFORM * joint;
-      (compensator ?? object).position.toArray(shown, 0);
-      object.quaternion.toArray(shown, 3);
-      object.scale.toArray(shown, 7);
-      for (let channel = 0; channel < 3; channel++) {
-        let isOurs = true;
-        for (let at = CHANNELS[channel]; at < CHANNELS[channel + 1]; at++)
-          isOurs &&= shown[at] === writtenPose[start + at];
-        if (isOurs) continue;
-        for (let at = CHANNELS[channel]; at < CHANNELS[channel + 1]; at++) hostPose[start + at] = shown[at];
-      }
-    });
+    let start = 0;
+    for (const { object, compensator } of this.model.joints) {
+      takeVector((compensator ?? object).position, writtenPose, hostPose, start);
+      takeRotation(object.quaternion, writtenPose, hostPose, start + 3);
+      takeVector(object.scale, writtenPose, hostPose, start + 7);
+      start += TRANSFORM;
+    }
     for (const { meshes, first, count } of this.model.morphs) {
       const weights = meshes[0].morphTargetInfluences;
       for (let morph = 0; morph < count; morph++) {
@@ -97,11 +88,12 @@ export class PoseLink {
 
   /** Shows a frame's results. */
   write(pose: Float32Array, morphs: Float32Array): void {
+    const { writtenPose } = this;
     for (const index of this.driven) {
       const start = TRANSFORM * index;
       place(this.joints[index], pose, start);
-      if (index < this.rig.hostJoints)
-        for (let at = start; at < start + TRANSFORM; at++) this.writtenPose[at] = pose[at];
+      const end = Math.min(start + TRANSFORM, writtenPose.length);
+      for (let at = start; at < end; at++) writtenPose[at] = pose[at];
       const { compensated, parent } = this.rig.skeleton.joints[index];
       if (compensated && parent >= 0) compensate(this.joints[index], pose, TRANSFORM * parent);
     }
@@ -142,10 +134,29 @@ export class PoseLink {
   }
 }
 
-function place({ object, compensator }: JointObjects, pose: ArrayLike<number>, start: number): void {
-  (compensator ?? object).position.fromArray(pose, start);
-  object.quaternion.set(pose[start + 3], pose[start + 4], pose[start + 5], pose[start + 6]);
-  object.scale.fromArray(pose, start + 7);
+/** Copies a vector to `host`, unless it is what the rig wrote. */
+function takeVector({ x, y, z }: Vector3, written: Float32Array, host: Float32Array, at: number): void {
+  if (x === written[at] && y === written[at + 1] && z === written[at + 2]) return;
+  host[at] = x;
+  host[at + 1] = y;
+  host[at + 2] = z;
+}
+
+function isRotationAt({ x, y, z, w }: Quaternion, floats: Float32Array, at: number): boolean {
+  return x === floats[at] && y === floats[at + 1] && z === floats[at + 2] && w === floats[at + 3];
+}
+
+function takeRotation(rotation: Quaternion, written: Float32Array, host: Float32Array, at: number): void {
+  if (!isRotationAt(rotation, written, at)) rotation.toArray(host, at);
+}
+
+function place({ object, compensator }: JointObjects, pose: Float32Array, start: number): void {
+  const { quaternion } = object;
+  (compensator ?? object).position.set(pose[start], pose[start + 1], pose[start + 2]);
+  // Setting it makes three.js work out Euler angles, which takes longer than the rig's own work on a joint.
+  if (!isRotationAt(quaternion, pose, start + 3))
+    quaternion.set(pose[start + 3], pose[start + 4], pose[start + 5], pose[start + 6]);
+  object.scale.set(pose[start + 7], pose[start + 8], pose[start + 9]);
   // A host that has turned this off updates the matrices of only those objects that it moves.
   if (!object.matrixAutoUpdate) object.updateMatrix();
 }
