@@ -56,7 +56,11 @@ impl KinerigRig {
     #[func]
     fn reload_if_changed(&mut self) {
         self.checked = Instant::now();
-        if self.files.have_changed() {
+        let path = self.base().get_path();
+        let has_moved = path != self.file && ["xml", "krig"].contains(&path.get_extension().to_string().as_str());
+        if has_moved {
+            self.set_file(path);
+        } else if self.files.have_changed() {
             self.set_file(self.file.clone());
         }
     }

@@ -126,6 +126,7 @@ class Project:
     def test(self, only: str) -> None:
         (self.data / "comparisons.json").write_text(json.dumps(self.comparisons))
         self.godot("--import")
+        self.godot("--fixed-fps", "60", "--quit-after", "30")
         self.godot("--fixed-fps", "60", "--script", "tests/main.gd", "--", only, expect="all passed")
 
     def test_editor(self) -> None:

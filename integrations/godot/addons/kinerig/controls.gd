@@ -56,7 +56,8 @@ func attach(binding: KinerigBinding, character: KinerigCharacter) -> void:
 
 
 func list_properties() -> Array[Dictionary]:
-	var properties: Array[Dictionary] = []
+	# A group with no name ends the one that the node's last export is in.
+	var properties: Array[Dictionary] = [{"name": "", "type": TYPE_NIL, "usage": PROPERTY_USAGE_GROUP}]
 	for property in _controls:
 		var control := _controls[property]
 		var usage := PROPERTY_USAGE_DEFAULT if _values.has(property) else PROPERTY_USAGE_EDITOR

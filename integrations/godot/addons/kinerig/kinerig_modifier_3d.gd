@@ -315,7 +315,8 @@ func _release() -> void:
 
 func _report(problem: String) -> void:
 	if problem:
-		push_error("%s: %s" % [get_path() if is_inside_tree() else NodePath(name), problem])
+		var has_path := is_inside_tree() and not Engine.is_editor_hint()
+		push_error("%s: %s" % [str(get_path()) if has_path else str(name), problem])
 
 
 func _bind_if_stale() -> void:

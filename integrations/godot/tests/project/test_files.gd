@@ -46,6 +46,14 @@ func test_a_damaged_file_is_an_error_and_inputs_are_kept() -> void:
 	check_equal(modifier.get_input("reach"), 0.5, "the input")
 
 
+func test_a_rig_follows_its_file_when_the_editor_moves_it() -> void:
+	var modifier := spawn(ARM, rig_of('<output name="y" value="1"/>', "user://old.xml"))
+	DirAccess.rename_absolute("user://old.xml", "user://new.xml")
+	modifier.rig.take_over_path("user://new.xml")
+	modifier.rig.reload_if_changed()
+	check_equal(modifier.get_errors(), PackedStringArray(), "the errors")
+
+
 func test_other_xml_is_no_rig() -> void:
 	write("user://other.xml", '<?xml version="1.0"?><!-- <rig> --><map/>')
 	write("user://rig.xml", '<?xml version="1.0"?><!-- <map> --><rig version="2"/>')
