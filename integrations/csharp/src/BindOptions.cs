@@ -29,15 +29,15 @@ namespace Kinerig
             set
             {
                 byte isLeftHanded = Convert.ToByte(value.IsLeftHanded);
-                Native.kinerig_options_set_conventions(Handle, value.Unit, (uint)value.Up, (uint)value.Forward, isLeftHanded)
-                    .Check();
+                Native.kinerig_options_set_conventions(
+                    Handle, value.Unit, (uint)value.Up, (uint)value.Forward, isLeftHanded).Check();
                 conventions = value;
             }
         }
 
         /// <summary>
-        /// Gives the bytes of an include, a take or a motion database, or null if there is none. The path is joined to the
-        /// folder of the file that names it.
+        /// Gives the bytes of an include, a take or a motion database, or null if there is none. The path is joined to
+        /// the folder of the file that names it.
         /// </summary>
         public Func<string, byte[]?>? ReadFile
         {
@@ -49,7 +49,9 @@ namespace Kinerig
             }
         }
 
-        /// <summary>Whether rigs keep a copy of their text, files and clips, so that their characters can record.</summary>
+        /// <summary>
+        /// Whether rigs keep a copy of their text, files and clips, so that their characters can record.
+        /// </summary>
         public bool IsRecordable
         {
             get => isRecordable;
@@ -83,12 +85,17 @@ namespace Kinerig
             Native.kinerig_options_set_limit(Handle, arena.Text(name), checked((nuint)value)).Check();
         }
 
-        /// <summary>Lets rigs use an operator of the host's. Each character has <paramref name="stateSize"/> floats for it.</summary>
+        /// <summary>
+        /// Lets rigs use an operator of the host's. Each character has <paramref name="stateSize"/> floats for it.
+        /// </summary>
         public void AddOperator(
-            string name, IReadOnlyList<Port> inputs, IReadOnlyList<Port> outputs, int stateSize, OperatorFunction function) =>
+            string name, IReadOnlyList<Port> inputs, IReadOnlyList<Port> outputs, int stateSize,
+            OperatorFunction function) =>
             operators.Add(new HostOperator(Handle, name, inputs, outputs, stateSize, function));
 
-        /// <summary>Serves files while <paramref name="bind"/> runs, and throws what that or a reader fails with.</summary>
+        /// <summary>
+        /// Serves files while <paramref name="bind"/> runs, and throws what that or a reader fails with.
+        /// </summary>
         internal static void WhileReading(BindOptions? options, Func<Status> bind)
         {
             Reading? outer = current;

@@ -4,7 +4,9 @@ using System.Threading;
 
 namespace Kinerig
 {
-    /// <summary>Holds a callback's first exception until the library has returned, since none may pass through it.</summary>
+    /// <summary>
+    /// Holds a callback's first exception until the library has returned, since none may pass through it.
+    /// </summary>
     internal sealed class CallbackFailure
     {
         private Exception? first;

@@ -87,7 +87,9 @@ namespace Kinerig
         }
     }
 
-    /// <summary>All that a character held at one moment, with its assets. It fits only the rig that it is from.</summary>
+    /// <summary>
+    /// All that a character held at one moment, with its assets. It fits only the rig that it is from.
+    /// </summary>
     public sealed class SavedState : NativeObject
     {
         internal SavedState(IntPtr pointer) : base(pointer, Native.kinerig_saved_state_free)

@@ -4,8 +4,9 @@ using System.Numerics;
 namespace Kinerig
 {
     /// <summary>
-    /// The inputs, state and results of an instance's character, or of the one at a place in a crowd. Transforms are in the
-    /// host's conventions, and plain values in metres, radians and seconds. Threads may each work on a different one.
+    /// The inputs, state and results of an instance's character, or of the one at a place in a crowd. Transforms are in
+    /// the host's conventions, and plain values in metres, radians and seconds. Threads may each work on a different
+    /// one.
     /// </summary>
     public readonly unsafe partial struct Character
     {

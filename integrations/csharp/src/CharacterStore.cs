@@ -4,8 +4,8 @@ using System.Threading;
 namespace Kinerig
 {
     /// <summary>
-    /// The characters of an instance or a crowd. Any number of calls may work on single characters, or one on them all. A
-    /// call that would break this throws, where the library would read memory that is being changed.
+    /// The characters of an instance or a crowd. Any number of calls may work on single characters, or one on them all.
+    /// A call that would break this throws, where the library would read memory that is being changed.
     /// </summary>
     internal sealed class CharacterStore
     {
@@ -55,7 +55,8 @@ namespace Kinerig
             if (Interlocked.CompareExchange(ref users, Exclusive, 0) != 0)
             {
                 Handle.DangerousRelease();
-                throw new InvalidOperationException("the characters are in use by a frame, by jobs or by another thread");
+                throw new InvalidOperationException(
+                    "the characters are in use by a frame, by jobs or by another thread");
             }
             return new Locked(this);
         }

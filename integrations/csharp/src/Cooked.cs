@@ -3,7 +3,9 @@ using System.Runtime.InteropServices;
 
 namespace Kinerig
 {
-    /// <summary>The content of a .krig file: a rig, or a set of clips. All that is made from it shares its bytes.</summary>
+    /// <summary>
+    /// The content of a .krig file: a rig, or a set of clips. All that is made from it shares its bytes.
+    /// </summary>
     public sealed unsafe class Cooked : NativeObject
     {
         private static readonly ReleaseCallback ReleaseDelegate = Release;
@@ -20,8 +22,8 @@ namespace Kinerig
         }
 
         /// <summary>
-        /// Uses bytes where they are, such as in a memory map. They must stay until <paramref name="owner"/> is disposed,
-        /// which happens on any thread once nothing needs them, or at once if they are refused.
+        /// Uses bytes where they are, such as in a memory map. They must stay until <paramref name="owner"/> is
+        /// disposed, which happens on any thread once nothing needs them, or at once if they are refused.
         /// </summary>
         public static Cooked Open(string file, IntPtr bytes, long length, IDisposable? owner)
         {

@@ -62,8 +62,8 @@ namespace Kinerig
         }
 
         /// <summary>
-        /// A frame and then <see cref="GetMatrices"/>, faster than the two. A sleeping character's matrices are written in
-        /// the frame in which it falls asleep, and then left alone.
+        /// A frame and then <see cref="GetMatrices"/>, faster than the two. A sleeping character's matrices are written
+        /// in the frame in which it falls asleep, and then left alone.
         /// </summary>
         public void EvaluateInto(
             Palette palette, MatrixLayout layout, Span<float> result, float dt,
@@ -127,7 +127,8 @@ namespace Kinerig
 
         private static IntPtr Create(Rig rig, int count, int threads)
         {
-            Native.kinerig_crowd_new(Required(rig, nameof(rig)), (nuint)count, (nuint)threads, out IntPtr crowd).Check();
+            Native.kinerig_crowd_new(Required(rig, nameof(rig)), (nuint)count, (nuint)threads, out IntPtr crowd)
+                .Check();
             return crowd;
         }
 

@@ -23,7 +23,9 @@ namespace Kinerig
         /// <summary>How far it goes.</summary>
         public float Length { get; }
 
-        /// <summary>For the host to set: the distance to the first ground. It comes negative, which means none.</summary>
+        /// <summary>
+        /// For the host to set: the distance to the first ground. It comes negative, which means none.
+        /// </summary>
         public float Distance { readonly get; set; }
 
         /// <summary>For the host to set: that ground's normal.</summary>
@@ -33,7 +35,9 @@ namespace Kinerig
     /// <summary>The host's ground.</summary>
     public interface IGround
     {
-        /// <summary>Answers the rays of one operator, for up to eight characters, on any of a crowd's threads.</summary>
+        /// <summary>
+        /// Answers the rays of one operator, for up to eight characters, on any of a crowd's threads.
+        /// </summary>
         void Cast(Span<GroundRay> rays);
     }
 

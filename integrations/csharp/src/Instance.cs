@@ -26,8 +26,8 @@ namespace Kinerig
         /// <param name="pose">A transform for each of the host's joints.</param>
         /// <param name="ground">With none, the ground is level at height 0.</param>
         /// <param name="stages">
-        /// By default all. A range from 0 begins the frame. A later one ignores <paramref name="dt"/> and goes on from the
-        /// working pose, in which <paramref name="pose"/>, unless it is empty, replaces the host's joints.
+        /// By default all. A range from 0 begins the frame. A later one ignores <paramref name="dt"/> and goes on from
+        /// the working pose, in which <paramref name="pose"/>, unless it is empty, replaces the host's joints.
         /// </param>
         public void Evaluate(
             float dt, ReadOnlySpan<JointTransform> pose = default, IGround? ground = null, Range? stages = null)
@@ -38,7 +38,8 @@ namespace Kinerig
             fixed (JointTransform* joints = pose)
             {
                 var count = (nuint)pose.Length;
-                store.Check(Native.kinerig_instance_evaluate_on(Handle, lent, range.First, range.End, dt, joints, count));
+                store.Check(
+                    Native.kinerig_instance_evaluate_on(Handle, lent, range.First, range.End, dt, joints, count));
             }
         }
 

@@ -5,8 +5,8 @@ using System.Threading;
 namespace Kinerig
 {
     /// <summary>
-    /// The parts of a crowd's frame, for the host's own scheduler. From a <c>Prepare</c> until each job has run, the crowd
-    /// cannot be used and the memory that was given stays pinned.
+    /// The parts of a crowd's frame, for the host's own scheduler. From a <c>Prepare</c> until each job has run, the
+    /// crowd cannot be used and the memory that was given stays pinned.
     /// </summary>
     public sealed unsafe class Jobs : NativeObject
     {

@@ -9,8 +9,8 @@ namespace Kinerig
         public static string Version => Arena.Read(Native.kinerig_version());
 
         /// <summary>
-        /// Has it take all its memory from two native functions, as <c>KinerigAllocator</c> in kinerig.h describes them. It
-        /// must be the first call.
+        /// Has it take all its memory from two native functions, as <c>KinerigAllocator</c> in kinerig.h describes
+        /// them. It must be the first call.
         /// </summary>
         public static void SetAllocator(IntPtr allocate, IntPtr deallocate, IntPtr user)
         {

@@ -45,7 +45,9 @@ namespace Kinerig
 
         public override bool IsInvalid => handle == IntPtr.Zero;
 
-        /// <summary>Keeps the memory until <see cref="SafeHandle.DangerousRelease"/>. It throws if that is gone.</summary>
+        /// <summary>
+        /// Keeps the memory until <see cref="SafeHandle.DangerousRelease"/>. It throws if that is gone.
+        /// </summary>
         public void Retain()
         {
             bool isRetained = false;

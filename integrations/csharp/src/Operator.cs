@@ -22,19 +22,23 @@ namespace Kinerig
         /// <summary>The type of its value.</summary>
         public DataType Type { get; }
 
-        /// <summary>For an input, the expression that stands in when it is left out. It is null if it may not be.</summary>
+        /// <summary>
+        /// For an input, the expression that stands in when it is left out. It is null if it may not be.
+        /// </summary>
         public string? Fallback { get; }
 
         internal int Floats => Type switch { DataType.Vec3 => 3, DataType.Quat => 4, _ => 1 };
     }
 
     /// <summary>
-    /// Runs an operator for one character, on any of a crowd's threads. Values are floats in the order of the ports. The state
-    /// is what the last frame left: zeros at first, after a teleport and when the stage resumes.
+    /// Runs an operator for one character, on any of a crowd's threads. Values are floats in the order of the ports.
+    /// The state is what the last frame left: zeros at first, after a teleport and when the stage resumes.
     /// </summary>
     public delegate void OperatorFunction(float dt, ReadOnlySpan<float> inputs, Span<float> state, Span<float> outputs);
 
-    /// <summary>A host's operator. Options, rigs and characters keep it alive, and the library has only a weak handle.</summary>
+    /// <summary>
+    /// A host's operator. Options, rigs and characters keep it alive, and the library has only a weak handle.
+    /// </summary>
     internal sealed unsafe class HostOperator
     {
         private static readonly EvaluateCallback EvaluateDelegate = Evaluate;

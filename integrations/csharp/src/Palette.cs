@@ -13,7 +13,9 @@ namespace Kinerig
         Rows,
     }
 
-    /// <summary>A list of matrices to take from a pose. It serves any rig with the hierarchy that it was made from.</summary>
+    /// <summary>
+    /// A list of matrices to take from a pose. It serves any rig with the hierarchy that it was made from.
+    /// </summary>
     public sealed unsafe class Palette : NativeObject
     {
         private Palette(IntPtr pointer, int count) : base(pointer, Native.kinerig_palette_free) => Count = count;
@@ -28,7 +30,9 @@ namespace Kinerig
             return new Palette(palette, rig.Joints.Count);
         }
 
-        /// <summary>Each bone of a skin: its inverse bind matrix, followed by its joint's matrix in model space.</summary>
+        /// <summary>
+        /// Each bone of a skin: its inverse bind matrix, followed by its joint's matrix in model space.
+        /// </summary>
         public static Palette ForSkin(Rig rig, ReadOnlySpan<int> joints, ReadOnlySpan<Matrix4x4> inverseBind)
         {
             RequireOneForEachBone(joints.Length, inverseBind.Length);
@@ -56,8 +60,8 @@ namespace Kinerig
             fixed (uint* indices = MemoryMarshal.Cast<int, uint>(joints))
             fixed (Matrix4x4* pose = modelPose, matrices = inverseBind, output = result)
             {
-                Native.kinerig_skinning_matrices(pose, (nuint)modelPose.Length, indices, matrices, output, (nuint)joints.Length)
-                    .Check();
+                Native.kinerig_skinning_matrices(
+                    pose, (nuint)modelPose.Length, indices, matrices, output, (nuint)joints.Length).Check();
             }
         }
 

@@ -15,7 +15,9 @@ namespace Kinerig
     /// <summary>The shape of a collider.</summary>
     public enum ShapeKind
     {
-        /// <summary>The hull of a ball at the origin and one at the end of the first axis, with the two radii.</summary>
+        /// <summary>
+        /// The hull of a ball at the origin and one at the end of the first axis, with the two radii.
+        /// </summary>
         Capsule,
         /// <summary>The plane through the origin whose normal is the first axis.</summary>
         Plane,

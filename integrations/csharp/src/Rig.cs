@@ -27,7 +27,9 @@ namespace Kinerig
         /// <summary>How many transforms go in for each character.</summary>
         public int HostJointCount { get; }
 
-        /// <summary>The host's joints in the host's order, then those that the rig adds. Poses come out in this order.</summary>
+        /// <summary>
+        /// The host's joints in the host's order, then those that the rig adds. Poses come out in this order.
+        /// </summary>
         public IReadOnlyList<SkeletonJoint> Joints { get; }
 
         /// <summary>The names of the host's morphs.</summary>
@@ -83,7 +85,8 @@ namespace Kinerig
             NativeHandle file = Required(cooked, nameof(cooked));
             NativeSkeleton* joints = skeleton == null ? null : skeleton.CopyTo(arena);
             IntPtr rig = IntPtr.Zero;
-            BindOptions.WhileReading(options, () => Native.kinerig_rig_bind_cooked(file, joints, Optional(options), out rig));
+            BindOptions.WhileReading(
+                options, () => Native.kinerig_rig_bind_cooked(file, joints, Optional(options), out rig));
             return new Rig(rig, options);
         }
 
@@ -114,7 +117,9 @@ namespace Kinerig
             return new OutputId(id);
         }
 
-        /// <summary>The index of the first joint of this name. Unlike an id, an index may change in an edited rig.</summary>
+        /// <summary>
+        /// The index of the first joint of this name. Unlike an id, an index may change in an edited rig.
+        /// </summary>
         public int Joint(string name) => IndexOf(NameKind.Joint, name);
 
         /// <summary>The index of the first morph of this name.</summary>
@@ -141,7 +146,8 @@ namespace Kinerig
         /// <summary>Readies a cooked set of clips for an asset input. This is quick.</summary>
         public Asset PrepareCooked(InputId input, Cooked set)
         {
-            Native.kinerig_rig_prepare_cooked(Handle, input.Value, Required(set, nameof(set)), out IntPtr asset).Check();
+            Native.kinerig_rig_prepare_cooked(Handle, input.Value, Required(set, nameof(set)), out IntPtr asset)
+                .Check();
             return new Asset(asset);
         }
 
@@ -151,8 +157,8 @@ namespace Kinerig
             using var arena = new Arena();
             byte[] bytes = Encoding.UTF8.GetBytes(json);
             byte* text = arena.Copy<byte>(bytes);
-            Native.kinerig_rig_prepare_take(Handle, input.Value, arena.Text(name), text, (nuint)bytes.Length, out IntPtr asset)
-                .Check();
+            Native.kinerig_rig_prepare_take(
+                Handle, input.Value, arena.Text(name), text, (nuint)bytes.Length, out IntPtr asset).Check();
             return new Asset(asset);
         }
 
@@ -211,7 +217,9 @@ namespace Kinerig
         }
     }
 
-    /// <summary>Clips or a take, made ready for one asset input of one rig. Characters keep what they play of it.</summary>
+    /// <summary>
+    /// Clips or a take, made ready for one asset input of one rig. Characters keep what they play of it.
+    /// </summary>
     public sealed class Asset : NativeObject
     {
         internal Asset(IntPtr pointer) : base(pointer, Native.kinerig_asset_free)

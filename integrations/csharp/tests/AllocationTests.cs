@@ -32,7 +32,8 @@ namespace Kinerig.Tests
             var jobs = new Jobs(crowd, 2);
             Palette palette = Palette.ForModel(rig);
             var ground = new Slope();
-            (InputId velocity, InputId wave, InputId reach) = (rig.Input("velocity"), rig.Input("wave"), rig.Input("reach"));
+            (InputId velocity, InputId wave, InputId reach) =
+                (rig.Input("velocity"), rig.Input("wave"), rig.Input("reach"));
             InputId voice = rig.Input("voice");
             Asset take = rig.PrepareTake(voice, "hello.json", Program.Read("graphs/lib/hello.json"));
             SavedState saved = hero.Character.Save();
@@ -99,8 +100,8 @@ namespace Kinerig.Tests
         public static void ServesAllButFrames()
         {
             Library.SetAllocator(
-                Marshal.GetFunctionPointerForDelegate(AllocateDelegate), Marshal.GetFunctionPointerForDelegate(FreeDelegate),
-                IntPtr.Zero);
+                Marshal.GetFunctionPointerForDelegate(AllocateDelegate),
+                Marshal.GetFunctionPointerForDelegate(FreeDelegate), IntPtr.Zero);
             Action frame = AllocationTests.BusyFrame();
             int before = count;
             frame();

@@ -48,7 +48,8 @@ namespace Kinerig.Tests
         };
 
         /// <summary>Each is another function with fewer arguments, which the package calls with defaults.</summary>
-        private static readonly Regex Shorthands = new Regex("^kinerig_(instance|crowd)_(evaluate|evaluate_stages|warm_up)$");
+        private static readonly Regex Shorthands =
+            new Regex("^kinerig_(instance|crowd)_(evaluate|evaluate_stages|warm_up)$");
 
         public static void FunctionsAreTheHeaders()
         {
@@ -56,7 +57,8 @@ namespace Kinerig.Tests
             MethodInfo[] methods = typeof(Native).GetMethods(BindingFlags.NonPublic | BindingFlags.Static);
             string[] names = functions.Select(function => function.Groups[2].Value).ToArray();
             string[] declared = methods.Select(method => method.Name).ToArray();
-            Check.Equal(string.Join(" ", names.Except(declared).Concat(declared.Except(names))), "", "what only one has");
+            Check.Equal(
+                string.Join(" ", names.Except(declared).Concat(declared.Except(names))), "", "what only one has");
             foreach (Match function in functions)
             {
                 MethodInfo method = methods.Single(method => method.Name == function.Groups[2].Value);
@@ -142,13 +144,14 @@ namespace Kinerig.Tests
         {
             string own = name["Kinerig".Length..];
             string[] names = { $"Native{own}", $"{own}Callback", own };
-            return Renamed.GetValueOrDefault(own)
-                ?? names.Select(candidate => typeof(Rig).Assembly.GetType($"Kinerig.{candidate}")).First(type => type != null);
+            IEnumerable<Type> types = names.Select(candidate => typeof(Rig).Assembly.GetType($"Kinerig.{candidate}"));
+            return Renamed.GetValueOrDefault(own) ?? types.First(type => type != null);
         }
 
         private static void CheckSignature(MethodInfo method, string result, string parameters)
         {
-            var expected = parameters == "void" ? new List<(string Type, string Name, int Count)>() : Fields(parameters);
+            var expected =
+                parameters == "void" ? new List<(string Type, string Name, int Count)>() : Fields(parameters);
             ParameterInfo[] own = method.GetParameters();
             Check.That(Fits(result.Replace(" ", ""), method.ReturnType), $"{method} has the result");
             Check.Equal(own.Length, expected.Count, $"the count of parameters of {method}");
@@ -179,14 +182,17 @@ namespace Kinerig.Tests
             return type == Counterpart(c) || (type == typeof(IntPtr) && Header.Contains($"(*{c})"));
         }
 
-        /// <summary>The fields of a struct, or the parameters of a function. A pointer to a function counts as void*.</summary>
+        /// <summary>
+        /// The fields of a struct, or the parameters of a function. A pointer to a function counts as void*.
+        /// </summary>
         private static List<(string Type, string Name, int Count)> Fields(string text)
         {
             text = Regex.Replace(text, @"void \*?\(\*(\w+)\)\([^)]*\)", "void *$1");
             var fields = new List<(string, string, int)>();
             foreach (Match field in Regex.Matches(text, @"(\w+) (\**)(\w+)(?:\[(\d+)\])*"))
             {
-                int count = field.Groups[4].Captures.Aggregate(1, (size, length) => size * int.Parse(length.Value, provider: null));
+                int count = field.Groups[4].Captures.Aggregate(
+                    1, (size, length) => size * int.Parse(length.Value, provider: null));
                 fields.Add((field.Groups[1].Value + field.Groups[2].Value, field.Groups[3].Value, count));
             }
             return fields;

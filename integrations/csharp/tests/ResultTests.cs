@@ -20,7 +20,8 @@ namespace Kinerig.Tests
                 string expected = Program.Read($"{folder}/hash.txt").Trim();
                 using Rig rig = Rig.Bind("rig.xml", Program.Read($"{folder}/rig.xml"), Arm);
                 using var instance = new Instance(rig);
-                Check.Equal(Replay(rig, instance.Character, (dt, pose) => instance.Evaluate(dt, pose)), expected, folder);
+                string alone = Replay(rig, instance.Character, (dt, pose) => instance.Evaluate(dt, pose));
+                Check.Equal(alone, expected, folder);
 
                 using var crowd = new Crowd(rig, 11);
                 using var jobs = new Jobs(crowd, 3);
@@ -94,7 +95,8 @@ namespace Kinerig.Tests
             using Palette skin = Palette.ForSkin(rig, joints, inverseBind);
             var matrices = new Matrix4x4[2];
             crowd.EvaluateInto(skin, MatrixLayout.Columns, MemoryMarshal.Cast<Matrix4x4, float>(matrices), Step);
-            Check.Near(Vector3.Transform(Vector3.One, matrices[1]), Vector3.Transform(Vector3.One, expected), 1e-5f, "a point");
+            Vector3 point = Vector3.Transform(Vector3.One, matrices[1]);
+            Check.Near(point, Vector3.Transform(Vector3.One, expected), 1e-5f, "a point");
 
             var rows = new float[24];
             crowd.GetMatrices(skin, MatrixLayout.Rows, rows);
@@ -108,13 +110,17 @@ namespace Kinerig.Tests
 
         public static void ClipsPlayAndSwap()
         {
-            static Clip[] Lift(float height) => new[]
+            static Clip[] Lift(float height)
             {
-                new Clip("lift", new[] { new Track(TrackTarget.Translation, 2, new float[] { 0, 1 }, new[] { 0, 0, 0, 0, height, 0 }) }),
-            };
+                float[] values = { 0, 0, 0, 0, height, 0 };
+                var track = new Track(TrackTarget.Translation, 2, new float[] { 0, 1 }, values);
+                return new[] { new Clip("lift", new[] { track }) };
+            }
             using var options = new BindOptions();
             options.SetClips(Lift(1));
-            using Rig rig = Bind("<input name='style' type='asset'/><clip id='a' clip='lift' set='style'/><set-pose pose='a'/>", options);
+            using Rig rig = Bind(
+                "<input name='style' type='asset'/><clip id='a' clip='lift' set='style'/><set-pose pose='a'/>",
+                options);
             using var crowd = new Crowd(rig, 2);
             using (Asset asset = rig.PrepareClips(rig.Input("style"), Lift(2)))
             {

@@ -40,7 +40,8 @@ namespace Kinerig.Tests
             string[][] lines = Lines("skeleton.txt");
             return new Skeleton(
                 lines.Where(line => line[0] == "joint").Select(line => new SkeletonJoint(
-                    line[1], (int)Floats(line[2..])[0], MemoryMarshal.Cast<float, JointTransform>(Floats(line[3..]))[0])),
+                    line[1], (int)Floats(line[2..])[0],
+                    MemoryMarshal.Cast<float, JointTransform>(Floats(line[3..]))[0])),
                 lines.Where(line => line[0] == "morph").Select(line => new Morph(line[1], Floats(line[2..])[0])));
         }
     }

@@ -36,7 +36,8 @@ namespace Kinerig.Tests
 
         public static void MistakesThrow()
         {
-            Check.That(Check.Throws<KinerigException>(() => Bind("<nonsense/>")).Message.Contains("test.xml:1"), "a place");
+            string message = Check.Throws<KinerigException>(() => Bind("<nonsense/>")).Message;
+            Check.That(message.Contains("test.xml:1"), "the message has the place");
             Check.Fails(Status.BadData, () => Cooked.Open("empty.krig", default));
             Check.Fails(Status.NullPointer, () => Rig.Bind("a.xml", "<rig/>", new Skeleton(new SkeletonJoint[1])));
             using Rig rig = Bind("<input name='x'/>");
@@ -98,7 +99,8 @@ namespace Kinerig.Tests
         {
             using Rig rig = Hero();
             var hero = new Instance(rig);
-            Check.Throws<IOException>(() => hero.Evaluate(Step, ground: new Slope { OnCast = () => throw new IOException() }));
+            Check.Throws<IOException>(() =>
+                hero.Evaluate(Step, ground: new Slope { OnCast = () => throw new IOException() }));
             foreach (Action call in new Action[] { () => hero.Evaluate(Step), () => hero.Character.Reset() })
             {
                 Check.Throws<InvalidOperationException>(() => hero.Evaluate(Step, ground: new Slope { OnCast = call }));
@@ -123,7 +125,8 @@ namespace Kinerig.Tests
             Check.Throws<InvalidOperationException>(() => crowd.Resize(1));
             Check.Fails(Status.InvalidArgument, () => jobs.Run(0));
             jobs.Run(1);
-            Check.Equal(MemoryMarshal.Cast<float, Matrix4x4>(matrices)[^1], crowd[15].GetJointInModel(3), "the last matrix");
+            Check.Equal(
+                MemoryMarshal.Cast<float, Matrix4x4>(matrices)[^1], crowd[15].GetJointInModel(3), "the last matrix");
             jobs.Prepare(Step);
             jobs.Dispose();
             crowd.Resize(1);
@@ -151,7 +154,8 @@ namespace Kinerig.Tests
         {
             using var options = new BindOptions();
             Port[] inputs = { new Port("rate", DataType.Vec3, "vec3(1, 2, 3)") };
-            options.AddOperator("integrate", inputs, new[] { new Port("sum", DataType.Vec3) }, 3, (dt, rate, state, result) =>
+            Port[] outputs = { new Port("sum", DataType.Vec3) };
+            options.AddOperator("integrate", inputs, outputs, 3, (dt, rate, state, result) =>
             {
                 for (int axis = 0; axis < 3; axis++)
                 {

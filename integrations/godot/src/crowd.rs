@@ -61,7 +61,8 @@ impl KinerigCrowd {
 
 #[godot_api]
 impl KinerigCrowd {
-    /// Reads the characters' nodes, and runs the stages that move the root. The bodies can then move, before the feet are placed.
+    /// Reads the characters' nodes, and runs the stages that move the root. The bodies can then move, before the feet
+    /// are placed.
     #[func]
     fn begin_frame(&mut self, characters: Array<Gd<KinerigCharacter>>, dt: f32) {
         self.read_scenes(&characters);

@@ -18,7 +18,8 @@ unsafe impl Send for Method {}
 unsafe impl Sync for Method {}
 
 impl Method {
-    /// `hash` stands for the signature, as `extension_api.json` gives it. Later versions of Godot keep old ones working.
+    /// `hash` stands for the signature, as `extension_api.json` gives it. Later versions of Godot keep old ones
+    /// working.
     fn find(class: &str, name: &str, hash: i64) -> Self {
         let (class_name, method_name) = (StringName::from(class), StringName::from(name));
         // SAFETY: both pointers are to live `StringName`s.

@@ -14,7 +14,8 @@ type Content = Result<Arc<[u8]>, String>;
 
 struct File {
     content: Content,
-    /// When it was last written, unless that was so shortly before the read that another write could have the same time.
+    /// When it was last written, unless that was so shortly before the read that another write could have the same
+    /// time.
     modified: Option<u64>,
 }
 

@@ -57,8 +57,8 @@ impl IResourceFormatLoader for KinerigLoader {
     }
 }
 
-/// XML counts unless it opens with another element. So a project's other XML is left alone, and a scene still opens while
-/// its rig is broken.
+/// XML counts unless it opens with another element. So a project's other XML is left alone, and a scene still opens
+/// while its rig is broken.
 fn is_rig(path: &GString) -> bool {
     let extension = path.get_extension().to_lower();
     if extension != "xml" {

@@ -1,7 +1,7 @@
 //! Undoes what Godot's importer does to a model, so that a rig made for the file fits the scene.
 //!
-//! The importer turns some punctuation into `_`, numbers names that repeat, names unnamed nodes in its own way, may scale all
-//! lengths, and keeps rests as matrices.
+//! The importer turns some punctuation into `_`, numbers names that repeat, names unnamed nodes in its own way, may
+//! scale all lengths, and keeps rests as matrices.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -116,8 +116,8 @@ pub fn follow_cooked(model: &mut Model, cooked: &Cooked) {
     }
 }
 
-/// Godot misses the names that a file keeps on a mesh's primitives, as VRM 0 does. If one mesh is left without, they are the
-/// names that are left over.
+/// Godot misses the names that a file keeps on a mesh's primitives, as VRM 0 does. If one mesh is left without, they
+/// are the names that are left over.
 fn restore_morphs_by_order(model: &mut Model, known: &[&str]) {
     let is_unnamed = |&morph: &usize| {
         !model.fallback_morph_names[morph].is_empty() && !known.contains(&model.morphs[morph].name.as_str())
@@ -130,8 +130,8 @@ fn restore_morphs_by_order(model: &mut Model, known: &[&str]) {
     }
 }
 
-/// Gives joints the names and the exact rests that they have in the model's file, as `skeleton` tells them. With those rests a
-/// character has the bits that it has in any other host. Names that are `kept` do not change.
+/// Gives joints the names and the exact rests that they have in the model's file, as `skeleton` tells them. With those
+/// rests a character has the bits that it has in any other host. Names that are `kept` do not change.
 fn follow_skeleton(model: &mut Model, skeleton: &Skeleton, unit: f32, kept: &[&str]) {
     let to_scene = unit / model.length_factor();
     let rests: Vec<_> = skeleton.joints().iter().map(|joint| with_lengths_times(joint.rest, to_scene)).collect();
@@ -166,8 +166,8 @@ fn is_same_rest(a: &Transform, b: &Transform) -> bool {
     (0..4).all(|column| a.col(column).distance(b.col(column)) <= 1e-4 * a.col(column).length().max(size))
 }
 
-/// Pairs of the model's joints with the original's. Below joints that are paired, a child goes by its name, then by its name
-/// without a number, and then by its rest alone.
+/// Pairs of the model's joints with the original's. Below joints that are paired, a child goes by its name, then by its
+/// name without a number, and then by its rest alone.
 fn match_joints(model: &Model, original: &Skeleton, rests: &[Transform], kept: &[&str]) -> Vec<(usize, usize)> {
     let theirs = original.joints();
     let Ok(skeleton) = model.skeleton() else { return Vec::new() };

@@ -15,7 +15,8 @@ use crate::names::{follow_cooked, follow_text};
 /// How often a rig's files are checked for changes.
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Rig XML with the files that it names, or a cooked rig or set of clips. One with mistakes still loads, and is watched.
+/// Rig XML with the files that it names, or a cooked rig or set of clips. One with mistakes still loads, and is
+/// watched.
 #[derive(GodotClass)]
 #[class(tool, init, base = Resource)]
 pub struct KinerigRig {

@@ -160,7 +160,8 @@ impl Attached {
     }
 }
 
-/// A joint's local transform in the scene's lengths. With no compensator to hold it, scale compensation loses its shear.
+/// A joint's local transform in the scene's lengths. With no compensator to hold it, scale compensation loses its
+/// shear.
 fn shown_pose(model: &Model, character: &Character, joint: usize) -> Transform {
     let pose = character.local_pose();
     let local = with_lengths_times(pose[joint], 1.0 / model.length_factor());

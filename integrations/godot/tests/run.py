@@ -56,7 +56,9 @@ class Project:
         unexpected = re.sub("expecting an error.*?expected no more", "", result.stdout, flags=re.DOTALL)
         if result.returncode or "ERROR" in unexpected or expect not in result.stdout:
             sys.exit(f"{result.stdout}\ngodot {' '.join(map(str, arguments))} failed with status {result.returncode}")
-        print(*(line for line in result.stdout.splitlines() if line.startswith("ok ")), sep="\n", flush=True)
+        for line in result.stdout.splitlines():
+            if line.startswith("ok "):
+                print(line, flush=True)
 
     def compare(self, model: Path, rig: Path, forms: tuple[str, ...] = (".xml", ".krig")) -> None:
         """Has the tests compare Godot's bones with what the command gives."""
@@ -154,8 +156,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         top = (arguments.keep or Path(temporary)).resolve()
-        project = Project(top / "project", arguments.godot, arguments.kinerig)
-        package = [HERE.parent / "package.py", "--profile", arguments.profile, "--kinerig", arguments.kinerig]
+        project = Project(top / "project", arguments.godot, arguments.kinerig.resolve())
+        package = [str(HERE.parent / "package.py"), "--profile", arguments.profile, "--kinerig", str(arguments.kinerig)]
         subprocess.run([sys.executable, *package, "-o", top / "addon.zip", "--example", project.folder], check=True)
         shutil.copytree(HERE / "project", project.folder / "tests")
         project.add_fixture()
