@@ -1,10 +1,10 @@
 //! Which matrices a host wants, and the order in which to find them.
 
-use kinerig_anim::Skeleton;
+use kinerig_anim::{Joint, Skeleton};
 use kinerig_math::{Affine, LANES, Row, mix64};
 
-/// How many model matrices are kept at once. A joint's largest subtree comes last and takes over its slot, so a
-/// skeleton needs only the logarithm of its size.
+/// How many model matrices are kept at once. Depth first, with a joint's largest subtree last, a skeleton needs only
+/// the logarithm of its size.
 pub const SLOTS: usize = 32;
 /// The slot of the identity, which is the parent of top joints.
 pub const IDENTITY_SLOT: u8 = 0;
@@ -28,7 +28,7 @@ pub struct Palette {
     len: usize,
 }
 
-/// Entries are the joints that are wanted and their ancestors, depth first. A joint has one for each of its matrices.
+/// Entries are the joints that are wanted and their ancestors, parents first. A joint has one for each of its matrices.
 #[derive(Clone, Debug)]
 pub struct PaletteBlock {
     /// The last block is padded with entries that write nothing.
@@ -57,10 +57,9 @@ fn factor(Affine { x, y, z, origin }: &Affine<f32>) -> Factor {
     std::array::from_fn(|row| Row(std::array::from_fn(|lane| columns[row / 3 * 2 + lane / 4][row % 3])))
 }
 
-fn entries(skeleton: &Skeleton, wanted: &[u32]) -> Vec<PaletteEntry> {
+/// The joints that have matrices and their ancestors, depth first. `indices` lists each joint's matrices.
+fn depth_first(skeleton: &Skeleton, indices: &[Vec<u32>]) -> Vec<usize> {
     let joints = skeleton.joints();
-    let mut indices = vec![Vec::new(); joints.len()];
-    wanted.iter().zip(0..).for_each(|(&joint, index)| indices[joint as usize].push(index));
     // The last list has the top joints.
     let mut children = vec![Vec::new(); joints.len() + 1];
     let mut sizes = vec![0; joints.len() + 1];
@@ -75,19 +74,60 @@ fn entries(skeleton: &Skeleton, wanted: &[u32]) -> Vec<PaletteEntry> {
     children.iter_mut().for_each(|children| {
         tiny_sort::stable::sort_by_key(children, |&child| std::cmp::Reverse((sizes[child], child)))
     });
+    let mut order = Vec::new();
+    let mut pending = std::mem::take(&mut children[joints.len()]);
+    while let Some(joint) = pending.pop() {
+        order.push(joint);
+        pending.extend_from_slice(&children[joint]);
+    }
+    order
+}
+
+/// Sorts short runs of joints by their depth within the run. A joint then seldom follows its parent, whose matrix it
+/// would wait for. Each joint of a run may need a further slot.
+fn interleave_chains(order: &mut [usize], joints: &[Joint]) {
+    const MAX_RUN: usize = 16;
+    let free_slots = (SLOTS - 3).saturating_sub(order.len().max(1).ilog2() as usize);
+    let mut depths = vec![0; joints.len()];
+    for run in order.chunks_mut(free_slots.clamp(1, MAX_RUN)) {
+        for &joint in &*run {
+            depths[joint] = 1 + joints[joint].parent.map_or(0, |parent| depths[parent]);
+        }
+        tiny_sort::stable::sort_by_key(run, |&joint| depths[joint]);
+        run.iter().for_each(|&joint| depths[joint] = 0);
+    }
+}
+
+fn entries(skeleton: &Skeleton, wanted: &[u32]) -> Vec<PaletteEntry> {
+    let joints = skeleton.joints();
+    let mut indices = vec![Vec::new(); joints.len()];
+    wanted.iter().zip(0..).for_each(|(&joint, index)| indices[joint as usize].push(index));
+    let mut order = depth_first(skeleton, &indices);
+    interleave_chains(&mut order, joints);
+    let mut children_left = vec![0; joints.len()];
+    order.iter().filter_map(|&joint| joints[joint].parent).for_each(|parent| children_left[parent] += 1);
 
     let mut entries = Vec::new();
-    let mut pending =
-        Vec::from_iter(children[joints.len()].iter().map(|&joint| (joint, IDENTITY_SLOT, UNUSED_SLOT + 1)));
-    while let Some((joint, parent_slot, slot)) = pending.pop() {
-        let compensates = joints[joint].parent.filter(|_| joints[joint].compensated).map(|parent| parent as u32);
+    let mut slots = vec![UNUSED_SLOT; joints.len()];
+    let mut taken: u32 = 1 << IDENTITY_SLOT | 1 << UNUSED_SLOT;
+    for joint in order {
+        let parent = joints[joint].parent;
+        let parent_slot = parent.map_or(IDENTITY_SLOT, |parent| slots[parent]);
+        if let Some(parent) = parent {
+            children_left[parent] -= 1;
+            taken &= !(u32::from(children_left[parent] == 0) << parent_slot);
+        }
+        if children_left[joint] > 0 {
+            slots[joint] = taken.trailing_ones() as u8;
+            taken |= 1 << slots[joint];
+        }
+        let compensates = parent.filter(|_| joints[joint].compensated).map(|parent| parent as u32);
         let entry =
             |index: u32| PaletteEntry { joint: joint as u32, compensates, index, parent_slot, slot: UNUSED_SLOT };
+        // Only its last entry takes a slot, which may be its parent's.
         let last = entry(indices[joint].pop().unwrap_or(wanted.len() as u32));
         entries.extend(indices[joint].iter().copied().map(entry));
-        entries.push(if children[joint].is_empty() { last } else { PaletteEntry { slot, ..last } });
-        let children = children[joint].iter().enumerate();
-        pending.extend(children.map(|(rank, &child)| (child, slot, slot + u8::from(rank > 0))));
+        entries.push(PaletteEntry { slot: slots[joint], ..last });
     }
     entries
 }
@@ -123,5 +163,36 @@ impl Palette {
     /// Whether it gives none.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kinerig_anim::Transform;
+    use kinerig_math::Random;
+
+    use super::*;
+
+    #[test]
+    fn every_entry_finds_its_parent_in_its_slot() {
+        let mut random = Random(1);
+        let balanced = &mut |joint: usize| (joint - 1) / 2;
+        let comb = &mut |joint: usize| if joint < 500 { joint - 1 } else { joint - 500 };
+        let tangled = &mut |joint: usize| random.below(joint);
+        let shapes: [(usize, &mut dyn FnMut(usize) -> usize); 3] = [(65_535, balanced), (3000, comb), (3000, tangled)];
+        for (count, parent_of) in shapes {
+            let joint = |index: usize| {
+                Joint::new(index.to_string(), (index > 0).then(|| parent_of(index)), Transform::IDENTITY)
+            };
+            let skeleton = Skeleton::new((0..count).map(joint).collect(), Vec::new()).unwrap();
+            let twice = Vec::from_iter((0..count as u32).chain((0..count as u32).step_by(7)));
+            let entries = entries(&skeleton, &twice);
+            assert_eq!(entries.len(), twice.len());
+            let mut slots = [None; SLOTS];
+            for entry in entries {
+                assert_eq!(slots[usize::from(entry.parent_slot)], skeleton.joints()[entry.joint as usize].parent);
+                slots[usize::from(entry.slot)] = Some(entry.joint as usize);
+            }
+        }
     }
 }

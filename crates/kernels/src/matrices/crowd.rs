@@ -7,9 +7,6 @@ use kinerig_runtime::palette::{Factor, IDENTITY_SLOT, Palette, SLOTS, UNUSED_SLO
 use super::one::matrices_of_one;
 use super::{Layout, load_factor, local_matrices, product_of_halves, scales};
 
-/// How many entries ahead the host's matrices are prefetched.
-const PREFETCH_DISTANCE: usize = 8;
-
 /// Writes a palette's matrices for each of a group's poses. An element that overflows is 0.
 pub fn matrices_of_crowd(
     set: InstructionSet,
@@ -53,42 +50,40 @@ impl Lane8Task for Task<'_, '_> {
         let mut slots = [[Row::default(); 12]; SLOTS];
         store(splat::<L>(Affine::identity()), &mut slots[usize::from(IDENTITY_SLOT)]);
         let mut sum = L::splat(0.0);
-        let inverse_bind = palette.inverse_bind.as_flattened();
-        // A joint is written after the next one is found, so that the processor has other work during each wait.
-        let mut models = [[Row::default(); 12]; 2];
-        let mut written = palette.len();
-        for place in 0..=palette.entries.len() {
-            let index = written;
-            if let Some(entry) = palette.entries.get(place) {
+        // A block's joints go through one phase together, so that the processor has other work during each wait.
+        let mut matrices = [[Row::default(); 12]; LANES];
+        for (number, entries) in palette.entries.chunks(LANES).enumerate() {
+            for (entry, matrix) in entries.iter().zip(&mut matrices) {
                 let mut local = local_matrices::<L>(transforms(&poses, entry.joint));
                 if let Some(parent) = entry.compensates {
                     local = local.compensated(scales(transforms(&poses, parent)));
                 }
-                let model = load::<L>(&slots[usize::from(entry.parent_slot) % SLOTS]) * local;
-                store(model, &mut models[place % 2]);
+                store(local, matrix);
+                for floats in &*floats {
+                    Prefetch::line(floats, layout.floats() * entry.index as usize + 12);
+                }
+            }
+            for (entry, matrix) in entries.iter().zip(&mut matrices) {
+                let model = load::<L>(&slots[usize::from(entry.parent_slot) % SLOTS]) * load::<L>(matrix);
+                store(model, matrix);
                 if entry.slot != UNUSED_SLOT {
                     store(model, &mut slots[usize::from(entry.slot) % SLOTS]);
                 }
-                written = entry.index as usize;
+                prefetch.advance();
             }
-            if let Some(later) = palette.entries.get(place + PREFETCH_DISTANCE) {
-                for floats in &*floats {
-                    Prefetch::line(floats, layout.floats() * later.index as usize + 12);
-                }
-            }
-            prefetch.advance();
-            if index >= palette.len() {
-                continue;
-            }
-            let model = &models[(place + 1) % 2];
-            sum = sum
-                + match inverse_bind.get(place - 1) {
+            let inverse_bind = palette.inverse_bind.get(number);
+            for (lane, (entry, model)) in entries.iter().zip(&matrices).enumerate() {
+                let index = entry.index as usize;
+                let total = match inverse_bind.map(|factors| &factors[lane]) {
+                    _ if index >= palette.len() => continue,
                     Some(factor) if layout == Layout::Columns => {
                         write_skinned_columns::<L>(model, factor, floats, index)
                     }
                     Some(factor) => write(load::<L>(model) * splat(from_factor(factor)), Layout::Rows, floats, index),
                     None => write(load::<L>(model), layout, floats, index),
                 };
+                sum = sum + total;
+            }
         }
         *is_finite = L::all(sum.is_finite());
     }

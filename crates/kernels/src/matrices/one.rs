@@ -1,8 +1,8 @@
 //! The matrices of one character. A matrix is two rows of lanes, each with two columns.
 
 use kinerig_anim::Transform;
-use kinerig_math::{Affine, InstructionSet, LANES, Lane8, Lane8Task, Row, V3};
-use kinerig_runtime::palette::{IDENTITY_SLOT, Palette, PaletteBlock, SLOTS};
+use kinerig_math::{Affine, InstructionSet, LANES, Lane8, Lane8Task, Row};
+use kinerig_runtime::palette::{Factor, IDENTITY_SLOT, Palette, PaletteBlock, PaletteEntry, SLOTS};
 
 use super::{Layout, load_factor, local_matrices, product_of_halves, scales};
 
@@ -31,47 +31,84 @@ struct Task<'a, const ZEROES_OVERFLOWS: bool> {
 impl<const ZEROES_OVERFLOWS: bool> Lane8Task for Task<'_, ZEROES_OVERFLOWS> {
     #[inline(always)]
     fn run<L: Lane8>(self) {
-        match self.layout {
-            Layout::Columns if !ZEROES_OVERFLOWS => self.write_all::<L>(Layout::Columns),
-            layout => self.write_all::<L>(layout),
-        }
-    }
-}
-
-impl<const ZEROES_OVERFLOWS: bool> Task<'_, ZEROES_OVERFLOWS> {
-    #[inline(always)]
-    fn write_all<L: Lane8>(self, layout: Layout) {
-        let Self { palette, pose, floats, is_finite, .. } = self;
+        let Self { palette, pose, layout, floats, is_finite } = self;
         let mut slots: [Matrix; SLOTS] = bytemuck::Zeroable::zeroed();
         slots[usize::from(IDENTITY_SLOT)] = IDENTITY;
-        let mut sum = L::splat(0.0);
-        for (index, block) in palette.blocks.iter().enumerate() {
-            let locals = locals::<L>(block, pose);
-            let inverse_bind = palette.inverse_bind.get(index);
-            for lane in 0..LANES {
-                let entry = &block.entries[lane];
-                let mut matrix = product(&slots[usize::from(entry.parent_slot) % SLOTS], factor::<L>(&locals[lane]));
+        let mut writer = Writer::<L, ZEROES_OVERFLOWS> { slots: &mut slots, layout, floats, sum: L::splat(0.0) };
+        let mut inverse_bind = palette.inverse_bind.as_flattened().as_chunks::<4>().0.iter();
+        // Local matrices are a long chain of latencies, so they are found a block ahead of their use.
+        let mut two_blocks = [[Factor::default(); 2]; 2];
+        for ahead in 0..=palette.blocks.len() {
+            if let Some(block) = palette.blocks.get(ahead) {
+                two_blocks[ahead % 2] = locals::<L>(block, pose);
+            }
+            let Some(block) = palette.blocks.get(ahead.wrapping_sub(1)) else { continue };
+            for (entries, locals) in block.entries.as_chunks::<4>().0.iter().zip(&two_blocks[(ahead + 1) % 2]) {
+                let four = Four { entries, locals, inverse_bind: inverse_bind.next() };
                 if ZEROES_OVERFLOWS {
-                    matrix = without_overflows(matrix);
+                    for index in 0..4 {
+                        writer.write(four, index);
+                    }
+                } else {
+                    // With a constant index, each shuffle stays within its 128 bits.
+                    writer.write(four, 0);
+                    writer.write(four, 1);
+                    writer.write(four, 2);
+                    writer.write(four, 3);
                 }
-                let model = &mut slots[usize::from(entry.slot) % SLOTS];
-                *model = to_rows(matrix);
-                if let Some(inverse_bind) = inverse_bind {
-                    matrix = product(model, load_factor(&inverse_bind[lane]));
-                }
-                if ZEROES_OVERFLOWS {
-                    matrix = without_overflows(matrix);
-                }
-                sum = sum + (matrix[0] + matrix[1]);
-                write(matrix, layout, floats, entry.index as usize);
             }
         }
-        *is_finite = L::all(sum.is_finite());
+        *is_finite = L::all(writer.sum.is_finite());
     }
 }
 
+/// Half a block.
+#[derive(Clone, Copy)]
+struct Four<'a> {
+    entries: &'a [PaletteEntry; 4],
+    /// Where a [`Factor`] has one element four times, this has that element of each of the local matrices.
+    locals: &'a Factor,
+    inverse_bind: Option<&'a [Factor; 4]>,
+}
+
+struct Writer<'a, L, const ZEROES_OVERFLOWS: bool> {
+    slots: &'a mut [Matrix; SLOTS],
+    layout: Layout,
+    floats: &'a mut [f32],
+    /// Of all elements so far.
+    sum: L,
+}
+
+impl<L: Lane8, const ZEROES_OVERFLOWS: bool> Writer<'_, L, ZEROES_OVERFLOWS> {
+    /// Finds and writes the matrix of one of four entries.
+    #[inline(always)]
+    fn write(&mut self, four: Four<'_>, index: usize) {
+        let entry = &four.entries[index];
+        let [low, high] = [index as u32, index as u32 + 4];
+        let mut local = [L::splat(0.0); 6];
+        for (spread, row) in local.iter_mut().zip(four.locals) {
+            *spread = L::permuted(row, &[low, low, low, low, high, high, high, high]);
+        }
+        let mut matrix = product(&self.slots[usize::from(entry.parent_slot) % SLOTS], local);
+        if ZEROES_OVERFLOWS {
+            matrix = without_overflows(matrix);
+        }
+        let model = &mut self.slots[usize::from(entry.slot) % SLOTS];
+        *model = to_rows(matrix);
+        if let Some(inverse_bind) = four.inverse_bind {
+            matrix = product(model, load_factor(&inverse_bind[index]));
+        }
+        if ZEROES_OVERFLOWS {
+            matrix = without_overflows(matrix);
+        }
+        self.sum = self.sum + (matrix[0] + matrix[1]);
+        write(matrix, self.layout, self.floats, entry.index as usize);
+    }
+}
+
+/// The local matrices of each half of a block: see [`Four::locals`].
 #[inline(always)]
-fn locals<L: Lane8>(block: &PaletteBlock, pose: &[Transform]) -> [Matrix; LANES] {
+fn locals<L: Lane8>(block: &PaletteBlock, pose: &[Transform]) -> [Factor; 2] {
     let mut transforms = [&Transform::IDENTITY; LANES];
     for lane in 0..LANES {
         transforms[lane] = &pose[block.entries[lane].joint as usize];
@@ -81,19 +118,17 @@ fn locals<L: Lane8>(block: &PaletteBlock, pose: &[Transform]) -> [Matrix; LANES]
         local = local.compensated(scales(compensated_parents(block, pose)));
     }
     let Affine { x, y, z, origin } = local;
-    // A product does not read the last row of its right side.
-    let columns = [column(x), column(y), column(z), column(origin)];
-    let mut matrices = [IDENTITY; LANES];
-    for (lane, matrix) in matrices.iter_mut().enumerate() {
-        let quad = L::quad_of(lane);
-        *matrix = bytemuck::cast([columns[0][quad], columns[1][quad], columns[2][quad], columns[3][quad]]);
-    }
-    matrices
+    let [a, b, c] = [halves(x.x, y.x), halves(x.y, y.y), halves(x.z, y.z)];
+    let [d, e, f] = [halves(z.x, origin.x), halves(z.y, origin.y), halves(z.z, origin.z)];
+    [[a[0], b[0], c[0], d[0], e[0], f[0]], [a[1], b[1], c[1], d[1], e[1], f[1]]]
 }
 
+/// The low halves of two vectors, and their high halves.
 #[inline(always)]
-fn column<L: Lane8>(v: V3<L>) -> L::Quads {
-    L::to_quads([v.x, v.y, v.z, v.z])
+fn halves<L: Lane8>(first: L, second: L) -> [Row; 2] {
+    let first: [[f32; 4]; 2] = bytemuck::cast(first.to_row());
+    let second: [[f32; 4]; 2] = bytemuck::cast(second.to_row());
+    [bytemuck::cast([first[0], second[0]]), bytemuck::cast([first[1], second[1]])]
 }
 
 #[cold]
@@ -106,7 +141,7 @@ fn to_rows<L: Lane8>([first, second]: [L; 2]) -> Matrix {
     [first.to_row(), second.to_row()]
 }
 
-/// A matrix as a [`Factor`](kinerig_runtime::palette::Factor).
+/// A matrix as a [`Factor`].
 #[inline(always)]
 fn factor<L: Lane8>([first, second]: &Matrix) -> [L; 6] {
     const X: [u32; LANES] = [0, 0, 0, 0, 4, 4, 4, 4];
@@ -145,7 +180,7 @@ fn write<L: Lane8>(matrix: [L; 2], layout: Layout, floats: &mut [f32], index: us
         for i in 0..12 {
             rows[i] = columns[i % 4 * 4 + i / 4];
         }
-    } else if let Some(columns) = floats.get_mut(16 * index..16 * index + 16) {
+    } else if let Some(columns) = floats.as_chunks_mut::<16>().0.get_mut(index) {
         // This turns −0 into +0 in the last row alone.
         let zeros = L::load(&Row([-0.0, -0.0, -0.0, 0.0, -0.0, -0.0, -0.0, 0.0]));
         columns.copy_from_slice(bytemuck::cast_slice(&to_rows([matrix[0] + zeros, matrix[1] + zeros])));
