@@ -6,10 +6,10 @@
 /// on some processors, so a frame keeps them from arising instead: see [`Real::flushed`](crate::Real::flushed).
 #[inline]
 pub fn with_standard_floats<T>(work: impl FnOnce() -> T) -> T {
-    struct Restore(register::Word);
+    struct Restore(Option<register::Word>);
     impl Drop for Restore {
         fn drop(&mut self) {
-            register::write(self.0);
+            self.0.into_iter().for_each(register::write);
         }
     }
     // The compiler takes arithmetic to be free of modes and may move it, but not out of a call that it cannot see into.
@@ -18,8 +18,11 @@ pub fn with_standard_floats<T>(work: impl FnOnce() -> T) -> T {
         std::hint::black_box(work)()
     }
 
-    let _restore = Restore(register::read());
-    register::write(register::STANDARD);
+    // Writing the register stalls the processor, and most hosts are in this mode already.
+    let restore = Restore(Some(register::read()).filter(|word| word & !register::STATUS != register::STANDARD));
+    if restore.0.is_some() {
+        register::write(register::STANDARD);
+    }
     opaque(work)
 }
 
@@ -31,6 +34,8 @@ mod register {
     pub type Word = u32;
     /// MXCSR with every exception masked.
     pub const STANDARD: Word = 0x1f80;
+    /// The bits that tell which exceptions have occurred, and are no part of the mode.
+    pub const STATUS: Word = 0x3f;
 
     pub fn read() -> Word {
         let mut word = 0;
@@ -53,6 +58,7 @@ mod register {
     pub type Word = u64;
     /// FPCR with nothing set.
     pub const STANDARD: Word = 0;
+    pub const STATUS: Word = 0;
 
     pub fn read() -> Word {
         let word;
@@ -71,6 +77,7 @@ mod register {
 mod register {
     pub type Word = u32;
     pub const STANDARD: Word = 0;
+    pub const STATUS: Word = 0;
 
     pub fn read() -> Word {
         STANDARD
